@@ -1,0 +1,17 @@
+find_package(CLI11 REQUIRED)
+
+# The commands are a library, so that tests can call them.
+file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
+list(FILTER commands EXCLUDE REGEX "/main\\.cpp$")
+add_library(ckptscope_commands STATIC ${commands})
+target_compile_definitions(ckptscope_commands PRIVATE CKPTSCOPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ckptscope_commands PUBLIC ckptscope_core PRIVATE CLI11::CLI11)
+
+add_executable(ckptscope-cli cli/main.cpp)
+target_link_libraries(ckptscope-cli PRIVATE ckptscope_commands)
+
+if(CKPTSCOPE_DESKTOP)
+    add_executable(ckptscope desktop/main.cpp)
+    target_compile_definitions(ckptscope PRIVATE CKPTSCOPE_VERSION="${PROJECT_VERSION}")
+    target_link_libraries(ckptscope PRIVATE ckptscope_ui)
+endif()

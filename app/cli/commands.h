@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/cli/console.h"
+#include "core/workspace/workspace.h"
+
+namespace ckptscope::cli {
+
+enum class Exit : std::uint8_t {
+    Done = 0,
+    /// The job was done, and the answer is no.
+    No = 1,
+    Failed = 2,
+};
+
+/// What every command is given.
+struct Invocation {
+    const Workspace* workspace = nullptr;
+    const Console* console = nullptr;
+    Progress* progress = nullptr;
+    std::string path;
+    bool json = false;
+
+    Checkpoint open() const { return workspace->open(path, *progress); }
+};
+
+struct Filter {
+    std::vector<std::string> match;
+    std::vector<std::string> exclude;
+};
+
+struct DumpOptions {
+    std::string name;
+    std::string slice;
+    std::string shape;
+    bool raw = false;
+    std::string npy;
+    std::string csv;
+    bool all = false;
+    bool ignore_checksums = false;
+};
+
+Exit ls(const Invocation& call, const Filter& filter);
+Exit dump(const Invocation& call, const DumpOptions& options);
+Exit shards(const Invocation& call, bool list_pieces);
+Exit verify(const Invocation& call);
+Exit history(const Invocation& call);
+
+}  // namespace ckptscope::cli

@@ -1,0 +1,81 @@
+#include "app/cli/console.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/text.h"
+
+namespace ckptscope::cli {
+namespace {
+
+/// The terminal columns that UTF-8 takes. Chinese, Japanese and Korean characters, which start at U+3000,
+/// and emoji take two.
+std::size_t display_width(std::string_view text) {
+    std::size_t width = 0;
+    for (const char character : text) {
+        const auto byte = static_cast<unsigned char>(character);
+        width += static_cast<std::size_t>((byte & 0xC0U) != 0x80U) + static_cast<std::size_t>(byte >= 0xE3U);
+    }
+    return width;
+}
+
+}  // namespace
+
+void Console::line(std::string_view text, Tone tone) const {
+    out(toned(printable(text), tone) + '\n');
+}
+
+std::string Console::toned(std::string text, Tone tone) const {
+    constexpr std::array kCodes = {"", "1", "2", "33", "1;33"};
+    if (!has_colour || tone == Tone::Plain) {
+        return text;
+    }
+    return fmt::format("\x1B[{}m{}\x1B[0m", kCodes.at(static_cast<std::size_t>(tone)), text);
+}
+
+Table::Table(const std::vector<Column>& columns) {
+    std::vector<std::string> titles;
+    for (const Column& column : columns) {
+        aligns_.push_back(column.align);
+        titles.push_back(column.title);
+    }
+    add(std::move(titles), Tone::Muted);
+}
+
+void Table::add(std::vector<std::string> cells, Tone tone) {
+    cells.resize(aligns_.size());
+    for (std::string& cell : cells) {
+        cell = printable(cell);
+    }
+    rows_.push_back({.cells = std::move(cells), .tone = tone});
+}
+
+void Table::print(const Console& console) const {
+    constexpr std::size_t kWidestAligned = 100;  // One long name should not push all rows apart.
+    std::vector<std::size_t> widths(aligns_.size());
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+        for (const Row& row : std::span(rows_).subspan(1)) {
+            widths[column] =
+                std::max(widths[column], std::min(display_width(row.cells[column]), kWidestAligned));
+        }
+        if (widths[column] > 0) {
+            widths[column] = std::max(widths[column], display_width(rows_.front().cells[column]));
+        }
+    }
+    for (const Row& row : rows_) {
+        std::string text;
+        for (std::size_t column = 0; column < widths.size(); ++column) {
+            const std::string& cell = row.cells[column];
+            const std::string padding(widths[column] - std::min(display_width(cell), widths[column]), ' ');
+            if (widths[column] > 0) {
+                text.append(aligns_[column] == Align::Left ? cell + padding : padding + cell).append("  ");
+            }
+        }
+        text.erase(text.find_last_not_of(' ') + 1);
+        console.out(console.toned(std::move(text), row.tone) + '\n');
+    }
+}
+
+}  // namespace ckptscope::cli

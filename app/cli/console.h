@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/export/json_writer.h"
+
+namespace ckptscope::cli {
+
+enum class Tone : std::uint8_t { Plain, Strong, Muted, Warning, Error };
+
+/// Where a command prints. Whatever goes through `line` or a `Table` is made printable first, so that no
+/// name in a checkpoint can steer the terminal.
+struct Console {
+    Sink out;
+    Sink err;
+    bool has_colour = false;
+
+    void line(std::string_view text = {}, Tone tone = Tone::Plain) const;
+    /// `text` must be printable already.
+    std::string toned(std::string text, Tone tone) const;
+};
+
+/// Aligned columns for people.
+class Table {
+public:
+    enum class Align : std::uint8_t { Left, Right };
+    struct Column {
+        std::string title;
+        Align align = Align::Left;
+    };
+
+    explicit Table(const std::vector<Column>& columns);
+
+    void add(std::vector<std::string> cells, Tone tone = Tone::Plain);
+    /// Leaves out the columns that have nothing in them.
+    void print(const Console& console) const;
+
+private:
+    struct Row {
+        std::vector<std::string> cells;
+        Tone tone;
+    };
+
+    std::vector<Align> aligns_;
+    std::vector<Row> rows_;
+};
+
+}  // namespace ckptscope::cli

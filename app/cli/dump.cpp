@@ -1,0 +1,150 @@
+#include <fmt/format.h>
+
+#include "app/cli/commands.h"
+#include "core/export/value_export.h"
+#include "core/model/selection.h"
+
+namespace ckptscope::cli {
+namespace {
+
+constexpr std::uint64_t kGap = std::numeric_limits<std::uint64_t>::max();
+
+/// All positions up to `length`, or if there are more than `most`, both ends with `kGap` between them.
+std::vector<std::uint64_t> shown_positions(std::uint64_t length, std::uint64_t most) {
+    std::vector<std::uint64_t> positions;
+    for (std::uint64_t position = 0; position < length; ++position) {
+        if (length > most && position == most / 2) {
+            positions.push_back(kGap);
+            position = length - (most / 2);
+        }
+        positions.push_back(position);
+    }
+    return positions;
+}
+
+std::string element_text(const Values& values, bool whole) {
+    constexpr std::size_t kMostStringBytes = 60;
+    if (values.dtype() != DType::String) {
+        return values.text(0);
+    }
+    const std::string& text = values.string(0);
+    return whole || text.size() <= kMostStringBytes
+               ? fmt::format("\"{}\"", text)
+               : fmt::format("\"{}\"... ({})", text.substr(0, kMostStringBytes), byte_text(text.size()));
+}
+
+/// The axis of the variable that runs along a printed line, where the slice has more than one.
+std::optional<std::size_t> column_axis(const Slice& slice) {
+    if (slice.shape.size() < 2) {
+        return std::nullopt;
+    }
+    std::size_t axis = slice.box.rank() - 1;
+    while (slice.picked(axis) != slice.shape.back()) {  // Axes given as one index pick one position.
+        --axis;
+    }
+    return axis;
+}
+
+void print_values(const Console& console, const Variable& variable, const Slice& slice, bool all,
+                  ReadContext& context) {
+    constexpr std::uint64_t kMostUncut = 1000;
+    const std::uint64_t count = element_count(slice.shape);
+    const std::optional<std::size_t> across = column_axis(slice);
+    const std::uint64_t width = across ? slice.shape.back() : 1;
+    const bool cut = !all && count > kMostUncut;
+    const std::vector<std::uint64_t> columns = shown_positions(width, cut ? 8 : width);
+
+    std::vector<Table::Column> titles = {{.title = "", .align = Table::Align::Right}};
+    for (const std::uint64_t column : columns) {
+        titles.push_back(
+            {.title = across && column != kGap ? std::to_string(slice.index_of(column)[*across]) : "",
+             .align = variable.dtype == DType::String ? Table::Align::Left : Table::Align::Right});
+    }
+    Table table(titles);
+    VariableReader reader(variable, slice.box, context);
+    Values element(variable.dtype);
+    for (const std::uint64_t row : shown_positions(count / width, cut ? 20 : count)) {
+        if (row == kGap) {
+            table.add({"..."}, Tone::Muted);
+            continue;
+        }
+        Index label = slice.index_of(row * width);
+        if (across) {
+            label.erase(label.begin() + static_cast<std::ptrdiff_t>(*across));
+        }
+        std::vector<std::string> cells = {fmt::format("{}", fmt::join(label, ","))};
+        for (const std::uint64_t column : columns) {
+            if (column != kGap) {
+                reader.read(
+                    {.start = slice.index_of((row * width) + column), .shape = Shape(slice.box.rank(), 1)},
+                    element);
+            }
+            cells.push_back(column == kGap ? "..." : element_text(element, all));
+        }
+        table.add(std::move(cells));
+    }
+    table.print(console);
+    if (cut) {
+        console.line(fmt::format("{} in all. --slice picks a part, and --all prints every one.",
+                                 count_of(count, "value")),
+                     Tone::Muted);
+    }
+}
+
+void write_values(const Invocation& call, const DumpOptions& options, const Variable& variable) {
+    const Slice slice = Slice::parse(options.slice, variable.shape);
+    ReadContext context(*call.progress, options.ignore_checksums ? Checksums::Ignore : Checksums::Check);
+    const auto export_to = [&](const std::string& path, std::string_view extension,
+                               decltype(write_raw)* write) {
+        const auto produce = [&](const Sink& sink) { write(variable, slice, context, sink); };
+        path == "-" ? produce(call.console->out) : write_export(path, extension, produce);
+    };
+    if (options.raw) {
+        write_raw(variable, slice, context, call.console->out);
+        return;
+    }
+    const std::string& file = options.npy.empty() ? options.csv : options.npy;
+    if (!file.empty()) {
+        options.npy.empty() ? export_to(file, ".csv", write_csv) : export_to(file, ".npy", write_npy);
+    }
+    if (call.json && file != "-") {
+        JsonWriter json(call.console->out);
+        json.begin_object();
+        json.field("name", variable.name);
+        json.field("dtype", name_of(variable.dtype));
+        json.field("shape", slice.shape);
+        file.empty() ? write_json(variable, slice, context, json.key("values")) : json.field("file", file);
+        json.end_object();
+    } else if (file.empty()) {
+        call.console->line(
+            fmt::format("{}  {}  {}", variable.name, name_of(variable.dtype), shape_text(slice.shape)),
+            Tone::Strong);
+        if (element_count(slice.shape) > 0) {
+            print_values(*call.console, variable, slice, options.all, context);
+        }
+    }
+}
+
+}  // namespace
+
+Exit dump(const Invocation& call, const DumpOptions& options) {
+    const Checkpoint checkpoint = call.open();
+    const Variable& variable = checkpoint.variables[find_variable(checkpoint, options.name)];
+    try {
+        write_values(call, options,
+                     options.shape.empty()
+                         ? variable
+                         : reshaped(variable, parse_shape(options.shape, variable.count())));
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        if (!error.problem().file.empty()) {
+            throw;
+        }
+        Problem problem = error.in_variable(variable.name).problem();
+        problem.file = checkpoint.path;
+        throw Error(error.kind(), std::move(problem));
+    }
+    return Exit::Done;
+}
+
+}  // namespace ckptscope::cli

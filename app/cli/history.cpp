@@ -1,0 +1,64 @@
+#include <fmt/format.h>
+
+#include "app/cli/commands.h"
+#include "app/cli/report.h"
+
+namespace ckptscope::cli {
+namespace {
+
+void write_history(const Console& console, const Run& run) {
+    const auto unix_seconds = [](Time time) {
+        return std::chrono::duration<double>(time.time_since_epoch()).count();
+    };
+    JsonWriter json(console.out);
+    json.begin_object();
+    json.field("path", run.folder);
+    json.objects("checkpoints", run.saves, [&](const Save& save) {
+        json.field("name", save.name);
+        json.field("step", save.step);
+        json.field("state", name_of(save.state));
+        json.field("bytes", save.bytes);
+        json.field("time", save.time ? std::optional(unix_seconds(*save.time)) : std::nullopt);
+        json.field("pinned", save.is_pinned);
+        json.field("damaged", save.damage.has_value());
+        json.field("stored_step", save.stored_step);
+        json.field("remark", unless_empty(save.remark));
+        json.field("path", save.path);
+    });
+    json.field("resume", run.resume);
+    json.field("newest_complete",
+               run.newest_complete() != nullptr ? unless_empty(run.newest_complete()->name) : std::nullopt);
+    write_findings(json, run.findings);
+    json.end_object();
+}
+
+void print_history(const Console& console, const Run& run) {
+    console.out(fmt::format("{}  {} · {} · {}\n\n", console.toned(printable(run.folder), Tone::Strong),
+                            run.framework, count_of(run.saves.size(), "save"), byte_text(run.bytes())));
+    using enum Table::Align;
+    Table table({{""}, {"Save"}, {"Stored step", Right}, {"State"}, {"Size", Right}, {"Time"}, {"Remark"}});
+    for (const Save& save : run.saves) {
+        const bool is_sound = save.state == SaveState::Complete && !save.damage;
+        table.add({run.resume == save.name ? ">" : "", save.name,
+                   save.stored_step && save.stored_step != save.step ? grouped(*save.stored_step) : "",
+                   std::string(save.damage ? "damaged" : name_of(save.state)),
+                   save.state == SaveState::Missing ? "" : byte_text(save.bytes),
+                   save.time ? time_text(*save.time) : "", save.remark},
+                  is_sound ? Tone::Plain : Tone::Warning);
+    }
+    table.print(console);
+    console.line();
+    console.line(run.resume_advice);
+    print_findings(console, run.findings);
+}
+
+}  // namespace
+
+Exit history(const Invocation& call) {
+    Run run = call.workspace->list_run(call.path, *call.progress);
+    call.workspace->inspect_saves(run, *call.progress);
+    call.json ? write_history(*call.console, run) : print_history(*call.console, run);
+    return Exit::Done;
+}
+
+}  // namespace ckptscope::cli

@@ -1,0 +1,103 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "app/cli/commands.h"
+#include "app/cli/report.h"
+#include "core/analysis/summary.h"
+#include "core/base/natural_order.h"
+#include "core/model/selection.h"
+
+namespace ckptscope::cli {
+namespace {
+
+/// For each member of a group, the name of its head.
+using Heads = std::unordered_map<std::size_t, std::string_view>;
+
+Heads find_heads(const Checkpoint& checkpoint) {
+    Heads heads;
+    for (const Group& group : checkpoint.groups) {
+        for (const Group::Member& member : group.members) {
+            heads.emplace(member.variable, checkpoint.variables[group.head].name);
+        }
+    }
+    return heads;
+}
+
+void write_listing(const Invocation& call, const Checkpoint& checkpoint,
+                   const std::vector<std::size_t>& chosen) {
+    const Heads heads = find_heads(checkpoint);
+    JsonWriter json(call.console->out);
+    json.begin_object();
+    write_identity(json, checkpoint);
+    json.objects("variables", chosen, [&](std::size_t index) {
+        const Variable& variable = checkpoint.variables[index];
+        json.field("name", variable.name);
+        json.field("dtype", name_of(variable.dtype));
+        json.field("shape", variable.shape);
+        json.field("bytes", variable.bytes());
+        json.field("slices", variable.slice_count());
+        if (!variable.friendly_name.empty()) {
+            json.field("friendly_name", variable.friendly_name);
+        }
+        if (!variable.program_name.empty()) {
+            json.field("program_name", variable.program_name);
+        }
+        if (const auto head = heads.find(index); head != heads.end()) {
+            json.field("slot_of", head->second);
+        }
+    });
+    write_findings(json, checkpoint.findings);
+    json.end_object();
+}
+
+void print_listing(const Console& console, const Checkpoint& checkpoint,
+                   const std::vector<std::size_t>& chosen) {
+    const std::set<std::size_t> hit = damaged_variables(checkpoint, checkpoint.findings);
+    using enum Table::Align;
+    Table table(
+        {{"Name"}, {"Type"}, {"Shape", Right}, {"Size", Right}, {"Slices", Right}, {"State"}, {"Known as"}});
+    bool lacks_shapes = false;
+    for (const std::size_t index : chosen) {
+        const Variable& variable = checkpoint.variables[index];
+        const bool is_damaged = hit.contains(index);
+        const bool adds_name =
+            !variable.program_name.empty() && variable.program_name != variable.friendly_name;
+        table.add(
+            {variable.name, std::string(name_of(variable.dtype)), shape_text(variable.shape),
+             byte_text(variable.bytes()), variable.slice_count() > 1 ? grouped(variable.slice_count()) : "",
+             is_damaged ? "damaged" : "",
+             variable.friendly_name + (adds_name ? fmt::format(" ({})", variable.program_name) : "")},
+            is_damaged ? Tone::Warning : Tone::Plain);
+        lacks_shapes = lacks_shapes || !variable.shape_is_known;
+    }
+    print_heading(console, checkpoint);
+    table.print(console);
+    if (lacks_shapes) {
+        console.line();
+        console.line(
+            "Variables whose shape was not saved are listed flat; `dump --shape` views one under any shape.",
+            Tone::Muted);
+    }
+    print_findings(console, checkpoint.findings);
+}
+
+}  // namespace
+
+Exit ls(const Invocation& call, const Filter& filter) {
+    const Checkpoint checkpoint = call.open();
+    std::vector<std::size_t> chosen = select_variables(checkpoint, filter.match, filter.exclude);
+    std::ranges::stable_sort(chosen, natural_less, [&](std::size_t index) -> std::string_view {
+        return checkpoint.variables[index].name;
+    });
+    if (call.json) {
+        write_listing(call, checkpoint, chosen);
+    } else {
+        print_listing(*call.console, checkpoint, chosen);
+    }
+    return Exit::Done;
+}
+
+}  // namespace ckptscope::cli

@@ -1,0 +1,33 @@
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "app/cli/command_line.h"
+#include "app/cli/watcher.h"
+#include "core/io/local_storage.h"
+
+namespace {
+
+bool wants_colour() {
+    const char* const no_colour = std::getenv("NO_COLOR");
+    return ::isatty(STDOUT_FILENO) == 1 && (no_colour == nullptr || *no_colour == '\0');
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    using ckptscope::cli::Exit;
+    const bool has_colour = wants_colour();
+    ckptscope::cli::Watcher watcher;
+    const ckptscope::cli::Console console{.out = watcher.sink_for(stdout, "standard output"),
+                                          .err = watcher.sink_for(stderr, "standard error"),
+                                          .has_colour = has_colour};
+    Exit status = ckptscope::cli::run({argv + 1, argv + argc}, console, watcher.progress());
+    if (std::fflush(stdout) != 0 && status != Exit::Failed) {
+        console.err("ckptscope-cli: standard output: cannot be written: " + ckptscope::system_cause(errno) +
+                    ".\n");
+        status = Exit::Failed;
+    }
+    return static_cast<int>(status);
+}

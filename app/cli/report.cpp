@@ -1,0 +1,50 @@
+#include "app/cli/report.h"
+
+#include <fmt/format.h>
+
+#include "core/analysis/summary.h"
+#include "core/base/path.h"
+#include "core/base/text.h"
+
+namespace ckptscope::cli {
+
+void print_heading(const Console& console, const Checkpoint& checkpoint) {
+    console.out(fmt::format("{}  {}\n\n", console.toned(printable(checkpoint.name), Tone::Strong),
+                            fmt::join(summarise(checkpoint), " · ")));
+}
+
+void print_findings(const Console& console, const Findings& findings, bool all) {
+    constexpr std::size_t kMostShown = 20;
+    const std::size_t shown = all ? findings.size() : std::min(findings.size(), kMostShown);
+    if (shown > 0) {
+        console.line();
+    }
+    for (const Finding& finding : std::span(findings).first(shown)) {
+        console.out(fmt::format("{} {}\n",
+                                finding.is_error() ? console.toned("error:", Tone::Error)
+                                                   : console.toned("warning:", Tone::Warning),
+                                printable(finding.message())));
+    }
+    if (shown < findings.size()) {
+        console.line(fmt::format("... and {} more; --json lists them all.", grouped(findings.size() - shown)),
+                     Tone::Muted);
+    }
+}
+
+void write_identity(JsonWriter& json, const Checkpoint& checkpoint) {
+    json.field("format", checkpoint.format.id);
+    json.field("name", checkpoint.name);
+    json.field("path", checkpoint.path);
+}
+
+void write_findings(JsonWriter& json, const Findings& findings) {
+    json.objects("findings", findings, [&json](const Finding& finding) {
+        json.field("severity", finding.is_error() ? "error" : "warning");
+        json.field("message", finding.message());
+        json.field("file", unless_empty(base_name(finding.file)));
+        json.field("path", unless_empty(finding.file));
+        json.field("variable", unless_empty(finding.variable));
+    });
+}
+
+}  // namespace ckptscope::cli

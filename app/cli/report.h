@@ -1,0 +1,23 @@
+#pragma once
+
+#include "app/cli/console.h"
+#include "core/model/checkpoint.h"
+
+// What the commands' answers have in common.
+namespace ckptscope::cli {
+
+void print_heading(const Console& console, const Checkpoint& checkpoint);
+/// A long list is cut short, unless `all` is set.
+void print_findings(const Console& console, const Findings& findings, bool all = false);
+
+/// The fields `format`, `name` and `path`.
+void write_identity(JsonWriter& json, const Checkpoint& checkpoint);
+/// The field `findings`.
+void write_findings(JsonWriter& json, const Findings& findings);
+
+/// `null` for empty text.
+inline std::optional<std::string_view> unless_empty(std::string_view text) {
+    return text.empty() ? std::nullopt : std::optional(text);
+}
+
+}  // namespace ckptscope::cli

@@ -1,0 +1,77 @@
+#include "app/cli/watcher.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <csignal>
+#include <utility>
+
+namespace ckptscope::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::atomic<bool> interrupted = false;
+
+/// A second Ctrl-C ends the program at once, in case it is stuck in a read.
+extern "C" void note_interrupt(int signal) {
+    interrupted = true;
+    std::signal(signal, SIG_DFL);
+}
+
+}  // namespace
+
+Watcher::Watcher()
+    : may_draw_(::isatty(STDERR_FILENO) == 1),
+      thread_([this](const std::stop_token& finished) { watch(finished); }) {
+    std::signal(SIGINT, note_interrupt);
+    std::signal(SIGTERM, note_interrupt);
+}
+
+Watcher::~Watcher() {
+    remove_bar();
+}
+
+Sink Watcher::sink_for(std::FILE* stream, std::string name) {
+    Sink sink = stream_sink(stream, std::move(name));
+    if (::isatty(::fileno(stream)) != 1) {
+        return sink;
+    }
+    return [this, sink = std::move(sink)](std::string_view bytes) {
+        remove_bar();
+        sink(bytes);
+    };
+}
+
+void Watcher::watch(const std::stop_token& finished) {
+    const auto quiet_until = std::chrono::steady_clock::now() + 400ms;
+    std::condition_variable_any sleeper;
+    std::unique_lock lock(terminal_);
+    while (!sleeper.wait_for(lock, finished, 50ms, [&finished] { return finished.stop_requested(); })) {
+        if (interrupted) {
+            cancellation_.request_stop();
+        }
+        if (may_draw_ && std::chrono::steady_clock::now() > quiet_until) {
+            draw_bar();
+        }
+    }
+}
+
+void Watcher::draw_bar() {
+    constexpr int kCells = 30;
+    const double fraction = progress_.fraction().value_or(0);
+    const std::string filled(static_cast<std::size_t>(fraction * kCells), '#');
+    std::fputs(fmt::format("\r[{:<{}}] {:3.0f}%", filled, kCells, 100 * fraction).c_str(), stderr);
+    drawn_ = true;
+}
+
+void Watcher::remove_bar() {
+    const std::scoped_lock lock(terminal_);
+    may_draw_ = false;
+    if (std::exchange(drawn_, false)) {
+        std::fputs("\r\x1B[K", stderr);
+    }
+}
+
+}  // namespace ckptscope::cli

@@ -1,0 +1,33 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(snappy REQUIRED IMPORTED_TARGET snappy)
+
+# Each format keeps its .proto files in its own folder.
+file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} formats/*.proto)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+foreach(proto ${protos})
+    string(REPLACE ".proto" ".pb" stem ${generated}/${proto})
+    add_custom_command(
+        OUTPUT ${stem}.cc ${stem}.h
+        COMMAND protobuf::protoc --cpp_out=${generated} -I ${PROJECT_SOURCE_DIR} ${proto}
+        DEPENDS ${PROJECT_SOURCE_DIR}/${proto})
+    list(APPEND proto_sources ${stem}.cc)
+endforeach()
+add_custom_target(ckptscope_proto_sources DEPENDS ${proto_sources})
+add_library(ckptscope_protos STATIC ${proto_sources})
+add_dependencies(ckptscope_protos ckptscope_proto_sources)
+target_compile_options(ckptscope_protos PRIVATE -w)
+target_include_directories(ckptscope_protos SYSTEM PUBLIC ${generated})
+target_link_libraries(ckptscope_protos PUBLIC protobuf::libprotobuf)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(ckptscope_core STATIC ${sources})
+target_include_directories(ckptscope_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(ckptscope_core
+    PUBLIC fmt::fmt Threads::Threads
+    PRIVATE ckptscope_protos PkgConfig::isal PkgConfig::re2 PkgConfig::snappy)

@@ -1,0 +1,54 @@
+#include "core/analysis/shard_layout.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace ckptscope {
+
+ShardLayout ShardLayout::of(const Checkpoint& checkpoint) {
+    ShardLayout layout;
+    std::unordered_map<const File*, std::size_t> shard_of;
+    for (const FilePtr& file : checkpoint.shards) {
+        shard_of.emplace(file.get(), layout.shards.size());
+        layout.shards.push_back({.file = file, .bytes = file->size()});
+    }
+    checkpoint.for_each_copy([&](PieceId id, const Source& copy) {
+        for (const Extent& extent : copy.extents()) {
+            Shard& shard = layout.shards[shard_of.at(extent.file.get())];
+            shard.bytes = std::max(shard.bytes, extent.length == 0 ? 0 : extent.end());
+            shard.placements.push_back(
+                {.id = id, .extent = extent, .is_replica = &copy != checkpoint.piece(id).source.get()});
+        }
+    });
+    for (Shard& shard : layout.shards) {
+        std::ranges::stable_sort(shard.placements, {}, [](const Placement& placement) {
+            return std::pair(placement.extent.offset, placement.extent.length);
+        });
+    }
+    return layout;
+}
+
+std::uint64_t ShardLayout::bytes() const {
+    std::uint64_t total = 0;
+    for (const Shard& shard : shards) {
+        total += shard.bytes;
+    }
+    return total;
+}
+
+double ShardLayout::mean_bytes() const {
+    return shards.empty() ? 0 : static_cast<double>(bytes()) / static_cast<double>(shards.size());
+}
+
+const Shard* ShardLayout::largest() const {
+    return shards.empty() ? nullptr : &*std::ranges::max_element(shards, {}, &Shard::bytes);
+}
+
+std::optional<double> ShardLayout::imbalance() const {
+    if (bytes() == 0) {
+        return std::nullopt;
+    }
+    return static_cast<double>(largest()->bytes) / mean_bytes();
+}
+
+}  // namespace ckptscope

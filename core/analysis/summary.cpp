@@ -1,0 +1,46 @@
+#include "core/analysis/summary.h"
+
+#include <fmt/format.h>
+
+#include "core/base/text.h"
+
+namespace ckptscope {
+
+std::vector<std::string> summarise(const Checkpoint& checkpoint) {
+    const std::uint64_t parameters = checkpoint.parameter_count();
+    return {
+        std::string(checkpoint.format.title),
+        rounded_count(parameters) + (parameters == 1 ? " parameter" : " parameters"),
+        count_of(checkpoint.variables.size(), "variable"),
+        byte_text(checkpoint.bytes()),
+        count_of(checkpoint.shards.size(), checkpoint.format.shard_noun),
+    };
+}
+
+std::set<std::size_t> damaged_variables(const Checkpoint& checkpoint, const Findings& findings) {
+    std::set<std::size_t> indices;
+    for (const Finding& finding : findings) {
+        if (const std::optional<std::size_t> index = checkpoint.index_of(finding.variable);
+            index && finding.is_error()) {
+            indices.insert(*index);
+        }
+    }
+    return indices;
+}
+
+std::string extent_of_damage(const Checkpoint& checkpoint, const Findings& findings) {
+    std::set<std::string_view> hit;  // Some may be too damaged to be listed.
+    for (const Finding& finding : findings) {
+        if (finding.is_error() && !finding.variable.empty()) {
+            hit.insert(finding.variable);
+        }
+    }
+    if (hit.empty()) {
+        return "None of the listed variables is known to be hit.";
+    }
+    const std::size_t others = checkpoint.variables.size() - damaged_variables(checkpoint, findings).size();
+    return fmt::format("{} {} hit, and {} {} not.", count_of(hit.size(), "variable"), hit.size() == 1 ? "is" : "are",
+                       grouped(others), others == 1 ? "is" : "are");
+}
+
+}  // namespace ckptscope

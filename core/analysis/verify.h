@@ -1,0 +1,24 @@
+#pragma once
+
+#include <set>
+
+#include "core/model/checkpoint.h"
+
+namespace ckptscope {
+
+struct Verification {
+    /// The checkpoint's own findings, then what reading it showed.
+    Findings findings;
+    /// The pieces whose bytes are there, but wrong.
+    std::set<PieceId> corrupt;
+
+    bool ok() const { return !has_errors(findings); }
+};
+
+/// Checks every checksum and every encoding, on all cores. A NaN is a value, and no damage.
+Verification verify(const Checkpoint& checkpoint, Progress& progress);
+
+/// The outcome in a sentence or two.
+std::string verdict(const Checkpoint& checkpoint, const Verification& result);
+
+}  // namespace ckptscope

@@ -1,0 +1,66 @@
+#include "core/base/error.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "core/base/path.h"
+
+namespace ckptscope {
+namespace {
+
+std::string sentence(std::string_view file, const Problem& problem) {
+    std::string text;
+    if (!file.empty()) {
+        text.append(file).append(": ");
+    }
+    if (!problem.variable.empty() && problem.variable != base_name(file)) {
+        text.append(problem.variable).append(": ");
+    }
+    return text.append(problem.cause).append(".");
+}
+
+std::string with_hint(const std::string& text, const Problem& problem) {
+    return problem.hint.empty() ? text : text + " " + problem.hint;
+}
+
+}  // namespace
+
+Error::Error(Kind kind, Problem problem)
+    : kind_(kind),
+      problem_(std::move(problem)),
+      message_(with_hint(sentence(problem_.file, problem_), problem_)) {}
+
+void Error::rethrow_if_cancelled() const {
+    if (kind_ == Kind::Cancelled) {
+        throw Error(*this);
+    }
+}
+
+Error Error::in_variable(std::string variable) const {
+    Problem blamed = problem_;
+    blamed.variable = std::move(variable);
+    return {kind_, std::move(blamed)};
+}
+
+Error damaged(std::string file, std::string cause, std::string hint) {
+    return {Error::Kind::Damaged,
+            {.file = std::move(file), .cause = std::move(cause), .hint = std::move(hint)}};
+}
+
+Error bad_request(std::string cause, std::string hint) {
+    return {Error::Kind::BadRequest, {.cause = std::move(cause), .hint = std::move(hint)}};
+}
+
+std::string Finding::summary() const {
+    return sentence(base_name(file), *this);
+}
+
+std::string Finding::message() const {
+    return with_hint(summary(), *this);
+}
+
+bool has_errors(const Findings& findings) {
+    return std::ranges::any_of(findings, &Finding::is_error);
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ckptscope {
+
+/// What is wrong and where.
+struct Problem {
+    std::string file;
+    std::string variable;
+    std::optional<std::uint64_t> offset;
+    /// A clause without capital or full stop: "the file is missing".
+    std::string cause;
+    /// What to try, in whole sentences.
+    std::string hint;
+};
+
+/// The one exception type: something that stops a job. Programs and jobs catch it at their edge.
+class Error : public std::exception {
+public:
+    enum class Kind : std::uint8_t {
+        NotFound,
+        InputOutput,
+        Unrecognised,
+        Damaged,
+        Unsupported,
+        BadRequest,
+        Cancelled,
+    };
+
+    Error(Kind kind, Problem problem);
+
+    /// The file's path, the variable, the cause and the hint.
+    const char* what() const noexcept override { return message_.c_str(); }
+    Kind kind() const { return kind_; }
+    const Problem& problem() const { return problem_; }
+
+    /// Call this first wherever an error is absorbed, so that cancelling is never taken for damage.
+    void rethrow_if_cancelled() const;
+    /// The same error, blamed on a variable that the thrower did not know.
+    Error in_variable(std::string variable) const;
+
+private:
+    Kind kind_;
+    Problem problem_;
+    std::string message_;
+};
+
+Error damaged(std::string file, std::string cause, std::string hint = {});
+Error bad_request(std::string cause, std::string hint = {});
+
+/// Damage or a risk that does not stop the job.
+struct Finding : Problem {
+    enum class Severity : std::uint8_t { Warning, Error };
+    Severity severity = Severity::Error;
+
+    static Finding error(Problem problem) { return {std::move(problem), Severity::Error}; }
+    static Finding warning(Problem problem) { return {std::move(problem), Severity::Warning}; }
+
+    bool is_error() const { return severity == Severity::Error; }
+    /// The file's name, the variable and the cause, as one sentence.
+    std::string summary() const;
+    /// The summary, then the hint.
+    std::string message() const;
+};
+
+using Findings = std::vector<Finding>;
+
+bool has_errors(const Findings& findings);
+
+}  // namespace ckptscope

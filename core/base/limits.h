@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// Bounds on what a file may claim, set above what real models bring. docs/limits.md lists them.
+namespace ckptscope::limits {
+
+inline constexpr std::uint64_t kMiB = std::uint64_t{1} << 20U;
+
+inline constexpr std::size_t kRank = 254;
+inline constexpr std::uint64_t kShards = 100'000;
+/// Index blocks, object graphs, configs and anything else that is parsed in one piece.
+inline constexpr std::uint64_t kMetadataBytes = 256 * kMiB;
+/// State files and other text that is parsed or shown in one piece.
+inline constexpr std::uint64_t kTextBytes = 16 * kMiB;
+/// A larger log record holds a graph or media, not scalars, and is skipped.
+inline constexpr std::uint64_t kLogRecordBytes = 16 * kMiB;
+inline constexpr int kMessageDepth = 100;
+
+}  // namespace ckptscope::limits

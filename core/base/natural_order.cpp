@@ -1,0 +1,45 @@
+#include "core/base/natural_order.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+
+namespace ckptscope {
+namespace {
+
+/// Takes the leading digits off `text`, and returns them without their zero padding.
+std::string_view take_number(std::string_view& text) {
+    const auto length = static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+    const std::string_view digits = text.substr(0, length);
+    text.remove_prefix(length);
+    return digits.substr(std::min(digits.find_first_not_of('0'), length));
+}
+
+}  // namespace
+
+bool natural_less(std::string_view a, std::string_view b) {
+    // Names share long prefixes, which need no look at numbers, except the one that the difference is in.
+    auto common = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+    while (common > 0 && is_digit(a[common - 1])) {
+        --common;
+    }
+    std::string_view left = a.substr(common);
+    std::string_view right = b.substr(common);
+    while (!left.empty() && !right.empty()) {
+        if (is_digit(left.front()) && is_digit(right.front())) {
+            const std::string_view x = take_number(left);
+            const std::string_view y = take_number(right);
+            if (x != y) {
+                return x.size() != y.size() ? x.size() < y.size() : x < y;
+            }
+        } else if (left.front() != right.front()) {
+            return left.substr(0, 1) < right.substr(0, 1);
+        } else {
+            left.remove_prefix(1);
+            right.remove_prefix(1);
+        }
+    }
+    return left.empty() && right.empty() ? a < b : left.empty();
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,151 @@
+#include "core/base/text.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace ckptscope {
+namespace {
+
+struct CodePoint {
+    std::uint32_t value = 0;
+    /// 0 where the bytes are not UTF-8.
+    std::size_t length = 0;
+};
+
+CodePoint decode_utf8(std::string_view text) {
+    const auto lead = static_cast<std::uint8_t>(text.front());
+    const auto length = static_cast<std::size_t>(std::countl_one(lead));
+    if (length == 0) {
+        return {.value = lead, .length = 1};
+    }
+    if (length == 1 || length > 4 || length > text.size()) {
+        return {};
+    }
+    std::uint32_t value = lead & (0x7FU >> length);
+    for (const char character : text.substr(1, length - 1)) {
+        const auto byte = static_cast<std::uint8_t>(character);
+        if ((byte & 0xC0U) != 0x80U) {
+            return {};
+        }
+        value = (value << 6U) | (byte & 0x3FU);
+    }
+    constexpr std::array<std::uint32_t, 5> kLeastOfLength = {0, 0, 0x80, 0x800, 0x10000};
+    const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
+    if (value < kLeastOfLength.at(length) || value > 0x10FFFF || surrogate) {
+        return {};
+    }
+    return {.value = value, .length = length};
+}
+
+bool steers_display(std::uint32_t code) {
+    return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+std::string escaped(std::string_view bytes, bool escape_controls) {
+    if (std::ranges::all_of(bytes, [](char character) { return character >= ' ' && character <= '~'; })) {
+        return std::string(bytes);
+    }
+    std::string text;
+    while (!bytes.empty()) {
+        const CodePoint code = decode_utf8(bytes);
+        const std::string_view unit = bytes.substr(0, std::max<std::size_t>(code.length, 1));
+        if (code.length == 0 || (escape_controls && steers_display(code.value))) {
+            for (const char byte : unit) {
+                text += byte == '\n' ? "\\n" : fmt::format("\\x{:02x}", static_cast<std::uint8_t>(byte));
+            }
+        } else {
+            text += unit;
+        }
+        bytes.remove_prefix(unit.size());
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string grouped(std::uint64_t number) {
+    return fmt::format("{}", fmt::group_digits(number));
+}
+
+Quantity byte_quantity(std::uint64_t bytes) {
+    if (bytes < 1024) {
+        return {.figure = grouped(bytes), .unit = "B"};
+    }
+    constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    std::size_t unit = 0;
+    double scaled = static_cast<double>(bytes) / 1024;
+    for (; scaled >= 1023.95; ++unit) {
+        scaled /= 1024;
+    }
+    return {.figure = fmt::format("{:.{}f}", scaled, unit < 2 ? 1 : 2), .unit = kUnits.at(unit)};
+}
+
+std::string byte_text(std::uint64_t bytes) {
+    return byte_quantity(bytes).text();
+}
+
+std::string rounded_count(std::uint64_t count) {
+    if (count < 1'000'000) {
+        return grouped(count);
+    }
+    const double millions = static_cast<double>(count) / 1e6;
+    return millions < 999.95 ? fmt::format("{:.1f} M", millions) : fmt::format("{:.1f} B", millions / 1e3);
+}
+
+std::string count_of(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+}
+
+std::string listed(std::span<const std::string> names, std::size_t most) {
+    if (names.size() <= 1) {
+        return names.empty() ? std::string() : names.front();
+    }
+    if (names.size() <= most) {
+        return fmt::format("{} and {}", fmt::join(names.first(names.size() - 1), ", "), names.back());
+    }
+    return fmt::format("{} and {} more", fmt::join(names.first(most), ", "), grouped(names.size() - most));
+}
+
+std::string time_text(Time time) {
+    return fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::localtime(std::chrono::system_clock::to_time_t(time)));
+}
+
+std::string valid_utf8(std::string_view bytes) {
+    return escaped(bytes, false);
+}
+
+std::string printable(std::string_view bytes) {
+    return escaped(bytes, true);
+}
+
+std::string_view trimmed(std::string_view text) {
+    constexpr std::string_view kSpace = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+    return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (std::size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+        parts.push_back(text.substr(0, end));
+        text.remove_prefix(end + 1);
+    }
+    parts.push_back(text);
+    return parts;
+}
+
+std::string lower_case(std::string_view text) {
+    std::string lower(text);
+    for (char& character : lower) {
+        if (character >= 'A' && character <= 'Z') {
+            character = static_cast<char>(character - 'A' + 'a');
+        }
+    }
+    return lower;
+}
+
+}  // namespace ckptscope

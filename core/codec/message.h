@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace google::protobuf {
+class Message;
+}
+
+// Parsing whole protobuf messages, within our limits and without protobuf's logging.
+namespace ckptscope {
+
+[[nodiscard]] bool parse_binary(std::string_view bytes, google::protobuf::Message& message);
+
+enum class UnknownFields : std::uint8_t { Refuse, Skip };
+
+/// Parses protobuf's text format, where the last of a repeated single field wins. Returns the first
+/// mistake with its line, or nothing if the text is sound.
+[[nodiscard]] std::optional<std::string> parse_text(const std::string& text, UnknownFields unknown,
+                                                    google::protobuf::Message& message);
+
+}  // namespace ckptscope

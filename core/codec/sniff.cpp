@@ -1,0 +1,119 @@
+#include "core/codec/sniff.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/text.h"
+#include "core/codec/text_file.h"
+
+namespace ckptscope {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::uint64_t kHeadBytes = 512;
+
+struct StandIn {
+    std::string_view lower_case_start;
+    std::string_view what;
+    std::string_view hint;
+};
+
+constexpr std::string_view kDownloadAgain =
+    "The download probably failed or needs a login; fetch the file again.";
+constexpr std::array<StandIn, 8> kStandIns = {{
+    {"version https://git-lfs", "a Git LFS pointer", "Run `git lfs pull` in the repository to fetch it."},
+    {"/annex/objects/", "a git-annex pointer", "Run `git annex get` in the repository to fetch it."},
+    {"<!doctype html", "an HTML page", kDownloadAgain},
+    {"<html", "an HTML page", kDownloadAgain},
+    {"<head", "an HTML page", kDownloadAgain},
+    {"<!--", "an HTML page", kDownloadAgain},
+    {"<?xml", "an XML page", kDownloadAgain},
+    {"<error>", "an XML error page", kDownloadAgain},
+}};
+
+struct Signature {
+    std::size_t offset;
+    std::string_view bytes;
+    std::string_view what;
+    std::string_view hint;
+};
+
+constexpr std::string_view kUnpack = "If it holds a checkpoint's folder, unpack it first.";
+constexpr std::array<Signature, 15> kSignatures = {{
+    {0, "PK\x03\x04", "a zip archive (as PyTorch, Keras and NumPy write)", kUnpack},
+    {0, "\x1F\x8B", "a gzip archive", kUnpack},
+    {0, "\x28\xB5\x2F\xFD", "a zstd archive", kUnpack},
+    {257, "ustar", "a tar archive", kUnpack},
+    {0, "\x89HDF", "an HDF5 file (as Keras writes)", ""},
+    {0, "\x93NUMPY", "a NumPy array", ""},
+    {0, "GGUF", "a GGUF model", ""},
+    {4, "TFL3", "a TensorFlow Lite model", ""},
+    {6, "\0\0{\""sv, "a safetensors file", ""},
+    {0, "\x80\x02", "a Python pickle", ""},
+    {0, "\x80\x03", "a Python pickle", ""},
+    {0, "\x80\x04", "a Python pickle", ""},
+    {0, "\x80\x05", "a Python pickle", ""},
+    {0, "\x89PNG", "a PNG image", ""},
+    {0, "%PDF", "a PDF document", ""},
+}};
+
+std::optional<Problem> stand_in_from(const File& file, std::string_view head) {
+    const std::string start = lower_case(trimmed(decode_text(head).text));
+    for (const StandIn& stand_in : kStandIns) {
+        if (start.starts_with(stand_in.lower_case_start)) {
+            return Problem{.file = file.path(),
+                           .cause = fmt::format("this is {}, not the file itself", stand_in.what),
+                           .hint = std::string(stand_in.hint)};
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Problem> detect_stand_in(const FilePtr& file) {
+    return file->size() == 0 ? std::nullopt : stand_in_from(*file, read_head(file, kHeadBytes));
+}
+
+FilePtr unless_stand_in(const FilePtr& file) {
+    std::optional<Problem> stand_in = detect_stand_in(file);
+    return stand_in ? unavailable_file(*std::move(stand_in)) : file;
+}
+
+Problem describe_unrecognised(const FilePtr& file) {
+    if (const Problem* fault = file->fault()) {
+        return *fault;
+    }
+    if (file->size() == 0) {
+        return {.file = file->path(),
+                .cause = "the file is empty",
+                .hint = "A save or a copy may have been interrupted, or the disk was full."};
+    }
+    const std::string head = read_head(file, kHeadBytes);
+    if (std::optional<Problem> stand_in = stand_in_from(*file, head)) {
+        return *std::move(stand_in);
+    }
+    for (const Signature& signature : kSignatures) {
+        if (std::string_view(head)
+                .substr(std::min(signature.offset, head.size()))
+                .starts_with(signature.bytes)) {
+            return {.file = file->path(),
+                    .cause = fmt::format("this is {}, which ckptscope does not read", signature.what),
+                    .hint = std::string(signature.hint)};
+        }
+    }
+    if (looks_like_text(head)) {
+        return {.file = file->path(), .cause = "this is a text file, not a checkpoint"};
+    }
+    return {
+        .file = file->path(),
+        .cause = fmt::format("this is an unknown kind of file, not a checkpoint that ckptscope recognises "
+                             "({}, starting {:02x})",
+                             byte_text(file->size()),
+                             fmt::join(bytes_of(head).first(std::min<std::size_t>(head.size(), 8)), " "))};
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/base/progress.h"
+#include "core/io/file.h"
+
+// Text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark, with any line ends.
+namespace ckptscope {
+
+struct DecodedText {
+    /// UTF-8, or the file's own bytes, with `\n` line ends.
+    std::string text;
+    /// Frameworks tend to choke on a mark that we read past.
+    bool had_byte_order_mark = false;
+};
+
+DecodedText decode_text(std::string_view bytes);
+
+/// Whether a file that starts with `head` is text.
+bool looks_like_text(std::string_view head);
+
+/// Visits the lines of a file of any size, without their ends. Overlong lines come in parts.
+void for_each_line(const FilePtr& file, Progress& progress,
+                   const std::function<void(std::string_view)>& visit);
+
+}  // namespace ckptscope

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/codec/byte_cursor.h"
+
+// Walking protobuf's wire format in place, for messages too large to be parsed in one piece.
+namespace ckptscope {
+
+enum class WireType : std::uint8_t { Varint = 0, Fixed64 = 1, Delimited = 2, Fixed32 = 5 };
+
+struct WireTag {
+    std::uint64_t field = 0;
+    WireType type = WireType::Varint;
+
+    bool is_delimited(std::uint64_t number) const { return field == number && type == WireType::Delimited; }
+};
+
+WireTag read_tag(ByteCursor& cursor);
+/// Passes over the payload that follows a tag and returns where it lies, without its length prefix.
+Extent skip_payload(ByteCursor& cursor, WireType type);
+
+}  // namespace ckptscope

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <concepts>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/io/output_file.h"
+
+namespace ckptscope {
+
+/// Streams one JSON value, so that a million rows need no tree in memory. The text is always UTF-8, and a
+/// number that is not finite is `null`.
+class JsonWriter {
+public:
+    explicit JsonWriter(Sink sink) : sink_(std::move(sink)) {}
+
+    void begin_object() { open('{'); }
+    void end_object() { close('}'); }
+    void begin_array() { open('['); }
+    void end_array() { close(']'); }
+    JsonWriter& key(std::string_view name);
+
+    void value(std::string_view text);
+    void value(const char* text) { value(std::string_view(text)); }
+    void value(double number);
+    void value(bool truth) { literal(truth ? "true" : "false"); }
+    void value(std::integral auto number) { literal(std::to_string(number)); }
+    void null() { literal("null"); }
+    /// Text that is already a JSON value.
+    void literal(std::string_view json);
+
+    template <typename T>
+    void value(const std::optional<T>& maybe) {
+        maybe ? value(*maybe) : null();
+    }
+
+    template <typename T>
+    void value(const std::vector<T>& items) {
+        begin_array();
+        for (const T& item : items) {
+            value(item);
+        }
+        end_array();
+    }
+
+    template <typename T>
+    void field(std::string_view name, const T& content) {
+        key(name).value(content);
+    }
+
+    /// A field that holds an object for each item, whose fields `write_fields(item)` writes.
+    void objects(std::string_view name, const auto& items, const auto& write_fields) {
+        key(name).begin_array();
+        for (const auto& item : items) {
+            begin_object();
+            write_fields(item);
+            end_object();
+        }
+        end_array();
+    }
+
+private:
+    void open(char bracket);
+    void close(char bracket);
+    void separate();
+
+    Sink sink_;
+    std::string buffer_;
+    bool after_value_ = false;
+    std::size_t depth_ = 0;
+};
+
+}  // namespace ckptscope

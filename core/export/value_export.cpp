@@ -1,0 +1,131 @@
+#include "core/export/value_export.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/base/text.h"
+
+namespace ckptscope {
+namespace {
+
+bool numpy_lacks(DType dtype) {
+    return dtype == DType::BFloat16 || dtype == DType::Float8E4M3FN || dtype == DType::Float8E5M2;
+}
+
+char numpy_kind(DType dtype) {
+    switch (kind_of(dtype)) {
+        case DTypeKind::Bool: return 'b';
+        case DTypeKind::Signed: return 'i';
+        case DTypeKind::Unsigned: return 'u';
+        case DTypeKind::Complex: return 'c';
+        default: return 'f';
+    }
+}
+
+std::string npy_header(DType dtype, const Shape& shape) {
+    constexpr std::string_view kMagicAndVersion("\x93NUMPY\x01\x00", 8);
+    constexpr std::size_t kAlignment = 64;
+    std::string text = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                   width_of(dtype) == 1 ? '|' : '<', numpy_kind(dtype), width_of(dtype),
+                                   fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+    const std::size_t unpadded = kMagicAndVersion.size() + sizeof(std::uint16_t) + text.size();
+    text.append(kAlignment - 1 - (unpadded % kAlignment), ' ').append("\n");
+    const auto length = static_cast<std::uint16_t>(text.size());
+    return std::string(kMagicAndVersion).append(chars_of(bytes_of(length))).append(text);
+}
+
+void write_json_element(const Values& values, std::size_t index, JsonWriter& json) {
+    if (values.dtype() == DType::String) {
+        json.value(values.string(index));
+    } else if (kind_of(values.dtype()) == DTypeKind::Complex) {
+        json.value(std::vector{values.component(index, 0), values.component(index, 1)});
+    } else {
+        json.literal(std::isfinite(values.number(index)) ? values.text(index) : "null");
+    }
+}
+
+}  // namespace
+
+void write_raw(const Variable& variable, const Slice& slice, ReadContext& context, const Sink& sink) {
+    stream_slice(variable, slice, context, [&sink](const Values& values) {
+        sink(chars_of(values.bytes()));
+        for (std::size_t index = 0; values.dtype() == DType::String && index < values.size(); ++index) {
+            sink(chars_of(bytes_of(std::uint64_t{values.string(index).size()})));
+            sink(values.string(index));
+        }
+    });
+}
+
+void write_npy(const Variable& variable, const Slice& slice, ReadContext& context, const Sink& sink) {
+    if (variable.dtype == DType::String) {
+        throw bad_request("strings have no .npy form that keeps their bytes", "Export them as CSV or raw.")
+            .in_variable(variable.name);
+    }
+    sink(npy_header(numpy_lacks(variable.dtype) ? DType::Float32 : variable.dtype, slice.shape));
+    if (!numpy_lacks(variable.dtype)) {
+        write_raw(variable, slice, context, sink);
+        return;
+    }
+    std::vector<float> widened;
+    stream_slice(variable, slice, context, [&](const Values& values) {
+        widened.resize(values.size());
+        for (std::size_t index = 0; index < values.size(); ++index) {
+            widened[index] = static_cast<float>(values.number(index));
+        }
+        sink(chars_of(std::as_bytes(std::span(widened))));
+    });
+}
+
+void write_csv(const Variable& variable, const Slice& slice, ReadContext& context, const Sink& sink) {
+    const std::uint64_t columns = slice.shape.size() < 2 ? 1 : slice.shape.back();
+    std::uint64_t written = 0;
+    stream_slice(variable, slice, context, [&](const Values& values) {
+        std::string lines;
+        for (std::size_t index = 0; index < values.size(); ++index) {
+            lines += values.dtype() == DType::String ? csv_text(values.string(index)) : values.text(index);
+            lines += ++written % columns == 0 ? '\n' : ',';
+        }
+        sink(lines);
+    });
+}
+
+void write_json(const Variable& variable, const Slice& slice, ReadContext& context, JsonWriter& json) {
+    if (element_count(slice.shape) == 0) {
+        json.literal("[]");
+        return;
+    }
+    Index index(slice.shape.size());
+    std::size_t closed_axes = index.size();
+    stream_slice(variable, slice, context, [&](const Values& values) {
+        for (std::size_t element = 0; element < values.size(); ++element) {
+            for (; closed_axes > 0; --closed_axes) {
+                json.begin_array();
+            }
+            write_json_element(values, element, json);
+            for (std::size_t axis = index.size(); axis-- > 0 && ++index[axis] == slice.shape[axis];
+                 ++closed_axes) {
+                index[axis] = 0;
+                json.end_array();
+            }
+        }
+    });
+}
+
+std::string csv_text(std::string_view text) {
+    std::string cell = valid_utf8(text);
+    const bool starts_formula = cell.find_first_of("=+-@\t\r") == 0 && !parse_number<double>(cell);
+    if (starts_formula) {
+        cell.insert(0, 1, '\'');
+    }
+    if (!cell.empty() && cell.find_first_of(",;\t\"\r\n") == std::string::npos) {
+        return cell;
+    }
+    std::string quoted = "\"";
+    for (const char character : cell) {
+        quoted.append(character == '"' ? 2 : 1, character);
+    }
+    return quoted + '"';
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/io/storage.h"
+#include "core/model/checkpoint.h"
+
+namespace ckptscope {
+
+/// One way of storing a checkpoint. It has no state, and any thread may use it.
+class Format {
+public:
+    virtual ~Format() = default;
+
+    virtual FormatInfo info() const = 0;
+
+    /// The path of the checkpoint that `path` names or is a part of, if that is of this format. `path` may
+    /// be a file, a folder or a prefix. A damaged checkpoint is still located, so that `open` can explain.
+    virtual std::optional<std::string> locate(const Storage& storage, const std::string& path) const = 0;
+
+    /// Reads the index of what `locate` found. Throws only if nothing can be listed; other damage becomes
+    /// findings.
+    virtual Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const = 0;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "core/formats/paddle/model_config.h"
+#include "core/model/variable.h"
+
+// A parameter file: int32 format, uint32 bytes a value, uint64 count, the values, and for a sparse parameter
+// two arrays of indices. It holds no name, shape or magic number.
+namespace ckptscope::paddle {
+
+struct ParameterFile {
+    static constexpr std::uint64_t kHeaderBytes = 16;
+
+    FilePtr file;
+    DType dtype = DType::Float32;
+    std::uint64_t count = 0;
+
+    /// Nothing if the file does not start with a parameter's header.
+    static std::optional<ParameterFile> read(const FilePtr& file);
+
+    Extent values() const {
+        return {.file = file, .offset = kHeaderBytes, .length = count * width_of(dtype)};
+    }
+    /// Whatever follows the values.
+    Extent tail() const;
+    /// Whether the file ends where its values or its sparse indices do.
+    bool is_sound() const;
+};
+
+/// The variable that the file holds, shaped by `config` where that is given and fits.
+Variable parameter_variable(const ParameterFile& parameter, const ParameterConfig* config,
+                            Findings& findings);
+
+}  // namespace ckptscope::paddle

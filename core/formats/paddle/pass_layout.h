@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/formats/run_layout.h"
+
+namespace ckptscope::paddle {
+
+/// The trainer's `save_dir`: a folder for each pass, and by habit a log in it or above it.
+class PassLayout final : public RunLayout {
+public:
+    std::string_view framework() const override { return "Paddle"; }
+    std::optional<Run> list(const Storage& storage, const std::string& folder,
+                            Progress& progress) const override;
+    bool is_run_file(std::string_view name) const override;
+    std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                     Progress& progress) const override;
+};
+
+}  // namespace ckptscope::paddle

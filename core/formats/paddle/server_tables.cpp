@@ -1,0 +1,198 @@
+#include "core/formats/paddle/server_tables.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/limits.h"
+#include "core/base/path.h"
+#include "core/codec/sniff.h"
+
+namespace ckptscope::paddle {
+namespace {
+
+constexpr std::string_view kServerStem = "pserver.";
+/// How many server files beyond the last one present may be missing.
+constexpr std::uint64_t kMostMissingServers = 1024;
+
+/// How one table's rows are dealt. Any S consecutive rows reach each server once, so row r is its server's
+/// row r / S. (That fails only if r + hash changes sign within the table: one name in about 2^63 / rows.)
+struct Deal {
+    std::int64_t hash = 0;
+    std::uint64_t rows = 0;
+    std::uint64_t width = 0;
+    std::uint64_t servers = 0;
+
+    static Deal of(const ParameterConfig& table, std::uint64_t servers) {
+        return {.hash = name_hash(table.name),
+                .rows = table.dims.at(0),
+                .width = table.dims.at(1),
+                .servers = servers};
+    }
+
+    std::uint64_t server_of(std::uint64_t row) const {
+        const std::uint64_t sum = row + static_cast<std::uint64_t>(hash);
+        return (hash < 0 ? -sum : sum) % servers;
+    }
+
+    std::uint64_t values_on(std::uint64_t server) const {
+        const std::uint64_t ahead = (server + servers - server_of(0)) % servers;
+        const std::uint64_t first_row = hash < 0 ? (servers - ahead) % servers : ahead;
+        return (rows + servers - 1 - first_row) / servers * width;
+    }
+};
+
+class DealtReader final : public ElementReader {
+public:
+    DealtReader(const Deal& deal, const std::vector<Extent>& extents, OpenFiles& files)
+        : deal_(deal), extents_(&extents), files_(&files) {}
+
+    /// Fetches each server's share of the range with one read, and deals it back.
+    void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
+        const std::uint64_t end = first + count;
+        const std::uint64_t last_row = (end - 1) / deal_.width;
+        const auto stored_at = [this](std::uint64_t position) {
+            return (position / deal_.width / deal_.servers * deal_.width) + (position % deal_.width);
+        };
+        Values share(out.dtype());
+        for (std::uint64_t row = first / deal_.width;
+             row <= last_row && row - (first / deal_.width) < deal_.servers; ++row) {
+            const std::uint64_t final_row = row + ((last_row - row) / deal_.servers * deal_.servers);
+            const std::uint64_t start = stored_at(std::max(first, row * deal_.width));
+            share.resize(stored_at(std::min(end, (final_row + 1) * deal_.width) - 1) + 1 - start);
+            const Extent& extent = extents_->at(deal_.server_of(row));
+            files_->read(extent.file, extent.offset + (start * width_of(out.dtype())),
+                         share.bytes(0, share.size()));
+            for (std::uint64_t own = row; own <= last_row; own += deal_.servers) {
+                const std::uint64_t from = std::max(first, own * deal_.width);
+                out.copy(at + (from - first), share, stored_at(from) - start,
+                         std::min(end, (own + 1) * deal_.width) - from);
+            }
+        }
+    }
+
+private:
+    Deal deal_;
+    const std::vector<Extent>* extents_;
+    OpenFiles* files_;
+};
+
+class DealtSource final : public Source {
+public:
+    /// `extents` has one for each server.
+    DealtSource(Deal deal, std::vector<Extent> extents) : deal_(deal), extents_(std::move(extents)) {}
+
+    std::unique_ptr<ElementReader> open(ReadContext& context) const override {
+        return std::make_unique<DealtReader>(deal_, extents_, context.files());
+    }
+    std::vector<Extent> extents() const override { return extents_; }
+    std::size_t slice_count() const override { return extents_.size(); }
+
+private:
+    Deal deal_;
+    std::vector<Extent> extents_;
+};
+
+/// Paddle does not record the number of servers, and trying them is the only way to notice a lost last file.
+std::optional<std::uint64_t> infer_server_count(const std::map<std::uint64_t, ParameterFile>& files,
+                                                const std::vector<const ParameterConfig*>& tables,
+                                                std::uint64_t least) {
+    for (std::uint64_t servers = least; servers <= least + kMostMissingServers; ++servers) {
+        const auto has_predicted_size = [&](const auto& numbered) {
+            std::uint64_t values = 0;
+            for (const ParameterConfig* table : tables) {
+                values += Deal::of(*table, servers).values_on(numbered.first);
+            }
+            return values == numbered.second.count && numbered.second.dtype == files.begin()->second.dtype;
+        };
+        if (std::ranges::all_of(files, has_predicted_size)) {
+            return servers;
+        }
+    }
+    return std::nullopt;
+}
+
+FilePtr unusable_server_file(const Storage& storage, const std::string& path) {
+    const FilePtr file = unless_stand_in(storage.file(path));
+    return file->fault() != nullptr
+               ? file
+               : unavailable_file({.file = path, .cause = "the file has no parameter header"});
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> server_number(std::string_view file_name) {
+    if (!file_name.starts_with(kServerStem)) {
+        return std::nullopt;
+    }
+    const std::optional<std::uint64_t> number =
+        parse_number<std::uint64_t>(file_name.substr(kServerStem.size()));
+    const bool as_paddle_writes =
+        number && *number < limits::kShards && file_name == fmt::format("{}{:04}", kServerStem, *number);
+    return as_paddle_writes ? number : std::nullopt;
+}
+
+std::int64_t name_hash(std::string_view name) {
+    constexpr std::uint64_t kMultiplier = 0xC6A4A7935BD1E995;
+    constexpr std::uint64_t kSeed = 0xC70F6907;
+    const auto mix = [](std::uint64_t value) { return value ^ (value >> 47U); };
+    std::uint64_t hash = kSeed ^ (name.size() * kMultiplier);
+    for (; name.size() >= sizeof(hash); name.remove_prefix(sizeof(hash))) {
+        hash = (hash ^ (mix(load<std::uint64_t>(bytes_of(name)) * kMultiplier) * kMultiplier)) * kMultiplier;
+    }
+    if (!name.empty()) {
+        std::uint64_t rest = 0;
+        std::memcpy(&rest, name.data(), name.size());
+        hash = (hash ^ rest) * kMultiplier;
+    }
+    return static_cast<std::int64_t>(mix(mix(hash) * kMultiplier));
+}
+
+bool add_server_tables(const Storage& storage, const std::map<std::uint64_t, ParameterFile>& files,
+                       const ModelConfig& config, Checkpoint& checkpoint) {
+    std::vector<const ParameterConfig*> tables;
+    for (const ParameterConfig& parameter : config.parameters) {
+        if (parameter.is_remote && parameter.dims.size() == 2) {
+            tables.push_back(&parameter);
+        }
+    }
+    const std::optional<std::uint64_t> servers =
+        files.empty() ? std::nullopt : infer_server_count(files, tables, files.rbegin()->first + 1);
+    if (!servers) {
+        return false;
+    }
+    const DType dtype = files.begin()->second.dtype;
+    std::vector<Extent> extents;
+    for (std::uint64_t server = 0; server < *servers; ++server) {
+        const std::string path = join_path(checkpoint.path, fmt::format("{}{:04}", kServerStem, server));
+        const auto found = files.find(server);
+        checkpoint.shards.push_back(found != files.end() ? found->second.file
+                                                         : unusable_server_file(storage, path));
+        extents.push_back({.file = checkpoint.shards.back(), .offset = ParameterFile::kHeaderBytes});
+    }
+    for (const ParameterConfig* table : tables) {
+        const Deal deal = Deal::of(*table, *servers);
+        for (std::uint64_t server = 0; server < *servers; ++server) {
+            extents[server] =
+                extents[server].part(extents[server].length, deal.values_on(server) * width_of(dtype));
+        }
+        // A table that also has a file of its own is listed from that.
+        if (std::ranges::find(checkpoint.variables, table->name, &Variable::name) ==
+            checkpoint.variables.end()) {
+            checkpoint.variables.push_back(
+                {.name = table->name,
+                 .dtype = dtype,
+                 .shape = table->dims,
+                 .pieces = {{.box = Box::whole(table->dims),
+                             .source = std::make_shared<DealtSource>(deal, extents)}}});
+        }
+    }
+    checkpoint.facts.push_back(
+        {.name = "Parameter servers",
+         .value = fmt::format(
+             "{}, inferred from the files' sizes; the order of rows assumes a trainer built with libstdc++",
+             *servers)});
+    return true;
+}
+
+}  // namespace ckptscope::paddle

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/progress.h"
+#include "core/io/storage.h"
+#include "core/model/run.h"
+
+namespace ckptscope {
+
+/// One way of keeping a run's saves in a folder. It has no state, and any thread may use it.
+class RunLayout {
+public:
+    virtual ~RunLayout() = default;
+
+    /// What its runs give as `Run::framework`.
+    virtual std::string_view framework() const = 0;
+
+    /// The run in `folder`, if the folder is laid out this way.
+    virtual std::optional<Run> list(const Storage& storage, const std::string& folder,
+                                    Progress& progress) const = 0;
+
+    /// Whether a file of this name belongs to a whole run and to no one save, as a state file or a log does.
+    virtual bool is_run_file(std::string_view name) const = 0;
+
+    /// The figures that the trainer logged. Trouble with a log goes to `findings`.
+    virtual std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                             Progress& progress) const = 0;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,189 @@
+#include "core/formats/tensorflow/saver_layout.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/natural_order.h"
+#include "core/base/path.h"
+#include "core/formats/tensorflow/event_log.h"
+#include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/save_scan.h"
+#include "core/formats/tensorflow/state_file.h"
+
+namespace ckptscope::tensorflow {
+namespace {
+
+/// A path that was absolute where it was written, and means nothing on this storage: a URL, a drive.
+bool is_foreign(std::string_view path) {
+    return path.find("://") != std::string_view::npos || path.find('\\') != std::string_view::npos ||
+           path.substr(std::min<std::size_t>(1, path.size())).starts_with(":/");
+}
+
+std::string resolve(const std::string& folder, const std::string& listed_path) {
+    return listed_path.starts_with('/') || is_foreign(listed_path) ? listed_path
+                                                                   : join_path(folder, listed_path);
+}
+
+/// `latest_checkpoint`'s test: it is content with an index alone, or with any one V1 shard.
+bool tensorflow_finds(const Storage& storage, const std::string& path) {
+    try {
+        if (is_foreign(path)) {
+            return false;
+        }
+        const SaveFileName spec = SaveFileName::parse(path);
+        if (spec.kind != SaveFileName::Kind::V1Filespec) {
+            return storage.status(index_path(path)) || storage.status(path);
+        }
+        return std::ranges::any_of(files_of_prefix(storage, spec.prefix), [&spec](const SaveFileName& name) {
+            return name.kind == SaveFileName::Kind::V1Shard && name.shard_count == spec.shard_count &&
+                   !name.unfinished;
+        });
+    } catch (const Error&) {
+        return false;  // Somebody else's folder, which we may not look into.
+    }
+}
+
+/// The folder that a listed path points into, unless that is the run's own.
+std::optional<std::string> other_folder(const Storage& storage, const Run& run,
+                                        const std::string& listed_path) {
+    const std::string path = resolve(run.folder, listed_path);
+    const std::string folder = path.substr(0, path.find_last_of("/\\"));
+    if (folder == run.folder ||
+        (!is_foreign(path) && storage.canonical(folder) == storage.canonical(run.folder))) {
+        return std::nullopt;
+    }
+    return folder;
+}
+
+void warn(Run& run, std::string cause, std::string hint) {
+    run.findings.push_back(Finding::warning(
+        {.file = join_path(run.folder, kStateFileName), .cause = std::move(cause), .hint = std::move(hint)}));
+}
+
+void warn_if_copied(const Storage& storage, const StateFile& state, Run& run) {
+    std::vector<std::string> paths = {state.latest};
+    for (const StateFile::Listed& listed : state.listed) {
+        paths.push_back(listed.path);
+    }
+    for (const std::string& path : paths) {
+        const std::optional<std::string> original = other_folder(storage, run, path);
+        if (original && tensorflow_finds(storage, resolve(run.folder, path))) {
+            warn(run,
+                 fmt::format("it names saves in another folder, {}, so this run seems to be a copy",
+                             *original),
+                 "Training here would delete that folder's saves as it rotates them. Make the paths relative "
+                 "first.");
+            return;
+        }
+    }
+}
+
+void decide_resume(const Storage& storage, const StateFile& state, Run& run) {
+    run.resume_advice = "TensorFlow would not resume from this folder.";
+    if (state.rejection) {
+        warn(run, "TensorFlow cannot use this state file, because " + *state.rejection,
+             "Training would not resume. The saves themselves are not affected.");
+        return;
+    }
+    warn_if_copied(storage, state, run);
+    const std::string name = save_name_in(state.latest);
+    const std::optional<std::string> elsewhere = other_folder(storage, run, state.latest);
+    const Save* here = run.find(name);
+    if (tensorflow_finds(storage, resolve(run.folder, state.latest))) {
+        run.resume = name;
+        run.resume_advice =
+            fmt::format("TensorFlow resumes from {}{}.", name, elsewhere ? " in " + *elsewhere : "");
+        if (!elsewhere && here != nullptr && here->state != SaveState::Complete) {
+            warn(run, fmt::format("it names {}, which is incomplete: {}", name, here->remark),
+                 "TensorFlow would pick that save and then fail to load it.");
+        }
+    } else if (elsewhere) {
+        warn(run,
+             fmt::format(
+                 "it points into {}, where {} is not to be found, so this run seems to have been moved",
+                 *elsewhere, name),
+             "TensorFlow would not resume here until the paths in this file are made relative.");
+    } else {
+        warn(run, fmt::format("it names {}, which TensorFlow would not find", state.latest),
+             "Training would start from scratch: TensorFlow never tries the other saves.");
+    }
+}
+
+void add_listed(const StateFile& state, const std::string& folder, std::map<std::string, Save>& saves) {
+    std::vector<StateFile::Listed> all = state.listed;
+    all.push_back({.path = state.latest});
+    for (const auto& [path, time] : all) {
+        const std::string name = save_name_in(path);
+        if (path.empty() || (name.empty() && !saves.contains(name))) {
+            continue;
+        }
+        Save& save = saves
+                         .try_emplace(name, Save{.name = name,
+                                                 .path = join_path(folder, name),
+                                                 .state = SaveState::Missing,
+                                                 .remark = "the state file lists it, but its files are gone"})
+                         .first->second;
+        save.time = time ? time : save.time;  // Unlike a file's time, this survives copying.
+    }
+}
+
+/// Steps alone, unless they would not tell the saves apart.
+void label_saves(std::vector<Save>& saves) {
+    std::set<std::string_view> stems;
+    for (const Save& save : saves) {
+        if (save.step) {
+            stems.insert(std::string_view(save.name).substr(0, save.name.find_last_not_of("0123456789") + 1));
+        }
+    }
+    for (Save& save : saves) {
+        save.label = save.step && stems.size() == 1 ? std::to_string(*save.step) : save.name;
+    }
+}
+
+}  // namespace
+
+std::optional<Run> SaverLayout::list(const Storage& storage, const std::string& folder,
+                                     Progress& progress) const {
+    const std::string state_path = join_path(folder, kStateFileName);
+    const bool has_state_file = storage.is_file(state_path);
+    const StateFile state = has_state_file ? read_state_file(storage.file(state_path)) : StateFile();
+    std::set<std::string> listed = {save_name_in(state.latest)};
+    for (const StateFile::Listed& entry : state.listed) {
+        listed.insert(save_name_in(entry.path));
+    }
+    std::map<std::string, Save> saves = scan_saves(storage, folder, listed, progress);
+    add_listed(state, folder, saves);
+    if (saves.empty()) {
+        return std::nullopt;
+    }
+
+    Run run{.framework = framework(), .unit = "step", .folder = folder};
+    for (auto& [name, save] : saves) {
+        save.step = step_in(name);
+        save.position = save.step;
+        run.saves.push_back(std::move(save));
+    }
+    std::ranges::sort(run.saves, [](const Save& a, const Save& b) {
+        return a.step != b.step ? a.step < b.step : natural_less(a.name, b.name);
+    });
+    label_saves(run.saves);
+    if (has_state_file) {
+        decide_resume(storage, state, run);
+    } else {
+        run.resume_advice =
+            "There is no `checkpoint` state file, so TensorFlow would not resume from this folder.";
+    }
+    return run;
+}
+
+bool SaverLayout::is_run_file(std::string_view name) const {
+    return name == kStateFileName || name == "graph.pbtxt" || name == "graph.pb" || is_event_file(name);
+}
+
+std::vector<Series> SaverLayout::read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                              Progress& progress) const {
+    return read_event_scalars(storage, run.folder, findings, progress);
+}
+
+}  // namespace ckptscope::tensorflow

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/formats/tensorflow/tensor.pb.h"
+#include "core/model/box.h"
+#include "core/model/dtype.h"
+
+// From TensorFlow's descriptions of tensors to the model's.
+namespace ckptscope::tensorflow {
+
+inline constexpr int kVariantType = 21;
+
+DType dtype_from(int number);
+
+/// Nothing for a shape that no stored tensor can have.
+std::optional<Shape> shape_from(const wire::Shape& shape);
+
+/// Nothing for a slice that does not lie in `shape`.
+std::optional<Box> box_from(const wire::Slice& slice, const Shape& shape);
+
+/// The table key of a slice. A whole axis has two spellings with different keys, so this takes the slice
+/// exactly as stored.
+std::string slice_key(std::string_view name, const wire::Slice& slice);
+
+/// Throws if the file says that it needs a newer reader.
+void require_readable_version(const wire::Version& version, const std::string& path);
+
+}  // namespace ckptscope::tensorflow

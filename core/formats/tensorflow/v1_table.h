@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "core/model/checkpoint.h"
+
+namespace ckptscope::tensorflow {
+
+/// What one V1 file holds. A partitioned variable has only the pieces that are in this file.
+struct V1Table {
+    std::vector<Variable> variables;
+    std::vector<Checksum> checksums;
+    Findings findings;
+};
+
+/// Whether the file starts as a V1 table does, though its end may be lost.
+bool is_v1_table(const FilePtr& file);
+
+/// Hops from entry to entry, passing over the values. Throws if not even the list of tensors can be had.
+V1Table read_v1_table(const FilePtr& file, Progress& progress);
+
+}  // namespace ckptscope::tensorflow

@@ -1,0 +1,214 @@
+#include "core/formats/tensorflow/v2_index.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/base/limits.h"
+#include "core/codec/crc32c.h"
+#include "core/codec/message.h"
+#include "core/codec/sniff.h"
+#include "core/codec/sorted_table.h"
+#include "core/formats/tensorflow/checkpoint.pb.h"
+#include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/tensor_wire.h"
+#include "core/formats/tensorflow/v2_sources.h"
+#include "core/model/plain_source.h"
+
+namespace ckptscope::tensorflow {
+namespace {
+
+BundleHeader header_in(const FilePtr& index, const std::vector<TableBlock>& blocks) {
+    wire::BundleHeader header;
+    OpenFiles files;
+    if (!blocks.empty()) {
+        BlockCursor entry(files, blocks.front().load());
+        if (entry.next() && entry.key().empty() && !parse_binary(entry.read_value(), header)) {
+            header.Clear();
+        }
+    }
+    require_readable_version(header.version(), index->path());
+    const auto shard_count = static_cast<std::uint64_t>(header.num_shards());
+    if (shard_count == 0 || shard_count > limits::kShards ||
+        (header.endianness() != 0 && header.endianness() != 1)) {
+        throw damaged(index->path(), "this is a table, but it does not start with a sound bundle header");
+    }
+    return {.shard_count = shard_count,
+            .order = header.endianness() == 1 ? std::endian::big : std::endian::little};
+}
+
+/// Turns an index's entries into variables. Entries come in key order, so every slice's own entry, whose key
+/// starts with a zero byte, comes before that of its variable.
+class IndexReader {
+public:
+    IndexReader(const FilePtr& index, std::endian order, Checkpoint& checkpoint)
+        : path_(index->path()), order_(order), checkpoint_(&checkpoint) {}
+
+    void read(const TableBlock& block) {
+        OpenFiles files;
+        for (BlockCursor cursor(files, block.load()); cursor.next();) {
+            const std::string& key = cursor.key();
+            if (key.empty()) {
+                continue;
+            }
+            if (key <= last_key_) {
+                throw damaged(path_, "the index's keys are out of order");
+            }
+            last_key_ = key;
+            if (key.front() == '\0') {
+                slice_entries_.emplace(key, cursor.read_value());
+            } else {
+                add_variable(key, cursor.read_value());
+            }
+        }
+    }
+
+    /// For each shard, where its last tensor ends.
+    const std::unordered_map<const File*, std::uint64_t>& shard_ends() const { return shard_ends_; }
+
+private:
+    void add_variable(const std::string& name, std::string_view value) {
+        std::optional<Shape> shape = parse_binary(value, entry_) ? shape_from(entry_.shape()) : std::nullopt;
+        if (!shape) {
+            report(name, "its entry in the index is malformed or has an impossible shape");
+            return;
+        }
+        Variable variable{.name = name, .dtype = dtype_from(entry_.dtype()), .shape = *std::move(shape)};
+        if (entry_.slices().empty()) {
+            variable.pieces.push_back(
+                {.box = Box::whole(variable.shape), .source = source_of(name, entry_, variable.count())});
+        }
+        for (const wire::Slice& slice : entry_.slices()) {
+            if (const std::optional<Box> box = box_from(slice, variable.shape)) {
+                variable.pieces.push_back({.box = *box, .source = source_of_slice(name, slice, *box)});
+            } else {
+                report(name, "one of its slices lies outside its shape");
+            }
+        }
+        checkpoint_->variables.push_back(std::move(variable));
+    }
+
+    SourcePtr source_of_slice(const std::string& name, const wire::Slice& slice, const Box& box) {
+        const auto found = slice_entries_.find(slice_key(name, slice));
+        wire::BundleEntry part;
+        if (found == slice_entries_.end() || !parse_binary(found->second, part) ||
+            part.dtype() != entry_.dtype() || shape_from(part.shape()) != box.shape) {
+            return lost_source(
+                report(name, fmt::format("the index has no sound entry for its slice {}", box.text())));
+        }
+        return source_of(name, part, box.count());
+    }
+
+    SourcePtr source_of(const std::string& name, const wire::BundleEntry& entry, std::uint64_t count) {
+        const DType dtype = dtype_from(entry.dtype());
+        const auto shard = static_cast<std::size_t>(entry.shard_id());
+        if (shard >= checkpoint_->shards.size() || entry.offset() < 0 || entry.size() < 0) {
+            return lost_source(
+                report(name, fmt::format("the index puts it at offset {} of shard {}, which cannot be",
+                                         entry.offset(), entry.shard_id())));
+        }
+        const Extent extent{.file = checkpoint_->shards[shard],
+                            .offset = static_cast<std::uint64_t>(entry.offset()),
+                            .length = static_cast<std::uint64_t>(entry.size())};
+        const bool encoded = dtype == DType::String || entry.dtype() == kVariantType;
+        if (encoded ? extent.length < count : is_numeric(dtype) && extent.length != count * width_of(dtype)) {
+            return lost_source(report(
+                name, fmt::format("the index gives it {} for {} of {}", count_of(extent.length, "byte"),
+                                  count_of(count, "value"), name_of(dtype))));
+        }
+        std::uint64_t& shard_end = shard_ends_[extent.file.get()];
+        shard_end = std::max(shard_end, extent.end());
+        const std::uint32_t crc = unmask_crc(entry.crc32c());
+        if (!encoded) {
+            return std::make_shared<PlainSource>(extent, Checksum{.extent = extent, .expected = crc}, order_);
+        }
+        const StoredTensor tensor{.extent = extent, .count = count, .crc = crc, .order = order_};
+        return dtype == DType::String ? string_source(tensor) : variant_source(tensor);
+    }
+
+    Problem report(const std::string& name, std::string cause) {
+        Problem problem{.file = path_, .variable = name, .cause = std::move(cause)};
+        checkpoint_->findings.push_back(Finding::error(problem));
+        return problem;
+    }
+
+    std::string path_;
+    std::endian order_;
+    Checkpoint* checkpoint_;
+    std::string last_key_;
+    wire::BundleEntry entry_;
+    std::unordered_map<std::string, std::string> slice_entries_;
+    std::unordered_map<const File*, std::uint64_t> shard_ends_;
+};
+
+/// The header, or where its block is damaged and others may not be, what the data files' names say.
+BundleHeader header_or_guess(const Storage& storage, const FilePtr& index,
+                             const std::vector<TableBlock>& blocks, const std::string& prefix) {
+    try {
+        return header_in(index, blocks);
+    } catch (const Error& error) {
+        if (error.kind() == Error::Kind::Damaged && blocks.size() > 1) {
+            for (const SaveFileName& name : files_of_prefix(storage, prefix)) {
+                if (name.kind == SaveFileName::Kind::Data) {
+                    return {.shard_count = name.shard_count};
+                }
+            }
+        }
+        throw;
+    }
+}
+
+/// Reads all entries against `checkpoint.shards`. Returns whether a shard has turned out to be a stand-in and
+/// has been replaced, which leaves the variables pointing at the wrong file.
+bool read_entries(const FilePtr& index, const std::vector<TableBlock>& blocks, const BundleHeader& header,
+                  Checkpoint& checkpoint, Progress& progress) {
+    checkpoint.variables.clear();
+    checkpoint.findings.clear();
+    IndexReader reader(index, header.order, checkpoint);
+    progress.expect(blocks.size());
+    for (const TableBlock& block : blocks) {
+        try {
+            reader.read(block);
+        } catch (const Error& error) {
+            Problem problem = error.problem();
+            problem.cause += ", so the variables in that part of the index cannot be listed";
+            checkpoint.findings.push_back(Finding::error(std::move(problem)));
+        }
+        progress.advance(1);
+    }
+    // Only a shard of the wrong size is looked into, so that opening a sound bundle reads no values.
+    bool replaced = false;
+    for (FilePtr& shard : checkpoint.shards) {
+        const auto end = reader.shard_ends().find(shard.get());
+        if (end != reader.shard_ends().end() && end->second != shard->size()) {
+            const FilePtr before = std::exchange(shard, unless_stand_in(shard));
+            replaced = replaced || shard != before;
+        }
+    }
+    return replaced;
+}
+
+}  // namespace
+
+BundleHeader read_bundle_header(const FilePtr& index) {
+    return header_in(index, read_table_blocks(index));
+}
+
+void read_bundle_index(const Storage& storage, const FilePtr& index, Checkpoint& checkpoint,
+                       Progress& progress) {
+    const std::vector<TableBlock> blocks = read_table_blocks(index);
+    const BundleHeader header = header_or_guess(storage, index, blocks, checkpoint.path);
+    for (std::uint64_t shard = 0; shard < header.shard_count; ++shard) {
+        checkpoint.shards.push_back(storage.file(data_path(checkpoint.path, shard, header.shard_count)));
+    }
+    if (read_entries(index, blocks, header, checkpoint, progress)) {
+        read_entries(index, blocks, header, checkpoint, progress);
+    }
+    checkpoint.facts = {
+        {.name = "Index", .value = fmt::format("{}, {}", index->name(), byte_text(index->size()))},
+        {.name = "Byte order", .value = header.order == std::endian::big ? "big-endian" : "little-endian"},
+    };
+}
+
+}  // namespace ckptscope::tensorflow

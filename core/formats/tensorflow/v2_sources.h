@@ -1,0 +1,24 @@
+#pragma once
+
+#include <bit>
+
+#include "core/model/source.h"
+
+// The V2 tensors whose checksum is over decoded data, and not over their bytes in the file.
+namespace ckptscope::tensorflow {
+
+struct StoredTensor {
+    Extent extent;
+    std::uint64_t count = 0;
+    /// Unmasked.
+    std::uint32_t crc = 0;
+    std::endian order = std::endian::little;
+};
+
+/// A varint length for each element, a checksum of the lengths, then all the bytes.
+SourcePtr string_source(StoredTensor tensor);
+
+/// For each element a varint length, a message and a running checksum. It can be checked but not read.
+SourcePtr variant_source(StoredTensor tensor);
+
+}  // namespace ckptscope::tensorflow

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/base/bytes.h"
+#include "core/base/error.h"
+
+namespace ckptscope {
+
+/// An open file. It belongs to one thread.
+class FileReader {
+public:
+    virtual ~FileReader() = default;
+    /// Fills `out` from `offset`, or throws. The caller has checked the range against `File::size`.
+    virtual void read(std::uint64_t offset, MutableBytes out) = 0;
+};
+
+/// A file as it was when it was looked at: on a disk, inside another file or in memory. It holds no
+/// descriptor, so a checkpoint can have any number of them, and any thread may use it.
+class File {
+public:
+    File(std::string path, std::uint64_t size) : path_(std::move(path)), size_(size) {}
+    virtual ~File() = default;
+
+    const std::string& path() const { return path_; }
+    std::string_view name() const;
+    std::uint64_t size() const { return size_; }
+
+    /// Why there is nothing to read, for a file that is missing, forbidden or only a stand-in.
+    virtual const Problem* fault() const { return nullptr; }
+    /// Throws if the file is no longer the one that was looked at.
+    virtual std::unique_ptr<FileReader> open() const = 0;
+
+private:
+    std::string path_;
+    std::uint64_t size_;
+};
+
+using FilePtr = std::shared_ptr<const File>;
+
+/// A range of a file's bytes. In a damaged checkpoint it may reach past the file's end.
+struct Extent {
+    FilePtr file;
+    std::uint64_t offset = 0;
+    std::uint64_t length = 0;
+
+    static Extent whole(const FilePtr& file) { return {.file = file, .length = file->size()}; }
+
+    std::uint64_t end() const { return offset + length; }
+    /// How many of the bytes the file holds.
+    std::uint64_t present() const;
+    bool is_present() const { return present() == length; }
+    /// The part from `skip` bytes in.
+    Extent part(std::uint64_t skip, std::uint64_t size) const {
+        return {.file = file, .offset = offset + skip, .length = size};
+    }
+};
+
+/// Stands for a file that cannot be read, so that whatever lay in it keeps its place and the reason.
+FilePtr unavailable_file(Problem why);
+FilePtr memory_file(std::string path, std::string bytes);
+
+/// Up to `most` bytes from the start.
+std::string read_head(const FilePtr& file, std::uint64_t most);
+/// All of `extent`. Refuses one that is absent or larger than `limit` before allocating.
+std::string read_bytes(const Extent& extent, std::uint64_t limit);
+/// Throws the reason why the file does not hold all of `extent`.
+void require_present(const Extent& extent);
+
+}  // namespace ckptscope

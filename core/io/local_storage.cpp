@@ -1,0 +1,186 @@
+#include "core/io/local_storage.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+
+#include "core/base/path.h"
+#include "core/io/descriptor.h"
+
+namespace ckptscope {
+namespace {
+
+using Stat = struct stat;
+
+Error system_error(const std::string& path, int error_number) {
+    return {error_number == ENOENT ? Error::Kind::NotFound : Error::Kind::InputOutput,
+            {.file = path, .cause = system_cause(error_number)}};
+}
+
+Error changed_meanwhile(const std::string& path) {
+    return {Error::Kind::InputOutput,
+            {.file = path,
+             .cause = "the file was changed or removed after the checkpoint was opened",
+             .hint = "A trainer may be writing here; open the checkpoint again."}};
+}
+
+Time modification_time(const Stat& status) {
+    // File systems can hold times that nanoseconds since 1970 cannot.
+    constexpr std::int64_t kMostSeconds = 9'000'000'000;
+    const std::chrono::seconds seconds(std::clamp<std::int64_t>(status.st_mtim.tv_sec, 0, kMostSeconds));
+    return Time(seconds + std::chrono::nanoseconds(status.st_mtim.tv_nsec));
+}
+
+Entry entry_from(std::string_view name, const Stat& status) {
+    Entry entry{.name = std::string(name), .modified = modification_time(status)};
+    if (S_ISREG(status.st_mode)) {
+        entry.kind = Entry::Kind::File;
+        entry.size = static_cast<std::uint64_t>(status.st_size);
+    } else if (S_ISDIR(status.st_mode)) {
+        entry.kind = Entry::Kind::Folder;
+    }
+    return entry;
+}
+
+class LocalReader final : public FileReader {
+public:
+    LocalReader(std::string path, std::uint64_t size, Time modified)
+        // Non-blocking, in case a pipe has taken the file's place.
+        : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+        Stat status{};
+        if (!descriptor_.is_open() || ::fstat(descriptor_.get(), &status) != 0) {
+            throw errno == ENOENT ? changed_meanwhile(path_) : system_error(path_, errno);
+        }
+        // A file that only grew, as a live log does, still holds what was seen.
+        const auto size_now = static_cast<std::uint64_t>(status.st_size);
+        if (size_now < size || (size_now == size && modification_time(status) != modified)) {
+            throw changed_meanwhile(path_);
+        }
+    }
+
+    void read(std::uint64_t offset, MutableBytes out) override {
+        while (!out.empty()) {
+            const ssize_t count =
+                ::pread(descriptor_.get(), out.data(), out.size(), static_cast<off_t>(offset));
+            if (count == 0) {
+                throw changed_meanwhile(path_);
+            }
+            if (count > 0) {
+                offset += static_cast<std::uint64_t>(count);
+                out = out.subspan(static_cast<std::size_t>(count));
+            } else if (errno != EINTR) {
+                throw system_error(path_, errno);
+            }
+        }
+    }
+
+private:
+    std::string path_;
+    Descriptor descriptor_;
+};
+
+class LocalFile final : public File {
+public:
+    LocalFile(std::string path, const Entry& entry)
+        : File(std::move(path), entry.size), modified_(entry.modified) {}
+
+    std::unique_ptr<FileReader> open() const override {
+        return std::make_unique<LocalReader>(path(), size(), modified_);
+    }
+
+private:
+    Time modified_;
+};
+
+}  // namespace
+
+std::optional<Entry> LocalStorage::status(const std::string& path) const {
+    Stat status{};
+    if (::stat(path.c_str(), &status) == 0) {
+        return entry_from(base_name(path), status);
+    }
+    if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG || errno == ELOOP) {
+        return std::nullopt;
+    }
+    throw system_error(path, errno);
+}
+
+std::shared_ptr<const Listing> LocalStorage::list(const std::string& folder) const {
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(folder.c_str()), ::closedir);
+    if (!stream) {
+        throw system_error(folder, errno);
+    }
+    Listing entries;
+    while (true) {
+        errno = 0;
+        const dirent* found = ::readdir(stream.get());
+        if (found == nullptr) {
+            break;
+        }
+        const std::string name = found->d_name;
+        if (name == "." || name == "..") {
+            continue;
+        }
+        Stat status{};
+        const bool reached = ::fstatat(::dirfd(stream.get()), name.c_str(), &status, 0) == 0;
+        entries.push_back(reached ? entry_from(name, status) : Entry{.name = name});
+    }
+    if (errno != 0) {
+        throw system_error(folder, errno);
+    }
+    std::ranges::sort(entries, {}, &Entry::name);
+    return std::make_shared<const Listing>(std::move(entries));
+}
+
+FilePtr LocalStorage::file(const std::string& path) const {
+    Stat status{};
+    if (::stat(path.c_str(), &status) != 0 || ::faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) != 0) {
+        if (errno != ENOENT) {
+            return unavailable_file({.file = path, .cause = system_cause(errno)});
+        }
+        const bool is_link = ::lstat(path.c_str(), &status) == 0;
+        return unavailable_file(
+            {.file = path,
+             .cause = is_link ? "this is a link whose target is missing" : "the file is missing"});
+    }
+    const Entry entry = entry_from(base_name(path), status);
+    if (!entry.is_file()) {
+        return unavailable_file({.file = path, .cause = "this is not a regular file"});
+    }
+    return std::make_shared<LocalFile>(path, entry);
+}
+
+std::string LocalStorage::canonical(const std::string& folder) const {
+    std::error_code error;
+    const std::filesystem::path resolved = std::filesystem::canonical(folder, error);
+    return error ? folder : resolved.string();
+}
+
+std::string LocalStorage::absolute(const std::string& path) {
+    std::error_code error;
+    const std::string given = std::filesystem::absolute(path, error).string();
+    if (error) {
+        throw system_error(path, path.empty() ? ENOENT : error.value());
+    }
+    std::string result = "/";
+    for (const std::string_view part : split(given, '/')) {
+        if (part == "..") {
+            result = parent_path(LocalStorage().canonical(result));  // As the kernel does, after links.
+        } else if (!part.empty() && part != ".") {
+            result = join_path(result, part);
+        }
+    }
+    return result;
+}
+
+std::string system_cause(int error_number) {
+    const std::string message = std::generic_category().message(error_number);
+    return lower_case(message.substr(0, 1)) + message.substr(1);
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/io/storage.h"
+
+namespace ckptscope {
+
+/// The machine's file system. Files are read with `pread`, because a mapped file that a trainer truncates
+/// meanwhile would kill the program.
+class LocalStorage final : public Storage {
+public:
+    std::optional<Entry> status(const std::string& path) const override;
+    std::shared_ptr<const Listing> list(const std::string& folder) const override;
+    FilePtr file(const std::string& path) const override;
+    std::string canonical(const std::string& folder) const override;
+
+    /// `path` from the root, without `.`, `..` or a trailing slash. A link keeps its own name, since a
+    /// checkpoint's other files are found beside the link and not beside its target.
+    static std::string absolute(const std::string& path);
+};
+
+/// The system's words for `errno`, as a clause: "permission denied".
+std::string system_cause(int error_number);
+
+}  // namespace ckptscope

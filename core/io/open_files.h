@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "core/io/file.h"
+
+namespace ckptscope {
+
+/// Keeps the few most recently read files open, so that any number of shards can be read under a small
+/// descriptor limit. It belongs to one thread and lives for one job: an idle program holds no file, and
+/// so never keeps a deleted checkpoint's space from being freed.
+class OpenFiles {
+public:
+    /// Fills `out`, or throws why the file does not hold those bytes.
+    void read(const FilePtr& file, std::uint64_t offset, MutableBytes out);
+
+private:
+    FileReader& reader_of(const FilePtr& file);
+
+    /// The most recently used comes first.
+    std::vector<std::pair<FilePtr, std::unique_ptr<FileReader>>> readers_;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,70 @@
+#include "core/io/output_file.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+
+#include "core/base/path.h"
+#include "core/io/local_storage.h"
+
+namespace ckptscope {
+namespace {
+
+Error write_failure(const std::string& path) {
+    return {Error::Kind::InputOutput, {.file = path, .cause = "cannot be written: " + system_cause(errno)}};
+}
+
+void write_to(const std::string& path, const char* mode, const std::string& shown_as,
+              const std::function<void(const Sink&)>& produce) {
+    std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path.c_str(), mode), std::fclose);
+    if (!stream) {
+        throw write_failure(shown_as);
+    }
+    produce(stream_sink(stream.get(), shown_as));
+    if (std::fclose(stream.release()) != 0) {
+        throw write_failure(shown_as);
+    }
+}
+
+}  // namespace
+
+void write_export(const std::string& path, std::string_view extension,
+                  const std::function<void(const Sink&)>& produce) {
+    const LocalStorage disk;
+    const std::optional<Entry> existing = disk.status(path);
+    if (existing && (!existing->is_file() || path == "/dev/stdout")) {
+        write_to(path, "ae", path, produce);  // A pipe or a device cannot be renamed over.
+        return;
+    }
+    const std::string target = disk.canonical(path);
+    if (existing && existing->size > 0 && !lower_case(target).ends_with(extension)) {
+        throw Error(
+            Error::Kind::BadRequest,
+            {.file = path,
+             .cause = fmt::format("this file exists and is not a {} file, so it is left alone", extension),
+             .hint = "Choose another name."});
+    }
+    const std::string staged =
+        join_path(parent_path(target), fmt::format(".ckptscope-{:08x}.part", std::random_device()()));
+    try {
+        write_to(staged, "wxe", path, produce);
+        if (std::rename(staged.c_str(), target.c_str()) != 0) {
+            throw write_failure(path);
+        }
+    } catch (...) {
+        ::unlink(staged.c_str());
+        throw;
+    }
+}
+
+Sink stream_sink(std::FILE* stream, std::string name) {
+    return [stream, name = std::move(name)](std::string_view bytes) {
+        if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), stream) != bytes.size()) {
+            throw write_failure(name);
+        }
+    };
+}
+
+}  // namespace ckptscope

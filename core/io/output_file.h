@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdio>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace ckptscope {
+
+/// Takes output bit by bit, and throws if it cannot.
+using Sink = std::function<void(std::string_view)>;
+
+/// Writes an export on the local disk. The file appears whole or not at all: if `produce` throws, whatever
+/// was at `path` stays. A slip of the keyboard must not cost a checkpoint, so an existing file is replaced
+/// only if it is empty or its name ends in `extension`.
+void write_export(const std::string& path, std::string_view extension,
+                  const std::function<void(const Sink&)>& produce);
+
+/// A sink for an open stream, which errors call `name`.
+Sink stream_sink(std::FILE* stream, std::string name);
+
+}  // namespace ckptscope

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/text.h"
+#include "core/io/file.h"
+
+namespace ckptscope {
+
+/// What a path leads to, links followed.
+struct Entry {
+    /// `Other` is a pipe, a device or a link that leads nowhere. None of those is ever opened.
+    enum class Kind : std::uint8_t { File, Folder, Other };
+
+    std::string name;
+    Kind kind = Kind::Other;
+    std::uint64_t size = 0;
+    Time modified;
+
+    bool is_file() const { return kind == Kind::File; }
+    bool is_folder() const { return kind == Kind::Folder; }
+};
+
+/// A folder's entries, in byte order of their names.
+using Listing = std::vector<Entry>;
+
+/// Where checkpoints live. Any thread may use one.
+class Storage {
+public:
+    virtual ~Storage() = default;
+
+    /// Nothing if the path does not exist; throws if that cannot be told.
+    virtual std::optional<Entry> status(const std::string& path) const = 0;
+    virtual std::shared_ptr<const Listing> list(const std::string& folder) const = 0;
+    /// Never throws: a file that cannot be read comes back with its `fault`.
+    virtual FilePtr file(const std::string& path) const = 0;
+    /// The spelling that all paths to one existing folder share.
+    virtual std::string canonical(const std::string& folder) const = 0;
+
+    bool is_file(const std::string& path) const {
+        const std::optional<Entry> entry = status(path);
+        return entry && entry->is_file();
+    }
+    bool is_folder(const std::string& path) const {
+        const std::optional<Entry> entry = status(path);
+        return entry && entry->is_folder();
+    }
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/variable.h"
+
+namespace ckptscope {
+
+/// Variables that belong with another one, such as its optimizer slots. Numbers index
+/// `Checkpoint::variables`. A variable is in at most one group, as its head or as a member.
+struct Group {
+    struct Member {
+        std::size_t variable = 0;
+        /// Its name within the group: "Adagrad".
+        std::string label;
+    };
+
+    std::size_t head = 0;
+    std::vector<Member> members;
+};
+
+/// One piece of one variable of a checkpoint.
+struct PieceId {
+    std::size_t variable = 0;
+    std::size_t piece = 0;
+
+    auto operator<=>(const PieceId&) const = default;
+};
+
+/// A node of the metadata tree, which is for display only.
+struct Fact {
+    std::string name;
+    std::string value;
+    std::vector<Fact> children;
+};
+
+struct FormatInfo {
+    /// For scripts: "tf-v2".
+    std::string_view id;
+    /// For people: "TensorFlow V2".
+    std::string_view title;
+    /// What separates the scopes in a variable's name.
+    char scope_separator = '/';
+    bool has_checksums = false;
+    /// What its users call a file of values.
+    std::string_view shard_noun = "shard";
+};
+
+/// The index of one save. It holds no values and no open file, and is not changed once it has been read.
+struct Checkpoint {
+    FormatInfo format;
+    /// The prefix, file or folder that opens it.
+    std::string path;
+    std::string name;
+    /// In byte order of their names, which are unique.
+    std::vector<Variable> variables;
+    std::vector<Group> groups;
+    /// The variable that counts training steps.
+    std::optional<std::size_t> step_counter;
+    /// Every file that holds values or should, the missing ones included.
+    std::vector<FilePtr> shards;
+    /// Checksums over bytes of no particular piece, which only `verify` reads.
+    std::vector<Checksum> checksums;
+    /// Text that came with the save, such as configs. It is shown and never run.
+    std::vector<FilePtr> documents;
+    std::vector<Fact> facts;
+    Findings findings;
+
+    std::optional<std::size_t> index_of(std::string_view stored_name) const;
+    const Piece& piece(PieceId id) const { return variables.at(id.variable).pieces.at(id.piece); }
+    /// Visits the source and the replicas of every piece.
+    void for_each_copy(const std::function<void(PieceId, const Source&)>& visit) const;
+    std::uint64_t bytes() const;
+    /// The elements of all numeric weights.
+    std::uint64_t parameter_count() const;
+};
+
+}  // namespace ckptscope

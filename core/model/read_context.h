@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "core/codec/checksum.h"
+
+namespace ckptscope {
+
+enum class Checksums : std::uint8_t {
+    Check,
+    /// For getting at values that are known to be damaged.
+    Ignore,
+};
+
+/// What one thread keeps while it reads for one job.
+class ReadContext {
+public:
+    explicit ReadContext(Progress& progress, Checksums checksums = Checksums::Check)
+        : progress_(&progress), checksums_(checksums) {}
+
+    Progress& progress() const { return *progress_; }
+    OpenFiles& files() { return files_; }
+    bool checks_checksums() const { return checksums_ == Checksums::Check; }
+
+    /// The CRC32C of `extent`, continued from `so_far`.
+    std::uint32_t sum(const Extent& extent, std::uint32_t so_far = 0) {
+        return summer_.sum(extent, files_, *progress_, so_far);
+    }
+
+    /// Throws unless the bytes match. A checksum that pieces share is summed once.
+    void require(const Checksum& checksum) {
+        std::optional<std::uint32_t>& sum_found =
+            sums_[{checksum.extent.file, checksum.extent.offset, checksum.extent.length}];
+        if (!sum_found) {
+            sum_found = sum(checksum.extent);
+        }
+        if (sum_found != checksum.expected) {
+            throw checksum.mismatch();
+        }
+    }
+
+private:
+    Progress* progress_;
+    Checksums checksums_;
+    OpenFiles files_;
+    ExtentSummer summer_;
+    std::map<std::tuple<FilePtr, std::uint64_t, std::uint64_t>, std::optional<std::uint32_t>> sums_;
+};
+
+}  // namespace ckptscope

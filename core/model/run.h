@@ -1,0 +1,83 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace ckptscope {
+
+enum class SaveState : std::uint8_t {
+    Complete,
+    /// Begun and never finished, or lacking one of its files.
+    Incomplete,
+    /// Listed by the framework, and gone from the disk.
+    Missing,
+};
+
+std::string_view name_of(SaveState state);
+
+struct Save {
+    std::string name;
+    /// A short name for lists and axes: "11000", "3.002".
+    std::string label;
+    /// What opens it as a checkpoint.
+    std::string path;
+    /// The number in its name.
+    std::optional<std::uint64_t> step;
+    /// Its place on the axis that the run's scalars use.
+    std::optional<double> position;
+    SaveState state = SaveState::Complete;
+    /// Why it is not complete, or anything else worth knowing, as a clause.
+    std::string remark;
+    /// Exactly its own files and folders, by name within the run's folder.
+    std::vector<std::string> files;
+    std::uint64_t bytes = 0;
+    std::optional<Time> time;
+    bool is_pinned = false;
+
+    // Known only once the save's index has been read, by `Workspace::inspect_saves`.
+    std::optional<Finding> damage;
+    std::optional<std::size_t> variable_count;
+    /// The value of its step counter, which need not be the number in its name.
+    std::optional<std::uint64_t> stored_step;
+};
+
+/// One logged figure over training, such as the loss.
+struct Series {
+    struct Point {
+        double position = 0;
+        double value = 0;
+    };
+
+    std::string name;
+    /// In ascending order of position. Values may be NaN or infinite.
+    std::vector<Point> points;
+};
+
+/// A snapshot of a folder's saves.
+struct Run {
+    /// For people: "TensorFlow".
+    std::string_view framework;
+    /// What the axis counts: "step", "pass".
+    std::string_view unit;
+    std::string folder;
+    /// In training order, which is never the order of file times.
+    std::vector<Save> saves;
+    /// The name of the save that the framework itself would load.
+    std::optional<std::string> resume;
+    /// How to resume, or why nothing would be, in whole sentences.
+    std::string resume_advice;
+    Findings findings;
+
+    const Save* find(std::string_view name) const;
+    const Save* newest_complete() const;
+    /// The save that the folder stands for: the one to resume from if complete, else the newest complete.
+    const Save* representative() const;
+    std::uint64_t bytes() const;
+};
+
+}  // namespace ckptscope

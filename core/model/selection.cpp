@@ -1,0 +1,86 @@
+#include "core/model/selection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/name_pattern.h"
+#include "core/base/text.h"
+
+namespace ckptscope {
+namespace {
+
+Error no_such_variable(const Checkpoint& checkpoint, std::string_view wanted, std::string_view verb) {
+    std::vector<std::string_view> names;
+    names.reserve(checkpoint.variables.size());
+    for (const Variable& variable : checkpoint.variables) {
+        names.emplace_back(variable.name);
+    }
+    const std::string suggestion = suggest_names(wanted, names);
+    return {Error::Kind::BadRequest,
+            {.file = checkpoint.path,
+             .cause = fmt::format("no variable {} \"{}\"", verb, wanted),
+             .hint = suggestion.empty() ? "`ls` lists the names." : suggestion}};
+}
+
+std::vector<bool> matching(const Checkpoint& checkpoint, const std::string& text) {
+    std::vector<bool> matches(checkpoint.variables.size());
+    // A stored name means that variable alone, even if it has the look of a glob.
+    if (const std::optional<std::size_t> exact = checkpoint.index_of(text)) {
+        matches[*exact] = true;
+        return matches;
+    }
+    const NamePattern pattern(text);
+    for (std::size_t index = 0; index < matches.size(); ++index) {
+        const Variable& variable = checkpoint.variables[index];
+        matches[index] = pattern.matches(variable.name) ||
+                         (!variable.friendly_name.empty() && pattern.matches(variable.friendly_name));
+    }
+    return matches;
+}
+
+}  // namespace
+
+std::size_t find_variable(const Checkpoint& checkpoint, std::string_view name) {
+    if (const std::optional<std::size_t> stored = checkpoint.index_of(name)) {
+        return *stored;
+    }
+    const auto is_shown_so = [name](const Variable& variable) {
+        return (!variable.friendly_name.empty() && variable.friendly_name == name) ||
+               valid_utf8(variable.name) == name || printable(variable.name) == name;
+    };
+    if (std::ranges::count_if(checkpoint.variables, is_shown_so) != 1) {
+        throw no_such_variable(checkpoint, name, "is stored as");
+    }
+    return static_cast<std::size_t>(std::ranges::find_if(checkpoint.variables, is_shown_so) -
+                                    checkpoint.variables.begin());
+}
+
+std::vector<std::size_t> select_variables(const Checkpoint& checkpoint, const std::vector<std::string>& match,
+                                          const std::vector<std::string>& exclude) {
+    std::vector<bool> chosen(checkpoint.variables.size(), match.empty());
+    const auto mark = [&](const std::string& pattern, bool value) {
+        const std::vector<bool> matches = matching(checkpoint, pattern);
+        for (std::size_t index = 0; index < chosen.size(); ++index) {
+            chosen[index] = matches[index] ? value : chosen[index];
+        }
+        return std::ranges::find(matches, true) != matches.end();
+    };
+    for (const std::string& pattern : match) {
+        if (!mark(pattern, true)) {
+            throw no_such_variable(checkpoint, pattern, "matches");
+        }
+    }
+    for (const std::string& pattern : exclude) {
+        mark(pattern, false);
+    }
+    std::vector<std::size_t> indices;
+    for (std::size_t index = 0; index < chosen.size(); ++index) {
+        if (chosen[index]) {
+            indices.push_back(index);
+        }
+    }
+    return indices;
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/model/box.h"
+#include "core/model/source.h"
+
+namespace ckptscope {
+
+/// A box of a variable and where its elements are.
+struct Piece {
+    Box box;
+    SourcePtr source;
+    /// Further copies, as other ranks hold. They are read where `source` is damaged.
+    std::vector<SourcePtr> replicas;
+
+    /// `source`, then the replicas.
+    std::vector<const Source*> copies() const;
+};
+
+enum class Role : std::uint8_t {
+    Weight,
+    OptimizerState,
+    /// Step counters, object graphs, iterators: saved with the model, but no part of it.
+    Bookkeeping,
+};
+
+/// A stored entry of a checkpoint.
+struct Variable {
+    /// As stored: arbitrary bytes, and not a path.
+    std::string name;
+    /// What people call it, where that differs. For display only: it need not be unique.
+    std::string friendly_name;
+    /// The name that the training program gave it, where the checkpoint records one.
+    std::string program_name;
+    DType dtype = DType::Opaque;
+    Role role = Role::Weight;
+    /// False where the checkpoint stores only a count, so that `shape` is flat.
+    bool shape_is_known = true;
+    Shape shape;
+    /// They never overlap. In a damaged checkpoint they may leave gaps.
+    std::vector<Piece> pieces;
+
+    const std::string& display_name() const { return friendly_name.empty() ? name : friendly_name; }
+    std::uint64_t count() const { return element_count(shape); }
+    /// Elements times width; for strings and opaque values, the bytes stored.
+    std::uint64_t bytes() const;
+    std::size_t slice_count() const;
+};
+
+/// The same elements under another shape, for viewing. Throws unless the counts agree and the variable is
+/// stored in one piece.
+Variable reshaped(const Variable& variable, const Shape& shape);
+
+}  // namespace ckptscope

@@ -1,0 +1,171 @@
+#include "core/model/variable_reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/limits.h"
+#include "core/base/text.h"
+
+namespace ckptscope {
+namespace {
+
+/// A piece up to this size is checked even when only part of it is wanted.
+constexpr std::uint64_t kAlwaysCheckedBytes = 16 * limits::kMiB;
+/// Stretches this close, in elements, are fetched with one read: reading the gap is cheaper than a call.
+constexpr std::uint64_t kMostGap = 1024;
+constexpr std::uint64_t kMostGathered = std::uint64_t{64} * 1024;
+
+std::uint64_t bytes_to_check(const Source& source) {
+    if (const std::optional<Checksum> checksum = source.checksum()) {
+        return checksum->extent.length;
+    }
+    std::uint64_t bytes = 0;
+    for (const Extent& extent : source.extents()) {
+        bytes += extent.length;
+    }
+    return bytes;
+}
+
+}  // namespace
+
+VariableReader::VariableReader(const Variable& variable, Box scope, ReadContext& context)
+    : variable_(&variable), scope_(std::move(scope)), context_(&context), scratch_(variable.dtype) {
+    if (variable.dtype == DType::Opaque) {
+        throw Error(Error::Kind::Unsupported,
+                    {.variable = variable.name,
+                     .cause = "its values are opaque: only the framework can decode them"});
+    }
+    if (!scope_.lies_within(variable.shape)) {
+        throw bad_request(
+            fmt::format("{} lies outside its shape, {}", scope_.text(), shape_text(variable.shape)))
+            .in_variable(variable.name);
+    }
+    for (const Piece& piece : variable.pieces) {
+        if (piece.box.overlaps(scope_)) {
+            pieces_in_scope_.push_back(&piece);
+        }
+    }
+}
+
+void VariableReader::read(const Box& box, Values& out) {
+    try {
+        read_pieces(box, out);
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        throw error.in_variable(variable_->name);
+    }
+}
+
+void VariableReader::read_pieces(const Box& box, Values& out) {
+    out.resize(box.count());
+    std::uint64_t covered = 0;
+    for (const Piece* piece : pieces_in_scope_) {
+        if (const std::optional<Box> part = intersection(piece->box, box)) {
+            read_any_copy(*piece, *part, box, out);
+            covered += part->count();
+        }
+    }
+    if (covered != box.count()) {
+        throw damaged(
+            {}, fmt::format("no slice holds {} of {}", count_of(box.count() - covered, "value"), box.text()),
+            "A shard may be missing; `verify` tells.");
+    }
+}
+
+void VariableReader::read_any_copy(const Piece& piece, const Box& part, const Box& box, Values& out) {
+    Cursor& cursor = cursors_[&piece];
+    const std::vector<const Source*> copies = piece.copies();
+    while (!cursor.failure) {
+        const Source& source = *copies[cursor.copy];
+        try {
+            if (!cursor.checked) {
+                check(piece, source);
+                cursor.checked = true;
+            }
+            std::vector<Stretch> batch;
+            for_each_stretch(part, piece.box, box, [&](const Stretch& next) {
+                if (!batch.empty() && (next.source - batch.back().source - batch.back().count > kMostGap ||
+                                       next.source + next.count - batch.front().source > kMostGathered)) {
+                    gather(source, cursor, batch, out);
+                    batch.clear();
+                }
+                batch.push_back(next);
+            });
+            gather(source, cursor, batch, out);
+            if (cursor.position == piece.box.count()) {
+                cursor.reader.reset();
+            }
+            return;
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();
+            cursor.reader.reset();
+            if (cursor.copy + 1 < copies.size()) {
+                cursor = {.copy = cursor.copy + 1};
+            } else if (cursor.checked) {
+                throw;  // Other parts of the piece may still be there.
+            } else {
+                cursor.failure = error;
+            }
+        }
+    }
+    throw Error(*cursor.failure);
+}
+
+void VariableReader::check(const Piece& piece, const Source& source) {
+    const bool wanted_whole = intersection(piece.box, scope_) == piece.box;
+    if (!context_->checks_checksums() || (!wanted_whole && bytes_to_check(source) > kAlwaysCheckedBytes)) {
+        return;
+    }
+    // What is left of a piece that was cut short cannot be checked, but can be read.
+    if (!source.is_present()) {
+        return;
+    }
+    if (const std::optional<Checksum> checksum = source.checksum()) {
+        context_->require(*checksum);
+    }
+    source.check_encoding(*context_);
+}
+
+void VariableReader::gather(const Source& source, Cursor& cursor, std::span<const Stretch> stretches,
+                            Values& out) {
+    context_->progress().throw_if_cancelled();
+    const std::uint64_t first = stretches.front().source;
+    const std::uint64_t count = stretches.back().source + stretches.back().count - first;
+    if (!cursor.reader || (first < cursor.position && !source.can_seek())) {
+        cursor.reader = source.open(*context_);
+    }
+    cursor.position = first + count;
+    if (stretches.size() == 1) {
+        cursor.reader->read(first, count, out, stretches.front().target);
+        return;
+    }
+    scratch_.resize(count);
+    cursor.reader->read(first, count, scratch_, 0);
+    for (const Stretch& stretch : stretches) {
+        out.copy(stretch.target, scratch_, stretch.source - first, stretch.count);
+    }
+}
+
+Values read_box(const Variable& variable, const Box& box, ReadContext& context) {
+    Values values(variable.dtype);
+    VariableReader(variable, box, context).read(box, values);
+    return values;
+}
+
+void stream_box(const Variable& variable, const Box& box, ReadContext& context,
+                const std::function<void(const Values&)>& consume) {
+    constexpr std::uint64_t kStringsPerChunk = 1024;
+    VariableReader reader(variable, box, context);
+    const Chunks chunks(
+        box, is_numeric(variable.dtype) ? limits::kMiB / width_of(variable.dtype) : kStringsPerChunk);
+    context.progress().expect(box.count());
+    Values values(variable.dtype);
+    for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
+        reader.read(chunks[chunk], values);
+        consume(values);
+        context.progress().advance(values.size());
+    }
+}
+
+}  // namespace ckptscope

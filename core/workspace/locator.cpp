@@ -1,0 +1,141 @@
+#include "core/workspace/locator.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/name_pattern.h"
+#include "core/base/path.h"
+#include "core/codec/sniff.h"
+
+namespace ckptscope {
+namespace {
+
+/// How many of a folder's entries are looked into for the sake of a better message.
+constexpr std::size_t kMostEntriesTried = 64;
+
+}  // namespace
+
+std::optional<Locator::Location> Locator::checkpoint_at(const std::string& path) const {
+    for (const std::shared_ptr<const Format>& format : registry_->formats) {
+        if (std::optional<std::string> located = format->locate(storage_, path)) {
+            return Location{.format = format.get(), .path = *std::move(located)};
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Run> Locator::run_at(const std::string& path) const {
+    const std::optional<Entry> entry = storage_.status(path);
+    for (const std::shared_ptr<const RunLayout>& layout : registry_->layouts) {
+        if (entry && (entry->is_folder() || layout->is_run_file(entry->name))) {
+            if (std::optional<Run> run =
+                    layout->list(storage_, entry->is_folder() ? path : parent_path(path), *progress_)) {
+                return run;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Run> Locator::run_around(const std::string& path) const {
+    for (const std::shared_ptr<const RunLayout>& layout : registry_->layouts) {
+        try {
+            std::optional<Run> run = layout->list(storage_, parent_path(path), *progress_);
+            if (run && std::ranges::find(run->saves, path, &Save::path) != run->saves.end()) {
+                return run;
+            }
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();  // A checkpoint can be readable in a folder that cannot be listed.
+        }
+    }
+    return std::nullopt;
+}
+
+Error Locator::explain(const std::string& path) const {
+    const std::optional<Entry> entry = storage_.status(path);
+    if (!entry) {
+        return explain_absence(path);
+    }
+    if (entry->is_folder()) {
+        return explain_folder(path);
+    }
+    const FilePtr file = storage_.file(path);
+    Problem problem = describe_unrecognised(file);
+    if (problem.hint.empty() && file->fault() == nullptr) {
+        problem.hint = formats_hint();
+    }
+    return {Error::Kind::Unrecognised, std::move(problem)};
+}
+
+Error Locator::explain_absence(const std::string& path) const {
+    Problem problem{.file = path, .cause = "there is no such file, folder or checkpoint prefix"};
+    if (!storage_.is_folder(parent_path(path))) {
+        return {Error::Kind::NotFound, std::move(problem)};
+    }
+    const std::shared_ptr<const Listing> listing = storage_.list(parent_path(path));
+    std::vector<std::string_view> names;
+    const std::optional<Run> run = run_at(parent_path(path));
+    if (run) {
+        for (const Save& save : run->saves) {
+            if (save.state != SaveState::Missing) {
+                names.emplace_back(save.name);
+            } else if (save.path == path) {
+                problem.cause = save.remark;
+            }
+        }
+    } else {
+        for (const Entry& entry : *listing) {
+            names.emplace_back(entry.name);
+        }
+    }
+    if (std::ranges::find(*listing, base_name(path), &Entry::name) != listing->end()) {
+        return {Error::Kind::NotFound,
+                describe_unrecognised(storage_.file(path))};  // A link that leads nowhere.
+    }
+    problem.hint = suggest_names(base_name(path), names);
+    return {Error::Kind::NotFound, std::move(problem)};
+}
+
+Error Locator::explain_folder(const std::string& folder) const {
+    const std::shared_ptr<const Listing> listing = storage_.list(folder);
+    if (listing->empty()) {
+        return {Error::Kind::Unrecognised,
+                {.file = folder, .cause = "the folder is empty", .hint = formats_hint()}};
+    }
+    std::vector<std::string> openable;
+    std::optional<Problem> stand_in;
+    for (const Entry& entry : std::span(*listing).first(std::min(listing->size(), kMostEntriesTried))) {
+        const std::string path = join_path(folder, entry.name);
+        try {
+            if (entry.is_folder() && (checkpoint_at(path) || run_at(path))) {
+                openable.push_back(entry.name);
+            } else if (entry.is_file() && !stand_in && !entry.name.ends_with("ml") &&
+                       !entry.name.ends_with(".md")) {
+                stand_in =
+                    detect_stand_in(storage_.file(path));  // A page that is named as one is no stand-in.
+            }
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();
+        }
+    }
+    if (openable.empty() && stand_in) {
+        return {Error::Kind::Unrecognised, *std::move(stand_in)};
+    }
+    return {Error::Kind::Unrecognised,
+            {.file = folder,
+             .cause = "the folder holds no checkpoint",
+             .hint = openable.empty() ? formats_hint()
+                                      : fmt::format("There are some in {}.", listed(openable, 5))}};
+}
+
+std::string Locator::formats_hint() const {
+    std::vector<std::string> titles;
+    titles.reserve(registry_->formats.size());
+    for (const std::shared_ptr<const Format>& format : registry_->formats) {
+        titles.emplace_back(format->info().title);
+    }
+    return fmt::format("The formats that open are {}.", listed(titles, titles.size()));
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/formats/registry.h"
+#include "core/io/snapshot_storage.h"
+
+namespace ckptscope {
+
+/// Asks the formats and layouts about paths, for one job. Paths are absolute.
+class Locator {
+public:
+    struct Location {
+        const Format* format;
+        std::string path;
+    };
+
+    Locator(const Registry& registry, const Storage& storage, Progress& progress)
+        : registry_(&registry), storage_(storage), progress_(&progress) {}
+
+    const Storage& storage() const { return storage_; }
+
+    std::optional<Location> checkpoint_at(const std::string& path) const;
+    /// The run that a folder holds, or that a state file or a log belongs to.
+    std::optional<Run> run_at(const std::string& path) const;
+    /// The run that has the checkpoint at `path` among its saves.
+    std::optional<Run> run_around(const std::string& path) const;
+
+    /// What `path` is, given that it is neither a checkpoint nor a run, and what to try instead.
+    Error explain(const std::string& path) const;
+
+private:
+    Error explain_absence(const std::string& path) const;
+    Error explain_folder(const std::string& folder) const;
+    std::string formats_hint() const;
+
+    const Registry* registry_;
+    SnapshotStorage storage_;
+    Progress* progress_;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,174 @@
+#include "core/workspace/workspace.h"
+
+#include <algorithm>
+
+#include "core/base/parallel.h"
+#include "core/io/local_storage.h"
+#include "core/model/variable_reader.h"
+#include "core/workspace/locator.h"
+
+namespace ckptscope {
+namespace {
+
+Checkpoint open_at(const Locator& locator, const std::string& path, Progress& progress) {
+    const std::optional<Locator::Location> location = locator.checkpoint_at(path);
+    if (!location) {
+        throw locator.explain(path);
+    }
+    return location->format->open(locator.storage(), location->path, progress);
+}
+
+/// With no complete save, the newest remains are the best there is: opening them shows what is wrong.
+const Save& save_to_open(const Run& run) {
+    if (const Save* save = run.representative()) {
+        return *save;
+    }
+    const auto remains =
+        std::ranges::find(run.saves.rbegin(), run.saves.rend(), SaveState::Incomplete, &Save::state);
+    return remains == run.saves.rend() ? run.saves.back() : *remains;
+}
+
+std::optional<std::uint64_t> read_step(const Checkpoint& checkpoint, Progress& progress) {
+    if (!checkpoint.step_counter) {
+        return std::nullopt;
+    }
+    const Variable& counter = checkpoint.variables[*checkpoint.step_counter];
+    ReadContext context(progress);
+    return parse_number<std::uint64_t>(read_box(counter, Box::whole(counter.shape), context).text(0));
+}
+
+void inspect(const Locator& locator, Save& save, Progress& progress) {
+    try {
+        const Checkpoint checkpoint = open_at(locator, save.path, progress);
+        save.variable_count = checkpoint.variables.size();
+        if (const auto error = std::ranges::find_if(checkpoint.findings, &Finding::is_error);
+            error != checkpoint.findings.end()) {
+            save.damage = *error;
+        }
+        save.stored_step = read_step(checkpoint, progress);
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        save.damage = save.damage.value_or(Finding::error(error.problem()));
+    }
+}
+
+/// Where names count saves and not steps, only the stored counters line the saves up with the log.
+void place_by_stored_step(std::vector<Save>& saves) {
+    std::optional<std::uint64_t> previous;
+    bool names_are_steps = true;
+    for (const Save& save : saves) {
+        if (save.stored_step) {
+            if (previous >= save.stored_step) {
+                return;
+            }
+            previous = save.stored_step;
+            names_are_steps = names_are_steps && save.stored_step == save.step;
+        }
+    }
+    if (!names_are_steps) {
+        for (Save& save : saves) {
+            save.position = save.stored_step;
+        }
+    }
+}
+
+}  // namespace
+
+Workspace::Workspace() : Workspace(Registry::built_in(), std::make_shared<LocalStorage>()) {}
+
+Workspace::Workspace(Registry registry, std::shared_ptr<const Storage> storage)
+    : registry_(std::move(registry)), storage_(std::move(storage)) {}
+
+Checkpoint Workspace::open(const std::string& path, Progress& progress) const {
+    const Locator locator(registry_, *storage_, progress);
+    const std::string absolute = LocalStorage::absolute(path);
+    const std::optional<Run> run = locator.checkpoint_at(absolute) ? std::nullopt : locator.run_at(absolute);
+    Checkpoint checkpoint = open_at(locator, run ? save_to_open(*run).path : absolute, progress);
+    if (run) {
+        std::ranges::copy(run->findings, std::back_inserter(checkpoint.findings));
+    }
+    return checkpoint;
+}
+
+Run Workspace::list_run(const std::string& path, Progress& progress) const {
+    const Locator locator(registry_, *storage_, progress);
+    const std::string absolute = LocalStorage::absolute(path);
+    if (std::optional<Run> run = locator.run_at(absolute)) {
+        return *std::move(run);
+    }
+    const std::optional<Locator::Location> location = locator.checkpoint_at(absolute);
+    if (std::optional<Run> run = locator.run_around(location ? location->path : absolute)) {
+        return *std::move(run);
+    }
+    if (!location) {
+        throw locator.explain(absolute);
+    }
+    throw Error(Error::Kind::BadRequest,
+                {.file = absolute, .cause = "this checkpoint stands alone, in no run"});
+}
+
+Opening Workspace::browse(const std::string& path, Progress& progress) const {
+    const Locator locator(registry_, *storage_, progress);
+    std::string target = LocalStorage::absolute(path);
+    Opening opening;
+    if (const std::optional<Locator::Location> location = locator.checkpoint_at(target)) {
+        opening.run = locator.run_at(target);
+        target = location->path;
+    } else if (opening.run = locator.run_at(target); opening.run) {
+        target = save_to_open(*opening.run).path;
+    }
+    if (!opening.run) {
+        opening.run = locator.run_around(target);
+    }
+    if (opening.run) {
+        const auto save = std::ranges::find(opening.run->saves, target, &Save::path);
+        opening.save = save == opening.run->saves.end() ? "" : save->name;
+    }
+    try {
+        opening.checkpoint = open_at(locator, target, progress);
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        if (!opening.run) {
+            throw;
+        }
+        opening.failure = error;
+    }
+    // A model that goes by its folder's name, as a SavedModel does, is not a save in a run of one.
+    if (opening.checkpoint && !opening.save.empty() && opening.checkpoint->name != opening.save) {
+        return {.checkpoint = std::move(opening.checkpoint)};
+    }
+    return opening;
+}
+
+void Workspace::inspect_saves(Run& run, Progress& progress) const {
+    // Each save counts as one unit, whatever its reader would report.
+    Progress quiet(progress.stop_token());
+    const Locator locator(registry_, *storage_, quiet);
+    progress.expect(run.saves.size());
+    parallel_for(run.saves.size(), [&](std::size_t index, std::size_t /*worker*/) {
+        if (run.saves[index].state == SaveState::Complete) {
+            inspect(locator, run.saves[index], quiet);
+        }
+        progress.advance(1);
+    });
+    place_by_stored_step(run.saves);
+    for (const Save& save : run.saves) {
+        if (save.damage) {
+            Finding finding = *save.damage;
+            finding.cause += ", so " + save.name + " is damaged";
+            run.findings.push_back(std::move(finding));
+        }
+    }
+}
+
+RunLog Workspace::read_log(const Run& run, Progress& progress) const {
+    RunLog log;
+    for (const std::shared_ptr<const RunLayout>& layout : registry_.layouts) {
+        if (layout->framework() == run.framework) {
+            log.series = layout->read_scalars(*storage_, run, log.findings, progress);
+        }
+    }
+    return log;
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/formats/registry.h"
+
+namespace ckptscope {
+
+/// All that a path leads to. It has a checkpoint or the reason why there is none, and perhaps a run.
+struct Opening {
+    std::optional<Run> run;
+    std::optional<Checkpoint> checkpoint;
+    std::optional<Error> failure;
+    /// The save of `run` that was opened, or that failed to open.
+    std::string save;
+};
+
+struct RunLog {
+    std::vector<Series> series;
+    Findings findings;
+};
+
+/// Turns whatever path a user has at hand into checkpoints and runs. It keeps nothing between calls, never
+/// writes, and any thread may use it.
+class Workspace {
+public:
+    /// All formats, on the local disk.
+    Workspace();
+    Workspace(Registry registry, std::shared_ptr<const Storage> storage);
+
+    /// The checkpoint that `path` names or is a file of. A run folder stands for its representative save, and
+    /// the run's findings come along.
+    Checkpoint open(const std::string& path, Progress& progress) const;
+
+    /// The run that `path` is, or is in.
+    Run list_run(const std::string& path, Progress& progress) const;
+
+    /// The checkpoint together with its run, so that a save that does not open still shows its neighbours.
+    /// Throws only if there is neither.
+    Opening browse(const std::string& path, Progress& progress) const;
+
+    /// Reads the index of every complete save, to find damage and true steps that names do not show.
+    void inspect_saves(Run& run, Progress& progress) const;
+
+    RunLog read_log(const Run& run, Progress& progress) const;
+
+private:
+    Registry registry_;
+    std::shared_ptr<const Storage> storage_;
+};
+
+}  // namespace ckptscope
