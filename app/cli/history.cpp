@@ -57,6 +57,12 @@ void print_history(const Console& console, const Run& run) {
 Exit history(const Invocation& call) {
     Run run = call.workspace->list_run(call.path, *call.progress);
     call.workspace->inspect_saves(run, *call.progress);
+    for (const Save& save : run.saves) {
+        if (save.damage) {
+            run.findings.push_back(*save.damage);
+            run.findings.back().cause += ", so " + save.name + " is damaged";
+        }
+    }
     call.json ? write_history(*call.console, run) : print_history(*call.console, run);
     return Exit::Done;
 }

@@ -39,8 +39,8 @@ std::string extent_of_damage(const Checkpoint& checkpoint, const Findings& findi
         return "None of the listed variables is known to be hit.";
     }
     const std::size_t others = checkpoint.variables.size() - damaged_variables(checkpoint, findings).size();
-    return fmt::format("{} {} hit, and {} {} not.", count_of(hit.size(), "variable"), hit.size() == 1 ? "is" : "are",
-                       grouped(others), others == 1 ? "is" : "are");
+    return fmt::format("{} {} hit, and {} {} not.", count_of(hit.size(), "variable"),
+                       hit.size() == 1 ? "is" : "are", grouped(others), others == 1 ? "is" : "are");
 }
 
 }  // namespace ckptscope

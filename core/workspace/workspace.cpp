@@ -152,13 +152,6 @@ void Workspace::inspect_saves(Run& run, Progress& progress) const {
         progress.advance(1);
     });
     place_by_stored_step(run.saves);
-    for (const Save& save : run.saves) {
-        if (save.damage) {
-            Finding finding = *save.damage;
-            finding.cause += ", so " + save.name + " is damaged";
-            run.findings.push_back(std::move(finding));
-        }
-    }
 }
 
 RunLog Workspace::read_log(const Run& run, Progress& progress) const {
