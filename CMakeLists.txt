@@ -9,6 +9,7 @@ include(cmake/toolchain.cmake)
 
 add_subdirectory(core)
 if(CKPTSCOPE_DESKTOP)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Svg)
     add_subdirectory(ui)
 endif()
 add_subdirectory(app)

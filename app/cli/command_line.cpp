@@ -1,6 +1,6 @@
 #include "app/cli/command_line.h"
 
-// This header takes long to compile, so no other file includes it.
+// This header takes long to compile, so only the files that parse arguments include it.
 #include <CLI/CLI.hpp>
 
 #include <algorithm>

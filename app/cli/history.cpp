@@ -2,6 +2,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/report.h"
+#include "core/analysis/course.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -38,13 +39,12 @@ void print_history(const Console& console, const Run& run) {
     using enum Table::Align;
     Table table({{""}, {"Save"}, {"Stored step", Right}, {"State"}, {"Size", Right}, {"Time"}, {"Remark"}});
     for (const Save& save : run.saves) {
-        const bool is_sound = save.state == SaveState::Complete && !save.damage;
         table.add({run.resume == save.name ? ">" : "", save.name,
                    save.stored_step && save.stored_step != save.step ? grouped(*save.stored_step) : "",
                    std::string(save.damage ? "damaged" : name_of(save.state)),
                    save.state == SaveState::Missing ? "" : byte_text(save.bytes),
                    save.time ? time_text(*save.time) : "", save.remark},
-                  is_sound ? Tone::Plain : Tone::Warning);
+                  is_sound(save) ? Tone::Plain : Tone::Warning);
     }
     table.print(console);
     console.line();

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/base/path.h"
+#include "core/base/text.h"
 
 namespace ckptscope {
 namespace {
@@ -61,6 +62,15 @@ std::string Finding::message() const {
 
 bool has_errors(const Findings& findings) {
     return std::ranges::any_of(findings, &Finding::is_error);
+}
+
+std::string tally(const Findings& findings) {
+    const auto errors = static_cast<std::size_t>(std::ranges::count_if(findings, &Finding::is_error));
+    const std::string warnings = count_of(findings.size() - errors, "warning");
+    if (errors == 0) {
+        return warnings;
+    }
+    return count_of(errors, "error") + (errors == findings.size() ? "" : " and " + warnings);
 }
 
 }  // namespace ckptscope

@@ -71,5 +71,7 @@ struct Finding : Problem {
 using Findings = std::vector<Finding>;
 
 bool has_errors(const Findings& findings);
+/// "2 errors and 1 warning"
+std::string tally(const Findings& findings);
 
 }  // namespace ckptscope

@@ -1,0 +1,108 @@
+#include <QApplication>
+#include <QBuffer>
+#include <QLoggingCategory>
+#include <QScreen>
+
+#include <iostream>
+
+#include "app/desktop/options.h"
+#include "core/io/output_file.h"
+#include "ui/window/main_window.h"
+
+namespace ckptscope::desktop {
+namespace {
+
+constexpr int kFailed = 2;
+
+void complain(std::string_view message) {
+    std::cerr << "ckptscope: " << printable(message) << '\n';
+}
+
+bool has_display() {
+    return !qEnvironmentVariableIsEmpty("DISPLAY") || !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") ||
+           !qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM");
+}
+
+void save_screenshot(ui::Session& session, QWidget& window, const std::string& path) {
+    // Showing a result can lay the window out anew, and that can start another job.
+    do {
+        while (!session.jobs().is_idle()) {
+            QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+        }
+        QApplication::processEvents();
+        QApplication::processEvents();
+    } while (!session.jobs().is_idle());
+    QBuffer encoded;
+    window.grab().save(&encoded, "PNG");
+    write_export(path, ".png", [&encoded](const Sink& sink) { sink(encoded.data().toStdString()); });
+}
+
+int run(const Options& options) {
+    // A screenshot is the same for everyone, and leaves no trace in the settings.
+    const bool is_for_user = options.screenshot.empty();
+    ui::Preferences preferences(is_for_user ? std::make_unique<QSettings>("ckptscope", "ckptscope")
+                                            : nullptr);
+    ui::apply_scheme(options.theme.empty() ? preferences.scheme() : ui::scheme_named(options.theme.c_str()));
+
+    ui::Session session;
+    ui::MainWindow window(session, std::move(preferences));
+    int status = 0;
+    QObject::connect(&session, &ui::Session::failed, &window, [&status](const Error& error) {
+        complain(error.what());
+        status = kFailed;
+    });
+    if (options.width > 0) {
+        window.resize(options.width, options.height);
+    } else if (is_for_user) {
+        window.resize(window.size().boundedTo(window.screen()->availableSize()));
+    }
+    if (!options.view.empty()) {
+        window.page().show_view(options.view.c_str());
+    }
+    session.select_when_open(options.select);
+    options.sample.empty() ? session.open_all(options.paths) : window.open_sample(options.sample);
+    window.show();
+    if (is_for_user) {
+        return QApplication::exec();
+    }
+    save_screenshot(session, window, options.screenshot);
+    if (const std::optional<Error>& failure = session.failure()) {
+        complain(failure->what());
+        status = kFailed;
+    }
+    return status;
+}
+
+int start(int argc, char** argv) {
+    const std::variant<Options, int> parsed = parse_options(argc, argv);
+    if (const int* status = std::get_if<int>(&parsed)) {
+        return *status;
+    }
+    const auto& options = std::get<Options>(parsed);
+    if (!has_display()) {
+        if (options.screenshot.empty()) {
+            complain("there is no display. Use ckptscope-cli, or --screenshot FILE.png.");
+            return kFailed;
+        }
+        qputenv("QT_QPA_PLATFORM", "offscreen");
+        // That platform complains of each thing that a screen would have.
+        QLoggingCategory::setFilterRules("default.warning=false");
+    }
+    // Qt would take a PATH such as `-style` for an option of its own.
+    int name_only = 1;
+    const QApplication application(name_only, argv);
+    QApplication::setApplicationVersion(CKPTSCOPE_VERSION);
+    return run(options);
+}
+
+}  // namespace
+}  // namespace ckptscope::desktop
+
+int main(int argc, char** argv) {
+    try {
+        return ckptscope::desktop::start(argc, argv);
+    } catch (const std::exception& error) {
+        ckptscope::desktop::complain(error.what());
+        return ckptscope::desktop::kFailed;
+    }
+}

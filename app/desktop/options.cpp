@@ -1,0 +1,49 @@
+#include "app/desktop/options.h"
+
+#include <CLI/CLI.hpp>
+
+#include "core/base/text.h"
+
+namespace ckptscope::desktop {
+
+std::variant<Options, int> parse_options(int argc, const char* const* argv) {
+    Options options;
+    CLI::App app("Browse machine-learning checkpoints, without the framework.", "ckptscope");
+    app.set_version_flag("--version", "ckptscope " CKPTSCOPE_VERSION);
+    app.add_option("PATH", "Run folders, prefixes, or any one file of a checkpoint")
+        ->expected(0, CLI::detail::expected_max_vector_size)
+        ->each([&options](const std::string& path) { options.paths.push_back(path); });
+    app.add_option("--sample", options.sample, "Open a scratch copy of a bundled run")
+        ->check(CLI::IsMember({"click-model", "review-model"}))
+        ->excludes("PATH");
+    app.add_option("--view", options.view, "The view to start in")
+        ->check(CLI::IsMember({"variables", "shards", "history", "details"}));
+    app.add_option("--select", options.select, "The variable to select")->type_name("NAME");
+    app.add_option("--theme", options.theme, "The colours")->check(CLI::IsMember({"light", "dark"}));
+    app.add_option("--screenshot", options.screenshot,
+                   "Save the window once its jobs have finished, then exit")
+        ->type_name("FILE.png");
+    app.add_option("--size", "The window's size, as in 1280x720")
+        ->type_name("WxH")
+        ->each([&options](const std::string& text) {
+            constexpr int kLongestSide = 16384;
+            const std::vector<std::string_view> sides = split(text, 'x');
+            options.width = parse_number<int>(sides.front()).value_or(0);
+            options.height = sides.size() == 2 ? parse_number<int>(sides.back()).value_or(0) : 0;
+            if (std::min(options.width, options.height) < 1 ||
+                std::max(options.width, options.height) > kLongestSide) {
+                throw CLI::ValidationError("a size is a width and a height, as in 1280x720");
+            }
+        });
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success& answer) {
+        return app.exit(answer);
+    } catch (const CLI::ParseError& mistake) {
+        std::cerr << "ckptscope: " << printable(mistake.what()) << ". --help shows the usage.\n";
+        return 2;
+    }
+    return options;
+}
+
+}  // namespace ckptscope::desktop

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/model/run.h"
+
+// What a run's saves and its log say together about how training went.
+namespace ckptscope {
+
+/// The logged series that is most likely the training loss; null if none is named like one.
+const Series* find_loss(const std::vector<Series>& logged);
+
+/// Where a series turned NaN or infinite for good. One bad batch that training got over does not count.
+std::optional<Series::Point> find_divergence(const Series& series);
+
+/// A running mean that never looks ahead, and starts afresh after a value that is not finite.
+Series smoothed(const Series& series);
+
+/// A place on the axis for every save. Those without a position are spread between their neighbours.
+std::vector<double> save_positions(const Run& run);
+
+/// Complete, and with no damage that is known.
+inline bool is_sound(const Save& save) {
+    return save.state == SaveState::Complete && !save.damage;
+}
+
+/// The last sound save that was written before `position`, or null.
+const Save* last_sound_before(const Run& run, double position);
+/// The closest sound save before `save`, which is one of the run's, or else the closest after it, or null.
+const Save* nearest_sound(const Run& run, const Save& save);
+
+}  // namespace ckptscope

@@ -1,0 +1,14 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+add_library(ckptscope_ui STATIC ${sources})
+set_target_properties(ckptscope_ui PROPERTIES AUTOMOC ON)
+target_compile_definitions(ckptscope_ui PUBLIC QT_NO_KEYWORDS)
+target_link_libraries(ckptscope_ui PUBLIC ckptscope_core Qt6::Widgets PRIVATE Qt6::Svg)
+target_precompile_headers(ckptscope_ui PRIVATE <QtWidgets> <fmt/format.h> <stop_token> <span> <set>)
+
+set(resources ${PROJECT_SOURCE_DIR}/resources)
+file(GLOB icons CONFIGURE_DEPENDS ${resources}/icons/*.svg)
+qt_add_resources(ckptscope_ui resources PREFIX / BASE ${resources} FILES ${icons} ${resources}/style.qss)
+
+# The program finds its samples at the same place beside bin/ in a build as in an installation.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ckptscope)
+file(CREATE_LINK ${resources}/samples ${PROJECT_BINARY_DIR}/share/ckptscope/samples SYMBOLIC)

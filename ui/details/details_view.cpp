@@ -1,0 +1,167 @@
+#include "ui/details/details_view.h"
+
+#include <QFontDatabase>
+
+#include <algorithm>
+
+#include "core/base/limits.h"
+#include "core/base/path.h"
+#include "core/codec/text_file.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+using Lines = std::vector<FactList::Line>;
+
+Label* heading(const QString& title) {
+    return new Label({.type = Type::Name, .strong = true}, title);
+}
+
+/// Plain facts first, then each that has others under it as a section.
+void add_facts(Lines& lines,
+               const std::vector<Fact>& facts) {  // NOLINT(misc-no-recursion): readers set the depth.
+    constexpr std::size_t kMostLines = 400;
+    for (const Fact& fact : facts) {
+        if (!fact.value.empty() && lines.size() < kMostLines) {
+            lines.push_back({.name = shown(fact.name), .value = shown(fact.value)});
+        }
+    }
+    for (const Fact& fact : facts) {
+        if (!fact.children.empty() && lines.size() < kMostLines) {
+            lines.push_back({.name = shown(fact.name)});
+            add_facts(lines, fact.children);
+        }
+    }
+}
+
+Lines metadata_of(const Checkpoint& checkpoint) {
+    Lines lines = {{.name = DetailsView::tr("This save")},
+                   {.name = DetailsView::tr("Path"), .value = shown(checkpoint.path)},
+                   {.name = DetailsView::tr("Format"), .value = shown(checkpoint.format.title)}};
+    add_facts(lines, checkpoint.facts);
+    return lines;
+}
+
+QString read_for_display(const FilePtr& file) {
+    constexpr std::uint64_t kMostShown = limits::kMiB;
+    const std::string text = decode_text(read_head(file, kMostShown)).text;
+    QStringList lines;
+    for (const std::string_view line : split(text, '\n')) {
+        QStringList parts;
+        for (const std::string_view part : split(line, '\t')) {
+            parts << shown(part);
+        }
+        lines << parts.join('\t');
+    }
+    if (file->size() > kMostShown) {
+        lines << DetailsView::tr("… and %1 more, which is not shown.")
+                     .arg(shown(byte_text(file->size() - kMostShown)));
+    }
+    return lines.join('\n');
+}
+
+}  // namespace
+
+DetailsView::DetailsView(Session& session)
+    : session_(&session),
+      rows_(new RowsModel({{.title = tr("Finding")},
+                           {.title = tr("Variable"), .width = 170, .least_table_width = 480},
+                           {.title = tr("File"), .width = 200, .least_table_width = 680}},
+                          this)),
+      table_(new TableView(session, rows_, tr("Findings"))),
+      texts_(combo_box(tr("Text file"))),
+      text_pane_(stack({strip({heading(tr("Text")), texts_, kStretch}), rule(), text_}, text_)),
+      reading_(session.jobs()) {
+    QFont fixed = QFontDatabase::systemFont(QFontDatabase::FixedFont);
+    fixed.setPixelSize(px(12));
+    text_->setFont(fixed);
+    text_->setAccessibleName(tr("Text"));
+    text_->setReadOnly(true);
+    text_->setFrameShape(QFrame::NoFrame);
+    text_->document()->setDocumentMargin(px(14));
+    explanation_->setFixedHeight(px(170));
+    QWidget* findings =
+        stack({strip({heading(tr("Findings")), count_, kStretch}), table_, rule(), explanation_}, table_);
+    QWidget* panes = split_panes("details", Qt::Horizontal, findings,
+                                 split_panes("texts", Qt::Vertical, facts_, text_pane_, 280, 396), 700, 515);
+    stack({panes}, panes, this);
+
+    connect(table_, &TableView::chosen, this, [this](const QModelIndex& row) {
+        explain_finding(row);
+        const DocumentPtr& document = session_->document();
+        const std::string& name = findings_->at(static_cast<std::size_t>(row.row())).variable;
+        if (const std::optional<std::size_t> variable =
+                document ? document->checkpoint.index_of(name) : std::nullopt) {
+            session_->select(*variable);
+        }
+    });
+    connect(texts_, &QComboBox::activated, this, &DetailsView::read_text);
+    connect(&session, &Session::document_changed, this, &DetailsView::take_document);
+    connect(&session, &Session::health_changed, this, &DetailsView::list_findings);
+    connect(&session, &Session::places_changed, this, &DetailsView::list_findings);
+}
+
+void DetailsView::list_findings() {
+    findings_ = std::make_shared<const Findings>(session_->all_findings());
+    rows_->set_rows(findings_->size(), [findings = findings_](std::size_t row) {
+        const Finding& finding = findings->at(row);
+        return std::vector<Cell>{
+            {.text = capitalised(shown(finding.cause)),
+             .tone = finding.is_error() ? Tone::Warning : Tone::Plain,
+             .mark = finding.is_error() ? Mark::Warning : Mark::Ring},
+            {.text = shown(finding.variable)},
+            {.text = shown(base_name(finding.file)), .tone = Tone::Muted, .exact = shown(finding.file)}};
+    });
+    count_->set_text(findings_->empty() ? QString() : shown(tally(*findings_)));
+    table_->set_empty_note(session_->health().is_verified
+                               ? tr("Nothing is wrong with this save.")
+                               : tr("Nothing is wrong with this save's structure. Verify reads all of it."));
+    table_->mark_current(rows_->index(0, 0));
+    explain_finding(rows_->index(0, 0));
+}
+
+void DetailsView::explain_finding(const QModelIndex& row) {
+    explanation_->setVisible(row.isValid());
+    if (!row.isValid()) {
+        return;
+    }
+    const Finding& finding = findings_->at(static_cast<std::size_t>(row.row()));
+    Lines lines = {{.name = finding.is_error() ? tr("Error") : tr("Warning"),
+                    .value = capitalised(shown(finding.cause)) + "."},
+                   {.name = tr("What to try"), .value = shown(finding.hint)},
+                   {.name = tr("Variable"), .value = shown(finding.variable)},
+                   {.name = tr("File"), .value = shown(finding.file)},
+                   {.name = tr("Offset"), .value = finding.offset ? shown(*finding.offset) : QString()}};
+    std::erase_if(lines, [](const FactList::Line& line) { return line.value.isEmpty(); });
+    explanation_->set_lines(lines);
+}
+
+void DetailsView::take_document() {
+    const DocumentPtr& document = session_->document();
+    facts_->set_lines(document ? metadata_of(document->checkpoint) : Lines());
+    const QString before = texts_->currentText();
+    texts_->clear();
+    for (const FilePtr& file : document ? document->checkpoint.documents : std::vector<FilePtr>()) {
+        texts_->addItem(shown(file->name()));
+    }
+    texts_->setCurrentIndex(std::max(0, texts_->findText(before)));
+    text_pane_->setVisible(texts_->count() > 0);
+    read_text();
+}
+
+void DetailsView::read_text() {
+    reading_.drop();
+    text_->clear();
+    if (texts_->count() > 0) {
+        const FilePtr file =
+            session_->document()->checkpoint.documents.at(static_cast<std::size_t>(texts_->currentIndex()));
+        reading_.start(
+            tr("Reading %1").arg(shown(file->name())),
+            [file](Progress& /*progress*/) { return read_for_display(file); },
+            [this](const QString& text) { text_->setPlainText(text); },
+            [this](const Error& error) { text_->setPlainText(shown(error.what())); });
+    }
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,253 @@
+#include "ui/history/timeline.h"
+
+#include <QKeyEvent>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/analysis/course.h"
+#include "ui/session/save_status.h"
+
+namespace ckptscope::ui {
+namespace {
+
+constexpr Ink kNoteInk{.type = Type::Small, .tone = Tone::Muted};
+constexpr int kLine = 17;
+
+bool has_positions(const Run& run) {
+    return std::ranges::any_of(run.saves, [](const Save& save) { return save.position.has_value(); });
+}
+
+}  // namespace
+
+Timeline::Timeline(Session& session) : Plot(session, tr("Timeline")) {
+    setMinimumHeight(px(170));
+}
+
+void Timeline::refresh(const Series* series) {
+    const Run* run = session().run();
+    positions_ = run != nullptr ? save_positions(*run) : std::vector<double>();
+    curve_.reset();
+    if (!positions_.empty()) {
+        auto [low, high] = std::ranges::minmax(positions_);
+        // Saves that have no step cannot be set against the log.
+        if (series != nullptr && has_positions(*run)) {
+            curve_.emplace(*series);
+            low = std::min(low, series->points.front().position);
+            high = std::max(high, series->points.back().position);
+        }
+        const double margin = std::max({(high - low) / 22, std::abs(high) * 1e-9, high == low ? 1.0 : 0.0});
+        zoom_.set_bounds({.low = low - (margin / (curve_ ? 3 : 1)), .high = high + margin},
+                         std::max(0.05, margin * 1e-4));
+        if (const std::optional<std::size_t> present = present_save()) {
+            zoom_.reveal(positions_[*present]);
+        }
+    }
+    update();
+}
+
+void Timeline::set_logarithmic(bool on) {
+    is_logarithmic_ = on;
+    update();
+}
+
+QString Timeline::empty_note() const {
+    return positions_.empty() ? tr("This checkpoint stands alone, in no run.") : QString();
+}
+
+std::vector<Plot::Zoomable> Timeline::zoomables() {
+    return {{.zoom = &zoom_, .scale = scale()}};
+}
+
+QRect Timeline::field() const {
+    return rect().adjusted(px(76), px(22), -px(16), -px((3 * kLine) + 18));
+}
+
+Scale Timeline::scale() const {
+    return {.values = zoom_.view(), .pixels = {.low = field().left() + 0.0, .high = field().right() + 0.0}};
+}
+
+QPoint Timeline::point_of(std::size_t save) const {
+    return {static_cast<int>(std::lround(std::clamp(scale().pixel(positions_.at(save)), -1e6, 1e6))),
+            field().bottom()};
+}
+
+std::optional<std::size_t> Timeline::present_save() const {
+    const Save* save = session().save();
+    return save != nullptr ? std::optional<std::size_t>(save - session().run()->saves.data()) : std::nullopt;
+}
+
+std::optional<std::size_t> Timeline::save_near(int x) const {
+    const double wanted = scale().value(x);
+    const auto nearest = static_cast<std::size_t>(
+        std::ranges::min_element(positions_, {}, [wanted](double at) { return std::abs(at - wanted); }) -
+        positions_.begin());
+    return std::abs(point_of(nearest).x() - x) <= px(40) ? std::optional(nearest) : std::nullopt;
+}
+
+QString Timeline::describe(const QPoint& at) const {
+    const Run& run = *session().run();
+    if (curve_ && at.y() < field().bottom() - px(10)) {
+        const Series::Point& point = curve_->nearest(scale().value(at.x()));
+        return tr("%1 %2\nat %3 %4")
+            .arg(shown(curve_->logged().name), value_text(point.value), shown(run.unit),
+                 tick_text(point.position));
+    }
+    const std::optional<std::size_t> index = save_near(at.x());
+    return index ? describe_save(run.saves[*index]) : QString();
+}
+
+void Timeline::click(const QPoint& at) {
+    if (const std::optional<std::size_t> index = save_near(at.x())) {
+        session().show(*session().place(), session().run()->saves[*index].name);
+    }
+}
+
+void Timeline::keyPressEvent(QKeyEvent* event) {
+    if (event->key() == Qt::Key_Left || event->key() == Qt::Key_Right) {
+        session().step_through_saves(event->key() == Qt::Key_Left ? -1 : 1);
+    } else {
+        Plot::keyPressEvent(event);
+    }
+}
+
+QString Timeline::time_format() const {
+    std::vector<Time> times;
+    for (const Save& save : session().run()->saves) {
+        if (save.time) {
+            times.push_back(*save.time);
+        }
+    }
+    if (times.size() < 2) {
+        return "MMM d HH:mm";
+    }
+    const auto [first, last] = std::ranges::minmax(times);
+    if (last - first > std::chrono::hours(20)) {
+        return "MMM d HH:mm";
+    }
+    return last - first < std::chrono::minutes(2) * times.size() ? "HH:mm:ss" : "HH:mm";
+}
+
+void Timeline::draw(QPainter& painter) const {
+    const QRect room = field();
+    if (const std::optional<std::size_t> present = present_save()) {
+        const QRect band(point_of(*present).x() - px(38), room.top(), px(76), height() - room.top() - px(4));
+        painter.fillRect(band & QRect(room.left(), 0, width(), height()), theme().selection);
+        if (hasFocus()) {
+            painter.fillRect(QRect(band.left(), band.bottom() - 1, band.width(), 2), theme().accent);
+        }
+    }
+    draw_ticks(painter);
+    if (curve_) {
+        draw_divergence(painter);
+        curve_->draw(painter, room, scale(), is_logarithmic_);
+    } else if (session().place()->log) {
+        draw_empty_note(painter, room,
+                        session().logged().empty()
+                            ? tr("No log of the loss was found in this run's folder.")
+                            : tr("These saves have no step, so they cannot be set against the log."));
+    }
+    draw_saves(painter);
+}
+
+void Timeline::draw_ticks(QPainter& painter) const {
+    if (!has_positions(*session().run())) {
+        return;
+    }
+    for (const double tick : scale().ticks(px(90), 1)) {
+        if (tick >= 0) {
+            const int x = static_cast<int>(std::lround(scale().pixel(tick)));
+            draw_text(painter, {x - px(45), px(2), px(90), px(16)}, tick_text(tick), kNoteInk,
+                      Qt::AlignHCenter);
+            painter.fillRect(x, field().top() - px(3), 1, px(3), theme().edge);
+        }
+    }
+}
+
+void Timeline::draw_divergence(QPainter& painter) const {
+    const std::optional<Series::Point> start = curve_ ? curve_->divergence() : std::nullopt;
+    if (!start || start->position > zoom_.view().high) {
+        return;
+    }
+    QRect region = field();
+    region.setLeft(static_cast<int>(scale().pixel(std::max(start->position, zoom_.view().low))));
+    QColor wash = theme().not_finite;
+    wash.setAlphaF(0.09F);
+    painter.fillRect(region, wash);
+    painter.fillRect(region.left(), region.top(), 1, region.height(), theme().not_finite);
+    const QString text =
+        tr("%1 from %2 %3")
+            .arg(value_text(start->value), shown(session().run()->unit), tick_text(start->position));
+    const Ink ink{.type = Type::Small, .tone = Tone::NotFinite, .strong = true};
+    const int width = text_width(text, ink);
+    const int left = width + px(12) <= region.width() ? region.left() + px(8) : region.left() - px(8) - width;
+    draw_text(painter, {left, region.top() + px(4), width, px(kLine)}, text, ink);
+}
+
+void Timeline::draw_saves(QPainter& painter) const {
+    const Run& run = *session().run();
+    const QRect room = field();
+    painter.fillRect(room.left(), room.bottom(), room.width(), 1, theme().edge);
+    for (int top = room.bottom() + px(10);
+         const QString& title : {has_positions(run) ? tr("save") : tr("name"), tr("time"), tr("state")}) {
+        draw_text(painter, {0, top, room.left() - px(8), px(kLine)}, title, kNoteInk, Qt::AlignRight);
+        top += px(kLine);
+    }
+    // Where captions would collide, the open save's wins, then those that have something to say.
+    const std::optional<std::size_t> present = present_save();
+    std::vector<std::size_t> order(run.saves.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::size_t index) {
+        return std::tuple(index != present, run.resume != run.saves[index].name, is_sound(run.saves[index]));
+    });
+    const QString format = time_format();
+    std::vector<QRect> taken;
+    for (const std::size_t index : order) {
+        const Save& save = run.saves[index];
+        const QPoint at = point_of(index);
+        if (at.x() < room.left() || at.x() > room.right()) {
+            continue;
+        }
+        const int width =
+            std::clamp(text_width(shown(save.label), {.strong = true}) + px(8), px(72), px(150));
+        const QRect caption(
+            std::clamp(at.x() - (width / 2), room.left(), std::max(room.left(), this->width() - width)),
+            room.bottom() + px(10), width, px(kLine));
+        if (std::ranges::none_of(taken,
+                                 [&caption](const QRect& other) { return other.intersects(caption); })) {
+            taken.push_back(caption);
+            draw_caption(painter, save, caption, format);
+        }
+    }
+    // The same order backwards, so that the marks that matter lie on top.
+    std::for_each(order.rbegin(), order.rend(), [&](std::size_t index) {
+        if (const QPoint at = point_of(index); at.x() >= room.left() && at.x() <= room.right()) {
+            const SaveStatus status = SaveStatus::of(run.saves[index]);
+            const bool is_plain = status.mark == Mark::None;
+            draw_mark(painter, QPointF(at) + QPointF(0.5, 0.5), is_plain ? Mark::Dot : status.mark,
+                      is_plain ? Tone::Plain : status.tone);
+        }
+    });
+}
+
+void Timeline::draw_caption(QPainter& painter, const Save& save, const QRect& room,
+                            const QString& time_format) const {
+    draw_text(painter, room, shown(save.label), {.strong = true}, Qt::AlignHCenter);
+    if (save.time) {
+        draw_text(painter, room.translated(0, px(kLine)), local_time(*save.time).toString(time_format),
+                  kNoteInk, Qt::AlignHCenter);
+    }
+    const QRect last = room.translated(0, 2 * px(kLine));
+    if (const SaveStatus status = SaveStatus::of(save); !status.word.isEmpty()) {
+        draw_text(painter, last, status.word, {.type = Type::Small, .tone = status.tone, .strong = true},
+                  Qt::AlignHCenter);
+    } else if (session().run()->resume == save.name) {
+        const int width =
+            draw_text(painter, last.translated(px(6), 0), tr("resumes"), kNoteInk, Qt::AlignHCenter);
+        draw_mark(painter, QPointF(last.center().x() - (width / 2.0) - px(1), last.center().y() + 1),
+                  Mark::Resume, Tone::Muted);
+    }
+}
+
+}  // namespace ckptscope::ui

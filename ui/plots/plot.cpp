@@ -1,0 +1,139 @@
+#include "ui/plots/plot.h"
+
+#include <QApplication>
+#include <QBuffer>
+#include <QClipboard>
+#include <QHBoxLayout>
+#include <QMenu>
+#include <QMouseEvent>
+#include <QToolButton>
+#include <QToolTip>
+
+#include <cmath>
+
+#include "ui/style/text.h"
+#include "ui/widgets/exporting.h"
+
+namespace ckptscope::ui {
+namespace {
+
+constexpr double kZoomStep = 2;
+
+}  // namespace
+
+Plot::Plot(Session& session, const QString& name) : session_(&session) {
+    setAccessibleName(name);
+    setMouseTracking(true);
+    setFocusPolicy(Qt::StrongFocus);
+    setMinimumSize(px(200), px(120));
+}
+
+std::vector<Plot::Zoomable> Plot::live_zoomables() {
+    return empty_note().isEmpty() ? zoomables() : std::vector<Zoomable>();
+}
+
+void Plot::zoom(double factor) {
+    for (const Zoomable& axis : live_zoomables()) {
+        const Range view = axis.zoom->view();
+        factor == 0 ? axis.zoom->reset() : axis.zoom->magnify(factor, view.low + (view.length() / 2));
+    }
+    view_changed();
+}
+
+void Plot::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    painter.fillRect(rect(), theme().surface);
+    const QString note = empty_note();
+    note.isEmpty() ? draw(painter) : draw_empty_note(painter, rect(), note);
+}
+
+void Plot::mousePressEvent(QMouseEvent* event) {
+    if (event->button() == Qt::LeftButton && empty_note().isEmpty()) {
+        pressed_at_ = event->pos();
+        is_dragging_ = false;
+    }
+}
+
+void Plot::mouseMoveEvent(QMouseEvent* event) {
+    if (!pressed_at_) {
+        QToolTip::showText(event->globalPosition().toPoint(),
+                           empty_note().isEmpty() ? plain_tooltip(describe(event->pos())) : "", this);
+        return;
+    }
+    is_dragging_ =
+        is_dragging_ || (event->pos() - *pressed_at_).manhattanLength() >= QApplication::startDragDistance();
+    if (is_dragging_) {
+        for (const Zoomable& axis : live_zoomables()) {
+            axis.zoom->pan(axis.value_at(*pressed_at_) - axis.value_at(event->pos()));
+        }
+        pressed_at_ = event->pos();
+        view_changed();
+    }
+}
+
+void Plot::mouseReleaseEvent(QMouseEvent* event) {
+    if (std::exchange(pressed_at_, std::nullopt) && !is_dragging_ && empty_note().isEmpty()) {
+        click(event->pos());
+    }
+}
+
+void Plot::wheelEvent(QWheelEvent* event) {
+    constexpr double kUnitsPerStep = 240;  // Two notches.
+    for (const Zoomable& axis : live_zoomables()) {
+        axis.zoom->magnify(std::pow(kZoomStep, event->angleDelta().y() / kUnitsPerStep),
+                           axis.value_at(event->position()));
+    }
+    view_changed();
+}
+
+void Plot::keyPressEvent(QKeyEvent* event) {
+    switch (event->key()) {
+        case Qt::Key_Plus:
+        case Qt::Key_Equal: zoom(kZoomStep); break;
+        case Qt::Key_Minus: zoom(1 / kZoomStep); break;
+        case Qt::Key_0: zoom(0); break;
+        default:
+            event->matches(QKeySequence::Copy) ? QApplication::clipboard()->setPixmap(grab())
+                                               : QWidget::keyPressEvent(event);
+    }
+}
+
+void Plot::contextMenuEvent(QContextMenuEvent* event) {
+    auto* menu = new QMenu(this);
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    menu->addAction(tr("&Copy picture"), this, [this] { QApplication::clipboard()->setPixmap(grab()); });
+    menu->addAction(tr("&Export as PNG…"), this, &Plot::export_png);
+    menu->popup(event->globalPos());
+}
+
+void Plot::export_png() {
+    export_file(this, *session_, accessibleName().toLower(), ".png",
+                [picture = grab().toImage()](const Sink& sink, Progress& /*progress*/) {
+                    QBuffer encoded;
+                    picture.save(&encoded, "PNG");
+                    sink(encoded.data().toStdString());
+                });
+}
+
+QWidget* zoom_buttons(Plot* plot) {
+    auto* frame = new QFrame;
+    frame->setObjectName("segments");
+    auto* row = new QHBoxLayout(frame);
+    row->setContentsMargins(2, 2, 2, 2);
+    row->setSpacing(0);
+    const auto add = [&](const QString& title, const QString& name, double factor) {
+        auto* button = new QToolButton;
+        button->setText(title);
+        button->setAccessibleName(name);
+        button->setToolTip(name);
+        button->setFont(font_of(Type::Figure));
+        QObject::connect(button, &QToolButton::clicked, plot, [plot, factor] { plot->zoom(factor); });
+        row->addWidget(button);
+    };
+    add("−", Plot::tr("Zoom out"), 1 / kZoomStep);
+    add(Plot::tr("Fit"), Plot::tr("Show all"), 0);
+    add("+", Plot::tr("Zoom in"), kZoomStep);
+    return frame;
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <QWidget>
+
+#include <optional>
+
+#include "ui/plots/scale.h"
+#include "ui/session/session.h"
+#include "ui/style/painting.h"
+
+namespace ckptscope::ui {
+
+/// What all pictures share: hovering, clicking, zooming and dragging, an empty state, and export as PNG.
+class Plot : public QWidget {
+    Q_OBJECT
+
+public:
+    Plot(Session& session, const QString& name);
+
+    /// Magnifies about the middle; 0 shows everything.
+    void zoom(double factor);
+
+    /// What the pointer is over, for a tooltip.
+    virtual QString describe(const QPoint& /*at*/) const { return {}; }
+
+protected:
+    /// An axis that can be zoomed and dragged.
+    struct Zoomable {
+        Zoom* zoom;
+        Scale scale;
+        Qt::Orientation orientation = Qt::Horizontal;
+
+        double value_at(const QPointF& point) const {
+            return scale.value(orientation == Qt::Horizontal ? point.x() : point.y());
+        }
+    };
+
+    Session& session() const { return *session_; }
+
+    /// Why there is nothing to draw, or nothing if there is.
+    virtual QString empty_note() const = 0;
+    virtual void draw(QPainter& painter) const = 0;
+    virtual void click(const QPoint& /*at*/) {}
+    virtual std::vector<Zoomable> zoomables() { return {}; }
+    /// Called after zooming or dragging.
+    virtual void view_changed() { update(); }
+
+    void paintEvent(QPaintEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
+
+private:
+    std::vector<Zoomable> live_zoomables();
+    void export_png();
+
+    Session* session_;
+    std::optional<QPoint> pressed_at_;
+    bool is_dragging_ = false;
+};
+
+/// The buttons −, Fit and + for a plot.
+QWidget* zoom_buttons(Plot* plot);
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <QString>
+
+#include <vector>
+
+namespace ckptscope::ui {
+
+struct Range {
+    double low = 0;
+    double high = 1;
+
+    double length() const { return high - low; }
+    bool operator==(const Range&) const = default;
+};
+
+/// Maps values to pixels along one axis.
+struct Scale {
+    Range values;
+    /// Where `values.low` and `values.high` are drawn; upward axes run from high pixels to low.
+    Range pixels;
+
+    double pixel(double value) const {
+        return pixels.low + ((value - values.low) / values.length() * pixels.length());
+    }
+    double value(double pixel) const {
+        return values.low + ((pixel - pixels.low) / pixels.length() * values.length());
+    }
+
+    /// Round values at least `spacing` pixels and `least_step` apart.
+    std::vector<double> ticks(double spacing, double least_step = 0) const;
+};
+
+/// The part of an axis that is in view. It never leaves its bounds.
+class Zoom {
+public:
+    const Range& view() const { return view_; }
+    bool shows_all() const { return view_ == bounds_; }
+
+    /// Keeps the view where the bounds are as before.
+    void set_bounds(Range bounds, double least_length);
+    void reset() { view_ = bounds_; }
+    /// Magnifies about a value, which stays in place.
+    void magnify(double factor, double about);
+    void pan(double distance);
+    /// Pans as little as will bring `value` into view.
+    void reveal(double value);
+
+private:
+    Range bounds_;
+    Range view_;
+    double least_length_ = 1;
+};
+
+/// "12,000", "0.45", "1e-05"
+QString tick_text(double value);
+
+}  // namespace ckptscope::ui

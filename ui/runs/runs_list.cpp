@@ -1,0 +1,212 @@
+#include "ui/runs/runs_list.h"
+
+#include <QClipboard>
+#include <QContextMenuEvent>
+#include <QGuiApplication>
+#include <QMenu>
+#include <QScopedValueRollback>
+#include <QScrollBar>
+
+#include <algorithm>
+
+#include "ui/session/save_status.h"
+
+namespace ckptscope::ui {
+namespace {
+
+constexpr Ink kNoteInk{.tone = Tone::Muted};
+
+QTreeWidgetItem* make_item(const QString& text, const QString& tooltip) {
+    auto* item = new QTreeWidgetItem({text});
+    item->setToolTip(0, plain_tooltip(tooltip));
+    item->setSizeHint(0, {px(100), px(26)});
+    return item;
+}
+
+}  // namespace
+
+RunsList::RunsList(Session& session) : session_(&session) {
+    setAccessibleName(tr("Runs"));
+    setObjectName("runs");
+    setHeaderHidden(true);
+    setFrameShape(QFrame::NoFrame);
+    setUniformRowHeights(true);
+    setIndentation(px(28));
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    connect(this, &QTreeWidget::currentItemChanged, this, &RunsList::open_current);
+    connect(&session, &Session::places_changed, this, &RunsList::rebuild);
+    connect(&session, &Session::document_changed, this, &RunsList::mark_present);
+}
+
+const Place& RunsList::place_at(const QModelIndex& index) const {
+    return *session_->places().at(
+        static_cast<std::size_t>((index.parent().isValid() ? index.parent() : index).row()));
+}
+
+const Save* RunsList::save_at(const QModelIndex& index) const {
+    const std::optional<Run>& run = place_at(index).run;
+    return run && index.parent().isValid() ? &run->saves.at(static_cast<std::size_t>(index.row())) : nullptr;
+}
+
+void RunsList::rebuild() {
+    const QScopedValueRollback marking(is_marking_, true);
+    QStringList collapsed;
+    for (int row = 0; row < topLevelItemCount(); ++row) {
+        collapsed << (topLevelItem(row)->isExpanded() ? QString() : topLevelItem(row)->toolTip(0));
+    }
+    const int scrolled = verticalScrollBar()->value();
+    clear();
+    label_widths_.clear();
+    for (const std::unique_ptr<Place>& place : session_->places()) {
+        QTreeWidgetItem* item = make_item(shown(place->title), shown(place->path));
+        int& widest = label_widths_.emplace_back(0);
+        for (std::size_t index = 0; place->run && index < place->run->saves.size(); ++index) {
+            const Save& save = place->run->saves[index];
+            item->addChild(make_item((shown(save.label) + " " + SaveStatus::of(save).word).trimmed(),
+                                     describe_save(save)));
+            widest = std::max(widest, text_width(shown(save.label), {.type = Type::Name, .strong = true}));
+        }
+        addTopLevelItem(item);
+        item->setExpanded(!collapsed.contains(item->toolTip(0)));
+    }
+    doItemsLayout();
+    verticalScrollBar()->setValue(scrolled);
+    mark_present();
+}
+
+void RunsList::mark_present() {
+    const QScopedValueRollback marking(is_marking_, true);
+    const auto& places = session_->places();
+    const auto place = std::ranges::find(places, session_->place(), &std::unique_ptr<Place>::get);
+    QTreeWidgetItem* item = topLevelItem(static_cast<int>(place - places.begin()));
+    if (const Save* save = session_->save(); save != nullptr && item != nullptr) {
+        item = item->child(static_cast<int>(save - session_->run()->saves.data()));
+    }
+    setCurrentItem(item);
+    scrollToItem(item);
+}
+
+void RunsList::open_current() {
+    if (is_marking_ || !currentIndex().isValid()) {
+        return;
+    }
+    // A run's own row only heads its saves, so that the arrow keys can pass over it.
+    const Place& place = place_at(currentIndex());
+    if (const Save* save = save_at(currentIndex())) {
+        session_->show(place, save->name);
+    } else if (!place.run) {
+        session_->show(place);
+    }
+}
+
+void RunsList::focusInEvent(QFocusEvent* event) {
+    const QScopedValueRollback marking(is_marking_, true);
+    QTreeWidget::focusInEvent(event);
+}
+
+void RunsList::contextMenuEvent(QContextMenuEvent* event) {
+    if (!currentIndex().isValid()) {
+        return;
+    }
+    const Save* save = save_at(currentIndex());
+    const std::string place = place_at(currentIndex()).path;
+    auto* menu = new QMenu(this);
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    menu->addAction(tr("Copy &path"), this, [path = save != nullptr ? save->path : place] {
+        QGuiApplication::clipboard()->setText(QString::fromStdString(path));
+    });
+    menu->addAction(tr("&Close run"), this, [this, place] {
+        const auto listed = std::ranges::find(session_->places(), place, &Place::path);
+        if (listed != session_->places().end()) {
+            session_->close(**listed);
+        }
+    });
+    menu->popup(event->globalPos());
+}
+
+void RunsList::drawRow(QPainter* painter, const QStyleOptionViewItem& option,
+                       const QModelIndex& index) const {
+    const QRect row(px(8), option.rect.top(), viewport()->width() - px(16), option.rect.height());
+    if (index == currentIndex()) {
+        painter->save();
+        painter->setRenderHint(QPainter::Antialiasing);
+        painter->setPen(hasFocus() ? QPen(theme().accent) : QPen(Qt::NoPen));
+        painter->setBrush(theme().selection);
+        painter->drawRoundedRect(QRectF(row).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5);
+        painter->restore();
+    }
+    const QRect room = row.adjusted(px(24), 0, -px(8), 0);
+    index.parent().isValid() ? draw_save(*painter, room, index) : draw_place(*painter, room, index);
+}
+
+void RunsList::draw_place(QPainter& painter, QRect room, const QModelIndex& index) const {
+    const Place& place = place_at(index);
+    const char* const fold = isExpanded(index) ? "down" : "right";
+    icon(place.run ? fold : "file")
+        .paint(&painter, {room.left() - px(19), room.center().y() - px(6), px(14), px(14)});
+    if (place.run) {
+        room.setRight(room.right() - px(8) -
+                      draw_text(painter, room, shown(count_of(place.run->saves.size(), "save")), kNoteInk,
+                                Qt::AlignRight));
+    }
+    draw_text(painter, room, shown(place.title), {.type = Type::Name, .strong = true});
+}
+
+void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index) const {
+    const Save& save = *save_at(index);
+    const std::optional<Run>& run = place_at(index).run;
+    if (run && run->resume == save.name) {
+        draw_mark(painter, QPointF(room.left() - px(10), room.center().y() + 1), Mark::Resume, Tone::Muted);
+    }
+    const SaveStatus status = SaveStatus::of(save);
+    const Ink status_ink{.type = Type::Small, .tone = status.tone, .strong = true};
+    const int status_width = status.word.isEmpty() ? 0 : px(24) + text_width(status.word, status_ink);
+    const QString size = save.state == SaveState::Missing ? QString() : shown(byte_text(save.bytes));
+    const int size_width = text_width(size, kNoteInk) + px(6);
+    // The state matters more than the size, where there is no room for both.
+    const int label_width = std::min(label_widths_.at(static_cast<std::size_t>(index.parent().row())),
+                                     room.width() - (status_width > 0 ? status_width : size_width));
+    const QRect label(room.left(), room.top(), label_width, room.height());
+    const Ink ink{.type = Type::Name,
+                  .tone = save.state == SaveState::Missing ? Tone::Muted : Tone::Plain,
+                  .strong = index == currentIndex()};
+    const bool is_number = parse_number<std::uint64_t>(save.label).has_value() && run && run->unit == "step";
+    draw_text(painter, label, shown(save.label), ink, is_number ? Qt::AlignRight : Qt::AlignLeft);
+    room.setLeft(label.right());
+    draw_mark(painter, QPointF(room.left() + px(14), room.center().y() + 1), status.mark, status.tone);
+    draw_text(painter, room.adjusted(px(24), 0, px(2), 0), status.word, status_ink);
+    if (status_width + size_width <= room.width()) {
+        draw_text(painter, room, size, kNoteInk, Qt::AlignRight);
+    }
+}
+
+QWidget* runs_pane(Session& session) {
+    auto* list = new RunsList(session);
+    auto* resume = new Label(kNoteInk);
+    auto* size = new Label(kNoteInk);
+    QWidget* footer = stack({rule(), strip({resume}, 8, 0), strip({size}, 2, 8)}, nullptr);
+    size->parentWidget()->layout()->setContentsMargins(px(16 + 18), px(2), px(8), px(8));
+    QWidget* pane =
+        stack({strip({new Label({.tone = Tone::Muted, .strong = true}, RunsList::tr("Runs"))}, 14, 8), list,
+               footer},
+              list);
+    pane->setMinimumWidth(px(170));
+    const auto refresh = [&session, footer, resume, size] {
+        const Run* run = session.run();
+        footer->setVisible(run != nullptr);
+        if (run != nullptr) {
+            const Save* save = run->resume ? run->find(*run->resume) : nullptr;
+            resume->set_state(save != nullptr
+                                  ? RunsList::tr("Training resumes from %1").arg(shown(save->label))
+                                  : RunsList::tr("Nothing to resume from"),
+                              save != nullptr ? Mark::Resume : Mark::Ring, Tone::Muted);
+            resume->setToolTip(plain_tooltip(shown(run->resume_advice)));
+            size->set_text(RunsList::tr("The saves take %1").arg(shown(byte_text(run->bytes()))));
+        }
+    };
+    QObject::connect(&session, &Session::places_changed, pane, refresh);
+    QObject::connect(&session, &Session::document_changed, pane, refresh);
+    return pane;
+}
+
+}  // namespace ckptscope::ui

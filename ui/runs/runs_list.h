@@ -1,0 +1,42 @@
+#pragma once
+
+#include <QTreeWidget>
+
+#include "ui/session/session.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+
+/// The open runs with their saves. Moving to a save opens it.
+class RunsList : public QTreeWidget {
+    Q_OBJECT
+
+public:
+    explicit RunsList(Session& session);
+
+protected:
+    void drawRow(QPainter* painter, const QStyleOptionViewItem& option,
+                 const QModelIndex& index) const override;
+    void focusInEvent(QFocusEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
+
+private:
+    const Place& place_at(const QModelIndex& index) const;
+    /// Null for a place's own row.
+    const Save* save_at(const QModelIndex& index) const;
+    void rebuild();
+    void mark_present();
+    void open_current();
+    void draw_place(QPainter& painter, QRect room, const QModelIndex& index) const;
+    void draw_save(QPainter& painter, QRect room, const QModelIndex& index) const;
+
+    Session* session_;
+    bool is_marking_ = false;
+    /// For each place, the width of its widest label.
+    std::vector<int> label_widths_;
+};
+
+/// The list under its heading, and above what the present run resumes from and weighs.
+QWidget* runs_pane(Session& session);
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,122 @@
+#include "ui/session/document.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "core/analysis/summary.h"
+#include "core/base/natural_order.h"
+#include "core/base/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+using ScopeSizes = std::vector<std::pair<std::string_view, std::uint64_t>>;
+
+/// The first part of a variable's name, or the first after `common`. A slot goes with its variable.
+std::string_view scope_of(const Document& document, std::size_t index, std::string_view common) {
+    const std::string_view name =
+        document.variable(document.traits[index].head.value_or(index)).display_name();
+    return name.substr(0, name.find(document.checkpoint.format.scope_separator,
+                                    name.starts_with(common) ? common.size() : 0));
+}
+
+ScopeSizes sizes_by_scope(const Document& document, std::string_view common) {
+    std::unordered_map<std::string_view, std::uint64_t> totals;
+    for (std::size_t index = 0; index < document.traits.size(); ++index) {
+        if (document.variable(index).role != Role::Bookkeeping) {
+            totals[scope_of(document, index, common)] += document.traits[index].bytes;
+        }
+    }
+    ScopeSizes sizes(totals.begin(), totals.end());
+    std::ranges::sort(sizes, [](const auto& a, const auto& b) {
+        return std::tie(b.second, a.first) < std::tie(a.second, b.first);
+    });
+    return sizes;
+}
+
+void rank_scopes(Document& document) {
+    // Where one scope such as `model/` holds nearly all, colouring it would say nothing: look inside it.
+    constexpr int kMostLevels = 3;
+    constexpr std::uint64_t kDominance = 200;
+    std::string common;
+    ScopeSizes sizes = sizes_by_scope(document, common);
+    for (int level = 0; level < kMostLevels && !sizes.empty() &&
+                        (sizes.size() == 1 || sizes[0].second / kDominance > sizes[1].second);
+         ++level) {
+        common = std::string(sizes.front().first) + document.checkpoint.format.scope_separator;
+        sizes = sizes_by_scope(document, common);
+    }
+    std::unordered_map<std::string_view, std::size_t> ranks;
+    for (const auto& [scope, bytes] : sizes) {
+        ranks.emplace(scope, document.scopes.size());
+        document.scopes.emplace_back(scope);
+    }
+    for (std::size_t index = 0; index < document.traits.size(); ++index) {
+        const auto rank = ranks.find(scope_of(document, index, common));
+        document.traits[index].scope =
+            rank == ranks.end() ? std::numeric_limits<std::size_t>::max() : rank->second;
+    }
+}
+
+std::vector<std::string> name_shards(const Checkpoint& checkpoint) {
+    std::vector<std::string> names;
+    for (const FilePtr& file : checkpoint.shards) {
+        const std::string_view name = file->name();
+        const std::size_t own = checkpoint.name.size();
+        const bool is_prefixed = name.starts_with(checkpoint.name) && name.size() > own + 1 &&
+                                 (name[own] == '.' || name[own] == '-');
+        names.emplace_back(name.substr(is_prefixed ? own + 1 : 0));
+    }
+    const std::string count = fmt::format("-of-{:05}", names.size());
+    for (std::string& name : names) {
+        if (const std::size_t at = name.rfind(count); at != std::string::npos && at > 0) {
+            name.resize(at);
+        }
+    }
+    return names;
+}
+
+}  // namespace
+
+Document::Document(Checkpoint opened)
+    : checkpoint(std::move(opened)),
+      layout(ShardLayout::of(checkpoint)),
+      traits(checkpoint.variables.size()),
+      summary(summarise(checkpoint)),
+      shard_names(name_shards(checkpoint)) {
+    for (const Shard& shard : layout.shards) {
+        shard_of.emplace(shard.file.get(), shard_of.size());
+    }
+    for (std::size_t group = 0; group < checkpoint.groups.size(); ++group) {
+        traits[checkpoint.groups[group].head].group = group;
+        for (const Group::Member& member : checkpoint.groups[group].members) {
+            traits[member.variable].head = checkpoint.groups[group].head;
+        }
+    }
+    std::vector<std::size_t> by_name(traits.size());
+    std::iota(by_name.begin(), by_name.end(), 0);
+    std::ranges::stable_sort(by_name, natural_less, [this](std::size_t index) -> std::string_view {
+        return variable(index).display_name();
+    });
+    search_text.reserve(traits.size());
+    for (std::size_t index = 0; index < traits.size(); ++index) {
+        const Variable& each = variable(index);
+        traits[by_name[index]].order = index;
+        traits[index].bytes = each.bytes();
+        search_text.push_back(lower_case(each.display_name() + '\n' + each.program_name));
+    }
+    rank_scopes(*this);
+}
+
+const std::string& Document::short_name(std::size_t index) const {
+    if (const std::optional<std::size_t> head = traits.at(index).head) {
+        const Group& group = checkpoint.groups.at(traits[*head].group.value_or(0));
+        return std::ranges::find(group.members, index, &Group::Member::variable)->label;
+    }
+    return variable(index).display_name();
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/analysis/shard_layout.h"
+
+namespace ckptscope::ui {
+
+/// An open checkpoint with what the views derive from it, all worked out off the GUI thread and never
+/// changed.
+struct Document {
+    struct Traits {
+        /// The head of the group that the variable is a member of.
+        std::optional<std::size_t> head;
+        /// The group that it heads.
+        std::optional<std::size_t> group;
+        /// The rank of its scope by size, which decides its colour.
+        std::size_t scope = 0;
+        /// Its place in the natural order of display names.
+        std::size_t order = 0;
+        std::uint64_t bytes = 0;
+    };
+
+    explicit Document(Checkpoint opened);
+
+    Checkpoint checkpoint;
+    ShardLayout layout;
+    /// For each variable.
+    std::vector<Traits> traits;
+    /// By falling size.
+    std::vector<std::string> scopes;
+    std::vector<std::string> summary;
+    /// For each shard, its file's name without what all of them share: "data-00003".
+    std::vector<std::string> shard_names;
+    /// Indexes `layout.shards`.
+    std::unordered_map<const File*, std::size_t> shard_of;
+    /// Each variable's names in lower case, for searching.
+    std::vector<std::string> search_text;
+
+    const Variable& variable(std::size_t index) const { return checkpoint.variables.at(index); }
+    bool is_slot(std::size_t index) const { return variable(index).role == Role::OptimizerState; }
+    /// A group member's name within its group; any other variable's display name.
+    const std::string& short_name(std::size_t index) const;
+};
+
+using DocumentPtr = std::shared_ptr<const Document>;
+
+/// What is known to be wrong with the open checkpoint. It grows when the checkpoint is verified.
+struct Health {
+    Findings findings;
+    std::set<std::size_t> damaged_variables;
+    std::set<PieceId> corrupt_pieces;
+    bool is_verified = false;
+};
+
+}  // namespace ckptscope::ui

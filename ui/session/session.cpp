@@ -1,0 +1,254 @@
+#include "ui/session/session.h"
+
+#include <algorithm>
+
+#include "core/analysis/summary.h"
+#include "core/analysis/verify.h"
+#include "core/base/path.h"
+#include "core/model/selection.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+struct Browsed {
+    Opening opening;
+    DocumentPtr document;
+};
+
+Health health_from(const Checkpoint& checkpoint, Findings findings) {
+    Health health{.damaged_variables = damaged_variables(checkpoint, findings)};
+    health.findings = std::move(findings);
+    return health;
+}
+
+}  // namespace
+
+void Session::open(const std::string& path) {
+    open_all({path});
+}
+
+void Session::open_all(std::vector<std::string> paths) {
+    queued_ = std::move(paths);
+    Q_EMIT opening();
+    open_next_queued();
+}
+
+void Session::open_next_queued() {
+    if (queued_.empty()) {
+        return;
+    }
+    const std::string path = queued_.front();
+    queued_.erase(queued_.begin());
+    opening_.start(
+        tr("Opening %1").arg(shown(base_name(path))),
+        [workspace = workspace_, path](Progress& progress) {
+            Browsed browsed{.opening = workspace.browse(path, progress)};
+            if (browsed.opening.checkpoint) {
+                browsed.document = std::make_shared<const Document>(*std::move(browsed.opening.checkpoint));
+            }
+            return browsed;
+        },
+        [this](Browsed browsed) {
+            std::optional<Run>& run = browsed.opening.run;
+            const std::string where = run ? run->folder : browsed.document->checkpoint.path;
+            const std::string title = run ? std::string(base_name(where)) : browsed.document->checkpoint.name;
+            Place& place = enter(where, title, std::move(run));
+            present(&place, browsed.opening.save, browsed.document, browsed.opening.failure);
+            Q_EMIT opened(where);
+            open_next_queued();
+        },
+        [this](const Error& error) {
+            report(error);
+            if (error.kind() != Error::Kind::Cancelled) {
+                open_next_queued();
+            }
+        });
+}
+
+Place& Session::enter(const std::string& path, std::string title, std::optional<Run> run) {
+    const auto known = std::ranges::find(places_, path, &Place::path);
+    Place& place = known != places_.end() ? **known : *places_.emplace_back(std::make_unique<Place>(jobs_));
+    place.path = path;
+    place.title = std::move(title);
+    place.run = std::move(run);
+    if (place.run) {
+        place.inspecting.start(
+            tr("Checking the saves of %1").arg(shown(place.title)),
+            [workspace = workspace_, listed = *place.run](Progress& progress) {
+                Run inspected = listed;
+                workspace.inspect_saves(inspected, progress);
+                return inspected;
+            },
+            [this, &place](Run inspected) {
+                // Verifying may have found more meanwhile.
+                for (std::size_t index = 0; place.run && index < inspected.saves.size(); ++index) {
+                    if (const std::optional<Finding>& damage = place.run->saves[index].damage) {
+                        inspected.saves[index].damage = damage;
+                    }
+                }
+                place.run = std::move(inspected);
+                Q_EMIT places_changed();
+            },
+            reporter());
+        const auto take_log = [this, &place](RunLog log) {
+            place.log = std::move(log);
+            Q_EMIT places_changed();
+        };
+        place.reading_log.start(
+            tr("Reading the log of %1").arg(shown(place.title)),
+            [workspace = workspace_, listed = *place.run](Progress& progress) {
+                return workspace.read_log(listed, progress);
+            },
+            take_log,
+            [take_log](const Error& error) {
+                take_log({.findings = {Finding::warning(
+                              {.cause = "the log was not read: " + error.problem().cause})}});
+            });
+    }
+    Q_EMIT places_changed();
+    return place;
+}
+
+void Session::show(const Place& place, const std::string& save) {
+    const Save* chosen = place.run ? place.run->find(save) : nullptr;
+    if (chosen == nullptr) {
+        open(place.path);
+        return;
+    }
+    Place* const target = std::ranges::find(places_, &place, &std::unique_ptr<Place>::get)->get();
+    requested_save_ = save;
+    opening_.start(
+        tr("Opening %1").arg(shown(save)),
+        [workspace = workspace_, path = chosen->path](Progress& progress) {
+            return std::make_shared<const Document>(workspace.open(path, progress));
+        },
+        [this, target, save](DocumentPtr document) {
+            present(target, save, std::move(document), std::nullopt);
+        },
+        [this, target, save](const Error& error) { present(target, save, nullptr, error); });
+}
+
+void Session::step_through_saves(int distance) {
+    const Save* from = run() != nullptr ? run()->find(requested_save_) : nullptr;
+    if (from != nullptr) {
+        const auto index = static_cast<std::size_t>(from - run()->saves.data() + distance);
+        if (index < run()->saves.size()) {
+            show(*place_, run()->saves[index].name);
+        }
+    }
+}
+
+void Session::reload() {
+    if (place_ != nullptr) {
+        open(save() != nullptr && document_ ? save()->path : place_->path);
+    }
+}
+
+void Session::close(const Place& place) {
+    opening_.drop();
+    if (&place == place_) {
+        present(nullptr, {}, nullptr, std::nullopt);
+    }
+    std::erase_if(places_, [&place](const std::unique_ptr<Place>& listed) { return listed.get() == &place; });
+    Q_EMIT places_changed();
+    if (place_ == nullptr && !places_.empty()) {
+        show(*places_.back());
+    }
+}
+
+void Session::present(Place* place, std::string save, DocumentPtr document, std::optional<Error> failure) {
+    verifying_.drop();
+    place_ = place;
+    save_ = std::move(save);
+    requested_save_ = save_;
+    document_ = std::move(document);
+    failure_ = std::move(failure);
+    health_ = document_ ? health_from(document_->checkpoint, document_->checkpoint.findings) : Health();
+    choose_selection();
+    Q_EMIT document_changed();
+    Q_EMIT health_changed();
+    Q_EMIT selection_changed();
+}
+
+void Session::choose_selection() {
+    if (!document_ || document_->traits.empty()) {
+        return;
+    }
+    if (!wanted_.empty() && queued_.empty()) {
+        try {
+            selected_ =
+                document_->variable(find_variable(document_->checkpoint, std::exchange(wanted_, {}))).name;
+        } catch (const Error& error) {
+            report(error);
+        }
+    }
+    if (!selected()) {
+        const auto weightiest =
+            std::ranges::max_element(document_->checkpoint.variables, {}, [](const Variable& variable) {
+                return std::pair(variable.role == Role::Weight, variable.count());
+            });
+        selected_ = weightiest->name;
+    }
+}
+
+void Session::verify() {
+    if (!document_) {
+        return;
+    }
+    verifying_.start(
+        tr("Verifying %1").arg(shown(document_->checkpoint.name)),
+        [document = document_](Progress& progress) {
+            Verification result = ckptscope::verify(document->checkpoint, progress);
+            Health health = health_from(document->checkpoint, std::move(result.findings));
+            health.corrupt_pieces = std::move(result.corrupt);
+            health.is_verified = true;
+            return health;
+        },
+        [this](Health health) {
+            health_ = std::move(health);
+            const auto error = std::ranges::find_if(health_.findings, &Finding::is_error);
+            if (error != health_.findings.end() && place_->run && save() != nullptr &&
+                save()->state == SaveState::Complete) {
+                std::ranges::find(place_->run->saves, save_, &Save::name)->damage = *error;
+                Q_EMIT places_changed();
+            }
+            Q_EMIT health_changed();
+        },
+        reporter());
+}
+
+const std::vector<Series>& Session::logged() const {
+    static const std::vector<Series> nothing;
+    return place_ != nullptr && place_->log ? place_->log->series : nothing;
+}
+
+Findings Session::all_findings() const {
+    Findings all = failure_ ? Findings{Finding::error(failure_->problem())} : health_.findings;
+    if (run() != nullptr) {
+        std::ranges::copy(run()->findings, std::back_inserter(all));
+    }
+    if (place_ != nullptr && place_->log) {
+        std::ranges::copy(place_->log->findings, std::back_inserter(all));
+    }
+    return all;
+}
+
+std::optional<std::size_t> Session::selected() const {
+    return document_ && selected_ ? document_->checkpoint.index_of(*selected_) : std::nullopt;
+}
+
+void Session::select(std::size_t variable) {
+    if (document_ && variable != selected()) {
+        selected_ = document_->variable(variable).name;
+        Q_EMIT selection_changed();
+    }
+}
+
+void Session::report(const Error& error) {
+    if (error.kind() != Error::Kind::Cancelled) {
+        Q_EMIT failed(error);
+    }
+}
+
+}  // namespace ckptscope::ui

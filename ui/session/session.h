@@ -1,0 +1,113 @@
+#pragma once
+
+#include <QObject>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/workspace/workspace.h"
+#include "ui/jobs/jobs.h"
+#include "ui/session/document.h"
+
+namespace ckptscope::ui {
+
+/// An entry of the runs list: a run, or a checkpoint that stands alone.
+struct Place {
+    explicit Place(Jobs& jobs) : inspecting(jobs), reading_log(jobs) {}
+
+    std::string path;
+    std::string title;
+    std::optional<Run> run;
+    /// Nothing until it has been read.
+    std::optional<RunLog> log;
+
+    JobSlot inspecting;
+    JobSlot reading_log;
+};
+
+/// What is open and what is selected. Views show it and ask it for changes; none talks to another.
+class Session : public QObject {
+    Q_OBJECT
+
+public:
+    Jobs& jobs() { return jobs_; }
+
+    /// Opens whatever `path` leads to, and adds its run to the list or refreshes it there.
+    void open(const std::string& path);
+    /// Opens several, one after the other. The last one is shown.
+    void open_all(std::vector<std::string> paths);
+    /// Shows a save of a listed run; with no name, whatever the place itself stands for.
+    void show(const Place& place, const std::string& save = {});
+    /// Shows the save this many places later in the run, if there is one.
+    void step_through_saves(int distance);
+    void reload();
+    void close(const Place& place);
+    void verify();
+
+    const std::vector<std::unique_ptr<Place>>& places() const { return places_; }
+    /// Null while nothing is open.
+    const Place* place() const { return place_; }
+    const Run* run() const { return place_ != nullptr && place_->run ? &*place_->run : nullptr; }
+    const Save* save() const { return run() != nullptr ? run()->find(save_) : nullptr; }
+    /// Null while nothing is open, or if the save did not open.
+    const DocumentPtr& document() const { return document_; }
+    /// Why the save did not open.
+    const std::optional<Error>& failure() const { return failure_; }
+    const Health& health() const { return health_; }
+    /// Empty until the log has been read.
+    const std::vector<Series>& logged() const;
+    /// The run's findings, the checkpoint's and the log's.
+    Findings all_findings() const;
+
+    /// The selection is kept by name, so it carries over from save to save.
+    std::optional<std::size_t> selected() const;
+    void select(std::size_t variable);
+    /// Selects the variable of this stored or friendly name in whatever is opened next.
+    void select_when_open(std::string name) { wanted_ = std::move(name); }
+
+    /// Tells the user of a job that failed. Cancelling is no failure.
+    void report(const Error& error);
+    Jobs::Failure reporter() {
+        return [this](const Error& error) { report(error); };
+    }
+
+Q_SIGNALS:
+    /// The list of places, or something about a run's saves or its log.
+    void places_changed();
+    /// The present place, save and document. `health_changed` and `selection_changed` follow.
+    void document_changed();
+    void health_changed();
+    void selection_changed();
+    /// The user has asked for paths to be opened.
+    void opening();
+    /// A path that the user gave has opened.
+    void opened(const std::string& path);
+    void failed(const ckptscope::Error& error);
+
+private:
+    Place& enter(const std::string& path, std::string title, std::optional<Run> run);
+    void present(Place* place, std::string save, DocumentPtr document, std::optional<Error> failure);
+    void choose_selection();
+    void open_next_queued();
+
+    // First, so that it outlives every slot.
+    Jobs jobs_;
+    Workspace workspace_;
+    std::vector<std::unique_ptr<Place>> places_;
+    std::vector<std::string> queued_;
+    Place* place_ = nullptr;
+    std::string save_;
+    /// The save that is on its way, from which further steps count.
+    std::string requested_save_;
+    DocumentPtr document_;
+    std::optional<Error> failure_;
+    Health health_;
+    std::optional<std::string> selected_;
+    std::string wanted_;
+    JobSlot opening_{jobs_};
+    JobSlot verifying_{jobs_};
+};
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,380 @@
+#include "ui/shards/shard_map.h"
+
+#include <QKeyEvent>
+
+#include <algorithm>
+#include <cmath>
+
+#include "ui/shards/shard_text.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+constexpr Ink kNameInk{.type = Type::Name, .strong = true};
+constexpr Ink kNoteInk{.type = Type::Small, .tone = Tone::Muted};
+
+/// The last placement that starts at or before `offset`, or the first of all.
+std::size_t placement_from(const Shard& shard, double offset) {
+    const auto after = std::ranges::upper_bound(shard.placements, offset, {}, [](const Placement& each) {
+        return static_cast<double>(each.extent.offset);
+    });
+    return static_cast<std::size_t>(std::max<std::ptrdiff_t>(after - shard.placements.begin() - 1, 0));
+}
+
+/// So that a scalar beside a table can still be seen.
+QRectF at_least(QRectF rect, double width) {
+    rect.setWidth(std::max(rect.width(), width));
+    return rect;
+}
+
+Extent all_of(const Shard& shard) {
+    return {.file = shard.file, .length = shard.bytes};
+}
+
+bool has_lost_bytes(const Shard& shard) {
+    return !shard.is_present() || shard.missing_bytes() > 0;
+}
+
+}  // namespace
+
+ShardMap::ShardMap(Session& session) : Plot(session, tr("Shard map")) {
+    connect(scroll_, &QScrollBar::valueChanged, this, qOverload<>(&QWidget::update));
+    connect(&session, &Session::document_changed, this, &ShardMap::take_document);
+    connect(&session, &Session::health_changed, this, &ShardMap::take_health);
+    connect(&session, &Session::selection_changed, this, qOverload<>(&QWidget::update));
+}
+
+void ShardMap::take_document() {
+    marked_ = {};
+    if (empty_note().isEmpty()) {
+        const Shard& largest = *document().layout.largest();
+        constexpr double kFewestBytes = 16;
+        zoom_.set_bounds({.high = std::max(1.0, static_cast<double>(largest.bytes))}, kFewestBytes);
+        const std::string& longest =
+            *std::ranges::max_element(document().shard_names, {}, &std::string::size);
+        label_width_ = std::clamp(text_width(shown(longest), kNameInk) + px(8), px(96), px(220));
+        remark_width_ = px(has_lost_bytes(largest) || !excess_text(document(), largest).isEmpty() ? 116 : 0);
+    }
+    fit_scroll_bar();
+}
+
+void ShardMap::take_health() {
+    corrupt_.clear();
+    for (const PieceId id : session().health().corrupt_pieces) {
+        for (const Extent& extent : document().checkpoint.piece(id).source->extents()) {
+            corrupt_[document().shard_of.at(extent.file.get())].push_back(extent);
+        }
+    }
+    for (auto& [shard, extents] : corrupt_) {
+        std::ranges::sort(extents, {}, &Extent::offset);
+    }
+    update();
+}
+
+void ShardMap::fit_scroll_bar() {
+    const int needed =
+        empty_note().isEmpty() ? pitch() * static_cast<int>(document().layout.shards.size()) : 0;
+    scroll_->setGeometry(width() - px(11), field().top(), px(11), field().height());
+    scroll_->setRange(0, std::max(0, needed - field().height()));
+    scroll_->setPageStep(field().height());
+    scroll_->setSingleStep(px(26));
+    scroll_->setVisible(scroll_->maximum() > 0);
+}
+
+void ShardMap::mark(const Spot& spot) {
+    marked_ = spot;
+    const int top = pitch() * static_cast<int>(spot.shard);
+    scroll_->setValue(std::min(top, std::max(scroll_->value(), top + pitch() - field().height())));
+    if (spot.placement) {
+        const Extent& extent = document().layout.shards[spot.shard].placements[*spot.placement].extent;
+        zoom_.reveal(std::clamp(zoom_.view().low, static_cast<double>(extent.offset),
+                                static_cast<double>(extent.end())));
+    }
+    update();
+}
+
+QString ShardMap::empty_note() const {
+    if (!session().document()) {
+        return tr("This save did not open, so there are no files to show.");
+    }
+    return document().layout.shards.empty() ? tr("This checkpoint has no file of values.") : QString();
+}
+
+std::vector<Plot::Zoomable> ShardMap::zoomables() {
+    return {{.zoom = &zoom_, .scale = scale()}};
+}
+
+QRect ShardMap::field() const {
+    const int labels = std::min(label_width_, width() / 3);
+    return rect().adjusted(px(16) + labels, px(24), -px(20) - std::min(remark_width_, width() / 5), -px(6));
+}
+
+Scale ShardMap::scale() const {
+    return {.values = zoom_.view(), .pixels = {.low = field().left() + 0.0, .high = field().right() + 1.0}};
+}
+
+int ShardMap::pitch() const {
+    return std::clamp(field().height() / static_cast<int>(document().layout.shards.size()), px(24), px(68));
+}
+
+QRect ShardMap::bar_row(std::size_t shard) const {
+    const int height = is_roomy() ? std::max(px(36), pitch() - px(22)) : pitch() - px(5);
+    const int top = field().top() - scroll_->value() + (pitch() * static_cast<int>(shard));
+    return {field().left(), top + ((pitch() - height) / 2), field().width(), height};
+}
+
+QRectF ShardMap::rect_of(const Extent& extent) const {
+    const QRect row = bar_row(document().shard_of.at(extent.file.get()));
+    // Zoomed in, a piece can be wider than a painter's coordinates reach.
+    const auto x = [this](std::uint64_t offset) {
+        return std::round(std::clamp(scale().pixel(static_cast<double>(offset)), -100.0, width() + 100.0));
+    };
+    return {QPointF(x(extent.offset), row.top()), QPointF(x(extent.end()), row.bottom() + 1)};
+}
+
+std::optional<ShardMap::Spot> ShardMap::spot_at(const QPoint& at) const {
+    Spot spot{.shard = static_cast<std::size_t>((at.y() - field().top() + scroll_->value()) / pitch())};
+    if (at.y() < field().top() || spot.shard >= document().layout.shards.size()) {
+        return std::nullopt;
+    }
+    const Shard& shard = document().layout.shards[spot.shard];
+    if (at.x() >= field().left() && at.x() <= field().right() && !shard.placements.empty()) {
+        const std::size_t nearest = placement_from(shard, scale().value(at.x() + 0.5));
+        if (rect_of(shard.placements[nearest].extent).adjusted(-1, 0, 2, 0).contains(at)) {
+            spot.placement = nearest;
+        }
+    }
+    return spot;
+}
+
+QString ShardMap::describe(const QPoint& at) const {
+    const std::optional<Spot> spot = spot_at(at);
+    if (!spot) {
+        return {};
+    }
+    const Shard& shard = document().layout.shards[spot->shard];
+    if (spot->placement) {
+        const Placement& placement = shard.placements[*spot->placement];
+        return describe_piece(session(), placement.id, placement.extent);
+    }
+    return QString("%1\n%2, %3")
+        .arg(shown(shard.file->name()), presence_text(all_of(shard)),
+             shown(count_of(shard.placements.size(), "piece")));
+}
+
+void ShardMap::click(const QPoint& at) {
+    if (const std::optional<Spot> spot = spot_at(at)) {
+        Q_EMIT chosen(*spot);
+    }
+}
+
+void ShardMap::resizeEvent(QResizeEvent* /*event*/) {
+    fit_scroll_bar();
+}
+
+void ShardMap::wheelEvent(QWheelEvent* event) {
+    if (scroll_->maximum() > 0 && !event->modifiers().testFlag(Qt::ControlModifier)) {
+        scroll_->setValue(scroll_->value() - (event->angleDelta().y() * scroll_->singleStep() / 40));
+    } else {
+        Plot::wheelEvent(event);
+    }
+}
+
+void ShardMap::keyPressEvent(QKeyEvent* event) {
+    if (!empty_note().isEmpty()) {
+        event->ignore();
+        return;
+    }
+    const std::vector<Shard>& shards = document().layout.shards;
+    std::size_t shard = marked_.shard;
+    std::size_t placement = marked_.placement.value_or(0);
+    switch (event->key()) {
+        case Qt::Key_Up: shard -= shard > 0 ? 1 : 0; break;
+        case Qt::Key_Down: shard = std::min(shard + 1, shards.size() - 1); break;
+        case Qt::Key_Left: placement -= placement > 0 ? 1 : 0; break;
+        case Qt::Key_Right: placement += marked_.placement ? 1 : 0; break;
+        default: Plot::keyPressEvent(event); return;
+    }
+    const std::size_t count = shards[shard].placements.size();
+    Q_EMIT chosen({.shard = shard,
+                   .placement = count == 0 ? std::nullopt : std::optional(std::min(placement, count - 1))});
+}
+
+void ShardMap::draw(QPainter& painter) const {
+    draw_axis(painter);
+    const auto first = static_cast<std::size_t>(scroll_->value() / pitch());
+    const std::size_t end = std::min(document().layout.shards.size(),
+                                     first + static_cast<std::size_t>(field().height() / pitch()) + 2);
+    for (std::size_t shard = first; shard < end; ++shard) {
+        painter.setClipRect(0, field().top(), width(), field().height());
+        draw_label(painter, shard);
+        draw_remark(painter, shard);
+        painter.setClipRect(field());
+        draw_bar(painter, shard);
+    }
+    painter.setClipRect(field().adjusted(-2, 0, 2, 0));
+    draw_selection(painter);
+}
+
+void ShardMap::draw_axis(QPainter& painter) const {
+    const QRect room = field();
+    const int bottom = std::min(room.bottom(), bar_row(document().layout.shards.size() - 1).bottom() + px(8));
+    const auto label_at = [&](double x, const QString& text) {
+        const int width = text_width(text, {.type = Type::Small, .strong = true});
+        return QRect(std::min(static_cast<int>(x) - (width / 2), this->width() - width - px(4)), px(4), width,
+                     px(18));
+    };
+    QRect taken;
+    if (const double mean = scale().pixel(document().layout.mean_bytes());
+        is_meant_to_balance(document()) && mean >= room.left() && mean <= room.right() + 1) {
+        const QString text =
+            tr("mean %1").arg(shown(byte_text(static_cast<std::uint64_t>(document().layout.mean_bytes()))));
+        taken = label_at(mean, text);
+        draw_text(painter, taken, text, {.type = Type::Small, .strong = true}, Qt::AlignHCenter);
+        painter.setPen(QPen(theme().muted, 1, Qt::DashLine));
+        painter.drawLine(static_cast<int>(mean), room.top(), static_cast<int>(mean), bottom);
+    }
+    constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    const double power = std::max(0.0, std::floor(std::log2(zoom_.view().length() / 4) / 10));
+    const double unit = std::pow(1024, power);
+    const Scale in_units{.values = {.low = zoom_.view().low / unit, .high = zoom_.view().high / unit},
+                         .pixels = scale().pixels};
+    for (const double tick : in_units.ticks(px(zoom_.shows_all() ? 64 : 96), power == 0 ? 1 : 0)) {
+        const int x = static_cast<int>(std::lround(in_units.pixel(tick)));
+        painter.fillRect(x, room.top(), 1, bottom - room.top(), theme().line);
+        const QString text =
+            tick == 0 ? "0" : tick_text(tick) + " " + kUnits.at(static_cast<std::size_t>(power));
+        if (!label_at(x, text).adjusted(-px(6), 0, px(6), 0).intersects(taken)) {
+            draw_text(painter, label_at(x, text), text, kNoteInk, Qt::AlignHCenter);
+        }
+    }
+}
+
+void ShardMap::draw_label(QPainter& painter, std::size_t shard) const {
+    const Shard& file = document().layout.shards[shard];
+    const QRect row = bar_row(shard);
+    const QRect room(px(16), row.center().y() - px(is_roomy() ? 17 : 8), row.left() - px(16 + 6), px(18));
+    if (shard == marked_.shard) {
+        painter.fillRect(QRect(0, row.top(), row.left(), row.height()), theme().selection);
+        painter.fillRect(0, row.top(), hasFocus() ? 2 : 0, row.height(), theme().accent);
+    }
+    const bool is_hurt = has_lost_bytes(file) || corrupt_.contains(shard);
+    draw_text(painter, room, shown(document().shard_names[shard]),
+              {.type = is_roomy() ? Type::Name : Type::Figure,
+               .tone = is_hurt ? Tone::Warning : Tone::Plain,
+               .strong = is_roomy()});
+    if (is_roomy()) {
+        draw_text(painter, room.translated(0, room.height()), presence_text(all_of(file)), kNoteInk);
+    }
+}
+
+void ShardMap::draw_bar(QPainter& painter, std::size_t shard) const {
+    const Shard& file = document().layout.shards[shard];
+    // What shows through between the pieces is headers, indexes and padding.
+    painter.fillRect(rect_of(all_of(file)), theme().line);
+    for (std::size_t index = placement_from(file, zoom_.view().low); index < file.placements.size();) {
+        const Placement& placement = file.placements[index];
+        const double left = rect_of(placement.extent).left();
+        if (left > field().right()) {
+            break;
+        }
+        draw_piece(painter, placement);
+        // Of the pieces that start within one pixel, only the last can be seen.
+        index = std::max(index + 1, placement_from(file, scale().value(left + 1)));
+    }
+    if (file.missing_bytes() > 0) {
+        draw_hatching(painter,
+                      at_least(rect_of(all_of(file).part(file.file->size(), file.missing_bytes())), 3));
+    }
+    if (const auto corrupt = corrupt_.find(shard); corrupt != corrupt_.end()) {
+        for (double reached = 0; const Extent& extent : corrupt->second) {
+            if (const QRectF rect = at_least(rect_of(extent), 3); rect.right() > reached) {
+                draw_hatching(painter, rect);
+                reached = rect.right();
+            }
+        }
+    }
+}
+
+void ShardMap::draw_piece(QPainter& painter, const Placement& placement) const {
+    const std::size_t variable = placement.id.variable;
+    const QColor colour = theme().scope(document().traits[variable].scope,
+                                        document().is_slot(variable) || placement.is_replica);
+    const QRectF rect = at_least(rect_of(placement.extent.part(0, placement.extent.present())), 1);
+    painter.fillRect(rect, colour);
+    if (rect.width() >= 4) {
+        painter.fillRect(QRectF(rect.right() - 1, rect.top(), 1, rect.height()), theme().surface);
+    }
+    QRect room = (rect.toRect() & field().adjusted(0, -pitch(), 0, pitch())).adjusted(px(6), 0, -px(4), 0);
+    if (room.width() < px(30)) {
+        return;
+    }
+    if (is_roomy()) {
+        room = {room.left(), room.center().y() - px(14), room.width(), px(15)};
+        const QString size = shown(byte_text(placement.extent.present()));
+        if (text_width(size, kNoteInk) <= room.width()) {
+            draw_text(painter, room.translated(0, px(15)), size, font_of(Type::Small), text_on(colour));
+        }
+    }
+    const Ink ink{.type = Type::Small, .strong = !document().is_slot(variable)};
+    QString name = shown(document().short_name(variable));
+    // In little room, a name's first part says more than its two ends.
+    if (room.width() < px(110) && text_width(name, ink) > room.width()) {
+        name = name.section(document().checkpoint.format.scope_separator, 0, 0);
+    }
+    if (room.width() >= px(64) || text_width(name, ink) <= room.width()) {
+        draw_text(painter, room, name, font_of(ink.type, ink.strong), text_on(colour));
+    }
+}
+
+void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
+    const Shard& file = document().layout.shards[shard];
+    QRect room = bar_row(shard);
+    room.setRight(width() - px(12));
+    room.setLeft(
+        std::clamp(static_cast<int>(rect_of(all_of(file)).right()), field().left(), field().right()) +
+        px(10));
+    QString remark = excess_text(document(), file);
+    QString reason;
+    if (!file.is_present()) {
+        remark = tr("Missing");
+        reason = shown(file.file->fault()->cause);
+    } else if (file.missing_bytes() > 0) {
+        remark = tr("%1 missing").arg(shown(byte_text(file.missing_bytes())));
+        reason = tr("the file ends at %1").arg(shown(byte_text(file.file->size())));
+    } else if (corrupt_.contains(shard)) {
+        remark = shown(count_of(corrupt_.at(shard).size(), "damaged piece"));
+    }
+    const bool is_hurt = has_lost_bytes(file) || corrupt_.contains(shard);
+    const Ink ink{.tone = is_hurt ? Tone::Warning : Tone::Plain, .strong = true};
+    if (remark.isEmpty() || text_width(remark, ink) > room.width()) {
+        return;
+    }
+    if (is_hurt && text_width(remark, ink) + px(18) <= room.width()) {
+        draw_mark(painter, QPointF(room.left() + px(6), room.center().y() + 1), Mark::Warning, Tone::Warning);
+        room.setLeft(room.left() + px(18));
+    }
+    room.setLeft(room.left() + draw_text(painter, room, remark, ink) + px(8));
+    if (room.width() > px(120)) {
+        draw_text(painter, room, reason, {.tone = Tone::Muted});
+    }
+}
+
+void ShardMap::draw_selection(QPainter& painter) const {
+    const std::optional<std::size_t> selected = session().selected();
+    if (!selected) {
+        return;
+    }
+    for (const Piece& piece : document().variable(*selected).pieces) {
+        for (const Source* copy : piece.copies()) {
+            for (const Extent& extent : copy->extents()) {
+                if (const QRectF rect = at_least(rect_of(extent), 2); rect.intersects(field())) {
+                    draw_selection_outline(painter, rect);
+                }
+            }
+        }
+    }
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <QScrollBar>
+
+#include <map>
+
+#include "ui/plots/plot.h"
+
+namespace ckptscope::ui {
+
+/// A bar for each file, to scale, cut into its pieces.
+class ShardMap : public Plot {
+    Q_OBJECT
+
+public:
+    /// A file, and perhaps one of its placements.
+    struct Spot {
+        std::size_t shard = 0;
+        std::optional<std::size_t> placement;
+    };
+
+    explicit ShardMap(Session& session);
+
+    /// Marks a spot and brings it into view, without emitting `chosen`.
+    void mark(const Spot& spot);
+    /// Where a range of a file is drawn.
+    QRectF rect_of(const Extent& extent) const;
+    QString describe(const QPoint& at) const override;
+
+Q_SIGNALS:
+    void chosen(const ckptscope::ui::ShardMap::Spot& spot);
+
+protected:
+    QString empty_note() const override;
+    void draw(QPainter& painter) const override;
+    void click(const QPoint& at) override;
+    std::vector<Zoomable> zoomables() override;
+
+    void resizeEvent(QResizeEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    const Document& document() const { return *session().document(); }
+    void take_document();
+    void take_health();
+    void fit_scroll_bar();
+
+    /// The room for the bars.
+    QRect field() const;
+    Scale scale() const;
+    int pitch() const;
+    bool is_roomy() const { return pitch() >= px(42); }
+    QRect bar_row(std::size_t shard) const;
+    std::optional<Spot> spot_at(const QPoint& at) const;
+
+    void draw_axis(QPainter& painter) const;
+    void draw_label(QPainter& painter, std::size_t shard) const;
+    void draw_bar(QPainter& painter, std::size_t shard) const;
+    void draw_piece(QPainter& painter, const Placement& placement) const;
+    void draw_remark(QPainter& painter, std::size_t shard) const;
+    void draw_selection(QPainter& painter) const;
+
+    Zoom zoom_;
+    QScrollBar* scroll_ = new QScrollBar(Qt::Vertical, this);
+    Spot marked_;
+    int label_width_ = 0;
+    int remark_width_ = 0;
+    /// The ranges that failed verification, by shard and in order.
+    std::map<std::size_t, std::vector<Extent>> corrupt_;
+};
+
+}  // namespace ckptscope::ui

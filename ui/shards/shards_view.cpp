@@ -1,0 +1,197 @@
+#include "ui/shards/shards_view.h"
+
+#include <QPushButton>
+
+#include <algorithm>
+
+#include "core/analysis/losses.h"
+#include "ui/plots/legend.h"
+#include "ui/shards/box_map.h"
+#include "ui/shards/shard_text.h"
+#include "ui/shards/storage_facts.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+std::vector<Legend::Entry> legend_entries(const Session& session) {
+    std::vector<Legend::Entry> entries;
+    if (const DocumentPtr& document = session.document()) {
+        if (has_errors(session.health().findings)) {
+            entries.push_back({.title = ShardsView::tr("lost")});
+        }
+        for (std::size_t rank = 0; rank < std::min(document->scopes.size(), kScopeColours); ++rank) {
+            entries.push_back({.title = shown(document->scopes[rank]), .colour = theme().scope(rank)});
+        }
+        if (document->scopes.size() > kScopeColours) {
+            entries.push_back({.title = ShardsView::tr("others"), .colour = theme().scope(kScopeColours)});
+        }
+        if (!document->checkpoint.groups.empty()) {
+            entries.push_back(
+                {.title = ShardsView::tr("optimizer slot"), .colour = theme().scope(kScopeColours, true)});
+        }
+    }
+    return entries;
+}
+
+QString shard_note(const Document& document, const Shard& shard) {
+    QString note = shown(count_of(shard.placements.size(), "piece"));
+    if (const QString excess = excess_text(document, shard); !excess.isEmpty()) {
+        note += ", " + excess;
+        const auto largest = std::ranges::max_element(
+            shard.placements, {}, [](const Placement& placement) { return placement.extent.length; });
+        if (largest != shard.placements.end() && largest->extent.length > shard.bytes / 4 &&
+            document.variable(largest->id.variable).slice_count() == 1) {
+            note += ShardsView::tr(": %1 is not partitioned")
+                        .arg(shown(document.variable(largest->id.variable).display_name()));
+        }
+    }
+    return note;
+}
+
+}  // namespace
+
+ShardsView::ShardsView(Session& session)
+    : session_(&session),
+      map_(new ShardMap(session)),
+      pieces_(new RowsModel(
+          {{.title = tr("Variable")},
+           {.title = tr("Rows"), .width = 170, .kind = Column::Kind::Figure, .least_table_width = 560},
+           {.title = tr("Offset"), .width = 116, .kind = Column::Kind::Figure, .least_table_width = 720},
+           {.title = tr("Size"), .width = 92, .kind = Column::Kind::Quantity},
+           {.title = tr("State"), .width = 180}},
+          this)),
+      table_(new TableView(session, pieces_, tr("Pieces"))) {
+    QWidget* panes = split_panes("shards", Qt::Horizontal, make_files_pane(), make_variable_pane(), 888, 327);
+    stack({panes}, panes, this);
+
+    connect(map_, &ShardMap::chosen, this, &ShardsView::choose);
+    connect(table_, &TableView::chosen, this,
+            [this](const QModelIndex& row) { choose({.shard = spot_.shard, .placement = row.row()}); });
+    connect(table_, &TableView::activated, this, &ShardsView::values_wanted);
+    connect(&session, &Session::document_changed, this, [this] {
+        spot_ = {};
+        list_pieces();
+        update();
+    });
+    connect(&session, &Session::health_changed, this, [this] {
+        spot_.placement.reset();  // So that the view moves to what is damaged.
+        follow_selection();
+        update();
+    });
+    connect(&session, &Session::selection_changed, this, &ShardsView::follow_selection);
+    connect(&session, &Session::places_changed, this,
+            [this] { facts_->set_lines(storage_facts(*session_)); });
+}
+
+QWidget* ShardsView::make_files_pane() {
+    auto* legend = new Legend([session = session_] { return legend_entries(*session); });
+    return split_panes("files", Qt::Vertical, stack({strip({legend, zoom_buttons(map_)}, 8, 0), map_}, map_),
+                       stack({strip({shard_title_, shard_note_, kStretch}), table_}, table_), 440, 236);
+}
+
+QWidget* ShardsView::make_variable_pane() {
+    auto* boxes = new BoxMap(*session_);
+    auto* link = new QPushButton(tr("Show in Variables"));
+    link->setFlat(true);
+    link->setFont(font_of(Type::Figure));
+    connect(link, &QPushButton::clicked, this, &ShardsView::values_wanted);
+    connect(boxes, &BoxMap::chosen, this, &ShardsView::go_to_piece);
+    return split_panes(
+        "boxes", Qt::Vertical,
+        stack({strip({variable_title_, kStretch}, 12, 0), strip({variable_note_, kStretch}, 2, 4), boxes},
+              boxes),
+        stack({facts_, strip({link, kStretch}, 0)}, facts_), 440, 236);
+}
+
+void ShardsView::choose(const ShardMap::Spot& spot) {
+    go_to(spot);
+    if (spot.placement) {
+        session_->select(
+            session_->document()->layout.shards[spot.shard].placements[*spot.placement].id.variable);
+    }
+}
+
+void ShardsView::go_to(const ShardMap::Spot& spot) {
+    if (std::exchange(spot_, spot).shard != spot.shard) {
+        list_pieces();
+    }
+    map_->mark(spot);
+    table_->mark_current(spot.placement ? pieces_->index(static_cast<int>(*spot.placement), 0)
+                                        : QModelIndex());
+}
+
+void ShardsView::go_to_piece(PieceId id) {
+    const Document& document = *session_->document();
+    const std::vector<Extent> extents = document.checkpoint.piece(id).source->extents();
+    if (extents.empty()) {
+        return;
+    }
+    const auto absent = std::ranges::find(extents, false, &Extent::is_present);
+    const std::size_t shard =
+        document.shard_of.at((absent == extents.end() ? extents.front() : *absent).file.get());
+    const std::vector<Placement>& placements = document.layout.shards[shard].placements;
+    go_to({.shard = shard,
+           .placement = std::ranges::find(placements, id, &Placement::id) - placements.begin()});
+}
+
+void ShardsView::follow_selection() {
+    facts_->set_lines(storage_facts(*session_));
+    const std::optional<std::size_t> selected = session_->selected();
+    if (!selected) {
+        variable_title_->set_text({});
+        variable_note_->set_text({});
+        return;
+    }
+    const Document& document = *session_->document();
+    const Variable& variable = document.variable(*selected);
+    variable_title_->set_text(shown(variable.display_name()));
+    variable_note_->set_text(shown(name_of(variable.dtype)) + "   " + shown(shape_text(variable.shape)) +
+                             "   " + shown(count_of(variable.slice_count(), "slice")));
+    const bool is_there =
+        spot_.placement &&
+        document.layout.shards[spot_.shard].placements[*spot_.placement].id.variable == selected;
+    if (!is_there && !variable.pieces.empty()) {
+        const std::vector<Loss> losses =
+            losses_of(document.checkpoint, *selected, session_->health().corrupt_pieces);
+        go_to_piece(losses.empty() ? PieceId{.variable = *selected} : losses.front().id);
+    }
+}
+
+void ShardsView::list_pieces() {
+    const DocumentPtr& document = session_->document();
+    if (!document || document->layout.shards.empty()) {
+        shard_title_->set_text(tr("Pieces"));
+        shard_note_->set_text({});
+        table_->set_empty_note(tr("There is no file to list the pieces of."));
+        pieces_->set_rows({});
+        return;
+    }
+    const Shard& shard = document->layout.shards[spot_.shard];
+    shard_title_->set_text(tr("Pieces in %1").arg(shown(document->shard_names[spot_.shard])));
+    shard_note_->set_text(shard_note(*document, shard));
+    table_->set_empty_note(tr("No listed variable has bytes in this file."));
+    pieces_->set_rows(shard.placements.size(), [this, document, &shard](std::size_t row) {
+        // The session's document changes a moment before this view hears of it.
+        return document == session_->document() ? piece_row(shard.placements[row]) : std::vector<Cell>();
+    });
+}
+
+std::vector<Cell> ShardsView::piece_row(const Placement& placement) const {
+    const Document& document = *session_->document();
+    const std::size_t index = placement.id.variable;
+    const Variable& variable = document.variable(index);
+    return {
+        {.text = shown(variable.display_name()),
+         .note = placement.is_replica ? tr("replica") : QString(),
+         .swatch = theme().scope(document.traits[index].scope, document.is_slot(index)),
+         .exact = shown(variable.name)},
+        {.text = part_text(document.checkpoint.piece(placement.id).box, variable.shape), .tone = Tone::Muted},
+        {.text = shown(placement.extent.offset),
+         .tone = Tone::Muted,
+         .exact = QString::number(placement.extent.offset)},
+        Cell::of_bytes(placement.extent.length),
+        state_cell(*session_, placement.id, placement.extent)};
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "ui/shards/shard_map.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/fact_list.h"
+#include "ui/widgets/table_view.h"
+
+namespace ckptscope::ui {
+
+/// Where the bytes are, and what is lopsided or lost.
+class ShardsView : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit ShardsView(Session& session);
+
+Q_SIGNALS:
+    /// The user wants to see the selected variable's values.
+    void values_wanted();
+
+private:
+    QWidget* make_files_pane();
+    QWidget* make_variable_pane();
+
+    /// Selects the spot's variable as well.
+    void choose(const ShardMap::Spot& spot);
+    void go_to(const ShardMap::Spot& spot);
+    void go_to_piece(PieceId id);
+    void follow_selection();
+    void list_pieces();
+    std::vector<Cell> piece_row(const Placement& placement) const;
+
+    Session* session_;
+    ShardMap::Spot spot_;
+    ShardMap* map_;
+    RowsModel* pieces_;
+    TableView* table_;
+    Label* shard_title_ = new Label({.type = Type::Name, .strong = true});
+    Label* shard_note_ = new Label({.tone = Tone::Muted});
+    Label* variable_title_ = new Label({.type = Type::PaneTitle});
+    Label* variable_note_ = new Label({.tone = Tone::Muted});
+    FactList* facts_ = new FactList(tr("Storage of the variable"));
+};
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,62 @@
+#include "ui/start/samples.h"
+
+#include <QCoreApplication>
+#include <QFile>
+
+#include <chrono>
+#include <fstream>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Git keeps no file times, and they are part of a run's history. Each line is "milliseconds path".
+void restore_times(const fs::path& list, const fs::path& folder) {
+    std::ifstream lines(list);
+    std::int64_t milliseconds = 0;
+    for (std::string name; lines >> milliseconds && std::getline(lines >> std::ws, name);) {
+        fs::last_write_time(folder / name,
+                            std::chrono::file_clock::from_sys(Time(std::chrono::milliseconds(milliseconds))));
+    }
+}
+
+}  // namespace
+
+std::vector<Sample> samples() {
+    return {{.name = "click-model",
+             .description = QCoreApplication::translate(
+                 "Samples", "A TensorFlow recommender on four shards, whose loss turns NaN")},
+            {.name = "review-model",
+             .description = QCoreApplication::translate(
+                 "Samples", "Paddle passes of a text classifier, the last one cut off")}};
+}
+
+fs::path samples_folder() {
+    return fs::path(QFile::encodeName(QCoreApplication::applicationDirPath()).toStdString()).parent_path() /
+           "share/ckptscope/samples";
+}
+
+std::string copy_sample(const fs::path& from, const std::string& name, const fs::path& scratch,
+                        Progress& progress) {
+    const fs::path copy = scratch / name;
+    try {
+        if (!fs::exists(copy)) {
+            progress.throw_if_cancelled();
+            fs::copy(from / name, copy, fs::copy_options::recursive);
+            restore_times(from / (name + ".times"), copy);
+        }
+    } catch (const fs::filesystem_error& error) {
+        std::error_code ignored;
+        fs::remove_all(copy, ignored);
+        throw Error(Error::Kind::InputOutput,
+                    {.file = from / name,
+                     .cause = "the sample cannot be copied: " + lower_case(error.code().message())});
+    }
+    return copy;
+}
+
+}  // namespace ckptscope::ui

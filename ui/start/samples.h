@@ -1,0 +1,29 @@
+#pragma once
+
+#include <QString>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/base/progress.h"
+
+namespace ckptscope::ui {
+
+/// A run that comes with the program.
+struct Sample {
+    std::string name;
+    QString description;
+};
+
+std::vector<Sample> samples();
+
+/// `share/ckptscope/samples`, beside the folder that holds the program.
+std::filesystem::path samples_folder();
+
+/// Copies a sample into `scratch`, unless it is there already, so that nothing done to it lasts. Returns the
+/// copy's path.
+std::string copy_sample(const std::filesystem::path& from, const std::string& name,
+                        const std::filesystem::path& scratch, Progress& progress);
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,123 @@
+#include "ui/start/start_page.h"
+
+#include <QKeyEvent>
+#include <QPushButton>
+
+#include <algorithm>
+
+#include "core/base/path.h"
+#include "ui/start/samples.h"
+#include "ui/style/text.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+namespace {
+
+/// A row that opens something: its name, and a note after it.
+class Choice final : public QAbstractButton {
+public:
+    Choice(const QString& name, const QString& note) : name_(name), note_(note) {
+        setAccessibleName(name);
+        setToolTip(plain_tooltip(note));
+        setFixedHeight(px(30));
+        setCursor(Qt::PointingHandCursor);
+        setAttribute(Qt::WA_Hover);
+    }
+
+protected:
+    void paintEvent(QPaintEvent* /*event*/) override {
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::Antialiasing);
+        painter.setPen(hasFocus() ? QPen(theme().accent) : QPen(Qt::NoPen));
+        painter.setBrush(underMouse() ? QBrush(theme().selection) : QBrush());
+        painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5);
+        ui::icon("folder").paint(&painter, {px(8), (height() - px(14)) / 2, px(14), px(14)});
+        draw_text(painter, {px(30), 0, px(150), height()}, name_,
+                  {.type = Type::Name, .tone = Tone::Accent, .strong = true});
+        draw_text(painter, rect().adjusted(px(190), 0, -px(8), 0), note_, {.tone = Tone::Muted});
+    }
+
+    void keyPressEvent(QKeyEvent* event) override {
+        const bool is_enter = event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter;
+        is_enter ? click() : QAbstractButton::keyPressEvent(event);
+    }
+
+private:
+    QString name_;
+    QString note_;
+};
+
+QWidget* heading(const QString& title, const QString& note = {}) {
+    QWidget* row = strip({new Label({.type = Type::Name, .strong = true}, title),
+                          new Label({.tone = Tone::Muted}, note), kStretch});
+    row->layout()->setContentsMargins(px(8), px(22), 0, px(4));
+    return row;
+}
+
+}  // namespace
+
+StartPage::StartPage() {
+    fill_with(this, QPalette::Base);
+    auto* logo = new QLabel;
+    logo->setPixmap(icon("ckptscope").pixmap(QSize(px(44), px(44)), devicePixelRatio()));
+    QWidget* brand = strip({logo,
+                            stack({new Label({.type = Type::Title}, "ckptscope"),
+                                   new Label({.type = Type::Name, .tone = Tone::Muted},
+                                             tr("See inside a training run, without its framework."))},
+                                  nullptr),
+                            kStretch});
+    brand->layout()->setContentsMargins(0, 0, 0, px(20));
+    brand->layout()->setSpacing(px(14));
+
+    auto* sheet = new QWidget;
+    sheet->setFixedWidth(px(620));
+    stack({brand, make_drop_target(), heading(tr("Recent"))}, nullptr, sheet);
+    auto* column = qobject_cast<QVBoxLayout*>(sheet->layout());
+    column->addLayout(recent_);
+    column->addWidget(heading(tr("Samples"), tr("opened as a scratch copy")));
+    for (const Sample& sample : samples()) {
+        auto* choice = new Choice(shown(sample.name), sample.description);
+        connect(choice, &Choice::clicked, this, [this, name = sample.name] { Q_EMIT sample_chosen(name); });
+        column->addWidget(choice);
+    }
+    auto* page = new QVBoxLayout(this);
+    page->addStretch(2);
+    page->addWidget(sheet, 0, Qt::AlignHCenter);
+    page->addStretch(3);
+}
+
+QWidget* StartPage::make_drop_target() {
+    auto* folder = new QPushButton(tr("Open a folder…"));
+    auto* file = new QPushButton(tr("Open a file…"));
+    folder->setDefault(true);
+    connect(folder, &QPushButton::clicked, this, &StartPage::folder_wanted);
+    connect(file, &QPushButton::clicked, this, &StartPage::file_wanted);
+    auto* target = new QFrame;
+    target->setObjectName("drop");
+    const auto centred = [](QWidget* widget, int top) { return strip({kStretch, widget, kStretch}, top, 0); };
+    return stack({centred(new Label({.type = Type::PaneTitle}, tr("Drop a run or a checkpoint here")), 28),
+                  centred(new Label({.tone = Tone::Muted},
+                                    tr("A folder, or any one of its files. Opening changes nothing.")),
+                          4),
+                  strip({kStretch, folder, file, kStretch}, 16, 28)},
+                 nullptr, target);
+}
+
+void StartPage::set_recent(const std::vector<std::string>& paths) {
+    constexpr std::size_t kMostShown = 5;
+    clear_layout(recent_);
+    for (std::size_t index = 0; index < std::min(paths.size(), kMostShown); ++index) {
+        const std::string& path = paths[index];
+        auto* choice = new Choice(shown(base_name(path)), shown(parent_path(path)));
+        connect(choice, &Choice::clicked, this, [this, path] { Q_EMIT path_chosen(path); });
+        recent_->addWidget(choice);
+    }
+    if (paths.empty()) {
+        QWidget* note =
+            strip({new Label({.tone = Tone::Muted}, tr("The runs that you open will be listed here."))});
+        note->layout()->setContentsMargins(px(8), px(4), 0, 0);
+        recent_->addWidget(note);
+    }
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <QPainter>
+
+#include "ui/style/theme.h"
+
+// Drawing that tables and plots share.
+namespace ckptscope::ui {
+
+/// The shape that goes with a state's word, so that nothing rests on colour alone.
+enum class Mark : std::uint8_t { None, Check, Warning, NotFinite, Resume, Dot, Ring };
+
+struct Ink {
+    Type type = Type::Figure;
+    Tone tone = Tone::Plain;
+    bool strong = false;
+};
+
+int text_width(const QString& text, const Ink& ink);
+
+/// One line, centred vertically and elided in the middle. Returns the width taken.
+int draw_text(QPainter& painter, const QRect& rect, const QString& text, const Ink& ink,
+              Qt::Alignment alignment = Qt::AlignLeft);
+int draw_text(QPainter& painter, const QRect& rect, const QString& text, const QFont& font,
+              const QColor& colour, Qt::Alignment alignment = Qt::AlignLeft);
+
+/// Right-aligned, with all digits equally wide so that columns line up.
+void draw_figure(QPainter& painter, const QRect& rect, const QString& text, const Ink& ink);
+
+void draw_mark(QPainter& painter, const QPointF& centre, Mark mark, Tone tone);
+/// Marks bytes that are lost or damaged.
+void draw_hatching(QPainter& painter, const QRectF& rect);
+void draw_selection_outline(QPainter& painter, const QRectF& rect);
+/// Says, in the middle of a pane, why it is empty.
+void draw_empty_note(QPainter& painter, const QRect& rect, const QString& text);
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <QDateTime>
+#include <QString>
+
+#include <string_view>
+
+#include "core/base/text.h"
+
+namespace ckptscope::ui {
+
+/// Any bytes as one line of display text.
+inline QString shown(std::string_view bytes) {
+    return QString::fromStdString(printable(bytes));
+}
+
+inline QString shown(std::uint64_t number) {
+    return shown(grouped(number));
+}
+
+/// Qt reads a tooltip as markup if it looks like any, so this escapes it all.
+inline QString plain_tooltip(const QString& text) {
+    return text.isEmpty() ? text : "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";
+}
+
+/// For menus and buttons, which take `&` for a shortcut.
+inline QString without_mnemonics(QString text) {
+    return text.replace('&', "&&");
+}
+
+inline QString capitalised(const QString& text) {
+    return text.left(1).toUpper() + text.mid(1);
+}
+
+inline QDateTime local_time(Time time) {
+    return QDateTime::fromMSecsSinceEpoch(
+        std::chrono::duration_cast<std::chrono::milliseconds>(time.time_since_epoch()).count());
+}
+
+}  // namespace ckptscope::ui

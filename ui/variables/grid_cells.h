@@ -1,0 +1,37 @@
+#pragma once
+
+#include <QString>
+
+#include <vector>
+
+#include "core/model/plane.h"
+#include "core/model/variable.h"
+#include "ui/style/theme.h"
+
+namespace ckptscope::ui {
+
+/// A window of a variable's values, as text.
+struct GridCells {
+    struct Value {
+        QString text;
+        /// In full, or why it cannot be read.
+        QString exact;
+        Tone tone = Tone::Plain;
+    };
+
+    /// Reads all of the window that can be read: a lost slice costs only its own cells.
+    static GridCells read(const Variable& variable, const Plane& plane, const Window& window,
+                          Progress& progress);
+
+    /// Null outside the window.
+    const Value* at(std::uint64_t row, std::uint64_t column) const {
+        return window.contains(row, column)
+                   ? &values[((row - window.top) * window.columns) + (column - window.left)]
+                   : nullptr;
+    }
+
+    Window window;
+    std::vector<Value> values;
+};
+
+}  // namespace ckptscope::ui

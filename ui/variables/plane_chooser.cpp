@@ -1,0 +1,123 @@
+#include "ui/variables/plane_chooser.h"
+
+#include <QGridLayout>
+#include <QSpinBox>
+
+#include "core/model/slice.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+/// The squarest way to fold `count` values, as an example of what to type.
+QString example_shape(std::uint64_t count) {
+    constexpr std::uint64_t kMostColumns = 4096;
+    std::uint64_t columns = 1;
+    for (std::uint64_t width = 2; width <= kMostColumns && width * width <= count; ++width) {
+        columns = count % width == 0 ? width : columns;
+    }
+    return QString("%1 x %2").arg(count / columns).arg(columns);
+}
+
+Label* caption(const QString& text) {
+    return new Label({.tone = Tone::Muted}, text);
+}
+
+}  // namespace
+
+PlaneChooser::PlaneChooser()
+    : shape_row_(strip({caption(tr("View as")), shape_, shape_note_, kStretch}, 0)),
+      rows_(combo_box(tr("Axis of rows"))),
+      columns_(combo_box(tr("Axis of columns"))),
+      axes_row_(strip({caption(tr("Rows")), rows_, caption(tr("Columns")), columns_, kStretch}, 0)) {
+    shape_->setAccessibleName(tr("Shape for viewing"));
+    shape_->setFont(font_of(Type::Figure));
+    shape_->setFixedWidth(px(130));
+    (new QGridLayout(held_row_))->setContentsMargins(px(16), 0, px(16), px(8));
+    stack({shape_row_, axes_row_, held_row_}, nullptr, this);
+    set_variable(nullptr);
+
+    connect(shape_, &QLineEdit::textEdited, this, [this](const QString& text) {
+        given_shapes_[stored_->name] = text;
+        apply_shape();
+    });
+    connect(rows_, &QComboBox::activated, this, [this](int axis) { choose_axis(true, axis); });
+    connect(columns_, &QComboBox::activated, this, [this](int axis) { choose_axis(false, axis); });
+}
+
+void PlaneChooser::set_variable(std::shared_ptr<const Variable> variable) {
+    stored_ = std::move(variable);
+    const bool lacks_shape = stored_ && !stored_->shape_is_known;
+    shape_row_->setVisible(lacks_shape);
+    shape_->setText(lacks_shape ? given_shapes_[stored_->name] : QString());
+    shape_->setPlaceholderText(lacks_shape ? tr("e.g. %1").arg(example_shape(stored_->count())) : QString());
+    apply_shape();
+}
+
+void PlaneChooser::apply_shape() {
+    viewed_ = stored_;
+    shape_note_->set_state(tr("No shape was saved."), Mark::None, Tone::Muted);
+    if (!shape_->text().trimmed().isEmpty()) {
+        try {
+            viewed_ = std::make_shared<const Variable>(
+                reshaped(*stored_, parse_shape(shape_->text().toStdString(), stored_->count())));
+            shape_note_->set_text(tr("%1, for viewing only").arg(shown(shape_text(viewed_->shape))));
+        } catch (const Error& error) {
+            shape_note_->set_state(capitalised(shown(error.problem().cause)), Mark::Warning, Tone::Warning);
+        }
+    }
+    if (const Shape shape = viewed_ ? viewed_->shape : Shape(); shape != plane_.shape) {
+        plane_ = Plane::of(shape);
+    }
+    list_axes();
+    Q_EMIT changed();
+}
+
+void PlaneChooser::choose_axis(bool for_rows, int axis) {
+    std::optional<std::size_t>& chosen = for_rows ? plane_.row_axis : plane_.column_axis;
+    std::optional<std::size_t>& other = for_rows ? plane_.column_axis : plane_.row_axis;
+    if (other == static_cast<std::size_t>(axis)) {
+        other = chosen;
+    }
+    chosen = axis;
+    list_axes();
+    Q_EMIT changed();
+}
+
+void PlaneChooser::list_axes() {
+    constexpr int kHeldPerLine = 3;
+    const bool has_choice = plane_.shape.size() > 2 && element_count(plane_.shape) > 0;
+    axes_row_->setVisible(has_choice);
+    qDeleteAll(held_row_->findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
+    rows_->clear();
+    columns_->clear();
+    auto* grid = qobject_cast<QGridLayout*>(held_row_->layout());
+    int held = 0;
+    for (std::size_t axis = 0; has_choice && axis < plane_.shape.size(); ++axis) {
+        const QString title = tr("axis %1 (%2)").arg(axis).arg(shown(plane_.shape[axis]));
+        rows_->addItem(title);
+        columns_->addItem(title);
+        if (axis == plane_.row_axis || axis == plane_.column_axis || plane_.shape[axis] == 1) {
+            continue;
+        }
+        auto* index = new QSpinBox;
+        index->setAccessibleName(tr("Index on axis %1").arg(axis));
+        index->setPrefix(tr("axis %1 at ").arg(axis));
+        index->setFont(font_of(Type::Figure));
+        index->setMaximum(static_cast<int>(
+            std::min<std::uint64_t>(plane_.shape[axis] - 1, std::numeric_limits<int>::max())));
+        index->setValue(static_cast<int>(plane_.held[axis]));
+        connect(index, &QSpinBox::valueChanged, this, [this, axis](int value) {
+            plane_.held[axis] = static_cast<std::uint64_t>(value);
+            Q_EMIT changed();
+        });
+        grid->addWidget(index, held / kHeldPerLine, held % kHeldPerLine);
+        ++held;
+    }
+    grid->setColumnStretch(kHeldPerLine, 1);
+    held_row_->setVisible(held > 0);
+    rows_->setCurrentIndex(static_cast<int>(plane_.row_axis.value_or(0)));
+    columns_->setCurrentIndex(static_cast<int>(plane_.column_axis.value_or(0)));
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <QAbstractScrollArea>
+
+#include "ui/session/session.h"
+#include "ui/variables/grid_cells.h"
+
+namespace ckptscope::ui {
+
+/// The values of a plane of any size. Only the part in view is ever read. (Qt's own table counts rows in an
+/// int, and keeps something for each.)
+class ValueGrid : public QAbstractScrollArea {
+    Q_OBJECT
+
+public:
+    struct Position {
+        std::uint64_t row = 0;
+        std::uint64_t column = 0;
+
+        bool operator==(const Position&) const = default;
+    };
+
+    explicit ValueGrid(Session& session);
+
+    /// Stays at the same cell if the plane is as before, so that saves can be flipped through.
+    void show_plane(std::shared_ptr<const Variable> variable, const Plane& plane);
+    void go_to(Position cell, bool extends_selection = false);
+
+    Position current() const { return current_; }
+    /// Null until it has been read.
+    const GridCells::Value* value_at(Position cell) const { return cells_.at(cell.row, cell.column); }
+    QRect rect_of(Position cell) const;
+
+Q_SIGNALS:
+    /// The current cell, or its value.
+    void current_changed();
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
+    void showEvent(QShowEvent* event) override;
+    void scrollContentsBy(int dx, int dy) override;
+    void wheelEvent(QWheelEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
+
+private:
+    QString empty_note() const;
+    QSize cell_size() const;
+    int gutter() const;
+    /// The rows and columns that fit whole.
+    Position page() const;
+    Window visible() const;
+    Window selection() const;
+    Position position_at(const QPoint& point) const;
+    void scroll_to(Position first);
+    void fetch();
+    void copy_selection();
+
+    Session* session_;
+    std::shared_ptr<const Variable> variable_;
+    Plane plane_;
+    Position first_;
+    Position current_;
+    Position anchor_;
+    GridCells cells_;
+    Window requested_;
+    bool is_moving_bars_ = false;
+    int unused_wheel_ = 0;
+    JobSlot fetching_;
+    JobSlot copying_;
+};
+
+}  // namespace ckptscope::ui

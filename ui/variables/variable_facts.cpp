@@ -1,0 +1,86 @@
+#include "ui/variables/variable_facts.h"
+
+#include <QCoreApplication>
+
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+using Lines = std::vector<FactList::Line>;
+
+QString tr(const char* text) {
+    return QCoreApplication::translate("VariableFacts", text);
+}
+
+void add_role(Lines& lines, const Document& document, std::size_t index) {
+    const Document::Traits& traits = document.traits[index];
+    const std::array roles = {tr("Weight"), tr("Optimizer state"), tr("Bookkeeping")};
+    lines.push_back(
+        {.name = tr("Role"),
+         .value = traits.head
+                      ? tr("Optimizer slot of %1").arg(shown(document.variable(*traits.head).display_name()))
+                      : roles.at(static_cast<std::size_t>(document.variable(index).role))});
+    if (traits.group) {
+        QStringList labels;
+        for (const Group::Member& member : document.checkpoint.groups[*traits.group].members) {
+            labels << shown(member.label);
+        }
+        lines.push_back({.name = tr("Slots"), .value = labels.join(", ")});
+    }
+}
+
+void add_places(Lines& lines, const Variable& variable) {
+    constexpr std::size_t kMostListed = 32;
+    lines.push_back({.name = tr("Stored in %1").arg(shown(count_of(variable.slice_count(), "piece")))});
+    std::size_t listed = 0;
+    for (const Piece& piece : variable.pieces) {
+        for (const Extent& extent : piece.source->extents()) {
+            if (++listed > kMostListed) {
+                lines.push_back(
+                    {.name = "…", .value = tr("The Shards view shows them all."), .tone = Tone::Muted});
+                return;
+            }
+            lines.push_back({.name = piece.box.shape == variable.shape ? tr("File") : shown(piece.box.text()),
+                             .value = tr("%1, %2 at offset %3")
+                                          .arg(shown(extent.file->name()), shown(byte_text(extent.length)),
+                                               shown(extent.offset)),
+                             .tone = extent.is_present() ? Tone::Plain : Tone::Warning});
+        }
+    }
+}
+
+}  // namespace
+
+std::vector<FactList::Line> variable_facts(const Session& session) {
+    const std::optional<std::size_t> index = session.selected();
+    if (!index) {
+        return {};
+    }
+    constexpr std::size_t kMostFindings = 8;
+    const Variable& variable = session.document()->variable(*index);
+    Lines lines;
+    for (const Finding& finding : session.health().findings) {
+        if (finding.variable == variable.name && lines.size() < kMostFindings) {
+            lines.push_back({.name = finding.is_error() ? tr("Damage") : tr("Warning"),
+                             .value = shown(finding.message()),
+                             .tone = Tone::Warning});
+        }
+    }
+    lines.push_back({.name = tr("Stored name"), .value = shown(variable.name)});
+    if (!variable.program_name.empty()) {
+        lines.push_back({.name = tr("Program's name"), .value = shown(variable.program_name)});
+    }
+    lines.push_back({.name = tr("Type"), .value = shown(name_of(variable.dtype))});
+    lines.push_back({.name = tr("Shape"),
+                     .value = variable.shape_is_known ? shown(shape_text(variable.shape)) : tr("Not saved")});
+    lines.push_back({.name = tr("Elements"), .value = shown(variable.count())});
+    lines.push_back({.name = tr("Size"),
+                     .value = QString("%1 (%2)").arg(shown(byte_text(variable.bytes())),
+                                                     shown(count_of(variable.bytes(), "byte")))});
+    add_role(lines, *session.document(), *index);
+    add_places(lines, variable);
+    return lines;
+}
+
+}  // namespace ckptscope::ui

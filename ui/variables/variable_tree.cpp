@@ -1,0 +1,208 @@
+#include "ui/variables/variable_tree.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/base/name_pattern.h"
+#include "core/base/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+using Node = VariableTree::Node;
+
+class Search {
+public:
+    explicit Search(const std::string& text) : text_(trimmed(text)) {
+        const std::string lower = lower_case(text_);
+        for (const std::string_view word : split(lower, ' ')) {
+            if (word.find_first_of("*?") != std::string_view::npos) {
+                globs_.emplace_back("*" + std::string(word) + "*");
+            } else {
+                words_.emplace_back(word);
+            }
+        }
+    }
+
+    bool finds(const Document& document, std::size_t index) const {
+        const std::string& names = document.search_text[index];
+        return document.variable(index).name == text_ ||
+               (std::ranges::all_of(
+                    words_, [&](const std::string& word) { return names.find(word) != std::string::npos; }) &&
+                std::ranges::all_of(globs_, [&](const NamePattern& glob) { return glob.matches(names); }));
+    }
+
+private:
+    std::string text_;
+    std::vector<std::string> words_;
+    std::vector<NamePattern> globs_;
+};
+
+std::vector<bool> choose(const Document& document, const VariableTree::Options& options,
+                         const std::set<std::size_t>& damaged) {
+    const Search search(options.search);
+    std::vector<bool> chosen(document.traits.size());
+    for (std::size_t index = 0; index < chosen.size(); ++index) {
+        using enum VariableTree::Show;
+        const bool is_of_kind = options.show == All || (options.show == Damaged && damaged.contains(index)) ||
+                                (options.show == Weights && document.variable(index).role == Role::Weight) ||
+                                (options.show == OptimizerState && document.is_slot(index));
+        chosen[index] = is_of_kind && search.finds(document, index);
+    }
+    return chosen;
+}
+
+class Builder {
+public:
+    explicit Builder(VariableTree& tree) : tree_(&tree), document_(tree.document.get()) {}
+
+    void add_variable(std::size_t parent, std::size_t variable, std::string_view label) {
+        tree_->node_of[variable] =
+            add(parent, {.path = name_of(variable), .label = label, .variable = variable});
+    }
+
+    /// Adds variables whose names agree up to `said`, which their parent says, sorting them into scopes by
+    /// what follows. A scope with hardly anything in it is not worth a row.
+    void add_scoped(std::size_t parent, const std::vector<std::size_t>& variables, std::size_t said,
+                    int depth) {
+        constexpr int kMostDepth = 24;
+        const char separator = document_->checkpoint.format.scope_separator;
+        std::unordered_map<std::string_view, std::vector<std::size_t>> scopes;
+        bool has_own_variables = false;
+        for (const std::size_t variable : variables) {
+            const std::string_view name = name_of(variable);
+            const std::size_t end = name.find(separator, said);
+            if (end == std::string_view::npos || end + 1 == name.size() || depth == kMostDepth) {
+                add_variable(parent, variable, name.substr(said));
+                has_own_variables = true;
+            } else {
+                scopes[name.substr(0, end)].push_back(variable);
+            }
+        }
+        for (const auto& [path, members] : scopes) {
+            if (members.size() <= (parent == 0 ? 1U : 2U)) {
+                for (const std::size_t variable : members) {
+                    add_variable(parent, variable, name_of(variable).substr(said));
+                }
+            } else if (parent != 0 && scopes.size() == 1 && !has_own_variables) {
+                Node& only_parent =
+                    tree_->nodes[parent];  // `model` with nothing but `layers` is `model/layers`.
+                only_parent.label = path.substr(only_parent.path.size() - only_parent.label.size());
+                only_parent.path = path;
+                add_scoped(parent, members, path.size() + 1, depth + 1);
+            } else {
+                add_scoped(add(parent, {.path = path, .label = path.substr(said)}), members, path.size() + 1,
+                           depth + 1);
+            }
+        }
+    }
+
+private:
+    std::string_view name_of(std::size_t variable) const {
+        return document_->variable(variable).display_name();
+    }
+
+    std::size_t add(std::size_t parent, Node node) {
+        node.parent = parent;
+        tree_->nodes[parent].children.push_back(tree_->nodes.size());
+        tree_->nodes.push_back(std::move(node));
+        return tree_->nodes.size() - 1;
+    }
+
+    VariableTree* tree_;
+    const Document* document_;
+};
+
+void add_up(VariableTree& tree, const std::set<std::size_t>& damaged) {
+    for (std::size_t index = tree.nodes.size(); index-- > 0;) {
+        Node& node = tree.nodes[index];
+        node.order = std::numeric_limits<std::size_t>::max();
+        std::uint64_t largest = 0;
+        for (const std::size_t child_index : node.children) {
+            const Node& child = tree.nodes[child_index];
+            node.bytes += child.bytes;
+            node.slot_bytes += child.slot_bytes;
+            node.count += child.count;
+            node.variables += child.variables;
+            node.slots += child.slots;
+            node.is_damaged = node.is_damaged || child.is_damaged;
+            node.order = std::min(node.order, child.order);
+            node.scope = child.bytes >= largest ? child.scope : node.scope;
+            largest = std::max(largest, child.bytes);
+        }
+        if (node.variable) {
+            const Document::Traits& traits = tree.document->traits[*node.variable];
+            const bool is_slot = tree.document->is_slot(*node.variable);
+            node.bytes += traits.bytes;
+            node.slot_bytes += is_slot ? traits.bytes : 0;
+            node.count = tree.document->variable(*node.variable).count();
+            ++(is_slot ? node.slots : node.variables);
+            node.is_damaged = node.is_damaged || damaged.contains(*node.variable);
+            node.order = traits.order;
+            node.scope = traits.scope;
+        }
+        tree.most_bytes = largest;  // The root comes last.
+    }
+}
+
+void sort_rows(VariableTree& tree, const VariableTree::Options& options) {
+    const auto key = [&](const Node& node) -> std::uint64_t {
+        switch (options.sort_by) {
+            case VariableTree::SortBy::Name: return node.order;
+            case VariableTree::SortBy::Type:
+                return node.variable
+                           ? 1 + static_cast<std::uint64_t>(tree.document->variable(*node.variable).dtype)
+                           : 0;
+            case VariableTree::SortBy::Count: return node.count;
+            default: return node.variable ? tree.document->traits[*node.variable].bytes : node.bytes;
+        }
+    };
+    std::vector<std::tuple<std::uint64_t, std::size_t, std::size_t>> rows;
+    for (Node& node : tree.nodes) {
+        rows.clear();
+        for (const std::size_t child : node.children) {
+            rows.emplace_back(options.descending ? ~key(tree.nodes[child]) : key(tree.nodes[child]),
+                              tree.nodes[child].order, child);
+        }
+        std::ranges::sort(rows);
+        for (std::size_t row = 0; row < rows.size(); ++row) {
+            node.children[row] = std::get<2>(rows[row]);
+            tree.nodes[node.children[row]].row = row;
+        }
+    }
+}
+
+}  // namespace
+
+VariableTree VariableTree::build(DocumentPtr document, const Options& options,
+                                 const std::set<std::size_t>& damaged) {
+    VariableTree tree{.document = std::move(document)};
+    const std::vector<bool> chosen = choose(*tree.document, options, damaged);
+    tree.node_of.resize(chosen.size());
+    std::vector<std::size_t> heads;
+    std::vector<std::pair<std::size_t, std::size_t>> members;
+    for (std::size_t index = 0; index < chosen.size(); ++index) {
+        const std::optional<std::size_t> head = tree.document->traits[index].head;
+        if (chosen[index] && head && chosen[*head] && !options.flat) {
+            members.emplace_back(index, *head);
+        } else if (chosen[index]) {
+            heads.push_back(index);
+        }
+    }
+    Builder builder(tree);
+    if (options.flat) {
+        for (const std::size_t index : heads) {
+            builder.add_variable(0, index, tree.document->variable(index).display_name());
+        }
+    } else {
+        builder.add_scoped(0, heads, 0, 0);
+    }
+    for (const auto& [member, head] : members) {
+        builder.add_variable(tree.node_of[head], member, tree.document->short_name(member));
+    }
+    add_up(tree, damaged);
+    sort_rows(tree, options);
+    return tree;
+}
+
+}  // namespace ckptscope::ui

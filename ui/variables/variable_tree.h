@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ui/session/document.h"
+
+namespace ckptscope::ui {
+
+/// The rows of the Variables view, as a finished value. It is built off the GUI thread.
+struct VariableTree {
+    enum class Show : std::uint8_t { All, Weights, OptimizerState, Damaged };
+    enum class SortBy : std::uint8_t { Name, Type, Count, Bytes };
+
+    struct Options {
+        bool flat = false;
+        /// Words that must all occur in a name, in any case. One with `*` or `?` is a glob.
+        std::string search;
+        Show show = Show::All;
+        SortBy sort_by = SortBy::Bytes;
+        bool descending = true;
+    };
+
+    /// A scope, or a variable with its slots as its children.
+    struct Node {
+        /// Its whole name, and the tail of that which its parent does not already say. Both point into the
+        /// document.
+        std::string_view path;
+        std::string_view label;
+        std::optional<std::size_t> variable;
+        std::size_t parent = 0;
+        /// Its place among its parent's children.
+        std::size_t row = 0;
+        std::vector<std::size_t> children;
+
+        // Totals over the node and all below it.
+        std::uint64_t bytes = 0;
+        std::uint64_t slot_bytes = 0;
+        std::uint64_t count = 0;
+        std::size_t variables = 0;
+        std::size_t slots = 0;
+        bool is_damaged = false;
+        /// The least `Traits::order`.
+        std::size_t order = 0;
+        /// The scope, for colour, of its largest variable.
+        std::size_t scope = 0;
+    };
+
+    static VariableTree build(DocumentPtr document, const Options& options,
+                              const std::set<std::size_t>& damaged);
+
+    DocumentPtr document;
+    /// The first is the invisible root, and a parent comes before its children.
+    std::vector<Node> nodes = {Node()};
+    /// For each variable; 0 where it is not shown.
+    std::vector<std::size_t> node_of;
+    /// The largest total among the top rows, which size bars are drawn against.
+    std::uint64_t most_bytes = 0;
+};
+
+}  // namespace ckptscope::ui

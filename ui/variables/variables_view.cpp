@@ -1,0 +1,202 @@
+#include "ui/variables/variables_view.h"
+
+#include <QHeaderView>
+#include <QMenu>
+#include <QScopedValueRollback>
+
+#include <cmath>
+
+#include "core/model/variable_reader.h"
+#include "ui/plots/legend.h"
+#include "ui/style/text.h"
+#include "ui/variables/detail_pane.h"
+#include "ui/variables/grid_cells.h"
+
+namespace ckptscope::ui {
+namespace {
+
+VariablesModel::Scalars read_scalars_of(const Document& document, Progress& progress) {
+    constexpr std::size_t kMostScalars = 10'000;
+    VariablesModel::Scalars scalars;
+    ReadContext context(progress);
+    for (std::size_t index = 0; index < document.traits.size() && scalars.size() < kMostScalars; ++index) {
+        const Variable& variable = document.variable(index);
+        if (variable.count() != 1 || !is_numeric(variable.dtype)) {
+            continue;
+        }
+        try {
+            const Values value = read_box(variable, Box::whole(variable.shape), context);
+            const std::optional<std::uint64_t> whole = parse_number<std::uint64_t>(value.text(0));
+            scalars[index] = {.text = whole ? shown(*whole) : number_text(value, 0, 4),
+                              .tone = std::isfinite(value.number(0)) ? Tone::Plain : Tone::NotFinite,
+                              .exact = shown(value.text(0))};
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();
+            scalars[index] = {
+                .text = VariablesView::tr("unreadable"), .tone = Tone::Warning, .exact = shown(error.what())};
+        }
+    }
+    return scalars;
+}
+
+}  // namespace
+
+VariablesView::VariablesView(Session& session)
+    : session_(&session),
+      table_(new TableView(session, model_, tr("Variables"))),
+      building_(session.jobs()),
+      reading_scalars_(session.jobs()) {
+    auto* arrangement = new Segments({tr("Tree"), tr("Flat")});
+    QComboBox* kinds =
+        combo_box(tr("Show"), {tr("All variables"), tr("Weights"), tr("Optimizer state"), tr("Damaged")});
+    auto* legend = new Legend(
+        [] {
+            return std::vector<Legend::Entry>{{tr("Weights"), theme().scope(kScopeColours)},
+                                              {tr("Optimizer state"), theme().scope(kScopeColours, true)}};
+        },
+        Qt::AlignRight);
+    table_->setIndentation(px(20));
+    table_->mark_sorted(sorted_column_, Qt::DescendingOrder);
+    QWidget* list = stack({strip({arrangement, kinds, count_, legend}), table_}, table_);
+    QWidget* panes = split_panes("variables", Qt::Horizontal, list, new DetailPane(session), 728, 487);
+    stack({panes}, panes, this);
+
+    connect(arrangement, &Segments::chosen, this, [this](int index) {
+        options_.flat = index == 1;
+        rebuild();
+    });
+    connect(kinds, &QComboBox::currentIndexChanged, this, [this](int index) {
+        options_.show = static_cast<VariableTree::Show>(index);
+        rebuild();
+    });
+    connect(table_->header(), &QHeaderView::sectionClicked, this, &VariablesView::sort_by);
+    connect(table_, &TableView::chosen, this, [this](const QModelIndex& index) {
+        const std::optional<std::size_t> variable = model_->node(index).variable;
+        if (variable && model_->tree().document == session_->document()) {
+            session_->select(*variable);
+        }
+    });
+    const auto remember = [this](const QModelIndex& index) {
+        if (!is_expanding_) {
+            expansions_[std::string(model_->node(index).path)] = table_->isExpanded(index);
+        }
+    };
+    connect(table_, &TableView::expanded, this, remember);
+    connect(table_, &TableView::collapsed, this, remember);
+    connect(table_, &TableView::filling_menu, this, [this](QMenu* menu) {
+        menu->addAction(tr("Expand &all"), table_, &TableView::expandAll);
+        menu->addAction(tr("C&ollapse all"), table_, &TableView::collapseAll);
+    });
+    connect(&session, &Session::health_changed, this, &VariablesView::rebuild);
+    connect(&session, &Session::selection_changed, this, &VariablesView::follow_selection);
+}
+
+void VariablesView::set_search(const QString& text) {
+    options_.search = text.toStdString();
+    rebuild();
+}
+
+void VariablesView::focus_list() {
+    table_->setFocus();
+    if (!table_->selectionModel()->hasSelection()) {
+        QModelIndex first = model_->index(0, 0);
+        while (first.isValid() && !model_->node(first).variable) {
+            first = model_->index(0, 0, first);
+        }
+        table_->mark_current({});
+        table_->setCurrentIndex(first);
+    }
+}
+
+void VariablesView::sort_by(int column) {
+    using enum VariableTree::SortBy;
+    constexpr std::array kByColumn = {Name, Type, Count, Bytes};
+    if (column <= VariablesModel::BarColumn) {
+        column = std::min<int>(column, VariablesModel::SizeColumn);
+        options_.descending =
+            column == sorted_column_ ? !options_.descending : column >= VariablesModel::ShapeColumn;
+        options_.sort_by = kByColumn.at(static_cast<std::size_t>(column));
+        sorted_column_ = column;
+        rebuild();
+    }
+    table_->mark_sorted(sorted_column_, options_.descending ? Qt::DescendingOrder : Qt::AscendingOrder);
+}
+
+void VariablesView::rebuild() {
+    if (!session_->document()) {
+        building_.drop();
+        show_tree({});
+        return;
+    }
+    building_.start(
+        tr("Listing variables"),
+        [document = session_->document(), options = options_, damaged = session_->health().damaged_variables](
+            Progress& /*progress*/) { return VariableTree::build(document, options, damaged); },
+        [this](VariableTree tree) { show_tree(std::move(tree)); }, session_->reporter());
+}
+
+void VariablesView::show_tree(VariableTree tree) {
+    const bool is_new_document = tree.document != model_->tree().document;
+    const std::size_t listed = tree.nodes.front().variables + tree.nodes.front().slots;
+    const std::size_t all = tree.node_of.size();
+    count_->set_text(listed == all ? "" : tr("%1 of %2").arg(shown(listed), shown(all)));
+    if (!tree.document) {
+        table_->set_empty_note(tr("This save did not open, so there are no variables to list."));
+    } else if (all == 0) {
+        table_->set_empty_note(tr("This checkpoint holds no variables."));
+    } else {
+        table_->set_empty_note(options_.search.empty()
+                                   ? tr("No variable is of this kind.")
+                                   : tr("No variable matches “%1”.").arg(shown(options_.search)));
+    }
+    model_->set_tree(std::move(tree));
+    expand_scopes();
+    follow_selection();
+    if (is_new_document) {
+        read_scalars();
+    }
+}
+
+void VariablesView::expand_scopes() {
+    // Level by level, while the whole stays short enough to take in. A search is for seeing its results.
+    const std::size_t most_rows = options_.search.empty() ? 60 : 500;
+    const QScopedValueRollback expanding(is_expanding_, true);
+    const std::vector<VariableTree::Node>& nodes = model_->tree().nodes;
+    std::vector<std::size_t> level = nodes.front().children;
+    for (std::size_t rows = level.size(); !level.empty();) {
+        for (const std::size_t node : level) {
+            rows += nodes[node].variable ? 0 : nodes[node].children.size();
+        }
+        std::vector<std::size_t> next;
+        for (const std::size_t node : level) {
+            const auto wish =
+                options_.search.empty() ? expansions_.find(nodes[node].path) : expansions_.end();
+            if (wish != expansions_.end() ? wish->second : !nodes[node].variable && rows <= most_rows) {
+                table_->expand(model_->index_of_node(node));
+                std::ranges::copy(nodes[node].children, std::back_inserter(next));
+            }
+        }
+        level = std::move(next);
+    }
+}
+
+void VariablesView::follow_selection() {
+    const std::optional<std::size_t> selected = session_->selected();
+    if (selected && model_->tree().document == session_->document()) {
+        const QScopedValueRollback expanding(is_expanding_, true);
+        table_->mark_current(model_->index_of_node(model_->tree().node_of.at(*selected)));
+    }
+}
+
+void VariablesView::read_scalars() {
+    reading_scalars_.drop();
+    if (const DocumentPtr& document = model_->tree().document) {
+        reading_scalars_.start(
+            tr("Reading scalars"),
+            [document](Progress& progress) { return read_scalars_of(*document, progress); },
+            [this](VariablesModel::Scalars scalars) { model_->set_scalars(std::move(scalars)); },
+            session_->reporter());
+    }
+}
+
+}  // namespace ckptscope::ui

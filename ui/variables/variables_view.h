@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "ui/variables/variables_model.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/table_view.h"
+
+namespace ckptscope::ui {
+
+/// What is in the open checkpoint: its variables by scope, beside the selected one's details.
+class VariablesView : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit VariablesView(Session& session);
+
+    void set_search(const QString& text);
+    /// Moves the keyboard to the list, onto the first variable if the selected one is not in it.
+    void focus_list();
+
+private:
+    void sort_by(int column);
+    void rebuild();
+    void show_tree(VariableTree tree);
+    void expand_scopes();
+    void follow_selection();
+    void read_scalars();
+
+    Session* session_;
+    VariableTree::Options options_;
+    int sorted_column_ = VariablesModel::SizeColumn;
+    /// The rows that the user has opened or closed, by whole name, so that this lasts from save to save.
+    std::map<std::string, bool, std::less<>> expansions_;
+    bool is_expanding_ = false;
+    VariablesModel* model_ = new VariablesModel(this);
+    TableView* table_;
+    Label* count_ = new Label({.tone = Tone::Muted});
+    JobSlot building_;
+    JobSlot reading_scalars_;
+};
+
+}  // namespace ckptscope::ui

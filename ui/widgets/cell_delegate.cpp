@@ -1,0 +1,64 @@
+#include "ui/widgets/cell_delegate.h"
+
+#include "ui/widgets/cell_model.h"
+
+namespace ckptscope::ui {
+namespace {
+
+void paint_bar(QPainter& painter, const QRect& room, const Cell::Bar& bar) {
+    const double top = room.center().y() + 1 - px(4);
+    const double solid = bar.solid > 0 ? std::max(1.0, std::round(bar.solid * room.width())) : 0;
+    const double pale = bar.pale > 0 ? std::max(1.0, std::round(bar.pale * room.width())) : 0;
+    painter.fillRect(QRectF(room.left(), top, solid, px(8)), theme().scope(bar.scope));
+    painter.fillRect(QRectF(room.left() + solid, top, pale, px(8)), theme().scope(bar.scope, true));
+}
+
+void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
+    if (cell.swatch) {
+        painter.fillRect(QRect(room.left(), room.center().y() + 1 - px(4), px(8), px(8)), *cell.swatch);
+        room.setLeft(room.left() + px(16));
+    }
+    if (cell.mark != Mark::None) {
+        draw_mark(painter, QPointF(room.left() + px(6), room.center().y() + 1), cell.mark, cell.tone);
+        room.setLeft(room.left() + px(17));
+    }
+    const Ink note_ink{.type = Type::Small, .tone = Tone::Muted};
+    room.setLeft(
+        room.left() + px(8) +
+        draw_text(painter, room, cell.text, {.type = type, .tone = cell.tone, .strong = cell.strong}));
+    if (text_width(cell.note, note_ink) <= room.width()) {
+        draw_text(painter, room, cell.note, note_ink);
+    }
+}
+
+}  // namespace
+
+void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
+                         const QModelIndex& index) const {
+    const auto* model = qobject_cast<const CellModel*>(index.model());
+    const Cell cell = model->cell(index);
+    const Ink ink{.tone = cell.tone, .strong = cell.strong};
+    QRect room = option.rect.adjusted(px(8), 0, -px(8), 0);
+    if (cell.bar) {
+        paint_bar(*painter, room.adjusted(-px(6), 0, 0, 0), *cell.bar);
+        return;
+    }
+    switch (model->columns().at(static_cast<std::size_t>(index.column())).kind) {
+        case Column::Kind::Text:
+            paint_text(*painter, room, cell, index.column() == 0 ? Type::Name : Type::Figure);
+            break;
+        case Column::Kind::Figure: draw_figure(*painter, room, cell.text, ink); break;
+        case Column::Kind::Quantity:
+            room.setRight(room.right() - px(26));
+            draw_figure(*painter, room, cell.text, ink);
+            draw_text(*painter, {room.right() + px(5), room.top(), px(28), room.height()}, cell.note,
+                      {.tone = Tone::Muted});
+            break;
+    }
+}
+
+QSize CellDelegate::sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const {
+    return {px(60), px(26)};
+}
+
+}  // namespace ckptscope::ui

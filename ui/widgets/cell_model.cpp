@@ -1,0 +1,99 @@
+#include "ui/widgets/cell_model.h"
+
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+
+Cell Cell::of_bytes(std::uint64_t bytes) {
+    const Quantity size = byte_quantity(bytes);
+    return {.text = shown(size.figure), .note = shown(size.unit), .exact = QString::number(bytes)};
+}
+
+void CellModel::set_title(int column, const QString& title) {
+    columns_.at(static_cast<std::size_t>(column)).title = title;
+    Q_EMIT headerDataChanged(Qt::Horizontal, column, column);
+}
+
+QVariant CellModel::data(const QModelIndex& index, int role) const {
+    if (!index.isValid() ||
+        (role != Qt::DisplayRole && role != Qt::ToolTipRole && role != Qt::AccessibleTextRole)) {
+        return {};
+    }
+    const Cell content = cell(index);
+    const QString with_note = (content.text + " " + content.note).trimmed();
+    if (role == Qt::ToolTipRole) {
+        const bool is_size =
+            columns_.at(static_cast<std::size_t>(index.column())).kind == Column::Kind::Quantity;
+        return plain_tooltip(
+            content.exact.isEmpty()
+                ? with_note
+                : (is_size ? shown(count_of(content.exact.toULongLong(), "byte")) : content.exact));
+    }
+    return role == Qt::DisplayRole ? content.text : with_note;
+}
+
+QVariant CellModel::headerData(int section, Qt::Orientation orientation, int role) const {
+    if (orientation != Qt::Horizontal || static_cast<std::size_t>(section) >= columns_.size()) {
+        return {};
+    }
+    const Column& column = columns_[static_cast<std::size_t>(section)];
+    if (role == Qt::TextAlignmentRole) {
+        return static_cast<int>((column.kind == Column::Kind::Text ? Qt::AlignLeft : Qt::AlignRight) |
+                                Qt::AlignVCenter);
+    }
+    return role == Qt::DisplayRole ? QVariant(column.title) : QVariant();
+}
+
+QStringList CellModel::row_text(const QModelIndex& row) const {
+    QStringList texts;
+    for (int column = 0; const Column& each : columns_) {
+        const Cell content = cell(row.siblingAtColumn(column++));
+        if (!each.title.isEmpty()) {
+            texts << (content.exact.isEmpty() ? content.text : content.exact);
+        }
+    }
+    return texts;
+}
+
+std::vector<QStringList> CellModel::all_text() const {
+    std::vector<QStringList> rows(1);
+    for (const Column& column : columns_) {
+        if (!column.title.isEmpty()) {
+            rows.front() << column.title;
+        }
+    }
+    for (QModelIndexList pending = {QModelIndex()}; !pending.isEmpty();) {
+        const QModelIndex row = pending.takeLast();
+        if (row.isValid()) {
+            rows.push_back(row_text(row));
+        }
+        for (int child = rowCount(row); child-- > 0;) {
+            pending << index(child, 0, row);
+        }
+    }
+    return rows;
+}
+
+void RowsModel::set_rows(std::size_t count, RowAt row_at) {
+    beginResetModel();
+    count_ = static_cast<int>(count);
+    row_at_ = std::move(row_at);
+    endResetModel();
+}
+
+void RowsModel::set_rows(std::vector<std::vector<Cell>> rows) {
+    const std::size_t count = rows.size();
+    set_rows(count, [rows = std::move(rows)](std::size_t row) { return rows.at(row); });
+}
+
+Cell RowsModel::cell(const QModelIndex& index) const {
+    const std::vector<Cell> row = row_at_(static_cast<std::size_t>(index.row()));
+    const auto column = static_cast<std::size_t>(index.column());
+    return column < row.size() ? row[column] : Cell();
+}
+
+QModelIndex RowsModel::index(int row, int column, const QModelIndex& parent) const {
+    return hasIndex(row, column, parent) ? createIndex(row, column) : QModelIndex();
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <QAbstractItemModel>
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "ui/style/painting.h"
+
+namespace ckptscope::ui {
+
+/// What a table shows in one place. Every table is painted from these, so all look alike.
+struct Cell {
+    /// Two lengths end to end, as fractions of the cell.
+    struct Bar {
+        double solid = 0;
+        double pale = 0;
+        std::size_t scope = 0;
+    };
+
+    QString text;
+    /// Muted, after the text.
+    QString note;
+    Tone tone = Tone::Plain;
+    bool strong = false;
+    Mark mark = Mark::None;
+    std::optional<QColor> swatch;
+    std::optional<Bar> bar;
+    /// The whole or exact value, where `text` is shortened or rounded. Copies and tooltips give this.
+    QString exact;
+
+    static Cell of_bytes(std::uint64_t bytes);
+};
+
+struct Column {
+    enum class Kind : std::uint8_t {
+        Text,
+        /// Right-aligned.
+        Figure,
+        /// A figure with its note, the unit, in a column of its own.
+        Quantity,
+    };
+
+    QString title;
+    /// 0 takes a share of the spare room.
+    int width = 0;
+    Kind kind = Kind::Text;
+    /// The column is hidden in a table narrower than this.
+    int least_table_width = 0;
+};
+
+/// A thin view over a finished result: cells are made when asked for, and there is no object for each.
+class CellModel : public QAbstractItemModel {
+    Q_OBJECT
+
+public:
+    CellModel(std::vector<Column> columns, QObject* parent)
+        : QAbstractItemModel(parent), columns_(std::move(columns)) {}
+
+    virtual Cell cell(const QModelIndex& index) const = 0;
+    const std::vector<Column>& columns() const { return columns_; }
+    void set_title(int column, const QString& title);
+
+    int columnCount(const QModelIndex& /*parent*/) const override {
+        return static_cast<int>(columns_.size());
+    }
+    QVariant data(const QModelIndex& index, int role) const override;
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+
+    /// The exact values of a row, without the columns that have no title and only draw.
+    QStringList row_text(const QModelIndex& row) const;
+    /// The titles, then every row, nested ones too.
+    std::vector<QStringList> all_text() const;
+
+private:
+    std::vector<Column> columns_;
+};
+
+/// A flat table whose cells a function gives.
+class RowsModel final : public CellModel {
+public:
+    using RowAt = std::function<std::vector<Cell>(std::size_t row)>;
+    using CellModel::CellModel;
+
+    /// `row_at` must own what it shows.
+    void set_rows(std::size_t count, RowAt row_at);
+    void set_rows(std::vector<std::vector<Cell>> rows);
+
+    Cell cell(const QModelIndex& index) const override;
+    QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
+    QModelIndex parent(const QModelIndex& /*child*/) const override { return {}; }
+    int rowCount(const QModelIndex& parent = {}) const override { return parent.isValid() ? 0 : count_; }
+
+private:
+    int count_ = 0;
+    RowAt row_at_;
+};
+
+}  // namespace ckptscope::ui

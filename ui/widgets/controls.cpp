@@ -1,0 +1,140 @@
+#include "ui/widgets/controls.h"
+
+#include <QToolButton>
+
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+
+Label::Label(const Ink& ink, const QString& text) : ink_(ink) {
+    setTextFormat(Qt::PlainText);
+    setText(text);
+}
+
+void Label::set_text(const QString& text) {
+    setText(text);
+    setToolTip(plain_tooltip(text));
+}
+
+void Label::set_state(const QString& text, Mark mark, Tone tone) {
+    mark_ = text.isEmpty() ? Mark::None : mark;
+    ink_.tone = tone;
+    set_text(text);
+    updateGeometry();
+    update();
+}
+
+QSize Label::sizeHint() const {
+    return {indent() + text_width(text().left(300), ink_), QFontMetrics(font_of(ink_.type)).height() + px(2)};
+}
+
+QSize Label::minimumSizeHint() const {
+    return sizeHint().boundedTo({px(40), QWIDGETSIZE_MAX});
+}
+
+void Label::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    draw_mark(painter, {px(13) / 2.0, height() / 2.0}, mark_, ink_.tone);
+    draw_text(painter, rect().adjusted(indent(), 0, 0, 0), text(), ink_);
+}
+
+QLabel* paragraph(const QString& text, QPalette::ColorRole role) {
+    auto* label = new QLabel;
+    label->setTextFormat(Qt::PlainText);
+    label->setText(text);
+    label->setWordWrap(true);
+    label->setMinimumWidth(1);  // A long word must not widen the window.
+    label->setForegroundRole(role);
+    label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    return label;
+}
+
+Segments::Segments(const QStringList& titles) {
+    setObjectName("segments");
+    setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins(2, 2, 2, 2);
+    row->setSpacing(0);
+    for (const QString& title : titles) {
+        auto* button = new QToolButton;
+        button->setText(title);
+        button->setFont(font_of(Type::Figure));
+        button->setCheckable(true);
+        buttons_.addButton(button, row->count());
+        row->addWidget(button);
+    }
+    set_current(0);
+    connect(&buttons_, &QButtonGroup::idToggled, this, [this](int index, bool on) {
+        if (on) {
+            Q_EMIT chosen(index);
+        }
+    });
+}
+
+void Segments::set_current(int index) {
+    buttons_.button(index)->setChecked(true);
+}
+
+QComboBox* combo_box(const QString& accessible_name, const QStringList& items) {
+    auto* box = new QComboBox;
+    box->setAccessibleName(accessible_name);
+    box->setFont(font_of(Type::Figure));
+    box->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    box->setMaximumWidth(px(280));
+    box->addItems(items);
+    return box;
+}
+
+QWidget* rule() {
+    auto* line = new QFrame;
+    line->setObjectName("rule");
+    line->setFixedHeight(1);
+    return line;
+}
+
+QWidget* strip(std::initializer_list<QWidget*> widgets, int top, int bottom) {
+    auto* holder = new QWidget;
+    auto* row = new QHBoxLayout(holder);
+    row->setContentsMargins(px(16), px(top), px(16), px(bottom));
+    row->setSpacing(px(8));
+    for (QWidget* widget : widgets) {
+        widget == kStretch ? row->addStretch(1) : row->addWidget(widget);
+    }
+    return holder;
+}
+
+QWidget* stack(std::initializer_list<QWidget*> widgets, QWidget* growing, QWidget* owner) {
+    auto* column = new QVBoxLayout(owner);
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    for (QWidget* widget : widgets) {
+        column->addWidget(widget, widget == growing ? 1 : 0);
+    }
+    return owner;
+}
+
+QSplitter* split_panes(const QString& name, Qt::Orientation orientation, QWidget* first, QWidget* second,
+                       int first_size, int second_size) {
+    auto* splitter = new QSplitter(orientation);
+    splitter->setObjectName(name);
+    splitter->setHandleWidth(1);
+    splitter->setChildrenCollapsible(false);
+    splitter->addWidget(first);
+    splitter->addWidget(second);
+    splitter->setSizes({px(first_size), px(second_size)});
+    return splitter;
+}
+
+void clear_layout(QLayout* layout) {
+    while (const std::unique_ptr<QLayoutItem> item{layout->takeAt(0)}) {
+        item->widget()->hide();
+        item->widget()->deleteLater();
+    }
+}
+
+void fill_with(QWidget* widget, QPalette::ColorRole role) {
+    widget->setBackgroundRole(role);
+    widget->setAutoFillBackground(true);
+}
+
+}  // namespace ckptscope::ui

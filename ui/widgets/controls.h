@@ -1,0 +1,77 @@
+#pragma once
+
+#include <QBoxLayout>
+#include <QButtonGroup>
+#include <QComboBox>
+#include <QFrame>
+#include <QLabel>
+#include <QSplitter>
+
+#include <initializer_list>
+
+#include "ui/style/painting.h"
+
+// The small parts that views are put together from.
+namespace ckptscope::ui {
+
+/// One line of plain text, perhaps after a mark, that gives way by eliding.
+class Label : public QLabel {
+public:
+    explicit Label(const Ink& ink = {}, const QString& text = {});
+
+    void set_text(const QString& text);
+    void set_state(const QString& text, Mark mark, Tone tone);
+    QSize sizeHint() const override;
+    QSize minimumSizeHint() const override;
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    int indent() const { return mark_ == Mark::None ? 0 : px(18); }
+
+    Ink ink_;
+    Mark mark_ = Mark::None;
+};
+
+/// Plain text that wraps and can be selected.
+QLabel* paragraph(const QString& text = {}, QPalette::ColorRole role = QPalette::PlaceholderText);
+
+/// A row of choices, one of which is on.
+class Segments : public QFrame {
+    Q_OBJECT
+
+public:
+    explicit Segments(const QStringList& titles);
+
+    int current() const { return buttons_.checkedId(); }
+    void set_current(int index);
+
+Q_SIGNALS:
+    void chosen(int index);
+
+private:
+    QButtonGroup buttons_;
+};
+
+QComboBox* combo_box(const QString& accessible_name, const QStringList& items = {});
+
+/// A line of one pixel across a layout.
+QWidget* rule();
+
+/// Stands for stretchable space among a layout's items.
+inline constexpr QWidget* kStretch = nullptr;
+
+/// Widgets side by side, with the padding of a pane's control strip.
+QWidget* strip(std::initializer_list<QWidget*> widgets, int top = 8, int bottom = 8);
+/// Widgets one above the other, edge to edge, in `owner`. `growing` takes the spare height.
+QWidget* stack(std::initializer_list<QWidget*> widgets, QWidget* growing, QWidget* owner = new QWidget);
+/// Two panes. The name is the key under which the window remembers their sizes.
+QSplitter* split_panes(const QString& name, Qt::Orientation orientation, QWidget* first, QWidget* second,
+                       int first_size, int second_size);
+
+/// Empties a layout of its widgets, even while one of them is handling its own click.
+void clear_layout(QLayout* layout);
+void fill_with(QWidget* widget, QPalette::ColorRole role);
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,183 @@
+#include "ui/widgets/table_view.h"
+
+#include <QClipboard>
+#include <QContextMenuEvent>
+#include <QGuiApplication>
+#include <QHeaderView>
+#include <QMenu>
+#include <QScopedValueRollback>
+
+#include "core/export/value_export.h"
+#include "ui/widgets/cell_delegate.h"
+#include "ui/widgets/exporting.h"
+
+namespace ckptscope::ui {
+namespace {
+
+/// Paints its own titles, so that the sorting mark stands beside its word whatever the alignment.
+class Header final : public QHeaderView {
+public:
+    explicit Header(QWidget* parent) : QHeaderView(Qt::Horizontal, parent) {}
+
+    QSize sizeHint() const override { return {QHeaderView::sizeHint().width(), px(26)}; }
+
+protected:
+    void paintSection(QPainter* painter, const QRect& rect, int section) const override {
+        QStyleOptionHeader option;
+        initStyleOption(&option);
+        option.rect = rect;
+        painter->save();
+        style()->drawControl(QStyle::CE_HeaderSection, &option, painter, this);
+        const QString title = model()->headerData(section, Qt::Horizontal).toString();
+        const bool on_right = (model()->headerData(section, Qt::Horizontal, Qt::TextAlignmentRole).toInt() &
+                               Qt::AlignRight) != 0;
+        const bool sorted = isSortIndicatorShown() && sortIndicatorSection() == section;
+        const QRect room = rect.adjusted(px(section == 0 ? 16 : 8), 0, -px(sorted ? 22 : 8), 0);
+        const int width =
+            draw_text(*painter, room, title,
+                      {.type = Type::Small, .tone = sorted ? Tone::Plain : Tone::Muted, .strong = sorted},
+                      on_right ? Qt::AlignRight : Qt::AlignLeft);
+        if (sorted) {
+            const QRect mark((on_right ? room.right() : room.left() + width) + px(4),
+                             rect.center().y() - px(5), px(12), px(12));
+            icon(sortIndicatorOrder() == Qt::AscendingOrder ? "up" : "down").paint(painter, mark);
+        }
+        painter->restore();
+    }
+};
+
+}  // namespace
+
+TableView::TableView(Session& session, CellModel* model, const QString& name)
+    : session_(&session), cells_(model) {
+    setAccessibleName(name);
+    setHeader(new Header(this));
+    setModel(model);
+    setItemDelegate(new CellDelegate(this));
+    setFrameShape(QFrame::NoFrame);
+    setUniformRowHeights(true);
+    setIndentation(px(8));  // Flat tables are inset by this; trees set their own.
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    header()->setStretchLastSection(false);
+    header()->setMinimumSectionSize(px(8));
+    for (int section = 0; const Column& column : model->columns()) {
+        header()->setSectionResizeMode(section,
+                                       column.width == 0 ? QHeaderView::Stretch : QHeaderView::Interactive);
+        header()->resizeSection(section++, px(column.width));
+    }
+}
+
+void TableView::set_empty_note(const QString& note) {
+    empty_note_ = note;
+    setAccessibleDescription(note);
+    viewport()->update();
+}
+
+void TableView::mark_current(const QModelIndex& index) {
+    const QScopedValueRollback marking(is_marking_, true);
+    selectionModel()->setCurrentIndex(index, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+    if (index.isValid()) {
+        scrollTo(index);
+    }
+}
+
+void TableView::mark_sorted(int column, Qt::SortOrder order) {
+    header()->setSectionsClickable(true);
+    header()->setSortIndicatorShown(true);
+    header()->setSortIndicator(column, order);
+}
+
+void TableView::currentChanged(const QModelIndex& current, const QModelIndex& previous) {
+    QTreeView::currentChanged(current, previous);
+    if (!is_marking_ && current.isValid()) {
+        Q_EMIT chosen(current);
+    }
+}
+
+void TableView::drawRow(QPainter* painter, const QStyleOptionViewItem& option,
+                        const QModelIndex& index) const {
+    const QRect row(0, option.rect.top(), viewport()->width(), option.rect.height());
+    if (selectionModel()->isSelected(index)) {
+        painter->fillRect(row, theme().selection);
+        if (hasFocus()) {
+            painter->fillRect(QRect(row.topLeft(), QSize(2, row.height())), theme().accent);
+        }
+    }
+    QStyleOptionViewItem bare = option;
+    bare.palette.setColor(QPalette::Highlight, Qt::transparent);
+    QTreeView::drawRow(painter, bare, index);
+}
+
+void TableView::drawBranches(QPainter* painter, const QRect& rect, const QModelIndex& index) const {
+    if (model()->hasChildren(index)) {
+        icon(isExpanded(index) ? "down" : "right")
+            .paint(painter, {rect.right() - px(9), rect.center().y() - px(6), px(14), px(14)});
+    }
+}
+
+void TableView::paintEvent(QPaintEvent* event) {
+    QTreeView::paintEvent(event);
+    if (model()->rowCount() == 0) {
+        QPainter painter(viewport());
+        draw_empty_note(painter, viewport()->rect(), empty_note_);
+    }
+}
+
+void TableView::resizeEvent(QResizeEvent* event) {
+    for (int section = 0; const Column& column : cells_->columns()) {
+        setColumnHidden(section++, width() < px(column.least_table_width));
+    }
+    QTreeView::resizeEvent(event);
+}
+
+void TableView::showEvent(QShowEvent* event) {
+    QTreeView::showEvent(event);
+    // A row may have been marked before the table had its size.
+    QMetaObject::invokeMethod(this, [this] { scrollTo(currentIndex()); }, Qt::QueuedConnection);
+}
+
+void TableView::focusInEvent(QFocusEvent* event) {
+    // Qt makes the first row current here, which is no choice of the user's.
+    const QScopedValueRollback marking(is_marking_, true);
+    QTreeView::focusInEvent(event);
+}
+
+void TableView::keyPressEvent(QKeyEvent* event) {
+    event->matches(QKeySequence::Copy) ? copy_row() : QTreeView::keyPressEvent(event);
+}
+
+void TableView::contextMenuEvent(QContextMenuEvent* event) {
+    auto* menu = new QMenu(this);
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    if (currentIndex().isValid()) {
+        const QString name = cells_->row_text(currentIndex()).value(0);
+        menu->addAction(tr("Copy &name"), this, [name] { QGuiApplication::clipboard()->setText(name); });
+        menu->addAction(tr("&Copy row"), QKeySequence::Copy, this, &TableView::copy_row);
+    }
+    menu->addAction(tr("&Export table as CSV…"), this, &TableView::export_csv);
+    menu->addSeparator();
+    Q_EMIT filling_menu(menu);
+    menu->popup(event->globalPos());
+}
+
+void TableView::copy_row() const {
+    if (currentIndex().isValid()) {
+        QGuiApplication::clipboard()->setText(cells_->row_text(currentIndex()).join('\t'));
+    }
+}
+
+void TableView::export_csv() {
+    export_file(this, *session_, accessibleName().toLower(), ".csv",
+                [rows = cells_->all_text()](const Sink& sink, Progress& /*progress*/) {
+                    for (const QStringList& row : rows) {
+                        std::string line;
+                        for (const QString& text : row) {
+                            line.append(text.isEmpty() ? "" : csv_text(text.toStdString())).append(",");
+                        }
+                        line.back() = '\n';
+                        sink(line);
+                    }
+                });
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <QTreeView>
+
+#include "ui/session/session.h"
+#include "ui/widgets/cell_model.h"
+
+class QMenu;
+
+namespace ckptscope::ui {
+
+/// Every table and tree of the window: the same look, keys, copying and export.
+class TableView : public QTreeView {
+    Q_OBJECT
+
+public:
+    TableView(Session& session, CellModel* model, const QString& name);
+
+    /// What to say while there are no rows.
+    void set_empty_note(const QString& note);
+    /// Makes a row current without emitting `chosen`.
+    void mark_current(const QModelIndex& index);
+    /// Shows which column the rows are sorted by.
+    void mark_sorted(int column, Qt::SortOrder order);
+
+Q_SIGNALS:
+    /// The user has moved to a row.
+    void chosen(const QModelIndex& index);
+    /// A context menu is about to be shown, and may be added to.
+    void filling_menu(QMenu* menu);
+
+protected:
+    void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
+    void drawRow(QPainter* painter, const QStyleOptionViewItem& option,
+                 const QModelIndex& index) const override;
+    void drawBranches(QPainter* painter, const QRect& rect, const QModelIndex& index) const override;
+    void paintEvent(QPaintEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
+    void showEvent(QShowEvent* event) override;
+    void focusInEvent(QFocusEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
+
+private:
+    void copy_row() const;
+    void export_csv();
+
+    Session* session_;
+    CellModel* cells_;
+    QString empty_note_;
+    bool is_marking_ = false;
+};
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,288 @@
+#include "ui/window/main_window.h"
+
+#include <QActionGroup>
+#include <QApplication>
+#include <QClipboard>
+#include <QDropEvent>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QStatusBar>
+#include <QToolBar>
+
+#include "core/base/path.h"
+#include "ui/runs/runs_list.h"
+#include "ui/start/samples.h"
+#include "ui/style/text.h"
+#include "ui/window/job_status.h"
+#include "ui/window/notices.h"
+
+namespace ckptscope::ui {
+namespace {
+
+std::vector<std::string> local_paths(const QMimeData& dragged) {
+    std::vector<std::string> paths;
+    for (const QUrl& url : dragged.urls()) {
+        if (url.isLocalFile()) {
+            paths.push_back(
+                QByteArray::fromPercentEncoding(url.path(QUrl::FullyEncoded).toLatin1()).toStdString());
+        }
+    }
+    return paths;
+}
+
+}  // namespace
+
+MainWindow::MainWindow(Session& session, Preferences preferences)
+    : session_(&session),
+      preferences_(std::move(preferences)),
+      page_(new SavePage(session)),
+      copying_(session.jobs()) {
+    setWindowIcon(icon("ckptscope"));
+    setAcceptDrops(true);
+    setContextMenuPolicy(Qt::NoContextMenu);
+    setCentralWidget(make_centre());
+
+    QToolBar* tools = addToolBar(tr("Tools"));
+    tools->setMovable(false);
+    tools->setIconSize({px(19), px(15)});  // The extra width parts an icon from its word.
+    tools->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    add_file_menu(tools);
+    add_edit_menu();
+    add_view_menu();
+    add_run_menu(tools);
+    add_help_menu();
+    tools->addWidget(make_search());
+
+    statusBar()->setSizeGripEnabled(false);
+    statusBar()->setFixedHeight(px(28));
+    statusBar()->addWidget(strip({path_, kStretch}, 0, 0), 1);
+    statusBar()->addPermanentWidget(new JobStatus(session.jobs()));
+
+    connect(&session, &Session::document_changed, this, &MainWindow::follow_session);
+    connect(&session, &Session::opened, this, &MainWindow::remember);
+    connect(&session, &Session::failed, this, &MainWindow::show_failure);
+    connect(&session, &Session::opening, failure_, &Banner::hide);
+    resize(px(1440), px(900));
+    preferences_.restore_layout(*this);
+    start_->set_recent(preferences_.recent());
+    follow_session();
+}
+
+QWidget* MainWindow::make_centre() {
+    QSplitter* panes = split_panes("runs", Qt::Horizontal, runs_pane(*session_), page_, 224, 1215);
+    panes->setStretchFactor(1, 1);
+    pages_->addWidget(start_);
+    pages_->addWidget(panes);
+    failure_->setAccessibleName(tr("Failure"));
+    connect(start_, &StartPage::folder_wanted, this, [this] { ask_for_path(QFileDialog::Directory); });
+    connect(start_, &StartPage::file_wanted, this, [this] { ask_for_path(QFileDialog::ExistingFile); });
+    connect(start_, &StartPage::path_chosen, session_, &Session::open);
+    connect(start_, &StartPage::sample_chosen, this, &MainWindow::open_sample);
+    return stack({failure_, pages_}, pages_);
+}
+
+QWidget* MainWindow::make_search() {
+    search_->setAccessibleName(tr("Search variables"));
+    search_->setPlaceholderText(tr("Search variables"));
+    search_->setToolTip(tr("Part of a name, or a pattern with * and ? (Ctrl+F)"));
+    search_->addAction(icon("search"), QLineEdit::LeadingPosition);
+    search_->setFixedWidth(px(300));
+    QAction* clear = search_->addAction(icon("close"), QLineEdit::TrailingPosition);
+    clear->setShortcut(Qt::Key_Escape);
+    clear->setShortcutContext(Qt::WidgetShortcut);
+    clear->setVisible(false);
+    connect(clear, &QAction::triggered, search_, &QLineEdit::clear);
+    connect(search_, &QLineEdit::textChanged, this, [this, clear](const QString& text) {
+        clear->setVisible(!text.isEmpty());
+        page_->variables().set_search(text);
+        page_->show_view("variables");
+    });
+    connect(search_, &QLineEdit::returnPressed, this, [this] { page_->variables().focus_list(); });
+    QWidget* holder = strip({kStretch, search_});
+    holder->layout()->setContentsMargins({});
+    holder->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    return holder;
+}
+
+void MainWindow::add_file_menu(QToolBar* tools) {
+    QMenu* menu = menuBar()->addMenu(tr("&File"));
+    QAction* folder = menu->addAction(icon("folder"), tr("&Open folder…"), QKeySequence::Open, this,
+                                      [this] { ask_for_path(QFileDialog::Directory); });
+    QAction* file = menu->addAction(icon("file"), tr("Open &file…"), Qt::CTRL | Qt::SHIFT | Qt::Key_O, this,
+                                    [this] { ask_for_path(QFileDialog::ExistingFile); });
+    tools->addActions({folder, file});
+    QMenu* recent = menu->addMenu(tr("Open &recent"));
+    connect(recent, &QMenu::aboutToShow, this, [this, recent] {
+        recent->clear();
+        for (const std::string& path : preferences_.recent()) {
+            recent->addAction(without_mnemonics(shown(path)), this, [this, path] { session_->open(path); });
+        }
+        recent->addSeparator();
+        recent->addAction(tr("&Clear the list"), this, [this] {
+            preferences_.clear_recent();
+            start_->set_recent({});
+        });
+    });
+    QMenu* bundled = menu->addMenu(tr("Open &sample"));
+    for (const Sample& sample : samples()) {
+        bundled->addAction(shown(sample.name), this, [this, name = sample.name] { open_sample(name); });
+    }
+    menu->addSeparator();
+    save_actions_ << menu->addAction(tr("&Close run"), Qt::CTRL | Qt::Key_W, this,
+                                     [this] { session_->close(*session_->place()); });
+    menu->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
+}
+
+void MainWindow::add_edit_menu() {
+    QMenu* menu = menuBar()->addMenu(tr("&Edit"));
+    // Each view handles the key itself, so the menu only presses it.
+    save_actions_ << menu->addAction(tr("&Copy\tCtrl+C"), this, [this] {
+        QKeyEvent copy(QEvent::KeyPress, Qt::Key_C, Qt::ControlModifier);
+        QApplication::sendEvent(focusWidget() != nullptr ? focusWidget() : this, &copy);
+    });
+    save_actions_ << menu->addAction(tr("Copy the save's &path"), this,
+                                     [this] { QApplication::clipboard()->setText(path_->text()); });
+    save_actions_ << menu->addAction(tr("&Find a variable"), QKeySequence::Find, this, [this] {
+        search_->setFocus();
+        search_->selectAll();
+    });
+}
+
+void MainWindow::add_view_menu() {
+    QMenu* menu = menuBar()->addMenu(tr("&View"));
+    for (int number = 1; const SavePage::View& view : page_->views()) {
+        QAction* action = menu->addAction(view.title, QKeySequence(QString("Ctrl+%1").arg(number++)), this,
+                                          [this, id = view.id] { page_->show_view(id); });
+        connect(session_, &Session::document_changed, action,
+                [action, applies = view.applies] { action->setVisible(applies()); });
+        save_actions_ << action;
+    }
+    menu->addSeparator();
+    QMenu* themes = menu->addMenu(tr("&Theme"));
+    auto* group = new QActionGroup(themes);
+    for (const auto& [title, scheme] : {std::pair(tr("As the &system"), Scheme::System),
+                                        {tr("&Light"), Scheme::Light},
+                                        {tr("&Dark"), Scheme::Dark}}) {
+        QAction* action = themes->addAction(title, this, [this, chosen = scheme] {
+            preferences_.set_scheme(chosen);
+            apply_scheme(chosen);
+        });
+        action->setCheckable(true);
+        action->setChecked(scheme == preferences_.scheme());
+        group->addAction(action);
+    }
+}
+
+void MainWindow::add_run_menu(QToolBar* tools) {
+    QMenu* menu = menuBar()->addMenu(tr("&Run"));
+    QAction* reload = menu->addAction(icon("reload"), tr("&Reload"), Qt::Key_F5, session_, &Session::reload);
+    QAction* verify = menu->addAction(icon("verify"), tr("&Verify"), Qt::CTRL | Qt::SHIFT | Qt::Key_V,
+                                      session_, &Session::verify);
+    verify->setToolTip(tr("Read the whole save and check every checksum"));
+    menu->addSeparator();
+    save_actions_ << reload << verify
+                  << menu->addAction(tr("&Previous save"), Qt::CTRL | Qt::Key_PageUp, this,
+                                     [this] { session_->step_through_saves(-1); })
+                  << menu->addAction(tr("&Next save"), Qt::CTRL | Qt::Key_PageDown, this,
+                                     [this] { session_->step_through_saves(1); });
+    menu->addSeparator();
+    menu->addAction(tr("&Cancel jobs"), Qt::CTRL | Qt::Key_Period, &session_->jobs(), &Jobs::cancel_all);
+    tools->addSeparator();
+    tools->addActions({reload, verify});
+}
+
+void MainWindow::add_help_menu() {
+    QMenu* menu = menuBar()->addMenu(tr("&Help"));
+    menu->addAction(tr("&About ckptscope"), this, [this] {
+        QMessageBox::about(this, tr("About ckptscope"),
+                           tr("ckptscope %1\nAn inspector for machine-learning checkpoints.")
+                               .arg(QApplication::applicationVersion()));
+    });
+    menu->addAction(tr("About &Qt"), qApp, &QApplication::aboutQt);
+}
+
+void MainWindow::ask_for_path(QFileDialog::FileMode mode) {
+    const std::vector<std::string> recent = preferences_.recent();
+    auto* dialog =
+        new QFileDialog(this,
+                        mode == QFileDialog::Directory ? tr("Open a run or a checkpoint's folder")
+                                                       : tr("Open any file of a checkpoint"),
+                        recent.empty() ? QString() : QFile::decodeName(parent_path(recent.front()).c_str()));
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setFileMode(mode);
+    dialog->setOption(QFileDialog::ReadOnly);  // Or the dialog could delete and rename.
+    connect(dialog, &QFileDialog::fileSelected, this,
+            [this](const QString& path) { session_->open(QFile::encodeName(path).toStdString()); });
+    dialog->open();
+}
+
+void MainWindow::open_sample(const std::string& name) {
+    if (!scratch_ || !scratch_->isValid()) {
+        scratch_ = std::make_shared<QTemporaryDir>(QDir::temp().filePath("ckptscope-XXXXXX"));
+    }
+    if (!scratch_->isValid()) {
+        session_->report(Error(Error::Kind::InputOutput, {.file = QDir::tempPath().toStdString(),
+                                                          .cause = "there is no room for a scratch copy: " +
+                                                                   scratch_->errorString().toStdString()}));
+        return;
+    }
+    copying_.start(
+        tr("Copying %1").arg(shown(name)),
+        [from = samples_folder(), name, scratch = scratch_](Progress& progress) {
+            return copy_sample(from, name, QFile::encodeName(scratch->path()).toStdString(), progress);
+        },
+        [this](const std::string& path) { session_->open(path); }, session_->reporter());
+}
+
+void MainWindow::show_failure(const Error& error) {
+    Banner::Notice notice = notice_of(error);
+    notice.steps.push_back({.title = tr("Dismiss"), .action = [this] { failure_->hide(); }});
+    failure_->show_notice(notice);
+    failure_->setToolTip(plain_tooltip(shown(error.what())));
+}
+
+void MainWindow::remember(const std::string& path) {
+    if (!scratch_ || !path.starts_with(QFile::encodeName(scratch_->path()).toStdString())) {
+        preferences_.add_recent(path);
+        start_->set_recent(preferences_.recent());
+    }
+}
+
+void MainWindow::follow_session() {
+    const Place* place = session_->place();
+    const bool was_at_start = pages_->currentWidget() == start_;
+    pages_->setCurrentIndex(place != nullptr ? 1 : 0);
+    search_->setEnabled(place != nullptr);
+    for (QAction* action : save_actions_) {
+        action->setEnabled(place != nullptr);
+    }
+    if (place == nullptr) {
+        path_->set_text({});
+        setWindowTitle("ckptscope");
+        return;
+    }
+    path_->set_text(shown(session_->save() != nullptr ? session_->save()->path : place->path));
+    setWindowTitle(shown(place->title) + " – ckptscope");
+    if (was_at_start) {
+        findChild<RunsList*>()->setFocus();
+    }
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    // Accepting a move would tell the file manager to delete the original.
+    event->setDropAction(Qt::CopyAction);
+    event->setAccepted(!local_paths(*event->mimeData()).empty() && event->dropAction() == Qt::CopyAction);
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    session_->open_all(local_paths(*event->mimeData()));
+    event->setDropAction(Qt::CopyAction);
+    event->setAccepted(event->dropAction() == Qt::CopyAction);
+}
+
+void MainWindow::closeEvent(QCloseEvent* /*event*/) {
+    preferences_.save_layout(*this);
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <QFileDialog>
+#include <QLineEdit>
+#include <QMainWindow>
+#include <QTemporaryDir>
+
+#include "ui/start/start_page.h"
+#include "ui/window/preferences.h"
+#include "ui/window/save_page.h"
+
+namespace ckptscope::ui {
+
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+
+public:
+    /// `session` must outlive the window.
+    MainWindow(Session& session, Preferences preferences);
+
+    SavePage& page() const { return *page_; }
+    /// Opens a scratch copy of one of `samples()`, which lasts as long as the window.
+    void open_sample(const std::string& name);
+
+protected:
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+    void closeEvent(QCloseEvent* event) override;
+
+private:
+    QWidget* make_centre();
+    QWidget* make_search();
+    void add_file_menu(QToolBar* tools);
+    void add_edit_menu();
+    void add_view_menu();
+    void add_run_menu(QToolBar* tools);
+    void add_help_menu();
+
+    void ask_for_path(QFileDialog::FileMode mode);
+    void show_failure(const Error& error);
+    void remember(const std::string& path);
+    void follow_session();
+
+    Session* session_;
+    Preferences preferences_;
+    Banner* failure_ = new Banner;
+    QStackedWidget* pages_ = new QStackedWidget;
+    StartPage* start_ = new StartPage;
+    SavePage* page_;
+    QLineEdit* search_ = new QLineEdit;
+    Label* path_ = new Label({.tone = Tone::Muted});
+    /// What makes sense only while something is open.
+    QList<QAction*> save_actions_;
+    std::shared_ptr<QTemporaryDir> scratch_;
+    JobSlot copying_;
+};
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <QSettings>
+#include <QWidget>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ui/style/theme.h"
+
+namespace ckptscope::ui {
+
+/// What is remembered from one start to the next. Later releases must go on reading these keys.
+class Preferences {
+public:
+    /// Without settings, nothing is remembered.
+    explicit Preferences(std::unique_ptr<QSettings> settings = nullptr) : settings_(std::move(settings)) {}
+
+    Scheme scheme() const;
+    void set_scheme(Scheme scheme);
+
+    /// The newest comes first.
+    std::vector<std::string> recent() const;
+    void add_recent(const std::string& path);
+    void clear_recent();
+
+    /// The window's place, and the sizes of its named splitters.
+    void restore_layout(QWidget& window) const;
+    void save_layout(const QWidget& window);
+
+private:
+    QVariant get(const QString& key) const { return settings_ ? settings_->value(key) : QVariant(); }
+    void set(const QString& key, const QVariant& value);
+
+    std::unique_ptr<QSettings> settings_;
+};
+
+/// "light" or "dark"; anything else follows the system.
+Scheme scheme_named(const QString& name);
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,104 @@
+#include "ui/window/save_page.h"
+
+#include <QSignalBlocker>
+
+#include "ui/details/details_view.h"
+#include "ui/history/history_view.h"
+#include "ui/shards/shards_view.h"
+#include "ui/style/text.h"
+#include "ui/window/notices.h"
+
+namespace ckptscope::ui {
+
+SavePage::SavePage(Session& session) : session_(&session), variables_(new VariablesView(session)) {
+    auto* shards = new ShardsView(session);
+    views_ = {{.id = "variables", .title = tr("Variables"), .widget = variables_},
+              {.id = "shards", .title = tr("Shards"), .widget = shards},
+              {.id = "history",
+               .title = tr("History"),
+               .widget = new HistoryView(session),
+               .applies = [&session] { return session.run() != nullptr; }},
+              {.id = "details", .title = tr("Details"), .widget = new DetailsView(session)}};
+    for (const View& view : views_) {
+        tabs_->addTab(view.title);
+        pages_->addWidget(view.widget);
+    }
+    tabs_->setAccessibleName(tr("Views"));
+    tabs_->setDrawBase(false);
+    tabs_->setExpanding(false);
+    title_->setAccessibleName(tr("Open save"));
+    summary_->setAccessibleName(tr("Summary"));
+    state_->setAccessibleName(tr("Health"));
+    state_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
+    QWidget* header = strip({title_, summary_, kStretch, state_}, 14, 4);
+    header->layout()->setSpacing(px(16));
+    stack({header, banners_[0], banners_[1], strip({tabs_, kStretch}, 0, 0), rule(), pages_}, pages_, this);
+    fill_with(this, QPalette::Base);
+
+    connect(tabs_, &QTabBar::currentChanged, this,
+            [this](int index) { show_view(views_.at(static_cast<std::size_t>(index)).id); });
+    connect(shards, &ShardsView::values_wanted, this, [this] { show_view("variables"); });
+    connect(&session, &Session::health_changed, this, &SavePage::refresh);
+    connect(&session, &Session::places_changed, this, &SavePage::refresh);
+}
+
+void SavePage::show_view(const QString& id) {
+    wanted_view_ = id;
+    show_wanted_view();
+}
+
+void SavePage::refresh() {
+    show_summary();
+    show_notices();
+    show_wanted_view();
+}
+
+void SavePage::show_wanted_view() {
+    const QSignalBlocker quiet(tabs_);
+    int front = 0;
+    for (int index = 0; const View& view : views_) {
+        // Qt forgets that the tabs need laying out if it is then told what it knows already.
+        if (tabs_->isTabVisible(index) != view.applies()) {
+            tabs_->setTabVisible(index, view.applies());
+        }
+        front = view.id == wanted_view_ && view.applies() ? index : front;
+        ++index;
+    }
+    tabs_->setCurrentIndex(front);
+    pages_->setCurrentIndex(front);
+}
+
+void SavePage::show_summary() {
+    const DocumentPtr& document = session_->document();
+    QStringList facts;
+    if (document) {
+        for (const std::string& fact : document->summary) {
+            facts << shown(fact);
+        }
+        title_->set_text(shown(document->checkpoint.name));
+    } else {
+        title_->set_text(session_->save() != nullptr ? shown(session_->save()->name) : QString());
+    }
+    summary_->set_text(facts.join("  ·  "));
+
+    const Health& health = session_->health();
+    if (has_errors(health.findings)) {
+        state_->set_state(shown(tally(health.findings)), Mark::Warning, Tone::Warning);
+    } else if (document && health.is_verified) {
+        state_->set_state(
+            document->checkpoint.format.has_checksums ? tr("Checksums verified") : tr("Structure verified"),
+            Mark::Check, Tone::Muted);
+    } else {
+        state_->set_state(document ? tr("Not verified") : QString(), Mark::None, Tone::Muted);
+    }
+}
+
+void SavePage::show_notices() {
+    const std::vector<Banner::Notice> notices =
+        notices_for(*session_, [this](const QString& id) { show_view(id); });
+    for (std::size_t index = 0; Banner* banner : banners_) {
+        index < notices.size() ? banner->show_notice(notices[index++]) : banner->hide();
+    }
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <QStackedWidget>
+#include <QTabBar>
+
+#include <array>
+
+#include "ui/variables/variables_view.h"
+#include "ui/widgets/banner.h"
+
+namespace ckptscope::ui {
+
+/// The open save: its summary, what the user should know, and the views that apply to it.
+class SavePage : public QWidget {
+    Q_OBJECT
+
+public:
+    struct View {
+        /// For the command line: "shards".
+        QString id;
+        QString title;
+        QWidget* widget;
+        std::function<bool()> applies = [] { return true; };
+    };
+
+    explicit SavePage(Session& session);
+
+    const std::vector<View>& views() const { return views_; }
+    VariablesView& variables() const { return *variables_; }
+    /// A view that does not apply now comes to the front as soon as it does.
+    void show_view(const QString& id);
+
+private:
+    void refresh();
+    void show_summary();
+    void show_notices();
+    void show_wanted_view();
+
+    Session* session_;
+    Label* title_ = new Label({.type = Type::Title});
+    Label* summary_ = new Label({.type = Type::Name, .tone = Tone::Muted});
+    Label* state_ = new Label({.tone = Tone::Muted});
+    std::array<Banner*, 2> banners_ = {new Banner, new Banner};
+    QTabBar* tabs_ = new QTabBar;
+    QStackedWidget* pages_ = new QStackedWidget;
+    VariablesView* variables_;
+    std::vector<View> views_;
+    QString wanted_view_ = "variables";
+};
+
+}  // namespace ckptscope::ui
