@@ -5,17 +5,30 @@
 #include "core/base/text.h"
 
 namespace ckptscope::desktop {
+namespace {
+
+std::vector<std::string> paths_among(std::vector<std::string> arguments) {
+    const auto options_end = std::ranges::find(arguments, "--");
+    const auto unknown = std::find_if(arguments.begin(), options_end,
+                                      [](const std::string& word) { return word.starts_with('-'); });
+    if (unknown != options_end) {
+        throw CLI::ExtrasError({*unknown});
+    }
+    std::erase(arguments, "--");
+    return arguments;
+}
+
+}  // namespace
 
 std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     Options options;
     CLI::App app("Browse machine-learning checkpoints, without the framework.", "ckptscope");
     app.set_version_flag("--version", "ckptscope " CKPTSCOPE_VERSION);
-    app.add_option("PATH", "Run folders, prefixes, or any one file of a checkpoint")
-        ->expected(0, CLI::detail::expected_max_vector_size)
-        ->each([&options](const std::string& path) { options.paths.push_back(path); });
+    // CLI11 would take a positional `[a,b]` for a list, so paths are left over for us.
+    app.allow_extras();
+    app.footer("Each other argument is a PATH: a run folder, a prefix, or any one file of a checkpoint.");
     app.add_option("--sample", options.sample, "Open a scratch copy of a bundled run")
-        ->check(CLI::IsMember({"click-model", "review-model"}))
-        ->excludes("PATH");
+        ->check(CLI::IsMember({"click-model", "review-model"}));
     app.add_option("--view", options.view, "The view to start in")
         ->check(CLI::IsMember({"variables", "shards", "history", "details"}));
     app.add_option("--select", options.select, "The variable to select")->type_name("NAME");
@@ -37,6 +50,10 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
         });
     try {
         app.parse(argc, argv);
+        options.paths = paths_among(app.remaining());
+        if (!options.sample.empty() && !options.paths.empty()) {
+            throw CLI::ExcludesError("--sample", "PATH");
+        }
     } catch (const CLI::Success& answer) {
         return app.exit(answer);
     } catch (const CLI::ParseError& mistake) {

@@ -63,7 +63,9 @@ def place(op: Any) -> str:
     """Deal a table's parts over the devices. An unpartitioned table lands whole on one."""
     if "/part_" in op.name:
         return f"/cpu:{int(op.name.split('/part_')[1].split('/')[0]) % DEVICES}"
-    return {"query": "/cpu:2", "title_encoder": "/cpu:1", "ranker": "/cpu:3"}.get(op.name.split("/")[0], "/cpu:0")
+    return {"query": "/cpu:2", "title_encoder": "/cpu:1", "ranker": "/cpu:3"}.get(
+        op.name.split("/")[0], "/cpu:0"
+    )
 
 
 def embed(scope: str, ids: Any, rows: int, parts: int) -> Any:
@@ -78,7 +80,9 @@ def embed(scope: str, ids: Any, rows: int, parts: int) -> Any:
 
 def dense(scope: str, inputs: Any, width: int, trainable: bool = True) -> Any:
     kernel = tf1.get_variable(f"{scope}/kernel", [inputs.shape[-1], width], trainable=trainable)
-    bias = tf1.get_variable(f"{scope}/bias", [width], initializer=tf1.zeros_initializer(), trainable=trainable)
+    bias = tf1.get_variable(
+        f"{scope}/bias", [width], initializer=tf1.zeros_initializer(), trainable=trainable
+    )
     return inputs @ kernel + bias
 
 
@@ -91,7 +95,9 @@ def build(inputs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     words = tf.reduce_mean(tf.gather(tokens, inputs["title"]), axis=1)
     title = dense("title_encoder/projection", words, WIDTH, trainable=False)
 
-    user = user_row + dense("user/tower/dense_1", tf.nn.relu(dense("user/tower/dense_0", user_row, 16)), WIDTH)
+    user = user_row + dense(
+        "user/tower/dense_1", tf.nn.relu(dense("user/tower/dense_0", user_row, 16)), WIDTH
+    )
     item = item_row + dense("item/tower/dense_0", tf.concat([item_row, title], axis=1), WIDTH)
     hidden = tf.concat([user * item, query * item, user, item], axis=1)
     for layer, width in enumerate((32, 16)):

@@ -98,7 +98,9 @@ class Trainer:
     def save(self, name: str, finish: bool = True) -> None:
         cost, error = self.model.step(*self.test_set, rate=0)
         samples = len(self.test_set[1])
-        self.log("Tester.cpp:115", f" Test samples={samples} cost={cost:g} Eval: classification_error={error:g} ")
+        self.log(
+            "Tester.cpp:115", f" Test samples={samples} cost={cost:g} Eval: classification_error={error:g} "
+        )
         self.log("GradientMachine.cpp:63", f"Saving parameters to ./{self.folder.name}/{name}")
         save = self.folder / name
         save.mkdir()

@@ -16,6 +16,18 @@ struct Browsed {
     DocumentPtr document;
 };
 
+Opening browse_either(const Workspace& workspace, const std::string& path, const std::string& fallback,
+                      Progress& progress) {
+    try {
+        return workspace.browse(path, progress);
+    } catch (const Error& error) {
+        if (error.kind() != Error::Kind::NotFound || fallback.empty()) {
+            throw;
+        }
+        return workspace.browse(fallback, progress);
+    }
+}
+
 Health health_from(const Checkpoint& checkpoint, Findings findings) {
     Health health{.damaged_variables = damaged_variables(checkpoint, findings)};
     health.findings = std::move(findings);
@@ -28,8 +40,15 @@ void Session::open(const std::string& path) {
     open_all({path});
 }
 
-void Session::open_all(std::vector<std::string> paths) {
-    queued_ = std::move(paths);
+void Session::open_all(const std::vector<std::string>& paths) {
+    std::vector<Request> requests;
+    std::ranges::transform(paths, std::back_inserter(requests),
+                           [](const std::string& path) { return Request{.path = path}; });
+    open_in_turn(std::move(requests));
+}
+
+void Session::open_in_turn(std::vector<Request> requests) {
+    queued_ = std::move(requests);
     Q_EMIT opening();
     open_next_queued();
 }
@@ -38,12 +57,12 @@ void Session::open_next_queued() {
     if (queued_.empty()) {
         return;
     }
-    const std::string path = queued_.front();
+    const Request request = queued_.front();
     queued_.erase(queued_.begin());
     opening_.start(
-        tr("Opening %1").arg(shown(base_name(path))),
-        [workspace = workspace_, path](Progress& progress) {
-            Browsed browsed{.opening = workspace.browse(path, progress)};
+        tr("Opening %1").arg(shown(base_name(request.path))),
+        [workspace = workspace_, request](Progress& progress) {
+            Browsed browsed{.opening = browse_either(workspace, request.path, request.fallback, progress)};
             if (browsed.opening.checkpoint) {
                 browsed.document = std::make_shared<const Document>(*std::move(browsed.opening.checkpoint));
             }
@@ -141,7 +160,7 @@ void Session::step_through_saves(int distance) {
 
 void Session::reload() {
     if (place_ != nullptr) {
-        open(save() != nullptr && document_ ? save()->path : place_->path);
+        open_in_turn({{.path = save() != nullptr ? save()->path : place_->path, .fallback = place_->path}});
     }
 }
 
@@ -169,6 +188,10 @@ void Session::present(Place* place, std::string save, DocumentPtr document, std:
     Q_EMIT document_changed();
     Q_EMIT health_changed();
     Q_EMIT selection_changed();
+    // A save that is listed as damaged must not look sound when it is opened.
+    if (this->save() != nullptr && this->save()->damage && !has_errors(health_.findings)) {
+        verify();
+    }
 }
 
 void Session::choose_selection() {
@@ -205,17 +228,18 @@ void Session::verify() {
             health.is_verified = true;
             return health;
         },
-        [this](Health health) {
-            health_ = std::move(health);
-            const auto error = std::ranges::find_if(health_.findings, &Finding::is_error);
-            if (error != health_.findings.end() && place_->run && save() != nullptr &&
-                save()->state == SaveState::Complete) {
-                std::ranges::find(place_->run->saves, save_, &Save::name)->damage = *error;
-                Q_EMIT places_changed();
-            }
-            Q_EMIT health_changed();
-        },
-        reporter());
+        [this](Health health) { take_verdict(std::move(health)); }, reporter());
+}
+
+void Session::take_verdict(Health health) {
+    health_ = std::move(health);
+    if (save() != nullptr && save()->state == SaveState::Complete) {
+        const auto error = std::ranges::find_if(health_.findings, &Finding::is_error);
+        std::ranges::find(place_->run->saves, save_, &Save::name)->damage =
+            error != health_.findings.end() ? std::optional(*error) : std::nullopt;
+        Q_EMIT places_changed();
+    }
+    Q_EMIT health_changed();
 }
 
 const std::vector<Series>& Session::logged() const {

@@ -37,7 +37,7 @@ public:
     /// Opens whatever `path` leads to, and adds its run to the list or refreshes it there.
     void open(const std::string& path);
     /// Opens several, one after the other. The last one is shown.
-    void open_all(std::vector<std::string> paths);
+    void open_all(const std::vector<std::string>& paths);
     /// Shows a save of a listed run; with no name, whatever the place itself stands for.
     void show(const Place& place, const std::string& save = {});
     /// Shows the save this many places later in the run, if there is one.
@@ -87,6 +87,14 @@ Q_SIGNALS:
     void failed(const ckptscope::Error& error);
 
 private:
+    struct Request {
+        std::string path;
+        /// What to open if `path` is gone.
+        std::string fallback;
+    };
+
+    void open_in_turn(std::vector<Request> requests);
+    void take_verdict(Health health);
     Place& enter(const std::string& path, std::string title, std::optional<Run> run);
     void present(Place* place, std::string save, DocumentPtr document, std::optional<Error> failure);
     void choose_selection();
@@ -96,7 +104,7 @@ private:
     Jobs jobs_;
     Workspace workspace_;
     std::vector<std::unique_ptr<Place>> places_;
-    std::vector<std::string> queued_;
+    std::vector<Request> queued_;
     Place* place_ = nullptr;
     std::string save_;
     /// The save that is on its way, from which further steps count.

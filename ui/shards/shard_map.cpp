@@ -82,10 +82,14 @@ void ShardMap::fit_scroll_bar() {
     scroll_->setVisible(scroll_->maximum() > 0);
 }
 
+void ShardMap::scroll_to(std::size_t shard) {
+    const int top = pitch() * static_cast<int>(shard);
+    scroll_->setValue(std::min(top, std::max(scroll_->value(), top + pitch() - field().height())));
+}
+
 void ShardMap::mark(const Spot& spot) {
     marked_ = spot;
-    const int top = pitch() * static_cast<int>(spot.shard);
-    scroll_->setValue(std::min(top, std::max(scroll_->value(), top + pitch() - field().height())));
+    scroll_to(spot.shard);
     if (spot.placement) {
         const Extent& extent = document().layout.shards[spot.shard].placements[*spot.placement].extent;
         zoom_.reveal(std::clamp(zoom_.view().low, static_cast<double>(extent.offset),
@@ -171,6 +175,9 @@ void ShardMap::click(const QPoint& at) {
 
 void ShardMap::resizeEvent(QResizeEvent* /*event*/) {
     fit_scroll_bar();
+    if (empty_note().isEmpty()) {
+        scroll_to(marked_.shard);
+    }
 }
 
 void ShardMap::wheelEvent(QWheelEvent* event) {

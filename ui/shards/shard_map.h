@@ -45,6 +45,7 @@ private:
     void take_document();
     void take_health();
     void fit_scroll_bar();
+    void scroll_to(std::size_t shard);
 
     /// The room for the bars.
     QRect field() const;

@@ -18,6 +18,11 @@ inline QString shown(std::uint64_t number) {
     return shown(grouped(number));
 }
 
+/// A number's text, with NaN and Inf spelt as everywhere in the window.
+inline QString shown_number(std::string_view text) {
+    return shown(text).replace("nan", "NaN").replace("inf", "Inf");
+}
+
 /// Qt reads a tooltip as markup if it looks like any, so this escapes it all.
 inline QString plain_tooltip(const QString& text) {
     return text.isEmpty() ? text : "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";

@@ -19,12 +19,12 @@ GridCells::Value value_of(const Values& values, std::size_t index) {
         return {.text = text, .exact = text};
     }
     const double number = values.number(index);
-    GridCells::Value value{.text = shown(values.rounded_text(index, 4)), .exact = shown(values.text(index))};
+    GridCells::Value value{.text = shown_number(values.rounded_text(index, 4)),
+                           .exact = shown_number(values.text(index))};
     if (kind_of(values.dtype()) == DTypeKind::Float && std::abs(number) >= 0.001 && std::abs(number) < 1000) {
         value.text =
             QString::number(number, 'f', std::abs(number) < 100 ? 4 : 3);  // So that the points line up.
     }
-    value.text.replace("nan", "NaN").replace("inf", "Inf");
     if (!std::isfinite(number) || number == 0) {
         value.tone = number == 0 ? Tone::Faint : Tone::NotFinite;
     }

@@ -10,7 +10,6 @@
 #include "ui/plots/legend.h"
 #include "ui/style/text.h"
 #include "ui/variables/detail_pane.h"
-#include "ui/variables/grid_cells.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -27,7 +26,7 @@ VariablesModel::Scalars read_scalars_of(const Document& document, Progress& prog
         try {
             const Values value = read_box(variable, Box::whole(variable.shape), context);
             const std::optional<std::uint64_t> whole = parse_number<std::uint64_t>(value.text(0));
-            scalars[index] = {.text = whole ? shown(*whole) : number_text(value, 0, 4),
+            scalars[index] = {.text = whole ? shown(*whole) : shown_number(value.rounded_text(0, 4)),
                               .tone = std::isfinite(value.number(0)) ? Tone::Plain : Tone::NotFinite,
                               .exact = shown(value.text(0))};
         } catch (const Error& error) {

@@ -32,7 +32,11 @@ StateFile read_state_file(const FilePtr& file) {
     if (const std::optional<std::string> mistake = parse_text(decoded.text, UnknownFields::Refuse, message)) {
         state.rejection = "it does not parse (" + *mistake + ")";
         // What parses before a mistake, or around an unknown field, still tells us which saves there were.
-        std::ignore = parse_text(decoded.text, UnknownFields::Skip, message);
+        // A last line that was cut off names no save.
+        if (parse_text(decoded.text, UnknownFields::Skip, message)) {
+            decoded.text.resize(decoded.text.rfind('\n') + 1);
+            std::ignore = parse_text(decoded.text, UnknownFields::Skip, message);
+        }
     } else if (decoded.had_byte_order_mark) {
         state.rejection = "it starts with a byte-order mark";
     } else if (message.model_checkpoint_path().empty()) {

@@ -1,0 +1,36 @@
+find_package(GTest REQUIRED)
+find_package(Threads REQUIRED)
+find_package(leveldb REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+find_library(RAPIDCHECK rapidcheck REQUIRED)
+include(GoogleTest)
+
+# Tests spend their time compiling, not running.
+add_compile_options(-O0)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(ckptscope_test_support STATIC ${support})
+target_compile_definitions(ckptscope_test_support PRIVATE CKPTSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(ckptscope_test_support
+    PUBLIC ckptscope_core ckptscope_protos GTest::gmock PRIVATE leveldb::leveldb)
+
+file(GLOB_RECURSE core_tests CONFIGURE_DEPENDS core/*.cpp app/*.cpp)
+add_executable(ckptscope-tests ${core_tests} layering_test.cpp)
+target_precompile_headers(ckptscope-tests PRIVATE <gmock/gmock.h> <fmt/format.h> <filesystem> <stop_token>)
+target_link_libraries(ckptscope-tests PRIVATE
+    ckptscope_test_support ckptscope_commands GTest::gmock_main nlohmann_json::nlohmann_json PkgConfig::isal
+    ${RAPIDCHECK})
+gtest_discover_tests(ckptscope-tests DISCOVERY_MODE PRE_TEST)
+
+if(CKPTSCOPE_DESKTOP)
+    find_package(Qt6 REQUIRED COMPONENTS Test)
+    file(GLOB ui_tests CONFIGURE_DEPENDS ui/*.cpp)
+    add_executable(ckptscope-ui-tests ${ui_tests})
+    target_precompile_headers(ckptscope-ui-tests PRIVATE <gmock/gmock.h> <QtWidgets> <QTest> <fmt/format.h>)
+    target_link_libraries(ckptscope-ui-tests PRIVATE ckptscope_test_support ckptscope_ui Qt6::Test)
+    add_dependencies(ckptscope-ui-tests ckptscope)
+    gtest_discover_tests(ckptscope-ui-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endif()

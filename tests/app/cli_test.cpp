@@ -1,0 +1,143 @@
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include "app/cli/command_line.h"
+#include "tests/support/builders.h"
+
+namespace ckptscope::test {
+namespace {
+
+using testing::AllOf;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::Not;
+using testing::SizeIs;
+using testing::StartsWith;
+
+using nlohmann::json;
+
+struct Answer {
+    int status = 0;
+    std::string out;
+    std::string err;
+
+    json parsed() const { return json::parse(out); }
+};
+
+Answer cli(std::vector<std::string> arguments) {
+    Answer answer;
+    const cli::Console console{.out = [&answer](std::string_view text) { answer.out += text; },
+                               .err = [&answer](std::string_view text) { answer.err += text; }};
+    Progress progress;
+    answer.status = static_cast<int>(cli::run(std::move(arguments), console, progress));
+    return answer;
+}
+
+TEST(Ls, ListsMatchesAsJson) {
+    const Answer answer =
+        cli({"ls", fixture("saver_run"), "--json", "--match", "user/*", "--exclude", "*/Adagrad"});
+    EXPECT_EQ(answer.status, 0);
+    EXPECT_EQ(answer.parsed()["format"], "tf-v2");
+    EXPECT_EQ(
+        answer.parsed()["variables"],
+        R"([{"name": "user/table", "dtype": "float32", "shape": [10, 4], "bytes": 160, "slices": 2}])"_json);
+}
+
+TEST(Ls, AMatchOfNothingSuggestsNames) {
+    const Answer answer = cli({"ls", fixture("saver_run"), "--json", "--match", "user/tabel"});
+    EXPECT_EQ(answer.status, 2);
+    EXPECT_EQ(answer.out, "");
+    EXPECT_THAT(answer.err, HasSubstr("user/table"));
+}
+
+TEST(Ls, NamesStayTextInTheTerminalAndInJson) {
+    Bundle bundle;
+    bundle.add("\x1b[2J\"\xff", {}, packed<float>({1}));
+    const Scratch folder;
+    const std::string prefix = bundle.write(folder, "m");
+    EXPECT_THAT(cli({"ls", prefix}).out, AllOf(HasSubstr(R"(\x1b[2J"\xff)"), Not(HasSubstr("\x1b"))));
+    EXPECT_EQ(cli({"ls", prefix, "--json"}).parsed()["variables"][0]["name"], "\x1b[2J\"\\xff");
+}
+
+TEST(Dump, GivesASliceAcrossPiecesInEveryForm) {
+    const auto dump = [](std::vector<std::string> form) {
+        form.insert(form.begin(), {"dump", fixture("v2_tiled/model"), "float32", "--slice", "2:4,2:4"});
+        return cli(form);
+    };
+    const std::string bytes = packed<float>({26, 27, 38, 39});
+    EXPECT_EQ(dump({"--raw"}).out, bytes);
+    EXPECT_EQ(dump({"--csv", "-"}).out, "26,27\n38,39\n");
+    EXPECT_EQ(dump({"--json"}).parsed()["values"], "[[26, 27], [38, 39]]"_json);
+    EXPECT_THAT(dump({}).out, HasSubstr("3  38  39"));
+    const Scratch folder;
+    EXPECT_EQ(dump({"--npy", folder / "v.npy"}).status, 0);
+    EXPECT_THAT(read_file(folder / "v.npy"), AllOf(StartsWith("\x93NUMPY"), HasSubstr("'descr': '<f4'"),
+                                                   HasSubstr("(2, 2)"), SizeIs(128 + 16), EndsWith(bytes)));
+}
+
+TEST(Dump, KeepsIntegersExactAndGivesNullForNaN) {
+    const auto first_row = [](const char* name) {
+        return cli({"dump", fixture("v2_dtypes/model"), name, "--slice", "0", "--json"})
+            .parsed()["values"]
+            .dump();
+    };
+    EXPECT_EQ(first_row("int64"), "[-9223372036854775808,9223372036854775807,0]");
+    EXPECT_EQ(first_row("uint64"), "[0,18446744073709551615,0]");
+    EXPECT_THAT(first_row("bfloat16"), AllOf(StartsWith("[1.5,"), EndsWith(",null]")));
+}
+
+TEST(Dump, ViewsAFlatParameterUnderAShape) {
+    const Scratch folder;
+    write_pass(folder, "pass-00000");
+    EXPECT_EQ(cli({"dump", folder.root(), "w", "--shape", "2x3", "--csv", "-"}).out, "0,1,2\n3,4,5\n");
+    EXPECT_EQ(cli({"dump", folder.root(), "w", "--shape", "2x4"}).status, 2);
+}
+
+TEST(Shards, GivesEachPiecesPlace) {
+    Bundle bundle(2);
+    bundle.add("a", {1}, packed(counting(1)));
+    bundle.add("b", {1, 2}, packed(counting(2)));
+    const Scratch folder;
+    const json answer = cli({"shards", bundle.write(folder, "m"), "--json"}).parsed();
+    EXPECT_EQ(answer["imbalance"], 2);
+    EXPECT_EQ(answer["shards"][0]["pieces"][1],
+              R"({"variable": "b", "start": [0, 0], "shape": [1, 2], "offset": 4, "bytes": 8})"_json);
+    EXPECT_EQ(answer["shards"][1]["present"], true);
+}
+
+TEST(History, ListsSavesOldestFirst) {
+    const json answer = cli({"history", fixture("saver_run/model.ckpt-10"), "--json"}).parsed();
+    EXPECT_EQ(answer["checkpoints"][0]["step"], 10);
+    EXPECT_EQ(answer["checkpoints"][2]["state"], "complete");
+    EXPECT_EQ(answer["resume"], "model.ckpt-20");
+    EXPECT_THAT(cli({"history", fixture("saver_run")}).out,
+                HasSubstr("TensorFlow resumes from model.ckpt-20."));
+}
+
+TEST(ExitStatus, OnlyVerifyAnswersNoToDamage) {
+    const Scratch copy(fixture("saver_run"));
+    const std::string save = copy / "model.ckpt-20";
+    EXPECT_EQ(cli({"verify", save}).status, 0);
+    copy.truncate("model.ckpt-20.data-00001-of-00002", 4);
+    for (const std::string command : {"ls", "shards", "history", "verify"}) {
+        const Answer answer = cli({command, save, "--json"});
+        EXPECT_EQ(answer.status, command == "verify" ? 1 : 0) << command;
+        EXPECT_EQ(answer.parsed()["findings"][0]["file"], "model.ckpt-20.data-00001-of-00002") << command;
+    }
+    EXPECT_EQ(cli({"dump", save, "user/table", "--raw"}).status, 2);
+}
+
+TEST(ExitStatus, AJobThatCannotBeDoneGivesOneLineOnStandardError) {
+    const Scratch folder;
+    for (const std::vector<std::string>& arguments :
+         {std::vector<std::string>{"ls", folder.root(), "--json"}, {"ls"}, {"frobnicate"}}) {
+        const Answer answer = cli(arguments);
+        EXPECT_EQ(answer.status, 2);
+        EXPECT_EQ(answer.out, "");
+        EXPECT_EQ(std::ranges::count(answer.err, '\n'), 1) << answer.err;
+    }
+    EXPECT_THAT(cli({"--help"}).out, HasSubstr("verify"));
+}
+
+}  // namespace
+}  // namespace ckptscope::test

@@ -1,0 +1,32 @@
+#include <gmock/gmock.h>
+
+#include "core/export/json_writer.h"
+#include "core/export/value_export.h"
+
+namespace ckptscope::test {
+namespace {
+
+using testing::AnyOf;
+
+TEST(Csv, NoCellIsAFormula) {
+    EXPECT_EQ(csv_text("=cmd()"), "'=cmd()");
+    EXPECT_EQ(csv_text("@a,\"b\""), R"("'@a,""b""")");
+    EXPECT_EQ(csv_text("-1.5"), "-1.5");
+}
+
+TEST(JsonWriter, WritesValidJsonWhateverItIsGiven) {
+    std::string text;
+    JsonWriter json([&text](std::string_view part) { text += part; });
+    json.begin_object();
+    json.field("a\n", std::vector{0.5, HUGE_VAL});
+    json.field("none", std::optional<int>());
+    json.end_object();
+    std::erase(text, ' ');
+    EXPECT_THAT(text, AnyOf(R"({"a\n":[0.5,null],"none":null})"
+                            "\n",
+                            R"({"a\u000a":[0.5,null],"none":null})"
+                            "\n"));
+}
+
+}  // namespace
+}  // namespace ckptscope::test

@@ -1,0 +1,152 @@
+#include "core/workspace/workspace.h"
+
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <filesystem>
+
+#include "core/io/local_storage.h"
+#include "tests/support/builders.h"
+#include "tests/support/reading.h"
+
+namespace ckptscope::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::SizeIs;
+using testing::StartsWith;
+
+/// The local disk, with a count of the bytes that are read.
+class CountingStorage final : public Storage {
+public:
+    std::optional<Entry> status(const std::string& path) const override { return disk_.status(path); }
+    std::shared_ptr<const Listing> list(const std::string& folder) const override {
+        return disk_.list(folder);
+    }
+    std::string canonical(const std::string& folder) const override { return disk_.canonical(folder); }
+    FilePtr file(const std::string& path) const override {
+        return std::make_shared<Counted>(disk_.file(path), &bytes_);
+    }
+
+    std::uint64_t bytes_read() const { return bytes_; }
+
+private:
+    struct Reader final : FileReader {
+        void read(std::uint64_t offset, MutableBytes out) override {
+            *count += out.size();
+            inner->read(offset, out);
+        }
+
+        std::unique_ptr<FileReader> inner;
+        std::atomic<std::uint64_t>* count = nullptr;
+    };
+
+    struct Counted final : File {
+        Counted(FilePtr file, std::atomic<std::uint64_t>* total)
+            : File(file->path(), file->size()), inner(std::move(file)), count(total) {}
+
+        const Problem* fault() const override { return inner->fault(); }
+        std::unique_ptr<FileReader> open() const override {
+            auto reader = std::make_unique<Reader>();
+            reader->inner = inner->open();
+            reader->count = count;
+            return reader;
+        }
+
+        FilePtr inner;
+        std::atomic<std::uint64_t>* count;
+    };
+
+    LocalStorage disk_;
+    mutable std::atomic<std::uint64_t> bytes_ = 0;
+};
+
+TEST(Workspace, OpeningReadsNoBulkValues) {
+    const std::vector<float> table(1'000'000);
+    const Scratch bundles;
+    Bundle bundle;
+    bundle.add("table", {table.size()}, packed(table));
+    bundle.write(bundles, "model.ckpt-1");
+    const Scratch passes;
+    write_pass(passes, "pass-00000");
+    passes.write("pass-00000/table", parameter_file(table));
+
+    for (const std::string& folder : {bundles.root(), passes.root()}) {
+        const auto storage = std::make_shared<CountingStorage>();
+        const Workspace workspace(Registry::built_in(), storage);
+        Progress progress;
+        Opening opening = workspace.browse(folder, progress);
+        workspace.inspect_saves(opening.run.value(), progress);
+        EXPECT_LT(storage->bytes_read(), 4096);
+        raw_bytes(variable(opening.checkpoint.value(), "table"));
+        EXPECT_GE(storage->bytes_read(), 4 * table.size());
+    }
+}
+
+TEST(Workspace, SaysWhatAPathIsIfItIsNoCheckpoint) {
+    const Scratch folder;
+    std::filesystem::create_directory(folder / "empty");
+    write_pass(folder, "outer/output/pass-00000");
+    const std::vector<std::pair<std::string, std::string>> cases = {
+        {folder.write("a/model.ckpt.index", "version https://git-lfs.github.com/spec/v1\n"),
+         "Git LFS pointer"},
+        {folder.write("b/model.ckpt", "\n<!DOCTYPE html><html>Sign in</html>"), "HTML page"},
+        {folder / "b", "HTML page"},
+        {folder.write("c/model.ckpt", ""), "the file is empty"},
+        {folder.write("d/notes", "hello\n"), "a text file"},
+        {folder.write("e/blob", "\x01\x02\x03\xfe"), "unknown kind of file"},
+        {folder.write("f/model.pt", "PK\x03\x04\x01"), "zip archive"},
+        {folder.write("g/model.data-00000-of-00001", "values"), "the index is missing"},
+        {folder / "empty", "the folder is empty"},
+        {folder / "outer", "There are some in output."},
+        {folder / "outer/output/pass-0000", "Did you mean pass-00000?"},
+    };
+    for (const auto& each : cases) {
+        EXPECT_THAT(error_of([&] { open(each.first); }),
+                    AllOf(StartsWith(folder.root()), HasSubstr(each.second)));
+    }
+}
+
+TEST(Workspace, BrowsingASaveFindsItsRun) {
+    Progress progress;
+    const Opening opening = Workspace().browse(fixture("saver_run/model.ckpt-15.index"), progress);
+    EXPECT_EQ(opening.save, "model.ckpt-15");
+    EXPECT_THAT(opening.run.value().saves, SizeIs(3));
+    EXPECT_FALSE(Workspace().browse(fixture("saved_model/export/saved_model.pb"), progress).run);
+}
+
+TEST(Workspace, ASaveThatDoesNotOpenStillShowsItsNeighbours) {
+    const Scratch copy(fixture("saver_run"));
+    copy.truncate("model.ckpt-15.index", 10);
+    Progress progress;
+    const Opening opening = Workspace().browse(copy / "model.ckpt-15", progress);
+    EXPECT_THAT(opening.failure.value().what(), HasSubstr("model.ckpt-15.index"));
+    EXPECT_THAT(opening.run.value().saves, SizeIs(3));
+}
+
+TEST(Workspace, APathIsNeverAPattern) {
+    const Scratch folder;
+    Bundle bundle;
+    bundle.add("w", {}, packed<float>({1}));
+    bundle.write(folder, "[a]* \xff/m-1");
+    EXPECT_EQ(open(folder / "[a]* \xff/").name, "m-1");
+    EXPECT_THROW(open(folder / "[a]* \xff/m-?"), Error);
+}
+
+TEST(Samples, AreWholeAndSmall) {
+    std::uint64_t bytes = 0;
+    for (const auto& entry :
+         std::filesystem::recursive_directory_iterator(source_path("resources/samples"))) {
+        bytes += entry.is_regular_file() ? entry.file_size() : 0;
+    }
+    EXPECT_LT(bytes, 3'000'000);
+    for (const char* name : {"resources/samples/click-model", "resources/samples/review-model"}) {
+        for (const Save& save : list_run(source_path(name)).saves) {
+            EXPECT_EQ(verified(open(save.path)).empty(), save.state == SaveState::Complete) << save.path;
+        }
+    }
+}
+
+}  // namespace
+}  // namespace ckptscope::test

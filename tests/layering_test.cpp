@@ -1,0 +1,75 @@
+#include <gmock/gmock.h>
+
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "core/base/text.h"
+#include "tests/support/scratch.h"
+
+namespace ckptscope::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Include {
+    std::string file;
+    std::string header;
+};
+
+std::vector<Include> includes_in(const std::string& folder) {
+    constexpr std::string_view kDirective = "#include ";
+    std::vector<Include> includes;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(source_path(folder))) {
+        const std::string text = entry.is_regular_file() ? read_file(entry.path()) : "";
+        for (const std::string_view line : split(text, '\n')) {
+            if (line.starts_with(kDirective)) {
+                includes.push_back(
+                    {fs::relative(entry.path(), source_path("")),
+                     std::string(line.substr(kDirective.size() + 1, line.size() - kDirective.size() - 2))});
+            }
+        }
+    }
+    EXPECT_FALSE(includes.empty()) << folder;
+    return includes;
+}
+
+TEST(Layering, IncludesPointOneWay) {
+    const std::map<std::string_view, int> heights = {{"base", 0},   {"io", 1},       {"codec", 2},
+                                                     {"model", 3},  {"formats", 4},  {"analysis", 5},
+                                                     {"export", 5}, {"workspace", 6}};
+    for (const auto& [file, header] : includes_in("core")) {
+        EXPECT_FALSE(header.starts_with("ui/") || header.starts_with("app/")) << file << ": " << header;
+        if (header.starts_with("core/")) {
+            const std::string_view from = split(file, '/').at(1);
+            const std::string_view to = split(header, '/').at(1);
+            EXPECT_TRUE(from == to || heights.at(to) < heights.at(from)) << file << ": " << header;
+        }
+    }
+    for (const auto& [file, header] : includes_in("ui")) {
+        EXPECT_FALSE(header.starts_with("app/")) << file << ": " << header;
+    }
+}
+
+TEST(Layering, OnlyTheInterfacesOfFormatsAreKnownOutside) {
+    const std::set<std::string> interfaces = {"core/formats/format.h", "core/formats/run_layout.h",
+                                              "core/formats/registry.h"};
+    for (const char* folder : {"core", "ui", "app"}) {
+        for (const auto& [file, header] : includes_in(folder)) {
+            if (header.starts_with("core/formats/") && !file.starts_with("core/formats/")) {
+                EXPECT_TRUE(interfaces.contains(header)) << file << ": " << header;
+            }
+        }
+    }
+}
+
+TEST(Layering, CoreAndCommandLineKnowNothingOfQt) {
+    for (const char* folder : {"core", "app/cli"}) {
+        for (const auto& [file, header] : includes_in(folder)) {
+            EXPECT_FALSE(header.starts_with('Q') || header.starts_with("ui/")) << file << ": " << header;
+        }
+    }
+}
+
+}  // namespace
+}  // namespace ckptscope::test

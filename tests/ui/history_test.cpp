@@ -1,0 +1,71 @@
+#include <gmock/gmock.h>
+
+#include "tests/support/builders.h"
+#include "tests/ui/window_fixture.h"
+#include "ui/history/timeline.h"
+
+namespace ckptscope::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::StartsWith;
+
+class History : public WindowTest {
+protected:
+    ui::Timeline& timeline() { return find<ui::Timeline>("Timeline"); }
+};
+
+TEST_F(History, ALossThatTurnedNaNIsABannerThatLeadsToTheSaveBefore) {
+    open(fixture("manager_run"));
+    EXPECT_THAT(
+        banners(),
+        StartsWith("The logged train/loss is NaN from step 300 on. The last save before that is ckpt-2"));
+    press("Show the history");
+    EXPECT_THAT(rows("Saves", 3),
+                ElementsAre("ckpt-1 | 100 | 0.5", "ckpt-2 | 200 | 0.25", "ckpt-3 | 300 | NaN"));
+    press("Open 2");
+    EXPECT_EQ(label("Open save"), "ckpt-2");
+}
+
+TEST_F(History, SavesOpenFromTheAxisTheKeysAndTheTable) {
+    open(fixture("saver_run"));
+    go_to_tab("History");
+    click(timeline(), timeline().point_of(0));
+    EXPECT_EQ(label("Open save"), "model.ckpt-10");
+    key(Qt::Key_Right);
+    EXPECT_EQ(label("Open save"), "model.ckpt-15");
+    click_row("Saves", "model.ckpt-20");
+    EXPECT_EQ(label("Open save"), "model.ckpt-20");
+    EXPECT_EQ(timeline().describe(timeline().point_of(0) - QPoint(0, 50)).toStdString(),
+              "loss 0.1\nat step 10");
+}
+
+TEST_F(History, PassesStandInTrainingOrderWithTheirState) {
+    const Scratch folder;
+    for (const char* name : {"pass-00000", "pass-00001", "pass-00001-001", "pass-00002"}) {
+        write_pass(folder, name);
+    }
+    folder.remove("pass-00002/done");
+    open(folder.root());
+    go_to_tab("History");
+    EXPECT_THAT(rows("Saves", 6), ElementsAre(StartsWith("pass-00000 |"), StartsWith("pass-00001-001 |"),
+                                              StartsWith("pass-00001 |"), EndsWith("incomplete")));
+    EXPECT_NEAR(timeline().point_of(1).x(), (timeline().point_of(0).x() + timeline().point_of(2).x()) / 2.0,
+                1);
+}
+
+TEST_F(History, AnotherMetricCanBeChosenAndLastsFromSaveToSave) {
+    open(sample("click-model"));
+    go_to_tab("History");
+    auto& metric = find<QComboBox>("Metric");
+    EXPECT_EQ(metric.currentText(), "loss");
+    metric.setFocus();
+    key(Qt::Key_Up);
+    press("Log");
+    click_row("Runs", "3000");
+    EXPECT_THAT(timeline().describe({300, 60}).toStdString(), StartsWith("accuracy 0."));
+}
+
+}  // namespace
+}  // namespace ckptscope::test

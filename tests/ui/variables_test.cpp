@@ -1,0 +1,144 @@
+#include <gmock/gmock.h>
+
+#include <QClipboard>
+#include <QHeaderView>
+#include <QSpinBox>
+
+#include "tests/support/builders.h"
+#include "tests/ui/window_fixture.h"
+#include "ui/variables/value_grid.h"
+#include "ui/widgets/fact_list.h"
+
+namespace ckptscope::test {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Variables : public WindowTest {
+protected:
+    ui::ValueGrid& grid() { return find<ui::ValueGrid>("Values"); }
+    std::string cell(std::uint64_t row, std::uint64_t column) {
+        const ui::GridCells::Value* value = grid().value_at({row, column});
+        return value != nullptr ? value->text.toStdString() : "not read";
+    }
+    void search(const QString& text) {
+        key(Qt::Key_F, Qt::ControlModifier);
+        type(text);
+    }
+    static std::string clipboard() { return QApplication::clipboard()->text().toStdString(); }
+};
+
+TEST_F(Variables, SlotsFoldUnderTheirVariableAndTheFlatListSorts) {
+    open(fixture("saver_run"));
+    EXPECT_THAT(rows("Variables", 4),
+                ElementsAre("user/table | float32 | 10 × 4 | 160 B", "head/bias | float32 | 4 | 16 B",
+                            "global_step | int64 | scalar | 8 B"));
+    click_row("Variables", "user/table");
+    key(Qt::Key_Right);
+    key(Qt::Key_Down);
+    EXPECT_EQ(selected(), "user/table/Adagrad");
+    press("Flat");
+    click(*find<QTreeView>("Variables").header()->viewport(), {40, 10});
+    EXPECT_THAT(rows("Variables"), ElementsAre("global_step", "head/bias", "head/bias/Adagrad", "user/table",
+                                               "user/table/Adagrad"));
+}
+
+TEST_F(Variables, SearchNarrowsTheListAndSaysWhenNothingIsLeft) {
+    open(sample("click-model"));
+    go_to_tab("History");
+    search("ENCODER*bias");
+    EXPECT_THAT(rows("Variables"), ElementsAre("title_encoder/projection/bias"));
+    key(Qt::Key_Return);
+    EXPECT_EQ(selected(), "title_encoder/projection/bias");
+    search("zebra");
+    EXPECT_EQ(find("Variables").accessibleDescription(), "No variable matches “zebra”.");
+    key(Qt::Key_Escape);
+    EXPECT_THAT(rows("Variables"), Contains("user"));
+}
+
+TEST_F(Variables, TheGridReadsAcrossPiecesAndCopiesExactValues) {
+    session.select_when_open("int64");
+    open(fixture("v2_tiled/model"));
+    click(*grid().viewport(), grid().rect_of({2, 0}).center());
+    key(Qt::Key_End, Qt::ControlModifier);
+    EXPECT_EQ(cell(69, 11), "838999999995");
+    key(Qt::Key_Up, Qt::ShiftModifier);
+    key(Qt::Key_Left, Qt::ShiftModifier);
+    key(Qt::Key_C, Qt::ControlModifier);
+    EXPECT_EQ(clipboard(), "825999999995\t826999999995\n837999999995\t838999999995");
+}
+
+TEST_F(Variables, TheGridJumpsPastTwoBillionRows) {
+    constexpr std::int64_t kRows = 3'000'000'000;
+    Bundle bundle;
+    tensorflow::wire::BundleEntry& entry = bundle.add("ids", {kRows}, "");
+    entry.set_dtype(4);
+    entry.set_size(kRows);
+    const Scratch folder;
+    bundle.write(folder, "m");
+    folder.truncate("m.data-00000-of-00001", kRows);  // A hole, which takes no room.
+    open(folder / "m");
+    find("Go to row and column").setFocus();
+    key(Qt::Key_A, Qt::ControlModifier);
+    type("2,999,999,998");
+    key(Qt::Key_Return);
+    EXPECT_EQ(grid().current().row, kRows - 2);
+    EXPECT_EQ(cell(kRows - 1, 0), "0");
+}
+
+TEST_F(Variables, ALostPieceCostsOnlyItsCells) {
+    const Scratch copy(fixture("saver_run"));
+    copy.remove("model.ckpt-20.data-00001-of-00002");
+    open(copy / "model.ckpt-20");
+    EXPECT_THAT(cell(4, 0), HasSubstr("0."));
+    EXPECT_EQ(cell(5, 0), "lost");
+    press("Info");
+    EXPECT_THAT(find<ui::FactList>("Info").value("Damage").toStdString(), HasSubstr("data-00001-of-00002"));
+}
+
+TEST_F(Variables, AHigherRankIsViewedAPlaneAtATime) {
+    session.select_when_open("层/名 字:0");
+    open(fixture("v2_dtypes/model"));
+    EXPECT_EQ(cell(2, 3), "11.0000");
+    find("Index on axis 0").setFocus();
+    key(Qt::Key_Up);
+    EXPECT_EQ(cell(2, 3), "23.0000");
+}
+
+TEST_F(Variables, AParameterWithoutAShapeTakesOneFromTheUser) {
+    const Scratch folder;
+    write_pass(folder, "pass-00000");
+    write_pass(folder, "pass-00001");
+    open(folder.root());
+    EXPECT_EQ(cell(5, 0), "5.0000");
+    find("Shape for viewing").setFocus();
+    type("2x3");
+    click_row("Runs", "0");
+    EXPECT_EQ(cell(1, 2), "5.0000");
+
+    press("Export");
+    pick("As CSV…");
+    choose_file(settings / "w.csv");
+    EXPECT_EQ(read_file(settings / "w.csv"), "0,1,2\n3,4,5\n");
+}
+
+TEST_F(Variables, NamesStayTextInTooltipsAndExports) {
+    Bundle bundle;
+    bundle.add("=<img src=x>\xff", {2}, packed(counting(2)));
+    const Scratch folder;
+    open(bundle.write(folder, "m"));
+    auto& table = find<QTreeView>("Variables");
+    EXPECT_THAT(table.model()->index(0, 0).data(Qt::ToolTipRole).toString().toStdString(),
+                HasSubstr(R"(=&lt;img src=x&gt;\xff)"));
+    QContextMenuEvent right_click(QContextMenuEvent::Mouse, {40, 10}, table.mapToGlobal(QPoint(40, 40)));
+    QApplication::sendEvent(table.viewport(), &right_click);
+    pick("Export table as CSV…");
+    choose_file(settings / "variables.csv");
+    EXPECT_EQ(read_file(settings / "variables.csv"),
+              "Name,Type,Shape,Size,Value\n'=<img src=x>\\xff,float32,2,8,\n");
+}
+
+}  // namespace
+}  // namespace ckptscope::test

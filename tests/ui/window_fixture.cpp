@@ -1,0 +1,158 @@
+#include "tests/ui/window_fixture.h"
+
+#include <QAbstractButton>
+#include <QAbstractItemModelTester>
+#include <QApplication>
+#include <QMenu>
+
+namespace ckptscope::test {
+namespace {
+
+std::string row_text(const QModelIndex& row, int columns) {
+    QStringList cells;
+    for (int column = 0; column < columns; ++column) {
+        cells << row.siblingAtColumn(column)
+                     .data(column == 0 ? Qt::DisplayRole : Qt::AccessibleTextRole)
+                     .toString();
+    }
+    return cells.join(" | ").toStdString();
+}
+
+}  // namespace
+
+ui::Preferences preferences_in(const Scratch& folder) {
+    return ui::Preferences(
+        std::make_unique<QSettings>(QString::fromStdString(folder / "settings.ini"), QSettings::IniFormat));
+}
+
+std::string sample(const std::string& name) {
+    return source_path("resources/samples/" + name);
+}
+
+WindowTest::WindowTest() : window(session, preferences_in(settings)) {
+    for (ui::CellModel* model : window.findChildren<ui::CellModel*>()) {
+        new QAbstractItemModelTester(model, QAbstractItemModelTester::FailureReportingMode::Fatal, model);
+    }
+    window.show();
+    window.activateWindow();
+    EXPECT_TRUE(QTest::qWaitForWindowActive(&window));
+}
+
+void WindowTest::settle() {
+    constexpr int kMostMilliseconds = 120'000;
+    do {
+        ASSERT_TRUE(QTest::qWaitFor([this] { return session.jobs().is_idle(); }, kMostMilliseconds));
+        QTest::qWait(1);
+    } while (!session.jobs().is_idle());
+}
+
+void WindowTest::open(const std::string& path) {
+    session.open(path);
+    settle();
+}
+
+void WindowTest::click(QWidget& widget, const QPointF& at) {
+    QTest::mouseClick(&widget, Qt::LeftButton, {}, at.toPoint());
+    settle();
+}
+
+void WindowTest::press(const QString& title) {
+    for (QAbstractButton* button : window.findChildren<QAbstractButton*>()) {
+        if (button->isVisible() && (button->text() == title || button->accessibleName() == title)) {
+            click(*button, button->rect().center());
+            return;
+        }
+    }
+    FAIL() << "no visible button says " << title.toStdString();
+}
+
+void WindowTest::go_to_tab(const QString& title) {
+    auto& bar = find<QTabBar>("Views");
+    for (int index = 0; index < bar.count(); ++index) {
+        if (bar.tabText(index) == title) {
+            click(bar, bar.tabRect(index).center());
+        }
+    }
+    ASSERT_EQ(bar.tabText(bar.currentIndex()), title);
+}
+
+void WindowTest::click_row(const QString& table, const std::string& start) {
+    auto& view = find<QTreeView>(table);
+    for (QModelIndex row = view.model()->index(0, 0); row.isValid(); row = view.indexBelow(row)) {
+        if (row_text(row, 1).starts_with(start)) {
+            view.scrollTo(row);
+            click(*view.viewport(), view.visualRect(row).center());
+            return;
+        }
+    }
+    FAIL() << "no row starts with " << start;
+}
+
+void WindowTest::key(Qt::Key key, Qt::KeyboardModifiers modifiers) {
+    QTest::keyClick(window.focusWidget() != nullptr ? window.focusWidget() : &window, key, modifiers);
+    settle();
+}
+
+void WindowTest::type(const QString& text) {
+    QTest::keyClicks(window.focusWidget(), text);
+    settle();
+}
+
+void WindowTest::choose_file(const std::string& path) {
+    auto* dialog = window.findChild<QFileDialog*>();
+    ASSERT_NE(dialog, nullptr);
+    auto* name = dialog->findChild<QLineEdit*>("fileNameEdit");
+    name->setText(QString::fromStdString(path));
+    QTest::keyClick(name, Qt::Key_Return);
+    settle();
+}
+
+void WindowTest::pick(const QString& title) {
+    auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
+    ASSERT_NE(menu, nullptr);
+    for (QAction* action : menu->actions()) {
+        if (action->text().remove('&') == title) {
+            click(*menu, menu->actionGeometry(action).center());
+            return;
+        }
+    }
+    FAIL() << "the menu has no " << title.toStdString();
+}
+
+std::string WindowTest::banners() const {
+    std::string text;
+    for (const ui::Banner* banner : window.findChildren<ui::Banner*>()) {
+        text += banner->isVisible() ? banner->text().toStdString() + "\n" : "";
+    }
+    return text;
+}
+
+std::vector<std::string> WindowTest::tabs() {
+    const auto& bar = find<QTabBar>("Views");
+    std::vector<std::string> titles;
+    for (int index = 0; index < bar.count(); ++index) {
+        if (!bar.tabRect(index).isEmpty()) {
+            titles.push_back(bar.tabText(index).toStdString());
+        }
+    }
+    return titles;
+}
+
+std::vector<std::string> WindowTest::rows(const QString& table, int columns) {
+    const auto& view = find<QTreeView>(table);
+    std::vector<std::string> all;
+    for (QModelIndex row = view.model()->index(0, 0); row.isValid(); row = view.indexBelow(row)) {
+        std::string indent;
+        for (QModelIndex above = row.parent(); above.isValid(); above = above.parent()) {
+            indent += "  ";
+        }
+        all.push_back(indent + row_text(row, columns));
+    }
+    return all;
+}
+
+std::string WindowTest::selected() const {
+    return session.document()->variable(session.selected().value()).name;
+}
+
+}  // namespace ckptscope::test

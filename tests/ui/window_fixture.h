@@ -1,0 +1,61 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <QTest>
+
+#include "tests/support/scratch.h"
+#include "ui/widgets/table_view.h"
+#include "ui/window/main_window.h"
+
+namespace ckptscope::test {
+
+/// The real window, driven as a user drives it. Every action waits for the jobs that it starts.
+class WindowTest : public testing::Test {
+protected:
+    WindowTest();
+
+    void settle();
+    void open(const std::string& path);
+
+    /// The visible widget with this accessible name. Throws if there is none.
+    template <typename Widget = QWidget>
+    Widget& find(const QString& name) {
+        for (Widget* widget : window.findChildren<Widget*>()) {
+            if (widget->isVisible() && widget->accessibleName() == name) {
+                return *widget;
+            }
+        }
+        throw std::runtime_error("nothing visible is called " + name.toStdString());
+    }
+
+    void click(QWidget& widget, const QPointF& at);
+    /// Clicks the visible button with this text or accessible name.
+    void press(const QString& title);
+    void go_to_tab(const QString& title);
+    void click_row(const QString& table, const std::string& start);
+    /// Into whatever has the focus.
+    void key(Qt::Key key, Qt::KeyboardModifiers modifiers = {});
+    void type(const QString& text);
+    /// Answers the file dialog that is open.
+    void choose_file(const std::string& path);
+    /// Picks from the menu that is open.
+    void pick(const QString& title);
+
+    std::string label(const QString& name) { return find<QLabel>(name).text().toStdString(); }
+    /// The text of all visible banners.
+    std::string banners() const;
+    std::vector<std::string> tabs();
+    /// The rows that a table shows, indented by depth, with " | " between their first cells.
+    std::vector<std::string> rows(const QString& table, int columns = 1);
+    std::string selected() const;
+
+    Scratch settings;
+    ui::Session session;
+    ui::MainWindow window;
+};
+
+ui::Preferences preferences_in(const Scratch& folder);
+std::string sample(const std::string& name);
+
+}  // namespace ckptscope::test
