@@ -11,18 +11,18 @@ bool is_finite(const Series::Point& point) {
     return std::isfinite(point.value);
 }
 
-/// Lower is likelier to be the training loss.
-std::optional<std::pair<bool, std::size_t>> rank_as_loss(const Series& series) {
+/// Lower is likelier to be the training loss: not from an evaluation, logged often, and plainly named.
+std::optional<std::tuple<bool, std::ptrdiff_t, std::size_t>> rank_as_loss(const Series& series) {
     const std::string name = lower_case(series.name);
     const auto has = [&name](std::string_view word) { return name.find(word) != std::string::npos; };
     if ((!has("loss") && !has("cost")) || has("loss_scale")) {
         return std::nullopt;
     }
-    return std::pair(has("val") || has("test"), name.size());
+    return std::tuple(has("val") || has("test"), -std::ssize(series.points), name.size());
 }
 
 const Save* last_sound(std::span<const Save> saves) {
-    const auto found = std::find_if(saves.rbegin(), saves.rend(), is_sound);
+    const auto found = std::ranges::find_if(saves.rbegin(), saves.rend(), is_sound);
     return found == saves.rend() ? nullptr : &*found;
 }
 
@@ -39,7 +39,7 @@ const Series* find_loss(const std::vector<Series>& logged) {
 }
 
 std::optional<Series::Point> find_divergence(const Series& series) {
-    const auto first = std::find_if(series.points.rbegin(), series.points.rend(), is_finite).base();
+    const auto first = std::ranges::find_if(series.points.rbegin(), series.points.rend(), is_finite).base();
     return first == series.points.end() ? std::nullopt : std::optional(*first);
 }
 
@@ -87,9 +87,10 @@ std::vector<double> save_positions(const Run& run) {
 }
 
 const Save* last_sound_before(const Run& run, double position) {
-    const auto found = std::find_if(run.saves.rbegin(), run.saves.rend(), [position](const Save& save) {
-        return is_sound(save) && save.position && *save.position < position;
-    });
+    const auto found =
+        std::ranges::find_if(run.saves.rbegin(), run.saves.rend(), [position](const Save& save) {
+            return is_sound(save) && save.position && *save.position < position;
+        });
     return found == run.saves.rend() ? nullptr : &*found;
 }
 

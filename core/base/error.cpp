@@ -66,7 +66,7 @@ bool has_errors(const Findings& findings) {
 
 std::string tally(const Findings& findings) {
     const auto errors = static_cast<std::size_t>(std::ranges::count_if(findings, &Finding::is_error));
-    const std::string warnings = count_of(findings.size() - errors, "warning");
+    std::string warnings = count_of(findings.size() - errors, "warning");
     if (errors == 0) {
         return warnings;
     }

@@ -132,7 +132,7 @@ bool any_overlap(std::span<const Box* const> boxes) {
 }
 
 Chunks::Chunks(Box box, std::uint64_t most_elements)
-    : box_(std::move(box)), step_(box_.rank()), grid_(box_.rank()), size_(1) {
+    : box_(std::move(box)), step_(box_.rank()), grid_(box_.rank()) {
     std::uint64_t room = std::max<std::uint64_t>(most_elements, 1);
     for (std::size_t axis = box_.rank(); axis-- > 0;) {
         step_[axis] = std::clamp<std::uint64_t>(box_.shape[axis], 1, room);

@@ -60,7 +60,7 @@ private:
     /// A chunk's shape, and how many lie along each axis.
     Shape step_;
     Shape grid_;
-    std::uint64_t size_;
+    std::uint64_t size_ = 1;
 };
 
 /// Elements that are consecutive both in a source box and in a target box.

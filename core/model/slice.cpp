@@ -58,7 +58,8 @@ void pick_range(Slice& slice, std::size_t axis, const std::vector<std::string_vi
     const std::int64_t stop = bound(fields[1], step > 0 ? highest : lowest);
     const std::int64_t distance = step > 0 ? stop - start : start - stop;
     const std::int64_t span = distance > 0 ? ((distance - 1) / std::abs(step) * std::abs(step)) + 1 : 0;
-    slice.box.start[axis] = span == 0 ? 0 : static_cast<std::uint64_t>(step > 0 ? start : start - span + 1);
+    const std::int64_t first = step > 0 ? start : start - span + 1;
+    slice.box.start[axis] = span == 0 ? 0 : static_cast<std::uint64_t>(first);
     slice.box.shape[axis] = static_cast<std::uint64_t>(span);
     slice.steps[axis] = step;
     slice.shape.push_back(slice.picked(axis));

@@ -88,6 +88,7 @@ def main() -> None:
     large, many = str(arguments.folder / "large/model"), str(arguments.folder / "many/model")
     for prefix, write in ((large, write_large), (many, write_many)):
         if not Path(prefix + ".index").exists():
+            Path(prefix).parent.mkdir(parents=True, exist_ok=True)
             write(prefix)
 
     jobs: list[tuple[str, list[str], Callable[[], object]]] = [

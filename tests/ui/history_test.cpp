@@ -18,9 +18,8 @@ protected:
 
 TEST_F(History, ALossThatTurnedNaNIsABannerThatLeadsToTheSaveBefore) {
     open(fixture("manager_run"));
-    EXPECT_THAT(
-        banners(),
-        StartsWith("The logged train/loss is NaN from step 300 on. The last save before that is ckpt-2"));
+    EXPECT_THAT(banners(),
+                StartsWith("The logged train/loss is NaN from step 300 on. The last save before that is 2,"));
     press("Show the history");
     EXPECT_THAT(rows("Saves", 3),
                 ElementsAre("ckpt-1 | 100 | 0.5", "ckpt-2 | 200 | 0.25", "ckpt-3 | 300 | NaN"));

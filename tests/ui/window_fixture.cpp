@@ -131,7 +131,7 @@ std::vector<std::string> WindowTest::tabs() {
     const auto& bar = find<QTabBar>("Views");
     std::vector<std::string> titles;
     for (int index = 0; index < bar.count(); ++index) {
-        if (!bar.tabRect(index).isEmpty()) {
+        if (!bar.tabRect(index).isEmpty() && bar.rect().contains(bar.tabRect(index))) {
             titles.push_back(bar.tabText(index).toStdString());
         }
     }

@@ -19,8 +19,7 @@ Label* heading(const QString& title) {
 }
 
 /// Plain facts first, then each that has others under it as a section.
-void add_facts(Lines& lines,
-               const std::vector<Fact>& facts) {  // NOLINT(misc-no-recursion): readers set the depth.
+void add_facts(Lines& lines, const std::vector<Fact>& facts) {
     constexpr std::size_t kMostLines = 400;
     for (const Fact& fact : facts) {
         if (!fact.value.empty() && lines.size() < kMostLines) {
@@ -65,7 +64,7 @@ QString read_for_display(const FilePtr& file) {
 
 DetailsView::DetailsView(Session& session)
     : session_(&session),
-      rows_(new RowsModel({{.title = tr("Finding")},
+      rows_(new RowsModel({{.title = tr("Finding"), .kind = Column::Kind::Sentence},
                            {.title = tr("Variable"), .width = 170, .least_table_width = 480},
                            {.title = tr("File"), .width = 200, .least_table_width = 680}},
                           this)),

@@ -51,13 +51,13 @@ HistoryView::HistoryView(Session& session)
     : session_(&session),
       timeline_(new Timeline(session)),
       metric_(combo_box(tr("Metric"))),
-      saves_(new RowsModel({{.title = tr("Save")},
+      saves_(new RowsModel({{.title = tr("Save"), .width = 280},
                             {.title = tr("Step"), .width = 96, .kind = Column::Kind::Figure},
-                            {.title = tr("Metric"), .width = 92, .kind = Column::Kind::Figure},
+                            {.title = tr("Metric"), .width = 116, .kind = Column::Kind::Figure},
                             {.title = tr("Size"), .width = 104, .kind = Column::Kind::Quantity},
-                            {.title = tr("Time"), .width = 160, .least_table_width = 720},
+                            {.title = tr("Time"), .width = 160, .least_table_width = 900},
                             {.title = tr("State"), .width = 112},
-                            {.title = tr("Remark"), .least_table_width = 940}},
+                            {.title = tr("Remark"), .kind = Column::Kind::Sentence}},
                            this)),
       table_(new TableView(session, saves_, tr("Saves"))) {
     auto* scaling = new Segments({tr("Linear"), tr("Log")});

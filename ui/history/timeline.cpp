@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "core/analysis/course.h"
 #include "ui/session/save_status.h"
@@ -194,12 +195,14 @@ void Timeline::draw_saves(QPainter& painter) const {
         draw_text(painter, {0, top, room.left() - px(8), px(kLine)}, title, kNoteInk, Qt::AlignRight);
         top += px(kLine);
     }
-    // Where captions would collide, the open save's wins, then those that have something to say.
+    // Where captions would collide, the open save's wins, then those that have something to say, then whole
+    // passes.
     const std::optional<std::size_t> present = present_save();
     std::vector<std::size_t> order(run.saves.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](std::size_t index) {
-        return std::tuple(index != present, run.resume != run.saves[index].name, is_sound(run.saves[index]));
+        return std::tuple(index != present, run.resume != run.saves[index].name, is_sound(run.saves[index]),
+                          positions_[index] != std::floor(positions_[index]));
     });
     const QString format = time_format();
     std::vector<QRect> taken;
@@ -221,14 +224,14 @@ void Timeline::draw_saves(QPainter& painter) const {
         }
     }
     // The same order backwards, so that the marks that matter lie on top.
-    std::for_each(order.rbegin(), order.rend(), [&](std::size_t index) {
+    for (const std::size_t index : std::views::reverse(order)) {
         if (const QPoint at = point_of(index); at.x() >= room.left() && at.x() <= room.right()) {
             const SaveStatus status = SaveStatus::of(run.saves[index]);
             const bool is_plain = status.mark == Mark::None;
             draw_mark(painter, QPointF(at) + QPointF(0.5, 0.5), is_plain ? Mark::Dot : status.mark,
                       is_plain ? Tone::Plain : status.tone);
         }
-    });
+    }
 }
 
 void Timeline::draw_caption(QPainter& painter, const Save& save, const QRect& room,

@@ -3,6 +3,7 @@
 #include <QApplication>
 #include <QBuffer>
 #include <QClipboard>
+#include <QFrame>
 #include <QHBoxLayout>
 #include <QMenu>
 #include <QMouseEvent>

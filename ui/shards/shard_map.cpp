@@ -358,6 +358,10 @@ void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
     if (remark.isEmpty() || text_width(remark, ink) > room.width()) {
         return;
     }
+    // No grid line runs through the words.
+    painter.fillRect(
+        QRect(room.left(), room.center().y() - px(9), text_width(remark + reason, ink) + px(18), px(20)),
+        theme().surface);
     if (is_hurt && text_width(remark, ink) + px(18) <= room.width()) {
         draw_mark(painter, QPointF(room.left() + px(6), room.center().y() + 1), Mark::Warning, Tone::Warning);
         room.setLeft(room.left() + px(18));

@@ -86,7 +86,7 @@ StartPage::StartPage() {
     page->addStretch(3);
 }
 
-QWidget* StartPage::make_drop_target() {
+QWidget* StartPage::make_drop_target() const {
     auto* folder = new QPushButton(tr("Open a folder…"));
     auto* file = new QPushButton(tr("Open a file…"));
     folder->setDefault(true);

@@ -24,7 +24,7 @@ Q_SIGNALS:
     void sample_chosen(const std::string& name);
 
 private:
-    QWidget* make_drop_target();
+    QWidget* make_drop_target() const;
 
     QVBoxLayout* recent_ = new QVBoxLayout;
 };

@@ -219,22 +219,28 @@ void ValueGrid::paintEvent(QPaintEvent* /*event*/) {
                 draw_figure(painter, {0, rect.top(), gutter() - px(8), height}, shown(cell.row),
                             index_ink(cell.row == current_.row));
             }
-            const GridCells::Value* value = value_at(cell);
-            if (selection().contains(cell.row, cell.column)) {
-                painter.fillRect(rect, theme().selection);
-            } else if (value != nullptr && (value->tone == Tone::NotFinite || value->tone == Tone::Warning)) {
-                painter.fillRect(rect, theme().wash(value->tone));
-            }
-            if (value != nullptr && variable_->dtype == DType::String) {
-                draw_text(painter, room, value->text, {.tone = value->tone});
-            } else if (value != nullptr) {
-                draw_figure(painter, room, value->text, {.tone = value->tone});
-            }
+            draw_value(painter, cell);
         }
     }
     if (hasFocus() && window.contains(current_.row, current_.column)) {
         painter.setPen(theme().accent);
         painter.drawRect(rect_of(current_).adjusted(0, 0, -1, -1));
+    }
+}
+
+void ValueGrid::draw_value(QPainter& painter, Position cell) const {
+    const QRect rect = rect_of(cell);
+    const QRect room = rect.adjusted(px(4), 0, -px(8), 0);
+    const GridCells::Value* value = value_at(cell);
+    if (selection().contains(cell.row, cell.column)) {
+        painter.fillRect(rect, theme().selection);
+    } else if (value != nullptr && (value->tone == Tone::NotFinite || value->tone == Tone::Warning)) {
+        painter.fillRect(rect, theme().wash(value->tone));
+    }
+    if (value != nullptr && variable_->dtype == DType::String) {
+        draw_text(painter, room, value->text, {.tone = value->tone});
+    } else if (value != nullptr) {
+        draw_figure(painter, room, value->text, {.tone = value->tone});
     }
 }
 

@@ -55,6 +55,7 @@ private:
     Window visible() const;
     Window selection() const;
     Position position_at(const QPoint& point) const;
+    void draw_value(QPainter& painter, Position cell) const;
     void scroll_to(Position first);
     void fetch();
     void copy_selection();

@@ -36,7 +36,7 @@ void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
 void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
                          const QModelIndex& index) const {
     const auto* model = qobject_cast<const CellModel*>(index.model());
-    const Cell cell = model->cell(index);
+    Cell cell = model->cell(index);
     const Ink ink{.tone = cell.tone, .strong = cell.strong};
     QRect room = option.rect.adjusted(px(8), 0, -px(8), 0);
     if (cell.bar) {
@@ -46,6 +46,11 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
     switch (model->columns().at(static_cast<std::size_t>(index.column())).kind) {
         case Column::Kind::Text:
             paint_text(*painter, room, cell, index.column() == 0 ? Type::Name : Type::Figure);
+            break;
+        case Column::Kind::Sentence:
+            cell.text = QFontMetrics(font_of(Type::Figure))
+                            .elidedText(cell.text, Qt::ElideRight, room.width() - px(20));
+            paint_text(*painter, room, cell, Type::Figure);
             break;
         case Column::Kind::Figure: draw_figure(*painter, room, cell.text, ink); break;
         case Column::Kind::Quantity:

@@ -24,10 +24,8 @@ QVariant CellModel::data(const QModelIndex& index, int role) const {
     if (role == Qt::ToolTipRole) {
         const bool is_size =
             columns_.at(static_cast<std::size_t>(index.column())).kind == Column::Kind::Quantity;
-        return plain_tooltip(
-            content.exact.isEmpty()
-                ? with_note
-                : (is_size ? shown(count_of(content.exact.toULongLong(), "byte")) : content.exact));
+        const QString exact = is_size ? shown(count_of(content.exact.toULongLong(), "byte")) : content.exact;
+        return plain_tooltip(content.exact.isEmpty() ? with_note : exact);
     }
     return role == Qt::DisplayRole ? content.text : with_note;
 }
@@ -38,7 +36,7 @@ QVariant CellModel::headerData(int section, Qt::Orientation orientation, int rol
     }
     const Column& column = columns_[static_cast<std::size_t>(section)];
     if (role == Qt::TextAlignmentRole) {
-        return static_cast<int>((column.kind == Column::Kind::Text ? Qt::AlignLeft : Qt::AlignRight) |
+        return static_cast<int>((column.kind < Column::Kind::Figure ? Qt::AlignLeft : Qt::AlignRight) |
                                 Qt::AlignVCenter);
     }
     return role == Qt::DisplayRole ? QVariant(column.title) : QVariant();

@@ -35,7 +35,10 @@ struct Cell {
 
 struct Column {
     enum class Kind : std::uint8_t {
+        /// A name, which is told from others by both its ends.
         Text,
+        /// It gives way at its end.
+        Sentence,
         /// Right-aligned.
         Figure,
         /// A figure with its note, the unit, in a column of its own.

@@ -69,9 +69,9 @@ std::optional<Notice> divergence_notice(Session& session, const ShowView& show_v
         .headline = tr("The logged %1 is %2 from %3 %4 on.")
                         .arg(shown(loss->name), value_text(start->value), shown(session.run()->unit),
                              tick_text(start->position)),
-        .detail = before != nullptr ? tr("The last save before that is %1, whose values may be hit already.")
-                                          .arg(shown(before->name))
-                                    : tr("No whole save is known to be from before that."),
+        .detail = before != nullptr
+                      ? tr("The last save before that is %1, which may be hit too.").arg(shown(before->label))
+                      : tr("No whole save is known to be from before that."),
         .steps = {{.title = tr("Show the history"), .action = [show_view] { show_view("history"); }}}};
     offer_to_open(notice, session, before);
     return notice;

@@ -13,7 +13,7 @@ constexpr std::array kSchemeNames = {"system", "light", "dark"};
 }  // namespace
 
 Scheme scheme_named(const QString& name) {
-    const auto* const found = std::find(kSchemeNames.begin(), kSchemeNames.end(), name);
+    const auto* const found = std::ranges::find(kSchemeNames, name.toStdString());
     return found == kSchemeNames.end() ? Scheme::System : static_cast<Scheme>(found - kSchemeNames.begin());
 }
 

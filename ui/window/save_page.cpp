@@ -26,13 +26,14 @@ SavePage::SavePage(Session& session) : session_(&session), variables_(new Variab
     tabs_->setAccessibleName(tr("Views"));
     tabs_->setDrawBase(false);
     tabs_->setExpanding(false);
+    tabs_->setUsesScrollButtons(false);
     title_->setAccessibleName(tr("Open save"));
     summary_->setAccessibleName(tr("Summary"));
     state_->setAccessibleName(tr("Health"));
     state_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
     QWidget* header = strip({title_, summary_, kStretch, state_}, 14, 4);
     header->layout()->setSpacing(px(16));
-    stack({header, banners_[0], banners_[1], strip({tabs_, kStretch}, 0, 0), rule(), pages_}, pages_, this);
+    stack({header, banners_[0], banners_[1], strip({tabs_}, 0, 0), rule(), pages_}, pages_, this);
     fill_with(this, QPalette::Base);
 
     connect(tabs_, &QTabBar::currentChanged, this,

@@ -208,7 +208,7 @@ std::optional<std::string> PassFormat::locate(const Storage& storage, const std:
     if (!entry) {
         return std::nullopt;
     }
-    const std::string folder = entry->is_folder() ? path : parent_path(path);
+    std::string folder = entry->is_folder() ? path : parent_path(path);
     if (PassName::parse(base_name(folder))) {
         return folder;
     }

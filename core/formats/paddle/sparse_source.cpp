@@ -95,7 +95,7 @@ private:
 bool rises_from_zero_to(const Extent& offsets, std::uint64_t last) {
     OpenFiles files;
     ByteCursor cursor(files, offsets);
-    std::uint32_t previous = cursor.read_fixed<std::uint32_t>();
+    auto previous = cursor.read_fixed<std::uint32_t>();
     bool rising = previous == 0;
     while (rising && !cursor.at_end()) {
         const auto next = cursor.read_fixed<std::uint32_t>();

@@ -103,7 +103,8 @@ private:
         const std::optional<double> pass = figures.take("Pass");
         const std::optional<double> batch_count = figures.take("Batch");  // A test job's lines have none.
         const std::optional<double> cost = figures.take("AvgCost");
-        if (!pass || !batch_count || !cost || !(*pass >= 0 && *pass < kLargestCount && *batch_count > 0)) {
+        const bool is_sound = pass >= 0 && pass < kLargestCount && batch_count > 0 && cost;
+        if (!is_sound) {
             return;
         }
         place_batches(*pass, *batch_count);

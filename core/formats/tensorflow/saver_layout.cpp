@@ -48,7 +48,7 @@ bool tensorflow_finds(const Storage& storage, const std::string& path) {
 std::optional<std::string> other_folder(const Storage& storage, const Run& run,
                                         const std::string& listed_path) {
     const std::string path = resolve(run.folder, listed_path);
-    const std::string folder = path.substr(0, path.find_last_of("/\\"));
+    std::string folder = path.substr(0, path.find_last_of("/\\"));
     if (folder == run.folder ||
         (!is_foreign(path) && storage.canonical(folder) == storage.canonical(run.folder))) {
         return std::nullopt;

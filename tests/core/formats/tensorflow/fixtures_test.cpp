@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <isa-l/crc.h>
 #include <nlohmann/json.hpp>
