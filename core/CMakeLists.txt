@@ -3,11 +3,13 @@ find_package(fmt REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(snappy REQUIRED IMPORTED_TARGET snappy)
 
-# Each format keeps its .proto files in its own folder.
-file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} formats/*.proto)
+# A .proto file lies beside the code that uses it.
+file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.proto)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 foreach(proto ${protos})
@@ -30,4 +32,4 @@ add_library(ckptscope_core STATIC ${sources})
 target_include_directories(ckptscope_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(ckptscope_core
     PUBLIC fmt::fmt Threads::Threads
-    PRIVATE ckptscope_protos PkgConfig::isal PkgConfig::re2 PkgConfig::snappy)
+    PRIVATE ckptscope_protos PkgConfig::hwy PkgConfig::isal PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash)

@@ -4,9 +4,14 @@ find_package(leveldb REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 include(GoogleTest)
+
+find_package(benchmark REQUIRED)
+add_executable(ckptscope-bench bench/kernels.cpp)
+target_link_libraries(ckptscope-bench PRIVATE ckptscope_core benchmark::benchmark PkgConfig::hwy)
 
 # Tests spend their time compiling, not running.
 add_compile_options(-O0)
@@ -18,10 +23,10 @@ target_link_libraries(ckptscope_test_support
     PUBLIC ckptscope_core ckptscope_protos GTest::gmock PRIVATE leveldb::leveldb)
 
 file(GLOB_RECURSE core_tests CONFIGURE_DEPENDS core/*.cpp app/*.cpp)
-add_executable(ckptscope-tests ${core_tests} layering_test.cpp)
+add_executable(ckptscope-tests ${core_tests} layering_test.cpp main.cpp)
 target_precompile_headers(ckptscope-tests PRIVATE <gmock/gmock.h> <fmt/format.h> <filesystem> <stop_token>)
 target_link_libraries(ckptscope-tests PRIVATE
-    ckptscope_test_support ckptscope_commands GTest::gmock_main nlohmann_json::nlohmann_json PkgConfig::isal
+    ckptscope_test_support ckptscope_commands nlohmann_json::nlohmann_json PkgConfig::hwy PkgConfig::isal
     ${RAPIDCHECK})
 gtest_discover_tests(ckptscope-tests DISCOVERY_MODE PRE_TEST)
 

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "app/cli/console.h"
+#include "core/analysis/kernels/sums.h"
+#include "core/model/renames.h"
 #include "core/workspace/workspace.h"
 
 namespace ckptscope::cli {
@@ -22,6 +24,8 @@ struct Invocation {
     Progress* progress = nullptr;
     std::string path;
     bool json = false;
+    /// Where the answer's table goes as CSV, if anywhere; `-` is standard output.
+    std::string csv;
 
     Checkpoint open() const { return workspace->open(path, *progress); }
 };
@@ -42,10 +46,23 @@ struct DumpOptions {
     bool ignore_checksums = false;
 };
 
+struct DiffOptions {
+    std::string other;
+    Filter filter;
+    std::vector<Rename> renames;
+    Tolerance tolerance;
+    /// How many of the rows that moved most to give for each variable.
+    std::size_t rows = 0;
+};
+
 Exit ls(const Invocation& call, const Filter& filter);
 Exit dump(const Invocation& call, const DumpOptions& options);
 Exit shards(const Invocation& call, bool list_pieces);
 Exit verify(const Invocation& call);
 Exit history(const Invocation& call);
+/// With no bins, there are no histograms.
+Exit stats(const Invocation& call, const Filter& filter, std::size_t bins);
+Exit diff(const Invocation& call, const DiffOptions& options);
+Exit drift(const Invocation& call);
 
 }  // namespace ckptscope::cli

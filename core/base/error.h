@@ -17,6 +17,8 @@ struct Problem {
     std::string cause;
     /// What to try, in whole sentences.
     std::string hint;
+    /// The file has changed or gone since it was looked at, so nothing is known to be wrong with it.
+    bool is_stale = false;
 };
 
 /// The one exception type: something that stops a job. Programs and jobs catch it at their edge.

@@ -13,6 +13,11 @@ class Progress {
 public:
     Progress() = default;
     explicit Progress(std::stop_token stop) : stop_(std::move(stop)) {}
+    /// A part of a larger job, which counts in a unit of its own and is worth `share` of the whole's.
+    Progress(Progress& whole, std::uint64_t share) : stop_(whole.stop_), whole_(&whole), share_(share) {}
+    Progress(const Progress&) = delete;
+    Progress& operator=(const Progress&) = delete;
+    ~Progress() { pass_on(share_); }
 
     /// Announces more work, in the job's own unit.
     void expect(std::uint64_t amount) { expected_ += amount; }
@@ -25,7 +30,13 @@ public:
     std::optional<double> fraction() const;
 
 private:
+    /// Tells the whole that this much of the share is done.
+    void pass_on(std::uint64_t reached);
+
     std::stop_token stop_;
+    Progress* whole_ = nullptr;
+    std::uint64_t share_ = 0;
+    std::atomic<std::uint64_t> passed_on_ = 0;
     std::atomic<std::uint64_t> expected_ = 0;
     std::atomic<std::uint64_t> done_ = 0;
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace ckptscope {
 namespace {
@@ -94,6 +95,17 @@ std::string rounded_count(std::uint64_t count) {
     }
     const double millions = static_cast<double>(count) / 1e6;
     return millions < 999.95 ? fmt::format("{:.1f} M", millions) : fmt::format("{:.1f} B", millions / 1e3);
+}
+
+std::string percent_text(double fraction) {
+    const double percent = 100 * fraction;
+    if (std::isnan(percent)) {
+        return {};
+    }
+    if (percent >= 1 && percent < 10'000) {
+        return fmt::format("{:.{}f}%", percent, percent < 100 ? 1 : 0);
+    }
+    return fmt::format("{:.2g}%", percent);
 }
 
 std::string count_of(std::uint64_t count, std::string_view noun) {

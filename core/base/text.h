@@ -28,6 +28,8 @@ Quantity byte_quantity(std::uint64_t bytes);
 std::string byte_text(std::uint64_t bytes);
 /// "950", "12,400", "440.7 M"
 std::string rounded_count(std::uint64_t count);
+/// "26.2%", "0.0031%", "1.2e+05%"; nothing for NaN.
+std::string percent_text(double fraction);
 /// "1 shard", "8 shards"
 std::string count_of(std::uint64_t count, std::string_view noun);
 /// "a", "a and b", "a, b, c and 4 more"

@@ -1,7 +1,8 @@
 #include "core/codec/text_file.h"
 
+#include <iconv.h>
+
 #include <algorithm>
-#include <array>
 
 #include "core/base/limits.h"
 
@@ -21,36 +22,21 @@ std::string_view byte_order_mark(std::string_view bytes) {
     return {};
 }
 
-void append_utf8(std::string& text, std::uint32_t code) {
-    constexpr std::array<std::uint32_t, 3> kLeastWithTrail = {0x80, 0x800, 0x10000};
-    constexpr std::array<std::uint32_t, 4> kLeadBits = {0x00, 0xC0, 0xE0, 0xF0};
-    auto trail =
-        static_cast<unsigned>(std::ranges::upper_bound(kLeastWithTrail, code) - kLeastWithTrail.begin());
-    text += static_cast<char>(kLeadBits.at(trail) | (code >> (6 * trail)));
-    while (trail-- > 0) {
-        text += static_cast<char>(0x80U | ((code >> (6 * trail)) & 0x3FU));
-    }
-}
-
-std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
-    const auto unit = [&](std::size_t at) -> std::uint32_t {
-        const auto value = load<std::uint16_t>(bytes_of(bytes), at);
-        return big_endian ? std::rotl(value, 8) : value;
-    };
-    std::string text;
-    for (std::size_t at = 0; at + 2 <= bytes.size(); at += 2) {
-        std::uint32_t code = unit(at);
-        if ((code & 0xFC00U) == 0xD800 && at + 4 <= bytes.size() && (unit(at + 2) & 0xFC00U) == 0xDC00) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3FFU) << 10U) + (unit(at) & 0x3FFU);
-        }
-        append_utf8(text, code);
-    }
-    return text;
-}
-
 std::string to_utf8(std::string_view bytes, std::string_view mark) {
-    return mark.size() == 2 ? utf16_to_utf8(bytes, mark == kUtf16BigMark) : std::string(bytes);
+    if (mark.size() != 2) {
+        return std::string(bytes);
+    }
+    const std::unique_ptr<void, int (*)(iconv_t)> converter(
+        ::iconv_open("UTF-8//IGNORE", mark == kUtf16BigMark ? "UTF-16BE" : "UTF-16LE"), ::iconv_close);
+    std::string input(bytes);
+    std::string text(2 * bytes.size(), '\0');
+    char* from = input.data();
+    char* to = text.data();
+    std::size_t unread = input.size();
+    std::size_t room = text.size();
+    ::iconv(converter.get(), &from, &unread, &to, &room);
+    text.resize(text.size() - room);
+    return text;
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ public:
     explicit UnavailableFile(Problem why) : File(why.file, 0), why_(std::move(why)) {}
 
     const Problem* fault() const override { return &why_; }
+    std::string identity() const override { return "unavailable"; }
     std::unique_ptr<FileReader> open() const override { throw Error(Error::Kind::Damaged, why_); }
 
 private:

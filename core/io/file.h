@@ -32,6 +32,8 @@ public:
 
     /// Why there is nothing to read, for a file that is missing, forbidden or only a stand-in.
     virtual const Problem* fault() const { return nullptr; }
+    /// Text that is another once the contents may be others. Empty where that cannot be promised.
+    virtual std::string identity() const { return {}; }
     /// Throws if the file is no longer the one that was looked at.
     virtual std::unique_ptr<FileReader> open() const = 0;
 
@@ -49,6 +51,8 @@ struct Extent {
     std::uint64_t length = 0;
 
     static Extent whole(const FilePtr& file) { return {.file = file, .length = file->size()}; }
+
+    bool operator==(const Extent&) const = default;
 
     std::uint64_t end() const { return offset + length; }
     /// How many of the bytes the file holds.

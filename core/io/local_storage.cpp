@@ -2,10 +2,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 #include <filesystem>
 #include <system_error>
 
@@ -26,7 +28,8 @@ Error changed_meanwhile(const std::string& path) {
     return {Error::Kind::InputOutput,
             {.file = path,
              .cause = "the file was changed or removed after the checkpoint was opened",
-             .hint = "A trainer may be writing here; open the checkpoint again."}};
+             .hint = "A trainer may be writing here; open the checkpoint again.",
+             .is_stale = true}};
 }
 
 Time modification_time(const Stat& status) {
@@ -45,6 +48,16 @@ Entry entry_from(std::string_view name, const Stat& status) {
         entry.kind = Entry::Kind::Folder;
     }
     return entry;
+}
+
+/// The change time is in it, since a program can put the modification time back.
+std::string identity_from(const Stat& status) {
+    // Where times are in whole seconds, a file can change again without its time doing so.
+    if (status.st_ctim.tv_nsec == 0 && std::time(nullptr) - status.st_ctim.tv_sec < 3) {
+        return {};
+    }
+    return fmt::format("{} {} {}.{} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                       status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
 class LocalReader final : public FileReader {
@@ -86,8 +99,12 @@ private:
 
 class LocalFile final : public File {
 public:
-    LocalFile(std::string path, const Entry& entry)
-        : File(std::move(path), entry.size), modified_(entry.modified) {}
+    LocalFile(std::string path, const Stat& status)
+        : File(std::move(path), static_cast<std::uint64_t>(status.st_size)),
+          modified_(modification_time(status)),
+          identity_(identity_from(status)) {}
+
+    std::string identity() const override { return identity_; }
 
     std::unique_ptr<FileReader> open() const override {
         return std::make_unique<LocalReader>(path(), size(), modified_);
@@ -95,6 +112,7 @@ public:
 
 private:
     Time modified_;
+    std::string identity_;
 };
 
 }  // namespace
@@ -148,11 +166,10 @@ FilePtr LocalStorage::file(const std::string& path) const {
             {.file = path,
              .cause = is_link ? "this is a link whose target is missing" : "the file is missing"});
     }
-    const Entry entry = entry_from(base_name(path), status);
-    if (!entry.is_file()) {
+    if (!S_ISREG(status.st_mode)) {
         return unavailable_file({.file = path, .cause = "this is not a regular file"});
     }
-    return std::make_shared<LocalFile>(path, entry);
+    return std::make_shared<LocalFile>(path, status);
 }
 
 std::string LocalStorage::canonical(const std::string& folder) const {

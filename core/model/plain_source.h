@@ -16,6 +16,9 @@ public:
     std::unique_ptr<ElementReader> open(ReadContext& context) const override;
     std::vector<Extent> extents() const override { return {extent_}; }
     std::optional<Checksum> checksum() const override { return checksum_; }
+    bool is_verbatim() const override {
+        return order_ == std::endian::little && checksum_ && checksum_->extent == extent_;
+    }
 
 private:
     Extent extent_;

@@ -12,6 +12,17 @@ enum class Checksums : std::uint8_t {
     Check,
     /// For getting at values that are known to be damaged.
     Ignore,
+    /// For a scan, which sums the bytes as they pass and then hands the sums to `check_sources`. Only a piece
+    /// with replicas is checked first, since the outcome decides which copy is read.
+    Defer,
+};
+
+/// The CRC32C of a range of a file that has been read anyway.
+struct PartSum {
+    const File* file = nullptr;
+    std::uint64_t offset = 0;
+    std::uint64_t length = 0;
+    std::uint32_t crc = 0;
 };
 
 /// What one thread keeps while it reads for one job.
@@ -22,7 +33,9 @@ public:
 
     Progress& progress() const { return *progress_; }
     OpenFiles& files() { return files_; }
-    bool checks_checksums() const { return checksums_ == Checksums::Check; }
+    Checksums checksums() const { return checksums_; }
+    /// What has been summed under `Checksums::Defer`.
+    std::vector<PartSum>& part_sums() { return part_sums_; }
 
     /// The CRC32C of `extent`, continued from `so_far`.
     std::uint32_t sum(const Extent& extent, std::uint32_t so_far = 0) {
@@ -46,6 +59,7 @@ private:
     Checksums checksums_;
     OpenFiles files_;
     ExtentSummer summer_;
+    std::vector<PartSum> part_sums_;
     std::map<std::tuple<FilePtr, std::uint64_t, std::uint64_t>, std::optional<std::uint32_t>> sums_;
 };
 

@@ -42,6 +42,8 @@ struct Save {
     // Known only once the save's index has been read, by `Workspace::inspect_saves`.
     std::optional<Finding> damage;
     std::optional<std::size_t> variable_count;
+    /// Equal for saves that hold the same variables.
+    std::string outline;
     /// The value of its step counter, which need not be the number in its name.
     std::optional<std::uint64_t> stored_step;
 };

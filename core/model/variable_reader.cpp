@@ -6,6 +6,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/codec/crc32c.h"
 
 namespace ckptscope {
 namespace {
@@ -114,7 +115,9 @@ void VariableReader::read_any_copy(const Piece& piece, const Box& part, const Bo
 
 void VariableReader::check(const Piece& piece, const Source& source) {
     const bool wanted_whole = intersection(piece.box, scope_) == piece.box;
-    if (!context_->checks_checksums() || (!wanted_whole && bytes_to_check(source) > kAlwaysCheckedBytes)) {
+    const bool checks_now = context_->checksums() == Checksums::Check ||
+                            (context_->checksums() == Checksums::Defer && !piece.replicas.empty());
+    if (!checks_now || (!wanted_whole && bytes_to_check(source) > kAlwaysCheckedBytes)) {
         return;
     }
     // What is left of a piece that was cut short cannot be checked, but can be read.
@@ -125,6 +128,22 @@ void VariableReader::check(const Piece& piece, const Source& source) {
         context_->require(*checksum);
     }
     source.check_encoding(*context_);
+}
+
+void VariableReader::sum_in_passing(const Source& source, Cursor& cursor, std::uint64_t first, Bytes bytes) {
+    if (context_->checksums() != Checksums::Defer || !source.is_verbatim()) {
+        return;
+    }
+    const Extent extent = source.extents().front();
+    const std::uint64_t offset = extent.offset + (first * width_of(variable_->dtype));
+    std::vector<PartSum>& sums = context_->part_sums();
+    if (!cursor.part_sum || sums[*cursor.part_sum].offset + sums[*cursor.part_sum].length != offset) {
+        cursor.part_sum = sums.size();
+        sums.push_back({.file = extent.file.get(), .offset = offset});
+    }
+    PartSum& sum = sums[*cursor.part_sum];
+    sum.crc = crc32c(bytes, sum.crc);
+    sum.length += bytes.size();
 }
 
 void VariableReader::gather(const Source& source, Cursor& cursor, std::span<const Stretch> stretches,
@@ -138,10 +157,12 @@ void VariableReader::gather(const Source& source, Cursor& cursor, std::span<cons
     cursor.position = first + count;
     if (stretches.size() == 1) {
         cursor.reader->read(first, count, out, stretches.front().target);
+        sum_in_passing(source, cursor, first, out.bytes(stretches.front().target, count));
         return;
     }
     scratch_.resize(count);
     cursor.reader->read(first, count, scratch_, 0);
+    sum_in_passing(source, cursor, first, scratch_.bytes());
     for (const Stretch& stretch : stretches) {
         out.copy(stretch.target, scratch_, stretch.source - first, stretch.count);
     }

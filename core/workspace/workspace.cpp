@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/reuse.h"
 #include "core/base/parallel.h"
 #include "core/io/local_storage.h"
 #include "core/model/variable_reader.h"
@@ -41,6 +42,7 @@ void inspect(const Locator& locator, Save& save, Progress& progress) {
     try {
         const Checkpoint checkpoint = open_at(locator, save.path, progress);
         save.variable_count = checkpoint.variables.size();
+        save.outline = outline_of(checkpoint);
         if (const auto error = std::ranges::find_if(checkpoint.findings, &Finding::is_error);
             error != checkpoint.findings.end()) {
             save.damage = *error;
@@ -52,21 +54,22 @@ void inspect(const Locator& locator, Save& save, Progress& progress) {
     }
 }
 
-/// Where names count saves and not steps, only the stored counters line the saves up with the log.
+/// Where names count saves and not steps, or have no number, only the stored counters line the saves up with
+/// the log. A counter that never moves says nothing.
 void place_by_stored_step(std::vector<Save>& saves) {
-    std::optional<std::uint64_t> previous;
+    std::vector<std::uint64_t> stored;
     bool names_are_steps = true;
     for (const Save& save : saves) {
         if (save.stored_step) {
-            if (previous >= save.stored_step) {
-                return;
-            }
-            previous = save.stored_step;
-            names_are_steps = names_are_steps && save.stored_step == save.step;
+            stored.push_back(*save.stored_step);
+            names_are_steps = names_are_steps && (!save.step || save.stored_step == save.step);
         }
     }
-    if (!names_are_steps) {
-        for (Save& save : saves) {
+    if (stored.size() > 1 && std::ranges::min(stored) == std::ranges::max(stored)) {
+        return;
+    }
+    for (Save& save : saves) {
+        if (!names_are_steps || !save.step) {
             save.position = save.stored_step;
         }
     }
@@ -74,10 +77,12 @@ void place_by_stored_step(std::vector<Save>& saves) {
 
 }  // namespace
 
-Workspace::Workspace() : Workspace(Registry::built_in(), std::make_shared<LocalStorage>()) {}
+Workspace::Workspace()
+    : Workspace(Registry::built_in(), std::make_shared<LocalStorage>(), Cache::of_user()) {}
 
-Workspace::Workspace(Registry registry, std::shared_ptr<const Storage> storage)
-    : registry_(std::move(registry)), storage_(std::move(storage)) {}
+Workspace::Workspace(Registry registry, std::shared_ptr<const Storage> storage,
+                     std::shared_ptr<const Cache> cache)
+    : registry_(std::move(registry)), storage_(std::move(storage)), cache_(std::move(cache)) {}
 
 Checkpoint Workspace::open(const std::string& path, Progress& progress) const {
     const Locator locator(registry_, *storage_, progress);
@@ -152,6 +157,18 @@ void Workspace::inspect_saves(Run& run, Progress& progress) const {
         progress.advance(1);
     });
     place_by_stored_step(run.saves);
+    std::ranges::move(
+        signs_of_reuse(run, [&](const Save& save) { return open_at(locator, save.path, quiet); }),
+        std::back_inserter(run.findings));
+}
+
+Drift Workspace::drift(const Run& run, Progress& progress,
+                       const std::function<void(const Drift&)>& on_save) const {
+    const Locator locator(registry_, *storage_, progress);
+    const auto open_save = [&locator](const Save& save, Progress& part) {
+        return open_at(locator, save.path, part);
+    };
+    return trace_drift(run, open_save, *cache_, progress, on_save);
 }
 
 RunLog Workspace::read_log(const Run& run, Progress& progress) const {

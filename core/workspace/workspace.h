@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "core/analysis/drift.h"
 #include "core/formats/registry.h"
 
 namespace ckptscope {
@@ -22,13 +23,16 @@ struct RunLog {
     Findings findings;
 };
 
-/// Turns whatever path a user has at hand into checkpoints and runs. It keeps nothing between calls, never
-/// writes, and any thread may use it.
+/// Turns whatever path a user has at hand into checkpoints and runs. It writes only to its cache,
+/// and any thread may use it.
 class Workspace {
 public:
-    /// All formats, on the local disk.
+    /// All formats, on the local disk, with the user's cache.
     Workspace();
-    Workspace(Registry registry, std::shared_ptr<const Storage> storage);
+    Workspace(Registry registry, std::shared_ptr<const Storage> storage,
+              std::shared_ptr<const Cache> cache = std::make_shared<Cache>());
+
+    const Cache& cache() const { return *cache_; }
 
     /// The checkpoint that `path` names or is a file of. A run folder stands for its representative save, and
     /// the run's findings come along.
@@ -41,14 +45,19 @@ public:
     /// Throws only if there is neither.
     Opening browse(const std::string& path, Progress& progress) const;
 
-    /// Reads the index of every complete save, to find damage and true steps that names do not show.
+    /// Reads the index of every complete save, to find damage, true steps and signs of another run, which
+    /// names do not show.
     void inspect_saves(Run& run, Progress& progress) const;
 
     RunLog read_log(const Run& run, Progress& progress) const;
 
+    Drift drift(const Run& run, Progress& progress,
+                const std::function<void(const Drift&)>& on_save = {}) const;
+
 private:
     Registry registry_;
     std::shared_ptr<const Storage> storage_;
+    std::shared_ptr<const Cache> cache_;
 };
 
 }  // namespace ckptscope

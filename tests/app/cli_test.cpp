@@ -114,6 +114,62 @@ TEST(History, ListsSavesOldestFirst) {
                 HasSubstr("TensorFlow resumes from model.ckpt-20."));
 }
 
+TEST(Stats, GivesFiguresFlagsAndHistograms) {
+    Bundle bundle;
+    bundle.add("w", {4}, packed<float>({0, 4, HUGE_VALF, 2}));
+    bundle.add("z", {1}, packed<float>({0})).set_crc32c(1);
+    const Scratch folder;
+    const std::string prefix = bundle.write(folder, "m");
+    const Answer answer = cli({"stats", prefix, "--json", "--histogram", "--bins", "2"});
+    EXPECT_EQ(answer.status, 0);
+    const json w = answer.parsed()["variables"][0];
+    EXPECT_EQ(w["histogram"], R"({"edges": [0, 2, 4], "counts": [1, 2]})"_json);
+    EXPECT_EQ(w["flags"], R"(["inf"])"_json);
+    EXPECT_EQ(w["mean"], 2);
+    EXPECT_EQ(answer.parsed()["variables"][1]["nan"], nullptr);
+    EXPECT_EQ(answer.parsed()["findings"][0]["variable"], "z");
+    EXPECT_THAT(
+        cli({"stats", prefix, "--csv", "-", "--match", "w"}).out,
+        StartsWith(
+            "name,dtype,count,nan,inf,zeros,min,max,mean,std,l2,error\nw,float32,4,0,1,1,0,4,2,1.63299"));
+    EXPECT_EQ(cli({"stats", fixture("v2_dtypes"), "--json", "--match", "uint64"})
+                  .parsed()["variables"][0]["max"]
+                  .dump(),
+              "18446744073709551615");
+}
+
+TEST(Diff, AnswersNoToAnyDifferenceAndTakesRenamesAndTolerances) {
+    const Scratch folder;
+    Bundle a;
+    a.add("old/w", {2, 1}, packed<float>({1, 2}));
+    Bundle b;
+    b.add("new/w", {2, 1}, packed<float>({1, 2.5}));
+    const auto diff = [&](std::vector<std::string> options) {
+        options.insert(options.begin(), {"diff", a.write(folder, "a"), b.write(folder, "b")});
+        return cli(options);
+    };
+    EXPECT_THAT(diff({}).out, AllOf(HasSubstr("1 added and 1 removed"),
+                                    HasSubstr("--rename 'old/=new/' would pair 1 variable.")));
+    const Answer renamed = diff({"--rename", "old/=new/", "--rows", "3", "--json"});
+    EXPECT_EQ(renamed.status, 1);
+    EXPECT_EQ(renamed.parsed()["variables"][0]["moved_most"], R"([{"row": 1, "l2": 0.5}])"_json);
+    EXPECT_EQ(diff({"--rename-regex", "^o..=new", "--atol", "0.5"}).status, 0);
+    EXPECT_EQ(diff({"--atol", "-1"}).status, 2);
+    EXPECT_EQ(diff({"--rename", "old"}).status, 2);
+}
+
+TEST(Drift, FindsTheSamplesFirstNaNAndItsFrozenEncoder) {
+    const std::string run = source_path("resources/samples/click-model");
+    const json answer = cli({"drift", run, "--json"}).parsed();
+    EXPECT_EQ(answer["first_nonfinite"], "model.ckpt-9000");
+    EXPECT_EQ(answer["last_finite"], "model.ckpt-8000");
+    for (const json& variable : answer["variables"]) {
+        EXPECT_EQ(variable["frozen"], variable["name"].get<std::string>().starts_with("title_encoder/"));
+        EXPECT_EQ(variable["change"][0], nullptr);
+    }
+    EXPECT_THAT(cli({"drift", run}).out, HasSubstr("The last clean save is model.ckpt-8000."));
+}
+
 TEST(ExitStatus, OnlyVerifyAnswersNoToDamage) {
     const Scratch copy(fixture("saver_run"));
     const std::string save = copy / "model.ckpt-20";

@@ -56,6 +56,20 @@ tensorflow::wire::BundleEntry& Bundle::add(const std::string& name, const Shape&
     return entry;
 }
 
+void Bundle::add_string(const std::string& name, const std::string& text) {
+    std::string length;
+    std::size_t rest = text.size();
+    for (; rest >= 0x80; rest >>= 7U) {
+        length += static_cast<char>(rest | 0x80U);
+    }
+    length += static_cast<char>(rest);
+    const std::uint32_t of_length = crc32c(bytes_of(static_cast<std::uint32_t>(text.size())));
+    const std::string body = packed<std::uint32_t>({mask_crc(of_length)}) + text;
+    tensorflow::wire::BundleEntry& entry = add(name, {}, length + body);
+    entry.set_dtype(7);
+    entry.set_crc32c(mask_crc(crc32c(bytes_of(body), of_length)));
+}
+
 std::string Bundle::write(const Scratch& folder, const std::string& name, const TableOptions& options) const {
     std::map<std::string, std::string> table = {{"", header.SerializeAsString()}};
     for (const auto& [key, entry] : entries) {

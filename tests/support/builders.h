@@ -41,6 +41,8 @@ struct Bundle {
     /// Float32, unless the entry is then changed.
     tensorflow::wire::BundleEntry& add(const std::string& name, const Shape& shape, const std::string& bytes,
                                        std::size_t shard = 0);
+    /// A scalar.
+    void add_string(const std::string& name, const std::string& text);
     /// Returns the prefix.
     std::string write(const Scratch& folder, const std::string& name, const TableOptions& options = {}) const;
 

@@ -33,9 +33,9 @@ Scratch::Scratch() : root_(fs::canonical(fs::temp_directory_path()) / "ckptscope
     if (::mkdtemp(root_.data()) == nullptr) {
         throw std::runtime_error("cannot make " + root_);
     }
-    // One level down, since readers look into a folder's parent for logs and configs.
-    root_ += "/run";
-    fs::create_directory(root_);
+    // Two levels down, since readers look that far up for logs and configs.
+    root_ += "/job/run";
+    fs::create_directories(root_);
 }
 
 Scratch::Scratch(const std::string& original) : Scratch() {
@@ -44,7 +44,7 @@ Scratch::Scratch(const std::string& original) : Scratch() {
 
 Scratch::~Scratch() {
     std::error_code ignored;
-    fs::remove_all(parent_path(root_), ignored);
+    fs::remove_all(parent_path(parent_path(root_)), ignored);
 }
 
 std::string Scratch::operator/(std::string_view name) const {
@@ -66,6 +66,11 @@ void Scratch::flip_byte(std::string_view name, std::uint64_t offset) const {
     std::string bytes = read_file(*this / name);
     bytes.at(offset) = static_cast<char>(~bytes.at(offset));
     write(name, bytes);
+}
+
+void Scratch::take_for_cache() const {
+    ::setenv("XDG_CACHE_HOME", root_.c_str(), 1);
+    ::unsetenv("CKPTSCOPE_CACHE_MIB");
 }
 
 void Scratch::remove(std::string_view name) const {

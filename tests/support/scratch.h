@@ -30,6 +30,8 @@ public:
     void truncate(std::string_view name, std::uint64_t size) const;
     void flip_byte(std::string_view name, std::uint64_t offset) const;
     void remove(std::string_view name) const;
+    /// Keeps this process and its children out of the user's cache.
+    void take_for_cache() const;
 
 private:
     std::string root_;

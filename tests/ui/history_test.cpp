@@ -19,8 +19,9 @@ protected:
 TEST_F(History, ALossThatTurnedNaNIsABannerThatLeadsToTheSaveBefore) {
     open(fixture("manager_run"));
     EXPECT_THAT(banners(),
-                StartsWith("The logged train/loss is NaN from step 300 on. The last save before that is 2,"));
+                StartsWith("The logged train/loss is NaN from step 300 on. No NaN or Inf was found"));
     press("Show the history");
+    press("Saves");
     EXPECT_THAT(rows("Saves", 3),
                 ElementsAre("ckpt-1 | 100 | 0.5", "ckpt-2 | 200 | 0.25", "ckpt-3 | 300 | NaN"));
     press("Open 2");
@@ -30,6 +31,7 @@ TEST_F(History, ALossThatTurnedNaNIsABannerThatLeadsToTheSaveBefore) {
 TEST_F(History, SavesOpenFromTheAxisTheKeysAndTheTable) {
     open(fixture("saver_run"));
     go_to_tab("History");
+    press("Saves");
     click(timeline(), timeline().point_of(0));
     EXPECT_EQ(label("Open save"), "model.ckpt-10");
     key(Qt::Key_Right);
@@ -48,7 +50,8 @@ TEST_F(History, PassesStandInTrainingOrderWithTheirState) {
     folder.remove("pass-00002/done");
     open(folder.root());
     go_to_tab("History");
-    EXPECT_THAT(rows("Saves", 6), ElementsAre(StartsWith("pass-00000 |"), StartsWith("pass-00001-001 |"),
+    press("Saves");
+    EXPECT_THAT(rows("Saves", 7), ElementsAre(StartsWith("pass-00000 |"), StartsWith("pass-00001-001 |"),
                                               StartsWith("pass-00001 |"), EndsWith("incomplete")));
     EXPECT_NEAR(timeline().point_of(1).x(), (timeline().point_of(0).x() + timeline().point_of(2).x()) / 2.0,
                 1);
@@ -57,13 +60,29 @@ TEST_F(History, PassesStandInTrainingOrderWithTheirState) {
 TEST_F(History, AnotherMetricCanBeChosenAndLastsFromSaveToSave) {
     open(sample("click-model"));
     go_to_tab("History");
+    press("Saves");
     auto& metric = find<QComboBox>("Metric");
     EXPECT_EQ(metric.currentText(), "loss");
     metric.setFocus();
     key(Qt::Key_Up);
     press("Log");
     click_row("Runs", "3000");
-    EXPECT_THAT(timeline().describe({300, 60}).toStdString(), StartsWith("accuracy 0."));
+    EXPECT_THAT(timeline().describe({500, 60}).toStdString(), StartsWith("accuracy 0."));
+}
+
+TEST_F(History, TheSelectedVariablesNormAndDistributionFollowTheRun) {
+    const Scratch folder;
+    write_pass(folder, "pass-00000");
+    write_pass(folder, "pass-00001");
+    folder.write("pass-00001/w", parameter_file<float>({0, 0, 3, 3, 3, 3}));
+    open(folder.root());
+    go_to_tab("History");
+    find("Metric").setFocus();
+    key(Qt::Key_Down);
+    EXPECT_EQ(timeline().describe(timeline().point_of(1) - QPoint(0, 50)).toStdString(), "norm 6\nat pass 1");
+    key(Qt::Key_Down);
+    EXPECT_THAT(timeline().describe(timeline().point_of(0)).toStdString(),
+                EndsWith("median 3\n98% from 0 to 5"));
 }
 
 }  // namespace

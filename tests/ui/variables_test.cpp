@@ -18,6 +18,10 @@ using testing::HasSubstr;
 
 class Variables : public WindowTest {
 protected:
+    void open_values(const std::string& path) {
+        open(path);
+        press("Values");
+    }
     ui::ValueGrid& grid() { return find<ui::ValueGrid>("Values"); }
     std::string cell(std::uint64_t row, std::uint64_t column) {
         const ui::GridCells::Value* value = grid().value_at({row, column});
@@ -47,7 +51,7 @@ TEST_F(Variables, SlotsFoldUnderTheirVariableAndTheFlatListSorts) {
 
 TEST_F(Variables, SearchNarrowsTheListAndSaysWhenNothingIsLeft) {
     open(sample("click-model"));
-    go_to_tab("History");
+    go_to_tab("Shards");
     search("ENCODER*bias");
     EXPECT_THAT(rows("Variables"), ElementsAre("title_encoder/projection/bias"));
     key(Qt::Key_Return);
@@ -60,13 +64,22 @@ TEST_F(Variables, SearchNarrowsTheListAndSaysWhenNothingIsLeft) {
 
 TEST_F(Variables, TheGridReadsAcrossPiecesAndCopiesExactValues) {
     session.select_when_open("int64");
-    open(fixture("v2_tiled/model"));
+    open_values(fixture("v2_tiled/model"));
     click(*grid().viewport(), grid().rect_of({2, 0}).center());
+    find("Go to row and column").setFocus();
+    key(Qt::Key_A, Qt::ControlModifier);
+    type("-2,011");
+    key(Qt::Key_Return);
+    EXPECT_EQ(grid().current(), (ui::ValueGrid::Position{68, 11}));
     key(Qt::Key_End, Qt::ControlModifier);
     EXPECT_EQ(cell(69, 11), "838999999995");
     key(Qt::Key_Up, Qt::ShiftModifier);
     key(Qt::Key_Left, Qt::ShiftModifier);
     key(Qt::Key_C, Qt::ControlModifier);
+    press("Export");
+    pick("Selected values as CSV…");
+    choose_file(settings / "part.csv");
+    EXPECT_EQ(read_file(settings / "part.csv"), "825999999995,826999999995\n837999999995,838999999995\n");
     EXPECT_EQ(clipboard(), "825999999995\t826999999995\n837999999995\t838999999995");
 }
 
@@ -79,6 +92,10 @@ TEST_F(Variables, TheGridJumpsPastTwoBillionRows) {
     const Scratch folder;
     bundle.write(folder, "m");
     folder.truncate("m.data-00000-of-00001", kRows);  // A hole, which takes no room.
+    // Spares the test the reading of it all.
+    QObject::connect(&session, &ui::Session::selection_changed, &session.jobs(), &ui::Jobs::cancel_all);
+    open(fixture("v2_tiled/model"));
+    press("Values");
     open(folder / "m");
     find("Go to row and column").setFocus();
     key(Qt::Key_A, Qt::ControlModifier);
@@ -91,7 +108,7 @@ TEST_F(Variables, TheGridJumpsPastTwoBillionRows) {
 TEST_F(Variables, ALostPieceCostsOnlyItsCells) {
     const Scratch copy(fixture("saver_run"));
     copy.remove("model.ckpt-20.data-00001-of-00002");
-    open(copy / "model.ckpt-20");
+    open_values(copy / "model.ckpt-20");
     EXPECT_THAT(cell(4, 0), HasSubstr("0."));
     EXPECT_EQ(cell(5, 0), "lost");
     press("Info");
@@ -100,7 +117,7 @@ TEST_F(Variables, ALostPieceCostsOnlyItsCells) {
 
 TEST_F(Variables, AHigherRankIsViewedAPlaneAtATime) {
     session.select_when_open("层/名 字:0");
-    open(fixture("v2_dtypes/model"));
+    open_values(fixture("v2_dtypes/model"));
     EXPECT_EQ(cell(2, 3), "11.0000");
     find("Index on axis 0").setFocus();
     key(Qt::Key_Up);
@@ -111,7 +128,7 @@ TEST_F(Variables, AParameterWithoutAShapeTakesOneFromTheUser) {
     const Scratch folder;
     write_pass(folder, "pass-00000");
     write_pass(folder, "pass-00001");
-    open(folder.root());
+    open_values(folder.root());
     EXPECT_EQ(cell(5, 0), "5.0000");
     find("Shape for viewing").setFocus();
     type("2x3");
@@ -132,12 +149,11 @@ TEST_F(Variables, NamesStayTextInTooltipsAndExports) {
     auto& table = find<QTreeView>("Variables");
     EXPECT_THAT(table.model()->index(0, 0).data(Qt::ToolTipRole).toString().toStdString(),
                 HasSubstr(R"(=&lt;img src=x&gt;\xff)"));
-    QContextMenuEvent right_click(QContextMenuEvent::Mouse, {40, 10}, table.mapToGlobal(QPoint(40, 40)));
-    QApplication::sendEvent(table.viewport(), &right_click);
+    right_click(*table.viewport());
     pick("Export table as CSV…");
     choose_file(settings / "variables.csv");
     EXPECT_EQ(read_file(settings / "variables.csv"),
-              "Name,Type,Shape,Size,Value\n'=<img src=x>\\xff,float32,2,8,\n");
+              "Name,Type,Shape,Size,Values,Std,NaN\n'=<img src=x>\\xff,float32,2,8,,0.5,0\n");
 }
 
 }  // namespace

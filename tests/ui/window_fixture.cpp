@@ -56,6 +56,12 @@ void WindowTest::click(QWidget& widget, const QPointF& at) {
     settle();
 }
 
+void WindowTest::right_click(QWidget& widget) {
+    QContextMenuEvent event(QContextMenuEvent::Mouse, {40, 10}, widget.mapToGlobal(QPoint(40, 10)));
+    QApplication::sendEvent(&widget, &event);
+    settle();
+}
+
 void WindowTest::press(const QString& title) {
     for (QAbstractButton* button : window.findChildren<QAbstractButton*>()) {
         if (button->isVisible() && (button->text() == title || button->accessibleName() == title)) {

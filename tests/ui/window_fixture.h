@@ -30,6 +30,7 @@ protected:
     }
 
     void click(QWidget& widget, const QPointF& at);
+    void right_click(QWidget& widget);
     /// Clicks the visible button with this text or accessible name.
     void press(const QString& title);
     void go_to_tab(const QString& title);

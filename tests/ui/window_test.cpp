@@ -6,6 +6,7 @@
 #include <QPlainTextEdit>
 #include <QProgressBar>
 
+#include <filesystem>
 #include <latch>
 #include <thread>
 
@@ -29,7 +30,7 @@ TEST_F(MainWindow, ASampleOpensAsAScratchCopyWithItsTimes) {
     press("click-model");
     EXPECT_EQ(label("Open save"), "model.ckpt-10000");
     EXPECT_THAT(label("Summary"), AllOf(HasSubstr("TensorFlow V2"), HasSubstr("4 shards")));
-    EXPECT_THAT(tabs(), ElementsAre("Variables", "Shards", "History", "Details"));
+    EXPECT_THAT(tabs(), ElementsAre("Variables", "Shards", "History", "Compare", "Details"));
     EXPECT_THAT(session.run()->folder, StartsWith(QDir::tempPath().toStdString()));
     EXPECT_GT(*session.run()->saves.back().time - *session.run()->saves.front().time,
               std::chrono::seconds(2));
@@ -91,7 +92,7 @@ TEST_F(MainWindow, ASaveThatDoesNotOpenOffersItsNeighbourInEveryView) {
     copy.truncate("model.ckpt-15.index", 20);
     open(copy.root());
     click_row("Runs", "15 incomplete");
-    for (const char* tab : {"Shards", "History", "Details", "Variables"}) {
+    for (const char* tab : {"Shards", "History", "Compare", "Details", "Variables"}) {
         go_to_tab(tab);
         EXPECT_THAT(banners(), AllOf(HasSubstr("did not open"), HasSubstr("model.ckpt-15.index")));
     }
@@ -100,20 +101,27 @@ TEST_F(MainWindow, ASaveThatDoesNotOpenOffersItsNeighbourInEveryView) {
     EXPECT_EQ(banners(), "");
 }
 
-TEST_F(MainWindow, VerifyFindsAChangedByteAndMarksTheSave) {
+TEST_F(MainWindow, AChangedByteIsFoundUnaskedAndMarksTheSave) {
     const Scratch copy(fixture("saver_run"));
     copy.flip_byte("model.ckpt-15.data-00001-of-00002", 5);
     open(copy.root());
+    EXPECT_THAT(rows("Runs"), Contains("  15 damaged"));
+    EXPECT_EQ(label("Health"), "Not verified");
     press("Verify");
     EXPECT_EQ(label("Health"), "Checksums verified");
     click_row("Runs", "15");
-    EXPECT_EQ(label("Health"), "Not verified");
-    press("Verify");
     EXPECT_THAT(banners(), AllOf(HasSubstr("data-00001-of-00002"), HasSubstr("1 variable is hit")));
-    EXPECT_THAT(rows("Runs"), Contains("  15 damaged"));
-    click_row("Runs", "10");
-    click_row("Runs", "15");
-    EXPECT_THAT(banners(), HasSubstr("1 variable is hit"));
+}
+
+TEST_F(MainWindow, ASaveThatIsRewrittenMeanwhileIsNotCalledDamaged) {
+    const Scratch copy(fixture("saver_run"));
+    open(copy.root());
+    std::filesystem::last_write_time(copy / "model.ckpt-20.data-00000-of-00002", {});
+    press("Verify");
+    EXPECT_THAT(banners(), StartsWith("This save has changed on disk"));
+    EXPECT_THAT(rows("Runs"), Contains("  20"));
+    press("Reload it");
+    EXPECT_EQ(banners(), "");
 }
 
 TEST_F(MainWindow, ReloadShowsNewSavesAndStaysOnTheOpenOne) {

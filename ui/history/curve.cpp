@@ -113,11 +113,8 @@ void Curve::draw(QPainter& painter, const QRect& field, const Scale& across, boo
     const bool ticks_are_values = is_logarithmic && up.values.length() < 2;
     for (const double tick :
          ticks_are_values ? plain_up.ticks(px(44)) : up.ticks(px(36), is_logarithmic ? 1 : 0)) {
-        const int y = static_cast<int>(std::lround(up.pixel(ticks_are_values ? std::log10(tick) : tick)));
-        painter.fillRect(field.left(), y, field.width(), 1, theme().line);
-        draw_figure(painter, {0, y - px(8), field.left() - px(8), px(16)},
-                    tick_text(is_logarithmic && !ticks_are_values ? std::pow(10, tick) : tick),
-                    {.type = Type::Small, .tone = Tone::Muted});
+        draw_grid_line(painter, field, up.pixel(ticks_are_values ? std::log10(tick) : tick),
+                       tick_text(is_logarithmic && !ticks_are_values ? std::pow(10, tick) : tick));
     }
     painter.save();
     painter.setClipRect(field);

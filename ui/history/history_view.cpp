@@ -1,136 +1,184 @@
 #include "ui/history/history_view.h"
 
-#include <QScrollBar>
+#include <QCheckBox>
+#include <QStackedWidget>
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/analysis/course.h"
-#include "ui/plots/legend.h"
-#include "ui/session/save_status.h"
+#include "ui/history/drift_text.h"
+#include "ui/session/figures.h"
 
 namespace ckptscope::ui {
 namespace {
 
-/// The last value that was logged up to a save.
-Cell logged_cell(const Series* series, const Save& save) {
-    if (series == nullptr || !save.position) {
-        return {};
+Series norms_of(const Run& run, const RunAxis& axis, const Drift& drift, const Drift::Track& track) {
+    Series norms{.name = "norm"};
+    for (std::size_t index = 0; index < run.saves.size(); ++index) {
+        if (const std::optional<std::size_t> column = drift.column_of(run.saves[index].name);
+            column && track.cells[*column].is_read()) {
+            norms.points.push_back({.position = axis.positions()[index], .value = track.cells[*column].norm});
+        }
     }
-    const auto after = std::ranges::upper_bound(series->points, *save.position, {}, &Series::Point::position);
-    if (after == series->points.begin()) {
-        return {};
-    }
-    const double value = (after - 1)->value;
-    return {.text = std::isfinite(value) ? QString::number(value, 'g', 4) : value_text(value),
-            .tone = std::isfinite(value) ? Tone::Plain : Tone::NotFinite,
-            .strong = !std::isfinite(value),
-            .exact = value_text(value)};
-}
-
-std::vector<Cell> save_row(const Run& run, const Save& save, const Series* series) {
-    const SaveStatus status = SaveStatus::of(save);
-    const std::optional<std::uint64_t> step = save.stored_step ? save.stored_step : save.step;
-    return {
-        {.text = shown(save.name),
-         .note = run.resume == save.name ? HistoryView::tr("training resumes here") : ""},
-        step ? Cell{.text = shown(*step), .exact = QString::number(*step)} : Cell(),
-        logged_cell(series, save),
-        save.state == SaveState::Missing ? Cell() : Cell::of_bytes(save.bytes),
-        {.text = save.time ? shown(time_text(*save.time)) : "", .tone = Tone::Muted},
-        {.text = status.word.isEmpty() ? shown(name_of(save.state)) : status.word,
-         .tone = status.tone,
-         .mark = status.mark},
-        {.text = status.reason, .tone = Tone::Muted},
-    };
+    std::ranges::stable_sort(norms.points, {}, &Series::Point::position);
+    return norms;
 }
 
 }  // namespace
 
 HistoryView::HistoryView(Session& session)
     : session_(&session),
-      timeline_(new Timeline(session)),
+      timeline_(new Timeline(session, *axis_)),
+      drift_map_(new DriftMap(session, *axis_)),
+      saves_(new SavesTable(session)),
       metric_(combo_box(tr("Metric"))),
-      saves_(new RowsModel({{.title = tr("Save"), .width = 280},
-                            {.title = tr("Step"), .width = 96, .kind = Column::Kind::Figure},
-                            {.title = tr("Metric"), .width = 116, .kind = Column::Kind::Figure},
-                            {.title = tr("Size"), .width = 104, .kind = Column::Kind::Quantity},
-                            {.title = tr("Time"), .width = 160, .least_table_width = 900},
-                            {.title = tr("State"), .width = 112},
-                            {.title = tr("Remark"), .kind = Column::Kind::Sentence}},
-                           this)),
-      table_(new TableView(session, saves_, tr("Saves"))) {
-    auto* scaling = new Segments({tr("Linear"), tr("Log")});
-    auto* legend = new Legend([] {
-        return std::vector<Legend::Entry>{{.title = tr("Smoothed"), .colour = theme().text},
-                                          {.title = tr("As logged"), .colour = theme().faint}};
-    });
-    curve_controls_ = strip({metric_, scaling, legend}, 0, 0);
-    curve_controls_->layout()->setContentsMargins({});
-    QWidget* panes = split_panes(
-        "history", Qt::Vertical,
-        stack({strip({curve_controls_, kStretch, zoom_buttons(timeline_)}, 8, 2), timeline_}, timeline_),
-        stack({strip({new Label({.type = Type::Name, .strong = true}, tr("Saves")), advice_, kStretch}),
-               table_},
-              table_),
-        340, 336);
-    legend->setMinimumWidth(px(200));
+      sampling_(session.jobs()) {
+    add_curve_controls();
+    QWidget* panes = split_panes("timeline", Qt::Vertical, timeline_, make_lower_pane(), 240, 436);
     stack({panes}, panes, this);
 
-    connect(scaling, &Segments::chosen, this, [this](int index) { timeline_->set_logarithmic(index == 1); });
-    connect(metric_, &QComboBox::activated, this, [this] {
-        wanted_metric_ = series()->name;
-        refresh();
-    });
-    connect(table_, &TableView::chosen, this, [this](const QModelIndex& row) {
-        session_->show(*session_->place(),
-                       session_->run()->saves.at(static_cast<std::size_t>(row.row())).name);
-    });
     connect(&session, &Session::places_changed, this, &HistoryView::refresh);
     connect(&session, &Session::document_changed, this, &HistoryView::refresh);
+    connect(&session, &Session::opened, this, [this] { distributed_ = {}; });
+    connect(&session.figures(), &Figures::drift_changed, this, &HistoryView::refresh);
+    connect(&session, &Session::selection_changed, this, [this] {
+        if (own_ != Own::None) {
+            show_metric();
+        }
+    });
+}
+
+void HistoryView::add_curve_controls() {
+    auto* scaling = new Segments({tr("Linear"), tr("Log")});
+    metric_->setFixedWidth(px(190));
+    subject_->setMaximumWidth(px(190));
+    auto* column = new QVBoxLayout(timeline_);
+    column->setContentsMargins(px(16), px(10), 0, 0);
+    column->setSpacing(px(6));
+    for (QWidget* control :
+         std::initializer_list<QWidget*>{metric_, subject_, scaling, zoom_buttons(timeline_)}) {
+        column->addWidget(control, 0, Qt::AlignLeft);
+    }
+    column->addStretch();
+    connect(scaling, &Segments::chosen, this, [this](int index) { timeline_->set_logarithmic(index == 1); });
+    connect(metric_, &QComboBox::activated, this, [this](int index) {
+        const std::vector<Series>& logged = session_->logged();
+        const auto chosen = static_cast<std::size_t>(index);
+        own_ = chosen < logged.size() ? Own::None : static_cast<Own>(chosen - logged.size() + 1);
+        wanted_metric_ = chosen < logged.size() ? logged[chosen].name : wanted_metric_;
+        refresh();
+    });
+}
+
+QWidget* HistoryView::make_lower_pane() {
+    auto* slots_too = new QCheckBox(tr("Slots and counters"));
+    slots_too->setFont(font_of(Type::Figure));
+    caption_->setAccessibleName(tr("Caption"));
+    auto* pages = new QStackedWidget;
+    pages->addWidget(drift_map_);
+    pages->addWidget(saves_);
+    connect(slots_too, &QCheckBox::toggled, drift_map_, &DriftMap::set_lists_slots);
+    connect(lower_, &Segments::chosen, this, [this, pages, slots_too](int page) {
+        pages->setCurrentIndex(page);
+        slots_too->setVisible(page == 0);
+        show_caption();
+    });
+    return stack({strip({lower_, caption_, kStretch, slots_too}, 6, 6), pages}, pages);
 }
 
 void HistoryView::refresh() {
     list_metrics();
-    timeline_->refresh(series());
-    list_saves();
+    axis_->fit(session_->run(), series());
+    if (const Save* save = session_->save()) {
+        axis_->zoom().reveal(
+            axis_->positions().at(static_cast<std::size_t>(save - session_->run()->saves.data())));
+    }
+    show_metric();
+    drift_map_->refresh();
+    saves_->refresh(series());
+    show_caption();
 }
 
 const Series* HistoryView::series() const {
-    return metric_->count() == 0 ? nullptr
-                                 : &session_->logged().at(static_cast<std::size_t>(metric_->currentIndex()));
+    const std::vector<Series>& logged = session_->logged();
+    if (const auto wanted = std::ranges::find(logged, wanted_metric_, &Series::name);
+        wanted != logged.end()) {
+        return &*wanted;
+    }
+    const Series* loss = find_loss(logged);
+    return loss != nullptr || logged.empty() ? loss : &logged.front();
 }
 
 void HistoryView::list_metrics() {
     const std::vector<Series>& logged = session_->logged();
-    metric_->clear();
-    for (const Series& each : logged) {
-        metric_->addItem(shown(each.name));
+    QStringList titles;
+    std::ranges::transform(logged, std::back_inserter(titles),
+                           [](const Series& each) { return shown(each.name); });
+    set_items(*metric_, titles << tr("Norm of the variable") << tr("Distribution of the variable"));
+    metric_->setPlaceholderText(tr("Choose a figure"));
+    if (own_ != Own::None) {
+        metric_->setCurrentIndex(static_cast<int>(logged.size()) + static_cast<int>(own_) - 1);
+    } else {
+        metric_->setCurrentIndex(series() != nullptr ? static_cast<int>(series() - logged.data()) : -1);
     }
-    const auto wanted = std::ranges::find(logged, wanted_metric_, &Series::name);
-    if (const Series* chosen = wanted != logged.end() ? &*wanted : find_loss(logged)) {
-        metric_->setCurrentIndex(static_cast<int>(chosen - logged.data()));
-    }
-    curve_controls_->setVisible(!logged.empty());
 }
 
-void HistoryView::list_saves() {
+void HistoryView::show_metric() {
     const Run* run = session_->run();
-    std::vector<std::vector<Cell>> rows;
-    if (run != nullptr) {
-        for (const Save& save : run->saves) {
-            rows.push_back(save_row(*run, save, series()));
-        }
-        saves_->set_title(1, capitalised(shown(run->unit)));
-        saves_->set_title(2, series() != nullptr ? shown(series()->name) : QString());
+    const std::optional<std::size_t> selected = session_->selected();
+    const Variable* variable = own_ != Own::None && selected && run != nullptr
+                                   ? &session_->document()->variable(*selected)
+                                   : nullptr;
+    subject_->set_text(variable != nullptr ? shown(variable->display_name()) : QString());
+    subject_->setVisible(variable != nullptr);
+    if (variable != nullptr && own_ == Own::Distribution) {
+        show_distribution(variable->name);
+        return;
     }
-    const int scrolled = table_->verticalScrollBar()->value();
-    saves_->set_rows(std::move(rows));
-    table_->doItemsLayout();
-    table_->verticalScrollBar()->setValue(scrolled);
-    advice_->set_text(run != nullptr ? shown(run->resume_advice) : QString());
-    if (const Save* save = session_->save()) {
-        table_->mark_current(saves_->index(static_cast<int>(save - run->saves.data()), 0));
+    sampling_.drop();
+    distributed_ = {};
+    if (own_ != Own::None) {
+        const std::shared_ptr<const Drift> drift = session_->figures().drift();
+        const Drift::Track* track = variable != nullptr && drift ? drift->track(variable->name) : nullptr;
+        Series norms = track != nullptr ? norms_of(*run, *axis_, *drift, *track) : Series();
+        norms.points.empty() ? timeline_->show_note(tr("No norm of this variable has been read."))
+                             : timeline_->show_curve(std::move(norms));
+    } else if (series() == nullptr) {
+        timeline_->show_note(run != nullptr && session_->place()->log
+                                 ? tr("No log of the loss was found in this run's folder.")
+                                 : QString());
+    } else if (!axis_->is_in_steps()) {
+        timeline_->show_note(tr("These saves have no step, so they cannot be set against the log."));
+    } else {
+        timeline_->show_curve(*series());
+    }
+}
+
+void HistoryView::show_distribution(const std::string& variable) {
+    const Run& run = *session_->run();
+    const auto wanted = std::tuple(run.folder, run.saves.size(), variable);
+    if (std::exchange(distributed_, wanted) == wanted) {
+        return;
+    }
+    timeline_->show_note(tr("Reading…"));
+    sampling_.start(
+        tr("Reading %1 in each save").arg(shown(variable)),
+        [workspace = session_->workspace(), run, variable](Progress& progress) {
+            return Violins::read(workspace, run, variable, progress);
+        },
+        [this](Violins violins) {
+            violins.is_empty() ? timeline_->show_note(tr("This variable has no finite value in any save."))
+                               : timeline_->show_violins(std::move(violins));
+        },
+        [this](const Error& error) { timeline_->show_note(capitalised(shown(error.what()))); });
+}
+
+void HistoryView::show_caption() {
+    const std::shared_ptr<const Drift> drift = session_->figures().drift();
+    if (lower_->current() == 0) {
+        caption_->set_text(drift ? drift_summary(*drift) : QString());
+    } else {
+        caption_->set_text(session_->run() != nullptr ? shown(session_->run()->resume_advice) : QString());
     }
 }
 

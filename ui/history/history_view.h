@@ -1,33 +1,51 @@
 #pragma once
 
+#include "ui/history/drift_map.h"
+#include "ui/history/saves_table.h"
 #include "ui/history/timeline.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/table_view.h"
 
 namespace ckptscope::ui {
 
-/// What happened in the run: its saves under the logged loss, and in a table.
+/// What happened in the run: its saves under the logged loss, and how each variable moved.
 class HistoryView : public QWidget {
     Q_OBJECT
 
 public:
     explicit HistoryView(Session& session);
 
+    DriftMap& drift_map() const { return *drift_map_; }
+
 private:
+    /// After the log's own series come these two, of the selected variable.
+    enum class Own : std::uint8_t { None, Norm, Distribution };
+
+    void add_curve_controls();
+    QWidget* make_lower_pane();
+
     void refresh();
     void list_metrics();
-    void list_saves();
+    void show_metric();
+    void show_distribution(const std::string& variable);
+    void show_caption();
+    /// The chosen series of the log, or else its loss. It may be null.
     const Series* series() const;
 
     Session* session_;
+    RunAxis* axis_ = new RunAxis(this);
     Timeline* timeline_;
+    DriftMap* drift_map_;
+    SavesTable* saves_;
     QComboBox* metric_;
-    /// The metric that the user picked, which lasts from run to run.
+    Label* subject_ = new Label({.tone = Tone::Muted});
+    Segments* lower_ = new Segments({tr("Drift"), tr("Saves")});
+    Label* caption_ = new Label({.tone = Tone::Muted});
+    /// What the user picked, which lasts from run to run.
     std::string wanted_metric_;
-    QWidget* curve_controls_;
-    Label* advice_ = new Label({.tone = Tone::Muted});
-    RowsModel* saves_;
-    TableView* table_;
+    Own own_ = Own::None;
+    /// The run's folder, its number of saves and the variable whose distribution is shown or on its way.
+    std::tuple<std::string, std::size_t, std::string> distributed_;
+    JobSlot sampling_;
 };
 
 }  // namespace ckptscope::ui

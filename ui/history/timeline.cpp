@@ -7,8 +7,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "core/analysis/course.h"
-#include "ui/session/save_status.h"
+#include "ui/session/figures.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -16,35 +15,27 @@ namespace {
 constexpr Ink kNoteInk{.type = Type::Small, .tone = Tone::Muted};
 constexpr int kLine = 17;
 
-bool has_positions(const Run& run) {
-    return std::ranges::any_of(run.saves, [](const Save& save) { return save.position.has_value(); });
-}
-
 }  // namespace
 
-Timeline::Timeline(Session& session) : Plot(session, tr("Timeline")) {
-    setMinimumHeight(px(170));
+Timeline::Timeline(Session& session, RunAxis& axis) : Plot(session, tr("Timeline")), axis_(&axis) {
+    setMinimumHeight(px(190));
+    connect(&axis, &RunAxis::moved, this, qOverload<>(&QWidget::update));
 }
 
-void Timeline::refresh(const Series* series) {
-    const Run* run = session().run();
-    positions_ = run != nullptr ? save_positions(*run) : std::vector<double>();
+void Timeline::show_curve(Series series) {
+    show_note({});
+    curve_.emplace(std::move(series));
+}
+
+void Timeline::show_violins(Violins violins) {
+    show_note({});
+    violins_ = std::move(violins);
+}
+
+void Timeline::show_note(const QString& note) {
     curve_.reset();
-    if (!positions_.empty()) {
-        auto [low, high] = std::ranges::minmax(positions_);
-        // Saves that have no step cannot be set against the log.
-        if (series != nullptr && has_positions(*run)) {
-            curve_.emplace(*series);
-            low = std::min(low, series->points.front().position);
-            high = std::max(high, series->points.back().position);
-        }
-        const double margin = std::max({(high - low) / 22, std::abs(high) * 1e-9, high == low ? 1.0 : 0.0});
-        zoom_.set_bounds({.low = low - (margin / (curve_ ? 3 : 1)), .high = high + margin},
-                         std::max(0.05, margin * 1e-4));
-        if (const std::optional<std::size_t> present = present_save()) {
-            zoom_.reveal(positions_[*present]);
-        }
-    }
+    violins_.reset();
+    note_ = note;
     update();
 }
 
@@ -54,23 +45,21 @@ void Timeline::set_logarithmic(bool on) {
 }
 
 QString Timeline::empty_note() const {
-    return positions_.empty() ? tr("This checkpoint stands alone, in no run.") : QString();
+    return axis_->positions().empty() ? tr("This checkpoint stands alone, in no run.") : QString();
 }
 
 std::vector<Plot::Zoomable> Timeline::zoomables() {
-    return {{.zoom = &zoom_, .scale = scale()}};
+    return {{.zoom = &axis_->zoom(), .scale = scale()}};
 }
 
 QRect Timeline::field() const {
-    return rect().adjusted(px(76), px(22), -px(16), -px((3 * kLine) + 18));
-}
-
-Scale Timeline::scale() const {
-    return {.values = zoom_.view(), .pixels = {.low = field().left() + 0.0, .high = field().right() + 0.0}};
+    const Range across = scale().pixels;
+    return {static_cast<int>(across.low), px(24), static_cast<int>(across.length()),
+            height() - px(24 + (3 * kLine) + 16)};
 }
 
 QPoint Timeline::point_of(std::size_t save) const {
-    return {static_cast<int>(std::lround(std::clamp(scale().pixel(positions_.at(save)), -1e6, 1e6))),
+    return {static_cast<int>(std::lround(std::clamp(scale().pixel(axis_->positions().at(save)), -1e6, 1e6))),
             field().bottom()};
 }
 
@@ -80,10 +69,7 @@ std::optional<std::size_t> Timeline::present_save() const {
 }
 
 std::optional<std::size_t> Timeline::save_near(int x) const {
-    const double wanted = scale().value(x);
-    const auto nearest = static_cast<std::size_t>(
-        std::ranges::min_element(positions_, {}, [wanted](double at) { return std::abs(at - wanted); }) -
-        positions_.begin());
+    const std::size_t nearest = axis_->save_nearest(scale().value(x));
     return std::abs(point_of(nearest).x() - x) <= px(40) ? std::optional(nearest) : std::nullopt;
 }
 
@@ -96,7 +82,9 @@ QString Timeline::describe(const QPoint& at) const {
                  tick_text(point.position));
     }
     const std::optional<std::size_t> index = save_near(at.x());
-    return index ? describe_save(run.saves[*index]) : QString();
+    return index ? (describe_save(run.saves[*index]) + "\n" + (violins_ ? violins_->describe(*index) : ""))
+                       .trimmed()
+                 : QString();
 }
 
 void Timeline::click(const QPoint& at) {
@@ -111,6 +99,10 @@ void Timeline::keyPressEvent(QKeyEvent* event) {
     } else {
         Plot::keyPressEvent(event);
     }
+}
+
+SaveStatus Timeline::status_of(const Save& save) const {
+    return SaveStatus::of(save, session().figures().drift().get());
 }
 
 QString Timeline::time_format() const {
@@ -143,17 +135,18 @@ void Timeline::draw(QPainter& painter) const {
     if (curve_) {
         draw_divergence(painter);
         curve_->draw(painter, room, scale(), is_logarithmic_);
-    } else if (session().place()->log) {
-        draw_empty_note(painter, room,
-                        session().logged().empty()
-                            ? tr("No log of the loss was found in this run's folder.")
-                            : tr("These saves have no step, so they cannot be set against the log."));
+    } else if (violins_) {
+        violins_->draw(painter, room, *axis_, scale());
+        draw_text(painter, {room.left() + px(4), room.top(), room.width(), px(kLine)},
+                  violins_->is_sample() ? tr("from a sample of each save") : QString(), kNoteInk);
+    } else {
+        draw_empty_note(painter, room, note_);
     }
     draw_saves(painter);
 }
 
 void Timeline::draw_ticks(QPainter& painter) const {
-    if (!has_positions(*session().run())) {
+    if (!axis_->is_in_steps()) {
         return;
     }
     for (const double tick : scale().ticks(px(90), 1)) {
@@ -168,11 +161,11 @@ void Timeline::draw_ticks(QPainter& painter) const {
 
 void Timeline::draw_divergence(QPainter& painter) const {
     const std::optional<Series::Point> start = curve_ ? curve_->divergence() : std::nullopt;
-    if (!start || start->position > zoom_.view().high) {
+    if (!start || start->position > scale().values.high) {
         return;
     }
     QRect region = field();
-    region.setLeft(static_cast<int>(scale().pixel(std::max(start->position, zoom_.view().low))));
+    region.setLeft(static_cast<int>(scale().pixel(std::max(start->position, scale().values.low))));
     QColor wash = theme().not_finite;
     wash.setAlphaF(0.09F);
     painter.fillRect(region, wash);
@@ -191,7 +184,7 @@ void Timeline::draw_saves(QPainter& painter) const {
     const QRect room = field();
     painter.fillRect(room.left(), room.bottom(), room.width(), 1, theme().edge);
     for (int top = room.bottom() + px(10);
-         const QString& title : {has_positions(run) ? tr("save") : tr("name"), tr("time"), tr("state")}) {
+         const QString& title : {axis_->is_in_steps() ? tr("save") : tr("name"), tr("time"), tr("state")}) {
         draw_text(painter, {0, top, room.left() - px(8), px(kLine)}, title, kNoteInk, Qt::AlignRight);
         top += px(kLine);
     }
@@ -200,9 +193,13 @@ void Timeline::draw_saves(QPainter& painter) const {
     const std::optional<std::size_t> present = present_save();
     std::vector<std::size_t> order(run.saves.size());
     std::iota(order.begin(), order.end(), 0);
+    std::vector<SaveStatus> statuses;
+    std::ranges::transform(run.saves, std::back_inserter(statuses),
+                           [this](const Save& save) { return status_of(save); });
     std::ranges::stable_sort(order, {}, [&](std::size_t index) {
-        return std::tuple(index != present, run.resume != run.saves[index].name, is_sound(run.saves[index]),
-                          positions_[index] != std::floor(positions_[index]));
+        return std::tuple(index != present, run.resume != run.saves[index].name,
+                          statuses[index].word.isEmpty(),
+                          axis_->positions()[index] != std::floor(axis_->positions()[index]));
     });
     const QString format = time_format();
     std::vector<QRect> taken;
@@ -226,7 +223,7 @@ void Timeline::draw_saves(QPainter& painter) const {
     // The same order backwards, so that the marks that matter lie on top.
     for (const std::size_t index : std::views::reverse(order)) {
         if (const QPoint at = point_of(index); at.x() >= room.left() && at.x() <= room.right()) {
-            const SaveStatus status = SaveStatus::of(run.saves[index]);
+            const SaveStatus& status = statuses[index];
             const bool is_plain = status.mark == Mark::None;
             draw_mark(painter, QPointF(at) + QPointF(0.5, 0.5), is_plain ? Mark::Dot : status.mark,
                       is_plain ? Tone::Plain : status.tone);
@@ -242,7 +239,7 @@ void Timeline::draw_caption(QPainter& painter, const Save& save, const QRect& ro
                   kNoteInk, Qt::AlignHCenter);
     }
     const QRect last = room.translated(0, 2 * px(kLine));
-    if (const SaveStatus status = SaveStatus::of(save); !status.word.isEmpty()) {
+    if (const SaveStatus status = status_of(save); !status.word.isEmpty()) {
         draw_text(painter, last, status.word, {.type = Type::Small, .tone = status.tone, .strong = true},
                   Qt::AlignHCenter);
     } else if (session().run()->resume == save.name) {

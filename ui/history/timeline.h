@@ -1,19 +1,25 @@
 #pragma once
 
 #include "ui/history/curve.h"
+#include "ui/history/run_axis.h"
+#include "ui/history/violins.h"
 #include "ui/plots/plot.h"
+#include "ui/session/save_status.h"
 
 namespace ckptscope::ui {
 
-/// A run's saves on its axis of steps or passes, under one logged figure.
+/// A run's saves on its axis of steps or passes, under a figure or a distribution over the run.
 class Timeline : public Plot {
     Q_OBJECT
 
 public:
-    explicit Timeline(Session& session);
+    /// `axis` must outlive the timeline.
+    Timeline(Session& session, RunAxis& axis);
 
-    /// Takes the session's run as it is now, with this series, which may be null.
-    void refresh(const Series* series);
+    /// Each takes the place of the others.
+    void show_curve(Series series);
+    void show_violins(Violins violins);
+    void show_note(const QString& note);
     void set_logarithmic(bool on);
 
     /// Where the run's save of this number is marked.
@@ -25,14 +31,16 @@ protected:
     void draw(QPainter& painter) const override;
     void click(const QPoint& at) override;
     std::vector<Zoomable> zoomables() override;
+    void view_changed() override { Q_EMIT axis_->moved(); }
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
     /// The room for the curve. Saves are marked along its lower edge.
     QRect field() const;
-    Scale scale() const;
+    Scale scale() const { return axis_->scale(width()); }
     std::optional<std::size_t> present_save() const;
     std::optional<std::size_t> save_near(int x) const;
+    SaveStatus status_of(const Save& save) const;
     QString time_format() const;
 
     void draw_ticks(QPainter& painter) const;
@@ -41,11 +49,11 @@ private:
     void draw_caption(QPainter& painter, const Save& save, const QRect& room,
                       const QString& time_format) const;
 
-    /// For each save of the session's run.
-    std::vector<double> positions_;
+    RunAxis* axis_;
     std::optional<Curve> curve_;
+    std::optional<Violins> violins_;
+    QString note_;
     bool is_logarithmic_ = false;
-    Zoom zoom_;
 };
 
 }  // namespace ckptscope::ui

@@ -6,7 +6,7 @@ namespace ckptscope::ui {
 
 Jobs::Jobs() {
     // Enough that a long scan never makes a quick look wait; a scan spreads over the cores by itself.
-    constexpr int kMostAtOnce = 12;
+    constexpr int kMostAtOnce = 32;
     pool_.setMaxThreadCount(kMostAtOnce);
 }
 
@@ -15,9 +15,9 @@ Jobs::~Jobs() {
     pool_.waitForDone();
 }
 
-const Jobs::Job* Jobs::oldest() const {
-    const auto found = std::ranges::find_if(running_, &Job::is_wanted);
-    return found == running_.end() ? nullptr : found->get();
+const Jobs::Job* Jobs::newest() const {
+    const auto found = std::ranges::find_if(running_.rbegin(), running_.rend(), &Job::is_wanted);
+    return found == running_.rend() ? nullptr : found->get();
 }
 
 void Jobs::cancel_all() {

@@ -33,8 +33,9 @@ public:
     ~Jobs() override;
 
     bool is_idle() const { return running_.empty(); }
-    /// The longest-running job that is still wanted, or null.
-    const Job* oldest() const;
+    /// The job that was started last and is still wanted, or null. The user is likeliest to wait for that
+    /// one.
+    const Job* newest() const;
     /// Each job's owner is told, with `Error::Kind::Cancelled`.
     void cancel_all();
 
@@ -69,6 +70,30 @@ public:
             };
         };
         job_ = jobs_->start(std::move(title), std::move(task), std::move(failed));
+    }
+
+    /// As `start`, for `work(Progress&, send)` that hands over its results in parts: each `send(Part)` has
+    /// `take(Part)` run on the GUI thread.
+    template <typename Part, typename Work, typename Take>
+    void start_streaming(QString title, Work work, Take take, Jobs::Failure failed) {
+        // Set before any part can arrive, since both happen on the GUI thread.
+        const auto job = std::make_shared<std::weak_ptr<Jobs::Job>>();
+        const auto send = [jobs = jobs_, job, take = std::move(take)](Part part) {
+            auto deliver = [job, take, part = std::make_shared<Part>(std::move(part))] {
+                if (const std::shared_ptr<Jobs::Job> running = job->lock(); running && running->is_wanted) {
+                    take(std::move(*part));
+                }
+            };
+            QMetaObject::invokeMethod(jobs, std::move(deliver), Qt::QueuedConnection);
+        };
+        drop();
+        Jobs::Task task = [work = std::move(work),
+                           send](Progress& progress) mutable -> std::function<void()> {
+            work(progress, send);
+            return [] {};
+        };
+        job_ = jobs_->start(std::move(title), std::move(task), std::move(failed));
+        *job = job_;
     }
 
     void drop() {

@@ -10,6 +10,7 @@
 #include <QToolButton>
 #include <QToolTip>
 
+#include <algorithm>
 #include <cmath>
 
 #include "ui/style/text.h"
@@ -34,11 +35,40 @@ std::vector<Plot::Zoomable> Plot::live_zoomables() {
 }
 
 void Plot::zoom(double factor) {
-    for (const Zoomable& axis : live_zoomables()) {
-        const Range view = axis.zoom->view();
-        factor == 0 ? axis.zoom->reset() : axis.zoom->magnify(factor, view.low + (view.length() / 2));
+    if (factor == 0) {
+        std::ranges::for_each(live_zoomables(), &Zoom::reset, &Zoomable::zoom);
+    } else if (empty_note().isEmpty()) {
+        magnify(factor, std::nullopt);
     }
     view_changed();
+}
+
+void Plot::magnify(double factor, std::optional<QPointF> about) {
+    for (const Zoomable& axis : zoomables()) {
+        const Range view = axis.zoom->view();
+        axis.zoom->magnify(factor, about ? axis.value_at(*about) : view.low + (view.length() / 2));
+    }
+}
+
+void Plot::fit_scroll_bar(QScrollBar& bar, const QRect& field, int full_height) const {
+    bar.setGeometry(width() - px(11), field.top(), px(11), field.height());
+    bar.setRange(0, std::max(0, full_height - field.height()));
+    bar.setPageStep(field.height());
+    bar.setSingleStep(px(26));
+    bar.setVisible(bar.maximum() > 0);
+}
+
+void Plot::reveal(QScrollBar& bar, int top, int height) {
+    bar.setValue(std::min(top, std::max(bar.value(), top + height - bar.pageStep())));
+}
+
+void Plot::scroll_or_zoom(QScrollBar& bar, QWheelEvent* event) {
+    constexpr int kUnitsPerLine = 40;
+    if (bar.maximum() > 0 && !event->modifiers().testFlag(Qt::ControlModifier)) {
+        bar.setValue(bar.value() - (event->angleDelta().y() * bar.singleStep() / kUnitsPerLine));
+    } else {
+        Plot::wheelEvent(event);
+    }
 }
 
 void Plot::paintEvent(QPaintEvent* /*event*/) {
@@ -80,11 +110,10 @@ void Plot::mouseReleaseEvent(QMouseEvent* event) {
 
 void Plot::wheelEvent(QWheelEvent* event) {
     constexpr double kUnitsPerStep = 240;  // Two notches.
-    for (const Zoomable& axis : live_zoomables()) {
-        axis.zoom->magnify(std::pow(kZoomStep, event->angleDelta().y() / kUnitsPerStep),
-                           axis.value_at(event->position()));
+    if (empty_note().isEmpty()) {
+        magnify(std::pow(kZoomStep, event->angleDelta().y() / kUnitsPerStep), event->position());
+        view_changed();
     }
-    view_changed();
 }
 
 void Plot::keyPressEvent(QKeyEvent* event) {
@@ -104,6 +133,7 @@ void Plot::contextMenuEvent(QContextMenuEvent* event) {
     menu->setAttribute(Qt::WA_DeleteOnClose);
     menu->addAction(tr("&Copy picture"), this, [this] { QApplication::clipboard()->setPixmap(grab()); });
     menu->addAction(tr("&Export as PNG…"), this, &Plot::export_png);
+    add_to_menu(*menu);
     menu->popup(event->globalPos());
 }
 

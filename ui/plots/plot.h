@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QMenu>
+#include <QScrollBar>
 #include <QWidget>
 
 #include <optional>
@@ -42,8 +44,17 @@ protected:
     virtual void draw(QPainter& painter) const = 0;
     virtual void click(const QPoint& /*at*/) {}
     virtual std::vector<Zoomable> zoomables() { return {}; }
+    /// About a point, or else the middle.
+    virtual void magnify(double factor, std::optional<QPointF> about);
+    virtual void add_to_menu(QMenu& /*menu*/) {}
     /// Called after zooming or dragging.
     virtual void view_changed() { update(); }
+
+    // For a plot whose rows scroll, with a bar of its own.
+    void fit_scroll_bar(QScrollBar& bar, const QRect& field, int full_height) const;
+    static void reveal(QScrollBar& bar, int top, int height);
+    /// The wheel scrolls if there is anything to scroll, and zooms otherwise or with Ctrl.
+    void scroll_or_zoom(QScrollBar& bar, QWheelEvent* event);
 
     void paintEvent(QPaintEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "ui/session/figures.h"
 #include "ui/session/save_status.h"
 
 namespace ckptscope::ui {
@@ -36,6 +37,7 @@ RunsList::RunsList(Session& session) : session_(&session) {
     connect(this, &QTreeWidget::currentItemChanged, this, &RunsList::open_current);
     connect(&session, &Session::places_changed, this, &RunsList::rebuild);
     connect(&session, &Session::document_changed, this, &RunsList::mark_present);
+    connect(&session.figures(), &Figures::drift_changed, viewport(), qOverload<>(&QWidget::update));
 }
 
 const Place& RunsList::place_at(const QModelIndex& index) const {
@@ -158,7 +160,7 @@ void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index
     if (run && run->resume == save.name) {
         draw_mark(painter, QPointF(room.left() - px(10), room.center().y() + 1), Mark::Resume, Tone::Muted);
     }
-    const SaveStatus status = SaveStatus::of(save);
+    const SaveStatus status = SaveStatus::of(save, session_->figures().drift(place_at(index).path).get());
     const Ink status_ink{.type = Type::Small, .tone = status.tone, .strong = true};
     const int status_width = status.word.isEmpty() ? 0 : px(24) + text_width(status.word, status_ink);
     const QString size = save.state == SaveState::Missing ? QString() : shown(byte_text(save.bytes));

@@ -55,6 +55,8 @@ struct Health {
     std::set<std::size_t> damaged_variables;
     std::set<PieceId> corrupt_pieces;
     bool is_verified = false;
+    /// Its files are no longer the ones that were opened.
+    bool is_stale = false;
 };
 
 }  // namespace ckptscope::ui

@@ -2,7 +2,7 @@
 
 #include <QCoreApplication>
 
-#include "core/model/run.h"
+#include "core/analysis/drift.h"
 #include "ui/style/painting.h"
 #include "ui/style/text.h"
 
@@ -15,7 +15,8 @@ struct SaveStatus {
     Tone tone = Tone::Muted;
     QString reason;
 
-    static SaveStatus of(const Save& save) {
+    /// `drift`, if not null, adds where the values turned NaN.
+    static SaveStatus of(const Save& save, const Drift* drift = nullptr) {
         if (save.damage) {
             return {.word = QCoreApplication::translate("SaveStatus", "damaged"),
                     .mark = Mark::Warning,
@@ -27,6 +28,17 @@ struct SaveStatus {
             status.word = shown(name_of(save.state));
             status.mark = save.state == SaveState::Missing ? Mark::Ring : Mark::Warning;
             status.tone = save.state == SaveState::Missing ? Tone::Muted : Tone::Warning;
+        }
+        const std::optional<std::size_t> broken = drift != nullptr ? drift->first_not_finite() : std::nullopt;
+        const std::optional<std::size_t> column = broken ? drift->column_of(save.name) : std::nullopt;
+        if (column && drift->columns[*column].has_not_finite) {
+            return {.word = "NaN", .mark = Mark::NotFinite, .tone = Tone::NotFinite, .reason = status.reason};
+        }
+        if (column && column == drift->last_clean()) {
+            return {.word = QCoreApplication::translate("SaveStatus", "last clean"),
+                    .mark = Mark::Check,
+                    .tone = Tone::Plain,
+                    .reason = status.reason};
         }
         return status;
     }

@@ -6,6 +6,7 @@
 #include "core/analysis/verify.h"
 #include "core/base/path.h"
 #include "core/model/selection.h"
+#include "ui/session/figures.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -35,6 +36,10 @@ Health health_from(const Checkpoint& checkpoint, Findings findings) {
 }
 
 }  // namespace
+
+Session::Session() : figures_(std::make_unique<Figures>(*this)) {}
+
+Session::~Session() = default;
 
 void Session::open(const std::string& path) {
     open_all({path});
@@ -231,7 +236,42 @@ void Session::verify() {
         [this](Health health) { take_verdict(std::move(health)); }, reporter());
 }
 
+void Session::explain_failure() {
+    if (!has_errors(health_.findings) && !health_.is_stale && !verifying_.is_busy()) {
+        verify();
+    }
+}
+
+void Session::note_damage(const std::string& folder, const std::string& save, const Finding& damage) {
+    const auto place = std::ranges::find(places_, folder, &Place::path);
+    if (place == places_.end() || !(*place)->run || damage.is_stale) {
+        return;
+    }
+    std::vector<Save>& saves = (*place)->run->saves;
+    if (const auto found = std::ranges::find(saves, save, &Save::name);
+        found != saves.end() && !found->damage) {
+        found->damage = damage;
+        Q_EMIT places_changed();
+    }
+}
+
+QString Session::given_shape(const std::string& variable) const {
+    const auto found = place_ != nullptr ? given_shapes_.find({place_->path, variable}) : given_shapes_.end();
+    return found != given_shapes_.end() ? found->second : QString();
+}
+
+void Session::give_shape(const std::string& variable, const QString& shape) {
+    given_shapes_[{place_->path, variable}] = shape;
+    std::erase_if(given_shapes_, [](const auto& given) { return given.second.isEmpty(); });
+    Q_EMIT shape_given();
+}
+
 void Session::take_verdict(Health health) {
+    if (std::ranges::any_of(health.findings, &Finding::is_stale)) {
+        health_.is_stale = true;
+        Q_EMIT health_changed();
+        return;
+    }
     health_ = std::move(health);
     if (save() != nullptr && save()->state == SaveState::Complete) {
         const auto error = std::ranges::find_if(health_.findings, &Finding::is_error);

@@ -2,6 +2,7 @@
 
 #include <QObject>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +13,11 @@
 #include "ui/session/document.h"
 
 namespace ckptscope::ui {
+
+class Figures;
+
+/// For each place's path and each variable's name, the shape as the user typed it.
+using GivenShapes = std::map<std::pair<std::string, std::string>, QString>;
 
 /// An entry of the runs list: a run, or a checkpoint that stands alone.
 struct Place {
@@ -32,7 +38,12 @@ class Session : public QObject {
     Q_OBJECT
 
 public:
+    Session();
+    ~Session() override;
+
     Jobs& jobs() { return jobs_; }
+    const Workspace& workspace() const { return workspace_; }
+    Figures& figures() const { return *figures_; }
 
     /// Opens whatever `path` leads to, and adds its run to the list or refreshes it there.
     void open(const std::string& path);
@@ -45,6 +56,10 @@ public:
     void reload();
     void close(const Place& place);
     void verify();
+    /// To learn why values could not be read, unless that is known or being found out.
+    void explain_failure();
+    /// Marks a save of a listed run as damaged, unless it has only changed since it was listed.
+    void note_damage(const std::string& folder, const std::string& save, const Finding& damage);
 
     const std::vector<std::unique_ptr<Place>>& places() const { return places_; }
     /// Null while nothing is open.
@@ -67,6 +82,11 @@ public:
     /// Selects the variable of this stored or friendly name in whatever is opened next.
     void select_when_open(std::string name) { wanted_ = std::move(name); }
 
+    /// The shape to view a variable of the present run under, where none was saved.
+    QString given_shape(const std::string& variable) const;
+    void give_shape(const std::string& variable, const QString& shape);
+    GivenShapes& given_shapes() { return given_shapes_; }
+
     /// Tells the user of a job that failed. Cancelling is no failure.
     void report(const Error& error);
     Jobs::Failure reporter() {
@@ -80,6 +100,7 @@ Q_SIGNALS:
     void document_changed();
     void health_changed();
     void selection_changed();
+    void shape_given();
     /// The user has asked for paths to be opened.
     void opening();
     /// A path that the user gave has opened.
@@ -116,6 +137,9 @@ private:
     std::string wanted_;
     JobSlot opening_{jobs_};
     JobSlot verifying_{jobs_};
+    GivenShapes given_shapes_;
+    // Made before any view, so that it is the first to hear of a change.
+    std::unique_ptr<Figures> figures_;
 };
 
 }  // namespace ckptscope::ui

@@ -56,7 +56,7 @@ void ShardMap::take_document() {
         label_width_ = std::clamp(text_width(shown(longest), kNameInk) + px(8), px(96), px(220));
         remark_width_ = px(has_lost_bytes(largest) || !excess_text(document(), largest).isEmpty() ? 116 : 0);
     }
-    fit_scroll_bar();
+    fit_rows();
 }
 
 void ShardMap::take_health() {
@@ -72,24 +72,18 @@ void ShardMap::take_health() {
     update();
 }
 
-void ShardMap::fit_scroll_bar() {
-    const int needed =
-        empty_note().isEmpty() ? pitch() * static_cast<int>(document().layout.shards.size()) : 0;
-    scroll_->setGeometry(width() - px(11), field().top(), px(11), field().height());
-    scroll_->setRange(0, std::max(0, needed - field().height()));
-    scroll_->setPageStep(field().height());
-    scroll_->setSingleStep(px(26));
-    scroll_->setVisible(scroll_->maximum() > 0);
-}
-
-void ShardMap::scroll_to(std::size_t shard) {
-    const int top = pitch() * static_cast<int>(shard);
-    scroll_->setValue(std::min(top, std::max(scroll_->value(), top + pitch() - field().height())));
+void ShardMap::fit_rows() {
+    const bool has_rows = empty_note().isEmpty();
+    fit_scroll_bar(*scroll_, field(),
+                   has_rows ? pitch() * static_cast<int>(document().layout.shards.size()) : 0);
+    if (has_rows) {
+        reveal(*scroll_, pitch() * static_cast<int>(marked_.shard), pitch());
+    }
 }
 
 void ShardMap::mark(const Spot& spot) {
     marked_ = spot;
-    scroll_to(spot.shard);
+    fit_rows();
     if (spot.placement) {
         const Extent& extent = document().layout.shards[spot.shard].placements[*spot.placement].extent;
         zoom_.reveal(std::clamp(zoom_.view().low, static_cast<double>(extent.offset),
@@ -174,18 +168,11 @@ void ShardMap::click(const QPoint& at) {
 }
 
 void ShardMap::resizeEvent(QResizeEvent* /*event*/) {
-    fit_scroll_bar();
-    if (empty_note().isEmpty()) {
-        scroll_to(marked_.shard);
-    }
+    fit_rows();
 }
 
 void ShardMap::wheelEvent(QWheelEvent* event) {
-    if (scroll_->maximum() > 0 && !event->modifiers().testFlag(Qt::ControlModifier)) {
-        scroll_->setValue(scroll_->value() - (event->angleDelta().y() * scroll_->singleStep() / 40));
-    } else {
-        Plot::wheelEvent(event);
-    }
+    scroll_or_zoom(*scroll_, event);
 }
 
 void ShardMap::keyPressEvent(QKeyEvent* event) {

@@ -44,8 +44,8 @@ private:
     const Document& document() const { return *session().document(); }
     void take_document();
     void take_health();
-    void fit_scroll_bar();
-    void scroll_to(std::size_t shard);
+    /// Also brings the marked file into view.
+    void fit_rows();
 
     /// The room for the bars.
     QRect field() const;

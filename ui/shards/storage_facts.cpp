@@ -16,9 +16,8 @@ QString tr(const char* text) {
     return QCoreApplication::translate("StorageFacts", text);
 }
 
-QString percent_text(double part, double whole) {
-    const double percent = whole == 0 ? 0 : 100 * part / whole;
-    return percent > 0 && percent < 0.1 ? tr("under 0.1%") : QString::number(percent, 'f', 1) + "%";
+QString share_text(double part, double whole) {
+    return shown(percent_text(whole == 0 ? 0 : part / whole));
 }
 
 QString parts_text(const std::vector<Loss>& losses, const Shape& shape) {
@@ -37,7 +36,7 @@ Lines loss_facts(const Session& session, std::size_t index, const std::vector<Lo
     for (const Loss& loss : losses) {
         lost += static_cast<double>(loss.box.count());
     }
-    const QString share = percent_text(lost, static_cast<double>(variable.count()));
+    const QString share = share_text(lost, static_cast<double>(variable.count()));
     Lines lines = {
         {.name = tr("What is lost")},
         {.name = tr("Rows"), .value = parts_text(losses, variable.shape), .tone = Tone::Warning},
@@ -69,13 +68,12 @@ Lines spread_facts(const Document& document, std::size_t index) {
             bytes += extent.length;
         }
     }
-    return {
-        {.name = tr("How it is stored")},
-        {.name = tr("Files"),
-         .value = tr("%1 of %2").arg(shown(files.size()), shown(document.shard_of.size()))},
-        {.name = tr("On disk"), .value = shown(byte_text(bytes))},
-        {.name = tr("Share of the save"),
-         .value = percent_text(static_cast<double>(bytes), static_cast<double>(document.layout.bytes()))}};
+    return {{.name = tr("How it is stored")},
+            {.name = tr("Files"),
+             .value = tr("%1 of %2").arg(shown(files.size()), shown(document.shard_of.size()))},
+            {.name = tr("On disk"), .value = shown(byte_text(bytes))},
+            {.name = tr("Share of the save"),
+             .value = share_text(static_cast<double>(bytes), static_cast<double>(document.layout.bytes()))}};
 }
 
 }  // namespace

@@ -91,6 +91,13 @@ void draw_mark(QPainter& painter, const QPointF& centre, Mark mark, Tone tone) {
     painter.restore();
 }
 
+void draw_grid_line(QPainter& painter, const QRect& field, double y, const QString& label) {
+    const int line = static_cast<int>(std::lround(y));
+    painter.fillRect(field.left(), line, field.width(), 1, theme().line);
+    draw_figure(painter, {0, line - px(8), field.left() - px(8), px(16)}, label,
+                {.type = Type::Small, .tone = Tone::Muted});
+}
+
 void draw_hatching(QPainter& painter, const QRectF& rect) {
     constexpr int kPitch = 8;
     painter.save();

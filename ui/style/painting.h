@@ -28,6 +28,8 @@ int draw_text(QPainter& painter, const QRect& rect, const QString& text, const Q
 void draw_figure(QPainter& painter, const QRect& rect, const QString& text, const Ink& ink);
 
 void draw_mark(QPainter& painter, const QPointF& centre, Mark mark, Tone tone);
+/// A line across a plot's field, with its label to the left.
+void draw_grid_line(QPainter& painter, const QRect& field, double y, const QString& label);
 /// Marks bytes that are lost or damaged.
 void draw_hatching(QPainter& painter, const QRectF& rect);
 void draw_selection_outline(QPainter& painter, const QRectF& rect);

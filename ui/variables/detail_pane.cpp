@@ -1,11 +1,11 @@
 #include "ui/variables/detail_pane.h"
 
 #include <QMenu>
-#include <QPushButton>
 #include <QRegularExpression>
 #include <QStackedWidget>
 
 #include "core/export/value_export.h"
+#include "ui/session/figures.h"
 #include "ui/style/text.h"
 #include "ui/variables/variable_facts.h"
 #include "ui/widgets/exporting.h"
@@ -14,27 +14,56 @@ namespace ckptscope::ui {
 
 DetailPane::DetailPane(Session& session)
     : session_(&session),
+      chooser_(new PlaneChooser(session)),
+      heat_map_(new HeatMap(session, tr("Heat map"))),
+      histogram_(new HistogramPlot(session, tr("Histogram"))),
       grid_(new ValueGrid(session)),
       info_(new FactList(tr("Info"))),
+      statistics_(new StatisticsStrip(session)),
       export_(make_export_button()) {
     auto* pages = new QStackedWidget;
-    pages->addWidget(make_values_page());
-    pages->addWidget(info_);
-    auto* tabs = new Segments({tr("Values"), tr("Info")});
+    for (QWidget* page :
+         {make_heat_map_page(), make_histogram_page(), make_values_page(), static_cast<QWidget*>(info_)}) {
+        pages->addWidget(page);
+    }
     subtitle_->setSizePolicy(QSizePolicy::Minimum, QSizePolicy::Preferred);
-    stack({strip({title_, subtitle_, kStretch}, 12, 0), strip({tabs, kStretch, export_}), pages}, pages,
-          this);
-    setMinimumWidth(px(320));
+    stack({strip({title_, subtitle_, kStretch}, 12, 0), strip({tabs_, kStretch, export_}), chooser_, pages,
+           statistics_},
+          pages, this);
+    setMinimumWidth(px(360));
 
-    connect(tabs, &Segments::chosen, pages, &QStackedWidget::setCurrentIndex);
-    connect(chooser_, &PlaneChooser::changed, this,
-            [this] { grid_->show_plane(chooser_->variable(), chooser_->plane()); });
+    connect(tabs_, &Segments::chosen, this, [this, pages](int page) {
+        pages->setCurrentIndex(page);
+        chooser_->setVisible(page == HeatMapPage || page == ValuesPage);
+    });
+    connect(chooser_, &PlaneChooser::changed, this, &DetailPane::show_plane);
     connect(grid_, &ValueGrid::current_changed, this, &DetailPane::show_current_value);
     connect(cell_, &QLineEdit::returnPressed, this, &DetailPane::go_to_typed_cell);
+    connect(statistics_, &StatisticsStrip::row_wanted, this, [this](std::uint64_t row) {
+        heat_map_->show_row(row);
+        grid_->go_to({.row = row});
+        tabs_->set_current(tabs_->current() == ValuesPage ? ValuesPage : HeatMapPage);
+    });
     connect(&session, &Session::selection_changed, this, &DetailPane::show_variable);
     connect(&session, &Session::health_changed, this,
             [this] { info_->set_lines(variable_facts(*session_)); });
+    connect(&session.figures(), &Figures::statistics_changed, this, [this] {
+        const std::optional<std::size_t> index = session_->selected();
+        if (!has_known_histogram_ && index && session_->figures().statistics(*index) != nullptr) {
+            show_histogram();
+        }
+    });
     show_variable();
+}
+
+QWidget* DetailPane::make_heat_map_page() {
+    return stack({strip({heat_map_controls(heat_map_)}, 0, 2), heat_map_}, heat_map_);
+}
+
+QWidget* DetailPane::make_histogram_page() {
+    auto* scaling = new Segments({tr("Linear"), tr("Log")});
+    connect(scaling, &Segments::chosen, this, [this](int index) { histogram_->set_logarithmic(index == 1); });
+    return stack({strip({scaling, kStretch, zoom_buttons(histogram_)}, 0, 2), histogram_}, histogram_);
 }
 
 QWidget* DetailPane::make_values_page() {
@@ -42,9 +71,9 @@ QWidget* DetailPane::make_values_page() {
     cell_->setToolTip(tr("Type a row, or a row and a column, and press Enter"));
     cell_->setFont(font_of(Type::Figure));
     cell_->setFixedWidth(px(120));
-    return stack({chooser_, grid_, rule(),
-                  strip({new Label({.tone = Tone::Muted}, tr("Cell")), cell_, value_, kStretch})},
-                 grid_);
+    return stack(
+        {grid_, rule(), strip({new Label({.tone = Tone::Muted}, tr("Cell")), cell_, value_, kStretch})},
+        grid_);
 }
 
 QPushButton* DetailPane::make_export_button() {
@@ -52,20 +81,32 @@ QPushButton* DetailPane::make_export_button() {
     button->setFlat(true);
     button->setFont(font_of(Type::Figure));
     auto* menu = new QMenu(button);
-    const auto add = [&](const QString& title, const QString& extension, decltype(write_npy)* write) {
-        menu->addAction(title, this, [this, extension, write] {
-            export_file(this, *session_, title_->text(), extension,
-                        [variable = chooser_->variable(), write](const Sink& sink, Progress& progress) {
-                            ReadContext context(progress);
-                            write(*variable, Slice::parse("", variable->shape), context, sink);
-                        });
-        });
-    };
-    add(tr("As &NumPy .npy…"), ".npy", write_npy);
-    add(tr("As &CSV…"), ".csv", write_csv);
-    connect(button, &QPushButton::clicked, menu,
-            [button, menu] { menu->popup(button->mapToGlobal(button->rect().bottomLeft())); });
+    const auto whole = [this] { return Box::whole(chooser_->variable()->shape); };
+    const auto selection = [this] { return chooser_->plane().box(grid_->selection()); };
+    menu->addAction(tr("As &NumPy .npy…"), this, [=, this] { export_part(whole(), true); });
+    menu->addAction(tr("As &CSV…"), this, [=, this] { export_part(whole(), false); });
+    menu->addSeparator();
+    const QList<QAction*> of_selection = {menu->addAction(tr("&Selected values as NumPy .npy…"), this,
+                                                          [=, this] { export_part(selection(), true); }),
+                                          menu->addAction(tr("Selected &values as CSV…"), this,
+                                                          [=, this] { export_part(selection(), false); })};
+    connect(button, &QPushButton::clicked, menu, [this, button, menu, of_selection] {
+        for (QAction* action : of_selection) {
+            action->setEnabled(tabs_->current() == ValuesPage && chooser_->variable()->count() > 0);
+        }
+        menu->popup(button->mapToGlobal(button->rect().bottomLeft()));
+    });
     return button;
+}
+
+void DetailPane::export_part(const Box& box, bool as_npy) {
+    export_file(this, *session_, title_->text(), as_npy ? ".npy" : ".csv",
+                [variable = chooser_->variable(), box, as_npy](const Sink& sink, Progress& progress) {
+                    ReadContext context(progress);
+                    const Slice slice{
+                        .box = box, .steps = std::vector<std::int64_t>(box.rank(), 1), .shape = box.shape};
+                    (as_npy ? write_npy : write_csv)(*variable, slice, context, sink);
+                });
 }
 
 void DetailPane::show_variable() {
@@ -79,6 +120,21 @@ void DetailPane::show_variable() {
     export_->setVisible(variable && variable->dtype != DType::Opaque);
     info_->set_lines(variable_facts(*session_));
     chooser_->set_variable(std::move(variable));
+    show_histogram();
+}
+
+void DetailPane::show_plane() {
+    heat_map_->show_subject({.variable = chooser_->variable(), .plane = chooser_->plane()});
+    grid_->show_plane(chooser_->variable(), chooser_->plane());
+    statistics_->set_variable(chooser_->variable());
+}
+
+void DetailPane::show_histogram() {
+    const std::optional<std::size_t> index = session_->selected();
+    const Outcome<Statistics>* known = index ? session_->figures().statistics(*index) : nullptr;
+    has_known_histogram_ = known != nullptr;
+    histogram_->show_variables(chooser_->variable(), nullptr,
+                               known != nullptr && !known->failure ? known->value.histogram : Histogram());
 }
 
 void DetailPane::show_current_value() {
@@ -94,12 +150,22 @@ void DetailPane::show_current_value() {
 }
 
 void DetailPane::go_to_typed_cell() {
-    // Rows are shown with their digits grouped, so "1,500,000" is a row and "1,5" a row and a column.
+    // Rows are shown with their digits grouped, so "1,500,000" is a row. Where there are columns, "5,100" is
+    // a cell.
     static const QRegularExpression grouping(R"((?<=\d),(?=\d{3}\b))");
-    static const QRegularExpression separator(R"(\D+)");
-    const QStringList numbers = cell_->text().remove(grouping).split(separator, Qt::SkipEmptyParts);
+    static const QRegularExpression separator(R"([^\d-]+)");
+    static const QRegularExpression plain_pair(R"(^\s*-?\d+,\d+\s*$)");
+    const Plane& plane = chooser_->plane();
+    const bool is_pair = plane.column_axis && plain_pair.match(cell_->text()).hasMatch();
+    const QStringList numbers =
+        (is_pair ? cell_->text() : cell_->text().remove(grouping)).split(separator, Qt::SkipEmptyParts);
+    const auto index = [&numbers](int which, std::uint64_t length) {
+        const std::int64_t typed = numbers.value(which).toLongLong();
+        return static_cast<std::uint64_t>(
+            typed >= 0 ? typed : std::max<std::int64_t>(0, static_cast<std::int64_t>(length) + typed));
+    };
     cell_->setModified(false);
-    grid_->go_to({.row = numbers.value(0).toULongLong(), .column = numbers.value(1).toULongLong()});
+    grid_->go_to({.row = index(0, plane.rows()), .column = index(1, plane.columns())});
     grid_->setFocus();
 }
 

@@ -1,14 +1,18 @@
 #pragma once
 
+#include <QLineEdit>
+#include <QPushButton>
+
+#include "ui/plots/heat_map.h"
+#include "ui/plots/histogram_plot.h"
 #include "ui/variables/plane_chooser.h"
+#include "ui/variables/statistics_strip.h"
 #include "ui/variables/value_grid.h"
 #include "ui/widgets/fact_list.h"
 
-class QPushButton;
-
 namespace ckptscope::ui {
 
-/// The selected variable: its values, and all that is known about it.
+/// What the selected variable looks like.
 class DetailPane : public QWidget {
     Q_OBJECT
 
@@ -16,20 +20,33 @@ public:
     explicit DetailPane(Session& session);
 
 private:
+    enum Page : std::uint8_t { HeatMapPage, HistogramPage, ValuesPage, InfoPage };
+
+    QWidget* make_heat_map_page();
+    QWidget* make_histogram_page();
     QWidget* make_values_page();
     QPushButton* make_export_button();
+    void export_part(const Box& box, bool as_npy);
+
     void show_variable();
+    void show_plane();
+    void show_histogram();
     void show_current_value();
     void go_to_typed_cell();
 
     Session* session_;
     Label* title_ = new Label({.type = Type::PaneTitle});
     Label* subtitle_ = new Label({.tone = Tone::Muted});
-    PlaneChooser* chooser_ = new PlaneChooser;
+    Segments* tabs_ = new Segments({tr("Heat map"), tr("Histogram"), tr("Values"), tr("Info")});
+    PlaneChooser* chooser_;
+    HeatMap* heat_map_;
+    HistogramPlot* histogram_;
+    bool has_known_histogram_ = false;
     ValueGrid* grid_;
     QLineEdit* cell_ = new QLineEdit;
     Label* value_ = new Label;
     FactList* info_;
+    StatisticsStrip* statistics_;
     QPushButton* export_;
 };
 

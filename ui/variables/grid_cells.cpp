@@ -42,7 +42,8 @@ void fill(GridCells& cells, VariableReader& reader, const Plane& plane, const Wi
     } catch (const Error& error) {
         error.rethrow_if_cancelled();
         if (box.count() == 1) {
-            cell(part.top, part.left) = {.text = QCoreApplication::translate("GridCells", "lost"),
+            cell(part.top, part.left) = {.text = QCoreApplication::translate(
+                                             "GridCells", error.problem().is_stale ? "changed" : "lost"),
                                          .exact = shown(Finding::error(error.problem()).summary()),
                                          .tone = Tone::Warning};
             return;

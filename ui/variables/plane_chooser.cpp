@@ -25,8 +25,9 @@ Label* caption(const QString& text) {
 
 }  // namespace
 
-PlaneChooser::PlaneChooser()
-    : shape_row_(strip({caption(tr("View as")), shape_, shape_note_, kStretch}, 0)),
+PlaneChooser::PlaneChooser(Session& session)
+    : session_(&session),
+      shape_row_(strip({caption(tr("View as")), shape_, shape_note_, kStretch}, 0)),
       rows_(combo_box(tr("Axis of rows"))),
       columns_(combo_box(tr("Axis of columns"))),
       axes_row_(strip({caption(tr("Rows")), rows_, caption(tr("Columns")), columns_, kStretch}, 0)) {
@@ -37,10 +38,9 @@ PlaneChooser::PlaneChooser()
     stack({shape_row_, axes_row_, held_row_}, nullptr, this);
     set_variable(nullptr);
 
-    connect(shape_, &QLineEdit::textEdited, this, [this](const QString& text) {
-        given_shapes_[stored_->name] = text;
-        apply_shape();
-    });
+    connect(shape_, &QLineEdit::textEdited, this,
+            [this](const QString& text) { session_->give_shape(stored_->name, text); });
+    connect(&session, &Session::shape_given, this, [this] { set_variable(stored_); });
     connect(rows_, &QComboBox::activated, this, [this](int axis) { choose_axis(true, axis); });
     connect(columns_, &QComboBox::activated, this, [this](int axis) { choose_axis(false, axis); });
 }
@@ -49,7 +49,11 @@ void PlaneChooser::set_variable(std::shared_ptr<const Variable> variable) {
     stored_ = std::move(variable);
     const bool lacks_shape = stored_ && !stored_->shape_is_known;
     shape_row_->setVisible(lacks_shape);
-    shape_->setText(lacks_shape ? given_shapes_[stored_->name] : QString());
+    // Setting the same text would move the cursor of someone who is typing.
+    if (const QString given = lacks_shape ? session_->given_shape(stored_->name) : QString();
+        given != shape_->text()) {
+        shape_->setText(given);
+    }
     shape_->setPlaceholderText(lacks_shape ? tr("e.g. %1").arg(example_shape(stored_->count())) : QString());
     apply_shape();
 }

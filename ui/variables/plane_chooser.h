@@ -4,6 +4,7 @@
 
 #include "core/model/plane.h"
 #include "core/model/variable.h"
+#include "ui/session/session.h"
 #include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
@@ -14,7 +15,7 @@ class PlaneChooser : public QWidget {
     Q_OBJECT
 
 public:
-    PlaneChooser();
+    explicit PlaneChooser(Session& session);
 
     /// `variable` may be null.
     void set_variable(std::shared_ptr<const Variable> variable);
@@ -31,11 +32,10 @@ private:
     void choose_axis(bool for_rows, int axis);
     void list_axes();
 
+    Session* session_;
     std::shared_ptr<const Variable> stored_;
     std::shared_ptr<const Variable> viewed_;
     Plane plane_;
-    /// What the user typed, by variable, so that it lasts from save to save.
-    std::map<std::string, QString> given_shapes_;
 
     QLineEdit* shape_ = new QLineEdit;
     Label* shape_note_ = new Label({.tone = Tone::Muted});

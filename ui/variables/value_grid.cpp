@@ -159,6 +159,9 @@ void ValueGrid::fetch() {
         },
         [this](GridCells cells) {
             cells_ = std::move(cells);
+            if (std::ranges::count(cells_.values, Tone::Warning, &GridCells::Value::tone) > 0) {
+                session_->explain_failure();
+            }
             viewport()->update();
             Q_EMIT current_changed();
         },

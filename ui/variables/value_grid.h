@@ -27,6 +27,7 @@ public:
     void go_to(Position cell, bool extends_selection = false);
 
     Position current() const { return current_; }
+    Window selection() const;
     /// Null until it has been read.
     const GridCells::Value* value_at(Position cell) const { return cells_.at(cell.row, cell.column); }
     QRect rect_of(Position cell) const;
@@ -53,7 +54,6 @@ private:
     /// The rows and columns that fit whole.
     Position page() const;
     Window visible() const;
-    Window selection() const;
     Position position_at(const QPoint& point) const;
     void draw_value(QPainter& painter, Position cell) const;
     void scroll_to(Position first);

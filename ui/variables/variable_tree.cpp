@@ -1,53 +1,29 @@
 #include "ui/variables/variable_tree.h"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 
-#include "core/base/name_pattern.h"
-#include "core/base/text.h"
+#include "ui/session/name_search.h"
 
 namespace ckptscope::ui {
 namespace {
 
 using Node = VariableTree::Node;
 
-class Search {
-public:
-    explicit Search(const std::string& text) : text_(trimmed(text)) {
-        const std::string lower = lower_case(text_);
-        for (const std::string_view word : split(lower, ' ')) {
-            if (word.find_first_of("*?") != std::string_view::npos) {
-                globs_.emplace_back("*" + std::string(word) + "*");
-            } else {
-                words_.emplace_back(word);
-            }
-        }
-    }
-
-    bool finds(const Document& document, std::size_t index) const {
-        const std::string& names = document.search_text[index];
-        return document.variable(index).name == text_ ||
-               (std::ranges::all_of(
-                    words_, [&](const std::string& word) { return names.find(word) != std::string::npos; }) &&
-                std::ranges::all_of(globs_, [&](const NamePattern& glob) { return glob.matches(names); }));
-    }
-
-private:
-    std::string text_;
-    std::vector<std::string> words_;
-    std::vector<NamePattern> globs_;
-};
-
 std::vector<bool> choose(const Document& document, const VariableTree::Options& options,
                          const std::set<std::size_t>& damaged) {
-    const Search search(options.search);
+    const NameSearch search(options.search);
     std::vector<bool> chosen(document.traits.size());
     for (std::size_t index = 0; index < chosen.size(); ++index) {
         using enum VariableTree::Show;
-        const bool is_of_kind = options.show == All || (options.show == Damaged && damaged.contains(index)) ||
-                                (options.show == Weights && document.variable(index).role == Role::Weight) ||
-                                (options.show == OptimizerState && document.is_slot(index));
-        chosen[index] = is_of_kind && search.finds(document, index);
+        const bool is_of_kind =
+            options.show == All ||
+            (options.show == Flagged && (damaged.contains(index) || options.is_flagged.at(index))) ||
+            (options.show == Weights && document.variable(index).role == Role::Weight) ||
+            (options.show == OptimizerState && document.is_slot(index));
+        chosen[index] = is_of_kind && (document.variable(index).name == trimmed(options.search) ||
+                                       search.finds_lower_case(document.search_text[index]));
     }
     return chosen;
 }
@@ -113,7 +89,7 @@ private:
     const Document* document_;
 };
 
-void add_up(VariableTree& tree, const std::set<std::size_t>& damaged) {
+void add_up(VariableTree& tree, const std::vector<double>& figures, const std::set<std::size_t>& damaged) {
     for (std::size_t index = tree.nodes.size(); index-- > 0;) {
         Node& node = tree.nodes[index];
         node.order = std::numeric_limits<std::size_t>::max();
@@ -126,6 +102,7 @@ void add_up(VariableTree& tree, const std::set<std::size_t>& damaged) {
             node.variables += child.variables;
             node.slots += child.slots;
             node.is_damaged = node.is_damaged || child.is_damaged;
+            node.figure = std::max(node.figure, child.figure);
             node.order = std::min(node.order, child.order);
             node.scope = child.bytes >= largest ? child.scope : node.scope;
             largest = std::max(largest, child.bytes);
@@ -138,6 +115,7 @@ void add_up(VariableTree& tree, const std::set<std::size_t>& damaged) {
             node.count = tree.document->variable(*node.variable).count();
             ++(is_slot ? node.slots : node.variables);
             node.is_damaged = node.is_damaged || damaged.contains(*node.variable);
+            node.figure = std::max(node.figure, figures.empty() ? 0 : figures[*node.variable]);
             node.order = traits.order;
             node.scope = traits.scope;
         }
@@ -154,6 +132,8 @@ void sort_rows(VariableTree& tree, const VariableTree::Options& options) {
                            ? 1 + static_cast<std::uint64_t>(tree.document->variable(*node.variable).dtype)
                            : 0;
             case VariableTree::SortBy::Count: return node.count;
+            // The bits of doubles that are not negative sort as the doubles do.
+            case VariableTree::SortBy::Figure: return std::bit_cast<std::uint64_t>(node.figure);
             default: return node.variable ? tree.document->traits[*node.variable].bytes : node.bytes;
         }
     };
@@ -200,7 +180,7 @@ VariableTree VariableTree::build(DocumentPtr document, const Options& options,
     for (const auto& [member, head] : members) {
         builder.add_variable(tree.node_of[head], member, tree.document->short_name(member));
     }
-    add_up(tree, damaged);
+    add_up(tree, options.figures, damaged);
     sort_rows(tree, options);
     return tree;
 }

@@ -11,8 +11,8 @@ namespace ckptscope::ui {
 
 /// The rows of the Variables view, as a finished value. It is built off the GUI thread.
 struct VariableTree {
-    enum class Show : std::uint8_t { All, Weights, OptimizerState, Damaged };
-    enum class SortBy : std::uint8_t { Name, Type, Count, Bytes };
+    enum class Show : std::uint8_t { All, Weights, OptimizerState, Flagged };
+    enum class SortBy : std::uint8_t { Name, Type, Count, Bytes, Figure };
 
     struct Options {
         bool flat = false;
@@ -21,6 +21,11 @@ struct VariableTree {
         Show show = Show::All;
         SortBy sort_by = SortBy::Bytes;
         bool descending = true;
+        /// For each variable, where `show` or `sort_by` asks for it.
+        std::vector<bool> is_flagged;
+        std::vector<double> figures;
+
+        bool needs_figures() const { return show == Show::Flagged || sort_by == SortBy::Figure; }
     };
 
     /// A scope, or a variable with its slots as its children.
@@ -42,6 +47,8 @@ struct VariableTree {
         std::size_t variables = 0;
         std::size_t slots = 0;
         bool is_damaged = false;
+        /// The largest of `Options::figures`.
+        double figure = 0;
         /// The least `Traits::order`.
         std::size_t order = 0;
         /// The scope, for colour, of its largest variable.

@@ -1,31 +1,62 @@
 #include "ui/variables/variables_model.h"
 
+#include "ui/session/figures.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
 
-VariablesModel::VariablesModel(QObject* parent)
+namespace {
+
+/// A lone value itself, or else a sketch of them all.
+Cell value_cell(const Statistics& figures) {
+    if (figures.count != 1) {
+        return {.sketch = figures.histogram.counts};
+    }
+    if (figures.not_finite() > 0) {
+        return {.text = figures.nan > 0 ? "NaN" : "Inf", .tone = Tone::NotFinite};
+    }
+    return Cell::of_figure(figures.min);
+}
+
+}  // namespace
+
+VariablesModel::VariablesModel(const Session& session, QObject* parent)
     : CellModel({{.title = tr("Name")},
-                 {.title = tr("Type"), .width = 80, .least_table_width = 560},
-                 {.title = tr("Shape"), .width = 128, .kind = Column::Kind::Figure},
-                 {.title = tr("Size"), .width = 86, .kind = Column::Kind::Quantity},
-                 {.width = 96, .least_table_width = 480},
-                 {.title = tr("Value"), .width = 92, .kind = Column::Kind::Figure, .least_table_width = 700}},
-                parent) {}
+                 {.title = tr("Type"), .width = 80, .least_table_width = 860},
+                 {.title = tr("Shape"), .width = 116, .kind = Column::Kind::Figure},
+                 {.title = tr("Size"), .width = 84, .kind = Column::Kind::Quantity},
+                 {.width = 64, .least_table_width = 700},
+                 {.title = tr("Values"), .width = 80, .kind = Column::Kind::Figure, .least_table_width = 520},
+                 {.title = tr("Std"), .width = 76, .kind = Column::Kind::Figure, .least_table_width = 600},
+                 {.title = tr("NaN"), .width = 62, .kind = Column::Kind::Figure}},
+                parent),
+      session_(&session) {}
 
 void VariablesModel::set_tree(VariableTree tree) {
     beginResetModel();
-    if (tree.document != tree_.document) {
-        scalars_.clear();
-    }
     tree_ = std::move(tree);
+    count_not_finite();
     endResetModel();
 }
 
-void VariablesModel::set_scalars(Scalars scalars) {
-    scalars_ = std::move(scalars);
+void VariablesModel::take_figures() {
+    count_not_finite();
     if (rowCount() > 0) {
-        Q_EMIT dataChanged(index(0, NameColumn), index(rowCount() - 1, ValueColumn));
+        Q_EMIT dataChanged(index(0, NameColumn), index(rowCount() - 1, NotFiniteColumn));
+    }
+}
+
+const Outcome<Statistics>* VariablesModel::statistics(std::size_t variable) const {
+    return tree_.document == session_->document() ? session_->figures().statistics(variable) : nullptr;
+}
+
+void VariablesModel::count_not_finite() {
+    not_finite_.assign(tree_.nodes.size(), 0);
+    for (std::size_t index = tree_.nodes.size(); index-- > 1;) {
+        const VariableTree::Node& each = tree_.nodes[index];
+        const Outcome<Statistics>* outcome = each.variable ? statistics(*each.variable) : nullptr;
+        not_finite_[index] += outcome != nullptr ? outcome->value.not_finite() : 0;
+        not_finite_[each.parent] += not_finite_[index];
     }
 }
 
@@ -46,6 +77,14 @@ Cell VariablesModel::cell(const QModelIndex& index) const {
                                  .pale = share(row.slot_bytes),
                                  .scope = row.scope}};
     }
+    // A variable's own row also speaks for slots that are folded under it, if it has none itself.
+    const Outcome<Statistics>* own = row.variable ? statistics(*row.variable) : nullptr;
+    if (index.column() == NotFiniteColumn && not_finite_[index.internalId()] > 0 &&
+        (own == nullptr || own->value.not_finite() == 0)) {
+        Cell below = Cell::of_not_finite(not_finite_[index.internalId()]);
+        below.strong = !row.variable;
+        return below;
+    }
     if (row.variable) {
         return variable_cell(*row.variable, index.column());
     }
@@ -61,10 +100,8 @@ Cell VariablesModel::name_cell(const VariableTree::Node& row) const {
     }
     if (!row.variable) {
         notes << shown(count_of(row.variables > 0 ? row.variables : row.slots, "variable"));
-    } else if (tree_.document->traits[*row.variable].head) {
-        notes << tr("slot");
-    } else if (const std::size_t slices = tree_.document->variable(*row.variable).slice_count(); slices > 1) {
-        notes << shown(count_of(slices, "slice"));
+    } else {
+        notes << notes_on(*row.variable);
     }
     return {.text = shown(row.label),
             .note = notes.join(", "),
@@ -74,14 +111,61 @@ Cell VariablesModel::name_cell(const VariableTree::Node& row) const {
             .exact = shown(row.variable ? tree_.document->variable(*row.variable).name : row.path)};
 }
 
+QStringList VariablesModel::notes_on(std::size_t index) const {
+    const Variable& variable = tree_.document->variable(index);
+    QStringList notes;
+    if (const Outcome<Statistics>* outcome = statistics(index);
+        outcome != nullptr && variable.count() > 1 && outcome->value.zeros == variable.count()) {
+        notes << tr("all zero");
+    }
+    const std::shared_ptr<const Drift> drift = session_->figures().drift();
+    if (const Drift::Track* track = drift && drift->is_complete ? drift->track(variable.name) : nullptr;
+        track != nullptr && track->role != Role::Bookkeeping && track->is_frozen()) {
+        notes << tr("frozen");
+    }
+    if (variable.dtype != DType::Float32) {
+        notes << shown(name_of(variable.dtype));
+    }
+    if (tree_.document->traits[index].head) {
+        notes << tr("slot");
+    } else if (variable.slice_count() > 1) {
+        notes << shown(count_of(variable.slice_count(), "slice"));
+    }
+    return notes;
+}
+
 Cell VariablesModel::variable_cell(std::size_t index, int column) const {
     const Variable& variable = tree_.document->variable(index);
     switch (column) {
         case TypeColumn: return {.text = shown(name_of(variable.dtype)), .tone = Tone::Muted};
         case ShapeColumn: return {.text = shown(shape_text(variable.shape)), .tone = Tone::Muted};
         case SizeColumn: return Cell::of_bytes(tree_.document->traits[index].bytes);
-        default: return scalars_.contains(index) ? scalars_.at(index) : Cell();
+        default: break;
     }
+    const Outcome<Statistics>* outcome = statistics(index);
+    if (outcome == nullptr || !is_numeric(variable.dtype)) {
+        return {};
+    }
+    if (outcome->failure) {
+        return column == ValueColumn ? Cell{.text = tr("unreadable"),
+                                            .tone = Tone::Warning,
+                                            .exact = shown(Finding::error(*outcome->failure).summary())}
+                                     : Cell();
+    }
+    const Statistics& figures = outcome->value;
+    if (column == NotFiniteColumn) {
+        return Cell::of_not_finite(figures.not_finite());
+    }
+    if (column == DeviationColumn) {
+        return figures.count > 1 ? Cell::of_figure(figures.deviation) : Cell();
+    }
+    if (is_absurd(variable.dtype, figures.largest())) {
+        return {.text = tr("huge"),
+                .tone = Tone::Warning,
+                .strong = true,
+                .exact = Cell::of_figure(figures.largest()).exact};
+    }
+    return value_cell(figures);
 }
 
 QModelIndex VariablesModel::index(int row, int column, const QModelIndex& parent) const {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <map>
-
+#include "ui/session/session.h"
 #include "ui/variables/variable_tree.h"
 #include "ui/widgets/cell_model.h"
 
@@ -9,14 +8,23 @@ namespace ckptscope::ui {
 
 class VariablesModel final : public CellModel {
 public:
-    enum Section : std::uint8_t { NameColumn, TypeColumn, ShapeColumn, SizeColumn, BarColumn, ValueColumn };
-    /// The values of one-element variables, by index.
-    using Scalars = std::map<std::size_t, Cell>;
+    enum Section : std::uint8_t {
+        NameColumn,
+        TypeColumn,
+        ShapeColumn,
+        SizeColumn,
+        BarColumn,
+        ValueColumn,
+        DeviationColumn,
+        NotFiniteColumn
+    };
 
-    explicit VariablesModel(QObject* parent);
+    /// `session` must outlive the model.
+    VariablesModel(const Session& session, QObject* parent);
 
     void set_tree(VariableTree tree);
-    void set_scalars(Scalars scalars);
+    /// Shows the statistics that have arrived since.
+    void take_figures();
 
     const VariableTree& tree() const { return tree_; }
     const VariableTree::Node& node(const QModelIndex& index) const {
@@ -34,8 +42,15 @@ private:
     Cell name_cell(const VariableTree::Node& row) const;
     Cell variable_cell(std::size_t index, int column) const;
 
+    /// Null until it has been read.
+    const Outcome<Statistics>* statistics(std::size_t variable) const;
+    QStringList notes_on(std::size_t index) const;
+    void count_not_finite();
+
+    const Session* session_;
     VariableTree tree_;
-    Scalars scalars_;
+    /// For each node, the NaN and Inf in and below it.
+    std::vector<std::uint64_t> not_finite_;
 };
 
 }  // namespace ckptscope::ui

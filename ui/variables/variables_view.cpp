@@ -6,48 +6,38 @@
 
 #include <cmath>
 
-#include "core/model/variable_reader.h"
 #include "ui/plots/legend.h"
+#include "ui/session/figures.h"
 #include "ui/style/text.h"
 #include "ui/variables/detail_pane.h"
 
 namespace ckptscope::ui {
 namespace {
 
-VariablesModel::Scalars read_scalars_of(const Document& document, Progress& progress) {
-    constexpr std::size_t kMostScalars = 10'000;
-    VariablesModel::Scalars scalars;
-    ReadContext context(progress);
-    for (std::size_t index = 0; index < document.traits.size() && scalars.size() < kMostScalars; ++index) {
-        const Variable& variable = document.variable(index);
-        if (variable.count() != 1 || !is_numeric(variable.dtype)) {
-            continue;
-        }
-        try {
-            const Values value = read_box(variable, Box::whole(variable.shape), context);
-            const std::optional<std::uint64_t> whole = parse_number<std::uint64_t>(value.text(0));
-            scalars[index] = {.text = whole ? shown(*whole) : shown_number(value.rounded_text(0, 4)),
-                              .tone = std::isfinite(value.number(0)) ? Tone::Plain : Tone::NotFinite,
-                              .exact = shown(value.text(0))};
-        } catch (const Error& error) {
-            error.rethrow_if_cancelled();
-            scalars[index] = {
-                .text = VariablesView::tr("unreadable"), .tone = Tone::Warning, .exact = shown(error.what())};
-        }
+/// Adds what the options' filter and order need to know of each variable's statistics.
+VariableTree::Options with_figures(VariableTree::Options options, const Session& session, int sorted_column) {
+    for (std::size_t index = 0; options.needs_figures() && index < session.document()->traits.size();
+         ++index) {
+        const Outcome<Statistics>* outcome = session.figures().statistics(index);
+        const Statistics figures = outcome != nullptr ? outcome->value : Statistics();
+        options.is_flagged.push_back(!figures.flags(session.document()->variable(index).dtype).empty());
+        options.figures.push_back(sorted_column == VariablesModel::NotFiniteColumn
+                                      ? static_cast<double>(figures.not_finite())
+                                      : std::fmax(0, figures.deviation));
     }
-    return scalars;
+    return options;
 }
 
 }  // namespace
 
 VariablesView::VariablesView(Session& session)
     : session_(&session),
+      model_(new VariablesModel(session, this)),
       table_(new TableView(session, model_, tr("Variables"))),
-      building_(session.jobs()),
-      reading_scalars_(session.jobs()) {
+      building_(session.jobs()) {
     auto* arrangement = new Segments({tr("Tree"), tr("Flat")});
     QComboBox* kinds =
-        combo_box(tr("Show"), {tr("All variables"), tr("Weights"), tr("Optimizer state"), tr("Damaged")});
+        combo_box(tr("Show"), {tr("All variables"), tr("Weights"), tr("Optimizer state"), tr("Flagged")});
     auto* legend = new Legend(
         [] {
             return std::vector<Legend::Entry>{{tr("Weights"), theme().scope(kScopeColours)},
@@ -88,6 +78,8 @@ VariablesView::VariablesView(Session& session)
     });
     connect(&session, &Session::health_changed, this, &VariablesView::rebuild);
     connect(&session, &Session::selection_changed, this, &VariablesView::follow_selection);
+    connect(&session.figures(), &Figures::statistics_changed, this, &VariablesView::take_figures);
+    connect(&session.figures(), &Figures::drift_changed, model_, &VariablesModel::take_figures);
 }
 
 void VariablesView::set_search(const QString& text) {
@@ -109,15 +101,15 @@ void VariablesView::focus_list() {
 
 void VariablesView::sort_by(int column) {
     using enum VariableTree::SortBy;
-    constexpr std::array kByColumn = {Name, Type, Count, Bytes};
-    if (column <= VariablesModel::BarColumn) {
-        column = std::min<int>(column, VariablesModel::SizeColumn);
-        options_.descending =
-            column == sorted_column_ ? !options_.descending : column >= VariablesModel::ShapeColumn;
-        options_.sort_by = kByColumn.at(static_cast<std::size_t>(column));
-        sorted_column_ = column;
-        rebuild();
-    }
+    constexpr std::array kByColumn = {Name, Type, Count, Bytes, Bytes, Figure, Figure, Figure};
+    // A column that only draws sorts as the figure beside it.
+    column -= column == VariablesModel::BarColumn ? 1 : 0;
+    column += column == VariablesModel::ValueColumn ? 1 : 0;
+    options_.descending =
+        column == sorted_column_ ? !options_.descending : column >= VariablesModel::ShapeColumn;
+    options_.sort_by = kByColumn.at(static_cast<std::size_t>(column));
+    sorted_column_ = column;
+    rebuild();
     table_->mark_sorted(sorted_column_, options_.descending ? Qt::DescendingOrder : Qt::AscendingOrder);
 }
 
@@ -129,13 +121,14 @@ void VariablesView::rebuild() {
     }
     building_.start(
         tr("Listing variables"),
-        [document = session_->document(), options = options_, damaged = session_->health().damaged_variables](
-            Progress& /*progress*/) { return VariableTree::build(document, options, damaged); },
+        [document = session_->document(), options = with_figures(options_, *session_, sorted_column_),
+         damaged = session_->health().damaged_variables](Progress& /*progress*/) {
+            return VariableTree::build(document, options, damaged);
+        },
         [this](VariableTree tree) { show_tree(std::move(tree)); }, session_->reporter());
 }
 
 void VariablesView::show_tree(VariableTree tree) {
-    const bool is_new_document = tree.document != model_->tree().document;
     const std::size_t listed = tree.nodes.front().variables + tree.nodes.front().slots;
     const std::size_t all = tree.node_of.size();
     count_->set_text(listed == all ? "" : tr("%1 of %2").arg(shown(listed), shown(all)));
@@ -151,9 +144,6 @@ void VariablesView::show_tree(VariableTree tree) {
     model_->set_tree(std::move(tree));
     expand_scopes();
     follow_selection();
-    if (is_new_document) {
-        read_scalars();
-    }
 }
 
 void VariablesView::expand_scopes() {
@@ -187,14 +177,10 @@ void VariablesView::follow_selection() {
     }
 }
 
-void VariablesView::read_scalars() {
-    reading_scalars_.drop();
-    if (const DocumentPtr& document = model_->tree().document) {
-        reading_scalars_.start(
-            tr("Reading scalars"),
-            [document](Progress& progress) { return read_scalars_of(*document, progress); },
-            [this](VariablesModel::Scalars scalars) { model_->set_scalars(std::move(scalars)); },
-            session_->reporter());
+void VariablesView::take_figures() {
+    model_->take_figures();
+    if (options_.needs_figures()) {
+        rebuild();
     }
 }
 

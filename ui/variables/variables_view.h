@@ -25,7 +25,7 @@ private:
     void show_tree(VariableTree tree);
     void expand_scopes();
     void follow_selection();
-    void read_scalars();
+    void take_figures();
 
     Session* session_;
     VariableTree::Options options_;
@@ -33,11 +33,10 @@ private:
     /// The rows that the user has opened or closed, by whole name, so that this lasts from save to save.
     std::map<std::string, bool, std::less<>> expansions_;
     bool is_expanding_ = false;
-    VariablesModel* model_ = new VariablesModel(this);
+    VariablesModel* model_;
     TableView* table_;
     Label* count_ = new Label({.tone = Tone::Muted});
     JobSlot building_;
-    JobSlot reading_scalars_;
 };
 
 }  // namespace ckptscope::ui

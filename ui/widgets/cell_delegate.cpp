@@ -1,5 +1,8 @@
 #include "ui/widgets/cell_delegate.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "ui/widgets/cell_model.h"
 
 namespace ckptscope::ui {
@@ -9,8 +12,27 @@ void paint_bar(QPainter& painter, const QRect& room, const Cell::Bar& bar) {
     const double top = room.center().y() + 1 - px(4);
     const double solid = bar.solid > 0 ? std::max(1.0, std::round(bar.solid * room.width())) : 0;
     const double pale = bar.pale > 0 ? std::max(1.0, std::round(bar.pale * room.width())) : 0;
-    painter.fillRect(QRectF(room.left(), top, solid, px(8)), theme().scope(bar.scope));
+    painter.fillRect(QRectF(room.left(), top, solid, px(8)), bar.colour.value_or(theme().scope(bar.scope)));
     painter.fillRect(QRectF(room.left() + solid, top, pale, px(8)), theme().scope(bar.scope, true));
+}
+
+void paint_sketch(QPainter& painter, const QRect& room, const std::vector<std::uint64_t>& counts,
+                  const QColor& colour) {
+    constexpr std::size_t kBinsInBar = 2;
+    std::vector<double> bars((counts.size() + kBinsInBar - 1) / kBinsInBar);
+    for (std::size_t bin = 0; bin < counts.size(); ++bin) {
+        bars[bin / kBinsInBar] += static_cast<double>(counts[bin]);
+    }
+    const double most = std::max(1.0, std::ranges::max(bars));
+    const double bottom = room.center().y() + px(8);
+    const auto edge = [&](std::size_t bar) {
+        return room.right() + 1 -
+               (px(64) * static_cast<double>(bars.size() - bar) / static_cast<double>(bars.size()));
+    };
+    for (std::size_t bar = 0; bar < bars.size(); ++bar) {
+        const double height = std::ceil(px(16) * bars[bar] / most);
+        painter.fillRect(QRectF(QPointF(edge(bar), bottom - height), QPointF(edge(bar + 1), bottom)), colour);
+    }
 }
 
 void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
@@ -41,6 +63,11 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
     QRect room = option.rect.adjusted(px(8), 0, -px(8), 0);
     if (cell.bar) {
         paint_bar(*painter, room.adjusted(-px(6), 0, 0, 0), *cell.bar);
+        return;
+    }
+    if (!cell.sketch.empty()) {
+        paint_sketch(*painter, room, cell.sketch,
+                     option.state.testFlag(QStyle::State_Selected) ? theme().muted : theme().faint);
         return;
     }
     switch (model->columns().at(static_cast<std::size_t>(index.column())).kind) {

@@ -1,5 +1,9 @@
 #include "ui/widgets/cell_model.h"
 
+#include <fmt/format.h>
+
+#include <cmath>
+
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -7,6 +11,32 @@ namespace ckptscope::ui {
 Cell Cell::of_bytes(std::uint64_t bytes) {
     const Quantity size = byte_quantity(bytes);
     return {.text = shown(size.figure), .note = shown(size.unit), .exact = QString::number(bytes)};
+}
+
+Cell Cell::of_count(std::uint64_t count) {
+    return {.text = shown(count),
+            .tone = count == 0 ? Tone::Faint : Tone::Plain,
+            .exact = QString::number(count)};
+}
+
+Cell Cell::of_not_finite(std::uint64_t count) {
+    Cell cell = of_count(count);
+    cell.tone = count == 0 ? Tone::Faint : Tone::NotFinite;
+    cell.strong = count > 0;
+    return cell;
+}
+
+Cell Cell::of_figure(long double figure) {
+    if (std::isnan(figure)) {
+        return {};
+    }
+    const auto number = static_cast<double>(figure);
+    const bool is_whole = std::abs(figure) < 0x1p64L && figure == std::floor(figure);
+    const QString size = is_whole && std::abs(figure) < 1e9
+                             ? shown(static_cast<std::uint64_t>(std::abs(figure)))
+                             : shown_number(fmt::format("{:.4g}", std::abs(number)));
+    return {.text = figure < 0 ? "−" + size : size,
+            .exact = shown(is_whole ? fmt::format("{:.0f}", figure) : fmt::to_string(number))};
 }
 
 void CellModel::set_title(int column, const QString& title) {

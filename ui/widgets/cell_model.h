@@ -17,6 +17,8 @@ struct Cell {
         double solid = 0;
         double pale = 0;
         std::size_t scope = 0;
+        /// In place of the scope's.
+        std::optional<QColor> colour;
     };
 
     QString text;
@@ -27,10 +29,17 @@ struct Cell {
     Mark mark = Mark::None;
     std::optional<QColor> swatch;
     std::optional<Bar> bar;
+    /// The counts of a small histogram.
+    std::vector<std::uint64_t> sketch;
     /// The whole or exact value, where `text` is shortened or rounded. Copies and tooltips give this.
     QString exact;
 
     static Cell of_bytes(std::uint64_t bytes);
+    static Cell of_count(std::uint64_t count);
+    /// A count of NaN and Inf.
+    static Cell of_not_finite(std::uint64_t count);
+    /// Empty for NaN, which stands for no figure.
+    static Cell of_figure(long double figure);
 };
 
 struct Column {

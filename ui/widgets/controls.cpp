@@ -85,6 +85,17 @@ QComboBox* combo_box(const QString& accessible_name, const QStringList& items) {
     return box;
 }
 
+void set_items(QComboBox& box, const QStringList& items) {
+    QStringList present;
+    for (int index = 0; index < box.count(); ++index) {
+        present << box.itemText(index);
+    }
+    if (present != items) {
+        box.clear();
+        box.addItems(items);
+    }
+}
+
 QWidget* rule() {
     auto* line = new QFrame;
     line->setObjectName("rule");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QAbstractButton>
 #include <QBoxLayout>
 #include <QButtonGroup>
 #include <QComboBox>
@@ -46,6 +47,7 @@ public:
 
     int current() const { return buttons_.checkedId(); }
     void set_current(int index);
+    void set_title(int index, const QString& title) { buttons_.button(index)->setText(title); }
 
 Q_SIGNALS:
     void chosen(int index);
@@ -55,6 +57,9 @@ private:
 };
 
 QComboBox* combo_box(const QString& accessible_name, const QStringList& items = {});
+
+/// Leaves the box alone if it has these already, so that a list that is open stays as it is.
+void set_items(QComboBox& box, const QStringList& items);
 
 /// A line of one pixel across a layout.
 QWidget* rule();

@@ -3,7 +3,56 @@
 #include <QFileDialog>
 #include <QRegularExpression>
 
+#include "core/export/value_export.h"
+
 namespace ckptscope::ui {
+namespace {
+
+using Rows = std::vector<QStringList>;
+
+void write_csv_table(const Rows& rows, const Sink& sink) {
+    for (const QStringList& row : rows) {
+        std::string line;
+        for (const QString& text : row) {
+            line.append(text.isEmpty() ? "" : csv_text(text.toStdString())).append(",");
+        }
+        line.back() = '\n';
+        sink(line);
+    }
+}
+
+/// An object for each row. Its first value is a name, whatever it looks like.
+void write_json_table(const Rows& rows, const Sink& sink) {
+    const QRegularExpression literal(R"(^(true|false|-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?)$)");
+    JsonWriter json(sink);
+    json.begin_object();
+    json.objects("rows", std::span(rows).subspan(1), [&](const QStringList& row) {
+        for (qsizetype column = 0; column < row.size(); ++column) {
+            json.key(rows.front().at(column).toStdString());
+            if (column > 0 && (row[column].isEmpty() || literal.match(row[column]).hasMatch())) {
+                json.literal(row[column].isEmpty() ? "null" : row[column].toStdString());
+            } else {
+                json.value(row[column].toStdString());
+            }
+        }
+    });
+    json.end_object();
+}
+
+}  // namespace
+
+void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QString& name,
+                       const std::function<std::vector<QStringList>()>& rows) {
+    const auto add = [&](const QString& title, const QString& extension, decltype(write_csv_table)* write) {
+        menu.addAction(title, parent, [=, &session] {
+            export_file(
+                parent, session, name, extension,
+                [table = rows(), write](const Sink& sink, Progress& /*progress*/) { write(table, sink); });
+        });
+    };
+    add(QObject::tr("Export table as C&SV…"), ".csv", write_csv_table);
+    add(QObject::tr("Export table as &JSON…"), ".json", write_json_table);
+}
 
 void export_file(QWidget* parent, Session& session, const QString& suggested_name, const QString& extension,
                  std::function<void(const Sink&, Progress&)> produce) {

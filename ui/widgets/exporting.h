@@ -1,6 +1,6 @@
 #pragma once
 
-#include <QWidget>
+#include <QMenu>
 
 #include <functional>
 
@@ -13,5 +13,10 @@ namespace ckptscope::ui {
 /// that it uses. `extension` has its dot.
 void export_file(QWidget* parent, Session& session, const QString& suggested_name, const QString& extension,
                  std::function<void(const Sink&, Progress&)> produce);
+
+/// Adds the actions that export a table as CSV and as JSON. `rows` gives the titles, then each row's exact
+/// values.
+void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QString& name,
+                       const std::function<std::vector<QStringList>()>& rows);
 
 }  // namespace ckptscope::ui

@@ -7,7 +7,6 @@
 #include <QMenu>
 #include <QScopedValueRollback>
 
-#include "core/export/value_export.h"
 #include "ui/widgets/cell_delegate.h"
 #include "ui/widgets/exporting.h"
 
@@ -154,7 +153,8 @@ void TableView::contextMenuEvent(QContextMenuEvent* event) {
         menu->addAction(tr("Copy &name"), this, [name] { QGuiApplication::clipboard()->setText(name); });
         menu->addAction(tr("&Copy row"), QKeySequence::Copy, this, &TableView::copy_row);
     }
-    menu->addAction(tr("&Export table as CSV…"), this, &TableView::export_csv);
+    add_table_exports(*menu, this, *session_, accessibleName().toLower(),
+                      [this] { return cells_->all_text(); });
     menu->addSeparator();
     Q_EMIT filling_menu(menu);
     menu->popup(event->globalPos());
@@ -164,20 +164,6 @@ void TableView::copy_row() const {
     if (currentIndex().isValid()) {
         QGuiApplication::clipboard()->setText(cells_->row_text(currentIndex()).join('\t'));
     }
-}
-
-void TableView::export_csv() {
-    export_file(this, *session_, accessibleName().toLower(), ".csv",
-                [rows = cells_->all_text()](const Sink& sink, Progress& /*progress*/) {
-                    for (const QStringList& row : rows) {
-                        std::string line;
-                        for (const QString& text : row) {
-                            line.append(text.isEmpty() ? "" : csv_text(text.toStdString())).append(",");
-                        }
-                        line.back() = '\n';
-                        sink(line);
-                    }
-                });
 }
 
 }  // namespace ckptscope::ui

@@ -43,7 +43,6 @@ protected:
 
 private:
     void copy_row() const;
-    void export_csv();
 
     Session* session_;
     CellModel* cells_;

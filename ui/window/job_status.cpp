@@ -17,7 +17,7 @@ JobStatus::JobStatus(Jobs& jobs) : jobs_(&jobs) {
     connect(&ticker_, &QTimer::timeout, this, &JobStatus::refresh);
     connect(cancel, &QPushButton::clicked, &jobs, &Jobs::cancel_all);
     connect(&jobs, &Jobs::changed, this, [this] {
-        if (jobs_->oldest() == nullptr) {
+        if (jobs_->newest() == nullptr) {
             refresh();
         } else if (!ticker_.isActive()) {
             ticker_.start();
@@ -27,7 +27,7 @@ JobStatus::JobStatus(Jobs& jobs) : jobs_(&jobs) {
 
 void JobStatus::refresh() {
     constexpr int kSteps = 1000;
-    const Jobs::Job* job = jobs_->oldest();
+    const Jobs::Job* job = jobs_->newest();
     setVisible(job != nullptr);
     if (job == nullptr) {
         ticker_.stop();

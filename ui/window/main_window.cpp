@@ -63,6 +63,12 @@ MainWindow::MainWindow(Session& session, Preferences preferences)
     connect(&session, &Session::opened, this, &MainWindow::remember);
     connect(&session, &Session::failed, this, &MainWindow::show_failure);
     connect(&session, &Session::opening, failure_, &Banner::hide);
+    connect(&session, &Session::shape_given, this, [this] {
+        GivenShapes lasting = session_->given_shapes();
+        std::erase_if(lasting, [this](const auto& given) { return is_scratch(given.first.first); });
+        preferences_.set_shapes(lasting);
+    });
+    session.given_shapes() = preferences_.shapes();
     resize(px(1440), px(900));
     preferences_.restore_layout(*this);
     start_->set_recent(preferences_.recent());
@@ -95,10 +101,12 @@ QWidget* MainWindow::make_search() {
     connect(clear, &QAction::triggered, search_, &QLineEdit::clear);
     connect(search_, &QLineEdit::textChanged, this, [this, clear](const QString& text) {
         clear->setVisible(!text.isEmpty());
-        page_->variables().set_search(text);
-        page_->show_view("variables");
+        page_->set_search(text);
     });
-    connect(search_, &QLineEdit::returnPressed, this, [this] { page_->variables().focus_list(); });
+    connect(search_, &QLineEdit::returnPressed, this, [this] {
+        page_->show_view("variables");
+        page_->variables().focus_list();
+    });
     QWidget* holder = strip({kStretch, search_});
     holder->layout()->setContentsMargins({});
     holder->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
@@ -242,8 +250,12 @@ void MainWindow::show_failure(const Error& error) {
     failure_->setToolTip(plain_tooltip(shown(error.what())));
 }
 
+bool MainWindow::is_scratch(const std::string& path) const {
+    return scratch_ && path.starts_with(QFile::encodeName(scratch_->path()).toStdString());
+}
+
 void MainWindow::remember(const std::string& path) {
-    if (!scratch_ || !path.starts_with(QFile::encodeName(scratch_->path()).toStdString())) {
+    if (!is_scratch(path)) {
         preferences_.add_recent(path);
         start_->set_recent(preferences_.recent());
     }

@@ -38,6 +38,7 @@ private:
 
     void ask_for_path(QFileDialog::FileMode mode);
     void show_failure(const Error& error);
+    bool is_scratch(const std::string& path) const;
     void remember(const std::string& path);
     void follow_session();
 

@@ -7,6 +7,7 @@
 #include "core/analysis/course.h"
 #include "core/analysis/summary.h"
 #include "ui/history/curve.h"
+#include "ui/session/figures.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -37,27 +38,78 @@ Notice failure_notice(Session& session, const Error& error) {
     return notice;
 }
 
-Notice damage_notice(Session& session, const Finding& first, const ShowView& show_view) {
+Notice damage_notice(Session& session, const Finding& first, Navigator& navigator) {
     const Health& health = session.health();
     Notice notice{.headline = tr("This save is damaged."),
                   .detail = shown(first.summary() + " " +
                                   extent_of_damage(session.document()->checkpoint, health.findings))};
     if (!health.damaged_variables.empty()) {
-        notice.steps.push_back({.title = tr("Show the range"), .action = [&session, show_view] {
+        notice.steps.push_back({.title = tr("Show the range"), .action = [&session, &navigator] {
                                     const std::set<std::size_t>& hit = session.health().damaged_variables;
                                     if (!hit.contains(session.selected().value_or(0))) {
                                         session.select(*hit.begin());
                                     }
-                                    show_view("shards");
+                                    navigator.show_view("shards");
                                 }});
     } else {
-        notice.steps.push_back({.title = tr("Details"), .action = [show_view] { show_view("details"); }});
+        notice.steps.push_back(
+            {.title = tr("Details"), .action = [&navigator] { navigator.show_view("details"); }});
     }
     offer_to_open(notice, session, sound_neighbour(session));
     return notice;
 }
 
-std::optional<Notice> divergence_notice(Session& session, const ShowView& show_view) {
+std::optional<Notice> drift_notice(Session& session, Navigator& navigator) {
+    const std::shared_ptr<const Drift> drift = session.figures().drift();
+    const DriftVerdict verdict =
+        drift && (drift->is_complete || drift->first_not_finite()) ? verdict_on(*drift) : DriftVerdict();
+    if (verdict.culprit == nullptr) {
+        return std::nullopt;
+    }
+    const std::string variable = verdict.culprit->name;
+    const std::string save = drift->columns[verdict.column].save;
+    const auto show_rows = [&session, &navigator, variable, save] {
+        session.select_when_open(variable);
+        session.show(*session.place(), save);
+        navigator.show_view("variables");
+    };
+    Notice notice{.tone = drift->first_not_finite() ? Tone::NotFinite : Tone::Warning,
+                  .headline = shown(verdict.headline),
+                  .detail = shown(verdict.detail),
+                  .steps = {{.title = tr("Show the rows"), .action = show_rows}}};
+    if (const std::optional<std::size_t> clean = drift->last_clean(); clean && clean < verdict.column) {
+        notice.steps.push_back({.title = tr("Compare the two"),
+                                .action = [&navigator, earlier = drift->columns[*clean].save, save,
+                                           variable] { navigator.compare(earlier, save, variable); }});
+    }
+    return notice;
+}
+
+/// For a save that has no run to be judged in, or whose run has not been read so far.
+std::optional<Notice> values_notice(Session& session, Navigator& navigator) {
+    const DocumentPtr& document = session.document();
+    std::vector<std::string> names;
+    std::size_t first = 0;
+    for (std::size_t index = 0; document && index < document->traits.size(); ++index) {
+        if (const Outcome<Statistics>* outcome = session.figures().statistics(index);
+            outcome != nullptr && outcome->value.not_finite() > 0) {
+            first = names.empty() ? index : first;
+            names.push_back(document->variable(index).display_name());
+        }
+    }
+    if (names.empty()) {
+        return std::nullopt;
+    }
+    return Notice{.tone = Tone::NotFinite,
+                  .headline = tr("This save holds NaN or Inf,"),
+                  .detail = tr("in %1.").arg(shown(listed(names, 2))),
+                  .steps = {{.title = tr("Show the rows"), .action = [&session, &navigator, first] {
+                                 session.select(first);
+                                 navigator.show_view("variables");
+                             }}}};
+}
+
+std::optional<Notice> divergence_notice(Session& session, Navigator& navigator) {
     const Series* loss = find_loss(session.logged());
     const std::optional<Series::Point> start = loss != nullptr ? find_divergence(*loss) : std::nullopt;
     if (!start) {
@@ -69,26 +121,46 @@ std::optional<Notice> divergence_notice(Session& session, const ShowView& show_v
         .headline = tr("The logged %1 is %2 from %3 %4 on.")
                         .arg(shown(loss->name), value_text(start->value), shown(session.run()->unit),
                              tick_text(start->position)),
-        .detail = before != nullptr
-                      ? tr("The last save before that is %1, which may be hit too.").arg(shown(before->label))
-                      : tr("No whole save is known to be from before that."),
-        .steps = {{.title = tr("Show the history"), .action = [show_view] { show_view("history"); }}}};
+        .detail =
+            before != nullptr
+                ? tr("The last whole save before that is %1, which may be hit too.").arg(shown(before->label))
+                : tr("No whole save is known to be from before that."),
+        .steps = {
+            {.title = tr("Show the history"), .action = [&navigator] { navigator.show_view("history"); }}}};
+    if (const std::shared_ptr<const Drift> drift = session.figures().drift(); drift && drift->is_complete) {
+        notice.detail = shown(verdict_on(*drift).headline);
+    }
     offer_to_open(notice, session, before);
     return notice;
 }
 
 }  // namespace
 
-std::vector<Notice> notices_for(Session& session, const ShowView& show_view) {
+std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
     std::vector<Notice> notices;
     const Findings& own = session.health().findings;
     if (const std::optional<Error>& failure = session.failure()) {
         notices.push_back(failure_notice(session, *failure));
+    } else if (session.health().is_stale) {
+        notices.push_back(
+            {.headline = tr("This save has changed on disk since it was opened."),
+             .detail = tr("A trainer may be writing here."),
+             .steps = {{.title = tr("Reload it"), .action = [&session] { session.reload(); }}}});
     } else if (const auto error = std::ranges::find_if(own, &Finding::is_error); error != own.end()) {
-        notices.push_back(damage_notice(session, *error, show_view));
+        notices.push_back(damage_notice(session, *error, navigator));
     }
-    if (std::optional<Notice> divergence = divergence_notice(session, show_view)) {
-        notices.push_back(*std::move(divergence));
+    // The first of these that has something to say knows the most.
+    for (const auto look : {drift_notice, values_notice, divergence_notice}) {
+        if (std::optional<Notice> notice = look(session, navigator)) {
+            notices.push_back(*std::move(notice));
+            break;
+        }
+    }
+    if (session.figures().is_halted()) {
+        notices.push_back({.headline = tr("Not all values have been read,"),
+                           .detail = tr("so a NaN may have gone unseen."),
+                           .steps = {{.title = tr("Go on reading"),
+                                      .action = [&session] { session.figures().resume(); }}}});
     }
     Findings others = session.run() != nullptr ? session.run()->findings : Findings();
     std::ranges::remove_copy_if(own, std::back_inserter(others), &Finding::is_error);
@@ -96,7 +168,7 @@ std::vector<Notice> notices_for(Session& session, const ShowView& show_view) {
         notices.push_back({.headline = shown(others.front().summary()),
                            .detail = shown(others.front().hint),
                            .steps = {{.title = others.size() == 1 ? tr("Details") : tr("All findings"),
-                                      .action = [show_view] { show_view("details"); }}}});
+                                      .action = [&navigator] { navigator.show_view("details"); }}}});
     }
     return notices;
 }

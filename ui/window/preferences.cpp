@@ -10,6 +10,15 @@ namespace {
 
 constexpr std::array kSchemeNames = {"system", "light", "dark"};
 
+// Paths and names are bytes, so they are kept percent-encoded.
+QString encoded(const std::string& bytes) {
+    return QString::fromLatin1(QByteArray::fromStdString(bytes).toPercentEncoding("/"));
+}
+
+std::string decoded(const QString& text) {
+    return QByteArray::fromPercentEncoding(text.toUtf8()).toStdString();
+}
+
 }  // namespace
 
 Scheme scheme_named(const QString& name) {
@@ -31,23 +40,35 @@ void Preferences::set_scheme(Scheme scheme) {
     set("theme", kSchemeNames.at(static_cast<std::size_t>(scheme)));
 }
 
-// Paths are bytes, so they are kept percent-encoded.
 std::vector<std::string> Preferences::recent() const {
     std::vector<std::string> paths;
-    for (const QString& encoded : get("recent").toStringList()) {
-        paths.push_back(QByteArray::fromPercentEncoding(encoded.toUtf8()).toStdString());
-    }
+    std::ranges::transform(get("recent").toStringList(), std::back_inserter(paths), decoded);
     std::erase(paths, "");
     return paths;
 }
 
 void Preferences::add_recent(const std::string& path) {
     constexpr int kMostKept = 10;
-    const QString encoded = QString::fromLatin1(QByteArray::fromStdString(path).toPercentEncoding("/"));
     QStringList paths = get("recent").toStringList();
-    paths.removeAll(encoded);
-    paths.prepend(encoded);
+    paths.removeAll(encoded(path));
+    paths.prepend(encoded(path));
     set("recent", paths.mid(0, kMostKept));
+}
+
+GivenShapes Preferences::shapes() const {
+    GivenShapes shapes;
+    for (const QString& line : get("shapes").toStringList()) {
+        shapes[{decoded(line.section(' ', 0, 0)), decoded(line.section(' ', 1, 1))}] = line.section(' ', 2);
+    }
+    return shapes;
+}
+
+void Preferences::set_shapes(const GivenShapes& shapes) {
+    QStringList lines;
+    for (const auto& [owner, shape] : shapes) {
+        lines << encoded(owner.first) + " " + encoded(owner.second) + " " + shape;
+    }
+    set("shapes", lines);
 }
 
 void Preferences::clear_recent() {

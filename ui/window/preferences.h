@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "ui/session/session.h"
 #include "ui/style/theme.h"
 
 namespace ckptscope::ui {
@@ -24,6 +25,9 @@ public:
     std::vector<std::string> recent() const;
     void add_recent(const std::string& path);
     void clear_recent();
+
+    GivenShapes shapes() const;
+    void set_shapes(const GivenShapes& shapes);
 
     /// The window's place, and the sizes of its named splitters.
     void restore_layout(QWidget& window) const;

@@ -3,21 +3,25 @@
 #include <QSignalBlocker>
 
 #include "ui/details/details_view.h"
-#include "ui/history/history_view.h"
+#include "ui/session/figures.h"
 #include "ui/shards/shards_view.h"
 #include "ui/style/text.h"
-#include "ui/window/notices.h"
 
 namespace ckptscope::ui {
 
-SavePage::SavePage(Session& session) : session_(&session), variables_(new VariablesView(session)) {
+SavePage::SavePage(Session& session)
+    : session_(&session),
+      variables_(new VariablesView(session)),
+      history_(new HistoryView(session)),
+      compare_(new CompareView(session)) {
     auto* shards = new ShardsView(session);
     views_ = {{.id = "variables", .title = tr("Variables"), .widget = variables_},
               {.id = "shards", .title = tr("Shards"), .widget = shards},
               {.id = "history",
                .title = tr("History"),
-               .widget = new HistoryView(session),
+               .widget = history_,
                .applies = [&session] { return session.run() != nullptr; }},
+              {.id = "compare", .title = tr("Compare"), .widget = compare_},
               {.id = "details", .title = tr("Details"), .widget = new DetailsView(session)}};
     for (const View& view : views_) {
         tabs_->addTab(view.title);
@@ -39,6 +43,9 @@ SavePage::SavePage(Session& session) : session_(&session), variables_(new Variab
     connect(tabs_, &QTabBar::currentChanged, this,
             [this](int index) { show_view(views_.at(static_cast<std::size_t>(index)).id); });
     connect(shards, &ShardsView::values_wanted, this, [this] { show_view("variables"); });
+    connect(&history_->drift_map(), &DriftMap::pair_chosen, this, &SavePage::compare);
+    connect(&session.figures(), &Figures::statistics_changed, this, &SavePage::show_notices);
+    connect(&session.figures(), &Figures::drift_changed, this, &SavePage::show_notices);
     connect(&session, &Session::health_changed, this, &SavePage::refresh);
     connect(&session, &Session::places_changed, this, &SavePage::refresh);
 }
@@ -46,6 +53,22 @@ SavePage::SavePage(Session& session) : session_(&session), variables_(new Variab
 void SavePage::show_view(const QString& id) {
     wanted_view_ = id;
     show_wanted_view();
+}
+
+void SavePage::compare(const std::string& earlier, const std::string& later, const std::string& variable) {
+    session_->select_when_open(variable);
+    session_->show(*session_->place(), later);
+    compare_->choose_a_for(session_->run()->find(earlier)->path, later);
+    show_view("compare");
+}
+
+void SavePage::set_search(const QString& text) {
+    variables_->set_search(text);
+    history_->drift_map().set_search(text);
+    compare_->set_search(text);
+    if (pages_->currentWidget() != history_ && pages_->currentWidget() != compare_) {
+        show_view("variables");
+    }
 }
 
 void SavePage::refresh() {
@@ -95,8 +118,7 @@ void SavePage::show_summary() {
 }
 
 void SavePage::show_notices() {
-    const std::vector<Banner::Notice> notices =
-        notices_for(*session_, [this](const QString& id) { show_view(id); });
+    const std::vector<Banner::Notice> notices = notices_for(*session_, *this);
     for (std::size_t index = 0; Banner* banner : banners_) {
         index < notices.size() ? banner->show_notice(notices[index++]) : banner->hide();
     }

@@ -5,13 +5,15 @@
 
 #include <array>
 
+#include "ui/compare/compare_view.h"
+#include "ui/history/history_view.h"
 #include "ui/variables/variables_view.h"
-#include "ui/widgets/banner.h"
+#include "ui/window/notices.h"
 
 namespace ckptscope::ui {
 
 /// The open save: its summary, what the user should know, and the views that apply to it.
-class SavePage : public QWidget {
+class SavePage : public QWidget, public Navigator {
     Q_OBJECT
 
 public:
@@ -28,7 +30,10 @@ public:
     const std::vector<View>& views() const { return views_; }
     VariablesView& variables() const { return *variables_; }
     /// A view that does not apply now comes to the front as soon as it does.
-    void show_view(const QString& id);
+    void show_view(const QString& id) override;
+    void compare(const std::string& earlier, const std::string& later, const std::string& variable) override;
+    /// Narrows every list of variables, and brings one to the front if none is.
+    void set_search(const QString& text);
 
 private:
     void refresh();
@@ -44,6 +49,8 @@ private:
     QTabBar* tabs_ = new QTabBar;
     QStackedWidget* pages_ = new QStackedWidget;
     VariablesView* variables_;
+    HistoryView* history_;
+    CompareView* compare_;
     std::vector<View> views_;
     QString wanted_view_ = "variables";
 };

@@ -39,9 +39,11 @@ bool is_surely_a_parameter(const FilePtr& file) {
 
 bool holds_a_parameter(const Storage& storage, const std::string& folder) {
     const std::shared_ptr<const Listing> listing = storage.list(folder);
-    return std::ranges::any_of(*listing, [&](const Entry& entry) {
-        return entry.is_file() && is_surely_a_parameter(storage.file(join_path(folder, entry.name)));
-    });
+    // A parameter that lies beside passes, such as a pretrained table, does not make their run a pass.
+    const auto is_pass = [](const Entry& entry) { return entry.is_folder() && PassName::parse(entry.name); };
+    return std::ranges::none_of(*listing, is_pass) && std::ranges::any_of(*listing, [&](const Entry& entry) {
+               return entry.is_file() && is_surely_a_parameter(storage.file(join_path(folder, entry.name)));
+           });
 }
 
 /// Sorts a folder's files into parameters, server files, text and clutter.
@@ -126,7 +128,11 @@ private:
 
     void add_other(const FilePtr& file) {
         const std::string head = read_head(file, ParameterFile::kHeaderBytes * 4);
-        if (file->fault() != nullptr || head.starts_with("version https://git-lfs")) {
+        // Generated names have dots, but users tend to choose ones without, as no other file here has.
+        const bool is_named_bare =
+            file->name().find('.') == std::string_view::npos && file->name() != kDoneFileName;
+        if (file->fault() != nullptr || head.starts_with("version https://git-lfs") ||
+            (is_named_bare && (head.empty() || detect_stand_in(file)))) {
             Problem problem = describe_unrecognised(file);
             problem.cause += ", and it may be a parameter";
             checkpoint_->findings.push_back(Finding::warning(std::move(problem)));
@@ -146,8 +152,11 @@ private:
             add_parameter(file);
         }
         const std::uint64_t known = server_files_.empty() ? 0 : server_files_.rbegin()->first;
-        for (std::uint64_t number = 0; number < known; ++number) {
+        constexpr std::uint64_t kMostMissing = 64;  // One stray file must not bury the other findings.
+        std::uint64_t missing = 0;
+        for (std::uint64_t number = 0; number < known && missing < kMostMissing; ++number) {
             if (const std::string name = fmt::format("pserver.{:04}", number); !seen_.contains(name)) {
+                ++missing;
                 checkpoint_->shards.push_back(storage_->file(join_path(checkpoint_->path, name)));
             }
         }

@@ -146,7 +146,8 @@ bool is_log_file(std::string_view name) {
 
 std::vector<Series> read_log_scalars(const Storage& storage, const Run& run, Findings& findings,
                                      Progress& progress) {
-    for (const std::string& folder : {run.folder, parent_path(run.folder)}) {
+    for (const std::string& folder :
+         {run.folder, parent_path(run.folder), parent_path(parent_path(run.folder))}) {
         LogReader all(run);
         try {
             Listing logs = *storage.list(folder);
@@ -167,7 +168,9 @@ std::vector<Series> read_log_scalars(const Storage& storage, const Run& run, Fin
             }
         } catch (const Error& error) {
             error.rethrow_if_cancelled();
-            findings.push_back(Finding::warning(error.problem()));
+            if (folder == run.folder) {  // Those above it need not be the user's to read.
+                findings.push_back(Finding::warning(error.problem()));
+            }
         }
         if (std::vector<Series> series = std::move(all).finish(); !series.empty()) {
             return series;

@@ -82,6 +82,11 @@ bool is_positional(const Variable& variable, std::string_view list) {
            parse_number<std::size_t>(base_name(variable.display_name()));
 }
 
+bool says_only_a_position(const Variable& variable) {
+    static const RE2 positional(R"((?:variables|weights)/\d+$|/_(?:operations|layers)/\d+/)");
+    return RE2::PartialMatch(variable.display_name(), positional);
+}
+
 /// Keras 3 records no slots, but names one `adam/net_out_bias_momentum` after the weight `net/out/bias`.
 void find_keras_slots(Checkpoint& checkpoint, Slots& slots) {
     std::map<std::string, std::vector<std::size_t>, std::less<>> weights;
@@ -194,8 +199,7 @@ void assign_roles(Checkpoint& checkpoint, Progress& progress) {
         read_program_names(checkpoint, checkpoint.variables[*graph], progress);
         find_keras_slots(checkpoint, slots);
         for (Variable& variable : checkpoint.variables) {
-            if (contains(variable.program_name, "/") &&
-                (is_positional(variable, "_variables") || is_positional(variable, "_trainable_variables"))) {
+            if (contains(variable.program_name, "/") && says_only_a_position(variable)) {
                 variable.friendly_name = variable.program_name;
             }
         }

@@ -68,7 +68,10 @@ void warn_if_copied(const Storage& storage, const StateFile& state, Run& run) {
     }
     for (const std::string& path : paths) {
         const std::optional<std::string> original = other_folder(storage, run, path);
-        if (original && tensorflow_finds(storage, resolve(run.folder, path))) {
+        // What a relative path names moves along with the run, and so does what lies inside it.
+        const bool leads_out = original && path.starts_with('/') &&
+                               !storage.canonical(*original).starts_with(storage.canonical(run.folder) + "/");
+        if (leads_out && tensorflow_finds(storage, resolve(run.folder, path))) {
             warn(run,
                  fmt::format("it names saves in another folder, {}, so this run seems to be a copy",
                              *original),
@@ -94,6 +97,11 @@ void decide_resume(const Storage& storage, const StateFile& state, Run& run) {
         run.resume = name;
         run.resume_advice =
             fmt::format("TensorFlow resumes from {}{}.", name, elsewhere ? " in " + *elsewhere : "");
+        if (run.folder.find('[') != std::string::npos) {
+            warn(run, "TensorFlow takes the `[` in this folder's path for a pattern",
+                 "Given that path, it would not find the saves. Rename the folder, or start training inside "
+                 "it.");
+        }
         if (!elsewhere && here != nullptr && here->state != SaveState::Complete) {
             warn(run, fmt::format("it names {}, which is incomplete: {}", name, here->remark),
                  "TensorFlow would pick that save and then fail to load it.");
@@ -118,14 +126,40 @@ void add_listed(const StateFile& state, const std::string& folder, std::map<std:
         if (path.empty() || (name.empty() && !saves.contains(name))) {
             continue;
         }
-        Save& save = saves
-                         .try_emplace(name, Save{.name = name,
-                                                 .path = join_path(folder, name),
-                                                 .state = SaveState::Missing,
-                                                 .remark = "the state file lists it, but its files are gone"})
-                         .first->second;
+        Save& save =
+            saves
+                .try_emplace(name,
+                             Save{.name = name,
+                                  .path = join_path(folder, name),
+                                  .state = SaveState::Missing,
+                                  .remark = path == name ? "the state file lists it, but its files are gone"
+                                                         : "the state file lists it as " + path +
+                                                               ", and its files are not in this folder"})
+                .first->second;
         save.time = time ? time : save.time;  // Unlike a file's time, this survives copying.
     }
+}
+
+/// By step. A save without one, as training often ends with, follows the save that the state file lists
+/// before it.
+void order_saves(const StateFile& state, std::vector<Save>& saves) {
+    std::map<std::string, std::pair<std::optional<std::uint64_t>, std::size_t>> places;
+    std::optional<std::uint64_t> step;
+    for (const StateFile::Listed& listed : state.listed) {
+        const std::string name = save_name_in(listed.path);
+        if (step_in(name)) {
+            step = step_in(name);
+        } else {
+            places[name] = {step, places.size() + 1};
+        }
+    }
+    const auto place_of = [&places](const Save& save) {
+        const auto found = places.find(save.name);
+        return found != places.end() ? found->second : std::pair(save.step, std::size_t{0});
+    };
+    std::ranges::sort(saves, [&](const Save& a, const Save& b) {
+        return place_of(a) != place_of(b) ? place_of(a) < place_of(b) : natural_less(a.name, b.name);
+    });
 }
 
 /// Steps alone, unless they would not tell the saves apart.
@@ -138,6 +172,7 @@ void label_saves(std::vector<Save>& saves) {
     }
     for (Save& save : saves) {
         save.label = save.step && stems.size() == 1 ? std::to_string(*save.step) : save.name;
+        save.label = save.label.empty() ? "(no name)" : save.label;
     }
 }
 
@@ -164,9 +199,7 @@ std::optional<Run> SaverLayout::list(const Storage& storage, const std::string& 
         save.position = save.step;
         run.saves.push_back(std::move(save));
     }
-    std::ranges::sort(run.saves, [](const Save& a, const Save& b) {
-        return a.step != b.step ? a.step < b.step : natural_less(a.name, b.name);
-    });
+    order_saves(state, run.saves);
     label_saves(run.saves);
     if (has_state_file) {
         decide_resume(storage, state, run);

@@ -131,6 +131,18 @@ TEST_F(Paddle, DamageNamesItsFile) {
     EXPECT_THAT(numbers(variable(pass(), "w")), SizeIs(6));
 }
 
+TEST_F(Paddle, AParameterBesideThePassesDoesNotHideTheRun) {
+    folder.write("pretrained", parameter_file(counting(2)));
+    EXPECT_EQ(open(folder.root()).name, "pass-00000");
+}
+
+TEST_F(Paddle, AnEmptyFileOrAPageMayBeAParameter) {
+    add("vectors", "");
+    add("table", "<html>Not found</html>");
+    EXPECT_THAT(messages(pass().findings), AllOf(HasSubstr("warning: table: this is an HTML page"),
+                                                 HasSubstr("warning: vectors: the file is empty")));
+}
+
 TEST_F(Paddle, InnerSavesComeBeforeTheirPassAndAreNotResumedFrom) {
     for (const char* name : {"pass-00001", "pass-00001-002", "pass-00001-001", "pass-100000", "pass-99999",
                              "pass-100001-001", "pass-100001", "pass-best"}) {
@@ -148,7 +160,7 @@ TEST_F(Paddle, InnerSavesComeBeforeTheirPassAndAreNotResumedFrom) {
 }
 
 TEST_F(Paddle, TheTrainersLogGivesTheCost) {
-    folder.write("train.log",
+    folder.write("../../train.log",
                  "..I1117 10:00:00.1 7 TrainerInternal.cpp:165]  Batch=5 samples=50 AvgCost=0.9 "
                  "CurrentCost=0.8 Eval: \r\n"
                  "I1117 10:00:01.1 7 TrainerInternal.cpp:181]  Pass=0 Batch=10 samples=100 AvgCost=0.75 "

@@ -9,6 +9,7 @@ namespace {
 
 using testing::AllOf;
 using testing::ElementsAre;
+using testing::Field;
 using testing::HasSubstr;
 using testing::SizeIs;
 using testing::UnorderedElementsAre;
@@ -41,6 +42,23 @@ TEST(TensorFlowNames, KerasSlotsAreFoundByTheirProgramNames) {
                 UnorderedElementsAre("net/out/kernel: momentum", "net/out/kernel: velocity",
                                      "net/out/bias: momentum", "net/out/bias: velocity"));
     EXPECT_EQ(checkpoint.parameter_count(), 8);
+}
+
+TEST(TensorFlowNames, AKeyThatIsOnlyAPositionGivesWayToTheProgramsName) {
+    Bundle bundle;
+    tensorflow::wire::ObjectGraph graph;
+    for (const std::string key : {"model/_functional/_operations/2/mean", "named/mean", "variables/3"}) {
+        bundle.add(key + "/.ATTRIBUTES/VARIABLE_VALUE", {}, packed<float>({0}));
+        tensorflow::wire::ObjectGraph::Attribute& attribute = *graph.add_nodes()->add_attributes();
+        attribute.set_checkpoint_key(key + "/.ATTRIBUTES/VARIABLE_VALUE");
+        attribute.set_full_name("net/norm");
+    }
+    bundle.add_string("_CHECKPOINTABLE_OBJECT_GRAPH", graph.SerializeAsString());
+    const Scratch folder;
+    EXPECT_THAT(open(bundle.write(folder, "m")).variables,
+                ElementsAre(testing::_, Field(&Variable::friendly_name, "net/norm"),
+                            Field(&Variable::friendly_name, "named/mean"),
+                            Field(&Variable::friendly_name, "net/norm")));
 }
 
 TEST(TensorFlowNames, SaverSlotsAreFoundByTheirSuffix) {

@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "core/workspace/workspace.h"
+#include "tests/support/builders.h"
 #include "tests/support/reading.h"
-#include "tests/support/scratch.h"
 
 namespace ckptscope::test {
 namespace {
@@ -116,6 +116,42 @@ TEST_F(SaverRun, ReadsTheLoggedLossUpToAnyDamage) {
     EXPECT_EQ(messages(log_of(folder.root()).findings), "");
     folder.flip_byte(name, size / 2);
     EXPECT_THAT(messages(log_of(folder.root()).findings), HasSubstr("checksum"));
+}
+
+TEST_F(SaverRun, ASaveInASubfolderIsNoSignOfACopy) {
+    folder.write("best/model.ckpt-5.index", read_file(folder / "model.ckpt-10.index"));
+    folder.write("checkpoint",
+                 "all_model_checkpoint_paths: 'best/model.ckpt-5'\n" + state_naming("model.ckpt-20"));
+    EXPECT_EQ(messages(run().findings), "");
+    EXPECT_THAT(run().saves.at(0).remark, HasSubstr("lists it as best/model.ckpt-5"));
+}
+
+TEST_F(SaverRun, APathThatTensorFlowTakesForAPatternIsAWarning) {
+    std::filesystem::copy(fixture("saver_run"), folder / "lr [0.1]");
+    EXPECT_THAT(messages(list_run(folder / "lr [0.1]").findings), HasSubstr("for a pattern"));
+}
+
+std::vector<std::optional<double>> positions_of(
+    const std::vector<std::pair<std::string, std::int64_t>>& saves) {
+    const Scratch folder;
+    std::string state = "model_checkpoint_path: '" + saves.back().first + "'\n";
+    for (const auto& [name, step] : saves) {
+        Bundle bundle;
+        bundle.add("global_step", {}, packed<std::int64_t>({step})).set_dtype(9);
+        bundle.write(folder, name);
+        state += "all_model_checkpoint_paths: '" + name + "'\n";
+    }
+    folder.write("checkpoint", state);
+    std::vector<std::optional<double>> positions;
+    std::ranges::transform(list_run(folder.root()).saves, std::back_inserter(positions), &Save::position);
+    return positions;
+}
+
+TEST(StoredSteps, PlaceRepeatedRolledBackAndUnnumberedSaves) {
+    EXPECT_THAT(positions_of({{"c-1", 250}, {"c-2", 500}, {"c-3", 500}}), ElementsAre(250, 500, 500));
+    EXPECT_THAT(positions_of({{"c-1", 250}, {"c-2", 500}, {"c-3", 300}}), ElementsAre(250, 500, 300));
+    EXPECT_THAT(positions_of({{"m-10", 10}, {"m-20", 20}, {"m", 25}}), ElementsAre(10, 20, 25));
+    EXPECT_THAT(positions_of({{"m-10", 0}, {"m-20", 0}}), ElementsAre(10, 20));
 }
 
 TEST(ManagerRun, SavesNamedByCountArePlacedByTheirStoredStep) {

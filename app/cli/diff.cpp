@@ -1,0 +1,235 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "app/cli/records.h"
+#include "app/cli/report.h"
+#include "core/analysis/comparison.h"
+#include "core/analysis/row_survey.h"
+#include "core/base/natural_order.h"
+#include "core/model/selection.h"
+
+namespace ckptscope::cli {
+namespace {
+
+/// One run of the command: the two checkpoints, and what was found between them.
+class Diff {
+public:
+    Diff(const Invocation& call, const DiffOptions& options)
+        : a_(call.open()), b_(call.workspace->open(options.other, *call.progress)) {
+        std::vector<Pairing> pairings = pair_variables(a_, b_, options.renames);
+        suggestions_ = suggest_renames(a_, b_, pairings);
+        keep_chosen(pairings, options.filter);
+        rows_ =
+            compare(a_, b_, std::move(pairings), options.tolerance, call.workspace->cache(), *call.progress);
+        std::ranges::sort(rows_, natural_less,
+                          [](const Compared& row) -> std::string_view { return row.pairing.name; });
+        if (options.rows > 0) {
+            survey(options.rows, *call.progress);
+        }
+        collect_findings(options.renames);
+    }
+
+    bool is_same() const {
+        // Damage can hide a variable from both listings.
+        return !has_errors(findings_) &&
+               std::ranges::all_of(rows_, [](const Compared& row) { return row.status == Status::Same; });
+    }
+
+    bool export_to(const Invocation& call) const {
+        return export_csv(call, rows_.size(), [this](std::size_t row) { return record_of(rows_[row]); });
+    }
+
+    void write(const Console& console) const {
+        JsonWriter json(console.out);
+        json.begin_object();
+        for (const auto& [side, checkpoint] : {std::pair("a", &a_), {"b", &b_}}) {
+            json.key(side).begin_object();
+            write_identity(json, *checkpoint);
+            json.end_object();
+        }
+        json.objects("variables", rows_, [&](const Compared& row) { write_row(json, row); });
+        json.objects("suggested_renames", suggestions_, [&json](const RenameSuggestion& suggestion) {
+            json.field("old", suggestion.rule.from());
+            json.field("new", suggestion.rule.to());
+            json.field("variables", suggestion.pairs);
+        });
+        write_findings(json, findings_);
+        json.end_object();
+    }
+
+    void print(const Console& console) const {
+        console.out(fmt::format(
+            "{}  {}\n\n", console.toned(printable(a_.name + " → " + b_.name), Tone::Strong), tally(rows_)));
+        print_table(console);
+        for (const auto& [name, survey] : surveys_) {
+            std::vector<std::string> moved;
+            std::ranges::transform(survey.moved, std::back_inserter(moved), [](const RowSurvey::Moved& row) {
+                return fmt::format("{} by {}", row.row, figure_text(row.l2));
+            });
+            console.line();
+            console.line(fmt::format(
+                "{}: {} moved{}{}", name, count_of(survey.moved_rows, "row"),
+                moved.empty() ? "" : fmt::format(", most of all {}", fmt::join(moved, ", ")),
+                survey.not_finite.empty() ? "" : "; NaN or Inf in rows " + survey.not_finite_text()));
+        }
+        for (const RenameSuggestion& suggestion : suggestions_) {
+            console.line(fmt::format("--rename '{}' would pair {}.", suggestion.rule.text(),
+                                     count_of(suggestion.pairs, "variable")),
+                         Tone::Muted);
+        }
+        print_findings(console, findings_);
+    }
+
+private:
+    void keep_chosen(std::vector<Pairing>& pairings, const Filter& filter) const {
+        if (filter.match.empty() && filter.exclude.empty()) {
+            return;
+        }
+        Checkpoint names{.path = b_.path};
+        for (const Pairing& pairing : pairings) {
+            names.variables.push_back(
+                {.name = pairing.name,
+                 .friendly_name = pairing.b ? b_.variables[*pairing.b].friendly_name : ""});
+        }
+        std::vector<Pairing> chosen;
+        for (const std::size_t index : select_variables(names, filter.match, filter.exclude)) {
+            chosen.push_back(std::move(pairings[index]));
+        }
+        pairings = std::move(chosen);
+    }
+
+    void survey(std::size_t most, Progress& progress) {
+        for (const Compared& row : rows_) {
+            if (row.status != Status::Changed) {
+                continue;
+            }
+            try {
+                if (const auto sides =
+                        side_by_side(a_.variables[*row.pairing.a], b_.variables[*row.pairing.b])) {
+                    surveys_[row.pairing.name] = survey_rows(sides->second, &sides->first, most, progress);
+                }
+            } catch (const Error& error) {
+                error.rethrow_if_cancelled();
+                findings_.push_back(Finding::error(error.problem()));
+            }
+        }
+    }
+
+    void collect_findings(const std::vector<Rename>& renames) {
+        for (const Rename& rule : renames) {
+            if (std::ranges::none_of(a_.variables, [&rule](const Variable& each) {
+                    return rule.apply(each.name).has_value();
+                })) {
+                findings_.push_back(Finding::warning(
+                    {.file = a_.path,
+                     .cause = fmt::format("the rename {} applies to none of its variables", rule.text())}));
+            }
+        }
+        for (const Checkpoint* side : {&a_, &b_}) {
+            // What names a variable either has that variable's row, or was not asked about.
+            std::ranges::copy_if(
+                side->findings, std::back_inserter(findings_),
+                [side](const Finding& finding) { return !side->index_of(finding.variable); });
+        }
+        for (const Compared& row : rows_) {
+            if (row.failure) {
+                findings_.push_back(Finding::error(*row.failure));
+            }
+        }
+    }
+
+    static Record record_of(const Compared& row) {
+        const Difference& figures = row.difference;
+        const auto counted = [&row](std::uint64_t count) {
+            return row.has_figures() ? Datum(count) : Datum();
+        };
+        return {{"name", row.pairing.name},
+                {"status", std::string(name_of(row.status))},
+                {"changed", counted(figures.changed)},
+                {"max_abs", figures.max_abs},
+                {"l2", figures.l2},
+                {"relative_l2", figures.relative_l2},
+                {"cosine", figures.cosine},
+                {"nonfinite_a", counted(figures.not_finite_a)},
+                {"nonfinite_b", counted(figures.not_finite_b)},
+                {"error", row.failure ? Datum(Finding::error(*row.failure).message()) : Datum()}};
+    }
+
+    void write_row(JsonWriter& json, const Compared& row) const {
+        write_fields(json, record_of(row));
+        const auto write_side = [&json](const std::string& side, const Checkpoint& checkpoint,
+                                        std::optional<std::size_t> index) {
+            if (index) {
+                json.field("name_" + side, checkpoint.variables[*index].name);
+                json.field("dtype_" + side, name_of(checkpoint.variables[*index].dtype));
+                json.field("shape_" + side, checkpoint.variables[*index].shape);
+            }
+        };
+        write_side("a", a_, row.pairing.a);
+        write_side("b", b_, row.pairing.b);
+        if (const auto found = surveys_.find(row.pairing.name); found != surveys_.end()) {
+            json.objects("moved_most", found->second.moved, [&json](const RowSurvey::Moved& moved) {
+                json.field("row", moved.row);
+                json.field("l2", moved.l2);
+            });
+            json.objects("nonfinite_rows", found->second.not_finite, [&json](const RowSurvey::Band& band) {
+                json.field("first", band.first);
+                json.field("count", band.count);
+            });
+        }
+    }
+
+    void print_table(const Console& console) const {
+        std::vector<const Compared*> shown;
+        for (const Compared& row : rows_) {
+            if (row.status != Status::Same) {
+                shown.push_back(&row);
+            }
+        }
+        std::ranges::stable_sort(shown, std::greater(), [](const Compared* row) { return row->gravity(); });
+        using enum Table::Align;
+        Table table({{"Name"},
+                     {"Status"},
+                     {"Relative", Right},
+                     {"Changed", Right},
+                     {"Largest", Right},
+                     {"Cosine", Right},
+                     {"NaN, Inf in B", Right},
+                     {"Note"}});
+        for (const Compared* row : shown) {
+            const Difference& figures = row->difference;
+            table.add(
+                {row->pairing.name, std::string(name_of(row->status)), percent_text(figures.relative_l2),
+                 row->has_figures() ? grouped(figures.changed) : "", figure_text(figures.max_abs),
+                 std::isnan(figures.cosine) ? "" : fmt::format("{:.5f}", figures.cosine),
+                 figures.not_finite_b > 0 ? grouped(figures.not_finite_b) : "",
+                 what_else_changed(a_, b_, row->pairing)},
+                row->has_new_not_finite() || row->failure ? Tone::Warning : Tone::Plain);
+        }
+        if (!shown.empty()) {
+            table.print(console);
+        }
+    }
+
+    Checkpoint a_;
+    Checkpoint b_;
+    std::vector<Compared> rows_;
+    std::vector<RenameSuggestion> suggestions_;
+    std::map<std::string, RowSurvey> surveys_;
+    Findings findings_;
+};
+
+}  // namespace
+
+Exit diff(const Invocation& call, const DiffOptions& options) {
+    const Diff result(call, options);
+    if (!result.export_to(call)) {
+        call.json ? result.write(*call.console) : result.print(*call.console);
+    }
+    return result.is_same() ? Exit::Done : Exit::No;
+}
+
+}  // namespace ckptscope::cli

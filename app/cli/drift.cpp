@@ -1,0 +1,138 @@
+#include "core/analysis/drift.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "app/cli/records.h"
+#include "app/cli/report.h"
+#include "core/base/natural_order.h"
+
+namespace ckptscope::cli {
+namespace {
+
+using Tracks = std::vector<const Drift::Track*>;
+
+std::optional<std::string> save_at(const Drift& drift, std::optional<std::size_t> column) {
+    return column ? std::optional(drift.columns[*column].save) : std::nullopt;
+}
+
+/// Only a change from the save just before counts as this save's.
+double own_change(const Drift::Cell& cell) {
+    return cell.distance == 1 ? cell.change : kNoFigure;
+}
+
+Record record_of(const Drift& drift, const Drift::Track& track) {
+    const std::optional<std::string> first = save_at(drift, track.first_not_finite());
+    return {{"name", track.name},
+            {"frozen", track.is_frozen()},
+            {"first_nonfinite", first ? Datum(*first) : Datum()}};
+}
+
+void write_drift(const Console& console, const Run& run, const Drift& drift, const Tracks& tracks) {
+    JsonWriter json(console.out);
+    const auto write_each = [&json](std::string_view name, const auto& items, const auto& figure_of) {
+        json.key(name).begin_array();
+        for (const auto& item : items) {
+            json.value(std::invoke(figure_of, item));
+        }
+        json.end_array();
+    };
+    json.begin_object();
+    json.field("path", run.folder);
+    write_each("checkpoints", drift.columns, &Drift::Column::save);
+    json.objects("variables", tracks, [&](const Drift::Track* track) {
+        write_fields(json, record_of(drift, *track));
+        write_each("change", track->cells, own_change);
+        write_each("l2", track->cells, &Drift::Cell::norm);
+        write_each("nonfinite", track->cells, [](const Drift::Cell& cell) {
+            return cell.is_read() ? std::optional(cell.not_finite) : std::nullopt;
+        });
+    });
+    json.field("first_nonfinite", save_at(drift, drift.first_not_finite()));
+    json.field("last_finite", save_at(drift, drift.last_finite()));
+    json.field("last_clean", save_at(drift, drift.last_clean()));
+    write_findings(json, run.findings);
+    json.end_object();
+}
+
+std::string cell_text(const Drift::Cell& cell) {
+    using enum Drift::Cell::State;
+    if (cell.not_finite > 0 || cell.is_huge) {
+        return cell.not_finite > 0 ? "NaN" : "huge";
+    }
+    switch (cell.state) {
+        case Absent: return "";
+        case Unreadable: return "lost";
+        case First: return "·";
+        case Same: return "=";
+        case Changed: break;
+    }
+    return std::isfinite(cell.change) ? percent_text(cell.change) : "changed";
+}
+
+void print_drift(const Console& console, const Run& run, const Drift& drift, const Tracks& tracks) {
+    // The saves that fit a terminal: those up to just after the first NaN, or else the newest.
+    constexpr std::size_t kMostColumns = 10;
+    const std::size_t count = drift.columns.size();
+    const std::size_t end =
+        std::min(count, std::max(kMostColumns, drift.first_not_finite().value_or(count) + 3));
+    const std::size_t first = end - std::min(end, kMostColumns);
+    std::vector<Table::Column> titles = {{"Name"}};
+    for (std::size_t column = first; column < end; ++column) {
+        titles.push_back({run.find(drift.columns[column].save)->label, Table::Align::Right});
+    }
+    titles.push_back({""});
+    Table table(titles);
+    for (const Drift::Track* track : tracks) {
+        std::vector<std::string> cells = {track->name};
+        std::ranges::transform(std::span(track->cells).subspan(first, end - first), std::back_inserter(cells),
+                               cell_text);
+        cells.emplace_back(track->is_frozen() ? "frozen" : "");
+        table.add(std::move(cells), track->first_not_finite() ? Tone::Warning : Tone::Plain);
+    }
+    console.out(fmt::format("{}  change since the save before, relative L2\n\n",
+                            console.toned(printable(run.folder), Tone::Strong)));
+    table.print(console);
+    console.line();
+    if (end - first < count) {
+        console.line(fmt::format("These are {} of {}; --json and --csv have them all.", end - first,
+                                 count_of(count, "save")),
+                     Tone::Muted);
+    }
+    const DriftVerdict verdict = verdict_on(drift);
+    console.line(verdict.headline + " " + verdict.detail,
+                 drift.first_not_finite() ? Tone::Warning : Tone::Plain);
+    print_findings(console, run.findings);
+}
+
+}  // namespace
+
+Exit drift(const Invocation& call) {
+    Run run = call.workspace->list_run(call.path, *call.progress);
+    Progress quiet(call.progress->stop_token());
+    call.workspace->inspect_saves(run, quiet);
+    const Drift found = call.workspace->drift(run, *call.progress);
+    Tracks tracks;
+    std::ranges::transform(found.tracks, std::back_inserter(tracks),
+                           [](const Drift::Track& track) { return &track; });
+    std::ranges::sort(tracks, natural_less,
+                      [](const Drift::Track* track) -> std::string_view { return track->name; });
+    for (const Drift::Column& column : found.columns) {
+        std::ranges::copy(column.failures, std::back_inserter(run.findings));
+    }
+    const auto csv_record = [&](std::size_t row) {
+        Record record = record_of(found, *tracks[row]);
+        for (std::size_t column = 0; column < found.columns.size(); ++column) {
+            record.push_back({found.columns[column].save, own_change(tracks[row]->cells[column])});
+        }
+        return record;
+    };
+    if (!export_csv(call, tracks.size(), csv_record)) {
+        (call.json ? write_drift : print_drift)(*call.console, run, found, tracks);
+    }
+    return Exit::Done;
+}
+
+}  // namespace ckptscope::cli

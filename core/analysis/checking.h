@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "core/model/source.h"
+
+namespace ckptscope {
+
+struct CheckFailures {
+    /// By index.
+    std::map<std::size_t, Problem> sources;
+    std::vector<Problem> others;
+};
+
+/// Checks the checksum and the encoding of each source, which must be present, and any other checksums, on
+/// all cores. Ranges whose sums are `known` are not read again, and a checksum that sources share is summed
+/// once.
+CheckFailures check_sources(const std::vector<const Source*>& sources, const std::vector<Checksum>& others,
+                            std::vector<PartSum> known, Progress& progress);
+
+}  // namespace ckptscope

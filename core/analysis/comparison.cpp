@@ -1,0 +1,216 @@
+#include "core/analysis/comparison.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <deque>
+
+#include "core/analysis/kernels/kernels.h"
+#include "core/analysis/memo.h"
+#include "core/base/text.h"
+
+namespace ckptscope {
+namespace {
+
+constexpr std::array<std::string_view, 6> kStatusNames = {"same",    "changed",  "added",
+                                                          "removed", "reshaped", "unreadable"};
+
+struct ChangesTally {
+    Tolerance tolerance;
+    Changes changes;
+
+    void add(Block& block) {
+        for_each_run(block.values.size(),
+                     [&](std::size_t first, std::size_t count) { add_run(block, first, count); });
+    }
+
+    void add_run(Block& block, std::size_t first, std::size_t count) {
+        const Values& a = block.before;
+        const Values& b = block.values;
+        if (fits_float(a.dtype()) && fits_float(b.dtype())) {
+            changes.merge(kernels::changes_of(block.before_widener.floats(a, first, count),
+                                              block.widener.floats(b, first, count), tolerance));
+        } else if (fits_double(a.dtype()) && fits_double(b.dtype())) {
+            changes.merge(kernels::changes_of(block.before_widener.doubles(a, first, count),
+                                              block.widener.doubles(b, first, count), tolerance));
+        } else {
+            for (std::size_t index = first; index < first + count; ++index) {
+                if (is_numeric(a.dtype()) && is_numeric(b.dtype())) {
+                    changes.add(exact_number(a, index), exact_number(b, index), tolerance);
+                } else if (a.dtype() != b.dtype() || a.string(index) != b.string(index)) {
+                    ++changes.changed;
+                }
+            }
+        }
+    }
+
+    void merge(const ChangesTally& other) { changes.merge(other.changes); }
+};
+
+Difference difference_from(const Changes& sums) {
+    Difference result{
+        .changed = sums.changed, .not_finite_a = sums.not_finite_a, .not_finite_b = sums.not_finite_b};
+    if (sums.compared > 0 || sums.largest_b > 0) {
+        result.norm_b = narrowed(std::sqrt(sums.all_b_squared));
+        result.largest_b = narrowed(sums.largest_b);
+    }
+    if (sums.compared > 0) {
+        result.max_abs = narrowed(sums.largest_change);
+        result.l2 = narrowed(std::sqrt(sums.change_squared));
+    }
+    if (sums.a_squared > 0) {
+        result.relative_l2 = narrowed(std::sqrt(sums.change_squared / sums.a_squared));
+    }
+    if (sums.a_squared > 0 && sums.b_squared > 0) {
+        result.cosine =
+            narrowed(std::clamp(sums.product / std::sqrt(sums.a_squared * sums.b_squared), -1.0L, 1.0L));
+    }
+    return result;
+}
+
+Memo::Row row_from(const Difference& figures) {
+    return {.counts = {figures.changed, figures.not_finite_a, figures.not_finite_b},
+            .figures = {figures.max_abs, figures.l2, figures.relative_l2, figures.cosine, figures.norm_b,
+                        figures.largest_b}};
+}
+
+Difference difference_from(const Memo::Row& row) {
+    return {.changed = row.counts.at(0),
+            .not_finite_a = row.counts.at(1),
+            .not_finite_b = row.counts.at(2),
+            .max_abs = row.figures.at(0),
+            .l2 = row.figures.at(1),
+            .relative_l2 = row.figures.at(2),
+            .cosine = row.figures.at(3),
+            .norm_b = row.figures.at(4),
+            .largest_b = row.figures.at(5)};
+}
+
+std::uint64_t key_of(const Pairing& pairing) {
+    return (pairing.a.value() << 32U) | pairing.b.value();
+}
+
+void settle(Compared& row, const Difference& difference, std::optional<Problem> failure = std::nullopt) {
+    row.failure = std::move(failure);
+    if (row.failure) {
+        row.status = Status::Unreadable;
+    } else {
+        row.difference = difference;
+        row.status = difference.changed > 0 ? Status::Changed : Status::Same;
+    }
+}
+
+/// The length and the CRC of the stored bytes, after checking them.
+std::pair<std::uint64_t, std::uint32_t> stored_sum(const Variable& variable, ReadContext& context) {
+    std::uint32_t crc = 0;
+    for (const Piece& piece : variable.pieces) {
+        if (const std::optional<Checksum> checksum = piece.source->checksum()) {
+            context.require(*checksum);
+        }
+        piece.source->check_encoding(context);
+        for (const Extent& extent : piece.source->extents()) {
+            crc = context.sum(extent, crc);
+        }
+    }
+    return {variable.bytes(), crc};
+}
+
+void compare_opaque(Compared& row, const Variable& a, const Variable& b, Progress& progress) {
+    try {
+        ReadContext context(progress);
+        const bool is_same = a.dtype == b.dtype && stored_sum(a, context) == stored_sum(b, context);
+        settle(row, {.changed = is_same ? 0 : b.count()});
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        settle(row, {}, error.in_variable(b.name).problem());
+    }
+}
+
+void compare_batch(const Checkpoint& a, const Checkpoint& b, std::span<Compared* const> rows,
+                   const Tolerance& tolerance, Progress& progress) {
+    std::deque<Variable> views;
+    std::vector<ScanItem> items;
+    for (const Compared* row : rows) {
+        const Variable& before = a.variables[row->pairing.a.value()];
+        const Variable& after = b.variables[row->pairing.b.value()];
+        const Shape shape = common_shape(before, after).value();
+        const auto view = [&](const Variable& variable) {
+            return variable.shape == shape ? &variable : &views.emplace_back(reshaped(variable, shape));
+        };
+        items.push_back({.variable = view(after), .before = view(before)});
+    }
+    const auto start = [&tolerance](std::size_t /*item*/) { return ChangesTally{.tolerance = tolerance}; };
+    for (std::size_t item = 0; Outcome<ChangesTally>& sums : Scan(std::move(items)).tally(start, progress)) {
+        settle(*rows[item++], difference_from(sums.value.changes), std::move(sums.failure));
+    }
+}
+
+}  // namespace
+
+std::string_view name_of(Status status) {
+    return kStatusNames.at(static_cast<std::size_t>(status));
+}
+
+std::pair<int, double> Compared::gravity() const {
+    constexpr std::array kByStatus = {0, 2, 1, 1, 1, 3};
+    // What was all zeros has changed without bound.
+    const double unmeasured = difference.l2 > 0 ? std::numeric_limits<double>::infinity() : 0;
+    return {has_new_not_finite() ? 4 : kByStatus.at(static_cast<std::size_t>(status)),
+            std::isnan(difference.relative_l2) ? unmeasured : difference.relative_l2};
+}
+
+std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vector<Pairing> pairings,
+                              const Tolerance& tolerance, const Cache& cache, Progress& progress) {
+    Memo memo(cache, fmt::format("differences 1, within {} and {}", tolerance.absolute, tolerance.relative),
+              {&a, &b});
+    std::vector<Compared> rows(pairings.size());
+    std::vector<Compared*> pending;
+    for (std::size_t index = 0; Compared& row : rows) {
+        row.pairing = std::move(pairings[index++]);
+        if (!row.pairing.a || !row.pairing.b) {
+            row.status = row.pairing.a ? Status::Removed : Status::Added;
+            continue;
+        }
+        const Variable& before = a.variables[*row.pairing.a];
+        const Variable& after = b.variables[*row.pairing.b];
+        if (!common_shape(before, after)) {
+            row.status = Status::Reshaped;
+        } else if (before.dtype == DType::Opaque || after.dtype == DType::Opaque) {
+            compare_opaque(row, before, after, progress);
+        } else if (const Memo::Row* known = memo.find(key_of(row.pairing))) {
+            settle(row, difference_from(*known));
+        } else {
+            pending.push_back(&row);
+        }
+    }
+    in_batches(
+        pending.size(),
+        [&](std::size_t number) { return b.variables[pending[number]->pairing.b.value()].bytes(); }, progress,
+        [&](std::size_t first, std::size_t end, Progress& part) {
+            const std::span<Compared* const> batch = std::span(pending).subspan(first, end - first);
+            compare_batch(a, b, batch, tolerance, part);
+            for (const Compared* row : batch) {
+                if (row->has_figures()) {
+                    memo.add(key_of(row->pairing), row_from(row->difference));
+                }
+            }
+        });
+    return rows;
+}
+
+std::string tally(const std::vector<Compared>& rows) {
+    using enum Status;
+    std::vector<std::string> parts;
+    for (const Status status : {Changed, Same, Added, Removed, Reshaped, Unreadable}) {
+        if (const auto count =
+                static_cast<std::uint64_t>(std::ranges::count(rows, status, &Compared::status));
+            count > 0) {
+            parts.push_back(fmt::format("{} {}", grouped(count), name_of(status)));
+        }
+    }
+    return parts.empty() ? "no variables" : listed(parts, parts.size());
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,269 @@
+#include "core/analysis/drift.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/analysis/comparison.h"
+
+namespace ckptscope {
+namespace {
+
+using State = Drift::Cell::State;
+
+class Tracer {
+public:
+    using Open = std::function<Checkpoint(const Save&, Progress&)>;
+
+    Tracer(const Open& open, const Cache& cache) : open_(&open), cache_(&cache) {}
+
+    void add(const Save& save, Progress& progress) {
+        saves_.push_back(&save);
+        drift.columns.push_back({.save = save.name});
+        for (Drift::Track& track : drift.tracks) {
+            track.cells.emplace_back();
+        }
+        try {
+            Progress quiet(progress.stop_token());
+            Checkpoint checkpoint = (*open_)(save, quiet);
+            add_variables(checkpoint, progress);
+            previous_ = {saves_.size() - 1, std::move(checkpoint)};
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();
+            Finding& failure = drift.columns.back().failures.emplace_back(Finding::error(error.problem()));
+            failure.is_stale = failure.is_stale || error.kind() == Error::Kind::NotFound;
+            for (Drift::Track& track : drift.tracks) {
+                track.cells.back().state = State::Unreadable;
+            }
+        }
+    }
+
+    Drift drift;
+
+private:
+    Drift::Track& track_of(const Variable& variable) {
+        return *std::ranges::lower_bound(drift.tracks, variable.name, {}, &Drift::Track::name);
+    }
+
+    void add_new_tracks(const Checkpoint& checkpoint) {
+        std::vector<Drift::Track> fresh;
+        for (const Variable& variable : checkpoint.variables) {
+            if (drift.track(variable.name) == nullptr) {
+                fresh.push_back({.name = variable.name,
+                                 .display_name = variable.display_name(),
+                                 .role = variable.role,
+                                 .cells = std::vector<Drift::Cell>(saves_.size())});
+            }
+        }
+        if (!fresh.empty()) {
+            std::ranges::move(fresh, std::back_inserter(drift.tracks));
+            std::ranges::sort(drift.tracks, {}, &Drift::Track::name);
+        }
+    }
+
+    void add_variables(const Checkpoint& checkpoint, Progress& progress) {
+        add_new_tracks(checkpoint);
+        // For each earlier save, the variables that were last read there.
+        std::map<std::size_t, std::vector<std::size_t>> by_earlier;
+        for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
+            const std::vector<Drift::Cell>& cells = track_of(checkpoint.variables[index]).cells;
+            const auto last = std::ranges::find_if(cells.rbegin(), cells.rend(), &Drift::Cell::is_read);
+            if (last != cells.rend()) {
+                by_earlier[static_cast<std::size_t>(cells.rend() - last - 1)].push_back(index);
+            }
+        }
+        for (const auto& [earlier, variables] : by_earlier) {
+            compare_with(earlier, checkpoint, variables, progress);
+        }
+        measure_the_rest(checkpoint, progress);
+        // A variable that is too damaged to be listed has no cell to fail in.
+        Findings& failures = drift.columns.back().failures;
+        const auto error = std::ranges::find_if(checkpoint.findings, &Finding::is_error);
+        if (failures.empty() && error != checkpoint.findings.end()) {
+            failures.push_back(*error);
+        }
+    }
+
+    void compare_with(std::size_t earlier, const Checkpoint& checkpoint,
+                      const std::vector<std::size_t>& variables, Progress& progress) {
+        std::optional<Checkpoint> reopened;
+        try {
+            if (Progress quiet(progress.stop_token()); earlier != previous_.first) {
+                reopened = (*open_)(*saves_[earlier], quiet);
+            }
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();
+            return;  // It has been rotated away meanwhile.
+        }
+        const Checkpoint& before = reopened ? *reopened : previous_.second;
+        std::vector<Pairing> pairings;
+        pairings.reserve(variables.size());
+        for (const std::size_t index : variables) {
+            pairings.push_back({.a = before.index_of(checkpoint.variables[index].name), .b = index});
+        }
+        for (const Compared& row : compare(before, checkpoint, std::move(pairings), {}, *cache_, progress)) {
+            if (row.has_figures()) {
+                const Difference& figures = row.difference;
+                set(checkpoint.variables[row.pairing.b.value()], figures.largest_b,
+                    {.change = figures.relative_l2,
+                     .norm = figures.norm_b,
+                     .not_finite = figures.not_finite_b,
+                     .distance = static_cast<std::uint32_t>(saves_.size() - 1 - earlier),
+                     .state = row.status == Status::Same ? State::Same : State::Changed});
+            }
+        }
+    }
+
+    /// Where a pair failed, this also tells whether it was this save's side that did.
+    void measure_the_rest(const Checkpoint& checkpoint, Progress& progress) {
+        std::vector<std::size_t> rest;
+        for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
+            if (!track_of(checkpoint.variables[index]).cells.back().is_read()) {
+                rest.push_back(index);
+            }
+        }
+        if (rest.empty()) {
+            return;
+        }
+        measure(checkpoint, rest, 0, *cache_, progress, [&](const std::vector<Measured>& batch) {
+            for (const auto& [index, outcome] : batch) {
+                if (outcome.failure) {
+                    drift.columns.back().failures.push_back(Finding::error(*outcome.failure));
+                }
+                set(checkpoint.variables[index], outcome.value.largest(),
+                    {.norm = outcome.value.l2,
+                     .not_finite = outcome.value.not_finite(),
+                     .state = outcome.failure ? State::Unreadable : State::First});
+            }
+        });
+    }
+
+    void set(const Variable& variable, double largest, Drift::Cell cell) {
+        cell.is_huge = is_absurd(variable.dtype, largest);
+        Drift::Column& column = drift.columns.back();
+        column.has_not_finite = column.has_not_finite || cell.not_finite > 0;
+        track_of(variable).cells.back() = cell;
+    }
+
+    const Open* open_;
+    const Cache* cache_;
+    std::vector<const Save*> saves_;
+    /// The last save that opened, and its column.
+    std::pair<std::size_t, Checkpoint> previous_;
+};
+
+template <typename Items, typename Test>
+std::optional<std::size_t> index_where(const Items& items, const Test& test) {
+    const auto found = std::ranges::find_if(items, test);
+    return found == items.end() ? std::nullopt : std::optional<std::size_t>(found - items.begin());
+}
+
+}  // namespace
+
+bool Drift::Track::is_frozen() const {
+    const auto count = [this](State state) { return std::ranges::count(cells, state, &Cell::state); };
+    return count(State::Same) > 0 && count(State::Changed) == 0 && count(State::First) == 1;
+}
+
+std::optional<std::size_t> Drift::Track::first_not_finite() const {
+    return index_where(cells, [](const Cell& cell) { return cell.not_finite > 0; });
+}
+
+const Drift::Track* Drift::track(std::string_view name) const {
+    const auto found = std::ranges::lower_bound(tracks, name, {}, &Track::name);
+    return found != tracks.end() && found->name == name ? &*found : nullptr;
+}
+
+std::optional<std::size_t> Drift::column_of(std::string_view save) const {
+    return index_where(columns, [save](const Column& column) { return column.save == save; });
+}
+
+std::optional<std::size_t> Drift::first_not_finite() const {
+    return index_where(columns, &Column::has_not_finite);
+}
+
+std::optional<std::size_t> Drift::last_finite() const {
+    const std::size_t end = first_not_finite().value_or(columns.size());
+    return end == 0 ? std::nullopt : std::optional(end - 1);
+}
+
+std::optional<std::size_t> Drift::last_clean() const {
+    for (std::size_t column = first_not_finite().value_or(columns.size()); column-- > 0;) {
+        if (columns[column].failures.empty()) {
+            return column;
+        }
+    }
+    return std::nullopt;
+}
+
+DriftVerdict verdict_on(const Drift& drift) {
+    const std::optional<std::size_t> broken = drift.first_not_finite();
+    // What has been huge from the start, as a mask is, foretells nothing.
+    const auto grew_huge = [](const Drift::Track& track, std::size_t column) {
+        return track.cells[column].is_huge && !track.is_frozen();
+    };
+    std::optional<std::size_t> swollen;
+    for (std::size_t column = broken.value_or(drift.columns.size()); column-- > 0;) {
+        if (std::ranges::none_of(drift.tracks,
+                                 [&](const Drift::Track& track) { return grew_huge(track, column); })) {
+            break;
+        }
+        swollen = column;
+    }
+    if (!broken && !swollen) {
+        return {.headline = fmt::format("No NaN or Inf was found in the {}.",
+                                        count_of(drift.columns.size(), "complete save"))};
+    }
+    DriftVerdict verdict{.column = broken ? *broken : *swollen};
+    std::vector<const Drift::Track*> hit;
+    for (const Drift::Track& track : drift.tracks) {
+        if (broken ? track.cells[verdict.column].not_finite > 0 : grew_huge(track, verdict.column)) {
+            hit.push_back(&track);
+        }
+    }
+    std::ranges::stable_sort(hit, {}, &Drift::Track::role);
+    verdict.culprit = hit.front();
+    std::vector<std::string> names;
+    std::ranges::transform(hit, std::back_inserter(names), &Drift::Track::display_name);
+    const std::string& save = drift.columns[verdict.column].save;
+    if (!broken) {
+        verdict.headline = fmt::format("Absurdly large values appear in {},", save);
+        verdict.detail = fmt::format("in {}. They often come just before a NaN.", listed(names, 2));
+        return verdict;
+    }
+    const std::optional<std::size_t> clean = drift.last_clean();
+    verdict.headline = fmt::format("NaN or Inf first appears in {},", save);
+    verdict.detail = fmt::format("in {}. {}", listed(names, 2),
+                                 clean ? "The last clean save is " + drift.columns[*clean].save + "."
+                                       : "No whole save comes before it.");
+    if (swollen) {
+        verdict.detail += fmt::format(" Values are absurdly large from {} on.", drift.columns[*swollen].save);
+    }
+    return verdict;
+}
+
+Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, Progress&)>& open,
+                  const Cache& cache, Progress& progress, const std::function<void(const Drift&)>& on_save) {
+    const auto share_of = [](const Save& save) {
+        return save.state == SaveState::Complete ? save.bytes + 1 : 0;
+    };
+    for (const Save& save : run.saves) {
+        progress.expect(share_of(save));
+    }
+    Tracer tracer(open, cache);
+    for (const Save& save : run.saves) {
+        if (save.state == SaveState::Complete) {
+            progress.throw_if_cancelled();
+            Progress part(progress, share_of(save));
+            tracer.add(save, part);
+            if (on_save) {
+                on_save(tracer.drift);
+            }
+        }
+    }
+    tracer.drift.is_complete = true;
+    return std::move(tracer.drift);
+}
+
+}  // namespace ckptscope

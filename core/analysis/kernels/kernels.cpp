@@ -1,0 +1,254 @@
+#include "core/analysis/kernels/kernels.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/model/small_floats.h"
+
+// Highway compiles this file once for each instruction set, by including it again.
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/analysis/kernels/kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace ckptscope::kernels::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Doubles = hn::ScalableTag<double>;
+using Vector = hn::Vec<Doubles>;
+
+HWY_INLINE Vector load(const double* values) {
+    return hn::LoadU(Doubles(), values);
+}
+
+HWY_INLINE Vector load(const float* values) {
+    return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), values));
+}
+
+HWY_INLINE double total(Vector lanes) {
+    return hn::GetLane(hn::SumOfLanes(Doubles(), lanes));
+}
+
+HWY_INLINE double most(Vector lanes) {
+    return hn::GetLane(hn::MaxOfLanes(Doubles(), lanes));
+}
+
+/// Whether a sum of squares may have left a double's range, as those of floats never do.
+template <typename T>
+bool is_doubtful(long double squares) {
+    return std::is_same_v<T, double> && !(squares > 1e-280L && squares < 1e300L);
+}
+
+/// `values` fill whole vectors.
+template <typename T>
+HWY_INLINE Moments moments_in_lanes(std::span<const T> values, double shift) {
+    const Doubles d;
+    const Vector pivot = hn::Set(d, shift);
+    Vector sum = hn::Zero(d);
+    Vector squares = sum;
+    Vector low = pivot;
+    Vector high = pivot;
+    Moments moments;
+    for (std::size_t index = 0; index < values.size(); index += hn::Lanes(d)) {
+        const Vector value = load(values.data() + index);
+        const auto is_finite = hn::IsFinite(value);
+        const Vector safe = hn::IfThenElse(is_finite, value, pivot);
+        const Vector offset = hn::Sub(safe, pivot);
+        sum = hn::Add(sum, offset);
+        squares = hn::MulAdd(offset, offset, squares);
+        low = hn::Min(low, safe);
+        high = hn::Max(high, safe);
+        moments.zeros += hn::CountTrue(d, hn::Eq(value, hn::Zero(d)));
+        if (HWY_UNLIKELY(!hn::AllTrue(d, is_finite))) {
+            const std::size_t nan = hn::CountTrue(d, hn::IsNaN(value));
+            moments.nan += nan;
+            moments.inf += hn::Lanes(d) - hn::CountTrue(d, is_finite) - nan;
+        }
+    }
+    moments.finite = values.size() - moments.nan - moments.inf;
+    if (moments.finite > 0) {
+        const auto count = static_cast<long double>(moments.finite);
+        const long double offsets = total(sum);
+        moments.min = -most(hn::Neg(low));
+        moments.max = most(high);
+        moments.pivot = shift;
+        moments.offsets = offsets;
+        moments.spread = total(squares) - (offsets * offsets / count);
+    }
+    return moments;
+}
+
+template <typename T>
+HWY_INLINE Moments moments_of(std::span<const T> values) {
+    std::span<const T> lanes = values.first(values.size() - (values.size() % hn::Lanes(Doubles())));
+    const auto first = std::ranges::find_if(lanes, [](T value) { return std::isfinite(value); });
+    Moments moments = moments_in_lanes(lanes, first == lanes.end() ? 0 : *first);
+    if (moments.min < moments.max && is_doubtful<T>(moments.spread)) {
+        moments = {};
+        lanes = {};
+    }
+    for (const T value : values.subspan(lanes.size())) {
+        moments.add(value);
+    }
+    return moments;
+}
+
+template <typename T>
+HWY_INLINE Changes changes_in_lanes(std::span<const T> before, std::span<const T> after,
+                                    const Tolerance& tolerance) {
+    const Doubles d;
+    const Vector absolute = hn::Set(d, tolerance.absolute);
+    const Vector relative = hn::Set(d, tolerance.relative);
+    Vector largest_change = hn::Zero(d);
+    Vector change_squared = largest_change;
+    Vector a_squared = largest_change;
+    Vector b_squared = largest_change;
+    Vector product = largest_change;
+    Vector largest_b = largest_change;
+    Vector lone_b_squared = largest_change;
+    Changes changes{.compared = before.size()};
+    for (std::size_t index = 0; index < before.size(); index += hn::Lanes(d)) {
+        Vector a = load(before.data() + index);
+        Vector b = load(after.data() + index);
+        if (const auto both = hn::And(hn::IsFinite(a), hn::IsFinite(b));
+            HWY_UNLIKELY(!hn::AllTrue(d, both))) {
+            const auto same = hn::Or(hn::Eq(a, b), hn::And(hn::IsNaN(a), hn::IsNaN(b)));
+            changes.changed += hn::Lanes(d) - hn::CountTrue(d, hn::Or(both, same));
+            changes.not_finite_a += hn::Lanes(d) - hn::CountTrue(d, hn::IsFinite(a));
+            changes.not_finite_b += hn::Lanes(d) - hn::CountTrue(d, hn::IsFinite(b));
+            changes.compared -= hn::Lanes(d) - hn::CountTrue(d, both);
+            const Vector lone_b = hn::IfThenElseZero(hn::AndNot(both, hn::IsFinite(b)), b);
+            lone_b_squared = hn::MulAdd(lone_b, lone_b, lone_b_squared);
+            largest_b = hn::Max(largest_b, hn::Abs(lone_b));
+            a = hn::IfThenElseZero(both, a);
+            b = hn::IfThenElseZero(both, b);
+        }
+        const Vector distance = hn::Abs(hn::Sub(b, a));
+        changes.changed += hn::CountTrue(d, hn::Gt(distance, hn::MulAdd(relative, hn::Abs(a), absolute)));
+        largest_change = hn::Max(largest_change, distance);
+        change_squared = hn::MulAdd(distance, distance, change_squared);
+        a_squared = hn::MulAdd(a, a, a_squared);
+        b_squared = hn::MulAdd(b, b, b_squared);
+        product = hn::MulAdd(a, b, product);
+        largest_b = hn::Max(largest_b, hn::Abs(b));
+    }
+    changes.largest_change = most(largest_change);
+    changes.change_squared = total(change_squared);
+    changes.a_squared = total(a_squared);
+    changes.b_squared = total(b_squared);
+    changes.product = total(product);
+    changes.largest_b = most(largest_b);
+    changes.all_b_squared = changes.b_squared + total(lone_b_squared);
+    return changes;
+}
+
+template <typename T>
+HWY_INLINE Changes changes_of(std::span<const T> a, std::span<const T> b, const Tolerance& tolerance) {
+    std::size_t done = a.size() - (a.size() % hn::Lanes(Doubles()));
+    Changes changes = changes_in_lanes(a.first(done), b.first(done), tolerance);
+    if (is_doubtful<T>(changes.a_squared) || is_doubtful<T>(changes.b_squared) ||
+        is_doubtful<T>(changes.all_b_squared) ||
+        (changes.largest_change > 0 && is_doubtful<T>(changes.change_squared))) {
+        changes = {};
+        done = 0;
+    }
+    for (; done < a.size(); ++done) {
+        changes.add(a[done], b[done], tolerance);
+    }
+    return changes;
+}
+
+Moments float_moments(std::span<const float> values) {
+    return moments_of(values);
+}
+
+Moments double_moments(std::span<const double> values) {
+    return moments_of(values);
+}
+
+Changes float_changes(std::span<const float> a, std::span<const float> b, const Tolerance& tolerance) {
+    return changes_of(a, b, tolerance);
+}
+
+Changes double_changes(std::span<const double> a, std::span<const double> b, const Tolerance& tolerance) {
+    return changes_of(a, b, tolerance);
+}
+
+using Words = hn::ScalableTag<std::uint32_t>;
+using Floats = hn::Rebind<float, Words>;
+
+HWY_INLINE hn::Vec<Words> load_halves(const std::uint16_t* bits) {
+    return hn::PromoteTo(Words(), hn::LoadU(hn::Rebind<std::uint16_t, Words>(), bits));
+}
+
+void bfloat16s(std::span<const std::uint16_t> bits, std::span<float> out) {
+    std::size_t index = 0;
+    for (; index + hn::Lanes(Words()) <= bits.size(); index += hn::Lanes(Words())) {
+        hn::StoreU(hn::BitCast(Floats(), hn::ShiftLeft<16>(load_halves(bits.data() + index))), Floats(),
+                   out.data() + index);
+    }
+    std::ranges::transform(bits.subspan(index), out.subspan(index).begin(), widen_bfloat16);
+}
+
+// As `widen_float16`. Highway's own conversion takes Inf and NaN for numbers where the processor has none.
+void float16s(std::span<const std::uint16_t> bits, std::span<float> out) {
+    const Words d;
+    const auto exponent = hn::Set(d, 0x7C00U);
+    std::size_t index = 0;
+    for (; index + hn::Lanes(d) <= bits.size(); index += hn::Lanes(d)) {
+        const auto half = load_halves(bits.data() + index);
+        const auto sign = hn::ShiftLeft<16>(hn::And(half, hn::Set(d, 0x8000U)));
+        const auto rest = hn::ShiftLeft<13>(hn::And(half, hn::Set(d, 0x7FFFU)));
+        const auto scaled = hn::BitCast(d, hn::Mul(hn::BitCast(Floats(), rest), hn::Set(Floats(), 0x1p112F)));
+        const auto size = hn::IfThenElse(hn::Eq(hn::And(half, exponent), exponent),
+                                         hn::Or(rest, hn::Set(d, 0x7F800000U)), scaled);
+        hn::StoreU(hn::BitCast(Floats(), hn::Or(sign, size)), Floats(), out.data() + index);
+    }
+    std::ranges::transform(bits.subspan(index), out.subspan(index).begin(), widen_float16);
+}
+
+}  // namespace
+}  // namespace ckptscope::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ckptscope::kernels {
+
+HWY_EXPORT(float_moments);
+HWY_EXPORT(double_moments);
+HWY_EXPORT(float_changes);
+HWY_EXPORT(double_changes);
+HWY_EXPORT(bfloat16s);
+HWY_EXPORT(float16s);
+
+Moments moments_of(std::span<const float> values) {
+    return HWY_DYNAMIC_DISPATCH(float_moments)(values);
+}
+
+Moments moments_of(std::span<const double> values) {
+    return HWY_DYNAMIC_DISPATCH(double_moments)(values);
+}
+
+Changes changes_of(std::span<const float> a, std::span<const float> b, const Tolerance& tolerance) {
+    return HWY_DYNAMIC_DISPATCH(float_changes)(a, b, tolerance);
+}
+
+Changes changes_of(std::span<const double> a, std::span<const double> b, const Tolerance& tolerance) {
+    return HWY_DYNAMIC_DISPATCH(double_changes)(a, b, tolerance);
+}
+
+void widen_bfloat16s(std::span<const std::uint16_t> bits, std::span<float> out) {
+    HWY_DYNAMIC_DISPATCH(bfloat16s)(bits, out);
+}
+
+void widen_float16s(std::span<const std::uint16_t> bits, std::span<float> out) {
+    HWY_DYNAMIC_DISPATCH(float16s)(bits, out);
+}
+
+}  // namespace ckptscope::kernels
+#endif

@@ -1,0 +1,89 @@
+#include "core/analysis/memo.h"
+
+#include "core/analysis/results.pb.h"
+#include "core/codec/message.h"
+
+namespace ckptscope {
+namespace {
+
+/// Covers each file and all that the index says of it, so no index or config needs an identity of its own.
+/// Empty if a file has none.
+std::string fingerprint_of(const Checkpoint& checkpoint) {
+    std::string text;
+    const auto add = [&text](std::uint64_t number) { text += chars_of(bytes_of(number)); };
+    const auto add_all = [&add](const std::vector<std::uint64_t>& numbers) {
+        add(numbers.size());
+        std::ranges::for_each(numbers, add);
+    };
+    std::unordered_map<const File*, std::uint64_t> number_of;
+    for (const FilePtr& file : checkpoint.shards) {
+        if (file->identity().empty()) {
+            return {};
+        }
+        text.append(file->path()).append(1, '\0').append(file->identity()).append(1, '\0');
+        number_of.emplace(file.get(), number_of.size());
+    }
+    for (const Variable& variable : checkpoint.variables) {
+        add(variable.name.size());
+        text += variable.name;
+        add(static_cast<std::uint64_t>(variable.dtype));
+        add_all(variable.shape);
+        for (const Piece& piece : variable.pieces) {
+            add_all(piece.box.start);
+            add_all(piece.box.shape);
+            add(piece.source->checksum().value_or(Checksum()).expected);
+            for (const Extent& extent : piece.source->extents()) {
+                add_all({number_of[extent.file.get()], extent.offset, extent.length});
+            }
+        }
+    }
+    return digest_of(text);
+}
+
+}  // namespace
+
+Memo::Memo(const Cache& cache, std::string question, std::initializer_list<const Checkpoint*> about)
+    : cache_(&cache) {
+    for (const Checkpoint* checkpoint : about) {
+        const std::string fingerprint = cache.is_on() ? fingerprint_of(*checkpoint) : "";
+        if (fingerprint.empty()) {
+            return;
+        }
+        question += " " + fingerprint;
+    }
+    key_ = std::move(question);
+    wire::Results stored;
+    if (parse_binary(cache.get(key_).value_or(""), stored)) {
+        for (const auto& [key, row] : stored.rows()) {
+            rows_[key] = {.counts = {row.counts().begin(), row.counts().end()},
+                          .figures = {row.figures().begin(), row.figures().end()}};
+        }
+    }
+}
+
+Memo::~Memo() {
+    if (!has_news_) {
+        return;
+    }
+    wire::Results stored;
+    for (const auto& [key, row] : rows_) {
+        wire::Results::Row& entry = (*stored.mutable_rows())[key];
+        entry.mutable_counts()->Add(row.counts.begin(), row.counts.end());
+        entry.mutable_figures()->Add(row.figures.begin(), row.figures.end());
+    }
+    cache_->put(key_, stored.SerializeAsString());
+}
+
+const Memo::Row* Memo::find(std::uint64_t key) const {
+    const auto found = rows_.find(key);
+    return found == rows_.end() ? nullptr : &found->second;
+}
+
+void Memo::add(std::uint64_t key, Row row) {
+    if (!key_.empty()) {
+        rows_[key] = std::move(row);
+        has_news_ = true;
+    }
+}
+
+}  // namespace ckptscope

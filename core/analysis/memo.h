@@ -1,0 +1,39 @@
+#pragma once
+
+#include <initializer_list>
+#include <unordered_map>
+#include <vector>
+
+#include "core/io/cache.h"
+#include "core/model/checkpoint.h"
+
+namespace ckptscope {
+
+/// The cached answers to one question about some checkpoints, a row for each variable or pair. What has been
+/// added is stored when the memo ends, so a job that is cancelled keeps what it had finished.
+class Memo {
+public:
+    struct Row {
+        std::vector<std::uint64_t> counts;
+        std::vector<double> figures;
+    };
+
+    /// `question` must change whenever the meaning or the layout of its rows does.
+    Memo(const Cache& cache, std::string question, std::initializer_list<const Checkpoint*> about);
+    Memo(const Memo&) = delete;
+    Memo& operator=(const Memo&) = delete;
+    ~Memo();
+
+    /// Null if there is none.
+    const Row* find(std::uint64_t key) const;
+    void add(std::uint64_t key, Row row);
+
+private:
+    const Cache* cache_;
+    /// Empty where nothing can be cached.
+    std::string key_;
+    std::unordered_map<std::uint64_t, Row> rows_;
+    bool has_news_ = false;
+};
+
+}  // namespace ckptscope

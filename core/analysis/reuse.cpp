@@ -1,0 +1,88 @@
+#include "core/analysis/reuse.h"
+
+#include <fmt/format.h>
+
+#include "core/analysis/course.h"
+#include "core/analysis/pairing.h"
+#include "core/io/cache.h"
+
+namespace ckptscope {
+namespace {
+
+constexpr std::size_t kMostSigns = 5;
+
+/// Whole sentences, each with a space after it.
+std::string what_differs(const Checkpoint& a, const Checkpoint& b) {
+    std::vector<std::string> only_a;
+    std::vector<std::string> only_b;
+    std::vector<std::string> resized;
+    for (const Pairing& pairing : pair_variables(a, b, {})) {
+        if (!pairing.a || !pairing.b) {
+            (pairing.a ? only_a : only_b).push_back(pairing.name);
+        } else if (a.variables[*pairing.a].count() != b.variables[*pairing.b].count()) {
+            resized.push_back(pairing.name);
+        }
+    }
+    return (only_a.empty() ? "" : fmt::format("Only {} has {}. ", a.name, listed(only_a))) +
+           (only_b.empty() ? "" : fmt::format("Only {} has {}. ", b.name, listed(only_b))) +
+           (resized.empty() ? "" : fmt::format("The size differs for {}. ", listed(resized)));
+}
+
+Problem other_variables(const Save& earlier, const Save& later,
+                        const std::function<Checkpoint(const Save&)>& open) {
+    Problem problem{.cause = fmt::format("{} has {} and {} has {}, so another run may have used this folder",
+                                         earlier.name,
+                                         count_of(earlier.variable_count.value_or(0), "variable"), later.name,
+                                         earlier.variable_count == later.variable_count
+                                             ? "different ones"
+                                             : grouped(later.variable_count.value_or(0)))};
+    try {
+        problem.hint = what_differs(open(earlier), open(later));
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();  // The counts say enough.
+    }
+    problem.hint += "Check which saves belong together before resuming from one.";
+    return problem;
+}
+
+}  // namespace
+
+std::string outline_of(const Checkpoint& checkpoint) {
+    std::string text;
+    for (const Variable& variable : checkpoint.variables) {
+        text.append(variable.name).append(1, '\0').append(chars_of(bytes_of(variable.count())));
+    }
+    return digest_of(text);
+}
+
+Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Save&)>& open) {
+    // A copy gives files new times, a little apart and in any order.
+    constexpr std::chrono::minutes kCopyingTime(5);
+    Findings signs;
+    const auto warn = [&](Problem problem) {
+        problem.file = run.folder;
+        signs.push_back(Finding::warning(std::move(problem)));
+    };
+    const Save* earlier = nullptr;
+    for (const Save& save : run.saves) {
+        // A save without a step, such as `best`, has no place in time, and may be a part of the model by
+        // design.
+        if (!is_sound(save) || !save.step || signs.size() >= kMostSigns) {
+            continue;
+        }
+        if (earlier != nullptr && earlier->outline != save.outline) {
+            warn(other_variables(*earlier, save, open));
+        }
+        if (earlier != nullptr && earlier->time && save.time && *save.time + kCopyingTime < *earlier->time) {
+            warn(
+                {.cause = fmt::format("{} was written before {}, so another run may have used this folder",
+                                      save.name, earlier->name),
+                 .hint = fmt::format("Their times are {} and {}. Copying the files can have the same effect.",
+                                     time_text(*save.time), time_text(*earlier->time))});
+        }
+        earlier = &save;
+    }
+    return signs;
+}
+
+}  // namespace ckptscope

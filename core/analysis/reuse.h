@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "core/model/checkpoint.h"
+#include "core/model/run.h"
+
+// Signs that a folder's saves are not all from one run. Saving never clears a folder, so a later run of
+// another model leaves a history that only looks like one.
+namespace ckptscope {
+
+/// The same for checkpoints whose variables have the same names and sizes.
+std::string outline_of(const Checkpoint& checkpoint);
+
+/// For a run whose saves have been inspected. `open` is asked only for saves whose outlines differ.
+Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Save&)>& open);
+
+}  // namespace ckptscope

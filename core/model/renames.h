@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace re2 {
+class RE2;
+}
+
+namespace ckptscope {
+
+/// Gives variables of one checkpoint the names that they have in another.
+class Rename {
+public:
+    /// Replaces a prefix, which may be empty or a whole name.
+    Rename(std::string from, std::string to) : from_(std::move(from)), to_(std::move(to)) {}
+
+    /// "OLD=NEW". Mistakes throw `Error::Kind::BadRequest`.
+    static Rename parse_prefix(std::string_view rule);
+    /// "PATTERN=NEW", in RE2's syntax. Every match is replaced, and `\1` in NEW is the first group.
+    static Rename parse_regex(std::string_view rule);
+
+    /// Nothing where the rule does not apply.
+    std::optional<std::string> apply(std::string_view name) const;
+    const std::string& from() const { return from_; }
+    const std::string& to() const { return to_; }
+    std::string text() const { return from_ + "=" + to_; }
+
+private:
+    std::string from_;
+    std::string to_;
+    std::shared_ptr<const re2::RE2> pattern_;
+};
+
+/// By the first rule that applies, if any does.
+std::string renamed(const std::vector<Rename>& rules, std::string_view name);
+
+}  // namespace ckptscope

@@ -1,0 +1,149 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "core/io/local_storage.h"
+#include "core/workspace/workspace.h"
+#include "tests/support/builders.h"
+#include "tests/support/counting_storage.h"
+#include "tests/support/reading.h"
+
+namespace ckptscope::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::SizeIs;
+
+namespace fs = std::filesystem;
+
+constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
+
+class Drifting : public testing::Test {
+protected:
+    /// Save n has a `w` of 2^n, a `frozen` that is large, and whatever `extra` is given.
+    void save(int step, std::optional<float> extra = 1) const {
+        Bundle bundle;
+        bundle.add("w", {2}, packed<float>({std::ldexp(1.0F, step), 0}));
+        bundle.add("frozen", {kFrozenBytes / 4}, std::string(kFrozenBytes, '\1'));
+        if (extra) {
+            bundle.add("x", {}, packed<float>({*extra}));
+        }
+        bundle.write(folder, "m-" + std::to_string(step));
+    }
+
+    Drift traced() const {
+        Progress progress;
+        return workspace.drift(list_run(folder.root()), progress);
+    }
+
+    static constexpr std::uint64_t kFrozenBytes = 400'000;
+    Scratch folder;
+    Scratch cache;
+    std::shared_ptr<CountingStorage> storage = std::make_shared<CountingStorage>();
+    Workspace workspace{Registry::built_in(), storage, std::make_shared<Cache>(cache.root(), 1U << 20U)};
+};
+
+TEST_F(Drifting, FindsChangesFrozenVariablesAndWhereNaNBegan) {
+    save(1);
+    save(2, 1e38F);
+    save(3, kNaN);
+    save(4, kNaN);
+    folder.write("m-5.data-00000-of-00001", "half");
+    const Drift drift = traced();
+    EXPECT_THAT(drift.columns, SizeIs(4));
+    EXPECT_TRUE(std::isnan(drift.track("w")->cells[0].change));
+    EXPECT_EQ(drift.track("w")->cells[3].change, 1);
+    EXPECT_EQ(drift.track("w")->cells[3].norm, 16);
+    EXPECT_TRUE(drift.track("frozen")->is_frozen());
+    EXPECT_FALSE(drift.track("x")->is_frozen());
+    EXPECT_EQ(verdict_on(drift).headline + " " + verdict_on(drift).detail,
+              "NaN or Inf first appears in m-3, in x. The last clean save is m-2. Values are absurdly large "
+              "from m-2 on.");
+}
+
+TEST_F(Drifting, ComparesAcrossASaveThatLacksOrHasLostAVariable) {
+    save(1, 1);
+    save(2, std::nullopt);
+    save(3, 2);
+    save(4, kNaN);
+    folder.flip_byte("m-3.data-00000-of-00001", 0);
+    const Drift drift = traced();
+    EXPECT_EQ(drift.track("x")->cells[2].distance, 2);
+    EXPECT_EQ(drift.track("w")->cells[2].state, Drift::Cell::State::Unreadable);
+    EXPECT_EQ(drift.track("w")->cells[3].change, 3);
+    EXPECT_THAT(messages(drift.columns[2].failures), AllOf(HasSubstr("w: "), HasSubstr("checksum")));
+    EXPECT_EQ(drift.last_finite(), 2);
+    EXPECT_EQ(drift.last_clean(), 1);
+}
+
+TEST_F(Drifting, ReadsEachSaveTwiceAtMostAndThenOnlyWhatIsNew) {
+    const auto saves_read = [this] {
+        const std::uint64_t before = storage->bytes_read();
+        EXPECT_TRUE(traced().track("frozen")->is_frozen());
+        return (storage->bytes_read() - before) / kFrozenBytes;
+    };
+    for (int step = 1; step <= 5; ++step) {
+        save(step);
+    }
+    EXPECT_EQ(saves_read(), 9);
+    EXPECT_EQ(saves_read(), 0);
+    save(6);
+    EXPECT_EQ(saves_read(), 2);
+}
+
+TEST_F(Drifting, AFileThatIsRewrittenWithItsOldTimeIsReadAgain) {
+    write_pass(folder, "pass-00000");
+    write_pass(folder, "pass-00001");
+    EXPECT_TRUE(traced().track("w")->is_frozen());
+    const fs::file_time_type time = fs::last_write_time(folder / "pass-00001/w");
+    const std::string identity = storage->file(folder / "pass-00001/w")->identity();
+    // The system's clock for files moves in steps of milliseconds.
+    do {
+        fs::last_write_time(folder.write("pass-00001/w", parameter_file(std::vector<float>(6, 1))), time);
+    } while (storage->file(folder / "pass-00001/w")->identity() == identity && !identity.empty());
+    EXPECT_FALSE(traced().track("w")->is_frozen());
+}
+
+TEST_F(Drifting, ADamagedCacheIsOnlySlower) {
+    save(1);
+    save(2);
+    traced();
+    const std::shared_ptr<const Listing> entries = LocalStorage().list(cache.root());
+    ASSERT_THAT(*entries, SizeIs(2));
+    for (const Entry& entry : *entries) {
+        cache.flip_byte(entry.name, entry.size - 2);
+    }
+    EXPECT_EQ(traced().track("w")->cells[1].change, 1);
+}
+
+TEST_F(Drifting, OtherVariablesOrTimesOutOfStepMeanAReusedFolder) {
+    save(1);
+    save(2);
+    EXPECT_EQ(messages(list_run(folder.root()).findings), "");
+    save(3, std::nullopt);
+    EXPECT_THAT(messages(list_run(folder.root()).findings),
+                AllOf(HasSubstr("m-2 has 3 variables and m-3 has 2"), HasSubstr("Only m-2 has x.")));
+    fs::last_write_time(folder / "m-1.index", fs::file_time_type::clock::now() + std::chrono::hours(1));
+    EXPECT_THAT(messages(list_run(folder.root()).findings), HasSubstr("m-2 was written before m-1"));
+}
+
+TEST(Cache, StaysUnderItsCapAndRemovesNothingElse) {
+    constexpr std::uint64_t kCap = std::uint64_t{64} * 1024;
+    const Scratch folder;
+    folder.write("notes.txt", "mine");
+    const Cache cache(folder.root(), kCap);
+    for (int key = 0; key < 50; ++key) {
+        cache.put(std::to_string(key), std::string(4000, 'x'));
+        EXPECT_LE(LocalStorage().list(folder.root())->size(), (kCap / 4096) + 1);
+    }
+    EXPECT_EQ(cache.get("0"), std::nullopt);
+    EXPECT_EQ(read_file(folder / "notes.txt"), "mine");
+    const Cache unwritable(folder / "notes.txt/cache", kCap);
+    unwritable.put("key", "value");
+    EXPECT_EQ(unwritable.get("key"), std::nullopt);
+}
+
+}  // namespace
+}  // namespace ckptscope::test

@@ -1,0 +1,100 @@
+#include <gmock/gmock.h>
+
+#include "tests/support/builders.h"
+#include "tests/ui/window_fixture.h"
+#include "ui/history/drift_map.h"
+#include "ui/plots/heat_map.h"
+
+namespace ckptscope::test {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::Each;
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+class Compare : public WindowTest {
+protected:
+    std::string side(const QString& name) { return find<QComboBox>(name).currentText().toStdString(); }
+
+    Scratch folder;
+};
+
+TEST_F(Compare, TheBannerLeadsFromTheFirstNaNToItsRows) {
+    open(sample("click-model"));
+    EXPECT_THAT(banners(), AllOf(StartsWith("NaN or Inf first appears in model.ckpt-9000, in user/embedding"),
+                                 HasSubstr("last clean save is model.ckpt-8000")));
+    press("Show the rows");
+    EXPECT_EQ(label("Open save"), "model.ckpt-9000");
+    EXPECT_THAT(label("Remark"), StartsWith("In 12 rows: "));
+    press("Compare the two");
+    EXPECT_EQ(side("Save A"), "model.ckpt-8000");
+    EXPECT_THAT(rows("Differences", 3), Contains("user/embedding | 1,000 × 8 | New NaN"));
+    EXPECT_THAT(rows("Rows that moved most", 3).front(), EndsWith("NaN"));
+    press("Same 3");
+    EXPECT_THAT(rows("Differences"), Each(StartsWith("title_encoder/")));
+}
+
+TEST_F(Compare, ACellOfTheDriftMapComparesThatPair) {
+    open(sample("click-model"));
+    go_to_tab("History");
+    EXPECT_THAT(label("Caption"), HasSubstr("3 frozen"));
+    auto& map = find<ui::DriftMap>("Drift map");
+    const QPoint cell = map.point_of("item/embedding", "model.ckpt-3000");
+    const QString change = map.describe(cell).section("changed by ", 1).section('\n', 0, 0);
+    click(map, cell);
+    EXPECT_EQ(side("Save A"), "model.ckpt-2000");
+    EXPECT_EQ(side("Save B"), "model.ckpt-3000");
+    EXPECT_EQ(find<QTreeView>("Differences").currentIndex().siblingAtColumn(3).data(), change);
+    click_row("Runs", "6000");
+    EXPECT_EQ(side("Save A"), "model.ckpt-5000");
+}
+
+TEST_F(Compare, TwoRunsPairUpWithOneClickAndWithinATolerance) {
+    Bundle a;
+    a.add("old/w", {3, 1}, packed<float>({1, 2, 3}));
+    Bundle b;
+    b.add("new/w", {3, 1}, packed<double>({1, 2.5, 3})).set_dtype(2);
+    open(a.write(folder, "first/m"));
+    go_to_tab("Compare");
+    EXPECT_THAT(find("Differences").accessibleDescription().toStdString(), HasSubstr("only one save"));
+    open(b.write(folder, "second/m"));
+    EXPECT_THAT(rows("Differences", 3), ElementsAre(EndsWith("Added"), EndsWith("Removed")));
+    press("Apply renames");
+    EXPECT_THAT(rows("Differences", 4), ElementsAre("new/w | 3 × 1 | Changed | 13.4%"));
+    EXPECT_THAT(rows("Rows that moved most", 3), ElementsAre("1 |  | 0.5"));
+
+    right_click(*find<QTreeView>("Differences").viewport());
+    pick("Export table as JSON…");
+    choose_file(folder / "table.json");
+    EXPECT_THAT(read_file(folder / "table.json"),
+                AllOf(HasSubstr(R"("Variable":"new/w")"), HasSubstr(R"("Largest change":0.5,)")));
+
+    find("Absolute tolerance").setFocus();
+    type("0.5");
+    key(Qt::Key_Return);
+    EXPECT_EQ(find("Differences").accessibleDescription(), "The two hold the same values.");
+}
+
+TEST_F(Compare, AGivenShapeIsUsedHereAndRememberedForTheRun) {
+    write_pass(folder, "pass-00000");
+    write_pass(folder, "pass-00001");
+    folder.write("pass-00001/w", parameter_file<float>({0, 1, 2, 3, 4, 9}));
+    open(folder.root());
+    find("Shape for viewing").setFocus();
+    type("2x3");
+    go_to_tab("Compare");
+    EXPECT_THAT(rows("Rows that moved most", 3), ElementsAre("1 |  | 4"));
+    auto& maps = find<ui::HeatMap>("Heat maps of the pair");
+    EXPECT_EQ(maps.describe(maps.point_of(1.5, 2.5, 2).toPoint()), "row 1, column 2\n4");
+
+    ui::Session later;
+    const ui::MainWindow next(later, preferences_in(settings));
+    EXPECT_EQ((later.given_shapes()[{folder.root(), "w"}]), "2x3");
+}
+
+}  // namespace
+}  // namespace ckptscope::test

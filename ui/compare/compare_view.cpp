@@ -1,0 +1,224 @@
+#include "ui/compare/compare_view.h"
+
+#include <QCheckBox>
+#include <QHeaderView>
+#include <QRegularExpressionValidator>
+
+#include <algorithm>
+
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+QString rules_text(const std::vector<Rename>& rules) {
+    std::vector<std::string> texts;
+    std::ranges::transform(rules, std::back_inserter(texts),
+                           [](const Rename& rule) { return "“" + rule.from() + "” → “" + rule.to() + "”"; });
+    return shown(listed(texts, 2));
+}
+
+std::vector<Rename> rules_of(const std::vector<RenameSuggestion>& suggestions) {
+    std::vector<Rename> rules;
+    std::ranges::transform(suggestions, std::back_inserter(rules), &RenameSuggestion::rule);
+    return rules;
+}
+
+}  // namespace
+
+CompareView::CompareView(Session& session)
+    : session_(&session),
+      saves_(new SaveChooser(session)),
+      absolute_(make_tolerance(tr("Absolute tolerance"), tr("atol"))),
+      relative_(make_tolerance(tr("Relative tolerance"), tr("rtol"))),
+      rename_row_(make_rename_row()),
+      table_(new TableView(session, model_, tr("Differences"))),
+      pair_(new PairPane(session)),
+      comparing_(session.jobs()) {
+    table_->mark_sorted(options_.sort_by, Qt::DescendingOrder);
+    QWidget* panes = split_panes("compare", Qt::Vertical,
+                                 stack({make_controls(), rename_row_, table_}, table_), pair_, 286, 390);
+    stack({panes}, panes, this);
+
+    connect(saves_, &SaveChooser::a_changed, this, &CompareView::ask);
+    connect(table_->header(), &QHeaderView::sectionClicked, this, &CompareView::sort_by);
+    connect(table_, &TableView::chosen, this, [this](const QModelIndex& index) {
+        show_row(index);
+        if (const std::optional<std::size_t> variable = model_->row(index).pairing.b) {
+            session_->select(*variable);
+        }
+    });
+    connect(&session, &Session::selection_changed, this, &CompareView::follow_selection);
+}
+
+QWidget* CompareView::make_controls() {
+    auto* slots_too = new QCheckBox(tr("List slots"));
+    slots_too->setFont(font_of(Type::Figure));
+    connect(slots_too, &QCheckBox::toggled, this, [this](bool on) {
+        options_.lists_slots = on;
+        list();
+    });
+    connect(kinds_, &Segments::chosen, this, [this](int index) {
+        options_.show = static_cast<ComparisonModel::Show>(index);
+        list();
+    });
+    return strip({saves_, kinds_, slots_too, kStretch, absolute_, relative_});
+}
+
+QLineEdit* CompareView::make_tolerance(const QString& name, const QString& placeholder) {
+    auto* field = new QLineEdit;
+    field->setAccessibleName(name);
+    field->setPlaceholderText(placeholder);
+    field->setToolTip(tr("Values within atol + rtol × |a| of each other count as the same"));
+    field->setValidator(new QRegularExpressionValidator(
+        QRegularExpression(R"(((\d{1,20}\.?\d*|\.\d+)([eE][-+]?\d\d?)?)?)"), field));
+    field->setFont(font_of(Type::Figure));
+    field->setFixedWidth(px(62));
+    connect(field, &QLineEdit::editingFinished, this, &CompareView::ask);
+    return field;
+}
+
+QWidget* CompareView::make_rename_row() {
+    rename_note_->setAccessibleName(tr("Renames"));
+    for (QPushButton* button : {apply_, clear_}) {
+        button->setFlat(true);
+        button->setFont(font_of(Type::Figure));
+    }
+    connect(apply_, &QPushButton::clicked, this, [this] {
+        std::ranges::copy(rules_of(comparison_->suggestions), std::back_inserter(renames_));
+        ask();
+    });
+    connect(clear_, &QPushButton::clicked, this, [this] {
+        renames_.clear();
+        ask();
+    });
+    return strip({rename_note_, apply_, clear_, kStretch}, 0, 6);
+}
+
+void CompareView::set_search(const QString& text) {
+    options_.search = text.toStdString();
+    list();
+}
+
+void CompareView::showEvent(QShowEvent* /*event*/) {
+    ask();
+    follow_selection();
+}
+
+void CompareView::hideEvent(QHideEvent* /*event*/) {
+    if (!comparison_) {
+        comparing_.drop();
+        asked_.reset();
+    }
+}
+
+void CompareView::ask() {
+    Question question{.a = saves_->path_of_a(),
+                      .b = session_->document(),
+                      .absolute = absolute_->text().toDouble(),
+                      .relative = relative_->text().toDouble()};
+    std::ranges::transform(renames_, std::back_inserter(question.renames), &Rename::text);
+    if (question == asked_) {
+        return;
+    }
+    comparing_.drop();
+    asked_.reset();
+    if (question.a.empty() || !question.b) {
+        take(nullptr, question.b ? tr("There is only one save. Open another checkpoint to compare it with.")
+                                 : tr("B did not open."));
+        return;
+    }
+    take(nullptr, tr("Comparing…"));
+    if (!isVisible()) {
+        return;
+    }
+    asked_ = question;
+    comparing_.start(
+        tr("Comparing"),
+        [workspace = session_->workspace(), question, renames = renames_](Progress& progress) {
+            Progress quiet(progress.stop_token());
+            Comparison result{.a = workspace.open(question.a, quiet), .b = question.b};
+            std::vector<Pairing> pairings = pair_variables(result.a, result.b->checkpoint, renames);
+            result.suggestions = suggest_renames(result.a, result.b->checkpoint, pairings);
+            result.rows = compare(result.a, result.b->checkpoint, std::move(pairings),
+                                  {.absolute = question.absolute, .relative = question.relative},
+                                  workspace.cache(), progress);
+            return std::make_shared<const Comparison>(std::move(result));
+        },
+        [this](std::shared_ptr<const Comparison> result) { take(std::move(result), {}); },
+        [this](const Error& error) { take(nullptr, capitalised(shown(error.what()))); });
+}
+
+void CompareView::take(std::shared_ptr<const Comparison> comparison, const QString& absence) {
+    show_row({});
+    comparison_ = std::move(comparison);
+    absence_ = absence;
+    offer_renames();
+    list();
+}
+
+void CompareView::list() {
+    model_->set_comparison(comparison_, options_);
+    for (int kind = 0; const QString& title : {tr("Different"), tr("Same"), tr("All")}) {
+        kinds_->set_title(kind, comparison_
+                                    ? title + " " + shown(model_->counts().at(static_cast<std::size_t>(kind)))
+                                    : title);
+        ++kind;
+    }
+    const auto is_same = [](const Compared& row) { return row.status == Status::Same; };
+    if (!comparison_) {
+        table_->set_empty_note(absence_);
+    } else if (std::ranges::all_of(comparison_->rows, is_same)) {
+        table_->set_empty_note(tr("The two hold the same values."));
+    } else {
+        table_->set_empty_note(
+            tr("No listed variable is of this kind. In all: %1.").arg(shown(tally(comparison_->rows))));
+    }
+    follow_selection();
+}
+
+void CompareView::sort_by(int column) {
+    column = column == ComparisonModel::BarColumn ? ComparisonModel::RelativeColumn : column;
+    options_.descending =
+        column == options_.sort_by ? !options_.descending : column != ComparisonModel::NameColumn;
+    options_.sort_by = column;
+    table_->mark_sorted(column, options_.descending ? Qt::DescendingOrder : Qt::AscendingOrder);
+    list();
+}
+
+void CompareView::follow_selection() {
+    const std::optional<std::size_t> selected = session_->selected();
+    if (comparison_ && selected && isVisible()) {
+        const QModelIndex listed = model_->index_of(*selected);
+        const QModelIndex index = listed.isValid() ? listed : model_->index(0, 0);
+        table_->mark_current(index);
+        show_row(index);
+    }
+}
+
+void CompareView::show_row(const QModelIndex& index) {
+    const Compared* row = index.isValid() ? &model_->row(index) : nullptr;
+    if (std::exchange(shown_row_, row) != row) {
+        pair_->show_pair(comparison_, row);
+    }
+}
+
+void CompareView::offer_renames() {
+    const bool has_suggestions = comparison_ && !comparison_->suggestions.empty();
+    if (has_suggestions) {
+        std::size_t pairs = 0;
+        for (const RenameSuggestion& suggestion : comparison_->suggestions) {
+            pairs += suggestion.pairs;
+        }
+        rename_note_->set_text(
+            tr("Renaming %1 would pair %2.")
+                .arg(rules_text(rules_of(comparison_->suggestions)), shown(count_of(pairs, "variable"))));
+    } else {
+        rename_note_->set_text(tr("Renamed in A: %1.").arg(rules_text(renames_)));
+    }
+    apply_->setVisible(has_suggestions);
+    clear_->setVisible(!renames_.empty());
+    rename_row_->setVisible(has_suggestions || !renames_.empty());
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <QLineEdit>
+#include <QPushButton>
+
+#include "ui/compare/pair_pane.h"
+#include "ui/compare/save_chooser.h"
+
+namespace ckptscope::ui {
+
+/// What changed between two saves, of one run or of two.
+class CompareView : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit CompareView(Session& session);
+
+    /// Makes the save at `path` A, for as long as B is the save of this name.
+    void choose_a_for(std::string path, std::string b) { saves_->choose_a(std::move(path), std::move(b)); }
+    void set_search(const QString& text);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
+
+private:
+    /// All that a comparison depends on.
+    struct Question {
+        std::string a;
+        DocumentPtr b;
+        std::vector<std::string> renames;
+        double absolute = 0;
+        double relative = 0;
+
+        bool operator==(const Question&) const = default;
+    };
+
+    QWidget* make_controls();
+    QLineEdit* make_tolerance(const QString& name, const QString& placeholder);
+    QWidget* make_rename_row();
+
+    void ask();
+    void take(std::shared_ptr<const Comparison> comparison, const QString& absence);
+    void list();
+    void sort_by(int column);
+    void follow_selection();
+    void show_row(const QModelIndex& index);
+    void offer_renames();
+
+    Session* session_;
+    SaveChooser* saves_;
+    Segments* kinds_ = new Segments({tr("Different"), tr("Same"), tr("All")});
+    QLineEdit* absolute_;
+    QLineEdit* relative_;
+    Label* rename_note_ = new Label;
+    QPushButton* apply_ = new QPushButton(tr("Apply renames"));
+    QPushButton* clear_ = new QPushButton(tr("Clear renames"));
+    QWidget* rename_row_;
+    ComparisonModel* model_ = new ComparisonModel(this);
+    TableView* table_;
+    PairPane* pair_;
+
+    std::vector<Rename> renames_;
+    ComparisonModel::Options options_;
+    std::optional<Question> asked_;
+    std::shared_ptr<const Comparison> comparison_;
+    QString absence_;
+    const Compared* shown_row_ = nullptr;
+    JobSlot comparing_;
+};
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,150 @@
+#include "ui/compare/comparison_model.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/natural_order.h"
+#include "ui/plots/colours.h"
+#include "ui/session/name_search.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+Cell status_cell(const Compared& row) {
+    if (row.failure) {
+        return {.text = ComparisonModel::tr("Unreadable"),
+                .tone = Tone::Warning,
+                .strong = true,
+                .mark = Mark::Warning,
+                .exact = shown(Finding::error(*row.failure).summary())};
+    }
+    if (row.has_new_not_finite()) {
+        return {.text = ComparisonModel::tr("New NaN"),
+                .tone = Tone::NotFinite,
+                .strong = true,
+                .mark = Mark::NotFinite};
+    }
+    return {.text = capitalised(shown(name_of(row.status))),
+            .tone = row.has_figures() ? Tone::Muted : Tone::Plain,
+            .strong = !row.has_figures()};
+}
+
+Cell with_text(Cell cell, const QString& text) {
+    cell.text = cell.text.isEmpty() ? cell.text : text;
+    return cell;
+}
+
+}  // namespace
+
+ComparisonModel::ComparisonModel(QObject* parent)
+    : CellModel({{.title = tr("Variable")},
+                 {.title = tr("Shape"), .width = 116, .kind = Column::Kind::Figure, .least_table_width = 900},
+                 {.title = tr("Status"), .width = 108},
+                 {.title = tr("Relative change"), .width = 128, .kind = Column::Kind::Figure},
+                 {.width = 120, .least_table_width = 1000},
+                 {.title = tr("Values changed"), .width = 122, .kind = Column::Kind::Figure},
+                 {.title = tr("Largest change"),
+                  .width = 120,
+                  .kind = Column::Kind::Figure,
+                  .least_table_width = 800},
+                 {.title = tr("Cosine"), .width = 78, .kind = Column::Kind::Figure, .least_table_width = 700},
+                 {.title = tr("NaN in B"), .width = 86, .kind = Column::Kind::Figure}},
+                parent) {}
+
+void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> comparison, const Options& options) {
+    beginResetModel();
+    comparison_ = std::move(comparison);
+    rows_.clear();
+    counts_ = {};
+    most_change_ = 0;
+    const NameSearch search(options.search);
+    for (const Compared& row : comparison_ ? std::span(comparison_->rows) : std::span<const Compared>()) {
+        const Variable& variable = comparison_->variable_of(row);
+        // A slot with trouble of its own is listed anyway.
+        const bool is_quiet_slot =
+            variable.role == Role::OptimizerState && row.has_figures() && !row.has_new_not_finite();
+        if ((is_quiet_slot && !options.lists_slots) || !search.finds(variable.display_name())) {
+            continue;
+        }
+        const Show kind = row.status == Status::Same ? Show::Same : Show::Different;
+        ++counts_.at(static_cast<std::size_t>(kind));
+        ++counts_.back();
+        if (options.show == kind || options.show == Show::All) {
+            rows_.push_back(&row);
+            if (variable.role != Role::Bookkeeping && std::isfinite(row.difference.relative_l2)) {
+                most_change_ = std::max(most_change_, row.difference.relative_l2);
+            }
+        }
+    }
+    sort_rows(options);
+    endResetModel();
+}
+
+void ComparisonModel::sort_rows(const Options& options) {
+    if (options.sort_by == NameColumn) {
+        std::ranges::stable_sort(rows_, natural_less, [this](const Compared* row) -> std::string_view {
+            return comparison_->variable_of(*row).display_name();
+        });
+        if (options.descending) {
+            std::ranges::reverse(rows_);
+        }
+        return;
+    }
+    const auto key = [&](const Compared* row) {
+        const Difference& figures = row->difference;
+        const Variable& variable = comparison_->variable_of(*row);
+        std::pair<int, double> rank;
+        switch (options.sort_by) {
+            case ShapeColumn: rank.second = static_cast<double>(variable.count()); break;
+            case StatusColumn: rank.first = row->gravity().first; break;
+            case CountColumn: rank.second = static_cast<double>(figures.changed); break;
+            case LargestColumn: rank.second = std::fmax(figures.max_abs, -1); break;
+            case CosineColumn: rank.second = std::fmin(figures.cosine, 2); break;
+            case NotFiniteColumn: rank.second = static_cast<double>(figures.not_finite_b); break;
+            // A step counter always changes, and is never the news.
+            default: rank = variable.role == Role::Bookkeeping && row->has_figures() ? rank : row->gravity();
+        }
+        return options.descending ? std::pair(-rank.first, -rank.second) : rank;
+    };
+    std::ranges::stable_sort(rows_, {}, key);
+}
+
+QModelIndex ComparisonModel::index_of(std::size_t variable) const {
+    const auto found =
+        std::ranges::find_if(rows_, [variable](const Compared* row) { return row->pairing.b == variable; });
+    return index(static_cast<int>(found - rows_.begin()), 0);
+}
+
+QModelIndex ComparisonModel::index(int row, int column, const QModelIndex& parent) const {
+    return hasIndex(row, column, parent) ? createIndex(row, column) : QModelIndex();
+}
+
+Cell ComparisonModel::cell(const QModelIndex& index) const {
+    const Compared& compared = row(index);
+    const Variable& variable = comparison_->variable_of(compared);
+    const Difference& figures = compared.difference;
+    switch (index.column()) {
+        case NameColumn:
+            return {.text = shown(variable.display_name()),
+                    .note = shown(
+                        what_else_changed(comparison_->a, comparison_->b->checkpoint, compared.pairing)),
+                    .exact = shown(variable.name)};
+        case ShapeColumn: return {.text = shown(shape_text(variable.shape)), .tone = Tone::Muted};
+        case StatusColumn: return status_cell(compared);
+        case RelativeColumn:
+            return with_text(Cell::of_figure(figures.relative_l2), shown(percent_text(figures.relative_l2)));
+        case BarColumn:
+            return {.bar = Cell::Bar{.solid = figures.relative_l2 > 0 && variable.role != Role::Bookkeeping
+                                                  ? std::fmin(1, figures.relative_l2 / most_change_)
+                                                  : 0,
+                                     .colour = QColor(sequential(0.5))}};
+        case CountColumn: return compared.has_figures() ? Cell::of_count(figures.changed) : Cell();
+        case LargestColumn: return Cell::of_figure(figures.max_abs);
+        case CosineColumn:
+            return with_text(Cell::of_figure(figures.cosine), QString::number(figures.cosine, 'f', 5));
+        default: return compared.has_figures() ? Cell::of_not_finite(figures.not_finite_b) : Cell();
+    }
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "core/analysis/comparison.h"
+#include "ui/session/document.h"
+#include "ui/widgets/cell_model.h"
+
+namespace ckptscope::ui {
+
+/// Two saves compared, as a finished value.
+struct Comparison {
+    Checkpoint a;
+    DocumentPtr b;
+    std::vector<Compared> rows;
+    std::vector<RenameSuggestion> suggestions;
+
+    /// B's variable, or A's where B has none.
+    const Variable& variable_of(const Compared& row) const {
+        return row.pairing.b ? b->variable(*row.pairing.b) : a.variables.at(row.pairing.a.value());
+    }
+};
+
+class ComparisonModel final : public CellModel {
+public:
+    enum Section : std::uint8_t {
+        NameColumn,
+        ShapeColumn,
+        StatusColumn,
+        RelativeColumn,
+        BarColumn,
+        CountColumn,
+        LargestColumn,
+        CosineColumn,
+        NotFiniteColumn
+    };
+    enum class Show : std::uint8_t { Different, Same, All };
+
+    struct Options {
+        Show show = Show::Different;
+        bool lists_slots = false;
+        std::string search;
+        int sort_by = RelativeColumn;
+        bool descending = true;
+    };
+
+    explicit ComparisonModel(QObject* parent);
+
+    /// `comparison` may be null.
+    void set_comparison(std::shared_ptr<const Comparison> comparison, const Options& options);
+
+    /// How many rows each choice of `Show` would list.
+    const std::array<std::size_t, 3>& counts() const { return counts_; }
+    const Compared& row(const QModelIndex& index) const {
+        return *rows_.at(static_cast<std::size_t>(index.row()));
+    }
+    /// Invalid if that variable of B is not listed.
+    QModelIndex index_of(std::size_t variable) const;
+
+    Cell cell(const QModelIndex& index) const override;
+    QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
+    QModelIndex parent(const QModelIndex& /*child*/) const override { return {}; }
+    int rowCount(const QModelIndex& parent = {}) const override {
+        return parent.isValid() ? 0 : static_cast<int>(rows_.size());
+    }
+
+private:
+    void sort_rows(const Options& options);
+
+    std::shared_ptr<const Comparison> comparison_;
+    std::vector<const Compared*> rows_;
+    std::array<std::size_t, 3> counts_{};
+    /// The largest finite relative change, which bars are drawn against.
+    double most_change_ = 0;
+};
+
+}  // namespace ckptscope::ui

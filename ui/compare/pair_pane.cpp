@@ -1,0 +1,133 @@
+#include "ui/compare/pair_pane.h"
+
+#include <cmath>
+
+#include "ui/plots/colours.h"
+#include "ui/plots/legend.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+QString why_not_drawn(const Comparison& comparison, const Compared& row) {
+    switch (row.status) {
+        case Status::Added: return PairPane::tr("This variable is only in B.");
+        case Status::Removed: return PairPane::tr("This variable is only in A.");
+        case Status::Reshaped:
+            return PairPane::tr("The shapes differ: %1.")
+                .arg(shown(what_else_changed(comparison.a, comparison.b->checkpoint, row.pairing)));
+        default: return PairPane::tr("Only numbers can be drawn, and these values are not.");
+    }
+}
+
+}  // namespace
+
+PairPane::PairPane(Session& session)
+    : session_(&session),
+      chooser_(new PlaneChooser(session)),
+      maps_(new HeatMap(session, tr("Heat maps of the pair"))),
+      histograms_(new HistogramPlot(session, tr("Histograms of the pair"))),
+      rows_(new RowsModel({{.title = tr("Rows")},
+                           {.width = 76},
+                           {.title = tr("Moved, L2"), .width = 84, .kind = Column::Kind::Figure}},
+                          this)),
+      table_(new TableView(session, rows_, tr("Rows that moved most"))),
+      surveying_(session.jobs()) {
+    histograms_->set_logarithmic(true);
+    auto* legend = new Legend(
+        [] {
+            return std::vector<Legend::Entry>{{tr("A"), theme().scope(kScopeColours, true)},
+                                              {tr("B"), theme().text}};
+        },
+        Qt::AlignRight);
+    QWidget* pictures =
+        stack({strip({title_, kStretch, heat_map_controls(maps_)}, 8, 4), chooser_, maps_}, maps_);
+    QWidget* values =
+        stack({strip({new Label({.type = Type::Name, .strong = true}, tr("Values")),
+                      new Label({.type = Type::Small, .tone = Tone::Muted}, tr("count, log scale")), legend},
+                     8, 0),
+               histograms_},
+              histograms_);
+    QWidget* panes =
+        split_panes("pair", Qt::Horizontal, pictures,
+                    split_panes("pair-figures", Qt::Vertical, values, table_, 190, 200), 905, 310);
+    stack({panes}, panes, this);
+
+    connect(chooser_, &PlaneChooser::changed, this, &PairPane::show_plane);
+    connect(table_, &TableView::chosen, this, [this](const QModelIndex& line) {
+        maps_->show_row(targets_.at(static_cast<std::size_t>(line.row())));
+    });
+    show_pair(nullptr, nullptr);
+}
+
+void PairPane::show_pair(const std::shared_ptr<const Comparison>& comparison, const Compared* row) {
+    title_->set_text(row != nullptr ? shown(comparison->variable_of(*row).display_name()) : QString());
+    absence_ =
+        row != nullptr ? why_not_drawn(*comparison, *row) : tr("Select a variable to see how it changed.");
+    before_.reset();
+    std::shared_ptr<const Variable> after;
+    if (row != nullptr && row->pairing.a && row->pairing.b) {
+        if (auto sides = side_by_side(comparison->a.variables[*row->pairing.a],
+                                      comparison->b->variable(*row->pairing.b))) {
+            sides->second.shape_is_known = sides->first.shape_is_known || sides->second.shape_is_known;
+            before_ = std::make_shared<const Variable>(std::move(sides->first));
+            after = std::make_shared<const Variable>(std::move(sides->second));
+        }
+    }
+    histograms_->show_variables(after, before_);
+    chooser_->set_variable(std::move(after));
+}
+
+void PairPane::show_plane() {
+    constexpr std::size_t kMostRows = 50;
+    const std::shared_ptr<const Variable>& after = chooser_->variable();
+    if (before_ && before_->shape != after->shape) {
+        before_ = std::make_shared<const Variable>(reshaped(*before_, after->shape));
+    }
+    maps_->show_subject(
+        {.variable = after, .before = before_, .plane = chooser_->plane(), .absence = absence_});
+    if (after && std::exchange(surveyed_, after) == after) {
+        return;  // Only the plane is another.
+    }
+    surveying_.drop();
+    list_rows({});
+    table_->set_empty_note(after ? tr("Reading…") : tr("There are no rows to rank."));
+    if (after) {
+        surveying_.start(
+            tr("Ranking rows"),
+            [after, before = before_](Progress& progress) {
+                return survey_rows(*after, before.get(), kMostRows, progress);
+            },
+            [this](const RowSurvey& survey) {
+                list_rows(survey);
+                table_->set_empty_note(tr("No row moved."));
+            },
+            [this](const Error& error) {
+                table_->set_empty_note(capitalised(shown(Finding::error(error.problem()).summary())));
+            });
+    }
+}
+
+void PairPane::list_rows(const RowSurvey& survey) {
+    std::vector<std::vector<Cell>> lines;
+    targets_.clear();
+    for (const RowSurvey::Band& band : survey.not_finite) {
+        targets_.push_back(band.first);
+        lines.push_back(
+            {{.text = shown(band.first) + (band.count > 1 ? " – " + shown(band.first + band.count - 1) : ""),
+              .tone = Tone::NotFinite,
+              .mark = Mark::NotFinite},
+             {},
+             {.text = tr("NaN"), .tone = Tone::NotFinite}});
+    }
+    for (const RowSurvey::Moved& moved : survey.moved) {
+        targets_.push_back(moved.row);
+        lines.push_back({{.text = shown(moved.row), .exact = QString::number(moved.row)},
+                         {.bar = Cell::Bar{.solid = std::fmin(1, moved.l2 / survey.moved.front().l2),
+                                           .colour = QColor(sequential(0.5))}},
+                         Cell::of_figure(moved.l2)});
+    }
+    rows_->set_rows(std::move(lines));
+}
+
+}  // namespace ckptscope::ui

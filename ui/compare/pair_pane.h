@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/analysis/row_survey.h"
+#include "ui/compare/comparison_model.h"
+#include "ui/plots/heat_map.h"
+#include "ui/plots/histogram_plot.h"
+#include "ui/variables/plane_chooser.h"
+#include "ui/widgets/table_view.h"
+
+namespace ckptscope::ui {
+
+/// One variable in two saves: heat maps, histograms, and the rows where something happened.
+class PairPane : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit PairPane(Session& session);
+
+    /// `row` is one of the comparison's. Both may be null.
+    void show_pair(const std::shared_ptr<const Comparison>& comparison, const Compared* row);
+
+private:
+    void show_plane();
+    void list_rows(const RowSurvey& survey);
+
+    Session* session_;
+    std::shared_ptr<const Variable> before_;
+    /// Why there is nothing to draw.
+    QString absence_;
+    Label* title_ = new Label({.type = Type::PaneTitle});
+    PlaneChooser* chooser_;
+    HeatMap* maps_;
+    HistogramPlot* histograms_;
+    RowsModel* rows_;
+    TableView* table_;
+    /// For each line of the table, the row of the variable.
+    std::vector<std::uint64_t> targets_;
+    std::shared_ptr<const Variable> surveyed_;
+    JobSlot surveying_;
+};
+
+}  // namespace ckptscope::ui

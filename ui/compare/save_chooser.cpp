@@ -1,0 +1,95 @@
+#include "ui/compare/save_chooser.h"
+
+#include <algorithm>
+
+#include "ui/style/text.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+
+SaveChooser::SaveChooser(Session& session)
+    : session_(&session), a_(combo_box(tr("Save A"))), b_(combo_box(tr("Save B"))) {
+    const auto caption = [](const QString& text) {
+        return new Label({.tone = Tone::Muted, .strong = true}, text);
+    };
+    QWidget* row = strip({caption(tr("A")), a_, caption(tr("→  B")), b_});
+    row->layout()->setContentsMargins({});
+    stack({row}, row, this);
+    a_->setMaximumWidth(px(220));
+    b_->setMaximumWidth(px(220));
+
+    connect(a_, &QComboBox::activated, this,
+            [this](int index) { choose_a(candidates_.at(static_cast<std::size_t>(index)).path); });
+    connect(b_, &QComboBox::activated, this, [this](int index) {
+        const Candidate& chosen = candidates_.at(static_cast<std::size_t>(index));
+        session_->show(*chosen.place, chosen.save);
+    });
+    connect(&session, &Session::places_changed, this, &SaveChooser::list_candidates);
+    connect(&session, &Session::document_changed, this, &SaveChooser::list_candidates);
+}
+
+void SaveChooser::choose_a(std::string path, std::string only_for) {
+    chosen_for_ = std::move(only_for);
+    chosen_a_ = std::move(path);
+    list_candidates();
+}
+
+std::string SaveChooser::path_of_a() const {
+    const std::optional<std::size_t> index = index_of_a();
+    return index ? candidates_[*index].path : std::string();
+}
+
+std::optional<std::size_t> SaveChooser::index_of_b() const {
+    const auto found = std::ranges::find_if(candidates_, [this](const Candidate& each) {
+        return each.place == session_->place() &&
+               each.save == (session_->save() != nullptr ? session_->save()->name : "");
+    });
+    return found == candidates_.end() ? std::nullopt
+                                      : std::optional<std::size_t>(found - candidates_.begin());
+}
+
+std::optional<std::size_t> SaveChooser::index_of_a() const {
+    const bool holds =
+        chosen_for_.empty() || (session_->save() != nullptr && session_->save()->name == chosen_for_);
+    if (const auto chosen = std::ranges::find(candidates_, chosen_a_, &Candidate::path);
+        holds && chosen != candidates_.end()) {
+        return chosen - candidates_.begin();
+    }
+    const std::optional<std::size_t> b = index_of_b();
+    if (!b || candidates_.size() < 2) {
+        return std::nullopt;
+    }
+    // The first save of a run is set against its second, and not against another run.
+    const auto is_of_same_run = [&](std::size_t index) {
+        return index < candidates_.size() && candidates_[index].place == session_->place();
+    };
+    return *b == 0 || (!is_of_same_run(*b - 1) && is_of_same_run(*b + 1)) ? *b + 1 : *b - 1;
+}
+
+void SaveChooser::list_candidates() {
+    candidates_.clear();
+    for (const std::unique_ptr<Place>& place : session_->places()) {
+        const QString prefix = session_->places().size() > 1 ? shown(place->title) + " / " : QString();
+        if (!place->run) {
+            candidates_.push_back({.place = place.get(), .path = place->path, .title = shown(place->title)});
+            continue;
+        }
+        for (const Save& save : place->run->saves) {
+            if (save.state == SaveState::Complete || &save == session_->save()) {
+                candidates_.push_back({.place = place.get(),
+                                       .save = save.name,
+                                       .path = save.path,
+                                       .title = prefix + shown(prefix.isEmpty() ? save.name : save.label)});
+            }
+        }
+    }
+    QStringList titles;
+    std::ranges::transform(candidates_, std::back_inserter(titles), &Candidate::title);
+    for (const auto& [box, index] : {std::pair(a_, index_of_a()), {b_, index_of_b()}}) {
+        set_items(*box, titles);
+        box->setCurrentIndex(index ? static_cast<int>(*index) : -1);
+    }
+    Q_EMIT a_changed();
+}
+
+}  // namespace ckptscope::ui

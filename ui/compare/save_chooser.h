@@ -1,0 +1,46 @@
+#pragma once
+
+#include <QComboBox>
+
+#include "ui/session/session.h"
+
+namespace ckptscope::ui {
+
+/// Picks the two sides of a comparison among all that is open. B is always the session's save, so that the
+/// other views show it too. A follows it, one save behind, until the user picks one.
+class SaveChooser : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit SaveChooser(Session& session);
+
+    /// Empty if nothing else is open.
+    std::string path_of_a() const;
+    /// If `only_for` names a save, the choice holds only while that is B.
+    void choose_a(std::string path, std::string only_for = {});
+
+Q_SIGNALS:
+    void a_changed();
+
+private:
+    struct Candidate {
+        const Place* place;
+        /// Empty for a checkpoint that stands alone.
+        std::string save;
+        std::string path;
+        QString title;
+    };
+
+    void list_candidates();
+    std::optional<std::size_t> index_of_b() const;
+    std::optional<std::size_t> index_of_a() const;
+
+    Session* session_;
+    std::vector<Candidate> candidates_;
+    std::string chosen_a_;
+    std::string chosen_for_;
+    QComboBox* a_;
+    QComboBox* b_;
+};
+
+}  // namespace ckptscope::ui

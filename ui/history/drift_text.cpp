@@ -1,0 +1,88 @@
+#include "ui/history/drift_text.h"
+
+#include <QCoreApplication>
+
+#include <algorithm>
+#include <cmath>
+
+#include "ui/style/text.h"
+#include "ui/widgets/cell_model.h"
+
+namespace ckptscope::ui {
+namespace {
+
+using State = Drift::Cell::State;
+
+QString tr(const char* text) {
+    return QCoreApplication::translate("DriftText", text);
+}
+
+QString why_unreadable(const Drift::Column& column, const std::string& variable) {
+    const auto own = std::ranges::find(column.failures, variable, &Finding::variable);
+    return shown((own != column.failures.end() ? *own : column.failures.front()).summary());
+}
+
+}  // namespace
+
+QString describe_cell(const Drift& drift, const Drift::Track& track, std::size_t column) {
+    const Drift::Cell& cell = track.cells[column];
+    const QString save = shown(drift.columns[column].save);
+    const QString pair = tr("%1 to %2").arg(shown(drift.columns[column - cell.distance].save), save);
+    QStringList lines;
+    switch (cell.state) {
+        case State::Absent: return tr("It is not in %1.").arg(save);
+        case State::Unreadable: return why_unreadable(drift.columns[column], track.name);
+        case State::First: lines << tr("%1: nothing earlier to compare it with").arg(save); break;
+        case State::Same: lines << tr("%1: the same").arg(pair); break;
+        case State::Changed:
+            lines << (std::isfinite(cell.change)
+                          ? tr("%1: changed by %2").arg(pair, shown(percent_text(cell.change)))
+                          : tr("%1: changed").arg(pair));
+    }
+    if (cell.not_finite > 0) {
+        lines << tr("%1 NaN or Inf").arg(shown(cell.not_finite));
+    }
+    if (cell.is_huge) {
+        lines << tr("absurdly large values");
+    }
+    if (column > 0) {
+        lines << tr("Click to compare the pair.");
+    }
+    return lines.join('\n');
+}
+
+QString drift_summary(const Drift& drift) {
+    QStringList parts = {tr("change since the save before, relative L2")};
+    const auto frozen = std::ranges::count_if(drift.tracks, [](const Drift::Track& track) {
+        return track.role == Role::Weight && track.is_frozen();
+    });
+    if (!drift.is_complete) {
+        parts << tr("%1 read so far").arg(shown(count_of(drift.columns.size(), "save")));
+        return parts.join("  ·  ");
+    }
+    parts << (frozen > 0 ? tr("%1 frozen").arg(shown(static_cast<std::uint64_t>(frozen)))
+                         : tr("none frozen"));
+    if (!drift.first_not_finite()) {
+        parts << tr("no NaN or Inf");
+    }
+    return parts.join("  ·  ");
+}
+
+std::vector<QStringList> drift_table(const Drift& drift) {
+    std::vector<QStringList> rows = {{tr("Variable"), tr("Frozen"), tr("First NaN")}};
+    for (const Drift::Column& column : drift.columns) {
+        rows.front() << shown(column.save);
+    }
+    for (const Drift::Track& track : drift.tracks) {
+        const std::optional<std::size_t> broken = track.first_not_finite();
+        QStringList& row = rows.emplace_back();
+        row << shown(track.name) << (track.is_frozen() ? "true" : "false")
+            << (broken ? shown(drift.columns[*broken].save) : QString());
+        for (const Drift::Cell& cell : track.cells) {
+            row << (cell.distance == 1 ? Cell::of_figure(cell.change).exact : QString());
+        }
+    }
+    return rows;
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,91 @@
+#include "ui/history/saves_table.h"
+
+#include <QScrollBar>
+
+#include <algorithm>
+#include <cmath>
+
+#include "ui/history/curve.h"
+#include "ui/session/figures.h"
+#include "ui/session/save_status.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+namespace {
+
+/// The last value that was logged up to a save.
+Cell logged_cell(const Series* series, const Save& save) {
+    if (series == nullptr || !save.position) {
+        return {};
+    }
+    const auto after = std::ranges::upper_bound(series->points, *save.position, {}, &Series::Point::position);
+    if (after == series->points.begin()) {
+        return {};
+    }
+    const double value = (after - 1)->value;
+    return {.text = std::isfinite(value) ? QString::number(value, 'g', 4) : value_text(value),
+            .tone = std::isfinite(value) ? Tone::Plain : Tone::NotFinite,
+            .strong = !std::isfinite(value),
+            .exact = value_text(value)};
+}
+
+std::vector<Cell> save_row(const Run& run, const Save& save, const Series* series, const Drift* drift) {
+    const SaveStatus status = SaveStatus::of(save, drift);
+    const std::optional<std::uint64_t> step = save.stored_step ? save.stored_step : save.step;
+    return {
+        {.text = shown(save.name),
+         .note = run.resume == save.name ? SavesTable::tr("training resumes here") : ""},
+        step ? Cell::of_figure(static_cast<long double>(*step)) : Cell(),
+        logged_cell(series, save),
+        save.variable_count ? Cell::of_count(*save.variable_count) : Cell(),
+        save.state == SaveState::Missing ? Cell() : Cell::of_bytes(save.bytes),
+        {.text = save.time ? shown(time_text(*save.time)) : "", .tone = Tone::Muted},
+        {.text = status.word.isEmpty() ? shown(name_of(save.state)) : status.word,
+         .tone = status.tone,
+         .mark = status.mark},
+        {.text = status.reason, .tone = Tone::Muted},
+    };
+}
+
+}  // namespace
+
+SavesTable::SavesTable(Session& session)
+    : session_(&session),
+      rows_(new RowsModel(
+          {{.title = tr("Save"), .width = 264},
+           {.title = tr("Step"), .width = 88, .kind = Column::Kind::Figure},
+           {.title = tr("Metric"), .width = 124, .kind = Column::Kind::Figure},
+           {.title = tr("Variables"), .width = 80, .kind = Column::Kind::Figure, .least_table_width = 800},
+           {.title = tr("Size"), .width = 96, .kind = Column::Kind::Quantity},
+           {.title = tr("Time"), .width = 150, .least_table_width = 950},
+           {.title = tr("State"), .width = 108},
+           {.title = tr("Remark"), .kind = Column::Kind::Sentence}},
+          this)),
+      table_(new TableView(session, rows_, tr("Saves"))) {
+    stack({table_}, table_, this);
+    connect(table_, &TableView::chosen, this, [this](const QModelIndex& row) {
+        session_->show(*session_->place(),
+                       session_->run()->saves.at(static_cast<std::size_t>(row.row())).name);
+    });
+}
+
+void SavesTable::refresh(const Series* series) {
+    const Run* run = session_->run();
+    std::vector<std::vector<Cell>> rows;
+    if (run != nullptr) {
+        for (const Save& save : run->saves) {
+            rows.push_back(save_row(*run, save, series, session_->figures().drift().get()));
+        }
+        rows_->set_title(1, capitalised(shown(run->unit)));
+        rows_->set_title(2, series != nullptr ? shown(series->name) : QString());
+    }
+    const int scrolled = table_->verticalScrollBar()->value();
+    rows_->set_rows(std::move(rows));
+    table_->doItemsLayout();
+    table_->verticalScrollBar()->setValue(scrolled);
+    if (const Save* save = session_->save()) {
+        table_->mark_current(rows_->index(static_cast<int>(save - run->saves.data()), 0));
+    }
+}
+
+}  // namespace ckptscope::ui

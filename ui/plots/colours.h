@@ -1,0 +1,16 @@
+#pragma once
+
+#include <QPainter>
+
+// The scales that turn a figure into a colour. They are the same in both themes, and NaN is on neither.
+namespace ckptscope::ui {
+
+/// For signed values, from -1 to 1.
+QRgb diverging(double value);
+/// For amounts of change, from 0 to 1.
+QRgb sequential(double value);
+
+/// Fills `rect` from left to right with the colours from `low` to 1.
+void draw_colour_bar(QPainter& painter, const QRect& rect, QRgb (*scale)(double), double low);
+
+}  // namespace ckptscope::ui

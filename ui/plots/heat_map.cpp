@@ -1,0 +1,301 @@
+#include "ui/plots/heat_map.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ui/plots/colours.h"
+#include "ui/style/text.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+namespace {
+
+constexpr Ink kAxisInk{.type = Type::Small, .tone = Tone::Muted};
+/// A window with more values than this is first drawn from a sample.
+constexpr std::uint64_t kMostAtOnce = 8'000'000;
+
+/// The first index that a view touches, and how many it does.
+std::pair<std::uint64_t, std::uint64_t> touched(const Range& view, std::uint64_t length) {
+    const std::uint64_t first = std::min(length - 1, static_cast<std::uint64_t>(std::max(0.0, view.low)));
+    return {first, std::clamp(static_cast<std::uint64_t>(std::ceil(view.high)), first + 1, length) - first};
+}
+
+QString span_text(const QString& noun, std::uint64_t first, std::uint64_t count) {
+    return count == 1 ? noun + " " + shown(first)
+                      : noun + "s " + shown(first) + " – " + shown(first + count - 1);
+}
+
+}  // namespace
+
+HeatMap::HeatMap(Session& session, const QString& name) : Plot(session, name), fetching_(session.jobs()) {}
+
+void HeatMap::show_subject(Subject subject) {
+    subject_ = std::move(subject);
+    fetching_.drop();
+    requested_.reset();
+    pictures_.clear();
+    images_.clear();
+    row_zoom_.set_bounds({.high = static_cast<double>(subject_.plane.rows())}, 1);
+    column_zoom_.set_bounds({.high = static_cast<double>(subject_.plane.columns())}, 1);
+    view_changed();
+}
+
+void HeatMap::set_by_extreme(bool on) {
+    style_.by_extreme = on;
+    colour();
+}
+
+void HeatMap::set_logarithmic(bool on) {
+    style_.is_logarithmic = on;
+    colour();
+}
+
+void HeatMap::show_row(std::uint64_t row) {
+    constexpr double kRowsAround = 48;
+    if (empty_note().isEmpty() && subject_.plane.row_axis == 0) {
+        column_zoom_.reset();
+        row_zoom_.reset();
+        row_zoom_.magnify(row_zoom_.view().length() / kRowsAround, 0);
+        row_zoom_.pan(static_cast<double>(row) - (kRowsAround / 2));
+        view_changed();
+    }
+}
+
+QString HeatMap::empty_note() const {
+    if (!subject_.variable) {
+        return subject_.absence.isEmpty() ? tr("Select a variable to see it.") : subject_.absence;
+    }
+    if (!is_numeric(subject_.variable->dtype)) {
+        return tr("Only numbers can be drawn, and these values are not.");
+    }
+    return subject_.variable->count() == 0 ? tr("This variable has no elements.") : QString();
+}
+
+QRect HeatMap::panel(std::size_t index) const {
+    const int left = px(24) + text_width(shown(subject_.plane.rows()), kAxisInk);
+    const int pitch = (width() - left - px(4)) / static_cast<int>(panel_count());
+    const int top = px(subject_.before ? 40 : 22);
+    // A few values are not blown up to fill the pane.
+    const auto fitted = [](int room, std::uint64_t length, int most) {
+        return static_cast<int>(
+            std::clamp(static_cast<double>(length) * most, 1.0, std::max(1.0, room + 0.0)));
+    };
+    return {left + (pitch * static_cast<int>(index)), top,
+            fitted(pitch - px(18), subject_.plane.columns(), px(160)),
+            fitted(height() - top - px(44), subject_.plane.rows(), px(64))};
+}
+
+std::size_t HeatMap::panel_at(double x) const {
+    std::size_t index = panel_count() - 1;
+    while (index > 0 && x < panel(index).left()) {
+        --index;
+    }
+    return index;
+}
+
+Scale HeatMap::rows() const {
+    return {.values = row_zoom_.view(),
+            .pixels = {.low = panel(0).top() + 0.0, .high = panel(0).bottom() + 1.0}};
+}
+
+Scale HeatMap::columns(std::size_t panel) const {
+    const QRect room = this->panel(panel);
+    return {.values = column_zoom_.view(), .pixels = {.low = room.left() + 0.0, .high = room.right() + 1.0}};
+}
+
+QPointF HeatMap::point_of(double row, double column, std::size_t panel) const {
+    return {columns(panel).pixel(column), rows().pixel(row)};
+}
+
+std::vector<Plot::Zoomable> HeatMap::zoomables() {
+    return {{.zoom = &row_zoom_, .scale = rows(), .orientation = Qt::Vertical},
+            {.zoom = &column_zoom_, .scale = columns(0)}};
+}
+
+void HeatMap::magnify(double factor, std::optional<QPointF> about) {
+    // The more crowded axis gives way first, so that a long table keeps all its columns until its rows show.
+    const QPointF centre = about.value_or(panel(0).center());
+    const Scale down = rows();
+    const Scale across = columns(panel_at(centre.x()));
+    const auto crowding = [](const Scale& scale) { return scale.values.length() / scale.pixels.length(); };
+    const double wanted = std::max(crowding(down), crowding(across)) / factor;
+    const auto step = [&](const Scale& scale) {
+        return factor > 1 ? std::max(1.0, crowding(scale) / wanted) : crowding(scale) / wanted;
+    };
+    row_zoom_.magnify(step(down), down.value(centre.y()));
+    column_zoom_.magnify(step(across), across.value(centre.x()));
+}
+
+void HeatMap::resizeEvent(QResizeEvent* /*event*/) {
+    view_changed();
+}
+
+void HeatMap::showEvent(QShowEvent* /*event*/) {
+    view_changed();
+}
+
+void HeatMap::hideEvent(QHideEvent* /*event*/) {
+    if (fetching_.is_busy()) {
+        fetching_.drop();
+        requested_.reset();
+    }
+}
+
+void HeatMap::view_changed() {
+    update();
+    if (!isVisible() || !empty_note().isEmpty()) {
+        return;
+    }
+    // In steps, so that not every nudge of a splitter has a table read again.
+    const auto cells_in = [](int pixels) {
+        return static_cast<std::size_t>(std::clamp(pixels / 64 * 32, 32, 512));
+    };
+    PictureRequest request{.plane = subject_.plane,
+                           .most_rows = cells_in(panel(0).height()),
+                           .most_columns = cells_in(panel(0).width())};
+    std::tie(request.window.top, request.window.rows) = touched(row_zoom_.view(), subject_.plane.rows());
+    std::tie(request.window.left, request.window.columns) =
+        touched(column_zoom_.view(), subject_.plane.columns());
+    request.wants_sample = request.window.rows * request.window.columns > kMostAtOnce;
+    if (request != requested_) {
+        requested_ = request;
+        fetch(request);
+    }
+}
+
+void HeatMap::fetch(const PictureRequest& request) {
+    fetching_.start(
+        tr("Drawing %1").arg(shown(subject_.variable->display_name())),
+        [subject = subject_, request](Progress& progress) {
+            return draw_pictures(*subject.variable, subject.before.get(), request, progress);
+        },
+        [this, request](std::vector<Picture> pictures) {
+            pictures_ = std::move(pictures);
+            colour();
+            if (request.wants_sample) {
+                PictureRequest exact = request;
+                exact.wants_sample = false;
+                fetch(exact);
+            }
+        },
+        [this](const Error& error) {
+            session().report(error);
+            update();
+        });
+}
+
+void HeatMap::colour() {
+    shadings_.clear();
+    images_.clear();
+    const std::span<const Picture> all = pictures_;
+    for (std::size_t index = 0; index < all.size(); ++index) {
+        // A change is far smaller than what changed, so the difference has a scale of its own.
+        shadings_.push_back(
+            style_.fitted_to(index == 2 ? all.last(1) : all.first(std::min<std::size_t>(2, all.size()))));
+        images_.emplace_back(all[index], shadings_.back());
+    }
+    update();
+}
+
+QString HeatMap::describe(const QPoint& at) const {
+    const std::size_t index = panel_at(at.x());
+    if (pictures_.empty() || !panel(index).contains(at)) {
+        return {};
+    }
+    const Picture& picture = pictures_[index];
+    const auto row = static_cast<std::uint64_t>(rows().value(at.y() + 0.5));
+    const auto column = static_cast<std::uint64_t>(columns(index).value(at.x() + 0.5));
+    if (!picture.window.contains(row, column)) {
+        return {};
+    }
+    const auto [cell_row, cell_column] = picture.cell_holding(row, column);
+    const Picture::Cell& cell = picture.at(cell_row, cell_column);
+    const Window part = picture.window_of(cell_row, cell_column);
+    QStringList lines = {span_text(tr("row"), part.top, part.rows) + ", " +
+                         span_text(tr("column"), part.left, part.columns)};
+    if (part.rows * part.columns > 1) {
+        lines << tr("mean %1, farthest from zero %2").arg(tick_text(cell.mean), tick_text(cell.extreme));
+    } else if (!cell.has_not_finite && !cell.has_lost) {
+        lines << tick_text(cell.mean);
+    }
+    if (cell.has_not_finite || cell.has_lost) {
+        lines << (cell.has_lost ? tr("cannot be read") : tr("NaN or Inf"));
+    }
+    return lines.join('\n');
+}
+
+void HeatMap::draw(QPainter& painter) const {
+    draw_axes(painter);
+    for (std::size_t index = 0; index < images_.size(); ++index) {
+        painter.setClipRect(panel(index));
+        images_[index].draw(painter, rows(), columns(index));
+        painter.setClipping(false);
+        images_[index].draw_margin(painter, rows(), panel(index).right() + px(9));
+        if (index != 1) {
+            draw_key(painter, index);
+        }
+    }
+    if (!pictures_.empty() && pictures_.front().is_sample) {
+        const QString note =
+            fetching_.is_busy() ? tr("A sample, while all is being read") : tr("A sample only");
+        const QRect badge(panel(0).topLeft() + QPoint(px(6), px(6)),
+                          QSize(text_width(note, kAxisInk) + px(14), px(20)));
+        painter.fillRect(badge, theme().surface);
+        draw_text(painter, badge, note, {.type = Type::Small}, Qt::AlignHCenter);
+    }
+}
+
+void HeatMap::draw_axes(QPainter& painter) const {
+    // An index names the middle of its cell.
+    const auto centred = [](Scale scale) {
+        scale.values = {.low = scale.values.low - 0.5, .high = scale.values.high - 0.5};
+        return scale;
+    };
+    for (const double tick : centred(rows()).ticks(px(40), 1)) {
+        draw_figure(
+            painter,
+            {0, static_cast<int>(centred(rows()).pixel(tick)) - px(8), panel(0).left() - px(7), px(16)},
+            tick_text(tick), kAxisInk);
+    }
+    const std::array titles = {tr("A"), tr("B"), tr("B − A")};
+    for (std::size_t index = 0; index < panel_count(); ++index) {
+        const QRect room = panel(index);
+        painter.fillRect(room.adjusted(-1, -1, 1, 1), theme().line);
+        if (subject_.before) {
+            draw_text(painter, {room.left(), px(2), room.width(), px(18)}, titles.at(index),
+                      {.strong = true});
+        }
+        const Scale across = centred(columns(index));
+        for (const double tick :
+             across.ticks(px(30) + text_width(shown(subject_.plane.columns()), kAxisInk), 1)) {
+            draw_text(painter,
+                      {static_cast<int>(across.pixel(tick)) - px(45), room.top() - px(19), px(90), px(16)},
+                      tick_text(tick), kAxisInk, Qt::AlignHCenter);
+        }
+    }
+}
+
+void HeatMap::draw_key(QPainter& painter, std::size_t panel) const {
+    const QRect room = this->panel(panel);
+    const QRect bar(room.left(), room.bottom() + px(12), room.width(), px(8));
+    draw_colour_bar(painter, bar, diverging, -1);
+    const QRect labels(bar.left(), bar.bottom() + px(3), bar.width(), px(16));
+    const QString limit = QString::number(shadings_[panel].limit, 'g', 3);
+    draw_text(painter, labels, "−" + limit, kAxisInk);
+    draw_text(painter, labels, style_.is_logarithmic ? tr("0, log") : "0", kAxisInk, Qt::AlignHCenter);
+    draw_text(painter, labels, limit, kAxisInk, Qt::AlignRight);
+}
+
+QWidget* heat_map_controls(HeatMap* map) {
+    auto* figure = new Segments({HeatMap::tr("Mean"), HeatMap::tr("Extreme")});
+    auto* scaling = new Segments({HeatMap::tr("Linear"), HeatMap::tr("Log")});
+    figure->setToolTip(
+        HeatMap::tr("What a cell shows of its values: their mean, or the one farthest from zero"));
+    QObject::connect(figure, &Segments::chosen, map, [map](int index) { map->set_by_extreme(index == 1); });
+    QObject::connect(scaling, &Segments::chosen, map, [map](int index) { map->set_logarithmic(index == 1); });
+    QWidget* row = strip({figure, scaling, kStretch, zoom_buttons(map)});
+    row->layout()->setContentsMargins({});
+    return row;
+}
+
+}  // namespace ckptscope::ui

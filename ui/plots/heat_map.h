@@ -1,0 +1,75 @@
+#pragma once
+
+#include "ui/plots/heat_image.h"
+#include "ui/plots/plot.h"
+
+namespace ckptscope::ui {
+
+/// A plane of a variable in colour, from the whole of it down to one value. Given an earlier variable, it
+/// shows that, this and their difference side by side, zooming together.
+class HeatMap : public Plot {
+    Q_OBJECT
+
+public:
+    struct Subject {
+        std::shared_ptr<const Variable> variable;
+        /// Null, or of the same shape.
+        std::shared_ptr<const Variable> before;
+        Plane plane;
+        /// What to say if there is no variable.
+        QString absence;
+    };
+
+    HeatMap(Session& session, const QString& name);
+
+    /// Keeps the zoom if the plane is as large as before, so that saves can be flipped through.
+    void show_subject(Subject subject);
+    void set_by_extreme(bool on);
+    void set_logarithmic(bool on);
+    /// Zooms to the rows around this index of the first axis, if that axis runs down.
+    void show_row(std::uint64_t row);
+
+    /// Those in view. Empty until they have been read.
+    const std::vector<Picture>& pictures() const { return pictures_; }
+    QPointF point_of(double row, double column, std::size_t panel = 0) const;
+    QString describe(const QPoint& at) const override;
+
+protected:
+    QString empty_note() const override;
+    void draw(QPainter& painter) const override;
+    std::vector<Zoomable> zoomables() override;
+    void magnify(double factor, std::optional<QPointF> about) override;
+    void view_changed() override;
+
+    void resizeEvent(QResizeEvent* event) override;
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
+
+private:
+    std::size_t panel_count() const { return subject_.before ? 3 : 1; }
+    QRect panel(std::size_t index) const;
+    std::size_t panel_at(double x) const;
+    Scale rows() const;
+    Scale columns(std::size_t panel) const;
+
+    void fetch(const PictureRequest& request);
+    void colour();
+    void draw_axes(QPainter& painter) const;
+    void draw_key(QPainter& painter, std::size_t panel) const;
+
+    Subject subject_;
+    Zoom row_zoom_;
+    Zoom column_zoom_;
+    Shading style_;
+    std::vector<Picture> pictures_;
+    /// For each picture.
+    std::vector<Shading> shadings_;
+    std::vector<HeatImage> images_;
+    std::optional<PictureRequest> requested_;
+    JobSlot fetching_;
+};
+
+/// The choices of shading for a heat map, and its zoom buttons.
+QWidget* heat_map_controls(HeatMap* map);
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,197 @@
+#include "ui/plots/histogram_plot.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/analysis/statistics.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+constexpr Ink kAxisInk{.type = Type::Small, .tone = Tone::Muted};
+constexpr std::size_t kBins = 64;
+using Variables = std::vector<std::shared_ptr<const Variable>>;
+
+/// Nothing if there is no finite value.
+std::optional<Range> range_of(const Variables& variables, Progress& progress) {
+    constexpr long double kFarthest = 1e300;  // An axis must be able to take their difference.
+    long double low = kFarthest;
+    long double high = -kFarthest;
+    for (const std::shared_ptr<const Variable>& variable : variables) {
+        const Statistics figures = statistics_of(*variable, progress);
+        low = std::fmin(low, figures.min);
+        high = std::fmax(high, figures.max);
+    }
+    if (low > high) {
+        return std::nullopt;
+    }
+    return Range{.low = static_cast<double>(std::max(low, -kFarthest)),
+                 .high = static_cast<double>(std::min(high, kFarthest))};
+}
+
+std::vector<Histogram> count_in(const Variables& variables, std::optional<Range> range, Progress& progress) {
+    range = range ? range : range_of(variables, progress);
+    std::vector<Histogram> histograms;
+    for (const std::shared_ptr<const Variable>& variable : range ? variables : Variables()) {
+        histograms.push_back(
+            count_values(*variable, Histogram::between(range->low, range->high, kBins), progress));
+    }
+    return histograms;
+}
+
+}  // namespace
+
+HistogramPlot::HistogramPlot(Session& session, const QString& name)
+    : Plot(session, name), counting_(session.jobs()) {
+    setMinimumHeight(px(90));
+    show_variables(nullptr, nullptr);
+}
+
+void HistogramPlot::show_variables(std::shared_ptr<const Variable> variable,
+                                   std::shared_ptr<const Variable> before, const Histogram& known) {
+    counting_.drop();
+    whole_.clear();
+    shown_.clear();
+    trouble_.clear();
+    if (!variable || !is_numeric(variable->dtype)) {
+        trouble_ = variable ? tr("Only numbers have a histogram.") : tr("There are no values to count.");
+    }
+    variables_ = {std::move(before), std::move(variable)};
+    std::erase(variables_, nullptr);
+    if (!known.counts.empty() && std::isfinite(known.high - known.low)) {
+        take({known});
+    }
+    view_changed();
+}
+
+void HistogramPlot::set_logarithmic(bool on) {
+    is_logarithmic_ = on;
+    update();
+}
+
+void HistogramPlot::take(std::vector<Histogram> histograms) {
+    shown_ = std::move(histograms);
+    if (shown_.empty()) {
+        trouble_ = tr("There is no finite value.");
+    } else if (whole_.empty()) {
+        whole_ = shown_;
+        const Range all{.low = whole_[0].low, .high = whole_[0].high};
+        zoom_.set_bounds(all, std::numeric_limits<double>::min() * 1e9);
+        zoom_.reset();
+    }
+    update();
+}
+
+void HistogramPlot::view_changed() {
+    counting_.drop();
+    update();
+    if (!whole_.empty() && zoom_.shows_all()) {
+        shown_ = whole_;
+    } else if (isVisible() && trouble_.isEmpty()) {
+        counting_.start(
+            tr("Counting values"),
+            [variables = variables_, range = whole_.empty() ? std::nullopt : std::optional(zoom_.view())](
+                Progress& progress) { return count_in(variables, range, progress); },
+            [this](std::vector<Histogram> histograms) { take(std::move(histograms)); },
+            [this](const Error& error) {
+                trouble_ = whole_.empty() ? capitalised(shown(Finding::error(error.problem()).summary()))
+                                          : QString();
+                update();
+            });
+    }
+}
+
+void HistogramPlot::showEvent(QShowEvent* /*event*/) {
+    view_changed();
+}
+
+void HistogramPlot::hideEvent(QHideEvent* /*event*/) {
+    counting_.drop();
+}
+
+QString HistogramPlot::empty_note() const {
+    return trouble_.isEmpty() && shown_.empty() ? tr("Counting…") : trouble_;
+}
+
+QRect HistogramPlot::field() const {
+    return rect().adjusted(px(56), px(10), -px(20), -px(26));
+}
+
+Scale HistogramPlot::scale() const {
+    return {.values = zoom_.view(), .pixels = {.low = field().left() + 0.0, .high = field().right() + 1.0}};
+}
+
+std::vector<Plot::Zoomable> HistogramPlot::zoomables() {
+    return {{.zoom = &zoom_, .scale = scale()}};
+}
+
+QString HistogramPlot::describe(const QPoint& at) const {
+    const Histogram& bins = shown_.front();
+    const double place =
+        (scale().value(at.x()) - bins.low) / (bins.high - bins.low) * static_cast<double>(bins.counts.size());
+    if (place >= 0 && place < static_cast<double>(bins.counts.size())) {
+        const auto bin = static_cast<std::size_t>(place);
+        const QString counts =
+            shown_.size() == 1
+                ? shown(count_of(bins.counts[bin], "value"))
+                : tr("%1 in A, %2 in B").arg(shown(bins.counts[bin]), shown(shown_[1].counts[bin]));
+        return tr("%1 to %2\n%3").arg(tick_text(bins.edge(bin)), tick_text(bins.edge(bin + 1)), counts);
+    }
+    return {};
+}
+
+void HistogramPlot::draw(QPainter& painter) const {
+    const QRect room = field();
+    std::uint64_t most = 1;
+    for (const Histogram& histogram : shown_) {
+        most = std::max(most, std::ranges::max(histogram.counts));
+    }
+    const auto height_of = [this](std::uint64_t count) {
+        return is_logarithmic_ ? std::log10(static_cast<double>(count)) : static_cast<double>(count);
+    };
+    const Scale up{.values = {.low = is_logarithmic_ ? -0.3 : 0, .high = std::max(height_of(most), 1.0)},
+                   .pixels = {.low = room.bottom() + 1.0, .high = room.top() + 0.0}};
+    draw_axes(painter, up);
+    painter.setClipRect(room.adjusted(-1, -1, 1, 1));
+    for (const Histogram& histogram : shown_) {
+        const auto x = [&](std::size_t edge) {
+            return std::round(std::clamp(scale().pixel(histogram.edge(edge)), -1e4, 1e4));
+        };
+        QPolygonF outline = {{x(0), up.pixels.low}};
+        for (std::size_t bin = 0; bin < histogram.counts.size(); ++bin) {
+            // A single value must show beside millions.
+            const double y = histogram.counts[bin] == 0
+                                 ? up.pixels.low
+                                 : std::min(up.pixel(height_of(histogram.counts[bin])), up.pixels.low - 2);
+            outline << QPointF(x(bin), y) << QPointF(x(bin + 1), y);
+        }
+        outline << QPointF(outline.back().x(), up.pixels.low);
+        if (&histogram == &shown_.front()) {
+            painter.setPen(Qt::NoPen);
+            painter.setBrush(shown_.size() == 1 ? theme().scope(kScopeColours)
+                                                : theme().scope(kScopeColours, true));
+            painter.drawPolygon(outline);
+        } else {
+            painter.setPen(QPen(theme().text, 1));
+            painter.drawPolyline(outline);
+        }
+    }
+}
+
+void HistogramPlot::draw_axes(QPainter& painter, const Scale& up) const {
+    const QRect room = field();
+    for (const double tick : up.ticks(px(30), 1)) {
+        const double count = is_logarithmic_ ? std::round(std::pow(10, tick)) : tick;
+        draw_grid_line(painter, room, up.pixel(tick),
+                       count < 1e6 ? tick_text(count) : tick_text(count / 1e6) + " M");
+    }
+    painter.fillRect(room.left(), room.bottom() + 1, room.width(), 1, theme().edge);
+    for (const double tick : scale().ticks(px(62))) {
+        draw_text(painter,
+                  {static_cast<int>(scale().pixel(tick)) - px(40), room.bottom() + px(5), px(80), px(16)},
+                  tick_text(tick), kAxisInk, Qt::AlignHCenter);
+    }
+}
+
+}  // namespace ckptscope::ui

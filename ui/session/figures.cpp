@@ -1,0 +1,136 @@
+#include "ui/session/figures.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+constexpr std::size_t kBins = 64;
+
+}  // namespace
+
+Figures::Figures(Session& session) : session_(&session), measuring_(session.jobs()) {
+    connect(&session, &Session::document_changed, this, [this] {
+        statistics_.clear();
+        measure_document();
+    });
+    connect(&session, &Session::opened, this, &Figures::trace_run);
+    connect(&session, &Session::places_changed, this, &Figures::forget_closed_runs);
+}
+
+const Outcome<Statistics>* Figures::statistics(std::size_t variable) const {
+    return variable < statistics_.size() && statistics_[variable] ? &*statistics_[variable] : nullptr;
+}
+
+std::shared_ptr<const Drift> Figures::drift(const std::string& folder) const {
+    const auto found = tracings_.find(folder);
+    return found != tracings_.end() ? found->second.drift : nullptr;
+}
+
+std::shared_ptr<const Drift> Figures::drift() const {
+    return session_->run() != nullptr ? drift(session_->run()->folder) : nullptr;
+}
+
+bool Figures::is_halted() const {
+    const auto tracing =
+        session_->run() != nullptr ? tracings_.find(session_->run()->folder) : tracings_.end();
+    return is_measuring_halted_ || (tracing != tracings_.end() && tracing->second.is_halted);
+}
+
+void Figures::resume() {
+    measure_document();
+    trace_run();
+    Q_EMIT statistics_changed();
+}
+
+void Figures::measure_document() {
+    measuring_.drop();
+    is_measuring_halted_ = false;
+    const DocumentPtr& document = session_->document();
+    if (!document) {
+        return;
+    }
+    statistics_.resize(document->traits.size());
+    std::vector<std::size_t> order(statistics_.size());
+    std::iota(order.begin(), order.end(), 0);
+    measuring_.start_streaming<std::vector<Measured>>(
+        tr("Measuring %1").arg(shown(document->checkpoint.name)),
+        [workspace = session_->workspace(), document, order](Progress& progress, const auto& send) mutable {
+            std::ranges::stable_sort(
+                order, {}, [&document](std::size_t index) { return document->traits[index].bytes; });
+            measure(document->checkpoint, order, kBins, workspace.cache(), progress, send);
+        },
+        [this](std::vector<Measured> batch) { take_batch(std::move(batch)); },
+        [this](const Error& error) {
+            is_measuring_halted_ = true;
+            session_->report(error);
+            Q_EMIT statistics_changed();
+        });
+}
+
+void Figures::take_batch(std::vector<Measured> batch) {
+    bool shows_new_damage = false;
+    for (auto& [index, outcome] : batch) {
+        shows_new_damage =
+            shows_new_damage || (outcome.failure && !session_->health().damaged_variables.contains(index));
+        statistics_[index] = std::move(outcome);
+    }
+    if (shows_new_damage && !session_->health().is_verified) {
+        session_->verify();
+    }
+    Q_EMIT statistics_changed();
+}
+
+void Figures::trace_run() {
+    const Run* run = session_->run();
+    if (run == nullptr) {
+        return;
+    }
+    tracings_.erase(run->folder);
+    if (std::ranges::count(run->saves, SaveState::Complete, &Save::state) > 1) {
+        Tracing& tracing = tracings_.try_emplace(run->folder, session_->jobs()).first->second;
+        tracing.job.start_streaming<Drift>(
+            tr("Following the saves of %1").arg(shown(session_->place()->title)),
+            [workspace = session_->workspace(), listed = *run](Progress& progress, const auto& send) {
+                using Clock = std::chrono::steady_clock;
+                constexpr std::chrono::milliseconds kPause(400);
+                Clock::time_point last_sent = Clock::now();
+                send(workspace.drift(listed, progress, [&](const Drift& so_far) {
+                    if (Clock::now() - last_sent > kPause) {
+                        send(so_far);
+                        last_sent = Clock::now();
+                    }
+                }));
+            },
+            [this, folder = run->folder](Drift drift) { take_drift(folder, std::move(drift)); },
+            [this, &tracing](const Error& error) {
+                tracing.is_halted = true;
+                session_->report(error);
+                Q_EMIT drift_changed();
+            });
+    }
+    Q_EMIT drift_changed();
+}
+
+void Figures::take_drift(const std::string& folder, Drift drift) {
+    const auto taken = std::make_shared<const Drift>(std::move(drift));
+    tracings_.at(folder).drift = taken;
+    for (const Drift::Column& column : taken->columns) {
+        if (!column.failures.empty()) {
+            session_->note_damage(folder, column.save, column.failures.front());
+        }
+    }
+    Q_EMIT drift_changed();
+}
+
+void Figures::forget_closed_runs() {
+    std::erase_if(tracings_, [this](const auto& tracing) {
+        return std::ranges::find(session_->places(), tracing.first, &Place::path) == session_->places().end();
+    });
+}
+
+}  // namespace ckptscope::ui

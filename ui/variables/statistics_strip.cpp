@@ -1,0 +1,99 @@
+#include "ui/variables/statistics_strip.h"
+
+#include <QGridLayout>
+
+#include "core/model/plane.h"
+#include "ui/session/figures.h"
+#include "ui/style/text.h"
+#include "ui/widgets/cell_model.h"
+
+namespace ckptscope::ui {
+
+StatisticsStrip::StatisticsStrip(Session& session)
+    : session_(&session), remark_row_(strip({remark_, go_, kStretch}, 0)), surveying_(session.jobs()) {
+    const std::array titles = {tr("Min"),     tr("Max"),   tr("Mean"),    tr("Std"),
+                               tr("L2 norm"), tr("Zeros"), tr("NaN, Inf")};
+    auto* sheet = new QWidget;
+    auto* grid = new QGridLayout(sheet);
+    grid->setContentsMargins(px(16), px(8), px(8), px(8));
+    grid->setSpacing(px(2));
+    for (int column = 0; Label*& figure : figures_) {
+        const QString& title = titles.at(static_cast<std::size_t>(column));
+        figure = new Label({.strong = true});
+        figure->setAccessibleName(title);
+        grid->addWidget(new Label({.type = Type::Small, .tone = Tone::Muted}, title), 0, column);
+        grid->addWidget(figure, 1, column++);
+    }
+    remark_->setAccessibleName(tr("Remark"));
+    go_->setFlat(true);
+    go_->setFont(font_of(Type::Figure));
+    stack({rule(), sheet, remark_row_}, nullptr, this);
+    connect(go_, &QPushButton::clicked, this, [this] {
+        Q_EMIT row_wanted(survey_->not_finite.at(next_band_++ % survey_->not_finite.size()).first);
+    });
+    connect(&session.figures(), &Figures::statistics_changed, this, &StatisticsStrip::refresh);
+}
+
+void StatisticsStrip::set_variable(std::shared_ptr<const Variable> variable) {
+    variable_ = std::move(variable);
+    surveying_.drop();
+    survey_.reset();
+    next_band_ = 0;
+    has_surveyed_ = false;
+    refresh();
+}
+
+void StatisticsStrip::refresh() {
+    const std::optional<std::size_t> index = session_->selected();
+    setVisible(variable_ && index && is_numeric(variable_->dtype));
+    const Outcome<Statistics>* outcome = index ? session_->figures().statistics(*index) : nullptr;
+    std::array<Cell, 7> cells;
+    if (outcome != nullptr && !outcome->failure) {
+        const Statistics& figures = outcome->value;
+        cells = {Cell::of_figure(figures.min),
+                 Cell::of_figure(figures.max),
+                 Cell::of_figure(figures.mean),
+                 Cell::of_figure(figures.deviation),
+                 Cell::of_figure(figures.l2),
+                 Cell::of_count(figures.zeros),
+                 Cell::of_not_finite(figures.not_finite())};
+    }
+    for (std::size_t column = 0; const Cell& cell : cells) {
+        Label* label = figures_.at(column++);
+        label->set_state(cell.text.isEmpty() ? "–" : cell.text, Mark::None, cell.tone);
+        label->setToolTip(plain_tooltip(cell.exact));
+    }
+    show_remark(variable_ ? outcome : nullptr);
+}
+
+void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
+    remark_->set_state({}, Mark::None, Tone::Plain);
+    if (outcome != nullptr && outcome->failure) {
+        remark_->set_state(shown(Finding::error(*outcome->failure).summary()), Mark::Warning, Tone::Warning);
+    } else if (survey_) {
+        remark_->set_state(
+            tr("In %1: %2")
+                .arg(shown(count_of(survey_->not_finite_rows, "row")), shown(survey_->not_finite_text())),
+            Mark::NotFinite, Tone::NotFinite);
+    } else if (outcome != nullptr && is_absurd(variable_->dtype, outcome->value.largest())) {
+        remark_->set_state(tr("Absurdly large values, as often come before a NaN."), Mark::Warning,
+                           Tone::Warning);
+    }
+    go_->setVisible(survey_ && !survey_->not_finite.empty() && Plane::of(variable_->shape).row_axis == 0);
+    remark_row_->setVisible(!remark_->text().isEmpty());
+    if (outcome != nullptr && outcome->value.not_finite() > 0 && variable_->count() > 1 &&
+        !std::exchange(has_surveyed_, true)) {
+        surveying_.start(
+            tr("Finding the rows with NaN"),
+            [variable = variable_](Progress& progress) {
+                return survey_rows(*variable, nullptr, 0, progress);
+            },
+            [this](RowSurvey survey) {
+                survey_ = std::move(survey);
+                refresh();
+            },
+            session_->reporter());
+    }
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QPushButton>
+
+#include <array>
+
+#include "core/analysis/row_survey.h"
+#include "ui/session/session.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+
+/// The selected variable's figures, and under them what is wrong with it and where.
+class StatisticsStrip : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit StatisticsStrip(Session& session);
+
+    /// The selected variable under the shape that it is viewed in, or null.
+    void set_variable(std::shared_ptr<const Variable> variable);
+
+Q_SIGNALS:
+    void row_wanted(std::uint64_t row);
+
+private:
+    void refresh();
+    void show_remark(const Outcome<Statistics>* outcome);
+
+    Session* session_;
+    std::shared_ptr<const Variable> variable_;
+    std::array<Label*, 7> figures_{};
+    Label* remark_ = new Label;
+    QPushButton* go_ = new QPushButton(tr("Zoom to them"));
+    QWidget* remark_row_;
+    std::optional<RowSurvey> survey_;
+    /// Each click goes on to the next band of rows.
+    std::size_t next_band_ = 0;
+    bool has_surveyed_ = false;
+    JobSlot surveying_;
+};
+
+}  // namespace ckptscope::ui
