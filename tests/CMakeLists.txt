@@ -10,8 +10,8 @@ find_library(RAPIDCHECK rapidcheck REQUIRED)
 include(GoogleTest)
 
 find_package(benchmark REQUIRED)
-add_executable(ckptscope-bench bench/kernels.cpp)
-target_link_libraries(ckptscope-bench PRIVATE ckptscope_core benchmark::benchmark PkgConfig::hwy)
+add_executable(ckptscope-bench bench/kernels.cpp bench/cancelling.cpp)
+target_link_libraries(ckptscope-bench PRIVATE ckptscope_test_support benchmark::benchmark PkgConfig::hwy)
 
 # Tests spend their time compiling, not running.
 add_compile_options(-O0)

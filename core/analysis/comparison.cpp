@@ -179,7 +179,7 @@ std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vec
             row.status = Status::Reshaped;
         } else if (before.dtype == DType::Opaque || after.dtype == DType::Opaque) {
             compare_opaque(row, before, after, progress);
-        } else if (const Memo::Row* known = memo.find(key_of(row.pairing))) {
+        } else if (const std::optional<Memo::Row> known = memo.find(key_of(row.pairing))) {
             settle(row, difference_from(*known));
         } else {
             pending.push_back(&row);

@@ -8,6 +8,8 @@
 namespace ckptscope {
 namespace {
 
+constexpr double kWindowsInSeries = 80;
+
 bool is_finite(const Series::Point& point) {
     return std::isfinite(point.value);
 }
@@ -44,8 +46,11 @@ std::optional<Series::Point> find_divergence(const Series& series) {
     return first == series.points.end() ? std::nullopt : std::optional(*first);
 }
 
+bool is_long_enough_to_smooth(const Series& series) {
+    return static_cast<double>(series.points.size()) > kWindowsInSeries;
+}
+
 Series smoothed(const Series& series) {
-    constexpr double kWindowsInSeries = 80;
     const double window = std::max(1.0, static_cast<double>(series.points.size()) / kWindowsInSeries);
     Series result = series;
     double mean = 0;

@@ -16,6 +16,7 @@ std::optional<Series::Point> find_divergence(const Series& series);
 
 /// A running mean that never looks ahead, and starts afresh after a value that is not finite.
 Series smoothed(const Series& series);
+bool is_long_enough_to_smooth(const Series& series);
 
 /// A place on the axis for every save. Those without a position are spread between their neighbours.
 std::vector<double> save_positions(const Run& run);

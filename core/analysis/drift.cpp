@@ -20,7 +20,7 @@ public:
 
     void add(const Save& save, Progress& progress) {
         saves_.push_back(&save);
-        drift.columns.push_back({.save = save.name});
+        drift.columns.push_back({.save = save.name, .can_resume = save.can_resume});
         for (Drift::Track& track : drift.tracks) {
             track.cells.emplace_back();
         }
@@ -188,9 +188,9 @@ std::optional<std::size_t> Drift::last_finite() const {
     return end == 0 ? std::nullopt : std::optional(end - 1);
 }
 
-std::optional<std::size_t> Drift::last_clean() const {
+std::optional<std::size_t> Drift::last_clean(bool must_resume) const {
     for (std::size_t column = first_not_finite().value_or(columns.size()); column-- > 0;) {
-        if (columns[column].failures.empty()) {
+        if (columns[column].failures.empty() && (columns[column].can_resume || !must_resume)) {
             return column;
         }
     }
@@ -237,6 +237,10 @@ DriftVerdict verdict_on(const Drift& drift) {
     verdict.detail = fmt::format("in {}. {}", listed(names, 2),
                                  clean ? "The last clean save is " + drift.columns[*clean].save + "."
                                        : "No whole save comes before it.");
+    if (const std::optional<std::size_t> resumable = drift.last_clean(true);
+        resumable && resumable != clean) {
+        verdict.detail += fmt::format(" Training can resume from {}.", drift.columns[*resumable].save);
+    }
     if (swollen) {
         verdict.detail += fmt::format(" Values are absurdly large from {} on.", drift.columns[*swollen].save);
     }

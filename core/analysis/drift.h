@@ -46,6 +46,7 @@ struct Drift {
     /// One save, over all its variables.
     struct Column {
         std::string save;
+        bool can_resume = true;
         bool has_not_finite = false;
         /// Why the save, or some of its variables, could not be read.
         Findings failures;
@@ -63,7 +64,7 @@ struct Drift {
     /// The save before that one, or the newest if there is none.
     std::optional<std::size_t> last_finite() const;
     /// The last save up to `last_finite` that was read whole.
-    std::optional<std::size_t> last_clean() const;
+    std::optional<std::size_t> last_clean(bool must_resume = false) const;
 };
 
 /// Where the run went wrong, or that it did not, in whole sentences.

@@ -1,5 +1,7 @@
 #include "core/analysis/memo.h"
 
+#include <unordered_map>
+
 #include "core/analysis/results.pb.h"
 #include "core/codec/message.h"
 
@@ -43,7 +45,7 @@ std::string fingerprint_of(const Checkpoint& checkpoint) {
 }  // namespace
 
 Memo::Memo(const Cache& cache, std::string question, std::initializer_list<const Checkpoint*> about)
-    : cache_(&cache) {
+    : cache_(&cache), results_(std::make_unique<wire::Results>()) {
     for (const Checkpoint* checkpoint : about) {
         const std::string fingerprint = cache.is_on() ? fingerprint_of(*checkpoint) : "";
         if (fingerprint.empty()) {
@@ -52,36 +54,33 @@ Memo::Memo(const Cache& cache, std::string question, std::initializer_list<const
         question += " " + fingerprint;
     }
     key_ = std::move(question);
-    wire::Results stored;
-    if (parse_binary(cache.get(key_).value_or(""), stored)) {
-        for (const auto& [key, row] : stored.rows()) {
-            rows_[key] = {.counts = {row.counts().begin(), row.counts().end()},
-                          .figures = {row.figures().begin(), row.figures().end()}};
-        }
+    if (!parse_binary(cache.get(key_).value_or(""), *results_)) {
+        results_->Clear();
     }
 }
 
 Memo::~Memo() {
-    if (!has_news_) {
-        return;
+    if (has_news_) {
+        cache_->put(key_, results_->SerializeAsString());
     }
-    wire::Results stored;
-    for (const auto& [key, row] : rows_) {
-        wire::Results::Row& entry = (*stored.mutable_rows())[key];
-        entry.mutable_counts()->Add(row.counts.begin(), row.counts.end());
-        entry.mutable_figures()->Add(row.figures.begin(), row.figures.end());
-    }
-    cache_->put(key_, stored.SerializeAsString());
 }
 
-const Memo::Row* Memo::find(std::uint64_t key) const {
-    const auto found = rows_.find(key);
-    return found == rows_.end() ? nullptr : &found->second;
+std::optional<Memo::Row> Memo::find(std::uint64_t key) const {
+    const auto found = results_->rows().find(key);
+    wire::Row row;
+    if (found == results_->rows().end() || !parse_binary(found->second, row)) {
+        return std::nullopt;
+    }
+    return Row{.counts = {row.counts().begin(), row.counts().end()},
+               .figures = {row.figures().begin(), row.figures().end()}};
 }
 
-void Memo::add(std::uint64_t key, Row row) {
+void Memo::add(std::uint64_t key, const Row& row) {
     if (!key_.empty()) {
-        rows_[key] = std::move(row);
+        wire::Row packed;
+        packed.mutable_counts()->Add(row.counts.begin(), row.counts.end());
+        packed.mutable_figures()->Add(row.figures.begin(), row.figures.end());
+        (*results_->mutable_rows())[key] = packed.SerializeAsString();
         has_news_ = true;
     }
 }

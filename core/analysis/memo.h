@@ -1,13 +1,17 @@
 #pragma once
 
 #include <initializer_list>
-#include <unordered_map>
+#include <memory>
 #include <vector>
 
 #include "core/io/cache.h"
 #include "core/model/checkpoint.h"
 
 namespace ckptscope {
+
+namespace wire {
+class Results;
+}
 
 /// The cached answers to one question about some checkpoints, a row for each variable or pair. What has been
 /// added is stored when the memo ends, so a job that is cancelled keeps what it had finished.
@@ -24,15 +28,14 @@ public:
     Memo& operator=(const Memo&) = delete;
     ~Memo();
 
-    /// Null if there is none.
-    const Row* find(std::uint64_t key) const;
-    void add(std::uint64_t key, Row row);
+    std::optional<Row> find(std::uint64_t key) const;
+    void add(std::uint64_t key, const Row& row);
 
 private:
     const Cache* cache_;
     /// Empty where nothing can be cached.
     std::string key_;
-    std::unordered_map<std::uint64_t, Row> rows_;
+    std::unique_ptr<wire::Results> results_;
     bool has_news_ = false;
 };
 

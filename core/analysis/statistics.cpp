@@ -178,10 +178,15 @@ void measure(const Checkpoint& checkpoint, const std::vector<std::size_t>& varia
     std::vector<Measured> known;
     std::vector<std::size_t> pending;
     for (const std::size_t index : variables) {
+        constexpr std::size_t kMostInBatch = 8192;
+        if (known.size() == kMostInBatch) {
+            progress.throw_if_cancelled();
+            take(std::exchange(known, {}));
+        }
         const Variable& variable = checkpoint.variables.at(index);
         if (!is_numeric(variable.dtype)) {
             known.emplace_back(index, Outcome<Statistics>{.value = {.count = variable.count()}});
-        } else if (const Memo::Row* row = memo.find(index)) {
+        } else if (const std::optional<Memo::Row> row = memo.find(index)) {
             known.emplace_back(index, Outcome<Statistics>{.value = statistics_from(*row)});
         } else {
             pending.push_back(index);

@@ -38,6 +38,8 @@ struct Save {
     std::uint64_t bytes = 0;
     std::optional<Time> time;
     bool is_pinned = false;
+    /// False for a save that the framework loads as weights only, and never goes on from.
+    bool can_resume = true;
 
     // Known only once the save's index has been read, by `Workspace::inspect_saves`.
     std::optional<Finding> damage;

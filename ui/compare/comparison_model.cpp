@@ -38,19 +38,20 @@ Cell with_text(Cell cell, const QString& text) {
 }  // namespace
 
 ComparisonModel::ComparisonModel(QObject* parent)
-    : CellModel({{.title = tr("Variable")},
-                 {.title = tr("Shape"), .width = 116, .kind = Column::Kind::Figure, .least_table_width = 900},
-                 {.title = tr("Status"), .width = 108},
-                 {.title = tr("Relative change"), .width = 128, .kind = Column::Kind::Figure},
-                 {.width = 120, .least_table_width = 1000},
-                 {.title = tr("Values changed"), .width = 122, .kind = Column::Kind::Figure},
-                 {.title = tr("Largest change"),
-                  .width = 120,
-                  .kind = Column::Kind::Figure,
-                  .least_table_width = 800},
-                 {.title = tr("Cosine"), .width = 78, .kind = Column::Kind::Figure, .least_table_width = 700},
-                 {.title = tr("NaN in B"), .width = 86, .kind = Column::Kind::Figure}},
-                parent) {}
+    : CellModel(
+          {{.title = tr("Variable")},
+           {.title = tr("Shape"), .width = 116, .kind = Column::Kind::Figure, .least_table_width = 1100},
+           {.title = tr("Status"), .width = 108},
+           {.title = tr("Relative change"), .width = 128, .kind = Column::Kind::Figure},
+           {.width = 104, .least_table_width = 1000},
+           {.title = tr("Values changed"), .width = 122, .kind = Column::Kind::Figure},
+           {.title = tr("Largest change"),
+            .width = 120,
+            .kind = Column::Kind::Figure,
+            .least_table_width = 800},
+           {.title = tr("Cosine"), .width = 78, .kind = Column::Kind::Figure, .least_table_width = 700},
+           {.title = tr("NaN in B"), .width = 86, .kind = Column::Kind::Figure}},
+          parent) {}
 
 void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> comparison, const Options& options) {
     beginResetModel();

@@ -77,10 +77,10 @@ void DriftMap::set_lists_slots(bool on) {
 void DriftMap::list_rows() {
     std::array<std::vector<const Drift::Track*>, 3> groups;
     const NameSearch search(search_);
-    const std::optional<std::size_t> broken = drift_ ? drift_->first_not_finite() : std::nullopt;
+    first_broken_ = drift_ ? drift_->first_not_finite() : std::nullopt;
     for (const Drift::Track& track : drift_ ? std::span(drift_->tracks) : std::span<const Drift::Track>()) {
         const bool is_culprit =
-            (broken && track.cells[*broken].not_finite > 0) ||
+            (first_broken_ && track.cells[*first_broken_].not_finite > 0) ||
             (!track.is_frozen() && std::ranges::any_of(track.cells, &Drift::Cell::is_huge));
         if ((is_culprit || lists_slots_ || track.role == Role::Weight) && search.finds(track.display_name)) {
             groups.at(is_culprit ? 0 : 2 - static_cast<std::size_t>(track.is_frozen())).push_back(&track);
@@ -285,9 +285,10 @@ void DriftMap::draw_cell(QPainter& painter, const QRect& rect, const Drift::Trac
         return;
     }
     if (cell.not_finite > 0) {
-        const bool is_first = column == 0 || track.cells[column - 1].not_finite == 0;
-        colour = is_first ? theme().not_finite : theme().over_surface(theme().not_finite, 0.35F);
-        word = is_first ? tr("%1 NaN").arg(shown(cell.not_finite)) : tr("NaN");
+        colour =
+            column == first_broken_ ? theme().not_finite : theme().over_surface(theme().not_finite, 0.35F);
+        word = tr("%1 NaN").arg(shown(cell.not_finite));
+        word = text_width(word, kNoteInk) + px(6) <= rect.width() ? word : tr("NaN");
     } else if (cell.is_huge) {
         colour = theme().warning;
         word = tr("huge");
@@ -324,6 +325,8 @@ void DriftMap::draw_key(QPainter& painter) const {
     say(tr("%1, log scale").arg(shown(percent_text(changes_.high))), 20);
     painter.fillRect(swatch(14), theme().not_finite);
     say(tr("first NaN or Inf"), 14);
+    painter.fillRect(swatch(14), theme().over_surface(theme().not_finite, 0.35F));
+    say(tr("later"), 14);
     draw_hatching(painter, swatch(14));
     say(tr("cannot be read"), 0);
 }

@@ -63,6 +63,7 @@ private:
     /// For each column, its save's index in the run.
     std::vector<std::size_t> saves_;
     std::vector<const Drift::Track*> rows_;
+    std::optional<std::size_t> first_broken_;
     /// The changes at the two ends of the colour scale.
     Range changes_;
     std::string search_;

@@ -59,6 +59,11 @@ void HistoryView::add_curve_controls() {
          std::initializer_list<QWidget*>{metric_, subject_, scaling, zoom_buttons(timeline_)}) {
         column->addWidget(control, 0, Qt::AlignLeft);
     }
+    legend_ = new Legend([] {
+        return std::vector<Legend::Entry>{{tr("Smoothed"), theme().text}, {tr("As logged"), theme().faint}};
+    });
+    legend_->setFixedWidth(px(190));
+    column->addWidget(legend_, 0, Qt::AlignLeft);
     column->addStretch();
     connect(scaling, &Segments::chosen, this, [this](int index) { timeline_->set_logarithmic(index == 1); });
     connect(metric_, &QComboBox::activated, this, [this](int index) {
@@ -131,6 +136,7 @@ void HistoryView::show_metric() {
                                    : nullptr;
     subject_->set_text(variable != nullptr ? shown(variable->display_name()) : QString());
     subject_->setVisible(variable != nullptr);
+    legend_->setVisible(own_ == Own::None && series() != nullptr && is_long_enough_to_smooth(*series()));
     if (variable != nullptr && own_ == Own::Distribution) {
         show_distribution(variable->name);
         return;

@@ -3,6 +3,7 @@
 #include "ui/history/drift_map.h"
 #include "ui/history/saves_table.h"
 #include "ui/history/timeline.h"
+#include "ui/plots/legend.h"
 #include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
@@ -38,6 +39,7 @@ private:
     SavesTable* saves_;
     QComboBox* metric_;
     Label* subject_ = new Label({.tone = Tone::Muted});
+    Legend* legend_ = nullptr;
     Segments* lower_ = new Segments({tr("Drift"), tr("Saves")});
     Label* caption_ = new Label({.tone = Tone::Muted});
     /// What the user picked, which lasts from run to run.

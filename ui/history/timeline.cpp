@@ -238,14 +238,14 @@ void Timeline::draw_caption(QPainter& painter, const Save& save, const QRect& ro
         draw_text(painter, room.translated(0, px(kLine)), local_time(*save.time).toString(time_format),
                   kNoteInk, Qt::AlignHCenter);
     }
-    const QRect last = room.translated(0, 2 * px(kLine));
-    if (const SaveStatus status = status_of(save); !status.word.isEmpty()) {
-        draw_text(painter, last, status.word, {.type = Type::Small, .tone = status.tone, .strong = true},
-                  Qt::AlignHCenter);
-    } else if (session().run()->resume == save.name) {
-        const int width =
-            draw_text(painter, last.translated(px(6), 0), tr("resumes"), kNoteInk, Qt::AlignHCenter);
-        draw_mark(painter, QPointF(last.center().x() - (width / 2.0) - px(1), last.center().y() + 1),
+    const SaveStatus status = status_of(save);
+    const bool is_resumed = session().run()->resume == save.name;
+    const QRect last = room.translated(px(is_resumed ? 6 : 0), 2 * px(kLine));
+    const int width = draw_text(
+        painter, last, status.word.isEmpty() && is_resumed ? tr("resumes") : status.word,
+        {.type = Type::Small, .tone = status.tone, .strong = !status.word.isEmpty()}, Qt::AlignHCenter);
+    if (is_resumed) {
+        draw_mark(painter, QPointF(last.center().x() - (width / 2.0) - px(7), last.center().y() + 1),
                   Mark::Resume, Tone::Muted);
     }
 }

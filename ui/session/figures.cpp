@@ -60,6 +60,7 @@ void Figures::measure_document() {
     measuring_.start_streaming<std::vector<Measured>>(
         tr("Measuring %1").arg(shown(document->checkpoint.name)),
         [workspace = session_->workspace(), document, order](Progress& progress, const auto& send) mutable {
+            // Small variables first, so that most rows fill in at once.
             std::ranges::stable_sort(
                 order, {}, [&document](std::size_t index) { return document->traits[index].bytes; });
             measure(document->checkpoint, order, kBins, workspace.cache(), progress, send);

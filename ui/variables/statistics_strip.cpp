@@ -16,7 +16,8 @@ StatisticsStrip::StatisticsStrip(Session& session)
     auto* sheet = new QWidget;
     auto* grid = new QGridLayout(sheet);
     grid->setContentsMargins(px(16), px(8), px(8), px(8));
-    grid->setSpacing(px(2));
+    grid->setVerticalSpacing(px(2));
+    grid->setHorizontalSpacing(px(10));
     for (int column = 0; Label*& figure : figures_) {
         const QString& title = titles.at(static_cast<std::size_t>(column));
         figure = new Label({.strong = true});

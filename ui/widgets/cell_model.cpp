@@ -32,9 +32,9 @@ Cell Cell::of_figure(long double figure) {
     }
     const auto number = static_cast<double>(figure);
     const bool is_whole = std::abs(figure) < 0x1p64L && figure == std::floor(figure);
-    const QString size = is_whole && std::abs(figure) < 1e9
-                             ? shown(static_cast<std::uint64_t>(std::abs(figure)))
-                             : shown_number(fmt::format("{:.4g}", std::abs(number)));
+    const bool reads_as_whole = (is_whole || std::abs(figure) >= 1000) && std::abs(figure) < 1e9;
+    const QString size = reads_as_whole ? shown(static_cast<std::uint64_t>(std::llround(std::abs(figure))))
+                                        : shown_number(fmt::format("{:.4g}", std::abs(number)));
     return {.text = figure < 0 ? "−" + size : size,
             .exact = shown(is_whole ? fmt::format("{:.0f}", figure) : fmt::to_string(number))};
 }

@@ -20,7 +20,8 @@ Save read_pass(const Storage& storage, const std::string& folder, const Entry& e
         .step = name.pass,
         .state = SaveState::Incomplete,
         .remark = "it has no `done` file",
-        .files = {entry.name}};
+        .files = {entry.name},
+        .can_resume = !name.inner};
     try {
         const std::shared_ptr<const Listing> files = storage.list(save.path);
         for (const Entry& file : *files) {

@@ -13,6 +13,7 @@ namespace ckptscope::test {
 namespace {
 
 using testing::AllOf;
+using testing::EndsWith;
 using testing::HasSubstr;
 using testing::SizeIs;
 
@@ -104,6 +105,15 @@ TEST_F(Drifting, AFileThatIsRewrittenWithItsOldTimeIsReadAgain) {
         fs::last_write_time(folder.write("pass-00001/w", parameter_file(std::vector<float>(6, 1))), time);
     } while (storage->file(folder / "pass-00001/w")->identity() == identity && !identity.empty());
     EXPECT_FALSE(traced().track("w")->is_frozen());
+}
+
+TEST_F(Drifting, ACleanInnerSaveIsNotOneToResumeFrom) {
+    for (const char* name : {"pass-00000", "pass-00001-001", "pass-00001"}) {
+        write_pass(folder, name);
+    }
+    folder.write("pass-00001/w", parameter_file(std::vector<float>(6, kNaN)));
+    EXPECT_THAT(verdict_on(traced()).detail,
+                EndsWith("is pass-00001-001. Training can resume from pass-00000."));
 }
 
 TEST_F(Drifting, ADamagedCacheIsOnlySlower) {
