@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/analysis/kernels/sums.h"
 #include "core/analysis/scan.h"
@@ -32,13 +33,16 @@ public:
                 has_before && !(fits_double(block.values.dtype()) && fits_double(block.before.dtype()));
             for (std::size_t index = 0; index < count;) {
                 const std::uint64_t position = block.position + first + index;
+                const std::size_t end = std::min(count, index + width_ - (position % width_));
                 Row row{.number = position / width_};
-                for (const std::size_t end = std::min(count, index + width_ - (position % width_));
-                     index < end; ++index) {
-                    const long double change = values[index] - before[index];
-                    row.add(values[index], is_rounded ? std::norm(exact_number(block.values, first + index) -
-                                                                  exact_number(block.before, first + index))
-                                                      : change * change);
+                if (!is_rounded &&
+                    row.add_at_once(values.subspan(index, end - index), before.subspan(index, end - index))) {
+                    index = end;
+                }
+                for (; index < end; ++index) {
+                    const std::complex<long double> earlier =
+                        exact_number(has_before ? block.before : block.values, first + index);
+                    row.add(values[index], std::norm(exact_number(block.values, first + index) - earlier));
                 }
                 append(row);
             }
@@ -75,6 +79,16 @@ private:
         std::uint64_t number = 0;
         long double squares = 0;
         bool is_finite = true;
+
+        /// Adds nothing and returns false where doubles will not do, as for a NaN.
+        bool add_at_once(std::span<const double> values, std::span<const double> before) {
+            const double sum =
+                std::transform_reduce(values.begin(), values.end(), before.begin(), 0.0, std::plus(),
+                                      [](double a, double b) { return (a - b) * (a - b); });
+            const bool is_good = std::isnormal(sum) || (sum == 0 && std::ranges::equal(values, before));
+            squares += is_good ? sum : 0;
+            return is_good;
+        }
 
         void add(double value, long double change_squared) {
             is_finite = is_finite && std::isfinite(value);

@@ -2,8 +2,8 @@
 """Time ckptscope-cli beside TensorFlow's own reader, on checkpoints that TensorFlow writes.
 
 Needs TensorFlow and about 4.1 GiB in FOLDER. Ours is the whole process, with its cache off; the peer is timed
-inside Python, with its imports left out. The page cache is warm, and each figure is the best of the rounds. It
-also checks that both give the same figures.
+inside Python, with its imports left out. The page cache is warm, and each figure is the best of the rounds.
+It also checks that both give the same figures.
 """
 
 import argparse

@@ -82,7 +82,7 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
     }
     go_->setVisible(survey_ && !survey_->not_finite.empty() && Plane::of(variable_->shape).row_axis == 0);
     remark_row_->setVisible(!remark_->text().isEmpty());
-    if (outcome != nullptr && outcome->value.not_finite() > 0 && variable_->count() > 1 &&
+    if (isVisible() && outcome != nullptr && outcome->value.not_finite() > 0 && variable_->count() > 1 &&
         !std::exchange(has_surveyed_, true)) {
         surveying_.start(
             tr("Finding the rows with NaN"),

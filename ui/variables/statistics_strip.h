@@ -23,6 +23,9 @@ public:
 Q_SIGNALS:
     void row_wanted(std::uint64_t row);
 
+protected:
+    void showEvent(QShowEvent* /*event*/) override { refresh(); }
+
 private:
     void refresh();
     void show_remark(const Outcome<Statistics>* outcome);

@@ -44,8 +44,31 @@ bool is_doubtful(long double squares) {
     return std::is_same_v<T, double> && !(squares > 1e-280L && squares < 1e300L);
 }
 
+/// Counts the lanes in which masks were set, without leaving the vector registers.
+class Counter {
+public:
+    // A constructor that the compiler made would not be for this instruction set.
+    HWY_INLINE Counter() : lanes_(hn::Zero(Integers())) {}
+
+    HWY_INLINE void add(hn::Mask<Doubles> mask) {
+        lanes_ = hn::Sub(lanes_, hn::BitCast(Integers(), hn::VecFromMask(Doubles(), mask)));
+    }
+    HWY_INLINE std::uint64_t count() const {
+        return static_cast<std::uint64_t>(hn::GetLane(hn::SumOfLanes(Integers(), lanes_)));
+    }
+
+private:
+    using Integers = hn::RebindToSigned<Doubles>;
+
+    hn::Vec<Integers> lanes_;
+};
+
+/// Nearly all runs are finite, so each is first added up as if it were. A NaN or an Inf then shows in the
+/// sums, and the run is added up again with care.
+enum class Care : std::uint8_t { None, ForNotFinite };
+
 /// `values` fill whole vectors.
-template <typename T>
+template <Care kCare, typename T>
 HWY_INLINE Moments moments_in_lanes(std::span<const T> values, double shift) {
     const Doubles d;
     const Vector pivot = hn::Set(d, shift);
@@ -53,32 +76,34 @@ HWY_INLINE Moments moments_in_lanes(std::span<const T> values, double shift) {
     Vector squares = sum;
     Vector low = pivot;
     Vector high = pivot;
-    Moments moments;
+    Counter zeros;
+    Counter nan;
+    Counter not_finite;
     for (std::size_t index = 0; index < values.size(); index += hn::Lanes(d)) {
-        const Vector value = load(values.data() + index);
-        const auto is_finite = hn::IsFinite(value);
-        const Vector safe = hn::IfThenElse(is_finite, value, pivot);
-        const Vector offset = hn::Sub(safe, pivot);
+        Vector value = load(values.data() + index);
+        zeros.add(hn::Eq(value, hn::Zero(d)));
+        if constexpr (kCare == Care::ForNotFinite) {
+            nan.add(hn::IsNaN(value));
+            not_finite.add(hn::Not(hn::IsFinite(value)));
+            value = hn::IfThenElse(hn::IsFinite(value), value, pivot);
+        }
+        const Vector offset = hn::Sub(value, pivot);
         sum = hn::Add(sum, offset);
         squares = hn::MulAdd(offset, offset, squares);
-        low = hn::Min(low, safe);
-        high = hn::Max(high, safe);
-        moments.zeros += hn::CountTrue(d, hn::Eq(value, hn::Zero(d)));
-        if (HWY_UNLIKELY(!hn::AllTrue(d, is_finite))) {
-            const std::size_t nan = hn::CountTrue(d, hn::IsNaN(value));
-            moments.nan += nan;
-            moments.inf += hn::Lanes(d) - hn::CountTrue(d, is_finite) - nan;
-        }
+        low = hn::Min(low, value);
+        high = hn::Max(high, value);
     }
-    moments.finite = values.size() - moments.nan - moments.inf;
+    Moments moments{.finite = values.size() - not_finite.count(),
+                    .nan = nan.count(),
+                    .inf = not_finite.count() - nan.count(),
+                    .zeros = zeros.count()};
     if (moments.finite > 0) {
-        const auto count = static_cast<long double>(moments.finite);
-        const long double offsets = total(sum);
         moments.min = -most(hn::Neg(low));
         moments.max = most(high);
         moments.pivot = shift;
-        moments.offsets = offsets;
-        moments.spread = total(squares) - (offsets * offsets / count);
+        moments.offsets = total(sum);
+        moments.spread =
+            total(squares) - (moments.offsets * moments.offsets / static_cast<long double>(moments.finite));
     }
     return moments;
 }
@@ -86,8 +111,11 @@ HWY_INLINE Moments moments_in_lanes(std::span<const T> values, double shift) {
 template <typename T>
 HWY_INLINE Moments moments_of(std::span<const T> values) {
     std::span<const T> lanes = values.first(values.size() - (values.size() % hn::Lanes(Doubles())));
-    const auto first = std::ranges::find_if(lanes, [](T value) { return std::isfinite(value); });
-    Moments moments = moments_in_lanes(lanes, first == lanes.end() ? 0 : *first);
+    Moments moments = moments_in_lanes<Care::None>(lanes, lanes.empty() ? 0 : lanes.front());
+    if (!std::isfinite(moments.spread)) {
+        const auto first = std::ranges::find_if(lanes, [](T value) { return std::isfinite(value); });
+        moments = moments_in_lanes<Care::ForNotFinite>(lanes, first == lanes.end() ? 0 : *first);
+    }
     if (moments.min < moments.max && is_doubtful<T>(moments.spread)) {
         moments = {};
         lanes = {};
@@ -98,7 +126,7 @@ HWY_INLINE Moments moments_of(std::span<const T> values) {
     return moments;
 }
 
-template <typename T>
+template <Care kCare, typename T>
 HWY_INLINE Changes changes_in_lanes(std::span<const T> before, std::span<const T> after,
                                     const Tolerance& tolerance) {
     const Doubles d;
@@ -111,12 +139,13 @@ HWY_INLINE Changes changes_in_lanes(std::span<const T> before, std::span<const T
     Vector product = largest_change;
     Vector largest_b = largest_change;
     Vector lone_b_squared = largest_change;
+    Counter changed;
     Changes changes{.compared = before.size()};
     for (std::size_t index = 0; index < before.size(); index += hn::Lanes(d)) {
         Vector a = load(before.data() + index);
         Vector b = load(after.data() + index);
-        if (const auto both = hn::And(hn::IsFinite(a), hn::IsFinite(b));
-            HWY_UNLIKELY(!hn::AllTrue(d, both))) {
+        if constexpr (kCare == Care::ForNotFinite) {
+            const auto both = hn::And(hn::IsFinite(a), hn::IsFinite(b));
             const auto same = hn::Or(hn::Eq(a, b), hn::And(hn::IsNaN(a), hn::IsNaN(b)));
             changes.changed += hn::Lanes(d) - hn::CountTrue(d, hn::Or(both, same));
             changes.not_finite_a += hn::Lanes(d) - hn::CountTrue(d, hn::IsFinite(a));
@@ -129,7 +158,7 @@ HWY_INLINE Changes changes_in_lanes(std::span<const T> before, std::span<const T
             b = hn::IfThenElseZero(both, b);
         }
         const Vector distance = hn::Abs(hn::Sub(b, a));
-        changes.changed += hn::CountTrue(d, hn::Gt(distance, hn::MulAdd(relative, hn::Abs(a), absolute)));
+        changed.add(hn::Gt(distance, hn::MulAdd(relative, hn::Abs(a), absolute)));
         largest_change = hn::Max(largest_change, distance);
         change_squared = hn::MulAdd(distance, distance, change_squared);
         a_squared = hn::MulAdd(a, a, a_squared);
@@ -137,6 +166,7 @@ HWY_INLINE Changes changes_in_lanes(std::span<const T> before, std::span<const T
         product = hn::MulAdd(a, b, product);
         largest_b = hn::Max(largest_b, hn::Abs(b));
     }
+    changes.changed += changed.count();
     changes.largest_change = most(largest_change);
     changes.change_squared = total(change_squared);
     changes.a_squared = total(a_squared);
@@ -150,7 +180,10 @@ HWY_INLINE Changes changes_in_lanes(std::span<const T> before, std::span<const T
 template <typename T>
 HWY_INLINE Changes changes_of(std::span<const T> a, std::span<const T> b, const Tolerance& tolerance) {
     std::size_t done = a.size() - (a.size() % hn::Lanes(Doubles()));
-    Changes changes = changes_in_lanes(a.first(done), b.first(done), tolerance);
+    Changes changes = changes_in_lanes<Care::None>(a.first(done), b.first(done), tolerance);
+    if (!std::isfinite(changes.a_squared + changes.b_squared)) {
+        changes = changes_in_lanes<Care::ForNotFinite>(a.first(done), b.first(done), tolerance);
+    }
     if (is_doubtful<T>(changes.a_squared) || is_doubtful<T>(changes.b_squared) ||
         is_doubtful<T>(changes.all_b_squared) ||
         (changes.largest_change > 0 && is_doubtful<T>(changes.change_squared))) {
