@@ -9,6 +9,10 @@ Plane Plane::of(const Shape& shape) {
     std::vector<std::size_t> axes(shape.size());
     std::iota(axes.rbegin(), axes.rend(), 0);
     std::ranges::stable_partition(axes, [&shape](std::size_t axis) { return shape[axis] != 1; });
+    return along(shape, axes);
+}
+
+Plane Plane::along(const Shape& shape, const std::vector<std::size_t>& axes) {
     Plane plane{.shape = shape, .held = Index(shape.size())};
     if (axes.size() == 1) {
         plane.row_axis = 0;

@@ -33,6 +33,8 @@ struct Plane {
 
     /// Along the last two axes that are longer than 1.
     static Plane of(const Shape& shape);
+    /// Along the first two of `axes`, which are all of the shape's.
+    static Plane along(const Shape& shape, const std::vector<std::size_t>& axes);
 
     std::uint64_t rows() const { return row_axis ? shape[*row_axis] : 1; }
     std::uint64_t columns() const { return column_axis ? shape[*column_axis] : 1; }

@@ -22,14 +22,7 @@ Plane plane_of_cuts(const Variable& variable) {
     std::vector<std::size_t> axes(variable.shape.size());
     std::iota(axes.begin(), axes.end(), 0);
     std::ranges::stable_partition(axes, [&](std::size_t axis) { return is_cut_along(variable, axis); });
-    Plane plane{.shape = variable.shape, .held = Index(axes.size())};
-    if (axes.size() == 1) {
-        plane.row_axis = 0;
-    } else if (axes.size() > 1) {
-        plane.row_axis = std::min(axes[0], axes[1]);
-        plane.column_axis = std::max(axes[0], axes[1]);
-    }
-    return plane;
+    return Plane::along(variable.shape, axes);
 }
 
 /// The pixels that a box covers along an axis, kept near the field's own.
