@@ -57,7 +57,8 @@ void write_drift(const Console& console, const Run& run, const Drift& drift, con
     json.end_object();
 }
 
-std::string cell_text(const Drift::Cell& cell) {
+std::string cell_text(const Drift::Track& track, std::size_t column) {
+    const Drift::Cell& cell = track.cells[column];
     using enum Drift::Cell::State;
     if (cell.not_finite > 0 || cell.is_huge) {
         return cell.not_finite > 0 ? "NaN" : "huge";
@@ -65,7 +66,7 @@ std::string cell_text(const Drift::Cell& cell) {
     switch (cell.state) {
         case Absent: return "";
         case Unreadable: return "lost";
-        case First: return "·";
+        case First: return track.is_reshaped_in(column) ? "reshaped" : "·";
         case Same: return "=";
         case Changed: break;
     }
@@ -87,8 +88,9 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
     Table table(titles);
     for (const Drift::Track* track : tracks) {
         std::vector<std::string> cells = {track->name};
-        std::ranges::transform(std::span(track->cells).subspan(first, end - first), std::back_inserter(cells),
-                               cell_text);
+        for (std::size_t column = first; column < end; ++column) {
+            cells.push_back(cell_text(*track, column));
+        }
         cells.emplace_back(track->is_frozen() ? "frozen" : "");
         table.add(std::move(cells), track->first_not_finite() ? Tone::Warning : Tone::Plain);
     }
@@ -111,6 +113,9 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
 
 Exit drift(const Invocation& call) {
     Run run = call.workspace->list_run(call.path, *call.progress);
+    if (run.newest_complete() == nullptr) {
+        throw damaged(run.folder, "this run has no complete save", "`history` says what is left of each.");
+    }
     Progress quiet(call.progress->stop_token());
     call.workspace->inspect_saves(run, quiet);
     const Drift found = call.workspace->drift(run, *call.progress);

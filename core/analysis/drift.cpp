@@ -170,6 +170,15 @@ std::optional<std::size_t> Drift::Track::first_not_finite() const {
     return index_where(cells, [](const Cell& cell) { return cell.not_finite > 0; });
 }
 
+bool Drift::Track::is_reshaped_in(std::size_t column) const {
+    return cells[column].state == State::First &&
+           std::ranges::any_of(std::span(cells).first(column), &Cell::is_read);
+}
+
+bool Drift::is_all_read() const {
+    return std::ranges::all_of(columns, [](const Column& column) { return column.failures.empty(); });
+}
+
 const Drift::Track* Drift::track(std::string_view name) const {
     const auto found = std::ranges::lower_bound(tracks, name, {}, &Track::name);
     return found != tracks.end() && found->name == name ? &*found : nullptr;
@@ -212,7 +221,8 @@ DriftVerdict verdict_on(const Drift& drift) {
         swollen = column;
     }
     if (!broken && !swollen) {
-        return {.headline = fmt::format("No NaN or Inf was found in the {}.",
+        return {.headline = fmt::format("No NaN or Inf was found in {}the {}.",
+                                        drift.is_all_read() ? "" : "what could be read of ",
                                         count_of(drift.columns.size(), "complete save"))};
     }
     DriftVerdict verdict{.column = broken ? *broken : *swollen};

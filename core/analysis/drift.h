@@ -41,6 +41,8 @@ struct Drift {
         /// It is in two saves at least, and no element differs between any two.
         bool is_frozen() const;
         std::optional<std::size_t> first_not_finite() const;
+        /// It was read in an earlier save too, and yet could not be compared.
+        bool is_reshaped_in(std::size_t column) const;
     };
 
     /// One save, over all its variables.
@@ -58,6 +60,8 @@ struct Drift {
     /// False while later saves are still to come.
     bool is_complete = false;
 
+    /// False if a save, or a variable of one, could not be read.
+    bool is_all_read() const;
     const Track* track(std::string_view name) const;
     std::optional<std::size_t> column_of(std::string_view save) const;
     std::optional<std::size_t> first_not_finite() const;

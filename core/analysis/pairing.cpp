@@ -22,8 +22,8 @@ bool starts_part(std::string_view name, std::size_t at) {
 
 /// The length of the whole parts with which both names end.
 std::size_t shared_ending(std::string_view a, std::string_view b) {
-    auto length = static_cast<std::size_t>(std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first -
-                                           a.rbegin());
+    auto length = static_cast<std::size_t>(
+        std::ranges::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).in1 - a.rbegin());
     while (length > 0 && !(starts_part(a, a.size() - length) && starts_part(b, b.size() - length))) {
         --length;
     }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 
+#include "core/analysis/kernels/sums.h"
 #include "core/analysis/kernels/widener.h"
 #include "core/base/parallel.h"
 #include "core/model/variable_reader.h"
@@ -49,6 +50,8 @@ public:
 
     /// For each element of the last box; empty if none is lost.
     const std::vector<bool>& lost() const { return lost_; }
+    /// The last box as it is stored, if none of it is lost.
+    const Values& values() const { return values_; }
 
 private:
     bool try_to_read(const Box& box) {
@@ -180,6 +183,14 @@ private:
         for (std::size_t index = 0; index < readers_[1].lost().size(); ++index) {
             lost.resize(first.size());
             lost[index] = lost[index] || readers_[1].lost()[index];
+        }
+        const Values& a = readers_[0].values();
+        const Values& b = readers_[1].values();
+        const bool is_rounded = lost.empty() && !(fits_double(a.dtype()) && fits_double(b.dtype()));
+        for (std::size_t index = 0; is_rounded && index < difference_.size(); ++index) {
+            const std::complex<long double> change = exact_number(b, index) - exact_number(a, index);
+            difference_[index] =
+                std::copysign(narrowed(std::abs(change)), std::signbit(change.real()) ? -1 : 1);
         }
         strips_[2].add(part, difference_, lost);
     }

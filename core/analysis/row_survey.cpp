@@ -42,7 +42,8 @@ public:
                 for (; index < end; ++index) {
                     const std::complex<long double> earlier =
                         exact_number(has_before ? block.before : block.values, first + index);
-                    row.add(values[index], std::norm(exact_number(block.values, first + index) - earlier));
+                    row.add(block.position + first + index, values[index],
+                            std::norm(exact_number(block.values, first + index) - earlier));
                 }
                 append(row);
             }
@@ -78,7 +79,8 @@ private:
     struct Row {
         std::uint64_t number = 0;
         long double squares = 0;
-        bool is_finite = true;
+        /// The position of its first NaN or Inf.
+        std::optional<std::uint64_t> not_finite;
 
         /// Adds nothing and returns false where doubles will not do, as for a NaN.
         bool add_at_once(std::span<const double> values, std::span<const double> before) {
@@ -90,8 +92,10 @@ private:
             return is_good;
         }
 
-        void add(double value, long double change_squared) {
-            is_finite = is_finite && std::isfinite(value);
+        void add(std::uint64_t position, double value, long double change_squared) {
+            if (!not_finite && !std::isfinite(value)) {
+                not_finite = position;
+            }
             squares += std::isfinite(change_squared) ? change_squared : 0;
         }
     };
@@ -102,7 +106,7 @@ private:
             open = row;
         } else if (open->number == row.number) {
             open->squares += row.squares;
-            open->is_finite = open->is_finite && row.is_finite;
+            open->not_finite = open->not_finite ? open->not_finite : row.not_finite;
         } else {
             close_last();
             last_ = row;
@@ -115,9 +119,9 @@ private:
             ++closed_.moved_rows;
             rank({.row = row->number, .l2 = narrowed(std::sqrt(row->squares))});
         }
-        if (row && !row->is_finite) {
+        if (row && row->not_finite) {
             ++closed_.not_finite_rows;
-            note({.first = row->number, .count = 1});
+            note({.first = row->number, .count = 1, .position = *row->not_finite});
         }
     }
 

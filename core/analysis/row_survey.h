@@ -16,8 +16,8 @@ struct RowSurvey {
     struct Band {
         std::uint64_t first = 0;
         std::uint64_t count = 0;
-
-        bool operator==(const Band&) const = default;
+        /// The row-major position of its first NaN or Inf.
+        std::uint64_t position = 0;
     };
 
     /// The farthest first. Rows that did not move are never among them.

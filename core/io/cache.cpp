@@ -89,7 +89,8 @@ void Cache::put(std::string_view key, std::string_view value) const {
             sink(digest_of(value));
             sink(value);
         });
-        if ((allowance_ -= static_cast<std::int64_t>(room)) < 0) {
+        allowance_ -= static_cast<std::int64_t>(room);
+        if (allowance_ < 0) {
             trim();
         }
     } catch (const Error&) {

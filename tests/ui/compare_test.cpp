@@ -33,7 +33,7 @@ TEST_F(Compare, TheBannerLeadsFromTheFirstNaNToItsRows) {
     press("Compare the two");
     EXPECT_EQ(side("Save A"), "model.ckpt-8000");
     EXPECT_THAT(rows("Differences", 3), Contains("user/embedding | 1,000 × 8 | New NaN"));
-    EXPECT_THAT(rows("Rows that moved most", 3).front(), EndsWith("NaN"));
+    EXPECT_THAT(rows("Rows that moved most", 3).front(), EndsWith("NaN, Inf"));
     press("Same 3");
     EXPECT_THAT(rows("Differences"), Each(StartsWith("title_encoder/")));
 }
@@ -51,6 +51,27 @@ TEST_F(Compare, ACellOfTheDriftMapComparesThatPair) {
     EXPECT_EQ(find<QTreeView>("Differences").currentIndex().siblingAtColumn(3).data(), change);
     click_row("Runs", "6000");
     EXPECT_EQ(side("Save A"), "model.ckpt-5000");
+}
+
+TEST_F(Compare, ACellLeadsToItsVariableEvenIfThatIsTheSameOrGone) {
+    for (const char* name : {"pass-00000", "pass-00001"}) {
+        write_pass(folder, name);
+        folder.write(std::string(name) + "/z", parameter_file(std::vector<float>(9, name[9])));
+    }
+    folder.write("pass-00000/x_gone", parameter_file(counting(2)));
+    open(folder.root());
+    for (const char* name : {"w", "x_gone"}) {
+        go_to_tab("History");
+        auto& map = find<ui::DriftMap>("Drift map");
+        click(map, map.point_of(name, "pass-00001"));
+        EXPECT_EQ(find<QTreeView>("Differences").currentIndex().data(), name);
+    }
+    go_to_tab("History");
+    auto& map = find<ui::DriftMap>("Drift map");
+    click(map, {40, map.point_of("w", "pass-00001").y() + 0.0});
+    key(Qt::Key_Down);
+    key(Qt::Key_Down);
+    EXPECT_EQ(selected(), "z");
 }
 
 TEST_F(Compare, TwoRunsPairUpWithOneClickAndWithinATolerance) {
@@ -77,6 +98,8 @@ TEST_F(Compare, TwoRunsPairUpWithOneClickAndWithinATolerance) {
     type("0.5");
     key(Qt::Key_Return);
     EXPECT_EQ(find("Differences").accessibleDescription(), "The two hold the same values.");
+    open(fixture("saver_run"));
+    EXPECT_THROW(find("Renames"), std::runtime_error);
 }
 
 TEST_F(Compare, AGivenShapeIsUsedHereAndRememberedForTheRun) {

@@ -58,6 +58,25 @@ TEST_F(Pictures, OneNaNInAMillionRowsShowsAndCanBeZoomedTo) {
               "row 777,777, column 2\nNaN or Inf");
 }
 
+TEST_F(Pictures, ANaNInAnotherPlaneIsNamedAndGoneTo) {
+    std::vector<float> kernel(std::size_t{3} * 4 * 5, 1);
+    kernel[(2 * 20) + (1 * 5) + 3] = HUGE_VALF;
+    Bundle bundle;
+    bundle.add("kernel", {3, 4, 5}, packed(kernel));
+    open(bundle.write(folder, "m"));
+    EXPECT_EQ(label("Remark"), "The first is at [2, 1, 3]");
+    press("Zoom to them");
+    EXPECT_EQ(colour_at(1.5, 3.5), ui::theme().not_finite.rgb());
+}
+
+TEST_F(Pictures, ASmallSpreadFarFromZeroStillHasColours) {
+    Bundle bundle;
+    bundle.add("w", {2}, packed<double>({1e9, 1e9 + 0.5})).set_dtype(2);
+    open(bundle.write(folder, "m"));
+    EXPECT_EQ(colour_at(0.5, 0.5), ui::diverging(-1));
+    EXPECT_EQ(colour_at(1.5, 0.5), ui::diverging(1));
+}
+
 TEST_F(Pictures, ZoomingALongTableKeepsItsColumnsUntilItsRowsShow) {
     open_table(64'000, 0, -3);
     settle();

@@ -1,11 +1,11 @@
 #include "ui/compare/compare_view.h"
 
-#include <QCheckBox>
 #include <QHeaderView>
 #include <QRegularExpressionValidator>
 
 #include <algorithm>
 
+#include "core/base/path.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -48,13 +48,12 @@ CompareView::CompareView(Session& session)
             session_->select(*variable);
         }
     });
-    connect(&session, &Session::selection_changed, this, &CompareView::follow_selection);
+    connect(&session, &Session::selection_changed, this, &CompareView::follow_choice);
 }
 
 QWidget* CompareView::make_controls() {
-    auto* slots_too = new QCheckBox(tr("List slots"));
-    slots_too->setFont(font_of(Type::Figure));
-    connect(slots_too, &QCheckBox::toggled, this, [this](bool on) {
+    slots_too_->setFont(font_of(Type::Figure));
+    connect(slots_too_, &QCheckBox::toggled, this, [this](bool on) {
         options_.lists_slots = on;
         list();
     });
@@ -62,10 +61,10 @@ QWidget* CompareView::make_controls() {
         options_.show = static_cast<ComparisonModel::Show>(index);
         list();
     });
-    return strip({saves_, kinds_, slots_too, kStretch, absolute_, relative_});
+    return strip({saves_, kinds_, slots_too_, kStretch, absolute_, relative_});
 }
 
-QLineEdit* CompareView::make_tolerance(const QString& name, const QString& placeholder) {
+QLineEdit* CompareView::make_tolerance(const QString& name, const QString& placeholder) const {
     auto* field = new QLineEdit;
     field->setAccessibleName(name);
     field->setPlaceholderText(placeholder);
@@ -95,6 +94,11 @@ QWidget* CompareView::make_rename_row() {
     return strip({rename_note_, apply_, clear_, kStretch}, 0, 6);
 }
 
+void CompareView::choose_pair(std::string path, std::string b, std::string variable) {
+    wanted_ = {b, std::move(variable)};
+    saves_->choose_a(std::move(path), std::move(b));
+}
+
 void CompareView::set_search(const QString& text) {
     options_.search = text.toStdString();
     list();
@@ -102,7 +106,7 @@ void CompareView::set_search(const QString& text) {
 
 void CompareView::showEvent(QShowEvent* /*event*/) {
     ask();
-    follow_selection();
+    follow_choice();
 }
 
 void CompareView::hideEvent(QHideEvent* /*event*/) {
@@ -117,6 +121,11 @@ void CompareView::ask() {
                       .b = session_->document(),
                       .absolute = absolute_->text().toDouble(),
                       .relative = relative_->text().toDouble()};
+    if (const auto folders =
+            std::pair(parent_path(question.a), question.b ? parent_path(question.b->checkpoint.path) : "");
+        question.b && std::exchange(renamed_folders_, folders) != folders) {
+        renames_.clear();
+    }
     std::ranges::transform(renames_, std::back_inserter(question.renames), &Rename::text);
     if (question == asked_) {
         return;
@@ -155,6 +164,11 @@ void CompareView::take(std::shared_ptr<const Comparison> comparison, const QStri
     absence_ = absence;
     offer_renames();
     list();
+    if (comparison_ && wanted_ && wanted_->first == comparison_->b->checkpoint.name) {
+        reveal(std::exchange(wanted_, std::nullopt)->second);
+    } else {
+        follow_choice();
+    }
 }
 
 void CompareView::list() {
@@ -194,6 +208,29 @@ void CompareView::follow_selection() {
         table_->mark_current(index);
         show_row(index);
     }
+}
+
+void CompareView::follow_choice() {
+    const std::optional<std::size_t> selected = session_->selected();
+    const bool is_a_wish = selected && session_->is_selection_chosen() && !wanted_ && options_.search.empty();
+    is_a_wish && comparison_ && isVisible() ? reveal(session_->document()->variable(*selected).name)
+                                            : follow_selection();
+}
+
+void CompareView::reveal(const std::string& name) {
+    const auto row =
+        std::ranges::find(comparison_->rows, name, [](const Compared& each) { return each.pairing.name; });
+    if (row == comparison_->rows.end()) {
+        return;
+    }
+    if (!model_->index_of(*row).isValid() && comparison_->variable_of(*row).role == Role::OptimizerState) {
+        slots_too_->setChecked(true);
+    }
+    if (!model_->index_of(*row).isValid()) {
+        kinds_->set_current(static_cast<int>(ComparisonModel::Show::All));
+    }
+    table_->mark_current({});
+    table_->setCurrentIndex(model_->index_of(*row));
 }
 
 void CompareView::show_row(const QModelIndex& index) {

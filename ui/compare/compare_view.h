@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QCheckBox>
 #include <QLineEdit>
 #include <QPushButton>
 
@@ -15,8 +16,9 @@ class CompareView : public QWidget {
 public:
     explicit CompareView(Session& session);
 
-    /// Makes the save at `path` A, for as long as B is the save of this name.
-    void choose_a_for(std::string path, std::string b) { saves_->choose_a(std::move(path), std::move(b)); }
+    /// Makes the save at `path` A for as long as B is the save of this name, and goes to a variable of
+    /// either.
+    void choose_pair(std::string path, std::string b, std::string variable);
     void set_search(const QString& text);
 
 protected:
@@ -36,7 +38,7 @@ private:
     };
 
     QWidget* make_controls();
-    QLineEdit* make_tolerance(const QString& name, const QString& placeholder);
+    QLineEdit* make_tolerance(const QString& name, const QString& placeholder) const;
     QWidget* make_rename_row();
 
     void ask();
@@ -44,12 +46,17 @@ private:
     void list();
     void sort_by(int column);
     void follow_selection();
+    /// As `follow_selection`, but a variable that the user chose is shown even if the filters hide it.
+    void follow_choice();
+    /// Widens the filters if they hide it.
+    void reveal(const std::string& name);
     void show_row(const QModelIndex& index);
     void offer_renames();
 
     Session* session_;
     SaveChooser* saves_;
     Segments* kinds_ = new Segments({tr("Different"), tr("Same"), tr("All")});
+    QCheckBox* slots_too_ = new QCheckBox(tr("List slots"));
     QLineEdit* absolute_;
     QLineEdit* relative_;
     Label* rename_note_ = new Label;
@@ -61,6 +68,10 @@ private:
     PairPane* pair_;
 
     std::vector<Rename> renames_;
+    /// The folders of A and B, which the renames are for.
+    std::pair<std::string, std::string> renamed_folders_;
+    /// The name of B, and the variable to go to once that has been compared.
+    std::optional<std::pair<std::string, std::string>> wanted_;
     ComparisonModel::Options options_;
     std::optional<Question> asked_;
     std::shared_ptr<const Comparison> comparison_;

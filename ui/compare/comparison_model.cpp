@@ -50,7 +50,7 @@ ComparisonModel::ComparisonModel(QObject* parent)
             .kind = Column::Kind::Figure,
             .least_table_width = 800},
            {.title = tr("Cosine"), .width = 78, .kind = Column::Kind::Figure, .least_table_width = 700},
-           {.title = tr("NaN in B"), .width = 86, .kind = Column::Kind::Figure}},
+           {.title = tr("NaN, Inf in B"), .width = 104, .kind = Column::Kind::Figure}},
           parent) {}
 
 void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> comparison, const Options& options) {
@@ -115,6 +115,10 @@ QModelIndex ComparisonModel::index_of(std::size_t variable) const {
     const auto found =
         std::ranges::find_if(rows_, [variable](const Compared* row) { return row->pairing.b == variable; });
     return index(static_cast<int>(found - rows_.begin()), 0);
+}
+
+QModelIndex ComparisonModel::index_of(const Compared& row) const {
+    return index(static_cast<int>(std::ranges::find(rows_, &row) - rows_.begin()), 0);
 }
 
 QModelIndex ComparisonModel::index(int row, int column, const QModelIndex& parent) const {

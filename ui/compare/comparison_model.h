@@ -54,6 +54,7 @@ public:
     }
     /// Invalid if that variable of B is not listed.
     QModelIndex index_of(std::size_t variable) const;
+    QModelIndex index_of(const Compared& row) const;
 
     Cell cell(const QModelIndex& index) const override;
     QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;

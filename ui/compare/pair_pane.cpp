@@ -29,7 +29,7 @@ PairPane::PairPane(Session& session)
       histograms_(new HistogramPlot(session, tr("Histograms of the pair"))),
       rows_(new RowsModel({{.title = tr("Rows")},
                            {.width = 76},
-                           {.title = tr("Moved, L2"), .width = 84, .kind = Column::Kind::Figure}},
+                           {.title = tr("Moved, L2"), .width = 92, .kind = Column::Kind::Figure}},
                           this)),
       table_(new TableView(session, rows_, tr("Rows that moved most"))),
       surveying_(session.jobs()) {
@@ -55,7 +55,7 @@ PairPane::PairPane(Session& session)
 
     connect(chooser_, &PlaneChooser::changed, this, &PairPane::show_plane);
     connect(table_, &TableView::chosen, this, [this](const QModelIndex& line) {
-        maps_->show_row(targets_.at(static_cast<std::size_t>(line.row())));
+        maps_->show_row(chooser_->go_to(targets_.at(static_cast<std::size_t>(line.row()))));
     });
     show_pair(nullptr, nullptr);
 }
@@ -112,16 +112,17 @@ void PairPane::list_rows(const RowSurvey& survey) {
     std::vector<std::vector<Cell>> lines;
     targets_.clear();
     for (const RowSurvey::Band& band : survey.not_finite) {
-        targets_.push_back(band.first);
+        targets_.push_back(band.position);
         lines.push_back(
             {{.text = shown(band.first) + (band.count > 1 ? " – " + shown(band.first + band.count - 1) : ""),
               .tone = Tone::NotFinite,
               .mark = Mark::NotFinite},
              {},
-             {.text = tr("NaN"), .tone = Tone::NotFinite}});
+             {.text = tr("NaN, Inf"), .tone = Tone::NotFinite}});
     }
     for (const RowSurvey::Moved& moved : survey.moved) {
-        targets_.push_back(moved.row);
+        const Shape& shape = chooser_->plane().shape;
+        targets_.push_back(shape.empty() ? 0 : moved.row * (element_count(shape) / shape[0]));
         lines.push_back({{.text = shown(moved.row), .exact = QString::number(moved.row)},
                          {.bar = Cell::Bar{.solid = std::fmin(1, moved.l2 / survey.moved.front().l2),
                                            .colour = QColor(sequential(0.5))}},

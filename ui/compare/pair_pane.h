@@ -33,7 +33,7 @@ private:
     HistogramPlot* histograms_;
     RowsModel* rows_;
     TableView* table_;
-    /// For each line of the table, the row of the variable.
+    /// For each line of the table, the position of the element to go to.
     std::vector<std::uint64_t> targets_;
     std::shared_ptr<const Variable> surveyed_;
     JobSlot surveying_;

@@ -136,7 +136,7 @@ void Curve::draw(QPainter& painter, const QRect& field, const Scale& across, boo
 
 QString value_text(double value) {
     if (std::isfinite(value)) {
-        return tick_text(value);
+        return rounded_text(value);
     }
     return std::isnan(value) ? "NaN" : "Inf";
 }

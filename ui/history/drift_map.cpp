@@ -106,6 +106,12 @@ void DriftMap::wheelEvent(QWheelEvent* event) {
 }
 
 void DriftMap::follow_selection() {
+    const std::optional<std::size_t> selected = session().selected();
+    go_to(selected ? session().document()->variable(*selected).name : current_);
+}
+
+void DriftMap::go_to(std::string variable) {
+    current_ = std::move(variable);
     if (const std::optional<std::size_t> row = selected_row(); row && isVisible()) {
         reveal(*scroll_, static_cast<int>(*row) * px(kRowHeight), px(kRowHeight));
     }
@@ -170,10 +176,7 @@ std::optional<std::size_t> DriftMap::column_at(const QPoint& at) const {
 }
 
 std::optional<std::size_t> DriftMap::selected_row() const {
-    const std::optional<std::size_t> selected = session().selected();
-    const auto found = selected ? std::ranges::find(rows_, session().document()->variable(*selected).name,
-                                                    &Drift::Track::name)
-                                : rows_.end();
+    const auto found = std::ranges::find(rows_, current_, &Drift::Track::name);
     return found != rows_.end() ? std::optional<std::size_t>(found - rows_.begin()) : std::nullopt;
 }
 
@@ -195,6 +198,7 @@ void DriftMap::click(const QPoint& at) {
 
 void DriftMap::choose(std::size_t row, std::optional<std::size_t> column) {
     const Drift::Track& track = *rows_[row];
+    go_to(track.name);
     if (column && *column > 0) {
         const std::size_t earlier = *column - std::max<std::size_t>(1, track.cells[*column].distance);
         Q_EMIT pair_chosen(drift_->columns[earlier].save, drift_->columns[*column].save, track.name);
@@ -296,13 +300,14 @@ void DriftMap::draw_cell(QPainter& painter, const QRect& rect, const Drift::Trac
         colour = QColor(sequential(std::isnan(cell.change) ? 1
                                                            : std::log(cell.change / changes_.low) /
                                                                  std::log(changes_.high / changes_.low)));
-        word = shown(percent_text(cell.change));
+        word = std::isnan(cell.change) ? tr("changed") : shown(percent_text(cell.change));
     } else if (cell.state == State::Same) {
         colour = theme().over_surface(theme().faint, 0.3F);
         word = tr("same");
     } else if (cell.state == State::First) {
         colour = theme().over_surface(theme().faint, 0.12F);
-        word = column == 0 ? QString() : tr("new");
+        word = track.is_reshaped_in(column) ? tr("reshaped") : tr("new");
+        word = column == 0 ? QString() : word;
     }
     painter.fillRect(rect, colour);
     if (rect.width() > px(28) && text_width(word, kNoteInk) + px(6) <= rect.width()) {

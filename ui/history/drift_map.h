@@ -45,6 +45,7 @@ protected:
 private:
     void list_rows();
     void follow_selection();
+    void go_to(std::string variable);
     void choose(std::size_t row, std::optional<std::size_t> column);
 
     QRect field() const;
@@ -66,6 +67,8 @@ private:
     std::optional<std::size_t> first_broken_;
     /// The changes at the two ends of the colour scale.
     Range changes_;
+    /// The selected variable, or one that the open save lacks.
+    std::string current_;
     std::string search_;
     bool lists_slots_ = false;
     QScrollBar* scroll_ = new QScrollBar(Qt::Vertical, this);

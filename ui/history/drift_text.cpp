@@ -32,7 +32,11 @@ QString describe_cell(const Drift& drift, const Drift::Track& track, std::size_t
     switch (cell.state) {
         case State::Absent: return tr("It is not in %1.").arg(save);
         case State::Unreadable: return why_unreadable(drift.columns[column], track.name);
-        case State::First: lines << tr("%1: nothing earlier to compare it with").arg(save); break;
+        case State::First:
+            lines << (track.is_reshaped_in(column) ? tr("%1: its shape has changed")
+                                                   : tr("%1: nothing earlier to compare it with"))
+                         .arg(save);
+            break;
         case State::Same: lines << tr("%1: the same").arg(pair); break;
         case State::Changed:
             lines << (std::isfinite(cell.change)
@@ -63,7 +67,7 @@ QString drift_summary(const Drift& drift) {
     parts << (frozen > 0 ? tr("%1 frozen").arg(shown(static_cast<std::uint64_t>(frozen)))
                          : tr("none frozen"));
     if (!drift.first_not_finite()) {
-        parts << tr("no NaN or Inf");
+        parts << (drift.is_all_read() ? tr("no NaN or Inf") : tr("no NaN or Inf in what could be read"));
     }
     return parts.join("  ·  ");
 }

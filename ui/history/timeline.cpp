@@ -79,7 +79,7 @@ QString Timeline::describe(const QPoint& at) const {
         const Series::Point& point = curve_->nearest(scale().value(at.x()));
         return tr("%1 %2\nat %3 %4")
             .arg(shown(curve_->logged().name), value_text(point.value), shown(run.unit),
-                 tick_text(point.position));
+                 rounded_text(point.position));
     }
     const std::optional<std::size_t> index = save_near(at.x());
     return index ? (describe_save(run.saves[*index]) + "\n" + (violins_ ? violins_->describe(*index) : ""))
@@ -137,7 +137,7 @@ void Timeline::draw(QPainter& painter) const {
         curve_->draw(painter, room, scale(), is_logarithmic_);
     } else if (violins_) {
         violins_->draw(painter, room, *axis_, scale());
-        draw_text(painter, {room.left() + px(4), room.top(), room.width(), px(kLine)},
+        draw_text(painter, {px(16), room.bottom() + px(10), px(190), px(kLine)},
                   violins_->is_sample() ? tr("from a sample of each save") : QString(), kNoteInk);
     } else {
         draw_empty_note(painter, room, note_);
@@ -172,7 +172,7 @@ void Timeline::draw_divergence(QPainter& painter) const {
     painter.fillRect(region.left(), region.top(), 1, region.height(), theme().not_finite);
     const QString text =
         tr("%1 from %2 %3")
-            .arg(value_text(start->value), shown(session().run()->unit), tick_text(start->position));
+            .arg(value_text(start->value), shown(session().run()->unit), rounded_text(start->position));
     const Ink ink{.type = Type::Small, .tone = Tone::NotFinite, .strong = true};
     const int width = text_width(text, ink);
     const int left = width + px(12) <= region.width() ? region.left() + px(8) : region.left() - px(8) - width;

@@ -16,7 +16,7 @@ Violins Violins::read(const Workspace& workspace, const Run& run, const std::str
     constexpr std::size_t kMostSaves = 60;
     constexpr std::uint64_t kMostValues = 65'536;
     constexpr std::size_t kBins = 40;
-    constexpr double kFarthest = 1e300;
+    constexpr double kFarthest = 7e307;
     Violins result;
     std::vector<std::vector<double>> samples;
     const std::size_t step = (run.saves.size() / kMostSaves) + 1;
@@ -65,7 +65,7 @@ QString Violins::describe(std::size_t save) const {
         return {};
     }
     return QCoreApplication::translate("Violins", "median %1\n98% from %2 to %3")
-        .arg(tick_text(found->median), tick_text(found->low), tick_text(found->high));
+        .arg(rounded_text(found->median), rounded_text(found->low), rounded_text(found->high));
 }
 
 void Violins::draw(QPainter& painter, const QRect& field, const RunAxis& axis, const Scale& across) const {

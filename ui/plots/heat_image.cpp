@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "ui/plots/colours.h"
 #include "ui/style/painting.h"
@@ -77,12 +78,21 @@ Shading Shading::fitted_to(std::span<const Picture> pictures) const {
     std::vector<double> sizes;
     for (const Picture& picture : pictures) {
         for (const Picture::Cell& cell : picture.cells) {
-            if (figure_of(cell) != 0) {
-                sizes.push_back(std::abs(figure_of(cell)));
+            if (!cell.has_not_finite && !cell.has_lost) {
+                sizes.push_back(figure_of(cell));
             }
         }
     }
     Shading fitted = *this;
+    if (!sizes.empty()) {
+        const auto [low, high] = std::ranges::minmax(sizes);
+        fitted.centre = low < high && high - low < std::min(std::abs(low), std::abs(high)) / 10
+                            ? std::midpoint(low, high)
+                            : 0;
+    }
+    std::ranges::transform(sizes, sizes.begin(),
+                           [&fitted](double figure) { return std::abs(figure - fitted.centre); });
+    std::erase(sizes, 0);
     if (!sizes.empty()) {
         const double most = std::ranges::max(sizes);
         const double bulk = quantile(sizes, 0.995);
@@ -93,6 +103,7 @@ Shading Shading::fitted_to(std::span<const Picture> pictures) const {
 }
 
 double Shading::level_of(double figure) const {
+    figure -= centre;
     return is_logarithmic
                ? std::copysign(std::log1p(std::abs(figure) / knee) / std::log1p(limit / knee), figure)
                : figure / limit;

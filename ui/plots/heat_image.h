@@ -15,7 +15,9 @@ struct Shading {
     /// Show each cell's value that is farthest from zero, and not its mean.
     bool by_extreme = false;
     bool is_logarithmic = false;
-    /// The size that gets the fullest colour.
+    /// Zero, unless all values lie close together far from it.
+    double centre = 0;
+    /// The distance from the centre that gets the fullest colour.
     double limit = 1;
     /// On the logarithmic scale, the size below which it is about linear.
     double knee = 1;

@@ -52,7 +52,7 @@ void HeatMap::set_logarithmic(bool on) {
 
 void HeatMap::show_row(std::uint64_t row) {
     constexpr double kRowsAround = 48;
-    if (empty_note().isEmpty() && subject_.plane.row_axis == 0) {
+    if (empty_note().isEmpty()) {
         column_zoom_.reset();
         row_zoom_.reset();
         row_zoom_.magnify(row_zoom_.view().length() / kRowsAround, 0);
@@ -214,9 +214,10 @@ QString HeatMap::describe(const QPoint& at) const {
     QStringList lines = {span_text(tr("row"), part.top, part.rows) + ", " +
                          span_text(tr("column"), part.left, part.columns)};
     if (part.rows * part.columns > 1) {
-        lines << tr("mean %1, farthest from zero %2").arg(tick_text(cell.mean), tick_text(cell.extreme));
+        lines
+            << tr("mean %1, farthest from zero %2").arg(rounded_text(cell.mean), rounded_text(cell.extreme));
     } else if (!cell.has_not_finite && !cell.has_lost) {
-        lines << tick_text(cell.mean);
+        lines << rounded_text(cell.mean);
     }
     if (cell.has_not_finite || cell.has_lost) {
         lines << (cell.has_lost ? tr("cannot be read") : tr("NaN or Inf"));
@@ -280,10 +281,16 @@ void HeatMap::draw_key(QPainter& painter, std::size_t panel) const {
     const QRect bar(room.left(), room.bottom() + px(12), room.width(), px(8));
     draw_colour_bar(painter, bar, diverging, -1);
     const QRect labels(bar.left(), bar.bottom() + px(3), bar.width(), px(16));
-    const QString limit = QString::number(shadings_[panel].limit, 'g', 3);
+    const Shading& shading = shadings_[panel];
+    const QString limit = QString::number(shading.limit, 'g', 3);
+    // Enough digits to tell the centre from the ends.
+    const int digits =
+        shading.centre == 0 ? 1 : 2 + static_cast<int>(std::log10(std::abs(shading.centre) / shading.limit));
     draw_text(painter, labels, "−" + limit, kAxisInk);
-    draw_text(painter, labels, style_.is_logarithmic ? tr("0, log") : "0", kAxisInk, Qt::AlignHCenter);
-    draw_text(painter, labels, limit, kAxisInk, Qt::AlignRight);
+    draw_text(painter, labels,
+              tick_text(shading.centre, digits) + (style_.is_logarithmic ? tr(", log") : QString()), kAxisInk,
+              Qt::AlignHCenter);
+    draw_text(painter, labels, "+" + limit, kAxisInk, Qt::AlignRight);
 }
 
 QWidget* heat_map_controls(HeatMap* map) {

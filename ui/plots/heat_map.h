@@ -26,7 +26,7 @@ public:
     void show_subject(Subject subject);
     void set_by_extreme(bool on);
     void set_logarithmic(bool on);
-    /// Zooms to the rows around this index of the first axis, if that axis runs down.
+    /// Zooms to the rows around this one of the plane.
     void show_row(std::uint64_t row);
 
     /// Those in view. Empty until they have been read.

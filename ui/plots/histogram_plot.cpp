@@ -15,7 +15,7 @@ using Variables = std::vector<std::shared_ptr<const Variable>>;
 
 /// Nothing if there is no finite value.
 std::optional<Range> range_of(const Variables& variables, Progress& progress) {
-    constexpr long double kFarthest = 1e300;  // An axis must be able to take their difference.
+    constexpr long double kFarthest = 8e307;  // An axis must be able to take their difference.
     long double low = kFarthest;
     long double high = -kFarthest;
     for (const std::shared_ptr<const Variable>& variable : variables) {
@@ -136,7 +136,7 @@ QString HistogramPlot::describe(const QPoint& at) const {
             shown_.size() == 1
                 ? shown(count_of(bins.counts[bin], "value"))
                 : tr("%1 in A, %2 in B").arg(shown(bins.counts[bin]), shown(shown_[1].counts[bin]));
-        return tr("%1 to %2\n%3").arg(tick_text(bins.edge(bin)), tick_text(bins.edge(bin + 1)), counts);
+        return tr("%1 to %2\n%3").arg(rounded_text(bins.edge(bin)), rounded_text(bins.edge(bin + 1)), counts);
     }
     return {};
 }
@@ -187,9 +187,13 @@ void HistogramPlot::draw_axes(QPainter& painter, const Scale& up) const {
                        count < 1e6 ? tick_text(count) : tick_text(count / 1e6) + " M");
     }
     painter.fillRect(room.left(), room.bottom() + 1, room.width(), 1, theme().edge);
-    for (const double tick : scale().ticks(px(62))) {
+    int widest = 0;
+    for (const double tick : scale().ticks(px(30))) {
+        widest = std::max(widest, text_width(tick_text(tick), kAxisInk));
+    }
+    for (const double tick : scale().ticks(widest + px(16))) {
         draw_text(painter,
-                  {static_cast<int>(scale().pixel(tick)) - px(40), room.bottom() + px(5), px(80), px(16)},
+                  {static_cast<int>(scale().pixel(tick)) - px(70), room.bottom() + px(5), px(140), px(16)},
                   tick_text(tick), kAxisInk, Qt::AlignHCenter);
     }
 }

@@ -56,11 +56,11 @@ void Zoom::reveal(double value) {
     }
 }
 
-QString tick_text(double value) {
+QString tick_text(double value, int digits) {
     const double size = std::abs(value);
-    const QString digits = size == std::floor(size) && size < 1e15 ? shown(static_cast<std::uint64_t>(size))
-                                                                   : QString::number(size, 'g', 6);
-    return value < 0 ? "−" + digits : digits;
+    const QString text = size == std::floor(size) && size < 1e15 ? shown(static_cast<std::uint64_t>(size))
+                                                                 : QString::number(size, 'g', digits);
+    return value < 0 ? "−" + text : text;
 }
 
 }  // namespace ckptscope::ui

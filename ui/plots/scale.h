@@ -52,7 +52,11 @@ private:
     double least_length_ = 1;
 };
 
-/// "12,000", "0.45", "1e-05"
-QString tick_text(double value);
+/// "12,000", "0.45", "1e-05". A tick is a round number, and needs all its digits to be told from the next.
+QString tick_text(double value, int digits = 13);
+/// As `tick_text`, for a value that is not round.
+inline QString rounded_text(double value) {
+    return tick_text(value, 6);
+}
 
 }  // namespace ckptscope::ui

@@ -207,6 +207,7 @@ void Session::choose_selection() {
         try {
             selected_ =
                 document_->variable(find_variable(document_->checkpoint, std::exchange(wanted_, {}))).name;
+            is_selection_chosen_ = true;
         } catch (const Error& error) {
             report(error);
         }
@@ -217,6 +218,7 @@ void Session::choose_selection() {
                 return std::pair(variable.role == Role::Weight, variable.count());
             });
         selected_ = weightiest->name;
+        is_selection_chosen_ = false;
     }
 }
 
@@ -303,6 +305,7 @@ std::optional<std::size_t> Session::selected() const {
 }
 
 void Session::select(std::size_t variable) {
+    is_selection_chosen_ = true;
     if (document_ && variable != selected()) {
         selected_ = document_->variable(variable).name;
         Q_EMIT selection_changed();

@@ -79,6 +79,8 @@ public:
     /// The selection is kept by name, so it carries over from save to save.
     std::optional<std::size_t> selected() const;
     void select(std::size_t variable);
+    /// False while the selection is only the one that a save opens with.
+    bool is_selection_chosen() const { return is_selection_chosen_; }
     /// Selects the variable of this stored or friendly name in whatever is opened next.
     void select_when_open(std::string name) { wanted_ = std::move(name); }
 
@@ -134,6 +136,7 @@ private:
     std::optional<Error> failure_;
     Health health_;
     std::optional<std::string> selected_;
+    bool is_selection_chosen_ = false;
     std::string wanted_;
     JobSlot opening_{jobs_};
     JobSlot verifying_{jobs_};

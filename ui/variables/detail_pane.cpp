@@ -39,7 +39,8 @@ DetailPane::DetailPane(Session& session)
     connect(chooser_, &PlaneChooser::changed, this, &DetailPane::show_plane);
     connect(grid_, &ValueGrid::current_changed, this, &DetailPane::show_current_value);
     connect(cell_, &QLineEdit::returnPressed, this, &DetailPane::go_to_typed_cell);
-    connect(statistics_, &StatisticsStrip::row_wanted, this, [this](std::uint64_t row) {
+    connect(statistics_, &StatisticsStrip::element_wanted, this, [this](std::uint64_t position) {
+        const std::uint64_t row = chooser_->go_to(position);
         heat_map_->show_row(row);
         grid_->go_to({.row = row});
         tabs_->set_current(tabs_->current() == ValuesPage ? ValuesPage : HeatMapPage);

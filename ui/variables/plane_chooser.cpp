@@ -77,6 +77,16 @@ void PlaneChooser::apply_shape() {
     Q_EMIT changed();
 }
 
+std::uint64_t PlaneChooser::go_to(std::uint64_t position) {
+    const Index index = unflatten(position, plane_.shape);
+    if (plane_.shape.size() > 2) {
+        plane_.held = index;
+        list_axes();
+        Q_EMIT changed();
+    }
+    return plane_.row_axis ? index[*plane_.row_axis] : 0;
+}
+
 void PlaneChooser::choose_axis(bool for_rows, int axis) {
     std::optional<std::size_t>& chosen = for_rows ? plane_.row_axis : plane_.column_axis;
     std::optional<std::size_t>& other = for_rows ? plane_.column_axis : plane_.row_axis;

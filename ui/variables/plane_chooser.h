@@ -24,6 +24,9 @@ public:
     const std::shared_ptr<const Variable>& variable() const { return viewed_; }
     const Plane& plane() const { return plane_; }
 
+    /// Moves to the plane that holds the element at a row-major position, and returns its row there.
+    std::uint64_t go_to(std::uint64_t position);
+
 Q_SIGNALS:
     void changed();
 

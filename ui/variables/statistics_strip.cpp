@@ -1,8 +1,9 @@
 #include "ui/variables/statistics_strip.h"
 
+#include <fmt/format.h>
+
 #include <QGridLayout>
 
-#include "core/model/plane.h"
 #include "ui/session/figures.h"
 #include "ui/style/text.h"
 #include "ui/widgets/cell_model.h"
@@ -30,12 +31,15 @@ StatisticsStrip::StatisticsStrip(Session& session)
     go_->setFont(font_of(Type::Figure));
     stack({rule(), sheet, remark_row_}, nullptr, this);
     connect(go_, &QPushButton::clicked, this, [this] {
-        Q_EMIT row_wanted(survey_->not_finite.at(next_band_++ % survey_->not_finite.size()).first);
+        Q_EMIT element_wanted(survey_->not_finite.at(next_band_++ % survey_->not_finite.size()).position);
     });
     connect(&session.figures(), &Figures::statistics_changed, this, &StatisticsStrip::refresh);
 }
 
 void StatisticsStrip::set_variable(std::shared_ptr<const Variable> variable) {
+    if (variable && variable == variable_) {
+        return;
+    }
     variable_ = std::move(variable);
     surveying_.drop();
     survey_.reset();
@@ -71,6 +75,10 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
     remark_->set_state({}, Mark::None, Tone::Plain);
     if (outcome != nullptr && outcome->failure) {
         remark_->set_state(shown(Finding::error(*outcome->failure).summary()), Mark::Warning, Tone::Warning);
+    } else if (survey_ && !survey_->not_finite.empty() && variable_->shape.size() > 2) {
+        const Index first = unflatten(survey_->not_finite.front().position, variable_->shape);
+        remark_->set_state(tr("The first is at [%1]").arg(shown(fmt::to_string(fmt::join(first, ", ")))),
+                           Mark::NotFinite, Tone::NotFinite);
     } else if (survey_) {
         remark_->set_state(
             tr("In %1: %2")
@@ -80,7 +88,7 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
         remark_->set_state(tr("Absurdly large values, as often come before a NaN."), Mark::Warning,
                            Tone::Warning);
     }
-    go_->setVisible(survey_ && !survey_->not_finite.empty() && Plane::of(variable_->shape).row_axis == 0);
+    go_->setVisible(survey_ && !survey_->not_finite.empty());
     remark_row_->setVisible(!remark_->text().isEmpty());
     if (isVisible() && outcome != nullptr && outcome->value.not_finite() > 0 && variable_->count() > 1 &&
         !std::exchange(has_surveyed_, true)) {

@@ -21,7 +21,8 @@ public:
     void set_variable(std::shared_ptr<const Variable> variable);
 
 Q_SIGNALS:
-    void row_wanted(std::uint64_t row);
+    /// By its row-major position.
+    void element_wanted(std::uint64_t position);
 
 protected:
     void showEvent(QShowEvent* /*event*/) override { refresh(); }

@@ -27,8 +27,8 @@ VariablesModel::VariablesModel(const Session& session, QObject* parent)
                  {.title = tr("Size"), .width = 84, .kind = Column::Kind::Quantity},
                  {.width = 64, .least_table_width = 700},
                  {.title = tr("Values"), .width = 80, .kind = Column::Kind::Figure, .least_table_width = 520},
-                 {.title = tr("Std"), .width = 76, .kind = Column::Kind::Figure, .least_table_width = 600},
-                 {.title = tr("NaN"), .width = 62, .kind = Column::Kind::Figure}},
+                 {.title = tr("Std"), .width = 82, .kind = Column::Kind::Figure, .least_table_width = 600},
+                 {.title = tr("NaN, Inf"), .width = 76, .kind = Column::Kind::Figure}},
                 parent),
       session_(&session) {}
 

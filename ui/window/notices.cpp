@@ -34,6 +34,10 @@ const Save* sound_neighbour(const Session& session) {
 Notice failure_notice(Session& session, const Error& error) {
     Notice notice{.headline = tr("This save did not open."),
                   .detail = shown(Finding::error(error.problem()).message())};
+    if (error.kind() == Error::Kind::NotFound && session.save() != nullptr &&
+        session.save()->state != SaveState::Missing) {
+        notice.steps.push_back({.title = tr("Reload the run"), .action = [&session] { session.reload(); }});
+    }
     offer_to_open(notice, session, sound_neighbour(session));
     return notice;
 }
@@ -120,7 +124,7 @@ std::optional<Notice> divergence_notice(Session& session, Navigator& navigator) 
         .tone = Tone::NotFinite,
         .headline = tr("The logged %1 is %2 from %3 %4 on.")
                         .arg(shown(loss->name), value_text(start->value), shown(session.run()->unit),
-                             tick_text(start->position)),
+                             rounded_text(start->position)),
         .detail =
             before != nullptr
                 ? tr("The last whole save before that is %1, which may be hit too.").arg(shown(before->label))

@@ -56,9 +56,8 @@ void SavePage::show_view(const QString& id) {
 }
 
 void SavePage::compare(const std::string& earlier, const std::string& later, const std::string& variable) {
-    session_->select_when_open(variable);
     session_->show(*session_->place(), later);
-    compare_->choose_a_for(session_->run()->find(earlier)->path, later);
+    compare_->choose_pair(session_->run()->find(earlier)->path, later, variable);
     show_view("compare");
 }
 

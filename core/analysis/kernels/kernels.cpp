@@ -41,7 +41,7 @@ HWY_INLINE double most(Vector lanes) {
 /// Whether a sum of squares may have left a double's range, as those of floats never do.
 template <typename T>
 bool is_doubtful(long double squares) {
-    return std::is_same_v<T, double> && !(squares > 1e-280L && squares < 1e300L);
+    return std::is_same_v<T, double> && (std::isnan(squares) || squares < 1e-280L || squares > 1e300L);
 }
 
 /// Counts the lanes in which masks were set, without leaving the vector registers.

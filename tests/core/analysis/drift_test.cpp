@@ -107,6 +107,14 @@ TEST_F(Drifting, AFileThatIsRewrittenWithItsOldTimeIsReadAgain) {
     EXPECT_FALSE(traced().track("w")->is_frozen());
 }
 
+TEST_F(Drifting, NothingIsClaimedOfValuesThatWereNotRead) {
+    save(1);
+    save(2);
+    EXPECT_EQ(verdict_on(traced()).headline, "No NaN or Inf was found in the 2 complete saves.");
+    folder.truncate("m-2.data-00000-of-00001", 0);
+    EXPECT_THAT(verdict_on(traced()).headline, HasSubstr("in what could be read"));
+}
+
 TEST_F(Drifting, ACleanInnerSaveIsNotOneToResumeFrom) {
     for (const char* name : {"pass-00000", "pass-00001-001", "pass-00001"}) {
         write_pass(folder, name);

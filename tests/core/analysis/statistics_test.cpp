@@ -168,6 +168,21 @@ TEST_F(Table, APictureKeepsOneNaNAndOneOutlierThatASampleMisses) {
     EXPECT_THAT(sample.cells, Each(Field(&Picture::Cell::extreme, 1)));
 }
 
+TEST(Picture, ADifferenceOfLargeIntegersIsExact) {
+    Bundle bundle;
+    bundle.add("a", {1}, packed<std::int64_t>({(1LL << 62) + 4})).set_dtype(9);
+    bundle.add("b", {1}, packed<std::int64_t>({(1LL << 62) + 1})).set_dtype(9);
+    const Scratch folder;
+    const Checkpoint checkpoint = open(bundle.write(folder, "m"));
+    Progress progress;
+    EXPECT_EQ(draw_pictures(checkpoint.variables[1], checkpoint.variables.data(),
+                            {Plane::of({1}), {0, 0, 1, 1}}, progress)
+                  .at(2)
+                  .at(0, 0)
+                  .mean,
+              -3);
+}
+
 TEST(Picture, FollowsTheChosenAxesAndMarksOnlyWhatIsLost) {
     const Scratch copy(fixture("v2_tiled"));
     copy.remove("model.data-00001-of-00002");
