@@ -43,11 +43,14 @@ protected:
 
 TEST_F(Pictures, OneNaNInAMillionRowsShowsAndCanBeZoomedTo) {
     open_table(1'100'000, (777'777 * 8) + 2, std::numeric_limits<float>::quiet_NaN());
-    while (!window.page().isVisible() || map().pictures().empty()) {
-        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
-    }
-    EXPECT_TRUE(map().pictures().front().is_sample);
+    bool has_shown_a_sample = false;
+    const auto watch = QObject::connect(&session.jobs(), &ui::Jobs::changed, [&] {
+        has_shown_a_sample = has_shown_a_sample || (window.page().isVisible() && !map().pictures().empty() &&
+                                                    map().pictures().front().is_sample);
+    });
     settle();
+    QObject::disconnect(watch);
+    EXPECT_TRUE(has_shown_a_sample);
     EXPECT_FALSE(map().pictures().front().is_sample);
     EXPECT_EQ(colour_at(777'777, 2.5), ui::theme().not_finite.rgb());
     EXPECT_EQ(colour_at(777'777, 4.5), ui::diverging(0));
@@ -120,8 +123,11 @@ TEST_F(Pictures, RowsGetTheirFiguresAndCanBeNarrowedToTheFlagged) {
 }
 
 TEST_F(Pictures, ReadingThatWasCancelledSaysSoAndGoesOnWhenAsked) {
-    const auto stop =
-        QObject::connect(&session, &ui::Session::selection_changed, &session.jobs(), &ui::Jobs::cancel_all);
+    const auto stop = QObject::connect(&session.jobs(), &ui::Jobs::changed, [this] {
+        if (session.document()) {
+            session.jobs().cancel_all();
+        }
+    });
     open_table(2'000'000, 0, 1);
     settle();
     QObject::disconnect(stop);

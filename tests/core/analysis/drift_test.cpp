@@ -152,11 +152,14 @@ TEST(Cache, StaysUnderItsCapAndRemovesNothingElse) {
     const Scratch folder;
     folder.write("notes.txt", "mine");
     const Cache cache(folder.root(), kCap);
+    cache.put("old", "value");
+    fs::last_write_time(folder / (digest_of("old") + ".result"),
+                        fs::file_time_type::clock::now() - std::chrono::hours(1));
     for (int key = 0; key < 50; ++key) {
         cache.put(std::to_string(key), std::string(4000, 'x'));
         EXPECT_LE(LocalStorage().list(folder.root())->size(), (kCap / 4096) + 1);
     }
-    EXPECT_EQ(cache.get("0"), std::nullopt);
+    EXPECT_EQ(cache.get("old"), std::nullopt);
     EXPECT_EQ(read_file(folder / "notes.txt"), "mine");
     const Cache unwritable(folder / "notes.txt/cache", kCap);
     unwritable.put("key", "value");
