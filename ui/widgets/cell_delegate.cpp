@@ -48,9 +48,12 @@ void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
     room.setLeft(
         room.left() + px(8) +
         draw_text(painter, room, cell.text, {.type = type, .tone = cell.tone, .strong = cell.strong}));
-    if (text_width(cell.note, note_ink) <= room.width()) {
-        draw_text(painter, room, cell.note, note_ink);
+    // The gravest note comes first, so it is the last to give way.
+    QString note = cell.note;
+    while (text_width(note, note_ink) > room.width() && !note.isEmpty()) {
+        note.truncate(note.lastIndexOf(", "));
     }
+    draw_text(painter, room, note, note_ink);
 }
 
 }  // namespace
