@@ -73,8 +73,9 @@ void SavesTable::refresh(const Series* series) {
     const Run* run = session_->run();
     std::vector<std::vector<Cell>> rows;
     if (run != nullptr) {
+        const std::shared_ptr<const Drift> drift = session_->figures().drift();
         for (const Save& save : run->saves) {
-            rows.push_back(save_row(*run, save, series, session_->figures().drift().get()));
+            rows.push_back(save_row(*run, save, series, drift.get()));
         }
         rows_->set_title(1, capitalised(shown(run->unit)));
         rows_->set_title(2, series != nullptr ? shown(series->name) : QString());

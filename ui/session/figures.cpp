@@ -81,7 +81,7 @@ void Figures::take_batch(std::vector<Measured> batch) {
         statistics_[index] = std::move(outcome);
     }
     if (shows_new_damage && !session_->health().is_verified) {
-        session_->verify();
+        session_->explain_failure();
     }
     Q_EMIT statistics_changed();
 }

@@ -239,7 +239,7 @@ void Session::verify() {
 }
 
 void Session::explain_failure() {
-    if (!has_errors(health_.findings) && !health_.is_stale && !verifying_.is_busy()) {
+    if (!health_.is_stale && !verifying_.is_busy()) {
         verify();
     }
 }

@@ -159,7 +159,8 @@ void ValueGrid::fetch() {
         },
         [this](GridCells cells) {
             cells_ = std::move(cells);
-            if (std::ranges::count(cells_.values, Tone::Warning, &GridCells::Value::tone) > 0) {
+            if (std::ranges::count(cells_.values, Tone::Warning, &GridCells::Value::tone) > 0 &&
+                !has_errors(session_->health().findings)) {
                 session_->explain_failure();
             }
             viewport()->update();
