@@ -43,6 +43,10 @@ TEST_F(Compare, ACellOfTheDriftMapComparesThatPair) {
     go_to_tab("History");
     EXPECT_THAT(label("Caption"), HasSubstr("3 frozen"));
     auto& map = find<ui::DriftMap>("Drift map");
+    right_click(map);
+    pick("Export table as CSV…");
+    choose_file(folder / "drift.csv");
+    EXPECT_THAT(read_file(folder / "drift.csv"), HasSubstr("\nuser/embedding,false,model.ckpt-9000,,0."));
     const QPoint cell = map.point_of("item/embedding", "model.ckpt-3000");
     const QString change = map.describe(cell).section("changed by ", 1).section('\n', 0, 0);
     click(map, cell);

@@ -139,6 +139,11 @@ TEST_F(Variables, AParameterWithoutAShapeTakesOneFromTheUser) {
     pick("As CSV…");
     choose_file(settings / "w.csv");
     EXPECT_EQ(read_file(settings / "w.csv"), "0,1,2\n3,4,5\n");
+    press("Export");
+    pick("As NumPy .npy…");
+    choose_file(settings / "w.npy");
+    EXPECT_THAT(read_file(settings / "w.npy"),
+                testing::AllOf(HasSubstr("(2, 3)"), testing::EndsWith(packed(counting(6)))));
 }
 
 TEST_F(Variables, NamesStayTextInTooltipsAndExports) {
