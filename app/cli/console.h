@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/progress.h"
 #include "core/base/error.h"
 #include "core/export/json_writer.h"
 
@@ -17,6 +18,10 @@ struct Console {
     Sink out;
     Sink err;
     bool has_colour = false;
+    /// Puts a yes-or-no question to the user. Empty where there is no terminal.
+    std::function<bool(std::string_view)> ask;
+    /// Starts a new progress bar, after something has been printed. May be empty.
+    std::function<Progress&()> begin_work;
 
     void line(std::string_view text = {}, Tone tone = Tone::Plain) const;
     /// `text` must be printable already.

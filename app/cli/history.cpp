@@ -3,14 +3,12 @@
 #include "app/cli/commands.h"
 #include "app/cli/report.h"
 #include "core/analysis/course.h"
+#include "core/io/folder.h"
 
 namespace ckptscope::cli {
 namespace {
 
 void write_history(const Console& console, const Run& run) {
-    const auto unix_seconds = [](Time time) {
-        return std::chrono::duration<double>(time.time_since_epoch()).count();
-    };
     JsonWriter json(console.out);
     json.begin_object();
     json.field("path", run.folder);
@@ -26,6 +24,13 @@ void write_history(const Console& console, const Run& run) {
         json.field("remark", unless_empty(save.remark));
         json.field("path", save.path);
     });
+    json.objects("shelved", run.shelved, [&](const ShelvedSave& save) {
+        json.field("name", save.name);
+        json.field("step", save.step);
+        json.field("shelf", save.shelf == ShelvedSave::Shelf::SetAside ? "set_aside" : "pinned_copy");
+        json.field("bytes", save.bytes);
+        json.field("path", save.path);
+    });
     json.field("resume", run.resume);
     json.field("newest_complete",
                run.newest_complete() != nullptr ? unless_empty(run.newest_complete()->name) : std::nullopt);
@@ -37,14 +42,20 @@ void print_history(const Console& console, const Run& run) {
     console.out(fmt::format("{}  {} · {} · {}\n\n", console.toned(printable(run.folder), Tone::Strong),
                             run.framework, count_of(run.saves.size(), "save"), byte_text(run.bytes())));
     using enum Table::Align;
-    Table table({{""}, {"Save"}, {"Stored step", Right}, {"State"}, {"Size", Right}, {"Time"}, {"Remark"}});
+    Table table(
+        {{""}, {"Save"}, {"Stored step", Right}, {"State"}, {"Size", Right}, {"Time"}, {"Pin"}, {"Remark"}});
     for (const Save& save : run.saves) {
         table.add({run.resume == save.name ? ">" : "", save.name,
                    save.stored_step && save.stored_step != save.step ? grouped(*save.stored_step) : "",
                    std::string(save.damage ? "damaged" : name_of(save.state)),
                    save.state == SaveState::Missing ? "" : byte_text(save.bytes),
-                   save.time ? time_text(*save.time) : "", save.remark},
+                   save.time ? time_text(*save.time) : "", save.is_pinned ? "pinned" : "", save.remark},
                   is_sound(save) ? Tone::Plain : Tone::Warning);
+    }
+    for (const ShelvedSave& save : run.shelved) {
+        table.add({"", save.name, "", std::string(name_of(save.shelf)), byte_text(save.bytes),
+                   save.time ? time_text(*save.time) : "", "", "in " + std::string(folder_of(save.files[0]))},
+                  Tone::Muted);
     }
     table.print(console);
     console.line();

@@ -20,9 +20,14 @@ int main(int argc, char** argv) {
     using ckptscope::cli::Exit;
     const bool has_colour = wants_colour();
     ckptscope::cli::Watcher watcher;
-    const ckptscope::cli::Console console{.out = watcher.sink_for(stdout, "standard output"),
-                                          .err = watcher.sink_for(stderr, "standard error"),
-                                          .has_colour = has_colour};
+    ckptscope::cli::Console console{
+        .out = watcher.sink_for(stdout, "standard output"),
+        .err = watcher.sink_for(stderr, "standard error"),
+        .has_colour = has_colour,
+        .begin_work = [&watcher]() -> ckptscope::Progress& { return watcher.begin_anew(); }};
+    if (::isatty(STDIN_FILENO) == 1 && ::isatty(STDERR_FILENO) == 1) {
+        console.ask = std::bind_front(&ckptscope::cli::Watcher::ask, &watcher);
+    }
     Exit status = ckptscope::cli::run({argv + 1, argv + argc}, console, watcher.progress());
     if (std::fflush(stdout) != 0 && status != Exit::Failed) {
         console.err("ckptscope-cli: standard output: cannot be written: " + ckptscope::system_cause(errno) +

@@ -1,11 +1,15 @@
 #include "app/cli/watcher.h"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <condition_variable>
 #include <csignal>
+#include <iostream>
 #include <utility>
+
+#include "core/base/text.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -22,15 +26,39 @@ extern "C" void note_interrupt(int signal) {
 
 }  // namespace
 
-Watcher::Watcher()
-    : may_draw_(::isatty(STDERR_FILENO) == 1),
-      thread_([this](const std::stop_token& finished) { watch(finished); }) {
+Watcher::Watcher() {
+    begin_anew();
+    thread_ = std::jthread([this](const std::stop_token& finished) { watch(finished); });
     std::signal(SIGINT, note_interrupt);
     std::signal(SIGTERM, note_interrupt);
 }
 
 Watcher::~Watcher() {
     remove_bar();
+}
+
+Progress& Watcher::begin_anew() {
+    std::fflush(stdout);
+    const std::scoped_lock lock(terminal_);
+    may_draw_ = ::isatty(STDERR_FILENO) == 1;
+    quiet_until_ = std::chrono::steady_clock::now() + 400ms;
+    return progresses_.emplace_back(cancellation_.get_token());
+}
+
+bool Watcher::ask(std::string_view question) {
+    remove_bar();
+    std::fflush(stdout);
+    std::fputs(fmt::format("{} [y/N] ", question).c_str(), stderr);
+    for (pollfd input{.fd = STDIN_FILENO, .events = POLLIN}; ::poll(&input, 1, 100) <= 0;) {
+        if (interrupted) {
+            std::fputs("\n", stderr);
+            return false;
+        }
+    }
+    std::string line;
+    std::getline(std::cin, line);
+    const std::string answer = lower_case(trimmed(line));
+    return answer == "y" || answer == "yes";
 }
 
 Sink Watcher::sink_for(std::FILE* stream, std::string name) {
@@ -45,14 +73,13 @@ Sink Watcher::sink_for(std::FILE* stream, std::string name) {
 }
 
 void Watcher::watch(const std::stop_token& finished) {
-    const auto quiet_until = std::chrono::steady_clock::now() + 400ms;
     std::condition_variable_any sleeper;
     std::unique_lock lock(terminal_);
     while (!sleeper.wait_for(lock, finished, 50ms, [&finished] { return finished.stop_requested(); })) {
         if (interrupted) {
             cancellation_.request_stop();
         }
-        if (may_draw_ && std::chrono::steady_clock::now() > quiet_until) {
+        if (may_draw_ && std::chrono::steady_clock::now() > quiet_until_) {
             draw_bar();
         }
     }
@@ -60,7 +87,7 @@ void Watcher::watch(const std::stop_token& finished) {
 
 void Watcher::draw_bar() {
     constexpr int kCells = 30;
-    const double fraction = progress_.fraction().value_or(0);
+    const double fraction = progress().fraction().value_or(0);
     const std::string filled(static_cast<std::size_t>(fraction * kCells), '#');
     std::fputs(fmt::format("\r[{:<{}}] {:3.0f}%", filled, kCells, 100 * fraction).c_str(), stderr);
     drawn_ = true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <mutex>
 #include <thread>
 
@@ -17,9 +18,13 @@ public:
     Watcher& operator=(const Watcher&) = delete;
     ~Watcher();
 
-    Progress& progress() { return progress_; }
+    Progress& progress() { return progresses_.back(); }
+    /// For a second job, whose bar may show again.
+    Progress& begin_anew();
+    /// Waits for yes or no on the terminal. Ctrl-C is no.
+    bool ask(std::string_view question);
 
-    /// A sink for `stream`. If that is the terminal, the bar gives way to it for good.
+    /// A sink for `stream`. If that is the terminal, the bar gives way to it.
     Sink sink_for(std::FILE* stream, std::string name);
 
 private:
@@ -28,9 +33,11 @@ private:
     void remove_bar();
 
     std::stop_source cancellation_;
-    Progress progress_{cancellation_.get_token()};
+    /// The last is the present job's.
+    std::deque<Progress> progresses_;
+    std::chrono::steady_clock::time_point quiet_until_;
     std::mutex terminal_;
-    bool may_draw_;
+    bool may_draw_ = false;
     bool drawn_ = false;
     std::jthread thread_;
 };

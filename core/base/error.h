@@ -32,6 +32,14 @@ public:
         Unsupported,
         BadRequest,
         Cancelled,
+        /// The disk or the quota is full.
+        NoSpace,
+        /// The system does not permit it.
+        Forbidden,
+        /// Another program has changed the run, or is changing it.
+        Conflict,
+        /// A guard that the user may overrule.
+        NeedsForce,
     };
 
     Error(Kind kind, Problem problem);

@@ -23,4 +23,17 @@ inline std::string join_path(std::string_view folder, std::string_view name) {
     return std::string(folder).append(folder.ends_with('/') ? "" : "/").append(name);
 }
 
+/// Whether `path` is `folder` or lies in it, going by the names alone.
+inline bool lies_in(std::string_view path, std::string_view folder) {
+    return path.starts_with(folder) &&
+           (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');
+}
+
+/// Whether it is one entry's name, and so cannot lead out of its folder.
+inline bool is_plain_name(std::string_view name) {
+    constexpr std::size_t kLongest = 255;
+    return !name.empty() && name.size() <= kLongest && name != "." && name != ".." &&
+           name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
+}
+
 }  // namespace ckptscope

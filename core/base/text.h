@@ -34,6 +34,10 @@ std::string percent_text(double fraction);
 std::string count_of(std::uint64_t count, std::string_view noun);
 /// "a", "a and b", "a, b, c and 4 more"
 std::string listed(std::span<const std::string> names, std::size_t most = 3);
+inline double unix_seconds(Time time) {
+    return std::chrono::duration<double>(time.time_since_epoch()).count();
+}
+
 /// Local time: "2026-03-05 17:15:00"
 std::string time_text(Time time);
 

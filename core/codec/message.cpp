@@ -43,4 +43,10 @@ std::optional<std::string> parse_text(const std::string& text, UnknownFields unk
     return mistake.text.value_or("it is not protobuf text");
 }
 
+std::string text_of(const google::protobuf::Message& message) {
+    std::string text;
+    google::protobuf::TextFormat::PrintToString(message, &text);
+    return text;
+}
+
 }  // namespace ckptscope

@@ -21,4 +21,7 @@ enum class UnknownFields : std::uint8_t { Refuse, Skip };
 [[nodiscard]] std::optional<std::string> parse_text(const std::string& text, UnknownFields unknown,
                                                     google::protobuf::Message& message);
 
+/// Protobuf's text format, with bytes beyond ASCII as octal escapes.
+std::string text_of(const google::protobuf::Message& message);
+
 }  // namespace ckptscope

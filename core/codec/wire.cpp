@@ -24,4 +24,18 @@ Extent skip_payload(ByteCursor& cursor, WireType type) {
     return varint;
 }
 
+void append_varint(std::string& out, std::uint64_t number) {
+    for (; number >= 0x80U; number >>= 7U) {
+        out += static_cast<char>(number | 0x80U);
+    }
+    out += static_cast<char>(number);
+}
+
+std::string field_head(std::uint64_t field, std::uint64_t length) {
+    std::string head;
+    append_varint(head, (field << 3U) | static_cast<std::uint64_t>(WireType::Delimited));
+    append_varint(head, length);
+    return head;
+}
+
 }  // namespace ckptscope

@@ -18,4 +18,9 @@ WireTag read_tag(ByteCursor& cursor);
 /// Passes over the payload that follows a tag and returns where it lies, without its length prefix.
 Extent skip_payload(ByteCursor& cursor, WireType type);
 
+void append_varint(std::string& out, std::uint64_t number);
+
+/// The tag and the length that go before a delimited field's payload.
+std::string field_head(std::uint64_t field, std::uint64_t length);
+
 }  // namespace ckptscope

@@ -8,6 +8,8 @@
 
 namespace ckptscope {
 
+class FormatWriter;
+
 /// One way of storing a checkpoint. It has no state, and any thread may use it.
 class Format {
 public:
@@ -22,6 +24,9 @@ public:
     /// Reads the index of what `locate` found. Throws only if nothing can be listed; other damage becomes
     /// findings.
     virtual Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const = 0;
+
+    /// Null for a format that is only read.
+    virtual const FormatWriter* writer() const { return nullptr; }
 };
 
 }  // namespace ckptscope

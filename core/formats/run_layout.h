@@ -10,6 +10,8 @@
 
 namespace ckptscope {
 
+class RunKeeper;
+
 /// One way of keeping a run's saves in a folder. It has no state, and any thread may use it.
 class RunLayout {
 public:
@@ -28,6 +30,9 @@ public:
     /// The figures that the trainer logged. Trouble with a log goes to `findings`.
     virtual std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
                                              Progress& progress) const = 0;
+
+    /// Null for a layout whose runs are only read.
+    virtual const RunKeeper* keeper() const { return nullptr; }
 };
 
 }  // namespace ckptscope

@@ -13,11 +13,11 @@
 
 #include "core/base/path.h"
 #include "core/io/descriptor.h"
+#include "core/io/local_writer.h"
+#include "core/io/posix.h"
 
 namespace ckptscope {
 namespace {
-
-using Stat = struct stat;
 
 Error system_error(const std::string& path, int error_number) {
     return {error_number == ENOENT ? Error::Kind::NotFound : Error::Kind::InputOutput,
@@ -30,13 +30,6 @@ Error changed_meanwhile(const std::string& path) {
              .cause = "the file was changed or removed after the checkpoint was opened",
              .hint = "A trainer may be writing here; open the checkpoint again.",
              .is_stale = true}};
-}
-
-Time modification_time(const Stat& status) {
-    // File systems can hold times that nanoseconds since 1970 cannot.
-    constexpr std::int64_t kMostSeconds = 9'000'000'000;
-    const std::chrono::seconds seconds(std::clamp<std::int64_t>(status.st_mtim.tv_sec, 0, kMostSeconds));
-    return Time(seconds + std::chrono::nanoseconds(status.st_mtim.tv_nsec));
 }
 
 Entry entry_from(std::string_view name, const Stat& status) {
@@ -176,6 +169,11 @@ std::string LocalStorage::canonical(const std::string& folder) const {
     std::error_code error;
     const std::filesystem::path resolved = std::filesystem::canonical(folder, error);
     return error ? folder : resolved.string();
+}
+
+const StorageWriter* LocalStorage::writer() const {
+    static const LocalWriter stateless;
+    return &stateless;
 }
 
 std::string LocalStorage::absolute(const std::string& path) {

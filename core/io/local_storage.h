@@ -12,6 +12,7 @@ public:
     std::shared_ptr<const Listing> list(const std::string& folder) const override;
     FilePtr file(const std::string& path) const override;
     std::string canonical(const std::string& folder) const override;
+    const StorageWriter* writer() const override;
 
     /// `path` from the root, without `.`, `..` or a trailing slash. A link keeps its own name, since a
     /// checkpoint's other files are found beside the link and not beside its target.

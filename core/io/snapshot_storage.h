@@ -16,6 +16,7 @@ public:
     std::optional<Entry> status(const std::string& path) const override { return source_->status(path); }
     FilePtr file(const std::string& path) const override { return source_->file(path); }
     std::string canonical(const std::string& folder) const override { return source_->canonical(folder); }
+    const StorageWriter* writer() const override { return source_->writer(); }
 
     std::shared_ptr<const Listing> list(const std::string& folder) const override {
         const std::scoped_lock lock(mutex_);

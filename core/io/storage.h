@@ -27,6 +27,8 @@ struct Entry {
 /// A folder's entries, in byte order of their names.
 using Listing = std::vector<Entry>;
 
+class StorageWriter;
+
 /// Where checkpoints live. Any thread may use one.
 class Storage {
 public:
@@ -39,6 +41,8 @@ public:
     virtual FilePtr file(const std::string& path) const = 0;
     /// The spelling that all paths to one existing folder share.
     virtual std::string canonical(const std::string& folder) const = 0;
+    /// Null for a storage that can only be read. It lives as long as the storage.
+    virtual const StorageWriter* writer() const { return nullptr; }
 
     bool is_file(const std::string& path) const {
         const std::optional<Entry> entry = status(path);

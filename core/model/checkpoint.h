@@ -17,6 +17,8 @@ struct Group {
         std::size_t variable = 0;
         /// Its name within the group: "Adagrad".
         std::string label;
+        /// A moving average of the head, which models are often served from.
+        bool is_average = false;
     };
 
     std::size_t head = 0;
@@ -48,6 +50,8 @@ struct FormatInfo {
     bool has_checksums = false;
     /// What its users call a file of values.
     std::string_view shard_noun = "shard";
+    /// Formats of one framework share their ideas of shards and companion files.
+    std::string_view framework;
 };
 
 /// The index of one save. It holds no values and no open file, and is not changed once it has been read.
@@ -61,6 +65,11 @@ struct Checkpoint {
     std::vector<Group> groups;
     /// The variable that counts training steps.
     std::optional<std::size_t> step_counter;
+    /// The variable that counts saves.
+    std::optional<std::size_t> save_counter;
+    /// The variable that describes the others, as TensorFlow's object graph does. Edits pass it by, and the
+    /// writer keeps it in step.
+    std::optional<std::size_t> manifest;
     /// Every file that holds values or should, the missing ones included.
     std::vector<FilePtr> shards;
     /// Checksums over bytes of no particular piece, which only `verify` reads.
@@ -78,5 +87,7 @@ struct Checkpoint {
     /// The elements of all numeric weights.
     std::uint64_t parameter_count() const;
 };
+
+using CheckpointPtr = std::shared_ptr<const Checkpoint>;
 
 }  // namespace ckptscope

@@ -13,6 +13,10 @@ std::string_view name_of(SaveState state) {
     return {};
 }
 
+std::string_view name_of(ShelvedSave::Shelf shelf) {
+    return shelf == ShelvedSave::Shelf::SetAside ? "set aside" : "pinned copy";
+}
+
 const Save* Run::find(std::string_view name) const {
     const auto found = std::ranges::find(saves, name, &Save::name);
     return found == saves.end() ? nullptr : &*found;

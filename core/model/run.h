@@ -38,6 +38,8 @@ struct Save {
     std::uint64_t bytes = 0;
     std::optional<Time> time;
     bool is_pinned = false;
+    /// The framework lists it among the saves that a trainer rotates away.
+    bool is_rotated = false;
     /// False for a save that the framework loads as weights only, and never goes on from.
     bool can_resume = true;
 
@@ -49,6 +51,19 @@ struct Save {
     /// The value of its step counter, which need not be the number in its name.
     std::optional<std::uint64_t> stored_step;
 };
+
+/// A save that ckptscope keeps for a run, where no trainer looks. Its `files` are relative to the run's
+/// folder.
+struct ShelvedSave : Save {
+    enum class Shelf : std::uint8_t { SetAside, PinnedCopy };
+
+    Shelf shelf = Shelf::SetAside;
+    /// The number of the change that set it aside.
+    std::uint64_t change = 0;
+};
+
+/// "set aside", "pinned copy"
+std::string_view name_of(ShelvedSave::Shelf shelf);
 
 /// One logged figure over training, such as the loss.
 struct Series {
@@ -73,9 +88,14 @@ struct Run {
     std::vector<Save> saves;
     /// The name of the save that the framework itself would load.
     std::optional<std::string> resume;
+    /// The name of the save that the framework's own record gives, whether or not it would be found.
+    std::optional<std::string> pointed_at;
     /// How to resume, or why nothing would be, in whole sentences.
     std::string resume_advice;
     Findings findings;
+    std::vector<ShelvedSave> shelved;
+    /// A change was cut off, and has been neither finished nor rolled back.
+    bool is_interrupted = false;
 
     const Save* find(std::string_view name) const;
     const Save* newest_complete() const;

@@ -35,6 +35,8 @@ struct Variable {
     /// The name that the training program gave it, where the checkpoint records one.
     std::string program_name;
     DType dtype = DType::Opaque;
+    /// For an opaque dtype, the format's own number for it.
+    int opaque_type = 0;
     Role role = Role::Weight;
     /// False where the checkpoint stores only a count, so that `shape` is flat.
     bool shape_is_known = true;

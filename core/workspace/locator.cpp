@@ -7,6 +7,7 @@
 #include "core/base/name_pattern.h"
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
+#include "core/edit/ledger.h"
 
 namespace ckptscope {
 namespace {
@@ -102,6 +103,12 @@ Error Locator::explain_folder(const std::string& folder) const {
     if (listing->empty()) {
         return {Error::Kind::Unrecognised,
                 {.file = folder, .cause = "the folder is empty", .hint = formats_hint()}};
+    }
+    if (std::ranges::count(*listing, kLedgerName, &Entry::name) > 0) {
+        return {Error::Kind::NotFound,
+                {.file = folder,
+                 .cause = "the folder holds no save now",
+                 .hint = "`trash` lists what was changed here, and `undo` takes it back."}};
     }
     std::vector<std::string> openable;
     std::optional<Problem> stand_in;

@@ -4,6 +4,7 @@
 
 #include "core/analysis/reuse.h"
 #include "core/base/parallel.h"
+#include "core/edit/ledger.h"
 #include "core/io/local_storage.h"
 #include "core/model/variable_reader.h"
 #include "core/workspace/locator.h"
@@ -87,9 +88,10 @@ Workspace::Workspace(Registry registry, std::shared_ptr<const Storage> storage,
 Checkpoint Workspace::open(const std::string& path, Progress& progress) const {
     const Locator locator(registry_, *storage_, progress);
     const std::string absolute = LocalStorage::absolute(path);
-    const std::optional<Run> run = locator.checkpoint_at(absolute) ? std::nullopt : locator.run_at(absolute);
+    std::optional<Run> run = locator.checkpoint_at(absolute) ? std::nullopt : locator.run_at(absolute);
     Checkpoint checkpoint = open_at(locator, run ? save_to_open(*run).path : absolute, progress);
     if (run) {
+        annotate(*run, progress);
         std::ranges::copy(run->findings, std::back_inserter(checkpoint.findings));
     }
     return checkpoint;
@@ -98,11 +100,11 @@ Checkpoint Workspace::open(const std::string& path, Progress& progress) const {
 Run Workspace::list_run(const std::string& path, Progress& progress) const {
     const Locator locator(registry_, *storage_, progress);
     const std::string absolute = LocalStorage::absolute(path);
-    if (std::optional<Run> run = locator.run_at(absolute)) {
-        return *std::move(run);
-    }
-    const std::optional<Locator::Location> location = locator.checkpoint_at(absolute);
-    if (std::optional<Run> run = locator.run_around(location ? location->path : absolute)) {
+    std::optional<Run> run = locator.run_at(absolute);
+    const std::optional<Locator::Location> location = run ? std::nullopt : locator.checkpoint_at(absolute);
+    run = run ? std::move(run) : locator.run_around(location ? location->path : absolute);
+    if (run) {
+        annotate(*run, progress);
         return *std::move(run);
     }
     if (!location) {
@@ -126,6 +128,7 @@ Opening Workspace::browse(const std::string& path, Progress& progress) const {
         opening.run = locator.run_around(target);
     }
     if (opening.run) {
+        annotate(*opening.run, progress);
         const auto save = std::ranges::find(opening.run->saves, target, &Save::path);
         opening.save = save == opening.run->saves.end() ? "" : save->name;
     }
@@ -160,6 +163,12 @@ void Workspace::inspect_saves(Run& run, Progress& progress) const {
     std::ranges::move(
         signs_of_reuse(run, [&](const Save& save) { return open_at(locator, save.path, quiet); }),
         std::back_inserter(run.findings));
+}
+
+void Workspace::annotate(Run& run, Progress& progress) const {
+    Progress quiet(progress.stop_token());
+    const Locator locator(registry_, *storage_, quiet);
+    ckptscope::annotate(run, *storage_, std::bind_front(&Locator::run_at, &locator));
 }
 
 Drift Workspace::drift(const Run& run, Progress& progress,

@@ -32,6 +32,8 @@ public:
     Workspace(Registry registry, std::shared_ptr<const Storage> storage,
               std::shared_ptr<const Cache> cache = std::make_shared<Cache>());
 
+    const Registry& registry() const { return registry_; }
+    const Storage& storage() const { return *storage_; }
     const Cache& cache() const { return *cache_; }
 
     /// The checkpoint that `path` names or is a file of. A run folder stands for its representative save, and
@@ -48,6 +50,9 @@ public:
     /// Reads the index of every complete save, to find damage, true steps and signs of another run, which
     /// names do not show.
     void inspect_saves(Run& run, Progress& progress) const;
+
+    /// Adds pins, shelved saves and any interrupted change. The runs that this class gives have them already.
+    void annotate(Run& run, Progress& progress) const;
 
     RunLog read_log(const Run& run, Progress& progress) const;
 

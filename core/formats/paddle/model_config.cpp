@@ -98,4 +98,22 @@ std::optional<ModelConfig> find_model_config(const Storage& storage, const std::
     return std::nullopt;
 }
 
+std::string model_config_text(const std::vector<ParameterConfig>& parameters) {
+    wire::ModelConfig model;
+    for (const ParameterConfig& parameter : parameters) {
+        wire::ParameterConfig& entry = *model.add_parameters();
+        entry.set_name(parameter.name);
+        entry.set_size(parameter.size);
+        entry.mutable_dims()->Add(parameter.dims.begin(), parameter.dims.end());
+        if (parameter.is_sparse) {
+            entry.set_is_sparse(true);
+            entry.set_format(parameter.by_row ? "csr" : "csc");
+        }
+        if (parameter.is_remote) {
+            entry.set_sparse_remote_update(true);
+        }
+    }
+    return text_of(model);
+}
+
 }  // namespace ckptscope::paddle

@@ -34,4 +34,7 @@ struct ModelConfig {
 std::optional<ModelConfig> find_model_config(const Storage& storage, const std::string& pass_folder,
                                              Findings& findings);
 
+/// A text dump that has these parameters and nothing else.
+std::string model_config_text(const std::vector<ParameterConfig>& parameters);
+
 }  // namespace ckptscope::paddle

@@ -4,6 +4,7 @@
 
 #include "core/formats/paddle/sparse_source.h"
 #include "core/model/plain_source.h"
+#include "core/model/variable_reader.h"
 
 namespace ckptscope::paddle {
 namespace {
@@ -28,14 +29,23 @@ std::optional<ParameterFile> ParameterFile::read(const FilePtr& file) {
         return std::nullopt;
     }
     const std::string header = read_head(file, kHeaderBytes);
-    // Format 1 marks a weight that MKL-DNN stores transposed. We show it as stored.
     const auto format = load<std::uint32_t>(bytes_of(header), 0);
     const auto width = load<std::uint32_t>(bytes_of(header), 4);
     const auto count = load<std::uint64_t>(bytes_of(header), 8);
     if (format > 1 || (width != 4 && width != 8) || !is_possible({count})) {
         return std::nullopt;
     }
-    return ParameterFile{.file = file, .dtype = width == 4 ? DType::Float32 : DType::Float64, .count = count};
+    return ParameterFile{.file = file,
+                         .dtype = width == 4 ? DType::Float32 : DType::Float64,
+                         .count = count,
+                         .layout = format};
+}
+
+std::string ParameterFile::header() const {
+    const auto width = static_cast<std::uint32_t>(width_of(dtype));
+    return std::string(chars_of(bytes_of(layout)))
+        .append(chars_of(bytes_of(width)))
+        .append(chars_of(bytes_of(count)));
 }
 
 Extent ParameterFile::tail() const {
@@ -83,6 +93,16 @@ Variable parameter_variable(const ParameterFile& parameter, const ParameterConfi
                                        std::make_shared<PlainSource>(parameter.values()));
     variable.shape_is_known = shaped;
     return variable;
+}
+
+NewFile dense_parameter_file(std::string name, const Variable& variable, std::uint32_t layout) {
+    const auto produce = [variable, layout](ReadContext& context, const Sink& sink) {
+        sink(ParameterFile{.dtype = variable.dtype, .count = variable.count(), .layout = layout}.header());
+        stream_box(variable, Box::whole(variable.shape), context,
+                   [&sink](const Values& values) { sink(chars_of(values.bytes())); });
+    };
+    return {
+        .name = std::move(name), .bytes = ParameterFile::kHeaderBytes + variable.bytes(), .produce = produce};
 }
 
 }  // namespace ckptscope::paddle

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/formats/paddle/model_config.h"
-#include "core/model/variable.h"
+#include "core/model/new_file.h"
 
 // A parameter file: int32 format, uint32 bytes a value, uint64 count, the values, and for a sparse parameter
 // two arrays of indices. It holds no name, shape or magic number.
@@ -15,9 +15,14 @@ struct ParameterFile {
     FilePtr file;
     DType dtype = DType::Float32;
     std::uint64_t count = 0;
+    /// Paddle's "format": 1 marks a weight that MKL-DNN stores transposed. We show and keep it as stored.
+    std::uint32_t layout = 0;
 
     /// Nothing if the file does not start with a parameter's header.
     static std::optional<ParameterFile> read(const FilePtr& file);
+
+    /// The bytes that a file like this starts with.
+    std::string header() const;
 
     Extent values() const {
         return {.file = file, .offset = kHeaderBytes, .length = count * width_of(dtype)};
@@ -31,5 +36,7 @@ struct ParameterFile {
 /// The variable that the file holds, shaped by `config` where that is given and fits.
 Variable parameter_variable(const ParameterFile& parameter, const ParameterConfig* config,
                             Findings& findings);
+
+NewFile dense_parameter_file(std::string name, const Variable& variable, std::uint32_t layout);
 
 }  // namespace ckptscope::paddle

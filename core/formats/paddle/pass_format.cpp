@@ -16,7 +16,6 @@
 namespace ckptscope::paddle {
 namespace {
 
-constexpr std::string_view kConfigNameFile = "path.txt";
 constexpr std::uint64_t kSmallTextBytes = 4096;
 
 /// Paddle's generated names end in `.wN` or `.wbias`. Users may choose any other.

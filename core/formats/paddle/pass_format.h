@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/formats/format.h"
+#include "core/formats/paddle/pass_name.h"
+#include "core/formats/paddle/pass_writer.h"
 
 namespace ckptscope::paddle {
 
@@ -8,10 +10,18 @@ namespace ckptscope::paddle {
 class PassFormat final : public Format {
 public:
     FormatInfo info() const override {
-        return {.id = "paddle-pass", .title = "Paddle pass", .scope_separator = '.', .shard_noun = "file"};
+        return {.id = kPassId,
+                .title = "Paddle pass",
+                .scope_separator = '.',
+                .shard_noun = "file",
+                .framework = kFramework};
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    const FormatWriter* writer() const override { return &writer_; }
+
+private:
+    PassWriter writer_;
 };
 
 }  // namespace ckptscope::paddle

@@ -67,8 +67,7 @@ std::optional<Run> PassLayout::list(const Storage& storage, const std::string& f
         save.position = name.position(inner_count);
         if (save.state == SaveState::Complete && !name.inner) {
             run.resume = save.name;
-            run.resume_advice = fmt::format("To resume from {}, start Paddle with --start_pass={}.",
-                                            save.name, name.pass + 1);
+            run.resume_advice = keeper_.advice(save);
         }
         progress.advance(1);
     }

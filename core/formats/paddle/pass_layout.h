@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/formats/paddle/pass_keeper.h"
+#include "core/formats/paddle/pass_name.h"
 #include "core/formats/run_layout.h"
 
 namespace ckptscope::paddle {
@@ -7,12 +9,16 @@ namespace ckptscope::paddle {
 /// The trainer's `save_dir`: a folder for each pass, and by habit a log in it or above it.
 class PassLayout final : public RunLayout {
 public:
-    std::string_view framework() const override { return "Paddle"; }
+    std::string_view framework() const override { return kFramework; }
     std::optional<Run> list(const Storage& storage, const std::string& folder,
                             Progress& progress) const override;
     bool is_run_file(std::string_view name) const override;
     std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
                                      Progress& progress) const override;
+    const RunKeeper* keeper() const override { return &keeper_; }
+
+private:
+    PassKeeper keeper_;
 };
 
 }  // namespace ckptscope::paddle

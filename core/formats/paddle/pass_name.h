@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -10,6 +12,11 @@
 
 namespace ckptscope::paddle {
 
+inline constexpr std::string_view kFramework = "Paddle";
+inline constexpr std::string_view kPassId = "paddle-pass";
+
+/// Holds the name of the trainer's config.
+inline constexpr std::string_view kConfigNameFile = "path.txt";
 /// The file that Paddle writes into a pass folder once the parameters are there.
 inline constexpr std::string_view kDoneFileName = "done";
 
@@ -30,6 +37,10 @@ struct PassName {
             return std::nullopt;
         }
         return PassName{.pass = *pass, .inner = inner};
+    }
+
+    std::string text() const {
+        return inner ? fmt::format("pass-{:05}-{:03}", pass, *inner) : fmt::format("pass-{:05}", pass);
     }
 
     /// Inner saves come before their pass, which is the reverse of the names' order.

@@ -7,6 +7,7 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
+#include "core/model/variable_reader.h"
 
 namespace ckptscope::paddle {
 namespace {
@@ -28,6 +29,10 @@ struct Deal {
                 .rows = table.dims.at(0),
                 .width = table.dims.at(1),
                 .servers = servers};
+    }
+
+    static Deal of(const Variable& table, std::uint64_t servers) {
+        return of(ParameterConfig{.name = table.name, .dims = table.shape}, servers);
     }
 
     std::uint64_t server_of(std::uint64_t row) const {
@@ -112,6 +117,26 @@ std::optional<std::uint64_t> infer_server_count(const std::map<std::uint64_t, Pa
     return std::nullopt;
 }
 
+void write_share(const Variable& table, const Deal& deal, std::uint64_t server, ReadContext& context,
+                 const Sink& sink) {
+    const std::size_t width = width_of(table.dtype);
+    std::uint64_t position = 0;
+    stream_box(table, Box::whole(table.shape), context, [&](const Values& values) {
+        for (std::string_view rest = chars_of(values.bytes()); !rest.empty();) {
+            const std::string_view in_row = rest.substr(0, (deal.width - (position % deal.width)) * width);
+            if (deal.server_of(position / deal.width) == server) {
+                sink(in_row);
+            }
+            position += in_row.size() / width;
+            rest.remove_prefix(in_row.size());
+        }
+    });
+}
+
+std::string server_file_name(std::uint64_t server) {
+    return fmt::format("{}{:04}", kServerStem, server);
+}
+
 FilePtr unusable_server_file(const Storage& storage, const std::string& path) {
     const FilePtr file = unless_stand_in(storage.file(path));
     return file->fault() != nullptr
@@ -128,7 +153,7 @@ std::optional<std::uint64_t> server_number(std::string_view file_name) {
     const std::optional<std::uint64_t> number =
         parse_number<std::uint64_t>(file_name.substr(kServerStem.size()));
     const bool as_paddle_writes =
-        number && *number < limits::kShards && file_name == fmt::format("{}{:04}", kServerStem, *number);
+        number && *number < limits::kShards && file_name == server_file_name(*number);
     return as_paddle_writes ? number : std::nullopt;
 }
 
@@ -164,7 +189,7 @@ bool add_server_tables(const Storage& storage, const std::map<std::uint64_t, Par
     const DType dtype = files.begin()->second.dtype;
     std::vector<Extent> extents;
     for (std::uint64_t server = 0; server < *servers; ++server) {
-        const std::string path = join_path(checkpoint.path, fmt::format("{}{:04}", kServerStem, server));
+        const std::string path = join_path(checkpoint.path, server_file_name(server));
         const auto found = files.find(server);
         checkpoint.shards.push_back(found != files.end() ? found->second.file
                                                          : unusable_server_file(storage, path));
@@ -193,6 +218,24 @@ bool add_server_tables(const Storage& storage, const std::map<std::uint64_t, Par
              "{}, inferred from the files' sizes; the order of rows assumes a trainer built with libstdc++",
              *servers)});
     return true;
+}
+
+std::vector<NewFile> server_files(const std::vector<Variable>& tables, std::uint64_t servers) {
+    std::vector<NewFile> files;
+    for (std::uint64_t server = 0; server < servers; ++server) {
+        ParameterFile file{.dtype = tables.front().dtype};
+        for (const Variable& table : tables) {
+            file.count += Deal::of(table, servers).values_on(server);
+        }
+        const auto produce = [tables, servers, server, file](ReadContext& context, const Sink& sink) {
+            sink(file.header());
+            for (const Variable& table : tables) {
+                write_share(table, Deal::of(table, servers), server, context, sink);
+            }
+        };
+        files.push_back({.name = server_file_name(server), .bytes = file.values().end(), .produce = produce});
+    }
+    return files;
 }
 
 }  // namespace ckptscope::paddle

@@ -22,4 +22,7 @@ std::int64_t name_hash(std::string_view name);
 bool add_server_tables(const Storage& storage, const std::map<std::uint64_t, ParameterFile>& files,
                        const ModelConfig& config, Checkpoint& checkpoint);
 
+/// The files that this many servers would write for `tables`, which are in the config's order.
+std::vector<NewFile> server_files(const std::vector<Variable>& tables, std::uint64_t servers);
+
 }  // namespace ckptscope::paddle

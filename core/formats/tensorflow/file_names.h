@@ -12,6 +12,8 @@
 // prefixes: `model.ckpt-100` does not own `model.ckpt-1000.index`.
 namespace ckptscope::tensorflow {
 
+inline constexpr std::string_view kFramework = "TensorFlow";
+inline constexpr std::string_view kV1Id = "tf-v1";
 inline constexpr std::string_view kStateFileName = "checkpoint";
 
 struct SaveFileName {

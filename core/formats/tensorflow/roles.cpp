@@ -11,15 +11,13 @@
 #include "core/base/text.h"
 #include "core/codec/message.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
+#include "core/formats/tensorflow/object_graph.h"
 #include "core/model/variable_reader.h"
 
 namespace ckptscope::tensorflow {
 namespace {
 
-constexpr std::string_view kObjectGraphKey = "_CHECKPOINTABLE_OBJECT_GRAPH";
-constexpr std::string_view kAttributes = "/.ATTRIBUTES/";
 constexpr std::string_view kValueSuffix = "/.ATTRIBUTES/VARIABLE_VALUE";
-constexpr std::string_view kSlotMark = "/.OPTIMIZER_SLOT/";
 
 /// For each slot, by its index, its owner's index and its label.
 using Slots = std::map<std::size_t, Group::Member>;
@@ -137,7 +135,11 @@ void group_slots(Checkpoint& checkpoint, const Slots& slots) {
         checkpoint.variables[slot].role = Role::OptimizerState;
         if (!slots.contains(owner.variable)) {
             groups.try_emplace(owner.variable, Group{.head = owner.variable})
-                .first->second.members.push_back({.variable = slot, .label = owner.label});
+                .first->second.members.push_back(
+                    {.variable = slot,
+                     .label = owner.label,
+                     .is_average =
+                         owner.label == "average" || owner.label.starts_with("ExponentialMovingAverage")});
         }
     }
     for (auto& [head, group] : groups) {
@@ -164,12 +166,10 @@ Role role_by_name(const Variable& variable) {
     return is_counter || !is_numeric(variable.dtype) ? Role::Bookkeeping : Role::Weight;
 }
 
-std::optional<std::size_t> find_step_counter(const Checkpoint& checkpoint) {
-    // `save_counter` is not among them: it counts saves.
-    constexpr std::array<std::string_view, 6> kByPreference = {
-        "global_step",          "step",      "optimizer/iter", "optimizer/_iterations",
-        "optimizer/iterations", "train_step"};
-    for (const std::string_view name : kByPreference) {
+/// The first of these names that a single number has.
+std::optional<std::size_t> find_counter(const Checkpoint& checkpoint,
+                                        std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) {
         for (const std::string_view suffix : {std::string_view(), kValueSuffix}) {
             const std::optional<std::size_t> index = checkpoint.index_of(std::string(name).append(suffix));
             if (index && checkpoint.variables[*index].count() == 1 &&
@@ -196,7 +196,9 @@ void assign_roles(Checkpoint& checkpoint, Progress& progress) {
         }
     }
     if (const std::optional<std::size_t> graph = checkpoint.index_of(kObjectGraphKey)) {
-        read_program_names(checkpoint, checkpoint.variables[*graph], progress);
+        const Variable& stored = checkpoint.variables[*graph];
+        checkpoint.manifest = stored.dtype == DType::String && stored.shape.empty() ? graph : std::nullopt;
+        read_program_names(checkpoint, stored, progress);
         find_keras_slots(checkpoint, slots);
         for (Variable& variable : checkpoint.variables) {
             if (contains(variable.program_name, "/") && says_only_a_position(variable)) {
@@ -205,7 +207,10 @@ void assign_roles(Checkpoint& checkpoint, Progress& progress) {
         }
     }
     group_slots(checkpoint, slots);
-    checkpoint.step_counter = find_step_counter(checkpoint);
+    checkpoint.step_counter =
+        find_counter(checkpoint, {"global_step", "step", "optimizer/iter", "optimizer/_iterations",
+                                  "optimizer/iterations", "train_step"});
+    checkpoint.save_counter = find_counter(checkpoint, {"save_counter"});
 }
 
 }  // namespace ckptscope::tensorflow

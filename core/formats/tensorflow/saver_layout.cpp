@@ -14,72 +14,9 @@
 namespace ckptscope::tensorflow {
 namespace {
 
-/// A path that was absolute where it was written, and means nothing on this storage: a URL, a drive.
-bool is_foreign(std::string_view path) {
-    return path.find("://") != std::string_view::npos || path.find('\\') != std::string_view::npos ||
-           path.substr(std::min<std::size_t>(1, path.size())).starts_with(":/");
-}
-
-std::string resolve(const std::string& folder, const std::string& listed_path) {
-    return listed_path.starts_with('/') || is_foreign(listed_path) ? listed_path
-                                                                   : join_path(folder, listed_path);
-}
-
-/// `latest_checkpoint`'s test: it is content with an index alone, or with any one V1 shard.
-bool tensorflow_finds(const Storage& storage, const std::string& path) {
-    try {
-        if (is_foreign(path)) {
-            return false;
-        }
-        const SaveFileName spec = SaveFileName::parse(path);
-        if (spec.kind != SaveFileName::Kind::V1Filespec) {
-            return storage.status(index_path(path)) || storage.status(path);
-        }
-        return std::ranges::any_of(files_of_prefix(storage, spec.prefix), [&spec](const SaveFileName& name) {
-            return name.kind == SaveFileName::Kind::V1Shard && name.shard_count == spec.shard_count &&
-                   !name.unfinished;
-        });
-    } catch (const Error&) {
-        return false;  // Somebody else's folder, which we may not look into.
-    }
-}
-
-/// The folder that a listed path points into, unless that is the run's own.
-std::optional<std::string> other_folder(const Storage& storage, const Run& run,
-                                        const std::string& listed_path) {
-    const std::string path = resolve(run.folder, listed_path);
-    std::string folder = path.substr(0, path.find_last_of("/\\"));
-    if (folder == run.folder ||
-        (!is_foreign(path) && storage.canonical(folder) == storage.canonical(run.folder))) {
-        return std::nullopt;
-    }
-    return folder;
-}
-
 void warn(Run& run, std::string cause, std::string hint) {
     run.findings.push_back(Finding::warning(
         {.file = join_path(run.folder, kStateFileName), .cause = std::move(cause), .hint = std::move(hint)}));
-}
-
-void warn_if_copied(const Storage& storage, const StateFile& state, Run& run) {
-    std::vector<std::string> paths = {state.latest};
-    for (const StateFile::Listed& listed : state.listed) {
-        paths.push_back(listed.path);
-    }
-    for (const std::string& path : paths) {
-        const std::optional<std::string> original = other_folder(storage, run, path);
-        // What a relative path names moves along with the run, and so does what lies inside it.
-        const bool leads_out = original && path.starts_with('/') &&
-                               !storage.canonical(*original).starts_with(storage.canonical(run.folder) + "/");
-        if (leads_out && tensorflow_finds(storage, resolve(run.folder, path))) {
-            warn(run,
-                 fmt::format("it names saves in another folder, {}, so this run seems to be a copy",
-                             *original),
-                 "Training here would delete that folder's saves as it rotates them. Make the paths relative "
-                 "first.");
-            return;
-        }
-    }
 }
 
 void decide_resume(const Storage& storage, const StateFile& state, Run& run) {
@@ -89,11 +26,16 @@ void decide_resume(const Storage& storage, const StateFile& state, Run& run) {
              "Training would not resume. The saves themselves are not affected.");
         return;
     }
-    warn_if_copied(storage, state, run);
+    if (const std::optional<std::string> original = folder_outside(storage, run.folder, state)) {
+        warn(run,
+             fmt::format("it names saves in another folder, {}, so this run seems to be a copy", *original),
+             "Training here would delete that folder's saves as it rotates them. `resume-from` makes the "
+             "paths relative.");
+    }
     const std::string name = save_name_in(state.latest);
-    const std::optional<std::string> elsewhere = other_folder(storage, run, state.latest);
+    const std::optional<std::string> elsewhere = other_folder(storage, run.folder, state.latest);
     const Save* here = run.find(name);
-    if (tensorflow_finds(storage, resolve(run.folder, state.latest))) {
+    if (tensorflow_finds(storage, run.folder, state.latest)) {
         run.resume = name;
         run.resume_advice =
             fmt::format("TensorFlow resumes from {}{}.", name, elsewhere ? " in " + *elsewhere : "");
@@ -111,17 +53,26 @@ void decide_resume(const Storage& storage, const StateFile& state, Run& run) {
              fmt::format(
                  "it points into {}, where {} is not to be found, so this run seems to have been moved",
                  *elsewhere, name),
-             "TensorFlow would not resume here until the paths in this file are made relative.");
+             "TensorFlow would not resume here until the paths in this file are made relative, as "
+             "`resume-from` does.");
     } else {
         warn(run, fmt::format("it names {}, which TensorFlow would not find", state.latest),
              "Training would start from scratch: TensorFlow never tries the other saves.");
     }
 }
 
+std::optional<Time> time_from(double unix_seconds) {
+    constexpr double kLatest = 9e9;
+    if (unix_seconds > 0 && unix_seconds < kLatest) {
+        return Time(std::chrono::duration_cast<Time::duration>(std::chrono::duration<double>(unix_seconds)));
+    }
+    return std::nullopt;
+}
+
 void add_listed(const StateFile& state, const std::string& folder, std::map<std::string, Save>& saves) {
     std::vector<StateFile::Listed> all = state.listed;
     all.push_back({.path = state.latest});
-    for (const auto& [path, time] : all) {
+    for (const auto& [path, stamp] : all) {
         const std::string name = save_name_in(path);
         if (path.empty() || (name.empty() && !saves.contains(name))) {
             continue;
@@ -136,7 +87,9 @@ void add_listed(const StateFile& state, const std::string& folder, std::map<std:
                                                          : "the state file lists it as " + path +
                                                                ", and its files are not in this folder"})
                 .first->second;
+        const std::optional<Time> time = time_from(stamp.value_or(0));
         save.time = time ? time : save.time;  // Unlike a file's time, this survives copying.
+        save.is_rotated = true;
     }
 }
 
@@ -202,6 +155,7 @@ std::optional<Run> SaverLayout::list(const Storage& storage, const std::string& 
     order_saves(state, run.saves);
     label_saves(run.saves);
     if (has_state_file) {
+        run.pointed_at = state.latest.empty() ? std::nullopt : std::optional(save_name_in(state.latest));
         decide_resume(storage, state, run);
     } else {
         run.resume_advice =

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/formats/run_layout.h"
+#include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/saver_keeper.h"
 
 namespace ckptscope::tensorflow {
 
@@ -8,12 +10,16 @@ namespace ckptscope::tensorflow {
 /// event files in it or below it.
 class SaverLayout final : public RunLayout {
 public:
-    std::string_view framework() const override { return "TensorFlow"; }
+    std::string_view framework() const override { return kFramework; }
     std::optional<Run> list(const Storage& storage, const std::string& folder,
                             Progress& progress) const override;
     bool is_run_file(std::string_view name) const override;
     std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
                                      Progress& progress) const override;
+    const RunKeeper* keeper() const override { return &keeper_; }
+
+private:
+    SaverKeeper keeper_;
 };
 
 }  // namespace ckptscope::tensorflow

@@ -1,6 +1,7 @@
 #include "core/formats/tensorflow/state_file.h"
 
 #include "core/base/limits.h"
+#include "core/base/path.h"
 #include "core/codec/message.h"
 #include "core/codec/sniff.h"
 #include "core/codec/text_file.h"
@@ -10,12 +11,15 @@
 namespace ckptscope::tensorflow {
 namespace {
 
-std::optional<Time> time_from(double unix_seconds) {
-    constexpr double kLatest = 9e9;
-    if (unix_seconds > 0 && unix_seconds < kLatest) {
-        return Time(std::chrono::duration_cast<Time::duration>(std::chrono::duration<double>(unix_seconds)));
-    }
-    return std::nullopt;
+/// A path that was absolute where it was written, and means nothing on this storage: a URL, a drive.
+bool is_foreign(std::string_view path) {
+    return path.find("://") != std::string_view::npos || path.find('\\') != std::string_view::npos ||
+           path.substr(std::min<std::size_t>(1, path.size())).starts_with(":/");
+}
+
+std::string resolve(const std::string& folder, const std::string& listed_path) {
+    return listed_path.starts_with('/') || is_foreign(listed_path) ? listed_path
+                                                                   : join_path(folder, listed_path);
 }
 
 }  // namespace
@@ -48,15 +52,77 @@ StateFile read_state_file(const FilePtr& file) {
     for (int index = 0; index < message.all_model_checkpoint_paths_size(); ++index) {
         state.listed.push_back(
             {.path = message.all_model_checkpoint_paths(index),
-             .time = timed ? time_from(message.all_model_checkpoint_timestamps(index)) : std::nullopt});
+             .stamp = timed ? std::optional(message.all_model_checkpoint_timestamps(index)) : std::nullopt});
+    }
+    if (message.last_preserved_timestamp() != 0 || message.all_model_checkpoint_timestamps_size() > 0) {
+        state.last_preserved = message.last_preserved_timestamp();
     }
     return state;
+}
+
+std::string state_file_text(const StateFile& state) {
+    wire::CheckpointState message;
+    message.set_model_checkpoint_path(state.latest);
+    for (const auto& [path, stamp] : state.listed) {
+        message.add_all_model_checkpoint_paths(path);
+        if (stamp) {
+            message.add_all_model_checkpoint_timestamps(*stamp);
+        }
+    }
+    message.set_last_preserved_timestamp(state.last_preserved.value_or(0));
+    return text_of(message);
 }
 
 std::string save_name_in(std::string_view listed_path) {
     const std::string_view name = listed_path.substr(listed_path.find_last_of("/\\") + 1);
     const SaveFileName parsed = SaveFileName::parse(name);
     return parsed.kind == SaveFileName::Kind::V1Filespec ? parsed.prefix : std::string(name);
+}
+
+bool tensorflow_finds(const Storage& storage, const std::string& folder, const std::string& listed_path) {
+    const std::string path = resolve(folder, listed_path);
+    try {
+        if (is_foreign(path)) {
+            return false;
+        }
+        const SaveFileName spec = SaveFileName::parse(path);
+        if (spec.kind != SaveFileName::Kind::V1Filespec) {
+            return storage.status(index_path(path)) || storage.status(path);
+        }
+        return std::ranges::any_of(files_of_prefix(storage, spec.prefix), [&spec](const SaveFileName& name) {
+            return name.kind == SaveFileName::Kind::V1Shard && name.shard_count == spec.shard_count &&
+                   !name.unfinished;
+        });
+    } catch (const Error&) {
+        return false;  // Somebody else's folder, which we may not look into.
+    }
+}
+
+std::optional<std::string> other_folder(const Storage& storage, const std::string& run_folder,
+                                        const std::string& listed_path) {
+    const std::string path = resolve(run_folder, listed_path);
+    std::string folder = path.substr(0, path.find_last_of("/\\"));
+    if (folder == run_folder ||
+        (!is_foreign(path) && storage.canonical(folder) == storage.canonical(run_folder))) {
+        return std::nullopt;
+    }
+    return folder;
+}
+
+std::optional<std::string> folder_outside(const Storage& storage, const std::string& run_folder,
+                                          const StateFile& state) {
+    std::vector<StateFile::Listed> all = state.listed;
+    all.insert(all.begin(), {.path = state.latest});
+    for (const auto& [path, stamp] : all) {
+        std::optional<std::string> other = other_folder(storage, run_folder, path);
+        // What a relative path names moves along with the run, and so does what lies inside it.
+        if (other && path.starts_with('/') &&
+            !lies_in(storage.canonical(*other), storage.canonical(run_folder)) &&
+            tensorflow_finds(storage, run_folder, path)) {
+            return other;
+        }
+    }
+    return std::nullopt;
 }
 
 }  // namespace ckptscope::tensorflow

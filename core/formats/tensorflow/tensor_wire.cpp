@@ -10,6 +10,13 @@
 namespace ckptscope::tensorflow {
 namespace {
 
+using enum DType;
+constexpr std::array kByNumber = {
+    Opaque,     Float32, Float64, Int32,  UInt8,  Int16,    Int8,       String,       Complex64,
+    Int64,      Bool,    QInt8,   QUInt8, QInt32, BFloat16, QInt16,     QUInt16,      UInt16,
+    Complex128, Float16, Opaque,  Opaque, UInt32, UInt64,   Float8E5M2, Float8E4M3FN,
+};
+
 /// Appends a number in TensorFlow's "ordered code": big-endian in the fewest n bytes that leave room for n
 /// leading one bits and a zero.
 void append_ordered(std::string& key, std::int64_t number) {
@@ -29,14 +36,32 @@ void append_ordered(std::string& key, std::int64_t number) {
 }  // namespace
 
 DType dtype_from(int number) {
-    using enum DType;
-    constexpr std::array kByNumber = {
-        Opaque,     Float32, Float64, Int32,  UInt8,  Int16,    Int8,       String,       Complex64,
-        Int64,      Bool,    QInt8,   QUInt8, QInt32, BFloat16, QInt16,     QUInt16,      UInt16,
-        Complex128, Float16, Opaque,  Opaque, UInt32, UInt64,   Float8E5M2, Float8E4M3FN,
-    };
     const auto index = static_cast<std::size_t>(number);
-    return index < kByNumber.size() ? kByNumber.at(index) : Opaque;
+    return index < kByNumber.size() ? kByNumber.at(index) : DType::Opaque;
+}
+
+int number_of(const Variable& variable) {
+    return variable.dtype == DType::Opaque
+               ? variable.opaque_type
+               : static_cast<int>(std::ranges::find(kByNumber, variable.dtype) - kByNumber.begin());
+}
+
+wire::Shape wire_shape(const Shape& shape) {
+    wire::Shape message;
+    for (const std::uint64_t length : shape) {
+        message.add_dim()->set_size(static_cast<std::int64_t>(length));
+    }
+    return message;
+}
+
+wire::Slice wire_slice(const Box& box) {
+    wire::Slice slice;
+    for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+        wire::Slice::Extent& extent = *slice.add_extent();
+        extent.set_start(static_cast<std::int64_t>(box.start[axis]));
+        extent.set_length(static_cast<std::int64_t>(box.shape[axis]));
+    }
+    return slice;
 }
 
 std::optional<Shape> shape_from(const wire::Shape& shape) {

@@ -5,14 +5,19 @@
 
 #include "core/formats/tensorflow/tensor.pb.h"
 #include "core/model/box.h"
-#include "core/model/dtype.h"
+#include "core/model/variable.h"
 
-// From TensorFlow's descriptions of tensors to the model's.
+// Between TensorFlow's descriptions of tensors and the model's.
 namespace ckptscope::tensorflow {
 
 inline constexpr int kVariantType = 21;
 
 DType dtype_from(int number);
+int number_of(const Variable& variable);
+
+wire::Shape wire_shape(const Shape& shape);
+/// With a start and a length on every axis, as a Saver writes it.
+wire::Slice wire_slice(const Box& box);
 
 /// Nothing for a shape that no stored tensor can have.
 std::optional<Shape> shape_from(const wire::Shape& shape);

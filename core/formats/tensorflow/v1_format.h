@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/formats/format.h"
+#include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/v1_writer.h"
 
 namespace ckptscope::tensorflow {
 
@@ -9,10 +11,14 @@ namespace ckptscope::tensorflow {
 class V1Format final : public Format {
 public:
     FormatInfo info() const override {
-        return {.id = "tf-v1", .title = "TensorFlow V1", .has_checksums = true};
+        return {.id = kV1Id, .title = "TensorFlow V1", .has_checksums = true, .framework = kFramework};
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    const FormatWriter* writer() const override { return &writer_; }
+
+private:
+    V1Writer writer_;
 };
 
 }  // namespace ckptscope::tensorflow

@@ -6,31 +6,6 @@
 namespace ckptscope::tensorflow {
 namespace {
 
-/// Where a Tensor message keeps values of one dtype, and how one number is written there.
-struct ValueField {
-    std::uint64_t number = 0;
-    WireType type = WireType::Varint;
-
-    bool is_raw() const { return type == WireType::Fixed32 || type == WireType::Fixed64; }
-};
-
-ValueField value_field_of(DType dtype) {
-    switch (dtype) {
-        case DType::Float32: return {.number = 5, .type = WireType::Fixed32};
-        case DType::Float64: return {.number = 6, .type = WireType::Fixed64};
-        case DType::String: return {.number = 8, .type = WireType::Delimited};
-        case DType::Complex64: return {.number = 9, .type = WireType::Fixed32};
-        case DType::Int64: return {.number = 10};
-        case DType::Bool: return {.number = 11};
-        case DType::Complex128: return {.number = 12, .type = WireType::Fixed64};
-        case DType::Float16:
-        case DType::BFloat16: return {.number = 13};
-        case DType::UInt32: return {.number = 16};
-        case DType::UInt64: return {.number = 17};
-        default: return {.number = 7};
-    }
-}
-
 /// Decodes a repeated field in any of its legal forms: packed, unpacked, or in several runs.
 class FieldReader final : public ElementReader {
 public:
@@ -142,6 +117,23 @@ private:
 };
 
 }  // namespace
+
+ValueField value_field_of(DType dtype) {
+    switch (dtype) {
+        case DType::Float32: return {.number = 5, .type = WireType::Fixed32};
+        case DType::Float64: return {.number = 6, .type = WireType::Fixed64};
+        case DType::String: return {.number = 8, .type = WireType::Delimited};
+        case DType::Complex64: return {.number = 9, .type = WireType::Fixed32};
+        case DType::Int64: return {.number = 10};
+        case DType::Bool: return {.number = 11};
+        case DType::Complex128: return {.number = 12, .type = WireType::Fixed64};
+        case DType::Float16:
+        case DType::BFloat16: return {.number = 13};
+        case DType::UInt32: return {.number = 16};
+        case DType::UInt64: return {.number = 17};
+        default: return {.number = 7};
+    }
+}
 
 SourcePtr v1_source(OpenFiles& files, const TableBlock& block, const Extent& tensor, DType dtype,
                     std::uint64_t count) {

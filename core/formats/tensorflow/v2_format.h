@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/formats/format.h"
+#include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/v2_writer.h"
 
 namespace ckptscope::tensorflow {
 
@@ -8,10 +10,14 @@ namespace ckptscope::tensorflow {
 class V2Format final : public Format {
 public:
     FormatInfo info() const override {
-        return {.id = "tf-v2", .title = "TensorFlow V2", .has_checksums = true};
+        return {.id = "tf-v2", .title = "TensorFlow V2", .has_checksums = true, .framework = kFramework};
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    const FormatWriter* writer() const override { return &writer_; }
+
+private:
+    V2Writer writer_;
 };
 
 }  // namespace ckptscope::tensorflow

@@ -75,6 +75,7 @@ private:
             return;
         }
         Variable variable{.name = name, .dtype = dtype_from(entry_.dtype()), .shape = *std::move(shape)};
+        variable.opaque_type = variable.dtype == DType::Opaque ? entry_.dtype() : 0;
         if (entry_.slices().empty()) {
             variable.pieces.push_back(
                 {.box = Box::whole(variable.shape), .source = source_of(name, entry_, variable.count())});

@@ -72,7 +72,6 @@ public:
         }
     }
 
-protected:
     const StoredTensor& tensor() const { return tensor_; }
 
 private:
@@ -93,10 +92,7 @@ private:
     std::uint32_t sum(ByteCursor& cursor, ReadContext& context) const override {
         std::uint32_t crc = 0;
         for (std::uint64_t element = 0; element < tensor().count; ++element) {
-            const std::uint64_t length = next_length(cursor, element, context.progress());
-            crc = length <= std::numeric_limits<std::uint32_t>::max()
-                      ? add_number(crc, static_cast<std::uint32_t>(length), tensor().order)
-                      : add_number(crc, length, tensor().order);
+            crc = add_string_length(crc, next_length(cursor, element, context.progress()), tensor().order);
         }
         return context.sum(cursor.skip(cursor.remaining()), crc);
     }
@@ -131,6 +127,17 @@ SourcePtr string_source(StoredTensor tensor) {
 
 SourcePtr variant_source(StoredTensor tensor) {
     return std::make_shared<VariantSource>(std::move(tensor));
+}
+
+const StoredTensor* encoded_tensor(const Source& source) {
+    const auto* encoded = dynamic_cast<const EncodedSource*>(&source);
+    return encoded != nullptr ? &encoded->tensor() : nullptr;
+}
+
+std::uint32_t add_string_length(std::uint32_t crc, std::uint64_t length, std::endian order) {
+    return length <= std::numeric_limits<std::uint32_t>::max()
+               ? add_number(crc, static_cast<std::uint32_t>(length), order)
+               : add_number(crc, length, order);
 }
 
 }  // namespace ckptscope::tensorflow

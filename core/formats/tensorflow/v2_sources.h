@@ -21,4 +21,10 @@ SourcePtr string_source(StoredTensor tensor);
 /// For each element a varint length, a message and a running checksum. It can be checked but not read.
 SourcePtr variant_source(StoredTensor tensor);
 
+/// Null unless the source is one of those two.
+const StoredTensor* encoded_tensor(const Source& source);
+
+/// A string's length enters the checksums as a fixed-width number, and not as the varint that is stored.
+std::uint32_t add_string_length(std::uint32_t crc, std::uint64_t length, std::endian order);
+
 }  // namespace ckptscope::tensorflow

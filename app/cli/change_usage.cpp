@@ -1,0 +1,250 @@
+#include <fmt/format.h>
+
+#include "app/cli/changes.h"
+#include "app/cli/usage.h"
+
+namespace ckptscope::cli {
+namespace {
+
+constexpr const char* kSaveHelp = "A save, by its prefix, its folder or any one of its files";
+
+/// CLI11 would take -1 for the largest number, and 010 for 8.
+CLI::Option* add_number(CLI::App& command, const std::string& name, const std::string& type,
+                        const std::string& help, std::uint64_t least,
+                        const std::function<void(std::uint64_t)>& take) {
+    return command.add_option(name)->description(help)->type_name(type)->each([=](const std::string& text) {
+        const std::optional<std::int64_t> number = parse_number<std::int64_t>(text);
+        if (!number || std::cmp_less(*number, least)) {
+            throw bad_request(
+                fmt::format("{} must be a whole number, {} or more, and not \"{}\"", name, least, text));
+        }
+        take(static_cast<std::uint64_t>(*number));
+    });
+}
+
+template <typename T>
+CLI::Option* add_choice(CLI::App& command, const std::string& name, const std::string& help,
+                        const std::vector<std::pair<std::string, T>>& choices,
+                        const std::function<void(T)>& take) {
+    std::vector<std::string> words;
+    std::ranges::transform(choices, std::back_inserter(words), &std::pair<std::string, T>::first);
+    const std::string all = fmt::to_string(fmt::join(words, "|"));
+    return command.add_option(name)->description(help)->type_name(all)->each([=](const std::string& word) {
+        const auto choice = std::ranges::find(choices, word, &std::pair<std::string, T>::first);
+        if (choice == choices.end()) {
+            throw bad_request(fmt::format("{} takes {}, and not \"{}\"", name, all, word));
+        }
+        take(choice->second);
+    });
+}
+
+/// The commands' options, as they are parsed.
+class ChangeUsage final : public Usage::Part {
+public:
+    explicit ChangeUsage(Usage& usage) : usage_(&usage) {}
+
+    void declare() {
+        declare_save(add("save", "Write a checkpoint, or a part of it, anew", kCheckpointHelp,
+                         [this] { return save(call(), write_); }));
+        declare_restore(add("restore", "Take some variables from another checkpoint",
+                            "BASE, the checkpoint to start from",
+                            [this] { return restore(call(), write_, restore_); }));
+        add_force(add("resume-from", "Make the framework resume from this save, and set later ones aside",
+                      kCheckpointHelp, [this] { return resume_from(call(), write_.destination.force); }),
+                  "Even if a trainer is at work, or the save is damaged");
+        declare_rm();
+        declare_prune(add("prune", "Delete the saves that no rule keeps", kRunHelp,
+                          [this] { return prune(call(), pruning_); }));
+        add("pin", "Keep ckptscope from ever removing a save", kSaveHelp, [this] {
+            return pin(call(), keeps_copy_);
+        }).add_flag("--copy", keeps_copy_, "Also keep a reflink or a copy, beyond a trainer's reach");
+        add("unpin", "Take a pin off", kSaveHelp, [this] { return unpin(call()); });
+        add_number(
+            add("undo", "Take back a run's last change", kRunHelp, [this] { return undo(call(), change_); }),
+            "--change", "N", "Take back this one instead, by the number that `trash` gives", 1,
+            [this](std::uint64_t number) { change_ = number; });
+        add("trash", "List a run's changes and what they keep in the trash", kRunHelp, [this] {
+            return trash(call(), empties_);
+        }).add_flag("--empty", empties_, "Free its space, for good. This needs no free byte");
+        usage_->add(
+            "recover", "Finish or roll back a change that was interrupted",
+            [this] { return recover(call()); }, kRunHelp);
+    }
+
+private:
+    ChangeCall call() const { return {usage_->call, consent_}; }
+
+    CLI::App& with_consent(CLI::App& command) {
+        command.add_flag("--dry-run", consent_.is_dry_run, "Print the plan, and change nothing");
+        command.add_flag("-y,--yes", consent_.is_given, "Do not ask before removing or replacing a save");
+        return command;
+    }
+
+    CLI::App& add(const std::string& name, const std::string& help, const char* path_help,
+                  std::function<Exit()> action) {
+        return with_consent(usage_->add(name, help, std::move(action), path_help));
+    }
+
+    void add_force(CLI::App& command, const std::string& help) {
+        command.add_flag("--force", write_.destination.force, help);
+    }
+
+    void declare_destination(CLI::App& command) {
+        Destination& destination = write_.destination;
+        CLI::App& group = *command.add_option_group("Destination");
+        group.require_option(1);
+        const auto add_place = [&](const std::string& name, const std::string& type, const std::string& help,
+                                   Destination::Kind kind) {
+            return group.add_option(name)->description(help)->type_name(type)->each(
+                [&destination, kind](const std::string& path) {
+                    destination.kind = kind;
+                    destination.path = path;
+                });
+        };
+        add_place("--out", "PATH", "A new checkpoint, never over an existing one", Destination::Kind::Out);
+        CLI::Option* into =
+            add_place("--into", "RUN", "The run's next save, registered as its framework would",
+                      Destination::Kind::Into);
+        group.add_flag_callback(
+            "--in-place", [&destination] { destination.kind = Destination::Kind::InPlace; },
+            "Replace it; the old version goes to the trash");
+        add_number(command, "--step", "N", "The new save's step; by default the highest plus one", 0,
+                   [&destination](std::uint64_t step) { destination.step = step; })
+            ->needs(into);
+        add_number(command, "--keep-last", "N", "Then prune the run to this many saves", 1,
+                   [&destination](std::uint64_t count) { destination.keep_last = count; })
+            ->needs(into);
+        command
+            .add_flag("--keep-counter", destination.keeps_counter,
+                      "Do not set the stored counter to the step")
+            ->needs(into);
+        for (const RunOption& option : Editor(*usage_->call.workspace).run_options()) {
+            const std::string name(option.name);
+            const auto take = [&destination, name](std::uint64_t value) {
+                destination.options[name] = value;
+            };
+            (option.placeholder.empty()
+                 ? command.add_flag_callback("--" + name, std::bind_front(take, 1), std::string(option.help))
+                 : add_number(command, "--" + name, std::string(option.placeholder), std::string(option.help),
+                              1, take))
+                ->needs(into);
+        }
+        add_force(command, "Even if a trainer is at work, or the checkpoint may lack variables");
+        add_choice<Ids>(command, "--ids", "How the model deals the ids of a partitioned table to its parts",
+                        {{"mod", Ids::Mod}, {"div", Ids::Div}}, [this](Ids ids) { write_.ids = ids; });
+    }
+
+    void declare_save(CLI::App& command) {
+        add_filter(command, write_.filter);
+        add_renames(command, write_.renames, "the names");
+        command.add_flag("--strip-optimizer", write_.strips_optimizer, "Leave out the optimizer's state");
+        add_number(command, "--shards", "N", "Spread the pieces over this many shards, balanced by size", 1,
+                   [this](std::uint64_t count) { write_.shards = count; });
+        add_repeated(
+            command, "--partition", "NAME=N", "Cut a variable and its slots into N parts",
+            [this](const std::string& rule) {
+                const std::size_t equals = rule.rfind('=');
+                const std::optional<std::uint64_t> parts =
+                    parse_number<std::uint64_t>(rule.substr(equals + 1));
+                if (equals == std::string::npos || !parts) {
+                    throw bad_request(fmt::format("the partition \"{}\" is not of the form NAME=N", rule));
+                }
+                write_.partitions.emplace_back(rule.substr(0, equals), *parts);
+            });
+        std::vector<std::pair<std::string, std::string>> formats;
+        for (const FormatInfo& format : Editor(*usage_->call.workspace).formats()) {
+            formats.emplace_back(format.id, format.id);
+        }
+        add_choice<std::string>(command, "--format", "Write another format", formats,
+                                [this](const std::string& id) { write_.format = id; });
+        declare_destination(command);
+    }
+
+    void declare_restore(CLI::App& command) {
+        command.add_option("--from", restore_.source, "The checkpoint to take them from")
+            ->required()
+            ->type_name("SOURCE");
+        add_filter(command, write_.filter);
+        command.get_option("--match")->required()->description(
+            "The variables of BASE to restore, by name or glob; repeatable");
+        add_renames(command, write_.renames, "the names in SOURCE");
+        command.add_flag("--overlap", restore_.overlap, "Where shapes differ, copy the common part");
+        add_choice<Slots>(command, "--slots",
+                          "Optimizer slots come along (the default), stay as they are, or are zeroed",
+                          {{"with", Slots::With}, {"keep", Slots::Keep}, {"zero", Slots::Zero}},
+                          [this](Slots slots) { restore_.slots = slots; });
+        declare_destination(command);
+    }
+
+    void declare_rm() {
+        CLI::App& command = with_consent(usage_->add_bare("rm", "Move saves to their run's trash", [this] {
+            return rm(call(), paths_,
+                      {.is_permanent = pruning_.is_permanent, .force = write_.destination.force});
+        }));
+        // As text and not as a list, which CLI11 would split at commas if it stood in brackets.
+        command.add_option("PATH")
+            ->description(kSaveHelp)
+            ->required()
+            ->type_name("")
+            ->expected(1, CLI::detail::expected_max_vector_size)
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+            ->each([this](const std::string& path) { paths_.push_back(path); });
+        add_permanent(command);
+        add_force(command, "Even the run's last complete save");
+    }
+
+    void add_permanent(CLI::App& command) {
+        command.add_flag("--permanent", pruning_.is_permanent,
+                         "Free the space at once, with no way back. This needs no free byte");
+    }
+
+    void declare_prune(CLI::App& command) {
+        Retention& rules = pruning_.rules;
+        const auto best = [&rules]() -> Retention::Best& {
+            return rules.best ? *rules.best : rules.best.emplace();
+        };
+        add_number(command, "--keep-last", "N", "Keep the N newest", 1,
+                   [&rules](std::uint64_t count) { rules.last = count; });
+        add_number(command, "--keep-every", "N", "Keep those whose step is divisible by N", 1,
+                   [&rules](std::uint64_t step) { rules.every = step; });
+        command.add_option("--keep-hours")
+            ->description("Keep those at most H hours older than the newest")
+            ->type_name("H")
+            ->each([&rules](const std::string& hours) {
+                rules.hours = parse_number<double>(hours).value_or(-1);
+            });
+        CLI::Option* count = add_number(command, "--keep-best", "N", "Keep the N best by a logged metric", 1,
+                                        [best](std::uint64_t number) { best().count = number; });
+        CLI::Option* metric = command.add_option("--metric")
+                                  ->description("The metric's tag")
+                                  ->type_name("TAG")
+                                  ->each([best](const std::string& tag) { best().metric = tag; });
+        CLI::Option* mode = add_choice<bool>(command, "--mode", "Whether the lowest or the highest is best",
+                                             {{"min", false}, {"max", true}},
+                                             [best](bool is_highest) { best().is_highest = is_highest; });
+        count->needs(metric, mode);
+        metric->needs(count);
+        mode->needs(count);
+        add_permanent(command);
+    }
+
+    Usage* usage_;
+    Consent consent_;
+    WriteOptions write_;
+    RestoreOptions restore_;
+    Pruning pruning_;
+    std::vector<std::string> paths_;
+    std::optional<std::uint64_t> change_;
+    bool keeps_copy_ = false;
+    bool empties_ = false;
+};
+
+}  // namespace
+
+void add_change_commands(Usage& usage) {
+    auto part = std::make_unique<ChangeUsage>(usage);
+    part->declare();
+    usage.parts.push_back(std::move(part));
+}
+
+}  // namespace ckptscope::cli

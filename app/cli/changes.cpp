@@ -1,0 +1,193 @@
+#include "app/cli/changes.h"
+
+#include "app/cli/plan_report.h"
+#include "core/edit/commit.h"
+#include "core/model/selection.h"
+
+namespace ckptscope::cli {
+namespace {
+
+/// Starts a report by settling what was interrupted where the change is to be made, since a plan goes by the
+/// folder as it is.
+PlanReport begin(const ChangeCall& call, const std::vector<std::string>& paths) {
+    PlanReport report;
+    for (const std::string& path : call.consent.is_dry_run ? std::vector<std::string>() : paths) {
+        for (const std::string& sentence : call.editor().recover(path, *call.progress)) {
+            report.recovered.push_back(sentence);
+            if (!call.json) {
+                call.console->line(sentence, Tone::Warning);
+            }
+        }
+    }
+    return report;
+}
+
+void require_consent(const ChangeCall& call, const PlanReport& report) {
+    const Console& console = *call.console;
+    if (call.consent.is_given || std::ranges::none_of(report.plans, &Plan::takes_saves_away)) {
+        return;
+    }
+    if (!console.ask) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = report.plans[0].folder,
+                     .cause = "this removes or replaces saves, and there is no terminal to ask on",
+                     .hint = "Nothing was changed. --yes goes ahead."});
+    }
+    if (call.json) {
+        report.print({.out = console.err});
+    }
+    if (!console.ask("Go ahead?")) {
+        throw Error(Error::Kind::Cancelled, {.cause = "nothing was changed"});
+    }
+}
+
+Exit carry_out(const ChangeCall& call, PlanReport report, std::vector<Plan> plans) {
+    const Console& console = *call.console;
+    report.plans = std::move(plans);
+    if (!call.json) {
+        report.print(console);
+    }
+    for (const Plan& plan : report.plans) {
+        require_room(plan.folder, plan.bytes_needed(), plan.space);
+    }
+    if (!call.consent.is_dry_run) {
+        require_consent(call, report);
+        for (const Plan& plan : report.plans) {
+            call.editor().commit(plan, console.begin_work ? console.begin_work() : *call.progress);
+        }
+        report.is_committed = true;
+    }
+    call.json ? report.write(console) : report.print_outcome(console);
+    return Exit::Done;
+}
+
+Exit change(const ChangeCall& call, const std::function<Plan(const Editor&, Progress&)>& make_plan) {
+    PlanReport report = begin(call, {call.path});
+    return carry_out(call, std::move(report), {make_plan(call.editor(), *call.progress)});
+}
+
+PlanReport begin_writing(const ChangeCall& call, const Destination& destination) {
+    return begin(call, {destination.kind == Destination::Kind::InPlace || destination.path.empty()
+                            ? call.path
+                            : destination.path});
+}
+
+Exit write(const ChangeCall& call, PlanReport report, const Draft& draft, const Destination& destination) {
+    Proposal proposal = call.editor().propose(draft, destination, *call.progress);
+    report.draft = draft;
+    report.matches = std::move(proposal.matches);
+    if (proposal.refusal) {
+        if (!call.json) {
+            report.print(*call.console);
+        }
+        throw Error(*proposal.refusal);
+    }
+    return carry_out(call, std::move(report), {*std::move(proposal.plan)});
+}
+
+std::set<std::string> names_matching(const Checkpoint& checkpoint, const Filter& filter) {
+    std::set<std::string> names;
+    for (const std::size_t index : select_variables(checkpoint, filter.match, filter.exclude)) {
+        names.insert(checkpoint.variables[index].name);
+    }
+    return names;
+}
+
+}  // namespace
+
+Exit save(const ChangeCall& call, const WriteOptions& options) {
+    PlanReport report = begin_writing(call, options.destination);
+    Draft draft{.base = std::make_shared<const Checkpoint>(call.open()),
+                .strips_optimizer = options.strips_optimizer,
+                .ids = options.ids,
+                .renames = options.renames,
+                .shards = options.shards,
+                .format = options.format};
+    const std::set<std::string> kept = names_matching(*draft.base, options.filter);
+    for (const Variable& variable : draft.base->variables) {
+        if (!kept.contains(variable.name)) {
+            draft.dropped.insert(variable.name);
+        }
+    }
+    for (const auto& [pattern, parts] : options.partitions) {
+        for (const std::string& name : names_matching(*draft.base, {.match = {pattern}})) {
+            draft.partitions[name] = parts;
+        }
+    }
+    return write(call, std::move(report), draft, options.destination);
+}
+
+Exit restore(const ChangeCall& call, const WriteOptions& options, const RestoreOptions& how) {
+    PlanReport report = begin_writing(call, options.destination);
+    Draft draft{.base = std::make_shared<const Checkpoint>(call.open()), .ids = options.ids};
+    draft.restorations.push_back(
+        {.source = std::make_shared<const Checkpoint>(call.workspace->open(how.source, *call.progress)),
+         .targets = names_matching(*draft.base, options.filter),
+         .renames = options.renames,
+         .slots = how.slots,
+         .overlap = how.overlap});
+    return write(call, std::move(report), draft, options.destination);
+}
+
+Exit resume_from(const ChangeCall& call, bool force) {
+    return change(call, [&](const Editor& editor, Progress& progress) {
+        return editor.plan_resume(call.path, force, progress);
+    });
+}
+
+Exit rm(const ChangeCall& call, const std::vector<std::string>& paths, Removal how) {
+    PlanReport report = begin(call, paths);
+    return carry_out(call, std::move(report), call.editor().plan_removal(paths, how, *call.progress));
+}
+
+Exit prune(const ChangeCall& call, const Pruning& pruning) {
+    return change(call, [&](const Editor& editor, Progress& progress) {
+        return editor.plan_pruning(call.path, pruning, progress);
+    });
+}
+
+Exit pin(const ChangeCall& call, bool keeps_copy) {
+    return change(call, [&](const Editor& editor, Progress& progress) {
+        return editor.plan_pin(call.path, keeps_copy, progress);
+    });
+}
+
+Exit unpin(const ChangeCall& call) {
+    return change(call, [&](const Editor& editor, Progress& progress) {
+        return editor.plan_unpin(call.path, progress);
+    });
+}
+
+Exit undo(const ChangeCall& call, std::optional<std::uint64_t> number) {
+    return change(call, [&](const Editor& editor, Progress& progress) {
+        return editor.plan_undo(call.path, number, progress);
+    });
+}
+
+Exit trash(const ChangeCall& call, bool empties) {
+    if (empties) {
+        return change(call, [&](const Editor& editor, Progress& progress) {
+            return editor.plan_emptying(call.path, progress);
+        });
+    }
+    const Trash listed = call.editor().trash(call.path, *call.progress);
+    call.json ? write_trash(*call.console, listed) : print_trash(*call.console, listed);
+    return Exit::Done;
+}
+
+Exit recover(const ChangeCall& call) {
+    PlanReport report = begin(call, {call.path});
+    report.is_committed = true;
+    if (report.recovered.empty()) {
+        std::ignore =
+            call.editor().trash(call.path, *call.progress);  // Explains a path that leads to nothing.
+    }
+    if (call.json) {
+        report.write(*call.console);
+    } else if (report.recovered.empty()) {
+        call.console->line("No change was interrupted here.");
+    }
+    return Exit::Done;
+}
+
+}  // namespace ckptscope::cli

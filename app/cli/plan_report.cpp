@@ -1,0 +1,189 @@
+#include "app/cli/plan_report.h"
+
+#include <fmt/format.h>
+
+#include "app/cli/report.h"
+
+namespace ckptscope::cli {
+namespace {
+
+using enum Table::Align;
+using Action = Step::Action;
+
+const Variable* source_of(const Draft& draft, const Match& match) {
+    return match.source && match.fit != Match::Fit::Zeroed
+               ? &draft.restorations[match.restoration].source->variables[*match.source]
+               : nullptr;
+}
+
+void print_matches(const Console& console, const Draft& draft, const std::vector<Match>& matches) {
+    Table table({{"Target in " + draft.base->name},
+                 {"Source in " + draft.restorations[0].source->name},
+                 {"Shape", Right},
+                 {"Size", Right},
+                 {"Verdict"}});
+    for (const Match& match : matches) {
+        const Variable& target = draft.base->variables[match.target];
+        const Variable* source = source_of(draft, match);
+        table.add({(match.slot.empty() ? "" : "  ") + target.display_name(),
+                   source != nullptr ? source->display_name() : "-", shape_text(target.shape),
+                   byte_text(target.bytes()), match.verdict()},
+                  match.is_refused() ? Tone::Error : Tone::Plain);
+    }
+    table.print(console);
+    console.line();
+}
+
+void print_plan(const Console& console, const Plan& plan) {
+    console.out(fmt::format("{}  in {}\n\n", console.toned(printable(plan.title), Tone::Strong),
+                            printable(plan.folder)));
+    if (!plan.verdicts.empty()) {
+        Table table({{"Save"}, {""}, {"Size", Right}, {"Why"}});
+        for (const Verdict& verdict : plan.verdicts) {
+            table.add(
+                {verdict.save, verdict.stays ? "stays" : "goes", byte_text(verdict.bytes), verdict.reason},
+                verdict.stays ? Tone::Plain : Tone::Warning);
+        }
+        table.print(console);
+        console.line();
+    }
+    if (!plan.steps.empty()) {
+        Table table({{"Action"}, {"Name"}, {"Size", Right}, {""}});
+        for (const StepLine& line : lines_of(plan)) {
+            table.add({std::string(line.verb), line.name, byte_text(line.bytes), line.remark});
+        }
+        table.print(console);
+        console.line();
+    }
+    std::ranges::for_each(plan.notes, [&console](const std::string& note) { console.line(note); });
+    if (const std::string space = plan.space_text(); !space.empty()) {
+        console.line(space);
+    }
+    for (const std::string& warning : plan.warnings) {
+        console.out(fmt::format("{} {}\n", console.toned("warning:", Tone::Warning), printable(warning)));
+    }
+}
+
+void write_plan(JsonWriter& json, const Plan& plan) {
+    json.field("title", plan.title);
+    json.field("path", plan.folder);
+    json.field("change", plan.kind == Plan::Kind::Recorded && !plan.is_empty() ? std::optional(plan.number)
+                                                                               : std::nullopt);
+    json.field("written", unless_empty(plan.written));
+    json.field("resume", plan.resumed_after);
+    json.objects("steps", plan.steps, [&json](const Step& step) {
+        json.field("action", name_of(step.action));
+        json.field("name", step.name);
+        json.field("save", unless_empty(step.save));
+        json.field("bytes", step.bytes);
+    });
+    json.objects("checkpoints", plan.verdicts, [&json](const Verdict& verdict) {
+        json.field("name", verdict.save);
+        json.field("stays", verdict.stays);
+        json.field("reason", verdict.reason);
+    });
+    json.field("bytes_needed", plan.bytes_needed());
+    json.field("bytes_free", plan.space.free);
+    json.field("bytes_freed", plan.bytes_of(Action::Delete));
+    json.field("bytes_trashed", plan.bytes_of(Action::Trash));
+    json.field("notes", plan.notes);
+    json.field("warnings", plan.warnings);
+}
+
+}  // namespace
+
+void PlanReport::print(const Console& console) const {
+    if (!matches.empty()) {
+        print_matches(console, draft, matches);
+    }
+    for (const Plan& plan : plans) {
+        print_plan(console, plan);
+        console.line();
+    }
+}
+
+void PlanReport::print_outcome(const Console& console) const {
+    const auto can_be_undone = [](const Plan& plan) {
+        return plan.kind == Plan::Kind::Recorded && !plan.is_permanent() && !plan.undoes;
+    };
+    if (std::ranges::all_of(plans, &Plan::is_empty)) {
+        console.line("There is nothing to change.");
+    } else if (!is_committed) {
+        console.line("This was a dry run: nothing was changed.");
+    } else {
+        console.line(std::ranges::all_of(plans, can_be_undone) ? "Done. `undo` takes it back." : "Done.");
+    }
+}
+
+void PlanReport::write(const Console& console) const {
+    JsonWriter json(console.out);
+    json.begin_object();
+    json.field("committed", is_committed);
+    json.field("recovered", recovered);
+    json.objects("variables", matches, [&](const Match& match) {
+        const Variable* source = source_of(draft, match);
+        json.field("name", draft.base->variables[match.target].name);
+        json.field("source", source != nullptr ? unless_empty(source->name) : std::nullopt);
+        json.field("slot", unless_empty(match.slot));
+        json.field("verdict", name_of(match.fit));
+        json.field("nonfinite_before", match.clears);
+        json.field("nonfinite_in_source", match.brings);
+    });
+    json.objects("plans", plans, std::bind_front(write_plan, std::ref(json)));
+    Findings findings;
+    for (const Plan& plan : plans) {
+        for (const std::string& warning : plan.warnings) {
+            findings.push_back(Finding::warning({.cause = warning.substr(0, warning.size() - 1)}));
+        }
+    }
+    write_findings(json, findings);
+    json.end_object();
+}
+
+void print_trash(const Console& console, const Trash& trash) {
+    console.out(fmt::format("{}  {} in the trash\n\n", console.toned(printable(trash.folder), Tone::Strong),
+                            byte_text(trash.bytes())));
+    if (trash.changes.empty()) {
+        console.line("Nothing has been changed here.");
+        return;
+    }
+    Table table({{""},
+                 {"Change", Right},
+                 {"Time"},
+                 {"What"},
+                 {"Trash", Right},
+                 {"Set aside", Right},
+                 {"In the trash"}});
+    const auto unless_zero = [](std::uint64_t bytes) { return bytes > 0 ? byte_text(bytes) : ""; };
+    for (const PastChange& change : trash.changes) {
+        table.add(
+            {&change == trash.last_change() ? ">" : "", std::to_string(change.number),
+             change.time ? time_text(*change.time) : "", change.title + (change.is_undone ? " (undone)" : ""),
+             unless_zero(change.trash_bytes), unless_zero(change.aside_bytes), listed(change.trashed, 12)},
+            change.is_undone ? Tone::Muted : Tone::Plain);
+    }
+    table.print(console);
+    console.line();
+    console.line("`undo` takes back the change marked >, and --empty frees the trash's space.");
+}
+
+void write_trash(const Console& console, const Trash& trash) {
+    JsonWriter json(console.out);
+    json.begin_object();
+    json.field("path", trash.folder);
+    json.field("bytes", trash.bytes());
+    json.field("last_change",
+               trash.last_change() != nullptr ? std::optional(trash.last_change()->number) : std::nullopt);
+    json.objects("changes", trash.changes, [&json](const PastChange& change) {
+        json.field("change", change.number);
+        json.field("title", change.title);
+        json.field("time", change.time ? std::optional(unix_seconds(*change.time)) : std::nullopt);
+        json.field("undone", change.is_undone);
+        json.field("checkpoints", change.trashed);
+        json.field("bytes", change.trash_bytes);
+        json.field("bytes_set_aside", change.aside_bytes);
+    });
+    json.end_object();
+}
+
+}  // namespace ckptscope::cli

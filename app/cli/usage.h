@@ -1,0 +1,72 @@
+#pragma once
+
+// This header takes long to compile, so only the files that parse arguments include it.
+#include <CLI/CLI.hpp>
+
+#include <functional>
+
+#include "app/cli/commands.h"
+
+namespace ckptscope::cli {
+
+inline constexpr const char* kCheckpointHelp =
+    "A prefix, any one file of a checkpoint, its folder, or a run folder";
+inline constexpr const char* kRunHelp = "A run folder, or any save in it";
+
+/// The commands that have been declared, and the one that was chosen.
+struct Usage {
+    /// What some commands parse their options into.
+    struct Part {
+        virtual ~Part() = default;
+    };
+
+    CLI::App app{"Inspect and change machine-learning checkpoints, without the framework.", "ckptscope-cli"};
+    Invocation call;
+    std::function<Exit()> chosen;
+    std::vector<std::unique_ptr<Part>> parts;
+
+    /// A command that takes no PATH into `call`.
+    CLI::App& add_bare(const std::string& name, const std::string& help, std::function<Exit()> action) {
+        CLI::App& command = *app.add_subcommand(name, help);
+        command.add_flag("--json", call.json, "Print one JSON object");
+        command.callback([this, action = std::move(action)] { chosen = action; });
+        return command;
+    }
+
+    CLI::App& add(const std::string& name, const std::string& help, std::function<Exit()> action,
+                  const char* path_help = kCheckpointHelp) {
+        CLI::App& command = add_bare(name, help, std::move(action));
+        command.add_option("PATH", call.path, path_help)->required()->type_name("");
+        return command;
+    }
+};
+
+/// An option that may be repeated, and takes one value each time, exactly as typed.
+inline CLI::Option* add_repeated(CLI::App& command, const std::string& name, const std::string& type,
+                                 const std::string& help, const std::function<void(std::string)>& take) {
+    return command.add_option(name)
+        ->description(help + "; repeatable")
+        ->type_name(type)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->each(take);
+}
+
+inline void add_filter(CLI::App& command, Filter& filter) {
+    add_repeated(command, "--match", "NAME", "Only variables with this name or glob",
+                 [&filter](const std::string& pattern) { filter.match.push_back(pattern); });
+    add_repeated(command, "--exclude", "NAME", "Leave out variables with this name or glob",
+                 [&filter](const std::string& pattern) { filter.exclude.push_back(pattern); });
+}
+
+/// `whose` ends the help: "the names in A".
+inline void add_renames(CLI::App& command, std::vector<Rename>& rules, const std::string& whose) {
+    add_repeated(command, "--rename", "OLD=NEW", "Replace this prefix of " + whose,
+                 [&rules](const std::string& rule) { rules.push_back(Rename::parse_prefix(rule)); });
+    add_repeated(command, "--rename-regex", "PATTERN=NEW", "Replace this pattern in " + whose,
+                 [&rules](const std::string& rule) { rules.push_back(Rename::parse_regex(rule)); });
+}
+
+/// Declares the commands that change a run.
+void add_change_commands(Usage& usage);
+
+}  // namespace ckptscope::cli

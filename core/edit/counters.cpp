@@ -1,0 +1,143 @@
+#include "core/edit/counters.h"
+
+#include <fmt/format.h>
+
+#include "core/analysis/course.h"
+#include "core/model/computed_sources.h"
+#include "core/model/variable_reader.h"
+
+namespace ckptscope {
+namespace {
+
+std::optional<std::uint64_t> read_counter(const Variable& counter, Progress& progress) {
+    ReadContext context(progress);
+    return parse_number<std::uint64_t>(read_box(counter, Box::whole(counter.shape), context).text(0));
+}
+
+Values counter_value(const Variable& counter, std::uint64_t step) {
+    Values value(counter.dtype, 1);
+    const auto as_float = static_cast<float>(step);
+    const auto as_double = static_cast<double>(step);
+    Bytes bytes = bytes_of(step);
+    if (kind_of(counter.dtype) == DTypeKind::Float) {
+        bytes = counter.dtype == DType::Float64 ? bytes_of(as_double) : bytes_of(as_float);
+    }
+    std::ranges::copy(bytes.first(std::min(bytes.size(), width_of(counter.dtype))),
+                      value.bytes(0, 1).begin());
+    if (value.number(0) != as_double) {
+        throw bad_request(
+            fmt::format("as {}, it cannot hold the step {}", name_of(counter.dtype), grouped(step)),
+            "--keep-counter leaves it as it is.")
+            .in_variable(counter.name);
+    }
+    return value;
+}
+
+/// By the save that the run would resume from, or else by the base.
+Numbering numbering_of(const Site& site, const Checkpoint& base, Progress& progress) {
+    const Save* model = site.run.representative();
+    if (model != nullptr && is_sound(*model) && model->step) {
+        Numbering numbering = Numbering::of(site.open(model->path, progress), model->step, progress);
+        if (!numbering.counters.empty() && base.index_of(numbering.counters[0])) {
+            return numbering;
+        }
+    }
+    const std::size_t digits = base.name.find_last_not_of("0123456789") + 1;
+    return Numbering::of(base, parse_number<std::uint64_t>(base.name.substr(digits)), progress);
+}
+
+template <typename R>
+auto* item_named(R& revision, const std::string& name) {
+    const auto item =
+        std::ranges::find(revision.items, revision.base->index_of(name), &Revision::Item::origin);
+    return item != revision.items.end() ? &*item : nullptr;
+}
+
+}  // namespace
+
+Numbering Numbering::of(const Checkpoint& save, std::optional<std::uint64_t> step, Progress& progress) {
+    std::vector<std::pair<std::string, std::optional<std::uint64_t>>> stored;
+    for (const std::optional<std::size_t> index : {save.save_counter, save.step_counter}) {
+        if (index) {
+            auto& [name, value] = stored.emplace_back(save.variables[*index].name, std::nullopt);
+            try {
+                value = read_counter(save.variables[*index], progress);
+            } catch (const Error& error) {
+                error.rethrow_if_cancelled();  // A damaged counter says nothing.
+            }
+        }
+    }
+    Numbering numbering;
+    // A loop that passes its own index to the Saver is one off.
+    for (std::uint64_t slack = 0; step && slack <= 1 && !numbering.is_evident; ++slack) {
+        for (const auto& [name, value] : stored) {
+            if (value && std::max(*value, *step) - std::min(*value, *step) == slack) {
+                numbering.counters.push_back(name);
+                numbering.value = numbering.value ? numbering.value : value;
+                numbering.is_evident = true;
+            }
+        }
+    }
+    return numbering.is_evident || stored.empty()
+               ? numbering
+               : Numbering{.counters = {stored[0].first}, .value = stored[0].second};
+}
+
+bool set_counters(const Site& site, Revision& revision, std::uint64_t step, Remarks& remarks,
+                  Progress& progress) {
+    const Numbering numbering = numbering_of(site, *revision.base, progress);
+    bool is_set = false;
+    for (const std::string& name : numbering.counters) {
+        Revision::Item* item = item_named(revision, name);
+        if (item == nullptr) {
+            continue;
+        }
+        Variable& counter = item->variable;
+        const std::optional<std::uint64_t> before = read_counter(counter, progress);
+        counter.pieces = {
+            {.box = Box::whole(counter.shape), .source = held_source(counter_value(counter, step))}};
+        item->places.resize(1);
+        item->stored = nullptr;
+        is_set = true;
+        if (before != step) {
+            remarks.notes.push_back(fmt::format("{} is set from {} to {}, to match the name.",
+                                                counter.display_name(),
+                                                before ? grouped(*before) : "its old value", grouped(step)));
+        }
+        if (!numbering.is_evident && site.run.representative() != nullptr && before != step) {
+            remarks.warnings.push_back(
+                fmt::format("The names of this run's saves do not follow {}. If the program numbers them by "
+                            "something else, keep the counter as it is.",
+                            counter.display_name()));
+        }
+    }
+    return is_set;
+}
+
+std::optional<std::uint64_t> counter_in(const Site& site, const Revision& revision, Progress& progress) {
+    const Numbering numbering = numbering_of(site, *revision.base, progress);
+    const Revision::Item* item =
+        numbering.counters.empty() ? nullptr : item_named(revision, numbering.counters[0]);
+    return item != nullptr ? read_counter(item->variable, progress) : std::nullopt;
+}
+
+void warn_of_overwrites(const std::vector<Save>& saves, const std::string& resumed,
+                        std::optional<std::uint64_t> counter, Remarks& remarks) {
+    std::vector<std::string> names;
+    for (const Save& save : saves) {
+        const bool is_ahead =
+            !counter || save.step > counter || (save.step == counter && save.name != resumed);
+        if (save.step && save.state != SaveState::Missing && is_ahead && (counter || save.name != resumed)) {
+            names.push_back(save.name);
+        }
+    }
+    if (!names.empty()) {
+        remarks.warnings.push_back(
+            fmt::format("{}, so training on from it may write over {}.",
+                        counter ? fmt::format("{} counts on from {}", resumed, grouped(*counter))
+                                : resumed + " has no counter that gives its step",
+                        listed(names, names.size())));
+    }
+}
+
+}  // namespace ckptscope

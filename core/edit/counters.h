@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/edit/site.h"
+#include "core/model/revision.h"
+
+// A resumed trainer numbers its saves by a stored counter, and not by the name of the save that it loaded.
+// Where the two disagree, it writes over other saves.
+namespace ckptscope {
+
+/// The counters by which a run's saves are numbered, going by one of them.
+struct Numbering {
+    /// By their stored names.
+    std::vector<std::string> counters;
+    /// The first one's value in that save.
+    std::optional<std::uint64_t> value;
+    /// False if none of them matches the save's name, so that `counters` is only the usual choice.
+    bool is_evident = false;
+
+    static Numbering of(const Checkpoint& save, std::optional<std::uint64_t> step, Progress& progress);
+};
+
+/// Sets the counters of `revision` that number the run's saves to `step`. False if it has none.
+bool set_counters(const Site& site, Revision& revision, std::uint64_t step, Remarks& remarks,
+                  Progress& progress);
+
+/// The value that the counter which numbers the run's saves has in `revision`.
+std::optional<std::uint64_t> counter_in(const Site& site, const Revision& revision, Progress& progress);
+
+/// Names those of `saves` that a trainer may write over, once it has resumed from `resumed`, whose counter
+/// has this value or is unknown.
+void warn_of_overwrites(const std::vector<Save>& saves, const std::string& resumed,
+                        std::optional<std::uint64_t> counter, Remarks& remarks);
+
+}  // namespace ckptscope

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/model/computed_sources.h"
+#include "core/model/draft.h"
+#include "core/model/revision.h"
+
+namespace ckptscope {
+
+/// Which id each row of a table stands for. Throws for `Ids::Mod` if its slices are not those of a
+/// partitioner.
+Dealing dealing_of(const Variable& table, std::optional<Ids> ids);
+
+/// What to say to somebody who has not told how ids are dealt.
+inline constexpr std::string_view kIdsHint =
+    "Give --ids mod if the model looks it up with embedding_lookup's default strategy, and --ids div if it "
+    "uses "
+    "\"div\" or this is no embedding.";
+
+/// Cuts an item into this many parts along its first axis, as a partitioner would, and keeps each id's
+/// vector.
+void repartition(Revision::Item& item, std::uint64_t parts, std::optional<Ids> ids);
+
+}  // namespace ckptscope

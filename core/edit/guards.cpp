@@ -1,0 +1,207 @@
+#include "core/edit/guards.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+#include <thread>
+
+#include "core/analysis/statistics.h"
+#include "core/base/path.h"
+
+namespace ckptscope {
+namespace {
+
+using Survey = std::map<std::string, Stamp>;
+using namespace std::chrono_literals;
+
+/// What a trainer writes to: its newest and its unfinished saves, and the run's own files down to `train/`.
+Survey survey(const Site& site) {
+    constexpr std::size_t kNewest = 3;
+    const Folder& folder = site.folder();
+    Survey found;
+    std::set<std::string> of_saves;
+    const auto add = [&](const std::string& name) {
+        found.emplace(name, folder.stamp(name).value_or(Stamp()));
+    };
+    for (const Save& save : site.run.saves) {
+        of_saves.insert(save.files.begin(), save.files.end());
+        if (save.state != SaveState::Complete || is_recent(save.time.value_or(Time())) ||
+            static_cast<std::size_t>(&site.run.saves.back() - &save) < kNewest) {
+            std::ranges::for_each(save.files, add);
+        }
+    }
+    for (const std::string& name :
+         site.layout != nullptr ? folder.names_in({}) : std::vector<std::string>()) {
+        if (of_saves.contains(name) || is_in_a_ledger(name)) {
+            continue;
+        }
+        found.try_emplace(name);  // A new name may be the next save.
+        if (site.layout->is_run_file(name)) {
+            found[name] = folder.stamp(name).value_or(Stamp());
+        }
+        try {
+            for (const std::string& inner : folder.names_in(name)) {
+                if (site.layout->is_run_file(inner)) {
+                    add(join_path(name, inner));
+                }
+            }
+        } catch (const Error&) {
+            continue;  // Somebody else's folder.
+        }
+    }
+    return found;
+}
+
+/// The entry that was written last, leaving out what ckptscope wrote.
+std::optional<Survey::value_type> last_foreign_write(const Site& site, Survey found) {
+    const std::vector<std::uint64_t> numbers = site.ledger.recorded();
+    for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
+        Change change;
+        try {
+            change = site.ledger.read(*number);
+        } catch (const Error&) {
+            continue;
+        }
+        if (!is_recent(change.time)) {
+            break;
+        }
+        for (const Step& step : change.steps) {
+            const auto entry = found.find(step.name);
+            if (entry != found.end() &&
+                (step.action == Step::Action::Point ? site.folder().read_text(step.name) == step.after
+                                                    : step.arrives() && entry->second == step.stamp)) {
+                found.erase(entry);
+            }
+        }
+    }
+    const auto last =
+        std::ranges::max_element(found, {}, [](const auto& entry) { return entry.second.modified; });
+    return last != found.end() && is_recent(last->second.modified) ? std::optional(*last) : std::nullopt;
+}
+
+std::optional<std::string> program_writing(const Site& site) {
+    for (const BusyFile& file : site.folder().writer().busy_files(site.run.folder)) {
+        const std::string_view name =
+            std::string_view(file.path).substr(std::min(file.path.size(), site.run.folder.size() + 1));
+        const auto holds_it = [name](const Save& save) {
+            return std::ranges::any_of(save.files,
+                                       [name](const std::string& entry) { return lies_in(name, entry); });
+        };
+        if (!is_in_a_ledger(name) && ((site.layout != nullptr && site.layout->is_run_file(base_name(name))) ||
+                                      std::ranges::any_of(site.run.saves, holds_it))) {
+            return fmt::format("{} has {} open for writing", file.program, name);
+        }
+    }
+    return std::nullopt;
+}
+
+/// Until a little more than a second has passed since the last write.
+std::optional<std::string> change_while_watching(const Site& site, const Progress& progress) {
+    const Survey before = survey(site);
+    const std::optional<Survey::value_type> last = last_foreign_write(site, before);
+    const Time end =
+        std::min(last ? last->second.modified : Time(), std::chrono::system_clock::now()) + 1200ms;
+    while (std::chrono::system_clock::now() < end) {
+        progress.throw_if_cancelled();
+        std::this_thread::sleep_for(100ms);
+        for (const auto& [name, stamp] : survey(site)) {
+            if (const auto known = before.find(name); known == before.end() || known->second != stamp) {
+                return name + " is being written";
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Problem> protection_of(const Site& site, const Save& save) {
+    if (save.is_pinned) {
+        return Problem{.file = save.path, .cause = "it is pinned", .hint = "Unpin it first."};
+    }
+    const auto is_fresh = [&site](const std::string& name) {
+        return is_recent(site.folder().stamp(name).value_or(Stamp()).modified);
+    };
+    if (save.state == SaveState::Incomplete && std::ranges::any_of(save.files, is_fresh)) {
+        return Problem{.file = save.path,
+                       .cause = "it is incomplete, and was written to in the last ten minutes",
+                       .hint = "A trainer may be saving it now."};
+    }
+    return std::nullopt;
+}
+
+std::map<std::string, std::string> link_targets(const Site& site) {
+    const Folder& folder = site.folder();
+    const std::string root = join_path(folder.storage().canonical(folder.path()), {});
+    std::map<std::string, std::string> owners;
+    for (const Save& save : site.run.saves) {
+        std::ranges::for_each(save.files,
+                              [&](const std::string& entry) { owners.emplace(entry, save.name); });
+    }
+    std::map<std::string, std::string> targets;
+    for (const auto& [entry, linker] : owners) {
+        for (const std::string& link : folder.links_in(entry)) {
+            const std::string target = folder.storage().canonical(folder / link);
+            const auto owner =
+                target.starts_with(root)
+                    ? owners.find(std::string(split(std::string_view(target).substr(root.size()), '/')[0]))
+                    : owners.end();
+            if (owner != owners.end() && owner->second != linker) {
+                targets.emplace(owner->second, linker);
+            }
+        }
+    }
+    return targets;
+}
+
+void warn_of_recent_writes(const Site& site, Remarks& remarks) {
+    if (const std::optional<Survey::value_type> last = last_foreign_write(site, survey(site))) {
+        remarks.warnings.push_back(fmt::format(
+            "{} was written in the last ten minutes, so a trainer may still be at work here.", last->first));
+    }
+}
+
+void require_no_trainer(const Site& site, bool force, Remarks& remarks, const Progress& progress) {
+    std::optional<std::string> sign = program_writing(site);
+    sign = sign || force ? sign : change_while_watching(site, progress);
+    if (!sign) {
+        warn_of_recent_writes(site, remarks);
+    } else if (force) {
+        remarks.warnings.push_back(fmt::format(
+            "A trainer is at work here: {}. It may overwrite or delete what this change leaves.", *sign));
+    } else {
+        throw Error(
+            Error::Kind::NeedsForce,
+            {.file = site.run.folder,
+             .cause = fmt::format(
+                 "a trainer is at work here ({}), and may overwrite or delete what this change leaves",
+                 *sign),
+             .hint = "Stop it first, write elsewhere with --out, or go ahead with --force."});
+    }
+}
+
+Soundness Soundness::of(const Site& site, const Save& save, Progress& progress) {
+    Soundness result{.damage = save.damage};
+    if (result.damage) {
+        return result;
+    }
+    try {
+        const Checkpoint checkpoint = site.open(save.path, progress);
+        std::vector<std::size_t> all(checkpoint.variables.size());
+        std::iota(all.begin(), all.end(), std::size_t{0});
+        measure(checkpoint, all, 0, *site.cache, progress, [&](const std::vector<Measured>& batch) {
+            for (const auto& [index, outcome] : batch) {
+                result.damage = result.damage ? result.damage : outcome.failure;
+                if (outcome.value.not_finite() > 0) {
+                    result.not_finite.push_back(checkpoint.variables[index].display_name());
+                }
+            }
+        });
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        result.damage = error.problem();
+    }
+    return result;
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/edit/site.h"
+
+// What stands between a plan and somebody's work, whichever command made the plan.
+namespace ckptscope {
+
+/// Why a save is never removed or replaced, whatever the user says. Nothing if it may be.
+std::optional<Problem> protection_of(const Site& site, const Save& save);
+
+/// For each save that holds the target of another save's link, the name of that other save.
+std::map<std::string, std::string> link_targets(const Site& site);
+
+/// Warns if something other than ckptscope has written to the run of late.
+void warn_of_recent_writes(const Site& site, Remarks& remarks);
+
+/// Throws if a trainer is known to be alive, unless forced: a program has the run's log or a save open for
+/// writing, or files change while we watch. Watching takes a moment, and only just after a write.
+void require_no_trainer(const Site& site, bool force, Remarks& remarks, const Progress& progress);
+
+/// Whether all values of a save can be read, and are finite. It reads them, unless the cache knows.
+struct Soundness {
+    std::optional<Problem> damage;
+    std::vector<std::string> not_finite;
+
+    static Soundness of(const Site& site, const Save& save, Progress& progress);
+
+    bool is_clean() const { return !damage && not_finite.empty(); }
+};
+
+}  // namespace ckptscope

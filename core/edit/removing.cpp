@@ -1,0 +1,190 @@
+#include "core/edit/removing.h"
+
+#include <fmt/format.h>
+
+#include "core/analysis/course.h"
+#include "core/edit/counters.h"
+#include "core/edit/guards.h"
+
+namespace ckptscope {
+namespace {
+
+using Action = Step::Action;
+using Spared = std::multimap<std::string, std::string>;
+
+bool is_complete(const Save& save) {
+    return save.state == SaveState::Complete;
+}
+
+/// Says where training goes on from, if the plan changes that.
+void note_new_resume(const Site& site, const std::vector<Save>& saves, Plan& plan) {
+    const Run after{.saves = saves};
+    if (plan.resumed_after && plan.resumed_after != site.run.resume &&
+        plan.resumed_after != plan.resumed_before) {
+        plan.notes.push_back(site.keeper()->advice(*after.find(*plan.resumed_after)));
+    } else if (!plan.resumed_after && site.run.resume && after.find(*site.run.resume) == nullptr) {
+        const auto next = std::ranges::find_if(saves.rbegin(), saves.rend(), is_sound);
+        plan.notes.push_back(next != saves.rend() ? site.keeper()->advice(*next)
+                                                  : "Nothing is left to resume from.");
+    }
+}
+
+Spared always_spared(const Site& site, const Run& after, const std::string& last_clean) {
+    Spared spared;
+    const bool adds_a_save = after.newest_complete() != nullptr && !after.newest_complete()->time;
+    const std::optional<std::string> resumed = site.run.pointed_at ? site.run.pointed_at : site.run.resume;
+    if (resumed && !adds_a_save) {
+        spared.emplace(*resumed, "training resumes from it");
+    }
+    if (after.newest_complete() != nullptr) {
+        spared.emplace(after.newest_complete()->name, "the newest complete save");
+    }
+    for (const Save& save : after.saves) {
+        if (!save.time && is_complete(save)) {
+            spared.emplace(save.name, "it is new");
+        } else if (const std::optional<Problem> protection = protection_of(site, save)) {
+            spared.emplace(save.name, protection->cause);
+        }
+    }
+    for (const auto& [target, linker] : link_targets(site)) {
+        spared.emplace(target, linker + " links to its files");
+    }
+    if (!last_clean.empty()) {
+        spared.emplace(last_clean, "the last clean save");
+    }
+    return spared;
+}
+
+/// Reads saves from the newest back until one is clean, which is mostly the first. One that is yet to be
+/// written has no time.
+std::optional<std::string> newest_clean(const Site& site, const Run& after, Progress& progress) {
+    for (auto save = after.saves.rbegin(); save != after.saves.rend(); ++save) {
+        progress.expect(save->bytes);
+        Progress part(progress, save->bytes);
+        if (is_complete(*save) && save->time && save->can_resume &&
+            Soundness::of(site, *save, part).is_clean()) {
+            return save->name;
+        }
+    }
+    return std::nullopt;
+}
+
+std::string names_of(const std::vector<const Save*>& saves) {
+    return saves.size() == 1 ? saves[0]->name : count_of(saves.size(), "save");
+}
+
+}  // namespace
+
+Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Removal how) {
+    Planner planner(site, fmt::format("Delete {}{}", names_of(saves), how.is_permanent ? " for good" : ""));
+    for (const Save* save : saves) {
+        planner.remove(*save, how.is_permanent ? Action::Delete : Action::Trash);
+    }
+    const std::vector<Save> left = planner.saves_after();
+    for (const auto is_worth_keeping : {is_complete, is_sound}) {
+        const auto last =
+            std::ranges::find_if(site.run.saves.rbegin(), site.run.saves.rend(), is_worth_keeping);
+        if (!how.force && last != site.run.saves.rend() && std::ranges::none_of(left, is_worth_keeping)) {
+            throw Error(Error::Kind::NeedsForce,
+                        {.file = last->path,
+                         .cause = fmt::format("this is the run's last {} save",
+                                              is_worth_keeping == is_sound ? "undamaged" : "complete"),
+                         .hint = "--force deletes it all the same."});
+        }
+    }
+    warn_of_recent_writes(site, planner.plan());
+    Plan plan = std::move(planner).finish();
+    note_new_resume(site, left, plan);
+    return plan;
+}
+
+void prune_after(Planner& planner, const Site& site, const Pruning& pruning,
+                 const std::vector<Series>& logged, Progress& progress) {
+    Run after = site.run;
+    after.saves = planner.saves_after();
+    Spared spared = always_spared(site, after, pruning.last_clean);
+    std::vector<Verdict> verdicts = apply_retention(after, pruning.rules, logged, spared);
+    if (!pruning.adds_a_clean_save && !std::ranges::all_of(verdicts, &Verdict::stays)) {
+        const std::optional<std::string> clean = newest_clean(site, after, progress);
+        const auto verdict = std::ranges::find(verdicts, clean, &Verdict::save);
+        if (verdict != verdicts.end() && !verdict->stays) {
+            *verdict = {.save = *clean, .reason = "the last clean save", .bytes = verdict->bytes};
+        }
+    }
+    for (const Verdict& verdict : verdicts) {
+        if (!verdict.stays) {
+            planner.remove(*site.run.find(verdict.save),
+                           pruning.is_permanent ? Action::Delete : Action::Trash);
+        }
+    }
+    planner.plan().verdicts = std::move(verdicts);
+    if (const std::optional<std::string> disorder = disorder_in(site.run)) {
+        planner.plan().warnings.push_back(*disorder);
+    }
+}
+
+Plan plan_pruning(const Site& site, const Pruning& pruning, const std::vector<Series>& logged,
+                  Progress& progress) {
+    Planner planner(site, {});
+    prune_after(planner, site, pruning, logged, progress);
+    const std::vector<Verdict>& verdicts = planner.plan().verdicts;
+    planner.plan().title =
+        fmt::format("Prune {} of {}{}", std::ranges::count(verdicts, false, &Verdict::stays),
+                    count_of(verdicts.size(), "save"), pruning.is_permanent ? " for good" : "");
+    warn_of_recent_writes(site, planner.plan());
+    const std::vector<Save> left = planner.saves_after();
+    Plan plan = std::move(planner).finish();
+    note_new_resume(site, left, plan);
+    return plan;
+}
+
+Plan plan_resume(const Site& site, const Save& save, bool force, Progress& progress) {
+    if (!is_complete(save)) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = save.path, .cause = "it cannot be resumed from: " + save.remark});
+    }
+    Planner planner(site, "Resume from " + save.name);
+    require_no_trainer(site, force, planner.plan(), progress);
+    const Soundness soundness = Soundness::of(site, save, progress);
+    if (soundness.damage && !force) {
+        Problem problem = *soundness.damage;
+        problem.cause += fmt::format(", so {} would fail to load", save.name);
+        problem.hint = "Choose another save, or go ahead with --force.";
+        throw Error(Error::Kind::NeedsForce, std::move(problem));
+    }
+    if (!soundness.not_finite.empty()) {
+        planner.plan().warnings.push_back(
+            fmt::format("{} holds NaN or Inf, in {}.", save.name, listed(soundness.not_finite)));
+    }
+    for (const Save& later :
+         std::span(site.run.saves).subspan(static_cast<std::size_t>(&save - site.run.saves.data()) + 1)) {
+        // A save without a step in its name is put in order by guesswork, and its counter knows better.
+        const bool is_earlier =
+            !save.step && save.stored_step && later.stored_step && later.stored_step < save.stored_step;
+        if (!is_earlier) {
+            planner.remove(later, Action::SetAside);
+        }
+    }
+    planner.resume_from(save.name);
+    const std::vector<Save> left = planner.saves_after();
+    planner.plan().notes.push_back(site.keeper()->advice(save));
+    if (site.keeper()->numbers_by_counter() && !soundness.damage) {
+        const Numbering numbering = Numbering::of(site.open(save.path, progress), save.step, progress);
+        warn_of_overwrites(left, save.name, numbering.value, planner.plan());
+        note_rotation(left, save.name, planner.plan());
+    }
+    return std::move(planner).finish();
+}
+
+void note_rotation(const std::vector<Save>& saves, const std::string& resumed, Remarks& remarks) {
+    std::vector<std::string> names;
+    for (const Save& save : saves) {
+        if (save.name == resumed || (save.is_rotated && save.state != SaveState::Missing)) {
+            names.push_back(save.name);
+        }
+    }
+    remarks.notes.push_back(fmt::format(
+        "As it trains on, a trainer may rotate away what the state file lists: {}.", listed(names, 12)));
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,383 @@
+#include "core/edit/restoring.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "core/analysis/pairing.h"
+#include "core/analysis/statistics.h"
+#include "core/analysis/summary.h"
+#include "core/edit/dealing.h"
+
+namespace ckptscope {
+namespace {
+
+using Fit = Match::Fit;
+
+std::string describe(const Variable& variable) {
+    return fmt::format("{} {}", name_of(variable.dtype), shape_text(variable.shape));
+}
+
+/// The source under the target's rank, where its own shape was not saved. Nothing if they cannot overlap.
+std::optional<Variable> seen_as(const Variable& source, const Variable& target) {
+    if (!source.shape_is_known && !target.shape.empty() && target.count() > 0) {
+        Shape shape = target.shape;
+        const std::uint64_t row = target.count() / shape[0];
+        shape[0] = source.count() / row;
+        return source.count() % row == 0 ? std::optional(reshaped(source, shape)) : std::nullopt;
+    }
+    if (!target.shape_is_known && source.pieces.size() == 1) {
+        return reshaped(source, {source.count()});
+    }
+    return source.shape.size() == target.shape.size() ? std::optional(source) : std::nullopt;
+}
+
+bool has_same_slices(const Variable& a, const Variable& b) {
+    return std::ranges::equal(a.pieces, b.pieces, {}, &Piece::box, &Piece::box);
+}
+
+class Matcher {
+public:
+    Matcher(const Draft& draft, std::size_t number)
+        : draft_(&draft),
+          number_(number),
+          restoration_(&draft.restorations[number]),
+          base_(draft.base.get()),
+          source_(restoration_->source.get()),
+          damaged_(damaged_variables(*source_, source_->findings)) {
+        for (std::size_t index = 0; index < source_->variables.size(); ++index) {
+            by_name_.emplace(renamed(restoration_->renames, source_->variables[index].name), index);
+        }
+        for (const Group& group : base_->groups) {
+            base_groups_.emplace(group.head, &group);
+        }
+        for (const Group& group : source_->groups) {
+            source_groups_.emplace(group.head, &group);
+        }
+    }
+
+    void add_all(std::vector<Match>& matches) const {
+        std::set<std::size_t> targets;
+        for (const std::string& name : restoration_->targets) {
+            if (const std::optional<std::size_t> index = base_->index_of(name);
+                index && index != base_->manifest) {
+                targets.insert(*index);
+            }
+        }
+        for (const auto& [head, group] : base_groups_) {
+            for (const Group::Member& member :
+                 targets.contains(head) ? group->members : std::vector<Group::Member>()) {
+                targets.erase(member.variable);
+            }
+        }
+        for (const std::size_t target : targets) {
+            const Match head = judge(target, source_named(target));
+            matches.push_back(head);
+            if (const auto group = base_groups_.find(target); group != base_groups_.end()) {
+                for (const Group::Member& member : group->second->members) {
+                    matches.push_back(judge_slot(member, head));
+                }
+            }
+        }
+    }
+
+private:
+    /// Where a rule gives a variable the name that another has anyway, the rule wins.
+    std::optional<std::size_t> source_named(std::size_t target) const {
+        const std::string& name = base_->variables[target].name;
+        std::vector<std::size_t> found;
+        for (auto [each, end] = by_name_.equal_range(name); each != end; ++each) {
+            found.push_back(each->second);
+        }
+        if (found.size() > 1) {
+            std::erase(found, source_->index_of(name));
+        }
+        if (found.size() > 1) {
+            throw bad_request(fmt::format("renaming would call both {} and {} \"{}\"",
+                                          source_->variables[found[0]].name,
+                                          source_->variables[found[1]].name, name));
+        }
+        return found.empty() ? std::nullopt : std::optional(found[0]);
+    }
+
+    /// Only a slot of the variable's own source will do.
+    std::optional<std::size_t> source_of_slot(const Group::Member& slot, const Match& head) const {
+        const auto group = head.source ? source_groups_.find(*head.source) : source_groups_.end();
+        if (group == source_groups_.end()) {
+            return std::nullopt;
+        }
+        const std::vector<Group::Member>& members = group->second->members;
+        if (std::ranges::count(members, slot.label, &Group::Member::label) == 1) {
+            return std::ranges::find(members, slot.label, &Group::Member::label)->variable;
+        }
+        const std::optional<std::size_t> named = source_named(slot.variable);
+        return named && std::ranges::count(members, *named, &Group::Member::variable) > 0 ? named
+                                                                                          : std::nullopt;
+    }
+
+    Match judge_slot(const Group::Member& slot, const Match& head) const {
+        Match match{.restoration = number_, .target = slot.variable, .fit = Fit::Kept};
+        if (restoration_->slots == Slots::Zero && !slot.is_average) {
+            match.fit = Fit::Zeroed;
+            match.source = head.fit == Fit::Overlap ? head.source : std::nullopt;
+        } else if (restoration_->slots != Slots::Keep) {
+            match = judge(slot.variable, source_of_slot(slot, head));
+            match.remark = match.fit == Fit::Missing ? source_->name + " has no such slot" : match.remark;
+        }
+        match.slot = slot.label;
+        return match;
+    }
+
+    Match judge(std::size_t target_index, std::optional<std::size_t> source_index) const {
+        Match match{.restoration = number_, .target = target_index, .source = source_index};
+        const auto with = [&match](Fit fit, std::string remark) {
+            match.fit = fit;
+            match.remark = std::move(remark);
+            return match;
+        };
+        if (!source_index) {
+            return with(Fit::Missing, source_->name + " has no such variable");
+        }
+        const Variable& target = base_->variables[target_index];
+        const Variable& source = source_->variables[*source_index];
+        const bool is_whole = common_shape(source, target).has_value();
+        const bool is_copied_unread = target.dtype == DType::Opaque;
+        if (source.dtype != target.dtype || source.opaque_type != target.opaque_type ||
+            (is_copied_unread && !has_same_slices(source, target)) || (!is_whole && !restoration_->overlap) ||
+            !seen_as(source, target)) {
+            return with(Fit::Mismatch, fmt::format("it is {} in {}, and {} in {}", describe(target),
+                                                   base_->name, describe(source), source_->name));
+        }
+        if (damaged_.contains(*source_index)) {
+            return with(Fit::Damaged, "it is damaged in " + source_->name);
+        }
+        if (restoration_->overlap && !draft_->ids &&
+            std::max(source.pieces.size(), target.pieces.size()) > 1) {
+            return with(Fit::NeedsIds, "it is partitioned, so its rows may not be in the order of their ids");
+        }
+        if (is_whole) {
+            return match;
+        }
+        const std::optional<Box> shared =
+            intersection(Box::whole(target.shape), Box::whole(seen_as(source, target)->shape));
+        return with(Fit::Overlap,
+                    fmt::format("copies {} of {}", shared ? shape_text(shared->shape) : "nothing",
+                                shape_text(target.shape)));
+    }
+
+    const Draft* draft_;
+    std::size_t number_;
+    const Restoration* restoration_;
+    const Checkpoint* base_;
+    const Checkpoint* source_;
+    std::set<std::size_t> damaged_;
+    std::multimap<std::string, std::size_t> by_name_;
+    std::map<std::size_t, const Group*> base_groups_;
+    std::map<std::size_t, const Group*> source_groups_;
+};
+
+std::string hint_for(const Draft& draft, const Match& match) {
+    const Restoration& restoration = draft.restorations[match.restoration];
+    if (match.fit == Fit::NeedsIds) {
+        return std::string(kIdsHint);
+    }
+    if (match.fit == Fit::Missing && match.slot.empty()) {
+        const std::vector<Rename> rules = suggest_sources(draft, restoration);
+        return rules.empty() ? "--rename OLD=NEW maps the source's names to the base's."
+                             : fmt::format("Try --rename '{}'.", rules[0].text());
+    }
+    if (!match.slot.empty()) {
+        return "--slots keep leaves the slots as they are, and --slots zero clears them.";
+    }
+    const bool could_overlap =
+        match.fit == Fit::Mismatch && !restoration.overlap &&
+        restoration.source->variables[*match.source].dtype == draft.base->variables[match.target].dtype;
+    return could_overlap ? "--overlap copies the common part." : "";
+}
+
+using Tallies = std::map<std::size_t, Outcome<Statistics>>;
+
+Tallies tally_all(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables, const Cache& cache,
+                  Progress& progress) {
+    Tallies tallies;
+    progress.expect(checkpoint.bytes());
+    Progress part(progress, checkpoint.bytes());
+    measure(checkpoint, variables, 0, cache, part, [&tallies](std::vector<Measured> batch) {
+        std::ranges::move(batch, std::inserter(tallies, tallies.end()));
+    });
+    return tallies;
+}
+
+void warn_of_zeroed_sums(const Match& match, Remarks& remarks) {
+    const std::string label = lower_case(match.slot);
+    const std::string warning =
+        "Adagrad and Ftrl divide by their accumulators, and start them above zero. From zero they can give "
+        "NaN.";
+    if ((label.starts_with("adagrad") || label.starts_with("ftrl") || label == "accumulator") &&
+        std::ranges::count(remarks.warnings, warning) == 0) {
+        remarks.warnings.push_back(warning);
+    }
+}
+
+}  // namespace
+
+std::string Match::verdict() const {
+    constexpr std::array<std::string_view, 4> kWords = {"Fits", "Overlaps", "Stays as it is", "Set to zero"};
+    if (is_refused()) {
+        return "Refused: " + remark;
+    }
+    std::string text(kWords.at(static_cast<std::size_t>(fit)));
+    text += remark.empty() ? "" : ", " + remark;
+    if (brings > 0) {
+        return fmt::format("{}, brings {} NaN or Inf", text, grouped(brings));
+    }
+    return clears > 0 && fit != Fit::Overlap
+               ? fmt::format("{}, {} {} NaN or Inf", text, fit == Fit::Kept ? "keeps" : "clears",
+                             grouped(clears))
+               : text;
+}
+
+std::string_view name_of(Match::Fit fit) {
+    constexpr std::array<std::string_view, 8> kNames = {"fits",    "overlaps", "kept",    "zeroed",
+                                                        "missing", "mismatch", "damaged", "needs_ids"};
+    return kNames.at(static_cast<std::size_t>(fit));
+}
+
+std::vector<Match> match_restorations(const Draft& draft) {
+    std::vector<Match> matches;
+    for (std::size_t number = 0; number < draft.restorations.size(); ++number) {
+        Matcher(draft, number).add_all(matches);
+    }
+    std::map<std::size_t, std::size_t> winners;
+    for (const Match& match : matches) {
+        winners[match.target] = match.restoration;
+    }
+    std::erase_if(matches, [&](const Match& match) {
+        return winners[match.target] != match.restoration ||
+               draft.dropped.contains(draft.base->variables[match.target].name);
+    });
+    return matches;
+}
+
+void require_fitting(const Draft& draft, const std::vector<Match>& matches) {
+    const auto refused = std::ranges::find_if(matches, &Match::is_refused);
+    if (refused != matches.end()) {
+        throw Error(Error::Kind::BadRequest, {.file = draft.base->path,
+                                              .variable = draft.base->variables[refused->target].name,
+                                              .cause = refused->remark,
+                                              .hint = hint_for(draft, *refused)});
+    }
+}
+
+std::vector<Rename> suggest_sources(const Draft& draft, const Restoration& restoration) {
+    const Checkpoint& source = *restoration.source;
+    std::vector<Rename> rules;
+    for (const RenameSuggestion& suggestion :
+         suggest_renames(source, *draft.base, pair_variables(source, *draft.base, {}))) {
+        const auto is_found_so = [&](const Variable& variable) {
+            const std::optional<std::string> name = suggestion.rule.apply(variable.name);
+            return name && restoration.targets.contains(*name);
+        };
+        if (std::ranges::any_of(source.variables, is_found_so)) {
+            rules.push_back(suggestion.rule);
+        }
+    }
+    return rules;
+}
+
+std::vector<std::string> count_not_finite(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
+                                          Progress& progress) {
+    std::vector<std::size_t> all(draft.base->variables.size());
+    std::iota(all.begin(), all.end(), std::size_t{0});
+    Tallies result = tally_all(*draft.base, all, cache, progress);
+    for (std::size_t number = 0; number < draft.restorations.size(); ++number) {
+        std::vector<Match*> own;
+        std::set<std::size_t> read;
+        for (Match& match : matches) {
+            if (match.restoration == number) {
+                own.push_back(&match);
+                if (match.reads_source()) {
+                    read.insert(*match.source);
+                }
+            }
+        }
+        const Tallies sources =
+            tally_all(*draft.restorations[number].source, {read.begin(), read.end()}, cache, progress);
+        for (Match* match : own) {
+            Outcome<Statistics>& target = result[match->target];
+            const Outcome<Statistics> source =
+                match->reads_source() ? sources.at(*match->source) : Outcome<Statistics>();
+            match->clears = target.value.not_finite();
+            match->brings = source.value.not_finite();
+            if (source.failure) {
+                match->fit = Fit::Damaged;
+                match->remark = fmt::format("it is damaged in {}: {}",
+                                            draft.restorations[number].source->name, source.failure->cause);
+            } else if (match->fit == Fit::Whole || match->brings > 0 ||
+                       (match->fit == Fit::Zeroed && !match->source)) {
+                target = source;
+            }
+        }
+    }
+    std::vector<std::string> tainted;
+    for (const auto& [index, outcome] : result) {
+        const Variable& variable = draft.base->variables[index];
+        if (outcome.value.not_finite() > 0 && !draft.dropped.contains(variable.name)) {
+            tainted.push_back(variable.display_name());
+        }
+    }
+    return tainted;
+}
+
+void apply_match(const Draft& draft, const Match& match, Revision::Item& item, Remarks& remarks) {
+    if (match.fit == Fit::Kept) {
+        return;
+    }
+    const CheckpointPtr& checkpoint = draft.restorations[match.restoration].source;
+    Variable& target = item.variable;
+    item.stored = match.fit == Fit::Whole ? &checkpoint->variables[*match.source] : nullptr;
+    item.stored_in = checkpoint;
+    if (match.fit == Fit::Zeroed) {
+        warn_of_zeroed_sums(match, remarks);
+    }
+    std::optional<Variable> source =
+        match.source ? seen_as(checkpoint->variables[*match.source], target) : std::nullopt;
+    if (match.fit == Fit::Zeroed && (!source || source->shape.size() != target.shape.size())) {
+        std::ranges::for_each(target.pieces,
+                              [](Piece& piece) { piece = {.box = piece.box, .source = zero_source()}; });
+        return;
+    }
+    if (match.fit == Fit::Zeroed) {  // Only where its variable is overwritten.
+        source->dtype = target.dtype;
+        std::ranges::for_each(source->pieces,
+                              [](Piece& piece) { piece = {.box = piece.box, .source = zero_source()}; });
+    }
+    if (has_same_slices(*source, target)) {
+        target.pieces = source->pieces;
+        return;
+    }
+    if (!draft.ids && source->pieces.size() != target.pieces.size() && match.slot.empty()) {
+        remarks.warnings.push_back(fmt::format(
+            "{} has {} here and {} in {}, and is copied row by row. If its ids are dealt by mod, say so.",
+            target.display_name(), count_of(target.pieces.size(), "part"), grouped(source->pieces.size()),
+            checkpoint->name));
+    }
+    if (match.fit == Fit::Overlap && !target.shape_is_known) {
+        remarks.warnings.push_back(
+            fmt::format("The shape of {} was not saved, so its first values are copied. That is right only "
+                        "if its rows have kept their width.",
+                        target.display_name()));
+    }
+    const bool covers = Box::whole(target.shape).lies_within(source->shape);
+    const auto transfer =
+        std::make_shared<const Transfer>(Transfer{.from = *source,
+                                                  .from_dealing = dealing_of(*source, draft.ids),
+                                                  .shape = target.shape,
+                                                  .dealing = dealing_of(target, draft.ids),
+                                                  .rest = covers ? std::nullopt : std::optional(target)});
+    for (Piece& piece : target.pieces) {
+        piece = {.box = piece.box, .source = transfer_source(transfer, piece.box)};
+    }
+}
+
+}  // namespace ckptscope

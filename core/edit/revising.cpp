@@ -1,0 +1,237 @@
+#include "core/edit/revising.h"
+
+#include <fmt/format.h>
+
+#include <queue>
+
+#include "core/analysis/summary.h"
+#include "core/base/limits.h"
+#include "core/edit/dealing.h"
+
+namespace ckptscope {
+namespace {
+
+using Item = Revision::Item;
+
+/// Whether an error is about more than the variables that are listed, so that some may be missing from the
+/// list.
+bool hides_variables(const Checkpoint& checkpoint, const Finding& finding) {
+    const auto names_a_variable = [&checkpoint](const Finding& other) {
+        return checkpoint.index_of(other.variable).has_value();
+    };
+    if (!finding.is_error() || names_a_variable(finding)) {
+        return false;
+    }
+    return std::ranges::count(checkpoint.shards, finding.file, &File::path) == 0 ||
+           std::ranges::none_of(checkpoint.findings, [&](const Finding& other) {
+               return other.file == finding.file && names_a_variable(other);
+           });
+}
+
+/// What is written looks whole, whatever it was written from.
+void require_listed_whole(const Draft& draft, bool force, Remarks& remarks) {
+    for (const Finding& finding : draft.base->findings) {
+        if (!hides_variables(*draft.base, finding)) {
+            continue;
+        }
+        if (!force && draft.dropped.empty()) {
+            Problem problem = finding;
+            problem.hint = "A copy would look whole and may lack variables. --force writes what is there.";
+            throw Error(Error::Kind::NeedsForce, std::move(problem));
+        }
+        remarks.warnings.push_back(finding.summary() + " The result may lack variables.");
+        return;
+    }
+}
+
+void require_undamaged(const Draft& draft, const std::vector<Match>& matches,
+                       const std::vector<Item>& items) {
+    const Checkpoint& base = *draft.base;
+    std::set<std::size_t> damaged = damaged_variables(base, base.findings);
+    for (const Match& match : matches) {
+        if (match.fit == Match::Fit::Whole || (match.fit == Match::Fit::Zeroed && !match.source)) {
+            damaged.erase(match.target);
+        }
+    }
+    for (const Item& item : items) {
+        if (damaged.contains(item.origin)) {
+            Problem problem = *std::ranges::find_if(base.findings, [&](const Finding& finding) {
+                return finding.is_error() && finding.variable == base.variables[item.origin].name;
+            });
+            problem.hint = "Damage is never copied. Restore the variable from another save, or leave it out.";
+            throw Error(Error::Kind::Damaged, std::move(problem));
+        }
+    }
+}
+
+/// A restored variable keeps the slices of the base, and those that a V1 shard listed are lost with it.
+void require_tiled(const Item& item) {
+    std::uint64_t covered = 0;
+    for (const Piece& piece : item.variable.pieces) {
+        covered += piece.box.count();
+    }
+    if (covered != item.variable.count() || item.variable.pieces.empty()) {
+        throw Error(Error::Kind::Damaged,
+                    {.variable = item.variable.name,
+                     .cause = "the list of its slices is lost, so there is no telling how to store it",
+                     .hint = "Take the other save as the base instead."});
+    }
+}
+
+std::vector<Item> kept_items(const Draft& draft, bool keeps_shards, Remarks& remarks) {
+    const Checkpoint& base = *draft.base;
+    std::set<std::size_t> averages;
+    for (const Group& group : base.groups) {
+        for (const Group::Member& member : group.members) {
+            if (member.is_average) {
+                averages.insert(member.variable);
+            }
+        }
+    }
+    const Places places(base);
+    std::vector<Item> items;
+    std::vector<std::string> stripped;
+    for (std::size_t index = 0; index < base.variables.size(); ++index) {
+        const Variable& variable = base.variables[index];
+        if (draft.strips_optimizer && variable.role == Role::OptimizerState && !averages.contains(index)) {
+            stripped.push_back(variable.display_name());
+        } else if (index != base.manifest && !draft.dropped.contains(variable.name)) {
+            Item& item = items.emplace_back(
+                Item{.variable = variable, .origin = index, .stored = &variable, .stored_in = draft.base});
+            for (const Piece& piece : variable.pieces) {
+                item.places.push_back(keeps_shards ? places.of(piece) : Revision::Place());
+            }
+        }
+    }
+    if (draft.strips_optimizer) {
+        remarks.notes.push_back(stripped.empty()
+                                    ? "There is no optimizer state to leave out."
+                                    : fmt::format("The optimizer state is left out: {}.", listed(stripped)));
+    }
+    if (draft.strips_optimizer && !averages.empty()) {
+        remarks.notes.emplace_back("Moving averages of weights stay, since models are served from them.");
+    }
+    if (items.empty() && !base.variables.empty()) {
+        throw bad_request("no variable would be left");
+    }
+    return items;
+}
+
+Item* item_for(std::vector<Item>& items, std::size_t origin) {
+    const auto found = std::ranges::lower_bound(items, origin, {}, &Item::origin);
+    return found != items.end() && found->origin == origin ? &*found : nullptr;
+}
+
+void partition_all(const Draft& draft, std::vector<Item>& items, Remarks& remarks) {
+    std::map<std::size_t, std::uint64_t> wanted;
+    for (const auto& [name, parts] : draft.partitions) {
+        const std::size_t index = draft.base->index_of(name).value();
+        wanted[index] = parts;
+        const auto group = std::ranges::find(draft.base->groups, index, &Group::head);
+        for (const Group::Member& slot :
+             group != draft.base->groups.end() ? group->members : std::vector<Group::Member>()) {
+            if (draft.base->variables[slot.variable].shape == draft.base->variables[index].shape) {
+                wanted.try_emplace(slot.variable, parts);
+            }
+        }
+    }
+    for (const auto& [index, parts] : wanted) {
+        if (Item* item = item_for(items, index)) {
+            const std::size_t before = item->variable.pieces.size();
+            repartition(*item, parts, draft.ids);
+            remarks.notes.push_back(fmt::format("{} goes from {} to {}{}.", item->variable.display_name(),
+                                                count_of(before, "part"), grouped(parts),
+                                                item->is_reordered ? ", and each id keeps its vector" : ""));
+        }
+    }
+}
+
+void rename_all(const Draft& draft, std::vector<Item>& items, Remarks& remarks) {
+    for (const Rename& rule : draft.renames) {
+        if (std::ranges::none_of(
+                items, [&rule](const Item& item) { return rule.apply(item.variable.name).has_value(); })) {
+            remarks.warnings.push_back(fmt::format("The rename {} fits no stored name.", rule.text()));
+        }
+    }
+    std::vector<std::string> changes;
+    for (Item& item : items) {
+        std::string name = renamed(draft.renames, item.variable.name);
+        if (name != item.variable.name) {
+            changes.push_back(item.variable.name + " → " + name);
+            item.variable.name = std::move(name);
+        }
+    }
+    if (!changes.empty()) {
+        remarks.notes.push_back(fmt::format("Renamed: {}.", listed(changes)));
+    }
+    const auto name_of_item = [](const Item& item) -> const std::string& { return item.variable.name; };
+    std::ranges::stable_sort(items, {}, name_of_item);
+    if (const auto twin = std::ranges::adjacent_find(items, {}, name_of_item); twin != items.end()) {
+        throw bad_request(
+            fmt::format("renaming would call both {} and {} \"{}\"", draft.base->variables[twin->origin].name,
+                        draft.base->variables[std::next(twin)->origin].name, twin->variable.name));
+    }
+}
+
+/// The largest piece first, each to the shard that has the least.
+void spread(Revision& revision) {
+    std::vector<std::pair<std::uint64_t, Revision::Place*>> pieces;
+    for (Item& item : revision.items) {
+        for (std::size_t piece = 0; piece < item.places.size(); ++piece) {
+            pieces.emplace_back(piece_bytes(item.variable, item.variable.pieces[piece]), &item.places[piece]);
+        }
+    }
+    std::ranges::stable_sort(pieces, std::greater(), &decltype(pieces)::value_type::first);
+    using Load = std::pair<std::uint64_t, std::uint64_t>;
+    std::priority_queue<Load, std::vector<Load>, std::greater<>> lightest;
+    for (std::uint64_t shard = 0; shard < revision.shard_count; ++shard) {
+        lightest.emplace(0, shard);
+    }
+    for (const auto& [bytes, place] : pieces) {
+        const auto [load, shard] = lightest.top();
+        lightest.pop();
+        *place = {.shard = shard};
+        lightest.emplace(load + bytes, shard);
+    }
+}
+
+}  // namespace
+
+Revision revise(const Draft& draft, const std::vector<Match>& matches, const FormatInfo& format, bool force,
+                Remarks& remarks) {
+    const bool keeps_shards = format.framework == draft.base->format.framework;
+    if (draft.shards && (*draft.shards == 0 || *draft.shards >= limits::kShards)) {
+        throw bad_request(
+            fmt::format("the number of shards must be from 1 to {}", grouped(limits::kShards - 1)));
+    }
+    require_fitting(draft, matches);
+    require_listed_whole(draft, force, remarks);
+    Revision revision{.base = draft.base,
+                      .items = kept_items(draft, keeps_shards, remarks),
+                      .shard_count = draft.shards.value_or(keeps_shards ? draft.base->shards.size() : 1),
+                      .is_resharded = draft.shards.has_value()};
+    require_undamaged(draft, matches, revision.items);
+    for (const Match& match : matches) {
+        if (Item* item = item_for(revision.items, match.target)) {
+            require_tiled(*item);
+            apply_match(draft, match, *item, remarks);
+        }
+    }
+    partition_all(draft, revision.items, remarks);
+    rename_all(draft, revision.items, remarks);
+    if (revision.is_resharded) {
+        spread(revision);
+    }
+    if (!draft.dropped.empty()) {
+        remarks.notes.push_back(
+            fmt::format("{} of {} are written.", grouped(revision.items.size()),
+                        count_of(draft.base->variables.size() - (draft.base->manifest ? 1 : 0), "variable")));
+    }
+    if (format.id != draft.base->format.id) {
+        remarks.notes.push_back(
+            fmt::format("Converted to {}, with names and layouts as they are.", format.title));
+    }
+    return revision;
+}
+
+}  // namespace ckptscope

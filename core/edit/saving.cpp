@@ -1,0 +1,280 @@
+#include "core/edit/saving.h"
+
+#include <fmt/format.h>
+
+#include "core/analysis/verify.h"
+#include "core/base/path.h"
+#include "core/edit/counters.h"
+#include "core/edit/guards.h"
+#include "core/edit/removing.h"
+#include "core/formats/format_writer.h"
+
+namespace ckptscope {
+namespace {
+
+Error refusal(std::string path, std::string cause, std::string hint = {}) {
+    return {Error::Kind::BadRequest,
+            {.file = std::move(path), .cause = std::move(cause), .hint = std::move(hint)}};
+}
+
+/// Opens what has been staged with our own reader, and checks it against what was to be written.
+struct StagedCheck {
+    std::shared_ptr<const Format> format;
+    const Storage* storage;
+    std::string path;
+    std::vector<Variable> expected;
+
+    void operator()(const std::string& folder, Progress& progress) const {
+        Progress quiet(progress.stop_token());
+        const Checkpoint written = format->open(*storage, join_path(folder, path), quiet);
+        const Verification result = verify(written, progress);
+        if (const auto error = std::ranges::find_if(result.findings, &Finding::is_error);
+            error != result.findings.end()) {
+            throw damaged(error->file, "what was written does not check out: " + error->cause)
+                .in_variable(error->variable);
+        }
+        for (const Variable& variable : expected) {
+            const std::optional<std::size_t> index = written.index_of(variable.name);
+            if (!index || written.variables[*index].dtype != variable.dtype ||
+                (written.variables[*index].count() != variable.count())) {
+                throw damaged(written.path, "it does not read back as it was written")
+                    .in_variable(variable.name);
+            }
+        }
+    }
+};
+
+class Saver {
+public:
+    Saver(const Site& site, Manuscript manuscript, const Destination& destination, Progress& progress)
+        : site_(&site),
+          manuscript_(std::move(manuscript)),
+          base_(manuscript_.revision.base.get()),
+          destination_(&destination),
+          progress_(&progress),
+          planner_(site, manuscript_.action) {
+        planner_.plan().add(manuscript_.remarks);
+    }
+
+    Plan out() && {
+        const std::string& path = destination_->path;
+        const std::string name(base_name(path));
+        const bool fills_a_folder = writer().writes_a_folder() && site_->folder().names_in(name).empty() &&
+                                    site_->folder().node(name).value_or(Node()).is_folder;
+        if (site_->folder().storage().is_folder(path) && !writer().writes_a_folder()) {
+            throw refusal(
+                path,
+                fmt::format("this is a folder, and a {} checkpoint is named by a prefix",
+                            manuscript_.format->info().title),
+                fmt::format("Try {}, or --into to add a save to a run.", join_path(path, base_->name)));
+        }
+        if (!fills_a_folder) {
+            require_free(name);
+        }
+        Plan& plan = planner_.plan();
+        plan.kind = Plan::Kind::Unrecorded;
+        plan.title += " as " + name;
+        write({.name = name}, nullptr, !fills_a_folder);
+        if (site_->run.pointed_at) {
+            plan.notes.emplace_back(
+                "It lies in a run's folder, but the run's state file and the stored counter stay as they "
+                "are.");
+        }
+        return std::move(planner_).finish();
+    }
+
+    Plan into() && {
+        const Run& run = site_->run;
+        const RunKeeper& keeper = *site_->keeper();
+        Plan& plan = planner_.plan();
+        require_known_options();
+        require_no_trainer(*site_, destination_->force, plan, *progress_);
+        const std::uint64_t step = destination_->step.value_or(next_step(run, *base_));
+        const std::string name = keeper.name_save(run, *base_, step, destination_->options);
+        require_free(name);
+        plan.title += " as " + name;
+        const bool is_set = keeper.numbers_by_counter() && !destination_->keeps_counter &&
+                            set_counters(*site_, manuscript_.revision, step, plan, *progress_);
+        const Save save = write({.name = name, .step = step}, run.representative(), true);
+        planner_.resume_from(name);
+        if (run.saves.empty()) {
+            plan.notes.push_back(fmt::format("This starts a new run in {}.", run.folder));
+        }
+        plan.notes.push_back(keeper.advice(save));
+        warn_if_unloadable();
+        retire_older(step);
+        if (keeper.numbers_by_counter()) {
+            warn_of_overwrites(planner_.saves_after(), name,
+                               is_set ? step : counter_in(*site_, manuscript_.revision, *progress_), plan);
+            note_rotation(planner_.saves_after(), name, plan);
+        }
+        return std::move(planner_).finish();
+    }
+
+    Plan in_place() && {
+        const auto old = std::ranges::find(site_->run.saves, base_->path, &Save::path);
+        if (old == site_->run.saves.end()) {
+            throw refusal(base_->path, "it is no longer where it was opened");
+        }
+        if (manuscript_.format->info().framework != base_->format.framework) {
+            throw refusal(base_->path, "it cannot be replaced by a checkpoint of another framework",
+                          "Use --out.");
+        }
+        if (writer().writes_a_folder() && site_->folder().node(old->name).value_or(Node()).is_link) {
+            throw refusal(base_->path, "this is a link, and nothing is changed through one",
+                          "Name its target instead.");
+        }
+        Plan& plan = planner_.plan();
+        plan.title += " in place";
+        require_no_trainer(*site_, destination_->force, plan, *progress_);
+        planner_.remove(*old, Step::Action::Trash, "the old version");
+        write({.name = old->name, .step = old->step, .time = old->time}, &*old, false);
+        if (old->name == site_->run.pointed_at) {
+            warn_if_unloadable();
+        }
+        const std::optional<std::size_t> counter =
+            base_->save_counter ? base_->save_counter : base_->step_counter;
+        const auto keeps = [this](std::size_t index) {
+            return std::ranges::count(manuscript_.revision.items, &base_->variables[index],
+                                      &Revision::Item::stored) > 0;
+        };
+        if (counter && site_->keeper() != nullptr && site_->keeper()->numbers_by_counter() &&
+            (!keeps(*counter) || !keeps(base_->step_counter.value_or(*counter)))) {
+            warn_of_overwrites(site_->run.saves, old->name,
+                               counter_in(*site_, manuscript_.revision, *progress_), plan);
+        }
+        return std::move(planner_).finish();
+    }
+
+private:
+    const FormatWriter& writer() const { return *manuscript_.format->writer(); }
+
+    void require_free(const std::string& name) const {
+        const Save* save = site_->run.find(name);
+        if ((save != nullptr && save->state != SaveState::Missing) || site_->folder().has(name) ||
+            manuscript_.format->locate(site_->folder().storage(), site_->folder() / name) ==
+                site_->folder() / name) {
+            throw refusal(site_->folder() / name, "this exists already, and is never written over",
+                          destination_->kind == Destination::Kind::Into ? "Choose another step."
+                                                                        : "Choose another name.");
+        }
+    }
+
+    void require_known_options() const {
+        const std::vector<RunOption> known = site_->keeper()->options();
+        for (const auto& [name, value] : destination_->options) {
+            if (std::ranges::count(known, name, &RunOption::name) == 0) {
+                throw refusal(site_->run.folder,
+                              fmt::format("--{} does not apply to a {} run", name, site_->run.framework));
+            }
+        }
+    }
+
+    /// The file of `sibling` that corresponds to a new one, or else any of its files.
+    std::string counterpart(const Save& sibling, const Save& save, const std::string& name) const {
+        const Folder& folder = site_->folder();
+        const std::string same = join_path(folder.path(), sibling.name + name.substr(save.name.size()));
+        const std::string mark =
+            site_->keeper() != nullptr ? site_->keeper()->mark_of(sibling) : sibling.files[0];
+        return folder.storage().is_file(same) ? same : join_path(folder.path(), mark);
+    }
+
+    /// New files take their permissions from those of `sibling`, if that is not null.
+    Save write(Save save, const Save* sibling, bool must_be_new) {
+        const Folder& folder = site_->folder();
+        Writing writing =
+            writer().lay_out(folder.storage(), manuscript_.revision, folder / save.name, *progress_);
+        for (NewFile& file : writing.files) {
+            file.like = sibling != nullptr ? counterpart(*sibling, save, file.name) : "";
+        }
+        std::vector<Step> steps = writes_of(std::move(writing.files));
+        for (Step& step : steps) {
+            if (must_be_new && folder.has(step.name)) {
+                throw refusal(folder / step.name, "this exists already, and is never written over",
+                              "Choose another name.");
+            }
+            step.mark = lies_in(writing.mark, step.name) ? writing.mark : "";
+            step.like = sibling != nullptr ? folder / sibling->files[0] : "";
+            step.reason =
+                step.files[0].original && step.files[0].name == step.name ? "from " + base_->name : "";
+            save.files.push_back(step.name);
+            save.bytes += step.bytes;
+        }
+        save.path = join_path(folder.path(), writing.path);
+        Plan& plan = planner_.plan();
+        plan.add(writing);
+        plan.written = save.path;
+        plan.context = std::move(writing.context);
+        StagedCheck check{.format = manuscript_.format, .storage = &folder.storage(), .path = writing.path};
+        for (const Revision::Item& item : manuscript_.revision.items) {
+            check.expected.push_back(
+                {.name = item.variable.name, .dtype = item.variable.dtype, .shape = item.variable.shape});
+        }
+        plan.check = std::move(check);
+        planner_.add(save, std::move(steps));
+        return save;
+    }
+
+    void warn_if_unloadable() {
+        if (!manuscript_.revision.keeps_names()) {
+            planner_.plan().warnings.emplace_back(
+                "Training will resume from a save that lacks variables or has them under other names. The "
+                "program must expect that.");
+        }
+    }
+
+    void retire_older(std::uint64_t step) {
+        if (destination_->keep_last) {
+            prune_after(
+                planner_, *site_,
+                {.rules = {.last = destination_->keep_last}, .adds_a_clean_save = manuscript_.is_clean}, {},
+                *progress_);
+        }
+        const std::optional<std::string> name = site_->keeper()->superseded_by(step, destination_->options);
+        const std::vector<Save> saves = planner_.saves_after();
+        const auto old = std::ranges::find(saves, name, &Save::name);
+        if (old == saves.end()) {
+            return;
+        }
+        const std::optional<Problem> protection = protection_of(*site_, *old);
+        std::vector<Verdict>& verdicts = planner_.plan().verdicts;
+        std::erase_if(verdicts, [&name](const Verdict& verdict) { return verdict.save == name; });
+        verdicts.push_back({.save = *name,
+                            .stays = protection.has_value(),
+                            .reason = protection ? protection->cause : "the new save supersedes it",
+                            .bytes = old->bytes});
+        if (!protection) {
+            planner_.remove(*old, Step::Action::Trash);
+        }
+    }
+
+    const Site* site_;
+    Manuscript manuscript_;
+    const Checkpoint* base_;
+    const Destination* destination_;
+    Progress* progress_;
+    Planner planner_;
+};
+
+}  // namespace
+
+Plan plan_saving(const Site& site, Manuscript manuscript, const Destination& destination,
+                 Progress& progress) {
+    Saver saver(site, std::move(manuscript), destination, progress);
+    switch (destination.kind) {
+        case Destination::Kind::Into: return std::move(saver).into();
+        case Destination::Kind::InPlace: return std::move(saver).in_place();
+        default: return std::move(saver).out();
+    }
+}
+
+std::uint64_t next_step(const Run& run, const Checkpoint& base) {
+    std::optional<std::uint64_t> highest;
+    for (const Save& save : run.saves) {
+        highest = std::max(highest, save.step);
+    }
+    const std::size_t digits = base.name.find_last_not_of("0123456789") + 1;
+    return highest ? *highest + 1 : parse_number<std::uint64_t>(base.name.substr(digits)).value_or(0);
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,148 @@
+#include "core/edit/staging.h"
+
+#include "core/base/path.h"
+#include "core/codec/crc32c.h"
+#include "core/edit/publication.h"
+
+namespace ckptscope {
+namespace {
+
+using Action = Step::Action;
+
+class Stager {
+public:
+    Stager(const Ledger& ledger, const Plan& plan, Progress& progress)
+        : ledger_(&ledger),
+          folder_(&ledger.folder()),
+          plan_(&plan),
+          progress_(&progress),
+          quiet_(progress.stop_token()),
+          context_(quiet_),
+          like_(ledger.keeps_records() ? folder_->path() : "") {}
+
+    Change stage() {
+        // Checking reads what is still in the page cache, and so is the lesser part.
+        const std::uint64_t checking_share = plan_->check ? plan_->bytes_of(Action::Write) / 8 : 0;
+        progress_->expect(plan_->bytes_needed() + checking_share);
+        Change change = Change::of(*plan_, *folder_);
+        folder_->make_folders(ledger_->area(Ledger::Area::Staging, plan_->number), like_);
+        for (std::size_t index = 0; index < change.steps.size(); ++index) {
+            stage_step(change.steps[index], index);
+        }
+        if (plan_->check) {
+            for (const NewFile& file : plan_->context) {
+                write(file, ledger_->staged(plan_->number, file.name), like_);
+            }
+            Progress checking(*progress_, checking_share);
+            plan_->check(*folder_ / ledger_->staged(plan_->number, {}), checking);
+        }
+        for (const Step& step : plan_->steps) {
+            if (step.action == Action::Spare) {
+                copy_spare(step);
+            }
+            change.exchanges = change.exchanges || (replaces_a_folder(step) && can_exchange());
+        }
+        for (const std::string& name : written_in_) {
+            folder_->sync(name);
+        }
+        return change;
+    }
+
+private:
+    void stage_step(Change::Entry& step, std::size_t index) {
+        if (step.action == Action::Point && step.after) {
+            folder_->write_text(Publication::staged_pointer(*ledger_, plan_->number, index), *step.after,
+                                step.like);
+        }
+        if (step.action == Action::Write) {
+            const std::string place = ledger_->staged(plan_->number, step.name);
+            folder_->make_folders(folder_of(place), like_);
+            std::map<std::string, std::uint32_t> crcs;
+            for (const NewFile& file : step.files) {
+                crcs.emplace(file.name, write(file, ledger_->staged(plan_->number, file.name), step.like));
+            }
+            step.crc = crc_of(crcs);
+            step.stamp = folder_->stamp(place).value_or(Stamp());
+        }
+        if (step.arrives()) {
+            step.serial = folder_->node(origin_of(step)).value_or(Node()).serial;
+        }
+    }
+
+    std::string origin_of(const Step& step) const {
+        return step.from.empty() ? ledger_->staged(plan_->number, step.name) : step.from;
+    }
+
+    /// Returns the file's CRC.
+    std::uint32_t write(const NewFile& file, const std::string& name, const std::string& folder_like) {
+        folder_->make_folders(folder_of(name), folder_like);
+        written_in_.emplace(folder_of(name));
+        const std::string path = *folder_ / name;
+        const std::unique_ptr<FileWriter> out = folder_->writer().create(path, file.like);
+        std::optional<std::uint32_t> crc;
+        if (file.original && out->clone(file.original->path())) {
+            progress_->advance(file.bytes);
+        } else {
+            crc = 0;
+            file.produce(context_, [&](std::string_view bytes) {
+                out->append(bytes);
+                crc = crc32c(bytes_of(bytes), *crc);
+                progress_->advance(bytes.size());
+            });
+        }
+        out->sync();
+        if (crc && file.is_self_checking && plan_->check) {
+            return *crc;
+        }
+        const FilePtr written = folder_->storage().file(path);
+        const std::uint32_t read_back = context_.sum(Extent::whole(written));
+        if (written->fault() != nullptr || (crc && crc != read_back)) {
+            throw Error(Error::Kind::InputOutput, {.file = path,
+                                                   .cause = "it does not read back as it was written",
+                                                   .hint = "The disk may be failing."});
+        }
+        return read_back;
+    }
+
+    /// Never a hard link, which a trainer that writes to one name would change under the other.
+    void copy_spare(const Step& step) {
+        const std::string origin = origin_of(step);
+        const std::string spare = join_path(ledger_->area(Ledger::Area::Spare, plan_->number), step.name);
+        for (const std::string& name : folder_->files_in(origin)) {
+            NewFile copy = NewFile::copy_of({}, folder_->storage().file(*folder_ / name));
+            copy.like = *folder_ / name;
+            write(copy, spare + name.substr(origin.size()), like_);
+        }
+    }
+
+    bool replaces_a_folder(const Step& step) const {
+        return step.action == Action::Trash && step.stamp.is_folder &&
+               std::ranges::count(plan_->steps, step.name, &Step::name) > 1;
+    }
+
+    bool can_exchange() const {
+        const std::string staging = ledger_->area(Ledger::Area::Staging, plan_->number);
+        const std::array probes = {join_path(staging, "a"), join_path(staging, "b")};
+        std::ranges::for_each(probes,
+                              [this](const std::string& probe) { folder_->make_folders(probe, like_); });
+        return folder_->writer().exchange(*folder_ / probes[0], *folder_ / probes[1]);
+    }
+
+    const Ledger* ledger_;
+    const Folder* folder_;
+    const Plan* plan_;
+    Progress* progress_;
+    /// Progress is counted in bytes written, whatever the producers read.
+    Progress quiet_;
+    ReadContext context_;
+    std::string like_;
+    std::set<std::string> written_in_;
+};
+
+}  // namespace
+
+Change stage(const Ledger& ledger, const Plan& plan, Progress& progress) {
+    return Stager(ledger, plan, progress).stage();
+}
+
+}  // namespace ckptscope

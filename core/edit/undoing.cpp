@@ -1,0 +1,240 @@
+#include "core/edit/undoing.h"
+
+#include <fmt/format.h>
+
+#include "core/base/path.h"
+#include "core/edit/guards.h"
+#include "core/edit/planner.h"
+#include "core/edit/trash.h"
+
+namespace ckptscope {
+namespace {
+
+using Action = Step::Action;
+using Entries = std::vector<const Change::Entry*>;
+
+constexpr std::string_view kEarlierHint =
+    "`trash` lists the changes, and `undo --change N` takes back an earlier one.";
+
+class Undoer {
+public:
+    Undoer(const Site& site, Change change, Progress& progress)
+        : site_(&site),
+          folder_(&site.folder()),
+          change_(std::move(change)),
+          planner_(site, "Undo: " + change_.title),
+          context_(progress) {
+        planner_.plan().undoes = change_.number;
+        for (const Change::Entry& step : change_.steps) {
+            // What lies in the ledger, as a pin does, is not one of the run's saves.
+            const std::string key = folder_of(step.name).empty() ? step.save : "/" + step.name;
+            if (step.arrives()) {
+                arrived_[key].push_back(&step);
+            } else if (step.leaves()) {
+                left_[key].push_back(&step);
+            }
+        }
+    }
+
+    Plan plan() && {
+        if (change_.has(Action::Delete)) {
+            throw refusal("it deleted for good", kEarlierHint);
+        }
+        for (const auto& [key, entries] : arrived_) {
+            take_back(key, entries);
+        }
+        std::vector<std::string> lost;
+        for (const auto& [key, entries] : left_) {
+            if (!put_back(key, entries)) {
+                lost.push_back(entries[0]->save.empty() ? entries[0]->name : entries[0]->save);
+            }
+        }
+        // What it wrote may be all that there is now.
+        if (!lost.empty() && (lost.size() == left_.size() || !arrived_.empty())) {
+            throw refusal(fmt::format("what it took away is no longer kept: {}", listed(lost)), kEarlierHint);
+        }
+        if (!lost.empty()) {
+            planner_.plan().warnings.push_back(
+                fmt::format("No longer kept, and so not put back: {}.", listed(lost)));
+        }
+        take_back_pointer();
+        warn_of_recent_writes(*site_, planner_.plan());
+        return std::move(planner_).finish();
+    }
+
+private:
+    Error refusal(const std::string& why, std::string_view hint) const {
+        return {Error::Kind::BadRequest,
+                {.file = folder_->path(),
+                 .cause = fmt::format("\"{}\" cannot be undone, because {}", change_.title, why),
+                 .hint = std::string(hint)}};
+    }
+
+    /// A copy of the run has other times, and then the contents decide.
+    bool is_ours(const Change::Entry* entry) {
+        const std::optional<Stamp> stamp = folder_->stamp(entry->name);
+        return stamp == entry->stamp || (stamp && stamp->has_size_of(entry->stamp) &&
+                                         entry->crc == crc_of(*folder_, entry->name, context_));
+    }
+
+    void take_back(const std::string& key, const Entries& entries) {
+        Entries present;
+        std::ranges::copy_if(entries, std::back_inserter(present),
+                             [this](const Step* entry) { return folder_->has(entry->name); });
+        const std::string& name = entries[0]->save.empty() ? entries[0]->name : entries[0]->save;
+        if (present.empty()) {
+            planner_.plan().notes.push_back(name + " is gone already.");
+        } else if (!std::ranges::all_of(present, std::bind_front(&Undoer::is_ours, this))) {
+            planner_.plan().warnings.push_back(name + " has been written since, and stays.");
+        } else if (key.starts_with('/')) {
+            Step& step =
+                planner_.plan().steps.emplace_back(departure_of(*folder_, present[0]->name, Action::Trash));
+            step.save = step.stamp.files > 1 ? present[0]->save : "";
+            vacated_.insert(step.name);
+        } else {
+            const Save* listed = site_->run.find(key);
+            Save save = listed != nullptr ? *listed : Save{.name = key};
+            save.state = SaveState::Complete;  // Ours, and so not one that a trainer is in the middle of.
+            save.files.clear();
+            std::ranges::transform(present, std::back_inserter(save.files), &Step::name);
+            planner_.remove(save, Action::Trash);
+            vacated_.insert(save.files.begin(), save.files.end());
+        }
+    }
+
+    /// False if the trash no longer has it whole.
+    bool put_back(const std::string& key, const Entries& entries) {
+        std::vector<Step> steps;
+        for (const Step* entry : entries) {
+            const std::string slot = site_->ledger.slot(change_.number, *entry);
+            const std::optional<Stamp> kept = folder_->stamp(slot);
+            if (!kept && folder_->stamp(entry->name) == entry->stamp) {
+                continue;  // The change never got so far.
+            }
+            if (!kept || !kept->has_size_of(entry->stamp)) {
+                return false;
+            }
+            steps.push_back({.action = Action::Return,
+                             .name = entry->name,
+                             .save = entry->save,
+                             .bytes = kept->bytes,
+                             .mark = entry->mark,
+                             .stamp = *kept,
+                             .from = slot});
+        }
+        require_vacant(key, entries, steps);
+        if (key.starts_with('/')) {
+            std::ranges::move(steps, std::back_inserter(planner_.plan().steps));
+        } else if (!steps.empty()) {
+            Save save = save_in(std::string(folder_of(steps[0].from)), key);
+            save.state = steps.size() < entries.size() ? SaveState::Complete : save.state;
+            planner_.add(std::move(save), std::move(steps));
+        }
+        return true;
+    }
+
+    /// Files of another save under the same name would mix with its own, even where their names differ.
+    void require_vacant(const std::string& key, const Entries& entries,
+                        const std::vector<Step>& steps) const {
+        std::vector<std::string> names = site_->run.find(key) != nullptr && !steps.empty()
+                                             ? site_->run.find(key)->files
+                                             : std::vector<std::string>();
+        std::erase_if(names, [&entries](const std::string& name) {
+            return std::ranges::count(entries, name, &Step::name) > 0;
+        });
+        std::ranges::transform(steps, std::back_inserter(names), &Step::name);
+        for (const std::string& name : names) {
+            if (folder_->has(name) && !vacated_.contains(name)) {
+                throw refusal(
+                    fmt::format("another {} has been written since, and nothing is put back over it", name),
+                    fmt::format("The earlier one stays in {}. Delete the later one, and undo change {} then.",
+                                folder_of(steps[0].from), change_.number));
+            }
+        }
+    }
+
+    /// As it will be once it is back.
+    Save save_in(const std::string& place, const std::string& name) const {
+        const std::optional<Run> kept =
+            site_->layout != nullptr
+                ? site_->layout->list(folder_->storage(), *folder_ / place, context_.progress())
+                : std::nullopt;
+        // A relative link leads nowhere while it is in the trash.
+        Save save = kept && kept->find(name) != nullptr
+                        ? *kept->find(name)
+                        : Save{.name = name, .path = name, .time = change_.time};
+        save.path = join_path(folder_->path(), base_name(save.path));
+        return save;
+    }
+
+    void take_back_pointer() {
+        Entries steps;
+        for (const Change::Entry& step : change_.steps) {
+            if (step.action == Action::Point) {
+                steps.push_back(&step);
+            }
+        }
+        if (steps.empty() || site_->keeper() == nullptr) {
+            return;
+        }
+        const std::optional<std::string>& before = steps.front()->before;
+        const std::optional<std::string> present = folder_->read_text(steps.front()->name);
+        const bool is_still_ours = std::ranges::count(steps, present, &Step::after) > 0;
+        const Run after{.saves = planner_.saves_after()};
+        const auto is_there = [&after](const std::optional<std::string>& name) {
+            return name && after.find(*name) != nullptr && after.find(*name)->state == SaveState::Complete;
+        };
+        const bool leads_out =
+            before && site_->keeper()->leads_out(folder_->storage(), folder_->path(), *before);
+        if (change_.resumed_before && (is_still_ours || !is_there(site_->run.pointed_at))) {
+            planner_.resume_from(*change_.resumed_before);
+        }
+        // In a copy of the run, the old text would point at the original.
+        if (is_still_ours && (!change_.resumed_before || is_there(change_.resumed_before)) &&
+            (!leads_out || change_.home == home_of(*folder_))) {
+            planner_.restore_pointer(before);
+            if (leads_out) {
+                planner_.plan().warnings.emplace_back(
+                    "The state file will name saves in another folder again, which training here would "
+                    "delete.");
+            }
+        } else {
+            planner_.merge_pointer(before.value_or(""));
+        }
+    }
+
+    const Site* site_;
+    const Folder* folder_;
+    Change change_;
+    Planner planner_;
+    ReadContext context_;
+    /// By save; what is no save goes by a slash and its name.
+    std::map<std::string, Entries> arrived_;
+    std::map<std::string, Entries> left_;
+    std::set<std::string> vacated_;
+};
+
+}  // namespace
+
+Plan plan_undo(const Site& site, std::optional<std::uint64_t> number, Progress& progress) {
+    if (!site.ledger.pending().empty()) {
+        throw Error(Error::Kind::Conflict,
+                    {.file = site.run.folder,
+                     .cause = "a change is under way here, or was interrupted",
+                     .hint = "`recover` finishes an interrupted one or rolls it back."});
+    }
+    const Trash trash = Trash::of(site.ledger);
+    const auto named = std::ranges::find(trash.changes, number, &PastChange::number);
+    const PastChange* change = named != trash.changes.end() ? &*named : nullptr;
+    change = number ? change : trash.last_change();
+    if (change == nullptr || change->is_undone) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = site.run.folder,
+                     .cause = number ? fmt::format("change {} {}", *number,
+                                                   change == nullptr ? "does not exist" : "is undone already")
+                                     : "there is no change to undo"});
+    }
+    return Undoer(site, site.ledger.read(change->number), progress).plan();
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/io/storage.h"
+#include "core/model/plan.h"
+#include "core/model/revision.h"
+
+namespace ckptscope {
+
+/// The files of one checkpoint, none of them written yet. Names are relative to the folder that it is for.
+struct Writing : Remarks {
+    /// What opens it.
+    std::string path;
+    /// In the order in which they are produced and published.
+    std::vector<NewFile> files;
+    /// The one of them that makes the save count as whole.
+    std::string mark;
+    /// See `Plan::context`.
+    std::vector<NewFile> context;
+};
+
+/// A format's way of writing. It has no state, and any thread may use it.
+class FormatWriter {
+public:
+    virtual ~FormatWriter() = default;
+
+    /// Whether a checkpoint's path is a folder that holds all its files.
+    virtual bool writes_a_folder() const = 0;
+
+    /// Lays `revision` out as the checkpoint at `path`, with the base's companion files. It reads no bulk
+    /// values and writes nothing, and throws if the format cannot hold something.
+    virtual Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                            Progress& progress) const = 0;
+};
+
+}  // namespace ckptscope

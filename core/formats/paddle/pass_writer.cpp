@@ -1,0 +1,249 @@
+#include "core/formats/paddle/pass_writer.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/base/path.h"
+#include "core/formats/paddle/parameter_file.h"
+#include "core/formats/paddle/pass_name.h"
+#include "core/formats/paddle/server_tables.h"
+#include "core/model/variable_reader.h"
+
+namespace ckptscope::paddle {
+namespace {
+
+/// The first dump in name order is the one that is used.
+constexpr std::string_view kShapesFileName = "0-shapes.protostr";
+
+Error cannot_store(const Variable& variable, std::string cause, std::string hint = {}) {
+    return {Error::Kind::Unsupported,
+            {.variable = variable.name, .cause = std::move(cause), .hint = std::move(hint)}};
+}
+
+/// The file of its own that a variable of `checkpoint` lies in, if it has one.
+std::optional<ParameterFile> file_of(const Checkpoint& checkpoint, const Variable& variable) {
+    const std::vector<Extent> extents =
+        checkpoint.format.id == kPassId ? variable.pieces.front().source->extents() : std::vector<Extent>();
+    return extents.size() == 1 && extents[0].file->name() == variable.name
+               ? ParameterFile::read(extents[0].file)
+               : std::nullopt;
+}
+
+bool is_sparse(const std::optional<ParameterFile>& file) {
+    return file && file->tail().length > 0;
+}
+
+class PassLayouter {
+public:
+    PassLayouter(const Storage& storage, const Revision& revision, const std::string& path)
+        : storage_(&storage), revision_(&revision), base_(revision.base.get()), path_(path) {
+        writing_.path = base_name(path);
+        writing_.mark = inside(kDoneFileName);
+        if (Findings ignored; base_->format.id == kPassId) {
+            config_ = find_model_config(storage, base_->path, ignored);
+        }
+    }
+
+    Writing lay_out() && {
+        const std::vector<Variable> tables = server_tables();
+        for (const Revision::Item& item : revision_->items) {
+            if (std::ranges::find(tables, item.variable.name, &Variable::name) == tables.end()) {
+                add_parameter(item);
+            }
+        }
+        add_server_files(tables);
+        if (base_->format.id == kPassId) {
+            add_companions({},
+                           base_->path == path_ || storage_->is_file(join_path(base_->path, kDoneFileName)));
+        }
+        add_shapes(!tables.empty());
+        const std::string done = join_path(base_->path, kDoneFileName);
+        add(base_->format.id == kPassId && storage_->is_file(done)
+                ? NewFile::copy_of(writing_.mark, storage_->file(done))
+                : NewFile::with_text(writing_.mark, {}));
+        if (!revision_->keeps_names() && base_->format.id == kPassId) {
+            writing_.notes.emplace_back(
+                "Paddle loads a pass that lacks some of its parameters only with "
+                "--load_missing_parameter_strategy=rand or zero.");
+        }
+        return std::move(writing_);
+    }
+
+private:
+    std::string inside(std::string_view name) const { return join_path(writing_.path, name); }
+
+    void add(NewFile file) {
+        if (!taken_.insert(file.name).second) {
+            throw bad_request(fmt::format("a parameter cannot be named {}, as another file of the pass is",
+                                          base_name(file.name)));
+        }
+        writing_.files.push_back(std::move(file));
+    }
+
+    const ParameterConfig* config_of(const Revision::Item& item) const {
+        if (!config_) {
+            return nullptr;
+        }
+        const auto found = std::ranges::find(config_->parameters, base_->variables[item.origin].name,
+                                             &ParameterConfig::name);
+        return found == config_->parameters.end() ? nullptr : &*found;
+    }
+
+    /// What stays in server files, in the config's order. Those hold all such tables, dealt by their names,
+    /// or none.
+    std::vector<Variable> server_tables() {
+        std::vector<Variable> tables;
+        bool is_whole = true;
+        for (const ParameterConfig& parameter :
+             config_ ? config_->parameters : std::vector<ParameterConfig>()) {
+            const std::optional<std::size_t> index = base_->index_of(parameter.name);
+            if (parameter.is_remote && parameter.dims.size() == 2 && index) {
+                const auto item = std::ranges::find(revision_->items, *index, &Revision::Item::origin);
+                is_whole = is_whole && item != revision_->items.end() &&
+                           item->variable.name == parameter.name &&
+                           !file_of(*base_, base_->variables[*index]);
+                if (is_whole) {
+                    tables.push_back(item->variable);
+                }
+            }
+        }
+        if (!is_whole && std::ranges::any_of(base_->shards, [](const FilePtr& file) {
+                return server_number(file->name()).has_value();
+            })) {
+            writing_.warnings.emplace_back(
+                "The tables of the server files become ordinary files, which Paddle loads only without "
+                "--loadsave_parameters_in_pserver.");
+        }
+        return is_whole ? tables : std::vector<Variable>();
+    }
+
+    void add_server_files(const std::vector<Variable>& tables) {
+        if (tables.empty() && revision_->is_resharded) {
+            throw bad_request(
+                "a Paddle pass has one file for each parameter, and this one has no server files to spread");
+        }
+        if (tables.empty()) {
+            return;
+        }
+        const std::uint64_t servers = revision_->is_resharded
+                                          ? revision_->shard_count
+                                          : base_->variables[*base_->index_of(tables[0].name)].slice_count();
+        for (NewFile& file : server_files(tables, servers)) {
+            file.name = inside(file.name);
+            add(std::move(file));
+        }
+    }
+
+    void add_parameter(const Revision::Item& item) {
+        const Variable& variable = item.variable;
+        if (variable.dtype != DType::Float32 && variable.dtype != DType::Float64) {
+            throw cannot_store(variable,
+                               fmt::format("a Paddle pass cannot hold {} values", name_of(variable.dtype)),
+                               "--exclude leaves it out.");
+        }
+        if (!is_plain_name(variable.name) || variable.name.starts_with("._") ||
+            variable.name == kConfigNameFile) {
+            throw cannot_store(variable,
+                               "Paddle names a file after each parameter, and no file can have this name",
+                               "--rename-regex gives it another.");
+        }
+        if (base_->format.id == kPassId && variable.pieces.size() > 1) {
+            throw cannot_store(variable, "a Paddle parameter cannot be partitioned");
+        }
+        const std::optional<ParameterFile> replaced = file_of(*base_, base_->variables[item.origin]);
+        const std::optional<ParameterFile> stored =
+            item.stored != nullptr ? file_of(*item.stored_in, *item.stored) : std::nullopt;
+        if (stored && is_sparse(stored) == is_sparse(replaced)) {
+            NewFile copy = NewFile::copy_of(inside(variable.name), stored->file);
+            copy.produce = [source = item.stored->pieces.front().source, produce = copy.produce](
+                               ReadContext& context, const Sink& sink) {
+                source->check_encoding(context);
+                produce(context, sink);
+            };
+            add(std::move(copy));
+        } else if (is_sparse(replaced) || (is_sparse(stored) && !item.stored->shape_is_known)) {
+            throw cannot_store(variable,
+                               "a parameter that is stored sparse can only be swapped for another such file");
+        } else {
+            add(dense_parameter_file(inside(variable.name), variable, replaced ? replaced->layout : 0));
+        }
+    }
+
+    bool is_stale_dump(const std::string& path) const {
+        return config_ && config_->file->path() == path && !revision_->keeps_names();
+    }
+
+    /// A folder that is no pass may hold anything, so only its texts come along, unless it is being replaced.
+    void add_companions(const std::string& folder, bool takes_all) {
+        constexpr std::size_t kDeepest = 8;
+        const std::shared_ptr<const Listing> listing = storage_->list(join_path(base_->path, folder));
+        for (const Entry& entry : *listing) {
+            const std::string name = folder + entry.name;
+            const std::string path = join_path(base_->path, name);
+            const bool is_document = std::ranges::count(base_->documents, path, &File::path) > 0;
+            if (name == kDoneFileName || name.starts_with("_ckptscope") || is_stale_dump(path) ||
+                (!takes_all && !is_document) || std::ranges::count(base_->shards, path, &File::path) > 0) {
+                continue;
+            }
+            if (entry.is_file()) {
+                add(NewFile::copy_of(inside(name), storage_->file(path)));
+            } else if (entry.is_folder() && split(name, '/').size() < kDeepest) {
+                add_companions(name + "/", true);
+            } else {
+                writing_.warnings.push_back(fmt::format("{} is no ordinary file, and is left out.", name));
+            }
+        }
+    }
+
+    /// Shapes and server tables can be read only with a dumped config in the pass or beside it.
+    void add_shapes(bool has_server_files) {
+        if (config_ && revision_->keeps_names()) {
+            const std::string name(config_->file->name());
+            if (parent_path(config_->file->path()) == parent_path(path_)) {
+                writing_.context.push_back(NewFile::copy_of(name, config_->file));
+            } else if (!taken_.contains(inside(name))) {
+                add(NewFile::copy_of(inside(name), config_->file));
+            }
+            return;
+        }
+        std::vector<ParameterConfig> parameters;
+        std::vector<const Revision::Item*> items;
+        std::ranges::transform(revision_->items, std::back_inserter(items),
+                               [](const auto& item) { return &item; });
+        std::ranges::stable_sort(items, {}, [this](const Revision::Item* item) { return config_of(*item); });
+        for (const Revision::Item* item : items) {
+            const ParameterConfig* known = config_of(*item);
+            parameters.push_back(known != nullptr ? *known
+                                                  : ParameterConfig{.size = item->variable.count(),
+                                                                    .dims = item->variable.shape_is_known
+                                                                                ? item->variable.shape
+                                                                                : Shape()});
+            parameters.back().name = item->variable.name;
+            parameters.back().is_remote = parameters.back().is_remote && has_server_files;
+        }
+        if (config_ || base_->format.id != kPassId) {
+            add(NewFile::with_text(inside(kShapesFileName), model_config_text(parameters)));
+            writing_.notes.push_back(
+                fmt::format("{} gives the shapes of the parameters that are written. Paddle ignores it.",
+                            kShapesFileName));
+        }
+    }
+
+    const Storage* storage_;
+    const Revision* revision_;
+    const Checkpoint* base_;
+    std::string path_;
+    std::optional<ModelConfig> config_;
+    Writing writing_;
+    std::set<std::string> taken_;
+};
+
+}  // namespace
+
+Writing PassWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                            Progress& /*progress*/) const {
+    return PassLayouter(storage, revision, path).lay_out();
+}
+
+}  // namespace ckptscope::paddle

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/formats/format_writer.h"
+
+namespace ckptscope::paddle {
+
+/// Writes a pass folder: the parameters, any server files, what came with the base, and `done` last. A
+/// parameter whose values are a stored file's is that file, byte for byte.
+class PassWriter final : public FormatWriter {
+public:
+    bool writes_a_folder() const override { return true; }
+    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                    Progress& progress) const override;
+};
+
+}  // namespace ckptscope::paddle

@@ -1,0 +1,126 @@
+#include "core/formats/tensorflow/contents.h"
+
+#include <fmt/format.h>
+
+#include "core/base/limits.h"
+#include "core/base/path.h"
+#include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/meta_graph.h"
+#include "core/formats/tensorflow/object_graph.h"
+#include "core/model/computed_sources.h"
+#include "core/model/variable_reader.h"
+
+namespace ckptscope::tensorflow {
+namespace {
+
+/// A parsed graph takes several times its size.
+constexpr std::uint64_t kLargestEditedGraph = 24 * limits::kMiB;
+
+bool is_from_tensorflow(const Revision& revision) {
+    return revision.base->format.framework == kFramework;
+}
+
+KeyChanges key_changes(const Revision& revision) {
+    KeyChanges changes;
+    std::vector<std::optional<std::string>> names = revision.new_names();
+    for (std::size_t index = 0; index < names.size(); ++index) {
+        changes.emplace(revision.base->variables[index].name, std::move(names[index]));
+    }
+    return changes;
+}
+
+Revision::Item object_graph_for(const Revision& revision, Remarks& remarks, Progress& progress) {
+    const Checkpoint& base = *revision.base;
+    Revision::Item item{.variable = base.variables[*base.manifest], .origin = *base.manifest};
+    for (const Piece& piece : item.variable.pieces) {
+        const Revision::Place place = Places(base).of(piece);
+        item.places.push_back(
+            {.shard = place.shard % revision.shard_count, .order = revision.is_resharded ? 0 : place.order});
+    }
+    if (!revision.keeps_names()) {
+        ReadContext context(progress);
+        Values graph = read_box(item.variable, {}, context);
+        graph.string(0) = edit_object_graph(graph.string(0), key_changes(revision), base.path);
+        item.variable.pieces = {{.source = held_source(std::move(graph))}};
+        remarks.notes.emplace_back("The object graph is edited to match.");
+    }
+    return item;
+}
+
+NewFile meta_graph_for(const Revision& revision, const FilePtr& original, const std::string& name,
+                       Remarks& remarks) {
+    if (revision.keeps_names()) {
+        return NewFile::copy_of(name, original);
+    }
+    const std::optional<std::string> edited =
+        original->size() <= kLargestEditedGraph
+            ? edit_meta_graph(read_bytes(Extent::whole(original), kLargestEditedGraph), key_changes(revision))
+            : std::nullopt;
+    if (edited) {
+        remarks.notes.push_back(fmt::format("The Saver in {} is edited to match.", name));
+        return NewFile::with_text(name, *edited);
+    }
+    remarks.warnings.push_back(fmt::format(
+        "{} cannot be edited, and is copied as it is: its Saver still asks for the old variables.", name));
+    return NewFile::copy_of(name, original);
+}
+
+}  // namespace
+
+Contents contents_of(const Revision& revision, Remarks& remarks, Progress& progress) {
+    Contents contents{.items = revision.items};
+    const auto name_of_item = [](const Revision::Item& item) -> const std::string& {
+        return item.variable.name;
+    };
+    if (revision.base->manifest && is_from_tensorflow(revision)) {
+        Revision::Item graph = object_graph_for(revision, remarks, progress);
+        const auto place = std::ranges::lower_bound(contents.items, graph.variable.name, {}, name_of_item);
+        contents.items.insert(place, std::move(graph));
+    }
+    contents.shards.resize(revision.shard_count);
+    for (PieceId id; id.variable < contents.items.size(); ++id.variable) {
+        const Revision::Item& item = contents.items[id.variable];
+        if (item.variable.name.empty() || item.variable.name.front() == '\0' ||
+            (id.variable > 0 && name_of_item(contents.items[id.variable - 1]) == item.variable.name)) {
+            throw cannot_store(item.variable, "TensorFlow keeps this name for itself");
+        }
+        for (id.piece = 0; id.piece < item.places.size(); ++id.piece) {
+            contents.shards.at(item.places[id.piece].shard).push_back(id);
+        }
+    }
+    for (std::vector<PieceId>& pieces : contents.shards) {
+        std::ranges::stable_sort(pieces, {}, [&contents](PieceId id) {
+            const Revision::Item& item = contents.items[id.variable];
+            // An empty tensor lies at the offset of the one that follows it.
+            return std::pair(item.places[id.piece].order, item.variable.pieces[id.piece].box.count() > 0);
+        });
+    }
+    return contents;
+}
+
+void add_meta_graph(const Storage& storage, const Revision& revision, const std::string& name,
+                    Writing& writing) {
+    if (!is_from_tensorflow(revision)) {
+        return;
+    }
+    const SaveFileName base = SaveFileName::parse(revision.base->path);
+    const std::string path =
+        (base.kind == SaveFileName::Kind::V1Filespec ? base.prefix : revision.base->path) + ".meta";
+    if (!storage.is_file(path)) {
+        return;
+    }
+    if (std::ranges::any_of(revision.items, &Revision::Item::is_reordered)) {
+        writing.warnings.push_back(fmt::format(
+            "{} is left out: its graph has the old number of parts, and would look up the wrong rows.",
+            base_name(path)));
+        return;
+    }
+    writing.files.push_back(meta_graph_for(revision, storage.file(path), name + ".meta", writing));
+}
+
+Error cannot_store(const Variable& variable, std::string cause) {
+    return {Error::Kind::Unsupported,
+            {.variable = variable.name, .cause = std::move(cause), .hint = "--exclude leaves it out."}};
+}
+
+}  // namespace ckptscope::tensorflow

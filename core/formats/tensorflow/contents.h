@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/formats/format_writer.h"
+
+// What writing V1 and V2 have in common.
+namespace ckptscope::tensorflow {
+
+struct Contents {
+    /// A revision's items with the object graph among them, in byte order of their names.
+    std::vector<Revision::Item> items;
+    /// For each shard, its pieces in order. They index `items`.
+    std::vector<std::vector<PieceId>> shards;
+};
+
+/// Throws on a name that TensorFlow cannot store.
+Contents contents_of(const Revision& revision, Remarks& remarks, Progress& progress);
+
+/// Adds the base's `.meta` file, if it has one, for the save `name`.
+void add_meta_graph(const Storage& storage, const Revision& revision, const std::string& name,
+                    Writing& writing);
+
+Error cannot_store(const Variable& variable, std::string cause);
+
+}  // namespace ckptscope::tensorflow

@@ -1,0 +1,239 @@
+#include "core/formats/tensorflow/object_graph.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/codec/message.h"
+#include "core/formats/tensorflow/checkpoint.pb.h"
+
+namespace ckptscope::tensorflow {
+namespace {
+
+using Object = wire::ObjectGraph::Object;
+/// Local names from the root on.
+using Path = std::vector<std::string>;
+
+/// Nothing for a key that spells no path, as a slot's does not.
+std::optional<Path> path_in(std::string_view key) {
+    const std::size_t end = key.find(kAttributes);
+    if (end == std::string_view::npos || key.find(kSlotMark) != std::string_view::npos) {
+        return std::nullopt;
+    }
+    Path path;
+    for (const std::string_view part : split(key.substr(0, end), '/')) {
+        std::string& name = path.emplace_back();
+        for (std::size_t at = 0; at < part.size(); ++at) {
+            const bool is_escape = part[at] == '.' && at + 1 < part.size();
+            at += is_escape ? 1 : 0;
+            name += is_escape && part[at] == 'S' ? '/' : part[at];
+        }
+    }
+    return path;
+}
+
+Path front_of(const Path& path, std::size_t length) {
+    return {path.begin(), path.begin() + static_cast<std::ptrdiff_t>(length)};
+}
+
+bool starts_with(const Path& path, const Path& front) {
+    return path.size() >= front.size() && std::equal(front.begin(), front.end(), path.begin());
+}
+
+class Editor {
+public:
+    Editor(wire::ObjectGraph& graph, const KeyChanges& changes, std::string checkpoint_path)
+        : graph_(&graph), changes_(&changes), checkpoint_path_(std::move(checkpoint_path)) {}
+
+    void edit() {
+        for (Object& node : *graph_->mutable_nodes()) {
+            auto& attributes = *node.mutable_attributes();
+            for (auto attribute = attributes.begin(); attribute != attributes.end();) {
+                attribute = rekey(*attribute) ? std::next(attribute) : attributes.erase(attribute);
+            }
+        }
+        // All are taken off before any is put on, since two may swap their names.
+        std::multimap<Path, int> homeless;
+        for (const auto& [from, to] : moves()) {
+            homeless.emplace(to, detach(from));
+        }
+        for (const auto& [to, node] : homeless) {
+            int parent = 0;
+            for (const std::string& name : front_of(to, to.size() - 1)) {
+                parent = child_for(parent, name);
+            }
+            attach(parent, to.back(), node, to.size());
+        }
+    }
+
+private:
+    Error refusal(const std::string& variable, std::string cause) const {
+        return {Error::Kind::BadRequest,
+                {.file = checkpoint_path_, .variable = variable, .cause = std::move(cause)}};
+    }
+
+    /// False if the attribute is to go. Its key is either stored itself, or is how several stored keys start.
+    bool rekey(wire::ObjectGraph::Attribute& attribute) {
+        const std::string key = attribute.checkpoint_key();
+        std::set<std::optional<std::string>> outcomes;
+        for (auto stored = changes_->lower_bound(key);
+             stored != changes_->end() && stored->first.starts_with(key); ++stored) {
+            const auto& [old_name, new_name] = *stored;
+            const std::string ending = old_name.substr(key.size());
+            if (new_name && (!new_name->ends_with(ending) ||
+                             path_in(*new_name).has_value() != path_in(old_name).has_value())) {
+                throw refusal(old_name,
+                              fmt::format("no object would be restored from the key {}", *new_name));
+            }
+            outcomes.insert(new_name ? std::optional(new_name->substr(0, new_name->size() - ending.size()))
+                                     : std::nullopt);
+            if (ending.empty()) {
+                break;
+            }
+        }
+        if (outcomes.size() > 1) {
+            throw refusal(key,
+                          "the keys that start so are one object's, and must be kept or renamed together");
+        }
+        const std::optional<std::string> new_key = outcomes.empty() ? key : *outcomes.begin();
+        if (new_key) {
+            attribute.set_checkpoint_key(*new_key);
+            if (const std::optional<Path> path = path_in(key)) {
+                paths_.emplace(*path, path_in(*new_key).value_or(*path));
+            }
+        }
+        return new_key.has_value();
+    }
+
+    /// Whether all that lies at and below `from` comes to lie in the same way at `to`.
+    bool moves_whole(const Path& from, const Path& to) const {
+        for (auto each = paths_.lower_bound(from); each != paths_.end() && starts_with(each->first, from);
+             ++each) {
+            if (!starts_with(each->second, to) ||
+                !std::ranges::equal(std::span(each->first).subspan(from.size()),
+                                    std::span(each->second).subspan(to.size()))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /// The highest objects that move, so that each takes along whatever else it holds, such as its slots.
+    /// Children come before their parents.
+    std::map<Path, Path, std::greater<>> moves() const {
+        std::map<Path, Path, std::greater<>> moves;
+        std::map<std::pair<Path, Path>, bool> tried;
+        for (const auto& [from, to] : paths_) {
+            const auto differs = std::ranges::mismatch(from.rbegin(), from.rend(), to.rbegin(), to.rend());
+            std::size_t shared = std::min(
+                {static_cast<std::size_t>(differs.in1 - from.rbegin()), from.size() - 1, to.size() - 1});
+            for (; from != to; --shared) {
+                const std::pair move(front_of(from, from.size() - shared), front_of(to, to.size() - shared));
+                const auto [known, is_new] = tried.try_emplace(move);
+                known->second = is_new ? moves_whole(move.first, move.second) : known->second;
+                if (known->second || shared == 0) {
+                    moves.insert(move);
+                    break;
+                }
+            }
+        }
+        return moves;
+    }
+
+    Object& node_at(int number) {
+        if (number < 0 || number >= graph_->nodes_size()) {
+            throw damaged(checkpoint_path_, "its object graph refers to an object that it lacks");
+        }
+        return *graph_->mutable_nodes(number);
+    }
+
+    auto find_child(int parent, const std::string& name) {
+        return std::ranges::find(*node_at(parent).mutable_children(), name,
+                                 &wire::ObjectGraph::Child::local_name);
+    }
+
+    int detach(const Path& path) {
+        int node = 0;
+        for (const std::string& name : path) {
+            auto& children = *node_at(node).mutable_children();
+            const auto child = find_child(node, name);
+            if (child == children.end()) {
+                throw refusal({}, fmt::format("its object graph has no {} to rename", fmt::join(path, "/")));
+            }
+            node = child->node_id();
+            if (&name == &path.back()) {
+                children.erase(child);
+            }
+        }
+        return node;
+    }
+
+    void link(int parent, const std::string& name, int node) {
+        wire::ObjectGraph::Child& child = *node_at(parent).add_children();
+        child.set_local_name(name);
+        child.set_node_id(node);
+    }
+
+    /// The child of this name, made if need be.
+    int child_for(int parent, const std::string& name) {
+        node_at(parent).clear_has_checkpoint_values();
+        if (const auto child = find_child(parent, name); child != node_at(parent).mutable_children()->end()) {
+            return child->node_id();
+        }
+        graph_->add_nodes();
+        link(parent, name, graph_->nodes_size() - 1);
+        return graph_->nodes_size() - 1;
+    }
+
+    /// Where the name is taken, the two objects become one.
+    void attach(int parent, const std::string& name, int node, std::size_t depth) {
+        constexpr std::size_t kDeepest = 200;
+        node_at(parent).clear_has_checkpoint_values();
+        const auto taken = find_child(parent, name);
+        if (taken == node_at(parent).mutable_children()->end()) {
+            link(parent, name, node);
+            return;
+        }
+        const int other = taken->node_id();
+        if (other == node) {
+            return;
+        }
+        if (depth > kDeepest ||
+            (!node_at(node).attributes().empty() && !node_at(other).attributes().empty())) {
+            throw refusal({}, fmt::format("the rename would give two objects the name {}", name));
+        }
+        if (!node_at(node).attributes().empty()) {
+            taken->set_node_id(node);
+            return;
+        }
+        Object moved = node_at(node);
+        node_at(other).mutable_slot_variables()->MergeFrom(moved.slot_variables());
+        for (const wire::ObjectGraph::Child& child : moved.children()) {
+            attach(other, child.local_name(), child.node_id(), depth + 1);
+        }
+    }
+
+    wire::ObjectGraph* graph_;
+    const KeyChanges* changes_;
+    std::string checkpoint_path_;
+    /// For each object that keeps a value, its old path and its new one.
+    std::map<Path, Path> paths_;
+};
+
+}  // namespace
+
+std::string edit_object_graph(std::string_view graph, const KeyChanges& changes,
+                              const std::string& checkpoint_path) {
+    wire::ObjectGraph message;
+    if (!parse_binary(graph, message)) {
+        throw damaged(checkpoint_path, "its object graph does not parse, and so cannot be edited to match");
+    }
+    Editor(message, changes, checkpoint_path).edit();
+    return message.SerializeAsString();
+}
+
+}  // namespace ckptscope::tensorflow

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/formats/format_writer.h"
+
+namespace ckptscope::tensorflow {
+
+/// Writes one table, or a table for each shard. A slice is one value of its table, and so is held in memory.
+class V1Writer final : public FormatWriter {
+public:
+    bool writes_a_folder() const override { return false; }
+    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                    Progress& progress) const override;
+};
+
+}  // namespace ckptscope::tensorflow

@@ -1,0 +1,173 @@
+#include "core/formats/tensorflow/v2_writer.h"
+
+#include "core/base/path.h"
+#include "core/codec/crc32c.h"
+#include "core/codec/table_writer.h"
+#include "core/codec/wire.h"
+#include "core/formats/tensorflow/checkpoint.pb.h"
+#include "core/formats/tensorflow/contents.h"
+#include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/tensor_wire.h"
+#include "core/formats/tensorflow/v2_sources.h"
+
+namespace ckptscope::tensorflow {
+namespace {
+
+/// Where a piece has come to lie.
+struct Stored {
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+    std::uint32_t crc = 0;
+};
+
+/// What the producers share: those of the data files fill in `stored`, which that of the index then reads.
+struct Bundle {
+    Contents contents;
+    /// For each item, for each piece.
+    std::vector<std::vector<Stored>> stored;
+};
+
+std::uint32_t write_strings(const Variable& variable, const Piece& piece, ReadContext& context,
+                            const Sink& sink) {
+    std::uint32_t crc = 0;
+    stream_piece(variable, piece, context, [&](const Values& values) {
+        std::string lengths;
+        for (std::size_t index = 0; index < values.size(); ++index) {
+            append_varint(lengths, values.string(index).size());
+            crc = add_string_length(crc, values.string(index).size(), std::endian::little);
+        }
+        sink(lengths);
+    });
+    const auto put = [&](std::string_view bytes) {
+        crc = crc32c(bytes_of(bytes), crc);
+        sink(bytes);
+    };
+    const std::uint32_t of_lengths = mask_crc(crc);
+    put(chars_of(bytes_of(of_lengths)));
+    stream_piece(variable, piece, context, [&](const Values& values) {
+        for (std::size_t index = 0; index < values.size(); ++index) {
+            put(values.string(index));
+        }
+    });
+    return crc;
+}
+
+/// Returns the entry's CRC.
+std::uint32_t write_piece(const Variable& variable, const Piece& piece, ReadContext& context,
+                          const Sink& sink) {
+    const StoredTensor* encoded = encoded_tensor(*piece.source);
+    if (encoded == nullptr || encoded->order != std::endian::little) {
+        return variable.dtype == DType::String ? write_strings(variable, piece, context, sink)
+                                               : stream_piece_bytes(variable, piece, context, sink);
+    }
+    try {
+        piece.source->check_encoding(context);
+    } catch (const Error& error) {
+        throw error.in_variable(variable.name);
+    }
+    stream_extent(encoded->extent, context, sink);
+    return encoded->crc;
+}
+
+void write_shard(Bundle& bundle, std::uint64_t shard, ReadContext& context, const Sink& sink) {
+    std::uint64_t written = 0;
+    const Sink counting = [&](std::string_view bytes) {
+        written += bytes.size();
+        sink(bytes);
+    };
+    for (const PieceId id : bundle.contents.shards[shard]) {
+        const Variable& variable = bundle.contents.items[id.variable].variable;
+        const std::uint64_t offset = written;
+        const std::uint32_t crc = write_piece(variable, variable.pieces[id.piece], context, counting);
+        bundle.stored[id.variable][id.piece] = {.offset = offset, .size = written - offset, .crc = crc};
+    }
+}
+
+wire::BundleEntry entry_for(const Variable& variable, const Shape& shape) {
+    wire::BundleEntry entry;
+    entry.set_dtype(number_of(variable));
+    *entry.mutable_shape() = wire_shape(shape);
+    return entry;
+}
+
+void write_index(const Bundle& bundle, const Sink& sink) {
+    wire::BundleHeader header;
+    header.set_num_shards(static_cast<std::int32_t>(bundle.contents.shards.size()));
+    header.mutable_version()->set_producer(1);
+    std::map<std::string, std::string> entries = {{"", header.SerializeAsString()}};
+    for (std::size_t item = 0; item < bundle.stored.size(); ++item) {
+        const Variable& variable = bundle.contents.items[item].variable;
+        wire::BundleEntry whole = entry_for(variable, variable.shape);
+        for (std::size_t piece = 0; piece < variable.pieces.size(); ++piece) {
+            const Box& box = variable.pieces[piece].box;
+            const Stored& stored = bundle.stored[item][piece];
+            wire::BundleEntry part = entry_for(variable, box.shape);
+            part.set_shard_id(static_cast<std::int32_t>(bundle.contents.items[item].places[piece].shard));
+            part.set_offset(static_cast<std::int64_t>(stored.offset));
+            part.set_size(static_cast<std::int64_t>(stored.size));
+            part.set_crc32c(mask_crc(stored.crc));
+            if (variable.pieces.size() == 1) {
+                whole = std::move(part);
+            } else if (entries.emplace(slice_key(variable.name, wire_slice(box)), part.SerializeAsString())
+                           .second) {
+                *whole.add_slices() = wire_slice(box);
+            }
+        }
+        entries.emplace(variable.name, whole.SerializeAsString());
+    }
+    TableWriter table(sink);
+    for (const auto& [key, value] : entries) {
+        table.add(key, value);
+    }
+    table.finish();
+}
+
+/// What cannot be decoded can only be copied as it lies.
+void require_storable(const Variable& variable) {
+    for (const Piece& piece : variable.pieces) {
+        const StoredTensor* encoded = encoded_tensor(*piece.source);
+        if (variable.dtype == DType::Opaque &&
+            (encoded != nullptr ? encoded->order != std::endian::little : !piece.source->is_verbatim())) {
+            throw cannot_store(variable, "it is opaque, and not stored as a little-endian bundle has it");
+        }
+    }
+}
+
+}  // namespace
+
+Writing V2Writer::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                          Progress& progress) const {
+    const std::string name(base_name(path));
+    Writing writing{.path = name, .mark = index_path(name)};
+    const auto bundle =
+        std::make_shared<Bundle>(Bundle{.contents = contents_of(revision, writing, progress)});
+    for (const Revision::Item& item : bundle->contents.items) {
+        require_storable(item.variable);
+        bundle->stored.emplace_back(item.variable.pieces.size());
+    }
+    const std::uint64_t count = bundle->contents.shards.size();
+    for (std::uint64_t shard = 0; shard < count; ++shard) {
+        std::uint64_t bytes = 0;
+        for (const PieceId id : bundle->contents.shards[shard]) {
+            const Variable& variable = bundle->contents.items[id.variable].variable;
+            const std::uint64_t size = piece_bytes(variable, variable.pieces[id.piece]);
+            bundle->stored[id.variable][id.piece] = {.offset = std::exchange(bytes, bytes + size),
+                                                     .size = size};
+        }
+        writing.files.push_back(
+            {.name = data_path(name, shard, count),
+             .bytes = bytes,
+             .produce = [bundle, shard](ReadContext& context,
+                                        const Sink& sink) { write_shard(*bundle, shard, context, sink); },
+             .is_self_checking = true});
+    }
+    add_meta_graph(storage, revision, name, writing);
+    NewFile index{.name = writing.mark, .produce = [bundle](ReadContext& /*context*/, const Sink& sink) {
+                      write_index(*bundle, sink);
+                  }};
+    write_index(*bundle, [&index](std::string_view bytes) { index.bytes += bytes.size(); });
+    writing.files.push_back(std::move(index));
+    return writing;
+}
+
+}  // namespace ckptscope::tensorflow

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/formats/format_writer.h"
+
+namespace ckptscope::tensorflow {
+
+/// Writes a little-endian tensor bundle: the data files, then the index.
+class V2Writer final : public FormatWriter {
+public:
+    bool writes_a_folder() const override { return false; }
+    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                    Progress& progress) const override;
+};
+
+}  // namespace ckptscope::tensorflow

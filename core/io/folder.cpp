@@ -1,0 +1,152 @@
+#include "core/io/folder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/limits.h"
+#include "core/base/path.h"
+
+namespace ckptscope {
+
+Folder::Folder(const Storage& storage, std::string path)
+    : storage_(&storage), writer_(storage.writer()), path_(std::move(path)) {
+    if (writer_ == nullptr) {
+        throw Error(Error::Kind::Forbidden, {.file = path_, .cause = "this place can only be read"});
+    }
+}
+
+std::string Folder::operator/(std::string_view name) const {
+    std::string path = path_;
+    if (name.empty()) {
+        return path;
+    }
+    for (const std::string_view part : split(name, '/')) {
+        if (!is_plain_name(part)) {
+            throw Error(Error::Kind::BadRequest,
+                        {.file = path_, .cause = fmt::format("\"{}\" is no name in this folder", name)});
+        }
+        if (const std::optional<Node> passed = path == path_ ? std::nullopt : writer_->node(path);
+            passed && passed->is_link) {
+            throw Error(Error::Kind::Forbidden,
+                        {.file = path, .cause = "this is a link, and nothing is changed through one"});
+        }
+        path = join_path(path, part);
+    }
+    return path;
+}
+
+std::vector<std::string> Folder::names_in(std::string_view name) const {
+    std::vector<std::string> names;
+    const std::string path = *this / name;
+    const std::optional<Node> found = writer_->node(path);
+    if (name.empty() ? storage_->is_folder(path) : found && found->is_folder) {
+        const std::shared_ptr<const Listing> listing = storage_->list(path);
+        std::ranges::transform(*listing, std::back_inserter(names), &Entry::name);
+    }
+    return names;
+}
+
+void Folder::walk(const std::string& name,
+                  const std::function<void(const std::string&, const Node&, bool)>& visit) const {
+    std::ignore = *this / name;
+    for (std::vector<std::string> ahead = {name}; !ahead.empty();) {
+        const std::string next = std::move(ahead.back());
+        ahead.pop_back();
+        const std::optional<Node> found = writer_->node(join_path(path_, next));
+        const std::shared_ptr<const Listing> inside =
+            found && found->is_folder ? storage_->list(join_path(path_, next)) : nullptr;
+        for (const Entry& entry : inside ? *inside : Listing()) {
+            ahead.push_back(join_path(next, entry.name));
+        }
+        if (found) {
+            visit(next, *found, !inside || inside->empty());
+        }
+    }
+}
+
+std::vector<std::string> Folder::files_in(const std::string& name) const {
+    std::vector<std::string> files;
+    walk(name, [&files](const std::string& inner, const Node& found, bool /*is_leaf*/) {
+        if (!found.is_folder) {
+            files.push_back(inner);
+        }
+    });
+    std::ranges::sort(files);
+    return files;
+}
+
+std::vector<std::string> Folder::links_in(const std::string& name) const {
+    std::vector<std::string> links;
+    walk(name, [&links](const std::string& inner, const Node& found, bool /*is_leaf*/) {
+        if (found.is_link) {
+            links.push_back(inner);
+        }
+    });
+    return links;
+}
+
+std::optional<Stamp> Folder::stamp(const std::string& name) const {
+    std::optional<Stamp> whole;
+    walk(name, [&whole](const std::string& /*inner*/, const Node& found, bool is_leaf) {
+        whole = whole.value_or(Stamp{.is_folder = found.is_folder});
+        whole->files += found.is_folder ? 0 : 1;
+        whole->bytes += found.size;
+        whole->modified = is_leaf ? std::max(whole->modified, found.modified) : whole->modified;
+    });
+    return whole;
+}
+
+std::optional<std::string> Folder::read_text(std::string_view name) const {
+    if (!has(name)) {
+        return std::nullopt;
+    }
+    const FilePtr file = storage_->file(*this / name);
+    if (file->fault() != nullptr) {
+        throw Error(Error::Kind::InputOutput, *file->fault());
+    }
+    return read_bytes(Extent::whole(file), limits::kMetadataBytes);
+}
+
+void Folder::make_folders(std::string_view name, const std::string& like) const {
+    if (!name.empty() && !has(name)) {
+        make_folders(folder_of(name), like);
+        writer_->make_folder(*this / name, like);
+        sync(folder_of(name));
+    }
+}
+
+void Folder::write_text(std::string_view name, std::string_view text, const std::string& like) const {
+    const std::unique_ptr<FileWriter> file = writer_->create(*this / name, like);
+    file->append(text);
+    file->sync();
+}
+
+void Folder::remove_all(const std::string& name) const {
+    for (const std::string& inner : names_in(name)) {
+        remove_all(join_path(name, inner));
+    }
+    if (has(name)) {
+        writer_->remove(*this / name);
+    }
+}
+
+void Folder::remove_if_empty(std::string_view name) const {
+    if (const std::optional<Node> found = node(name); found && found->is_folder && names_in(name).empty()) {
+        writer_->remove(*this / name);
+    }
+}
+
+std::string_view folder_of(std::string_view name) {
+    const std::size_t slash = name.rfind('/');
+    return name.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+std::string nearest_folder(const Storage& storage, std::string path) {
+    while (!storage.is_folder(path) && path != parent_path(path)) {
+        path = parent_path(path);
+    }
+    return path;
+}
+
+}  // namespace ckptscope

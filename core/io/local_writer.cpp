@@ -1,0 +1,265 @@
+#include "core/io/local_writer.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <linux/fs.h>
+#include <linux/limits.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <utility>
+
+#include "core/base/path.h"
+#include "core/io/descriptor.h"
+#include "core/io/local_storage.h"
+#include "core/io/posix.h"
+
+namespace ckptscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+Error::Kind kind_of_failure(int error_number) {
+    switch (error_number) {
+        case ENOSPC:
+        case EDQUOT: return Error::Kind::NoSpace;
+        case EACCES:
+        case EPERM:
+        case EROFS:
+        case EXDEV:
+        case EBUSY: return Error::Kind::Forbidden;
+        case EEXIST:
+        case ENOTEMPTY: return Error::Kind::Conflict;
+        default: return Error::Kind::InputOutput;
+    }
+}
+
+/// Throws from `errno` unless a call has succeeded.
+void require(bool succeeded, const std::string& path, std::string_view participle) {
+    if (!succeeded) {
+        const int number = errno;
+        throw Error(
+            kind_of_failure(number),
+            {.file = path, .cause = fmt::format("cannot be {}: {}", participle, system_cause(number))});
+    }
+}
+
+/// Network and FUSE file systems lack some calls, and have several ways of saying so.
+bool is_unsupported(int error_number) {
+    return error_number == EINVAL || error_number == ENOSYS || error_number == EOPNOTSUPP;
+}
+
+void write_all(const Descriptor& file, std::string_view bytes, const std::string& path) {
+    while (!bytes.empty()) {
+        const ssize_t count = ::write(file.get(), bytes.data(), bytes.size());
+        require(count >= 0 || errno == EINTR, path, "written");
+        bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    }
+}
+
+void copy_acl(const std::string& like, const Descriptor& target, const char* attribute) {
+    std::string acl(XATTR_SIZE_MAX, '\0');
+    const ssize_t size = ::getxattr(like.c_str(), attribute, acl.data(), acl.size());
+    if (size > 0) {
+        ::fsetxattr(target.get(), attribute, acl.data(), static_cast<std::size_t>(size), 0);
+    } else {
+        ::fremovexattr(target.get(), attribute);
+    }
+}
+
+/// As far as is permitted: some file systems have no owners or modes at all.
+void copy_access(const std::string& like, const Descriptor& target, bool is_folder) {
+    Stat model{};
+    if (like.empty() || ::stat(like.c_str(), &model) != 0) {
+        return;
+    }
+    if (::fchown(target.get(), model.st_uid, model.st_gid) != 0) {
+        std::ignore = ::fchown(target.get(), static_cast<uid_t>(-1), model.st_gid);
+    }
+    copy_acl(like, target, "system.posix_acl_access");
+    if (is_folder) {
+        copy_acl(like, target, "system.posix_acl_default");
+        // A folder that its owner may not write to can be neither filled nor moved.
+        ::fchmod(target.get(), (model.st_mode & static_cast<mode_t>(ALLPERMS)) | S_IRWXU);
+    } else {
+        ::fchmod(target.get(),
+                 model.st_mode & static_cast<mode_t>(S_ISDIR(model.st_mode) ? DEFFILEMODE : ACCESSPERMS));
+    }
+}
+
+class LocalFileWriter final : public FileWriter {
+public:
+    LocalFileWriter(std::string path, const std::string& like)
+        : path_(std::move(path)),
+          file_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE)) {
+        require(file_.is_open(), path_, "created");
+        copy_access(like, file_, false);
+    }
+
+    void append(std::string_view bytes) override {
+        constexpr std::size_t kBufferBytes = std::size_t{256} * 1024;
+        if (buffer_.size() + bytes.size() < kBufferBytes) {
+            buffer_ += bytes;
+            return;
+        }
+        write_all(file_, std::exchange(buffer_, {}), path_);
+        write_all(file_, bytes, path_);
+        // The disk then works while we do, and the sync at the end is short enough to wait for.
+        ::sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    }
+
+    bool clone(const std::string& source) override {
+        const Descriptor original(::open(source.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+        return original.is_open() && ::ioctl(file_.get(), FICLONE, original.get()) == 0;
+    }
+
+    void sync() override {
+        write_all(file_, std::exchange(buffer_, {}), path_);
+        require(::fsync(file_.get()) == 0, path_, "written");
+    }
+
+private:
+    std::string path_;
+    Descriptor file_;
+    std::string buffer_;
+};
+
+struct LocalLock final : Lock {
+    explicit LocalLock(const std::string& path)
+        : folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {}
+
+    Descriptor folder;
+};
+
+/// What can be listed of a folder in /proc, whose entries come and go and may be another user's.
+std::vector<fs::path> entries_of(const fs::path& folder) {
+    std::vector<fs::path> entries;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+        entries.push_back(entry->path());
+    }
+    return entries;
+}
+
+}  // namespace
+
+std::optional<Node> LocalWriter::node(const std::string& path) const {
+    Stat status{};
+    if (::lstat(path.c_str(), &status) != 0) {
+        require(errno == ENOENT || errno == ENOTDIR, path, "looked at");
+        return std::nullopt;
+    }
+    return Node{.is_folder = S_ISDIR(status.st_mode),
+                .is_link = S_ISLNK(status.st_mode),
+                .size = S_ISDIR(status.st_mode) ? 0 : static_cast<std::uint64_t>(status.st_size),
+                .modified = modification_time(status),
+                .serial = status.st_ino};
+}
+
+Space LocalWriter::space(const std::string& folder) const {
+    struct statvfs disk{};
+    require(::statvfs(folder.c_str(), &disk) == 0, folder, "measured");
+    return {.free = disk.f_bavail * disk.f_frsize, .total = disk.f_blocks * disk.f_frsize};
+}
+
+void LocalWriter::require_writable(const std::string& folder) const {
+    require(::faccessat(AT_FDCWD, folder.c_str(), W_OK | X_OK, AT_EACCESS) == 0, folder, "changed");
+}
+
+std::vector<BusyFile> LocalWriter::busy_files(const std::string& folder) const {
+    const std::string canonical = LocalStorage().canonical(folder);
+    std::vector<BusyFile> files;
+    for (const fs::path& process : entries_of("/proc")) {
+        const std::optional<pid_t> id = parse_number<pid_t>(process.filename().native());
+        if (!id || id == ::getpid()) {
+            continue;
+        }
+        for (const fs::path& link : entries_of(process / "fd")) {
+            std::error_code error;
+            const std::string target = fs::read_symlink(link, error);
+            // The link's own mode is the one that the file was opened with.
+            if (Stat status{}; lies_in(target, canonical) && ::lstat(link.c_str(), &status) == 0 &&
+                               (status.st_mode & S_IWUSR) != 0) {
+                std::string name;
+                std::getline(std::ifstream(process / "comm"), name);
+                files.push_back({.path = folder + target.substr(canonical.size()),
+                                 .program = fmt::format("{} (process {})", name, *id)});
+            }
+        }
+    }
+    return files;
+}
+
+std::unique_ptr<Lock> LocalWriter::lock(const std::string& folder) const {
+    auto lock = std::make_unique<LocalLock>(folder);
+    require(lock->folder.is_open(), folder, "opened");
+    // Where there are no locks at all, the checks before each step are all that keeps two programs apart.
+    if (::flock(lock->folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        return nullptr;
+    }
+    return lock;
+}
+
+std::unique_ptr<FileWriter> LocalWriter::create(const std::string& path, const std::string& like) const {
+    return std::make_unique<LocalFileWriter>(path, like);
+}
+
+void LocalWriter::make_folder(const std::string& path, const std::string& like) const {
+    require(::mkdir(path.c_str(), ACCESSPERMS) == 0, path, "created");
+    copy_access(like, Descriptor(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)),
+                true);
+}
+
+void LocalWriter::rename(const std::string& from, const std::string& to) const {
+    if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) {
+        return;
+    }
+    require(is_unsupported(errno), from, "moved to " + to);
+    if (node(to)) {
+        throw Error(Error::Kind::Conflict, {.file = to, .cause = "this name is taken"});
+    }
+    replace(from, to);
+}
+
+void LocalWriter::replace(const std::string& from, const std::string& to) const {
+    require(std::rename(from.c_str(), to.c_str()) == 0, to, "written");
+}
+
+bool LocalWriter::exchange(const std::string& a, const std::string& b) const {
+    const bool done = ::renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0;
+    require(done || is_unsupported(errno), b, "replaced");
+    return done;
+}
+
+void LocalWriter::overwrite(const std::string& path, std::string_view text) const {
+    const Descriptor file(::open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    Stat status{};
+    require(file.is_open() && ::fstat(file.get(), &status) == 0, path, "written");
+    if (status.st_nlink > 1) {
+        throw Error(Error::Kind::NoSpace,
+                    {.file = path, .cause = "there is no room for a new one, and this one is a hard link"});
+    }
+    // Padded, so that one write leaves a whole text, with or without the cut that follows.
+    std::string padded(text);
+    padded.resize(std::max(text.size(), static_cast<std::size_t>(status.st_size)), '\n');
+    write_all(file, padded, path);
+    require(::fsync(file.get()) == 0 && ::ftruncate(file.get(), static_cast<off_t>(text.size())) == 0, path,
+            "written");
+}
+
+void LocalWriter::remove(const std::string& path) const {
+    require(std::remove(path.c_str()) == 0, path, "removed");
+}
+
+void LocalWriter::sync_folder(const std::string& folder) const {
+    const Descriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    require(opened.is_open() && (::fsync(opened.get()) == 0 || is_unsupported(errno)), folder, "synced");
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "core/model/checkpoint.h"
+
+namespace ckptscope {
+
+/// A draft with its edits worked out: the variables that a writer is to store.
+struct Revision {
+    struct Place {
+        std::uint64_t shard = 0;
+        /// Pieces follow each other in a shard by this.
+        std::uint64_t order = 0;
+    };
+
+    struct Item {
+        Variable variable;
+        /// The variable of the base that it stands for.
+        std::size_t origin = 0;
+        /// The stored variable that has exactly its values, and the checkpoint of that. Null where they are
+        /// computed.
+        const Variable* stored = nullptr;
+        CheckpointPtr stored_in;
+        /// Its rows no longer stand for the ids that they do in the base.
+        bool is_reordered = false;
+        /// For each piece.
+        std::vector<Place> places;
+    };
+
+    CheckpointPtr base;
+    /// In byte order of their names, which are unique. The base's manifest is not among them.
+    std::vector<Item> items;
+    std::uint64_t shard_count = 1;
+    /// The user has chosen `shard_count`.
+    bool is_resharded = false;
+
+    /// For each variable of the base, its name now; nothing for one that is left out.
+    std::vector<std::optional<std::string>> new_names() const;
+    /// Whether all of the base's variables are there, under their old names.
+    bool keeps_names() const;
+};
+
+/// The bytes that a piece takes: an estimate for strings, and 0 for computed ones.
+std::uint64_t piece_bytes(const Variable& variable, const Piece& piece);
+
+/// Where the pieces of a checkpoint lie.
+class Places {
+public:
+    explicit Places(const Checkpoint& checkpoint);
+
+    Revision::Place of(const Piece& piece) const;
+
+private:
+    std::unordered_map<const File*, std::uint64_t> shard_numbers_;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,251 @@
+#include "core/workspace/editor.h"
+
+#include <fmt/format.h>
+
+#include "core/base/path.h"
+#include "core/edit/commit.h"
+#include "core/edit/pinning.h"
+#include "core/edit/recovery.h"
+#include "core/edit/revising.h"
+#include "core/edit/undoing.h"
+#include "core/io/local_storage.h"
+#include "core/workspace/sites.h"
+
+namespace ckptscope {
+namespace {
+
+std::string action_of(const Draft& draft, const std::vector<Match>& matches) {
+    const auto is_variable = [](const Match& match) { return match.slot.empty(); };
+    const auto first = std::ranges::find_if(matches, is_variable);
+    if (first == matches.end()) {
+        return "Save " + draft.base->name;
+    }
+    std::vector<std::string> sources;
+    for (const Restoration& restoration : draft.restorations) {
+        if (std::ranges::count(sources, restoration.source->name) == 0) {
+            sources.push_back(restoration.source->name);
+        }
+    }
+    const auto count = static_cast<std::uint64_t>(std::ranges::count_if(matches, is_variable));
+    return fmt::format(
+        "Restore {} of {} from {}",
+        count == 1 ? draft.base->variables[first->target].display_name() : count_of(count, "variable"),
+        draft.base->name, listed(sources));
+}
+
+Site site_for(const Sites& sites, const Checkpoint& base, const FormatInfo& format,
+              const Destination& destination) {
+    if (destination.kind == Destination::Kind::InPlace) {
+        return sites.around(base);
+    }
+    if (destination.kind == Destination::Kind::Out) {
+        return sites.at(parent_path(destination.path));
+    }
+    const auto accepts = [&format](const RunLayout& layout) {
+        return layout.keeper() != nullptr && layout.keeper()->accepts(format);
+    };
+    Site site = sites.at(destination.path, accepts);
+    if (site.layout == nullptr || !accepts(*site.layout)) {
+        throw Error(Error::Kind::BadRequest, {.file = destination.path,
+                                              .cause = fmt::format("a {} run cannot hold a {} checkpoint",
+                                                                   site.run.framework, format.title),
+                                              .hint = "--format converts it."});
+    }
+    return site;
+}
+
+/// The save that a path names; a run folder stands for its representative.
+const Save& save_meant(const Sites& sites, const Site& site, const std::string& path) {
+    const Save* representative = site.run.representative();
+    return path == site.run.folder && representative != nullptr ? *representative : sites.save_at(site, path);
+}
+
+}  // namespace
+
+std::vector<FormatInfo> Editor::formats() const {
+    std::vector<FormatInfo> infos;
+    for (const std::shared_ptr<const Format>& format : workspace_.registry().formats) {
+        if (format->writer() != nullptr) {
+            infos.push_back(format->info());
+        }
+    }
+    return infos;
+}
+
+std::vector<RunOption> Editor::run_options(std::string_view framework) const {
+    std::vector<RunOption> options;
+    for (const std::shared_ptr<const RunLayout>& layout : workspace_.registry().layouts) {
+        if (layout->keeper() != nullptr && (framework.empty() || framework == layout->framework())) {
+            std::ranges::copy(layout->keeper()->options(), std::back_inserter(options));
+        }
+    }
+    return options;
+}
+
+std::shared_ptr<const Format> Editor::format_for(const Draft& draft) const {
+    const std::string_view id = draft.format.empty() ? draft.base->format.id : draft.format;
+    std::vector<std::string> ids;
+    for (const std::shared_ptr<const Format>& format : workspace_.registry().formats) {
+        if (format->writer() != nullptr && ids.emplace_back(format->info().id) == id) {
+            return format;
+        }
+    }
+    throw bad_request(fmt::format("the format {} cannot be written", id),
+                      fmt::format("--format takes {}.", listed(ids, ids.size())));
+}
+
+Proposal Editor::propose(const Draft& draft, const Destination& destination, Progress& progress) const {
+    Proposal proposal;
+    try {
+        proposal.plan = plan_saving(draft, proposal.matches, destination, progress);
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        proposal.refusal = error;
+    }
+    return proposal;
+}
+
+Plan Editor::plan_saving(const Draft& draft, std::vector<Match>& matches, Destination destination,
+                         Progress& progress) const {
+    matches = match_restorations(draft);
+    if (matches.empty() && !draft.restorations.empty()) {
+        throw bad_request("no variable is left to restore");
+    }
+    require_fitting(draft, matches);
+    Manuscript manuscript{.format = format_for(draft), .action = action_of(draft, matches)};
+    if (!matches.empty() || destination.keep_last) {
+        const std::vector<std::string> tainted =
+            count_not_finite(draft, matches, workspace_.cache(), progress);
+        manuscript.is_clean = tainted.empty();
+        if (!tainted.empty()) {
+            manuscript.remarks.warnings.push_back(
+                fmt::format("The result holds NaN or Inf, in {}.", listed(tainted)));
+        } else if (std::ranges::any_of(matches, &Match::clears)) {
+            manuscript.remarks.notes.emplace_back("The result holds no NaN or Inf.");
+        }
+    }
+    manuscript.revision =
+        revise(draft, matches, manuscript.format->info(), destination.force, manuscript.remarks);
+
+    Progress quiet(progress.stop_token());
+    const Sites sites(workspace_, quiet);
+    if (destination.kind != Destination::Kind::InPlace) {
+        if (destination.path.empty()) {
+            throw bad_request("there is no place to write to");
+        }
+        destination.path = LocalStorage::absolute(destination.path);
+        const bool is_known =
+            workspace_.storage().status(destination.path) || sites.is_checkpoint(destination.path);
+        destination.path = destination.kind == Destination::Kind::Into && is_known
+                               ? sites.home_of(destination.path)
+                               : destination.path;
+    }
+    const Site site = site_for(sites, *draft.base, manuscript.format->info(), destination);
+    std::vector<CheckpointPtr> read = {draft.base};
+    std::ranges::transform(draft.restorations, std::back_inserter(read), &Restoration::source);
+    return sites.watched(ckptscope::plan_saving(site, std::move(manuscript), destination, progress), site,
+                         read);
+}
+
+std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Removal how,
+                                       Progress& progress) const {
+    const Sites sites(workspace_, progress);
+    // By the one spelling of each run's folder, with the paths as that spelling has them.
+    std::map<std::string, std::pair<std::string, std::vector<std::string>>> by_run;
+    for (const std::string& path : paths) {
+        const std::string located = sites.located(path);
+        const std::string home = sites.home_of(path);
+        auto& [folder, named] =
+            by_run.try_emplace(workspace_.storage().canonical(home), home, std::vector<std::string>())
+                .first->second;
+        named.push_back(lies_in(located, home) ? folder + located.substr(home.size()) : located);
+    }
+    std::vector<Plan> plans;
+    for (const auto& [canonical, run] : by_run) {
+        const Site site = sites.at(run.first);
+        std::vector<const Save*> saves;
+        for (const std::string& path : run.second) {
+            const Save& save = sites.save_at(site, path);
+            if (save.state == SaveState::Complete && !save.damage &&
+                workspace_.open(save.path, progress).name != save.name) {
+                throw Error(
+                    Error::Kind::BadRequest,
+                    {.file = path,
+                     .cause = "these are the variables of a whole model, and not one of a run's saves"});
+            }
+            if (std::ranges::count(saves, &save) == 0) {
+                saves.push_back(&save);
+            }
+        }
+        plans.push_back(sites.watched(ckptscope::plan_removal(site, saves, how), site));
+    }
+    return plans;
+}
+
+Plan Editor::plan_pruning(const std::string& run, const Pruning& pruning, Progress& progress) const {
+    Progress quiet(progress.stop_token());
+    const Sites sites(workspace_, quiet);
+    const Site site = sites.at(workspace_.list_run(run, quiet).folder);
+    const RunLog log = pruning.rules.best ? workspace_.read_log(site.run, quiet) : RunLog();
+    return sites.watched(ckptscope::plan_pruning(site, pruning, log.series, progress), site);
+}
+
+Plan Editor::plan_resume(const std::string& path, bool force, Progress& progress) const {
+    Progress quiet(progress.stop_token());
+    const Sites sites(workspace_, quiet);
+    const Site site = sites.at(workspace_.list_run(path, quiet).folder);
+    const bool is_run_file =
+        site.layout != nullptr && site.layout->is_run_file(base_name(path)) && !sites.is_checkpoint(path);
+    const Save& save = save_meant(sites, site, is_run_file ? site.run.folder : sites.located(path));
+    return sites.watched(ckptscope::plan_resume(site, save, force, progress), site);
+}
+
+Plan Editor::plan_pin(const std::string& path, bool keeps_copy, Progress& progress) const {
+    const Sites sites(workspace_, progress);
+    const Site site = sites.at(sites.home_of(path));
+    return sites.watched(ckptscope::plan_pin(site, save_meant(sites, site, sites.located(path)), keeps_copy),
+                         site);
+}
+
+Plan Editor::plan_unpin(const std::string& path, Progress& progress) const {
+    const Sites sites(workspace_, progress);
+    const Site site = sites.at(sites.home_of(path));
+    const std::string located = sites.located(path);
+    const std::string name(base_name(located));
+    return sites.watched(
+        ckptscope::plan_unpin(
+            site, site.ledger.pins().contains(name) ? name : save_meant(sites, site, located).name),
+        site);
+}
+
+Plan Editor::plan_undo(const std::string& run, std::optional<std::uint64_t> change,
+                       Progress& progress) const {
+    const Sites sites(workspace_, progress);
+    Site site = sites.at(sites.known_home_of(run));
+    if (site.layout == nullptr) {  // Its last save is gone, so only the journal knows whose run it is.
+        const std::vector<PastChange> changes = Trash::of(site.ledger).changes;
+        site = sites.at(site.run.folder, [&changes](const RunLayout& layout) {
+            return std::ranges::count(changes, layout.framework(), &PastChange::framework) > 0;
+        });
+    }
+    return sites.watched(ckptscope::plan_undo(site, change, progress), site);
+}
+
+Plan Editor::plan_emptying(const std::string& run, Progress& progress) const {
+    const Sites sites(workspace_, progress);
+    return ckptscope::plan_emptying(sites.at(sites.known_home_of(run)));
+}
+
+Trash Editor::trash(const std::string& run, Progress& progress) const {
+    return Trash::of(Ledger(Folder(workspace_.storage(), Sites(workspace_, progress).known_home_of(run))));
+}
+
+void Editor::commit(const Plan& plan, Progress& progress) const {
+    ckptscope::commit(workspace_.storage(), plan, progress);
+}
+
+std::vector<std::string> Editor::recover(const std::string& path, Progress& progress) const {
+    return ckptscope::recover(Folder(workspace_.storage(), Sites(workspace_, progress).home_of(path)));
+}
+
+}  // namespace ckptscope

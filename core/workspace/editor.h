@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/edit/removing.h"
+#include "core/edit/restoring.h"
+#include "core/edit/saving.h"
+#include "core/edit/trash.h"
+#include "core/workspace/workspace.h"
+
+namespace ckptscope {
+
+/// What would become of a draft. It has a plan, or the reason why there is none.
+struct Proposal {
+    /// The table of what is restored, which is there for a refusal too.
+    std::vector<Match> matches;
+    std::optional<Plan> plan;
+    std::optional<Error> refusal;
+};
+
+/// Turns a user's paths and wishes into plans, and commits them. Planning writes nothing, and a plan that is
+/// refused throws. Any thread may use it.
+class Editor {
+public:
+    explicit Editor(Workspace workspace) : workspace_(std::move(workspace)) {}
+
+    /// The formats that can be written.
+    std::vector<FormatInfo> formats() const;
+    /// What one framework's runs offer for their next save, or with no name, all frameworks'.
+    std::vector<RunOption> run_options(std::string_view framework = {}) const;
+
+    /// Throws only when cancelled.
+    Proposal propose(const Draft& draft, const Destination& destination, Progress& progress) const;
+
+    /// A plan for each run that the saves are in. A path must name a save, and not a run.
+    std::vector<Plan> plan_removal(const std::vector<std::string>& paths, Removal how,
+                                   Progress& progress) const;
+    Plan plan_pruning(const std::string& run, const Pruning& pruning, Progress& progress) const;
+    /// A run folder stands for its representative save, here and for pinning.
+    Plan plan_resume(const std::string& path, bool force, Progress& progress) const;
+    Plan plan_pin(const std::string& path, bool keeps_copy, Progress& progress) const;
+    Plan plan_unpin(const std::string& path, Progress& progress) const;
+    Plan plan_undo(const std::string& run, std::optional<std::uint64_t> change, Progress& progress) const;
+    Plan plan_emptying(const std::string& run, Progress& progress) const;
+
+    Trash trash(const std::string& run, Progress& progress) const;
+
+    void commit(const Plan& plan, Progress& progress) const;
+    /// Finishes or rolls back what was interrupted in the folder that `path` is or lies in, and says what it
+    /// did. A commit does so by itself, but then refuses a plan that this has outdated.
+    std::vector<std::string> recover(const std::string& path, Progress& progress) const;
+
+private:
+    Plan plan_saving(const Draft& draft, std::vector<Match>& matches, Destination destination,
+                     Progress& progress) const;
+    std::shared_ptr<const Format> format_for(const Draft& draft) const;
+
+    Workspace workspace_;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,181 @@
+#include "core/workspace/sites.h"
+
+#include <fmt/format.h>
+
+#include "core/base/path.h"
+#include "core/edit/publication.h"
+#include "core/io/local_storage.h"
+#include "core/workspace/locator.h"
+
+namespace ckptscope {
+namespace {
+
+/// For each save, text that is another once the save has been written to, added, removed or pinned.
+using Outline = std::map<std::string, std::string>;
+
+Outline outline_of(const std::vector<Save>& saves) {
+    Outline outline;
+    for (const Save& save : saves) {
+        outline.emplace(save.path,
+                        fmt::format("{} {} {} {} {}", name_of(save.state), save.bytes, save.files.size(),
+                                    save.time.value_or(Time()).time_since_epoch().count(), save.is_pinned));
+    }
+    return outline;
+}
+
+void require_same(const Outline& planned, const Outline& found) {
+    std::vector<std::pair<std::string, std::string>> differing;
+    std::ranges::set_symmetric_difference(planned, found, std::back_inserter(differing));
+    if (!differing.empty()) {
+        throw changed_since_planned(differing.front().first);
+    }
+}
+
+/// The part of a path before any ledger.
+std::string outside_ledgers(std::string path) {
+    while (is_in_a_ledger(path)) {
+        path = parent_path(path);
+    }
+    return path;
+}
+
+}  // namespace
+
+bool Sites::is_checkpoint(const std::string& path) const {
+    return Locator(workspace_->registry(), workspace_->storage(), *progress_)
+        .checkpoint_at(LocalStorage::absolute(path))
+        .has_value();
+}
+
+std::string Sites::located(const std::string& path) const {
+    std::string absolute = LocalStorage::absolute(path);
+    const std::optional<Locator::Location> location =
+        Locator(workspace_->registry(), workspace_->storage(), *progress_).checkpoint_at(absolute);
+    return location ? location->path : absolute;
+}
+
+std::string Sites::home_of(const std::string& path) const {
+    const Storage& storage = workspace_->storage();
+    std::string absolute = LocalStorage::absolute(path);
+    if (is_in_a_ledger(absolute)) {
+        return outside_ledgers(absolute);
+    }
+    const Locator locator(workspace_->registry(), storage, *progress_);
+    if (storage.is_folder(join_path(absolute, kLedgerName)) ||
+        (storage.is_folder(absolute) && locator.run_at(absolute))) {
+        return absolute;
+    }
+    if (const std::optional<Locator::Location> location = locator.checkpoint_at(absolute)) {
+        return parent_path(location->path);
+    }
+    return storage.is_folder(absolute) ? absolute : parent_path(absolute);
+}
+
+std::string Sites::known_home_of(const std::string& path) const {
+    std::string home = home_of(path);
+    if (!workspace_->storage().is_folder(join_path(home, kLedgerName))) {
+        std::ignore = workspace_->browse(path, *progress_);
+    }
+    return home;
+}
+
+Site Sites::at(const std::string& folder, const std::function<bool(const RunLayout&)>& fits) const {
+    const Storage& storage = workspace_->storage();
+    if (is_in_a_ledger(folder)) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = folder,
+                     .cause = "this is where ckptscope keeps saves for a run, and they are not changed here",
+                     .hint = "Undo brings them back, and --out or --into writes them elsewhere."});
+    }
+    Site site{.ledger = Ledger(Folder(storage, folder)),
+              .run = {.folder = folder},
+              .open = std::bind_front(&Workspace::open, workspace_),
+              .cache = &workspace_->cache()};
+    std::optional<Run> run = storage.is_folder(folder)
+                                 ? Locator(workspace_->registry(), storage, *progress_).run_at(folder)
+                                 : std::nullopt;
+    for (const std::shared_ptr<const RunLayout>& layout : workspace_->registry().layouts) {
+        const bool is_its = run ? layout->framework() == run->framework : fits && fits(*layout);
+        if (site.layout == nullptr && layout->keeper() != nullptr && is_its) {
+            site.layout = layout.get();
+            site.run.framework = layout->framework();
+        }
+    }
+    if (run) {
+        site.run = *std::move(run);
+        Progress quiet(progress_->stop_token());
+        workspace_->inspect_saves(site.run, quiet);
+    }
+    workspace_->annotate(site.run, *progress_);
+    return site;
+}
+
+Site Sites::around(const Checkpoint& checkpoint) const {
+    Site site = at(parent_path(checkpoint.path));
+    if (std::ranges::count(site.run.saves, checkpoint.path, &Save::path) == 0 &&
+        site.folder().has(base_name(checkpoint.path))) {
+        const std::string name(base_name(checkpoint.path));
+        site.layout = nullptr;
+        site.run = {.folder = site.run.folder,
+                    .saves = {{.name = name, .path = checkpoint.path, .files = {name}}}};
+    }
+    return site;
+}
+
+const Save& Sites::save_at(const Site& site, const std::string& path) const {
+    const auto is_named = [&](const Save& save) {
+        const auto is_its_file = [&](const std::string& file) {
+            return join_path(site.run.folder, file) == path;
+        };
+        return save.path == path || join_path(parent_path(save.path), save.name) == path ||
+               std::ranges::any_of(save.files, is_its_file);
+    };
+    if (const auto save = std::ranges::find_if(site.run.saves, is_named);
+        save != site.run.saves.end() && site.keeper() != nullptr) {
+        return *save;
+    }
+    if (const auto save = std::ranges::find_if(site.run.shelved, is_named); save != site.run.shelved.end()) {
+        return *save;
+    }
+    const Locator locator(workspace_->registry(), workspace_->storage(), *progress_);
+    if (!locator.checkpoint_at(path) && !locator.run_at(path)) {
+        throw locator.explain(path);
+    }
+    const Save* example = site.run.representative();
+    throw Error(Error::Kind::BadRequest,
+                {.file = path,
+                 .cause = locator.checkpoint_at(path) ? "this checkpoint is not one of a run's saves"
+                                                      : "this is a run, and not one of its saves",
+                 .hint = example != nullptr ? fmt::format("Name a save, such as {}.", example->path) : ""});
+}
+
+Plan Sites::watched(Plan plan, const Site& site, const std::vector<CheckpointPtr>& read) const {
+    std::map<std::string, std::string> identities;
+    for (const CheckpointPtr& checkpoint : read) {
+        for (const FilePtr& shard : checkpoint->shards) {
+            if (shard->fault() == nullptr && !shard->identity().empty()) {
+                identities.emplace(shard->path(), shard->identity());
+            }
+        }
+    }
+    const bool concerns_saves = plan.kind == Plan::Kind::Recorded && site.layout != nullptr;
+    plan.confirm = [workspace = *workspace_, identities, layout = concerns_saves ? site.layout : nullptr,
+                    folder = plan.folder, planned = outline_of(site.run.saves)] {
+        for (const auto& [path, identity] : identities) {
+            if (workspace.storage().file(path)->identity() != identity) {
+                throw changed_since_planned(path);
+            }
+        }
+        if (layout != nullptr) {
+            Progress unreported;
+            Run run = layout->list(workspace.storage(), folder, unreported).value_or(Run());
+            const std::set<std::string> pins = Ledger(Folder(workspace.storage(), folder)).pins();
+            std::ranges::for_each(run.saves,
+                                  [&pins](Save& save) { save.is_pinned = pins.contains(save.name); });
+            require_same(planned, outline_of(run.saves));
+        }
+    };
+    return plan;
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/edit/site.h"
+#include "core/workspace/workspace.h"
+
+namespace ckptscope {
+
+/// Finds the folders and saves that a user's paths mean for a change, for one job.
+class Sites {
+public:
+    /// Both must outlive it, and the sites that it gives.
+    Sites(const Workspace& workspace, Progress& progress) : workspace_(&workspace), progress_(&progress) {}
+
+    /// The folder whose ledger records changes to what `path` is or was. It need not hold a save any more.
+    std::string home_of(const std::string& path) const;
+
+    /// `folder` need not exist. With no saves in it, its layout is the first that `fits` picks, if any.
+    Site at(const std::string& folder, const std::function<bool(const RunLayout&)>& fits = {}) const;
+    /// The run that a checkpoint is a save of, or else a run of just that.
+    Site around(const Checkpoint& checkpoint) const;
+
+    /// As `home_of`, but throws for a path that leads to no checkpoint, run or ledger.
+    std::string known_home_of(const std::string& path) const;
+
+    bool is_checkpoint(const std::string& path) const;
+    /// The path of the checkpoint that `path` names or is a file of, or else `path` itself, made absolute.
+    std::string located(const std::string& path) const;
+    /// The save of the site, shelved or not, that a located path names. Throws if there is none.
+    const Save& save_at(const Site& site, const std::string& path) const;
+
+    /// Makes a plan check, before it is committed, that its run and these checkpoints are still as they were.
+    Plan watched(Plan plan, const Site& site, const std::vector<CheckpointPtr>& read = {}) const;
+
+private:
+    const Workspace* workspace_;
+    Progress* progress_;
+};
+
+}  // namespace ckptscope
