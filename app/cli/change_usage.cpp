@@ -74,15 +74,12 @@ public:
 private:
     ChangeCall call() const { return {usage_->call, consent_}; }
 
-    CLI::App& with_consent(CLI::App& command) {
+    CLI::App& add(const std::string& name, const std::string& help, const char* path_help,
+                  std::function<Exit()> action) {
+        CLI::App& command = usage_->add(name, help, std::move(action), path_help);
         command.add_flag("--dry-run", consent_.is_dry_run, "Print the plan, and change nothing");
         command.add_flag("-y,--yes", consent_.is_given, "Do not ask before removing or replacing a save");
         return command;
-    }
-
-    CLI::App& add(const std::string& name, const std::string& help, const char* path_help,
-                  std::function<Exit()> action) {
-        return with_consent(usage_->add(name, help, std::move(action), path_help));
     }
 
     void add_force(CLI::App& command, const std::string& help) {
@@ -177,20 +174,31 @@ private:
     }
 
     void declare_rm() {
-        CLI::App& command = with_consent(usage_->add_bare("rm", "Move saves to their run's trash", [this] {
-            return rm(call(), paths_,
-                      {.is_permanent = pruning_.is_permanent, .force = write_.destination.force});
-        }));
-        // As text and not as a list, which CLI11 would split at commas if it stood in brackets.
-        command.add_option("PATH")
-            ->description(kSaveHelp)
-            ->required()
-            ->type_name("")
-            ->expected(1, CLI::detail::expected_max_vector_size)
-            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-            ->each([this](const std::string& path) { paths_.push_back(path); });
+        CLI::App& command =
+            add("rm", "Move saves to their run's trash",
+                "One save or more, each by its prefix, its folder or any one of its files", [this] {
+                    return rm(call(), saves_named(),
+                              {.is_permanent = pruning_.is_permanent, .force = write_.destination.force});
+                });
+        // A list would not do: CLI11 splits a path in brackets at its commas.
+        command.allow_extras();
         add_permanent(command);
         add_force(command, "Even the run's last complete save");
+    }
+
+    std::vector<std::string> saves_named() const {
+        std::vector<std::string> paths = {usage_->call.path};
+        bool has_options_ended = false;
+        for (const std::string& word : usage_->app.get_subcommand("rm")->remaining()) {
+            if (has_options_ended || !word.starts_with('-')) {
+                paths.push_back(word);
+            } else if (word == "--") {
+                has_options_ended = true;
+            } else {
+                throw bad_request("rm has no option " + word, "--help shows the usage.");
+            }
+        }
+        return paths;
     }
 
     void add_permanent(CLI::App& command) {
@@ -233,7 +241,6 @@ private:
     WriteOptions write_;
     RestoreOptions restore_;
     Pruning pruning_;
-    std::vector<std::string> paths_;
     std::optional<std::uint64_t> change_;
     bool keeps_copy_ = false;
     bool empties_ = false;

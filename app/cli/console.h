@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/progress.h"
 #include "core/base/error.h"
+#include "core/base/progress.h"
 #include "core/export/json_writer.h"
 
 namespace ckptscope::cli {

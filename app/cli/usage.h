@@ -25,18 +25,12 @@ struct Usage {
     std::function<Exit()> chosen;
     std::vector<std::unique_ptr<Part>> parts;
 
-    /// A command that takes no PATH into `call`.
-    CLI::App& add_bare(const std::string& name, const std::string& help, std::function<Exit()> action) {
-        CLI::App& command = *app.add_subcommand(name, help);
-        command.add_flag("--json", call.json, "Print one JSON object");
-        command.callback([this, action = std::move(action)] { chosen = action; });
-        return command;
-    }
-
     CLI::App& add(const std::string& name, const std::string& help, std::function<Exit()> action,
                   const char* path_help = kCheckpointHelp) {
-        CLI::App& command = add_bare(name, help, std::move(action));
+        CLI::App& command = *app.add_subcommand(name, help);
         command.add_option("PATH", call.path, path_help)->required()->type_name("");
+        command.add_flag("--json", call.json, "Print one JSON object");
+        command.callback([this, action = std::move(action)] { chosen = action; });
         return command;
     }
 };

@@ -12,6 +12,8 @@ inline constexpr std::size_t kRank = 254;
 inline constexpr std::uint64_t kShards = 100'000;
 /// Index blocks, object graphs, configs and anything else that is parsed in one piece.
 inline constexpr std::uint64_t kMetadataBytes = 256 * kMiB;
+/// A graph that is edited is parsed whole, and then takes several times its size.
+inline constexpr std::uint64_t kEditedGraphBytes = 24 * kMiB;
 /// State files and other text that is parsed or shown in one piece.
 inline constexpr std::uint64_t kTextBytes = 16 * kMiB;
 /// A larger log record holds a graph or media, not scalars, and is skipped.

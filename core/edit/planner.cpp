@@ -195,9 +195,27 @@ void Planner::add_pointer_steps_and_swaps(const std::vector<Save>& saves, const 
     } else {
         add_pointer_step(present, std::nullopt, "no complete save is left");
     }
+    note_rotation(present.value_or(""));
     if (!restored_ && original && keeper.leads_out(site_->folder().storage(), plan_.folder, *original)) {
         plan_.notes.emplace_back(
             "The state file named saves in another folder. It will name only those in this one.");
+    }
+}
+
+void Planner::note_rotation(const std::string& pointer) {
+    const std::vector<std::string> names = site_->keeper()->rotated_by(pointer);
+    for (const std::string& name : names) {
+        const Save* save = site_->run.find(name);
+        if (save != nullptr && !save->is_rotated && site_->run.pointed_at && !restored_) {
+            plan_.warnings.push_back(
+                fmt::format("{} was kept for good. The state file has to list it now, so a trainer may "
+                            "rotate it away. Pinning it with a copy guards against that.",
+                            name));
+        }
+    }
+    if (!names.empty()) {
+        plan_.notes.push_back(fmt::format(
+            "As it trains on, a trainer may rotate away what the state file lists: {}.", listed(names, 20)));
     }
 }
 

@@ -38,6 +38,7 @@ private:
     void add_pointer_step(std::optional<std::string>& present, std::optional<std::string> text,
                           std::string reason);
     void add_pointer_steps_and_swaps(const std::vector<Save>& saves, const std::vector<Step>& swaps);
+    void note_rotation(const std::string& pointer);
     void require_no_broken_links() const;
 
     const Site* site_;

@@ -21,11 +21,10 @@ void note_new_resume(const Site& site, const std::vector<Save>& saves, Plan& pla
     const Run after{.saves = saves};
     if (plan.resumed_after && plan.resumed_after != site.run.resume &&
         plan.resumed_after != plan.resumed_before) {
-        plan.notes.push_back(site.keeper()->advice(*after.find(*plan.resumed_after)));
+        plan.advise(site.keeper()->advice(*after.find(*plan.resumed_after)));
     } else if (!plan.resumed_after && site.run.resume && after.find(*site.run.resume) == nullptr) {
         const auto next = std::ranges::find_if(saves.rbegin(), saves.rend(), is_sound);
-        plan.notes.push_back(next != saves.rend() ? site.keeper()->advice(*next)
-                                                  : "Nothing is left to resume from.");
+        plan.advise(next != saves.rend() ? site.keeper()->advice(*next) : "Nothing is left to resume from.");
     }
 }
 
@@ -167,24 +166,12 @@ Plan plan_resume(const Site& site, const Save& save, bool force, Progress& progr
     }
     planner.resume_from(save.name);
     const std::vector<Save> left = planner.saves_after();
-    planner.plan().notes.push_back(site.keeper()->advice(save));
+    planner.plan().advise(site.keeper()->advice(save));
     if (site.keeper()->numbers_by_counter() && !soundness.damage) {
         const Numbering numbering = Numbering::of(site.open(save.path, progress), save.step, progress);
         warn_of_overwrites(left, save.name, numbering.value, planner.plan());
-        note_rotation(left, save.name, planner.plan());
     }
     return std::move(planner).finish();
-}
-
-void note_rotation(const std::vector<Save>& saves, const std::string& resumed, Remarks& remarks) {
-    std::vector<std::string> names;
-    for (const Save& save : saves) {
-        if (save.name == resumed || (save.is_rotated && save.state != SaveState::Missing)) {
-            names.push_back(save.name);
-        }
-    }
-    remarks.notes.push_back(fmt::format(
-        "As it trains on, a trainer may rotate away what the state file lists: {}.", listed(names, 12)));
 }
 
 }  // namespace ckptscope

@@ -35,7 +35,4 @@ void prune_after(Planner& planner, const Site& site, const Pruning& pruning,
 /// Makes the framework resume from `save`, and sets the later saves aside.
 Plan plan_resume(const Site& site, const Save& save, bool force, Progress& progress);
 
-/// Says which saves a trainer will rotate away, once `resumed` is among them.
-void note_rotation(const std::vector<Save>& saves, const std::string& resumed, Remarks& remarks);
-
 }  // namespace ckptscope

@@ -100,13 +100,12 @@ public:
         if (run.saves.empty()) {
             plan.notes.push_back(fmt::format("This starts a new run in {}.", run.folder));
         }
-        plan.notes.push_back(keeper.advice(save));
+        plan.advise(keeper.advice(save));
         warn_if_unloadable();
         retire_older(step);
         if (keeper.numbers_by_counter()) {
             warn_of_overwrites(planner_.saves_after(), name,
                                is_set ? step : counter_in(*site_, manuscript_.revision, *progress_), plan);
-            note_rotation(planner_.saves_after(), name, plan);
         }
         return std::move(planner_).finish();
     }

@@ -63,6 +63,8 @@ public:
     /// That file's text for `roster`, keeping what it can of the `present` one. Nothing in it leads out of
     /// the run.
     virtual std::string repoint(const std::string& /*present*/, const Roster& /*roster*/) const { return {}; }
+    /// The names of the saves that a trainer rotates away, oldest first, if the pointer has this text.
+    virtual std::vector<std::string> rotated_by(const std::string& /*text*/) const { return {}; }
     /// Whether a pointer with this text names something outside `folder`.
     virtual bool leads_out(const Storage& /*storage*/, const std::string& /*folder*/,
                            const std::string& /*text*/) const {

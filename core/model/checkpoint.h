@@ -54,6 +54,11 @@ struct FormatInfo {
     std::string_view framework;
 };
 
+/// What a reader has seen that only its own format's writer needs.
+struct Origin {
+    virtual ~Origin() = default;
+};
+
 /// The index of one save. It holds no values and no open file, and is not changed once it has been read.
 struct Checkpoint {
     FormatInfo format;
@@ -78,6 +83,8 @@ struct Checkpoint {
     std::vector<FilePtr> documents;
     std::vector<Fact> facts;
     Findings findings;
+    /// It may be null.
+    std::shared_ptr<const Origin> origin;
 
     std::optional<std::size_t> index_of(std::string_view stored_name) const;
     const Piece& piece(PieceId id) const { return variables.at(id.variable).pieces.at(id.piece); }

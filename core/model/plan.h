@@ -96,6 +96,8 @@ struct Plan : Remarks {
     /// The save that the framework resumes from, before and after.
     std::optional<std::string> resumed_before;
     std::optional<std::string> resumed_after;
+    /// How training goes on afterwards, where the plan has a bearing on that. It is one of the notes too.
+    std::string advice;
     /// On the folder's disk, when the plan was made.
     Space space;
 
@@ -105,6 +107,8 @@ struct Plan : Remarks {
     std::function<void(const std::string&, Progress&)> check;
     /// Throws if the run, or a checkpoint that is read from, is no longer as it was.
     std::function<void()> confirm;
+
+    void advise(const std::string& text) { notes.push_back(advice = text); }
 
     bool is_empty() const { return steps.empty() && !undoes; }
     std::uint64_t bytes_of(Step::Action action) const;

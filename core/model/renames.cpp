@@ -31,13 +31,20 @@ Rename Rename::parse_regex(std::string_view rule) {
     return rename;
 }
 
+Rename Rename::of_scope(std::string from, std::string to, char separator) {
+    Rename rename(std::move(from), std::move(to));
+    rename.separator_ = separator;
+    return rename;
+}
+
 std::optional<std::string> Rename::apply(std::string_view name) const {
     if (pattern_) {
         std::string result(name);
         return RE2::GlobalReplace(&result, *pattern_, to_) > 0 ? std::optional(result) : std::nullopt;
     }
-    return name.starts_with(from_) ? std::optional(to_ + std::string(name.substr(from_.size())))
-                                   : std::nullopt;
+    const bool ends_well = !separator_ || name.size() <= from_.size() || name[from_.size()] == separator_;
+    return name.starts_with(from_) && ends_well ? std::optional(to_ + std::string(name.substr(from_.size())))
+                                                : std::nullopt;
 }
 
 std::string renamed(const std::vector<Rename>& rules, std::string_view name) {

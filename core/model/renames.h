@@ -23,6 +23,9 @@ public:
     /// "PATTERN=NEW", in RE2's syntax. Every match is replaced, and `\1` in NEW is the first group.
     static Rename parse_regex(std::string_view rule);
 
+    /// Only a name that is `from`, or that goes on from it with `separator`.
+    static Rename of_scope(std::string from, std::string to, char separator);
+
     /// Nothing where the rule does not apply.
     std::optional<std::string> apply(std::string_view name) const;
     const std::string& from() const { return from_; }
@@ -33,6 +36,7 @@ private:
     std::string from_;
     std::string to_;
     std::shared_ptr<const re2::RE2> pattern_;
+    std::optional<char> separator_;
 };
 
 /// By the first rule that applies, if any does.

@@ -94,6 +94,8 @@ struct Run {
     std::string resume_advice;
     Findings findings;
     std::vector<ShelvedSave> shelved;
+    /// The framework's own record is of no use, or leads out of the run. Resuming from a save mends it.
+    bool needs_repair = false;
     /// A change was cut off, and has been neither finished nor rolled back.
     bool is_interrupted = false;
 

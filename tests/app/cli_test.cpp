@@ -1,7 +1,7 @@
-#include <gmock/gmock.h>
-#include <nlohmann/json.hpp>
+#include "tests/support/cli.h"
 
-#include "app/cli/command_line.h"
+#include <gmock/gmock.h>
+
 #include "tests/support/builders.h"
 
 namespace ckptscope::test {
@@ -15,23 +15,6 @@ using testing::SizeIs;
 using testing::StartsWith;
 
 using nlohmann::json;
-
-struct Answer {
-    int status = 0;
-    std::string out;
-    std::string err;
-
-    json parsed() const { return json::parse(out); }
-};
-
-Answer cli(std::vector<std::string> arguments) {
-    Answer answer;
-    const cli::Console console{.out = [&answer](std::string_view text) { answer.out += text; },
-                               .err = [&answer](std::string_view text) { answer.err += text; }};
-    Progress progress;
-    answer.status = static_cast<int>(cli::run(std::move(arguments), console, progress));
-    return answer;
-}
 
 TEST(Ls, ListsMatchesAsJson) {
     const Answer answer =

@@ -4,6 +4,7 @@
 #include <QAbstractItemModelTester>
 #include <QApplication>
 #include <QMenu>
+#include <QMenuBar>
 
 namespace ckptscope::test {
 namespace {
@@ -16,6 +17,16 @@ std::string row_text(const QModelIndex& row, int columns) {
                      .toString();
     }
     return cells.join(" | ").toStdString();
+}
+
+QRect row_rectangle(QTreeView& view, const std::string& start) {
+    for (QModelIndex row = view.model()->index(0, 0); row.isValid(); row = view.indexBelow(row)) {
+        if (row_text(row, 1).starts_with(start)) {
+            view.scrollTo(row);
+            return view.visualRect(row);
+        }
+    }
+    throw std::runtime_error("no row starts with " + start);
 }
 
 }  // namespace
@@ -51,6 +62,10 @@ void WindowTest::open(const std::string& path) {
     settle();
 }
 
+QWidget& WindowTest::front() {
+    return QApplication::activeModalWidget() != nullptr ? *QApplication::activeModalWidget() : window;
+}
+
 void WindowTest::click(QWidget& widget, const QPointF& at) {
     QTest::mouseClick(&widget, Qt::LeftButton, {}, at.toPoint());
     settle();
@@ -63,9 +78,10 @@ void WindowTest::right_click(QWidget& widget) {
 }
 
 void WindowTest::press(const QString& title) {
-    for (QAbstractButton* button : window.findChildren<QAbstractButton*>()) {
+    for (QAbstractButton* button : front().findChildren<QAbstractButton*>()) {
         if (button->isVisible() && (button->text() == title || button->accessibleName() == title)) {
-            click(*button, button->rect().center());
+            // A tick box does not reach as far as its widget.
+            click(*button, QPoint(std::min(button->width() / 2, 12), button->height() / 2));
             return;
         }
     }
@@ -84,23 +100,29 @@ void WindowTest::go_to_tab(const QString& title) {
 
 void WindowTest::click_row(const QString& table, const std::string& start) {
     auto& view = find<QTreeView>(table);
-    for (QModelIndex row = view.model()->index(0, 0); row.isValid(); row = view.indexBelow(row)) {
-        if (row_text(row, 1).starts_with(start)) {
-            view.scrollTo(row);
-            click(*view.viewport(), view.visualRect(row).center());
-            return;
-        }
-    }
-    FAIL() << "no row starts with " << start;
+    click(*view.viewport(), row_rectangle(view, start).center());
+}
+
+void WindowTest::tick(const QString& table, const std::string& start) {
+    auto& view = find<QTreeView>(table);
+    const QRect row = row_rectangle(view, start);
+    click(*view.viewport(), QPoint(row.left() + 16, row.center().y()));
+}
+
+void WindowTest::fill(const QString& field, const std::string& text) {
+    find<QLineEdit>(field).setFocus();
+    key(Qt::Key_A, Qt::ControlModifier);
+    key(Qt::Key_Backspace);
+    type(QString::fromStdString(text));
 }
 
 void WindowTest::key(Qt::Key key, Qt::KeyboardModifiers modifiers) {
-    QTest::keyClick(window.focusWidget() != nullptr ? window.focusWidget() : &window, key, modifiers);
+    QTest::keyClick(front().focusWidget() != nullptr ? front().focusWidget() : &front(), key, modifiers);
     settle();
 }
 
 void WindowTest::type(const QString& text) {
-    QTest::keyClicks(window.focusWidget(), text);
+    QTest::keyClicks(front().focusWidget(), text);
     settle();
 }
 
@@ -123,6 +145,16 @@ void WindowTest::pick(const QString& title) {
         }
     }
     FAIL() << "the menu has no " << title.toStdString();
+}
+
+void WindowTest::pick(const QString& menu, const QString& title) {
+    QMenuBar& bar = *window.menuBar();
+    for (QAction* action : bar.actions()) {
+        if (action->text().remove('&') == menu) {
+            click(bar, bar.actionGeometry(action).center());
+        }
+    }
+    pick(title);
 }
 
 std::string WindowTest::banners() const {

@@ -18,10 +18,13 @@ protected:
     void settle();
     void open(const std::string& path);
 
+    /// The dialog that is open, or else the window: all that a user can reach.
+    QWidget& front();
+
     /// The visible widget with this accessible name. Throws if there is none.
     template <typename Widget = QWidget>
     Widget& find(const QString& name) {
-        for (Widget* widget : window.findChildren<Widget*>()) {
+        for (Widget* widget : front().findChildren<Widget*>()) {
             if (widget->isVisible() && widget->accessibleName() == name) {
                 return *widget;
             }
@@ -35,6 +38,10 @@ protected:
     void press(const QString& title);
     void go_to_tab(const QString& title);
     void click_row(const QString& table, const std::string& start);
+    /// Clicks the box that begins a row.
+    void tick(const QString& table, const std::string& start);
+    /// Types over what a field holds.
+    void fill(const QString& field, const std::string& text);
     /// Into whatever has the focus.
     void key(Qt::Key key, Qt::KeyboardModifiers modifiers = {});
     void type(const QString& text);
@@ -42,6 +49,7 @@ protected:
     void choose_file(const std::string& path);
     /// Picks from the menu that is open.
     void pick(const QString& title);
+    void pick(const QString& menu, const QString& title);
 
     std::string label(const QString& name) { return find<QLabel>(name).text().toStdString(); }
     /// The text of all visible banners.

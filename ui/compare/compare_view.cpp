@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/base/path.h"
+#include "ui/session/changes.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -48,11 +49,25 @@ CompareView::CompareView(Session& session)
             session_->select(*variable);
         }
     });
+    connect(table_, &TableView::tick_toggled, this, [this](const QModelIndex& index) {
+        model_->toggle(index);
+        show_ticks();
+    });
+    connect(table_, &TableView::filling_menu, this, [this](QMenu* menu) {
+        menu->addAction(tr("&Tick all, or none"), this, [this] {
+            model_->toggle_all();
+            show_ticks();
+        });
+    });
+    connect(restore_, &QPushButton::clicked, this, &CompareView::restore_ticked);
     connect(&session, &Session::selection_changed, this, &CompareView::follow_choice);
 }
 
 QWidget* CompareView::make_controls() {
     slots_too_->setFont(font_of(Type::Figure));
+    restore_->setFont(font_of(Type::Figure));
+    restore_->setDefault(true);
+    restore_->setToolTip(tr("Tick variables, and give them in B the values that they have in A"));
     connect(slots_too_, &QCheckBox::toggled, this, [this](bool on) {
         options_.lists_slots = on;
         list();
@@ -61,7 +76,7 @@ QWidget* CompareView::make_controls() {
         options_.show = static_cast<ComparisonModel::Show>(index);
         list();
     });
-    return strip({saves_, kinds_, slots_too_, kStretch, absolute_, relative_});
+    return strip({saves_, kinds_, slots_too_, kStretch, absolute_, relative_, restore_});
 }
 
 QLineEdit* CompareView::make_tolerance(const QString& name, const QString& placeholder) const {
@@ -188,7 +203,23 @@ void CompareView::list() {
         table_->set_empty_note(
             tr("No listed variable is of this kind. In all: %1.").arg(shown(tally(comparison_->rows))));
     }
+    show_ticks();
     follow_selection();
+}
+
+void CompareView::show_ticks() {
+    const std::size_t count = comparison_ ? model_->ticked().size() : 0;
+    restore_->setText(count > 0 ? tr("Restore %1 from A…").arg(shown(count)) : tr("Restore from A…"));
+    restore_->setEnabled(count > 0);
+    table_->viewport()->update();
+}
+
+void CompareView::restore_ticked() {
+    const Checkpoint& b = comparison_->b->checkpoint;
+    session_->changes().ask_to_restore(b.path, b.name,
+                                       {.source = stand_in(comparison_->a.path, comparison_->a.name),
+                                        .targets = model_->ticked(),
+                                        .renames = renames_});
 }
 
 void CompareView::sort_by(int column) {

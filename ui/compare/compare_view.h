@@ -52,6 +52,8 @@ private:
     void reveal(const std::string& name);
     void show_row(const QModelIndex& index);
     void offer_renames();
+    void show_ticks();
+    void restore_ticked();
 
     Session* session_;
     SaveChooser* saves_;
@@ -62,6 +64,7 @@ private:
     Label* rename_note_ = new Label;
     QPushButton* apply_ = new QPushButton(tr("Apply renames"));
     QPushButton* clear_ = new QPushButton(tr("Clear renames"));
+    QPushButton* restore_ = new QPushButton;
     QWidget* rename_row_;
     ComparisonModel* model_ = new ComparisonModel(this);
     TableView* table_;

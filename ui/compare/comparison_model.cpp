@@ -56,6 +56,10 @@ ComparisonModel::ComparisonModel(QObject* parent)
 void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> comparison, const Options& options) {
     beginResetModel();
     comparison_ = std::move(comparison);
+    if (comparison_ &&
+        std::exchange(ticked_in_, comparison_->b->checkpoint.path) != comparison_->b->checkpoint.path) {
+        ticked_.clear();
+    }
     rows_.clear();
     counts_ = {};
     most_change_ = 0;
@@ -80,6 +84,28 @@ void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> compariso
     }
     sort_rows(options);
     endResetModel();
+}
+
+bool ComparisonModel::can_restore(const Compared& row) const {
+    return row.pairing.a && row.pairing.b && row.pairing.b != comparison_->b->checkpoint.manifest;
+}
+
+void ComparisonModel::toggle(const QModelIndex& index) {
+    if (const std::string& name = row(index).pairing.name; ticked_.erase(name) == 0) {
+        ticked_.insert(name);
+    }
+}
+
+void ComparisonModel::toggle_all() {
+    const std::size_t before = ticked_.size();
+    for (const Compared* row : rows_) {
+        if (can_restore(*row)) {
+            ticked_.insert(row->pairing.name);
+        }
+    }
+    if (ticked_.size() == before) {
+        ticked_.clear();
+    }
 }
 
 void ComparisonModel::sort_rows(const Options& options) {
@@ -134,7 +160,9 @@ Cell ComparisonModel::cell(const QModelIndex& index) const {
             return {.text = shown(variable.display_name()),
                     .note = shown(
                         what_else_changed(comparison_->a, comparison_->b->checkpoint, compared.pairing)),
-                    .exact = shown(variable.name)};
+                    .exact = shown(variable.name),
+                    .tick = can_restore(compared) ? std::optional(ticked_.contains(variable.name))
+                                                  : std::nullopt};
         case ShapeColumn: return {.text = shown(shape_text(variable.shape)), .tone = Tone::Muted};
         case StatusColumn: return status_cell(compared);
         case RelativeColumn:

@@ -47,6 +47,12 @@ public:
     /// `comparison` may be null.
     void set_comparison(std::shared_ptr<const Comparison> comparison, const Options& options);
 
+    /// The variables of B that are ticked, by stored name. Ticks last while B is the same save.
+    const std::set<std::string>& ticked() const { return ticked_; }
+    void toggle(const QModelIndex& index);
+    /// Ticks every listed row that can be restored, or with all of them ticked already, none.
+    void toggle_all();
+
     /// How many rows each choice of `Show` would list.
     const std::array<std::size_t, 3>& counts() const { return counts_; }
     const Compared& row(const QModelIndex& index) const {
@@ -64,10 +70,13 @@ public:
     }
 
 private:
+    bool can_restore(const Compared& row) const;
     void sort_rows(const Options& options);
 
     std::shared_ptr<const Comparison> comparison_;
     std::vector<const Compared*> rows_;
+    std::set<std::string> ticked_;
+    std::string ticked_in_;
     std::array<std::size_t, 3> counts_{};
     /// The largest finite relative change, which bars are drawn against.
     double most_change_ = 0;

@@ -8,6 +8,7 @@
 #include "core/base/natural_order.h"
 #include "ui/history/drift_text.h"
 #include "ui/plots/colours.h"
+#include "ui/session/changes.h"
 #include "ui/session/figures.h"
 #include "ui/session/name_search.h"
 #include "ui/style/text.h"
@@ -229,10 +230,34 @@ void DriftMap::keyPressEvent(QKeyEvent* event) {
     }
 }
 
-void DriftMap::add_to_menu(QMenu& menu) {
+void DriftMap::offer_restore(QMenu& menu, const QPoint& at) {
+    const std::optional<std::size_t> row = row_at(at) ? row_at(at) : selected_row();
+    const Save* base = session().save();
+    if (!row || base == nullptr) {
+        return;
+    }
+    Changes* changes = &session().changes();
+    const std::string name = rows_[*row]->name;
+    menu.addSeparator();
+    const std::optional<std::size_t> column = row_at(at) ? column_at(at) : std::nullopt;
+    if (const Save* source = column ? session().run()->find(drift_->columns[*column].save) : nullptr;
+        source != nullptr && source != base) {
+        menu.addAction(
+            without_mnemonics(tr("Restore it in %1 from %2…").arg(shown(base->label), shown(source->label))),
+            changes, [changes, name, base = *base, from = stand_in(source->path, source->name)] {
+                changes->ask_to_restore(base.path, base.name, {.source = from, .targets = {name}});
+            });
+    } else {
+        menu.addAction(tr("&Restore from another save…"), changes,
+                       [changes, name] { changes->ask_to_restore({name}); });
+    }
+}
+
+void DriftMap::add_to_menu(QMenu& menu, const QPoint& at) {
     if (drift_) {
         add_table_exports(menu, this, session(), tr("drift"),
                           [drift = drift_] { return drift_table(*drift); });
+        offer_restore(menu, at);
     }
 }
 

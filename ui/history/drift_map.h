@@ -36,13 +36,15 @@ protected:
     void click(const QPoint& at) override;
     std::vector<Zoomable> zoomables() override;
     void view_changed() override { Q_EMIT axis_->moved(); }
-    void add_to_menu(QMenu& menu) override;
+    void add_to_menu(QMenu& menu, const QPoint& at) override;
 
     void resizeEvent(QResizeEvent* event) override;
     void wheelEvent(QWheelEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
+    /// Into the open save, from the one under the pointer.
+    void offer_restore(QMenu& menu, const QPoint& at);
     void list_rows();
     void follow_selection();
     void go_to(std::string variable);

@@ -180,6 +180,11 @@ void HistoryView::show_distribution(const std::string& variable) {
 }
 
 void HistoryView::show_caption() {
+    const auto aside =
+        session_->run() != nullptr
+            ? std::ranges::count(session_->run()->shelved, ShelvedSave::Shelf::SetAside, &ShelvedSave::shelf)
+            : 0;
+    lower_->set_title(1, aside > 0 ? tr("Saves, %1 set aside").arg(aside) : tr("Saves"));
     const std::shared_ptr<const Drift> drift = session_->figures().drift();
     if (lower_->current() == 0) {
         caption_->set_text(drift ? drift_summary(*drift) : QString());

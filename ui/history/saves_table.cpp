@@ -7,6 +7,7 @@
 
 #include "ui/history/curve.h"
 #include "ui/session/figures.h"
+#include "ui/session/save_menu.h"
 #include "ui/session/save_status.h"
 #include "ui/widgets/controls.h"
 
@@ -32,9 +33,15 @@ Cell logged_cell(const Series* series, const Save& save) {
 std::vector<Cell> save_row(const Run& run, const Save& save, const Series* series, const Drift* drift) {
     const SaveStatus status = SaveStatus::of(save, drift);
     const std::optional<std::uint64_t> step = save.stored_step ? save.stored_step : save.step;
+    QStringList notes;
+    if (run.resume == save.name) {
+        notes << SavesTable::tr("training resumes here");
+    }
+    if (save.is_pinned && status.mark != Mark::Pin) {
+        notes << SavesTable::tr("pinned");
+    }
     return {
-        {.text = shown(save.name),
-         .note = run.resume == save.name ? SavesTable::tr("training resumes here") : ""},
+        {.text = shown(save.name), .note = notes.join(", ")},
         step ? Cell::of_figure(static_cast<long double>(*step)) : Cell(),
         logged_cell(series, save),
         save.variable_count ? Cell::of_count(*save.variable_count) : Cell(),
@@ -45,6 +52,17 @@ std::vector<Cell> save_row(const Run& run, const Save& save, const Series* serie
          .mark = status.mark},
         {.text = status.reason, .tone = Tone::Muted},
     };
+}
+
+std::vector<Cell> shelved_row(const ShelvedSave& save) {
+    const bool is_aside = save.shelf == ShelvedSave::Shelf::SetAside;
+    std::vector<Cell> row = save_row({}, save, nullptr, nullptr);
+    row.front() = {.text = shown(save.name), .tone = Tone::Muted};
+    row.at(row.size() - 2) = {
+        .text = shown(name_of(save.shelf)), .tone = Tone::Muted, .mark = is_aside ? Mark::Ring : Mark::Pin};
+    row.back() = {.text = SavesTable::tr("In %1").arg(shown(folder_of(save.files.at(0)))),
+                  .tone = Tone::Muted};
+    return row;
 }
 
 }  // namespace
@@ -64,9 +82,35 @@ SavesTable::SavesTable(Session& session)
       table_(new TableView(session, rows_, tr("Saves"))) {
     stack({table_}, table_, this);
     connect(table_, &TableView::chosen, this, [this](const QModelIndex& row) {
-        session_->show(*session_->place(),
-                       session_->run()->saves.at(static_cast<std::size_t>(row.row())).name);
+        if (const auto index = static_cast<std::size_t>(row.row()); index < session_->run()->saves.size()) {
+            session_->show(*session_->place(), session_->run()->saves[index].name);
+        }
     });
+    connect(table_, &TableView::filling_menu, this, &SavesTable::fill_menu);
+}
+
+void SavesTable::fill_menu(QMenu* menu) {
+    if (!table_->currentIndex().isValid()) {
+        return;
+    }
+    const Run& run = *session_->run();
+    Changes* changes = &session_->changes();
+    const auto index = static_cast<std::size_t>(table_->currentIndex().row());
+    if (index < run.saves.size()) {
+        add_save_actions(*menu, changes, run.saves[index]);
+        return;
+    }
+    const ShelvedSave save = run.shelved.at(index - run.saves.size());
+    menu->addAction(tr("&Open"), this, [this, save] { session_->open(save.path); });
+    if (save.shelf == ShelvedSave::Shelf::SetAside) {
+        menu->addAction(tr("&Put back…"), this, [changes, save, folder = run.folder] {
+            Q_EMIT changes->undo_wanted(folder, save.change);
+        });
+        menu->addAction(tr("&Delete…"), this, [changes, save] { Q_EMIT changes->removal_wanted(save.path); });
+    } else {
+        menu->addAction(tr("&Unpin…"), this,
+                        [changes, save] { Q_EMIT changes->pin_wanted(save.path, false); });
+    }
 }
 
 void SavesTable::refresh(const Series* series) {
@@ -77,6 +121,7 @@ void SavesTable::refresh(const Series* series) {
         for (const Save& save : run->saves) {
             rows.push_back(save_row(*run, save, series, drift.get()));
         }
+        std::ranges::transform(run->shelved, std::back_inserter(rows), shelved_row);
         rows_->set_title(1, capitalised(shown(run->unit)));
         rows_->set_title(2, series != nullptr ? shown(series->name) : QString());
     }

@@ -4,7 +4,7 @@
 
 namespace ckptscope::ui {
 
-/// The present run's saves. Moving to one opens it.
+/// The present run's saves, and then those that are shelved. Moving to one opens it.
 class SavesTable : public QWidget {
     Q_OBJECT
 
@@ -15,6 +15,8 @@ public:
     void refresh(const Series* series);
 
 private:
+    void fill_menu(QMenu* menu);
+
     Session* session_;
     RowsModel* rows_;
     TableView* table_;

@@ -103,7 +103,15 @@ public:
         }
     }
 
+    /// Asks the job to stop, and still waits for its outcome.
+    void cancel() {
+        if (job_) {
+            job_->stop.request_stop();
+        }
+    }
+
     bool is_busy() const { return job_ && job_->is_wanted; }
+    std::optional<double> fraction() const { return is_busy() ? job_->progress.fraction() : std::nullopt; }
 
 private:
     Jobs* jobs_;

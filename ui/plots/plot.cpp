@@ -133,7 +133,7 @@ void Plot::contextMenuEvent(QContextMenuEvent* event) {
     menu->setAttribute(Qt::WA_DeleteOnClose);
     menu->addAction(tr("&Copy picture"), this, [this] { QApplication::clipboard()->setPixmap(grab()); });
     menu->addAction(tr("&Export as PNG…"), this, &Plot::export_png);
-    add_to_menu(*menu);
+    add_to_menu(*menu, event->pos());
     menu->popup(event->globalPos());
 }
 

@@ -46,7 +46,7 @@ protected:
     virtual std::vector<Zoomable> zoomables() { return {}; }
     /// About a point, or else the middle.
     virtual void magnify(double factor, std::optional<QPointF> about);
-    virtual void add_to_menu(QMenu& /*menu*/) {}
+    virtual void add_to_menu(QMenu& /*menu*/, const QPoint& /*at*/) {}
     /// Called after zooming or dragging.
     virtual void view_changed() { update(); }
 

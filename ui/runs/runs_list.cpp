@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "ui/session/figures.h"
+#include "ui/session/save_menu.h"
 #include "ui/session/save_status.h"
 
 namespace ckptscope::ui {
@@ -114,6 +115,10 @@ void RunsList::contextMenuEvent(QContextMenuEvent* event) {
     const std::string place = place_at(currentIndex()).path;
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
+    if (save != nullptr && &place_at(currentIndex()) == session_->place()) {
+        add_save_actions(*menu, &session_->changes(), *save);
+        menu->addSeparator();
+    }
     menu->addAction(tr("Copy &path"), this, [path = save != nullptr ? save->path : place] {
         QGuiApplication::clipboard()->setText(QString::fromStdString(path));
     });

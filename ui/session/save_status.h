@@ -40,6 +40,10 @@ struct SaveStatus {
                     .tone = Tone::Plain,
                     .reason = status.reason};
         }
+        if (save.is_pinned && status.word.isEmpty()) {
+            status.word = QCoreApplication::translate("SaveStatus", "pinned");
+            status.mark = Mark::Pin;
+        }
         return status;
     }
 };
@@ -52,6 +56,9 @@ inline QString describe_save(const Save& save) {
     }
     if (const QString reason = SaveStatus::of(save).reason; !reason.isEmpty()) {
         lines << reason;
+    }
+    if (save.is_pinned) {
+        lines << QCoreApplication::translate("SaveStatus", "Pinned");
     }
     return lines.join('\n');
 }

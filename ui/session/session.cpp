@@ -6,6 +6,7 @@
 #include "core/analysis/verify.h"
 #include "core/base/path.h"
 #include "core/model/selection.h"
+#include "ui/session/changes.h"
 #include "ui/session/figures.h"
 #include "ui/style/text.h"
 
@@ -37,7 +38,7 @@ Health health_from(const Checkpoint& checkpoint, Findings findings) {
 
 }  // namespace
 
-Session::Session() : figures_(std::make_unique<Figures>(*this)) {}
+Session::Session() : figures_(std::make_unique<Figures>(*this)), changes_(std::make_unique<Changes>(*this)) {}
 
 Session::~Session() = default;
 
@@ -82,8 +83,13 @@ void Session::open_next_queued() {
             Q_EMIT opened(where);
             open_next_queued();
         },
-        [this](const Error& error) {
-            report(error);
+        [this, request](const Error& error) {
+            if (!request.may_be_gone || error.kind() != Error::Kind::NotFound) {
+                report(error);
+            } else if (const auto emptied = std::ranges::find(places_, request.fallback, &Place::path);
+                       emptied != places_.end()) {
+                close(**emptied);
+            }
             if (error.kind() != Error::Kind::Cancelled) {
                 open_next_queued();
             }
@@ -167,6 +173,14 @@ void Session::reload() {
     if (place_ != nullptr) {
         open_in_turn({{.path = save() != nullptr ? save()->path : place_->path, .fallback = place_->path}});
     }
+}
+
+void Session::follow_change(const std::string& folder, const std::string& written) {
+    std::string path = written.empty() ? folder : written;
+    if (written.empty() && document_ && parent_path(document_->checkpoint.path) == folder) {
+        path = document_->checkpoint.path;
+    }
+    open_in_turn({{.path = path, .fallback = folder, .may_be_gone = true}});
 }
 
 void Session::close(const Place& place) {

@@ -14,6 +14,7 @@
 
 namespace ckptscope::ui {
 
+class Changes;
 class Figures;
 
 /// For each place's path and each variable's name, the shape as the user typed it.
@@ -44,6 +45,7 @@ public:
     Jobs& jobs() { return jobs_; }
     const Workspace& workspace() const { return workspace_; }
     Figures& figures() const { return *figures_; }
+    Changes& changes() const { return *changes_; }
 
     /// Opens whatever `path` leads to, and adds its run to the list or refreshes it there.
     void open(const std::string& path);
@@ -54,6 +56,9 @@ public:
     /// Shows the save this many places later in the run, if there is one.
     void step_through_saves(int distance);
     void reload();
+    /// Shows a folder as a change has left it, at the checkpoint that was written if there is one. A run that
+    /// has no save left is closed.
+    void follow_change(const std::string& folder, const std::string& written);
     void close(const Place& place);
     void verify();
     /// To learn why values could not be read, unless that is known or being found out.
@@ -114,6 +119,8 @@ private:
         std::string path;
         /// What to open if `path` is gone.
         std::string fallback;
+        /// It is no failure if that is gone too.
+        bool may_be_gone = false;
     };
 
     void open_in_turn(std::vector<Request> requests);
@@ -143,6 +150,7 @@ private:
     GivenShapes given_shapes_;
     // Made before any view, so that it is the first to hear of a change.
     std::unique_ptr<Figures> figures_;
+    std::unique_ptr<Changes> changes_;
 };
 
 }  // namespace ckptscope::ui

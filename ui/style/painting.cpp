@@ -78,6 +78,10 @@ void draw_mark(QPainter& painter, const QPointF& centre, Mark mark, Tone tone) {
             painter.setBrush(theme().surface);
             painter.drawEllipse(QPointF(), 3.3, 3.3);
             break;
+        case Mark::Pin:
+            painter.drawEllipse(QPointF(0, -2.2), 3.2, 3.2);
+            painter.fillRect(QRectF(-0.65, 0, 1.3, 5.5), colour);
+            break;
         case Mark::Check:
             painter.setPen(QPen(colour, 1.4, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
             painter.drawPolyline(QPolygonF({{-4, 0.3}, {-1.3, 3}, {4, -3}}));
@@ -87,6 +91,21 @@ void draw_mark(QPainter& painter, const QPointF& centre, Mark mark, Tone tone) {
             painter.fillRect(QRectF(-0.65, -2, 1.3, 3.7), theme().surface);
             painter.fillRect(QRectF(-0.65, 2.6, 1.3, 1.3), theme().surface);
             break;
+    }
+    painter.restore();
+}
+
+void draw_tick_box(QPainter& painter, const QPointF& centre, bool is_ticked) {
+    painter.save();
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.translate(centre);
+    painter.scale(px(100) / 100.0, px(100) / 100.0);
+    painter.setPen(is_ticked ? theme().accent : theme().faint);
+    painter.setBrush(is_ticked ? theme().accent : theme().control);
+    painter.drawRoundedRect(QRectF(-6.5, -6.5, 13, 13), 3, 3);
+    if (is_ticked) {
+        painter.setPen(QPen(theme().surface, 1.6, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+        painter.drawPolyline(QPolygonF({{-3.3, 0.2}, {-1, 2.6}, {3.4, -2.6}}));
     }
     painter.restore();
 }

@@ -8,7 +8,7 @@
 namespace ckptscope::ui {
 
 /// The shape that goes with a state's word, so that nothing rests on colour alone.
-enum class Mark : std::uint8_t { None, Check, Warning, NotFinite, Resume, Dot, Ring };
+enum class Mark : std::uint8_t { None, Check, Warning, NotFinite, Resume, Dot, Ring, Pin };
 
 struct Ink {
     Type type = Type::Figure;
@@ -28,6 +28,8 @@ int draw_text(QPainter& painter, const QRect& rect, const QString& text, const Q
 void draw_figure(QPainter& painter, const QRect& rect, const QString& text, const Ink& ink);
 
 void draw_mark(QPainter& painter, const QPointF& centre, Mark mark, Tone tone);
+void draw_tick_box(QPainter& painter, const QPointF& centre, bool is_ticked);
+
 /// A line across a plot's field, with its label to the left.
 void draw_grid_line(QPainter& painter, const QRect& field, double y, const QString& label);
 /// Marks bytes that are lost or damaged.

@@ -1,5 +1,6 @@
 #include "ui/variables/variables_model.h"
 
+#include "ui/session/changes.h"
 #include "ui/session/figures.h"
 #include "ui/style/text.h"
 
@@ -103,9 +104,14 @@ Cell VariablesModel::name_cell(const VariableTree::Node& row) const {
     } else {
         notes << notes_on(*row.variable);
     }
+    const Draft* draft =
+        row.variable && tree_.document == session_->document() ? session_->changes().draft() : nullptr;
+    const QStringList edits =
+        draft != nullptr ? edits_to(*draft, tree_.document->variable(*row.variable)) : QStringList();
+    const Tone healthy = edits.isEmpty() ? Tone::Plain : Tone::Accent;
     return {.text = shown(row.label),
-            .note = notes.join(", "),
-            .tone = row.is_damaged ? Tone::Warning : Tone::Plain,
+            .note = (edits + notes).join(", "),
+            .tone = row.is_damaged ? Tone::Warning : healthy,
             .strong = !row.variable && row.parent == 0,
             .mark = row.is_damaged ? Mark::Warning : Mark::None,
             .exact = shown(row.variable ? tree_.document->variable(*row.variable).name : row.path)};

@@ -7,9 +7,11 @@
 #include <cmath>
 
 #include "ui/plots/legend.h"
+#include "ui/session/changes.h"
 #include "ui/session/figures.h"
 #include "ui/style/text.h"
 #include "ui/variables/detail_pane.h"
+#include "ui/variables/edit_menu.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -73,9 +75,13 @@ VariablesView::VariablesView(Session& session)
     connect(table_, &TableView::expanded, this, remember);
     connect(table_, &TableView::collapsed, this, remember);
     connect(table_, &TableView::filling_menu, this, [this](QMenu* menu) {
+        if (table_->currentIndex().isValid() && model_->tree().document == session_->document()) {
+            add_edit_actions(*menu, *session_, model_->tree(), model_->node(table_->currentIndex()), this);
+        }
         menu->addAction(tr("Expand &all"), table_, &TableView::expandAll);
         menu->addAction(tr("C&ollapse all"), table_, &TableView::collapseAll);
     });
+    connect(&session.changes(), &Changes::draft_changed, table_->viewport(), qOverload<>(&QWidget::update));
     connect(&session, &Session::health_changed, this, &VariablesView::rebuild);
     connect(&session, &Session::selection_changed, this, &VariablesView::follow_selection);
     connect(&session.figures(), &Figures::statistics_changed, this, &VariablesView::take_figures);

@@ -39,6 +39,7 @@ void Banner::show_notice(const Notice& notice) {
     clear_layout(buttons_);
     for (const Step& step : notice.steps) {
         auto* button = new QPushButton(without_mnemonics(step.title));
+        button->setAutoDefault(false);
         connect(button, &QPushButton::clicked, this, step.action);
         buttons_->addWidget(button);
     }
@@ -56,8 +57,9 @@ void Banner::paintEvent(QPaintEvent* /*event*/) {
     painter.setPen(theme().over_surface(theme().of(tone_), 0.28F));
     painter.setBrush(theme().wash(tone_));
     painter.drawRoundedRect(QRectF(frame()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
+    const Mark of_trouble = tone_ == Tone::NotFinite ? Mark::NotFinite : Mark::Warning;
     draw_mark(painter, QPointF(frame().left() + px(19), height() / 2.0),
-              tone_ == Tone::NotFinite ? Mark::NotFinite : Mark::Warning, tone_);
+              tone_ == Tone::Accent ? Mark::Check : of_trouble, tone_);
 }
 
 }  // namespace ckptscope::ui

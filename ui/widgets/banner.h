@@ -10,7 +10,7 @@
 
 namespace ckptscope::ui {
 
-/// A problem and the next step, in place of a modal box.
+/// A problem or an outcome and the next step, in place of a modal box.
 class Banner : public QWidget {
     Q_OBJECT
 

@@ -36,6 +36,10 @@ void paint_sketch(QPainter& painter, const QRect& room, const std::vector<std::u
 }
 
 void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
+    if (cell.tick) {
+        draw_tick_box(painter, QPointF(room.left() + px(7), room.center().y() + 1), *cell.tick);
+        room.setLeft(room.left() + px(24));
+    }
     if (cell.swatch) {
         painter.fillRect(QRect(room.left(), room.center().y() + 1 - px(4), px(8), px(8)), *cell.swatch);
         room.setLeft(room.left() + px(16));

@@ -45,6 +45,10 @@ void CellModel::set_title(int column, const QString& title) {
 }
 
 QVariant CellModel::data(const QModelIndex& index, int role) const {
+    if (index.isValid() && role == Qt::CheckStateRole) {  // For screen readers.
+        const std::optional<bool> tick = cell(index).tick;
+        return tick ? QVariant(*tick ? Qt::Checked : Qt::Unchecked) : QVariant();
+    }
     if (!index.isValid() ||
         (role != Qt::DisplayRole && role != Qt::ToolTipRole && role != Qt::AccessibleTextRole)) {
         return {};

@@ -33,6 +33,8 @@ struct Cell {
     std::vector<std::uint64_t> sketch;
     /// The whole or exact value, where `text` is shortened or rounded. Copies and tooltips give this.
     QString exact;
+    /// A box before the text of a first column. See `TableView::tick_toggled`.
+    std::optional<bool> tick;
 
     static Cell of_bytes(std::uint64_t bytes);
     static Cell of_count(std::uint64_t count);

@@ -142,7 +142,27 @@ void TableView::focusInEvent(QFocusEvent* event) {
 }
 
 void TableView::keyPressEvent(QKeyEvent* event) {
-    event->matches(QKeySequence::Copy) ? copy_row() : QTreeView::keyPressEvent(event);
+    if (event->key() == Qt::Key_Space) {
+        toggle_tick(currentIndex().siblingAtColumn(0));
+    } else {
+        event->matches(QKeySequence::Copy) ? copy_row() : QTreeView::keyPressEvent(event);
+    }
+}
+
+void TableView::mousePressEvent(QMouseEvent* event) {
+    QTreeView::mousePressEvent(event);
+    const QModelIndex index = indexAt(event->pos());
+    if (event->button() == Qt::LeftButton && index.column() == 0 &&
+        event->pos().x() < visualRect(index).left() + px(28)) {
+        toggle_tick(index);
+    }
+}
+
+void TableView::toggle_tick(const QModelIndex& index) {
+    if (index.isValid() && cells_->cell(index).tick) {
+        Q_EMIT tick_toggled(index);
+        viewport()->update();
+    }
 }
 
 void TableView::contextMenuEvent(QContextMenuEvent* event) {

@@ -26,6 +26,8 @@ public:
 Q_SIGNALS:
     /// The user has moved to a row.
     void chosen(const QModelIndex& index);
+    /// The user has clicked a row's tick box, or pressed Space on it. The model keeps the ticks.
+    void tick_toggled(const QModelIndex& index);
     /// A context menu is about to be shown, and may be added to.
     void filling_menu(QMenu* menu);
 
@@ -39,10 +41,12 @@ protected:
     void showEvent(QShowEvent* event) override;
     void focusInEvent(QFocusEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
     void contextMenuEvent(QContextMenuEvent* event) override;
 
 private:
     void copy_row() const;
+    void toggle_tick(const QModelIndex& index);
 
     Session* session_;
     CellModel* cells_;

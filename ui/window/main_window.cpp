@@ -37,6 +37,7 @@ MainWindow::MainWindow(Session& session, Preferences preferences)
     : session_(&session),
       preferences_(std::move(preferences)),
       page_(new SavePage(session)),
+      desk_(new ChangeDesk(session, this)),
       copying_(session.jobs()) {
     setWindowIcon(icon("ckptscope"));
     setAcceptDrops(true);
@@ -56,8 +57,9 @@ MainWindow::MainWindow(Session& session, Preferences preferences)
 
     statusBar()->setSizeGripEnabled(false);
     statusBar()->setFixedHeight(px(28));
-    statusBar()->addWidget(strip({path_, kStretch}, 0, 0), 1);
+    statusBar()->addWidget(strip({desk_->draft_status(), path_, kStretch}, 0, 0), 1);
     statusBar()->addPermanentWidget(new JobStatus(session.jobs()));
+    statusBar()->addPermanentWidget(strip({desk_->trash_status()}, 0, 0));
 
     connect(&session, &Session::document_changed, this, &MainWindow::follow_session);
     connect(&session, &Session::opened, this, &MainWindow::remember);
@@ -85,7 +87,7 @@ QWidget* MainWindow::make_centre() {
     connect(start_, &StartPage::file_wanted, this, [this] { ask_for_path(QFileDialog::ExistingFile); });
     connect(start_, &StartPage::path_chosen, session_, &Session::open);
     connect(start_, &StartPage::sample_chosen, this, &MainWindow::open_sample);
-    return stack({failure_, pages_}, pages_);
+    return stack({failure_, desk_->outcome(), pages_}, pages_);
 }
 
 QWidget* MainWindow::make_search() {
@@ -137,6 +139,8 @@ void MainWindow::add_file_menu(QToolBar* tools) {
         bundled->addAction(shown(sample.name), this, [this, name = sample.name] { open_sample(name); });
     }
     menu->addSeparator();
+    desk_->fill_file_menu(*menu, *tools);
+    menu->addSeparator();
     save_actions_ << menu->addAction(tr("&Close run"), Qt::CTRL | Qt::Key_W, this,
                                      [this] { session_->close(*session_->place()); });
     menu->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
@@ -144,6 +148,8 @@ void MainWindow::add_file_menu(QToolBar* tools) {
 
 void MainWindow::add_edit_menu() {
     QMenu* menu = menuBar()->addMenu(tr("&Edit"));
+    desk_->fill_edit_menu(*menu);
+    menu->addSeparator();
     // Each view handles the key itself, so the menu only presses it.
     save_actions_ << menu->addAction(tr("&Copy\tCtrl+C"), this, [this] {
         QKeyEvent copy(QEvent::KeyPress, Qt::Key_C, Qt::ControlModifier);
@@ -195,9 +201,11 @@ void MainWindow::add_run_menu(QToolBar* tools) {
                   << menu->addAction(tr("&Next save"), Qt::CTRL | Qt::Key_PageDown, this,
                                      [this] { session_->step_through_saves(1); });
     menu->addSeparator();
-    menu->addAction(tr("&Cancel jobs"), Qt::CTRL | Qt::Key_Period, &session_->jobs(), &Jobs::cancel_all);
     tools->addSeparator();
     tools->addActions({reload, verify});
+    desk_->fill_run_menu(*menu, *tools);
+    menu->addSeparator();
+    menu->addAction(tr("&Cancel jobs"), Qt::CTRL | Qt::Key_Period, &session_->jobs(), &Jobs::cancel_all);
 }
 
 void MainWindow::add_help_menu() {

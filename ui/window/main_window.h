@@ -5,6 +5,7 @@
 #include <QMainWindow>
 #include <QTemporaryDir>
 
+#include "ui/changes/change_desk.h"
 #include "ui/start/start_page.h"
 #include "ui/window/preferences.h"
 #include "ui/window/save_page.h"
@@ -48,6 +49,7 @@ private:
     QStackedWidget* pages_ = new QStackedWidget;
     StartPage* start_ = new StartPage;
     SavePage* page_;
+    ChangeDesk* desk_;
     QLineEdit* search_ = new QLineEdit;
     Label* path_ = new Label({.tone = Tone::Muted});
     /// What makes sense only while something is open.

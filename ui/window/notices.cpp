@@ -7,6 +7,7 @@
 #include "core/analysis/course.h"
 #include "core/analysis/summary.h"
 #include "ui/history/curve.h"
+#include "ui/session/changes.h"
 #include "ui/session/figures.h"
 #include "ui/style/text.h"
 
@@ -63,6 +64,40 @@ Notice damage_notice(Session& session, const Finding& first, Navigator& navigato
     return notice;
 }
 
+/// The variables that hold NaN or Inf in a save. Their slots come along by themselves.
+void ask_to_mend(Session& session, const Drift& drift, std::size_t column, const Save& clean) {
+    Restoration restoration{.source = stand_in(clean.path, clean.name)};
+    for (const Drift::Track& track : drift.tracks) {
+        if (track.cells[column].not_finite > 0) {
+            restoration.targets.insert(track.name);
+        }
+    }
+    const Save* base = session.run()->find(drift.columns[column].save);
+    session.changes().ask_to_restore(base->path, base->name, std::move(restoration));
+}
+
+void offer_ways_back(Notice& notice, Session& session, const std::shared_ptr<const Drift>& drift,
+                     std::size_t first_hit) {
+    const auto save_in = [&](std::optional<std::size_t> column) {
+        return column ? session.run()->find(drift->columns[*column].save) : nullptr;
+    };
+    // The open save is mended if it is hit, and else the first that is.
+    const std::optional<std::size_t> open =
+        session.save() != nullptr ? drift->column_of(session.save()->name) : std::nullopt;
+    const std::size_t column = open && drift->columns[*open].has_not_finite ? *open : first_hit;
+    if (const Save* clean = save_in(drift->last_clean()); clean != nullptr && save_in(column) != nullptr) {
+        notice.steps.push_back({.title = tr("Restore from %1…").arg(shown(clean->label).left(24)),
+                                .action = [&session, drift, column, clean = *clean] {
+                                    ask_to_mend(session, *drift, column, clean);
+                                }});
+    }
+    if (const Save* clean = save_in(drift->last_clean(true))) {
+        notice.steps.push_back(
+            {.title = tr("Roll back to %1…").arg(shown(clean->label).left(24)),
+             .action = [&session, path = clean->path] { Q_EMIT session.changes().resume_wanted(path); }});
+    }
+}
+
 std::optional<Notice> drift_notice(Session& session, Navigator& navigator) {
     const std::shared_ptr<const Drift> drift = session.figures().drift();
     const DriftVerdict verdict =
@@ -85,6 +120,9 @@ std::optional<Notice> drift_notice(Session& session, Navigator& navigator) {
         notice.steps.push_back({.title = tr("Compare the two"),
                                 .action = [&navigator, earlier = drift->columns[*clean].save, save,
                                            variable] { navigator.compare(earlier, save, variable); }});
+    }
+    if (drift->first_not_finite()) {
+        offer_ways_back(notice, session, drift, verdict.column);
     }
     return notice;
 }
@@ -138,11 +176,34 @@ std::optional<Notice> divergence_notice(Session& session, Navigator& navigator) 
     return notice;
 }
 
+Notice findings_notice(Session& session, const Findings& findings, Navigator& navigator) {
+    Notice notice{.headline = shown(findings.front().summary()),
+                  .detail = shown(findings.front().hint),
+                  .steps = {{.title = findings.size() == 1 ? tr("Details") : tr("All findings"),
+                             .action = [&navigator] { navigator.show_view("details"); }}}};
+    if (const Save* save = session.run() != nullptr && session.run()->needs_repair
+                               ? session.run()->representative()
+                               : nullptr) {
+        notice.steps.push_back({.title = tr("Repair…"), .action = [&session, path = save->path] {
+                                    Q_EMIT session.changes().resume_wanted(path);
+                                }});
+    }
+    return notice;
+}
+
 }  // namespace
 
 std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
     std::vector<Notice> notices;
     const Findings& own = session.health().findings;
+    if (session.run() != nullptr && session.run()->is_interrupted) {
+        notices.push_back(
+            {.headline = tr("A change to this run was interrupted."),
+             .detail = tr(
+                 "Nothing is lost. It is finished if the framework already sees it, and else rolled back."),
+             .steps = {{.title = tr("Recover"),
+                        .action = [&session] { Q_EMIT session.changes().recovery_wanted(); }}}});
+    }
     if (const std::optional<Error>& failure = session.failure()) {
         notices.push_back(failure_notice(session, *failure));
     } else if (session.health().is_stale) {
@@ -168,11 +229,11 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
     }
     Findings others = session.run() != nullptr ? session.run()->findings : Findings();
     std::ranges::remove_copy_if(own, std::back_inserter(others), &Finding::is_error);
+    if (session.run() != nullptr && session.run()->is_interrupted) {
+        std::erase_if(others, [](const Finding& finding) { return is_in_a_ledger(finding.file); });
+    }
     if (!others.empty()) {
-        notices.push_back({.headline = shown(others.front().summary()),
-                           .detail = shown(others.front().hint),
-                           .steps = {{.title = others.size() == 1 ? tr("Details") : tr("All findings"),
-                                      .action = [&navigator] { navigator.show_view("details"); }}}});
+        notices.push_back(findings_notice(session, others, navigator));
     }
     return notices;
 }

@@ -7,14 +7,12 @@
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/meta_graph.h"
 #include "core/formats/tensorflow/object_graph.h"
+#include "core/formats/tensorflow/tensor_wire.h"
 #include "core/model/computed_sources.h"
 #include "core/model/variable_reader.h"
 
 namespace ckptscope::tensorflow {
 namespace {
-
-/// A parsed graph takes several times its size.
-constexpr std::uint64_t kLargestEditedGraph = 24 * limits::kMiB;
 
 bool is_from_tensorflow(const Revision& revision) {
     return revision.base->format.framework == kFramework;
@@ -47,14 +45,43 @@ Revision::Item object_graph_for(const Revision& revision, Remarks& remarks, Prog
     return item;
 }
 
+/// The base's own slices, with the item's pieces put in their order, unless the item is cut another way.
+Slicings::Slicing slicing_for(Revision::Item& item, const Revision& revision) {
+    const Variable& before = revision.base->variables[item.origin];
+    const auto* slicings = dynamic_cast<const Slicings*>(revision.base->origin.get());
+    std::vector<Piece>& pieces = item.variable.pieces;
+    Slicings::Slicing slicing;
+    if (slicings == nullptr || !slicings->by_name.contains(before.name) ||
+        !std::ranges::equal(pieces, before.pieces, {}, &Piece::box, &Piece::box) ||
+        slicings->by_name.at(before.name).slices.size() != pieces.size()) {
+        std::ranges::transform(pieces, std::back_inserter(slicing.slices), wire_slice, &Piece::box);
+        return slicing;
+    }
+    slicing = slicings->by_name.at(before.name);
+    slicing.shard = revision.is_resharded || std::cmp_greater_equal(slicing.shard, revision.shard_count)
+                        ? 0
+                        : slicing.shard;
+    std::multimap<std::pair<Index, Shape>, std::pair<Piece, Revision::Place>> by_box;
+    for (std::size_t index = 0; index < pieces.size(); ++index) {
+        by_box.emplace(std::pair(pieces[index].box.start, pieces[index].box.shape),
+                       std::pair(pieces[index], item.places[index]));
+    }
+    for (std::size_t index = 0; index < pieces.size(); ++index) {
+        const Box box = box_from(slicing.slices[index], before.shape).value();
+        std::tie(pieces[index], item.places[index]) = by_box.extract({box.start, box.shape}).mapped();
+    }
+    return slicing;
+}
+
 NewFile meta_graph_for(const Revision& revision, const FilePtr& original, const std::string& name,
                        Remarks& remarks) {
     if (revision.keeps_names()) {
         return NewFile::copy_of(name, original);
     }
     const std::optional<std::string> edited =
-        original->size() <= kLargestEditedGraph
-            ? edit_meta_graph(read_bytes(Extent::whole(original), kLargestEditedGraph), key_changes(revision))
+        original->size() <= limits::kEditedGraphBytes
+            ? edit_meta_graph(read_bytes(Extent::whole(original), limits::kEditedGraphBytes),
+                              key_changes(revision))
             : std::nullopt;
     if (edited) {
         remarks.notes.push_back(fmt::format("The Saver in {} is edited to match.", name));
@@ -79,7 +106,10 @@ Contents contents_of(const Revision& revision, Remarks& remarks, Progress& progr
     }
     contents.shards.resize(revision.shard_count);
     for (PieceId id; id.variable < contents.items.size(); ++id.variable) {
-        const Revision::Item& item = contents.items[id.variable];
+        Revision::Item& item = contents.items[id.variable];
+        if (item.variable.pieces.size() > 1) {
+            contents.slicings.emplace(id.variable, slicing_for(item, revision));
+        }
         if (item.variable.name.empty() || item.variable.name.front() == '\0' ||
             (id.variable > 0 && name_of_item(contents.items[id.variable - 1]) == item.variable.name)) {
             throw cannot_store(item.variable, "TensorFlow keeps this name for itself");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/formats/format_writer.h"
+#include "core/formats/tensorflow/slicings.h"
 
 // What writing V1 and V2 have in common.
 namespace ckptscope::tensorflow {
@@ -8,6 +9,8 @@ namespace ckptscope::tensorflow {
 struct Contents {
     /// A revision's items with the object graph among them, in byte order of their names.
     std::vector<Revision::Item> items;
+    /// For the items that have several pieces, a slice for each piece.
+    std::map<std::size_t, Slicings::Slicing> slicings;
     /// For each shard, its pieces in order. They index `items`.
     std::vector<std::vector<PieceId>> shards;
 };

@@ -50,12 +50,17 @@ public:
         : graph_(&graph), changes_(&changes), checkpoint_path_(std::move(checkpoint_path)) {}
 
     void edit() {
-        for (Object& node : *graph_->mutable_nodes()) {
-            auto& attributes = *node.mutable_attributes();
+        std::set<int> emptied;
+        for (int number = 0; number < graph_->nodes_size(); ++number) {
+            auto& attributes = *node_at(number).mutable_attributes();
             for (auto attribute = attributes.begin(); attribute != attributes.end();) {
                 attribute = rekey(*attribute) ? std::next(attribute) : attributes.erase(attribute);
+                if (attributes.empty()) {
+                    emptied.insert(number);
+                }
             }
         }
+        forget_slots(emptied);
         // All are taken off before any is put on, since two may swap their names.
         std::multimap<Path, int> homeless;
         for (const auto& [from, to] : moves()) {
@@ -74,6 +79,17 @@ private:
     Error refusal(const std::string& variable, std::string cause) const {
         return {Error::Kind::BadRequest,
                 {.file = checkpoint_path_, .variable = variable, .cause = std::move(cause)}};
+    }
+
+    /// TensorFlow would wait to restore them, and `assert_consumed` would fail.
+    void forget_slots(const std::set<int>& emptied) {
+        const auto is_gone = [&emptied](const wire::ObjectGraph::Slot& slot) {
+            return emptied.contains(slot.slot_variable_node_id());
+        };
+        for (Object& node : *graph_->mutable_nodes()) {
+            auto& slots = *node.mutable_slot_variables();
+            slots.erase(std::remove_if(slots.begin(), slots.end(), is_gone), slots.end());
+        }
     }
 
     /// False if the attribute is to go. Its key is either stored itself, or is how several stored keys start.

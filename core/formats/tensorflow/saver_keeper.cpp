@@ -140,6 +140,14 @@ std::string SaverKeeper::repoint(const std::string& present, const Roster& roste
     return state_file_text(state);
 }
 
+std::vector<std::string> SaverKeeper::rotated_by(const std::string& text) const {
+    std::vector<std::string> names;
+    for (const StateFile::Listed& listed : parse_state(text).listed) {
+        names.push_back(save_name_in(listed.path));
+    }
+    return names;
+}
+
 bool SaverKeeper::leads_out(const Storage& storage, const std::string& folder,
                             const std::string& text) const {
     return folder_outside(storage, folder, parse_state(text)).has_value();

@@ -157,6 +157,10 @@ std::optional<Run> SaverLayout::list(const Storage& storage, const std::string& 
     if (has_state_file) {
         run.pointed_at = state.latest.empty() ? std::nullopt : std::optional(save_name_in(state.latest));
         decide_resume(storage, state, run);
+        run.needs_repair =
+            !run.resume ||
+            run.resume != (run.representative() != nullptr ? run.representative()->name : "") ||
+            folder_outside(storage, folder, state);
     } else {
         run.resume_advice =
             "There is no `checkpoint` state file, so TensorFlow would not resume from this folder.";

@@ -42,8 +42,11 @@ std::vector<std::string> table_paths(const std::string& path) {
     return paths;
 }
 
-void unite(V1Table table, const File& file, std::map<std::string, Variable>& variables,
+void unite(V1Table table, const File& file, std::map<std::string, Variable>& variables, Slicings& slicings,
            Checkpoint& checkpoint) {
+    for (auto& [name, slicing] : table.slicings.by_name) {
+        std::ranges::move(slicing.slices, std::back_inserter(slicings.by_name[name].slices));
+    }
     std::ranges::move(table.findings, std::back_inserter(checkpoint.findings));
     std::ranges::move(table.checksums, std::back_inserter(checkpoint.checksums));
     for (Variable& part : table.variables) {
@@ -94,6 +97,8 @@ Checkpoint V1Format::open(const Storage& storage, const std::string& path, Progr
     Checkpoint checkpoint{.format = info(),
                           .path = path,
                           .name = name.kind == Kind::V1Filespec ? name.prefix : std::string(base_name(path))};
+    const auto slicings = std::make_shared<Slicings>();
+    checkpoint.origin = slicings;
     std::map<std::string, Variable> variables;
     for (const std::string& table_path : table_paths(path)) {
         FilePtr file = storage.file(table_path);
@@ -101,7 +106,7 @@ Checkpoint V1Format::open(const Storage& storage, const std::string& path, Progr
             if (!is_v1_table(file)) {
                 throw Error(Error::Kind::Damaged, describe_unrecognised(file));
             }
-            unite(read_v1_table(file, progress), *file, variables, checkpoint);
+            unite(read_v1_table(file, progress), *file, variables, *slicings, checkpoint);
         } catch (const Error& error) {
             error.rethrow_if_cancelled();
             Problem problem = error.problem();

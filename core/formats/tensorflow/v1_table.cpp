@@ -158,6 +158,9 @@ V1Table read_v1_table(const FilePtr& file, Progress& progress) {
                 report("one of its slices lies outside its shape");
                 continue;
             }
+            if (box->shape != *shape) {
+                table.slicings.by_name[tensor.name()].slices.push_back(slice);
+            }
             SourcePtr source;
             try {
                 const auto found = stored.find(slice_key(tensor.name(), slice));

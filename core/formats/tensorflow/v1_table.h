@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/formats/tensorflow/slicings.h"
 #include "core/model/checkpoint.h"
 
 namespace ckptscope::tensorflow {
@@ -10,6 +11,7 @@ namespace ckptscope::tensorflow {
 struct V1Table {
     std::vector<Variable> variables;
     std::vector<Checksum> checksums;
+    Slicings slicings;
     Findings findings;
 };
 

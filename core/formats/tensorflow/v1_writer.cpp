@@ -17,11 +17,12 @@ namespace {
 constexpr std::uint64_t kMostSliceBytes = (std::uint64_t{1} << 31U) - 4096;
 
 /// An unsliced tensor is one box with every axis whole.
-wire::Slice slice_of(const Variable& variable, const Piece& piece) {
-    wire::Slice slice = wire_slice(piece.box);
-    if (variable.pieces.size() == 1) {
-        std::ranges::for_each(*slice.mutable_extent(), &wire::Slice::Extent::Clear);
+wire::Slice slice_of(const Contents& contents, PieceId id) {
+    if (const auto slicing = contents.slicings.find(id.variable); slicing != contents.slicings.end()) {
+        return slicing->second.slices[id.piece];
     }
+    wire::Slice slice = wire_slice(Box::whole(contents.items[id.variable].variable.shape));
+    std::ranges::for_each(*slice.mutable_extent(), &wire::Slice::Extent::Clear);
     return slice;
 }
 
@@ -45,9 +46,11 @@ void append_elements(std::string& out, const Values& values, const ValueField& f
 }
 
 /// A SavedTensorSlices that holds one slice. The heads are put before the values once their length is known.
-std::string encode_slice(const Variable& variable, const Piece& piece, ReadContext& context) {
+std::string encode_slice(const Contents& contents, PieceId id, ReadContext& context) {
+    const Variable& variable = contents.items[id.variable].variable;
+    const Piece& piece = variable.pieces[id.piece];
     const ValueField field = value_field_of(variable.dtype);
-    const std::string slice = slice_of(variable, piece).SerializeAsString();
+    const std::string slice = slice_of(contents, id).SerializeAsString();
     const std::string labels =
         field_head(1, variable.name.size()) + variable.name + field_head(2, slice.size()) + slice;
     std::string message;
@@ -69,7 +72,7 @@ void write_table(const Contents& contents, std::uint64_t shard, ReadContext& con
     std::map<std::string, PieceId> by_key;
     for (const PieceId id : contents.shards[shard]) {
         const Variable& variable = contents.items[id.variable].variable;
-        by_key.emplace(slice_key(variable.name, slice_of(variable, variable.pieces[id.piece])), id);
+        by_key.emplace(slice_key(variable.name, slice_of(contents, id)), id);
     }
     wire::SavedTensorSlices head;
     wire::SavedTensorSlices::Meta& meta = *head.mutable_meta();
@@ -82,13 +85,12 @@ void write_table(const Contents& contents, std::uint64_t shard, ReadContext& con
             tensor.set_type(number_of(variable));
             *tensor.mutable_shape() = wire_shape(variable.shape);
         }
-        *meta.mutable_tensor()->rbegin()->add_slice() = slice_of(variable, variable.pieces[id.piece]);
+        *meta.mutable_tensor()->rbegin()->add_slice() = slice_of(contents, id);
     }
     TableWriter table(sink);
     table.add("", head.SerializeAsString());
     for (const auto& [key, id] : by_key) {
-        const Variable& variable = contents.items[id.variable].variable;
-        table.add(key, encode_slice(variable, variable.pieces[id.piece], context));
+        table.add(key, encode_slice(contents, id, context));
     }
     table.finish();
 }

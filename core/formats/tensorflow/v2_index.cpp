@@ -12,6 +12,7 @@
 #include "core/codec/sorted_table.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/slicings.h"
 #include "core/formats/tensorflow/tensor_wire.h"
 #include "core/formats/tensorflow/v2_sources.h"
 #include "core/model/plain_source.h"
@@ -43,7 +44,9 @@ BundleHeader header_in(const FilePtr& index, const std::vector<TableBlock>& bloc
 class IndexReader {
 public:
     IndexReader(const FilePtr& index, std::endian order, Checkpoint& checkpoint)
-        : path_(index->path()), order_(order), checkpoint_(&checkpoint) {}
+        : path_(index->path()), order_(order), checkpoint_(&checkpoint) {
+        checkpoint.origin = slicings_;
+    }
 
     void read(const TableBlock& block) {
         OpenFiles files;
@@ -79,6 +82,9 @@ private:
         if (entry_.slices().empty()) {
             variable.pieces.push_back(
                 {.box = Box::whole(variable.shape), .source = source_of(name, entry_, variable.count())});
+        } else {
+            slicings_->by_name[name] = {.slices = {entry_.slices().begin(), entry_.slices().end()},
+                                        .shard = entry_.shard_id()};
         }
         for (const wire::Slice& slice : entry_.slices()) {
             if (const std::optional<Box> box = box_from(slice, variable.shape)) {
@@ -137,6 +143,7 @@ private:
     std::string path_;
     std::endian order_;
     Checkpoint* checkpoint_;
+    std::shared_ptr<Slicings> slicings_ = std::make_shared<Slicings>();
     std::string last_key_;
     wire::BundleEntry entry_;
     std::unordered_map<std::string, std::string> slice_entries_;

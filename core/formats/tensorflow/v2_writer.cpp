@@ -108,9 +108,13 @@ void write_index(const Bundle& bundle, const Sink& sink) {
             part.set_crc32c(mask_crc(stored.crc));
             if (variable.pieces.size() == 1) {
                 whole = std::move(part);
-            } else if (entries.emplace(slice_key(variable.name, wire_slice(box)), part.SerializeAsString())
-                           .second) {
-                *whole.add_slices() = wire_slice(box);
+                break;
+            }
+            const Slicings::Slicing& slicing = bundle.contents.slicings.at(item);
+            whole.set_shard_id(slicing.shard);
+            if (entries.emplace(slice_key(variable.name, slicing.slices[piece]), part.SerializeAsString())
+                    .second) {
+                *whole.add_slices() = slicing.slices[piece];
             }
         }
         entries.emplace(variable.name, whole.SerializeAsString());

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+
+#include "core/formats/tensorflow/tensor.pb.h"
+#include "core/model/checkpoint.h"
+
+namespace ckptscope::tensorflow {
+
+/// How the boxes of sliced variables are listed. A whole axis has two spellings, and for a dtype that
+/// TensorFlow cannot re-slice, only the stored one finds its box.
+struct Slicings final : Origin {
+    struct Slicing {
+        std::vector<wire::Slice> slices;
+        /// A sharded V2 save gives the list a shard too.
+        int shard = 0;
+    };
+
+    std::map<std::string, Slicing, std::less<>> by_name;
+};
+
+}  // namespace ckptscope::tensorflow

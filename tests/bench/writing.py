@@ -1,0 +1,160 @@
+#!/usr/bin/env python3
+"""Time ckptscope-cli's writers beside a TensorFlow script for the same job, and beside a plain copy.
+
+Needs TensorFlow and about 6.1 GiB in FOLDER. Ours is the whole process, with its cache off: it also syncs the
+new files and reads them back. The script is timed inside Python, with a sync after it. The page cache is
+warm, and each figure is the best of the rounds. TensorFlow must read the same values from both results.
+"""
+
+import argparse
+import hashlib
+import multiprocessing
+import os
+import resource
+import shutil
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+from reading import SHARDS, TABLE_COLUMNS, TABLE_ROWS, run, write_large
+
+Tensors = dict[str, NDArray[np.float32]]
+# Seconds, and MiB at the peak.
+Cost = tuple[float, float]
+T = TypeVar("T")
+
+
+def load(prefix: str) -> Tensors:
+    reader = tf.train.load_checkpoint(prefix)
+    return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
+
+
+def store(tensors: Tensors, prefix: str, parts: int = SHARDS, is_v1: bool = False) -> None:
+    table, rows = tensors.pop("table"), TABLE_ROWS // parts
+    names = [*tensors, *["table"] * parts]
+    slices = [""] * len(tensors) + [
+        f"{TABLE_ROWS} {TABLE_COLUMNS} {part * rows},{rows}:-" for part in range(parts)
+    ]
+    values = [*tensors.values(), *np.split(table, parts)]
+    if is_v1:
+        tf.raw_ops.SaveSlices(filename=prefix, tensor_names=names, shapes_and_slices=slices, data=values)
+    else:
+        tf.raw_ops.SaveV2(prefix=prefix, tensor_names=names, shape_and_slices=slices, tensors=values)
+
+
+def save_anew(base: str, prefix: str, is_v1: bool = False) -> None:
+    store(load(base), prefix, is_v1=is_v1)
+
+
+def restore_table(base: str, source: str, prefix: str) -> None:
+    reader = tf.train.load_checkpoint(base)
+    tensors = {
+        name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map() if name != "table"
+    }
+    store(tensors | {"table": tf.train.load_checkpoint(source).get_tensor("table")}, prefix)
+
+
+def deal_anew(base: str, parts: int, prefix: str) -> None:
+    tensors = load(base)
+    by_id = tensors["table"].reshape(SHARDS, -1, TABLE_COLUMNS).swapaxes(0, 1).reshape(-1, TABLE_COLUMNS)
+    tensors["table"] = np.concatenate([by_id[part::parts] for part in range(parts)])
+    store(tensors, prefix, parts)
+
+
+def copy_files(base: str, prefix: str) -> None:
+    shutil.copytree(Path(base).parent, Path(prefix).parent, dirs_exist_ok=True)
+
+
+def run_ours(command: list[str], prefix: str) -> Cost:
+    start = time.perf_counter()
+    result = run(["/usr/bin/time", "-f", "%M", *command, "--out", prefix])
+    return time.perf_counter() - start, int(result.stderr.split()[-1]) / 1024
+
+
+def measure(script: Callable[[str], None], prefix: str) -> Cost:
+    start = time.perf_counter()
+    script(prefix)
+    os.sync()
+    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def apart(script: Callable[..., T], *arguments: object) -> T:
+    """In a process of its own, so that its peak is nobody else's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(script, *arguments).result()
+
+
+def digest(prefix: str) -> str:
+    reader, whole = tf.train.load_checkpoint(prefix), hashlib.sha256()
+    for name in sorted(reader.get_variable_to_shape_map()):
+        whole.update(reader.get_tensor(name))
+    return whole.hexdigest()
+
+
+def best_of(job: Callable[[str], Cost], folder: Path, rounds: int) -> tuple[Cost, str]:
+    """The quickest round's figures, and a digest of what was written."""
+    figures = []
+    for _ in range(rounds):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        os.sync()
+        figures.append(job(str(folder / "model")))
+    written = apart(digest, str(folder / "model"))
+    shutil.rmtree(folder)
+    return min(figures), written
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", help="the path of ckptscope-cli")
+    parser.add_argument("folder", type=Path, help="where the checkpoints are written, or are already")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    large, later = (str(arguments.folder / name / "model") for name in ("large", "later"))
+    for seed, prefix in enumerate((large, later), 1):
+        if not Path(prefix + ".index").exists():
+            Path(prefix).parent.mkdir(parents=True, exist_ok=True)
+            apart(write_large, prefix, seed)
+
+    jobs: list[tuple[str, list[str], Callable[[str], None]]] = [
+        ("`save --shards 3`", ["save", large, "--shards", "3"], partial(save_anew, large)),
+        (
+            "`restore` the table",
+            ["restore", large, "--from", later, "--match", "table"],
+            partial(restore_table, large, later),
+        ),
+        (
+            "`save --partition table=4 --ids mod`",
+            ["save", large, "--partition", "table=4", "--ids", "mod"],
+            partial(deal_anew, large, 4),
+        ),
+        (
+            "`save --format tf-v1`",
+            ["save", large, "--format", "tf-v1"],
+            partial(save_anew, large, is_v1=True),
+        ),
+    ]
+    out = arguments.folder / "out"
+    print(f"TensorFlow {tf.__version__}, {len(os.sched_getaffinity(0))} cores\n")
+    print("| job | ckptscope | its peak memory | TensorFlow | its peak memory |\n" + "| --- " * 5 + "|")
+    for title, words, script in jobs:
+        ours, written = best_of(partial(run_ours, [arguments.program, *words]), out, arguments.rounds)
+        theirs, wanted = best_of(partial(apart, measure, script), out, arguments.rounds)
+        if written != wanted:
+            raise SystemExit(f"{title} wrote other values than the script")
+        print(
+            f"| {title} | " + "".join(f"{s:.1f} s | {m:,.0f} MiB | " for s, m in (ours, theirs)).rstrip(),
+            flush=True,
+        )
+    (seconds, _), _ = best_of(partial(measure, partial(copy_files, large)), out, arguments.rounds)
+    print(f"\nCopying the files and syncing takes {seconds:.1f} s.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <QAbstractButton>
+
+#include <filesystem>
+
+#include "tests/support/reading.h"
+#include "tests/support/runs.h"
+#include "tests/ui/window_fixture.h"
+
+namespace ckptscope::test {
+
+/// The window, on a run of three saves that it may change.
+class ChangeWindowTest : public WindowTest {
+protected:
+    ChangeWindowTest() {
+        write_tensorflow_run(run);
+        before = tree_of(run.root());
+    }
+
+    /// Empty if there is none.
+    std::string dialog() { return &front() != &window ? front().windowTitle().toStdString() : ""; }
+
+    bool can_press(const QString& title) {
+        return std::ranges::any_of(front().findChildren<QAbstractButton*>(), [&title](const auto* button) {
+            return button->isVisible() && button->isEnabled() && button->text() == title;
+        });
+    }
+
+    std::string status(const QString& name) { return find<QAbstractButton>(name).text().toStdString(); }
+
+    /// As the window lists them.
+    std::vector<std::string> saves() const {
+        std::vector<std::string> names;
+        std::ranges::transform(session.run()->saves, std::back_inserter(names), &Save::name);
+        return names;
+    }
+
+    static std::vector<double> values(const std::string& path, std::string_view name) {
+        return numbers(variable(test::open(path), name));
+    }
+
+    void undo_from_the_banner() {
+        press("Undo");
+        press("Undo it");
+    }
+
+    Scratch run;
+    Scratch out;
+    Tree before;
+};
+
+}  // namespace ckptscope::test

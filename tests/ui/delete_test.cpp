@@ -1,0 +1,121 @@
+#include "tests/ui/change_fixture.h"
+
+namespace ckptscope::test {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+using DeleteDialog = ChangeWindowTest;
+
+TEST_F(DeleteDialog, TickedSavesGoToTheTrashAndUndoBringsEveryByteBack) {
+    open(run.root());
+    press("Delete…");
+    tick("Saves to delete", "model-10");
+    EXPECT_EQ(tree_of(run.root()), before);
+    press("Move to trash");
+    EXPECT_THAT(saves(), ElementsAre("model-20"));
+    EXPECT_EQ(label("Open save"), "model-20");
+    EXPECT_NE(status("Trash"), "Trash: empty");
+
+    undo_from_the_banner();
+    EXPECT_EQ(tree_of(run.root()), before);
+    EXPECT_THAT(saves(), ElementsAre("model-10", "model-20", "model-30"));
+    EXPECT_EQ(status("Trash"), "Trash: empty");
+}
+
+TEST_F(DeleteDialog, DeletingForGoodOffersNoUndo) {
+    open(run / "model-10");
+    key(Qt::Key_Delete);
+    press("For good");
+    press("Delete for good");
+    EXPECT_THAT(banners(), HasSubstr("is freed"));
+    EXPECT_FALSE(can_press("Undo"));
+    EXPECT_THAT(contents_below(run.root()), Not(Contains(before.at("model-10.index"))));
+}
+
+TEST_F(DeleteDialog, TheLastCompleteSaveGoesOnlyWhenOverruledAndStillComesBack) {
+    open(run.root());
+    press("Delete…");
+    tick("Saves to delete", "model-10");
+    tick("Saves to delete", "model-20");
+    EXPECT_FALSE(can_press("Move to trash"));
+    press("Go ahead all the same");
+    press("Move to trash");
+    EXPECT_THAT(tree_of(run.root()), testing::IsEmpty());
+
+    undo_from_the_banner();
+    EXPECT_EQ(tree_of(run.root()), before);
+    EXPECT_EQ(label("Open save"), "model-30");
+}
+
+TEST_F(DeleteDialog, PruningGivesEachSavesReasonAndSparesAPinnedOne) {
+    open(run / "model-10");
+    pick("Run", "Pin…");
+    press("Pin");
+    press("Delete…");
+    EXPECT_THAT(banners(), HasSubstr("it is pinned"));
+    press("Cancel");
+
+    pick("Run", "Prune…");
+    fill("Keep last", "");
+    EXPECT_FALSE(can_press("Move to trash"));
+    fill("Keep last", "1");
+    EXPECT_THAT(rows("Verdicts", 3), ElementsAre("model-10 | Stays | Pinned", StartsWith("model-20 | Goes"),
+                                                 StartsWith("model-30 | Stays")));
+    press("Move to trash");
+    EXPECT_THAT(saves(), ElementsAre("model-10", "model-30"));
+}
+
+TEST_F(DeleteDialog, TheTrashListsChangesUndoesAnEarlierOneAndEmpties) {
+    for (const char* save : {"model-10", "model-20"}) {
+        open(run / save);
+        press("Delete…");
+        press("Move to trash");
+    }
+    press("Trash");
+    EXPECT_THAT(rows("Changes"), ElementsAre(HasSubstr("model-20"), HasSubstr("model-10")));
+    click_row("Changes", rows("Changes").at(1));
+    press("Undo this change…");
+    press("Undo it");
+    EXPECT_THAT(saves(), ElementsAre("model-10", "model-30"));
+
+    press("Trash");
+    press("Empty the trash");
+    EXPECT_EQ(status("Trash"), "Trash: empty");
+    EXPECT_THAT(contents_below(run.root()), Not(Contains(before.at("model-20.index"))));
+}
+
+TEST_F(DeleteDialog, EnterNeverDeletesForGood) {
+    open(run / "model-10");
+    press("Delete…");
+    press("For good");
+    key(Qt::Key_Return);
+    EXPECT_EQ(tree_of(run.root()), before);
+}
+
+TEST_F(DeleteDialog, ACopiedRunIsRepairedFromItsBanner) {
+    write_tensorflow_run(out);
+    write_state(run, {"model-10", "model-20", "model-30"}, out.root() + "/");
+    age(run.root());
+    open(run.root());
+    press("Repair…");
+    press("Resume from it");
+    EXPECT_THAT(read_file(run / "checkpoint"), Not(HasSubstr(out.root())));
+    EXPECT_FALSE(can_press("Repair…"));
+}
+
+TEST_F(DeleteDialog, AnInterruptedChangeIsRecoveredFromItsBanner) {
+    run.write("_ckptscope/staging/000001/model-31.index", "half");
+    open(run.root());
+    EXPECT_THAT(banners(), StartsWith("A change to this run was interrupted."));
+    press("Recover");
+    EXPECT_THAT(banners(), Not(HasSubstr("was interrupted. Nothing is lost")));
+    EXPECT_FALSE(std::filesystem::exists(run / "_ckptscope"));
+}
+
+}  // namespace
+}  // namespace ckptscope::test

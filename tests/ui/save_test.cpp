@@ -1,0 +1,119 @@
+#include <QComboBox>
+
+#include <fstream>
+
+#include "tests/ui/change_fixture.h"
+
+namespace ckptscope::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Key;
+
+class SaveDialog : public ChangeWindowTest {
+protected:
+    void edit(const std::string& row, const QString& action) {
+        click_row("Variables", row);
+        right_click(*find<QTreeView>("Variables").viewport());
+        pick(action);
+    }
+
+    void write_out() {
+        fill("Path", out / "new");
+        press("Write new");
+    }
+};
+
+TEST_F(SaveDialog, ACheckpointIsWrittenElsewhereInAnotherFormatAndOpensFromTheBanner) {
+    open(run.root());
+    key(Qt::Key_S, Qt::ControlModifier);
+    ASSERT_EQ(dialog(), "Save as");
+    press("Leave out the optimizer's state");
+    fill("Shards", "1");
+    find<QComboBox>("Format").setFocus();
+    key(Qt::Key_End);
+    write_out();
+    EXPECT_EQ(tree_of(run.root()), before);
+    EXPECT_FALSE(std::filesystem::exists(run / "_ckptscope"));
+
+    press("Open it");
+    EXPECT_EQ(session.document()->checkpoint.path, out / "new");
+    EXPECT_NE(session.document()->checkpoint.format.id, "tf-v2");
+    EXPECT_THAT(values(out / "new", "w"), ElementsAre(30, 1));
+    EXPECT_EQ(session.document()->checkpoint.variables.size(), 3);
+}
+
+TEST_F(SaveDialog, EditsGatherInADraftThatUndoesAndRedoesAndTouchesNoFile) {
+    open(run.root());
+    edit("b", "Leave out");
+    edit("w", "Rename…");
+    type("kernel");
+    key(Qt::Key_Return);
+    EXPECT_EQ(status("Draft"), "2 changes in the draft");
+    pick("Edit", "Undo in the draft");
+    EXPECT_EQ(status("Draft"), "1 change in the draft");
+    pick("Edit", "Redo in the draft");
+    EXPECT_EQ(tree_of(run.root()), before);
+
+    press("Draft");
+    write_out();
+    EXPECT_THAT(digest(test::open(out / "new")),
+                ElementsAre(Key("global_step"), Key("kernel"), Key("kernel/Adam")));
+    EXPECT_EQ(status("Draft"), "No changes in the draft");
+}
+
+TEST_F(SaveDialog, MorePartsNeedToKnowHowIdsAreDealt) {
+    open(run.root());
+    edit("w", "Partition…");
+    key(Qt::Key_Up);
+    key(Qt::Key_Return);
+    press("Save as…");
+    EXPECT_THAT(banners(), HasSubstr("ids"));
+    EXPECT_FALSE(can_press("Write"));
+    find<QComboBox>("Ids").setFocus();
+    key(Qt::Key_End);
+    write_out();
+    EXPECT_EQ(variable(test::open(out / "new"), "w/Adam").slice_count(), 2);
+}
+
+TEST_F(SaveDialog, AnExistingCheckpointIsNeverOverwrittenAndCancellingWritesNothing) {
+    open(run.root());
+    press("Save as…");
+    fill("Path", run / "model-10");
+    EXPECT_THAT(banners(), HasSubstr("model-10"));
+    key(Qt::Key_Return);
+    EXPECT_EQ(dialog(), "Save as");
+    fill("Path", out / "new");
+    press("Cancel");
+    EXPECT_EQ(dialog(), "");
+    EXPECT_EQ(tree_of(run.root()), before);
+    EXPECT_THAT(tree_of(out.root()), IsEmpty());
+}
+
+TEST_F(SaveDialog, ATrainerAtWorkMustBeOverruled) {
+    const std::ofstream log(run / "events.out.tfevents.1.host");
+    open(run.root());
+    press("Save as…");
+    press("Next save of the run");
+    EXPECT_THAT(banners(), HasSubstr("a trainer is at work"));
+    EXPECT_FALSE(can_press("Write"));
+    press("Go ahead all the same");
+    fill("Step", "50");
+    press("Write model-50");
+    EXPECT_EQ(session.run()->resume, "model-50");
+}
+
+TEST_F(SaveDialog, APaddleRunOffersItsOwnRule) {
+    write_paddle_run(out);
+    open(out.root());
+    press("Save as…");
+    press("Next save of the run");
+    press("Remove the pass one period back");
+    press("Write pass-00003");
+    EXPECT_THAT(saves(), ElementsAre("pass-00000", "pass-00001", "pass-00003"));
+}
+
+}  // namespace
+}  // namespace ckptscope::test

@@ -1,0 +1,184 @@
+#include "ui/changes/change_desk.h"
+
+#include "ui/changes/run_dialogs.h"
+#include "ui/changes/write_dialog.h"
+#include "ui/session/changes.h"
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+
+ChangeDesk::ChangeDesk(Session& session, QWidget* window)
+    : QObject(window),
+      session_(&session),
+      window_(window),
+      draft_status_(side_button({}, true)),
+      trash_status_(side_button({}, true)),
+      recovering_(session.jobs()) {
+    outcome_->setAccessibleName(tr("Outcome"));
+    draft_status_->setAccessibleName(tr("Draft"));
+    trash_status_->setAccessibleName(tr("Trash"));
+    connect(draft_status_, &QPushButton::clicked, this, &ChangeDesk::save_as);
+    connect(trash_status_, &QPushButton::clicked, this, [this] { watch(review_trash(*session_, window_)); });
+
+    const Changes* changes = &session.changes();
+    connect(changes, &Changes::writing_wanted, this,
+            [this](const Draft& draft) { watch(new WriteDialog(*session_, draft, window_)); });
+    connect(changes, &Changes::removal_wanted, this,
+            [this](const std::string& path) { watch(review_removal(*session_, path, window_)); });
+    connect(changes, &Changes::resume_wanted, this,
+            [this](const std::string& path) { watch(review_resume(*session_, path, window_)); });
+    connect(changes, &Changes::pin_wanted, this,
+            [this](const std::string& path, bool on) { watch(review_pin(*session_, path, on, window_)); });
+    connect(changes, &Changes::undo_wanted, this,
+            [this](const std::string& folder, std::optional<std::uint64_t> change) {
+                watch(review_undo(*session_, folder, change, window_));
+            });
+    connect(changes, &Changes::recovery_wanted, this, &ChangeDesk::recover);
+    connect(changes, &Changes::draft_changed, this, &ChangeDesk::refresh);
+    connect(changes, &Changes::trash_changed, this, &ChangeDesk::refresh);
+    connect(&session, &Session::places_changed, this, &ChangeDesk::refresh);
+    refresh();
+}
+
+QAction* ChangeDesk::add_action(QMenu& menu, const QString& title, const QKeySequence& keys,
+                                std::function<bool()> applies, const std::function<void()>& action) {
+    QAction* added = menu.addAction(title, keys, this, action);
+    added->setEnabled(applies());
+    actions_.emplace_back(added, std::move(applies));
+    return added;
+}
+
+void ChangeDesk::fill_file_menu(QMenu& menu, QToolBar& tools) {
+    const auto has_document = [this] { return session_->document() != nullptr; };
+    QAction* save =
+        add_action(menu, tr("Save &as…"), Qt::CTRL | Qt::Key_S, has_document, [this] { save_as(); });
+    QAction* restore = add_action(menu, tr("Res&tore…"), Qt::CTRL | Qt::Key_R, has_document, [this] {
+        const std::optional<std::size_t> selected = session_->selected();
+        session_->changes().ask_to_restore(selected ? std::set{session_->document()->variable(*selected).name}
+                                                    : std::set<std::string>());
+    });
+    for (const auto& [action, name, words] :
+         {std::tuple(save, "save", tr("Save as…")), {restore, "restore", tr("Restore…")}}) {
+        action->setIcon(icon(name));
+        action->setIconText(words);
+        tools.addAction(action);
+    }
+    save->setToolTip(tr("Write this checkpoint anew, with the edits in its draft"));
+    restore->setToolTip(tr("Take the selected variable, and any others, from another save"));
+}
+
+void ChangeDesk::fill_edit_menu(QMenu& menu) {
+    Changes* changes = &session_->changes();
+    add_action(
+        menu, tr("&Undo in the draft"), QKeySequence::Undo, [changes] { return changes->can_step(-1); },
+        [changes] { changes->step(-1); });
+    add_action(
+        menu, tr("&Redo in the draft"), Qt::CTRL | Qt::SHIFT | Qt::Key_Z,
+        [changes] { return changes->can_step(1); }, [changes] { changes->step(1); });
+    add_action(
+        menu, tr("&Discard the draft"), {}, [changes] { return changes->draft() != nullptr; },
+        [changes] { changes->edit([](Draft& draft) { draft = {.base = draft.base}; }); });
+}
+
+void ChangeDesk::fill_run_menu(QMenu& menu, QToolBar& tools) {
+    Changes* changes = &session_->changes();
+    const auto has_save = [this] { return session_->save() != nullptr; };
+    const auto is_pinned = [this] { return session_->save() != nullptr && session_->save()->is_pinned; };
+    add_action(menu, tr("Resume from &this save…"), {}, has_save,
+               [this, changes] { Q_EMIT changes->resume_wanted(session_->save()->path); });
+    add_action(menu, tr("P&in…"), {}, has_save,
+               [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, true); });
+    add_action(menu, tr("Unpin…"), {}, is_pinned,
+               [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, false); });
+    QAction* remove = add_action(menu, tr("&Delete…"), QKeySequence::Delete, has_save,
+                                 [this, changes] { Q_EMIT changes->removal_wanted(session_->save()->path); });
+    remove->setIcon(icon("delete"));
+    remove->setIconText(tr("Delete…"));
+    add_action(
+        menu, tr("Prun&e…"), {}, [this] { return session_->run() != nullptr; },
+        [this] { watch(review_pruning(*session_, window_)); });
+    add_action(
+        menu, tr("&Undo the last change…"), {},
+        [changes] { return changes->trash() && changes->trash()->last_change() != nullptr; },
+        [changes] { Q_EMIT changes->undo_wanted(changes->trash()->folder, std::nullopt); });
+    add_action(
+        menu, tr("Tra&sh…"), {}, [this] { return session_->place() != nullptr; },
+        [this] { watch(review_trash(*session_, window_)); });
+    tools.addSeparator();
+    tools.addAction(remove);
+}
+
+void ChangeDesk::save_as() {
+    const Checkpoint& base = session_->document()->checkpoint;
+    watch(new WriteDialog(*session_, session_->changes().draft_of(base.path, base.name), window_));
+}
+
+void ChangeDesk::watch(PlanDialog* dialog) {
+    connect(dialog, &PlanDialog::committed, this, &ChangeDesk::take_outcome);
+    connect(dialog, &PlanDialog::disturbed, session_, &Session::reload);
+}
+
+void ChangeDesk::take_outcome(const Plan& plan) {
+    std::vector<Banner::Step> steps;
+    if (plan.kind == Plan::Kind::Unrecorded) {
+        steps.push_back({.title = tr("Open it"), .action = [this, path = plan.written] {
+                             outcome_->hide();
+                             session_->open(path);
+                         }});
+    } else if (!plan.is_permanent() && !plan.undoes) {
+        steps.push_back({.title = tr("Undo"), .action = [this, folder = plan.folder, number = plan.number] {
+                             Q_EMIT session_->changes().undo_wanted(folder, number);
+                         }});
+    }
+    QString detail = shown(plan.title) + ".";
+    if (!plan.advice.empty()) {
+        detail += " " + shown(plan.advice);
+    }
+    if (plan.is_permanent()) {
+        detail += " " + tr("%1 is freed.").arg(shown(byte_text(plan.bytes_of(Step::Action::Delete))));
+    }
+    show_outcome(tr("Done."), detail, std::move(steps));
+    plan.kind == Plan::Kind::Unrecorded ? session_->reload()
+                                        : session_->follow_change(plan.folder, plan.written);
+}
+
+void ChangeDesk::recover() {
+    recovering_.start(
+        tr("Recovering"),
+        [editor = Editor(session_->workspace()), path = session_->place()->path](Progress& progress) {
+            return editor.recover(path, progress);
+        },
+        [this](const std::vector<std::string>& reports) {
+            show_outcome(tr("Done."),
+                         reports.empty() ? tr("No change was interrupted here.")
+                                         : shown(fmt::to_string(fmt::join(reports, " "))),
+                         {});
+            session_->reload();
+        },
+        session_->reporter());
+}
+
+void ChangeDesk::show_outcome(const QString& headline, const QString& detail,
+                              std::vector<Banner::Step> steps) {
+    steps.push_back({.title = tr("Dismiss"), .action = [this] { outcome_->hide(); }});
+    outcome_->show_notice(
+        {.tone = Tone::Accent, .headline = headline, .detail = detail, .steps = std::move(steps)});
+}
+
+void ChangeDesk::refresh() {
+    const Changes& changes = session_->changes();
+    const std::size_t edits = changes.draft() != nullptr ? count_edits(*changes.draft()) : 0;
+    draft_status_->setText(edits > 0 ? tr("%1 in the draft").arg(shown(count_of(edits, "change")))
+                                     : tr("No changes in the draft"));
+    draft_status_->setEnabled(edits > 0);
+    draft_status_->setVisible(session_->place() != nullptr);
+    const std::uint64_t bytes = changes.trash() ? changes.trash()->bytes() : 0;
+    trash_status_->setText(bytes > 0 ? tr("Trash: %1").arg(shown(byte_text(bytes))) : tr("Trash: empty"));
+    trash_status_->setVisible(session_->place() != nullptr && changes.trash().has_value());
+    for (const auto& [action, applies] : actions_) {
+        action->setEnabled(applies());
+    }
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,144 @@
+#include "ui/changes/destination_pane.h"
+
+#include <QButtonGroup>
+#include <QFileDialog>
+
+#include "core/base/path.h"
+#include "ui/changes/plan_pane.h"
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+Label* caption(const QString& text) {
+    return new Label({.tone = Tone::Muted}, text);
+}
+
+/// Under the words of a radio button.
+QWidget* indented(std::initializer_list<QWidget*> widgets) {
+    QWidget* row = strip(widgets);
+    row->layout()->setContentsMargins(px(16 + 21), px(2), px(16), px(2));
+    return row;
+}
+
+}  // namespace
+
+DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Destination::Kind preferred)
+    : session_(&session), run_(combo_box(tr("Run"))) {
+    for (const std::unique_ptr<Place>& place : session.places()) {
+        if (place->run) {
+            runs_.push_back(*place->run);
+            run_->addItem(shown(place->title));
+            run_->setCurrentIndex(place.get() == session.place() ? run_->count() - 1 : run_->currentIndex());
+        }
+    }
+    into_choices_ = make_into_choices();
+    out_choices_ = make_out_choices(base);
+    stack({strip({heading(tr("Destination"))}, 10, 4),
+           strip({into_, caption(tr("Training will resume from it")), kStretch}, 4, 2), into_choices_,
+           strip({out_, caption(tr("The run stays as it is")), kStretch}, 4, 2), out_choices_,
+           strip({in_place_, caption(tr("The old version goes to the trash")), kStretch}, 4, 2)},
+          nullptr, this);
+
+    auto* group = new QButtonGroup(this);
+    for (QRadioButton* button : {into_, out_, in_place_}) {
+        group->addButton(button);
+    }
+    into_->setEnabled(!runs_.empty());
+    (preferred == Destination::Kind::Into && session.run() != nullptr ? into_ : out_)->setChecked(true);
+    follow_choices();
+    connect(group, &QButtonGroup::buttonClicked, this, &DestinationPane::follow_choices);
+    connect(run_, &QComboBox::activated, this, &DestinationPane::follow_choices);
+    for (QLineEdit* field : findChildren<QLineEdit*>()) {
+        connect(field, &QLineEdit::textChanged, this, &DestinationPane::changed);
+    }
+    for (QCheckBox* box : findChildren<QCheckBox*>()) {
+        connect(box, &QCheckBox::toggled, this, &DestinationPane::changed);
+    }
+}
+
+QWidget* DestinationPane::make_into_choices() {
+    QWidget* choices = stack(
+        {indented({run_, caption(tr("Step")), step_, caption(tr("Keep the last")), keep_last_, kStretch}),
+         indented({keeps_counter_})},
+        nullptr);
+    run_->setMaximumWidth(px(130));
+    run_->setVisible(runs_.size() > 1);
+    keep_last_->setFixedWidth(px(48));
+    keeps_counter_->setToolTip(tr("For a program that does not number its saves by that counter"));
+    for (const RunOption& option : Editor(session_->workspace()).run_options()) {
+        Control& control = controls_.emplace_back(Control{.option = option});
+        if (option.placeholder.empty()) {
+            control.flag = check_box(shown(option.label));
+            control.row = indented({control.flag});
+        } else {
+            control.number = new NumberField(shown(option.label), {});
+            control.row = indented({caption(shown(option.label)), kStretch, control.number});
+        }
+        control.row->setToolTip(plain_tooltip(shown(option.help)));
+        choices->layout()->addWidget(control.row);
+    }
+    return choices;
+}
+
+QWidget* DestinationPane::make_out_choices(const Checkpoint& base) {
+    const std::string folder = parent_path(base.path);
+    path_->setAccessibleName(tr("Path"));
+    path_->setFont(font_of(Type::Figure));
+    path_->setText(QFile::decodeName(join_path(session_->run() != nullptr ? folder + "-export" : folder,
+                                               session_->run() != nullptr ? base.name : base.name + "-new")
+                                         .c_str()));
+    QPushButton* browse = side_button(tr("Folder…"));
+    connect(browse, &QPushButton::clicked, this, [this] {
+        auto* dialog =
+            new QFileDialog(this, tr("Choose the folder to write in"), QFileInfo(path_->text()).path());
+        dialog->setAttribute(Qt::WA_DeleteOnClose);
+        dialog->setFileMode(QFileDialog::Directory);
+        dialog->setOption(QFileDialog::ReadOnly);  // Or the dialog could delete and rename.
+        connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& chosen) {
+            path_->setText(QDir(chosen).filePath(QFileInfo(path_->text()).fileName()));
+        });
+        dialog->open();
+    });
+    return indented({path_, browse});
+}
+
+void DestinationPane::follow_choices() {
+    into_choices_->setVisible(into_->isChecked());
+    out_choices_->setVisible(out_->isChecked());
+    if (!runs_.empty()) {
+        const Run& run = runs_.at(static_cast<std::size_t>(run_->currentIndex()));
+        const std::vector<RunOption> own = Editor(session_->workspace()).run_options(run.framework);
+        step_->setPlaceholderText(QString::number(next_step(run, {})));
+        for (const Control& control : controls_) {
+            control.row->setVisible(std::ranges::count(own, control.option.name, &RunOption::name) > 0);
+        }
+        keeps_counter_->parentWidget()->setVisible(
+            std::ranges::any_of(run.saves, [](const Save& save) { return save.stored_step.has_value(); }));
+    }
+    Q_EMIT changed();
+}
+
+Destination DestinationPane::destination() const {
+    if (!into_->isChecked()) {
+        return {.kind = out_->isChecked() ? Destination::Kind::Out : Destination::Kind::InPlace,
+                .path = path_from(path_->text())};
+    }
+    Destination into{.kind = Destination::Kind::Into,
+                     .path = runs_.at(static_cast<std::size_t>(run_->currentIndex())).folder,
+                     .step = step_->number(),
+                     .keep_last = keep_last_->number(),
+                     .keeps_counter = keeps_counter_->isChecked()};
+    for (const Control& control : controls_) {
+        const std::uint64_t value = control.flag != nullptr
+                                        ? static_cast<std::uint64_t>(control.flag->isChecked())
+                                        : control.number->number().value_or(0);
+        if (value > 0 && !control.row->isHidden()) {
+            into.options.emplace(control.option.name, value);
+        }
+    }
+    return into;
+}
+
+}  // namespace ckptscope::ui

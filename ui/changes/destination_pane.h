@@ -1,0 +1,55 @@
+#pragma once
+
+#include <QComboBox>
+#include <QRadioButton>
+
+#include "core/workspace/editor.h"
+#include "ui/changes/fields.h"
+
+namespace ckptscope::ui {
+
+class Session;
+
+/// Where a draft is written: as a run's next save, elsewhere, or in place.
+class DestinationPane : public QWidget {
+    Q_OBJECT
+
+public:
+    /// `base` is a stand-in.
+    DestinationPane(Session& session, const Checkpoint& base, Destination::Kind preferred);
+
+    Destination destination() const;
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    QWidget* make_into_choices();
+    QWidget* make_out_choices(const Checkpoint& base);
+    void follow_choices();
+
+    Session* session_;
+    /// The open runs, as they were when the dialog opened.
+    std::vector<Run> runs_;
+    QRadioButton* into_ = new QRadioButton(tr("Next save of the run"));
+    QRadioButton* out_ = new QRadioButton(tr("New checkpoint elsewhere"));
+    QRadioButton* in_place_ = new QRadioButton(tr("Replace it in place"));
+    QComboBox* run_;
+    NumberField* step_ = new NumberField(tr("Step"), {});
+    NumberField* keep_last_ = new NumberField(tr("Keep last"), tr("all"));
+    QCheckBox* keeps_counter_ = check_box(tr("Leave the stored step counter as it is"));
+    QLineEdit* path_ = new QLineEdit;
+    QWidget* into_choices_ = nullptr;
+    QWidget* out_choices_ = nullptr;
+
+    /// A framework's own option, by one of the two kinds of control.
+    struct Control {
+        RunOption option;
+        QWidget* row;
+        QCheckBox* flag = nullptr;
+        NumberField* number = nullptr;
+    };
+    std::vector<Control> controls_;
+};
+
+}  // namespace ckptscope::ui

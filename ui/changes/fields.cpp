@@ -1,0 +1,57 @@
+#include "ui/changes/fields.h"
+
+#include <QDir>
+#include <QFile>
+#include <QKeyEvent>
+#include <QRegularExpressionValidator>
+
+#include "ui/style/text.h"
+#include "ui/style/theme.h"
+
+namespace ckptscope::ui {
+
+NumberField::NumberField(const QString& name, const QString& placeholder) {
+    setAccessibleName(name);
+    setPlaceholderText(placeholder);
+    setValidator(new QRegularExpressionValidator(QRegularExpression("[0-9]{0,18}"), this));
+    setFont(font_of(Type::Figure));
+    setAlignment(Qt::AlignRight);
+    setFixedWidth(px(84));
+}
+
+std::optional<std::uint64_t> NumberField::number() const {
+    return parse_number<std::uint64_t>(text().toStdString());
+}
+
+EntryField::EntryField(const QString& name, const QString& placeholder) {
+    setAccessibleName(name);
+    setPlaceholderText(placeholder);
+    setFont(font_of(Type::Figure));
+}
+
+void EntryField::keyPressEvent(QKeyEvent* event) {
+    QLineEdit::keyPressEvent(event);
+    event->setAccepted(event->isAccepted() || event->key() == Qt::Key_Return ||
+                       event->key() == Qt::Key_Enter);
+}
+
+QCheckBox* check_box(const QString& text, const QString& tooltip) {
+    auto* box = new QCheckBox(text);
+    box->setFont(font_of(Type::Figure));
+    box->setToolTip(plain_tooltip(tooltip));
+    return box;
+}
+
+QPushButton* side_button(const QString& text, bool is_flat) {
+    auto* button = new QPushButton(text);
+    button->setAutoDefault(false);
+    button->setFlat(is_flat);
+    button->setFont(font_of(Type::Figure));
+    return button;
+}
+
+std::string path_from(const QString& text) {
+    return QFile::encodeName(text.startsWith("~/") ? QDir::homePath() + text.mid(1) : text).toStdString();
+}
+
+}  // namespace ckptscope::ui

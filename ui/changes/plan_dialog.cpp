@@ -1,0 +1,202 @@
+#include "ui/changes/plan_dialog.h"
+
+#include <QRegularExpression>
+
+#include "core/edit/commit.h"
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+QString promise_of(const Plan& plan) {
+    if (plan.is_empty()) {
+        return PlanDialog::tr("There is nothing to change.");
+    }
+    if (plan.is_permanent()) {
+        return PlanDialog::tr("This cannot be undone.");
+    }
+    if (plan.kind == Plan::Kind::Unrecorded) {
+        return PlanDialog::tr("Nothing is replaced. The new files are checked before they appear.");
+    }
+    if (!plan.written.empty()) {
+        return plan.takes_saves_away()
+                   ? PlanDialog::tr("The new files are checked before anything goes, and you can undo.")
+                   : PlanDialog::tr("No save is removed. The new files are checked first, and you can undo.");
+    }
+    return PlanDialog::tr("No byte is deleted, and you can undo.");
+}
+
+}  // namespace
+
+PlanDialog::PlanDialog(Session& session, const QString& title, const QString& verb, QWidget* parent)
+    : QDialog(parent),
+      session_(&session),
+      pane_(new PlanPane(session)),
+      go_(new QPushButton(verb)),
+      planning_(session.jobs()),
+      committing_(session.jobs()) {
+    setAttribute(Qt::WA_DeleteOnClose);
+    setWindowTitle(title);
+    setAccessibleName(title);
+    fill_with(this, QPalette::Base);
+    summary_->setAccessibleName(tr("What happens"));
+    refusal_->setAccessibleName(tr("Refusal"));
+    progress_->setTextVisible(false);
+    progress_->setFixedWidth(px(140));
+    auto* cancel = new QPushButton(tr("Cancel"));
+    cancel->setAutoDefault(false);
+    footer_ = strip({promise_, progress_, kStretch, force_, cancel, go_}, 12, 12);
+    fill_with(footer_, QPalette::Window);
+    stack({strip({new Label({.type = Type::Title}, title)}, 16, 2), strip({summary_}, 0, 8), body_, refusal_,
+           rule(), footer_},
+          body_, this);
+    force_->hide();
+    progress_->hide();
+    go_->setAutoDefault(false);
+    go_->setDefault(true);
+
+    ticker_.setInterval(std::chrono::milliseconds(150));
+    connect(&ticker_, &QTimer::timeout, this, &PlanDialog::show_progress);
+    connect(force_, &QCheckBox::toggled, this, &PlanDialog::replan);
+    connect(cancel, &QPushButton::clicked, this, &PlanDialog::reject);
+    connect(go_, &QPushButton::clicked, this, &PlanDialog::commit);
+}
+
+void PlanDialog::present(QWidget* above, QWidget* beside, std::function<Planning()> planning) {
+    make_planning_ = std::move(planning);
+    auto* lower = new QWidget;
+    auto* columns = new QHBoxLayout(lower);
+    columns->setContentsMargins({});
+    columns->setSpacing(0);
+    if (beside != nullptr) {
+        QWidget* line = rule();
+        line->setMaximumHeight(QWIDGETSIZE_MAX);
+        line->setFixedWidth(1);
+        columns->addWidget(beside, 9);
+        columns->addWidget(line);
+    }
+    columns->addWidget(pane_, 11);
+    stack({rule(), lower}, lower, body_);
+    if (above != nullptr) {
+        auto* rows = qobject_cast<QBoxLayout*>(body_->layout());
+        rows->setStretchFactor(lower, 3);
+        rows->insertWidget(0, above, above->findChild<TableView*>() != nullptr ? 2 : 0);
+    }
+    const bool is_tall = above != nullptr && above->findChild<TableView*>() != nullptr;
+    resize(QSize(px(beside != nullptr ? 1000 : 680), px(is_tall ? 760 : 560))
+               .boundedTo(parentWidget()->window()->size() - QSize(px(40), px(24))));
+    ticker_.start();
+    open();
+    replan();
+}
+
+void PlanDialog::add_button(QPushButton* button) {
+    button->setAutoDefault(false);
+    auto* row = qobject_cast<QBoxLayout*>(footer_->layout());
+    row->insertWidget(row->indexOf(go_), button);
+}
+
+void PlanDialog::replan() {
+    plan_.reset();
+    go_->setEnabled(false);
+    promise_->set_text(tr("Working out the plan…"));
+    start_planning();
+}
+
+void PlanDialog::start_planning() {
+    planning_.start(
+        tr("Planning"),
+        [editor = Editor(session_->workspace()), planning = make_planning_()](Progress& progress) {
+            return planning(editor, progress);
+        },
+        [this](Plan plan) { take_plan(std::move(plan)); },
+        [this](const Error& error) { take_refusal(error); });
+}
+
+void PlanDialog::take_plan(Plan plan) {
+    plan_ = std::move(plan);
+    pane_->show_plan(*plan_);
+    summary_->setText(shown(plan_->title) + ".");
+    promise_->set_text(promise_of(*plan_));
+    refusal_->hide();
+    force_->setVisible(is_forced());
+    go_->setEnabled(!plan_->is_empty());
+    // What cannot be undone takes more than a stray Enter.
+    go_->setDefault(!plan_->is_permanent());
+    try {
+        require_room(plan_->folder, plan_->bytes_needed(), plan_->space);
+    } catch (const Error& error) {
+        refusal_->show_notice(refusal_notice(error));
+        go_->setEnabled(false);
+    }
+    Q_EMIT planned(&*plan_);
+}
+
+void PlanDialog::take_refusal(const Error& error) {
+    plan_.reset();
+    go_->setEnabled(false);
+    pane_->show_absence(tr("There is no plan yet."));
+    promise_->set_text({});
+    Banner::Notice notice = refusal_notice(error);
+    if (error.kind() != Error::Kind::BadRequest) {
+        notice.steps.push_back({.title = tr("Plan again"), .action = [this] { replan(); }});
+    }
+    refusal_->show_notice(notice);
+    force_->setVisible(is_forced() || error.kind() == Error::Kind::NeedsForce);
+    Q_EMIT planned(nullptr);
+}
+
+void PlanDialog::commit() {
+    const auto set_busy = [this](bool is_busy) {
+        body_->setEnabled(!is_busy);
+        for (QAbstractButton* button : footer_->findChildren<QAbstractButton*>()) {
+            button->setEnabled(!is_busy || button->text() == tr("Cancel"));
+        }
+    };
+    set_busy(true);
+    promise_->set_text(tr("Working…"));
+    committing_.start(
+        shown(plan_->title),
+        [editor = Editor(session_->workspace()), plan = *plan_](Progress& progress) {
+            editor.commit(plan, progress);
+            return plan;
+        },
+        [this](const Plan& plan) {
+            accept();
+            Q_EMIT committed(plan);
+        },
+        [this, set_busy](const Error& error) {
+            set_busy(false);
+            if (error.kind() == Error::Kind::Cancelled) {
+                QDialog::reject();
+                return;
+            }
+            take_refusal(error);
+            Q_EMIT disturbed();
+        });
+}
+
+void PlanDialog::reject() {
+    committing_.is_busy() ? committing_.cancel() : QDialog::reject();
+}
+
+void PlanDialog::show_progress() {
+    constexpr int kSteps = 1000;
+    const JobSlot& job = committing_.is_busy() ? committing_ : planning_;
+    progress_->setVisible(job.is_busy());
+    progress_->setMaximum(job.fraction() ? kSteps : 0);
+    progress_->setValue(static_cast<int>(job.fraction().value_or(0) * kSteps));
+}
+
+Banner::Notice refusal_notice(const Error& error) {
+    static const QRegularExpression between_sentences(R"((?<=\.) (?=[A-Z`-]))");
+    QStringList sentences = shown(error.problem().hint).split(between_sentences);
+    sentences.removeIf(
+        [](const QString& sentence) { return sentence.contains("--") || sentence.contains('`'); });
+    const bool starts_with_a_name = !error.problem().file.empty() || !error.problem().variable.empty();
+    const QString summary = shown(Finding::error(error.problem()).summary());
+    return {.headline = starts_with_a_name ? summary : capitalised(summary), .detail = sentences.join(' ')};
+}
+
+}  // namespace ckptscope::ui

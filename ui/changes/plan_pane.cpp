@@ -1,0 +1,156 @@
+#include "ui/changes/plan_pane.h"
+
+#include <QPainter>
+#include <QScrollArea>
+
+#include "core/base/path.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+using Action = Step::Action;
+
+/// One note or warning, after its mark.
+class Remark final : public QWidget {
+public:
+    Remark(const std::string& text, bool is_warning) : is_warning_(is_warning) {
+        QLabel* label = paragraph(shown(text), is_warning ? QPalette::Text : QPalette::PlaceholderText);
+        label->setFont(font_of(Type::Figure));
+        label->setAccessibleName(is_warning ? PlanPane::tr("Warning") : PlanPane::tr("Note"));
+        const int padding = px(is_warning ? 6 : 1);
+        stack({label}, label, this)->layout()->setContentsMargins(px(28), padding, px(8), padding);
+    }
+
+protected:
+    void paintEvent(QPaintEvent* /*event*/) override {
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::Antialiasing);
+        if (is_warning_) {
+            painter.setPen(theme().over_surface(theme().warning, 0.28F));
+            painter.setBrush(theme().wash(Tone::Warning));
+            painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
+        }
+        draw_mark(painter, QPointF(px(14), px(is_warning_ ? 14 : 9)), is_warning_ ? Mark::Warning : Mark::Dot,
+                  is_warning_ ? Tone::Warning : Tone::Faint);
+    }
+
+private:
+    bool is_warning_;
+};
+
+}  // namespace
+
+/// The disk to scale: what is in use, what the plan takes or frees, and what is free.
+class SpaceBar final : public QWidget {
+public:
+    SpaceBar() {
+        setAccessibleName(PlanPane::tr("Disk"));
+        setFixedHeight(px(32));
+    }
+
+    void show_plan(const Plan& plan) {
+        space_ = plan.space;
+        needed_ = plan.bytes_needed();
+        freed_ = plan.bytes_of(Action::Delete);
+        setVisible(space_.total > 0);
+        update();
+    }
+
+protected:
+    void paintEvent(QPaintEvent* /*event*/) override {
+        QPainter painter(this);
+        const auto length = [this](std::uint64_t bytes) {
+            return bytes == 0 ? 0
+                              : std::max(2.0, width() * static_cast<double>(bytes) /
+                                                  static_cast<double>(space_.total));
+        };
+        const double used = std::min<double>(width() - 2, length(space_.total - space_.free));
+        const QColor own = space_.holds(needed_) ? theme().accent : theme().warning;
+        painter.fillRect(QRectF(0, 0, width(), px(9)), theme().line);
+        painter.fillRect(QRectF(0, 0, used, px(9)), theme().faint);
+        painter.fillRect(QRectF(used - length(freed_), 0, length(freed_) + length(needed_), px(9)), own);
+        QRect room(0, px(14), width(), px(16));
+        const Ink ink{.type = Type::Small, .tone = Tone::Muted};
+        draw_text(painter, room, PlanPane::tr("%1 disk").arg(shown(byte_text(space_.total))), ink,
+                  Qt::AlignRight);
+        const QString own_word = freed_ > 0 ? PlanPane::tr("Freed") : PlanPane::tr("This change");
+        for (const auto& [word, colour] :
+             {std::pair(PlanPane::tr("In use"), theme().faint),
+              {own_word, own},
+              {PlanPane::tr("%1 free").arg(shown(byte_text(space_.free))), theme().line}}) {
+            if (word != own_word || needed_ + freed_ > 0) {
+                painter.fillRect(QRect(room.left(), room.center().y() - px(3), px(8), px(8)), colour);
+                room.setLeft(room.left() + px(13));
+                room.setLeft(room.left() + px(14) + draw_text(painter, room, word, ink));
+            }
+        }
+    }
+
+private:
+    Space space_;
+    std::uint64_t needed_ = 0;
+    std::uint64_t freed_ = 0;
+};
+
+PlanPane::PlanPane(Session& session)
+    : rows_(new RowsModel({{.title = tr("Action"), .width = 92},
+                           {.title = tr("Name")},
+                           {.title = tr("Size"), .width = 96, .kind = Column::Kind::Quantity}},
+                          this)),
+      table_(new TableView(session, rows_, tr("Files"))),
+      space_(new SpaceBar) {
+    auto* notes = new QWidget;
+    auto* column = new QVBoxLayout(notes);
+    column->setContentsMargins(px(16), px(8), px(16), 0);
+    column->addLayout(remarks_);
+    column->addStretch();
+    remarks_->setSpacing(px(4));
+    auto* scrolled = new QScrollArea;
+    scrolled->setFrameShape(QFrame::NoFrame);
+    scrolled->setWidgetResizable(true);
+    scrolled->setWidget(notes);
+    scrolled->setAccessibleName(tr("Remarks"));
+    scrolled->setMinimumHeight(px(56));
+    fill_with(notes, QPalette::Base);
+    table_->setMinimumHeight(px(80));
+    space_text_->setAccessibleName(tr("Space"));
+    stack({strip({heading(tr("Files")), place_, kStretch}, 10, 6), table_, rule(), scrolled,
+           strip({space_text_}, 6, 4), strip({space_}, 0, 6)},
+          table_, this);
+    qobject_cast<QBoxLayout*>(layout())->setStretchFactor(scrolled, 1);
+}
+
+void PlanPane::show_plan(const Plan& plan) {
+    show_absence(tr("No file changes."));
+    place_->set_text(tr("in %1").arg(shown(base_name(plan.folder))));
+    place_->setToolTip(plain_tooltip(shown(plan.folder)));
+    std::vector<std::vector<Cell>> rows;
+    for (const StepLine& line : lines_of(plan)) {
+        rows.push_back({{.text = shown(line.verb), .strong = true},
+                        {.text = shown(line.name), .note = shown(line.remark)},
+                        Cell::of_bytes(line.bytes)});
+    }
+    rows_->set_rows(std::move(rows));
+    std::ranges::for_each(plan.warnings,
+                          [this](const std::string& text) { remarks_->addWidget(new Remark(text, true)); });
+    std::ranges::for_each(plan.notes,
+                          [this](const std::string& text) { remarks_->addWidget(new Remark(text, false)); });
+    space_text_->setText(shown(plan.space_text()));
+    space_->show_plan(plan);
+}
+
+void PlanPane::show_absence(const QString& why) {
+    place_->set_text({});
+    rows_->set_rows({});
+    table_->set_empty_note(why);
+    clear_layout(remarks_);
+    space_text_->clear();
+    space_->hide();
+}
+
+Label* heading(const QString& text) {
+    return new Label({.type = Type::Name, .strong = true}, text);
+}
+
+}  // namespace ckptscope::ui

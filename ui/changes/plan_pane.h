@@ -1,0 +1,39 @@
+#pragma once
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QWidget>
+
+#include "core/model/plan.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/table_view.h"
+
+namespace ckptscope::ui {
+
+class SpaceBar;
+
+/// A plan as the user reviews it: what happens to which file, what to know, and the space that it takes or
+/// frees.
+class PlanPane : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit PlanPane(Session& session);
+
+    void show_plan(const Plan& plan);
+    /// Says why there is no plan.
+    void show_absence(const QString& why);
+
+private:
+    Label* place_ = new Label({.tone = Tone::Muted});
+    RowsModel* rows_;
+    TableView* table_;
+    QVBoxLayout* remarks_ = new QVBoxLayout;
+    QLabel* space_text_ = paragraph({}, QPalette::Text);
+    SpaceBar* space_;
+};
+
+/// A heading within a dialog.
+Label* heading(const QString& text);
+
+}  // namespace ckptscope::ui

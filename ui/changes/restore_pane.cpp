@@ -1,0 +1,231 @@
+#include "ui/changes/restore_pane.h"
+
+#include <QFileDialog>
+
+#include "core/base/path.h"
+#include "core/model/selection.h"
+#include "ui/changes/plan_pane.h"
+#include "ui/session/changes.h"
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+Cell verdict_cell(const Match& match) {
+    const QString text = shown(match.verdict());
+    if (match.is_refused()) {
+        return {.text = capitalised(shown(match.remark)),
+                .tone = Tone::Warning,
+                .strong = true,
+                .mark = Mark::Warning,
+                .exact = text};
+    }
+    if (match.brings > 0 || (match.fit == Match::Fit::Kept && match.clears > 0)) {
+        return {.text = text, .tone = Tone::NotFinite, .mark = Mark::NotFinite};
+    }
+    return {.text = text,
+            .tone = match.reads_source() ? Tone::Plain : Tone::Muted,
+            .mark = match.reads_source() ? Mark::Check : Mark::Ring};
+}
+
+std::vector<Cell> row_of(const Draft& draft, const Match& match) {
+    const Variable& target = draft.base->variables[match.target];
+    const Checkpoint& source = *draft.restorations[match.restoration].source;
+    Cell name{.text = shown(target.display_name()), .exact = shown(target.name), .tick = true};
+    if (!match.slot.empty()) {
+        name = {.text = "       └ " + shown(match.slot),
+                .note = RestorePane::tr("slot"),
+                .exact = shown(target.name)};
+    }
+    const bool has_source = match.source && match.fit != Match::Fit::Zeroed;
+    return {name,
+            {.text = has_source ? shown(source.variables[*match.source].display_name()) : "–",
+             .note = has_source && source.path != draft.restorations.back().source->path ? shown(source.name)
+                                                                                         : "",
+             .tone = Tone::Muted},
+            {.text = shown(shape_text(target.shape)), .tone = Tone::Muted},
+            Cell::of_bytes(target.bytes()),
+            verdict_cell(match)};
+}
+
+}  // namespace
+
+RestorePane::RestorePane(Session& session, Draft& draft)
+    : session_(&session),
+      draft_(&draft),
+      rows_(new RowsModel({{.title = tr("Target")},
+                           {.title = tr("Source"), .width = 210},
+                           {.title = tr("Shape"), .width = 112, .kind = Column::Kind::Figure},
+                           {.title = tr("Size"), .width = 92, .kind = Column::Kind::Quantity},
+                           {.title = tr("Verdict"), .kind = Column::Kind::Sentence}},
+                          this)),
+      table_(new TableView(session, rows_, tr("What is restored"))) {
+    auto* slots_go = new Segments({tr("Bring along"), tr("Keep as is"), tr("Set to zero")});
+    slots_go->set_current(static_cast<int>(last().slots));
+    QCheckBox* overlap = check_box(tr("Copy the overlap"),
+                                   tr("Where shapes differ, copy the common part and keep the other values"));
+    overlap->setChecked(last().overlap);
+    pattern_->setFixedWidth(px(200));
+    rename_->setFixedWidth(px(220));
+    note_->setAccessibleName(tr("Renames"));
+    table_->set_empty_note(tr("Add the variables to restore, by name or with a pattern such as user/*."));
+    table_->setMinimumHeight(px(84));
+    stack({strip({heading(tr("What is restored")), new Label({.tone = Tone::Muted}, tr("from")), source_,
+                  kStretch, overlap, new Label({.tone = Tone::Muted}, tr("   Optimizer slots")), slots_go},
+                 4, 4),
+           strip({pattern_, rename_, note_, apply_, clear_, kStretch}, 2, 6), table_},
+          table_, this);
+    list_sources();
+    show_renames();
+
+    const auto edit_all = [this](const std::function<void(Restoration&)>& edit) {
+        std::ranges::for_each(draft_->restorations, edit);
+        Q_EMIT changed();
+    };
+    connect(slots_go, &Segments::chosen, this, [edit_all](int index) {
+        edit_all([index](Restoration& each) { each.slots = static_cast<Slots>(index); });
+    });
+    connect(overlap, &QCheckBox::toggled, this,
+            [edit_all](bool on) { edit_all([on](Restoration& each) { each.overlap = on; }); });
+    connect(source_, &QComboBox::activated, this, &RestorePane::choose_source);
+    connect(pattern_, &QLineEdit::returnPressed, this, &RestorePane::add_variables);
+    connect(rename_, &QLineEdit::returnPressed, this, &RestorePane::add_rename);
+    connect(table_, &TableView::tick_toggled, this, &RestorePane::drop_row);
+    connect(apply_, &QPushButton::clicked, this, [this] {
+        last().renames.push_back(suggestions_.at(0));
+        Q_EMIT changed();
+    });
+    connect(clear_, &QPushButton::clicked, this, [this] {
+        last().renames.clear();
+        Q_EMIT changed();
+    });
+}
+
+void RestorePane::list_sources() {
+    sources_.clear();
+    source_->clear();
+    const auto add = [this](const std::string& path, const std::string& name, const QString& title) {
+        if (path != draft_->base->path) {
+            sources_.push_back(stand_in(path, name));
+            source_->addItem(title);
+        }
+    };
+    for (const std::unique_ptr<Place>& place : session_->places()) {
+        const QString prefix = place.get() != session_->place() ? shown(place->title) + " / " : QString();
+        if (!place->run) {
+            add(place->path, place->title, shown(place->title));
+            continue;
+        }
+        for (const Save& save : place->run->saves) {
+            if (save.state == SaveState::Complete) {
+                add(save.path, save.name, prefix + shown(save.name));
+            }
+        }
+        for (const ShelvedSave& save : place->run->shelved) {
+            add(save.path, save.name, prefix + shown(save.name) + " (" + shown(name_of(save.shelf)) + ")");
+        }
+    }
+    if (!last().source->path.empty() &&
+        std::ranges::count(sources_, last().source->path, &Checkpoint::path) == 0) {
+        sources_.push_back(last().source);
+        source_->addItem(shown(last().source->name));
+    }
+    const auto chosen = std::ranges::find(sources_, last().source->path, &Checkpoint::path);
+    source_->addItem(tr("Another checkpoint…"));
+    source_->setPlaceholderText(tr("Choose a source"));
+    source_->setCurrentIndex(chosen != sources_.end() ? static_cast<int>(chosen - sources_.begin()) : -1);
+}
+
+void RestorePane::choose_source(int index) {
+    const auto take = [this](CheckpointPtr source) {
+        last().source = std::move(source);
+        list_sources();
+        Q_EMIT changed();
+    };
+    if (static_cast<std::size_t>(index) < sources_.size()) {
+        take(sources_[static_cast<std::size_t>(index)]);
+        return;
+    }
+    list_sources();
+    auto* dialog = new QFileDialog(this, tr("Choose any file of the source"),
+                                   QFile::decodeName(parent_path(draft_->base->path).c_str()));
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setFileMode(QFileDialog::ExistingFile);
+    dialog->setOption(QFileDialog::ReadOnly);
+    connect(dialog, &QFileDialog::fileSelected, this, [take](const QString& file) {
+        const std::string path = path_from(file);
+        take(stand_in(path, std::string(base_name(path))));
+    });
+    dialog->open();
+}
+
+void RestorePane::complain(QLineEdit* field, const Error& error) {
+    field->selectAll();
+    note_->set_state(capitalised(shown(error.problem().cause)) + ".", Mark::Warning, Tone::Warning);
+}
+
+void RestorePane::add_variables() {
+    if (!opened_.base || pattern_->text().isEmpty()) {
+        return;
+    }
+    try {
+        for (const std::size_t index :
+             select_variables(*opened_.base, {pattern_->text().toStdString()}, {})) {
+            last().targets.insert(opened_.base->variables[index].name);
+        }
+        pattern_->clear();
+        Q_EMIT changed();
+    } catch (const Error& error) {
+        complain(pattern_, error);
+    }
+}
+
+void RestorePane::add_rename() {
+    try {
+        last().renames.push_back(Rename::parse_prefix(rename_->text().toStdString()));
+        rename_->clear();
+        Q_EMIT changed();
+    } catch (const Error& error) {
+        complain(rename_, error);
+    }
+}
+
+void RestorePane::drop_row(const QModelIndex& index) {
+    for (auto row = static_cast<std::size_t>(index.row()); row < matches_.size(); ++row) {
+        if (std::cmp_greater(row, index.row()) && matches_[row].slot.empty()) {
+            break;
+        }
+        for (Restoration& restoration : draft_->restorations) {
+            restoration.targets.erase(opened_.base->variables[matches_[row].target].name);
+        }
+    }
+    Q_EMIT changed();
+}
+
+void RestorePane::show_matches(const Draft& opened, std::vector<Match> matches,
+                               std::vector<Rename> suggestions) {
+    opened_ = opened;
+    matches_ = std::move(matches);
+    suggestions_ = std::move(suggestions);
+    rows_->set_title(0, tr("Target in %1").arg(shown(draft_->base->name)));
+    rows_->set_rows(matches_.size(),
+                    [opened, matches = matches_](std::size_t row) { return row_of(opened, matches[row]); });
+    if (const auto refused = std::ranges::find_if(matches_, &Match::is_refused); refused != matches_.end()) {
+        table_->mark_current(rows_->index(static_cast<int>(refused - matches_.begin()), 0));
+    }
+    show_renames();
+}
+
+void RestorePane::show_renames() {
+    const auto text_of = [](const Rename& rule) { return "“" + rule.from() + "” → “" + rule.to() + "”"; };
+    std::vector<std::string> texts;
+    std::ranges::transform(last().renames, std::back_inserter(texts), text_of);
+    note_->set_state(suggestions_.empty() ? shown(listed(texts, 2))
+                                          : tr("%1 would find sources.").arg(shown(text_of(suggestions_[0]))),
+                     Mark::None, Tone::Muted);
+    apply_->setVisible(!suggestions_.empty());
+    clear_->setVisible(!texts.empty());
+}
+
+}  // namespace ckptscope::ui

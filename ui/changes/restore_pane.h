@@ -1,0 +1,53 @@
+#pragma once
+
+#include <QComboBox>
+
+#include "core/edit/restoring.h"
+#include "ui/changes/fields.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/table_view.h"
+
+namespace ckptscope::ui {
+
+/// The table of what a draft restores, with the choices that go into it. Those of source, variables and
+/// renames are for its last restoration, and the others for all.
+class RestorePane : public QWidget {
+    Q_OBJECT
+
+public:
+    /// `draft` has a restoration, and must outlive the pane, which edits it.
+    RestorePane(Session& session, Draft& draft);
+
+    /// `opened` is the draft with its real checkpoints.
+    void show_matches(const Draft& opened, std::vector<Match> matches, std::vector<Rename> suggestions);
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    Restoration& last() const { return draft_->restorations.back(); }
+    void list_sources();
+    void choose_source(int index);
+    void add_variables();
+    void add_rename();
+    void drop_row(const QModelIndex& index);
+    void show_renames();
+    void complain(QLineEdit* field, const Error& error);
+
+    Session* session_;
+    Draft* draft_;
+    Draft opened_;
+    std::vector<Match> matches_;
+    std::vector<Rename> suggestions_;
+    std::vector<CheckpointPtr> sources_;
+    QComboBox* source_ = combo_box(tr("Source"));
+    EntryField* pattern_ = new EntryField(tr("Add variables"), tr("Add variables by name or *"));
+    EntryField* rename_ = new EntryField(tr("Rename in the source"), tr("Rename in the source: OLD=NEW"));
+    Label* note_ = new Label({.tone = Tone::Muted});
+    QPushButton* apply_ = side_button(tr("Apply it"), true);
+    QPushButton* clear_ = side_button(tr("Clear renames"), true);
+    RowsModel* rows_;
+    TableView* table_;
+};
+
+}  // namespace ckptscope::ui

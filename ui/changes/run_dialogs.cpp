@@ -1,0 +1,293 @@
+#include "ui/changes/run_dialogs.h"
+
+#include <QRegularExpressionValidator>
+
+#include "ui/changes/fields.h"
+#include "ui/session/changes.h"
+#include "ui/session/figures.h"
+#include "ui/session/save_status.h"
+#include "ui/session/session.h"
+
+namespace ckptscope::ui {
+namespace {
+
+using Planning = PlanDialog::Planning;
+
+QString tr(const char* text) {
+    return QCoreApplication::translate("RunDialogs", text);
+}
+
+Label* caption(const QString& text) {
+    return new Label({.tone = Tone::Muted}, text);
+}
+
+/// Its second choice is for good. It keeps the dialog's button in step.
+Segments* permanence_for(PlanDialog* dialog) {
+    auto* choice = new Segments({tr("To the trash"), tr("For good")});
+    choice->setToolTip(
+        tr("The trash frees no space until it is emptied. Deleting for good works on a full disk."));
+    QObject::connect(choice, &Segments::chosen, dialog, [dialog](int index) {
+        dialog->set_verb(index == 1 ? tr("Delete for good") : tr("Move to trash"));
+        dialog->replan();
+    });
+    return choice;
+}
+
+/// A run's saves, shelved ones too, with a tick each.
+class SavePicker final : public QWidget {
+public:
+    SavePicker(Session& session, const std::string& path, PlanDialog* dialog)
+        : ticked_{path},
+          rows_(new RowsModel({{.title = tr("Save")},
+                               {.title = tr("State"), .width = 112},
+                               {.title = tr("Size"), .width = 96, .kind = Column::Kind::Quantity}},
+                              this)) {
+        const Run run = session.run() != nullptr ? *session.run() : Run();
+        for (const Save& save : run.saves) {
+            add(save, SaveStatus::of(save, session.figures().drift().get()),
+                run.resume == save.name ? tr("training resumes here") : "");
+        }
+        for (const ShelvedSave& save : run.shelved) {
+            if (save.shelf == ShelvedSave::Shelf::SetAside) {
+                add(save, {.word = shown(name_of(save.shelf)), .mark = Mark::Ring}, {});
+            }
+        }
+        auto* table = new TableView(session, rows_, tr("Saves to delete"));
+        stack({table}, table, this);
+        rows_->set_rows(paths_.size(), [this](std::size_t row) {
+            std::vector<Cell> cells = cells_[row];
+            cells[0].tick = ticked_.contains(paths_[row]);
+            return cells;
+        });
+        table->mark_current(
+            rows_->index(static_cast<int>(std::ranges::find(paths_, path) - paths_.begin()), 0));
+        connect(table, &TableView::tick_toggled, dialog, [this, dialog](const QModelIndex& index) {
+            if (const std::string& toggled = paths_.at(static_cast<std::size_t>(index.row()));
+                ticked_.erase(toggled) == 0) {
+                ticked_.insert(toggled);
+            }
+            dialog->replan();
+        });
+    }
+
+    std::vector<std::string> ticked() const { return {ticked_.begin(), ticked_.end()}; }
+
+private:
+    static QString tr(const char* text) { return ui::tr(text); }
+
+    void add(const Save& save, const SaveStatus& status, const QString& note) {
+        paths_.push_back(save.path);
+        cells_.push_back({{.text = shown(save.name), .note = note},
+                          {.text = status.word, .tone = status.tone, .mark = status.mark},
+                          Cell::of_bytes(save.bytes)});
+    }
+
+    std::set<std::string> ticked_;
+    std::vector<std::string> paths_;
+    std::vector<std::vector<Cell>> cells_;
+    RowsModel* rows_;
+};
+
+/// The rules of a pruning, each of which counts once it has a number.
+class RulesPane final : public QWidget {
+public:
+    RulesPane(const Session& session, PlanDialog* dialog) {
+        for (const Series& series : session.logged()) {
+            metrics_.push_back(series.name);
+            metric_->addItem(shown(series.name));
+        }
+        hours_->setValidator(
+            new QRegularExpressionValidator(QRegularExpression(R"([0-9]{0,9}(\.[0-9]{0,6})?)"), hours_));
+        last_->setText("5");
+        for (NumberField* field : {last_, hours_, best_}) {
+            field->setFixedWidth(px(52));
+        }
+        metric_->setMaximumWidth(px(160));
+        QWidget* by_metric = strip({best_, caption(ui::tr("best by")), metric_, mode_, kStretch}, 2, 6);
+        by_metric->setEnabled(!metrics_.empty());
+        stack({strip({heading(ui::tr("A save stays if it is among"))}, 10, 4),
+               strip({last_,
+                      caption(ui::tr("newest,  or its %1 is a multiple of").arg(shown(session.run()->unit))),
+                      every_, kStretch},
+                     2, 2),
+               strip({hours_, caption(ui::tr("hours before the newest")), kStretch}, 2, 2), by_metric},
+              nullptr, this);
+        for (QLineEdit* field : findChildren<QLineEdit*>()) {
+            connect(field, &QLineEdit::textChanged, dialog, &PlanDialog::replan);
+        }
+        connect(metric_, &QComboBox::currentIndexChanged, dialog, &PlanDialog::replan);
+        connect(mode_, &Segments::chosen, dialog, &PlanDialog::replan);
+    }
+
+    Retention rules() const {
+        Retention rules{.last = last_->number(),
+                        .every = every_->number(),
+                        .hours = parse_number<double>(hours_->text().toStdString())};
+        if (best_->number() && !metrics_.empty()) {
+            rules.best = {.count = *best_->number(),
+                          .metric = metrics_.at(static_cast<std::size_t>(metric_->currentIndex())),
+                          .is_highest = mode_->current() == 1};
+        }
+        return rules;
+    }
+
+private:
+    NumberField* last_ = new NumberField(ui::tr("Keep last"), "–");
+    NumberField* every_ = new NumberField(ui::tr("Keep every"), "–");
+    NumberField* hours_ = new NumberField(ui::tr("Keep hours"), "–");
+    NumberField* best_ = new NumberField(ui::tr("Keep best"), "–");
+    QComboBox* metric_ = combo_box(ui::tr("Metric to keep by"));
+    Segments* mode_ = new Segments({ui::tr("Lowest"), ui::tr("Highest")});
+    std::vector<std::string> metrics_;
+};
+
+TableView* verdict_table(Session& session, PlanDialog* dialog) {
+    auto* rows = new RowsModel({{.title = tr("Save"), .width = 150},
+                                {.title = tr("Verdict"), .width = 76},
+                                {.title = tr("Why"), .kind = Column::Kind::Sentence}},
+                               dialog);
+    QObject::connect(dialog, &PlanDialog::planned, rows, [rows](const Plan* plan) {
+        std::vector<std::vector<Cell>> cells;
+        for (const Verdict& verdict : plan != nullptr ? plan->verdicts : std::vector<Verdict>()) {
+            cells.push_back({{.text = shown(verdict.save)},
+                             {.text = verdict.stays ? tr("Stays") : tr("Goes"),
+                              .tone = verdict.stays ? Tone::Plain : Tone::Warning,
+                              .strong = !verdict.stays,
+                              .mark = verdict.stays ? Mark::Check : Mark::Ring},
+                             {.text = capitalised(shown(verdict.reason)), .tone = Tone::Muted}});
+        }
+        rows->set_rows(std::move(cells));
+    });
+    auto* table = new TableView(session, rows, tr("Verdicts"));
+    table->set_empty_note(tr("Give at least one rule."));
+    return table;
+}
+
+std::vector<Cell> change_row(const PastChange& change) {
+    return {{.text = shown(change.title),
+             .note = change.is_undone ? tr("undone") : "",
+             .tone = change.is_undone ? Tone::Muted : Tone::Plain},
+            {.text = change.time ? shown(time_text(*change.time)) : "", .tone = Tone::Muted},
+            {.text = shown(listed(change.trashed, 6))},
+            change.trash_bytes > 0 ? Cell::of_bytes(change.trash_bytes) : Cell()};
+}
+
+}  // namespace
+
+PlanDialog* review_removal(Session& session, const std::string& path, QWidget* parent) {
+    auto* dialog = new PlanDialog(session, tr("Delete saves"), tr("Move to trash"), parent);
+    auto* picker = new SavePicker(session, path, dialog);
+    Segments* permanence = permanence_for(dialog);
+    dialog->present(
+        nullptr, stack({strip({heading(tr("Saves")), kStretch, permanence}, 6, 4), picker}, picker),
+        [=]() -> Planning {
+            return [paths = picker->ticked(),
+                    how = Removal{.is_permanent = permanence->current() == 1, .force = dialog->is_forced()}](
+                       const Editor& editor, Progress& progress) {
+                if (paths.empty()) {
+                    throw bad_request("no save is ticked");
+                }
+                return editor.plan_removal(paths, how, progress).at(0);
+            };
+        });
+    return dialog;
+}
+
+PlanDialog* review_pruning(Session& session, QWidget* parent) {
+    auto* dialog = new PlanDialog(session, tr("Prune the run"), tr("Move to trash"), parent);
+    auto* rules = new RulesPane(session, dialog);
+    Segments* permanence = permanence_for(dialog);
+    TableView* verdicts = verdict_table(session, dialog);
+    const std::shared_ptr<const Drift> drift = session.figures().drift();
+    const std::optional<std::size_t> clean =
+        drift && drift->first_not_finite() ? drift->last_clean() : std::nullopt;
+    const std::string last_clean = clean ? drift->columns[*clean].save : "";
+    const std::string folder = session.run()->folder;
+    dialog->present(
+        nullptr,
+        stack({rules, strip({caption(tr("The others go")), permanence, kStretch}, 0, 8), verdicts}, verdicts),
+        [=]() -> Planning {
+            return [folder, pruning = Pruning{.rules = rules->rules(),
+                                              .is_permanent = permanence->current() == 1,
+                                              .last_clean = last_clean}](const Editor& editor,
+                                                                         Progress& progress) {
+                return editor.plan_pruning(folder, pruning, progress);
+            };
+        });
+    return dialog;
+}
+
+PlanDialog* review_resume(Session& session, const std::string& path, QWidget* parent) {
+    auto* dialog = new PlanDialog(session, tr("Resume from this save"), tr("Resume from it"), parent);
+    dialog->present(nullptr, nullptr, [=]() -> Planning {
+        return [path, force = dialog->is_forced()](const Editor& editor, Progress& progress) {
+            return editor.plan_resume(path, force, progress);
+        };
+    });
+    return dialog;
+}
+
+PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidget* parent) {
+    auto* dialog = new PlanDialog(session, on ? tr("Pin this save") : tr("Unpin this save"),
+                                  on ? tr("Pin") : tr("Unpin"), parent);
+    QCheckBox* copy = on ? check_box(tr("Also keep a copy, beyond a trainer's reach")) : nullptr;
+    if (on) {
+        QObject::connect(copy, &QCheckBox::toggled, dialog, &PlanDialog::replan);
+    }
+    dialog->present(on ? strip({copy}, 0, 10) : nullptr, nullptr, [=]() -> Planning {
+        return [path, on, keeps_copy = on && copy->isChecked()](const Editor& editor, Progress& progress) {
+            return on ? editor.plan_pin(path, keeps_copy, progress) : editor.plan_unpin(path, progress);
+        };
+    });
+    return dialog;
+}
+
+PlanDialog* review_undo(Session& session, const std::string& folder, std::optional<std::uint64_t> change,
+                        QWidget* parent) {
+    auto* dialog = new PlanDialog(session, tr("Undo a change"), tr("Undo it"), parent);
+    dialog->present(nullptr, nullptr, [=]() -> Planning {
+        return [folder, change](const Editor& editor, Progress& progress) {
+            return editor.plan_undo(folder, change, progress);
+        };
+    });
+    return dialog;
+}
+
+PlanDialog* review_trash(Session& session, QWidget* parent) {
+    auto* dialog = new PlanDialog(session, tr("Trash"), tr("Empty the trash"), parent);
+    Trash trash = session.changes().trash().value_or(Trash{.folder = session.place()->path});
+    std::ranges::reverse(trash.changes);
+    auto* rows = new RowsModel({{.title = tr("Change")},
+                                {.title = tr("Time"), .width = 146},
+                                {.title = tr("In the trash"), .width = 170, .kind = Column::Kind::Sentence},
+                                {.title = tr("Size"), .width = 92, .kind = Column::Kind::Quantity}},
+                               dialog);
+    rows->set_rows(trash.changes.size(),
+                   [changes = trash.changes](std::size_t row) { return change_row(changes[row]); });
+    auto* table = new TableView(session, rows, tr("Changes"));
+    table->set_empty_note(tr("Nothing has been changed here."));
+    QPushButton* undo = side_button(tr("Undo this change…"));
+    undo->setEnabled(false);
+    QObject::connect(table, &TableView::chosen, undo, [undo, trash](const QModelIndex& row) {
+        undo->setEnabled(!trash.changes.at(static_cast<std::size_t>(row.row())).is_undone);
+    });
+    QObject::connect(undo, &QPushButton::clicked, dialog, [&session, dialog, table, trash] {
+        const std::uint64_t number =
+            trash.changes.at(static_cast<std::size_t>(table->currentIndex().row())).number;
+        dialog->reject();
+        Q_EMIT session.changes().undo_wanted(trash.folder, number);
+    });
+    QObject::connect(dialog, &PlanDialog::planned, dialog, [dialog, bytes = trash.bytes()] {
+        dialog->set_summary(tr("It holds %1. Emptying it never touches saves that are set aside or pinned.")
+                                .arg(shown(byte_text(bytes))));
+    });
+    dialog->present(stack({strip({heading(tr("Changes")), kStretch, undo}, 0, 6), table}, table), nullptr,
+                    [folder = trash.folder]() -> Planning {
+                        return [folder](const Editor& editor, Progress& progress) {
+                            return editor.plan_emptying(folder, progress);
+                        };
+                    });
+    return dialog;
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,149 @@
+#include "ui/changes/write_dialog.h"
+
+#include <QScrollArea>
+
+#include "ui/session/changes.h"
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+
+struct WriteDialog::Review {
+    /// With its real checkpoints, as far as they opened.
+    Draft opened;
+    Proposal proposal;
+    std::vector<Rename> suggestions;
+
+    static Review of(const Workspace& workspace, Draft draft, const Destination& destination,
+                     Progress& progress) {
+        Progress quiet(progress.stop_token());
+        const auto open = [&](CheckpointPtr& checkpoint) {
+            checkpoint = std::make_shared<const Checkpoint>(workspace.open(checkpoint->path, quiet));
+        };
+        open(draft.base);
+        Review review;
+        try {
+            for (Restoration& restoration : draft.restorations) {
+                if (restoration.source->path.empty()) {
+                    throw bad_request("there is no source yet", "Choose the checkpoint to restore from.");
+                }
+                open(restoration.source);
+            }
+            review.proposal = Editor(workspace).propose(draft, destination, progress);
+            if (std::ranges::count(review.proposal.matches, Match::Fit::Missing, &Match::fit) > 0) {
+                review.suggestions = suggest_sources(draft, draft.restorations.back());
+            }
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();
+            review.proposal.refusal = error;
+        }
+        review.opened = std::move(draft);
+        return review;
+    }
+};
+
+WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
+    : PlanDialog(session, draft.restorations.empty() ? tr("Save as") : tr("Review restore"), tr("Write"),
+                 parent),
+      draft_(std::move(draft)),
+      destination_(new DestinationPane(
+          session, *draft_.base,
+          draft_.restorations.empty() ? Destination::Kind::Out : Destination::Kind::Into)) {
+    if (!draft_.restorations.empty()) {
+        restore_ = new RestorePane(session, draft_);
+        connect(restore_, &RestorePane::changed, this, &PlanDialog::replan);
+    }
+    auto* keep = new QPushButton(tr("Keep in draft"));
+    add_button(keep);
+    connect(keep, &QPushButton::clicked, this, [this, &session] {
+        std::erase_if(draft_.restorations, [](const Restoration& each) {
+            return each.targets.empty() || each.source->path.empty();
+        });
+        session.changes().keep(draft_);
+        reject();
+    });
+    connect(destination_, &DestinationPane::changed, this, &PlanDialog::replan);
+    connect(this, &PlanDialog::committed, this,
+            [this, &session] { session.changes().forget(draft_.base->path); });
+
+    QWidget* choices = stack({destination_, make_options(), new QWidget}, nullptr);
+    qobject_cast<QBoxLayout*>(choices->layout())->setStretch(2, 1);
+    auto* scrolled = new QScrollArea;
+    scrolled->setFrameShape(QFrame::NoFrame);
+    scrolled->setWidgetResizable(true);
+    scrolled->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    scrolled->setWidget(choices);
+    fill_with(choices, QPalette::Base);
+    set_summary(tr("Start from %1.").arg(shown(draft_.base->name)));
+    present(restore_, scrolled, {});
+}
+
+QWidget* WriteDialog::make_options() {
+    const std::vector<FormatInfo> formats = Editor(session().workspace()).formats();
+    QComboBox* format = combo_box(tr("Format"), {tr("As it is")});
+    for (const FormatInfo& info : formats) {
+        format->addItem(shown(info.title));
+        format->setCurrentIndex(info.id == draft_.format ? format->count() - 1 : format->currentIndex());
+    }
+    auto* shards = new NumberField(tr("Shards"), tr("as they are"));
+    shards->setText(draft_.shards ? QString::number(*draft_.shards) : QString());
+    QComboBox* ids = combo_box(tr("Ids"), {tr("Not known"), tr("By mod"), tr("By div")});
+    ids->setCurrentIndex(draft_.ids ? static_cast<int>(*draft_.ids) + 1 : 0);
+    ids->setToolTip(plain_tooltip(
+        tr("No checkpoint records this. embedding_lookup deals by mod unless it is told \"div\". "
+           "For a variable that is no embedding, choose div.")));
+    QCheckBox* strips = check_box(tr("Leave out the optimizer's state"));
+    strips->setChecked(draft_.strips_optimizer);
+
+    const auto take = [this, formats, format, shards, ids, strips] {
+        draft_.format = format->currentIndex() > 0
+                            ? formats.at(static_cast<std::size_t>(format->currentIndex() - 1)).id
+                            : "";
+        draft_.shards = shards->number();
+        draft_.ids =
+            ids->currentIndex() > 0 ? std::optional(static_cast<Ids>(ids->currentIndex() - 1)) : std::nullopt;
+        draft_.strips_optimizer = strips->isChecked();
+        replan();
+    };
+    connect(format, &QComboBox::currentIndexChanged, this, take);
+    connect(shards, &QLineEdit::textChanged, this, take);
+    connect(ids, &QComboBox::currentIndexChanged, this, take);
+    connect(strips, &QCheckBox::toggled, this, take);
+    const auto caption = [](const QString& text) { return new Label({.tone = Tone::Muted}, text); };
+    return stack({strip({heading(tr("Options"))}, 12, 4),
+                  strip({caption(tr("Format")), format, caption(tr("  Shards")), shards, kStretch}, 2, 2),
+                  strip({caption(tr("Ids are dealt to a table's parts")), ids, kStretch}, 2, 2),
+                  strip({strips}, 4, 8)},
+                 nullptr);
+}
+
+void WriteDialog::start_planning() {
+    Destination destination = destination_->destination();
+    destination.force = is_forced();
+    planning_job().start(
+        tr("Planning"),
+        [workspace = session().workspace(), draft = draft_, destination](Progress& progress) {
+            return Review::of(workspace, draft, destination, progress);
+        },
+        [this](Review review) { take_review(std::move(review)); },
+        [this](const Error& error) { take_refusal(error); });
+}
+
+void WriteDialog::take_review(Review review) {
+    if (restore_ != nullptr) {
+        restore_->show_matches(review.opened, std::move(review.proposal.matches),
+                               std::move(review.suggestions));
+    }
+    if (!review.proposal.plan) {
+        set_verb(tr("Write"));
+        set_summary(tr("Start from %1.").arg(shown(draft_.base->name)));
+        take_refusal(*review.proposal.refusal);
+        return;
+    }
+    const Plan& plan = *review.proposal.plan;
+    const QString name = shown(std::ranges::find_if(plan.steps, &Step::arrives)->save);
+    set_verb(without_mnemonics(tr("Write %1").arg(name.size() > 32 ? "…" + name.right(31) : name)));
+    take_plan(*std::move(review.proposal.plan));
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ui/changes/destination_pane.h"
+#include "ui/changes/plan_dialog.h"
+#include "ui/changes/restore_pane.h"
+
+namespace ckptscope::ui {
+
+/// Reviews a draft and writes it: a restore if it has one, and else a plain save.
+class WriteDialog final : public PlanDialog {
+    Q_OBJECT
+
+public:
+    /// The draft's checkpoints are stand-ins.
+    WriteDialog(Session& session, Draft draft, QWidget* parent);
+
+protected:
+    void start_planning() override;
+
+private:
+    struct Review;
+
+    QWidget* make_options();
+    void take_review(Review review);
+
+    Draft draft_;
+    DestinationPane* destination_;
+    RestorePane* restore_ = nullptr;
+};
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,156 @@
+#include "ui/session/changes.h"
+
+#include "core/analysis/course.h"
+#include "ui/session/figures.h"
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+/// The last clean save if this one comes after it, and else the closest sound one.
+const Save* likely_source(const Session& session) {
+    if (session.save() == nullptr) {
+        return nullptr;
+    }
+    const std::shared_ptr<const Drift> drift = session.figures().drift();
+    const std::optional<std::size_t> clean =
+        drift && drift->first_not_finite() ? drift->last_clean() : std::nullopt;
+    const Save* save = clean ? session.run()->find(drift->columns[*clean].save) : nullptr;
+    return save != nullptr && save < session.save() ? save : nearest_sound(*session.run(), *session.save());
+}
+
+}  // namespace
+
+Changes::Changes(Session& session) : session_(&session), reading_trash_(session.jobs()) {
+    connect(&session, &Session::opened, this, &Changes::read_trash);
+    connect(&session, &Session::document_changed, this, [this] {
+        if (session_->place() == nullptr || session_->place()->path != trash_place_) {
+            trash_.reset();
+            read_trash();
+        }
+        Q_EMIT draft_changed();
+    });
+}
+
+const Changes::History* Changes::history() const {
+    const auto found =
+        session_->document() ? histories_.find(session_->document()->checkpoint.path) : histories_.end();
+    return found != histories_.end() ? &found->second : nullptr;
+}
+
+Draft Changes::draft_of(const std::string& path, const std::string& name) const {
+    const auto found = histories_.find(path);
+    return found != histories_.end() ? found->second.drafts[found->second.present]
+                                     : Draft{.base = stand_in(path, name)};
+}
+
+const Draft* Changes::draft() const {
+    const Draft* draft = history() != nullptr ? &history()->drafts[history()->present] : nullptr;
+    return draft != nullptr && count_edits(*draft) > 0 ? draft : nullptr;
+}
+
+void Changes::keep(Draft draft) {
+    History& history =
+        histories_.try_emplace(draft.base->path, History{.drafts = {{.base = draft.base}}}).first->second;
+    history.drafts.resize(++history.present);
+    history.drafts.push_back(std::move(draft));
+    Q_EMIT draft_changed();
+}
+
+void Changes::edit(const std::function<void(Draft&)>& change) {
+    if (const DocumentPtr& document = session_->document()) {
+        Draft draft = draft_of(document->checkpoint.path, document->checkpoint.name);
+        change(draft);
+        keep(std::move(draft));
+    }
+}
+
+void Changes::forget(const std::string& path) {
+    histories_.erase(path);
+    Q_EMIT draft_changed();
+}
+
+bool Changes::can_step(int distance) const {
+    return history() != nullptr &&
+           history()->present + static_cast<std::size_t>(distance) < history()->drafts.size();
+}
+
+void Changes::step(int distance) {
+    if (can_step(distance)) {
+        histories_.at(session_->document()->checkpoint.path).present += static_cast<std::size_t>(distance);
+        Q_EMIT draft_changed();
+    }
+}
+
+void Changes::ask_to_restore(const std::string& base, const std::string& base_name, Restoration restoration) {
+    Draft draft = draft_of(base, base_name);
+    if (!draft.restorations.empty()) {
+        restoration.slots = draft.restorations.back().slots;
+        restoration.overlap = draft.restorations.back().overlap;
+    }
+    draft.restorations.push_back(std::move(restoration));
+    Q_EMIT writing_wanted(draft);
+}
+
+void Changes::ask_to_restore(std::set<std::string> targets) {
+    if (const DocumentPtr& document = session_->document()) {
+        const Save* source = likely_source(*session_);
+        ask_to_restore(document->checkpoint.path, document->checkpoint.name,
+                       {.source = source != nullptr ? stand_in(source->path, source->name) : stand_in({}, {}),
+                        .targets = std::move(targets)});
+    }
+}
+
+void Changes::read_trash() {
+    reading_trash_.drop();
+    trash_place_ = session_->place() != nullptr ? session_->place()->path : "";
+    if (!trash_place_.empty()) {
+        reading_trash_.start(
+            tr("Looking into the trash"),
+            [editor = Editor(session_->workspace()), path = trash_place_](Progress& progress) {
+                return editor.trash(path, progress);
+            },
+            [this](Trash trash) {
+                trash_ = std::move(trash);
+                Q_EMIT trash_changed();
+            },
+            [](const Error& /*error*/) {});  // The run's findings say why.
+    }
+    Q_EMIT trash_changed();
+}
+
+CheckpointPtr stand_in(std::string path, std::string name) {
+    return std::make_shared<const Checkpoint>(Checkpoint{.path = std::move(path), .name = std::move(name)});
+}
+
+std::size_t count_edits(const Draft& draft) {
+    std::set<std::string_view> restored;
+    for (const Restoration& restoration : draft.restorations) {
+        restored.insert(restoration.targets.begin(), restoration.targets.end());
+    }
+    return restored.size() + draft.dropped.size() + draft.partitions.size() + draft.renames.size() +
+           static_cast<std::size_t>(std::ranges::count(
+               std::array{draft.strips_optimizer, draft.shards.has_value(), !draft.format.empty()}, true));
+}
+
+QStringList edits_to(const Draft& draft, const Variable& variable) {
+    if (draft.dropped.contains(variable.name)) {
+        return {Changes::tr("left out")};
+    }
+    QStringList edits;
+    for (const Restoration& restoration : draft.restorations) {
+        if (restoration.targets.contains(variable.name)) {
+            edits = {Changes::tr("from %1").arg(shown(restoration.source->name))};
+        }
+    }
+    if (const std::string name = renamed(draft.renames, variable.name); name != variable.name) {
+        edits << "→ " + shown(name);
+    }
+    if (const auto parts = draft.partitions.find(variable.name); parts != draft.partitions.end()) {
+        edits << "→ " + shown(count_of(parts->second, "part"));
+    }
+    return edits;
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <QObject>
+
+#include "core/workspace/editor.h"
+#include "ui/jobs/jobs.h"
+
+namespace ckptscope::ui {
+
+class Session;
+
+/// What the user means to change: a draft for each checkpoint, with undo and redo, and the wishes that views
+/// pass on to the dialogs. Nothing here touches a checkpoint.
+///
+/// A draft's checkpoints are only stand-ins, with a path and a name. They are opened whenever it is planned,
+/// so that a plan never rests on what a view saw long ago.
+class Changes : public QObject {
+    Q_OBJECT
+
+public:
+    explicit Changes(Session& session);
+
+    /// Of the checkpoint at `path`, or an empty one.
+    Draft draft_of(const std::string& path, const std::string& name) const;
+    /// Of the session's document. Null if that has no edits.
+    const Draft* draft() const;
+    /// Makes this the draft of its base, as one step of that draft's history.
+    void keep(Draft draft);
+    /// Edits the draft of the session's document.
+    void edit(const std::function<void(Draft&)>& change);
+    /// With its history.
+    void forget(const std::string& path);
+
+    bool can_step(int distance) const;
+    /// -1 undoes an edit, and 1 redoes it.
+    void step(int distance);
+
+    /// Asks to restore these variables of a checkpoint, on top of its draft.
+    void ask_to_restore(const std::string& base, const std::string& base_name, Restoration restoration);
+    /// The same for the session's document, from the save that suggests itself.
+    void ask_to_restore(std::set<std::string> targets);
+
+    /// Of the session's place. Nothing until it has been read.
+    const std::optional<Trash>& trash() const { return trash_; }
+
+Q_SIGNALS:
+    void draft_changed();
+    void trash_changed();
+
+    void writing_wanted(const ckptscope::Draft& draft);
+    void removal_wanted(const std::string& path);
+    void resume_wanted(const std::string& path);
+    void pin_wanted(const std::string& path, bool on);
+    /// With no number, the last change.
+    void undo_wanted(const std::string& folder, std::optional<std::uint64_t> change);
+    void recovery_wanted();
+
+private:
+    struct History {
+        std::vector<Draft> drafts;
+        std::size_t present = 0;
+    };
+
+    const History* history() const;
+    void read_trash();
+
+    Session* session_;
+    std::map<std::string, History> histories_;
+    std::optional<Trash> trash_;
+    std::string trash_place_;
+    JobSlot reading_trash_;
+};
+
+CheckpointPtr stand_in(std::string path, std::string name);
+
+/// The number of things that a draft changes.
+std::size_t count_edits(const Draft& draft);
+
+/// What a draft does to one variable of its base, in a few words each.
+QStringList edits_to(const Draft& draft, const Variable& variable);
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <QMenu>
+
+#include "ui/session/changes.h"
+
+namespace ckptscope::ui {
+
+/// Adds what can be done to one of a run's saves, wherever it is listed.
+inline void add_save_actions(QMenu& menu, Changes* changes, const Save& save) {
+    const auto add = [&](const QString& title, bool applies, const std::function<void()>& action) {
+        menu.addAction(title, changes, action)->setEnabled(applies);
+    };
+    const std::string path = save.path;
+    add(Changes::tr("&Resume from this save…"), save.state == SaveState::Complete,
+        [=] { Q_EMIT changes->resume_wanted(path); });
+    add(Changes::tr("P&in…"), save.state != SaveState::Missing,
+        [=] { Q_EMIT changes->pin_wanted(path, true); });
+    add(Changes::tr("&Unpin…"), save.is_pinned, [=] { Q_EMIT changes->pin_wanted(path, false); });
+    add(Changes::tr("&Delete…"), true, [=] { Q_EMIT changes->removal_wanted(path); });
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,137 @@
+#include "ui/variables/edit_menu.h"
+
+#include <QInputDialog>
+
+#include "ui/session/changes.h"
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+#include "ui/style/theme.h"
+
+namespace ckptscope::ui {
+namespace {
+
+QString tr(const char* text) {
+    return QCoreApplication::translate("EditMenu", text);
+}
+
+struct Picked {
+    std::set<std::string> variables;
+    /// Those whose variables are picked too.
+    std::set<std::string> slots_of_them;
+};
+
+void pick(const VariableTree& tree, const VariableTree::Node& row, Picked& picked) {
+    const Document& document = *tree.document;
+    if (!row.variable) {
+        std::ranges::for_each(row.children,
+                              [&](std::size_t child) { pick(tree, tree.nodes[child], picked); });
+    } else if (row.variable != document.checkpoint.manifest) {
+        picked.variables.insert(document.variable(*row.variable).name);
+        const std::optional<std::size_t> group = document.traits[*row.variable].group;
+        for (const Group::Member& slot :
+             group ? document.checkpoint.groups[*group].members : std::vector<Group::Member>()) {
+            picked.slots_of_them.insert(document.variable(slot.variable).name);
+        }
+    }
+}
+
+QInputDialog* ask(QWidget* parent, const QString& title, const QString& label) {
+    auto* dialog = new QInputDialog(parent);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle(title);
+    dialog->setLabelText(label);
+    dialog->setOkButtonText(tr("Add to the draft"));
+    dialog->resize(px(440), dialog->height());
+    return dialog;
+}
+
+void ask_for_name(QWidget* parent, Changes* changes, const std::string& name, char separator) {
+    QInputDialog* dialog = ask(parent, tr("Rename"), tr("The new name, which all below it takes too:"));
+    dialog->setTextValue(QString::fromStdString(name));
+    QObject::connect(dialog, &QInputDialog::textValueSelected, changes, [=](const QString& text) {
+        if (!text.isEmpty()) {
+            // The first rule that applies is the one that counts.
+            changes->edit([&](Draft& draft) {
+                std::erase_if(draft.renames, [&name](const Rename& rule) { return rule.from() == name; });
+                const auto is_wider = [&name](const Rename& rule) {
+                    return rule.from().size() < name.size();
+                };
+                draft.renames.insert(std::ranges::find_if(draft.renames, is_wider),
+                                     Rename::of_scope(name, text.toStdString(), separator));
+            });
+        }
+    });
+    dialog->open();
+}
+
+void ask_for_parts(QWidget* parent, Changes* changes, const Variable& variable) {
+    constexpr std::uint64_t kMostParts = 100'000;
+    QInputDialog* dialog = ask(parent, tr("Partition"), tr("The number of parts along the first axis:"));
+    dialog->setIntRange(1, static_cast<int>(std::min(variable.shape[0], kMostParts)));
+    dialog->setIntValue(static_cast<int>(variable.pieces.size()));
+    QObject::connect(
+        dialog, &QInputDialog::intValueSelected, changes, [changes, name = variable.name](int parts) {
+            changes->edit([&](Draft& draft) { draft.partitions[name] = static_cast<std::uint64_t>(parts); });
+        });
+    dialog->open();
+}
+
+}  // namespace
+
+void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, const VariableTree::Node& row,
+                      QWidget* parent) {
+    Picked picked;
+    pick(tree, row, picked);
+    if (picked.variables.empty()) {
+        return;
+    }
+    Changes* changes = &session.changes();
+    const DocumentPtr document = tree.document;
+    const std::string& first = *picked.variables.begin();
+    std::set<std::string> all = picked.variables;
+    all.merge(picked.slots_of_them);
+    const auto is_dropped = [changes](const std::string& name) {
+        return changes->draft() != nullptr && changes->draft()->dropped.contains(name);
+    };
+
+    menu.addAction(tr("&Restore from another save…"), changes,
+                   [changes, targets = picked.variables] { changes->ask_to_restore(targets); });
+    // Rules go by stored names, which a friendly name is mostly the start of.
+    const char separator = document->checkpoint.format.scope_separator;
+    std::string scope(row.path);
+    scope.erase(row.variable ? scope.size() : scope.find_last_not_of(separator) + 1);
+    const bool is_stored_so = Rename::of_scope(scope, {}, separator).apply(first).has_value();
+    menu.addAction(
+            tr("Rena&me…"), changes,
+            [=, name = is_stored_so ? scope : first] { ask_for_name(parent, changes, name, separator); })
+        ->setEnabled(is_stored_so || row.variable);
+    if (row.variable && !document->variable(*row.variable).shape.empty() &&
+        document->variable(*row.variable).count() > 0) {
+        menu.addAction(tr("&Partition…"), changes, [=, index = *row.variable] {
+            ask_for_parts(parent, changes, document->variable(index));
+        });
+    }
+    if (std::ranges::all_of(all, is_dropped)) {
+        menu.addAction(tr("&Take in again"), changes, [changes, all] {
+            changes->edit([&all](Draft& draft) {
+                std::erase_if(draft.dropped, [&all](const std::string& name) { return all.contains(name); });
+            });
+        });
+    } else {
+        menu.addAction(tr("&Leave out"), changes, [changes, all] {
+            changes->edit([&all](Draft& draft) { draft.dropped.insert(all.begin(), all.end()); });
+        });
+    }
+    menu.addAction(tr("&Keep only this"), changes, [changes, all, document] {
+        changes->edit([&](Draft& draft) {
+            for (const Variable& variable : document->checkpoint.variables) {
+                if (!all.contains(variable.name)) {
+                    draft.dropped.insert(variable.name);
+                }
+            }
+        });
+    });
+    menu.addSeparator();
+}
+
+}  // namespace ckptscope::ui
