@@ -53,6 +53,7 @@ TEST(Layering, IncludesPointOneWay) {
 
 TEST(Layering, OnlyTheInterfacesOfFormatsAreKnownOutside) {
     const std::set<std::string> interfaces = {"core/formats/format.h", "core/formats/run_layout.h",
+                                              "core/formats/format_writer.h", "core/formats/run_keeper.h",
                                               "core/formats/registry.h"};
     for (const char* folder : {"core", "ui", "app"}) {
         for (const auto& [file, header] : includes_in(folder)) {

@@ -176,7 +176,7 @@ void require_no_trainer(const Site& site, bool force, Remarks& remarks, const Pr
              .cause = fmt::format(
                  "a trainer is at work here ({}), and may overwrite or delete what this change leaves",
                  *sign),
-             .hint = "Stop it first, write elsewhere with --out, or go ahead with --force."});
+             .hint = "Stop it first, or choose --out or --force."});
     }
 }
 

@@ -148,7 +148,7 @@ Plan plan_resume(const Site& site, const Save& save, bool force, Progress& progr
     if (soundness.damage && !force) {
         Problem problem = *soundness.damage;
         problem.cause += fmt::format(", so {} would fail to load", save.name);
-        problem.hint = "Choose another save, or go ahead with --force.";
+        problem.hint = "Choose another save. --force takes this one.";
         throw Error(Error::Kind::NeedsForce, std::move(problem));
     }
     if (!soundness.not_finite.empty()) {

@@ -15,7 +15,7 @@ namespace {
 using Fit = Match::Fit;
 
 std::string describe(const Variable& variable) {
-    return fmt::format("{} {}", name_of(variable.dtype), shape_text(variable.shape));
+    return fmt::format("{} [{}]", name_of(variable.dtype), shape_text(variable.shape));
 }
 
 /// The source under the target's rank, where its own shape was not saved. Nothing if they cannot overlap.

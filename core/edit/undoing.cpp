@@ -102,14 +102,21 @@ private:
         }
     }
 
+    /// The change never got so far. In a copy of the run, only the size is left to tell by.
+    bool has_never_left(const Step& entry) const {
+        const std::optional<Stamp> stamp = folder_->stamp(entry.name);
+        return stamp == entry.stamp || (stamp && stamp->has_size_of(entry.stamp) &&
+                                        change_.home != home_of(*folder_) && !vacated_.contains(entry.name));
+    }
+
     /// False if the trash no longer has it whole.
     bool put_back(const std::string& key, const Entries& entries) {
         std::vector<Step> steps;
         for (const Step* entry : entries) {
             const std::string slot = site_->ledger.slot(change_.number, *entry);
             const std::optional<Stamp> kept = folder_->stamp(slot);
-            if (!kept && folder_->stamp(entry->name) == entry->stamp) {
-                continue;  // The change never got so far.
+            if (!kept && has_never_left(*entry)) {
+                continue;
             }
             if (!kept || !kept->has_size_of(entry->stamp)) {
                 return false;

@@ -261,7 +261,7 @@ TEST_F(Deleting, SpaceIsFreedOnADiskWithNoFreeByteOrInode) {
     const std::string script = out.write("script", R"(set -eu
         cli=$1 disk=$3/disk
         mkdir $disk && mount -t tmpfs -o size=256k,nr_inodes=64 tmpfs $disk && cp -a $2 $disk/run && cd $disk/run
-        fill() { cat /dev/zero >> ../filler || true; while mktemp -p .. >/dev/null; do :; done; }
+        fill() { cat /dev/zero >> ../filler || true; while mktemp -p ..; do :; done; } >/dev/null 2>&1
         $cli rm model-10 --yes
         fill
         if $cli rm model-20 --yes; then exit 1; fi

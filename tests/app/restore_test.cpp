@@ -59,9 +59,9 @@ TEST_F(Restoring, OldWeightsAreNeverPairedWithNewSlotsUnasked) {
 }
 
 TEST_F(Restoring, AMismatchNamesBothSides) {
-    EXPECT_THAT(
-        refusal(from(source_with({{"b", {5, 6, 7}}}), {"--match", "b"})),
-        AllOf(HasSubstr("b: it is float32 1 in model-30, and float32 3 in source"), HasSubstr("--overlap")));
+    EXPECT_THAT(refusal(from(source_with({{"b", {5, 6, 7}}}), {"--match", "b"})),
+                AllOf(HasSubstr("b: it is float32 [1] in model-30, and float32 [3] in source"),
+                      HasSubstr("--overlap")));
     EXPECT_THAT(refusal(from(source_with({{"global_step", {5}}}), {"--match", "global_step", "--overlap"})),
                 HasSubstr("int64 scalar in model-30, and float32 1 in source"));
 }

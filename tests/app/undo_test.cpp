@@ -79,10 +79,11 @@ TEST_F(Undoing, ACopiedRunUndoesOnlyItself) {
 }
 
 TEST_F(Undoing, WhatIsGoneForGoodStopsIt) {
+    const std::uint64_t bytes = list_run(run.root()).bytes();
     change({"save", run.root(), "--into", run.root(), "--keep-last", "1"});
     const nlohmann::json trash = cli({"trash", run.root(), "--json"}).parsed();
     EXPECT_EQ(trash["changes"][0]["checkpoints"], R"(["model-10", "model-20", "model-30"])"_json);
-    EXPECT_EQ(trash["bytes"], 3 * list_run(run.root()).saves[0].bytes);
+    EXPECT_EQ(trash["bytes"], bytes);
     EXPECT_THAT(cli({"trash", run.root(), "--empty"}).err, HasSubstr("--yes"));
     change({"trash", run.root(), "--empty"});
     EXPECT_EQ(cli({"trash", run.root(), "--json"}).parsed()["bytes"], 0);

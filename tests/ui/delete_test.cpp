@@ -64,8 +64,9 @@ TEST_F(DeleteDialog, PruningGivesEachSavesReasonAndSparesAPinnedOne) {
     fill("Keep last", "");
     EXPECT_FALSE(can_press("Move to trash"));
     fill("Keep last", "1");
-    EXPECT_THAT(rows("Verdicts", 3), ElementsAre("model-10 | Stays | Pinned", StartsWith("model-20 | Goes"),
-                                                 StartsWith("model-30 | Stays")));
+    EXPECT_THAT(rows("Verdicts", 3),
+                ElementsAre("model-10 | Stays | It is pinned", StartsWith("model-20 | Goes"),
+                            StartsWith("model-30 | Stays")));
     press("Move to trash");
     EXPECT_THAT(saves(), ElementsAre("model-10", "model-30"));
 }

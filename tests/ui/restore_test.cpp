@@ -131,7 +131,7 @@ TEST_F(RestoreDialog, AnotherShapeIsRefusedUntilTheOverlapIsAskedFor) {
     ask_to_restore_w();
     press("Keep as is");
     choose_source(out / "small.index");
-    EXPECT_THAT(banners(), AllOf(HasSubstr("[2]"), HasSubstr("[1]")));
+    EXPECT_THAT(banners(), AllOf(HasSubstr("[2]"), HasSubstr("[1]"), HasSubstr("“Copy the overlap” copies")));
     EXPECT_FALSE(can_press("Write"));
 
     press("Copy the overlap");

@@ -1,6 +1,5 @@
 #include <QComboBox>
-
-#include <fstream>
+#include <QProcess>
 
 #include "tests/ui/change_fixture.h"
 
@@ -33,14 +32,15 @@ TEST_F(SaveDialog, ACheckpointIsWrittenElsewhereInAnotherFormatAndOpensFromTheBa
     press("Leave out the optimizer's state");
     fill("Shards", "1");
     find<QComboBox>("Format").setFocus();
-    key(Qt::Key_End);
+    key(Qt::Key_Down);
+    key(Qt::Key_Down);
     write_out();
     EXPECT_EQ(tree_of(run.root()), before);
     EXPECT_FALSE(std::filesystem::exists(run / "_ckptscope"));
 
     press("Open it");
     EXPECT_EQ(session.document()->checkpoint.path, out / "new");
-    EXPECT_NE(session.document()->checkpoint.format.id, "tf-v2");
+    EXPECT_EQ(session.document()->checkpoint.format.id, "tf-v1");
     EXPECT_THAT(values(out / "new", "w"), ElementsAre(30, 1));
     EXPECT_EQ(session.document()->checkpoint.variables.size(), 3);
 }
@@ -70,7 +70,7 @@ TEST_F(SaveDialog, MorePartsNeedToKnowHowIdsAreDealt) {
     key(Qt::Key_Up);
     key(Qt::Key_Return);
     press("Save as…");
-    EXPECT_THAT(banners(), HasSubstr("ids"));
+    EXPECT_THAT(banners(), HasSubstr("“By mod”"));
     EXPECT_FALSE(can_press("Write"));
     find<QComboBox>("Ids").setFocus();
     key(Qt::Key_End);
@@ -93,7 +93,10 @@ TEST_F(SaveDialog, AnExistingCheckpointIsNeverOverwrittenAndCancellingWritesNoth
 }
 
 TEST_F(SaveDialog, ATrainerAtWorkMustBeOverruled) {
-    const std::ofstream log(run / "events.out.tfevents.1.host");
+    QProcess trainer;
+    trainer.setStandardOutputFile(QString::fromStdString(run / "events.out.tfevents.1.host"));
+    trainer.start("cat", {});
+    ASSERT_TRUE(trainer.waitForStarted());
     open(run.root());
     press("Save as…");
     press("Next save of the run");

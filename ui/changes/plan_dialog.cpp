@@ -27,6 +27,22 @@ QString promise_of(const Plan& plan) {
     return PlanDialog::tr("No byte is deleted, and you can undo.");
 }
 
+/// Hints name the command line's options, for each of which a dialog has a control.
+QString with_controls_named(QString hint) {
+    for (const auto& [option, control] : {std::pair("--force", PlanDialog::tr("Go ahead all the same")),
+                                          {"--overlap", PlanDialog::tr("Copy the overlap")},
+                                          {"--slots keep", PlanDialog::tr("Keep as is")},
+                                          {"--slots zero", PlanDialog::tr("Set to zero")},
+                                          {"--ids mod", PlanDialog::tr("By mod")},
+                                          {"--ids div", PlanDialog::tr("By div")},
+                                          {"--out", PlanDialog::tr("New checkpoint elsewhere")},
+                                          {"--into", PlanDialog::tr("Next save of the run")},
+                                          {"--exclude", PlanDialog::tr("Leave out")}}) {
+        hint.replace(option, "“" + control + "”");
+    }
+    return hint;
+}
+
 }  // namespace
 
 PlanDialog::PlanDialog(Session& session, const QString& title, const QString& verb, QWidget* parent)
@@ -190,8 +206,8 @@ void PlanDialog::show_progress() {
 }
 
 Banner::Notice refusal_notice(const Error& error) {
-    static const QRegularExpression between_sentences(R"((?<=\.) (?=[A-Z`-]))");
-    QStringList sentences = shown(error.problem().hint).split(between_sentences);
+    static const QRegularExpression between_sentences(R"((?<=\.) (?=[A-Z`“-]))");
+    QStringList sentences = with_controls_named(shown(error.problem().hint)).split(between_sentences);
     sentences.removeIf(
         [](const QString& sentence) { return sentence.contains("--") || sentence.contains('`'); });
     const bool starts_with_a_name = !error.problem().file.empty() || !error.problem().variable.empty();

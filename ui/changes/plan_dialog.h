@@ -76,7 +76,7 @@ private:
     JobSlot committing_;
 };
 
-/// An error's message without the sentences that name the command line's options.
+/// An error's message in the window's terms, without the sentences that only the command line can act on.
 Banner::Notice refusal_notice(const Error& error);
 
 }  // namespace ckptscope::ui
