@@ -55,6 +55,26 @@ auto* item_named(R& revision, const std::string& name) {
 
 }  // namespace
 
+std::optional<std::uint64_t> stored_step_of(const Checkpoint& checkpoint, Progress& progress) {
+    return checkpoint.step_counter ? read_counter(checkpoint.variables[*checkpoint.step_counter], progress)
+                                   : std::nullopt;
+}
+
+void note_mixed_steps(const Checkpoint& base, const Checkpoint& source, Remarks& remarks,
+                      Progress& progress) {
+    try {
+        const std::optional<std::uint64_t> stays = stored_step_of(base, progress);
+        const std::optional<std::uint64_t> comes = stored_step_of(source, progress);
+        if (stays && comes && stays != comes) {
+            remarks.notes.push_back(fmt::format(
+                "The result mixes two steps: what is restored is from step {}, and the rest from {}.",
+                grouped(*comes), grouped(*stays)));
+        }
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();  // A damaged counter says nothing.
+    }
+}
+
 Numbering Numbering::of(const Checkpoint& save, std::optional<std::uint64_t> step, Progress& progress) {
     std::vector<std::pair<std::string, std::optional<std::uint64_t>>> stored;
     for (const std::optional<std::size_t> index : {save.save_counter, save.step_counter}) {

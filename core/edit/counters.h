@@ -7,6 +7,12 @@
 // Where the two disagree, it writes over other saves.
 namespace ckptscope {
 
+/// The value of the step counter, if there is one.
+std::optional<std::uint64_t> stored_step_of(const Checkpoint& checkpoint, Progress& progress);
+
+/// Says so where a restoration leaves variables of two different steps side by side.
+void note_mixed_steps(const Checkpoint& base, const Checkpoint& source, Remarks& remarks, Progress& progress);
+
 /// The counters by which a run's saves are numbered, going by one of them.
 struct Numbering {
     /// By their stored names.

@@ -82,7 +82,8 @@ Plan plan_emptying(const Site& site) {
         const std::string place = site.ledger.area(Area::Trash, change.number);
         if (!in_use.contains(change.number) && site.folder().has(place)) {
             plan.steps.push_back(departure_of(site.folder(), place, Step::Action::Delete));
-            plan.steps.back().reason = listed(change.trashed);
+            plan.steps.back().reason =
+                change.trashed.size() > 2 ? count_of(change.trashed.size(), "save") : listed(change.trashed);
         }
     }
     if (plan.steps.empty()) {

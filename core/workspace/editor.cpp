@@ -4,6 +4,7 @@
 
 #include "core/base/path.h"
 #include "core/edit/commit.h"
+#include "core/edit/counters.h"
 #include "core/edit/pinning.h"
 #include "core/edit/recovery.h"
 #include "core/edit/revising.h"
@@ -128,6 +129,9 @@ Plan Editor::plan_saving(const Draft& draft, std::vector<Match>& matches, Destin
         revise(draft, matches, manuscript.format->info(), destination.force, manuscript.remarks);
 
     Progress quiet(progress.stop_token());
+    if (draft.restorations.size() == 1 && matches.size() < manuscript.revision.items.size()) {
+        note_mixed_steps(*draft.base, *draft.restorations[0].source, manuscript.remarks, quiet);
+    }
     const Sites sites(workspace_, quiet);
     if (destination.kind != Destination::Kind::InPlace) {
         if (destination.path.empty()) {

@@ -4,9 +4,9 @@
 
 #include "core/analysis/reuse.h"
 #include "core/base/parallel.h"
+#include "core/edit/counters.h"
 #include "core/edit/ledger.h"
 #include "core/io/local_storage.h"
-#include "core/model/variable_reader.h"
 #include "core/workspace/locator.h"
 
 namespace ckptscope {
@@ -30,15 +30,6 @@ const Save& save_to_open(const Run& run) {
     return remains == run.saves.rend() ? run.saves.back() : *remains;
 }
 
-std::optional<std::uint64_t> read_step(const Checkpoint& checkpoint, Progress& progress) {
-    if (!checkpoint.step_counter) {
-        return std::nullopt;
-    }
-    const Variable& counter = checkpoint.variables[*checkpoint.step_counter];
-    ReadContext context(progress);
-    return parse_number<std::uint64_t>(read_box(counter, Box::whole(counter.shape), context).text(0));
-}
-
 void inspect(const Locator& locator, Save& save, Progress& progress) {
     try {
         const Checkpoint checkpoint = open_at(locator, save.path, progress);
@@ -48,7 +39,7 @@ void inspect(const Locator& locator, Save& save, Progress& progress) {
             error != checkpoint.findings.end()) {
             save.damage = *error;
         }
-        save.stored_step = read_step(checkpoint, progress);
+        save.stored_step = stored_step_of(checkpoint, progress);
     } catch (const Error& error) {
         error.rethrow_if_cancelled();
         save.damage = save.damage.value_or(Finding::error(error.problem()));

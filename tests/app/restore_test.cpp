@@ -63,7 +63,7 @@ TEST_F(Restoring, AMismatchNamesBothSides) {
                 AllOf(HasSubstr("b: it is float32 [1] in model-30, and float32 [3] in source"),
                       HasSubstr("--overlap")));
     EXPECT_THAT(refusal(from(source_with({{"global_step", {5}}}), {"--match", "global_step", "--overlap"})),
-                HasSubstr("int64 scalar in model-30, and float32 1 in source"));
+                HasSubstr("int64 [scalar] in model-30, and float32 [1] in source"));
 }
 
 TEST_F(Restoring, OverlapKeepsTheBasesValuesElsewhere) {

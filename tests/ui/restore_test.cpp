@@ -39,6 +39,7 @@ TEST_F(RestoreDialog, TheSelectedVariableComesBackWithItsSlotAsTheNextSaveAndUnd
     ask_to_restore_w();
     EXPECT_THAT(rows("What is restored", 2), ElementsAre("w | w", HasSubstr("Adam")));
     EXPECT_THAT(rows("Files", 2), Contains(StartsWith("Write | model-31.index")));
+    EXPECT_THAT(label("Note"), HasSubstr("what is restored is from step 20, and the rest from 30"));
     EXPECT_EQ(tree_of(run.root()), before);
 
     press("Write model-31");

@@ -1,6 +1,7 @@
 #include "ui/changes/plan_dialog.h"
 
 #include <QRegularExpression>
+#include <QScreen>
 
 #include "core/edit/commit.h"
 #include "ui/session/session.h"
@@ -25,6 +26,16 @@ QString promise_of(const Plan& plan) {
                    : PlanDialog::tr("No save is removed. The new files are checked first, and you can undo.");
     }
     return PlanDialog::tr("No byte is deleted, and you can undo.");
+}
+
+/// Covers the window, however large it grows.
+QWidget* dim(QWidget& window) {
+    auto* veil = new QWidget(&window);
+    veil->setPalette(QPalette(QColor(), QColor(0, 0, 0, 110)));
+    veil->setAutoFillBackground(true);
+    veil->resize(window.screen()->virtualSize().expandedTo(window.size()));
+    veil->show();
+    return veil;
 }
 
 /// Hints name the command line's options, for each of which a dialog has a control.
@@ -100,8 +111,9 @@ void PlanDialog::present(QWidget* above, QWidget* beside, std::function<Planning
         rows->insertWidget(0, above, above->findChild<TableView*>() != nullptr ? 2 : 0);
     }
     const bool is_tall = above != nullptr && above->findChild<TableView*>() != nullptr;
-    resize(QSize(px(beside != nullptr ? 1000 : 680), px(is_tall ? 760 : 560))
+    resize(QSize(px(beside != nullptr || is_tall ? 1000 : 680), px(is_tall ? 760 : 600))
                .boundedTo(parentWidget()->window()->size() - QSize(px(40), px(24))));
+    connect(this, &QDialog::finished, dim(*parentWidget()->window()), &QObject::deleteLater);
     ticker_.start();
     open();
     replan();

@@ -104,7 +104,7 @@ PlanPane::PlanPane(Session& session)
     auto* column = new QVBoxLayout(notes);
     column->setContentsMargins(px(16), px(8), px(16), 0);
     column->addLayout(remarks_);
-    column->addStretch();
+    column->addStretch(1);
     remarks_->setSpacing(px(4));
     auto* scrolled = new QScrollArea;
     scrolled->setFrameShape(QFrame::NoFrame);

@@ -2,6 +2,7 @@
 
 #include <QRegularExpressionValidator>
 
+#include "core/analysis/course.h"
 #include "ui/changes/fields.h"
 #include "ui/session/changes.h"
 #include "ui/session/figures.h"
@@ -103,14 +104,21 @@ public:
             field->setFixedWidth(px(52));
         }
         metric_->setMaximumWidth(px(160));
-        QWidget* by_metric = strip({best_, caption(ui::tr("best by")), metric_, mode_, kStretch}, 2, 6);
+        if (const Series* loss = find_loss(session.logged())) {
+            metric_->setCurrentText(shown(loss->name));
+        }
+        QWidget* by_metric = strip(
+            {caption(ui::tr("The best")), best_, caption(ui::tr("by")), metric_, mode_, kStretch}, 2, 6);
         by_metric->setEnabled(!metrics_.empty());
-        stack({strip({heading(ui::tr("A save stays if it is among"))}, 10, 4),
-               strip({last_,
-                      caption(ui::tr("newest,  or its %1 is a multiple of").arg(shown(session.run()->unit))),
-                      every_, kStretch},
+        stack({strip({heading(ui::tr("Keep"))}, 10, 4),
+               strip({caption(ui::tr("The newest")), last_,
+                      caption(ui::tr("   Each %1 divisible by").arg(shown(session.run()->unit))), every_,
+                      kStretch},
                      2, 2),
-               strip({hours_, caption(ui::tr("hours before the newest")), kStretch}, 2, 2), by_metric},
+               strip({caption(ui::tr("Those within")), hours_, caption(ui::tr("hours of the newest")),
+                      kStretch},
+                     2, 2),
+               by_metric},
               nullptr, this);
         for (QLineEdit* field : findChildren<QLineEdit*>()) {
             connect(field, &QLineEdit::textChanged, dialog, &PlanDialog::replan);

@@ -85,7 +85,7 @@ QWidget* WriteDialog::make_options() {
         format->addItem(shown(info.title));
         format->setCurrentIndex(info.id == draft_.format ? format->count() - 1 : format->currentIndex());
     }
-    auto* shards = new NumberField(tr("Shards"), tr("as they are"));
+    auto* shards = new NumberField(tr("Shards"), tr("same"));
     shards->setText(draft_.shards ? QString::number(*draft_.shards) : QString());
     QComboBox* ids = combo_box(tr("Ids"), {tr("Not known"), tr("By mod"), tr("By div")});
     ids->setCurrentIndex(draft_.ids ? static_cast<int>(*draft_.ids) + 1 : 0);
@@ -110,10 +110,13 @@ QWidget* WriteDialog::make_options() {
     connect(ids, &QComboBox::currentIndexChanged, this, take);
     connect(strips, &QCheckBox::toggled, this, take);
     const auto caption = [](const QString& text) { return new Label({.tone = Tone::Muted}, text); };
+    QWidget* dealing = strip({caption(tr("Ids are dealt to a table's parts")), ids, kStretch}, 2, 2);
+    if (draft_.partitions.empty() && draft_.restorations.empty()) {
+        dealing->hide();
+    }
     return stack({strip({heading(tr("Options"))}, 12, 4),
                   strip({caption(tr("Format")), format, caption(tr("  Shards")), shards, kStretch}, 2, 2),
-                  strip({caption(tr("Ids are dealt to a table's parts")), ids, kStretch}, 2, 2),
-                  strip({strips}, 4, 8)},
+                  dealing, strip({strips}, 4, 8)},
                  nullptr);
 }
 
