@@ -1,14 +1,21 @@
 #!/usr/bin/env python3
 """Train the bundled sample runs anew, into resources/samples. Needs TensorFlow 2.19 and NumPy."""
 
+import argparse
 import shutil
 from pathlib import Path
 
 import click_model
+import feed_model
 import review_model
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"
 MOST_BYTES = 3_000_000
+TRAINERS = {
+    "click-model": click_model.train,
+    "feed-model": feed_model.train,
+    "review-model": review_model.train,
+}
 
 
 def record_times(sample: Path) -> None:
@@ -19,11 +26,14 @@ def record_times(sample: Path) -> None:
 
 
 def main() -> None:
-    for name, train in (("click-model", click_model.train), ("review-model", review_model.train)):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=TRAINERS, help="leave the other samples as they are")
+    only = parser.parse_args().only
+    for name in [only] if only else TRAINERS:
         sample = SAMPLES / name
         shutil.rmtree(sample, ignore_errors=True)
         sample.mkdir(parents=True)
-        train(sample)
+        TRAINERS[name](sample)
         record_times(sample)
     size = sum(path.stat().st_size for path in SAMPLES.rglob("*") if path.is_file())
     print(f"{size:,} bytes in {SAMPLES}")
