@@ -59,10 +59,9 @@ public:
             return pin(call(), keeps_copy_);
         }).add_flag("--copy", keeps_copy_, "Also keep a reflink or a copy, beyond a trainer's reach");
         add("unpin", "Take a pin off", kSaveHelp, [this] { return unpin(call()); });
-        add_number(
-            add("undo", "Take back a run's last change", kRunHelp, [this] { return undo(call(), change_); }),
-            "--change", "N", "Take back this one instead, by the number that `trash` gives", 1,
-            [this](std::uint64_t number) { change_ = number; });
+        declare_undo(add("undo", "Take back a run's last change", kRunHelp, [this] {
+            return undo(call(), {.change = change_, .force = write_.destination.force});
+        }));
         add("trash", "List a run's changes and what they keep in the trash", kRunHelp, [this] {
             return trash(call(), empties_);
         }).add_flag("--empty", empties_, "Free its space, for good. This needs no free byte");
@@ -171,6 +170,12 @@ private:
                           {{"with", Slots::With}, {"keep", Slots::Keep}, {"zero", Slots::Zero}},
                           [this](Slots slots) { restore_.slots = slots; });
         declare_destination(command);
+    }
+
+    void declare_undo(CLI::App& command) {
+        add_number(command, "--change", "N", "Take back this one instead, by the number that `trash` gives",
+                   1, [this](std::uint64_t number) { change_ = number; });
+        add_force(command, "Even if it wrote the run's last complete save");
     }
 
     void declare_rm() {

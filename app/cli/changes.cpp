@@ -72,8 +72,8 @@ PlanReport begin_writing(const ChangeCall& call, const Destination& destination)
                             : destination.path});
 }
 
-Exit write(const ChangeCall& call, PlanReport report, const Draft& draft, const Destination& destination) {
-    Proposal proposal = call.editor().propose(draft, destination, *call.progress);
+Exit write(const ChangeCall& call, PlanReport report, const Draft& draft, const WriteOptions& options) {
+    Proposal proposal = call.editor().propose(draft, options.destination, *call.progress);
     report.draft = draft;
     report.matches = std::move(proposal.matches);
     if (proposal.refusal) {
@@ -81,6 +81,11 @@ Exit write(const ChangeCall& call, PlanReport report, const Draft& draft, const 
             report.print(*call.console);
         }
         throw Error(*proposal.refusal);
+    }
+    for (const std::string& pattern : options.filter.exclude) {
+        if (select_variables(*draft.base, {}, {pattern}).size() == draft.base->variables.size()) {
+            proposal.plan->warnings.push_back("--exclude " + pattern + " matches no variable.");
+        }
     }
     return carry_out(call, std::move(report), {*std::move(proposal.plan)});
 }
@@ -114,7 +119,7 @@ Exit save(const ChangeCall& call, const WriteOptions& options) {
             draft.partitions[name] = parts;
         }
     }
-    return write(call, std::move(report), draft, options.destination);
+    return write(call, std::move(report), draft, options);
 }
 
 Exit restore(const ChangeCall& call, const WriteOptions& options, const RestoreOptions& how) {
@@ -126,7 +131,7 @@ Exit restore(const ChangeCall& call, const WriteOptions& options, const RestoreO
          .renames = options.renames,
          .slots = how.slots,
          .overlap = how.overlap});
-    return write(call, std::move(report), draft, options.destination);
+    return write(call, std::move(report), draft, options);
 }
 
 Exit resume_from(const ChangeCall& call, bool force) {
@@ -158,9 +163,9 @@ Exit unpin(const ChangeCall& call) {
     });
 }
 
-Exit undo(const ChangeCall& call, std::optional<std::uint64_t> number) {
+Exit undo(const ChangeCall& call, Undoing which) {
     return change(call, [&](const Editor& editor, Progress& progress) {
-        return editor.plan_undo(call.path, number, progress);
+        return editor.plan_undo(call.path, which, progress);
     });
 }
 

@@ -43,7 +43,7 @@ Exit rm(const ChangeCall& call, const std::vector<std::string>& paths, Removal h
 Exit prune(const ChangeCall& call, const Pruning& pruning);
 Exit pin(const ChangeCall& call, bool keeps_copy);
 Exit unpin(const ChangeCall& call);
-Exit undo(const ChangeCall& call, std::optional<std::uint64_t> change);
+Exit undo(const ChangeCall& call, Undoing which);
 Exit trash(const ChangeCall& call, bool empties);
 Exit recover(const ChangeCall& call);
 

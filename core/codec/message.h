@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,5 +24,10 @@ enum class UnknownFields : std::uint8_t { Refuse, Skip };
 
 /// Protobuf's text format, with bytes beyond ASCII as octal escapes.
 std::string text_of(const google::protobuf::Message& message);
+
+/// `std::erase_if` for a repeated field.
+void erase_from(auto& field, const auto& is_unwanted) {
+    field.erase(std::ranges::remove_if(field, is_unwanted).begin(), field.end());
+}
 
 }  // namespace ckptscope

@@ -102,6 +102,9 @@ private:
                 folder_->writer().require_writable(*folder_ /
                                                    (step.stamp.is_folder ? name : folder_of(name)));
             }
+            if (step.action == Action::Delete) {
+                folder_->require_removable(step.name);
+            }
             if (step.action == Action::Point && !vacated.contains(step.name) &&
                 folder_->read_text(step.name) != step.before) {
                 throw changed_since_planned(*folder_ / step.name);

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <thread>
 
+#include "core/analysis/course.h"
 #include "core/analysis/statistics.h"
 #include "core/base/path.h"
 
@@ -16,7 +17,7 @@ using namespace std::chrono_literals;
 
 /// What a trainer writes to: its newest and its unfinished saves, and the run's own files down to `train/`.
 Survey survey(const Site& site) {
-    constexpr std::size_t kNewest = 3;
+    constexpr std::ptrdiff_t kNewest = 3;
     const Folder& folder = site.folder();
     Survey found;
     std::set<std::string> of_saves;
@@ -26,7 +27,7 @@ Survey survey(const Site& site) {
     for (const Save& save : site.run.saves) {
         of_saves.insert(save.files.begin(), save.files.end());
         if (save.state != SaveState::Complete || is_recent(save.time.value_or(Time())) ||
-            static_cast<std::size_t>(&site.run.saves.back() - &save) < kNewest) {
+            &site.run.saves.back() - &save < kNewest) {
             std::ranges::for_each(save.files, add);
         }
     }
@@ -54,11 +55,12 @@ Survey survey(const Site& site) {
 
 /// The entry that was written last, leaving out what ckptscope wrote.
 std::optional<Survey::value_type> last_foreign_write(const Site& site, Survey found) {
-    const std::vector<std::uint64_t> numbers = site.ledger.recorded();
-    for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
+    std::vector<std::uint64_t> numbers = site.ledger.recorded();
+    std::ranges::reverse(numbers);
+    for (const std::uint64_t number : numbers) {
         Change change;
         try {
-            change = site.ledger.read(*number);
+            change = site.ledger.read(number);
         } catch (const Error&) {
             continue;
         }
@@ -113,6 +115,24 @@ std::optional<std::string> change_while_watching(const Site& site, const Progres
     return std::nullopt;
 }
 
+/// The newest of the saves whose values pass `test`.
+const Save* newest_where(const Site& site, const std::vector<Save>& saves,
+                         const std::function<bool(const Save&, const Soundness&)>& test, Progress& progress) {
+    const auto found = std::ranges::find_if(saves.rbegin(), saves.rend(), [&](const Save& save) {
+        progress.expect(save.bytes);
+        Progress part(progress, save.bytes);
+        return save.state == SaveState::Complete && save.time && test(save, Soundness::of(site, save, part));
+    });
+    return found != saves.rend() ? &*found : nullptr;
+}
+
+Error last_one(const Save& save, std::string_view kind) {
+    return {Error::Kind::NeedsForce,
+            {.file = save.path,
+             .cause = fmt::format("this is the run's last {} save", kind),
+             .hint = "--force removes it all the same."}};
+}
+
 }  // namespace
 
 std::optional<Problem> protection_of(const Site& site, const Save& save) {
@@ -138,8 +158,14 @@ std::map<std::string, std::string> link_targets(const Site& site) {
         std::ranges::for_each(save.files,
                               [&](const std::string& entry) { owners.emplace(entry, save.name); });
     }
+    std::map<std::string, std::string> linkers = owners;
+    for (const std::string& name : folder.names_in({})) {
+        if (folder.node(name).value_or(Node()).is_link) {
+            linkers.emplace(name, name);
+        }
+    }
     std::map<std::string, std::string> targets;
-    for (const auto& [entry, linker] : owners) {
+    for (const auto& [entry, linker] : linkers) {
         for (const std::string& link : folder.links_in(entry)) {
             const std::string target = folder.storage().canonical(folder / link);
             const auto owner =
@@ -202,6 +228,42 @@ Soundness Soundness::of(const Site& site, const Save& save, Progress& progress) 
         result.damage = error.problem();
     }
     return result;
+}
+
+std::optional<std::string> newest_clean(const Site& site, const std::vector<Save>& saves,
+                                        Progress& progress) {
+    const auto is_clean = [](const Save& save, const Soundness& values) {
+        return save.can_resume && values.is_clean();
+    };
+    const Save* clean = newest_where(site, saves, is_clean, progress);
+    return clean != nullptr ? std::optional(clean->name) : std::nullopt;
+}
+
+void require_a_save_left(const Site& site, const std::vector<Save>& left) {
+    const std::vector<Save>& saves = site.run.saves;
+    if (const Save* last = site.run.newest_complete();
+        last != nullptr && std::ranges::count(left, SaveState::Complete, &Save::state) == 0) {
+        throw last_one(*last, "complete");
+    }
+    if (const auto last = std::ranges::find_if(saves.rbegin(), saves.rend(), is_sound);
+        last != saves.rend() && std::ranges::none_of(left, is_sound)) {
+        throw last_one(*last, "undamaged");
+    }
+}
+
+void require_values_left(const Site& site, const std::vector<Save>& left, Remarks& remarks,
+                         Progress& progress) {
+    if (newest_clean(site, left, progress)) {
+        return;
+    }
+    const auto is_whole = [](const Save& /*save*/, const Soundness& values) { return !values.damage; };
+    if (newest_where(site, left, is_whole, progress) == nullptr) {
+        if (const Save* last = newest_where(site, site.run.saves, is_whole, progress)) {
+            throw last_one(*last, "undamaged");
+        }
+    } else if (const std::optional<std::string> clean = newest_clean(site, site.run.saves, progress)) {
+        remarks.warnings.push_back(fmt::format("{} is the last save without NaN or Inf.", *clean));
+    }
 }
 
 }  // namespace ckptscope

@@ -8,7 +8,7 @@ namespace ckptscope {
 /// Why a save is never removed or replaced, whatever the user says. Nothing if it may be.
 std::optional<Problem> protection_of(const Site& site, const Save& save);
 
-/// For each save that holds the target of another save's link, the name of that other save.
+/// For each save that holds the target of a link, the name of the save, or else the entry, that links to it.
 std::map<std::string, std::string> link_targets(const Site& site);
 
 /// Warns if something other than ckptscope has written to the run of late.
@@ -27,5 +27,16 @@ struct Soundness {
 
     bool is_clean() const { return !damage && not_finite.empty(); }
 };
+
+/// Reads saves from the newest back until one is clean, which is mostly the first. One that is yet to be
+/// written has no time, and does not count.
+std::optional<std::string> newest_clean(const Site& site, const std::vector<Save>& saves, Progress& progress);
+
+/// Throws if the run has a save that would load, and none of those `left` would, as far as indexes tell.
+void require_a_save_left(const Site& site, const std::vector<Save>& left);
+
+/// The same by the values, which it reads. Warns if only saves with NaN or Inf are left.
+void require_values_left(const Site& site, const std::vector<Save>& left, Remarks& remarks,
+                         Progress& progress);
 
 }  // namespace ckptscope

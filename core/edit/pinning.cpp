@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
+#include "core/edit/guards.h"
 #include "core/edit/planner.h"
 
 namespace ckptscope {
@@ -23,12 +24,31 @@ void add_copies(const Storage& storage, const std::string& path, const std::stri
     }
 }
 
+bool is_newer_than_its_copy(const Site& site, const Save& save) {
+    const std::optional<Stamp> copy = site.folder().stamp(site.ledger.pinned_copy(save.name));
+    // A copy of the whole run gives its files new times, in any order, so the contents decide.
+    Progress unreported;
+    ReadContext context(unreported);
+    return copy && std::ranges::any_of(save.files, [&](const std::string& name) {
+               const std::string kept = join_path(site.ledger.pinned_copy(save.name), base_name(name));
+               return site.folder().stamp(name).value_or(Stamp()).modified > copy->modified &&
+                      (!site.folder().has(kept) ||
+                       crc_of(site.folder(), name, context) != crc_of(site.folder(), kept, context));
+           });
+}
+
 }  // namespace
 
-Plan plan_pin(const Site& site, const Save& save, bool keeps_copy) {
+Plan plan_pin(const Site& site, const Save& save, bool keeps_copy, Progress& progress) {
     if (save.state == SaveState::Missing || (keeps_copy && save.state != SaveState::Complete)) {
         throw Error(Error::Kind::BadRequest,
                     {.file = save.path, .cause = "it cannot be kept: " + save.remark});
+    }
+    if (keeps_copy && is_newer_than_its_copy(site, save)) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = save.path,
+                     .cause = "it has been written anew since its pinned copy was made",
+                     .hint = "Unpin it first, which moves the earlier copy to the trash."});
     }
     Planner planner(site, fmt::format("Pin {}{}", save.name, keeps_copy ? " with a copy" : ""));
     Plan& plan = planner.plan();
@@ -41,6 +61,9 @@ Plan plan_pin(const Site& site, const Save& save, bool keeps_copy) {
         files.back().like = folder.path();
     }
     if (keeps_copy && !folder.has(copy)) {
+        if (const std::optional<Problem> damage = Soundness::of(site, save, progress).damage) {
+            plan.warnings.push_back(Finding::error(*damage).summary() + " The copy will be damaged too.");
+        }
         for (const std::string& name : save.files) {
             add_copies(folder.storage(), folder / name, join_path(copy, base_name(name)), 0, files);
         }
@@ -65,16 +88,25 @@ Plan plan_unpin(const Site& site, const std::string& save) {
         planner.plan().notes.push_back(save + " is not pinned.");
         return std::move(planner).finish();
     }
-    Step& step = planner.plan().steps.emplace_back(departure_of(site.folder(), pin, Step::Action::Trash));
-    if (site.folder().has(site.ledger.pinned_copy(save))) {
-        step.save = save;
-        step.reason = "with its copy";
-        if (const Save* original = site.run.find(save);
-            original == nullptr || original->state != SaveState::Complete) {
-            planner.plan().warnings.push_back(fmt::format("The copy is all that is left of {}.", save));
+    planner.plan().steps.push_back(departure_of(site.folder(), pin, Step::Action::Trash));
+    warn_of_a_lost_copy(site, planner.plan());
+    return std::move(planner).finish();
+}
+
+void warn_of_a_lost_copy(const Site& site, Plan& plan) {
+    Step& step = plan.steps.back();
+    for (const std::string& save : site.ledger.pins()) {
+        if (const std::string copy = site.ledger.pinned_copy(save);
+            lies_in(copy, step.name) && site.folder().has(copy)) {
+            step.save = save;
+            step.reason = "with its copy";
+            const Save* original = site.run.find(save);
+            if (original == nullptr || original->state != SaveState::Complete ||
+                is_newer_than_its_copy(site, *original)) {
+                plan.warnings.push_back(fmt::format("The copy is all that is left of {}.", save));
+            }
         }
     }
-    return std::move(planner).finish();
 }
 
 }  // namespace ckptscope

@@ -5,9 +5,13 @@
 namespace ckptscope {
 
 /// With `keeps_copy`, a reflink or a copy of the save goes where no trainer looks.
-Plan plan_pin(const Site& site, const Save& save, bool keeps_copy);
+Plan plan_pin(const Site& site, const Save& save, bool keeps_copy, Progress& progress);
 
 /// The save itself may be gone. A copy goes to the trash, since it may be the only one.
 Plan plan_unpin(const Site& site, const std::string& save);
+
+/// If the plan's last step takes a pinned copy away, says so, and whether that is all that is left of its
+/// save.
+void warn_of_a_lost_copy(const Site& site, Plan& plan);
 
 }  // namespace ckptscope

@@ -151,8 +151,13 @@ void Planner::add_pointer_step(std::optional<std::string>& present, std::optiona
     }
     const std::string name(site_->keeper()->pointer());
     const Save* sibling = site_->run.representative();
-    const std::string model =
-        site_->folder().has(name) ? name : std::string(sibling != nullptr ? sibling->files[0] : "");
+    const std::optional<Node> own = site_->folder().node(name);
+    const std::string other = sibling != nullptr ? sibling->files[0] : "";
+    const std::string model = own ? name : other;
+    if (own && own->is_link) {
+        plan_.warnings.push_back(
+            fmt::format("{} is a link, and becomes a file of its own. Its target stays as it is.", name));
+    }
     plan_.steps.push_back({.action = Action::Point,
                            .name = name,
                            .bytes = text.value_or("").size(),
@@ -219,15 +224,19 @@ void Planner::note_rotation(const std::string& pointer) {
     }
 }
 
-void Planner::require_no_broken_links() const {
+void Planner::require_no_broken_links() {
     for (const auto& [target, linker] :
          removed_.empty() ? std::map<std::string, std::string>() : link_targets(*site_)) {
-        if (removed_.contains(target) && !is_replaced(target) && !removed_.contains(linker)) {
+        if (!removed_.contains(target) || is_replaced(target) || removed_.contains(linker)) {
+            continue;
+        }
+        if (site_->run.find(linker) != nullptr) {
             throw Error(Error::Kind::BadRequest,
                         {.file = site_->run.find(target)->path,
                          .cause = fmt::format("{} links to its files, and would break", linker),
                          .hint = "Remove that one too, or first."});
         }
+        plan_.warnings.push_back(fmt::format("{} links to {}, and will lead nowhere.", linker, target));
     }
 }
 

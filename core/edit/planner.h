@@ -39,7 +39,7 @@ private:
                           std::string reason);
     void add_pointer_steps_and_swaps(const std::vector<Save>& saves, const std::vector<Step>& swaps);
     void note_rotation(const std::string& pointer);
-    void require_no_broken_links() const;
+    void require_no_broken_links();
 
     const Site* site_;
     Plan plan_;

@@ -56,7 +56,18 @@ std::vector<std::string> settle(const Ledger& ledger) {
         reports.push_back(fmt::format("The interrupted change \"{}\" {}.", change.title,
                                       ending_of(Publication(ledger, change).settle())));
     }
-    sweep(ledger);
+    try {
+        sweep(ledger);
+    } catch (const Error& error) {
+        // The remains of a change that has ended are in no later one's way.
+        const auto has_ended = [&ledger](std::uint64_t number) { return number < ledger.next_number(); };
+        if (error.kind() != Error::Kind::Forbidden ||
+            !std::ranges::all_of(ledger.numbers_in(Ledger::Area::Staging), has_ended)) {
+            throw;
+        }
+        reports.push_back(fmt::format(
+            "{} It is left over from an earlier change, and its owner can delete it.", error.what()));
+    }
     if (was_unsettled && reports.empty()) {
         reports.emplace_back("What an interrupted change had left behind is cleared away.");
     }

@@ -30,7 +30,8 @@ void note_new_resume(const Site& site, const std::vector<Save>& saves, Plan& pla
 
 Spared always_spared(const Site& site, const Run& after, const std::string& last_clean) {
     Spared spared;
-    const bool adds_a_save = after.newest_complete() != nullptr && !after.newest_complete()->time;
+    const auto is_new = [](const Save& save) { return !save.time && is_complete(save); };
+    const bool adds_a_save = std::ranges::any_of(after.saves, is_new);
     const std::optional<std::string> resumed = site.run.pointed_at ? site.run.pointed_at : site.run.resume;
     if (resumed && !adds_a_save) {
         spared.emplace(*resumed, "training resumes from it");
@@ -39,7 +40,7 @@ Spared always_spared(const Site& site, const Run& after, const std::string& last
         spared.emplace(after.newest_complete()->name, "the newest complete save");
     }
     for (const Save& save : after.saves) {
-        if (!save.time && is_complete(save)) {
+        if (is_new(save)) {
             spared.emplace(save.name, "it is new");
         } else if (const std::optional<Problem> protection = protection_of(site, save)) {
             spared.emplace(save.name, protection->cause);
@@ -54,42 +55,24 @@ Spared always_spared(const Site& site, const Run& after, const std::string& last
     return spared;
 }
 
-/// Reads saves from the newest back until one is clean, which is mostly the first. One that is yet to be
-/// written has no time.
-std::optional<std::string> newest_clean(const Site& site, const Run& after, Progress& progress) {
-    for (auto save = after.saves.rbegin(); save != after.saves.rend(); ++save) {
-        progress.expect(save->bytes);
-        Progress part(progress, save->bytes);
-        if (is_complete(*save) && save->time && save->can_resume &&
-            Soundness::of(site, *save, part).is_clean()) {
-            return save->name;
-        }
-    }
-    return std::nullopt;
-}
-
 std::string names_of(const std::vector<const Save*>& saves) {
     return saves.size() == 1 ? saves[0]->name : count_of(saves.size(), "save");
 }
 
 }  // namespace
 
-Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Removal how) {
+Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Removal how, Progress& progress) {
     Planner planner(site, fmt::format("Delete {}{}", names_of(saves), how.is_permanent ? " for good" : ""));
     for (const Save* save : saves) {
         planner.remove(*save, how.is_permanent ? Action::Delete : Action::Trash);
     }
     const std::vector<Save> left = planner.saves_after();
-    for (const auto is_worth_keeping : {is_complete, is_sound}) {
-        const auto last =
-            std::ranges::find_if(site.run.saves.rbegin(), site.run.saves.rend(), is_worth_keeping);
-        if (!how.force && last != site.run.saves.rend() && std::ranges::none_of(left, is_worth_keeping)) {
-            throw Error(Error::Kind::NeedsForce,
-                        {.file = last->path,
-                         .cause = fmt::format("this is the run's last {} save",
-                                              is_worth_keeping == is_sound ? "undamaged" : "complete"),
-                         .hint = "--force deletes it all the same."});
-        }
+    if (!how.force) {
+        require_a_save_left(site, left);
+    }
+    // Reading takes time, and an older save in the trash is no great loss.
+    if (!how.force && (how.is_permanent || std::ranges::count(saves, site.run.representative()) > 0)) {
+        require_values_left(site, left, planner.plan(), progress);
     }
     warn_of_recent_writes(site, planner.plan());
     Plan plan = std::move(planner).finish();
@@ -104,7 +87,7 @@ void prune_after(Planner& planner, const Site& site, const Pruning& pruning,
     Spared spared = always_spared(site, after, pruning.last_clean);
     std::vector<Verdict> verdicts = apply_retention(after, pruning.rules, logged, spared);
     if (!pruning.adds_a_clean_save && !std::ranges::all_of(verdicts, &Verdict::stays)) {
-        const std::optional<std::string> clean = newest_clean(site, after, progress);
+        const std::optional<std::string> clean = newest_clean(site, after.saves, progress);
         const auto verdict = std::ranges::find(verdicts, clean, &Verdict::save);
         if (verdict != verdicts.end() && !verdict->stays) {
             *verdict = {.save = *clean, .reason = "the last clean save", .bytes = verdict->bytes};

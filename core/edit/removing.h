@@ -14,7 +14,7 @@ struct Removal {
 };
 
 /// `saves` are the site's, shelved ones included.
-Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Removal how);
+Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Removal how, Progress& progress);
 
 struct Pruning {
     Retention rules;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/analysis/pairing.h"
+#include "core/analysis/reuse.h"
 #include "core/analysis/statistics.h"
 #include "core/analysis/summary.h"
 #include "core/edit/dealing.h"
@@ -44,9 +45,14 @@ public:
           restoration_(&draft.restorations[number]),
           base_(draft.base.get()),
           source_(restoration_->source.get()),
-          damaged_(damaged_variables(*source_, source_->findings)) {
+          damaged_(damaged_variables(*source_, source_->findings)),
+          is_same_model_(outline_of(*base_) == outline_of(*source_)) {
         for (std::size_t index = 0; index < source_->variables.size(); ++index) {
-            by_name_.emplace(renamed(restoration_->renames, source_->variables[index].name), index);
+            const Variable& variable = source_->variables[index];
+            by_name_.emplace(renamed(restoration_->renames, variable.name), index);
+            if (variable.is_named_by_position) {
+                by_friendly_name_.emplace(renamed(restoration_->renames, variable.friendly_name), index);
+            }
         }
         for (const Group& group : base_->groups) {
             base_groups_.emplace(group.head, &group);
@@ -82,8 +88,24 @@ public:
     }
 
 private:
-    /// Where a rule gives a variable the name that another has anyway, the rule wins.
+    /// A position counts only between models that are built alike, or where the user has renamed it.
     std::optional<std::size_t> source_named(std::size_t target) const {
+        const Variable& variable = base_->variables[target];
+        const std::optional<std::size_t> stored = source_stored_as(target);
+        const Variable* found = stored ? &source_->variables[*stored] : nullptr;
+        if (!variable.is_named_by_position || (found != nullptr && found->name != variable.name)) {
+            return stored;
+        }
+        if (by_friendly_name_.count(variable.friendly_name) == 1) {
+            return by_friendly_name_.find(variable.friendly_name)->second;
+        }
+        const bool is_another = found != nullptr && found->is_named_by_position && !is_same_model_ &&
+                                found->friendly_name != variable.friendly_name;
+        return is_another ? std::nullopt : stored;
+    }
+
+    /// Where a rule gives a variable the name that another has anyway, the rule wins.
+    std::optional<std::size_t> source_stored_as(std::size_t target) const {
         const std::string& name = base_->variables[target].name;
         std::vector<std::size_t> found;
         for (auto [each, end] = by_name_.equal_range(name); each != end; ++each) {
@@ -171,7 +193,9 @@ private:
     const Checkpoint* base_;
     const Checkpoint* source_;
     std::set<std::size_t> damaged_;
+    bool is_same_model_;
     std::multimap<std::string, std::size_t> by_name_;
+    std::multimap<std::string, std::size_t> by_friendly_name_;
     std::map<std::size_t, const Group*> base_groups_;
     std::map<std::size_t, const Group*> source_groups_;
 };
@@ -216,6 +240,18 @@ void warn_of_zeroed_sums(const Match& match, Remarks& remarks) {
     if ((label.starts_with("adagrad") || label.starts_with("ftrl") || label == "accumulator") &&
         std::ranges::count(remarks.warnings, warning) == 0) {
         remarks.warnings.push_back(warning);
+    }
+}
+
+void warn_of_another_name(const Draft& draft, const Match& match, Remarks& remarks) {
+    const Variable& target = draft.base->variables[match.target];
+    const Restoration& restoration = draft.restorations[match.restoration];
+    if (match.slot.empty() && target.is_named_by_position) {
+        const std::string& name = restoration.source->variables[match.source.value()].display_name();
+        if (renamed(restoration.renames, name) != target.display_name()) {
+            remarks.warnings.push_back(
+                fmt::format("{} is taken from {}, which has its position.", target.display_name(), name));
+        }
     }
 }
 
@@ -340,6 +376,7 @@ void apply_match(const Draft& draft, const Match& match, Revision::Item& item, R
     if (match.fit == Fit::Zeroed) {
         warn_of_zeroed_sums(match, remarks);
     }
+    warn_of_another_name(draft, match, remarks);
     std::optional<Variable> source =
         match.source ? seen_as(checkpoint->variables[*match.source], target) : std::nullopt;
     if (match.fit == Fit::Zeroed && (!source || source->shape.size() != target.shape.size())) {

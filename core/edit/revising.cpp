@@ -78,16 +78,21 @@ void require_tiled(const Item& item) {
     }
 }
 
-std::vector<Item> kept_items(const Draft& draft, bool keeps_shards, Remarks& remarks) {
-    const Checkpoint& base = *draft.base;
+std::set<std::size_t> averages_in(const Checkpoint& checkpoint) {
     std::set<std::size_t> averages;
-    for (const Group& group : base.groups) {
+    for (const Group& group : checkpoint.groups) {
         for (const Group::Member& member : group.members) {
             if (member.is_average) {
                 averages.insert(member.variable);
             }
         }
     }
+    return averages;
+}
+
+std::vector<Item> kept_items(const Draft& draft, bool keeps_shards, Remarks& remarks) {
+    const Checkpoint& base = *draft.base;
+    const std::set<std::size_t> averages = averages_in(base);
     const Places places(base);
     std::vector<Item> items;
     std::vector<std::string> stripped;
@@ -226,6 +231,10 @@ Revision revise(const Draft& draft, const std::vector<Match>& matches, const For
         remarks.notes.push_back(
             fmt::format("{} of {} are written.", grouped(revision.items.size()),
                         count_of(draft.base->variables.size() - (draft.base->manifest ? 1 : 0), "variable")));
+    }
+    const auto is_weight = [](const Item& item) { return item.variable.role == Role::Weight; };
+    if (draft.base->parameter_count() > 0 && std::ranges::none_of(revision.items, is_weight)) {
+        remarks.warnings.emplace_back("None of the model's weights is written.");
     }
     if (format.id != draft.base->format.id) {
         remarks.notes.push_back(

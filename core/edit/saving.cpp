@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/analysis/reuse.h"
 #include "core/analysis/verify.h"
 #include "core/base/path.h"
 #include "core/edit/counters.h"
@@ -106,6 +107,10 @@ public:
         if (keeper.numbers_by_counter()) {
             warn_of_overwrites(planner_.saves_after(), name,
                                is_set ? step : counter_in(*site_, manuscript_.revision, *progress_), plan);
+        } else {
+            std::vector<Save> later = planner_.saves_after();
+            std::erase_if(later, [step](const Save& other) { return other.step <= step; });
+            warn_of_overwrites(later, name, step, plan);
         }
         return std::move(planner_).finish();
     }
@@ -122,6 +127,13 @@ public:
         if (writer().writes_a_folder() && site_->folder().node(old->name).value_or(Node()).is_link) {
             throw refusal(base_->path, "this is a link, and nothing is changed through one",
                           "Name its target instead.");
+        }
+        if (base_->name != old->name && !manuscript_.revision.keeps_names() && !destination_->force) {
+            throw Error(Error::Kind::NeedsForce,
+                        {.file = base_->path,
+                         .cause = "these are the variables of a whole model, whose graph is not edited and "
+                                  "needs each of them by its name",
+                         .hint = "--out writes them elsewhere, and --force here."});
         }
         Plan& plan = planner_.plan();
         plan.title += " in place";
@@ -214,11 +226,29 @@ private:
         return save;
     }
 
+    /// Whether the run's program would find its variables in what is written.
+    bool is_the_runs_model() const {
+        const Save* model = site_->run.representative();
+        if (model == nullptr || model->outline.empty()) {
+            return manuscript_.revision.keeps_names();
+        }
+        Checkpoint written;
+        std::ranges::transform(manuscript_.revision.items, std::back_inserter(written.variables),
+                               &Revision::Item::variable);
+        if (base_->manifest) {
+            written.variables.push_back(base_->variables[*base_->manifest]);
+            std::ranges::sort(written.variables, {}, &Variable::name);
+        }
+        return outline_of(written) == model->outline;
+    }
+
     void warn_if_unloadable() {
-        if (!manuscript_.revision.keeps_names()) {
+        if (!is_the_runs_model()) {
             planner_.plan().warnings.emplace_back(
-                "Training will resume from a save that lacks variables or has them under other names. The "
+                "Training will resume from a save that lacks variables of the run's, or has other names or "
+                "sizes. The "
                 "program must expect that.");
+            manuscript_.is_clean = false;  // It cannot stand in for the run's last good save.
         }
     }
 
@@ -235,7 +265,10 @@ private:
         if (old == saves.end()) {
             return;
         }
-        const std::optional<Problem> protection = protection_of(*site_, *old);
+        std::optional<Problem> protection = protection_of(*site_, *old);
+        if (!protection && !manuscript_.is_clean && newest_clean(*site_, saves, *progress_) == name) {
+            protection = Problem{.cause = "the last clean save"};
+        }
         std::vector<Verdict>& verdicts = planner_.plan().verdicts;
         std::erase_if(verdicts, [&name](const Verdict& verdict) { return verdict.save == name; });
         verdicts.push_back({.save = *name,

@@ -21,6 +21,20 @@ void fill_in(PastChange& past, const Change& change, const Ledger& ledger) {
     }
 }
 
+/// What belongs to another user must not keep the rest from being freed.
+bool is_removable(const Folder& folder, const std::string& place, Remarks& remarks) {
+    try {
+        folder.require_removable(place);
+        return true;
+    } catch (const Error& error) {
+        if (error.kind() != Error::Kind::Forbidden) {
+            throw;
+        }
+        remarks.warnings.push_back(std::string(error.what()) + " So " + place + " stays.");
+        return false;
+    }
+}
+
 }  // namespace
 
 Trash Trash::of(const Ledger& ledger) {
@@ -80,13 +94,14 @@ Plan plan_emptying(const Site& site) {
     }
     for (const PastChange& change : Trash::of(site.ledger).changes) {
         const std::string place = site.ledger.area(Area::Trash, change.number);
-        if (!in_use.contains(change.number) && site.folder().has(place)) {
+        if (!in_use.contains(change.number) && site.folder().has(place) &&
+            is_removable(site.folder(), place, plan)) {
             plan.steps.push_back(departure_of(site.folder(), place, Step::Action::Delete));
             plan.steps.back().reason =
                 change.trashed.size() > 2 ? count_of(change.trashed.size(), "save") : listed(change.trashed);
         }
     }
-    if (plan.steps.empty()) {
+    if (plan.steps.empty() && plan.warnings.empty()) {
         plan.notes.emplace_back("The trash is empty.");
     }
     return std::move(planner).finish();

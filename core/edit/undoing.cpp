@@ -4,6 +4,7 @@
 
 #include "core/base/path.h"
 #include "core/edit/guards.h"
+#include "core/edit/pinning.h"
 #include "core/edit/planner.h"
 #include "core/edit/trash.h"
 
@@ -36,7 +37,7 @@ public:
         }
     }
 
-    Plan plan() && {
+    Plan plan(bool force) && {
         if (change_.has(Action::Delete)) {
             throw refusal("it deleted for good", kEarlierHint);
         }
@@ -56,6 +57,9 @@ public:
         if (!lost.empty()) {
             planner_.plan().warnings.push_back(
                 fmt::format("No longer kept, and so not put back: {}.", listed(lost)));
+        }
+        if (!force) {
+            require_a_save_left(*site_, planner_.saves_after());
         }
         take_back_pointer();
         warn_of_recent_writes(*site_, planner_.plan());
@@ -87,10 +91,9 @@ private:
         } else if (!std::ranges::all_of(present, std::bind_front(&Undoer::is_ours, this))) {
             planner_.plan().warnings.push_back(name + " has been written since, and stays.");
         } else if (key.starts_with('/')) {
-            Step& step =
-                planner_.plan().steps.emplace_back(departure_of(*folder_, present[0]->name, Action::Trash));
-            step.save = step.stamp.files > 1 ? present[0]->save : "";
-            vacated_.insert(step.name);
+            planner_.plan().steps.push_back(departure_of(*folder_, present[0]->name, Action::Trash));
+            warn_of_a_lost_copy(*site_, planner_.plan());
+            vacated_.insert(present[0]->name);
         } else {
             const Save* listed = site_->run.find(key);
             Save save = listed != nullptr ? *listed : Save{.name = key};
@@ -223,7 +226,8 @@ private:
 
 }  // namespace
 
-Plan plan_undo(const Site& site, std::optional<std::uint64_t> number, Progress& progress) {
+Plan plan_undo(const Site& site, Undoing which, Progress& progress) {
+    const std::optional<std::uint64_t> number = which.change;
     if (!site.ledger.pending().empty()) {
         throw Error(Error::Kind::Conflict,
                     {.file = site.run.folder,
@@ -241,7 +245,7 @@ Plan plan_undo(const Site& site, std::optional<std::uint64_t> number, Progress& 
                                                    change == nullptr ? "does not exist" : "is undone already")
                                      : "there is no change to undo"});
     }
-    return Undoer(site, site.ledger.read(change->number), progress).plan();
+    return Undoer(site, site.ledger.read(change->number), progress).plan(which.force);
 }
 
 }  // namespace ckptscope

@@ -86,6 +86,14 @@ std::vector<std::string> Folder::links_in(const std::string& name) const {
     return links;
 }
 
+void Folder::require_removable(const std::string& name) const {
+    walk(name, [this](const std::string& inner, const Node& /*found*/, bool is_leaf) {
+        if (!is_leaf) {
+            writer_->require_writable(join_path(path_, inner));
+        }
+    });
+}
+
 std::optional<Stamp> Folder::stamp(const std::string& name) const {
     std::optional<Stamp> whole;
     walk(name, [&whole](const std::string& /*inner*/, const Node& found, bool is_leaf) {

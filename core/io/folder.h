@@ -52,6 +52,8 @@ public:
     void make_folders(std::string_view name, const std::string& like) const;
     void write_text(std::string_view name, std::string_view text, const std::string& like) const;
     /// Needs no free space. What is absent is no mistake.
+    /// Throws unless all that lies in the entry may be removed.
+    void require_removable(const std::string& name) const;
     void remove_all(const std::string& name) const;
     void remove_if_empty(std::string_view name) const;
     void sync(std::string_view name) const { writer_->sync_folder(*this / name); }

@@ -3,11 +3,9 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/fs.h>
-#include <linux/limits.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/statvfs.h>
-#include <sys/xattr.h>
 
 #include <cstdio>
 #include <filesystem>
@@ -15,6 +13,7 @@
 #include <utility>
 
 #include "core/base/path.h"
+#include "core/io/access.h"
 #include "core/io/descriptor.h"
 #include "core/io/local_storage.h"
 #include "core/io/posix.h"
@@ -59,36 +58,6 @@ void write_all(const Descriptor& file, std::string_view bytes, const std::string
         const ssize_t count = ::write(file.get(), bytes.data(), bytes.size());
         require(count >= 0 || errno == EINTR, path, "written");
         bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-    }
-}
-
-void copy_acl(const std::string& like, const Descriptor& target, const char* attribute) {
-    std::string acl(XATTR_SIZE_MAX, '\0');
-    const ssize_t size = ::getxattr(like.c_str(), attribute, acl.data(), acl.size());
-    if (size > 0) {
-        ::fsetxattr(target.get(), attribute, acl.data(), static_cast<std::size_t>(size), 0);
-    } else {
-        ::fremovexattr(target.get(), attribute);
-    }
-}
-
-/// As far as is permitted: some file systems have no owners or modes at all.
-void copy_access(const std::string& like, const Descriptor& target, bool is_folder) {
-    Stat model{};
-    if (like.empty() || ::stat(like.c_str(), &model) != 0) {
-        return;
-    }
-    if (::fchown(target.get(), model.st_uid, model.st_gid) != 0) {
-        std::ignore = ::fchown(target.get(), static_cast<uid_t>(-1), model.st_gid);
-    }
-    copy_acl(like, target, "system.posix_acl_access");
-    if (is_folder) {
-        copy_acl(like, target, "system.posix_acl_default");
-        // A folder that its owner may not write to can be neither filled nor moved.
-        ::fchmod(target.get(), (model.st_mode & static_cast<mode_t>(ALLPERMS)) | S_IRWXU);
-    } else {
-        ::fchmod(target.get(),
-                 model.st_mode & static_cast<mode_t>(S_ISDIR(model.st_mode) ? DEFFILEMODE : ACCESSPERMS));
     }
 }
 

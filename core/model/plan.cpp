@@ -105,7 +105,8 @@ std::vector<StepLine> lines_of(const Plan& plan) {
     for (std::size_t index = 0; index < lines.size(); ++index) {
         std::string& remark = lines[index].remark;
         if (file_counts[index] > 1) {
-            remark = count_of(file_counts[index], "file") + (remark.empty() ? "" : ", " + remark);
+            remark = fmt::format("{}{}{}", count_of(file_counts[index], "file"), remark.empty() ? "" : ", ",
+                                 remark);
         }
     }
     return lines;

@@ -34,6 +34,8 @@ struct Variable {
     std::string friendly_name;
     /// The name that the training program gave it, where the checkpoint records one.
     std::string program_name;
+    /// The stored name is only a place in a list, which another model may give to another variable.
+    bool is_named_by_position = false;
     DType dtype = DType::Opaque;
     /// For an opaque dtype, the format's own number for it.
     int opaque_type = 0;

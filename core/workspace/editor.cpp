@@ -8,7 +8,7 @@
 #include "core/edit/pinning.h"
 #include "core/edit/recovery.h"
 #include "core/edit/revising.h"
-#include "core/edit/undoing.h"
+#include "core/formats/format_writer.h"
 #include "core/io/local_storage.h"
 #include "core/workspace/sites.h"
 
@@ -53,6 +53,32 @@ Site site_for(const Sites& sites, const Checkpoint& base, const FormatInfo& form
                                               .hint = "--format converts it."});
     }
     return site;
+}
+
+/// The absolute path of the new checkpoint, or of the run.
+std::string place_meant(const Sites& sites, const Storage& storage, const Destination& destination,
+                        const Format& format) {
+    if (destination.path.empty()) {
+        throw bad_request("there is no place to write to");
+    }
+    std::string path = LocalStorage::absolute(destination.path);
+    if (destination.kind == Destination::Kind::Out) {
+        if (destination.path.ends_with('/') && !storage.status(path) && !format.writer()->writes_a_folder()) {
+            throw Error(Error::Kind::BadRequest,
+                        {.file = path,
+                         .cause = fmt::format("this names a folder, and a {} checkpoint is named by a prefix",
+                                              format.info().title),
+                         .hint = fmt::format("Try {}.", join_path(path, "model"))});
+        }
+        return path;
+    }
+    std::string home = storage.status(path) || sites.is_checkpoint(path) ? sites.home_of(path) : path;
+    if (home != path && lies_in(home, path)) {
+        throw Error(Error::Kind::BadRequest, {.file = path,
+                                              .cause = "this is a whole model, and not a run",
+                                              .hint = "--in-place replaces its variables."});
+    }
+    return home;
 }
 
 /// The save that a path names; a run folder stands for its representative.
@@ -114,7 +140,7 @@ Plan Editor::plan_saving(const Draft& draft, std::vector<Match>& matches, Destin
     }
     require_fitting(draft, matches);
     Manuscript manuscript{.format = format_for(draft), .action = action_of(draft, matches)};
-    if (!matches.empty() || destination.keep_last) {
+    if (!matches.empty() || destination.keep_last || !destination.options.empty()) {
         const std::vector<std::string> tainted =
             count_not_finite(draft, matches, workspace_.cache(), progress);
         manuscript.is_clean = tainted.empty();
@@ -134,15 +160,7 @@ Plan Editor::plan_saving(const Draft& draft, std::vector<Match>& matches, Destin
     }
     const Sites sites(workspace_, quiet);
     if (destination.kind != Destination::Kind::InPlace) {
-        if (destination.path.empty()) {
-            throw bad_request("there is no place to write to");
-        }
-        destination.path = LocalStorage::absolute(destination.path);
-        const bool is_known =
-            workspace_.storage().status(destination.path) || sites.is_checkpoint(destination.path);
-        destination.path = destination.kind == Destination::Kind::Into && is_known
-                               ? sites.home_of(destination.path)
-                               : destination.path;
+        destination.path = place_meant(sites, workspace_.storage(), destination, *manuscript.format);
     }
     const Site site = site_for(sites, *draft.base, manuscript.format->info(), destination);
     std::vector<CheckpointPtr> read = {draft.base};
@@ -153,7 +171,8 @@ Plan Editor::plan_saving(const Draft& draft, std::vector<Match>& matches, Destin
 
 std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Removal how,
                                        Progress& progress) const {
-    const Sites sites(workspace_, progress);
+    Progress quiet(progress.stop_token());
+    const Sites sites(workspace_, quiet);
     // By the one spelling of each run's folder, with the paths as that spelling has them.
     std::map<std::string, std::pair<std::string, std::vector<std::string>>> by_run;
     for (const std::string& path : paths) {
@@ -171,7 +190,7 @@ std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Re
         for (const std::string& path : run.second) {
             const Save& save = sites.save_at(site, path);
             if (save.state == SaveState::Complete && !save.damage &&
-                workspace_.open(save.path, progress).name != save.name) {
+                workspace_.open(save.path, quiet).name != save.name) {
                 throw Error(
                     Error::Kind::BadRequest,
                     {.file = path,
@@ -181,7 +200,7 @@ std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Re
                 saves.push_back(&save);
             }
         }
-        plans.push_back(sites.watched(ckptscope::plan_removal(site, saves, how), site));
+        plans.push_back(sites.watched(ckptscope::plan_removal(site, saves, how, progress), site));
     }
     return plans;
 }
@@ -207,8 +226,8 @@ Plan Editor::plan_resume(const std::string& path, bool force, Progress& progress
 Plan Editor::plan_pin(const std::string& path, bool keeps_copy, Progress& progress) const {
     const Sites sites(workspace_, progress);
     const Site site = sites.at(sites.home_of(path));
-    return sites.watched(ckptscope::plan_pin(site, save_meant(sites, site, sites.located(path)), keeps_copy),
-                         site);
+    return sites.watched(
+        ckptscope::plan_pin(site, save_meant(sites, site, sites.located(path)), keeps_copy, progress), site);
 }
 
 Plan Editor::plan_unpin(const std::string& path, Progress& progress) const {
@@ -222,8 +241,7 @@ Plan Editor::plan_unpin(const std::string& path, Progress& progress) const {
         site);
 }
 
-Plan Editor::plan_undo(const std::string& run, std::optional<std::uint64_t> change,
-                       Progress& progress) const {
+Plan Editor::plan_undo(const std::string& run, Undoing which, Progress& progress) const {
     const Sites sites(workspace_, progress);
     Site site = sites.at(sites.known_home_of(run));
     if (site.layout == nullptr) {  // Its last save is gone, so only the journal knows whose run it is.
@@ -232,7 +250,7 @@ Plan Editor::plan_undo(const std::string& run, std::optional<std::uint64_t> chan
             return std::ranges::count(changes, layout.framework(), &PastChange::framework) > 0;
         });
     }
-    return sites.watched(ckptscope::plan_undo(site, change, progress), site);
+    return sites.watched(ckptscope::plan_undo(site, which, progress), site);
 }
 
 Plan Editor::plan_emptying(const std::string& run, Progress& progress) const {

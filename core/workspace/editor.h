@@ -4,6 +4,7 @@
 #include "core/edit/restoring.h"
 #include "core/edit/saving.h"
 #include "core/edit/trash.h"
+#include "core/edit/undoing.h"
 #include "core/workspace/workspace.h"
 
 namespace ckptscope {
@@ -38,7 +39,7 @@ public:
     Plan plan_resume(const std::string& path, bool force, Progress& progress) const;
     Plan plan_pin(const std::string& path, bool keeps_copy, Progress& progress) const;
     Plan plan_unpin(const std::string& path, Progress& progress) const;
-    Plan plan_undo(const std::string& run, std::optional<std::uint64_t> change, Progress& progress) const;
+    Plan plan_undo(const std::string& run, Undoing which, Progress& progress) const;
     Plan plan_emptying(const std::string& run, Progress& progress) const;
 
     Trash trash(const std::string& run, Progress& progress) const;

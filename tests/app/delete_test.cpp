@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <cmath>
@@ -66,10 +67,37 @@ TEST_F(Deleting, TheStateFileIsRepointedAndGoesWithTheLastSave) {
 }
 
 TEST_F(Deleting, SeveralGoAtOnceAndAMistypedOptionIsNoPath) {
-    write_tensorflow_run(run);
     EXPECT_THAT(refusal({"rm", run / "model-10", "--dry-rum"}), HasSubstr("no option --dry-rum"));
     change({"rm", run / "model-10", run / "model-30.index"});
     EXPECT_THAT(saves(), ElementsAre("model-20"));
+}
+
+TEST_F(Deleting, ASaveThatFailsItsChecksumDoesNotStandInForTheGoodOnes) {
+    run.write("model-20.data-00001-of-00002", std::string(16, 'x'));
+    EXPECT_THAT(refusal({"rm", run / "model-10", run / "model-30", "--permanent"}),
+                HasSubstr("model-30: this is the run's last undamaged save"));
+    EXPECT_THAT(change({"pin", run / "model-20", "--copy"}), HasSubstr("The copy will be damaged too"));
+    write_save(run, 30, NAN);
+    EXPECT_THAT(change({"rm", run / "model-10", "--permanent"}),
+                HasSubstr("model-10 is the last save without NaN"));
+}
+
+TEST_F(Deleting, ALinkThatNamesTheBestSaveKeepsItFromPruning) {
+    write_paddle_run(out);
+    std::filesystem::create_directory_symlink("pass-00000", out / "best");
+    EXPECT_EQ(kept({"--keep-last", "1"}, out.root())["pass-00000"], "best links to its files");
+    EXPECT_THAT(change({"rm", out / "pass-00000"}),
+                HasSubstr("best links to pass-00000, and will lead nowhere"));
+}
+
+TEST_F(Deleting, APinnedCopyOfAnEarlierSaveIsNotTakenForTheNewOne) {
+    change({"pin", run / "model-10", "--copy"});
+    age(run / "_ckptscope", std::chrono::hours(6));
+    EXPECT_THAT(change({"pin", run / "model-10", "--copy"}), HasSubstr("pinned already"));
+    write_save(run, 10, 99);
+    EXPECT_THAT(refusal({"pin", run / "model-10", "--copy"}), HasSubstr("written anew"));
+    EXPECT_THAT(cli({"undo", run.root()}).out, HasSubstr("The copy is all that is left of model-10"));
+    EXPECT_TRUE(has("_ckptscope/pins"));
 }
 
 TEST_F(Deleting, APathMustNameASave) {
@@ -251,8 +279,8 @@ TEST_F(Deleting, SoIsOneWhoseFilesChangeAndARecentWriteIsAWarning) {
 
 /// Needs a tmpfs of its own, and so user namespaces.
 TEST_F(Deleting, SpaceIsFreedOnADiskWithNoFreeByteOrInode) {
-    if (std::system("unshare --user --map-root-user --mount true 2>/dev/null") !=
-        0) {  // NOLINT(bugprone-command-processor)
+    // NOLINTNEXTLINE(bugprone-command-processor)
+    if (std::system("unshare --user --map-root-user --mount true 2>/dev/null") != 0) {
         GTEST_SKIP() << "user namespaces are not permitted here";
     }
     write_save(run, 40, 40);

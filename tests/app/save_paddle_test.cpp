@@ -106,5 +106,17 @@ TEST_F(SavingPaddle, APassThatStandsAloneIsReplacedAndComesBack) {
     EXPECT_EQ(tree_of(out.root()), before);
 }
 
+TEST_F(SavingPaddle, PaddlesRuleSparesTheLastCleanPassAndALaterOneIsNamed) {
+    write_paddle_run(run);
+    out.write("pass-00000/w", parameter_file<float>({std::numeric_limits<float>::quiet_NaN(), 1}));
+    out.write("pass-00000/b", parameter_file<float>({0}));
+    out.write("pass-00000/done", "ok\n");
+    change({"save", out / "pass-00000", "--into", run.root(), "--save-only-one"});
+    EXPECT_TRUE(has("pass-00002"));
+    change({"rm", run / "pass-00001"});
+    EXPECT_THAT(change({"save", run / "pass-00000", "--into", run.root(), "--step", "1"}),
+                HasSubstr("may write over pass-00002 and pass-00003"));
+}
+
 }  // namespace
 }  // namespace ckptscope::test

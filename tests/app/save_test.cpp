@@ -253,6 +253,37 @@ TEST_F(Saving, FilesKeepTheirPermissionsAndNewOnesFollowTheirSiblings) {
     EXPECT_EQ(mode("_ckptscope/journal/000001.done"), 0660);
 }
 
+TEST_F(Saving, AnotherModelIsAWarningAndDoesNotPushOutTheRunsLastSave) {
+    write_tensorflow_run(run);
+    Bundle other(1);
+    other.add("x", {1}, packed<float>({1}), 0);
+    other.write(out, "other");
+    EXPECT_THAT(change({"save", out / "other", "--into", run.root(), "--keep-last", "1"}),
+                HasSubstr("lacks variables of the run's"));
+    EXPECT_THAT(saves(), ElementsAre("model-30", "model-31"));
+}
+
+TEST_F(Saving, AWholeModelIsNoRunAndKeepsItsNames) {
+    std::filesystem::create_directory(run / "variables");
+    Bundle bundle(1);
+    bundle.add("x", {1}, packed<float>({1}), 0);
+    bundle.write(run, "variables/variables");
+    age(run.root());
+    EXPECT_THAT(refusal({"save", run.root(), "--into", run.root()}),
+                HasSubstr("a whole model, and not a run"));
+    EXPECT_THAT(refusal({"save", run.root(), "--in-place", "--rename", "x=y"}),
+                HasSubstr("graph is not edited"));
+}
+
+TEST_F(Saving, SlipsAreNamed) {
+    write_tensorflow_run(run);
+    EXPECT_THAT(refusal({"save", run.root(), "--out", out / "new/"}), HasSubstr("names a folder"));
+    EXPECT_THAT(change({"save", run.root(), "--out", out / "a", "--exclude", "ww"}),
+                HasSubstr("ww matches no variable"));
+    EXPECT_THAT(change({"save", run.root(), "--out", out / "b", "--match", "global_step"}),
+                HasSubstr("None of the model's weights"));
+}
+
 TEST_F(Saving, ADryRunWritesNothingAndAReplacementNeedsConsent) {
     write_tensorflow_run(run);
     const Tree before = tree_of(run.root());

@@ -8,12 +8,12 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-class Undoing : public ChangeTest {
+class Undo : public ChangeTest {
 protected:
     void SetUp() override { write_tensorflow_run(run); }
 };
 
-TEST_F(Undoing, StepsBackThroughEveryKindOfChange) {
+TEST_F(Undo, StepsBackThroughEveryKindOfChange) {
     const std::vector<std::vector<std::string>> changes = {
         {"restore", run.root(), "--from", run / "model-10", "--match", "w", "--into", run.root(),
          "--keep-last", "3"},
@@ -36,7 +36,7 @@ TEST_F(Undoing, StepsBackThroughEveryKindOfChange) {
     EXPECT_THAT(refusal({"undo", run.root()}), HasSubstr("no change to undo"));
 }
 
-TEST_F(Undoing, ATrainersNewerStateFileIsMergedWithAndNotReplaced) {
+TEST_F(Undo, ATrainersNewerStateFileIsMergedWithAndNotReplaced) {
     change({"rm", run / "model-30", run / "model-10"});
     write_save(run, 50, 50);
     write_state(run, {"model-20", "model-50"});
@@ -45,7 +45,7 @@ TEST_F(Undoing, ATrainersNewerStateFileIsMergedWithAndNotReplaced) {
     EXPECT_EQ(state(), read_file(out / "checkpoint"));
 }
 
-TEST_F(Undoing, NothingIsPutBackOverALaterSave) {
+TEST_F(Undo, NothingIsPutBackOverALaterSave) {
     change({"rm", run / "model-30"});
     Bundle later;
     later.add("w", {}, packed<float>({1}));
@@ -57,14 +57,14 @@ TEST_F(Undoing, NothingIsPutBackOverALaterSave) {
     EXPECT_THAT(values(run / "model-30", "w"), ElementsAre(30, 1));
 }
 
-TEST_F(Undoing, ASaveThatATrainerHasRewrittenIsNoLongerOurs) {
+TEST_F(Undo, ASaveThatATrainerHasRewrittenIsNoLongerOurs) {
     change({"save", run.root(), "--into", run.root()});
     write_save(run, 31, 99);
     EXPECT_THAT(change({"undo", run.root()}), HasSubstr("model-31 has been written since, and stays"));
     EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(99, 1));
 }
 
-TEST_F(Undoing, ACopiedRunUndoesOnlyItself) {
+TEST_F(Undo, ACopiedRunUndoesOnlyItself) {
     write_state(run, {"model-10", "model-20", "model-30"}, run / "");
     age(run.root());
     change({"save", run.root(), "--in-place", "--shards", "1"});
@@ -78,7 +78,15 @@ TEST_F(Undoing, ACopiedRunUndoesOnlyItself) {
     EXPECT_THAT(state(), HasSubstr(run.root()));
 }
 
-TEST_F(Undoing, WhatIsGoneForGoodStopsIt) {
+TEST_F(Undo, TheLastCompleteSaveGoesOnlyByForce) {
+    change({"save", run.root(), "--into", run.root()});
+    change({"prune", run.root(), "--keep-last", "1", "--permanent"});
+    EXPECT_THAT(refusal({"undo", run.root(), "--change", "1"}), HasSubstr("last complete save"));
+    change({"undo", run.root(), "--change", "1", "--force"});
+    EXPECT_FALSE(has("model-31.index"));
+}
+
+TEST_F(Undo, WhatIsGoneForGoodStopsIt) {
     const std::uint64_t bytes = list_run(run.root()).bytes();
     change({"save", run.root(), "--into", run.root(), "--keep-last", "1"});
     const nlohmann::json trash = cli({"trash", run.root(), "--json"}).parsed();
@@ -93,7 +101,7 @@ TEST_F(Undoing, WhatIsGoneForGoodStopsIt) {
     EXPECT_THAT(refusal({"undo", run.root()}), HasSubstr("it deleted for good"));
 }
 
-TEST_F(Undoing, NoRecordLeadsOutOfTheRun) {
+TEST_F(Undo, NoRecordLeadsOutOfTheRun) {
     change({"rm", run / "model-10"});
     const std::string victim = out.write("victim", "mine");
     for (const std::string& name :
@@ -105,7 +113,7 @@ TEST_F(Undoing, NoRecordLeadsOutOfTheRun) {
     }
 }
 
-TEST_F(Undoing, ALaterReleasesLedgerIsLeftAloneAndADamagedOneCanStillBeEmptied) {
+TEST_F(Undo, ALaterReleasesLedgerIsLeftAloneAndADamagedOneCanStillBeEmptied) {
     change({"rm", run / "model-10"});
     run.write("_ckptscope/journal/000001.done", "version: 2 novelty: 1");
     EXPECT_THAT(refusal({"rm", run / "model-20"}), HasSubstr("this record is of version 2"));
@@ -116,7 +124,7 @@ TEST_F(Undoing, ALaterReleasesLedgerIsLeftAloneAndADamagedOneCanStillBeEmptied) 
 }
 
 /// Written by the first release that had a ledger. Every later one must take all of it back.
-TEST_F(Undoing, ALedgerOfVersionOneOpensWhole) {
+TEST_F(Undo, ALedgerOfVersionOneOpensWhole) {
     const Scratch stored(source_path("tests/fixtures/ledger_v1"));
     const auto listed = list_run(stored.root());
     EXPECT_TRUE(listed.find("model.ckpt-15")->is_pinned);

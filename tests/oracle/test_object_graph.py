@@ -175,9 +175,9 @@ class PlainObjects(OracleTest):
 
 
 class KerasProgram:
-    def __init__(self, seed, attribute="model"):
+    def __init__(self, seed, attribute="model", extra=()):
         keras.utils.set_random_seed(seed)
-        dense = [keras.layers.Dense(3, name="hidden"), keras.layers.Dense(1, name="out")]
+        dense = [keras.layers.Dense(3, name="hidden"), *extra, keras.layers.Dense(1, name="out")]
         self.model = keras.Sequential([keras.Input([2]), *dense], name="net")
         self.optimizer = keras.optimizers.Adam(0.1, name="adam")
         self.optimizer.build(self.model.trainable_variables)
@@ -253,3 +253,10 @@ class Keras3(OracleTest):
         ]
         self.assertNotEqual(expected, base.optimizer_state())
         self.assertEqual(new.optimizer_state(), expected)
+
+    def test_restore_goes_by_the_layers_name_where_its_position_has_moved(self):
+        old, old_prefix = self.trained()
+        grown, new = (KerasProgram(seed, extra=[keras.layers.Dense(3, name="mid")]) for seed in (2, 3))
+        prefix = grown.root.write(str(self.folder() / "grown"))
+        new.root.read(self.written("restore", prefix, "--from", old_prefix, "--match", "net/out/*"))
+        self.assertEqual(new.weights(), grown.weights()[:4] + old.weights()[2:])

@@ -1,5 +1,7 @@
 #include "ui/changes/change_desk.h"
 
+#include <fmt/format.h>
+
 #include "ui/changes/run_dialogs.h"
 #include "ui/changes/write_dialog.h"
 #include "ui/session/changes.h"

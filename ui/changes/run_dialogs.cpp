@@ -254,8 +254,9 @@ PlanDialog* review_undo(Session& session, const std::string& folder, std::option
                         QWidget* parent) {
     auto* dialog = new PlanDialog(session, tr("Undo a change"), tr("Undo it"), parent);
     dialog->present(nullptr, nullptr, [=]() -> Planning {
-        return [folder, change](const Editor& editor, Progress& progress) {
-            return editor.plan_undo(folder, change, progress);
+        return [folder, which = Undoing{.change = change, .force = dialog->is_forced()}](const Editor& editor,
+                                                                                         Progress& progress) {
+            return editor.plan_undo(folder, which, progress);
         };
     });
     return dialog;

@@ -1,5 +1,6 @@
 #include "ui/variables/edit_menu.h"
 
+#include <QCoreApplication>
 #include <QInputDialog>
 
 #include "ui/session/changes.h"

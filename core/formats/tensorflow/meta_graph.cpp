@@ -51,10 +51,7 @@ wire::Attr* attr_of(wire::Node& node, std::string_view key) {
 
 /// Inferred shapes are optional, and would be stale.
 void forget_shapes(wire::Node& node) {
-    auto& attrs = *node.mutable_attr();
-    attrs.erase(std::remove_if(attrs.begin(), attrs.end(),
-                               [](const auto& attr) { return attr.key() == "_output_shapes"; }),
-                attrs.end());
+    erase_from(*node.mutable_attr(), [](const auto& attr) { return attr.key() == "_output_shapes"; });
 }
 
 class Editor {
@@ -168,11 +165,9 @@ private:
                 }
             }
         }
-        auto& nodes = *graph_->mutable_node();
-        nodes.erase(std::remove_if(nodes.begin(), nodes.end(),
-                                   [this](const wire::Node& node) { return gone_.contains(node.name()); }),
-                    nodes.end());
-        std::ranges::for_each(nodes, [this](wire::Node& node) { rewire(node); });
+        erase_from(*graph_->mutable_node(),
+                   [this](const wire::Node& node) { return gone_.contains(node.name()); });
+        std::ranges::for_each(*graph_->mutable_node(), [this](wire::Node& node) { rewire(node); });
     }
 
     void rewire(wire::Node& node) const {

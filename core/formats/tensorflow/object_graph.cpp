@@ -87,8 +87,7 @@ private:
             return emptied.contains(slot.slot_variable_node_id());
         };
         for (Object& node : *graph_->mutable_nodes()) {
-            auto& slots = *node.mutable_slot_variables();
-            slots.erase(std::remove_if(slots.begin(), slots.end(), is_gone), slots.end());
+            erase_from(*node.mutable_slot_variables(), is_gone);
         }
     }
 

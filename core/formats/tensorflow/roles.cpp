@@ -203,6 +203,7 @@ void assign_roles(Checkpoint& checkpoint, Progress& progress) {
         for (Variable& variable : checkpoint.variables) {
             if (contains(variable.program_name, "/") && says_only_a_position(variable)) {
                 variable.friendly_name = variable.program_name;
+                variable.is_named_by_position = true;
             }
         }
     }

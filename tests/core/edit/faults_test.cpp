@@ -38,7 +38,7 @@ CheckpointPtr shared(const std::string& path) {
 }
 
 /// Restores `w` of the newest save from the oldest.
-Planning restoring(Destination destination, std::string format = {}) {
+Planning restoring(const Destination& destination, const std::string& format = {}) {
     return [=](const Editor& editor, const Scratch& run) {
         const Run listed = list_run(run.root());
         Destination there = destination;
@@ -68,7 +68,7 @@ Planning resuming(const std::string& name) {
 }
 
 Plan undoing(const Editor& editor, const Scratch& run) {
-    return editor.plan_undo(run.root(), std::nullopt, unwatched);
+    return editor.plan_undo(run.root(), {}, unwatched);
 }
 
 Plan emptying(const Editor& editor, const Scratch& run) {
@@ -221,7 +221,9 @@ protected:
         EXPECT_FALSE(interruption_in(Folder(disk, trial.plan.folder)));
         EXPECT_TRUE(settled == after || (!has_committed && (settled == before || may_be_unjournalled)));
         if (settled == after && trial.plan.kind == Plan::Kind::Recorded && !trial.plan.is_permanent()) {
-            healthy.commit(healthy.plan_undo(trial.run.root(), trial.plan.number, unwatched), unwatched);
+            healthy.commit(
+                healthy.plan_undo(trial.run.root(), {.change = trial.plan.number, .force = true}, unwatched),
+                unwatched);
             EXPECT_EQ(State::of(trial.run), before);
         }
     }

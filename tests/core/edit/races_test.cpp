@@ -156,7 +156,7 @@ TEST_F(AfterACrashInMidSwap, ACopyOfTheRunKeepsTheSpareThatItResumesFrom) {
     healthy.recover(copy.root(), progress);
     EXPECT_THAT(read_file(copy / "checkpoint"), HasSubstr(spare));
     EXPECT_THAT(numbers(variable(open(copy / spare), "w")), ElementsAre(30, 1));
-    healthy.commit(healthy.plan_undo(copy.root(), std::nullopt, progress), progress);
+    healthy.commit(healthy.plan_undo(copy.root(), {}, progress), progress);
     EXPECT_EQ(open(copy.root()).shards.size(), 2U);
     EXPECT_THAT(read_file(copy / "checkpoint"), testing::Not(HasSubstr("spare")));
 }
