@@ -134,6 +134,11 @@ private:
         add_filter(command, write_.filter);
         add_renames(command, write_.renames, "the names");
         command.add_flag("--strip-optimizer", write_.strips_optimizer, "Leave out the optimizer's state");
+        command.add_flag("--drop-filtered", write_.drops_filtered,
+                         "Leave out the keys that a keyed table's filter has not admitted");
+        add_number(command, "--min-freq", "N",
+                   "Leave out the keys of keyed tables that were seen fewer than N times", 1,
+                   [this](std::uint64_t count) { write_.least_count = count; });
         add_number(command, "--shards", "N", "Spread the pieces over this many shards, balanced by size", 1,
                    [this](std::uint64_t count) { write_.shards = count; });
         add_repeated(

@@ -74,7 +74,7 @@ PlanReport begin_writing(const ChangeCall& call, const Destination& destination)
 
 Exit write(const ChangeCall& call, PlanReport report, const Draft& draft, const WriteOptions& options) {
     Proposal proposal = call.editor().propose(draft, options.destination, *call.progress);
-    report.draft = draft;
+    report.draft = proposal.draft;
     report.matches = std::move(proposal.matches);
     if (proposal.refusal) {
         if (!call.json) {
@@ -90,6 +90,10 @@ Exit write(const ChangeCall& call, PlanReport report, const Draft& draft, const 
     return carry_out(call, std::move(report), {*std::move(proposal.plan)});
 }
 
+CheckpointPtr open_whole(const ChangeCall& call, const std::string& path) {
+    return std::make_shared<const Checkpoint>(call.workspace->open_whole(path, *call.progress));
+}
+
 std::set<std::string> names_matching(const Checkpoint& checkpoint, const Filter& filter) {
     std::set<std::string> names;
     for (const std::size_t index : select_variables(checkpoint, filter.match, filter.exclude)) {
@@ -102,9 +106,11 @@ std::set<std::string> names_matching(const Checkpoint& checkpoint, const Filter&
 
 Exit save(const ChangeCall& call, const WriteOptions& options) {
     PlanReport report = begin_writing(call, options.destination);
-    Draft draft{.base = std::make_shared<const Checkpoint>(call.open()),
+    Draft draft{.base = open_whole(call, call.path),
                 .strips_optimizer = options.strips_optimizer,
                 .ids = options.ids,
+                .drops_filtered = options.drops_filtered,
+                .least_count = options.least_count,
                 .renames = options.renames,
                 .shards = options.shards,
                 .format = options.format};
@@ -124,13 +130,12 @@ Exit save(const ChangeCall& call, const WriteOptions& options) {
 
 Exit restore(const ChangeCall& call, const WriteOptions& options, const RestoreOptions& how) {
     PlanReport report = begin_writing(call, options.destination);
-    Draft draft{.base = std::make_shared<const Checkpoint>(call.open()), .ids = options.ids};
-    draft.restorations.push_back(
-        {.source = std::make_shared<const Checkpoint>(call.workspace->open(how.source, *call.progress)),
-         .targets = names_matching(*draft.base, options.filter),
-         .renames = options.renames,
-         .slots = how.slots,
-         .overlap = how.overlap});
+    Draft draft{.base = open_whole(call, call.path), .ids = options.ids};
+    draft.restorations.push_back({.source = open_whole(call, how.source),
+                                  .targets = names_matching(*draft.base, options.filter),
+                                  .renames = options.renames,
+                                  .slots = how.slots,
+                                  .overlap = how.overlap});
     return write(call, std::move(report), draft, options);
 }
 

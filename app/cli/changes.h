@@ -26,6 +26,8 @@ struct WriteOptions {
     /// Names or globs, with their numbers of parts.
     std::vector<std::pair<std::string, std::uint64_t>> partitions;
     std::optional<Ids> ids;
+    bool drops_filtered = false;
+    std::optional<std::uint64_t> least_count;
     std::string format;
     Destination destination;
 };

@@ -38,6 +38,8 @@ public:
         add_csv(usage_.add(
             "drift", "Show how each variable moved over a run, and where NaN began",
             [this] { return drift(usage_.call); }, kRunHelp));
+        add_embeddings_options(usage_.add("embeddings", "List keyed tables, describe one, or look a key up",
+                                          [this] { return embeddings(usage_.call, embeddings_); }));
         add_change_commands(usage_);
     }
 
@@ -102,6 +104,24 @@ private:
             ->check(CLI::Range(std::size_t{0}, kMostRows));
     }
 
+    void add_embeddings_options(CLI::App& command) {
+        CLI::Option* name = command.add_option("NAME", embeddings_.name, "The table")->type_name("");
+        command.add_option("--key")
+            ->description("Give this key's row, with its slots")
+            ->type_name("K")
+            ->each([this](const std::string& text) {
+                embeddings_.key = parse_number<std::int64_t>(text);
+                if (!embeddings_.key) {
+                    throw bad_request("a key is a signed 64-bit integer, and \"" + text + "\" is none");
+                }
+            });
+        command
+            .add_flag("--raw", embeddings_.raw,
+                      "Write each int64 key and its row, in ascending order of the keys")
+            ->excludes("--json")
+            ->needs(name);
+    }
+
     void add_dump_options(CLI::App& command) {
         command.add_option("NAME", dump_.name, "The variable")->required()->type_name("");
         command.add_option("--slice", dump_.slice, "A part, as in NumPy: 0:4,: or -1 or ::2");
@@ -122,6 +142,7 @@ private:
     Filter filter_;
     DumpOptions dump_;
     DiffOptions diff_;
+    EmbeddingsOptions embeddings_;
     bool list_pieces_ = false;
     bool wants_histogram_ = false;
     std::size_t bins_ = 64;

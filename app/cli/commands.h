@@ -55,6 +55,13 @@ struct DiffOptions {
     std::size_t rows = 0;
 };
 
+struct EmbeddingsOptions {
+    /// Empty for all tables.
+    std::string name;
+    std::optional<std::int64_t> key;
+    bool raw = false;
+};
+
 Exit ls(const Invocation& call, const Filter& filter);
 Exit dump(const Invocation& call, const DumpOptions& options);
 Exit shards(const Invocation& call, bool list_pieces);
@@ -64,5 +71,6 @@ Exit history(const Invocation& call);
 Exit stats(const Invocation& call, const Filter& filter, std::size_t bins);
 Exit diff(const Invocation& call, const DiffOptions& options);
 Exit drift(const Invocation& call);
+Exit embeddings(const Invocation& call, const EmbeddingsOptions& options);
 
 }  // namespace ckptscope::cli

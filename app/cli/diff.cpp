@@ -8,7 +8,9 @@
 #include "app/cli/report.h"
 #include "core/analysis/comparison.h"
 #include "core/analysis/row_survey.h"
+#include "core/analysis/table_comparison.h"
 #include "core/base/natural_order.h"
+#include "core/keyed/folding.h"
 #include "core/model/selection.h"
 
 namespace ckptscope::cli {
@@ -18,7 +20,9 @@ namespace {
 class Diff {
 public:
     Diff(const Invocation& call, const DiffOptions& options)
-        : a_(call.open()), b_(call.workspace->open(options.other, *call.progress)) {
+        : a_(folded(call.workspace->open_whole(call.path, *call.progress))),
+          b_(folded(call.workspace->open_whole(options.other, *call.progress))),
+          shown_keys_(std::max<std::size_t>(options.rows, 1)) {
         std::vector<Pairing> pairings = pair_variables(a_, b_, options.renames);
         suggestions_ = suggest_renames(a_, b_, pairings);
         keep_chosen(pairings, options.filter);
@@ -27,7 +31,7 @@ public:
         std::ranges::sort(rows_, natural_less,
                           [](const Compared& row) -> std::string_view { return row.pairing.name; });
         if (options.rows > 0) {
-            survey(options.rows, *call.progress);
+            survey(options, *call.progress);
         }
         collect_findings(options.renames);
     }
@@ -64,6 +68,7 @@ public:
         console.out(fmt::format(
             "{}  {}\n\n", console.toned(printable(a_.name + " → " + b_.name), Tone::Strong), tally(rows_)));
         print_table(console);
+        print_keys(console);
         for (const auto& [name, survey] : surveys_) {
             std::vector<std::string> moved;
             std::ranges::transform(survey.moved, std::back_inserter(moved), [](const RowSurvey::Moved& row) {
@@ -88,11 +93,12 @@ private:
         if (filter.match.empty() && filter.exclude.empty()) {
             return;
         }
-        Checkpoint names{.path = b_.path};
+        Checkpoint names{.path = b_.path, .tables = b_.tables};
         for (const Pairing& pairing : pairings) {
             names.variables.push_back(
                 {.name = pairing.name,
-                 .friendly_name = pairing.b ? b_.variables[*pairing.b].friendly_name : ""});
+                 .friendly_name = pairing.b ? b_.variables[*pairing.b].friendly_name : "",
+                 .table = pairing.b ? b_.variables[*pairing.b].table : nullptr});
         }
         std::vector<Pairing> chosen;
         for (const std::size_t index : select_variables(names, filter.match, filter.exclude)) {
@@ -101,14 +107,22 @@ private:
         pairings = std::move(chosen);
     }
 
-    void survey(std::size_t most, Progress& progress) {
-        for (const Compared& row : rows_) {
+    void survey(const DiffOptions& options, Progress& progress) {
+        const std::size_t most = options.rows;
+        for (Compared& row : rows_) {
             if (row.status != Status::Changed) {
                 continue;
             }
             try {
-                if (const auto sides =
-                        side_by_side(a_.variables[*row.pairing.a], b_.variables[*row.pairing.b])) {
+                if (std::optional<KeyChanges>& keys = row.difference.keys; keys && most > kMovedKeys) {
+                    keys =
+                        compare_tables(*a_.variables[*row.pairing.a].table,
+                                       *b_.variables[*row.pairing.b].table, options.tolerance, most, progress)
+                            .keys;
+                } else if (keys) {
+                    keys->moved.resize(std::min(most, keys->moved.size()));
+                } else if (const auto sides =
+                               side_by_side(a_.variables[*row.pairing.a], b_.variables[*row.pairing.b])) {
                     surveys_[row.pairing.name] = survey_rows(sides->second, &sides->first, most, progress);
                 }
             } catch (const Error& error) {
@@ -121,7 +135,7 @@ private:
     void collect_findings(const std::vector<Rename>& renames) {
         for (const Rename& rule : renames) {
             if (std::ranges::none_of(a_.variables, [&rule](const Variable& each) {
-                    return rule.apply(each.name).has_value();
+                    return rule.apply(each.name) || renamed({rule}, each) != each.name;
                 })) {
                 findings_.push_back(Finding::warning(
                     {.file = a_.path,
@@ -170,6 +184,14 @@ private:
         };
         write_side("a", a_, row.pairing.a);
         write_side("b", b_, row.pairing.b);
+        if (const std::optional<KeyChanges>& keys = row.difference.keys) {
+            json.key("keys");
+            write_key_counts(json, *keys);
+            json.objects("moved_most", keys->moved, [&json](const KeyChanges::Moved& moved) {
+                json.field("key", std::to_string(moved.key));
+                json.field("l2", moved.l2);
+            });
+        }
         if (const auto found = surveys_.find(row.pairing.name); found != surveys_.end()) {
             json.objects("moved_most", found->second.moved, [&json](const RowSurvey::Moved& moved) {
                 json.field("row", moved.row);
@@ -179,6 +201,36 @@ private:
                 json.field("first", band.first);
                 json.field("count", band.count);
             });
+        }
+    }
+
+    void print_keys(const Console& console) const {
+        using enum Table::Align;
+        Table table({{"Keyed table"},
+                     {"Admitted", Right},
+                     {"Evicted", Right},
+                     {"Changed", Right},
+                     {"Unchanged", Right},
+                     {"Moved most"}});
+        bool has_rows = false;
+        for (const Compared& row : rows_) {
+            if (const std::optional<KeyChanges>& keys = row.difference.keys; keys && !keys->is_same()) {
+                std::vector<std::string> moved;
+                for (const KeyChanges::Moved& each :
+                     std::span(keys->moved).first(std::min(keys->moved.size(), shown_keys_))) {
+                    moved.push_back(
+                        fmt::format("{} {}", each.key,
+                                    std::isinf(each.l2) ? "(NaN or Inf)" : "by " + figure_text(each.l2)));
+                }
+                table.add({row.pairing.name, grouped(keys->admitted), grouped(keys->evicted),
+                           grouped(keys->changed), grouped(keys->unchanged),
+                           fmt::to_string(fmt::join(moved, ", "))});
+                has_rows = true;
+            }
+        }
+        if (has_rows) {
+            console.line();
+            table.print(console);
         }
     }
 
@@ -216,6 +268,7 @@ private:
 
     Checkpoint a_;
     Checkpoint b_;
+    std::size_t shown_keys_;
     std::vector<Compared> rows_;
     std::vector<RenameSuggestion> suggestions_;
     std::map<std::string, RowSurvey> surveys_;

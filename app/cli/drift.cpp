@@ -30,6 +30,16 @@ Record record_of(const Drift& drift, const Drift::Track& track) {
             {"first_nonfinite", first ? Datum(*first) : Datum()}};
 }
 
+void write_keys(JsonWriter& json, const Drift::Track& track) {
+    json.key("keys").begin_array();
+    for (std::size_t column = 0; column < track.cells.size(); ++column) {
+        const auto keys = track.keys.find(column);
+        keys != track.keys.end() && track.cells[column].distance == 1 ? write_key_counts(json, keys->second)
+                                                                      : json.null();
+    }
+    json.end_array();
+}
+
 void write_drift(const Console& console, const Run& run, const Drift& drift, const Tracks& tracks) {
     JsonWriter json(console.out);
     const auto write_each = [&json](std::string_view name, const auto& items, const auto& figure_of) {
@@ -49,6 +59,9 @@ void write_drift(const Console& console, const Run& run, const Drift& drift, con
         write_each("nonfinite", track->cells, [](const Drift::Cell& cell) {
             return cell.is_read() ? std::optional(cell.not_finite) : std::nullopt;
         });
+        if (!track->keys.empty()) {
+            write_keys(json, *track);
+        }
     });
     json.field("first_nonfinite", save_at(drift, drift.first_not_finite()));
     json.field("last_finite", save_at(drift, drift.last_finite()));
@@ -70,7 +83,12 @@ std::string cell_text(const Drift::Track& track, std::size_t column) {
         case Same: return "=";
         case Changed: break;
     }
-    return std::isfinite(cell.change) ? percent_text(cell.change) : "changed";
+    const auto keys = track.keys.find(column);
+    const bool has_other_keys = keys != track.keys.end() && keys->second.admitted + keys->second.evicted > 0;
+    return (std::isfinite(cell.change) ? percent_text(cell.change) : "changed") +
+           (has_other_keys ? fmt::format(" +{} -{}", rounded_count(keys->second.admitted),
+                                         rounded_count(keys->second.evicted))
+                           : "");
 }
 
 void print_drift(const Console& console, const Run& run, const Drift& drift, const Tracks& tracks) {

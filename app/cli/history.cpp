@@ -31,7 +31,17 @@ void write_history(const Console& console, const Run& run) {
         json.field("bytes", save.bytes);
         json.field("path", save.path);
     });
+    json.objects("increments", run.increments, [&](const Increment& increment) {
+        json.field("name", increment.name);
+        json.field("step", increment.step);
+        json.field("base", unless_empty(increment.base));
+        json.field("state", name_of(increment.state));
+        json.field("bytes", increment.bytes);
+        json.field("path", increment.path);
+        json.field("replayed_path", increment.replayed_path);
+    });
     json.field("resume", run.resume);
+    json.field("resume_increment", run.resume_increment);
     json.field("newest_complete",
                run.newest_complete() != nullptr ? unless_empty(run.newest_complete()->name) : std::nullopt);
     write_findings(json, run.findings);
@@ -44,13 +54,17 @@ void print_history(const Console& console, const Run& run) {
     using enum Table::Align;
     Table table(
         {{""}, {"Save"}, {"Stored step", Right}, {"State"}, {"Size", Right}, {"Time"}, {"Pin"}, {"Remark"}});
-    for (const Save& save : run.saves) {
-        table.add({run.resume == save.name ? ">" : "", save.name,
+    for (const Save* each : run.with_increments()) {
+        const Save& save = *each;
+        const bool is_increment = run.find_increment(save.path) != nullptr;
+        const Tone usual = is_increment ? Tone::Muted : Tone::Plain;
+        table.add({run.resume == save.name || run.resume_increment == save.name ? ">" : "",
+                   (is_increment ? "+ " : "") + save.name,
                    save.stored_step && save.stored_step != save.step ? grouped(*save.stored_step) : "",
                    std::string(save.damage ? "damaged" : name_of(save.state)),
                    save.state == SaveState::Missing ? "" : byte_text(save.bytes),
                    save.time ? time_text(*save.time) : "", save.is_pinned ? "pinned" : "", save.remark},
-                  is_sound(save) ? Tone::Plain : Tone::Warning);
+                  is_sound(save) ? usual : Tone::Warning);
     }
     for (const ShelvedSave& save : run.shelved) {
         table.add({"", save.name, "", std::string(name_of(save.shelf)), byte_text(save.bytes),

@@ -37,6 +37,15 @@ void write_identity(JsonWriter& json, const Checkpoint& checkpoint) {
     json.field("path", checkpoint.path);
 }
 
+void write_key_counts(JsonWriter& json, const KeyChanges& keys) {
+    json.begin_object();
+    json.field("admitted", keys.admitted);
+    json.field("evicted", keys.evicted);
+    json.field("changed", keys.changed);
+    json.field("unchanged", keys.unchanged);
+    json.end_object();
+}
+
 void write_findings(JsonWriter& json, const Findings& findings) {
     json.objects("findings", findings, [&json](const Finding& finding) {
         json.field("severity", finding.is_error() ? "error" : "warning");

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/console.h"
-#include "core/model/checkpoint.h"
+#include "core/analysis/comparison.h"
 
 // What the commands' answers have in common.
 namespace ckptscope::cli {
@@ -14,6 +14,9 @@ void print_findings(const Console& console, const Findings& findings, bool all =
 void write_identity(JsonWriter& json, const Checkpoint& checkpoint);
 /// The field `findings`.
 void write_findings(JsonWriter& json, const Findings& findings);
+
+/// As one object.
+void write_key_counts(JsonWriter& json, const KeyChanges& keys);
 
 /// `null` for empty text.
 inline std::optional<std::string_view> unless_empty(std::string_view text) {

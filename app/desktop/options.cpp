@@ -28,9 +28,9 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     app.allow_extras();
     app.footer("Each other argument is a PATH: a run folder, a prefix, or any one file of a checkpoint.");
     app.add_option("--sample", options.sample, "Open a scratch copy of a bundled run")
-        ->check(CLI::IsMember({"click-model", "review-model"}));
+        ->check(CLI::IsMember({"click-model", "feed-model", "review-model"}));
     app.add_option("--view", options.view, "The view to start in")
-        ->check(CLI::IsMember({"variables", "shards", "history", "compare", "details"}));
+        ->check(CLI::IsMember({"variables", "shards", "history", "compare", "details", "embeddings"}));
     app.add_option("--select", options.select, "The variable to select")->type_name("NAME");
     app.add_option("--theme", options.theme, "The colours")->check(CLI::IsMember({"light", "dark"}));
     app.add_option("--screenshot", options.screenshot,

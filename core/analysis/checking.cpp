@@ -149,4 +149,23 @@ CheckFailures check_sources(const std::vector<const Source*>& sources, const std
     return failures;
 }
 
+void require_sound(std::initializer_list<const Variable*> variables, Progress& progress) {
+    std::vector<const Source*> sources;
+    std::vector<const Variable*> owners;
+    for (const Variable* variable : variables) {
+        for (const Piece& piece :
+             variable != nullptr ? std::span(variable->pieces) : std::span<const Piece>()) {
+            if (piece.source->is_present()) {  // Reading the others says what is missing.
+                sources.push_back(piece.source.get());
+                owners.push_back(variable);
+            }
+        }
+    }
+    Progress quiet(progress.stop_token());
+    if (const CheckFailures failures = check_sources(sources, {}, {}, quiet); !failures.sources.empty()) {
+        const auto& [index, problem] = *failures.sources.begin();
+        throw Error(Error::Kind::Damaged, problem).in_variable(owners[index]->name);
+    }
+}
+
 }  // namespace ckptscope

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "core/model/source.h"
+#include "core/model/variable.h"
 
 namespace ckptscope {
 
@@ -18,5 +18,8 @@ struct CheckFailures {
 /// once.
 CheckFailures check_sources(const std::vector<const Source*>& sources, const std::vector<Checksum>& others,
                             std::vector<PartSum> known, Progress& progress);
+
+/// Checks all of these variables, on all cores, and throws the first failure. Null ones are passed over.
+void require_sound(std::initializer_list<const Variable*> variables, Progress& progress);
 
 }  // namespace ckptscope

@@ -9,6 +9,7 @@
 
 #include "core/analysis/kernels/kernels.h"
 #include "core/analysis/memo.h"
+#include "core/analysis/table_comparison.h"
 #include "core/base/text.h"
 
 namespace ckptscope {
@@ -49,7 +50,132 @@ struct ChangesTally {
     void merge(const ChangesTally& other) { changes.merge(other.changes); }
 };
 
-Difference difference_from(const Changes& sums) {
+/// A table's counts of keys follow the others, and its moved keys come last in both lists.
+constexpr std::size_t kCounts = 3;
+constexpr std::size_t kKeyCounts = 4;
+constexpr std::size_t kFigures = 6;
+
+Memo::Row row_from(const Difference& figures) {
+    Memo::Row row{.counts = {figures.changed, figures.not_finite_a, figures.not_finite_b},
+                  .figures = {figures.max_abs, figures.l2, figures.relative_l2, figures.cosine,
+                              figures.norm_b, figures.largest_b}};
+    if (const std::optional<KeyChanges>& keys = figures.keys) {
+        row.counts.insert(row.counts.end(), {keys->admitted, keys->evicted, keys->changed, keys->unchanged});
+        for (const KeyChanges::Moved& moved : keys->moved) {
+            row.counts.push_back(static_cast<std::uint64_t>(moved.key));
+            row.figures.push_back(moved.l2);
+        }
+    }
+    return row;
+}
+
+std::optional<KeyChanges> key_changes_from(const Memo::Row& row) {
+    if (row.counts.size() == kCounts) {
+        return std::nullopt;
+    }
+    KeyChanges keys{.admitted = row.counts.at(kCounts),
+                    .evicted = row.counts.at(kCounts + 1),
+                    .changed = row.counts.at(kCounts + 2),
+                    .unchanged = row.counts.at(kCounts + 3)};
+    for (std::size_t index = 0; kFigures + index < row.figures.size(); ++index) {
+        keys.moved.push_back({.key = static_cast<std::int64_t>(row.counts.at(kCounts + kKeyCounts + index)),
+                              .l2 = row.figures[kFigures + index]});
+    }
+    return keys;
+}
+
+Difference difference_from(const Memo::Row& row) {
+    return {.changed = row.counts.at(0),
+            .not_finite_a = row.counts.at(1),
+            .not_finite_b = row.counts.at(2),
+            .max_abs = row.figures.at(0),
+            .l2 = row.figures.at(1),
+            .relative_l2 = row.figures.at(2),
+            .cosine = row.figures.at(3),
+            .norm_b = row.figures.at(4),
+            .largest_b = row.figures.at(5),
+            .keys = key_changes_from(row)};
+}
+
+std::uint64_t key_of(const Pairing& pairing) {
+    return (pairing.a.value() << 32U) | pairing.b.value();
+}
+
+void settle(Compared& row, const Difference& difference, std::optional<Problem> failure = std::nullopt) {
+    row.failure = std::move(failure);
+    if (row.failure) {
+        row.status = Status::Unreadable;
+    } else {
+        row.difference = difference;
+        row.status = difference.changed > 0 || (difference.keys && !difference.keys->is_same())
+                         ? Status::Changed
+                         : Status::Same;
+    }
+}
+
+/// The length and the CRC of the stored bytes, after checking them.
+std::pair<std::uint64_t, std::uint32_t> stored_sum(const Variable& variable, ReadContext& context) {
+    std::uint32_t crc = 0;
+    for (const Piece& piece : variable.pieces) {
+        piece.source->check(context);
+        for (const Extent& extent : piece.source->extents()) {
+            crc = context.sum(extent, crc);
+        }
+    }
+    return {variable.bytes(), crc};
+}
+
+void compare_opaque(Compared& row, const Variable& a, const Variable& b, Progress& progress) {
+    try {
+        ReadContext context(progress);
+        const bool is_same = a.dtype == b.dtype && stored_sum(a, context) == stored_sum(b, context);
+        settle(row, {.changed = is_same ? 0 : b.count()});
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        settle(row, {}, error.in_variable(b.name).problem());
+    }
+}
+
+void compare_by_key(Compared& row, const KeyedTable& a, const KeyedTable& b, const Tolerance& tolerance,
+                    Progress& progress) {
+    try {
+        progress.expect(b.admitted.values->count());
+        Progress part(progress, b.admitted.values->count());
+        settle(row, compare_tables(a, b, tolerance, kMovedKeys, part));
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        settle(row, {}, error.in_variable(b.name.text()).problem());
+    }
+}
+
+void compare_batch(const Checkpoint& a, const Checkpoint& b, std::span<Compared* const> rows,
+                   const Tolerance& tolerance, Progress& progress) {
+    std::deque<Variable> views;
+    std::vector<ScanItem> items;
+    std::vector<Compared*> dense;
+    for (Compared* row : rows) {
+        const Variable& before = a.variables[row->pairing.a.value()];
+        const Variable& after = b.variables[row->pairing.b.value()];
+        if (after.table) {
+            compare_by_key(*row, *before.table, *after.table, tolerance, progress);
+            continue;
+        }
+        dense.push_back(row);
+        const Shape shape = common_shape(before, after).value();
+        const auto view = [&](const Variable& variable) {
+            return variable.shape == shape ? &variable : &views.emplace_back(reshaped(variable, shape));
+        };
+        items.push_back({.variable = view(after), .before = view(before)});
+    }
+    const auto start = [&tolerance](std::size_t /*item*/) { return ChangesTally{.tolerance = tolerance}; };
+    for (std::size_t item = 0; Outcome<ChangesTally>& sums : Scan(std::move(items)).tally(start, progress)) {
+        settle(*dense[item++], Difference::of(sums.value.changes), std::move(sums.failure));
+    }
+}
+
+}  // namespace
+
+Difference Difference::of(const Changes& sums) {
     Difference result{
         .changed = sums.changed, .not_finite_a = sums.not_finite_a, .not_finite_b = sums.not_finite_b};
     if (sums.compared > 0 || sums.largest_b > 0) {
@@ -70,84 +196,10 @@ Difference difference_from(const Changes& sums) {
     return result;
 }
 
-Memo::Row row_from(const Difference& figures) {
-    return {.counts = {figures.changed, figures.not_finite_a, figures.not_finite_b},
-            .figures = {figures.max_abs, figures.l2, figures.relative_l2, figures.cosine, figures.norm_b,
-                        figures.largest_b}};
+std::string KeyChanges::text() const {
+    return fmt::format("{} admitted, {} evicted and {} changed", count_of(admitted, "key"), grouped(evicted),
+                       grouped(changed));
 }
-
-Difference difference_from(const Memo::Row& row) {
-    return {.changed = row.counts.at(0),
-            .not_finite_a = row.counts.at(1),
-            .not_finite_b = row.counts.at(2),
-            .max_abs = row.figures.at(0),
-            .l2 = row.figures.at(1),
-            .relative_l2 = row.figures.at(2),
-            .cosine = row.figures.at(3),
-            .norm_b = row.figures.at(4),
-            .largest_b = row.figures.at(5)};
-}
-
-std::uint64_t key_of(const Pairing& pairing) {
-    return (pairing.a.value() << 32U) | pairing.b.value();
-}
-
-void settle(Compared& row, const Difference& difference, std::optional<Problem> failure = std::nullopt) {
-    row.failure = std::move(failure);
-    if (row.failure) {
-        row.status = Status::Unreadable;
-    } else {
-        row.difference = difference;
-        row.status = difference.changed > 0 ? Status::Changed : Status::Same;
-    }
-}
-
-/// The length and the CRC of the stored bytes, after checking them.
-std::pair<std::uint64_t, std::uint32_t> stored_sum(const Variable& variable, ReadContext& context) {
-    std::uint32_t crc = 0;
-    for (const Piece& piece : variable.pieces) {
-        if (const std::optional<Checksum> checksum = piece.source->checksum()) {
-            context.require(*checksum);
-        }
-        piece.source->check_encoding(context);
-        for (const Extent& extent : piece.source->extents()) {
-            crc = context.sum(extent, crc);
-        }
-    }
-    return {variable.bytes(), crc};
-}
-
-void compare_opaque(Compared& row, const Variable& a, const Variable& b, Progress& progress) {
-    try {
-        ReadContext context(progress);
-        const bool is_same = a.dtype == b.dtype && stored_sum(a, context) == stored_sum(b, context);
-        settle(row, {.changed = is_same ? 0 : b.count()});
-    } catch (const Error& error) {
-        error.rethrow_if_cancelled();
-        settle(row, {}, error.in_variable(b.name).problem());
-    }
-}
-
-void compare_batch(const Checkpoint& a, const Checkpoint& b, std::span<Compared* const> rows,
-                   const Tolerance& tolerance, Progress& progress) {
-    std::deque<Variable> views;
-    std::vector<ScanItem> items;
-    for (const Compared* row : rows) {
-        const Variable& before = a.variables[row->pairing.a.value()];
-        const Variable& after = b.variables[row->pairing.b.value()];
-        const Shape shape = common_shape(before, after).value();
-        const auto view = [&](const Variable& variable) {
-            return variable.shape == shape ? &variable : &views.emplace_back(reshaped(variable, shape));
-        };
-        items.push_back({.variable = view(after), .before = view(before)});
-    }
-    const auto start = [&tolerance](std::size_t /*item*/) { return ChangesTally{.tolerance = tolerance}; };
-    for (std::size_t item = 0; Outcome<ChangesTally>& sums : Scan(std::move(items)).tally(start, progress)) {
-        settle(*rows[item++], difference_from(sums.value.changes), std::move(sums.failure));
-    }
-}
-
-}  // namespace
 
 std::string_view name_of(Status status) {
     return kStatusNames.at(static_cast<std::size_t>(status));

@@ -6,6 +6,29 @@
 
 namespace ckptscope {
 
+/// How the keys of a table in B differ from those in A.
+struct KeyChanges {
+    struct Moved {
+        std::int64_t key = 0;
+        /// The norm of its row's change: infinite where a NaN or an Inf has come or gone.
+        double l2 = 0;
+    };
+
+    std::uint64_t admitted = 0;
+    std::uint64_t evicted = 0;
+    std::uint64_t changed = 0;
+    std::uint64_t unchanged = 0;
+    /// The farthest first.
+    std::vector<Moved> moved;
+
+    bool is_same() const { return admitted + evicted + changed == 0; }
+    /// "609 keys admitted, 355 evicted and 500 changed"
+    std::string text() const;
+};
+
+/// How many of the keys that moved most a comparison keeps.
+inline constexpr std::size_t kMovedKeys = 20;
+
 /// How the values of a variable in B differ from those in A.
 struct Difference {
     /// The elements that differ by more than the tolerance; NaN equals NaN. Of opaque values, whose stored
@@ -22,6 +45,10 @@ struct Difference {
     // Over the places where B is finite.
     double norm_b = kNoFigure;
     double largest_b = kNoFigure;
+    /// Keyed tables are compared by key, so the places that both have are the rows of their common keys.
+    std::optional<KeyChanges> keys;
+
+    static Difference of(const Changes& sums);
 };
 
 enum class Status : std::uint8_t { Same, Changed, Added, Removed, Reshaped, Unreadable };
@@ -41,7 +68,7 @@ struct Compared {
 };
 
 /// Compares by value, whatever the two checkpoints' slicing, sharding, dtypes and formats. The results are in
-/// the order of `pairings`.
+/// the order of `pairings`. Keyed tables go by key if both checkpoints are `folded`.
 std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vector<Pairing> pairings,
                               const Tolerance& tolerance, const Cache& cache, Progress& progress);
 

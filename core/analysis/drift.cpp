@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/analysis/comparison.h"
+#include "core/keyed/folding.h"
 
 namespace ckptscope {
 namespace {
@@ -26,7 +27,7 @@ public:
         }
         try {
             Progress quiet(progress.stop_token());
-            Checkpoint checkpoint = (*open_)(save, quiet);
+            Checkpoint checkpoint = folded((*open_)(save, quiet));
             add_variables(checkpoint, progress);
             previous_ = {saves_.size() - 1, std::move(checkpoint)};
         } catch (const Error& error) {
@@ -90,7 +91,7 @@ private:
         std::optional<Checkpoint> reopened;
         try {
             if (Progress quiet(progress.stop_token()); earlier != previous_.first) {
-                reopened = (*open_)(*saves_[earlier], quiet);
+                reopened = folded((*open_)(*saves_[earlier], quiet));
             }
         } catch (const Error& error) {
             error.rethrow_if_cancelled();
@@ -111,6 +112,9 @@ private:
                      .not_finite = figures.not_finite_b,
                      .distance = static_cast<std::uint32_t>(saves_.size() - 1 - earlier),
                      .state = row.status == Status::Same ? State::Same : State::Changed});
+                if (figures.keys) {
+                    track_of(checkpoint.variables[*row.pairing.b]).keys[saves_.size() - 1] = *figures.keys;
+                }
             }
         }
     }

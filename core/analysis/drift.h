@@ -1,13 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
-#include "core/analysis/statistics.h"
+#include "core/analysis/comparison.h"
 #include "core/model/run.h"
 
 namespace ckptscope {
 
-/// How each variable of a run moved from one complete save to the next.
+/// How each variable of a run, or keyed table, moved from one complete save to the next.
 struct Drift {
     /// One variable in one save.
     struct Cell {
@@ -37,6 +38,8 @@ struct Drift {
         Role role = Role::Weight;
         /// For each save so far.
         std::vector<Cell> cells;
+        /// For a keyed table, by the column of each save in which it was compared.
+        std::map<std::size_t, KeyChanges> keys;
 
         /// It is in two saves at least, and no element differs between any two.
         bool is_frozen() const;

@@ -4,6 +4,7 @@
 
 #include "core/analysis/results.pb.h"
 #include "core/codec/message.h"
+#include "core/model/keyed_table.h"
 
 namespace ckptscope {
 namespace {
@@ -30,6 +31,11 @@ std::string fingerprint_of(const Checkpoint& checkpoint) {
         text += variable.name;
         add(static_cast<std::uint64_t>(variable.dtype));
         add_all(variable.shape);
+        // The same values under other keys are another table.
+        for (const Piece& piece :
+             variable.table ? variable.table->admitted.keys.pieces : std::vector<Piece>()) {
+            add(piece.source->checksum().value_or(Checksum()).expected);
+        }
         for (const Piece& piece : variable.pieces) {
             add_all(piece.box.start);
             add_all(piece.box.shape);

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "core/base/text.h"
+#include "core/keyed/folding.h"
+
 namespace ckptscope {
 namespace {
 
@@ -12,7 +15,7 @@ namespace {
 using Unpaired = std::map<std::pair<std::uint64_t, std::string>, const Variable*>;
 
 Unpaired::key_type key_of(const Variable& variable) {
-    return {variable.count(), std::string(variable.name.rbegin(), variable.name.rend())};
+    return {model_size(variable), std::string(variable.name.rbegin(), variable.name.rend())};
 }
 
 bool starts_part(std::string_view name, std::size_t at) {
@@ -76,7 +79,7 @@ std::vector<Pairing> effect_of(const Rename& rule, const Checkpoint& a, const Ch
     auto each = std::ranges::lower_bound(a.variables, rule.from(), {}, &Variable::name);
     for (; each != a.variables.end() && each->name.starts_with(rule.from()); ++each) {
         const auto index = static_cast<std::size_t>(each - a.variables.begin());
-        const std::string name = renamed({rule}, each->name);
+        const std::string name = renamed({rule}, *each);
         const std::optional<std::size_t> target = b.index_of(name);
         if (is_a_paired[index] || (target && is_b_paired[*target]) ||
             (a.index_of(name) && !rule.apply(name))) {
@@ -97,7 +100,7 @@ std::vector<Pairing> pair_variables(const Checkpoint& a, const Checkpoint& b,
     std::vector<bool> is_taken(b.variables.size());
     for (std::size_t index = 0; index < a.variables.size(); ++index) {
         Pairing& pairing =
-            pairings.emplace_back(Pairing{.name = renamed(rules, a.variables[index].name), .a = index});
+            pairings.emplace_back(Pairing{.name = renamed(rules, a.variables[index]), .a = index});
         pairing.b = b.index_of(pairing.name);
         if (pairing.b) {
             is_taken[*pairing.b] = true;
@@ -120,6 +123,9 @@ std::vector<Pairing> pair_variables(const Checkpoint& a, const Checkpoint& b,
 }
 
 std::optional<Shape> common_shape(const Variable& a, const Variable& b) {
+    if (a.table || b.table) {
+        return a.table && b.table && a.table->dim() == b.table->dim() ? std::optional(b.shape) : std::nullopt;
+    }
     const auto can_take = [](const Variable& flat, const Variable& other) {
         return !flat.shape_is_known && flat.pieces.size() == 1 && flat.count() == other.count();
     };
@@ -131,7 +137,7 @@ std::optional<Shape> common_shape(const Variable& a, const Variable& b) {
 
 std::optional<std::pair<Variable, Variable>> side_by_side(const Variable& a, const Variable& b) {
     const std::optional<Shape> shape = common_shape(a, b);
-    if (!shape || !is_numeric(a.dtype) || !is_numeric(b.dtype)) {
+    if (!shape || a.table || !is_numeric(a.dtype) || !is_numeric(b.dtype)) {
         return std::nullopt;
     }
     return std::pair(a.shape == shape ? a : reshaped(a, *shape), b.shape == shape ? b : reshaped(b, *shape));
@@ -152,6 +158,14 @@ std::string what_else_changed(const Checkpoint& a, const Checkpoint& b, const Pa
     }
     if (!common_shape(before, after)) {
         notes.push_back(fmt::format("{} → {}", shape_text(before.shape), shape_text(after.shape)));
+    }
+    if (before.table && after.table && before.table->parts.size() != after.table->parts.size()) {
+        notes.push_back(
+            fmt::format("{} → {}", before.table->parts.size(), count_of(after.table->parts.size(), "part")));
+    }
+    if (before.table && after.table && before.table->filtered.size() != after.table->filtered.size()) {
+        notes.push_back(fmt::format("{} → {} filtered", grouped(before.table->filtered.size()),
+                                    grouped(after.table->filtered.size())));
     }
     return fmt::format("{}", fmt::join(notes, ", "));
 }

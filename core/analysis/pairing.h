@@ -18,10 +18,10 @@ std::vector<Pairing> pair_variables(const Checkpoint& a, const Checkpoint& b,
                                     const std::vector<Rename>& rules);
 
 /// The shape under which two variables can be set side by side, if there is one. A variable whose shape was
-/// not saved takes the other's.
+/// not saved takes the other's, and keyed tables need only be equally wide.
 std::optional<Shape> common_shape(const Variable& a, const Variable& b);
 
-/// Two numeric variables under their common shape, if they are that and have one.
+/// Two dense numeric variables under their common shape, if they are that and have one.
 std::optional<std::pair<Variable, Variable>> side_by_side(const Variable& a, const Variable& b);
 
 /// What differs besides the values: "was old/name, float32 → bfloat16".

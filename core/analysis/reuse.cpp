@@ -5,6 +5,7 @@
 #include "core/analysis/course.h"
 #include "core/analysis/pairing.h"
 #include "core/io/cache.h"
+#include "core/keyed/folding.h"
 
 namespace ckptscope {
 namespace {
@@ -19,7 +20,7 @@ std::string what_differs(const Checkpoint& a, const Checkpoint& b) {
     for (const Pairing& pairing : pair_variables(a, b, {})) {
         if (!pairing.a || !pairing.b) {
             (pairing.a ? only_a : only_b).push_back(pairing.name);
-        } else if (a.variables[*pairing.a].count() != b.variables[*pairing.b].count()) {
+        } else if (model_size(a.variables[*pairing.a]) != model_size(b.variables[*pairing.b])) {
             resized.push_back(pairing.name);
         }
     }
@@ -37,7 +38,7 @@ Problem other_variables(const Save& earlier, const Save& later,
                                              ? "different ones"
                                              : grouped(later.variable_count.value_or(0)))};
     try {
-        problem.hint = what_differs(open(earlier), open(later));
+        problem.hint = what_differs(folded(open(earlier)), folded(open(later)));
     } catch (const Error& error) {
         error.rethrow_if_cancelled();  // The counts say enough.
     }
@@ -49,8 +50,10 @@ Problem other_variables(const Save& earlier, const Save& later,
 
 std::string outline_of(const Checkpoint& checkpoint) {
     std::string text;
-    for (const Variable& variable : checkpoint.variables) {
-        text.append(variable.name).append(1, '\0').append(chars_of(bytes_of(variable.count())));
+    const std::optional<Checkpoint> by_tables =
+        checkpoint.tables.empty() ? std::nullopt : std::optional(folded(checkpoint));
+    for (const Variable& variable : (by_tables ? *by_tables : checkpoint).variables) {
+        text.append(variable.name).append(1, '\0').append(chars_of(bytes_of(model_size(variable))));
     }
     return digest_of(text);
 }

@@ -3,18 +3,23 @@
 #include <fmt/format.h>
 
 #include "core/base/text.h"
+#include "core/model/keyed_table.h"
 
 namespace ckptscope {
 
 std::vector<std::string> summarise(const Checkpoint& checkpoint) {
     const std::uint64_t parameters = checkpoint.parameter_count();
-    return {
+    std::vector<std::string> facts = {
         std::string(checkpoint.format.title),
         rounded_count(parameters) + (parameters == 1 ? " parameter" : " parameters"),
         count_of(checkpoint.variables.size(), "variable"),
         byte_text(checkpoint.bytes()),
         count_of(checkpoint.shards.size(), checkpoint.format.shard_noun),
     };
+    if (const auto tables = std::ranges::count(checkpoint.tables, "", &KeyedTable::slot_of); tables > 0) {
+        facts.insert(facts.begin() + 2, count_of(static_cast<std::uint64_t>(tables), "keyed table"));
+    }
+    return facts;
 }
 
 std::set<std::size_t> damaged_variables(const Checkpoint& checkpoint, const Findings& findings) {

@@ -2,6 +2,7 @@
 
 #include "core/analysis/checking.h"
 #include "core/analysis/summary.h"
+#include "core/analysis/table_checks.h"
 
 namespace ckptscope {
 namespace {
@@ -30,7 +31,7 @@ private:
 
 }  // namespace
 
-Verification verify(const Checkpoint& checkpoint, Progress& progress) {
+Verification verify_bytes(const Checkpoint& checkpoint, Progress& progress) {
     std::vector<PieceId> ids;
     std::vector<const Source*> sources;
     checkpoint.for_each_copy([&](PieceId id, const Source& source) {
@@ -50,6 +51,21 @@ Verification verify(const Checkpoint& checkpoint, Progress& progress) {
     for (const Problem& problem : failures.others) {
         reporter.add(problem, {});
     }
+    return result;
+}
+
+Verification verify(const Checkpoint& checkpoint, Progress& progress) {
+    if (checkpoint.tables.empty()) {
+        return verify_bytes(checkpoint, progress);
+    }
+    progress.expect(2);
+    Verification result;
+    {
+        Progress bytes(progress, 1);
+        result = verify_bytes(checkpoint, bytes);
+    }
+    Progress keys(progress, 1);
+    std::ranges::move(check_tables(checkpoint, result.findings, keys), std::back_inserter(result.findings));
     return result;
 }
 

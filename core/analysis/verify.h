@@ -16,6 +16,9 @@ struct Verification {
 };
 
 /// Checks every checksum and every encoding, on all cores. A NaN is a value, and no damage.
+Verification verify_bytes(const Checkpoint& checkpoint, Progress& progress);
+
+/// That, and the structure of keyed tables.
 Verification verify(const Checkpoint& checkpoint, Progress& progress);
 
 /// The outcome in a sentence or two.

@@ -21,9 +21,18 @@ std::string numbered(const std::string& folder, std::uint64_t change, std::strin
 void shelve(Run& run, const Folder& folder, const std::string& place, ShelvedSave::Shelf shelf,
             std::uint64_t change, const ListRun& list) {
     const std::optional<Run> inside = folder.has(place) ? list(folder / place) : std::nullopt;
-    for (const Save& save : inside ? inside->saves : std::vector<Save>()) {
+    std::vector<Save> saves = inside ? inside->saves : std::vector<Save>();
+    if (inside) {
+        saves.insert(saves.end(), inside->increments.begin(), inside->increments.end());
+    }
+    for (const Save& save : saves) {
         ShelvedSave& shelved = run.shelved.emplace_back(ShelvedSave{save, shelf, change});
         std::ranges::for_each(shelved.files, [&place](std::string& file) { file = join_path(place, file); });
+    }
+    for (const std::string& name : inside ? std::vector<std::string>() : folder.names_in(place)) {
+        if (name.starts_with('.')) {  // Increments, without a full save.
+            shelve(run, folder, join_path(place, name), shelf, change, list);
+        }
     }
 }
 
@@ -158,6 +167,11 @@ void Ledger::tidy_below(const std::string& root) const {
         for (const std::uint64_t change : numbers_ending(place, {})) {
             // What left the ledger itself, as a pin does, lies there under its whole name.
             tidy_below(join_path(numbered(place, change), kLedgerName));
+            for (const std::string& name : folder_.names_in(numbered(place, change))) {
+                if (name.starts_with('.')) {  // Increments lie in a hidden folder, which is itself no save.
+                    folder_.remove_if_empty(join_path(numbered(place, change), name));
+                }
+            }
             folder_.remove_if_empty(numbered(place, change));
         }
         folder_.remove_if_empty(place);

@@ -44,6 +44,11 @@ Plan plan_pin(const Site& site, const Save& save, bool keeps_copy, Progress& pro
         throw Error(Error::Kind::BadRequest,
                     {.file = save.path, .cause = "it cannot be kept: " + save.remark});
     }
+    if (site.run.find_increment(save.path) != nullptr) {
+        throw Error(Error::Kind::BadRequest, {.file = save.path,
+                                              .cause = "an increment cannot be pinned",
+                                              .hint = "Pin its base, or save it as a full checkpoint."});
+    }
     if (keeps_copy && is_newer_than_its_copy(site, save)) {
         throw Error(Error::Kind::BadRequest,
                     {.file = save.path,

@@ -68,6 +68,50 @@ void Planner::add(Save save, std::vector<Step> steps) {
 }
 
 void Planner::remove(const Save& save, Action action, const std::string& reason) {
+    if (site_->run.find_increment(save.path) != nullptr && !increments_.removed.insert(save.name).second) {
+        return;
+    }
+    remove_files(save, action, reason);
+}
+
+void Planner::set_aside_increments_after(std::optional<std::uint64_t> step) {
+    for (const Increment& increment : site_->run.increments) {
+        if (increment.step > step) {
+            remove(increment, Action::SetAside);
+        }
+    }
+}
+
+void Planner::remove_increments_of_removed_saves() {
+    for (const Increment& increment : site_->run.increments) {
+        if (removed_.contains(increment.base) && !is_replaced(increment.base)) {
+            remove(increment, removed_.at(increment.base), "with its base");
+        }
+    }
+}
+
+/// Going back, it changes before the saves' pointer, and going forward after it. So no increment is ever
+/// named together with an earlier save than its base.
+void Planner::add_increment_pointer_step(const std::vector<Save>& saves) {
+    const auto resumed = std::ranges::find(saves, plan_.resumed_after, &Save::name);
+    increments_.resumed = resumed != saves.end() ? &*resumed : nullptr;
+    increments_.repairs = resume_.has_value() && !plan_.undoes;
+    const bool is_restored = restored_increments_ && restored_increments_->second == plan_.resumed_after;
+    std::optional<Step> step = is_restored
+                                   ? increment_pointer_step(*site_, restored_increments_->first, "as it was")
+                                   : repoint_increments(*site_, increments_, plan_);
+    if (step) {
+        const Save* before = plan_.resumed_before ? site_->run.find(*plan_.resumed_before) : nullptr;
+        const bool goes_forward =
+            before != nullptr && increments_.resumed != nullptr && increments_.resumed->step > before->step;
+        plan_.steps.insert(goes_forward && is_restored
+                               ? plan_.steps.end()
+                               : std::ranges::find(plan_.steps, Action::Point, &Step::action),
+                           *std::move(step));
+    }
+}
+
+void Planner::remove_files(const Save& save, Action action, const std::string& reason) {
     if (const std::optional<Problem> protection =
             action == Action::SetAside ? std::nullopt : protection_of(*site_, save)) {
         throw Error(Error::Kind::BadRequest, *protection);
@@ -82,7 +126,7 @@ void Planner::remove(const Save& save, Action action, const std::string& reason)
         step.mark = lies_in(step.mark, name) ? step.mark : "";
     }
     if (shelf.empty()) {
-        removed_.insert(save.name);
+        removed_.emplace(save.name, action);
     }
 }
 
@@ -120,8 +164,8 @@ std::optional<std::string> Planner::choose_resume(const std::vector<Save>& saves
 }
 
 bool Planner::must_repoint() const {
-    const auto is_listed = [this](const std::string& name) {
-        const Save* save = site_->run.find(name);
+    const auto is_listed = [this](const auto& removal) {
+        const Save* save = site_->run.find(removal.first);
         return save != nullptr && save->is_rotated;
     };
     return site_->keeper() != nullptr && !site_->keeper()->pointer().empty() &&
@@ -242,6 +286,7 @@ void Planner::require_no_broken_links() {
 
 Plan Planner::finish() && {
     require_no_broken_links();
+    remove_increments_of_removed_saves();
     const std::vector<Save> saves = saves_after();
     const auto is_swapped = [this](const Step& step) { return is_replaced(step.save); };
     // On a full disk, this is what makes room for the pointer.
@@ -256,6 +301,10 @@ Plan Planner::finish() && {
     } else {
         append(plan_.steps, swaps);
         plan_.resumed_after = plan_.resumed_before;
+    }
+    if (site_->keeper() != nullptr && (!plan_.steps.empty() || !departures_.empty() || resume_) &&
+        plan_.kind == Plan::Kind::Recorded) {
+        add_increment_pointer_step(saves);
     }
     append(plan_.steps, take(departures_, is_any));
     const Folder& folder = site_->folder();

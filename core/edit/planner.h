@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/edit/site.h"
+#include "core/edit/increments.h"
 
 namespace ckptscope {
 
@@ -17,9 +17,16 @@ public:
 
     /// A save arrives by these steps. If one of its name is removed too, it takes that one's place.
     void add(Save save, std::vector<Step> steps);
-    /// Throws for a save that is protected, unless it is only set aside.
+    /// Throws for a save that is protected, unless it is only set aside. Its increments go with it.
     void remove(const Save& save, Step::Action action, const std::string& reason = {});
     void resume_from(std::string save) { resume_ = std::move(save); }
+    /// Sets aside the increments after this step, which would be applied to a save that is not their base.
+    void set_aside_increments_after(std::optional<std::uint64_t> step);
+    void resume_with_increment(std::string name) { increments_.chosen = std::move(name); }
+    /// The increments' pointer becomes exactly this, or goes, provided that training resumes from `save`.
+    void restore_increment_pointer(std::optional<std::string> text, std::optional<std::string> save) {
+        restored_increments_.emplace(std::move(text), std::move(save));
+    }
     /// The pointer's text from before the arriving saves left. Their entries come back from it.
     void merge_pointer(std::string earlier) { earlier_ = std::move(earlier); }
     /// The pointer becomes exactly this, or goes.
@@ -38,13 +45,19 @@ private:
     void add_pointer_step(std::optional<std::string>& present, std::optional<std::string> text,
                           std::string reason);
     void add_pointer_steps_and_swaps(const std::vector<Save>& saves, const std::vector<Step>& swaps);
+    void remove_files(const Save& save, Step::Action action, const std::string& reason);
+    void remove_increments_of_removed_saves();
+    void add_increment_pointer_step(const std::vector<Save>& saves);
     void note_rotation(const std::string& pointer);
     void require_no_broken_links();
 
     const Site* site_;
     Plan plan_;
     std::vector<Save> added_;
-    std::set<std::string> removed_;
+    /// How each save goes.
+    std::map<std::string, Step::Action> removed_;
+    IncrementOutlook increments_;
+    std::optional<std::pair<std::optional<std::string>, std::optional<std::string>>> restored_increments_;
     std::vector<Step> arrivals_;
     std::vector<Step> departures_;
     std::optional<std::string> resume_;

@@ -55,6 +55,19 @@ Spared always_spared(const Site& site, const Run& after, const std::string& last
     return spared;
 }
 
+/// The save itself, or an increment's base. Throws unless both are complete.
+const Save& full_save_under(const Run& run, const Save& chosen) {
+    const Increment* increment = run.find_increment(chosen.path);
+    const Save* full = increment != nullptr ? run.find(increment->base) : &chosen;
+    if (!is_complete(chosen) || full == nullptr || !is_complete(*full)) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = chosen.path,
+                     .cause = "it cannot be resumed from: " +
+                              (is_complete(chosen) ? "its base is not there whole" : chosen.remark)});
+    }
+    return *full;
+}
+
 std::string names_of(const std::vector<const Save*>& saves) {
     return saves.size() == 1 ? saves[0]->name : count_of(saves.size(), "save");
 }
@@ -120,23 +133,22 @@ Plan plan_pruning(const Site& site, const Pruning& pruning, const std::vector<Se
     return plan;
 }
 
-Plan plan_resume(const Site& site, const Save& save, bool force, Progress& progress) {
-    if (!is_complete(save)) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = save.path, .cause = "it cannot be resumed from: " + save.remark});
-    }
-    Planner planner(site, "Resume from " + save.name);
+Plan plan_resume(const Site& site, const Save& chosen, bool force, Progress& progress) {
+    const Increment* increment = site.run.find_increment(chosen.path);
+    const Save& save = full_save_under(site.run, chosen);
+    Planner planner(site, "Resume from " + chosen.name);
     require_no_trainer(site, force, planner.plan(), progress);
-    const Soundness soundness = Soundness::of(site, save, progress);
+    const Soundness soundness =
+        Soundness::of(site, increment != nullptr ? Save{.path = increment->replayed_path} : save, progress);
     if (soundness.damage && !force) {
         Problem problem = *soundness.damage;
-        problem.cause += fmt::format(", so {} would fail to load", save.name);
+        problem.cause += fmt::format(", so {} would fail to load", chosen.name);
         problem.hint = "Choose another save. --force takes this one.";
         throw Error(Error::Kind::NeedsForce, std::move(problem));
     }
     if (!soundness.not_finite.empty()) {
         planner.plan().warnings.push_back(
-            fmt::format("{} holds NaN or Inf, in {}.", save.name, listed(soundness.not_finite)));
+            fmt::format("{} holds NaN or Inf, in {}.", chosen.name, listed(soundness.not_finite)));
     }
     for (const Save& later :
          std::span(site.run.saves).subspan(static_cast<std::size_t>(&save - site.run.saves.data()) + 1)) {
@@ -148,6 +160,10 @@ Plan plan_resume(const Site& site, const Save& save, bool force, Progress& progr
         }
     }
     planner.resume_from(save.name);
+    planner.set_aside_increments_after(chosen.step ? chosen.step : chosen.stored_step);
+    if (increment != nullptr) {
+        planner.resume_with_increment(increment->name);
+    }
     const std::vector<Save> left = planner.saves_after();
     planner.plan().advise(site.keeper()->advice(save));
     if (site.keeper()->numbers_by_counter() && !soundness.damage) {

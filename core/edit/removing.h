@@ -32,7 +32,7 @@ Plan plan_pruning(const Site& site, const Pruning& pruning, const std::vector<Se
 void prune_after(Planner& planner, const Site& site, const Pruning& pruning,
                  const std::vector<Series>& logged, Progress& progress);
 
-/// Makes the framework resume from `save`, and sets the later saves aside.
-Plan plan_resume(const Site& site, const Save& save, bool force, Progress& progress);
+/// Makes the framework resume from a save or an increment, and sets the later ones aside.
+Plan plan_resume(const Site& site, const Save& chosen, bool force, Progress& progress);
 
 }  // namespace ckptscope

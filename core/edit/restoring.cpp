@@ -9,6 +9,7 @@
 #include "core/analysis/statistics.h"
 #include "core/analysis/summary.h"
 #include "core/edit/dealing.h"
+#include "core/keyed/folding.h"
 
 namespace ckptscope {
 namespace {
@@ -16,6 +17,10 @@ namespace {
 using Fit = Match::Fit;
 
 std::string describe(const Variable& variable) {
+    if (variable.table) {
+        return fmt::format("a table of {} keys and {} {} a row", name_of(variable.table->admitted.keys.dtype),
+                           variable.table->dim(), name_of(variable.dtype));
+    }
     return fmt::format("{} [{}]", name_of(variable.dtype), shape_text(variable.shape));
 }
 
@@ -49,7 +54,7 @@ public:
           is_same_model_(outline_of(*base_) == outline_of(*source_)) {
         for (std::size_t index = 0; index < source_->variables.size(); ++index) {
             const Variable& variable = source_->variables[index];
-            by_name_.emplace(renamed(restoration_->renames, variable.name), index);
+            by_name_.emplace(renamed(restoration_->renames, variable), index);
             if (variable.is_named_by_position) {
                 by_friendly_name_.emplace(renamed(restoration_->renames, variable.friendly_name), index);
             }
@@ -164,7 +169,9 @@ private:
         const Variable& source = source_->variables[*source_index];
         const bool is_whole = common_shape(source, target).has_value();
         const bool is_copied_unread = target.dtype == DType::Opaque;
-        if (source.dtype != target.dtype || source.opaque_type != target.opaque_type ||
+        const bool is_keyed = target.table || source.table;
+        if (source.dtype != target.dtype || (is_keyed && describe(source) != describe(target)) ||
+            source.opaque_type != target.opaque_type ||
             (is_copied_unread && !has_same_slices(source, target)) || (!is_whole && !restoration_->overlap) ||
             !seen_as(source, target)) {
             return with(Fit::Mismatch, fmt::format("it is {} in {}, and {} in {}", describe(target),
@@ -172,6 +179,10 @@ private:
         }
         if (damaged_.contains(*source_index)) {
             return with(Fit::Damaged, "it is damaged in " + source_->name);
+        }
+        if (is_keyed) {
+            return with(Fit::Whole, fmt::format("{} in place of {}", count_of(source.shape[0], "key"),
+                                                grouped(target.shape[0])));
         }
         if (restoration_->overlap && !draft_->ids &&
             std::max(source.pieces.size(), target.pieces.size()) > 1) {
@@ -214,7 +225,7 @@ std::string hint_for(const Draft& draft, const Match& match) {
         return "--slots keep leaves the slots as they are, and --slots zero clears them.";
     }
     const bool could_overlap =
-        match.fit == Fit::Mismatch && !restoration.overlap &&
+        match.fit == Fit::Mismatch && !restoration.overlap && !draft.base->variables[match.target].table &&
         restoration.source->variables[*match.source].dtype == draft.base->variables[match.target].dtype;
     return could_overlap ? "--overlap copies the common part." : "";
 }
@@ -375,6 +386,9 @@ void apply_match(const Draft& draft, const Match& match, Revision::Item& item, R
     item.stored_in = checkpoint;
     if (match.fit == Fit::Zeroed) {
         warn_of_zeroed_sums(match, remarks);
+    }
+    if (target.table) {
+        return;
     }
     warn_of_another_name(draft, match, remarks);
     std::optional<Variable> source =

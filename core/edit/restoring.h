@@ -60,7 +60,8 @@ std::vector<Rename> suggest_sources(const Draft& draft, const Restoration& resto
 std::vector<std::string> count_not_finite(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
                                           Progress& progress);
 
-/// Gives the item its new values. It keeps its name, shape and slices.
+/// Gives the item its new values. It keeps its name, shape and slices. A keyed table is left to
+/// `revise_tables`.
 void apply_match(const Draft& draft, const Match& match, Revision::Item& item, Remarks& remarks);
 
 }  // namespace ckptscope

@@ -7,6 +7,8 @@
 #include "core/analysis/summary.h"
 #include "core/base/limits.h"
 #include "core/edit/dealing.h"
+#include "core/edit/table_edits.h"
+#include "core/keyed/folding.h"
 
 namespace ckptscope {
 namespace {
@@ -66,6 +68,9 @@ void require_undamaged(const Draft& draft, const std::vector<Match>& matches,
 
 /// A restored variable keeps the slices of the base, and those that a V1 shard listed are lost with it.
 void require_tiled(const Item& item) {
+    if (item.variable.table) {
+        return;
+    }
     std::uint64_t covered = 0;
     for (const Piece& piece : item.variable.pieces) {
         covered += piece.box.count();
@@ -141,7 +146,7 @@ void partition_all(const Draft& draft, std::vector<Item>& items, Remarks& remark
         }
     }
     for (const auto& [index, parts] : wanted) {
-        if (Item* item = item_for(items, index)) {
+        if (Item* item = item_for(items, index); item != nullptr && !item->variable.table) {
             const std::size_t before = item->variable.pieces.size();
             repartition(*item, parts, draft.ids);
             remarks.notes.push_back(fmt::format("{} goes from {} to {}{}.", item->variable.display_name(),
@@ -153,28 +158,58 @@ void partition_all(const Draft& draft, std::vector<Item>& items, Remarks& remark
 
 void rename_all(const Draft& draft, std::vector<Item>& items, Remarks& remarks) {
     for (const Rename& rule : draft.renames) {
-        if (std::ranges::none_of(
-                items, [&rule](const Item& item) { return rule.apply(item.variable.name).has_value(); })) {
+        const auto fits = [&](const Item& item) {
+            const Variable& was = draft.base->variables[item.origin];
+            return rule.apply(was.name) || renamed({rule}, was) != was.name;
+        };
+        if (std::ranges::none_of(items, fits)) {
             remarks.warnings.push_back(fmt::format("The rename {} fits no stored name.", rule.text()));
         }
     }
     std::vector<std::string> changes;
     for (Item& item : items) {
-        std::string name = renamed(draft.renames, item.variable.name);
-        if (name != item.variable.name) {
-            changes.push_back(item.variable.name + " → " + name);
-            item.variable.name = std::move(name);
+        const std::string& was = draft.base->variables[item.origin].name;
+        item.variable.name = item.variable.table ? item.variable.name : renamed(draft.renames, was);
+        if (item.variable.name != was) {
+            changes.push_back(was + " → " + item.variable.name);
         }
     }
     if (!changes.empty()) {
         remarks.notes.push_back(fmt::format("Renamed: {}.", listed(changes)));
     }
+}
+
+void sort_by_name(Revision& revision) {
     const auto name_of_item = [](const Item& item) -> const std::string& { return item.variable.name; };
-    std::ranges::stable_sort(items, {}, name_of_item);
-    if (const auto twin = std::ranges::adjacent_find(items, {}, name_of_item); twin != items.end()) {
-        throw bad_request(
-            fmt::format("renaming would call both {} and {} \"{}\"", draft.base->variables[twin->origin].name,
-                        draft.base->variables[std::next(twin)->origin].name, twin->variable.name));
+    std::ranges::stable_sort(revision.items, {}, name_of_item);
+    if (const auto twin = std::ranges::adjacent_find(revision.items, {}, name_of_item);
+        twin != revision.items.end()) {
+        throw bad_request(fmt::format(
+            "renaming would call both {} and {} \"{}\"", revision.base->variables[twin->origin].name,
+            revision.base->variables[std::next(twin)->origin].name, twin->variable.name));
+    }
+}
+
+void require_tables_storable(const Revision& revision, const FormatInfo& format, Remarks& remarks) {
+    for (const Item& item : revision.items) {
+        const TablePtr& table = item.variable.table;
+        if (table && format.id != revision.base->format.id) {
+            throw Error(Error::Kind::Unsupported,
+                        {.variable = item.variable.name,
+                         .cause = fmt::format("{} cannot hold a keyed table", format.title),
+                         .hint = "--exclude leaves it out."});
+        }
+        const auto is_kept = [&revision](const TablePtr& slot) {
+            return std::ranges::count(revision.items, revision.base->index_of(slot->name.text()),
+                                      &Item::origin) > 0;
+        };
+        if (table && table->has_side_files() &&
+            !std::ranges::all_of(slots_of(*revision.base, *revision.base->variables[item.origin].table),
+                                 is_kept)) {
+            remarks.warnings.push_back(fmt::format(
+                "The side files of {} are copied as they are, and still hold the slots that are left out.",
+                item.variable.name));
+        }
     }
 }
 
@@ -202,8 +237,8 @@ void spread(Revision& revision) {
 
 }  // namespace
 
-Revision revise(const Draft& draft, const std::vector<Match>& matches, const FormatInfo& format, bool force,
-                Remarks& remarks) {
+Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vector<Match>& matches,
+                const FormatInfo& format, bool force, Remarks& remarks, Progress& progress) {
     const bool keeps_shards = format.framework == draft.base->format.framework;
     if (draft.shards && (*draft.shards == 0 || *draft.shards >= limits::kShards)) {
         throw bad_request(
@@ -223,10 +258,10 @@ Revision revise(const Draft& draft, const std::vector<Match>& matches, const For
         }
     }
     partition_all(draft, revision.items, remarks);
+    require_tables_storable(revision, format, remarks);
+    revise_tables(draft, matches, revision, remarks, progress);
     rename_all(draft, revision.items, remarks);
-    if (revision.is_resharded) {
-        spread(revision);
-    }
+    sort_by_name(revision);
     if (!draft.dropped.empty()) {
         remarks.notes.push_back(
             fmt::format("{} of {} are written.", grouped(revision.items.size()),
@@ -239,6 +274,11 @@ Revision revise(const Draft& draft, const std::vector<Match>& matches, const For
     if (format.id != draft.base->format.id) {
         remarks.notes.push_back(
             fmt::format("Converted to {}, with names and layouts as they are.", format.title));
+    }
+    unfold(revision, stored);
+    sort_by_name(revision);
+    if (revision.is_resharded) {
+        spread(revision);
     }
     return revision;
 }

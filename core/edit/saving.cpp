@@ -28,7 +28,7 @@ struct StagedCheck {
     void operator()(const std::string& folder, Progress& progress) const {
         Progress quiet(progress.stop_token());
         const Checkpoint written = format->open(*storage, join_path(folder, path), quiet);
-        const Verification result = verify(written, progress);
+        const Verification result = verify_bytes(written, progress);
         if (const auto error = std::ranges::find_if(result.findings, &Finding::is_error);
             error != result.findings.end()) {
             throw damaged(error->file, "what was written does not check out: " + error->cause)
@@ -98,6 +98,14 @@ public:
                             set_counters(*site_, manuscript_.revision, step, plan, *progress_);
         const Save save = write({.name = name, .step = step}, run.representative(), true);
         planner_.resume_from(name);
+        planner_.set_aside_increments_after(step);
+        if (const Increment* applied = run.find_increment(run.resume_increment.value_or(""));
+            applied != nullptr && applied->replayed_path != base_->path) {
+            plan.warnings.push_back(
+                fmt::format("Training would have resumed with {} applied. The new save lacks its updates, "
+                            "unless it is made from that increment.",
+                            applied->name));
+        }
         if (run.saves.empty()) {
             plan.notes.push_back(fmt::format("This starts a new run in {}.", run.folder));
         }
@@ -117,6 +125,10 @@ public:
 
     Plan in_place() && {
         const auto old = std::ranges::find(site_->run.saves, base_->path, &Save::path);
+        if (!base_->base_path.empty()) {
+            throw refusal(base_->path, "an increment cannot be replaced by a full checkpoint",
+                          "Choose --into or --out.");
+        }
         if (old == site_->run.saves.end()) {
             throw refusal(base_->path, "it is no longer where it was opened");
         }
@@ -142,6 +154,12 @@ public:
         write({.name = old->name, .step = old->step, .time = old->time}, &*old, false);
         if (old->name == site_->run.pointed_at) {
             warn_if_unloadable();
+            if (site_->run.resume_increment) {
+                plan.warnings.push_back(
+                    fmt::format("On resuming, {} is applied on top, and overrides what is written here "
+                                "wherever it has a value.",
+                                *site_->run.resume_increment));
+            }
         }
         const std::optional<std::size_t> counter =
             base_->save_counter ? base_->save_counter : base_->step_counter;
@@ -232,7 +250,8 @@ private:
         if (model == nullptr || model->outline.empty()) {
             return manuscript_.revision.keeps_names();
         }
-        Checkpoint written;
+        Checkpoint written{.tables = manuscript_.revision.tables};
+        std::ranges::sort(written.tables, {}, [](const TablePtr& table) { return table->name.text(); });
         std::ranges::transform(manuscript_.revision.items, std::back_inserter(written.variables),
                                &Revision::Item::variable);
         if (base_->manifest) {
@@ -304,6 +323,14 @@ std::uint64_t next_step(const Run& run, const Checkpoint& base) {
     std::optional<std::uint64_t> highest;
     for (const Save& save : run.saves) {
         highest = std::max(highest, save.step);
+    }
+    // An increment counts too, or it would be applied on top. One that is saved in full keeps its step.
+    for (const Increment& increment : run.increments) {
+        if (increment.replayed_path == base.path && &increment == &run.increments.back() &&
+            increment.step > highest) {
+            return *increment.step;
+        }
+        highest = std::max(highest, increment.step);
     }
     const std::size_t digits = base.name.find_last_not_of("0123456789") + 1;
     return highest ? *highest + 1 : parse_number<std::uint64_t>(base.name.substr(digits)).value_or(0);

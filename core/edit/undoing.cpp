@@ -177,14 +177,26 @@ private:
         return save;
     }
 
+    /// One that a trainer has written since names the trainer's own increments, and stays.
+    void take_back_increment_pointer(const Step& step) {
+        const bool leads_out =
+            step.before &&
+            site_->keeper()->leads_out(folder_->storage(), *folder_ / folder_of(step.name), *step.before);
+        if (folder_->read_text(step.name) == step.after &&
+            (!leads_out || change_.home == home_of(*folder_))) {
+            planner_.restore_increment_pointer(step.before, change_.resumed_before);
+        }
+    }
+
     void take_back_pointer() {
         Entries steps;
         for (const Change::Entry& step : change_.steps) {
-            if (step.action == Action::Point) {
-                steps.push_back(&step);
+            if (step.action == Action::Point && site_->keeper() != nullptr) {
+                step.name == site_->keeper()->pointer() ? steps.push_back(&step)
+                                                        : take_back_increment_pointer(step);
             }
         }
-        if (steps.empty() || site_->keeper() == nullptr) {
+        if (steps.empty()) {
             return;
         }
         const std::optional<std::string>& before = steps.front()->before;

@@ -60,7 +60,9 @@ public:
 
     /// The file that tells the framework which save to resume from. Empty if there is no such thing.
     virtual std::string_view pointer() const { return {}; }
-    /// That file's text for `roster`, keeping what it can of the `present` one. Nothing in it leads out of
+    /// The same for the increment to apply on top, if there is such a thing. Its text is of the same kind.
+    virtual std::string_view increment_pointer() const { return {}; }
+    /// A pointer's text for `roster`, keeping what it can of the `present` one. Nothing in it leads out of
     /// the run.
     virtual std::string repoint(const std::string& /*present*/, const Roster& /*roster*/) const { return {}; }
     /// The names of the saves that a trainer rotates away, oldest first, if the pointer has this text.

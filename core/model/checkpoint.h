@@ -68,6 +68,12 @@ struct Checkpoint {
     /// In byte order of their names, which are unique.
     std::vector<Variable> variables;
     std::vector<Group> groups;
+    /// In byte order of their names.
+    std::vector<std::shared_ptr<const KeyedTable>> tables;
+    /// For an increment, which is no whole model: the path that opens it replayed on its base.
+    std::string replayed_path;
+    /// For an increment that has been replayed: the path of its base, whose companion files it shares.
+    std::string base_path;
     /// The variable that counts training steps.
     std::optional<std::size_t> step_counter;
     /// The variable that counts saves.

@@ -42,6 +42,9 @@ struct Draft {
     /// The number of parts along the first axis. A variable's slots follow it.
     std::map<std::string, std::uint64_t> partitions;
     std::optional<Ids> ids;
+    /// Keyed tables lose the keys that no filter has admitted, and those that were seen less often than this.
+    bool drops_filtered = false;
+    std::optional<std::uint64_t> least_count;
     std::vector<Rename> renames;
     /// Spread the pieces anew over this many shards.
     std::optional<std::uint64_t> shards;

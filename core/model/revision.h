@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/model/checkpoint.h"
+#include "core/model/keyed_table.h"
 
 namespace ckptscope {
 
@@ -31,6 +32,8 @@ struct Revision {
     CheckpointPtr base;
     /// In byte order of their names, which are unique. The base's manifest is not among them.
     std::vector<Item> items;
+    /// What the items that are entries of keyed tables make up.
+    std::vector<TablePtr> tables;
     std::uint64_t shard_count = 1;
     /// The user has chosen `shard_count`.
     bool is_resharded = false;

@@ -65,6 +65,14 @@ struct ShelvedSave : Save {
 /// "set aside", "pinned copy"
 std::string_view name_of(ShelvedSave::Shelf shelf);
 
+/// What has changed since a full save. It is a whole model only together with that one.
+struct Increment : Save {
+    /// The name of that save. Empty if the run has none before it.
+    std::string base;
+    /// What opens it replayed on its base.
+    std::string replayed_path;
+};
+
 /// One logged figure over training, such as the loss.
 struct Series {
     struct Point {
@@ -94,12 +102,21 @@ struct Run {
     std::string resume_advice;
     Findings findings;
     std::vector<ShelvedSave> shelved;
+    /// In training order.
+    std::vector<Increment> increments;
+    /// The name of the one that the framework's record gives, and of the one that it would apply to `resume`.
+    std::optional<std::string> latest_increment;
+    std::optional<std::string> resume_increment;
     /// The framework's own record is of no use, or leads out of the run. Resuming from a save mends it.
     bool needs_repair = false;
     /// A change was cut off, and has been neither finished nor rolled back.
     bool is_interrupted = false;
 
     const Save* find(std::string_view name) const;
+    /// By its name, or by either of its paths.
+    const Increment* find_increment(std::string_view name_or_path) const;
+    /// Each save followed by its increments, after those that have no base.
+    std::vector<const Save*> with_increments() const;
     const Save* newest_complete() const;
     /// The save that the folder stands for: the one to resume from if complete, else the newest complete.
     const Save* representative() const;

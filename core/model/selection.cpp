@@ -6,6 +6,7 @@
 
 #include "core/base/name_pattern.h"
 #include "core/base/text.h"
+#include "core/model/keyed_table.h"
 
 namespace ckptscope {
 namespace {
@@ -16,6 +17,9 @@ Error no_such_variable(const Checkpoint& checkpoint, std::string_view wanted, st
     for (const Variable& variable : checkpoint.variables) {
         names.emplace_back(variable.name);
     }
+    for (const TablePtr& table : checkpoint.tables) {
+        names.emplace_back(table->admitted.keys.name);
+    }
     const std::string suggestion = suggest_names(wanted, names);
     return {Error::Kind::BadRequest,
             {.file = checkpoint.path,
@@ -23,19 +27,40 @@ Error no_such_variable(const Checkpoint& checkpoint, std::string_view wanted, st
              .hint = suggestion.empty() ? "`ls` lists the names." : suggestion}};
 }
 
+/// Marks the tables that `is_meant` picks by name, with their slots. A folded table is also meant by any of
+/// its entries.
+void mark_tables(const Checkpoint& checkpoint, const std::function<bool(const std::string&)>& is_meant,
+                 std::vector<bool>& matches) {
+    for (const TablePtr& table : checkpoint.tables) {
+        const bool is_named = is_meant(table->name.text()) || is_meant(table->name.stem) ||
+                              (!table->slot_of.empty() && is_meant(table->slot_of));
+        for (const std::string& name : is_named ? table->entry_names() : std::vector<std::string>()) {
+            if (const std::optional<std::size_t> entry = checkpoint.index_of(name)) {
+                matches[*entry] = true;
+            }
+        }
+        const std::optional<std::size_t> folded = checkpoint.index_of(table->name.text());
+        if (folded && checkpoint.variables[*folded].table &&
+            (is_named || std::ranges::any_of(table->entry_names(), is_meant))) {
+            matches[*folded] = true;
+        }
+    }
+}
+
 std::vector<bool> matching(const Checkpoint& checkpoint, const std::string& text) {
     std::vector<bool> matches(checkpoint.variables.size());
     // A stored name means that variable alone, even if it has the look of a glob.
-    if (const std::optional<std::size_t> exact = checkpoint.index_of(text)) {
-        matches[*exact] = true;
-        return matches;
-    }
+    const std::optional<std::size_t> exact = checkpoint.index_of(text);
     const NamePattern pattern(text);
+    const auto is_meant = [&](const std::string& name) {
+        return name == text || (!exact && pattern.matches(name));
+    };
     for (std::size_t index = 0; index < matches.size(); ++index) {
         const Variable& variable = checkpoint.variables[index];
-        matches[index] = pattern.matches(variable.name) ||
-                         (!variable.friendly_name.empty() && pattern.matches(variable.friendly_name));
+        matches[index] = is_meant(variable.name) ||
+                         (!exact && !variable.friendly_name.empty() && is_meant(variable.friendly_name));
     }
+    mark_tables(checkpoint, is_meant, matches);
     return matches;
 }
 

@@ -40,6 +40,13 @@ public:
     /// Throws on damage that only decoding shows, such as a bad index or a checksum over decoded data.
     virtual void check_encoding(ReadContext& /*context*/) const {}
 
+    /// Throws unless both the checksum and the encoding are sound.
+    void check(ReadContext& context) const {
+        if (const std::optional<Checksum> sum = checksum()) {
+            context.require(*sum);
+        }
+        check_encoding(context);
+    }
     /// Whether the files hold all the stored bytes.
     bool is_present() const { return std::ranges::all_of(extents(), &Extent::is_present); }
 };

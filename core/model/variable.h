@@ -8,6 +8,8 @@
 
 namespace ckptscope {
 
+struct KeyedTable;
+
 /// A box of a variable and where its elements are.
 struct Piece {
     Box box;
@@ -45,6 +47,8 @@ struct Variable {
     Shape shape;
     /// They never overlap. In a damaged checkpoint they may leave gaps.
     std::vector<Piece> pieces;
+    /// Only in a checkpoint that has been `folded`: the keyed table whose values these are.
+    std::shared_ptr<const KeyedTable> table;
 
     const std::string& display_name() const { return friendly_name.empty() ? name : friendly_name; }
     std::uint64_t count() const { return element_count(shape); }

@@ -124,10 +124,7 @@ void VariableReader::check(const Piece& piece, const Source& source) {
     if (!source.is_present()) {
         return;
     }
-    if (const std::optional<Checksum> checksum = source.checksum()) {
-        context_->require(*checksum);
-    }
-    source.check_encoding(*context_);
+    source.check(*context_);
 }
 
 void VariableReader::sum_in_passing(const Source& source, Cursor& cursor, std::uint64_t first, Bytes bytes) {

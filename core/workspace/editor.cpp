@@ -8,6 +8,7 @@
 #include "core/edit/pinning.h"
 #include "core/edit/recovery.h"
 #include "core/edit/revising.h"
+#include "core/edit/table_edits.h"
 #include "core/formats/format_writer.h"
 #include "core/io/local_storage.h"
 #include "core/workspace/sites.h"
@@ -122,9 +123,10 @@ std::shared_ptr<const Format> Editor::format_for(const Draft& draft) const {
 }
 
 Proposal Editor::propose(const Draft& draft, const Destination& destination, Progress& progress) const {
-    Proposal proposal;
+    Proposal proposal{.draft = draft};
     try {
-        proposal.plan = plan_saving(draft, proposal.matches, destination, progress);
+        proposal.draft = folded(draft);
+        proposal.plan = plan_saving(proposal.draft, draft.base, proposal.matches, destination, progress);
     } catch (const Error& error) {
         error.rethrow_if_cancelled();
         proposal.refusal = error;
@@ -132,8 +134,8 @@ Proposal Editor::propose(const Draft& draft, const Destination& destination, Pro
     return proposal;
 }
 
-Plan Editor::plan_saving(const Draft& draft, std::vector<Match>& matches, Destination destination,
-                         Progress& progress) const {
+Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
+                         Destination destination, Progress& progress) const {
     matches = match_restorations(draft);
     if (matches.empty() && !draft.restorations.empty()) {
         throw bad_request("no variable is left to restore");
@@ -151,8 +153,8 @@ Plan Editor::plan_saving(const Draft& draft, std::vector<Match>& matches, Destin
             manuscript.remarks.notes.emplace_back("The result holds no NaN or Inf.");
         }
     }
-    manuscript.revision =
-        revise(draft, matches, manuscript.format->info(), destination.force, manuscript.remarks);
+    manuscript.revision = revise(draft, stored, matches, manuscript.format->info(), destination.force,
+                                 manuscript.remarks, progress);
 
     Progress quiet(progress.stop_token());
     if (draft.restorations.size() == 1 && matches.size() < manuscript.revision.items.size()) {

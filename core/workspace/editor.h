@@ -11,6 +11,8 @@ namespace ckptscope {
 
 /// What would become of a draft. It has a plan, or the reason why there is none.
 struct Proposal {
+    /// With one variable for each keyed table. The matches refer to this.
+    Draft draft;
     /// The table of what is restored, which is there for a refusal too.
     std::vector<Match> matches;
     std::optional<Plan> plan;
@@ -50,8 +52,8 @@ public:
     std::vector<std::string> recover(const std::string& path, Progress& progress) const;
 
 private:
-    Plan plan_saving(const Draft& draft, std::vector<Match>& matches, Destination destination,
-                     Progress& progress) const;
+    Plan plan_saving(const Draft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
+                     Destination destination, Progress& progress) const;
     std::shared_ptr<const Format> format_for(const Draft& draft) const;
 
     Workspace workspace_;

@@ -43,7 +43,8 @@ std::optional<Run> Locator::run_around(const std::string& path) const {
     for (const std::shared_ptr<const RunLayout>& layout : registry_->layouts) {
         try {
             std::optional<Run> run = layout->list(storage_, parent_path(path), *progress_);
-            if (run && std::ranges::find(run->saves, path, &Save::path) != run->saves.end()) {
+            if (run && (std::ranges::count(run->saves, path, &Save::path) > 0 ||
+                        run->find_increment(path) != nullptr)) {
                 return run;
             }
         } catch (const Error& error) {

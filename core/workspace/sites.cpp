@@ -13,7 +13,9 @@ namespace {
 /// For each save, text that is another once the save has been written to, added, removed or pinned.
 using Outline = std::map<std::string, std::string>;
 
-Outline outline_of(const std::vector<Save>& saves) {
+Outline outline_of(const Run& run) {
+    std::vector<Save> saves = run.saves;
+    saves.insert(saves.end(), run.increments.begin(), run.increments.end());
     Outline outline;
     for (const Save& save : saves) {
         outline.emplace(save.path,
@@ -61,12 +63,16 @@ std::string Sites::home_of(const std::string& path) const {
         return outside_ledgers(absolute);
     }
     const Locator locator(workspace_->registry(), storage, *progress_);
-    if (storage.is_folder(join_path(absolute, kLedgerName)) ||
-        (storage.is_folder(absolute) && locator.run_at(absolute))) {
+    if (storage.is_folder(join_path(absolute, kLedgerName))) {
         return absolute;
     }
+    if (const std::optional<Run> run =
+            storage.is_folder(absolute) ? locator.run_at(absolute) : std::nullopt) {
+        return run->folder;
+    }
     if (const std::optional<Locator::Location> location = locator.checkpoint_at(absolute)) {
-        return parent_path(location->path);
+        const std::optional<Run> run = locator.run_around(location->path);
+        return run ? run->folder : parent_path(location->path);
     }
     return storage.is_folder(absolute) ? absolute : parent_path(absolute);
 }
@@ -94,6 +100,12 @@ Site Sites::at(const std::string& folder, const std::function<bool(const RunLayo
     std::optional<Run> run = storage.is_folder(folder)
                                  ? Locator(workspace_->registry(), storage, *progress_).run_at(folder)
                                  : std::nullopt;
+    if (run && run->folder != folder) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = folder,
+                     .cause = "this is where a run keeps its increments, and no place for a checkpoint",
+                     .hint = fmt::format("The run is {}.", run->folder)});
+    }
     for (const std::shared_ptr<const RunLayout>& layout : workspace_->registry().layouts) {
         const bool is_its = run ? layout->framework() == run->framework : fits && fits(*layout);
         if (site.layout == nullptr && layout->keeper() != nullptr && is_its) {
@@ -111,7 +123,7 @@ Site Sites::at(const std::string& folder, const std::function<bool(const RunLayo
 }
 
 Site Sites::around(const Checkpoint& checkpoint) const {
-    Site site = at(parent_path(checkpoint.path));
+    Site site = at(parent_path(checkpoint.base_path.empty() ? checkpoint.path : checkpoint.base_path));
     if (std::ranges::count(site.run.saves, checkpoint.path, &Save::path) == 0 &&
         site.folder().has(base_name(checkpoint.path))) {
         const std::string name(base_name(checkpoint.path));
@@ -133,6 +145,9 @@ const Save& Sites::save_at(const Site& site, const std::string& path) const {
     if (const auto save = std::ranges::find_if(site.run.saves, is_named);
         save != site.run.saves.end() && site.keeper() != nullptr) {
         return *save;
+    }
+    if (const Increment* increment = site.run.find_increment(path)) {
+        return *increment;
     }
     if (const auto save = std::ranges::find_if(site.run.shelved, is_named); save != site.run.shelved.end()) {
         return *save;
@@ -160,7 +175,7 @@ Plan Sites::watched(Plan plan, const Site& site, const std::vector<CheckpointPtr
     }
     const bool concerns_saves = plan.kind == Plan::Kind::Recorded && site.layout != nullptr;
     plan.confirm = [workspace = *workspace_, identities, layout = concerns_saves ? site.layout : nullptr,
-                    folder = plan.folder, planned = outline_of(site.run.saves)] {
+                    folder = plan.folder, planned = outline_of(site.run)] {
         for (const auto& [path, identity] : identities) {
             if (workspace.storage().file(path)->identity() != identity) {
                 throw changed_since_planned(path);
@@ -172,7 +187,7 @@ Plan Sites::watched(Plan plan, const Site& site, const std::vector<CheckpointPtr
             const std::set<std::string> pins = Ledger(Folder(workspace.storage(), folder)).pins();
             std::ranges::for_each(run.saves,
                                   [&pins](Save& save) { save.is_pinned = pins.contains(save.name); });
-            require_same(planned, outline_of(run.saves));
+            require_same(planned, outline_of(run));
         }
     };
     return plan;

@@ -88,6 +88,11 @@ Checkpoint Workspace::open(const std::string& path, Progress& progress) const {
     return checkpoint;
 }
 
+Checkpoint Workspace::open_whole(const std::string& path, Progress& progress) const {
+    Checkpoint checkpoint = open(path, progress);
+    return checkpoint.replayed_path.empty() ? checkpoint : open(checkpoint.replayed_path, progress);
+}
+
 Run Workspace::list_run(const std::string& path, Progress& progress) const {
     const Locator locator(registry_, *storage_, progress);
     const std::string absolute = LocalStorage::absolute(path);
@@ -120,6 +125,10 @@ Opening Workspace::browse(const std::string& path, Progress& progress) const {
     }
     if (opening.run) {
         annotate(*opening.run, progress);
+        const Increment* increment = opening.run->find_increment(target);
+        target = increment != nullptr && opening.run->find(increment->base) != nullptr
+                     ? increment->replayed_path
+                     : target;
         const auto save = std::ranges::find(opening.run->saves, target, &Save::path);
         opening.save = save == opening.run->saves.end() ? "" : save->name;
     }

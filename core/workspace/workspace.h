@@ -40,10 +40,14 @@ public:
     /// the run's findings come along.
     Checkpoint open(const std::string& path, Progress& progress) const;
 
+    /// The same, but an increment comes replayed on its base, as a whole model.
+    Checkpoint open_whole(const std::string& path, Progress& progress) const;
+
     /// The run that `path` is, or is in.
     Run list_run(const std::string& path, Progress& progress) const;
 
     /// The checkpoint together with its run, so that a save that does not open still shows its neighbours.
+    /// An increment comes replayed, if it has a base.
     /// Throws only if there is neither.
     Opening browse(const std::string& path, Progress& progress) const;
 

@@ -136,7 +136,7 @@ def main() -> None:
         ),
         (
             "`save --format tf-v1`",
-            ["save", large, "--format", "tf-v1"],
+            ["save", large, "--format", "tf-v1", "--shards", "1"],
             partial(save_anew, large, is_v1=True),
         ),
     ]

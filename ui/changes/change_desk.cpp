@@ -57,7 +57,7 @@ void ChangeDesk::fill_file_menu(QMenu& menu, QToolBar& tools) {
         add_action(menu, tr("Save &as…"), Qt::CTRL | Qt::Key_S, has_document, [this] { save_as(); });
     QAction* restore = add_action(menu, tr("Res&tore…"), Qt::CTRL | Qt::Key_R, has_document, [this] {
         const std::optional<std::size_t> selected = session_->selected();
-        session_->changes().ask_to_restore(selected ? std::set{session_->document()->variable(*selected).name}
+        session_->changes().ask_to_restore(selected ? std::set{session_->document()->model_name(*selected)}
                                                     : std::set<std::string>());
     });
     for (const auto& [action, name, words] :
@@ -85,16 +85,18 @@ void ChangeDesk::fill_edit_menu(QMenu& menu) {
 
 void ChangeDesk::fill_run_menu(QMenu& menu, QToolBar& tools) {
     Changes* changes = &session_->changes();
-    const auto has_save = [this] { return session_->save() != nullptr; };
+    const auto has_save = [this] { return session_->save_or_increment() != nullptr; };
     const auto is_pinned = [this] { return session_->save() != nullptr && session_->save()->is_pinned; };
     add_action(menu, tr("Resume from &this save…"), {}, has_save,
-               [this, changes] { Q_EMIT changes->resume_wanted(session_->save()->path); });
-    add_action(menu, tr("P&in…"), {}, has_save,
-               [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, true); });
+               [this, changes] { Q_EMIT changes->resume_wanted(session_->save_or_increment()->path); });
+    add_action(
+        menu, tr("P&in…"), {}, [this] { return session_->save() != nullptr; },
+        [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, true); });
     add_action(menu, tr("Unpin…"), {}, is_pinned,
                [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, false); });
-    QAction* remove = add_action(menu, tr("&Delete…"), QKeySequence::Delete, has_save,
-                                 [this, changes] { Q_EMIT changes->removal_wanted(session_->save()->path); });
+    QAction* remove = add_action(menu, tr("&Delete…"), QKeySequence::Delete, has_save, [this, changes] {
+        Q_EMIT changes->removal_wanted(session_->save_or_increment()->path);
+    });
     remove->setIcon(icon("delete"));
     remove->setIconText(tr("Delete…"));
     add_action(

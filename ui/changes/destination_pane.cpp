@@ -25,7 +25,7 @@ QWidget* indented(std::initializer_list<QWidget*> widgets) {
 }  // namespace
 
 DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Destination::Kind preferred)
-    : session_(&session), run_(combo_box(tr("Run"))) {
+    : session_(&session), base_path_(base.path), run_(combo_box(tr("Run"))) {
     for (const std::unique_ptr<Place>& place : session.places()) {
         if (place->run) {
             runs_.push_back(*place->run);
@@ -83,7 +83,7 @@ QWidget* DestinationPane::make_into_choices() {
 }
 
 QWidget* DestinationPane::make_out_choices(const Checkpoint& base) {
-    const std::string folder = parent_path(base.path);
+    const std::string folder = session_->run() != nullptr ? session_->run()->folder : parent_path(base.path);
     path_->setAccessibleName(tr("Path"));
     path_->setFont(font_of(Type::Figure));
     path_->setText(QFile::decodeName(join_path(session_->run() != nullptr ? folder + "-export" : folder,
@@ -110,7 +110,7 @@ void DestinationPane::follow_choices() {
     if (!runs_.empty()) {
         const Run& run = runs_.at(static_cast<std::size_t>(run_->currentIndex()));
         const std::vector<RunOption> own = Editor(session_->workspace()).run_options(run.framework);
-        step_->setPlaceholderText(QString::number(next_step(run, {})));
+        step_->setPlaceholderText(QString::number(next_step(run, {.path = base_path_})));
         for (const Control& control : controls_) {
             control.row->setVisible(std::ranges::count(own, control.option.name, &RunOption::name) > 0);
         }

@@ -29,6 +29,7 @@ private:
     void follow_choices();
 
     Session* session_;
+    std::string base_path_;
     /// The open runs, as they were when the dialog opened.
     std::vector<Run> runs_;
     QRadioButton* into_ = new QRadioButton(tr("Next save of the run"));

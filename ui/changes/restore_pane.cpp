@@ -117,9 +117,9 @@ void RestorePane::list_sources() {
             add(place->path, place->title, shown(place->title));
             continue;
         }
-        for (const Save& save : place->run->saves) {
-            if (save.state == SaveState::Complete) {
-                add(save.path, save.name, prefix + shown(save.name));
+        for (const Save* save : place->run->with_increments()) {
+            if (save->state == SaveState::Complete) {
+                add(save->path, save->name, prefix + shown(save->name));
             }
         }
         for (const ShelvedSave& save : place->run->shelved) {

@@ -44,9 +44,9 @@ public:
                                {.title = tr("Size"), .width = 96, .kind = Column::Kind::Quantity}},
                               this)) {
         const Run run = session.run() != nullptr ? *session.run() : Run();
-        for (const Save& save : run.saves) {
-            add(save, SaveStatus::of(save, session.figures().drift().get()),
-                run.resume == save.name ? tr("training resumes here") : "");
+        for (const Save* save : run.with_increments()) {
+            add(*save, SaveStatus::of(*save, session.figures().drift().get()),
+                run.resume == save->name ? tr("training resumes here") : "");
         }
         for (const ShelvedSave& save : run.shelved) {
             if (save.shelf == ShelvedSave::Shelf::SetAside) {

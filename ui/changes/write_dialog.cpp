@@ -18,7 +18,7 @@ struct WriteDialog::Review {
                      Progress& progress) {
         Progress quiet(progress.stop_token());
         const auto open = [&](CheckpointPtr& checkpoint) {
-            checkpoint = std::make_shared<const Checkpoint>(workspace.open(checkpoint->path, quiet));
+            checkpoint = std::make_shared<const Checkpoint>(workspace.open_whole(checkpoint->path, quiet));
         };
         open(draft.base);
         Review review;
@@ -30,6 +30,7 @@ struct WriteDialog::Review {
                 open(restoration.source);
             }
             review.proposal = Editor(workspace).propose(draft, destination, progress);
+            draft = review.proposal.draft;
             if (std::ranges::count(review.proposal.matches, Match::Fit::Missing, &Match::fit) > 0) {
                 review.suggestions = suggest_sources(draft, draft.restorations.back());
             }
@@ -66,8 +67,8 @@ WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
     connect(this, &PlanDialog::committed, this,
             [this, &session] { session.changes().forget(draft_.base->path); });
 
-    QWidget* choices = stack({destination_, make_options(), new QWidget}, nullptr);
-    qobject_cast<QBoxLayout*>(choices->layout())->setStretch(2, 1);
+    QWidget* choices = stack({destination_, make_options(), make_table_options(), new QWidget}, nullptr);
+    qobject_cast<QBoxLayout*>(choices->layout())->setStretch(3, 1);
     auto* scrolled = new QScrollArea;
     scrolled->setFrameShape(QFrame::NoFrame);
     scrolled->setWidgetResizable(true);
@@ -111,13 +112,40 @@ QWidget* WriteDialog::make_options() {
     connect(strips, &QCheckBox::toggled, this, take);
     const auto caption = [](const QString& text) { return new Label({.tone = Tone::Muted}, text); };
     QWidget* dealing = strip({caption(tr("Ids are dealt to a table's parts")), ids, kStretch}, 2, 2);
-    if (draft_.partitions.empty() && draft_.restorations.empty()) {
+    const auto is_dense = [this](const auto& entry) {
+        return !session().document() || !table_named(session().document()->checkpoint, entry.first);
+    };
+    if (std::ranges::none_of(draft_.partitions, is_dense) && draft_.restorations.empty()) {
         dealing->hide();
     }
     return stack({strip({heading(tr("Options"))}, 12, 4),
                   strip({caption(tr("Format")), format, caption(tr("  Shards")), shards, kStretch}, 2, 2),
                   dealing, strip({strips}, 4, 8)},
                  nullptr);
+}
+
+QWidget* WriteDialog::make_table_options() {
+    QCheckBox* filtered = check_box(tr("Leave out the keys that no filter has admitted"));
+    filtered->setChecked(draft_.drops_filtered);
+    auto* least = new NumberField(tr("Least frequency"), "–");
+    least->setFixedWidth(px(64));
+    least->setText(draft_.least_count ? QString::number(*draft_.least_count) : QString());
+    const auto take = [this, filtered, least] {
+        draft_.drops_filtered = filtered->isChecked();
+        draft_.least_count = least->number();
+        replan();
+    };
+    connect(filtered, &QCheckBox::toggled, this, take);
+    connect(least, &QLineEdit::textChanged, this, take);
+    QWidget* options = stack(
+        {strip({filtered}, 0, 2), strip({new Label({.tone = Tone::Muted}, tr("Keep the keys seen at least")),
+                                         least, new Label({.tone = Tone::Muted}, tr("times")), kStretch},
+                                        2, 8)},
+        nullptr);
+    if (!session().document() || session().document()->checkpoint.tables.empty()) {
+        options->hide();
+    }
+    return options;
 }
 
 void WriteDialog::start_planning() {

@@ -21,6 +21,7 @@ private:
     struct Review;
 
     QWidget* make_options();
+    QWidget* make_table_options();
     void take_review(Review review);
 
     Draft draft_;

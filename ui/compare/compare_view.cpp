@@ -35,18 +35,21 @@ CompareView::CompareView(Session& session)
       rename_row_(make_rename_row()),
       table_(new TableView(session, model_, tr("Differences"))),
       pair_(new PairPane(session)),
+      keys_(new KeyChangesPane(session)),
       comparing_(session.jobs()) {
     table_->mark_sorted(options_.sort_by, Qt::DescendingOrder);
     QWidget* panes = split_panes("compare", Qt::Vertical,
-                                 stack({make_controls(), rename_row_, table_}, table_), pair_, 286, 390);
+                                 stack({make_controls(), rename_row_, table_}, table_), lower_, 286, 390);
+    lower_->addWidget(pair_);
+    lower_->addWidget(keys_);
     stack({panes}, panes, this);
 
     connect(saves_, &SaveChooser::a_changed, this, &CompareView::ask);
     connect(table_->header(), &QHeaderView::sectionClicked, this, &CompareView::sort_by);
     connect(table_, &TableView::chosen, this, [this](const QModelIndex& index) {
         show_row(index);
-        if (const std::optional<std::size_t> variable = model_->row(index).pairing.b) {
-            session_->select(*variable);
+        if (const Pairing& pairing = model_->row(index).pairing; pairing.b) {
+            session_->select_named(pairing.name);
         }
     });
     connect(table_, &TableView::tick_toggled, this, [this](const QModelIndex& index) {
@@ -161,10 +164,10 @@ void CompareView::ask() {
         tr("Comparing"),
         [workspace = session_->workspace(), question, renames = renames_](Progress& progress) {
             Progress quiet(progress.stop_token());
-            Comparison result{.a = workspace.open(question.a, quiet), .b = question.b};
-            std::vector<Pairing> pairings = pair_variables(result.a, result.b->checkpoint, renames);
-            result.suggestions = suggest_renames(result.a, result.b->checkpoint, pairings);
-            result.rows = compare(result.a, result.b->checkpoint, std::move(pairings),
+            Comparison result{.a = folded(workspace.open_whole(question.a, quiet)), .b = question.b};
+            std::vector<Pairing> pairings = pair_variables(result.a, result.b->model(), renames);
+            result.suggestions = suggest_renames(result.a, result.b->model(), pairings);
+            result.rows = compare(result.a, result.b->model(), std::move(pairings),
                                   {.absolute = question.absolute, .relative = question.relative},
                                   workspace.cache(), progress);
             return std::make_shared<const Comparison>(std::move(result));
@@ -244,7 +247,7 @@ void CompareView::follow_selection() {
 void CompareView::follow_choice() {
     const std::optional<std::size_t> selected = session_->selected();
     const bool is_a_wish = selected && session_->is_selection_chosen() && !wanted_ && options_.search.empty();
-    is_a_wish && comparison_ && isVisible() ? reveal(session_->document()->variable(*selected).name)
+    is_a_wish && comparison_ && isVisible() ? reveal(session_->document()->model_name(*selected))
                                             : follow_selection();
 }
 
@@ -267,7 +270,10 @@ void CompareView::reveal(const std::string& name) {
 void CompareView::show_row(const QModelIndex& index) {
     const Compared* row = index.isValid() ? &model_->row(index) : nullptr;
     if (std::exchange(shown_row_, row) != row) {
-        pair_->show_pair(comparison_, row);
+        const bool is_by_key = row != nullptr && row->difference.keys;
+        pair_->show_pair(comparison_, is_by_key ? nullptr : row);
+        keys_->show_pair(comparison_, is_by_key ? row : nullptr);
+        lower_->setCurrentIndex(is_by_key ? 1 : 0);
     }
 }
 

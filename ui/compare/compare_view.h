@@ -3,7 +3,9 @@
 #include <QCheckBox>
 #include <QLineEdit>
 #include <QPushButton>
+#include <QStackedWidget>
 
+#include "ui/compare/key_changes_pane.h"
 #include "ui/compare/pair_pane.h"
 #include "ui/compare/save_chooser.h"
 
@@ -69,6 +71,8 @@ private:
     ComparisonModel* model_ = new ComparisonModel(this);
     TableView* table_;
     PairPane* pair_;
+    KeyChangesPane* keys_;
+    QStackedWidget* lower_ = new QStackedWidget;
 
     std::vector<Rename> renames_;
     /// The folders of A and B, which the renames are for.

@@ -30,6 +30,18 @@ Cell status_cell(const Compared& row) {
             .strong = !row.has_figures()};
 }
 
+QString note_on(const Comparison& comparison, const Compared& row) {
+    QStringList notes;
+    if (const std::optional<KeyChanges>& keys = row.difference.keys;
+        keys && keys->admitted + keys->evicted > 0) {
+        notes << ComparisonModel::tr("+%1 −%2 keys")
+                     .arg(shown(rounded_count(keys->admitted)), shown(rounded_count(keys->evicted)));
+    }
+    notes << shown(what_else_changed(comparison.a, comparison.b->model(), row.pairing));
+    notes.removeAll(QString());
+    return notes.join(", ");
+}
+
 Cell with_text(Cell cell, const QString& text) {
     cell.text = cell.text.isEmpty() ? cell.text : text;
     return cell;
@@ -87,7 +99,7 @@ void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> compariso
 }
 
 bool ComparisonModel::can_restore(const Compared& row) const {
-    return row.pairing.a && row.pairing.b && row.pairing.b != comparison_->b->checkpoint.manifest;
+    return row.pairing.a && row.pairing.b && row.pairing.b != comparison_->b->model().manifest;
 }
 
 void ComparisonModel::toggle(const QModelIndex& index) {
@@ -138,8 +150,10 @@ void ComparisonModel::sort_rows(const Options& options) {
 }
 
 QModelIndex ComparisonModel::index_of(std::size_t variable) const {
+    const std::optional<std::size_t> folded =
+        comparison_->b->model().index_of(comparison_->b->model_name(variable));
     const auto found =
-        std::ranges::find_if(rows_, [variable](const Compared* row) { return row->pairing.b == variable; });
+        std::ranges::find_if(rows_, [folded](const Compared* row) { return row->pairing.b == folded; });
     return index(static_cast<int>(found - rows_.begin()), 0);
 }
 
@@ -158,8 +172,7 @@ Cell ComparisonModel::cell(const QModelIndex& index) const {
     switch (index.column()) {
         case NameColumn:
             return {.text = shown(variable.display_name()),
-                    .note = shown(
-                        what_else_changed(comparison_->a, comparison_->b->checkpoint, compared.pairing)),
+                    .note = note_on(*comparison_, compared),
                     .exact = shown(variable.name),
                     .tick = can_restore(compared) ? std::optional(ticked_.contains(variable.name))
                                                   : std::nullopt};

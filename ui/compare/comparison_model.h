@@ -6,7 +6,7 @@
 
 namespace ckptscope::ui {
 
-/// Two saves compared, as a finished value.
+/// Two saves compared, as a finished value. The rows pair the variables of the folded checkpoints.
 struct Comparison {
     Checkpoint a;
     DocumentPtr b;
@@ -15,7 +15,8 @@ struct Comparison {
 
     /// B's variable, or A's where B has none.
     const Variable& variable_of(const Compared& row) const {
-        return row.pairing.b ? b->variable(*row.pairing.b) : a.variables.at(row.pairing.a.value());
+        return row.pairing.b ? b->model().variables.at(*row.pairing.b)
+                             : a.variables.at(row.pairing.a.value());
     }
 };
 
@@ -58,7 +59,7 @@ public:
     const Compared& row(const QModelIndex& index) const {
         return *rows_.at(static_cast<std::size_t>(index.row()));
     }
-    /// Invalid if that variable of B is not listed.
+    /// Invalid if that stored variable of B, or its table, is not listed.
     QModelIndex index_of(std::size_t variable) const;
     QModelIndex index_of(const Compared& row) const;
 

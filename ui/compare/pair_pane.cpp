@@ -15,8 +15,11 @@ QString why_not_drawn(const Comparison& comparison, const Compared& row) {
         case Status::Removed: return PairPane::tr("This variable is only in A.");
         case Status::Reshaped:
             return PairPane::tr("The shapes differ: %1.")
-                .arg(shown(what_else_changed(comparison.a, comparison.b->checkpoint, row.pairing)));
-        default: return PairPane::tr("Only numbers can be drawn, and these values are not.");
+                .arg(shown(what_else_changed(comparison.a, comparison.b->model(), row.pairing)));
+        default:
+            return row.failure && comparison.variable_of(row).table
+                       ? shown(Finding::error(*row.failure).summary())
+                       : PairPane::tr("Only numbers can be drawn, and these values are not.");
     }
 }
 
@@ -67,8 +70,8 @@ void PairPane::show_pair(const std::shared_ptr<const Comparison>& comparison, co
     before_.reset();
     std::shared_ptr<const Variable> after;
     if (row != nullptr && row->pairing.a && row->pairing.b) {
-        if (auto sides = side_by_side(comparison->a.variables[*row->pairing.a],
-                                      comparison->b->variable(*row->pairing.b))) {
+        if (auto sides =
+                side_by_side(comparison->a.variables[*row->pairing.a], comparison->variable_of(*row))) {
             sides->second.shape_is_known = sides->first.shape_is_known || sides->second.shape_is_known;
             before_ = std::make_shared<const Variable>(std::move(sides->first));
             after = std::make_shared<const Variable>(std::move(sides->second));

@@ -42,7 +42,8 @@ std::string SaveChooser::path_of_a() const {
 std::optional<std::size_t> SaveChooser::index_of_b() const {
     const auto found = std::ranges::find_if(candidates_, [this](const Candidate& each) {
         return each.place == session_->place() &&
-               each.save == (session_->save() != nullptr ? session_->save()->name : "");
+               each.save ==
+                   (session_->save_or_increment() != nullptr ? session_->save_or_increment()->name : "");
     });
     return found == candidates_.end() ? std::nullopt
                                       : std::optional<std::size_t>(found - candidates_.begin());
@@ -59,11 +60,22 @@ std::optional<std::size_t> SaveChooser::index_of_a() const {
     if (!b || candidates_.size() < 2) {
         return std::nullopt;
     }
-    // The first save of a run is set against its second, and not against another run.
-    const auto is_of_same_run = [&](std::size_t index) {
-        return index < candidates_.size() && candidates_[index].place == session_->place();
+    // The full save before it in its run; the run's first is set against its second, and not against another
+    // run.
+    const auto is_full_in_its_run = [this](const Candidate& each) {
+        return each.place == session_->place() && !each.is_increment;
     };
-    return *b == 0 || (!is_of_same_run(*b - 1) && is_of_same_run(*b + 1)) ? *b + 1 : *b - 1;
+    const auto before = std::ranges::find_if(candidates_.rend() - static_cast<std::ptrdiff_t>(*b),
+                                             candidates_.rend(), is_full_in_its_run);
+    if (before != candidates_.rend()) {
+        return candidates_.rend() - before - 1;
+    }
+    const auto after = std::ranges::find_if(candidates_.begin() + static_cast<std::ptrdiff_t>(*b) + 1,
+                                            candidates_.end(), is_full_in_its_run);
+    if (after != candidates_.end()) {
+        return after - candidates_.begin();
+    }
+    return *b == 0 ? 1 : *b - 1;
 }
 
 void SaveChooser::list_candidates() {
@@ -74,12 +86,17 @@ void SaveChooser::list_candidates() {
             candidates_.push_back({.place = place.get(), .path = place->path, .title = shown(place->title)});
             continue;
         }
-        for (const Save& save : place->run->saves) {
-            if (save.state == SaveState::Complete || &save == session_->save()) {
-                candidates_.push_back({.place = place.get(),
-                                       .save = save.name,
-                                       .path = save.path,
-                                       .title = prefix + shown(prefix.isEmpty() ? save.name : save.label)});
+        for (const Save* save : place->run->with_increments()) {
+            const Increment* increment = place->run->find_increment(save->path);
+            if ((save->state == SaveState::Complete && (increment == nullptr || !increment->base.empty())) ||
+                save == session_->save_or_increment()) {
+                candidates_.push_back(
+                    {.place = place.get(),
+                     .save = save->name,
+                     .path = save->path,
+                     .title =
+                         prefix + shown(prefix.isEmpty() && increment == nullptr ? save->name : save->label),
+                     .is_increment = increment != nullptr});
             }
         }
     }

@@ -29,6 +29,7 @@ private:
         std::string save;
         std::string path;
         QString title;
+        bool is_increment = false;
     };
 
     void list_candidates();

@@ -108,7 +108,7 @@ void DriftMap::wheelEvent(QWheelEvent* event) {
 
 void DriftMap::follow_selection() {
     const std::optional<std::size_t> selected = session().selected();
-    go_to(selected ? session().document()->variable(*selected).name : current_);
+    go_to(selected ? session().document()->model_name(*selected) : current_);
 }
 
 void DriftMap::go_to(std::string variable) {
@@ -203,10 +203,8 @@ void DriftMap::choose(std::size_t row, std::optional<std::size_t> column) {
     if (column && *column > 0) {
         const std::size_t earlier = *column - std::max<std::size_t>(1, track.cells[*column].distance);
         Q_EMIT pair_chosen(drift_->columns[earlier].save, drift_->columns[*column].save, track.name);
-    } else if (const auto variable = session().document()
-                                         ? session().document()->checkpoint.index_of(track.name)
-                                         : std::nullopt) {
-        session().select(*variable);
+    } else {
+        session().select_named(track.name);
     }
 }
 

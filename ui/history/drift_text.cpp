@@ -43,6 +43,9 @@ QString describe_cell(const Drift& drift, const Drift::Track& track, std::size_t
                           ? tr("%1: changed by %2").arg(pair, shown(percent_text(cell.change)))
                           : tr("%1: changed").arg(pair));
     }
+    if (const auto keys = track.keys.find(column); keys != track.keys.end() && !keys->second.is_same()) {
+        lines << shown(keys->second.text());
+    }
     if (cell.not_finite > 0) {
         lines << tr("%1 NaN or Inf").arg(shown(cell.not_finite));
     }

@@ -134,7 +134,10 @@ void HistoryView::show_metric() {
     const Variable* variable = own_ != Own::None && selected && run != nullptr
                                    ? &session_->document()->variable(*selected)
                                    : nullptr;
-    subject_->set_text(variable != nullptr ? shown(variable->display_name()) : QString());
+    const bool is_of_a_table =
+        variable != nullptr && own_ != Own::Distribution && session_->document()->traits[*selected].table;
+    const std::string subject = variable != nullptr ? variable->display_name() : "";
+    subject_->set_text(shown(is_of_a_table ? session_->document()->model_name(*selected) : subject));
     subject_->setVisible(variable != nullptr);
     legend_->setVisible(own_ == Own::None && series() != nullptr && is_long_enough_to_smooth(*series()));
     if (variable != nullptr && own_ == Own::Distribution) {
@@ -145,7 +148,9 @@ void HistoryView::show_metric() {
     distributed_ = {};
     if (own_ != Own::None) {
         const std::shared_ptr<const Drift> drift = session_->figures().drift();
-        const Drift::Track* track = variable != nullptr && drift ? drift->track(variable->name) : nullptr;
+        const Drift::Track* track = variable != nullptr && drift
+                                        ? drift->track(session_->document()->model_name(*selected))
+                                        : nullptr;
         Series norms = track != nullptr ? norms_of(*run, *axis_, *drift, *track) : Series();
         norms.points.empty() ? timeline_->show_note(tr("No norm of this variable has been read."))
                              : timeline_->show_curve(std::move(norms));

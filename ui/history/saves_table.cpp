@@ -37,11 +37,18 @@ std::vector<Cell> save_row(const Run& run, const Save& save, const Series* serie
     if (run.resume == save.name) {
         notes << SavesTable::tr("training resumes here");
     }
+    const bool is_increment = run.find_increment(save.path) != nullptr;
+    if (is_increment) {
+        notes << (run.resume_increment == save.name ? SavesTable::tr("increment, applied on resuming")
+                                                    : SavesTable::tr("increment"));
+    }
     if (save.is_pinned && status.mark != Mark::Pin) {
         notes << SavesTable::tr("pinned");
     }
     return {
-        {.text = shown(save.name), .note = notes.join(", ")},
+        {.text = (is_increment ? "    └ " : "") + shown(save.name),
+         .note = notes.join(", "),
+         .exact = shown(save.name)},
         step ? Cell::of_figure(static_cast<long double>(*step)) : Cell(),
         logged_cell(series, save),
         save.variable_count ? Cell::of_count(*save.variable_count) : Cell(),
@@ -82,8 +89,9 @@ SavesTable::SavesTable(Session& session)
       table_(new TableView(session, rows_, tr("Saves"))) {
     stack({table_}, table_, this);
     connect(table_, &TableView::chosen, this, [this](const QModelIndex& row) {
-        if (const auto index = static_cast<std::size_t>(row.row()); index < session_->run()->saves.size()) {
-            session_->show(*session_->place(), session_->run()->saves[index].name);
+        const std::vector<const Save*> saves = session_->run()->with_increments();
+        if (const auto index = static_cast<std::size_t>(row.row()); index < saves.size()) {
+            session_->show(*session_->place(), saves[index]->name);
         }
     });
     connect(table_, &TableView::filling_menu, this, &SavesTable::fill_menu);
@@ -96,11 +104,12 @@ void SavesTable::fill_menu(QMenu* menu) {
     const Run& run = *session_->run();
     Changes* changes = &session_->changes();
     const auto index = static_cast<std::size_t>(table_->currentIndex().row());
-    if (index < run.saves.size()) {
-        add_save_actions(*menu, changes, run.saves[index]);
+    const std::vector<const Save*> saves = run.with_increments();
+    if (index < saves.size()) {
+        add_save_actions(*menu, changes, *saves[index]);
         return;
     }
-    const ShelvedSave save = run.shelved.at(index - run.saves.size());
+    const ShelvedSave save = run.shelved.at(index - saves.size());
     menu->addAction(tr("&Open"), this, [this, save] { session_->open(save.path); });
     if (save.shelf == ShelvedSave::Shelf::SetAside) {
         menu->addAction(tr("&Put back…"), this, [changes, save, folder = run.folder] {
@@ -118,8 +127,8 @@ void SavesTable::refresh(const Series* series) {
     std::vector<std::vector<Cell>> rows;
     if (run != nullptr) {
         const std::shared_ptr<const Drift> drift = session_->figures().drift();
-        for (const Save& save : run->saves) {
-            rows.push_back(save_row(*run, save, series, drift.get()));
+        for (const Save* save : run->with_increments()) {
+            rows.push_back(save_row(*run, *save, series, drift.get()));
         }
         std::ranges::transform(run->shelved, std::back_inserter(rows), shelved_row);
         rows_->set_title(1, capitalised(shown(run->unit)));
@@ -129,8 +138,9 @@ void SavesTable::refresh(const Series* series) {
     rows_->set_rows(std::move(rows));
     table_->doItemsLayout();
     table_->verticalScrollBar()->setValue(scrolled);
-    if (const Save* save = session_->save()) {
-        table_->mark_current(rows_->index(static_cast<int>(save - run->saves.data()), 0));
+    if (const Save* save = session_->save_or_increment()) {
+        const std::vector<const Save*> saves = run->with_increments();
+        table_->mark_current(rows_->index(static_cast<int>(std::ranges::find(saves, save) - saves.begin()), 0));
     }
 }
 

@@ -63,6 +63,23 @@ QPoint Timeline::point_of(std::size_t save) const {
             field().bottom()};
 }
 
+QPoint Timeline::point_of(const Increment& increment) const {
+    return {
+        static_cast<int>(std::lround(std::clamp(scale().pixel(increment.position.value_or(0)), -1e6, 1e6))),
+        field().bottom()};
+}
+
+const Increment* Timeline::increment_near(int x) const {
+    const std::vector<Increment>& all = session().run()->increments;
+    const auto distance = [this, x](const Increment& each) { return std::abs(point_of(each).x() - x); };
+    const auto nearest = std::ranges::min_element(all, {}, distance);
+    const std::optional<std::size_t> save = save_near(x);
+    return nearest != all.end() && distance(*nearest) <= px(20) &&
+                   (!save || distance(*nearest) < std::abs(point_of(*save).x() - x))
+               ? &*nearest
+               : nullptr;
+}
+
 std::optional<std::size_t> Timeline::present_save() const {
     const Save* save = session().save();
     return save != nullptr ? std::optional<std::size_t>(save - session().run()->saves.data()) : std::nullopt;
@@ -81,6 +98,10 @@ QString Timeline::describe(const QPoint& at) const {
             .arg(shown(curve_->logged().name), value_text(point.value), shown(run.unit),
                  rounded_text(point.position));
     }
+    if (const Increment* increment = increment_near(at.x())) {
+        return describe_save(*increment) +
+               (increment->base.empty() ? "" : "\n" + tr("An increment on %1").arg(shown(increment->base)));
+    }
     const std::optional<std::size_t> index = save_near(at.x());
     return index ? (describe_save(run.saves[*index]) + "\n" + (violins_ ? violins_->describe(*index) : ""))
                        .trimmed()
@@ -88,7 +109,9 @@ QString Timeline::describe(const QPoint& at) const {
 }
 
 void Timeline::click(const QPoint& at) {
-    if (const std::optional<std::size_t> index = save_near(at.x())) {
+    if (const Increment* increment = increment_near(at.x())) {
+        session().show(*session().place(), increment->name);
+    } else if (const std::optional<std::size_t> index = save_near(at.x())) {
         session().show(*session().place(), session().run()->saves[*index].name);
     }
 }
@@ -124,8 +147,10 @@ QString Timeline::time_format() const {
 
 void Timeline::draw(QPainter& painter) const {
     const QRect room = field();
-    if (const std::optional<std::size_t> present = present_save()) {
-        const QRect band(point_of(*present).x() - px(38), room.top(), px(76), height() - room.top() - px(4));
+    if (const std::optional<std::size_t> present = present_save();
+        present || session().increment() != nullptr) {
+        const QRect band((present ? point_of(*present) : point_of(*session().increment())).x() - px(38),
+                         room.top(), px(76), height() - room.top() - px(4));
         painter.fillRect(band & QRect(room.left(), 0, width(), height()), theme().selection);
         if (hasFocus()) {
             painter.fillRect(QRect(band.left(), band.bottom() - 1, band.width(), 2), theme().accent);
@@ -220,6 +245,7 @@ void Timeline::draw_saves(QPainter& painter) const {
             draw_caption(painter, save, caption, format);
         }
     }
+    draw_increments(painter, std::move(taken));
     // The same order backwards, so that the marks that matter lie on top.
     for (const std::size_t index : std::views::reverse(order)) {
         if (const QPoint at = point_of(index); at.x() >= room.left() && at.x() <= room.right()) {
@@ -227,6 +253,39 @@ void Timeline::draw_saves(QPainter& painter) const {
             const bool is_plain = status.mark == Mark::None;
             draw_mark(painter, QPointF(at) + QPointF(0.5, 0.5), is_plain ? Mark::Dot : status.mark,
                       is_plain ? Tone::Plain : status.tone);
+        }
+    }
+}
+
+/// Each hangs on a line from its base.
+void Timeline::draw_increments(QPainter& painter, std::vector<QRect> taken) const {
+    const Run& run = *session().run();
+    const QRect room = field();
+    for (const Increment& increment : run.increments) {
+        if (const Save* base = run.find(increment.base)) {
+            const QPoint from = point_of(static_cast<std::size_t>(base - run.saves.data()));
+            painter.fillRect(
+                QRect(from - QPoint(0, 1), point_of(increment) + QPoint(0, 1)) & room.adjusted(0, 0, 0, 1),
+                theme().faint);
+        }
+    }
+    for (const Increment& increment : std::views::reverse(run.increments)) {
+        const QPoint at = point_of(increment);
+        if (at.x() < room.left() || at.x() > room.right()) {
+            continue;
+        }
+        painter.fillRect(QRect(at - QPoint(px(3), px(3)), QSize(px(6) + 1, px(6) + 1)), theme().surface);
+        draw_mark(painter, QPointF(at) + QPointF(0.5, 0.5), Mark::Ring,
+                  increment.state == SaveState::Complete ? Tone::Plain : Tone::Warning);
+        const int width = text_width(shown(increment.label), kNoteInk) + px(8);
+        const QRect caption(at.x() - (width / 2), room.bottom() + px(10), width, px(kLine));
+        if (std::ranges::none_of(taken,
+                                 [&caption](const QRect& other) { return other.intersects(caption); })) {
+            taken.push_back(caption);
+            draw_text(painter, caption, shown(increment.label), kNoteInk, Qt::AlignHCenter);
+            draw_text(painter, caption.adjusted(-px(8), 2 * px(kLine), px(8), 2 * px(kLine)),
+                      run.resume_increment == increment.name ? tr("applied") : QString(), kNoteInk,
+                      Qt::AlignHCenter);
         }
     }
 }

@@ -24,6 +24,7 @@ public:
 
     /// Where the run's save of this number is marked.
     QPoint point_of(std::size_t save) const;
+    QPoint point_of(const Increment& increment) const;
     QString describe(const QPoint& at) const override;
 
 protected:
@@ -40,12 +41,16 @@ private:
     Scale scale() const { return axis_->scale(width()); }
     std::optional<std::size_t> present_save() const;
     std::optional<std::size_t> save_near(int x) const;
+    /// Null unless one is near, and nearer than any save.
+    const Increment* increment_near(int x) const;
     SaveStatus status_of(const Save& save) const;
     QString time_format() const;
 
     void draw_ticks(QPainter& painter) const;
     void draw_divergence(QPainter& painter) const;
     void draw_saves(QPainter& painter) const;
+    /// `taken` is where captions are already.
+    void draw_increments(QPainter& painter, std::vector<QRect> taken) const;
     void draw_caption(QPainter& painter, const Save& save, const QRect& room,
                       const QString& time_format) const;
 

@@ -47,8 +47,9 @@ const Place& RunsList::place_at(const QModelIndex& index) const {
 }
 
 const Save* RunsList::save_at(const QModelIndex& index) const {
-    const std::optional<Run>& run = place_at(index).run;
-    return run && index.parent().isValid() ? &run->saves.at(static_cast<std::size_t>(index.row())) : nullptr;
+    return index.parent().isValid() ? saves_.at(static_cast<std::size_t>(index.parent().row()))
+                                          .at(static_cast<std::size_t>(index.row()))
+                                    : nullptr;
 }
 
 void RunsList::rebuild() {
@@ -60,11 +61,13 @@ void RunsList::rebuild() {
     const int scrolled = verticalScrollBar()->value();
     clear();
     label_widths_.clear();
+    saves_.clear();
     for (const std::unique_ptr<Place>& place : session_->places()) {
         QTreeWidgetItem* item = make_item(shown(place->title), shown(place->path));
         int& widest = label_widths_.emplace_back(0);
-        for (std::size_t index = 0; place->run && index < place->run->saves.size(); ++index) {
-            const Save& save = place->run->saves[index];
+        for (const Save* each :
+             saves_.emplace_back(place->run ? place->run->with_increments() : std::vector<const Save*>())) {
+            const Save& save = *each;
             item->addChild(make_item((shown(save.label) + " " + SaveStatus::of(save).word).trimmed(),
                                      describe_save(save)));
             widest = std::max(widest, text_width(shown(save.label), {.type = Type::Name, .strong = true}));
@@ -82,8 +85,9 @@ void RunsList::mark_present() {
     const auto& places = session_->places();
     const auto place = std::ranges::find(places, session_->place(), &std::unique_ptr<Place>::get);
     QTreeWidgetItem* item = topLevelItem(static_cast<int>(place - places.begin()));
-    if (const Save* save = session_->save(); save != nullptr && item != nullptr) {
-        item = item->child(static_cast<int>(save - session_->run()->saves.data()));
+    if (const Save* save = session_->save_or_increment(); save != nullptr && item != nullptr) {
+        const std::vector<const Save*>& saves = saves_.at(static_cast<std::size_t>(place - places.begin()));
+        item = item->child(static_cast<int>(std::ranges::find(saves, save) - saves.begin()));
     }
     setCurrentItem(item);
     scrollToItem(item);
@@ -162,7 +166,8 @@ void RunsList::draw_place(QPainter& painter, QRect room, const QModelIndex& inde
 void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index) const {
     const Save& save = *save_at(index);
     const std::optional<Run>& run = place_at(index).run;
-    if (run && run->resume == save.name) {
+    const bool is_increment = run && run->find_increment(save.path) != nullptr;
+    if (run && (run->resume == save.name || run->resume_increment == save.name)) {
         draw_mark(painter, QPointF(room.left() - px(10), room.center().y() + 1), Mark::Resume, Tone::Muted);
     }
     const SaveStatus status = SaveStatus::of(save, session_->figures().drift(place_at(index).path).get());
@@ -175,9 +180,10 @@ void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index
                                      room.width() - (status_width > 0 ? status_width : size_width));
     const QRect label(room.left(), room.top(), label_width, room.height());
     const Ink ink{.type = Type::Name,
-                  .tone = save.state == SaveState::Missing ? Tone::Muted : Tone::Plain,
+                  .tone = save.state == SaveState::Missing || is_increment ? Tone::Muted : Tone::Plain,
                   .strong = index == currentIndex()};
-    const bool is_number = parse_number<std::uint64_t>(save.label).has_value() && run && run->unit == "step";
+    const bool is_number =
+        (is_increment || parse_number<std::uint64_t>(save.label)) && run && run->unit == "step";
     draw_text(painter, label, shown(save.label), ink, is_number ? Qt::AlignRight : Qt::AlignLeft);
     room.setLeft(label.right());
     draw_mark(painter, QPointF(room.left() + px(14), room.center().y() + 1), status.mark, status.tone);
@@ -203,6 +209,8 @@ QWidget* runs_pane(Session& session) {
         footer->setVisible(run != nullptr);
         if (run != nullptr) {
             const Save* save = run->resume ? run->find(*run->resume) : nullptr;
+            const Increment* increment = run->find_increment(run->resume_increment.value_or(""));
+            save = increment != nullptr ? increment : save;
             resume->set_state(save != nullptr
                                   ? RunsList::tr("Training resumes from %1").arg(shown(save->label))
                                   : RunsList::tr("Nothing to resume from"),

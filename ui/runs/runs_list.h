@@ -34,6 +34,7 @@ private:
     bool is_marking_ = false;
     /// For each place, the width of its widest label.
     std::vector<int> label_widths_;
+    std::vector<std::vector<const Save*>> saves_;
 };
 
 /// The list under its heading, and above what the present run resumes from and weighs.

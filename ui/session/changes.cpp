@@ -11,7 +11,7 @@ namespace {
 /// The last clean save if this one comes after it, and else the closest sound one.
 const Save* likely_source(const Session& session) {
     if (session.save() == nullptr) {
-        return nullptr;
+        return session.increment() != nullptr ? session.run()->find(session.increment()->base) : nullptr;
     }
     const std::shared_ptr<const Drift> drift = session.figures().drift();
     const std::optional<std::size_t> clean =
@@ -131,7 +131,9 @@ std::size_t count_edits(const Draft& draft) {
     }
     return restored.size() + draft.dropped.size() + draft.partitions.size() + draft.renames.size() +
            static_cast<std::size_t>(std::ranges::count(
-               std::array{draft.strips_optimizer, draft.shards.has_value(), !draft.format.empty()}, true));
+               std::array{draft.strips_optimizer, draft.drops_filtered, draft.least_count.has_value(),
+                          draft.shards.has_value(), !draft.format.empty()},
+               true));
 }
 
 QStringList edits_to(const Draft& draft, const Variable& variable) {
@@ -144,7 +146,7 @@ QStringList edits_to(const Draft& draft, const Variable& variable) {
             edits = {Changes::tr("from %1").arg(shown(restoration.source->name))};
         }
     }
-    if (const std::string name = renamed(draft.renames, variable.name); name != variable.name) {
+    if (const std::string name = renamed(draft.renames, variable); name != variable.name) {
         edits << "→ " + shown(name);
     }
     if (const auto parts = draft.partitions.find(variable.name); parts != draft.partitions.end()) {

@@ -17,8 +17,10 @@ using ScopeSizes = std::vector<std::pair<std::string_view, std::uint64_t>>;
 
 /// The first part of a variable's name, or the first after `common`. A slot goes with its variable.
 std::string_view scope_of(const Document& document, std::size_t index, std::string_view common) {
-    const std::string_view name =
-        document.variable(document.traits[index].head.value_or(index)).display_name();
+    const Document::Traits& traits = document.traits[index];
+    const std::string_view name = traits.table
+                                      ? document.checkpoint.tables[*traits.table]->name.stem
+                                      : document.variable(traits.head.value_or(index)).display_name();
     return name.substr(0, name.find(document.checkpoint.format.scope_separator,
                                     name.starts_with(common) ? common.size() : 0));
 }
@@ -83,6 +85,7 @@ std::vector<std::string> name_shards(const Checkpoint& checkpoint) {
 
 Document::Document(Checkpoint opened)
     : checkpoint(std::move(opened)),
+      by_tables(checkpoint.tables.empty() ? std::nullopt : std::optional(folded(checkpoint))),
       layout(ShardLayout::of(checkpoint)),
       traits(checkpoint.variables.size()),
       summary(summarise(checkpoint)),
@@ -96,6 +99,11 @@ Document::Document(Checkpoint opened)
             traits[member.variable].head = checkpoint.groups[group].head;
         }
     }
+    for (std::size_t table = 0; table < checkpoint.tables.size(); ++table) {
+        for (const std::string& entry : checkpoint.tables[table]->entry_names()) {
+            traits[checkpoint.index_of(entry).value()].table = table;
+        }
+    }
     std::vector<std::size_t> by_name(traits.size());
     std::iota(by_name.begin(), by_name.end(), 0);
     std::ranges::stable_sort(by_name, natural_less, [this](std::size_t index) -> std::string_view {
@@ -106,9 +114,24 @@ Document::Document(Checkpoint opened)
         const Variable& each = variable(index);
         traits[by_name[index]].order = index;
         traits[index].bytes = each.bytes();
-        search_text.push_back(lower_case(each.display_name() + '\n' + each.program_name));
+        search_text.push_back(lower_case(each.display_name() + '\n' +
+                                         (traits[index].table ? model_name(index) : each.program_name)));
     }
     rank_scopes(*this);
+}
+
+const std::string& Document::model_name(std::size_t index) const {
+    const std::optional<std::size_t> table = traits.at(index).table;
+    return table ? checkpoint.tables[*table]->admitted.keys.name : variable(index).name;
+}
+
+std::optional<std::size_t> Document::stored_as(std::string_view model_name) const {
+    const TablePtr table = table_named(checkpoint, model_name);
+    if (!table) {
+        return checkpoint.index_of(model_name);
+    }
+    const KeyedTable::Part& part = table->parts[table->admitted.size() > 0 ? table->admitted.part_of(0) : 0];
+    return checkpoint.index_of(table->name_of(part).append(table->scheme->admitted[KeyColumn::Values]));
 }
 
 const std::string& Document::short_name(std::size_t index) const {

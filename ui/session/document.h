@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/analysis/shard_layout.h"
+#include "core/keyed/folding.h"
 
 namespace ckptscope::ui {
 
@@ -18,6 +19,8 @@ struct Document {
         std::optional<std::size_t> head;
         /// The group that it heads.
         std::optional<std::size_t> group;
+        /// The keyed table that it is an entry of.
+        std::optional<std::size_t> table;
         /// The rank of its scope by size, which decides its colour.
         std::size_t scope = 0;
         /// Its place in the natural order of display names.
@@ -28,6 +31,8 @@ struct Document {
     explicit Document(Checkpoint opened);
 
     Checkpoint checkpoint;
+    /// Nothing unless it has keyed tables.
+    std::optional<Checkpoint> by_tables;
     ShardLayout layout;
     /// For each variable.
     std::vector<Traits> traits;
@@ -42,6 +47,12 @@ struct Document {
     std::vector<std::string> search_text;
 
     const Variable& variable(std::size_t index) const { return checkpoint.variables.at(index); }
+    /// With one variable for each keyed table. Comparisons, drift and drafts go by its names.
+    const Checkpoint& model() const { return by_tables ? *by_tables : checkpoint; }
+    /// A stored variable's name there: its own, or its table's.
+    const std::string& model_name(std::size_t index) const;
+    /// The stored variable of such a name, or the one that stands for the table: its first values.
+    std::optional<std::size_t> stored_as(std::string_view model_name) const;
     bool is_slot(std::size_t index) const { return variable(index).role == Role::OptimizerState; }
     /// A group member's name within its group; any other variable's display name.
     const std::string& short_name(std::size_t index) const;

@@ -142,6 +142,7 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
 
 void Session::show(const Place& place, const std::string& save) {
     const Save* chosen = place.run ? place.run->find(save) : nullptr;
+    chosen = chosen == nullptr && place.run ? place.run->find_increment(save) : chosen;
     if (chosen == nullptr) {
         open(place.path);
         return;
@@ -151,7 +152,7 @@ void Session::show(const Place& place, const std::string& save) {
     opening_.start(
         tr("Opening %1").arg(shown(save)),
         [workspace = workspace_, path = chosen->path](Progress& progress) {
-            return std::make_shared<const Document>(workspace.open(path, progress));
+            return std::make_shared<const Document>(workspace.open_whole(path, progress));
         },
         [this, target, save](DocumentPtr document) {
             present(target, save, std::move(document), std::nullopt);
@@ -160,18 +161,19 @@ void Session::show(const Place& place, const std::string& save) {
 }
 
 void Session::step_through_saves(int distance) {
-    const Save* from = run() != nullptr ? run()->find(requested_save_) : nullptr;
-    if (from != nullptr) {
-        const auto index = static_cast<std::size_t>(from - run()->saves.data() + distance);
-        if (index < run()->saves.size()) {
-            show(*place_, run()->saves[index].name);
-        }
+    const std::vector<const Save*> all =
+        run() != nullptr ? run()->with_increments() : std::vector<const Save*>();
+    const auto from = std::ranges::find(all, requested_save_, &Save::name);
+    if (const auto index = static_cast<std::size_t>(from - all.begin() + distance);
+        from != all.end() && index < all.size()) {
+        show(*place_, all[index]->name);
     }
 }
 
 void Session::reload() {
     if (place_ != nullptr) {
-        open_in_turn({{.path = save() != nullptr ? save()->path : place_->path, .fallback = place_->path}});
+        open_in_turn({{.path = save_or_increment() != nullptr ? save_or_increment()->path : place_->path,
+                       .fallback = place_->path}});
     }
 }
 
@@ -199,8 +201,8 @@ void Session::present(Place* place, std::string save, DocumentPtr document, std:
     verifying_.drop();
     place_ = place;
     save_ = std::move(save);
-    requested_save_ = save_;
     document_ = std::move(document);
+    requested_save_ = increment() != nullptr ? increment()->name : save_;
     failure_ = std::move(failure);
     health_ = document_ ? health_from(document_->checkpoint, document_->checkpoint.findings) : Health();
     choose_selection();
@@ -219,8 +221,10 @@ void Session::choose_selection() {
     }
     if (!wanted_.empty() && queued_.empty()) {
         try {
+            const std::string wanted = std::exchange(wanted_, {});
+            const std::optional<std::size_t> known = document_->stored_as(wanted);
             selected_ =
-                document_->variable(find_variable(document_->checkpoint, std::exchange(wanted_, {}))).name;
+                document_->variable(known ? *known : find_variable(document_->checkpoint, wanted)).name;
             is_selection_chosen_ = true;
         } catch (const Error& error) {
             report(error);
@@ -228,10 +232,10 @@ void Session::choose_selection() {
     }
     if (!selected()) {
         const auto weightiest =
-            std::ranges::max_element(document_->checkpoint.variables, {}, [](const Variable& variable) {
+            std::ranges::max_element(document_->model().variables, {}, [](const Variable& variable) {
                 return std::pair(variable.role == Role::Weight, variable.count());
             });
-        selected_ = weightiest->name;
+        selected_ = document_->variable(document_->stored_as(weightiest->name).value()).name;
         is_selection_chosen_ = false;
     }
 }
@@ -323,6 +327,12 @@ void Session::select(std::size_t variable) {
     if (document_ && variable != selected()) {
         selected_ = document_->variable(variable).name;
         Q_EMIT selection_changed();
+    }
+}
+
+void Session::select_named(const std::string& name) {
+    if (const std::optional<std::size_t> index = document_ ? document_->stored_as(name) : std::nullopt) {
+        select(selected() && document_->model_name(*selected()) == name ? *selected() : *index);
     }
 }
 

@@ -51,7 +51,7 @@ public:
     void open(const std::string& path);
     /// Opens several, one after the other. The last one is shown.
     void open_all(const std::vector<std::string>& paths);
-    /// Shows a save of a listed run; with no name, whatever the place itself stands for.
+    /// Shows a save or an increment of a listed run; with no name, whatever the place itself stands for.
     void show(const Place& place, const std::string& save = {});
     /// Shows the save this many places later in the run, if there is one.
     void step_through_saves(int distance);
@@ -71,6 +71,13 @@ public:
     const Place* place() const { return place_; }
     const Run* run() const { return place_ != nullptr && place_->run ? &*place_->run : nullptr; }
     const Save* save() const { return run() != nullptr ? run()->find(save_) : nullptr; }
+    /// Null unless what is open is one of the run's increments, replayed. `save` is then null.
+    const Increment* increment() const {
+        return run() != nullptr ? run()->find_increment(document_ ? document_->checkpoint.path : save_)
+                                : nullptr;
+    }
+    /// Whichever of the two is open.
+    const Save* save_or_increment() const { return save() != nullptr ? save() : increment(); }
     /// Null while nothing is open, or if the save did not open.
     const DocumentPtr& document() const { return document_; }
     /// Why the save did not open.
@@ -84,6 +91,9 @@ public:
     /// The selection is kept by name, so it carries over from save to save.
     std::optional<std::size_t> selected() const;
     void select(std::size_t variable);
+    /// By its name in the document's model, if it is there. The selection stays if it is of that table
+    /// already.
+    void select_named(const std::string& name);
     /// False while the selection is only the one that a save opens with.
     bool is_selection_chosen() const { return is_selection_chosen_; }
     /// Selects the variable of this stored or friendly name in whatever is opened next.

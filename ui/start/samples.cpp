@@ -30,6 +30,9 @@ std::vector<Sample> samples() {
     return {{.name = "click-model",
              .description = QCoreApplication::translate(
                  "Samples", "A TensorFlow recommender on four shards, whose loss turns NaN")},
+            {.name = "feed-model",
+             .description = QCoreApplication::translate(
+                 "Samples", "DeepRec's keyed tables, with filters, eviction and increments")},
             {.name = "review-model",
              .description = QCoreApplication::translate(
                  "Samples", "Paddle passes of a text classifier, the last one cut off")}};

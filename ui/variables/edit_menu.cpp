@@ -23,7 +23,13 @@ struct Picked {
 
 void pick(const VariableTree& tree, const VariableTree::Node& row, Picked& picked) {
     const Document& document = *tree.document;
-    if (!row.variable) {
+    if (const std::optional<std::size_t> table =
+            row.variable ? document.traits[*row.variable].table : row.table) {
+        picked.variables.insert(document.checkpoint.tables[*table]->name.text());
+        for (const TablePtr& slot : slots_of(document.checkpoint, *document.checkpoint.tables[*table])) {
+            picked.slots_of_them.insert(slot->name.text());
+        }
+    } else if (!row.variable) {
         std::ranges::for_each(row.children,
                               [&](std::size_t child) { pick(tree, tree.nodes[child], picked); });
     } else if (row.variable != document.checkpoint.manifest) {
@@ -67,9 +73,13 @@ void ask_for_name(QWidget* parent, Changes* changes, const std::string& name, ch
 
 void ask_for_parts(QWidget* parent, Changes* changes, const Variable& variable) {
     constexpr std::uint64_t kMostParts = 100'000;
-    QInputDialog* dialog = ask(parent, tr("Partition"), tr("The number of parts along the first axis:"));
-    dialog->setIntRange(1, static_cast<int>(std::min(variable.shape[0], kMostParts)));
-    dialog->setIntValue(static_cast<int>(variable.pieces.size()));
+    QInputDialog* dialog = ask(parent, tr("Partition"),
+                               variable.table ? tr("The number of parts to deal the keys to:")
+                                              : tr("The number of parts along the first axis:"));
+    dialog->setIntRange(1, static_cast<int>(variable.table ? variable.table->scheme->buckets
+                                                           : std::min(variable.shape[0], kMostParts)));
+    dialog->setIntValue(
+        static_cast<int>(variable.table ? variable.table->parts.size() : variable.pieces.size()));
     QObject::connect(
         dialog, &QInputDialog::intValueSelected, changes, [changes, name = variable.name](int parts) {
             changes->edit([&](Draft& draft) { draft.partitions[name] = static_cast<std::uint64_t>(parts); });
@@ -99,18 +109,17 @@ void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, c
                    [changes, targets = picked.variables] { changes->ask_to_restore(targets); });
     // Rules go by stored names, which a friendly name is mostly the start of.
     const char separator = document->checkpoint.format.scope_separator;
-    std::string scope(row.path);
-    scope.erase(row.variable ? scope.size() : scope.find_last_not_of(separator) + 1);
+    const bool is_one = row.variable || row.table;
+    const Variable& variable = document->model().variables[document->model().index_of(first).value()];
+    std::string scope(is_one && variable.table ? first : row.path);
+    scope.erase(is_one ? scope.size() : scope.find_last_not_of(separator) + 1);
     const bool is_stored_so = Rename::of_scope(scope, {}, separator).apply(first).has_value();
     menu.addAction(
             tr("Rena&me…"), changes,
             [=, name = is_stored_so ? scope : first] { ask_for_name(parent, changes, name, separator); })
-        ->setEnabled(is_stored_so || row.variable);
-    if (row.variable && !document->variable(*row.variable).shape.empty() &&
-        document->variable(*row.variable).count() > 0) {
-        menu.addAction(tr("&Partition…"), changes, [=, index = *row.variable] {
-            ask_for_parts(parent, changes, document->variable(index));
-        });
+        ->setEnabled(is_stored_so || is_one);
+    if (is_one && (variable.table || (!variable.shape.empty() && variable.count() > 0))) {
+        menu.addAction(tr("&Partition…"), changes, [=] { ask_for_parts(parent, changes, variable); });
     }
     if (std::ranges::all_of(all, is_dropped)) {
         menu.addAction(tr("&Take in again"), changes, [changes, all] {
@@ -125,9 +134,9 @@ void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, c
     }
     menu.addAction(tr("&Keep only this"), changes, [changes, all, document] {
         changes->edit([&](Draft& draft) {
-            for (const Variable& variable : document->checkpoint.variables) {
-                if (!all.contains(variable.name)) {
-                    draft.dropped.insert(variable.name);
+            for (const Variable& other : document->model().variables) {
+                if (!all.contains(other.name)) {
+                    draft.dropped.insert(other.name);
                 }
             }
         });

@@ -28,13 +28,39 @@ std::vector<bool> choose(const Document& document, const VariableTree::Options& 
     return chosen;
 }
 
+/// The table itself, unless it is a slot.
+std::size_t owner_of(const Document& document, std::size_t table) {
+    const std::vector<TablePtr>& tables = document.checkpoint.tables;
+    const TablePtr weights = table_named(document.checkpoint, tables[table]->slot_of);
+    return weights ? static_cast<std::size_t>(std::ranges::find(tables, weights) - tables.begin()) : table;
+}
+
 class Builder {
 public:
-    explicit Builder(VariableTree& tree) : tree_(&tree), document_(tree.document.get()) {}
+    explicit Builder(VariableTree& tree)
+        : tree_(&tree), document_(tree.document.get()), table_nodes_(document_->checkpoint.tables.size()) {}
 
+    /// Tables are numbered on from the variables.
     void add_variable(std::size_t parent, std::size_t variable, std::string_view label) {
-        tree_->node_of[variable] =
-            add(parent, {.path = name_of(variable), .label = label, .variable = variable});
+        if (const std::size_t count = tree_->node_of.size(); variable >= count) {
+            table_nodes_[variable - count] =
+                add(parent, {.path = name_of(variable), .label = label, .table = variable - count});
+        } else {
+            tree_->node_of[variable] =
+                add(parent, {.path = name_of(variable), .label = label, .variable = variable});
+        }
+    }
+
+    /// Under its table, which is added first if it is a slot.
+    void add_entry(std::size_t entry) {
+        const std::size_t number = document_->traits[entry].table.value();
+        const KeyedTable& table = *document_->checkpoint.tables[number];
+        if (table_nodes_[number] == 0) {
+            const std::size_t variable = tree_->node_of.size() + number;
+            add_variable(table_nodes_[owner_of(*document_, number)], variable,
+                         name_of(variable).substr(table.slot_of.size() + 1));
+        }
+        add_variable(table_nodes_[number], entry, name_of(entry).substr(table.name.stem.size() + 1));
     }
 
     /// Adds variables whose names agree up to `said`, which their parent says, sorting them into scopes by
@@ -75,7 +101,9 @@ public:
 
 private:
     std::string_view name_of(std::size_t variable) const {
-        return document_->variable(variable).display_name();
+        const std::size_t count = tree_->node_of.size();
+        return variable < count ? document_->variable(variable).display_name()
+                                : document_->checkpoint.tables[variable - count]->admitted.keys.name;
     }
 
     std::size_t add(std::size_t parent, Node node) {
@@ -87,6 +115,7 @@ private:
 
     VariableTree* tree_;
     const Document* document_;
+    std::vector<std::size_t> table_nodes_;
 };
 
 void add_up(VariableTree& tree, const std::vector<double>& figures, const std::set<std::size_t>& damaged) {
@@ -106,6 +135,10 @@ void add_up(VariableTree& tree, const std::vector<double>& figures, const std::s
             node.order = std::min(node.order, child.order);
             node.scope = child.bytes >= largest ? child.scope : node.scope;
             largest = std::max(largest, child.bytes);
+        }
+        if (node.table) {  // One variable to its scope, however it is stored.
+            node.variables = std::min<std::size_t>(node.variables, 1);
+            node.slots = std::min<std::size_t>(node.slots, 1);
         }
         if (node.variable) {
             const Document::Traits& traits = tree.document->traits[*node.variable];
@@ -160,15 +193,22 @@ VariableTree VariableTree::build(DocumentPtr document, const Options& options,
     const std::vector<bool> chosen = choose(*tree.document, options, damaged);
     tree.node_of.resize(chosen.size());
     std::vector<std::size_t> heads;
+    std::vector<std::size_t> entries;
+    std::set<std::size_t> tables;
     std::vector<std::pair<std::size_t, std::size_t>> members;
     for (std::size_t index = 0; index < chosen.size(); ++index) {
         const std::optional<std::size_t> head = tree.document->traits[index].head;
-        if (chosen[index] && head && chosen[*head] && !options.flat) {
+        if (const std::optional<std::size_t> table = tree.document->traits[index].table;
+            chosen[index] && table && !options.flat) {
+            entries.push_back(index);
+            tables.insert(chosen.size() + owner_of(*tree.document, *table));
+        } else if (chosen[index] && head && chosen[*head] && !options.flat) {
             members.emplace_back(index, *head);
         } else if (chosen[index]) {
             heads.push_back(index);
         }
     }
+    heads.insert(heads.end(), tables.begin(), tables.end());
     Builder builder(tree);
     if (options.flat) {
         for (const std::size_t index : heads) {
@@ -180,6 +220,7 @@ VariableTree VariableTree::build(DocumentPtr document, const Options& options,
     for (const auto& [member, head] : members) {
         builder.add_variable(tree.node_of[head], member, tree.document->short_name(member));
     }
+    std::ranges::for_each(entries, std::bind_front(&Builder::add_entry, &builder));
     add_up(tree, options.figures, damaged);
     sort_rows(tree, options);
     return tree;

@@ -28,13 +28,15 @@ struct VariableTree {
         bool needs_figures() const { return show == Show::Flagged || sort_by == SortBy::Figure; }
     };
 
-    /// A scope, or a variable with its slots as its children.
+    /// A scope, a variable with its slots as its children, or a keyed table with its entries and slots.
     struct Node {
         /// Its whole name, and the tail of that which its parent does not already say. Both point into the
         /// document.
         std::string_view path;
         std::string_view label;
         std::optional<std::size_t> variable;
+        /// Indexes the checkpoint's keyed tables.
+        std::optional<std::size_t> table;
         std::size_t parent = 0;
         /// Its place among its parent's children.
         std::size_t row = 0;

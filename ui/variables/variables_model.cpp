@@ -89,8 +89,14 @@ Cell VariablesModel::cell(const QModelIndex& index) const {
     if (row.variable) {
         return variable_cell(*row.variable, index.column());
     }
+    if (row.table && (index.column() == TypeColumn || index.column() == ShapeColumn)) {
+        const Variable& values = *tree_.document->checkpoint.tables[*row.table]->admitted.values;
+        return {.text = index.column() == TypeColumn ? shown(name_of(values.dtype))
+                                                     : shown(shape_text(values.shape)),
+                .tone = Tone::Muted};
+    }
     Cell total = index.column() == SizeColumn ? Cell::of_bytes(row.bytes) : Cell();
-    total.strong = row.parent == 0;
+    total.strong = row.parent == 0 && !row.table;
     return total;
 }
 
@@ -99,22 +105,39 @@ Cell VariablesModel::name_cell(const VariableTree::Node& row) const {
     if (row.is_damaged) {
         notes << tr("damaged");
     }
-    if (!row.variable) {
-        notes << shown(count_of(row.variables > 0 ? row.variables : row.slots, "variable"));
-    } else {
+    const Variable* variable = row.variable ? &tree_.document->variable(*row.variable) : nullptr;
+    if (row.table) {
+        const Checkpoint& model = tree_.document->model();
+        variable = &model.variables[model.index_of(row.path).value()];
+        notes << notes_on(*variable->table);
+    } else if (row.variable) {
         notes << notes_on(*row.variable);
+    } else {
+        notes << shown(count_of(row.variables > 0 ? row.variables : row.slots, "variable"));
     }
+    const bool is_edited_alone =
+        variable != nullptr && (row.table || !tree_.document->traits[*row.variable].table);
     const Draft* draft =
-        row.variable && tree_.document == session_->document() ? session_->changes().draft() : nullptr;
-    const QStringList edits =
-        draft != nullptr ? edits_to(*draft, tree_.document->variable(*row.variable)) : QStringList();
+        is_edited_alone && tree_.document == session_->document() ? session_->changes().draft() : nullptr;
+    const QStringList edits = draft != nullptr ? edits_to(*draft, *variable) : QStringList();
     const Tone healthy = edits.isEmpty() ? Tone::Plain : Tone::Accent;
     return {.text = shown(row.label),
             .note = (edits + notes).join(", "),
             .tone = row.is_damaged ? Tone::Warning : healthy,
-            .strong = !row.variable && row.parent == 0,
+            .strong = variable == nullptr && row.parent == 0,
             .mark = row.is_damaged ? Mark::Warning : Mark::None,
-            .exact = shown(row.variable ? tree_.document->variable(*row.variable).name : row.path)};
+            .exact = shown(variable != nullptr ? variable->name : row.path)};
+}
+
+QStringList VariablesModel::notes_on(const KeyedTable& table) {
+    QStringList notes = {table.slot_of.empty() ? tr("keyed table") : tr("slot")};
+    if (table.slot_of.empty() && table.parts.size() > 1) {
+        notes << shown(count_of(table.parts.size(), "part"));
+    }
+    if (table.has_side_files()) {
+        notes << tr("partly on SSD");
+    }
+    return notes;
 }
 
 QStringList VariablesModel::notes_on(std::size_t index) const {

@@ -44,6 +44,7 @@ private:
 
     /// Null until it has been read.
     const Outcome<Statistics>* statistics(std::size_t variable) const;
+    static QStringList notes_on(const KeyedTable& table);
     QStringList notes_on(std::size_t index) const;
     void count_not_finite();
 

@@ -62,9 +62,12 @@ VariablesView::VariablesView(Session& session)
     });
     connect(table_->header(), &QHeaderView::sectionClicked, this, &VariablesView::sort_by);
     connect(table_, &TableView::chosen, this, [this](const QModelIndex& index) {
-        const std::optional<std::size_t> variable = model_->node(index).variable;
-        if (variable && model_->tree().document == session_->document()) {
-            session_->select(*variable);
+        const VariableTree::Node& node = model_->node(index);
+        if (node.variable && model_->tree().document == session_->document()) {
+            session_->select(*node.variable);
+        } else if (node.table) {
+            const QScopedValueRollback choosing(is_choosing_a_table_, true);
+            session_->select_named(std::string(node.path));
         }
     });
     const auto remember = [this](const QModelIndex& index) {
@@ -135,8 +138,8 @@ void VariablesView::rebuild() {
 }
 
 void VariablesView::show_tree(VariableTree tree) {
-    const std::size_t listed = tree.nodes.front().variables + tree.nodes.front().slots;
     const std::size_t all = tree.node_of.size();
+    const std::size_t listed = all - static_cast<std::size_t>(std::ranges::count(tree.node_of, 0U));
     count_->set_text(listed == all ? "" : tr("%1 of %2").arg(shown(listed), shown(all)));
     if (!tree.document) {
         table_->set_empty_note(tr("This save did not open, so there are no variables to list."));
@@ -160,13 +163,16 @@ void VariablesView::expand_scopes() {
     std::vector<std::size_t> level = nodes.front().children;
     for (std::size_t rows = level.size(); !level.empty();) {
         for (const std::size_t node : level) {
-            rows += nodes[node].variable ? 0 : nodes[node].children.size();
+            rows += nodes[node].variable || nodes[node].table ? 0 : nodes[node].children.size();
         }
         std::vector<std::size_t> next;
         for (const std::size_t node : level) {
             const auto wish =
                 options_.search.empty() ? expansions_.find(nodes[node].path) : expansions_.end();
-            if (wish != expansions_.end() ? wish->second : !nodes[node].variable && rows <= most_rows) {
+            if (wish != expansions_.end()
+                    ? wish->second
+                    : !nodes[node].variable && (!nodes[node].table || !options_.search.empty()) &&
+                          rows <= most_rows) {
                 table_->expand(model_->index_of_node(node));
                 std::ranges::copy(nodes[node].children, std::back_inserter(next));
             }
@@ -177,10 +183,18 @@ void VariablesView::expand_scopes() {
 
 void VariablesView::follow_selection() {
     const std::optional<std::size_t> selected = session_->selected();
-    if (selected && model_->tree().document == session_->document()) {
-        const QScopedValueRollback expanding(is_expanding_, true);
-        table_->mark_current(model_->index_of_node(model_->tree().node_of.at(*selected)));
+    if (!selected || model_->tree().document != session_->document() || is_choosing_a_table_) {
+        return;
     }
+    // A table that is folded stands for its entries.
+    const std::vector<VariableTree::Node>& nodes = model_->tree().nodes;
+    std::size_t shown_node = model_->tree().node_of.at(*selected);
+    if (const std::size_t table = nodes[shown_node].parent;
+        nodes[table].table && !table_->isExpanded(model_->index_of_node(table))) {
+        shown_node = table;
+    }
+    const QScopedValueRollback expanding(is_expanding_, true);
+    table_->mark_current(model_->index_of_node(shown_node));
 }
 
 void VariablesView::take_figures() {

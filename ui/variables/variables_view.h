@@ -32,6 +32,7 @@ private:
     int sorted_column_ = VariablesModel::SizeColumn;
     /// The rows that the user has opened or closed, by whole name, so that this lasts from save to save.
     std::map<std::string, bool, std::less<>> expansions_;
+    bool is_choosing_a_table_ = false;
     bool is_expanding_ = false;
     VariablesModel* model_;
     TableView* table_;

@@ -3,6 +3,7 @@
 #include <QSignalBlocker>
 
 #include "ui/details/details_view.h"
+#include "ui/embeddings/embeddings_view.h"
 #include "ui/session/figures.h"
 #include "ui/shards/shards_view.h"
 #include "ui/style/text.h"
@@ -15,14 +16,20 @@ SavePage::SavePage(Session& session)
       history_(new HistoryView(session)),
       compare_(new CompareView(session)) {
     auto* shards = new ShardsView(session);
-    views_ = {{.id = "variables", .title = tr("Variables"), .widget = variables_},
-              {.id = "shards", .title = tr("Shards"), .widget = shards},
-              {.id = "history",
-               .title = tr("History"),
-               .widget = history_,
-               .applies = [&session] { return session.run() != nullptr; }},
-              {.id = "compare", .title = tr("Compare"), .widget = compare_},
-              {.id = "details", .title = tr("Details"), .widget = new DetailsView(session)}};
+    views_ = {
+        {.id = "variables", .title = tr("Variables"), .widget = variables_},
+        {.id = "shards", .title = tr("Shards"), .widget = shards},
+        {.id = "history",
+         .title = tr("History"),
+         .widget = history_,
+         .applies = [&session] { return session.run() != nullptr; }},
+        {.id = "compare", .title = tr("Compare"), .widget = compare_},
+        {.id = "embeddings",
+         .title = tr("Embeddings"),
+         .widget = new EmbeddingsView(session),
+         .applies =
+             [&session] { return session.document() && !session.document()->checkpoint.tables.empty(); }},
+        {.id = "details", .title = tr("Details"), .widget = new DetailsView(session)}};
     for (const View& view : views_) {
         tabs_->addTab(view.title);
         pages_->addWidget(view.widget);
@@ -98,9 +105,14 @@ void SavePage::show_summary() {
         for (const std::string& fact : document->summary) {
             facts << shown(fact);
         }
-        title_->set_text(shown(document->checkpoint.name));
+        const Increment* increment = document->checkpoint.base_path.empty() ? nullptr : session_->increment();
+        if (increment != nullptr) {
+            facts.first() = tr("Replayed on %1").arg(shown(increment->base));
+        }
+        title_->set_text(shown(increment != nullptr ? increment->name : document->checkpoint.name));
     } else {
-        title_->set_text(session_->save() != nullptr ? shown(session_->save()->name) : QString());
+        title_->set_text(session_->save_or_increment() != nullptr ? shown(session_->save_or_increment()->name)
+                                                                  : QString());
     }
     summary_->set_text(facts.join("  ·  "));
 

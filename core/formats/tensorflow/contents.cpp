@@ -79,7 +79,7 @@ NewFile meta_graph_for(const Revision& revision, const FilePtr& original, const 
         return NewFile::copy_of(name, original);
     }
     const std::optional<std::string> edited =
-        original->size() <= limits::kEditedGraphBytes
+        original->size() <= limits::kEditedGraphBytes && revision.base->tables.empty()
             ? edit_meta_graph(read_bytes(Extent::whole(original), limits::kEditedGraphBytes),
                               key_changes(revision))
             : std::nullopt;
@@ -133,9 +133,10 @@ void add_meta_graph(const Storage& storage, const Revision& revision, const std:
     if (!is_from_tensorflow(revision)) {
         return;
     }
-    const SaveFileName base = SaveFileName::parse(revision.base->path);
-    const std::string path =
-        (base.kind == SaveFileName::Kind::V1Filespec ? base.prefix : revision.base->path) + ".meta";
+    const std::string& own =
+        revision.base->base_path.empty() ? revision.base->path : revision.base->base_path;
+    const SaveFileName base = SaveFileName::parse(own);
+    const std::string path = (base.kind == SaveFileName::Kind::V1Filespec ? base.prefix : own) + ".meta";
     if (!storage.is_file(path)) {
         return;
     }

@@ -5,7 +5,7 @@
 namespace ckptscope::tensorflow {
 
 /// Names saves as a Saver or a CheckpointManager would, and keeps the `checkpoint` state file in step.
-class SaverKeeper final : public RunKeeper {
+class SaverKeeper : public RunKeeper {
 public:
     bool accepts(const FormatInfo& format) const override;
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,

@@ -8,7 +8,7 @@ namespace ckptscope::tensorflow {
 
 /// The folder that a Saver or a CheckpointManager keeps: saves side by side, a `checkpoint` state file, and
 /// event files in it or below it.
-class SaverLayout final : public RunLayout {
+class SaverLayout : public RunLayout {
 public:
     std::string_view framework() const override { return kFramework; }
     std::optional<Run> list(const Storage& storage, const std::string& folder,

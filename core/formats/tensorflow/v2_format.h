@@ -7,7 +7,7 @@
 namespace ckptscope::tensorflow {
 
 /// The tensor bundle: `P.index` and `P.data-00000-of-0000N`, alone or inside a SavedModel.
-class V2Format final : public Format {
+class V2Format : public Format {
 public:
     FormatInfo info() const override {
         return {.id = "tf-v2", .title = "TensorFlow V2", .has_checksums = true, .framework = kFramework};

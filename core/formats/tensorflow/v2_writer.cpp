@@ -137,6 +137,17 @@ void require_storable(const Variable& variable) {
     }
 }
 
+void add_side_files(const Revision& revision, const std::string& name, Writing& writing) {
+    for (const TablePtr& table : revision.tables) {
+        for (const KeyedTable::Part& part : table->parts) {
+            for (const SideFile& side : part.side_files) {
+                writing.files.push_back(NewFile::copy_of(
+                    name + table->scheme->side_stem(table->name_of(part)) + side.ending, side.file));
+            }
+        }
+    }
+}
+
 }  // namespace
 
 Writing V2Writer::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
@@ -166,6 +177,7 @@ Writing V2Writer::lay_out(const Storage& storage, const Revision& revision, cons
              .is_self_checking = true});
     }
     add_meta_graph(storage, revision, name, writing);
+    add_side_files(revision, name, writing);
     NewFile index{.name = writing.mark, .produce = [bundle](ReadContext& /*context*/, const Sink& sink) {
                       write_index(*bundle, sink);
                   }};

@@ -1,0 +1,109 @@
+#include "core/formats/deeprec/bundle_format.h"
+
+#include <fmt/format.h>
+
+#include "core/base/path.h"
+#include "core/formats/deeprec/increment_layout.h"
+#include "core/formats/deeprec/replay.h"
+#include "core/formats/deeprec/side_files.h"
+#include "core/formats/deeprec/tables.h"
+#include "core/keyed/folding.h"
+
+namespace ckptscope::deeprec {
+namespace {
+
+bool lies_among_increments(std::string_view path) {
+    return base_name(parent_path(path)) == kIncrementFolder;
+}
+
+/// The increment's own path, if this one asks for it replayed.
+std::optional<std::string> increment_meant(const std::string& path) {
+    return path.ends_with(kReplayMark) && lies_among_increments(path)
+               ? std::optional(path.substr(0, path.size() - kReplayMark.size()))
+               : std::nullopt;
+}
+
+/// Increments on one base only ever grow. One that has shrunk began anew, after a full save that is gone.
+std::optional<std::string> shrunken_table(const Checkpoint& earlier, const Checkpoint& later) {
+    for (const TablePtr& table : earlier.tables) {
+        if (const TablePtr now = table_named(later, table->name.text());
+            !now || now->admitted.size() < table->admitted.size()) {
+            return table->name.text();
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> BundleFormat::locate(const Storage& storage, const std::string& path) const {
+    const std::optional<std::string> increment = increment_meant(path);
+    return increment && V2Format::locate(storage, *increment) == increment ? path
+                                                                           : V2Format::locate(storage, path);
+}
+
+Checkpoint BundleFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+    if (const std::optional<std::string> increment = increment_meant(path)) {
+        return open_replayed(storage, *increment, progress);
+    }
+    Checkpoint checkpoint = V2Format::open(storage, path, progress);
+    std::vector<KeyedTable> tables = find_tables(checkpoint, kFullScheme);
+    for (KeyedTable& table : tables) {
+        find_side_files(storage, V2Format(), checkpoint, table, progress);
+    }
+    checkpoint.format.title = tables.empty() ? checkpoint.format.title : "DeepRec";
+    if (tables.empty()) {
+        tables = find_tables(checkpoint, kIncrementScheme);
+        if (lies_among_increments(path) || !tables.empty()) {
+            checkpoint.format.title = "DeepRec increment";
+            checkpoint.replayed_path = lies_among_increments(path) ? path + std::string(kReplayMark) : "";
+            checkpoint.findings.push_back(Finding::warning(
+                {.file = path,
+                 .cause = "this is an increment, which holds only what has changed since a full save",
+                 .hint = checkpoint.replayed_path.empty()
+                             ? fmt::format("In its run's {} folder, it can be replayed on that save.",
+                                           kIncrementFolder)
+                             : fmt::format("With {} after its name, it opens replayed on that save.",
+                                           kReplayMark)}));
+        }
+    }
+    for (KeyedTable& table : tables) {
+        checkpoint.tables.push_back(std::make_shared<const KeyedTable>(std::move(table)));
+    }
+    return checkpoint;
+}
+
+Checkpoint BundleFormat::open_replayed(const Storage& storage, const std::string& increment,
+                                       Progress& progress) const {
+    const Checkpoint changes = open(storage, increment, progress);
+    const Run run =
+        IncrementLayout().list(storage, parent_path(parent_path(increment)), progress).value_or(Run());
+    const Increment* listed = run.find_increment(increment);
+    const Save* base = listed != nullptr ? run.find(listed->base) : nullptr;
+    if (base == nullptr || base->state != SaveState::Complete) {
+        throw damaged(increment,
+                      base != nullptr ? fmt::format("its base, {}, is {}", base->name, name_of(base->state))
+                                      : "the run has no full save before it",
+                      "An increment gives a whole model only on the last full save before it.");
+    }
+    Checkpoint replayed = replay(open(storage, base->path, progress), changes, progress);
+    const Increment* earlier = listed != run.increments.data() ? std::prev(listed) : nullptr;
+    if (earlier != nullptr && earlier->base == listed->base && earlier->state == SaveState::Complete) {
+        try {
+            if (const std::optional<std::string> table =
+                    shrunken_table(open(storage, earlier->path, progress), changes)) {
+                replayed.findings.push_back(Finding::warning(
+                    {.file = increment,
+                     .cause = fmt::format("it has fewer rows of {} than {}, so {} may not be its base",
+                                          *table, earlier->name, base->name),
+                     .hint = "Either a full save between the two is gone, or the trainer was restarted. Rows "
+                             "would then be out of date."}));
+            }
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();  // Another increment's damage is not this one's.
+        }
+    }
+    return replayed;
+}
+
+}  // namespace ckptscope::deeprec

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/formats/tensorflow/saver_layout.h"
+
+namespace ckptscope::deeprec {
+
+inline constexpr std::string_view kIncrementFolder = ".incremental_checkpoint";
+/// After an increment's path, it asks for the increment replayed on its base.
+inline constexpr std::string_view kReplayMark = "+base";
+
+/// A Saver's folder with what DeepRec may add to it: side files, and a hidden folder of increments that has a
+/// state file of its own. That folder stands for the run around it.
+class IncrementLayout final : public tensorflow::SaverLayout {
+public:
+    std::optional<Run> list(const Storage& storage, const std::string& folder,
+                            Progress& progress) const override;
+    const RunKeeper* keeper() const override { return &keeper_; }
+
+private:
+    struct Keeper final : tensorflow::SaverKeeper {
+        std::string_view increment_pointer() const override { return ".incremental_checkpoint/checkpoint"; }
+    };
+
+    Keeper keeper_;
+};
+
+}  // namespace ckptscope::deeprec

@@ -1,0 +1,104 @@
+#include "core/formats/deeprec/side_files.h"
+
+#include <fmt/format.h>
+
+#include "core/base/path.h"
+#include "core/formats/tensorflow/file_names.h"
+
+namespace ckptscope::deeprec {
+namespace {
+
+constexpr std::string_view kRecord = "-ssd_record";
+constexpr std::string_view kRowFiles = "-emb_files";
+
+void read_record(const Storage& storage, const Format& bundles, const std::string& stem,
+                 KeyedTable::Part& part, Progress& progress) {
+    const std::string prefix = stem + std::string(kRecord);
+    part.side_files.push_back(
+        {.ending = tensorflow::index_path(kRecord), .file = storage.file(tensorflow::index_path(prefix))});
+    const Checkpoint record = bundles.open(storage, prefix, progress);
+    for (const FilePtr& shard : record.shards) {
+        part.side_files.push_back({.ending = shard->path().substr(stem.size()), .file = shard});
+    }
+    if (const auto error = std::ranges::find_if(record.findings, &Finding::is_error);
+        error != record.findings.end()) {
+        throw Error(Error::Kind::Damaged, *error);
+    }
+    const std::optional<std::size_t> keys = record.index_of("keys");
+    part.rows_outside = keys ? record.variables[*keys].count() : 0;
+    const std::string folder = stem + std::string(kRowFiles);
+    const std::shared_ptr<const Listing> listing =
+        storage.is_folder(folder) ? storage.list(folder) : std::make_shared<Listing>();
+    for (const Entry& entry : *listing) {
+        part.side_files.push_back({.ending = join_path(kRowFiles, entry.name),
+                                   .file = storage.file(join_path(folder, entry.name))});
+    }
+    if (listing->empty() && part.rows_outside > 0) {
+        throw damaged(folder, fmt::format("the files of its {} on SSD are missing",
+                                          count_of(part.rows_outside, "row")));
+    }
+}
+
+/// The save with the longest name that the entry's goes on from, with a dash and then a table's name.
+/// Matching by prefix alone, as DeepRec does, would give step 100 the files of step 1000.
+Save* owner_of(std::string_view name, std::vector<Save>& saves) {
+    Save* owner = nullptr;
+    for (Save& save : saves) {
+        if (save.state != SaveState::Missing && name.starts_with(save.name + "-") &&
+            (owner == nullptr || save.name.size() > owner->name.size())) {
+            owner = &save;
+        }
+    }
+    const bool is_of_a_step =
+        owner != nullptr && parse_number<std::uint64_t>(split(name.substr(owner->name.size() + 1), '-')[0]);
+    return is_of_a_step ? nullptr : owner;
+}
+
+}  // namespace
+
+void find_side_files(const Storage& storage, const Format& bundles, Checkpoint& checkpoint, KeyedTable& table,
+                     Progress& progress) {
+    for (KeyedTable::Part& part : table.parts) {
+        const std::string stem = checkpoint.path + table.scheme->side_stem(table.name_of(part));
+        try {
+            if (is_plain_name(tensorflow::index_path(std::string(base_name(stem)).append(kRecord))) &&
+                storage.is_file(tensorflow::index_path(stem + std::string(kRecord)))) {
+                read_record(storage, bundles, stem, part, progress);
+            }
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();
+            checkpoint.findings.push_back(Finding::error(error.problem()));
+            checkpoint.findings.back().variable = part.entry(table.scheme->admitted[KeyColumn::Values])->name;
+        }
+    }
+    if (table.rows_outside() > 0) {
+        checkpoint.facts.push_back(
+            {.name = table.name.text(),
+             .value = count_of(table.rows_outside(), "more row") + " on SSD, which no figure covers"});
+    }
+}
+
+void claim_side_files(const Storage& storage, Run& run) {
+    const auto is_record = [](const Save& save) { return save.name.ends_with(kRecord) && !save.is_rotated; };
+    if (std::erase_if(run.saves, is_record) == 0) {
+        return;
+    }
+    const std::shared_ptr<const Listing> listing = storage.list(run.folder);
+    for (const Entry& entry : *listing) {
+        const bool is_rows = entry.is_folder() && entry.name.ends_with(kRowFiles);
+        const bool is_of_a_record =
+            entry.is_file() && tensorflow::SaveFileName::parse(entry.name).prefix.ends_with(kRecord);
+        Save* owner = is_rows || is_of_a_record ? owner_of(entry.name, run.saves) : nullptr;
+        if (owner == nullptr) {
+            continue;
+        }
+        owner->files.push_back(entry.name);
+        const std::shared_ptr<const Listing> files =
+            is_rows ? storage.list(join_path(run.folder, entry.name)) : std::make_shared<Listing>(1, entry);
+        for (const Entry& file : *files) {
+            owner->bytes += file.size;
+        }
+    }
+}
+
+}  // namespace ckptscope::deeprec

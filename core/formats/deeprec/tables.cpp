@@ -1,0 +1,212 @@
+#include "core/formats/deeprec/tables.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "core/base/path.h"
+#include "core/base/text.h"
+
+namespace ckptscope::deeprec {
+namespace {
+
+using Part = KeyedTable::Part;
+
+constexpr std::uint32_t kBuckets = 1000;
+/// What AdamAsync keeps for each part, after its first slot's name.
+constexpr std::array<std::string_view, 2> kPowerSuffixes = {"_2", "_3"};
+
+std::string side_stem(std::string_view part_name) {
+    std::string flat(part_name);
+    std::ranges::replace(flat, '/', '_');
+    return "-" + flat;
+}
+
+Role role_of(const KeyedTable& table, std::string_view suffix) {
+    if (!table.slot_of.empty()) {
+        return Role::OptimizerState;
+    }
+    return suffix == table.scheme->admitted[KeyColumn::Values] ? Role::Weight : Role::Bookkeeping;
+}
+
+/// The entries of one EmbeddingVariable. Stock TensorFlow's lookup tables have keys and values too, but no
+/// versions.
+std::optional<Part> part_at(const Checkpoint& checkpoint, const TableScheme& scheme,
+                            const std::string& name) {
+    Part part;
+    const auto take = [&](std::string_view suffix) {
+        if (const std::optional<std::size_t> index = checkpoint.index_of(name + std::string(suffix));
+            index && !suffix.empty()) {
+            part.entries.emplace(suffix, checkpoint.variables[*index]);
+        }
+    };
+    std::ranges::for_each(scheme.admitted.by_column, take);
+    std::ranges::for_each(scheme.filtered.by_column, take);
+    if (&scheme == &kFullScheme && base_name(name) == "AdamAsync") {
+        std::ranges::for_each(kPowerSuffixes, take);
+    }
+    const Variable* keys = part.entry(scheme.admitted[KeyColumn::Keys]);
+    const Variable* values = part.entry(scheme.admitted[KeyColumn::Values]);
+    const bool is_one = part.entry(scheme.admitted[KeyColumn::Versions]) != nullptr && keys != nullptr &&
+                        values != nullptr && (keys->dtype == DType::Int64 || keys->dtype == DType::Int32) &&
+                        keys->shape.size() == 1 && is_numeric(values->dtype) && values->shape.size() == 2 &&
+                        values->shape[0] == keys->shape[0];
+    return is_one ? std::optional(std::move(part)) : std::nullopt;
+}
+
+/// Takes the last whole `part_N` out of a name, into the part.
+TableName split_name(const std::string& name, Part& part) {
+    static const RE2 with_part(R"((.+)(/part_(\d{1,5}))(/.*|))", RE2::Latin1);
+    static const RE2 with_block(R"((.+)(/block\d+(?:/.*)?))", RE2::Latin1);
+    TableName split;
+    if (RE2::FullMatch(name, with_part, &split.stem, &part.mark, &part.number, &split.ending) ||
+        RE2::FullMatch(name, with_block, &split.stem, &split.ending)) {
+        return split;
+    }
+    return {.stem = name};
+}
+
+class Finder {
+public:
+    Finder(Checkpoint& checkpoint, const TableScheme& scheme) : checkpoint_(&checkpoint), scheme_(&scheme) {}
+
+    std::vector<KeyedTable> find() && {
+        for (const Variable& variable : checkpoint_->variables) {
+            if (const std::string_view suffix = scheme_->admitted[KeyColumn::Keys];
+                variable.name.ends_with(suffix)) {
+                add(variable.name.substr(0, variable.name.size() - suffix.size()));
+            }
+        }
+        std::vector<KeyedTable> found;
+        for (auto& [name, table] : tables_) {
+            std::ranges::stable_sort(table.parts, {}, &Part::number);
+            table.join();
+            find_owner(table);
+            check_parts(table);
+            for (Part& part : table.parts) {
+                for (auto& [suffix, entry] : part.entries) {
+                    entry.role = checkpoint_->variables[*checkpoint_->index_of(entry.name)].role =
+                        role_of(table, suffix);
+                }
+            }
+            found.push_back(table);
+        }
+        return found;
+    }
+
+private:
+    void report(Finding::Severity severity, std::string variable, std::string cause, std::string hint) {
+        checkpoint_->findings.push_back({{.file = checkpoint_->path,
+                                          .variable = std::move(variable),
+                                          .cause = std::move(cause),
+                                          .hint = std::move(hint)},
+                                         severity});
+    }
+
+    void add(const std::string& name) {
+        const std::string keys_name = name + std::string(scheme_->admitted[KeyColumn::Keys]);
+        std::optional<Part> part = part_at(*checkpoint_, *scheme_, name);
+        if (!part) {
+            if (checkpoint_->index_of(name + std::string(scheme_->admitted[KeyColumn::Offsets]))) {
+                report(Finding::Severity::Error, keys_name,
+                       "its table lacks values or versions, or has not one row for each key",
+                       "DeepRec would leave this part empty, and go on.");
+            }
+            return;
+        }
+        const TableName split = split_name(name, *part);
+        if (checkpoint_->index_of(split.text())) {
+            report(Finding::Severity::Warning, keys_name,
+                   "its table has the name of another variable, and is not read as a table", {});
+            return;
+        }
+        KeyedTable& table =
+            tables_.try_emplace(split.text(), KeyedTable{.scheme = scheme_, .name = split}).first->second;
+        if (!table.parts.empty() &&
+            (table.name != split || kind_of_part(*part) != kind_of_part(table.parts[0]))) {
+            report(Finding::Severity::Error, keys_name,
+                   fmt::format("this part has {}, and {} has {}", kind_of_part(*part),
+                               table.name_of(table.parts[0]), kind_of_part(table.parts[0])),
+                   "DeepRec would misread its rows.");
+            return;
+        }
+        table.parts.push_back(*std::move(part));
+    }
+
+    std::string kind_of_part(const Part& part) const {
+        const Variable& values = *part.entry(scheme_->admitted[KeyColumn::Values]);
+        return fmt::format("{} keys and rows of {} {}",
+                           name_of(part.entry(scheme_->admitted[KeyColumn::Keys])->dtype), values.shape[1],
+                           name_of(values.dtype));
+    }
+
+    /// Optimizers can have any name, so a table right below another of its kind is its slot. That one sorts
+    /// first, and has been joined.
+    void find_owner(KeyedTable& table) const {
+        const auto owner = tables_.find(parent_path(table.name.text()));
+        if (owner == tables_.end() || owner->first >= table.name.text() || !owner->second.slot_of.empty()) {
+            return;
+        }
+        const std::string& stem = owner->second.name.stem;
+        const bool is_partitioned = !table.parts.back().mark.empty();
+        if (is_partitioned != owner->second.parts.back().mark.empty() &&
+            (!is_partitioned || table.name.stem == stem) &&
+            (is_partitioned || table.dim() == owner->second.dim())) {
+            table.slot_of = owner->first;
+            table.name = {.stem = stem, .ending = table.name.text().substr(stem.size())};
+        }
+    }
+
+    /// An increment leaves out the parts that have had no gradient.
+    void check_parts(const KeyedTable& table) {
+        std::vector<std::string> missing;
+        for (std::uint64_t number = 0; number < table.part_count() && scheme_ == &kFullScheme; ++number) {
+            if (!std::ranges::binary_search(table.parts, number, {}, &Part::number)) {
+                missing.push_back(fmt::format("part_{}", number));
+            }
+        }
+        if (!missing.empty()) {
+            report(Finding::Severity::Warning, table.name.text(),
+                   fmt::format("{} {} missing", listed(missing), missing.size() == 1 ? "is" : "are"),
+                   "DeepRec stops at the first gap, and leaves out the later parts too without a word.");
+        }
+    }
+
+    Checkpoint* checkpoint_;
+    const TableScheme* scheme_;
+    std::map<std::string, KeyedTable> tables_;
+};
+
+}  // namespace
+
+constexpr TableScheme kFullScheme{
+    .framework = "DeepRec",
+    .buckets = kBuckets,
+    .part_mark = "/part_",
+    .admitted = {{"-keys", "-values", "-versions", "-freqs", "-partition_offset"}},
+    .filtered = {{"-keys_filtered", "", "-versions_filtered", "-freqs_filtered", "-partition_filter_offset"}},
+    .side_stem = side_stem};
+
+constexpr TableScheme kIncrementScheme{
+    .framework = kFullScheme.framework,
+    .buckets = kBuckets,
+    .part_mark = kFullScheme.part_mark,
+    .admitted = {{"-sparse_incr_keys", "-sparse_incr_values", "-sparse_incr_versions", "-sparse_incr_freqs",
+                  "-incr_partition_offset"}},
+    .side_stem = side_stem};
+
+std::vector<KeyedTable> find_tables(Checkpoint& checkpoint, const TableScheme& scheme) {
+    return Finder(checkpoint, scheme).find();
+}
+
+void add_table(Checkpoint& checkpoint, KeyedTable table) {
+    for (Part& part : table.parts) {
+        for (auto& [suffix, entry] : part.entries) {
+            entry.name = table.name_of(part) + suffix;
+            entry.role = role_of(table, suffix);
+            checkpoint.variables.push_back(entry);
+        }
+    }
+    checkpoint.tables.push_back(std::make_shared<const KeyedTable>(std::move(table)));
+}
+
+}  // namespace ckptscope::deeprec

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/model/keyed_table.h"
+
+// Getting at a table's rows by their keys.
+namespace ckptscope {
+
+/// What a table holds for one key.
+struct KeyRecord {
+    /// False for a key that a filter has not let in yet, which has no values.
+    bool is_admitted = true;
+    /// Indexes the table's parts, and the keys of that part.
+    std::size_t part = 0;
+    std::uint64_t row = 0;
+    std::optional<Values> values;
+    std::optional<std::int64_t> version;
+    std::optional<std::int64_t> count;
+};
+
+/// It reads the key's own bucket, and all the keys only if it is not there.
+std::optional<KeyRecord> look_up(const KeyedTable& table, std::int64_t key, Progress& progress);
+
+/// Hands over every key and its values in ascending order of the keys, in bounded memory.
+void stream_by_key(const KeyedRows& rows, Progress& progress,
+                   const std::function<void(std::int64_t, Bytes)>& consume);
+
+/// A part's offsets, if they are as many as they should be, start at 0, never fall and stay within its keys.
+std::optional<std::vector<std::uint64_t>> read_offsets(const Variable& offsets, std::uint64_t buckets,
+                                                       std::uint64_t keys, ReadContext& context);
+
+}  // namespace ckptscope

@@ -1,0 +1,185 @@
+#include "core/keyed/rebuilding.h"
+
+#include <fmt/format.h>
+
+#include <mutex>
+#include <numeric>
+
+#include "core/base/text.h"
+#include "core/keyed/mixing.h"
+#include "core/model/computed_sources.h"
+
+namespace ckptscope {
+namespace {
+
+Variable entry_of(DType dtype, const Shape& shape, SourcePtr source) {
+    return {
+        .dtype = dtype, .shape = shape, .pieces = {{.box = Box::whole(shape), .source = std::move(source)}}};
+}
+
+/// What each part of a recipe's table gets.
+struct Census {
+    std::vector<MixedPart> parts;
+    std::vector<std::uint64_t> keys_by_bucket;
+    std::uint64_t repeats = 0;
+    std::uint64_t unloadable = 0;
+
+    static Census of(const std::shared_ptr<const Recipe>& recipe, std::uint64_t part_count,
+                     Progress& progress);
+};
+
+/// The framework looks in a part's own buckets, and there takes the keys whose C++ remainder gives the part.
+bool is_loadable(const RoundReader::Key& key, std::int64_t buckets, std::int64_t parts) {
+    return key.key % buckets % parts == key.bucket % parts;
+}
+
+Census Census::of(const std::shared_ptr<const Recipe>& recipe, std::uint64_t part_count, Progress& progress) {
+    const std::uint32_t buckets = recipe->layers[0].scheme().buckets;
+    Census census{.keys_by_bucket = std::vector<std::uint64_t>(buckets)};
+    std::vector<std::pair<std::size_t, std::size_t>> rounds;
+    for (std::size_t part = 0; part < part_count; ++part) {
+        MixedPart& mixed = census.parts.emplace_back(
+            MixedPart{.recipe = recipe, .rounds = plan_rounds(recipe->maps(), part, part_count)});
+        mixed.starts.resize(mixed.rounds.size() + 1);
+        for (std::size_t round = 0; round < mixed.rounds.size(); ++round) {
+            rounds.emplace_back(part, round);
+        }
+    }
+    std::mutex turn;
+    for_each_round(rounds.size(), progress, [&](std::size_t index, std::size_t /*lane*/) {
+        const auto [part, round] = rounds[index];
+        ReadContext context(progress, Checksums::Ignore);
+        Mixer mixer(*recipe, context);
+        const std::span<const Mixer::Pick> picks = mixer.pick(census.parts[part].rounds[round]);
+        const std::scoped_lock lock(turn);
+        census.parts[part].starts[round + 1] = picks.size();
+        census.repeats += mixer.repeats();
+        for (const Mixer::Pick& pick : picks) {
+            ++census.keys_by_bucket[pick.key.bucket];
+            census.unloadable +=
+                pick.key.key >= 0 || is_loadable(pick.key, buckets, std::ssize(census.parts)) ? 0U : 1U;
+        }
+    });
+    for (MixedPart& part : census.parts) {
+        std::partial_sum(part.starts.begin(), part.starts.end(), part.starts.begin());
+    }
+    return census;
+}
+
+Variable offsets_entry(const Census& census, std::size_t part) {
+    Values offsets(DType::Int32, census.keys_by_bucket.size() + 1);
+    std::uint32_t rows = 0;
+    for (std::size_t bucket = 0; bucket < offsets.size(); ++bucket) {
+        std::ranges::copy(bytes_of(rows), offsets.bytes(bucket, 1).begin());
+        const bool is_ours = bucket + 1 < offsets.size() && bucket % census.parts.size() == part;
+        rows += is_ours ? static_cast<std::uint32_t>(census.keys_by_bucket[bucket]) : 0;
+    }
+    const Shape shape = {offsets.size()};
+    return entry_of(DType::Int32, shape, held_source(std::move(offsets)));
+}
+
+/// The stored column to model a new one on: that of the first layer with keys, if the later ones agree.
+const Variable* model_of(const Recipe& recipe, KeyColumn column) {
+    const Variable* model = recipe.layers[0].rows().column(column);
+    for (bool is_first = true; const KeyMap& layer : recipe.layers) {
+        const Variable* stored = layer.rows().column(column);
+        if (layer.rows().size() > 0 && std::exchange(is_first, false)) {
+            model = stored;
+        } else if (layer.rows().size() > 0 && model != nullptr &&
+                   (stored == nullptr || stored->dtype != model->dtype)) {
+            return nullptr;
+        }
+    }
+    return model;
+}
+
+Variable column_entry(const std::shared_ptr<const MixedPart>& part, KeyColumn column) {
+    const Variable* model = model_of(*part->recipe, column);
+    if (model == nullptr) {
+        return entry_of(DType::Int64, {0}, zero_source());
+    }
+    Shape shape = model->shape;
+    shape[0] = part->starts.back();
+    return entry_of(model->dtype, shape, mixed_source(part, column, row_width(*model)));
+}
+
+/// Gives each of the table's parts the entries that `suffixes` name.
+void deal(Recipe recipe, const TableScheme::Suffixes& suffixes, Rebuilt& result, Progress& progress) {
+    std::vector<KeyedTable::Part>& parts = result.table.parts;
+    const Census census =
+        Census::of(std::make_shared<const Recipe>(std::move(recipe)), parts.size(), progress);
+    result.repeats += census.repeats;
+    result.unloadable += census.unloadable;
+    for (std::size_t number = 0; number < parts.size(); ++number) {
+        const auto part = std::make_shared<const MixedPart>(census.parts[number]);
+        if (!std::in_range<std::int32_t>(part->starts.back())) {
+            throw bad_request(fmt::format("a part cannot hold its {} keys", grouped(part->starts.back())),
+                              "Give it more parts.")
+                .in_variable(result.table.name.text());
+        }
+        for (const KeyColumn column : kKeyColumns) {
+            if (!suffixes[column].empty()) {
+                parts[number].entries[std::string(suffixes[column])] =
+                    column == KeyColumn::Offsets ? offsets_entry(census, number) : column_entry(part, column);
+            }
+        }
+    }
+}
+
+/// Each takes what is no column, such as an optimizer's powers, from a part that there was.
+std::vector<KeyedTable::Part> new_parts(const KeyedTable& table, std::optional<std::uint64_t> wanted) {
+    std::vector<KeyedTable::Part> parts;
+    for (std::uint64_t number = 0; number < wanted.value_or(table.part_count()); ++number) {
+        KeyedTable::Part& part = parts.emplace_back(table.parts[number % table.parts.size()]);
+        part.number = number;
+        if (wanted || !table.parts.back().mark.empty()) {
+            part.mark = fmt::format("{}{}", table.scheme->part_mark, number);
+        }
+    }
+    return parts;
+}
+
+KeyedRows without_keys(const KeyedRows& rows) {
+    return {.keys = {.dtype = rows.keys.dtype, .shape = {0}}};
+}
+
+}  // namespace
+
+Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, Progress& progress) {
+    const TableScheme& scheme = *table.scheme;
+    const bool moves_rows = edit.parts || edit.least_count || edit.increment;
+    Rebuilt result{.table = table};
+    ReadContext context(progress);
+    if (moves_rows) {
+        result.table.parts = new_parts(table, edit.parts);
+        Recipe recipe{.layers = {KeyMap(table.admitted, scheme, context)}};
+        if (edit.increment) {
+            recipe.layers.emplace_back(edit.increment->admitted, scheme, context);
+        }
+        if (edit.least_count) {
+            recipe.counted.emplace(edit.counted->admitted, scheme, context);
+            recipe.least_count = *edit.least_count;
+        }
+        deal(std::move(recipe), scheme.admitted, result, progress);
+    }
+    KeyedRows filtered =
+        edit.drops_filtered || table.filtered.size() == 0 ? without_keys(table.admitted) : table.filtered;
+    Recipe recipe{.layers = {KeyMap(std::move(filtered), scheme, context)}};
+    if (edit.increment && table.filtered.size() > 0) {
+        recipe.unwanted.emplace(edit.increment->admitted, scheme, context);
+    }
+    deal(std::move(recipe), scheme.filtered, result, progress);
+    result.table.join();
+    return result;
+}
+
+KeyedTable zeroed(KeyedTable table) {
+    for (KeyedTable::Part& part : table.parts) {
+        Variable& values = part.entries.find(table.scheme->admitted[KeyColumn::Values])->second;
+        values = entry_of(values.dtype, values.shape, zero_source());
+    }
+    table.join();
+    return table;
+}
+
+}  // namespace ckptscope

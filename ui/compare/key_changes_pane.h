@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ui/compare/comparison_model.h"
+#include "ui/embeddings/key_rows.h"
+#include "ui/plots/bar_plot.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+
+/// One keyed table in two saves: what became of its keys, those that moved most, and their rows.
+class KeyChangesPane : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit KeyChangesPane(Session& session);
+
+    /// `row` is one of the comparison's that went by key, or null.
+    void show_pair(const std::shared_ptr<const Comparison>& comparison, const Compared* row);
+
+private:
+    Label* title_ = new Label({.type = Type::PaneTitle});
+    Label* summary_ = new Label({.tone = Tone::Muted});
+    BarPlot* fates_;
+    RowsModel* rows_;
+    TableView* table_;
+    KeyRows* values_;
+    KeyRows::Tables sides_;
+    std::vector<KeyChanges::Moved> moved_;
+};
+
+}  // namespace ckptscope::ui

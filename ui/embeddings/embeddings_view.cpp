@@ -1,0 +1,221 @@
+#include "ui/embeddings/embeddings_view.h"
+
+#include <QRegularExpressionValidator>
+
+#include "core/base/natural_order.h"
+#include "core/edit/counters.h"
+#include "ui/session/figures.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+std::size_t scope_of(const Document& document, const KeyedTable& table) {
+    return document.traits[document.stored_as(table.name.text()).value()].scope;
+}
+
+/// Nothing until all its parts have been read.
+Cell not_finite_cell(const Session& session, const Document& document, const KeyedTable& table) {
+    std::uint64_t count = 0;
+    for (const KeyedTable::Part& part : table.parts) {
+        const std::string name = table.name_of(part).append(table.scheme->admitted[KeyColumn::Values]);
+        const Outcome<Statistics>* outcome =
+            session.document().get() == &document
+                ? session.figures().statistics(document.checkpoint.index_of(name).value())
+                : nullptr;
+        if (outcome == nullptr || outcome->failure) {
+            return outcome != nullptr ? Cell{.text = EmbeddingsView::tr("unreadable"), .tone = Tone::Warning}
+                                      : Cell();
+        }
+        count += outcome->value.not_finite();
+    }
+    return Cell::of_not_finite(count);
+}
+
+Cell name_cell(const KeyedTable& table, const TablePtr& weights) {
+    Cell cell{.text = shown(table.name.text()), .exact = shown(table.name.text())};
+    if (weights) {
+        const bool differs = weights->admitted.size() != table.admitted.size();
+        cell.text = "    └ " + shown(table.name.text().substr(table.slot_of.size() + 1));
+        cell.note = differs ? EmbeddingsView::tr("slot, with other keys than its weights")
+                            : EmbeddingsView::tr("slot");
+        cell.tone = differs ? Tone::Warning : Tone::Plain;
+    } else if (table.has_side_files()) {
+        cell.note = EmbeddingsView::tr("and %1 on SSD").arg(shown(count_of(table.rows_outside(), "row")));
+    }
+    return cell;
+}
+
+std::vector<Cell> table_row(const Session& session, const Document& document, const KeyedTable& table,
+                            std::uint64_t most_rows) {
+    const TablePtr weights = table_named(document.checkpoint, table.slot_of);
+    const auto share = [most_rows](std::uint64_t rows) {
+        return rows > 0 ? static_cast<double>(rows) / static_cast<double>(most_rows) : 0;
+    };
+    const std::optional<double> skew = table.parts.size() > 1 ? table.imbalance() : std::nullopt;
+    return {name_cell(table, weights),
+            Cell::of_count(table.admitted.size()),
+            weights ? Cell()
+                    : Cell{.bar = Cell::Bar{.solid = share(table.admitted.size()),
+                                            .pale = share(table.filtered.size()),
+                                            .scope = scope_of(document, table)}},
+            table.filtered.size() > 0 ? Cell::of_count(table.filtered.size()) : Cell(),
+            Cell::of_count(table.dim()),
+            Cell::of_count(table.parts.size()),
+            skew ? Cell{.text = QString::number(*skew, 'f', 2) + "×"} : Cell(),
+            Cell::of_bytes(table.bytes()),
+            not_finite_cell(session, document, table)};
+}
+
+}  // namespace
+
+EmbeddingsView::EmbeddingsView(Session& session)
+    : session_(&session),
+      table_rows_(new RowsModel({{.title = tr("Table")},
+                                 {.title = tr("Keys"), .width = 110, .kind = Column::Kind::Figure},
+                                 {.width = 104, .least_table_width = 960},
+                                 {.title = tr("Filtered"), .width = 104, .kind = Column::Kind::Figure},
+                                 {.title = tr("Dim"), .width = 56, .kind = Column::Kind::Figure},
+                                 {.title = tr("Parts"), .width = 60, .kind = Column::Kind::Figure},
+                                 {.title = tr("Skew"), .width = 68, .kind = Column::Kind::Figure},
+                                 {.title = tr("Size"), .width = 96, .kind = Column::Kind::Quantity},
+                                 {.title = tr("NaN, Inf"), .width = 92, .kind = Column::Kind::Figure}},
+                                this)),
+      tables_(new TableView(session, table_rows_, tr("Keyed tables"))),
+      plots_(new TablePlots(session)),
+      key_rows_(new RowsModel(
+          {{.title = tr("Notable keys")}, {.title = tr("Seen"), .width = 112, .kind = Column::Kind::Figure}},
+          this)),
+      keys_(new TableView(session, key_rows_, tr("Notable keys"))),
+      found_(new KeyRows(session, tr("The key"))),
+      surveying_(session.jobs()) {
+    key_->setAccessibleName(tr("Key"));
+    key_->setPlaceholderText(tr("Look up a key"));
+    key_->setFont(font_of(Type::Figure));
+    key_->setFixedWidth(px(210));
+    key_->setValidator(new QRegularExpressionValidator(QRegularExpression(R"(\s*-?[0-9]{0,20}\s*)"), key_));
+    QWidget* look = stack(
+        {strip({new Label({.type = Type::Name, .strong = true}, tr("Key")), key_, partial_, kStretch}, 6, 6),
+         found_},
+        found_);
+    QWidget* lower = split_panes("table-figures", Qt::Vertical, plots_,
+                                 split_panes("keys", Qt::Horizontal, keys_, look, 330, 885), 250, 250);
+    QWidget* panes = split_panes("embeddings", Qt::Vertical, tables_, lower, 190, 500);
+    stack({panes}, panes, this);
+
+    connect(tables_, &TableView::chosen, this, [this](const QModelIndex& row) {
+        session_->select_named(listed_.at(static_cast<std::size_t>(row.row()))->name.text());
+    });
+    connect(keys_, &TableView::chosen, this, [this](const QModelIndex& row) {
+        is_key_chosen_ = true;
+        key_->setText(QString::number(notable_keys_.at(static_cast<std::size_t>(row.row()))));
+        look_up();
+    });
+    connect(key_, &QLineEdit::returnPressed, this, [this] {
+        is_key_chosen_ = !key_->text().isEmpty();
+        keys_->mark_current({});
+        look_up();
+    });
+    connect(&session, &Session::document_changed, this, &EmbeddingsView::list_tables);
+    connect(&session, &Session::selection_changed, this, &EmbeddingsView::follow_selection);
+    connect(&session.figures(), &Figures::statistics_changed, tables_->viewport(),
+            qOverload<>(&QWidget::update));
+}
+
+void EmbeddingsView::showEvent(QShowEvent* /*event*/) {
+    follow_selection();
+}
+
+void EmbeddingsView::list_tables() {
+    const DocumentPtr document = session_->document();
+    surveying_.drop();
+    shown_.reset();
+    listed_ = document ? document->checkpoint.tables : std::vector<TablePtr>();
+    const auto family_of = [](const TablePtr& table) {
+        return table->slot_of.empty() ? table->name.text() : table->slot_of;
+    };
+    std::ranges::stable_sort(listed_, natural_less, family_of);
+    std::uint64_t most_rows = 0;
+    for (const TablePtr& table : listed_) {
+        most_rows = std::max(most_rows, table->admitted.size() + table->filtered.size());
+    }
+    table_rows_->set_rows(listed_.size(),
+                          [session = session_, document, tables = listed_, most_rows](std::size_t row) {
+                              return table_row(*session, *document, *tables[row], most_rows);
+                          });
+}
+
+void EmbeddingsView::follow_selection() {
+    if (listed_.empty() || !isVisible()) {
+        return;
+    }
+    const Document& document = *session_->document();
+    const std::optional<std::size_t> selected = session_->selected();
+    TablePtr table = selected ? table_named(document.checkpoint, document.model_name(*selected)) : nullptr;
+    table = table ? table : shown_;
+    table = table ? table : listed_.front();
+    tables_->mark_current(
+        table_rows_->index(static_cast<int>(std::ranges::find(listed_, table) - listed_.begin()), 0));
+    if (std::exchange(shown_, table) != table) {
+        show_table(table);
+    }
+}
+
+void EmbeddingsView::show_table(const TablePtr& table) {
+    plots_->show_table(*table, scope_of(*session_->document(), *table));
+    partial_->set_text(table->has_side_files()
+                           ? tr("Rows on SSD are only counted, so these figures are partial.")
+                           : QString());
+    list_keys({});
+    keys_->set_empty_note(tr("Reading…"));
+    surveying_.start(
+        tr("Surveying %1").arg(shown(table->name.text())),
+        [table, document = session_->document()](Progress& progress) {
+            return survey_table(*table, stored_step_of(document->checkpoint, progress), progress);
+        },
+        [this](const TableSurvey& survey) {
+            plots_->show_survey(survey);
+            list_keys(survey);
+            keys_->set_empty_note(tr("No key stands out."));
+        },
+        [this](const Error& error) {
+            plots_->show_trouble(capitalised(shown(error.problem().cause)) + ".");
+            keys_->set_empty_note(tr("The table was not read."));
+        });
+}
+
+void EmbeddingsView::list_keys(const TableSurvey& survey) {
+    std::vector<std::vector<Cell>> rows;
+    notable_keys_ = survey.wild_keys;
+    for (const std::int64_t key : survey.wild_keys) {
+        rows.push_back({key_cell(key), {.text = tr("NaN or huge"), .tone = Tone::Warning}});
+    }
+    for (const TableSurvey::Hot& hot : survey.hottest) {
+        notable_keys_.push_back(hot.key);
+        rows.push_back({key_cell(hot.key), Cell::of_count(hot.count)});
+    }
+    key_rows_->set_rows(std::move(rows));
+    if (!is_key_chosen_) {
+        key_->setText(notable_keys_.empty() ? QString() : QString::number(notable_keys_[0]));
+        keys_->mark_current(key_rows_->index(0, 0));
+    }
+    look_up();
+}
+
+void EmbeddingsView::look_up() {
+    const std::optional<std::int64_t> key = parse_number<std::int64_t>(key_->text().trimmed().toStdString());
+    if (!key || !shown_) {
+        found_->show_note(key_->text().trimmed().isEmpty() ? tr("Type a key to see its row, with its slots.")
+                                                           : tr("A key is a signed 64-bit integer."));
+        return;
+    }
+    const Checkpoint& checkpoint = session_->document()->checkpoint;
+    const TablePtr weights = shown_->slot_of.empty() ? shown_ : table_named(checkpoint, shown_->slot_of);
+    KeyRows::Tables tables = {{tr("Weights"), weights}};
+    for (const TablePtr& slot : slots_of(checkpoint, *weights)) {
+        tables.emplace_back(shown(slot->name.text().substr(slot->slot_of.size() + 1)), slot);
+    }
+    found_->look_up(*key, std::move(tables));
+}
+
+}  // namespace ckptscope::ui

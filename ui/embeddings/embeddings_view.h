@@ -1,0 +1,45 @@
+#pragma once
+
+#include <QLineEdit>
+
+#include "ui/embeddings/key_rows.h"
+#include "ui/embeddings/table_plots.h"
+
+namespace ckptscope::ui {
+
+/// What is in the keyed tables: their rows and skew, frequencies and ages, and any key's row with its slots.
+class EmbeddingsView : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit EmbeddingsView(Session& session);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    void list_tables();
+    void follow_selection();
+    void show_table(const TablePtr& table);
+    void list_keys(const TableSurvey& survey);
+    void look_up();
+
+    Session* session_;
+    RowsModel* table_rows_;
+    TableView* tables_;
+    TablePlots* plots_;
+    RowsModel* key_rows_;
+    TableView* keys_;
+    QLineEdit* key_ = new QLineEdit;
+    Label* partial_ = new Label({.tone = Tone::Muted});
+    KeyRows* found_;
+    /// Each table's slots follow it.
+    std::vector<TablePtr> listed_;
+    TablePtr shown_;
+    std::vector<std::int64_t> notable_keys_;
+    /// The user has typed the key, so it stays from table to table and from save to save.
+    bool is_key_chosen_ = false;
+    JobSlot surveying_;
+};
+
+}  // namespace ckptscope::ui

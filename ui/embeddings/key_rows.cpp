@@ -1,0 +1,94 @@
+#include "ui/embeddings/key_rows.h"
+
+#include <cmath>
+
+#include "core/analysis/statistics.h"
+#include "core/keyed/finding_keys.h"
+#include "ui/style/text.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+namespace {
+
+Cell values_cell(const Values& values) {
+    constexpr std::size_t kMostShown = 64;
+    constexpr int kDigits = 4;
+    QStringList rounded;
+    QStringList exact;
+    Tone tone = Tone::Plain;
+    for (std::size_t index = 0; index < values.size(); ++index) {
+        exact << shown_number(values.text(index));
+        if (index < kMostShown) {
+            rounded << shown_number(values.rounded_text(index, kDigits));
+        }
+        const double value = values.number(index);
+        tone = tone == Tone::Plain && is_absurd(values.dtype(), std::abs(value)) ? Tone::Warning : tone;
+        tone = std::isfinite(value) ? tone : Tone::NotFinite;
+    }
+    return {.text = rounded.join("   "), .tone = tone, .exact = exact.join(' ')};
+}
+
+std::vector<Cell> row_of(const QString& title, const KeyedTable& table,
+                         const std::optional<KeyRecord>& record) {
+    if (!record) {
+        return {{.text = title},
+                {.text = KeyRows::tr("Absent"), .tone = Tone::Muted, .mark = Mark::Ring},
+                {},
+                {},
+                {},
+                {.text = table.has_side_files() ? KeyRows::tr("It may be among the rows on SSD") : QString(),
+                 .tone = Tone::Muted}};
+    }
+    const auto count_cell = [](std::optional<std::int64_t> number) {
+        return number >= 0 ? Cell::of_count(static_cast<std::uint64_t>(*number)) : Cell();
+    };
+    return {{.text = title},
+            {.text = record->is_admitted ? KeyRows::tr("Admitted") : KeyRows::tr("Filtered"),
+             .mark = record->is_admitted ? Mark::Check : Mark::Ring},
+            {.text = shown(table.parts[record->part].number)},
+            count_cell(record->count),
+            count_cell(record->version),
+            record->values ? values_cell(*record->values)
+                           : Cell{.text = KeyRows::tr("It has no row yet"), .tone = Tone::Muted}};
+}
+
+}  // namespace
+
+KeyRows::KeyRows(Session& session, const QString& name)
+    : rows_(new RowsModel(
+          {{.title = tr("In"), .width = 128},
+           {.title = tr("State"), .width = 100},
+           {.title = tr("Part"), .width = 50, .kind = Column::Kind::Figure, .least_table_width = 620},
+           {.title = tr("Seen"), .width = 76, .kind = Column::Kind::Figure},
+           {.title = tr("Updated"), .width = 84, .kind = Column::Kind::Figure, .least_table_width = 560},
+           {.title = tr("Values"), .kind = Column::Kind::Sentence}},
+          this)),
+      table_(new TableView(session, rows_, name)),
+      looking_(session.jobs()) {
+    stack({table_}, table_, this);
+}
+
+void KeyRows::show_note(const QString& note) {
+    looking_.drop();
+    rows_->set_rows({});
+    table_->set_empty_note(note);
+}
+
+void KeyRows::look_up(std::int64_t key, Tables tables) {
+    show_note(tr("Looking…"));
+    looking_.start(
+        tr("Looking up a key"),
+        [key, tables = std::move(tables)](Progress& progress) {
+            std::vector<std::vector<Cell>> rows;
+            for (const auto& [title, table] : tables) {
+                rows.push_back(row_of(title, *table, ckptscope::look_up(*table, key, progress)));
+            }
+            return rows;
+        },
+        [this](std::vector<std::vector<Cell>> rows) { rows_->set_rows(std::move(rows)); },
+        [this](const Error& error) {
+            show_note(capitalised(shown(Finding::error(error.problem()).summary())));
+        });
+}
+
+}  // namespace ckptscope::ui

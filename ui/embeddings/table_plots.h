@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/analysis/table_survey.h"
+#include "ui/plots/bar_plot.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+
+/// A keyed table's keys by part, by how often they were seen, and by how long they have lain idle.
+class TablePlots : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit TablePlots(Session& session);
+
+    /// `scope` gives the colour. The other two plots wait for the survey.
+    void show_table(const KeyedTable& table, std::size_t scope);
+    void show_survey(const TableSurvey& survey);
+    void show_trouble(const QString& why);
+
+private:
+    void show_frequencies(const TableSurvey& survey);
+    void show_ages(const TableSurvey& survey);
+
+    std::size_t scope_ = 0;
+    BarPlot* parts_;
+    BarPlot* frequencies_;
+    BarPlot* ages_;
+    Label* skew_ = new Label({.type = Type::Small, .tone = Tone::Muted});
+    Label* seen_ = new Label({.type = Type::Small, .tone = Tone::Muted});
+    Label* idle_ = new Label({.type = Type::Small, .tone = Tone::Muted});
+};
+
+}  // namespace ckptscope::ui

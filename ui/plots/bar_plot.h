@@ -1,0 +1,43 @@
+#pragma once
+
+#include "ui/plots/plot.h"
+
+namespace ckptscope::ui {
+
+/// Counts as upright bars, each with a paler count on top of it.
+class BarPlot : public Plot {
+public:
+    struct Bar {
+        /// Under it, where there is room.
+        QString label;
+        std::uint64_t solid = 0;
+        std::uint64_t pale = 0;
+        /// For its tooltip.
+        QString description;
+        /// The scope whose colour it takes.
+        std::size_t scope = kScopeColours;
+    };
+
+    using Plot::Plot;
+
+    void show_bars(std::vector<Bar> bars, bool is_logarithmic = false);
+    /// In place of bars.
+    void show_note(const QString& note);
+    const std::vector<Bar>& bars() const { return bars_; }
+
+    QString describe(const QPoint& at) const override;
+
+protected:
+    QString empty_note() const override { return note_; }
+    void draw(QPainter& painter) const override;
+
+private:
+    QRect field() const;
+    void draw_labels(QPainter& painter) const;
+
+    std::vector<Bar> bars_;
+    bool is_logarithmic_ = false;
+    QString note_ = " ";
+};
+
+}  // namespace ckptscope::ui
