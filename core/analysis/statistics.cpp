@@ -166,6 +166,25 @@ std::vector<std::string_view> Statistics::flags(DType dtype) const {
     return found;
 }
 
+Statistics pooled(const Statistics& a, const Statistics& b) {
+    Moments sum;
+    for (const Statistics* each : {&a, &b}) {
+        Moments own{.finite = each->count - each->not_finite(),
+                    .nan = each->nan,
+                    .inf = each->inf,
+                    .zeros = each->zeros};
+        if (own.finite > 0) {
+            own.min = each->min;
+            own.max = each->max;
+            own.pivot = each->mean;
+            own.spread =
+                std::pow(static_cast<long double>(each->deviation), 2) * static_cast<long double>(own.finite);
+        }
+        sum.merge(own);
+    }
+    return statistics_from(sum);
+}
+
 Statistics statistics_of(const Variable& variable, Progress& progress) {
     const auto start = [](std::size_t /*item*/) { return MomentsTally(); };
     return statistics_from(

@@ -37,6 +37,9 @@ struct Statistics {
     std::vector<std::string_view> flags(DType dtype) const;
 };
 
+/// Of two sets of values together, without a histogram.
+Statistics pooled(const Statistics& a, const Statistics& b);
+
 /// Of one numeric variable, without a histogram. Throws if it cannot be read.
 Statistics statistics_of(const Variable& variable, Progress& progress);
 

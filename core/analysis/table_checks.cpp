@@ -17,18 +17,6 @@ std::string keys_are(std::uint64_t count) {
     return count_of(count, "key") + (count == 1 ? " is" : " are");
 }
 
-/// Whether any key is not in the part that its bucket gives, if there are `parts`.
-bool has_strays(const KeyedTable& table, const KeyMap& map, std::uint64_t parts) {
-    for (std::uint64_t bucket = 0; bucket < map.buckets().size(); ++bucket) {
-        for (const KeyMap::Span& span : map.buckets()[bucket].spans) {
-            if (table.parts[span.part].number != bucket % parts) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 class TableChecker {
 public:
     TableChecker(const Checkpoint& checkpoint, const KeyedTable& table, Findings& findings,
@@ -48,6 +36,7 @@ public:
             check_part(table_->admitted, scheme_->admitted, part, parts);
             check_part(table_->filtered, scheme_->filtered, part, parts);
         }
+        check_name();
         check_signs();
         check_keys(weights);
     }
@@ -62,15 +51,9 @@ private:
                               .hint = fmt::format(fmt::runtime(hint), scheme_->framework)}));
     }
 
-    /// Nothing but the names records the number of parts, so only the keys can tell that the last are
-    /// missing.
     std::uint64_t count_parts(const KeyedTable* weights) {
-        std::uint64_t parts = std::max(table_->part_count(), weights != nullptr ? weights->part_count() : 0);
-        while (!table_->parts.back().mark.empty() && parts <= scheme_->buckets &&
-               has_strays(*table_, map_, parts)) {
-            ++parts;
-        }
-        parts = parts <= scheme_->buckets ? parts : table_->part_count();
+        const std::uint64_t parts =
+            map_.parts_implied(*table_, weights != nullptr ? weights->part_count() : 0);
         if (parts != table_->part_count() && !is_increment()) {
             warn(fmt::format("its keys are dealt as to {} parts, so those from part_{} on are missing", parts,
                              table_->part_count()),
@@ -139,6 +122,14 @@ private:
                       }
                   });
         return misplaced;
+    }
+
+    void check_name() {
+        const std::string_view word = scheme_->part_mark.substr(1);
+        if (table_->slot_of.empty() && table_->name.stem.find(word) != std::string::npos) {
+            warn(fmt::format("its name has \"{}\" in it", word),
+                 "{} takes that for the number of a part, and may not find the table.");
+        }
     }
 
     void check_signs() {

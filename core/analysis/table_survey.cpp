@@ -33,6 +33,17 @@ Frequencies count_frequencies(const Variable& counts, Hottest& hottest, ReadCont
     return result;
 }
 
+/// The next of 1, 2, 5, 10, 20 and so on.
+std::uint64_t round_above(std::uint64_t number) {
+    for (std::uint64_t power = 1;; power *= 10) {
+        for (const std::uint64_t factor : {1U, 2U, 5U}) {
+            if (factor * power > number) {
+                return factor * power;
+            }
+        }
+    }
+}
+
 /// A version is -1 where it is unknown, and 0 where an increment did not record it.
 void count_ages(const Variable& versions, std::optional<std::uint64_t> step, TableSurvey& survey,
                 ReadContext& context) {
@@ -57,7 +68,7 @@ void count_ages(const Variable& versions, std::optional<std::uint64_t> step, Tab
     if (oldest > now) {
         return;
     }
-    const std::uint64_t width = ((now - oldest) / kMostAgeBins) + 1;
+    const std::uint64_t width = round_above((now - oldest) / kMostAgeBins);
     const std::uint64_t bins = ((now - oldest) / width) + 1;
     Histogram& ages = survey.ages.emplace(Histogram::between(0, static_cast<double>(bins * width), bins));
     for_each_known([&](std::uint64_t version) { ++ages.counts[(now - version) / width]; });

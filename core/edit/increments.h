@@ -17,6 +17,15 @@ struct IncrementOutlook {
     bool repairs = false;
 };
 
+/// The record as it was before a change that is being undone.
+struct EarlierPointer {
+    std::optional<std::string> text;
+    /// It is right only together with this save.
+    std::optional<std::string> resumed;
+    /// No trainer has written it since. A trainer's own stays, as long as the save to resume from does.
+    bool is_still_ours = false;
+};
+
 /// The step that keeps the record from naming an increment of another base, or one that is gone. Nothing if
 /// it may stay as it is.
 std::optional<Step> repoint_increments(const Site& site, const IncrementOutlook& outlook, Remarks& remarks);

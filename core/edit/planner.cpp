@@ -83,9 +83,19 @@ void Planner::set_aside_increments_after(std::optional<std::uint64_t> step) {
 }
 
 void Planner::remove_increments_of_removed_saves() {
-    for (const Increment& increment : site_->run.increments) {
-        if (removed_.contains(increment.base) && !is_replaced(increment.base)) {
+    const Run& run = site_->run;
+    const std::optional<std::string> resumed = choose_resume(saves_after());
+    for (const Increment& increment : run.increments) {
+        // The one that training goes on from belongs to the resumed save, whatever its step suggests.
+        const bool is_live = increment.name == run.resume_increment && run.resume == resumed;
+        const Save* base = run.find(increment.base);
+        const auto comes_between = [&](const Save& save) {
+            return save.step < increment.step && base->step < save.step;
+        };
+        if (!is_live && removed_.contains(increment.base) && !is_replaced(increment.base)) {
             remove(increment, removed_.at(increment.base), "with its base");
+        } else if (!is_live && base != nullptr && std::ranges::any_of(added_, comes_between)) {
+            remove(increment, Action::SetAside, "it would be taken for another save's");
         }
     }
 }
@@ -95,10 +105,12 @@ void Planner::remove_increments_of_removed_saves() {
 void Planner::add_increment_pointer_step(const std::vector<Save>& saves) {
     const auto resumed = std::ranges::find(saves, plan_.resumed_after, &Save::name);
     increments_.resumed = resumed != saves.end() ? &*resumed : nullptr;
-    increments_.repairs = resume_.has_value() && !plan_.undoes;
-    const bool is_restored = restored_increments_ && restored_increments_->second == plan_.resumed_after;
+    increments_.repairs = must_repoint() && !plan_.undoes;
+    const bool is_restored =
+        restored_increments_ && restored_increments_->resumed == plan_.resumed_after &&
+        (restored_increments_->is_still_ours || plan_.resumed_after != plan_.resumed_before);
     std::optional<Step> step = is_restored
-                                   ? increment_pointer_step(*site_, restored_increments_->first, "as it was")
+                                   ? increment_pointer_step(*site_, restored_increments_->text, "as it was")
                                    : repoint_increments(*site_, increments_, plan_);
     if (step) {
         const Save* before = plan_.resumed_before ? site_->run.find(*plan_.resumed_before) : nullptr;

@@ -23,10 +23,7 @@ public:
     /// Sets aside the increments after this step, which would be applied to a save that is not their base.
     void set_aside_increments_after(std::optional<std::uint64_t> step);
     void resume_with_increment(std::string name) { increments_.chosen = std::move(name); }
-    /// The increments' pointer becomes exactly this, or goes, provided that training resumes from `save`.
-    void restore_increment_pointer(std::optional<std::string> text, std::optional<std::string> save) {
-        restored_increments_.emplace(std::move(text), std::move(save));
-    }
+    void restore_increment_pointer(EarlierPointer earlier) { restored_increments_ = std::move(earlier); }
     /// The pointer's text from before the arriving saves left. Their entries come back from it.
     void merge_pointer(std::string earlier) { earlier_ = std::move(earlier); }
     /// The pointer becomes exactly this, or goes.
@@ -57,7 +54,7 @@ private:
     /// How each save goes.
     std::map<std::string, Step::Action> removed_;
     IncrementOutlook increments_;
-    std::optional<std::pair<std::optional<std::string>, std::optional<std::string>>> restored_increments_;
+    std::optional<EarlierPointer> restored_increments_;
     std::vector<Step> arrivals_;
     std::vector<Step> departures_;
     std::optional<std::string> resume_;

@@ -89,6 +89,12 @@ public:
         const RunKeeper& keeper = *site_->keeper();
         Plan& plan = planner_.plan();
         require_known_options();
+        if (const std::string_view stray = keeper.increment_pointer();
+            run.saves.empty() && !stray.empty() && site_->folder().has(stray)) {
+            throw refusal(site_->folder() / folder_of(stray),
+                          "these increments have lost their run, and would be applied to the new save",
+                          "Move them away first.");
+        }
         require_no_trainer(*site_, destination_->force, plan, *progress_);
         const std::uint64_t step = destination_->step.value_or(next_step(run, *base_));
         const std::string name = keeper.name_save(run, *base_, step, destination_->options);
@@ -224,8 +230,10 @@ private:
             }
             step.mark = lies_in(writing.mark, step.name) ? writing.mark : "";
             step.like = sibling != nullptr ? folder / sibling->files[0] : "";
-            step.reason =
-                step.files[0].original && step.files[0].name == step.name ? "from " + base_->name : "";
+            const FilePtr& original = step.files[0].original;
+            const bool is_the_bases =
+                original && step.files[0].name == step.name && original->path().starts_with(base_->path);
+            step.reason = is_the_bases ? "from " + base_->name : "";
             save.files.push_back(step.name);
             save.bytes += step.bytes;
         }

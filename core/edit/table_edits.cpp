@@ -53,6 +53,10 @@ public:
             return;
         }
         const KeyedTable& own = *target.table;
+        if (!own.slot_of.empty() && match.slot.empty()) {
+            remarks_->warnings.push_back(
+                fmt::format("{} is restored without its weights, whose keys may be others.", target.name));
+        }
         if (match.fit == Match::Fit::Kept) {
             remarks_->warnings.push_back(
                 fmt::format("{} keeps its own keys, which may not be those of the restored weights. {} "
@@ -68,11 +72,19 @@ public:
             require_in_the_bundle(table, "its slots cannot be zeroed");
         }
         // The graph beside the save, and a program that partitions it, expect the parts that it had.
-        if (table.parts.size() != own.parts.size() ||
+        if (table.parts.size() != own.parts.size() || !own.misfits.empty() ||
+            table.part_count() != own.part_count() ||
             table.parts[0].mark.empty() != own.parts[0].mark.empty()) {
             require_in_the_bundle(table, "it cannot take the base's number of parts");
-            table = rebuild(table, {.parts = own.part_count()}, *progress_).table;
-            table.parts[0].mark = own.parts.size() == 1 ? own.parts[0].mark : table.parts[0].mark;
+            // A base that has lost parts no longer tells how many it had.
+            Rebuilt dealt =
+                rebuild(table,
+                        {.parts = own.misfits.empty() ? own.part_count()
+                                                      : std::max(own.part_count(), table.part_count())},
+                        *progress_);
+            warn_of_losses(table, dealt, own.slot_of.empty());
+            table = std::move(dealt.table);
+            table.parts[0].mark = table.parts.size() == 1 ? own.parts[0].mark : table.parts[0].mark;
         }
         for (std::size_t part = 0; part < std::min(table.parts.size(), own.parts.size()); ++part) {
             add_what_is_no_column(own.parts[part], *own.scheme, table.parts[part]);
@@ -190,11 +202,13 @@ private:
                                                   count_of(table.parts.size(), "part"),
                                                   grouped(*edit.parts)));
         }
-        if (leads && edit.least_count) {
-            remarks_->notes.push_back(fmt::format("{} keeps {} of its {}: those seen at least {} times.",
-                                                  name, grouped(result.table.admitted.size()),
-                                                  count_of(table.admitted.size(), "key"),
-                                                  grouped(*edit.least_count)));
+        if (edit.least_count &&
+            (leads || result.table.admitted.size() != present(edit.counted->name.text()).admitted.size())) {
+            (leads && result.table.admitted.size() > 0 ? remarks_->notes : remarks_->warnings)
+                .push_back(fmt::format("{} keeps {} of its {}: those that {} has seen at least {} times.",
+                                       name, grouped(result.table.admitted.size()),
+                                       count_of(table.admitted.size(), "key"),
+                                       leads ? "it" : edit.counted->name.text(), grouped(*edit.least_count)));
         }
         warn_of_losses(table, result, leads);
         set(item, std::move(result.table));
@@ -213,8 +227,9 @@ private:
                              count_of(result.unloadable, "negative key"), table.scheme->framework,
                              count_of(result.table.parts.size(), "part")));
         }
-        if (leads && table.parts.size() < table.part_count()) {
-            warn("lacks some of its parts, and will look whole without their rows");
+        if (leads && result.missing_parts > 0) {
+            warn(fmt::format("lacks {}, and will look whole without those rows",
+                             count_of(result.missing_parts, "part")));
         }
         const auto is_lost = [&](KeyColumn column) {
             return result.table.admitted.column(column) == nullptr && result.table.admitted.size() > 0 &&
@@ -283,7 +298,7 @@ Draft folded(const Draft& draft) {
     result.base = folded(draft.base);
     result.dropped = by_tables(draft.dropped, *draft.base, "left out");
     for (const TablePtr& table : draft.base->tables) {
-        const std::string first = table->entry_names().front();
+        const std::string first = table->entry_names().back();
         if (const auto parts = draft.partitions.find(first); parts != draft.partitions.end()) {
             result.partitions[table->name.text()] = parts->second;
         }

@@ -177,14 +177,15 @@ private:
         return save;
     }
 
-    /// One that a trainer has written since names the trainer's own increments, and stays.
     void take_back_increment_pointer(const Step& step) {
         const bool leads_out =
             step.before &&
             site_->keeper()->leads_out(folder_->storage(), *folder_ / folder_of(step.name), *step.before);
-        if (folder_->read_text(step.name) == step.after &&
-            (!leads_out || change_.home == home_of(*folder_))) {
-            planner_.restore_increment_pointer(step.before, change_.resumed_before);
+        if (!leads_out || change_.home == home_of(*folder_)) {
+            planner_.restore_increment_pointer(
+                {.text = step.before,
+                 .resumed = change_.resumed_before,
+                 .is_still_ours = folder_->read_text(step.name) == step.after});
         }
     }
 
@@ -257,7 +258,21 @@ Plan plan_undo(const Site& site, Undoing which, Progress& progress) {
                                                    change == nullptr ? "does not exist" : "is undone already")
                                      : "there is no change to undo"});
     }
-    return Undoer(site, site.ledger.read(change->number), progress).plan(which.force);
+    Change recorded = site.ledger.read(change->number);
+    const std::string_view increments =
+        site.keeper() != nullptr ? folder_of(site.keeper()->increment_pointer()) : "";
+    const auto is_an_increment = [increments](const Step& step) {
+        return step.leaves() && !increments.empty() && folder_of(step.name) == increments;
+    };
+    if (change != trash.last_change() && !which.force &&
+        std::ranges::any_of(recorded.steps, is_an_increment)) {
+        throw Error(
+            Error::Kind::NeedsForce,
+            {.file = site.run.folder,
+             .cause = "this would bring back increments whose base a later change may have taken away",
+             .hint = "Undo the later changes first. --force goes ahead."});
+    }
+    return Undoer(site, std::move(recorded), progress).plan(which.force);
 }
 
 }  // namespace ckptscope

@@ -93,8 +93,7 @@ std::optional<KeyRecord> look_up(const KeyedTable& table, std::int64_t key, Prog
 }
 
 void stream_by_key(const KeyedRows& rows, Progress& progress,
-                   const std::function<void(std::int64_t, Bytes)>& consume) {
-    constexpr std::size_t kKeysAPass = std::size_t{2} << 20U;
+                   const std::function<void(std::int64_t, Bytes)>& consume, std::size_t keys_a_pass) {
     constexpr std::uint64_t kFetchedBytes = 64 * limits::kMiB;
     ReadContext context(progress);
     ColumnReader keys(rows.keys, context);
@@ -103,7 +102,7 @@ void stream_by_key(const KeyedRows& rows, Progress& progress,
     const std::size_t at_once =
         std::max<std::size_t>(1, kFetchedBytes / (rows.bytes_a_key() + sizeof(Stored)));
     progress.expect(rows.size());
-    for (std::vector<Stored> batch = next_keys(keys, {}, kKeysAPass); !batch.empty();) {
+    for (std::vector<Stored> batch = next_keys(keys, {}, keys_a_pass); !batch.empty();) {
         for (std::span<const Stored> rest = batch; !rest.empty();) {
             const std::span<const Stored> some = rest.first(std::min(at_once, rest.size()));
             std::vector<std::uint64_t> numbers(some.size());
@@ -119,7 +118,7 @@ void stream_by_key(const KeyedRows& rows, Progress& progress,
             rest = rest.subspan(some.size());
         }
         const Stored last = std::exchange(batch, {}).back();
-        batch = next_keys(keys, last, kKeysAPass);
+        batch = next_keys(keys, last, keys_a_pass);
     }
 }
 

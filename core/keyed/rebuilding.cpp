@@ -153,6 +153,9 @@ Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, Progress& progre
     if (moves_rows) {
         result.table.parts = new_parts(table, edit.parts);
         Recipe recipe{.layers = {KeyMap(table.admitted, scheme, context)}};
+        result.missing_parts =
+            std::max<std::uint64_t>(recipe.layers[0].parts_implied(table), table.parts.size()) -
+            table.parts.size();
         if (edit.increment) {
             recipe.layers.emplace_back(edit.increment->admitted, scheme, context);
         }

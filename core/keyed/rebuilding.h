@@ -20,6 +20,8 @@ struct Rebuilt {
     KeyedTable table;
     /// Stored keys that were left out for a later one of the same value.
     std::uint64_t repeats = 0;
+    /// The parts that the table lacked, by its names or by how its keys were dealt.
+    std::uint64_t missing_parts = 0;
     /// Negative keys that the framework would not load from their parts.
     std::uint64_t unloadable = 0;
 };

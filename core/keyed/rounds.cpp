@@ -39,6 +39,27 @@ KeyMap::KeyMap(KeyedRows rows, const TableScheme& scheme, ReadContext& context)
     }
 }
 
+std::uint64_t KeyMap::parts_implied(const KeyedTable& table, std::uint64_t least) const {
+    const auto explains_all = [&](std::uint64_t parts) {
+        for (std::uint64_t bucket = 0; bucket < buckets_.size(); ++bucket) {
+            const auto is_astray = [&](const Span& span) {
+                return table.parts[span.part].number != bucket % parts;
+            };
+            if (std::ranges::any_of(buckets_[bucket].spans, is_astray)) {
+                return false;
+            }
+        }
+        return true;
+    };
+    for (std::uint64_t parts = std::max(least, table.part_count());
+         parts <= buckets_.size() && !table.parts.back().mark.empty(); ++parts) {
+        if (explains_all(parts)) {
+            return parts;
+        }
+    }
+    return table.part_count();
+}
+
 std::vector<Round> plan_rounds(std::span<const KeyMap* const> maps, std::uint64_t part, std::uint64_t parts) {
     std::vector<Round> rounds;
     std::uint64_t filled = kRoundBytes;

@@ -29,6 +29,9 @@ public:
     const KeyedRows& rows() const { return rows_; }
     const TableScheme& scheme() const { return *scheme_; }
     const std::vector<Bucket>& buckets() const { return buckets_; }
+    /// The least number of parts, from `least` on, by which every key lies in its own part of `table`; or
+    /// else the number that the names give. Nothing but the keys can tell that the last parts are missing.
+    std::uint64_t parts_implied(const KeyedTable& table, std::uint64_t least = 0) const;
 
 private:
     KeyedRows rows_;

@@ -83,7 +83,7 @@ void KeyedTable::join() {
 }
 
 std::vector<std::string> KeyedTable::entry_names() const {
-    std::vector<std::string> names;
+    std::vector<std::string> names = misfits;
     for (const Part& part : parts) {
         for (const auto& [suffix, entry] : part.entries) {
             names.push_back(name_of(part) + suffix);

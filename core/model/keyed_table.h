@@ -106,6 +106,8 @@ struct KeyedTable {
     std::string slot_of;
     /// In the order of their numbers. There is at least one, and all have the same types and width.
     std::vector<Part> parts;
+    /// The names of the entries of parts that do not fit in. With any, the table is damaged.
+    std::vector<std::string> misfits;
     KeyedRows admitted;
     /// The keys that a filter has not let in yet. They have no values.
     KeyedRows filtered;
@@ -114,7 +116,7 @@ struct KeyedTable {
     void join();
 
     std::string name_of(const Part& part) const { return name.stem + part.mark + name.ending; }
-    /// Of all parts.
+    /// Of all parts, and the misfits.
     std::vector<std::string> entry_names() const;
     std::uint64_t dim() const { return admitted.values->shape[1]; }
     /// As the names tell: the highest number plus one.

@@ -221,8 +221,13 @@ Plan Editor::plan_resume(const std::string& path, bool force, Progress& progress
     const Site site = sites.at(workspace_.list_run(path, quiet).folder);
     const bool is_run_file =
         site.layout != nullptr && site.layout->is_run_file(base_name(path)) && !sites.is_checkpoint(path);
-    const Save& save = save_meant(sites, site, is_run_file ? site.run.folder : sites.located(path));
-    return sites.watched(ckptscope::plan_resume(site, save, force, progress), site);
+    const std::string meant = is_run_file ? site.run.folder : sites.located(path);
+    const Save& save = save_meant(sites, site, meant);
+    // A run is only repaired, and so keeps the increment that it has got to.
+    const Increment* latest = site.run.find_increment(site.run.latest_increment.value_or(""));
+    const bool keeps_it = meant == site.run.folder && latest != nullptr && latest->base == save.name &&
+                          latest->state == SaveState::Complete;
+    return sites.watched(ckptscope::plan_resume(site, keeps_it ? *latest : save, force, progress), site);
 }
 
 Plan Editor::plan_pin(const std::string& path, bool keeps_copy, Progress& progress) const {

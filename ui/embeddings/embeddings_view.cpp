@@ -14,22 +14,13 @@ std::size_t scope_of(const Document& document, const KeyedTable& table) {
     return document.traits[document.stored_as(table.name.text()).value()].scope;
 }
 
-/// Nothing until all its parts have been read.
 Cell not_finite_cell(const Session& session, const Document& document, const KeyedTable& table) {
-    std::uint64_t count = 0;
-    for (const KeyedTable::Part& part : table.parts) {
-        const std::string name = table.name_of(part).append(table.scheme->admitted[KeyColumn::Values]);
-        const Outcome<Statistics>* outcome =
-            session.document().get() == &document
-                ? session.figures().statistics(document.checkpoint.index_of(name).value())
-                : nullptr;
-        if (outcome == nullptr || outcome->failure) {
-            return outcome != nullptr ? Cell{.text = EmbeddingsView::tr("unreadable"), .tone = Tone::Warning}
-                                      : Cell();
-        }
-        count += outcome->value.not_finite();
+    const std::optional<Outcome<Statistics>> outcome =
+        session.document().get() == &document ? session.figures().statistics(table) : std::nullopt;
+    if (!outcome || outcome->failure) {
+        return outcome ? Cell{.text = EmbeddingsView::tr("unreadable"), .tone = Tone::Warning} : Cell();
     }
-    return Cell::of_not_finite(count);
+    return Cell::of_not_finite(outcome->value.not_finite());
 }
 
 Cell name_cell(const KeyedTable& table, const TablePtr& weights) {
@@ -84,7 +75,7 @@ EmbeddingsView::EmbeddingsView(Session& session)
       tables_(new TableView(session, table_rows_, tr("Keyed tables"))),
       plots_(new TablePlots(session)),
       key_rows_(new RowsModel(
-          {{.title = tr("Notable keys")}, {.title = tr("Seen"), .width = 112, .kind = Column::Kind::Figure}},
+          {{.title = tr("Notable keys")}, {.title = tr("Seen"), .width = 100, .kind = Column::Kind::Figure}},
           this)),
       keys_(new TableView(session, key_rows_, tr("Notable keys"))),
       found_(new KeyRows(session, tr("The key"))),
@@ -99,7 +90,7 @@ EmbeddingsView::EmbeddingsView(Session& session)
          found_},
         found_);
     QWidget* lower = split_panes("table-figures", Qt::Vertical, plots_,
-                                 split_panes("keys", Qt::Horizontal, keys_, look, 330, 885), 250, 250);
+                                 split_panes("keys", Qt::Horizontal, keys_, look, 370, 845), 250, 250);
     QWidget* panes = split_panes("embeddings", Qt::Vertical, tables_, lower, 190, 500);
     stack({panes}, panes, this);
 

@@ -26,6 +26,20 @@ const Outcome<Statistics>* Figures::statistics(std::size_t variable) const {
     return variable < statistics_.size() && statistics_[variable] ? &*statistics_[variable] : nullptr;
 }
 
+std::optional<Outcome<Statistics>> Figures::statistics(const KeyedTable& table) const {
+    Outcome<Statistics> whole;
+    for (const KeyedTable::Part& part : table.parts) {
+        const std::string name = table.name_of(part).append(table.scheme->admitted[KeyColumn::Values]);
+        const Outcome<Statistics>* own = statistics(session_->document()->checkpoint.index_of(name).value());
+        if (own == nullptr) {
+            return std::nullopt;
+        }
+        whole.value = pooled(whole.value, own->value);
+        whole.failure = whole.failure ? whole.failure : own->failure;
+    }
+    return whole;
+}
+
 std::shared_ptr<const Drift> Figures::drift(const std::string& folder) const {
     const auto found = tracings_.find(folder);
     return found != tracings_.end() ? found->second.drift : nullptr;

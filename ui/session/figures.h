@@ -21,6 +21,8 @@ public:
 
     /// Of a variable of the session's document. Null until it has been read.
     const Outcome<Statistics>* statistics(std::size_t variable) const;
+    /// Of the values of one of its keyed tables, without a histogram. Nothing until all parts have been read.
+    std::optional<Outcome<Statistics>> statistics(const KeyedTable& table) const;
     /// Of the run in this folder. Null until its first saves have been read, and for a run of one save.
     std::shared_ptr<const Drift> drift(const std::string& folder) const;
     /// Of the session's run.

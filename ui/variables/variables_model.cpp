@@ -87,13 +87,15 @@ Cell VariablesModel::cell(const QModelIndex& index) const {
         return below;
     }
     if (row.variable) {
-        return variable_cell(*row.variable, index.column());
+        return index.column() == SizeColumn
+                   ? Cell::of_bytes(tree_.document->traits[*row.variable].bytes)
+                   : variable_cell(tree_.document->variable(*row.variable), own, index.column());
     }
-    if (row.table && (index.column() == TypeColumn || index.column() == ShapeColumn)) {
-        const Variable& values = *tree_.document->checkpoint.tables[*row.table]->admitted.values;
-        return {.text = index.column() == TypeColumn ? shown(name_of(values.dtype))
-                                                     : shown(shape_text(values.shape)),
-                .tone = Tone::Muted};
+    if (row.table && index.column() != SizeColumn) {
+        const KeyedTable& table = *tree_.document->checkpoint.tables[*row.table];
+        const std::optional<Outcome<Statistics>> outcome =
+            tree_.document == session_->document() ? session_->figures().statistics(table) : std::nullopt;
+        return variable_cell(*table.admitted.values, outcome ? &*outcome : nullptr, index.column());
     }
     Cell total = index.column() == SizeColumn ? Cell::of_bytes(row.bytes) : Cell();
     total.strong = row.parent == 0 && !row.table;
@@ -130,7 +132,7 @@ Cell VariablesModel::name_cell(const VariableTree::Node& row) const {
 }
 
 QStringList VariablesModel::notes_on(const KeyedTable& table) {
-    QStringList notes = {table.slot_of.empty() ? tr("keyed table") : tr("slot")};
+    QStringList notes = {table.slot_of.empty() ? tr("keyed") : tr("slot")};
     if (table.slot_of.empty() && table.parts.size() > 1) {
         notes << shown(count_of(table.parts.size(), "part"));
     }
@@ -163,15 +165,12 @@ QStringList VariablesModel::notes_on(std::size_t index) const {
     return notes;
 }
 
-Cell VariablesModel::variable_cell(std::size_t index, int column) const {
-    const Variable& variable = tree_.document->variable(index);
+Cell VariablesModel::variable_cell(const Variable& variable, const Outcome<Statistics>* outcome, int column) {
     switch (column) {
         case TypeColumn: return {.text = shown(name_of(variable.dtype)), .tone = Tone::Muted};
         case ShapeColumn: return {.text = shown(shape_text(variable.shape)), .tone = Tone::Muted};
-        case SizeColumn: return Cell::of_bytes(tree_.document->traits[index].bytes);
         default: break;
     }
-    const Outcome<Statistics>* outcome = statistics(index);
     if (outcome == nullptr || !is_numeric(variable.dtype)) {
         return {};
     }

@@ -40,7 +40,7 @@ public:
 
 private:
     Cell name_cell(const VariableTree::Node& row) const;
-    Cell variable_cell(std::size_t index, int column) const;
+    static Cell variable_cell(const Variable& variable, const Outcome<Statistics>* outcome, int column);
 
     /// Null until it has been read.
     const Outcome<Statistics>* statistics(std::size_t variable) const;

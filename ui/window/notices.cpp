@@ -181,10 +181,9 @@ Notice findings_notice(Session& session, const Findings& findings, Navigator& na
                   .detail = shown(findings.front().hint),
                   .steps = {{.title = findings.size() == 1 ? tr("Details") : tr("All findings"),
                              .action = [&navigator] { navigator.show_view("details"); }}}};
-    if (const Save* save = session.run() != nullptr && session.run()->needs_repair
-                               ? session.run()->representative()
-                               : nullptr) {
-        notice.steps.push_back({.title = tr("Repair…"), .action = [&session, path = save->path] {
+    if (session.run() != nullptr && session.run()->needs_repair &&
+        session.run()->representative() != nullptr) {
+        notice.steps.push_back({.title = tr("Repair…"), .action = [&session, path = session.run()->folder] {
                                     Q_EMIT session.changes().resume_wanted(path);
                                 }});
     }

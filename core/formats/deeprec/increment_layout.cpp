@@ -8,13 +8,27 @@
 namespace ckptscope::deeprec {
 namespace {
 
-/// The last full save before it that was ever finished, even if it is gone.
-std::string base_of(const Save& increment, const std::vector<Save>& saves) {
-    const auto base = std::ranges::find_if(saves.rbegin(), saves.rend(), [&increment](const Save& save) {
+std::string_view stem_of(std::string_view name) {
+    return name.substr(0, name.find_last_not_of("0123456789") + 1);
+}
+
+/// The trainer's last full save before it that was ever finished, even if it is gone. An export under another
+/// name is none of the trainer's.
+std::string base_of(const Save& increment, const Run& run) {
+    const Save* resumed = run.pointed_at ? run.find(*run.pointed_at) : nullptr;
+    const auto could_be = [&](const Save& save) {
+        const bool is_the_trainers = resumed == nullptr || stem_of(save.name) == stem_of(resumed->name);
         return save.step && save.step < increment.step &&
-               (save.state == SaveState::Complete || save.is_rotated);
-    });
-    return base != saves.rend() ? base->name : "";
+               (save.is_rotated || (is_the_trainers && save.state == SaveState::Complete));
+    };
+    const auto base = std::ranges::find_if(run.saves.rbegin(), run.saves.rend(), could_be);
+    if (base == run.saves.rend()) {
+        return {};
+    }
+    // Training has gone on from an earlier step, and the later save is from before that.
+    const bool was_rolled_back = resumed != nullptr && could_be(*resumed) && base->time &&
+                                 base->time < resumed->time && resumed->time < increment.time;
+    return was_rolled_back ? resumed->name : base->name;
 }
 
 /// DeepRec applies the latest increment to whichever full save it loads, if that has a lower step.
@@ -40,7 +54,7 @@ void add_increments(const Run& inner, Run& run) {
     for (const Save& save : inner.saves) {
         if (save.state != SaveState::Missing && save.step) {
             Increment& increment = run.increments.emplace_back(
-                Increment{save, base_of(save, run.saves), save.path + std::string(kReplayMark)});
+                Increment{save, base_of(save, run), save.path + std::string(kReplayMark)});
             increment.label = fmt::format("+{}", *save.step);
             increment.remark =
                 increment.remark.empty() && increment.base.empty() ? "its base is gone" : increment.remark;
@@ -49,9 +63,11 @@ void add_increments(const Run& inner, Run& run) {
         }
     }
     run.latest_increment = inner.pointed_at;
+    run.needs_repair = run.needs_repair || !inner.findings.empty();
     for (Finding finding : inner.findings) {
         finding.cause = "for the increments, " + finding.cause;
-        finding.hint = "The full saves are not affected. `resume-from` writes this file anew.";
+        finding.hint =
+            "The full saves are not affected. `resume-from` on the run's folder writes this file anew.";
         run.findings.push_back(std::move(finding));
     }
     decide_resume(inner, run);

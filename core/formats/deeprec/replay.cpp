@@ -166,7 +166,25 @@ private:
             rows->admitted.keys.dtype != table.admitted.keys.dtype) {
             throw misfit(table.name.text(), "has keys or rows of another type or width");
         }
-        return rebuild(table, {.increment = rows}, *progress_).table;
+        return rebuild(table, {.increment = table.admitted.size() > 0 ? rows : without_unrecorded(*rows)},
+                       *progress_)
+            .table;
+    }
+
+    /// An increment has zeros for what is not recorded. Only a base with keys shows what that is.
+    TablePtr without_unrecorded(KeyedTable table) const {
+        ReadContext context(*progress_);
+        for (std::optional<Variable>* column : {&table.admitted.versions, &table.admitted.counts}) {
+            bool is_recorded = false;
+            if (*column) {
+                ColumnReader(**column, context)
+                    .scan([&is_recorded](std::uint64_t /*row*/, ColumnReader::Integers run) {
+                        is_recorded = is_recorded || std::ranges::any_of(run, std::identity());
+                    });
+            }
+            *column = is_recorded ? *column : std::nullopt;
+        }
+        return std::make_shared<const KeyedTable>(std::move(table));
     }
 
     const Checkpoint* base_;

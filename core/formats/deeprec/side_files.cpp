@@ -1,15 +1,27 @@
 #include "core/formats/deeprec/side_files.h"
 
-#include <fmt/format.h>
-
 #include "core/base/path.h"
 #include "core/formats/tensorflow/file_names.h"
+#include "core/model/variable_reader.h"
 
 namespace ckptscope::deeprec {
 namespace {
 
 constexpr std::string_view kRecord = "-ssd_record";
 constexpr std::string_view kRowFiles = "-emb_files";
+
+void require_row_files(const Storage& storage, const std::string& folder, const Variable& ids,
+                       Progress& progress) {
+    ReadContext context(progress);
+    stream_box(ids, Box::whole(ids.shape), context, [&](const Values& run) {
+        for (std::size_t index = 0; index < run.size(); ++index) {
+            if (const FilePtr file = storage.file(join_path(folder, run.text(index) + ".emb"));
+                file->size() == 0) {
+                throw damaged(file->path(), "this file of rows on SSD is missing or empty");
+            }
+        }
+    });
+}
 
 void read_record(const Storage& storage, const Format& bundles, const std::string& stem,
                  KeyedTable::Part& part, Progress& progress) {
@@ -33,9 +45,9 @@ void read_record(const Storage& storage, const Format& bundles, const std::strin
         part.side_files.push_back({.ending = join_path(kRowFiles, entry.name),
                                    .file = storage.file(join_path(folder, entry.name))});
     }
-    if (listing->empty() && part.rows_outside > 0) {
-        throw damaged(folder, fmt::format("the files of its {} on SSD are missing",
-                                          count_of(part.rows_outside, "row")));
+    if (const std::optional<std::size_t> files = record.index_of("files");
+        files && record.variables[*files].dtype == DType::Int64) {
+        require_row_files(storage, folder, record.variables[*files], progress);
     }
 }
 
@@ -49,8 +61,8 @@ Save* owner_of(std::string_view name, std::vector<Save>& saves) {
             owner = &save;
         }
     }
-    const bool is_of_a_step =
-        owner != nullptr && parse_number<std::uint64_t>(split(name.substr(owner->name.size() + 1), '-')[0]);
+    const bool is_of_a_step = owner != nullptr && !owner->step &&
+                              parse_number<std::uint64_t>(split(name.substr(owner->name.size() + 1), '-')[0]);
     return is_of_a_step ? nullptr : owner;
 }
 
@@ -62,7 +74,8 @@ void find_side_files(const Storage& storage, const Format& bundles, Checkpoint& 
         const std::string stem = checkpoint.path + table.scheme->side_stem(table.name_of(part));
         try {
             if (is_plain_name(tensorflow::index_path(std::string(base_name(stem)).append(kRecord))) &&
-                storage.is_file(tensorflow::index_path(stem + std::string(kRecord)))) {
+                (storage.is_file(tensorflow::index_path(stem + std::string(kRecord))) ||
+                 storage.is_folder(stem + std::string(kRowFiles)))) {
                 read_record(storage, bundles, stem, part, progress);
             }
         } catch (const Error& error) {
@@ -80,9 +93,7 @@ void find_side_files(const Storage& storage, const Format& bundles, Checkpoint& 
 
 void claim_side_files(const Storage& storage, Run& run) {
     const auto is_record = [](const Save& save) { return save.name.ends_with(kRecord) && !save.is_rotated; };
-    if (std::erase_if(run.saves, is_record) == 0) {
-        return;
-    }
+    std::erase_if(run.saves, is_record);
     const std::shared_ptr<const Listing> listing = storage.list(run.folder);
     for (const Entry& entry : *listing) {
         const bool is_rows = entry.is_folder() && entry.name.ends_with(kRowFiles);

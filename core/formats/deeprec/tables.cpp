@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <set>
+
 #include "core/base/path.h"
 #include "core/base/text.h"
 
@@ -28,10 +30,8 @@ Role role_of(const KeyedTable& table, std::string_view suffix) {
     return suffix == table.scheme->admitted[KeyColumn::Values] ? Role::Weight : Role::Bookkeeping;
 }
 
-/// The entries of one EmbeddingVariable. Stock TensorFlow's lookup tables have keys and values too, but no
-/// versions.
-std::optional<Part> part_at(const Checkpoint& checkpoint, const TableScheme& scheme,
-                            const std::string& name) {
+/// The entries that go by the name of one EmbeddingVariable.
+Part part_at(const Checkpoint& checkpoint, const TableScheme& scheme, const std::string& name) {
     Part part;
     const auto take = [&](std::string_view suffix) {
         if (const std::optional<std::size_t> index = checkpoint.index_of(name + std::string(suffix));
@@ -44,13 +44,17 @@ std::optional<Part> part_at(const Checkpoint& checkpoint, const TableScheme& sch
     if (&scheme == &kFullScheme && base_name(name) == "AdamAsync") {
         std::ranges::for_each(kPowerSuffixes, take);
     }
+    return part;
+}
+
+/// Stock TensorFlow's lookup tables have keys and values too, but no versions.
+bool has_rows(const Part& part, const TableScheme& scheme) {
     const Variable* keys = part.entry(scheme.admitted[KeyColumn::Keys]);
     const Variable* values = part.entry(scheme.admitted[KeyColumn::Values]);
-    const bool is_one = part.entry(scheme.admitted[KeyColumn::Versions]) != nullptr && keys != nullptr &&
-                        values != nullptr && (keys->dtype == DType::Int64 || keys->dtype == DType::Int32) &&
-                        keys->shape.size() == 1 && is_numeric(values->dtype) && values->shape.size() == 2 &&
-                        values->shape[0] == keys->shape[0];
-    return is_one ? std::optional(std::move(part)) : std::nullopt;
+    return part.entry(scheme.admitted[KeyColumn::Versions]) != nullptr && keys != nullptr &&
+           values != nullptr && (keys->dtype == DType::Int64 || keys->dtype == DType::Int32) &&
+           keys->shape.size() == 1 && is_numeric(values->dtype) && values->shape.size() == 2 &&
+           values->shape[0] == keys->shape[0];
 }
 
 /// Takes the last whole `part_N` out of a name, into the part.
@@ -70,15 +74,20 @@ public:
     Finder(Checkpoint& checkpoint, const TableScheme& scheme) : checkpoint_(&checkpoint), scheme_(&scheme) {}
 
     std::vector<KeyedTable> find() && {
+        std::set<std::string> names;
         for (const Variable& variable : checkpoint_->variables) {
-            if (const std::string_view suffix = scheme_->admitted[KeyColumn::Keys];
-                variable.name.ends_with(suffix)) {
-                add(variable.name.substr(0, variable.name.size() - suffix.size()));
+            for (const KeyColumn column : {KeyColumn::Keys, KeyColumn::Offsets}) {
+                if (const std::string_view suffix = scheme_->admitted[column];
+                    variable.name.ends_with(suffix)) {
+                    names.insert(variable.name.substr(0, variable.name.size() - suffix.size()));
+                }
             }
         }
+        std::ranges::for_each(names, std::bind_front(&Finder::add, this));
         std::vector<KeyedTable> found;
         for (auto& [name, table] : tables_) {
             std::ranges::stable_sort(table.parts, {}, &Part::number);
+            table.misfits = misfits_[name];
             table.join();
             find_owner(table);
             check_parts(table);
@@ -103,33 +112,41 @@ private:
     }
 
     void add(const std::string& name) {
-        const std::string keys_name = name + std::string(scheme_->admitted[KeyColumn::Keys]);
-        std::optional<Part> part = part_at(*checkpoint_, *scheme_, name);
-        if (!part) {
-            if (checkpoint_->index_of(name + std::string(scheme_->admitted[KeyColumn::Offsets]))) {
-                report(Finding::Severity::Error, keys_name,
-                       "its table lacks values or versions, or has not one row for each key",
-                       "DeepRec would leave this part empty, and go on.");
+        Part part = part_at(*checkpoint_, *scheme_, name);
+        const TableName split = split_name(name, part);
+        if (!has_rows(part, *scheme_)) {
+            if (part.entry(scheme_->admitted[KeyColumn::Offsets]) != nullptr) {
+                add_misfit(split, part,
+                           "its table lacks keys, values or versions, or has not one row for each key",
+                           "DeepRec would leave this part empty, and go on.");
             }
             return;
         }
-        const TableName split = split_name(name, *part);
         if (checkpoint_->index_of(split.text())) {
-            report(Finding::Severity::Warning, keys_name,
+            report(Finding::Severity::Warning, name,
                    "its table has the name of another variable, and is not read as a table", {});
             return;
         }
         KeyedTable& table =
             tables_.try_emplace(split.text(), KeyedTable{.scheme = scheme_, .name = split}).first->second;
         if (!table.parts.empty() &&
-            (table.name != split || kind_of_part(*part) != kind_of_part(table.parts[0]))) {
-            report(Finding::Severity::Error, keys_name,
-                   fmt::format("this part has {}, and {} has {}", kind_of_part(*part),
-                               table.name_of(table.parts[0]), kind_of_part(table.parts[0])),
-                   "DeepRec would misread its rows.");
+            (table.name != split || kind_of_part(part) != kind_of_part(table.parts[0]))) {
+            add_misfit(split, part,
+                       fmt::format("this part has {}, and {} has {}", kind_of_part(part),
+                                   table.name_of(table.parts[0]), kind_of_part(table.parts[0])),
+                       "DeepRec would misread its rows.");
             return;
         }
-        table.parts.push_back(*std::move(part));
+        table.parts.push_back(std::move(part));
+    }
+
+    void add_misfit(const TableName& table, const Part& part, std::string cause, std::string hint) {
+        const Variable* keys = part.entry(scheme_->admitted[KeyColumn::Keys]);
+        report(Finding::Severity::Error, (keys != nullptr ? *keys : part.entries.begin()->second).name,
+               std::move(cause), std::move(hint));
+        for (const auto& [suffix, entry] : part.entries) {
+            misfits_[table.text()].push_back(entry.name);
+        }
     }
 
     std::string kind_of_part(const Part& part) const {
@@ -164,7 +181,7 @@ private:
                 missing.push_back(fmt::format("part_{}", number));
             }
         }
-        if (!missing.empty()) {
+        if (!missing.empty() && table.misfits.empty()) {
             report(Finding::Severity::Warning, table.name.text(),
                    fmt::format("{} {} missing", listed(missing), missing.size() == 1 ? "is" : "are"),
                    "DeepRec stops at the first gap, and leaves out the later parts too without a word.");
@@ -174,6 +191,7 @@ private:
     Checkpoint* checkpoint_;
     const TableScheme* scheme_;
     std::map<std::string, KeyedTable> tables_;
+    std::map<std::string, std::vector<std::string>> misfits_;
 };
 
 }  // namespace
@@ -199,6 +217,7 @@ std::vector<KeyedTable> find_tables(Checkpoint& checkpoint, const TableScheme& s
 }
 
 void add_table(Checkpoint& checkpoint, KeyedTable table) {
+    table.misfits.clear();
     for (Part& part : table.parts) {
         for (auto& [suffix, entry] : part.entries) {
             entry.name = table.name_of(part) + suffix;

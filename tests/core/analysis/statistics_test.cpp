@@ -195,5 +195,19 @@ TEST(Picture, FollowsTheChosenAxesAndMarksOnlyWhatIsLost) {
     EXPECT_EQ(std::ranges::count_if(picture.cells, &Picture::Cell::has_lost), (63 * 5) + (4 * 8));
 }
 
+TEST(PooledStatistics, AreThoseOfAllTheValues) {
+    const Scratch folder;
+    Bundle bundle;
+    bundle.add("a", {3}, packed<float>({1, 2, NAN}));
+    bundle.add("b", {3}, packed<float>({0, 10, 12}));
+    const Checkpoint checkpoint = open(bundle.write(folder, "model"));
+    Progress progress;
+    const Statistics all = pooled(pooled({}, statistics_of(checkpoint.variables[0], progress)),
+                                  statistics_of(checkpoint.variables[1], progress));
+    EXPECT_EQ(std::tuple(all.count, all.nan, all.zeros, all.min, all.max), std::tuple(6U, 1U, 1U, 0, 12));
+    EXPECT_DOUBLE_EQ(all.mean, 5);
+    EXPECT_DOUBLE_EQ(all.deviation, std::sqrt((249.0 / 5) - 25));
+}
+
 }  // namespace
 }  // namespace ckptscope::test

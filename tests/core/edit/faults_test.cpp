@@ -10,6 +10,7 @@
 #include "tests/support/faulty_storage.h"
 #include "tests/support/reading.h"
 #include "tests/support/runs.h"
+#include "tests/support/tables.h"
 
 namespace ckptscope::test {
 namespace {
@@ -107,6 +108,10 @@ std::vector<Scenario> scenarios() {
         {"UndoInPlace", tf, undoing, in_place},
         {"UndoResume", tf, undoing, resuming("model-20")},
         {"EmptyTrash", tf, emptying, removing({"model-10"})},
+        {"DeepRecRemove", write_deeprec_run, removing({"model-20"})},
+        {"DeepRecRemoveForGood", write_deeprec_run, removing({"model-20"}, true)},
+        {"DeepRecResume", write_deeprec_run, resuming(".incremental_checkpoint/incremental-13")},
+        {"DeepRecUndoResume", write_deeprec_run, undoing, resuming("model-10")},
         {"PaddleOut", paddle, restoring({.path = "elsewhere"})},
         {"PaddleInto", paddle, restoring({.kind = Kind::Into, .options = {{"save-only-one", 1}}})},
         {"PaddleInPlace", paddle, in_place},
@@ -181,6 +186,10 @@ protected:
         const std::optional<Digest> resumed = resumed_from(trial.run);
         if (GetParam().write_run == write_tensorflow_run) {
             EXPECT_THAT(resumed, testing::AnyOf(before.resumed, after.resumed));
+        } else if (GetParam().write_run == write_deeprec_run) {  // No increment on another's base.
+            using testing::Pair;
+            EXPECT_THAT(deeprec_resumes(trial.run),
+                        testing::AnyOf(Pair(10, testing::Lt(20)), Pair(20, testing::_)));
         } else if (GetParam().can_exchange) {  // Paddle loads the pass that a flag names.
             const Tree now = tree_of(trial.run.root());
             const auto has_last_pass_of = [&now](const Tree& tree) {
@@ -195,12 +204,13 @@ protected:
         for (const Save& save : resumed ? list_run(trial.run.root()).saves : std::vector<Save>()) {
             if (save.state == SaveState::Complete) {
                 EXPECT_EQ(messages(verified(open(save.path))), "") << save.name;
-                EXPECT_THAT(open(save.path).variables, testing::SizeIs(testing::AnyOf(2, 4))) << save.name;
+                EXPECT_THAT(open(save.path).variables, testing::SizeIs(testing::AnyOf(2, 4, 37)))
+                    << save.name;
             }
         }
         const std::set<std::string> contents = contents_below(trial.run.root());
         for (const auto& [name, bytes] : before.tree) {
-            EXPECT_TRUE(name == "checkpoint" || !kept.contains(bytes) || contents.contains(bytes))
+            EXPECT_TRUE(name.ends_with("checkpoint") || !kept.contains(bytes) || contents.contains(bytes))
                 << name << " is lost";
         }
     }
