@@ -40,6 +40,10 @@ public:
             [this] { return drift(usage_.call); }, kRunHelp));
         add_embeddings_options(usage_.add("embeddings", "List keyed tables, describe one, or look a key up",
                                           [this] { return embeddings(usage_.call, embeddings_); }));
+        add_graph_options(usage_.add(
+            "graph", "Show what a graph saves, or apply GraphEngine's save pass",
+            [this] { return graph(usage_.call, graph_); },
+            "A graph, or the checkpoint or the run that one came with"));
         add_change_commands(usage_);
     }
 
@@ -122,6 +126,19 @@ private:
             ->needs(name);
     }
 
+    void add_graph_options(CLI::App& command) {
+        command
+            .add_option("--checkpoint", graph_.checkpoint,
+                        "Compare with this, and not with the one beside it")
+            ->type_name("PATH");
+        CLI::Option* out =
+            command.add_option("--apply-save-pass")
+                ->description("Write the graph after the pass to a new file: .txt is text, and .air binary")
+                ->type_name("OUT")
+                ->each([this](const std::string& path) { graph_.out = path; });
+        command.add_flag("--dry-run", graph_.is_dry_run, "Print the edits, and write nothing")->needs(out);
+    }
+
     void add_dump_options(CLI::App& command) {
         command.add_option("NAME", dump_.name, "The variable")->required()->type_name("");
         command.add_option("--slice", dump_.slice, "A part, as in NumPy: 0:4,: or -1 or ::2");
@@ -143,6 +160,7 @@ private:
     DumpOptions dump_;
     DiffOptions diff_;
     EmbeddingsOptions embeddings_;
+    GraphOptions graph_;
     bool list_pieces_ = false;
     bool wants_histogram_ = false;
     std::size_t bins_ = 64;

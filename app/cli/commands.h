@@ -62,6 +62,14 @@ struct EmbeddingsOptions {
     bool raw = false;
 };
 
+struct GraphOptions {
+    /// Empty for the one beside the graph.
+    std::string checkpoint;
+    /// Where the graph goes after the save pass.
+    std::optional<std::string> out;
+    bool is_dry_run = false;
+};
+
 Exit ls(const Invocation& call, const Filter& filter);
 Exit dump(const Invocation& call, const DumpOptions& options);
 Exit shards(const Invocation& call, bool list_pieces);
@@ -72,5 +80,6 @@ Exit stats(const Invocation& call, const Filter& filter, std::size_t bins);
 Exit diff(const Invocation& call, const DiffOptions& options);
 Exit drift(const Invocation& call);
 Exit embeddings(const Invocation& call, const EmbeddingsOptions& options);
+Exit graph(const Invocation& call, const GraphOptions& options);
 
 }  // namespace ckptscope::cli

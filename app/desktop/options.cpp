@@ -30,7 +30,8 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     app.add_option("--sample", options.sample, "Open a scratch copy of a bundled run")
         ->check(CLI::IsMember({"click-model", "feed-model", "review-model"}));
     app.add_option("--view", options.view, "The view to start in")
-        ->check(CLI::IsMember({"variables", "shards", "history", "compare", "details", "embeddings"}));
+        ->check(
+            CLI::IsMember({"variables", "shards", "history", "compare", "details", "embeddings", "graph"}));
     app.add_option("--select", options.select, "The variable to select")->type_name("NAME");
     app.add_option("--theme", options.theme, "The colours")->check(CLI::IsMember({"light", "dark"}));
     app.add_option("--screenshot", options.screenshot,

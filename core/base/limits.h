@@ -14,6 +14,12 @@ inline constexpr std::uint64_t kShards = 100'000;
 inline constexpr std::uint64_t kMetadataBytes = 256 * kMiB;
 /// A graph that is edited is parsed whole, and then takes several times its size.
 inline constexpr std::uint64_t kEditedGraphBytes = 24 * kMiB;
+/// A graph that is read for what it saves is held as it is. Protobuf writes no larger binary one.
+inline constexpr std::uint64_t kGraphBytes = 2048 * kMiB;
+/// Functions that call functions.
+inline constexpr std::size_t kCallDepth = 100;
+/// Values saved, counting a function's once for each call.
+inline constexpr std::size_t kSavedValues = 4'000'000;
 /// State files and other text that is parsed or shown in one piece.
 inline constexpr std::uint64_t kTextBytes = 16 * kMiB;
 /// A larger log record holds a graph or media, not scalars, and is skipped.

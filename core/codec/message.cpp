@@ -1,7 +1,9 @@
 #include "core/codec/message.h"
 
 #include <fmt/format.h>
+#include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/message.h>
 #include <google/protobuf/text_format.h>
 
@@ -47,6 +49,17 @@ std::string text_of(const google::protobuf::Message& message) {
     std::string text;
     google::protobuf::TextFormat::PrintToString(message, &text);
     return text;
+}
+
+std::string deterministic_bytes_of(const google::protobuf::Message& message) {
+    std::string bytes;
+    {
+        google::protobuf::io::StringOutputStream stream(&bytes);
+        google::protobuf::io::CodedOutputStream out(&stream);
+        out.SetSerializationDeterministic(true);
+        message.SerializeToCodedStream(&out);
+    }
+    return bytes;
 }
 
 }  // namespace ckptscope

@@ -25,6 +25,9 @@ enum class UnknownFields : std::uint8_t { Refuse, Skip };
 /// Protobuf's text format, with bytes beyond ASCII as octal escapes.
 std::string text_of(const google::protobuf::Message& message);
 
+/// Binary, with maps in the order of their keys.
+std::string deterministic_bytes_of(const google::protobuf::Message& message);
+
 /// `std::erase_if` for a repeated field.
 void erase_from(auto& field, const auto& is_unwanted) {
     field.erase(std::ranges::remove_if(field, is_unwanted).begin(), field.end());

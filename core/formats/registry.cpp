@@ -2,8 +2,10 @@
 
 #include "core/formats/deeprec/bundle_format.h"
 #include "core/formats/deeprec/increment_layout.h"
+#include "core/formats/graphengine/model_format.h"
 #include "core/formats/paddle/pass_format.h"
 #include "core/formats/paddle/pass_layout.h"
+#include "core/formats/tensorflow/graph_files.h"
 #include "core/formats/tensorflow/v1_format.h"
 
 namespace ckptscope {
@@ -14,6 +16,8 @@ Registry Registry::built_in() {
         .formats = {std::make_shared<deeprec::BundleFormat>(), std::make_shared<tensorflow::V1Format>(),
                     std::make_shared<paddle::PassFormat>()},
         .layouts = {std::make_shared<deeprec::IncrementLayout>(), std::make_shared<paddle::PassLayout>()},
+        // GraphEngine's are told by their contents, and TensorFlow's by their names.
+        .graphs = {std::make_shared<graphengine::ModelFormat>(), std::make_shared<tensorflow::GraphFiles>()},
     };
 }
 

@@ -8,10 +8,13 @@
 
 namespace ckptscope {
 
-/// The formats and run layouts, each in the order in which they are tried.
+class GraphFormat;
+
+/// The formats, run layouts and graph formats, each in the order in which they are tried.
 struct Registry {
     std::vector<std::shared_ptr<const Format>> formats;
     std::vector<std::shared_ptr<const RunLayout>> layouts;
+    std::vector<std::shared_ptr<const GraphFormat>> graphs;
 
     static Registry built_in();
 };

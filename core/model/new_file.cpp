@@ -10,7 +10,8 @@ NewFile NewFile::with_text(std::string name, std::string text) {
     const std::uint64_t bytes = text.size();
     return {.name = std::move(name),
             .bytes = bytes,
-            .produce = [text = std::move(text)](ReadContext& /*context*/, const Sink& sink) { sink(text); }};
+            .produce = [text = std::make_shared<const std::string>(std::move(text))](
+                           ReadContext& /*context*/, const Sink& sink) { sink(*text); }};
 }
 
 NewFile NewFile::copy_of(std::string name, const FilePtr& original) {

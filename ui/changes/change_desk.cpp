@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "ui/changes/run_dialogs.h"
+#include "ui/changes/save_pass_dialog.h"
 #include "ui/changes/write_dialog.h"
 #include "ui/session/changes.h"
 #include "ui/session/session.h"
@@ -36,6 +37,8 @@ ChangeDesk::ChangeDesk(Session& session, QWidget* window)
             [this](const std::string& folder, std::optional<std::uint64_t> change) {
                 watch(review_undo(*session_, folder, change, window_));
             });
+    connect(changes, &Changes::save_pass_wanted, this,
+            [this](const std::string& graph) { watch(new SavePassDialog(*session_, graph, window_)); });
     connect(changes, &Changes::recovery_wanted, this, &ChangeDesk::recover);
     connect(changes, &Changes::draft_changed, this, &ChangeDesk::refresh);
     connect(changes, &Changes::trash_changed, this, &ChangeDesk::refresh);
@@ -107,7 +110,8 @@ void ChangeDesk::fill_run_menu(QMenu& menu, QToolBar& tools) {
         [changes] { return changes->trash() && changes->trash()->last_change() != nullptr; },
         [changes] { Q_EMIT changes->undo_wanted(changes->trash()->folder, std::nullopt); });
     add_action(
-        menu, tr("Tra&sh…"), {}, [this] { return session_->place() != nullptr; },
+        menu, tr("Tra&sh…"), {},
+        [this] { return session_->place() != nullptr && !session_->place()->is_graph; },
         [this] { watch(review_trash(*session_, window_)); });
     tools.addSeparator();
     tools.addAction(remove);
@@ -176,7 +180,7 @@ void ChangeDesk::refresh() {
     draft_status_->setText(edits > 0 ? tr("%1 in the draft").arg(shown(count_of(edits, "change")))
                                      : tr("No changes in the draft"));
     draft_status_->setEnabled(edits > 0);
-    draft_status_->setVisible(session_->place() != nullptr);
+    draft_status_->setVisible(session_->place() != nullptr && !session_->place()->is_graph);
     const std::uint64_t bytes = changes.trash() ? changes.trash()->bytes() : 0;
     trash_status_->setText(bytes > 0 ? tr("Trash: %1").arg(shown(byte_text(bytes))) : tr("Trash: empty"));
     trash_status_->setVisible(session_->place() != nullptr && changes.trash().has_value());

@@ -5,29 +5,45 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/verify.h"
 #include "core/base/path.h"
+#include "core/io/local_storage.h"
 #include "core/model/selection.h"
+#include "core/workspace/graphs.h"
 #include "ui/session/changes.h"
 #include "ui/session/figures.h"
+#include "ui/session/open_graph.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
 namespace {
 
 struct Browsed {
+    /// The place's.
+    std::string path;
     Opening opening;
     DocumentPtr document;
+    bool is_graph = false;
 };
 
-Opening browse_either(const Workspace& workspace, const std::string& path, const std::string& fallback,
-                      Progress& progress) {
+Browsed browse(const Workspace& workspace, const std::string& path, const std::string& fallback,
+               Progress& progress) {
+    Browsed browsed;
     try {
-        return workspace.browse(path, progress);
+        browsed.opening = workspace.browse(path, progress);
     } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        if (Graphs(workspace).is_graph(path)) {
+            return {.path = LocalStorage::absolute(path), .is_graph = true};
+        }
         if (error.kind() != Error::Kind::NotFound || fallback.empty()) {
             throw;
         }
-        return workspace.browse(fallback, progress);
+        browsed.opening = workspace.browse(fallback, progress);
     }
+    if (browsed.opening.checkpoint) {
+        browsed.document = std::make_shared<const Document>(*std::move(browsed.opening.checkpoint));
+    }
+    browsed.path = browsed.opening.run ? browsed.opening.run->folder : browsed.document->checkpoint.path;
+    return browsed;
 }
 
 Health health_from(const Checkpoint& checkpoint, Findings findings) {
@@ -38,7 +54,10 @@ Health health_from(const Checkpoint& checkpoint, Findings findings) {
 
 }  // namespace
 
-Session::Session() : figures_(std::make_unique<Figures>(*this)), changes_(std::make_unique<Changes>(*this)) {}
+Session::Session()
+    : figures_(std::make_unique<Figures>(*this)),
+      changes_(std::make_unique<Changes>(*this)),
+      graph_(std::make_unique<OpenGraph>(*this)) {}
 
 Session::~Session() = default;
 
@@ -68,19 +87,16 @@ void Session::open_next_queued() {
     opening_.start(
         tr("Opening %1").arg(shown(base_name(request.path))),
         [workspace = workspace_, request](Progress& progress) {
-            Browsed browsed{.opening = browse_either(workspace, request.path, request.fallback, progress)};
-            if (browsed.opening.checkpoint) {
-                browsed.document = std::make_shared<const Document>(*std::move(browsed.opening.checkpoint));
-            }
-            return browsed;
+            return browse(workspace, request.path, request.fallback, progress);
         },
         [this](Browsed browsed) {
             std::optional<Run>& run = browsed.opening.run;
-            const std::string where = run ? run->folder : browsed.document->checkpoint.path;
-            const std::string title = run ? std::string(base_name(where)) : browsed.document->checkpoint.name;
-            Place& place = enter(where, title, std::move(run));
+            const std::string title = run || browsed.is_graph ? std::string(base_name(browsed.path))
+                                                              : browsed.document->checkpoint.name;
+            Place& place = enter(browsed.path, title, std::move(run));
+            place.is_graph = browsed.is_graph;
             present(&place, browsed.opening.save, browsed.document, browsed.opening.failure);
-            Q_EMIT opened(where);
+            Q_EMIT opened(browsed.path);
             open_next_queued();
         },
         [this, request](const Error& error) {

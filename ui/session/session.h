@@ -16,17 +16,19 @@ namespace ckptscope::ui {
 
 class Changes;
 class Figures;
+class OpenGraph;
 
 /// For each place's path and each variable's name, the shape as the user typed it.
 using GivenShapes = std::map<std::pair<std::string, std::string>, QString>;
 
-/// An entry of the runs list: a run, or a checkpoint that stands alone.
+/// An entry of the runs list: a run, or a checkpoint or a graph that stands alone.
 struct Place {
     explicit Place(Jobs& jobs) : inspecting(jobs), reading_log(jobs) {}
 
     std::string path;
     std::string title;
     std::optional<Run> run;
+    bool is_graph = false;
     /// Nothing until it has been read.
     std::optional<RunLog> log;
 
@@ -46,6 +48,7 @@ public:
     const Workspace& workspace() const { return workspace_; }
     Figures& figures() const { return *figures_; }
     Changes& changes() const { return *changes_; }
+    OpenGraph& graph() const { return *graph_; }
 
     /// Opens whatever `path` leads to, and adds its run to the list or refreshes it there.
     void open(const std::string& path);
@@ -78,7 +81,7 @@ public:
     }
     /// Whichever of the two is open.
     const Save* save_or_increment() const { return save() != nullptr ? save() : increment(); }
-    /// Null while nothing is open, or if the save did not open.
+    /// Null while nothing or only a graph is open, or if the save did not open.
     const DocumentPtr& document() const { return document_; }
     /// Why the save did not open.
     const std::optional<Error>& failure() const { return failure_; }
@@ -161,6 +164,7 @@ private:
     // Made before any view, so that it is the first to hear of a change.
     std::unique_ptr<Figures> figures_;
     std::unique_ptr<Changes> changes_;
+    std::unique_ptr<OpenGraph> graph_;
 };
 
 }  // namespace ckptscope::ui

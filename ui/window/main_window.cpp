@@ -12,6 +12,7 @@
 
 #include "core/base/path.h"
 #include "ui/runs/runs_list.h"
+#include "ui/session/open_graph.h"
 #include "ui/start/samples.h"
 #include "ui/style/text.h"
 #include "ui/window/job_status.h"
@@ -168,8 +169,9 @@ void MainWindow::add_view_menu() {
     for (int number = 1; const SavePage::View& view : page_->views()) {
         QAction* action = menu->addAction(view.title, QKeySequence(QString("Ctrl+%1").arg(number++)), this,
                                           [this, id = view.id] { page_->show_view(id); });
-        connect(session_, &Session::document_changed, action,
-                [action, applies = view.applies] { action->setVisible(applies()); });
+        const auto follow = [action, applies = view.applies] { action->setVisible(applies()); };
+        connect(session_, &Session::document_changed, action, follow);
+        connect(&session_->graph(), &OpenGraph::changed, action, follow);
         save_actions_ << action;
     }
     menu->addSeparator();
@@ -223,7 +225,7 @@ void MainWindow::ask_for_path(QFileDialog::FileMode mode) {
     auto* dialog =
         new QFileDialog(this,
                         mode == QFileDialog::Directory ? tr("Open a run or a checkpoint's folder")
-                                                       : tr("Open any file of a checkpoint"),
+                                                       : tr("Open any file of a checkpoint, or a graph"),
                         recent.empty() ? QString() : QFile::decodeName(parent_path(recent.front()).c_str()));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(mode);

@@ -9,6 +9,7 @@
 #include "ui/history/curve.h"
 #include "ui/session/changes.h"
 #include "ui/session/figures.h"
+#include "ui/session/open_graph.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -176,6 +177,36 @@ std::optional<Notice> divergence_notice(Session& session, Navigator& navigator) 
     return notice;
 }
 
+std::optional<Notice> graph_notice(const Session& session, Navigator& navigator) {
+    const std::shared_ptr<const GraphReport>& report = session.graph().report();
+    if (!report) {
+        return std::nullopt;
+    }
+    Notice notice;
+    if (session.document()) {
+        notice.steps.push_back(
+            {.title = tr("Show the graph"), .action = [&navigator] { navigator.show_view("graph"); }});
+    }
+    const Coverage& coverage = report->coverage;
+    if (!coverage.unsharded.empty()) {
+        const Finding& gravest = *std::ranges::max_element(coverage.unsharded, {}, &Finding::severity);
+        notice.headline = capitalised(shown(gravest.cause)) + ".";
+        notice.detail = shown(gravest.hint);
+        return notice;
+    }
+    // A graph by itself says so in its view, which is in front.
+    const std::size_t lost = session.document() ? coverage.count(Coverage::Fate::Lost) : 0;
+    if (lost == 0) {
+        return std::nullopt;
+    }
+    std::vector<std::string> names;
+    std::ranges::transform(std::span(coverage.variables).first(lost), std::back_inserter(names),
+                           &GraphVariable::name);
+    notice.headline = tr("The graph never saves %1,").arg(shown(count_of(lost, "variable")));
+    notice.detail = tr("so a restart loses %1.").arg(shown(listed(names, 2)));
+    return notice;
+}
+
 Notice findings_notice(Session& session, const Findings& findings, Navigator& navigator) {
     Notice notice{.headline = shown(findings.front().summary()),
                   .detail = shown(findings.front().hint),
@@ -219,6 +250,9 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
             notices.push_back(*std::move(notice));
             break;
         }
+    }
+    if (std::optional<Notice> notice = graph_notice(session, navigator)) {
+        notices.push_back(*std::move(notice));
     }
     if (session.figures().is_halted()) {
         notices.push_back({.headline = tr("Not all values have been read,"),

@@ -5,6 +5,7 @@
 #include "ui/details/details_view.h"
 #include "ui/embeddings/embeddings_view.h"
 #include "ui/session/figures.h"
+#include "ui/session/open_graph.h"
 #include "ui/shards/shards_view.h"
 #include "ui/style/text.h"
 
@@ -14,22 +15,28 @@ SavePage::SavePage(Session& session)
     : session_(&session),
       variables_(new VariablesView(session)),
       history_(new HistoryView(session)),
-      compare_(new CompareView(session)) {
+      compare_(new CompareView(session)),
+      graph_(new GraphView(session)) {
+    const auto is_save = [&session] { return session.place() == nullptr || !session.place()->is_graph; };
     auto* shards = new ShardsView(session);
     views_ = {
-        {.id = "variables", .title = tr("Variables"), .widget = variables_},
-        {.id = "shards", .title = tr("Shards"), .widget = shards},
+        {.id = "variables", .title = tr("Variables"), .widget = variables_, .applies = is_save},
+        {.id = "shards", .title = tr("Shards"), .widget = shards, .applies = is_save},
         {.id = "history",
          .title = tr("History"),
          .widget = history_,
          .applies = [&session] { return session.run() != nullptr; }},
-        {.id = "compare", .title = tr("Compare"), .widget = compare_},
+        {.id = "compare", .title = tr("Compare"), .widget = compare_, .applies = is_save},
         {.id = "embeddings",
          .title = tr("Embeddings"),
          .widget = new EmbeddingsView(session),
          .applies =
              [&session] { return session.document() && !session.document()->checkpoint.tables.empty(); }},
-        {.id = "details", .title = tr("Details"), .widget = new DetailsView(session)}};
+        {.id = "graph",
+         .title = tr("Graph"),
+         .widget = graph_,
+         .applies = [&session] { return !session.graph().path().empty(); }},
+        {.id = "details", .title = tr("Details"), .widget = new DetailsView(session), .applies = is_save}};
     for (const View& view : views_) {
         tabs_->addTab(view.title);
         pages_->addWidget(view.widget);
@@ -53,6 +60,7 @@ SavePage::SavePage(Session& session)
     connect(&history_->drift_map(), &DriftMap::pair_chosen, this, &SavePage::compare);
     connect(&session.figures(), &Figures::statistics_changed, this, &SavePage::show_notices);
     connect(&session.figures(), &Figures::drift_changed, this, &SavePage::show_notices);
+    connect(&session.graph(), &OpenGraph::changed, this, &SavePage::refresh);
     connect(&session, &Session::health_changed, this, &SavePage::refresh);
     connect(&session, &Session::places_changed, this, &SavePage::refresh);
 }
@@ -72,7 +80,9 @@ void SavePage::set_search(const QString& text) {
     variables_->set_search(text);
     history_->drift_map().set_search(text);
     compare_->set_search(text);
-    if (pages_->currentWidget() != history_ && pages_->currentWidget() != compare_) {
+    graph_->set_search(text);
+    if (const QWidget* front = pages_->currentWidget();
+        front != history_ && front != compare_ && front != graph_) {
         show_view("variables");
     }
 }
@@ -85,13 +95,13 @@ void SavePage::refresh() {
 
 void SavePage::show_wanted_view() {
     const QSignalBlocker quiet(tabs_);
-    int front = 0;
+    int front = -1;
     for (int index = 0; const View& view : views_) {
         // Qt forgets that the tabs need laying out if it is then told what it knows already.
         if (tabs_->isTabVisible(index) != view.applies()) {
             tabs_->setTabVisible(index, view.applies());
         }
-        front = view.id == wanted_view_ && view.applies() ? index : front;
+        front = view.applies() && (front < 0 || view.id == wanted_view_) ? index : front;
         ++index;
     }
     tabs_->setCurrentIndex(front);
@@ -110,6 +120,12 @@ void SavePage::show_summary() {
             facts.first() = tr("Replayed on %1").arg(shown(increment->base));
         }
         title_->set_text(shown(increment != nullptr ? increment->name : document->checkpoint.name));
+    } else if (session_->place() != nullptr && session_->place()->is_graph) {
+        title_->set_text(shown(session_->place()->title));
+        if (const std::shared_ptr<const GraphReport>& report = session_->graph().report()) {
+            std::ranges::transform(report->coverage.summary(), std::back_inserter(facts),
+                                   [](const std::string& fact) { return shown(fact); });
+        }
     } else {
         title_->set_text(session_->save_or_increment() != nullptr ? shown(session_->save_or_increment()->name)
                                                                   : QString());

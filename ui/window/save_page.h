@@ -6,6 +6,7 @@
 #include <array>
 
 #include "ui/compare/compare_view.h"
+#include "ui/graph/graph_view.h"
 #include "ui/history/history_view.h"
 #include "ui/variables/variables_view.h"
 #include "ui/window/notices.h"
@@ -22,7 +23,7 @@ public:
         QString id;
         QString title;
         QWidget* widget;
-        std::function<bool()> applies = [] { return true; };
+        std::function<bool()> applies;
     };
 
     explicit SavePage(Session& session);
@@ -51,6 +52,7 @@ private:
     VariablesView* variables_;
     HistoryView* history_;
     CompareView* compare_;
+    GraphView* graph_;
     std::vector<View> views_;
     QString wanted_view_ = "variables";
 };

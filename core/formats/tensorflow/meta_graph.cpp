@@ -6,29 +6,12 @@
 #include <set>
 #include <utility>
 
-#include "core/base/text.h"
 #include "core/codec/message.h"
 #include "core/formats/tensorflow/graph.pb.h"
+#include "core/formats/tensorflow/node_input.h"
 
 namespace ckptscope::tensorflow {
 namespace {
-
-/// `node`, `node:3` or `^node`.
-struct Input {
-    std::string node;
-    std::size_t output = 0;
-    bool is_control = false;
-
-    static Input parse(std::string_view text) {
-        const bool is_control = text.starts_with('^');
-        text.remove_prefix(is_control ? 1 : 0);
-        const std::size_t colon = std::min(text.find(':'), text.size());
-        return {
-            .node = std::string(text.substr(0, colon)),
-            .output = parse_number<std::size_t>(text.substr(std::min(colon + 1, text.size()))).value_or(0),
-            .is_control = is_control};
-    }
-};
 
 /// For each output of a node, its new number; nothing for one that is gone.
 using Outputs = std::vector<std::optional<std::size_t>>;
@@ -186,10 +169,10 @@ private:
 
     wire::Graph* graph_;
     const KeyChanges* changes_;
-    std::map<std::string, wire::Node*> nodes_;
+    std::map<std::string, wire::Node*, std::less<>> nodes_;
     std::set<const wire::Node*> rekeyed_;
-    std::map<std::string, Outputs> renumbered_;
-    std::set<std::string> gone_;
+    std::map<std::string, Outputs, std::less<>> renumbered_;
+    std::set<std::string, std::less<>> gone_;
 };
 
 }  // namespace

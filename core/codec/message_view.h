@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/progress.h"
+#include "core/io/file.h"
+
+// Reading a protobuf message where it lies, as text or as binary, without its schema. Nothing is built from
+// what is not asked for, and every field keeps its own bytes, so an edit can pass on what it does not know.
+namespace ckptscope {
+
+enum class Encoding : std::uint8_t { Binary, Text };
+
+/// Binary knows a field by its number, and text by its name.
+struct FieldKey {
+    std::uint32_t number = 0;
+    std::string_view name;
+};
+
+class MessageView;
+
+/// The bytes of one message, which must outlive its views and fields.
+struct MessageFile {
+    std::string path;
+    Encoding encoding = Encoding::Binary;
+    std::string bytes;
+
+    /// Text is checked as a whole here, and binary as far as it is looked at later.
+    static MessageFile read(const Extent& extent, Encoding encoding, Progress& progress);
+
+    MessageView root() const;
+    /// Blames the line or the offset of `place`, which points into `bytes`.
+    Error damage(const char* place, std::string_view cause) const;
+};
+
+/// One value of a field. Asking for it as what it is not throws.
+struct Field {
+    enum class Kind : std::uint8_t { Varint, Fixed, Delimited, Word, Quoted, Block };
+
+    const MessageFile* file = nullptr;
+    /// Only the half that the encoding stores.
+    FieldKey key;
+    Kind kind = Kind::Varint;
+    /// Without its length or its braces.
+    std::string_view payload;
+    /// With its tag, or with the comments before it and the rest of its line. Empty in a `[list]`.
+    std::string_view whole;
+
+    bool is(const FieldKey& other) const {
+        return key.name.empty() ? key.number == other.number : key.name == other.name;
+    }
+
+    MessageView message() const;
+    std::string bytes() const;
+    /// Of a boolean too.
+    std::int64_t integer() const;
+    float real() const;
+    /// The name that text gives an enum's value; empty for a number.
+    std::string_view symbol() const;
+};
+
+class MessageView {
+public:
+    class Iterator {
+    public:
+        const Field& operator*() const { return field_; }
+        Iterator& operator++();
+        bool operator==(std::default_sentinel_t /*end*/) const { return is_done_; }
+
+    private:
+        friend class MessageView;
+
+        Field field_;
+        std::string_view rest_;
+        bool is_in_list_ = false;
+        bool is_done_ = false;
+    };
+
+    /// A message without fields.
+    MessageView() = default;
+    MessageView(const MessageFile* file, std::string_view body) : file_(file), body_(body) {}
+
+    Iterator begin() const;
+    static std::default_sentinel_t end() { return {}; }
+
+    /// These give the last value of the field, or the default.
+    std::optional<Field> find(const FieldKey& key) const;
+    MessageView message(const FieldKey& key) const;
+    std::string bytes(const FieldKey& key) const;
+    std::int64_t integer(const FieldKey& key) const;
+
+    std::vector<MessageView> messages(const FieldKey& key) const;
+    std::vector<std::string> strings(const FieldKey& key) const;
+    /// Packed or not.
+    std::vector<std::int64_t> integers(const FieldKey& key) const;
+    /// What a map from strings to messages has for `key`.
+    std::optional<MessageView> lookup(const FieldKey& map, std::string_view key) const;
+
+    /// The spaces and comments after the last field.
+    std::string_view trailer() const;
+
+private:
+    const MessageFile* file_ = nullptr;
+    std::string_view body_;
+};
+
+inline constexpr FieldKey kMapKey{1, "key"};
+inline constexpr FieldKey kMapValue{2, "value"};
+
+}  // namespace ckptscope

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/codec/message_view.h"
+
+// Protobuf's text format. The library's parser needs a schema, drops what that does not name, and is too
+// slow for a graph's dump.
+namespace ckptscope {
+
+/// Throws at the first mistake, and for nesting beyond the limit.
+void check_text_syntax(const MessageFile& file, Progress& progress);
+
+/// Takes the next value off `rest`, which has been checked. In a list, `field` keeps its name from one
+/// call to the next. Returns false, and leaves spaces and comments, if there is none.
+bool take_text_field(std::string_view& rest, bool& is_in_list, Field& field);
+
+/// The bytes of one or more adjacent string literals.
+std::string unquoted(const MessageFile& file, std::string_view literals);
+/// As protobuf prints it, with bytes beyond ASCII in octal.
+std::string quoted(std::string_view bytes);
+
+/// Decimal, octal, hexadecimal or a boolean.
+std::optional<std::int64_t> integer_from(std::string_view word);
+
+}  // namespace ckptscope

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/codec/message_view.h"
+#include "core/model/graph.h"
+
+namespace ckptscope::tensorflow {
+
+/// Adds a GraphDef's scopes, variables and Save nodes, DeepRec's included.
+void read_graph_def(const MessageView& graph_def, Graph& graph, Progress& progress);
+
+}  // namespace ckptscope::tensorflow

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/codec/message_view.h"
+#include "core/model/graph.h"
+
+// Which variables are unsaved by design, as metrics' counters are.
+namespace ckptscope::tensorflow {
+
+/// By a MetaGraph's collections.
+void exempt_listed_locals(const MessageView& meta_graph, Graph& graph);
+
+/// A bare graph has no collections, so this goes by how its variables are initialised and named.
+void exempt_likely_locals(Graph& graph);
+
+}  // namespace ckptscope::tensorflow

@@ -1,0 +1,161 @@
+#include "core/workspace/graphs.h"
+
+#include <fmt/format.h>
+
+#include "core/analysis/covering.h"
+#include "core/base/path.h"
+#include "core/codec/sniff.h"
+#include "core/edit/planner.h"
+#include "core/formats/graph_format.h"
+#include "core/io/local_storage.h"
+#include "core/workspace/sites.h"
+
+namespace ckptscope {
+namespace {
+
+constexpr std::string_view kGraphsHint =
+    "The graphs that open are TensorFlow's .meta, graph.pbtxt, graph.pb and SavedModel, and GraphEngine's "
+    "ge_proto_*.txt, .air and .om.";
+
+std::optional<Encoding> encoding_for(std::string_view name) {
+    const std::string lower = lower_case(name);
+    if (lower.ends_with(".txt") || lower.ends_with(".pbtxt")) {
+        return Encoding::Text;
+    }
+    return lower.ends_with(".air") || lower.ends_with(".pb") ? std::optional(Encoding::Binary) : std::nullopt;
+}
+
+}  // namespace
+
+const GraphFormat* Graphs::format_of(const FilePtr& file) const {
+    if (file->fault() == nullptr && file->size() > 0 && !detect_stand_in(file)) {
+        for (const std::shared_ptr<const GraphFormat>& format : workspace_.registry().graphs) {
+            if (format->recognises(file)) {
+                return format.get();
+            }
+        }
+    }
+    return nullptr;
+}
+
+const GraphFormat& Graphs::require_format(const FilePtr& file) const {
+    if (const GraphFormat* format = format_of(file)) {
+        return *format;
+    }
+    if (file->fault() != nullptr || file->size() == 0 || detect_stand_in(file)) {
+        throw Error(Error::Kind::Unrecognised, describe_unrecognised(file));
+    }
+    throw Error(Error::Kind::Unrecognised, {.file = file->path(),
+                                            .cause = "this is no graph that ckptscope reads",
+                                            .hint = std::string(kGraphsHint)});
+}
+
+bool Graphs::is_graph(const std::string& path) const {
+    const std::string absolute = LocalStorage::absolute(path);
+    return workspace_.storage().is_file(absolute) &&
+           format_of(workspace_.storage().file(absolute)) != nullptr;
+}
+
+std::optional<std::string> Graphs::beside(const std::string& checkpoint) const {
+    for (const std::shared_ptr<const GraphFormat>& format : workspace_.registry().graphs) {
+        if (std::optional<std::string> graph = format->graph_beside(workspace_.storage(), checkpoint)) {
+            return graph;
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> Graphs::beside(const Checkpoint& checkpoint) const {
+    return beside(checkpoint.base_path.empty() ? checkpoint.path : checkpoint.base_path);
+}
+
+std::string Graphs::locate(const std::string& path, Progress& progress) const {
+    std::string absolute = LocalStorage::absolute(path);
+    const Storage& storage = workspace_.storage();
+    Progress quiet(progress.stop_token());
+    if (is_graph(absolute) ||
+        (storage.is_file(absolute) && !Sites(workspace_, quiet).is_checkpoint(absolute))) {
+        return absolute;
+    }
+    std::optional<std::string> graph;
+    try {
+        graph = beside(workspace_.open_whole(absolute, quiet));
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        // A trainer writes its graph before its first save, and a damaged save may have a sound one.
+        if (graph = beside(Sites(workspace_, quiet).located(absolute)); !graph || !storage.status(absolute)) {
+            throw;
+        }
+    }
+    if (!graph) {
+        throw Error(Error::Kind::NotFound, {.file = absolute,
+                                            .cause = "no graph came with this checkpoint",
+                                            .hint = std::string(kGraphsHint)});
+    }
+    return *graph;
+}
+
+GraphReport Graphs::inspect(const std::string& path, Progress& progress) const {
+    const FilePtr file = workspace_.storage().file(locate(path, progress));
+    const GraphFormat& format = require_format(file);
+    GraphReport report{.coverage = trace_coverage(format.read(file, progress), progress)};
+    const bool is_named = file->path() == LocalStorage::absolute(path);
+    if (const std::optional<std::string> checkpoint =
+            is_named ? format.checkpoint_beside(file->path()) : path) {
+        try {
+            Progress quiet(progress.stop_token());
+            report.cross_check = cross_check(report.coverage, workspace_.open_whole(*checkpoint, quiet));
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();
+            report.coverage.notes.push_back(error.kind() == Error::Kind::Unrecognised
+                                                ? "There is no checkpoint beside it to compare with."
+                                                : "The checkpoint beside it is not compared. " +
+                                                      Finding::warning(error.problem()).summary());
+        }
+    }
+    return report;
+}
+
+GraphReport Graphs::inspect(const std::string& path, const Checkpoint& checkpoint, Progress& progress) const {
+    const FilePtr file = workspace_.storage().file(locate(path, progress));
+    GraphReport report{.coverage = trace_coverage(require_format(file).read(file, progress), progress)};
+    report.cross_check = cross_check(report.coverage, checkpoint);
+    return report;
+}
+
+GraphRewrite Graphs::apply_save_pass(const std::string& path, const std::string& out,
+                                     Progress& progress) const {
+    const FilePtr file = workspace_.storage().file(locate(path, progress));
+    return require_format(file).apply_save_pass(file, encoding_for(out), progress);
+}
+
+Plan Graphs::plan_writing(const GraphRewrite& rewrite, const std::string& out, Progress& progress) const {
+    if (out.empty() || out.ends_with('/')) {
+        throw bad_request("the new graph needs a file's name");
+    }
+    const std::string path = LocalStorage::absolute(out);
+    const std::string name(base_name(path));
+    Progress quiet(progress.stop_token());
+    const Site site = Sites(workspace_, quiet).at(parent_path(path));
+    if (site.folder().has(name)) {
+        throw Error(Error::Kind::BadRequest, {.file = path,
+                                              .cause = "this exists already, and is never written over",
+                                              .hint = "Choose another name."});
+    }
+    Planner planner(site, fmt::format("Write the graph after the save pass as {}", name));
+    Plan& plan = planner.plan();
+    plan.kind = Plan::Kind::Unrecorded;
+    plan.written = path;
+    plan.notes.push_back(rewrite.summary());
+    NewFile file = rewrite.file;
+    file.name = name;
+    plan.steps = writes_of({std::move(file)});
+    plan.steps[0].reason = rewrite.encoding == Encoding::Text ? "as text" : "as binary";
+    plan.check = [graphs = *this, name](const std::string& folder, Progress& checking) {
+        const FilePtr staged = graphs.workspace_.storage().file(join_path(folder, name));
+        std::ignore = graphs.require_format(staged).read(staged, checking);
+    };
+    return std::move(planner).finish();
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/analysis/cross_check.h"
+#include "core/model/graph_rewrite.h"
+#include "core/model/plan.h"
+#include "core/workspace/workspace.h"
+
+namespace ckptscope {
+
+class GraphFormat;
+
+/// Turns a user's paths into graphs, and plans their rewriting. It writes nothing, and any thread may use it.
+class Graphs {
+public:
+    explicit Graphs(Workspace workspace) : workspace_(std::move(workspace)) {}
+
+    bool is_graph(const std::string& path) const;
+    /// The graph that came with a checkpoint, which need not open.
+    std::optional<std::string> beside(const std::string& checkpoint) const;
+    std::optional<std::string> beside(const Checkpoint& checkpoint) const;
+
+    // A path is a graph, or else names the checkpoint or the run that one came with.
+
+    /// Reads a graph, and checks it against the checkpoint beside it.
+    GraphReport inspect(const std::string& path, Progress& progress) const;
+    GraphReport inspect(const std::string& path, const Checkpoint& checkpoint, Progress& progress) const;
+
+    /// What the save pass makes of a graph, in the encoding that the name `out` asks for, if it asks for one.
+    GraphRewrite apply_save_pass(const std::string& path, const std::string& out, Progress& progress) const;
+    /// Throws if there is something at `out` already.
+    Plan plan_writing(const GraphRewrite& rewrite, const std::string& out, Progress& progress) const;
+
+private:
+    /// Null if it is no graph.
+    const GraphFormat* format_of(const FilePtr& file) const;
+    const GraphFormat& require_format(const FilePtr& file) const;
+    std::string locate(const std::string& path, Progress& progress) const;
+
+    Workspace workspace_;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,111 @@
+#include "ui/changes/save_pass_dialog.h"
+
+#include <QDir>
+#include <QFileInfo>
+
+#include "core/workspace/graphs.h"
+#include "ui/changes/fields.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+using Kind = GraphEdit::Kind;
+
+QString tr(const char* text) {
+    return SavePassDialog::tr(text);
+}
+
+Cell edges_cell(const QString& label, const std::vector<std::string>& edges) {
+    constexpr std::size_t kMostShown = 12;
+    const auto text = [&](std::size_t most) {
+        return label.arg(edges.empty() ? tr("none") : shown(edges_text(edges, most)));
+    };
+    return {.text = text(kMostShown), .exact = text(edges.size())};
+}
+
+std::vector<Cell> edit_row(const GraphEdit& edit) {
+    const QString label = edit.kind == Kind::Outputs ? tr("outputs: %1") : tr("inputs: %1");
+    Cell before = edges_cell(label, edit.before);
+    Cell after = edges_cell(label, edit.after);
+    if (edit.kind == Kind::Marked) {
+        before = {.text = tr("feeds a Save")};
+        after = {.text = tr("has _var_is_save")};
+    } else if (edit.kind == Kind::Removed) {
+        after = {.text = tr("removed"), .strong = true};
+    }
+    before.tone = Tone::Muted;
+    return {{.text = shown(edit.scope), .tone = Tone::Muted},
+            {.text = edit.node.empty() ? tr("The graph itself") : shown(edit.node), .note = shown(edit.op)},
+            before,
+            after};
+}
+
+QString name_after_pass(const std::string& graph) {
+    const QFileInfo file(QFile::decodeName(graph.c_str()));
+    return file.dir().filePath(file.completeBaseName() + "_after_save_pass" +
+                               (file.suffix().isEmpty() ? "" : "." + file.suffix()));
+}
+
+/// A refusal to write does not take the preview away.
+struct Attempt {
+    std::shared_ptr<const GraphRewrite> rewrite;
+    std::optional<Plan> plan;
+    std::optional<Error> refusal;
+};
+
+}  // namespace
+
+SavePassDialog::SavePassDialog(Session& session, std::string graph, QWidget* parent)
+    : PlanDialog(session, tr("Apply the save pass"), tr("Write"), parent),
+      graph_(std::move(graph)),
+      rows_(new RowsModel({{.title = tr("Graph"), .width = 120},
+                           {.title = tr("Node"), .width = 230},
+                           {.title = tr("Before"), .kind = Column::Kind::Sentence},
+                           {.title = tr("After"), .kind = Column::Kind::Sentence}},
+                          this)),
+      edits_(new TableView(session, rows_, tr("Before and after"))) {
+    out_->setAccessibleName(tr("New graph"));
+    out_->setFont(font_of(Type::Figure));
+    out_->setText(name_after_pass(graph_));
+    out_->setToolTip(tr("A name that ends in .txt is written as text, and one in .air as binary"));
+    connect(out_, &QLineEdit::textChanged, this, &SavePassDialog::replan);
+    QWidget* above = stack(
+        {rule(), edits_, rule(), strip({new Label({.tone = Tone::Muted}, tr("Write to")), out_})}, edits_);
+    above->setMinimumHeight(px(330));
+    present(above, nullptr, {});
+}
+
+void SavePassDialog::start_planning() {
+    const QString suffix = QFileInfo(out_->text()).suffix();
+    planning_job().start(
+        tr("Planning"),
+        [graphs = Graphs(session().workspace()), graph = graph_, out = path_from(out_->text()),
+         known = suffix == rewrite_suffix_ ? rewrite_ : nullptr](Progress& progress) {
+            Attempt attempt{.rewrite = known ? known
+                                             : std::make_shared<const GraphRewrite>(
+                                                   graphs.apply_save_pass(graph, out, progress))};
+            try {
+                attempt.plan = graphs.plan_writing(*attempt.rewrite, out, progress);
+            } catch (const Error& error) {
+                attempt.refusal = error;
+            }
+            return attempt;
+        },
+        [this, suffix](Attempt attempt) {
+            rewrite_suffix_ = suffix;
+            if (std::exchange(rewrite_, attempt.rewrite) != attempt.rewrite) {
+                show_edits();
+            }
+            attempt.plan ? take_plan(*std::move(attempt.plan)) : take_refusal(*attempt.refusal);
+        },
+        [this](const Error& error) { take_refusal(error); });
+}
+
+void SavePassDialog::show_edits() {
+    edits_->set_empty_note(shown(rewrite_->summary()));
+    rows_->set_rows(rewrite_->edits.size(),
+                    [rewrite = rewrite_](std::size_t row) { return edit_row(rewrite->edits[row]); });
+}
+
+}  // namespace ckptscope::ui

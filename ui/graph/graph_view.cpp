@@ -1,0 +1,201 @@
+#include "ui/graph/graph_view.h"
+
+#include "core/base/path.h"
+#include "ui/changes/fields.h"
+#include "ui/session/changes.h"
+#include "ui/session/name_search.h"
+#include "ui/session/open_graph.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+using Fate = Coverage::Fate;
+using Mismatch = CrossCheck::Mismatch;
+
+QString tr(const char* text) {
+    return GraphView::tr(text);
+}
+
+Cell fate_cell(const Coverage& coverage, const Coverage::Variable& variable, const Mismatch* mismatch) {
+    if (variable.fate == Fate::Lost) {
+        return {
+            .text = tr("Lost: %1").arg(shown(variable.reason)), .tone = Tone::Warning, .mark = Mark::Warning};
+    }
+    if (mismatch != nullptr) {
+        return {.text = capitalised(shown(mismatch->text())), .tone = Tone::Warning, .mark = Mark::Warning};
+    }
+    if (variable.fate == Fate::Exempt) {
+        return {.text = variable.reason.empty() ? tr("Not saved by this graph")
+                                                : tr("Not saved: %1").arg(shown(variable.reason)),
+                .tone = Tone::Muted};
+    }
+    const std::vector<std::string> keys = coverage.other_keys_of(variable);
+    const QString saved = variable.entries.empty() ? tr("Marked as saved") : tr("Saved");
+    const QString text = keys.empty() ? saved : tr("Saved as %1").arg(shown(listed(keys)));
+    const std::vector<std::string> ops = coverage.ops_of(variable);
+    return {.text = text,
+            .exact = ops.empty() ? text : tr("%1, by %2").arg(text, shown(listed(ops, ops.size())))};
+}
+
+std::vector<FactList::Line> facts_of(const GraphReport& report) {
+    constexpr std::size_t kMostSavers = 20;
+    const Coverage& coverage = report.coverage;
+    std::vector<FactList::Line> lines;
+    for (const Coverage::Saver& saver :
+         std::span(coverage.savers).first(std::min(coverage.savers.size(), kMostSavers))) {
+        if (coverage.info.has_savers) {
+            lines.push_back({tr("Saver"), shown(saver.name + ": " + Coverage::settings_text(saver))});
+        }
+    }
+    if (report.cross_check) {
+        lines.push_back({tr("Checkpoint"), shown(report.cross_check->verdict()),
+                         report.cross_check->findings.empty() ? Tone::Plain : Tone::Warning});
+    }
+    for (const std::string& note : coverage.notes) {
+        lines.push_back({tr("Note"), shown(note)});
+    }
+    QStringList summary = {shown(base_name(coverage.info.path))};
+    for (const std::string& fact : coverage.summary()) {
+        summary << shown(fact);
+    }
+    lines.push_back({tr("Graph"), summary.join(" · ")});
+    return lines;
+}
+
+}  // namespace
+
+GraphView::GraphView(Session& session)
+    : session_(&session),
+      pass_(side_button(tr("Apply the save pass…"))),
+      variable_rows_(new RowsModel(
+          {{.title = tr("Variable")},
+           {.title = tr("Shape"), .width = 104, .kind = Column::Kind::Figure, .least_table_width = 700},
+           {.title = tr("Device"), .width = 132, .least_table_width = 560},
+           {.title = tr("At a save"), .kind = Column::Kind::Sentence}},
+          this)),
+      variables_(new TableView(session, variable_rows_, tr("Variables of the graph"))),
+      wiring_(new Wiring(session, *variables_)),
+      facts_(new FactList(tr("Savers"))),
+      finding_rows_(new RowsModel({{.title = tr("Findings"), .kind = Column::Kind::Sentence}}, this)),
+      findings_(new TableView(session, finding_rows_, tr("Findings of the graph"))) {
+    verdict_->setAccessibleName(tr("What the graph saves"));
+    pass_->setToolTip(tr("Preview what GraphEngine's SavePass changes, and write the result to a new file"));
+    QWidget* panes = split_panes(
+        "graph", Qt::Vertical, split_panes("wiring", Qt::Horizontal, variables_, wiring_, 830, 385),
+        split_panes("graph-facts", Qt::Horizontal, facts_, findings_, 470, 745), 480, 170);
+    stack({strip({verdict_, kStretch, pass_}), rule(), panes}, panes, this);
+
+    connect(pass_, &QPushButton::clicked, this,
+            [this] { Q_EMIT session_->changes().save_pass_wanted(session_->graph().path()); });
+    connect(variables_, &TableView::chosen, this, [this](const QModelIndex& row) {
+        const Coverage& coverage = report_->coverage;
+        const Coverage::Variable& variable =
+            coverage.variables[listed_.at(static_cast<std::size_t>(row.row()))];
+        session_->select_named(coverage.key_of(variable));
+    });
+    connect(findings_, &TableView::chosen, this, &GraphView::choose_finding);
+    connect(&session.graph(), &OpenGraph::changed, this, &GraphView::refresh);
+    connect(&session, &Session::selection_changed, this, &GraphView::follow_selection);
+}
+
+void GraphView::set_search(const QString& text) {
+    search_ = text.toStdString();
+    list_variables();
+}
+
+void GraphView::refresh() {
+    const OpenGraph& graph = session_->graph();
+    report_ = graph.report();
+    listed_findings_ = std::make_shared<const Findings>(report_ ? report_->findings() : Findings());
+    pass_->setVisible(report_ && report_->coverage.info.has_save_pass);
+    facts_->set_lines(report_ ? facts_of(*report_) : std::vector<FactList::Line>());
+    findings_->set_empty_note(report_ ? tr("No fault was found.") : QString());
+    finding_rows_->set_rows(listed_findings_->size(), [findings = listed_findings_](std::size_t row) {
+        Finding finding = (*findings)[row];
+        finding.file.clear();
+        const QString text =
+            finding.variable.empty() ? capitalised(shown(finding.message())) : shown(finding.message());
+        return std::vector<Cell>{{.text = text,
+                                  .tone = finding.is_error() ? Tone::Warning : Tone::Plain,
+                                  .mark = finding.is_error() ? Mark::Warning : Mark::Ring,
+                                  .exact = text}};
+    });
+    if (report_) {
+        const bool loses = report_->coverage.count(Fate::Lost) > 0;
+        verdict_->set_state(shown(report_->coverage.verdict()), loses ? Mark::Warning : Mark::None,
+                            loses ? Tone::Warning : Tone::Plain);
+        variables_->set_empty_note(report_->coverage.variables.empty()
+                                       ? tr("This graph has no variables.")
+                                       : tr("No variable matches the search."));
+    } else if (graph.failure()) {
+        verdict_->set_state(tr("The graph was not read."), Mark::Warning, Tone::Warning);
+        variables_->set_empty_note(shown(Finding::error(graph.failure()->problem()).message()));
+    } else {
+        verdict_->set_state(tr("Reading the graph…"), Mark::None, Tone::Muted);
+        variables_->set_empty_note({});
+    }
+    list_variables();
+}
+
+void GraphView::list_variables() {
+    listed_.clear();
+    const NameSearch search(search_);
+    for (std::size_t index = 0; report_ && index < report_->coverage.variables.size(); ++index) {
+        if (search.finds(report_->coverage.variables[index].name)) {
+            listed_.push_back(index);
+        }
+    }
+    std::map<std::size_t, const Mismatch*> mismatches;
+    if (report_ && report_->cross_check) {
+        for (const Mismatch& mismatch : report_->cross_check->mismatches) {
+            for (const std::size_t variable : mismatch.variables) {
+                mismatches.emplace(variable, &mismatch);
+            }
+        }
+    }
+    variable_rows_->set_rows(
+        listed_.size(), [report = report_, listed = listed_, mismatches](std::size_t row) {
+            const Coverage::Variable& variable = report->coverage.variables[listed[row]];
+            const auto mismatch = mismatches.find(listed[row]);
+            return std::vector<Cell>{{.text = shown(variable.name), .exact = shown(variable.name)},
+                                     {.text = shown(variable.shape_text())},
+                                     {.text = shown(variable.device).replace("/device:", "/"),
+                                      .tone = Tone::Muted,
+                                      .exact = shown(variable.device)},
+                                     fate_cell(report->coverage, variable,
+                                               mismatch == mismatches.end() ? nullptr : mismatch->second)};
+        });
+    wiring_->show_report(report_, listed_);
+    follow_selection();
+}
+
+void GraphView::follow_selection() {
+    const std::optional<std::size_t> selected = session_->selected();
+    if (!report_ || !selected || !session_->is_selection_chosen()) {
+        return;
+    }
+    const Coverage& coverage = report_->coverage;
+    const auto is_selected = [&](std::size_t variable) {
+        return coverage.key_of(coverage.variables[variable]) == session_->document()->model_name(*selected);
+    };
+    // The parts of a variable share one key.
+    const auto current = static_cast<std::size_t>(variables_->currentIndex().row());
+    const auto first = std::ranges::find_if(listed_, is_selected);
+    if (first != listed_.end() && (current >= listed_.size() || !is_selected(listed_[current]))) {
+        variables_->mark_current(variable_rows_->index(static_cast<int>(first - listed_.begin()), 0));
+    }
+}
+
+void GraphView::choose_finding(const QModelIndex& row) {
+    const std::string& name = listed_findings_->at(static_cast<std::size_t>(row.row())).variable;
+    const Coverage& coverage = report_->coverage;
+    const auto found = std::ranges::find_if(listed_, [&](std::size_t index) {
+        return coverage.variables[index].name == name || coverage.key_of(coverage.variables[index]) == name;
+    });
+    if (found != listed_.end()) {
+        variables_->mark_current(variable_rows_->index(static_cast<int>(found - listed_.begin()), 0));
+    }
+}
+
+}  // namespace ckptscope::ui

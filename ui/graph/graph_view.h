@@ -1,0 +1,42 @@
+#pragma once
+
+#include <QPushButton>
+
+#include "ui/graph/wiring.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/fact_list.h"
+
+namespace ckptscope::ui {
+
+/// Which of a graph's variables reach which Save op, with the unsaved ones first.
+class GraphView : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit GraphView(Session& session);
+
+    void set_search(const QString& text);
+
+private:
+    void refresh();
+    void list_variables();
+    void follow_selection();
+    void choose_finding(const QModelIndex& row);
+
+    Session* session_;
+    Label* verdict_ = new Label({.type = Type::Name, .strong = true});
+    QPushButton* pass_;
+    RowsModel* variable_rows_;
+    TableView* variables_;
+    Wiring* wiring_;
+    FactList* facts_;
+    RowsModel* finding_rows_;
+    TableView* findings_;
+    std::shared_ptr<const GraphReport> report_;
+    std::string search_;
+    /// The variable of each row.
+    std::vector<std::size_t> listed_;
+    std::shared_ptr<const Findings> listed_findings_;
+};
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,60 @@
+#include "ui/session/open_graph.h"
+
+#include "core/base/path.h"
+#include "core/workspace/graphs.h"
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+
+OpenGraph::OpenGraph(Session& session) : session_(&session), job_(session.jobs()) {
+    connect(&session, &Session::document_changed, this, &OpenGraph::follow_session);
+}
+
+void OpenGraph::follow_session() {
+    const Place* place = session_->place();
+    const DocumentPtr document = session_->document();
+    if (!document && session_->save() == nullptr) {
+        read(place != nullptr && place->is_graph ? place->path : "");
+        return;
+    }
+    // The path stays meanwhile, so that the view does not blink away from save to save.
+    report_.reset();
+    failure_.reset();
+    job_.start(
+        tr("Looking for a graph"),
+        [graphs = Graphs(session_->workspace()), document,
+         save = document ? "" : session_->save()->path](Progress& /*progress*/) {
+            return (document ? graphs.beside(document->checkpoint) : graphs.beside(save)).value_or("");
+        },
+        [this](std::string path) { read(std::move(path)); }, [this](const Error& /*error*/) { read({}); });
+    Q_EMIT changed();
+}
+
+void OpenGraph::read(std::string path) {
+    path_ = std::move(path);
+    report_.reset();
+    failure_.reset();
+    job_.drop();
+    if (!path_.empty()) {
+        job_.start(
+            tr("Reading %1").arg(shown(base_name(path_))),
+            [graphs = Graphs(session_->workspace()), graph = path_,
+             document = session_->document()](Progress& progress) {
+                return std::make_shared<const GraphReport>(
+                    document ? graphs.inspect(graph, document->checkpoint, progress)
+                             : graphs.inspect(graph, progress));
+            },
+            [this](std::shared_ptr<const GraphReport> report) {
+                report_ = std::move(report);
+                Q_EMIT changed();
+            },
+            [this](const Error& error) {
+                failure_ = error;
+                Q_EMIT changed();
+            });
+    }
+    Q_EMIT changed();
+}
+
+}  // namespace ckptscope::ui

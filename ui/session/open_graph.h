@@ -1,0 +1,40 @@
+#pragma once
+
+#include <QObject>
+
+#include "core/analysis/cross_check.h"
+#include "ui/jobs/jobs.h"
+
+namespace ckptscope::ui {
+
+class Session;
+
+/// The graph that is open by itself, or that came with the open save. It is read unasked, so that a banner
+/// can warn of its Saver.
+class OpenGraph : public QObject {
+    Q_OBJECT
+
+public:
+    explicit OpenGraph(Session& session);
+
+    /// Empty if there is no graph.
+    const std::string& path() const { return path_; }
+    /// Null until it has been read.
+    const std::shared_ptr<const GraphReport>& report() const { return report_; }
+    const std::optional<Error>& failure() const { return failure_; }
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    void follow_session();
+    void read(std::string path);
+
+    Session* session_;
+    std::string path_;
+    std::shared_ptr<const GraphReport> report_;
+    std::optional<Error> failure_;
+    JobSlot job_;
+};
+
+}  // namespace ckptscope::ui
