@@ -30,7 +30,7 @@ void MessageBuilder::keep(const Field& field) {
 
 void MessageBuilder::add(const FieldKey& key, std::string_view bytes) {
     if (encoding_ == Encoding::Text) {
-        add_line(fmt::format("{}: {}", key.name, quoted(bytes)));
+        add_line(fmt::format("{}: {}", key.name, quoted_text(bytes)));
     } else {
         bytes_.append(field_head(key.number, bytes.size())).append(bytes);
     }

@@ -326,7 +326,7 @@ std::string unquoted(const MessageFile& file, std::string_view literals) {
     return bytes;
 }
 
-std::string quoted(std::string_view bytes) {
+std::string quoted_text(std::string_view bytes) {
     std::string text = "\"";
     for (const char byte : bytes) {
         if (const std::size_t index = kEscapedBytes.find(byte); index < kPrintedEscapes) {

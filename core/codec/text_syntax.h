@@ -16,7 +16,7 @@ bool take_text_field(std::string_view& rest, bool& is_in_list, Field& field);
 /// The bytes of one or more adjacent string literals.
 std::string unquoted(const MessageFile& file, std::string_view literals);
 /// As protobuf prints it, with bytes beyond ASCII in octal.
-std::string quoted(std::string_view bytes);
+std::string quoted_text(std::string_view bytes);
 
 /// Decimal, octal, hexadecimal or a boolean.
 std::optional<std::int64_t> integer_from(std::string_view word);

@@ -1,0 +1,91 @@
+#!/usr/bin/env python3
+"""Time `ckptscope-cli graph` on graphs of 200,000 nodes, beside protobuf's parsers as TensorFlow ships them.
+
+Ours is the whole process, with the analysis and its JSON; the peer only parses, and is timed inside Python.
+It has no schema for GraphEngine. The page cache is warm, and each figure is the best of the rounds.
+"""
+
+import argparse
+import json
+from functools import partial
+from pathlib import Path
+
+import tensorflow as tf
+from google.protobuf import text_format
+from tables import print_row, time_ours, time_peer
+from writing import apart
+
+tf1 = tf.compat.v1
+NODES_A_VARIABLE = 10
+
+
+def write_tensorflow(folder: Path, variables: int) -> None:
+    with tf.Graph().as_default() as graph:
+        for index in range(variables):
+            tf1.get_variable(f"layer_{index}/kernel", [4, 4], use_resource=False)
+        tf1.train.Saver(sharded=True)
+    for name in ("graph.pbtxt", "graph.pb"):
+        tf.io.write_graph(graph, str(folder), name, as_text=name.endswith("txt"))
+
+
+def write_graphengine(path: Path, variables: int) -> None:
+    attributes = "".join(
+        f'      attr {{\n        key: "note_{index}"\n        value {{\n          s: "ND"\n        }}\n      }}\n'
+        for index in range(4)
+    )
+    descriptor = f"{{\n      dtype: DT_FLOAT\n      shape {{\n        dim: 4\n      }}\n{attributes}    }}\n"
+
+    def op(name: str, kind: str, inputs: list[str]) -> str:
+        edges = "".join(f'    input: "{source}:0"\n' for source in inputs)
+        descriptors = f"    input_desc {descriptor}    output_desc {descriptor}"
+        return f'  op {{\n    name: "{name}"\n    type: "{kind}"\n{edges}{descriptors}  }}\n'
+
+    with path.open("w") as out:
+        out.write("graph {\n")
+        for index in range(variables):
+            out.write(op(f"v{index}_0", "Variable", []))
+            out.writelines(op(f"v{index}_{link}", "Relu", [f"v{index}_{link - 1}"]) for link in range(1, NODES_A_VARIABLE))
+        out.write(op("save", "Save", [f"v{index}_0" for index in range(variables)]) + "}\n")
+
+
+def parse(path: Path) -> int:
+    graph = tf1.GraphDef()
+    if path.suffix == ".pb":
+        graph.ParseFromString(path.read_bytes())
+    else:
+        text_format.Parse(path.read_text(), graph)
+    return len(graph.node)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", help="the path of ckptscope-cli")
+    parser.add_argument("folder", type=Path, help="where the graphs are written, or are already")
+    parser.add_argument("--variables", type=int, default=20_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    folder = arguments.folder / f"graphs-{arguments.variables}"
+    dump, out = folder / "ge_proto_00000_PreRunBegin.txt", folder / "out"
+    if not dump.exists():
+        apart(write_tensorflow, folder, arguments.variables)
+        write_graphengine(dump, arguments.variables)
+
+    print("| job | ckptscope | its peak memory | protobuf's parser | its peak memory |")
+    print("| --- " * 5 + "|")
+    jobs: list[tuple[str, Path, list[str]]] = [
+        ("TensorFlow, binary", folder / "graph.pb", []),
+        ("TensorFlow, text", folder / "graph.pbtxt", []),
+        ("GraphEngine, text", dump, []),
+        ("the same, with the save pass", dump, ["--apply-save-pass", str(out / "after.txt")]),
+    ]
+    for title, path, options in jobs:
+        cost, output = time_ours([arguments.program, "graph", str(path), "--json", *options], arguments.rounds, out)
+        answer = json.loads(output)
+        peer, nodes = (None, answer["nodes"]) if path == dump else time_peer(partial(parse, path), arguments.rounds)
+        if (answer["nodes"], len(answer["saved"])) != (nodes, arguments.variables):
+            raise SystemExit(f"{path}: the nodes or the saved variables are miscounted")
+        print_row(f"{title}: {nodes:,} nodes, {path.stat().st_size / 2**20:.0f} MiB", cost, peer)
+
+
+if __name__ == "__main__":
+    main()
