@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(leveldb REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
@@ -33,5 +34,5 @@ add_library(ckptscope_core STATIC ${sources})
 target_include_directories(ckptscope_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(ckptscope_core
     PUBLIC fmt::fmt Threads::Threads
-    PRIVATE ckptscope_protos leveldb::leveldb
+    PRIVATE ckptscope_protos leveldb::leveldb nlohmann_json::nlohmann_json
             PkgConfig::hwy PkgConfig::isal PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash)

@@ -4,7 +4,6 @@
 
 #include "core/base/limits.h"
 #include "core/base/parallel.h"
-#include "core/codec/crc32c.h"
 
 namespace ckptscope {
 namespace {
@@ -89,15 +88,18 @@ void add_chunks(std::vector<Chunk>& chunks, std::size_t checksum, const Extent& 
 /// The checksums that fail, by index.
 std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums,
                                           const std::vector<PartSum>& known, Progress& progress) {
+    const std::vector<PartSum> none;
     std::vector<Chunk> chunks;
     for (std::size_t index = 0; index < checksums.size(); ++index) {
-        add_chunks(chunks, index, checksums[index].extent, known, progress);
+        add_chunks(chunks, index, checksums[index].extent,
+                   checksums[index].kind == Crc::Castagnoli ? known : none, progress);
     }
     std::map<std::size_t, Problem> failures;
     const auto sum_chunk = [&](std::size_t index, ReadContext& context) {
         Chunk& chunk = chunks[index];
         if (!chunk.crc) {
-            chunk.crc = context.sum(checksums[chunk.checksum].extent.part(chunk.skip, chunk.length));
+            const Checksum& checksum = checksums[chunk.checksum];
+            chunk.crc = context.sum(checksum.extent.part(chunk.skip, chunk.length), 0, checksum.kind);
             progress.advance(chunk.length);
         }
     };
@@ -106,7 +108,8 @@ std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums
     }
     std::vector<std::uint32_t> crcs(checksums.size());
     for (const Chunk& chunk : chunks) {
-        crcs[chunk.checksum] = crc32c_join(crcs[chunk.checksum], chunk.crc.value_or(0), chunk.length);
+        crcs[chunk.checksum] = crc_join(checksums[chunk.checksum].kind, crcs[chunk.checksum],
+                                        chunk.crc.value_or(0), chunk.length);
     }
     for (std::size_t index = 0; index < checksums.size(); ++index) {
         if (crcs[index] != checksums[index].expected) {

@@ -1,6 +1,7 @@
 #include "core/codec/checksum.h"
 
 #include <fmt/format.h>
+#include <isa-l/crc.h>
 
 #include <algorithm>
 
@@ -8,17 +9,51 @@
 #include "core/codec/crc32c.h"
 
 namespace ckptscope {
+namespace {
+
+// Polynomials are reflected: the top bit is the coefficient of x^0.
+constexpr std::uint32_t kOne = 0x80000000;
+
+std::uint32_t multiply(Crc kind, std::uint32_t a, std::uint32_t b) {
+    const std::uint32_t polynomial = kind == Crc::Castagnoli ? 0x82F63B78 : 0xEDB88320;
+    std::uint32_t product = 0;
+    for (std::uint32_t term = kOne; term != 0; term >>= 1U) {
+        product ^= (a & term) != 0 ? b : 0;
+        b = (b >> 1U) ^ ((b & 1U) != 0 ? polynomial : 0);
+    }
+    return product;
+}
+
+}  // namespace
+
+std::uint32_t crc_sum(Crc kind, Bytes bytes, std::uint32_t so_far) {
+    return kind == Crc::Castagnoli
+               ? crc32c(bytes, so_far)
+               : crc32_gzip_refl(so_far, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
+
+std::uint32_t crc_join(Crc kind, std::uint32_t first, std::uint32_t second, std::uint64_t second_length) {
+    // Appending n bytes multiplies the first CRC by x^(8n).
+    for (std::uint32_t power = kOne >> 8U; first != 0 && second_length != 0; second_length >>= 1U) {
+        if ((second_length & 1U) != 0) {
+            first = multiply(kind, first, power);
+        }
+        power = multiply(kind, power, power);
+    }
+    return first ^ second;
+}
 
 Error Checksum::mismatch() const {
     return {Error::Kind::Damaged,
             {.file = extent.file->path(),
              .offset = extent.offset,
-             .cause = fmt::format("the checksum of the {} at offset {} does not match",
-                                  count_of(extent.length, "byte"), grouped(extent.offset))}};
+             .cause = fmt::format("the {} of the {} at offset {} does not match",
+                                  kind == Crc::Zlib ? "CRC-32" : "checksum", count_of(extent.length, "byte"),
+                                  grouped(extent.offset))}};
 }
 
 std::uint32_t ExtentSummer::sum(const Extent& extent, OpenFiles& files, const Progress& progress,
-                                std::uint32_t so_far) {
+                                std::uint32_t so_far, Crc kind) {
     constexpr std::uint64_t kBufferBytes = std::uint64_t{256} * 1024;  // Stays in the core's cache.
     require_present(extent);
     // Some AMD processors copy several times slower to an address that is 16 bytes past a page, as malloc's
@@ -31,7 +66,7 @@ std::uint32_t ExtentSummer::sum(const Extent& extent, OpenFiles& files, const Pr
         progress.throw_if_cancelled();
         const MutableBytes part = aligned.first(std::min(kBufferBytes, extent.length - done));
         files.read(extent.file, extent.offset + done, part);
-        so_far = crc32c(part, so_far);
+        so_far = crc_sum(kind, part, so_far);
     }
     return so_far;
 }

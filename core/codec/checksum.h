@@ -7,10 +7,18 @@
 
 namespace ckptscope {
 
-/// A stored CRC32C over an extent: a piece, a table block that several pieces share, or a file.
+enum class Crc : std::uint8_t { Castagnoli, Zlib };
+
+/// The CRC of the bytes that gave `so_far`, followed by `bytes`.
+std::uint32_t crc_sum(Crc kind, Bytes bytes, std::uint32_t so_far = 0);
+/// The CRC of two runs of bytes end to end, so that the runs can be summed on different threads.
+std::uint32_t crc_join(Crc kind, std::uint32_t first, std::uint32_t second, std::uint64_t second_length);
+
+/// A stored CRC over an extent: a piece, a table block that several pieces share, or a file.
 struct Checksum {
     Extent extent;
     std::uint32_t expected = 0;
+    Crc kind = Crc::Castagnoli;
 
     /// What to report when the bytes give another CRC.
     Error mismatch() const;
@@ -19,9 +27,9 @@ struct Checksum {
 /// Sums extents through one reused buffer. It belongs to one thread.
 class ExtentSummer {
 public:
-    /// The CRC32C of `extent`, continued from `so_far`.
+    /// The CRC of `extent`, continued from `so_far`.
     std::uint32_t sum(const Extent& extent, OpenFiles& files, const Progress& progress,
-                      std::uint32_t so_far = 0);
+                      std::uint32_t so_far = 0, Crc kind = Crc::Castagnoli);
 
 private:
     std::vector<std::byte> buffer_;

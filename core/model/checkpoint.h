@@ -85,6 +85,9 @@ struct Checkpoint {
     std::vector<FilePtr> shards;
     /// Checksums over bytes of no particular piece, which only `verify` reads.
     std::vector<Checksum> checksums;
+    /// Checksums over whole files of values, which cannot say which value is wrong. Reading goes on without
+    /// them, but nothing is copied or called sound unless they match.
+    std::vector<Checksum> seals;
     /// Text that came with the save, such as configs. It is shown and never run.
     std::vector<FilePtr> documents;
     std::vector<Fact> facts;

@@ -17,7 +17,8 @@ public:
     std::vector<Extent> extents() const override { return {extent_}; }
     std::optional<Checksum> checksum() const override { return checksum_; }
     bool is_verbatim() const override {
-        return order_ == std::endian::little && checksum_ && checksum_->extent == extent_;
+        return order_ == std::endian::little && checksum_ && checksum_->kind == Crc::Castagnoli &&
+               checksum_->extent == extent_;
     }
 
 private:

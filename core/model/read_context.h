@@ -37,9 +37,9 @@ public:
     /// What has been summed under `Checksums::Defer`.
     std::vector<PartSum>& part_sums() { return part_sums_; }
 
-    /// The CRC32C of `extent`, continued from `so_far`.
-    std::uint32_t sum(const Extent& extent, std::uint32_t so_far = 0) {
-        return summer_.sum(extent, files_, *progress_, so_far);
+    /// The CRC of `extent`, continued from `so_far`.
+    std::uint32_t sum(const Extent& extent, std::uint32_t so_far = 0, Crc kind = Crc::Castagnoli) {
+        return summer_.sum(extent, files_, *progress_, so_far, kind);
     }
 
     /// Throws unless the bytes match. A checksum that pieces share is summed once.
@@ -47,7 +47,7 @@ public:
         std::optional<std::uint32_t>& sum_found =
             sums_[{checksum.extent.file, checksum.extent.offset, checksum.extent.length}];
         if (!sum_found) {
-            sum_found = sum(checksum.extent);
+            sum_found = sum(checksum.extent, 0, checksum.kind);
         }
         if (sum_found != checksum.expected) {
             throw checksum.mismatch();

@@ -42,6 +42,10 @@ struct Save {
     bool is_rotated = false;
     /// False for a save that the framework loads as weights only, and never goes on from.
     bool can_resume = true;
+    /// Its name gives its place in training and its `position`, though perhaps no step.
+    bool is_placed_by_name = false;
+    /// Why no rule prunes it, and deleting it is warned of, as a clause.
+    std::string worth;
 
     // Known only once the save's index has been read, by `Workspace::inspect_saves`.
     std::optional<Finding> damage;

@@ -35,7 +35,7 @@ public:
     virtual std::size_t slice_count() const { return 1; }
     /// A plain checksum that covers the elements, and perhaps more.
     virtual std::optional<Checksum> checksum() const { return std::nullopt; }
-    /// Whether the elements, as they are read, are exactly the bytes that the checksum covers.
+    /// Whether the elements, as they are read, are exactly the bytes that a CRC32C checksum covers.
     virtual bool is_verbatim() const { return false; }
     /// Throws on damage that only decoding shows, such as a bad index or a checksum over decoded data.
     virtual void check_encoding(ReadContext& /*context*/) const {}

@@ -101,5 +101,11 @@ TEST(TextFile, ReadsAsTheSameHoweverAnEditorSavedIt) {
     }
 }
 
+TEST(Crc, ZlibsHasItsCheckValueWholeOrJoined) {
+    const auto sum = [](std::string_view text) { return crc_sum(Crc::Zlib, bytes_of(text)); };
+    EXPECT_EQ(sum("123456789"), 0xCBF43926);
+    EXPECT_EQ(crc_join(Crc::Zlib, sum("1234"), sum("56789"), 5), 0xCBF43926);
+}
+
 }  // namespace
 }  // namespace ckptscope::test
