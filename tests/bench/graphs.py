@@ -44,7 +44,10 @@ def write_graphengine(path: Path, variables: int) -> None:
         out.write("graph {\n")
         for index in range(variables):
             out.write(op(f"v{index}_0", "Variable", []))
-            out.writelines(op(f"v{index}_{link}", "Relu", [f"v{index}_{link - 1}"]) for link in range(1, NODES_A_VARIABLE))
+            out.writelines(
+                op(f"v{index}_{link}", "Relu", [f"v{index}_{link - 1}"])
+                for link in range(1, NODES_A_VARIABLE)
+            )
         out.write(op("save", "Save", [f"v{index}_0" for index in range(variables)]) + "}\n")
 
 
@@ -79,9 +82,13 @@ def main() -> None:
         ("the same, with the save pass", dump, ["--apply-save-pass", str(out / "after.txt")]),
     ]
     for title, path, options in jobs:
-        cost, output = time_ours([arguments.program, "graph", str(path), "--json", *options], arguments.rounds, out)
+        cost, output = time_ours(
+            [arguments.program, "graph", str(path), "--json", *options], arguments.rounds, out
+        )
         answer = json.loads(output)
-        peer, nodes = (None, answer["nodes"]) if path == dump else time_peer(partial(parse, path), arguments.rounds)
+        peer, nodes = (
+            (None, answer["nodes"]) if path == dump else time_peer(partial(parse, path), arguments.rounds)
+        )
         if (answer["nodes"], len(answer["saved"])) != (nodes, arguments.variables):
             raise SystemExit(f"{path}: the nodes or the saved variables are miscounted")
         print_row(f"{title}: {nodes:,} nodes, {path.stat().st_size / 2**20:.0f} MiB", cost, peer)

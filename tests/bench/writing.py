@@ -91,9 +91,13 @@ def apart(script: Callable[..., T], *arguments: object) -> T:
 
 
 def digest(prefix: str) -> str:
-    reader, whole = tf.train.load_checkpoint(prefix), hashlib.sha256()
-    for name in sorted(reader.get_variable_to_shape_map()):
-        whole.update(reader.get_tensor(name))
+    """Through the restore op, since the reader cannot join the slices of a V1 file."""
+    whole = hashlib.sha256()
+    for name, _ in tf.train.list_variables(prefix):
+        (tensor,) = tf.raw_ops.RestoreV2(
+            prefix=prefix, tensor_names=[name], shape_and_slices=[""], dtypes=[tf.float32]
+        )
+        whole.update(tensor.numpy())
     return whole.hexdigest()
 
 
@@ -115,6 +119,7 @@ def main() -> None:
     parser.add_argument("program", help="the path of ckptscope-cli")
     parser.add_argument("folder", type=Path, help="where the checkpoints are written, or are already")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", default="", help="run only the jobs whose title has this text")
     arguments = parser.parse_args()
     large, later = (str(arguments.folder / name / "model") for name in ("large", "later"))
     for seed, prefix in enumerate((large, later), 1):
@@ -143,7 +148,7 @@ def main() -> None:
     out = arguments.folder / "out"
     print(f"TensorFlow {tf.__version__}, {len(os.sched_getaffinity(0))} cores\n")
     print("| job | ckptscope | its peak memory | TensorFlow | its peak memory |\n" + "| --- " * 5 + "|")
-    for title, words, script in jobs:
+    for title, words, script in (job for job in jobs if arguments.only in job[0]):
         ours, written = best_of(partial(run_ours, [arguments.program, *words]), out, arguments.rounds)
         theirs, wanted = best_of(partial(apart, measure, script), out, arguments.rounds)
         if written != wanted:

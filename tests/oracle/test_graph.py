@@ -40,7 +40,9 @@ class Graphs(OracleTest):
                 saver.export_meta_graph(str(run / "text.meta"), as_text=True)
                 with tf1.Session(config=TWO_DEVICES) as session:
                     saver.restore(session, prefix)
-                    empty = sorted(name.decode() for name in session.run(tf1.report_uninitialized_variables()))
+                    empty = sorted(
+                        name.decode() for name in session.run(tf1.report_uninitialized_variables())
+                    )
             for name in ["model.meta", "text.meta", "graph.pbtxt", "graph.pb"]:
                 with self.subTest(name, resource=resource, sharded=sharded, version=version):
                     report = self.report(1, run / name, "--checkpoint", prefix)
@@ -87,4 +89,7 @@ class Graphs(OracleTest):
         tf.saved_model.save(module, str(export))
         report = self.report(0, export)
         self.assertEqual((report["saved"], report["unsaved"]), (["kernel", "steps"], []))
-        self.assertEqual(report["checkpoint"]["agreeing"], len(tf.train.list_variables(str(export / "variables/variables"))))
+        self.assertEqual(
+            report["checkpoint"]["agreeing"],
+            len(tf.train.list_variables(str(export / "variables/variables"))),
+        )
