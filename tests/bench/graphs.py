@@ -20,10 +20,25 @@ NODES_A_VARIABLE = 10
 
 
 def write_tensorflow(folder: Path, variables: int) -> None:
-    with tf.Graph().as_default() as graph:
-        for index in range(variables):
-            tf1.get_variable(f"layer_{index}/kernel", [4, 4], use_resource=False)
-        tf1.train.Saver(sharded=True)
+    """Repeats the nodes of one variable and its Saver, since building so many ops takes many minutes."""
+    with tf.Graph().as_default() as model:
+        tf1.get_variable("layer/kernel", [4, 4], use_resource=False)
+        tf1.train.Saver()
+    graph = model.as_graph_def()
+    own = [node.SerializeToString() for node in graph.node if node.name.startswith("layer/")]
+    nodes = {node.name: node for node in graph.node}
+    for index in range(1, variables):
+        scope = f"layer_{index}/"
+        for stored in own:
+            node = graph.node.add()
+            node.ParseFromString(stored)
+            node.name = node.name.replace("layer/", scope)
+            node.input[:] = [source.replace("layer/", scope) for source in node.input]
+        nodes["save/SaveV2"].input.append(scope + "kernel")
+        for constant, value in [("tensor_names", scope + "kernel"), ("shape_and_slices", "")]:
+            tensor = nodes["save/SaveV2/" + constant].attr["value"].tensor
+            tensor.string_val.append(value.encode())
+            tensor.tensor_shape.dim[0].size += 1
     for name in ("graph.pbtxt", "graph.pb"):
         tf.io.write_graph(graph, str(folder), name, as_text=name.endswith("txt"))
 
