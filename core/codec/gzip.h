@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/base/progress.h"
+#include "core/io/file.h"
+#include "core/io/output_file.h"
+
+namespace ckptscope {
+
+struct Gunzipped {
+    /// All that could be unpacked, under the packed file's path. It can be read at any offset.
+    FilePtr file;
+    std::optional<Problem> damage;
+};
+
+bool starts_as_gzip(std::string_view head);
+
+/// Unpacks the file once, to learn its size and check its CRC. It keeps a bounded number of points to start
+/// again from, and none of the contents.
+Gunzipped gunzip(const FilePtr& packed, Progress& progress);
+
+/// The first few hundred KiB of the contents, or as much as can be had.
+std::string gunzipped_head(const FilePtr& packed);
+
+/// Packs what `produce` hands over.
+void gzip(const std::function<void(const Sink&)>& produce, const Sink& sink);
+
+}  // namespace ckptscope

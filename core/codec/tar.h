@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "core/base/progress.h"
+#include "core/io/file.h"
+
+namespace ckptscope {
+
+struct TarMember {
+    /// Without a leading `./`.
+    std::string name;
+    /// That of the last member may reach past the archive's end.
+    Extent data;
+};
+
+struct TarListing {
+    /// The ordinary files, in order. A hard link has its target's data.
+    std::vector<TarMember> members;
+    /// Why the listing ends early. An archive without its closing blocks has no damage.
+    std::optional<Problem> damage;
+};
+
+inline constexpr std::size_t kTarBlockBytes = 512;
+inline constexpr std::size_t kMostTarMembers = 1'000'000;
+
+bool starts_as_tar(std::string_view head);
+
+/// Reads the headers of a ustar, GNU or pax archive, and stops after `most` of them.
+TarListing list_tar(const FilePtr& archive, Progress& progress, std::size_t most = kMostTarMembers);
+
+/// What goes before a file's data, in GNU's format, with mode 644 and neither owner nor time.
+std::string tar_header(std::string_view name, std::uint64_t size);
+/// What goes after it.
+std::string tar_padding(std::uint64_t size);
+
+}  // namespace ckptscope
