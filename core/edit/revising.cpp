@@ -115,7 +115,7 @@ std::vector<Item> kept_items(const Draft& draft, bool keeps_shards, Remarks& rem
     }
     if (draft.strips_optimizer) {
         remarks.notes.push_back(stripped.empty()
-                                    ? "There is no optimizer state to leave out."
+                                    ? "None of the variables is optimizer state."
                                     : fmt::format("The optimizer state is left out: {}.", listed(stripped)));
     }
     if (draft.strips_optimizer && !averages.empty()) {
@@ -249,7 +249,8 @@ Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vect
     Revision revision{.base = draft.base,
                       .items = kept_items(draft, keeps_shards, remarks),
                       .shard_count = draft.shards.value_or(keeps_shards ? draft.base->shards.size() : 1),
-                      .is_resharded = draft.shards.has_value()};
+                      .is_resharded = draft.shards.has_value(),
+                      .strips_optimizer = draft.strips_optimizer};
     require_undamaged(draft, matches, revision.items);
     for (const Match& match : matches) {
         if (Item* item = item_for(revision.items, match.target)) {

@@ -208,7 +208,8 @@ private:
     /// The file of `sibling` that corresponds to a new one, or else any of its files.
     std::string counterpart(const Save& sibling, const Save& save, const std::string& name) const {
         const Folder& folder = site_->folder();
-        const std::string same = join_path(folder.path(), sibling.name + name.substr(save.name.size()));
+        const std::string same = join_path(
+            folder.path(), sibling.name + (name.starts_with(save.name) ? name.substr(save.name.size()) : ""));
         const std::string mark =
             site_->keeper() != nullptr ? site_->keeper()->mark_of(sibling) : sibling.files[0];
         return folder.storage().is_file(same) ? same : join_path(folder.path(), mark);
@@ -219,6 +220,12 @@ private:
         const Folder& folder = site_->folder();
         Writing writing =
             writer().lay_out(folder.storage(), manuscript_.revision, folder / save.name, *progress_);
+        // A companion that is not replaced along with the save is where it belongs already.
+        std::erase_if(writing.files, [&](const NewFile& file) {
+            return !must_be_new && sibling != nullptr && file.original &&
+                   file.original->path() == join_path(folder.path(), file.name) &&
+                   std::ranges::none_of(sibling->files, std::bind_front(lies_in, file.name));
+        });
         for (NewFile& file : writing.files) {
             file.like = sibling != nullptr ? counterpart(*sibling, save, file.name) : "";
         }
@@ -244,8 +251,11 @@ private:
         plan.context = std::move(writing.context);
         StagedCheck check{.format = manuscript_.format, .storage = &folder.storage(), .path = writing.path};
         for (const Revision::Item& item : manuscript_.revision.items) {
+            const auto converted = writing.converted.find(item.variable.name);
             check.expected.push_back(
-                {.name = item.variable.name, .dtype = item.variable.dtype, .shape = item.variable.shape});
+                {.name = item.variable.name,
+                 .dtype = converted != writing.converted.end() ? converted->second : item.variable.dtype,
+                 .shape = item.variable.shape});
         }
         plan.check = std::move(check);
         planner_.add(save, std::move(steps));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "core/io/storage.h"
 #include "core/model/plan.h"
 #include "core/model/revision.h"
@@ -16,6 +18,8 @@ struct Writing : Remarks {
     std::string mark;
     /// See `Plan::context`.
     std::vector<NewFile> context;
+    /// The variables that the format has to store as another dtype, by name.
+    std::map<std::string, DType> converted;
 };
 
 /// A format's way of writing. It has no state, and any thread may use it.

@@ -37,6 +37,8 @@ struct Revision {
     std::uint64_t shard_count = 1;
     /// The user has chosen `shard_count`.
     bool is_resharded = false;
+    /// Companion files that hold optimizer state are to be left out too.
+    bool strips_optimizer = false;
 
     /// For each variable of the base, its name now; nothing for one that is left out.
     std::vector<std::optional<std::string>> new_names() const;

@@ -135,9 +135,10 @@ Site Sites::around(const Checkpoint& checkpoint) const {
 }
 
 const Save& Sites::save_at(const Site& site, const std::string& path) const {
+    // A file that opens by itself, as an optimizer's does, does not stand for the save that it came with.
     const auto is_named = [&](const Save& save) {
         const auto is_its_file = [&](const std::string& file) {
-            return join_path(site.run.folder, file) == path;
+            return join_path(site.run.folder, file) == path && !is_checkpoint(path);
         };
         return save.path == path || join_path(parent_path(save.path), save.name) == path ||
                std::ranges::any_of(save.files, is_its_file);
