@@ -3,22 +3,30 @@
 #include "core/formats/deeprec/bundle_format.h"
 #include "core/formats/deeprec/increment_layout.h"
 #include "core/formats/graphengine/model_format.h"
+#include "core/formats/paddle/fluid_format.h"
+#include "core/formats/paddle/numbered_layout.h"
 #include "core/formats/paddle/pass_format.h"
 #include "core/formats/paddle/pass_layout.h"
+#include "core/formats/paddle/pickle_format.h"
+#include "core/formats/paddle/tar_format.h"
 #include "core/formats/tensorflow/graph_files.h"
 #include "core/formats/tensorflow/v1_format.h"
 
 namespace ckptscope {
 
 Registry Registry::built_in() {
-    return {
+    Registry registry{
         // A Paddle parameter has no magic number, so its format comes last.
         .formats = {std::make_shared<deeprec::BundleFormat>(), std::make_shared<tensorflow::V1Format>(),
-                    std::make_shared<paddle::PassFormat>()},
+                    std::make_shared<paddle::TarFormat>(), std::make_shared<paddle::FluidFormat>(),
+                    std::make_shared<paddle::PickleFormat>(), std::make_shared<paddle::PassFormat>()},
         .layouts = {std::make_shared<deeprec::IncrementLayout>(), std::make_shared<paddle::PassLayout>()},
         // GraphEngine's are told by their contents, and TensorFlow's by their names.
         .graphs = {std::make_shared<graphengine::ModelFormat>(), std::make_shared<tensorflow::GraphFiles>()},
     };
+    // One file makes a run of these, so they come last.
+    std::ranges::copy(paddle::numbered_layouts(), std::back_inserter(registry.layouts));
+    return registry;
 }
 
 }  // namespace ckptscope

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/formats/paddle/sparse_source.h"
+#include "core/formats/paddle/storing.h"
 #include "core/model/plain_source.h"
-#include "core/model/variable_reader.h"
 
 namespace ckptscope::paddle {
 namespace {
@@ -24,21 +24,22 @@ bool is_stored_sparse(const ParameterFile& parameter, const ParameterConfig& con
 
 }  // namespace
 
-std::optional<ParameterFile> ParameterFile::read(const FilePtr& file) {
-    if (file->size() < kHeaderBytes) {
+std::optional<ParameterFile> ParameterFile::read(const Extent& bytes) {
+    if (bytes.present() < kHeaderBytes) {
         return std::nullopt;
     }
-    const std::string header = read_head(file, kHeaderBytes);
+    const std::string header = read_bytes(bytes.part(0, kHeaderBytes), kHeaderBytes);
     const auto format = load<std::uint32_t>(bytes_of(header), 0);
     const auto width = load<std::uint32_t>(bytes_of(header), 4);
     const auto count = load<std::uint64_t>(bytes_of(header), 8);
     if (format > 1 || (width != 4 && width != 8) || !is_possible({count})) {
         return std::nullopt;
     }
-    return ParameterFile{.file = file,
+    return ParameterFile{.file = bytes.file,
                          .dtype = width == 4 ? DType::Float32 : DType::Float64,
                          .count = count,
-                         .layout = format};
+                         .layout = format,
+                         .offset = bytes.offset};
 }
 
 std::string ParameterFile::header() const {
@@ -98,8 +99,7 @@ Variable parameter_variable(const ParameterFile& parameter, const ParameterConfi
 NewFile dense_parameter_file(std::string name, const Variable& variable, std::uint32_t layout) {
     const auto produce = [variable, layout](ReadContext& context, const Sink& sink) {
         sink(ParameterFile{.dtype = variable.dtype, .count = variable.count(), .layout = layout}.header());
-        stream_box(variable, Box::whole(variable.shape), context,
-                   [&sink](const Values& values) { sink(chars_of(values.bytes())); });
+        stream_values(variable, context, sink);
     };
     return {
         .name = std::move(name), .bytes = ParameterFile::kHeaderBytes + variable.bytes(), .produce = produce};

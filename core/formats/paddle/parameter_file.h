@@ -17,15 +17,18 @@ struct ParameterFile {
     std::uint64_t count = 0;
     /// Paddle's "format": 1 marks a weight that MKL-DNN stores transposed. We show and keep it as stored.
     std::uint32_t layout = 0;
+    /// Where the header is, in a file that is an archive.
+    std::uint64_t offset = 0;
 
     /// Nothing if the file does not start with a parameter's header.
-    static std::optional<ParameterFile> read(const FilePtr& file);
+    static std::optional<ParameterFile> read(const FilePtr& file) { return read(Extent::whole(file)); }
+    static std::optional<ParameterFile> read(const Extent& bytes);
 
     /// The bytes that a file like this starts with.
     std::string header() const;
 
     Extent values() const {
-        return {.file = file, .offset = kHeaderBytes, .length = count * width_of(dtype)};
+        return {.file = file, .offset = offset + kHeaderBytes, .length = count * width_of(dtype)};
     }
     /// Whatever follows the values.
     Extent tail() const;

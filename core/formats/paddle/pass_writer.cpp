@@ -8,18 +8,13 @@
 #include "core/formats/paddle/parameter_file.h"
 #include "core/formats/paddle/pass_name.h"
 #include "core/formats/paddle/server_tables.h"
-#include "core/model/variable_reader.h"
+#include "core/formats/paddle/storing.h"
 
 namespace ckptscope::paddle {
 namespace {
 
 /// The first dump in name order is the one that is used.
 constexpr std::string_view kShapesFileName = "0-shapes.protostr";
-
-Error cannot_store(const Variable& variable, std::string cause, std::string hint = {}) {
-    return {Error::Kind::Unsupported,
-            {.variable = variable.name, .cause = std::move(cause), .hint = std::move(hint)}};
-}
 
 /// The file of its own that a variable of `checkpoint` lies in, if it has one.
 std::optional<ParameterFile> file_of(const Checkpoint& checkpoint, const Variable& variable) {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/formats/format.h"
+#include "core/formats/paddle/fluid_writer.h"
+
+namespace ckptscope::paddle {
+
+/// Fluid's tensors, in a file each or in one, with or without a program: a folder, a tar of one, or an
+/// export's
+/// `.pdiparams`.
+class FluidFormat final : public Format {
+public:
+    FormatInfo info() const override { return kFluidInfo; }
+    std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
+    Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    const FormatWriter* writer() const override { return &writer_; }
+
+private:
+    FluidWriter writer_;
+};
+
+}  // namespace ckptscope::paddle

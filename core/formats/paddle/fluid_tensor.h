@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/io/file.h"
+#include "core/model/box.h"
+#include "core/model/dtype.h"
+
+namespace ckptscope::paddle {
+
+/// For a number of Fluid's `VarType`.
+std::optional<DType> fluid_dtype(int code);
+/// For a type of a JSON program: "f32".
+std::optional<DType> pir_dtype(std::string_view name);
+
+/// One serialized tensor. It has a dtype and a shape, but neither name nor magic number.
+struct StoredTensor {
+    DType dtype = DType::Float32;
+    Shape shape;
+    /// All before the values: versions, sequence offsets, row ids and the description.
+    Extent head;
+    /// They may reach past the end of what was given.
+    Extent values;
+    /// The layout of 2017 has its sequence offsets here.
+    Extent tail;
+    /// SelectedRows: some rows of a table, whose ids are in `head`.
+    bool is_selected_rows = false;
+
+    /// Nothing unless `bytes` start with a tensor's head.
+    static std::optional<StoredTensor> read(const Extent& bytes);
+    /// The head of a parameter.
+    static std::string head_for(DType dtype, const Shape& shape);
+
+    std::uint64_t end() const { return tail.end(); }
+};
+
+}  // namespace ckptscope::paddle

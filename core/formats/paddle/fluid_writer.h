@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/formats/format_writer.h"
+
+namespace ckptscope::paddle {
+
+inline constexpr FormatInfo kFluidInfo{.id = "paddle-fluid",
+                                       .title = "Paddle Fluid",
+                                       .scope_separator = '.',
+                                       .shard_noun = "file",
+                                       .framework = "Paddle Fluid"};
+
+/// Writes a Fluid model in the layout that it has, with other values and with its program unchanged. That is
+/// a folder, unless the path ends in `.pdiparams` or is the file that is being replaced.
+class FluidWriter final : public FormatWriter {
+public:
+    bool writes_a_folder() const override { return true; }
+    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                    Progress& progress) const override;
+};
+
+}  // namespace ckptscope::paddle

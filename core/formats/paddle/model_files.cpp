@@ -1,0 +1,98 @@
+#include "core/formats/paddle/model_files.h"
+
+#include <fmt/format.h>
+
+#include "core/base/limits.h"
+#include "core/base/path.h"
+#include "core/formats/paddle/numbered_name.h"
+
+namespace ckptscope::paddle {
+
+std::string FileFamily::stem_of(std::string_view path) const {
+    return std::string(path.substr(0, path.size() - (path.ends_with(suffix) ? suffix.size() : 0)));
+}
+
+std::vector<std::string_view> FileFamily::companions_of(const Storage& storage,
+                                                        const std::string& path) const {
+    std::vector<std::string_view> found;
+    for (const std::string_view companion : path.ends_with(suffix) ? companions : companions.first(0)) {
+        if (storage.is_file(stem_of(path).append(companion))) {
+            found.push_back(companion);
+        }
+    }
+    return found;
+}
+
+std::optional<std::string> FileFamily::sole_in(const Storage& storage, const std::string& folder) const {
+    const std::shared_ptr<const Listing> listing = storage.list(folder);
+    const auto is_one = [this](const Entry& entry) { return entry.is_file() && is_main(entry.name); };
+    if (std::ranges::count_if(*listing, is_one) != 1) {
+        return std::nullopt;
+    }
+    return join_path(folder, std::ranges::find_if(*listing, is_one)->name);
+}
+
+std::string FileFamily::checkpoint_of(const Storage& storage, const std::string& path) const {
+    std::string folder = parent_path(path);
+    const std::optional<NumberedName> own = NumberedName::parse(base_name(path));
+    // The trash has a numbered folder for each change.
+    const bool is_a_change = base_name(parent_path(parent_path(folder))).starts_with(kLedgerPrefix);
+    if (!NumberedName::is_save_folder(base_name(folder)) || is_a_change || (own && own->counts_training) ||
+        sole_in(storage, folder) != path) {
+        return path;
+    }
+    // Whatever has folders of its own is more than a save, and is not to be deleted as one.
+    const auto is_foreign = [](const Entry& entry) { return entry.is_folder() && !is_ledger(entry); };
+    return std::ranges::any_of(*storage.list(folder), is_foreign) ? path : folder;
+}
+
+std::vector<std::string> files_below(const Storage& storage, const std::string& folder) {
+    constexpr std::ptrdiff_t kDeepest = 16;
+    std::vector<std::string> names;
+    std::vector<std::string> folders = {""};
+    for (std::size_t next = 0; next < folders.size(); ++next) {
+        const std::string inner = folders[next];
+        if (names.size() + folders.size() > limits::kShards || std::ranges::count(inner, '/') > kDeepest) {
+            throw Error(
+                Error::Kind::Unsupported,
+                {.file = folder, .cause = "this has more files or folders below it than a model has"});
+        }
+        const std::shared_ptr<const Listing> listing =
+            storage.list(inner.empty() ? folder : join_path(folder, inner.substr(0, inner.size() - 1)));
+        for (const Entry& entry : *listing) {
+            if (entry.is_folder() && !is_ledger(entry)) {
+                folders.push_back(inner + entry.name + "/");
+            } else if (!is_ledger(entry)) {
+                names.push_back(inner + entry.name);
+            }
+        }
+    }
+    return names;
+}
+
+Writing lay_out_with_companions(const Storage& storage, const FileFamily& family, const Checkpoint& base,
+                                const std::string& original, NewFile values, const std::string& path,
+                                bool as_folder, const std::function<bool(const std::string&)>& is_wanted) {
+    Writing writing;
+    writing.path = base_name(path);
+    const auto add = [&](const std::string& name, const std::string& from) {
+        if (from != original && name != values.name && is_wanted(from)) {
+            writing.files.push_back(NewFile::copy_of(name, storage.file(from)));
+        }
+    };
+    values.name = as_folder ? join_path(writing.path, base_name(original)) : writing.path;
+    if (as_folder && base.path != original) {
+        for (const std::string& name : files_below(storage, base.path)) {
+            add(join_path(writing.path, name), join_path(base.path, name));
+        }
+    } else {
+        for (const std::string_view suffix : family.companions_of(storage, original)) {
+            add(family.stem_of(values.name).append(suffix), family.stem_of(original).append(suffix));
+        }
+    }
+    writing.mark = values.name;
+    writing.files.push_back(std::move(values));
+    return writing;
+}
+
+}  // namespace ckptscope::paddle

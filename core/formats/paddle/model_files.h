@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "core/formats/format_writer.h"
+
+// Where the files of a model lie that a script has saved under a name of its own choosing.
+namespace ckptscope::paddle {
+
+/// A file of values, and what is saved beside it under the same stem.
+struct FileFamily {
+    std::string_view suffix;
+    std::span<const std::string_view> companions;
+
+    bool is_main(std::string_view name) const { return name.ends_with(suffix) && !name.starts_with("._"); }
+    /// `path` without the suffix, if it has it.
+    std::string stem_of(std::string_view path) const;
+    /// The suffixes of the companions that the file at `path` has.
+    std::vector<std::string_view> companions_of(const Storage& storage, const std::string& path) const;
+    /// The path of the folder's file of values, if it has exactly one.
+    std::optional<std::string> sole_in(const Storage& storage, const std::string& folder) const;
+    /// The file at `path`, or its folder if that is a numbered save such as `iter_500/`.
+    std::string checkpoint_of(const Storage& storage, const std::string& path) const;
+};
+
+inline constexpr std::string_view kOptimizerSuffix = ".pdopt";
+inline constexpr std::string_view kProgramSuffix = ".pdmodel";
+inline constexpr std::string_view kJsonProgramSuffix = ".json";
+inline constexpr std::string_view kInfoSuffix = ".pdiparams.info";
+
+inline constexpr std::array<std::string_view, 5> kStateCompanions = {kOptimizerSuffix, kProgramSuffix,
+                                                                     ".pdstates", ".states", ".pdema"};
+inline constexpr std::array kExportCompanions = {kProgramSuffix, kJsonProgramSuffix, kInfoSuffix};
+inline constexpr FileFamily kStateFiles{.suffix = ".pdparams", .companions = kStateCompanions};
+inline constexpr FileFamily kExportFiles{.suffix = ".pdiparams", .companions = kExportCompanions};
+
+inline constexpr std::string_view kLedgerPrefix = "_ckptscope";
+
+inline bool is_ledger(const Entry& entry) {
+    return entry.name.starts_with(kLedgerPrefix);
+}
+
+/// The relative names of all that is no folder in and below `folder`, a ledger aside.
+std::vector<std::string> files_below(const Storage& storage, const std::string& folder);
+
+/// Lays out `values`, which stands for the base's file at `original`, as the checkpoint at `path`: a folder
+/// if `as_folder`, and else that file. The companions that `is_wanted` picks by their paths come along.
+Writing lay_out_with_companions(const Storage& storage, const FileFamily& family, const Checkpoint& base,
+                                const std::string& original, NewFile values, const std::string& path,
+                                bool as_folder, const std::function<bool(const std::string&)>& is_wanted);
+
+}  // namespace ckptscope::paddle

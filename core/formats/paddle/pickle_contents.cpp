@@ -1,0 +1,386 @@
+#include "core/formats/paddle/pickle_contents.h"
+
+#include <fmt/format.h>
+
+#include "core/base/limits.h"
+#include "core/base/text.h"
+#include "core/formats/paddle/array_sources.h"
+#include "core/model/variable_reader.h"
+
+namespace ckptscope::paddle {
+namespace {
+
+using pickle::Id;
+using pickle::kAbsent;
+using pickle::Object;
+using pickle::Pickle;
+using Kind = pickle::Container::Kind;
+
+constexpr std::size_t kMostFacts = 200;
+constexpr std::size_t kDeepestRoute = 200;
+
+Route operator+(Route route, std::size_t step) {
+    route.push_back(static_cast<std::uint32_t>(step));
+    return route;
+}
+
+/// Python 2 gives an OrderedDict its entries as a list of pairs. Setting them afterwards means the same.
+void modernise_ordered_dict(Pickle& pickle, Id id) {
+    if (pickle.arguments(id).size() != 1 || pickle.children(id)[Object::Entries] != kAbsent ||
+        pickle.callee(id) != "collections.OrderedDict" || !pickle.is(pickle.arguments(id)[0], Kind::List)) {
+        return;
+    }
+    std::vector<Id> entries;
+    for (const Id pair : pickle.children(pickle.arguments(id)[0])) {
+        if (pickle.items(pair, Kind::List).size() != 2) {
+            return;
+        }
+        std::ranges::copy(pickle.children(pair), std::back_inserter(entries));
+    }
+    pickle.children(id)[Object::Entries] = pickle.add(pickle::Container{Kind::Dict, std::move(entries)});
+    pickle.children(id)[Object::Arguments] = pickle.add_tuple({});
+}
+
+/// How Paddle wraps an array: the route within the wrapper, and the tensor's internal name if it has one.
+struct Wrapping {
+    Route route;
+    Id name = kAbsent;
+};
+
+std::optional<Wrapping> wrapping_of(const Pickle& pickle, Id id) {
+    const auto is_named_array = [&pickle](Id tuple) {
+        const std::span<const Id> pair = pickle.items(tuple, Kind::Tuple);
+        return pair.size() == 2 && pickle.as<pickle::String>(pair[0]) != nullptr &&
+               pickle::is_array(pickle, pair[1]);
+    };
+    if (pickle::is_array(pickle, id)) {
+        return pickle::is_array_of_objects(pickle, id) ? std::nullopt : std::optional(Wrapping());
+    }
+    if (is_named_array(id)) {
+        return Wrapping{.route = {1}, .name = pickle.children(id)[0]};
+    }
+    const std::string callee = pickle.callee(id);
+    const std::span<const Id> given = pickle.arguments(id);
+    if (callee == "builtins.tuple" && given.size() == 1 && is_named_array(given[0])) {
+        return Wrapping{.route = {Object::Arguments, 0, 1}, .name = pickle.children(given[0])[0]};
+    }
+    // A static-graph tensor is `eval("data", {"data": array})`. This one pattern is matched, never evaluated.
+    if (callee == "builtins.eval" && given.size() == 2 && pickle.text(given[0]) == "data" &&
+        pickle.children(given[1]).size() == 2 && pickle::is_array(pickle, pickle.find(given[1], "data"))) {
+        return Wrapping{.route = {Object::Arguments, 1, 1}};
+    }
+    return std::nullopt;
+}
+
+class Walker {
+public:
+    Walker(PickleContents& contents, Progress& progress)
+        : contents_(&contents),
+          pickle_(&contents.pickle),
+          context_(progress),
+          visits_(pickle_->values.size()) {}
+
+    void walk() {
+        if (pickle_->root != kAbsent) {
+            visit(pickle_->root, {}, {.holders = {Route()}}, {});
+        }
+        for (Id id = 0; id < visits_.size(); ++id) {
+            if (visits_[id] > 1) {
+                contents_->shared.insert(id);
+            }
+        }
+    }
+
+private:
+    /// An entry of a dict.
+    struct Keyed {
+        Id value;
+        Route route;
+    };
+    using Table = std::map<std::string, Keyed, std::less<>>;
+
+    const std::string& path() const { return pickle_->file->path(); }
+
+    /// Shared containers can make far more routes than the pickle has values.
+    void spend(std::uint64_t bytes) {
+        context_.progress().throw_if_cancelled();
+        if (spent_ += bytes; spent_ > limits::kMetadataBytes) {
+            throw Error(Error::Kind::Unsupported,
+                        {.file = path(), .cause = "the pickle holds more entries than can be listed"});
+        }
+    }
+
+    void note_visit(Id id) {
+        if (id < visits_.size()) {
+            visits_[id] = std::min<std::uint8_t>(visits_[id], 1) + 1;
+        }
+    }
+
+    void report(const std::string& name, std::string cause) {
+        contents_->findings.push_back(
+            Finding::error({.file = path(), .variable = name, .cause = std::move(cause)}));
+    }
+
+    /// `place` has the route to `id` as its holder.
+    void visit(Id id, const std::string& name, PicklePlace place, std::string internal_name) {
+        spend(name.size() + 16);
+        if (std::optional<Variable> variable = unwrap(id, name, place)) {
+            variable->program_name =
+                variable->program_name.empty() ? std::move(internal_name) : variable->program_name;
+            add(*std::move(variable), name, std::move(place));
+        } else if (const std::optional<std::string> text = plain_text(id)) {
+            if (contents_->facts.size() < kMostFacts) {
+                contents_->facts.push_back({.name = name, .value = *text});
+            }
+        } else if (!wrapping_of(*pickle_, id)) {
+            enter(id, name, place.holders[0]);
+        }
+    }
+
+    std::optional<Variable> unwrap(Id id, const std::string& name, PicklePlace& place) {
+        const std::optional<Wrapping> wrapping = wrapping_of(*pickle_, id);
+        if (!wrapping) {
+            return std::nullopt;
+        }
+        place.array = place.holders.back();
+        for (const std::uint32_t step : wrapping->route) {
+            note_visit(id);
+            id = pickle_->children(id)[step];
+            place.array.push_back(step);
+        }
+        const std::optional<pickle::Array> array = pickle::array_at(*pickle_, id);
+        std::optional<Variable> variable = array ? variable_of(*array) : std::nullopt;
+        if (variable) {
+            variable->program_name = pickle_->text(wrapping->name).value_or("");
+        } else if (!pickle::is_array_of_objects(*pickle_, id)) {
+            report(name, array ? "its shape does not agree with the length of its data"
+                               : "its array is not there whole");
+        }
+        return variable;
+    }
+
+    void add(Variable variable, const std::string& name, PicklePlace place) {
+        constexpr std::uint64_t kBytesOfAVariable = 256;
+        spend(kBytesOfAVariable + variable.program_name.size());
+        variable.name = name.empty() ? "tensor" : name;
+        // {"a.b": x} and {"a": {"b": y}} come to one name.
+        for (const std::string first = variable.name; contents_->places.contains(variable.name);) {
+            variable.name = fmt::format("{}#{}", first, ++repeats_[first] + 1);
+        }
+        if (variable.program_name == variable.name) {
+            variable.program_name.clear();
+        }
+        contents_->places.emplace(variable.name, std::move(place));
+        contents_->variables.push_back(std::move(variable));
+    }
+
+    std::optional<std::string> plain_text(Id id) {
+        constexpr std::uint64_t kLongestShown = 1024;
+        if (const auto* number = pickle_->as<std::int64_t>(id)) {
+            return std::to_string(*number);
+        }
+        if (const auto* number = pickle_->as<double>(id)) {
+            return fmt::format("{}", *number);
+        }
+        if (const auto* flag = pickle_->as<bool>(id)) {
+            return *flag ? "True" : "False";
+        }
+        if (const auto* string = pickle_->as<pickle::String>(id)) {
+            return string->length <= kLongestShown ? pickle_->text(id) : std::nullopt;
+        }
+        const std::optional<pickle::Array> scalar = pickle::scalar_at(*pickle_, id);
+        const std::optional<Variable> variable = scalar ? variable_of(*scalar) : std::nullopt;
+        if (variable && is_numeric(variable->dtype)) {
+            try {
+                return read_box(*variable, {}, context_).text(0);
+            } catch (const Error& error) {
+                error.rethrow_if_cancelled();
+            }
+        }
+        return std::nullopt;
+    }
+
+    bool is_worth_a_visit(Id id) const {
+        return !pickle_->children(id).empty() || (id != kAbsent && contents_->facts.size() < kMostFacts);
+    }
+
+    void enter(Id id, const std::string& name, const Route& route) {
+        if (pickle_->children(id).empty() || std::ranges::count(ancestors_, id) > 0) {
+            return;
+        }
+        if (route.size() >= kDeepestRoute) {
+            if (!std::exchange(is_too_deep_, true)) {
+                contents_->findings.push_back(Finding::warning(
+                    {.file = path(),
+                     .cause = fmt::format("what is nested more than {} deep is not listed", kDeepestRoute)}));
+            }
+            return;
+        }
+        note_visit(id);
+        spend(pickle_->children(id).size());
+        ancestors_.push_back(id);
+        const std::string scope = name.empty() ? "" : name + ".";
+        if (pickle_->is(id, Kind::Dict)) {
+            enter_dict(id, scope, route);
+        } else if (pickle_->as<Object>(id) != nullptr) {
+            enter_object(id, name, route);
+        } else {
+            const std::span<const Id> items = pickle_->children(id);
+            for (std::size_t index = 0; index < items.size(); ++index) {
+                if (is_worth_a_visit(items[index])) {
+                    visit(items[index], scope + std::to_string(index), {.holders = {route + index}}, {});
+                }
+            }
+        }
+        ancestors_.pop_back();
+    }
+
+    void enter_object(Id id, const std::string& name, const Route& route) {
+        if (pickle_->callee(id) == "numpy.dtype") {
+            return;
+        }
+        modernise_ordered_dict(*pickle_, id);
+        for (const std::size_t part :
+             {Object::Entries, Object::Items, Object::State, Object::Arguments, Object::Keywords}) {
+            if (const Id child = pickle_->children(id)[part]; !pickle_->children(child).empty()) {
+                visit(child, name, {.holders = {route + part}}, {});
+            }
+        }
+    }
+
+    Table table_of(Id dict, const Route& route) {
+        Table table;
+        const std::span<const Id> entries = pickle_->items(dict, Kind::Dict);
+        for (std::size_t index = 0; index < entries.size(); index += 2) {
+            if (std::optional<std::string> key = pickle_->text(entries[index])) {
+                spend(key->size() + route.size());
+                table.insert_or_assign(*std::move(key), Keyed{entries[index + 1], route + (index + 1)});
+            }
+        }
+        note_visit(dict);
+        return table;
+    }
+
+    /// The table that `dict` has under `key`.
+    Table table_under(Id dict, const Route& route, std::string_view key) {
+        const Id table = pickle_->find(dict, key);
+        const std::span<const Id> entries = pickle_->children(dict);
+        const auto index = static_cast<std::size_t>(std::ranges::find(entries, table) - entries.begin());
+        return table_of(table, route + index);
+    }
+
+    /// Notes the variable's entry in the table of names, and returns its internal name.
+    std::string look_up(const Table& names, const std::string& key, PicklePlace& place) const {
+        const auto found = names.find(key);
+        if (found == names.end()) {
+            return {};
+        }
+        place.name_entry = found->second.route;
+        return pickle_->text(found->second.value).value_or("");
+    }
+
+    void enter_dict(Id id, const std::string& scope, const Route& route) {
+        const Table names = table_under(id, route, kNameTableKey);
+        const std::unordered_set<std::size_t> parts =
+            scope.empty() ? join_splits(id, route, names) : std::unordered_set<std::size_t>();
+        const std::span<const Id> entries = pickle_->children(id);
+        for (std::size_t index = 1; index < entries.size(); index += 2) {
+            if (parts.contains(index) || !is_worth_a_visit(entries[index])) {
+                continue;
+            }
+            const std::string key = plain_key(entries[index - 1]).value_or(std::to_string(index / 2));
+            if (key != kNameTableKey && key != kSplitTableKey) {
+                PicklePlace place{.holders = {route + index}, .scope = scope};
+                std::string internal_name = look_up(names, key, place);
+                visit(entries[index], scope + key, std::move(place), std::move(internal_name));
+            }
+        }
+    }
+
+    std::optional<std::string> plain_key(Id id) {
+        return pickle_->as<pickle::String>(id) != nullptr ? pickle_->text(id) : plain_text(id);
+    }
+
+    /// Returns the indexes of the dict's items that are parts.
+    std::unordered_set<std::size_t> join_splits(Id dict, const Route& route, const Table& names) {
+        const Table splits = table_under(dict, route, kSplitTableKey);
+        const Table entries = splits.empty() ? Table() : table_of(dict, route);
+        std::unordered_set<std::size_t> parts;
+        for (const auto& [key, split] : splits) {
+            PicklePlace place{.split_entry = split.route};
+            std::optional<Variable> whole = join(key, split.value, entries, place);
+            if (!whole) {
+                report(key, "it was split, and its parts do not make up its shape");
+                continue;
+            }
+            for (const Route& holder : place.holders) {
+                parts.insert(holder.back());
+            }
+            whole->program_name = look_up(names, key, place);
+            add(*std::move(whole), key, std::move(place));
+        }
+        return parts;
+    }
+
+    std::optional<Variable> join(const std::string& name, Id split, const Table& entries,
+                                 PicklePlace& place) {
+        const std::optional<Shape> shape = pickle::shape_at(*pickle_, pickle_->find(split, kSplitShapeKey));
+        if (!shape || !is_possible(*shape)) {
+            return std::nullopt;
+        }
+        std::vector<Variable> parts;
+        std::uint64_t missing = element_count(*shape);
+        for (const Id key : pickle_->items(pickle_->find(split, kSplitPartsKey), Kind::List)) {
+            const auto entry = entries.find(pickle_->text(key).value_or(""));
+            if (entry == entries.end()) {
+                return std::nullopt;
+            }
+            spend(sizeof(Variable));
+            place.holders.push_back(entry->second.route);
+            const std::optional<Variable> part = unwrap(entry->second.value, name, place);
+            if (!part || !is_numeric(part->dtype) || part->count() > missing ||
+                (!parts.empty() && part->dtype != parts[0].dtype)) {
+                return std::nullopt;
+            }
+            missing -= place.part_counts.emplace_back(part->count());
+            parts.push_back(*part);
+        }
+        if (parts.empty() || missing > 0) {
+            return std::nullopt;
+        }
+        const DType dtype = parts[0].dtype;
+        return Variable{.dtype = dtype,
+                        .shape = *shape,
+                        .pieces = {{.box = Box::whole(*shape), .source = joined_source(std::move(parts))}}};
+    }
+
+    PickleContents* contents_;
+    Pickle* pickle_;
+    ReadContext context_;
+    /// 0, 1 or 2 for more, for each value that was read.
+    std::vector<std::uint8_t> visits_;
+    std::vector<Id> ancestors_;
+    std::map<std::string, std::size_t> repeats_;
+    std::uint64_t spent_ = 0;
+    bool is_too_deep_ = false;
+};
+
+}  // namespace
+
+PickleContents PickleContents::read(const FilePtr& file, Progress& progress) {
+    PickleContents contents{.pickle = Pickle::read(Extent::whole(file), progress)};
+    if (contents.pickle.damage) {
+        contents.findings.push_back(Finding::error(*contents.pickle.damage));
+        contents.findings.back().hint = "What came before is listed, and what came after is lost.";
+    } else if (contents.pickle.end < file->size()) {
+        contents.findings.push_back(
+            Finding::warning({.file = file->path(),
+                              .offset = contents.pickle.end,
+                              .cause = fmt::format("the pickle is followed by {} that Paddle does not read",
+                                                   count_of(file->size() - contents.pickle.end, "byte"))}));
+    }
+    Walker(contents, progress).walk();
+    return contents;
+}
+
+}  // namespace ckptscope::paddle

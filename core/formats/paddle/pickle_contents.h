@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <unordered_set>
+
+#include "core/codec/pickle.h"
+#include "core/model/checkpoint.h"
+
+namespace ckptscope::paddle {
+
+/// Maps a state dict's keys to the program's own names for the parameters.
+inline constexpr std::string_view kNameTableKey = "StructuredToParameterName@@";
+/// Maps the key of a parameter that was split to its shape and the keys of its parts.
+inline constexpr std::string_view kSplitTableKey = "UnpackBigParamInfor@@";
+inline constexpr std::string_view kSplitShapeKey = "OriginShape";
+inline constexpr std::string_view kSplitPartsKey = "slices";
+
+/// The way to a value: for each step from the root, an index into `Pickle::children`.
+using Route = std::vector<std::uint32_t>;
+
+/// Where a variable lies in the pickle.
+struct PicklePlace {
+    /// The items of dicts or lists that hold it: one, unless it is split.
+    std::vector<Route> holders;
+    /// To the array itself, through any tuple that names it. Not for a split one.
+    Route array;
+    /// To its entries in the two tables, if it has such.
+    std::optional<Route> name_entry;
+    std::optional<Route> split_entry;
+    std::vector<std::uint64_t> part_counts;
+    /// What its name has before its own key. Nothing if it is named by a position.
+    std::optional<std::string> scope;
+};
+
+/// The arrays of a pickle, named by the keys and positions that lead to them.
+struct PickleContents {
+    pickle::Pickle pickle;
+    std::vector<Variable> variables;
+    /// By the variable's name.
+    std::map<std::string, PicklePlace> places;
+    /// Values that more than one route leads to, so that an edit must copy them first.
+    std::unordered_set<pickle::Id> shared;
+    /// The first few numbers and texts, such as the epoch.
+    std::vector<Fact> facts;
+    Findings findings;
+
+    static PickleContents read(const FilePtr& file, Progress& progress);
+};
+
+}  // namespace ckptscope::paddle

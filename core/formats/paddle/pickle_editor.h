@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/formats/paddle/pickle_contents.h"
+#include "core/model/new_file.h"
+
+namespace ckptscope::paddle {
+
+/// Changes the arrays of a pickle, and keeps all else: the nesting, the protocol, counters, foreign objects.
+class PickleEditor {
+public:
+    /// Starts from an empty state dict.
+    PickleEditor();
+    explicit PickleEditor(PickleContents contents);
+
+    /// Whether the root is a dict, which variables can be added to.
+    bool has_root_dict() const { return root_dict_.has_value(); }
+    /// Whether the variable can take the name by a change of its own key.
+    bool can_rename_in_place(const std::string& stored_name, const std::string& name) const;
+
+    void add(const Variable& variable);
+    void remove(const std::string& stored_name);
+    /// Gives a stored variable the name of `variable`, and with `takes_values` its values too.
+    void change(const std::string& stored_name, const Variable& variable, bool takes_values);
+
+    /// Throws if an edit has given a dict one key twice.
+    Producer finish() &&;
+
+private:
+    /// Elements of a variable that become one array.
+    struct Part {
+        Variable variable;
+        Box box;
+    };
+
+    /// The slot that a route ends in. What is shared along the way is copied, so that only this route
+    /// changes.
+    pickle::Id& slot(std::span<const std::uint32_t> route);
+    /// The container that a route ends in, made this route's own.
+    pickle::Id own(std::span<const std::uint32_t> route);
+    void erase(const Route& route);
+    void set_key(const Route& route, const std::string& key);
+    void put(pickle::Id dict, const std::string& key, pickle::Id value);
+    void put_internal_name(const Variable& variable);
+    pickle::Id add_array(const Variable& variable, const Box& box);
+    void add_split(const Variable& variable, const PicklePlace& place);
+    void require_distinct_keys() const;
+
+    PickleContents contents_;
+    std::optional<Route> root_dict_;
+    pickle::Id name_table_ = pickle::kAbsent;
+    std::vector<Part> parts_;
+    std::unordered_set<pickle::Id> rekeyed_;
+};
+
+}  // namespace ckptscope::paddle

@@ -1,0 +1,81 @@
+#include "core/formats/paddle/pickle_format.h"
+
+#include "core/base/path.h"
+#include "core/codec/sniff.h"
+#include "core/formats/paddle/fluid_program.h"
+#include "core/formats/paddle/model_files.h"
+#include "core/formats/paddle/optimizer_state.h"
+#include "core/formats/paddle/pickle_contents.h"
+#include "core/formats/structure.h"
+
+namespace ckptscope::paddle {
+namespace {
+
+bool is_named_by_paddle(std::string_view name) {
+    return name.find(".pd") != std::string_view::npos || name.ends_with(".states");
+}
+
+bool is_a_pickle(const FilePtr& file) {
+    const std::string head = file->fault() == nullptr ? read_head(file, kOldTorchMagic.size()) : "";
+    return pickle::starts_as_pickle(head) && head != kOldTorchMagic;
+}
+
+}  // namespace
+
+std::optional<std::string> PickleFormat::locate(const Storage& storage, const std::string& path) const {
+    const std::optional<Entry> entry = storage.status(path);
+    if (entry && entry->is_folder()) {
+        const std::optional<std::string> sole = kStateFiles.sole_in(storage, path);
+        return sole && kStateFiles.checkpoint_of(storage, *sole) == path ? std::optional(path) : std::nullopt;
+    }
+    // Scripts name a save by its stem, and a static graph's program lies beside its state.
+    if (!entry || path.ends_with(kProgramSuffix)) {
+        const std::string state = FileFamily{kProgramSuffix}.stem_of(path).append(kStateFiles.suffix);
+        return storage.is_file(state) ? std::optional(kStateFiles.checkpoint_of(storage, state))
+                                      : std::nullopt;
+    }
+    if (kStateFiles.is_main(entry->name) && entry->is_file()) {
+        return kStateFiles.checkpoint_of(storage, path);
+    }
+    const bool is_fluids = entry->name == kProgramFileName || path.ends_with(kInfoSuffix);
+    return entry->is_file() && !is_fluids && is_a_pickle(storage.file(path)) ? std::optional(path)
+                                                                             : std::nullopt;
+}
+
+Checkpoint PickleFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+    const FilePtr file =
+        storage.file(storage.is_folder(path) ? kStateFiles.sole_in(storage, path).value_or(path) : path);
+    if (!is_a_pickle(file)) {
+        throw Error(Error::Kind::Unrecognised, describe_unrecognised(file));
+    }
+    PickleContents contents = PickleContents::read(file, progress);
+    if (contents.variables.empty() && has_errors(contents.findings)) {
+        Problem problem = contents.findings.front();
+        problem.hint = "No array in it is whole.";
+        throw Error(Error::Kind::Damaged, std::move(problem));
+    }
+    if (contents.variables.empty() && !is_named_by_paddle(file->name())) {
+        throw Error(Error::Kind::Unrecognised,
+                    {.file = file->path(),
+                     .cause = "this is a Python pickle without NumPy arrays, not a checkpoint"});
+    }
+    Checkpoint checkpoint{
+        .format = info(),
+        .path = path,
+        .name = std::string(base_name(path)),
+        .variables = std::move(contents.variables),
+        .shards = {file},
+        .facts = {{.name = "Pickle protocol", .value = std::to_string(contents.pickle.protocol)}},
+        .findings = std::move(contents.findings)};
+    if (!contents.facts.empty()) {
+        checkpoint.facts.push_back({.name = "Other values", .children = std::move(contents.facts)});
+    }
+    settle_structure(checkpoint);
+    mark_optimizer_state(checkpoint);
+    for (Variable& variable : checkpoint.variables) {
+        variable.role = file->name().ends_with(kOptimizerSuffix) ? Role::OptimizerState : variable.role;
+    }
+    return checkpoint;
+}
+
+}  // namespace ckptscope::paddle

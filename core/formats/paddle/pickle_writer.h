@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/formats/format_writer.h"
+
+namespace ckptscope::paddle {
+
+inline constexpr FormatInfo kPickleInfo{.id = "paddle-pickle",
+                                        .title = "Paddle pickle",
+                                        .scope_separator = '.',
+                                        .shard_noun = "file",
+                                        .framework = "Paddle pickle"};
+
+/// Writes a pickle's base anew with its edits, or any other base as a flat state dict. The `.pdopt` and
+/// whatever else lies beside a `.pdparams` come along.
+class PickleWriter final : public FormatWriter {
+public:
+    bool writes_a_folder() const override { return false; }
+    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                    Progress& progress) const override;
+};
+
+}  // namespace ckptscope::paddle

@@ -1,0 +1,57 @@
+#include "core/formats/paddle/storing.h"
+
+#include <fmt/format.h>
+
+#include "core/model/variable_reader.h"
+
+namespace ckptscope::paddle {
+
+Error cannot_store(const Variable& variable, std::string cause, std::string hint) {
+    return {Error::Kind::Unsupported,
+            {.variable = variable.name, .cause = std::move(cause), .hint = std::move(hint)}};
+}
+
+Error cannot_store_dtype(const Variable& variable, const FormatInfo& format) {
+    return cannot_store(variable,
+                        fmt::format("a {} cannot hold {} values", format.title, name_of(variable.dtype)),
+                        "--exclude leaves it out.");
+}
+
+void require_unsharded(const Revision& revision, const FormatInfo& format) {
+    if (revision.is_resharded && revision.shard_count > 1) {
+        throw bad_request(fmt::format("a {} checkpoint has no shards", format.title));
+    }
+    for (const Revision::Item& item : revision.items) {
+        const std::size_t pieces = item.variable.pieces.size();
+        if (pieces > 1 && pieces != revision.base->variables[item.origin].pieces.size()) {
+            throw cannot_store(item.variable, "a Paddle parameter cannot be partitioned");
+        }
+    }
+}
+
+bool keeps_values(const Revision& revision, const Revision::Item& item) {
+    return std::ranges::equal(item.variable.pieces, revision.base->variables[item.origin].pieces, {},
+                              &Piece::source, &Piece::source);
+}
+
+bool changes_nothing(const Revision& revision, const FormatInfo& format) {
+    return revision.base->format.id == format.id && !has_errors(revision.base->findings) &&
+           revision.keeps_names() && std::ranges::all_of(revision.items, [&](const auto& item) {
+               return keeps_values(revision, item);
+           });
+}
+
+void stream_values(const Variable& variable, ReadContext& context, const Sink& sink) {
+    stream_box(variable, Box::whole(variable.shape), context,
+               [&sink](const Values& values) { sink(chars_of(values.bytes())); });
+}
+
+NewFile copy_of_extent(std::string name, const Extent& extent) {
+    return {.name = std::move(name),
+            .bytes = extent.length,
+            .produce = [extent](ReadContext& context, const Sink& sink) {
+                stream_extent(extent, context, sink);
+            }};
+}
+
+}  // namespace ckptscope::paddle

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/model/new_file.h"
+#include "core/model/revision.h"
+
+// What the writers of Paddle's formats share.
+namespace ckptscope::paddle {
+
+Error cannot_store(const Variable& variable, std::string cause, std::string hint = {});
+Error cannot_store_dtype(const Variable& variable, const FormatInfo& format);
+
+/// Throws if the user has asked for shards or partitions, which `format` does not have.
+void require_unsharded(const Revision& revision, const FormatInfo& format);
+
+/// Whether the item has the values that it has in the base.
+bool keeps_values(const Revision& revision, const Revision::Item& item);
+/// Whether a copy of the base's files would do.
+bool changes_nothing(const Revision& revision, const FormatInfo& format);
+
+/// Hands over the elements in row-major order, as little-endian bytes.
+void stream_values(const Variable& variable, ReadContext& context, const Sink& sink);
+
+/// A copy of stored bytes, which may be a part of a file.
+NewFile copy_of_extent(std::string name, const Extent& extent);
+
+}  // namespace ckptscope::paddle

@@ -1,0 +1,143 @@
+#include "core/formats/paddle/tar_format.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/base/limits.h"
+#include "core/base/path.h"
+#include "core/codec/message.h"
+#include "core/formats/paddle/archive.h"
+#include "core/formats/paddle/config.pb.h"
+#include "core/formats/paddle/parameter_file.h"
+#include "core/formats/structure.h"
+#include "core/model/plain_source.h"
+
+namespace ckptscope::paddle {
+namespace {
+
+class TarReader {
+public:
+    TarReader(const Archive& archive, Checkpoint& checkpoint) : archive_(&archive), checkpoint_(&checkpoint) {
+        for (const TarMember& member : archive.members) {
+            members_.emplace(member.name, &member);
+        }
+        for (const Finding& finding : archive.findings) {
+            reported_.insert(finding.variable);
+        }
+    }
+
+    TarOrigin read(const Progress& progress) && {
+        origin_.stored = archive_->stored;
+        for (const TarMember& member : archive_->members) {
+            progress.throw_if_cancelled();
+            const std::string owner = member.name.substr(
+                0, member.name.size() - std::min(member.name.size(), kConfigSuffix.size()));
+            if (!member.name.ends_with(kConfigSuffix)) {
+                add(member);
+            } else if (!members_.contains(owner)) {
+                report(owner, "the archive has its config, but not its values");
+            }
+        }
+        return std::move(origin_);
+    }
+
+private:
+    void report(const std::string& name, std::string cause) {
+        if (reported_.insert(name).second) {
+            checkpoint_->findings.push_back(
+                Finding::error({.file = checkpoint_->path, .variable = name, .cause = std::move(cause)}));
+        }
+    }
+
+    void add(const TarMember& member) {
+        const auto config_member = members_.find(member.name + std::string(kConfigSuffix));
+        const std::optional<ParameterFile> parameter = ParameterFile::read(member.data);
+        if (config_member == members_.end()) {
+            if (parameter) {
+                report(member.name, fmt::format("the archive has no {}{}, so Paddle would not load it",
+                                                member.name, kConfigSuffix));
+            } else {
+                origin_.others.push_back(member);
+            }
+        } else if (!parameter || parameter->values().end() != member.data.end()) {
+            report(member.name, "its header is missing, or does not agree with its length");
+        } else {
+            add_parameter(member.name, *parameter, config_member->second->data);
+        }
+    }
+
+    void add_parameter(std::string name, const ParameterFile& parameter, const Extent& config_bytes) {
+        std::string bytes =
+            config_bytes.length <= limits::kTextBytes ? read_bytes(config_bytes, limits::kTextBytes) : "";
+        wire::ParameterConfig config;
+        if (!parse_binary(bytes, config) || !config.has_name() || config.size() != parameter.count) {
+            report(name, "its config is corrupt, or is for another number of values");
+            config.Clear();
+            bytes.clear();
+        }
+        // An archive that has been packed anew may have put a folder before the name.
+        if (name.ends_with("/" + config.name()) && !members_.contains(config.name()) &&
+            !origin_.configs.contains(config.name())) {
+            name = config.name();
+        }
+        const Shape dims(config.dims().begin(), config.dims().end());
+        const bool is_shaped = !dims.empty() && is_possible(dims) && element_count(dims) == parameter.count;
+        const Shape shape = is_shaped ? dims : Shape{parameter.count};
+        checkpoint_->variables.push_back(
+            {.name = name,
+             .dtype = parameter.dtype,
+             .shape_is_known = is_shaped,
+             .shape = shape,
+             .pieces = {
+                 {.box = Box::whole(shape), .source = std::make_shared<PlainSource>(parameter.values())}}});
+        origin_.configs.emplace(std::move(name), std::move(bytes));
+    }
+
+    const Archive* archive_;
+    Checkpoint* checkpoint_;
+    std::map<std::string, const TarMember*> members_;
+    std::set<std::string> reported_;
+    TarOrigin origin_;
+};
+
+bool is_a_packed_pass(const Archive& archive) {
+    const auto is_config = [](const TarMember& member) { return member.name.ends_with(kConfigSuffix); };
+    return archive.findings.empty() && archive.members.size() > 1 &&
+           std::ranges::none_of(archive.members, is_config);
+}
+
+}  // namespace
+
+std::optional<std::string> TarFormat::locate(const Storage& storage, const std::string& path) const {
+    const bool is_one =
+        storage.is_file(path) && Archive::sniff(storage.file(path)) == Archive::Contents::Parameters;
+    return is_one ? std::optional(path) : std::nullopt;
+}
+
+Checkpoint TarFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+    const Archive archive = Archive::read(storage.file(path), progress);
+    if (is_a_packed_pass(archive)) {
+        throw Error(Error::Kind::Unsupported, {.file = path,
+                                               .cause = "this is an archive of a pass folder, and no v2 tar",
+                                               .hint = "Unpack it first."});
+    }
+    Checkpoint checkpoint{.format = info(),
+                          .path = path,
+                          .name = std::string(base_name(path)),
+                          .shards = {archive.tar},
+                          .findings = archive.findings};
+    checkpoint.origin = std::make_shared<const TarOrigin>(TarReader(archive, checkpoint).read(progress));
+    if (archive.tar != archive.stored) {
+        checkpoint.facts.push_back(
+            {.name = "Compression",
+             .value = fmt::format("gzip, {} on disk", byte_text(archive.stored->size()))});
+    }
+    settle_structure(checkpoint);
+    if (checkpoint.variables.empty() && !checkpoint.findings.empty()) {
+        throw Error(Error::Kind::Damaged, checkpoint.findings.front());
+    }
+    return checkpoint;
+}
+
+}  // namespace ckptscope::paddle

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "core/codec/tar.h"
+#include "core/formats/format_writer.h"
+
+namespace ckptscope::paddle {
+
+inline constexpr FormatInfo kTarInfo{.id = "paddle-tar",
+                                     .title = "Paddle v2 tar",
+                                     .scope_separator = '.',
+                                     .shard_noun = "file",
+                                     .framework = "Paddle v2"};
+
+struct TarOrigin final : Origin {
+    /// The file on the disk, which may be gzipped.
+    FilePtr stored;
+    /// By the variable's name, with the learning rates and all else that we do not read. Empty if corrupt.
+    std::map<std::string, std::string> configs;
+    /// Members that are no part of a parameter.
+    std::vector<TarMember> others;
+};
+
+/// Writes a v2 tar, gzipped if its name or the file that it replaces is.
+class TarWriter final : public FormatWriter {
+public:
+    bool writes_a_folder() const override { return false; }
+    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                    Progress& progress) const override;
+};
+
+}  // namespace ckptscope::paddle
