@@ -1,6 +1,7 @@
 #include "core/analysis/verify.h"
 
 #include "core/analysis/checking.h"
+#include "core/analysis/replicas.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/table_checks.h"
 
@@ -40,7 +41,9 @@ Verification verify_bytes(const Checkpoint& checkpoint, Progress& progress) {
             sources.push_back(&source);
         }
     });
-    const CheckFailures failures = check_sources(sources, checkpoint.checksums, {}, progress);
+    std::vector<Checksum> others = checkpoint.checksums;
+    others.insert(others.end(), checkpoint.seals.begin(), checkpoint.seals.end());
+    const CheckFailures failures = check_sources(sources, others, {}, progress);
 
     Verification result{.findings = checkpoint.findings};
     Reporter reporter(result.findings);
@@ -55,7 +58,11 @@ Verification verify_bytes(const Checkpoint& checkpoint, Progress& progress) {
 }
 
 Verification verify(const Checkpoint& checkpoint, Progress& progress) {
-    if (checkpoint.tables.empty()) {
+    const bool has_replicas = std::ranges::any_of(checkpoint.variables, [](const Variable& variable) {
+        return std::ranges::any_of(variable.pieces,
+                                   [](const Piece& piece) { return !piece.replicas.empty(); });
+    });
+    if (checkpoint.tables.empty() && !has_replicas) {
         return verify_bytes(checkpoint, progress);
     }
     progress.expect(2);
@@ -64,16 +71,29 @@ Verification verify(const Checkpoint& checkpoint, Progress& progress) {
         Progress bytes(progress, 1);
         result = verify_bytes(checkpoint, bytes);
     }
-    Progress keys(progress, 1);
-    std::ranges::move(check_tables(checkpoint, result.findings, keys), std::back_inserter(result.findings));
+    Progress rest(progress, 1);
+    if (!has_replicas) {
+        std::ranges::move(check_tables(checkpoint, result.findings, rest),
+                          std::back_inserter(result.findings));
+    } else if (std::optional<Finding> disagreement = compare_replicas(checkpoint, rest)) {
+        result.findings.push_back(*std::move(disagreement));
+    }
     return result;
+}
+
+std::optional<Problem> broken_seal(const Checkpoint& checkpoint, Progress& progress) {
+    const std::vector<Problem> failures = checkpoint.seals.empty()
+                                              ? std::vector<Problem>()
+                                              : check_sources({}, checkpoint.seals, {}, progress).others;
+    return failures.empty() ? std::nullopt : std::optional(failures[0]);
 }
 
 std::string verdict(const Checkpoint& checkpoint, const Verification& result) {
     if (result.ok()) {
-        return checkpoint.format.has_checksums ? "Sound: every checksum matches."
-                                               : "The structure is sound. This format has no checksums, so a "
-                                                 "changed value cannot be noticed.";
+        return checkpoint.format.has_checksums
+                   ? "Sound: every checksum matches."
+                   : "The structure is sound. This checkpoint has no checksums, so a "
+                     "changed value cannot be noticed.";
     }
     return "Damaged. " + extent_of_damage(checkpoint, result.findings);
 }

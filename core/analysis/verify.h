@@ -24,4 +24,7 @@ Verification verify(const Checkpoint& checkpoint, Progress& progress);
 /// The outcome in a sentence or two.
 std::string verdict(const Checkpoint& checkpoint, const Verification& result);
 
+/// The first of the checkpoint's seals that does not match.
+std::optional<Problem> broken_seal(const Checkpoint& checkpoint, Progress& progress);
+
 }  // namespace ckptscope

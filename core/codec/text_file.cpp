@@ -22,24 +22,32 @@ std::string_view byte_order_mark(std::string_view bytes) {
     return {};
 }
 
-std::string to_utf8(std::string_view bytes, std::string_view mark) {
-    if (mark.size() != 2) {
-        return std::string(bytes);
-    }
-    const std::unique_ptr<void, int (*)(iconv_t)> converter(
-        ::iconv_open("UTF-8//IGNORE", mark == kUtf16BigMark ? "UTF-16BE" : "UTF-16LE"), ::iconv_close);
+/// As much as can be converted, and whether that is all.
+std::pair<std::string, bool> convert(std::string_view bytes, const char* from_code, const char* to_code) {
+    const std::unique_ptr<void, int (*)(iconv_t)> converter(::iconv_open(to_code, from_code), ::iconv_close);
     std::string input(bytes);
-    std::string text(2 * bytes.size(), '\0');
+    std::string text(4 * bytes.size(), '\0');
     char* from = input.data();
     char* to = text.data();
     std::size_t unread = input.size();
     std::size_t room = text.size();
     ::iconv(converter.get(), &from, &unread, &to, &room);
     text.resize(text.size() - room);
-    return text;
+    return {std::move(text), unread == 0};
+}
+
+std::string to_utf8(std::string_view bytes, std::string_view mark) {
+    return mark.size() != 2
+               ? std::string(bytes)
+               : convert(bytes, mark == kUtf16BigMark ? "UTF-16BE" : "UTF-16LE", "UTF-8//IGNORE").first;
 }
 
 }  // namespace
+
+std::optional<std::string> recoded(std::string_view bytes, const char* from, const char* to) {
+    auto [text, is_whole] = convert(bytes, from, to);
+    return is_whole ? std::optional(std::move(text)) : std::nullopt;
+}
 
 DecodedText decode_text(std::string_view bytes) {
     const std::string_view mark = byte_order_mark(bytes);

@@ -19,6 +19,9 @@ struct DecodedText {
 
 DecodedText decode_text(std::string_view bytes);
 
+/// Between two of iconv's encodings. Nothing unless all of `bytes` is of the first.
+std::optional<std::string> recoded(std::string_view bytes, const char* from, const char* to);
+
 /// Whether a file that starts with `head` is text.
 bool looks_like_text(std::string_view head);
 

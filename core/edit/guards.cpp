@@ -7,6 +7,7 @@
 
 #include "core/analysis/course.h"
 #include "core/analysis/statistics.h"
+#include "core/analysis/verify.h"
 #include "core/base/path.h"
 
 namespace ckptscope {
@@ -168,10 +169,12 @@ std::map<std::string, std::string> link_targets(const Site& site) {
     for (const auto& [entry, linker] : linkers) {
         for (const std::string& link : folder.links_in(entry)) {
             const std::string target = folder.storage().canonical(folder / link);
-            const auto owner =
-                target.starts_with(root)
-                    ? owners.find(std::string(split(std::string_view(target).substr(root.size()), '/')[0]))
-                    : owners.end();
+            auto owner = owners.end();
+            for (std::string_view name =
+                     target.starts_with(root) ? std::string_view(target).substr(root.size()) : "";
+                 !name.empty() && owner == owners.end(); name = folder_of(name)) {
+                owner = owners.find(std::string(name));
+            }
             if (owner != owners.end() && owner->second != linker) {
                 targets.emplace(owner->second, linker);
             }
@@ -213,6 +216,7 @@ Soundness Soundness::of(const Site& site, const Save& save, Progress& progress) 
     }
     try {
         const Checkpoint checkpoint = site.open(save.path, progress);
+        result.damage = broken_seal(checkpoint, progress);
         std::vector<std::size_t> all(checkpoint.variables.size());
         std::iota(all.begin(), all.end(), std::size_t{0});
         measure(checkpoint, all, 0, *site.cache, progress, [&](const std::vector<Measured>& batch) {

@@ -24,13 +24,19 @@ void add_copies(const Storage& storage, const std::string& path, const std::stri
     }
 }
 
+/// Where a pinned copy has one of the save's files.
+std::string place_in_copy(const Site& site, const Save& save, const std::string& file) {
+    const std::string shelf = shelf_of(site.run, save);
+    return join_path(site.ledger.pinned_copy(save.name), file.substr(shelf.empty() ? 0 : shelf.size() + 1));
+}
+
 bool is_newer_than_its_copy(const Site& site, const Save& save) {
     const std::optional<Stamp> copy = site.folder().stamp(site.ledger.pinned_copy(save.name));
     // A copy of the whole run gives its files new times, in any order, so the contents decide.
     Progress unreported;
     ReadContext context(unreported);
     return copy && std::ranges::any_of(save.files, [&](const std::string& name) {
-               const std::string kept = join_path(site.ledger.pinned_copy(save.name), base_name(name));
+               const std::string kept = place_in_copy(site, save, name);
                return site.folder().stamp(name).value_or(Stamp()).modified > copy->modified &&
                       (!site.folder().has(kept) ||
                        crc_of(site.folder(), name, context) != crc_of(site.folder(), kept, context));
@@ -70,7 +76,7 @@ Plan plan_pin(const Site& site, const Save& save, bool keeps_copy, Progress& pro
             plan.warnings.push_back(Finding::error(*damage).summary() + " The copy will be damaged too.");
         }
         for (const std::string& name : save.files) {
-            add_copies(folder.storage(), folder / name, join_path(copy, base_name(name)), 0, files);
+            add_copies(folder.storage(), folder / name, place_in_copy(site, save, name), 0, files);
         }
     }
     plan.steps = writes_of(std::move(files), save.is_pinned ? pin : folder_of(pin));

@@ -128,7 +128,7 @@ void Planner::remove_files(const Save& save, Action action, const std::string& r
             action == Action::SetAside ? std::nullopt : protection_of(*site_, save)) {
         throw Error(Error::Kind::BadRequest, *protection);
     }
-    const std::string_view shelf = save.files.empty() ? "" : folder_of(save.files[0]);
+    const std::string shelf = shelf_of(site_->run, save);
     const std::string mark = site_->keeper() != nullptr ? site_->keeper()->mark_of(save) : "";
     for (const std::string& name : save.files) {
         Step& step = departures_.emplace_back(departure_of(site_->folder(), name, action));
@@ -326,6 +326,12 @@ Plan Planner::finish() && {
         folder.writer().require_writable(existing);
     }
     return std::move(plan_);
+}
+
+std::string shelf_of(const Run& run, const Save& save) {
+    const std::string folder = parent_path(save.path);
+    const std::string top = join_path(run.folder, {});
+    return folder.starts_with(top) ? folder.substr(top.size()) : "";
 }
 
 Step departure_of(const Folder& folder, const std::string& name, Action action) {

@@ -62,6 +62,9 @@ private:
     std::optional<std::optional<std::string>> restored_;
 };
 
+/// The folder within the run that a save lies in, if it is shelved or an increment. Its files may lie deeper.
+std::string shelf_of(const Run& run, const Save& save);
+
 /// The step by which an entry leaves. Throws if it is gone.
 Step departure_of(const Folder& folder, const std::string& name, Step::Action action);
 

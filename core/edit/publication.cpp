@@ -213,6 +213,13 @@ void Publication::roll_back() const {
 }
 
 void Publication::end() const {
+    for (const Move& move : moves_) {
+        // A save's files may lie in folders, such as its ranks', which must not be taken for kept entries.
+        if (move.kind != Move::Kind::Pointer && !folder_of(move.step->name).empty() &&
+            is_in_a_ledger(move.from)) {
+            folder_->remove_if_empty(folder_of(move.from));
+        }
+    }
     const std::string pending = ledger_->pending_record(change_->number);
     if (!ledger_->keeps_records()) {
         folder_->remove_all(pending);

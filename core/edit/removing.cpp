@@ -78,6 +78,10 @@ Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Remov
     Planner planner(site, fmt::format("Delete {}{}", names_of(saves), how.is_permanent ? " for good" : ""));
     for (const Save* save : saves) {
         planner.remove(*save, how.is_permanent ? Action::Delete : Action::Trash);
+        if (!save->worth.empty()) {
+            planner.plan().warnings.push_back(
+                fmt::format("No rule would prune {}: {}.", save->name, save->worth));
+        }
     }
     const std::vector<Save> left = planner.saves_after();
     if (!how.force) {
@@ -153,8 +157,8 @@ Plan plan_resume(const Site& site, const Save& chosen, bool force, Progress& pro
     for (const Save& later :
          std::span(site.run.saves).subspan(static_cast<std::size_t>(&save - site.run.saves.data()) + 1)) {
         // A save without a step in its name is put in order by guesswork, and its counter knows better.
-        const bool is_earlier =
-            !save.step && save.stored_step && later.stored_step && later.stored_step < save.stored_step;
+        const bool is_earlier = !save.step && !save.is_placed_by_name && save.stored_step &&
+                                later.stored_step && later.stored_step < save.stored_step;
         if (!is_earlier) {
             planner.remove(later, Action::SetAside);
         }

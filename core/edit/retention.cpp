@@ -134,7 +134,9 @@ std::vector<Verdict> apply_retention(const Run& run, const Retention& rules,
     for (std::size_t index = 0; index < reasons.size(); ++index) {
         const Save& save = present.saves[index];
         std::vector<std::string>& why = reasons[index];
-        if (!save.step) {
+        if (!save.worth.empty()) {
+            why.push_back(save.worth);
+        } else if (!save.step && (!save.is_placed_by_name || rules.every || rules.best)) {
             why.emplace_back("its name has no step to judge it by");
         } else if (rules.every && *save.step % *rules.every == 0) {
             why.push_back(fmt::format("its {} is a multiple of {}", run.unit, grouped(*rules.every)));

@@ -5,6 +5,7 @@
 #include <queue>
 
 #include "core/analysis/summary.h"
+#include "core/analysis/verify.h"
 #include "core/base/limits.h"
 #include "core/edit/dealing.h"
 #include "core/edit/table_edits.h"
@@ -43,6 +44,39 @@ void require_listed_whole(const Draft& draft, bool force, Remarks& remarks) {
         }
         remarks.warnings.push_back(finding.summary() + " The result may lack variables.");
         return;
+    }
+}
+
+/// A copy no longer shows what was doubtful about its source as a whole.
+void repeat_doubts(const Checkpoint& checkpoint, Remarks& remarks) {
+    for (const Finding& finding : checkpoint.findings) {
+        if (!finding.is_error() && finding.file == checkpoint.path && finding.variable.empty()) {
+            remarks.warnings.push_back(finding.message());
+        }
+    }
+}
+
+/// A new file gets a new seal, or none, so a wrong value would pass for sound ever after.
+void require_sealed(const Draft& draft, bool force, Remarks& remarks, Progress& progress) {
+    std::vector<const Checkpoint*> read = {draft.base.get()};
+    for (const Restoration& restoration : draft.restorations) {
+        if (std::ranges::count(read, restoration.source->path, &Checkpoint::path) == 0) {
+            read.push_back(restoration.source.get());
+        }
+    }
+    for (const Checkpoint* checkpoint : read) {
+        Progress quiet(progress.stop_token());
+        std::optional<Problem> problem = broken_seal(*checkpoint, quiet);
+        if (problem && !force) {
+            problem->hint =
+                "Some value is wrong, and there is no telling which. --force copies them as they are.";
+            throw Error(Error::Kind::NeedsForce, *std::move(problem));
+        }
+        if (problem) {
+            remarks.warnings.push_back(Finding::error(*problem).summary() +
+                                       " The result may hold a wrong value.");
+        }
+        repeat_doubts(*checkpoint, remarks);
     }
 }
 
@@ -246,6 +280,7 @@ Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vect
     }
     require_fitting(draft, matches);
     require_listed_whole(draft, force, remarks);
+    require_sealed(draft, force, remarks, progress);
     Revision revision{.base = draft.base,
                       .items = kept_items(draft, keeps_shards, remarks),
                       .shard_count = draft.shards.value_or(keeps_shards ? draft.base->shards.size() : 1),

@@ -27,8 +27,10 @@ public:
           context_(progress) {
         planner_.plan().undoes = change_.number;
         for (const Change::Entry& step : change_.steps) {
-            // What lies in the ledger, as a pin does, is not one of the run's saves.
-            const std::string key = folder_of(step.name).empty() ? step.save : "/" + step.name;
+            // What lies in the ledger or in a hidden folder, as pins and increments do, is not one of the
+            // saves.
+            const bool is_apart = is_in_a_ledger(step.name) || folder_of(step.name).starts_with('.');
+            const std::string key = is_apart ? "/" + step.name : step.save;
             if (step.arrives()) {
                 arrived_[key].push_back(&step);
             } else if (step.leaves()) {
@@ -136,7 +138,8 @@ private:
         if (key.starts_with('/')) {
             std::ranges::move(steps, std::back_inserter(planner_.plan().steps));
         } else if (!steps.empty()) {
-            Save save = save_in(std::string(folder_of(steps[0].from)), key);
+            Save save =
+                save_in(steps[0].from.substr(0, steps[0].from.size() - steps[0].name.size() - 1), key);
             save.state = steps.size() < entries.size() ? SaveState::Complete : save.state;
             planner_.add(std::move(save), std::move(steps));
         }

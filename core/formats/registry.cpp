@@ -3,6 +3,8 @@
 #include "core/formats/deeprec/bundle_format.h"
 #include "core/formats/deeprec/increment_layout.h"
 #include "core/formats/graphengine/model_format.h"
+#include "core/formats/mindspore/ckpt_format.h"
+#include "core/formats/mindspore/folder_layout.h"
 #include "core/formats/paddle/fluid_format.h"
 #include "core/formats/paddle/numbered_layout.h"
 #include "core/formats/paddle/pass_format.h"
@@ -18,9 +20,11 @@ Registry Registry::built_in() {
     Registry registry{
         // A Paddle parameter has no magic number, so its format comes last.
         .formats = {std::make_shared<deeprec::BundleFormat>(), std::make_shared<tensorflow::V1Format>(),
-                    std::make_shared<paddle::TarFormat>(), std::make_shared<paddle::FluidFormat>(),
-                    std::make_shared<paddle::PickleFormat>(), std::make_shared<paddle::PassFormat>()},
-        .layouts = {std::make_shared<deeprec::IncrementLayout>(), std::make_shared<paddle::PassLayout>()},
+                    std::make_shared<paddle::TarFormat>(), std::make_shared<mindspore::CkptFormat>(),
+                    std::make_shared<paddle::FluidFormat>(), std::make_shared<paddle::PickleFormat>(),
+                    std::make_shared<paddle::PassFormat>()},
+        .layouts = {std::make_shared<deeprec::IncrementLayout>(), std::make_shared<paddle::PassLayout>(),
+                    std::make_shared<mindspore::FolderLayout>()},
         // GraphEngine's are told by their contents, and TensorFlow's by their names.
         .graphs = {std::make_shared<graphengine::ModelFormat>(), std::make_shared<tensorflow::GraphFiles>()},
     };

@@ -42,7 +42,9 @@ void inspect(const Locator& locator, Save& save, Progress& progress) {
         save.stored_step = stored_step_of(checkpoint, progress);
     } catch (const Error& error) {
         error.rethrow_if_cancelled();
-        save.damage = save.damage.value_or(Finding::error(error.problem()));
+        if (error.kind() != Error::Kind::Unsupported) {  // What is encrypted or too new may well be whole.
+            save.damage = save.damage.value_or(Finding::error(error.problem()));
+        }
     }
 }
 
@@ -61,7 +63,7 @@ void place_by_stored_step(std::vector<Save>& saves) {
         return;
     }
     for (Save& save : saves) {
-        if (!names_are_steps || !save.step) {
+        if (!save.is_placed_by_name && (!names_are_steps || !save.step)) {
             save.position = save.stored_step;
         }
     }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/model/checkpoint.h"
+
+namespace ckptscope {
+
+/// Reads every copy of each piece that has several, and warns of the variables whose copies differ. That is
+/// no damage: ranks keep some values for themselves.
+std::optional<Finding> compare_replicas(const Checkpoint& checkpoint, Progress& progress);
+
+}  // namespace ckptscope

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/formats/format.h"
+#include "core/formats/mindspore/ckpt_writer.h"
+#include "core/formats/mindspore/file_names.h"
+
+namespace ckptscope::mindspore {
+
+/// A `.ckpt` file, or the files that the ranks of a job wrote together. The path of those is the name that
+/// they share, beside their folders.
+class CkptFormat final : public Format {
+public:
+    FormatInfo info() const override {
+        return {.id = kFormatId,
+                .title = "MindSpore",
+                .scope_separator = '.',
+                .shard_noun = "file",
+                .framework = kFramework};
+    }
+    std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
+    Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    const FormatWriter* writer() const override { return &writer_; }
+
+private:
+    CkptWriter writer_;
+};
+
+}  // namespace ckptscope::mindspore

@@ -1,0 +1,205 @@
+#include "core/formats/mindspore/ckpt_writer.h"
+
+#include <fmt/format.h>
+
+#include "core/base/limits.h"
+#include "core/base/path.h"
+#include "core/codec/text_file.h"
+#include "core/codec/wire.h"
+#include "core/formats/mindspore/file_names.h"
+#include "core/formats/mindspore/tensors.h"
+#include "core/model/variable_reader.h"
+
+namespace ckptscope::mindspore {
+namespace {
+
+/// As MindSpore cuts a tensor, to stay clear of protobuf's limit on a message.
+constexpr std::uint64_t kLongestRun = 512 * limits::kMiB;
+
+std::string field(std::uint64_t number, std::string_view payload) {
+    return field_head(number, payload.size()).append(payload);
+}
+
+/// What goes before an entry's body.
+std::string entry_head(const std::string& tag, std::uint64_t body_bytes) {
+    const std::string name = field(1, tag);
+    return field_head(1, name.size() + body_bytes) + name;
+}
+
+/// What goes before a run of a tensor's content.
+std::string run_head(const Variable& variable, std::uint64_t bytes) {
+    std::string tensor;
+    // Every release loads [0] as a scalar.
+    for (const std::uint64_t length : variable.shape.empty() ? Shape{0} : variable.shape) {
+        append_varint(tensor += '\x08', length);
+    }
+    tensor += field(2, type_name_of(variable.dtype)) + field_head(3, bytes);
+    const std::string body = field_head(2, tensor.size() + bytes) + tensor;
+    return entry_head(variable.name, body.size() + bytes) + body;
+}
+
+NewFile copied(const std::string& tag, const std::vector<Extent>& bodies) {
+    NewFile part{.produce = [tag, bodies](ReadContext& context, const Sink& sink) {
+        for (const Extent& body : bodies) {
+            sink(entry_head(tag, body.length));
+            stream_extent(body, context, sink);
+        }
+    }};
+    for (const Extent& body : bodies) {
+        part.bytes += entry_head(tag, body.length).size() + body.length;
+    }
+    return part;
+}
+
+NewFile encoded(const Variable& variable) {
+    const std::uint64_t runs = (variable.bytes() / kLongestRun) + 1;
+    return {.bytes = variable.bytes() +
+                     (runs * run_head(variable, std::min(variable.bytes(), kLongestRun)).size()),
+            .produce = [variable](ReadContext& context, const Sink& sink) {
+                if (variable.count() == 0) {
+                    sink(run_head(variable, 0));
+                    return;
+                }
+                std::uint64_t done = 0;
+                stream_box(variable, Box::whole(variable.shape), context, [&](const Values& values) {
+                    for (std::string_view rest = chars_of(values.bytes()); !rest.empty();) {
+                        if (done % kLongestRun == 0) {
+                            sink(run_head(variable, std::min(kLongestRun, variable.bytes() - done)));
+                        }
+                        const std::string_view part = rest.substr(0, kLongestRun - (done % kLongestRun));
+                        sink(part);
+                        done += part.size();
+                        rest.remove_prefix(part.size());
+                    }
+                });
+            }};
+}
+
+Error cannot_store(const Variable& variable, std::string cause) {
+    return {Error::Kind::Unsupported,
+            {.variable = variable.name, .cause = std::move(cause), .hint = "--exclude leaves it out."}};
+}
+
+NewFile encoded_text(const Variable& variable, Progress& progress) {
+    ReadContext context(progress);
+    const std::string text = variable.shape.empty() ? read_box(variable, Box(), context).string(0) : "";
+    std::optional<std::string> wide = recoded(text, "UTF-8", "UTF-32LE");
+    if (!variable.shape.empty() || !wide || text.ends_with('\0')) {
+        throw cannot_store(variable, "MindSpore stores only a single string, and only of text");
+    }
+    wide->resize(std::max<std::size_t>(wide->size(), 4));
+    return NewFile::with_text({}, run_head(variable, wide->size()) + *wide);
+}
+
+const StoredEntries::Stored* stored_as(const Checkpoint& checkpoint, const std::string& tag) {
+    const auto* stored = dynamic_cast<const StoredEntries*>(checkpoint.origin.get());
+    return stored != nullptr ? &stored->by_tag.at(tag) : nullptr;
+}
+
+NewFile entries_of(const Revision::Item& item, Remarks& remarks, Progress& progress) {
+    const Variable& variable = item.variable;
+    const StoredEntries::Stored* stored =
+        item.stored != nullptr ? stored_as(*item.stored_in, item.stored->name) : nullptr;
+    if (stored != nullptr && !stored->bodies.empty() && item.stored->shape == variable.shape) {
+        return copied(variable.name, stored->bodies);
+    }
+    if (variable.dtype == DType::String) {
+        return encoded_text(variable, progress);
+    }
+    if (type_name_of(variable.dtype).empty()) {
+        throw cannot_store(variable,
+                           fmt::format("MindSpore cannot be given these {} values", name_of(variable.dtype)));
+    }
+    if (kind_of(variable.dtype) == DTypeKind::Complex ||
+        (kind_of(variable.dtype) == DTypeKind::Float && width_of(variable.dtype) == 1)) {
+        remarks.warnings.push_back(fmt::format("{} is {}, which MindSpore 2.7 does not load.", variable.name,
+                                               name_of(variable.dtype)));
+    } else if (variable.count() == 0) {
+        remarks.warnings.push_back(fmt::format("{} is empty, and MindSpore may not load it.", variable.name));
+    }
+    return encoded(variable);
+}
+
+std::string trailer_for(std::uint32_t crc) {
+    std::string trailer(kTrailerMark);
+    trailer.resize(kTrailerBytes);
+    std::ranges::reverse_copy(chars_of(bytes_of(crc)), trailer.end() - sizeof(crc));
+    return trailer;
+}
+
+NewFile joined(std::string name, std::vector<NewFile> parts, bool has_trailer) {
+    NewFile file{.name = std::move(name), .bytes = has_trailer ? kTrailerBytes : 0};
+    for (const NewFile& part : parts) {
+        file.bytes += part.bytes;
+    }
+    file.produce = [all = std::make_shared<const std::vector<NewFile>>(std::move(parts)), has_trailer](
+                       ReadContext& context, const Sink& sink) {
+        std::uint32_t crc = 0;
+        for (const NewFile& part : *all) {
+            part.produce(context, [&](std::string_view bytes) {
+                crc = has_trailer ? crc_sum(Crc::Zlib, bytes_of(bytes), crc) : 0;
+                sink(bytes);
+            });
+        }
+        if (has_trailer) {
+            sink(trailer_for(crc));
+        }
+    };
+    return file;
+}
+
+void require_one_file(const Revision& revision, const StoredEntries* base, const std::string& path) {
+    if (base != nullptr && base->is_joined && path == revision.base->path) {
+        throw Error(Error::Kind::Unsupported,
+                    {.file = path,
+                     .cause = "the ranks' files are only written as one merged file, and never in place",
+                     .hint = "Choose --out. A rank's own file can be changed in place."});
+    }
+    if (revision.is_resharded && revision.shard_count != 1) {
+        throw bad_request("a MindSpore checkpoint is written as one file, and has no shards to spread");
+    }
+    for (const Revision::Item& item : revision.items) {
+        if (item.variable.pieces.size() > 1 &&
+            item.variable.pieces.size() != revision.base->variables[item.origin].pieces.size()) {
+            throw bad_request("a MindSpore file holds no partitioned variables")
+                .in_variable(item.variable.name);
+        }
+    }
+    if (revision.items.empty()) {
+        throw bad_request("there is no variable to write");
+    }
+}
+
+}  // namespace
+
+Writing CkptWriter::lay_out(const Storage& /*storage*/, const Revision& revision, const std::string& path,
+                            Progress& progress) const {
+    const Checkpoint& base = *revision.base;
+    const auto* origin = dynamic_cast<const StoredEntries*>(base.origin.get());
+    require_one_file(revision, origin, path);
+    std::vector<const Revision::Item*> items;
+    std::ranges::transform(revision.items, std::back_inserter(items),
+                           [](const Revision::Item& item) { return &item; });
+    if (origin != nullptr) {
+        std::ranges::sort(items, {}, [&](const Revision::Item* item) {
+            return origin->by_tag.at(base.variables[item->origin].name).order;
+        });
+    }
+    Writing writing;
+    writing.path = writing.mark = base_name(path);
+    std::vector<NewFile> parts;
+    std::ranges::transform(items, std::back_inserter(parts),
+                           [&](const Revision::Item* item) { return entries_of(*item, writing, progress); });
+    writing.files = {joined(writing.path, std::move(parts), origin != nullptr && origin->has_trailer)};
+    if (origin != nullptr && origin->is_joined) {
+        writing.notes.push_back(fmt::format("The {} are merged into one file, with whole tensors.",
+                                            count_of(base.shards.size(), "rank")));
+    }
+    if (!path.ends_with(kEnding)) {
+        writing.warnings.push_back(
+            fmt::format("MindSpore loads only a file whose name ends in {}.", kEnding));
+    }
+    return writing;
+}
+
+}  // namespace ckptscope::mindspore

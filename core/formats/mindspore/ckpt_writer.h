@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/formats/format_writer.h"
+
+namespace ckptscope::mindspore {
+
+/// Writes one file, with the base's order of entries, and a CRC trailer if the base has one.
+class CkptWriter final : public FormatWriter {
+public:
+    bool writes_a_folder() const override { return false; }
+    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                    Progress& progress) const override;
+};
+
+}  // namespace ckptscope::mindspore

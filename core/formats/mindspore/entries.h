@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/codec/checksum.h"
+
+// A `.ckpt` file is a row of entries with no index. It may pass 2 GiB, so it is walked and never parsed
+// whole.
+namespace ckptscope::mindspore {
+
+inline constexpr std::string_view kTrailerMark = "crc_num";
+inline constexpr std::uint64_t kTrailerBytes = 17;
+
+enum class FileKind : std::uint8_t { Other, Checkpoint, Strategy, Encrypted };
+
+/// By its first bytes, and where those say too little, by its name.
+FileKind kind_of_file(const FilePtr& file);
+
+/// The consecutive entries of one tag.
+struct Tensor {
+    std::string tag;
+    std::string type;
+    /// Of the whole, as stored: a scalar's are [0].
+    std::vector<std::int64_t> dims;
+    /// The parts of its content. In a file that was cut, the last reaches past the end.
+    std::vector<Extent> runs;
+    /// Each entry from after its tag.
+    std::vector<Extent> bodies;
+    /// A hash table, whose runs are its bodies and whose dims are those of all its values.
+    bool is_map = false;
+    /// Why its entries do not make one tensor, if they do not.
+    std::string flaw;
+
+    std::uint64_t bytes() const;
+};
+
+struct Entries {
+    FilePtr file;
+    /// In the file's order, with each tag once.
+    std::vector<Tensor> tensors;
+    /// The CRC trailer.
+    std::optional<Checksum> trailer;
+    /// Why the walk stopped before the end, or that the file ends inside a tensor.
+    std::optional<Problem> cut;
+    std::vector<std::string> repeated_tags;
+
+    static Entries read(const FilePtr& file, Progress& progress);
+};
+
+}  // namespace ckptscope::mindspore

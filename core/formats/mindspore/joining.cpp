@@ -1,0 +1,271 @@
+#include "core/formats/mindspore/joining.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/base/path.h"
+#include "core/formats/mindspore/file_names.h"
+#include "core/formats/mindspore/sources.h"
+#include "core/formats/mindspore/strategy.h"
+#include "core/formats/mindspore/tensors.h"
+#include "core/model/plain_source.h"
+
+namespace ckptscope::mindspore {
+namespace {
+
+/// What one rank has of a variable.
+struct Share {
+    std::uint64_t rank = 0;
+    const Variable* local = nullptr;
+    const Tensor* tensor = nullptr;
+
+    const SourcePtr& source() const { return local->pieces[0].source; }
+    bool is_sound() const { return !source()->extents().empty() && source()->is_present(); }
+};
+
+class Joiner {
+public:
+    Joiner(const Storage& storage, const RankFiles& ranks, Checkpoint& checkpoint, Progress& progress)
+        : storage_(&storage),
+          checkpoint_(&checkpoint),
+          progress_(&progress),
+          folder_(parent_path(checkpoint.path)),
+          ranks_(&ranks),
+          strategy_(Strategy::find(storage, folder_, ranks.ranks.back() + 1, progress)) {}
+
+    void join() && {
+        read_ranks();
+        const auto stored = std::make_shared<StoredEntries>();
+        stored->is_joined = true;
+        std::unordered_map<std::string, std::vector<Share>> shares;
+        std::vector<std::string> tags;
+        for (const auto& [rank, contents] : contents_) {
+            stored->has_trailer = stored->has_trailer || contents.entries.trailer;
+            for (std::size_t index = 0; index < contents.variables.size(); ++index) {
+                const Variable& local = contents.variables[index];
+                if (!shares.contains(local.name)) {
+                    tags.push_back(local.name);
+                }
+                shares[local.name].push_back({rank, &local, &contents.entries.tensors[index]});
+            }
+        }
+        for (const std::string& tag : tags) {
+            progress_->throw_if_cancelled();
+            std::vector<Share>& held = shares[tag];
+            std::ranges::stable_partition(held, &Share::is_sound);
+            const Variable& variable = checkpoint_->variables.emplace_back(assemble(held));
+            const bool is_whole =
+                variable.pieces.size() == 1 && variable.pieces[0].source == held[0].source();
+            stored->by_tag[tag] = {stored->by_tag.size(),
+                                   is_whole ? held[0].tensor->bodies : std::vector<Extent>()};
+        }
+        checkpoint_->origin = stored;
+        describe_strategy();
+    }
+
+private:
+    void read_ranks() {
+        const RankFiles::OfSave& files = ranks_->saves.at(checkpoint_->name);
+        std::set<std::uint64_t> expected(ranks_->ranks.begin(), ranks_->ranks.end());
+        const std::uint64_t in_all = (strategy_.stage_of(ranks_->ranks.back()) + 1) * strategy_.stage_size;
+        for (std::uint64_t rank = 0; rank < std::max(in_all, strategy_.rank_count()); ++rank) {
+            expected.insert(rank);
+        }
+        progress_->expect(expected.size());
+        for (const std::uint64_t rank : expected) {
+            const std::string folder = join_path(folder_, rank_folder(rank));
+            const auto file = files.find(rank);
+            Progress part(*progress_, 1);
+            shards_[rank] =
+                file != files.end()
+                    ? read_rank(rank, storage_->file(join_path(folder, file->second.name)), part)
+                    : unavailable_file(
+                          {.file = folder,
+                           .cause = fmt::format("{} is missing from this save", rank_folder(rank)),
+                           .hint =
+                               "On several machines, each has only its own ranks. Gather their folders."});
+            checkpoint_->shards.push_back(shards_[rank]);
+        }
+    }
+
+    FilePtr read_rank(std::uint64_t rank, const FilePtr& file, Progress& progress) {
+        try {
+            const FileContents& contents = contents_[rank] = FileContents::read(file, progress);
+            for (Finding finding : contents.findings) {
+                // Whether the variable is hit depends on the other ranks.
+                finding.cause =
+                    fmt::format("on {}, {}{}", rank_folder(rank),
+                                finding.variable.empty() ? "" : finding.variable + ": ", finding.cause);
+                finding.variable.clear();
+                checkpoint_->findings.push_back(std::move(finding));
+            }
+            if (const std::optional<Checksum> seal = contents.seal()) {
+                checkpoint_->seals.push_back(*seal);
+            }
+            return file;
+        } catch (const Error& error) {
+            if (error.kind() == Error::Kind::Cancelled || error.kind() == Error::Kind::Unsupported) {
+                throw;
+            }
+            Problem problem = error.problem();
+            problem.cause = fmt::format("on {}, {}", rank_folder(rank), problem.cause);
+            return unavailable_file(std::move(problem));
+        }
+    }
+
+    /// Nothing for a layout that does not fit the tensor, and then `obstacle` says why.
+    std::optional<Layout::Place> place_of(const Share& share, std::string& obstacle) const {
+        const Shape& local = share.local->shape;
+        const Layout::Place whole{.index = Index(local.size()), .count = Shape(local.size(), 1)};
+        const Layout* layout = strategy_.layout_of(share.rank, share.local->name);
+        // With `integrated_save`, a rank holds all of a tensor that the job has cut.
+        if (layout == nullptr || layout->whole == local) {
+            return whole;
+        }
+        if (!layout->obstacle.empty()) {
+            obstacle = layout->obstacle;
+            return std::nullopt;
+        }
+        Layout::Place place = layout->place_of(share.rank);
+        if (std::ranges::all_of(place.count, [](std::uint64_t count) { return count == 1; })) {
+            return whole;
+        }
+        if (place.count.size() != local.size() || !is_possible(whole_shape(local, place)) ||
+            layout->whole.value_or(whole_shape(local, place)) != whole_shape(local, place)) {
+            obstacle =
+                fmt::format("its shape on {}, {}, does not fit the strategy, which may be another job's",
+                            rank_folder(share.rank), shape_text(local));
+            return std::nullopt;
+        }
+        return place;
+    }
+
+    static Shape whole_shape(Shape local, const Layout::Place& place) {
+        std::ranges::transform(local, place.count, local.begin(),
+                               [](std::uint64_t length, std::uint64_t count) {
+                                   return checked_product(length, count).value_or(UINT64_MAX);
+                               });
+        return local;
+    }
+
+    static Box box_of(const Shape& local, const Layout::Place& place) {
+        Box box{.start = place.index, .shape = local};
+        std::ranges::transform(box.start, local, box.start.begin(), std::multiplies());
+        return box;
+    }
+
+    /// The first share decides the stage and the shape.
+    Variable assemble(const std::vector<Share>& shares) {
+        const Share& first = shares[0];
+        Variable variable{
+            .name = first.local->name, .dtype = first.local->dtype, .shape = first.local->shape};
+        std::string obstacle;
+        std::map<Index, Piece> pieces;
+        for (const Share& share : shares) {
+            const bool is_its_stage = strategy_.stage_of(share.rank) == strategy_.stage_of(first.rank);
+            const bool is_alike =
+                share.local->shape == first.local->shape && share.local->dtype == variable.dtype;
+            std::string ignored;
+            const std::optional<Layout::Place> place = place_of(share, is_its_stage ? obstacle : ignored);
+            if (&share == &first && place) {
+                variable.shape = whole_shape(first.local->shape, *place);
+            }
+            if (is_its_stage && !is_alike && share.is_sound()) {
+                obstacle = fmt::format("{} and {} disagree about its shape or its type",
+                                       rank_folder(first.rank), rank_folder(share.rank));
+            } else if (place && is_alike && whole_shape(share.local->shape, *place) == variable.shape) {
+                add_copy(pieces, box_of(share.local->shape, *place), share);
+            }
+        }
+        if (!obstacle.empty()) {
+            const Problem problem{.file = checkpoint_->path,
+                                  .variable = variable.name,
+                                  .cause = obstacle,
+                                  .hint = "A rank's file opens by itself."};
+            checkpoint_->findings.push_back(Finding::error(problem));
+            variable.pieces = {{.box = Box::whole(variable.shape), .source = lost_source(problem)}};
+            return variable;
+        }
+        if (!pieces.empty() && first.source()->extents().empty()) {
+            checkpoint_->findings.push_back(Finding::error({.file = checkpoint_->path,
+                                                            .variable = variable.name,
+                                                            .cause = "no rank holds a sound copy of it"}));
+        }
+        add_lost_pieces(pieces, first);
+        for (auto& [start, piece] : pieces) {
+            variable.pieces.push_back(std::move(piece));
+        }
+        return variable;
+    }
+
+    static void add_copy(std::map<Index, Piece>& pieces, const Box& box, const Share& share) {
+        const auto [piece, is_new] =
+            pieces.try_emplace(box.start, Piece{.box = box, .source = share.source()});
+        if (!is_new && share.is_sound()) {
+            piece->second.replicas.push_back(share.source());
+        }
+    }
+
+    /// A piece that only a missing rank held is shown where a rank of its stage has its own.
+    void add_lost_pieces(std::map<Index, Piece>& pieces, const Share& first) const {
+        const std::uint64_t stage = strategy_.stage_of(first.rank);
+        for (std::uint64_t rank = stage * strategy_.stage_size; rank < (stage + 1) * strategy_.stage_size;
+             ++rank) {
+            std::string ignored;
+            const std::optional<Layout::Place> place =
+                contents_.contains(rank) ? std::nullopt
+                                         : place_of({rank, first.local, first.tensor}, ignored);
+            if (place) {
+                std::vector<Extent> runs = first.tensor->runs;
+                std::ranges::for_each(runs, [&](Extent& run) { run.file = shards_.at(rank); });
+                const Box box = box_of(first.local->shape, *place);
+                pieces.try_emplace(box.start, Piece{.box = box, .source = runs_source(std::move(runs))});
+            }
+        }
+    }
+
+    void describe_strategy() {
+        Findings& findings = checkpoint_->findings;
+        std::ranges::copy(strategy_.findings, std::back_inserter(findings));
+        std::set<std::uint64_t> unknown;
+        for (const auto& [rank, contents] : contents_) {
+            if (!strategy_.stages.contains(strategy_.stage_of(rank))) {
+                unknown.insert(strategy_.stage_of(rank));
+            }
+        }
+        if (!unknown.empty() && shards_.size() > 1) {
+            findings.push_back(Finding::warning(
+                {.file = checkpoint_->path,
+                 .cause = fmt::format(
+                     "there is no strategy file{}, so each rank is taken to hold whole tensors",
+                     strategy_.stages.empty() ? "" : fmt::format(" for stage {}", fmt::join(unknown, ", "))),
+                 .hint = "That is right for data parallelism. Otherwise put the job's strategy file beside "
+                         "rank_0."}));
+        }
+        checkpoint_->facts.push_back({.name = "Ranks", .value = grouped(shards_.size())});
+        if (!strategy_.files.empty()) {
+            checkpoint_->facts.push_back({.name = "Pipeline stages",
+                                          .value = grouped(strategy_.stage_of(shards_.rbegin()->first) + 1)});
+            checkpoint_->facts.push_back({.name = "Strategy", .value = listed(strategy_.files)});
+        }
+    }
+
+    const Storage* storage_;
+    Checkpoint* checkpoint_;
+    Progress* progress_;
+    std::string folder_;
+    const RankFiles* ranks_;
+    Strategy strategy_;
+    /// By rank. Every rank of the job has a shard, and those that could be read have contents.
+    std::map<std::uint64_t, FilePtr> shards_;
+    std::map<std::uint64_t, FileContents> contents_;
+};
+
+}  // namespace
+
+void join_ranks(const Storage& storage, const RankFiles& ranks, Checkpoint& checkpoint, Progress& progress) {
+    Joiner(storage, ranks, checkpoint, progress).join();
+}
+
+}  // namespace ckptscope::mindspore

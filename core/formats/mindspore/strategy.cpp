@@ -1,0 +1,131 @@
+#include "core/formats/mindspore/strategy.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "core/base/path.h"
+#include "core/formats/mindspore/entries.h"
+
+namespace ckptscope::mindspore {
+namespace {
+
+/// A save that ckptscope has set aside goes by its run's strategy.
+std::vector<std::string> places_for(const std::string& folder) {
+    const std::string run = folder.substr(0, folder.find("/_ckptscope/"));
+    return {run, join_path(run, "strategy"), join_path(parent_path(run), "strategy")};
+}
+
+std::vector<Strategy> read_all(const Storage& storage, const std::string& folder, Findings& findings,
+                               Progress& progress) {
+    std::vector<Strategy> found;
+    for (const std::string& place : places_for(folder)) {
+        const std::shared_ptr<const Listing> listing =
+            storage.is_folder(place) ? storage.list(place) : std::make_shared<const Listing>();
+        for (const Entry& entry : *listing) {
+            try {
+                const FilePtr file = entry.is_file() ? storage.file(join_path(place, entry.name)) : nullptr;
+                if (file && kind_of_file(file) == FileKind::Strategy) {
+                    found.push_back(read_strategy(file, progress));
+                }
+            } catch (const Error& error) {
+                error.rethrow_if_cancelled();
+                Problem problem = error.problem();
+                problem.cause = "this strategy file is not used: " + problem.cause;
+                findings.push_back(Finding::warning(std::move(problem)));
+            }
+        }
+    }
+    std::erase_if(found, [](const Strategy& strategy) { return strategy.stage_size == 0; });
+    return found;
+}
+
+bool agree(const Strategy& known, const Strategy& other) {
+    return known.stage_size == other.stage_size &&
+           std::ranges::all_of(other.stages, [&known](const auto& stage) {
+               return std::ranges::all_of(stage.second, [&](const auto& entry) {
+                   const Layout* layout = known.layout_of(stage.first * known.stage_size, entry.first);
+                   return layout == nullptr || *layout == entry.second;
+               });
+           });
+}
+
+}  // namespace
+
+std::uint64_t Layout::rank_count() const {
+    return std::accumulate(devices.begin(), devices.end(), std::uint64_t{1},
+                           std::multiplies<std::uint64_t>());
+}
+
+Layout::Place Layout::place_of(std::uint64_t rank) const {
+    const Shape grid(devices.begin(), devices.end());
+    const Index at = unflatten(rank % rank_count(), grid);
+    std::vector<bool> is_cutting(grid.size());
+    Place place{.index = Index(cuts.size()), .count = Shape(cuts.size(), 1)};
+    for (std::size_t axis = 0; axis < cuts.size(); ++axis) {
+        for (const std::int64_t from_right : cuts[axis]) {
+            if (from_right >= 0) {
+                const std::size_t device_axis = grid.size() - 1 - static_cast<std::size_t>(from_right);
+                place.index[axis] = (place.index[axis] * grid[device_axis]) + at[device_axis];
+                place.count[axis] *= grid[device_axis];
+                is_cutting[device_axis] = true;
+            }
+        }
+    }
+    if (optimizer_parts != 0 && !cuts.empty()) {
+        // The ranks that hold this block differ only along the axes that cut nothing.
+        std::uint64_t holder = 0;
+        std::uint64_t holders = 1;
+        for (std::size_t device_axis = 0; device_axis < grid.size(); ++device_axis) {
+            if (!is_cutting[device_axis]) {
+                holder = (holder * grid[device_axis]) + at[device_axis];
+                holders *= grid[device_axis];
+            }
+        }
+        const std::uint64_t parts =
+            optimizer_parts < 0 ? holders : static_cast<std::uint64_t>(optimizer_parts);
+        place.index[0] = (place.index[0] * parts) + (holder % parts);
+        place.count[0] *= parts;
+    }
+    return place;
+}
+
+Strategy Strategy::find(const Storage& storage, const std::string& folder, std::uint64_t seen_ranks,
+                        Progress& progress) {
+    Findings findings;
+    std::vector<Strategy> found = read_all(storage, folder, findings, progress);
+    // A folder may also hold the strategy that its save is to be converted to.
+    std::ranges::stable_sort(found, {}, [seen_ranks](const Strategy& strategy) {
+        return std::pair(strategy.rank_count() != seen_ranks, seen_ranks % strategy.stage_size != 0);
+    });
+    Strategy joined = found.empty() ? Strategy() : std::move(found[0]);
+    for (std::size_t index = 1; index < found.size(); ++index) {
+        if (!agree(joined, found[index])) {
+            findings.push_back(Finding::warning(
+                {.file = found[index].files[0],
+                 .cause = fmt::format("this strategy disagrees with {}, and is not used",
+                                      base_name(joined.files[0])),
+                 .hint = "Nothing ties a strategy to a save. Move away the one that is not the job's."}));
+            continue;
+        }
+        for (auto& [stage, layouts] : found[index].stages) {
+            joined.stages[stage].merge(layouts);
+        }
+        joined.files.push_back(found[index].files[0]);
+    }
+    joined.findings = std::move(findings);
+    return joined;
+}
+
+const Layout* Strategy::layout_of(std::uint64_t rank, const std::string& tag) const {
+    const auto stage = stages.find(stage_of(rank));
+    if (stage == stages.end()) {
+        return nullptr;
+    }
+    const auto layout = stage->second.find(tag);
+    return layout == stage->second.end() ? nullptr : &layout->second;
+}
+
+}  // namespace ckptscope::mindspore

@@ -1,0 +1,162 @@
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <set>
+
+#include "core/base/limits.h"
+#include "core/codec/message_view.h"
+#include "core/formats/mindspore/strategy.h"
+
+namespace ckptscope::mindspore {
+namespace {
+
+using Numbers = std::vector<std::int64_t>;
+
+constexpr FieldKey kOperators{2, "parallel_strategy_item"};
+constexpr FieldKey kLayouts{3, "parallel_layout_item"};
+constexpr FieldKey kName{1, "param_name"};
+constexpr FieldKey kContent{2, "parallel_layouts"};
+constexpr FieldKey kStage{1, "stage"};
+constexpr FieldKey kDim{1, "dim"};
+constexpr FieldKey kDevices{1, "dev_matrix"};
+constexpr FieldKey kMap{2, "tensor_map"};
+constexpr FieldKey kUnevenRows{3, "param_split_shape"};
+constexpr FieldKey kInterleaving{5, "field"};
+constexpr FieldKey kOptimizerStep{6, "opt_weight_shard_step"};
+constexpr FieldKey kOptimizerParts{7, "opt_weight_shard_size"};
+
+/// A layout as either encoding has it.
+struct Item {
+    std::string name;
+    Numbers devices;
+    /// One is the flat form, with a number for each axis. More are the nested form, with a list for each.
+    std::vector<Numbers> maps;
+    bool has_uneven_rows = false;
+    std::int64_t interleaving = 0;
+    std::int64_t optimizer_step = 0;
+    std::int64_t optimizer_parts = 0;
+    std::optional<Shape> whole;
+};
+
+struct Items {
+    std::vector<Item> layouts;
+    std::int64_t stage = 0;
+};
+
+Items read_binary(const FilePtr& file, Progress& progress) {
+    const MessageFile message = MessageFile::read(Extent::whole(file), Encoding::Binary, progress);
+    const std::vector<MessageView> operators = message.root().messages(kOperators);
+    // The file's own `current_stage` counts saves.
+    Items items{.stage = operators.empty() ? 0 : operators[0].message(kContent).integer(kStage)};
+    for (const MessageView& entry : message.root().messages(kLayouts)) {
+        const MessageView layout = entry.message(kContent);
+        Item item{.name = entry.bytes(kName),
+                  .devices = layout.message(kDevices).integers(kDim),
+                  .has_uneven_rows = !layout.message(kUnevenRows).integers(kDim).empty(),
+                  .interleaving = layout.integer(kInterleaving),
+                  .optimizer_step = layout.integer(kOptimizerStep),
+                  .optimizer_parts = layout.integer(kOptimizerParts)};
+        for (const MessageView& map : layout.messages(kMap)) {
+            item.maps.push_back(map.integers(kDim));
+        }
+        items.layouts.push_back(std::move(item));
+    }
+    return items;
+}
+
+Items read_json(const FilePtr& file) {
+    using nlohmann::json;
+    Items items;
+    try {
+        const json root = json::parse(read_bytes(Extent::whole(file), limits::kMetadataBytes));
+        if (const auto operators = root.find(kOperators.name);
+            operators != root.end() && !operators->empty()) {
+            items.stage = operators->front().value(kStage.name, std::int64_t{0});
+        }
+        for (const auto& [name, layout] : root.at(kLayouts.name).items()) {
+            items.layouts.push_back({.name = name,
+                                     .devices = layout.at(kDevices.name).get<Numbers>(),
+                                     .maps = {layout.at(kMap.name).get<Numbers>()},
+                                     .has_uneven_rows = !layout.value(kUnevenRows.name, Numbers()).empty(),
+                                     .interleaving = layout.value(kInterleaving.name, std::int64_t{0}),
+                                     .optimizer_step = layout.value(kOptimizerStep.name, std::int64_t{0}),
+                                     .optimizer_parts = layout.value(kOptimizerParts.name, std::int64_t{0}),
+                                     .whole = layout.contains("tensor_shape")
+                                                  ? std::optional(layout["tensor_shape"].get<Shape>())
+                                                  : std::nullopt});
+        }
+    } catch (const json::exception& mistake) {
+        const std::string_view text = mistake.what();
+        throw damaged(file->path(), std::string(text.substr(text.find(' ') + 1)));
+    }
+    return items;
+}
+
+bool is_sound(const Layout& layout) {
+    const auto most = static_cast<std::int64_t>(limits::kShards);
+    std::int64_t ranks = 1;
+    for (const std::int64_t length : layout.devices) {
+        if (length < 1 || length > most || (ranks *= length) > most) {
+            return false;
+        }
+    }
+    std::set<std::int64_t> used;
+    for (const Numbers& cuts : layout.cuts) {
+        for (const std::int64_t axis : cuts) {
+            if (axis < -1 || axis >= std::ssize(layout.devices) || (axis >= 0 && !used.insert(axis).second)) {
+                return false;
+            }
+        }
+    }
+    return layout.optimizer_parts >= -1 && layout.optimizer_parts <= most;
+}
+
+Layout layout_of(const Item& item) {
+    Layout layout{.devices = item.devices,
+                  .optimizer_parts = item.optimizer_step != 0 ? item.optimizer_parts : 0,
+                  .whole = item.whole};
+    if (item.maps.size() == 1) {
+        std::ranges::transform(item.maps[0], std::back_inserter(layout.cuts),
+                               [](std::int64_t axis) { return Numbers{axis}; });
+    } else {
+        std::ranges::remove_copy(item.maps, std::back_inserter(layout.cuts), Numbers());
+    }
+    if (!is_sound(layout)) {
+        return {.obstacle = "its layout in the strategy file makes no sense"};
+    }
+    if (item.has_uneven_rows) {
+        layout.obstacle = "its rows are dealt unevenly (param_split_shape), which is not supported";
+    } else if (item.interleaving > 0) {
+        layout.obstacle = "its rows are interleaved by field, which is not supported";
+    }
+    return layout;
+}
+
+/// A merged file writes every name as `STAGE-NAME`.
+std::optional<std::uint64_t> stage_in(std::string_view name) {
+    const std::size_t dash = name.find('-');
+    return dash == std::string_view::npos ? std::nullopt : parse_number<std::uint64_t>(name.substr(0, dash));
+}
+
+}  // namespace
+
+Strategy read_strategy(const FilePtr& file, Progress& progress) {
+    const Items items = file->name().ends_with(".json") ? read_json(file) : read_binary(file, progress);
+    const bool is_merged =
+        std::ranges::all_of(items.layouts, [](const Item& item) { return stage_in(item.name).has_value(); });
+    Strategy strategy{.files = {file->path()}};
+    for (const Item& item : items.layouts) {
+        const std::uint64_t stage =
+            is_merged ? *stage_in(item.name) : static_cast<std::uint64_t>(items.stage);
+        Layout layout = layout_of(item);
+        strategy.stage_size = std::max(strategy.stage_size, layout.rank_count());
+        strategy.stages[std::min(stage, limits::kShards)]
+                       [item.name.substr(is_merged ? item.name.find('-') + 1 : 0)] = std::move(layout);
+    }
+    if (strategy.rank_count() > limits::kShards) {
+        throw damaged(file->path(), "it claims an impossible number of ranks");
+    }
+    return strategy;
+}
+
+}  // namespace ckptscope::mindspore
