@@ -16,7 +16,7 @@ void write_layout(const Console& console, const Checkpoint& checkpoint, const Sh
     json.begin_object();
     write_identity(json, checkpoint);
     json.objects("shards", layout.shards, [&](const Shard& shard) {
-        json.field("file", shard.file->name());
+        json.field("file", shard.name);
         json.field("path", shard.file->path());
         json.field("bytes", shard.bytes);
         json.field("present", shard.is_present());
@@ -52,7 +52,7 @@ void print_shards(const Console& console, const Checkpoint& checkpoint, const Sh
                                                       [](const Placement& p) { return p.extent.length; });
         const std::string state = state_text({.file = shard.file, .length = shard.bytes});
         table.add(
-            {std::string(shard.file->name()), byte_text(shard.bytes),
+            {shard.name, byte_text(shard.bytes),
              std::string(
                  static_cast<std::size_t>(std::ceil(kBarCells * static_cast<double>(shard.bytes) / most)),
                  '#'),
@@ -71,9 +71,8 @@ void print_pieces(const Console& console, const Checkpoint& checkpoint, const Sh
             const Variable& variable = checkpoint.variables[placement.id.variable];
             const Box& box = checkpoint.piece(placement.id).box;
             const std::string state = state_text(placement.extent);
-            table.add({std::string(shard.file->name()), grouped(placement.extent.offset),
-                       byte_text(placement.extent.length), variable.name,
-                       box.shape == variable.shape ? "" : box.text(), state},
+            table.add({shard.name, grouped(placement.extent.offset), byte_text(placement.extent.length),
+                       variable.name, box.shape == variable.shape ? "" : box.text(), state},
                       state.empty() ? Tone::Plain : Tone::Warning);
         }
     }
@@ -94,8 +93,8 @@ Exit shards(const Invocation& call, bool list_pieces) {
     list_pieces ? print_pieces(console, checkpoint, layout) : print_shards(console, checkpoint, layout);
     if (const std::optional<double> imbalance = layout.imbalance(); imbalance && layout.shards.size() > 1) {
         console.line();
-        console.line(fmt::format("The largest, {}, is {:.2f} times the mean.", layout.largest()->file->name(),
-                                 *imbalance));
+        console.line(
+            fmt::format("The largest, {}, is {:.2f} times the mean.", layout.largest()->name, *imbalance));
     }
     print_findings(console, checkpoint.findings);
     return Exit::Done;

@@ -3,14 +3,21 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/base/path.h"
+
 namespace ckptscope {
 
 ShardLayout ShardLayout::of(const Checkpoint& checkpoint) {
     ShardLayout layout;
     std::unordered_map<const File*, std::size_t> shard_of;
+    const std::string home = join_path(parent_path(checkpoint.path), {});
     for (const FilePtr& file : checkpoint.shards) {
+        const bool lies_beside = file->path().starts_with(home) && !lies_in(file->path(), checkpoint.path);
         shard_of.emplace(file.get(), layout.shards.size());
-        layout.shards.push_back({.file = file, .bytes = file->size()});
+        layout.shards.push_back(
+            {.file = file,
+             .name = lies_beside ? file->path().substr(home.size()) : std::string(file->name()),
+             .bytes = file->size()});
     }
     checkpoint.for_each_copy([&](PieceId id, const Source& copy) {
         for (const Extent& extent : copy.extents()) {

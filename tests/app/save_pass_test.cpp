@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
-#include "core/codec/wire.h"
 #include "tests/support/builders.h"
 #include "tests/support/cli.h"
 #include "tests/support/graphs.h"
+#include "tests/support/mindspore.h"
 
 namespace ckptscope::test {
 namespace {
@@ -14,12 +14,9 @@ using namespace std::string_literals;
 using ge::graph;
 using ge::op;
 using ge::variable;
+using ms::field;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-std::string field(std::uint64_t number, const std::string& payload) {
-    return field_head(number, payload.size()) + payload;
-}
 
 class SavePass : public testing::Test {
 protected:

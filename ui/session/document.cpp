@@ -63,10 +63,10 @@ void rank_scopes(Document& document) {
     }
 }
 
-std::vector<std::string> name_shards(const Checkpoint& checkpoint) {
+std::vector<std::string> name_shards(const Checkpoint& checkpoint, const ShardLayout& layout) {
     std::vector<std::string> names;
-    for (const FilePtr& file : checkpoint.shards) {
-        const std::string_view name = file->name();
+    for (const Shard& shard : layout.shards) {
+        const std::string_view name = std::string_view(shard.name).substr(0, shard.name.find('/'));
         const std::size_t own = checkpoint.name.size();
         const bool is_prefixed = name.starts_with(checkpoint.name) && name.size() > own + 1 &&
                                  (name[own] == '.' || name[own] == '-');
@@ -89,7 +89,7 @@ Document::Document(Checkpoint opened)
       layout(ShardLayout::of(checkpoint)),
       traits(checkpoint.variables.size()),
       summary(summarise(checkpoint)),
-      shard_names(name_shards(checkpoint)) {
+      shard_names(name_shards(checkpoint, layout)) {
     for (const Shard& shard : layout.shards) {
         shard_of.emplace(shard.file.get(), shard_of.size());
     }

@@ -157,7 +157,7 @@ QString ShardMap::describe(const QPoint& at) const {
         return describe_piece(session(), placement.id, placement.extent);
     }
     return QString("%1\n%2, %3")
-        .arg(shown(shard.file->name()), presence_text(all_of(shard)),
+        .arg(shown(shard.name), presence_text(all_of(shard)),
              shown(count_of(shard.placements.size(), "piece")));
 }
 
