@@ -34,7 +34,7 @@ gtest_discover_tests(ckptscope-tests DISCOVERY_MODE PRE_TEST)
 # These skip, with a message, where the Python has no TensorFlow.
 add_test(NAME Oracle COMMAND sh -c [[exec "${CKPTSCOPE_PYTHON:-python3}" -B "$0"]] ${CMAKE_CURRENT_SOURCE_DIR}/oracle/run.py)
 set_tests_properties(Oracle PROPERTIES
-    SKIP_RETURN_CODE "77" COST 1000 ENVIRONMENT CKPTSCOPE_CLI=$<TARGET_FILE:ckptscope-cli>)
+    SKIP_RETURN_CODE "77" COST 1000 TIMEOUT 1800 ENVIRONMENT CKPTSCOPE_CLI=$<TARGET_FILE:ckptscope-cli>)
 
 if(CKPTSCOPE_DESKTOP)
     find_package(Qt6 REQUIRED COMPONENTS Test)

@@ -16,7 +16,7 @@ QColor colour_of(std::size_t op) {
 
 QString contents_of(const Coverage& coverage, const Coverage::SaveOp& op) {
     const QString values = shown(count_of(op.entries.size(), "value"));
-    return op.shard ? Wiring::tr("%1 into shard %2").arg(values, shown(coverage.shard_text(op))) : values;
+    return op.shard ? Wiring::tr("%1 → %2").arg(values, shown(coverage.shard_text(op))) : values;
 }
 
 }  // namespace
