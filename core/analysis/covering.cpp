@@ -43,6 +43,25 @@ std::string process_of(std::string_view device) {
     return job.empty() || job == "/job:localhost" ? "" : job + task;
 }
 
+/// A device that leaves a field open may be any that agrees in the others.
+std::size_t least_devices(const std::set<std::string>& devices) {
+    using Fields = std::map<std::string_view, std::string_view>;
+    std::vector<Fields> distinct;
+    for (const std::string& device : devices) {
+        Fields fields;
+        for (const std::string_view part : split(device, '/')) {
+            fields[part.substr(0, part.find(':'))] = part;
+        }
+        const auto same = std::ranges::find_if(distinct, [&fields](const Fields& other) {
+            return std::ranges::all_of(fields, [&other](const auto& field) {
+                return !other.contains(field.first) || other.at(field.first) == field.second;
+            });
+        });
+        same != distinct.end() ? same->merge(fields) : distinct.push_back(std::move(fields));
+    }
+    return distinct.size();
+}
+
 class Coverer {
 public:
     Coverer(const Graph& graph, const std::vector<TracedSave>& saves)
@@ -230,7 +249,6 @@ private:
                 far_processes.insert(variable.is_keyed ? process_of(variable.device) : "");
             }
         }
-        devices.erase("");
         far_processes.erase("");
         far_processes.erase(process_of(op.device));
         const auto flag = [&](Finding::Severity severity, std::string_view though, std::string_view effect) {
@@ -248,8 +266,8 @@ private:
         } else if (has_tables) {
             flag(Finding::Severity::Warning, "it saves EmbeddingVariables",
                  "DeepRec has refused this since May 2024.");
-        } else if (devices.size() > 1) {
-            flag(Finding::Severity::Warning, fmt::format("its variables are on {} devices", devices.size()),
+        } else if (const std::size_t count = least_devices(devices); count > 1) {
+            flag(Finding::Severity::Warning, fmt::format("its variables are on {} devices", count),
                  "Every value goes through one of them.");
         }
     }

@@ -146,6 +146,25 @@ CrossCheck compare_savers(const Coverage& coverage, const Checkpoint& checkpoint
     return *std::move(best);
 }
 
+/// A Saver that only ever restores, as for a warm start, looks like any other in the graph.
+void warn_of_other_savers(const Coverage& coverage, const Checkpoint& checkpoint, CrossCheck& result) {
+    for (const Coverage::Variable& variable : coverage.variables) {
+        const auto saver_of = [&coverage](std::size_t entry) {
+            return coverage.ops[coverage.entries[entry].op].saver;
+        };
+        if (!variable.entries.empty() && variable.exemption.empty() &&
+            !checkpoint.index_of(coverage.key_of(variable)) &&
+            std::ranges::count(variable.entries, result.saver, saver_of) == 0) {
+            result.findings.push_back(Finding::warning(
+                {.file = checkpoint.path,
+                 .variable = variable.name,
+                 .cause = fmt::format("it is not in this checkpoint, but only with the Saver \"{}\"",
+                                      coverage.savers[saver_of(variable.entries[0])].name),
+                 .hint = "A restart loses it, unless the program saves with that one too."}));
+        }
+    }
+}
+
 }  // namespace
 
 std::string Mismatch::text() const {
@@ -175,12 +194,16 @@ CrossCheck cross_check(const Coverage& coverage, const Checkpoint& checkpoint) {
                             : compare(items_by_name(coverage), checkpoint);
     for (const Mismatch& mismatch : coverage.savers.empty() ? std::vector<Mismatch>() : result.mismatches) {
         const bool is_extra = mismatch.kind == Kind::NotInGraph;
-        result.findings.push_back({{.file = checkpoint.path,
-                                    .variable = mismatch.key,
-                                    .cause = mismatch.text(),
-                                    .hint = is_extra ? "The graph's next save leaves it out."
-                                                     : "A program with this graph cannot restore it."},
-                                   is_extra ? Finding::Severity::Warning : Finding::Severity::Error});
+        result.findings.push_back(
+            {{.file = checkpoint.path,
+              .variable = mismatch.key,
+              .cause = mismatch.text(),
+              .hint = is_extra ? "The graph's next save leaves it out."
+                               : "A program with this graph cannot restore it as it is."},
+             is_extra ? Finding::Severity::Warning : Finding::Severity::Error});
+    }
+    if (result.saver) {
+        warn_of_other_savers(coverage, checkpoint, result);
     }
     return result;
 }

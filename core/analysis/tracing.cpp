@@ -154,8 +154,9 @@ private:
     /// Moves `port` to what its node hands on, or else returns the origin.
     std::optional<NodeId> step_back(std::size_t scope, Port& port) {
         const GraphNode& node = node_at(*graph_, {scope, port.node});
-        if (node.as<GraphNode::Relay>() != nullptr && !node.inputs.empty()) {
-            port = node.inputs[std::min<std::size_t>(port.output, node.inputs.size() - 1)];
+        if (const auto* relay = node.as<GraphNode::Relay>()) {
+            const std::size_t input = relay->is_parallel ? port.output : 0;
+            port = input < node.inputs.size() ? node.inputs[input] : Port();
             return std::nullopt;
         }
         const auto* call = node.as<GraphNode::Calls>();

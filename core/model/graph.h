@@ -61,8 +61,11 @@ struct SaveNode {
 struct GraphNode {
     /// It has no bearing on saving.
     struct Plain {};
-    /// Each output is the input of its number, or else the last one.
-    struct Relay {};
+    /// It hands on its first input as it is.
+    struct Relay {
+        /// Or else, to each output the input of that number.
+        bool is_parallel = false;
+    };
     /// It carries a value back to the start of a loop, so a cycle through it is no fault.
     struct LoopBack {};
     struct Holds {
@@ -129,6 +132,8 @@ struct GraphInfo {
     bool is_text = false;
     /// Whether the framework has Savers, which may be sharded.
     bool has_savers = false;
+    /// It is of no use without the values that came with it.
+    bool needs_checkpoint = false;
     /// Whether a save pass can rewrite it.
     bool has_save_pass = false;
 };

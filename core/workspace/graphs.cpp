@@ -25,6 +25,20 @@ std::optional<Encoding> encoding_for(std::string_view name) {
     return lower.ends_with(".air") || lower.ends_with(".pb") ? std::optional(Encoding::Binary) : std::nullopt;
 }
 
+void note_uncompared(const Error& error, Coverage& coverage) {
+    Problem problem = error.problem();
+    if (error.kind() != Error::Kind::Unrecognised) {
+        problem.cause += ", so the graph is not compared with it";
+        coverage.findings.push_back(Finding::warning(std::move(problem)));
+    } else if (coverage.info.needs_checkpoint && coverage.count(Coverage::Fate::Saved) > 0) {
+        coverage.findings.push_back(
+            Finding::error({.file = coverage.info.path,
+                            .cause = "the model's variables are not beside it, so it cannot be loaded"}));
+    } else {
+        coverage.notes.emplace_back("There is no checkpoint beside it to compare with.");
+    }
+}
+
 }  // namespace
 
 const GraphFormat* Graphs::format_of(const FilePtr& file) const {
@@ -69,6 +83,22 @@ std::optional<std::string> Graphs::beside(const Checkpoint& checkpoint) const {
     return beside(checkpoint.base_path.empty() ? checkpoint.path : checkpoint.base_path);
 }
 
+std::optional<std::string> Graphs::only_graph_in(const std::string& folder) const {
+    std::vector<std::string> names;
+    const std::shared_ptr<const Listing> listing = workspace_.storage().list(folder);
+    for (const Entry& entry : *listing) {
+        if (is_graph(join_path(folder, entry.name))) {
+            names.push_back(entry.name);
+        }
+    }
+    if (names.size() > 1) {
+        throw Error(Error::Kind::BadRequest, {.file = folder,
+                                              .cause = "the folder holds several graphs",
+                                              .hint = fmt::format("Name one of {}.", listed(names, 5))});
+    }
+    return names.empty() ? std::nullopt : std::optional(join_path(folder, names[0]));
+}
+
 std::string Graphs::locate(const std::string& path, Progress& progress) const {
     std::string absolute = LocalStorage::absolute(path);
     const Storage& storage = workspace_.storage();
@@ -83,7 +113,9 @@ std::string Graphs::locate(const std::string& path, Progress& progress) const {
     } catch (const Error& error) {
         error.rethrow_if_cancelled();
         // A trainer writes its graph before its first save, and a damaged save may have a sound one.
-        if (graph = beside(Sites(workspace_, quiet).located(absolute)); !graph || !storage.status(absolute)) {
+        graph = storage.status(absolute) ? beside(Sites(workspace_, quiet).located(absolute)) : std::nullopt;
+        graph = !graph && storage.is_folder(absolute) ? only_graph_in(absolute) : graph;
+        if (!graph) {
             throw;
         }
     }
@@ -107,10 +139,7 @@ GraphReport Graphs::inspect(const std::string& path, Progress& progress) const {
             report.cross_check = cross_check(report.coverage, workspace_.open_whole(*checkpoint, quiet));
         } catch (const Error& error) {
             error.rethrow_if_cancelled();
-            report.coverage.notes.push_back(error.kind() == Error::Kind::Unrecognised
-                                                ? "There is no checkpoint beside it to compare with."
-                                                : "The checkpoint beside it is not compared. " +
-                                                      Finding::warning(error.problem()).summary());
+            note_uncompared(error, report.coverage);
         }
     }
     return report;
@@ -132,6 +161,9 @@ GraphRewrite Graphs::apply_save_pass(const std::string& path, const std::string&
 Plan Graphs::plan_writing(const GraphRewrite& rewrite, const std::string& out, Progress& progress) const {
     if (out.empty() || out.ends_with('/')) {
         throw bad_request("the new graph needs a file's name");
+    }
+    if (rewrite.file.bytes == 0) {
+        throw bad_request("the pass leaves nothing of this graph");
     }
     const std::string path = LocalStorage::absolute(out);
     const std::string name(base_name(path));

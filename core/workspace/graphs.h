@@ -34,6 +34,8 @@ private:
     /// Null if it is no graph.
     const GraphFormat* format_of(const FilePtr& file) const;
     const GraphFormat& require_format(const FilePtr& file) const;
+    /// Throws if there are several.
+    std::optional<std::string> only_graph_in(const std::string& folder) const;
     std::string locate(const std::string& path, Progress& progress) const;
 
     Workspace workspace_;

@@ -106,11 +106,22 @@ TEST_F(GraphCommand, FollowsArgumentsAndResultsThroughNestedCalls) {
     EXPECT_EQ(answer["savers"].size(), 1);
 }
 
+TEST_F(GraphCommand, ASaveInABranchAndASecondHandleAreNoFault) {
+    const std::string shared = attr("shared_name", "s: 'w'");
+    const json answer =
+        report(node("w", "VarHandleOp", {}, shared) + node("again", "VarHandleOp", {}, shared) +
+                   node("if", "Const") + node("switch", "Switch", {"w", "if"}) + saver("s", {"switch:1"}),
+               0);
+    EXPECT_THAT(answer["saved"], ElementsAre("w"));
+    EXPECT_EQ(cli({"graph", folder.root(), "--json"}).parsed()["saved"], answer["saved"]);
+}
+
 TEST_F(GraphCommand, FlagsAnUnshardedSaverOnlyWhereItMatters) {
     const auto on = [](const std::string& first, const std::string& second, bool is_sharded) {
         return variable("a", {}, first) + variable("b", {}, second) + saver("save", {"a", "b"}, is_sharded);
     };
     EXPECT_THAT(findings(report(on("/cpu:0", "/device:CPU:0", false), 0)), IsEmpty());
+    EXPECT_THAT(findings(report(on("/job:ps/task:0", "/job:ps/task:0/cpu:0", false), 0)), IsEmpty());
     EXPECT_THAT(findings(report(on("/cpu:0", "/cpu:1", true), 0)), IsEmpty());
     EXPECT_THAT(
         findings(report(on("/cpu:0", "/cpu:1", false), 1)),

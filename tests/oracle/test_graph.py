@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 
 import tensorflow as tf
 from support import OracleTest, tf1
@@ -74,8 +75,9 @@ class Graphs(OracleTest):
             session.run([first.initializer, second.initializer])
             for name, saver in savers.items():
                 saver.save(session, str(run / name))
-        for name, agreeing in [("whole", 2), ("part", 1)]:
-            report = self.report(0, run / f"{name}.meta")
+        for name, agreeing, left_out in [("whole", 2, []), ("part", 1, ["second"])]:
+            report = self.report(len(left_out), run / f"{name}.meta")
+            self.assertEqual([finding["variable"] for finding in report["findings"]], left_out)
             self.assertEqual([saver["sharded"] for saver in report["savers"]], [True, False])
             self.assertEqual(report["checkpoint"]["agreeing"], agreeing)
 
@@ -93,3 +95,25 @@ class Graphs(OracleTest):
             report["checkpoint"]["agreeing"],
             len(tf.train.list_variables(str(export / "variables/variables"))),
         )
+
+    def test_keras_export_is_no_fault(self):
+        export = self.folder()
+        tf.keras.Sequential([tf.keras.Input((3,)), tf.keras.layers.Dense(2)]).export(
+            str(export), verbose=False
+        )
+        self.assertEqual(self.report(0, export)["findings"], [])
+        shutil.rmtree(export / "variables")
+        self.assertIn("cannot be loaded", self.report(1, export)["findings"][0]["message"])
+
+    def test_optimizer_made_after_the_saver_is_lost_in_a_bare_graph_too(self):
+        run = self.folder()
+        with tf.Graph().as_default() as graph:
+            weight = tf1.get_variable("w", [])
+            tf1.train.Saver()
+            tf1.global_variables_initializer()
+            optimizer = tf1.train.AdamOptimizer()
+            optimizer.minimize(tf.square(weight))
+            tf1.variables_initializer(optimizer.variables())
+        report = self.report(1, tf.io.write_graph(graph, str(run), "graph.pbtxt"))
+        lost = {variable["name"] for variable in report["variables"] if variable["fate"] == "lost"}
+        self.assertEqual(lost, {"w/Adam", "w/Adam_1", "beta1_power", "beta2_power"})

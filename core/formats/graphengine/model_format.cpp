@@ -12,7 +12,7 @@
 namespace ckptscope::graphengine {
 namespace {
 
-constexpr std::uint64_t kHeadBytes = 16384;
+constexpr std::uint64_t kHeadBytes = 65536;
 constexpr std::string_view kOfflineMagic = "IMOD";
 
 /// Only scalars and comments may come before the first graph or op, and a graph has ops where ONNX has nodes.

@@ -236,8 +236,8 @@ FileKind kind_of_file(const FilePtr& file) {
     static const RE2 strategy(
         R"((?s)\A\x08[\x80-\xFF]{0,4}[\x00-\x7F][\x12\x1A][\x80-\xFF]{0,4}[\x00-\x7F]\x0A)", RE2::Latin1);
     static const RE2 json_strategy(
-        R"((?s)\A.{0,3}\s*\{.*"(?:current_stage|parallel_(?:layout|strategy)_item)") ", RE2::Latin1);
-        constexpr std::uint64_t kHeadBytes = 4096;
+        R"re((?s)\A.{0,3}\s*\{.*"(?:current_stage|parallel_(?:layout|strategy)_item)")re", RE2::Latin1);
+    constexpr std::uint64_t kHeadBytes = 4096;
     const std::string_view name = file->name();
     const bool is_named_as_one = name.ends_with(kEnding) || SaveName::parse(name);
     if (file->fault() != nullptr || file->size() == 0) {

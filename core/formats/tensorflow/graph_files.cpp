@@ -27,7 +27,7 @@ constexpr FieldKey kMaxToKeep{4, "max_to_keep"};
 constexpr FieldKey kKeepEvery{6, "keep_checkpoint_every_n_hours"};
 constexpr FieldKey kNodeOp{2, "op"};
 
-constexpr std::uint64_t kHeadBytes = 4096;
+constexpr std::uint64_t kHeadBytes = 65536;
 
 enum class Container : std::uint8_t { Graph, MetaGraph, SavedModel };
 
@@ -59,6 +59,10 @@ Container container_of(const MessageFile& file) {
 void read_meta_graph(const MessageView& meta_graph, Graph& graph, Progress& progress) {
     read_graph_def(meta_graph.message(kGraphDef), graph, progress);
     exempt_listed_locals(meta_graph, graph);
+    const bool has_objects = meta_graph.find(kObjectGraph).has_value();
+    if (has_objects) {
+        exempt_unused_handles(graph);
+    }
     if (const std::optional<Field> saver_def = meta_graph.find(kSaverDef)) {
         const MessageView saver = saver_def->message();
         const std::string tensor = saver.bytes(kSaveTensor);
@@ -69,8 +73,7 @@ void read_meta_graph(const MessageView& meta_graph, Graph& graph, Progress& prog
         graph.settings = SaverSettings{
             .trigger = {trigger == nodes.end() ? Port::kNowhere
                                                : static_cast<std::uint32_t>(trigger - nodes.begin())},
-            .max_to_keep =
-                meta_graph.find(kObjectGraph) ? std::nullopt : std::optional(saver.integer(kMaxToKeep)),
+            .max_to_keep = has_objects ? std::nullopt : std::optional(saver.integer(kMaxToKeep)),
             .keep_every_hours = hours ? std::optional<double>(hours->real()) : std::nullopt};
     }
 }
@@ -131,6 +134,7 @@ Graph GraphFiles::read(const FilePtr& file, Progress& progress) const {
         case Container::SavedModel:
             graph.info.id = "tf-saved-model";
             graph.info.title = "TensorFlow SavedModel";
+            graph.info.needs_checkpoint = true;
             read_saved_model(message.root(), graph, progress);
             break;
     }

@@ -37,6 +37,11 @@ std::optional<Job> job_of(std::string_view op) {
                                                                    {"KvVarHandleOp", Table},
                                                                    {"Identity", Relay},
                                                                    {"IdentityN", Relay},
+                                                                   {"RefIdentity", Relay},
+                                                                   {"Switch", Relay},
+                                                                   {"RefSwitch", Relay},
+                                                                   {"Enter", Relay},
+                                                                   {"RefEnter", Relay},
                                                                    {"ReadVariableOp", Relay},
                                                                    {"KvResourceLookupResource", Relay},
                                                                    {"KvResourceExport", Relay},
@@ -149,6 +154,7 @@ private:
         }
         for (std::size_t index = 0; index < views_.size(); ++index) {
             assign_role(scope_->nodes[index], views_[index]);
+            exempt_second_handle(scope_->nodes[index], views_[index], names);
         }
         names.report(graph_->info.path, graph_->findings);
     }
@@ -197,7 +203,7 @@ private:
                 node.role = GraphNode::Holds{.variable = graph_->variables.size()};
                 graph_->variables.push_back(variable_of(node, view, job == Job::Table));
                 break;
-            case Job::Relay: node.role = GraphNode::Relay(); break;
+            case Job::Relay: node.role = GraphNode::Relay{.is_parallel = node.op == "IdentityN"}; break;
             case Job::LoopBack: node.role = GraphNode::LoopBack(); break;
             case Job::Save:
                 node.role = GraphNode::Saves{graph_->saves.size()};
@@ -218,6 +224,18 @@ private:
                                      .first_argument = 1};
                 break;
             case Job::Loop: node.role = GraphNode::Calls{.scopes = called_by(view, {"body"})}; break;
+        }
+    }
+
+    /// Handles with one shared name are one variable, which goes by the node of that name.
+    void exempt_second_handle(const GraphNode& node, const NodeView& view, const NodeNames& names) {
+        if (const auto* holds = node.as<GraphNode::Holds>()) {
+            const std::uint32_t first = names.find(view.text("shared_name"));
+            if (first != Port::kNowhere && &scope_->nodes[first] != &node &&
+                scope_->nodes[first].op == node.op) {
+                graph_->variables[holds->variable].exemption =
+                    "it is another handle of " + scope_->nodes[first].name;
+            }
         }
     }
 

@@ -31,11 +31,36 @@ std::set<std::string, std::less<>> nodes_in(const MessageView& meta_graph, std::
     return nodes;
 }
 
-/// The variable that an op such as Assign or ApplyAdam changes.
+/// The variable that an input is, or is a reading of.
+const GraphNode::Holds* variable_at(const GraphScope& scope, Port port) {
+    constexpr int kFurthest = 4;
+    for (int step = 0; step < kFurthest && port.is_connected(); ++step) {
+        const GraphNode& node = scope.nodes[port.node];
+        if (node.as<GraphNode::Relay>() == nullptr || node.inputs.empty()) {
+            return node.as<GraphNode::Holds>();
+        }
+        port = node.inputs[0];
+    }
+    return nullptr;
+}
+
+/// The variables that some nodes take as inputs.
+std::set<std::size_t> inputs_of(const GraphScope& scope,
+                                const std::function<bool(const GraphNode&)>& is_wanted) {
+    std::set<std::size_t> variables;
+    for (const GraphNode& node : scope.nodes) {
+        for (const Port& input : is_wanted(node) ? std::span(node.inputs) : std::span<const Port>()) {
+            if (const GraphNode::Holds* holds = variable_at(scope, input)) {
+                variables.insert(holds->variable);
+            }
+        }
+    }
+    return variables;
+}
+
+/// The variable that an op such as Assign changes.
 const GraphNode::Holds* target_of(const GraphScope& scope, const GraphNode& node) {
-    return node.inputs.empty() || !node.inputs[0].is_connected()
-               ? nullptr
-               : scope.nodes[node.inputs[0].node].as<GraphNode::Holds>();
+    return node.inputs.empty() ? nullptr : variable_at(scope, node.inputs[0]);
 }
 
 /// The variables of each `init` op, which has a NoOp of its own for each of several devices.
@@ -77,6 +102,16 @@ void exempt_listed_locals(const MessageView& meta_graph, Graph& graph) {
     }
 }
 
+void exempt_unused_handles(Graph& graph) {
+    const std::set<std::size_t> used = inputs_of(
+        graph.scopes[0], [](const GraphNode& node) { return node.as<GraphNode::Calls>() != nullptr; });
+    for (std::size_t index = 0; index < graph.variables.size(); ++index) {
+        if (!used.contains(index)) {
+            graph.variables[index].exemption = "no function of the model uses this handle";
+        }
+    }
+}
+
 void exempt_likely_locals(Graph& graph) {
     static const RE2 counter(
         R"(.*/(?:total|count|total_tensor|total_confusion_matrix|(?:true|false)_(?:posi|nega)tives)(?:_\d+)?)",
@@ -88,13 +123,8 @@ void exempt_likely_locals(Graph& graph) {
             keys.insert(value.key);
         }
     }
-    std::set<std::size_t> global;
-    for (const GraphNode& node : main.nodes) {
-        if (const GraphNode::Holds* target = target_of(main, node);
-            target != nullptr && node.op.find("Apply") != std::string::npos) {
-            global.insert(target->variable);
-        }
-    }
+    std::set<std::size_t> global =
+        inputs_of(main, [](const GraphNode& node) { return node.op.find("Apply") != std::string::npos; });
     // A program initialises its global variables with one op, and its local ones with another.
     const std::vector<std::set<std::size_t>> groups = initialised_together(main);
     std::set<std::size_t> apart;
@@ -111,9 +141,9 @@ void exempt_likely_locals(Graph& graph) {
             continue;
         }
         if (has_global_group && apart.contains(index)) {
-            variable.exemption = "it is initialised apart from the model, as local variables are";
+            variable.exemption = "it is probably local, being initialised apart from the model";
         } else if (RE2::FullMatch(variable.name, counter)) {
-            variable.exemption = "it is named like a metric's counter";
+            variable.exemption = "it is probably local, being named like a metric's counter";
         }
     }
 }

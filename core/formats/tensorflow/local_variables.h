@@ -9,6 +9,10 @@ namespace ckptscope::tensorflow {
 /// By a MetaGraph's collections.
 void exempt_listed_locals(const MessageView& meta_graph, Graph& graph);
 
+/// In a model of TensorFlow 2, all work is done in functions. Exporters leave handles behind that none is
+/// given.
+void exempt_unused_handles(Graph& graph);
+
 /// A bare graph has no collections, so this goes by how its variables are initialised and named.
 void exempt_likely_locals(Graph& graph);
 

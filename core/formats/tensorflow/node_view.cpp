@@ -13,6 +13,7 @@ namespace {
 
 constexpr FieldKey kAttr{5, "attr"};
 constexpr FieldKey kList{1, "list"};
+constexpr FieldKey kText{2, "s"};
 constexpr FieldKey kFlag{5, "b"};
 constexpr FieldKey kType{6, "type"};
 constexpr FieldKey kShape{7, "shape"};
@@ -55,6 +56,10 @@ bool NodeView::has(std::string_view attribute) const {
 
 bool NodeView::flag(std::string_view attribute) const {
     return value_of(attribute).integer(kFlag) != 0;
+}
+
+std::string NodeView::text(std::string_view attribute) const {
+    return value_of(attribute).bytes(kText);
 }
 
 DType NodeView::dtype() const {

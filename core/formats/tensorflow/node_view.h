@@ -14,6 +14,7 @@ public:
 
     bool has(std::string_view attribute) const;
     bool flag(std::string_view attribute) const;
+    std::string text(std::string_view attribute) const;
     DType dtype() const;
     /// Nothing unless every length is known.
     std::optional<Shape> shape() const;
