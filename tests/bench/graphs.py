@@ -44,9 +44,9 @@ def write_tensorflow(folder: Path, variables: int) -> None:
 
 
 def write_graphengine(path: Path, variables: int) -> None:
+    value = 'value {\n          s: "ND"\n        }'
     attributes = "".join(
-        f'      attr {{\n        key: "note_{index}"\n        value {{\n          s: "ND"\n        }}\n      }}\n'
-        for index in range(4)
+        f'      attr {{\n        key: "note_{index}"\n        {value}\n      }}\n' for index in range(4)
     )
     descriptor = f"{{\n      dtype: DT_FLOAT\n      shape {{\n        dim: 4\n      }}\n{attributes}    }}\n"
 

@@ -117,7 +117,7 @@ private:
     /// Nothing for a layout that does not fit the tensor, and then `obstacle` says why.
     std::optional<Layout::Place> place_of(const Share& share, std::string& obstacle) const {
         const Shape& local = share.local->shape;
-        const Layout::Place whole{.index = Index(local.size()), .count = Shape(local.size(), 1)};
+        Layout::Place whole{.index = Index(local.size()), .count = Shape(local.size(), 1)};
         const Layout* layout = strategy_.layout_of(share.rank, share.local->name);
         // With `integrated_save`, a rank holds all of a tensor that the job has cut.
         if (layout == nullptr || layout->whole == local) {

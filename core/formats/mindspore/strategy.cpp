@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 
 #include "core/base/path.h"
 #include "core/formats/mindspore/entries.h"
@@ -55,8 +53,7 @@ bool agree(const Strategy& known, const Strategy& other) {
 }  // namespace
 
 std::uint64_t Layout::rank_count() const {
-    return std::accumulate(devices.begin(), devices.end(), std::uint64_t{1},
-                           std::multiplies<std::uint64_t>());
+    return element_count(Shape(devices.begin(), devices.end()));
 }
 
 Layout::Place Layout::place_of(std::uint64_t rank) const {

@@ -96,9 +96,10 @@ bool is_sound(const Layout& layout) {
     const auto most = static_cast<std::int64_t>(limits::kShards);
     std::int64_t ranks = 1;
     for (const std::int64_t length : layout.devices) {
-        if (length < 1 || length > most || (ranks *= length) > most) {
+        if (length < 1 || length > most || ranks * length > most) {
             return false;
         }
+        ranks *= length;
     }
     std::set<std::int64_t> used;
     for (const Numbers& cuts : layout.cuts) {
