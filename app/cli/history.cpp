@@ -60,7 +60,9 @@ void print_history(const Console& console, const Run& run) {
         const Tone usual = is_increment ? Tone::Muted : Tone::Plain;
         table.add({run.resume == save.name || run.resume_increment == save.name ? ">" : "",
                    (is_increment ? "+ " : "") + save.name,
-                   save.stored_step && save.stored_step != save.step ? grouped(*save.stored_step) : "",
+                   save.stored_step && (save.stored_step != save.step || save.is_placed_by_name)
+                       ? grouped(*save.stored_step)
+                       : "",
                    std::string(save.damage ? "damaged" : name_of(save.state)),
                    save.state == SaveState::Missing ? "" : byte_text(save.bytes),
                    save.time ? time_text(*save.time) : "", save.is_pinned ? "pinned" : "", save.remark},

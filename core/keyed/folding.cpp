@@ -102,6 +102,7 @@ TablePtr find_table(const Checkpoint& checkpoint, std::string_view name) {
         return table;
     }
     std::vector<std::string_view> names;
+    names.reserve(checkpoint.tables.size());
     for (const TablePtr& table : checkpoint.tables) {
         names.emplace_back(table->admitted.keys.name);
     }

@@ -40,7 +40,7 @@ std::vector<std::uint32_t> find_cycle(const GraphScope& scope) {
             const std::uint32_t source =
                 edge < node.inputs.size() ? node.inputs[edge].node : node.controls[edge - node.inputs.size()];
             if (source != Port::kNowhere && states[source] == State::OnPath) {
-                return {path.rbegin(), std::find(path.rbegin(), path.rend(), source) + 1};
+                return {path.rbegin(), std::make_reverse_iterator(std::ranges::find(path, source))};
             }
             if (source != Port::kNowhere) {
                 enter(source);

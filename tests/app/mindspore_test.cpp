@@ -72,6 +72,14 @@ TEST_F(MindSpore, AWrongTrailerStopsEveryCopyUnlessForced) {
                 HasSubstr("may hold a wrong value"));
 }
 
+TEST_F(MindSpore, MendingACutFileTakesForceSinceMoreMayBeLost) {
+    write_saves({"n-1_1.ckpt", "n-1_2.ckpt"});
+    run.truncate("n-1_2.ckpt", floats("w", {1}, {1}).size() - 1);
+    EXPECT_THAT(refusal({"restore", run / "n-1_2.ckpt", "--from", run / "n-1_1.ckpt", "--match", "w", "--out",
+                         out / "x.ckpt"}),
+                HasSubstr("may lack variables"));
+}
+
 TEST_F(MindSpore, ConvertsBothWays) {
     Bundle bundle;
     bundle.add("w", {2}, packed<float>({1, 2}));

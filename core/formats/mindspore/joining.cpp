@@ -82,7 +82,7 @@ private:
                     ? read_rank(rank, storage_->file(join_path(folder, file->second.name)), part)
                     : unavailable_file(
                           {.file = folder,
-                           .cause = fmt::format("{} is missing from this save", rank_folder(rank)),
+                           .cause = "this rank is missing from the save",
                            .hint =
                                "On several machines, each has only its own ranks. Gather their folders."});
             checkpoint_->shards.push_back(shards_[rank]);

@@ -147,6 +147,9 @@ FileContents FileContents::read(const FilePtr& file, Progress& progress) {
         if (entries.tensors.empty()) {
             throw Error(Error::Kind::Damaged, problem);
         }
+        if (problem.offset == file->size()) {
+            problem.offset.reset();
+        }
         contents.findings.push_back(Finding::error(std::move(problem)));
     }
     if (!entries.repeated_tags.empty()) {
