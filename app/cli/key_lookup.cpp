@@ -68,6 +68,7 @@ Exit look_up_key(const Invocation& call, const Checkpoint& checkpoint, std::vect
         std::ranges::copy(slots_of(checkpoint, *tables[0]), std::back_inserter(tables));
     }
     std::vector<Answer> answers;
+    answers.reserve(tables.size());
     for (const TablePtr& table : tables) {
         answers.push_back({.table = table, .record = look_up(*table, *options.key, *call.progress)});
     }

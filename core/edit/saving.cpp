@@ -65,7 +65,7 @@ public:
         if (site_->folder().storage().is_folder(path) && !writer().writes_a_folder()) {
             throw refusal(
                 path,
-                fmt::format("this is a folder, and a {} checkpoint is named by a prefix",
+                fmt::format("this is a folder, and a {} checkpoint is named by a prefix or a file",
                             manuscript_.format->info().title),
                 fmt::format("Try {}, or --into to add a save to a run.", join_path(path, base_->name)));
         }

@@ -67,8 +67,9 @@ std::string place_meant(const Sites& sites, const Storage& storage, const Destin
         if (destination.path.ends_with('/') && !storage.status(path) && !format.writer()->writes_a_folder()) {
             throw Error(Error::Kind::BadRequest,
                         {.file = path,
-                         .cause = fmt::format("this names a folder, and a {} checkpoint is named by a prefix",
-                                              format.info().title),
+                         .cause = fmt::format(
+                             "this names a folder, and a {} checkpoint is named by a prefix or a file",
+                             format.info().title),
                          .hint = fmt::format("Try {}.", join_path(path, "model"))});
         }
         return path;

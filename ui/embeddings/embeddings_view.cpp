@@ -177,6 +177,7 @@ void EmbeddingsView::show_table(const TablePtr& table) {
 
 void EmbeddingsView::list_keys(const TableSurvey& survey) {
     std::vector<std::vector<Cell>> rows;
+    rows.reserve(survey.wild_keys.size() + survey.hottest.size());
     notable_keys_ = survey.wild_keys;
     for (const std::int64_t key : survey.wild_keys) {
         rows.push_back({key_cell(key), {.text = tr("NaN or huge"), .tone = Tone::Warning}});
