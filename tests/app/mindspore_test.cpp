@@ -39,8 +39,8 @@ TEST_F(MindSpore, AFileComesOutByteForByte) {
     const std::string entries = floats("z", {}, {1}) + floats("split", {2}, {1}) + floats("split", {2}, {2}) +
                                 entry("random_op", {3}, "random_op", "abc") +
                                 entry("s", {0}, "str", "a\0\0\0"s);
-    for (int count = 0;
-         const std::string& bytes : {entries, ms::with_trailer(entries), entries + map + map}) {
+    const std::array files = {entries, ms::with_trailer(entries), entries + map + map};
+    for (int count = 0; const std::string& bytes : files) {
         const std::string name = fmt::format("{}.ckpt", ++count);
         change({"save", run.write(name, bytes), "--out", out / name});
         EXPECT_EQ(read_file(out / name), bytes);
