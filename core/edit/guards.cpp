@@ -127,6 +127,43 @@ const Save* newest_where(const Site& site, const std::vector<Save>& saves,
     return found != saves.rend() ? &*found : nullptr;
 }
 
+/// A save's folders and ranks open as runs too, and have pins of their own.
+bool is_pinned_below(const Site& site, const Save& save) {
+    const Folder& folder = site.folder();
+    const auto pins_in = [&folder](std::string_view name) {
+        return Ledger(Folder(folder.storage(), folder / name)).pins();
+    };
+    return std::ranges::any_of(save.files, [&](const std::string& file) {
+        return (folder.storage().is_folder(folder / file) && !pins_in(file).empty()) ||
+               (!folder_of(file).empty() && pins_in(folder_of(file)).contains(std::string(base_name(file))));
+    });
+}
+
+/// The pinned save of the folder above that this one is a part of, as a rank's file is.
+std::optional<std::string> pinned_above(const Site& site, const Save& save) {
+    const Folder& folder = site.folder();
+    const std::string above = parent_path(folder.storage().canonical(folder.path()));
+    try {
+        const std::set<std::string> pins = Ledger(Folder(folder.storage(), above)).pins();
+        Progress unreported;
+        const Run run = pins.empty() || site.layout == nullptr || save.files.empty()
+                            ? Run()
+                            : site.layout->list(folder.storage(), above, unreported).value_or(Run());
+        for (const Save& whole : run.saves) {
+            const std::string part =
+                join_path(base_name(folder.storage().canonical(folder.path())), save.files[0]);
+            if (pins.contains(whole.name) && std::ranges::count(whole.files, part) > 0) {
+                return whole.path;
+            }
+        }
+    } catch (const Error& error) {
+        if (error.kind() != Error::Kind::Forbidden) {
+            throw;
+        }
+    }
+    return std::nullopt;
+}
+
 Error last_one(const Save& save, std::string_view kind) {
     return {Error::Kind::NeedsForce,
             {.file = save.path,
@@ -139,6 +176,14 @@ Error last_one(const Save& save, std::string_view kind) {
 std::optional<Problem> protection_of(const Site& site, const Save& save) {
     if (save.is_pinned) {
         return Problem{.file = save.path, .cause = "it is pinned", .hint = "Unpin it first."};
+    }
+    if (is_pinned_below(site, save)) {
+        return Problem{.file = save.path, .cause = "one of its files is pinned", .hint = "Unpin that first."};
+    }
+    if (const std::optional<std::string> whole = pinned_above(site, save)) {
+        return Problem{.file = save.path,
+                       .cause = fmt::format("it is a part of {}, which is pinned", *whole),
+                       .hint = "Unpin that first."};
     }
     const auto is_fresh = [&site](const std::string& name) {
         return is_recent(site.folder().stamp(name).value_or(Stamp()).modified);

@@ -68,6 +68,16 @@ const Save& full_save_under(const Run& run, const Save& chosen) {
     return *full;
 }
 
+/// As a generator's save is to a discriminator's: it has other variables, and more than a number tells their
+/// names apart.
+bool is_of_another_model(const Save& other, const Save& save) {
+    const auto stem = [](const std::string& name) {
+        return name.substr(0, name.find_first_of("0123456789"));
+    };
+    return !other.outline.empty() && !save.outline.empty() && other.outline != save.outline &&
+           stem(other.name) != stem(save.name);
+}
+
 std::string names_of(const std::vector<const Save*>& saves) {
     return saves.size() == 1 ? saves[0]->name : count_of(saves.size(), "save");
 }
@@ -159,7 +169,7 @@ Plan plan_resume(const Site& site, const Save& chosen, bool force, Progress& pro
         // A save without a step in its name is put in order by guesswork, and its counter knows better.
         const bool is_earlier = !save.step && !save.is_placed_by_name && save.stored_step &&
                                 later.stored_step && later.stored_step < save.stored_step;
-        if (!is_earlier) {
+        if (!is_earlier && !is_of_another_model(later, save)) {
             planner.remove(later, Action::SetAside);
         }
     }

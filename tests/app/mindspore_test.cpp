@@ -147,6 +147,25 @@ TEST_F(MindSpore, ASaveOfRanksGoesAndComesBackAsOne) {
                 HasSubstr("last complete"));
 }
 
+TEST_F(MindSpore, APinHoldsForTheRanksTogetherAndForEach) {
+    write_ranks();
+    change({"pin", run / "net-1_5.ckpt"});
+    change({"pin", run / "rank_1/net_rank_1-1_10.ckpt"});
+    EXPECT_THAT(refusal({"rm", run / "rank_0/net_rank_0-1_5.ckpt"}), HasSubstr("pinned"));
+    change({"prune", run.root(), "--keep-last", "1"});
+    EXPECT_EQ(saves().size(), 3);
+}
+
+TEST_F(MindSpore, TwoModelsInOneFolderKeepTheirOwnNamesAndSavesAndAScoreIsNoOrder) {
+    run.write("g-1_1.ckpt", floats("other", {1}, {1}));
+    write_saves({"best_0.9.ckpt", "best_0.85.ckpt", "d-1_1.ckpt"});
+    change({"save", run / "d-1_1.ckpt", "--into", run.root()});
+    EXPECT_TRUE(has("d-1_2.ckpt"));
+    change({"resume-from", run / "d-1_1.ckpt"});
+    change({"prune", run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), ElementsAre("best_0.9.ckpt", "best_0.85.ckpt", "d-1_1.ckpt", "g-1_1.ckpt"));
+}
+
 TEST_F(MindSpore, ShelvedRanksStillJoin) {
     write_ranks();
     change({"pin", run / "net-1_5.ckpt", "--copy"});

@@ -138,6 +138,47 @@ TEST_F(PaddleFolder, NamingTheOptimizersFileDoesNotDeleteTheWeights) {
     EXPECT_THAT(refusal({"rm", run / "1.pdopt", "--permanent"}), HasSubstr("not one of a run's saves"));
 }
 
+TEST_F(PaddleFolder, PruningKeepsTheLastWholeOptimizerState) {
+    const std::string state = state_dict({{"w_moment1_0", {1}, {1}}});
+    run.write("1.pdopt", state);
+    run.write("2.pdopt", state);
+    run.write("3.pdopt", state.substr(0, state.size() / 2));
+    write_pickles({"1", "2", "3", "4"});
+    EXPECT_THAT(states(list_run(run.root())), testing::Contains("3.pdparams incomplete"));
+    change({"prune", run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), ElementsAre("2.pdparams", "4.pdparams"));
+}
+
+TEST_F(PaddleFolder, OnlyACountOfTrainingOrdersASeries) {
+    write_pickles(
+        {"batch_32_epoch_1", "batch_32_epoch_50", "batch_64_epoch_1", "epoch_1_rank_0", "epoch_1_rank_1"});
+    change({"prune", run.root(), "--keep-last", "1"});
+    EXPECT_FALSE(has("batch_32_epoch_1.pdparams"));
+    EXPECT_EQ(saves().size(), 4);
+    change({"save", run / "batch_64_epoch_1.pdparams", "--into", run.root(), "--step", "2"});
+    EXPECT_TRUE(has("batch_64_epoch_2.pdparams"));
+}
+
+TEST_F(PaddleFolder, AnotherModelsFilesAreNeitherTakenAlongNorAdopted) {
+    const Floats w{"w", {1}, {1}};
+    run.write("m.pdiparams", fluid_tensor(w));
+    run.write("m.pdmodel", fluid_program({w}));
+    write_pickles({"m", "other"});
+    change({"rm", run / "m.pdparams"});
+    EXPECT_TRUE(has("m.pdmodel"));
+    out.write("x.pdopt", state_dict({}));
+    EXPECT_THAT(refusal({"save", run / "other.pdparams", "--out", out / "x.pdparams"}), HasSubstr("x.pdopt"));
+}
+
+TEST_F(PaddleFolder, ALinkToAFolderIsNotCopiedThrough) {
+    out.write("data", "rows");
+    run.write("epoch_1/w", fluid_tensor({"w", {1}, {1}}));
+    std::filesystem::create_directory_symlink(out.root(), run / "epoch_1/linked");
+    age(run.root());
+    EXPECT_THAT(values(run / "epoch_1", "w"), ElementsAre(1));
+    EXPECT_THAT(refusal({"save", run / "epoch_1", "--in-place"}), HasSubstr("linked"));
+}
+
 TEST_F(PaddleFolder, AStrayPickleDoesNotTakeOverAnotherRun) {
     write_pickles({"export"});
     run.write("pass_1.tar", v2_tar({{"w", {1}, {2}}}));

@@ -21,15 +21,20 @@ bool FolderKeeper::accepts(const FormatInfo& format) const {
 /// A name has no room for a total, so this counts on within the last epoch, which makes the save the newest.
 std::string FolderKeeper::name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                                     const RunOptions& /*options*/) const {
-    const std::optional<SaveName> last =
-        run.saves.empty() ? std::nullopt : SaveName::parse(run.saves.back().name);
+    const std::string prefix = SaveName::parse(base.name).value_or(SaveName{.prefix = "CKP"}).prefix;
+    const auto is_of_its_series = [&prefix](const Save& save) {
+        const std::optional<SaveName> name = SaveName::parse(save.name);
+        return name && name->prefix == prefix;
+    };
+    auto newest = std::ranges::find_if(run.saves.rbegin(), run.saves.rend(), is_of_its_series);
+    newest = newest != run.saves.rend() ? newest : run.saves.rbegin();
+    const std::optional<SaveName> last = run.saves.empty() ? std::nullopt : SaveName::parse(newest->name);
     if (!last) {
-        const std::string prefix = SaveName::parse(base.name).value_or(SaveName{.prefix = "CKP"}).prefix;
         return SaveName{.prefix = prefix, .epoch = 1, .step = std::max<std::uint64_t>(step, 1)}.text();
     }
     const bool has_totals =
         std::ranges::any_of(run.saves, [](const Save& save) { return save.step.has_value(); });
-    const std::uint64_t reached = run.saves.back().step.value_or(has_totals ? step : last->step);
+    const std::uint64_t reached = newest->step.value_or(has_totals ? step : last->step);
     return SaveName{.prefix = last->prefix,
                     .restart = last->restart,
                     .epoch = last->epoch,

@@ -252,6 +252,7 @@ private:
             report(file, {},
                    fmt::format("what follows its first {} is no tensor, from offset {} on",
                                count_of(tensors.size(), "tensor"), grouped(end - file.bytes.offset)));
+            checkpoint_->findings.back().offset = end;
         }
         if (is_the_programs && agree(tensors, parameters())) {
             add_named(combined, tensors);

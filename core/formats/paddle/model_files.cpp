@@ -16,7 +16,9 @@ std::vector<std::string_view> FileFamily::companions_of(const Storage& storage,
                                                         const std::string& path) const {
     std::vector<std::string_view> found;
     for (const std::string_view companion : path.ends_with(suffix) ? companions : companions.first(0)) {
-        if (storage.is_file(stem_of(path).append(companion))) {
+        const bool is_an_exports = companion == kProgramSuffix && suffix != kExportFiles.suffix &&
+                                   storage.is_file(stem_of(path).append(kExportFiles.suffix));
+        if (!is_an_exports && storage.is_file(stem_of(path).append(companion))) {
             found.push_back(companion);
         }
     }
@@ -41,8 +43,15 @@ std::string FileFamily::checkpoint_of(const Storage& storage, const std::string&
         sole_in(storage, folder) != path) {
         return path;
     }
-    // Whatever has folders of its own is more than a save, and is not to be deleted as one.
-    const auto is_foreign = [](const Entry& entry) { return entry.is_folder() && !is_ledger(entry); };
+    // Whatever has folders or other checkpoints is more than a save, and is not to be deleted as one.
+    const auto is_foreign = [this](const Entry& entry) {
+        constexpr std::array<std::string_view, 5> kEndings = {".ckpt", ".index", ".tar", kStateFiles.suffix,
+                                                              kExportFiles.suffix};
+        return entry.is_folder() ? !is_ledger(entry)
+                                 : std::ranges::any_of(kEndings, [&](std::string_view ending) {
+                                       return ending != suffix && entry.name.ends_with(ending);
+                                   });
+    };
     return std::ranges::any_of(*storage.list(folder), is_foreign) ? path : folder;
 }
 
@@ -60,7 +69,10 @@ std::vector<std::string> files_below(const Storage& storage, const std::string& 
         const std::shared_ptr<const Listing> listing =
             storage.list(inner.empty() ? folder : join_path(folder, inner.substr(0, inner.size() - 1)));
         for (const Entry& entry : *listing) {
-            if (entry.is_folder() && !is_ledger(entry)) {
+            // A link to a folder is a name, so that what it leads to is never taken for the model's.
+            if (entry.is_folder() && !is_ledger(entry) &&
+                storage.canonical(join_path(folder, inner + entry.name)) ==
+                    join_path(storage.canonical(folder), inner + entry.name)) {
                 folders.push_back(inner + entry.name + "/");
             } else if (!is_ledger(entry)) {
                 names.push_back(inner + entry.name);
@@ -73,6 +85,13 @@ std::vector<std::string> files_below(const Storage& storage, const std::string& 
 Writing lay_out_with_companions(const Storage& storage, const FileFamily& family, const Checkpoint& base,
                                 const std::string& original, NewFile values, const std::string& path,
                                 bool as_folder, const std::function<bool(const std::string&)>& is_wanted) {
+    if (const std::vector<std::string_view> stale = family.companions_of(storage, path);
+        path != base.path && !stale.empty()) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = family.stem_of(path).append(stale[0]),
+                     .cause = "this exists already, and would be taken for the new save's",
+                     .hint = "Choose another name."});
+    }
     Writing writing;
     writing.path = base_name(path);
     const auto add = [&](const std::string& name, const std::string& from) {

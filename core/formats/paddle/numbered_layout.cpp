@@ -48,6 +48,16 @@ const std::array<Habits, 3>& all_habits() {
     return all;
 }
 
+/// A trainer writes its optimizer's state last. A whole pickle of a dict ends by filling that and stopping.
+bool is_cut_dict(const FilePtr& file) {
+    constexpr std::uint64_t kEmptyDictBytes = 32;
+    if (file->fault() != nullptr || file->size() < 2) {
+        return file->fault() == nullptr;
+    }
+    const std::string end = read_bytes({.file = file, .offset = file->size() - 2, .length = 2}, 2);
+    return end[1] != '.' || (file->size() > kEmptyDictBytes && end.find_first_of("usb") != 0);
+}
+
 /// Finds the saves of one format in one folder.
 class SaveFinder {
 public:
@@ -98,6 +108,15 @@ public:
         std::ranges::sort(saves, [](const Save& a, const Save& b) {
             return a.step != b.step ? a.step < b.step : natural_less(a.name, b.name);
         });
+        const auto has_optimizer = [](const Save& save) {
+            return save.state == SaveState::Complete &&
+                   std::ranges::any_of(
+                       save.files, [](const std::string& name) { return name.ends_with(kOptimizerSuffix); });
+        };
+        if (const auto last = std::ranges::find_if(saves.rbegin(), saves.rend(), has_optimizer);
+            last != saves.rend() && last != saves.rbegin()) {
+            last->worth = "it is the newest with the optimizer's state";
+        }
         return saves;
     }
 
@@ -120,6 +139,10 @@ private:
             const Entry file = storage_->status(path).value_or(Entry());
             save.bytes += file.size;
             save.time = std::max(save.time.value_or(Time()), file.modified);
+            if (path.ends_with(kOptimizerSuffix) && is_cut_dict(storage_->file(path))) {
+                save.state = SaveState::Incomplete;
+                save.remark = fmt::format("{} is cut short", base_name(path));
+            }
         };
         if (entry.is_folder()) {
             for (const std::string& name : files_below(*storage_, save.path)) {
@@ -162,8 +185,10 @@ public:
         const bool is_numbered_file = own && own->counts_training && habits_->family_of(base.name) != nullptr;
         NumberedName name = is_numbered_file ? *own : NumberedName::parse(habits_->first_name).value();
         std::size_t width = 0;
+        const Save* listed = run.find(base.name);
+        const bool is_of_another_series = is_numbered_file && listed != nullptr && !listed->step;
         for (const Save& save : run.saves) {
-            if (save.step) {
+            if (save.step && !is_of_another_series) {
                 name = NumberedName::parse(save.name).value();
                 name.width = width =
                     std::max(name.width, width);  // The newest may have outgrown its padding.

@@ -1,6 +1,7 @@
 #include "core/formats/paddle/numbered_name.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -35,13 +36,16 @@ std::optional<NumberedName> NumberedName::parse(std::string_view name) {
             parse_number<std::uint64_t>(name.substr(start, end - start));
         const bool stands_apart = end == name.size() || kSeparators.find(name[end]) != std::string_view::npos;
         const bool counts = leads_to_a_count(before);
-        if (number && stands_apart && (counts || before.ends_with('_') || before.ends_with('-'))) {
+        const bool has_a_count = found && found->counts_training && !found->before.empty();
+        if (number && stands_apart &&
+            (counts || (!has_a_count && (before.ends_with('_') || before.ends_with('-'))))) {
             found = {.before = std::string(before),
                      .number = *number,
                      .width = name[start] == '0' ? end - start : 0,
                      .after = std::string(name.substr(end)),
                      .counts_training = counts};
-            if (counts && !before.empty()) {
+            // A number after "batch" is as often a size.
+            if (counts && !before.empty() && !ends_in_word(before, "batch")) {
                 break;
             }
         }
@@ -60,8 +64,11 @@ std::string NumberedName::with_number(std::uint64_t other) const {
 }
 
 std::string NumberedName::series() const {
+    // Any other number, such as a rank, tells two saves of one step apart.
+    static const RE2 varying(R"((?i)\d+\.\d+(?:e-?\d+)?|((?:epoch|pass|step|iter|batch)[_=-]?)\d+)",
+                             RE2::Latin1);
     std::string rest = after;
-    std::erase_if(rest, is_digit);
+    RE2::GlobalReplace(&rest, varying, R"(\1)");
     return before + "N" + rest;
 }
 

@@ -116,6 +116,10 @@ Writing PickleWriter::lay_out(const Storage& storage, const Revision& revision, 
     const bool as_folder = original != base.path && !path.ends_with(kStateFiles.suffix);
     Writing writing = lay_out_with_companions(storage, kStateFiles, base, original, std::move(values), path,
                                               as_folder, is_wanted);
+    if (path.ends_with(".ckpt") || path.ends_with(".tar") || path.ends_with(kExportFiles.suffix)) {
+        remarks.warnings.emplace_back(
+            "This is written as a pickle, though its name suggests another format.");
+    }
     writing.add(remarks);
     return writing;
 }
