@@ -72,7 +72,6 @@ SavePassDialog::SavePassDialog(Session& session, std::string graph, QWidget* par
     connect(out_, &QLineEdit::textChanged, this, &SavePassDialog::replan);
     QWidget* above = stack(
         {rule(), edits_, rule(), strip({new Label({.tone = Tone::Muted}, tr("Write to")), out_})}, edits_);
-    above->setMinimumHeight(px(330));
     present(above, nullptr, {});
 }
 

@@ -211,10 +211,11 @@ QWidget* runs_pane(Session& session) {
             const Save* save = run->resume ? run->find(*run->resume) : nullptr;
             const Increment* increment = run->find_increment(run->resume_increment.value_or(""));
             save = increment != nullptr ? increment : save;
-            resume->set_state(save != nullptr
-                                  ? RunsList::tr("Training resumes from %1").arg(shown(save->label))
-                                  : RunsList::tr("Nothing to resume from"),
-                              save != nullptr ? Mark::Resume : Mark::Ring, Tone::Muted);
+            resume->set_state(
+                save != nullptr ? RunsList::tr("Training resumes from %1").arg(shown(save->label))
+                                : RunsList::tr(run->newest_complete() != nullptr ? "No save resumes by itself"
+                                                                                 : "Nothing to resume from"),
+                save != nullptr ? Mark::Resume : Mark::Ring, Tone::Muted);
             resume->setToolTip(plain_tooltip(shown(run->resume_advice)));
             size->set_text(RunsList::tr("The saves take %1").arg(shown(byte_text(run->bytes()))));
         }
