@@ -8,6 +8,7 @@
 #include "core/workspace/editor.h"
 #include "tests/support/builders.h"
 #include "tests/support/faulty_storage.h"
+#include "tests/support/mindspore.h"
 #include "tests/support/reading.h"
 #include "tests/support/runs.h"
 #include "tests/support/tables.h"
@@ -88,6 +89,12 @@ Plan pruning(const Editor& editor, const Scratch& run) {
     return editor.plan_pruning(run.root(), {.rules = {.last = 1}}, unwatched);
 }
 
+void write_ranks(const Scratch& run) {
+    ms::write_ranks(run, 5);
+    ms::write_ranks(run, 10);
+    age(run.root());
+}
+
 std::vector<Scenario> scenarios() {
     const auto tf = write_tensorflow_run;
     const auto paddle = write_paddle_run;
@@ -119,6 +126,8 @@ std::vector<Scenario> scenarios() {
         {"PaddleRemoveForGood", paddle, removing({"pass-00000", "pass-00002"}, true)},
         {"PaddleResume", paddle, resuming("pass-00000")},
         {"PaddleUndoInPlace", paddle, undoing, in_place},
+        {"RanksRemove", write_ranks, removing({"net-1_10.ckpt"})},
+        {"RanksUndoResume", write_ranks, undoing, resuming("net-1_5.ckpt")},
     };
 }
 

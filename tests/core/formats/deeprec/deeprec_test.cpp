@@ -41,6 +41,7 @@ TEST_F(DeepRec, TablesAreToldByTheirEntriesAndNamedWithoutTheirPart) {
     bundle.add("lookup-values", {1, 1}, packed<float>({1}));
     const Checkpoint checkpoint = opened();
     std::vector<std::string> tables;
+    tables.reserve(checkpoint.tables.size());
     for (const TablePtr& table : checkpoint.tables) {
         tables.push_back(table->name.text() + " " + std::to_string(table->parts.size()) + " " +
                          table->slot_of);
