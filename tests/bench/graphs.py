@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import tensorflow as tf
-from google.protobuf import text_format
+from google.protobuf import text_format  # type: ignore[import-untyped]
 from tables import print_row, time_ours, time_peer
 from writing import apart
 
