@@ -140,7 +140,8 @@ void SavesTable::refresh(const Series* series) {
     table_->verticalScrollBar()->setValue(scrolled);
     if (const Save* save = session_->save_or_increment()) {
         const std::vector<const Save*> saves = run->with_increments();
-        table_->mark_current(rows_->index(static_cast<int>(std::ranges::find(saves, save) - saves.begin()), 0));
+        table_->mark_current(
+            rows_->index(static_cast<int>(std::ranges::find(saves, save) - saves.begin()), 0));
     }
 }
 
