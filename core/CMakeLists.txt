@@ -9,6 +9,7 @@ pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(snappy REQUIRED IMPORTED_TARGET snappy)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 # A .proto file lies beside the code that uses it.
 file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.proto)
@@ -35,4 +36,5 @@ target_include_directories(ckptscope_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(ckptscope_core
     PUBLIC fmt::fmt Threads::Threads
     PRIVATE ckptscope_protos leveldb::leveldb nlohmann_json::nlohmann_json
-            PkgConfig::hwy PkgConfig::isal PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash)
+            PkgConfig::hwy PkgConfig::isal PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash
+            PkgConfig::zstd)
