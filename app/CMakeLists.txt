@@ -6,6 +6,7 @@ list(FILTER commands EXCLUDE REGEX "/main\\.cpp$")
 add_library(ckptscope_commands STATIC ${commands})
 target_compile_definitions(ckptscope_commands PRIVATE CKPTSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ckptscope_commands PUBLIC ckptscope_core PRIVATE CLI11::CLI11)
+target_precompile_headers(ckptscope_commands PRIVATE ${CKPTSCOPE_COMMON_HEADERS})
 
 add_executable(ckptscope-cli cli/main.cpp)
 target_link_libraries(ckptscope-cli PRIVATE ckptscope_commands)

@@ -15,6 +15,11 @@ add_compile_options(
     # GCC 12 reports overlaps that cannot happen in std::string's operator+ (GCC bug 105329).
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+# Nearly every file includes these, so they are precompiled.
+set(CKPTSCOPE_COMMON_HEADERS
+    <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges> <set> <span>
+    <stop_token> <string> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+
 if(CKPTSCOPE_SANITIZE)
     add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g1)
     add_compile_definitions(_GLIBCXX_ASSERTIONS)

@@ -38,3 +38,4 @@ target_link_libraries(ckptscope_core
     PRIVATE ckptscope_protos leveldb::leveldb nlohmann_json::nlohmann_json
             PkgConfig::hwy PkgConfig::isal PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash
             PkgConfig::zstd)
+target_precompile_headers(ckptscope_core PRIVATE ${CKPTSCOPE_COMMON_HEADERS})
