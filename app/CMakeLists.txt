@@ -11,8 +11,16 @@ target_precompile_headers(ckptscope_commands PRIVATE ${CKPTSCOPE_COMMON_HEADERS}
 add_executable(ckptscope-cli cli/main.cpp)
 target_link_libraries(ckptscope-cli PRIVATE ckptscope_commands)
 
+# The trainer's hook lies at the same place beside bin/ in a build as in an installation.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ckptscope)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/resources/hooks ${PROJECT_BINARY_DIR}/share/ckptscope/hooks SYMBOLIC)
+install(TARGETS ckptscope-cli)
+install(FILES ${PROJECT_SOURCE_DIR}/resources/hooks/ckptscope_hook.py DESTINATION share/ckptscope/hooks)
+
 if(CKPTSCOPE_DESKTOP)
     add_executable(ckptscope desktop/main.cpp desktop/options.cpp)
     target_compile_definitions(ckptscope PRIVATE CKPTSCOPE_VERSION="${PROJECT_VERSION}")
     target_link_libraries(ckptscope PRIVATE ckptscope_ui CLI11::CLI11)
+    install(TARGETS ckptscope)
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/resources/samples DESTINATION share/ckptscope)
 endif()

@@ -5,11 +5,12 @@
 #include <functional>
 
 #include "app/cli/usage.h"
+#include "core/workspace/live_trainer.h"
 
 namespace ckptscope::cli {
 namespace {
 
-/// Declares the commands that only look, and runs whichever is chosen.
+/// Declares the commands that change no checkpoint, and runs whichever is chosen.
 class Parser {
 public:
     explicit Parser(Invocation call) {
@@ -45,6 +46,7 @@ public:
             [this] { return graph(usage_.call, graph_); },
             "A graph, or the checkpoint or the run that one came with"));
         add_change_commands(usage_);
+        add_requests();
     }
 
     Exit run(std::vector<std::string> arguments) {
@@ -139,6 +141,34 @@ private:
         command.add_flag("--dry-run", graph_.is_dry_run, "Print the edits, and write nothing")->needs(out);
     }
 
+    void add_requests() {
+        static constexpr double kMostSeconds = 24 * 3600;
+        constexpr const char* kLiveHelp = "The run folder in which the trainer's hook listens";
+        CLI::App& save = usage_.add(
+            "request-save", "Ask a running trainer to save, and print the new save's name",
+            [this] { return request_save(usage_.call, request_); }, kLiveHelp);
+        save.add_flag("--and-stop", request_.and_stop, "Have it stop once the save has succeeded");
+        CLI::App& restore = usage_.add(
+            "request-restore", "Ask a running trainer to load a checkpoint",
+            [this] { return request_restore(usage_.call, request_); }, kLiveHelp);
+        restore.add_option("CHECKPOINT", request_.checkpoint, "A checkpoint inside the run folder")
+            ->required()
+            ->type_name("");
+        const CLI::Validator is_timeout(
+            [](const std::string& text) {
+                return parse_number<double>(text) > 0 && parse_number<double>(text) <= kMostSeconds
+                           ? ""
+                           : "it must be a number of seconds above 0, and a day at most";
+            },
+            "");
+        for (CLI::App* command : {&save, &restore}) {
+            command->add_option("--timeout", request_.timeout, "Withdraw the request after this long")
+                ->type_name("SECONDS")
+                ->capture_default_str()
+                ->check(is_timeout);
+        }
+    }
+
     void add_dump_options(CLI::App& command) {
         command.add_option("NAME", dump_.name, "The variable")->required()->type_name("");
         command.add_option("--slice", dump_.slice, "A part, as in NumPy: 0:4,: or -1 or ::2");
@@ -161,6 +191,7 @@ private:
     DiffOptions diff_;
     EmbeddingsOptions embeddings_;
     GraphOptions graph_;
+    RequestOptions request_{.timeout = LiveTrainer::kUsualTimeout.count()};
     bool list_pieces_ = false;
     bool wants_histogram_ = false;
     std::size_t bins_ = 64;

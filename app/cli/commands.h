@@ -70,6 +70,13 @@ struct GraphOptions {
     bool is_dry_run = false;
 };
 
+struct RequestOptions {
+    /// What to restore.
+    std::string checkpoint;
+    bool and_stop = false;
+    double timeout = 0;
+};
+
 Exit ls(const Invocation& call, const Filter& filter);
 Exit dump(const Invocation& call, const DumpOptions& options);
 Exit shards(const Invocation& call, bool list_pieces);
@@ -81,5 +88,7 @@ Exit diff(const Invocation& call, const DiffOptions& options);
 Exit drift(const Invocation& call);
 Exit embeddings(const Invocation& call, const EmbeddingsOptions& options);
 Exit graph(const Invocation& call, const GraphOptions& options);
+Exit request_save(const Invocation& call, const RequestOptions& options);
+Exit request_restore(const Invocation& call, const RequestOptions& options);
 
 }  // namespace ckptscope::cli

@@ -9,6 +9,7 @@
 #include "core/analysis/statistics.h"
 #include "core/analysis/verify.h"
 #include "core/base/path.h"
+#include "core/edit/listeners.h"
 
 namespace ckptscope {
 namespace {
@@ -80,6 +81,11 @@ std::optional<Survey::value_type> last_foreign_write(const Site& site, Survey fo
     const auto last =
         std::ranges::max_element(found, {}, [](const auto& entry) { return entry.second.modified; });
     return last != found.end() && is_recent(last->second.modified) ? std::optional(*last) : std::nullopt;
+}
+
+std::optional<std::string> heartbeat_in(const Site& site, const Progress& progress) {
+    const std::vector<Listener> alive = Listeners(site.folder().storage(), site.run.folder).find(progress);
+    return alive.empty() ? std::nullopt : std::optional(alive.front().title + " is listening");
 }
 
 std::optional<std::string> program_writing(const Site& site) {
@@ -236,7 +242,8 @@ void warn_of_recent_writes(const Site& site, Remarks& remarks) {
 }
 
 void require_no_trainer(const Site& site, bool force, Remarks& remarks, const Progress& progress) {
-    std::optional<std::string> sign = program_writing(site);
+    std::optional<std::string> sign = heartbeat_in(site, progress);
+    sign = sign ? sign : program_writing(site);
     sign = sign || force ? sign : change_while_watching(site, progress);
     if (!sign) {
         warn_of_recent_writes(site, remarks);

@@ -14,8 +14,9 @@ std::map<std::string, std::string> link_targets(const Site& site);
 /// Warns if something other than ckptscope has written to the run of late.
 void warn_of_recent_writes(const Site& site, Remarks& remarks);
 
-/// Throws if a trainer is known to be alive, unless forced: a program has the run's log or a save open for
-/// writing, or files change while we watch. Watching takes a moment, and only just after a write.
+/// Throws if a trainer is known to be alive, unless forced: its hook has a heartbeat, a program has the run's
+/// log or a save open for writing, or files change while we watch. Watching takes a moment, and only just
+/// after a write.
 void require_no_trainer(const Site& site, bool force, Remarks& remarks, const Progress& progress);
 
 /// Whether all values of a save can be read, and are finite. It reads them, unless the cache knows.

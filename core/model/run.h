@@ -46,6 +46,8 @@ struct Save {
     bool is_placed_by_name = false;
     /// Why no rule prunes it, and deleting it is warned of, as a clause.
     std::string worth;
+    /// It is incomplete, and a `Follower` has just seen it grow.
+    bool is_being_written = false;
 
     // Known only once the save's index has been read, by `Workspace::inspect_saves`.
     std::optional<Finding> damage;

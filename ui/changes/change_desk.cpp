@@ -134,6 +134,13 @@ void ChangeDesk::take_outcome(const Plan& plan) {
                              outcome_->hide();
                              session_->open(path);
                          }});
+        if (session_->live_place_of(plan.written) != nullptr) {
+            steps.push_back(
+                {.title = tr("Restore into the running job"), .action = [this, path = plan.written] {
+                     outcome_->hide();
+                     Q_EMIT session_->changes().live_restore_wanted(path);
+                 }});
+        }
     } else if (!plan.is_permanent() && !plan.undoes) {
         steps.push_back({.title = tr("Undo"), .action = [this, folder = plan.folder, number = plan.number] {
                              Q_EMIT session_->changes().undo_wanted(folder, number);

@@ -22,6 +22,16 @@ QWidget* indented(std::initializer_list<QWidget*> widgets) {
     return row;
 }
 
+std::string suggested_path(const Session& session, const Checkpoint& base) {
+    if (const Place* live = session.live_place_of(base.path)) {  // A trainer loads only from its own folder.
+        return join_path(join_path(live->path, "edited"), base.name);
+    }
+    if (session.run() != nullptr) {
+        return join_path(session.run()->folder + "-export", base.name);
+    }
+    return join_path(parent_path(base.path), "new-" + base.name);
+}
+
 }  // namespace
 
 DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Destination::Kind preferred)
@@ -46,7 +56,9 @@ DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Desti
         group->addButton(button);
     }
     into_->setEnabled(!runs_.empty());
-    (preferred == Destination::Kind::Into && session.run() != nullptr ? into_ : out_)->setChecked(true);
+    // A live trainer may write over what is added to its run.
+    const bool has_idle_run = session.run() != nullptr && !session.place()->listener;
+    (preferred == Destination::Kind::Into && has_idle_run ? into_ : out_)->setChecked(true);
     follow_choices();
     connect(group, &QButtonGroup::buttonClicked, this, &DestinationPane::follow_choices);
     connect(run_, &QComboBox::activated, this, &DestinationPane::follow_choices);
@@ -83,12 +95,9 @@ QWidget* DestinationPane::make_into_choices() {
 }
 
 QWidget* DestinationPane::make_out_choices(const Checkpoint& base) {
-    const std::string folder = session_->run() != nullptr ? session_->run()->folder : parent_path(base.path);
     path_->setAccessibleName(tr("Path"));
     path_->setFont(font_of(Type::Figure));
-    path_->setText(QFile::decodeName(join_path(session_->run() != nullptr ? folder + "-export" : folder,
-                                               session_->run() != nullptr ? base.name : base.name + "-new")
-                                         .c_str()));
+    path_->setText(QFile::decodeName(suggested_path(*session_, base).c_str()));
     QPushButton* browse = side_button(tr("Folder…"));
     connect(browse, &QPushButton::clicked, this, [this] {
         auto* dialog =

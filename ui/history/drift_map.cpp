@@ -51,14 +51,11 @@ DriftMap::DriftMap(Session& session, RunAxis& axis) : Plot(session, tr("Drift ma
 void DriftMap::refresh() {
     std::shared_ptr<const Drift> drift = session().figures().drift();
     saves_.clear();
-    // Just after a reload, the drift can be of saves that are no longer all there.
-    for (std::size_t index = 0; drift && index < session().run()->saves.size(); ++index) {
-        if (saves_.size() < drift->columns.size() &&
-            drift->columns[saves_.size()].save == session().run()->saves[index].name) {
-            saves_.push_back(index);
-        }
+    for (const Drift::Column& column : drift ? std::span(drift->columns) : std::span<const Drift::Column>()) {
+        const Save* save = session().run()->find(column.save);
+        saves_.push_back(save != nullptr ? std::optional<std::size_t>(save - session().run()->saves.data())
+                                         : std::nullopt);
     }
-    drift = drift && saves_.size() == drift->columns.size() ? drift : nullptr;
     if (std::exchange(drift_, drift) != drift) {
         list_rows();
     }
@@ -146,7 +143,11 @@ QRect DriftMap::row_rect(std::size_t row) const {
 }
 
 QRect DriftMap::cell_rect(std::size_t row, std::size_t column) const {
-    const Range span = axis_->span_of(saves_[column]);
+    const std::optional<std::size_t> save = saves_[column];
+    if (!save) {
+        return {};
+    }
+    const Range span = axis_->span_of(*save);
     const auto x = [this](double position) {
         return static_cast<int>(std::lround(
             std::clamp(axis_->scale(width()).pixel(position), field().left() - 2.0, width() + 0.0)));
@@ -288,7 +289,9 @@ void DriftMap::draw(QPainter& painter) const {
 void DriftMap::draw_row(QPainter& painter, std::size_t row) const {
     const Drift::Track& track = *rows_[row];
     for (std::size_t column = 0; column < track.cells.size(); ++column) {
-        draw_cell(painter, cell_rect(row, column), track, column);
+        if (saves_[column]) {
+            draw_cell(painter, cell_rect(row, column), track, column);
+        }
     }
     if (track.is_frozen() && std::ranges::all_of(track.cells, [](const Drift::Cell& cell) {
             return cell.is_read() && cell.not_finite == 0;

@@ -63,8 +63,8 @@ private:
 
     RunAxis* axis_;
     std::shared_ptr<const Drift> drift_;
-    /// For each column, its save's index in the run.
-    std::vector<std::size_t> saves_;
+    /// For each column, its save's index in the run, unless that has left it since.
+    std::vector<std::optional<std::size_t>> saves_;
     std::vector<const Drift::Track*> rows_;
     std::optional<std::size_t> first_broken_;
     /// The changes at the two ends of the colour scale.

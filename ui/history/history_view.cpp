@@ -38,8 +38,10 @@ HistoryView::HistoryView(Session& session)
     stack({panes}, panes, this);
 
     connect(&session, &Session::places_changed, this, &HistoryView::refresh);
-    connect(&session, &Session::document_changed, this, &HistoryView::refresh);
+    connect(&session, &Session::log_changed, this, &HistoryView::refresh);
+    connect(&session, &Session::document_changed, this, &HistoryView::reveal_save);
     connect(&session, &Session::opened, this, [this] { distributed_ = {}; });
+    connect(&session, &Session::run_moved_on, this, [this] { distributed_ = {}; });
     connect(&session.figures(), &Figures::drift_changed, this, &HistoryView::refresh);
     connect(&session, &Session::selection_changed, this, [this] {
         if (own_ != Own::None) {
@@ -94,14 +96,18 @@ QWidget* HistoryView::make_lower_pane() {
 void HistoryView::refresh() {
     list_metrics();
     axis_->fit(session_->run(), series());
-    if (const Save* save = session_->save()) {
-        axis_->zoom().reveal(
-            axis_->positions().at(static_cast<std::size_t>(save - session_->run()->saves.data())));
-    }
     show_metric();
     drift_map_->refresh();
     saves_->refresh(series());
     show_caption();
+}
+
+void HistoryView::reveal_save() {
+    refresh();
+    if (const Save* save = session_->save()) {
+        axis_->zoom().reveal(
+            axis_->positions().at(static_cast<std::size_t>(save - session_->run()->saves.data())));
+    }
 }
 
 const Series* HistoryView::series() const {

@@ -25,6 +25,7 @@ private:
     QWidget* make_lower_pane();
 
     void refresh();
+    void reveal_save();
     void list_metrics();
     void show_metric();
     void show_distribution(const std::string& variable);

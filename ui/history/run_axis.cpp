@@ -28,7 +28,9 @@ void RunAxis::fit(const Run* run, const Series* series) {
         bounds = {.low = std::min(bounds.low, series->points.front().position),
                   .high = std::max(bounds.high, series->points.back().position)};
     }
-    zoom_.set_bounds(bounds, std::max(0.05, margin * 1e-4));
+    const double least_length = std::max(0.05, margin * 1e-4);
+    std::exchange(folder_, run->folder) == run->folder ? zoom_.move_bounds(bounds, least_length)
+                                                       : zoom_.set_bounds(bounds, least_length);
 }
 
 Range RunAxis::span_of(std::size_t save) const {

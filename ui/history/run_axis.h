@@ -35,6 +35,7 @@ Q_SIGNALS:
     void moved();
 
 private:
+    std::string folder_;
     std::vector<double> positions_;
     bool is_in_steps_ = false;
     double usual_gap_ = 1;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "ui/style/text.h"
 
@@ -31,6 +32,15 @@ void Zoom::set_bounds(Range bounds, double least_length) {
     if (bounds != bounds_) {
         bounds_ = bounds;
         reset();
+    }
+}
+
+void Zoom::move_bounds(Range bounds, double least_length) {
+    const std::optional<Range> magnified = shows_all() ? std::nullopt : std::optional(view_);
+    set_bounds(bounds, least_length);
+    if (magnified && magnified->length() < bounds.length()) {
+        view_ = *magnified;
+        pan(0);
     }
 }
 

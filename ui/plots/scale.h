@@ -39,6 +39,8 @@ public:
 
     /// Keeps the view where the bounds are as before.
     void set_bounds(Range bounds, double least_length);
+    /// For the same data, grown or shrunk: a magnified view stays where it is, as far as it can.
+    void move_bounds(Range bounds, double least_length);
     void reset() { view_ = bounds_; }
     /// Magnifies about a value, which stays in place.
     void magnify(double factor, double about);

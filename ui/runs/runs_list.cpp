@@ -37,7 +37,10 @@ RunsList::RunsList(Session& session) : session_(&session) {
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     connect(this, &QTreeWidget::currentItemChanged, this, &RunsList::open_current);
     connect(&session, &Session::places_changed, this, &RunsList::rebuild);
-    connect(&session, &Session::document_changed, this, &RunsList::mark_present);
+    connect(&session, &Session::document_changed, this, [this] {
+        mark_present();
+        scrollToItem(currentItem());
+    });
     connect(&session.figures(), &Figures::drift_changed, viewport(), qOverload<>(&QWidget::update));
 }
 
@@ -76,8 +79,8 @@ void RunsList::rebuild() {
         item->setExpanded(!collapsed.contains(item->toolTip(0)));
     }
     doItemsLayout();
-    verticalScrollBar()->setValue(scrolled);
     mark_present();
+    verticalScrollBar()->setValue(scrolled);
 }
 
 void RunsList::mark_present() {
@@ -90,7 +93,6 @@ void RunsList::mark_present() {
         item = item->child(static_cast<int>(std::ranges::find(saves, save) - saves.begin()));
     }
     setCurrentItem(item);
-    scrollToItem(item);
 }
 
 void RunsList::open_current() {

@@ -54,6 +54,7 @@ Q_SIGNALS:
     /// With no number, the last change.
     void undo_wanted(const std::string& folder, std::optional<std::uint64_t> change);
     void recovery_wanted();
+    void live_restore_wanted(const std::string& path);
     void save_pass_wanted(const std::string& graph);
 
 private:

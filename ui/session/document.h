@@ -68,6 +68,8 @@ struct Health {
     bool is_verified = false;
     /// Its files are no longer the ones that were opened.
     bool is_stale = false;
+    /// They have left the run altogether.
+    bool is_gone = false;
 };
 
 }  // namespace ckptscope::ui

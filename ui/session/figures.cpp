@@ -19,6 +19,7 @@ Figures::Figures(Session& session) : session_(&session), measuring_(session.jobs
         measure_document();
     });
     connect(&session, &Session::opened, this, &Figures::trace_run);
+    connect(&session, &Session::run_moved_on, this, &Figures::extend_drift);
     connect(&session, &Session::places_changed, this, &Figures::forget_closed_runs);
 }
 
@@ -101,45 +102,72 @@ void Figures::take_batch(std::vector<Measured> batch) {
 }
 
 void Figures::trace_run() {
-    const Run* run = session_->run();
-    if (run == nullptr) {
+    if (session_->run() != nullptr) {
+        tracings_.erase(session_->run()->folder);
+        trace(*session_->place());
+    }
+}
+
+void Figures::extend_drift(const Place& place) {
+    const auto tracing = tracings_.find(place.path);
+    if (tracing != tracings_.end() && (tracing->second.is_halted || tracing->second.is_under_way)) {
+        // Starting over at each new save might never get to the end.
+        tracing->second.is_outdated = true;
+    } else {
+        trace(place);
+    }
+}
+
+void Figures::trace(const Place& place) {
+    if (!place.run || std::ranges::count(place.run->saves, SaveState::Complete, &Save::state) < 2) {
+        tracings_.erase(place.path);
+        Q_EMIT drift_changed();
         return;
     }
-    tracings_.erase(run->folder);
-    if (std::ranges::count(run->saves, SaveState::Complete, &Save::state) > 1) {
-        Tracing& tracing = tracings_.try_emplace(run->folder, session_->jobs()).first->second;
-        tracing.job.start_streaming<Drift>(
-            tr("Following the saves of %1").arg(shown(session_->place()->title)),
-            [workspace = session_->workspace(), listed = *run](Progress& progress, const auto& send) {
-                using Clock = std::chrono::steady_clock;
-                constexpr std::chrono::milliseconds kPause(400);
-                Clock::time_point last_sent = Clock::now();
-                send(workspace.drift(listed, progress, [&](const Drift& so_far) {
-                    if (Clock::now() - last_sent > kPause) {
-                        send(so_far);
-                        last_sent = Clock::now();
-                    }
-                }));
-            },
-            [this, folder = run->folder](Drift drift) { take_drift(folder, std::move(drift)); },
-            [this, &tracing](const Error& error) {
-                tracing.is_halted = true;
-                session_->report(error);
-                Q_EMIT drift_changed();
-            });
-    }
+    Tracing& tracing = tracings_.try_emplace(place.path, session_->jobs()).first->second;
+    tracing.is_under_way = true;
+    tracing.is_outdated = false;
+    // The drift that there is stays in view until the longer one is whole.
+    const bool shows_parts = tracing.drift == nullptr;
+    tracing.job.start_streaming<Drift>(
+        tr("Following the saves of %1").arg(shown(place.title)),
+        [workspace = session_->workspace(), listed = *place.run, shows_parts](Progress& progress,
+                                                                              const auto& send) {
+            using Clock = std::chrono::steady_clock;
+            constexpr std::chrono::milliseconds kPause(400);
+            Clock::time_point last_sent = Clock::now();
+            send(workspace.drift(listed, progress, [&](const Drift& so_far) {
+                if (shows_parts && Clock::now() - last_sent > kPause) {
+                    send(so_far);
+                    last_sent = Clock::now();
+                }
+            }));
+        },
+        [this, folder = place.path](Drift drift) { take_drift(folder, std::move(drift)); },
+        [this, &tracing](const Error& error) {
+            tracing.is_halted = true;
+            session_->report(error);
+            Q_EMIT drift_changed();
+        });
     Q_EMIT drift_changed();
 }
 
 void Figures::take_drift(const std::string& folder, Drift drift) {
     const auto taken = std::make_shared<const Drift>(std::move(drift));
-    tracings_.at(folder).drift = taken;
+    Tracing& tracing = tracings_.at(folder);
+    tracing.drift = taken;
+    tracing.is_under_way = !taken->is_complete;
+    // What could not be read may just have been rotated away, or rewritten.
+    const bool is_outdated = tracing.is_outdated;
     for (const Drift::Column& column : taken->columns) {
-        if (!column.failures.empty()) {
+        if (!column.failures.empty() && !is_outdated) {
             session_->note_damage(folder, column.save, column.failures.front());
         }
     }
     Q_EMIT drift_changed();
+    if (is_outdated && taken->is_complete) {
+        trace(**std::ranges::find(session_->places(), folder, &Place::path));
+    }
 }
 
 void Figures::forget_closed_runs() {

@@ -10,6 +10,7 @@
 namespace ckptscope::ui {
 
 class Session;
+struct Place;
 
 /// What reading all values shows: the open save's statistics, and each open run's drift. Both are worked out
 /// unasked, and arrive bit by bit.
@@ -42,12 +43,17 @@ private:
 
         std::shared_ptr<const Drift> drift;
         JobSlot job;
+        bool is_under_way = false;
         bool is_halted = false;
+        /// Saves have come or gone since the job began.
+        bool is_outdated = false;
     };
 
     void measure_document();
     void take_batch(std::vector<Measured> batch);
     void trace_run();
+    void extend_drift(const Place& place);
+    void trace(const Place& place);
     void take_drift(const std::string& folder, Drift drift);
     void forget_closed_runs();
 

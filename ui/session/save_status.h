@@ -17,6 +17,11 @@ struct SaveStatus {
 
     /// `drift`, if not null, adds where the values turned NaN.
     static SaveStatus of(const Save& save, const Drift* drift = nullptr) {
+        if (save.is_being_written) {
+            return {.word = QCoreApplication::translate("SaveStatus", "being written"),
+                    .mark = Mark::Dot,
+                    .tone = Tone::Accent};
+        }
         if (save.damage) {
             return {.word = QCoreApplication::translate("SaveStatus", "damaged"),
                     .mark = Mark::Warning,

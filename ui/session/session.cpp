@@ -10,6 +10,7 @@
 #include "core/workspace/graphs.h"
 #include "ui/session/changes.h"
 #include "ui/session/figures.h"
+#include "ui/session/following.h"
 #include "ui/session/open_graph.h"
 #include "ui/style/text.h"
 
@@ -22,13 +23,28 @@ struct Browsed {
     Opening opening;
     DocumentPtr document;
     bool is_graph = false;
+    std::shared_ptr<Follower> follower;
+    std::optional<Listener> listener;
 };
+
+/// A run counts even before its first save, if a trainer listens there.
+Opening browse_live(const Workspace& workspace, const std::string& path, Progress& progress) {
+    try {
+        return workspace.browse(path, progress);
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        if (std::optional<Run> run = Follower::awaited_run(workspace, path, progress)) {
+            return {.run = std::move(run)};
+        }
+        throw;
+    }
+}
 
 Browsed browse(const Workspace& workspace, const std::string& path, const std::string& fallback,
                Progress& progress) {
     Browsed browsed;
     try {
-        browsed.opening = workspace.browse(path, progress);
+        browsed.opening = browse_live(workspace, path, progress);
     } catch (const Error& error) {
         error.rethrow_if_cancelled();
         if (Graphs(workspace).is_graph(path)) {
@@ -37,10 +53,14 @@ Browsed browse(const Workspace& workspace, const std::string& path, const std::s
         if (error.kind() != Error::Kind::NotFound || fallback.empty()) {
             throw;
         }
-        browsed.opening = workspace.browse(fallback, progress);
+        browsed.opening = browse_live(workspace, fallback, progress);
     }
     if (browsed.opening.checkpoint) {
         browsed.document = std::make_shared<const Document>(*std::move(browsed.opening.checkpoint));
+    }
+    if (browsed.opening.run) {
+        browsed.follower = std::make_shared<Follower>(workspace, *browsed.opening.run);
+        browsed.listener = browsed.follower->listener();
     }
     browsed.path = browsed.opening.run ? browsed.opening.run->folder : browsed.document->checkpoint.path;
     return browsed;
@@ -57,7 +77,8 @@ Health health_from(const Checkpoint& checkpoint, Findings findings) {
 Session::Session()
     : figures_(std::make_unique<Figures>(*this)),
       changes_(std::make_unique<Changes>(*this)),
-      graph_(std::make_unique<OpenGraph>(*this)) {}
+      graph_(std::make_unique<OpenGraph>(*this)),
+      following_(std::make_unique<Following>(*this)) {}
 
 Session::~Session() = default;
 
@@ -95,6 +116,8 @@ void Session::open_next_queued() {
                                                               : browsed.document->checkpoint.name;
             Place& place = enter(browsed.path, title, std::move(run));
             place.is_graph = browsed.is_graph;
+            place.follower = std::move(browsed.follower);
+            place.listener = std::move(browsed.listener);
             present(&place, browsed.opening.save, browsed.document, browsed.opening.failure);
             Q_EMIT opened(browsed.path);
             open_next_queued();
@@ -303,7 +326,7 @@ void Session::give_shape(const std::string& variable, const QString& shape) {
 }
 
 void Session::take_verdict(Health health) {
-    if (std::ranges::any_of(health.findings, &Finding::is_stale)) {
+    if (health_.is_gone || std::ranges::any_of(health.findings, &Finding::is_stale)) {
         health_.is_stale = true;
         Q_EMIT health_changed();
         return;
@@ -353,7 +376,7 @@ void Session::select_named(const std::string& name) {
 }
 
 void Session::report(const Error& error) {
-    if (error.kind() != Error::Kind::Cancelled) {
+    if (error.kind() != Error::Kind::Cancelled && !(health_.is_gone && error.problem().is_stale)) {
         Q_EMIT failed(error);
     }
 }

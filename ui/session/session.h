@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/workspace/workspace.h"
+#include "core/workspace/follower.h"
 #include "ui/jobs/jobs.h"
 #include "ui/session/document.h"
 
@@ -16,6 +16,7 @@ namespace ckptscope::ui {
 
 class Changes;
 class Figures;
+class Following;
 class OpenGraph;
 
 /// For each place's path and each variable's name, the shape as the user typed it.
@@ -31,6 +32,9 @@ struct Place {
     bool is_graph = false;
     /// Nothing until it has been read.
     std::optional<RunLog> log;
+    /// Null unless it is a run. Only jobs use it.
+    std::shared_ptr<Follower> follower;
+    std::optional<Listener> listener;
 
     JobSlot inspecting;
     JobSlot reading_log;
@@ -49,6 +53,7 @@ public:
     Figures& figures() const { return *figures_; }
     Changes& changes() const { return *changes_; }
     OpenGraph& graph() const { return *graph_; }
+    Following& following() const { return *following_; }
 
     /// Opens whatever `path` leads to, and adds its run to the list or refreshes it there.
     void open(const std::string& path);
@@ -69,6 +74,12 @@ public:
     /// Marks a save of a listed run as damaged, unless it has only changed since it was listed.
     void note_damage(const std::string& folder, const std::string& save, const Finding& damage);
 
+    /// Brings the follower's run up to date, and leaves what is open and selected as it is.
+    void take_news(const Follower& follower, News news);
+
+    bool is_opening() const { return opening_.is_busy(); }
+    /// The run that `path` lies in and whose trainer can restore, or null.
+    const Place* live_place_of(std::string_view path) const;
     const std::vector<std::unique_ptr<Place>>& places() const { return places_; }
     /// Null while nothing is open.
     const Place* place() const { return place_; }
@@ -116,6 +127,11 @@ public:
 Q_SIGNALS:
     /// The list of places, or something about a run's saves or its log.
     void places_changed();
+    /// Another program has added, rewritten or removed complete saves. `places_changed` came before.
+    void run_moved_on(const ckptscope::ui::Place& place);
+    /// A log has grown.
+    void log_changed();
+    void listener_changed();
     /// The present place, save and document. `health_changed` and `selection_changed` follow.
     void document_changed();
     void health_changed();
@@ -138,6 +154,8 @@ private:
 
     void open_in_turn(std::vector<Request> requests);
     void take_verdict(Health health);
+    void take_run(Place& place, Run run);
+    void follow_open_save(const std::optional<Save>& before);
     Place& enter(const std::string& path, std::string title, std::optional<Run> run);
     void present(Place* place, std::string save, DocumentPtr document, std::optional<Error> failure);
     void choose_selection();
@@ -165,6 +183,7 @@ private:
     std::unique_ptr<Figures> figures_;
     std::unique_ptr<Changes> changes_;
     std::unique_ptr<OpenGraph> graph_;
+    std::unique_ptr<Following> following_;
 };
 
 }  // namespace ckptscope::ui

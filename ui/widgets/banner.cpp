@@ -17,6 +17,15 @@ QString as_markup(const QString& text) {
     return bounded.toHtmlEscaped();
 }
 
+Mark mark_for(Tone tone) {
+    switch (tone) {
+        case Tone::Accent: return Mark::Check;
+        case Tone::NotFinite: return Mark::NotFinite;
+        case Tone::Warning: return Mark::Warning;
+        default: return Mark::Ring;
+    }
+}
+
 }  // namespace
 
 Banner::Banner() : label_(paragraph({}, QPalette::Text)) {
@@ -57,9 +66,7 @@ void Banner::paintEvent(QPaintEvent* /*event*/) {
     painter.setPen(theme().over_surface(theme().of(tone_), 0.28F));
     painter.setBrush(theme().wash(tone_));
     painter.drawRoundedRect(QRectF(frame()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
-    const Mark of_trouble = tone_ == Tone::NotFinite ? Mark::NotFinite : Mark::Warning;
-    draw_mark(painter, QPointF(frame().left() + px(19), height() / 2.0),
-              tone_ == Tone::Accent ? Mark::Check : of_trouble, tone_);
+    draw_mark(painter, QPointF(frame().left() + px(19), height() / 2.0), mark_for(tone_), tone_);
 }
 
 }  // namespace ckptscope::ui

@@ -39,6 +39,7 @@ MainWindow::MainWindow(Session& session, Preferences preferences)
       preferences_(std::move(preferences)),
       page_(new SavePage(session)),
       desk_(new ChangeDesk(session, this)),
+      live_(new LiveDesk(session, this)),
       copying_(session.jobs()) {
     setWindowIcon(icon("ckptscope"));
     setAcceptDrops(true);
@@ -60,7 +61,7 @@ MainWindow::MainWindow(Session& session, Preferences preferences)
     statusBar()->setFixedHeight(px(28));
     statusBar()->addWidget(strip({desk_->draft_status(), path_, kStretch}, 0, 0), 1);
     statusBar()->addPermanentWidget(new JobStatus(session.jobs()));
-    statusBar()->addPermanentWidget(strip({desk_->trash_status()}, 0, 0));
+    statusBar()->addPermanentWidget(strip({live_->status(), desk_->trash_status()}, 0, 0));
 
     connect(&session, &Session::document_changed, this, &MainWindow::follow_session);
     connect(&session, &Session::opened, this, &MainWindow::remember);
@@ -88,7 +89,7 @@ QWidget* MainWindow::make_centre() {
     connect(start_, &StartPage::file_wanted, this, [this] { ask_for_path(QFileDialog::ExistingFile); });
     connect(start_, &StartPage::path_chosen, session_, &Session::open);
     connect(start_, &StartPage::sample_chosen, this, &MainWindow::open_sample);
-    return stack({failure_, desk_->outcome(), pages_}, pages_);
+    return stack({failure_, desk_->outcome(), live_->banner(), pages_}, pages_);
 }
 
 QWidget* MainWindow::make_search() {
@@ -205,6 +206,8 @@ void MainWindow::add_run_menu(QToolBar* tools) {
     menu->addSeparator();
     tools->addSeparator();
     tools->addActions({reload, verify});
+    live_->fill_run_menu(*menu, *tools);
+    menu->addSeparator();
     desk_->fill_run_menu(*menu, *tools);
     menu->addSeparator();
     menu->addAction(tr("&Cancel jobs"), Qt::CTRL | Qt::Key_Period, &session_->jobs(), &Jobs::cancel_all);

@@ -6,6 +6,7 @@
 #include <QTemporaryDir>
 
 #include "ui/changes/change_desk.h"
+#include "ui/live/live_desk.h"
 #include "ui/start/start_page.h"
 #include "ui/window/preferences.h"
 #include "ui/window/save_page.h"
@@ -50,6 +51,7 @@ private:
     StartPage* start_ = new StartPage;
     SavePage* page_;
     ChangeDesk* desk_;
+    LiveDesk* live_;
     QLineEdit* search_ = new QLineEdit;
     Label* path_ = new Label({.tone = Tone::Muted});
     /// What makes sense only while something is open.

@@ -44,6 +44,15 @@ Notice failure_notice(Session& session, const Error& error) {
     return notice;
 }
 
+/// Trainers rotate saves away all the time, so this is no alarm.
+Notice departure_notice(Session& session) {
+    Notice notice{.tone = Tone::Muted,
+                  .headline = tr("This save is no longer in the run."),
+                  .detail = tr("A trainer may have rotated it away. What was read of it still shows.")};
+    offer_to_open(notice, session, session.run()->representative());
+    return notice;
+}
+
 Notice damage_notice(Session& session, const Finding& first, Navigator& navigator) {
     const Health& health = session.health();
     Notice notice{.headline = tr("This save is damaged."),
@@ -234,7 +243,17 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
              .steps = {{.title = tr("Recover"),
                         .action = [&session] { Q_EMIT session.changes().recovery_wanted(); }}}});
     }
-    if (const std::optional<Error>& failure = session.failure()) {
+    if (session.run() != nullptr && session.health().is_gone) {
+        notices.push_back(departure_notice(session));
+    } else if (session.save() != nullptr && session.save()->is_being_written) {
+        notices.push_back({.tone = Tone::Muted,
+                           .headline = tr("This save is being written."),
+                           .detail = tr("It opens when it is complete.")});
+    } else if (session.run() != nullptr && session.run()->with_increments().empty()) {
+        notices.push_back({.tone = Tone::Muted,
+                           .headline = tr("This run has no save yet."),
+                           .detail = tr("The first one opens when it is complete.")});
+    } else if (const std::optional<Error>& failure = session.failure()) {
         notices.push_back(failure_notice(session, *failure));
     } else if (session.health().is_stale) {
         notices.push_back(

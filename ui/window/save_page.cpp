@@ -25,7 +25,7 @@ SavePage::SavePage(Session& session)
         {.id = "history",
          .title = tr("History"),
          .widget = history_,
-         .applies = [&session] { return session.run() != nullptr; }},
+         .applies = [&session] { return session.run() != nullptr && !session.run()->saves.empty(); }},
         {.id = "compare", .title = tr("Compare"), .widget = compare_, .applies = is_save},
         {.id = "embeddings",
          .title = tr("Embeddings"),
@@ -60,6 +60,7 @@ SavePage::SavePage(Session& session)
     connect(&history_->drift_map(), &DriftMap::pair_chosen, this, &SavePage::compare);
     connect(&session.figures(), &Figures::statistics_changed, this, &SavePage::show_notices);
     connect(&session.figures(), &Figures::drift_changed, this, &SavePage::show_notices);
+    connect(&session, &Session::log_changed, this, &SavePage::show_notices);
     connect(&session.graph(), &OpenGraph::changed, this, &SavePage::refresh);
     connect(&session, &Session::health_changed, this, &SavePage::refresh);
     connect(&session, &Session::places_changed, this, &SavePage::refresh);
@@ -71,6 +72,9 @@ void SavePage::show_view(const QString& id) {
 }
 
 void SavePage::compare(const std::string& earlier, const std::string& later, const std::string& variable) {
+    if (session_->run()->find(earlier) == nullptr || session_->run()->find(later) == nullptr) {
+        return;  // One of them has just been rotated away.
+    }
     session_->show(*session_->place(), later);
     compare_->choose_pair(session_->run()->find(earlier)->path, later, variable);
     show_view("compare");

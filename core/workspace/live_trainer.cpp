@@ -1,0 +1,250 @@
+#include "core/workspace/live_trainer.h"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "core/analysis/verify.h"
+#include "core/base/path.h"
+#include "core/workspace/locator.h"
+#include "core/workspace/sites.h"
+
+namespace ckptscope {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using State = Request::State;
+
+constexpr std::string_view kUnheard = "no trainer is listening here";
+/// How long a save may take to show after the answer, or stand still while it is written in the background.
+constexpr auto kGrace = 10s;
+
+/// One request, from finding a listener to its answer.
+class Conversation {
+public:
+    Conversation(const Storage& storage, const std::string& folder, Wish wish, const Progress& progress)
+        : run_(storage, folder), wish_(std::move(wish)), progress_(&progress), listeners_(storage, folder) {
+        asked_ = listeners_.find(progress);
+        if (asked_.empty()) {
+            throw failure(Error::Kind::NotFound, std::string(kUnheard),
+                          "Copy ckptscope_hook.py from share/ckptscope/hooks to your script, make a "
+                          "SaveOnRequest(run_folder, save), and call its poll() once a step.");
+        }
+        std::erase_if(asked_, [](const Listener& listener) { return listener.version != kLiveVersion; });
+        if (asked_.empty()) {
+            throw failure(Error::Kind::Unsupported,
+                          "the trainer's heartbeat is unreadable, or of a later version",
+                          "Use the ckptscope that its hook came with.");
+        }
+        if (!wish_.restore_from.empty() && std::ranges::none_of(asked_, &Listener::can_restore)) {
+            throw failure(Error::Kind::Unsupported, "the trainer's hook has no restore callback",
+                          "Give SaveOnRequest a restore(path), and start the job again.");
+        }
+    }
+
+    const std::string& trainer() const { return asked_.front().title; }
+    bool is_overdue() const { return Clock::now() - start_ > wish_.timeout; }
+
+    Error failure(Error::Kind kind, std::string cause, std::string hint = {}) const {
+        return {kind, {.file = run_.path(), .cause = std::move(cause), .hint = std::move(hint)}};
+    }
+
+    /// Returns only if the trainer reports success.
+    Request::Status ask() {
+        progress_->throw_if_cancelled();
+        start_ = Clock::now();
+        const Request request(run_, wish_);
+        for (;; std::this_thread::sleep_for(50ms)) {
+            // Before the status, because a trainer that stops answers first and leaves then.
+            const std::vector<Listener> alive = listeners_.look();
+            const Request::Status status = request.status();
+            if (status.state == State::Done) {
+                return status;
+            }
+            if (status.state == State::Taken) {
+                require_work_going_on(status.taker, alive);
+            } else if (status.state != State::Waiting) {
+                throw refusal(status);
+            } else if (const std::optional<Error> reason = reason_to_withdraw(alive);
+                       reason && request.withdraw()) {
+                throw Error(*reason);
+            }
+        }
+    }
+
+private:
+    std::string_view verb() const { return wish_.restore_from.empty() ? "save" : "restore"; }
+
+    std::optional<Error> reason_to_withdraw(const std::vector<Listener>& alive) const {
+        constexpr const char* kWithdrawn = "The request is withdrawn.";
+        if (progress_->stop_token().stop_requested()) {
+            return failure(Error::Kind::Cancelled, "cancelled", kWithdrawn);
+        }
+        if (std::ranges::find_first_of(alive, asked_) == alive.end()) {
+            return failure(Error::Kind::Conflict, "the trainer ended before it took the request", kWithdrawn);
+        }
+        if (is_overdue()) {
+            return failure(Error::Kind::Conflict,
+                           fmt::format("the trainer ({}) is alive, and did not take the request in {:g} s",
+                                       trainer(), wish_.timeout.count()),
+                           "The request is withdrawn. The trainer may hang, or be in a long step.");
+        }
+        return std::nullopt;
+    }
+
+    void require_work_going_on(const std::string& taker, const std::vector<Listener>& alive) {
+        const auto at_work = std::ranges::find(alive, taker, &Listener::id);
+        if (at_work == alive.end()) {
+            throw failure(Error::Kind::Conflict, fmt::format("the trainer died during the {}", verb()),
+                          "`history` shows which saves are whole.");
+        }
+        asked_ = {*at_work};
+        if (const bool is_cancelled = progress_->stop_token().stop_requested();
+            is_cancelled || is_overdue()) {
+            throw failure(is_cancelled ? Error::Kind::Cancelled : Error::Kind::Conflict,
+                          fmt::format("the trainer has begun the {}, and has not answered yet", verb()),
+                          wish_.and_stop ? "It is too late to withdraw: it will stop if the save succeeds."
+                                         : "It is too late to withdraw.");
+        }
+    }
+
+    Error refusal(const Request::Status& status) const {
+        if (status.state == State::Gone) {
+            return failure(Error::Kind::Conflict, "another program has removed the request");
+        }
+        return failure(Error::Kind::InputOutput,
+                       fmt::format("the trainer's {} failed: {}", verb(),
+                                   status.error.empty() ? "it could not write down why" : status.error),
+                       wish_.and_stop ? "So it has not stopped." : "");
+    }
+
+    Folder run_;
+    Wish wish_;
+    const Progress* progress_;
+    Listeners listeners_;
+    std::vector<Listener> asked_;
+    Clock::time_point start_;
+};
+
+/// The saves of the run in a folder. A script may also keep them one folder down, or have a single file.
+std::vector<Save> saves_in(const Workspace& workspace, const std::string& folder, Time since,
+                           Progress& progress) {
+    const Locator locator(workspace.registry(), workspace.storage(), progress);
+    std::vector<Save> saves = locator.run_at(folder).value_or(Run()).saves;
+    std::set<std::string> known = {std::string(folder_of(kLiveFolder))};
+    for (const Save& save : saves) {
+        known.insert(save.files.begin(), save.files.end());
+    }
+    std::vector<Save> others;
+    const Folder entries(workspace.storage(), folder);
+    for (const std::string& name : entries.names_in({})) {
+        try {
+            const Stamp stamp = known.contains(name) ? Stamp() : entries.stamp(name).value_or(Stamp());
+            if (stamp.files == 0 || stamp.modified < since) {
+                continue;
+            }
+            if (const std::optional<Locator::Location> location = locator.checkpoint_at(entries / name)) {
+                others.push_back(
+                    {.name = name, .path = location->path, .bytes = stamp.bytes, .time = stamp.modified});
+            } else if (const std::optional<Run> inner =
+                           stamp.is_folder ? locator.run_at(entries / name) : std::nullopt) {
+                std::ranges::copy(inner->saves, std::back_inserter(others));
+            }
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();
+        }
+    }
+    saves.insert(saves.begin(), others.begin(), others.end());
+    std::erase_if(saves, [since](const Save& save) { return !save.time || save.time < since; });
+    return saves;
+}
+
+/// Why a new save is of no use yet, as a clause.
+std::optional<std::string> flaw_of(const Workspace& workspace, const Save& save, Progress& progress) {
+    if (save.state != SaveState::Complete) {
+        return save.remark;
+    }
+    try {
+        const Findings findings = workspace.open(save.path, progress).findings;
+        const auto error = std::ranges::find_if(findings, &Finding::is_error);
+        return error != findings.end() ? std::optional(error->cause) : std::nullopt;
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        return error.problem().cause;
+    }
+}
+
+}  // namespace
+
+LiveTrainer::LiveTrainer(Workspace workspace, const std::string& path, Progress& progress)
+    : workspace_(std::move(workspace)) {
+    const Sites sites(workspace_, progress);
+    folder_ = sites.home_of(path);
+    if (const std::string located = sites.located(path);
+        !workspace_.storage().status(located) && !sites.is_checkpoint(path)) {
+        throw Locator(workspace_.registry(), workspace_.storage(), progress).explain(located);
+    }
+}
+
+Served LiveTrainer::save(bool and_stop, Seconds timeout, Progress& progress) const {
+    Conversation conversation(workspace_.storage(), folder_, {.and_stop = and_stop, .timeout = timeout},
+                              progress);
+    Progress quiet(progress.stop_token());
+    // Without the trainer's word for when it began, new is whatever is newer than all that was there.
+    Time newest;
+    for (const Save& save : saves_in(workspace_, folder_, Time(), quiet)) {
+        newest = std::max(newest, save.time.value_or(newest));
+    }
+    const Time since = conversation.ask().began.value_or(newest + 1ns);
+
+    std::string cause = "no new save has appeared here";
+    std::uint64_t bytes = 0;
+    for (auto last_growth = Clock::now();; std::this_thread::sleep_for(200ms)) {
+        if (const std::vector<Save> fresh = saves_in(workspace_, folder_, since, quiet); !fresh.empty()) {
+            const Save& save = fresh.back();
+            const std::optional<std::string> flaw = flaw_of(workspace_, save, quiet);
+            if (!flaw) {
+                return {.name = save.name, .path = save.path, .trainer = conversation.trainer()};
+            }
+            cause = fmt::format("{} is not whole: {}", save.name, *flaw);
+            last_growth = std::exchange(bytes, save.bytes) != save.bytes ? Clock::now() : last_growth;
+        }
+        progress.throw_if_cancelled();
+        if (Clock::now() - last_growth > kGrace || conversation.is_overdue()) {
+            throw conversation.failure(Error::Kind::Conflict, "the trainer reports a save, but " + cause,
+                                       "Its save() has to write a checkpoint into this folder.");
+        }
+    }
+}
+
+Served LiveTrainer::restore(const std::string& path, Seconds timeout, Progress& progress) const {
+    const Storage& storage = workspace_.storage();
+    const Checkpoint checkpoint = workspace_.open(path, progress);
+    const std::string root = join_path(storage.canonical(folder_), {});
+    const std::string real =
+        join_path(storage.canonical(parent_path(checkpoint.path)), base_name(checkpoint.path));
+    if (!real.starts_with(root)) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = checkpoint.path,
+                     .cause = "a trainer loads only what lies in its run's folder",
+                     .hint = fmt::format("Write it there first, with save --out {}.",
+                                         join_path(join_path(folder_, "edited"), checkpoint.name))});
+    }
+    Conversation conversation(storage, folder_,
+                              {.restore_from = real.substr(root.size()), .timeout = timeout}, progress);
+    const Findings findings = verify(checkpoint, progress).findings;
+    if (const auto damage = std::ranges::find_if(findings, &Finding::is_error); damage != findings.end()) {
+        Problem problem = *damage;
+        problem.hint = "So the trainer was not asked to load it.";
+        throw Error(Error::Kind::Damaged, std::move(problem));
+    }
+    conversation.ask();
+    return {.name = checkpoint.name, .path = checkpoint.path, .trainer = conversation.trainer()};
+}
+
+bool is_unheard(const Error& error) {
+    return error.problem().cause == kUnheard;
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/edit/request.h"
+#include "core/workspace/workspace.h"
+
+namespace ckptscope {
+
+/// What a trainer has done when asked.
+struct Served {
+    /// The checkpoint that it saved or loaded.
+    std::string name;
+    std::string path;
+    /// "process 4242 on node-7"
+    std::string trainer;
+};
+
+/// Asks the trainer that listens in a run's folder, and waits for it. No signal is ever sent. A request that
+/// times out or is cancelled is withdrawn, unless the trainer is already at work on it.
+class LiveTrainer {
+public:
+    using Seconds = std::chrono::duration<double>;
+    static constexpr Seconds kUsualTimeout{600};
+
+    /// `path` is the run's folder, which need hold no save yet, or a save in it.
+    LiveTrainer(Workspace workspace, const std::string& path, Progress& progress);
+
+    /// Returns only once the new save has been seen, complete.
+    Served save(bool and_stop, Seconds timeout, Progress& progress) const;
+    /// The checkpoint must lie in the run's folder. It is verified first, because a load that fails half way
+    /// leaves the job with a mixture.
+    Served restore(const std::string& path, Seconds timeout, Progress& progress) const;
+
+private:
+    Workspace workspace_;
+    std::string folder_;
+};
+
+/// Whether `error` says that no trainer listens.
+bool is_unheard(const Error& error);
+
+}  // namespace ckptscope

@@ -1,0 +1,165 @@
+#include "ui/live/live_desk.h"
+
+#include <QClipboard>
+#include <QDir>
+#include <QGuiApplication>
+
+#include "core/base/path.h"
+#include "ui/session/changes.h"
+#include "ui/session/following.h"
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+#include "ui/window/notices.h"
+
+namespace ckptscope::ui {
+namespace {
+
+QString hook_path() {
+    return QDir::cleanPath(QCoreApplication::applicationDirPath() +
+                           "/../share/ckptscope/hooks/ckptscope_hook.py");
+}
+
+constexpr const char* kExample = R"(from ckptscope_hook import SaveOnRequest
+
+hook = SaveOnRequest(run_folder, save)
+for batch in batches:
+    train_on(batch)
+    if hook.poll():
+        break
+)";
+
+Banner::Notice how_to_listen() {
+    const auto copy = [](const QString& text) {
+        return [text] { QGuiApplication::clipboard()->setText(text); };
+    };
+    return {
+        .tone = Tone::Muted,
+        .headline = LiveDesk::tr("No trainer is listening here."),
+        .detail = LiveDesk::tr("Copy ckptscope_hook.py beside your script, make a SaveOnRequest(run_folder, "
+                               "save), and call its poll() once a step."),
+        .steps = {{.title = LiveDesk::tr("Copy the hook's path"), .action = copy(hook_path())},
+                  {.title = LiveDesk::tr("Copy an example"), .action = copy(kExample)}}};
+}
+
+}  // namespace
+
+LiveDesk::LiveDesk(Session& session, QWidget* window)
+    : QObject(window), session_(&session), asking_(session.jobs()) {
+    banner_->setAccessibleName(tr("Request"));
+    status_->setAccessibleName(tr("Trainer"));
+    connect(&session, &Session::document_changed, this, &LiveDesk::refresh);
+    connect(&session, &Session::listener_changed, this, &LiveDesk::refresh);
+    connect(&session.changes(), &Changes::live_restore_wanted, this, &LiveDesk::confirm_restore);
+}
+
+void LiveDesk::fill_run_menu(QMenu& menu, QToolBar& tools) {
+    QAction* now = menu.addAction(icon("live"), tr("Save no&w"), Qt::CTRL | Qt::SHIFT | Qt::Key_S, this,
+                                  [this] { save(folder(), false); });
+    now->setToolTip(tr("Ask the running trainer to save, and to go on"));
+    actions_ << now << menu.addAction(tr("Save and st&op"), this, &LiveDesk::confirm_stop);
+    restore_ = menu.addAction(tr("Restore into the running &job"), this,
+                              [this] { confirm_restore(session_->document()->checkpoint.path); });
+    tools.addAction(now);
+    refresh();
+}
+
+std::string LiveDesk::folder() const {
+    return session_->run() != nullptr ? session_->run()->folder : parent_path(session_->place()->path);
+}
+
+void LiveDesk::save(const std::string& folder, bool and_stop) {
+    ask(
+        folder, and_stop ? tr("Asking the trainer to save and stop") : tr("Asking the trainer to save"),
+        [and_stop](const LiveTrainer& trainer, Progress& progress) {
+            return trainer.save(and_stop, LiveTrainer::kUsualTimeout, progress);
+        },
+        [this, and_stop](const Served& saved) {
+            const auto open_it = [this, path = saved.path] {
+                banner_->hide();
+                session_->open(path);
+            };
+            show({.tone = Tone::Accent,
+                  .headline = tr("The trainer has saved %1,").arg(shown(saved.name)),
+                  .detail = and_stop ? tr("and stops.") : tr("and goes on."),
+                  .steps = {{.title = tr("Open it"), .action = open_it}}},
+                 tr("Dismiss"));
+        });
+}
+
+void LiveDesk::confirm_stop() {
+    const auto stop = [this, folder = folder()] { save(folder, true); };
+    const std::optional<Listener>& listener = session_->place()->listener;
+    show({.headline = tr("Stop the training job?"),
+          .detail = tr("The trainer%1 saves first, and stops only if that succeeds.")
+                        .arg(listener ? " (" + shown(listener->title) + ")" : QString()),
+          .steps = {{.title = tr("Save and stop"), .action = stop}}},
+         tr("Let it run"));
+}
+
+void LiveDesk::confirm_restore(const std::string& path) {
+    const Place* live = session_->live_place_of(path);
+    const auto restore = [this, path, folder = live != nullptr ? live->path : folder()] {
+        ask(
+            folder, tr("Asking the trainer to load %1").arg(shown(base_name(path))),
+            [path](const LiveTrainer& trainer, Progress& progress) {
+                return trainer.restore(path, LiveTrainer::kUsualTimeout, progress);
+            },
+            [this](const Served& loaded) {
+                show({.tone = Tone::Accent,
+                      .headline = tr("The trainer has loaded %1,").arg(shown(loaded.name)),
+                      .detail = tr("and goes on from there.")},
+                     tr("Dismiss"));
+            });
+    };
+    show({.headline = tr("Restore %1 into the running job?").arg(shown(base_name(path))),
+          .detail = tr("What it has learnt since its last save is lost, and it may write over later saves."),
+          .steps = {{.title = tr("Restore it"), .action = restore}}},
+         tr("Leave it"));
+}
+
+void LiveDesk::ask(const std::string& folder, const QString& what, Ask work,
+                   std::function<void(Served)> done) {
+    banner_->show_notice({.tone = Tone::Muted,
+                          .headline = what + ".",
+                          .detail = tr("It answers between two steps."),
+                          .steps = {{.title = tr("Withdraw"), .action = [this] { asking_.cancel(); }}}});
+    asking_.start(
+        what,
+        [workspace = session_->workspace(), folder, work = std::move(work)](Progress& progress) {
+            return work(LiveTrainer(workspace, folder, progress), progress);
+        },
+        std::move(done), [this](const Error& error) { show_failure(error); });
+    refresh();
+}
+
+void LiveDesk::show_failure(const Error& error) {
+    Banner::Notice notice = is_unheard(error) ? how_to_listen() : notice_of(error);
+    if (error.kind() == Error::Kind::Cancelled) {
+        notice.tone = Tone::Muted;
+        notice.headline = capitalised(shown(error.problem().cause)) + ".";
+    }
+    show(std::move(notice), tr("Dismiss"));
+}
+
+void LiveDesk::show(Banner::Notice notice, const QString& dismissal) {
+    notice.steps.push_back({.title = dismissal, .action = [this] { banner_->hide(); }});
+    banner_->show_notice(notice);
+    session_->following().hurry();
+    refresh();
+}
+
+void LiveDesk::refresh() {
+    const Place* place = session_->place();
+    const bool can_ask = place != nullptr && !place->is_graph && !asking_.is_busy();
+    for (QAction* action : actions_) {
+        action->setEnabled(can_ask);
+    }
+    restore_->setEnabled(can_ask && session_->document());
+    status_->setVisible(place != nullptr && place->listener);
+    if (place != nullptr && place->listener) {
+        status_->set_state(tr("A trainer is listening"), Mark::Dot, Tone::Accent);
+        status_->setToolTip(plain_tooltip(capitalised(shown(place->listener->title))));
+    }
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,84 @@
+#include "ui/session/following.h"
+
+#include <QFile>
+#include <QGuiApplication>
+
+#include "ui/session/session.h"
+
+namespace ckptscope::ui {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kRest = 4;
+
+}  // namespace
+
+Following::Following(Session& session) : session_(&session) {
+    polling_.setInterval(2s);
+    // One save brings a burst of events.
+    soon_.setInterval(300ms);
+    soon_.setSingleShot(true);
+    connect(&polling_, &QTimer::timeout, this, &Following::look_at_all);
+    connect(&soon_, &QTimer::timeout, this, &Following::look_at_all);
+    connect(&watcher_, &QFileSystemWatcher::directoryChanged, this, &Following::hurry);
+    connect(&session, &Session::places_changed, this, &Following::match_places);
+}
+
+void Following::hurry() {
+    if (!soon_.isActive()) {
+        soon_.start();
+    }
+}
+
+void Following::match_places() {
+    const auto& places = session_->places();
+    std::erase_if(followed_, [&](const auto& followed) {
+        const bool is_closed = std::ranges::find(places, followed.first, &Place::path) == places.end();
+        if (is_closed) {
+            watcher_.removePath(QFile::decodeName(followed.first.c_str()));
+        }
+        return is_closed;
+    });
+    for (const std::unique_ptr<Place>& place : places) {
+        if (place->run && followed_.try_emplace(place->path, jobs_).second) {
+            watcher_.addPath(QFile::decodeName(place->path.c_str()));
+        }
+    }
+    if (followed_.empty()) {
+        polling_.stop();
+    } else if (!polling_.isActive()) {
+        polling_.start();
+    }
+}
+
+void Following::look_at_all() {
+    // A dialog may be half way through a change of its own.
+    if (QGuiApplication::modalWindow() != nullptr || session_->is_opening()) {
+        return;
+    }
+    for (const std::unique_ptr<Place>& place : session_->places()) {
+        const auto followed = followed_.find(place->path);
+        if (followed != followed_.end() && place->follower && !place->inspecting.is_busy() &&
+            !place->reading_log.is_busy() && !followed->second.looking.is_busy() &&
+            Clock::now() >= followed->second.rests_until) {
+            look_at(*place, followed->second);
+        }
+    }
+}
+
+void Following::look_at(const Place& place, Followed& followed) {
+    const auto rest = [&followed, start = Clock::now()] {
+        followed.rests_until = Clock::now() + kRest * (Clock::now() - start);
+    };
+    followed.looking.start(
+        {}, [follower = place.follower](Progress& progress) { return follower->look(progress); },
+        [this, rest, follower = place.follower](News news) {
+            rest();
+            session_->take_news(*follower, std::move(news));
+        },
+        // Files come and go under a look at a live run. The next one will tell.
+        [rest](const Error& /*error*/) { rest(); });
+}
+
+}  // namespace ckptscope::ui
