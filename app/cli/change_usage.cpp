@@ -54,7 +54,8 @@ public:
                   "Even if a trainer is at work, or the save is damaged");
         declare_rm();
         declare_prune(add("prune", "Delete the saves that no rule keeps", kRunHelp,
-                          [this] { return prune(call(), pruning_); }));
+                          [this] { return prune(call(), pruning_, archive_); }));
+        declare_archiving();
         add("pin", "Keep ckptscope from ever removing a save", kSaveHelp, [this] {
             return pin(call(), keeps_copy_);
         }).add_flag("--copy", keeps_copy_, "Also keep a reflink or a copy, beyond a trainer's reach");
@@ -187,33 +188,54 @@ private:
         CLI::App& command =
             add("rm", "Move saves to their run's trash",
                 "One save or more, each by its prefix, its folder or any one of its files", [this] {
-                    return rm(call(), saves_named(),
-                              {.is_permanent = pruning_.is_permanent, .force = write_.destination.force});
+                    return rm(call(), paths_named("rm"),
+                              {.is_permanent = pruning_.is_permanent, .force = write_.destination.force},
+                              archive_);
                 });
         // A list would not do: CLI11 splits a path in brackets at its commas.
         command.allow_extras();
-        add_permanent(command);
+        add_ways_to_go(command);
         add_force(command, "Even the run's last complete save");
     }
 
-    std::vector<std::string> saves_named() const {
+    void declare_archiving() {
+        add("pack", "Compress saves, or a whole run, into an archive",
+            "One or more: a save, by its prefix, its folder or any one of its files, or a run folder",
+            [this] { return pack(call(), paths_named("pack"), out_); })
+            .allow_extras()
+            ->add_option("--out", out_, "A new archive, never over an existing one")
+            ->required()
+            ->type_name("FILE.ckptz");
+        add("unpack", "Extract an archive, or one save of it", "FILE.ckptz, or FILE.ckptz/NAME for one save",
+            [this] { return unpack(call(), out_); })
+            .add_option("--out", out_, "The folder to put the files in; none is written over")
+            ->required()
+            ->type_name("FOLDER");
+    }
+
+    std::vector<std::string> paths_named(const std::string& command) const {
         std::vector<std::string> paths = {usage_->call.path};
         bool has_options_ended = false;
-        for (const std::string& word : usage_->app.get_subcommand("rm")->remaining()) {
+        for (const std::string& word : usage_->app.get_subcommand(command)->remaining()) {
             if (has_options_ended || !word.starts_with('-')) {
                 paths.push_back(word);
             } else if (word == "--") {
                 has_options_ended = true;
             } else {
-                throw bad_request("rm has no option " + word, "--help shows the usage.");
+                throw bad_request(fmt::format("{} has no option {}", command, word),
+                                  "--help shows the usage.");
             }
         }
         return paths;
     }
 
-    void add_permanent(CLI::App& command) {
+    void add_ways_to_go(CLI::App& command) {
         command.add_flag("--permanent", pruning_.is_permanent,
                          "Free the space at once, with no way back. This needs no free byte");
+        command.add_option("--archive")
+            ->description("First pack what goes into this new archive, and read it back")
+            ->type_name("FILE.ckptz")
+            ->each([this](const std::string& path) { archive_ = path; });
     }
 
     void declare_prune(CLI::App& command) {
@@ -243,7 +265,7 @@ private:
         count->needs(metric, mode);
         metric->needs(count);
         mode->needs(count);
-        add_permanent(command);
+        add_ways_to_go(command);
     }
 
     Usage* usage_;
@@ -251,6 +273,8 @@ private:
     WriteOptions write_;
     RestoreOptions restore_;
     Pruning pruning_;
+    std::string out_;
+    std::optional<std::string> archive_;
     std::optional<std::uint64_t> change_;
     bool keeps_copy_ = false;
     bool empties_ = false;

@@ -3,6 +3,7 @@
 #include "app/cli/plan_report.h"
 #include "core/edit/commit.h"
 #include "core/model/selection.h"
+#include "core/workspace/archiver.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -47,8 +48,8 @@ Exit carry_out(const ChangeCall& call, PlanReport report, std::vector<Plan> plan
     if (!call.json) {
         report.print(console);
     }
-    for (const Plan& plan : report.plans) {
-        require_room(plan.folder, plan.bytes_needed(), plan.space);
+    for (const Plan* plan : report.with_preludes()) {
+        require_room(plan->folder, plan->bytes_needed(), plan->space);
     }
     if (!call.consent.is_dry_run) {
         require_consent(call, report);
@@ -58,7 +59,15 @@ Exit carry_out(const ChangeCall& call, PlanReport report, std::vector<Plan> plan
         report.is_committed = true;
     }
     call.json ? report.write(console) : report.print_outcome(console);
-    return Exit::Done;
+    return report.has_losses() ? Exit::No : Exit::Done;
+}
+
+Exit take_away(const ChangeCall& call, PlanReport report, std::vector<Plan> plans,
+               const std::optional<std::string>& archive) {
+    if (archive) {
+        Archiver(*call.workspace).archive_first(plans, *archive, *call.progress);
+    }
+    return carry_out(call, std::move(report), std::move(plans));
 }
 
 Exit change(const ChangeCall& call, const std::function<Plan(const Editor&, Progress&)>& make_plan) {
@@ -145,15 +154,27 @@ Exit resume_from(const ChangeCall& call, bool force) {
     });
 }
 
-Exit rm(const ChangeCall& call, const std::vector<std::string>& paths, Removal how) {
+Exit rm(const ChangeCall& call, const std::vector<std::string>& paths, Removal how,
+        const std::optional<std::string>& archive) {
     PlanReport report = begin(call, paths);
-    return carry_out(call, std::move(report), call.editor().plan_removal(paths, how, *call.progress));
+    return take_away(call, std::move(report), call.editor().plan_removal(paths, how, *call.progress),
+                     archive);
 }
 
-Exit prune(const ChangeCall& call, const Pruning& pruning) {
-    return change(call, [&](const Editor& editor, Progress& progress) {
-        return editor.plan_pruning(call.path, pruning, progress);
-    });
+Exit prune(const ChangeCall& call, const Pruning& pruning, const std::optional<std::string>& archive) {
+    PlanReport report = begin(call, {call.path});
+    return take_away(call, std::move(report),
+                     {call.editor().plan_pruning(call.path, pruning, *call.progress)}, archive);
+}
+
+Exit pack(const ChangeCall& call, const std::vector<std::string>& paths, const std::string& out) {
+    return carry_out(call, {}, {Archiver(*call.workspace).plan_packing(paths, out, *call.progress)});
+}
+
+Exit unpack(const ChangeCall& call, const std::string& out) {
+    PlanReport report = begin(call, out.empty() ? std::vector<std::string>() : std::vector{out});
+    return carry_out(call, std::move(report),
+                     {Archiver(*call.workspace).plan_unpacking(call.path, out, *call.progress)});
 }
 
 Exit pin(const ChangeCall& call, bool keeps_copy) {

@@ -62,6 +62,7 @@ void print_plan(const Console& console, const Plan& plan) {
     for (const std::string& warning : plan.warnings) {
         console.out(fmt::format("{} {}\n", console.toned("warning:", Tone::Warning), printable(warning)));
     }
+    print_findings(console, plan.losses, true);
 }
 
 void write_plan(JsonWriter& json, const Plan& plan) {
@@ -83,6 +84,7 @@ void write_plan(JsonWriter& json, const Plan& plan) {
         json.field("reason", verdict.reason);
     });
     json.field("bytes_needed", plan.bytes_needed());
+    json.field("bytes_packed", plan.bytes_packed);
     json.field("bytes_free", plan.space.free);
     json.field("bytes_freed", plan.bytes_of(Action::Delete));
     json.field("bytes_trashed", plan.bytes_of(Action::Trash));
@@ -92,12 +94,27 @@ void write_plan(JsonWriter& json, const Plan& plan) {
 
 }  // namespace
 
+std::vector<const Plan*> PlanReport::with_preludes() const {
+    std::vector<const Plan*> all;
+    for (const Plan& plan : plans) {
+        if (plan.prelude) {
+            all.push_back(plan.prelude.get());
+        }
+        all.push_back(&plan);
+    }
+    return all;
+}
+
+bool PlanReport::has_losses() const {
+    return std::ranges::any_of(plans, [](const Plan& plan) { return !plan.losses.empty(); });
+}
+
 void PlanReport::print(const Console& console) const {
     if (!matches.empty()) {
         print_matches(console, draft, matches);
     }
-    for (const Plan& plan : plans) {
-        print_plan(console, plan);
+    for (const Plan* plan : with_preludes()) {
+        print_plan(console, *plan);
         console.line();
     }
 }
@@ -110,6 +127,8 @@ void PlanReport::print_outcome(const Console& console) const {
         console.line("There is nothing to change.");
     } else if (!is_committed) {
         console.line("This was a dry run: nothing was changed.");
+    } else if (has_losses()) {
+        console.line("Done, without what the archive has lost.", Tone::Warning);
     } else {
         console.line(std::ranges::all_of(plans, can_be_undone) ? "Done. `undo` takes it back." : "Done.");
     }
@@ -129,10 +148,11 @@ void PlanReport::write(const Console& console) const {
         json.field("nonfinite_before", match.clears);
         json.field("nonfinite_in_source", match.brings);
     });
-    json.objects("plans", plans, std::bind_front(write_plan, std::ref(json)));
+    json.objects("plans", with_preludes(), [&json](const Plan* plan) { write_plan(json, *plan); });
     Findings findings;
-    for (const Plan& plan : plans) {
-        for (const std::string& warning : plan.warnings) {
+    for (const Plan* plan : with_preludes()) {
+        std::ranges::copy(plan->losses, std::back_inserter(findings));
+        for (const std::string& warning : plan->warnings) {
             findings.push_back(Finding::warning({.cause = warning.substr(0, warning.size() - 1)}));
         }
     }

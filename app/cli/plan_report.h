@@ -14,6 +14,10 @@ struct PlanReport {
     std::vector<Plan> plans;
     bool is_committed = false;
 
+    /// In the order in which they are committed.
+    std::vector<const Plan*> with_preludes() const;
+    bool has_losses() const;
+
     void print(const Console& console) const;
     void print_outcome(const Console& console) const;
     void write(const Console& console) const;

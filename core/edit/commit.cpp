@@ -239,12 +239,7 @@ private:
     Ledger ledger_;
 };
 
-}  // namespace
-
-void commit(const Storage& storage, const Plan& plan, Progress& progress) {
-    if (plan.is_empty()) {
-        return;
-    }
+void commit_alone(const Storage& storage, const Plan& plan, Progress& progress) {
     const Folder above(storage, nearest_folder(storage, plan.folder));
     const std::string missing =
         plan.folder.substr(std::min(plan.folder.size(), join_path(above.path(), {}).size()));
@@ -256,6 +251,27 @@ void commit(const Storage& storage, const Plan& plan, Progress& progress) {
             succeeds([&] { above.remove_if_empty(made); });
         }
         throw;
+    }
+}
+
+}  // namespace
+
+void commit(const Storage& storage, const Plan& plan, Progress& progress) {
+    if (plan.is_empty()) {
+        return;
+    }
+    if (!plan.prelude) {
+        commit_alone(storage, plan, progress);
+        return;
+    }
+    if (plan.confirm) {
+        plan.confirm();  // The prelude may take hours.
+    }
+    commit(storage, *plan.prelude, progress);
+    try {
+        commit_alone(storage, plan, progress);
+    } catch (const Error& error) {
+        throw with_hint(error, fmt::format("{} has been written, and stays.", plan.prelude->written));
     }
 }
 

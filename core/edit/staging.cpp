@@ -59,7 +59,19 @@ private:
             folder_->make_folders(folder_of(place), like_);
             std::map<std::string, std::uint32_t> crcs;
             for (const NewFile& file : step.files) {
-                crcs.emplace(file.name, write(file, ledger_->staged(plan_->number, file.name), step.like));
+                const std::string name = ledger_->staged(plan_->number, file.name);
+                if (file.former && (file.former->is_folder || file.former->is_link)) {
+                    make(*file.former, name);
+                } else {
+                    crcs.emplace(file.name, write(file, name, step.like));
+                }
+            }
+            // Last, since filling a folder changes its time.
+            for (const NewFile& file : step.files) {
+                if (file.former) {
+                    folder_->writer().set_attributes(*folder_ / ledger_->staged(plan_->number, file.name),
+                                                     *file.former);
+                }
             }
             step.crc = crc_of(crcs);
             step.stamp = folder_->stamp(place).value_or(Stamp());
@@ -73,12 +85,31 @@ private:
         return step.from.empty() ? ledger_->staged(plan_->number, step.name) : step.from;
     }
 
+    /// A folder or a link.
+    void make(const Node& former, const std::string& name) {
+        written_in_.emplace(folder_of(name));
+        if (former.is_link) {
+            folder_->writer().make_link(*folder_ / name, former.target);
+        } else {
+            folder_->writer().make_folder(*folder_ / name, {});
+            keep_private(*folder_ / name);
+        }
+    }
+
+    /// Until it has its former mode, which may have shut others out.
+    void keep_private(const std::string& path) const {
+        folder_->writer().set_attributes(path, {.mode = 0700});
+    }
+
     /// Returns the file's CRC.
     std::uint32_t write(const NewFile& file, const std::string& name, const std::string& folder_like) {
         folder_->make_folders(folder_of(name), folder_like);
         written_in_.emplace(folder_of(name));
         const std::string path = *folder_ / name;
         const std::unique_ptr<FileWriter> out = folder_->writer().create(path, file.like);
+        if (file.former) {
+            keep_private(path);
+        }
         std::optional<std::uint32_t> crc;
         if (file.original && out->clone(file.original->path())) {
             progress_->advance(file.bytes);

@@ -124,11 +124,14 @@ std::optional<Node> LocalWriter::node(const std::string& path) const {
         require(errno == ENOENT || errno == ENOTDIR, path, "looked at");
         return std::nullopt;
     }
+    std::error_code gone;
     return Node{.is_folder = S_ISDIR(status.st_mode),
                 .is_link = S_ISLNK(status.st_mode),
                 .size = S_ISDIR(status.st_mode) ? 0 : static_cast<std::uint64_t>(status.st_size),
                 .modified = modification_time(status),
-                .serial = status.st_ino};
+                .serial = status.st_ino,
+                .mode = status.st_mode & static_cast<mode_t>(ALLPERMS),
+                .target = S_ISLNK(status.st_mode) ? fs::read_symlink(path, gone).string() : ""};
 }
 
 Space LocalWriter::space(const std::string& folder) const {
@@ -183,6 +186,21 @@ void LocalWriter::make_folder(const std::string& path, const std::string& like) 
     require(::mkdir(path.c_str(), ACCESSPERMS) == 0, path, "created");
     copy_access(like, Descriptor(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)),
                 true);
+}
+
+void LocalWriter::make_link(const std::string& path, const std::string& target) const {
+    require(::symlink(target.c_str(), path.c_str()) == 0, path, "created");
+}
+
+void LocalWriter::set_attributes(const std::string& path, const Node& model) const {
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(model.modified);
+    const std::array<timespec, 2> times = {
+        {{.tv_nsec = UTIME_OMIT},
+         {.tv_sec = seconds.time_since_epoch().count(), .tv_nsec = (model.modified - seconds).count()}}};
+    // Some file systems keep neither, and the bytes matter more.
+    const auto is_done = [](int result) { return result == 0 || errno == EPERM || is_unsupported(errno); };
+    require(is_done(::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW)), path, "dated");
+    require(model.is_link || is_done(::chmod(path.c_str(), model.mode)), path, "given its mode");
 }
 
 void LocalWriter::rename(const std::string& from, const std::string& to) const {

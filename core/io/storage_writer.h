@@ -19,6 +19,10 @@ struct Node {
     Time modified;
     /// Stays the same when the node is renamed.
     std::uint64_t serial = 0;
+    /// The permission bits.
+    std::uint32_t mode = 0;
+    /// What a link says.
+    std::string target;
 };
 
 struct Space {
@@ -72,6 +76,9 @@ public:
     /// The new file takes the mode, group, ACL and, where permitted, owner of `like`, unless that is empty.
     virtual std::unique_ptr<FileWriter> create(const std::string& path, const std::string& like) const = 0;
     virtual void make_folder(const std::string& path, const std::string& like) const = 0;
+    virtual void make_link(const std::string& path, const std::string& target) const = 0;
+    /// Gives an entry the time of `model` and, unless it is a link, the mode.
+    virtual void set_attributes(const std::string& path, const Node& model) const = 0;
     /// Never replaces anything.
     virtual void rename(const std::string& from, const std::string& to) const = 0;
     /// Renames one file over another, in one step.

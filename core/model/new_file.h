@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/io/output_file.h"
+#include "core/io/storage_writer.h"
 #include "core/model/read_context.h"
 #include "core/model/variable.h"
 
@@ -22,6 +23,9 @@ struct NewFile {
     std::string like;
     /// Checksums of its own cover all its bytes.
     bool is_self_checking = false;
+    /// For an entry that comes back as it once was, with its mode and time. If that is a folder or a link,
+    /// nothing is produced.
+    std::optional<Node> former;
 
     static NewFile with_text(std::string name, std::string text);
     /// Throws if `original` cannot be read.

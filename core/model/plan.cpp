@@ -33,6 +33,11 @@ std::string without_shard_number(std::string name) {
     return dash < of ? name.replace(dash + 1, of - dash - 1, "*") : name;
 }
 
+std::uint64_t files_written(const Step& step) {
+    return static_cast<std::uint64_t>(std::ranges::count_if(
+        step.files, [](const NewFile& file) { return !file.former || !file.former->is_folder; }));
+}
+
 }  // namespace
 
 void Remarks::add(const Remarks& more) {
@@ -66,9 +71,10 @@ bool Plan::takes_saves_away() const {
 std::string Plan::space_text() const {
     std::vector<std::string> sentences;
     if (bytes_needed() > 0) {
-        sentences.push_back(space.total == 0 ? fmt::format("Needs {}.", byte_text(bytes_needed()))
-                                             : fmt::format("Needs {} of {} free.", byte_text(bytes_needed()),
-                                                           byte_text(space.free)));
+        const std::string needed = (bytes_packed ? "about " : "") + byte_text(bytes_needed());
+        sentences.push_back(space.total == 0
+                                ? fmt::format("Needs {}.", needed)
+                                : fmt::format("Needs {} of {} free.", needed, byte_text(space.free)));
     }
     if (is_permanent()) {
         sentences.push_back(
@@ -100,7 +106,7 @@ std::vector<StepLine> lines_of(const Plan& plan) {
             lines[place->second].name = std::move(pattern);
         }
         lines[place->second].bytes += step.bytes;
-        file_counts[place->second] += std::max<std::uint64_t>({1, step.files.size(), step.stamp.files});
+        file_counts[place->second] += std::max<std::uint64_t>({1, files_written(step), step.stamp.files});
     }
     for (std::size_t index = 0; index < lines.size(); ++index) {
         std::string& remark = lines[index].remark;

@@ -101,6 +101,14 @@ struct Plan : Remarks {
     /// On the folder's disk, when the plan was made.
     Space space;
 
+    /// A plan of its own that is committed first, such as an archive of what this one deletes. It may be
+    /// null.
+    std::shared_ptr<const Plan> prelude;
+    /// The bytes that its files stand for, if they are an archive. Their own size is then an estimate.
+    std::optional<std::uint64_t> bytes_packed;
+    /// What it cannot write, because a damaged archive has lost it.
+    Findings losses;
+
     /// Files that our own reader expects beside the new ones. They are staged for `check`, and no more.
     std::vector<NewFile> context;
     /// Throws unless what has been staged in this folder is a sound checkpoint.
@@ -132,6 +140,7 @@ struct StepLine {
     std::uint64_t bytes = 0;
 };
 
+/// Without those of the prelude.
 std::vector<StepLine> lines_of(const Plan& plan);
 
 }  // namespace ckptscope

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/archive/records.h"
 #include "core/base/name_pattern.h"
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
@@ -63,6 +64,12 @@ Error Locator::explain(const std::string& path) const {
         return explain_folder(path);
     }
     const FilePtr file = storage_.file(path);
+    if (file->fault() == nullptr && read_head(file, archive::kMagic.size()) == archive::kMagic) {
+        return {Error::Kind::Unrecognised,
+                {.file = path,
+                 .cause = "this is an archive, which opens only as a file on a disk",
+                 .hint = fmt::format("Its name must end in {}.", archive::kExtension)}};
+    }
     Problem problem = describe_unrecognised(file);
     if (problem.hint.empty() && file->fault() == nullptr) {
         problem.hint = formats_hint();
@@ -116,7 +123,9 @@ Error Locator::explain_folder(const std::string& folder) const {
     for (const Entry& entry : std::span(*listing).first(std::min(listing->size(), kMostEntriesTried))) {
         const std::string path = join_path(folder, entry.name);
         try {
-            if (entry.is_folder() && (checkpoint_at(path) || run_at(path))) {
+            if ((entry.is_folder() && (checkpoint_at(path) || run_at(path))) ||
+                entry.name.ends_with(archive::kExtension) ||
+                (folder.ends_with(archive::kExtension) && checkpoint_at(path))) {
                 openable.push_back(entry.name);
             } else if (entry.is_file() && !stand_in && !entry.name.ends_with("ml") &&
                        !entry.name.ends_with(".md")) {

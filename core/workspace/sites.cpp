@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/archive/mounts.h"
 #include "core/base/path.h"
 #include "core/edit/publication.h"
 #include "core/io/local_storage.h"
@@ -59,6 +60,7 @@ std::string Sites::located(const std::string& path) const {
 std::string Sites::home_of(const std::string& path) const {
     const Storage& storage = workspace_->storage();
     std::string absolute = LocalStorage::absolute(path);
+    workspace_->mounts()->require_outside(absolute);
     if (is_in_a_ledger(absolute)) {
         return outside_ledgers(absolute);
     }
@@ -87,6 +89,7 @@ std::string Sites::known_home_of(const std::string& path) const {
 
 Site Sites::at(const std::string& folder, const std::function<bool(const RunLayout&)>& fits) const {
     const Storage& storage = workspace_->storage();
+    workspace_->mounts()->require_outside(folder);
     if (is_in_a_ledger(folder)) {
         throw Error(Error::Kind::BadRequest,
                     {.file = folder,
@@ -123,6 +126,7 @@ Site Sites::at(const std::string& folder, const std::function<bool(const RunLayo
 }
 
 Site Sites::around(const Checkpoint& checkpoint) const {
+    workspace_->mounts()->require_outside(checkpoint.path);
     Site site = at(parent_path(checkpoint.base_path.empty() ? checkpoint.path : checkpoint.base_path));
     if (std::ranges::count(site.run.saves, checkpoint.path, &Save::path) == 0 &&
         site.folder().has(base_name(checkpoint.path))) {

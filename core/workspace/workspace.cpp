@@ -7,7 +7,7 @@
 #include "core/edit/counters.h"
 #include "core/edit/ledger.h"
 #include "core/io/local_storage.h"
-#include "core/workspace/locator.h"
+#include "core/workspace/archived.h"
 
 namespace ckptscope {
 namespace {
@@ -76,17 +76,23 @@ Workspace::Workspace()
 
 Workspace::Workspace(Registry registry, std::shared_ptr<const Storage> storage,
                      std::shared_ptr<const Cache> cache)
-    : registry_(std::move(registry)), storage_(std::move(storage)), cache_(std::move(cache)) {}
+    : registry_(std::move(registry)),
+      mounts_(std::make_shared<archive::Mounts>(std::move(storage))),
+      storage_(mounts_),
+      cache_(std::move(cache)) {}
 
 Checkpoint Workspace::open(const std::string& path, Progress& progress) const {
     const Locator locator(registry_, *storage_, progress);
-    const std::string absolute = LocalStorage::absolute(path);
+    const std::string absolute = path_meant(*mounts_, locator, LocalStorage::absolute(path));
     std::optional<Run> run = locator.checkpoint_at(absolute) ? std::nullopt : locator.run_at(absolute);
     Checkpoint checkpoint = open_at(locator, run ? save_to_open(*run).path : absolute, progress);
     if (run) {
         annotate(*run, progress);
         std::ranges::copy(run->findings, std::back_inserter(checkpoint.findings));
+    } else if (mounts_->archive_around(absolute) == LocalStorage::absolute(path)) {
+        add_archive_findings(*mounts_, absolute, checkpoint.findings);
     }
+    lend_checksums(*mounts_, checkpoint);
     return checkpoint;
 }
 
@@ -114,7 +120,7 @@ Run Workspace::list_run(const std::string& path, Progress& progress) const {
 
 Opening Workspace::browse(const std::string& path, Progress& progress) const {
     const Locator locator(registry_, *storage_, progress);
-    std::string target = LocalStorage::absolute(path);
+    std::string target = path_meant(*mounts_, locator, LocalStorage::absolute(path));
     Opening opening;
     if (const std::optional<Locator::Location> location = locator.checkpoint_at(target)) {
         opening.run = locator.run_at(target);
@@ -136,6 +142,10 @@ Opening Workspace::browse(const std::string& path, Progress& progress) const {
     }
     try {
         opening.checkpoint = open_at(locator, target, progress);
+        lend_checksums(*mounts_, *opening.checkpoint);
+        if (!opening.run) {
+            add_archive_findings(*mounts_, target, opening.checkpoint->findings);
+        }
     } catch (const Error& error) {
         error.rethrow_if_cancelled();
         if (!opening.run) {
@@ -168,6 +178,10 @@ void Workspace::inspect_saves(Run& run, Progress& progress) const {
 }
 
 void Workspace::annotate(Run& run, Progress& progress) const {
+    if (mounts_->archive_around(run.folder)) {
+        add_archive_findings(*mounts_, run.folder, run.findings);
+        return;
+    }
     Progress quiet(progress.stop_token());
     const Locator locator(registry_, *storage_, quiet);
     ckptscope::annotate(run, *storage_, std::bind_front(&Locator::run_at, &locator));

@@ -9,6 +9,10 @@
 
 namespace ckptscope {
 
+namespace archive {
+class Mounts;
+}
+
 /// All that a path leads to. It has a checkpoint or the reason why there is none, and perhaps a run.
 struct Opening {
     std::optional<Run> run;
@@ -33,7 +37,9 @@ public:
               std::shared_ptr<const Cache> cache = std::make_shared<Cache>());
 
     const Registry& registry() const { return registry_; }
+    /// The storage that it was given, in which each archive is a folder too.
     const Storage& storage() const { return *storage_; }
+    const std::shared_ptr<const archive::Mounts>& mounts() const { return mounts_; }
     const Cache& cache() const { return *cache_; }
 
     /// The checkpoint that `path` names or is a file of. A run folder stands for its representative save, and
@@ -65,6 +71,7 @@ public:
 
 private:
     Registry registry_;
+    std::shared_ptr<const archive::Mounts> mounts_;
     std::shared_ptr<const Storage> storage_;
     std::shared_ptr<const Cache> cache_;
 };

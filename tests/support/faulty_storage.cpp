@@ -149,6 +149,17 @@ void FaultyStorage::make_folder(const std::string& path, const std::string& like
     note({path}, [path] { fs::remove_all(path); });
 }
 
+void FaultyStorage::make_link(const std::string& path, const std::string& target) const {
+    pass(Operation::Allocation, path);
+    disk_.writer()->make_link(path, target);
+    note({path}, [path] { fs::remove(path); });
+}
+
+void FaultyStorage::set_attributes(const std::string& path, const Node& model) const {
+    pass(Operation::Change, path);
+    disk_.writer()->set_attributes(path, model);
+}
+
 void FaultyStorage::rename(const std::string& from, const std::string& to) const {
     pass(Operation::Change, from);
     disk_.writer()->rename(from, to);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/workspace/archiver.h"
+#include "ui/changes/archive_dialogs.h"
 #include "ui/changes/run_dialogs.h"
 #include "ui/changes/save_pass_dialog.h"
 #include "ui/changes/write_dialog.h"
@@ -29,6 +31,10 @@ ChangeDesk::ChangeDesk(Session& session, QWidget* window)
             [this](const Draft& draft) { watch(new WriteDialog(*session_, draft, window_)); });
     connect(changes, &Changes::removal_wanted, this,
             [this](const std::string& path) { watch(review_removal(*session_, path, window_)); });
+    connect(changes, &Changes::archiving_wanted, this,
+            [this](const std::string& path) { watch(review_archiving(*session_, path, window_)); });
+    connect(changes, &Changes::extraction_wanted, this,
+            [this](const std::string& path) { watch(review_extraction(*session_, path, window_)); });
     connect(changes, &Changes::resume_wanted, this,
             [this](const std::string& path) { watch(review_resume(*session_, path, window_)); });
     connect(changes, &Changes::pin_wanted, this,
@@ -71,6 +77,22 @@ void ChangeDesk::fill_file_menu(QMenu& menu, QToolBar& tools) {
     }
     save->setToolTip(tr("Write this checkpoint anew, with the edits in its draft"));
     restore->setToolTip(tr("Take the selected variable, and any others, from another save"));
+
+    Changes* changes = &session_->changes();
+    add_action(
+        menu, tr("Arc&hive…"), {}, [this] { return can_change(); },
+        [changes] { Q_EMIT changes->archiving_wanted({}); });
+    add_action(
+        menu, tr("E&xtract…"), {}, [this] { return is_in_an_archive(); },
+        [changes] { Q_EMIT changes->extraction_wanted({}); });
+}
+
+bool ChangeDesk::is_in_an_archive() const {
+    return session_->place() != nullptr && is_named_as_archived(session_->place()->path);
+}
+
+bool ChangeDesk::can_change() const {
+    return session_->place() != nullptr && !session_->place()->is_graph && !is_in_an_archive();
 }
 
 void ChangeDesk::fill_edit_menu(QMenu& menu) {
@@ -88,12 +110,12 @@ void ChangeDesk::fill_edit_menu(QMenu& menu) {
 
 void ChangeDesk::fill_run_menu(QMenu& menu, QToolBar& tools) {
     Changes* changes = &session_->changes();
-    const auto has_save = [this] { return session_->save_or_increment() != nullptr; };
+    const auto has_save = [this] { return can_change() && session_->save_or_increment() != nullptr; };
     const auto is_pinned = [this] { return session_->save() != nullptr && session_->save()->is_pinned; };
     add_action(menu, tr("Resume from &this save…"), {}, has_save,
                [this, changes] { Q_EMIT changes->resume_wanted(session_->save_or_increment()->path); });
     add_action(
-        menu, tr("P&in…"), {}, [this] { return session_->save() != nullptr; },
+        menu, tr("P&in…"), {}, [this] { return can_change() && session_->save() != nullptr; },
         [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, true); });
     add_action(menu, tr("Unpin…"), {}, is_pinned,
                [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, false); });
@@ -103,15 +125,14 @@ void ChangeDesk::fill_run_menu(QMenu& menu, QToolBar& tools) {
     remove->setIcon(icon("delete"));
     remove->setIconText(tr("Delete…"));
     add_action(
-        menu, tr("Prun&e…"), {}, [this] { return session_->run() != nullptr; },
+        menu, tr("Prun&e…"), {}, [this] { return can_change() && session_->run() != nullptr; },
         [this] { watch(review_pruning(*session_, window_)); });
     add_action(
         menu, tr("&Undo the last change…"), {},
         [changes] { return changes->trash() && changes->trash()->last_change() != nullptr; },
         [changes] { Q_EMIT changes->undo_wanted(changes->trash()->folder, std::nullopt); });
     add_action(
-        menu, tr("Tra&sh…"), {},
-        [this] { return session_->place() != nullptr && !session_->place()->is_graph; },
+        menu, tr("Tra&sh…"), {}, [this] { return can_change(); },
         [this] { watch(review_trash(*session_, window_)); });
     tools.addSeparator();
     tools.addAction(remove);
@@ -140,6 +161,14 @@ void ChangeDesk::take_outcome(const Plan& plan) {
                          }});
     }
     QString detail = shown(plan.title) + ".";
+    if (plan.prelude) {
+        detail += " " + tr("The archive is %1.").arg(shown(plan.prelude->written));
+    }
+    if (!plan.losses.empty()) {
+        detail +=
+            " " +
+            tr("The archive has lost all or part of %1.").arg(shown(count_of(plan.losses.size(), "file")));
+    }
     if (!plan.advice.empty()) {
         detail += " " + shown(plan.advice);
     }

@@ -28,6 +28,9 @@ private:
     /// `applies` says whether it can be used now.
     QAction* add_action(QMenu& menu, const QString& title, const QKeySequence& keys,
                         std::function<bool()> applies, const std::function<void()>& action);
+    bool is_in_an_archive() const;
+    /// Whether what is open is a run or a checkpoint on a disk.
+    bool can_change() const;
     void save_as();
     void watch(PlanDialog* dialog);
     void take_outcome(const Plan& plan);

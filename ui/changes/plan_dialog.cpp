@@ -14,6 +14,11 @@ QString promise_of(const Plan& plan) {
     if (plan.is_empty()) {
         return PlanDialog::tr("There is nothing to change.");
     }
+    if (plan.prelude) {
+        return plan.is_permanent()
+                   ? PlanDialog::tr("The archive is checked first, and is then the only copy.")
+                   : PlanDialog::tr("The archive is checked first, and you can undo.");
+    }
     if (plan.is_permanent()) {
         return PlanDialog::tr("This cannot be undone.");
     }
@@ -145,7 +150,8 @@ void PlanDialog::start_planning() {
 void PlanDialog::take_plan(Plan plan) {
     plan_ = std::move(plan);
     pane_->show_plan(*plan_);
-    summary_->setText(shown(plan_->title) + ".");
+    summary_->setText(shown(plan_->prelude ? plan_->prelude->title + ". " + plan_->title : plan_->title) +
+                      ".");
     promise_->set_text(promise_of(*plan_));
     refusal_->hide();
     force_->setVisible(is_forced());
@@ -153,6 +159,9 @@ void PlanDialog::take_plan(Plan plan) {
     // What cannot be undone takes more than a stray Enter.
     go_->setDefault(!plan_->is_permanent());
     try {
+        if (const Plan* prelude = plan_->prelude.get()) {
+            require_room(prelude->folder, prelude->bytes_needed(), prelude->space);
+        }
         require_room(plan_->folder, plan_->bytes_needed(), plan_->space);
     } catch (const Error& error) {
         refusal_->show_notice(refusal_notice(error));

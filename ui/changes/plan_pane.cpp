@@ -126,17 +126,27 @@ void PlanPane::show_plan(const Plan& plan) {
     place_->set_text(tr("in %1").arg(shown(base_name(plan.folder))));
     place_->setToolTip(plain_tooltip(shown(plan.folder)));
     std::vector<std::vector<Cell>> rows;
-    for (const StepLine& line : lines_of(plan)) {
-        rows.push_back({{.text = shown(line.verb), .strong = true},
-                        {.text = shown(line.name), .note = shown(line.remark)},
-                        Cell::of_bytes(line.bytes)});
+    Remarks remarks;
+    QStringList space;
+    for (const Plan* part : {plan.prelude.get(), &plan}) {
+        if (part == nullptr) {
+            continue;
+        }
+        for (const StepLine& line : lines_of(*part)) {
+            rows.push_back({{.text = shown(line.verb), .strong = true},
+                            {.text = shown(line.name), .note = shown(line.remark)},
+                            Cell::of_bytes(line.bytes)});
+        }
+        std::ranges::transform(part->losses, std::back_inserter(remarks.warnings), &Finding::summary);
+        remarks.add(*part);
+        space << shown(part->space_text());
     }
     rows_->set_rows(std::move(rows));
-    std::ranges::for_each(plan.warnings,
+    std::ranges::for_each(remarks.warnings,
                           [this](const std::string& text) { remarks_->addWidget(new Remark(text, true)); });
-    std::ranges::for_each(plan.notes,
+    std::ranges::for_each(remarks.notes,
                           [this](const std::string& text) { remarks_->addWidget(new Remark(text, false)); });
-    space_text_->setText(shown(plan.space_text()));
+    space_text_->setText(space.join(' '));
     space_->show_plan(plan);
 }
 

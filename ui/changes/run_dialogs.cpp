@@ -3,10 +3,11 @@
 #include <QRegularExpressionValidator>
 
 #include "core/analysis/course.h"
+#include "ui/changes/archive_dialogs.h"
 #include "ui/changes/fields.h"
+#include "ui/changes/save_picker.h"
 #include "ui/session/changes.h"
 #include "ui/session/figures.h"
-#include "ui/session/save_status.h"
 #include "ui/session/session.h"
 
 namespace ckptscope::ui {
@@ -33,61 +34,6 @@ Segments* permanence_for(PlanDialog* dialog) {
     });
     return choice;
 }
-
-/// A run's saves, shelved ones too, with a tick each.
-class SavePicker final : public QWidget {
-public:
-    SavePicker(Session& session, const std::string& path, PlanDialog* dialog)
-        : ticked_{path},
-          rows_(new RowsModel({{.title = tr("Save")},
-                               {.title = tr("State"), .width = 112},
-                               {.title = tr("Size"), .width = 96, .kind = Column::Kind::Quantity}},
-                              this)) {
-        const Run run = session.run() != nullptr ? *session.run() : Run();
-        for (const Save* save : run.with_increments()) {
-            add(*save, SaveStatus::of(*save, session.figures().drift().get()),
-                run.resume == save->name ? tr("training resumes here") : "");
-        }
-        for (const ShelvedSave& save : run.shelved) {
-            if (save.shelf == ShelvedSave::Shelf::SetAside) {
-                add(save, {.word = shown(name_of(save.shelf)), .mark = Mark::Ring}, {});
-            }
-        }
-        auto* table = new TableView(session, rows_, tr("Saves to delete"));
-        stack({table}, table, this);
-        rows_->set_rows(paths_.size(), [this](std::size_t row) {
-            std::vector<Cell> cells = cells_[row];
-            cells[0].tick = ticked_.contains(paths_[row]);
-            return cells;
-        });
-        table->mark_current(
-            rows_->index(static_cast<int>(std::ranges::find(paths_, path) - paths_.begin()), 0));
-        connect(table, &TableView::tick_toggled, dialog, [this, dialog](const QModelIndex& index) {
-            if (const std::string& toggled = paths_.at(static_cast<std::size_t>(index.row()));
-                ticked_.erase(toggled) == 0) {
-                ticked_.insert(toggled);
-            }
-            dialog->replan();
-        });
-    }
-
-    std::vector<std::string> ticked() const { return {ticked_.begin(), ticked_.end()}; }
-
-private:
-    static QString tr(const char* text) { return ui::tr(text); }
-
-    void add(const Save& save, const SaveStatus& status, const QString& note) {
-        paths_.push_back(save.path);
-        cells_.push_back({{.text = shown(save.name), .note = note},
-                          {.text = status.word, .tone = status.tone, .mark = status.mark},
-                          Cell::of_bytes(save.bytes)});
-    }
-
-    std::set<std::string> ticked_;
-    std::vector<std::string> paths_;
-    std::vector<std::vector<Cell>> cells_;
-    RowsModel* rows_;
-};
 
 /// The rules of a pruning, each of which counts once it has a number.
 class RulesPane final : public QWidget {
@@ -184,19 +130,21 @@ std::vector<Cell> change_row(const PastChange& change) {
 
 PlanDialog* review_removal(Session& session, const std::string& path, QWidget* parent) {
     auto* dialog = new PlanDialog(session, tr("Delete saves"), tr("Move to trash"), parent);
-    auto* picker = new SavePicker(session, path, dialog);
+    auto* picker = new SavePicker(session, path, tr("Saves to delete"), dialog);
+    auto* archive = new ArchiveFirst(session, dialog);
     Segments* permanence = permanence_for(dialog);
     dialog->present(
-        nullptr, stack({strip({heading(tr("Saves")), kStretch, permanence}, 6, 4), picker}, picker),
+        nullptr, stack({strip({heading(tr("Saves")), kStretch, permanence}, 6, 4), picker, archive}, picker),
         [=]() -> Planning {
-            return [paths = picker->ticked(),
-                    how = Removal{.is_permanent = permanence->current() == 1, .force = dialog->is_forced()}](
-                       const Editor& editor, Progress& progress) {
-                if (paths.empty()) {
-                    throw bad_request("no save is ticked");
-                }
-                return editor.plan_removal(paths, how, progress).at(0);
-            };
+            return archive->applied_to(
+                [paths = picker->ticked(),
+                 how = Removal{.is_permanent = permanence->current() == 1, .force = dialog->is_forced()}](
+                    const Editor& editor, Progress& progress) {
+                    if (paths.empty()) {
+                        throw bad_request("no save is ticked");
+                    }
+                    return editor.plan_removal(paths, how, progress).at(0);
+                });
         });
     return dialog;
 }
@@ -206,6 +154,7 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
     auto* rules = new RulesPane(session, dialog);
     Segments* permanence = permanence_for(dialog);
     TableView* verdicts = verdict_table(session, dialog);
+    auto* archive = new ArchiveFirst(session, dialog);
     const std::shared_ptr<const Drift> drift = session.figures().drift();
     const std::optional<std::size_t> clean =
         drift && drift->first_not_finite() ? drift->last_clean() : std::nullopt;
@@ -213,14 +162,15 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
     const std::string folder = session.run()->folder;
     dialog->present(
         nullptr,
-        stack({rules, strip({caption(tr("The others go")), permanence, kStretch}, 0, 8), verdicts}, verdicts),
+        stack({rules, strip({caption(tr("The others go")), permanence, kStretch}, 0, 8), verdicts, archive},
+              verdicts),
         [=]() -> Planning {
-            return [folder, pruning = Pruning{.rules = rules->rules(),
-                                              .is_permanent = permanence->current() == 1,
-                                              .last_clean = last_clean}](const Editor& editor,
-                                                                         Progress& progress) {
+            return archive->applied_to([folder, pruning = Pruning{.rules = rules->rules(),
+                                                                  .is_permanent = permanence->current() == 1,
+                                                                  .last_clean = last_clean}](
+                                           const Editor& editor, Progress& progress) {
                 return editor.plan_pruning(folder, pruning, progress);
-            };
+            });
         });
     return dialog;
 }

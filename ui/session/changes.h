@@ -49,6 +49,9 @@ Q_SIGNALS:
 
     void writing_wanted(const ckptscope::Draft& draft);
     void removal_wanted(const std::string& path);
+    /// With no path, of all that is open.
+    void archiving_wanted(const std::string& path);
+    void extraction_wanted(const std::string& path);
     void resume_wanted(const std::string& path);
     void pin_wanted(const std::string& path, bool on);
     /// With no number, the last change.

@@ -95,12 +95,13 @@ QWidget* StartPage::make_drop_target() const {
     auto* target = new QFrame;
     target->setObjectName("drop");
     const auto centred = [](QWidget* widget, int top) { return strip({kStretch, widget, kStretch}, top, 0); };
-    return stack({centred(new Label({.type = Type::PaneTitle}, tr("Drop a run or a checkpoint here")), 28),
-                  centred(new Label({.tone = Tone::Muted},
-                                    tr("A folder, or any one of its files. Opening changes nothing.")),
-                          4),
-                  strip({kStretch, folder, file, kStretch}, 16, 28)},
-                 nullptr, target);
+    return stack(
+        {centred(new Label({.type = Type::PaneTitle}, tr("Drop a run, a checkpoint or an archive here")), 28),
+         centred(new Label({.tone = Tone::Muted},
+                           tr("A folder, or any one of its files. Opening changes nothing.")),
+                 4),
+         strip({kStretch, folder, file, kStretch}, 16, 28)},
+        nullptr, target);
 }
 
 void StartPage::set_recent(const std::vector<std::string>& paths) {

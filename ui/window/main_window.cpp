@@ -222,11 +222,11 @@ void MainWindow::add_help_menu() {
 
 void MainWindow::ask_for_path(QFileDialog::FileMode mode) {
     const std::vector<std::string> recent = preferences_.recent();
-    auto* dialog =
-        new QFileDialog(this,
-                        mode == QFileDialog::Directory ? tr("Open a run or a checkpoint's folder")
-                                                       : tr("Open any file of a checkpoint, or a graph"),
-                        recent.empty() ? QString() : QFile::decodeName(parent_path(recent.front()).c_str()));
+    auto* dialog = new QFileDialog(
+        this,
+        mode == QFileDialog::Directory ? tr("Open a run or a checkpoint's folder")
+                                       : tr("Open any file of a checkpoint, an archive or a graph"),
+        recent.empty() ? QString() : QFile::decodeName(parent_path(recent.front()).c_str()));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(mode);
     dialog->setOption(QFileDialog::ReadOnly);  // Or the dialog could delete and rename.

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/base/bytes.h"
+
+struct ZSTD_CCtx_s;
+struct ZSTD_DCtx_s;
+
+// The payload of a chunk's record: a checksum, a flag, and a zstd frame for each byte plane.
+namespace ckptscope::archive {
+
+/// Above what the frames of the longest chunk can take.
+inline constexpr std::uint32_t kMostStoredBytes = (1U << 20U) + (1U << 14U);
+
+/// Space for bytes, which only ever grows, so that it is not cleared for each chunk.
+class Buffer {
+public:
+    MutableBytes sized(std::size_t size) {
+        bytes_.resize(std::max(size, bytes_.size()));
+        return std::span(bytes_).first(size);
+    }
+
+private:
+    std::vector<std::byte> bytes_;
+};
+
+struct ChunkPayload {
+    static constexpr std::size_t kHeadBytes = 5;
+
+    /// Of the chunk's bytes, as its file has them.
+    std::uint32_t crc = 0;
+    /// The frames hold those bytes XORed with the base's.
+    bool is_delta = false;
+    Bytes frames;
+
+    static std::optional<ChunkPayload> parse(Bytes payload);
+};
+
+/// It belongs to one thread.
+class ChunkEncoder {
+public:
+    ChunkEncoder();
+
+    /// `base` is empty or as long as `values`, and is overwritten. The payload is a delta only if that is
+    /// smaller, and lasts until the next call.
+    Bytes encode(Bytes values, std::size_t width, MutableBytes base);
+
+private:
+    /// The frames' length, or nothing as soon as that exceeds `most`.
+    std::optional<std::size_t> compress(Bytes values, std::size_t width, MutableBytes frames,
+                                        std::size_t most);
+
+    std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> context_;
+    Buffer planes_;
+    Buffer plain_;
+    Buffer delta_;
+};
+
+/// It belongs to one thread.
+class ChunkDecoder {
+public:
+    ChunkDecoder();
+
+    /// False unless the frames hold exactly as many bytes as `values`.
+    [[nodiscard]] bool decode(Bytes frames, std::size_t width, MutableBytes values);
+
+private:
+    std::unique_ptr<ZSTD_DCtx_s, std::size_t (*)(ZSTD_DCtx_s*)> context_;
+    Buffer planes_;
+};
+
+/// As one zstd frame.
+std::string compressed(std::string_view bytes);
+/// Nothing if the frame is damaged, or holds more than `limit`.
+std::optional<std::string> decompressed(std::string_view frame, std::uint64_t limit);
+
+}  // namespace ckptscope::archive

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "core/archive/archive.h"
+#include "core/archive/chunk_codec.h"
+#include "core/io/open_files.h"
+
+namespace ckptscope::archive {
+
+/// Decodes an archive's chunks. It belongs to one thread.
+class ChunkReader {
+public:
+    /// Gives a chunk's bytes if they are at hand, which spares decoding the chain behind it, and else none.
+    using Shortcut = std::function<Bytes(std::uint32_t number)>;
+
+    /// `archive` must outlive the reader.
+    explicit ChunkReader(const Archive& archive) : archive_(&archive) {}
+
+    /// Fills `out`, which is as long as the chunk. Throws unless the bytes match their checksum.
+    void read(std::uint32_t number, MutableBytes out, const Shortcut& shortcut = {});
+
+    /// The chunk as it is stored, until the next call. Nothing if its record is gone or fails its checksum.
+    std::optional<ChunkPayload> stored(std::uint32_t number);
+
+private:
+    bool decode(std::uint32_t number, MutableBytes out, const Shortcut& shortcut);
+
+    const Archive* archive_;
+    OpenFiles files_;
+    ChunkDecoder decoder_;
+    Buffer record_;
+    Buffer link_;
+};
+
+}  // namespace ckptscope::archive

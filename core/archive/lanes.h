@@ -1,0 +1,57 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "core/base/parallel.h"
+
+// Parallel loops whose threads each keep a few MiB of buffers, in what is called their lane.
+namespace ckptscope::archive {
+
+/// Bounds the memory on a large machine, whose disk is the limit long before.
+inline constexpr std::size_t kMostLanes = 16;
+
+/// Runs `task(lane, index)` for each index below `count`, started in ascending order. Each thread gets its
+/// lane from `make_lane()`.
+void in_lanes(std::size_t count, const auto& make_lane, const auto& task) {
+    std::atomic<std::size_t> next = 0;
+    parallel_for(std::min({count, worker_count(), kMostLanes}),
+                 [&](std::size_t /*index*/, std::size_t /*worker*/) {
+                     try {
+                         auto lane = make_lane();
+                         for (std::size_t index = next++; index < count; index = next++) {
+                             task(lane, index);
+                         }
+                     } catch (...) {
+                         next = count;
+                         throw;
+                     }
+                 });
+}
+
+/// As `in_lanes` with `make`, whose results go to `take(index, result)` one at a time and in order.
+void in_order(std::size_t count, const auto& make_lane, const auto& make, const auto& take) {
+    std::mutex mutex;
+    std::condition_variable turned;
+    std::size_t turn = 0;
+    bool has_failed = false;
+    in_lanes(count, make_lane, [&](auto& lane, std::size_t index) {
+        try {
+            const auto result = make(lane, index);
+            std::unique_lock lock(mutex);
+            turned.wait(lock, [&] { return turn == index || has_failed; });
+            if (!has_failed) {
+                take(index, result);
+                ++turn;
+            }
+        } catch (...) {
+            const std::scoped_lock lock(mutex);
+            has_failed = true;
+            turned.notify_all();
+            throw;
+        }
+        turned.notify_all();
+    });
+}
+
+}  // namespace ckptscope::archive

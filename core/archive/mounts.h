@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/archive/archived_file.h"
+#include "core/io/storage.h"
+
+namespace ckptscope::archive {
+
+/// Another storage, in which each file named `*.ckptz` is also a folder that can only be read. The folder
+/// that it lies in still lists it as a file, so no layout takes it for a save and no walk enters it.
+class Mounts final : public Storage {
+public:
+    explicit Mounts(std::shared_ptr<const Storage> outer) : outer_(std::move(outer)) {}
+
+    std::optional<Entry> status(const std::string& path) const override;
+    std::shared_ptr<const Listing> list(const std::string& folder) const override;
+    FilePtr file(const std::string& path) const override;
+    std::string canonical(const std::string& folder) const override;
+    const StorageWriter* writer() const override { return outer_->writer(); }
+
+    const Storage& outer() const { return *outer_; }
+    /// The path of the archive that `path` is or lies in, if any. It opens nothing.
+    std::optional<std::string> archive_around(const std::string& path) const;
+    /// Throws if it cannot be opened.
+    ArchivePtr open(const std::string& archive) const { return mount(archive).archive; }
+    /// Throws if `path` is or lies in an archive.
+    void require_outside(const std::string& path) const;
+
+private:
+    struct Mount {
+        ArchivePtr archive;
+        std::shared_ptr<ChunkCache> cache;
+    };
+
+    Mount mount(const std::string& archive) const;
+
+    std::shared_ptr<const Storage> outer_;
+    mutable std::mutex mutex_;
+    /// The most recently used comes first.
+    mutable std::list<Mount> mounts_;
+};
+
+/// The name that `path` has within a folder or an archive that it lies in.
+std::string name_within(std::string_view root, std::string_view path);
+
+}  // namespace ckptscope::archive

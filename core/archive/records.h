@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+
+#include "core/io/file.h"
+#include "core/io/output_file.h"
+
+// The framing of a `.ckptz`, which docs/ckptz.md specifies.
+namespace ckptscope::archive {
+
+inline constexpr std::string_view kExtension = ".ckptz";
+inline constexpr std::string_view kMagic = "\211CKPTZ\r\n";
+inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kHeaderBytes = 16;
+
+std::string header_of(std::uint32_t version);
+/// Nothing unless these bytes start with a sound header.
+std::optional<std::uint32_t> version_in(std::string_view head);
+
+enum class RecordKind : char { Catalog = 'C', Chunk = 'D', Index = 'I', End = 'E' };
+
+/// What goes before a record's payload. Its own checksum covers its place too, so the records of an archive
+/// within an archive are never taken for the outer one's.
+struct RecordHead {
+    static constexpr std::uint32_t kBytes = 20;
+
+    std::uint64_t place = 0;
+    RecordKind kind = RecordKind::Chunk;
+    /// Of a chunk.
+    std::uint32_t number = 0;
+    /// Of the payload.
+    std::uint32_t length = 0;
+    std::uint32_t crc = 0;
+
+    /// Nothing unless `bytes` start with a sound head that was written at `place`.
+    static std::optional<RecordHead> parse(Bytes bytes, std::uint64_t place);
+    std::string bytes() const;
+
+    std::uint64_t end() const { return place + kBytes + length; }
+};
+
+/// Writes the header, and then record after record.
+class RecordWriter {
+public:
+    /// `sink` must outlive the writer.
+    explicit RecordWriter(const Sink& sink);
+
+    /// Returns the record's place.
+    std::uint64_t write(RecordKind kind, Bytes payload, std::uint32_t number = 0);
+
+private:
+    const Sink* sink_;
+    std::uint64_t place_ = kHeaderBytes;
+};
+
+/// The payload of the record at `place`, if that is sound and of this kind.
+std::optional<std::string> read_record(const FilePtr& file, std::uint64_t place, RecordKind kind);
+
+/// Visits each record whose head is sound and whose payload is all there, searching on past any damage.
+void scan_records(const FilePtr& file, const std::function<void(const RecordHead&)>& visit);
+
+}  // namespace ckptscope::archive

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "core/model/checkpoint.h"
+
+namespace ckptscope::archive {
+
+/// A range of a file whose bytes are all of one kind.
+struct Span {
+    std::uint64_t offset = 0;
+    std::uint64_t length = 0;
+    /// Of a value; 1 for bytes that are no numbers.
+    std::uint32_t width = 1;
+    /// Equal for the same piece in another save.
+    std::uint64_t key = 0;
+
+    std::uint64_t end() const { return offset + length; }
+};
+
+/// Where in their files the tensors of checkpoints lie. It is only advice on how to compress: whatever it
+/// says, every byte is packed.
+class TensorMap {
+public:
+    /// Files that are known already stay as they are.
+    void learn(const Checkpoint& checkpoint);
+    bool knows(const std::string& path) const { return tensors_.contains(path); }
+
+    /// Spans that cover the file exactly, in order.
+    std::vector<Span> spans_of(const File& file) const;
+
+private:
+    /// By path. They are in order, and do not overlap.
+    std::map<std::string, std::vector<Span>> tensors_;
+};
+
+/// A key for a part of what `key` stands for.
+std::uint64_t key_of(std::uint64_t key, std::uint64_t part);
+
+}  // namespace ckptscope::archive

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "core/base/path.h"
+#include "core/model/plan.h"
+
+namespace ckptscope {
+
+/// What goes into an archive or comes out of one. Paths are absolute.
+struct Cargo : Remarks {
+    /// "model.ckpt-10", "3 saves"
+    std::string subject;
+    /// The folder that names are relative to.
+    std::string root;
+    /// Files, and folders with all that is in them. One that does not exist is passed over.
+    std::set<std::string> paths;
+    /// For each file or folder of a save, the save's place in training order.
+    std::map<std::string, std::size_t> places;
+    /// The files that make saves count as whole.
+    std::set<std::string> marks;
+
+    bool holds(const std::string& path) const { return at_or_above(paths, path) != paths.end(); }
+    /// Of the save that `path` is a part of, if any.
+    std::optional<std::size_t> place_of(const std::string& path) const {
+        const auto found = at_or_above(places, path);
+        return found != places.end() ? std::optional(found->second) : std::nullopt;
+    }
+
+private:
+    template <typename ByPath>
+    static typename ByPath::const_iterator at_or_above(const ByPath& known, std::string path) {
+        while (!known.contains(path) && path != parent_path(path)) {
+            path = parent_path(path);
+        }
+        return known.find(path);
+    }
+};
+
+}  // namespace ckptscope

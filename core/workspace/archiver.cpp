@@ -1,0 +1,126 @@
+#include "core/workspace/archiver.h"
+
+#include <fmt/format.h>
+
+#include "core/archive/records.h"
+#include "core/edit/archiving.h"
+#include "core/edit/extracting.h"
+#include "core/edit/ledger.h"
+#include "core/io/local_storage.h"
+#include "core/workspace/gatherer.h"
+
+namespace ckptscope {
+namespace {
+
+std::string place_meant(const std::string& out) {
+    if (out.empty()) {
+        throw bad_request("there is no place to write to");
+    }
+    return LocalStorage::absolute(out);
+}
+
+/// `exact` are entries that must be in the archive, whatever the paths stand for.
+Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& paths,
+                  const std::vector<std::string>& exact, const std::string& out, const Progress& progress) {
+    const archive::Mounts& mounts = *workspace.mounts();
+    require_archive_name(mounts, out);
+    Progress quiet(progress.stop_token());
+    archive::TensorMap tensors;
+    Gatherer gatherer(workspace, &tensors, quiet);
+    for (const std::string& path : paths) {
+        mounts.require_outside(path);
+        gatherer.add(path);
+    }
+    Cargo cargo = gatherer.finish();
+    for (const std::string& path : exact) {
+        while (!lies_in(path, cargo.root)) {
+            cargo.root = parent_path(cargo.root);
+        }
+        cargo.paths.insert(path);
+    }
+    for (const std::string& path : cargo.paths) {
+        if (is_in_a_ledger(archive::name_within(cargo.root, path))) {
+            throw Error(Error::Kind::BadRequest,
+                        {.file = path,
+                         .cause = "a save that is set aside needs an archive of its own",
+                         .hint = "Archive it apart from the others."});
+        }
+    }
+    std::vector<archive::Item> items = items_of(mounts.outer(), cargo, progress);
+    for (const archive::Item& item : items) {
+        if (item.file && !is_named_as_archived(item.file->name())) {
+            gatherer.learn_from(item.file->path());
+        }
+    }
+    if (!gatherer.has_met_a_checkpoint()) {
+        cargo.warnings.emplace_back("There is no checkpoint among these files.");
+    }
+    return plan_archiving(workspace.mounts(), cargo, std::move(items), tensors, out, progress);
+}
+
+}  // namespace
+
+Plan Archiver::plan_packing(const std::vector<std::string>& paths, const std::string& out,
+                            Progress& progress) const {
+    if (paths.empty()) {
+        throw bad_request("there is nothing to archive");
+    }
+    std::vector<std::string> absolute;
+    std::ranges::transform(paths, std::back_inserter(absolute), LocalStorage::absolute);
+    return plan_archive(workspace_, absolute, {}, place_meant(out), progress);
+}
+
+Plan Archiver::plan_unpacking(const std::string& path, const std::string& out, Progress& progress) const {
+    const archive::Mounts& mounts = *workspace_.mounts();
+    const std::string absolute = LocalStorage::absolute(path);
+    const std::optional<std::string> archive = mounts.archive_around(absolute);
+    if (!archive) {
+        throw Error(
+            Error::Kind::BadRequest,
+            {.file = absolute,
+             .cause = mounts.status(absolute) ? "this is no archive" : "there is no such archive",
+             .hint = fmt::format("An archive is a file whose name ends in {}.", archive::kExtension)});
+    }
+    std::ignore = mounts.open(*archive);  // Says why, if it does not open.
+    Progress quiet(progress.stop_token());
+    Gatherer gatherer(workspace_, nullptr, quiet);
+    gatherer.add(absolute);
+    return plan_extraction(workspace_.mounts(), gatherer.finish(), place_meant(out), progress);
+}
+
+void Archiver::archive_first(std::span<Plan> plans, const std::string& out, Progress& progress) const {
+    const std::string absolute = place_meant(out);
+    std::vector<std::string> saves;
+    std::vector<std::string> entries;
+    for (const Plan& plan : plans) {
+        const Run run = plan.is_empty() ? Run() : workspace_.list_run(plan.folder, progress);
+        std::vector<const Save*> known = run.with_increments();
+        std::ranges::transform(run.shelved, std::back_inserter(known),
+                               [](const Save& save) { return &save; });
+        std::set<std::string> leaving;
+        for (const Step& step : plan.steps) {
+            if (step.leaves()) {
+                leaving.insert(step.name);
+                entries.push_back(join_path(plan.folder, step.name));
+            }
+        }
+        for (const Save* save : known) {
+            if (!save->files.empty() && leaving.contains(save->files[0])) {
+                saves.push_back(save->path);
+            }
+        }
+    }
+    if (!entries.empty()) {
+        Plan prelude = plan_archive(workspace_, saves.empty() ? entries : saves, entries, absolute, progress);
+        prelude.notes.emplace_back("No save goes until the archive has been synced and read back whole.");
+        std::ranges::find_if_not(plans, &Plan::is_empty)->prelude =
+            std::make_shared<const Plan>(std::move(prelude));
+    }
+}
+
+bool is_named_as_archived(std::string_view path) {
+    return std::ranges::any_of(split(path, '/'),
+                               [](std::string_view part) { return part.ends_with(archive::kExtension); });
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,223 @@
+#include "core/workspace/gatherer.h"
+
+#include <fmt/format.h>
+
+#include "core/base/limits.h"
+#include "core/edit/ledger.h"
+#include "core/formats/run_keeper.h"
+
+namespace ckptscope {
+namespace {
+
+/// How far below a folder runs are looked for. Deeper ones are packed too, but in the order of their names.
+constexpr int kRunDepth = 4;
+
+/// Notes the files that a format asks for, so that no list of each framework's companions is needed.
+class NotingStorage final : public Storage {
+public:
+    explicit NotingStorage(const Storage& source) : source_(&source) {}
+
+    std::optional<Entry> status(const std::string& path) const override { return source_->status(path); }
+    std::shared_ptr<const Listing> list(const std::string& folder) const override {
+        return source_->list(folder);
+    }
+    std::string canonical(const std::string& folder) const override { return source_->canonical(folder); }
+    FilePtr file(const std::string& path) const override {
+        const std::scoped_lock lock(mutex_);
+        return asked_.emplace_back(source_->file(path));
+    }
+
+    const std::vector<FilePtr>& asked() const { return asked_; }
+
+private:
+    const Storage* source_;
+    mutable std::mutex mutex_;
+    mutable std::vector<FilePtr> asked_;
+};
+
+/// Damage must not keep anything from being packed, so what cannot be read is only less well known.
+template <typename Look>
+std::invoke_result_t<Look> unless_it_fails(const Look& look) {
+    try {
+        return look();
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        return std::nullopt;
+    }
+}
+
+const Save* save_at(const Run& run, const std::string& path) {
+    const auto found = std::ranges::find(run.saves, path, &Save::path);
+    return found != run.saves.end() ? &*found : run.find_increment(path);
+}
+
+}  // namespace
+
+Gatherer::Gatherer(const Workspace& workspace, archive::TensorMap* tensors, Progress& progress)
+    : workspace_(&workspace),
+      tensors_(tensors),
+      progress_(&progress),
+      locator_(workspace.registry(), workspace.storage(), progress) {}
+
+void Gatherer::add(const std::string& path) {
+    const Storage& storage = locator_.storage();
+    const std::optional<Locator::Location> location =
+        unless_it_fails([&] { return locator_.checkpoint_at(path); });
+    const std::string target = location && run_around(path) == nullptr ? location->path : path;
+    const Run* run = run_around(target);
+    const bool is_folder = storage.is_folder(path);
+    // The variables of a whole model, such as a SavedModel, are a run of one that lies below it.
+    if (run != nullptr && lies_in(path, run->folder) && path != run->folder) {
+        add_save(*run, *save_at(*run, target));
+        subjects_.insert(save_at(*run, target)->path);
+        return;
+    }
+    has_only_saves_ = false;
+    if (is_folder || run != nullptr) {
+        add_folder(is_folder ? path : parent_path(path));
+    } else if (storage.is_folder(target)) {
+        add_folder(target);
+    } else if (location || storage.is_file(path)) {
+        widen_root(parent_path(path));
+        cargo_.paths.insert({path, target});
+        widen_root(parent_path(target));
+        add_checkpoint(target, parent_path(target));
+        subjects_.insert(target);
+    } else {
+        throw locator_.explain(path);
+    }
+}
+
+const Run* Gatherer::run_around(const std::string& path) {
+    for (const auto& [folder, run] : runs_) {
+        if (save_at(run, path) != nullptr) {
+            return &run;
+        }
+    }
+    std::optional<Run> run = locator_.run_around(path);
+    const Run* known = run ? &remember(*std::move(run)) : nullptr;
+    return known != nullptr && save_at(*known, path) != nullptr ? known : nullptr;
+}
+
+const Run& Gatherer::remember(Run run) {
+    const std::string folder = run.folder;
+    const auto [known, is_new] = runs_.try_emplace(folder, std::move(run));
+    const RunKeeper* keeper = nullptr;
+    for (const std::shared_ptr<const RunLayout>& layout : workspace_->registry().layouts) {
+        keeper = layout->framework() == known->second.framework ? layout->keeper() : keeper;
+    }
+    for (const Save* save : is_new ? known->second.with_increments() : std::vector<const Save*>()) {
+        for (const std::string& file : save->files) {
+            cargo_.places.emplace(join_path(folder, file), saves_known_);
+        }
+        if (keeper != nullptr && !save->files.empty()) {
+            cargo_.marks.insert(join_path(folder, keeper->mark_of(*save)));
+        }
+        ++saves_known_;
+    }
+    return known->second;
+}
+
+void Gatherer::add_folder(const std::string& folder) {
+    widen_root(folder);
+    cargo_.paths.insert(folder);
+    subjects_.insert(folder);
+    look_for_runs(folder, kRunDepth);
+}
+
+void Gatherer::look_for_runs(const std::string& folder, int depth) {
+    if (std::optional<Run> found = unless_it_fails([&] { return locator_.run_at(folder); });
+        found && found->folder == folder) {
+        workspace_->annotate(*found, *progress_);
+        if (!found->shelved.empty()) {
+            cargo_.warnings.push_back(
+                fmt::format("{} has {} set aside or kept as a pinned copy, which the archive leaves out.",
+                            base_name(folder), count_of(found->shelved.size(), "save")));
+        }
+        const Run& run = remember(*std::move(found));
+        for (const Save* save : tensors_ != nullptr ? run.with_increments() : std::vector<const Save*>()) {
+            open(locator_.storage(), save->path);
+        }
+    }
+    const std::shared_ptr<const Listing> listing = locator_.storage().list(folder);
+    for (const Entry& entry : depth > 0 ? *listing : Listing()) {
+        const std::string path = join_path(folder, entry.name);
+        if (entry.is_folder() && !is_in_a_ledger(entry.name) && !cargo_.places.contains(path) &&
+            !workspace_->storage().writer()->node(path).value_or(Node()).is_link) {
+            look_for_runs(path, depth - 1);
+        }
+    }
+}
+
+void Gatherer::add_save(const Run& run, const Save& save) {
+    if (save.files.empty()) {
+        throw locator_.explain(save.path);
+    }
+    widen_root(run.folder);
+    for (const std::string& file : save.files) {
+        cargo_.paths.insert(join_path(run.folder, file));
+    }
+    add_checkpoint(save.path, run.folder);
+    const Increment* increment = run.find_increment(save.path);
+    if (const Save* base = increment != nullptr ? run.find(increment->base) : nullptr;
+        base != nullptr && !base->files.empty()) {
+        add_save(run, *base);
+    }
+}
+
+/// Adds the files that it rests on, and those below `home` that its reader looks at.
+void Gatherer::add_checkpoint(const std::string& path, const std::string& home) {
+    const NotingStorage noting(locator_.storage());
+    const std::optional<Checkpoint> checkpoint = open(noting, path);
+    if (!checkpoint) {
+        return;
+    }
+    for (const FilePtr& shard : checkpoint->shards) {
+        widen_root(parent_path(shard->path()));
+        cargo_.paths.insert(shard->path());
+    }
+    for (const FilePtr& file : noting.asked()) {
+        if (file->fault() == nullptr && lies_in(file->path(), home) && !cargo_.place_of(file->path()) &&
+            (file->size() <= limits::kTextBytes || file->name().starts_with(checkpoint->name))) {
+            cargo_.paths.insert(file->path());
+        }
+    }
+}
+
+void Gatherer::learn_from(const std::string& file) {
+    if (tensors_ != nullptr && !tensors_->knows(file)) {
+        open(locator_.storage(), file);
+    }
+}
+
+/// Nothing if it has been opened before, or does not open.
+std::optional<Checkpoint> Gatherer::open(const Storage& storage, const std::string& path) {
+    return unless_it_fails([&]() -> std::optional<Checkpoint> {
+        const std::optional<Locator::Location> location = locator_.checkpoint_at(path);
+        has_met_a_checkpoint_ = has_met_a_checkpoint_ || location;
+        if (!location || !opened_.insert(location->path).second) {
+            return std::nullopt;
+        }
+        Checkpoint checkpoint = location->format->open(storage, location->path, *progress_);
+        if (tensors_ != nullptr) {
+            tensors_->learn(checkpoint);
+        }
+        return checkpoint;
+    });
+}
+
+void Gatherer::widen_root(const std::string& folder) {
+    std::string& root = cargo_.root;
+    for (root = root.empty() ? folder : root; !lies_in(folder, root);) {
+        root = parent_path(root);
+    }
+}
+
+Cargo Gatherer::finish() const {
+    Cargo cargo = cargo_;
+    cargo.subject = subjects_.size() == 1 ? std::string(base_name(*subjects_.begin()))
+                                          : count_of(subjects_.size(), has_only_saves_ ? "save" : "item");
+    return cargo;
+}
+
+}  // namespace ckptscope

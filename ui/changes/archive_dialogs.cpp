@@ -1,0 +1,143 @@
+#include "ui/changes/archive_dialogs.h"
+
+#include <fmt/format.h>
+
+#include <QDateTime>
+
+#include "core/archive/records.h"
+#include "core/base/path.h"
+#include "core/workspace/archiver.h"
+#include "ui/changes/fields.h"
+#include "ui/changes/save_picker.h"
+#include "ui/session/session.h"
+
+namespace ckptscope::ui {
+namespace {
+
+using Planning = PlanDialog::Planning;
+
+QString tr(const char* text) {
+    return QCoreApplication::translate("ArchiveDialogs", text);
+}
+
+/// Beside the place and not in it, where a trainer or a later archive of the run would meet it.
+std::string archive_beside(const std::string& place, std::string_view detail) {
+    return fmt::format("{}{}{}{}", place, detail.empty() ? "" : "-", detail, archive::kExtension);
+}
+
+std::string detail_of(const std::vector<std::string>& saves) {
+    return saves.size() == 1 ? std::string(base_name(saves[0])) : fmt::format("{}-saves", saves.size());
+}
+
+/// `/runs/a.ckptz` for `/runs/a.ckptz/model-10`.
+std::string archive_of(std::string path) {
+    while (is_named_as_archived(parent_path(path))) {
+        path = parent_path(path);
+    }
+    return path;
+}
+
+Label* caption(const QString& text) {
+    return new Label({.tone = Tone::Muted}, text);
+}
+
+}  // namespace
+
+PlanDialog* review_archiving(Session& session, const std::string& path, QWidget* parent) {
+    auto* dialog = new PlanDialog(session, tr("Archive"), tr("Write the archive"), parent);
+    auto* out = new PlaceField(caption(tr("Write to")), tr("Archive file"), dialog);
+    SavePicker* picker = nullptr;
+    Segments* extent = nullptr;
+    QWidget* choices = nullptr;
+    if (session.run() != nullptr) {
+        const Save* open = session.save_or_increment();
+        picker = new SavePicker(session, path.empty() && open != nullptr ? open->path : path,
+                                tr("Saves to archive"), dialog);
+        extent = new Segments({tr("The whole run"), tr("Ticked saves")});
+        extent->set_current(path.empty() ? 0 : 1);
+        extent->setToolTip(tr("The whole run has its state file, its logs and all else in its folder"));
+        picker->setVisible(!path.empty());
+        QLabel* note =
+            paragraph(tr("Every file in the run's folder is packed: all saves, the state file, logs and "
+                         "configs. The archive "
+                         "opens like the run, and the originals stay."));
+        QWidget* whole = stack({strip({note}), new QWidget}, nullptr);
+        qobject_cast<QBoxLayout*>(whole->layout())->setStretch(1, 1);
+        whole->setVisible(path.empty());
+        QObject::connect(extent, &Segments::chosen, dialog, [=](int index) {
+            whole->setVisible(index == 0);
+            picker->setVisible(index == 1);
+            dialog->replan();
+        });
+        choices = stack({strip({heading(tr("Pack")), kStretch, extent}, 6, 4), whole, picker}, picker);
+    }
+    dialog->present(
+        out, choices,
+        [=, place = session.place()->path, archiver = Archiver(session.workspace())]() -> Planning {
+            const bool is_whole = extent == nullptr || extent->current() == 0;
+            const std::vector<std::string> paths = is_whole ? std::vector{place} : picker->ticked();
+            out->suggest(archive_beside(place, is_whole ? "" : detail_of(paths)));
+            return [archiver, paths, file = out->path()](const Editor& /*editor*/, Progress& progress) {
+                if (paths.empty()) {
+                    throw bad_request("no save is ticked");
+                }
+                return archiver.plan_packing(paths, file, progress);
+            };
+        });
+    return dialog;
+}
+
+PlanDialog* review_extraction(Session& session, const std::string& path, QWidget* parent) {
+    auto* dialog = new PlanDialog(session, tr("Extract"), tr("Extract"), parent);
+    const std::string archive = archive_of(session.place()->path);
+    std::vector<std::string> paths = {archive};
+    QComboBox* what = combo_box(tr("What to extract"), {tr("The whole archive")});
+    for (const Save* save :
+         session.run() != nullptr ? session.run()->with_increments() : std::vector<const Save*>()) {
+        if (save->state != SaveState::Missing) {
+            paths.push_back(save->path);
+            what->addItem(shown(save->name));
+            what->setCurrentIndex(save->path == path ? what->count() - 1 : what->currentIndex());
+        }
+    }
+    what->setMaximumWidth(px(220));
+    QObject::connect(what, &QComboBox::currentIndexChanged, dialog, &PlanDialog::replan);
+    auto* out =
+        new PlaceField(strip({what, caption(tr("into"))}, 0, 0), tr("Folder to extract into"), dialog);
+    what->parentWidget()->layout()->setContentsMargins({});
+    out->suggest(archive.substr(0, archive.size() - archive::kExtension.size()) + "-extracted");
+    dialog->present(out, nullptr, [=, archiver = Archiver(session.workspace())]() -> Planning {
+        return [archiver, chosen = paths.at(static_cast<std::size_t>(what->currentIndex())),
+                folder = out->path()](const Editor& /*editor*/, Progress& progress) {
+            return archiver.plan_unpacking(chosen, folder, progress);
+        };
+    });
+    return dialog;
+}
+
+ArchiveFirst::ArchiveFirst(const Session& session, PlanDialog* dialog)
+    : session_(&session),
+      wanted_(check_box(tr("Archive first"),
+                        tr("Nothing goes until the archive has been synced and read back whole"))),
+      place_(new PlaceField(caption(tr("as")), tr("Archive file"), dialog)) {
+    place_->suggest(archive_beside(session.place()->path,
+                                   QDateTime::currentDateTime().toString("yyyyMMdd-HHmmss").toStdString()));
+    stack({rule(), strip({wanted_, kStretch}, 8, 6), place_}, nullptr, this);
+    place_->hide();
+    connect(wanted_, &QCheckBox::toggled, place_, &QWidget::setVisible);
+    connect(wanted_, &QCheckBox::toggled, dialog, &PlanDialog::replan);
+}
+
+Planning ArchiveFirst::applied_to(Planning planning) const {
+    if (!wanted_->isChecked()) {
+        return planning;
+    }
+    return [planning = std::move(planning), archiver = Archiver(session_->workspace()),
+            file = place_->path()](const Editor& editor, Progress& progress) {
+        Plan plan = planning(editor, progress);
+        archiver.archive_first({&plan, 1}, file, progress);
+        return plan;
+    };
+}
+
+}  // namespace ckptscope::ui

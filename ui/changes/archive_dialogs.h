@@ -1,0 +1,29 @@
+#pragma once
+
+#include "ui/changes/place_field.h"
+
+// Packing and unpacking archives. Each dialog is open when it is returned.
+namespace ckptscope::ui {
+
+/// Starts with the save at `path` ticked, or with no path, with all of the session's place.
+PlanDialog* review_archiving(Session& session, const std::string& path, QWidget* parent);
+/// The same for a place that lies in an archive.
+PlanDialog* review_extraction(Session& session, const std::string& path, QWidget* parent);
+
+/// The choice to archive what a dialog deletes from the session's run.
+class ArchiveFirst final : public QWidget {
+    Q_OBJECT
+
+public:
+    ArchiveFirst(const Session& session, PlanDialog* dialog);
+
+    /// `planning`, with the archive as its plan's prelude if that has been chosen.
+    PlanDialog::Planning applied_to(PlanDialog::Planning planning) const;
+
+private:
+    const Session* session_;
+    QCheckBox* wanted_;
+    PlaceField* place_;
+};
+
+}  // namespace ckptscope::ui

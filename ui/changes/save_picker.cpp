@@ -1,0 +1,48 @@
+#include "ui/changes/save_picker.h"
+
+#include "ui/session/figures.h"
+#include "ui/session/session.h"
+
+namespace ckptscope::ui {
+
+SavePicker::SavePicker(Session& session, const std::string& path, const QString& name, PlanDialog* dialog)
+    : ticked_{path},
+      rows_(new RowsModel({{.title = tr("Save")},
+                           {.title = tr("State"), .width = 112},
+                           {.title = tr("Size"), .width = 96, .kind = Column::Kind::Quantity}},
+                          this)) {
+    const Run run = session.run() != nullptr ? *session.run() : Run();
+    for (const Save* save : run.with_increments()) {
+        add(*save, SaveStatus::of(*save, session.figures().drift().get()),
+            run.resume == save->name ? tr("training resumes here") : "");
+    }
+    for (const ShelvedSave& save : run.shelved) {
+        if (save.shelf == ShelvedSave::Shelf::SetAside) {
+            add(save, {.word = shown(name_of(save.shelf)), .mark = Mark::Ring}, {});
+        }
+    }
+    auto* table = new TableView(session, rows_, name);
+    stack({table}, table, this);
+    rows_->set_rows(paths_.size(), [this](std::size_t row) {
+        std::vector<Cell> cells = cells_[row];
+        cells[0].tick = ticked_.contains(paths_[row]);
+        return cells;
+    });
+    table->mark_current(rows_->index(static_cast<int>(std::ranges::find(paths_, path) - paths_.begin()), 0));
+    connect(table, &TableView::tick_toggled, dialog, [this, dialog](const QModelIndex& index) {
+        if (const std::string& toggled = paths_.at(static_cast<std::size_t>(index.row()));
+            ticked_.erase(toggled) == 0) {
+            ticked_.insert(toggled);
+        }
+        dialog->replan();
+    });
+}
+
+void SavePicker::add(const Save& save, const SaveStatus& status, const QString& note) {
+    paths_.push_back(save.path);
+    cells_.push_back({{.text = shown(save.name), .note = note},
+                      {.text = status.word, .tone = status.tone, .mark = status.mark},
+                      Cell::of_bytes(save.bytes)});
+}
+
+}  // namespace ckptscope::ui

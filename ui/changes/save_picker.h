@@ -1,0 +1,29 @@
+#pragma once
+
+#include <set>
+
+#include "ui/changes/plan_dialog.h"
+#include "ui/session/save_status.h"
+
+namespace ckptscope::ui {
+
+/// The saves of the session's run, shelved ones too, with a tick each. A tick makes the dialog plan anew.
+class SavePicker final : public QWidget {
+    Q_OBJECT
+
+public:
+    /// It starts with the save at `path` ticked.
+    SavePicker(Session& session, const std::string& path, const QString& name, PlanDialog* dialog);
+
+    std::vector<std::string> ticked() const { return {ticked_.begin(), ticked_.end()}; }
+
+private:
+    void add(const Save& save, const SaveStatus& status, const QString& note);
+
+    std::set<std::string> ticked_;
+    std::vector<std::string> paths_;
+    std::vector<std::vector<Cell>> cells_;
+    RowsModel* rows_;
+};
+
+}  // namespace ckptscope::ui
