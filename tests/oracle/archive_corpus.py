@@ -75,8 +75,7 @@ class Checker:
         self.succeed("pack", folder, "--out", archive)
         self.succeed("unpack", archive, "--out", out)
         require_same("the unpacked folder", tree(folder), tree(out))
-        if "history" in case:
-            run = case["history"]["open"]
+        for run in case.get("history", {}).get("open", []):
             there, here = (self.answer("history", root / run, "checkpoints") for root in (folder, archive))
             for key in ("name", "step", "state", "bytes", "time"):
                 require_same(f"the history's {key}", [s[key] for s in there], [s[key] for s in here or []])
