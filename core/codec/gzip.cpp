@@ -3,6 +3,7 @@
 #include <isa-l/igzip_lib.h>
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -18,25 +19,34 @@ std::uint8_t* octets(std::string& bytes) {
     return reinterpret_cast<std::uint8_t*>(bytes.data());
 }
 
+/// Deflated bytes, as gzip members or bare.
+struct Stream {
+    Extent packed;
+    bool is_bare = false;
+};
+
 /// A place in the stream, between two blocks of its contents. A copy goes on exactly as the original would.
 class Inflater {
 public:
     enum class Status : std::uint8_t { Going, Finished, CutShort, Corrupt, WrongChecksum };
 
-    Inflater() { start_member(); }
+    explicit Inflater(const Stream& stream)
+        : is_bare_(stream.is_bare), consumed_(stream.packed.offset), end_(stream.packed.end()) {
+        start_member();
+    }
 
     Status status() const { return status_; }
     std::uint64_t consumed() const { return consumed_; }
     std::uint64_t next_block() const { return next_block_; }
 
     /// Only the last block is shorter than `kBlockBytes`.
-    void read_block(FileReader& packed, std::uint64_t size, std::string& block) {
+    void read_block(FileReader& packed, std::string& block) {
         block.resize(kBlockBytes);
         state_.next_out = octets(block);
         state_.avail_out = kBlockBytes;
         std::string input;
         while (status_ == Status::Going && state_.avail_out > 0) {
-            input.resize(std::min<std::uint64_t>(kInputBytes, size - consumed_));
+            input.resize(std::min<std::uint64_t>(kInputBytes, end_ - consumed_));
             packed.read(consumed_, std::as_writable_bytes(std::span(input)));
             status_ = feed(input);
         }
@@ -48,14 +58,14 @@ private:
     void start_member() {
         const auto [out, room] = std::pair(state_.next_out, state_.avail_out);
         isal_inflate_init(&state_);
-        state_.crc_flag = ISAL_GZIP;
+        state_.crc_flag = is_bare_ ? ISAL_DEFLATE : ISAL_GZIP;
         state_.next_out = out;
         state_.avail_out = room;
     }
 
     Status feed(std::string& input) {
         if (state_.block_state == ISAL_BLOCK_FINISH) {
-            if (!starts_as_gzip(input)) {
+            if (is_bare_ || !starts_as_gzip(input)) {
                 return Status::Finished;  // Padding may follow the last member.
             }
             start_member();
@@ -76,38 +86,56 @@ private:
 
     inflate_state state_{};
     Status status_ = Status::Going;
-    std::uint64_t consumed_ = 0;
+    bool is_bare_;
+    std::uint64_t consumed_;
+    std::uint64_t end_;
     std::uint64_t next_block_ = 0;
 };
 
-struct Bookmarks {
-    /// One for every `stride` blocks, from the first on.
-    std::vector<std::shared_ptr<const Inflater>> places;
-    std::uint64_t stride = 4;
+/// Places to start again from, which whoever passes them first leaves for all.
+class Bookmarks {
+public:
+    explicit Bookmarks(std::uint64_t stride) : stride_(stride) {}
 
     void offer(const Inflater& inflater) {
-        if (places.size() == kMostBookmarks) {
-            stride *= 2;
-            std::erase_if(places, [this](const auto& place) { return place->next_block() % stride != 0; });
+        const std::scoped_lock lock(mutex_);
+        if (places_.size() == kMostBookmarks) {
+            stride_ *= 2;
+            std::erase_if(places_, [this](const auto& place) { return place->next_block() % stride_ != 0; });
         }
-        if (inflater.next_block() % stride == 0) {
-            places.push_back(std::make_shared<const Inflater>(inflater));
+        if (inflater.next_block() == (places_.size() + 1) * stride_) {
+            places_.push_back(std::make_shared<const Inflater>(inflater));
         }
     }
+
+    /// Null for the start of the stream.
+    std::shared_ptr<const Inflater> before(std::uint64_t block) const {
+        const std::scoped_lock lock(mutex_);
+        const std::uint64_t count = std::min(block / stride_, places_.size());
+        return count > 0 ? places_[count - 1] : nullptr;
+    }
+
+private:
+    mutable std::mutex mutex_;
+    /// One after every `stride_` blocks.
+    std::vector<std::shared_ptr<const Inflater>> places_;
+    std::uint64_t stride_;
 };
 
-class GunzippedReader final : public FileReader {
+class InflatedReader final : public FileReader {
 public:
-    GunzippedReader(const File& packed, std::shared_ptr<const Bookmarks> bookmarks)
-        : packed_(packed.open()), packed_size_(packed.size()), bookmarks_(std::move(bookmarks)) {}
+    InflatedReader(Stream stream, std::shared_ptr<Bookmarks> bookmarks)
+        : stream_(std::move(stream)),
+          packed_(stream_.packed.file->open()),
+          bookmarks_(std::move(bookmarks)),
+          inflater_(stream_) {}
 
     void read(std::uint64_t offset, MutableBytes out) override {
         while (!out.empty()) {
             load_block(offset / kBlockBytes);
             const Bytes rest = bytes_of(block_).subspan(std::min(offset % kBlockBytes, block_.size()));
             if (rest.empty()) {
-                throw Error(Error::Kind::InputOutput,
-                            {.cause = "the gzip stream has changed since it was opened", .is_stale = true});
+                throw early_end();
             }
             const std::size_t count = std::min(rest.size(), out.size());
             std::ranges::copy(rest.first(count), out.begin());
@@ -117,39 +145,58 @@ public:
     }
 
 private:
+    /// A gzip file's size was measured, and a bare stream's is only claimed.
+    Error early_end() const {
+        if (stream_.is_bare) {
+            return {Error::Kind::Damaged,
+                    {.file = stream_.packed.file->path(),
+                     .offset = stream_.packed.offset,
+                     .cause = "its deflated bytes are corrupt"}};
+        }
+        return {Error::Kind::InputOutput,
+                {.cause = "the gzip stream has changed since it was opened", .is_stale = true}};
+    }
+
     void load_block(std::uint64_t number) {
-        const Inflater& bookmark = *bookmarks_->places.at(number / bookmarks_->stride);
-        if (inflater_.next_block() > number + 1 || inflater_.next_block() < bookmark.next_block()) {
-            inflater_ = bookmark;
+        const std::shared_ptr<const Inflater> bookmark = bookmarks_->before(number);
+        if (inflater_.next_block() > number + 1 ||
+            (bookmark && inflater_.next_block() < bookmark->next_block())) {
+            inflater_ = bookmark ? *bookmark : Inflater(stream_);
         }
         while (inflater_.next_block() <= number) {
-            inflater_.read_block(*packed_, packed_size_, block_);
+            if (inflater_.status() != Inflater::Status::Going) {
+                throw early_end();
+            }
+            bookmarks_->offer(inflater_);
+            inflater_.read_block(*packed_, block_);
         }
     }
 
+    Stream stream_;
     std::unique_ptr<FileReader> packed_;
-    std::uint64_t packed_size_;
-    std::shared_ptr<const Bookmarks> bookmarks_;
+    std::shared_ptr<Bookmarks> bookmarks_;
     Inflater inflater_;
     /// The one before the inflater's next.
     std::string block_;
 };
 
-class GunzippedFile final : public File {
+class InflatedFile final : public File {
 public:
-    GunzippedFile(FilePtr packed, std::uint64_t size, Bookmarks bookmarks)
-        : File(packed->path(), size),
-          packed_(std::move(packed)),
-          bookmarks_(std::make_shared<const Bookmarks>(std::move(bookmarks))) {}
+    InflatedFile(Stream stream, std::uint64_t size, std::shared_ptr<Bookmarks> bookmarks)
+        : File(stream.packed.file->path(), size),
+          stream_(std::move(stream)),
+          bookmarks_(std::move(bookmarks)) {}
 
-    std::string identity() const override { return packed_->identity(); }
+    std::string identity() const override {
+        return stream_.is_bare ? std::string() : stream_.packed.file->identity();
+    }
     std::unique_ptr<FileReader> open() const override {
-        return std::make_unique<GunzippedReader>(*packed_, bookmarks_);
+        return std::make_unique<InflatedReader>(stream_, bookmarks_);
     }
 
 private:
-    FilePtr packed_;
-    std::shared_ptr<const Bookmarks> bookmarks_;
+    Stream stream_;
+    std::shared_ptr<Bookmarks> bookmarks_;
 };
 
 std::string cause_of(Inflater::Status status) {
@@ -168,18 +215,19 @@ bool starts_as_gzip(std::string_view head) {
 }
 
 Gunzipped gunzip(const FilePtr& packed, Progress& progress) {
+    const Stream stream{.packed = Extent::whole(packed)};
     const std::unique_ptr<FileReader> reader = packed->open();
-    const auto inflater = std::make_unique<Inflater>();
-    Bookmarks bookmarks;
+    const auto inflater = std::make_unique<Inflater>(stream);
+    const auto bookmarks = std::make_shared<Bookmarks>(4);
     std::uint64_t size = 0;
     progress.expect(packed->size());
     for (std::string block; inflater->status() == Inflater::Status::Going; size += block.size()) {
         const std::uint64_t consumed = inflater->consumed();
-        bookmarks.offer(*inflater);
-        inflater->read_block(*reader, packed->size(), block);
+        bookmarks->offer(*inflater);
+        inflater->read_block(*reader, block);
         progress.advance(inflater->consumed() - consumed);
     }
-    Gunzipped result{.file = std::make_shared<GunzippedFile>(packed, size, std::move(bookmarks))};
+    Gunzipped result{.file = std::make_shared<InflatedFile>(stream, size, bookmarks)};
     if (inflater->status() != Inflater::Status::Finished) {
         result.damage = {.file = packed->path(), .cause = cause_of(inflater->status())};
     }
@@ -188,8 +236,14 @@ Gunzipped gunzip(const FilePtr& packed, Progress& progress) {
 
 std::string gunzipped_head(const FilePtr& packed) {
     std::string block;
-    std::make_unique<Inflater>()->read_block(*packed->open(), packed->size(), block);
+    std::make_unique<Inflater>(Stream{.packed = Extent::whole(packed)})->read_block(*packed->open(), block);
     return block;
+}
+
+FilePtr inflated(const Extent& packed, std::uint64_t size) {
+    constexpr std::uint64_t kStride = 64;  // A zip may have thousands of these.
+    return std::make_shared<InflatedFile>(Stream{.packed = packed, .is_bare = true}, size,
+                                          std::make_shared<Bookmarks>(kStride));
 }
 
 void gzip(const std::function<void(const Sink&)>& produce, const Sink& sink) {

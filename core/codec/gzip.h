@@ -21,6 +21,9 @@ Gunzipped gunzip(const FilePtr& packed, Progress& progress);
 /// The first few hundred KiB of the contents, or as much as can be had.
 std::string gunzipped_head(const FilePtr& packed);
 
+/// The `size` bytes of a bare deflate stream, under the packed file's path. Making it reads nothing.
+FilePtr inflated(const Extent& packed, std::uint64_t size);
+
 /// Packs what `produce` hands over.
 void gzip(const std::function<void(const Sink&)>& produce, const Sink& sink);
 

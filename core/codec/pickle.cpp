@@ -1,5 +1,7 @@
 #include "core/codec/pickle.h"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 namespace ckptscope::pickle {
@@ -51,6 +53,27 @@ std::optional<std::string> Pickle::text(Id id) const {
         return std::nullopt;
     }
     return string->is_held() ? string->held : read_bytes(extent(*string), kLongestText);
+}
+
+std::optional<std::uint64_t> Pickle::count(Id id) const {
+    const auto* number = as<std::int64_t>(id);
+    return number != nullptr && *number >= 0 ? std::optional(static_cast<std::uint64_t>(*number))
+                                             : std::nullopt;
+}
+
+std::optional<std::string> Pickle::plain_text(Id id) const {
+    constexpr std::uint64_t kLongestShown = 1024;
+    if (const auto* number = as<std::int64_t>(id)) {
+        return std::to_string(*number);
+    }
+    if (const auto* number = as<double>(id)) {
+        return fmt::format("{}", *number);
+    }
+    if (const auto* flag = as<bool>(id)) {
+        return *flag ? "True" : "False";
+    }
+    const auto* string = as<String>(id);
+    return string != nullptr && string->length <= kLongestShown ? text(id) : std::nullopt;
 }
 
 Id Pickle::find(Id dict, std::string_view key) const {

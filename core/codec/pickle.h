@@ -111,6 +111,10 @@ struct Pickle {
 
     /// The contents of a text, or of a Python 2 string, of at most `kLongestText` bytes.
     std::optional<std::string> text(Id id) const;
+    /// An integer that is not negative.
+    std::optional<std::uint64_t> count(Id id) const;
+    /// A number, a truth value or a short text, as it is shown.
+    std::optional<std::string> plain_text(Id id) const;
     Extent extent(const String& string) const {
         return {.file = file, .offset = string.offset, .length = string.length};
     }

@@ -154,6 +154,9 @@ private:
         constexpr std::array kShort = {Op::Text4, Op::Bytes4, Op::ByteArray8, Op::Legacy4, Op::Long4};
         if (kind == String::Kind::ByteArray) {
             put(Op::ByteArray8, length);
+        } else if (kind >= String::Kind::Legacy && std::in_range<std::uint8_t>(length)) {
+            // PyTorch's safe loader knows only the short forms of these.
+            put(kind == String::Kind::Legacy ? Op::Legacy1 : Op::Long1, static_cast<std::uint8_t>(length));
         } else if (std::in_range<std::uint32_t>(length)) {
             put(kShort.at(static_cast<std::size_t>(kind)), static_cast<std::uint32_t>(length));
         } else {

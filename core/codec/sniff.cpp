@@ -11,8 +11,6 @@
 namespace ckptscope {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr std::uint64_t kHeadBytes = 512;
 
 struct StandIn {
@@ -42,17 +40,14 @@ struct Signature {
 };
 
 constexpr std::string_view kUnpack = "If it holds a checkpoint's folder, unpack it first.";
-constexpr std::array<Signature, 12> kSignatures = {{
-    {0, "PK\x03\x04", "a zip archive (as PyTorch, Keras and NumPy write)", kUnpack},
+constexpr std::array<Signature, 9> kSignatures = {{
+    {0, "PK\x03\x04", "a zip archive of something other than PyTorch's or NumPy's tensors", kUnpack},
     {0, "\x1F\x8B", "a gzip archive of something other than Paddle's parameters", kUnpack},
     {0, "\x28\xB5\x2F\xFD", "a zstd archive", kUnpack},
     {257, "ustar", "a tar archive of something other than Paddle's parameters", kUnpack},
     {0, "\x89HDF", "an HDF5 file (as Keras writes)", ""},
-    {0, "\x93NUMPY", "a NumPy array", ""},
     {0, "GGUF", "a GGUF model", ""},
     {4, "TFL3", "a TensorFlow Lite model", ""},
-    {6, "\0\0{\""sv, "a safetensors file", ""},
-    {0, kOldTorchMagic, "a PyTorch file of the old kind", ""},
     {0, "\x89PNG", "a PNG image", ""},
     {0, "%PDF", "a PDF document", ""},
 }};

@@ -7,9 +7,6 @@
 // Saying what a file is, when it is not what was expected.
 namespace ckptscope {
 
-/// Starts the pickles that PyTorch wrote before it took to zip archives.
-inline constexpr std::string_view kOldTorchMagic = "\x80\x02\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19";
-
 /// Recognises what a failed clone or download leaves in a file's place: a Git LFS pointer, a web page.
 std::optional<Problem> detect_stand_in(const FilePtr& file);
 

@@ -56,6 +56,9 @@ auto* item_named(R& revision, const std::string& name) {
 }  // namespace
 
 std::optional<std::uint64_t> stored_step_of(const Checkpoint& checkpoint, Progress& progress) {
+    if (checkpoint.plain_counter) {
+        return checkpoint.plain_counter->value;
+    }
     return checkpoint.step_counter ? read_counter(checkpoint.variables[*checkpoint.step_counter], progress)
                                    : std::nullopt;
 }
@@ -76,6 +79,9 @@ void note_mixed_steps(const Checkpoint& base, const Checkpoint& source, Remarks&
 }
 
 Numbering Numbering::of(const Checkpoint& save, std::optional<std::uint64_t> step, Progress& progress) {
+    if (save.plain_counter) {
+        return {.value = save.plain_counter->value};
+    }
     std::vector<std::pair<std::string, std::optional<std::uint64_t>>> stored;
     for (const std::optional<std::size_t> index : {save.save_counter, save.step_counter}) {
         if (index) {
@@ -105,6 +111,10 @@ Numbering Numbering::of(const Checkpoint& save, std::optional<std::uint64_t> ste
 
 bool set_counters(const Site& site, Revision& revision, std::uint64_t step, Remarks& remarks,
                   Progress& progress) {
+    if (revision.base->plain_counter) {
+        revision.step = step;  // Only the writer can reach it.
+        return true;
+    }
     const Numbering numbering = numbering_of(site, *revision.base, progress);
     bool is_set = false;
     for (const std::string& name : numbering.counters) {
@@ -138,7 +148,10 @@ std::optional<std::uint64_t> counter_in(const Site& site, const Revision& revisi
     const Numbering numbering = numbering_of(site, *revision.base, progress);
     const Revision::Item* item =
         numbering.counters.empty() ? nullptr : item_named(revision, numbering.counters[0]);
-    return item != nullptr ? read_counter(item->variable, progress) : std::nullopt;
+    if (item != nullptr) {
+        return read_counter(item->variable, progress);
+    }
+    return revision.base->plain_counter ? numbering.value : std::nullopt;
 }
 
 void warn_of_overwrites(const std::vector<Save>& saves, const std::string& resumed,

@@ -10,6 +10,7 @@
 #include "core/analysis/summary.h"
 #include "core/edit/dealing.h"
 #include "core/keyed/folding.h"
+#include "core/model/ties.h"
 
 namespace ckptscope {
 namespace {
@@ -50,6 +51,7 @@ public:
           restoration_(&draft.restorations[number]),
           base_(draft.base.get()),
           source_(restoration_->source.get()),
+          ties_(ties_in(*base_)),
           damaged_(damaged_variables(*source_, source_->findings)),
           is_same_model_(outline_of(*base_) == outline_of(*source_)) {
         for (std::size_t index = 0; index < source_->variables.size(); ++index) {
@@ -65,6 +67,12 @@ public:
         for (const Group& group : source_->groups) {
             source_groups_.emplace(group.head, &group);
         }
+        for (const auto& [index, tie] : ties_in(*source_)) {
+            if (const auto group = source_groups_.find(index); group != source_groups_.end()) {
+                std::ranges::for_each(*tie,
+                                      [&](std::size_t twin) { source_groups_.emplace(twin, group->second); });
+            }
+        }
     }
 
     void add_all(std::vector<Match>& matches) const {
@@ -75,6 +83,10 @@ public:
                 targets.insert(*index);
             }
         }
+        const std::map<std::size_t, std::size_t> followers = followers_of(targets);
+        for (const auto& [follower, leader] : followers) {
+            targets.insert(follower);
+        }
         for (const auto& [head, group] : base_groups_) {
             for (const Group::Member& member :
                  targets.contains(head) ? group->members : std::vector<Group::Member>()) {
@@ -82,7 +94,11 @@ public:
             }
         }
         for (const std::size_t target : targets) {
-            const Match head = judge(target, source_named(target));
+            const auto leader = followers.find(target);
+            Match head = judge(target, source_named(leader != followers.end() ? leader->second : target));
+            if (leader != followers.end() && head.remark.empty()) {
+                head.remark = "tied to " + base_->variables[leader->second].name;
+            }
             matches.push_back(head);
             if (const auto group = base_groups_.find(target); group != base_groups_.end()) {
                 for (const Group::Member& member : group->second->members) {
@@ -93,6 +109,20 @@ public:
     }
 
 private:
+    /// Tied variables are one tensor to a model, which would load whichever comes last. So each that has no
+    /// values coming of its own follows a target that has.
+    std::map<std::size_t, std::size_t> followers_of(const std::set<std::size_t>& targets) const {
+        const auto leads = [&](std::size_t index) { return targets.contains(index) && source_named(index); };
+        std::map<std::size_t, std::size_t> followers;
+        for (const auto& [index, tie] : ties_) {
+            if (const auto leader = std::ranges::find_if(*tie, leads);
+                leader != tie->end() && !leads(index)) {
+                followers.emplace(index, *leader);
+            }
+        }
+        return followers;
+    }
+
     /// A position counts only between models that are built alike, or where the user has renamed it.
     std::optional<std::size_t> source_named(std::size_t target) const {
         const Variable& variable = base_->variables[target];
@@ -203,6 +233,7 @@ private:
     const Restoration* restoration_;
     const Checkpoint* base_;
     const Checkpoint* source_;
+    Ties ties_;
     std::set<std::size_t> damaged_;
     bool is_same_model_;
     std::multimap<std::string, std::size_t> by_name_;

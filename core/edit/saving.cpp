@@ -237,6 +237,10 @@ private:
             }
             step.mark = lies_in(writing.mark, step.name) ? writing.mark : "";
             step.like = sibling != nullptr ? folder / sibling->files[0] : "";
+            // Trainers rotate their saves by the times of the folders.
+            if (const std::optional<Node> old = folder.node(step.name); save.time && old && old->is_folder) {
+                step.time = old->modified;
+            }
             const FilePtr& original = step.files[0].original;
             const bool is_the_bases =
                 original && step.files[0].name == step.name && original->path().starts_with(base_->path);
@@ -349,6 +353,9 @@ std::uint64_t next_step(const Run& run, const Checkpoint& base) {
             return *increment.step;
         }
         highest = std::max(highest, increment.step);
+    }
+    if (!highest && base.plain_counter) {
+        return base.plain_counter->value;
     }
     const std::size_t digits = base.name.find_last_not_of("0123456789") + 1;
     return highest ? *highest + 1 : parse_number<std::uint64_t>(base.name.substr(digits)).value_or(0);

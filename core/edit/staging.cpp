@@ -61,6 +61,9 @@ private:
             for (const NewFile& file : step.files) {
                 crcs.emplace(file.name, write(file, ledger_->staged(plan_->number, file.name), step.like));
             }
+            if (step.time) {
+                folder_->writer().set_time(*folder_ / place, *step.time);
+            }
             step.crc = crc_of(crcs);
             step.stamp = folder_->stamp(place).value_or(Stamp());
         }

@@ -41,6 +41,8 @@ public:
     virtual ~RunKeeper() = default;
 
     virtual bool accepts(const FormatInfo& format) const = 0;
+    /// Whether a folder that is no run yet becomes one of this framework by a save made from `base`.
+    virtual bool starts_runs_with(const Checkpoint& /*base*/) const { return true; }
     virtual std::vector<RunOption> options() const { return {}; }
 
     /// What the framework would call the save of this step. The run may have none yet to go by.

@@ -185,6 +185,11 @@ void LocalWriter::make_folder(const std::string& path, const std::string& like) 
                 true);
 }
 
+void LocalWriter::set_time(const std::string& folder, Time modified) const {
+    std::error_code ignored;  // Some file systems keep no times, and a save is no worse for that.
+    std::filesystem::last_write_time(folder, std::chrono::file_clock::from_sys(modified), ignored);
+}
+
 void LocalWriter::rename(const std::string& from, const std::string& to) const {
     if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) {
         return;

@@ -15,6 +15,7 @@ public:
 
     std::unique_ptr<FileWriter> create(const std::string& path, const std::string& like) const override;
     void make_folder(const std::string& path, const std::string& like) const override;
+    void set_time(const std::string& folder, Time modified) const override;
     void rename(const std::string& from, const std::string& to) const override;
     void replace(const std::string& from, const std::string& to) const override;
     bool exchange(const std::string& a, const std::string& b) const override;

@@ -72,6 +72,8 @@ public:
     /// The new file takes the mode, group, ACL and, where permitted, owner of `like`, unless that is empty.
     virtual std::unique_ptr<FileWriter> create(const std::string& path, const std::string& like) const = 0;
     virtual void make_folder(const std::string& path, const std::string& like) const = 0;
+    /// Sets when a folder was last modified, where the storage keeps that.
+    virtual void set_time(const std::string& /*folder*/, Time /*modified*/) const {}
     /// Never replaces anything.
     virtual void rename(const std::string& from, const std::string& to) const = 0;
     /// Renames one file over another, in one step.

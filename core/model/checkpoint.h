@@ -54,6 +54,12 @@ struct FormatInfo {
     std::string_view framework;
 };
 
+/// A count of steps or epochs that is stored beside the variables, as a pickled number is.
+struct PlainCounter {
+    std::string name;
+    std::uint64_t value = 0;
+};
+
 /// What a reader has seen that only its own format's writer needs.
 struct Origin {
     virtual ~Origin() = default;
@@ -78,6 +84,7 @@ struct Checkpoint {
     std::optional<std::size_t> step_counter;
     /// The variable that counts saves.
     std::optional<std::size_t> save_counter;
+    std::optional<PlainCounter> plain_counter;
     /// The variable that describes the others, as TensorFlow's object graph does. Edits pass it by, and the
     /// writer keeps it in step.
     std::optional<std::size_t> manifest;

@@ -48,6 +48,8 @@ struct Step {
     std::vector<NewFile> files;
     /// The path whose permissions a new folder or pointer takes.
     std::string like;
+    /// The time that a new folder takes.
+    std::optional<Time> time;
     /// For `Point`: the file's text, or nothing where there is no file.
     std::optional<std::string> before;
     std::optional<std::string> after;

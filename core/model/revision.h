@@ -39,6 +39,8 @@ struct Revision {
     bool is_resharded = false;
     /// Companion files that hold optimizer state are to be left out too.
     bool strips_optimizer = false;
+    /// The number in the new save's name, if the base's plain counter is to match it.
+    std::optional<std::uint64_t> step;
 
     /// For each variable of the base, its name now; nothing for one that is left out.
     std::vector<std::optional<std::string>> new_names() const;

@@ -46,7 +46,9 @@ Site site_for(const Sites& sites, const Checkpoint& base, const FormatInfo& form
     const auto accepts = [&format](const RunLayout& layout) {
         return layout.keeper() != nullptr && layout.keeper()->accepts(format);
     };
-    Site site = sites.at(destination.path, accepts);
+    Site site = sites.at(destination.path, [&](const RunLayout& layout) {
+        return accepts(layout) && layout.keeper()->starts_runs_with(base);
+    });
     if (site.layout == nullptr || !accepts(*site.layout)) {
         throw Error(Error::Kind::BadRequest, {.file = destination.path,
                                               .cause = fmt::format("a {} run cannot hold a {} checkpoint",

@@ -130,6 +130,12 @@ Site Sites::around(const Checkpoint& checkpoint) const {
         site.layout = nullptr;
         site.run = {.folder = site.run.folder,
                     .saves = {{.name = name, .path = checkpoint.path, .files = {name}}}};
+        for (const FilePtr& shard : checkpoint.shards) {  // An index is replaced together with its shards.
+            if (shard->name() != name && parent_path(shard->path()) == site.run.folder &&
+                site.folder().has(shard->name())) {
+                site.run.saves[0].files.emplace_back(shard->name());
+            }
+        }
     }
     return site;
 }

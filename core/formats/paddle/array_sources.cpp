@@ -3,33 +3,16 @@
 #include <ranges>
 
 #include "core/codec/byte_cursor.h"
+#include "core/formats/numpy/npy_header.h"
+#include "core/formats/view_source.h"
 #include "core/model/plain_source.h"
 #include "core/model/variable_reader.h"
 
 namespace ckptscope::paddle {
 namespace {
 
-struct NumpyType {
-    std::string_view code;
-    DType dtype;
-};
-
-constexpr std::array<NumpyType, 14> kNumpyTypes = {{
-    {"b1", DType::Bool},
-    {"i1", DType::Int8},
-    {"i2", DType::Int16},
-    {"i4", DType::Int32},
-    {"i8", DType::Int64},
-    {"u1", DType::UInt8},
-    {"u2", DType::BFloat16},
-    {"u4", DType::UInt32},
-    {"u8", DType::UInt64},
-    {"f2", DType::Float16},
-    {"f4", DType::Float32},
-    {"f8", DType::Float64},
-    {"c8", DType::Complex64},
-    {"c16", DType::Complex128},
-}};
+/// NumPy has no bfloat16, so Paddle saves it under this code.
+constexpr std::string_view kBFloat16Code = "u2";
 
 /// Decodes UTF-8 in which each code point is a byte.
 class Latin1Reader final : public ElementReader {
@@ -263,27 +246,24 @@ public:
     }
 };
 
-Variable whole_variable(DType dtype, const Shape& shape, SourcePtr source) {
-    return {
-        .dtype = dtype, .shape = shape, .pieces = {{.box = Box::whole(shape), .source = std::move(source)}}};
-}
-
 }  // namespace
 
 std::string_view numpy_code_of(DType dtype) {
-    const auto* const found = std::ranges::find(kNumpyTypes, dtype, &NumpyType::dtype);
-    return found != kNumpyTypes.end() ? found->code : std::string_view();
+    if (dtype == DType::UInt16) {
+        return {};
+    }
+    return dtype == DType::BFloat16 ? kBFloat16Code : numpy::code_of(dtype);
 }
 
 std::optional<Variable> variable_of(const pickle::Array& array) {
     if (!is_possible(array.shape)) {
         return std::nullopt;
     }
-    const auto* const type = std::ranges::find(kNumpyTypes, array.type, &NumpyType::code);
-    if (type == kNumpyTypes.end() || (array.is_latin1 && array.is_big_endian)) {
-        return whole_variable(DType::Opaque, array.shape, std::make_shared<PlainSource>(array.data));
+    const DType dtype = array.type == kBFloat16Code ? DType::BFloat16 : numpy::dtype_of(array.type);
+    if (dtype == DType::Opaque || (array.is_latin1 && array.is_big_endian)) {
+        return variable_over(std::make_shared<PlainSource>(array.data), DType::Opaque, array.shape);
     }
-    const std::uint64_t bytes = element_count(array.shape) * width_of(type->dtype);
+    const std::uint64_t bytes = element_count(array.shape) * width_of(dtype);
     if (array.data.length < bytes || array.data.length > (array.is_latin1 ? 2 * bytes : bytes)) {
         return std::nullopt;
     }
@@ -294,9 +274,9 @@ std::optional<Variable> variable_of(const pickle::Array& array) {
     }
     if (array.is_column_major && array.shape.size() > 1) {
         source = std::make_shared<ColumnMajorSource>(
-            std::vector{whole_variable(type->dtype, reversed(array.shape), source)});
+            std::vector{variable_over(source, dtype, reversed(array.shape))});
     }
-    return whole_variable(type->dtype, array.shape, std::move(source));
+    return variable_over(std::move(source), dtype, array.shape);
 }
 
 SourcePtr joined_source(std::vector<Variable> parts) {

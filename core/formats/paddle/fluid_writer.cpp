@@ -7,7 +7,7 @@
 #include "core/base/path.h"
 #include "core/formats/paddle/fluid_reader.h"
 #include "core/formats/paddle/model_files.h"
-#include "core/formats/paddle/storing.h"
+#include "core/formats/storing.h"
 
 namespace ckptscope::paddle {
 namespace {

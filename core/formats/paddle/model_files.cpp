@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/base/limits.h"
 #include "core/base/path.h"
-#include "core/formats/paddle/numbered_name.h"
+#include "core/formats/numbered_name.h"
 
 namespace ckptscope::paddle {
 
@@ -53,33 +52,6 @@ std::string FileFamily::checkpoint_of(const Storage& storage, const std::string&
                                    });
     };
     return std::ranges::any_of(*storage.list(folder), is_foreign) ? path : folder;
-}
-
-std::vector<std::string> files_below(const Storage& storage, const std::string& folder) {
-    constexpr std::ptrdiff_t kDeepest = 16;
-    std::vector<std::string> names;
-    std::vector<std::string> folders = {""};
-    for (std::size_t next = 0; next < folders.size(); ++next) {
-        const std::string inner = folders[next];
-        if (names.size() + folders.size() > limits::kShards || std::ranges::count(inner, '/') > kDeepest) {
-            throw Error(
-                Error::Kind::Unsupported,
-                {.file = folder, .cause = "this has more files or folders below it than a model has"});
-        }
-        const std::shared_ptr<const Listing> listing =
-            storage.list(inner.empty() ? folder : join_path(folder, inner.substr(0, inner.size() - 1)));
-        for (const Entry& entry : *listing) {
-            // A link to a folder is a name, so that what it leads to is never taken for the model's.
-            if (entry.is_folder() && !is_ledger(entry) &&
-                storage.canonical(join_path(folder, inner + entry.name)) ==
-                    join_path(storage.canonical(folder), inner + entry.name)) {
-                folders.push_back(inner + entry.name + "/");
-            } else if (!is_ledger(entry)) {
-                names.push_back(inner + entry.name);
-            }
-        }
-    }
-    return names;
 }
 
 Writing lay_out_with_companions(const Storage& storage, const FileFamily& family, const Checkpoint& base,

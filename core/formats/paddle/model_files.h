@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/formats/format_writer.h"
+#include "core/formats/save_files.h"
 
 // Where the files of a model lie that a script has saved under a name of its own choosing.
 namespace ckptscope::paddle {
@@ -34,15 +35,6 @@ inline constexpr std::array<std::string_view, 5> kStateCompanions = {kOptimizerS
 inline constexpr std::array kExportCompanions = {kProgramSuffix, kJsonProgramSuffix, kInfoSuffix};
 inline constexpr FileFamily kStateFiles{.suffix = ".pdparams", .companions = kStateCompanions};
 inline constexpr FileFamily kExportFiles{.suffix = ".pdiparams", .companions = kExportCompanions};
-
-inline constexpr std::string_view kLedgerPrefix = "_ckptscope";
-
-inline bool is_ledger(const Entry& entry) {
-    return entry.name.starts_with(kLedgerPrefix);
-}
-
-/// The relative names of all that is no folder in and below `folder`, a ledger aside.
-std::vector<std::string> files_below(const Storage& storage, const std::string& folder);
 
 /// Lays out `values`, which stands for the base's file at `original`, as the checkpoint at `path`: a folder
 /// if `as_folder`, and else that file. The companions that `is_wanted` picks by their paths come along.

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/formats/paddle/sparse_source.h"
-#include "core/formats/paddle/storing.h"
+#include "core/formats/storing.h"
 #include "core/model/plain_source.h"
 
 namespace ckptscope::paddle {

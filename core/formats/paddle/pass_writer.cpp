@@ -8,7 +8,7 @@
 #include "core/formats/paddle/parameter_file.h"
 #include "core/formats/paddle/pass_name.h"
 #include "core/formats/paddle/server_tables.h"
-#include "core/formats/paddle/storing.h"
+#include "core/formats/storing.h"
 
 namespace ckptscope::paddle {
 namespace {

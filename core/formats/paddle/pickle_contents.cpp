@@ -14,32 +14,11 @@ using pickle::Id;
 using pickle::kAbsent;
 using pickle::Object;
 using pickle::Pickle;
+using pickle::operator+;
 using Kind = pickle::Container::Kind;
 
 constexpr std::size_t kMostFacts = 200;
 constexpr std::size_t kDeepestRoute = 200;
-
-Route operator+(Route route, std::size_t step) {
-    route.push_back(static_cast<std::uint32_t>(step));
-    return route;
-}
-
-/// Python 2 gives an OrderedDict its entries as a list of pairs. Setting them afterwards means the same.
-void modernise_ordered_dict(Pickle& pickle, Id id) {
-    if (pickle.arguments(id).size() != 1 || pickle.children(id)[Object::Entries] != kAbsent ||
-        pickle.callee(id) != "collections.OrderedDict" || !pickle.is(pickle.arguments(id)[0], Kind::List)) {
-        return;
-    }
-    std::vector<Id> entries;
-    for (const Id pair : pickle.children(pickle.arguments(id)[0])) {
-        if (pickle.items(pair, Kind::List).size() != 2) {
-            return;
-        }
-        std::ranges::copy(pickle.children(pair), std::back_inserter(entries));
-    }
-    pickle.children(id)[Object::Entries] = pickle.add(pickle::Container{Kind::Dict, std::move(entries)});
-    pickle.children(id)[Object::Arguments] = pickle.add_tuple({});
-}
 
 /// How Paddle wraps an array: the route within the wrapper, and the tensor's internal name if it has one.
 struct Wrapping {
@@ -175,18 +154,8 @@ private:
     }
 
     std::optional<std::string> plain_text(Id id) {
-        constexpr std::uint64_t kLongestShown = 1024;
-        if (const auto* number = pickle_->as<std::int64_t>(id)) {
-            return std::to_string(*number);
-        }
-        if (const auto* number = pickle_->as<double>(id)) {
-            return fmt::format("{}", *number);
-        }
-        if (const auto* flag = pickle_->as<bool>(id)) {
-            return *flag ? "True" : "False";
-        }
-        if (const auto* string = pickle_->as<pickle::String>(id)) {
-            return string->length <= kLongestShown ? pickle_->text(id) : std::nullopt;
+        if (std::optional<std::string> text = pickle_->plain_text(id)) {
+            return text;
         }
         const std::optional<pickle::Array> scalar = pickle::scalar_at(*pickle_, id);
         const std::optional<Variable> variable = scalar ? variable_of(*scalar) : std::nullopt;
@@ -239,7 +208,7 @@ private:
         if (pickle_->callee(id) == "numpy.dtype") {
             return;
         }
-        modernise_ordered_dict(*pickle_, id);
+        pickle::modernise_ordered_dict(*pickle_, id);
         for (const std::size_t part :
              {Object::Entries, Object::Items, Object::State, Object::Arguments, Object::Keywords}) {
             if (const Id child = pickle_->children(id)[part]; !pickle_->children(child).empty()) {

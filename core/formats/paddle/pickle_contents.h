@@ -3,7 +3,7 @@
 #include <map>
 #include <unordered_set>
 
-#include "core/codec/pickle.h"
+#include "core/codec/pickle_edits.h"
 #include "core/model/checkpoint.h"
 
 namespace ckptscope::paddle {
@@ -15,8 +15,7 @@ inline constexpr std::string_view kSplitTableKey = "UnpackBigParamInfor@@";
 inline constexpr std::string_view kSplitShapeKey = "OriginShape";
 inline constexpr std::string_view kSplitPartsKey = "slices";
 
-/// The way to a value: for each step from the root, an index into `Pickle::children`.
-using Route = std::vector<std::uint32_t>;
+using pickle::Route;
 
 /// Where a variable lies in the pickle.
 struct PicklePlace {

@@ -32,24 +32,15 @@ private:
         Box box;
     };
 
-    /// The slot that a route ends in. What is shared along the way is copied, so that only this route
-    /// changes.
-    pickle::Id& slot(std::span<const std::uint32_t> route);
-    /// The container that a route ends in, made this route's own.
-    pickle::Id own(std::span<const std::uint32_t> route);
-    void erase(const Route& route);
-    void set_key(const Route& route, const std::string& key);
-    void put(pickle::Id dict, const std::string& key, pickle::Id value);
     void put_internal_name(const Variable& variable);
     pickle::Id add_array(const Variable& variable, const Box& box);
     void add_split(const Variable& variable, const PicklePlace& place);
-    void require_distinct_keys() const;
 
-    PickleContents contents_;
+    std::map<std::string, PicklePlace> places_;
+    pickle::Edits edits_;
     std::optional<Route> root_dict_;
     pickle::Id name_table_ = pickle::kAbsent;
     std::vector<Part> parts_;
-    std::unordered_set<pickle::Id> rekeyed_;
 };
 
 }  // namespace ckptscope::paddle

@@ -6,6 +6,7 @@
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/optimizer_state.h"
 #include "core/formats/paddle/pickle_contents.h"
+#include "core/formats/storing.h"
 #include "core/formats/structure.h"
 
 namespace ckptscope::paddle {
@@ -16,8 +17,7 @@ bool is_named_by_paddle(std::string_view name) {
 }
 
 bool is_a_pickle(const FilePtr& file) {
-    const std::string head = file->fault() == nullptr ? read_head(file, kOldTorchMagic.size()) : "";
-    return pickle::starts_as_pickle(head) && head != kOldTorchMagic;
+    return file->fault() == nullptr && pickle::starts_as_pickle(read_head(file, 2));
 }
 
 }  // namespace
@@ -68,7 +68,8 @@ Checkpoint PickleFormat::open(const Storage& storage, const std::string& path, P
         .facts = {{.name = "Pickle protocol", .value = std::to_string(contents.pickle.protocol)}},
         .findings = std::move(contents.findings)};
     if (!contents.facts.empty()) {
-        checkpoint.facts.push_back({.name = "Other values", .children = std::move(contents.facts)});
+        checkpoint.facts.push_back(
+            {.name = std::string(kOtherValues), .children = std::move(contents.facts)});
     }
     settle_structure(checkpoint);
     mark_optimizer_state(checkpoint);

@@ -8,7 +8,7 @@
 #include "core/formats/paddle/archive.h"
 #include "core/formats/paddle/config.pb.h"
 #include "core/formats/paddle/parameter_file.h"
-#include "core/formats/paddle/storing.h"
+#include "core/formats/storing.h"
 #include "core/model/variable_reader.h"
 
 namespace ckptscope::paddle {

@@ -1,61 +1,22 @@
-#include "core/formats/paddle/numbered_layout.h"
+#include "core/formats/numbered_layout.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "core/base/natural_order.h"
 #include "core/base/path.h"
-#include "core/formats/paddle/fluid_format.h"
-#include "core/formats/paddle/model_files.h"
-#include "core/formats/paddle/numbered_name.h"
-#include "core/formats/paddle/pickle_format.h"
-#include "core/formats/paddle/tar_format.h"
+#include "core/formats/format_writer.h"
+#include "core/formats/numbered_name.h"
 #include "core/formats/run_keeper.h"
+#include "core/formats/save_files.h"
 
-namespace ckptscope::paddle {
+namespace ckptscope {
 namespace {
 
-/// How scripts save one format.
-struct Habits {
-    std::shared_ptr<const Format> format;
-    /// For the saves that are files.
-    std::vector<FileFamily> families;
-    /// The name of save 0 of a new run.
-    std::string_view first_name;
-    /// What a script loads a save with.
-    std::string_view loader;
-
-    const FileFamily* family_of(std::string_view name) const {
-        const auto found =
-            std::ranges::find_if(families, [name](const FileFamily& family) { return family.is_main(name); });
-        return found != families.end() ? &*found : nullptr;
-    }
-};
-
-const std::array<Habits, 3>& all_habits() {
-    static const std::array<Habits, 3> all = {{
-        {std::make_shared<PickleFormat>(), {kStateFiles}, "epoch_0.pdparams", "paddle.load"},
-        {std::make_shared<TarFormat>(),
-         {{".tar"}, {".tar.gz"}, {".tgz"}},
-         "params_pass_0.tar",
-         "Parameters.from_tar"},
-        {std::make_shared<FluidFormat>(),
-         {kExportFiles},
-         "epoch_0",
-         "load_persistables or load_inference_model"},
-    }};
-    return all;
-}
-
-/// A trainer writes its optimizer's state last. A whole pickle of a dict ends by filling that and stopping.
-bool is_cut_dict(const FilePtr& file) {
-    constexpr std::uint64_t kEmptyDictBytes = 32;
-    if (file->fault() != nullptr || file->size() < 2) {
-        return file->fault() == nullptr;
-    }
-    const std::string end = read_bytes({.file = file, .offset = file->size() - 2, .length = 2}, 2);
-    return end[1] != '.' || (file->size() > kEmptyDictBytes && end.find_first_of("usb") != 0);
+bool is_named_as_file(const Habits& habits, std::string_view name) {
+    return !name.starts_with("._") && std::ranges::any_of(habits.suffixes, [name](std::string_view suffix) {
+        return name.ends_with(suffix);
+    });
 }
 
 /// Finds the saves of one format in one folder.
@@ -65,8 +26,11 @@ public:
         : habits_(&habits), storage_(&storage), folder_(std::move(folder)), listing_(storage.list(folder_)) {
         for (const Entry& entry : *listing_) {
             progress.throw_if_cancelled();
+            if (habits.is_no_save && habits.is_no_save(entry.name)) {
+                continue;
+            }
             if (entry.is_folder() ? NumberedName::is_save_folder(entry.name) && is_of_format(&entry)
-                                  : entry.is_file() && habits.family_of(entry.name) != nullptr) {
+                                  : entry.is_file() && is_named_as_file(habits, entry.name)) {
                 candidates_.push_back(&entry);
             }
         }
@@ -97,21 +61,18 @@ public:
         std::vector<Save> saves;
         for (const Entry* entry : candidates_) {
             if (std::ranges::binary_search(series, entry)) {
-                Save& save = saves.emplace_back(read_save(*entry));
-                save.step = NumberedName::parse(entry->name).value().number;
-                save.position = save.step;
-                save.label = std::to_string(*save.step);
+                set_step(saves.emplace_back(read_save(*entry)),
+                         NumberedName::parse(entry->name).value().number);
             } else if (is_of_format(entry)) {
                 saves.push_back(read_save(*entry));
             }
         }
-        std::ranges::sort(saves, [](const Save& a, const Save& b) {
-            return a.step != b.step ? a.step < b.step : natural_less(a.name, b.name);
-        });
-        const auto has_optimizer = [](const Save& save) {
-            return save.state == SaveState::Complete &&
-                   std::ranges::any_of(
-                       save.files, [](const std::string& name) { return name.ends_with(kOptimizerSuffix); });
+        sort_by_step(saves);
+        const auto has_optimizer = [this](const Save& save) {
+            return save.state == SaveState::Complete && !habits_->optimizer_suffix.empty() &&
+                   std::ranges::any_of(save.files, [this](const std::string& name) {
+                       return name.ends_with(habits_->optimizer_suffix);
+                   });
         };
         if (const auto last = std::ranges::find_if(saves.rbegin(), saves.rend(), has_optimizer);
             last != saves.rend() && last != saves.rbegin()) {
@@ -131,33 +92,24 @@ private:
     }
 
     Save read_save(const Entry& entry) const {
-        Save save{.name = entry.name,
-                  .label = entry.name,
-                  .path = join_path(folder_, entry.name),
-                  .files = {entry.name}};
-        const auto count = [&](const std::string& path) {
-            const Entry file = storage_->status(path).value_or(Entry());
-            save.bytes += file.size;
-            save.time = std::max(save.time.value_or(Time()), file.modified);
-            if (path.ends_with(kOptimizerSuffix) && is_cut_dict(storage_->file(path))) {
+        Save save = save_of_entry(*storage_, folder_, entry);
+        if (entry.is_file() && habits_->companions_of) {
+            for (const std::string& path : habits_->companions_of(*storage_, save.path)) {
+                const Entry file = storage_->status(path).value_or(Entry());
+                save.files.emplace_back(base_name(path));
+                save.bytes += file.size;
+                save.time = std::max(*save.time, file.modified);
+            }
+        }
+        const bool looks_inside = entry.is_folder() && save.state == SaveState::Complete;
+        for (const std::string& name : looks_inside ? files_below(*storage_, save.path) : save.files) {
+            if (habits_->is_cut &&
+                habits_->is_cut(storage_->file(join_path(looks_inside ? save.path : folder_, name)))) {
                 save.state = SaveState::Incomplete;
-                save.remark = fmt::format("{} is cut short", base_name(path));
+                save.remark = fmt::format("{} is cut short", base_name(name));
             }
-        };
-        if (entry.is_folder()) {
-            for (const std::string& name : files_below(*storage_, save.path)) {
-                count(join_path(save.path, name));
-            }
-            return save;
         }
-        const FileFamily& family = *habits_->family_of(entry.name);
-        for (const std::string_view suffix : family.companions_of(*storage_, save.path)) {
-            save.files.push_back(family.stem_of(entry.name).append(suffix));
-        }
-        for (const std::string& name : save.files) {
-            count(join_path(folder_, name));
-        }
-        if (entry.size == 0) {
+        if (entry.is_file() && entry.size == 0) {
             save.state = SaveState::Incomplete;
             save.remark = "its file is empty";
         }
@@ -178,12 +130,17 @@ public:
 
     bool accepts(const FormatInfo& format) const override { return format.id == habits_->format->info().id; }
     std::string mark_of(const Save& save) const override { return save.name; }
+    bool numbers_by_counter() const override { return habits_->has_counter; }
 
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& /*options*/) const override {
         const std::optional<NumberedName> own = NumberedName::parse(base.name);
-        const bool is_numbered_file = own && own->counts_training && habits_->family_of(base.name) != nullptr;
-        NumberedName name = is_numbered_file ? *own : NumberedName::parse(habits_->first_name).value();
+        const bool is_numbered_file = own && own->counts_training && is_named_as_file(*habits_, base.name);
+        const bool is_a_folder = accepts(base.format) && base.shards.front()->path() != base.path;
+        NumberedName name = is_numbered_file || (is_a_folder && habits_->is_recognised_strictly &&
+                                                 NumberedName::is_save_folder(base.name))
+                                ? *own
+                                : NumberedName::parse(habits_->first_name).value();
         std::size_t width = 0;
         const Save* listed = run.find(base.name);
         const bool is_of_another_series = is_numbered_file && listed != nullptr && !listed->step;
@@ -194,8 +151,8 @@ public:
                     std::max(name.width, width);  // The newest may have outgrown its padding.
             }
         }
-        const bool gives_a_folder = (habits_->format->writer()->writes_a_folder() && !is_numbered_file) ||
-                                    (accepts(base.format) && base.shards.front()->path() != base.path);
+        const bool gives_a_folder =
+            is_a_folder || (habits_->format->writer()->writes_a_folder() && !is_numbered_file);
         if (name.after.empty() && !gives_a_folder) {
             throw Error(
                 Error::Kind::BadRequest,
@@ -217,9 +174,10 @@ private:
 
 class NumberedLayout final : public RunLayout {
 public:
-    explicit NumberedLayout(const Habits& habits) : habits_(&habits), keeper_(habits) {}
+    NumberedLayout(std::shared_ptr<const std::vector<Habits>> all, const Habits& habits)
+        : all_(std::move(all)), habits_(&habits), keeper_(habits) {}
 
-    std::string_view framework() const override { return habits_->format->info().framework; }
+    std::string_view framework() const override { return habits_->framework; }
     bool is_run_file(std::string_view /*name*/) const override { return false; }
     const RunKeeper* keeper() const override { return &keeper_; }
 
@@ -232,35 +190,42 @@ public:
             .unit = series.empty() ? "step" : NumberedName::parse(series[0]->name).value().unit(),
             .folder = folder,
             .saves = finder.saves(series),
-            .resume_advice = "Paddle picks no save by itself: the training script names the one to load."};
+            .resume_advice = fmt::format(
+                "{} picks no save by itself: the training script names the one to load.", habits_->library)};
         // A stray file does not take the folder from a run of another format.
         const auto has_a_series = [&](const Habits& other) {
             return &other != habits_ && !SaveFinder(other, storage, folder, progress).series().empty();
         };
-        if (run.saves.empty() || (series.empty() && std::ranges::any_of(all_habits(), has_a_series))) {
+        if (run.saves.empty() || (series.empty() && (habits_->is_recognised_strictly ||
+                                                     std::ranges::any_of(*all_, has_a_series)))) {
             return std::nullopt;
         }
         return run;
     }
 
-    std::vector<Series> read_scalars(const Storage& /*storage*/, const Run& /*run*/, Findings& /*findings*/,
-                                     Progress& /*progress*/) const override {
-        return {};  // Scripts log as they please.
+    std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                     Progress& progress) const override {
+        // Scripts log as they please, and what they log is counted in steps.
+        return habits_->read_scalars && run.unit == "step"
+                   ? habits_->read_scalars(storage, run.folder, findings, progress)
+                   : std::vector<Series>();
     }
 
 private:
+    std::shared_ptr<const std::vector<Habits>> all_;
     const Habits* habits_;
     NumberedKeeper keeper_;
 };
 
 }  // namespace
 
-std::vector<std::shared_ptr<const RunLayout>> numbered_layouts() {
+std::vector<std::shared_ptr<const RunLayout>> numbered_layouts(std::vector<Habits> habits) {
+    const auto all = std::make_shared<const std::vector<Habits>>(std::move(habits));
     std::vector<std::shared_ptr<const RunLayout>> layouts;
-    for (const Habits& habits : all_habits()) {
-        layouts.push_back(std::make_shared<NumberedLayout>(habits));
+    for (const Habits& each : *all) {
+        layouts.push_back(std::make_shared<NumberedLayout>(all, each));
     }
     return layouts;
 }
 
-}  // namespace ckptscope::paddle
+}  // namespace ckptscope

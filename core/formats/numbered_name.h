@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace ckptscope::paddle {
+namespace ckptscope {
 
 /// The name that a training script has given a save: `params_pass_12.tar`, `iter_00500`.
 struct NumberedName {
@@ -29,4 +29,4 @@ struct NumberedName {
     std::string_view unit() const;
 };
 
-}  // namespace ckptscope::paddle
+}  // namespace ckptscope

@@ -1,4 +1,4 @@
-#include "core/formats/paddle/numbered_name.h"
+#include "core/formats/numbered_name.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>
@@ -9,7 +9,7 @@
 
 #include "core/base/text.h"
 
-namespace ckptscope::paddle {
+namespace ckptscope {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
@@ -79,4 +79,4 @@ std::string_view NumberedName::unit() const {
     return ends_in_word(before, "epoch") ? "epoch" : "step";
 }
 
-}  // namespace ckptscope::paddle
+}  // namespace ckptscope

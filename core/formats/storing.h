@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/model/new_file.h"
+#include "core/model/plan.h"
 #include "core/model/revision.h"
 
-// What the writers of Paddle's formats share.
-namespace ckptscope::paddle {
+// What writers share.
+namespace ckptscope {
 
 Error cannot_store(const Variable& variable, std::string cause, std::string hint = {});
 Error cannot_store_dtype(const Variable& variable, const FormatInfo& format);
@@ -12,10 +12,18 @@ Error cannot_store_dtype(const Variable& variable, const FormatInfo& format);
 /// Throws if the user has asked for shards or partitions, which `format` does not have.
 void require_unsharded(const Revision& revision, const FormatInfo& format);
 
+/// Throws if the user has asked for partitions.
+void require_unpartitioned(const Revision& revision, const FormatInfo& format);
+
 /// Whether the item has the values that it has in the base.
 bool keeps_values(const Revision& revision, const Revision::Item& item);
 /// Whether a copy of the base's files would do.
 bool changes_nothing(const Revision& revision, const FormatInfo& format);
+
+/// The name of the fact that has what a checkpoint holds besides its variables.
+inline constexpr std::string_view kOtherValues = "Other values";
+/// Warns, if the base has such values, that only the variables are written.
+void note_what_stays_behind(const Revision& revision, Remarks& remarks);
 
 /// Hands over the elements in row-major order, as little-endian bytes.
 void stream_values(const Variable& variable, ReadContext& context, const Sink& sink);
@@ -23,4 +31,4 @@ void stream_values(const Variable& variable, ReadContext& context, const Sink& s
 /// A copy of stored bytes, which may be a part of a file.
 NewFile copy_of_extent(std::string name, const Extent& extent);
 
-}  // namespace ckptscope::paddle
+}  // namespace ckptscope

@@ -1,10 +1,10 @@
-#include "core/formats/paddle/storing.h"
+#include "core/formats/storing.h"
 
 #include <fmt/format.h>
 
 #include "core/model/variable_reader.h"
 
-namespace ckptscope::paddle {
+namespace ckptscope {
 
 Error cannot_store(const Variable& variable, std::string cause, std::string hint) {
     return {Error::Kind::Unsupported,
@@ -12,26 +12,33 @@ Error cannot_store(const Variable& variable, std::string cause, std::string hint
 }
 
 Error cannot_store_dtype(const Variable& variable, const FormatInfo& format) {
-    return cannot_store(variable,
-                        fmt::format("a {} cannot hold {} values", format.title, name_of(variable.dtype)),
-                        "--exclude leaves it out.");
+    return cannot_store(
+        variable, fmt::format("a {} cannot hold {} values", format.title, name_of(variable.dtype)),
+        kind_of(variable.dtype) == DTypeKind::Float ? "--cast changes its dtype, and --exclude leaves it out."
+                                                    : "--exclude leaves it out.");
 }
 
 void require_unsharded(const Revision& revision, const FormatInfo& format) {
     if (revision.is_resharded && revision.shard_count > 1) {
         throw bad_request(fmt::format("a {} checkpoint has no shards", format.title));
     }
+    require_unpartitioned(revision, format);
+}
+
+void require_unpartitioned(const Revision& revision, const FormatInfo& format) {
     for (const Revision::Item& item : revision.items) {
         const std::size_t pieces = item.variable.pieces.size();
         if (pieces > 1 && pieces != revision.base->variables[item.origin].pieces.size()) {
-            throw cannot_store(item.variable, "a Paddle parameter cannot be partitioned");
+            throw cannot_store(item.variable,
+                               fmt::format("a {} variable cannot be partitioned", format.title));
         }
     }
 }
 
 bool keeps_values(const Revision& revision, const Revision::Item& item) {
-    return std::ranges::equal(item.variable.pieces, revision.base->variables[item.origin].pieces, {},
-                              &Piece::source, &Piece::source);
+    const Variable& was = revision.base->variables[item.origin];
+    return item.variable.dtype == was.dtype &&
+           std::ranges::equal(item.variable.pieces, was.pieces, {}, &Piece::source, &Piece::source);
 }
 
 bool changes_nothing(const Revision& revision, const FormatInfo& format) {
@@ -39,6 +46,17 @@ bool changes_nothing(const Revision& revision, const FormatInfo& format) {
            revision.keeps_names() && std::ranges::all_of(revision.items, [&](const auto& item) {
                return keeps_values(revision, item);
            });
+}
+
+void note_what_stays_behind(const Revision& revision, Remarks& remarks) {
+    const auto others = std::ranges::find(revision.base->facts, kOtherValues, &Fact::name);
+    if (others != revision.base->facts.end()) {
+        std::vector<std::string> names;
+        std::ranges::transform(others->children, std::back_inserter(names), &Fact::name);
+        remarks.warnings.push_back(
+            fmt::format("Only the variables are written, without their nesting and the plain values in {}.",
+                        listed(names)));
+    }
 }
 
 void stream_values(const Variable& variable, ReadContext& context, const Sink& sink) {
@@ -54,4 +72,4 @@ NewFile copy_of_extent(std::string name, const Extent& extent) {
             }};
 }
 
-}  // namespace ckptscope::paddle
+}  // namespace ckptscope

@@ -1,0 +1,87 @@
+#include "core/codec/json_text.h"
+
+#include <fmt/format.h>
+
+#include "core/base/limits.h"
+#include "core/base/text.h"
+
+namespace ckptscope {
+namespace {
+
+/// The parser knows no such words, so they reach it as strings that start with this.
+constexpr std::string_view kWordMark = "\x7F";
+
+/// Visits each string with its quotes, each word, and each other character.
+void for_each_token(std::string_view text,
+                    const std::function<void(std::string_view token, int depth)>& visit) {
+    for (int depth = 0; !text.empty();) {
+        std::size_t length = 1;
+        if (text[0] == '"') {
+            while (length < text.size() && text[length] != '"') {
+                length += text[length] == '\\' ? 2U : 1U;
+            }
+            ++length;
+        } else if (text[0] == '{' || text[0] == '[') {
+            ++depth;
+        } else if (text[0] == '}' || text[0] == ']') {
+            --depth;
+        } else {
+            length = std::max<std::size_t>(text.find_first_of("\"{}[],: \t\r\n"), 1);
+        }
+        visit(text.substr(0, length), depth);
+        text.remove_prefix(std::min(length, text.size()));
+    }
+}
+
+}  // namespace
+
+nlohmann::json parse_json_object(std::string_view text) {
+    std::string strict;
+    int deepest = 0;
+    for_each_token(text, [&](std::string_view token, int depth) {
+        deepest = std::max(deepest, depth);
+        if (token == "NaN" || token == "Infinity" || token == "-Infinity") {
+            strict += fmt::format("\"{}{}\"", kWordMark, token);
+        } else {
+            strict += token;
+        }
+    });
+    nlohmann::json value =
+        deepest <= limits::kMessageDepth ? nlohmann::json::parse(strict, nullptr, false) : nlohmann::json();
+    return value.is_object() ? std::move(value) : nlohmann::json();
+}
+
+const nlohmann::json& member_of(const nlohmann::json& object, const std::string& key) {
+    static const nlohmann::json none;
+    const auto found = object.find(key);
+    return found != object.end() ? *found : none;
+}
+
+std::optional<double> number_in(const nlohmann::json& value) {
+    if (const auto* word = value.get_ptr<const std::string*>();
+        word != nullptr && word->starts_with(kWordMark)) {
+        return parse_number<double>(std::string_view(*word).substr(kWordMark.size()));
+    }
+    return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+}
+
+std::optional<std::uint64_t> count_in(const nlohmann::json& value) {
+    return value.is_number_unsigned() ? std::optional(value.get<std::uint64_t>()) : std::nullopt;
+}
+
+std::string with_count(std::string_view text, std::string_view key, std::uint64_t count) {
+    const std::string quoted = fmt::format("\"{}\"", key);
+    std::string result;
+    std::string_view last_string;
+    for_each_token(text, [&](std::string_view token, int depth) {
+        last_string = token[0] == '"' ? token : last_string;
+        if (depth == 1 && last_string == quoted && is_digit(token[0])) {
+            result += std::to_string(count);
+        } else {
+            result += token;
+        }
+    });
+    return result;
+}
+
+}  // namespace ckptscope

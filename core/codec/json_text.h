@@ -1,0 +1,22 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <optional>
+
+// JSON as Python writes it, which may have a bare NaN, Infinity or -Infinity.
+namespace ckptscope {
+
+/// Null unless it parses, and is an object that is not nested too deep.
+nlohmann::json parse_json_object(std::string_view text);
+
+/// Null where there is no such member, or no object.
+const nlohmann::json& member_of(const nlohmann::json& object, const std::string& key);
+/// It may be NaN or infinite.
+std::optional<double> number_in(const nlohmann::json& value);
+std::optional<std::uint64_t> count_in(const nlohmann::json& value);
+
+/// The text with another count under a key of its outermost object, and every other byte as it was.
+std::string with_count(std::string_view text, std::string_view key, std::uint64_t count);
+
+}  // namespace ckptscope

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/formats/format.h"
+#include "core/formats/format_writer.h"
+
+namespace ckptscope::numpy {
+
+inline constexpr FormatInfo kNpzInfo{.id = "npz",
+                                     .title = "NumPy archive",
+                                     .scope_separator = '.',
+                                     .shard_noun = "file",
+                                     .framework = "NumPy"};
+
+/// Writes a zip of arrays, or the one array under a name that ends in `.npy`.
+class NpzWriter final : public FormatWriter {
+public:
+    bool writes_a_folder() const override { return false; }
+    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                    Progress& progress) const override;
+};
+
+/// What `numpy.savez` writes, and `numpy.save`.
+class NpzFormat final : public Format {
+public:
+    FormatInfo info() const override { return kNpzInfo; }
+    std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
+    Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    const FormatWriter* writer() const override { return &writer_; }
+
+private:
+    NpzWriter writer_;
+};
+
+}  // namespace ckptscope::numpy

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/formats/format_writer.h"
+
+// What lies beside a model's weights: its config and tokenizer, and in a Trainer's save all that resuming
+// takes.
+namespace ckptscope::pytorch {
+
+/// Whether the folder of `weights`, which are those of `base`, is the model's and not just any.
+bool lies_in_a_model_folder(const Storage& storage, const Checkpoint& base, const std::string& weights);
+
+/// The files of a new folder: `files`, which replace `weights`, and the base's others. The last one makes the
+/// save whole.
+std::vector<NewFile> with_companions(const Storage& storage, const Revision& revision,
+                                     const std::string& weights, std::vector<NewFile> files,
+                                     Remarks& remarks);
+
+}  // namespace ckptscope::pytorch

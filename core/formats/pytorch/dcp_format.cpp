@@ -1,0 +1,217 @@
+#include "core/formats/pytorch/dcp_format.h"
+
+#include <fmt/format.h>
+
+#include <mutex>
+#include <ranges>
+#include <set>
+
+#include "core/base/limits.h"
+#include "core/base/natural_order.h"
+#include "core/base/path.h"
+#include "core/formats/pytorch/dcp_metadata.h"
+#include "core/formats/pytorch/plain_values.h"
+#include "core/formats/pytorch/roles.h"
+#include "core/formats/storing.h"
+#include "core/formats/structure.h"
+#include "core/model/plain_source.h"
+
+namespace ckptscope::pytorch {
+namespace {
+
+/// A torch zip of one tensor. There may be a million, so it is looked into only when it is read.
+class ChunkSource final : public Source {
+public:
+    ChunkSource(Extent item, const TensorType* type, Shape shape)
+        : item_(std::move(item)), type_(type), shape_(std::move(shape)) {}
+
+    std::unique_ptr<ElementReader> open(ReadContext& context) const override {
+        return tensor(context).open(context);
+    }
+    std::vector<Extent> extents() const override { return {item_}; }
+    void check_encoding(ReadContext& context) const override { tensor(context).check(context); }
+
+private:
+    const Source& tensor(const ReadContext& context) const {
+        const std::scoped_lock lock(mutex_);
+        if (!tensor_) {
+            Progress quiet(context.progress().stop_token());
+            const TorchContents contents = TorchContents::read(item_, quiet);
+            if (has_errors(contents.findings)) {
+                throw damaged(item_.file->path(), contents.findings[0].cause);
+            }
+            if (contents.variables.size() != 1 || contents.variables[0].shape != shape_ ||
+                TensorType::of(contents.variables[0]) != type_) {
+                throw damaged(item_.file->path(),
+                              fmt::format("the chunk at offset {} is not the one that {} describes",
+                                          grouped(item_.offset), kDcpMetadataName));
+            }
+            tensor_ = contents.variables[0].pieces[0].source;
+        }
+        return *tensor_;
+    }
+
+    Extent item_;
+    const TensorType* type_;
+    Shape shape_;
+    mutable std::mutex mutex_;
+    mutable SourcePtr tensor_;
+};
+
+class Opener {
+public:
+    Opener(const Storage& storage, Checkpoint& checkpoint, const FilePtr& metadata, Progress& progress)
+        : storage_(&storage), checkpoint_(&checkpoint), progress_(&progress) {
+        origin_.metadata = metadata;
+    }
+
+    void add(const DcpMetadata::Entry& entry) {
+        progress_->throw_if_cancelled();
+        try {
+            if (!names_.insert(entry.name).second) {
+                throw damaged(origin_.metadata->path(), "it is listed twice");
+            }
+            if (entry.is_tensor) {
+                add_tensor(entry);
+            } else {
+                add_plain(entry.name, item_of(entry.chunks[0]));
+            }
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();
+            checkpoint_->findings.push_back(Finding::error(error.in_variable(entry.name).problem()));
+        }
+    }
+
+    void finish() && {
+        std::ranges::copy(files_ | std::views::values, std::back_inserter(checkpoint_->shards));
+        if (!plain_.empty()) {
+            checkpoint_->facts.push_back({.name = std::string(kOtherValues), .children = std::move(plain_)});
+        }
+        checkpoint_->plain_counter = counter_of(origin_.counters, checkpoint_->name);
+        checkpoint_->origin = std::make_shared<const DcpOrigin>(std::move(origin_));
+    }
+
+private:
+    Extent item_of(const DcpMetadata::Chunk& chunk) {
+        if (!chunk.place || !is_plain_name(chunk.place->file)) {
+            throw damaged(origin_.metadata->path(),
+                          fmt::format("no file of the folder is named for its chunk {}", chunk.box.text()));
+        }
+        FilePtr& file = files_[chunk.place->file];
+        file = file ? file : storage_->file(join_path(checkpoint_->path, chunk.place->file));
+        return {.file = file, .offset = chunk.place->offset, .length = chunk.place->length};
+    }
+
+    void add_tensor(const DcpMetadata::Entry& entry) {
+        Variable& variable = checkpoint_->variables.emplace_back(
+            entry.type != nullptr ? entry.type->variable(entry.shape) : Variable{.shape = entry.shape});
+        variable.name = entry.name;
+        for (const DcpMetadata::Chunk& chunk : entry.chunks) {
+            if (chunk.box.start.size() != chunk.box.rank() || !chunk.box.lies_within(entry.shape)) {
+                throw damaged(origin_.metadata->path(), "one of its chunks lies outside its shape");
+            }
+            Piece& piece = variable.pieces.emplace_back(Piece{.box = chunk.box});
+            try {
+                piece.source = std::make_shared<ChunkSource>(item_of(chunk), entry.type, chunk.box.shape);
+            } catch (const Error& error) {
+                piece.source = lost_source(error.problem());
+                checkpoint_->findings.push_back(Finding::error(error.in_variable(entry.name).problem()));
+            }
+        }
+    }
+
+    void add_plain(const std::string& name, const Extent& item) {
+        origin_.plain_items.emplace(name, item);
+        for (const ZipMember& member : list_zip(item, *progress_)) {
+            if (member.data.checksum) {
+                checkpoint_->checksums.push_back(*member.data.checksum);
+            }
+        }
+        Fact& fact = plain_.emplace_back(Fact{.name = name, .value = byte_text(item.length)});
+        if (item.length > limits::kMiB) {
+            return;
+        }
+        Progress quiet(progress_->stop_token());
+        TorchContents contents = TorchContents::read(item, quiet);
+        const pickle::Pickle& pickle = contents.file.pickle;
+        if (const std::optional<std::uint64_t> count = pickle.count(pickle.root);
+            count && may_count_training(name)) {
+            origin_.counters.emplace(name, *count);
+        }
+        if (const std::optional<std::string> text = shown_value(pickle, pickle.root)) {
+            fact.value = *text;
+        } else {
+            fact.children = std::move(contents.facts);
+        }
+    }
+
+    const Storage* storage_;
+    Checkpoint* checkpoint_;
+    Progress* progress_;
+    DcpOrigin origin_;
+    std::set<std::string> names_;
+    std::map<std::string, FilePtr, decltype(&natural_less)> files_{natural_less};
+    std::vector<Fact> plain_;
+};
+
+void require_index(const Storage& storage, const std::string& folder) {
+    if (storage.status(join_path(folder, kDcpMetadataName))) {
+        return;
+    }
+    if (storage.is_file(join_path(folder, "__0.metadata"))) {
+        throw Error(
+            Error::Kind::Unsupported,
+            {.file = folder, .cause = "each rank has an index of its own, which ckptscope does not read"});
+    }
+    throw damaged(folder, "its index, .metadata, is missing, so nothing says which chunk is what",
+                  "The save was never finished, or a copy left the hidden file behind.");
+}
+
+void require_plain_zips(const DcpMetadata& metadata, const std::string& folder) {
+    for (const DcpMetadata::Entry& entry : metadata.entries) {
+        for (const DcpMetadata::Chunk& chunk : entry.chunks) {
+            if (chunk.place && (chunk.place->is_transformed || chunk.place->file.ends_with(".safetensors"))) {
+                throw Error(
+                    Error::Kind::Unsupported,
+                    {.file = folder,
+                     .cause = fmt::format(
+                         "its chunks are {}, which ckptscope does not read in a Distributed Checkpoint",
+                         chunk.place->is_transformed ? "transformed, as by zstd" : "safetensors")});
+            }
+        }
+    }
+}
+
+}  // namespace
+
+bool is_dcp_folder(const Storage& storage, const std::string& folder) {
+    constexpr std::uint64_t kHeadBytes = 64;
+    const FilePtr index = storage.file(join_path(folder, kDcpMetadataName));
+    return (index->fault() == nullptr &&
+            read_head(index, kHeadBytes).find("torch.distributed") != std::string::npos) ||
+           std::ranges::any_of(*storage.list(folder),
+                               [](const Entry& entry) { return entry.name.ends_with(kDcpDataSuffix); });
+}
+
+std::optional<std::string> DcpFormat::locate(const Storage& storage, const std::string& path) const {
+    const bool is_a_part =
+        (base_name(path) == kDcpMetadataName || path.ends_with(kDcpDataSuffix)) && storage.is_file(path);
+    const std::string folder = is_a_part ? parent_path(path) : path;
+    return storage.is_folder(folder) && is_dcp_folder(storage, folder) ? std::optional(folder) : std::nullopt;
+}
+
+Checkpoint DcpFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+    require_index(storage, path);
+    const FilePtr file = storage.file(join_path(path, kDcpMetadataName));
+    const DcpMetadata metadata = DcpMetadata::read(file, progress);
+    require_plain_zips(metadata, path);
+    Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
+    Opener opener(storage, checkpoint, file, progress);
+    std::ranges::for_each(metadata.entries, std::bind_front(&Opener::add, &opener));
+    std::move(opener).finish();
+    settle_structure(checkpoint);
+    assign_roles(checkpoint);
+    return checkpoint;
+}
+
+}  // namespace ckptscope::pytorch

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/formats/format.h"
+#include "core/formats/format_writer.h"
+#include "core/formats/pytorch/plain_counters.h"
+
+namespace ckptscope::pytorch {
+
+inline constexpr FormatInfo kDcpInfo{.id = "torch-dcp",
+                                     .title = "PyTorch Distributed Checkpoint",
+                                     .scope_separator = '.',
+                                     .has_checksums = true,
+                                     .framework = "PyTorch DCP"};
+
+struct DcpOrigin : Origin {
+    FilePtr metadata;
+    /// The items that are no tensors, by their names.
+    std::map<std::string, Extent> plain_items;
+    Counters counters;
+};
+
+/// Keeps the chunks, their files and the plain items. PyTorch cuts the chunks anew for any number of ranks.
+class DcpWriter final : public FormatWriter {
+public:
+    bool writes_a_folder() const override { return true; }
+    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                    Progress& progress) const override;
+};
+
+/// What `torch.distributed.checkpoint.save` writes: a folder with an index and a file of chunks for each
+/// rank.
+class DcpFormat final : public Format {
+public:
+    FormatInfo info() const override { return kDcpInfo; }
+    std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
+    Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    const FormatWriter* writer() const override { return &writer_; }
+
+private:
+    DcpWriter writer_;
+};
+
+/// Whether the folder has the files of one, whole or not.
+bool is_dcp_folder(const Storage& storage, const std::string& folder);
+
+}  // namespace ckptscope::pytorch

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/codec/pickle.h"
+#include "core/formats/pytorch/tensor_types.h"
+
+namespace ckptscope::pytorch {
+
+inline constexpr std::string_view kDcpMetadataName = ".metadata";
+inline constexpr std::string_view kDcpDataSuffix = ".distcp";
+
+/// The index of a Distributed Checkpoint.
+struct DcpMetadata {
+    /// Where an item lies, which is a whole torch zip.
+    struct Place {
+        std::string file;
+        std::uint64_t offset = 0;
+        std::uint64_t length = 0;
+        /// It is compressed or encrypted.
+        bool is_transformed = false;
+    };
+
+    struct Chunk {
+        Box box;
+        std::optional<Place> place;
+    };
+
+    /// A tensor, or a plain value, which is one chunk without axes.
+    struct Entry {
+        std::string name;
+        bool is_tensor = true;
+        /// Null for one that is not known.
+        const TensorType* type = nullptr;
+        Shape shape;
+        std::vector<Chunk> chunks;
+        /// In `pickle`: the tensor's properties, and its path in the nested state dict.
+        pickle::Id properties = pickle::kAbsent;
+        pickle::Id path = pickle::kAbsent;
+    };
+
+    /// What was read. Writing takes from it all that the entries have no word for.
+    pickle::Pickle pickle;
+    std::vector<Entry> entries;
+
+    /// Throws unless it is whole.
+    static DcpMetadata read(const FilePtr& file, Progress& progress);
+    std::string bytes() &&;
+};
+
+}  // namespace ckptscope::pytorch

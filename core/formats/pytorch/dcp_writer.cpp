@@ -1,0 +1,162 @@
+#include <fmt/format.h>
+
+#include "core/base/path.h"
+#include "core/formats/pytorch/dcp_format.h"
+#include "core/formats/pytorch/dcp_metadata.h"
+#include "core/formats/pytorch/tied_items.h"
+#include "core/formats/pytorch/torch_builder.h"
+#include "core/formats/pytorch/torch_editing.h"
+#include "core/formats/save_files.h"
+#include "core/formats/storing.h"
+
+namespace ckptscope::pytorch {
+namespace {
+
+using Entry = DcpMetadata::Entry;
+
+NewFile chunk_of(const Variable& variable, const Piece& piece) {
+    const Variable chunk{
+        .name = variable.name,
+        .dtype = variable.dtype,
+        .opaque_type = variable.opaque_type,
+        .shape = piece.box.shape,
+        .pieces = {{.box = Box::whole(piece.box.shape), .source = piece.source, .replicas = piece.replicas}}};
+    TorchBuilder builder;
+    builder.pickle().root = builder.add_tensor(chunk, builder.add_storage(chunk));
+    return std::move(builder).finish();
+}
+
+NewFile item_of(std::uint64_t count) {
+    TorchBuilder builder;
+    builder.pickle().root = builder.pickle().add(static_cast<std::int64_t>(count));
+    return std::move(builder).finish();
+}
+
+/// The files of items that lie end to end.
+class DataFiles {
+public:
+    explicit DataFiles(const Revision& revision) {
+        const Checkpoint& base = *revision.base;
+        const bool keeps_names =
+            base.format.id == kDcpInfo.id && !revision.is_resharded && !base.shards.empty();
+        for (std::uint64_t shard = 0; shard < std::max<std::uint64_t>(revision.shard_count, 1); ++shard) {
+            files_.push_back({.name = keeps_names ? std::string(base.shards.at(shard)->name())
+                                                  : fmt::format("__{}_0{}", shard, kDcpDataSuffix)});
+        }
+        items_.resize(files_.size());
+    }
+
+    /// The first, unless one has this name.
+    std::uint64_t shard_named(std::string_view name) const {
+        return static_cast<std::uint64_t>(std::ranges::find(files_, name, &NewFile::name) - files_.begin()) %
+               files_.size();
+    }
+
+    DcpMetadata::Place add(std::uint64_t shard, NewFile item) {
+        NewFile& file = files_.at(shard);
+        items_[shard].push_back(std::move(item.produce));
+        return {.file = file.name,
+                .offset = std::exchange(file.bytes, file.bytes + item.bytes),
+                .length = item.bytes};
+    }
+
+    std::vector<NewFile> finish() && {
+        for (std::size_t shard = 0; shard < files_.size(); ++shard) {
+            files_[shard].produce = [items = std::make_shared<const std::vector<Producer>>(
+                                         std::move(items_[shard]))](ReadContext& context, const Sink& sink) {
+                std::ranges::for_each(*items, [&](const Producer& produce) { produce(context, sink); });
+            };
+        }
+        return std::move(files_);
+    }
+
+private:
+    std::vector<NewFile> files_;
+    std::vector<std::vector<Producer>> items_;
+};
+
+/// `old` is the variable's entry in the base, if it has one.
+Entry tensor_entry(const Revision::Item& item, const Entry* old, DataFiles& files) {
+    const Variable& variable = item.variable;
+    if (valid_utf8(variable.name) != variable.name || variable.name.size() > pickle::kLongestText) {
+        throw cannot_store(variable, "no key of a state dict can be this name",
+                           "--rename-regex gives it another.");
+    }
+    Entry entry{.name = variable.name, .type = &torch_type_of(variable), .shape = variable.shape};
+    if (old != nullptr) {
+        entry.properties = old->properties;
+        entry.path = old->name == variable.name ? old->path : pickle::kAbsent;
+    }
+    for (std::size_t index = 0; const Piece& piece : variable.pieces) {
+        entry.chunks.push_back(
+            {.box = piece.box, .place = files.add(item.places.at(index++).shard, chunk_of(variable, piece))});
+    }
+    return entry;
+}
+
+void add_plain_items(const Revision& revision, const DcpOrigin& origin,
+                     const std::map<std::string, Entry>& old, DataFiles& files, DcpMetadata& metadata,
+                     Writing& writing) {
+    const Counters counters = counters_to_set(origin.counters, revision, writing.path, writing);
+    for (const auto& [name, item] : origin.plain_items) {
+        if (std::ranges::binary_search(revision.items, name, {}, [](const auto& each) -> const std::string& {
+                return each.variable.name;
+            })) {
+            throw bad_request(fmt::format("a variable cannot be named {}, as a plain value is", name));
+        }
+        if (!item.is_present()) {
+            writing.warnings.push_back(fmt::format("The plain value {} is lost, and is left out.", name));
+            continue;
+        }
+        metadata.entries.emplace_back(old.at(name)).chunks[0].place =
+            files.add(files.shard_named(item.file->name()),
+                      counters.contains(name) ? item_of(counters.at(name)) : copy_of_extent({}, item));
+    }
+}
+
+}  // namespace
+
+Writing DcpWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                           Progress& progress) const {
+    const Checkpoint& base = *revision.base;
+    const auto* origin = dynamic_cast<const DcpOrigin*>(base.origin.get());
+    Writing writing;
+    writing.path = base_name(path);
+    Progress quiet(progress.stop_token());
+    DcpMetadata metadata = origin != nullptr ? DcpMetadata::read(origin->metadata, quiet) : DcpMetadata();
+    std::map<std::string, Entry> old;
+    for (Entry& entry : std::exchange(metadata.entries, {})) {
+        old.emplace(entry.name, entry);
+    }
+    DataFiles files(revision);
+    for (const Revision::Item& item : revision.items) {
+        progress.throw_if_cancelled();
+        const auto found = old.find(base.variables[item.origin].name);
+        metadata.entries.push_back(tensor_entry(
+            item, found != old.end() && found->second.is_tensor ? &found->second : nullptr, files));
+    }
+    if (origin != nullptr) {
+        add_plain_items(revision, *origin, old, files, metadata, writing);
+    } else {
+        note_what_stays_behind(revision, writing);
+    }
+    tied_items(revision, false, writing, quiet);
+    warn_of_unmatched_state(revision, writing);
+    writing.files = std::move(files).finish();
+    for (const std::string& name :
+         origin != nullptr ? files_below(storage, base.path) : std::vector<std::string>()) {
+        const bool is_own =
+            name == kDcpMetadataName || std::ranges::count(base.shards, name, &File::name) > 0;
+        if (!is_own && std::ranges::count(writing.files, name, &NewFile::name) == 0) {
+            writing.files.push_back(NewFile::copy_of(name, storage.file(join_path(base.path, name))));
+        }
+    }
+    writing.files.push_back(NewFile::with_text(std::string(kDcpMetadataName), std::move(metadata).bytes()));
+    for (NewFile& file : writing.files) {
+        file.name = join_path(writing.path, file.name);
+    }
+    writing.mark = writing.files.back().name;
+    return writing;
+}
+
+}  // namespace ckptscope::pytorch

@@ -1,0 +1,146 @@
+#include "core/formats/pytorch/model_folder.h"
+
+#include <fmt/format.h>
+
+#include "core/base/limits.h"
+#include "core/base/path.h"
+#include "core/codec/json_text.h"
+#include "core/codec/sniff.h"
+#include "core/codec/text_file.h"
+#include "core/formats/numbered_name.h"
+
+namespace ckptscope::pytorch {
+namespace {
+
+/// In the order in which `from_pretrained` looks for them.
+constexpr std::array<std::string_view, 6> kUsualNames = {
+    "model.safetensors",         "model.safetensors.index.json",
+    "pytorch_model.bin",         "pytorch_model.bin.index.json",
+    "adapter_model.safetensors", "adapter_model.bin"};
+/// Scripts call them so in the folder of a save.
+constexpr std::array<std::string_view, 2> kNamesInSaves = {"model.pt", "model.pth"};
+
+/// A bare number is as often a seed, and what has saves in it is a run.
+bool is_a_save(const Storage& storage, const std::string& folder) {
+    const std::string_view name = base_name(folder);
+    return NumberedName::is_save_folder(name) && !is_digit(name[0]) &&
+           std::ranges::none_of(*storage.list(folder), [](const Entry& entry) {
+               return entry.is_folder() && entry.name.starts_with("checkpoint");
+           });
+}
+
+/// A file that was put into a run does not take the folder from it.
+bool hints_at_a_run(const Entry& entry) {
+    constexpr std::array<std::string_view, 7> kEndings = {".index",    ".ckpt",      ".pt", ".pth",
+                                                          ".pdparams", ".pdiparams", ".tar"};
+    if (entry.is_folder()) {
+        return NumberedName::is_save_folder(entry.name);
+    }
+    const std::optional<NumberedName> name = NumberedName::parse(entry.name);
+    return entry.name == "checkpoint" ||
+           (name &&
+            std::ranges::any_of(kEndings,
+                                [&](std::string_view ending) { return entry.name.ends_with(ending); }) &&
+            !entry.name.starts_with("rng_state"));
+}
+
+std::optional<std::string> sole_name(const Listing& listing, bool (*is_wanted)(std::string_view)) {
+    const auto is_one = [is_wanted](const Entry& entry) {
+        return !entry.is_folder() && !entry.name.starts_with("._") && is_wanted(entry.name);
+    };
+    return std::ranges::count_if(listing, is_one) == 1
+               ? std::optional(std::ranges::find_if(listing, is_one)->name)
+               : std::nullopt;
+}
+
+}  // namespace
+
+bool is_index_name(std::string_view name) {
+    return name.ends_with(".safetensors.index.json") || name.ends_with(".bin.index.json") ||
+           name.ends_with(".pt.index.json") || name.ends_with(".pth.index.json");
+}
+
+bool is_usual_weights_name(std::string_view name) {
+    return std::ranges::count(kUsualNames, name) > 0;
+}
+
+bool is_named_safetensors(std::string_view path) {
+    return path.substr(0, path.size() - (is_index_name(path) ? kIndexSuffix.size() : 0))
+        .ends_with(kSafetensorsSuffix);
+}
+
+std::optional<std::string> weights_in(const Storage& storage, const std::string& folder) {
+    const std::shared_ptr<const Listing> listing = storage.list(folder);
+    const auto has = [&listing](std::string_view name) {
+        const auto found = std::ranges::lower_bound(*listing, name, {}, &Entry::name);
+        return found != listing->end() && found->name == name && !found->is_folder();
+    };
+    std::optional<std::string> name;
+    if (const auto* const usual = std::ranges::find_if(kUsualNames, has); usual != kUsualNames.end()) {
+        name = *usual;
+    } else if (const auto* const own = std::ranges::find_if(kNamesInSaves, has);
+               own != kNamesInSaves.end() && is_a_save(storage, folder)) {
+        name = *own;
+    } else if (std::ranges::none_of(*listing, hints_at_a_run)) {
+        name = sole_name(*listing, is_index_name);
+        name = name ? name : sole_name(*listing, is_named_safetensors);
+    }
+    return name ? std::optional(join_path(folder, *name)) : std::nullopt;
+}
+
+std::string whole_of(const Storage& storage, const std::string& path) {
+    const std::string folder = parent_path(path);
+    try {
+        for (const std::shared_ptr<const Listing> listing = storage.list(folder);
+             const Entry& entry : *listing) {
+            if (entry.is_file() && is_index_name(entry.name) && !entry.name.starts_with("._") &&
+                !is_index_name(path) && is_named_safetensors(entry.name) == is_named_safetensors(path)) {
+                const ShardIndex index = ShardIndex::read(storage.file(join_path(folder, entry.name)));
+                if (std::ranges::any_of(index.shards,
+                                        [&](const auto& each) { return each.second == base_name(path); })) {
+                    return join_path(folder, entry.name);
+                }
+            }
+        }
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();  // A shard opens by itself, where its index does not.
+    }
+    return path;
+}
+
+std::string checkpoint_of(const Storage& storage, const std::string& weights) {
+    std::string folder = parent_path(weights);
+    return is_a_save(storage, folder) && weights_in(storage, folder) == weights ? folder : weights;
+}
+
+ShardIndex ShardIndex::read(const FilePtr& file) {
+    const FilePtr real = unless_stand_in(file);
+    if (real->fault() != nullptr) {
+        throw Error(Error::Kind::Unrecognised, *real->fault());
+    }
+    const DecodedText decoded = decode_text(read_bytes(Extent::whole(real), limits::kMetadataBytes));
+    const nlohmann::json object = parse_json_object(decoded.text);
+    ShardIndex index{.had_byte_order_mark = decoded.had_byte_order_mark};
+    for (const auto& [name, shard] : member_of(object, "weight_map").items()) {
+        index.shards.emplace(name, shard.is_string() ? shard.get<std::string>() : shard.dump());
+    }
+    for (const auto& [key, value] : member_of(object, "metadata").items()) {
+        index.metadata.emplace(key, value.dump());
+    }
+    if (index.shards.empty()) {
+        throw damaged(file->path(),
+                      object.is_null() ? "the index is not valid JSON" : "the index names no tensor",
+                      "Each shard still opens by itself.");
+    }
+    return index;
+}
+
+std::string ShardIndex::text() const {
+    nlohmann::json object = {{"metadata", nlohmann::json::object()}, {"weight_map", shards}};
+    for (const auto& [key, value] : metadata) {
+        object["metadata"][key] = nlohmann::json::parse(value);
+    }
+    return object.dump(2) + "\n";
+}
+
+}  // namespace ckptscope::pytorch

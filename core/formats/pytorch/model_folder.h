@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+
+#include "core/io/storage.h"
+
+// Where the weights of a Hugging Face model lie: in one file, or in shards that an index names.
+namespace ckptscope::pytorch {
+
+inline constexpr std::string_view kSafetensorsSuffix = ".safetensors";
+inline constexpr std::string_view kIndexSuffix = ".index.json";
+
+bool is_index_name(std::string_view name);
+/// Whether a library loads a file of this name when it is given the folder.
+bool is_usual_weights_name(std::string_view name);
+/// Whether the file or the index at `path` is to be safetensors, going by the name.
+bool is_named_safetensors(std::string_view path);
+
+/// The path of the file or the index that a folder stands for.
+std::optional<std::string> weights_in(const Storage& storage, const std::string& folder);
+/// The index that names the file at `path` as a shard, or else that path.
+std::string whole_of(const Storage& storage, const std::string& path);
+/// The path of the checkpoint that has these weights: their folder if that is a save, such as
+/// `checkpoint-500`.
+std::string checkpoint_of(const Storage& storage, const std::string& weights);
+
+struct ShardIndex {
+    /// For each tensor, the name of its shard.
+    std::map<std::string, std::string> shards;
+    /// The values of its `metadata`, as JSON.
+    std::map<std::string, std::string> metadata;
+    bool had_byte_order_mark = false;
+
+    /// Throws unless it names a tensor.
+    static ShardIndex read(const FilePtr& file);
+    std::string text() const;
+};
+
+}  // namespace ckptscope::pytorch

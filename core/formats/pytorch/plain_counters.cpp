@@ -1,0 +1,97 @@
+#include "core/formats/pytorch/plain_counters.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "core/formats/numbered_name.h"
+
+namespace ckptscope::pytorch {
+namespace {
+
+using Counter = Counters::value_type;
+
+constexpr std::string_view kLightningStep = "global_step";
+
+/// Lightning resumes from these, and only reports `global_step`.
+bool is_loop_progress(std::string_view name) {
+    return name.starts_with("loops.fit_loop.") && (name.ends_with("optimizer.step.total.completed") ||
+                                                   name.ends_with("optim_step_progress.total.completed"));
+}
+
+bool is_lightnings(const Counters& counters) {
+    return counters.contains(std::string(kLightningStep)) &&
+           std::ranges::any_of(counters, is_loop_progress, &Counter::first);
+}
+
+bool counts_epochs(const Counter& counter) {
+    return counter.first.ends_with("epoch");
+}
+
+/// A script may save the number that it has done, or the one that it is to do next.
+bool matches(const Counter& counter, const std::optional<NumberedName>& name) {
+    return name && std::max(counter.second, name->number) - std::min(counter.second, name->number) <= 1;
+}
+
+const Counter* find_counter(const Counters& counters, const std::optional<NumberedName>& name,
+                            bool by_value) {
+    if (is_lightnings(counters)) {
+        return &*counters.find(std::string(kLightningStep));
+    }
+    const auto rank = [&](const Counter& counter) {
+        return std::tuple(by_value && !matches(counter, name),
+                          counts_epochs(counter) != (name && name->unit() == "epoch"),
+                          std::ranges::count(counter.first, '.'));
+    };
+    return counters.empty() ? nullptr : &*std::ranges::min_element(counters, {}, rank);
+}
+
+}  // namespace
+
+bool may_count_training(std::string_view name) {
+    static const RE2 counter(R"((?:\w+\.)?(?:\w*epoch|(?:global_|train_)?steps?|iter(?:ation|_num)?))",
+                             RE2::Latin1);
+    static const RE2 setting("optim|sched|arg|conf|cfg|param|max|num_e|total|best|warm", RE2::Latin1);
+    return is_loop_progress(name) || (RE2::FullMatch(name, counter) && !RE2::PartialMatch(name, setting));
+}
+
+std::optional<PlainCounter> counter_of(const Counters& counters, std::string_view save) {
+    const Counter* counter = find_counter(counters, NumberedName::parse(save), true);
+    return counter != nullptr ? std::optional(PlainCounter{counter->first, counter->second}) : std::nullopt;
+}
+
+Counters counters_to_set(const Counters& counters, const Revision& revision, std::string_view save,
+                         Remarks& remarks) {
+    if (!revision.step || counters.empty()) {
+        return {};
+    }
+    const std::optional<NumberedName> from = NumberedName::parse(revision.base->name);
+    const std::optional<NumberedName> to = NumberedName::parse(save);
+    const bool is_of_the_series = from && to && from->unit() == to->unit() && !is_lightnings(counters);
+    const Counter& counter = *find_counter(counters, is_of_the_series ? from : to, is_of_the_series);
+    const bool is_evident =
+        is_of_the_series ? matches(counter, from) : counts_epochs(counter) == (to && to->unit() == "epoch");
+    if (!is_evident && !is_lightnings(counters)) {
+        remarks.warnings.push_back(
+            fmt::format("The names of this run's saves do not follow {}, so it stays at {}. Training on may "
+                        "write over other saves.",
+                        counter.first, grouped(counter.second)));
+        return {};
+    }
+    const std::uint64_t value = is_of_the_series
+                                    ? std::max(*revision.step + counter.second, from->number) - from->number
+                                    : *revision.step;
+    if (value == counter.second) {
+        return {};
+    }
+    remarks.notes.push_back(fmt::format("{} is set from {} to {}, to match the name.", counter.first,
+                                        grouped(counter.second), grouped(value)));
+    Counters set = {{counter.first, value}};
+    for (const auto& [name, old] : counters) {
+        if (is_loop_progress(name) && old == counter.second && old > 0) {
+            set.emplace(name, value);
+        }
+    }
+    return set;
+}
+
+}  // namespace ckptscope::pytorch

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+
+#include "core/model/plan.h"
+#include "core/model/revision.h"
+
+// Scripts save their epoch or step as a plain number, under a key of their own choosing.
+namespace ckptscope::pytorch {
+
+/// By their names.
+using Counters = std::map<std::string, std::uint64_t>;
+
+/// Whether a number of this name belongs among the `Counters`.
+bool may_count_training(std::string_view name);
+
+/// The one that tells the place of a save of this name.
+std::optional<PlainCounter> counter_of(const Counters& counters, std::string_view save);
+
+/// The values that those of the base's counters take which have to match the new name. Says what is set.
+Counters counters_to_set(const Counters& counters, const Revision& revision, std::string_view save,
+                         Remarks& remarks);
+
+}  // namespace ckptscope::pytorch

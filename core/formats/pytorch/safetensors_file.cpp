@@ -1,0 +1,170 @@
+#include "core/formats/pytorch/safetensors_file.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/base/text.h"
+#include "core/codec/json_text.h"
+#include "core/codec/sniff.h"
+#include "core/formats/pytorch/tensor_types.h"
+#include "core/formats/storing.h"
+#include "core/model/plain_source.h"
+
+namespace ckptscope::pytorch {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::uint64_t kLengthBytes = 8;
+constexpr std::uint64_t kLongestHeader = 100'000'000;
+constexpr std::string_view kMetadataKey = "__metadata__";
+
+std::optional<std::vector<std::uint64_t>> counts_in(const json& list) {
+    if (!list.is_array() || !std::ranges::all_of(list, &json::is_number_unsigned)) {
+        return std::nullopt;
+    }
+    return list.get<std::vector<std::uint64_t>>();
+}
+
+Variable read_entry(const json& entry, const Extent& data) {
+    const std::optional<Shape> shape = counts_in(member_of(entry, "shape"));
+    const std::vector<std::uint64_t> range = counts_in(member_of(entry, "data_offsets")).value_or(Shape());
+    const json& dtype = member_of(entry, "dtype");
+    if (!shape || !is_possible(*shape) || !dtype.is_string() || range.size() != 2 || range[0] > range[1] ||
+        !std::in_range<std::int64_t>(range[1])) {
+        throw damaged(data.file->path(), "its entry in the header makes no sense");
+    }
+    const Extent values = data.part(range[0], range[1] - range[0]);
+    const TensorType* type = TensorType::named(&TensorType::safetensors, dtype.get<std::string>());
+    if (type != nullptr &&
+        checked_product(element_count(*shape), type->bits) != checked_product(values.length, 8)) {
+        throw damaged(data.file->path(), "its shape does not agree with the length of its data");
+    }
+    Variable variable = type != nullptr ? type->variable(*shape) : Variable{.shape = *shape};
+    variable.pieces = {{.box = Box::whole(*shape), .source = std::make_shared<PlainSource>(values)}};
+    return variable;
+}
+
+/// The library loads a file only if its tensors lie end to end, and fill it.
+void check_coverage(SafetensorsFile& contents, const Extent& data) {
+    const auto extent_of = [](const Variable& variable) { return variable.pieces[0].source->extents()[0]; };
+    std::ranges::sort(contents.variables, {}, [&](const Variable& variable) {
+        return std::pair(extent_of(variable).offset, extent_of(variable).length);
+    });
+    std::uint64_t end = data.offset;
+    for (const Variable& variable : contents.variables) {
+        if (const Extent extent = extent_of(variable); extent.offset != end) {
+            contents.findings.push_back(
+                Finding::error({.file = data.file->path(),
+                                .variable = variable.name,
+                                .cause = extent.offset < end ? "its bytes overlap those of another tensor"
+                                                             : "there is a gap before its bytes"}));
+        }
+        end = std::max(end, extent_of(variable).end());
+    }
+    if (end < data.end()) {
+        contents.findings.push_back(Finding::error(
+            {.file = data.file->path(),
+             .offset = end,
+             .cause = fmt::format("the last tensor is followed by {}, so the library refuses the file",
+                                  count_of(data.end() - end, "byte"))}));
+    }
+}
+
+const TensorType& storable_type(const Variable& variable) {
+    if (variable.name == kMetadataKey || valid_utf8(variable.name) != variable.name) {
+        throw cannot_store(variable, "no tensor of a safetensors file can have this name",
+                           "--rename-regex gives it another.");
+    }
+    const TensorType* type = TensorType::of(variable);
+    if (type == nullptr || type->safetensors.empty()) {
+        throw cannot_store_dtype(variable, {.title = "safetensors file"});
+    }
+    return *type;
+}
+
+}  // namespace
+
+SafetensorsFile SafetensorsFile::read(const FilePtr& file) {
+    if (!is_safetensors_file(file)) {
+        throw Error(Error::Kind::Unrecognised, describe_unrecognised(file));
+    }
+    const auto length = load<std::uint64_t>(bytes_of(read_head(file, kLengthBytes)));
+    if (!fits_within(kLengthBytes, length, file->size())) {
+        throw damaged(file->path(), "the file is truncated within its header, before any tensor",
+                      "A download or a save was cut off.");
+    }
+    const json header =
+        parse_json_object(read_bytes(Extent::whole(file).part(kLengthBytes, length), kLongestHeader));
+    if (header.is_null()) {
+        throw damaged(file->path(), "its header is not valid JSON");
+    }
+    const Extent data = Extent::whole(file).part(kLengthBytes + length, file->size() - kLengthBytes - length);
+    SafetensorsFile contents;
+    for (const auto& [name, entry] : header.items()) {
+        try {
+            if (name != kMetadataKey) {
+                contents.variables.emplace_back(read_entry(entry, data)).name = name;
+            }
+        } catch (const Error& error) {
+            contents.findings.push_back(Finding::error(error.in_variable(name).problem()));
+        }
+    }
+    for (const auto& [key, value] : member_of(header, std::string(kMetadataKey)).items()) {
+        contents.metadata.emplace(key, value.is_string() ? value.get<std::string>() : value.dump());
+    }
+    if (contents.findings.empty()) {
+        check_coverage(contents, data);
+    }
+    if (contents.metadata.contains("DCP_SHARDING_INFO")) {
+        contents.findings.push_back(
+            Finding::warning({.file = file->path(),
+                              .cause = "this is one rank's part of a Distributed Checkpoint, so its tensors "
+                                       "are chunks and not wholes"}));
+    }
+    return contents;
+}
+
+bool is_safetensors_file(const FilePtr& file) {
+    constexpr std::uint64_t kHeadBytes = 32;
+    const std::string head = file->fault() == nullptr ? read_head(file, kHeadBytes) : "";
+    if (head.size() <= kLengthBytes) {
+        return false;
+    }
+    const auto length = load<std::uint64_t>(bytes_of(head));
+    const std::string_view start = trimmed(std::string_view(head).substr(kLengthBytes));
+    return length >= 2 && length <= kLongestHeader && start.starts_with('{') &&
+           trimmed(start.substr(1)).find_first_not_of("\"}") != 0;
+}
+
+NewFile safetensors_of(std::vector<Variable> variables, SafetensorsFile::Metadata metadata) {
+    // The widest first, which aligns them all.
+    std::ranges::stable_sort(variables, std::greater(),
+                             [](const Variable& variable) { return storable_type(variable).bits; });
+    metadata.emplace("format", "pt");  // Transformers 4 loads nothing without it.
+    std::string header = fmt::format("{{\"{}\":{}", kMetadataKey, json(metadata).dump());
+    std::uint64_t end = 0;
+    for (Variable& variable : variables) {
+        header += fmt::format(R"(,{}:{{"dtype":"{}","shape":[{}],)", json(variable.name).dump(),
+                              storable_type(variable).safetensors, fmt::join(variable.shape, ","));
+        variable = as_carried(variable);
+        header += fmt::format(R"("data_offsets":[{},{}]}})", end, end + variable.bytes());
+        end += variable.bytes();
+    }
+    header += '}';
+    header.append(-header.size() % kLengthBytes, ' ');
+    if (header.size() > kLongestHeader) {
+        throw bad_request("one safetensors file cannot list so many variables", "--shards spreads them.");
+    }
+    header.insert(0, chars_of(bytes_of(header.size())));
+    return {.bytes = header.size() + end,
+            .produce = [header, all = std::make_shared<const std::vector<Variable>>(std::move(variables))](
+                           ReadContext& context, const Sink& sink) {
+                sink(header);
+                for (const Variable& variable : *all) {
+                    stream_values(variable, context, sink);
+                }
+            }};
+}
+
+}  // namespace ckptscope::pytorch

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/codec/pickle_edits.h"
+#include "core/formats/pytorch/torch_file.h"
+
+namespace ckptscope::pytorch {
+
+/// The call that would rebuild a tensor, within any parameter or subclass that wraps it.
+struct TensorCall {
+    /// The value that has the function and its arguments among its children, and the way to it.
+    pickle::Id holder = pickle::kAbsent;
+    pickle::Route route;
+    std::size_t function = pickle::Object::Callee;
+    std::size_t arguments = pickle::Object::Arguments;
+
+    /// Nothing unless `id`, which `route` leads to, is a tensor.
+    static std::optional<TensorCall> at(const pickle::Pickle& pickle, pickle::Id id, pickle::Route route);
+
+    std::string name(const pickle::Pickle& pickle) const;
+    std::span<const pickle::Id> given(const pickle::Pickle& pickle) const;
+    /// Nothing for a sparse or a meta tensor.
+    std::optional<StorageId> storage(const pickle::Pickle& pickle) const;
+};
+
+/// A tuple or a `torch.Size`.
+std::optional<Shape> size_at(const pickle::Pickle& pickle, pickle::Id id);
+/// Null unless it is one of the dtypes that are known.
+const TensorType* type_at(const pickle::Pickle& pickle, pickle::Id id);
+
+/// Makes variables of a file's tensors. Those that are tied get one source.
+class TensorReader {
+public:
+    explicit TensorReader(const TorchFile& file) : file_(&file) {}
+
+    /// An unnamed variable. Throws if its values cannot be found.
+    Variable read(const TensorCall& call);
+
+private:
+    Variable read_opaque(const TensorCall& call) const;
+
+    const TorchFile* file_;
+    /// By text that says all that makes up a view.
+    std::map<std::string, SourcePtr> sources_;
+};
+
+}  // namespace ckptscope::pytorch

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <map>
+
+#include "core/model/plan.h"
+#include "core/model/revision.h"
+
+namespace ckptscope::pytorch {
+
+/// For each item of a revision that is still one tensor with an earlier one, the first of those.
+using TiedItems = std::map<const Revision::Item*, const Revision::Item*>;
+
+/// What was tied in the base stays so if its values are still equal, which may take reading them. Names the
+/// tied weights, and warns of those that come apart.
+TiedItems tied_items(const Revision& revision, bool shares_bytes, Remarks& remarks, Progress& progress);
+
+}  // namespace ckptscope::pytorch

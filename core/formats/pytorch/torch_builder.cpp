@@ -1,0 +1,182 @@
+#include "core/formats/pytorch/torch_builder.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/base/natural_order.h"
+#include "core/codec/pickle_numpy.h"
+#include "core/codec/pickle_writer.h"
+#include "core/formats/storing.h"
+#include "core/formats/view_source.h"
+#include "core/formats/zip_files.h"
+
+namespace ckptscope::pytorch {
+namespace {
+
+using pickle::Container;
+using pickle::Id;
+using pickle::kAbsent;
+using pickle::Object;
+using pickle::Pickle;
+
+/// The place of `requires_grad` among the arguments that rebuild a tensor.
+constexpr std::size_t kGradientArgument = 4;
+
+/// These promise torch its own layout, to the byte.
+bool describes_the_layout(std::string_view member) {
+    return member == ".format_version" || member == ".storage_alignment" ||
+           member == ".data/serialization_id";
+}
+
+using Keys = std::set<std::string, decltype(&natural_less)>;
+
+Keys keys_in_use(const Pickle& pickle) {
+    Keys keys(natural_less);
+    std::vector<bool> is_seen(pickle.values.size());
+    for (std::vector<Id> waiting = {pickle.root}; !waiting.empty();) {
+        const Id id = waiting.back();
+        waiting.pop_back();
+        if (id == kAbsent || is_seen[id]) {
+            continue;
+        }
+        is_seen[id] = true;
+        std::ranges::copy(pickle.children(id), std::back_inserter(waiting));
+        if (const std::optional<StorageId> storage = StorageId::at(pickle, id)) {
+            keys.insert(storage->key);
+        }
+    }
+    return keys;
+}
+
+NewFile pickle_member(Pickle pickle) {
+    std::string held;
+    std::uint64_t stored = 0;
+    pickle::write(
+        pickle,
+        {.stored = [&stored](const Extent& extent, const Sink& /*sink*/) { stored += extent.length; }},
+        [&held](std::string_view bytes) { held += bytes; });
+    if (stored == 0) {
+        return NewFile::with_text("data.pkl", std::move(held));
+    }
+    return {.name = "data.pkl",
+            .bytes = held.size() + stored,
+            .produce = [whole = std::make_shared<const Pickle>(std::move(pickle))](ReadContext& context,
+                                                                                   const Sink& sink) {
+                const auto copy = [&context](const Extent& extent, const Sink& out) {
+                    stream_extent(extent, context, out);
+                };
+                pickle::write(*whole, {.stored = copy}, sink);
+            }};
+}
+
+Producer values_of(Variable carried, std::endian order) {
+    return [carried = std::move(carried), order](ReadContext& context, const Sink& sink) {
+        const Sink swap = [&](std::string_view values) {
+            std::string bytes(values);
+            swap_byte_order(std::as_writable_bytes(std::span(bytes)), carried.dtype);
+            sink(bytes);
+        };
+        stream_values(carried, context, order == std::endian::big ? swap : sink);
+    };
+}
+
+}  // namespace
+
+const TensorType& torch_type_of(const Variable& variable) {
+    const TensorType* type = TensorType::of(variable);
+    if (type != nullptr && type->is_quantized()) {
+        throw cannot_store(variable, "it is quantized, and its integers cannot be moved without their scale",
+                           "--exclude leaves it out.");
+    }
+    if (type == nullptr || type->torch.empty()) {
+        throw cannot_store_dtype(variable, {.title = "new PyTorch tensor"});
+    }
+    return *type;
+}
+
+TorchBuilder::TorchBuilder(TorchFile file, std::unordered_set<Id> shared)
+    : file_(std::move(file)), edits_(std::exchange(file_.pickle, {}), std::move(shared)) {}
+
+Id TorchBuilder::global(std::string_view module, std::string_view name) {
+    const auto [entry, is_new] = globals_.try_emplace(fmt::format("{} {}", module, name));
+    if (is_new) {
+        entry->second = pickle().add(pickle::Global{std::string(module), std::string(name)});
+    }
+    return entry->second;
+}
+
+Id TorchBuilder::add_storage(const Variable& variable, Id location) {
+    const TensorType& type = torch_type_of(variable);
+    while (file_.storages.contains(std::to_string(next_key_))) {
+        ++next_key_;
+    }
+    const std::string key = std::to_string(next_key_++);
+    const Variable carried = as_carried(variable);
+    new_storages_.emplace(key, NewFile{.bytes = carried.bytes(), .produce = values_of(carried, file_.order)});
+    const bool is_typed = !type.storage.empty();
+    const Id fields = pickle().add_tuple(
+        {pickle().add_text("storage"),
+         is_typed ? global("torch", type.storage) : global("torch.storage", "UntypedStorage"),
+         pickle().add_text(key), location != kAbsent ? location : pickle().add_text("cpu"),
+         pickle().add(static_cast<std::int64_t>(is_typed ? carried.count() : carried.bytes()))});
+    return pickle().add(Container{Container::Kind::PersistentId, {fields}});
+}
+
+Id TorchBuilder::add_tensor(const Variable& variable, Id storage) {
+    const Id tensor = pickle().add(Object());
+    redirect({.holder = tensor}, variable, storage);
+    return tensor;
+}
+
+void TorchBuilder::redirect(const TensorCall& call, const Variable& variable, Id storage) {
+    const TensorType& type = torch_type_of(variable);
+    const std::span<const Id> old = call.given(pickle());
+    Object hooks;
+    hooks.parts[Object::Callee] = global("collections", "OrderedDict");
+    hooks.parts[Object::Arguments] = pickle().add_tuple({});
+    std::vector<Id> given = {storage,
+                             pickle().add(std::int64_t{0}),
+                             pickle::add_shape(pickle(), variable.shape),
+                             pickle::add_shape(pickle(), row_major_strides(variable.shape)),
+                             old.size() > kGradientArgument ? old[kGradientArgument] : pickle().add(false),
+                             pickle().add(hooks)};
+    if (type.storage.empty()) {
+        given.push_back(global("torch", type.torch));
+    }
+    const std::span<Id> parts = pickle().children(call.holder);
+    parts[call.function] =
+        global("torch._utils", type.storage.empty() ? "_rebuild_tensor_v3" : "_rebuild_tensor_v2");
+    parts[call.arguments] = pickle().add_tuple(std::move(given));
+}
+
+NewFile TorchBuilder::finish() && {
+    edits_.require_distinct_keys();
+    const Keys keys = keys_in_use(pickle());
+    const FilePtr original = pickle().file;
+    std::vector<NewFile> members = {pickle_member(std::move(pickle()))};
+    for (const std::string& key : keys) {
+        const auto old = file_.storages.find(key);
+        if (old == file_.storages.end() && !new_storages_.contains(key)) {
+            throw damaged(original->path(), fmt::format("the storage {} is not to be found", key));
+        }
+        members
+            .emplace_back(old != file_.storages.end() ? copy_of_blob({}, old->second) : new_storages_.at(key))
+            .name = "data/" + key;
+    }
+    for (const ZipMember& member : file_.others) {
+        if (!describes_the_layout(member.name)) {
+            members.push_back(copy_of_blob(member.name, member.data));
+        }
+    }
+    if (file_.others.empty()) {
+        members.push_back(NewFile::with_text("byteorder", "little"));
+        members.push_back(NewFile::with_text("version", "3\n"));
+    }
+    for (NewFile& member : members) {
+        member.name = file_.folder + "/" + member.name;
+    }
+    return zip_of(std::move(members));
+}
+
+}  // namespace ckptscope::pytorch

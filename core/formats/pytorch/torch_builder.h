@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/formats/pytorch/tensors.h"
+#include "core/model/checkpoint.h"
+#include "core/model/new_file.h"
+
+namespace ckptscope::pytorch {
+
+inline constexpr FormatInfo kTorchInfo{
+    .id = "torch", .title = "PyTorch", .scope_separator = '.', .shard_noun = "file", .framework = "PyTorch"};
+
+/// Throws unless a torch file can hold the variable's dtype.
+const TensorType& torch_type_of(const Variable& variable);
+
+/// Makes a torch zip, from nothing or from what another has. It loads with `weights_only` if that one does,
+/// and with `mmap`.
+class TorchBuilder {
+public:
+    explicit TorchBuilder(TorchFile file = {}, std::unordered_set<pickle::Id> shared = {});
+
+    pickle::Edits& edits() { return edits_; }
+    pickle::Pickle& pickle() { return edits_.pickle(); }
+
+    /// A storage with the variable's values. Tensors over the same one are tied.
+    pickle::Id add_storage(const Variable& variable, pickle::Id location = pickle::kAbsent);
+    pickle::Id add_tensor(const Variable& variable, pickle::Id storage);
+    /// Makes the call rebuild the variable from `storage`.
+    void redirect(const TensorCall& call, const Variable& variable, pickle::Id storage);
+
+    /// Storages that nothing refers to any more are left out. The size is exact.
+    NewFile finish() &&;
+
+private:
+    /// One value for each, which is then written once.
+    pickle::Id global(std::string_view module, std::string_view name);
+
+    /// Its pickle has moved to `edits_`.
+    TorchFile file_;
+    pickle::Edits edits_;
+    std::map<std::string, NewFile> new_storages_;
+    std::map<std::string, pickle::Id> globals_;
+    std::uint64_t next_key_ = 0;
+};
+
+}  // namespace ckptscope::pytorch

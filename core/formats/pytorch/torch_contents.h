@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/formats/pytorch/plain_counters.h"
+#include "core/formats/pytorch/tensors.h"
+
+namespace ckptscope::pytorch {
+
+/// Where a variable lies in the pickle.
+struct TensorPlace {
+    /// To the item of a dict or a list that holds it.
+    pickle::Route route;
+    TensorCall call;
+    /// What its name has before its own key. Nothing if it is named by a position.
+    std::optional<std::string> scope;
+};
+
+/// What an optimizer's `state_dict()` says of its parameters.
+struct OptimizerKeys {
+    /// What the names of its state start with: "optimizer.state."
+    std::string scope;
+    /// For each group, the keys of its parameters, in order.
+    std::vector<std::vector<std::string>> groups;
+    /// The parameters' names by their keys, where it has them.
+    std::map<std::string, std::string> names;
+};
+
+/// The tensors of a torch file, named by the keys and positions that lead to them.
+struct TorchContents {
+    TorchFile file;
+    /// In stored order.
+    std::vector<Variable> variables;
+    /// By the variable's name.
+    std::map<std::string, TensorPlace> places;
+    std::unordered_set<pickle::Id> shared;
+    /// The values that are no tensors, as a tree.
+    std::vector<Fact> facts;
+    std::vector<OptimizerKeys> optimizers;
+    Counters counters;
+    std::map<std::string, pickle::Route> counter_routes;
+    Findings findings;
+
+    /// Throws if nothing can be listed.
+    static TorchContents read(const Extent& extent, Progress& progress);
+};
+
+}  // namespace ckptscope::pytorch

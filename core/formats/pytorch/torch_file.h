@@ -1,0 +1,48 @@
+#pragma once
+
+#include <bit>
+#include <map>
+
+#include "core/codec/pickle.h"
+#include "core/codec/zip.h"
+#include "core/formats/pytorch/tensor_types.h"
+
+namespace ckptscope::pytorch {
+
+/// What a persistent id says of a storage.
+struct StorageId {
+    std::string key;
+    /// That of bytes for an untyped storage, and null for a class that is not known.
+    const TensorType* type = nullptr;
+    std::uint64_t count = 0;
+    pickle::Id location = pickle::kAbsent;
+
+    static std::optional<StorageId> at(const pickle::Pickle& pickle, pickle::Id id);
+
+    /// Nothing if that is unknown or impossible.
+    std::optional<std::uint64_t> bytes() const;
+};
+
+/// What `torch.save` writes: a pickle, and the storages that it refers to. The stream from before PyTorch 1.6
+/// is given the form that it would have in a zip.
+struct TorchFile {
+    pickle::Pickle pickle{.protocol = 2};
+    /// By their keys. In a stream that was cut they may reach past the end.
+    std::map<std::string, Blob> storages;
+    /// The folder of all members of the zip.
+    std::string folder = "archive";
+    /// The remaining members, by their names in it.
+    std::vector<ZipMember> others;
+    std::endian order = std::endian::little;
+    bool is_stream = false;
+    /// The zip has no directory, so the storages are only where they seem to be.
+    bool is_truncated = false;
+    Findings findings;
+
+    /// Throws if there is no pickle to be found.
+    static TorchFile read(const Extent& extent, Progress& progress);
+};
+
+bool is_torch_file(const FilePtr& file);
+
+}  // namespace ckptscope::pytorch

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/io/storage.h"
+#include "core/model/run.h"
+
+namespace ckptscope::pytorch {
+
+inline constexpr std::string_view kTrainerStateName = "trainer_state.json";
+inline constexpr std::string_view kTrainerStepKey = "global_step";
+
+/// What the Hugging Face Trainer writes last into a save.
+struct TrainerState {
+    std::optional<std::uint64_t> step;
+    /// The name of the best save's folder, if it keeps one.
+    std::string best;
+    /// All that was logged so far.
+    std::vector<Series> series;
+    /// Its plain values.
+    std::vector<std::pair<std::string, std::string>> values;
+
+    /// Nothing unless the folder has one that parses.
+    static std::optional<TrainerState> in(const Storage& storage, const std::string& folder);
+};
+
+/// Whether an entry of a save has an optimizer's state, as the Trainer, FSDP or DeepSpeed name it.
+bool is_optimizer_entry(std::string_view name);
+
+}  // namespace ckptscope::pytorch

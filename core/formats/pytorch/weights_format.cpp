@@ -1,0 +1,233 @@
+#include "core/formats/pytorch/weights_format.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+#include <set>
+
+#include "core/base/limits.h"
+#include "core/base/path.h"
+#include "core/formats/pytorch/roles.h"
+#include "core/formats/pytorch/trainer_state.h"
+#include "core/formats/storing.h"
+#include "core/formats/structure.h"
+
+namespace ckptscope::pytorch {
+namespace {
+
+/// A file's contents say more than its name, which is all that a failed download has.
+std::optional<Encoding> encoding_of(const Storage& storage, const std::string& path) {
+    if (!is_index_name(path)) {
+        const FilePtr file = storage.file(path);
+        if (is_safetensors_file(file)) {
+            return Encoding::Safetensors;
+        }
+        if (is_torch_file(file)) {
+            return Encoding::Torch;
+        }
+    }
+    if (is_named_safetensors(path)) {
+        return Encoding::Safetensors;
+    }
+    return is_index_name(path) || is_usual_weights_name(base_name(path)) ? std::optional(Encoding::Torch)
+                                                                         : std::nullopt;
+}
+
+template <typename Pairs>
+Fact fact_of(std::string name, const Pairs& pairs) {
+    Fact fact{.name = std::move(name)};
+    for (const auto& [key, value] : pairs) {
+        fact.children.push_back({.name = key, .value = value});
+    }
+    return fact;
+}
+
+/// Fills in a checkpoint from its files.
+class Opener {
+public:
+    Opener(Checkpoint& checkpoint, Encoding encoding, Progress& progress)
+        : checkpoint_(&checkpoint), encoding_(encoding), progress_(&progress) {}
+
+    void read_single(const FilePtr& file) {
+        checkpoint_->shards = {file};
+        checkpoint_->variables = read(file);
+    }
+
+    void read_sharded(const Storage& storage, const std::string& path) {
+        const ShardIndex& index = origin_.index.emplace(ShardIndex::read(storage.file(path)));
+        if (index.had_byte_order_mark) {
+            checkpoint_->findings.push_back(Finding::warning(
+                {.file = path, .cause = "it starts with a byte-order mark, which transformers fails on"}));
+        }
+        std::map<std::string, std::vector<std::string>> mapped;
+        for (const auto& [name, shard] : index.shards) {
+            mapped[shard].push_back(name);
+        }
+        if (mapped.size() > limits::kShards) {
+            throw damaged(path, fmt::format("it names more than {} shards", grouped(limits::kShards)));
+        }
+        std::map<std::string, Variable> variables;
+        for (const auto& [shard, names] : mapped) {
+            const bool is_inside = std::ranges::all_of(split(shard, '/'), is_plain_name);
+            const FilePtr file =
+                is_inside
+                    ? storage.file(join_path(parent_path(path), shard))
+                    : unavailable_file({.file = path,
+                                        .cause = fmt::format("its shard {} lies outside the folder", shard)});
+            for (Variable& variable : read_shard(file, names)) {
+                if (const std::string name = variable.name;
+                    !variables.contains(name) || std::ranges::binary_search(names, name)) {
+                    variables.insert_or_assign(name, std::move(variable));
+                }
+            }
+        }
+        for (auto& [name, variable] : variables) {
+            checkpoint_->variables.push_back(std::move(variable));
+        }
+        checkpoint_->format.shard_noun = "shard";
+        checkpoint_->facts.push_back(fact_of("Index", index.metadata));
+    }
+
+    void finish(const Storage& storage, std::string weights) && {
+        origin_.weights = std::move(weights);
+        checkpoint_->format.has_checksums = checked_shards_ == checkpoint_->shards.size();
+        checkpoint_->plain_counter = counter_of(counters_, checkpoint_->name);
+        if (const auto state = origin_.weights != checkpoint_->path
+                                   ? TrainerState::in(storage, checkpoint_->path)
+                                   : std::nullopt) {
+            checkpoint_->facts.push_back(fact_of("Trainer state", state->values));
+            origin_.has_trainer_state = true;
+            if (state->step) {
+                checkpoint_->plain_counter = {std::string(kTrainerStepKey), *state->step};
+            }
+        }
+        checkpoint_->origin = std::make_shared<const WeightsOrigin>(std::move(origin_));
+        settle_structure(*checkpoint_);
+        assign_roles(*checkpoint_, owners_);
+    }
+
+private:
+    void add_findings(const Findings& findings) {
+        checkpoint_->findings.insert(checkpoint_->findings.end(), findings.begin(), findings.end());
+    }
+
+    std::vector<Variable> read(const FilePtr& file) {
+        if (encoding_ == Encoding::Torch) {
+            return read_torch(file);
+        }
+        SafetensorsFile contents = SafetensorsFile::read(file);
+        add_findings(contents.findings);
+        if (origin_.metadata.empty() && !contents.metadata.empty()) {
+            checkpoint_->facts.push_back(fact_of("Metadata", contents.metadata));
+        }
+        origin_.metadata.merge(contents.metadata);
+        return std::move(contents.variables);
+    }
+
+    std::vector<Variable> read_torch(const FilePtr& file) {
+        Progress quiet(progress_->stop_token());
+        TorchContents contents = TorchContents::read(Extent::whole(file), quiet);
+        add_findings(contents.findings);
+        std::vector<Blob> blobs;
+        std::ranges::transform(contents.file.others, std::back_inserter(blobs), &ZipMember::data);
+        std::ranges::copy(contents.file.storages | std::views::values, std::back_inserter(blobs));
+        for (const Blob& blob : blobs) {
+            if (blob.checksum) {
+                checkpoint_->checksums.push_back(*blob.checksum);
+            }
+        }
+        checked_shards_ +=
+            std::ranges::any_of(blobs, [](const Blob& blob) { return blob.checksum.has_value(); }) ? 1U : 0U;
+        if (!origin_.index) {
+            checkpoint_->facts = {
+                {.name = "Container",
+                 .value = contents.file.is_stream ? "stream, as before PyTorch 1.6" : "zip"},
+                {.name = "Pickle protocol", .value = std::to_string(contents.file.pickle.protocol)}};
+            owners_ = owners_in(contents);
+            counters_ = contents.counters;
+        }
+        if (!contents.facts.empty()) {
+            checkpoint_->facts.push_back(
+                {.name = std::string(kOtherValues), .children = std::move(contents.facts)});
+        }
+        return std::move(contents.variables);
+    }
+
+    /// `names` are those that the index expects in it.
+    std::vector<Variable> read_shard(FilePtr file, const std::vector<std::string>& names) {
+        progress_->throw_if_cancelled();
+        std::vector<Variable> variables;
+        try {
+            variables = file->fault() == nullptr ? read(file) : variables;
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();
+            file = unavailable_file(error.problem());
+        }
+        checkpoint_->shards.push_back(file);
+        std::set<std::string> lacking(names.begin(), names.end());
+        std::ranges::for_each(variables,
+                              [&lacking](const Variable& variable) { lacking.erase(variable.name); });
+        for (const std::string& name : lacking) {
+            checkpoint_->findings.push_back(Finding::error(
+                {.file = file->path(),
+                 .variable = name,
+                 .cause = file->fault() != nullptr ? "it is lost with its shard"
+                                                   : "the index has it in this shard, which lacks it"}));
+        }
+        return variables;
+    }
+
+    Checkpoint* checkpoint_;
+    Encoding encoding_;
+    Progress* progress_;
+    WeightsOrigin origin_;
+    StateOwners owners_;
+    Counters counters_;
+    std::size_t checked_shards_ = 0;
+};
+
+}  // namespace
+
+std::optional<std::string> WeightsFormat::locate(const Storage& storage, const std::string& path) const {
+    const std::optional<Entry> entry = storage.status(path);
+    if (!entry || entry->kind == Entry::Kind::Other) {
+        return std::nullopt;
+    }
+    const std::optional<std::string> file = entry->is_folder() ? weights_in(storage, path) : path;
+    if (!file || encoding_of(storage, *file) != encoding_) {
+        return std::nullopt;
+    }
+    return checkpoint_of(storage, whole_of(storage, *file));
+}
+
+Checkpoint WeightsFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+    const std::string weights = storage.is_folder(path) ? weights_in(storage, path).value_or(path) : path;
+    Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
+    Opener opener(checkpoint, encoding_, progress);
+    if (is_index_name(weights)) {
+        opener.read_sharded(storage, weights);
+    } else {
+        opener.read_single(storage.file(weights));
+    }
+    std::move(opener).finish(storage, weights);
+    return checkpoint;
+}
+
+bool is_cut_short(const FilePtr& file) {
+    if (file->fault() != nullptr || !has_weights_suffix(file->name()) || is_index_name(file->name())) {
+        return false;
+    }
+    try {
+        if (is_safetensors_file(file)) {
+            const auto is_whole = [](const Variable& variable) {
+                return variable.pieces[0].source->is_present();
+            };
+            return !std::ranges::all_of(SafetensorsFile::read(file).variables, is_whole);
+        }
+        return file->size() == 0 || (starts_as_zip(read_head(file, 4)) && !has_zip_end(Extent::whole(file)));
+    } catch (const Error&) {
+        return true;
+    }
+}
+
+}  // namespace ckptscope::pytorch

@@ -1,0 +1,201 @@
+#include "core/formats/pytorch/weights_writer.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+#include "core/base/natural_order.h"
+#include "core/base/path.h"
+#include "core/formats/pytorch/companions.h"
+#include "core/formats/pytorch/torch_builder.h"
+#include "core/formats/pytorch/torch_editing.h"
+#include "core/formats/storing.h"
+
+namespace ckptscope::pytorch {
+namespace {
+
+using Item = Revision::Item;
+using Shard = std::vector<const Item*>;
+
+std::string without_index(std::string_view name) {
+    return std::string(name.substr(0, name.size() - (is_index_name(name) ? kIndexSuffix.size() : 0)));
+}
+
+/// What the libraries call these weights in another encoding.
+std::string name_in(Encoding encoding, const std::string& name) {
+    if (is_named_safetensors(name) == (encoding == Encoding::Safetensors)) {
+        return name;
+    }
+    const std::string stem = name.substr(0, name.rfind('.'));
+    return encoding == Encoding::Safetensors
+               ? (stem == "pytorch_model" ? "model" : stem).append(kSafetensorsSuffix)
+               : (stem == "model" ? "pytorch_model" : stem) + ".bin";
+}
+
+/// None is empty, unless it is the only one. A tensor is never split, and tied ones stay together.
+std::vector<Shard> shards_of(const Revision& revision, const TiedItems& tied, bool is_one_file) {
+    Shard items;
+    std::ranges::transform(revision.items, std::back_inserter(items), [](const Item& item) { return &item; });
+    std::ranges::stable_sort(items, std::greater(), [](const Item* item) { return item->variable.bytes(); });
+    std::vector<std::uint64_t> loads(revision.shard_count);
+    std::map<const Item*, std::uint64_t> numbers;
+    std::map<std::uint64_t, Shard> shards;
+    for (const Item* item : items) {
+        std::uint64_t& number = numbers[item];
+        if (const auto leader = tied.find(item); leader != tied.end()) {
+            number = numbers.at(leader->second);
+        } else if (revision.is_resharded) {
+            number = static_cast<std::uint64_t>(std::ranges::min_element(loads) - loads.begin());
+            loads[number] += item->variable.bytes() + 1;
+        } else if (!is_one_file && !item->places.empty()) {
+            number = item->places[0].shard;
+        }
+        shards[number].push_back(item);
+    }
+    std::vector<Shard> filled;
+    for (Shard& shard : shards | std::views::values) {
+        std::ranges::sort(shard, natural_less,
+                          [](const Item* item) -> std::string_view { return item->variable.name; });
+        filled.push_back(std::move(shard));
+    }
+    filled.resize(std::max<std::size_t>(filled.size(), 1));
+    return filled;
+}
+
+class Composer {
+public:
+    Composer(Encoding encoding, const Revision& revision, Writing& writing, Progress& progress)
+        : encoding_(encoding),
+          revision_(&revision),
+          origin_(dynamic_cast<const WeightsOrigin*>(revision.base->origin.get())),
+          writing_(&writing),
+          progress_(&progress),
+          tied_(tied_items(revision, encoding == Encoding::Torch, writing, progress)) {}
+
+    /// The weights under this name, which shards and their index are named after. The last file opens them.
+    std::vector<NewFile> files(const std::string& name, bool is_one_file) {
+        const std::vector<Shard> shards = shards_of(*revision_, tied_, is_one_file);
+        if (shards.size() == 1) {
+            std::optional<NewFile> edited = edited_base();
+            std::vector<NewFile> one = {edited ? *std::move(edited) : file_of(shards[0])};
+            one[0].name = name;
+            note_losses(edited.has_value());
+            return one;
+        }
+        if (!is_index_name(name + std::string(kIndexSuffix))) {
+            throw bad_request(fmt::format("shards cannot be named after {}", name), "Name a folder instead.");
+        }
+        std::vector<NewFile> files;
+        ShardIndex index{.metadata = origin_ != nullptr && origin_->index ? origin_->index->metadata
+                                                                          : ShardIndex().metadata};
+        std::uint64_t bytes = 0;
+        for (const Shard& shard : shards) {
+            NewFile& file = files.emplace_back(file_of(shard));
+            file.name = fmt::format("{}-{:05}-of-{:05}{}", name.substr(0, name.rfind('.')), files.size(),
+                                    shards.size(), name.substr(name.rfind('.')));
+            for (const Item* item : shard) {
+                index.shards.emplace(item->variable.name, file.name);
+                bytes += tied_.contains(item) ? 0 : item->variable.bytes();
+            }
+        }
+        index.metadata["total_size"] = std::to_string(bytes);
+        if (revision_->items.size() != revision_->base->variables.size()) {
+            index.metadata.erase("total_parameters");
+        }
+        files.push_back(NewFile::with_text(name + std::string(kIndexSuffix), index.text()));
+        note_losses(false);
+        return files;
+    }
+
+private:
+    std::optional<NewFile> edited_base() {
+        const bool is_one_torch_file = revision_->base->format.id == kTorchInfo.id && !origin_->index;
+        return encoding_ == Encoding::Torch && is_one_torch_file
+                   ? edited_torch_file(*revision_, tied_, writing_->path, *writing_, *progress_)
+                   : std::nullopt;
+    }
+
+    NewFile file_of(const Shard& shard) const {
+        if (encoding_ == Encoding::Torch) {
+            return state_dict_of(shard, tied_);
+        }
+        std::vector<Variable> variables;
+        std::ranges::transform(shard, std::back_inserter(variables), &Item::variable);
+        return safetensors_of(std::move(variables),
+                              origin_ != nullptr ? origin_->metadata : SafetensorsFile::Metadata());
+    }
+
+    void note_losses(bool keeps_structure) {
+        if (!keeps_structure) {
+            note_what_stays_behind(*revision_, *writing_);
+        }
+        if (encoding_ == Encoding::Torch && origin_ != nullptr &&
+            origin_->metadata.size() > origin_->metadata.count("format")) {
+            writing_->warnings.emplace_back("A torch file has no place for the metadata of the safetensors.");
+        }
+        warn_of_unmatched_state(*revision_, *writing_);
+    }
+
+    Encoding encoding_;
+    const Revision* revision_;
+    const WeightsOrigin* origin_;
+    Writing* writing_;
+    Progress* progress_;
+    TiedItems tied_;
+};
+
+}  // namespace
+
+FormatInfo info_of(Encoding encoding) {
+    return encoding == Encoding::Torch ? kTorchInfo : kSafetensorsInfo;
+}
+
+bool has_weights_suffix(std::string_view name) {
+    constexpr std::array<std::string_view, 7> kSuffixes = {
+        kSafetensorsSuffix, ".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar"};
+    return is_index_name(name) ||
+           std::ranges::any_of(kSuffixes, [name](std::string_view suffix) { return name.ends_with(suffix); });
+}
+
+Writing WeightsWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                               Progress& progress) const {
+    require_unpartitioned(revision, info_of(encoding_));
+    const Checkpoint& base = *revision.base;
+    const auto* origin = dynamic_cast<const WeightsOrigin*>(base.origin.get());
+    const bool is_of_a_model = origin != nullptr && lies_in_a_model_folder(storage, base, origin->weights);
+    Writing writing;
+    writing.path = base_name(path);
+    const bool as_folder =
+        path == base.path
+            ? storage.is_folder(path)
+            : !has_weights_suffix(path) && (writes_a_folder() || is_of_a_model || revision.shard_count > 1);
+    Progress quiet(progress.stop_token());
+    Composer composer(encoding_, revision, writing, quiet);
+    if (as_folder) {
+        const std::string name =
+            is_of_a_model ? without_index(base_name(origin->weights)) : "model.safetensors";
+        std::vector<NewFile> weights = composer.files(name_in(encoding_, name), false);
+        writing.files = is_of_a_model
+                            ? with_companions(storage, revision, origin->weights, std::move(weights), writing)
+                            : std::move(weights);
+        for (NewFile& file : writing.files) {
+            file.name = join_path(writing.path, file.name);
+        }
+    } else {
+        const bool is_index = is_index_name(path);
+        writing.files = composer.files(
+            is_index ? name_in(encoding_, without_index(writing.path)) : writing.path, !is_index);
+        writing.path = writing.files.back().name;
+        if (has_weights_suffix(writing.path) &&
+            is_named_safetensors(writing.path) != (encoding_ == Encoding::Safetensors) &&
+            (path != base.path || base.format.id != info_of(encoding_).id)) {
+            writing.warnings.push_back(fmt::format(
+                "This is written as {}, though its name suggests another format. --format chooses.",
+                info_of(encoding_).title));
+        }
+    }
+    writing.mark = writing.files.back().name;
+    return writing;
+}
+
+}  // namespace ckptscope::pytorch

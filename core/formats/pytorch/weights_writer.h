@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/formats/format_writer.h"
+#include "core/formats/pytorch/model_folder.h"
+#include "core/formats/pytorch/safetensors_file.h"
+
+namespace ckptscope::pytorch {
+
+enum class Encoding : std::uint8_t { Safetensors, Torch };
+
+FormatInfo info_of(Encoding encoding);
+/// Whether the name is that of a file of either encoding, or of an index, and so not a folder's.
+bool has_weights_suffix(std::string_view name);
+
+struct WeightsOrigin : Origin {
+    /// The path of the file, or of the index.
+    std::string weights;
+    std::optional<ShardIndex> index;
+    SafetensorsFile::Metadata metadata;
+    bool has_trainer_state = false;
+};
+
+/// Writes one file, or shards and their index. Under a name without a suffix they go into a folder, together
+/// with what lies beside the base's weights.
+class WeightsWriter final : public FormatWriter {
+public:
+    explicit WeightsWriter(Encoding encoding) : encoding_(encoding) {}
+
+    bool writes_a_folder() const override { return encoding_ == Encoding::Safetensors; }
+    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
+                    Progress& progress) const override;
+
+private:
+    Encoding encoding_;
+};
+
+}  // namespace ckptscope::pytorch

@@ -1,0 +1,219 @@
+#include "core/formats/view_source.h"
+
+#include <ranges>
+
+namespace ckptscope {
+namespace {
+
+/// How many elements lie from a view's first to its last. Nothing if that overflows.
+std::optional<std::uint64_t> reach_of(const View& view) {
+    if (element_count(view.shape) == 0) {
+        return 0;
+    }
+    std::uint64_t reach = 1;
+    for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+        const std::optional<std::uint64_t> more = checked_product(view.shape[axis] - 1, view.strides[axis]);
+        if (!more || __builtin_add_overflow(reach, *more, &reach)) {
+            return std::nullopt;
+        }
+    }
+    return reach;
+}
+
+bool is_row_major(const View& view) {
+    const Index dense = row_major_strides(view.shape);
+    return std::ranges::all_of(std::views::iota(std::size_t{0}, dense.size()), [&](std::size_t axis) {
+        return view.shape[axis] == 1 || view.strides[axis] == dense[axis];
+    });
+}
+
+void negate(MutableBytes number, DTypeKind kind) {
+    if (kind == DTypeKind::Float || kind == DTypeKind::Complex) {
+        number.back() ^= std::byte{0x80};
+        return;
+    }
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, number.data(), number.size());
+    std::ranges::copy(bytes_of(-bits).first(number.size()), number.begin());
+}
+
+/// Turns stored elements into their values.
+void decode(const View& view, MutableBytes bytes) {
+    if (view.order == std::endian::big) {
+        swap_byte_order(bytes, view.dtype);
+    }
+    const DTypeKind kind = kind_of(view.dtype);
+    const std::size_t parts = kind == DTypeKind::Complex ? 2 : 1;
+    const std::size_t word = width_of(view.dtype) / parts;
+    for (std::size_t index = 0; (view.is_negated || view.is_conjugated) && index < bytes.size() / word;
+         ++index) {
+        if (view.is_negated != (view.is_conjugated && index % parts == 1)) {
+            negate(bytes.subspan(index * word, word), kind);
+        }
+    }
+}
+
+class DenseReader final : public ElementReader {
+public:
+    DenseReader(const View& view, OpenFiles& files) : view_(&view), files_(&files) {}
+
+    void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
+        const Extent& stored = view_->blob.bytes;
+        files_->read(stored.file, stored.offset + ((view_->offset + first) * width_of(view_->dtype)),
+                     out.bytes(at, count));
+        decode(*view_, out.bytes(at, count));
+    }
+
+private:
+    const View* view_;
+    OpenFiles* files_;
+};
+
+/// Neighbours in a row may lie far apart, so it fetches a band of rows at a time, in the order of the blob.
+class StridedReader final : public ElementReader {
+public:
+    StridedReader(const View& view, ReadContext& context)
+        : view_(&view),
+          context_(&context),
+          width_(width_of(view.dtype)),
+          // Where each band costs a pass over all the bytes, there had better be few.
+          bands_(Box::whole(view.shape), (std::uint64_t{1} << (view.blob.packed ? 25U : 22U)) / width_) {}
+
+    void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
+        std::uint64_t position = first * width_;
+        for (MutableBytes rest = out.bytes(at, count); !rest.empty();) {
+            if (position < band_start_ || position - band_start_ >= band_.size()) {
+                load_band_of(position / width_);
+            }
+            const Bytes ready = Bytes(band_).subspan(position - band_start_);
+            const std::size_t taken = std::min(ready.size(), rest.size());
+            std::ranges::copy(ready.first(taken), rest.begin());
+            rest = rest.subspan(taken);
+            position += taken;
+        }
+    }
+
+private:
+    struct Axis {
+        std::uint64_t length;
+        /// The distances between neighbours, in the blob and in the band.
+        std::uint64_t from;
+        std::uint64_t to;
+
+        std::uint64_t reach() const { return (length - 1) * from; }
+    };
+
+    void load_band_of(std::uint64_t element) {
+        const Box whole = Box::whole(view_->shape);
+        const auto start_of = [&](std::uint64_t band) { return whole.position_of(bands_[band].start); };
+        const auto numbers = std::views::iota(std::uint64_t{0}, bands_.size());
+        const auto after = std::ranges::upper_bound(numbers, element, {}, start_of);
+        const auto number = static_cast<std::uint64_t>(after - numbers.begin()) - 1;
+        const Box box = bands_[number];
+        const Index dense = row_major_strides(box.shape);
+        std::uint64_t from = view_->offset;
+        axes_.clear();
+        for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+            axes_.push_back({.length = box.shape[axis], .from = view_->strides[axis], .to = dense[axis]});
+            from += box.start[axis] * view_->strides[axis];
+        }
+        std::ranges::sort(axes_, std::greater(), &Axis::reach);
+        band_start_ = std::numeric_limits<std::uint64_t>::max();
+        band_.resize(box.count() * width_);
+        fetch(from, 0);
+        decode(*view_, band_);
+        band_start_ = start_of(number) * width_;
+    }
+
+    /// Halves the axis that reaches furthest, until one read is worth its gaps.
+    void fetch(std::uint64_t from, std::uint64_t to) {
+        constexpr std::uint64_t kMostRead = std::uint64_t{256} * 1024;
+        constexpr std::uint64_t kFreeGap = 1024;
+        std::uint64_t reach = 1;
+        std::uint64_t count = 1;
+        for (const Axis& axis : axes_) {
+            reach += axis.reach();
+            count *= axis.length;
+        }
+        if (reach <= std::min(kMostRead, (16 * count) + kFreeGap)) {
+            context_->progress().throw_if_cancelled();
+            window_.resize(reach * width_);
+            context_->files().read(view_->blob.bytes.file, view_->blob.bytes.offset + (from * width_),
+                                   window_);
+            scatter(axes_, 0, to);
+            return;
+        }
+        Axis& widest = *std::ranges::max_element(axes_, {}, &Axis::reach);
+        const std::uint64_t length = widest.length;
+        const std::uint64_t half = length / 2;
+        widest.length = half;
+        fetch(from, to);
+        widest.length = length - half;
+        fetch(from + (half * widest.from), to + (half * widest.to));
+        widest.length = length;
+    }
+
+    void scatter(std::span<const Axis> axes, std::uint64_t from, std::uint64_t to) {
+        const Axis axis = axes.front();
+        for (std::uint64_t index = 0; index < axis.length; ++index, from += axis.from, to += axis.to) {
+            if (axes.size() > 1) {
+                scatter(axes.subspan(1), from, to);
+            } else {
+                std::memcpy(&band_[to * width_], &window_[from * width_], width_);
+            }
+        }
+    }
+
+    const View* view_;
+    ReadContext* context_;
+    std::size_t width_;
+    Chunks bands_;
+    std::vector<Axis> axes_;
+    std::vector<std::byte> window_;
+    std::vector<std::byte> band_;
+    /// In bytes.
+    std::uint64_t band_start_ = 0;
+};
+
+}  // namespace
+
+bool View::fits() const {
+    const std::optional<std::uint64_t> reach =
+        is_possible(shape) && strides.size() == shape.size() ? reach_of(*this) : std::nullopt;
+    return reach && (reach == 0U || fits_within(offset, *reach, blob.bytes.length / width_of(dtype)));
+}
+
+Index row_major_strides(const Shape& shape) {
+    Index strides(shape.size(), 1);
+    for (std::size_t axis = shape.size(); axis-- > 1;) {
+        strides[axis - 1] = strides[axis] * std::max<std::uint64_t>(shape[axis], 1);
+    }
+    return strides;
+}
+
+void swap_byte_order(MutableBytes bytes, DType dtype) {
+    const std::size_t word = width_of(dtype) / (kind_of(dtype) == DTypeKind::Complex ? 2 : 1);
+    for (std::size_t offset = 0; offset < bytes.size(); offset += word) {
+        std::ranges::reverse(bytes.subspan(offset, word));
+    }
+}
+
+std::unique_ptr<ElementReader> ViewSource::open(ReadContext& context) const {
+    if (element_count(view_.shape) == 0 || is_row_major(view_)) {
+        return std::make_unique<DenseReader>(view_, context.files());
+    }
+    return std::make_unique<StridedReader>(view_, context);
+}
+
+std::vector<Extent> ViewSource::extents() const {
+    const std::uint64_t bytes = reach_of(view_).value() * width_of(view_.dtype);
+    const std::uint64_t skip = bytes > 0 ? view_.offset * width_of(view_.dtype) : 0;
+    return {view_.blob.packed.value_or(view_.blob.bytes.part(skip, bytes))};
+}
+
+Variable variable_over(SourcePtr source, DType dtype, const Shape& shape) {
+    return {
+        .dtype = dtype, .shape = shape, .pieces = {{.box = Box::whole(shape), .source = std::move(source)}}};
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <bit>
+
+#include "core/codec/zip.h"
+#include "core/model/variable.h"
+
+namespace ckptscope {
+
+/// Elements of fixed width that lie in a blob at regular distances, which are counted in elements.
+struct View {
+    Blob blob;
+    /// For opaque values, any dtype of their width.
+    DType dtype = DType::UInt8;
+    std::uint64_t offset = 0;
+    Shape shape;
+    /// Any of them may be 0.
+    Index strides;
+    std::endian order = std::endian::little;
+    bool is_conjugated = false;
+    bool is_negated = false;
+
+    /// Whether the shape is possible, and every element lies in the blob.
+    bool fits() const;
+};
+
+Index row_major_strides(const Shape& shape);
+
+/// Turns each number round, and each half of a complex one.
+void swap_byte_order(MutableBytes bytes, DType dtype);
+
+class ViewSource final : public Source {
+public:
+    /// The view must fit.
+    explicit ViewSource(View view) : view_(std::move(view)) {}
+
+    const View& view() const { return view_; }
+
+    std::unique_ptr<ElementReader> open(ReadContext& context) const override;
+    std::vector<Extent> extents() const override;
+    bool can_seek() const override { return !view_.blob.packed; }
+    std::optional<Checksum> checksum() const override { return view_.blob.checksum; }
+
+private:
+    View view_;
+};
+
+/// An unnamed variable of one piece.
+Variable variable_over(SourcePtr source, DType dtype, const Shape& shape);
+
+}  // namespace ckptscope
