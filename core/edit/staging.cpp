@@ -73,6 +73,11 @@ private:
                                                      *file.former);
                 }
             }
+            if (step.time) {
+                Node dated = folder_->node(place).value_or(Node());
+                dated.modified = *step.time;
+                folder_->writer().set_attributes(*folder_ / place, dated);
+            }
             step.crc = crc_of(crcs);
             step.stamp = folder_->stamp(place).value_or(Stamp());
         }
