@@ -10,6 +10,8 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(snappy REQUIRED IMPORTED_TARGET snappy)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET pugixml)
 
 # A .proto file lies beside the code that uses it.
 file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.proto)
@@ -37,5 +39,5 @@ target_link_libraries(ckptscope_core
     PUBLIC fmt::fmt Threads::Threads
     PRIVATE ckptscope_protos leveldb::leveldb nlohmann_json::nlohmann_json
             PkgConfig::hwy PkgConfig::isal PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash
-            PkgConfig::zstd)
+            PkgConfig::zstd PkgConfig::curl PkgConfig::pugixml)
 target_precompile_headers(ckptscope_core PRIVATE ${CKPTSCOPE_COMMON_HEADERS})

@@ -43,6 +43,8 @@ public:
     virtual std::string canonical(const std::string& folder) const = 0;
     /// Null for a storage that can only be read. It lives as long as the storage.
     virtual const StorageWriter* writer() const { return nullptr; }
+    /// The bytes that have come over a network so far.
+    virtual std::uint64_t downloaded() const { return 0; }
 
     bool is_file(const std::string& path) const {
         const std::optional<Entry> entry = status(path);

@@ -45,6 +45,10 @@ struct Draft {
     /// Keyed tables lose the keys that no filter has admitted, and those that were seen less often than this.
     bool drops_filtered = false;
     std::optional<std::uint64_t> least_count;
+    /// Floats become their mean over the base and these.
+    std::vector<CheckpointPtr> averaged;
+    /// Floats are rounded to this type.
+    std::optional<DType> cast;
     std::vector<Rename> renames;
     /// Spread the pieces anew over this many shards.
     std::optional<std::uint64_t> shards;

@@ -39,6 +39,8 @@ struct Revision {
     bool is_resharded = false;
     /// Companion files that hold optimizer state are to be left out too.
     bool strips_optimizer = false;
+    /// A cast or a mean brings NaN or infinities.
+    bool gains_non_finite = false;
     /// The number in the new save's name, if the base's plain counter is to match it.
     std::optional<std::uint64_t> step;
 
