@@ -2,6 +2,7 @@
 
 #include "app/cli/changes.h"
 #include "app/cli/usage.h"
+#include "core/model/narrowing.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -159,6 +160,13 @@ private:
         }
         add_choice<std::string>(command, "--format", "Write another format", formats,
                                 [this](const std::string& id) { write_.format = id; });
+        std::vector<std::pair<std::string, DType>> floats;
+        std::ranges::transform(kFloatTypes, std::back_inserter(floats),
+                               [](DType type) { return std::pair(std::string(name_of(type)), type); });
+        add_choice<DType>(command, "--cast", "Round the floats to this dtype", floats,
+                          [this](DType type) { write_.cast = type; });
+        command.add_option("--average-with", write_.averaged, "Write each float's mean over PATH and these")
+            ->type_name("PATH");
         declare_destination(command);
     }
 

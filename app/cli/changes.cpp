@@ -120,6 +120,7 @@ Exit save(const ChangeCall& call, const WriteOptions& options) {
                 .ids = options.ids,
                 .drops_filtered = options.drops_filtered,
                 .least_count = options.least_count,
+                .cast = options.cast,
                 .renames = options.renames,
                 .shards = options.shards,
                 .format = options.format};
@@ -128,6 +129,9 @@ Exit save(const ChangeCall& call, const WriteOptions& options) {
         if (!kept.contains(variable.name)) {
             draft.dropped.insert(variable.name);
         }
+    }
+    for (const std::string& path : options.averaged) {
+        draft.averaged.push_back(open_whole(call, path));
     }
     for (const auto& [pattern, parts] : options.partitions) {
         for (const std::string& name : names_matching(*draft.base, {.match = {pattern}})) {

@@ -28,6 +28,8 @@ struct WriteOptions {
     std::optional<Ids> ids;
     bool drops_filtered = false;
     std::optional<std::uint64_t> least_count;
+    std::vector<std::string> averaged;
+    std::optional<DType> cast;
     std::string format;
     Destination destination;
 };

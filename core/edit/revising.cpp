@@ -7,6 +7,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/verify.h"
 #include "core/base/limits.h"
+#include "core/edit/blending.h"
 #include "core/edit/dealing.h"
 #include "core/edit/table_edits.h"
 #include "core/keyed/folding.h"
@@ -59,13 +60,11 @@ void repeat_doubts(const Checkpoint& checkpoint, Remarks& remarks) {
 
 /// A new file gets a new seal, or none, so a wrong value would pass for sound ever after.
 void require_sealed(const Draft& draft, bool force, Remarks& remarks, Progress& progress) {
-    std::vector<const Checkpoint*> read = {draft.base.get()};
-    for (const Restoration& restoration : draft.restorations) {
-        if (std::ranges::count(read, restoration.source->path, &Checkpoint::path) == 0) {
-            read.push_back(restoration.source.get());
+    std::set<std::string_view> checked;
+    for (const CheckpointPtr& checkpoint : checkpoints_of(draft)) {
+        if (!checked.insert(checkpoint->path).second) {
+            continue;
         }
-    }
-    for (const Checkpoint* checkpoint : read) {
         Progress quiet(progress.stop_token());
         std::optional<Problem> problem = broken_seal(*checkpoint, quiet);
         if (problem && !force) {
@@ -272,8 +271,16 @@ void spread(Revision& revision) {
 
 }  // namespace
 
+std::vector<CheckpointPtr> checkpoints_of(const Draft& draft) {
+    std::vector<CheckpointPtr> read = {draft.base};
+    std::ranges::transform(draft.restorations, std::back_inserter(read), &Restoration::source);
+    std::ranges::copy(draft.averaged, std::back_inserter(read));
+    return read;
+}
+
 Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vector<Match>& matches,
-                const FormatInfo& format, bool force, Remarks& remarks, Progress& progress) {
+                const FormatInfo& format, bool force, const Cache& cache, Remarks& remarks,
+                Progress& progress) {
     const bool keeps_shards = format.framework == draft.base->format.framework;
     if (draft.shards && (*draft.shards == 0 || *draft.shards >= limits::kShards)) {
         throw bad_request(
@@ -294,6 +301,7 @@ Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vect
             apply_match(draft, match, *item, remarks);
         }
     }
+    blend(draft, revision, cache, remarks, progress);
     partition_all(draft, revision.items, remarks);
     require_tables_storable(revision, format, remarks);
     revise_tables(draft, matches, revision, remarks, progress);

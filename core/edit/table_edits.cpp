@@ -313,6 +313,9 @@ Draft folded(const Draft& draft) {
         restoration.source = folded(restoration.source);
         restoration.targets = by_tables(std::move(restoration.targets), *draft.base, "restored");
     }
+    for (CheckpointPtr& other : result.averaged) {
+        other = folded(other);
+    }
     return result;
 }
 

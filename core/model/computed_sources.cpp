@@ -1,6 +1,9 @@
 #include "core/model/computed_sources.h"
 
+#include <bit>
+
 #include "core/base/limits.h"
+#include "core/model/narrowing.h"
 #include "core/model/variable_reader.h"
 
 namespace ckptscope {
@@ -160,18 +163,57 @@ private:
     Values result_;
 };
 
-class TransferSource final : public Source {
+class BlendReader final : public ElementReader {
 public:
-    TransferSource(std::shared_ptr<const Transfer> transfer, Box box)
-        : transfer_(std::move(transfer)), box_(std::move(box)) {}
+    BlendReader(const Blend& blend, const Box& bounds, ReadContext& context) : bounds_(&bounds) {
+        parts_.reserve(blend.size());
+        for (const Variable& part : blend) {
+            parts_.emplace_back(VariableReader(part, Box::whole(part.shape), context), Values(part.dtype));
+        }
+        // Doubles may overflow in a sum. Scaling by a power of two prevents that, and is exact.
+        if (std::ranges::count(blend, DType::Float64, &Variable::dtype) > 0) {
+            scale_ = 1 / static_cast<double>(std::bit_ceil(blend.size()));
+        }
+    }
+
+    void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
+        constexpr std::uint64_t kMostAtOnce = 32'768;
+        for (std::uint64_t done = 0; done < count; done += sums_.size()) {
+            const Box box = next_box(*bounds_, first + done, std::min(count - done, kMostAtOnce));
+            sums_.assign(box.count(), -0.0);  // Adding to +0 would lose the sign of a zero.
+            for (auto& [reader, values] : parts_) {
+                reader.read(box, values);
+                accumulate(values, scale_, sums_);
+            }
+            if (parts_.size() > 1) {
+                const double divisor = scale_ * static_cast<double>(parts_.size());
+                std::ranges::for_each(sums_, [divisor](double& sum) { sum /= divisor; });
+            }
+            narrow(sums_, out, at + done);
+        }
+    }
+
+private:
+    const Box* bounds_;
+    std::vector<std::pair<VariableReader, Values>> parts_;
+    double scale_ = 1;
+    std::vector<double> sums_;
+};
+
+/// One box of what a `Reader` works out from a recipe.
+template <typename Reader, typename Recipe>
+class RecipeSource final : public Source {
+public:
+    RecipeSource(std::shared_ptr<const Recipe> recipe, Box box)
+        : recipe_(std::move(recipe)), box_(std::move(box)) {}
 
     std::unique_ptr<ElementReader> open(ReadContext& context) const override {
-        return std::make_unique<TransferReader>(*transfer_, box_, context);
+        return std::make_unique<Reader>(*recipe_, box_, context);
     }
     std::vector<Extent> extents() const override { return {}; }
 
 private:
-    std::shared_ptr<const Transfer> transfer_;
+    std::shared_ptr<const Recipe> recipe_;
     Box box_;
 };
 
@@ -194,7 +236,11 @@ SourcePtr held_source(Values values) {
 }
 
 SourcePtr transfer_source(std::shared_ptr<const Transfer> transfer, Box box) {
-    return std::make_shared<TransferSource>(std::move(transfer), std::move(box));
+    return std::make_shared<RecipeSource<TransferReader, Transfer>>(std::move(transfer), std::move(box));
+}
+
+SourcePtr blend_source(std::shared_ptr<const Blend> blend, Box box) {
+    return std::make_shared<RecipeSource<BlendReader, Blend>>(std::move(blend), std::move(box));
 }
 
 }  // namespace ckptscope

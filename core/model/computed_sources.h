@@ -39,4 +39,10 @@ struct Transfer {
 /// One box of a transfer. Every piece that it reads from is checked in full first.
 SourcePtr transfer_source(std::shared_ptr<const Transfer> transfer, Box box);
 
+/// Float variables of one shape, and of any float types.
+using Blend = std::vector<Variable>;
+
+/// One box of their mean, which is taken in doubles and rounded once, to the type that it is read as.
+SourcePtr blend_source(std::shared_ptr<const Blend> blend, Box box);
+
 }  // namespace ckptscope

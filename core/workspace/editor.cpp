@@ -20,7 +20,7 @@ std::string action_of(const Draft& draft, const std::vector<Match>& matches) {
     const auto is_variable = [](const Match& match) { return match.slot.empty(); };
     const auto first = std::ranges::find_if(matches, is_variable);
     if (first == matches.end()) {
-        return "Save " + draft.base->name;
+        return (draft.averaged.empty() ? "Save " : "Save a mean with ") + draft.base->name;
     }
     std::vector<std::string> sources;
     for (const Restoration& restoration : draft.restorations) {
@@ -157,7 +157,8 @@ Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::v
         }
     }
     manuscript.revision = revise(draft, stored, matches, manuscript.format->info(), destination.force,
-                                 manuscript.remarks, progress);
+                                 workspace_.cache(), manuscript.remarks, progress);
+    manuscript.is_clean = manuscript.is_clean && !manuscript.revision.gains_non_finite;
 
     Progress quiet(progress.stop_token());
     if (draft.restorations.size() == 1 && matches.size() < manuscript.revision.items.size()) {
@@ -168,10 +169,8 @@ Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::v
         destination.path = place_meant(sites, workspace_.storage(), destination, *manuscript.format);
     }
     const Site site = site_for(sites, *draft.base, manuscript.format->info(), destination);
-    std::vector<CheckpointPtr> read = {draft.base};
-    std::ranges::transform(draft.restorations, std::back_inserter(read), &Restoration::source);
     return sites.watched(ckptscope::plan_saving(site, std::move(manuscript), destination, progress), site,
-                         read);
+                         checkpoints_of(draft));
 }
 
 std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Removal how,

@@ -17,6 +17,7 @@ struct Kind {
     /// Adds a save whose `w` is {step, 1, 2, 3} and whose `b` is {step, 7}.
     void (*write)(const Scratch& folder, int step);
     std::string_view new_name;
+    bool is_replaceable = true;
 };
 
 std::vector<Floats> weights_at(int step) {
@@ -66,24 +67,33 @@ TEST_P(EachFormat, TwoSavesAreCompared) {
 }
 
 TEST_P(EachFormat, ASaveIsWrittenElsewhere) {
-    const auto saved = digest(session.document()->checkpoint);
     press("Save as…");
     fill("Path", out / std::string(GetParam().new_name));
     press("Write " + QString::fromStdString(std::string(GetParam().new_name)));
     press("Open it");
     EXPECT_TRUE(open_path().starts_with(out.root()));
-    EXPECT_EQ(digest(session.document()->checkpoint), saved);
+    EXPECT_THAT(values(open_path(), "w"), ElementsAre(2, 1, 2, 3));
+    EXPECT_THAT(values(open_path(), "b"), ElementsAre(2, 7));
     EXPECT_EQ(tree_of(folder.root()), before);
 }
 
-TEST_P(EachFormat, AVariableIsRestoredInPlaceAndUndone) {
+TEST_P(EachFormat, AVariableIsRestored) {
     click_row("Variables", "w");
     press("Restore…");
-    press("Replace it in place");
-    press("Write " + QString::fromStdString(session.save()->name));
+    if (GetParam().is_replaceable) {
+        press("Replace it in place");
+        press("Write " + QString::fromStdString(session.save()->name));
+    } else {
+        press("Write it elsewhere");
+        fill("Path", out / std::string(GetParam().new_name));
+        press("Write " + QString::fromStdString(std::string(GetParam().new_name)));
+        press("Open it");
+    }
     EXPECT_THAT(values(open_path(), "w"), ElementsAre(1, 1, 2, 3));
     EXPECT_THAT(values(open_path(), "b"), ElementsAre(2, 7));
-    undo_from_the_banner();
+    if (GetParam().is_replaceable) {
+        undo_from_the_banner();
+    }
     EXPECT_EQ(tree_of(folder.root()), before);
 }
 
@@ -98,13 +108,29 @@ TEST_P(EachFormat, ASaveIsDeletedAndComesBack) {
 
 INSTANTIATE_TEST_SUITE_P(Formats, EachFormat,
                          testing::Values(Kind{"MindSpore", write_mindspore, "new.ckpt"},
-                                         Kind{"Ranks", ms::write_ranks, "new.ckpt"},
+                                         Kind{"Ranks", ms::write_ranks, "new.ckpt", false},
                                          Kind{"Tars", write_tar, "new.tar.gz"},
                                          Kind{"Pickles", write_pickle, "new.pdparams"},
                                          Kind{"Fluid", write_fluid, "new"}),
                          [](const auto& each) { return std::string(each.param.title); });
 
 using AcrossFormats = ChangeWindowTest;
+
+TEST_F(AcrossFormats, AMeanIsWrittenAsHalvesInAnotherFormat) {
+    open(run.root());
+    press("Save as…");
+    fill("Path", out / "mean.safetensors");
+    auto& format = find<QComboBox>("Format");
+    format.setCurrentIndex(format.findText("safetensors", Qt::MatchContains));
+    find<QComboBox>("Floats").setCurrentText("float16");
+    find<QPushButton>("Average with").menu()->actions().back()->trigger();
+    settle();
+    EXPECT_EQ(find<QPushButton>("Average with").text(), "Mean of 2 saves");
+    press("Write mean.safetensors");
+    const Checkpoint mean = test::open(out / "mean.safetensors");
+    EXPECT_EQ(variable(mean, "w").dtype, DType::Float16);
+    EXPECT_THAT(numbers(variable(mean, "w")), ElementsAre(20, 1));
+}
 
 TEST_F(AcrossFormats, APassIsComparedWithATar) {
     const Scratch passes;

@@ -1,7 +1,9 @@
 #include "ui/changes/write_dialog.h"
 
+#include <QMenu>
 #include <QScrollArea>
 
+#include "core/model/narrowing.h"
 #include "ui/session/changes.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
@@ -29,6 +31,7 @@ struct WriteDialog::Review {
                 }
                 open(restoration.source);
             }
+            std::ranges::for_each(draft.averaged, open);
             review.proposal = Editor(workspace).propose(draft, destination, progress);
             draft = review.proposal.draft;
             if (std::ranges::count(review.proposal.matches, Match::Fit::Missing, &Match::fit) > 0) {
@@ -67,8 +70,9 @@ WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
     connect(this, &PlanDialog::committed, this,
             [this, &session] { session.changes().forget(draft_.base->path); });
 
-    QWidget* choices = stack({destination_, make_options(), make_table_options(), new QWidget}, nullptr);
-    qobject_cast<QBoxLayout*>(choices->layout())->setStretch(3, 1);
+    QWidget* choices = stack(
+        {destination_, make_options(), make_float_options(), make_table_options(), new QWidget}, nullptr);
+    qobject_cast<QBoxLayout*>(choices->layout())->setStretch(4, 1);
     auto* scrolled = new QScrollArea;
     scrolled->setFrameShape(QFrame::NoFrame);
     scrolled->setWidgetResizable(true);
@@ -122,6 +126,56 @@ QWidget* WriteDialog::make_options() {
                   strip({caption(tr("Format")), format, caption(tr("  Shards")), shards, kStretch}, 2, 2),
                   dealing, strip({strips}, 4, 8)},
                  nullptr);
+}
+
+QWidget* WriteDialog::make_float_options() {
+    QComboBox* cast = combo_box(tr("Floats"), {tr("As they are")});
+    for (const DType type : kFloatTypes) {
+        cast->addItem(shown(name_of(type)));
+        cast->setCurrentIndex(type == draft_.cast ? cast->count() - 1 : cast->currentIndex());
+    }
+    connect(cast, &QComboBox::currentIndexChanged, this, [this](int index) {
+        draft_.cast =
+            index > 0 ? std::optional(kFloatTypes.at(static_cast<std::size_t>(index - 1))) : std::nullopt;
+        replan();
+    });
+    return strip({new Label({.tone = Tone::Muted}, tr("Floats")), cast, make_average_button(), kStretch}, 2,
+                 8);
+}
+
+QWidget* WriteDialog::make_average_button() {
+    auto* button = new QPushButton;
+    button->setAccessibleName(tr("Average with"));
+    button->setAutoDefault(false);
+    button->setMenu(new QMenu(button));
+    const auto retitle = [this, button] {
+        button->setText(draft_.averaged.empty()
+                            ? tr("Average with")
+                            : tr("Mean of %1").arg(shown(count_of(draft_.averaged.size() + 1, "save"))));
+    };
+    const std::span<const Save> saves =
+        session().run() != nullptr ? session().run()->saves : std::span<const Save>();
+    for (const Save& save : saves | std::views::reverse) {
+        if (save.state != SaveState::Complete || save.path == draft_.base->path) {
+            continue;
+        }
+        QAction* action = button->menu()->addAction(without_mnemonics(shown(save.name)));
+        action->setCheckable(true);
+        action->setChecked(std::ranges::count(draft_.averaged, save.path, &Checkpoint::path) > 0);
+        connect(action, &QAction::toggled, this,
+                [this, retitle, other = stand_in(save.path, save.name)](bool is_on) {
+                    std::erase_if(draft_.averaged,
+                                  [&other](const CheckpointPtr& each) { return each->path == other->path; });
+                    if (is_on) {
+                        draft_.averaged.push_back(other);
+                    }
+                    retitle();
+                    replan();
+                });
+    }
+    retitle();
+    button->setEnabled(!button->menu()->isEmpty());
+    return button;
 }
 
 QWidget* WriteDialog::make_table_options() {

@@ -21,6 +21,8 @@ private:
     struct Review;
 
     QWidget* make_options();
+    QWidget* make_float_options();
+    QWidget* make_average_button();
     QWidget* make_table_options();
     void take_review(Review review);
 

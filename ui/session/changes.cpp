@@ -132,7 +132,8 @@ std::size_t count_edits(const Draft& draft) {
     return restored.size() + draft.dropped.size() + draft.partitions.size() + draft.renames.size() +
            static_cast<std::size_t>(std::ranges::count(
                std::array{draft.strips_optimizer, draft.drops_filtered, draft.least_count.has_value(),
-                          draft.shards.has_value(), !draft.format.empty()},
+                          draft.shards.has_value(), !draft.format.empty(), draft.cast.has_value(),
+                          !draft.averaged.empty()},
                true));
 }
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/io/cache.h"
+#include "core/model/draft.h"
+#include "core/model/plan.h"
+#include "core/model/revision.h"
+
+namespace ckptscope {
+
+/// Gives the revision's floats the draft's mean and cast. Counters stay as they are, also those that are
+/// stored as floats. It reads the values, unless the cache knows them, to tell what will not fit.
+void blend(const Draft& draft, Revision& revision, const Cache& cache, Remarks& remarks, Progress& progress);
+
+}  // namespace ckptscope
