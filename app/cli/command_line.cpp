@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "app/cli/usage.h"
+#include "core/base/errand.h"
 #include "core/workspace/live_trainer.h"
 
 namespace ckptscope::cli {
@@ -201,6 +202,9 @@ private:
 
 Exit run(std::vector<std::string> arguments, const Console& console, Progress& progress) {
     try {
+        const auto errand = std::make_shared<Errand>();
+        errand->stop = progress.stop_token();
+        const ErrandScope scope(errand);
         const Workspace workspace;
         return Parser({.workspace = &workspace, .console = &console, .progress = &progress})
             .run(std::move(arguments));

@@ -2,6 +2,7 @@
 
 #include "core/archive/records.h"
 #include "core/base/path.h"
+#include "core/io/local_storage.h"
 
 namespace ckptscope::archive {
 namespace {
@@ -42,6 +43,7 @@ std::optional<std::string> Mounts::archive_around(const std::string& path) const
 }
 
 void Mounts::require_outside(const std::string& path) const {
+    require_local(path);
     if (const std::optional<std::string> archive = archive_around(path)) {
         throw Error(Error::Kind::BadRequest, {.file = *archive,
                                               .cause = "this is an archive, which can only be read",
@@ -118,6 +120,7 @@ FilePtr Mounts::file(const std::string& path) const {
                    ? unavailable_file({.file = path, .cause = "the archive has lost this file"})
                    : archived_file(archive, cache, *member, path);
     } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         return unavailable_file({.file = path, .cause = error.problem().cause});
     }
 }

@@ -17,6 +17,7 @@ public:
     std::string canonical(const std::string& folder) const override;
     const StorageWriter* writer() const override { return outer_->writer(); }
     std::uint64_t downloaded() const override { return outer_->downloaded(); }
+    void refresh() const override { outer_->refresh(); }
 
     const Storage& outer() const { return *outer_; }
     /// The path of the archive that `path` is or lies in, if any. It opens nothing.

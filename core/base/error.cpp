@@ -32,7 +32,7 @@ Error::Error(Kind kind, Problem problem)
       message_(with_hint(sentence(problem_.file, problem_), problem_)) {}
 
 void Error::rethrow_if_cancelled() const {
-    if (kind_ == Kind::Cancelled) {
+    if (kind_ == Kind::Cancelled || kind_ == Kind::Unreachable) {
         throw Error(*this);
     }
 }

@@ -40,6 +40,8 @@ public:
         Conflict,
         /// A guard that the user may overrule.
         NeedsForce,
+        /// An object store does not give what was asked for, so nothing is known of the checkpoint.
+        Unreachable,
     };
 
     Error(Kind kind, Problem problem);
@@ -49,7 +51,8 @@ public:
     Kind kind() const { return kind_; }
     const Problem& problem() const { return problem_; }
 
-    /// Call this first wherever an error is absorbed, so that cancelling is never taken for damage.
+    /// Call this first wherever an error is absorbed, so that neither cancelling nor a network's failure is
+    /// taken for damage.
     void rethrow_if_cancelled() const;
     /// The same error, blamed on a variable that the thrower did not know.
     Error in_variable(std::string variable) const;

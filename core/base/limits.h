@@ -25,5 +25,7 @@ inline constexpr std::uint64_t kTextBytes = 16 * kMiB;
 /// A larger log record holds a graph or media, not scalars, and is skipped.
 inline constexpr std::uint64_t kLogRecordBytes = 16 * kMiB;
 inline constexpr int kMessageDepth = 100;
+/// Of one folder in an object store. A page has up to 1,000 keys.
+inline constexpr std::size_t kListingPages = 2000;
 
 }  // namespace ckptscope::limits

@@ -8,6 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "core/base/errand.h"
+
 namespace ckptscope {
 
 std::size_t worker_count() {
@@ -24,7 +26,8 @@ std::size_t worker_count() {
 void parallel_for(std::size_t count, const std::function<void(std::size_t, std::size_t)>& task) {
     std::atomic<std::size_t> next = 0;
     std::vector<std::exception_ptr> failures(worker_count());
-    const auto work = [&](std::size_t worker) {
+    const auto work = [&, errand = ErrandScope::current()](std::size_t worker) {
+        const ErrandScope scope(errand);
         try {
             for (std::size_t index = next++; index < count; index = next++) {
                 task(index, worker);

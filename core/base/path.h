@@ -6,15 +6,25 @@
 // Paths inside a Storage: plain bytes with '/' between the parts, whatever the storage is.
 namespace ckptscope {
 
+inline constexpr std::string_view kRemoteScheme = "s3://";
+
+/// Whether it lies in an object store.
+inline bool is_remote(std::string_view path) {
+    return path.starts_with(kRemoteScheme);
+}
+
 inline std::string_view base_name(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
 }
 
-/// The root is its own parent.
+/// The root is its own parent, and so is a bucket.
 inline std::string parent_path(std::string_view path) {
     const std::size_t slash = path.rfind('/');
     if (slash == std::string_view::npos) {
         return ".";
+    }
+    if (is_remote(path) && slash < kRemoteScheme.size()) {
+        return std::string(path);
     }
     return std::string(path.substr(0, slash == 0 ? 1 : slash));
 }

@@ -6,11 +6,13 @@
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
+#include "core/io/local_storage.h"
 
 namespace ckptscope {
 
 Folder::Folder(const Storage& storage, std::string path)
     : storage_(&storage), writer_(storage.writer()), path_(std::move(path)) {
+    require_local(path_);
     if (writer_ == nullptr) {
         throw Error(Error::Kind::Forbidden, {.file = path_, .cause = "this place can only be read"});
     }

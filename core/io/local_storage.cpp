@@ -177,6 +177,15 @@ const StorageWriter* LocalStorage::writer() const {
 }
 
 std::string LocalStorage::absolute(const std::string& path) {
+    if (is_remote(path)) {
+        return path.substr(0, std::max(path.find_last_not_of('/') + 1, kRemoteScheme.size()));
+    }
+    // Only the scheme is repeated, since the rest may hold a password or a signature.
+    if (const std::size_t colon = path.find("://"); colon < path.find('/') && colon > 0) {
+        throw Error(Error::Kind::Unsupported,
+                    {.cause = fmt::format("{}:// locations cannot be opened", path.substr(0, colon)),
+                     .hint = "A store that speaks S3 opens as s3://bucket/path, with AWS_ENDPOINT_URL set."});
+    }
     std::error_code error;
     const std::string given = std::filesystem::absolute(path, error).string();
     if (error) {
@@ -191,6 +200,16 @@ std::string LocalStorage::absolute(const std::string& path) {
         }
     }
     return result;
+}
+
+void require_local(const std::string& path) {
+    if (is_remote(path)) {
+        throw Error(
+            Error::Kind::Forbidden,
+            {.file = path,
+             .cause = "this is in an object store, which is read-only here",
+             .hint = "Nothing was changed. A remote save can be written to a disk, or restored from."});
+    }
 }
 
 std::string system_cause(int error_number) {

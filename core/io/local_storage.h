@@ -15,9 +15,13 @@ public:
     const StorageWriter* writer() const override;
 
     /// `path` from the root, without `.`, `..` or a trailing slash. A link keeps its own name, since a
-    /// checkpoint's other files are found beside the link and not beside its target.
+    /// checkpoint's other files are found beside the link and not beside its target. A remote path is
+    /// a literal key, and only loses its trailing slashes.
     static std::string absolute(const std::string& path);
 };
+
+/// Throws if a path that is to be changed lies in an object store.
+void require_local(const std::string& path);
 
 /// The system's words for `errno`, as a clause: "permission denied".
 std::string system_cause(int error_number);

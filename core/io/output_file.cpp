@@ -32,6 +32,7 @@ void write_to(const std::string& path, const char* mode, const std::string& show
 
 void write_export(const std::string& path, std::string_view extension,
                   const std::function<void(const Sink&)>& produce) {
+    require_local(path);
     const LocalStorage disk;
     const std::optional<Entry> existing = disk.status(path);
     if (existing && (!existing->is_file() || path == "/dev/stdout")) {

@@ -37,7 +37,8 @@ public:
     /// Nothing if the path does not exist; throws if that cannot be told.
     virtual std::optional<Entry> status(const std::string& path) const = 0;
     virtual std::shared_ptr<const Listing> list(const std::string& folder) const = 0;
-    /// Never throws: a file that cannot be read comes back with its `fault`.
+    /// A file that cannot be read comes back with its `fault`. It throws only what `Error` never lets be
+    /// absorbed.
     virtual FilePtr file(const std::string& path) const = 0;
     /// The spelling that all paths to one existing folder share.
     virtual std::string canonical(const std::string& folder) const = 0;
@@ -45,6 +46,8 @@ public:
     virtual const StorageWriter* writer() const { return nullptr; }
     /// The bytes that have come over a network so far.
     virtual std::uint64_t downloaded() const { return 0; }
+    /// Forgets the listings that a storage may keep to spare a network.
+    virtual void refresh() const {}
 
     bool is_file(const std::string& path) const {
         const std::optional<Entry> entry = status(path);

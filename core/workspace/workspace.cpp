@@ -4,9 +4,11 @@
 
 #include "core/analysis/reuse.h"
 #include "core/base/parallel.h"
+#include "core/base/path.h"
 #include "core/edit/counters.h"
 #include "core/edit/ledger.h"
 #include "core/io/local_storage.h"
+#include "core/remote/object_store.h"
 #include "core/workspace/archived.h"
 
 namespace ckptscope {
@@ -72,7 +74,8 @@ void place_by_stored_step(std::vector<Save>& saves) {
 }  // namespace
 
 Workspace::Workspace()
-    : Workspace(Registry::built_in(), std::make_shared<LocalStorage>(), Cache::of_user()) {}
+    : Workspace(Registry::built_in(), std::make_shared<remote::ObjectStore>(std::make_shared<LocalStorage>()),
+                Cache::of_user()) {}
 
 Workspace::Workspace(Registry registry, std::shared_ptr<const Storage> storage,
                      std::shared_ptr<const Cache> cache)
@@ -181,6 +184,9 @@ void Workspace::annotate(Run& run, Progress& progress) const {
     if (mounts_->archive_around(run.folder)) {
         add_archive_findings(*mounts_, run.folder, run.findings);
         return;
+    }
+    if (is_remote(run.folder)) {
+        return;  // Pins and the trash matter only where a run can be changed.
     }
     Progress quiet(progress.stop_token());
     const Locator locator(registry_, *storage_, quiet);

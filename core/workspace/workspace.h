@@ -31,7 +31,7 @@ struct RunLog {
 /// and any thread may use it.
 class Workspace {
 public:
-    /// All formats, on the local disk, with the user's cache.
+    /// All formats, on the local disk and in object stores, with the user's cache.
     Workspace();
     Workspace(Registry registry, std::shared_ptr<const Storage> storage,
               std::shared_ptr<const Cache> cache = std::make_shared<Cache>());

@@ -84,7 +84,7 @@ TEST_P(EachFormat, AVariableIsRestored) {
         press("Replace it in place");
         press("Write " + QString::fromStdString(session.save()->name));
     } else {
-        press("Write it elsewhere");
+        press("New checkpoint elsewhere");
         fill("Path", out / std::string(GetParam().new_name));
         press("Write " + QString::fromStdString(std::string(GetParam().new_name)));
         press("Open it");

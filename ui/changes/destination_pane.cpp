@@ -26,6 +26,9 @@ std::string suggested_path(const Session& session, const Checkpoint& base) {
     if (const Place* live = session.live_place_of(base.path)) {  // A trainer loads only from its own folder.
         return join_path(join_path(live->path, "edited"), base.name);
     }
+    if (is_remote(base.path)) {
+        return join_path(path_from(QDir::homePath()), base.name);
+    }
     if (session.run() != nullptr) {
         return join_path(session.run()->folder + "-export", base.name);
     }
@@ -37,7 +40,7 @@ std::string suggested_path(const Session& session, const Checkpoint& base) {
 DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Destination::Kind preferred)
     : session_(&session), base_path_(base.path), run_(combo_box(tr("Run"))) {
     for (const std::unique_ptr<Place>& place : session.places()) {
-        if (place->run) {
+        if (place->run && !is_remote(place->path)) {
             runs_.push_back(*place->run);
             run_->addItem(shown(place->title));
             run_->setCurrentIndex(place.get() == session.place() ? run_->count() - 1 : run_->currentIndex());
@@ -56,8 +59,9 @@ DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Desti
         group->addButton(button);
     }
     into_->setEnabled(!runs_.empty());
+    in_place_->setEnabled(!is_remote(base.path));
     // A live trainer may write over what is added to its run.
-    const bool has_idle_run = session.run() != nullptr && !session.place()->listener;
+    const bool has_idle_run = session.run() != nullptr && !session.place()->listener && !is_remote(base.path);
     (preferred == Destination::Kind::Into && has_idle_run ? into_ : out_)->setChecked(true);
     follow_choices();
     connect(group, &QButtonGroup::buttonClicked, this, &DestinationPane::follow_choices);

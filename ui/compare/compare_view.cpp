@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/base/path.h"
+#include "core/model/remote_bytes.h"
 #include "ui/session/changes.h"
 #include "ui/style/text.h"
 
@@ -155,13 +156,17 @@ void CompareView::ask() {
                                  : tr("B did not open."));
         return;
     }
-    take(nullptr, tr("Comparing…"));
+    // A is not open yet, and taken to be as large as B.
+    const Checkpoint& b = question.b->checkpoint;
+    const Download download =
+        Download::scan(tr("Comparison"), remote_bytes(b) + (is_remote(question.a) ? b.bytes() : 0));
+    take(nullptr, download.note(tr("Comparing…")));
     if (!isVisible()) {
         return;
     }
     asked_ = question;
     comparing_.start(
-        tr("Comparing"),
+        {tr("Comparing"), download},
         [workspace = session_->workspace(), question, renames = renames_](Progress& progress) {
             Progress quiet(progress.stop_token());
             Comparison result{.a = folded(workspace.open_whole(question.a, quiet)), .b = question.b};

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/model/remote_bytes.h"
 #include "ui/plots/colours.h"
 #include "ui/plots/legend.h"
 #include "ui/style/text.h"
@@ -94,10 +95,12 @@ void PairPane::show_plane() {
     }
     surveying_.drop();
     list_rows({});
-    table_->set_empty_note(after ? tr("Reading…") : tr("There are no rows to rank."));
+    const Download download =
+        session_->looking(tr("Rows that moved"), remote_bytes(after.get()) + remote_bytes(before_.get()));
+    table_->set_empty_note(after ? download.note(tr("Reading…")) : tr("There are no rows to rank."));
     if (after) {
         surveying_.start(
-            tr("Ranking rows"),
+            {tr("Ranking rows"), download},
             [after, before = before_](Progress& progress) {
                 return survey_rows(*after, before.get(), kMostRows, progress);
             },

@@ -3,6 +3,7 @@
 #include <QRegularExpressionValidator>
 
 #include "core/base/natural_order.h"
+#include "core/base/path.h"
 #include "core/edit/counters.h"
 #include "ui/session/figures.h"
 #include "ui/style/text.h"
@@ -158,9 +159,12 @@ void EmbeddingsView::show_table(const TablePtr& table) {
                            ? tr("Rows on SSD are only counted, so these figures are partial.")
                            : QString());
     list_keys({});
-    keys_->set_empty_note(tr("Reading…"));
+    const Download download = Download::scan(
+        tr("Survey of keys"), is_remote(session_->document()->checkpoint.path) ? table->bytes() : 0);
+    plots_->show_trouble(download.note(tr("Reading…")));
+    keys_->set_empty_note(download.note(tr("Reading…")));
     surveying_.start(
-        tr("Surveying %1").arg(shown(table->name.text())),
+        {tr("Surveying %1").arg(shown(table->name.text())), download},
         [table, document = session_->document()](Progress& progress) {
             return survey_table(*table, stored_step_of(document->checkpoint, progress), progress);
         },

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/analysis/course.h"
+#include "core/model/remote_bytes.h"
 #include "ui/history/drift_text.h"
 #include "ui/session/figures.h"
 
@@ -177,9 +178,13 @@ void HistoryView::show_distribution(const std::string& variable) {
     if (std::exchange(distributed_, wanted) == wanted) {
         return;
     }
-    timeline_->show_note(tr("Reading…"));
+    const std::optional<std::size_t> selected = session_->selected();
+    const Download download = Download::scan(
+        tr("Distribution"),
+        selected ? remote_bytes(&session_->document()->variable(*selected)) * run.saves.size() : 0);
+    timeline_->show_note(download.note(tr("Reading…")));
     sampling_.start(
-        tr("Reading %1 in each save").arg(shown(variable)),
+        {tr("Reading %1 in each save").arg(shown(variable)), download},
         [workspace = session_->workspace(), run, variable](Progress& progress) {
             return Violins::read(workspace, run, variable, progress);
         },

@@ -26,35 +26,80 @@ void Jobs::cancel_all() {
     }
 }
 
-std::shared_ptr<Jobs::Job> Jobs::start(QString title, Task task, Failure failed) {
-    auto job = std::make_shared<Job>();
-    job->title = std::move(title);
-    running_.push_back(job);
-    pool_.start([this, job, task = std::move(task), failed = std::move(failed)] {
+Jobs::JobPtr Jobs::start(JobTitle title, Task task, Failure failed) {
+    auto job = std::make_shared<Job>(Job{.title = std::move(title)});
+    run({.job = job, .task = std::move(task), .failed = std::move(failed)});
+    return job;
+}
+
+void Jobs::drop(Job& job) {
+    job.is_wanted = false;
+    job.stop.request_stop();
+    if (std::erase_if(offered_, [&job](const Order& order) { return order.job.get() == &job; }) > 0) {
+        announce_offers();
+    }
+}
+
+std::vector<Jobs::JobPtr> Jobs::offers() const {
+    std::vector<JobPtr> jobs;
+    std::ranges::transform(offered_, std::back_inserter(jobs), &Order::job);
+    std::ranges::sort(jobs, {}, [](const JobPtr& job) { return job->title.download.offer; });
+    return jobs;
+}
+
+void Jobs::accept(const JobPtr& job) {
+    if (const auto found = std::ranges::find(offered_, job, &Order::job); found != offered_.end()) {
+        job->title.download.allowance = Errand::kUnlimited;
+        Order order = std::move(*found);
+        offered_.erase(found);
+        run(std::move(order));
+        announce_offers();
+    }
+}
+
+void Jobs::announce_offers() {
+    // Later, because a slot drops its job in the middle of its owner's work, or of its destruction.
+    QMetaObject::invokeMethod(this, &Jobs::offers_changed, Qt::QueuedConnection);
+}
+
+void Jobs::run(Order order) {
+    Job& job = *order.job;
+    job.progress = std::make_shared<Progress>(job.stop.get_token());
+    job.errand = std::make_shared<Errand>();
+    job.errand->stop = job.stop.get_token();
+    job.errand->allowance = job.title.download.allowance;
+    running_.push_back(order.job);
+    pool_.start([this, &job, order = std::move(order)]() mutable {
         std::function<void()> deliver;
         try {
-            job->progress.throw_if_cancelled();
-            deliver = task(job->progress);
+            const ErrandScope scope(job.errand);
+            job.progress->throw_if_cancelled();
+            deliver = order.task(*job.progress);
         } catch (const Error& error) {
-            deliver = [failed, error] { failed(error); };
+            deliver = std::bind_front(order.failed, error);
         } catch (const std::exception& fault) {
-            deliver = [failed, error = Error(Error::Kind::Unsupported, {.cause = fault.what()})] {
-                failed(error);
-            };
+            deliver = std::bind_front(order.failed, Error(Error::Kind::Unsupported, {.cause = fault.what()}));
+        }
+        if (!job.errand->is_over_allowance()) {
+            order.task = nullptr;  // What it owns may be large, and is better freed here.
         }
         QMetaObject::invokeMethod(
-            this,
-            [this, job, deliver = std::move(deliver)] {
-                std::erase(running_, job);
-                if (std::exchange(job->is_wanted, false)) {
-                    deliver();
-                }
-                Q_EMIT changed();
-            },
+            this, [this, order = std::move(order), deliver = std::move(deliver)] { finish(order, deliver); },
             Qt::QueuedConnection);
     });
     Q_EMIT changed();
-    return job;
+}
+
+void Jobs::finish(Order order, const std::function<void()>& deliver) {
+    std::erase(running_, order.job);
+    if (order.task && order.job->is_wanted) {
+        order.job->stop = {};
+        offered_.push_back(std::move(order));
+        Q_EMIT offers_changed();
+    } else if (std::exchange(order.job->is_wanted, false)) {
+        deliver();
+    }
+    Q_EMIT changed();
 }
 
 }  // namespace ckptscope::ui

@@ -9,24 +9,38 @@
 
 #include "core/base/error.h"
 #include "core/base/progress.h"
+#include "ui/jobs/download.h"
 
 namespace ckptscope::ui {
+
+/// What the user is told of a job.
+struct JobTitle {
+    // NOLINTNEXTLINE(*-explicit-constructor): most jobs have only their words
+    JobTitle(QString words = {}, Download cost = {}) : text(std::move(words)), download(std::move(cost)) {}
+
+    QString text;
+    Download download;
+};
 
 /// Runs work off the GUI thread, which never reads a file itself. Work is started through a `JobSlot`.
 class Jobs : public QObject {
     Q_OBJECT
 
 public:
-    struct Job {
-        QString title;
-        std::stop_source stop;
-        Progress progress{stop.get_token()};
-        /// False once nobody waits for the outcome. Only the GUI thread touches it.
-        bool is_wanted = true;
-    };
     /// Runs on a worker, and returns what is then to be done on the GUI thread.
     using Task = std::function<std::function<void()>(Progress&)>;
     using Failure = std::function<void(const Error&)>;
+
+    struct Job {
+        JobTitle title;
+        std::stop_source stop;
+        /// Both are new each time it starts.
+        std::shared_ptr<Progress> progress;
+        std::shared_ptr<Errand> errand;
+        /// False once nobody waits for the outcome. Only the GUI thread touches it.
+        bool is_wanted = true;
+    };
+    using JobPtr = std::shared_ptr<Job>;
 
     Jobs();
     /// Cancels all jobs and waits for them.
@@ -39,13 +53,31 @@ public:
     /// Each job's owner is told, with `Error::Kind::Cancelled`.
     void cancel_all();
 
-    std::shared_ptr<Job> start(QString title, Task task, Failure failed);
+    JobPtr start(JobTitle title, Task task, Failure failed);
+    /// Cancels it, and drops its outcome.
+    void drop(Job& job);
+
+    /// The jobs that wait for the user to accept their downloads.
+    std::vector<JobPtr> offers() const;
+    void accept(const JobPtr& job);
 
 Q_SIGNALS:
     void changed();
+    void offers_changed();
 
 private:
-    std::vector<std::shared_ptr<Job>> running_;
+    struct Order {
+        JobPtr job;
+        Task task;
+        Failure failed;
+    };
+
+    void run(Order order);
+    void finish(Order order, const std::function<void()>& deliver);
+    void announce_offers();
+
+    std::vector<JobPtr> running_;
+    std::vector<Order> offered_;
     QThreadPool pool_;
 };
 
@@ -61,7 +93,7 @@ public:
     /// `work(Progress&)` runs on another thread, so it must own all that it uses. Then either `done(result)`
     /// or `failed` runs on the GUI thread.
     template <typename Work, typename Done>
-    void start(QString title, Work work, Done done, Jobs::Failure failed) {
+    void start(JobTitle title, Work work, Done done, Jobs::Failure failed) {
         drop();
         Jobs::Task task = [work = std::move(work),
                            done = std::move(done)](Progress& progress) -> std::function<void()> {
@@ -75,7 +107,7 @@ public:
     /// As `start`, for `work(Progress&, send)` that hands over its results in parts: each `send(Part)` has
     /// `take(Part)` run on the GUI thread.
     template <typename Part, typename Work, typename Take>
-    void start_streaming(QString title, Work work, Take take, Jobs::Failure failed) {
+    void start_streaming(JobTitle title, Work work, Take take, Jobs::Failure failed) {
         // Set before any part can arrive, since both happen on the GUI thread.
         const auto job = std::make_shared<std::weak_ptr<Jobs::Job>>();
         const auto send = [jobs = jobs_, job, take = std::move(take)](Part part) {
@@ -98,8 +130,7 @@ public:
 
     void drop() {
         if (job_) {
-            job_->is_wanted = false;
-            job_->stop.request_stop();
+            jobs_->drop(*job_);
         }
     }
 
@@ -111,7 +142,7 @@ public:
     }
 
     bool is_busy() const { return job_ && job_->is_wanted; }
-    std::optional<double> fraction() const { return is_busy() ? job_->progress.fraction() : std::nullopt; }
+    std::optional<double> fraction() const { return is_busy() ? job_->progress->fraction() : std::nullopt; }
 
 private:
     Jobs* jobs_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/model/remote_bytes.h"
 #include "ui/plots/colours.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
@@ -156,16 +157,26 @@ void HeatMap::view_changed() {
     std::tie(request.window.top, request.window.rows) = touched(row_zoom_.view(), subject_.plane.rows());
     std::tie(request.window.left, request.window.columns) =
         touched(column_zoom_.view(), subject_.plane.columns());
-    request.wants_sample = request.window.rows * request.window.columns > kMostAtOnce;
+    request.wants_sample =
+        request.window.rows * request.window.columns > kMostAtOnce && download_for(request).bytes == 0;
     if (request != requested_) {
         requested_ = request;
         fetch(request);
     }
 }
 
+Download HeatMap::download_for(const PictureRequest& request) const {
+    // Rows come whole, since a gap between columns is too short to be worth another request.
+    const std::uint64_t whole = remote_bytes(subject_.variable.get()) + remote_bytes(subject_.before.get());
+    const double share = static_cast<double>(request.window.rows * request.plane.columns()) /
+                         static_cast<double>(subject_.variable->count());
+    return session().looking(tr("Heat map"),
+                             static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(whole))));
+}
+
 void HeatMap::fetch(const PictureRequest& request) {
     fetching_.start(
-        tr("Drawing %1").arg(shown(subject_.variable->display_name())),
+        {tr("Drawing %1").arg(shown(subject_.variable->display_name())), download_for(request)},
         [subject = subject_, request](Progress& progress) {
             return draw_pictures(*subject.variable, subject.before.get(), request, progress);
         },
@@ -235,6 +246,10 @@ void HeatMap::draw(QPainter& painter) const {
         if (index != 1) {
             draw_key(painter, index);
         }
+    }
+    if (pictures_.empty() && requested_) {
+        draw_text(painter, panel(0), download_for(*requested_).note({}), {.tone = Tone::Muted},
+                  Qt::AlignHCenter);
     }
     if (!pictures_.empty() && pictures_.front().is_sample) {
         const QString note =

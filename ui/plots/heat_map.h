@@ -52,6 +52,7 @@ private:
     Scale rows() const;
     Scale columns(std::size_t panel) const;
 
+    Download download_for(const PictureRequest& request) const;
     void fetch(const PictureRequest& request);
     void colour();
     void draw_axes(QPainter& painter) const;

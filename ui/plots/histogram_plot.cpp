@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/analysis/statistics.h"
+#include "core/model/remote_bytes.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -89,8 +90,13 @@ void HistogramPlot::view_changed() {
     if (!whole_.empty() && zoom_.shows_all()) {
         shown_ = whole_;
     } else if (isVisible() && trouble_.isEmpty()) {
+        std::uint64_t bytes = 0;
+        for (const std::shared_ptr<const Variable>& variable : variables_) {
+            bytes += remote_bytes(variable.get());
+        }
+        download_ = session().looking(tr("Histogram"), bytes);
         counting_.start(
-            tr("Counting values"),
+            {tr("Counting values"), download_},
             [variables = variables_, range = whole_.empty() ? std::nullopt : std::optional(zoom_.view())](
                 Progress& progress) { return count_in(variables, range, progress); },
             [this](std::vector<Histogram> histograms) { take(std::move(histograms)); },
@@ -111,7 +117,7 @@ void HistogramPlot::hideEvent(QHideEvent* /*event*/) {
 }
 
 QString HistogramPlot::empty_note() const {
-    return trouble_.isEmpty() && shown_.empty() ? tr("Counting…") : trouble_;
+    return trouble_.isEmpty() && shown_.empty() ? download_.note(tr("Counting…")) : trouble_;
 }
 
 QRect HistogramPlot::field() const {

@@ -43,6 +43,7 @@ private:
     QString trouble_;
     bool is_logarithmic_ = false;
     Zoom zoom_;
+    Download download_;
     JobSlot counting_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/model/remote_bytes.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 
@@ -73,7 +74,8 @@ void Figures::measure_document() {
     std::vector<std::size_t> order(statistics_.size());
     std::iota(order.begin(), order.end(), 0);
     measuring_.start_streaming<std::vector<Measured>>(
-        tr("Measuring %1").arg(shown(document->checkpoint.name)),
+        {tr("Measuring %1").arg(shown(document->checkpoint.name)),
+         Download::scan(tr("Statistics"), remote_bytes(document->checkpoint))},
         [workspace = session_->workspace(), document, order](Progress& progress, const auto& send) mutable {
             // Small variables first, so that most rows fill in at once.
             std::ranges::stable_sort(
@@ -130,7 +132,8 @@ void Figures::trace(const Place& place) {
     // The drift that there is stays in view until the longer one is whole.
     const bool shows_parts = tracing.drift == nullptr;
     tracing.job.start_streaming<Drift>(
-        tr("Following the saves of %1").arg(shown(place.title)),
+        {tr("Following the saves of %1").arg(shown(place.title)),
+         Download::scan(tr("Drift"), remote_bytes(*place.run)).of(place.path)},
         [workspace = session_->workspace(), listed = *place.run, shows_parts](Progress& progress,
                                                                               const auto& send) {
             using Clock = std::chrono::steady_clock;

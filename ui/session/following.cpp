@@ -41,7 +41,7 @@ void Following::match_places() {
         return is_closed;
     });
     for (const std::unique_ptr<Place>& place : places) {
-        if (place->run && followed_.try_emplace(place->path, jobs_).second) {
+        if (place->follower && followed_.try_emplace(place->path, jobs_).second) {
             watcher_.addPath(QFile::decodeName(place->path.c_str()));
         }
     }

@@ -38,7 +38,7 @@ void OpenGraph::read(std::string path) {
     job_.drop();
     if (!path_.empty()) {
         job_.start(
-            tr("Reading %1").arg(shown(base_name(path_))),
+            {tr("Reading %1").arg(shown(base_name(path_))), Download::outline(tr("Graph"))},
             [graphs = Graphs(session_->workspace()), graph = path_,
              document = session_->document()](Progress& progress) {
                 return std::make_shared<const GraphReport>(

@@ -6,6 +6,7 @@
 #include "core/analysis/verify.h"
 #include "core/base/path.h"
 #include "core/io/local_storage.h"
+#include "core/model/remote_bytes.h"
 #include "core/model/selection.h"
 #include "core/workspace/graphs.h"
 #include "ui/session/changes.h"
@@ -33,7 +34,8 @@ Opening browse_live(const Workspace& workspace, const std::string& path, Progres
         return workspace.browse(path, progress);
     } catch (const Error& error) {
         error.rethrow_if_cancelled();
-        if (std::optional<Run> run = Follower::awaited_run(workspace, path, progress)) {
+        if (std::optional<Run> run =
+                is_remote(path) ? std::nullopt : Follower::awaited_run(workspace, path, progress)) {
             return {.run = std::move(run)};
         }
         throw;
@@ -42,6 +44,7 @@ Opening browse_live(const Workspace& workspace, const std::string& path, Progres
 
 Browsed browse(const Workspace& workspace, const std::string& path, const std::string& fallback,
                Progress& progress) {
+    workspace.storage().refresh();
     Browsed browsed;
     try {
         browsed.opening = browse_live(workspace, path, progress);
@@ -58,7 +61,8 @@ Browsed browse(const Workspace& workspace, const std::string& path, const std::s
     if (browsed.opening.checkpoint) {
         browsed.document = std::make_shared<const Document>(*std::move(browsed.opening.checkpoint));
     }
-    if (browsed.opening.run) {
+    // A store charges for every look.
+    if (browsed.opening.run && !is_remote(path)) {
         browsed.follower = std::make_shared<Follower>(workspace, *browsed.opening.run);
         browsed.listener = browsed.follower->listener();
     }
@@ -143,7 +147,8 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
     place.run = std::move(run);
     if (place.run) {
         place.inspecting.start(
-            tr("Checking the saves of %1").arg(shown(place.title)),
+            {tr("Checking the saves of %1").arg(shown(place.title)),
+             Download::outline(tr("Check of all saves")).of(place.path)},
             [workspace = workspace_, listed = *place.run](Progress& progress) {
                 Run inspected = listed;
                 workspace.inspect_saves(inspected, progress);
@@ -165,7 +170,8 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
             Q_EMIT places_changed();
         };
         place.reading_log.start(
-            tr("Reading the log of %1").arg(shown(place.title)),
+            {tr("Reading the log of %1").arg(shown(place.title)),
+             Download::outline(tr("Log")).of(place.path)},
             [workspace = workspace_, listed = *place.run](Progress& progress) {
                 return workspace.read_log(listed, progress);
             },
@@ -250,7 +256,7 @@ void Session::present(Place* place, std::string save, DocumentPtr document, std:
     Q_EMIT selection_changed();
     // A save that is listed as damaged must not look sound when it is opened.
     if (this->save() != nullptr && this->save()->damage && !has_errors(health_.findings)) {
-        verify();
+        start_verifying(false);
     }
 }
 
@@ -280,11 +286,17 @@ void Session::choose_selection() {
 }
 
 void Session::verify() {
+    start_verifying(true);
+}
+
+void Session::start_verifying(bool is_asked) {
     if (!document_) {
         return;
     }
+    const std::uint64_t bytes = remote_bytes(document_->checkpoint);
     verifying_.start(
-        tr("Verifying %1").arg(shown(document_->checkpoint.name)),
+        {tr("Verifying %1").arg(shown(document_->checkpoint.name)),
+         is_asked ? Download::asked(bytes) : Download::scan(tr("Verification"), bytes)},
         [document = document_](Progress& progress) {
             Verification result = ckptscope::verify(document->checkpoint, progress);
             Health health = health_from(document->checkpoint, std::move(result.findings));
@@ -297,7 +309,7 @@ void Session::verify() {
 
 void Session::explain_failure() {
     if (!health_.is_stale && !verifying_.is_busy()) {
-        verify();
+        start_verifying(false);
     }
 }
 

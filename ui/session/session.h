@@ -110,6 +110,10 @@ public:
     void select_named(const std::string& name);
     /// False while the selection is only the one that a save opens with.
     bool is_selection_chosen() const { return is_selection_chosen_; }
+    /// For a job that reads this much of the selected variable from an object store.
+    Download looking(QString offer, std::uint64_t bytes) const {
+        return Download::look(std::move(offer), bytes, is_selection_chosen_);
+    }
     /// Selects the variable of this stored or friendly name in whatever is opened next.
     void select_when_open(std::string name) { wanted_ = std::move(name); }
 
@@ -153,6 +157,7 @@ private:
     };
 
     void open_in_turn(std::vector<Request> requests);
+    void start_verifying(bool is_asked);
     void take_verdict(Health health);
     void take_run(Place& place, Run run);
     void follow_open_save(const std::optional<Save>& before);

@@ -89,9 +89,11 @@ StartPage::StartPage() {
 QWidget* StartPage::make_drop_target() const {
     auto* folder = new QPushButton(tr("Open a folder…"));
     auto* file = new QPushButton(tr("Open a file…"));
+    auto* location = new QPushButton(tr("Open a location…"));
     folder->setDefault(true);
     connect(folder, &QPushButton::clicked, this, &StartPage::folder_wanted);
     connect(file, &QPushButton::clicked, this, &StartPage::file_wanted);
+    connect(location, &QPushButton::clicked, this, &StartPage::location_wanted);
     auto* target = new QFrame;
     target->setObjectName("drop");
     const auto centred = [](QWidget* widget, int top) { return strip({kStretch, widget, kStretch}, top, 0); };
@@ -100,7 +102,7 @@ QWidget* StartPage::make_drop_target() const {
          centred(new Label({.tone = Tone::Muted},
                            tr("A folder, or any one of its files. Opening changes nothing.")),
                  4),
-         strip({kStretch, folder, file, kStretch}, 16, 28)},
+         strip({kStretch, folder, file, location, kStretch}, 16, 28)},
         nullptr, target);
 }
 

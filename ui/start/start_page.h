@@ -20,6 +20,7 @@ public:
 Q_SIGNALS:
     void folder_wanted();
     void file_wanted();
+    void location_wanted();
     void path_chosen(const std::string& path);
     void sample_chosen(const std::string& name);
 

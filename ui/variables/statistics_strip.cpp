@@ -4,6 +4,7 @@
 
 #include <QGridLayout>
 
+#include "core/model/remote_bytes.h"
 #include "ui/session/figures.h"
 #include "ui/style/text.h"
 #include "ui/widgets/cell_model.h"
@@ -93,7 +94,8 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
     if (isVisible() && outcome != nullptr && outcome->value.not_finite() > 0 && variable_->count() > 1 &&
         !std::exchange(has_surveyed_, true)) {
         surveying_.start(
-            tr("Finding the rows with NaN"),
+            {tr("Finding the rows with NaN"),
+             session_->looking(tr("Rows with NaN"), remote_bytes(variable_.get()))},
             [variable = variable_](Progress& progress) {
                 return survey_rows(*variable, nullptr, 0, progress);
             },

@@ -1,5 +1,7 @@
 #include "ui/window/job_status.h"
 
+#include "ui/style/text.h"
+
 namespace ckptscope::ui {
 
 JobStatus::JobStatus(Jobs& jobs) : jobs_(&jobs) {
@@ -33,8 +35,14 @@ void JobStatus::refresh() {
         ticker_.stop();
         return;
     }
-    const std::optional<double> fraction = job->progress.fraction();
-    title_->set_text(job->title);
+    const std::optional<double> fraction = job->progress->fraction();
+    const std::uint64_t done = job->errand->downloaded;
+    const std::uint64_t due = job->title.download.bytes;
+    QString text = job->title.text;
+    if (done > 0) {
+        text += ", " + shown(byte_text(done)) + (due >= done ? tr(" of %1").arg(shown(byte_text(due))) : "");
+    }
+    title_->set_text(text);
     bar_->setMaximum(fraction ? kSteps : 0);
     bar_->setValue(static_cast<int>(fraction.value_or(0) * kSteps));
 }

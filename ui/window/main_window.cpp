@@ -13,8 +13,10 @@
 #include "core/base/path.h"
 #include "ui/runs/runs_list.h"
 #include "ui/session/open_graph.h"
+#include "ui/start/location_dialog.h"
 #include "ui/start/samples.h"
 #include "ui/style/text.h"
+#include "ui/window/downloads.h"
 #include "ui/window/job_status.h"
 #include "ui/window/notices.h"
 
@@ -61,7 +63,8 @@ MainWindow::MainWindow(Session& session, Preferences preferences)
     statusBar()->setFixedHeight(px(28));
     statusBar()->addWidget(strip({desk_->draft_status(), path_, kStretch}, 0, 0), 1);
     statusBar()->addPermanentWidget(new JobStatus(session.jobs()));
-    statusBar()->addPermanentWidget(strip({live_->status(), desk_->trash_status()}, 0, 0));
+    statusBar()->addPermanentWidget(
+        strip({new DownloadStatus(session), live_->status(), desk_->trash_status()}, 0, 0));
 
     connect(&session, &Session::document_changed, this, &MainWindow::follow_session);
     connect(&session, &Session::opened, this, &MainWindow::remember);
@@ -87,6 +90,7 @@ QWidget* MainWindow::make_centre() {
     failure_->setAccessibleName(tr("Failure"));
     connect(start_, &StartPage::folder_wanted, this, [this] { ask_for_path(QFileDialog::Directory); });
     connect(start_, &StartPage::file_wanted, this, [this] { ask_for_path(QFileDialog::ExistingFile); });
+    connect(start_, &StartPage::location_wanted, this, &MainWindow::ask_for_location);
     connect(start_, &StartPage::path_chosen, session_, &Session::open);
     connect(start_, &StartPage::sample_chosen, this, &MainWindow::open_sample);
     return stack({failure_, desk_->outcome(), live_->banner(), pages_}, pages_);
@@ -123,6 +127,7 @@ void MainWindow::add_file_menu(QToolBar* tools) {
                                       [this] { ask_for_path(QFileDialog::Directory); });
     QAction* file = menu->addAction(icon("file"), tr("Open &file…"), Qt::CTRL | Qt::SHIFT | Qt::Key_O, this,
                                     [this] { ask_for_path(QFileDialog::ExistingFile); });
+    menu->addAction(tr("Open &location…"), Qt::CTRL | Qt::Key_L, this, &MainWindow::ask_for_location);
     tools->addActions({folder, file});
     QMenu* recent = menu->addMenu(tr("Open &recent"));
     connect(recent, &QMenu::aboutToShow, this, [this, recent] {
@@ -225,16 +230,25 @@ void MainWindow::add_help_menu() {
 
 void MainWindow::ask_for_path(QFileDialog::FileMode mode) {
     const std::vector<std::string> recent = preferences_.recent();
+    const auto last = std::ranges::find_if_not(recent, is_remote);
     auto* dialog = new QFileDialog(
         this,
         mode == QFileDialog::Directory ? tr("Open a run or a checkpoint's folder")
                                        : tr("Open any file of a checkpoint, an archive or a graph"),
-        recent.empty() ? QString() : QFile::decodeName(parent_path(recent.front()).c_str()));
+        last == recent.end() ? QString() : QFile::decodeName(parent_path(*last).c_str()));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(mode);
     dialog->setOption(QFileDialog::ReadOnly);  // Or the dialog could delete and rename.
     connect(dialog, &QFileDialog::fileSelected, this,
             [this](const QString& path) { session_->open(QFile::encodeName(path).toStdString()); });
+    dialog->open();
+}
+
+void MainWindow::ask_for_location() {
+    const std::vector<std::string> recent = preferences_.recent();
+    const auto last = std::ranges::find_if(recent, is_remote);
+    auto* dialog = new LocationDialog(last != recent.end() ? *last : std::string(kRemoteScheme), this);
+    connect(dialog, &LocationDialog::chosen, session_, &Session::open);
     dialog->open();
 }
 

@@ -38,6 +38,7 @@ private:
     void add_run_menu(QToolBar* tools);
     void add_help_menu();
 
+    void ask_for_location();
     void ask_for_path(QFileDialog::FileMode mode);
     void show_failure(const Error& error);
     bool is_scratch(const std::string& path) const;

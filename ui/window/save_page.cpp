@@ -8,6 +8,7 @@
 #include "ui/session/open_graph.h"
 #include "ui/shards/shards_view.h"
 #include "ui/style/text.h"
+#include "ui/window/downloads.h"
 
 namespace ckptscope::ui {
 
@@ -51,7 +52,8 @@ SavePage::SavePage(Session& session)
     state_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
     QWidget* header = strip({title_, summary_, kStretch, state_}, 14, 4);
     header->layout()->setSpacing(px(16));
-    stack({header, banners_[0], banners_[1], strip({tabs_}, 0, 0), rule(), pages_}, pages_, this);
+    stack({header, banners_[0], banners_[1], new OfferBanner(session), strip({tabs_}, 0, 0), rule(), pages_},
+          pages_, this);
     fill_with(this, QPalette::Base);
 
     connect(tabs_, &QTabBar::currentChanged, this,

@@ -11,15 +11,23 @@
 namespace ckptscope::tensorflow {
 namespace {
 
-/// A path that was absolute where it was written, and means nothing on this storage: a URL, a drive.
-bool is_foreign(std::string_view path) {
+/// A path that was absolute where it was written, and means nothing beside `folder`: a URL, a drive, or a
+/// disk's path in a bucket. What a file says never leads to another store.
+bool is_foreign(const std::string& folder, std::string_view path) {
+    if (is_remote(folder) && lies_in(path, folder)) {
+        return false;
+    }
     return path.find("://") != std::string_view::npos || path.find('\\') != std::string_view::npos ||
-           path.substr(std::min<std::size_t>(1, path.size())).starts_with(":/");
+           path.substr(std::min<std::size_t>(1, path.size())).starts_with(":/") ||
+           (is_remote(folder) && path.starts_with('/'));
 }
 
 std::string resolve(const std::string& folder, const std::string& listed_path) {
-    return listed_path.starts_with('/') || is_foreign(listed_path) ? listed_path
-                                                                   : join_path(folder, listed_path);
+    if (listed_path.starts_with('/') || is_foreign({}, listed_path)) {
+        return listed_path;
+    }
+    // A key is literal, and the trainer's was a disk's path.
+    return join_path(folder, listed_path.substr(is_remote(folder) && listed_path.starts_with("./") ? 2 : 0));
 }
 
 }  // namespace
@@ -82,7 +90,7 @@ std::string save_name_in(std::string_view listed_path) {
 bool tensorflow_finds(const Storage& storage, const std::string& folder, const std::string& listed_path) {
     const std::string path = resolve(folder, listed_path);
     try {
-        if (is_foreign(path)) {
+        if (is_foreign(folder, path)) {
             return false;
         }
         const SaveFileName spec = SaveFileName::parse(path);
@@ -103,7 +111,7 @@ std::optional<std::string> other_folder(const Storage& storage, const std::strin
     const std::string path = resolve(run_folder, listed_path);
     std::string folder = path.substr(0, path.find_last_of("/\\"));
     if (folder == run_folder ||
-        (!is_foreign(path) && storage.canonical(folder) == storage.canonical(run_folder))) {
+        (!is_foreign(run_folder, path) && storage.canonical(folder) == storage.canonical(run_folder))) {
         return std::nullopt;
     }
     return folder;

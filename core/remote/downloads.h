@@ -1,0 +1,91 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <thread>
+
+#include "core/base/errand.h"
+#include "core/remote/client.h"
+
+namespace ckptscope::remote {
+
+/// Fetches spans of objects on a few threads, and keeps the latest. Whoever wants bytes that are on their way
+/// shares that span, so threads that scan side by side download nothing twice.
+class Downloads {
+public:
+    class Span;
+    using SpanPtr = std::shared_ptr<Span>;
+
+    /// One version of an object, as all its readers share it.
+    class Object {
+    public:
+        Object(Location location, Version version)
+            : location_(std::move(location)), version_(std::move(version)) {}
+
+        const Location& location() const { return location_; }
+        const Version& version() const { return version_; }
+
+    private:
+        friend Downloads;
+
+        Location location_;
+        Version version_;
+        /// As the first reply had it. For a store without ETags, nothing else shows a change.
+        std::optional<Version> first_seen_;
+        /// By their offsets. They do not overlap.
+        std::map<std::uint64_t, std::weak_ptr<Span>> spans_;
+    };
+    using ObjectPtr = std::shared_ptr<Object>;
+
+    class Span {
+    public:
+        std::uint64_t begin() const { return range_.offset; }
+        std::uint64_t end() const { return range_.offset + range_.length; }
+
+    private:
+        friend Downloads;
+
+        ObjectPtr object_;
+        ByteRange range_;
+        std::shared_ptr<Errand> errand_;
+        bool is_done_ = false;
+        std::string bytes_;
+        std::exception_ptr failure_;
+    };
+
+    explicit Downloads(std::shared_ptr<Client> client) : client_(std::move(client)) {}
+
+    /// The same object for as long as anything of that version is in use or kept.
+    ObjectPtr object(const Location& location, const Version& version);
+
+    /// The span that holds `offset`. A new one reaches towards `end`, and is fetched unless it is let go
+    /// first.
+    SpanPtr span_at(const ObjectPtr& object, std::uint64_t offset, std::uint64_t end, bool is_urgent);
+    /// Waits for its bytes, which stay valid with the span.
+    std::string_view await(const SpanPtr& span);
+
+    /// Whether there is memory left for reading ahead.
+    bool has_room() const;
+
+private:
+    void work(const std::stop_token& stop);
+    void fetch(const SpanPtr& span, const std::stop_token& stop);
+
+    std::shared_ptr<Client> client_;
+    /// The bytes of all spans that exist.
+    std::shared_ptr<std::atomic<std::uint64_t>> held_ = std::make_shared<std::atomic<std::uint64_t>>(0);
+    std::mutex mutex_;
+    std::condition_variable_any has_work_;
+    std::condition_variable_any has_arrived_;
+    std::map<std::string, std::weak_ptr<Object>> objects_;
+    std::size_t objects_after_sweep_ = 0;
+    std::deque<std::weak_ptr<Span>> waiting_;
+    /// The oldest comes first.
+    std::deque<SpanPtr> kept_;
+    std::uint64_t kept_bytes_ = 0;
+    std::size_t idle_ = 0;
+    // Last, so that they end first.
+    std::vector<std::jthread> threads_;
+};
+
+}  // namespace ckptscope::remote

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "core/remote/settings.h"
+
+namespace ckptscope::remote {
+
+struct ByteRange {
+    std::uint64_t offset = 0;
+    std::uint64_t length = 0;
+};
+
+struct HttpRequest {
+    /// Encoded, and with its query sorted, as the signature needs it.
+    std::string url;
+    std::string region;
+    bool is_head = false;
+    std::optional<ByteRange> range;
+    std::string if_match;
+    /// A longer body is cut off.
+    std::uint64_t most_bytes = 0;
+    /// Called at least once a second. It gives the request up by throwing.
+    std::function<void()> check;
+};
+
+struct HttpReply {
+    /// 0 if no whole reply came; `failure` then says why, as a clause.
+    long status = 0;
+    std::string failure;
+    bool is_failure_lasting = false;
+    /// By their names in lower case.
+    std::map<std::string, std::string> headers;
+    std::string body;
+    bool is_cut_off = false;
+
+    std::string header(const std::string& name) const {
+        const auto found = headers.find(name);
+        return found != headers.end() ? found->second : "";
+    }
+};
+
+/// Signed GET and HEAD requests, on connections that are kept for the next. It follows no redirection, so a
+/// key goes only where the user has sent it. Any thread may use it.
+class Http {
+public:
+    /// It gives up on a server that is silent for as long as `patience`.
+    explicit Http(std::chrono::seconds patience) : patience_(patience) {}
+
+    HttpReply send(const HttpRequest& request, const Settings& settings);
+
+private:
+    using Handle = std::unique_ptr<void, void (*)(void*)>;
+
+    Handle take_handle();
+
+    std::chrono::seconds patience_;
+    std::mutex mutex_;
+    std::vector<Handle> idle_;
+};
+
+/// Percent-encodes all but the characters that SigV4 leaves alone.
+std::string url_encoded(std::string_view text, bool keeps_slashes);
+
+}  // namespace ckptscope::remote

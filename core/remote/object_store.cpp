@@ -1,0 +1,60 @@
+#include "core/remote/object_store.h"
+
+#include <fmt/format.h>
+
+#include "core/base/path.h"
+#include "core/remote/object_file.h"
+
+namespace ckptscope::remote {
+
+ObjectStore::ObjectStore(std::shared_ptr<const Storage> local, Environment environment, Patience patience)
+    : local_(std::move(local)),
+      client_(std::make_shared<Client>(std::move(environment), patience)),
+      downloads_(std::make_shared<Downloads>(client_)),
+      catalogue_(client_) {}
+
+std::optional<Entry> ObjectStore::status(const std::string& path) const {
+    if (!is_remote(path)) {
+        return local_->status(path);
+    }
+    const std::optional<Catalogue::Item> item = catalogue_.find(Location::of(path));
+    return item ? std::optional(item->entry(base_name(path))) : std::nullopt;
+}
+
+std::shared_ptr<const Listing> ObjectStore::list(const std::string& folder) const {
+    return is_remote(folder) ? std::make_shared<const Listing>(catalogue_.list(Location::of(folder)))
+                             : local_->list(folder);
+}
+
+FilePtr ObjectStore::file(const std::string& path) const {
+    if (!is_remote(path)) {
+        return local_->file(path);
+    }
+    try {
+        const Location location = Location::of(path);
+        const std::optional<Catalogue::Item> item = catalogue_.find(location);
+        if (!item || !item->version) {
+            return unavailable_file(
+                {.file = path, .cause = item ? "this is a folder" : "the file is missing"});
+        }
+        const Version& version = *item->version;
+        return object_file(downloads_, downloads_->object(location, version),
+                           version.etag.empty()
+                               ? ""
+                               : fmt::format("{} {} {}", client_->endpoint(), version.etag, version.size));
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        return unavailable_file({.file = path, .cause = error.problem().cause, .hint = error.problem().hint});
+    }
+}
+
+std::string ObjectStore::canonical(const std::string& folder) const {
+    return is_remote(folder) ? folder : local_->canonical(folder);
+}
+
+void ObjectStore::refresh() const {
+    catalogue_.forget();
+    client_->reset();
+}
+
+}  // namespace ckptscope::remote

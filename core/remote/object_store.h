@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/remote/catalogue.h"
+#include "core/remote/downloads.h"
+
+namespace ckptscope::remote {
+
+/// Another storage, beside which `s3://bucket/key` can be read. Until such a path is used, it reads no
+/// setting and starts no thread.
+class ObjectStore final : public Storage {
+public:
+    explicit ObjectStore(std::shared_ptr<const Storage> local, Environment environment = from_process,
+                         Patience patience = {});
+
+    std::optional<Entry> status(const std::string& path) const override;
+    std::shared_ptr<const Listing> list(const std::string& folder) const override;
+    FilePtr file(const std::string& path) const override;
+    std::string canonical(const std::string& folder) const override;
+    const StorageWriter* writer() const override { return local_->writer(); }
+    std::uint64_t downloaded() const override { return client_->downloaded(); }
+    void refresh() const override;
+
+private:
+    std::shared_ptr<const Storage> local_;
+    std::shared_ptr<Client> client_;
+    std::shared_ptr<Downloads> downloads_;
+    mutable Catalogue catalogue_;
+};
+
+}  // namespace ckptscope::remote

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/base/text.h"
+#include "core/remote/http.h"
+
+// What S3 says, as values.
+namespace ckptscope::remote {
+
+/// One version of an object.
+struct Version {
+    std::uint64_t size = 0;
+    Time modified;
+    /// Without quotes. Some stores have none.
+    std::string etag;
+
+    bool operator==(const Version&) const = default;
+};
+
+struct Page {
+    /// By their whole keys.
+    std::vector<std::pair<std::string, Version>> objects;
+    /// With their last slash.
+    std::vector<std::string> prefixes;
+    bool is_truncated = false;
+    std::string next_token;
+};
+
+/// Nothing if it is no listing.
+std::optional<Page> parse_page(const std::string& body);
+
+/// Nothing if the headers do not tell the object's size.
+std::optional<Version> version_in(const HttpReply& reply);
+
+/// Whether a reply holds exactly this range.
+bool holds(const HttpReply& reply, ByteRange range);
+
+/// Only words are taken from a refusal. Its message may quote the request, with the key and the token.
+struct Refusal {
+    std::string code;
+    /// Where the bucket is.
+    std::string region;
+};
+
+Refusal refusal_in(const HttpReply& reply);
+
+}  // namespace ckptscope::remote

@@ -1,0 +1,43 @@
+#include "ui/start/location_dialog.h"
+
+#include <QFile>
+#include <QLineEdit>
+#include <QPushButton>
+
+#include "core/base/path.h"
+#include "ui/changes/fields.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+
+LocationDialog::LocationDialog(const std::string& start, QWidget* parent) : QDialog(parent) {
+    setAttribute(Qt::WA_DeleteOnClose);
+    setWindowTitle(tr("Open location"));
+    setMinimumWidth(px(620));
+    auto* field = new QLineEdit(QFile::decodeName(start.c_str()));
+    field->setAccessibleName(tr("Location"));
+    auto* cancel = new QPushButton(tr("Cancel"));
+    auto* open = new QPushButton(tr("Open"));
+    open->setDefault(true);
+    const auto note = [](const QString& text) { return new Label({.tone = Tone::Muted}, text); };
+    stack(
+        {strip({heading(tr("A run or a checkpoint in an S3-compatible store"))}, 12, 4), strip({field}, 4, 4),
+         strip({note(tr("s3://bucket/path is read in place, and never changed."))}, 0, 0),
+         strip({note(tr("The key, region and endpoint come from the AWS variables and ~/.aws."))}, 0, 8),
+         strip({kStretch, cancel, open}, 4, 12)},
+        nullptr, this);
+
+    const auto follow = [field, open] {
+        open->setEnabled(!field->text().isEmpty() && path_from(field->text()) != kRemoteScheme);
+    };
+    follow();
+    connect(field, &QLineEdit::textChanged, this, follow);
+    connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
+    connect(open, &QPushButton::clicked, this, [this, field] {
+        accept();
+        Q_EMIT chosen(path_from(field->text()));
+    });
+    field->setFocus();
+}
+
+}  // namespace ckptscope::ui

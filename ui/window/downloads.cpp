@@ -1,0 +1,40 @@
+#include "ui/window/downloads.h"
+
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+
+OfferBanner::OfferBanner(Session& session) : session_(&session) {
+    connect(&session.jobs(), &Jobs::offers_changed, this, &OfferBanner::show_offers);
+    connect(&session, &Session::document_changed, this, &OfferBanner::show_offers);
+}
+
+void OfferBanner::show_offers() {
+    Jobs& jobs = session_->jobs();
+    Notice notice{.tone = Tone::Muted, .headline = tr("Remote values are downloaded only when you ask.")};
+    for (const Jobs::JobPtr& job : jobs.offers()) {
+        const Download& download = job->title.download;
+        if (!download.place.empty() &&
+            (session_->place() == nullptr || session_->place()->path != download.place)) {
+            continue;
+        }
+        const QString size = download.bytes > 0 ? shown(byte_text(download.bytes))
+                                                : tr("over %1").arg(shown(byte_text(download.allowance)));
+        notice.steps.push_back(
+            {.title = download.offer + " (" + size + ")", .action = [&jobs, job] { jobs.accept(job); }});
+    }
+    notice.steps.empty() ? hide() : show_notice(notice);
+}
+
+DownloadStatus::DownloadStatus(Session& session) : Label({.tone = Tone::Muted}) {
+    setAccessibleName(tr("Downloaded"));
+    hide();
+    connect(&session.jobs(), &Jobs::changed, this, [this, &session] {
+        const std::uint64_t bytes = session.workspace().storage().downloaded();
+        set_text(tr("Downloaded %1").arg(shown(byte_text(bytes))));
+        setVisible(bytes > 0);
+    });
+}
+
+}  // namespace ckptscope::ui

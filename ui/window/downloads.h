@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ui/widgets/banner.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+
+class Session;
+
+/// A button for each job that waits for the user to accept its download.
+class OfferBanner : public Banner {
+    Q_OBJECT
+
+public:
+    explicit OfferBanner(Session& session);
+
+private:
+    void show_offers();
+
+    Session* session_;
+};
+
+/// How much has come from object stores since the window opened. It is hidden while that is nothing.
+class DownloadStatus : public Label {
+    Q_OBJECT
+
+public:
+    explicit DownloadStatus(Session& session);
+};
+
+}  // namespace ckptscope::ui
