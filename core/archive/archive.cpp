@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/archive/bad_sectors.h"
 #include "core/archive/chunk_codec.h"
 #include "core/archive/records.h"
 #include "core/base/path.h"
@@ -22,7 +23,7 @@ std::string below(std::string_view folder, std::string_view name) {
 
 }  // namespace
 
-Archive::Archive(FilePtr file) : file_(std::move(file)) {
+Archive::Archive(FilePtr file) : file_(with_bad_sectors_zeroed(std::move(file))) {
     if (file_->fault() != nullptr) {
         throw Error(Error::Kind::InputOutput, *file_->fault());
     }

@@ -5,9 +5,9 @@
 #include "core/archive/chunk_codec.h"
 #include "core/archive/ckptz.pb.h"
 #include "core/archive/records.h"
-#include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/message.h"
+#include "core/codec/message_view.h"
 #include "core/io/folder.h"
 
 namespace ckptscope::archive {
@@ -98,17 +98,35 @@ private:
     std::set<std::string, std::less<>> folders_;
 };
 
+/// Member by member, since a few bytes of zstd can stand for more messages than any memory holds.
+std::optional<Index> index_in(const MessageView& message) {
+    std::uint64_t first_place = 0;
+    for (const Field& field : message) {
+        if (field.key.number == wire::ArchiveIndex::kFirstChunkOffsetFieldNumber) {
+            first_place = static_cast<std::uint64_t>(field.integer());
+        }
+    }
+    IndexReader reader(first_place);
+    WireMember member;
+    for (const Field& field : message) {
+        if (field.key.number == wire::ArchiveIndex::kMembersFieldNumber &&
+            !(parse_binary(field.bytes(), member) && reader.add(member))) {
+            return std::nullopt;
+        }
+    }
+    Index index = std::move(reader).finish();
+    return index.members.empty() ? std::nullopt : std::optional(std::move(index));
+}
+
 }  // namespace
 
 std::optional<Index> Index::parse(std::string_view payload) {
-    const std::optional<std::string> bytes = decompressed(payload, limits::kMetadataBytes);
-    wire::ArchiveIndex message;
-    if (!bytes || !parse_binary(*bytes, message) || message.members().empty()) {
+    const MessageFile file{.bytes = decompressed(payload, kMostIndexBytes).value_or("")};
+    try {
+        return index_in(file.root());
+    } catch (const Error&) {
         return std::nullopt;
     }
-    IndexReader reader(message.first_chunk_offset());
-    const bool is_sound = std::ranges::all_of(message.members(), std::bind_front(&IndexReader::add, &reader));
-    return is_sound ? std::optional(std::move(reader).finish()) : std::nullopt;
 }
 
 std::string Index::payload() const {

@@ -1,5 +1,6 @@
 #include "core/archive/records.h"
 
+#include "core/archive/index.h"
 #include "core/base/limits.h"
 #include "core/codec/crc32c.h"
 
@@ -95,11 +96,11 @@ std::uint64_t RecordWriter::write(RecordKind kind, Bytes payload, std::uint32_t 
 
 std::optional<std::string> read_record(const FilePtr& file, std::uint64_t place, RecordKind kind) {
     const std::optional<RecordHead> head = head_at(*file->open(), file->size(), place);
-    if (!head || head->kind != kind) {
+    if (!head || head->kind != kind || head->length > kMostIndexBytes) {
         return std::nullopt;
     }
     std::string payload = read_bytes(
-        {.file = file, .offset = place + RecordHead::kBytes, .length = head->length}, limits::kMetadataBytes);
+        {.file = file, .offset = place + RecordHead::kBytes, .length = head->length}, kMostIndexBytes);
     return crc32c(bytes_of(payload)) == head->crc ? std::optional(std::move(payload)) : std::nullopt;
 }
 

@@ -1,11 +1,11 @@
 #include "core/edit/archiving.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "core/archive/records.h"
 #include "core/archive/unpacking.h"
-#include "core/base/limits.h"
-#include "core/base/natural_order.h"
+#include "core/codec/crc32c.h"
 #include "core/edit/planner.h"
 #include "core/edit/publication.h"
 
@@ -15,154 +15,67 @@ namespace {
 using archive::Item;
 using archive::name_within;
 
-class ItemFinder {
-public:
-    ItemFinder(const Storage& storage, Cargo& cargo, const Progress& progress)
-        : storage_(&storage),
-          writer_(&Folder(storage, cargo.root).writer()),
-          cargo_(&cargo),
-          progress_(&progress) {}
-
-    std::vector<Item> find() && {
-        for (const std::string& path : cargo_->paths) {
-            if (writer_->node(path)) {
-                add_folders_above(path);
-                add(path);
-            }
-        }
-        remark(cargo_->notes, followed_, "What these links lead to is packed in their place: {}.");
-        remark(cargo_->warnings, unfollowed_, "These links are packed, but not what they lead to: {}.");
-        remark(cargo_->warnings, special_, "Pipes, sockets and devices are left out: {}.");
-        remark(cargo_->notes, ledgers_, "The trash, the pins and the journal are left out: {}.");
-        return std::move(items_);
-    }
-
-private:
-    static void remark(std::vector<std::string>& remarks, const std::vector<std::string>& names,
-                       fmt::format_string<std::string> sentence) {
-        if (!names.empty()) {
-            remarks.push_back(fmt::format(sentence, listed(names)));
-        }
-    }
-
-    Node node_at(const std::string& path) const {
-        const std::optional<Node> node = writer_->node(path);
-        if (!node) {
-            throw changed_since_planned(path);
-        }
-        return *node;
-    }
-
-    void add_folders_above(const std::string& path) {
-        if (const std::string folder = parent_path(path);
-            path != cargo_->root && seen_.insert(folder).second) {
-            add_folders_above(folder);
-            items_.push_back({{node_at(storage_->canonical(folder)), name_within(cargo_->root, folder)}});
-        }
-    }
-
-    /// A link stays one if it leads to what is packed too. An archive must stand alone, so any other gives
-    /// way to its target, unless that is a folder, such as a data set's, that is no save.
-    bool must_follow(const std::string& path, const std::string& name, const Node& link) {
-        const std::optional<std::string> behind = archive::name_behind(name, link.target);
-        if (!name.empty() && behind &&
-            cargo_->holds(behind->empty() ? cargo_->root : join_path(cargo_->root, *behind))) {
-            return false;
-        }
-        const bool follows =
-            storage_->is_file(path) ||
-            (storage_->is_folder(path) && (cargo_->paths.contains(path) || cargo_->places.contains(path)));
-        if (!name.empty()) {
-            (follows ? followed_ : unfollowed_).push_back(name);
-        }
-        return follows;
-    }
-
-    void add(const std::string& path) {
-        progress_->throw_if_cancelled();
-        const std::string name = name_within(cargo_->root, path);
-        if (!seen_.insert(path).second) {
-            return;
-        }
-        if (is_in_a_ledger(name)) {
-            ledgers_.push_back(name);
-            return;
-        }
-        Node node = node_at(path);
-        if (node.is_link && must_follow(path, name, node)) {
-            node = node_at(storage_->canonical(path));
-        }
-        Item item{{node, name}};
-        if (item.member.is_file() && !storage_->is_file(path)) {
-            special_.push_back(name);
-            return;
-        }
-        item.file = item.member.is_file() ? storage_->file(path) : nullptr;
-        if (item.file && item.file->fault() != nullptr) {
-            throw Error(Error::Kind::InputOutput, *item.file->fault());
-        }
-        items_.push_back(std::move(item));
-        const std::shared_ptr<const Listing> inside = node.is_folder ? storage_->list(path) : nullptr;
-        for (const Entry& entry : inside ? *inside : Listing()) {
-            add(join_path(path, entry.name));
-        }
-    }
-
-    const Storage* storage_;
-    const StorageWriter* writer_;
-    Cargo* cargo_;
-    const Progress* progress_;
-    std::vector<Item> items_;
-    std::set<std::string> seen_;
-    std::vector<std::string> followed_;
-    std::vector<std::string> unfollowed_;
-    std::vector<std::string> special_;
-    std::vector<std::string> ledgers_;
-};
-
-/// What a cut should spare goes first: the run's small files, then save after save with its index before its
-/// values, and last the large logs.
-std::vector<Item> in_packing_order(std::vector<Item> items, const Cargo& cargo) {
-    enum class Part : std::uint8_t { Folders, SmallFiles, Saves, LargeFiles };
-    using Rank = std::tuple<Part, std::size_t, std::uint64_t>;
-    const auto rank_of = [&cargo](const archive::Member& member) -> Rank {
-        if (member.is_folder) {
-            return {Part::Folders, 0, 0};
-        }
-        if (const std::optional<std::size_t> place = cargo.place_of(join_path(cargo.root, member.name))) {
-            return {Part::Saves, *place, member.size};
-        }
-        return {member.size <= limits::kMiB ? Part::SmallFiles : Part::LargeFiles, 0, 0};
-    };
-    std::ranges::sort(items, natural_less,
-                      [](const Item& item) -> std::string_view { return item.member.name; });
-    std::multimap<Rank, Item> ranked;
-    for (Item& item : items) {
-        const Rank rank = rank_of(item.member);
-        ranked.emplace(rank, std::move(item));
-    }
-    std::ranges::move(ranked | std::views::values, items.begin());
-    return items;
+/// A checksum of both ends of a file's first `size` bytes, which appending leaves as they are.
+std::uint32_t crc_of_ends(const FilePtr& file, std::uint64_t size) {
+    const std::uint64_t length = std::min<std::uint64_t>(size, 4096);
+    return crc32c(
+        bytes_of(read_bytes({file, 0, length}, length) + read_bytes({file, size - length, length}, length)));
 }
 
-/// A save must stay as it was. Any other file may grow, as a log does, and is packed as far as it had got.
+/// A checkpoint's files must stay as they were. Any other may be appended to, as a log is, and is packed as
+/// far as it had got. One that is written anew and longer would be cut short, and so counts as changed.
 std::function<void()> watch_over(const std::shared_ptr<const archive::Mounts>& mounts, const Cargo& cargo,
-                                 const std::vector<Item>& items) {
-    std::vector<std::pair<FilePtr, bool>> files;
-    for (const Item& item : items) {
-        if (item.file) {
-            files.emplace_back(item.file, cargo.place_of(item.file->path()).has_value());
+                                 const std::vector<Item>& items, const archive::TensorMap& tensors) {
+    std::vector<std::pair<FilePtr, std::optional<std::uint32_t>>> files;
+    for (const auto& [member, file] : items) {
+        if (file) {
+            const bool may_grow = !cargo.place_of(file->path()) && !tensors.knows(file->path());
+            files.emplace_back(file,
+                               may_grow ? std::optional(crc_of_ends(file, file->size())) : std::nullopt);
         }
     }
     return [mounts, files = std::move(files)] {
-        for (const auto& [file, is_of_a_save] : files) {
+        for (const auto& [file, ends] : files) {
             const FilePtr now = mounts->file(file->path());
-            const bool has_grown = now->size() > file->size();
-            if (has_grown ? is_of_a_save : !file->identity().empty() && now->identity() != file->identity()) {
+            const bool is_same = now->fault() == nullptr && now->size() == file->size() &&
+                                 (file->identity().empty() || now->identity() == file->identity());
+            if (!is_same && !(ends && now->size() > file->size() && crc_of_ends(now, file->size()) == ends)) {
                 throw changed_since_planned(file->path());
             }
         }
     };
+}
+
+/// The file or folder that the fewest may read. Whoever may not read it may not read the archive.
+std::string most_private(const Cargo& cargo, const std::vector<Item>& items) {
+    const auto openness = [](const Item& item) {
+        const archive::Member& member = item.member;
+        return std::tuple(member.is_link, member.mode & S_IROTH, member.mode & S_IRGRP, member.is_folder,
+                          ~member.size);
+    };
+    return join_path(cargo.root, std::ranges::min_element(items, {}, openness)->member.name);
+}
+
+void warn_of_writers(const Storage& storage, const Cargo& cargo, Remarks& remarks) {
+    for (const BusyFile& file : Folder(storage, cargo.root).writer().busy_files(cargo.root)) {
+        if (cargo.holds(file.path)) {
+            remarks.warnings.push_back(
+                fmt::format("{} is open in {}, and what that writes from now on is not in the archive.",
+                            name_within(cargo.root, file.path), file.program));
+            return;
+        }
+    }
+}
+
+/// What a killed job has staged in a folder, which the next commit clears away before it needs room.
+std::uint64_t bytes_left_behind(const Folder& folder) {
+    std::uint64_t bytes = 0;
+    for (const Ledger& ledger : Ledger::all_in(folder)) {
+        if (!ledger.keeps_records() && ledger.try_lock()) {
+            bytes += folder.stamp(ledger.root()).value_or(Stamp()).bytes;
+        }
+    }
+    return bytes;
 }
 
 std::string saving_text(std::uint64_t bytes, std::uint64_t estimate) {
@@ -175,10 +88,6 @@ std::string saving_text(std::uint64_t bytes, std::uint64_t estimate) {
 }
 
 }  // namespace
-
-std::vector<Item> items_of(const Storage& storage, Cargo& cargo, const Progress& progress) {
-    return in_packing_order(ItemFinder(storage, cargo, progress).find(), cargo);
-}
 
 void require_archive_name(const archive::Mounts& mounts, const std::string& out) {
     mounts.require_outside(parent_path(out));
@@ -210,6 +119,7 @@ Plan unrecorded_plan(const Storage& storage, std::string title, std::string fold
     plan.folder = std::move(folder);
     plan.number = 1;
     plan.space = existing.writer().space(existing.path());
+    plan.space.free += plan.folder == existing.path() ? bytes_left_behind(existing) : 0;
     return plan;
 }
 
@@ -229,12 +139,9 @@ Plan plan_archiving(const std::shared_ptr<const archive::Mounts>& mounts, const 
     Plan plan =
         unrecorded_plan(*mounts, fmt::format("Archive {} as {}", cargo.subject, name), parent_path(out));
     plan.written = out;
-    plan.confirm = watch_over(mounts, cargo, items);
+    plan.confirm = watch_over(mounts, cargo, items, tensors);
 
-    // Whoever may not read the weights may not read their archive.
-    const std::string like = std::ranges::max_element(items, {}, [](const Item& item) {
-                                 return item.file ? item.file->size() + 1 : 0;
-                             })->file->path();
+    const std::string like = most_private(cargo, items);
     const auto packing = std::make_shared<const archive::Packing>(std::move(items), tensors);
     plan.bytes_packed = packing->catalog().bytes();
     plan.steps = writes_of(
@@ -249,6 +156,7 @@ Plan plan_archiving(const std::shared_ptr<const archive::Mounts>& mounts, const 
     };
     plan.notes.push_back(saving_text(*plan.bytes_packed, plan.bytes_needed()));
     plan.add(cargo);
+    warn_of_writers(*mounts, cargo, plan);
     return plan;
 }
 

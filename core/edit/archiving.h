@@ -6,10 +6,6 @@
 
 namespace ckptscope {
 
-/// All the files, folders and links of a cargo, in the order in which they are packed. What is left out, or
-/// packed in a link's place, is added to the cargo's remarks.
-std::vector<archive::Item> items_of(const Storage& storage, Cargo& cargo, const Progress& progress);
-
 /// Throws unless a new archive can have this absolute path.
 void require_archive_name(const archive::Mounts& mounts, const std::string& out);
 

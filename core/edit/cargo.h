@@ -20,6 +20,8 @@ struct Cargo : Remarks {
     std::map<std::string, std::size_t> places;
     /// The files that make saves count as whole.
     std::set<std::string> marks;
+    /// The ledgers that lie in its folders, and are left out.
+    std::vector<std::string> ledgers;
 
     bool holds(const std::string& path) const { return at_or_above(paths, path) != paths.end(); }
     /// Of the save that `path` is a part of, if any.

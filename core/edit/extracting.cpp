@@ -123,7 +123,10 @@ public:
     Plan finish() && {
         const std::vector<Pick> picks = Picker(*supply_->archive, *cargo_).pick();
         std::vector<const Member*> members;
-        std::ranges::transform(picks, std::back_inserter(members), &Pick::member);
+        for (const Pick& pick : picks) {
+            members.push_back(pick.member);
+            names_.insert(name_of(pick));
+        }
         supply_->lost = archive::lost_chunks(*supply_->archive, members, *progress_);
         std::ranges::for_each(picks, std::bind_front(&Extraction::add, this));
         if (plan_.steps.empty()) {
@@ -147,11 +150,15 @@ public:
     }
 
 private:
+    std::string name_of(const Pick& pick) const {
+        return name_within(folder_.path(), pick.path == cargo_->root
+                                               ? out_
+                                               : join_path(out_, name_within(cargo_->root, pick.path)));
+    }
+
     void add(const Pick& pick) {
         const Member& member = *pick.member;
-        std::string name = name_within(
-            folder_.path(),
-            pick.path == cargo_->root ? out_ : join_path(out_, name_within(cargo_->root, pick.path)));
+        std::string name = name_of(pick);
         if (name.empty() || !take_losses(member, name)) {
             return;
         }
@@ -184,6 +191,17 @@ private:
         return plan_.steps.size() - 1;
     }
 
+    /// `NAME.damaged`, unless that is too long or is taken by another file that is extracted.
+    std::string name_for_remains(const std::string& name) {
+        constexpr std::size_t kLongestStem = 230;
+        const std::string stem = name.substr(0, name.size() - base_name(name).size() + kLongestStem);
+        std::string remains = stem + ".damaged";
+        for (int number = 2; !names_.insert(remains).second; ++number) {
+            remains = fmt::format("{}.{}.damaged", stem, number);
+        }
+        return remains;
+    }
+
     /// Renames a file that has gaps. False if nothing is left of it.
     bool take_losses(const Member& file, std::string& name) {
         std::uint64_t lost = 0;
@@ -198,10 +216,7 @@ private:
         if (!first) {
             return true;
         }
-        constexpr std::string_view kEnding = ".damaged";
-        name = is_plain_name(std::string(base_name(name)).append(kEnding))
-                   ? name.append(kEnding)
-                   : name.replace(name.size() - kEnding.size(), kEnding.size(), kEnding);
+        name = name_for_remains(name);
         const std::string cause =
             lost == file.size
                 ? "the archive has lost this file"
@@ -254,6 +269,7 @@ private:
     Plan plan_;
     /// For each new folder, the step that it arrives by.
     std::map<std::string, std::size_t> step_of_;
+    std::set<std::string> names_;
     std::set<std::string> of_saves_;
     std::vector<std::string> present_;
 };

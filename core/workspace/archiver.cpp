@@ -5,6 +5,7 @@
 #include "core/archive/records.h"
 #include "core/edit/archiving.h"
 #include "core/edit/extracting.h"
+#include "core/edit/inventory.h"
 #include "core/edit/ledger.h"
 #include "core/io/local_storage.h"
 #include "core/workspace/gatherer.h"
@@ -19,7 +20,22 @@ std::string place_meant(const std::string& out) {
     return LocalStorage::absolute(out);
 }
 
-/// `exact` are entries that must be in the archive, whatever the paths stand for.
+/// A save's folder can have a ledger of its own, which no archive holds and which would go with the save.
+void require_nothing_kept(const Storage& storage, const std::string& path) {
+    const Ledger ledger(Folder(storage, parent_path(path)), std::string(base_name(path)));
+    const auto bytes_in = [&ledger](const std::string& name) {
+        return ledger.folder().stamp(name).value_or(Stamp()).bytes;
+    };
+    if (ledger.keeps_records() && bytes_in(ledger.root()) > bytes_in(ledger.journal())) {
+        throw Error(
+            Error::Kind::BadRequest,
+            {.file = path,
+             .cause = "this has a trash, pins or saves set aside, which would go without being archived",
+             .hint = "Open the folder that it lies in, and clear those first."});
+    }
+}
+
+/// `exact` are entries that are about to go, and must be in the archive whatever the paths stand for.
 Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& paths,
                   const std::vector<std::string>& exact, const std::string& out, const Progress& progress) {
     const archive::Mounts& mounts = *workspace.mounts();
@@ -47,6 +63,9 @@ Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& pa
         }
     }
     std::vector<archive::Item> items = items_of(mounts.outer(), cargo, progress);
+    for (const std::string& ledger : exact.empty() ? std::vector<std::string>() : cargo.ledgers) {
+        require_nothing_kept(mounts.outer(), ledger);
+    }
     for (const archive::Item& item : items) {
         if (item.file && !is_named_as_archived(item.file->name())) {
             gatherer.learn_from(item.file->path());

@@ -140,10 +140,11 @@ void Gatherer::look_for_runs(const std::string& folder, int depth) {
         }
     }
     const std::shared_ptr<const Listing> listing = locator_.storage().list(folder);
+    const StorageWriter* writer = workspace_->storage().writer();
     for (const Entry& entry : depth > 0 ? *listing : Listing()) {
         const std::string path = join_path(folder, entry.name);
         if (entry.is_folder() && !is_in_a_ledger(entry.name) && !cargo_.places.contains(path) &&
-            !workspace_->storage().writer()->node(path).value_or(Node()).is_link) {
+            (writer == nullptr || !writer->node(path).value_or(Node()).is_link)) {
             look_for_runs(path, depth - 1);
         }
     }

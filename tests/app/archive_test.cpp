@@ -195,6 +195,62 @@ TEST_F(Archives, ALinkToWhatIsNotPackedGivesWayToItsTarget) {
     EXPECT_THAT(values(out / "x/pass-00002", "b"), ElementsAre(0));
 }
 
+TEST_F(Archives, ALinkThatOnlySeemsToLeadToWhatIsPackedGivesWayToo) {
+    write_paddle_run(run);
+    out.write("store/blob", "through a folder's link");
+    fs::create_symlink(out / "store", run / "data");
+    fs::create_symlink("data/blob", run / "one");
+    run.write("_ckptscope/kept", "in the ledger");
+    fs::create_symlink("_ckptscope/kept", run / "two");
+    fs::rename(run / "pass-00001", out / "moved");
+    fs::create_symlink(out / "moved", run / "pass-00001");
+    fs::rename(out / "moved/w", out / "w");
+    fs::create_symlink("../w", out / "moved/w");
+    fs::create_symlink("pass-00002", run / "latest");
+    fs::create_symlink("latest/w", run / "three");
+    change({"unpack", pack(run.root(), file), "--out", out / "x"});
+    EXPECT_EQ(read_file(out / "x/one"), "through a folder's link");
+    EXPECT_EQ(read_file(out / "x/two"), "in the ledger");
+    EXPECT_THAT(values(file + "/pass-00001", "w"), ElementsAre(1, 1));
+    EXPECT_EQ(fs::read_symlink(out / "x/three"), "latest/w");
+}
+
+TEST_F(Archives, AnArchiveIsAsPrivateAsAnythingInIt) {
+    write_paddle_run(run);
+    fs::permissions(run.root(), fs::perms(0750));
+    EXPECT_EQ(fs::status(pack(run.root(), file)).permissions(), fs::perms(0640));
+    fs::permissions(run.write("token", "secret"), fs::perms(0600));
+    EXPECT_EQ(fs::status(pack(run.root(), out / "b.ckptz")).permissions(), fs::perms(0600));
+}
+
+TEST_F(Archives, AnArchiveNamedAfterASaveDoesNotGoWithIt) {
+    write_tensorflow_run(run);
+    pack(run / "model-10", run / "model-10.ckptz");
+    change({"rm", run / "model-10", "--permanent"});
+    change({"rm", run / "model-20", "--permanent", "--archive", run / "model-20.ckptz"});
+    EXPECT_THAT(saves(), ElementsAre("model-30"));
+    EXPECT_THAT(values(run / "model-10.ckptz", "w"), ElementsAre(10, 1));
+    EXPECT_THAT(values(run / "model-20.ckptz", "w"), ElementsAre(20, 1));
+}
+
+TEST_F(Archives, ASaveThatKeepsATrashOfItsOwnIsNotArchivedAndDeleted) {
+    write_paddle_run(run);
+    run.write("pass-00000/_ckptscope/aside/000001/w", "the only copy");
+    EXPECT_THAT(refusal({"rm", run / "pass-00000", "--permanent", "--archive", file}),
+                HasSubstr("would go without being archived"));
+}
+
+TEST_F(Archives, TheRemainsOfAFileTakeNoOtherFilesName) {
+    write_sparse_run(run, 1, 9000);
+    const std::string data = "model-1.data-00000-of-00001";
+    run.write(data + ".damaged", "from an earlier rescue");
+    pack(run.root(), file);
+    flip_in(data, 1);
+    EXPECT_EQ(cli({"unpack", file, "--out", out / "x"}).status, 1);
+    EXPECT_EQ(read_file(out / ("x/" + data + ".damaged")), "from an earlier rescue");
+    EXPECT_EQ(fs::file_size(out / ("x/" + data + ".2.damaged")), fs::file_size(run / data));
+}
+
 TEST_F(Archives, TheTrashIsLeftOutAndSavesSetAsideAreWarnedOf) {
     write_tensorflow_run(run);
     change({"resume-from", run / "model-20"});

@@ -1,92 +1,24 @@
 #!/usr/bin/env python3
-"""Measure `pack` and `unpack` beside `tar | zstd -3 -T2`, on checkpoints that TensorFlow trains.
+"""Measure `pack` and `unpack` beside `tar | zstd -3 -T2`, on really trained checkpoints.
 
-Needs TensorFlow for the first run, zstd, GNU time, and about 5 GiB in FOLDER. Ours is the whole process: it
-samples, syncs and reads back. The peer is timed as it is, and again with a sync of what it wrote. The page
-cache is warm, and each time is the best of the rounds. It fails unless every byte comes back.
+The first run trains them, and needs TensorFlow, and PyTorch in the Python that --torch names. It also needs
+zstd, GNU time, and about 6 GiB in FOLDER. Ours is the whole process: it samples, syncs and reads back. The
+peer is timed as it is, and again with a sync of what it wrote. The page cache is warm, and each time is the
+best of the rounds. It fails unless every byte comes back.
 """
 
 import argparse
 import filecmp
-import multiprocessing
 import os
 import shlex
 import shutil
 import subprocess
-import sysconfig
+import sys
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 MIB = 2**20
-SAVES = 10
-
-
-def train_dense(folder: Path) -> None:
-    """A byte-level language model of 10 million weights, with Adam, on Python's own library.
-
-    The run has five saves, 50 steps apart. The lone saves are its last: with Adam's moments in float32, and
-    cast to bfloat16.
-    """
-    import tensorflow as tf
-
-    tf.random.set_seed(1)
-    sources = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
-    text = np.frombuffer(b"".join(path.read_bytes() for path in sources), np.uint8).astype(np.int32)
-    layers = tf.keras.layers
-    model = tf.keras.Sequential(
-        [layers.Embedding(256, 64), layers.Flatten()]
-        + [layers.Dense(1536, activation="gelu") for _ in range(4)]
-        + [layers.Dense(256)]
-    )
-    model.compile(tf.keras.optimizers.Adam(3e-4), tf.keras.losses.SparseCategoricalCrossentropy(True))
-    random = np.random.default_rng(1)
-    checkpoint = tf.train.Checkpoint(model=model, optimizer=model.optimizer)
-    manager = tf.train.CheckpointManager(checkpoint, str(folder / "dense"), max_to_keep=5)
-    for step in range(1, 301):
-        windows = text[random.integers(len(text) - 33, size=(64, 1)) + np.arange(33)]
-        model.train_on_batch(windows[:, :-1], windows[:, -1])
-        if step % 50 == 0:
-            manager.save(step)
-    checkpoint.write(str(folder / "float32" / "model"))
-    variables = [*model.variables, *model.optimizer.variables]
-    halves = [tf.Variable(tf.cast(variable.value, tf.bfloat16)) for variable in variables]
-    tf.train.Checkpoint(variables=halves).write(str(folder / "bfloat16" / "model"))
-
-
-def train_table(folder: Path) -> None:
-    """A table of 500,000 x 64 under sparse SGD. Between two saves, 5% of its rows are trained."""
-    import tensorflow as tf
-
-    tf.random.set_seed(2)
-    rows = 500_000
-    random = np.random.default_rng(2)
-    table = tf.Variable(tf.random.normal([rows, 64], stddev=0.05))
-    head = tf.Variable(tf.random.normal([64, 1], stddev=0.1))
-    taste = random.random((rows, 1), np.float32)
-    checkpoint = tf.train.Checkpoint(table=table, head=head)
-    manager = tf.train.CheckpointManager(checkpoint, str(folder / "table"), max_to_keep=SAVES)
-
-    def train(ids: object) -> None:
-        clicks = tf.cast(tf.random.uniform([tf.size(ids), 1]) < tf.gather(taste, ids), tf.float32)
-        with tf.GradientTape() as tape:
-            logits = tf.gather(table, ids) @ head
-            loss = tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(clicks, logits))
-        of_table, of_head = tape.gradient(loss, [table, head])
-        table.scatter_sub(tf.IndexedSlices(0.5 * of_table.values, of_table.indices))
-        head.assign_sub(1e-4 * of_head)
-
-    for batch in np.split(random.permutation(rows), 100):
-        train(batch)
-    for save in range(SAVES):
-        seen = random.choice(rows, rows // 20, replace=False)
-        for _ in range(4):
-            for batch in np.split(random.permutation(seen), 5):
-                train(batch)
-        manager.save(save)
 
 
 @dataclass(frozen=True, order=True)
@@ -150,15 +82,11 @@ def measure(program: str, run: Path, rounds: int) -> tuple[str, str]:
     return " | ".join([f"{size / MIB:,.0f} MiB", *ratios, *timing(packs)]), " | ".join(timing(unpacks))
 
 
-def prepare(folder: Path, train: Callable[[Path], None]) -> None:
-    """In a process of its own, so that TensorFlow is gone before anything is timed."""
-    done = folder / f"{train.__name__}.done"
+def prepare(folder: Path, python: str, job: str) -> None:
+    """In a process of its own, so that the framework is gone before anything is timed."""
+    done = folder / f"{job}.done"
     if not done.exists():
-        process = multiprocessing.get_context("spawn").Process(target=train, args=(folder,))
-        process.start()
-        process.join()
-        if process.exitcode != 0:
-            raise SystemExit(f"{train.__name__} failed")
+        subprocess.run([python, Path(__file__).with_name("trainers.py"), job, folder], check=True)
         done.touch()
 
 
@@ -171,17 +99,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the path of ckptscope-cli")
     parser.add_argument("folder", type=Path, help="where the checkpoints are trained, or are already")
+    parser.add_argument("--torch", default=sys.executable, help="a Python that has PyTorch")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    for train in (train_dense, train_table):
-        prepare(arguments.folder, train)
+    for python, job in ((sys.executable, "dense"), (sys.executable, "table"), (arguments.torch, "torch")):
+        prepare(arguments.folder, python, job)
 
     cases = {
         "float32": "a lone float32 save",
         "bfloat16": "a lone bfloat16 save",
         "dense": "a dense run of 5 saves",
-        "table": f"{SAVES} saves of a sparse table",
+        "table": "10 saves of a sparse table",
+        "torch": "a PyTorch run of 5 bfloat16 saves",
     }
     cells = {
         title: measure(arguments.program, arguments.folder / name, arguments.rounds)

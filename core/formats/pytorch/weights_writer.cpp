@@ -28,7 +28,7 @@ std::string name_in(Encoding encoding, const std::string& name) {
     }
     const std::string stem = name.substr(0, name.rfind('.'));
     return encoding == Encoding::Safetensors
-               ? (stem == "pytorch_model" ? "model" : stem).append(kSafetensorsSuffix)
+               ? (stem == "pytorch_model" ? "model" : stem) + std::string(kSafetensorsSuffix)
                : (stem == "model" ? "pytorch_model" : stem) + ".bin";
 }
 

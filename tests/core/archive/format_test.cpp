@@ -8,6 +8,7 @@
 #include "core/archive/records.h"
 #include "core/archive/tensor_map.h"
 #include "core/archive/unpacking.h"
+#include "core/io/local_storage.h"
 #include "core/model/plain_source.h"
 #include "tests/support/archives.h"
 #include "tests/support/counting_storage.h"
@@ -28,8 +29,8 @@ FilePtr in_memory(std::string bytes) {
 }
 
 /// The files that come out whole, and the names of the others.
-std::pair<Tree, std::set<std::string>> salvage(const std::string& bytes) {
-    const Archive archive(in_memory(bytes));
+std::pair<Tree, std::set<std::string>> salvage(const FilePtr& file) {
+    const Archive archive(file);
     std::pair<Tree, std::set<std::string>> found;
     for (const Member& member : archive.index().members | std::views::filter(&Member::is_file)) {
         if (!lost_chunks(archive, std::array{&member}, unwatched).empty()) {
@@ -42,6 +43,10 @@ std::pair<Tree, std::set<std::string>> salvage(const std::string& bytes) {
             [&contents](std::string_view part) { contents += part; });
     }
     return found;
+}
+
+std::pair<Tree, std::set<std::string>> salvage(const std::string& bytes) {
+    return salvage(in_memory(bytes));
 }
 
 TEST(ArchiveChunks, PlanesHoldOneByteOfEachValueAndJoinAgain) {
@@ -133,6 +138,13 @@ TEST(ArchiveIndex, NoNameLeadsOutOfTheRootOrThroughALink) {
     EXPECT_FALSE(parses(std::string("a\0b", 3)));
 }
 
+TEST(ArchiveIndex, UnknownFieldsAreSkippedAndBrokenOnesRefused) {
+    const std::string root = "\x0A\x02\x10\x01";
+    EXPECT_TRUE(Index::parse(compressed(root + "\x78\x01")));
+    EXPECT_FALSE(Index::parse(compressed(root + "\x0A\x7F")));
+    EXPECT_FALSE(Index::parse(compressed("")));
+}
+
 TEST(ArchiveIndex, ChunksAndChainsAreBounded) {
     const auto parses = [](std::uint32_t links, const std::function<void(Chunk&)>& bend) {
         Index index{.members = {{{.is_folder = true}}, {{}, "file", 0, links}}};
@@ -212,6 +224,42 @@ TEST_F(PackedRun, TheScanGoesOnPastAHole) {
     EXPECT_EQ(kept.at("model-3.index"), read_file(run / "model-3.index"));
 }
 
+/// A file on a disk that cannot read one of its bytes.
+class FailingFile final : public File {
+public:
+    FailingFile(std::string bytes, std::uint64_t bad, int error_number)
+        : File("/m.ckptz", bytes.size()), bytes_(std::move(bytes)), bad_(bad), error_number_(error_number) {}
+
+    std::unique_ptr<FileReader> open() const override { return std::make_unique<Reader>(*this); }
+
+private:
+    struct Reader final : FileReader {
+        explicit Reader(const FailingFile& of) : file(&of) {}
+
+        void read(std::uint64_t offset, MutableBytes out) override {
+            if (offset <= file->bad_ && file->bad_ - offset < out.size()) {
+                throw Error(Error::Kind::InputOutput, {.cause = system_cause(file->error_number_)});
+            }
+            std::ranges::copy(bytes_of(file->bytes_).subspan(offset, out.size()), out.begin());
+        }
+
+        const FailingFile* file;
+    };
+
+    std::string bytes_;
+    std::uint64_t bad_;
+    int error_number_;
+};
+
+TEST_F(PackedRun, ABadSectorCostsItsChunkButNoOtherFailureIsTakenForDamage) {
+    pack_run(1, 9000);
+    const auto [kept, lost] = salvage(std::make_shared<FailingFile>(bytes, bytes.size() / 2, EIO));
+    EXPECT_THAT(lost, ElementsAre("model-1.data-00000-of-00001"));
+    EXPECT_EQ(kept.at("model-1.index"), read_file(run / "model-1.index"));
+    EXPECT_THAT(error_of([&] { salvage(std::make_shared<FailingFile>(bytes, bytes.size() / 2, ESTALE)); }),
+                HasSubstr("stale"));
+}
+
 TEST_F(PackedRun, DamageSpreadsOverOneChainAndNoFurther) {
     pack_run(20, 9000);
     EXPECT_LT(bytes.size(), 20 * 9000 * sizeof(float) / 4);
@@ -265,6 +313,18 @@ TEST(ArchiveOfVersion1, OpensAndUnpacksWhole) {
     EXPECT_EQ(read_file(out / "run/notes.txt"), "Eighteen passes.\n");
     EXPECT_EQ(fs::read_symlink(out / "run/best"), "pass-00003");
     EXPECT_TRUE(fs::is_empty(out / "run/empty"));
+    EXPECT_EQ(read_file(out / "run/long.log"), std::string(kChunkBytes + 5, 'x'));
+    for (const std::string& root : {path, out / "run"}) {
+        const Checkpoint wide = open(root + "/more/widths.safetensors");
+        EXPECT_EQ(raw_bytes(variable(wide, "two")), packed(counting<std::int16_t>(600)));
+        EXPECT_EQ(raw_bytes(variable(wide, "eight")), packed(counting<std::int64_t>(600)));
+    }
+}
+
+TEST(ArchiveOfVersion1, OpensByItsCatalogWhenItsEndIsLost) {
+    const std::string bytes = read_file(source_path("tests/fixtures/archive_v1.ckptz"));
+    const Chunk last = Archive(in_memory(bytes)).index().chunks.back();
+    EXPECT_EQ(salvage(bytes.substr(0, last.place + RecordHead::kBytes + last.stored_length)), salvage(bytes));
 }
 
 }  // namespace

@@ -119,6 +119,16 @@ TEST(ArchiveRaces, ALogMayGrowWhileItIsPackedButASaveMayNotChange) {
     EXPECT_FALSE(fs::exists(trial.out / "b.ckptz"));
 }
 
+TEST(ArchiveRaces, AFileThatIsWrittenAnewAndLongerIsNotPackedCutShort) {
+    const Trial trial;
+    trial.run.write("state.json", "[1]");
+    const Plan plan =
+        Archiver(trial.workspace).plan_packing({trial.run.root()}, trial.out / "a.ckptz", unwatched);
+    trial.run.write("state.json", "[1, 2]");
+    EXPECT_THAT(trial.commit(plan), HasSubstr("state.json: this has changed since the plan was made"));
+    EXPECT_TRUE(fs::is_empty(trial.out.root()));
+}
+
 TEST(ArchiveRaces, AFileThatAppearsAfterThePlanIsNotWrittenOver) {
     const Trial trial;
     const Scratch there;

@@ -1,0 +1,171 @@
+#include "core/edit/inventory.h"
+
+#include <fmt/format.h>
+
+#include "core/archive/mounts.h"
+#include "core/base/limits.h"
+#include "core/base/natural_order.h"
+#include "core/edit/publication.h"
+
+namespace ckptscope {
+namespace {
+
+using archive::Item;
+using archive::name_within;
+
+class ItemFinder {
+public:
+    ItemFinder(const Storage& storage, Cargo& cargo, const Progress& progress)
+        : storage_(&storage),
+          writer_(&Folder(storage, cargo.root).writer()),
+          cargo_(&cargo),
+          progress_(&progress) {}
+
+    std::vector<Item> find() && {
+        for (const std::string& path : cargo_->paths) {
+            if (writer_->node(path)) {
+                add_folders_above(path);
+                add(path);
+            }
+        }
+        remark(cargo_->notes, followed_, "What these links lead to is packed in their place: {}.");
+        remark(cargo_->warnings, unfollowed_, "These links are packed, but not what they lead to: {}.");
+        remark(cargo_->warnings, special_, "Pipes, sockets and devices are left out: {}.");
+        remark(cargo_->notes, ledgers_, "The trash, the pins and the journal are left out: {}.");
+        return std::move(items_);
+    }
+
+private:
+    static void remark(std::vector<std::string>& remarks, const std::vector<std::string>& names,
+                       fmt::format_string<std::string> sentence) {
+        if (!names.empty()) {
+            remarks.push_back(fmt::format(sentence, listed(names)));
+        }
+    }
+
+    Node node_at(const std::string& path) const {
+        const std::optional<Node> node = writer_->node(path);
+        if (!node) {
+            throw changed_since_planned(path);
+        }
+        return *node;
+    }
+
+    void add_folders_above(const std::string& path) {
+        if (const std::string folder = parent_path(path);
+            path != cargo_->root && seen_.insert(folder).second) {
+            add_folders_above(folder);
+            items_.push_back({{node_at(storage_->canonical(folder)), name_within(cargo_->root, folder)}});
+        }
+    }
+
+    /// A name can seem to be packed while a link on its way, or the link's own place, leads elsewhere.
+    bool leads_to_cargo(const std::string& path, const std::string& name, const Node& link) const {
+        const std::optional<std::string> behind = archive::name_behind(name, link.target);
+        if (name.empty() || !behind) {
+            return false;
+        }
+        const auto is_packed = [this](const std::string& inner) {
+            return !is_in_a_ledger(inner) &&
+                   cargo_->holds(inner.empty() ? cargo_->root : join_path(cargo_->root, inner));
+        };
+        if (behind->empty() || !storage_->status(path)) {
+            return is_packed(*behind);
+        }
+        const std::string named = join_path(cargo_->root, *behind);
+        const std::string real = join_path(storage_->canonical(parent_path(named)), base_name(named));
+        const std::string real_root = storage_->canonical(cargo_->root);
+        return is_packed(*behind) && storage_->canonical(path) == storage_->canonical(named) &&
+               lies_in(real, real_root) && is_packed(name_within(real_root, real));
+    }
+
+    /// A link stays one if it leads to what is packed too. An archive must stand alone, so any other gives
+    /// way to its target, unless that is a folder, such as a data set's, that is no save.
+    bool must_follow(const std::string& path, const std::string& name, const Node& link) {
+        if (leads_to_cargo(path, name, link)) {
+            return false;
+        }
+        const bool follows =
+            storage_->is_file(path) ||
+            (storage_->is_folder(path) && (cargo_->paths.contains(path) || cargo_->places.contains(path)));
+        if (!name.empty()) {
+            (follows ? followed_ : unfollowed_).push_back(name);
+        }
+        return follows;
+    }
+
+    void add(const std::string& path) {
+        progress_->throw_if_cancelled();
+        const std::string name = name_within(cargo_->root, path);
+        if (!seen_.insert(path).second) {
+            return;
+        }
+        if (is_in_a_ledger(name)) {
+            ledgers_.push_back(name);
+            cargo_->ledgers.push_back(path);
+            return;
+        }
+        Node node = node_at(path);
+        if (node.is_link && must_follow(path, name, node)) {
+            node = node_at(storage_->canonical(path));
+        }
+        Item item{{node, name}};
+        if (item.member.is_file() && !storage_->is_file(path)) {
+            special_.push_back(name);
+            return;
+        }
+        item.file = item.member.is_file() ? storage_->file(path) : nullptr;
+        if (item.file && item.file->fault() != nullptr) {
+            throw Error(Error::Kind::InputOutput, *item.file->fault());
+        }
+        items_.push_back(std::move(item));
+        const std::shared_ptr<const Listing> inside = node.is_folder ? storage_->list(path) : nullptr;
+        for (const Entry& entry : inside ? *inside : Listing()) {
+            add(join_path(path, entry.name));
+        }
+    }
+
+    const Storage* storage_;
+    const StorageWriter* writer_;
+    Cargo* cargo_;
+    const Progress* progress_;
+    std::vector<Item> items_;
+    std::set<std::string> seen_;
+    std::vector<std::string> followed_;
+    std::vector<std::string> unfollowed_;
+    std::vector<std::string> special_;
+    std::vector<std::string> ledgers_;
+};
+
+/// What a cut should spare goes first: the run's small files, then save after save with its index before its
+/// values, and last the large logs.
+std::vector<Item> in_packing_order(std::vector<Item> items, const Cargo& cargo) {
+    enum class Part : std::uint8_t { Folders, SmallFiles, Saves, LargeFiles };
+    using Rank = std::tuple<Part, std::size_t, std::uint64_t>;
+    const auto rank_of = [&cargo](const archive::Member& member) -> Rank {
+        if (member.is_folder) {
+            return {Part::Folders, 0, 0};
+        }
+        if (const std::optional<std::size_t> place = cargo.place_of(join_path(cargo.root, member.name))) {
+            return {Part::Saves, *place, member.size};
+        }
+        return {member.size <= limits::kMiB ? Part::SmallFiles : Part::LargeFiles, 0, 0};
+    };
+    std::ranges::sort(items, natural_less,
+                      [](const Item& item) -> std::string_view { return item.member.name; });
+    std::multimap<Rank, Item> ranked;
+    for (Item& item : items) {
+        const Rank rank = rank_of(item.member);
+        ranked.emplace(rank, std::move(item));
+    }
+    std::ranges::move(ranked | std::views::values, items.begin());
+    return items;
+}
+
+}  // namespace
+
+std::vector<Item> items_of(const Storage& storage, Cargo& cargo, const Progress& progress) {
+    return in_packing_order(ItemFinder(storage, cargo, progress).find(), cargo);
+}
+
+}  // namespace ckptscope
