@@ -31,9 +31,11 @@ target_link_libraries(ckptscope-tests PRIVATE
 add_dependencies(ckptscope-tests ckptscope-cli)
 gtest_discover_tests(ckptscope-tests DISCOVERY_MODE PRE_TEST)
 
-# These skip, with a message, where the Python has no TensorFlow.
+# These skip, with a message, where the Python has no TensorFlow, or no PyTorch.
 add_test(NAME Oracle COMMAND sh -c [[exec "${CKPTSCOPE_PYTHON:-python3}" -B "$0"]] ${CMAKE_CURRENT_SOURCE_DIR}/oracle/run.py)
-set_tests_properties(Oracle PROPERTIES
+add_test(NAME OraclePyTorch
+    COMMAND sh -c [[exec "${CKPTSCOPE_PYTORCH_PYTHON:-python3}" -B "$0"]] ${CMAKE_CURRENT_SOURCE_DIR}/oracle_pytorch/run.py)
+set_tests_properties(Oracle OraclePyTorch PROPERTIES
     SKIP_RETURN_CODE "77" COST 1000 TIMEOUT 1800 ENVIRONMENT CKPTSCOPE_CLI=$<TARGET_FILE:ckptscope-cli>)
 
 if(CKPTSCOPE_DESKTOP)

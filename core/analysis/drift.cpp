@@ -7,6 +7,7 @@
 
 #include "core/analysis/comparison.h"
 #include "core/keyed/folding.h"
+#include "core/model/scores.h"
 
 namespace ckptscope {
 namespace {
@@ -145,6 +146,7 @@ private:
 
     void set(const Variable& variable, double largest, Drift::Cell cell) {
         cell.is_huge = is_absurd(variable.dtype, largest);
+        cell.not_finite = is_a_score(variable) ? 0 : cell.not_finite;
         Drift::Column& column = drift.columns.back();
         column.has_not_finite = column.has_not_finite || cell.not_finite > 0;
         track_of(variable).cells.back() = cell;

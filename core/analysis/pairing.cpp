@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "core/base/text.h"
@@ -42,11 +43,32 @@ std::size_t count_sized(const Unpaired& variables, std::uint64_t count) {
     return found;
 }
 
+/// Without what PyTorch's wrappers and training scripts put before a model's names.
+std::string_view without_usual_prefixes(std::string_view name) {
+    constexpr std::array<std::string_view, 4> kUsual = {"module.", "_orig_mod.", "state_dict.", "model."};
+    while (std::ranges::count(kUsual, name.substr(0, name.find('.') + 1)) > 0) {
+        name.remove_prefix(name.find('.') + 1);
+    }
+    return name;
+}
+
 /// Each variable only in A votes for the rules that lead to its closest counterparts.
 std::vector<Rename> candidate_rules(const Unpaired& removed, const Unpaired& added) {
     constexpr std::size_t kMostTried = 64;
     std::map<std::pair<std::string, std::string>, std::size_t> votes;
+    std::map<std::string_view, const Variable*> unwrapped;
+    for (const auto& [key, variable] : added) {
+        unwrapped.emplace(without_usual_prefixes(variable->name), variable);
+    }
     for (const auto& [key, variable] : removed) {
+        // These outvote a copy under another prefix, such as a moving average.
+        if (const auto twin = unwrapped.find(without_usual_prefixes(variable->name));
+            twin != unwrapped.end()) {
+            const std::string& to = twin->second->name;
+            const std::size_t ending = shared_ending(variable->name, to);
+            votes[{variable->name.substr(0, variable->name.size() - ending),
+                   to.substr(0, to.size() - ending)}] += 3;
+        }
         const auto after = added.lower_bound(key);
         for (const auto other : {after, after == added.begin() ? added.end() : std::prev(after)}) {
             if (other == added.end() || !common_shape(*variable, *other->second)) {

@@ -6,6 +6,7 @@
 #include "core/analysis/pairing.h"
 #include "core/io/cache.h"
 #include "core/keyed/folding.h"
+#include "core/model/scores.h"
 
 namespace ckptscope {
 namespace {
@@ -53,7 +54,9 @@ std::string outline_of(const Checkpoint& checkpoint) {
     const std::optional<Checkpoint> by_tables =
         checkpoint.tables.empty() ? std::nullopt : std::optional(folded(checkpoint));
     for (const Variable& variable : (by_tables ? *by_tables : checkpoint).variables) {
-        text.append(variable.name).append(1, '\0').append(chars_of(bytes_of(model_size(variable))));
+        if (!is_a_score(variable)) {
+            text.append(variable.name).append(1, '\0').append(chars_of(bytes_of(model_size(variable))));
+        }
     }
     return digest_of(text);
 }

@@ -10,6 +10,7 @@
 #include "core/analysis/verify.h"
 #include "core/base/path.h"
 #include "core/edit/listeners.h"
+#include "core/model/scores.h"
 
 namespace ckptscope {
 namespace {
@@ -274,7 +275,7 @@ Soundness Soundness::of(const Site& site, const Save& save, Progress& progress) 
         measure(checkpoint, all, 0, *site.cache, progress, [&](const std::vector<Measured>& batch) {
             for (const auto& [index, outcome] : batch) {
                 result.damage = result.damage ? result.damage : outcome.failure;
-                if (outcome.value.not_finite() > 0) {
+                if (outcome.value.not_finite() > 0 && !is_a_score(checkpoint.variables[index])) {
                     result.not_finite.push_back(checkpoint.variables[index].display_name());
                 }
             }

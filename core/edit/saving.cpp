@@ -9,6 +9,7 @@
 #include "core/edit/guards.h"
 #include "core/edit/removing.h"
 #include "core/formats/format_writer.h"
+#include "core/model/other_values.h"
 
 namespace ckptscope {
 namespace {
@@ -55,6 +56,9 @@ public:
           progress_(&progress),
           planner_(site, manuscript_.action) {
         planner_.plan().add(manuscript_.remarks);
+        if (manuscript_.format->info().id != base_->format.id) {
+            note_what_stays_behind(*base_, planner_.plan());
+        }
     }
 
     Plan out() && {
@@ -130,7 +134,9 @@ public:
     }
 
     Plan in_place() && {
-        const auto old = std::ranges::find(site_->run.saves, base_->path, &Save::path);
+        is_a_part_ = std::ranges::count(site_->run.saves, base_->path, &Save::path) == 0;
+        const auto old = std::ranges::find(site_->run.saves,
+                                           is_a_part_ ? parent_path(base_->path) : base_->path, &Save::path);
         if (!base_->base_path.empty()) {
             throw refusal(base_->path, "an increment cannot be replaced by a full checkpoint",
                           "Choose --into or --out.");
@@ -142,11 +148,13 @@ public:
             throw refusal(base_->path, "it cannot be replaced by a checkpoint of another framework",
                           "Use --out.");
         }
-        if (writer().writes_a_folder() && site_->folder().node(old->name).value_or(Node()).is_link) {
+        if ((writer().writes_a_folder() || is_a_part_) &&
+            site_->folder().node(old->name).value_or(Node()).is_link) {
             throw refusal(base_->path, "this is a link, and nothing is changed through one",
                           "Name its target instead.");
         }
-        if (base_->name != old->name && !manuscript_.revision.keeps_names() && !destination_->force) {
+        if (!is_a_part_ && base_->name != old->name && !manuscript_.revision.keeps_names() &&
+            !destination_->force) {
             throw Error(Error::Kind::NeedsForce,
                         {.file = base_->path,
                          .cause = "these are the variables of a whole model, whose graph is not edited and "
@@ -215,11 +223,33 @@ private:
         return folder.storage().is_file(same) ? same : join_path(folder.path(), mark);
     }
 
+    /// The folder is written anew around the part, so that it moves in with one rename and keeps its time.
+    Writing lay_out_around_part(const Save& save) const {
+        const Folder& folder = site_->folder();
+        Writing writing = writer().lay_out(folder.storage(), manuscript_.revision, base_->path, *progress_);
+        std::set<std::string> replaced;
+        std::ranges::transform(base_->shards, std::inserter(replaced, replaced.end()), &File::path);
+        for (NewFile& file : writing.files) {
+            file.name = join_path(save.name, file.name);
+            replaced.insert(folder / file.name);
+        }
+        for (const std::string& name : folder.files_in(save.name)) {
+            if (!replaced.contains(folder / name) && !lies_in(folder / name, base_->path)) {
+                writing.files.push_back(NewFile::copy_of(name, folder.storage().file(folder / name)));
+            }
+        }
+        writing.path = join_path(save.name, writing.path);
+        writing.mark = site_->keeper()->mark_of(save);
+        writing.notes.push_back(fmt::format("The rest of {} is copied as it is.", save.name));
+        return writing;
+    }
+
     /// New files take their permissions from those of `sibling`, if that is not null.
     Save write(Save save, const Save* sibling, bool must_be_new) {
         const Folder& folder = site_->folder();
-        Writing writing =
-            writer().lay_out(folder.storage(), manuscript_.revision, folder / save.name, *progress_);
+        Writing writing = is_a_part_ ? lay_out_around_part(save)
+                                     : writer().lay_out(folder.storage(), manuscript_.revision,
+                                                        folder / save.name, *progress_);
         // A companion that is not replaced along with the save is where it belongs already.
         std::erase_if(writing.files, [&](const NewFile& file) {
             return !must_be_new && sibling != nullptr && file.original &&
@@ -248,10 +278,10 @@ private:
             save.files.push_back(step.name);
             save.bytes += step.bytes;
         }
-        save.path = join_path(folder.path(), writing.path);
+        save.path = folder / (is_a_part_ ? save.name : writing.path);
         Plan& plan = planner_.plan();
         plan.add(writing);
-        plan.written = save.path;
+        plan.written = folder / writing.path;
         plan.context = std::move(writing.context);
         StagedCheck check{.format = manuscript_.format, .storage = &folder.storage(), .path = writing.path};
         for (const Revision::Item& item : manuscript_.revision.items) {
@@ -327,6 +357,8 @@ private:
     const Destination* destination_;
     Progress* progress_;
     Planner planner_;
+    /// The base is replaced in place, and lies in a save's folder, as an optimizer's file does.
+    bool is_a_part_ = false;
 };
 
 }  // namespace

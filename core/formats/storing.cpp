@@ -48,17 +48,6 @@ bool changes_nothing(const Revision& revision, const FormatInfo& format) {
            });
 }
 
-void note_what_stays_behind(const Revision& revision, Remarks& remarks) {
-    const auto others = std::ranges::find(revision.base->facts, kOtherValues, &Fact::name);
-    if (others != revision.base->facts.end()) {
-        std::vector<std::string> names;
-        std::ranges::transform(others->children, std::back_inserter(names), &Fact::name);
-        remarks.warnings.push_back(
-            fmt::format("Only the variables are written, without their nesting and the plain values in {}.",
-                        listed(names)));
-    }
-}
-
 void stream_values(const Variable& variable, ReadContext& context, const Sink& sink) {
     stream_box(variable, Box::whole(variable.shape), context,
                [&sink](const Values& values) { sink(chars_of(values.bytes())); });

@@ -20,11 +20,6 @@ bool keeps_values(const Revision& revision, const Revision::Item& item);
 /// Whether a copy of the base's files would do.
 bool changes_nothing(const Revision& revision, const FormatInfo& format);
 
-/// The name of the fact that has what a checkpoint holds besides its variables.
-inline constexpr std::string_view kOtherValues = "Other values";
-/// Warns, if the base has such values, that only the variables are written.
-void note_what_stays_behind(const Revision& revision, Remarks& remarks);
-
 /// Hands over the elements in row-major order, as little-endian bytes.
 void stream_values(const Variable& variable, ReadContext& context, const Sink& sink);
 

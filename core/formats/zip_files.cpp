@@ -33,14 +33,14 @@ NewFile zip_of(std::vector<NewFile> members) {
             }};
 }
 
-NewFile copy_of_blob(std::string name, const Blob& blob) {
+NewFile copy_of_blob(std::string name, const Blob& blob, const std::string& variable) {
     return {.name = std::move(name),
             .bytes = blob.bytes.length,
-            .produce = [blob](ReadContext& context, const Sink& sink) {
+            .produce = [blob, variable](ReadContext& context, const Sink& sink) {
                 const std::uint32_t crc =
                     produce_summed(std::bind_front(stream_extent, blob.bytes), context, sink);
                 if (blob.checksum && crc != blob.checksum->expected) {
-                    throw blob.checksum->mismatch();
+                    throw blob.checksum->mismatch().in_variable(variable);
                 }
             }};
 }

@@ -9,7 +9,7 @@ namespace ckptscope {
 NewFile zip_of(std::vector<NewFile> members);
 
 /// The bytes as they are read. They are checked as they pass, so whatever was handed over is void if it
-/// throws.
-NewFile copy_of_blob(std::string name, const Blob& blob);
+/// throws. `variable` is one that lies in them, for the message.
+NewFile copy_of_blob(std::string name, const Blob& blob, const std::string& variable = {});
 
 }  // namespace ckptscope

@@ -42,6 +42,16 @@ std::string outside_ledgers(std::string path) {
     return path;
 }
 
+bool is_a_save_of(const Locator& locator, const std::string& folder, const std::string& path) {
+    try {
+        const std::optional<Run> run = locator.run_at(folder);
+        return run && run->folder == folder && std::ranges::count(run->saves, path, &Save::path) > 0;
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
+        return false;  // Somebody else's folder.
+    }
+}
+
 }  // namespace
 
 bool Sites::is_checkpoint(const std::string& path) const {
@@ -130,6 +140,12 @@ Site Sites::around(const Checkpoint& checkpoint) const {
     Site site = at(parent_path(checkpoint.base_path.empty() ? checkpoint.path : checkpoint.base_path));
     if (std::ranges::count(site.run.saves, checkpoint.path, &Save::path) == 0 &&
         site.folder().has(base_name(checkpoint.path))) {
+        // A file in a save's folder is changed by the run's rules, and in its journal.
+        const std::string above = parent_path(site.run.folder);
+        if (is_a_save_of(Locator(workspace_->registry(), workspace_->storage(), *progress_), above,
+                         site.run.folder)) {
+            return at(above);
+        }
         const std::string name(base_name(checkpoint.path));
         site.layout = nullptr;
         site.run = {.folder = site.run.folder,

@@ -6,6 +6,7 @@
 
 #include "core/analysis/course.h"
 #include "core/analysis/summary.h"
+#include "core/model/scores.h"
 #include "ui/history/curve.h"
 #include "ui/session/changes.h"
 #include "ui/session/figures.h"
@@ -144,7 +145,7 @@ std::optional<Notice> values_notice(Session& session, Navigator& navigator) {
     std::size_t first = 0;
     for (std::size_t index = 0; document && index < document->traits.size(); ++index) {
         if (const Outcome<Statistics>* outcome = session.figures().statistics(index);
-            outcome != nullptr && outcome->value.not_finite() > 0) {
+            outcome != nullptr && outcome->value.not_finite() > 0 && !is_a_score(document->variable(index))) {
             first = names.empty() ? index : first;
             names.push_back(document->variable(index).display_name());
         }

@@ -154,7 +154,7 @@ NewFile array_of(const Variable& variable, Progress& progress) {
     if (const auto* whole = variable.pieces.size() == 1
                                 ? dynamic_cast<const WholeArraySource*>(variable.pieces[0].source.get())
                                 : nullptr) {
-        return copy_of_blob({}, whole->array());
+        return copy_of_blob({}, whole->array(), variable.name);
     }
     if (variable.dtype == DType::String) {
         return strings_of(variable, progress);

@@ -129,7 +129,6 @@ Writing NpzWriter::lay_out(const Storage& /*storage*/, const Revision& revision,
     writing.path = writing.mark = base_name(path);
     writing.files.emplace_back(stays_lone ? std::move(members[0]) : zip_of(std::move(members))).name =
         writing.path;
-    note_what_stays_behind(revision, writing);
     return writing;
 }
 

@@ -6,8 +6,8 @@
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/optimizer_state.h"
 #include "core/formats/paddle/pickle_contents.h"
-#include "core/formats/storing.h"
 #include "core/formats/structure.h"
+#include "core/model/other_values.h"
 
 namespace ckptscope::paddle {
 namespace {

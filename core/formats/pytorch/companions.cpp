@@ -8,8 +8,8 @@
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
 #include "core/formats/pytorch/model_folder.h"
-#include "core/formats/pytorch/torch_editing.h"
 #include "core/formats/pytorch/trainer_state.h"
+#include "core/formats/pytorch/unmatched_state.h"
 #include "core/formats/save_files.h"
 
 namespace ckptscope::pytorch {
@@ -60,8 +60,8 @@ void remark_on(const std::set<std::string>& entries, const Revision& revision, R
         } else if (restores && is_optimizer_entry(entry)) {
             remarks.warnings.push_back(
                 fmt::format("The optimizer state in {} is keyed by position and cannot be matched, so it was "
-                            "left alone. If it has gone NaN "
-                            "too, restore into that file as well, or resume from an earlier save.",
+                            "left alone. If it has gone NaN too, restore into that file as well, or resume "
+                            "from an earlier save.",
                             entry));
         }
     }
@@ -84,6 +84,19 @@ bool lies_in_a_model_folder(const Storage& storage, const Checkpoint& base, cons
     const bool is_named_so = is_usual_weights_name(base_name(weights)) || is_index_name(weights);
     return base.path != weights || is_named_so ||
            (storage.is_file(join_path(folder, "config.json")) && weights_in(storage, folder) == weights);
+}
+
+std::vector<FilePtr> configs_of(const Storage& storage, const Checkpoint& base, const std::string& weights) {
+    constexpr std::array<std::string_view, 4> kNames = {"config.json", "adapter_config.json",
+                                                        "generation_config.json", kTrainerStateName};
+    std::vector<FilePtr> configs;
+    if (lies_in_a_model_folder(storage, base, weights)) {
+        for (const std::string_view name : kNames) {
+            configs.push_back(storage.file(join_path(parent_path(weights), name)));
+        }
+    }
+    std::erase_if(configs, [](const FilePtr& file) { return file->fault() != nullptr; });
+    return configs;
 }
 
 std::vector<NewFile> with_companions(const Storage& storage, const Revision& revision,

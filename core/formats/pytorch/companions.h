@@ -9,6 +9,9 @@ namespace ckptscope::pytorch {
 /// Whether the folder of `weights`, which are those of `base`, is the model's and not just any.
 bool lies_in_a_model_folder(const Storage& storage, const Checkpoint& base, const std::string& weights);
 
+/// Those that are worth showing as text.
+std::vector<FilePtr> configs_of(const Storage& storage, const Checkpoint& base, const std::string& weights);
+
 /// The files of a new folder: `files`, which replace `weights`, and the base's others. The last one makes the
 /// save whole.
 std::vector<NewFile> with_companions(const Storage& storage, const Revision& revision,

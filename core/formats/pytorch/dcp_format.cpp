@@ -12,7 +12,6 @@
 #include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/plain_values.h"
 #include "core/formats/pytorch/roles.h"
-#include "core/formats/storing.h"
 #include "core/formats/structure.h"
 #include "core/model/plain_source.h"
 
@@ -85,7 +84,7 @@ public:
     void finish() && {
         std::ranges::copy(files_ | std::views::values, std::back_inserter(checkpoint_->shards));
         if (!plain_.empty()) {
-            checkpoint_->facts.push_back({.name = std::string(kOtherValues), .children = std::move(plain_)});
+            checkpoint_->facts.push_back(other_values_of(std::move(plain_)));
         }
         checkpoint_->plain_counter = counter_of(origin_.counters, checkpoint_->name);
         checkpoint_->origin = std::make_shared<const DcpOrigin>(std::move(origin_));
@@ -120,6 +119,19 @@ private:
         }
     }
 
+    /// In the section of the name's first key.
+    Fact& fact_for(const std::string& name) {
+        const std::size_t dot = name.find('.');
+        if (dot == std::string::npos) {
+            return plain_.emplace_back(Fact{.name = name});
+        }
+        const auto [section, is_new] = sections_.try_emplace(name.substr(0, dot), plain_.size());
+        if (is_new) {
+            plain_.push_back({.name = section->first});
+        }
+        return plain_[section->second].children.emplace_back(Fact{.name = name.substr(dot + 1)});
+    }
+
     void add_plain(const std::string& name, const Extent& item) {
         origin_.plain_items.emplace(name, item);
         for (const ZipMember& member : list_zip(item, *progress_)) {
@@ -127,7 +139,8 @@ private:
                 checkpoint_->checksums.push_back(*member.data.checksum);
             }
         }
-        Fact& fact = plain_.emplace_back(Fact{.name = name, .value = byte_text(item.length)});
+        Fact& fact = fact_for(name);
+        fact.value = byte_text(item.length);
         if (item.length > limits::kMiB) {
             return;
         }
@@ -152,6 +165,8 @@ private:
     std::set<std::string> names_;
     std::map<std::string, FilePtr, decltype(&natural_less)> files_{natural_less};
     std::vector<Fact> plain_;
+    /// Their places in `plain_`.
+    std::map<std::string, std::size_t> sections_;
 };
 
 void require_index(const Storage& storage, const std::string& folder) {

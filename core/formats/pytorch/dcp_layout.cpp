@@ -110,8 +110,7 @@ public:
     std::string advice(const Save& save) const override {
         return fmt::format(
             "To resume from {}, give its path to dcp.load. Trainers such as torchtitan take the highest step "
-            "by "
-            "themselves, and Megatron the one in latest_checkpointed_iteration.txt.",
+            "by themselves, and Megatron the one in latest_checkpointed_iteration.txt.",
             save.name);
     }
 };

@@ -107,7 +107,7 @@ public:
                                                    {"chunks", pickle_->add(Container{Kind::List, chunks})}})
                                          : made(global(kModule, "BytesStorageMetadata"), kAbsent);
         entries_.insert(entries_.end(), {name, value});
-        paths_.insert(paths_.end(), {name, entry.path != kAbsent ? entry.path : pickle_->add_tuple({name})});
+        paths_.insert(paths_.end(), {name, path_of(entry)});
     }
 
     void finish() {
@@ -156,6 +156,28 @@ private:
     }
 
     Id size(const Shape& shape) { return call(global("torch", "Size"), pickle::add_shape(*pickle_, shape)); }
+
+    /// Keeps those keys at either end of the old path that the name still has, and so a renamed entry's
+    /// nesting.
+    Id path_of(const Entry& entry) {
+        const std::span<const Id> old = pickle_->items(entry.path, Kind::Tuple);
+        const auto key = [this](Id id) {
+            return pickle_->text(id).value_or(pickle_->plain_text(id).value_or(""));
+        };
+        std::string_view middle = entry.name;
+        auto first = old.begin();
+        auto last = old.end();
+        for (; last - first > 1 && middle.starts_with(key(*first) + "."); ++first) {
+            middle.remove_prefix(key(*first).size() + 1);
+        }
+        for (; first != last && middle.ends_with("." + key(*(last - 1))); --last) {
+            middle.remove_suffix(key(*(last - 1)).size() + 1);
+        }
+        std::vector<Id> keys(old.begin(), first);
+        keys.push_back(first != last && key(*(last - 1)) == middle ? *(last - 1) : text(std::string(middle)));
+        keys.insert(keys.end(), last, old.end());
+        return pickle_->add_tuple(std::move(keys));
+    }
 
     Id info(const Place& place) {
         return object("_StorageInfo",

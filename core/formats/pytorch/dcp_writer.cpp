@@ -5,7 +5,7 @@
 #include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/tied_items.h"
 #include "core/formats/pytorch/torch_builder.h"
-#include "core/formats/pytorch/torch_editing.h"
+#include "core/formats/pytorch/unmatched_state.h"
 #include "core/formats/save_files.h"
 #include "core/formats/storing.h"
 
@@ -78,14 +78,11 @@ private:
 /// `old` is the variable's entry in the base, if it has one.
 Entry tensor_entry(const Revision::Item& item, const Entry* old, DataFiles& files) {
     const Variable& variable = item.variable;
-    if (valid_utf8(variable.name) != variable.name || variable.name.size() > pickle::kLongestText) {
-        throw cannot_store(variable, "no key of a state dict can be this name",
-                           "--rename-regex gives it another.");
-    }
+    require_nameable(variable);
     Entry entry{.name = variable.name, .type = &torch_type_of(variable), .shape = variable.shape};
     if (old != nullptr) {
         entry.properties = old->properties;
-        entry.path = old->name == variable.name ? old->path : pickle::kAbsent;
+        entry.path = old->path;
     }
     for (std::size_t index = 0; const Piece& piece : variable.pieces) {
         entry.chunks.push_back(
@@ -137,8 +134,6 @@ Writing DcpWriter::lay_out(const Storage& storage, const Revision& revision, con
     }
     if (origin != nullptr) {
         add_plain_items(revision, *origin, old, files, metadata, writing);
-    } else {
-        note_what_stays_behind(revision, writing);
     }
     tied_items(revision, false, writing, quiet);
     warn_of_unmatched_state(revision, writing);

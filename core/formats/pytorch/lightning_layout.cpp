@@ -11,8 +11,8 @@
 #include "core/formats/run_keeper.h"
 #include "core/formats/save_files.h"
 #include "core/formats/series_builder.h"
-#include "core/formats/storing.h"
 #include "core/formats/tensorflow/event_log.h"
+#include "core/model/other_values.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -207,8 +207,7 @@ public:
                    ? fmt::format("To resume from {}, pass ckpt_path=\"last\" to trainer.fit.", save.name)
                    : fmt::format(
                          "To resume from it, pass ckpt_path=\"{}\" to trainer.fit. With \"last\", Lightning "
-                         "takes only a last.ckpt, "
-                         "and starts from step 0 if there is none.",
+                         "takes only a last.ckpt, and starts from step 0 if there is none.",
                          save.path);
     }
 

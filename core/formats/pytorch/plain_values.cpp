@@ -7,6 +7,7 @@
 #include "core/codec/pickle_numpy.h"
 #include "core/codec/text_file.h"
 #include "core/formats/numpy/npy_header.h"
+#include "core/model/other_values.h"
 #include "core/model/values.h"
 
 namespace ckptscope::pytorch {
@@ -99,7 +100,24 @@ std::optional<std::string> shown_within(const Pickle& pickle, Id id, int depth) 
                  : std::nullopt;
 }
 
+void add_flattened(std::vector<Fact>& lines, const std::string& scope, const std::vector<Fact>& facts) {
+    for (const Fact& fact : facts) {
+        if (fact.children.empty()) {
+            lines.push_back({.name = scope + fact.name, .value = fact.value});
+        }
+        add_flattened(lines, scope + fact.name + ".", fact.children);
+    }
+}
+
 }  // namespace
+
+Fact other_values_of(std::vector<Fact> values) {
+    for (Fact& section : values) {
+        add_flattened(section.children, {}, std::exchange(section.children, {}));
+    }
+    std::ranges::stable_sort(values, {}, [](const Fact& section) { return section.children.size(); });
+    return {.name = std::string(kOtherValues), .children = std::move(values)};
+}
 
 std::optional<std::string> shown_value(const Pickle& pickle, Id id) {
     return shown_within(pickle, id, 0);

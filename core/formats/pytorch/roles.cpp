@@ -14,7 +14,7 @@ using Parameters = std::vector<const Variable*>;
 
 bool is_bookkeeping(std::string_view name) {
     static const RE2 pattern(
-        R"(^(?:callbacks|loops|lr_schedulers?|scheduler|hyper_parameters|args|scaler)\.|(?:^|[._])rng(?:$|[._]))",
+        R"(^(?:callbacks|loops|lr_schedulers?|scheduler|hyper_parameters|args|scaler)\.|^best_[^.]+$|(?:^|[._])rng(?:$|[._]))",
         RE2::Latin1);
     return RE2::PartialMatch(name, pattern);
 }

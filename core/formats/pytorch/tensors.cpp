@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "core/codec/pickle_numpy.h"
 #include "core/formats/view_source.h"
 
@@ -24,8 +26,57 @@ bool has_flag(const Pickle& pickle, Id flags, std::string_view name) {
     return flag != nullptr && *flag;
 }
 
-SourcePtr bytes_source(const Blob& blob) {
-    return std::make_shared<ViewSource>(View{.blob = blob, .shape = {blob.bytes.length}, .strides = {1}});
+/// A tensor that is made of others, as a sparse one or a DTensor is. Their bytes are checked and compared.
+class PartsSource final : public Source {
+public:
+    explicit PartsSource(std::vector<Blob> parts) : parts_(std::move(parts)) {}
+
+    std::unique_ptr<ElementReader> open(ReadContext& /*context*/) const override {
+        throw Error(Error::Kind::Unsupported, {.cause = "only PyTorch can put its values together"});
+    }
+    std::vector<Extent> extents() const override {
+        std::vector<Extent> extents;
+        std::ranges::transform(parts_, std::back_inserter(extents),
+                               [](const Blob& part) { return part.packed.value_or(part.bytes); });
+        return extents;
+    }
+    void check_encoding(ReadContext& context) const override {
+        for (const Blob& part : parts_) {
+            if (part.checksum) {
+                context.require(*part.checksum);
+            }
+        }
+    }
+
+private:
+    std::vector<Blob> parts_;
+};
+
+const Blob& storage_named(const TorchFile& file, const std::string& key) {
+    const auto found = file.storages.find(key);
+    if (found == file.storages.end()) {
+        throw damaged(file.pickle.file->path(), fmt::format("its storage, {}, is not to be found", key));
+    }
+    return found->second;
+}
+
+/// The nearest first, and not without end, since an attribute may lead back to the whole model.
+std::vector<Blob> storages_below(const TorchFile& file, Id root) {
+    constexpr std::size_t kMostVisited = 2000;
+    std::vector<Blob> storages;
+    std::set<std::string> keys;
+    std::unordered_set<Id> seen = {root, kAbsent};
+    std::vector<Id> reached = {root};
+    for (std::size_t next = 0; next < reached.size(); ++next) {
+        const std::optional<StorageId> storage = StorageId::at(file.pickle, reached[next]);
+        if (storage && keys.insert(storage->key).second) {
+            storages.push_back(storage_named(file, storage->key));
+        }
+        const std::span<const Id> children = file.pickle.children(reached[next]);
+        std::ranges::copy_if(children.first(std::min(children.size(), kMostVisited - reached.size())),
+                             std::back_inserter(reached), [&seen](Id id) { return seen.insert(id).second; });
+    }
+    return storages;
 }
 
 }  // namespace
@@ -39,7 +90,8 @@ std::optional<TensorCall> TensorCall::at(const Pickle& pickle, Id id, pickle::Ro
         }
         const std::string name = call.name(pickle);
         const std::span<const Id> given = call.given(pickle);
-        if (name.starts_with("_rebuild_parameter") && !given.empty()) {
+        const bool wraps_one = name.starts_with("_rebuild_parameter") || name.ends_with("_from_cpu_tensor");
+        if (wraps_one && !given.empty()) {
             call = {.holder = given[0], .route = call.route + call.arguments + 0};
         } else if (name.starts_with("_rebuild_from_type") && given.size() >= 3) {
             call = {.holder = pickle.children(call.holder)[call.arguments],
@@ -82,16 +134,14 @@ Variable TensorReader::read_opaque(const TensorCall& call) const {
     const std::span<const Id> given = call.given(pickle);
     const bool is_sparse = call.name(pickle) == "_rebuild_sparse_tensor" && given.size() > 1;
     std::optional<Shape> shape;
-    Blob values{.bytes = {.file = pickle.file}};
     for (const Id id : is_sparse ? pickle.items(given[1], Kind::Tuple) : given) {
         shape = shape ? shape : size_at(pickle, id);
-        const std::optional<TensorCall> part = TensorCall::at(pickle, id, {});
-        const std::optional<StorageId> storage = part ? part->storage(pickle) : StorageId::at(pickle, id);
-        if (storage && file_->storages.contains(storage->key)) {
-            values = file_->storages.at(storage->key);
-        }
     }
-    return variable_over(bytes_source(values), DType::Opaque,
+    std::vector<Blob> parts = storages_below(*file_, call.holder);
+    if (parts.empty()) {  // A meta tensor has no bytes, and still belongs to its file.
+        parts.push_back({.bytes = {.file = pickle.file}});
+    }
+    return variable_over(std::make_shared<PartsSource>(std::move(parts)), DType::Opaque,
                          shape && is_possible(*shape) ? *shape : Shape());
 }
 
@@ -107,17 +157,13 @@ Variable TensorReader::read(const TensorCall& call) {
         !size_at(pickle, given[3])) {
         throw damaged(pickle.file->path(), "the pickle does not say where its values are");
     }
-    const auto blob = file_->storages.find(storage->key);
-    if (blob == file_->storages.end()) {
-        throw damaged(pickle.file->path(), fmt::format("its storage, {}, is not to be found", storage->key));
-    }
     const TensorType* type = name.ends_with("_v3") && given.size() > kDtypeArgument
                                  ? type_at(pickle, given[kDtypeArgument])
                                  : storage->type;
     if (type == nullptr) {
         return read_opaque(call);
     }
-    View view{.blob = blob->second,
+    View view{.blob = storage_named(*file_, storage->key),
               .dtype = type->carrier(),
               .offset = *pickle.count(given[1]),
               .shape = *size_at(pickle, given[2]),

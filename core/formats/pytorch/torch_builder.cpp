@@ -95,6 +95,13 @@ const TensorType& torch_type_of(const Variable& variable) {
     return *type;
 }
 
+void require_nameable(const Variable& variable) {
+    if (valid_utf8(variable.name) != variable.name || variable.name.size() > pickle::kLongestText) {
+        throw cannot_store(variable, "no key of a state dict can be this name",
+                           "--rename-regex gives it another.");
+    }
+}
+
 TorchBuilder::TorchBuilder(TorchFile file, std::unordered_set<Id> shared)
     : file_(std::move(file)), edits_(std::exchange(file_.pickle, {}), std::move(shared)) {}
 
@@ -125,11 +132,12 @@ Id TorchBuilder::add_storage(const Variable& variable, Id location) {
 
 Id TorchBuilder::add_tensor(const Variable& variable, Id storage) {
     const Id tensor = pickle().add(Object());
-    redirect({.holder = tensor}, variable, storage);
+    redirect({.holder = tensor}, variable, storage, row_major_strides(variable.shape));
     return tensor;
 }
 
-void TorchBuilder::redirect(const TensorCall& call, const Variable& variable, Id storage) {
+void TorchBuilder::redirect(const TensorCall& call, const Variable& variable, Id storage,
+                            const Index& strides) {
     const TensorType& type = torch_type_of(variable);
     const std::span<const Id> old = call.given(pickle());
     Object hooks;
@@ -138,7 +146,7 @@ void TorchBuilder::redirect(const TensorCall& call, const Variable& variable, Id
     std::vector<Id> given = {storage,
                              pickle().add(std::int64_t{0}),
                              pickle::add_shape(pickle(), variable.shape),
-                             pickle::add_shape(pickle(), row_major_strides(variable.shape)),
+                             pickle::add_shape(pickle(), strides),
                              old.size() > kGradientArgument ? old[kGradientArgument] : pickle().add(false),
                              pickle().add(hooks)};
     if (type.storage.empty()) {
@@ -161,7 +169,8 @@ NewFile TorchBuilder::finish() && {
             throw damaged(original->path(), fmt::format("the storage {} is not to be found", key));
         }
         members
-            .emplace_back(old != file_.storages.end() ? copy_of_blob({}, old->second) : new_storages_.at(key))
+            .emplace_back(old != file_.storages.end() ? copy_of_blob({}, old->second, users_[key])
+                                                      : new_storages_.at(key))
             .name = "data/" + key;
     }
     for (const ZipMember& member : file_.others) {

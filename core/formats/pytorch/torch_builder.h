@@ -11,6 +11,8 @@ inline constexpr FormatInfo kTorchInfo{
 
 /// Throws unless a torch file can hold the variable's dtype.
 const TensorType& torch_type_of(const Variable& variable);
+/// Throws unless its name can be a key of a state dict.
+void require_nameable(const Variable& variable);
 
 /// Makes a torch zip, from nothing or from what another has. It loads with `weights_only` if that one does,
 /// and with `mmap`.
@@ -24,8 +26,11 @@ public:
     /// A storage with the variable's values. Tensors over the same one are tied.
     pickle::Id add_storage(const Variable& variable, pickle::Id location = pickle::kAbsent);
     pickle::Id add_tensor(const Variable& variable, pickle::Id storage);
-    /// Makes the call rebuild the variable from `storage`.
-    void redirect(const TensorCall& call, const Variable& variable, pickle::Id storage);
+    /// Makes the call rebuild the variable from `storage`, where its values lie by `strides`.
+    void redirect(const TensorCall& call, const Variable& variable, pickle::Id storage, const Index& strides);
+
+    /// So that damage to an old storage is told by a variable that it hits.
+    void name_storage(const std::string& key, const std::string& variable) { users_.emplace(key, variable); }
 
     /// Storages that nothing refers to any more are left out. The size is exact.
     NewFile finish() &&;
@@ -38,6 +43,7 @@ private:
     TorchFile file_;
     pickle::Edits edits_;
     std::map<std::string, NewFile> new_storages_;
+    std::map<std::string, std::string> users_;
     std::map<std::string, pickle::Id> globals_;
     std::uint64_t next_key_ = 0;
 };

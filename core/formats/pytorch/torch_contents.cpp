@@ -90,9 +90,14 @@ private:
         if (text) {
             fact.value = *text;
         } else if (may_enter(node)) {
+            const std::size_t first = contents_->variables.size();
             ancestors_.push_back(node.id);
             enter(node, fact.children);
             ancestors_.pop_back();
+            if (const std::size_t end = contents_->variables.size(); node.is_keyed && end > first) {
+                contents_->branches.push_back(
+                    {.route = node.route, .scope = node.scope, .key = node.key, .first = first, .end = end});
+            }
         }
         // The outermost values, such as the epoch, tend to come after the bulk.
         if (!fact.children.empty() ||

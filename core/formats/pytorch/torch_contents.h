@@ -14,6 +14,17 @@ struct TensorPlace {
     std::optional<std::string> scope;
 };
 
+/// A dict's entry that has variables below it.
+struct Branch {
+    pickle::Route route;
+    /// Their names start with these two, and a dot.
+    std::string scope;
+    std::string key;
+    /// Their range in `TorchContents::variables`.
+    std::size_t first = 0;
+    std::size_t end = 0;
+};
+
 /// What an optimizer's `state_dict()` says of its parameters.
 struct OptimizerKeys {
     /// What the names of its state start with: "optimizer.state."
@@ -31,6 +42,8 @@ struct TorchContents {
     std::vector<Variable> variables;
     /// By the variable's name.
     std::map<std::string, TensorPlace> places;
+    /// Each comes after those below it.
+    std::vector<Branch> branches;
     std::unordered_set<pickle::Id> shared;
     /// The values that are no tensors, as a tree.
     std::vector<Fact> facts;

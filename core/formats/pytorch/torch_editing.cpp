@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
 #include <set>
 
+#include "core/formats/pytorch/arrangement.h"
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/torch_contents.h"
 #include "core/formats/storing.h"
@@ -20,25 +22,35 @@ const Item* leader_of(const Item& item, const TiedItems& tied) {
     return found != tied.end() ? found->second : &item;
 }
 
-void require_nameable(const Variable& variable) {
-    if (valid_utf8(variable.name) != variable.name || variable.name.size() > pickle::kLongestText) {
-        throw cannot_store(variable, "no key of a state dict can be this name",
-                           "--rename-regex gives it another.");
-    }
-}
-
 class Editor {
 public:
     Editor(const Revision& revision, TorchContents contents)
         : revision_(&revision),
           places_(std::move(contents.places)),
           builder_(std::move(contents.file), std::move(contents.shared)),
-          root_dict_(builder_.edits().root_dict()) {}
+          root_dict_(builder_.edits().root_dict()) {
+        std::map<std::string_view, const Item*> items;
+        for (const Item& item : revision.items) {
+            items.emplace(stored_name(item), &item);
+            if (is_renamed(item) && !stays_in_scope(item)) {
+                leaving_.insert(&item);
+            }
+        }
+        std::vector<const Item*> in_stored_order;
+        for (const Variable& variable : contents.variables) {
+            in_stored_order.push_back(items[variable.name]);
+            if (const auto storage = places_.at(variable.name).call.storage(builder_.pickle())) {
+                builder_.name_storage(storage->key, variable.name);
+            }
+        }
+        for (const Branch& branch : contents.branches | std::views::reverse) {
+            rename_whole(branch, std::span(in_stored_order).subspan(branch.first, branch.end - branch.first));
+        }
+    }
 
-    bool has_room_for_names() const {
-        return root_dict_ || std::ranges::all_of(revision_->items, [this](const Item& item) {
-                   return !is_renamed(item) || stays_in_scope(item);
-               });
+    /// Tensors that leave their dicts go to the outermost. If all do, a plain state dict is what is wanted.
+    bool suits_the_names() const {
+        return leaving_.empty() || (root_dict_ && leaving_.size() < revision_->items.size());
     }
 
     /// A tensor that several names lead to is changed where it is, unless they part ways. So whatever else
@@ -56,21 +68,26 @@ public:
                 continue;
             }
             TensorCall call = place_of(item).call;
+            const Arrangement arrangement =
+                arranged_like(revision_->base->variables[leader->origin], leader->variable);
             const auto [storage, is_new] = storages.try_emplace(leader);
             if (is_new) {
                 storage->second = builder_.add_storage(
-                    leader->variable, call.storage(builder_.pickle()).value_or(StorageId()).location);
+                    arrangement.stored, call.storage(builder_.pickle()).value_or(StorageId()).location);
             }
             if (fates.at(call.holder).size() > 1) {
                 call.holder = builder_.edits().own(call.route);
             }
-            builder_.redirect(call, item.variable, storage->second);
+            builder_.redirect(call, item.variable, storage->second, arrangement.strides);
         }
     }
 
     void set_names() {
         pickle::Edits& edits = builder_.edits();
         const std::vector<std::optional<std::string>> names = revision_->new_names();
+        for (const auto& [route, key] : new_keys_) {
+            edits.set_key(route, key);
+        }
         for (std::size_t index = 0; index < names.size(); ++index) {
             if (!names[index]) {
                 edits.erase(places_.at(revision_->base->variables[index].name).route);
@@ -84,7 +101,7 @@ public:
             const TensorPlace& place = place_of(item);
             if (stays_in_scope(item)) {
                 edits.set_key(place.route, item.variable.name.substr(place.scope->size()));
-            } else {
+            } else if (leaving_.contains(&item)) {
                 const Id tensor = edits.slot(place.route);
                 edits.erase(place.route);
                 edits.put(edits.own(*root_dict_), item.variable.name, tensor);
@@ -109,6 +126,25 @@ private:
     bool stays_in_scope(const Item& item) const {
         const std::optional<std::string>& scope = place_of(item).scope;
         return scope && item.variable.name.starts_with(*scope);
+    }
+
+    /// Gives the branch another key, if that alone makes the new names of its items. Null ones are left out.
+    void rename_whole(const Branch& branch, std::span<const Item* const> items) {
+        std::set<std::string> keys;
+        for (const Item* item : items | std::views::filter(std::identity())) {
+            const std::string& name = item->variable.name;
+            const std::string rest = stored_name(*item).substr(branch.scope.size() + branch.key.size());
+            const std::size_t around = branch.scope.size() + rest.size();
+            if (!leaving_.contains(item) || name.size() < around || !name.starts_with(branch.scope) ||
+                !name.ends_with(rest)) {
+                return;
+            }
+            keys.insert(name.substr(branch.scope.size(), name.size() - around));
+        }
+        if (keys.size() == 1 && keys.begin()->find('.') == std::string::npos) {
+            new_keys_.emplace_back(branch.route, *keys.begin());
+            std::ranges::for_each(items, [this](const Item* item) { leaving_.erase(item); });
+        }
     }
 
     void note_parted_views(const TiedItems& tied, Remarks& remarks) {
@@ -138,6 +174,9 @@ private:
     std::map<std::string, TensorPlace> places_;
     TorchBuilder builder_;
     std::optional<pickle::Route> root_dict_;
+    /// The items whose new names have no place where they are.
+    std::set<const Item*> leaving_;
+    std::vector<std::pair<pickle::Route, std::string>> new_keys_;
 };
 
 }  // namespace
@@ -152,7 +191,7 @@ std::optional<NewFile> edited_torch_file(const Revision& revision, const TiedIte
     const Counters counters = std::move(contents.counters);
     const std::map<std::string, pickle::Route> routes = std::move(contents.counter_routes);
     Editor editor(revision, std::move(contents));
-    if (!editor.has_room_for_names()) {
+    if (!editor.suits_the_names()) {
         return std::nullopt;
     }
     editor.set_values(tied, remarks);
@@ -180,35 +219,6 @@ NewFile state_dict_of(const std::vector<const Item*>& items, const TiedItems& ti
     builder.pickle().root =
         builder.pickle().add(pickle::Container{pickle::Container::Kind::Dict, std::move(entries)});
     return std::move(builder).finish();
-}
-
-bool is_restored(const Revision& revision, const Item& item) {
-    return item.stored_in && item.stored_in->path != revision.base->path;
-}
-
-void warn_of_unmatched_state(const Revision& revision, Remarks& remarks) {
-    std::set<std::size_t> grouped;
-    for (const Group& group : revision.base->groups) {
-        grouped.insert(group.head);
-        std::ranges::transform(group.members, std::inserter(grouped, grouped.end()),
-                               &Group::Member::variable);
-    }
-    std::vector<std::string> weights;
-    bool has_unmatched = false;
-    for (const Item& item : revision.items) {
-        if (!grouped.contains(item.origin)) {
-            has_unmatched |= item.variable.role == Role::OptimizerState && !is_restored(revision, item);
-            if (item.variable.role == Role::Weight && is_restored(revision, item)) {
-                weights.push_back(item.variable.name);
-            }
-        }
-    }
-    if (has_unmatched && !weights.empty()) {
-        remarks.warnings.push_back(
-            fmt::format("The optimizer state is keyed by position and cannot be matched to {}, so it was "
-                        "left alone. It can be restored by its own names.",
-                        listed(weights)));
-    }
 }
 
 }  // namespace ckptscope::pytorch

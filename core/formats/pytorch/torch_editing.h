@@ -5,18 +5,12 @@
 namespace ckptscope::pytorch {
 
 /// The base, which is one torch file, with the revision's edits and all else as it was: the nesting, plain
-/// values, foreign objects. `name` is the new save's. Nothing if the structure is damaged, or has no place
-/// for the new names.
+/// values, foreign objects. `name` is the new save's. Nothing if the structure is damaged, or does not suit
+/// the new names.
 std::optional<NewFile> edited_torch_file(const Revision& revision, const TiedItems& tied,
                                          std::string_view name, Remarks& remarks, Progress& progress);
 
 /// A flat state dict of these items.
 NewFile state_dict_of(const std::vector<const Revision::Item*>& items, const TiedItems& tied);
-
-/// Warns where weights take other values, and optimizer state that may be theirs does not.
-void warn_of_unmatched_state(const Revision& revision, Remarks& remarks);
-
-/// Whether the item has the values of another checkpoint, and not merely another dtype.
-bool is_restored(const Revision& revision, const Revision::Item& item);
 
 }  // namespace ckptscope::pytorch

@@ -7,10 +7,12 @@
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
+#include "core/formats/pytorch/companions.h"
+#include "core/formats/pytorch/plain_values.h"
 #include "core/formats/pytorch/roles.h"
 #include "core/formats/pytorch/trainer_state.h"
-#include "core/formats/storing.h"
 #include "core/formats/structure.h"
+#include "core/model/other_values.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -101,6 +103,7 @@ public:
                 checkpoint_->plain_counter = {std::string(kTrainerStepKey), *state->step};
             }
         }
+        checkpoint_->documents = configs_of(storage, *checkpoint_, origin_.weights);
         checkpoint_->origin = std::make_shared<const WeightsOrigin>(std::move(origin_));
         settle_structure(*checkpoint_);
         assign_roles(*checkpoint_, owners_);
@@ -118,7 +121,7 @@ private:
         SafetensorsFile contents = SafetensorsFile::read(file);
         add_findings(contents.findings);
         if (origin_.metadata.empty() && !contents.metadata.empty()) {
-            checkpoint_->facts.push_back(fact_of("Metadata", contents.metadata));
+            checkpoint_->facts.push_back(fact_of(std::string(kMetadata), contents.metadata));
         }
         origin_.metadata.merge(contents.metadata);
         return std::move(contents.variables);
@@ -147,8 +150,7 @@ private:
             counters_ = contents.counters;
         }
         if (!contents.facts.empty()) {
-            checkpoint_->facts.push_back(
-                {.name = std::string(kOtherValues), .children = std::move(contents.facts)});
+            checkpoint_->facts.push_back(other_values_of(std::move(contents.facts)));
         }
         return std::move(contents.variables);
     }

@@ -9,7 +9,9 @@
 #include "core/formats/pytorch/companions.h"
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/torch_editing.h"
+#include "core/formats/pytorch/unmatched_state.h"
 #include "core/formats/storing.h"
+#include "core/model/other_values.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -126,12 +128,8 @@ private:
     }
 
     void note_losses(bool keeps_structure) {
-        if (!keeps_structure) {
-            note_what_stays_behind(*revision_, *writing_);
-        }
-        if (encoding_ == Encoding::Torch && origin_ != nullptr &&
-            origin_->metadata.size() > origin_->metadata.count("format")) {
-            writing_->warnings.emplace_back("A torch file has no place for the metadata of the safetensors.");
+        if (!keeps_structure && encoding_ == Encoding::Torch && revision_->base->format.id == kTorchInfo.id) {
+            note_what_stays_behind(*revision_->base, *writing_);
         }
         warn_of_unmatched_state(*revision_, *writing_);
     }

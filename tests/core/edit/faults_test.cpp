@@ -12,6 +12,7 @@
 #include "tests/support/reading.h"
 #include "tests/support/runs.h"
 #include "tests/support/tables.h"
+#include "tests/support/torch_files.h"
 
 namespace ckptscope::test {
 namespace {
@@ -52,6 +53,13 @@ Planning restoring(const Destination& destination, const std::string& format = {
                            there, unwatched);
         return proposal.plan ? *proposal.plan : throw Error(*proposal.refusal);
     };
+}
+
+Plan restoring_an_optimizer(const Editor& editor, const Scratch& run) {
+    const Draft draft{.base = shared(run / "checkpoint-3/optimizer.pt"),
+                      .restorations = {{.source = shared(run / "checkpoint-1/optimizer.pt"),
+                                        .targets = {"state.0.exp_avg"}}}};
+    return editor.propose(draft, {.kind = Kind::InPlace}, unwatched).plan.value();
 }
 
 Planning removing(const std::vector<std::string>& names, bool is_permanent = false) {
@@ -128,20 +136,31 @@ std::vector<Scenario> scenarios() {
         {"PaddleUndoInPlace", paddle, undoing, in_place},
         {"RanksRemove", write_ranks, removing({"net-1_10.ckpt"})},
         {"RanksUndoResume", write_ranks, undoing, resuming("net-1_5.ckpt")},
+        {"TrainerInto", pt::write_trainer_run, restoring({.kind = Kind::Into, .keep_last = 2})},
+        {"TrainerInPlace", pt::write_trainer_run, in_place},
+        {"TrainerOptimizerInPlace", pt::write_trainer_run, restoring_an_optimizer},
+        {"TrainerRemoveForGood", pt::write_trainer_run, removing({"checkpoint-3"}, true)},
+        {"TrainerUndoResume", pt::write_trainer_run, undoing, resuming("checkpoint-1")},
+        {"DcpInPlace", pt::write_dcp_run, in_place},
+        {"LightningInPlace", pt::write_lightning_run, in_place},
+        {"EpochsInto", pt::write_epochs, restoring({.kind = Kind::Into, .keep_last = 2})},
     };
 }
 
 using Digest = std::map<std::string, std::string>;
 
-/// What the framework would load, found as it would find it: by the state file's path, or by the highest
-/// `done`.
+/// What the framework would load, found as it would find it: by the state file's path, by the highest
+/// `done` or `.metadata`, by the highest `checkpoint-N` whatever it holds, or as `last.ckpt`.
 std::optional<Digest> resumed_from(const Scratch& run) {
     std::string path;
     if (fs::exists(run / "checkpoint")) {
         path = run / split(read_file(run / "checkpoint"), '"').at(1);
     }
     for (const fs::directory_entry& entry : fs::directory_iterator(run.root())) {
-        if (entry.path().filename().string().starts_with("pass-") && fs::exists(entry.path() / "done")) {
+        const std::string name = entry.path().filename();
+        if ((name.starts_with("pass-") && fs::exists(entry.path() / "done")) ||
+            fs::exists(entry.path() / ".metadata") || name.starts_with("checkpoint-") ||
+            name == "last.ckpt") {
             path = std::max(path, entry.path().string());
         }
     }
@@ -193,7 +212,7 @@ protected:
     /// At any instant: a complete save to resume from, no half save that looks whole, and no byte lost.
     void expect_invariants(const Trial& trial) const {
         const std::optional<Digest> resumed = resumed_from(trial.run);
-        if (GetParam().write_run == write_tensorflow_run) {
+        if (GetParam().write_run == write_tensorflow_run || GetParam().write_run == pt::write_lightning_run) {
             EXPECT_THAT(resumed, testing::AnyOf(before.resumed, after.resumed));
         } else if (GetParam().write_run == write_deeprec_run) {  // No increment on another's base.
             using testing::Pair;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/model/checkpoint.h"
+#include "core/model/plan.h"
+
+// What a checkpoint holds besides its variables, which no other format has a place for.
+namespace ckptscope {
+
+/// The names of the facts that show a pickle's plain values, and the text that describes a file.
+inline constexpr std::string_view kOtherValues = "Other values";
+inline constexpr std::string_view kMetadata = "Metadata";
+
+/// Warns, if `base` has any of those, that only its variables are written.
+void note_what_stays_behind(const Checkpoint& base, Remarks& remarks);
+
+}  // namespace ckptscope
