@@ -224,7 +224,8 @@ bool starts_with_an_entry(const FilePtr& file) {
         const WireTag first = read_tag(cursor);
         return kind.is_delimited(2) ? first.field == 1 || first.is_delimited(2)
                                     : kind.is_delimited(3) && first.is_delimited(1);
-    } catch (const Error&) {
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         return false;
     }
 }

@@ -58,6 +58,7 @@ void read_members(const FilePtr& file, Checkpoint& checkpoint, const Progress& p
         try {
             checkpoint.variables.emplace_back(read_array(array)).name = name;
         } catch (const Error& error) {
+            error.rethrow_if_cancelled();
             checkpoint.findings.push_back(Finding::error(error.in_variable(name).problem()));
         }
     }
@@ -129,7 +130,6 @@ Writing NpzWriter::lay_out(const Storage& /*storage*/, const Revision& revision,
     writing.path = writing.mark = base_name(path);
     writing.files.emplace_back(stays_lone ? std::move(members[0]) : zip_of(std::move(members))).name =
         writing.path;
-    note_what_stays_behind(revision, writing);
     return writing;
 }
 

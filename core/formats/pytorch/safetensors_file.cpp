@@ -107,6 +107,7 @@ SafetensorsFile SafetensorsFile::read(const FilePtr& file) {
                 contents.variables.emplace_back(read_entry(entry, data)).name = name;
             }
         } catch (const Error& error) {
+            error.rethrow_if_cancelled();
             contents.findings.push_back(Finding::error(error.in_variable(name).problem()));
         }
     }

@@ -68,6 +68,7 @@ std::map<std::string, StoredSlice> find_slices(OpenFiles& files, const std::vect
                     StoredSlice{.block = &block, .tensor = find_field(files, saved_slice, kTensorField)});
             }
         } catch (const Error& error) {
+            error.rethrow_if_cancelled();
             findings.push_back(Finding::error(error.problem()));
         }
         progress.advance(1);
@@ -79,6 +80,7 @@ std::vector<TableBlock> find_blocks(const FilePtr& file, Findings& findings, con
     try {
         return read_table_blocks(file);
     } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         std::vector<TableBlock> blocks = salvage_table_blocks(file, progress);
         if (blocks.empty()) {
             throw;
@@ -120,7 +122,8 @@ bool starts_with_tensor_list(const FilePtr& file) {
         }
         const std::uint64_t field_bytes = cursor.read_varint();
         return cursor.position() - value_start + field_bytes == value_bytes;
-    } catch (const Error&) {
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         return false;
     }
 }
@@ -171,6 +174,7 @@ V1Table read_v1_table(const FilePtr& file, Progress& progress) {
                 source = v1_source(files, *found->second.block, found->second.tensor, variable.dtype,
                                    box->count());
             } catch (const Error& error) {
+                error.rethrow_if_cancelled();
                 source = lost_source(report(error.problem().cause));
             }
             variable.pieces.push_back({.box = *box, .source = std::move(source)});
