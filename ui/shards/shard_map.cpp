@@ -94,7 +94,7 @@ void ShardMap::mark(const Spot& spot) {
 
 QString ShardMap::empty_note() const {
     if (!session().document()) {
-        return tr("This save did not open, so there are no files to show.");
+        return tr("No save is open, so there are no files to show.");
     }
     return document().layout.shards.empty() ? tr("This checkpoint has no file of values.") : QString();
 }

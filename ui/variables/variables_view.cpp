@@ -142,7 +142,7 @@ void VariablesView::show_tree(VariableTree tree) {
     const std::size_t listed = all - static_cast<std::size_t>(std::ranges::count(tree.node_of, 0U));
     count_->set_text(listed == all ? "" : tr("%1 of %2").arg(shown(listed), shown(all)));
     if (!tree.document) {
-        table_->set_empty_note(tr("This save did not open, so there are no variables to list."));
+        table_->set_empty_note(tr("No save is open, so there are no variables to list."));
     } else if (all == 0) {
         table_->set_empty_note(tr("This checkpoint holds no variables."));
     } else {
