@@ -46,4 +46,7 @@ if(CKPTSCOPE_DESKTOP)
     target_link_libraries(ckptscope-ui-tests PRIVATE ckptscope_test_support ckptscope_ui Qt6::Test)
     add_dependencies(ckptscope-ui-tests ckptscope)
     gtest_discover_tests(ckptscope-ui-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+    add_executable(ckptscope-window-bench bench/window.cpp)
+    target_link_libraries(ckptscope-window-bench PRIVATE ckptscope_ui Qt6::Test)
 endif()

@@ -89,9 +89,8 @@ void print_listing(const Console& console, const Checkpoint& checkpoint,
 Exit ls(const Invocation& call, const Filter& filter) {
     const Checkpoint checkpoint = call.open();
     std::vector<std::size_t> chosen = select_variables(checkpoint, filter.match, filter.exclude);
-    std::ranges::stable_sort(chosen, natural_less, [&](std::size_t index) -> std::string_view {
-        return checkpoint.variables[index].name;
-    });
+    sort_naturally(chosen,
+                   [&](std::size_t index) -> std::string_view { return checkpoint.variables[index].name; });
     if (call.json) {
         write_listing(call, checkpoint, chosen);
     } else {

@@ -42,4 +42,36 @@ bool natural_less(std::string_view a, std::string_view b) {
     return left.empty() && right.empty() ? a < b : left.empty();
 }
 
+void sort_naturally(std::vector<std::size_t>& numbers,
+                    const std::function<std::string_view(std::size_t)>& name_of) {
+    using Named = std::pair<std::string_view, std::size_t>;
+    std::vector<Named> all;
+    all.reserve(numbers.size());
+    // Byte order is natural order for long stretches, which need only merging.
+    std::vector<std::size_t> starts;
+    for (const std::size_t number : numbers) {
+        const std::string_view name = name_of(number);
+        if (all.empty() || natural_less(name, all.back().first)) {
+            starts.push_back(all.size());
+        }
+        all.emplace_back(name, number);
+    }
+    const auto is_before = [](const Named& a, const Named& b) { return natural_less(a.first, b.first); };
+    const auto start = [&](std::size_t stretch) {
+        return stretch < starts.size() ? all.begin() + static_cast<std::ptrdiff_t>(starts[stretch])
+                                       : all.end();
+    };
+    for (std::size_t width = 1; width < starts.size(); width *= 2) {
+        for (std::size_t first = 0; first + width < starts.size(); first += 2 * width) {
+            // Only where the two interleave.
+            const auto middle = start(first + width);
+            std::inplace_merge(
+                std::upper_bound(start(first), middle, *middle, is_before), middle,
+                std::lower_bound(middle, start(first + (2 * width)), *std::prev(middle), is_before),
+                is_before);
+        }
+    }
+    std::ranges::transform(all, numbers.begin(), &Named::second);
+}
+
 }  // namespace ckptscope

@@ -56,15 +56,10 @@ std::uint32_t ExtentSummer::sum(const Extent& extent, OpenFiles& files, const Pr
                                 std::uint32_t so_far, Crc kind) {
     constexpr std::uint64_t kBufferBytes = std::uint64_t{256} * 1024;  // Stays in the core's cache.
     require_present(extent);
-    // Some AMD processors copy several times slower to an address that is 16 bytes past a page, as malloc's
-    // are.
-    constexpr std::size_t kAlignment = 64;
-    buffer_.resize(std::max(buffer_.size(), std::min(extent.length, kBufferBytes) + kAlignment));
-    const MutableBytes aligned =
-        std::span(buffer_).subspan(-reinterpret_cast<std::uintptr_t>(buffer_.data()) % kAlignment);
+    buffer_.resize(std::max(buffer_.size(), std::min(extent.length, kBufferBytes)));
     for (std::uint64_t done = 0; done < extent.length; done += kBufferBytes) {
         progress.throw_if_cancelled();
-        const MutableBytes part = aligned.first(std::min(kBufferBytes, extent.length - done));
+        const MutableBytes part = std::span(buffer_).first(std::min(kBufferBytes, extent.length - done));
         files.read(extent.file, extent.offset + done, part);
         so_far = crc_sum(kind, part, so_far);
     }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/base/buffer.h"
 #include "core/base/progress.h"
 #include "core/io/open_files.h"
 
@@ -32,7 +33,7 @@ public:
                       std::uint32_t so_far = 0, Crc kind = Crc::Castagnoli);
 
 private:
-    std::vector<std::byte> buffer_;
+    Buffer<> buffer_;
 };
 
 }  // namespace ckptscope

@@ -2,12 +2,20 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "core/base/text.h"
 
 namespace ckptscope {
+namespace {
+
+constexpr auto kIsPlain = [](char character) {
+    return character >= ' ' && character <= '~' && character != '"' && character != '\\';
+};
+
+}  // namespace
 
 JsonWriter& JsonWriter::key(std::string_view name) {
     value(name);
@@ -19,6 +27,10 @@ JsonWriter& JsonWriter::key(std::string_view name) {
 void JsonWriter::value(std::string_view text) {
     separate();
     buffer_ += '"';
+    if (std::ranges::all_of(text, kIsPlain)) {
+        buffer_.append(text) += '"';
+        return;
+    }
     for (const char character : valid_utf8(text)) {
         if (static_cast<unsigned char>(character) < ' ' || character == '\x7F') {
             buffer_ += fmt::format("\\u{:04x}", static_cast<unsigned char>(character));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <concepts>
 #include <optional>
 #include <string>
@@ -26,7 +28,7 @@ public:
     void value(const char* text) { value(std::string_view(text)); }
     void value(double number);
     void value(bool truth) { literal(truth ? "true" : "false"); }
-    void value(std::integral auto number) { literal(std::to_string(number)); }
+    void value(std::integral auto number) { literal(fmt::format_int(number).c_str()); }
     void null() { literal("null"); }
     /// Text that is already a JSON value.
     void literal(std::string_view json);

@@ -83,6 +83,9 @@ public:
     }
 
     bool clone(const std::string& source) override {
+        if (is_remote(source)) {
+            return false;
+        }
         const Descriptor original(::open(source.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
         return original.is_open() && ::ioctl(file_.get(), FICLONE, original.get()) == 0;
     }

@@ -28,7 +28,7 @@ NewFile NewFile::copy_of(std::string name, const FilePtr& original) {
 
 std::uint32_t stream_extent(const Extent& extent, ReadContext& context, const Sink& sink) {
     require_present(extent);
-    std::vector<std::byte> buffer(std::min(extent.length, limits::kMiB));
+    Buffer<> buffer(std::min(extent.length, limits::kMiB));
     std::uint32_t crc = 0;
     for (std::uint64_t done = 0; done < extent.length; done += buffer.size()) {
         context.progress().throw_if_cancelled();

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/buffer.h"
 #include "core/base/bytes.h"
 #include "core/model/dtype.h"
 
@@ -43,7 +44,7 @@ private:
 
     DType dtype_;
     std::size_t size_ = 0;
-    std::vector<std::byte> bytes_;
+    Buffer<> bytes_;
     std::vector<std::string> strings_;
 };
 

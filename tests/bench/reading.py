@@ -1,19 +1,6 @@
-#!/usr/bin/env python3
-"""Time ckptscope-cli beside TensorFlow's own reader, on checkpoints that TensorFlow writes.
+"""Checkpoints that TensorFlow writes for the benchmarks, and the jobs as one would script them with it."""
 
-Needs TensorFlow and about 4.1 GiB in FOLDER. Ours is the whole process, with its cache off; the peer is timed
-inside Python, with its imports left out. The page cache is warm, and each figure is the best of the rounds.
-It also checks that both give the same figures.
-"""
-
-import argparse
-import json
-import os
 import subprocess
-import time
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -105,63 +92,3 @@ def run(command: list[str]) -> subprocess.CompletedProcess[bytes]:
     if result.returncode > 1:
         raise SystemExit(result.stderr.decode())
     return result
-
-
-def best_of(job: Callable[[], object], rounds: int) -> tuple[float, object]:
-    """The least time, and the answer."""
-    times = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        answer = job()
-        times.append(time.perf_counter() - start)
-    return min(times), answer
-
-
-def require_agreement(ours: bytes, theirs: Figures) -> None:
-    for row in json.loads(ours)["variables"]:
-        for key, wanted in theirs[row["name"]].items():
-            np.testing.assert_allclose(row[key], wanted, rtol=1e-6, err_msg=f"{key} of {row['name']}")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="the path of ckptscope-cli")
-    parser.add_argument("folder", type=Path, help="where the checkpoints are written, or are already")
-    parser.add_argument("--rounds", type=int, default=3)
-    arguments = parser.parse_args()
-    large, later, many = (str(arguments.folder / name / "model") for name in ("large", "later", "many"))
-    writers: dict[str, Callable[[str], None]] = {
-        large: partial(write_large, seed=1),
-        later: partial(write_large, seed=2),
-        many: write_many,
-    }
-    for prefix, write in writers.items():
-        if not Path(prefix + ".index").exists():
-            Path(prefix).parent.mkdir(parents=True, exist_ok=True)
-            write(prefix)
-    os.sync()
-
-    four_rows = ["dump", large, "table", "--slice", "3000000:3000004", "--raw"]
-    jobs: list[tuple[str, list[str], Callable[[], object]]] = [
-        ("`ls --json`, 100,000 variables", ["ls", many, "--json"], partial(tf.train.list_variables, many)),
-        ("`dump` 4 rows of a 1 GiB table", four_rows, partial(read_rows, large)),
-        ("`verify`, 2 GiB", ["verify", large], partial(read_all, large)),
-        ("`stats`, 2 GiB", ["stats", large, "--json"], partial(numpy_stats, large)),
-        ("`diff`, 2 GiB each", ["diff", large, later, "--json"], partial(numpy_diff, large, later)),
-    ]
-    print(f"TensorFlow {tf.__version__}, NumPy {np.__version__}, {len(os.sched_getaffinity(0))} cores\n")
-    print("| job | ckptscope | its peak memory | TensorFlow and NumPy | ratio |\n" + "| --- " * 5 + "|")
-    for title, words, peer in jobs:
-        command = [arguments.program, *words]
-        # Through GNU time, because a child of this process would inherit TensorFlow's peak.
-        measured = run(["/usr/bin/time", "-f", "%M", *command])
-        memory = int(measured.stderr.split()[-1]) / 1024
-        ours, _ = best_of(partial(run, command), arguments.rounds)
-        theirs, answer = best_of(peer, arguments.rounds)
-        if isinstance(answer, dict):
-            require_agreement(measured.stdout, answer)
-        print(f"| {title} | {ours:.3f} s | {memory:.0f} MiB | {theirs:.2f} s | {theirs / ours:.1f}x |")
-
-
-if __name__ == "__main__":
-    main()

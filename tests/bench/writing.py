@@ -52,12 +52,10 @@ def save_anew(base: str, prefix: str, is_v1: bool = False) -> None:
     store(load(base), prefix, is_v1=is_v1)
 
 
-def restore_table(base: str, source: str, prefix: str) -> None:
+def restore(wanted: str, base: str, source: str, prefix: str) -> None:
     reader = tf.train.load_checkpoint(base)
-    tensors = {
-        name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map() if name != "table"
-    }
-    store(tensors | {"table": tf.train.load_checkpoint(source).get_tensor("table")}, prefix)
+    tensors = {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map() if name != wanted}
+    store(tensors | {wanted: tf.train.load_checkpoint(source).get_tensor(wanted)}, prefix)
 
 
 def deal_anew(base: str, parts: int, prefix: str) -> None:
@@ -132,7 +130,7 @@ def main() -> None:
         (
             "`restore` the table",
             ["restore", large, "--from", later, "--match", "table"],
-            partial(restore_table, large, later),
+            partial(restore, "table", large, later),
         ),
         (
             "`save --partition table=4 --ids mod`",

@@ -1,6 +1,6 @@
 """Serves a folder of buckets on loopback as S3 would, and misbehaves on demand.
 
-Before each request it reads CONTROL/fault, "NAME FIRST COUNT": that many, from number FIRST on, get the fault.
+Before each request it reads CONTROL/fault, "NAME FIRST COUNT": COUNT of them from FIRST on get the fault.
 It logs each to CONTROL/log, and speaks TLS if there is a CONTROL/certificate.
 """
 

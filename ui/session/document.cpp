@@ -106,9 +106,8 @@ Document::Document(Checkpoint opened)
     }
     std::vector<std::size_t> by_name(traits.size());
     std::iota(by_name.begin(), by_name.end(), 0);
-    std::ranges::stable_sort(by_name, natural_less, [this](std::size_t index) -> std::string_view {
-        return variable(index).display_name();
-    });
+    sort_naturally(by_name,
+                   [this](std::size_t index) -> std::string_view { return variable(index).display_name(); });
     search_text.reserve(traits.size());
     for (std::size_t index = 0; index < traits.size(); ++index) {
         const Variable& each = variable(index);

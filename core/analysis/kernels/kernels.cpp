@@ -1,7 +1,9 @@
 #include "core/analysis/kernels/kernels.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <optional>
 
 #include "core/model/small_floats.h"
 
@@ -21,6 +23,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using Doubles = hn::ScalableTag<double>;
 using Vector = hn::Vec<Doubles>;
+using Words = hn::ScalableTag<std::uint32_t>;
+using Floats = hn::Rebind<float, Words>;
 
 HWY_INLINE Vector load(const double* values) {
     return hn::LoadU(Doubles(), values);
@@ -196,8 +200,113 @@ HWY_INLINE Changes changes_of(std::span<const T> a, std::span<const T> b, const 
     return changes;
 }
 
+// The usual floats take the loops below. What is exact in floats stays in floats, which are twice as many to
+// a vector, and the sums are kept in several parts, so that an addition need not wait for the one before.
+
+HWY_INLINE float most(hn::Vec<Floats> lanes) {
+    return hn::GetLane(hn::MaxOfLanes(Floats(), lanes));
+}
+
+HWY_INLINE hn::Vec<Words> plus_one_where(hn::Mask<Floats> mask, hn::Vec<Words> counts) {
+    return hn::Sub(counts, hn::BitCast(Words(), hn::VecFromMask(Floats(), mask)));
+}
+
+/// Adds up about zero. Nothing if a value is not finite, or if their mean swamps their spread.
+HWY_INLINE std::optional<Moments> plain_moments(std::span<const float> values) {
+    const Floats f;
+    const std::size_t lanes = hn::Lanes(Doubles());
+    auto low = hn::LoadU(f, values.data());
+    auto high = low;
+    auto zeros = hn::Zero(Words());
+    const Vector zero = hn::Zero(Doubles());
+    std::array sums = {zero, zero, zero, zero};
+    std::array squares = sums;
+    for (std::size_t index = 0; index < values.size(); index += sums.size() * lanes) {
+        HWY_UNROLL(4)
+        for (std::size_t part = 0; part < sums.size(); ++part) {
+            const float* const at = values.data() + index + (part * lanes);
+            const Vector value = load(at);
+            sums[part] = hn::Add(sums[part], value);
+            squares[part] = hn::MulAdd(value, value, squares[part]);
+            if (part * lanes % hn::Lanes(f) == 0) {
+                const auto floats = hn::LoadU(f, at);
+                low = hn::Min(low, floats);
+                high = hn::Max(high, floats);
+                zeros = plus_one_where(hn::Eq(floats, hn::Zero(f)), zeros);
+            }
+        }
+    }
+    const double sum = total(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])));
+    const double squared = total(hn::Add(hn::Add(squares[0], squares[1]), hn::Add(squares[2], squares[3])));
+    const double spread = squared - (sum * sum / static_cast<double>(values.size()));
+    // Up to here, the subtraction costs at most three of a double's digits.
+    constexpr double kLeastShare = 1e-3;
+    if (!std::isfinite(squared) || spread < kLeastShare * squared) {
+        return std::nullopt;
+    }
+    return Moments{.finite = values.size(),
+                   .zeros = hn::GetLane(hn::SumOfLanes(Words(), zeros)),
+                   .min = -most(hn::Neg(low)),
+                   .max = most(high),
+                   .offsets = sum,
+                   .spread = spread};
+}
+
+/// With no tolerance. Nothing if a value is not finite.
+HWY_INLINE std::optional<Changes> plain_changes(std::span<const float> before, std::span<const float> after) {
+    const Floats f;
+    const std::size_t lanes = hn::Lanes(Doubles());
+    auto largest_b = hn::Zero(f);
+    auto same = hn::Zero(Words());
+    const Vector zero = hn::Zero(Doubles());
+    std::array largest_change = {zero, zero};
+    std::array change_squared = largest_change;
+    std::array a_squared = largest_change;
+    std::array b_squared = largest_change;
+    std::array product = largest_change;
+    for (std::size_t index = 0; index < before.size(); index += product.size() * lanes) {
+        HWY_UNROLL(2)
+        for (std::size_t part = 0; part < product.size(); ++part) {
+            const std::size_t at = index + (part * lanes);
+            const Vector a = load(before.data() + at);
+            const Vector b = load(after.data() + at);
+            const Vector change = hn::Sub(b, a);
+            largest_change[part] = hn::Max(largest_change[part], hn::Abs(change));
+            change_squared[part] = hn::MulAdd(change, change, change_squared[part]);
+            a_squared[part] = hn::MulAdd(a, a, a_squared[part]);
+            b_squared[part] = hn::MulAdd(b, b, b_squared[part]);
+            product[part] = hn::MulAdd(a, b, product[part]);
+            if (part * lanes % hn::Lanes(f) == 0) {
+                const auto floats = hn::LoadU(f, after.data() + at);
+                largest_b = hn::Max(largest_b, hn::Abs(floats));
+                same = plus_one_where(hn::Eq(floats, hn::LoadU(f, before.data() + at)), same);
+            }
+        }
+    }
+    const double of_a = total(hn::Add(a_squared[0], a_squared[1]));
+    const double of_b = total(hn::Add(b_squared[0], b_squared[1]));
+    if (!std::isfinite(of_a + of_b)) {
+        return std::nullopt;
+    }
+    return Changes{.changed = before.size() - hn::GetLane(hn::SumOfLanes(Words(), same)),
+                   .compared = before.size(),
+                   .largest_change = most(hn::Max(largest_change[0], largest_change[1])),
+                   .change_squared = total(hn::Add(change_squared[0], change_squared[1])),
+                   .a_squared = of_a,
+                   .b_squared = of_b,
+                   .product = total(hn::Add(product[0], product[1])),
+                   .largest_b = most(largest_b),
+                   .all_b_squared = of_b};
+}
+
+HWY_INLINE bool fills_the_plain_loops(std::size_t count) {
+    return count > 0 && count % (4 * hn::Lanes(Doubles())) == 0;
+}
+
 Moments float_moments(std::span<const float> values) {
-    return moments_of(values);
+    const std::optional<Moments> plain =
+        fills_the_plain_loops(values.size()) ? plain_moments(values) : std::nullopt;
+    return plain ? *plain : moments_of(values);
 }
 
 Moments double_moments(std::span<const double> values) {
@@ -205,15 +314,15 @@ Moments double_moments(std::span<const double> values) {
 }
 
 Changes float_changes(std::span<const float> a, std::span<const float> b, const Tolerance& tolerance) {
-    return changes_of(a, b, tolerance);
+    const bool is_plain =
+        fills_the_plain_loops(a.size()) && tolerance.absolute == 0 && tolerance.relative == 0;
+    const std::optional<Changes> plain = is_plain ? plain_changes(a, b) : std::nullopt;
+    return plain ? *plain : changes_of(a, b, tolerance);
 }
 
 Changes double_changes(std::span<const double> a, std::span<const double> b, const Tolerance& tolerance) {
     return changes_of(a, b, tolerance);
 }
-
-using Words = hn::ScalableTag<std::uint32_t>;
-using Floats = hn::Rebind<float, Words>;
 
 HWY_INLINE hn::Vec<Words> load_halves(const std::uint16_t* bits) {
     return hn::PromoteTo(Words(), hn::LoadU(hn::Rebind<std::uint16_t, Words>(), bits));

@@ -23,7 +23,7 @@ struct Moments {
     // Over the finite values.
     long double min = std::numeric_limits<long double>::infinity();
     long double max = -std::numeric_limits<long double>::infinity();
-    /// One of the values, and the sum of their distances from it. Measuring from there keeps a large mean
+    /// Zero or one of the values, and the sum of their distances from it. The latter keeps a large mean
     /// from swallowing a small spread.
     long double pivot = 0;
     long double offsets = 0;

@@ -14,7 +14,7 @@ std::span<const T> typed(const Values& values, std::size_t first, std::size_t co
 }
 
 template <typename T, typename Wide>
-void cast_into(std::vector<Wide>& out, const Values& values, std::size_t first) {
+void cast_into(Buffer<Wide>& out, const Values& values, std::size_t first) {
     std::ranges::transform(typed<T>(values, first, out.size()), out.begin(),
                            [](T value) { return static_cast<Wide>(value); });
 }

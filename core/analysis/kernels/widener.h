@@ -19,8 +19,8 @@ std::complex<long double> exact_number(const Values& values, std::size_t index);
 /// next is asked for, and no longer than the values.
 class Widener {
 public:
-    /// Short enough to stay in the fastest cache.
-    static constexpr std::size_t kRun = 4096;
+    /// Long enough to pay for merging its sums, and short enough to stay in a fast cache.
+    static constexpr std::size_t kRun = 16'384;
 
     /// For a type that `fits_float`.
     std::span<const float> floats(const Values& values, std::size_t first, std::size_t count);
@@ -28,8 +28,8 @@ public:
     std::span<const double> doubles(const Values& values, std::size_t first, std::size_t count);
 
 private:
-    std::vector<float> floats_;
-    std::vector<double> doubles_;
+    Buffer<float> floats_;
+    Buffer<double> doubles_;
 };
 
 /// Visits `(first, count)` for each run of `size` values.
