@@ -1,5 +1,8 @@
 #include "core/remote/catalogue.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/base/errand.h"
 #include "core/base/limits.h"
 #include "core/base/path.h"

@@ -1,5 +1,6 @@
 #include "core/remote/object_store.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <random>
