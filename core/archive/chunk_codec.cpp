@@ -1,5 +1,6 @@
 #include "core/archive/chunk_codec.h"
 
+#define ZSTD_STATIC_LINKING_ONLY  // For the name of one parameter, which is only tried.
 #include <zstd.h>
 
 #include <new>
@@ -37,6 +38,14 @@ void tune(ZSTD_CCtx* context, bool is_plane) {
     }
 }
 
+/// Looks for matches only now and then, which makes a plane of exponents both faster and smaller.
+void skim(ZSTD_CCtx* context) {
+    // Left to itself, zstd gives up entropy coding when it skims.
+    if (ZSTD_isError(ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, ZSTD_ps_enable)) == 0) {
+        checked(ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength, 64));
+    }
+}
+
 }  // namespace
 
 std::optional<ChunkPayload> ChunkPayload::parse(Bytes payload) {
@@ -52,7 +61,6 @@ ChunkEncoder::ChunkEncoder() : context_(checked(ZSTD_createCCtx()), ZSTD_freeCCt
 
 Bytes ChunkEncoder::encode(Bytes values, std::size_t width, MutableBytes base) {
     constexpr std::size_t kHead = ChunkPayload::kHeadBytes;
-    tune(context_.get(), width > 1);
     const MutableBytes plain = plain_.sized(kMostStoredBytes);
     MutableBytes delta;
     // The delta goes first. Where it wins, the plain form is mostly given up after its noisy planes, which
@@ -75,12 +83,17 @@ std::optional<std::size_t> ChunkEncoder::compress(Bytes values, std::size_t widt
                                                   std::size_t most) {
     const MutableBytes planes = planes_.sized(values.size());
     split_planes(values, width, planes);
+    tune(context_.get(), width > 1);
     std::size_t length = 0;
     for (std::size_t number = 0; number < width && length <= most; ++number) {
         const Bytes plane = plane_of(planes, width, number);
         const MutableBytes room = frames.subspan(length);
         length +=
             checked(ZSTD_compress2(context_.get(), room.data(), room.size(), plane.data(), plane.size()));
+        // Where the lowest bytes are noise, no values repeat.
+        if (number == 0 && width > 1 && length > plane.size() * 7 / 8) {
+            skim(context_.get());
+        }
     }
     return length <= most ? std::optional(length) : std::nullopt;
 }

@@ -53,7 +53,8 @@ std::string most_private(const Cargo& cargo, const std::vector<Item>& items) {
         return std::tuple(member.is_link, member.mode & S_IROTH, member.mode & S_IRGRP, member.is_folder,
                           ~member.size);
     };
-    return join_path(cargo.root, std::ranges::min_element(items, {}, openness)->member.name);
+    const Item& item = *std::ranges::min_element(items, {}, openness);
+    return item.file ? item.file->path() : join_path(cargo.root, item.member.name);
 }
 
 void warn_of_writers(const Storage& storage, const Cargo& cargo, Remarks& remarks) {

@@ -30,10 +30,13 @@ public:
                 path == cargo_->root || folder == nullptr
                     ? resolve(path)
                     : archive_->find(name_of(join_path(archive_->path_of(*folder), base_name(path))));
-            if (member != nullptr) {
+            if (member != nullptr && !cargo_->holds_from_above(path)) {
                 add_folders_above(path);
                 add(path, member);
             }
+        }
+        for (const auto& [name, path] : cargo_->borrowed) {
+            add_borrowed(join_path(cargo_->root, name), resolve(path));
         }
         std::ranges::stable_sort(picks_, {}, [](const Pick& pick) {
             const bool is_folder = pick.member->is_folder;
@@ -54,6 +57,13 @@ private:
         }
     }
 
+    void add_borrowed(const std::string& path, const Member* member) {
+        if (member != nullptr && path != cargo_->root && seen_.insert(path).second) {
+            add_borrowed(parent_path(path), resolve(cargo_->root));
+            picks_.push_back({path, member});
+        }
+    }
+
     void add(const std::string& path, const Member* member) {
         // Records that come out of an archive must never be taken for a change to finish.
         if (is_in_a_ledger(name_within(cargo_->root, path)) || !seen_.insert(path).second) {
@@ -62,7 +72,7 @@ private:
         // A link to what stays in the archive would lead nowhere.
         if (const Member* target = member->is_link ? archive_->resolve(member->name) : nullptr;
             target != nullptr && !cargo_->holds(archive_->path_of(*target)) &&
-            (target->is_file() || cargo_->paths.contains(path))) {
+            (target->is_file() || cargo_->needs(path))) {
             member = target;
         }
         picks_.push_back({path, member});

@@ -23,10 +23,13 @@ public:
 
     std::vector<Item> find() && {
         for (const std::string& path : cargo_->paths) {
-            if (writer_->node(path)) {
+            if (!cargo_->holds_from_above(path) && writer_->node(path)) {
                 add_folders_above(path);
                 add(path);
             }
+        }
+        for (const auto& [name, path] : cargo_->borrowed) {
+            add_borrowed(name, path);
         }
         remark(cargo_->notes, followed_, "What these links lead to is packed in their place: {}.");
         remark(cargo_->warnings, unfollowed_, "These links are packed, but not what they lead to: {}.");
@@ -59,6 +62,23 @@ private:
         }
     }
 
+    void add_borrowed(const std::string& name, const std::string& path) {
+        for (std::string folder(folder_of(name));
+             !folder.empty() && seen_.insert(join_path(cargo_->root, folder)).second;
+             folder.resize(folder_of(folder).size())) {
+            items_.push_back({{node_at(storage_->canonical(cargo_->root)), folder}});
+        }
+        items_.push_back({{node_at(storage_->canonical(path)), name}, readable(path)});
+    }
+
+    FilePtr readable(const std::string& path) const {
+        FilePtr file = storage_->file(path);
+        if (file->fault() != nullptr) {
+            throw Error(Error::Kind::InputOutput, *file->fault());
+        }
+        return file;
+    }
+
     /// A name can seem to be packed while a link on its way, or the link's own place, leads elsewhere.
     bool leads_to_cargo(const std::string& path, const std::string& name, const Node& link) const {
         const std::optional<std::string> behind = archive::name_behind(name, link.target);
@@ -80,14 +100,12 @@ private:
     }
 
     /// A link stays one if it leads to what is packed too. An archive must stand alone, so any other gives
-    /// way to its target, unless that is a folder, such as a data set's, that is no save.
+    /// way to its target, unless that is a folder, such as a data set's, that has no part of a save.
     bool must_follow(const std::string& path, const std::string& name, const Node& link) {
         if (leads_to_cargo(path, name, link)) {
             return false;
         }
-        const bool follows =
-            storage_->is_file(path) ||
-            (storage_->is_folder(path) && (cargo_->paths.contains(path) || cargo_->places.contains(path)));
+        const bool follows = storage_->is_file(path) || (storage_->is_folder(path) && cargo_->needs(path));
         if (!name.empty()) {
             (follows ? followed_ : unfollowed_).push_back(name);
         }
@@ -114,10 +132,7 @@ private:
             special_.push_back(name);
             return;
         }
-        item.file = item.member.is_file() ? storage_->file(path) : nullptr;
-        if (item.file && item.file->fault() != nullptr) {
-            throw Error(Error::Kind::InputOutput, *item.file->fault());
-        }
+        item.file = item.member.is_file() ? readable(path) : nullptr;
         items_.push_back(std::move(item));
         const std::shared_ptr<const Listing> inside = node.is_folder ? storage_->list(path) : nullptr;
         for (const Entry& entry : inside ? *inside : Listing()) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "core/base/limits.h"
 #include "core/edit/ledger.h"
 #include "core/formats/run_keeper.h"
@@ -135,8 +137,10 @@ void Gatherer::look_for_runs(const std::string& folder, int depth) {
                             base_name(folder), count_of(found->shelved.size(), "save")));
         }
         const Run& run = remember(*std::move(found));
-        for (const Save* save : tensors_ != nullptr ? run.with_increments() : std::vector<const Save*>()) {
-            open(locator_.storage(), save->path);
+        for (const Save* save : run.with_increments()) {
+            if (tensors_ != nullptr || save == run.representative()) {
+                add_companions(save->path, folder);
+            }
         }
     }
     const std::shared_ptr<const Listing> listing = locator_.storage().list(folder);
@@ -166,22 +170,52 @@ void Gatherer::add_save(const Run& run, const Save& save) {
     }
 }
 
-/// Adds the files that it rests on, and those below `home` that its reader looks at.
+/// Adds the files that it rests on, wherever they lie, and its companions.
 void Gatherer::add_checkpoint(const std::string& path, const std::string& home) {
+    for (const std::string& shard : add_companions(path, home)) {
+        widen_root(parent_path(shard));
+        cargo_.paths.insert(shard);
+    }
+}
+
+/// Adds what its reader looks at, but for shards outside `home`. Returns all the shards.
+std::set<std::string> Gatherer::add_companions(const std::string& path, const std::string& home) {
     const NotingStorage noting(locator_.storage());
     const std::optional<Checkpoint> checkpoint = open(noting, path);
+    std::set<std::string> shards;
     if (!checkpoint) {
+        return shards;
+    }
+    std::ranges::transform(checkpoint->shards, std::inserter(shards, shards.end()), &File::path);
+    for (const FilePtr& file : noting.asked()) {
+        const bool is_shard = shards.contains(file->path());
+        const bool is_companion =
+            !is_shard && !cargo_.place_of(file->path()) &&
+            (file->size() <= limits::kTextBytes || file->name().starts_with(checkpoint->name));
+        if (file->fault() == nullptr && lies_in(file->path(), home) && (is_shard || is_companion)) {
+            cargo_.paths.insert(file->path());
+        } else if (file->fault() == nullptr && is_companion) {
+            outside_.insert(file->path());
+        }
+    }
+    return shards;
+}
+
+/// The root stays the run's folder, so that the archive opens as the run. A reader that looks beside a run
+/// looks within it too.
+void Gatherer::borrow(const std::string& path, Cargo& cargo) const {
+    if (lies_in(path, cargo.root)) {
+        cargo.paths.insert(path);
         return;
     }
-    for (const FilePtr& shard : checkpoint->shards) {
-        widen_root(parent_path(shard->path()));
-        cargo_.paths.insert(shard->path());
+    std::string above = cargo.root;
+    while (!lies_in(path, above)) {
+        above = parent_path(above);
     }
-    for (const FilePtr& file : noting.asked()) {
-        if (file->fault() == nullptr && lies_in(file->path(), home) && !cargo_.place_of(file->path()) &&
-            (file->size() <= limits::kTextBytes || file->name().starts_with(checkpoint->name))) {
-            cargo_.paths.insert(file->path());
-        }
+    const std::string name = archive::name_within(above, path);
+    if (!is_in_a_ledger(name) &&
+        !locator_.storage().status(join_path(cargo.root, split(name, '/').front()))) {
+        cargo.borrowed.emplace(name, path);
     }
 }
 
@@ -216,6 +250,15 @@ void Gatherer::widen_root(const std::string& folder) {
 
 Cargo Gatherer::finish() const {
     Cargo cargo = cargo_;
+    for (const std::string& path : outside_) {
+        borrow(path, cargo);
+    }
+    if (!cargo.borrowed.empty()) {
+        const auto names = cargo.borrowed | std::views::keys;
+        cargo.notes.push_back(
+            fmt::format("The saves need files from beside their folder, which come along as {}.",
+                        listed(std::vector(names.begin(), names.end()))));
+    }
     cargo.subject = subjects_.size() == 1 ? std::string(base_name(*subjects_.begin()))
                                           : count_of(subjects_.size(), has_only_saves_ ? "save" : "item");
     return cargo;

@@ -28,6 +28,8 @@ private:
     void look_for_runs(const std::string& folder, int depth);
     void add_save(const Run& run, const Save& save);
     void add_checkpoint(const std::string& path, const std::string& home);
+    std::set<std::string> add_companions(const std::string& path, const std::string& home);
+    void borrow(const std::string& path, Cargo& cargo) const;
     std::optional<Checkpoint> open(const Storage& storage, const std::string& path);
     const Run& remember(Run run);
     void widen_root(const std::string& folder);
@@ -41,6 +43,8 @@ private:
     std::map<std::string, Run> runs_;
     std::size_t saves_known_ = 0;
     std::set<std::string> opened_;
+    /// What readers have looked at outside their runs' folders, such as a MindSpore strategy.
+    std::set<std::string> outside_;
     std::set<std::string> subjects_;
     bool has_only_saves_ = true;
     bool has_met_a_checkpoint_ = false;

@@ -146,6 +146,33 @@ TEST_F(Archives, SavesOfRanksJoinTheFoldersThatAreThere) {
     }
 }
 
+TEST_F(Archives, AStrategyFromBesideTheRunComesAlong) {
+    ms::write_ranks(run, 5);
+    fs::create_directories(run / "ranks");
+    fs::create_directories(run / "strategy");
+    fs::rename(run / "strategy.ckpt", run / "strategy/s.ckpt");
+    for (const std::string rank : {"rank_0", "rank_1"}) {
+        fs::rename(run / rank, run / ("ranks/" + rank));
+    }
+    const std::string whole = pack(run.root(), out / "whole.ckptz");
+    change({"unpack", whole + "/ranks", "--out", out / "x"});
+    change({"unpack", whole + "/ranks/net-1_5.ckpt", "--out", out / "y"});
+    for (const std::string& path :
+         {pack(run / "ranks", file), pack(run / "ranks/net-1_5.ckpt", out / "b.ckptz"), out / "x",
+          out / "y"}) {
+        EXPECT_THAT(values(path, "w"), ElementsAre(5, 1, 2, 3)) << path;
+    }
+}
+
+TEST_F(Archives, ARanksFolderOnAnotherDiskIsPacked) {
+    ms::write_ranks(run, 5);
+    fs::rename(run / "rank_1", out / "far");
+    fs::create_symlink(out / "far", run / "rank_1");
+    pack(run.root(), file);
+    fs::remove_all(out / "far");
+    EXPECT_THAT(values(file, "w"), ElementsAre(5, 1, 2, 3));
+}
+
 TEST_F(Archives, AnIncrementComesWithItsBase) {
     write_deeprec_run(run);
     const Increment increment = list_run(run.root()).increments.at(0);

@@ -76,9 +76,11 @@ class Checker:
         self.succeed("unpack", archive, "--out", out)
         require_same("the unpacked folder", tree(folder), tree(out))
         for run in case.get("history", {}).get("open", []):
-            there, here = (self.answer("history", root / run, "checkpoints") for root in (folder, archive))
+            there, here = (
+                self.answer("history", root / run, "checkpoints") or [] for root in (folder, archive)
+            )
             for key in ("name", "step", "state", "bytes", "time"):
-                require_same(f"the history's {key}", [s[key] for s in there], [s[key] for s in here or []])
+                require_same(f"the history's {key}", [s[key] for s in there], [s[key] for s in here])
         for number, name in enumerate(case.get("open", [])):
             expected = self.contents(folder / name)
             self.require_contents(expected, archive / name)
@@ -91,8 +93,8 @@ class Checker:
         self.succeed("unpack", archive, "--out", out)
         # A state file is packed as the file that it is, and stands for no save.
         if any(entry.name != "checkpoint" for entry in out.iterdir()):
-            for root in (archive, out):
-                self.require_contents(expected, root)
+            self.require_contents(expected, archive)
+            self.require_contents(expected, out / path.name if (out / path.name).is_file() else out)
 
 
 def main():
