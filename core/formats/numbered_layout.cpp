@@ -86,7 +86,8 @@ private:
         const std::string path = join_path(folder_, entry->name);
         try {
             return habits_->format->locate(*storage_, path) == path;
-        } catch (const Error&) {
+        } catch (const Error& error) {
+            error.rethrow_if_cancelled();
             return false;  // Somebody else's folder.
         }
     }

@@ -22,7 +22,8 @@ bool is_a_save(const Storage& storage, const std::string& folder, const Entry& e
     try {
         return entry.is_folder() && step_in(entry.name) &&
                is_dcp_folder(storage, join_path(folder, entry.name));
-    } catch (const Error&) {
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         return false;  // Somebody else's folder.
     }
 }
@@ -110,8 +111,7 @@ public:
     std::string advice(const Save& save) const override {
         return fmt::format(
             "To resume from {}, give its path to dcp.load. Trainers such as torchtitan take the highest step "
-            "by "
-            "themselves, and Megatron the one in latest_checkpointed_iteration.txt.",
+            "by themselves, and Megatron the one in latest_checkpointed_iteration.txt.",
             save.name);
     }
 };

@@ -236,7 +236,8 @@ bool is_torch_file(const FilePtr& file) {
     try {  // A zip that was packed again may be in any order.
         return first.find('/') != std::string::npos &&
                std::ranges::any_of(list_zip(Extent::whole(file), Progress()), is_pickle);
-    } catch (const Error&) {
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         return false;
     }
 }

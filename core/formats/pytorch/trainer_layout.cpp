@@ -23,7 +23,8 @@ bool is_trainers(const Storage& storage, const std::string& folder) {
     try {
         return storage.is_file(join_path(folder, kTrainerStateName)) ||
                storage.is_file(join_path(folder, kArgumentsName));
-    } catch (const Error&) {
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         return false;  // Somebody else's folder.
     }
 }
@@ -60,6 +61,7 @@ void inspect(const Storage& storage, Save& save, bool has_state) {
         }
         save.remark = std::ranges::any_of(*listing, is_optimizer_entry, &Entry::name) ? "" : kNoOptimizer;
     } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         flaw = error.problem().cause;
     }
     if (flaw) {

@@ -156,6 +156,7 @@ BundleHeader header_or_guess(const Storage& storage, const FilePtr& index,
     try {
         return header_in(index, blocks);
     } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         if (error.kind() == Error::Kind::Damaged && blocks.size() > 1) {
             for (const SaveFileName& name : files_of_prefix(storage, prefix)) {
                 if (name.kind == SaveFileName::Kind::Data) {
@@ -179,6 +180,7 @@ bool read_entries(const FilePtr& index, const std::vector<TableBlock>& blocks, c
         try {
             reader.read(block);
         } catch (const Error& error) {
+            error.rethrow_if_cancelled();
             Problem problem = error.problem();
             problem.cause += ", so the variables in that part of the index cannot be listed";
             checkpoint.findings.push_back(Finding::error(std::move(problem)));
