@@ -27,7 +27,9 @@ std::string path_meant(const archive::Mounts& mounts, const Locator& locator, co
 
 void add_archive_findings(const archive::Mounts& mounts, const std::string& path, Findings& findings) {
     if (const std::optional<std::string> archive = mounts.archive_around(path)) {
-        std::ranges::copy(mounts.open(*archive)->findings(), std::back_inserter(findings));
+        // They go first, since they explain the others.
+        const archive::ArchivePtr opened = mounts.open(*archive);
+        findings.insert(findings.begin(), opened->findings().begin(), opened->findings().end());
     }
 }
 

@@ -142,4 +142,11 @@ bool is_named_as_archived(std::string_view path) {
                                [](std::string_view part) { return part.ends_with(archive::kExtension); });
 }
 
+std::string archive_named_in(std::string path) {
+    while (is_named_as_archived(parent_path(path))) {
+        path = parent_path(path);
+    }
+    return path;
+}
+
 }  // namespace ckptscope

@@ -26,5 +26,7 @@ private:
 
 /// Whether a path is or lies in an archive, going by its name alone.
 bool is_named_as_archived(std::string_view path);
+/// `/runs/a.ckptz` for `/runs/a.ckptz/model-10`.
+std::string archive_named_in(std::string path);
 
 }  // namespace ckptscope

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "core/archive/mounts.h"
 #include "core/base/limits.h"
 #include "core/edit/ledger.h"
 #include "core/formats/run_keeper.h"

@@ -183,6 +183,7 @@ void Workspace::inspect_saves(Run& run, Progress& progress) const {
 void Workspace::annotate(Run& run, Progress& progress) const {
     if (mounts_->archive_around(run.folder)) {
         add_archive_findings(*mounts_, run.folder, run.findings);
+        run.needs_repair = false;
         return;
     }
     if (is_remote(run.folder)) {

@@ -29,6 +29,28 @@ TEST_F(ArchiveDialog, ARunIsArchivedAndThenOpensLikeItsFolder) {
     EXPECT_EQ(session.place()->path, file);
     EXPECT_THAT(saves(), ElementsAre("model-10", "model-20", "model-30"));
     EXPECT_FALSE(can_press("Delete…"));
+    EXPECT_FALSE(can_press("Save now"));
+}
+
+TEST_F(ArchiveDialog, ARestoreWithinAnArchiveIsWrittenBesideIt) {
+    open(pack(run.root(), file));
+    click_row("Variables", "w");
+    press("Restore…");
+    EXPECT_FALSE(can_press("Replace it in place"));
+    press("Write model-30");
+    EXPECT_THAT(values(file + "-export/model-30", "w"), ElementsAre(20, 1));
+}
+
+TEST_F(ArchiveDialog, AVariableIsRestoredFromAnArchiveIntoItsRun) {
+    pack(run / "model-10", file);
+    open(run.root());
+    click_row("Variables", "w");
+    press("Restore…");
+    find<QComboBox>("Source").setFocus();
+    key(Qt::Key_End);
+    choose_file(file);
+    press("Write model-31");
+    EXPECT_THAT(values(run / "model-31", "w"), ElementsAre(10, 1));
 }
 
 TEST_F(ArchiveDialog, TickedSavesAreArchivedAloneAndATypedNameStays) {
@@ -73,6 +95,7 @@ TEST_F(ArchiveDialog, ACutArchiveSaysWhatIsLost) {
     out.truncate("a.ckptz", std::filesystem::file_size(pack(run.root(), file)) * 2 / 3);
     open(file);
     EXPECT_THAT(banners(), HasSubstr("cut short"));
+    EXPECT_THAT(banners(), testing::Not(HasSubstr("Repair")));
     pick("File", "Extract…");
     EXPECT_THAT(label("Warning"), HasSubstr("the archive has lost"));
     press("Extract");

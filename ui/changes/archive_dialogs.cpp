@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <QDateTime>
+#include <QDir>
 
 #include "core/archive/records.h"
 #include "core/base/path.h"
@@ -29,14 +30,6 @@ std::string detail_of(const std::vector<std::string>& saves) {
     return saves.size() == 1 ? std::string(base_name(saves[0])) : fmt::format("{}-saves", saves.size());
 }
 
-/// `/runs/a.ckptz` for `/runs/a.ckptz/model-10`.
-std::string archive_of(std::string path) {
-    while (is_named_as_archived(parent_path(path))) {
-        path = parent_path(path);
-    }
-    return path;
-}
-
 Label* caption(const QString& text) {
     return new Label({.tone = Tone::Muted}, text);
 }
@@ -59,8 +52,7 @@ PlanDialog* review_archiving(Session& session, const std::string& path, QWidget*
         picker->setVisible(!path.empty());
         QLabel* note =
             paragraph(tr("Every file in the run's folder is packed: all saves, the state file, logs and "
-                         "configs. The archive "
-                         "opens like the run, and the originals stay."));
+                         "configs. The archive opens like the run, and the originals stay."));
         QWidget* whole = stack({strip({note}), new QWidget}, nullptr);
         qobject_cast<QBoxLayout*>(whole->layout())->setStretch(1, 1);
         whole->setVisible(path.empty());
@@ -89,7 +81,7 @@ PlanDialog* review_archiving(Session& session, const std::string& path, QWidget*
 
 PlanDialog* review_extraction(Session& session, const std::string& path, QWidget* parent) {
     auto* dialog = new PlanDialog(session, tr("Extract"), tr("Extract"), parent);
-    const std::string archive = archive_of(session.place()->path);
+    const std::string archive = archive_named_in(session.place()->path);
     std::vector<std::string> paths = {archive};
     QComboBox* what = combo_box(tr("What to extract"), {tr("The whole archive")});
     for (const Save* save :
@@ -105,7 +97,9 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
     auto* out =
         new PlaceField(strip({what, caption(tr("into"))}, 0, 0), tr("Folder to extract into"), dialog);
     what->parentWidget()->layout()->setContentsMargins({});
-    out->suggest(archive.substr(0, archive.size() - archive::kExtension.size()) + "-extracted");
+    const std::string beside =
+        is_remote(archive) ? join_path(path_from(QDir::homePath()), base_name(archive)) : archive;
+    out->suggest(beside.substr(0, beside.size() - archive::kExtension.size()) + "-extracted");
     dialog->present(out, nullptr, [=, archiver = Archiver(session.workspace())]() -> Planning {
         return [archiver, chosen = paths.at(static_cast<std::size_t>(what->currentIndex())),
                 folder = out->path()](const Editor& /*editor*/, Progress& progress) {

@@ -4,12 +4,17 @@
 #include <QFileDialog>
 
 #include "core/base/path.h"
+#include "core/workspace/archiver.h"
 #include "ui/changes/plan_pane.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
 namespace {
+
+bool can_be_changed(const std::string& path) {
+    return !is_remote(path) && !is_named_as_archived(path);
+}
 
 Label* caption(const QString& text) {
     return new Label({.tone = Tone::Muted}, text);
@@ -29,6 +34,9 @@ std::string suggested_path(const Session& session, const Checkpoint& base) {
     if (is_remote(base.path)) {
         return join_path(path_from(QDir::homePath()), base.name);
     }
+    if (is_named_as_archived(base.path)) {
+        return join_path(archive_named_in(base.path) + "-export", base.name);
+    }
     if (session.run() != nullptr) {
         return join_path(session.run()->folder + "-export", base.name);
     }
@@ -40,7 +48,7 @@ std::string suggested_path(const Session& session, const Checkpoint& base) {
 DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Destination::Kind preferred)
     : session_(&session), base_path_(base.path), run_(combo_box(tr("Run"))) {
     for (const std::unique_ptr<Place>& place : session.places()) {
-        if (place->run && !is_remote(place->path)) {
+        if (place->run && can_be_changed(place->path)) {
             runs_.push_back(*place->run);
             run_->addItem(shown(place->title));
             run_->setCurrentIndex(place.get() == session.place() ? run_->count() - 1 : run_->currentIndex());
@@ -59,9 +67,10 @@ DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Desti
         group->addButton(button);
     }
     into_->setEnabled(!runs_.empty());
-    in_place_->setEnabled(!is_remote(base.path));
+    in_place_->setEnabled(can_be_changed(base.path));
     // A live trainer may write over what is added to its run.
-    const bool has_idle_run = session.run() != nullptr && !session.place()->listener && !is_remote(base.path);
+    const bool has_idle_run =
+        session.run() != nullptr && !session.place()->listener && can_be_changed(base.path);
     (preferred == Destination::Kind::Into && has_idle_run ? into_ : out_)->setChecked(true);
     follow_choices();
     connect(group, &QButtonGroup::buttonClicked, this, &DestinationPane::follow_choices);

@@ -14,8 +14,8 @@ using Action = Step::Action;
 /// One note or warning, after its mark.
 class Remark final : public QWidget {
 public:
-    Remark(const std::string& text, bool is_warning) : is_warning_(is_warning) {
-        QLabel* label = paragraph(shown(text), is_warning ? QPalette::Text : QPalette::PlaceholderText);
+    Remark(const QString& text, bool is_warning) : is_warning_(is_warning) {
+        QLabel* label = paragraph(text, is_warning ? QPalette::Text : QPalette::PlaceholderText);
         label->setFont(font_of(Type::Figure));
         label->setAccessibleName(is_warning ? PlanPane::tr("Warning") : PlanPane::tr("Note"));
         const int padding = px(is_warning ? 6 : 1);
@@ -137,15 +137,23 @@ void PlanPane::show_plan(const Plan& plan) {
                             {.text = shown(line.name), .note = shown(line.remark)},
                             Cell::of_bytes(line.bytes)});
         }
-        std::ranges::transform(part->losses, std::back_inserter(remarks.warnings), &Finding::summary);
+        if (!part->losses.empty()) {  // In one remark, since a cut can cost thousands of files.
+            QStringList lines;
+            for (const Finding& loss : part->losses) {
+                lines << shown(loss.summary());
+            }
+            remarks_->addWidget(new Remark(lines.join('\n'), true));
+        }
         remarks.add(*part);
         space << shown(part->space_text());
     }
     rows_->set_rows(std::move(rows));
-    std::ranges::for_each(remarks.warnings,
-                          [this](const std::string& text) { remarks_->addWidget(new Remark(text, true)); });
-    std::ranges::for_each(remarks.notes,
-                          [this](const std::string& text) { remarks_->addWidget(new Remark(text, false)); });
+    std::ranges::for_each(remarks.warnings, [this](const std::string& text) {
+        remarks_->addWidget(new Remark(shown(text), true));
+    });
+    std::ranges::for_each(remarks.notes, [this](const std::string& text) {
+        remarks_->addWidget(new Remark(shown(text), false));
+    });
     space_text_->setText(space.join(' '));
     space_->show_plan(plan);
 }

@@ -5,6 +5,7 @@
 #include <QGuiApplication>
 
 #include "core/base/path.h"
+#include "core/workspace/archiver.h"
 #include "ui/session/changes.h"
 #include "ui/session/following.h"
 #include "ui/session/session.h"
@@ -150,7 +151,8 @@ void LiveDesk::show(Banner::Notice notice, const QString& dismissal) {
 
 void LiveDesk::refresh() {
     const Place* place = session_->place();
-    const bool can_ask = place != nullptr && !place->is_graph && !asking_.is_busy();
+    const bool can_ask =
+        place != nullptr && !place->is_graph && !is_named_as_archived(place->path) && !asking_.is_busy();
     for (QAction* action : actions_) {
         action->setEnabled(can_ask);
     }
