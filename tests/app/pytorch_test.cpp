@@ -138,7 +138,7 @@ TEST_F(TrainerRun, HalfWrittenSavesAndALostBestAreTold) {
     pt::write_trainer_save(run, 4);
     run.truncate("checkpoint-3/optimizer.pt", 100);
     run.truncate("checkpoint-4/trainer_state.json", 20);
-    const test::Run listed = list_run(run.root());
+    const ckptscope::Run listed = list_run(run.root());
     EXPECT_THAT(states(listed), ElementsAre("checkpoint-1 missing", "checkpoint-2 complete",
                                             "checkpoint-3 incomplete", "checkpoint-4 incomplete"));
     EXPECT_EQ(listed.resume, "checkpoint-4");
