@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/archive/bad_sectors.h"
 #include "core/archive/chunk_codec.h"
 #include "core/archive/records.h"
@@ -56,10 +58,11 @@ bool Archive::read_index() {
     std::optional<Index> index = end && end->size() == sizeof(std::uint64_t)
                                      ? index_at(file_, load<std::uint64_t>(bytes_of(*end)), RecordKind::Index)
                                      : std::nullopt;
-    if (index) {
-        index_ = *std::move(index);
+    if (!index) {
+        return false;
     }
-    return index.has_value();
+    index_ = *std::move(index);
+    return true;
 }
 
 void Archive::salvage(bool has_header) {

@@ -62,7 +62,7 @@ std::optional<RecordHead> RecordHead::parse(Bytes bytes, std::uint64_t place) {
         return std::nullopt;
     }
     const RecordHead head{.place = place,
-                          .kind = load<RecordKind>(bytes, kMarker.size()),
+                          .kind = static_cast<RecordKind>(load<char>(bytes, kMarker.size())),
                           .number = load<std::uint32_t>(bytes, 4),
                           .length = load<std::uint32_t>(bytes, 8),
                           .crc = load<std::uint32_t>(bytes, 12)};

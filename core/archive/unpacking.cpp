@@ -1,5 +1,7 @@
 #include "core/archive/unpacking.h"
 
+#include <algorithm>
+
 #include "core/archive/chunk_reader.h"
 #include "core/archive/lanes.h"
 

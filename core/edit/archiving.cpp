@@ -39,7 +39,9 @@ std::function<void()> watch_over(const std::shared_ptr<const archive::Mounts>& m
             const FilePtr now = mounts->file(file->path());
             const bool is_same = now->fault() == nullptr && now->size() == file->size() &&
                                  (file->identity().empty() || now->identity() == file->identity());
-            if (!is_same && !(ends && now->size() > file->size() && crc_of_ends(now, file->size()) == ends)) {
+            const bool has_grown =
+                ends && now->size() > file->size() && crc_of_ends(now, file->size()) == ends;
+            if (!is_same && !has_grown) {
                 throw changed_since_planned(file->path());
             }
         }

@@ -45,7 +45,7 @@ struct Cargo : Remarks {
 
 private:
     template <typename ByPath>
-    static typename ByPath::const_iterator at_or_above(const ByPath& known, std::string path) {
+    static ByPath::const_iterator at_or_above(const ByPath& known, std::string path) {
         while (!known.contains(path) && path != parent_path(path)) {
             path = parent_path(path);
         }

@@ -97,14 +97,14 @@ const Run* Gatherer::run_around(const std::string& path) {
             return &run;
         }
     }
-    std::optional<Run> run = locator_.run_around(path);
-    const Run* known = run ? &remember(*std::move(run)) : nullptr;
+    const std::optional<Run> run = locator_.run_around(path);
+    const Run* known = run ? &remember(*run) : nullptr;
     return known != nullptr && save_at(*known, path) != nullptr ? known : nullptr;
 }
 
-const Run& Gatherer::remember(Run run) {
-    const std::string folder = run.folder;
-    const auto [known, is_new] = runs_.try_emplace(folder, std::move(run));
+const Run& Gatherer::remember(const Run& run) {
+    const std::string& folder = run.folder;
+    const auto [known, is_new] = runs_.try_emplace(folder, run);
     const RunKeeper* keeper = nullptr;
     for (const std::shared_ptr<const RunLayout>& layout : workspace_->registry().layouts) {
         keeper = layout->framework() == known->second.framework ? layout->keeper() : keeper;
@@ -137,7 +137,7 @@ void Gatherer::look_for_runs(const std::string& folder, int depth) {
                 fmt::format("{} has {} set aside or kept as a pinned copy, which the archive leaves out.",
                             base_name(folder), count_of(found->shelved.size(), "save")));
         }
-        const Run& run = remember(*std::move(found));
+        const Run& run = remember(*found);
         for (const Save* save : run.with_increments()) {
             if (tensors_ != nullptr || save == run.representative()) {
                 add_companions(save->path, folder);

@@ -31,7 +31,7 @@ private:
     std::set<std::string> add_companions(const std::string& path, const std::string& home);
     void borrow(const std::string& path, Cargo& cargo) const;
     std::optional<Checkpoint> open(const Storage& storage, const std::string& path);
-    const Run& remember(Run run);
+    const Run& remember(const Run& run);
     void widen_root(const std::string& folder);
 
     const Workspace* workspace_;

@@ -263,7 +263,7 @@ TEST_F(PackedRun, ABadSectorCostsItsChunkButNoOtherFailureIsTakenForDamage) {
 
 TEST_F(PackedRun, DamageSpreadsOverOneChainAndNoFurther) {
     pack_run(20, 9000);
-    EXPECT_LT(bytes.size(), 20 * 9000 * sizeof(float) / 4);
+    EXPECT_LT(bytes.size(), sizeof(float) * 20 * 9000 / 4);
     const Archive whole(in_memory(bytes));
     bytes[whole.index().chunks[whole.find("model-1.data-00000-of-00001")->first_chunk].place + 100] ^= 1;
     const auto [kept, lost] = salvage(bytes);
