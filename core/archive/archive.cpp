@@ -73,8 +73,9 @@ void Archive::salvage(bool has_header) {
             index->chunks[head.number].place = head.place;
             index->chunks[head.number].stored_length = head.length;
         } else if (head.kind == RecordKind::Index) {
-            std::optional<Index> whole = index_at(file_, head.place, head.kind);
-            index = whole ? std::move(whole) : std::move(index);
+            if (std::optional<Index> whole = index_at(file_, head.place, head.kind)) {
+                index = std::move(whole);
+            }
         }
     });
     if (!index && has_header) {
