@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/archive/bad_sectors.h"
 #include "core/archive/chunk_codec.h"
 #include "core/archive/records.h"
@@ -56,10 +58,11 @@ bool Archive::read_index() {
     std::optional<Index> index = end && end->size() == sizeof(std::uint64_t)
                                      ? index_at(file_, load<std::uint64_t>(bytes_of(*end)), RecordKind::Index)
                                      : std::nullopt;
-    if (index) {
-        index_ = *std::move(index);
+    if (!index) {
+        return false;
     }
-    return index.has_value();
+    index_ = *std::move(index);
+    return true;
 }
 
 void Archive::salvage(bool has_header) {
@@ -70,8 +73,9 @@ void Archive::salvage(bool has_header) {
             index->chunks[head.number].place = head.place;
             index->chunks[head.number].stored_length = head.length;
         } else if (head.kind == RecordKind::Index) {
-            std::optional<Index> whole = index_at(file_, head.place, head.kind);
-            index = whole ? std::move(whole) : std::move(index);
+            if (std::optional<Index> whole = index_at(file_, head.place, head.kind)) {
+                index = std::move(whole);
+            }
         }
     });
     if (!index && has_header) {
