@@ -186,6 +186,27 @@ TEST_F(TrainerRun, TheBestIsSparedAndLaterSavesAreSetAside) {
     EXPECT_EQ(list_run(run.root()).shelved.at(0).name, "checkpoint-3");
 }
 
+TEST_F(TrainerRun, ASaveOfFsdpStandsForItsDistributedWeights) {
+    for (const int step : {1, 2, 3}) {
+        const std::string save = fmt::format("checkpoint-{}/", step);
+        pt::write_dcp(out, step);
+        run.remove(save + "model.safetensors");
+        fs::copy(out / fmt::format("step-{}", step), run / (save + "pytorch_model_fsdp_0"));
+    }
+    age(run.root());
+    const Tree before = tree_of(run / "checkpoint-3");
+    EXPECT_THAT(states(list_run(run.root())), testing::Each(testing::EndsWith(" complete")));
+    EXPECT_THAT(change({"restore", run.root(), "--from", run / "checkpoint-1", "--match", "w", "--in-place"}),
+                HasSubstr("left alone"));
+    EXPECT_THAT(values(run / "checkpoint-3/pytorch_model_fsdp_0", "w"), ElementsAre(1, 1, 2, 3));
+    EXPECT_EQ(tree_of(run / "checkpoint-3").size(), before.size());
+    EXPECT_EQ(read_file(run / "checkpoint-3/trainer_state.json"), before.at("trainer_state.json"));
+    EXPECT_THAT(refusal({"save", run.root(), "--format", "safetensors", "--into", run.root()}),
+                HasSubstr("FSDP"));
+    change({"rm", run / "checkpoint-2"});
+    EXPECT_THAT(saves(), ElementsAre("checkpoint-1", "checkpoint-3"));
+}
+
 using LightningRun = ChangeTest;
 
 TEST_F(LightningRun, LastAndItsTargetAndTheBestAreSpared) {
@@ -196,6 +217,17 @@ TEST_F(LightningRun, LastAndItsTargetAndTheBestAreSpared) {
     EXPECT_THAT(saves(), ElementsAre("epoch=0-step=1.ckpt", "epoch=0-step=3.ckpt", "last.ckpt"));
     run.remove("epoch=0-step=3.ckpt");
     EXPECT_THAT(list_run(run.root()).resume_advice, HasSubstr("from step 0"));
+}
+
+TEST_F(LightningRun, ItsScoresAreNoSignOfAnotherRunOrOfDivergence) {
+    pt::write_lightning_run(run);
+    EXPECT_EQ(messages(list_run(run.root()).findings), "");
+    EXPECT_EQ(cli({"drift", run.root(), "--json"}).parsed()["first_nonfinite"], nullptr);
+    EXPECT_THAT(change({"restore", run.root(), "--from", run / "epoch=0-step=1.ckpt", "--match", "w",
+                        "--into", run.root()}),
+                testing::Not(HasSubstr("warning")));
+    EXPECT_THAT(change({"resume-from", run / "epoch=0-step=2.ckpt"}), testing::Not(HasSubstr("Inf")));
+    EXPECT_THAT(saves(), ElementsAre("epoch=0-step=1.ckpt", "epoch=0-step=2.ckpt"));
 }
 
 TEST_F(LightningRun, PlansGiveThePathToResumeFrom) {

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Time ckptscope-cli beside PyTorch on a file whose one storage is over 4 GiB, and take their peak memory.
 
-Needs PyTorch, safetensors, GNU time and about 9 GiB in FOLDER. Ours is the whole process, with its cache off: it
-also syncs the new files and reads them back. The peer is timed inside a process of its own, with a sync after
-it. The real libraries must read the same values from all that ckptscope writes.
+Needs PyTorch, safetensors, GNU time and 9 GiB in FOLDER. Ours is the whole process, with its cache off:
+it also syncs the new files and reads them back. The peer is timed inside a process of its own, with a sync
+after it. The real libraries must read the same values from all that ckptscope writes.
 """
 
 import argparse

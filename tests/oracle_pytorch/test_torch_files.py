@@ -36,6 +36,13 @@ class Reading(OracleTest):
         self.assertEqual(self.ask("verify", path)["checked"], "structure")
         self.assert_loads_as(self.written("save", path), value)
 
+    def test_packed_integers_do_not_hide_the_rest_of_a_stream(self):
+        packed = {str(n): torch.quantize_per_tensor(torch.ones(6), 0.1, 0, torch.quint4x2) for n in range(4)}
+        path = self.saved({**packed, "w": torch.ones(2)}, **OLD_STREAM)
+        self.assertEqual(
+            self.seen(path), dict.fromkeys(packed, ("opaque", (6,), None)) | exactly({"w": torch.ones(2)})
+        )
+
     def test_later_protocols_and_foreign_objects(self):
         value = {
             "w": torch.randn(3),

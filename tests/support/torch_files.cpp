@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <filesystem>
 
 #include "core/codec/checksum.h"
@@ -120,8 +121,7 @@ std::string torch_stream(const std::string& value, const Storages& storages) {
            whole(value) + whole(list(keys)) + data;
 }
 
-std::string torch_dict(const std::vector<Floats>& tensors, Pairs others) {
-    Storages storages;
+std::string torch_dict(const std::vector<Floats>& tensors, Pairs others, Storages storages) {
     for (const auto& [name, shape, values] : tensors) {
         const std::string key = std::to_string(storages.size());
         storages[key] = values;
@@ -224,16 +224,24 @@ void write_trainer_save(const Scratch& run, int step) {
 
 void write_lightning_save(const Scratch& run, int step) {
     const std::string count = number(static_cast<std::uint64_t>(step));
+    const std::string score = tensor("score", 1, {}, {});
+    Pairs scores;
+    for (int each = 1; each <= step; ++each) {
+        scores.emplace_back(fmt::format("/elsewhere/score-{}", each), score);
+    }
     const std::string callback =
         pickled_dict({{"monitor", pickled_text("loss")},
-                      {"best_model_path", pickled_text("/elsewhere/epoch=0-step=1.ckpt")}});
+                      {"best_model_path", pickled_text("/elsewhere/epoch=0-step=1.ckpt")},
+                      {"best_k_models", pickled_dict(scores)}});
     const std::string progress = pickled_dict({{"optimizer.step.total.completed", count}});
     run.write(fmt::format("epoch=0-step={}.ckpt", step),
-              torch_dict(weights_at(step), {{"epoch", number(0)},
-                                            {"global_step", count},
-                                            {"pytorch-lightning_version", pickled_text("2.6.0")},
-                                            {"loops", pickled_dict({{"fit_loop", progress}})},
-                                            {"callbacks", pickled_dict({{"ModelCheckpoint", callback}})}}));
+              torch_dict(weights_at(step),
+                         {{"epoch", number(0)},
+                          {"global_step", count},
+                          {"pytorch-lightning_version", pickled_text("2.6.0")},
+                          {"loops", pickled_dict({{"fit_loop", progress}})},
+                          {"callbacks", pickled_dict({{"ModelCheckpoint", callback}})}},
+                         {{"score", {INFINITY}}}));
 }
 
 void write_epoch(const Scratch& run, int step) {

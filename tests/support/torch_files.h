@@ -28,8 +28,8 @@ std::string flat(const std::string& key, std::uint64_t count);
 
 std::string torch_zip(const std::string& value, const Storages& storages = {});
 std::string torch_stream(const std::string& value, const Storages& storages);
-/// A dict of the tensors, and of `others`, which are pickled already.
-std::string torch_dict(const std::vector<Floats>& tensors, Pairs others = {});
+/// A dict of the tensors, and of `others`, which are pickled already and may lie in `storages`.
+std::string torch_dict(const std::vector<Floats>& tensors, Pairs others = {}, Storages storages = {});
 
 std::string safetensors(const std::string& header, const std::string& data);
 std::string safetensors(const std::vector<Floats>& tensors);
@@ -43,7 +43,8 @@ std::vector<Floats> weights_at(int step);
 void write_dcp(const Scratch& run, int step, bool has_hole = false);
 /// `checkpoint-STEP`, whose best save is `checkpoint-1`, and whose loss is NaN from step 3.
 void write_trainer_save(const Scratch& run, int step);
-/// `epoch=0-step=STEP.ckpt`, whose best save is that of step 1.
+/// `epoch=0-step=STEP.ckpt`, whose best save is that of step 1, and which has an infinite score for each
+/// step.
 void write_lightning_save(const Scratch& run, int step);
 /// `epoch_STEP.pt`, with a plain `epoch`.
 void write_epoch(const Scratch& run, int step);

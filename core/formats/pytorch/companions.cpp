@@ -104,14 +104,14 @@ std::vector<NewFile> with_companions(const Storage& storage, const Revision& rev
                                      Remarks& remarks) {
     const Checkpoint& base = *revision.base;
     const std::string folder = parent_path(weights);
-    std::set<std::string> replaced = {weights};
+    std::set<std::string> replaced;
     std::ranges::transform(base.shards, std::inserter(replaced, replaced.end()), &File::path);
     const bool keeps_name = files.back().name == base_name(weights);
     std::set<std::string> entries;
     std::vector<NewFile> all;
     for (const std::string& name :
          base.path == folder ? files_below(storage, folder) : descriptions_in(storage, folder)) {
-        if (replaced.contains(join_path(folder, name))) {
+        if (replaced.contains(join_path(folder, name)) || lies_in(join_path(folder, name), weights)) {
             continue;
         }
         // Leftover weights could be loaded in place of the new ones.
@@ -132,6 +132,12 @@ std::vector<NewFile> with_companions(const Storage& storage, const Revision& rev
     remark_on(entries, revision, remarks);
     std::ranges::move(files, std::back_inserter(all));
     return all;
+}
+
+void put_into(std::string_view folder, std::vector<NewFile>& files) {
+    for (NewFile& file : files) {
+        file.name = join_path(folder, file.name);
+    }
 }
 
 }  // namespace ckptscope::pytorch

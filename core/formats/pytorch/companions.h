@@ -18,4 +18,6 @@ std::vector<NewFile> with_companions(const Storage& storage, const Revision& rev
                                      const std::string& weights, std::vector<NewFile> files,
                                      Remarks& remarks);
 
+void put_into(std::string_view folder, std::vector<NewFile>& files);
+
 }  // namespace ckptscope::pytorch

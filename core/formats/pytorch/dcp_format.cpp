@@ -10,8 +10,10 @@
 #include "core/base/natural_order.h"
 #include "core/base/path.h"
 #include "core/formats/pytorch/dcp_metadata.h"
+#include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/plain_values.h"
 #include "core/formats/pytorch/roles.h"
+#include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/structure.h"
 #include "core/model/plain_source.h"
 
@@ -97,7 +99,7 @@ private:
                           fmt::format("no file of the folder is named for its chunk {}", chunk.box.text()));
         }
         FilePtr& file = files_[chunk.place->file];
-        file = file ? file : storage_->file(join_path(checkpoint_->path, chunk.place->file));
+        file = file ? file : storage_->file(join_path(origin_.folder(), chunk.place->file));
         return {.file = file, .offset = chunk.place->offset, .length = chunk.place->length};
     }
 
@@ -169,6 +171,12 @@ private:
     std::map<std::string, std::size_t> sections_;
 };
 
+/// A save of FSDP has its weights in a folder of their own, unless they were gathered too.
+std::string weights_folder_of(const Storage& storage, const std::string& folder) {
+    const std::string inner = join_path(folder, kFsdpWeightsName);
+    return storage.is_folder(inner) && !weights_in(storage, folder) ? inner : folder;
+}
+
 void require_index(const Storage& storage, const std::string& folder) {
     if (storage.status(join_path(folder, kDcpMetadataName))) {
         return;
@@ -212,18 +220,24 @@ std::optional<std::string> DcpFormat::locate(const Storage& storage, const std::
     const bool is_a_part =
         (base_name(path) == kDcpMetadataName || path.ends_with(kDcpDataSuffix)) && storage.is_file(path);
     const std::string folder = is_a_part ? parent_path(path) : path;
-    return storage.is_folder(folder) && is_dcp_folder(storage, folder) ? std::optional(folder) : std::nullopt;
+    return storage.is_folder(folder) && is_dcp_folder(storage, weights_folder_of(storage, folder))
+               ? std::optional(folder)
+               : std::nullopt;
 }
 
 Checkpoint DcpFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
-    require_index(storage, path);
-    const FilePtr file = storage.file(join_path(path, kDcpMetadataName));
+    const std::string folder = weights_folder_of(storage, path);
+    require_index(storage, folder);
+    const FilePtr file = storage.file(join_path(folder, kDcpMetadataName));
     const DcpMetadata metadata = DcpMetadata::read(file, progress);
-    require_plain_zips(metadata, path);
+    require_plain_zips(metadata, folder);
     Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
     Opener opener(storage, checkpoint, file, progress);
     std::ranges::for_each(metadata.entries, std::bind_front(&Opener::add, &opener));
     std::move(opener).finish();
+    if (folder != path) {
+        add_trainer_state(storage, checkpoint);
+    }
     settle_structure(checkpoint);
     assign_roles(checkpoint);
     return checkpoint;

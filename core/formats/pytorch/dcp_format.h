@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/path.h"
 #include "core/formats/format.h"
 #include "core/formats/format_writer.h"
 #include "core/formats/pytorch/plain_counters.h"
@@ -17,6 +18,9 @@ struct DcpOrigin : Origin {
     /// The items that are no tensors, by their names.
     std::map<std::string, Extent> plain_items;
     Counters counters;
+
+    /// It lies below the checkpoint's path in a save of FSDP.
+    std::string folder() const { return parent_path(metadata->path()); }
 };
 
 /// Keeps the chunks, their files and the plain items. PyTorch cuts the chunks anew for any number of ranks.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
+#include "core/formats/pytorch/companions.h"
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/tied_items.h"
@@ -139,17 +140,20 @@ Writing DcpWriter::lay_out(const Storage& storage, const Revision& revision, con
     warn_of_unmatched_state(revision, writing);
     writing.files = std::move(files).finish();
     for (const std::string& name :
-         origin != nullptr ? files_below(storage, base.path) : std::vector<std::string>()) {
+         origin != nullptr ? files_below(storage, origin->folder()) : std::vector<std::string>()) {
         const bool is_own =
             name == kDcpMetadataName || std::ranges::count(base.shards, name, &File::name) > 0;
         if (!is_own && std::ranges::count(writing.files, name, &NewFile::name) == 0) {
-            writing.files.push_back(NewFile::copy_of(name, storage.file(join_path(base.path, name))));
+            writing.files.push_back(NewFile::copy_of(name, storage.file(join_path(origin->folder(), name))));
         }
     }
     writing.files.push_back(NewFile::with_text(std::string(kDcpMetadataName), std::move(metadata).bytes()));
-    for (NewFile& file : writing.files) {
-        file.name = join_path(writing.path, file.name);
+    if (origin != nullptr && origin->folder() != base.path) {
+        put_into(base_name(origin->folder()), writing.files);
+        writing.files =
+            with_companions(storage, revision, origin->folder(), std::move(writing.files), writing);
     }
+    put_into(writing.path, writing.files);
     writing.mark = writing.files.back().name;
     return writing;
 }

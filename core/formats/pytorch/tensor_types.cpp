@@ -5,7 +5,7 @@
 namespace ckptscope::pytorch {
 namespace {
 
-constexpr std::array<TensorType, 28> kTypes = {{
+constexpr std::array<TensorType, 30> kTypes = {{
     {"bool", "BoolStorage", "BOOL", DType::Bool, 8},
     {"int8", "CharStorage", "I8", DType::Int8, 8},
     {"int16", "ShortStorage", "I16", DType::Int16, 16},
@@ -34,6 +34,9 @@ constexpr std::array<TensorType, 28> kTypes = {{
     {"", "", "F4", DType::Opaque, 4},
     {"", "", "F6_E2M3", DType::Opaque, 6},
     {"", "", "F6_E3M2", DType::Opaque, 6},
+    // Several values to a byte, and known only for the length of their storages.
+    {"", "QUInt4x2Storage", "", DType::Opaque, 8},
+    {"", "QUInt2x4Storage", "", DType::Opaque, 8},
 }};
 
 /// Well above the numbers that other formats give their opaque types.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/codec/pickle_numpy.h"
+#include "core/formats/pytorch/plain_values.h"
 #include "core/formats/view_source.h"
 
 namespace ckptscope::pytorch {
@@ -20,6 +21,8 @@ using Kind = pickle::Container::Kind;
 
 /// The place of the dtype among the arguments of `_rebuild_tensor_v3`.
 constexpr std::size_t kDtypeArgument = 6;
+/// That of the scheme among those of `_rebuild_qtensor`.
+constexpr std::size_t kSchemeArgument = 4;
 
 bool has_flag(const Pickle& pickle, Id flags, std::string_view name) {
     const auto* flag = pickle.as<bool>(pickle.find(flags, name));
@@ -118,6 +121,13 @@ std::optional<StorageId> TensorCall::storage(const Pickle& pickle) const {
     return given(pickle).empty() ? std::nullopt : StorageId::at(pickle, given(pickle)[0]);
 }
 
+std::optional<std::string> TensorCall::quantization(const Pickle& pickle) const {
+    if (name(pickle) != "_rebuild_qtensor" || given(pickle).size() <= kSchemeArgument) {
+        return std::nullopt;
+    }
+    return "quantized " + shown_value(pickle, given(pickle)[kSchemeArgument]).value_or("by channel");
+}
+
 std::optional<Shape> size_at(const Pickle& pickle, Id id) {
     const bool is_size = pickle.callee(id) == "torch.Size" && pickle.arguments(id).size() == 1;
     return pickle::shape_at(pickle, is_size ? pickle.arguments(id)[0] : id);
@@ -160,7 +170,7 @@ Variable TensorReader::read(const TensorCall& call) {
     const TensorType* type = name.ends_with("_v3") && given.size() > kDtypeArgument
                                  ? type_at(pickle, given[kDtypeArgument])
                                  : storage->type;
-    if (type == nullptr) {
+    if (type == nullptr || type->torch.empty()) {
         return read_opaque(call);
     }
     View view{.blob = storage_named(*file_, storage->key),

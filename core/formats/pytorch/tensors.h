@@ -20,6 +20,8 @@ struct TensorCall {
     std::span<const pickle::Id> given(const pickle::Pickle& pickle) const;
     /// Nothing for a sparse or a meta tensor.
     std::optional<StorageId> storage(const pickle::Pickle& pickle) const;
+    /// For a quantized tensor, its scheme with the scale and the zero point, as they are shown.
+    std::optional<std::string> quantization(const pickle::Pickle& pickle) const;
 };
 
 /// A tuple or a `torch.Size`.

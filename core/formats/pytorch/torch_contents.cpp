@@ -77,6 +77,10 @@ private:
         spend(node.scope.size() + node.key.size() + node.route.size() + pickle_->children(node.id).size() +
               16);
         if (std::optional<TensorCall> call = TensorCall::at(*pickle_, node.id, node.route)) {
+            if (std::optional<std::string> scheme = call->quantization(*pickle_)) {
+                facts.push_back(
+                    {.name = node.route.empty() ? "tensor" : node.key, .value = *std::move(scheme)});
+            }
             add_tensor(node, *std::move(call));
             return;
         }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
+#include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/weights_format.h"
@@ -139,6 +140,10 @@ public:
 
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& /*options*/) const override {
+        if (base.format.id == kDcpInfo.id) {
+            throw bad_request("a Distributed Checkpoint is not added to a Trainer's run",
+                              "--in-place changes a save of FSDP, and --out copies it.");
+        }
         if (!is_a_trainers_save(base)) {
             throw Error(
                 Error::Kind::BadRequest,

@@ -50,6 +50,21 @@ std::optional<TrainerState> TrainerState::in(const Storage& storage, const std::
     return state;
 }
 
+bool add_trainer_state(const Storage& storage, Checkpoint& checkpoint) {
+    const std::optional<TrainerState> state = TrainerState::in(storage, checkpoint.path);
+    if (!state) {
+        return false;
+    }
+    Fact& fact = checkpoint.facts.emplace_back(Fact{.name = "Trainer state"});
+    for (const auto& [key, value] : state->values) {
+        fact.children.push_back({.name = key, .value = value});
+    }
+    if (state->step) {
+        checkpoint.plain_counter = {.name = std::string(kTrainerStepKey), .value = *state->step};
+    }
+    return true;
+}
+
 bool is_optimizer_entry(std::string_view name) {
     return name.starts_with("optimizer") || name.starts_with("global_step");
 }

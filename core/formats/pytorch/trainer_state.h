@@ -1,12 +1,15 @@
 #pragma once
 
 #include "core/io/storage.h"
+#include "core/model/checkpoint.h"
 #include "core/model/run.h"
 
 namespace ckptscope::pytorch {
 
 inline constexpr std::string_view kTrainerStateName = "trainer_state.json";
 inline constexpr std::string_view kTrainerStepKey = "global_step";
+/// The folder of a save in which FSDP leaves the weights, as a Distributed Checkpoint.
+inline constexpr std::string_view kFsdpWeightsName = "pytorch_model_fsdp_0";
 
 /// What the Hugging Face Trainer writes last into a save.
 struct TrainerState {
@@ -21,6 +24,9 @@ struct TrainerState {
     /// Nothing unless the folder has one that parses.
     static std::optional<TrainerState> in(const Storage& storage, const std::string& folder);
 };
+
+/// Gives a checkpoint that is a folder the facts and the step of the state in it. False if there is none.
+bool add_trainer_state(const Storage& storage, Checkpoint& checkpoint);
 
 /// Whether an entry of a save has an optimizer's state, as the Trainer, FSDP or DeepSpeed name it.
 bool is_optimizer_entry(std::string_view name);

@@ -94,15 +94,8 @@ public:
         origin_.weights = std::move(weights);
         checkpoint_->format.has_checksums = checked_shards_ == checkpoint_->shards.size();
         checkpoint_->plain_counter = counter_of(counters_, checkpoint_->name);
-        if (const auto state = origin_.weights != checkpoint_->path
-                                   ? TrainerState::in(storage, checkpoint_->path)
-                                   : std::nullopt) {
-            checkpoint_->facts.push_back(fact_of("Trainer state", state->values));
-            origin_.has_trainer_state = true;
-            if (state->step) {
-                checkpoint_->plain_counter = {std::string(kTrainerStepKey), *state->step};
-            }
-        }
+        origin_.has_trainer_state =
+            origin_.weights != checkpoint_->path && add_trainer_state(storage, *checkpoint_);
         checkpoint_->documents = configs_of(storage, *checkpoint_, origin_.weights);
         checkpoint_->origin = std::make_shared<const WeightsOrigin>(std::move(origin_));
         settle_structure(*checkpoint_);

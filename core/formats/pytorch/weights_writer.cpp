@@ -176,9 +176,7 @@ Writing WeightsWriter::lay_out(const Storage& storage, const Revision& revision,
         writing.files = is_of_a_model
                             ? with_companions(storage, revision, origin->weights, std::move(weights), writing)
                             : std::move(weights);
-        for (NewFile& file : writing.files) {
-            file.name = join_path(writing.path, file.name);
-        }
+        put_into(writing.path, writing.files);
     } else {
         const bool is_index = is_index_name(path);
         writing.files = composer.files(

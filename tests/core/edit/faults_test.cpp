@@ -232,7 +232,7 @@ protected:
         for (const Save& save : resumed ? list_run(trial.run.root()).saves : std::vector<Save>()) {
             if (save.state == SaveState::Complete) {
                 EXPECT_EQ(messages(verified(open(save.path))), "") << save.name;
-                EXPECT_THAT(open(save.path).variables, testing::SizeIs(testing::AnyOf(2, 4, 37)))
+                EXPECT_THAT(open(save.path).variables, testing::SizeIs(testing::AnyOf(2, 3, 4, 5, 37)))
                     << save.name;
             }
         }
