@@ -138,11 +138,11 @@ TEST_F(TrainerRun, HalfWrittenSavesAndALostBestAreTold) {
     pt::write_trainer_save(run, 4);
     run.truncate("checkpoint-3/optimizer.pt", 100);
     run.truncate("checkpoint-4/trainer_state.json", 20);
-    const test::Run listed = list_run(run.root());
-    EXPECT_THAT(states(listed), ElementsAre("checkpoint-1 missing", "checkpoint-2 complete",
-                                            "checkpoint-3 incomplete", "checkpoint-4 incomplete"));
-    EXPECT_EQ(listed.resume, "checkpoint-4");
-    EXPECT_THAT(messages(listed.findings), HasSubstr("would resume from this, and fail"));
+    const ckptscope::Run snapshot = list_run(run.root());
+    EXPECT_THAT(states(snapshot), ElementsAre("checkpoint-1 missing", "checkpoint-2 complete",
+                                              "checkpoint-3 incomplete", "checkpoint-4 incomplete"));
+    EXPECT_EQ(snapshot.resume, "checkpoint-4");
+    EXPECT_THAT(messages(snapshot.findings), HasSubstr("would resume from this, and fail"));
     EXPECT_EQ(open(run.root()).name, "checkpoint-2");
 }
 
