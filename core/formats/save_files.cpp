@@ -48,6 +48,7 @@ Save save_of_entry(const Storage& storage, const std::string& folder, const Entr
             save.time = std::max(save.time.value_or(Time()), file.modified);
         }
     } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         save.state = SaveState::Incomplete;
         save.remark = "it cannot be read: " + error.problem().cause;
     }

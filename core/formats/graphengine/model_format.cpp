@@ -40,7 +40,8 @@ bool starts_as_binary(const std::string& path, const std::string& head) {
                 return true;
             }
         }
-    } catch (const Error&) {
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         return false;
     }
     return false;

@@ -105,7 +105,8 @@ private:
             }
             return file;
         } catch (const Error& error) {
-            if (error.kind() == Error::Kind::Cancelled || error.kind() == Error::Kind::Unsupported) {
+            error.rethrow_if_cancelled();
+            if (error.kind() == Error::Kind::Unsupported) {
                 throw;
             }
             Problem problem = error.problem();

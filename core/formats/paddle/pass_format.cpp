@@ -79,6 +79,7 @@ public:
                 add_other(file);
             }
         } catch (const Error& error) {
+            error.rethrow_if_cancelled();
             checkpoint_->findings.push_back(Finding::error(error.problem()));
         }
     }

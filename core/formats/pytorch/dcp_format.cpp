@@ -115,6 +115,7 @@ private:
             try {
                 piece.source = std::make_shared<ChunkSource>(item_of(chunk), entry.type, chunk.box.shape);
             } catch (const Error& error) {
+                error.rethrow_if_cancelled();
                 piece.source = lost_source(error.problem());
                 checkpoint_->findings.push_back(Finding::error(error.in_variable(entry.name).problem()));
             }

@@ -22,7 +22,8 @@ bool is_a_save(const Storage& storage, const std::string& folder, const Entry& e
     try {
         return entry.is_folder() && step_in(entry.name) &&
                is_dcp_folder(storage, join_path(folder, entry.name));
-    } catch (const Error&) {
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         return false;  // Somebody else's folder.
     }
 }

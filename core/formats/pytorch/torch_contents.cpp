@@ -134,6 +134,7 @@ private:
         try {
             contents_->variables.emplace_back(tensors_.read(call)).name = name;
         } catch (const Error& error) {
+            error.rethrow_if_cancelled();
             contents_->findings.push_back(Finding::error(error.in_variable(name).problem()));
         }
         contents_->places.emplace(

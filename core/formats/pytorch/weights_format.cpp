@@ -220,7 +220,8 @@ bool is_cut_short(const FilePtr& file) {
             return !std::ranges::all_of(SafetensorsFile::read(file).variables, is_whole);
         }
         return file->size() == 0 || (starts_as_zip(read_head(file, 4)) && !has_zip_end(Extent::whole(file)));
-    } catch (const Error&) {
+    } catch (const Error& error) {
+        error.rethrow_if_cancelled();
         return true;
     }
 }
