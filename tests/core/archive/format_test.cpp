@@ -19,6 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace archive;
+using archive::Index;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
