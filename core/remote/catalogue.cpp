@@ -1,5 +1,7 @@
 #include "core/remote/catalogue.h"
 
+#include <utility>
+
 #include "core/base/errand.h"
 #include "core/base/limits.h"
 #include "core/base/path.h"

@@ -5,6 +5,7 @@
 
 #include <random>
 #include <thread>
+#include <utility>
 
 #include "core/base/errand.h"
 #include "core/base/limits.h"
