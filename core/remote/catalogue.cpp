@@ -1,5 +1,6 @@
 #include "core/remote/catalogue.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/base/errand.h"
