@@ -296,3 +296,30 @@ class Saving(OracleTest):
         self.assertEqual([save["step"] for save in self.ask("history", run)["checkpoints"]], [1, 2, 3, 4])
         self.change("undo", run)
         self.assertEqual(contents(run), before)
+
+    def test_a_run_of_lightnings_shape(self):
+        def of_lightning(save, step):
+            progress = {"optimizer": {"step": {"total": {"ready": 0, "completed": step}}}}
+            return {
+                "epoch": 0,
+                "global_step": step,
+                "pytorch-lightning_version": "2.6.0",
+                "state_dict": save["model"],
+                "loops": {"fit_loop": {"epoch_loop.automatic_optimization.optim_progress": progress}},
+                "callbacks": {"ModelCheckpoint{'monitor': 'loss'}": {"kth_value": torch.tensor(torch.inf)}},
+                "optimizer_states": [save["optimizer"]],
+                "hyper_parameters": {"lr": 0.05},
+            }
+
+        (early, late), run = train(2), self.folder()
+        torch.save(of_lightning(early, 10), first := run / "epoch=0-step=10.ckpt")
+        torch.save(of_lightning(late, 20), run / "last.ckpt")
+        backdate(run)
+        said = self.change(
+            "restore", run, "--from", first, "--match", "state_dict.hidden.bias", "--into", run
+        )
+        self.assertIn(f'ckpt_path="{run}/epoch=0-step=21.ckpt"', said)
+        self.assertNotIn("Inf", said)
+        late["model"]["hidden.bias"] = early["model"]["hidden.bias"]
+        late["optimizer"]["state"][2] = early["optimizer"]["state"][2]
+        self.assert_loads_as(run / "epoch=0-step=21.ckpt", of_lightning(late, 21))
