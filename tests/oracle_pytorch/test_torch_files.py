@@ -36,6 +36,13 @@ class Reading(OracleTest):
         self.assertEqual(self.ask("verify", path)["checked"], "structure")
         self.assert_loads_as(self.written("save", path), value)
 
+    def test_packed_integers_do_not_hide_the_rest_of_a_stream(self):
+        packed = {str(n): torch.quantize_per_tensor(torch.ones(6), 0.1, 0, torch.quint4x2) for n in range(4)}
+        path = self.saved({**packed, "w": torch.ones(2)}, **OLD_STREAM)
+        self.assertEqual(
+            self.seen(path), dict.fromkeys(packed, ("opaque", (6,), None)) | exactly({"w": torch.ones(2)})
+        )
+
     def test_later_protocols_and_foreign_objects(self):
         value = {
             "w": torch.randn(3),
@@ -289,3 +296,30 @@ class Saving(OracleTest):
         self.assertEqual([save["step"] for save in self.ask("history", run)["checkpoints"]], [1, 2, 3, 4])
         self.change("undo", run)
         self.assertEqual(contents(run), before)
+
+    def test_a_run_of_lightnings_shape(self):
+        def of_lightning(save, step):
+            progress = {"optimizer": {"step": {"total": {"ready": 0, "completed": step}}}}
+            return {
+                "epoch": 0,
+                "global_step": step,
+                "pytorch-lightning_version": "2.6.0",
+                "state_dict": save["model"],
+                "loops": {"fit_loop": {"epoch_loop.automatic_optimization.optim_progress": progress}},
+                "callbacks": {"ModelCheckpoint{'monitor': 'loss'}": {"kth_value": torch.tensor(torch.inf)}},
+                "optimizer_states": [save["optimizer"]],
+                "hyper_parameters": {"lr": 0.05},
+            }
+
+        (early, late), run = train(2), self.folder()
+        torch.save(of_lightning(early, 10), first := run / "epoch=0-step=10.ckpt")
+        torch.save(of_lightning(late, 20), run / "last.ckpt")
+        backdate(run)
+        said = self.change(
+            "restore", run, "--from", first, "--match", "state_dict.hidden.bias", "--into", run
+        )
+        self.assertIn(f'ckpt_path="{run}/epoch=0-step=21.ckpt"', said)
+        self.assertNotIn("Inf", said)
+        late["model"]["hidden.bias"] = early["model"]["hidden.bias"]
+        late["optimizer"]["state"][2] = early["optimizer"]["state"][2]
+        self.assert_loads_as(run / "epoch=0-step=21.ckpt", of_lightning(late, 21))
