@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/archive/bad_sectors.h"
 #include "core/archive/chunk_codec.h"

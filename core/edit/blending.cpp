@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "core/analysis/scan.h"
 #include "core/analysis/statistics.h"
 #include "core/edit/dealing.h"

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "core/archive/mounts.h"
 #include "core/base/limits.h"
 #include "core/base/natural_order.h"

@@ -39,7 +39,7 @@ protected:
                                                 {"torch", "pt/m.pt"},
                                                 {"torch-dcp", "dcp/m"},
                                                 {"npz", "np/m.npz"}}) {
-            change({"save", run.root(), "--exclude", "global_step", "--format", format, "--out", out / name});
+            change({"save", run.root(), "--match", "?", "--format", format, "--out", out / name});
             names.push_back(name);
         }
         return names;

@@ -30,7 +30,7 @@ void wait_until(const std::function<bool()>& is_so) {
     }
 }
 
-void measure(const std::string& path, const QString& text, const QElapsedTimer& since_start) {
+void time_window(const std::string& path, const QString& text, const QElapsedTimer& since_start) {
     ui::apply_scheme(ui::Scheme::Light);
     ui::Session session;
     ui::MainWindow window(session, ui::Preferences(nullptr));
@@ -81,6 +81,6 @@ int main(int argc, char** argv) {
         qCritical("Usage: ckptscope-window-bench PATH TEXT");
         return 2;
     }
-    ckptscope::measure(words[1].toStdString(), words[2], since_start);
+    ckptscope::time_window(words[1].toStdString(), words[2], since_start);
     return 0;
 }

@@ -18,10 +18,10 @@ protected:
 
 TEST_F(PyTorchWindow, HyperparametersAreShownThoughAnOptimizersBulkComesFirst) {
     const std::vector<std::string> bulk(500, pickled_dict({{"step", pt::number(3)}}));
-    const std::string settings =
+    const std::string options =
         pickled_dict({{"net", pickled_dict({{"name", pickled_text("<b>wide</b>")}})}});
     open(folder.write("m.pt", pt::torch_dict(pt::weights_at(1), {{"optimizer", pt::list(bulk)},
-                                                                 {"hyper_parameters", settings},
+                                                                 {"hyper_parameters", options},
                                                                  {"epoch", pt::number(12)}})));
     go_to_tab("Details");
     EXPECT_EQ(fact("epoch"), "12");

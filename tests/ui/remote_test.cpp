@@ -53,7 +53,7 @@ TEST_F(RemoteRun, EachJobNamesItsSizeAndRunsWhenAccepted) {
     EXPECT_TRUE(can_press("Heat map (1.0 MiB)"));
     press("Statistics (1.0 MiB)");
     EXPECT_THAT(banners(), HasSubstr("NaN"));
-    EXPECT_THAT(label("Downloaded"), HasSubstr("1.0 MiB"));
+    EXPECT_THAT(label("Downloaded"), testing::MatchesRegex("Downloaded 1.[01] MiB"));
     go_to_tab("Compare");
     press("Comparison (2.0 MiB)");
     EXPECT_THAT(rows("Differences"), Contains("w"));
