@@ -19,10 +19,22 @@ constexpr std::size_t kMostEntriesTried = 64;
 }  // namespace
 
 std::optional<Locator::Location> Locator::checkpoint_at(const std::string& path) const {
+    // In a damaged archive, one format may stumble over bytes that the right one does not need.
+    std::exception_ptr damage;
     for (const std::shared_ptr<const Format>& format : registry_->formats) {
-        if (std::optional<std::string> located = format->locate(storage_, path)) {
-            return Location{.format = format.get(), .path = *std::move(located)};
+        try {
+            if (std::optional<std::string> located = format->locate(storage_, path)) {
+                return Location{.format = format.get(), .path = *std::move(located)};
+            }
+        } catch (const Error& error) {
+            if (error.kind() != Error::Kind::Damaged) {
+                throw;
+            }
+            damage = damage ? damage : std::current_exception();
         }
+    }
+    if (damage && !storage_.is_folder(path)) {
+        std::rethrow_exception(damage);
     }
     return std::nullopt;
 }

@@ -263,7 +263,7 @@ TEST_F(Archives, AnArchiveNamedAfterASaveDoesNotGoWithIt) {
 TEST_F(Archives, ASaveThatKeepsATrashOfItsOwnIsNotArchivedAndDeleted) {
     write_paddle_run(run);
     run.write("pass-00000/_ckptscope/aside/000001/w", "the only copy");
-    EXPECT_THAT(refusal({"rm", run / "pass-00000", "--permanent", "--archive", file}),
+    EXPECT_THAT(refusal({"prune", run.root(), "--keep-last", "1", "--permanent", "--archive", file}),
                 HasSubstr("would go without being archived"));
 }
 
@@ -319,7 +319,7 @@ TEST_F(Archives, ACutArchiveNamesWhatIsLostAndYieldsTheRest) {
 
     const Answer answer = cli({"unpack", file, "--out", out / "x", "--json"});
     EXPECT_EQ(answer.status, 1);
-    EXPECT_EQ(answer.parsed()["findings"][0]["file"], file + "/model-3.data-00000-of-00001");
+    EXPECT_EQ(answer.parsed()["findings"][0]["file"], "model-3.data-00000-of-00001");
     Tree expected = tree_of(run.root());
     auto cut = expected.extract("model-3.data-00000-of-00001");
     expected[cut.key() + ".damaged"] = cut.mapped().replace(36'000, 2048, 2048, '\0');
