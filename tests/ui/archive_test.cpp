@@ -1,4 +1,5 @@
 #include <QComboBox>
+#include <QTreeView>
 
 #include "tests/support/archives.h"
 #include "tests/ui/change_fixture.h"
@@ -81,7 +82,7 @@ TEST_F(ArchiveDialog, AnArchiveIsOpenedFromTheFileDialogAndExtractedWholeOrInPar
     press("Extract");
     EXPECT_EQ(tree_of(out / "all"), before);
 
-    right_click(find("Runs"));
+    right_click(*find<QTreeView>("Runs").viewport());
     pick("Extract…");
     EXPECT_EQ(find<QComboBox>("What to extract").currentText(), "model-30");
     fill("Folder to extract into", out / "one");
