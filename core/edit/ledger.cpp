@@ -26,6 +26,9 @@ void shelve(Run& run, const Folder& folder, const std::string& place, ShelvedSav
         saves.insert(saves.end(), inside->increments.begin(), inside->increments.end());
     }
     for (const Save& save : saves) {
+        if (save.state == SaveState::Missing) {
+            continue;  // A shelved save may name a best one that has stayed in the run.
+        }
         ShelvedSave& shelved = run.shelved.emplace_back(ShelvedSave{save, shelf, change});
         std::ranges::for_each(shelved.files, [&place](std::string& file) { file = join_path(place, file); });
     }

@@ -72,7 +72,7 @@ TEST_F(TorchChanges, AFlippedBitIsNeverCopiedAndCanBeMended) {
     run.flip_byte("bad.pt", bytes.find(packed<float>({2, 3})));
     for (const std::string format : {"torch", "safetensors", "npz", "torch-dcp"}) {
         EXPECT_THAT(refusal({"save", bad, "--format", format, "--out", out / "n"}),
-                    AllOf(HasSubstr("bad.pt"), HasSubstr("\"w\""), HasSubstr("CRC")));
+                    AllOf(HasSubstr("bad.pt: w:"), HasSubstr("CRC")));
     }
     change({"restore", bad, "--from", good, "--match", "w", "--out", out / "n.pt"});
     EXPECT_EQ(digest(open(out / "n.pt")), digest(open(good)));
@@ -183,7 +183,7 @@ TEST_F(TrainerRun, TheBestIsSparedAndLaterSavesAreSetAside) {
     EXPECT_THAT(saves(), ElementsAre("checkpoint-1", "checkpoint-3"));
     change({"resume-from", run / "checkpoint-1"});
     EXPECT_THAT(saves(), ElementsAre("checkpoint-1"));
-    EXPECT_EQ(list_run(run.root()).shelved.at(0).name, "checkpoint-3");
+    EXPECT_THAT(list_run(run.root()).shelved, ElementsAre(testing::Field(&Save::name, "checkpoint-3")));
 }
 
 TEST_F(TrainerRun, ASaveOfFsdpStandsForItsDistributedWeights) {

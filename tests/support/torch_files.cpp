@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/time.h>
 
 #include <cmath>
 #include <filesystem>
@@ -260,6 +261,8 @@ void write_trainer_run(const Scratch& run) {
 void write_lightning_run(const Scratch& run) {
     write_three(run, write_lightning_save);
     std::filesystem::create_symlink("epoch=0-step=3.ckpt", run / "last.ckpt");
+    const std::array<timeval, 2> long_ago = {};  // `age` follows links.
+    ::lutimes((run / "last.ckpt").c_str(), long_ago.data());
 }
 
 void write_epochs(const Scratch& run) {

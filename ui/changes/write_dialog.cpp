@@ -3,6 +3,8 @@
 #include <QMenu>
 #include <QScrollArea>
 
+#include <ranges>
+
 #include "core/model/narrowing.h"
 #include "ui/session/changes.h"
 #include "ui/session/session.h"

@@ -6,6 +6,7 @@
 
 #include "core/base/path.h"
 #include "ui/changes/fields.h"
+#include "ui/changes/plan_pane.h"
 #include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
