@@ -13,6 +13,7 @@ Ties ties_in(const Checkpoint& checkpoint) {
         }
     }
     Ties ties;
+    // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any order gives the same ties
     for (auto& [source, indexes] : users) {
         if (indexes.size() > 1 && !source->extents().empty()) {
             const auto tie = std::make_shared<const std::vector<std::size_t>>(std::move(indexes));

@@ -1,3 +1,5 @@
+#include <QPlainTextEdit>
+
 #include "tests/support/torch_files.h"
 #include "tests/ui/change_fixture.h"
 #include "ui/widgets/fact_list.h"
@@ -18,14 +20,17 @@ protected:
 
 TEST_F(PyTorchWindow, HyperparametersAreShownThoughAnOptimizersBulkComesFirst) {
     const std::vector<std::string> bulk(500, pickled_dict({{"step", pt::number(3)}}));
-    const std::string settings =
+    const std::string options =
         pickled_dict({{"net", pickled_dict({{"name", pickled_text("<b>wide</b>")}})}});
     open(folder.write("m.pt", pt::torch_dict(pt::weights_at(1), {{"optimizer", pt::list(bulk)},
-                                                                 {"hyper_parameters", settings},
+                                                                 {"hyper_parameters", options},
+                                                                 {std::string(200, 'k'), pt::number(1)},
                                                                  {"epoch", pt::number(12)}})));
     go_to_tab("Details");
     EXPECT_EQ(fact("epoch"), "12");
     EXPECT_EQ(fact("net.name"), "<b>wide</b>");
+    const auto& pane = find<ui::FactList>("Metadata");
+    EXPECT_LE(pane.widget()->width(), pane.width()) << "a long key pushes the values out of sight";
 }
 
 TEST_F(PyTorchWindow, ATrainersSaveShowsItsMetadataAndIsRestoredAndUndone) {

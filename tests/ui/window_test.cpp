@@ -178,7 +178,7 @@ TEST_F(MainWindow, ALongJobShowsItsProgressAndCanBeCancelled) {
         return true;
     };
     slot.start(
-        "Waiting", wait_halfway, [](bool /*done*/) { ADD_FAILURE(); },
+        QString("Waiting"), wait_halfway, [](bool /*done*/) { ADD_FAILURE(); },
         [&outcome](const Error& error) { outcome = error.kind(); });
     const auto* bar = window.findChild<QProgressBar*>();
     ASSERT_TRUE(
@@ -202,9 +202,9 @@ TEST_F(MainWindow, AResultThatArrivesLateIsDropped) {
         delivered.push_back(result);
         overtaken.count_down();
     };
-    slot.start("First", slow, deliver, session.reporter());
+    slot.start(QString("First"), slow, deliver, session.reporter());
     started.wait();
-    slot.start("Second", [](Progress& /*progress*/) { return 2; }, deliver, session.reporter());
+    slot.start(QString("Second"), [](Progress& /*progress*/) { return 2; }, deliver, session.reporter());
     settle();
     EXPECT_THAT(delivered, ElementsAre(2));
 }

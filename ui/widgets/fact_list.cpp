@@ -13,6 +13,9 @@
 namespace ckptscope::ui {
 namespace {
 
+/// A longer one would leave the values no room.
+constexpr qsizetype kLongestNameBesideItsValue = 28;
+
 /// Plain text that wraps anywhere if it must, as paths and keys need and a QLabel cannot.
 class WrappedText final : public QWidget {
 public:
@@ -94,11 +97,16 @@ void FactList::lay_out() {
         if (line.value.isEmpty()) {
             auto* heading = new Label({.type = Type::Name, .strong = true}, line.name);
             heading->setMinimumHeight(px(28));
+            heading->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
             grid->addWidget(heading, row++, 0, 1, 2);
             continue;
         }
         auto* value = new WrappedText(line.value, line.tone);
-        grid->addWidget(new Label({.tone = Tone::Muted}, line.name), row, 0, Qt::AlignTop);
+        if (line.name.size() > kLongestNameBesideItsValue) {
+            grid->addWidget(new WrappedText(line.name, Tone::Muted), row++, 0, 1, 2);
+        } else {
+            grid->addWidget(new Label({.tone = Tone::Muted}, line.name), row, 0, Qt::AlignTop);
+        }
         grid->addWidget(value, row++, 1);
         grid->addWidget(rule(), row++, 0, 1, 2);
     }

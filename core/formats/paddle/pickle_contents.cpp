@@ -14,7 +14,7 @@ using pickle::Id;
 using pickle::kAbsent;
 using pickle::Object;
 using pickle::Pickle;
-using pickle::operator+;
+using pickle::operator+;  // NOLINT(misc-unused-using-decls): the check misses operators
 using Kind = pickle::Container::Kind;
 
 constexpr std::size_t kMostFacts = 200;

@@ -54,6 +54,7 @@ std::optional<std::string> flaw_in(const Storage& storage, const std::string& fo
     return std::nullopt;
 }
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): two interfaces without state
 class DcpLayout final : public RunLayout, public RunKeeper {
 public:
     std::string_view framework() const override { return kDcpInfo.framework; }

@@ -128,6 +128,7 @@ void note_kept(Run& run, const Record& newest) {
     }
 }
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): two interfaces without state
 class LightningLayout final : public RunLayout, public RunKeeper {
 public:
     std::string_view framework() const override { return "Lightning"; }

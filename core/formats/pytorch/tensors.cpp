@@ -16,7 +16,7 @@ using pickle::Id;
 using pickle::kAbsent;
 using pickle::Object;
 using pickle::Pickle;
-using pickle::operator+;
+using pickle::operator+;  // NOLINT(misc-unused-using-decls): the check misses operators
 using Kind = pickle::Container::Kind;
 
 /// The place of the dtype among the arguments of `_rebuild_tensor_v3`.

@@ -16,7 +16,7 @@ using pickle::kAbsent;
 using pickle::Object;
 using pickle::Pickle;
 using pickle::Route;
-using pickle::operator+;
+using pickle::operator+;  // NOLINT(misc-unused-using-decls): the check misses operators
 using Kind = pickle::Container::Kind;
 
 constexpr std::size_t kMostFacts = 5000;
@@ -239,7 +239,7 @@ private:
                 const std::string& key = texts.emplace_back(pickle_->plain_text(keys[index]).value_or(""));
                 const std::optional<std::string> name =
                     pickle_->text(names.size() == keys.size() ? names[index] : keys[index]);
-                spend(sizeof(key) + key.size() + name.value_or("").size());
+                spend(sizeof(std::string) + key.size() + name.value_or("").size());
                 if (name) {
                     optimizer.names.emplace(key, *name);
                 }

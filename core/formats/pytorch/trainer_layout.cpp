@@ -86,6 +86,7 @@ void note_best(Run& run, const std::string& best) {
     }
 }
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): two interfaces without state
 class TrainerLayout final : public RunLayout, public RunKeeper {
 public:
     std::string_view framework() const override { return "Hugging Face Trainer"; }

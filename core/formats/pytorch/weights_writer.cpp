@@ -79,9 +79,9 @@ public:
         const std::vector<Shard> shards = shards_of(*revision_, tied_, is_one_file);
         if (shards.size() == 1) {
             std::optional<NewFile> edited = edited_base();
+            note_losses(edited.has_value());
             std::vector<NewFile> one = {edited ? *std::move(edited) : file_of(shards[0])};
             one[0].name = name;
-            note_losses(edited.has_value());
             return one;
         }
         if (!is_index_name(name + std::string(kIndexSuffix))) {

@@ -184,6 +184,7 @@ TEST_F(TorchFile, StateJoinsItsParameterOnlyWhereShapesLeaveNoDoubt) {
                  {"opt", pickled_dict({{"state", state}, {"param_groups", pt::list(groups)}})}}),
             {{"0", {0}}, {"1", {0}}, {"2", {0, 0}}, {"3", {0}}, {"4", {0}}, {"5", {0, 0}}}));
         std::vector<std::string> slots;
+        slots.reserve(checkpoint.groups.size());
         for (const Group& group : checkpoint.groups) {
             slots.push_back(checkpoint.variables[group.head].name + " " +
                             checkpoint.variables[group.members.at(0).variable].name);
