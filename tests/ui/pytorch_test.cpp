@@ -56,7 +56,7 @@ TEST_F(PyTorchWindow, AHoleInADistributedCheckpointIsNamed) {
     open(folder / "step-1");
     click_row("Variables", "w");
     press("Info");
-    EXPECT_THAT(find<ui::FactList>("Info").value("Damage").toStdString(), HasSubstr("slices"));
+    EXPECT_THAT(find<ui::FactList>("Info").value("Damage").toStdString(), HasSubstr("no slice holds 2"));
 }
 
 TEST_F(PyTorchWindow, ADistributedCheckpointIsComparedWithSafetensors) {
