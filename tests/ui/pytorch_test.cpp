@@ -1,3 +1,5 @@
+#include <QPlainTextEdit>
+
 #include "tests/support/torch_files.h"
 #include "tests/ui/change_fixture.h"
 #include "ui/widgets/fact_list.h"
@@ -22,10 +24,13 @@ TEST_F(PyTorchWindow, HyperparametersAreShownThoughAnOptimizersBulkComesFirst) {
         pickled_dict({{"net", pickled_dict({{"name", pickled_text("<b>wide</b>")}})}});
     open(folder.write("m.pt", pt::torch_dict(pt::weights_at(1), {{"optimizer", pt::list(bulk)},
                                                                  {"hyper_parameters", options},
+                                                                 {std::string(200, 'k'), pt::number(1)},
                                                                  {"epoch", pt::number(12)}})));
     go_to_tab("Details");
     EXPECT_EQ(fact("epoch"), "12");
     EXPECT_EQ(fact("net.name"), "<b>wide</b>");
+    const auto& pane = find<ui::FactList>("Metadata");
+    EXPECT_LE(pane.widget()->width(), pane.width()) << "a long key pushes the values out of sight";
 }
 
 TEST_F(PyTorchWindow, ATrainersSaveShowsItsMetadataAndIsRestoredAndUndone) {
@@ -51,7 +56,7 @@ TEST_F(PyTorchWindow, AHoleInADistributedCheckpointIsNamed) {
     open(folder / "step-1");
     click_row("Variables", "w");
     press("Info");
-    EXPECT_THAT(find<ui::FactList>("Info").value("Damage").toStdString(), HasSubstr("slices"));
+    EXPECT_THAT(find<ui::FactList>("Info").value("Damage").toStdString(), HasSubstr("no slice holds 2"));
 }
 
 TEST_F(PyTorchWindow, ADistributedCheckpointIsComparedWithSafetensors) {
