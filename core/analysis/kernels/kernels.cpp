@@ -258,43 +258,42 @@ HWY_INLINE std::optional<Changes> plain_changes(std::span<const float> before, s
     const std::size_t lanes = hn::Lanes(Doubles());
     auto largest_b = hn::Zero(f);
     auto same = hn::Zero(Words());
-    const Vector zero = hn::Zero(Doubles());
-    std::array largest_change = {zero, zero};
-    std::array change_squared = largest_change;
-    std::array a_squared = largest_change;
-    std::array b_squared = largest_change;
-    std::array product = largest_change;
-    for (std::size_t index = 0; index < before.size(); index += product.size() * lanes) {
-        HWY_UNROLL(2)
-        for (std::size_t part = 0; part < product.size(); ++part) {
-            const std::size_t at = index + (part * lanes);
-            const Vector a = load(before.data() + at);
-            const Vector b = load(after.data() + at);
-            const Vector change = hn::Sub(b, a);
-            largest_change[part] = hn::Max(largest_change[part], hn::Abs(change));
-            change_squared[part] = hn::MulAdd(change, change, change_squared[part]);
-            a_squared[part] = hn::MulAdd(a, a, a_squared[part]);
-            b_squared[part] = hn::MulAdd(b, b, b_squared[part]);
-            product[part] = hn::MulAdd(a, b, product[part]);
-            if (part * lanes % hn::Lanes(f) == 0) {
-                const auto floats = hn::LoadU(f, after.data() + at);
-                largest_b = hn::Max(largest_b, hn::Abs(floats));
-                same = plus_one_where(hn::Eq(floats, hn::LoadU(f, before.data() + at)), same);
-            }
+    Vector largest_change = hn::Zero(Doubles());
+    Vector change_squared = largest_change;
+    Vector a_squared = largest_change;
+    Vector b_squared = largest_change;
+    Vector product = largest_change;
+    for (std::size_t at = 0; at < before.size(); at += 2 * lanes) {
+        const Vector a0 = load(before.data() + at);
+        const Vector b0 = load(after.data() + at);
+        const Vector a1 = load(before.data() + at + lanes);
+        const Vector b1 = load(after.data() + at + lanes);
+        // Pairs are added first. Two parts for each of these sums would not fit in the registers.
+        a_squared = hn::Add(a_squared, hn::MulAdd(a0, a0, hn::Mul(a1, a1)));
+        b_squared = hn::Add(b_squared, hn::MulAdd(b0, b0, hn::Mul(b1, b1)));
+        product = hn::Add(product, hn::MulAdd(a0, b0, hn::Mul(a1, b1)));
+        const Vector change0 = hn::Abs(hn::Sub(b0, a0));
+        const Vector change1 = hn::Abs(hn::Sub(b1, a1));
+        largest_change = hn::Max(largest_change, hn::Max(change0, change1));
+        change_squared = hn::Add(change_squared, hn::MulAdd(change0, change0, hn::Mul(change1, change1)));
+        for (std::size_t part = 0; part < 2 * lanes; part += hn::Lanes(f)) {
+            const auto floats = hn::LoadU(f, after.data() + at + part);
+            largest_b = hn::Max(largest_b, hn::Abs(floats));
+            same = plus_one_where(hn::Eq(floats, hn::LoadU(f, before.data() + at + part)), same);
         }
     }
-    const double of_a = total(hn::Add(a_squared[0], a_squared[1]));
-    const double of_b = total(hn::Add(b_squared[0], b_squared[1]));
+    const double of_a = total(a_squared);
+    const double of_b = total(b_squared);
     if (!std::isfinite(of_a + of_b)) {
         return std::nullopt;
     }
     return Changes{.changed = before.size() - hn::GetLane(hn::SumOfLanes(Words(), same)),
                    .compared = before.size(),
-                   .largest_change = most(hn::Max(largest_change[0], largest_change[1])),
-                   .change_squared = total(hn::Add(change_squared[0], change_squared[1])),
+                   .largest_change = most(largest_change),
+                   .change_squared = total(change_squared),
                    .a_squared = of_a,
                    .b_squared = of_b,
-                   .product = total(hn::Add(product[0], product[1])),
+                   .product = total(product),
                    .largest_b = most(largest_b),
                    .all_b_squared = of_b};
 }
@@ -329,12 +328,13 @@ HWY_INLINE hn::Vec<Words> load_halves(const std::uint16_t* bits) {
 }
 
 void bfloat16s(std::span<const std::uint16_t> bits, std::span<float> out) {
-    std::size_t index = 0;
-    for (; index + hn::Lanes(Words()) <= bits.size(); index += hn::Lanes(Words())) {
+    const std::size_t whole = bits.size() - (bits.size() % hn::Lanes(Words()));
+    HWY_UNROLL(4)
+    for (std::size_t index = 0; index < whole; index += hn::Lanes(Words())) {
         hn::StoreU(hn::BitCast(Floats(), hn::ShiftLeft<16>(load_halves(bits.data() + index))), Floats(),
                    out.data() + index);
     }
-    std::ranges::transform(bits.subspan(index), out.subspan(index).begin(), widen_bfloat16);
+    std::ranges::transform(bits.subspan(whole), out.subspan(whole).begin(), widen_bfloat16);
 }
 
 // As `widen_float16`. Highway's own conversion takes Inf and NaN for numbers where the processor has none.
