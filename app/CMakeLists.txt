@@ -8,8 +8,16 @@ target_compile_definitions(ckptscope_commands PRIVATE CKPTSCOPE_VERSION="${PROJE
 target_link_libraries(ckptscope_commands PUBLIC ckptscope_core PRIVATE CLI11::CLI11)
 target_precompile_headers(ckptscope_commands PRIVATE ${CKPTSCOPE_COMMON_HEADERS})
 
+# The sanitizers bring an allocator of their own.
+add_library(ckptscope_allocator INTERFACE)
+if(NOT CKPTSCOPE_SANITIZE)
+    find_library(MIMALLOC mimalloc REQUIRED)
+    target_sources(ckptscope_allocator INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/allocator.cpp)
+    target_link_libraries(ckptscope_allocator INTERFACE ${MIMALLOC})
+endif()
+
 add_executable(ckptscope-cli cli/main.cpp)
-target_link_libraries(ckptscope-cli PRIVATE ckptscope_commands)
+target_link_libraries(ckptscope-cli PRIVATE ckptscope_allocator ckptscope_commands)
 
 # The trainer's hook lies at the same place beside bin/ in a build as in an installation.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ckptscope)
@@ -20,7 +28,7 @@ install(FILES ${PROJECT_SOURCE_DIR}/resources/hooks/ckptscope_hook.py DESTINATIO
 if(CKPTSCOPE_DESKTOP)
     add_executable(ckptscope desktop/main.cpp desktop/options.cpp)
     target_compile_definitions(ckptscope PRIVATE CKPTSCOPE_VERSION="${PROJECT_VERSION}")
-    target_link_libraries(ckptscope PRIVATE ckptscope_ui CLI11::CLI11)
+    target_link_libraries(ckptscope PRIVATE ckptscope_allocator ckptscope_ui CLI11::CLI11)
     install(TARGETS ckptscope)
     install(DIRECTORY ${PROJECT_SOURCE_DIR}/resources/samples DESTINATION share/ckptscope)
 endif()

@@ -14,6 +14,7 @@ using Node = VariableTree::Node;
 std::vector<bool> choose(const Document& document, const VariableTree::Options& options,
                          const std::set<std::size_t>& damaged) {
     const NameSearch search(options.search);
+    const std::string_view whole_name = trimmed(options.search);
     std::vector<bool> chosen(document.traits.size());
     for (std::size_t index = 0; index < chosen.size(); ++index) {
         using enum VariableTree::Show;
@@ -22,8 +23,8 @@ std::vector<bool> choose(const Document& document, const VariableTree::Options& 
             (options.show == Flagged && (damaged.contains(index) || options.is_flagged.at(index))) ||
             (options.show == Weights && document.variable(index).role == Role::Weight) ||
             (options.show == OptimizerState && document.is_slot(index));
-        chosen[index] = is_of_kind && (document.variable(index).name == trimmed(options.search) ||
-                                       search.finds_lower_case(document.search_text[index]));
+        chosen[index] = is_of_kind && (search.finds_lower_case(document.search_text[index]) ||
+                                       document.variable(index).name == whole_name);
     }
     return chosen;
 }
@@ -70,6 +71,7 @@ public:
         constexpr int kMostDepth = 24;
         const char separator = document_->checkpoint.format.scope_separator;
         std::unordered_map<std::string_view, std::vector<std::size_t>> scopes;
+        auto last = scopes.end();
         bool has_own_variables = false;
         for (const std::size_t variable : variables) {
             const std::string_view name = name_of(variable);
@@ -78,7 +80,12 @@ public:
                 add_variable(parent, variable, name.substr(said));
                 has_own_variables = true;
             } else {
-                scopes[name.substr(0, end)].push_back(variable);
+                // Neighbours mostly share their scope, which spares hashing it.
+                if (const std::string_view scope = name.substr(0, end);
+                    last == scopes.end() || last->first != scope) {
+                    last = scopes.try_emplace(scope).first;
+                }
+                last->second.push_back(variable);
             }
         }
         for (const auto& [path, members] : scopes) {
@@ -209,6 +216,7 @@ VariableTree VariableTree::build(DocumentPtr document, const Options& options,
         }
     }
     heads.insert(heads.end(), tables.begin(), tables.end());
+    tree.nodes.reserve((heads.size() + members.size() + entries.size()) * 5 / 4);  // With their scopes.
     Builder builder(tree);
     if (options.flat) {
         for (const std::size_t index : heads) {

@@ -179,6 +179,12 @@ bool read_entries(const FilePtr& index, const std::vector<TableBlock>& blocks, c
     for (const TableBlock& block : blocks) {
         try {
             reader.read(block);
+            if (&block ==
+                &blocks.front()) {  // The others are about as full, and growing would move them all.
+                constexpr std::size_t kMostGuessed = 1'500'000;
+                checkpoint.variables.reserve(
+                    std::min(checkpoint.variables.size() * blocks.size() * 9 / 8, kMostGuessed));
+            }
         } catch (const Error& error) {
             error.rethrow_if_cancelled();
             Problem problem = error.problem();
