@@ -55,8 +55,9 @@ Publication::Publication(const Ledger& ledger, const Change& change)
         } else if (step.action == Action::Point) {
             moves_.push_back(
                 {Move::Kind::Pointer, staged_pointer(ledger, change.number, index), step.name, &step});
-        } else if (step.action == Action::Trash && change.exchanges && step.stamp.is_folder &&
-                   next != nullptr && next->arrives() && next->name == step.name) {
+        } else if (step.action == Action::Trash && change.exchanges &&
+                   (step.stamp.is_folder || change.steps.size() == 2) && next != nullptr && next->arrives() &&
+                   next->name == step.name) {
             // By way of the trash, so that the old folder is never where a sweep would take it for litter.
             moves_.push_back({Move::Kind::Arrival, origin(*next), ledger.slot(change.number, step), next});
             moves_.push_back({Move::Kind::Exchange, ledger.slot(change.number, step), step.name, &step});

@@ -40,7 +40,7 @@ public:
             if (step.action == Action::Spare) {
                 copy_spare(step);
             }
-            change.exchanges = change.exchanges || (replaces_a_folder(step) && can_exchange());
+            change.exchanges = change.exchanges || (replaces_a_whole_save(step) && can_exchange());
         }
         for (const std::string& name : written_in_) {
             folder_->sync(name);
@@ -151,8 +151,9 @@ private:
         }
     }
 
-    bool replaces_a_folder(const Step& step) const {
-        return step.action == Action::Trash && step.stamp.is_folder &&
+    /// A folder, or a file that is all that changes: without its `last.ckpt`, Lightning would start afresh.
+    bool replaces_a_whole_save(const Step& step) const {
+        return step.action == Action::Trash && (step.stamp.is_folder || plan_->steps.size() == 2) &&
                std::ranges::count(plan_->steps, step.name, &Step::name) > 1;
     }
 
