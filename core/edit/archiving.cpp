@@ -39,7 +39,9 @@ std::function<void()> watch_over(const std::shared_ptr<const archive::Mounts>& m
             const FilePtr now = mounts->file(file->path());
             const bool is_same = now->fault() == nullptr && now->size() == file->size() &&
                                  (file->identity().empty() || now->identity() == file->identity());
-            if (!is_same && !(ends && now->size() > file->size() && crc_of_ends(now, file->size()) == ends)) {
+            const bool has_grown =
+                ends && now->size() > file->size() && crc_of_ends(now, file->size()) == ends;
+            if (!is_same && !has_grown) {
                 throw changed_since_planned(file->path());
             }
         }
@@ -53,7 +55,8 @@ std::string most_private(const Cargo& cargo, const std::vector<Item>& items) {
         return std::tuple(member.is_link, member.mode & S_IROTH, member.mode & S_IRGRP, member.is_folder,
                           ~member.size);
     };
-    return join_path(cargo.root, std::ranges::min_element(items, {}, openness)->member.name);
+    const Item& item = *std::ranges::min_element(items, {}, openness);
+    return item.file ? item.file->path() : join_path(cargo.root, item.member.name);
 }
 
 void warn_of_writers(const Storage& storage, const Cargo& cargo, Remarks& remarks) {

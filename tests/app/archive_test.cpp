@@ -146,6 +146,33 @@ TEST_F(Archives, SavesOfRanksJoinTheFoldersThatAreThere) {
     }
 }
 
+TEST_F(Archives, AStrategyFromBesideTheRunComesAlong) {
+    ms::write_ranks(run, 5);
+    fs::create_directories(run / "ranks");
+    fs::create_directories(run / "strategy");
+    fs::rename(run / "strategy.ckpt", run / "strategy/s.ckpt");
+    for (const std::string rank : {"rank_0", "rank_1"}) {
+        fs::rename(run / rank, run / ("ranks/" + rank));
+    }
+    const std::string whole = pack(run.root(), out / "whole.ckptz");
+    change({"unpack", whole + "/ranks", "--out", out / "x"});
+    change({"unpack", whole + "/ranks/net-1_5.ckpt", "--out", out / "y"});
+    for (const std::string& path :
+         {pack(run / "ranks", file), pack(run / "ranks/net-1_5.ckpt", out / "b.ckptz"), out / "x",
+          out / "y"}) {
+        EXPECT_THAT(values(path, "w"), ElementsAre(5, 1, 2, 3)) << path;
+    }
+}
+
+TEST_F(Archives, ARanksFolderOnAnotherDiskIsPacked) {
+    ms::write_ranks(run, 5);
+    fs::rename(run / "rank_1", out / "far");
+    fs::create_symlink(out / "far", run / "rank_1");
+    pack(run.root(), file);
+    fs::remove_all(out / "far");
+    EXPECT_THAT(values(file, "w"), ElementsAre(5, 1, 2, 3));
+}
+
 TEST_F(Archives, AnIncrementComesWithItsBase) {
     write_deeprec_run(run);
     const Increment increment = list_run(run.root()).increments.at(0);
@@ -236,7 +263,7 @@ TEST_F(Archives, AnArchiveNamedAfterASaveDoesNotGoWithIt) {
 TEST_F(Archives, ASaveThatKeepsATrashOfItsOwnIsNotArchivedAndDeleted) {
     write_paddle_run(run);
     run.write("pass-00000/_ckptscope/aside/000001/w", "the only copy");
-    EXPECT_THAT(refusal({"rm", run / "pass-00000", "--permanent", "--archive", file}),
+    EXPECT_THAT(refusal({"prune", run.root(), "--keep-last", "1", "--permanent", "--archive", file}),
                 HasSubstr("would go without being archived"));
 }
 
@@ -292,7 +319,7 @@ TEST_F(Archives, ACutArchiveNamesWhatIsLostAndYieldsTheRest) {
 
     const Answer answer = cli({"unpack", file, "--out", out / "x", "--json"});
     EXPECT_EQ(answer.status, 1);
-    EXPECT_EQ(answer.parsed()["findings"][0]["file"], file + "/model-3.data-00000-of-00001");
+    EXPECT_EQ(answer.parsed()["findings"][0]["file"], "model-3.data-00000-of-00001");
     Tree expected = tree_of(run.root());
     auto cut = expected.extract("model-3.data-00000-of-00001");
     expected[cut.key() + ".damaged"] = cut.mapped().replace(36'000, 2048, 2048, '\0');
