@@ -28,6 +28,12 @@ std::uint64_t bytes_to_check(const Source& source) {
     return bytes;
 }
 
+/// Whole rows of a piece that are each only a part of a row of the box. A table that is cut by columns has
+/// millions of them, too short to be handled one stretch at a time.
+bool is_a_band_of_columns(const Box& part, const Box& piece, const Box& box) {
+    return part.rank() == 2 && part.shape[1] == piece.shape[1] && part.shape[1] < box.shape[1];
+}
+
 }  // namespace
 
 VariableReader::VariableReader(const Variable& variable, Box scope, ReadContext& context)
@@ -84,16 +90,9 @@ void VariableReader::read_any_copy(const Piece& piece, const Box& part, const Bo
                 check(piece, source);
                 cursor.checked = true;
             }
-            std::vector<Stretch> batch;
-            for_each_stretch(part, piece.box, box, [&](const Stretch& next) {
-                if (!batch.empty() && (next.source - batch.back().source - batch.back().count > kMostGap ||
-                                       next.source + next.count - batch.front().source > kMostGathered)) {
-                    gather(source, cursor, batch, out);
-                    batch.clear();
-                }
-                batch.push_back(next);
-            });
-            gather(source, cursor, batch, out);
+            is_a_band_of_columns(part, piece.box, box) && is_numeric(variable_->dtype)
+                ? read_columns(piece, source, cursor, part, box, out)
+                : read_stretches(piece, source, cursor, part, box, out);
             if (cursor.position == piece.box.count()) {
                 cursor.reader.reset();
             }
@@ -111,6 +110,35 @@ void VariableReader::read_any_copy(const Piece& piece, const Box& part, const Bo
         }
     }
     throw Error(*cursor.failure);
+}
+
+void VariableReader::read_stretches(const Piece& piece, const Source& source, Cursor& cursor, const Box& part,
+                                    const Box& box, Values& out) {
+    std::vector<Stretch> batch;
+    for_each_stretch(part, piece.box, box, [&](const Stretch& next) {
+        if (!batch.empty() && (next.source - batch.back().source - batch.back().count > kMostGap ||
+                               next.source + next.count - batch.front().source > kMostGathered)) {
+            gather(source, cursor, batch, out);
+            batch.clear();
+        }
+        batch.push_back(next);
+    });
+    gather(source, cursor, batch, out);
+}
+
+void VariableReader::read_columns(const Piece& piece, const Source& source, Cursor& cursor, const Box& part,
+                                  const Box& box, Values& out) {
+    const Stretch all{.source = piece.box.position_of(part.start), .count = part.count()};
+    scratch_.resize(all.count);
+    gather(source, cursor, {&all, 1}, scratch_);
+    const std::size_t width = width_of(variable_->dtype);
+    const std::size_t row_bytes = part.shape[1] * width;
+    const std::size_t stride = box.shape[1] * width;
+    const Bytes from = scratch_.bytes();
+    const MutableBytes to = out.bytes(0, out.size()).subspan(box.position_of(part.start) * width);
+    for (std::size_t row = 0, rows = part.shape[0]; row < rows; ++row) {
+        std::memcpy(&to[row * stride], &from[row * row_bytes], row_bytes);
+    }
 }
 
 void VariableReader::check(const Piece& piece, const Source& source) {

@@ -34,6 +34,10 @@ private:
 
     void read_pieces(const Box& box, Values& out);
     void read_any_copy(const Piece& piece, const Box& part, const Box& box, Values& out);
+    void read_stretches(const Piece& piece, const Source& source, Cursor& cursor, const Box& part,
+                        const Box& box, Values& out);
+    void read_columns(const Piece& piece, const Source& source, Cursor& cursor, const Box& part,
+                      const Box& box, Values& out);
     void check(const Piece& piece, const Source& source);
     void sum_in_passing(const Source& source, Cursor& cursor, std::uint64_t first, Bytes bytes);
     void gather(const Source& source, Cursor& cursor, std::span<const Stretch> stretches, Values& out);
