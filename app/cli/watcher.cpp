@@ -31,6 +31,9 @@ Watcher::Watcher() {
     thread_ = std::jthread([this](const std::stop_token& finished) { watch(finished); });
     std::signal(SIGINT, note_interrupt);
     std::signal(SIGTERM, note_interrupt);
+    if (std::signal(SIGHUP, note_interrupt) == SIG_IGN) {  // Under nohup.
+        std::signal(SIGHUP, SIG_IGN);
+    }
 }
 
 Watcher::~Watcher() {

@@ -1,6 +1,7 @@
 #include "core/edit/blending.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <ranges>
 
@@ -16,8 +17,37 @@ using Item = Revision::Item;
 
 /// Adam's step and its powers of beta are floats, and mean nothing once averaged or rounded.
 bool counts_steps(const Variable& variable) {
+    // The slots of a weight with one element are no larger.
+    static const RE2 slot(
+        R"((?i)(exp_avg|_avg|moment|velocity|accum|/ada[mg]|/rmsprop|/ftrl|average)[^/.]*$|[/.]([mv]|sum)$)");
     return variable.role == Role::Bookkeeping ||
-           (variable.role == Role::OptimizerState && variable.count() == 1 && variable.shape.size() <= 1);
+           (variable.role == Role::OptimizerState && variable.count() == 1 &&
+            !RE2::PartialMatch(variable.display_name(), slot));
+}
+
+/// A quantized weight is its stored values times a scale, and a mean of products is no product of means.
+void require_unquantized(const Checkpoint& base, const std::vector<Item>& items) {
+    const auto scope_of = [&base](std::string_view name) {
+        return name.substr(0, name.rfind(base.format.scope_separator) + 1);
+    };
+    std::set<std::string_view> scaled;
+    for (const Variable& variable : base.variables) {
+        if (const std::string_view scope = scope_of(variable.name);
+            variable.name.find("scale", scope.size()) != std::string::npos) {
+            scaled.insert(scope);
+        }
+    }
+    for (const Item& item : items) {
+        const Variable& stored = base.variables[item.origin];
+        const bool is_packed = width_of(stored.dtype) == 1
+                                   ? stored.dtype != DType::Bool
+                                   : stored.name.ends_with("qweight") || stored.name.ends_with("_packed");
+        if (is_packed && stored.shape.size() > 1 && scaled.contains(scope_of(stored.name))) {
+            throw bad_request("it is quantized with a scale, so its stored values cannot be averaged",
+                              "Average the weights before they are quantized.")
+                .in_variable(stored.name);
+        }
+    }
 }
 
 /// A shell's `model-*` names each save once for each of its files, and the base too.
@@ -38,6 +68,9 @@ public:
         : draft_(&draft), others_(distinct_others(draft)), cache_(&cache), progress_(&progress) {}
 
     void revise(Revision& revision, Remarks& remarks) {
+        if (!others_.empty()) {
+            require_unquantized(*draft_->base, revision.items);
+        }
         std::vector<Item*> items;
         for (Item& item : revision.items) {
             const Variable& variable = item.variable;
@@ -183,8 +216,9 @@ private:
         if (!others_.empty()) {
             std::vector<std::string> saves = {draft_->base->name};
             std::ranges::transform(others_, std::back_inserter(saves), &Checkpoint::name);
-            remarks.notes.push_back(fmt::format("Averaged: {}, over {}: {}.", variables,
-                                                count_of(saves.size(), "save"), listed(saves, 8)));
+            remarks.notes.push_back(
+                fmt::format("Averaged: {}, over {}: {}. Companion files are those of the first.", variables,
+                            count_of(saves.size(), "save"), listed(saves, 8)));
         }
         if (draft_->cast) {
             remarks.notes.push_back(

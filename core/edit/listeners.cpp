@@ -17,13 +17,14 @@ using Seconds = std::chrono::duration<double>;
 constexpr std::string_view kAlive = ".alive";
 constexpr std::uint64_t kMostBytes = 65'536;
 constexpr auto kMostSkew = 15min;
+constexpr Seconds kMostSilence = 1h;
 /// Long enough for a disk that keeps times in whole seconds to show a beat.
 constexpr auto kWatch = 1600ms;
 
 struct Heartbeat {
     Listener listener;
     Seconds lease = 15s;
-    bool has_ended = false;
+    std::optional<bool> is_running;
 };
 
 /// One that cannot be read, or is of a later version, still shows that a trainer is there.
@@ -38,7 +39,7 @@ Heartbeat read_heartbeat(const FilePtr& file) {
         const std::int64_t process = json.at("process");
         heartbeat.listener.title =
             fmt::format("process {} on {}", process, json.at("host").get<std::string>());
-        heartbeat.has_ended = has_process_ended(json.value("machine", ""), process);
+        heartbeat.is_running = is_running(json.value("machine", ""), process);
     } catch (const std::exception&) {
         return heartbeat;
     }
@@ -75,11 +76,14 @@ std::optional<Listener> Listeners::examine(const std::string& name) {
     // Reading comes first, because opening a file is what makes NFS ask for its time again.
     Heartbeat heartbeat = read_heartbeat(storage_->file(join_path(folder_, name)));
     const std::optional<Entry> entry = storage_->status(join_path(folder_, name));
-    if (!entry || heartbeat.has_ended) {
+    if (!entry || heartbeat.is_running == false) {
         return std::nullopt;
     }
     const Clock::time_point now = Clock::now();
-    const auto lease = std::chrono::duration_cast<Clock::duration>(heartbeat.lease);
+    // A long native call can keep Python's threads from beating. The bound is for a number that is used
+    // again.
+    const auto lease =
+        std::chrono::duration_cast<Clock::duration>(heartbeat.is_running ? kMostSilence : heartbeat.lease);
     const auto age = std::chrono::abs(std::chrono::system_clock::now() - entry->modified);
     Pulse& pulse = pulses_.try_emplace(name, Pulse{.beat = entry->modified, .alive_until = now + lease - age})
                        .first->second;

@@ -41,6 +41,15 @@ bool keeps_values(const Revision& revision, const Revision::Item& item) {
            std::ranges::equal(item.variable.pieces, was.pieces, {}, &Piece::source, &Piece::source);
 }
 
+std::optional<DType> cast_type(const Revision& revision) {
+    const auto cast = std::ranges::find_if(revision.items, [&revision](const Revision::Item& item) {
+        const DType was = revision.base->variables[item.origin].dtype;
+        return kind_of(was) == DTypeKind::Float && kind_of(item.variable.dtype) == DTypeKind::Float &&
+               item.variable.dtype != was;
+    });
+    return cast != revision.items.end() ? std::optional(cast->variable.dtype) : std::nullopt;
+}
+
 bool changes_nothing(const Revision& revision, const FormatInfo& format) {
     return revision.base->format.id == format.id && !has_errors(revision.base->findings) &&
            revision.keeps_names() && std::ranges::all_of(revision.items, [&](const auto& item) {

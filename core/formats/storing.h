@@ -17,6 +17,8 @@ void require_unpartitioned(const Revision& revision, const FormatInfo& format);
 
 /// Whether the item has the values that it has in the base.
 bool keeps_values(const Revision& revision, const Revision::Item& item);
+/// What a cast has changed dtypes to, if it has.
+std::optional<DType> cast_type(const Revision& revision);
 /// Whether a copy of the base's files would do.
 bool changes_nothing(const Revision& revision, const FormatInfo& format);
 

@@ -30,12 +30,12 @@ bool is_zombie(pid_t process) {
 
 }  // namespace
 
-bool has_process_ended(std::string_view machine, std::int64_t process) {
+std::optional<bool> is_running(std::string_view machine, std::int64_t process) {
     if (machine.empty() || machine != this_machine() || process <= 0 || !std::in_range<pid_t>(process)) {
-        return false;
+        return std::nullopt;
     }
     const auto number = static_cast<pid_t>(process);
-    return (::getpgid(number) < 0 && errno == ESRCH) || is_zombie(number);
+    return (::getpgid(number) >= 0 || errno != ESRCH) && !is_zombie(number);
 }
 
 }  // namespace ckptscope

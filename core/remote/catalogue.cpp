@@ -37,6 +37,7 @@ Entry Catalogue::Item::entry(std::string_view name) const {
 void Catalogue::forget() {
     const std::scoped_lock lock(mutex_);
     folders_.clear();
+    open_buckets_.clear();
 }
 
 std::shared_ptr<Catalogue::Folder> Catalogue::folder_at(const Location& location) {
@@ -81,7 +82,7 @@ void Catalogue::fetch_page(const Location& location, Folder& folder) {
     folder.page = std::move(page);
 }
 
-std::optional<Catalogue::Item> Catalogue::probe(const Location& location, const Folder& parent) {
+std::optional<Catalogue::Item> Catalogue::probe(const Location& location) {
     std::optional<Version> version;
     std::optional<Error> denial;
     try {
@@ -100,8 +101,8 @@ std::optional<Catalogue::Item> Catalogue::probe(const Location& location, const 
         }
     } catch (const Error& error) {
         error.rethrow_if_cancelled();
-        const auto is_there = [](const auto& entry) { return entry.second.has_value(); };
-        if (denial && std::ranges::none_of(parent.probed, is_there)) {
+        const std::scoped_lock lock(mutex_);
+        if (denial && !open_buckets_.contains(location.bucket)) {
             throw;
         }
     }
@@ -109,6 +110,19 @@ std::optional<Catalogue::Item> Catalogue::probe(const Location& location, const 
 }
 
 std::optional<Catalogue::Item> Catalogue::find(const Location& location) {
+    // Formats guess at PATH.index and the like, which for a bucket would be a request to another one.
+    if (location.key.empty()) {
+        return Item();
+    }
+    std::optional<Item> item = look_up(location);
+    if (item) {
+        const std::scoped_lock lock(mutex_);
+        open_buckets_.insert(location.bucket);
+    }
+    return item;
+}
+
+std::optional<Catalogue::Item> Catalogue::look_up(const Location& location) {
     const Location around = parent_of(location);
     if (is_known_absent(around)) {
         return std::nullopt;
@@ -127,9 +141,6 @@ std::optional<Catalogue::Item> Catalogue::find(const Location& location) {
             parent->denial = error;
         }
     }
-    if (location.key.empty()) {
-        return Item();  // A bucket that is missing has been refused above.
-    }
     const std::string name(base_name(location.key));
     if (const auto found = parent->items.find(name); found != parent->items.end()) {
         return found->second;
@@ -138,7 +149,7 @@ std::optional<Catalogue::Item> Catalogue::find(const Location& location) {
         return std::nullopt;
     }
     if (!parent->probed.contains(name)) {
-        parent->probed.emplace(name, probe(location, *parent));
+        parent->probed.emplace(name, probe(location));
     }
     return parent->probed.at(name);
 }

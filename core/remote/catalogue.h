@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/io/storage.h"
 #include "core/remote/client.h"
 
@@ -43,11 +45,14 @@ private:
     /// Whether a listing that is at hand shows that there is no such folder, or none around it.
     bool is_known_absent(const Location& folder);
     void fetch_page(const Location& location, Folder& folder);
-    std::optional<Item> probe(const Location& location, const Folder& parent);
+    std::optional<Item> look_up(const Location& location);
+    std::optional<Item> probe(const Location& location);
 
     std::shared_ptr<Client> client_;
     std::mutex mutex_;
     std::map<std::string, std::shared_ptr<Folder>> folders_;
+    /// Where something has been found, so that a denial is likelier a wrong guess than a wrong key.
+    std::set<std::string> open_buckets_;
 };
 
 }  // namespace ckptscope::remote

@@ -63,6 +63,15 @@ void pause(std::chrono::milliseconds longest, const Client::Check& check) {
     }
 }
 
+/// A header gives the time in whole seconds.
+bool is_same(const Version& found, const Version& listed) {
+    if (!found.etag.empty() && !listed.etag.empty()) {
+        return found.size == listed.size && found.etag == listed.etag;
+    }
+    return found.size == listed.size && (found.modified == Time() || listed.modified == Time() ||
+                                         std::chrono::abs(found.modified - listed.modified) < 1s);
+}
+
 Client::Check check_of_this_thread() {
     return [errand = ErrandScope::current()] { errand->throw_if_cancelled(); };
 }
@@ -284,8 +293,7 @@ Client::Part Client::get(const Location& object, const Version& version, ByteRan
     }
     // Not every store heeds If-Match.
     const Version found = version_in(reply).value_or(Version{.size = version.size});
-    if (found.size != version.size ||
-        (!found.etag.empty() && !version.etag.empty() && found.etag != version.etag)) {
+    if (!is_same(found, version)) {
         throw changed_in_the_store(object);
     }
     if (!holds(reply, range) || (reply.header("content-range").empty() && range.length != version.size)) {

@@ -96,7 +96,8 @@ private:
     void require_work_going_on(const std::string& taker, const std::vector<Listener>& alive) {
         const auto at_work = std::ranges::find(alive, taker, &Listener::id);
         if (at_work == alive.end()) {
-            throw failure(Error::Kind::Conflict, fmt::format("the trainer died during the {}", verb()),
+            throw failure(Error::Kind::Conflict,
+                          fmt::format("the trainer died during the {}, or has fallen silent", verb()),
                           "`history` shows which saves are whole.");
         }
         asked_ = {*at_work};
@@ -193,7 +194,9 @@ Served LiveTrainer::save(bool and_stop, Seconds timeout, Progress& progress) con
     Progress quiet(progress.stop_token());
     // Without the trainer's word for when it began, new is whatever is newer than all that was there.
     Time newest;
+    std::set<std::string> known;
     for (const Save& save : saves_in(workspace_, folder_, Time(), quiet)) {
+        known.insert(save.path);
         newest = std::max(newest, save.time.value_or(newest));
     }
     const Time since = conversation.ask().began.value_or(newest + 1ns);
@@ -201,7 +204,12 @@ Served LiveTrainer::save(bool and_stop, Seconds timeout, Progress& progress) con
     std::string cause = "no new save has appeared here";
     std::uint64_t bytes = 0;
     for (auto last_growth = Clock::now();; std::this_thread::sleep_for(200ms)) {
-        if (const std::vector<Save> fresh = saves_in(workspace_, folder_, since, quiet); !fresh.empty()) {
+        std::vector<Save> fresh = saves_in(workspace_, folder_, since, quiet);
+        if (fresh.empty()) {  // A save that was copied into place may have kept an older time.
+            fresh = saves_in(workspace_, folder_, Time(), quiet);
+            std::erase_if(fresh, [&known](const Save& save) { return known.contains(save.path); });
+        }
+        if (!fresh.empty()) {
             const Save& save = fresh.back();
             const std::optional<std::string> flaw = flaw_of(workspace_, save, quiet);
             if (!flaw) {
@@ -213,7 +221,8 @@ Served LiveTrainer::save(bool and_stop, Seconds timeout, Progress& progress) con
         progress.throw_if_cancelled();
         if (Clock::now() - last_growth > kGrace || conversation.is_overdue()) {
             throw conversation.failure(Error::Kind::Conflict, "the trainer reports a save, but " + cause,
-                                       "Its save() has to write a checkpoint into this folder.");
+                                       fmt::format("{}Its save() has to write a checkpoint into this folder.",
+                                                   and_stop ? "It has stopped all the same. " : ""));
         }
     }
 }

@@ -19,6 +19,10 @@ constexpr std::size_t kMostEntriesTried = 64;
 }  // namespace
 
 std::optional<Locator::Location> Locator::checkpoint_at(const std::string& path) const {
+    if (is_remote(path)) {
+        std::ignore =
+            storage_.status(path);  // So that a denial is about this, and not about a format's guess.
+    }
     // In a damaged archive, one format may stumble over bytes that the right one does not need.
     std::exception_ptr damage;
     for (const std::shared_ptr<const Format>& format : registry_->formats) {

@@ -187,6 +187,9 @@ void Workspace::annotate(Run& run, Progress& progress) const {
         return;
     }
     if (is_remote(run.folder)) {
+        for (Save& save : run.saves) {
+            save.time = save.time == Time() ? std::nullopt : save.time;  // A store's folders have none.
+        }
         return;  // Pins and the trash matter only where a run can be changed.
     }
     Progress quiet(progress.stop_token());

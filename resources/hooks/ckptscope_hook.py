@@ -28,6 +28,7 @@ BEAT_SECONDS = 0.5
 LEASE_SECONDS = 15.0
 LITTER_SECONDS = 24 * 3600
 LONGEST_ERROR = 600
+DEEPEST_SAVE = 4
 
 Folder = Union[str, "os.PathLike[str]"]
 Message = Dict[str, Any]
@@ -106,6 +107,18 @@ class _Mailbox:
     def answer(self, error: Optional[str]) -> None:
         taken, self._taken = self._taken, []
         self._answer(taken, error)
+
+    def has_seen_a_write(self) -> bool:
+        """Whether any file of the run has been filled since the request was taken."""
+        for folder, inner, names in os.walk(self._run, followlinks=True):
+            depth = len(Path(folder).relative_to(self._run).parts)
+            inner[:] = [name for name in inner if name != "_ckptscope" and depth < DEEPEST_SAVE]
+            for name in names:
+                with contextlib.suppress(OSError):
+                    status = Path(folder, name).stat()
+                    if status.st_size > 0 and max(status.st_mtime_ns, status.st_ctime_ns) >= self._began_ns:
+                        return True
+        return False
 
     def _order_of(self, request: Message) -> Message:
         if request["version"] != VERSION:
@@ -294,6 +307,8 @@ class SaveOnRequest:
         try:
             if order["action"] == "save":
                 self._save()
+                if order["stop"] and self._mailbox and not self._mailbox.has_seen_a_write():
+                    raise RuntimeError("save() has written nothing into the run's folder")
             elif self._restore:
                 self._restore(str(self._run / order["path"]))
         except Exception as fault:

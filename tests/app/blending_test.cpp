@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "tests/app/change_fixture.h"
+#include "tests/support/paddle_files.h"
 
 namespace ckptscope::test {
 namespace {
@@ -52,6 +53,47 @@ TEST_F(Blending, CountersThatAreFloatsStayAsTheyAre) {
         HasSubstr("Counters stay as they are: beta1_power"));
     EXPECT_THAT(values(out / "m", "beta1_power"), ElementsAre(0.9F));
     EXPECT_EQ(variable(open(out / "m"), "w/Adam").dtype, DType::BFloat16);
+}
+
+TEST_F(Blending, TheSlotsOfAWeightWithOneElementAreNoCounters) {
+    for (const float value : {1.0F, 3.0F}) {
+        Bundle bundle;
+        for (const char* name : {"bias", "bias/Adagrad", "bias/Adam_1", "bias/Momentum"}) {
+            bundle.add(name, {1}, packed<float>({value}));
+        }
+        bundle.write(out, value > 2 ? "a" : "b");
+    }
+    change({"save", out / "a", "--average-with", out / "b", "--out", out / "m"});
+    for (const Checkpoint mean = open(out / "m"); const Variable& each : mean.variables) {
+        EXPECT_THAT(numbers(each), ElementsAre(2)) << each.name;
+    }
+}
+
+TEST_F(Blending, QuantizedWeightsAreNotAveraged) {
+    constexpr int kInt8 = 6;
+    Bundle bundle;
+    bundle.add("fc/weight", {1, 2}, "12").set_dtype(kInt8);
+    bundle.add("fc/weight_scale", {1}, packed<float>({1}));
+    EXPECT_THAT(refusal({"save", bundle.write(out, "a"), "--average-with", bundle.write(out, "b"), "--out",
+                         out / "m"}),
+                HasSubstr("fc/weight: it is quantized"));
+}
+
+TEST_F(Blending, NothingThatComesAlongContradictsACast) {
+    run.write("model-30.meta", "");
+    EXPECT_THAT(change({"save", run.root(), "--cast", "float16", "--out", out / "m"}),
+                HasSubstr("old dtypes"));
+    EXPECT_FALSE(std::filesystem::exists(out / "m.meta"));
+
+    change({"save", write("a", {1}), "--format", "safetensors", "--out", out / "hf/model.safetensors"});
+    out.write("hf/config.json", R"({"torch_dtype": "float32", "text": {"dtype" : "float32"}})");
+    change({"save", out / "hf", "--cast", "bfloat16", "--out", out / "halved"});
+    EXPECT_EQ(read_file(out / "halved/config.json"),
+              R"({"torch_dtype": "bfloat16", "text": {"dtype" : "bfloat16"}})");
+
+    out.write("fluid/w", fluid_tensor({"w", {2}, {1, 2}}));
+    EXPECT_THAT(refusal({"save", out / "fluid", "--cast", "float64", "--out", out / "wide", "--dry-run"}),
+                HasSubstr("keeps its dtypes"));
 }
 
 TEST_F(Blending, OverflowAndUnderflowAreWarnedOf) {

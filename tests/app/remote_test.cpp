@@ -210,6 +210,27 @@ TEST_F(Remote, AFailureOfTheStoreAtAnyRequestIsNeverTakenForDamage) {
     }
 }
 
+TEST_F(Remote, ARunAtABucketsRootOpensAndNoOtherBucketIsAsked) {
+    const Store store;
+    write_tensorflow_run(run);
+    store.upload(run.root(), "");
+    for (const char* command : {"ls", "history", "verify", "drift"}) {
+        EXPECT_EQ(cli({command, "s3://b/"}).err, "") << command;
+    }
+    cli({"graph", "s3://b"});
+    EXPECT_THAT(store.requests(), testing::Each(testing::ContainsRegex(" /b[/?]")));
+}
+
+TEST_F(Remote, AKeyThatMayNotListOpensACheckpointByOneOfItsFiles) {
+    write_every_format();
+    const Store store;
+    const std::string root = store.upload(out.root(), "all");
+    store.misbehave("unlisted");
+    for (const char* file : {"/run/model-10.index", "/ms/m.ckpt", "/st/m.safetensors", "/pt/m.pt"}) {
+        EXPECT_EQ(cli({"verify", root + file}).err, "") << file;
+    }
+}
+
 TEST_F(Remote, WhatAStateFileSaysLeadsToNoStore) {
     const Store store;
     write_tensorflow_run(run);

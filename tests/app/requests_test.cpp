@@ -47,6 +47,18 @@ TEST_F(Requests, AMistypedRunDoesNotReachTheTrainerOfTheFolderAbove) {
     EXPECT_THAT(failure({"request-save", run / "typo", "--and-stop"}), HasSubstr("no such file"));
 }
 
+TEST_F(Requests, ASaveThatIsCopiedInWithItsOldTimeIsNew) {
+    const FakeTrainer trainer(
+        run, {.serve = doing([this] {
+                  write_save(run, 40, 40);
+                  for (const char* file : {"index", "data-00000-of-00002", "data-00001-of-00002"}) {
+                      std::filesystem::last_write_time(run / (std::string("model-40.") + file),
+                                                       std::filesystem::file_time_type::clock::now() - 9h);
+                  }
+              })});
+    EXPECT_EQ(cli({"request-save", run.root()}).out, "model-40\n");
+}
+
 TEST_F(Requests, TheNewSavesNameIsPrintedAndNothingIsLeftBehind) {
     const FakeTrainer trainer(run, {.serve = saving()});
     EXPECT_EQ(cli({"request-save", run / "model-10", "--and-stop"}).out, "model-40\n");

@@ -22,6 +22,7 @@ class Hook(OracleTest):
         self.root = self.folder()
         self.live = self.root / "_ckptscope" / "live"
         self.save, self.restore = mock.Mock(), mock.Mock()
+        self.save.side_effect = lambda: (self.root / "model").write_text("weights")
 
     def listen(self, **options):
         return self.enterContext(SaveOnRequest(self.root, self.save, self.restore, **options))
@@ -52,6 +53,14 @@ class Hook(OracleTest):
         self.assertEqual(self.answer(hook, "3")[::2], (".done", False))
         self.save.assert_called_once_with()
 
+    def test_a_save_that_wrote_nothing_does_not_stop_the_job(self):
+        self.save.side_effect = (self.root / "empty").touch
+        hook = self.listen()
+        self.post(stop=True)
+        ending, text, stops = self.answer(hook)
+        self.assertEqual((ending, stops), (".failed", False))
+        self.assertIn("written nothing", text)
+
     def test_what_is_late_or_was_meant_for_an_earlier_job_is_never_served(self):
         self.post("1", stop=True)
         hook = self.listen()
@@ -70,6 +79,12 @@ class Hook(OracleTest):
         self.post("inside", action="restore", path="model-1")
         self.assertEqual(self.answer(hook, "inside")[0], ".done")
         self.restore.assert_called_once_with(str(self.root / "model-1"))
+
+    def test_a_trainer_of_this_machine_is_alive_though_its_thread_is_silent(self):
+        with mock.patch.object(ckptscope_hook, "BEAT_SECONDS", 600):
+            self.listen()
+            os.utime(next(self.live.glob("*.alive")), (time.time() - 60,) * 2)
+            self.assertIn("is alive", self.call(2, "request-save", self.root, "--timeout", "0.2")[1])
 
     def test_nonsense_is_refused(self):
         hook = self.listen()

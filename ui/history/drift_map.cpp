@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/base/natural_order.h"
+#include "core/base/path.h"
 #include "ui/history/drift_text.h"
 #include "ui/plots/colours.h"
 #include "ui/session/changes.h"
@@ -124,6 +125,9 @@ QString DriftMap::empty_note() const {
     if (session().run() == nullptr ||
         std::ranges::count(session().run()->saves, SaveState::Complete, &Save::state) < 2) {
         return tr("Drift needs two complete saves.");
+    }
+    if (is_remote(session().run()->folder)) {
+        return tr("These values have yet to be downloaded.");
     }
     return session().figures().is_halted() ? tr("Reading the saves was stopped.") : tr("Reading the saves…");
 }

@@ -70,6 +70,11 @@ private:
             throw cannot_store(item.variable,
                                "it has only some rows of a table, whose ids would not come along");
         }
+        if (item.variable.dtype != base_->variables[item.origin].dtype) {
+            throw unsupported(base_->path, "a Fluid model keeps its dtypes, since its program is not edited",
+                              kPickleHint)
+                .in_variable(tensor.variable);
+        }
         return [variable = item.variable, stored = tensor.stored](ReadContext& context, const Sink& sink) {
             if (stored) {
                 stream_extent(stored->head, context, sink);

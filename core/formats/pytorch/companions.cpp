@@ -1,6 +1,7 @@
 #include "core/formats/pytorch/companions.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <set>
 
@@ -11,6 +12,7 @@
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/unmatched_state.h"
 #include "core/formats/save_files.h"
+#include "core/formats/storing.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -47,6 +49,22 @@ NewFile trainer_state(const FilePtr& file, const Revision& revision, Remarks& re
     return NewFile::with_text(
         std::string(kTrainerStateName),
         with_count(read_bytes(Extent::whole(file), limits::kMetadataBytes), kTrainerStepKey, *revision.step));
+}
+
+/// `from_pretrained` converts the weights to the dtype that the config names, and no model is built in
+/// float8.
+NewFile model_config(const std::string& name, const FilePtr& file, const Revision& revision,
+                     Remarks& remarks) {
+    const std::optional<DType> cast = cast_type(revision);
+    if (!cast || width_of(*cast) == 1) {
+        return NewFile::copy_of(name, file);
+    }
+    std::string text = read_bytes(Extent::whole(file), limits::kTextBytes);
+    if (RE2::GlobalReplace(&text, R"re(("(?:torch_)?dtype"\s*:\s*")b?float\d+")re",
+                           fmt::format(R"(\1{}")", name_of(*cast))) > 0) {
+        remarks.notes.push_back(fmt::format("The dtype in {} is set to {}.", name, name_of(*cast)));
+    }
+    return NewFile::with_text(name, std::move(text));
 }
 
 /// `entries` are the outermost names of what is copied.
@@ -126,7 +144,8 @@ std::vector<NewFile> with_companions(const Storage& storage, const Revision& rev
         if (name == kTrainerStateName) {
             files.push_back(trainer_state(file, revision, remarks));
         } else {
-            all.push_back(NewFile::copy_of(name, file));
+            all.push_back(name == "config.json" ? model_config(name, file, revision, remarks)
+                                                : NewFile::copy_of(name, file));
         }
     }
     remark_on(entries, revision, remarks);

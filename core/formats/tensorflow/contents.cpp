@@ -146,12 +146,12 @@ void add_meta_graph(const Storage& storage, const Revision& revision, const std:
             base_name(path)));
         return;
     }
+    if (cast_type(revision)) {
+        writing.warnings.push_back(fmt::format(
+            "{} is left out: its graph has the old dtypes, and would refuse these.", base_name(path)));
+        return;
+    }
     writing.files.push_back(meta_graph_for(revision, storage.file(path), name + ".meta", writing));
-}
-
-Error cannot_store(const Variable& variable, std::string cause) {
-    return {Error::Kind::Unsupported,
-            {.variable = variable.name, .cause = std::move(cause), .hint = "--exclude leaves it out."}};
 }
 
 }  // namespace ckptscope::tensorflow

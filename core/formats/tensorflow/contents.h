@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/formats/format_writer.h"
+#include "core/formats/storing.h"
 #include "core/formats/tensorflow/slicings.h"
 
 // What writing V1 and V2 have in common.
@@ -21,7 +22,5 @@ Contents contents_of(const Revision& revision, Remarks& remarks, Progress& progr
 /// Adds the base's `.meta` file, if it has one, for the save `name`.
 void add_meta_graph(const Storage& storage, const Revision& revision, const std::string& name,
                     Writing& writing);
-
-Error cannot_store(const Variable& variable, std::string cause);
 
 }  // namespace ckptscope::tensorflow

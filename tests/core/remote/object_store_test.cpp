@@ -157,6 +157,13 @@ TEST_F(MockStore, AnObjectThatChangesWhileOpenIsAnErrorWhateverTheStoreOffers) {
     }
 }
 
+TEST_F(MockStore, WithoutETagsAChangeSinceTheListingIsNoticedToo) {
+    store.misbehave("untagged");
+    const FilePtr file = storage.file("s3://b/run/x");
+    age(store.local("run"));
+    EXPECT_THAT(error_of([&] { read(file, 0, 8); }), HasSubstr("was changed"));
+}
+
 TEST_F(MockStore, AServerThatIgnoresRangeIsNoticed) {
     store.put("small", "whole");
     store.misbehave("rangeless");
