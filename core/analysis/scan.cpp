@@ -6,12 +6,12 @@
 #include "core/analysis/checking.h"
 #include "core/base/limits.h"
 #include "core/base/parallel.h"
+#include "core/io/read_size.h"
 #include "core/model/variable_reader.h"
 
 namespace ckptscope {
 namespace {
 
-constexpr std::uint64_t kBlockBytes = std::uint64_t{256} * 1024;
 constexpr std::uint64_t kSegmentElements = std::uint64_t{2} << 20U;
 /// Each segment keeps a tally until the end, so a huge variable gets longer ones.
 constexpr std::uint64_t kMostSegments = 4096;
@@ -21,12 +21,25 @@ bool can_seek(const Variable* variable) {
            std::ranges::all_of(variable->pieces, [](const Piece& piece) { return piece.source->can_seek(); });
 }
 
-std::uint64_t elements_in_block(const Variable* variable) {
+std::uint64_t elements_in_block(const ScanItem& item) {
     constexpr std::uint64_t kStrings = 1024;
-    if (variable == nullptr) {
-        return kBlockBytes;
+    std::uint64_t bytes = kLocalReadBytes;
+    std::size_t width = 1;
+    for (const Variable* variable : {item.variable, item.before}) {
+        if (variable == nullptr) {
+            continue;
+        }
+        if (!is_numeric(variable->dtype)) {
+            return kStrings;
+        }
+        width = std::max(width, width_of(variable->dtype));
+        if (variable->count() * width > kLocalReadBytes && !variable->pieces.empty()) {
+            for (const Extent& extent : variable->pieces.front().source->extents()) {
+                bytes = std::max(bytes, read_size_for(*extent.file));
+            }
+        }
     }
-    return is_numeric(variable->dtype) ? kBlockBytes / width_of(variable->dtype) : kStrings;
+    return bytes / width;
 }
 
 void prepare(Values& values, const Variable* variable) {
@@ -62,7 +75,7 @@ void Scan::read_segment(std::size_t segment, const Visit& visit, Block& block, R
     prepare(block.values, variable);
     prepare(block.before, before);
     block.position = Box::whole(variable->shape).position_of(box.start);
-    const Chunks chunks(box, std::min(elements_in_block(variable), elements_in_block(before)));
+    const Chunks chunks(box, elements_in_block(items_[segments_[segment].item]));
     for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
         const Box part = chunks[chunk];
         reader.read(part, block.values);

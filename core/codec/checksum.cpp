@@ -7,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "core/codec/crc32c.h"
+#include "core/io/read_size.h"
 
 namespace ckptscope {
 namespace {
@@ -54,12 +55,12 @@ Error Checksum::mismatch() const {
 
 std::uint32_t ExtentSummer::sum(const Extent& extent, OpenFiles& files, const Progress& progress,
                                 std::uint32_t so_far, Crc kind) {
-    constexpr std::uint64_t kBufferBytes = std::uint64_t{256} * 1024;  // Stays in the core's cache.
+    const std::uint64_t at_once = read_size_for(*extent.file);
     require_present(extent);
-    buffer_.resize(std::max(buffer_.size(), std::min(extent.length, kBufferBytes)));
-    for (std::uint64_t done = 0; done < extent.length; done += kBufferBytes) {
+    buffer_.resize(std::max(buffer_.size(), std::min(extent.length, at_once)));
+    for (std::uint64_t done = 0; done < extent.length; done += at_once) {
         progress.throw_if_cancelled();
-        const MutableBytes part = std::span(buffer_).first(std::min(kBufferBytes, extent.length - done));
+        const MutableBytes part = std::span(buffer_).first(std::min(at_once, extent.length - done));
         files.read(extent.file, extent.offset + done, part);
         so_far = crc_sum(kind, part, so_far);
     }

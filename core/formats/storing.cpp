@@ -8,7 +8,9 @@ namespace ckptscope {
 
 Error cannot_store(const Variable& variable, std::string cause, std::string hint) {
     return {Error::Kind::Unsupported,
-            {.variable = variable.name, .cause = std::move(cause), .hint = std::move(hint)}};
+            {.variable = variable.name,
+             .cause = std::move(cause),
+             .hint = hint.empty() ? "--exclude leaves it out." : std::move(hint)}};
 }
 
 Error cannot_store_dtype(const Variable& variable, const FormatInfo& format) {

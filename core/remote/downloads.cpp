@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kConnections = 8;
 /// Less than this costs as much as this, since the round trip takes the time.
 constexpr std::uint64_t kBlockBytes = 65'536;
-constexpr std::uint64_t kMostSpanBytes = 4 * limits::kMiB;
+constexpr std::uint64_t kMostSpanBytes = 2 * limits::kMiB;
 constexpr std::uint64_t kMostKeptBytes = 64 * limits::kMiB;
 constexpr std::uint64_t kMostHeldBytes = 128 * limits::kMiB;
 

@@ -36,12 +36,7 @@ public:
 
 private:
     void note_move(std::uint64_t offset, std::uint64_t length) {
-        if (offset >= position_ && offset - position_ <= kNear) {
-            streak_ += last_length_;
-        } else {
-            // Threads that scan side by side leap over each other's segments.
-            streak_ = length >= kNear ? std::min(streak_, 2 * kMostAhead) / 2 : 0;
-        }
+        streak_ = offset >= position_ && offset - position_ <= kNear ? streak_ + last_length_ : 0;
         position_ = offset + length;
         last_length_ = length;
     }

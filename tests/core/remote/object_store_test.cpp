@@ -84,7 +84,7 @@ TEST_F(MockStore, ThreadsThatScanSideBySideDownloadEachByteOnceOnAFewConnections
         connections.insert(request.substr(0, request.find(' ')));
     }
     EXPECT_THAT(connections.size(), AllOf(testing::Gt(2), testing::Le(8)));
-    EXPECT_LT(store.requests().size(), 90);
+    EXPECT_LT(store.requests().size(), 130);
     EXPECT_LT(storage.downloaded(), file->size() + (32 * kMiB));
 }
 
