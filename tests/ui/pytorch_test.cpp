@@ -26,6 +26,8 @@ TEST_F(PyTorchWindow, HyperparametersAreShownThoughAnOptimizersBulkComesFirst) {
                                                                  {"hyper_parameters", options},
                                                                  {std::string(200, 'k'), pt::number(1)},
                                                                  {"epoch", pt::number(12)}})));
+    press("Info");
+    EXPECT_EQ(find<ui::FactList>("Info").value("epoch"), "12");
     go_to_tab("Details");
     EXPECT_EQ(fact("epoch"), "12");
     EXPECT_EQ(fact("net.name"), "<b>wide</b>");

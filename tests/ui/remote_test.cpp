@@ -38,7 +38,8 @@ protected:
 TEST_F(RemoteRun, NoViewReadsValuesUnasked) {
     press("Open a location…");
     fill("Location", "s3://b/my run");
-    press("Open");
+    QTest::keyClick(&find("Location"), Qt::Key_Return);
+    settle();
     EXPECT_THAT(saves(), ElementsAre("model-1", "model-2"));
     for (const std::string& tab : tabs()) {
         go_to_tab(QString::fromStdString(tab));

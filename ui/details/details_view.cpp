@@ -8,6 +8,7 @@
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
 #include "ui/style/text.h"
+#include "ui/variables/variable_facts.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -16,22 +17,6 @@ using Lines = std::vector<FactList::Line>;
 
 Label* heading(const QString& title) {
     return new Label({.type = Type::Name, .strong = true}, title);
-}
-
-/// Plain facts first, then each that has others under it as a section.
-void add_facts(Lines& lines, const std::vector<Fact>& facts) {
-    constexpr std::size_t kMostLines = 400;
-    for (const Fact& fact : facts) {
-        if (!fact.value.empty() && lines.size() < kMostLines) {
-            lines.push_back({.name = shown(fact.name), .value = shown(fact.value)});
-        }
-    }
-    for (const Fact& fact : facts) {
-        if (!fact.children.empty() && lines.size() < kMostLines) {
-            lines.push_back({.name = shown(fact.name)});
-            add_facts(lines, fact.children);
-        }
-    }
 }
 
 Lines metadata_of(const Checkpoint& checkpoint) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/path.h"
 #include "core/model/remote_bytes.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
@@ -80,7 +81,9 @@ void Figures::measure_document() {
             // Small variables first, so that most rows fill in at once.
             std::ranges::stable_sort(
                 order, {}, [&document](std::size_t index) { return document->traits[index].bytes; });
-            measure(document->checkpoint, order, kBins, workspace.cache(), progress, send);
+            // Histograms take a second pass, which would download everything again.
+            measure(document->checkpoint, order, is_remote(document->checkpoint.path) ? 0 : kBins,
+                    workspace.cache(), progress, send);
         },
         [this](std::vector<Measured> batch) { take_batch(std::move(batch)); },
         [this](const Error& error) {

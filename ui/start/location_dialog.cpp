@@ -19,7 +19,7 @@ LocationDialog::LocationDialog(const std::string& start, QWidget* parent) : QDia
     field->setAccessibleName(tr("Location"));
     auto* cancel = new QPushButton(tr("Cancel"));
     auto* open = new QPushButton(tr("Open"));
-    open->setDefault(true);
+    cancel->setAutoDefault(false);
     const auto note = [](const QString& text) { return new Label({.tone = Tone::Muted}, text); };
     stack(
         {strip({heading(tr("A run or a checkpoint in an S3-compatible store"))}, 12, 4), strip({field}, 4, 4),
@@ -28,6 +28,7 @@ LocationDialog::LocationDialog(const std::string& start, QWidget* parent) : QDia
          strip({kStretch, cancel, open}, 4, 12)},
         nullptr, this);
 
+    open->setDefault(true);
     const auto follow = [field, open] {
         open->setEnabled(!field->text().isEmpty() && path_from(field->text()) != kRemoteScheme);
     };

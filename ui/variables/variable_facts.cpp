@@ -2,6 +2,7 @@
 
 #include <QCoreApplication>
 
+#include "core/model/other_values.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -52,6 +53,21 @@ void add_places(Lines& lines, const Variable& variable) {
 
 }  // namespace
 
+void add_facts(Lines& lines, const std::vector<Fact>& facts) {
+    constexpr std::size_t kMostLines = 400;
+    for (const Fact& fact : facts) {
+        if (!fact.value.empty() && lines.size() < kMostLines) {
+            lines.push_back({.name = shown(fact.name), .value = shown(fact.value)});
+        }
+    }
+    for (const Fact& fact : facts) {
+        if (!fact.children.empty() && lines.size() < kMostLines) {
+            lines.push_back({.name = shown(fact.name)});
+            add_facts(lines, fact.children);
+        }
+    }
+}
+
 std::vector<FactList::Line> variable_facts(const Session& session) {
     const std::optional<std::size_t> index = session.selected();
     if (!index) {
@@ -80,6 +96,12 @@ std::vector<FactList::Line> variable_facts(const Session& session) {
                                                      shown(count_of(variable.bytes(), "byte")))});
     add_role(lines, *session.document(), *index);
     add_places(lines, variable);
+    for (const Fact& fact : session.document()->checkpoint.facts) {
+        if (fact.name == kOtherValues || fact.name == kMetadata) {
+            lines.push_back({.name = tr("%1 of this save").arg(shown(fact.name))});
+            add_facts(lines, fact.children);
+        }
+    }
     return lines;
 }
 

@@ -5,7 +5,11 @@
 
 namespace ckptscope::ui {
 
-/// What is known about the selected variable without reading its values.
+/// Plain facts first, then each that has others under it as a section.
+void add_facts(std::vector<FactList::Line>& lines, const std::vector<Fact>& facts);
+
+/// What is known about the selected variable without reading its values, then the save's values that are no
+/// variables.
 std::vector<FactList::Line> variable_facts(const Session& session);
 
 }  // namespace ckptscope::ui

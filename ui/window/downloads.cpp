@@ -1,5 +1,7 @@
 #include "ui/window/downloads.h"
 
+#include <QTimer>
+
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 
@@ -30,11 +32,16 @@ void OfferBanner::show_offers() {
 DownloadStatus::DownloadStatus(Session& session) : Label({.tone = Tone::Muted}) {
     setAccessibleName(tr("Downloaded"));
     hide();
-    connect(&session.jobs(), &Jobs::changed, this, [this, &session] {
+    auto* ticker = new QTimer(this);
+    ticker->setInterval(std::chrono::milliseconds(500));
+    const auto refresh = [this, &session, ticker] {
         const std::uint64_t bytes = session.workspace().storage().downloaded();
         set_text(tr("Downloaded %1").arg(shown(byte_text(bytes))));
         setVisible(bytes > 0);
-    });
+        bytes > 0 && !session.jobs().is_idle() ? ticker->start() : ticker->stop();
+    };
+    connect(&session.jobs(), &Jobs::changed, this, refresh);
+    connect(ticker, &QTimer::timeout, this, refresh);
 }
 
 }  // namespace ckptscope::ui
