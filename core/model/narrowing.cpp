@@ -1,6 +1,8 @@
 #include "core/model/narrowing.h"
 
+#include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "core/model/small_floats.h"
 

@@ -50,7 +50,7 @@ public:
     Part get(const Location& object, const Version& version, ByteRange range, const Check& check);
 
     /// Has the settings read anew, and forgets outages.
-    void reset();
+    void start_afresh();
     std::string endpoint();
     std::uint64_t downloaded() const { return downloaded_; }
 

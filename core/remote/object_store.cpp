@@ -54,7 +54,7 @@ std::string ObjectStore::canonical(const std::string& folder) const {
 
 void ObjectStore::refresh() const {
     catalogue_.forget();
-    client_->reset();
+    client_->start_afresh();
 }
 
 }  // namespace ckptscope::remote

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <filesystem>
+
 #include "core/remote/client.h"
 #include "tests/support/reading.h"
 #include "tests/support/scratch.h"
