@@ -42,9 +42,11 @@ int run(const Options& options) {
     const bool is_for_user = options.screenshot.empty();
     ui::Preferences preferences(is_for_user ? std::make_unique<QSettings>("ckptscope", "ckptscope")
                                             : nullptr);
-    ui::apply_scheme(options.theme.empty() ? preferences.scheme() : ui::scheme_named(options.theme.c_str()));
-
+    // Opening comes first, and so runs while the window is built. Its outcome waits for the event loop.
     ui::Session session;
+    session.select_when_open(options.select);
+    session.open_all(options.sample.empty() ? options.paths : std::vector<std::string>());
+    ui::apply_scheme(options.theme.empty() ? preferences.scheme() : ui::scheme_named(options.theme.c_str()));
     ui::MainWindow window(session, std::move(preferences));
     int status = 0;
     QObject::connect(&session, &ui::Session::failed, &window, [&status](const Error& error) {
@@ -59,8 +61,9 @@ int run(const Options& options) {
     if (!options.view.empty()) {
         window.page().show_view(options.view.c_str());
     }
-    session.select_when_open(options.select);
-    options.sample.empty() ? session.open_all(options.paths) : window.open_sample(options.sample);
+    if (!options.sample.empty()) {
+        window.open_sample(options.sample);
+    }
     window.show();
     if (is_for_user) {
         return QApplication::exec();

@@ -31,10 +31,10 @@ void wait_until(const std::function<bool()>& is_so) {
 }
 
 void time_window(const std::string& path, const QString& text, const QElapsedTimer& since_start) {
-    ui::apply_scheme(ui::Scheme::Light);
     ui::Session session;
-    ui::MainWindow window(session, ui::Preferences(nullptr));
     session.open(path);
+    ui::apply_scheme(ui::Scheme::Light);
+    ui::MainWindow window(session, ui::Preferences(nullptr));
     window.show();
     auto& table = named<ui::TableView>(window, "Variables");
     wait_until([&] { return table.model()->rowCount() > 0 || session.jobs().is_idle(); });

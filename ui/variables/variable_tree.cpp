@@ -70,8 +70,10 @@ public:
                     int depth) {
         constexpr int kMostDepth = 24;
         const char separator = document_->checkpoint.format.scope_separator;
-        std::unordered_map<std::string_view, std::vector<std::size_t>> scopes;
-        auto last = scopes.end();
+        // In the order of their variables, so that memory is walked from front to back.
+        std::vector<std::pair<std::string_view, std::vector<std::size_t>>> scopes;
+        std::unordered_map<std::string_view, std::size_t> numbers;
+        std::size_t last = 0;
         bool has_own_variables = false;
         for (const std::size_t variable : variables) {
             const std::string_view name = name_of(variable);
@@ -82,10 +84,12 @@ public:
             } else {
                 // Neighbours mostly share their scope, which spares hashing it.
                 if (const std::string_view scope = name.substr(0, end);
-                    last == scopes.end() || last->first != scope) {
-                    last = scopes.try_emplace(scope).first;
+                    scopes.empty() || scopes[last].first != scope) {
+                    last = numbers.try_emplace(scope, scopes.size()).first->second;
+                    scopes.resize(numbers.size());
+                    scopes[last].first = scope;
                 }
-                last->second.push_back(variable);
+                scopes[last].second.push_back(variable);
             }
         }
         for (const auto& [path, members] : scopes) {
