@@ -161,7 +161,8 @@ TEST_F(LiveRun, ARunWithNoSaveYetOpensAndShowsItsFirst) {
         EXPECT_THAT(banners(), HasSubstr("no save yet")) << tab;
     }
     press("Save now");
-    ASSERT_TRUE(comes_to_pass([this] { return session.document() != nullptr; }));
+    ASSERT_TRUE(comes_to_pass([this] { return session.document() != nullptr; }))
+        << banners() << testing::PrintToString(rows("Runs"));
     EXPECT_EQ(label("Open save"), "model-1");
     EXPECT_THAT(tabs(), Contains("History"));
 }
