@@ -27,11 +27,25 @@ struct Heartbeat {
     std::optional<bool> is_running;
 };
 
+/// A beat between looking at the file and opening it makes it count as changed.
+std::string read_between_beats(const Storage& storage, const std::string& path) {
+    constexpr int kMostAttempts = 8;
+    for (int attempt = 1;; ++attempt) {
+        try {
+            return read_bytes(Extent::whole(storage.file(path)), kMostBytes);
+        } catch (const Error& error) {
+            if (!error.problem().is_stale || attempt == kMostAttempts) {
+                throw;
+            }
+        }
+    }
+}
+
 /// One that cannot be read, or is of a later version, still shows that a trainer is there.
-Heartbeat read_heartbeat(const FilePtr& file) {
+Heartbeat read_heartbeat(const Storage& storage, const std::string& path) {
     Heartbeat heartbeat{.listener = {.title = "an unknown process"}};
     try {
-        const auto json = nlohmann::json::parse(read_bytes(Extent::whole(file), kMostBytes));
+        const auto json = nlohmann::json::parse(read_between_beats(storage, path));
         heartbeat.listener.version = json.at("version");
         heartbeat.lease = std::clamp<Seconds>(Seconds(json.at("lease").get<double>()), 1s, kMostSkew);
         const std::vector<std::string> actions = json.at("actions");
@@ -74,7 +88,7 @@ std::vector<Listener> Listeners::look() {
 
 std::optional<Listener> Listeners::examine(const std::string& name) {
     // Reading comes first, because opening a file is what makes NFS ask for its time again.
-    Heartbeat heartbeat = read_heartbeat(storage_->file(join_path(folder_, name)));
+    Heartbeat heartbeat = read_heartbeat(*storage_, join_path(folder_, name));
     const std::optional<Entry> entry = storage_->status(join_path(folder_, name));
     if (!entry || heartbeat.is_running == false) {
         return std::nullopt;

@@ -1,3 +1,4 @@
+#include "core/edit/listeners.h"
 #include "core/workspace/live_trainer.h"
 #include "tests/app/change_fixture.h"
 #include "tests/support/mindspore.h"
@@ -57,6 +58,15 @@ TEST_F(Requests, ASaveThatIsCopiedInWithItsOldTimeIsNew) {
                   }
               })});
     EXPECT_EQ(cli({"request-save", run.root()}).out, "model-40\n");
+}
+
+TEST_F(Requests, AHeartbeatIsReadThoughItBeatsMeanwhile) {
+    const FakeTrainer trainer(run, {});
+    const Workspace workspace;
+    Listeners listeners(workspace.storage(), run.root());
+    for (const auto end = std::chrono::steady_clock::now() + 1s; std::chrono::steady_clock::now() < end;) {
+        ASSERT_THAT(listeners.look(), testing::Each(testing::Field(&Listener::version, kLiveVersion)));
+    }
 }
 
 TEST_F(Requests, TheNewSavesNameIsPrintedAndNothingIsLeftBehind) {
