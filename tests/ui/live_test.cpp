@@ -96,11 +96,14 @@ TEST_F(LiveRun, TheZoomStaysAsTheRunGrows) {
 
 TEST_F(LiveRun, TheLossExtends) {
     write_paddle_run(out);
-    const std::string first = "I1117 10:00:01.1 7 TrainerInternal.cpp:181]  Pass=0 Batch=9 samples=9 AvgCost=0.9 Eval:\n";
+    const std::string first =
+        "I1117 10:00:01.1 7 TrainerInternal.cpp:181]  Pass=0 Batch=9 samples=9 AvgCost=0.9 Eval:\n";
     out.write("train.log", first);
     open(out.root());
     ASSERT_EQ(session.logged().at(0).points.size(), 1);
-    out.write("train.log", first + "I1117 10:00:09.1 7 TrainerInternal.cpp:181]  Pass=1 Batch=9 samples=9 AvgCost=0.5 Eval:\n");
+    out.write(
+        "train.log",
+        first + "I1117 10:00:09.1 7 TrainerInternal.cpp:181]  Pass=1 Batch=9 samples=9 AvgCost=0.5 Eval:\n");
     ASSERT_TRUE(comes_to_pass([this] { return session.logged().at(0).points.size() == 2; }));
     EXPECT_EQ(session.logged().at(0).points.back().value, 0.5);
 }
