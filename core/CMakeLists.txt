@@ -40,4 +40,7 @@ target_link_libraries(ckptscope_core
     PRIVATE ckptscope_protos leveldb::leveldb nlohmann_json::nlohmann_json
             PkgConfig::hwy PkgConfig::isal PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash
             PkgConfig::zstd PkgConfig::curl PkgConfig::pugixml)
+# Both go into the shared library, which exports none of their names.
+set_target_properties(ckptscope_core ckptscope_protos PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_precompile_headers(ckptscope_core PRIVATE ${CKPTSCOPE_COMMON_HEADERS})

@@ -126,7 +126,7 @@ private:
                     surveys_[row.pairing.name] = survey_rows(sides->second, &sides->first, most, progress);
                 }
             } catch (const Error& error) {
-                error.rethrow_if_cancelled();
+                error.rethrow_if_fatal();
                 findings_.push_back(Finding::error(error.problem()));
             }
         }

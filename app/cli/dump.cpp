@@ -136,7 +136,7 @@ Exit dump(const Invocation& call, const DumpOptions& options) {
                          ? variable
                          : reshaped(variable, parse_shape(options.shape, variable.count())));
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         if (!error.problem().file.empty()) {
             throw;
         }

@@ -45,7 +45,7 @@ std::map<std::size_t, Problem> failures_of(std::size_t count, Progress& progress
         try {
             task(index, workers[worker].context);
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             workers[worker].failures.emplace(index, error.problem());
         }
     });

@@ -131,7 +131,7 @@ void compare_opaque(Compared& row, const Variable& a, const Variable& b, Progres
         const bool is_same = a.dtype == b.dtype && stored_sum(a, context) == stored_sum(b, context);
         settle(row, {.changed = is_same ? 0 : b.count()});
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         settle(row, {}, error.in_variable(b.name).problem());
     }
 }
@@ -143,7 +143,7 @@ void compare_by_key(Compared& row, const KeyedTable& a, const KeyedTable& b, con
         Progress part(progress, b.admitted.values->count());
         settle(row, compare_tables(a, b, tolerance, kMovedKeys, part));
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         settle(row, {}, error.in_variable(b.name.text()).problem());
     }
 }

@@ -32,7 +32,7 @@ public:
             add_variables(checkpoint, progress);
             previous_ = {saves_.size() - 1, std::move(checkpoint)};
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             Finding& failure = drift.columns.back().failures.emplace_back(Finding::error(error.problem()));
             failure.is_stale = failure.is_stale || error.kind() == Error::Kind::NotFound;
             for (Drift::Track& track : drift.tracks) {
@@ -95,7 +95,7 @@ private:
                 reopened = folded((*open_)(*saves_[earlier], quiet));
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             return;  // It has been rotated away meanwhile.
         }
         const Checkpoint& before = reopened ? *reopened : previous_.second;

@@ -59,7 +59,7 @@ private:
             reader_.read(box, values_);
             return true;
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             return false;
         }
     }

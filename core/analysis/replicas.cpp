@@ -16,7 +16,7 @@ std::optional<std::uint32_t> sum_of(const Source& copy, ReadContext& context) {
             crc = context.sum(extent, crc);
         }
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return std::nullopt;
     }
     return crc;

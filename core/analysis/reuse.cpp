@@ -41,7 +41,7 @@ Problem other_variables(const Save& earlier, const Save& later,
     try {
         problem.hint = what_differs(folded(open(earlier)), folded(open(later)));
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();  // The counts say enough.
+        error.rethrow_if_fatal();  // The counts say enough.
     }
     problem.hint += "Check which saves belong together before resuming from one.";
     return problem;

@@ -107,7 +107,7 @@ std::map<std::size_t, Problem> Scan::run(const Visit& visit, Progress& progress)
                 read_segment(segment, visit, workers[worker].block, workers[worker].context);
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             has_failed[segments_[segment].item] = true;
             workers[worker].failures.emplace(segment, error.problem());
         }

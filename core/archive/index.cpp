@@ -5,6 +5,7 @@
 #include "core/archive/chunk_codec.h"
 #include "core/archive/ckptz.pb.h"
 #include "core/archive/records.h"
+#include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/message.h"
 #include "core/codec/message_view.h"
@@ -71,7 +72,7 @@ private:
     bool add_chunk(const WireMember& message, int at, std::uint64_t offset) {
         const auto number = static_cast<std::uint32_t>(index_.chunks.size());
         const std::uint32_t distance = message.distances(at);
-        if (number == kMostChunks || distance > number) {
+        if (number == limits::kArchiveChunks || distance > number) {
             return false;
         }
         const Chunk& chunk = index_.chunks.emplace_back(
@@ -121,7 +122,7 @@ std::optional<Index> index_in(const MessageView& message) {
 }  // namespace
 
 std::optional<Index> Index::parse(std::string_view payload) {
-    const MessageFile file{.bytes = decompressed(payload, kMostIndexBytes).value_or("")};
+    const MessageFile file{.bytes = decompressed(payload, limits::kArchiveIndexBytes).value_or("")};
     try {
         return index_in(file.root());
     } catch (const Error&) {

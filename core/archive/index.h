@@ -12,9 +12,6 @@ namespace ckptscope::archive {
 inline constexpr std::uint32_t kChunkBytes = 1U << 20U;
 /// Reading one chunk decodes at most this many.
 inline constexpr std::uint32_t kLongestChain = 16;
-inline constexpr std::uint32_t kMostChunks = 1U << 24U;
-/// Of the catalog or the index, once it is decompressed.
-inline constexpr std::uint32_t kMostIndexBytes = 1U << 28U;
 
 /// A range of a file, compressed by itself. Chunks are numbered through the whole archive.
 struct Chunk {

@@ -42,7 +42,7 @@ std::optional<std::string> Mounts::archive_around(const std::string& path) const
     return std::nullopt;
 }
 
-void Mounts::require_outside(const std::string& path) const {
+void Mounts::require_changeable(const std::string& path) const {
     require_local(path);
     if (const std::optional<std::string> archive = archive_around(path)) {
         throw Error(Error::Kind::BadRequest, {.file = *archive,
@@ -120,7 +120,7 @@ FilePtr Mounts::file(const std::string& path) const {
                    ? unavailable_file({.file = path, .cause = "the archive has lost this file"})
                    : archived_file(archive, cache, *member, path);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return unavailable_file({.file = path, .cause = error.problem().cause});
     }
 }

@@ -24,8 +24,8 @@ public:
     std::optional<std::string> archive_around(const std::string& path) const;
     /// Throws if it cannot be opened.
     ArchivePtr open(const std::string& archive) const { return mount(archive).archive; }
-    /// Throws if `path` is or lies in an archive.
-    void require_outside(const std::string& path) const;
+    /// Throws if `path` lies in an object store, or is or lies in an archive.
+    void require_changeable(const std::string& path) const;
 
 private:
     struct Mount {

@@ -5,6 +5,7 @@
 #include "core/archive/chunk_codec.h"
 #include "core/archive/lanes.h"
 #include "core/archive/records.h"
+#include "core/base/limits.h"
 #include "core/codec/crc32c.h"
 
 namespace ckptscope::archive {
@@ -98,9 +99,9 @@ Packing::Packing(std::vector<Item> items, const TensorMap& tensors) {
         for (const Span& span : file ? tensors.spans_of(*file) : std::vector<Span>()) {
             for (std::uint64_t done = 0; done < span.length; done += kChunkBytes) {
                 const auto number = static_cast<std::uint32_t>(chunks.size());
-                if (number == kMostChunks) {
+                if (number == limits::kArchiveChunks) {
                     throw bad_request(
-                        fmt::format("an archive holds at most {}", count_of(kMostChunks, "chunk")),
+                        fmt::format("an archive holds at most {}", count_of(limits::kArchiveChunks, "chunk")),
                         "Pack fewer saves at a time.");
                 }
                 const auto length =

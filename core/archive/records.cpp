@@ -96,11 +96,12 @@ std::uint64_t RecordWriter::write(RecordKind kind, Bytes payload, std::uint32_t 
 
 std::optional<std::string> read_record(const FilePtr& file, std::uint64_t place, RecordKind kind) {
     const std::optional<RecordHead> head = head_at(*file->open(), file->size(), place);
-    if (!head || head->kind != kind || head->length > kMostIndexBytes) {
+    if (!head || head->kind != kind || head->length > limits::kArchiveIndexBytes) {
         return std::nullopt;
     }
-    std::string payload = read_bytes(
-        {.file = file, .offset = place + RecordHead::kBytes, .length = head->length}, kMostIndexBytes);
+    std::string payload =
+        read_bytes({.file = file, .offset = place + RecordHead::kBytes, .length = head->length},
+                   limits::kArchiveIndexBytes);
     return crc32c(bytes_of(payload)) == head->crc ? std::optional(std::move(payload)) : std::nullopt;
 }
 

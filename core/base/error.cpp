@@ -31,7 +31,7 @@ Error::Error(Kind kind, Problem problem)
       problem_(std::move(problem)),
       message_(with_hint(sentence(problem_.file, problem_), problem_)) {}
 
-void Error::rethrow_if_cancelled() const {
+void Error::rethrow_if_fatal() const {
     if (kind_ == Kind::Cancelled || kind_ == Kind::Unreachable) {
         throw Error(*this);
     }

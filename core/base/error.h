@@ -53,7 +53,7 @@ public:
 
     /// Call this first wherever an error is absorbed, so that neither cancelling nor a network's failure is
     /// taken for damage.
-    void rethrow_if_cancelled() const;
+    void rethrow_if_fatal() const;
     /// The same error, blamed on a variable that the thrower did not know.
     Error in_variable(std::string variable) const;
 

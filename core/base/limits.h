@@ -3,15 +3,40 @@
 #include <cstddef>
 #include <cstdint>
 
-// Bounds on what a file may claim, set above what real models bring. docs/limits.md lists them.
+// Bounds on what a file may claim, set above what real models bring. docs/limits.md has a row for each.
 namespace ckptscope::limits {
 
 inline constexpr std::uint64_t kMiB = std::uint64_t{1} << 20U;
 
+// Of any format.
 inline constexpr std::size_t kRank = 254;
+/// At 16 bytes each, their size still fits an int64.
+inline constexpr std::uint64_t kElements = std::uint64_t{1} << 58U;
 inline constexpr std::uint64_t kShards = 100'000;
 /// Index blocks, object graphs, configs and anything else that is parsed in one piece.
 inline constexpr std::uint64_t kMetadataBytes = 256 * kMiB;
+/// State files and other text that is parsed or shown in one piece.
+inline constexpr std::uint64_t kTextBytes = 16 * kMiB;
+/// A pickle's key, or the name of a MindSpore entry.
+inline constexpr std::uint64_t kNameBytes = 65'536;
+/// A larger log record holds a graph or media, not scalars, and is skipped.
+inline constexpr std::uint64_t kLogRecordBytes = 16 * kMiB;
+/// Of protobuf and JSON.
+inline constexpr int kMessageDepth = 100;
+/// Of a pickle's containers, and of TensorFlow's objects.
+inline constexpr std::size_t kObjectDepth = 200;
+
+// Of folders and containers.
+inline constexpr std::size_t kFolderFiles = 100'000;
+inline constexpr std::size_t kFolderDepth = 16;
+inline constexpr std::size_t kTarMembers = 1'000'000;
+/// Of one folder in an object store. A page has up to 1,000 keys.
+inline constexpr std::size_t kListingPages = 2000;
+inline constexpr std::uint32_t kArchiveChunks = 1U << 24U;
+/// Of an archive's catalog or index, once it is decompressed.
+inline constexpr std::uint32_t kArchiveIndexBytes = 256 * kMiB;
+
+// Of graphs.
 /// A graph that is edited is parsed whole, and then takes several times its size.
 inline constexpr std::uint64_t kEditedGraphBytes = 24 * kMiB;
 /// A graph that is read for what it saves is held as it is. Protobuf writes no larger binary one.
@@ -20,12 +45,15 @@ inline constexpr std::uint64_t kGraphBytes = 2048 * kMiB;
 inline constexpr std::size_t kCallDepth = 100;
 /// Values saved, counting a function's once for each call.
 inline constexpr std::size_t kSavedValues = 4'000'000;
-/// State files and other text that is parsed or shown in one piece.
-inline constexpr std::uint64_t kTextBytes = 16 * kMiB;
-/// A larger log record holds a graph or media, not scalars, and is skipped.
-inline constexpr std::uint64_t kLogRecordBytes = 16 * kMiB;
-inline constexpr int kMessageDepth = 100;
-/// Of one folder in an object store. A page has up to 1,000 keys.
-inline constexpr std::size_t kListingPages = 2000;
+
+// Of pickles and PyTorch's files.
+/// Values, marks and memo entries.
+inline constexpr std::size_t kPickleValues = 10'000'000;
+inline constexpr std::size_t kShownValues = 5000;
+/// Looked through for the storages of a tensor whose layout is not known.
+inline constexpr std::size_t kSearchedValues = 2000;
+inline constexpr std::uint64_t kShownItemBytes = kMiB;
+/// The library's own bound.
+inline constexpr std::uint64_t kSafetensorsHeaderBytes = 100'000'000;
 
 }  // namespace ckptscope::limits

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "core/base/limits.h"
+
 namespace ckptscope::pickle {
 
 Id Pickle::add(Value value) {
@@ -48,11 +50,11 @@ std::span<const Id> Pickle::items(Id id, Container::Kind kind) const {
 
 std::optional<std::string> Pickle::text(Id id) const {
     const auto* string = as<String>(id);
-    if (string == nullptr || string->length > kLongestText ||
+    if (string == nullptr || string->length > limits::kNameBytes ||
         (string->kind != String::Kind::Text && string->kind != String::Kind::Legacy)) {
         return std::nullopt;
     }
-    return string->is_held() ? string->held : read_bytes(extent(*string), kLongestText);
+    return string->is_held() ? string->held : read_bytes(extent(*string), limits::kNameBytes);
 }
 
 std::optional<std::uint64_t> Pickle::count(Id id) const {

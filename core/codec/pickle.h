@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/base/limits.h"
 #include "core/base/progress.h"
 #include "core/io/file.h"
 
@@ -17,11 +18,6 @@ namespace ckptscope::pickle {
 using Id = std::uint32_t;
 /// A part that an object lacks, or an item that an edit has removed.
 inline constexpr Id kAbsent = std::numeric_limits<Id>::max();
-
-/// How many values, marks and memo entries a pickle may make.
-inline constexpr std::size_t kMostValues = 10'000'000;
-/// The longest string that is taken as a key or a name.
-inline constexpr std::uint64_t kLongestText = std::uint64_t{64} * 1024;
 
 struct None {};
 
@@ -109,7 +105,7 @@ struct Pickle {
     /// None unless it is a container of this kind.
     std::span<const Id> items(Id id, Container::Kind kind) const;
 
-    /// The contents of a text, or of a Python 2 string, of at most `kLongestText` bytes.
+    /// The contents of a text, or of a Python 2 string, of at most `limits::kNameBytes` bytes.
     std::optional<std::string> text(Id id) const;
     /// An integer that is not negative.
     std::optional<std::uint64_t> count(Id id) const;

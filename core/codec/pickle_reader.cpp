@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/codec/byte_cursor.h"
 #include "core/codec/pickle.h"
@@ -149,10 +150,10 @@ private:
     }
 
     void count_value() {
-        if (++made_ > kMostValues) {
-            throw Error(Error::Kind::Unsupported,
-                        {.file = pickle_.file->path(),
-                         .cause = fmt::format("the pickle has more than {} values", grouped(kMostValues))});
+        if (++made_ > limits::kPickleValues) {
+            throw Error(Error::Kind::Unsupported, {.file = pickle_.file->path(),
+                                                   .cause = fmt::format("the pickle has more than {} values",
+                                                                        grouped(limits::kPickleValues))});
         }
     }
 

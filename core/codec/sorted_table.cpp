@@ -152,7 +152,7 @@ std::vector<TableBlock> salvage_table_blocks(const FilePtr& file, const Progress
             blocks.push_back(std::move(block));
         }
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();  // Otherwise the walk has reached the cut.
+        error.rethrow_if_fatal();  // Otherwise the walk has reached the cut.
     }
     return blocks;
 }

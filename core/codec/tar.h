@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/base/limits.h"
 #include "core/base/progress.h"
 #include "core/io/file.h"
 
@@ -22,12 +23,11 @@ struct TarListing {
 };
 
 inline constexpr std::size_t kTarBlockBytes = 512;
-inline constexpr std::size_t kMostTarMembers = 1'000'000;
 
 bool starts_as_tar(std::string_view head);
 
 /// Reads the headers of a ustar, GNU or pax archive, and stops after `most` of them.
-TarListing list_tar(const FilePtr& archive, Progress& progress, std::size_t most = kMostTarMembers);
+TarListing list_tar(const FilePtr& archive, Progress& progress, std::size_t most = limits::kTarMembers);
 
 /// What goes before a file's data, in GNU's format, with mode 644 and neither owner nor time.
 std::string tar_header(std::string_view name, std::uint64_t size);

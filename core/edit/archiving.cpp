@@ -93,7 +93,7 @@ std::string saving_text(std::uint64_t bytes, std::uint64_t estimate) {
 }  // namespace
 
 void require_archive_name(const archive::Mounts& mounts, const std::string& out) {
-    mounts.require_outside(parent_path(out));
+    mounts.require_changeable(parent_path(out));
     if (mounts.outer().is_folder(out) || !out.ends_with(archive::kExtension) ||
         !is_plain_name(base_name(out))) {
         throw Error(

@@ -74,7 +74,7 @@ void note_mixed_steps(const Checkpoint& base, const Checkpoint& source, Remarks&
                 grouped(*comes), grouped(*stays)));
         }
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();  // A damaged counter says nothing.
+        error.rethrow_if_fatal();  // A damaged counter says nothing.
     }
 }
 
@@ -89,7 +89,7 @@ Numbering Numbering::of(const Checkpoint& save, std::optional<std::uint64_t> ste
             try {
                 value = read_counter(save.variables[*index], progress);
             } catch (const Error& error) {
-                error.rethrow_if_cancelled();  // A damaged counter says nothing.
+                error.rethrow_if_fatal();  // A damaged counter says nothing.
             }
         }
     }

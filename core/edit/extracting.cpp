@@ -288,7 +288,7 @@ private:
 
 Plan plan_extraction(const std::shared_ptr<const archive::Mounts>& mounts, const Cargo& cargo,
                      const std::string& out, Progress& progress) {
-    mounts->require_outside(out);
+    mounts->require_changeable(out);
     if (!mounts->is_folder(out) && Folder(*mounts, parent_path(out)).has(base_name(out))) {
         throw Error(Error::Kind::BadRequest, {.file = out, .cause = "this exists already, and is no folder"});
     }

@@ -281,7 +281,7 @@ Soundness Soundness::of(const Site& site, const Save& save, Progress& progress) 
             }
         });
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         result.damage = error.problem();
     }
     return result;

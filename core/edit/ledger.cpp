@@ -224,7 +224,7 @@ void annotate(Run& run, const Storage& storage, const ListRun& list) {
         std::ranges::for_each(run.saves, mark);
         std::ranges::for_each(run.shelved, mark);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         Problem problem = error.problem();
         problem.cause += ", so the run's pins and trash are unknown";
         run.findings.push_back(Finding::warning(std::move(problem)));

@@ -7,8 +7,6 @@
 
 namespace ckptscope {
 
-inline constexpr std::string_view kLedgerName = "_ckptscope";
-
 /// `_ckptscope/` in a run's folder: the journal, the trash, the pins and the saves that are set aside. All
 /// names are relative to the run's folder. Looking at it writes nothing.
 class Ledger {

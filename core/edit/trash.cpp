@@ -60,7 +60,7 @@ Trash Trash::of(const Ledger& ledger) {
                 undone.insert(*change.undoes);
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();  // Its trash still takes space, and can be emptied.
+            error.rethrow_if_fatal();  // Its trash still takes space, and can be emptied.
         }
         trash.changes.push_back(std::move(past));
     }

@@ -87,7 +87,7 @@ private:
         try {
             return habits_->format->locate(*storage_, path) == path;
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             return false;  // Somebody else's folder.
         }
     }

@@ -1,6 +1,7 @@
 #include "core/formats/save_files.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/limits.h"
 #include "core/base/natural_order.h"
@@ -9,12 +10,12 @@
 namespace ckptscope {
 
 std::vector<std::string> files_below(const Storage& storage, const std::string& folder) {
-    constexpr std::ptrdiff_t kDeepest = 16;
     std::vector<std::string> names;
     std::vector<std::string> folders = {""};
     for (std::size_t next = 0; next < folders.size(); ++next) {
         const std::string inner = folders[next];
-        if (names.size() + folders.size() > limits::kShards || std::ranges::count(inner, '/') > kDeepest) {
+        if (names.size() + folders.size() > limits::kFolderFiles ||
+            std::cmp_greater(std::ranges::count(inner, '/'), limits::kFolderDepth)) {
             throw Error(
                 Error::Kind::Unsupported,
                 {.file = folder, .cause = "this has more files or folders below it than a model has"});
@@ -48,7 +49,7 @@ Save save_of_entry(const Storage& storage, const std::string& folder, const Entr
             save.time = std::max(save.time.value_or(Time()), file.modified);
         }
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         save.state = SaveState::Incomplete;
         save.remark = "it cannot be read: " + error.problem().cause;
     }

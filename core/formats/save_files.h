@@ -6,10 +6,8 @@
 // The files that make up a save.
 namespace ckptscope {
 
-inline constexpr std::string_view kLedgerPrefix = "_ckptscope";
-
 inline bool is_ledger(const Entry& entry) {
-    return entry.name.starts_with(kLedgerPrefix);
+    return entry.name.starts_with(kLedgerName);
 }
 
 /// The relative names of all that is no folder in and below `folder`, a ledger aside.

@@ -176,7 +176,7 @@ const StorageWriter* LocalStorage::writer() const {
     return &stateless;
 }
 
-std::string LocalStorage::absolute(const std::string& path) {
+std::string absolute_path(const std::string& path) {
     if (is_remote(path)) {
         return path.substr(0, std::max(path.find_last_not_of('/') + 1, kRemoteScheme.size()));
     }

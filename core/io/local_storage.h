@@ -13,12 +13,12 @@ public:
     FilePtr file(const std::string& path) const override;
     std::string canonical(const std::string& folder) const override;
     const StorageWriter* writer() const override;
-
-    /// `path` from the root, without `.`, `..` or a trailing slash. A link keeps its own name, since a
-    /// checkpoint's other files are found beside the link and not beside its target. A remote path is
-    /// a literal key, and only loses its trailing slashes.
-    static std::string absolute(const std::string& path);
 };
+
+/// `path` from the root, without `.`, `..` or a trailing slash. A link keeps its own name, since a
+/// checkpoint's other files are found beside the link and not beside its target. A remote path is
+/// a literal key, and only loses its trailing slashes.
+std::string absolute_path(const std::string& path);
 
 /// Throws if a path that is to be changed lies in an object store.
 void require_local(const std::string& path);

@@ -34,12 +34,11 @@ std::size_t busiest_axis(std::span<const Box* const> boxes) {
 }  // namespace
 
 bool is_possible(const Shape& shape) {
-    constexpr std::uint64_t kMostElements = std::uint64_t{1} << 58U;  // 16 bytes each still fit an int64.
     std::uint64_t count = 1;
     for (const std::uint64_t length : shape) {
-        count = checked_product(count, std::max<std::uint64_t>(length, 1)).value_or(kMostElements + 1);
+        count = checked_product(count, std::max<std::uint64_t>(length, 1)).value_or(limits::kElements + 1);
     }
-    return shape.size() <= limits::kRank && count <= kMostElements;
+    return shape.size() <= limits::kRank && count <= limits::kElements;
 }
 
 std::uint64_t element_count(const Shape& shape) {

@@ -10,6 +10,10 @@
 
 namespace ckptscope {
 
+/// The folder in a run that holds its journal, trash and pins. All else that ckptscope leaves beside
+/// checkpoints has a name that starts with this.
+inline constexpr std::string_view kLedgerName = "_ckptscope";
+
 enum class SaveState : std::uint8_t {
     Complete,
     /// Begun and never finished, or lacking one of its files.

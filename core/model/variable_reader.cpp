@@ -59,7 +59,7 @@ void VariableReader::read(const Box& box, Values& out) {
     try {
         read_pieces(box, out);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         throw error.in_variable(variable_->name);
     }
 }
@@ -98,7 +98,7 @@ void VariableReader::read_any_copy(const Piece& piece, const Box& part, const Bo
             }
             return;
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             cursor.reader.reset();
             if (cursor.copy + 1 < copies.size()) {
                 cursor = {.copy = cursor.copy + 1};

@@ -88,7 +88,7 @@ std::optional<Catalogue::Item> Catalogue::probe(const Location& location) {
     try {
         version = client_->head(location);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         denial = error;  // Whoever may not list is not told that an object is missing.
     }
     if (version && version->size > 0) {
@@ -100,7 +100,7 @@ std::optional<Catalogue::Item> Catalogue::probe(const Location& location) {
             return Item();
         }
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         const std::scoped_lock lock(mutex_);
         if (denial && !open_buckets_.contains(location.bucket)) {
             throw;

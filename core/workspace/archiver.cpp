@@ -17,7 +17,7 @@ std::string place_meant(const std::string& out) {
     if (out.empty()) {
         throw bad_request("there is no place to write to");
     }
-    return LocalStorage::absolute(out);
+    return absolute_path(out);
 }
 
 /// A save's folder can have a ledger of its own, which no archive holds and which would go with the save.
@@ -44,7 +44,7 @@ Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& pa
     archive::TensorMap tensors;
     Gatherer gatherer(workspace, &tensors, quiet);
     for (const std::string& path : paths) {
-        mounts.require_outside(path);
+        mounts.require_changeable(path);
         gatherer.add(path);
     }
     Cargo cargo = gatherer.finish();
@@ -85,13 +85,13 @@ Plan Archiver::plan_packing(const std::vector<std::string>& paths, const std::st
         throw bad_request("there is nothing to archive");
     }
     std::vector<std::string> absolute;
-    std::ranges::transform(paths, std::back_inserter(absolute), LocalStorage::absolute);
+    std::ranges::transform(paths, std::back_inserter(absolute), absolute_path);
     return plan_archive(workspace_, absolute, {}, place_meant(out), progress);
 }
 
 Plan Archiver::plan_unpacking(const std::string& path, const std::string& out, Progress& progress) const {
     const archive::Mounts& mounts = *workspace_.mounts();
-    const std::string absolute = LocalStorage::absolute(path);
+    const std::string absolute = absolute_path(path);
     const std::optional<std::string> archive = mounts.archive_around(absolute);
     if (!archive) {
         throw Error(

@@ -64,7 +64,7 @@ std::string place_meant(const Sites& sites, const Storage& storage, const Destin
     if (destination.path.empty()) {
         throw bad_request("there is no place to write to");
     }
-    std::string path = LocalStorage::absolute(destination.path);
+    std::string path = absolute_path(destination.path);
     if (destination.kind == Destination::Kind::Out) {
         if (destination.path.ends_with('/') && !storage.status(path) && !format.writer()->writes_a_folder()) {
             throw Error(Error::Kind::BadRequest,
@@ -131,7 +131,7 @@ Proposal Editor::propose(const Draft& draft, const Destination& destination, Pro
         proposal.draft = folded(draft);
         proposal.plan = plan_saving(proposal.draft, draft.base, proposal.matches, destination, progress);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         proposal.refusal = error;
     }
     return proposal;

@@ -45,7 +45,7 @@ Follower::Follower(Workspace workspace, Run run)
 
 std::optional<Run> Follower::awaited_run(const Workspace& workspace, const std::string& path,
                                          Progress& progress) {
-    std::string folder = LocalStorage::absolute(path);
+    std::string folder = absolute_path(path);
     if (!workspace.storage().is_folder(folder) ||
         Listeners(workspace.storage(), folder).find(progress).empty()) {
         return std::nullopt;
@@ -82,7 +82,7 @@ News Follower::look(Progress& progress) {
             news.log = workspace_.read_log(listed_, progress);
             log_outline_ = std::move(outline);
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();  // The next look tries again.
+            error.rethrow_if_fatal();  // The next look tries again.
         }
         log_due_ = Clock::now() + kLogRest * (Clock::now() - start);
     }

@@ -44,7 +44,7 @@ std::invoke_result_t<Look> unless_it_fails(const Look& look) {
     try {
         return look();
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return std::nullopt;
     }
 }

@@ -65,7 +65,7 @@ const GraphFormat& Graphs::require_format(const FilePtr& file) const {
 }
 
 bool Graphs::is_graph(const std::string& path) const {
-    const std::string absolute = LocalStorage::absolute(path);
+    const std::string absolute = absolute_path(path);
     return workspace_.storage().is_file(absolute) &&
            format_of(workspace_.storage().file(absolute)) != nullptr;
 }
@@ -100,7 +100,7 @@ std::optional<std::string> Graphs::only_graph_in(const std::string& folder) cons
 }
 
 std::string Graphs::locate(const std::string& path, Progress& progress) const {
-    std::string absolute = LocalStorage::absolute(path);
+    std::string absolute = absolute_path(path);
     const Storage& storage = workspace_.storage();
     Progress quiet(progress.stop_token());
     if (is_graph(absolute) ||
@@ -111,7 +111,7 @@ std::string Graphs::locate(const std::string& path, Progress& progress) const {
     try {
         graph = beside(workspace_.open_whole(absolute, quiet));
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         // A trainer writes its graph before its first save, and a damaged save may have a sound one.
         graph = storage.status(absolute) ? beside(Sites(workspace_, quiet).located(absolute)) : std::nullopt;
         graph = !graph && storage.is_folder(absolute) ? only_graph_in(absolute) : graph;
@@ -131,14 +131,14 @@ GraphReport Graphs::inspect(const std::string& path, Progress& progress) const {
     const FilePtr file = workspace_.storage().file(locate(path, progress));
     const GraphFormat& format = require_format(file);
     GraphReport report{.coverage = trace_coverage(format.read(file, progress), progress)};
-    const bool is_named = file->path() == LocalStorage::absolute(path);
+    const bool is_named = file->path() == absolute_path(path);
     if (const std::optional<std::string> checkpoint =
             is_named ? format.checkpoint_beside(file->path()) : path) {
         try {
             Progress quiet(progress.stop_token());
             report.cross_check = cross_check(report.coverage, workspace_.open_whole(*checkpoint, quiet));
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             note_uncompared(error, report.coverage);
         }
     }
@@ -165,7 +165,7 @@ Plan Graphs::plan_writing(const GraphRewrite& rewrite, const std::string& out, P
     if (rewrite.file.bytes == 0) {
         throw bad_request("the pass leaves nothing of this graph");
     }
-    const std::string path = LocalStorage::absolute(out);
+    const std::string path = absolute_path(out);
     const std::string name(base_name(path));
     Progress quiet(progress.stop_token());
     const Site site = Sites(workspace_, quiet).at(parent_path(path));

@@ -153,7 +153,7 @@ std::vector<Save> saves_in(const Workspace& workspace, const std::string& folder
                 std::ranges::copy(inner->saves, std::back_inserter(others));
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
         }
     }
     saves.insert(saves.begin(), others.begin(), others.end());
@@ -171,7 +171,7 @@ std::optional<std::string> flaw_of(const Workspace& workspace, const Save& save,
         const auto error = std::ranges::find_if(findings, &Finding::is_error);
         return error != findings.end() ? std::optional(error->cause) : std::nullopt;
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return error.problem().cause;
     }
 }

@@ -65,7 +65,7 @@ std::optional<Run> Locator::run_around(const std::string& path) const {
                 return run;
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();  // A checkpoint can be readable in a folder that cannot be listed.
+            error.rethrow_if_fatal();  // A checkpoint can be readable in a folder that cannot be listed.
         }
     }
     return std::nullopt;
@@ -149,7 +149,7 @@ Error Locator::explain_folder(const std::string& folder) const {
                     detect_stand_in(storage_.file(path));  // A page that is named as one is no stand-in.
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
         }
     }
     if (openable.empty() && stand_in) {

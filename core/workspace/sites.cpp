@@ -47,7 +47,7 @@ bool is_a_save_of(const Locator& locator, const std::string& folder, const std::
         const std::optional<Run> run = locator.run_at(folder);
         return run && run->folder == folder && std::ranges::count(run->saves, path, &Save::path) > 0;
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return false;  // Somebody else's folder.
     }
 }
@@ -56,12 +56,12 @@ bool is_a_save_of(const Locator& locator, const std::string& folder, const std::
 
 bool Sites::is_checkpoint(const std::string& path) const {
     return Locator(workspace_->registry(), workspace_->storage(), *progress_)
-        .checkpoint_at(LocalStorage::absolute(path))
+        .checkpoint_at(absolute_path(path))
         .has_value();
 }
 
 std::string Sites::located(const std::string& path) const {
-    std::string absolute = LocalStorage::absolute(path);
+    std::string absolute = absolute_path(path);
     const std::optional<Locator::Location> location =
         Locator(workspace_->registry(), workspace_->storage(), *progress_).checkpoint_at(absolute);
     return location ? location->path : absolute;
@@ -69,8 +69,8 @@ std::string Sites::located(const std::string& path) const {
 
 std::string Sites::home_of(const std::string& path) const {
     const Storage& storage = workspace_->storage();
-    std::string absolute = LocalStorage::absolute(path);
-    workspace_->mounts()->require_outside(absolute);
+    std::string absolute = absolute_path(path);
+    workspace_->mounts()->require_changeable(absolute);
     if (is_in_a_ledger(absolute)) {
         return outside_ledgers(absolute);
     }
@@ -99,7 +99,7 @@ std::string Sites::known_home_of(const std::string& path) const {
 
 Site Sites::at(const std::string& folder, const std::function<bool(const RunLayout&)>& fits) const {
     const Storage& storage = workspace_->storage();
-    workspace_->mounts()->require_outside(folder);
+    workspace_->mounts()->require_changeable(folder);
     if (is_in_a_ledger(folder)) {
         throw Error(Error::Kind::BadRequest,
                     {.file = folder,
@@ -136,7 +136,7 @@ Site Sites::at(const std::string& folder, const std::function<bool(const RunLayo
 }
 
 Site Sites::around(const Checkpoint& checkpoint) const {
-    workspace_->mounts()->require_outside(checkpoint.path);
+    workspace_->mounts()->require_changeable(checkpoint.path);
     Site site = at(parent_path(checkpoint.base_path.empty() ? checkpoint.path : checkpoint.base_path));
     if (std::ranges::count(site.run.saves, checkpoint.path, &Save::path) == 0 &&
         site.folder().has(base_name(checkpoint.path))) {

@@ -43,7 +43,7 @@ void inspect(const Locator& locator, Save& save, Progress& progress) {
         }
         save.stored_step = stored_step_of(checkpoint, progress);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         if (error.kind() != Error::Kind::Unsupported) {  // What is encrypted or too new may well be whole.
             save.damage = save.damage.value_or(Finding::error(error.problem()));
         }
@@ -86,13 +86,13 @@ Workspace::Workspace(Registry registry, std::shared_ptr<const Storage> storage,
 
 Checkpoint Workspace::open(const std::string& path, Progress& progress) const {
     const Locator locator(registry_, *storage_, progress);
-    const std::string absolute = path_meant(*mounts_, locator, LocalStorage::absolute(path));
+    const std::string absolute = path_meant(*mounts_, locator, absolute_path(path));
     std::optional<Run> run = locator.checkpoint_at(absolute) ? std::nullopt : locator.run_at(absolute);
     Checkpoint checkpoint = open_at(locator, run ? save_to_open(*run).path : absolute, progress);
     if (run) {
         annotate(*run, progress);
         std::ranges::copy(run->findings, std::back_inserter(checkpoint.findings));
-    } else if (mounts_->archive_around(absolute) == LocalStorage::absolute(path)) {
+    } else if (mounts_->archive_around(absolute) == absolute_path(path)) {
         add_archive_findings(*mounts_, absolute, checkpoint.findings);
     }
     lend_checksums(*mounts_, checkpoint);
@@ -106,7 +106,7 @@ Checkpoint Workspace::open_whole(const std::string& path, Progress& progress) co
 
 Run Workspace::list_run(const std::string& path, Progress& progress) const {
     const Locator locator(registry_, *storage_, progress);
-    const std::string absolute = LocalStorage::absolute(path);
+    const std::string absolute = absolute_path(path);
     std::optional<Run> run = locator.run_at(absolute);
     const std::optional<Locator::Location> location = run ? std::nullopt : locator.checkpoint_at(absolute);
     run = run ? std::move(run) : locator.run_around(location ? location->path : absolute);
@@ -123,7 +123,7 @@ Run Workspace::list_run(const std::string& path, Progress& progress) const {
 
 Opening Workspace::browse(const std::string& path, Progress& progress) const {
     const Locator locator(registry_, *storage_, progress);
-    std::string target = path_meant(*mounts_, locator, LocalStorage::absolute(path));
+    std::string target = path_meant(*mounts_, locator, absolute_path(path));
     Opening opening;
     if (const std::optional<Locator::Location> location = locator.checkpoint_at(target)) {
         opening.run = locator.run_at(target);
@@ -150,7 +150,7 @@ Opening Workspace::browse(const std::string& path, Progress& progress) const {
             add_archive_findings(*mounts_, target, opening.checkpoint->findings);
         }
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         if (!opening.run) {
             throw;
         }

@@ -40,7 +40,7 @@ struct WriteDialog::Review {
                 review.suggestions = suggest_sources(draft, draft.restorations.back());
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             review.proposal.refusal = error;
         }
         review.opened = std::move(draft);

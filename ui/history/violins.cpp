@@ -35,7 +35,7 @@ Violins Violins::read(const Workspace& workspace, const Run& run, const std::str
                 result.is_sample_ = result.is_sample_ || values.size() < checkpoint.variables[*found].count();
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();  // The drift map says why this save has no shape here.
+            error.rethrow_if_fatal();  // The drift map says why this save has no shape here.
         }
         std::erase_if(values, [](double value) { return std::isnan(value) || std::abs(value) > kFarthest; });
         if (!values.empty()) {

@@ -33,7 +33,7 @@ Opening browse_live(const Workspace& workspace, const std::string& path, Progres
     try {
         return workspace.browse(path, progress);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         if (std::optional<Run> run =
                 is_remote(path) ? std::nullopt : Follower::awaited_run(workspace, path, progress)) {
             return {.run = std::move(run)};
@@ -49,9 +49,9 @@ Browsed browse(const Workspace& workspace, const std::string& path, const std::s
     try {
         browsed.opening = browse_live(workspace, path, progress);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         if (Graphs(workspace).is_graph(path)) {
-            return {.path = LocalStorage::absolute(path), .is_graph = true};
+            return {.path = absolute_path(path), .is_graph = true};
         }
         if (error.kind() != Error::Kind::NotFound || fallback.empty()) {
             throw;

@@ -40,7 +40,7 @@ void fill(GridCells& cells, VariableReader& reader, const Plane& plane, const Wi
     try {
         reader.read(box, values);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         if (box.count() == 1) {
             cell(part.top, part.left) = {.text = QCoreApplication::translate(
                                              "GridCells", error.problem().is_stale ? "changed" : "lost"),

@@ -100,7 +100,7 @@ Checkpoint BundleFormat::open_replayed(const Storage& storage, const std::string
                              "would then be out of date."}));
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();  // Another increment's damage is not this one's.
+            error.rethrow_if_fatal();  // Another increment's damage is not this one's.
         }
     }
     return replayed;

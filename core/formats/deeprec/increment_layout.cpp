@@ -93,7 +93,7 @@ std::optional<Run> IncrementLayout::list(const Storage& storage, const std::stri
         try {
             add_increments(SaverLayout::list(storage, place, progress).value_or(Run()), *run);
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             run->findings.push_back(Finding::warning(error.problem()));
         }
     }

@@ -79,7 +79,7 @@ void find_side_files(const Storage& storage, const Format& bundles, Checkpoint& 
                 read_record(storage, bundles, stem, part, progress);
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             checkpoint.findings.push_back(Finding::error(error.problem()));
             checkpoint.findings.back().variable = part.entry(table.scheme->admitted[KeyColumn::Values])->name;
         }

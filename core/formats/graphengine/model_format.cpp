@@ -41,7 +41,7 @@ bool starts_as_binary(const std::string& path, const std::string& head) {
             }
         }
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return false;
     }
     return false;

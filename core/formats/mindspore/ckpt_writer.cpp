@@ -8,6 +8,7 @@
 #include "core/codec/wire.h"
 #include "core/formats/mindspore/file_names.h"
 #include "core/formats/mindspore/tensors.h"
+#include "core/formats/storing.h"
 #include "core/model/variable_reader.h"
 
 namespace ckptscope::mindspore {
@@ -73,11 +74,6 @@ NewFile encoded(const Variable& variable) {
                     }
                 });
             }};
-}
-
-Error cannot_store(const Variable& variable, std::string cause) {
-    return {Error::Kind::Unsupported,
-            {.variable = variable.name, .cause = std::move(cause), .hint = "--exclude leaves it out."}};
 }
 
 NewFile encoded_text(const Variable& variable, Progress& progress) {

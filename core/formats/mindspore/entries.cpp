@@ -16,11 +16,9 @@
 namespace ckptscope::mindspore {
 namespace {
 
-constexpr std::uint64_t kLongestText = 65536;
-
 std::string read_text(ByteCursor& cursor) {
     const std::uint64_t length = cursor.read_varint();
-    if (length > kLongestText) {
+    if (length > limits::kNameBytes) {
         throw cursor.damage("a name is impossibly long");
     }
     return cursor.read_string(length);
@@ -225,7 +223,7 @@ bool starts_with_an_entry(const FilePtr& file) {
         return kind.is_delimited(2) ? first.field == 1 || first.is_delimited(2)
                                     : kind.is_delimited(3) && first.is_delimited(1);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return false;
     }
 }

@@ -75,7 +75,7 @@ void add_file(const Storage& storage, const std::string& folder, const std::stri
         }
         save.step = save.step ? save.step : step_in(contents, quiet);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         if (error.problem().offset == entry.size) {
             mark_incomplete(save, subject + " is cut short");
         } else if (error.kind() == Error::Kind::Unsupported && save.remark.empty()) {

@@ -105,7 +105,7 @@ private:
             }
             return file;
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             if (error.kind() == Error::Kind::Unsupported) {
                 throw;
             }

@@ -59,7 +59,7 @@ Findings signs_of_misjoining(const Checkpoint& checkpoint, Progress& progress) {
                 ++(differs(variable.pieces.back().source) ? unlike : alike);
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();  // What is lost is among the findings already.
+            error.rethrow_if_fatal();  // What is lost is among the findings already.
         }
     }
     Findings signs;

@@ -14,7 +14,7 @@ bool is_checkpoint(const Storage& storage, const std::string& path) {
         const FileKind kind = kind_of_file(storage.file(path));
         return kind == FileKind::Checkpoint || kind == FileKind::Encrypted;
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return SaveName::parse(base_name(path)).has_value();  // Opening it says what is wrong.
     }
 }

@@ -6,13 +6,14 @@
 
 #include "core/base/path.h"
 #include "core/formats/mindspore/entries.h"
+#include "core/model/run.h"
 
 namespace ckptscope::mindspore {
 namespace {
 
 /// A save that ckptscope has set aside goes by its run's strategy.
 std::vector<std::string> places_for(const std::string& folder) {
-    const std::string run = folder.substr(0, folder.find("/_ckptscope/"));
+    const std::string run = folder.substr(0, folder.find("/" + std::string(kLedgerName) + "/"));
     return {run, join_path(run, "strategy"), join_path(parent_path(run), "strategy")};
 }
 
@@ -29,7 +30,7 @@ std::vector<Strategy> read_all(const Storage& storage, const std::string& folder
                     found.push_back(read_strategy(file, progress));
                 }
             } catch (const Error& error) {
-                error.rethrow_if_cancelled();
+                error.rethrow_if_fatal();
                 Problem problem = error.problem();
                 problem.cause = "this strategy file is not used: " + problem.cause;
                 findings.push_back(Finding::warning(std::move(problem)));

@@ -58,7 +58,7 @@ void read_members(const FilePtr& file, Checkpoint& checkpoint, const Progress& p
         try {
             checkpoint.variables.emplace_back(read_array(array)).name = name;
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             checkpoint.findings.push_back(Finding::error(error.in_variable(name).problem()));
         }
     }

@@ -37,7 +37,7 @@ std::string FileFamily::checkpoint_of(const Storage& storage, const std::string&
     std::string folder = parent_path(path);
     const std::optional<NumberedName> own = NumberedName::parse(base_name(path));
     // The trash has a numbered folder for each change.
-    const bool is_a_change = base_name(parent_path(parent_path(folder))).starts_with(kLedgerPrefix);
+    const bool is_a_change = base_name(parent_path(parent_path(folder))).starts_with(kLedgerName);
     if (!NumberedName::is_save_folder(base_name(folder)) || is_a_change || (own && own->counts_training) ||
         sole_in(storage, folder) != path) {
         return path;

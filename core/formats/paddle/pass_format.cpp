@@ -79,7 +79,7 @@ public:
                 add_other(file);
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             checkpoint_->findings.push_back(Finding::error(error.problem()));
         }
     }

@@ -34,7 +34,7 @@ Save read_pass(const Storage& storage, const std::string& folder, const Entry& e
             save.time = done->modified;
         }
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         save.remark = "its folder cannot be read: " + error.problem().cause;
     }
     return save;

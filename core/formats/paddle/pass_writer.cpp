@@ -9,6 +9,7 @@
 #include "core/formats/paddle/pass_name.h"
 #include "core/formats/paddle/server_tables.h"
 #include "core/formats/storing.h"
+#include "core/model/run.h"
 
 namespace ckptscope::paddle {
 namespace {
@@ -177,7 +178,7 @@ private:
             const std::string name = folder + entry.name;
             const std::string path = join_path(base_->path, name);
             const bool is_document = std::ranges::count(base_->documents, path, &File::path) > 0;
-            if (name == kDoneFileName || name.starts_with("_ckptscope") || is_stale_dump(path) ||
+            if (name == kDoneFileName || name.starts_with(kLedgerName) || is_stale_dump(path) ||
                 (!takes_all && !is_document) || std::ranges::count(base_->shards, path, &File::path) > 0) {
                 continue;
             }

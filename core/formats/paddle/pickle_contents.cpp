@@ -18,7 +18,6 @@ using pickle::operator+;  // NOLINT(misc-unused-using-decls): the check misses o
 using Kind = pickle::Container::Kind;
 
 constexpr std::size_t kMostFacts = 200;
-constexpr std::size_t kDeepestRoute = 200;
 
 /// How Paddle wraps an array: the route within the wrapper, and the tensor's internal name if it has one.
 struct Wrapping {
@@ -163,7 +162,7 @@ private:
             try {
                 return read_box(*variable, {}, context_).text(0);
             } catch (const Error& error) {
-                error.rethrow_if_cancelled();
+                error.rethrow_if_fatal();
             }
         }
         return std::nullopt;
@@ -177,11 +176,12 @@ private:
         if (pickle_->children(id).empty() || std::ranges::count(ancestors_, id) > 0) {
             return;
         }
-        if (route.size() >= kDeepestRoute) {
+        if (route.size() >= limits::kObjectDepth) {
             if (!std::exchange(is_too_deep_, true)) {
-                contents_->findings.push_back(Finding::warning(
-                    {.file = path(),
-                     .cause = fmt::format("what is nested more than {} deep is not listed", kDeepestRoute)}));
+                contents_->findings.push_back(
+                    Finding::warning({.file = path(),
+                                      .cause = fmt::format("what is nested more than {} deep is not listed",
+                                                           limits::kObjectDepth)}));
             }
             return;
         }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/pickle_editor.h"
@@ -12,7 +13,7 @@ namespace {
 
 void require_nameable(const Variable& variable) {
     if (variable.name.empty() || valid_utf8(variable.name) != variable.name ||
-        variable.name.size() > pickle::kLongestText || variable.name.ends_with("@@")) {
+        variable.name.size() > limits::kNameBytes || variable.name.ends_with("@@")) {
         throw cannot_store(variable, "no key of a state dict can be this name",
                            "--rename-regex gives it another.");
     }

@@ -167,7 +167,7 @@ std::vector<Series> read_log_scalars(const Storage& storage, const Run& run, Fin
                 }
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             if (folder == run.folder) {  // Those above it need not be the user's to read.
                 findings.push_back(Finding::warning(error.problem()));
             }

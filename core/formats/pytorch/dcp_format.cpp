@@ -78,7 +78,7 @@ public:
                 add_plain(entry.name, item_of(entry.chunks[0]));
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             checkpoint_->findings.push_back(Finding::error(error.in_variable(entry.name).problem()));
         }
     }
@@ -115,7 +115,7 @@ private:
             try {
                 piece.source = std::make_shared<ChunkSource>(item_of(chunk), entry.type, chunk.box.shape);
             } catch (const Error& error) {
-                error.rethrow_if_cancelled();
+                error.rethrow_if_fatal();
                 piece.source = lost_source(error.problem());
                 checkpoint_->findings.push_back(Finding::error(error.in_variable(entry.name).problem()));
             }
@@ -144,7 +144,7 @@ private:
         }
         Fact& fact = fact_for(name);
         fact.value = byte_text(item.length);
-        if (item.length > limits::kMiB) {
+        if (item.length > limits::kShownItemBytes) {
             return;
         }
         Progress quiet(progress_->stop_token());

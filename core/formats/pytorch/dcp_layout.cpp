@@ -23,7 +23,7 @@ bool is_a_save(const Storage& storage, const std::string& folder, const Entry& e
         return entry.is_folder() && step_in(entry.name) &&
                is_dcp_folder(storage, join_path(folder, entry.name));
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return false;  // Somebody else's folder.
     }
 }
@@ -43,7 +43,7 @@ std::optional<std::string> flaw_in(const Storage& storage, const std::string& fo
             }
         }
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return fmt::format("its {} is missing or cut short", kDcpMetadataName);
     }
     for (const auto& [name, end] : ends) {

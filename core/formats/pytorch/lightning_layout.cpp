@@ -36,7 +36,7 @@ struct Record {
             Progress quiet(progress.stop_token());
             return is_torch_file(file) ? of(TorchFile::read(Extent::whole(file), quiet)) : Record();
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             return {};
         }
     }

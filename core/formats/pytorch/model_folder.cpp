@@ -103,7 +103,7 @@ std::string whole_of(const Storage& storage, const std::string& path) {
             }
         }
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();  // A shard opens by itself, where its index does not.
+        error.rethrow_if_fatal();  // A shard opens by itself, where its index does not.
     }
     return path;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/codec/json_text.h"
 #include "core/codec/sniff.h"
@@ -16,7 +17,6 @@ namespace {
 using nlohmann::json;
 
 constexpr std::uint64_t kLengthBytes = 8;
-constexpr std::uint64_t kLongestHeader = 100'000'000;
 constexpr std::string_view kMetadataKey = "__metadata__";
 
 std::optional<std::vector<std::uint64_t>> counts_in(const json& list) {
@@ -94,8 +94,8 @@ SafetensorsFile SafetensorsFile::read(const FilePtr& file) {
         throw damaged(file->path(), "the file is truncated within its header, before any tensor",
                       "A download or a save was cut off.");
     }
-    const json header =
-        parse_json_object(read_bytes(Extent::whole(file).part(kLengthBytes, length), kLongestHeader));
+    const json header = parse_json_object(
+        read_bytes(Extent::whole(file).part(kLengthBytes, length), limits::kSafetensorsHeaderBytes));
     if (header.is_null()) {
         throw damaged(file->path(), "its header is not valid JSON");
     }
@@ -107,7 +107,7 @@ SafetensorsFile SafetensorsFile::read(const FilePtr& file) {
                 contents.variables.emplace_back(read_entry(entry, data)).name = name;
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             contents.findings.push_back(Finding::error(error.in_variable(name).problem()));
         }
     }
@@ -134,7 +134,7 @@ bool is_safetensors_file(const FilePtr& file) {
     }
     const auto length = load<std::uint64_t>(bytes_of(head));
     const std::string_view start = trimmed(std::string_view(head).substr(kLengthBytes));
-    return length >= 2 && length <= kLongestHeader && start.starts_with('{') &&
+    return length >= 2 && length <= limits::kSafetensorsHeaderBytes && start.starts_with('{') &&
            trimmed(start.substr(1)).find_first_not_of("\"}") != 0;
 }
 
@@ -154,7 +154,7 @@ NewFile safetensors_of(std::vector<Variable> variables, SafetensorsFile::Metadat
     }
     header += '}';
     header.append(-header.size() % kLengthBytes, ' ');
-    if (header.size() > kLongestHeader) {
+    if (header.size() > limits::kSafetensorsHeaderBytes) {
         throw bad_request("one safetensors file cannot list so many variables", "--shards spreads them.");
     }
     header.insert(0, chars_of(bytes_of(header.size())));

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "core/base/limits.h"
 #include "core/codec/pickle_numpy.h"
 #include "core/formats/pytorch/plain_values.h"
 #include "core/formats/view_source.h"
@@ -65,7 +66,6 @@ const Blob& storage_named(const TorchFile& file, const std::string& key) {
 
 /// The nearest first, and not without end, since an attribute may lead back to the whole model.
 std::vector<Blob> storages_below(const TorchFile& file, Id root) {
-    constexpr std::size_t kMostVisited = 2000;
     std::vector<Blob> storages;
     std::set<std::string> keys;
     std::unordered_set<Id> seen = {root, kAbsent};
@@ -76,8 +76,9 @@ std::vector<Blob> storages_below(const TorchFile& file, Id root) {
             storages.push_back(storage_named(file, storage->key));
         }
         const std::span<const Id> children = file.pickle.children(reached[next]);
-        std::ranges::copy_if(children.first(std::min(children.size(), kMostVisited - reached.size())),
-                             std::back_inserter(reached), [&seen](Id id) { return seen.insert(id).second; });
+        std::ranges::copy_if(
+            children.first(std::min(children.size(), limits::kSearchedValues - reached.size())),
+            std::back_inserter(reached), [&seen](Id id) { return seen.insert(id).second; });
     }
     return storages;
 }

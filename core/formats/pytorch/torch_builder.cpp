@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "core/base/limits.h"
 #include "core/base/natural_order.h"
 #include "core/codec/pickle_numpy.h"
 #include "core/codec/pickle_writer.h"
@@ -96,7 +97,7 @@ const TensorType& torch_type_of(const Variable& variable) {
 }
 
 void require_nameable(const Variable& variable) {
-    if (valid_utf8(variable.name) != variable.name || variable.name.size() > pickle::kLongestText) {
+    if (valid_utf8(variable.name) != variable.name || variable.name.size() > limits::kNameBytes) {
         throw cannot_store(variable, "no key of a state dict can be this name",
                            "--rename-regex gives it another.");
     }

@@ -19,8 +19,6 @@ using pickle::Route;
 using pickle::operator+;  // NOLINT(misc-unused-using-decls): the check misses operators
 using Kind = pickle::Container::Kind;
 
-constexpr std::size_t kMostFacts = 5000;
-constexpr std::size_t kDeepestRoute = 200;
 constexpr std::array<std::string_view, 3> kModuleParts = {"_parameters", "_buffers", "_modules"};
 
 /// A value, and how it was reached.
@@ -105,18 +103,19 @@ private:
         }
         // The outermost values, such as the epoch, tend to come after the bulk.
         if (!fact.children.empty() ||
-            (text && ++fact_count_ <= kMostFacts * (ancestors_.size() > 1 ? 1 : 2))) {
+            (text && ++fact_count_ <= limits::kShownValues * (ancestors_.size() > 1 ? 1 : 2))) {
             facts.push_back(std::move(fact));
         }
     }
 
     bool may_enter(const Node& node) {
-        if (node.route.size() >= kDeepestRoute && !std::exchange(is_too_deep_, true)) {
-            contents_->findings.push_back(Finding::warning(
-                {.file = pickle_->file->path(),
-                 .cause = fmt::format("what is nested more than {} deep is not listed", kDeepestRoute)}));
+        if (node.route.size() >= limits::kObjectDepth && !std::exchange(is_too_deep_, true)) {
+            contents_->findings.push_back(
+                Finding::warning({.file = pickle_->file->path(),
+                                  .cause = fmt::format("what is nested more than {} deep is not listed",
+                                                       limits::kObjectDepth)}));
         }
-        return node.route.size() < kDeepestRoute && std::ranges::count(ancestors_, node.id) == 0;
+        return node.route.size() < limits::kObjectDepth && std::ranges::count(ancestors_, node.id) == 0;
     }
 
     void add_tensor(const Node& node, TensorCall call) {
@@ -134,7 +133,7 @@ private:
         try {
             contents_->variables.emplace_back(tensors_.read(call)).name = name;
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             contents_->findings.push_back(Finding::error(error.in_variable(name).problem()));
         }
         contents_->places.emplace(

@@ -237,7 +237,7 @@ bool is_torch_file(const FilePtr& file) {
         return first.find('/') != std::string::npos &&
                std::ranges::any_of(list_zip(Extent::whole(file), Progress()), is_pickle);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return false;
     }
 }

@@ -25,7 +25,7 @@ bool is_trainers(const Storage& storage, const std::string& folder) {
         return storage.is_file(join_path(folder, kTrainerStateName)) ||
                storage.is_file(join_path(folder, kArgumentsName));
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return false;  // Somebody else's folder.
     }
 }
@@ -62,7 +62,7 @@ void inspect(const Storage& storage, Save& save, bool has_state) {
         }
         save.remark = std::ranges::any_of(*listing, is_optimizer_entry, &Entry::name) ? "" : kNoOptimizer;
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         flaw = error.problem().cause;
     }
     if (flaw) {

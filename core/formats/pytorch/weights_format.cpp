@@ -155,7 +155,7 @@ private:
         try {
             variables = file->fault() == nullptr ? read(file) : variables;
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             file = unavailable_file(error.problem());
         }
         checkpoint_->shards.push_back(file);
@@ -221,7 +221,7 @@ bool is_cut_short(const FilePtr& file) {
         }
         return file->size() == 0 || (starts_as_zip(read_head(file, 4)) && !has_zip_end(Extent::whole(file)));
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return true;
     }
 }

@@ -119,7 +119,7 @@ std::vector<Series> read_event_scalars(const Storage& storage, const std::string
         try {
             action();
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             findings.push_back(Finding::warning(error.problem()));
         }
     };

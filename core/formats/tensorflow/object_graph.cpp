@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/codec/message.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
@@ -206,7 +207,6 @@ private:
 
     /// Where the name is taken, the two objects become one.
     void attach(int parent, const std::string& name, int node, std::size_t depth) {
-        constexpr std::size_t kDeepest = 200;
         node_at(parent).clear_has_checkpoint_values();
         const auto taken = find_child(parent, name);
         if (taken == node_at(parent).mutable_children()->end()) {
@@ -217,7 +217,7 @@ private:
         if (other == node) {
             return;
         }
-        if (depth > kDeepest ||
+        if (depth > limits::kObjectDepth ||
             (!node_at(node).attributes().empty() && !node_at(other).attributes().empty())) {
             throw refusal({}, fmt::format("the rename would give two objects the name {}", name));
         }

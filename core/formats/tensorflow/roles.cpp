@@ -57,7 +57,7 @@ void read_program_names(Checkpoint& checkpoint, const Variable& stored_graph, Pr
             throw damaged(checkpoint.path, "it does not parse").in_variable(stored_graph.name);
         }
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         Problem problem = error.problem();
         problem.cause += ", so the names that the program gave its variables are unknown";
         checkpoint.findings.push_back(Finding::warning(std::move(problem)));

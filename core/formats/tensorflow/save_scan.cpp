@@ -139,7 +139,7 @@ private:
             }
             return missing_files(read_bundle_header(index).shard_count, data_path);
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             return "its index is unreadable: " + error.problem().cause;
         }
     }
@@ -193,7 +193,7 @@ std::map<std::string, Save> scan_saves(const Storage& storage, const std::string
                 saves.emplace(prefix, *std::move(save));
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             // A live trainer removes and rewrites files while we look.
             if (listed.contains(prefix) || step_in(prefix)) {
                 saves[prefix] = {.name = prefix,

@@ -37,7 +37,7 @@ StateFile read_state_file(const FilePtr& file) {
     try {
         decoded = decode_text(read_bytes(Extent::whole(unless_stand_in(file)), limits::kTextBytes));
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return {.rejection = error.problem().cause};
     }
     StateFile state;
@@ -103,7 +103,7 @@ bool tensorflow_finds(const Storage& storage, const std::string& folder, const s
                    !name.unfinished;
         });
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return false;  // Somebody else's folder, which we may not look into.
     }
 }

@@ -108,7 +108,7 @@ Checkpoint V1Format::open(const Storage& storage, const std::string& path, Progr
             }
             unite(read_v1_table(file, progress), *file, variables, *slicings, checkpoint);
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             Problem problem = error.problem();
             if (name.kind == Kind::V1Filespec) {
                 problem.cause += ", and variables that were only in this shard cannot even be named";

@@ -68,7 +68,7 @@ std::map<std::string, StoredSlice> find_slices(OpenFiles& files, const std::vect
                     StoredSlice{.block = &block, .tensor = find_field(files, saved_slice, kTensorField)});
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             findings.push_back(Finding::error(error.problem()));
         }
         progress.advance(1);
@@ -80,7 +80,7 @@ std::vector<TableBlock> find_blocks(const FilePtr& file, Findings& findings, con
     try {
         return read_table_blocks(file);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         std::vector<TableBlock> blocks = salvage_table_blocks(file, progress);
         if (blocks.empty()) {
             throw;
@@ -100,7 +100,7 @@ void check_first_block(const TableBlock& block, Findings& findings, Progress& pr
             ReadContext(progress).require(block.checksum);
         }
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         Problem problem = error.problem();
         problem.hint = "That block also lists the file's tensors, so a name or a shape may be wrong.";
         findings.push_back(Finding::error(std::move(problem)));
@@ -123,7 +123,7 @@ bool starts_with_tensor_list(const FilePtr& file) {
         const std::uint64_t field_bytes = cursor.read_varint();
         return cursor.position() - value_start + field_bytes == value_bytes;
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         return false;
     }
 }
@@ -174,7 +174,7 @@ V1Table read_v1_table(const FilePtr& file, Progress& progress) {
                 source = v1_source(files, *found->second.block, found->second.tensor, variable.dtype,
                                    box->count());
             } catch (const Error& error) {
-                error.rethrow_if_cancelled();
+                error.rethrow_if_fatal();
                 source = lost_source(report(error.problem().cause));
             }
             variable.pieces.push_back({.box = *box, .source = std::move(source)});

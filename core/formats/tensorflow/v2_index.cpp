@@ -156,7 +156,7 @@ BundleHeader header_or_guess(const Storage& storage, const FilePtr& index,
     try {
         return header_in(index, blocks);
     } catch (const Error& error) {
-        error.rethrow_if_cancelled();
+        error.rethrow_if_fatal();
         if (error.kind() == Error::Kind::Damaged && blocks.size() > 1) {
             for (const SaveFileName& name : files_of_prefix(storage, prefix)) {
                 if (name.kind == SaveFileName::Kind::Data) {
@@ -186,7 +186,7 @@ bool read_entries(const FilePtr& index, const std::vector<TableBlock>& blocks, c
                     std::min(checkpoint.variables.size() * blocks.size() * 9 / 8, kMostGuessed));
             }
         } catch (const Error& error) {
-            error.rethrow_if_cancelled();
+            error.rethrow_if_fatal();
             Problem problem = error.problem();
             problem.cause += ", so the variables in that part of the index cannot be listed";
             checkpoint.findings.push_back(Finding::error(std::move(problem)));
