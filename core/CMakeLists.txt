@@ -10,7 +10,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(snappy REQUIRED IMPORTED_TARGET snappy)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(curl REQUIRED libcurl)
 pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET pugixml)
 
 # A .proto file lies beside the code that uses it.
@@ -39,7 +39,9 @@ target_link_libraries(ckptscope_core
     PUBLIC fmt::fmt Threads::Threads
     PRIVATE ckptscope_protos leveldb::leveldb nlohmann_json::nlohmann_json
             PkgConfig::hwy PkgConfig::isal PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash
-            PkgConfig::zstd PkgConfig::curl PkgConfig::pugixml)
+            PkgConfig::zstd PkgConfig::pugixml ${CMAKE_DL_LIBS})
+set_source_files_properties(remote/http.cpp remote/libcurl.cpp remote/replies.cpp
+    PROPERTIES INCLUDE_DIRECTORIES "${curl_INCLUDE_DIRS}")
 # Both go into the shared library, which exports none of their names.
 set_target_properties(ckptscope_core ckptscope_protos PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -1,10 +1,10 @@
 #include "core/remote/http.h"
 
-#include <curl/curl.h>
 #include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "core/base/text.h"
+#include "core/remote/libcurl.h"
 
 namespace ckptscope::remote {
 namespace {
@@ -71,7 +71,7 @@ std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_of(const HttpRequest&
     curl_slist* list = nullptr;
     const auto add = [&list](std::string_view name, const std::string& value) {
         if (!value.empty()) {
-            list = curl_slist_append(list, fmt::format("{}: {}", name, value).c_str());
+            list = curl().slist_append(list, fmt::format("{}: {}", name, value).c_str());
         }
     };
     add("If-Match", request.if_match);
@@ -79,7 +79,7 @@ std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_of(const HttpRequest&
         add("x-amz-content-sha256", kHashOfNothing);
         add("x-amz-security-token", settings.token);
     }
-    return {list, curl_slist_free_all};
+    return {list, curl().slist_free_all};
 }
 
 }  // namespace
@@ -87,7 +87,7 @@ std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_of(const HttpRequest&
 Http::Handle Http::take_handle() {
     const std::scoped_lock lock(mutex_);
     if (idle_.empty()) {
-        Handle fresh(curl_easy_init(), curl_easy_cleanup);
+        Handle fresh(curl().easy_init(), curl().easy_cleanup);
         return fresh ? std::move(fresh) : throw std::bad_alloc();
     }
     Handle last = std::move(idle_.back());
@@ -99,7 +99,7 @@ HttpReply Http::send(const HttpRequest& request, const Settings& settings) {
     constexpr long kBufferBytes = 256L * 1024;
     Handle handle = take_handle();
     const auto set = [&handle](CURLoption option, auto value) {
-        curl_easy_setopt(handle.get(), option, value);
+        curl().easy_setopt(handle.get(), option, value);
     };
     Exchange exchange{.request = &request};
     std::array<char, CURL_ERROR_SIZE> detail{};
@@ -139,13 +139,13 @@ HttpReply Http::send(const HttpRequest& request, const Settings& settings) {
         set(CURLOPT_PROXY, "");  // A proxy's loopback is not ours.
     }
 
-    const CURLcode code = curl_easy_perform(handle.get());
+    const CURLcode code = curl().easy_perform(handle.get());
     if (code == CURLE_OK || exchange.reply.is_cut_off) {
-        curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &exchange.reply.status);
+        curl().easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &exchange.reply.status);
     } else {
-        explain(code, detail.front() != '\0' ? detail.data() : curl_easy_strerror(code), exchange.reply);
+        explain(code, detail.front() != '\0' ? detail.data() : curl().easy_strerror(code), exchange.reply);
     }
-    curl_easy_reset(handle.get());  // The connection stays.
+    curl().easy_reset(handle.get());  // The connection stays.
     const std::scoped_lock lock(mutex_);
     idle_.push_back(std::move(handle));
     if (exchange.interruption) {
@@ -156,8 +156,8 @@ HttpReply Http::send(const HttpRequest& request, const Settings& settings) {
 
 std::string url_encoded(std::string_view text, bool keeps_slashes) {
     const std::unique_ptr<char, void (*)(void*)> escaped(
-        text.empty() ? nullptr : curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())),
-        curl_free);
+        text.empty() ? nullptr : curl().easy_escape(nullptr, text.data(), static_cast<int>(text.size())),
+        curl().free);
     std::string encoded = escaped ? escaped.get() : "";
     if (keeps_slashes) {
         RE2::GlobalReplace(&encoded, "%2F", "/");

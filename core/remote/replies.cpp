@@ -1,9 +1,10 @@
 #include "core/remote/replies.h"
 
-#include <curl/curl.h>
 #include <fmt/format.h>
 #include <pugixml.hpp>
 #include <re2/re2.h>
+
+#include "core/remote/libcurl.h"
 
 namespace ckptscope::remote {
 namespace {
@@ -45,8 +46,8 @@ std::string bare_etag(const std::string& text) {
 std::string url_decoded(std::string text) {
     std::ranges::replace(text, '+', ' ');
     int length = 0;
-    const std::unique_ptr<char, void (*)(void*)> bytes(curl_easy_unescape(nullptr, text.c_str(), 0, &length),
-                                                       curl_free);
+    const std::unique_ptr<char, void (*)(void*)> bytes(
+        curl().easy_unescape(nullptr, text.c_str(), 0, &length), curl().free);
     return bytes ? std::string(bytes.get(), static_cast<std::size_t>(length)) : text;
 }
 
@@ -87,7 +88,7 @@ std::optional<Version> version_in(const HttpReply& reply) {
     if (!size) {
         return std::nullopt;
     }
-    const std::chrono::seconds modified(curl_getdate(reply.header("last-modified").c_str(), nullptr));
+    const std::chrono::seconds modified(curl().getdate(reply.header("last-modified").c_str(), nullptr));
     return Version{.size = *size,
                    .modified = time_at(std::chrono::sys_seconds(modified)),
                    .etag = bare_etag(reply.header("etag"))};

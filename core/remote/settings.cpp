@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/base/limits.h"
+#include "core/codec/text_file.h"
 #include "core/io/local_storage.h"
 
 namespace ckptscope::remote {
@@ -24,14 +25,11 @@ std::string section_name(std::string_view line) {
 }
 
 Sections parse(std::string_view text) {
-    constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-    text.remove_prefix(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
     Sections sections;
     Section* section = nullptr;
     std::string parent;
     std::size_t parent_indent = 0;
-    for (const std::string_view whole :
-         split(text, text.find('\n') != std::string_view::npos ? '\n' : '\r')) {
+    for (const std::string_view whole : split(text, '\n')) {
         const std::string_view line = trimmed(whole);
         const std::size_t equals = line.find_first_of("=:");
         if (line.starts_with('[')) {
@@ -139,7 +137,8 @@ private:
         if (!disk.is_file(path)) {
             return {};
         }
-        const std::string text = read_bytes(Extent::whole(disk.file(path)), limits::kTextBytes);
+        const std::string text =
+            decode_text(read_bytes(Extent::whole(disk.file(path)), limits::kTextBytes)).text;
         if (text.find('\0') != std::string::npos) {
             throw damaged(path, "this is not UTF-8 text", "An editor may have saved it as UTF-16.");
         }
