@@ -22,6 +22,8 @@ struct Console {
     std::function<bool(std::string_view)> ask;
     /// Starts a new progress bar, after something has been printed. May be empty.
     std::function<Progress&()> begin_work;
+    /// Takes what is not worth freeing piece by piece, since the program is about to end. May be empty.
+    std::function<void(std::shared_ptr<const void>)> abandon;
 
     void line(std::string_view text = {}, Tone tone = Tone::Plain) const;
     /// `text` must be printable already.

@@ -32,21 +32,22 @@ void write_listing(const Invocation& call, const Checkpoint& checkpoint,
     JsonWriter json(call.console->out);
     json.begin_object();
     write_identity(json, checkpoint);
-    json.objects("variables", chosen, [&](std::size_t index) {
+    json.many_objects("variables", chosen.size(), [&](JsonWriter& row, std::size_t place) {
+        const std::size_t index = chosen[place];
         const Variable& variable = checkpoint.variables[index];
-        json.field("name", variable.name);
-        json.field("dtype", name_of(variable.dtype));
-        json.field("shape", variable.shape);
-        json.field("bytes", variable.bytes());
-        json.field("slices", variable.slice_count());
+        row.field("name", variable.name);
+        row.field("dtype", name_of(variable.dtype));
+        row.field("shape", variable.shape);
+        row.field("bytes", variable.bytes());
+        row.field("slices", variable.slice_count());
         if (!variable.friendly_name.empty()) {
-            json.field("friendly_name", variable.friendly_name);
+            row.field("friendly_name", variable.friendly_name);
         }
         if (!variable.program_name.empty()) {
-            json.field("program_name", variable.program_name);
+            row.field("program_name", variable.program_name);
         }
         if (const auto head = heads.find(index); head != heads.end()) {
-            json.field("slot_of", head->second);
+            row.field("slot_of", head->second);
         }
     });
     write_findings(json, checkpoint.findings);
@@ -87,7 +88,11 @@ void print_listing(const Console& console, const Checkpoint& checkpoint,
 }  // namespace
 
 Exit ls(const Invocation& call, const Filter& filter) {
-    const Checkpoint checkpoint = call.open();
+    const auto opened = std::make_shared<const Checkpoint>(call.open());
+    if (call.console->abandon) {
+        call.console->abandon(opened);
+    }
+    const Checkpoint& checkpoint = *opened;
     std::vector<std::size_t> chosen = select_variables(checkpoint, filter.match, filter.exclude);
     sort_naturally(chosen,
                    [&](std::size_t index) -> std::string_view { return checkpoint.variables[index].name; });

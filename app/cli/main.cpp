@@ -14,6 +14,11 @@ bool wants_colour() {
     return ::isatty(STDOUT_FILENO) == 1 && (no_colour == nullptr || *no_colour == '\0');
 }
 
+void abandon(std::shared_ptr<const void> object) {
+    static auto& kept = *new std::vector<std::shared_ptr<const void>>();
+    kept.push_back(std::move(object));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -24,7 +29,8 @@ int main(int argc, char** argv) {
         .out = watcher.sink_for(stdout, "standard output"),
         .err = watcher.sink_for(stderr, "standard error"),
         .has_colour = has_colour,
-        .begin_work = [&watcher]() -> ckptscope::Progress& { return watcher.begin_anew(); }};
+        .begin_work = [&watcher]() -> ckptscope::Progress& { return watcher.begin_anew(); },
+        .abandon = abandon};
     if (::isatty(STDIN_FILENO) == 1 && ::isatty(STDERR_FILENO) == 1) {
         console.ask = std::bind_front(&ckptscope::cli::Watcher::ask, &watcher);
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/bytes.h"
+#include "core/base/parallel.h"
 #include "core/base/text.h"
 
 namespace ckptscope {
@@ -15,11 +17,54 @@ std::string_view take_number(std::string_view& text) {
     return digits.substr(std::min(digits.find_first_not_of('0'), length));
 }
 
+std::size_t common_length(std::string_view a, std::string_view b) {
+    const std::size_t shorter = std::min(a.size(), b.size());
+    std::size_t length = 0;
+    for (; length + sizeof(std::uint64_t) <= shorter; length += sizeof(std::uint64_t)) {
+        const auto differing =
+            load<std::uint64_t>(bytes_of(a), length) ^ load<std::uint64_t>(bytes_of(b), length);
+        if (differing != 0) {
+            return length + (static_cast<std::size_t>(std::countr_zero(differing)) / 8);
+        }
+    }
+    while (length < shorter && a[length] == b[length]) {
+        ++length;
+    }
+    return length;
+}
+
+using Named = std::pair<std::string_view, std::size_t>;
+using Place = std::vector<Named>::iterator;
+
+constexpr auto kIsBefore = [](const Named& a, const Named& b) { return natural_less(a.first, b.first); };
+
+/// Byte order is natural order for long stretches, which need only merging. Gives their starts, and `end`.
+std::vector<Place> stretches_in(Place begin, Place end) {
+    std::vector<Place> bounds = {begin};
+    while (bounds.back() != end) {
+        bounds.push_back(std::is_sorted_until(bounds.back(), end, kIsBefore));
+    }
+    return bounds;
+}
+
+void merge(const std::vector<Place>& bounds) {
+    const std::size_t count = bounds.size() - 1;
+    for (std::size_t width = 1; width < count; width *= 2) {
+        for (std::size_t first = 0; first + width < count; first += 2 * width) {
+            // Only where the two interleave.
+            const auto middle = bounds[first + width];
+            const auto end = bounds[std::min(first + (2 * width), count)];
+            std::inplace_merge(std::upper_bound(bounds[first], middle, *middle, kIsBefore), middle,
+                               std::lower_bound(middle, end, *std::prev(middle), kIsBefore), kIsBefore);
+        }
+    }
+}
+
 }  // namespace
 
 bool natural_less(std::string_view a, std::string_view b) {
     // Names share long prefixes, which need no look at numbers, except the one that the difference is in.
-    auto common = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+    std::size_t common = common_length(a, b);
     while (common > 0 && is_digit(a[common - 1])) {
         --common;
     }
@@ -44,32 +89,22 @@ bool natural_less(std::string_view a, std::string_view b) {
 
 void sort_naturally(std::vector<std::size_t>& numbers,
                     const std::function<std::string_view(std::size_t)>& name_of) {
-    using Named = std::pair<std::string_view, std::size_t>;
+    constexpr std::size_t kLeastPart = 4096;
     std::vector<Named> all;
     all.reserve(numbers.size());
-    // Byte order is natural order for long stretches, which need only merging.
-    std::vector<std::size_t> starts;
     for (const std::size_t number : numbers) {
-        const std::string_view name = name_of(number);
-        if (all.empty() || natural_less(name, all.back().first)) {
-            starts.push_back(all.size());
-        }
-        all.emplace_back(name, number);
+        all.emplace_back(name_of(number), number);
     }
-    const auto is_before = [](const Named& a, const Named& b) { return natural_less(a.first, b.first); };
-    const auto start = [&](std::size_t stretch) {
-        return stretch < starts.size() ? all.begin() + static_cast<std::ptrdiff_t>(starts[stretch])
-                                       : all.end();
-    };
-    for (std::size_t width = 1; width < starts.size(); width *= 2) {
-        for (std::size_t first = 0; first + width < starts.size(); first += 2 * width) {
-            // Only where the two interleave.
-            const auto middle = start(first + width);
-            std::inplace_merge(
-                std::upper_bound(start(first), middle, *middle, is_before), middle,
-                std::lower_bound(middle, start(first + (2 * width)), *std::prev(middle), is_before),
-                is_before);
-        }
+    const std::size_t count = std::clamp<std::size_t>(all.size() / kLeastPart, 1, worker_count());
+    std::vector<Place> parts;
+    for (std::size_t part = 0; part <= count; ++part) {
+        parts.push_back(all.begin() + static_cast<std::ptrdiff_t>(all.size() * part / count));
+    }
+    if (!all.empty()) {
+        parallel_for(count, [&parts](std::size_t part, std::size_t /*worker*/) {
+            merge(stretches_in(parts[part], parts[part + 1]));
+        });
+        merge(parts);
     }
     std::ranges::transform(all, numbers.begin(), &Named::second);
 }

@@ -3,45 +3,52 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <utility>
 
+#include "core/base/parallel.h"
 #include "core/base/text.h"
 
 namespace ckptscope {
 namespace {
 
-constexpr auto kIsPlain = [](char character) {
-    return character >= ' ' && character <= '~' && character != '"' && character != '\\';
-};
+constexpr std::array<bool, 256> kIsPlain = [] {
+    std::array<bool, 256> table{};
+    std::fill(table.begin() + ' ', table.begin() + '~' + 1, true);
+    table['"'] = table['\\'] = false;
+    return table;
+}();
+
+bool is_plain(char character) {
+    return kIsPlain[static_cast<unsigned char>(character)];
+}
+
+/// Of one character of valid UTF-8.
+unsigned code_of(std::string_view character) {
+    unsigned code = static_cast<unsigned char>(character.front()) & (0xFFU >> character.size());
+    for (const char byte : character.substr(1)) {
+        code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
+    }
+    return code;
+}
 
 }  // namespace
 
 JsonWriter& JsonWriter::key(std::string_view name) {
     value(name);
-    buffer_ += ':';
+    buffer_.push_back(':');
     after_value_ = false;
     return *this;
 }
 
 void JsonWriter::value(std::string_view text) {
     separate();
-    buffer_ += '"';
-    if (std::ranges::all_of(text, kIsPlain)) {
-        buffer_.append(text) += '"';
-        return;
-    }
-    for (const char character : valid_utf8(text)) {
-        if (static_cast<unsigned char>(character) < ' ' || character == '\x7F') {
-            buffer_ += fmt::format("\\u{:04x}", static_cast<unsigned char>(character));
-            continue;
-        }
-        if (character == '"' || character == '\\') {
-            buffer_ += '\\';
-        }
-        buffer_ += character;
-    }
-    buffer_ += '"';
+    buffer_.push_back('"');
+    std::ranges::all_of(text, [](char character) { return is_plain(character); }) ? put(text)
+                                                                                  : put_escaped(text);
+    buffer_.push_back('"');
 }
 
 void JsonWriter::value(double number) {
@@ -50,33 +57,88 @@ void JsonWriter::value(double number) {
 
 void JsonWriter::literal(std::string_view json) {
     separate();
-    buffer_ += json;
+    put(json);
+}
+
+void JsonWriter::many_objects(std::string_view name, std::size_t count,
+                              const std::function<void(JsonWriter&, std::size_t)>& write_fields) {
+    constexpr std::size_t kPart = 4096;
+    key(name).begin_array();
+    std::vector<std::string> parts(worker_count());
+    for (std::size_t first = 0; first < count; first += parts.size() * kPart) {
+        parts.resize(std::min(parts.size(), (count - first + kPart - 1) / kPart));
+        parallel_for(parts.size(), [&](std::size_t part, std::size_t /*worker*/) {
+            parts[part].clear();
+            JsonWriter json([&text = parts[part]](std::string_view more) { text += more; });
+            json.depth_ = depth_;
+            const std::size_t start = first + (part * kPart);
+            for (std::size_t index = start; index < std::min(count, start + kPart); ++index) {
+                json.begin_object();
+                write_fields(json, index);
+                json.end_object();
+            }
+            json.flush();
+        });
+        for (const std::string& part : parts) {
+            separate();
+            flush();
+            sink_(part);
+        }
+    }
+    end_array();
 }
 
 void JsonWriter::open(char bracket) {
     separate();
-    buffer_ += bracket;
+    buffer_.push_back(bracket);
     after_value_ = false;
     ++depth_;
 }
 
 void JsonWriter::close(char bracket) {
-    buffer_ += bracket;
+    buffer_.push_back(bracket);
     after_value_ = true;
     if (--depth_ == 0) {
-        sink_(std::exchange(buffer_, {}) + '\n');
+        buffer_.push_back('\n');
+        flush();
     }
 }
 
-void JsonWriter::separate() {
+inline void JsonWriter::separate() {
     constexpr std::size_t kFlushBytes = 65536;
     if (buffer_.size() >= kFlushBytes) {
-        sink_(buffer_);
-        buffer_.clear();
+        flush();
     }
     if (std::exchange(after_value_, true)) {
-        buffer_ += ',';
+        buffer_.push_back(',');
     }
+}
+
+inline void JsonWriter::put(std::string_view text) {
+    const std::size_t end = buffer_.size();
+    buffer_.resize(end + text.size());
+    text.copy(buffer_.data() + end, text.size());
+}
+
+void JsonWriter::put_escaped(std::string_view text) {
+    const std::string valid = valid_utf8(text);
+    for (std::string_view rest = valid; !rest.empty();) {
+        const auto length =
+            static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(rest.front())));
+        const std::string_view character = rest.substr(0, std::max<std::size_t>(length, 1));
+        rest.remove_prefix(character.size());
+        if (character == "\"" || character == "\\") {
+            buffer_.push_back('\\');
+        }
+        // JSON is read in terminals too.
+        printable(character) == character ? put(character)
+                                          : put(fmt::format("\\u{:04x}", code_of(character)));
+    }
+}
+
+void JsonWriter::flush() {
+    sink_({buffer_.data(), buffer_.size()});
+    buffer_.clear();
 }
 
 }  // namespace ckptscope

@@ -28,7 +28,10 @@ public:
     void value(const char* text) { value(std::string_view(text)); }
     void value(double number);
     void value(bool truth) { literal(truth ? "true" : "false"); }
-    void value(std::integral auto number) { literal(fmt::format_int(number).c_str()); }
+    void value(std::integral auto number) {
+        const fmt::format_int digits(number);
+        literal({digits.data(), digits.size()});
+    }
     void null() { literal("null"); }
     /// Text that is already a JSON value.
     void literal(std::string_view json);
@@ -63,13 +66,20 @@ public:
         end_array();
     }
 
+    /// The same for a long list, on all cores. `write_fields(json, index)` writes those of one object.
+    void many_objects(std::string_view name, std::size_t count,
+                      const std::function<void(JsonWriter&, std::size_t)>& write_fields);
+
 private:
     void open(char bracket);
     void close(char bracket);
     void separate();
+    void put(std::string_view text);
+    void put_escaped(std::string_view text);
+    void flush();
 
     Sink sink_;
-    std::string buffer_;
+    fmt::memory_buffer buffer_;
     bool after_value_ = false;
     std::size_t depth_ = 0;
 };

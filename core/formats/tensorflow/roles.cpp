@@ -111,6 +111,11 @@ void find_keras_slots(Checkpoint& checkpoint, Slots& slots) {
     }
 }
 
+/// Spares most weights the pattern below: an optimizer's name has a capital, unless it is BERT's.
+bool may_name_a_slot(std::string_view name) {
+    return name.starts_with("adam_") || (!name.empty() && name.front() >= 'A' && name.front() <= 'Z');
+}
+
 std::optional<Group::Member> owner_by_name(const Checkpoint& checkpoint, const Variable& slot) {
     static const RE2 slot_name(
         "(?:Adam|AdamW|Adamax|AdamAsync|Nadam|Adagrad|AdagradDA|AdagradDecay|ProximalAdagrad|Adadelta|"
@@ -120,7 +125,8 @@ std::optional<Group::Member> owner_by_name(const Checkpoint& checkpoint, const V
     std::optional<std::size_t> owner;
     if (mark != std::string::npos) {
         owner = checkpoint.index_of(slot.name.substr(0, mark).append(kValueSuffix));
-    } else if (RE2::FullMatch(std::string(base_name(slot.name)), slot_name)) {
+    } else if (const std::string_view name = base_name(slot.name);
+               may_name_a_slot(name) && RE2::FullMatch({name.data(), name.size()}, slot_name)) {
         owner = checkpoint.index_of(parent_path(slot.name));
     }
     if (!owner) {

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/base/limits.h"
+#include "core/base/parallel.h"
 #include "core/codec/crc32c.h"
 #include "core/codec/message.h"
 #include "core/codec/sniff.h"
@@ -39,38 +40,70 @@ BundleHeader header_in(const FilePtr& index, const std::vector<TableBlock>& bloc
             .order = header.endianness() == 1 ? std::endian::big : std::endian::little};
 }
 
-/// Turns an index's entries into variables. Entries come in key order, so every slice's own entry, whose key
-/// starts with a zero byte, comes before that of its variable.
-class IndexReader {
+/// What some blocks of an index hold.
+struct Entries {
+    std::string first_key;
+    std::string last_key;
+    std::vector<Variable> variables;
+    Findings findings;
+    Slicings slicings;
+    /// For each shard, where its last tensor ends.
+    std::unordered_map<const File*, std::uint64_t> shard_ends;
+};
+
+/// By their keys. Those start with a zero byte, so they all come before the first variable.
+using SliceEntries = std::unordered_map<std::string, std::string>;
+
+Error out_of_order(const std::string& path) {
+    return damaged(path, "the index's keys are out of order");
+}
+
+Finding lost_part(const Error& error) {
+    Problem problem = error.problem();
+    problem.cause += ", so the variables in that part of the index cannot be listed";
+    return Finding::error(std::move(problem));
+}
+
+/// Turns the entries of one block into variables.
+class BlockReader {
 public:
-    IndexReader(const FilePtr& index, std::endian order, Checkpoint& checkpoint)
-        : path_(index->path()), order_(order), checkpoint_(&checkpoint) {
-        checkpoint.origin = slicings_;
+    BlockReader(std::string path, std::endian order, std::span<const FilePtr> shards,
+                SliceEntries& slice_entries)
+        : path_(std::move(path)), order_(order), shards_(shards), slice_entries_(&slice_entries) {}
+
+    /// Keys must come `after` this one. If that is a variable's, the slice entries are only read.
+    Entries read(const TableBlock& block, const std::string& after) && {
+        entries_.last_key = after;
+        try {
+            OpenFiles files;
+            for (BlockCursor cursor(files, block.load()); cursor.next();) {
+                if (!cursor.key().empty()) {
+                    add(cursor.key(), cursor.read_value());
+                }
+            }
+        } catch (const Error& error) {
+            error.rethrow_if_fatal();
+            entries_.findings.push_back(lost_part(error));
+        }
+        return std::move(entries_);
     }
 
-    void read(const TableBlock& block) {
-        OpenFiles files;
-        for (BlockCursor cursor(files, block.load()); cursor.next();) {
-            const std::string& key = cursor.key();
-            if (key.empty()) {
-                continue;
-            }
-            if (key <= last_key_) {
-                throw damaged(path_, "the index's keys are out of order");
-            }
-            last_key_ = key;
-            if (key.front() == '\0') {
-                slice_entries_.emplace(key, cursor.read_value());
-            } else {
-                add_variable(key, cursor.read_value());
-            }
+private:
+    void add(const std::string& key, std::string value) {
+        if (key <= entries_.last_key) {
+            throw out_of_order(path_);
+        }
+        entries_.last_key = key;
+        if (entries_.first_key.empty()) {
+            entries_.first_key = key;
+        }
+        if (key.front() == '\0') {
+            slice_entries_->emplace(key, std::move(value));
+        } else {
+            add_variable(key, value);
         }
     }
 
-    /// For each shard, where its last tensor ends.
-    const std::unordered_map<const File*, std::uint64_t>& shard_ends() const { return shard_ends_; }
-
-private:
     void add_variable(const std::string& name, std::string_view value) {
         std::optional<Shape> shape = parse_binary(value, entry_) ? shape_from(entry_.shape()) : std::nullopt;
         if (!shape) {
@@ -83,8 +116,8 @@ private:
             variable.pieces.push_back(
                 {.box = Box::whole(variable.shape), .source = source_of(name, entry_, variable.count())});
         } else {
-            slicings_->by_name[name] = {.slices = {entry_.slices().begin(), entry_.slices().end()},
-                                        .shard = entry_.shard_id()};
+            entries_.slicings.by_name[name] = {.slices = {entry_.slices().begin(), entry_.slices().end()},
+                                               .shard = entry_.shard_id()};
         }
         for (const wire::Slice& slice : entry_.slices()) {
             if (const std::optional<Box> box = box_from(slice, variable.shape)) {
@@ -93,13 +126,13 @@ private:
                 report(name, "one of its slices lies outside its shape");
             }
         }
-        checkpoint_->variables.push_back(std::move(variable));
+        entries_.variables.push_back(std::move(variable));
     }
 
     SourcePtr source_of_slice(const std::string& name, const wire::Slice& slice, const Box& box) {
-        const auto found = slice_entries_.find(slice_key(name, slice));
+        const auto found = slice_entries_->find(slice_key(name, slice));
         wire::BundleEntry part;
-        if (found == slice_entries_.end() || !parse_binary(found->second, part) ||
+        if (found == slice_entries_->end() || !parse_binary(found->second, part) ||
             part.dtype() != entry_.dtype() || shape_from(part.shape()) != box.shape) {
             return lost_source(
                 report(name, fmt::format("the index has no sound entry for its slice {}", box.text())));
@@ -110,12 +143,12 @@ private:
     SourcePtr source_of(const std::string& name, const wire::BundleEntry& entry, std::uint64_t count) {
         const DType dtype = dtype_from(entry.dtype());
         const auto shard = static_cast<std::size_t>(entry.shard_id());
-        if (shard >= checkpoint_->shards.size() || entry.offset() < 0 || entry.size() < 0) {
+        if (shard >= shards_.size() || entry.offset() < 0 || entry.size() < 0) {
             return lost_source(
                 report(name, fmt::format("the index puts it at offset {} of shard {}, which cannot be",
                                          entry.offset(), entry.shard_id())));
         }
-        const Extent extent{.file = checkpoint_->shards[shard],
+        const Extent extent{.file = shards_[shard],
                             .offset = static_cast<std::uint64_t>(entry.offset()),
                             .length = static_cast<std::uint64_t>(entry.size())};
         const bool encoded = dtype == DType::String || entry.dtype() == kVariantType;
@@ -124,7 +157,7 @@ private:
                 name, fmt::format("the index gives it {} for {} of {}", count_of(extent.length, "byte"),
                                   count_of(count, "value"), name_of(dtype))));
         }
-        std::uint64_t& shard_end = shard_ends_[extent.file.get()];
+        std::uint64_t& shard_end = entries_.shard_ends[extent.file.get()];
         shard_end = std::max(shard_end, extent.end());
         const std::uint32_t crc = unmask_crc(entry.crc32c());
         if (!encoded) {
@@ -136,19 +169,55 @@ private:
 
     Problem report(const std::string& name, std::string cause) {
         Problem problem{.file = path_, .variable = name, .cause = std::move(cause)};
-        checkpoint_->findings.push_back(Finding::error(problem));
+        entries_.findings.push_back(Finding::error(problem));
         return problem;
     }
 
     std::string path_;
     std::endian order_;
-    Checkpoint* checkpoint_;
-    std::shared_ptr<Slicings> slicings_ = std::make_shared<Slicings>();
-    std::string last_key_;
+    std::span<const FilePtr> shards_;
+    SliceEntries* slice_entries_;
     wire::BundleEntry entry_;
-    std::unordered_map<std::string, std::string> slice_entries_;
-    std::unordered_map<const File*, std::uint64_t> shard_ends_;
+    Entries entries_;
 };
+
+void append(Entries& all, Entries more, const std::string& path) {
+    if (!more.first_key.empty() && more.first_key <= all.last_key) {
+        all.findings.push_back(lost_part(out_of_order(path)));
+        return;
+    }
+    all.last_key = std::max(all.last_key, more.last_key);
+    std::ranges::move(more.variables, std::back_inserter(all.variables));
+    std::ranges::move(more.findings, std::back_inserter(all.findings));
+    all.slicings.by_name.merge(more.slicings.by_name);
+    for (const auto& [shard, end] : more.shard_ends) {
+        all.shard_ends[shard] = std::max(all.shard_ends[shard], end);
+    }
+}
+
+Entries read_blocks(const std::string& path, std::span<const TableBlock> blocks, std::endian order,
+                    std::span<const FilePtr> shards, Progress& progress) {
+    constexpr std::size_t kMostGuessed = 1'500'000;
+    Entries all;
+    SliceEntries slice_entries;
+    progress.expect(blocks.size());
+    while (!blocks.empty()) {
+        // Once the slices are all known, blocks can be read side by side.
+        std::vector<Entries> batch(all.variables.empty() ? 1 : std::min(blocks.size(), 2 * worker_count()));
+        parallel_for(batch.size(), [&](std::size_t index, std::size_t /*worker*/) {
+            batch[index] = BlockReader(path, order, shards, slice_entries).read(blocks[index], all.last_key);
+            progress.advance(1);
+        });
+        if (all.variables.empty()) {  // The other blocks are about as full, and growing would move them all.
+            all.variables.reserve(std::min(batch[0].variables.size() * blocks.size() * 9 / 8, kMostGuessed));
+        }
+        for (Entries& entries : batch) {
+            append(all, std::move(entries), path);
+        }
+        blocks = blocks.subspan(batch.size());
+    }
+    return all;
+}
 
 /// The header, or where its block is damaged and others may not be, what the data files' names say.
 BundleHeader header_or_guess(const Storage& storage, const FilePtr& index,
@@ -172,32 +241,15 @@ BundleHeader header_or_guess(const Storage& storage, const FilePtr& index,
 /// has been replaced, which leaves the variables pointing at the wrong file.
 bool read_entries(const FilePtr& index, const std::vector<TableBlock>& blocks, const BundleHeader& header,
                   Checkpoint& checkpoint, Progress& progress) {
-    checkpoint.variables.clear();
-    checkpoint.findings.clear();
-    IndexReader reader(index, header.order, checkpoint);
-    progress.expect(blocks.size());
-    for (const TableBlock& block : blocks) {
-        try {
-            reader.read(block);
-            if (&block ==
-                &blocks.front()) {  // The others are about as full, and growing would move them all.
-                constexpr std::size_t kMostGuessed = 1'500'000;
-                checkpoint.variables.reserve(
-                    std::min(checkpoint.variables.size() * blocks.size() * 9 / 8, kMostGuessed));
-            }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();
-            Problem problem = error.problem();
-            problem.cause += ", so the variables in that part of the index cannot be listed";
-            checkpoint.findings.push_back(Finding::error(std::move(problem)));
-        }
-        progress.advance(1);
-    }
+    Entries entries = read_blocks(index->path(), blocks, header.order, checkpoint.shards, progress);
+    checkpoint.variables = std::move(entries.variables);
+    checkpoint.findings = std::move(entries.findings);
+    checkpoint.origin = std::make_shared<Slicings>(std::move(entries.slicings));
     // Only a shard of the wrong size is looked into, so that opening a sound bundle reads no values.
     bool replaced = false;
     for (FilePtr& shard : checkpoint.shards) {
-        const auto end = reader.shard_ends().find(shard.get());
-        if (end != reader.shard_ends().end() && end->second != shard->size()) {
+        const auto end = entries.shard_ends.find(shard.get());
+        if (end != entries.shard_ends.end() && end->second != shard->size()) {
             const FilePtr before = std::exchange(shard, unless_stand_in(shard));
             replaced = replaced || shard != before;
         }
