@@ -90,8 +90,12 @@ Document::Document(Checkpoint opened)
       traits(checkpoint.variables.size()),
       summary(summarise(checkpoint)),
       shard_names(name_shards(checkpoint, layout)) {
-    for (const Shard& shard : layout.shards) {
-        shard_of.emplace(shard.file.get(), shard_of.size());
+    for (std::size_t number = 0; const Shard& shard : layout.shards) {
+        shard_of.emplace(shard.file.get(), number);
+        for (const Placement& placement : shard.placements) {
+            shard_of.try_emplace(placement.extent.file.get(), number);
+        }
+        ++number;
     }
     for (std::size_t group = 0; group < checkpoint.groups.size(); ++group) {
         traits[checkpoint.groups[group].head].group = group;
@@ -113,6 +117,9 @@ Document::Document(Checkpoint opened)
         const Variable& each = variable(index);
         traits[by_name[index]].order = index;
         traits[index].bytes = each.bytes();
+        traits[index].count = each.count();
+        traits[index].role = each.role;
+        traits[index].name = each.display_name();
         search_text.push_back(lower_case(each.display_name() + '\n' +
                                          (traits[index].table ? model_name(index) : each.program_name)));
     }

@@ -25,10 +25,16 @@ struct Document {
         std::size_t scope = 0;
         /// Its place in the natural order of display names.
         std::size_t order = 0;
+        // The variable's own, kept close together for the search, which goes through all at each key.
         std::uint64_t bytes = 0;
+        std::uint64_t count = 0;
+        std::string_view name;
+        Role role = Role::Weight;
     };
 
     explicit Document(Checkpoint opened);
+    Document(const Document&) = delete;
+    Document& operator=(const Document&) = delete;
 
     Checkpoint checkpoint;
     /// Nothing unless it has keyed tables.
@@ -53,7 +59,7 @@ struct Document {
     const std::string& model_name(std::size_t index) const;
     /// The stored variable of such a name, or the one that stands for the table: its first values.
     std::optional<std::size_t> stored_as(std::string_view model_name) const;
-    bool is_slot(std::size_t index) const { return variable(index).role == Role::OptimizerState; }
+    bool is_slot(std::size_t index) const { return traits.at(index).role == Role::OptimizerState; }
     /// A group member's name within its group; any other variable's display name.
     const std::string& short_name(std::size_t index) const;
 };

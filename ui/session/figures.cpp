@@ -18,6 +18,7 @@ constexpr std::size_t kBins = 64;
 Figures::Figures(Session& session) : session_(&session), measuring_(session.jobs()) {
     connect(&session, &Session::document_changed, this, [this] {
         statistics_.clear();
+        has_not_finite_ = false;
         measure_document();
     });
     connect(&session, &Session::opened, this, &Figures::trace_run);
@@ -98,6 +99,7 @@ void Figures::take_batch(std::vector<Measured> batch) {
     for (auto& [index, outcome] : batch) {
         shows_new_damage =
             shows_new_damage || (outcome.failure && !session_->health().damaged_variables.contains(index));
+        has_not_finite_ = has_not_finite_ || outcome.value.not_finite() > 0;
         statistics_[index] = std::move(outcome);
     }
     if (shows_new_damage && !session_->health().is_verified) {

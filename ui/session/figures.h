@@ -22,6 +22,8 @@ public:
 
     /// Of a variable of the session's document. Null until it has been read.
     const Outcome<Statistics>* statistics(std::size_t variable) const;
+    /// Whether any of those has shown a NaN or an Inf.
+    bool has_not_finite() const { return has_not_finite_; }
     /// Of the values of one of its keyed tables, without a histogram. Nothing until all parts have been read.
     std::optional<Outcome<Statistics>> statistics(const KeyedTable& table) const;
     /// Of the run in this folder. Null until its first saves have been read, and for a run of one save.
@@ -59,6 +61,7 @@ private:
 
     Session* session_;
     std::vector<std::optional<Outcome<Statistics>>> statistics_;
+    bool has_not_finite_ = false;
     JobSlot measuring_;
     bool is_measuring_halted_ = false;
     std::map<std::string, Tracing> tracings_;

@@ -70,7 +70,7 @@ Lines spread_facts(const Document& document, std::size_t index) {
     }
     return {{.name = tr("How it is stored")},
             {.name = tr("Files"),
-             .value = tr("%1 of %2").arg(shown(files.size()), shown(document.shard_of.size()))},
+             .value = tr("%1 of %2").arg(shown(files.size()), shown(document.layout.shards.size()))},
             {.name = tr("On disk"), .value = shown(byte_text(bytes))},
             {.name = tr("Share of the save"),
              .value = share_text(static_cast<double>(bytes), static_cast<double>(document.layout.bytes()))}};

@@ -30,7 +30,7 @@ void pick(const VariableTree& tree, const VariableTree::Node& row, Picked& picke
             picked.slots_of_them.insert(slot->name.text());
         }
     } else if (!row.variable) {
-        std::ranges::for_each(row.children,
+        std::ranges::for_each(tree.children(row),
                               [&](std::size_t child) { pick(tree, tree.nodes[child], picked); });
     } else if (row.variable != document.checkpoint.manifest) {
         picked.variables.insert(document.variable(*row.variable).name);

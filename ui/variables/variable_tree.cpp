@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
+#include <utility>
 
 #include "ui/session/name_search.h"
 
@@ -10,21 +11,22 @@ namespace ckptscope::ui {
 namespace {
 
 using Node = VariableTree::Node;
+using Number = VariableTree::Number;
 
 std::vector<bool> choose(const Document& document, const VariableTree::Options& options,
                          const std::set<std::size_t>& damaged) {
     const NameSearch search(options.search);
-    const std::string_view whole_name = trimmed(options.search);
+    const std::optional<std::size_t> named = document.checkpoint.index_of(trimmed(options.search));
     std::vector<bool> chosen(document.traits.size());
     for (std::size_t index = 0; index < chosen.size(); ++index) {
         using enum VariableTree::Show;
         const bool is_of_kind =
             options.show == All ||
             (options.show == Flagged && (damaged.contains(index) || options.is_flagged.at(index))) ||
-            (options.show == Weights && document.variable(index).role == Role::Weight) ||
+            (options.show == Weights && document.traits[index].role == Role::Weight) ||
             (options.show == OptimizerState && document.is_slot(index));
-        chosen[index] = is_of_kind && (search.finds_lower_case(document.search_text[index]) ||
-                                       document.variable(index).name == whole_name);
+        chosen[index] =
+            is_of_kind && (search.finds_lower_case(document.search_text[index]) || index == named);
     }
     return chosen;
 }
@@ -44,11 +46,13 @@ public:
     /// Tables are numbered on from the variables.
     void add_variable(std::size_t parent, std::size_t variable, std::string_view label) {
         if (const std::size_t count = tree_->node_of.size(); variable >= count) {
-            table_nodes_[variable - count] =
-                add(parent, {.path = name_of(variable), .label = label, .table = variable - count});
+            table_nodes_[variable - count] = add(
+                parent,
+                {.path = name_of(variable), .label = label, .table = static_cast<Number>(variable - count)});
         } else {
             tree_->node_of[variable] =
-                add(parent, {.path = name_of(variable), .label = label, .variable = variable});
+                add(parent,
+                    {.path = name_of(variable), .label = label, .variable = static_cast<Number>(variable)});
         }
     }
 
@@ -113,14 +117,15 @@ public:
 private:
     std::string_view name_of(std::size_t variable) const {
         const std::size_t count = tree_->node_of.size();
-        return variable < count ? document_->variable(variable).display_name()
-                                : document_->checkpoint.tables[variable - count]->admitted.keys.name;
+        return variable < count
+                   ? document_->traits[variable].name
+                   : std::string_view(document_->checkpoint.tables[variable - count]->admitted.keys.name);
     }
 
-    std::size_t add(std::size_t parent, Node node) {
-        node.parent = parent;
-        tree_->nodes[parent].children.push_back(tree_->nodes.size());
-        tree_->nodes.push_back(std::move(node));
+    std::size_t add(std::size_t parent, const Node& node) {
+        Node& added = tree_->nodes.emplace_back(node);
+        added.parent = static_cast<Number>(parent);
+        added.row = tree_->nodes[parent].child_count++;
         return tree_->nodes.size() - 1;
     }
 
@@ -129,12 +134,23 @@ private:
     std::vector<std::size_t> table_nodes_;
 };
 
+void list_children(VariableTree& tree) {
+    tree.rows.resize(tree.nodes.size() - 1);
+    Number listed = 0;
+    for (Number index = 0; Node& node : tree.nodes) {
+        node.first_child = std::exchange(listed, listed + node.child_count);
+        if (index > 0) {
+            tree.rows[tree.nodes[node.parent].first_child + node.row] = index;
+        }
+        ++index;
+    }
+}
+
 void add_up(VariableTree& tree, const std::vector<double>& figures, const std::set<std::size_t>& damaged) {
     for (std::size_t index = tree.nodes.size(); index-- > 0;) {
         Node& node = tree.nodes[index];
-        node.order = std::numeric_limits<std::size_t>::max();
         std::uint64_t largest = 0;
-        for (const std::size_t child_index : node.children) {
+        for (const Number child_index : tree.children(node)) {
             const Node& child = tree.nodes[child_index];
             node.bytes += child.bytes;
             node.slot_bytes += child.slot_bytes;
@@ -148,19 +164,19 @@ void add_up(VariableTree& tree, const std::vector<double>& figures, const std::s
             largest = std::max(largest, child.bytes);
         }
         if (node.table) {  // One variable to its scope, however it is stored.
-            node.variables = std::min<std::size_t>(node.variables, 1);
-            node.slots = std::min<std::size_t>(node.slots, 1);
+            node.variables = std::min<Number>(node.variables, 1);
+            node.slots = std::min<Number>(node.slots, 1);
         }
         if (node.variable) {
             const Document::Traits& traits = tree.document->traits[*node.variable];
             const bool is_slot = tree.document->is_slot(*node.variable);
             node.bytes += traits.bytes;
             node.slot_bytes += is_slot ? traits.bytes : 0;
-            node.count = tree.document->variable(*node.variable).count();
+            node.count = traits.count;
             ++(is_slot ? node.slots : node.variables);
             node.is_damaged = node.is_damaged || damaged.contains(*node.variable);
             node.figure = std::max(node.figure, figures.empty() ? 0 : figures[*node.variable]);
-            node.order = traits.order;
+            node.order = static_cast<Number>(traits.order);
             node.scope = traits.scope;
         }
         tree.most_bytes = largest;  // The root comes last.
@@ -181,17 +197,17 @@ void sort_rows(VariableTree& tree, const VariableTree::Options& options) {
             default: return node.variable ? tree.document->traits[*node.variable].bytes : node.bytes;
         }
     };
-    std::vector<std::tuple<std::uint64_t, std::size_t, std::size_t>> rows;
-    for (Node& node : tree.nodes) {
+    std::vector<std::tuple<std::uint64_t, Number, Number>> rows;
+    for (const Node& node : tree.nodes) {
         rows.clear();
-        for (const std::size_t child : node.children) {
+        for (const Number child : tree.children(node)) {
             rows.emplace_back(options.descending ? ~key(tree.nodes[child]) : key(tree.nodes[child]),
                               tree.nodes[child].order, child);
         }
         std::ranges::sort(rows);
-        for (std::size_t row = 0; row < rows.size(); ++row) {
-            node.children[row] = std::get<2>(rows[row]);
-            tree.nodes[node.children[row]].row = row;
+        for (Number row = 0; const auto& [value, order, child] : rows) {
+            tree.rows[node.first_child + row] = child;
+            tree.nodes[child].row = row++;
         }
     }
 }
@@ -224,7 +240,7 @@ VariableTree VariableTree::build(DocumentPtr document, const Options& options,
     Builder builder(tree);
     if (options.flat) {
         for (const std::size_t index : heads) {
-            builder.add_variable(0, index, tree.document->variable(index).display_name());
+            builder.add_variable(0, index, tree.document->traits[index].name);
         }
     } else {
         builder.add_scoped(0, heads, 0, 0);
@@ -233,6 +249,7 @@ VariableTree VariableTree::build(DocumentPtr document, const Options& options,
         builder.add_variable(tree.node_of[head], member, tree.document->short_name(member));
     }
     std::ranges::for_each(entries, std::bind_front(&Builder::add_entry, &builder));
+    list_children(tree);
     add_up(tree, options.figures, damaged);
     sort_rows(tree, options);
     return tree;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +15,9 @@ namespace ckptscope::ui {
 struct VariableTree {
     enum class Show : std::uint8_t { All, Weights, OptimizerState, Flagged };
     enum class SortBy : std::uint8_t { Name, Type, Count, Bytes, Figure };
+
+    /// A tree is built anew for each key that is typed, and takes as long as it is large.
+    using Number = std::uint32_t;
 
     struct Options {
         bool flat = false;
@@ -34,35 +39,43 @@ struct VariableTree {
         /// document.
         std::string_view path;
         std::string_view label;
-        std::optional<std::size_t> variable;
+        std::optional<Number> variable;
         /// Indexes the checkpoint's keyed tables.
-        std::optional<std::size_t> table;
-        std::size_t parent = 0;
+        std::optional<Number> table;
+        Number parent = 0;
         /// Its place among its parent's children.
-        std::size_t row = 0;
-        std::vector<std::size_t> children;
+        Number row = 0;
+        /// Its stretch of `VariableTree::rows`.
+        Number first_child = 0;
+        Number child_count = 0;
 
         // Totals over the node and all below it.
         std::uint64_t bytes = 0;
         std::uint64_t slot_bytes = 0;
         std::uint64_t count = 0;
-        std::size_t variables = 0;
-        std::size_t slots = 0;
-        bool is_damaged = false;
         /// The largest of `Options::figures`.
         double figure = 0;
-        /// The least `Traits::order`.
-        std::size_t order = 0;
         /// The scope, for colour, of its largest variable.
         std::size_t scope = 0;
+        Number variables = 0;
+        Number slots = 0;
+        /// The least `Traits::order`.
+        Number order = std::numeric_limits<Number>::max();
+        bool is_damaged = false;
     };
 
     static VariableTree build(DocumentPtr document, const Options& options,
                               const std::set<std::size_t>& damaged);
 
+    std::span<const Number> children(const Node& node) const {
+        return std::span(rows).subspan(node.first_child, node.child_count);
+    }
+
     DocumentPtr document;
     /// The first is the invisible root, and a parent comes before its children.
     std::vector<Node> nodes = {Node()};
+    /// The children of each node in turn.
+    std::vector<Number> rows;
     /// For each variable; 0 where it is not shown.
     std::vector<std::size_t> node_of;
     /// The largest total among the top rows, which size bars are drawn against.

@@ -53,7 +53,8 @@ const Outcome<Statistics>* VariablesModel::statistics(std::size_t variable) cons
 
 void VariablesModel::count_not_finite() {
     not_finite_.assign(tree_.nodes.size(), 0);
-    for (std::size_t index = tree_.nodes.size(); index-- > 1;) {
+    const bool has_any = tree_.document == session_->document() && session_->figures().has_not_finite();
+    for (std::size_t index = has_any ? tree_.nodes.size() : 0; index-- > 1;) {
         const VariableTree::Node& each = tree_.nodes[index];
         const Outcome<Statistics>* outcome = each.variable ? statistics(*each.variable) : nullptr;
         not_finite_[index] += outcome != nullptr ? outcome->value.not_finite() : 0;
@@ -198,7 +199,7 @@ Cell VariablesModel::variable_cell(const Variable& variable, const Outcome<Stati
 
 QModelIndex VariablesModel::index(int row, int column, const QModelIndex& parent) const {
     return hasIndex(row, column, parent)
-               ? createIndex(row, column, node(parent).children[static_cast<std::size_t>(row)])
+               ? createIndex(row, column, tree_.children(node(parent))[static_cast<std::size_t>(row)])
                : QModelIndex();
 }
 
@@ -207,7 +208,7 @@ QModelIndex VariablesModel::parent(const QModelIndex& child) const {
 }
 
 int VariablesModel::rowCount(const QModelIndex& parent) const {
-    return parent.column() > 0 ? 0 : static_cast<int>(node(parent).children.size());
+    return parent.column() > 0 ? 0 : static_cast<int>(node(parent).child_count);
 }
 
 }  // namespace ckptscope::ui

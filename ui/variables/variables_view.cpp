@@ -159,11 +159,13 @@ void VariablesView::expand_scopes() {
     // Level by level, while the whole stays short enough to take in. A search is for seeing its results.
     const std::size_t most_rows = options_.search.empty() ? 60 : 500;
     const QScopedValueRollback expanding(is_expanding_, true);
-    const std::vector<VariableTree::Node>& nodes = model_->tree().nodes;
-    std::vector<std::size_t> level = nodes.front().children;
+    const VariableTree& tree = model_->tree();
+    const std::vector<VariableTree::Node>& nodes = tree.nodes;
+    std::vector<std::size_t> level;
+    std::ranges::copy(tree.children(nodes.front()), std::back_inserter(level));
     for (std::size_t rows = level.size(); !level.empty();) {
         for (const std::size_t node : level) {
-            rows += nodes[node].variable || nodes[node].table ? 0 : nodes[node].children.size();
+            rows += nodes[node].variable || nodes[node].table ? 0 : nodes[node].child_count;
         }
         std::vector<std::size_t> next;
         for (const std::size_t node : level) {
@@ -174,7 +176,7 @@ void VariablesView::expand_scopes() {
                     : !nodes[node].variable && (!nodes[node].table || !options_.search.empty()) &&
                           rows <= most_rows) {
                 table_->expand(model_->index_of_node(node));
-                std::ranges::copy(nodes[node].children, std::back_inserter(next));
+                std::ranges::copy(tree.children(nodes[node]), std::back_inserter(next));
             }
         }
         level = std::move(next);
