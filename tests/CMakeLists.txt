@@ -29,6 +29,10 @@ target_link_libraries(ckptscope-tests PRIVATE
     ckptscope_test_support ckptscope_commands nlohmann_json::nlohmann_json PkgConfig::hwy PkgConfig::isal
     ${RAPIDCHECK})
 add_dependencies(ckptscope-tests ckptscope-cli)
+if(CKPTSCOPE_SANITIZE)
+    target_compile_definitions(ckptscope-tests PRIVATE CKPTSCOPE_SANITIZED)
+endif()
+add_subdirectory(fuzz)
 gtest_discover_tests(ckptscope-tests DISCOVERY_MODE PRE_TEST)
 
 # These skip, with a message, where the Python has no TensorFlow, or no PyTorch.

@@ -6,6 +6,7 @@
 
 #include "app/cli/usage.h"
 #include "core/base/errand.h"
+#include "core/base/unforeseen.h"
 #include "core/workspace/live_trainer.h"
 
 namespace ckptscope::cli {
@@ -66,7 +67,13 @@ public:
             usage_.call.console->err(usage_.app.help());
             return Exit::Failed;
         }
-        return usage_.chosen();
+        try {
+            return usage_.chosen();
+        } catch (const Error&) {
+            throw;
+        } catch (const std::exception& fault) {
+            throw unforeseen(fault, usage_.call.path);
+        }
     }
 
 private:

@@ -19,9 +19,22 @@ ShardLayout ShardLayout::of(const Checkpoint& checkpoint) {
              .name = lies_beside ? file->path().substr(home.size()) : std::string(file->name()),
              .bytes = file->size()});
     }
+    // A part of a file that cannot be read, such as a zip's member, has a stand-in of its own.
+    std::unordered_map<std::string_view, std::size_t> stand_ins;
+    const auto shard_with = [&](const FilePtr& file) -> Shard& {
+        if (const auto known = shard_of.find(file.get()); known != shard_of.end()) {
+            return layout.shards[known->second];
+        }
+        const auto [place, is_new] = stand_ins.try_emplace(file->path(), layout.shards.size());
+        if (is_new) {
+            layout.shards.push_back(
+                {.file = file, .name = std::string(file->name()) + " (unreadable parts)"});
+        }
+        return layout.shards[place->second];
+    };
     checkpoint.for_each_copy([&](PieceId id, const Source& copy) {
         for (const Extent& extent : copy.extents()) {
-            Shard& shard = layout.shards[shard_of.at(extent.file.get())];
+            Shard& shard = shard_with(extent.file);
             shard.bytes = std::max(shard.bytes, extent.length == 0 ? 0 : extent.end());
             shard.placements.push_back(
                 {.id = id, .extent = extent, .is_replica = &copy != checkpoint.piece(id).source.get()});

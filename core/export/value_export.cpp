@@ -113,12 +113,17 @@ void write_json(const Variable& variable, const Slice& slice, ReadContext& conte
 }
 
 std::string csv_text(std::string_view text) {
-    std::string cell = valid_utf8(text);
-    const bool starts_formula = cell.find_first_of("=+-@\t\r") == 0 && !parse_number<double>(cell);
+    // Tabs and line ends are what quotes are for. Other controls would steer a terminal.
+    std::string cell;
+    for (std::size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
+        end = std::min(text.find_first_of("\t\n"), text.size());
+        cell.append(printable(text.substr(0, end))).append(text.substr(end, 1));
+    }
+    const bool starts_formula = cell.find_first_of("=+-@\t") == 0 && !parse_number<double>(cell);
     if (starts_formula) {
         cell.insert(0, 1, '\'');
     }
-    if (!cell.empty() && cell.find_first_of(",;\t\"\r\n") == std::string::npos) {
+    if (!cell.empty() && cell.find_first_of(",;\t\"\n") == std::string::npos) {
         return cell;
     }
     std::string quoted = "\"";

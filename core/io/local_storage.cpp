@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <ctime>
 #include <filesystem>
+#include <mutex>
 #include <system_error>
 
 #include "core/base/path.h"
@@ -62,12 +63,14 @@ public:
         if (!descriptor_.is_open() || ::fstat(descriptor_.get(), &status) != 0) {
             throw errno == ENOENT ? changed_meanwhile(path_) : system_error(path_, errno);
         }
-        // A file that only grew, as a live log does, still holds what was seen.
         const auto size_now = static_cast<std::uint64_t>(status.st_size);
         if (size_now < size || (size_now == size && modification_time(status) != modified)) {
             throw changed_meanwhile(path_);
         }
+        has_grown_ = size_now > size;
     }
+
+    bool has_grown() const { return has_grown_; }
 
     void read(std::uint64_t offset, MutableBytes out) override {
         while (!out.empty()) {
@@ -88,6 +91,7 @@ public:
 private:
     std::string path_;
     Descriptor descriptor_;
+    bool has_grown_ = false;
 };
 
 class LocalFile final : public File {
@@ -100,12 +104,33 @@ public:
     std::string identity() const override { return identity_; }
 
     std::unique_ptr<FileReader> open() const override {
-        return std::make_unique<LocalReader>(path(), size(), modified_);
+        auto reader = std::make_unique<LocalReader>(path(), size(), modified_);
+        // A live log grows and still holds what was seen. A file that is written anew, and longer, does not.
+        const std::scoped_lock lock(mutex_);
+        if (!sample_) {
+            sample_ = sample_of(*reader);
+        } else if (reader->has_grown() && sample_of(*reader) != sample_) {
+            throw changed_meanwhile(path());
+        }
+        return reader;
     }
 
 private:
+    /// Stands for the first and the last bytes.
+    std::size_t sample_of(FileReader& reader) const {
+        constexpr std::uint64_t kEndBytes = 256;
+        std::string ends(std::min(size(), 2 * kEndBytes), '\0');
+        const MutableBytes bytes = std::as_writable_bytes(std::span(ends));
+        const std::size_t tail = bytes.size() / 2;
+        reader.read(0, bytes.first(bytes.size() - tail));
+        reader.read(size() - tail, bytes.last(tail));
+        return std::hash<std::string>()(ends);
+    }
+
     Time modified_;
     std::string identity_;
+    mutable std::mutex mutex_;
+    mutable std::optional<std::size_t> sample_;
 };
 
 }  // namespace

@@ -279,5 +279,16 @@ TEST_F(NumberedRun, ADistributedSaveKeepsItsChunksAndTakesItsStep) {
     EXPECT_EQ(list_run(run.root()).resume, "step-5");
 }
 
+TEST(TorchShards, AMemberThatCannotBeReadHasARowOfItsOwn) {
+    const Scratch folder;
+    std::string zip = pt::torch_dict(pt::weights_at(1));
+    zip[zip.find("save/data/0") - 30] = 'X';  // The signature of its local header.
+    const nlohmann::json shards = cli({"shards", folder.write("m.pt", zip), "--json"}).parsed()["shards"];
+    ASSERT_EQ(shards.size(), 2);
+    EXPECT_EQ(shards[0]["pieces"][0]["variable"], "w");
+    EXPECT_EQ(shards[1]["pieces"][0]["variable"], "b");
+    EXPECT_EQ(shards[1]["present"], false);
+}
+
 }  // namespace
 }  // namespace ckptscope::test

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/unforeseen.h"
+
 namespace ckptscope::ui {
 
 Jobs::Jobs() {
@@ -78,7 +80,7 @@ void Jobs::run(Order order) {
         } catch (const Error& error) {
             deliver = std::bind_front(order.failed, error);
         } catch (const std::exception& fault) {
-            deliver = std::bind_front(order.failed, Error(Error::Kind::Unsupported, {.cause = fault.what()}));
+            deliver = std::bind_front(order.failed, unforeseen(fault));
         }
         if (!job.errand->is_over_allowance()) {
             order.task = nullptr;  // What it owns may be large, and is better freed here.

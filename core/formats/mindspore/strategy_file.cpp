@@ -5,6 +5,7 @@
 
 #include "core/base/limits.h"
 #include "core/codec/message_view.h"
+#include "core/codec/text_file.h"
 #include "core/formats/mindspore/strategy.h"
 
 namespace ckptscope::mindspore {
@@ -68,7 +69,8 @@ Items read_json(const FilePtr& file) {
     using nlohmann::json;
     Items items;
     try {
-        const json root = json::parse(read_bytes(Extent::whole(file), limits::kMetadataBytes));
+        const json root =
+            json::parse(decode_text(read_bytes(Extent::whole(file), limits::kMetadataBytes)).text);
         if (const auto operators = root.find(kOperators.name);
             operators != root.end() && !operators->empty()) {
             items.stage = operators->front().value(kStage.name, std::int64_t{0});

@@ -5,6 +5,7 @@
 #include "core/base/limits.h"
 #include "core/codec/message.h"
 #include "core/codec/pickle.h"
+#include "core/codec/text_file.h"
 #include "core/formats/paddle/fluid_tensor.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/program.pb.h"
@@ -138,7 +139,9 @@ std::optional<Program> Program::read(const Extent& bytes, Progress& progress) {
     }
     std::optional<Program> program =
         text.starts_with('{') ? std::nullopt : parse_protobuf(text, Encoding::Protobuf);
-    return program ? std::move(program) : parse_json(text);
+    return program ? std::move(program)
+                   : parse_json(decode_text(text.substr(0, 4)).had_byte_order_mark ? decode_text(text).text
+                                                                                   : text);
 }
 
 std::map<std::string, std::string> read_structured_names(const Extent& info, Progress& progress) {

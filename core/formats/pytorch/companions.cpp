@@ -8,6 +8,7 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
+#include "core/codec/text_file.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/unmatched_state.h"
@@ -46,9 +47,11 @@ NewFile trainer_state(const FilePtr& file, const Revision& revision, Remarks& re
         fmt::format("{} in {} is set from {} to {}, to match the name. The optimizer and the schedule keep "
                     "their own counts.",
                     kTrainerStepKey, kTrainerStateName, grouped(counter->value), grouped(*revision.step)));
+    const std::string bytes = read_bytes(Extent::whole(file), limits::kMetadataBytes);
+    const DecodedText decoded = decode_text(bytes);
     return NewFile::with_text(
         std::string(kTrainerStateName),
-        with_count(read_bytes(Extent::whole(file), limits::kMetadataBytes), kTrainerStepKey, *revision.step));
+        with_count(decoded.had_byte_order_mark ? decoded.text : bytes, kTrainerStepKey, *revision.step));
 }
 
 /// `from_pretrained` converts the weights to the dtype that the config names, and no model is built in

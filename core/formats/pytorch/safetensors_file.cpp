@@ -94,6 +94,11 @@ SafetensorsFile SafetensorsFile::read(const FilePtr& file) {
         throw damaged(file->path(), "the file is truncated within its header, before any tensor",
                       "A download or a save was cut off.");
     }
+    if (length > limits::kSafetensorsHeaderBytes) {
+        throw damaged(file->path(),
+                      fmt::format("its header has {}, and safetensors allows {}", count_of(length, "byte"),
+                                  grouped(limits::kSafetensorsHeaderBytes)));
+    }
     const json header = parse_json_object(
         read_bytes(Extent::whole(file).part(kLengthBytes, length), limits::kSafetensorsHeaderBytes));
     if (header.is_null()) {
@@ -134,8 +139,8 @@ bool is_safetensors_file(const FilePtr& file) {
     }
     const auto length = load<std::uint64_t>(bytes_of(head));
     const std::string_view start = trimmed(std::string_view(head).substr(kLengthBytes));
-    return length >= 2 && length <= limits::kSafetensorsHeaderBytes && start.starts_with('{') &&
-           trimmed(start.substr(1)).find_first_not_of("\"}") != 0;
+    return length >= 2 && (length <= limits::kSafetensorsHeaderBytes || length < file->size()) &&
+           start.starts_with('{') && trimmed(start.substr(1)).find_first_not_of("\"}") != 0;
 }
 
 NewFile safetensors_of(std::vector<Variable> variables, SafetensorsFile::Metadata metadata) {

@@ -3,6 +3,7 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
+#include "core/codec/text_file.h"
 #include "core/formats/series_builder.h"
 
 namespace ckptscope::pytorch {
@@ -29,12 +30,17 @@ std::optional<TrainerState> TrainerState::in(const Storage& storage, const std::
     if (file->fault() != nullptr || file->size() > limits::kMetadataBytes) {
         return std::nullopt;
     }
-    const nlohmann::json object = parse_json_object(read_head(file, limits::kMetadataBytes));
+    const DecodedText decoded = decode_text(read_head(file, limits::kMetadataBytes));
+    const nlohmann::json object = parse_json_object(decoded.text);
     if (object.is_null()) {
         return std::nullopt;
     }
     TrainerState state{.step = count_in(member_of(object, std::string(kTrainerStepKey))),
                        .series = series_in(member_of(object, "log_history"))};
+    if (decoded.had_byte_order_mark) {
+        state.findings.push_back(Finding::warning(
+            {.file = file->path(), .cause = "it starts with a byte-order mark, which the Trainer fails on"}));
+    }
     if (const nlohmann::json& best = member_of(object, "best_model_checkpoint"); best.is_string()) {
         std::string path = best.get<std::string>();  // As the trainer saw it, on any system.
         path.erase(path.find_last_not_of("/\\") + 1);
@@ -55,6 +61,7 @@ bool add_trainer_state(const Storage& storage, Checkpoint& checkpoint) {
     if (!state) {
         return false;
     }
+    std::ranges::copy(state->findings, std::back_inserter(checkpoint.findings));
     Fact& fact = checkpoint.facts.emplace_back(Fact{.name = "Trainer state"});
     for (const auto& [key, value] : state->values) {
         fact.children.push_back({.name = key, .value = value});

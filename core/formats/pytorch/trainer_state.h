@@ -20,6 +20,7 @@ struct TrainerState {
     std::vector<Series> series;
     /// Its plain values.
     std::vector<std::pair<std::string, std::string>> values;
+    Findings findings;
 
     /// Nothing unless the folder has one that parses.
     static std::optional<TrainerState> in(const Storage& storage, const std::string& folder);

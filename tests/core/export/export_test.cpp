@@ -11,6 +11,7 @@ using testing::AnyOf;
 TEST(Csv, NoCellIsAFormula) {
     EXPECT_EQ(csv_text("=cmd()"), "'=cmd()");
     EXPECT_EQ(csv_text("@a,\"b\""), R"("'@a,""b""")");
+    EXPECT_EQ(csv_text("a\tb\r\n\x1b"), "\"a\tb\\x0d\n\\x1b\"");
     EXPECT_EQ(csv_text("-1.5"), "-1.5");
 }
 

@@ -25,6 +25,17 @@ TEST(LocalStorage, AFileThatChangesAfterItWasLookedAtIsAnError) {
     EXPECT_THAT(error_of([&] { read_head(file, 2); }), AllOf(HasSubstr("shard"), HasSubstr("changed")));
 }
 
+TEST(LocalStorage, AFileMayGrowButNotBeWrittenAnewAndLonger) {
+    const Scratch folder;
+    const std::string start(1000, 'a');
+    const FilePtr file = LocalStorage().file(folder.write("log", start + "end"));
+    EXPECT_EQ(read_head(file, 2), "aa");
+    folder.write("log", start + "end and more");
+    EXPECT_EQ(read_head(file, 2000), start + "end");
+    folder.write("log", start + "END and more");
+    EXPECT_THAT(error_of([&] { read_head(file, 2); }), HasSubstr("changed"));
+}
+
 TEST(LocalStorage, NeverOpensAPipeOrFollowsALoop) {
     const Scratch folder;
     ASSERT_EQ(::mkfifo((folder / "pipe").c_str(), 0600), 0);
