@@ -22,13 +22,14 @@ target_link_libraries(ckptscope-cli PRIVATE ckptscope_allocator ckptscope_comman
 # The trainer's hook lies at the same place beside bin/ in a build as in an installation.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ckptscope)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/resources/hooks ${PROJECT_BINARY_DIR}/share/ckptscope/hooks SYMBOLIC)
-install(TARGETS ckptscope-cli)
-install(FILES ${PROJECT_SOURCE_DIR}/resources/hooks/ckptscope_hook.py DESTINATION share/ckptscope/hooks)
+
+# Apart from the program, so that its manual can be written from them.
+add_library(ckptscope_desktop_options STATIC EXCLUDE_FROM_ALL desktop/options.cpp)
+target_compile_definitions(ckptscope_desktop_options PRIVATE CKPTSCOPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ckptscope_desktop_options PRIVATE ckptscope_core CLI11::CLI11)
 
 if(CKPTSCOPE_DESKTOP)
-    add_executable(ckptscope desktop/main.cpp desktop/options.cpp)
+    add_executable(ckptscope desktop/main.cpp)
     target_compile_definitions(ckptscope PRIVATE CKPTSCOPE_VERSION="${PROJECT_VERSION}")
-    target_link_libraries(ckptscope PRIVATE ckptscope_allocator ckptscope_ui CLI11::CLI11)
-    install(TARGETS ckptscope)
-    install(DIRECTORY ${PROJECT_SOURCE_DIR}/resources/samples DESTINATION share/ckptscope)
+    target_link_libraries(ckptscope PRIVATE ckptscope_allocator ckptscope_ui ckptscope_desktop_options)
 endif()

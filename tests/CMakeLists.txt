@@ -31,6 +31,8 @@ target_link_libraries(ckptscope-tests PRIVATE
 add_dependencies(ckptscope-tests ckptscope-cli)
 gtest_discover_tests(ckptscope-tests DISCOVERY_MODE PRE_TEST)
 
+add_subdirectory(library)
+
 # These skip, with a message, where the Python has no TensorFlow, or no PyTorch.
 add_test(NAME Oracle COMMAND sh -c [[exec "${CKPTSCOPE_PYTHON:-python3}" -B "$0"]] ${CMAKE_CURRENT_SOURCE_DIR}/oracle/run.py)
 add_test(NAME OraclePyTorch

@@ -50,6 +50,8 @@ public:
         add_requests();
     }
 
+    const CLI::App& app() const { return usage_.app; }
+
     Exit run(std::vector<std::string> arguments) {
         std::ranges::reverse(arguments);  // CLI11 takes them from the back.
         try {
@@ -199,6 +201,11 @@ private:
 };
 
 }  // namespace
+
+void visit_usage(const std::function<void(const CLI::App&)>& visit) {
+    const Workspace workspace;
+    visit(Parser({.workspace = &workspace}).app());
+}
 
 Exit run(std::vector<std::string> arguments, const Console& console, Progress& progress) {
     try {

@@ -63,4 +63,7 @@ inline void add_renames(CLI::App& command, std::vector<Rename>& rules, const std
 /// Declares the commands that change a run.
 void add_change_commands(Usage& usage);
 
+/// Shows every command and option as declared, for the manual page and the shells' completions.
+void visit_usage(const std::function<void(const CLI::App&)>& visit);
+
 }  // namespace ckptscope::cli

@@ -20,9 +20,9 @@ std::vector<std::string> paths_among(std::vector<std::string> arguments) {
 
 }  // namespace
 
-std::variant<Options, int> parse_options(int argc, const char* const* argv) {
-    Options options;
-    CLI::App app("Browse machine-learning checkpoints, without the framework.", "ckptscope");
+void declare_options(CLI::App& app, Options& options) {
+    app.name("ckptscope");
+    app.description("Browse machine-learning checkpoints, without the framework.");
     app.set_version_flag("--version", "ckptscope " CKPTSCOPE_VERSION);
     // CLI11 would take a positional `[a,b]` for a list, so paths are left over for us.
     app.allow_extras();
@@ -49,6 +49,12 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
                 throw CLI::ValidationError("a size is a width and a height, as in 1280x720");
             }
         });
+}
+
+std::variant<Options, int> parse_options(int argc, const char* const* argv) {
+    Options options;
+    CLI::App app;
+    declare_options(app, options);
     try {
         app.parse(argc, argv);
         options.paths = paths_among(app.remaining());

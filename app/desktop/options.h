@@ -4,6 +4,10 @@
 #include <variant>
 #include <vector>
 
+namespace CLI {
+class App;
+}
+
 namespace ckptscope::desktop {
 
 struct Options {
@@ -17,6 +21,9 @@ struct Options {
     int width = 0;
     int height = 0;
 };
+
+/// The manual page and the shells' completions are written from these too.
+void declare_options(CLI::App& app, Options& options);
 
 /// The options, or the exit status after help or a mistake has been printed.
 std::variant<Options, int> parse_options(int argc, const char* const* argv);

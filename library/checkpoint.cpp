@@ -1,0 +1,52 @@
+#include <memory>
+
+#include "core/base/progress.h"
+#include "core/model/selection.h"
+#include "library/handles.h"
+
+namespace ckptscope::v1 {
+
+Checkpoint Checkpoint::open(const std::string& path) {
+    // The system would stop reading at a NUL, and open something else.
+    if (path.empty() || path.find('\0') != std::string::npos) {
+        throw Error(Error::Kind::BadRequest, "a path cannot be empty or hold a NUL.");
+    }
+    return guarded(path, {}, [&path] {
+        auto data = std::make_shared<Data>();
+        Progress progress;
+        data->index = data->workspace.open(path, progress);
+        return Checkpoint(std::move(data));
+    });
+}
+
+const std::string& Checkpoint::path() const {
+    return data_->index.path;
+}
+
+std::string_view Checkpoint::format() const {
+    return data_->index.format.id;
+}
+
+std::vector<Variable> Checkpoint::variables() const {
+    return guarded(path(), {}, [this] {
+        std::vector<Variable> handles;
+        handles.reserve(data_->index.variables.size());
+        for (const core::Variable& stored : data_->index.variables) {
+            handles.push_back(handle_to<Variable>({.checkpoint = data_, .stored = &stored}));
+        }
+        return handles;
+    });
+}
+
+Variable Checkpoint::variable(std::string_view name) const {
+    return guarded(path(), {}, [&] {
+        return handle_to<Variable>(
+            {.checkpoint = data_, .stored = &data_->index.variables[find_variable(data_->index, name)]});
+    });
+}
+
+std::vector<Finding> Checkpoint::findings() const {
+    return guarded(path(), {}, [this] { return public_findings(data_->index.findings); });
+}
+
+}  // namespace ckptscope::v1

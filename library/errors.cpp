@@ -1,0 +1,83 @@
+#include <new>
+#include <stdexcept>
+#include <utility>
+
+#include "core/base/text.h"
+#include "library/handles.h"
+
+namespace ckptscope::v1 {
+namespace {
+
+Error::Kind public_kind(core::Error::Kind kind) {
+    using enum core::Error::Kind;
+    switch (kind) {
+        case NotFound: return Error::Kind::NotFound;
+        case InputOutput:
+        case Forbidden:
+        case Unreachable: return Error::Kind::InputOutput;
+        case Unrecognised: return Error::Kind::Unrecognised;
+        case Damaged: return Error::Kind::Damaged;
+        case Unsupported: return Error::Kind::Unsupported;
+        case BadRequest: return Error::Kind::BadRequest;
+        default: return Error::Kind::Other;
+    }
+}
+
+std::pair<Error::Kind, Problem> current_problem() {
+    const Problem no_memory{.cause = "there is not enough memory"};
+    try {
+        throw;
+    } catch (const core::Error& error) {
+        return {public_kind(error.kind()), error.problem()};
+    } catch (const std::bad_alloc&) {
+        return {Error::Kind::Other, no_memory};
+    } catch (const std::length_error&) {
+        return {Error::Kind::Other, no_memory};
+    } catch (const std::exception& error) {
+        return {Error::Kind::Other, {.cause = error.what()}};
+    }
+}
+
+}  // namespace
+
+Error::Error(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+
+Error::Kind Error::kind() const noexcept {
+    return kind_;
+}
+
+void rethrow_as_public(const std::string& file, const std::string& variable) {
+    auto [kind, problem] = current_problem();
+    if (problem.file.empty()) {
+        problem.file = file;
+    }
+    if (problem.variable.empty()) {
+        problem.variable = variable;
+    }
+    throw Error(kind, printable(core::Error({}, std::move(problem)).what()));
+}
+
+struct Finding::Data {
+    bool is_error = false;
+    std::string message;
+};
+
+bool Finding::is_error() const {
+    return data_->is_error;
+}
+
+const std::string& Finding::message() const {
+    return data_->message;
+}
+
+std::vector<Finding> public_findings(const core::Findings& findings) {
+    std::vector<Finding> handles;
+    handles.reserve(findings.size());
+    for (const core::Finding& finding : findings) {
+        handles.push_back(
+            handle_to<Finding>({.is_error = finding.is_error(), .message = printable(finding.message())}));
+    }
+    return handles;
+}
+
+}  // namespace ckptscope::v1

@@ -1,0 +1,137 @@
+#include <fmt/format.h>
+
+#include <cstddef>
+#include <vector>
+
+#include "core/analysis/statistics.h"
+#include "core/model/variable_reader.h"
+#include "library/handles.h"
+
+namespace ckptscope::v1 {
+namespace {
+
+/// Gathers `items_each` items for each element of a box, through `append(items, values)`.
+template <typename Item, typename Append>
+std::vector<Item> gather(const Variable::Data& variable, const Box& box, bool fits_dtype,
+                         std::size_t items_each, const Append& append) {
+    const core::Variable& stored = *variable.stored;
+    return guarded(variable.checkpoint->index.path, stored.name, [&] {
+        // The reader has its own word for opaque values.
+        if (!fits_dtype && stored.dtype != DType::Opaque) {
+            throw bad_request(fmt::format("its values are {}", name_of(stored.dtype)),
+                              stored.dtype == DType::String ? "Use read_strings." : "Use read_bytes.");
+        }
+        if (box.start.size() != stored.shape.size() || box.shape.size() != stored.shape.size()) {
+            throw bad_request(fmt::format("a box needs a start and a length for each axis of its shape, {}",
+                                          shape_text(stored.shape)));
+        }
+        const core::Box part{.start = box.start, .shape = box.shape};
+        Progress progress;
+        ReadContext context(progress);
+        std::vector<Item> items;
+        stream_box(stored, part, context, [&](const Values& values) {
+            // Only now, so that a size which a damaged index claims is reported as damage.
+            items.reserve(part.count() * items_each);
+            append(items, values);
+        });
+        return items;
+    });
+}
+
+}  // namespace
+
+const std::string& Variable::name() const {
+    return data_->stored->name;
+}
+
+std::string_view Variable::dtype() const {
+    return name_of(data_->stored->dtype);
+}
+
+const Shape& Variable::shape() const {
+    return data_->stored->shape;
+}
+
+Box Variable::whole() const {
+    return {.start = Index(shape().size()), .shape = shape()};
+}
+
+std::vector<std::byte> Variable::read_bytes(const Box& box) const {
+    const DType type = data_->stored->dtype;
+    return gather<std::byte>(*data_, box, is_numeric(type), width_of(type),
+                             [](std::vector<std::byte>& bytes, const Values& values) {
+                                 const Bytes chunk = values.bytes();
+                                 bytes.insert(bytes.end(), chunk.begin(), chunk.end());
+                             });
+}
+
+std::vector<double> Variable::read_doubles(const Box& box) const {
+    const DType type = data_->stored->dtype;
+    return gather<double>(*data_, box, is_numeric(type) && kind_of(type) != DTypeKind::Complex, 1,
+                          [](std::vector<double>& numbers, const Values& values) {
+                              for (std::size_t index = 0; index < values.size(); ++index) {
+                                  numbers.push_back(values.number(index));
+                              }
+                          });
+}
+
+std::vector<std::string> Variable::read_strings(const Box& box) const {
+    return gather<std::string>(*data_, box, data_->stored->dtype == DType::String, 1,
+                               [](std::vector<std::string>& strings, const Values& values) {
+                                   for (std::size_t index = 0; index < values.size(); ++index) {
+                                       strings.push_back(values.string(index));
+                                   }
+                               });
+}
+
+struct Statistics::Data {
+    core::Statistics figures;
+};
+
+Statistics Variable::statistics() const {
+    const core::Variable& stored = *data_->stored;
+    return guarded(data_->checkpoint->index.path, stored.name, [&stored] {
+        Progress progress;
+        return handle_to<Statistics>({.figures = is_numeric(stored.dtype)
+                                                     ? statistics_of(stored, progress)
+                                                     : core::Statistics{.count = stored.count()}});
+    });
+}
+
+std::uint64_t Statistics::count() const {
+    return data_->figures.count;
+}
+
+std::uint64_t Statistics::nan_count() const {
+    return data_->figures.nan;
+}
+
+std::uint64_t Statistics::inf_count() const {
+    return data_->figures.inf;
+}
+
+std::uint64_t Statistics::zero_count() const {
+    return data_->figures.zeros;
+}
+
+double Statistics::min() const {
+    return static_cast<double>(data_->figures.min);
+}
+
+double Statistics::max() const {
+    return static_cast<double>(data_->figures.max);
+}
+
+double Statistics::mean() const {
+    return data_->figures.mean;
+}
+
+double Statistics::deviation() const {
+    return data_->figures.deviation;
+}
+
+double Statistics::l2() const {
+    return data_->figures.l2;
+}
+
+}  // namespace ckptscope::v1
