@@ -28,7 +28,8 @@ std::pair<Error::Kind, Problem> current_problem() {
     try {
         throw;
     } catch (const core::Error& error) {
-        return {public_kind(error.kind()), error.problem()};
+        const Problem& problem = error.problem();
+        return {problem.is_stale ? Error::Kind::InputOutput : public_kind(error.kind()), problem};
     } catch (const std::bad_alloc&) {
         return {Error::Kind::Other, no_memory};
     } catch (const std::length_error&) {

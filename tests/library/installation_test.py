@@ -127,6 +127,7 @@ COMPLETIONS = {
     "ckptscope-cli save a --cast bf": "ckptscope-cli save a --cast bfloat16",
     "ckptscope-cli save a --cast=bf": "ckptscope-cli save a --cast=bfloat16",
     "ckptscope-cli save a --out wei": "ckptscope-cli save a --out weights.bin",
+    "ckptscope-cli save a --out=wei": "ckptscope-cli save a --out=weights.bin",
     "ckptscope-cli save a --shards wei": "ckptscope-cli save a --shards wei",
     "ckptscope-cli ls save --strip-o": "ckptscope-cli ls save --strip-o",
 }

@@ -259,6 +259,14 @@ TEST_F(Library, AMissingShardIsAFindingAndTheRestStaysReadable) {
     EXPECT_THAT(comparison.findings(), blames_shard);
 }
 
+TEST_F(Library, AFileThatChangedAfterOpeningIsNotCalledDamaged) {
+    const Variable variable = written("a", {{"w", {1, 2}}}).variable("w");
+    written("a", {{"w", {3}}});
+    const auto is_stale = Pair(Kind::InputOutput, HasSubstr("a.safetensors"));
+    EXPECT_THAT(failure_of([&] { variable.read_doubles(variable.whole()); }), is_stale);
+    EXPECT_THAT(failure_of([&] { variable.statistics(); }), is_stale);
+}
+
 TEST_F(Library, WrongBytesAreNeverHandedOut) {
     fs::copy(fixture("v2_tiled"), path("copy"));
     const std::string shard = path("copy/model.data-00000-of-00002");

@@ -26,7 +26,7 @@ public:
         /// Such as a lack of memory.
         Other = 0,
         NotFound = 1,
-        /// The disk, the system or an object store does not give the bytes.
+        /// The disk, the system or an object store does not give the bytes, or a file has changed since.
         InputOutput = 2,
         /// The path holds no checkpoint of a known format.
         Unrecognised = 3,
