@@ -35,6 +35,8 @@ endif()
 add_subdirectory(fuzz)
 gtest_discover_tests(ckptscope-tests DISCOVERY_MODE PRE_TEST)
 
+add_subdirectory(library)
+
 # These skip, with a message, where the Python has no TensorFlow, or no PyTorch.
 add_test(NAME Oracle COMMAND sh -c [[exec "${CKPTSCOPE_PYTHON:-python3}" -B "$0"]] ${CMAKE_CURRENT_SOURCE_DIR}/oracle/run.py)
 add_test(NAME OraclePyTorch
