@@ -25,6 +25,8 @@ framework.
 ")
 
 set(CPACK_DEBIAN_CLI_PACKAGE_NAME ckptscope-cli)
+# libcurl is loaded at run time, where dpkg-shlibdeps cannot see it.
+set(CPACK_DEBIAN_CLI_PACKAGE_DEPENDS libcurl4)
 set(CPACK_DEBIAN_CLI_PACKAGE_RECOMMENDS ca-certificates)
 set(CPACK_DEBIAN_CLI_DESCRIPTION "inspector for machine-learning checkpoints (command line)
 ${about}
@@ -42,6 +44,7 @@ This package has the desktop program.")
 
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libckptscope1)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libs)
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS libcurl4)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_RECOMMENDS ca-certificates)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/triggers)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)

@@ -162,8 +162,11 @@ private:
         for (const Draft& draft : {Draft{.base = checkpoint}, edited}) {
             const Proposal proposal =
                 Editor(workspace).propose(draft, {.path = out, .force = true}, progress);
-            note("warnings", proposal.plan ? std::ssize(proposal.plan->warnings) : -1);
+            note("planned", proposal.plan.has_value());
             if (proposal.plan) {
+                for (const std::string& warning : proposal.plan->warnings) {
+                    add({Finding::warning({.cause = warning})});
+                }
                 rehearse(*proposal.plan);
             }
         }

@@ -24,7 +24,7 @@ struct Picked {
 void pick(const VariableTree& tree, const VariableTree::Node& row, Picked& picked) {
     const Document& document = *tree.document;
     if (const std::optional<std::size_t> table =
-            row.variable ? document.traits[*row.variable].table : row.table) {
+            row.variable ? document.traits[*row.variable].table : std::optional<std::size_t>(row.table)) {
         picked.variables.insert(document.checkpoint.tables[*table]->name.text());
         for (const TablePtr& slot : slots_of(document.checkpoint, *document.checkpoint.tables[*table])) {
             picked.slots_of_them.insert(slot->name.text());

@@ -247,7 +247,7 @@ FileKind kind_of_file(const FilePtr& file) {
         return FileKind::Encrypted;
     }
     // A SavedModel begins as a strategy does.
-    if (name.ends_with(".json") ? RE2::PartialMatch(head, json_strategy)
+    if (name.ends_with(".json") ? RE2::PartialMatch(decode_text(head).text, json_strategy)
                                 : !name.ends_with(".pb") && RE2::PartialMatch(head, strategy)) {
         return FileKind::Strategy;
     }
