@@ -9,6 +9,7 @@
 
 namespace {
 
+using ckptscope::test::Depth;
 using ckptscope::test::FuzzInput;
 using ckptscope::test::Specimen;
 using ckptscope::test::Trial;
@@ -51,7 +52,9 @@ int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     if (!input) {
         return -1;
     }
-    trial_of(*input->specimen).run(input->bytes);
+    // By the bytes and not by chance, so that a fault shows again.
+    const bool goes_deep = std::hash<std::string>()(input->bytes) % 16 == 0;
+    trial_of(*input->specimen).run(input->bytes, goes_deep ? Depth::AllJobs : Depth::Parse);
     return 0;
 }
 }

@@ -93,7 +93,7 @@ Specimens other_specimens() {
     const std::string entries = ms::floats("w", {2, 2}, {1, 2}) + ms::floats("w", {2, 2}, {3, 4}) +
                                 ms::entry("half", {2}, "Float16", "abcd") + ms::step(3);
     return {
-        {"mindspore.file", file("net-1_3.ckpt", entries), ""},
+        {"mindspore.file", file("net-1_3.ckpt", entries), "net-1_3.ckpt"},
         {"mindspore.trailer", file("net.ckpt", ms::with_trailer(entries)), "net.ckpt"},
         {"mindspore.rank", from_ranks("rank_1/net_rank_1-1_1.ckpt"), ""},
         {"mindspore.strategy", from_ranks("strategy.ckpt"), ""},
@@ -105,7 +105,7 @@ Specimens other_specimens() {
         {"ckptz.index", from_archive(Index), "a.ckptz", use_archive},
         {"ckptz.catalog", from_archive(Catalog), "a.ckptz", use_archive},
         {"ckptz.chunk", from_archive(Chunk), "a.ckptz", use_archive},
-        {"ledger.record", from_ledger("_ckptscope/journal/000005.done"), ""},
+        {"ledger.record", from_ledger("_ckptscope/journal/000005.done"), "", use_run},
         {"ledger.heartbeat", file("_ckptscope/live/t.alive", kHeartbeat), "", use_heartbeats},
         {"settings.reply", file("reply", kReply), "reply", use_store_reply},
         {"settings.aws", file("config", kSettings), "config", use_store_settings, true},

@@ -61,12 +61,12 @@ std::string nested_pickle() {
 
 Specimens paddle_specimens() {
     return {
-        {"pass.dense", from_pass("pass-00000/w"), ""},
-        {"pass.sparse", from_pass("pass-00000/csr"), ""},
-        {"pass.server", from_pass("pass-00000/pserver.0001"), ""},
-        {"pass.config", from_pass("model.protostr"), "", use_checkpoint, true},
-        {"pass.path", from_pass("pass-00000/path.txt"), "", use_checkpoint, true},
-        {"pass.log", from_pass("train.log"), "", use_checkpoint, true},
+        {"pass.dense", from_pass("pass-00000/w"), "pass-00000"},
+        {"pass.sparse", from_pass("pass-00000/csr"), "pass-00000"},
+        {"pass.server", from_pass("pass-00000/pserver.0001"), "pass-00000"},
+        {"pass.config", from_pass("model.protostr"), "pass-00000", use_checkpoint, true},
+        {"pass.path", from_pass("pass-00000/path.txt"), "pass-00000", use_checkpoint, true},
+        {"pass.log", from_pass("train.log"), "", use_run, true},
         {"tar.plain", [](const Scratch& folder) { return tar_file(folder, "m.tar", v2_tar(parameters)); },
          "m.tar"},
         {"tar.gzip",

@@ -40,9 +40,9 @@ public:
 
     const std::string& seed() const { return varied_.seed; }
     /// Only a fault of the product throws.
-    Observed run(const std::string& bytes) const {
+    Observed run(const std::string& bytes, Depth depth = Depth::AllJobs) const {
         varied_.place(bytes);
-        return specimen_->use(folder_ / specimen_->path);
+        return specimen_->use(folder_ / specimen_->path, depth);
     }
 
 private:

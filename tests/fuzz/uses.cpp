@@ -45,6 +45,8 @@ public:
         std::ranges::copy(findings, std::back_inserter(observed_.findings));
     }
 
+    void parse(const std::string& path) { verify(workspace.open(path, progress), progress); }
+
     void browse(const std::string& path) {
         Opening opening = workspace.browse(path, progress);
         if (opening.failure) {
@@ -183,19 +185,33 @@ Observed observe(const std::function<void(Observer&)>& use) {
 
 }  // namespace
 
-Observed use_checkpoint(const std::string& path) {
-    return observe([&](Observer& observer) { observer.browse(path); });
+Observed use_checkpoint(const std::string& path, Depth depth) {
+    return observe(
+        [&](Observer& observer) { depth == Depth::Parse ? observer.parse(path) : observer.browse(path); });
 }
 
-Observed use_archive(const std::string& path) {
+Observed use_run(const std::string& path, Depth depth) {
     return observe([&](Observer& observer) {
-        observer.attempt([&] { observer.browse(path); });
+        if (depth == Depth::Parse) {
+            observer.workspace.read_log(observer.workspace.list_run(path, observer.progress),
+                                        observer.progress);
+        } else {
+            observer.browse(path);
+        }
+    });
+}
+
+Observed use_archive(const std::string& path, Depth depth) {
+    return observe([&](Observer& observer) {
+        if (depth == Depth::AllJobs) {
+            observer.attempt([&] { observer.browse(path); });
+        }
         observer.rehearse(
             Archiver(observer.workspace).plan_unpacking(path, path + "-out", observer.progress));
     });
 }
 
-Observed use_graph(const std::string& path) {
+Observed use_graph(const std::string& path, Depth /*depth*/) {
     return observe([&](Observer& observer) {
         const Graphs graphs(observer.workspace);
         const GraphReport report = graphs.inspect(path, observer.progress);
@@ -215,7 +231,7 @@ Observed use_graph(const std::string& path) {
     });
 }
 
-Observed use_heartbeats(const std::string& run) {
+Observed use_heartbeats(const std::string& run, Depth /*depth*/) {
     return observe([&](Observer& observer) {
         for (const Listener& listener : Listeners(observer.workspace.storage(), run).look()) {
             observer.note(listener.title, listener.can_restore);
@@ -223,7 +239,7 @@ Observed use_heartbeats(const std::string& run) {
     });
 }
 
-Observed use_store_reply(const std::string& path) {
+Observed use_store_reply(const std::string& path, Depth /*depth*/) {
     return observe([&](Observer& observer) {
         const std::string text = read_file(path);
         std::vector<std::string_view> lines = split(text, '\n');
@@ -242,7 +258,7 @@ Observed use_store_reply(const std::string& path) {
     });
 }
 
-Observed use_store_settings(const std::string& path) {
+Observed use_store_settings(const std::string& path, Depth /*depth*/) {
     return observe([&](Observer& observer) {
         const remote::Settings settings = remote::read_settings(
             [&](std::string_view name) { return name == "AWS_CONFIG_FILE" ? path : std::string(); });
@@ -251,7 +267,7 @@ Observed use_store_settings(const std::string& path) {
     });
 }
 
-Observed use_arguments(const std::string& path) {
+Observed use_arguments(const std::string& path, Depth /*depth*/) {
     return observe([&](Observer& observer) {
         const std::string text = read_file(path);
         std::vector<std::string_view> lines = split(text, '\n');

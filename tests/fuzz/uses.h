@@ -14,16 +14,23 @@ struct Observed {
     Findings findings;
 };
 
-using Use = Observed (*)(const std::string& path);
+enum class Depth : std::uint8_t {
+    /// Little more than the parser, which is many times quicker.
+    Parse,
+    AllJobs,
+};
 
-/// With its run, its log and its ledger.
-Observed use_checkpoint(const std::string& path);
-Observed use_archive(const std::string& path);
-Observed use_graph(const std::string& path);
-Observed use_heartbeats(const std::string& run);
-Observed use_store_reply(const std::string& path);
-Observed use_store_settings(const std::string& path);
+using Use = Observed (*)(const std::string& path, Depth depth);
+
+/// For all jobs these two are the same: a checkpoint with its run, its log and its ledger.
+Observed use_checkpoint(const std::string& path, Depth depth);
+Observed use_run(const std::string& path, Depth depth);
+Observed use_archive(const std::string& path, Depth depth);
+Observed use_graph(const std::string& path, Depth depth);
+Observed use_heartbeats(const std::string& run, Depth depth);
+Observed use_store_reply(const std::string& path, Depth depth);
+Observed use_store_settings(const std::string& path, Depth depth);
 /// A slice, a shape, a pattern and two renames, a line each.
-Observed use_arguments(const std::string& path);
+Observed use_arguments(const std::string& path, Depth depth);
 
 }  // namespace ckptscope::test
