@@ -88,7 +88,7 @@ public:
     explicit Lister(const FilePtr& archive) : archive_(archive), cursor_(files_, Extent::whole(archive)) {}
 
     /// False at the end.
-    bool read_member(std::vector<TarMember>& members) {
+    bool read_member(TarListing& listing) {
         if (cursor_.at_end()) {
             return false;
         }
@@ -112,7 +112,7 @@ public:
         } else {
             const Extensions given = std::exchange(next_, {});
             data.length = given.size.value_or(data.length);
-            add(members, header, given, data);
+            add(listing, header, given, data);
         }
         cursor_.skip(std::min(cursor_.remaining(), data.length));
         cursor_.skip(std::min(cursor_.remaining(), tar_padding(data.length).size()));
@@ -169,8 +169,7 @@ private:
         }
     }
 
-    void add(std::vector<TarMember>& members, std::string_view header, const Extensions& given,
-             const Extent& data) {
+    void add(TarListing& listing, std::string_view header, const Extensions& given, const Extent& data) {
         std::string name(before_nul(kName.in(header)));
         if (const std::string_view prefix = before_nul(kPrefix.in(header));
             !prefix.empty() && kMagic.in(header).starts_with("ustar\0"sv)) {
@@ -181,10 +180,12 @@ private:
         const auto target =
             data_of_.find(tidy(given.link.value_or(std::string(before_nul(kLinkName.in(header))))));
         if (type == '1' && target != data_of_.end()) {
-            members.push_back({.name = name, .data = target->second});
+            listing.members.push_back({.name = name, .data = target->second});
         } else if ((type == '0' || type == '\0') && !name.empty() && !name.ends_with('/')) {
-            members.push_back({.name = name, .data = data});
+            listing.members.push_back({.name = name, .data = data});
             data_of_.insert_or_assign(name, data);
+        } else if (type == '2') {
+            listing.links.push_back(name);
         }
     }
 
@@ -206,7 +207,7 @@ TarListing list_tar(const FilePtr& archive, Progress& progress, std::size_t most
     TarListing listing;
     Lister lister(archive);
     try {
-        for (std::size_t count = 0; lister.read_member(listing.members); progress.throw_if_cancelled()) {
+        for (std::size_t count = 0; lister.read_member(listing); progress.throw_if_cancelled()) {
             if (++count == most) {
                 throw damaged(archive->path(),
                               fmt::format("only the first {} members are read", grouped(most)));

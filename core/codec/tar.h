@@ -18,6 +18,8 @@ struct TarMember {
 struct TarListing {
     /// The ordinary files, in order. A hard link has its target's data.
     std::vector<TarMember> members;
+    /// The names of symbolic links, which are never followed.
+    std::vector<std::string> links;
     /// Why the listing ends early. An archive without its closing blocks has no damage.
     std::optional<Problem> damage;
 };

@@ -147,9 +147,14 @@ Site Sites::around(const Checkpoint& checkpoint) const {
             return at(above);
         }
         const std::string name(base_name(checkpoint.path));
+        // An optimizer's file opens by itself, and is pinned with the save that it came with.
+        const bool is_pinned = std::ranges::any_of(site.run.saves, [&name](const Save& save) {
+            return save.is_pinned && std::ranges::count(save.files, name) > 0;
+        });
         site.layout = nullptr;
-        site.run = {.folder = site.run.folder,
-                    .saves = {{.name = name, .path = checkpoint.path, .files = {name}}}};
+        site.run = {
+            .folder = site.run.folder,
+            .saves = {{.name = name, .path = checkpoint.path, .files = {name}, .is_pinned = is_pinned}}};
         for (const FilePtr& shard : checkpoint.shards) {  // An index is replaced together with its shards.
             if (shard->name() != name && parent_path(shard->path()) == site.run.folder &&
                 site.folder().has(shard->name())) {

@@ -90,5 +90,15 @@ TEST_F(PaddlePickle, TheOptimizersFileComesAlongUnlessItIsStripped) {
     EXPECT_EQ(tree_of(out / "b"), (Tree{{"m.pdparams", read_file(path)}}));
 }
 
+TEST_F(PaddlePickle, APinCoversTheOptimizersFile) {
+    for (const char* name : {"epoch_1.pdparams", "epoch_1.pdopt", "epoch_2.pdparams"}) {
+        out.write(name, state_dict({{"a", {1}, {1}}, {"b", {1}, {2}}}));
+    }
+    age(out.root());
+    change({"pin", out / "epoch_1.pdparams"});
+    EXPECT_THAT(refusal({"save", out / "epoch_1.pdopt", "--exclude", "a", "--in-place"}),
+                HasSubstr("pinned"));
+}
+
 }  // namespace
 }  // namespace ckptscope::test

@@ -34,6 +34,15 @@ TEST_F(PaddleTar, ACutNamesItsParameterAndIsNotCopiedAsWhole) {
     }
 }
 
+TEST_F(PaddleTar, ALinkIsNotDroppedInSilence) {
+    std::string link = tar_of({{"latest", ""}});
+    link[156] = '2';
+    link[1] -= 2;  // This keeps the header's sum.
+    run.write("model.tar", bytes + link);
+    EXPECT_THAT(change({"save", tar, "--out", out / "new.tar"}),
+                HasSubstr("left out when it is written anew: l_test"));
+}
+
 TEST_F(PaddleTar, OtherArchivesAreToldApart) {
     EXPECT_THAT(cli({"ls", out.write("a.tar", tar_of({{"notes", "text"}}))}).err,
                 HasSubstr("unpack it first"));

@@ -62,7 +62,7 @@ INSTANTIATE_TEST_SUITE_P(Anywhere, Damage, testing::Range(std::size_t{0}, all_sp
                              return name;
                          });
 
-TEST(Fuzzer, WhatItHasFoundStaysMended) {
+TEST(Found, InputsThatShowedAFaultShowNone) {
     const MemoryCap cap;
     int tried = 0;
     for (const auto& entry : std::filesystem::directory_iterator(source_path("tests/fuzz/found"))) {

@@ -10,10 +10,6 @@ namespace {
 
 using ms::field;
 
-auto file(const char* name, std::string bytes) {
-    return [name, bytes = std::move(bytes)](const Scratch& folder) { return wrapped(folder, name, bytes); };
-}
-
 auto from_ranks(const char* name) {
     return [=](const Scratch& folder) {
         ms::write_ranks(folder, 1);

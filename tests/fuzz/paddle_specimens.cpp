@@ -8,7 +8,7 @@ namespace {
 
 const std::vector<Floats> parameters = {{"fc_0.b_0", {2}, {1, 2}}, {"fc_0.w_0", {2, 2}, {3, 4, 5, 6}}};
 
-auto from_pass(const char* file) {
+auto from_pass(const char* name) {
     return [=](const Scratch& folder) {
         using Indices = std::vector<std::int32_t>;
         write_pass(folder, "pass-00000");
@@ -30,11 +30,11 @@ auto from_pass(const char* file) {
                      "I1117 10:00:02.1 7 Tester.cpp:115]  Test samples=20 cost=0.7 Eval: \n"
                      "I1117 10:00:02.2 7 GradientMachine.cpp:113] Saving parameters to ./run/pass-00000\n");
         age(folder.root());
-        return whole_file(folder, file);
+        return whole_file(folder, name);
     };
 }
 
-auto from_fluid(const char* file) {
+auto from_fluid(const char* name) {
     return [=](const Scratch& folder) {
         const std::string combined = fluid_tensor(parameters[0]) + fluid_tensor(parameters[1]);
         folder.write("binary/net.pdmodel", fluid_program(parameters));
@@ -46,7 +46,7 @@ auto from_fluid(const char* file) {
 {"#": "1.data", "A": [{"N": "name", "AT": {"D": "fc_0.b_0"}}], "O": [{"TT": {"D": [{"#": "0.t_f32"}, [2]]}}],
  "OA": [{"N": "persistable", "AT": {"D": [{"D": true}]}}]}]}]}]}}
 )");
-        return whole_file(folder, file);
+        return whole_file(folder, name);
     };
 }
 
@@ -69,9 +69,7 @@ Specimens paddle_specimens() {
         {"pass.log", from_pass("train.log"), "", use_run, true},
         {"tar.plain", [](const Scratch& folder) { return tar_file(folder, "m.tar", v2_tar(parameters)); },
          "m.tar"},
-        {"tar.gzip",
-         [](const Scratch& folder) { return wrapped(folder, "m.tar.gz", gzipped(v2_tar(parameters))); },
-         "m.tar.gz"},
+        {"tar.gzip", file("m.tar.gz", gzipped(v2_tar(parameters))), "m.tar.gz"},
         {"tar.fluid",
          [](const Scratch& folder) {
              return tar_file(folder, "m.tar",
@@ -82,11 +80,8 @@ Specimens paddle_specimens() {
         {"fluid.program", from_fluid("binary/net.pdmodel"), "binary"},
         {"fluid.tensors", from_fluid("binary/net.pdiparams"), "binary"},
         {"fluid.json", from_fluid("json/net.json"), "json", use_checkpoint, true},
-        {"pickle.state_dict",
-         [](const Scratch& folder) { return wrapped(folder, "m.pdparams", state_dict(parameters)); },
-         "m.pdparams"},
-        {"pickle.nested", [](const Scratch& folder) { return wrapped(folder, "m.pdopt", nested_pickle()); },
-         "m.pdopt"},
+        {"pickle.state_dict", file("m.pdparams", state_dict(parameters)), "m.pdparams"},
+        {"pickle.nested", file("m.pdopt", nested_pickle()), "m.pdopt"},
     };
 }
 

@@ -36,10 +36,6 @@ Varied first_member(const Scratch& folder, const std::string& name, const std::s
     });
 }
 
-auto file(const char* name, std::string bytes) {
-    return [name, bytes = std::move(bytes)](const Scratch& folder) { return wrapped(folder, name, bytes); };
-}
-
 auto from_dcp(const char* name) {
     return [=](const Scratch& folder) {
         pt::write_dcp(folder, 1);

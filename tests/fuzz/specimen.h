@@ -25,6 +25,11 @@ struct Specimen {
     std::string target() const { return name.substr(0, name.find('.')); }
 };
 
+/// Prepares a specimen that is one file.
+inline auto file(const char* name, std::string bytes) {
+    return [name, bytes = std::move(bytes)](const Scratch& folder) { return wrapped(folder, name, bytes); };
+}
+
 using Specimens = std::vector<Specimen>;
 
 Specimens tensorflow_specimens();

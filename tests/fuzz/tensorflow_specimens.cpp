@@ -11,21 +11,21 @@ namespace {
 using Envelope = Varied (*)(const Scratch&, const std::string&);
 
 /// One file of a fixture.
-auto from(const char* name, const char* file, Envelope envelope = whole_file) {
+auto from(const char* name, const char* part, Envelope envelope = whole_file) {
     return [=](const Scratch& folder) {
         std::filesystem::copy(fixture(name), folder.root(), std::filesystem::copy_options::recursive);
         age(folder.root());
-        return envelope(folder, file);
+        return envelope(folder, part);
     };
 }
 
-auto from_deeprec(const char* file, Envelope envelope) {
+auto from_deeprec(const char* part, Envelope envelope) {
     return [=](const Scratch& folder) {
         Bundle full;
         add_table(full, {.parts = 1, .rows = rows_of({1, 2, -7}), .filtered = rows_of({9})});
         add_old_form(full, "old", {3, 1}, {1, 2});
         full.write(folder, "model");
-        return envelope(folder, file);
+        return envelope(folder, part);
     };
 }
 

@@ -70,6 +70,12 @@ Archive Archive::read(const FilePtr& file, Progress& progress) {
             archive.members[place->second] = std::move(member);
         }
     }
+    if (!listing.links.empty()) {
+        archive.findings.push_back(Finding::warning(
+            {.file = file->path(),
+             .cause = "its links are not followed, and are left out when it is written anew: " +
+                      listed(listing.links)}));
+    }
     for (const std::optional<Problem>& damage : {unpacked.damage, listing.damage}) {
         if (damage) {
             archive.findings.push_back(Finding::error(*damage));
