@@ -99,7 +99,7 @@ QWidget* DestinationPane::make_into_choices() {
             control.row = indented({control.flag});
         } else {
             control.number = new NumberField(shown(option.label), {});
-            control.row = indented({caption(shown(option.label)), kStretch, control.number});
+            control.row = indented({caption(shown(option.label)), control.number, kStretch});
         }
         control.row->setToolTip(plain_tooltip(shown(option.help)));
         choices->layout()->addWidget(control.row);

@@ -5,6 +5,7 @@
 
 #include "core/edit/commit.h"
 #include "ui/session/session.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -150,8 +151,8 @@ void PlanDialog::start_planning() {
 void PlanDialog::take_plan(Plan plan) {
     plan_ = std::move(plan);
     pane_->show_plan(*plan_);
-    summary_->setText(shown(plan_->prelude ? plan_->prelude->title + ". " + plan_->title : plan_->title) +
-                      ".");
+    summary_->setText(
+        wrappable(shown(plan_->prelude ? plan_->prelude->title + ". " + plan_->title : plan_->title)) + ".");
     promise_->set_text(promise_of(*plan_));
     refusal_->hide();
     force_->setVisible(is_forced());
@@ -231,9 +232,7 @@ Banner::Notice refusal_notice(const Error& error) {
     QStringList sentences = with_controls_named(shown(error.problem().hint)).split(between_sentences);
     sentences.removeIf(
         [](const QString& sentence) { return sentence.contains("--") || sentence.contains('`'); });
-    const bool starts_with_a_name = !error.problem().file.empty() || !error.problem().variable.empty();
-    const QString summary = shown(Finding::error(error.problem()).summary());
-    return {.headline = starts_with_a_name ? summary : capitalised(summary), .detail = sentences.join(' ')};
+    return {.headline = as_sentence(error), .detail = sentences.join(' ')};
 }
 
 }  // namespace ckptscope::ui

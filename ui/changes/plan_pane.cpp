@@ -3,6 +3,8 @@
 #include <QPainter>
 #include <QScrollArea>
 
+#include <algorithm>
+
 #include "core/base/path.h"
 #include "ui/style/text.h"
 
@@ -154,6 +156,13 @@ void PlanPane::show_plan(const Plan& plan) {
     std::ranges::for_each(remarks.notes, [this](const std::string& text) {
         remarks_->addWidget(new Remark(shown(text), false));
     });
+    // The files get whatever room the remarks do not need.
+    auto* scrolled = findChild<QScrollArea*>();
+    int needed = px(16);
+    for (int index = 0; index < remarks_->count(); ++index) {
+        needed += remarks_->itemAt(index)->widget()->heightForWidth(width() - px(48)) + remarks_->spacing();
+    }
+    scrolled->setMaximumHeight(std::max(needed, scrolled->minimumHeight()));
     space_text_->setText(space.join(' '));
     space_->show_plan(plan);
 }

@@ -114,7 +114,7 @@ void RestorePane::list_sources() {
     for (const std::unique_ptr<Place>& place : session_->places()) {
         const QString prefix = place.get() != session_->place() ? shown(place->title) + " / " : QString();
         if (!place->run) {
-            add(place->path, place->title, shown(place->title));
+            add(place->path, std::string(base_name(place->title)), shown(place->title));
             continue;
         }
         for (const Save* save : place->run->with_increments()) {

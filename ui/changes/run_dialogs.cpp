@@ -117,6 +117,23 @@ TableView* verdict_table(Session& session, PlanDialog* dialog) {
     return table;
 }
 
+/// Tells how much of the run goes, for whoever has an amount to free.
+Label* share_label(const Run& run, PlanDialog* dialog) {
+    auto* label = new Label({.strong = true});
+    label->setAccessibleName(tr("Share"));
+    QObject::connect(dialog, &PlanDialog::planned, label, [label, whole = run.bytes()](const Plan* plan) {
+        const std::uint64_t going =
+            plan != nullptr ? plan->bytes_of(Step::Action::Trash) + plan->bytes_of(Step::Action::Delete) : 0;
+        label->set_text(
+            going > 0 && going <= whole
+                ? tr("%1% of %2")
+                      .arg(100.0 * static_cast<double>(going) / static_cast<double>(whole), 0, 'f', 0)
+                      .arg(shown(byte_text(whole)))
+                : QString());
+    });
+    return label;
+}
+
 std::vector<Cell> change_row(const PastChange& change) {
     return {{.text = shown(change.title),
              .note = change.is_undone ? tr("undone") : "",
@@ -162,8 +179,12 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
     const std::string folder = session.run()->folder;
     dialog->present(
         nullptr,
-        stack({rules, strip({caption(tr("The others go")), permanence, kStretch}, 0, 8), verdicts, archive},
-              verdicts),
+        stack(
+            {rules,
+             strip({caption(tr("The others go")), permanence, kStretch, share_label(*session.run(), dialog)},
+                   0, 8),
+             verdicts, archive},
+            verdicts),
         [=]() -> Planning {
             return archive->applied_to([folder, pruning = Pruning{.rules = rules->rules(),
                                                                   .is_permanent = permanence->current() == 1,

@@ -146,9 +146,9 @@ QWidget* WriteDialog::make_float_options() {
 }
 
 QWidget* WriteDialog::make_average_button() {
-    auto* button = new QPushButton;
+    auto* button = side_button({});
+    button->setObjectName("dropdown");
     button->setAccessibleName(tr("Average with"));
-    button->setAutoDefault(false);
     button->setMenu(new QMenu(button));
     const auto retitle = [this, button] {
         button->setText(draft_.averaged.empty()

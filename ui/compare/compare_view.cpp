@@ -8,6 +8,7 @@
 #include "core/base/path.h"
 #include "core/model/remote_bytes.h"
 #include "ui/session/changes.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -178,7 +179,7 @@ void CompareView::ask() {
             return std::make_shared<const Comparison>(std::move(result));
         },
         [this](std::shared_ptr<const Comparison> result) { take(std::move(result), {}); },
-        [this](const Error& error) { take(nullptr, capitalised(shown(error.what()))); });
+        [this](const Error& error) { take(nullptr, as_sentence(error.problem(), error.what())); });
 }
 
 void CompareView::take(std::shared_ptr<const Comparison> comparison, const QString& absence) {
@@ -242,7 +243,9 @@ void CompareView::sort_by(int column) {
 void CompareView::follow_selection() {
     const std::optional<std::size_t> selected = session_->selected();
     if (comparison_ && selected && isVisible()) {
-        const QModelIndex listed = model_->index_of(*selected);
+        // A variable that nobody chose must not scroll the largest changes out of sight.
+        const QModelIndex listed =
+            session_->is_selection_chosen() ? model_->index_of(*selected) : QModelIndex();
         const QModelIndex index = listed.isValid() ? listed : model_->index(0, 0);
         table_->mark_current(index);
         show_row(index);

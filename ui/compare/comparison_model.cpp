@@ -55,7 +55,7 @@ ComparisonModel::ComparisonModel(QObject* parent)
            {.title = tr("Shape"), .width = 116, .kind = Column::Kind::Figure, .least_table_width = 1100},
            {.title = tr("Status"), .width = 108},
            {.title = tr("Relative change"), .width = 128, .kind = Column::Kind::Figure},
-           {.width = 104, .least_table_width = 1000},
+           {.width = 80, .least_table_width = 1000},
            {.title = tr("Values changed"), .width = 122, .kind = Column::Kind::Figure},
            {.title = tr("Largest change"),
             .width = 120,

@@ -5,6 +5,7 @@
 #include "core/model/remote_bytes.h"
 #include "ui/plots/colours.h"
 #include "ui/plots/legend.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -108,9 +109,7 @@ void PairPane::show_plane() {
                 list_rows(survey);
                 table_->set_empty_note(tr("No row moved."));
             },
-            [this](const Error& error) {
-                table_->set_empty_note(capitalised(shown(Finding::error(error.problem()).summary())));
-            });
+            [this](const Error& error) { table_->set_empty_note(as_sentence(error)); });
     }
 }
 

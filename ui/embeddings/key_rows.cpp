@@ -4,6 +4,7 @@
 
 #include "core/analysis/statistics.h"
 #include "core/keyed/finding_keys.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
 
@@ -86,9 +87,7 @@ void KeyRows::look_up(std::int64_t key, Tables tables) {
             return rows;
         },
         [this](std::vector<std::vector<Cell>> rows) { rows_->set_rows(std::move(rows)); },
-        [this](const Error& error) {
-            show_note(capitalised(shown(Finding::error(error.problem()).summary())));
-        });
+        [this](const Error& error) { show_note(as_sentence(error)); });
 }
 
 }  // namespace ckptscope::ui

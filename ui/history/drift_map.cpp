@@ -12,6 +12,7 @@
 #include "ui/session/changes.h"
 #include "ui/session/figures.h"
 #include "ui/session/name_search.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/widgets/exporting.h"
 
@@ -276,8 +277,14 @@ void DriftMap::draw(QPainter& painter) const {
             painter.fillRect(0, line.top(), line.left(), line.height(), theme().selection);
             painter.fillRect(0, line.top(), hasFocus() ? 2 : 0, line.height(), theme().accent);
         }
-        draw_text(painter, {px(16), line.top(), line.left() - px(24), line.height()},
-                  shown(rows_[row]->display_name), {.strong = row == selected});
+        const QRect room(px(16), line.top(), line.left() - px(24), line.height());
+        const Ink ink{.strong = row == selected};
+        draw_text(painter, room,
+                  fitted_name(
+                      [this](int each) { return shown(rows_[static_cast<std::size_t>(each)]->display_name); },
+                      static_cast<int>(row), static_cast<int>(rows_.size()), font_of(ink.type, ink.strong),
+                      room.width()),
+                  ink);
         painter.setClipRect(field());
         draw_row(painter, row);
     }

@@ -9,6 +9,7 @@
 #include "core/model/remote_bytes.h"
 #include "ui/history/drift_text.h"
 #include "ui/session/figures.h"
+#include "ui/style/names.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -192,7 +193,7 @@ void HistoryView::show_distribution(const std::string& variable) {
             violins.is_empty() ? timeline_->show_note(tr("This variable has no finite value in any save."))
                                : timeline_->show_violins(std::move(violins));
         },
-        [this](const Error& error) { timeline_->show_note(capitalised(shown(error.what()))); });
+        [this](const Error& error) { timeline_->show_note(as_sentence(error.problem(), error.what())); });
 }
 
 void HistoryView::show_caption() {

@@ -177,8 +177,10 @@ void Timeline::draw_ticks(QPainter& painter) const {
     for (const double tick : scale().ticks(px(90), 1)) {
         if (tick >= 0) {
             const int x = static_cast<int>(std::lround(scale().pixel(tick)));
-            draw_text(painter, {x - px(45), px(2), px(90), px(16)}, tick_text(tick), kNoteInk,
-                      Qt::AlignHCenter);
+            const QString text = tick_text(tick);
+            if (x + (text_width(text, kNoteInk) / 2) < width() - px(2)) {
+                draw_text(painter, {x - px(45), px(2), px(90), px(16)}, text, kNoteInk, Qt::AlignHCenter);
+            }
             painter.fillRect(x, field().top() - px(3), 1, px(3), theme().edge);
         }
     }

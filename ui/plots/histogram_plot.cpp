@@ -5,6 +5,7 @@
 
 #include "core/analysis/statistics.h"
 #include "core/model/remote_bytes.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -101,8 +102,7 @@ void HistogramPlot::view_changed() {
                 Progress& progress) { return count_in(variables, range, progress); },
             [this](std::vector<Histogram> histograms) { take(std::move(histograms)); },
             [this](const Error& error) {
-                trouble_ = whole_.empty() ? capitalised(shown(Finding::error(error.problem()).summary()))
-                                          : QString();
+                trouble_ = whole_.empty() ? as_sentence(error) : QString();
                 update();
             });
     }

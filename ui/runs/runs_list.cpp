@@ -12,6 +12,7 @@
 #include "ui/session/figures.h"
 #include "ui/session/save_menu.h"
 #include "ui/session/save_status.h"
+#include "ui/style/names.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -162,7 +163,10 @@ void RunsList::draw_place(QPainter& painter, QRect room, const QModelIndex& inde
                       draw_text(painter, room, shown(count_of(place.run->saves.size(), "save")), kNoteInk,
                                 Qt::AlignRight));
     }
-    draw_text(painter, room, shown(place.title), {.type = Type::Name, .strong = true});
+    const Ink ink{.type = Type::Name, .strong = true};
+    const QString title = fitted_name([this](int row) { return topLevelItem(row)->text(0); }, index.row(),
+                                      topLevelItemCount(), font_of(ink.type, ink.strong), room.width());
+    draw_text(painter, room, topLevelItemCount() > 1 ? title : shown(place.title), ink);
 }
 
 void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index) const {

@@ -13,6 +13,7 @@
 #include "ui/session/figures.h"
 #include "ui/session/following.h"
 #include "ui/session/open_graph.h"
+#include "ui/session/place_titles.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -144,6 +145,7 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
     Place& place = known != places_.end() ? **known : *places_.emplace_back(std::make_unique<Place>(jobs_));
     place.path = path;
     place.title = std::move(title);
+    tell_apart(places_);
     place.run = std::move(run);
     if (place.run) {
         place.inspecting.start(

@@ -28,7 +28,7 @@ VariablesModel::VariablesModel(const Session& session, QObject* parent)
                  {.title = tr("Size"), .width = 84, .kind = Column::Kind::Quantity},
                  {.width = 64, .least_table_width = 700},
                  {.title = tr("Values"), .width = 80, .kind = Column::Kind::Figure, .least_table_width = 520},
-                 {.title = tr("Std"), .width = 82, .kind = Column::Kind::Figure, .least_table_width = 600},
+                 {.title = tr("Std"), .width = 82, .kind = Column::Kind::Figure, .least_table_width = 660},
                  {.title = tr("NaN, Inf"), .width = 76, .kind = Column::Kind::Figure}},
                 parent),
       session_(&session) {}

@@ -2,6 +2,7 @@
 
 #include <QPushButton>
 
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
 
@@ -14,7 +15,7 @@ QString as_markup(const QString& text) {
     const QString bounded = text.size() > kMostCharacters
                                 ? text.left(kMostCharacters / 2) + "…" + text.right(kMostCharacters / 2)
                                 : text;
-    return bounded.toHtmlEscaped();
+    return wrappable(bounded).toHtmlEscaped();
 }
 
 Mark mark_for(Tone tone) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ui/style/names.h"
 #include "ui/widgets/cell_model.h"
 
 namespace ckptscope::ui {
@@ -35,18 +36,28 @@ void paint_sketch(QPainter& painter, const QRect& room, const std::vector<std::u
     }
 }
 
+constexpr int kTickWidth = 24;
+constexpr int kSwatchWidth = 16;
+constexpr int kMarkWidth = 17;
+
+/// What stands before the text.
+int indent_of(const Cell& cell) {
+    return (cell.tick ? px(kTickWidth) : 0) + (cell.swatch ? px(kSwatchWidth) : 0) +
+           (cell.mark != Mark::None ? px(kMarkWidth) : 0);
+}
+
 void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
     if (cell.tick) {
         draw_tick_box(painter, QPointF(room.left() + px(7), room.center().y() + 1), *cell.tick);
-        room.setLeft(room.left() + px(24));
+        room.setLeft(room.left() + px(kTickWidth));
     }
     if (cell.swatch) {
         painter.fillRect(QRect(room.left(), room.center().y() + 1 - px(4), px(8), px(8)), *cell.swatch);
-        room.setLeft(room.left() + px(16));
+        room.setLeft(room.left() + px(kSwatchWidth));
     }
     if (cell.mark != Mark::None) {
         draw_mark(painter, QPointF(room.left() + px(6), room.center().y() + 1), cell.mark, cell.tone);
-        room.setLeft(room.left() + px(17));
+        room.setLeft(room.left() + px(kMarkWidth));
     }
     const Ink note_ink{.type = Type::Small, .tone = Tone::Muted};
     room.setLeft(
@@ -78,9 +89,19 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
         return;
     }
     switch (model->columns().at(static_cast<std::size_t>(index.column())).kind) {
-        case Column::Kind::Text:
-            paint_text(*painter, room, cell, index.column() == 0 ? Type::Name : Type::Figure);
+        case Column::Kind::Text: {
+            const Type type = index.column() == 0 ? Type::Name : Type::Figure;
+            if (!cell.text.contains(' ')) {
+                cell.text = fitted_name(
+                    [&](int row) {
+                        return row == index.row() ? cell.text : model->cell(index.siblingAtRow(row)).text;
+                    },
+                    index.row(), model->rowCount(index.parent()), font_of(type, cell.strong),
+                    room.width() - indent_of(cell));
+            }
+            paint_text(*painter, room, cell, type);
             break;
+        }
         case Column::Kind::Sentence:
             cell.text = QFontMetrics(font_of(Type::Figure))
                             .elidedText(cell.text, Qt::ElideRight, room.width() - px(20));

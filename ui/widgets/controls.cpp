@@ -1,10 +1,37 @@
 #include "ui/widgets/controls.h"
 
+#include <QStylePainter>
 #include <QToolButton>
 
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
+namespace {
+
+/// Qt would cut off the end of a long choice, which is where a save has its step.
+class FittingComboBox final : public QComboBox {
+protected:
+    void paintEvent(QPaintEvent* event) override {
+        if (currentIndex() < 0) {
+            QComboBox::paintEvent(event);
+            return;
+        }
+        QStyleOptionComboBox option;
+        initStyleOption(&option);
+        const int room =
+            style()->subControlRect(QStyle::CC_ComboBox, &option, QStyle::SC_ComboBoxEditField, this).width();
+        option.currentText = fontMetrics().elidedText(
+            fitted_name([this](int row) { return itemText(row); }, currentIndex(), count(), font(), room + 1),
+            Qt::ElideMiddle, room + 1);
+        QStylePainter painter(this);
+        painter.setPen(palette().color(QPalette::Text));
+        painter.drawComplexControl(QStyle::CC_ComboBox, option);
+        painter.drawControl(QStyle::CE_ComboBoxLabel, option);
+    }
+};
+
+}  // namespace
 
 Label::Label(const Ink& ink, const QString& text) : ink_(ink) {
     setTextFormat(Qt::PlainText);
@@ -35,13 +62,17 @@ QSize Label::minimumSizeHint() const {
 void Label::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     draw_mark(painter, {px(13) / 2.0, height() / 2.0}, mark_, ink_.tone);
-    draw_text(painter, rect().adjusted(indent(), 0, 0, 0), text(), ink_);
+    const QRect room = rect().adjusted(indent(), 0, 0, 0);
+    const bool is_a_name = ink_.type == Type::PaneTitle;
+    draw_text(painter, room,
+              is_a_name ? fitted_name(text(), font_of(ink_.type, ink_.strong), room.width() + 1) : text(),
+              ink_);
 }
 
 QLabel* paragraph(const QString& text, QPalette::ColorRole role) {
     auto* label = new QLabel;
     label->setTextFormat(Qt::PlainText);
-    label->setText(text);
+    label->setText(wrappable(text));
     label->setWordWrap(true);
     label->setMinimumWidth(1);  // A long word must not widen the window.
     label->setForegroundRole(role);
@@ -76,7 +107,7 @@ void Segments::set_current(int index) {
 }
 
 QComboBox* combo_box(const QString& accessible_name, const QStringList& items) {
-    auto* box = new QComboBox;
+    auto* box = new FittingComboBox;
     box->setAccessibleName(accessible_name);
     box->setFont(font_of(Type::Figure));
     box->setSizeAdjustPolicy(QComboBox::AdjustToContents);

@@ -11,6 +11,7 @@
 #include "ui/session/changes.h"
 #include "ui/session/figures.h"
 #include "ui/session/open_graph.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -292,12 +293,7 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
 }
 
 Notice notice_of(const Error& error) {
-    const Problem& problem = error.problem();
-    Notice notice{.headline = shown(Finding::error(problem).summary()), .detail = shown(problem.hint)};
-    if (problem.file.empty() && problem.variable.empty()) {
-        notice.headline = capitalised(notice.headline);
-    }
-    return notice;
+    return {.headline = as_sentence(error), .detail = shown(error.problem().hint)};
 }
 
 }  // namespace ckptscope::ui
