@@ -153,9 +153,11 @@ TEST_F(SmallWindow, AComparisonOpensOnItsLargestChange) {
               "user/embedding");
 }
 
-TEST_F(SmallWindow, VariablesLeaveRoomForTheirNames) {
+TEST_F(SmallWindow, TablesLeaveRoomForTheirNames) {
     open(sample("click-model"));
     EXPECT_GE(find<QTreeView>("Variables").columnWidth(0), 240);
+    go_to_tab("Shards");
+    EXPECT_GE(find<QTreeView>("Pieces").columnWidth(0), 280);
 }
 
 TEST_F(SmallWindow, AFilesNameKeepsItsCaseInAnError) {

@@ -57,7 +57,7 @@ ShardsView::ShardsView(Session& session)
       pieces_(new RowsModel(
           {{.title = tr("Variable")},
            {.title = tr("Rows"), .width = 170, .kind = Column::Kind::Figure, .least_table_width = 560},
-           {.title = tr("Offset"), .width = 116, .kind = Column::Kind::Figure, .least_table_width = 720},
+           {.title = tr("Offset"), .width = 116, .kind = Column::Kind::Figure, .least_table_width = 820},
            {.title = tr("Size"), .width = 92, .kind = Column::Kind::Quantity},
            {.title = tr("State"), .width = 180}},
           this)),

@@ -121,10 +121,12 @@ QString fitted_name(const NameAt& name_at, int row, int count, const QFont& font
     while (cut + 1 < order.size() && !fits(joined(words))) {
         order[cut++]->is_kept = false;
     }
-    // A long word may have made room for short ones that went before it.
+    // A long word may have made room for short ones that went before it. None returns to split a cut in two.
     while (cut-- > 0) {
+        const qsizetype cuts = joined(words).count("…");
         order[cut]->is_kept = true;
-        order[cut]->is_kept = fits(joined(words));
+        const QString longer = joined(words);
+        order[cut]->is_kept = fits(longer) && longer.count("…") <= cuts;
     }
     return joined(words);
 }
