@@ -65,8 +65,11 @@ public:
     }
 
     void print(const Console& console) const {
-        console.out(fmt::format(
-            "{}  {}\n\n", console.toned(printable(a_.name + " → " + b_.name), Tone::Strong), tally(rows_)));
+        console.out(fmt::format("{}  {}\n\n",
+                                console.toned(printable(a_.name != b_.name ? a_.name + " → " + b_.name
+                                                                           : a_.path + " → " + b_.path),
+                                              Tone::Strong),
+                                tally(rows_)));
         print_table(console);
         print_keys(console);
         for (const auto& [name, survey] : surveys_) {

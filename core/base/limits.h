@@ -23,6 +23,8 @@ inline constexpr std::uint64_t kNameBytes = 65'536;
 inline constexpr std::uint64_t kLogRecordBytes = 16 * kMiB;
 /// Of protobuf and JSON.
 inline constexpr int kMessageDepth = 100;
+/// Of one JSON text, which takes up to a hundred bytes of memory for each.
+inline constexpr std::size_t kJsonValues = 8'000'000;
 /// Of a pickle's containers, and of TensorFlow's objects.
 inline constexpr std::size_t kObjectDepth = 200;
 

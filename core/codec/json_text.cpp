@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
 
@@ -35,19 +36,33 @@ void for_each_token(std::string_view text,
 
 }  // namespace
 
-nlohmann::json parse_json_object(std::string_view text) {
-    std::string strict;
-    int deepest = 0;
+void require_json_within_limits(std::string_view text, const std::string& path) {
+    std::size_t values = 0;
     for_each_token(text, [&](std::string_view token, int depth) {
-        deepest = std::max(deepest, depth);
+        values += token == "," || token == "[" || token == "{" ? 1U : 0U;
+        if (depth > limits::kMessageDepth || values > limits::kJsonValues) {
+            throw Error(
+                Error::Kind::Unsupported,
+                {.file = path,
+                 .cause =
+                     depth > limits::kMessageDepth
+                         ? fmt::format("its JSON is nested more than {} deep", limits::kMessageDepth)
+                         : fmt::format("its JSON has more than {} values", grouped(limits::kJsonValues))});
+        }
+    });
+}
+
+nlohmann::json parse_json_object(std::string_view text, const std::string& path) {
+    require_json_within_limits(text, path);
+    std::string strict;
+    for_each_token(text, [&strict](std::string_view token, int /*depth*/) {
         if (token == "NaN" || token == "Infinity" || token == "-Infinity") {
             strict += fmt::format("\"{}{}\"", kWordMark, token);
         } else {
             strict += token;
         }
     });
-    nlohmann::json value =
-        deepest <= limits::kMessageDepth ? nlohmann::json::parse(strict, nullptr, false) : nlohmann::json();
+    nlohmann::json value = nlohmann::json::parse(strict, nullptr, false);
     return value.is_object() ? std::move(value) : nlohmann::json();
 }
 

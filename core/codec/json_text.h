@@ -7,8 +7,10 @@
 // JSON as Python writes it, which may have a bare NaN, Infinity or -Infinity.
 namespace ckptscope {
 
-/// Null unless it parses, and is an object that is not nested too deep.
-nlohmann::json parse_json_object(std::string_view text);
+/// Throws, blaming `path`, if it is nested too deep or has too many values to be parsed.
+void require_json_within_limits(std::string_view text, const std::string& path);
+/// Null unless it parses, and is an object. Throws as the above.
+nlohmann::json parse_json_object(std::string_view text, const std::string& path);
 
 /// Null where there is no such member, or no object.
 const nlohmann::json& member_of(const nlohmann::json& object, const std::string& key);

@@ -81,7 +81,7 @@ std::string Coverage::verdict() const {
         text += fmt::format(" A restart loses {}.", grouped(lost));
     }
     if (exempt > 0) {
-        text += fmt::format(" {} {} unsaved by design.", grouped(exempt), exempt == 1 ? "is" : "are");
+        text += fmt::format(" It leaves out {} by design.", grouped(exempt));
     }
     return text;
 }

@@ -42,6 +42,15 @@ TEST(Ls, NamesStayTextInTheTerminalAndInJson) {
     EXPECT_EQ(cli({"ls", prefix, "--json"}).parsed()["variables"][0]["name"], "\x1b[2J\"\\xff");
 }
 
+TEST(Diff, SavesOfOneNameAreToldApartByTheirPaths) {
+    const Scratch folder;
+    Bundle bundle;
+    bundle.add("w", {}, packed<float>({1}));
+    const std::string base = bundle.write(folder, "base/model");
+    const std::string tuned = bundle.write(folder, "tuned/model");
+    EXPECT_THAT(cli({"diff", base, tuned}).out, HasSubstr(base + " → " + tuned));
+}
+
 TEST(Dump, GivesASliceAcrossPiecesInEveryForm) {
     const auto dump = [](std::vector<std::string> form) {
         form.insert(form.begin(), {"dump", fixture("v2_tiled/model"), "float32", "--slice", "2:4,2:4"});

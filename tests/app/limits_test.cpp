@@ -88,7 +88,7 @@ TEST_F(PastALimit, Nesting) {
     constexpr std::size_t kDepth = 200'000;
     const std::string json = R"({"w":)" + repeated("[", kDepth) + repeated("]", kDepth) + "}";
     EXPECT_THAT(said("verify", folder.write("m.safetensors", pt::safetensors(json, ""))),
-                HasSubstr("m.safetensors: "));
+                HasSubstr("m.safetensors: its JSON is nested more than 100 deep"));
     const std::string graph = tf::variable("w", {1}) + repeated("node {", kDepth) + repeated("}", kDepth);
     EXPECT_THAT(said("graph", folder.write("g.pbtxt", graph)),
                 AllOf(HasSubstr("g.pbtxt"), HasSubstr("nest")));
@@ -99,13 +99,16 @@ TEST_F(PastALimit, Nesting) {
                 HasSubstr("m.npy: "));
 }
 
-TEST_F(PastALimit, ValuesOfAPickle) {
+TEST_F(PastALimit, ValuesOfAPickleAndOfJson) {
     if (kIsSanitized) {
         GTEST_SKIP() << "ten million values take a minute here";
     }
     const std::string values = "](" + repeated("K\1", limits::kPickleValues + 1) + "e";
     EXPECT_THAT(said("ls", folder.write("m.pt", pt::torch_zip(values))),
                 AllOf(HasSubstr("m.pt"), HasSubstr("more than 10,000,000 values")));
+    const std::string json = R"({"w":[)" + repeated("{},", 30'000'000) + "0]}";
+    EXPECT_THAT(said("ls", folder.write("m.safetensors", pt::safetensors(json, ""))),
+                HasSubstr("m.safetensors: its JSON has more than 8,000,000 values"));
 }
 
 TEST_F(PastALimit, DecompressedSize) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/limits.h"
+#include "core/codec/json_text.h"
 #include "core/codec/message_view.h"
 #include "core/codec/text_file.h"
 #include "core/formats/mindspore/strategy.h"
@@ -68,9 +69,10 @@ Items read_binary(const FilePtr& file, Progress& progress) {
 Items read_json(const FilePtr& file) {
     using nlohmann::json;
     Items items;
+    const std::string strategy = decode_text(read_bytes(Extent::whole(file), limits::kMetadataBytes)).text;
+    require_json_within_limits(strategy, file->path());
     try {
-        const json root =
-            json::parse(decode_text(read_bytes(Extent::whole(file), limits::kMetadataBytes)).text);
+        const json root = json::parse(strategy);
         if (const auto operators = root.find(kOperators.name);
             operators != root.end() && !operators->empty()) {
             items.stage = operators->front().value(kStage.name, std::int64_t{0});

@@ -119,7 +119,7 @@ ShardIndex ShardIndex::read(const FilePtr& file) {
         throw Error(Error::Kind::Unrecognised, *real->fault());
     }
     const DecodedText decoded = decode_text(read_bytes(Extent::whole(real), limits::kMetadataBytes));
-    const nlohmann::json object = parse_json_object(decoded.text);
+    const nlohmann::json object = parse_json_object(decoded.text, file->path());
     ShardIndex index{.had_byte_order_mark = decoded.had_byte_order_mark};
     for (const auto& [name, shard] : member_of(object, "weight_map").items()) {
         index.shards.emplace(name, shard.is_string() ? shard.get<std::string>() : shard.dump());

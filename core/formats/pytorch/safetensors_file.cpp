@@ -100,7 +100,8 @@ SafetensorsFile SafetensorsFile::read(const FilePtr& file) {
                                   grouped(limits::kSafetensorsHeaderBytes)));
     }
     const json header = parse_json_object(
-        read_bytes(Extent::whole(file).part(kLengthBytes, length), limits::kSafetensorsHeaderBytes));
+        read_bytes(Extent::whole(file).part(kLengthBytes, length), limits::kSafetensorsHeaderBytes),
+        file->path());
     if (header.is_null()) {
         throw damaged(file->path(), "its header is not valid JSON");
     }

@@ -58,7 +58,7 @@ void inspect(const Storage& storage, Save& save, bool has_state) {
         const std::shared_ptr<const Listing> listing = storage.list(save.path);
         flaw = flaw_in(storage, save.path, *listing);
         if (!flaw && !has_state) {
-            flaw = fmt::format("its {} is missing or cut short", kTrainerStateName);
+            flaw = fmt::format("its {} is missing, cut short or cannot be parsed", kTrainerStateName);
         }
         save.remark = std::ranges::any_of(*listing, is_optimizer_entry, &Entry::name) ? "" : kNoOptimizer;
     } catch (const Error& error) {

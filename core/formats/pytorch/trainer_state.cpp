@@ -31,7 +31,12 @@ std::optional<TrainerState> TrainerState::in(const Storage& storage, const std::
         return std::nullopt;
     }
     const DecodedText decoded = decode_text(read_head(file, limits::kMetadataBytes));
-    const nlohmann::json object = parse_json_object(decoded.text);
+    nlohmann::json object;
+    try {
+        object = parse_json_object(decoded.text, file->path());
+    } catch (const Error&) {
+        return std::nullopt;  // One save's state must not hide the run.
+    }
     if (object.is_null()) {
         return std::nullopt;
     }
