@@ -37,6 +37,9 @@ std::vector<std::string> local_paths(const QMimeData& dragged) {
 }  // namespace
 
 MainWindow::MainWindow(Session& session, Preferences preferences)
+    : MainWindow(session, std::move(preferences), Unstyled()) {}
+
+MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled& /*meanwhile*/)
     : session_(&session),
       preferences_(std::move(preferences)),
       page_(new SavePage(session)),

@@ -8,6 +8,7 @@
 #include "ui/changes/change_desk.h"
 #include "ui/live/live_desk.h"
 #include "ui/start/start_page.h"
+#include "ui/style/unstyled.h"
 #include "ui/window/preferences.h"
 #include "ui/window/save_page.h"
 
@@ -30,6 +31,8 @@ protected:
     void closeEvent(QCloseEvent* event) override;
 
 private:
+    MainWindow(Session& session, Preferences preferences, const Unstyled& meanwhile);
+
     QWidget* make_centre();
     QWidget* make_search();
     void add_file_menu(QToolBar* tools);
