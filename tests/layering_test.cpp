@@ -36,8 +36,8 @@ std::vector<Include> includes_in(const std::string& folder) {
 
 TEST(Layering, IncludesPointOneWay) {
     const std::map<std::string_view, int> heights = {
-        {"base", 0},    {"io", 1},      {"codec", 2},    {"remote", 2}, {"model", 3}, {"keyed", 4},
-        {"archive", 4}, {"formats", 5}, {"analysis", 6}, {"export", 6}, {"edit", 7},  {"workspace", 8}};
+        {"base", 0},    {"io", 1},      {"codec", 2},    {"remote", 3}, {"model", 4}, {"keyed", 5},
+        {"archive", 5}, {"formats", 6}, {"analysis", 7}, {"export", 7}, {"edit", 8},  {"workspace", 9}};
     for (const auto& [file, header] : includes_in("core")) {
         EXPECT_FALSE(header.starts_with("ui/") || header.starts_with("app/")) << file << ": " << header;
         if (header.starts_with("core/")) {
