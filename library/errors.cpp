@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/text.h"
+#include "core/base/unforeseen.h"
 #include "library/handles.h"
 
 namespace ckptscope::v1 {
@@ -24,18 +25,15 @@ Error::Kind public_kind(core::Error::Kind kind) {
 }
 
 std::pair<Error::Kind, Problem> current_problem() {
-    const Problem no_memory{.cause = "there is not enough memory"};
     try {
         throw;
     } catch (const core::Error& error) {
         const Problem& problem = error.problem();
         return {problem.is_stale ? Error::Kind::InputOutput : public_kind(error.kind()), problem};
-    } catch (const std::bad_alloc&) {
-        return {Error::Kind::Other, no_memory};
     } catch (const std::length_error&) {
-        return {Error::Kind::Other, no_memory};
-    } catch (const std::exception& error) {
-        return {Error::Kind::Other, {.cause = error.what()}};
+        return {Error::Kind::Other, unforeseen(std::bad_alloc()).problem()};
+    } catch (const std::exception& fault) {
+        return {Error::Kind::Other, unforeseen(fault).problem()};
     }
 }
 

@@ -7,44 +7,10 @@
 #include <array>
 #include <cmath>
 
+#include "core/base/utf8.h"
+
 namespace ckptscope {
 namespace {
-
-struct CodePoint {
-    std::uint32_t value = 0;
-    /// 0 where the bytes are not UTF-8.
-    std::size_t length = 0;
-};
-
-CodePoint decode_utf8(std::string_view text) {
-    const auto lead = static_cast<std::uint8_t>(text.front());
-    const auto length = static_cast<std::size_t>(std::countl_one(lead));
-    if (length == 0) {
-        return {.value = lead, .length = 1};
-    }
-    if (length == 1 || length > 4 || length > text.size()) {
-        return {};
-    }
-    std::uint32_t value = lead & (0x7FU >> length);
-    for (const char character : text.substr(1, length - 1)) {
-        const auto byte = static_cast<std::uint8_t>(character);
-        if ((byte & 0xC0U) != 0x80U) {
-            return {};
-        }
-        value = (value << 6U) | (byte & 0x3FU);
-    }
-    constexpr std::array<std::uint32_t, 5> kLeastOfLength = {0, 0, 0x80, 0x800, 0x10000};
-    const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
-    if (value < kLeastOfLength.at(length) || value > 0x10FFFF || surrogate) {
-        return {};
-    }
-    return {.value = value, .length = length};
-}
-
-bool steers_display(std::uint32_t code) {
-    return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
-           (code >= 0x2066 && code <= 0x2069);
-}
 
 std::string escaped(std::string_view bytes, bool escape_controls) {
     if (std::ranges::all_of(bytes, [](char character) { return character >= ' ' && character <= '~'; })) {
@@ -54,7 +20,7 @@ std::string escaped(std::string_view bytes, bool escape_controls) {
     while (!bytes.empty()) {
         const CodePoint code = decode_utf8(bytes);
         const std::string_view unit = bytes.substr(0, std::max<std::size_t>(code.length, 1));
-        if (code.length == 0 || (escape_controls && steers_display(code.value))) {
+        if (code.length == 0 || (escape_controls && code.steers_display())) {
             for (const char byte : unit) {
                 text += byte == '\n' ? "\\n" : fmt::format("\\x{:02x}", static_cast<std::uint8_t>(byte));
             }

@@ -93,9 +93,7 @@ MessageFile MessageFile::read(const Extent& extent, Encoding encoding, Progress&
     MessageFile file{
         .path = extent.file->path(), .encoding = encoding, .bytes = read_in_steps(extent, progress)};
     if (encoding == Encoding::Text) {
-        if (decode_text(std::string_view(file.bytes).substr(0, 4)).had_byte_order_mark) {
-            file.bytes = decode_text(file.bytes).text;
-        }
+        file.bytes = without_byte_order_mark(std::move(file.bytes));
         check_text_syntax(file, progress);
     }
     return file;

@@ -62,6 +62,10 @@ DecodedText decode_text(std::string_view bytes) {
     return decoded;
 }
 
+std::string without_byte_order_mark(std::string bytes) {
+    return byte_order_mark(bytes).empty() ? std::move(bytes) : decode_text(bytes).text;
+}
+
 bool looks_like_text(std::string_view head) {
     const auto is_binary = [](char character) {
         return static_cast<std::uint8_t>(character) < ' ' &&

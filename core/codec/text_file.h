@@ -18,6 +18,8 @@ struct DecodedText {
 };
 
 DecodedText decode_text(std::string_view bytes);
+/// Decodes only what has a mark, so that other text keeps its bytes and is not copied.
+std::string without_byte_order_mark(std::string bytes);
 
 /// Between two of iconv's encodings. Nothing unless all of `bytes` is of the first.
 std::optional<std::string> recoded(std::string_view bytes, const char* from, const char* to);

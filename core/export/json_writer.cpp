@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <utility>
 
 #include "core/base/parallel.h"
-#include "core/base/text.h"
+#include "core/base/utf8.h"
 
 namespace ckptscope {
 namespace {
@@ -23,15 +22,6 @@ constexpr std::array<bool, 256> kIsPlain = [] {
 
 bool is_plain(char character) {
     return kIsPlain[static_cast<unsigned char>(character)];
-}
-
-/// Of one character of valid UTF-8.
-unsigned code_of(std::string_view character) {
-    unsigned code = static_cast<unsigned char>(character.front()) & (0xFFU >> character.size());
-    for (const char byte : character.substr(1)) {
-        code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
-    }
-    return code;
 }
 
 }  // namespace
@@ -121,18 +111,17 @@ inline void JsonWriter::put(std::string_view text) {
 }
 
 void JsonWriter::put_escaped(std::string_view text) {
-    const std::string valid = valid_utf8(text);
-    for (std::string_view rest = valid; !rest.empty();) {
-        const auto length =
-            static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(rest.front())));
-        const std::string_view character = rest.substr(0, std::max<std::size_t>(length, 1));
-        rest.remove_prefix(character.size());
-        if (character == "\"" || character == "\\") {
-            buffer_.push_back('\\');
+    while (!text.empty()) {
+        const CodePoint code = decode_utf8(text);
+        if (code.length == 0) {
+            put(fmt::format(R"(\\x{:02x})", static_cast<std::uint8_t>(text.front())));
+        } else if (code.steers_display()) {  // JSON is read in terminals too.
+            put(fmt::format(R"(\u{:04x})", code.value));
+        } else {
+            put(code.value == '"' || code.value == '\\' ? "\\" : "");
+            put(text.substr(0, code.length));
         }
-        // JSON is read in terminals too.
-        printable(character) == character ? put(character)
-                                          : put(fmt::format("\\u{:04x}", code_of(character)));
+        text.remove_prefix(std::max<std::size_t>(code.length, 1));
     }
 }
 

@@ -47,11 +47,9 @@ NewFile trainer_state(const FilePtr& file, const Revision& revision, Remarks& re
         fmt::format("{} in {} is set from {} to {}, to match the name. The optimizer and the schedule keep "
                     "their own counts.",
                     kTrainerStepKey, kTrainerStateName, grouped(counter->value), grouped(*revision.step)));
-    const std::string bytes = read_bytes(Extent::whole(file), limits::kMetadataBytes);
-    const DecodedText decoded = decode_text(bytes);
-    return NewFile::with_text(
-        std::string(kTrainerStateName),
-        with_count(decoded.had_byte_order_mark ? decoded.text : bytes, kTrainerStepKey, *revision.step));
+    const std::string text = without_byte_order_mark(read_bytes(Extent::whole(file), limits::kMetadataBytes));
+    return NewFile::with_text(std::string(kTrainerStateName),
+                              with_count(text, kTrainerStepKey, *revision.step));
 }
 
 /// `from_pretrained` converts the weights to the dtype that the config names, and no model is built in

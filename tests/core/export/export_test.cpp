@@ -6,8 +6,6 @@
 namespace ckptscope::test {
 namespace {
 
-using testing::AnyOf;
-
 TEST(Csv, NoCellIsAFormula) {
     EXPECT_EQ(csv_text("=cmd()"), "'=cmd()");
     EXPECT_EQ(csv_text("@a,\"b\""), R"("'@a,""b""")");
@@ -21,12 +19,10 @@ TEST(JsonWriter, WritesValidJsonWhateverItIsGiven) {
     json.begin_object();
     json.field("a\n", std::vector{0.5, HUGE_VAL});
     json.field("none", std::optional<int>());
+    json.field(std::string("\"\\é\xFF\xE2\x80") + "\xAE", 1);
     json.end_object();
-    std::erase(text, ' ');
-    EXPECT_THAT(text, AnyOf(R"({"a\n":[0.5,null],"none":null})"
-                            "\n",
-                            R"({"a\u000a":[0.5,null],"none":null})"
-                            "\n"));
+    EXPECT_EQ(text, R"({"a\u000a":[0.5,null],"none":null,"\"\\é\\xff\u202e":1})"
+                    "\n");
 }
 
 }  // namespace
