@@ -66,6 +66,23 @@ nlohmann::json parse_json_object(std::string_view text, const std::string& path)
     return value.is_object() ? std::move(value) : nlohmann::json();
 }
 
+std::string pruned_json(std::string_view text, int depth,
+                        const std::function<bool(std::string_view object)>& is_wanted) {
+    std::string result;
+    std::size_t start = std::string::npos;
+    for_each_token(text, [&](std::string_view token, int depth_after) {
+        start = token == "{" && depth_after == depth ? result.size() : start;
+        result += token;
+        if (start != std::string::npos && depth_after < depth) {
+            if (!is_wanted(std::string_view(result).substr(start))) {
+                result.replace(start, std::string::npos, "null");
+            }
+            start = std::string::npos;
+        }
+    });
+    return result;
+}
+
 const nlohmann::json& member_of(const nlohmann::json& object, const std::string& key) {
     static const nlohmann::json none;
     const auto found = object.find(key);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <functional>
 #include <optional>
 
 // JSON as Python writes it, which may have a bare NaN, Infinity or -Infinity.
@@ -11,6 +12,10 @@ namespace ckptscope {
 void require_json_within_limits(std::string_view text, const std::string& path);
 /// Null unless it parses, and is an object. Throws as the above.
 nlohmann::json parse_json_object(std::string_view text, const std::string& path);
+
+/// The text with `null` for each object that opens at `depth`, counted from 1, and is not wanted.
+std::string pruned_json(std::string_view text, int depth,
+                        const std::function<bool(std::string_view object)>& is_wanted);
 
 /// Null where there is no such member, or no object.
 const nlohmann::json& member_of(const nlohmann::json& object, const std::string& key);

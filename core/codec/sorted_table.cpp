@@ -12,6 +12,8 @@ constexpr std::uint64_t kMagic = 0xDB4775248B80FB57;
 constexpr std::uint64_t kFooterBytes = 48;
 constexpr std::uint64_t kTrailerBytes = 5;
 constexpr std::uint64_t kRestartBytes = 4;
+/// Writers store every 16th key in full. Without a bound, a few bytes could repeat a long key without end.
+constexpr std::uint64_t kMostSharing = 64;
 
 std::uint64_t decompressed_size(const Extent& stored) {
     OpenFiles files;
@@ -158,7 +160,9 @@ std::vector<TableBlock> salvage_table_blocks(const FilePtr& file, const Progress
 }
 
 BlockCursor::BlockCursor(OpenFiles& files, const Extent& contents)
-    : cursor_(files, entries_of(files, contents)), value_(contents.part(0, 0)) {}
+    : cursor_(files, entries_of(files, contents)),
+      value_(contents.part(0, 0)),
+      sharable_bytes_(kMostSharing * contents.length) {}
 
 bool BlockCursor::next() {
     cursor_.seek(value_.end());
@@ -168,9 +172,10 @@ bool BlockCursor::next() {
     const std::uint64_t shared = cursor_.read_varint();
     const std::uint64_t unshared = cursor_.read_varint();
     const std::uint64_t value_bytes = cursor_.read_varint();
-    if (shared > key_.size() || unshared > limits::kTextBytes - shared) {
+    if (shared > std::min(key_.size(), sharable_bytes_) || unshared > limits::kTextBytes - shared) {
         throw cursor_.damage("a table entry has an impossible key");
     }
+    sharable_bytes_ -= shared;
     key_.resize(shared);
     key_ += cursor_.read_string(unshared);
     value_ = cursor_.skip(value_bytes);

@@ -48,6 +48,8 @@ private:
     ByteCursor cursor_;
     std::string key_;
     Extent value_;
+    /// What keys may still take from the ones before them.
+    std::uint64_t sharable_bytes_;
 };
 
 }  // namespace ckptscope

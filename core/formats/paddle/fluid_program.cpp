@@ -1,14 +1,14 @@
 #include "core/formats/paddle/fluid_program.h"
 
-#include <nlohmann/json.hpp>
-
 #include "core/base/limits.h"
+#include "core/codec/json_text.h"
 #include "core/codec/message.h"
 #include "core/codec/pickle.h"
 #include "core/codec/text_file.h"
 #include "core/formats/paddle/fluid_tensor.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/program.pb.h"
+#include "core/model/graph.h"
 
 namespace ckptscope::paddle {
 namespace {
@@ -18,11 +18,6 @@ using Json = nlohmann::json;
 constexpr int kTensorKind = 7;
 constexpr int kSelectedRowsKind = 8;
 constexpr int kEarlyTensorKind = 1;
-
-/// A length of -1 is too large to be possible.
-std::optional<Shape> known_shape(Shape shape) {
-    return is_possible(shape) ? std::optional(std::move(shape)) : std::nullopt;
-}
 
 Program::Parameter parameter_of(const wire::TensorDesc& tensor) {
     return {.dtype = fluid_dtype(tensor.data_type()),
@@ -84,27 +79,30 @@ void add_if_saved(const Json& op, Program& program) {
     const Json& type = (is_parameter ? op.at("O") : op.at("O").at(0)).at("TT").at("D");
     const auto dtype = type.at(0).at("#").get<std::string>();
     if (name != nullptr) {
-        program.parameters.emplace(name->get<std::string>(),
-                                   Program::Parameter{.dtype = pir_dtype(dtype.substr(dtype.find('_') + 1)),
-                                                      .shape = known_shape(type.at(1).get<Shape>())});
+        program.parameters.emplace(
+            name->get<std::string>(),
+            Program::Parameter{.dtype = pir_dtype(dtype.substr(dtype.find('_') + 1)),
+                               .shape = known_shape(type.at(1).get<std::vector<std::int64_t>>())});
     }
 }
 
-std::optional<Program> parse_json(const std::string& text) {
-    // Other ops are most of a program, and are dropped as they are parsed.
-    const auto is_needed = [](int depth, Json::parse_event_t event, const Json& value) {
-        constexpr int kDepthOfOps = 7;
-        return depth != kDepthOfOps || event != Json::parse_event_t::object_end ||
-               (value.contains("#") && (value["#"] == "p" || value["#"] == "1.data"));
-    };
+std::optional<Program> parse_json(const std::string& text, const std::string& path) {
+    // Other ops are most of a program, and would take many times their size once parsed.
+    constexpr int kDepthOfOps = 8;
+    const std::string needed = pruned_json(text, kDepthOfOps, [](std::string_view op) {
+        return op.find(R"("p")") != std::string_view::npos ||
+               op.find(R"("1.data")") != std::string_view::npos;
+    });
+    const Json root = parse_json_object(needed, path);
     try {
-        const Json root = Json::parse(text, is_needed);
         if (root.at("base_code").at("magic") != "pir") {
             return std::nullopt;
         }
         Program program{.encoding = Program::Encoding::Json};
         for (const Json& op : root.at("program").at("regions").at(0).at("blocks").at(0).at("ops")) {
-            add_if_saved(op, program);
+            if (const Json& type = member_of(op, "#"); type == "p" || type == "1.data") {
+                add_if_saved(op, program);
+            }
         }
         return program;
     } catch (const Json::exception&) {
@@ -133,15 +131,14 @@ std::optional<Program> Program::read(const Extent& bytes, Progress& progress) {
     if (bytes.length == 0 || bytes.length > limits::kMetadataBytes) {
         return std::nullopt;
     }
-    const std::string text = read_bytes(bytes, limits::kMetadataBytes);
+    std::string text = read_bytes(bytes, limits::kMetadataBytes);
     if (pickle::starts_as_pickle(text)) {
         return parse_pickled(bytes, progress);
     }
     std::optional<Program> program =
         text.starts_with('{') ? std::nullopt : parse_protobuf(text, Encoding::Protobuf);
     return program ? std::move(program)
-                   : parse_json(decode_text(text.substr(0, 4)).had_byte_order_mark ? decode_text(text).text
-                                                                                   : text);
+                   : parse_json(without_byte_order_mark(std::move(text)), bytes.file->path());
 }
 
 std::map<std::string, std::string> read_structured_names(const Extent& info, Progress& progress) {

@@ -75,6 +75,23 @@ TEST(SortedTable, AFooterThatClaimsAHugeBlockIsRefused) {
     EXPECT_THAT(error_of([&] { read_table_blocks(memory_file("table", bytes)); }), StartsWith("table: "));
 }
 
+TEST(SortedTable, AFewBytesCannotRepeatALongKeyWithoutEnd) {
+    std::string block = std::string("\0\x80\x20\0", 4) + std::string(4096, 'k');
+    for (int entry = 0; entry < 1000; ++entry) {
+        block += std::string("\x80\x20\1\0x", 5);
+    }
+    OpenFiles files;
+    BlockCursor cursor(files, Extent::whole(memory_file("table", block + packed<std::uint32_t>({0, 1}))));
+    int entries = 0;
+    EXPECT_THAT(error_of([&] {
+                    while (cursor.next()) {
+                        ++entries;
+                    }
+                }),
+                StartsWith("table: a table entry has an impossible key"));
+    EXPECT_GT(entries, 16);
+}
+
 TEST(SortedTable, TheFrontOfATableThatIsCutShortIsSalvaged) {
     const std::string bytes = build_table(many_entries(), {1024});
     const Entries found =
