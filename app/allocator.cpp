@@ -2,6 +2,10 @@
 // The programs replace malloc with mimalloc, and let it ask for huge pages.
 #include <mimalloc.h>
 
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
 #include <new>
 
 namespace {
@@ -10,8 +14,25 @@ namespace {
     mi_option_enable(mi_option_large_os_pages);
 }
 
+std::atomic<bool> has_run_out = false;
+
+/// Some destructors allocate, as JSON's does, and nothing can catch what they throw.
+[[gnu::constructor]] void end_in_words_without_memory() {
+    static const std::terminate_handler usual = std::set_terminate([] {
+        if (has_run_out) {
+            std::fputs("ckptscope: there is not enough memory for this job.\n", stderr);
+            std::_Exit(2);
+        }
+        usual();
+    });
+}
+
 void* required(void* memory) {
-    return memory != nullptr ? memory : throw std::bad_alloc();
+    if (memory == nullptr) {
+        has_run_out = true;
+        throw std::bad_alloc();
+    }
+    return memory;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -40,7 +41,11 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t, std::
     {
         std::vector<std::jthread> helpers;
         for (std::size_t worker = 1; worker < std::min(count, worker_count()); ++worker) {
-            helpers.emplace_back(work, worker);
+            try {
+                helpers.emplace_back(work, worker);
+            } catch (const std::system_error&) {
+                break;  // Clusters cap threads and memory, and fewer workers only take longer.
+            }
         }
         work(0);
     }

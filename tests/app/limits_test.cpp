@@ -10,6 +10,7 @@
 #include "tests/support/graphs.h"
 #include "tests/support/memory_cap.h"
 #include "tests/support/mindspore.h"
+#include "tests/support/paddle_files.h"
 #include "tests/support/runs.h"
 #include "tests/support/torch_files.h"
 
@@ -109,6 +110,9 @@ TEST_F(PastALimit, ValuesOfAPickleAndOfJson) {
     const std::string json = R"({"w":[)" + repeated("{},", 30'000'000) + "0]}";
     EXPECT_THAT(said("ls", folder.write("m.safetensors", pt::safetensors(json, ""))),
                 HasSubstr("m.safetensors: its JSON has more than 8,000,000 values"));
+    folder.write("fluid/net.pdiparams", fluid_tensor({"w", {1}, {1}}));
+    folder.write("fluid/net.json", json);
+    EXPECT_THAT(said("ls", folder / "fluid"), HasSubstr("net.json: its JSON has more than 8,000,000 values"));
 }
 
 TEST_F(PastALimit, DecompressedSize) {
@@ -126,6 +130,13 @@ TEST_F(PastALimit, RunningOutOfMemoryIsSaidInWords) {
     }
     EXPECT_THAT(said("graph", sparse("g.meta", ms::field(2, ""), limits::kGraphBytes - 1)),
                 AllOf(HasSubstr("g.meta"), HasSubstr("not enough memory")));
+    // Giving up this object takes memory too.
+    std::string json = R"({"weight_map":{)";
+    for (std::size_t key = 0; key < limits::kJsonValues - 9; ++key) {
+        json += fmt::format(R"("{:020}":0,)", key);
+    }
+    EXPECT_THAT(said("ls", folder.write("m/model.safetensors.index.json", json + R"("w":0}})")),
+                HasSubstr("not enough memory"));
 }
 
 }  // namespace

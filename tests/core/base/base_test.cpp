@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <pthread.h>
 
 #include <atomic>
 
@@ -68,6 +69,20 @@ TEST(Parallel, RunsEachTaskOnce) {
         runs[index] += worker < worker_count() ? 1 : 9;
     });
     EXPECT_TRUE(std::ranges::all_of(runs, [](const std::atomic<int>& count) { return count == 1; }));
+}
+
+TEST(Parallel, ManagesWhereNoThreadCanBeStarted) {
+    pthread_attr_t usual{};
+    pthread_attr_t impossible{};
+    ::pthread_getattr_default_np(&usual);
+    ::pthread_attr_init(&impossible);
+    ::pthread_attr_setstacksize(&impossible, std::size_t{1} << 60U);
+    ::pthread_setattr_default_np(&impossible);
+    std::vector<std::size_t> workers;
+    EXPECT_NO_THROW(
+        parallel_for(3, [&](std::size_t /*task*/, std::size_t worker) { workers.push_back(worker); }));
+    ::pthread_setattr_default_np(&usual);
+    EXPECT_THAT(workers, ElementsAre(0, 0, 0));
 }
 
 TEST(Parallel, HandsOnAFailure) {
