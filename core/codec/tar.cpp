@@ -181,11 +181,16 @@ private:
             data_of_.find(tidy(given.link.value_or(std::string(before_nul(kLinkName.in(header))))));
         if (type == '1' && target != data_of_.end()) {
             listing.members.push_back({.name = name, .data = target->second});
-        } else if ((type == '0' || type == '\0') && !name.empty() && !name.ends_with('/')) {
+        } else if ((type == '0' || type == '\0' || type == '7') && !name.empty() && !name.ends_with('/')) {
             listing.members.push_back({.name = name, .data = data});
             data_of_.insert_or_assign(name, data);
         } else if (type == '2') {
             listing.links.push_back(name);
+        } else if (type == 'S') {
+            throw damaged(
+                archive_->path(),
+                fmt::format("the member {} is stored sparse, so neither it nor the rest is read", name),
+                "Unpack the archive with tar.");
         }
     }
 

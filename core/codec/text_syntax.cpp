@@ -28,6 +28,7 @@ private:
 
 constexpr CharacterSet kSpace(" \t\n\r\f\v");
 constexpr CharacterSet kSpaceInLine(" \t\r");
+constexpr CharacterSet kLineEnd("\r\n");
 constexpr CharacterSet kWord("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-");
 constexpr CharacterSet kStructure("{}<>\"'#");
 constexpr CharacterSet kStringStop("\"'\\\n");
@@ -113,7 +114,10 @@ private:
 
     void skip(const CharacterSet& set) { at_ = std::find_if_not(at_, end_, std::cref(set)); }
     void skip_to(const CharacterSet& set) { at_ = std::find_if(at_, end_, std::cref(set)); }
-    void skip_comment() { at_ = std::find(at_, end_, '\n'); }
+    void skip_comment() {
+        skip_to(kLineEnd);
+        at_ += rest().starts_with("\r\n") ? 1 : 0;
+    }
 
     void skip_blanks() {
         for (skip(kSpace); is_at('#'); skip(kSpace)) {

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <random>
@@ -67,6 +68,17 @@ TEST(Tar, LongNamesAndHugeSizesReadBack) {
     EXPECT_EQ(listing.members[0].name, name);
     EXPECT_EQ(listing.members[1].name, "huge");
     EXPECT_EQ(listing.members[1].data.length, size);
+}
+
+TEST(Tar, NoKindOfFileIsPassedOverInSilence) {
+    const auto of_type = [](char type) {
+        std::string bytes = tar_of({{"w", "1"}});
+        const int sum = std::stoi(bytes.substr(148, 6), nullptr, 8) + type - bytes[156];
+        bytes[156] = type;
+        return listed(bytes.replace(148, 6, fmt::format("{:06o}", sum)));
+    };
+    EXPECT_EQ(of_type('7').members.size(), 1);
+    EXPECT_THAT(of_type('S').damage.value().cause, HasSubstr("w is stored sparse"));
 }
 
 TEST(Tar, OnlyTheClosingBlocksMayBeLeftOut) {

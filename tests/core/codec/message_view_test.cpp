@@ -53,7 +53,8 @@ TEST(MessageView, ReadsTextAsEditorsSaveIt) {
     for (const std::string& text : {"\xEF\xBB\xBF"
                                     "a: \"x\"\r\n"s,
                                     "\xFF\xFE"
-                                    "a\0:\0'\0x\0'\0"s}) {
+                                    "a\0:\0'\0x\0'\0"s,
+                                    "# note\ra: 'x'\r"s, "b { # }\r} # note\r\na: 'x'"s}) {
         EXPECT_EQ(message(text).root().bytes(kA), "x");
     }
 }
