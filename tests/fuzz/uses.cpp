@@ -203,9 +203,13 @@ Observed use_run(const std::string& path, Depth depth) {
 
 Observed use_archive(const std::string& path, Depth depth) {
     return observe([&](Observer& observer) {
-        if (depth == Depth::AllJobs) {
-            observer.attempt([&] { observer.browse(path); });
+        if (depth == Depth::Parse) {
+            // A chunk of each width, and one that is stored as a difference.
+            observer.attempt([&] { observer.parse(join_path(path, "more/widths.safetensors")); });
+            observer.parse(join_path(path, "pass-00001"));
+            return;
         }
+        observer.attempt([&] { observer.browse(path); });
         observer.rehearse(
             Archiver(observer.workspace).plan_unpacking(path, path + "-out", observer.progress));
     });
