@@ -26,11 +26,11 @@ install_missing() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# Builds targets, or everything, optimized into build/. Standard output is left to the program.
+# Builds targets, optimized, into build/. Standard output is left to the program.
 build() {
     install_missing "$root/packaging/packages.txt"
     if [[ ! -f $root/build/build.ninja ]]; then
         cmake -S "$root" --preset default >&2
     fi
-    cmake --build "$root/build" --parallel "$(nproc)" --target "${@:-all}" >&2
+    cmake --build "$root/build" --parallel "$(nproc)" --target "$@" >&2
 }
