@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "app/cli/slips.h"
 #include "app/cli/usage.h"
 #include "core/base/errand.h"
 #include "core/base/unforeseen.h"
@@ -54,6 +55,7 @@ public:
     const CLI::App& app() const { return usage_.app; }
 
     Exit run(std::vector<std::string> arguments) {
+        reject_slips(usage_.app, arguments);
         std::ranges::reverse(arguments);  // CLI11 takes them from the back.
         try {
             usage_.app.parse(arguments);
@@ -62,6 +64,11 @@ public:
             usage_.app.exit(answer, text, text);
             usage_.call.console->out(text.str());
             return Exit::Done;
+        } catch (const CLI::ExtrasError&) {
+            // CLI11 has left them in `arguments`, and its own message lists them backwards.
+            throw bad_request(
+                listed(arguments) + (arguments.size() == 1 ? " was" : " were") + " not expected",
+                "--help shows the usage.");
         } catch (const CLI::ParseError& mistake) {
             throw bad_request(mistake.what(), "--help shows the usage.");
         }

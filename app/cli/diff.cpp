@@ -43,7 +43,8 @@ public:
     }
 
     bool export_to(const Invocation& call) const {
-        return export_csv(call, rows_.size(), [this](std::size_t row) { return record_of(rows_[row]); });
+        return export_csv(
+            call, rows_.size(), [this](std::size_t row) { return record_of(rows_[row]); }, findings_);
     }
 
     void write(const Console& console) const {

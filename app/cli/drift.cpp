@@ -152,7 +152,7 @@ Exit drift(const Invocation& call) {
         }
         return record;
     };
-    if (!export_csv(call, tracks.size(), csv_record)) {
+    if (!export_csv(call, tracks.size(), csv_record, run.findings)) {
         (call.json ? write_drift : print_drift)(*call.console, run, found, tracks);
     }
     return Exit::Done;

@@ -25,9 +25,21 @@ int main(int argc, char** argv) {
     using ckptscope::cli::Exit;
     const bool has_colour = wants_colour();
     ckptscope::cli::Watcher watcher;
+    int flush_error = 0;
+    const auto flush = [&flush_error] {
+        if (std::fflush(stdout) != 0) {
+            flush_error = errno;
+        }
+    };
+    // In a log of both streams, a refusal must follow the plan that it is about.
+    const auto after_output = [&flush,
+                               err = watcher.sink_for(stderr, "standard error")](std::string_view text) {
+        flush();
+        err(text);
+    };
     ckptscope::cli::Console console{
         .out = watcher.sink_for(stdout, "standard output"),
-        .err = watcher.sink_for(stderr, "standard error"),
+        .err = after_output,
         .has_colour = has_colour,
         .begin_work = [&watcher]() -> ckptscope::Progress& { return watcher.begin_anew(); },
         .abandon = abandon};
@@ -35,9 +47,10 @@ int main(int argc, char** argv) {
         console.ask = std::bind_front(&ckptscope::cli::Watcher::ask, &watcher);
     }
     Exit status = ckptscope::cli::run({argv + 1, argv + argc}, console, watcher.progress());
-    if (std::fflush(stdout) != 0 && status != Exit::Failed) {
-        console.err("ckptscope-cli: standard output: cannot be written: " + ckptscope::system_cause(errno) +
-                    ".\n");
+    flush();
+    if (flush_error != 0 && status != Exit::Failed) {
+        console.err("ckptscope-cli: standard output: cannot be written: " +
+                    ckptscope::system_cause(flush_error) + ".\n");
         status = Exit::Failed;
     }
     return static_cast<int>(status);

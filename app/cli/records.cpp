@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "app/cli/report.h"
 #include "core/export/value_export.h"
 
 namespace ckptscope::cli {
@@ -46,7 +47,7 @@ void write_fields(JsonWriter& json, const Record& record) {
 }
 
 bool export_csv(const Invocation& call, std::size_t count,
-                const std::function<Record(std::size_t)>& record_at) {
+                const std::function<Record(std::size_t)>& record_at, const Findings& findings) {
     const auto produce = [&](const Sink& sink) {
         for (std::size_t index = 0; index < count; ++index) {
             const Record record = record_at(index);
@@ -58,6 +59,7 @@ bool export_csv(const Invocation& call, std::size_t count,
     };
     if (call.csv == "-") {
         produce(call.console->out);
+        print_findings({.out = call.console->err}, findings, true);
     } else if (!call.csv.empty()) {
         write_export(call.csv, ".csv", produce);
     }

@@ -19,9 +19,10 @@ using Record = std::vector<Field>;
 
 void write_fields(JsonWriter& json, const Record& record);
 
-/// Writes to `--csv` if that was given. Returns whether that has taken standard output.
+/// Writes to `--csv` if that was given. Returns whether that has taken standard output, in which case the
+/// findings have gone to standard error.
 bool export_csv(const Invocation& call, std::size_t count,
-                const std::function<Record(std::size_t)>& record_at);
+                const std::function<Record(std::size_t)>& record_at, const Findings& findings);
 
 /// For people: four significant digits, or nothing where there is no figure.
 std::string figure_text(double figure);

@@ -15,7 +15,7 @@ Exit report(const Invocation& call, const Served& served, bool stops, const std:
         json.field("stops", stops);
         json.end_object();
     } else {
-        call.console->line(printable(line));
+        call.console->line(line);
     }
     return Exit::Done;
 }

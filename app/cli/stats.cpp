@@ -116,9 +116,10 @@ Exit stats(const Invocation& call, const Filter& filter, std::size_t bins) {
             findings.push_back(Finding::error(*outcome.failure));
         }
     }
-    if (export_csv(call, rows.size(), [&](std::size_t row) {
-            return record_of(checkpoint.variables[rows[row].first], rows[row].second);
-        })) {
+    const auto csv_record = [&](std::size_t row) {
+        return record_of(checkpoint.variables[rows[row].first], rows[row].second);
+    };
+    if (export_csv(call, rows.size(), csv_record, findings)) {
         return Exit::Done;
     }
     if (!call.json) {
