@@ -38,9 +38,10 @@ gtest_discover_tests(ckptscope-tests DISCOVERY_MODE PRE_TEST)
 add_subdirectory(library)
 
 # These skip, with a message, where the Python has no TensorFlow, or no PyTorch.
-add_test(NAME Oracle COMMAND sh -c [[exec "${CKPTSCOPE_PYTHON:-python3}" -B "$0"]] ${CMAKE_CURRENT_SOURCE_DIR}/oracle/run.py)
+set(runner ${CMAKE_CURRENT_SOURCE_DIR}/oracle_runner.py)
+add_test(NAME Oracle COMMAND sh -c [[exec "${CKPTSCOPE_PYTHON:-python3}" -B "$0" oracle]] ${runner})
 add_test(NAME OraclePyTorch
-    COMMAND sh -c [[exec "${CKPTSCOPE_PYTORCH_PYTHON:-python3}" -B "$0"]] ${CMAKE_CURRENT_SOURCE_DIR}/oracle_pytorch/run.py)
+    COMMAND sh -c [[exec "${CKPTSCOPE_PYTORCH_PYTHON:-python3}" -B "$0" oracle_pytorch]] ${runner})
 set_tests_properties(Oracle OraclePyTorch PROPERTIES
     SKIP_RETURN_CODE "77" COST 1000 TIMEOUT 1800 ENVIRONMENT CKPTSCOPE_CLI=$<TARGET_FILE:ckptscope-cli>)
 
