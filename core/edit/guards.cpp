@@ -2,15 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
 #include <thread>
 
-#include "core/analysis/course.h"
-#include "core/analysis/statistics.h"
-#include "core/analysis/verify.h"
 #include "core/base/path.h"
 #include "core/edit/listeners.h"
-#include "core/model/scores.h"
 
 namespace ckptscope {
 namespace {
@@ -123,17 +118,6 @@ std::optional<std::string> change_while_watching(const Site& site, const Progres
     return std::nullopt;
 }
 
-/// The newest of the saves whose values pass `test`.
-const Save* newest_where(const Site& site, const std::vector<Save>& saves,
-                         const std::function<bool(const Save&, const Soundness&)>& test, Progress& progress) {
-    const auto found = std::ranges::find_if(saves.rbegin(), saves.rend(), [&](const Save& save) {
-        progress.expect(save.bytes);
-        Progress part(progress, save.bytes);
-        return save.state == SaveState::Complete && save.time && test(save, Soundness::of(site, save, part));
-    });
-    return found != saves.rend() ? &*found : nullptr;
-}
-
 /// A save's folders and ranks open as runs too, and have pins of their own.
 bool is_pinned_below(const Site& site, const Save& save) {
     const Folder& folder = site.folder();
@@ -171,13 +155,6 @@ std::optional<std::string> pinned_above(const Site& site, const Save& save) {
     return std::nullopt;
 }
 
-Error last_one(const Save& save, std::string_view kind) {
-    return {Error::Kind::NeedsForce,
-            {.file = save.path,
-             .cause = fmt::format("this is the run's last {} save", kind),
-             .hint = "--force removes it all the same."}};
-}
-
 }  // namespace
 
 std::optional<Problem> protection_of(const Site& site, const Save& save) {
@@ -201,38 +178,6 @@ std::optional<Problem> protection_of(const Site& site, const Save& save) {
                        .hint = "A trainer may be saving it now."};
     }
     return std::nullopt;
-}
-
-std::map<std::string, std::string> link_targets(const Site& site) {
-    const Folder& folder = site.folder();
-    const std::string root = join_path(folder.storage().canonical(folder.path()), {});
-    std::map<std::string, std::string> owners;
-    for (const Save& save : site.run.saves) {
-        std::ranges::for_each(save.files,
-                              [&](const std::string& entry) { owners.emplace(entry, save.name); });
-    }
-    std::map<std::string, std::string> linkers = owners;
-    for (const std::string& name : folder.names_in({})) {
-        if (folder.node(name).value_or(Node()).is_link) {
-            linkers.emplace(name, name);
-        }
-    }
-    std::map<std::string, std::string> targets;
-    for (const auto& [entry, linker] : linkers) {
-        for (const std::string& link : folder.links_in(entry)) {
-            const std::string target = folder.storage().canonical(folder / link);
-            auto owner = owners.end();
-            for (std::string_view name =
-                     target.starts_with(root) ? std::string_view(target).substr(root.size()) : "";
-                 !name.empty() && owner == owners.end(); name = folder_of(name)) {
-                owner = owners.find(std::string(name));
-            }
-            if (owner != owners.end() && owner->second != linker) {
-                targets.emplace(owner->second, linker);
-            }
-        }
-    }
-    return targets;
 }
 
 void warn_of_recent_writes(const Site& site, Remarks& remarks) {
@@ -259,67 +204,6 @@ void require_no_trainer(const Site& site, bool force, Remarks& remarks, const Pr
                  "a trainer is at work here ({}), and may overwrite or delete what this change leaves",
                  *sign),
              .hint = "Stop it first, or choose --out or --force."});
-    }
-}
-
-Soundness Soundness::of(const Site& site, const Save& save, Progress& progress) {
-    Soundness result{.damage = save.damage};
-    if (result.damage) {
-        return result;
-    }
-    try {
-        const Checkpoint checkpoint = site.open(save.path, progress);
-        result.damage = broken_seal(checkpoint, progress);
-        std::vector<std::size_t> all(checkpoint.variables.size());
-        std::iota(all.begin(), all.end(), std::size_t{0});
-        measure(checkpoint, all, 0, *site.cache, progress, [&](const std::vector<Measured>& batch) {
-            for (const auto& [index, outcome] : batch) {
-                result.damage = result.damage ? result.damage : outcome.failure;
-                if (outcome.value.not_finite() > 0 && !is_a_score(checkpoint.variables[index])) {
-                    result.not_finite.push_back(checkpoint.variables[index].display_name());
-                }
-            }
-        });
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
-        result.damage = error.problem();
-    }
-    return result;
-}
-
-std::optional<std::string> newest_clean(const Site& site, const std::vector<Save>& saves,
-                                        Progress& progress) {
-    const auto is_clean = [](const Save& save, const Soundness& values) {
-        return save.can_resume && values.is_clean();
-    };
-    const Save* clean = newest_where(site, saves, is_clean, progress);
-    return clean != nullptr ? std::optional(clean->name) : std::nullopt;
-}
-
-void require_a_save_left(const Site& site, const std::vector<Save>& left) {
-    const std::vector<Save>& saves = site.run.saves;
-    if (const Save* last = site.run.newest_complete();
-        last != nullptr && std::ranges::count(left, SaveState::Complete, &Save::state) == 0) {
-        throw last_one(*last, "complete");
-    }
-    if (const auto last = std::ranges::find_if(saves.rbegin(), saves.rend(), is_sound);
-        last != saves.rend() && std::ranges::none_of(left, is_sound)) {
-        throw last_one(*last, "undamaged");
-    }
-}
-
-void require_values_left(const Site& site, const std::vector<Save>& left, Remarks& remarks,
-                         Progress& progress) {
-    if (newest_clean(site, left, progress)) {
-        return;
-    }
-    const auto is_whole = [](const Save& /*save*/, const Soundness& values) { return !values.damage; };
-    if (newest_where(site, left, is_whole, progress) == nullptr) {
-        if (const Save* last = newest_where(site, site.run.saves, is_whole, progress)) {
-            throw last_one(*last, "undamaged");
-        }
-    } else if (const std::optional<std::string> clean = newest_clean(site, site.run.saves, progress)) {
-        remarks.warnings.push_back(fmt::format("{} is the last save without NaN or Inf.", *clean));
     }
 }
 

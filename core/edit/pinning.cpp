@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
-#include "core/edit/guards.h"
 #include "core/edit/planner.h"
+#include "core/edit/soundness.h"
 
 namespace ckptscope {
 namespace {

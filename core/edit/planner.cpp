@@ -7,6 +7,7 @@
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
 #include "core/edit/guards.h"
+#include "core/edit/links.h"
 #include "core/edit/publication.h"
 
 namespace ckptscope {
@@ -281,18 +282,22 @@ void Planner::note_rotation(const std::string& pointer) {
 }
 
 void Planner::require_no_broken_links() {
-    for (const auto& [target, linker] :
-         removed_.empty() ? std::map<std::string, std::string>() : link_targets(*site_)) {
-        if (!removed_.contains(target) || is_replaced(target) || removed_.contains(linker)) {
-            continue;
+    if (removed_.empty()) {
+        return;
+    }
+    for (const auto& [target, linkers] : linkers_of_saves(*site_)) {
+        for (const std::string& linker : linkers) {
+            if (!removed_.contains(target) || is_replaced(target) || removed_.contains(linker)) {
+                continue;
+            }
+            if (site_->run.find(linker) != nullptr) {
+                throw Error(Error::Kind::BadRequest,
+                            {.file = site_->run.find(target)->path,
+                             .cause = fmt::format("{} links to its files, and would break", linker),
+                             .hint = "Remove that one too, or first."});
+            }
+            plan_.warnings.push_back(fmt::format("{} links to {}, and will lead nowhere.", linker, target));
         }
-        if (site_->run.find(linker) != nullptr) {
-            throw Error(Error::Kind::BadRequest,
-                        {.file = site_->run.find(target)->path,
-                         .cause = fmt::format("{} links to its files, and would break", linker),
-                         .hint = "Remove that one too, or first."});
-        }
-        plan_.warnings.push_back(fmt::format("{} links to {}, and will lead nowhere.", linker, target));
     }
 }
 

@@ -5,6 +5,8 @@
 #include "core/analysis/course.h"
 #include "core/edit/counters.h"
 #include "core/edit/guards.h"
+#include "core/edit/links.h"
+#include "core/edit/soundness.h"
 
 namespace ckptscope {
 namespace {
@@ -14,6 +16,11 @@ using Spared = std::multimap<std::string, std::string>;
 
 bool is_complete(const Save& save) {
     return save.state == SaveState::Complete;
+}
+
+/// The plan is yet to write it.
+bool is_new(const Save& save) {
+    return !save.time && is_complete(save);
 }
 
 /// Says where training goes on from, if the plan changes that.
@@ -30,14 +37,10 @@ void note_new_resume(const Site& site, const std::vector<Save>& saves, Plan& pla
 
 Spared always_spared(const Site& site, const Run& after, const std::string& last_clean) {
     Spared spared;
-    const auto is_new = [](const Save& save) { return !save.time && is_complete(save); };
     const bool adds_a_save = std::ranges::any_of(after.saves, is_new);
     const std::optional<std::string> resumed = site.run.pointed_at ? site.run.pointed_at : site.run.resume;
     if (resumed && !adds_a_save) {
         spared.emplace(*resumed, "training resumes from it");
-    }
-    if (after.newest_complete() != nullptr) {
-        spared.emplace(after.newest_complete()->name, "the newest complete save");
     }
     for (const Save& save : after.saves) {
         if (is_new(save)) {
@@ -46,13 +49,28 @@ Spared always_spared(const Site& site, const Run& after, const std::string& last
             spared.emplace(save.name, protection->cause);
         }
     }
-    for (const auto& [target, linker] : link_targets(site)) {
-        spared.emplace(target, linker + " links to its files");
+    for (const auto& [target, linkers] : linkers_of_saves(site)) {
+        spared.emplace(target, *linkers.begin() + " links to its files");
     }
     if (!last_clean.empty()) {
         spared.emplace(last_clean, "the last clean save");
     }
     return spared;
+}
+
+/// It reads nothing unless one of these saves is to go.
+void spare_the_last_clean(const Site& site, const std::vector<Save>& series, std::vector<Verdict>& verdicts,
+                          Progress& progress) {
+    const auto goes = [&series](const Verdict& verdict) {
+        return !verdict.stays && std::ranges::find(series, verdict.save, &Save::name) != series.end();
+    };
+    if (std::ranges::any_of(verdicts, goes)) {
+        const auto clean = std::ranges::find(verdicts, newest_clean(site, series, progress), &Verdict::save);
+        if (clean != verdicts.end() && !clean->stays) {
+            clean->stays = true;
+            clean->reason = "the last clean save";
+        }
+    }
 }
 
 /// The save itself, or an increment's base. Throws unless both are complete.
@@ -71,11 +89,8 @@ const Save& full_save_under(const Run& run, const Save& chosen) {
 /// As a generator's save is to a discriminator's: it has other variables, and more than a number tells their
 /// names apart.
 bool is_of_another_model(const Save& other, const Save& save) {
-    const auto stem = [](const std::string& name) {
-        return name.substr(0, name.find_first_of("0123456789"));
-    };
     return !other.outline.empty() && !save.outline.empty() && other.outline != save.outline &&
-           stem(other.name) != stem(save.name);
+           stem_of(other) != stem_of(save);
 }
 
 std::string names_of(const std::vector<const Save*>& saves) {
@@ -111,13 +126,11 @@ void prune_after(Planner& planner, const Site& site, const Pruning& pruning,
                  const std::vector<Series>& logged, Progress& progress) {
     Run after = site.run;
     after.saves = planner.saves_after();
-    Spared spared = always_spared(site, after, pruning.last_clean);
-    std::vector<Verdict> verdicts = apply_retention(after, pruning.rules, logged, spared);
-    if (!pruning.adds_a_clean_save && !std::ranges::all_of(verdicts, &Verdict::stays)) {
-        const std::optional<std::string> clean = newest_clean(site, after.saves, progress);
-        const auto verdict = std::ranges::find(verdicts, clean, &Verdict::save);
-        if (verdict != verdicts.end() && !verdict->stays) {
-            *verdict = {.save = *clean, .reason = "the last clean save", .bytes = verdict->bytes};
+    std::vector<Verdict> verdicts =
+        apply_retention(after, pruning.rules, logged, always_spared(site, after, pruning.last_clean));
+    for (const std::vector<Save>& series : by_series(after.saves)) {
+        if (!pruning.adds_a_clean_save || std::ranges::none_of(series, is_new)) {
+            spare_the_last_clean(site, series, verdicts, progress);
         }
     }
     for (const Verdict& verdict : verdicts) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "core/analysis/course.h"
@@ -10,7 +11,10 @@
 namespace ckptscope {
 namespace {
 
-using Reasons = std::vector<std::vector<std::string>>;
+/// By the save's name.
+using Reasons = std::map<std::string, std::vector<std::string>>;
+
+constexpr std::string_view kDigits = "0123456789";
 
 void require_sense(const Retention& rules) {
     if (!rules.last && !rules.every && !rules.hours && !rules.best) {
@@ -26,26 +30,28 @@ void require_sense(const Retention& rules) {
 }
 
 /// A save that cannot be loaded takes nobody's place.
-void keep_last(const std::vector<Save>& saves, std::uint64_t count, Reasons& reasons) {
+void keep_last(const std::vector<Save>& saves, std::uint64_t count, std::string_view ending,
+               Reasons& reasons) {
     std::uint64_t newer = 0;
     std::uint64_t newer_and_sound = 0;
-    for (std::size_t index = saves.size(); index-- > 0;) {
-        if (newer < count || (is_sound(saves[index]) && newer_and_sound < count)) {
-            reasons[index].push_back(count == 1 ? "the last" : fmt::format("among the last {}", count));
+    for (const Save& save : saves | std::views::reverse) {
+        if (newer < count || (is_sound(save) && newer_and_sound < count)) {
+            reasons[save.name].push_back(count == 1 ? fmt::format("the newest{}", ending)
+                                                    : fmt::format("among the last {}{}", count, ending));
         }
         ++newer;
-        newer_and_sound += is_sound(saves[index]) ? 1U : 0U;
+        newer_and_sound += is_sound(save) ? 1U : 0U;
     }
 }
 
 void keep_hours(const Run& run, double hours, Reasons& reasons) {
     const Save* newest = run.newest_complete();
-    for (std::size_t index = 0; index < run.saves.size(); ++index) {
-        const std::optional<Time> time = run.saves[index].time;
-        if (!time || newest == nullptr || !newest->time) {
-            reasons[index].emplace_back("its age is unknown");
-        } else if (std::chrono::duration<double, std::ratio<3600>>(*newest->time - *time).count() <= hours) {
-            reasons[index].push_back(fmt::format("within {:g} h of the newest", hours));
+    for (const Save& save : run.saves) {
+        if (!save.time || newest == nullptr || !newest->time) {
+            reasons[save.name].emplace_back("its age is unknown");
+        } else if (std::chrono::duration<double, std::ratio<3600>>(*newest->time - *save.time).count() <=
+                   hours) {
+            reasons[save.name].push_back(fmt::format("within {:g} h of the newest", hours));
         }
     }
 }
@@ -84,35 +90,67 @@ std::optional<double> metric_at(const Series& series, double position, const std
     return has_earlier ? std::optional(std::prev(later)->value) : std::nullopt;
 }
 
-void keep_best(const Run& run, const Retention::Best& rule, const Series& series, Reasons& reasons) {
+void keep_best(const std::vector<Save>& saves, const Retention::Best& rule, const Series& series,
+               Reasons& reasons) {
     std::set<double> positions;
-    for (const Save& save : run.saves) {
+    for (const Save& save : saves) {
         if (save.position) {
             positions.insert(*save.position);
         }
     }
-    std::vector<std::pair<double, std::size_t>> ranked;
-    for (std::size_t index = run.saves.size(); index-- > 0;) {
-        const Save& save = run.saves[index];
+    std::vector<std::pair<double, std::string>> ranked;
+    for (const Save& save : saves | std::views::reverse) {
         const std::optional<double> value =
             save.position ? metric_at(series, *save.position, positions) : std::nullopt;
         if (!value) {
-            reasons[index].push_back(fmt::format("its {} is unknown", series.name));
+            reasons[save.name].push_back(fmt::format("its {} is unknown", series.name));
         } else if (std::isfinite(*value) && is_sound(save)) {
-            ranked.emplace_back(*value, index);
+            ranked.emplace_back(*value, save.name);
         }
     }
     std::ranges::stable_sort(
         ranked, {}, [&rule](const auto& entry) { return rule.is_highest ? -entry.first : entry.first; });
-    for (const auto& [value, index] :
+    for (const auto& [value, name] :
          std::span(ranked).first(std::min<std::size_t>(ranked.size(), rule.count))) {
-        reasons[index].push_back(fmt::format(
+        reasons[name].push_back(fmt::format(
             "{} by {} ({:.4g})", rule.count == 1 ? "the best" : fmt::format("among the best {}", rule.count),
             series.name, value));
     }
 }
 
+/// Why a save stays although nothing else keeps it. Empty if it goes.
+std::string last_resort_of(const Run& run, const Save& save, const Retention& rules) {
+    if (!save.worth.empty()) {
+        return save.worth;
+    }
+    if (!save.step && (!save.is_placed_by_name || rules.every || rules.best)) {
+        return "its name has no step";
+    }
+    return &save == run.newest_complete() ? "the newest complete save" : "";
+}
+
 }  // namespace
+
+std::string_view stem_of(const Save& save) {
+    const std::string_view start = std::string_view(save.name).substr(0, save.name.find_first_of(kDigits));
+    return start.substr(0, start.find_last_not_of("-_.") + 1);
+}
+
+std::vector<std::vector<Save>> by_series(const std::vector<Save>& saves) {
+    std::map<std::string_view, std::size_t> places;
+    for (const Save& save : saves | std::views::reverse) {
+        if (is_sound(save) && (save.step || save.is_placed_by_name) &&
+            save.name.find_first_of(kDigits) != std::string::npos) {
+            places.try_emplace(stem_of(save), places.size());
+        }
+    }
+    std::vector<std::vector<Save>> series(std::max<std::size_t>(places.size(), 1));
+    for (const Save& save : saves) {
+        const auto place = places.find(stem_of(save));
+        series[place != places.end() ? place->second : 0].push_back(save);
+    }
+    return series;
+}
 
 std::vector<Verdict> apply_retention(const Run& run, const Retention& rules,
                                      const std::vector<Series>& logged,
@@ -120,29 +158,30 @@ std::vector<Verdict> apply_retention(const Run& run, const Retention& rules,
     require_sense(rules);
     Run present = run;
     std::erase_if(present.saves, [](const Save& save) { return save.state == SaveState::Missing; });
-    Reasons reasons(present.saves.size());
-    if (rules.last) {
-        keep_last(present.saves, *rules.last, reasons);
+    Reasons reasons;
+    const std::vector<std::vector<Save>> all_series = by_series(present.saves);
+    for (const std::vector<Save>& series : all_series) {
+        if (rules.last) {
+            keep_last(series, *rules.last, all_series.size() > 1 ? " of its series" : "", reasons);
+        }
+        if (rules.best) {
+            keep_best(series, *rules.best, series_named(run, logged, rules.best->metric), reasons);
+        }
     }
     if (rules.hours) {
         keep_hours(present, *rules.hours, reasons);
     }
-    if (rules.best) {
-        keep_best(present, *rules.best, series_named(run, logged, rules.best->metric), reasons);
-    }
     std::vector<Verdict> verdicts;
-    for (std::size_t index = 0; index < reasons.size(); ++index) {
-        const Save& save = present.saves[index];
-        std::vector<std::string>& why = reasons[index];
-        if (!save.worth.empty()) {
-            why.push_back(save.worth);
-        } else if (!save.step && (!save.is_placed_by_name || rules.every || rules.best)) {
-            why.emplace_back("its name has no step to judge it by");
-        } else if (rules.every && *save.step % *rules.every == 0) {
+    for (const Save& save : present.saves) {
+        std::vector<std::string>& why = reasons[save.name];
+        if (rules.every && save.step && *save.step % *rules.every == 0) {
             why.push_back(fmt::format("its {} is a multiple of {}", run.unit, grouped(*rules.every)));
         }
         for (auto [each, end] = spared.equal_range(save.name); each != end; ++each) {
             why.push_back(each->second);
+        }
+        if (std::string reason = why.empty() ? last_resort_of(present, save, rules) : ""; !reason.empty()) {
+            why.push_back(std::move(reason));
         }
         verdicts.push_back({.save = save.name,
                             .stays = !why.empty(),

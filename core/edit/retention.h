@@ -25,6 +25,13 @@ struct Retention {
     std::optional<Best> best;
 };
 
+/// Its name up to the first number: "gen" of "gen-100".
+std::string_view stem_of(const Save& save);
+
+/// A folder may hold several series of saves, such as a generator's and a discriminator's, which go by their
+/// stems. What is of none, as `best` is, counts with the last.
+std::vector<std::vector<Save>> by_series(const std::vector<Save>& saves);
+
 /// A verdict with its reasons for each save that is on the disk, in the run's order. `spared` gives the saves
 /// that stay whatever the rules say, with the reasons. Throws on rules that are empty or make no sense.
 std::vector<Verdict> apply_retention(const Run& run, const Retention& rules,

@@ -5,10 +5,10 @@
 #include <queue>
 
 #include "core/analysis/summary.h"
-#include "core/analysis/verify.h"
 #include "core/base/limits.h"
 #include "core/edit/blending.h"
 #include "core/edit/dealing.h"
+#include "core/edit/soundness.h"
 #include "core/edit/table_edits.h"
 #include "core/keyed/folding.h"
 
@@ -59,14 +59,15 @@ void repeat_doubts(const Checkpoint& checkpoint, Remarks& remarks) {
 }
 
 /// A new file gets a new seal, or none, so a wrong value would pass for sound ever after.
-void require_sealed(const Draft& draft, bool force, Remarks& remarks, Progress& progress) {
+void require_sealed(const Draft& draft, bool force, const Cache& cache, Remarks& remarks,
+                    Progress& progress) {
     std::set<std::string_view> checked;
     for (const CheckpointPtr& checkpoint : checkpoints_of(draft)) {
         if (!checked.insert(checkpoint->path).second) {
             continue;
         }
         Progress quiet(progress.stop_token());
-        std::optional<Problem> problem = broken_seal(*checkpoint, quiet);
+        std::optional<Problem> problem = broken_seal(*checkpoint, cache, quiet);
         if (problem && !force) {
             problem->hint =
                 "Some value is wrong, and there is no telling which. --force copies them as they are.";
@@ -288,7 +289,7 @@ Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vect
     }
     require_fitting(draft, matches);
     require_listed_whole(draft, force, remarks);
-    require_sealed(draft, force, remarks, progress);
+    require_sealed(draft, force, cache, remarks, progress);
     Revision revision{.base = draft.base,
                       .items = kept_items(draft, keeps_shards, remarks),
                       .shard_count = draft.shards.value_or(keeps_shards ? draft.base->shards.size() : 1),

@@ -8,6 +8,7 @@
 #include "core/edit/counters.h"
 #include "core/edit/guards.h"
 #include "core/edit/removing.h"
+#include "core/edit/soundness.h"
 #include "core/formats/format_writer.h"
 #include "core/model/other_values.h"
 

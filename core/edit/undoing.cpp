@@ -6,6 +6,7 @@
 #include "core/edit/guards.h"
 #include "core/edit/pinning.h"
 #include "core/edit/planner.h"
+#include "core/edit/soundness.h"
 #include "core/edit/trash.h"
 
 namespace ckptscope {

@@ -91,6 +91,17 @@ const Save& save_meant(const Sites& sites, const Site& site, const std::string& 
     return path == site.run.folder && representative != nullptr ? *representative : sites.save_at(site, path);
 }
 
+/// As a SavedModel is, which goes by its folder's name and not by that of its variables.
+bool is_a_whole_model(const Workspace& workspace, const Save& save, Progress& progress) {
+    try {
+        return save.state == SaveState::Complete && !save.damage &&
+               workspace.open(save.path, progress).name != save.name;
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
+        return false;  // What is encrypted or damaged can still be deleted.
+    }
+}
+
 }  // namespace
 
 std::vector<FormatInfo> Editor::formats() const {
@@ -193,8 +204,7 @@ std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Re
         std::vector<const Save*> saves;
         for (const std::string& path : run.second) {
             const Save& save = sites.save_at(site, path);
-            if (save.state == SaveState::Complete && !save.damage &&
-                workspace_.open(save.path, quiet).name != save.name) {
+            if (is_a_whole_model(workspace_, save, quiet)) {
                 throw Error(
                     Error::Kind::BadRequest,
                     {.file = path,

@@ -142,6 +142,64 @@ TEST_F(Deleting, ASaveThatAnotherLinksToStays) {
                             testing::Pair("model-10", HasSubstr("links")), testing::Key("model-30")));
 }
 
+TEST_F(Deleting, EveryLinkerCountsAndSoDoesEachLinkOfAChain) {
+    const auto link = [this](const std::string& pass, const std::string& to) {
+        out.remove(pass + "/b");
+        fs::create_symlink(to, out / (pass + "/b"));
+    };
+    write_paddle_run(out);
+    link("pass-00001", "../pass-00000/b");
+    link("pass-00002", out / "pass-00001/b");
+    fs::create_directory_symlink("pass-00000", out / "best");
+    EXPECT_THAT(refusal({"rm", out / "pass-00000"}), HasSubstr("pass-00001 links to its files"));
+    EXPECT_THAT(refusal({"rm", out / "pass-00001"}), HasSubstr("pass-00002 links to its files"));
+    EXPECT_THAT(refusal({"rm", out / "pass-00000", out / "pass-00001"}),
+                HasSubstr("pass-00002 links to its files"));
+    fs::create_symlink("loop", out / "loop");
+    change({"prune", out.root(), "--keep-last", "1", "--permanent"});
+    EXPECT_THAT(values(out / "pass-00002", "b"), ElementsAre(0));
+}
+
+TEST_F(Deleting, EachSeriesKeepsItsLastAndItsLastCleanSave) {
+    for (const int step : {9, 19, 29}) {
+        Bundle bundle(1);
+        bundle.add("d", {1}, packed<float>({step == 29 ? NAN : 1}), 0);
+        bundle.write(run, fmt::format("critic-{}", step));
+    }
+    age(run.root());
+    EXPECT_EQ(kept({"--keep-last", "1"}),
+              (std::map<std::string, std::string>{
+                  {"critic-19", "the last clean save"},
+                  {"critic-29", "the newest of its series"},
+                  {"model-30", "the newest of its series; training resumes from it"}}));
+    change({"save", run.root(), "--into", run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), testing::IsSupersetOf({"critic-19", "critic-29", "model-31"}));
+    EXPECT_FALSE(has("critic-9.index"));
+}
+
+TEST_F(Deleting, DamageInAValueThatIsNoNumberCountsToo) {
+    constexpr int kVariant = 21;
+    Bundle bundle(2);
+    bundle.add("iterator", {}, "no variant", 0).set_dtype(kVariant);
+    bundle.add("w", {1}, packed<float>({1}), 1);
+    bundle.write(run, "model-40");
+    write_state(run, {"model-30", "model-40"});
+    age(run.root());
+    ASSERT_EQ(cli({"verify", run / "model-40"}).status, 1);
+    EXPECT_EQ(kept({"--keep-last", "1"})["model-30"], "the last clean save");
+    EXPECT_THAT(refusal({"resume-from", run / "model-40"}),
+                AllOf(HasSubstr("iterator"), HasSubstr("would fail to load")));
+}
+
+TEST_F(Deleting, ASaveThatIsEncryptedCanGo) {
+    for (const char* name : {"net-1_1.ckpt", "net-1_2.ckpt"}) {
+        out.write(name, "\xD9\x5E\x3A\x7F secret");
+    }
+    age(out.root());
+    change({"rm", out / "net-1_1.ckpt"});
+    EXPECT_THAT(tree_of(out.root()), ElementsAre(testing::Key("net-1_2.ckpt")));
+}
+
 TEST_F(Deleting, NeverAPinnedSaveOrOneThatIsBeingWritten) {
     EXPECT_THAT(change({"pin", run / "model-10"}), HasSubstr("binds only ckptscope"));
     run.write("model-5.data-00000-of-00001", "half");

@@ -1,0 +1,72 @@
+#include "core/edit/links.h"
+
+#include "core/base/path.h"
+
+namespace ckptscope {
+namespace {
+
+/// The real paths of all entries that the kernel passes to follow a link, which breaks if any of them goes.
+std::set<std::string> entries_behind(const Folder& folder, const std::string& link) {
+    constexpr int kMostLinks = 40;
+    std::set<std::string> passed;
+    std::string here = folder.storage().canonical(parent_path(folder / link));
+    std::vector<std::string> parts_left = {std::string(base_name(link))};
+    try {
+        for (int links = 0; !parts_left.empty() && links < kMostLinks;) {
+            const std::string part = std::move(parts_left.back());
+            parts_left.pop_back();
+            if (!is_plain_name(part)) {
+                here = part == ".." ? parent_path(here) : here;
+                continue;
+            }
+            const std::string path = *passed.insert(join_path(here, part)).first;
+            const Node node = folder.writer().node(path).value_or(Node());
+            if (!node.is_link) {
+                here = path;
+                continue;
+            }
+            ++links;
+            here = node.target.starts_with('/') ? "/" : here;
+            const std::vector<std::string_view> parts = split(node.target, '/');
+            parts_left.insert(parts_left.end(), parts.rbegin(), parts.rend());
+        }
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();  // It leads into somebody else's folder.
+    }
+    return passed;
+}
+
+}  // namespace
+
+std::map<std::string, std::set<std::string>> linkers_of_saves(const Site& site) {
+    const Folder& folder = site.folder();
+    std::map<std::string, std::string> linker_by_entry;
+    std::map<std::string, std::string> save_by_real_path;
+    for (const Save& save : site.run.saves) {
+        for (const std::string& entry : save.files) {
+            linker_by_entry.emplace(entry, save.name);
+            save_by_real_path.emplace(
+                join_path(folder.storage().canonical(parent_path(folder / entry)), base_name(entry)),
+                save.name);
+        }
+    }
+    for (const std::string& name : folder.names_in({})) {
+        if (folder.node(name).value_or(Node()).is_link) {
+            linker_by_entry.emplace(name, name);
+        }
+    }
+    std::map<std::string, std::set<std::string>> linkers;
+    for (const auto& [entry, linker] : linker_by_entry) {
+        for (const std::string& link : folder.links_in(entry)) {
+            for (const std::string& path : entries_behind(folder, link)) {
+                if (const auto save = save_by_real_path.find(path);
+                    save != save_by_real_path.end() && save->second != linker) {
+                    linkers[save->second].insert(linker);
+                }
+            }
+        }
+    }
+    return linkers;
+}
+
+}  // namespace ckptscope

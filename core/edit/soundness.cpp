@@ -1,0 +1,161 @@
+#include "core/edit/soundness.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "core/analysis/checking.h"
+#include "core/analysis/course.h"
+#include "core/analysis/statistics.h"
+#include "core/analysis/verify.h"
+#include "core/model/scores.h"
+
+namespace ckptscope {
+namespace {
+
+/// Empty if there is nothing to remember, or no telling whether a file has changed.
+std::string key_of_seals(const Checkpoint& checkpoint) {
+    std::string key;
+    for (const Checksum& seal : checkpoint.seals) {
+        const Extent& extent = seal.extent;
+        if (extent.file->identity().empty()) {
+            return {};
+        }
+        key += fmt::format("seal 1, {} {} {} {} {}\n", extent.file->path(), extent.file->identity(),
+                           extent.offset, extent.length, seal.expected);
+    }
+    return key;
+}
+
+/// In what measuring passes over: strings, opaque values such as an iterator's state, and bytes of no
+/// variable, such as a pickle.
+std::optional<Problem> damage_beside_numbers(const Checkpoint& checkpoint, Progress& progress) {
+    if (const auto error = std::ranges::find_if(checkpoint.findings, &Finding::is_error);
+        error != checkpoint.findings.end()) {
+        return *error;
+    }
+    std::vector<const Source*> sources;
+    std::vector<const Variable*> owners;
+    std::set<std::pair<const File*, std::uint64_t>> measured;
+    for (const Variable& variable : checkpoint.variables) {
+        for (const Piece& piece : variable.pieces) {
+            if (!is_numeric(variable.dtype)) {
+                sources.push_back(piece.source.get());
+                owners.push_back(&variable);
+            } else if (const std::optional<Checksum> checksum = piece.source->checksum()) {
+                measured.emplace(checksum->extent.file.get(), checksum->extent.offset);
+            }
+        }
+    }
+    std::vector<Checksum> others = checkpoint.checksums;
+    std::erase_if(others, [&measured](const Checksum& checksum) {
+        return measured.contains({checksum.extent.file.get(), checksum.extent.offset});
+    });
+    Progress quiet(progress.stop_token());
+    CheckFailures failures = check_sources(sources, others, {}, quiet);
+    if (!failures.sources.empty()) {
+        auto& [index, problem] = *failures.sources.begin();
+        problem.variable = owners[index]->name;
+        return problem;
+    }
+    return failures.others.empty() ? std::nullopt : std::optional(failures.others[0]);
+}
+
+/// The newest of the saves whose values pass `test`.
+const Save* newest_where(const Site& site, const std::vector<Save>& saves,
+                         const std::function<bool(const Soundness&)>& test, Progress& progress) {
+    const auto found = std::ranges::find_if(saves.rbegin(), saves.rend(), [&](const Save& save) {
+        progress.expect(save.bytes);
+        Progress part(progress, save.bytes);
+        return save.state == SaveState::Complete && save.time && test(Soundness::of(site, save, part));
+    });
+    return found != saves.rend() ? &*found : nullptr;
+}
+
+Error last_one(const Save& save, std::string_view kind) {
+    return {Error::Kind::NeedsForce,
+            {.file = save.path,
+             .cause = fmt::format("this is the run's last {} save", kind),
+             .hint = "--force removes it all the same."}};
+}
+
+}  // namespace
+
+std::optional<Problem> broken_seal(const Checkpoint& checkpoint, const Cache& cache, Progress& progress) {
+    // Never for good, since a failing disk changes bytes and leaves their file's times alone.
+    const std::string key = key_of_seals(checkpoint);
+    const std::optional<std::int64_t> matched =
+        key.empty() ? std::nullopt : parse_number<std::int64_t>(cache.get(key).value_or(""));
+    if (matched && is_recent(Time(Time::duration(*matched)))) {
+        return std::nullopt;
+    }
+    std::optional<Problem> problem = broken_seal(checkpoint, progress);
+    if (!problem && !key.empty()) {
+        const Time now = std::chrono::system_clock::now();
+        cache.put(key, std::to_string(now.time_since_epoch().count()));
+    }
+    return problem;
+}
+
+Soundness Soundness::of(const Site& site, const Save& save, Progress& progress) {
+    Soundness result{.damage = save.damage};
+    if (result.damage) {
+        return result;
+    }
+    try {
+        const Checkpoint checkpoint = site.open(save.path, progress);
+        result.damage = damage_beside_numbers(checkpoint, progress);
+        result.damage = result.damage ? result.damage : broken_seal(checkpoint, *site.cache, progress);
+        std::vector<std::size_t> all(checkpoint.variables.size());
+        std::iota(all.begin(), all.end(), std::size_t{0});
+        measure(checkpoint, all, 0, *site.cache, progress, [&](const std::vector<Measured>& batch) {
+            for (const auto& [index, outcome] : batch) {
+                result.damage = result.damage ? result.damage : outcome.failure;
+                if (outcome.value.not_finite() > 0 && !is_a_score(checkpoint.variables[index])) {
+                    result.not_finite.push_back(checkpoint.variables[index].display_name());
+                }
+            }
+        });
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
+        result.damage = error.problem();
+    }
+    return result;
+}
+
+std::optional<std::string> newest_clean(const Site& site, const std::vector<Save>& saves,
+                                        Progress& progress) {
+    std::vector<Save> resumable;
+    std::ranges::copy_if(saves, std::back_inserter(resumable), &Save::can_resume);
+    const Save* clean = newest_where(site, resumable, &Soundness::is_clean, progress);
+    return clean != nullptr ? std::optional(clean->name) : std::nullopt;
+}
+
+void require_a_save_left(const Site& site, const std::vector<Save>& left) {
+    const std::vector<Save>& saves = site.run.saves;
+    if (const Save* last = site.run.newest_complete();
+        last != nullptr && std::ranges::count(left, SaveState::Complete, &Save::state) == 0) {
+        throw last_one(*last, "complete");
+    }
+    if (const auto last = std::ranges::find_if(saves.rbegin(), saves.rend(), is_sound);
+        last != saves.rend() && std::ranges::none_of(left, is_sound)) {
+        throw last_one(*last, "undamaged");
+    }
+}
+
+void require_values_left(const Site& site, const std::vector<Save>& left, Remarks& remarks,
+                         Progress& progress) {
+    if (newest_clean(site, left, progress)) {
+        return;
+    }
+    const auto is_whole = [](const Soundness& values) { return !values.damage; };
+    if (newest_where(site, left, is_whole, progress) == nullptr) {
+        if (const Save* last = newest_where(site, site.run.saves, is_whole, progress)) {
+            throw last_one(*last, "undamaged");
+        }
+    } else if (const std::optional<std::string> clean = newest_clean(site, site.run.saves, progress)) {
+        remarks.warnings.push_back(fmt::format("{} is the last save without NaN or Inf.", *clean));
+    }
+}
+
+}  // namespace ckptscope
