@@ -22,10 +22,7 @@ bool FolderKeeper::accepts(const FormatInfo& format) const {
 std::string FolderKeeper::name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                                     const RunOptions& /*options*/) const {
     const std::string prefix = SaveName::parse(base.name).value_or(SaveName{.prefix = "CKP"}).prefix;
-    const auto is_of_its_series = [&prefix](const Save& save) {
-        const std::optional<SaveName> name = SaveName::parse(save.name);
-        return name && name->prefix == prefix;
-    };
+    const auto is_of_its_series = [&prefix](const Save& save) { return series_of(save.name) == prefix; };
     auto newest = std::ranges::find_if(run.saves.rbegin(), run.saves.rend(), is_of_its_series);
     newest = newest != run.saves.rend() ? newest : run.saves.rbegin();
     const std::optional<SaveName> last = run.saves.empty() ? std::nullopt : SaveName::parse(newest->name);

@@ -18,14 +18,7 @@ struct Listed {
     /// Nothing for one that a script has named.
     std::optional<SaveName> name;
 
-    /// Saves of one series are of one model. A script's names make one if only a count of training differs,
-    /// which a score is not.
-    std::string series() const {
-        static const RE2 count(R"((?i)(^|(?:epoch|step|iter|ckpt|checkpoint)[_-]?)\d+(\D*)$)", RE2::Latin1);
-        std::string stem = save.name;
-        RE2::Replace(&stem, count, R"(\1#\2)");
-        return name ? name->prefix : stem;
-    }
+    std::string series() const { return series_of(save.name); }
 };
 
 /// Those that a script has named come first, so that a folder stands for the trainer's newest.

@@ -86,7 +86,8 @@ private:
         const std::optional<double> batch = figures.take("Batch");
         const std::optional<double> cost = figures.take("CurrentCost");
         if (batch && cost && *batch >= 0 && *batch < kLargestCount) {
-            std::erase_if(batches_, [&](const Series::Point& point) { return point.position >= *batch; });
+            batches_.erase(std::ranges::lower_bound(batches_, *batch, {}, &Series::Point::position),
+                           batches_.end());
             batches_.push_back({.position = *batch, .value = *cost});
         }
     }

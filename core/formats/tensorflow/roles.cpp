@@ -111,22 +111,38 @@ void find_keras_slots(Checkpoint& checkpoint, Slots& slots) {
     }
 }
 
-/// Spares most weights the pattern below: an optimizer's name has a capital, unless it is BERT's.
-bool may_name_a_slot(std::string_view name) {
-    return name.starts_with("adam_") || (!name.empty() && name.front() >= 'A' && name.front() <= 'Z');
+/// `Adam` or `Adam_1`. It is asked of every variable, which a pattern would be slow for.
+bool names_a_slot(std::string_view name) {
+    constexpr std::array<std::string_view, 18> kSlots = {"Adam",
+                                                         "AdamW",
+                                                         "Adamax",
+                                                         "AdamAsync",
+                                                         "Nadam",
+                                                         "Adagrad",
+                                                         "AdagradDA",
+                                                         "AdagradDecay",
+                                                         "ProximalAdagrad",
+                                                         "Adadelta",
+                                                         "Momentum",
+                                                         "RMSProp",
+                                                         "Ftrl",
+                                                         "LAMB",
+                                                         "LARSOptimizer",
+                                                         "ExponentialMovingAverage",
+                                                         "adam_m",
+                                                         "adam_v"};
+    const std::size_t cut = name.rfind('_');
+    const bool is_numbered =
+        cut != std::string_view::npos && parse_number<std::uint64_t>(name.substr(cut + 1));
+    return std::ranges::find(kSlots, is_numbered ? name.substr(0, cut) : name) != kSlots.end();
 }
 
 std::optional<Group::Member> owner_by_name(const Checkpoint& checkpoint, const Variable& slot) {
-    static const RE2 slot_name(
-        "(?:Adam|AdamW|Adamax|AdamAsync|Nadam|Adagrad|AdagradDA|AdagradDecay|ProximalAdagrad|Adadelta|"
-        "Momentum|"
-        R"(RMSProp|Ftrl|LAMB|LARSOptimizer|ExponentialMovingAverage|adam_m|adam_v)(?:_\d+)?)");
     const std::size_t mark = slot.name.find(kSlotMark);
     std::optional<std::size_t> owner;
     if (mark != std::string::npos) {
         owner = checkpoint.index_of(slot.name.substr(0, mark).append(kValueSuffix));
-    } else if (const std::string_view name = base_name(slot.name);
-               may_name_a_slot(name) && RE2::FullMatch({name.data(), name.size()}, slot_name)) {
+    } else if (names_a_slot(base_name(slot.name))) {
         owner = checkpoint.index_of(parent_path(slot.name));
     }
     if (!owner) {
