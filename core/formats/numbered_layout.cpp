@@ -103,7 +103,13 @@ private:
             }
         }
         const bool looks_inside = entry.is_folder() && save.state == SaveState::Complete;
-        for (const std::string& name : looks_inside ? files_below(*storage_, save.path) : save.files) {
+        const std::vector<std::string> files = looks_inside ? files_below(*storage_, save.path) : save.files;
+        if (looks_inside && habits_->foreign_folders_in) {
+            const std::vector<std::string> foreign = habits_->foreign_folders_in(*storage_, save.path, files);
+            save.worth =
+                foreign.empty() ? "" : fmt::format("besides the model, its folder holds {}", listed(foreign));
+        }
+        for (const std::string& name : files) {
             if (habits_->is_cut &&
                 habits_->is_cut(storage_->file(join_path(looks_inside ? save.path : folder_, name)))) {
                 save.state = SaveState::Incomplete;

@@ -31,6 +31,10 @@ struct Habits {
     std::function<bool(std::string_view name)> is_no_save;
     /// The paths of the files that are saved beside this one.
     std::function<std::vector<std::string>(const Storage&, const std::string& path)> companions_of;
+    /// The subfolders of a save that are no part of it. `files` are the names of all below `folder`.
+    std::function<std::vector<std::string>(const Storage&, const std::string& folder,
+                                           const std::vector<std::string>& files)>
+        foreign_folders_in;
     /// Asked of each file of a save.
     std::function<bool(const FilePtr&)> is_cut;
     std::function<std::vector<Series>(const Storage&, const std::string& folder, Findings&, Progress&)>

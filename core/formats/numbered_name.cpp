@@ -25,6 +25,12 @@ bool leads_to_a_count(std::string_view before) {
     return before.empty() || std::ranges::any_of(kWords, std::bind_front(ends_in_word, before));
 }
 
+/// Files that differ in such a number are side by side, and none supersedes another.
+bool leads_to_a_part(std::string_view before) {
+    constexpr std::array<std::string_view, 6> kWords = {"rank", "shard", "part", "layer", "fold", "seed"};
+    return std::ranges::any_of(kWords, std::bind_front(ends_in_word, before));
+}
+
 }  // namespace
 
 std::optional<NumberedName> NumberedName::parse(std::string_view name) {
@@ -37,8 +43,8 @@ std::optional<NumberedName> NumberedName::parse(std::string_view name) {
         const bool stands_apart = end == name.size() || kSeparators.find(name[end]) != std::string_view::npos;
         const bool counts = leads_to_a_count(before);
         const bool has_a_count = found && found->counts_training && !found->before.empty();
-        if (number && stands_apart &&
-            (counts || (!has_a_count && (before.ends_with('_') || before.ends_with('-'))))) {
+        const bool may_count = (before.ends_with('_') || before.ends_with('-')) && !leads_to_a_part(before);
+        if (number && stands_apart && (counts || (may_count && !has_a_count))) {
             found = {.before = std::string(before),
                      .number = *number,
                      .width = name[start] == '0' ? end - start : 0,

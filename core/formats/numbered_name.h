@@ -17,7 +17,8 @@ struct NumberedName {
     /// The number starts the name or follows a word such as "epoch", unlike that of `resnet_50`.
     bool counts_training = false;
 
-    /// By the first number that counts training, or else by the last that follows `_` or `-`.
+    /// By the first number that counts training, or else by the last that follows `_` or `-` and is no
+    /// rank's, fold's or the like.
     static std::optional<NumberedName> parse(std::string_view name);
     /// Whether a folder of this name is a save. Folders are often numbered for other reasons.
     static bool is_save_folder(std::string_view name);

@@ -198,5 +198,36 @@ TEST_F(PaddleFolder, APickleThatIsNoSaveIsReplacedBesideItsCompanion) {
     EXPECT_EQ(read_file(run / "m.pdopt"), state_dict({}));
 }
 
+TEST_F(PaddleFolder, RanksAndFoldsAreNoSeries) {
+    write_pickles({"net_rank_0", "net_rank_1", "net_fold_0", "net_fold_1"});
+    change({"prune", run.root(), "--keep-last", "1"});
+    EXPECT_EQ(saves().size(), 4);
+}
+
+TEST_F(PaddleFolder, AFluidFolderThatHoldsMoreThanItsModelIsNotPruned) {
+    const Floats w{"w", {1}, {1}};
+    for (const std::string name :
+         {"1/w", "1/scope/v", "2/w", "3/w", "3/step_5/w", "4/w", "4/export/w", "5/w"}) {
+        run.write("epoch_" + name, fluid_tensor(w));
+    }
+    run.write("epoch_2/notes/results.txt", "text");
+    run.write("epoch_4/export/__model__", fluid_program({w}));
+    age(run.root());
+    change({"prune", run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), ElementsAre("epoch_2", "epoch_3", "epoch_4", "epoch_5"));
+    EXPECT_THAT(change({"rm", run / "epoch_2"}), HasSubstr("its folder holds notes/"));
+}
+
+TEST_F(PaddleFolder, APassIsCopiedWithItsFoldersButNotThroughALink) {
+    write_pass(run, "pass-00000");
+    run.write("pass-00000/conf/net.py", "text");
+    run.write("data/rows", "rows");
+    std::filesystem::create_directory_symlink(run / "data", run / "pass-00000/linked");
+    EXPECT_THAT(change({"save", run / "pass-00000", "--out", out / "pass-00001"}),
+                HasSubstr("linked is no ordinary file"));
+    EXPECT_EQ(read_file(out / "pass-00001/conf/net.py"), "text");
+    EXPECT_FALSE(std::filesystem::exists(out / "pass-00001/linked"));
+}
+
 }  // namespace
 }  // namespace ckptscope::test

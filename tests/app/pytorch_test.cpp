@@ -230,6 +230,13 @@ TEST_F(LightningRun, ItsScoresAreNoSignOfAnotherRunOrOfDivergence) {
     EXPECT_THAT(saves(), ElementsAre("epoch=0-step=1.ckpt", "epoch=0-step=2.ckpt"));
 }
 
+TEST_F(LightningRun, ALoggedStepThatIsNoNumberIsPassedOver) {
+    pt::write_lightning_save(run, 1);
+    run.write("metrics.csv", "step,loss\n1,0.5\nnan,9\n2,0.25\ninf,9\n");
+    Progress progress;
+    EXPECT_EQ(Workspace().read_log(list_run(run.root()), progress).series.at(0).points.size(), 2U);
+}
+
 TEST_F(LightningRun, PlansGiveThePathToResumeFrom) {
     pt::write_lightning_run(run);
     const std::string target = read_file(run / "epoch=0-step=3.ckpt");
@@ -244,7 +251,50 @@ TEST_F(LightningRun, PlansGiveThePathToResumeFrom) {
                 HasSubstr("ckpt_path=\"" + run / "epoch=0-step=2.ckpt"));
 }
 
+TEST_F(TorchChanges, WhatFollowsAStreamIsNotDroppedInSilence) {
+    const std::string stream = pt::torch_stream(pickled_dict({{"w", pt::flat("0", 2)}}), {{"0", {1, 2}}});
+    EXPECT_TRUE(open(run.write("one.pt", stream)).findings.empty());
+    EXPECT_THAT(change({"save", run.write("two.pt", stream + stream), "--out", out / "n.pt"}),
+                HasSubstr("may be further saves"));
+}
+
+TEST_F(TorchChanges, ALoneArrayStaysLoneAndKeepsTheArraysAfterIt) {
+    const auto array = [](const std::string& type, const std::string& data) {
+        return pt::npy("{'descr': '" + type + "', 'fortran_order': False, 'shape': (2,), }", data);
+    };
+    const std::string next = array("|u1", "yz");
+    for (const std::string type : {"|u1", "|S1"}) {
+        const std::string base = run.write(type.substr(1), array(type, "ab") + next);
+        const std::string source = out.write("source.npy", array(type, "cd"));
+        age(run.root());
+        EXPECT_THAT(change({"restore", base, "--from", source, "--match", "tensor", "--in-place"}),
+                    HasSubstr("may be further arrays"));
+        EXPECT_THAT(read_file(base), AllOf(testing::StartsWith("\x93NUMPY"), testing::EndsWith("cd" + next)));
+    }
+}
+
 using NumberedRun = ChangeTest;
+
+TEST_F(NumberedRun, FoldsAreNoSeriesAndARankersEpochsAre) {
+    for (const std::string name :
+         {"net_fold_0.pt", "net_fold_1.pt", "net_fold_2.pt", "reranker_1.pt", "reranker_2.pt"}) {
+        run.write(name, pt::torch_dict(pt::weights_at(1)));
+    }
+    age(run.root());
+    change({"prune", run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), ElementsAre("net_fold_0.pt", "net_fold_1.pt", "net_fold_2.pt", "reranker_2.pt"));
+}
+
+TEST_F(NumberedRun, ADistributedSaveIsNamedAfterItsOwnModel) {
+    for (int step = 1; step <= 4; ++step) {
+        pt::write_dcp(run, step);
+        fs::rename(run / ("step-" + std::to_string(step)),
+                   run / ((step <= 2 ? "actor_" : "critic_") + std::to_string(step)));
+    }
+    age(run.root());
+    change({"save", run / "critic_4", "--into", run.root()});
+    EXPECT_EQ(saves().back(), "critic_5");
+}
 
 TEST_F(NumberedRun, SavesAreInOrderOfTheirNumbersAndCountOn) {
     pt::write_epoch(run, 9);

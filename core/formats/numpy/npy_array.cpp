@@ -136,7 +136,9 @@ Variable read_array(const Blob& array) {
     }
     Blob blob = array;
     if (!is_numeric(dtype)) {
-        blob.bytes.length = std::max(blob.bytes.length, header.bytes + *bytes);
+        if (is_a_file && dtype == DType::String) {  // The file may be cut, or go on with other arrays.
+            blob.bytes.length = header.bytes + *bytes;
+        }
         return variable_over(std::make_shared<WholeArraySource>(std::move(blob), header), dtype,
                              header.shape);
     }

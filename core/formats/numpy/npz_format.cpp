@@ -27,6 +27,33 @@ bool is_lone(const FilePtr& file) {
     return read_head(file, kMagic.size()) == kMagic;
 }
 
+/// What follows a lone array, as it does where `numpy.save` was called again on the open file.
+Extent tail_of(const Checkpoint& lone) {
+    const FilePtr& file = lone.shards[0];
+    const std::uint64_t end = std::min(lone.variables[0].pieces[0].source->extents()[0].end(), file->size());
+    return {.file = file, .offset = end, .length = file->size() - end};
+}
+
+void read_lone(const FilePtr& file, Checkpoint& checkpoint) {
+    checkpoint.variables.emplace_back(read_array({.bytes = Extent::whole(file)})).name = kLoneName;
+    if (const Extent tail = tail_of(checkpoint); tail.length > 0) {
+        checkpoint.findings.push_back(Finding::warning(
+            {.file = file->path(),
+             .offset = tail.offset,
+             .cause = fmt::format("the array is followed by {}, which may be further arrays",
+                                  count_of(tail.length, "byte")),
+             .hint = "They are not listed, and are kept only where it is written as a lone array again."}));
+    }
+}
+
+NewFile followed_by(NewFile array, const Extent& tail) {
+    return {.bytes = array.bytes + tail.length,
+            .produce = [produce = std::move(array.produce), tail](ReadContext& context, const Sink& sink) {
+                produce(context, sink);
+                stream_extent(tail, context, sink);
+            }};
+}
+
 Error truncation(const FilePtr& file) {
     const std::vector<ZipMember> remains =
         list_zip_remains(Extent::whole(file), [](auto&&...) { return std::uint64_t{0}; });
@@ -91,7 +118,7 @@ Checkpoint NpzFormat::open(const Storage& storage, const std::string& path, Prog
     Checkpoint checkpoint{
         .format = info(), .path = path, .name = std::string(base_name(path)), .shards = {file}};
     if (is_lone(file)) {
-        checkpoint.variables.emplace_back(read_array({.bytes = Extent::whole(file)})).name = kLoneName;
+        read_lone(file, checkpoint);
     } else {
         read_members(file, checkpoint, progress);
     }
@@ -114,17 +141,21 @@ Writing NpzWriter::lay_out(const Storage& /*storage*/, const Revision& revision,
             item.variable.name + std::string(kSuffix);
     }
     const Checkpoint& base = *revision.base;
-    if (base.format.id == kNpzInfo.id && !is_lone(base.shards[0])) {
+    const bool was_lone = base.format.id == kNpzInfo.id && is_lone(base.shards[0]);
+    if (base.format.id == kNpzInfo.id && !was_lone) {
         for (const ZipMember& member : list_zip(Extent::whole(base.shards[0]), progress)) {
             if (!is_array(member)) {
                 members.push_back(copy_of_blob(member.name, member.data));
             }
         }
     }
-    const bool stays_lone = path.ends_with(kSuffix);
+    const bool stays_lone = path == base.path ? was_lone : path.ends_with(kSuffix);
     if (stays_lone && (members.size() != 1 || revision.items[0].variable.name != kLoneName)) {
         throw bad_request(fmt::format("a .npy file holds one variable, named {}", kLoneName),
                           "End the name in .npz, or use `dump --npy`.");
+    }
+    if (stays_lone && was_lone) {
+        members[0] = followed_by(std::move(members[0]), tail_of(base));
     }
     Writing writing;
     writing.path = writing.mark = base_name(path);

@@ -1,6 +1,12 @@
 #include "core/formats/paddle/habits.h"
 
+#include <map>
+
+#include "core/base/path.h"
+#include "core/formats/numbered_name.h"
 #include "core/formats/paddle/fluid_format.h"
+#include "core/formats/paddle/fluid_program.h"
+#include "core/formats/paddle/fluid_tensor.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/pickle_format.h"
 #include "core/formats/paddle/tar_format.h"
@@ -16,6 +22,32 @@ bool is_cut_dict(const FilePtr& file) {
     }
     const std::string end = read_bytes({.file = file, .offset = file->size() - 2, .length = 2}, 2);
     return end[1] != '.' || (file->size() > kEmptyDictBytes && end.find_first_of("usb") != 0);
+}
+
+/// A Fluid variable's name may have slashes, so a subfolder with tensors is the model's, unless it is a model
+/// or a save by itself.
+std::vector<std::string> foreign_to_fluid(const Storage& storage, const std::string& folder,
+                                          const std::vector<std::string>& files) {
+    struct Held {
+        bool has_tensor = false;
+        bool has_program = false;
+    };
+    std::map<std::string, Held> subfolders;
+    for (const std::string& name : files) {
+        if (const std::size_t slash = name.find('/'); slash != std::string::npos) {
+            Held& held = subfolders[name.substr(0, slash)];
+            held.has_program = held.has_program || is_named_like_a_program(base_name(name));
+            held.has_tensor =
+                held.has_tensor || StoredTensor::read(Extent::whole(storage.file(join_path(folder, name))));
+        }
+    }
+    std::vector<std::string> foreign;
+    for (const auto& [name, held] : subfolders) {
+        if (!held.has_tensor || held.has_program || NumberedName::is_save_folder(name)) {
+            foreign.push_back(name + "/");
+        }
+    }
+    return foreign;
 }
 
 Habits habits_of(const std::shared_ptr<const Format>& format, const std::vector<FileFamily>& families,
@@ -45,11 +77,13 @@ Habits habits_of(const std::shared_ptr<const Format>& format, const std::vector<
 }  // namespace
 
 std::vector<Habits> habits() {
+    Habits fluid = habits_of(std::make_shared<FluidFormat>(), {kExportFiles}, "epoch_0",
+                             "load_persistables or load_inference_model");
+    fluid.foreign_folders_in = foreign_to_fluid;
     return {habits_of(std::make_shared<PickleFormat>(), {kStateFiles}, "epoch_0.pdparams", "paddle.load"),
             habits_of(std::make_shared<TarFormat>(), {{".tar"}, {".tar.gz"}, {".tgz"}}, "params_pass_0.tar",
                       "Parameters.from_tar"),
-            habits_of(std::make_shared<FluidFormat>(), {kExportFiles}, "epoch_0",
-                      "load_persistables or load_inference_model")};
+            std::move(fluid)};
 }
 
 }  // namespace ckptscope::paddle

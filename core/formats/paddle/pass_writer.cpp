@@ -8,8 +8,8 @@
 #include "core/formats/paddle/parameter_file.h"
 #include "core/formats/paddle/pass_name.h"
 #include "core/formats/paddle/server_tables.h"
+#include "core/formats/save_files.h"
 #include "core/formats/storing.h"
-#include "core/model/run.h"
 
 namespace ckptscope::paddle {
 namespace {
@@ -50,8 +50,7 @@ public:
         }
         add_server_files(tables);
         if (base_->format.id == kPassId) {
-            add_companions({},
-                           base_->path == path_ || storage_->is_file(join_path(base_->path, kDoneFileName)));
+            add_companions(base_->path == path_ || storage_->is_file(join_path(base_->path, kDoneFileName)));
         }
         add_shapes(!tables.empty());
         const std::string done = join_path(base_->path, kDoneFileName);
@@ -171,25 +170,30 @@ private:
     }
 
     /// A folder that is no pass may hold anything, so only its texts come along, unless it is being replaced.
-    void add_companions(const std::string& folder, bool takes_all) {
-        constexpr std::size_t kDeepest = 8;
-        const std::shared_ptr<const Listing> listing = storage_->list(join_path(base_->path, folder));
-        for (const Entry& entry : *listing) {
-            const std::string name = folder + entry.name;
+    void add_companions(bool takes_all) {
+        std::set<std::string> shards;
+        std::ranges::transform(base_->shards, std::inserter(shards, shards.end()), &File::path);
+        for (const std::string& name : takes_all ? files_below(*storage_, base_->path) : own_documents()) {
             const std::string path = join_path(base_->path, name);
-            const bool is_document = std::ranges::count(base_->documents, path, &File::path) > 0;
-            if (name == kDoneFileName || name.starts_with(kLedgerName) || is_stale_dump(path) ||
-                (!takes_all && !is_document) || std::ranges::count(base_->shards, path, &File::path) > 0) {
+            if (name == kDoneFileName || is_stale_dump(path) || shards.contains(path)) {
                 continue;
             }
-            if (entry.is_file()) {
+            if (storage_->is_file(path)) {
                 add(NewFile::copy_of(inside(name), storage_->file(path)));
-            } else if (entry.is_folder() && split(name, '/').size() < kDeepest) {
-                add_companions(name + "/", true);
             } else {
                 writing_.warnings.push_back(fmt::format("{} is no ordinary file, and is left out.", name));
             }
         }
+    }
+
+    std::vector<std::string> own_documents() const {
+        std::vector<std::string> names;
+        for (const FilePtr& document : base_->documents) {
+            if (parent_path(document->path()) == base_->path && !document->name().starts_with(kLedgerName)) {
+                names.emplace_back(document->name());
+            }
+        }
+        return names;
     }
 
     /// Shapes and server tables can be read only with a dumped config in the pass or beside it.

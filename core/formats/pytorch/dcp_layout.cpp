@@ -103,7 +103,12 @@ public:
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& /*options*/) const override {
         const std::string own = accepts(base.format) && step_in(base.name) ? base.name : "step-1";
-        const std::string& like = run.saves.empty() ? own : run.saves.front().name;
+        // Several models may share the folder.
+        const auto sibling = std::ranges::find_if(run.saves, [&own](const Save& save) {
+            return save.name.substr(0, start_of_number(save.name)) == own.substr(0, start_of_number(own));
+        });
+        const auto model = sibling != run.saves.end() ? sibling : run.saves.begin();
+        const std::string& like = run.saves.empty() ? own : model->name;
         const std::size_t start = start_of_number(like);
         return fmt::format("{}{:0{}}", like.substr(0, start), step,
                            like[start] == '0' ? like.size() - start : 1);

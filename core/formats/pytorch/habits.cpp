@@ -11,8 +11,9 @@ namespace {
 
 /// Deleting all but the last of these would leave no whole save.
 bool numbers_parts(std::string_view name) {
-    static const RE2 part(R"((?i)\d-of-\d|rank|shard|part[_-]?\d|layer[_-]?\d|rng_state|random_states)",
-                          RE2::Latin1);
+    static const RE2 part(
+        R"((?i)\d-of-\d|rank(?:[^a-z]|s)|shard|part[_-]?\d|layer[_-]?\d|rng_state|random_states)",
+        RE2::Latin1);
     return RE2::PartialMatch(name, part);
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <cmath>
 #include <set>
 
 #include "core/base/path.h"
@@ -95,7 +96,7 @@ std::vector<Series> read_metrics(const FilePtr& file, Progress& progress) {
         const auto step = cells.size() == names.size() && column < cells.size()
                               ? parse_number<double>(cells[column])
                               : std::nullopt;
-        for (std::size_t index = 0; step && index < cells.size(); ++index) {
+        for (std::size_t index = 0; step && std::isfinite(*step) && index < cells.size(); ++index) {
             if (const std::optional<double> value = parse_number<double>(cells[index]);
                 value && index != column && names[index] != "epoch") {
                 builder.add(names[index], {.position = *step, .value = *value});

@@ -178,6 +178,14 @@ TorchFile read_stream(const Extent& extent, Progress& progress) {
                               Blob{.bytes = {.file = extent.file, .offset = position, .length = *bytes}});
         position += *bytes;
     }
+    if (file.storages.size() == ids.size() && position < extent.end()) {
+        file.findings.push_back(
+            Finding::warning({.file = extent.file->path(),
+                              .offset = position,
+                              .cause = fmt::format("the stream is followed by {}, which may be further saves",
+                                                   count_of(extent.end() - position, "byte")),
+                              .hint = "They are not listed, and are left out when it is written anew."}));
+    }
     for (auto id = static_cast<Id>(file.pickle.values.size()); id-- > 0;) {
         modernise_id(file, id);
     }
