@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
@@ -99,6 +101,19 @@ std::optional<double> number_in(const nlohmann::json& value) {
 
 std::optional<std::uint64_t> count_in(const nlohmann::json& value) {
     return value.is_number_unsigned() ? std::optional(value.get<std::uint64_t>()) : std::nullopt;
+}
+
+std::optional<std::int64_t> integer_in(const nlohmann::json& value) {
+    const std::optional<double> number = number_in(value);
+    const bool is_whole = number && std::abs(*number) < 0x1p63 && std::trunc(*number) == *number;
+    return is_whole && value.is_number() ? std::optional(value.get<std::int64_t>()) : std::nullopt;
+}
+
+std::optional<std::vector<std::int64_t>> integers_in(const nlohmann::json& list) {
+    const auto is_whole = [](const nlohmann::json& value) { return integer_in(value).has_value(); };
+    return list.is_array() && std::ranges::all_of(list, is_whole)
+               ? std::optional(list.get<std::vector<std::int64_t>>())
+               : std::nullopt;
 }
 
 std::string with_count(std::string_view text, std::string_view key, std::uint64_t count) {

@@ -1,11 +1,11 @@
 #include "core/edit/listeners.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <thread>
 
 #include "core/base/path.h"
+#include "core/codec/json_text.h"
 #include "core/io/process.h"
 
 namespace ckptscope {
@@ -46,11 +46,11 @@ Heartbeat read_heartbeat(const Storage& storage, const std::string& path) {
     Heartbeat heartbeat{.listener = {.title = "an unknown process"}};
     try {
         const auto json = nlohmann::json::parse(read_between_beats(storage, path));
-        heartbeat.listener.version = json.at("version");
+        heartbeat.listener.version = count_in(json.at("version")).value();
         heartbeat.lease = std::clamp<Seconds>(Seconds(json.at("lease").get<double>()), 1s, kMostSkew);
         const std::vector<std::string> actions = json.at("actions");
         heartbeat.listener.can_restore = std::ranges::count(actions, "restore") > 0;
-        const std::int64_t process = json.at("process");
+        const std::int64_t process = integer_in(json.at("process")).value();
         heartbeat.listener.title =
             fmt::format("process {} on {}", process, json.at("host").get<std::string>());
         heartbeat.is_running = is_running(json.value("machine", ""), process);

@@ -26,6 +26,7 @@ constexpr FieldKey kUnevenRows{3, "param_split_shape"};
 constexpr FieldKey kInterleaving{5, "field"};
 constexpr FieldKey kOptimizerStep{6, "opt_weight_shard_step"};
 constexpr FieldKey kOptimizerParts{7, "opt_weight_shard_size"};
+constexpr FieldKey kWholeShape{.name = "tensor_shape"};
 
 /// A layout as either encoding has it.
 struct Item {
@@ -66,6 +67,42 @@ Items read_binary(const FilePtr& file, Progress& progress) {
     return items;
 }
 
+/// Reads the members of a JSON strategy. One that is not there has its default.
+class Members {
+public:
+    Members(const nlohmann::json& object, const File& file) : object_(&object), file_(&file) {}
+
+    std::int64_t integer(const FieldKey& key) const { return has(key) ? required(key, integer_in) : 0; }
+    Numbers integers(const FieldKey& key) const { return has(key) ? required(key, integers_in) : Numbers(); }
+    bool has(const FieldKey& key) const { return object_->contains(key.name); }
+
+    template <typename T>
+    T required(const FieldKey& key, std::optional<T> (*read)(const nlohmann::json&)) const {
+        std::optional<T> value = read(object_->at(key.name));
+        if (!value) {
+            throw damaged(file_->path(), fmt::format("`{}` should hold only whole numbers", key.name));
+        }
+        return *std::move(value);
+    }
+
+private:
+    const nlohmann::json* object_;
+    const File* file_;
+};
+
+Item item_from(const std::string& name, const Members& layout) {
+    const Numbers whole = layout.integers(kWholeShape);
+    return {
+        .name = name,
+        .devices = layout.required(kDevices, integers_in),
+        .maps = {layout.required(kMap, integers_in)},
+        .has_uneven_rows = !layout.integers(kUnevenRows).empty(),
+        .interleaving = layout.integer(kInterleaving),
+        .optimizer_step = layout.integer(kOptimizerStep),
+        .optimizer_parts = layout.integer(kOptimizerParts),
+        .whole = layout.has(kWholeShape) ? std::optional(Shape(whole.begin(), whole.end())) : std::nullopt};
+}
+
 Items read_json(const FilePtr& file) {
     using nlohmann::json;
     Items items;
@@ -75,19 +112,10 @@ Items read_json(const FilePtr& file) {
         const json root = json::parse(strategy);
         if (const auto operators = root.find(kOperators.name);
             operators != root.end() && !operators->empty()) {
-            items.stage = operators->front().value(kStage.name, std::int64_t{0});
+            items.stage = Members(operators->front(), *file).integer(kStage);
         }
         for (const auto& [name, layout] : root.at(kLayouts.name).items()) {
-            items.layouts.push_back({.name = name,
-                                     .devices = layout.at(kDevices.name).get<Numbers>(),
-                                     .maps = {layout.at(kMap.name).get<Numbers>()},
-                                     .has_uneven_rows = !layout.value(kUnevenRows.name, Numbers()).empty(),
-                                     .interleaving = layout.value(kInterleaving.name, std::int64_t{0}),
-                                     .optimizer_step = layout.value(kOptimizerStep.name, std::int64_t{0}),
-                                     .optimizer_parts = layout.value(kOptimizerParts.name, std::int64_t{0}),
-                                     .whole = layout.contains("tensor_shape")
-                                                  ? std::optional(layout["tensor_shape"].get<Shape>())
-                                                  : std::nullopt});
+            items.layouts.push_back(item_from(name, Members(layout, *file)));
         }
     } catch (const json::exception& mistake) {
         const std::string_view text = mistake.what();

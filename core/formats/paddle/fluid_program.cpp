@@ -78,11 +78,12 @@ void add_if_saved(const Json& op, Program& program) {
     const Json* name = is_parameter ? &op.at("A").at(3) : attribute_of(op.at("A"), "name");
     const Json& type = (is_parameter ? op.at("O") : op.at("O").at(0)).at("TT").at("D");
     const auto dtype = type.at(0).at("#").get<std::string>();
+    const std::optional<std::vector<std::int64_t>> lengths = integers_in(type.at(1));
     if (name != nullptr) {
         program.parameters.emplace(
             name->get<std::string>(),
             Program::Parameter{.dtype = pir_dtype(dtype.substr(dtype.find('_') + 1)),
-                               .shape = known_shape(type.at(1).get<std::vector<std::int64_t>>())});
+                               .shape = lengths ? known_shape(*lengths) : std::nullopt});
     }
 }
 

@@ -139,6 +139,11 @@ TEST_F(MindSporeRanks, NeverGuessesAtALayout) {
     }
     run.write("s.json", R"({"parallel_layout_item": {"w": )");
     EXPECT_THAT(messages(opened().findings), HasSubstr("s.json: this strategy file is not used"));
+    for (const char* count : {"2.5", "1e30", "18446744073709551615", "\"2\""}) {
+        run.write("s.json",
+                  fmt::format(R"({{"parallel_layout_item": {{"w": {{"dev_matrix": [{}]}}}}}})", count));
+        EXPECT_THAT(messages(opened().findings), HasSubstr("`dev_matrix` should hold only whole numbers"));
+    }
 }
 
 }  // namespace
