@@ -54,7 +54,8 @@ TEST(Layering, IncludesPointOneWay) {
 TEST(Layering, OnlyTheInterfacesOfFormatsAreKnownOutside) {
     const std::set<std::string> interfaces = {"core/formats/format.h",        "core/formats/run_layout.h",
                                               "core/formats/format_writer.h", "core/formats/run_keeper.h",
-                                              "core/formats/graph_format.h",  "core/formats/registry.h"};
+                                              "core/formats/graph_format.h",  "core/formats/registry.h",
+                                              "core/formats/endings.h"};
     for (const char* folder : {"core", "ui", "app"}) {
         for (const auto& [file, header] : includes_in(folder)) {
             if (header.starts_with("core/formats/") && !file.starts_with("core/formats/")) {

@@ -9,6 +9,7 @@
 #include "core/edit/guards.h"
 #include "core/edit/removing.h"
 #include "core/edit/soundness.h"
+#include "core/formats/endings.h"
 #include "core/formats/format_writer.h"
 #include "core/model/other_values.h"
 
@@ -81,6 +82,13 @@ public:
         plan.kind = Plan::Kind::Unrecorded;
         plan.title += " as " + name;
         write({.name = name}, nullptr, !fills_a_folder);
+        const FormatInfo& format = manuscript_.format->info();
+        if (const std::string_view expected = format_expected_of(name).value_or(format.id);
+            expected != format.id) {
+            plan.warnings.push_back(
+                fmt::format("It is written as {}, whatever its name ends in. --format {} converts it.",
+                            format.title, expected));
+        }
         if (site_->run.pointed_at) {
             plan.notes.emplace_back(
                 "It lies in a run's folder, but the run's state file and the stored counter stay as they "

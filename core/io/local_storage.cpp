@@ -202,6 +202,9 @@ const StorageWriter* LocalStorage::writer() const {
 }
 
 std::string absolute_path(const std::string& path) {
+    if (path.empty()) {
+        throw Error(Error::Kind::NotFound, {.cause = "the path is empty"});
+    }
     if (is_remote(path)) {
         return path.substr(0, std::max(path.find_last_not_of('/') + 1, kRemoteScheme.size()));
     }
@@ -214,7 +217,7 @@ std::string absolute_path(const std::string& path) {
     std::error_code error;
     const std::string given = std::filesystem::absolute(path, error).string();
     if (error) {
-        throw system_error(path, path.empty() ? ENOENT : error.value());
+        throw system_error(path, error.value());
     }
     std::string result = "/";
     for (const std::string_view part : split(given, '/')) {

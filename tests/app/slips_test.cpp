@@ -47,6 +47,17 @@ TEST_F(Slips, AValueMayStillBeginWithADash) {
     EXPECT_EQ(cli({"dump", save, "w", "--slice", "-1", "--csv", "-"}).out, "1\n");
 }
 
+TEST_F(Slips, ANameThatPromisesAnotherFormatIsWarnedOf) {
+    Words words = {"save", save, "--out", run / "out/m.safetensors", "--dry-run"};
+    EXPECT_THAT(cli(words).out, HasSubstr("--format safetensors converts it"));
+    words.insert(words.end(), {"--format", "safetensors"});
+    EXPECT_THAT(cli(words).out, AllOf(HasSubstr("m.safetensors"), Not(HasSubstr("converts it"))));
+}
+
+TEST_F(Slips, AnEmptyPathIsSaidToBeOne) {
+    EXPECT_THAT(cli({"rm", ""}).err, HasSubstr("the path is empty"));
+}
+
 TEST_F(Slips, AnUnknownCommandIsNamedWithTheNearest) {
     EXPECT_THAT(cli({"stat", save}).err, HasSubstr("there is no command \"stat\". Did you mean stats"));
     EXPECT_THAT(cli({"frobnicate"}).err, HasSubstr("--help lists them"));
