@@ -23,6 +23,8 @@ inline constexpr std::uint64_t kNameBytes = 65'536;
 inline constexpr std::uint64_t kLogRecordBytes = 16 * kMiB;
 /// Of protobuf and JSON.
 inline constexpr int kMessageDepth = 100;
+/// Of a protobuf message that is parsed whole, where a field of two bytes can take a hundred of memory.
+inline constexpr std::size_t kMessageFields = 10'000'000;
 /// Of one JSON text, which takes up to a hundred bytes of memory for each.
 inline constexpr std::size_t kJsonValues = 8'000'000;
 /// Of a pickle's containers, and of TensorFlow's objects.

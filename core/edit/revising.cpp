@@ -27,7 +27,8 @@ bool hides_variables(const Checkpoint& checkpoint, const Finding& finding) {
         return false;
     }
     const bool is_about_the_whole = finding.file == checkpoint.path && !finding.offset;
-    return is_about_the_whole || std::ranges::count(checkpoint.shards, finding.file, &File::path) == 0 ||
+    return is_about_the_whole || !finding.variable.empty() ||
+           std::ranges::count(checkpoint.shards, finding.file, &File::path) == 0 ||
            std::ranges::none_of(checkpoint.findings, [&](const Finding& other) {
                return other.file == finding.file && names_a_variable(other);
            });

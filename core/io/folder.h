@@ -51,8 +51,8 @@ public:
     /// Makes the folders that are missing on the way to `name`, and that one, durably.
     void make_folders(std::string_view name, const std::string& like) const;
     void write_text(std::string_view name, std::string_view text, const std::string& like) const;
-    /// Needs no free space. What is absent is no mistake.
-    /// Throws unless all that lies in the entry may be removed.
+    /// The first throws unless all that lies in the entry may be removed. The second needs no free space,
+    /// and takes what is absent for no mistake.
     void require_removable(const std::string& name) const;
     void remove_all(const std::string& name) const;
     void remove_if_empty(std::string_view name) const;

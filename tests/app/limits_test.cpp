@@ -21,6 +21,7 @@ using namespace std::string_literals;
 using testing::AllOf;
 using testing::AnyOf;
 using testing::HasSubstr;
+using testing::Not;
 
 constexpr std::uint64_t kTerabyte = std::uint64_t{1} << 40U;
 
@@ -113,6 +114,21 @@ TEST_F(PastALimit, ValuesOfAPickleAndOfJson) {
     folder.write("fluid/net.pdiparams", fluid_tensor({"w", {1}, {1}}));
     folder.write("fluid/net.json", json);
     EXPECT_THAT(said("ls", folder / "fluid"), HasSubstr("net.json: its JSON has more than 8,000,000 values"));
+}
+
+TEST_F(PastALimit, FieldsOfAMessage) {
+    if (kIsSanitized) {
+        GTEST_SKIP() << "ten million fields take a minute here";
+    }
+    const std::string program = fluid_program({{"w", {1}, {1}}});
+    folder.write("net.pdiparams", fluid_tensor({"w", {1}, {1}}));
+    folder.write("net.pdmodel",
+                 program + ms::field(1, repeated(ms::field(3, ""), 4 * limits::kMessageFields)));
+    EXPECT_THAT(said("ls", folder.root()), AllOf(HasSubstr("net.pdmodel: "), HasSubstr("tensor_0")));
+    // As many bytes in few fields are no trouble.
+    folder.write("net.pdmodel",
+                 program + ms::field(1, ms::field(4, std::string(3 * limits::kMessageFields, 'x'))));
+    EXPECT_THAT(said("ls", folder.root()), AllOf(HasSubstr("\nw "), Not(HasSubstr("net.pdmodel: "))));
 }
 
 TEST_F(PastALimit, DecompressedSize) {

@@ -5,6 +5,7 @@
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/model/variable_reader.h"
 #include "tests/app/change_fixture.h"
+#include "tests/support/torch_files.h"
 
 namespace ckptscope::test {
 namespace {
@@ -193,6 +194,17 @@ TEST_F(Saving, AnIncompleteSaveIsNotPassedOffAsWhole) {
                 AllOf(HasSubstr("no `done` file"), HasSubstr("--force")));
     EXPECT_THAT(change({"save", run / "pass-00002", "--out", out / "p", "--force"}),
                 HasSubstr("may lack variables"));
+}
+
+TEST_F(Saving, MendingOneVariableDoesNotHideTheLossOfAnotherInItsShard) {
+    run.write("m/part.safetensors",
+              pt::safetensors(R"({"b": {"dtype": "F32", "shape": "x", "data_offsets": [0, 4]},
+        "c": {"dtype": "F32", "shape": [1], "data_offsets": [4, 8]}})",
+                              "12345"));
+    run.write("m/model.safetensors.index.json", R"({"weight_map": {"c": "part.safetensors"}})");
+    const std::string sound = run.write("sound.safetensors", pt::safetensors({{"c", {1}, {1}}}));
+    EXPECT_THAT(refusal({"restore", run / "m", "--from", sound, "--match", "c", "--out", out / "m"}),
+                AllOf(HasSubstr("b: its entry"), HasSubstr("may lack variables")));
 }
 
 TEST_F(Saving, IntoARunKeepsNameCounterStateFileAndGraphInStep) {
