@@ -98,6 +98,48 @@ TEST_F(DeleteDialog, EnterNeverDeletesForGood) {
     EXPECT_EQ(tree_of(run.root()), before);
 }
 
+TEST_F(DeleteDialog, EnterOnCancelCancels) {
+    open(run / "model-10");
+    press("Delete…");
+    const auto is_on_cancel = [this] {
+        const auto* button = qobject_cast<QAbstractButton*>(front().focusWidget());
+        return button != nullptr && button->text() == "Cancel";
+    };
+    EXPECT_FALSE(is_on_cancel());
+    for (int tab = 0; tab < 20 && !is_on_cancel(); ++tab) {
+        key(Qt::Key_Tab);
+    }
+    key(Qt::Key_Return);
+    EXPECT_EQ(dialog(), "");
+    EXPECT_EQ(tree_of(run.root()), before);
+}
+
+TEST_F(DeleteDialog, ARefusalTakesTheLastPlansSummaryAway) {
+    open(run / "model-10");
+    press("Delete…");
+    EXPECT_THAT(label("What happens"), HasSubstr("model-10"));
+    tick("Saves to delete", "model-10");
+    EXPECT_EQ(label("What happens"), "");
+}
+
+TEST_F(DeleteDialog, TheTrashOpensOnTheLastChange) {
+    open(run / "model-10");
+    press("Delete…");
+    press("Move to trash");
+    press("Trash");
+    press("Undo this change…");
+    press("Undo it");
+    EXPECT_THAT(saves(), ElementsAre("model-10", "model-20", "model-30"));
+}
+
+TEST_F(DeleteDialog, ARollBackIsToldOnceAndEnterConfirmsIt) {
+    open(run / "model-10");
+    pick("Run", "Resume from this save…");
+    key(Qt::Key_Return);
+    EXPECT_THAT(banners(), testing::StartsWith("Done. TensorFlow will resume from model-10. "));
+    EXPECT_THAT(banners(), HasSubstr("is set aside"));
+}
+
 TEST_F(DeleteDialog, ACopiedRunIsRepairedFromItsBanner) {
     write_tensorflow_run(out);
     write_state(run, {"model-10", "model-20", "model-30"}, out.root() + "/");

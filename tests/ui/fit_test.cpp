@@ -106,6 +106,31 @@ TEST_F(SmallWindow, ABannerWrapsInsideALongName) {
     EXPECT_LE(text.idealWidth(), label->width());
 }
 
+TEST_F(SmallWindow, ALongBannerKeepsToThreeLinesUntilItIsUnfolded) {
+    write_save("checkpoint-100000", 1, 1);
+    write_save("checkpoint-200000", NAN, NAN);
+    open(out.root());
+    auto* words = find("Notice").findChild<QLabel*>();
+    const int line = words->fontMetrics().lineSpacing();
+    EXPECT_LT(words->height(), 4 * line);
+    EXPECT_THAT(words->text().toStdString(),
+                AllOf(HasSubstr("first appears in checkpoint-200000"), HasSubstr("checkpoint-100000")));
+    words->setFocus();
+    key(Qt::Key_Tab);
+    key(Qt::Key_Return);
+    EXPECT_TRUE(QTest::qWaitFor([&] { return words->height() >= 4 * line; }));
+    EXPECT_THAT(words->text().remove(QChar(0x200B)).toStdString(), HasSubstr(name_of_layer(1)));
+}
+
+TEST_F(SmallWindow, PruningGivesALongReasonTwoLines) {
+    const Scratch copy(sample("click-model"));
+    open(copy.root());
+    pick("Run", "Prune…");
+    const auto& table = find<QTreeView>("Verdicts");
+    const auto height = [&table](int row) { return table.visualRect(table.model()->index(row, 2)).height(); };
+    EXPECT_TRUE(QTest::qWaitFor([&] { return height(9) > height(0); })) << rows("Verdicts", 3).at(9);
+}
+
 TEST_F(SmallWindow, TheTimelineDrawsNoHalfLabel) {
     open_a_run_that_turns_nan();
     go_to_tab("History");
@@ -158,6 +183,8 @@ TEST_F(SmallWindow, TablesLeaveRoomForTheirNames) {
     EXPECT_GE(find<QTreeView>("Variables").columnWidth(0), 240);
     go_to_tab("Shards");
     EXPECT_GE(find<QTreeView>("Pieces").columnWidth(0), 280);
+    go_to_tab("Compare");
+    EXPECT_GE(find<QTreeView>("Rows that moved most").columnWidth(0), 130);
 }
 
 TEST_F(SmallWindow, AFilesNameKeepsItsCaseInAnError) {

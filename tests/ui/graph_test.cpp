@@ -1,3 +1,5 @@
+#include <QComboBox>
+
 #include "tests/support/graphs.h"
 #include "tests/ui/change_fixture.h"
 #include "ui/graph/wiring.h"
@@ -88,6 +90,25 @@ TEST_F(GraphTab, PreviewsTheSavePassAndWritesIt) {
     EXPECT_THAT(label("What the graph saves"), HasSubstr("has marked 1 of its 1 variable"));
     open(run.root());
     EXPECT_THAT(tabs(), AllOf(Contains("Variables"), Not(Contains("Graph"))));
+}
+
+TEST_F(GraphTab, AGraphIsNoSaveToCompareWithOrRestoreFrom) {
+    open(write_dump());
+    open(run.root());
+    go_to_tab("Compare");
+    EXPECT_EQ(find<QComboBox>("Save A").count(), 3);
+    press("Restore…");
+    EXPECT_EQ(find<QComboBox>("Source").findText("dump.txt"), -1);
+}
+
+TEST_F(GraphTab, TheSavePassGivesItsRoomToTheEditsAndCanChooseAFolder) {
+    open(write_dump());
+    press("Apply the save pass…");
+    EXPECT_GT(find("Before and after").height(), 2 * find("Files").height());
+    EXPECT_GE(find<QTreeView>("Files").viewport()->height(), 26);
+    press("Folder…");
+    choose_file(run.root());
+    EXPECT_EQ(find<QLineEdit>("New graph").text().toStdString(), run / "dump_after_save_pass.txt");
 }
 
 }  // namespace

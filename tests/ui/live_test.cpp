@@ -183,5 +183,44 @@ TEST_F(LiveRun, SelectedVariablesGoIntoTheRunningJob) {
     EXPECT_THAT(values(run / "edited/model-30", "w"), ElementsAre(20, 1));
 }
 
+TEST_F(LiveRun, AnOfferToRestoreOutlivesItsRunHarmlessly) {
+    const FakeTrainer trainer(run, {.serve = serving()});
+    open(run.root());
+    press("Restore…");
+    press("Write model-30");
+    pick("File", "Close run");
+    ASSERT_EQ(session.place(), nullptr);
+    press("Restore into the running job");
+    EXPECT_THAT(banners(), HasSubstr("That run has been closed"));
+    EXPECT_EQ(asked, "");
+}
+
+TEST_F(LiveRun, ANewSaveLeavesTheFocusOnABannersButton) {
+    write_save(run, 30, NAN);
+    open(run.root());
+    auto* button = find("Notice").findChildren<QAbstractButton*>().last();
+    button->setFocus();
+    const QString title = button->text();
+    add_save(NAN);
+    ASSERT_TRUE(comes_to_list("40"));
+    const auto* focused = qobject_cast<QAbstractButton*>(window.focusWidget());
+    ASSERT_NE(focused, nullptr);
+    EXPECT_EQ(focused->text(), title);
+}
+
+TEST_F(LiveRun, ANewSaveLeavesTheChosenFindingChosen) {
+    run.truncate("model-10.data-00000-of-00002", 1);
+    run.truncate("model-10.data-00001-of-00002", 1);
+    open(run / "model-10");
+    go_to_tab("Details");
+    auto& findings = find<QTreeView>("Findings");
+    findings.setFocus();
+    key(Qt::Key_Down);
+    ASSERT_EQ(findings.currentIndex().row(), 1);
+    add_save();
+    ASSERT_TRUE(comes_to_list("40"));
+    EXPECT_EQ(findings.currentIndex().row(), 1);
+}
+
 }  // namespace
 }  // namespace ckptscope::test

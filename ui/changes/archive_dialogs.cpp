@@ -8,9 +8,9 @@
 #include "core/archive/records.h"
 #include "core/base/path.h"
 #include "core/workspace/archiver.h"
-#include "ui/changes/fields.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/session.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -28,10 +28,6 @@ std::string archive_beside(const std::string& place, std::string_view detail) {
 
 std::string detail_of(const std::vector<std::string>& saves) {
     return saves.size() == 1 ? std::string(base_name(saves[0])) : fmt::format("{}-saves", saves.size());
-}
-
-Label* caption(const QString& text) {
-    return new Label({.tone = Tone::Muted}, text);
 }
 
 }  // namespace
@@ -100,6 +96,7 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
     const std::string beside =
         is_remote(archive) ? join_path(path_from(QDir::homePath()), base_name(archive)) : archive;
     out->suggest(beside.substr(0, beside.size() - archive::kExtension.size()) + "-extracted");
+    dialog->expect_few_files();
     dialog->present(out, nullptr, [=, archiver = Archiver(session.workspace())]() -> Planning {
         return [archiver, chosen = paths.at(static_cast<std::size_t>(what->currentIndex())),
                 folder = out->path()](const Editor& /*editor*/, Progress& progress) {

@@ -12,6 +12,35 @@
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
+namespace {
+
+QString outcome_of(const Plan& plan) {
+    QStringList sentences;
+    // Its advice says the same, in the framework's terms.
+    if (!plan.title.starts_with("Resume from") || plan.advice.empty()) {
+        sentences << shown(plan.title) + ".";
+    }
+    if (plan.prelude) {
+        sentences << ChangeDesk::tr("The archive is %1.").arg(shown(plan.prelude->written));
+    }
+    if (!plan.losses.empty()) {
+        sentences << ChangeDesk::tr("The archive has lost all or part of %1.")
+                         .arg(shown(count_of(plan.losses.size(), "file")));
+    }
+    if (!plan.advice.empty()) {
+        sentences << shown(plan.advice);
+    }
+    if (const std::uint64_t aside = plan.bytes_of(Step::Action::SetAside); aside > 0) {
+        sentences << ChangeDesk::tr("%1 is set aside, and not deleted.").arg(shown(byte_text(aside)));
+    }
+    if (plan.is_permanent()) {
+        sentences
+            << ChangeDesk::tr("%1 is freed.").arg(shown(byte_text(plan.bytes_of(Step::Action::Delete))));
+    }
+    return sentences.join(' ');
+}
+
+}  // namespace
 
 ChangeDesk::ChangeDesk(Session& session, QWidget* window)
     : QObject(window),
@@ -167,22 +196,7 @@ void ChangeDesk::take_outcome(const Plan& plan) {
                              Q_EMIT session_->changes().undo_wanted(folder, number);
                          }});
     }
-    QString detail = shown(plan.title) + ".";
-    if (plan.prelude) {
-        detail += " " + tr("The archive is %1.").arg(shown(plan.prelude->written));
-    }
-    if (!plan.losses.empty()) {
-        detail +=
-            " " +
-            tr("The archive has lost all or part of %1.").arg(shown(count_of(plan.losses.size(), "file")));
-    }
-    if (!plan.advice.empty()) {
-        detail += " " + shown(plan.advice);
-    }
-    if (plan.is_permanent()) {
-        detail += " " + tr("%1 is freed.").arg(shown(byte_text(plan.bytes_of(Step::Action::Delete))));
-    }
-    show_outcome(tr("Done."), detail, std::move(steps));
+    show_outcome(tr("Done."), outcome_of(plan), std::move(steps));
     plan.kind == Plan::Kind::Unrecorded ? session_->reload()
                                         : session_->follow_change(plan.folder, plan.written);
 }

@@ -1,11 +1,10 @@
 #include "ui/changes/destination_pane.h"
 
 #include <QButtonGroup>
-#include <QFileDialog>
+#include <QDir>
 
 #include "core/base/path.h"
 #include "core/workspace/archiver.h"
-#include "ui/changes/plan_pane.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 
@@ -14,10 +13,6 @@ namespace {
 
 bool can_be_changed(const std::string& path) {
     return !is_remote(path) && !is_named_as_archived(path);
-}
-
-Label* caption(const QString& text) {
-    return new Label({.tone = Tone::Muted}, text);
 }
 
 /// Under the words of a radio button.
@@ -111,19 +106,7 @@ QWidget* DestinationPane::make_out_choices(const Checkpoint& base) {
     path_->setAccessibleName(tr("Path"));
     path_->setFont(font_of(Type::Figure));
     path_->setText(QFile::decodeName(suggested_path(*session_, base).c_str()));
-    QPushButton* browse = side_button(tr("Folder…"));
-    connect(browse, &QPushButton::clicked, this, [this] {
-        auto* dialog =
-            new QFileDialog(this, tr("Choose the folder to write in"), QFileInfo(path_->text()).path());
-        dialog->setAttribute(Qt::WA_DeleteOnClose);
-        dialog->setFileMode(QFileDialog::Directory);
-        dialog->setOption(QFileDialog::ReadOnly);  // Or the dialog could delete and rename.
-        connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& chosen) {
-            path_->setText(QDir(chosen).filePath(QFileInfo(path_->text()).fileName()));
-        });
-        dialog->open();
-    });
-    return indented({path_, browse});
+    return indented({path_, folder_button(path_)});
 }
 
 void DestinationPane::follow_choices() {

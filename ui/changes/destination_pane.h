@@ -4,7 +4,7 @@
 #include <QRadioButton>
 
 #include "core/workspace/editor.h"
-#include "ui/changes/fields.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 

@@ -1,19 +1,17 @@
 #include "ui/changes/place_field.h"
 
-#include <QFileDialog>
+#include <QFile>
 
-#include "ui/changes/fields.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 
 PlaceField::PlaceField(QWidget* lead, const QString& name, PlanDialog* dialog) {
     field_->setAccessibleName(name);
     field_->setFont(font_of(Type::Figure));
-    QPushButton* browse = side_button(tr("Folder…"));
-    stack({strip({lead, field_, browse}, 2, 10)}, nullptr, this);
+    stack({strip({lead, field_, folder_button(field_)}, 2, 10)}, nullptr, this);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
     connect(field_, &QLineEdit::textChanged, dialog, &PlanDialog::replan);
-    connect(browse, &QPushButton::clicked, this, &PlaceField::ask_for_folder);
 }
 
 void PlaceField::suggest(const std::string& path) {
@@ -26,18 +24,6 @@ void PlaceField::suggest(const std::string& path) {
 
 std::string PlaceField::path() const {
     return path_from(field_->text());
-}
-
-void PlaceField::ask_for_folder() {
-    auto* dialog =
-        new QFileDialog(this, tr("Choose the folder to write in"), QFileInfo(field_->text()).path());
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setFileMode(QFileDialog::Directory);
-    dialog->setOption(QFileDialog::ReadOnly);  // Or the dialog could delete and rename.
-    connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& chosen) {
-        field_->setText(QDir(chosen).filePath(QFileInfo(field_->text()).fileName()));
-    });
-    dialog->open();
 }
 
 }  // namespace ckptscope::ui

@@ -19,8 +19,6 @@ public:
     std::string path() const;
 
 private:
-    void ask_for_folder();
-
     QLineEdit* field_ = new QLineEdit;
     QString suggested_;
 };

@@ -1,5 +1,6 @@
 #include "ui/changes/plan_dialog.h"
 
+#include <QKeyEvent>
 #include <QRegularExpression>
 #include <QScreen>
 
@@ -81,24 +82,22 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     cancel->setAutoDefault(false);
     footer_ = strip({promise_, progress_, kStretch, force_, cancel, go_}, 12, 12);
     fill_with(footer_, QPalette::Window);
-    stack({strip({new Label({.type = Type::Title}, title)}, 16, 2), strip({summary_}, 0, 8), body_, refusal_,
-           rule(), footer_},
-          body_, this);
     force_->hide();
     progress_->hide();
     go_->setAutoDefault(false);
-    go_->setDefault(true);
 
     ticker_.setInterval(std::chrono::milliseconds(150));
     connect(&ticker_, &QTimer::timeout, this, &PlanDialog::show_progress);
     connect(force_, &QCheckBox::toggled, this, &PlanDialog::replan);
     connect(cancel, &QPushButton::clicked, this, &PlanDialog::reject);
     connect(go_, &QPushButton::clicked, this, &PlanDialog::commit);
+    connect(this, &QDialog::finished, this, [this] { planning_.drop(); });
 }
 
 void PlanDialog::present(QWidget* above, QWidget* beside, std::function<Planning()> planning) {
     make_planning_ = std::move(planning);
     auto* lower = new QWidget;
+    lower->setMinimumHeight(px(250));
     auto* columns = new QHBoxLayout(lower);
     columns->setContentsMargins({});
     columns->setSpacing(0);
@@ -110,14 +109,22 @@ void PlanDialog::present(QWidget* above, QWidget* beside, std::function<Planning
         columns->addWidget(line);
     }
     columns->addWidget(pane_, 11);
-    stack({rule(), lower}, lower, body_);
-    if (above != nullptr) {
-        auto* rows = qobject_cast<QBoxLayout*>(body_->layout());
-        rows->setStretchFactor(lower, 3);
-        rows->insertWidget(0, above, above->findChild<TableView*>() != nullptr ? 2 : 0);
-    }
+    auto* rows = new QVBoxLayout(body_);
+    rows->setContentsMargins({});
+    rows->setSpacing(0);
     const bool is_tall = above != nullptr && above->findChild<TableView*>() != nullptr;
-    resize(QSize(px(beside != nullptr || is_tall ? 1000 : 680), px(is_tall ? 760 : 600))
+    if (above != nullptr) {
+        rows->addWidget(above, is_tall ? 4 : 0);
+    }
+    rows->addWidget(rule());
+    rows->addWidget(lower, has_few_files_ ? 1 : 6);
+    // Only now, because Tab visits widgets in the order in which they join the dialog.
+    stack({strip({new Label({.type = Type::Title}, windowTitle())}, 16, 2), strip({summary_}, 0, 8), body_,
+           refusal_, rule(), footer_},
+          body_, this);
+    go_->setDefault(true);
+    const int usual_height = has_few_files_ ? 460 : 660;
+    resize(QSize(px(beside != nullptr || is_tall ? 1000 : 680), px(is_tall ? 760 : usual_height))
                .boundedTo(parentWidget()->window()->size() - QSize(px(40), px(24))));
     connect(this, &QDialog::finished, dim(*parentWidget()->window()), &QObject::deleteLater);
     ticker_.start();
@@ -175,6 +182,7 @@ void PlanDialog::take_refusal(const Error& error) {
     plan_.reset();
     go_->setEnabled(false);
     pane_->show_absence(tr("There is no plan yet."));
+    summary_->clear();
     promise_->set_text({});
     Banner::Notice notice = refusal_notice(error);
     if (error.kind() != Error::Kind::BadRequest) {
@@ -213,6 +221,17 @@ void PlanDialog::commit() {
             take_refusal(error);
             Q_EMIT disturbed();
         });
+}
+
+void PlanDialog::keyPressEvent(QKeyEvent* event) {
+    // Qt would press the default button, and so commit for someone who has moved to Cancel.
+    auto* button = qobject_cast<QPushButton*>(focusWidget());
+    const bool is_enter = event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter;
+    if (is_enter && button != nullptr && button != go_) {
+        button->click();
+    } else {
+        QDialog::keyPressEvent(event);
+    }
 }
 
 void PlanDialog::reject() {

@@ -28,6 +28,9 @@ public:
     /// Lays the dialog out around these choices, any of which may be null, and opens it. `planning` is asked
     /// whenever a new plan is needed.
     void present(QWidget* above, QWidget* beside, std::function<Planning()> planning);
+    /// For a plan that lists only a file or two, and so leaves its room to the choices. It comes before
+    /// `present`.
+    void expect_few_files() { has_few_files_ = true; }
     /// Plans anew, after a choice has changed.
     void replan();
 
@@ -52,8 +55,10 @@ protected:
     /// For a dialog that plans by itself.
     JobSlot& planning_job() { return planning_; }
     void take_plan(Plan plan);
+    /// It clears the summary, which was of another plan.
     void take_refusal(const Error& error);
     virtual void start_planning();
+    void keyPressEvent(QKeyEvent* event) override;
 
 private:
     void commit();
@@ -71,6 +76,7 @@ private:
     QProgressBar* progress_ = new QProgressBar;
     QPushButton* go_;
     QWidget* footer_ = nullptr;
+    bool has_few_files_ = false;
     QTimer ticker_;
     JobSlot planning_;
     JobSlot committing_;

@@ -7,6 +7,7 @@
 
 #include "core/base/path.h"
 #include "ui/style/text.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -116,6 +117,7 @@ PlanPane::PlanPane(Session& session)
     scrolled->setMinimumHeight(px(56));
     fill_with(notes, QPalette::Base);
     table_->setMinimumHeight(px(80));
+    table_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
     space_text_->setAccessibleName(tr("Space"));
     stack({strip({heading(tr("Files")), place_, kStretch}, 10, 6), table_, rule(), scrolled,
            strip({space_text_}, 6, 4), strip({space_}, 0, 6)},
@@ -162,6 +164,7 @@ void PlanPane::show_plan(const Plan& plan) {
     for (int index = 0; index < remarks_->count(); ++index) {
         needed += remarks_->itemAt(index)->widget()->heightForWidth(width() - px(48)) + remarks_->spacing();
     }
+    scrolled->setVisible(remarks_->count() > 0);
     scrolled->setMaximumHeight(std::max(needed, scrolled->minimumHeight()));
     space_text_->setText(space.join(' '));
     space_->show_plan(plan);
@@ -172,12 +175,9 @@ void PlanPane::show_absence(const QString& why) {
     rows_->set_rows({});
     table_->set_empty_note(why);
     clear_layout(remarks_);
+    findChild<QScrollArea*>()->hide();
     space_text_->clear();
     space_->hide();
-}
-
-Label* heading(const QString& text) {
-    return new Label({.type = Type::Name, .strong = true}, text);
 }
 
 }  // namespace ckptscope::ui

@@ -33,7 +33,4 @@ private:
     SpaceBar* space_;
 };
 
-/// A heading within a dialog.
-Label* heading(const QString& text);
-
 }  // namespace ckptscope::ui

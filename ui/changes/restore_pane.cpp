@@ -1,13 +1,12 @@
 #include "ui/changes/restore_pane.h"
 
-#include <QFileDialog>
-
 #include "core/base/path.h"
 #include "core/model/selection.h"
-#include "ui/changes/plan_pane.h"
 #include "ui/session/changes.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
+#include "ui/widgets/cell_delegate.h"
+#include "ui/widgets/path_dialog.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -71,6 +70,7 @@ RestorePane::RestorePane(Session& session, Draft& draft)
     note_->setAccessibleName(tr("Renames"));
     table_->set_empty_note(tr("Add the variables to restore, by name or with a pattern such as user/*."));
     table_->setMinimumHeight(px(84));
+    wrap_sentences(*table_);
     stack({strip({heading(tr("What is restored")), new Label({.tone = Tone::Muted}, tr("from")), source_,
                   kStretch, overlap, new Label({.tone = Tone::Muted}, tr("   Optimizer slots")), slots_go},
                  4, 4),
@@ -112,6 +112,9 @@ void RestorePane::list_sources() {
         }
     };
     for (const std::unique_ptr<Place>& place : session_->places()) {
+        if (place->is_graph) {
+            continue;
+        }
         const QString prefix = place.get() != session_->place() ? shown(place->title) + " / " : QString();
         if (!place->run) {
             add(place->path, std::string(base_name(place->title)), shown(place->title));
@@ -148,16 +151,12 @@ void RestorePane::choose_source(int index) {
         return;
     }
     list_sources();
-    auto* dialog = new QFileDialog(this, tr("Choose any file of the source"),
-                                   QFile::decodeName(parent_path(draft_->base->path).c_str()));
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setFileMode(QFileDialog::ExistingFile);
-    dialog->setOption(QFileDialog::ReadOnly);
-    connect(dialog, &QFileDialog::fileSelected, this, [take](const QString& file) {
-        const std::string path = path_from(file);
-        take(stand_in(path, std::string(base_name(path))));
-    });
-    dialog->open();
+    choose_path(this, tr("Choose any file of the source"),
+                QFile::decodeName(parent_path(draft_->base->path).c_str()), QFileDialog::ExistingFile,
+                [take](const QString& file) {
+                    const std::string path = path_from(file);
+                    take(stand_in(path, std::string(base_name(path))));
+                });
 }
 
 void RestorePane::complain(QLineEdit* field, const Error& error) {

@@ -3,8 +3,8 @@
 #include <QComboBox>
 
 #include "core/edit/restoring.h"
-#include "ui/changes/fields.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/fields.h"
 #include "ui/widgets/table_view.h"
 
 namespace ckptscope::ui {

@@ -4,11 +4,12 @@
 
 #include "core/analysis/course.h"
 #include "ui/changes/archive_dialogs.h"
-#include "ui/changes/fields.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/changes.h"
 #include "ui/session/figures.h"
 #include "ui/session/session.h"
+#include "ui/widgets/cell_delegate.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -17,10 +18,6 @@ using Planning = PlanDialog::Planning;
 
 QString tr(const char* text) {
     return QCoreApplication::translate("RunDialogs", text);
-}
-
-Label* caption(const QString& text) {
-    return new Label({.tone = Tone::Muted}, text);
 }
 
 /// Its second choice is for good. It keeps the dialog's button in step.
@@ -96,7 +93,7 @@ private:
 };
 
 TableView* verdict_table(Session& session, PlanDialog* dialog) {
-    auto* rows = new RowsModel({{.title = tr("Save"), .width = 150},
+    auto* rows = new RowsModel({{.title = tr("Save"), .width = 144},
                                 {.title = tr("Verdict"), .width = 76},
                                 {.title = tr("Why"), .kind = Column::Kind::Sentence}},
                                dialog);
@@ -114,6 +111,7 @@ TableView* verdict_table(Session& session, PlanDialog* dialog) {
     });
     auto* table = new TableView(session, rows, tr("Verdicts"));
     table->set_empty_note(tr("Give at least one rule."));
+    wrap_sentences(*table);
     return table;
 }
 
@@ -213,6 +211,7 @@ PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidg
     if (on) {
         QObject::connect(copy, &QCheckBox::toggled, dialog, &PlanDialog::replan);
     }
+    dialog->expect_few_files();
     dialog->present(on ? strip({copy}, 0, 10) : nullptr, nullptr, [=]() -> Planning {
         return [path, on, keeps_copy = on && copy->isChecked()](const Editor& editor, Progress& progress) {
             return on ? editor.plan_pin(path, keeps_copy, progress) : editor.plan_unpin(path, progress);
@@ -251,6 +250,7 @@ PlanDialog* review_trash(Session& session, QWidget* parent) {
     QObject::connect(table, &TableView::chosen, undo, [undo, trash](const QModelIndex& row) {
         undo->setEnabled(!trash.changes.at(static_cast<std::size_t>(row.row())).is_undone);
     });
+    table->setCurrentIndex(rows->index(0, 0));
     QObject::connect(undo, &QPushButton::clicked, dialog, [&session, dialog, table, trash] {
         const std::uint64_t number =
             trash.changes.at(static_cast<std::size_t>(table->currentIndex().row())).number;

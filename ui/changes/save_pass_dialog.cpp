@@ -4,8 +4,9 @@
 #include <QFileInfo>
 
 #include "core/workspace/graphs.h"
-#include "ui/changes/fields.h"
 #include "ui/style/text.h"
+#include "ui/widgets/cell_delegate.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -70,8 +71,10 @@ SavePassDialog::SavePassDialog(Session& session, std::string graph, QWidget* par
     out_->setText(name_after_pass(graph_));
     out_->setToolTip(tr("A name that ends in .txt is written as text, and one in .air as binary"));
     connect(out_, &QLineEdit::textChanged, this, &SavePassDialog::replan);
-    QWidget* above = stack(
-        {rule(), edits_, rule(), strip({new Label({.tone = Tone::Muted}, tr("Write to")), out_})}, edits_);
+    QWidget* above =
+        stack({rule(), edits_, rule(), strip({caption(tr("Write to")), out_, folder_button(out_)})}, edits_);
+    wrap_sentences(*edits_);
+    expect_few_files();
     present(above, nullptr, {});
 }
 

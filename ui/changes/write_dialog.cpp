@@ -116,7 +116,7 @@ QWidget* WriteDialog::make_options() {
     connect(shards, &QLineEdit::textChanged, this, take);
     connect(ids, &QComboBox::currentIndexChanged, this, take);
     connect(strips, &QCheckBox::toggled, this, take);
-    const auto caption = [](const QString& text) { return new Label({.tone = Tone::Muted}, text); };
+
     QWidget* dealing = strip({caption(tr("Ids are dealt to a table's parts")), ids, kStretch}, 2, 2);
     const auto is_dense = [this](const auto& entry) {
         return !session().document() || !table_named(session().document()->checkpoint, entry.first);
@@ -223,8 +223,8 @@ void WriteDialog::take_review(Review review) {
     }
     if (!review.proposal.plan) {
         set_verb(tr("Write"));
-        set_summary(tr("Start from %1.").arg(shown(draft_.base->name)));
         take_refusal(*review.proposal.refusal);
+        set_summary(tr("Start from %1.").arg(shown(draft_.base->name)));
         return;
     }
     const Plan& plan = *review.proposal.plan;

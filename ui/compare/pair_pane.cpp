@@ -33,7 +33,7 @@ PairPane::PairPane(Session& session)
       maps_(new HeatMap(session, tr("Heat maps of the pair"))),
       histograms_(new HistogramPlot(session, tr("Histograms of the pair"))),
       rows_(new RowsModel({{.title = tr("Rows")},
-                           {.width = 76},
+                           {.width = 76, .least_table_width = 300},
                            {.title = tr("Moved, L2"), .width = 92, .kind = Column::Kind::Figure}},
                           this)),
       table_(new TableView(session, rows_, tr("Rows that moved most"))),

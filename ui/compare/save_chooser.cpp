@@ -81,6 +81,9 @@ std::optional<std::size_t> SaveChooser::index_of_a() const {
 void SaveChooser::list_candidates() {
     candidates_.clear();
     for (const std::unique_ptr<Place>& place : session_->places()) {
+        if (place->is_graph) {
+            continue;
+        }
         const QString prefix = session_->places().size() > 1 ? shown(place->title) + " / " : QString();
         if (!place->run) {
             candidates_.push_back({.place = place.get(), .path = place->path, .title = shown(place->title)});

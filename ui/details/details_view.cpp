@@ -9,15 +9,13 @@
 #include "core/codec/text_file.h"
 #include "ui/style/text.h"
 #include "ui/variables/variable_facts.h"
+#include "ui/widgets/cell_delegate.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {
 
 using Lines = std::vector<FactList::Line>;
-
-Label* heading(const QString& title) {
-    return new Label({.type = Type::Name, .strong = true}, title);
-}
 
 Lines metadata_of(const Checkpoint& checkpoint) {
     Lines lines = {{.name = DetailsView::tr("This save")},
@@ -50,8 +48,8 @@ QString read_for_display(const FilePtr& file) {
 DetailsView::DetailsView(Session& session)
     : session_(&session),
       rows_(new RowsModel({{.title = tr("Finding"), .kind = Column::Kind::Sentence},
-                           {.title = tr("Variable"), .width = 170, .least_table_width = 480},
-                           {.title = tr("File"), .width = 200, .least_table_width = 680}},
+                           {.title = tr("Variable"), .least_table_width = 480},
+                           {.title = tr("File"), .width = 200, .least_table_width = 800}},
                           this)),
       table_(new TableView(session, rows_, tr("Findings"))),
       texts_(combo_box(tr("Text file"))),
@@ -65,6 +63,7 @@ DetailsView::DetailsView(Session& session)
     text_->setFrameShape(QFrame::NoFrame);
     text_->document()->setDocumentMargin(px(14));
     explanation_->setFixedHeight(px(170));
+    wrap_sentences(*table_);
     QWidget* findings =
         stack({strip({heading(tr("Findings")), count_, kStretch}), table_, rule(), explanation_}, table_);
     QWidget* panes = split_panes("details", Qt::Horizontal, findings,
@@ -87,6 +86,10 @@ DetailsView::DetailsView(Session& session)
 }
 
 void DetailsView::list_findings() {
+    // A live run is listed anew at each save, which must not take the user from the finding being read.
+    const QModelIndex before = table_->currentIndex();
+    const std::string chosen =
+        before.isValid() ? findings_->at(static_cast<std::size_t>(before.row())).message() : "";
     findings_ = std::make_shared<const Findings>(session_->all_findings());
     rows_->set_rows(findings_->size(), [findings = findings_](std::size_t row) {
         const Finding& finding = findings->at(row);
@@ -101,8 +104,11 @@ void DetailsView::list_findings() {
     table_->set_empty_note(session_->health().is_verified
                                ? tr("Nothing is wrong with this save.")
                                : tr("Nothing is wrong with this save's structure. Verify reads all of it."));
-    table_->mark_current(rows_->index(0, 0));
-    explain_finding(rows_->index(0, 0));
+    const auto same = std::ranges::find(*findings_, chosen, &Finding::message);
+    const QModelIndex row =
+        rows_->index(same != findings_->end() ? static_cast<int>(same - findings_->begin()) : 0, 0);
+    table_->mark_current(row);
+    explain_finding(row);
 }
 
 void DetailsView::explain_finding(const QModelIndex& row) {

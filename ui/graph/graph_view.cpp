@@ -1,11 +1,12 @@
 #include "ui/graph/graph_view.h"
 
 #include "core/base/path.h"
-#include "ui/changes/fields.h"
 #include "ui/session/changes.h"
 #include "ui/session/name_search.h"
 #include "ui/session/open_graph.h"
 #include "ui/style/text.h"
+#include "ui/widgets/cell_delegate.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -81,6 +82,7 @@ GraphView::GraphView(Session& session)
       findings_(new TableView(session, finding_rows_, tr("Findings of the graph"))) {
     verdict_->setAccessibleName(tr("What the graph saves"));
     pass_->setToolTip(tr("Preview what GraphEngine's SavePass changes, and write the result to a new file"));
+    wrap_sentences(*findings_);
     QWidget* panes = split_panes(
         "graph", Qt::Vertical, split_panes("wiring", Qt::Horizontal, variables_, wiring_, 830, 385),
         split_panes("graph-facts", Qt::Horizontal, facts_, findings_, 470, 745), 480, 170);

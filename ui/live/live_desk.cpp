@@ -50,7 +50,17 @@ LiveDesk::LiveDesk(Session& session, QWidget* window)
     status_->setAccessibleName(tr("Trainer"));
     connect(&session, &Session::document_changed, this, &LiveDesk::refresh);
     connect(&session, &Session::listener_changed, this, &LiveDesk::refresh);
-    connect(&session.changes(), &Changes::live_restore_wanted, this, &LiveDesk::confirm_restore);
+    connect(&session.changes(), &Changes::live_restore_wanted, this, [this](const std::string& path) {
+        // The offer may have stood in its banner for long.
+        if (session_->live_place_of(path) != nullptr) {
+            confirm_restore(path);
+        } else {
+            show({.tone = Tone::Muted,
+                  .headline = tr("Nothing was asked."),
+                  .detail = tr("That run has been closed, or its trainer no longer listens.")},
+                 tr("Dismiss"));
+        }
+    });
 }
 
 void LiveDesk::fill_run_menu(QMenu& menu, QToolBar& tools) {

@@ -5,9 +5,8 @@
 #include <QPushButton>
 
 #include "core/base/path.h"
-#include "ui/changes/fields.h"
-#include "ui/changes/plan_pane.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 
@@ -20,11 +19,11 @@ LocationDialog::LocationDialog(const std::string& start, QWidget* parent) : QDia
     auto* cancel = new QPushButton(tr("Cancel"));
     auto* open = new QPushButton(tr("Open"));
     cancel->setAutoDefault(false);
-    const auto note = [](const QString& text) { return new Label({.tone = Tone::Muted}, text); };
+
     stack(
         {strip({heading(tr("A run or a checkpoint in an S3-compatible store"))}, 12, 4), strip({field}, 4, 4),
-         strip({note(tr("s3://bucket/path is read in place, and never changed."))}, 0, 0),
-         strip({note(tr("The key, region and endpoint come from the AWS variables and ~/.aws."))}, 0, 8),
+         strip({caption(tr("s3://bucket/path is read in place, and never changed."))}, 0, 0),
+         strip({caption(tr("The key, region and endpoint come from the AWS variables and ~/.aws."))}, 0, 8),
          strip({kStretch, cancel, open}, 4, 12)},
         nullptr, this);
 

@@ -5,6 +5,7 @@
 
 #include "core/model/slice.h"
 #include "ui/style/text.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -17,10 +18,6 @@ QString example_shape(std::uint64_t count) {
         columns = count % width == 0 ? width : columns;
     }
     return QString("%1 x %2").arg(count / columns).arg(columns);
-}
-
-Label* caption(const QString& text) {
-    return new Label({.tone = Tone::Muted}, text);
 }
 
 }  // namespace

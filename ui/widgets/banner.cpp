@@ -2,21 +2,14 @@
 
 #include <QPushButton>
 
-#include "ui/style/names.h"
+#include <algorithm>
+
 #include "ui/style/text.h"
+#include "ui/widgets/banner_text.h"
 #include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {
-
-/// Markup that shows `text` as it is, cut in the middle if it is very long.
-QString as_markup(const QString& text) {
-    constexpr int kMostCharacters = 420;
-    const QString bounded = text.size() > kMostCharacters
-                                ? text.left(kMostCharacters / 2) + "…" + text.right(kMostCharacters / 2)
-                                : text;
-    return wrappable(bounded).toHtmlEscaped();
-}
 
 Mark mark_for(Tone tone) {
     switch (tone) {
@@ -29,10 +22,8 @@ Mark mark_for(Tone tone) {
 
 }  // namespace
 
-Banner::Banner() : label_(paragraph({}, QPalette::Text)) {
+Banner::Banner() : label_(new BannerText) {
     setAccessibleName(tr("Notice"));
-    label_->setTextFormat(Qt::RichText);
-    label_->setMinimumHeight(px(28));
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins(px(16 + 34), px(4 + 6), px(16 + 6), px(4 + 6));
     row->setSpacing(px(8));
@@ -43,16 +34,21 @@ Banner::Banner() : label_(paragraph({}, QPalette::Text)) {
 
 void Banner::show_notice(const Notice& notice) {
     tone_ = notice.tone;
-    label_->setText(QString("<span style='font-weight:600'>%1</span> %2")
-                        .arg(as_markup(notice.headline), as_markup(notice.detail)));
+    label_->set_words(notice.headline, notice.detail);
     setAccessibleDescription(notice.headline + " " + notice.detail);
-    clear_layout(buttons_);
-    for (const Step& step : notice.steps) {
-        auto* button = new QPushButton(without_mnemonics(step.title));
-        button->setAutoDefault(false);
-        connect(button, &QPushButton::clicked, this, step.action);
-        buttons_->addWidget(button);
+    if (!std::ranges::equal(steps_, notice.steps, {}, &Step::title, &Step::title)) {
+        clear_layout(buttons_);
+        for (std::size_t index = 0; index < notice.steps.size(); ++index) {
+            auto* button = new QPushButton(without_mnemonics(notice.steps[index].title));
+            button->setAutoDefault(false);
+            connect(button, &QPushButton::clicked, this, [this, index] {
+                const Step step = steps_.at(index);  // It may replace the notice.
+                step.action();
+            });
+            buttons_->addWidget(button);
+        }
     }
+    steps_ = notice.steps;
     show();
     update();
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <QHBoxLayout>
-#include <QLabel>
 
 #include <functional>
 #include <vector>
@@ -9,6 +8,8 @@
 #include "ui/style/painting.h"
 
 namespace ckptscope::ui {
+
+class BannerText;
 
 /// A problem or an outcome and the next step, in place of a modal box.
 class Banner : public QWidget {
@@ -29,6 +30,7 @@ public:
 
     Banner();
 
+    /// Buttons that stay the same are kept, and so is the focus or a click that is under way.
     void show_notice(const Notice& notice);
     /// The headline and the detail.
     QString text() const { return accessibleDescription(); }
@@ -40,7 +42,8 @@ private:
     QRect frame() const;
 
     Tone tone_ = Tone::Warning;
-    QLabel* label_;
+    BannerText* label_;
+    std::vector<Step> steps_;
     QHBoxLayout* buttons_ = new QHBoxLayout;
 };
 

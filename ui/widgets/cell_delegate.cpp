@@ -1,5 +1,8 @@
 #include "ui/widgets/cell_delegate.h"
 
+#include <QHeaderView>
+#include <QTextLayout>
+
 #include <algorithm>
 #include <cmath>
 
@@ -71,6 +74,42 @@ void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
     draw_text(painter, room, note, note_ink);
 }
 
+constexpr int kRowHeight = 26;
+constexpr int kLineHeight = 16;
+
+/// The last line gives way at its end.
+QStringList lines_of(const Cell& cell, const QStyleOptionViewItem& option, int column_width) {
+    constexpr int kMostCharacters = 2000;
+    const int most = option.features.testFlag(QStyleOptionViewItem::WrapText) ? 3 : 1;
+    const int width = column_width - px(16) - indent_of(cell) - 2;
+    const QFont font = font_of(Type::Figure, cell.strong);
+    QTextLayout layout(cell.text.left(kMostCharacters), font);
+    QTextOption anywhere;
+    anywhere.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+    layout.setTextOption(anywhere);
+    QStringList lines;
+    layout.beginLayout();
+    for (QTextLine line = layout.createLine(); line.isValid() && lines.size() < most;
+         line = layout.createLine()) {
+        line.setLineWidth(width);
+        const QString rest = layout.text().mid(line.textStart());
+        lines << (lines.size() + 1 < most ? rest.left(line.textLength()).trimmed()
+                                          : QFontMetrics(font).elidedText(rest, Qt::ElideRight, width));
+    }
+    layout.endLayout();
+    return lines;
+}
+
+void paint_sentence(QPainter& painter, QRect room, Cell cell, const QStringList& lines) {
+    cell.text = lines.value(0);
+    paint_text(painter, room, cell, Type::Figure);
+    room.setLeft(room.left() + indent_of(cell));
+    for (const QString& line : lines.mid(1)) {
+        room.translate(0, px(kLineHeight));
+        draw_text(painter, room, line, {.tone = cell.tone, .strong = cell.strong});
+    }
+}
+
 }  // namespace
 
 void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
@@ -79,6 +118,7 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
     Cell cell = model->cell(index);
     const Ink ink{.tone = cell.tone, .strong = cell.strong};
     QRect room = option.rect.adjusted(px(8), 0, -px(8), 0);
+    room.setHeight(px(kRowHeight));  // Level with the first line of a sentence.
     if (cell.bar) {
         paint_bar(*painter, room.adjusted(-px(6), 0, 0, 0), *cell.bar);
         return;
@@ -103,9 +143,7 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
             break;
         }
         case Column::Kind::Sentence:
-            cell.text = QFontMetrics(font_of(Type::Figure))
-                            .elidedText(cell.text, Qt::ElideRight, room.width() - px(20));
-            paint_text(*painter, room, cell, Type::Figure);
+            paint_sentence(*painter, room, cell, lines_of(cell, option, option.rect.width()));
             break;
         case Column::Kind::Figure: draw_figure(*painter, room, cell.text, ink); break;
         case Column::Kind::Quantity:
@@ -117,8 +155,24 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
     }
 }
 
-QSize CellDelegate::sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const {
-    return {px(60), px(26)};
+QSize CellDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const {
+    const auto* model = qobject_cast<const CellModel*>(index.model());
+    const auto* table = qobject_cast<const QTreeView*>(option.widget);
+    qsizetype lines = 1;
+    if (table != nullptr && table->wordWrap() &&
+        model->columns().at(static_cast<std::size_t>(index.column())).kind == Column::Kind::Sentence) {
+        const int width =
+            table->columnWidth(index.column()) - (index.column() == 0 ? table->indentation() : 0);
+        lines = std::max(lines, lines_of(model->cell(index), option, width).size());
+    }
+    return {px(60), px(kRowHeight) + (px(kLineHeight) * static_cast<int>(lines - 1))};
+}
+
+void wrap_sentences(QTreeView& table) {
+    table.setUniformRowHeights(false);
+    table.setWordWrap(true);
+    QObject::connect(table.header(), &QHeaderView::sectionResized, &table, &QTreeView::doItemsLayout,
+                     Qt::QueuedConnection);
 }
 
 }  // namespace ckptscope::ui

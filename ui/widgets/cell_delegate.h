@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QStyledItemDelegate>
+#include <QTreeView>
 
 namespace ckptscope::ui {
 
@@ -13,5 +14,8 @@ public:
                const QModelIndex& index) const override;
     QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override;
 };
+
+/// Gives the sentences of a table a few lines each, where cutting them would lose their point.
+void wrap_sentences(QTreeView& table);
 
 }  // namespace ckptscope::ui

@@ -16,6 +16,7 @@
 #include "ui/start/location_dialog.h"
 #include "ui/start/samples.h"
 #include "ui/style/text.h"
+#include "ui/widgets/path_dialog.h"
 #include "ui/window/downloads.h"
 #include "ui/window/job_status.h"
 #include "ui/window/notices.h"
@@ -234,17 +235,11 @@ void MainWindow::add_help_menu() {
 void MainWindow::ask_for_path(QFileDialog::FileMode mode) {
     const std::vector<std::string> recent = preferences_.recent();
     const auto last = std::ranges::find_if_not(recent, is_remote);
-    auto* dialog = new QFileDialog(
-        this,
-        mode == QFileDialog::Directory ? tr("Open a run or a checkpoint's folder")
-                                       : tr("Open any file of a checkpoint, an archive or a graph"),
-        last == recent.end() ? QString() : QFile::decodeName(parent_path(*last).c_str()));
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setFileMode(mode);
-    dialog->setOption(QFileDialog::ReadOnly);  // Or the dialog could delete and rename.
-    connect(dialog, &QFileDialog::fileSelected, this,
-            [this](const QString& path) { session_->open(QFile::encodeName(path).toStdString()); });
-    dialog->open();
+    choose_path(this,
+                mode == QFileDialog::Directory ? tr("Open a run or a checkpoint's folder")
+                                               : tr("Open any file of a checkpoint, an archive or a graph"),
+                last == recent.end() ? QString() : QFile::decodeName(parent_path(*last).c_str()), mode,
+                [this](const QString& path) { session_->open(QFile::encodeName(path).toStdString()); });
 }
 
 void MainWindow::ask_for_location() {
@@ -304,7 +299,8 @@ void MainWindow::follow_session() {
         setWindowTitle("ckptscope");
         return;
     }
-    path_->set_text(shown(session_->save() != nullptr ? session_->save()->path : place->path));
+    const Save* save = session_->save_or_increment();
+    path_->set_text(shown(save != nullptr ? save->path : place->path));
     setWindowTitle(shown(place->title) + " – ckptscope");
     if (was_at_start) {
         findChild<RunsList*>()->setFocus();

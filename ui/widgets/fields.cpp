@@ -1,4 +1,4 @@
-#include "ui/changes/fields.h"
+#include "ui/widgets/fields.h"
 
 #include <QDir>
 #include <QFile>
@@ -7,6 +7,7 @@
 
 #include "ui/style/text.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/path_dialog.h"
 
 namespace ckptscope::ui {
 
@@ -35,6 +36,14 @@ void EntryField::keyPressEvent(QKeyEvent* event) {
                        event->key() == Qt::Key_Enter);
 }
 
+Label* heading(const QString& text) {
+    return new Label({.type = Type::Name, .strong = true}, text);
+}
+
+Label* caption(const QString& text) {
+    return new Label({.tone = Tone::Muted}, text);
+}
+
 QCheckBox* check_box(const QString& text, const QString& tooltip) {
     auto* box = new QCheckBox(text);
     box->setFont(font_of(Type::Figure));
@@ -47,6 +56,18 @@ QPushButton* side_button(const QString& text, bool is_flat) {
     button->setAutoDefault(false);
     button->setFlat(is_flat);
     button->setFont(font_of(Type::Figure));
+    return button;
+}
+
+QPushButton* folder_button(QLineEdit* field) {
+    QPushButton* button = side_button(QPushButton::tr("Folder…"));
+    QObject::connect(button, &QPushButton::clicked, field, [field] {
+        const QFileInfo place(field->text());
+        choose_path(field, QPushButton::tr("Choose the folder to write in"), place.path(),
+                    QFileDialog::Directory, [field, name = place.fileName()](const QString& folder) {
+                        field->setText(QDir(folder).filePath(name));
+                    });
+    });
     return button;
 }
 

@@ -6,7 +6,9 @@
 
 #include <optional>
 
-// The small controls of the dialogs.
+#include "ui/widgets/controls.h"
+
+// Fields, buttons and captions, as dialogs have them.
 namespace ckptscope::ui {
 
 /// A whole number, or nothing.
@@ -26,9 +28,15 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 };
 
+/// A heading within a pane or a dialog.
+Label* heading(const QString& text);
+/// The words beside a control.
+Label* caption(const QString& text);
 QCheckBox* check_box(const QString& text, const QString& tooltip = {});
-/// One that Enter never presses in place of the dialog's own.
+/// One that never becomes its dialog's default.
 QPushButton* side_button(const QString& text, bool is_flat = false);
+/// It chooses another folder for the path in `field`, which keeps its name.
+QPushButton* folder_button(QLineEdit* field);
 
 std::string path_from(const QString& text);
 
