@@ -88,11 +88,11 @@ void Scan::read_segment(std::size_t segment, const Visit& visit, Block& block, R
     }
 }
 
-std::map<std::size_t, Problem> Scan::run(const Visit& visit, Progress& progress) const {
+std::map<std::size_t, Error> Scan::run(const Visit& visit, Progress& progress) const {
     struct Worker {
         ReadContext context;
         Block block;
-        std::map<std::size_t, Problem> failures;
+        std::map<std::size_t, Error> failures;
     };
     std::vector<Worker> workers;
     std::generate_n(std::back_inserter(workers), worker_count(),
@@ -109,24 +109,24 @@ std::map<std::size_t, Problem> Scan::run(const Visit& visit, Progress& progress)
         } catch (const Error& error) {
             error.rethrow_if_fatal();
             has_failed[segments_[segment].item] = true;
-            workers[worker].failures.emplace(segment, error.problem());
+            workers[worker].failures.emplace(segment, error);
         }
     });
-    std::map<std::size_t, Problem> by_segment;
+    std::map<std::size_t, Error> by_segment;
     std::vector<PartSum> known;
     for (Worker& worker : workers) {
         by_segment.merge(worker.failures);
         std::ranges::copy(worker.context.part_sums(), std::back_inserter(known));
     }
-    std::map<std::size_t, Problem> failures;
-    for (auto& [segment, problem] : by_segment) {
-        failures.emplace(segments_[segment].item, std::move(problem));
+    std::map<std::size_t, Error> failures;
+    for (auto& [segment, error] : by_segment) {
+        failures.emplace(segments_[segment].item, std::move(error));
     }
     check(std::move(known), failures, progress);
     return failures;
 }
 
-void Scan::check(std::vector<PartSum> known, std::map<std::size_t, Problem>& failures,
+void Scan::check(std::vector<PartSum> known, std::map<std::size_t, Error>& failures,
                  Progress& progress) const {
     std::vector<const Source*> sources;
     std::vector<std::pair<std::size_t, const Variable*>> owners;
@@ -146,7 +146,7 @@ void Scan::check(std::vector<PartSum> known, std::map<std::size_t, Problem>& fai
     Progress quiet(progress.stop_token());
     for (auto& [index, problem] : check_sources(sources, {}, std::move(known), quiet).sources) {
         problem.variable = owners[index].second->name;
-        failures.emplace(owners[index].first, std::move(problem));
+        failures.emplace(owners[index].first, Error(Error::Kind::Damaged, std::move(problem)));
     }
 }
 

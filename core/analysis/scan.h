@@ -15,13 +15,16 @@ template <typename T>
 struct Outcome {
     T value{};
     std::optional<Problem> failure;
+    /// The system did not give the bytes, which may well be sound.
+    bool is_out_of_reach = false;
 };
 
 /// For a job that is about one variable only, and so does fail with it.
 template <typename T>
 T value_of(Outcome<T> outcome) {
     if (outcome.failure) {
-        throw Error(Error::Kind::Damaged, *std::move(outcome.failure));
+        throw Error(outcome.is_out_of_reach ? Error::Kind::InputOutput : Error::Kind::Damaged,
+                    *std::move(outcome.failure));
     }
     return std::move(outcome.value);
 }
@@ -59,7 +62,7 @@ public:
         for (const Segment& segment : segments_) {
             parts.push_back(start(segment.item));
         }
-        std::map<std::size_t, Problem> failures =
+        std::map<std::size_t, Error> failures =
             run([&parts](std::size_t segment, Block& block) { parts[segment].add(block); }, progress);
         std::vector<Outcome<Tally>> outcomes;
         outcomes.reserve(items_.size());
@@ -70,7 +73,10 @@ public:
                 outcome.value.merge(parts[segment]);
             }
             if (auto failure = failures.extract(item)) {
-                outcome.failure = std::move(failure.mapped());
+                const Error& error = failure.mapped();
+                outcome.failure = error.problem();
+                outcome.is_out_of_reach =
+                    error.kind() == Error::Kind::InputOutput || error.kind() == Error::Kind::Forbidden;
             }
         }
         return outcomes;
@@ -84,10 +90,9 @@ private:
     using Visit = std::function<void(std::size_t segment, Block&)>;
 
     /// Returns the failures by item.
-    std::map<std::size_t, Problem> run(const Visit& visit, Progress& progress) const;
+    std::map<std::size_t, Error> run(const Visit& visit, Progress& progress) const;
     void read_segment(std::size_t segment, const Visit& visit, Block& block, ReadContext& context) const;
-    void check(std::vector<PartSum> known, std::map<std::size_t, Problem>& failures,
-               Progress& progress) const;
+    void check(std::vector<PartSum> known, std::map<std::size_t, Error>& failures, Progress& progress) const;
 
     std::vector<ScanItem> items_;
     std::vector<Segment> segments_;

@@ -139,14 +139,15 @@ Error Locator::explain_folder(const std::string& folder) const {
     for (const Entry& entry : std::span(*listing).first(std::min(listing->size(), kMostEntriesTried))) {
         const std::string path = join_path(folder, entry.name);
         try {
-            if ((entry.is_folder() && (checkpoint_at(path) || run_at(path))) ||
-                entry.name.ends_with(archive::kExtension) ||
-                (folder.ends_with(archive::kExtension) && checkpoint_at(path))) {
+            // A page that is named as one is no stand-in.
+            const bool may_stand_in =
+                entry.is_file() && !entry.name.ends_with("ml") && !entry.name.ends_with(".md");
+            std::optional<Problem> found = may_stand_in ? detect_stand_in(storage_.file(path)) : std::nullopt;
+            if (found) {
+                stand_in = stand_in ? std::move(stand_in) : std::move(found);
+            } else if (entry.name.ends_with(archive::kExtension) || checkpoint_at(path) ||
+                       (entry.is_folder() && run_at(path))) {
                 openable.push_back(entry.name);
-            } else if (entry.is_file() && !stand_in && !entry.name.ends_with("ml") &&
-                       !entry.name.ends_with(".md")) {
-                stand_in =
-                    detect_stand_in(storage_.file(path));  // A page that is named as one is no stand-in.
             }
         } catch (const Error& error) {
             error.rethrow_if_fatal();
@@ -157,7 +158,8 @@ Error Locator::explain_folder(const std::string& folder) const {
     }
     return {Error::Kind::Unrecognised,
             {.file = folder,
-             .cause = "the folder holds no checkpoint",
+             .cause = openable.empty() ? "the folder holds no checkpoint"
+                                       : "the folder is no checkpoint and no run",
              .hint = openable.empty() ? formats_hint()
                                       : fmt::format("There are some in {}.", listed(openable, 5))}};
 }

@@ -267,6 +267,17 @@ TEST_F(Library, AFileThatChangedAfterOpeningIsNotCalledDamaged) {
     EXPECT_THAT(failure_of([&] { variable.statistics(); }), is_stale);
 }
 
+TEST_F(Library, AFileThatTheSystemDoesNotGiveIsNotCalledDamaged) {
+    fs::copy(fixture("v2_tiled"), path("copy"));
+    const std::string shard = path("copy/model.data-00001-of-00002");
+    const Variable variable = Checkpoint::open(path("copy/model")).variable("only_in_1");
+    fs::remove(shard);
+    fs::create_symlink(shard, shard);
+    const auto is_out_of_reach = Pair(Kind::InputOutput, HasSubstr(shard));
+    EXPECT_THAT(failure_of([&] { variable.read_doubles(variable.whole()); }), is_out_of_reach);
+    EXPECT_THAT(failure_of([&] { variable.statistics(); }), is_out_of_reach);
+}
+
 TEST_F(Library, WrongBytesAreNeverHandedOut) {
     fs::copy(fixture("v2_tiled"), path("copy"));
     const std::string shard = path("copy/model.data-00000-of-00002");

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "core/base/path.h"
 #include "tests/support/builders.h"
 #include "tests/support/counting_storage.h"
 #include "tests/support/reading.h"
@@ -53,6 +54,8 @@ TEST(Workspace, SaysWhatAPathIsIfItIsNoCheckpoint) {
         {folder.write("f/model.pt", "PK\x03\x04\x01"), "zip archive"},
         {folder.write("g/model.data-00000-of-00001", "values"), "the index is missing"},
         {folder / "empty", "the folder is empty"},
+        {parent_path(folder.write("h/weights.npz", "PK\x05\x06" + std::string(18, '\0'))),
+         "There are some in weights.npz."},
         {folder / "outer", "There are some in output."},
         {folder / "outer/output/pass-0000", "Did you mean pass-00000?"},
     };
