@@ -7,6 +7,7 @@
 #include "core/workspace/archiver.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
+#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {

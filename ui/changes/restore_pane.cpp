@@ -71,8 +71,8 @@ RestorePane::RestorePane(Session& session, Draft& draft)
     table_->set_empty_note(tr("Add the variables to restore, by name or with a pattern such as user/*."));
     table_->setMinimumHeight(px(84));
     wrap_sentences(*table_);
-    stack({strip({heading(tr("What is restored")), new Label({.tone = Tone::Muted}, tr("from")), source_,
-                  kStretch, overlap, new Label({.tone = Tone::Muted}, tr("   Optimizer slots")), slots_go},
+    stack({strip({heading(tr("What is restored")), caption(tr("from")), source_, kStretch, overlap,
+                  caption(tr("   Optimizer slots")), slots_go},
                  4, 4),
            strip({pattern_, rename_, note_, apply_, clear_, kStretch}, 2, 6), table_},
           table_, this);
@@ -217,14 +217,11 @@ void RestorePane::show_matches(const Draft& opened, std::vector<Match> matches,
 }
 
 void RestorePane::show_renames() {
-    const auto text_of = [](const Rename& rule) { return "“" + rule.from() + "” → “" + rule.to() + "”"; };
-    std::vector<std::string> texts;
-    std::ranges::transform(last().renames, std::back_inserter(texts), text_of);
-    note_->set_state(suggestions_.empty() ? shown(listed(texts, 2))
-                                          : tr("%1 would find sources.").arg(shown(text_of(suggestions_[0]))),
+    note_->set_state(suggestions_.empty() ? rules_text(last().renames)
+                                          : tr("%1 would find sources.").arg(rules_text({suggestions_[0]})),
                      Mark::None, Tone::Muted);
     apply_->setVisible(!suggestions_.empty());
-    clear_->setVisible(!texts.empty());
+    clear_->setVisible(!last().renames.empty());
 }
 
 }  // namespace ckptscope::ui

@@ -141,8 +141,7 @@ QWidget* WriteDialog::make_float_options() {
             index > 0 ? std::optional(kFloatTypes.at(static_cast<std::size_t>(index - 1))) : std::nullopt;
         replan();
     });
-    return strip({new Label({.tone = Tone::Muted}, tr("Floats")), cast, make_average_button(), kStretch}, 2,
-                 8);
+    return strip({caption(tr("Floats")), cast, make_average_button(), kStretch}, 2, 8);
 }
 
 QWidget* WriteDialog::make_average_button() {
@@ -194,9 +193,8 @@ QWidget* WriteDialog::make_table_options() {
     connect(filtered, &QCheckBox::toggled, this, take);
     connect(least, &QLineEdit::textChanged, this, take);
     QWidget* options = stack(
-        {strip({filtered}, 0, 2), strip({new Label({.tone = Tone::Muted}, tr("Keep the keys seen at least")),
-                                         least, new Label({.tone = Tone::Muted}, tr("times")), kStretch},
-                                        2, 8)},
+        {strip({filtered}, 0, 2),
+         strip({caption(tr("Keep the keys seen at least")), least, caption(tr("times")), kStretch}, 2, 8)},
         nullptr);
     if (!session().document() || session().document()->checkpoint.tables.empty()) {
         options->hide();

@@ -14,13 +14,6 @@
 namespace ckptscope::ui {
 namespace {
 
-QString rules_text(const std::vector<Rename>& rules) {
-    std::vector<std::string> texts;
-    std::ranges::transform(rules, std::back_inserter(texts),
-                           [](const Rename& rule) { return "“" + rule.from() + "” → “" + rule.to() + "”"; });
-    return shown(listed(texts, 2));
-}
-
 std::vector<Rename> rules_of(const std::vector<RenameSuggestion>& suggestions) {
     std::vector<Rename> rules;
     std::ranges::transform(suggestions, std::back_inserter(rules), &RenameSuggestion::rule);

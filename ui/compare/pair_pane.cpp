@@ -48,7 +48,7 @@ PairPane::PairPane(Session& session)
     QWidget* pictures =
         stack({strip({title_, kStretch, heat_map_controls(maps_)}, 8, 4), chooser_, maps_}, maps_);
     QWidget* values =
-        stack({strip({new Label({.type = Type::Name, .strong = true}, tr("Values")),
+        stack({strip({heading(tr("Values")),
                       new Label({.type = Type::Small, .tone = Tone::Muted}, tr("count, log scale")), legend},
                      8, 0),
                histograms_},

@@ -10,7 +10,6 @@
 #include "ui/style/text.h"
 #include "ui/variables/variable_facts.h"
 #include "ui/widgets/cell_delegate.h"
-#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {

@@ -86,10 +86,7 @@ EmbeddingsView::EmbeddingsView(Session& session)
     key_->setFont(font_of(Type::Figure));
     key_->setFixedWidth(px(210));
     key_->setValidator(new QRegularExpressionValidator(QRegularExpression(R"(\s*-?[0-9]{0,20}\s*)"), key_));
-    QWidget* look = stack(
-        {strip({new Label({.type = Type::Name, .strong = true}, tr("Key")), key_, partial_, kStretch}, 6, 6),
-         found_},
-        found_);
+    QWidget* look = stack({strip({heading(tr("Key")), key_, partial_, kStretch}, 6, 6), found_}, found_);
     QWidget* lower = split_panes("table-figures", Qt::Vertical, plots_,
                                  split_panes("keys", Qt::Horizontal, keys_, look, 370, 845), 250, 250);
     QWidget* panes = split_panes("embeddings", Qt::Vertical, tables_, lower, 190, 500);

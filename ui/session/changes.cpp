@@ -124,6 +124,13 @@ CheckpointPtr stand_in(std::string path, std::string name) {
     return std::make_shared<const Checkpoint>(Checkpoint{.path = std::move(path), .name = std::move(name)});
 }
 
+QString rules_text(const std::vector<Rename>& rules) {
+    std::vector<std::string> texts;
+    std::ranges::transform(rules, std::back_inserter(texts),
+                           [](const Rename& rule) { return "“" + rule.from() + "” → “" + rule.to() + "”"; });
+    return shown(listed(texts, 2));
+}
+
 std::size_t count_edits(const Draft& draft) {
     std::set<std::string_view> restored;
     for (const Restoration& restoration : draft.restorations) {

@@ -78,6 +78,8 @@ private:
 
 CheckpointPtr stand_in(std::string path, std::string name);
 
+/// The first few, as “old” → “new”.
+QString rules_text(const std::vector<Rename>& rules);
 /// The number of things that a draft changes.
 std::size_t count_edits(const Draft& draft);
 

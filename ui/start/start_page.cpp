@@ -47,9 +47,8 @@ private:
     QString note_;
 };
 
-QWidget* heading(const QString& title, const QString& note = {}) {
-    QWidget* row = strip({new Label({.type = Type::Name, .strong = true}, title),
-                          new Label({.tone = Tone::Muted}, note), kStretch});
+QWidget* section_title(const QString& title, const QString& note = {}) {
+    QWidget* row = strip({heading(title), caption(note), kStretch});
     row->layout()->setContentsMargins(px(8), px(22), 0, px(4));
     return row;
 }
@@ -71,10 +70,10 @@ StartPage::StartPage() {
 
     auto* sheet = new QWidget;
     sheet->setFixedWidth(px(620));
-    stack({brand, make_drop_target(), heading(tr("Recent"))}, nullptr, sheet);
+    stack({brand, make_drop_target(), section_title(tr("Recent"))}, nullptr, sheet);
     auto* column = qobject_cast<QVBoxLayout*>(sheet->layout());
     column->addLayout(recent_);
-    column->addWidget(heading(tr("Samples"), tr("opened as a scratch copy")));
+    column->addWidget(section_title(tr("Samples"), tr("opened as a scratch copy")));
     for (const Sample& sample : samples()) {
         auto* choice = new Choice(shown(sample.name), sample.description);
         connect(choice, &Choice::clicked, this, [this, name = sample.name] { Q_EMIT sample_chosen(name); });
@@ -116,8 +115,7 @@ void StartPage::set_recent(const std::vector<std::string>& paths) {
         recent_->addWidget(choice);
     }
     if (paths.empty()) {
-        QWidget* note =
-            strip({new Label({.tone = Tone::Muted}, tr("The runs that you open will be listed here."))});
+        QWidget* note = strip({caption(tr("The runs that you open will be listed here."))});
         note->layout()->setContentsMargins(px(8), px(4), 0, 0);
         recent_->addWidget(note);
     }

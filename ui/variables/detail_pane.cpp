@@ -72,9 +72,7 @@ QWidget* DetailPane::make_values_page() {
     cell_->setToolTip(tr("Type a row, or a row and a column, and press Enter"));
     cell_->setFont(font_of(Type::Figure));
     cell_->setFixedWidth(px(120));
-    return stack(
-        {grid_, rule(), strip({new Label({.tone = Tone::Muted}, tr("Cell")), cell_, value_, kStretch})},
-        grid_);
+    return stack({grid_, rule(), strip({caption(tr("Cell")), cell_, value_, kStretch})}, grid_);
 }
 
 QPushButton* DetailPane::make_export_button() {

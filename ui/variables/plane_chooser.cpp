@@ -5,7 +5,6 @@
 
 #include "core/model/slice.h"
 #include "ui/style/text.h"
-#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {

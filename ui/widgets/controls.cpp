@@ -69,6 +69,14 @@ void Label::paintEvent(QPaintEvent* /*event*/) {
               ink_);
 }
 
+Label* heading(const QString& text) {
+    return new Label({.type = Type::Name, .strong = true}, text);
+}
+
+Label* caption(const QString& text) {
+    return new Label({.tone = Tone::Muted}, text);
+}
+
 QLabel* paragraph(const QString& text, QPalette::ColorRole role) {
     auto* label = new QLabel;
     label->setTextFormat(Qt::PlainText);

@@ -35,6 +35,10 @@ private:
     Mark mark_ = Mark::None;
 };
 
+/// A heading within a pane or a dialog.
+Label* heading(const QString& text);
+/// The words beside a control.
+Label* caption(const QString& text);
 /// Plain text that wraps and can be selected.
 QLabel* paragraph(const QString& text = {}, QPalette::ColorRole role = QPalette::PlaceholderText);
 

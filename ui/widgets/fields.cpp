@@ -36,14 +36,6 @@ void EntryField::keyPressEvent(QKeyEvent* event) {
                        event->key() == Qt::Key_Enter);
 }
 
-Label* heading(const QString& text) {
-    return new Label({.type = Type::Name, .strong = true}, text);
-}
-
-Label* caption(const QString& text) {
-    return new Label({.tone = Tone::Muted}, text);
-}
-
 QCheckBox* check_box(const QString& text, const QString& tooltip) {
     auto* box = new QCheckBox(text);
     box->setFont(font_of(Type::Figure));

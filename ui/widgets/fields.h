@@ -6,9 +6,7 @@
 
 #include <optional>
 
-#include "ui/widgets/controls.h"
-
-// Fields, buttons and captions, as dialogs have them.
+// The fields and buttons of the dialogs.
 namespace ckptscope::ui {
 
 /// A whole number, or nothing.
@@ -28,10 +26,6 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 };
 
-/// A heading within a pane or a dialog.
-Label* heading(const QString& text);
-/// The words beside a control.
-Label* caption(const QString& text);
 QCheckBox* check_box(const QString& text, const QString& tooltip = {});
 /// One that never becomes its dialog's default.
 QPushButton* side_button(const QString& text, bool is_flat = false);
