@@ -67,7 +67,7 @@ std::string Sites::located(const std::string& path) const {
     return location ? location->path : absolute;
 }
 
-std::string Sites::home_of(const std::string& path) const {
+std::optional<std::string> Sites::find_home_of(const std::string& path) const {
     const Storage& storage = workspace_->storage();
     std::string absolute = absolute_path(path);
     workspace_->mounts()->require_changeable(absolute);
@@ -86,15 +86,24 @@ std::string Sites::home_of(const std::string& path) const {
         const std::optional<Run> run = locator.run_around(location->path);
         return run ? run->folder : parent_path(location->path);
     }
-    return storage.is_folder(absolute) ? absolute : parent_path(absolute);
+    return std::nullopt;
+}
+
+std::string Sites::folder_at(const std::string& path) const {
+    const std::string absolute = absolute_path(path);
+    return workspace_->storage().is_folder(absolute) ? absolute : parent_path(absolute);
+}
+
+std::string Sites::home_of(const std::string& path) const {
+    return find_home_of(path).value_or(folder_at(path));
 }
 
 std::string Sites::known_home_of(const std::string& path) const {
-    std::string home = home_of(path);
-    if (!workspace_->storage().is_folder(join_path(home, kLedgerName))) {
-        std::ignore = workspace_->browse(path, *progress_);
+    const std::optional<std::string> home = find_home_of(path);
+    if (!home && !workspace_->storage().is_folder(join_path(folder_at(path), kLedgerName))) {
+        std::ignore = workspace_->browse(path, *progress_);  // It says what is there instead.
     }
-    return home;
+    return home.value_or(folder_at(path));
 }
 
 Site Sites::at(const std::string& folder, const std::function<bool(const RunLayout&)>& fits) const {

@@ -32,6 +32,10 @@ public:
     Plan watched(Plan plan, const Site& site, const std::vector<CheckpointPtr>& read = {}) const;
 
 private:
+    std::optional<std::string> find_home_of(const std::string& path) const;
+    /// `path` itself if it is a folder, and else the one that it lies in.
+    std::string folder_at(const std::string& path) const;
+
     const Workspace* workspace_;
     Progress* progress_;
 };

@@ -16,7 +16,9 @@ namespace {
 constexpr qsizetype kMostCharacters = 600;
 
 QString cut_to(const QString& text, qsizetype most) {
-    return text.size() > most ? text.left(most / 2) + "…" + text.right(most / 2) : text;
+    static const QRegularExpression touching_cuts("…[…\u2060]*…");
+    return text.size() > most ? (text.left(most / 2) + "…" + text.right(most / 2)).replace(touching_cuts, "…")
+                              : text;
 }
 
 QString with_names_fitted(const QString& text, const QFont& font, int width) {

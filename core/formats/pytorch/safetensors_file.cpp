@@ -47,20 +47,23 @@ Variable read_entry(const json& entry, const Extent& data) {
 
 /// The library loads a file only if its tensors lie end to end, and fill it.
 void check_coverage(SafetensorsFile& contents, const Extent& data) {
-    const auto extent_of = [](const Variable& variable) { return variable.pieces[0].source->extents()[0]; };
-    std::ranges::sort(contents.variables, {}, [&](const Variable& variable) {
-        return std::pair(extent_of(variable).offset, extent_of(variable).length);
-    });
-    std::uint64_t end = data.offset;
+    std::vector<std::pair<Extent, const Variable*>> placed;
+    placed.reserve(contents.variables.size());
     for (const Variable& variable : contents.variables) {
-        if (const Extent extent = extent_of(variable); extent.offset != end) {
+        placed.emplace_back(variable.pieces[0].source->extents()[0], &variable);
+    }
+    std::ranges::stable_sort(
+        placed, {}, [](const auto& each) { return std::pair(each.first.offset, each.first.length); });
+    std::uint64_t end = data.offset;
+    for (const auto& [extent, variable] : placed) {
+        if (extent.offset != end) {
             contents.findings.push_back(
                 Finding::error({.file = data.file->path(),
-                                .variable = variable.name,
+                                .variable = variable->name,
                                 .cause = extent.offset < end ? "its bytes overlap those of another tensor"
                                                              : "there is a gap before its bytes"}));
         }
-        end = std::max(end, extent_of(variable).end());
+        end = std::max(end, extent.end());
     }
     if (end < data.end()) {
         contents.findings.push_back(Finding::error(
