@@ -122,12 +122,10 @@ TEST_F(PastALimit, FieldsOfAMessage) {
     }
     const std::string program = fluid_program({{"w", {1}, {1}}});
     folder.write("net.pdiparams", fluid_tensor({"w", {1}, {1}}));
-    folder.write("net.pdmodel",
-                 program + ms::field(1, repeated(ms::field(3, ""), 4 * limits::kMessageFields)));
+    folder.write("net.pdmodel", program + field(1, repeated(field(3, ""), 4 * limits::kMessageFields)));
     EXPECT_THAT(said("ls", folder.root()), AllOf(HasSubstr("net.pdmodel: "), HasSubstr("tensor_0")));
     // As many bytes in few fields are no trouble.
-    folder.write("net.pdmodel",
-                 program + ms::field(1, ms::field(4, std::string(3 * limits::kMessageFields, 'x'))));
+    folder.write("net.pdmodel", program + field(1, field(4, std::string(3 * limits::kMessageFields, 'x'))));
     EXPECT_THAT(said("ls", folder.root()), AllOf(HasSubstr("\nw "), Not(HasSubstr("net.pdmodel: "))));
 }
 
@@ -144,7 +142,7 @@ TEST_F(PastALimit, RunningOutOfMemoryIsSaidInWords) {
     if (kIsSanitized) {
         GTEST_SKIP() << "the sanitizers cannot run under a cap";
     }
-    EXPECT_THAT(said("graph", sparse("g.meta", ms::field(2, ""), limits::kGraphBytes - 1)),
+    EXPECT_THAT(said("graph", sparse("g.meta", field(2, ""), limits::kGraphBytes - 1)),
                 AllOf(HasSubstr("g.meta"), HasSubstr("not enough memory")));
     // Giving up this object takes memory too.
     std::string json = R"({"weight_map":{)";

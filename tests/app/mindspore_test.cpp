@@ -9,7 +9,6 @@ namespace {
 
 using namespace std::string_literals;
 using ms::entry;
-using ms::field;
 using ms::floats;
 using testing::ElementsAre;
 using testing::HasSubstr;

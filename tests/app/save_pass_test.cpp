@@ -5,7 +5,7 @@
 #include "tests/support/builders.h"
 #include "tests/support/cli.h"
 #include "tests/support/graphs.h"
-#include "tests/support/mindspore.h"
+#include "tests/support/protobuf.h"
 
 namespace ckptscope::test {
 namespace {
@@ -14,7 +14,6 @@ using namespace std::string_literals;
 using ge::graph;
 using ge::op;
 using ge::variable;
-using ms::field;
 using testing::ElementsAre;
 using testing::HasSubstr;
 

@@ -8,8 +8,6 @@
 namespace ckptscope::test {
 namespace {
 
-using ms::field;
-
 auto from_ranks(const char* name) {
     return [=](const Scratch& folder) {
         ms::write_ranks(folder, 1);

@@ -3,29 +3,12 @@
 #include <fmt/format.h>
 
 #include "core/codec/checksum.h"
-#include "core/codec/wire.h"
 
 namespace ckptscope::test::ms {
-namespace {
-
-std::string numbers(std::uint64_t field, const std::vector<std::int64_t>& values) {
-    std::string bytes;
-    for (const std::int64_t value : values) {
-        append_varint(bytes, field << 3U);
-        append_varint(bytes, static_cast<std::uint64_t>(value));
-    }
-    return bytes;
-}
-
-}  // namespace
-
-std::string field(std::uint64_t number, const std::string& payload) {
-    return field_head(number, payload.size()) + payload;
-}
 
 std::string tensor(const std::vector<std::int64_t>& dims, const std::string& type,
                    const std::string& content) {
-    return numbers(1, dims) + field(2, type) + field(3, content);
+    return varints(1, dims) + field(2, type) + field(3, content);
 }
 
 std::string entry(const std::string& tag, const std::vector<std::int64_t>& dims, const std::string& type,
@@ -49,17 +32,17 @@ std::string with_trailer(const std::string& entries) {
 
 std::string layout(const std::string& name, const std::vector<std::int64_t>& devices,
                    const std::vector<std::vector<std::int64_t>>& maps, std::int64_t optimizer_parts) {
-    std::string content = field(1, numbers(1, devices));
+    std::string content = field(1, varints(1, devices));
     for (const std::vector<std::int64_t>& map : maps) {
-        content += field(2, numbers(1, map));
+        content += field(2, varints(1, map));
     }
-    content += field(3, "") + field(4, "") + numbers(5, {0}) + numbers(6, {optimizer_parts != 0 ? 1 : 0}) +
-               numbers(7, {optimizer_parts});
+    content += field(3, "") + field(4, "") + varints(5, {0}) + varints(6, {optimizer_parts != 0 ? 1 : 0}) +
+               varints(7, {optimizer_parts});
     return field(3, field(1, name) + field(2, content));
 }
 
 std::string strategy(const std::string& layouts, std::int64_t stage) {
-    return numbers(1, {1}) + field(2, field(1, "op") + field(2, numbers(1, {stage}))) + layouts;
+    return varints(1, {1}) + field(2, field(1, "op") + field(2, varints(1, {stage}))) + layouts;
 }
 
 void write_ranks(const Scratch& run, int step) {

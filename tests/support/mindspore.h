@@ -1,12 +1,10 @@
 #pragma once
 
 #include "tests/support/builders.h"
+#include "tests/support/protobuf.h"
 
 // MindSpore's files, built by its rules.
 namespace ckptscope::test::ms {
-
-/// A delimited protobuf field.
-std::string field(std::uint64_t number, const std::string& payload);
 
 std::string tensor(const std::vector<std::int64_t>& dims, const std::string& type,
                    const std::string& content);

@@ -3,26 +3,13 @@
 #include <fmt/format.h>
 
 #include "core/codec/gzip.h"
-#include "core/codec/wire.h"
 #include "tests/support/builders.h"
+#include "tests/support/protobuf.h"
 
 namespace ckptscope::test {
 namespace {
 
 using namespace std::string_literals;
-
-std::string field(std::uint64_t number, const std::string& payload) {
-    return field_head(number, payload.size()) + payload;
-}
-
-std::string varints(std::uint64_t number, const std::vector<std::uint64_t>& values) {
-    std::string bytes;
-    for (const std::uint64_t value : values) {
-        append_varint(bytes, number << 3U);
-        append_varint(bytes, value);
-    }
-    return bytes;
-}
 
 std::string sized(const std::string& bytes) {
     return packed<std::uint32_t>({static_cast<std::uint32_t>(bytes.size())}) + bytes;

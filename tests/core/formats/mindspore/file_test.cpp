@@ -11,7 +11,6 @@ namespace {
 
 using namespace std::string_literals;
 using ms::entry;
-using ms::field;
 using ms::floats;
 using testing::AllOf;
 using testing::ElementsAre;
