@@ -44,7 +44,7 @@ std::string v2_tar(const std::vector<Floats>& parameters) {
     std::vector<std::pair<std::string, std::string>> members;
     for (const auto& [name, shape, values] : parameters) {
         members.emplace_back(name, parameter_file(values));
-        members.emplace_back(name + ".protobuf", field(1, name) + varints(2, {values.size()}) +
+        members.emplace_back(name + ".protobuf", field(1, name) + varints(2, {std::ssize(values)}) +
                                                      varints(9, shape) + field(99, "kept"));
     }
     return tar_of(members);
