@@ -16,9 +16,12 @@ namespace {
 constexpr qsizetype kMostCharacters = 600;
 
 QString cut_to(const QString& text, qsizetype most) {
+    if (text.size() <= most) {
+        return text;
+    }
     static const QRegularExpression touching_cuts("…[…\u2060]*…");
-    return text.size() > most ? (text.left(most / 2) + "…" + text.right(most / 2)).replace(touching_cuts, "…")
-                              : text;
+    QString ends = text.left(most / 2) + "…" + text.right(most / 2);
+    return ends.replace(touching_cuts, "…");
 }
 
 QString with_names_fitted(const QString& text, const QFont& font, int width) {
