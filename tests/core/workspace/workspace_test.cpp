@@ -8,6 +8,7 @@
 #include "tests/support/builders.h"
 #include "tests/support/counting_storage.h"
 #include "tests/support/reading.h"
+#include "tests/support/torch_files.h"
 
 namespace ckptscope::test {
 namespace {
@@ -52,9 +53,10 @@ TEST(Workspace, SaysWhatAPathIsIfItIsNoCheckpoint) {
         {folder.write("d/notes", "hello\n"), "a text file"},
         {folder.write("e/blob", "\x01\x02\x03\xfe"), "unknown kind of file"},
         {folder.write("f/model.pt", "PK\x03\x04\x01"), "zip archive"},
+        {folder.write("f/model.npz", pt::npz({})), "a zip archive with nothing in it"},
         {folder.write("g/model.data-00000-of-00001", "values"), "the index is missing"},
         {folder / "empty", "the folder is empty"},
-        {parent_path(folder.write("h/weights.npz", "PK\x05\x06" + std::string(18, '\0'))),
+        {parent_path(folder.write("h/weights.npz", pt::npz({{"w", {1}, {1}}}))),
          "There are some in weights.npz."},
         {folder / "outer", "There are some in output."},
         {folder / "outer/output/pass-0000", "Did you mean pass-00000?"},
