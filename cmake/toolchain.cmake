@@ -13,7 +13,9 @@ add_compile_options(
     # Designated initializers leave members at their defaults on purpose.
     -Wno-missing-field-initializers
     # GCC 12 reports overlaps that cannot happen in std::string's operator+ (GCC bug 105329).
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+    # Clang 22 reports what libstdc++ 12 itself calls in std::stable_sort. GCC still reports our own uses.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 # Nearly every file includes these, so they are precompiled.
 set(CKPTSCOPE_COMMON_HEADERS
