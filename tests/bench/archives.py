@@ -7,79 +7,49 @@ peer is timed as it is, and again with a sync of what it wrote. The page cache i
 best of the rounds. It fails unless every byte comes back.
 """
 
-import argparse
 import filecmp
 import os
 import shlex
-import shutil
 import subprocess
 import sys
-import time
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-MIB = 2**20
+from measuring import MIB, Cost, argument_parser, best_of, measure_command, print_heading, print_row, remove
 
 
-@dataclass(frozen=True, order=True)
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    peak_mib: float
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.2f} ({self.cpu_seconds:.2f})"
+def timing(ours: Cost, plain: Cost, synced: Cost) -> list[str]:
+    times = [f"{cost.seconds:.2f} ({cost.cpu_seconds:.2f})" for cost in (ours, plain, synced)]
+    slower = f"{ours.seconds / plain.seconds:.2f}, {ours.seconds / synced.seconds:.2f}"
+    return [*times, slower, f"{ours.peak_mib:.0f} MiB"]
 
 
-def remove(path: Path) -> None:
-    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-
-
-def best_of(rounds: int, command: str, out: Path) -> Cost:
-    costs = []
-    for _ in range(rounds):
-        remove(out)
-        os.sync()
-        start = time.perf_counter()
-        result = subprocess.run(
-            ["/usr/bin/time", "-f", "%U %S %M", "bash", "-eo", "pipefail", "-c", command],
-            check=True,
-            capture_output=True,
-            text=True,
-        )
-        user, system, peak = map(float, result.stderr.split()[-3:])
-        costs.append(Cost(time.perf_counter() - start, user + system, peak / 1024))
-    return min(costs)
-
-
-def measure(program: str, run: Path, rounds: int) -> tuple[str, str]:
+def measure(program: str, run: Path, rounds: int) -> tuple[list[str], list[str]]:
     """The cells of the table of packing, and those of the table of unpacking."""
-    ours, theirs, out = (run.parent / name for name in ("out.ckptz", "out.tar.zst", "out"))
-    cli, source, ckptz, zst, folder = (shlex.quote(str(path)) for path in (program, run, ours, theirs, out))
+    ours, theirs, out = (run.parent / name for name in ("ours", "theirs", "out"))
+    archives = ours / "run.ckptz", theirs / "run.tar.zst"
+    cli, source, ckptz, zst, folder = (shlex.quote(str(path)) for path in (program, run, *archives, out))
+
+    def cost(command: str, made: Path) -> Cost:
+        return best_of(rounds, partial(measure_command, "bash", "-eo", "pipefail", "-c", command), made)[0]
+
     tar = f"tar -C {source} -c . | zstd -q -3 -T2 -o {zst}"
-    untar = f"mkdir {folder}; zstd -dc {zst} | tar -C {folder} -x"
-    packs = [
-        best_of(rounds, f"{cli} pack {source} --out {ckptz}", ours),
-        best_of(rounds, tar, theirs),
-        best_of(rounds, f"{tar}; sync {zst}", theirs),
-    ]
-    unpacks = [
-        best_of(rounds, f"{cli} unpack {ckptz} --out {folder}", out),
-    ]
+    untar = f"zstd -dc {zst} | tar -C {folder} -x"
+    packing = timing(
+        cost(f"{cli} pack {source} --out {ckptz}", ours),
+        cost(tar, theirs),
+        cost(f"{tar}; sync {zst}", theirs),
+    )
+    unpack = cost(f"{cli} unpack {ckptz} --out {folder}", out)
     names = [path.name for path in run.iterdir()]
     if len(filecmp.cmpfiles(run, out, names, shallow=False)[0]) != len(names):
         raise SystemExit(f"{run} did not come back as it was")
-    unpacks += [best_of(rounds, untar, out), best_of(rounds, f"{untar}; sync {folder}/*", out)]
+    unpacking = timing(unpack, cost(untar, out), cost(f"{untar}; sync {folder}/*", out))
     size = sum(path.stat().st_size for path in run.iterdir())
-    ratios = [f"{size / path.stat().st_size:.2f}x" for path in (ours, theirs)]
+    ratios = [f"{size / path.stat().st_size:.2f}x" for path in archives]
     for path in (ours, theirs, out):
         remove(path)
-
-    def timing(costs: list[Cost]) -> list[str]:
-        slower = f"{costs[0].seconds / costs[1].seconds:.2f}, {costs[0].seconds / costs[2].seconds:.2f}"
-        return [*map(str, costs), slower, f"{costs[0].peak_mib:.0f} MiB"]
-
-    return " | ".join([f"{size / MIB:,.0f} MiB", *ratios, *timing(packs)]), " | ".join(timing(unpacks))
+    return [f"{size / MIB:,.0f} MiB", *ratios, *packing], unpacking
 
 
 def prepare(folder: Path, python: str, job: str) -> None:
@@ -90,17 +60,9 @@ def prepare(folder: Path, python: str, job: str) -> None:
         done.touch()
 
 
-def print_table(columns: list[str], rows: list[str]) -> None:
-    print(f"\n| {' | '.join(columns)} |\n" + "| --- " * len(columns) + "|")
-    print("\n".join(f"| {row} |" for row in rows))
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="the path of ckptscope-cli")
-    parser.add_argument("folder", type=Path, help="where the checkpoints are trained, or are already")
+    parser = argument_parser(__doc__)
     parser.add_argument("--torch", default=sys.executable, help="a Python that has PyTorch")
-    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     for python, job in ((sys.executable, "dense"), (sys.executable, "table"), (arguments.torch, "torch")):
@@ -118,14 +80,13 @@ def main() -> None:
         for name, title in cases.items()
     }
     print(f"{len(os.sched_getaffinity(0))} cores. Times are seconds of wall (and CPU) time.")
-    timing = ["zstd", "zstd and sync", "our time over each", "our peak memory"]
-    print_table(
-        ["case", "size", "our ratio", "zstd's", "`pack`", *timing],
-        [f"{title} | {packing}" for title, (packing, _) in cells.items()],
-    )
-    print_table(
-        ["case", "`unpack`", *timing], [f"{title} | {unpacking}" for title, (_, unpacking) in cells.items()]
-    )
+    columns = ["zstd", "zstd and sync", "our time over each", "our peak memory"]
+    print_heading("case", "size", "our ratio", "zstd's", "`pack`", *columns)
+    for title, (packing, _) in cells.items():
+        print_row(title, *packing)
+    print_heading("case", "`unpack`", *columns)
+    for title, (_, unpacking) in cells.items():
+        print_row(title, *unpacking)
 
 
 if __name__ == "__main__":

@@ -5,15 +5,23 @@ Ours is the whole process, with the analysis and its JSON; the peer only parses,
 It has no schema for GraphEngine. The page cache is warm, and each figure is the best of the rounds.
 """
 
-import argparse
 import json
 from functools import partial
 from pathlib import Path
 
 import tensorflow as tf
 from google.protobuf import text_format  # type: ignore[import-untyped]
-from tables import print_row, time_ours, time_peer
-from writing import apart
+from measuring import (
+    MIB,
+    apart,
+    argument_parser,
+    best_of,
+    measure_apart,
+    measure_command,
+    print_beside_peer,
+    print_heading,
+    remove,
+)
 
 tf1 = tf.compat.v1
 NODES_A_VARIABLE = 10
@@ -76,11 +84,8 @@ def parse(path: Path) -> int:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="the path of ckptscope-cli")
-    parser.add_argument("folder", type=Path, help="where the graphs are written, or are already")
+    parser = argument_parser(__doc__)
     parser.add_argument("--variables", type=int, default=20_000)
-    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     folder = arguments.folder / f"graphs-{arguments.variables}"
     dump, out = folder / "ge_proto_00000_PreRunBegin.txt", folder / "out"
@@ -88,8 +93,7 @@ def main() -> None:
         apart(write_tensorflow, folder, arguments.variables)
         write_graphengine(dump, arguments.variables)
 
-    print("| job | ckptscope | its peak memory | protobuf's parser | its peak memory |")
-    print("| --- " * 5 + "|")
+    print_heading("graph", "ckptscope", "its peak memory", "protobuf", "its peak memory")
     jobs: list[tuple[str, Path, list[str]]] = [
         ("TensorFlow, binary", folder / "graph.pb", []),
         ("TensorFlow, text", folder / "graph.pbtxt", []),
@@ -97,16 +101,15 @@ def main() -> None:
         ("the same, with the save pass", dump, ["--apply-save-pass", str(out / "after.txt")]),
     ]
     for title, path, options in jobs:
-        cost, output = time_ours(
-            [arguments.program, "graph", str(path), "--json", *options], arguments.rounds, out
-        )
+        ours = partial(measure_command, arguments.program, "graph", path, "--json", *options)
+        cost, output = best_of(arguments.rounds, ours, out)
+        remove(out)
         answer = json.loads(output)
-        peer, nodes = (
-            (None, answer["nodes"]) if path == dump else time_peer(partial(parse, path), arguments.rounds)
-        )
+        theirs = partial(measure_apart, parse, path)
+        peer, nodes = (None, answer["nodes"]) if path == dump else best_of(arguments.rounds, theirs)
         if (answer["nodes"], len(answer["saved"])) != (nodes, arguments.variables):
             raise SystemExit(f"{path}: the nodes or the saved variables are miscounted")
-        print_row(f"{title}: {nodes:,} nodes, {path.stat().st_size / 2**20:.0f} MiB", cost, peer)
+        print_beside_peer(f"{title}: {nodes:,} nodes, {path.stat().st_size / MIB:.0f} MiB", cost, peer)
 
 
 if __name__ == "__main__":

@@ -6,30 +6,27 @@ it also syncs the new files and reads them back. The peer is timed inside a proc
 after it. The real libraries must read the same values from all that ckptscope writes.
 """
 
-import argparse
-import multiprocessing
-import os
-import resource
-import shutil
-import subprocess
-import time
 import zlib
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import safetensors.torch
 import torch
 import torch.distributed.checkpoint as dcp
+from measuring import (
+    and_sync,
+    apart,
+    argument_parser,
+    measure_apart,
+    measure_command,
+    print_beside_peer,
+    print_heading,
+    remove,
+)
 
 ROWS, COLUMNS = 2**20 + 2**16, 1024
 Tensors = dict[str, Any]
-# Seconds, and MiB at the peak.
-Cost = tuple[float, float]
-T = TypeVar("T")
 
 
 def make(path: Path) -> None:
@@ -66,54 +63,16 @@ def convert(source: Path, target: Path) -> None:
         torch.save(tensors, target)
     else:
         dcp.save(tensors, checkpoint_id=target, no_dist=True)
-    os.sync()
-
-
-def cost_of(job: Callable[[], object]) -> Cost:
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
-def apart(job: Callable[[], T]) -> T:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-        return pool.submit(job).result()
-
-
-def ours(*command: object) -> Cost:
-    timed = ["/usr/bin/time", "-f", "%e %M", *map(str, command)]
-    result = subprocess.run(
-        timed, capture_output=True, text=True, env={"CKPTSCOPE_CACHE_MIB": "0"}, check=False
-    )
-    if result.returncode != 0:
-        raise SystemExit(result.stderr)
-    seconds, kibibytes = result.stderr.split()[-2:]
-    return float(seconds), int(kibibytes) / 1024
-
-
-def remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink()
-
-
-def report(job: str, *costs: Cost) -> None:
-    print(f"| {job} |", *(f"{seconds:.1f} s | {peak:,.0f} MiB |" for seconds, peak in costs), flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program")
-    parser.add_argument("folder", type=Path)
-    options = parser.parse_args()
+    options = argument_parser(__doc__, has_rounds=False).parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
     source = options.folder / "first.pt"
-    apart(partial(make, source))
-    os.sync()
-    expected = apart(partial(sums, source))
-    report(
-        "`verify`", ours(options.program, "verify", source), apart(partial(cost_of, partial(sums, source)))
-    )
+    apart(and_sync, make, source)
+    peer, expected = measure_apart(sums, source)
+    print_heading("job", "ckptscope", "its peak memory", "the libraries", "their peak memory")
+    print_beside_peer("`verify`", measure_command(options.program, "verify", source)[0], peer, digits=1)
     was = "torch"
     for kind, name in [
         ("torch-dcp", "dcp"),
@@ -122,12 +81,12 @@ def main() -> None:
         ("torch", "a.pt"),
     ]:
         target = options.folder / name
-        peer = apart(partial(cost_of, partial(convert, source, target)))
+        peer, _ = measure_apart(and_sync, convert, source, target)
         remove(target)
-        cost = ours(options.program, "save", source, "--format", kind, "--out", target)
-        if apart(partial(sums, target)) != expected:
+        cost, _ = measure_command(options.program, "save", source, "--format", kind, "--out", target)
+        if apart(sums, target) != expected:
             raise SystemExit(f"{target} holds other values")
-        report(f"`{was}` to `{kind}`", cost, peer)
+        print_beside_peer(f"`{was}` to `{kind}`", cost, peer, digits=1)
         remove(source)
         source, was = target, kind
     remove(source)

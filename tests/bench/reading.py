@@ -1,6 +1,5 @@
 """Checkpoints that TensorFlow writes for the benchmarks, and the jobs as one would script them with it."""
 
-import subprocess
 from typing import Any
 
 import numpy as np
@@ -85,10 +84,3 @@ def numpy_diff(earlier: str, later: str) -> Figures:
             "cosine": a @ b / np.linalg.norm(a) / np.linalg.norm(b),
         }
     return figures
-
-
-def run(command: list[str]) -> subprocess.CompletedProcess[bytes]:
-    result = subprocess.run(command, capture_output=True, env={"CKPTSCOPE_CACHE_MIB": "0"}, check=False)
-    if result.returncode > 1:
-        raise SystemExit(result.stderr.decode())
-    return result

@@ -14,6 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from measuring import MIB, print_heading, print_row
+
 
 class Relay:
     def __init__(self, port: int, delay: float) -> None:
@@ -61,7 +63,7 @@ async def measure(arguments: argparse.Namespace, port: int, scratch: str) -> Non
             f"{scratch}/copy",
         ],
     }
-    print("| job | time | requests | downloaded | peak memory |\n" + "| --- " * 5 + "|")
+    print_heading("job", "time", "requests", "downloaded", "peak memory")
     for title, command in jobs.items():
         relay.requests = relay.bytes = 0
         start = time.perf_counter()
@@ -78,8 +80,8 @@ async def measure(arguments: argparse.Namespace, port: int, scratch: str) -> Non
         if process.returncode != 0:
             sys.exit(said.decode())
         seconds, memory = time.perf_counter() - start, int(said.split()[-1]) / 1024
-        fetched = f"{relay.requests} | {relay.bytes / 2**20:,.2f} MiB"
-        print(f"| {title} | {seconds:.2f} s | {fetched} | {memory:.0f} MiB |")
+        fetched = str(relay.requests), f"{relay.bytes / MIB:,.2f} MiB"
+        print_row(title, f"{seconds:.2f} s", *fetched, f"{memory:.0f} MiB")
 
 
 def main() -> None:

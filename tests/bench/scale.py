@@ -5,20 +5,17 @@ Needs TensorFlow, and about 3.3 GiB in FOLDER on a file system with sparse files
 three, with the cache off and at most 256 descriptors.
 """
 
-import argparse
 import json
 import resource
-import shutil
 import struct
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from reading import run
+from measuring import Cost, argument_parser, best_of, measure_command, print_heading, print_row, remove, run
 
 Writer = Callable[[Path], None]
 
@@ -83,45 +80,33 @@ class Bench:
         folder = self.root / name
         if not folder.exists():
             draft = self.root / "draft"
-            shutil.rmtree(draft, ignore_errors=True)
+            remove(draft)
             draft.mkdir(parents=True)
             write(draft)
             draft.rename(folder)
         return str(folder)
 
-    def cost(self, *words: str) -> tuple[float, float]:
-        """Seconds and MiB."""
-        costs = []
-        for _ in range(3):
-            start = time.perf_counter()
-            result = run(["/usr/bin/time", "-f", "%M", self.program, *words])
-            costs.append((time.perf_counter() - start, int(result.stderr.split()[-1]) / 1024))
-        return min(costs)
+    def cost(self, *words: str, worst_status: int = 0) -> Cost:
+        return best_of(3, partial(measure_command, self.program, *words, worst_status=worst_status))[0]
 
     def growth(self, command: str, write: Callable[[int, Path], None], count: int) -> None:
         small, large = (
             self.cost(command, self.folder(f"{write.__name__}-{size}", partial(write, size)), "--json")
             for size in (count // 10, count)
         )
-        print(
-            f"| `{command}`, {count:,} {write.__name__} | {large[0]:.3f} s | {large[1]:,.0f} MiB "
-            f"| {large[0] / small[0]:.1f}x | {large[1] / small[1]:.1f}x |",
-            flush=True,
-        )
+        ratios = f"{large.seconds / small.seconds:.1f}x", f"{large.peak_mib / small.peak_mib:.1f}x"
+        print_row(f"`{command}`, {count:,} {write.__name__}", *large.cells(), *ratios)
 
-    def single(self, title: str, *words: str) -> None:
-        seconds, memory = self.cost(*words)
-        print(f"| {title} | {seconds:.3f} s | {memory:,.0f} MiB | | |", flush=True)
+    def single(self, title: str, *words: str, worst_status: int = 0) -> None:
+        print_row(title, *self.cost(*words, worst_status=worst_status).cells(), "", "")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="the path of ckptscope-cli")
-    parser.add_argument("folder", type=Path, help="where the checkpoints are written, or are already")
+    parser = argument_parser(__doc__, has_rounds=False)
     arguments = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
     bench = Bench(arguments.program, arguments.folder)
-    print("| job | time | peak memory | time over a tenth's | memory over a tenth's |\n" + "| --- " * 5 + "|")
+    print_heading("job", "time", "peak memory", "time over a tenth's", "memory over a tenth's")
     huge = bench.folder("tebibyte", tebibyte)
     bench.single("`dump` a row of 1 TiB", "dump", huge, "w", "--slice", "987654321")
     for command, write, count in (
@@ -137,10 +122,10 @@ def main() -> None:
         bench.folder(f"table-{axis}-{seed}", partial(table, axis, seed))
         for axis, seed in ((0, 1), (0, 2), (1, 2))
     )
-    if run([arguments.program, "diff", other, columns]).returncode != 0:
+    if run(arguments.program, "diff", other, columns, worst_status=1).returncode != 0:
         sys.exit("the table that is cut by columns differs from the same one cut by rows")
-    bench.single("`diff` 1 GiB, both cut by rows", "diff", rows, other)
-    bench.single("`diff` 1 GiB, cut by rows and into 8 columns", "diff", rows, columns)
+    bench.single("`diff` 1 GiB, both cut by rows", "diff", rows, other, worst_status=1)
+    bench.single("`diff` 1 GiB, cut by rows and into 8 columns", "diff", rows, columns, worst_status=1)
 
 
 if __name__ == "__main__":

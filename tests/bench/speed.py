@@ -6,16 +6,14 @@ with its cache off; a peer is timed inside Python, with its imports left out. Th
 each figure is the best of the rounds. It fails unless both give the same figures.
 """
 
-import argparse
 import json
 import os
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -23,11 +21,22 @@ import numpy as np
 import reading
 import tensorflow as tf
 import writing
-from reading import Figures, run
+from measuring import (
+    Cost,
+    and_sync,
+    argument_parser,
+    best_of,
+    measure_command,
+    measure_here,
+    print_heading,
+    print_row,
+    remove,
+    run,
+)
+from reading import Figures
 
 THREADS = 2
-# Seconds, and the figures if there are any.
-Outcome = tuple[float, Figures | None]
+Outcome = tuple[Cost, Figures | None]
 
 
 @dataclass
@@ -41,15 +50,14 @@ class Job:
 
 
 def timed(work: Callable[..., object], *arguments: object) -> Outcome:
-    start = time.perf_counter()
-    answer = work(*arguments)
-    return time.perf_counter() - start, answer if isinstance(answer, dict) else None
+    cost, answer = measure_here(work, *arguments)
+    return cost, answer if isinstance(answer, dict) else None
 
 
 def in_torch(python: str, *words: object) -> Outcome:
     script = Path(__file__).with_name("torch_reading.py")
     answer = json.loads(subprocess.check_output([python, script, *map(str, words)]) or "{}")
-    return answer.get("seconds", 0.0), answer.get("figures")
+    return Cost(answer.get("seconds", 0.0), cpu_seconds=0, peak_mib=0), answer.get("figures")
 
 
 def on_threads(work: Callable[[Path], None], folders: tuple[Path, ...]) -> None:
@@ -74,11 +82,6 @@ def copy_files(folder: Path, out: Path) -> None:
             os.fsync(file.fileno())
 
     on_threads(copy, (folder,))
-
-
-def restore_and_sync(*arguments: str) -> None:
-    writing.restore(*arguments)
-    os.sync()
 
 
 def write_missing(root: Path, torch: str) -> None:
@@ -142,58 +145,43 @@ def jobs_in(root: Path, torch: str) -> list[Job]:
         Job(
             "`restore` one matrix of T",
             ["restore", large, "--from", later, "--match", matrix, "--out", out],
-            partial(timed, restore_and_sync, matrix, large, later, out),
+            partial(timed, and_sync, writing.restore, matrix, large, later, out),
             partial(timed, copy_files, t[0], root / "out"),
         ),
     ]
 
 
-def best_of(work: Callable[[], Outcome], rounds: int, out: Path) -> Outcome:
-    outcomes = []
-    for _ in range(rounds):
-        shutil.rmtree(out, ignore_errors=True)
-        out.mkdir()
-        os.sync()
-        outcomes.append(work())
-    shutil.rmtree(out)
-    return min(outcomes, key=lambda outcome: outcome[0])
-
-
-def measure(job: Job, program: str, rounds: int, out: Path) -> str:
-    command = [program, *job.words]
-    shutil.rmtree(out, ignore_errors=True)
-    # Through GNU time, because a child of this process would inherit TensorFlow's peak.
-    first = run(["/usr/bin/time", "-f", "%M", *command])
-    # Short jobs are the noisy ones, and more rounds cost them little.
-    ours, _ = best_of(partial(timed, run, command), 3 * rounds, out)
-    limit = best_of(job.limit, 3 * rounds, out)[0] if job.limit else None
-    theirs, figures = best_of(job.peer, rounds, out)
-    for row in json.loads(first.stdout)["variables"] if figures else []:
+def measure(job: Job, program: str, rounds: int, out: Path) -> list[str]:
+    command, status = [program, *job.words], int(job.words[0] == "diff")
+    first, output = best_of(1, partial(measure_command, *command, worst_status=status), out)
+    # Short jobs are the noisy ones. More rounds cost them little, and starting GNU time would show.
+    ours = best_of(3 * rounds, partial(timed, partial(run, *command, worst_status=status)), out)[0].seconds
+    limit = best_of(3 * rounds, job.limit, out)[0].seconds if job.limit else None
+    theirs, figures = best_of(rounds, job.peer, out)
+    remove(out)
+    for row in json.loads(output)["variables"] if figures else []:
         for key, wanted in (figures or {})[row["name"]].items():
             if not np.isclose(row[key], wanted, job.tolerance["rtol"], job.tolerance.get("atol", 0)):
                 sys.exit(f"{job.title}: {key} of {row['name']} is {row[key]}, and {wanted} for the peer")
-    cells = [job.title, f"{ours:.3f} s", f"{int(first.stderr.split()[-1]) / 1024:.0f} MiB", f"{theirs:.2f} s"]
-    cells += [f"{theirs / ours:.1f}x", *([f"{limit:.3f} s", f"{ours / limit:.2f}x"] if limit else ["", ""])]
-    return "| " + " | ".join(cells) + " |"
+    return [
+        job.title,
+        *replace(first, seconds=ours).cells(),
+        f"{theirs.seconds:.2f} s",
+        f"{theirs.seconds / ours:.1f}x",
+        *([f"{limit:.3f} s", f"{ours / limit:.2f}x"] if limit else ["", ""]),
+    ]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="the path of ckptscope-cli")
-    parser.add_argument("folder", type=Path, help="where the checkpoints are written, or are already")
+    parser = argument_parser(__doc__)
     parser.add_argument("--torch", default=sys.executable, help="a Python that has PyTorch and safetensors")
-    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", default="", help="run only the jobs whose title has this text")
     arguments = parser.parse_args()
     write_missing(arguments.folder, arguments.torch)
-    print(
-        "| job | ckptscope | its peak memory | peer | faster by | limit | of the limit |\n"
-        + "| --- " * 7
-        + "|"
-    )
+    print_heading("job", "ckptscope", "its peak memory", "peer", "faster by", "limit", "of the limit")
     for job in jobs_in(arguments.folder, arguments.torch):
         if arguments.only in job.title:
-            print(measure(job, arguments.program, arguments.rounds, arguments.folder / "out"), flush=True)
+            print_row(*measure(job, arguments.program, arguments.rounds, arguments.folder / "out"))
 
 
 if __name__ == "__main__":

@@ -6,24 +6,28 @@ off; the peer is timed inside Python, and holds one part at a time. The page cac
 the best of the rounds. It fails unless both count the same keys and our comparison stays under 256 MiB.
 """
 
-import argparse
 import json
 import os
-import resource
-import shutil
 import sys
-import time
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from measuring import (
+    Cost,
+    apart,
+    argument_parser,
+    best_of,
+    measure_apart,
+    measure_command,
+    print_beside_peer,
+    print_heading,
+    remove,
+)
 from numpy.typing import NDArray
-from reading import run
-from writing import Cost, apart
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "resources" / "generators"))
 from deeprec_layout import BUCKETS, Rows, Table, merge_shards, write_shard
@@ -32,7 +36,6 @@ NAME, PARTS, DIM = "item/embedding", 8, 8
 TABLE = Table(NAME, PARTS)
 TURNOVER = 0.05
 MOST_MIB = 256
-T = TypeVar("T")
 
 
 def part_keys(part: int, count: int, random: np.random.Generator) -> NDArray[np.int64]:
@@ -98,60 +101,25 @@ def some_key(prefix: Path) -> int:
     return int(keys[len(keys) // 2])
 
 
-def measure(peer: Callable[[], T]) -> tuple[Cost, T]:
-    start = time.perf_counter()
-    answer = peer()
-    return (time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024), answer
-
-
-def time_peer(peer: Callable[[], T], rounds: int) -> tuple[Cost, T]:
-    return min((apart(measure, peer) for _ in range(rounds)), key=lambda outcome: outcome[0])
-
-
-def time_ours(command: list[str], rounds: int, out: Path) -> tuple[Cost, bytes]:
-    """The least time with the highest peak, and the output. `out` is emptied for each round."""
-    times, peaks = [], []
-    for _ in range(rounds):
-        out.mkdir(exist_ok=True)
-        os.sync()
-        start = time.perf_counter()
-        result = run(["/usr/bin/time", "-f", "%M", *command])
-        times.append(time.perf_counter() - start)
-        peaks.append(int(result.stderr.split()[-1]) / 1024)
-        shutil.rmtree(out)
-        # Status 1 means "they differ" from `diff`, and a fault or a missing key from the others.
-        if result.returncode and command[1] != "diff":
-            raise SystemExit(f"{' '.join(command)} failed:\n{(result.stdout + result.stderr).decode()}")
-    return (min(times), max(peaks)), result.stdout
-
-
-def print_row(title: str, ours: Cost, theirs: Cost | None = None) -> None:
-    cells = (f"{cost[0]:.3f} s | {cost[1]:,.0f} MiB" if cost else " | " for cost in (ours, theirs))
-    print(f"| {title} | {' | '.join(cells)} |", flush=True)
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="the path of ckptscope-cli")
-    parser.add_argument("folder", type=Path, help="where the checkpoints are written, or are already")
+    parser = argument_parser(__doc__)
     parser.add_argument("--keys", type=int, default=50_000_000)
-    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     folder = arguments.folder / f"table-{arguments.keys}"
     earlier, later, out = folder / "earlier" / "model", folder / "later" / "model", folder / "out"
     if not later.with_suffix(".index").exists():
         apart(write_pair, earlier, later, arguments.keys)
 
-    def ours(*words: object) -> tuple[Cost, bytes]:
-        return time_ours([arguments.program, *map(str, words)], arguments.rounds, out)
+    def ours(*words: object, worst_status: int = 0) -> tuple[Cost, bytes]:
+        job = partial(measure_command, arguments.program, *words, worst_status=worst_status)
+        return best_of(arguments.rounds, job, out)
 
     print(f"TensorFlow {tf.__version__}, NumPy {np.__version__}, {len(os.sched_getaffinity(0))} cores")
-    print(f"{arguments.keys:,} keys of dimension {DIM} in {PARTS} parts\n")
-    print("| job | ckptscope | its peak memory | TensorFlow and NumPy | its peak memory |")
-    print("| --- " * 5 + "|")
-    peer_cost, wanted = time_peer(partial(numpy_diff, earlier, later), arguments.rounds)
-    diff_cost, output = ours("diff", earlier, later, "--json")
-    print_row("`diff` by key", diff_cost, peer_cost)
+    print(f"{arguments.keys:,} keys of dimension {DIM} in {PARTS} parts")
+    print_heading("job", "ckptscope", "its peak memory", "TensorFlow and NumPy", "its peak memory")
+    peer_cost, wanted = best_of(arguments.rounds, partial(measure_apart, numpy_diff, earlier, later))
+    diff_cost, output = ours("diff", earlier, later, "--json", worst_status=1)
+    print_beside_peer("`diff` by key", diff_cost, peer_cost)
     found = next(
         (row.get("keys", {}) for row in json.loads(output)["variables"] if row["name"] == NAME), None
     )
@@ -159,13 +127,16 @@ def main() -> None:
         raise SystemExit(f"`diff` counts {found} for {NAME}, and NumPy {wanted}")
 
     key = apart(some_key, earlier)
-    peer_cost, _ = time_peer(partial(numpy_look_up, earlier, key), arguments.rounds)
-    print_row("`embeddings --key`", ours("embeddings", earlier, NAME, "--key", key, "--json")[0], peer_cost)
-    print_row("`verify`", ours("verify", earlier)[0])
+    peer_cost, _ = best_of(arguments.rounds, partial(measure_apart, numpy_look_up, earlier, key))
+    print_beside_peer(
+        "`embeddings --key`", ours("embeddings", earlier, NAME, "--key", key, "--json")[0], peer_cost
+    )
+    print_beside_peer("`verify`", ours("verify", earlier)[0])
     repartition = ("save", earlier, "--partition", f"{NAME}=5", "--out", out / "model")
-    print_row("`save --partition`, 8 parts to 5", ours(*repartition)[0])
-    if diff_cost[1] >= MOST_MIB:
-        raise SystemExit(f"`diff` took {diff_cost[1]:.0f} MiB, and must stay under {MOST_MIB}")
+    print_beside_peer("`save --partition`, 8 parts to 5", ours(*repartition)[0])
+    remove(out)
+    if diff_cost.peak_mib >= MOST_MIB:
+        raise SystemExit(f"`diff` took {diff_cost.peak_mib:.0f} MiB, and must stay under {MOST_MIB}")
 
 
 if __name__ == "__main__":

@@ -6,28 +6,31 @@ new files and reads them back. The script is timed inside Python, with a sync af
 warm, and each figure is the best of the rounds. TensorFlow must read the same values from both results.
 """
 
-import argparse
 import hashlib
-import multiprocessing
 import os
-import resource
 import shutil
-import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import tensorflow as tf
+from measuring import (
+    Cost,
+    and_sync,
+    apart,
+    argument_parser,
+    best_of,
+    measure_apart,
+    measure_command,
+    print_beside_peer,
+    print_heading,
+    remove,
+)
 from numpy.typing import NDArray
-from reading import SHARDS, TABLE_COLUMNS, TABLE_ROWS, run, write_large
+from reading import SHARDS, TABLE_COLUMNS, TABLE_ROWS, write_large
 
 Tensors = dict[str, NDArray[np.float32]]
-# Seconds, and MiB at the peak.
-Cost = tuple[float, float]
-T = TypeVar("T")
 
 
 def load(prefix: str) -> Tensors:
@@ -69,25 +72,6 @@ def copy_files(base: str, prefix: str) -> None:
     shutil.copytree(Path(base).parent, Path(prefix).parent, dirs_exist_ok=True)
 
 
-def run_ours(command: list[str], prefix: str) -> Cost:
-    start = time.perf_counter()
-    result = run(["/usr/bin/time", "-f", "%M", *command, "--out", prefix])
-    return time.perf_counter() - start, int(result.stderr.split()[-1]) / 1024
-
-
-def measure(script: Callable[[str], None], prefix: str) -> Cost:
-    start = time.perf_counter()
-    script(prefix)
-    os.sync()
-    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
-def apart(script: Callable[..., T], *arguments: object) -> T:
-    """In a process of its own, so that its peak is nobody else's."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(script, *arguments).result()
-
-
 def digest(prefix: str) -> str:
     """Through the restore op, since the reader cannot join the slices of a V1 file."""
     whole = hashlib.sha256()
@@ -99,24 +83,8 @@ def digest(prefix: str) -> str:
     return whole.hexdigest()
 
 
-def best_of(job: Callable[[str], Cost], folder: Path, rounds: int) -> tuple[Cost, str]:
-    """The quickest round's figures, and a digest of what was written."""
-    figures = []
-    for _ in range(rounds):
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        os.sync()
-        figures.append(job(str(folder / "model")))
-    written = apart(digest, str(folder / "model"))
-    shutil.rmtree(folder)
-    return min(figures), written
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="the path of ckptscope-cli")
-    parser.add_argument("folder", type=Path, help="where the checkpoints are written, or are already")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser = argument_parser(__doc__)
     parser.add_argument("--only", default="", help="run only the jobs whose title has this text")
     arguments = parser.parse_args()
     large, later = (str(arguments.folder / name / "model") for name in ("large", "later"))
@@ -144,19 +112,25 @@ def main() -> None:
         ),
     ]
     out = arguments.folder / "out"
-    print(f"TensorFlow {tf.__version__}, {len(os.sched_getaffinity(0))} cores\n")
-    print("| job | ckptscope | its peak memory | TensorFlow | its peak memory |\n" + "| --- " * 5 + "|")
+    prefix = str(out / "model")
+
+    def measure(job: Callable[..., tuple[Cost, object]], *words: object) -> tuple[Cost, str]:
+        """The quickest round, and a digest of what was written."""
+        cost, _ = best_of(arguments.rounds, partial(job, *words), out)
+        written = apart(digest, prefix)
+        remove(out)
+        return cost, written
+
+    print(f"TensorFlow {tf.__version__}, {len(os.sched_getaffinity(0))} cores")
+    print_heading("job", "ckptscope", "its peak memory", "TensorFlow", "its peak memory")
     for title, words, script in (job for job in jobs if arguments.only in job[0]):
-        ours, written = best_of(partial(run_ours, [arguments.program, *words]), out, arguments.rounds)
-        theirs, wanted = best_of(partial(apart, measure, script), out, arguments.rounds)
+        ours, written = measure(measure_command, arguments.program, *words, "--out", prefix)
+        theirs, wanted = measure(measure_apart, and_sync, script, prefix)
         if written != wanted:
             raise SystemExit(f"{title} wrote other values than the script")
-        print(
-            f"| {title} | " + "".join(f"{s:.1f} s | {m:,.0f} MiB | " for s, m in (ours, theirs)).rstrip(),
-            flush=True,
-        )
-    (seconds, _), _ = best_of(partial(measure, partial(copy_files, large)), out, arguments.rounds)
-    print(f"\nCopying the files and syncing takes {seconds:.1f} s.")
+        print_beside_peer(title, ours, theirs, digits=1)
+    copying, _ = measure(measure_apart, and_sync, copy_files, large, prefix)
+    print(f"\nCopying the files and syncing takes {copying.seconds:.1f} s.")
 
 
 if __name__ == "__main__":
