@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QHBoxLayout>
+#include <QWidget>
 
 #include <functional>
 #include <vector>
