@@ -9,7 +9,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -76,7 +76,7 @@ def remove(path: Path) -> None:
 
 
 def best_of(rounds: int, measure: Callable[[], tuple[Cost, T]], out: Path | None = None) -> tuple[Cost, T]:
-    """The quickest round. Each finds `out` an empty folder, and no writes pending."""
+    """The quickest round, with the highest peak of any. Each finds `out` empty, and no writes pending."""
     outcomes = []
     for _ in range(rounds):
         if out:
@@ -84,7 +84,8 @@ def best_of(rounds: int, measure: Callable[[], tuple[Cost, T]], out: Path | None
             out.mkdir()
             os.sync()
         outcomes.append(measure())
-    return min(outcomes, key=lambda outcome: outcome[0])
+    quickest, answer = min(outcomes, key=lambda outcome: outcome[0])
+    return replace(quickest, peak_mib=max(cost.peak_mib for cost, _ in outcomes)), answer
 
 
 def print_row(*cells: str) -> None:
