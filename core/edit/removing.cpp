@@ -193,6 +193,7 @@ Plan plan_resume(const Site& site, const Save& chosen, bool force, Progress& pro
     }
     const std::vector<Save> left = planner.saves_after();
     planner.plan().advise(site.keeper()->advice(save));
+    planner.plan().advice_repeats_title = !planner.plan().advice.empty();
     if (site.keeper()->numbers_by_counter() && !soundness.damage) {
         const Numbering numbering = Numbering::of(site.open(save.path, progress), save.step, progress);
         warn_of_overwrites(left, save.name, numbering.value, planner.plan());

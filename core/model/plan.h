@@ -100,6 +100,8 @@ struct Plan : Remarks {
     std::optional<std::string> resumed_after;
     /// How training goes on afterwards, where the plan has a bearing on that. It is one of the notes too.
     std::string advice;
+    /// The advice says what the title does, in the framework's terms.
+    bool advice_repeats_title = false;
     /// On the folder's disk, when the plan was made.
     Space space;
 

@@ -16,8 +16,7 @@ namespace {
 
 QString outcome_of(const Plan& plan) {
     QStringList sentences;
-    // Its advice says the same, in the framework's terms.
-    if (!plan.title.starts_with("Resume from") || plan.advice.empty()) {
+    if (!plan.advice_repeats_title) {
         sentences << shown(plan.title) + ".";
     }
     if (plan.prelude) {
