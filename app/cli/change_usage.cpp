@@ -93,8 +93,11 @@ private:
         group.require_option(1);
         const auto add_place = [&](const std::string& name, const std::string& type, const std::string& help,
                                    Destination::Kind kind) {
-            return group.add_option(name)->description(help)->type_name(type)->each(
-                [&destination, kind](const std::string& path) {
+            return group.add_option(name)
+                ->description(help)
+                ->type_name(type)
+                ->check(refuse_empty_path)
+                ->each([&destination, kind](const std::string& path) {
                     destination.kind = kind;
                     destination.path = path;
                 });
@@ -166,14 +169,16 @@ private:
         add_choice<DType>(command, "--cast", "Round the floats to this dtype", floats,
                           [this](DType type) { write_.cast = type; });
         command.add_option("--average-with", write_.averaged, "Write each float's mean over PATH and these")
-            ->type_name("PATH");
+            ->type_name("PATH")
+            ->check(refuse_empty_path);
         declare_destination(command);
     }
 
     void declare_restore(CLI::App& command) {
         command.add_option("--from", restore_.source, "The checkpoint to take them from")
             ->required()
-            ->type_name("SOURCE");
+            ->type_name("SOURCE")
+            ->check(refuse_empty_path);
         add_filter(command, write_.filter);
         command.get_option("--match")->required()->description(
             "The variables of BASE to restore, by name or glob; repeatable");
@@ -213,12 +218,14 @@ private:
             .allow_extras()
             ->add_option("--out", out_, "A new archive, never over an existing one")
             ->required()
-            ->type_name("FILE.ckptz");
+            ->type_name("FILE.ckptz")
+            ->check(refuse_empty_path);
         add("unpack", "Extract an archive, or one save of it", "FILE.ckptz, or FILE.ckptz/NAME for one save",
             [this] { return unpack(call(), out_); })
             .add_option("--out", out_, "The folder to put the files in; none is written over")
             ->required()
-            ->type_name("FOLDER");
+            ->type_name("FOLDER")
+            ->check(refuse_empty_path);
     }
 
     std::vector<std::string> paths_named(const std::string& command) const {
@@ -243,6 +250,7 @@ private:
         command.add_option("--archive")
             ->description("First pack what goes into this new archive, and read it back")
             ->type_name("FILE.ckptz")
+            ->check(refuse_empty_path)
             ->each([this](const std::string& path) { archive_ = path; });
     }
 

@@ -35,6 +35,11 @@ struct Usage {
     }
 };
 
+/// An empty path, as an unset `$OUT` gives, would pass for an option that was left out.
+inline std::string refuse_empty_path(const std::string& text) {
+    return text.empty() ? "the path is empty" : "";
+}
+
 /// An option that may be repeated, and takes one value each time, exactly as typed.
 inline CLI::Option* add_repeated(CLI::App& command, const std::string& name, const std::string& type,
                                  const std::string& help, const std::function<void(std::string)>& take) {

@@ -55,7 +55,28 @@ TEST_F(Slips, ANameThatPromisesAnotherFormatIsWarnedOf) {
 }
 
 TEST_F(Slips, AnEmptyPathIsSaidToBeOne) {
-    EXPECT_THAT(cli({"rm", ""}).err, HasSubstr("the path is empty"));
+    const Tree before = tree_of(run.root());
+    for (const Words& words : {Words{"rm", ""},
+                               {"stats", save, "--csv", ""},
+                               {"dump", save, "w", "--csv", ""},
+                               {"dump", save, "w", "--npy", ""},
+                               {"diff", save, ""},
+                               {"graph", save, "--checkpoint", ""},
+                               {"save", save, "--out", ""},
+                               {"save", save, "--into", ""},
+                               {"save", save, "--average-with", "", "--in-place", "--yes"},
+                               {"restore", save, "--from", "", "--match", "w", "--in-place", "--yes"},
+                               {"pack", save, "--out", ""},
+                               {"unpack", save, "--out", ""},
+                               {"graph", save, "--apply-save-pass", ""},
+                               {"request-restore", save, ""},
+                               {"rm", save, "--archive", "", "--permanent", "--yes"}}) {
+        SCOPED_TRACE(testing::PrintToString(words));
+        const Answer answer = cli(words);
+        EXPECT_EQ(answer.status, 2);
+        EXPECT_THAT(answer.err, HasSubstr("the path is empty"));
+    }
+    EXPECT_EQ(tree_of(run.root()), before);
 }
 
 TEST_F(Slips, AnUnknownCommandIsNamedWithTheNearest) {
