@@ -173,7 +173,7 @@ TEST_F(Deleting, EachSeriesKeepsItsLastAndItsLastCleanSave) {
                   {"critic-29", "the newest of its series"},
                   {"model-30", "the newest of its series; training resumes from it"}}));
     change({"save", run.root(), "--into", run.root(), "--keep-last", "1"});
-    EXPECT_THAT(saves(), testing::IsSupersetOf({"critic-19", "critic-29", "model-31"}));
+    EXPECT_THAT(saves(), ElementsAre("critic-19", "critic-29", "model-31"));
     EXPECT_FALSE(has("critic-9.index"));
 }
 
