@@ -93,14 +93,8 @@ private:
         group.require_option(1);
         const auto add_place = [&](const std::string& name, const std::string& type, const std::string& help,
                                    Destination::Kind kind) {
-            return group.add_option(name)
-                ->description(help)
-                ->type_name(type)
-                ->check(refuse_empty_path)
-                ->each([&destination, kind](const std::string& path) {
-                    destination.kind = kind;
-                    destination.path = path;
-                });
+            return add_path(group, name, type, help, destination.path)
+                ->each([&destination, kind](const std::string&) { destination.kind = kind; });
         };
         add_place("--out", "PATH", "A new checkpoint, never over an existing one", Destination::Kind::Out);
         CLI::Option* into =
@@ -168,17 +162,14 @@ private:
                                [](DType type) { return std::pair(std::string(name_of(type)), type); });
         add_choice<DType>(command, "--cast", "Round the floats to this dtype", floats,
                           [this](DType type) { write_.cast = type; });
-        command.add_option("--average-with", write_.averaged, "Write each float's mean over PATH and these")
-            ->type_name("PATH")
-            ->check(refuse_empty_path);
+        add_path(command, "--average-with", "PATH", "Write each float's mean over PATH and these",
+                 write_.averaged);
         declare_destination(command);
     }
 
     void declare_restore(CLI::App& command) {
-        command.add_option("--from", restore_.source, "The checkpoint to take them from")
-            ->required()
-            ->type_name("SOURCE")
-            ->check(refuse_empty_path);
+        add_path(command, "--from", "SOURCE", "The checkpoint to take them from", restore_.source)
+            ->required();
         add_filter(command, write_.filter);
         command.get_option("--match")->required()->description(
             "The variables of BASE to restore, by name or glob; repeatable");
@@ -212,20 +203,18 @@ private:
     }
 
     void declare_archiving() {
-        add("pack", "Compress saves, or a whole run, into an archive",
-            "One or more: a save, by its prefix, its folder or any one of its files, or a run folder",
-            [this] { return pack(call(), paths_named("pack"), out_); })
-            .allow_extras()
-            ->add_option("--out", out_, "A new archive, never over an existing one")
-            ->required()
-            ->type_name("FILE.ckptz")
-            ->check(refuse_empty_path);
-        add("unpack", "Extract an archive, or one save of it", "FILE.ckptz, or FILE.ckptz/NAME for one save",
-            [this] { return unpack(call(), out_); })
-            .add_option("--out", out_, "The folder to put the files in; none is written over")
-            ->required()
-            ->type_name("FOLDER")
-            ->check(refuse_empty_path);
+        CLI::App& packing =
+            add("pack", "Compress saves, or a whole run, into an archive",
+                "One or more: a save, by its prefix, its folder or any one of its files, or a run folder",
+                [this] { return pack(call(), paths_named("pack"), out_); });
+        packing.allow_extras();
+        add_path(packing, "--out", "FILE.ckptz", "A new archive, never over an existing one", out_)
+            ->required();
+        CLI::App& unpacking =
+            add("unpack", "Extract an archive, or one save of it",
+                "FILE.ckptz, or FILE.ckptz/NAME for one save", [this] { return unpack(call(), out_); });
+        add_path(unpacking, "--out", "FOLDER", "The folder to put the files in; none is written over", out_)
+            ->required();
     }
 
     std::vector<std::string> paths_named(const std::string& command) const {
@@ -247,11 +236,8 @@ private:
     void add_ways_to_go(CLI::App& command) {
         command.add_flag("--permanent", pruning_.is_permanent,
                          "Free the space at once, with no way back. This needs no free byte");
-        command.add_option("--archive")
-            ->description("First pack what goes into this new archive, and read it back")
-            ->type_name("FILE.ckptz")
-            ->check(refuse_empty_path)
-            ->each([this](const std::string& path) { archive_ = path; });
+        add_path(command, "--archive", "FILE.ckptz",
+                 "First pack what goes into this new archive, and read it back", archive_);
     }
 
     void declare_prune(CLI::App& command) {

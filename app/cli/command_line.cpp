@@ -87,9 +87,7 @@ public:
 
 private:
     CLI::App& add_csv(CLI::App& command) {
-        command.add_option("--csv", usage_.call.csv, "Write the table as CSV; - is standard output")
-            ->type_name("FILE")
-            ->check(refuse_empty_path)
+        add_path(command, "--csv", "FILE", "Write the table as CSV; - is standard output", usage_.call.csv)
             ->excludes("--json");
         return command;
     }
@@ -115,10 +113,7 @@ private:
             },
             "");
         command.get_option("PATH")->description("A, the earlier checkpoint");
-        command.add_option("OTHER", diff_.other, "B, the later one")
-            ->required()
-            ->type_name("")
-            ->check(refuse_empty_path);
+        add_path(command, "OTHER", "", "B, the later one", diff_.other)->required();
         add_filter(add_csv(command), diff_.filter);
         add_renames(command, diff_.renames, "the names in A");
         command
@@ -150,17 +145,11 @@ private:
     }
 
     void add_graph_options(CLI::App& command) {
-        command
-            .add_option("--checkpoint", graph_.checkpoint,
-                        "Compare with this, and not with the one beside it")
-            ->type_name("PATH")
-            ->check(refuse_empty_path);
-        CLI::Option* out =
-            command.add_option("--apply-save-pass")
-                ->description("Write the graph after the pass to a new file: .txt is text, and .air binary")
-                ->type_name("OUT")
-                ->check(refuse_empty_path)
-                ->each([this](const std::string& path) { graph_.out = path; });
+        add_path(command, "--checkpoint", "PATH", "Compare with this, and not with the one beside it",
+                 graph_.checkpoint);
+        CLI::Option* out = add_path(
+            command, "--apply-save-pass", "OUT",
+            "Write the graph after the pass to a new file: .txt is text, and .air binary", graph_.out);
         command.add_flag("--dry-run", graph_.is_dry_run, "Print the edits, and write nothing")->needs(out);
     }
 
@@ -174,10 +163,8 @@ private:
         CLI::App& restore = usage_.add(
             "request-restore", "Ask a running trainer to load a checkpoint",
             [this] { return request_restore(usage_.call, request_); }, kLiveHelp);
-        restore.add_option("CHECKPOINT", request_.checkpoint, "A checkpoint inside the run folder")
-            ->required()
-            ->type_name("")
-            ->check(refuse_empty_path);
+        add_path(restore, "CHECKPOINT", "", "A checkpoint inside the run folder", request_.checkpoint)
+            ->required();
         const CLI::Validator is_timeout(
             [](const std::string& text) {
                 return parse_number<double>(text) > 0 && parse_number<double>(text) <= kMostSeconds
@@ -199,13 +186,8 @@ private:
         command.add_option("--shape", dump_.shape, "View the values under this shape: 60x8 or -1x8");
         CLI::Option* raw =
             command.add_flag("--raw", dump_.raw, "Write row-major little-endian bytes")->excludes("--json");
-        CLI::Option* npy = command.add_option("--npy", dump_.npy, "Write a NumPy file")
-                               ->type_name("FILE")
-                               ->check(refuse_empty_path)
-                               ->excludes(raw);
-        command.add_option("--csv", dump_.csv, "Write a CSV file; - is standard output")
-            ->type_name("FILE")
-            ->check(refuse_empty_path)
+        CLI::Option* npy = add_path(command, "--npy", "FILE", "Write a NumPy file", dump_.npy)->excludes(raw);
+        add_path(command, "--csv", "FILE", "Write a CSV file; - is standard output", dump_.csv)
             ->excludes(raw, npy);
         command.add_flag("--all", dump_.all, "Print every value, however many");
         command.add_flag("--ignore-checksums", dump_.ignore_checksums,

@@ -35,9 +35,13 @@ struct Usage {
     }
 };
 
-/// An empty path, as an unset `$OUT` gives, would pass for an option that was left out.
-inline std::string refuse_empty_path(const std::string& text) {
-    return text.empty() ? "the path is empty" : "";
+/// Refuses an empty path, as an unset `$OUT` gives: it would pass for an option that was left out.
+template <typename Target>
+CLI::Option* add_path(CLI::App& command, const std::string& name, const std::string& type,
+                      const std::string& help, Target& target) {
+    return command.add_option(name, target, help)->type_name(type)->check([](const std::string& path) {
+        return path.empty() ? "the path is empty" : "";
+    });
 }
 
 /// An option that may be repeated, and takes one value each time, exactly as typed.
