@@ -301,10 +301,30 @@ void Planner::require_no_broken_links() {
     }
 }
 
+/// A framework without a pointer resumes from its newest save. So that one arrives first and leaves last, and
+/// no other is the newest meanwhile.
+void Planner::order_by_age(const std::vector<Save>& saves_after) {
+    const auto sort = [](std::vector<Step>& steps, const std::vector<Save>& saves, auto order) {
+        std::map<std::string_view, std::size_t> places;
+        for (const Save& save : saves) {
+            places.emplace(save.name, places.size() + 1);
+        }
+        std::ranges::stable_sort(steps, order, [&places](const Step& step) {
+            const auto place = places.find(step.save);
+            return place != places.end() ? place->second : SIZE_MAX;
+        });
+    };
+    if (site_->keeper() != nullptr && site_->keeper()->pointer().empty()) {
+        sort(arrivals_, saves_after, std::greater());
+        sort(departures_, site_->run.saves, std::less());
+    }
+}
+
 Plan Planner::finish() && {
     require_no_broken_links();
     remove_increments_of_removed_saves();
     const std::vector<Save> saves = saves_after();
+    order_by_age(saves);
     const auto is_swapped = [this](const Step& step) { return is_replaced(step.save); };
     // On a full disk, this is what makes room for the pointer.
     append(plan_.steps, take(departures_, [this](const Step& step) {

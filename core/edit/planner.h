@@ -47,6 +47,7 @@ private:
     void add_increment_pointer_step(const std::vector<Save>& saves);
     void note_rotation(const std::string& pointer);
     void require_no_broken_links();
+    void order_by_age(const std::vector<Save>& saves_after);
 
     const Site* site_;
     Plan plan_;

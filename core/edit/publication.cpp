@@ -104,15 +104,23 @@ bool Publication::is_done(const Move& move) const {
     return false;
 }
 
-/// Files of one kind may reach the disk in any order. Marks, pointers and the pivot may not.
+/// Whether the move is of another kind than the one before it, or there is none before it or at it.
+bool Publication::starts_a_batch(std::size_t index) const {
+    return index == 0 || index == moves_.size() || moves_[index].kind != moves_[index - 1].kind ||
+           is_mark(*moves_[index].step) != is_mark(*moves_[index - 1].step);
+}
+
+/// Files of one kind may reach the disk in any order. Marks, pointers and the pivot may not, and neither may
+/// the newest save, which is the first to arrive and the last to leave.
 bool Publication::must_wait_for_earlier(std::size_t index) const {
     if (index == 0) {
         return false;
     }
     const Move& move = moves_[index];
-    const Move& earlier = moves_[index - 1];
-    return index == pivot_ || index - 1 == pivot_ || move.kind != earlier.kind ||
-           move.kind == Move::Kind::Pointer || is_mark(*move.step) != is_mark(*earlier.step);
+    const bool borders_the_newest = move.step->save != moves_[index - 1].step->save &&
+                                    starts_a_batch(move.kind == Move::Kind::Arrival ? index - 1 : index + 1);
+    return index == pivot_ || index - 1 == pivot_ || move.kind == Move::Kind::Pointer ||
+           starts_a_batch(index) || borders_the_newest;
 }
 
 void Publication::finish() const {

@@ -42,6 +42,7 @@ private:
     };
 
     bool is_done(const Move& move) const;
+    bool starts_a_batch(std::size_t index) const;
     bool must_wait_for_earlier(std::size_t index) const;
     void make(const Move& move) const;
     void repoint(const Move& move) const;

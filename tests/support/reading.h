@@ -10,6 +10,9 @@
 // Short ways to ask the core, for tests.
 namespace ckptscope::test {
 
+/// For calls whose progress no test looks at.
+inline Progress unwatched;
+
 Checkpoint open(const std::string& path);
 /// With its saves inspected.
 Run list_run(const std::string& path);

@@ -14,16 +14,13 @@
 #include "tests/support/counting_storage.h"
 #include "tests/support/reading.h"
 
-namespace ckptscope::test {
+namespace ckptscope::archive {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace archive;
-using archive::Index;
+using namespace test;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-Progress unwatched;
 
 FilePtr in_memory(std::string bytes) {
     return memory_file("/m.ckptz", std::move(bytes));
@@ -329,4 +326,4 @@ TEST(ArchiveOfVersion1, OpensByItsCatalogWhenItsEndIsLost) {
 }
 
 }  // namespace
-}  // namespace ckptscope::test
+}  // namespace ckptscope::archive

@@ -14,8 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 using testing::HasSubstr;
 
-Progress unwatched;
-
 struct Trial {
     Trial() { write_tensorflow_run(run); }
 

@@ -10,7 +10,7 @@
 #include "tests/support/faulty_storage.h"
 #include "tests/support/mindspore.h"
 #include "tests/support/reading.h"
-#include "tests/support/runs.h"
+#include "tests/support/resuming.h"
 #include "tests/support/tables.h"
 #include "tests/support/torch_files.h"
 
@@ -18,14 +18,16 @@ namespace ckptscope::test {
 namespace {
 
 namespace fs = std::filesystem;
-using Kind = Destination::Kind;
 using Planning = std::function<Plan(const Editor&, const Scratch&)>;
 
-Progress unwatched;
+struct Framework {
+    void (*write_run)(const Scratch&);
+    Tree (*resumes)(const Scratch&);
+};
 
 struct Scenario {
     std::string name;
-    void (*write_run)(const Scratch&);
+    Framework framework;
     Planning plan;
     /// What is committed beforehand.
     Planning earlier;
@@ -59,7 +61,7 @@ Plan restoring_an_optimizer(const Editor& editor, const Scratch& run) {
     const Draft draft{.base = shared(run / "checkpoint-3/optimizer.pt"),
                       .restorations = {{.source = shared(run / "checkpoint-1/optimizer.pt"),
                                         .targets = {"state.0.exp_avg"}}}};
-    return editor.propose(draft, {.kind = Kind::InPlace}, unwatched).plan.value();
+    return editor.propose(draft, {.kind = Destination::Kind::InPlace}, unwatched).plan.value();
 }
 
 Planning removing(const std::vector<std::string>& names, bool is_permanent = false) {
@@ -98,19 +100,33 @@ Plan pruning(const Editor& editor, const Scratch& run) {
 }
 
 void write_ranks(const Scratch& run) {
-    ms::write_ranks(run, 5);
-    ms::write_ranks(run, 10);
+    for (const int step : {5, 10, 15}) {
+        ms::write_ranks(run, step);
+    }
     age(run.root());
 }
 
+/// Going back to the first moves three saves, and so has one that is neither the first nor the last to move.
+void write_four_trainer_saves(const Scratch& run) {
+    pt::write_trainer_save(run, 4);
+    pt::write_trainer_run(run);
+}
+
 std::vector<Scenario> scenarios() {
-    const auto tf = write_tensorflow_run;
-    const auto paddle = write_paddle_run;
-    const Planning in_place = restoring({.kind = Kind::InPlace});
+    const Framework tf{write_tensorflow_run, tensorflow_resumes};
+    const Framework deeprec{write_deeprec_run, tensorflow_resumes};
+    const Framework paddle{write_paddle_run, paddle_resumes};
+    const Framework ranks{write_ranks, mindspore_ranks_resume};
+    const Framework trainer{pt::write_trainer_run, trainer_resumes};
+    const Framework longer_trainer{write_four_trainer_saves, trainer_resumes};
+    const Framework dcp{pt::write_dcp_run, dcp_resumes};
+    const Framework lightning{pt::write_lightning_run, lightning_resumes};
+    const Framework epochs{pt::write_epochs, epochs_resume};
+    const Planning in_place = restoring({.kind = Destination::Kind::InPlace});
     return {
         {"Out", tf, restoring({.path = "new/model"})},
-        {"Into", tf, restoring({.kind = Kind::Into, .keep_last = 3})},
-        {"IntoAsV1", tf, restoring({.kind = Kind::Into}, "tf-v1")},
+        {"Into", tf, restoring({.kind = Destination::Kind::Into, .keep_last = 3})},
+        {"IntoAsV1", tf, restoring({.kind = Destination::Kind::Into}, "tf-v1")},
         {"InPlace", tf, in_place},
         {"Remove", tf, removing({"model-10", "model-30"})},
         {"RemoveAll", tf, removing({"model-10", "model-20", "model-30"})},
@@ -119,64 +135,71 @@ std::vector<Scenario> scenarios() {
         {"Resume", tf, resuming("model-10")},
         {"Pin", tf, pinning},
         {"Unpin", tf, unpinning, pinning},
-        {"UndoInto", tf, undoing, restoring({.kind = Kind::Into, .keep_last = 3})},
+        {"UndoInto", tf, undoing, restoring({.kind = Destination::Kind::Into, .keep_last = 3})},
         {"UndoInPlace", tf, undoing, in_place},
         {"UndoResume", tf, undoing, resuming("model-20")},
         {"EmptyTrash", tf, emptying, removing({"model-10"})},
-        {"DeepRecRemove", write_deeprec_run, removing({"model-20"})},
-        {"DeepRecRemoveForGood", write_deeprec_run, removing({"model-20"}, true)},
-        {"DeepRecResume", write_deeprec_run, resuming(".incremental_checkpoint/incremental-13")},
-        {"DeepRecUndoResume", write_deeprec_run, undoing, resuming("model-10")},
+        {"DeepRecRemove", deeprec, removing({"model-20"})},
+        {"DeepRecRemoveForGood", deeprec, removing({"model-20"}, true)},
+        {"DeepRecResume", deeprec, resuming(".incremental_checkpoint/incremental-13")},
+        {"DeepRecUndoResume", deeprec, undoing, resuming("model-10")},
         {"PaddleOut", paddle, restoring({.path = "elsewhere"})},
-        {"PaddleInto", paddle, restoring({.kind = Kind::Into, .options = {{"save-only-one", 1}}})},
+        {"PaddleInto", paddle,
+         restoring({.kind = Destination::Kind::Into, .options = {{"save-only-one", 1}}})},
         {"PaddleInPlace", paddle, in_place},
         {"PaddleInPlaceWithoutExchange", paddle, in_place, {}, false},
         {"PaddleRemoveForGood", paddle, removing({"pass-00000", "pass-00002"}, true)},
         {"PaddleResume", paddle, resuming("pass-00000")},
         {"PaddleUndoInPlace", paddle, undoing, in_place},
-        {"RanksRemove", write_ranks, removing({"net-1_10.ckpt"})},
-        {"RanksUndoResume", write_ranks, undoing, resuming("net-1_5.ckpt")},
-        {"TrainerInto", pt::write_trainer_run, restoring({.kind = Kind::Into, .keep_last = 2})},
-        {"TrainerInPlace", pt::write_trainer_run, in_place},
-        {"TrainerOptimizerInPlace", pt::write_trainer_run, restoring_an_optimizer},
-        {"TrainerRemoveForGood", pt::write_trainer_run, removing({"checkpoint-3"}, true)},
-        {"TrainerUndoResume", pt::write_trainer_run, undoing, resuming("checkpoint-1")},
-        {"DcpInPlace", pt::write_dcp_run, in_place},
-        {"LightningInPlace", pt::write_lightning_run, in_place},
-        {"EpochsInto", pt::write_epochs, restoring({.kind = Kind::Into, .keep_last = 2})},
+        {"RanksRemove", ranks, removing({"net-1_15.ckpt", "net-1_10.ckpt"})},
+        {"RanksUndoResume", ranks, undoing, resuming("net-1_5.ckpt")},
+        {"TrainerInto", trainer, restoring({.kind = Destination::Kind::Into, .keep_last = 2})},
+        {"TrainerInPlace", trainer, in_place},
+        {"TrainerOptimizerInPlace", trainer, restoring_an_optimizer},
+        {"TrainerRemoveForGood", trainer, removing({"checkpoint-3", "checkpoint-2"}, true)},
+        {"TrainerResume", longer_trainer, resuming("checkpoint-1")},
+        {"TrainerUndoResume", longer_trainer, undoing, resuming("checkpoint-1")},
+        {"DcpInPlace", dcp, in_place},
+        {"DcpUndoResume", dcp, undoing, resuming("step-1")},
+        {"LightningInPlace", lightning, in_place},
+        {"EpochsInto", epochs, restoring({.kind = Destination::Kind::Into, .keep_last = 2})},
+        {"EpochsUndoResume", epochs, undoing, resuming("epoch_1.pt")},
     };
 }
 
-using Digest = std::map<std::string, std::string>;
-
-/// What the framework would load, found as it would find it: by the state file's path, by the highest
-/// `done` or `.metadata`, by the highest `checkpoint-N` whatever it holds, or as `last.ckpt`.
-std::optional<Digest> resumed_from(const Scratch& run) {
-    std::string path;
-    if (fs::exists(run / "checkpoint")) {
-        path = run / split(read_file(run / "checkpoint"), '"').at(1);
-    }
-    for (const fs::directory_entry& entry : fs::directory_iterator(run.root())) {
-        const std::string name = entry.path().filename();
-        if ((name.starts_with("pass-") && fs::exists(entry.path() / "done")) ||
-            fs::exists(entry.path() / ".metadata") || name.starts_with("checkpoint-") ||
-            name == "last.ckpt") {
-            path = std::max(path, entry.path().string());
-        }
-    }
-    return path.empty() ? std::nullopt : std::optional(digest(open(path)));
-}
-
-struct State {
+struct RunState {
     Tree tree;
-    std::optional<Digest> resumed;
+    Tree resumed;
     std::set<std::string> pins;
 
-    static State of(const Scratch& run) {
-        return {tree_of(run.root()), resumed_from(run), Ledger(Folder(LocalStorage(), run.root())).pins()};
-    }
-    bool operator==(const State&) const = default;
+    bool operator==(const RunState&) const = default;
 };
+
+/// Records hold times and inodes, so the ledger's files count by their sizes.
+Tree tree_with_ledger(const Scratch& run) {
+    Tree tree = tree_of(run.root());
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(run.root())) {
+        tree.try_emplace(entry.path().string().substr(run.root().size() + 1),
+                         entry.is_regular_file() ? std::to_string(entry.file_size()) : "");
+    }
+    return tree;
+}
+
+/// The saves that ckptscope lists as complete, each with its files.
+std::map<std::string, Tree> complete_saves(const Scratch& run, const Tree& tree) {
+    static const Workspace workspace;
+    Run listed;
+    // A folder without any save is no run.
+    std::ignore = error_of([&] { listed = workspace.list_run(run.root(), unwatched); });
+    std::map<std::string, Tree> saves;
+    for (const Save* save : listed.with_increments()) {
+        for (const std::string& entry : save->state == SaveState::Complete ? save->files : Save().files) {
+            std::ranges::copy_if(tree, std::inserter(saves[save->name], saves[save->name].end()),
+                                 [&entry](const auto& file) { return lies_in(file.first, entry); });
+        }
+    }
+    return saves;
+}
 
 class Faults : public testing::TestWithParam<Scenario> {
 protected:
@@ -184,7 +207,7 @@ protected:
     struct Trial {
         explicit Trial(const Scenario& scenario) {
             storage->can_exchange = scenario.can_exchange;
-            scenario.write_run(run);
+            scenario.framework.write_run(run);
             if (scenario.earlier) {
                 editor.commit(scenario.earlier(editor, run), unwatched);
             }
@@ -201,40 +224,52 @@ protected:
         Plan plan;
     };
 
+    static RunState state_of(const Scratch& run) {
+        return {tree_of(run.root()), GetParam().framework.resumes(run),
+                Ledger(Folder(LocalStorage(), run.root())).pins()};
+    }
+
+    void note_whole_saves(const Scratch& run) {
+        for (const auto& save : complete_saves(run, tree_of(run.root()))) {
+            whole_saves.insert(save);
+        }
+        for (const Save& save :
+             GetParam().framework.resumes(run).empty() ? std::vector<Save>() : list_run(run.root()).saves) {
+            EXPECT_EQ(messages(verified(open(save.path))), "") << save.name;
+        }
+    }
+
     void SetUp() override {
         Trial trial(GetParam());
-        before = State::of(trial.run);
+        before = state_of(trial.run);
+        note_whole_saves(trial.run);
+        // Otherwise the checks of the resume point and of half saves could not fail.
+        ASSERT_FALSE(before.resumed.empty());
+        ASSERT_FALSE(whole_saves.empty());
         ASSERT_TRUE(trial.commits());
-        after = State::of(trial.run);
+        after = state_of(trial.run);
+        note_whole_saves(trial.run);
         kept = contents_below(trial.run.root());
     }
 
-    /// At any instant: a complete save to resume from, no half save that looks whole, and no byte lost.
+    /// At any instant: the old or the new save to resume from, no half save that looks whole, and no byte
+    /// lost.
     void expect_invariants(const Trial& trial) const {
-        const std::optional<Digest> resumed = resumed_from(trial.run);
-        if (GetParam().write_run == write_tensorflow_run || GetParam().write_run == pt::write_lightning_run) {
+        const Tree resumed = GetParam().framework.resumes(trial.run);
+        const auto saves = complete_saves(trial.run, tree_of(trial.run.root()));
+        if (GetParam().can_exchange) {
             EXPECT_THAT(resumed, testing::AnyOf(before.resumed, after.resumed));
-        } else if (GetParam().write_run == write_deeprec_run) {  // No increment on another's base.
+        } else {  // Between the two renames, the save before is the highest.
+            EXPECT_THAT(saves, testing::Contains(testing::Pair(testing::_, resumed)));
+        }
+        if (GetParam().framework.write_run == write_deeprec_run) {  // No increment on another's base.
             using testing::Pair;
             EXPECT_THAT(deeprec_resumes(trial.run),
                         testing::AnyOf(Pair(10, testing::Lt(20)), Pair(20, testing::_)));
-        } else if (GetParam().can_exchange) {  // Paddle loads the pass that a flag names.
-            const Tree now = tree_of(trial.run.root());
-            const auto has_last_pass_of = [&now](const Tree& tree) {
-                const std::string last = parent_path(tree.rbegin()->first);
-                return std::ranges::all_of(tree, [&](const auto& file) {
-                    return !lies_in(file.first, last) ||
-                           (now.contains(file.first) && now.at(file.first) == file.second);
-                });
-            };
-            EXPECT_TRUE(has_last_pass_of(before.tree) || has_last_pass_of(after.tree));
         }
-        for (const Save& save : resumed ? list_run(trial.run.root()).saves : std::vector<Save>()) {
-            if (save.state == SaveState::Complete) {
-                EXPECT_EQ(messages(verified(open(save.path))), "") << save.name;
-                EXPECT_THAT(open(save.path).variables, testing::SizeIs(testing::AnyOf(2, 3, 4, 5, 37)))
-                    << save.name;
-            }
+        EXPECT_TRUE(resumed.empty() || !saves.empty());
+        for (const auto& save : saves) {
+            EXPECT_TRUE(whole_saves.contains(save)) << save.first << " looks whole, and is not";
         }
         const std::set<std::string> contents = contents_below(trial.run.root());
         for (const auto& [name, bytes] : before.tree) {
@@ -247,48 +282,65 @@ protected:
     void expect_recovery(const Trial& trial, bool has_committed) const {
         const Editor healthy(Workspace(Registry::built_in(), std::make_shared<FaultyStorage>()));
         const LocalStorage disk;
-        const State left = State::of(trial.run);
+        const RunState left = state_of(trial.run);
         const bool is_a_finding = interruption_in(Folder(disk, trial.plan.folder)).has_value();
         const bool may_be_unjournalled = trial.plan.is_permanent();
         EXPECT_TRUE(left == before || left == after || is_a_finding || may_be_unjournalled);
         EXPECT_TRUE(!has_committed || left == after);
 
-        healthy.recover(trial.plan.folder, unwatched);
-        expect_invariants(trial);
-        const State settled = State::of(trial.run);
+        if (!healthy.recover(trial.plan.folder, unwatched).empty()) {
+            expect_invariants(trial);
+        }
+        const RunState settled = state_of(trial.run);
         EXPECT_FALSE(interruption_in(Folder(disk, trial.plan.folder)));
         EXPECT_TRUE(settled == after || (!has_committed && (settled == before || may_be_unjournalled)));
         if (settled == after && trial.plan.kind == Plan::Kind::Recorded && !trial.plan.is_permanent()) {
             healthy.commit(
                 healthy.plan_undo(trial.run.root(), {.change = trial.plan.number, .force = true}, unwatched),
                 unwatched);
-            EXPECT_EQ(State::of(trial.run), before);
+            EXPECT_EQ(state_of(trial.run), before);
         }
     }
 
-    void strike_everywhere(Fault fault, Survivors survivors = Survivors::All) const {
-        std::size_t operation = 0;
-        for (bool has_struck = true; has_struck && !HasFailure(); ++operation) {
-            SCOPED_TRACE(operation);
-            Trial trial(GetParam());
-            trial.storage->arm(fault, operation);
-            const bool has_committed = trial.commits();
-            has_struck = trial.storage->has_struck();
-            EXPECT_TRUE(has_committed || has_struck);
-            if (fault == Fault::PowerCut) {
-                trial.storage->lose_unsynced(survivors);
-            }
+    /// Most faults leave what an earlier one has left, and that is checked once. Returns whether it was new.
+    bool check_once(const Trial& trial, const Tree& left, bool has_committed) {
+        const bool is_new = checked.emplace(left, has_committed).second;
+        if (is_new) {
             expect_invariants(trial);
             expect_recovery(trial, has_committed);
+        }
+        return is_new;
+    }
+
+    void strike_everywhere(Fault fault, Survivors survivors = Survivors::All) {
+        std::size_t operation = 0;
+        std::optional<Trial> trial(GetParam());
+        const Tree untouched = tree_with_ledger(trial->run);
+        for (bool has_struck = true; has_struck && !HasFailure(); ++operation) {
+            SCOPED_TRACE(operation);
+            trial->storage->arm(fault, operation);
+            const bool has_committed = trial->commits();
+            has_struck = trial->storage->has_struck();
+            EXPECT_TRUE(has_committed || has_struck);
+            if (fault == Fault::PowerCut) {
+                trial->storage->lose_unsynced(survivors);
+            }
+            const Tree left = tree_with_ledger(trial->run);
+            if (check_once(*trial, left, has_committed) || left != untouched) {
+                trial.emplace(GetParam());
+            }
         }
         EXPECT_GT(operation, 4U);
         RecordProperty("operations", static_cast<int>(operation));
     }
 
-    State before;
-    State after;
+    RunState before;
+    RunState after;
+    /// Each save as it is before the change, and as it is after.
+    std::set<std::pair<const std::string, Tree>> whole_saves;
     /// The contents that a commit without faults keeps somewhere.
     std::set<std::string> kept;
+    std::set<std::pair<Tree, bool>> checked;
 };
 
 TEST_P(Faults, AnError) {
@@ -318,8 +370,7 @@ TEST_P(Faults, ARealKill) {
         int status = 0;
         ASSERT_EQ(::waitpid(child, &status, 0), child);
         ASSERT_TRUE(status == 0 || status == SIGKILL) << status;
-        expect_invariants(trial);
-        expect_recovery(trial, status == 0);
+        check_once(trial, tree_with_ledger(trial.run), status == 0);
         if (status == 0) {
             break;
         }
