@@ -19,30 +19,52 @@ using testing::HasSubstr;
 using testing::Not;
 using Words = std::vector<std::string>;
 
+bool is_inert(std::string_view text) {
+    return valid_utf8(text) == text && text.find_first_of("\x1b\r\a\b") == std::string_view::npos &&
+           text.find("\u009b") == std::string_view::npos && text.find(kRightToLeft) == std::string_view::npos;
+}
+
 class HostileNames : public testing::Test {
 protected:
-    std::vector<Words> commands() const {
-        return {{"ls", last},
-                {"shards", last, "--pieces"},
-                {"verify", run},
-                {"history", run},
-                {"stats", last, "--histogram"},
-                {"diff", first, last, "--rows", "2"},
-                {"drift", run},
-                {"dump", last, hostile_names().back()},
-                {"dump", last, "\x1b[2Jnone"},
-                {"embeddings", last},
-                {"graph", last},
-                {"restore", last, "--from", first, "--match", "*", "--into", run, "--dry-run"},
-                {"save", last, "--out", run + "/\x1b[2J", "--rename", "=\x1b", "--dry-run"},
-                {"rm", first, "--dry-run"},
-                {"prune", run, "--keep-last", "1", "--dry-run"},
-                {"resume-from", first, "--dry-run"},
-                {"pack", run, "--out", folder / "a.ckptz", "--dry-run"},
-                {"pin", first},
-                {"undo", run, "--yes"},
-                {"trash", run},
-                {"request-save", run}};
+    struct Command {
+        Words words;
+        int status = 0;
+        /// The hostile text, made harmless, or whatever else shows that the job was done.
+        std::string_view shows = "<b>";
+    };
+
+    std::vector<Command> commands() const {
+        return {{{"ls", last}},
+                {{"shards", last, "--pieces"}},
+                {{"verify", run}},
+                {{"history", run}},
+                {{"stats", last, "--histogram"}},
+                {{"diff", first, last, "--rows", "2"}, 1},
+                {{"drift", run}},
+                {{"dump", last, hostile_names().back()}, 0, "title"},
+                {{"dump", last, "\x1b[2Jnone"}, 2, "[2Jnone"},
+                {{"embeddings", last}},
+                {{"graph", last}, 1},
+                {{"restore", last, "--from", first, "--match", "*", "--into", run, "--dry-run"}},
+                {{"save", last, "--out", run + "/\x1b[2J", "--rename", "=\x1b", "--dry-run"}},
+                {{"rm", first, "--dry-run"}},
+                {{"prune", run, "--keep-last", "1", "--dry-run"}},
+                {{"resume-from", first, "--dry-run"}},
+                {{"pack", run, "--out", folder / "a.ckptz", "--dry-run"}, 0, "a.ckptz"},
+                {{"pin", first}},
+                {{"undo", run, "--yes"}},
+                {{"trash", run}},
+                {{"request-save", run}, 2}};
+    }
+
+    /// An error has no hostile text to print, so each command must end as it would with plain names.
+    static Answer inert_answer(const Command& command) {
+        Answer answer = cli(command.words);
+        const std::string all = answer.out + answer.err;
+        EXPECT_EQ(answer.status, command.status) << all;
+        EXPECT_THAT(all, HasSubstr(command.shows));
+        EXPECT_TRUE(is_inert(all)) << all;
+        return answer;
     }
 
     Scratch folder;
@@ -51,26 +73,21 @@ protected:
     const std::string last = run + "/" + std::string(kHostileStem) + "-2";
 };
 
-bool is_inert(std::string_view text) {
-    return valid_utf8(text) == text && text.find_first_of("\x1b\r\a\b") == std::string_view::npos &&
-           text.find("\u009b") == std::string_view::npos && text.find(kRightToLeft) == std::string_view::npos;
-}
-
 TEST_F(HostileNames, StayTextInTheTerminal) {
-    for (const Words& words : commands()) {
-        const Answer answer = cli(words);
-        EXPECT_TRUE(is_inert(answer.out + answer.err)) << words[0] << ":\n" << answer.out << answer.err;
-        EXPECT_THAT(answer.out + answer.err, AllOf(Not(HasSubstr("--help")), Not(HasSubstr("\nforged"))))
-            << words[0];
+    for (const Command& command : commands()) {
+        SCOPED_TRACE(command.words[0]);
+        const Answer answer = inert_answer(command);
+        EXPECT_THAT(answer.out + answer.err, AllOf(Not(HasSubstr("--help")), Not(HasSubstr("\nforged"))));
     }
 }
 
 TEST_F(HostileNames, StayTextInJson) {
-    for (Words words : commands()) {
-        words.emplace_back("--json");
-        const Answer answer = cli(words);
-        EXPECT_TRUE(answer.status == 2 || nlohmann::json::accept(answer.out)) << words[0] << answer.out;
-        EXPECT_TRUE(is_inert(answer.out + answer.err)) << words[0] << ":\n" << answer.out << answer.err;
+    for (Command command : commands()) {
+        SCOPED_TRACE(command.words[0]);
+        command.words.emplace_back("--json");
+        const Answer answer = inert_answer(command);
+        EXPECT_TRUE(command.status == 2 ? answer.out.empty() : nlohmann::json::accept(answer.out))
+            << answer.out;
     }
 }
 
