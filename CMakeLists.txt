@@ -1,11 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
-project(ckptscope VERSION 0.1.0 DESCRIPTION "An inspector for machine-learning checkpoints" LANGUAGES CXX)
+project(ckptscope VERSION 0.2.0 DESCRIPTION "An inspector for machine-learning checkpoints" LANGUAGES CXX)
 
 option(CKPTSCOPE_DESKTOP "Build the desktop program, which needs Qt 6" ON)
 option(CKPTSCOPE_TESTS "Build the tests and benchmarks" ON)
 option(CKPTSCOPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CKPTSCOPE_UNITY "Compile in a few large units: faster from scratch, slower after editing one file" ON)
 
 include(cmake/toolchain.cmake)
+include(cmake/unity.cmake)
 include(GNUInstallDirs)
 
 add_subdirectory(core)

@@ -6,7 +6,8 @@ list(FILTER commands EXCLUDE REGEX "/main\\.cpp$")
 add_library(ckptscope_commands STATIC ${commands})
 target_compile_definitions(ckptscope_commands PRIVATE CKPTSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ckptscope_commands PUBLIC ckptscope_core PRIVATE CLI11::CLI11)
-target_precompile_headers(ckptscope_commands PRIVATE ${CKPTSCOPE_COMMON_HEADERS})
+precompile_headers(ckptscope_commands)
+unity_build(ckptscope_commands)
 
 # The sanitizers bring an allocator of their own.
 add_library(ckptscope_allocator INTERFACE)
@@ -26,6 +27,8 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/resources/hooks ${PROJECT_BINARY_DIR}/sha
 # Apart from the program, so that its manual can be written from them.
 add_library(ckptscope_desktop_options STATIC EXCLUDE_FROM_ALL desktop/options.cpp)
 target_compile_definitions(ckptscope_desktop_options PRIVATE CKPTSCOPE_VERSION="${PROJECT_VERSION}")
+# This runs once, and CLI11 takes long to optimize.
+target_compile_options(ckptscope_desktop_options PRIVATE -Og)
 target_link_libraries(ckptscope_desktop_options PRIVATE ckptscope_core CLI11::CLI11)
 
 if(CKPTSCOPE_DESKTOP)

@@ -17,11 +17,6 @@ add_compile_options(
     # Clang 22 reports what libstdc++ 12 itself calls in std::stable_sort. GCC still reports our own uses.
     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
-# Nearly every file includes these, so they are precompiled.
-set(CKPTSCOPE_COMMON_HEADERS
-    <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges> <set> <span>
-    <stop_token> <string> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
-
 if(CKPTSCOPE_SANITIZE)
     add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g1)
     add_compile_definitions(_GLIBCXX_ASSERTIONS)
@@ -31,8 +26,9 @@ endif()
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     # These let checkouts in different folders, and precompiled headers, share the cache.
+    # With CCACHE_DEPEND, a miss does not run the preprocessor a second time.
     set(CMAKE_CXX_COMPILER_LAUNCHER
-        env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+        env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
         CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
 endif()
 

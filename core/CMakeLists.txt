@@ -40,9 +40,12 @@ target_link_libraries(ckptscope_core
     PRIVATE ckptscope_protos leveldb::leveldb nlohmann_json::nlohmann_json
             PkgConfig::hwy PkgConfig::isal PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash
             PkgConfig::zstd PkgConfig::pugixml ${CMAKE_DL_LIBS})
-set_source_files_properties(remote/http.cpp remote/libcurl.cpp remote/replies.cpp
-    PROPERTIES INCLUDE_DIRECTORIES "${curl_INCLUDE_DIRS}")
+# libcurl is loaded at run time, so only its headers are needed here.
+target_include_directories(ckptscope_core SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 # Both go into the shared library, which exports none of their names.
 set_target_properties(ckptscope_core ckptscope_protos PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-target_precompile_headers(ckptscope_core PRIVATE ${CKPTSCOPE_COMMON_HEADERS})
+precompile_headers(ckptscope_core)
+# Highway compiles these once for each instruction set, by including them again.
+unity_build(ckptscope_core FOLDERS core/analysis core/edit core/formats
+    APART core/analysis/kernels/kernels.cpp core/archive/planes.cpp)

@@ -11,6 +11,7 @@ target_include_directories(ckptscope_library PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(ckptscope_library INTERFACE cxx_std_17)
 target_link_libraries(ckptscope_library PRIVATE ckptscope_core)
+unity_build(ckptscope_library)
 target_link_options(ckptscope_library PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/ckptscope)

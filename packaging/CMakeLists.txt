@@ -7,6 +7,7 @@ target_compile_definitions(ckptscope-manual PRIVATE CKPTSCOPE_VERSION="${PROJECT
 # It spends its time compiling, not running.
 target_compile_options(ckptscope-manual PRIVATE -O0)
 target_link_libraries(ckptscope-manual PRIVATE ckptscope_commands ckptscope_desktop_options CLI11::CLI11)
+unity_build(ckptscope-manual)
 
 set(written ${CMAKE_CURRENT_BINARY_DIR})
 foreach(program ckptscope ckptscope-cli)
@@ -38,7 +39,8 @@ set(resources ${PROJECT_SOURCE_DIR}/resources)
 install_program(ckptscope-cli cli)
 install(FILES ${resources}/hooks/ckptscope_hook.py DESTINATION share/ckptscope/hooks COMPONENT cli)
 install(DIRECTORY ${resources}/samples DESTINATION share/ckptscope COMPONENT cli)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/ckptscope-cli COMPONENT cli)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION share/doc/ckptscope-cli
+        COMPONENT cli)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/ckptscope-cli COMPONENT cli
         FILES_MATCHING PATTERN *.md PATTERN *.png)
 

@@ -21,10 +21,10 @@ add_library(ckptscope_test_support STATIC ${support})
 target_compile_definitions(ckptscope_test_support PRIVATE CKPTSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(ckptscope_test_support
     PUBLIC ckptscope_core ckptscope_protos GTest::gmock PRIVATE leveldb::leveldb)
+unity_build(ckptscope_test_support)
 
 file(GLOB_RECURSE core_tests CONFIGURE_DEPENDS core/*.cpp app/*.cpp)
 add_executable(ckptscope-tests ${core_tests} layering_test.cpp main.cpp)
-target_precompile_headers(ckptscope-tests PRIVATE <gmock/gmock.h> <fmt/format.h> <filesystem> <stop_token>)
 target_link_libraries(ckptscope-tests PRIVATE
     ckptscope_test_support ckptscope_commands nlohmann_json::nlohmann_json PkgConfig::hwy PkgConfig::isal
     ${RAPIDCHECK})
@@ -33,6 +33,8 @@ if(CKPTSCOPE_SANITIZE)
     target_compile_definitions(ckptscope-tests PRIVATE CKPTSCOPE_SANITIZED)
 endif()
 add_subdirectory(fuzz)
+precompile_headers(ckptscope-tests <gmock/gmock.h>)
+unity_build(ckptscope-tests FOLDERS tests/core)
 gtest_discover_tests(ckptscope-tests DISCOVERY_MODE PRE_TEST)
 
 add_subdirectory(library)
@@ -49,8 +51,9 @@ if(CKPTSCOPE_DESKTOP)
     find_package(Qt6 REQUIRED COMPONENTS Test)
     file(GLOB ui_tests CONFIGURE_DEPENDS ui/*.cpp)
     add_executable(ckptscope-ui-tests ${ui_tests})
-    target_precompile_headers(ckptscope-ui-tests PRIVATE <gmock/gmock.h> <QtWidgets> <QTest> <fmt/format.h>)
     target_link_libraries(ckptscope-ui-tests PRIVATE ckptscope_test_support ckptscope_ui Qt6::Test)
+    precompile_headers(ckptscope-ui-tests <gmock/gmock.h> <QtWidgets> <QTest>)
+    unity_build(ckptscope-ui-tests)
     add_dependencies(ckptscope-ui-tests ckptscope)
     gtest_discover_tests(ckptscope-ui-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 

@@ -1,9 +1,12 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
 add_library(ckptscope_ui STATIC ${sources})
-set_target_properties(ckptscope_ui PROPERTIES AUTOMOC ON)
+set_target_properties(ckptscope_ui PROPERTIES AUTOMOC ON AUTOGEN_ORIGIN_DEPENDS OFF)
 target_compile_definitions(ckptscope_ui PUBLIC QT_NO_KEYWORDS)
 target_link_libraries(ckptscope_ui PUBLIC ckptscope_core Qt6::Widgets PRIVATE Qt6::Svg)
-target_precompile_headers(ckptscope_ui PRIVATE <QtWidgets> <fmt/format.h> <stop_token> <span> <set>)
+precompile_headers(ckptscope_ui <QtWidgets>)
+unity_build(ckptscope_ui)
+# The window waits for Qt and for core, and its own code is as quick at -O1, which builds much sooner.
+target_compile_options(ckptscope_ui PRIVATE $<$<CONFIG:Release>:-O1>)
 
 set(resources ${PROJECT_SOURCE_DIR}/resources)
 file(GLOB icons CONFIGURE_DEPENDS ${resources}/icons/*.svg)

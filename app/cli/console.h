@@ -55,4 +55,6 @@ private:
     std::vector<Row> rows_;
 };
 
+using enum Table::Align;
+
 }  // namespace ckptscope::cli

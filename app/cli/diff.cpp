@@ -209,7 +209,6 @@ private:
     }
 
     void print_keys(const Console& console) const {
-        using enum Table::Align;
         Table table({{"Keyed table"},
                      {"Admitted", Right},
                      {"Evicted", Right},
@@ -246,7 +245,6 @@ private:
             }
         }
         std::ranges::stable_sort(shown, std::greater(), [](const Compared* row) { return row->gravity(); });
-        using enum Table::Align;
         Table table({{"Name"},
                      {"Status"},
                      {"Relative", Right},

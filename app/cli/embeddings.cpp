@@ -12,8 +12,6 @@
 namespace ckptscope::cli {
 namespace {
 
-using enum Table::Align;
-
 std::vector<std::uint64_t> rows_by_part(const KeyedRows& rows) {
     std::vector<std::uint64_t> counts(rows.part_starts.size() - 1);
     std::ranges::generate(counts, [&rows, part = std::size_t{0}]() mutable { return rows.rows_in(part++); });

@@ -10,7 +10,6 @@
 namespace ckptscope::cli {
 namespace {
 
-using enum Table::Align;
 using Fate = Coverage::Fate;
 
 /// What `--apply-save-pass` did, or would do.

@@ -51,7 +51,6 @@ void write_history(const Console& console, const Run& run) {
 void print_history(const Console& console, const Run& run) {
     console.out(fmt::format("{}  {} · {} · {}\n\n", console.toned(printable(run.folder), Tone::Strong),
                             run.framework, count_of(run.saves.size(), "save"), byte_text(run.bytes())));
-    using enum Table::Align;
     Table table(
         {{""}, {"Save"}, {"Stored step", Right}, {"State"}, {"Size", Right}, {"Time"}, {"Pin"}, {"Remark"}});
     for (const Save* each : run.with_increments()) {

@@ -37,7 +37,6 @@ void write_answer(JsonWriter& json, const Answer& answer) {
 }
 
 void print_answers(const Console& console, const std::vector<Answer>& answers) {
-    using enum Table::Align;
     const auto text_of = [](std::optional<std::int64_t> number) {
         return number ? std::to_string(*number) : "";
     };

@@ -57,7 +57,6 @@ void write_listing(const Invocation& call, const Checkpoint& checkpoint,
 void print_listing(const Console& console, const Checkpoint& checkpoint,
                    const std::vector<std::size_t>& chosen) {
     const std::set<std::size_t> hit = damaged_variables(checkpoint, checkpoint.findings);
-    using enum Table::Align;
     Table table(
         {{"Name"}, {"Type"}, {"Shape", Right}, {"Size", Right}, {"Slices", Right}, {"State"}, {"Known as"}});
     bool lacks_shapes = false;

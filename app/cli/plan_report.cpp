@@ -7,7 +7,6 @@
 namespace ckptscope::cli {
 namespace {
 
-using enum Table::Align;
 using Action = Step::Action;
 
 const Variable* source_of(const Draft& draft, const Match& match) {

@@ -9,8 +9,6 @@
 namespace ckptscope::cli {
 namespace {
 
-using enum Table::Align;
-
 void write_layout(const Console& console, const Checkpoint& checkpoint, const ShardLayout& layout) {
     JsonWriter json(console.out);
     json.begin_object();

@@ -71,7 +71,6 @@ std::string sketch(const Histogram& histogram) {
 }
 
 void print_table(const Console& console, const Checkpoint& checkpoint, const std::vector<Measured>& rows) {
-    using enum Table::Align;
     Table table({{"Name"},
                  {"Count", Right},
                  {"Min", Right},

@@ -97,7 +97,7 @@ Difference difference_from(const Memo::Row& row) {
             .keys = key_changes_from(row)};
 }
 
-std::uint64_t key_of(const Pairing& pairing) {
+std::uint64_t cache_key_of(const Pairing& pairing) {
     return (pairing.a.value() << 32U) | pairing.b.value();
 }
 
@@ -231,7 +231,7 @@ std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vec
             row.status = Status::Reshaped;
         } else if (before.dtype == DType::Opaque || after.dtype == DType::Opaque) {
             compare_opaque(row, before, after, progress);
-        } else if (const std::optional<Memo::Row> known = memo.find(key_of(row.pairing))) {
+        } else if (const std::optional<Memo::Row> known = memo.find(cache_key_of(row.pairing))) {
             settle(row, difference_from(*known));
         } else {
             pending.push_back(&row);
@@ -245,7 +245,7 @@ std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vec
             compare_batch(a, b, batch, tolerance, part);
             for (const Compared* row : batch) {
                 if (row->has_figures()) {
-                    memo.add(key_of(row->pairing), row_from(row->difference));
+                    memo.add(cache_key_of(row->pairing), row_from(row->difference));
                 }
             }
         });

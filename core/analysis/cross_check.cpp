@@ -17,7 +17,7 @@ using Mismatch = CrossCheck::Mismatch;
 using Kind = Mismatch::Kind;
 
 /// What one side has under a key. A keyed table's shape is a row's.
-struct Item {
+struct SavedEntry {
     DType dtype = DType::Opaque;
     std::optional<Shape> shape;
     bool is_keyed = false;
@@ -28,11 +28,11 @@ struct Item {
     }
 };
 
-using Items = std::map<std::string, Item>;
+using SavedEntries = std::map<std::string, SavedEntry>;
 
 /// A graph that names a table's entries one by one, as it does for a table on a GPU, is met with those.
-Items stored_items(const Checkpoint& checkpoint, const Items& expected) {
-    Items items;
+SavedEntries stored_items(const Checkpoint& checkpoint, const SavedEntries& expected) {
+    SavedEntries items;
     for (const Variable& variable : checkpoint.variables) {
         items[variable.name] = {
             .dtype = variable.dtype,
@@ -48,7 +48,7 @@ Items stored_items(const Checkpoint& checkpoint, const Items& expected) {
             for (const auto& [suffix, entry] : part.entries) {
                 items.erase(entry.name);
                 if (expected.contains(entry.name)) {
-                    items.emplace(entry.name, Item());
+                    items.emplace(entry.name, SavedEntry());
                 }
             }
         }
@@ -56,18 +56,18 @@ Items stored_items(const Checkpoint& checkpoint, const Items& expected) {
     return items;
 }
 
-void expect(Items& items, const std::string& key, const Coverage& coverage, std::size_t index,
+void expect(SavedEntries& items, const std::string& key, const Coverage& coverage, std::size_t index,
             const std::optional<Shape>& shape) {
     const Coverage::Variable& variable = coverage.variables[index];
-    Item& item = items[key];
+    SavedEntry& item = items[key];
     item.dtype = variable.dtype;
     item.shape = shape;
     item.is_keyed = variable.is_keyed;
     item.variables.push_back(index);
 }
 
-Items items_of(const Coverage& coverage, const Coverage::Saver& saver) {
-    Items items;
+SavedEntries items_of(const Coverage& coverage, const Coverage::Saver& saver) {
+    SavedEntries items;
     for (const std::size_t op : saver.ops) {
         for (const std::size_t index : coverage.ops[op].entries) {
             const Coverage::Entry& entry = coverage.entries[index];
@@ -83,9 +83,9 @@ Items items_of(const Coverage& coverage, const Coverage::Saver& saver) {
     return items;
 }
 
-Items items_by_name(const Coverage& coverage) {
+SavedEntries items_by_name(const Coverage& coverage) {
     const bool is_marked = coverage.count(Coverage::Fate::Saved) > 0;
-    Items items;
+    SavedEntries items;
     for (std::size_t index = 0; index < coverage.variables.size(); ++index) {
         const Coverage::Variable& variable = coverage.variables[index];
         if (is_marked ? variable.fate == Coverage::Fate::Saved : variable.exemption.empty()) {
@@ -98,16 +98,16 @@ Items items_by_name(const Coverage& coverage) {
     return items;
 }
 
-CrossCheck compare(const Items& expected, const Checkpoint& checkpoint) {
+CrossCheck compare(const SavedEntries& expected, const Checkpoint& checkpoint) {
     CrossCheck result{.checkpoint_name = checkpoint.name, .checkpoint_path = checkpoint.path};
-    const Items stored = stored_items(checkpoint, expected);
+    const SavedEntries stored = stored_items(checkpoint, expected);
     for (const auto& [key, item] : expected) {
         const auto found = stored.find(key);
         if (found == stored.end()) {
             result.mismatches.push_back({Kind::NotStored, key, item.text(), {}, item.variables});
             continue;
         }
-        const Item& other = found->second;
+        const SavedEntry& other = found->second;
         if (item.shape && other.shape && (item.shape != other.shape || item.is_keyed != other.is_keyed)) {
             result.mismatches.push_back({Kind::Reshaped, key, item.text(), other.text(), item.variables});
         } else if (item.dtype != other.dtype && item.dtype != DType::Opaque && other.dtype != DType::Opaque) {

@@ -14,11 +14,11 @@ namespace {
 
 using State = Drift::Cell::State;
 
-class Tracer {
+class DriftTracer {
 public:
     using Open = std::function<Checkpoint(const Save&, Progress&)>;
 
-    Tracer(const Open& open, const Cache& cache) : open_(&open), cache_(&cache) {}
+    DriftTracer(const Open& open, const Cache& cache) : open_(&open), cache_(&cache) {}
 
     void add(const Save& save, Progress& progress) {
         saves_.push_back(&save);
@@ -271,7 +271,7 @@ Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, Pr
     for (const Save& save : run.saves) {
         progress.expect(share_of(save));
     }
-    Tracer tracer(open, cache);
+    DriftTracer tracer(open, cache);
     for (const Save& save : run.saves) {
         if (save.state == SaveState::Complete) {
             progress.throw_if_cancelled();

@@ -15,7 +15,7 @@ namespace {
 /// Variables by size and then by their names read backwards, so that likely counterparts are neighbours.
 using Unpaired = std::map<std::pair<std::uint64_t, std::string>, const Variable*>;
 
-Unpaired::key_type key_of(const Variable& variable) {
+Unpaired::key_type sort_key_of(const Variable& variable) {
     return {model_size(variable), std::string(variable.name.rbegin(), variable.name.rend())};
 }
 
@@ -201,10 +201,10 @@ std::vector<RenameSuggestion> suggest_renames(const Checkpoint& a, const Checkpo
     for (const Pairing& pairing : pairings) {
         if (!pairing.b) {
             is_a_paired[pairing.a.value()] = false;
-            removed.emplace(key_of(a.variables[*pairing.a]), &a.variables[*pairing.a]);
+            removed.emplace(sort_key_of(a.variables[*pairing.a]), &a.variables[*pairing.a]);
         } else if (!pairing.a) {
             is_b_paired[*pairing.b] = false;
-            added.emplace(key_of(b.variables[*pairing.b]), &b.variables[*pairing.b]);
+            added.emplace(sort_key_of(b.variables[*pairing.b]), &b.variables[*pairing.b]);
         }
     }
     std::vector<RenameSuggestion> suggestions;

@@ -13,9 +13,9 @@
 namespace ckptscope {
 namespace {
 
-class Tracer {
+class CoverageTracer {
 public:
-    Tracer(const Graph& graph, Progress& progress)
+    CoverageTracer(const Graph& graph, Progress& progress)
         : graph_(&graph), progress_(&progress), origins_(graph.scopes.size()), stops_(graph.scopes.size()) {}
 
     std::vector<TracedSave> trace() && {
@@ -221,7 +221,7 @@ private:
 }  // namespace
 
 std::vector<TracedSave> trace_saves(const Graph& graph, Progress& progress) {
-    return Tracer(graph, progress).trace();
+    return CoverageTracer(graph, progress).trace();
 }
 
 }  // namespace ckptscope

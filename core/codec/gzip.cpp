@@ -10,7 +10,7 @@
 namespace ckptscope {
 namespace {
 
-constexpr std::size_t kBlockBytes = std::size_t{256} * 1024;
+constexpr std::size_t kInflateBlockBytes = std::size_t{256} * 1024;
 constexpr std::size_t kInputBytes = std::size_t{64} * 1024;
 /// Each takes about 85 KiB.
 constexpr std::size_t kMostBookmarks = 128;
@@ -39,18 +39,18 @@ public:
     std::uint64_t consumed() const { return consumed_; }
     std::uint64_t next_block() const { return next_block_; }
 
-    /// Only the last block is shorter than `kBlockBytes`.
+    /// Only the last block is shorter than `kInflateBlockBytes`.
     void read_block(FileReader& packed, std::string& block) {
-        block.resize(kBlockBytes);
+        block.resize(kInflateBlockBytes);
         state_.next_out = octets(block);
-        state_.avail_out = kBlockBytes;
+        state_.avail_out = kInflateBlockBytes;
         std::string input;
         while (status_ == Status::Going && state_.avail_out > 0) {
             input.resize(std::min<std::uint64_t>(kInputBytes, end_ - consumed_));
             packed.read(consumed_, std::as_writable_bytes(std::span(input)));
             status_ = feed(input);
         }
-        block.resize(kBlockBytes - state_.avail_out);
+        block.resize(kInflateBlockBytes - state_.avail_out);
         ++next_block_;
     }
 
@@ -132,8 +132,8 @@ public:
 
     void read(std::uint64_t offset, MutableBytes out) override {
         while (!out.empty()) {
-            load_block(offset / kBlockBytes);
-            const Bytes rest = bytes_of(block_).subspan(std::min(offset % kBlockBytes, block_.size()));
+            load_block(offset / kInflateBlockBytes);
+            const Bytes rest = bytes_of(block_).subspan(std::min(offset % kInflateBlockBytes, block_.size()));
             if (rest.empty()) {
                 throw early_end();
             }
@@ -248,7 +248,7 @@ FilePtr inflated(const Extent& packed, std::uint64_t size) {
 
 void gzip(const std::function<void(const Sink&)>& produce, const Sink& sink) {
     std::string tables(ISAL_DEF_LVL1_DEFAULT, '\0');
-    std::string packed(kBlockBytes, '\0');
+    std::string packed(kInflateBlockBytes, '\0');
     const auto stream = std::make_unique<isal_zstream>();
     isal_deflate_init(stream.get());
     stream->gzip_flag = IGZIP_GZIP;
@@ -262,16 +262,16 @@ void gzip(const std::function<void(const Sink&)>& produce, const Sink& sink) {
         while (stream->end_of_stream != 0 ? stream->internal_state.state != ZSTATE_END
                                           : stream->avail_in > 0) {
             stream->next_out = octets(packed);
-            stream->avail_out = kBlockBytes;
+            stream->avail_out = kInflateBlockBytes;
             if (isal_deflate(stream.get()) != COMP_OK) {
                 throw Error(Error::Kind::InputOutput, {.cause = "the compressor has failed"});
             }
-            sink(std::string_view(packed).substr(0, kBlockBytes - stream->avail_out));
+            sink(std::string_view(packed).substr(0, kInflateBlockBytes - stream->avail_out));
         }
         input.clear();
     };
     produce([&](std::string_view bytes) {
-        if (input.append(bytes).size() >= kBlockBytes) {
+        if (input.append(bytes).size() >= kInflateBlockBytes) {
             deflate();
         }
     });

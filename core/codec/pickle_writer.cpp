@@ -69,7 +69,10 @@ private:
     };
     using Task = std::variant<Op, Begin, Made>;
 
-    void flush() { (*sink_)(std::exchange(buffer_, {})); }
+    void flush() {
+        (*sink_)(buffer_);
+        buffer_.clear();
+    }
 
     void put(Op op) { buffer_ += static_cast<char>(op); }
 

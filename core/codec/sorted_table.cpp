@@ -8,7 +8,7 @@
 namespace ckptscope {
 namespace {
 
-constexpr std::uint64_t kMagic = 0xDB4775248B80FB57;
+constexpr std::uint64_t kTableMagic = 0xDB4775248B80FB57;
 constexpr std::uint64_t kFooterBytes = 48;
 constexpr std::uint64_t kTrailerBytes = 5;
 constexpr std::uint64_t kRestartBytes = 4;
@@ -62,7 +62,7 @@ Extent read_handle(ByteCursor& cursor, const FilePtr& table) {
     return {.file = table, .offset = offset, .length = cursor.read_varint()};
 }
 
-Extent entries_of(OpenFiles& files, const Extent& contents) {
+Extent block_entries_of(OpenFiles& files, const Extent& contents) {
     ByteCursor cursor(files, contents);
     cursor.skip(contents.length - std::min(contents.length, kRestartBytes));
     const std::uint64_t tail = (std::uint64_t{cursor.read_fixed<std::uint32_t>()} + 1) * kRestartBytes;
@@ -109,8 +109,10 @@ Extent TableBlock::load() const {
 }
 
 bool has_table_footer(const FilePtr& file) {
-    const Extent magic{.file = file, .offset = file->size() - sizeof(kMagic), .length = sizeof(kMagic)};
-    return file->size() >= kFooterBytes && read_bytes(magic, sizeof(kMagic)) == chars_of(bytes_of(kMagic));
+    const Extent magic{
+        .file = file, .offset = file->size() - sizeof(kTableMagic), .length = sizeof(kTableMagic)};
+    return file->size() >= kFooterBytes &&
+           read_bytes(magic, sizeof(kTableMagic)) == chars_of(bytes_of(kTableMagic));
 }
 
 std::vector<TableBlock> read_table_blocks(const FilePtr& file) {
@@ -160,7 +162,7 @@ std::vector<TableBlock> salvage_table_blocks(const FilePtr& file, const Progress
 }
 
 BlockCursor::BlockCursor(OpenFiles& files, const Extent& contents)
-    : cursor_(files, entries_of(files, contents)),
+    : cursor_(files, block_entries_of(files, contents)),
       value_(contents.part(0, 0)),
       sharable_bytes_(kMostSharing * contents.length) {}
 

@@ -8,35 +8,6 @@
 namespace ckptscope {
 namespace {
 
-/// LevelDB is built without exceptions, so a sink's has to be carried around it.
-class SinkFile final : public leveldb::WritableFile {
-public:
-    explicit SinkFile(const Sink& sink) : sink_(&sink) {}
-
-    leveldb::Status Append(const leveldb::Slice& bytes) override {
-        try {
-            (*sink_)({bytes.data(), bytes.size()});
-            return {};
-        } catch (...) {
-            failure_ = std::current_exception();
-            return leveldb::Status::IOError({});
-        }
-    }
-    leveldb::Status Close() override { return {}; }
-    leveldb::Status Flush() override { return {}; }
-    leveldb::Status Sync() override { return {}; }
-
-    void rethrow() const {
-        if (failure_) {
-            std::rethrow_exception(failure_);
-        }
-    }
-
-private:
-    const Sink* sink_;
-    std::exception_ptr failure_;
-};
-
 leveldb::Options as_tensorflow_has_them() {
     leveldb::Options options;
     options.block_size = std::size_t{256} * 1024;
@@ -47,6 +18,35 @@ leveldb::Options as_tensorflow_has_them() {
 }  // namespace
 
 struct TableWriter::State {
+    /// LevelDB is built without exceptions, so a sink's has to be carried around it.
+    class SinkFile final : public leveldb::WritableFile {
+    public:
+        explicit SinkFile(const Sink& sink) : sink_(&sink) {}
+
+        leveldb::Status Append(const leveldb::Slice& bytes) override {
+            try {
+                (*sink_)({bytes.data(), bytes.size()});
+                return {};
+            } catch (...) {
+                failure_ = std::current_exception();
+                return leveldb::Status::IOError({});
+            }
+        }
+        leveldb::Status Close() override { return {}; }
+        leveldb::Status Flush() override { return {}; }
+        leveldb::Status Sync() override { return {}; }
+
+        void rethrow() const {
+            if (failure_) {
+                std::rethrow_exception(failure_);
+            }
+        }
+
+    private:
+        const Sink* sink_;
+        std::exception_ptr failure_;
+    };
+
     explicit State(const Sink& sink) : file(sink), builder(as_tensorflow_has_them(), &file) {}
 
     SinkFile file;

@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-struct Field {
+struct HeaderField {
     std::size_t offset;
     std::size_t size;
 
@@ -23,15 +23,15 @@ struct Field {
     void put(std::string& header, std::string_view text) const { text.copy(&header[offset], size); }
 };
 
-constexpr Field kName{0, 100};
-constexpr Field kModeAndOwner{100, 24};
-constexpr Field kSize{124, 12};
-constexpr Field kTime{136, 12};
-constexpr Field kChecksum{148, 8};
-constexpr Field kType{156, 1};
-constexpr Field kLinkName{157, 100};
-constexpr Field kMagic{257, 8};
-constexpr Field kPrefix{345, 155};
+constexpr HeaderField kName{0, 100};
+constexpr HeaderField kModeAndOwner{100, 24};
+constexpr HeaderField kSize{124, 12};
+constexpr HeaderField kTime{136, 12};
+constexpr HeaderField kChecksum{148, 8};
+constexpr HeaderField kType{156, 1};
+constexpr HeaderField kLinkName{157, 100};
+constexpr HeaderField kMagicField{257, 8};
+constexpr HeaderField kPrefix{345, 155};
 
 constexpr std::uint64_t kLargestOctalSize = (std::uint64_t{1} << 33U) - 1;
 
@@ -78,7 +78,7 @@ std::string header_block(std::string_view name, std::uint64_t size, std::string_
                           : std::string("\x80\0\0\0"sv).append(chars_of(bytes_of(__builtin_bswap64(size)))));
     kTime.put(header, "00000000000");
     kType.put(header, type);
-    kMagic.put(header, "ustar  ");
+    kMagicField.put(header, "ustar  ");
     kChecksum.put(header, fmt::format("{:06o}{} ", checksum_of(header), '\0'));
     return header;
 }
@@ -172,7 +172,7 @@ private:
     void add(TarListing& listing, std::string_view header, const Extensions& given, const Extent& data) {
         std::string name(before_nul(kName.in(header)));
         if (const std::string_view prefix = before_nul(kPrefix.in(header));
-            !prefix.empty() && kMagic.in(header).starts_with("ustar\0"sv)) {
+            !prefix.empty() && kMagicField.in(header).starts_with("ustar\0"sv)) {
             name = fmt::format("{}/{}", prefix, name);
         }
         name = tidy(given.name.value_or(name));

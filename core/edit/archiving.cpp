@@ -12,7 +12,6 @@
 namespace ckptscope {
 namespace {
 
-using archive::Item;
 using archive::name_within;
 
 /// A checksum of both ends of a file's first `size` bytes, which appending leaves as they are.
@@ -25,7 +24,7 @@ std::uint32_t crc_of_ends(const FilePtr& file, std::uint64_t size) {
 /// A checkpoint's files must stay as they were. Any other may be appended to, as a log is, and is packed as
 /// far as it had got. One that is written anew and longer would be cut short, and so counts as changed.
 std::function<void()> watch_over(const std::shared_ptr<const archive::Mounts>& mounts, const Cargo& cargo,
-                                 const std::vector<Item>& items, const archive::TensorMap& tensors) {
+                                 const std::vector<archive::Item>& items, const archive::TensorMap& tensors) {
     std::vector<std::pair<FilePtr, std::optional<std::uint32_t>>> files;
     for (const auto& [member, file] : items) {
         if (file) {
@@ -49,13 +48,13 @@ std::function<void()> watch_over(const std::shared_ptr<const archive::Mounts>& m
 }
 
 /// The file or folder that the fewest may read. Whoever may not read it may not read the archive.
-std::string most_private(const Cargo& cargo, const std::vector<Item>& items) {
-    const auto openness = [](const Item& item) {
+std::string most_private(const Cargo& cargo, const std::vector<archive::Item>& items) {
+    const auto openness = [](const archive::Item& item) {
         const archive::Member& member = item.member;
         return std::tuple(member.is_link, member.mode & S_IROTH, member.mode & S_IRGRP, member.is_folder,
                           ~member.size);
     };
-    const Item& item = *std::ranges::min_element(items, {}, openness);
+    const archive::Item& item = *std::ranges::min_element(items, {}, openness);
     return item.file ? item.file->path() : join_path(cargo.root, item.member.name);
 }
 
@@ -127,10 +126,10 @@ Plan unrecorded_plan(const Storage& storage, std::string title, std::string fold
 }
 
 Plan plan_archiving(const std::shared_ptr<const archive::Mounts>& mounts, const Cargo& cargo,
-                    std::vector<Item> items, const archive::TensorMap& tensors, const std::string& out,
-                    const Progress& progress) {
+                    std::vector<archive::Item> items, const archive::TensorMap& tensors,
+                    const std::string& out, const Progress& progress) {
     const auto file_count =
-        std::ranges::count_if(items, [](const Item& item) { return item.file != nullptr; });
+        std::ranges::count_if(items, [](const archive::Item& item) { return item.file != nullptr; });
     if (file_count == 0) {
         throw Error(Error::Kind::BadRequest, {.file = cargo.root, .cause = "there is no file here to pack"});
     }

@@ -12,7 +12,6 @@
 namespace ckptscope {
 namespace {
 
-using archive::Item;
 using archive::name_within;
 
 class ItemFinder {
@@ -23,7 +22,7 @@ public:
           cargo_(&cargo),
           progress_(&progress) {}
 
-    std::vector<Item> find() && {
+    std::vector<archive::Item> find() && {
         for (const std::string& path : cargo_->paths) {
             if (!cargo_->holds_from_above(path) && writer_->node(path)) {
                 add_folders_above(path);
@@ -129,7 +128,7 @@ private:
         if (node.is_link && must_follow(path, name, node)) {
             node = node_at(storage_->canonical(path));
         }
-        Item item{{node, name}};
+        archive::Item item{{node, name}};
         if (item.member.is_file() && !storage_->is_file(path)) {
             special_.push_back(name);
             return;
@@ -146,7 +145,7 @@ private:
     const StorageWriter* writer_;
     Cargo* cargo_;
     const Progress* progress_;
-    std::vector<Item> items_;
+    std::vector<archive::Item> items_;
     std::set<std::string> seen_;
     std::vector<std::string> followed_;
     std::vector<std::string> unfollowed_;
@@ -156,7 +155,7 @@ private:
 
 /// What a cut should spare goes first: the run's small files, then save after save with its index before its
 /// values, and last the large logs.
-std::vector<Item> in_packing_order(std::vector<Item> items, const Cargo& cargo) {
+std::vector<archive::Item> in_packing_order(std::vector<archive::Item> items, const Cargo& cargo) {
     enum class Part : std::uint8_t { Folders, SmallFiles, Saves, LargeFiles };
     using Rank = std::tuple<Part, std::size_t, std::uint64_t>;
     const auto rank_of = [&cargo](const archive::Member& member) -> Rank {
@@ -169,9 +168,9 @@ std::vector<Item> in_packing_order(std::vector<Item> items, const Cargo& cargo) 
         return {member.size <= limits::kMiB ? Part::SmallFiles : Part::LargeFiles, 0, 0};
     };
     std::ranges::sort(items, natural_less,
-                      [](const Item& item) -> std::string_view { return item.member.name; });
-    std::multimap<Rank, Item> ranked;
-    for (Item& item : items) {
+                      [](const archive::Item& item) -> std::string_view { return item.member.name; });
+    std::multimap<Rank, archive::Item> ranked;
+    for (archive::Item& item : items) {
         const Rank rank = rank_of(item.member);
         ranked.emplace(rank, std::move(item));
     }
@@ -181,7 +180,7 @@ std::vector<Item> in_packing_order(std::vector<Item> items, const Cargo& cargo) 
 
 }  // namespace
 
-std::vector<Item> items_of(const Storage& storage, Cargo& cargo, const Progress& progress) {
+std::vector<archive::Item> items_of(const Storage& storage, Cargo& cargo, const Progress& progress) {
     return in_packing_order(ItemFinder(storage, cargo, progress).find(), cargo);
 }
 

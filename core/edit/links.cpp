@@ -13,7 +13,7 @@ std::set<std::string> entries_behind(const Folder& folder, const std::string& li
     std::vector<std::string> parts_left = {std::string(base_name(link))};
     try {
         for (int links = 0; !parts_left.empty() && links < kMostLinks;) {
-            const std::string part = std::move(parts_left.back());
+            const std::string part = parts_left.back();
             parts_left.pop_back();
             if (!is_plain_name(part)) {
                 here = part == ".." ? parent_path(here) : here;

@@ -10,7 +10,7 @@ namespace {
 
 using Item = Revision::Item;
 
-Error refusal(const KeyedTable& table, std::string cause, std::string hint = {}) {
+Error table_refusal(const KeyedTable& table, std::string cause, std::string hint = {}) {
     return bad_request(std::move(cause), std::move(hint)).in_variable(table.name.text());
 }
 
@@ -25,7 +25,7 @@ std::set<std::string> by_tables(std::set<std::string> names, const Checkpoint& b
         if (named.size() == entries.size()) {
             names.insert(table->name.text());
         } else if (!named.empty()) {
-            throw refusal(
+            throw table_refusal(
                 *table,
                 fmt::format("only {} of this table's {} stored entries would be {}, which breaks it",
                             grouped(named.size()), grouped(entries.size()), participle),
@@ -136,10 +136,10 @@ public:
                 table.slot_of = owner->second.text();
                 if (table.name.stem != owner->second.stem ||
                     !table.name.text().starts_with(table.slot_of + "/")) {
-                    throw refusal(stored,
-                                  fmt::format("as {}, it would no longer be a slot of {}", table.name.text(),
-                                              table.slot_of),
-                                  "Rename the weights, and their slots follow.");
+                    throw table_refusal(stored,
+                                        fmt::format("as {}, it would no longer be a slot of {}",
+                                                    table.name.text(), table.slot_of),
+                                        "Rename the weights, and their slots follow.");
                 }
             }
             require_renamed_whole(stored, table.name);
@@ -158,8 +158,9 @@ private:
 
     static void require_in_the_bundle(const KeyedTable& table, std::string_view consequence) {
         if (table.has_side_files()) {
-            throw refusal(table, fmt::format("some of its rows are in side files that cannot be read, so {}",
-                                             consequence));
+            throw table_refusal(
+                table,
+                fmt::format("some of its rows are in side files that cannot be read, so {}", consequence));
         }
     }
 
@@ -180,8 +181,8 @@ private:
             if (const TablePtr named = table_named(*draft_->base, name);
                 named && named->name.stem == table.name.stem) {
                 if (parts == 0 || parts > table.scheme->buckets) {
-                    throw refusal(table, fmt::format("the number of its parts must be from 1 to {}",
-                                                     grouped(table.scheme->buckets)));
+                    throw table_refusal(table, fmt::format("the number of its parts must be from 1 to {}",
+                                                           grouped(table.scheme->buckets)));
                 }
                 return parts;
             }
@@ -250,17 +251,17 @@ private:
                 if (name.stem.empty() ||
                     (wanted != entry.name &&
                      wanted != fmt::format("{}{}{}{}", name.stem, part.mark, name.ending, suffix))) {
-                    throw refusal(stored,
-                                  fmt::format("renaming {} to {} would break this table", entry.name, wanted),
-                                  "Rename the whole table.");
+                    throw table_refusal(
+                        stored, fmt::format("renaming {} to {} would break this table", entry.name, wanted),
+                        "Rename the whole table.");
                 }
             }
         }
         if (stored.parts.size() > 1 &&
             renamed(draft_->renames, stored.name_of(stored.parts[0])) != stored.name_of(stored.parts[0]) &&
             renamed(draft_->renames, stored.name_of(stored.parts[1])) == stored.name_of(stored.parts[1])) {
-            throw refusal(stored, "renaming only some of its parts would break this table",
-                          "Rename the whole table.");
+            throw table_refusal(stored, "renaming only some of its parts would break this table",
+                                "Rename the whole table.");
         }
     }
 

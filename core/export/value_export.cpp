@@ -25,12 +25,12 @@ char numpy_kind(DType dtype) {
 
 std::string npy_header(DType dtype, const Shape& shape) {
     constexpr std::string_view kMagicAndVersion("\x93NUMPY\x01\x00", 8);
-    constexpr std::size_t kAlignment = 64;
+    constexpr std::size_t kNpyAlignment = 64;
     std::string text = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                                    width_of(dtype) == 1 ? '|' : '<', numpy_kind(dtype), width_of(dtype),
                                    fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
     const std::size_t unpadded = kMagicAndVersion.size() + sizeof(std::uint16_t) + text.size();
-    text.append(kAlignment - 1 - (unpadded % kAlignment), ' ').append("\n");
+    text.append(kNpyAlignment - 1 - (unpadded % kNpyAlignment), ' ').append("\n");
     const auto length = static_cast<std::uint16_t>(text.size());
     return std::string(kMagicAndVersion).append(chars_of(bytes_of(length))).append(text);
 }

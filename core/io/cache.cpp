@@ -20,10 +20,10 @@ namespace fs = std::filesystem;
 constexpr std::string_view kExtension = ".result";
 constexpr std::size_t kDigestLength = 32;
 /// Small files cost a disk more than their length.
-constexpr std::uint64_t kBlockBytes = 4096;
+constexpr std::uint64_t kDiskBlockBytes = 4096;
 
 std::uint64_t room_taken(std::uint64_t bytes) {
-    return (bytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
+    return (bytes + kDiskBlockBytes - 1) / kDiskBlockBytes * kDiskBlockBytes;
 }
 
 std::string_view from_environment(const char* name) {

@@ -74,7 +74,7 @@ Shape picked_shape(const Slice& slice) {
 }
 
 /// The part of a slice that yields `chunk` of its picked positions.
-Slice narrowed(const Slice& slice, const Box& chunk) {
+Slice slice_within(const Slice& slice, const Box& chunk) {
     Slice part = slice;
     for (std::size_t axis = 0; axis < chunk.rank(); ++axis) {
         const auto stride = static_cast<std::uint64_t>(std::abs(slice.steps[axis]));
@@ -172,7 +172,7 @@ void stream_slice(const Variable& variable, const Slice& slice, ReadContext& con
     Values around(variable.dtype);
     Values picked(variable.dtype);
     for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
-        const Slice part = narrowed(slice, chunks[chunk]);
+        const Slice part = slice_within(slice, chunks[chunk]);
         reader.read(part.box, around);
         picked.resize(chunks[chunk].count());
         for (std::size_t position = 0; position < picked.size(); ++position) {

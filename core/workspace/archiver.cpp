@@ -13,7 +13,7 @@
 namespace ckptscope {
 namespace {
 
-std::string place_meant(const std::string& out) {
+std::string archive_path_for(const std::string& out) {
     if (out.empty()) {
         throw bad_request("there is no place to write to");
     }
@@ -86,7 +86,7 @@ Plan Archiver::plan_packing(const std::vector<std::string>& paths, const std::st
     }
     std::vector<std::string> absolute;
     std::ranges::transform(paths, std::back_inserter(absolute), absolute_path);
-    return plan_archive(workspace_, absolute, {}, place_meant(out), progress);
+    return plan_archive(workspace_, absolute, {}, archive_path_for(out), progress);
 }
 
 Plan Archiver::plan_unpacking(const std::string& path, const std::string& out, Progress& progress) const {
@@ -104,11 +104,11 @@ Plan Archiver::plan_unpacking(const std::string& path, const std::string& out, P
     Progress quiet(progress.stop_token());
     Gatherer gatherer(workspace_, nullptr, quiet);
     gatherer.add(absolute);
-    return plan_extraction(workspace_.mounts(), gatherer.finish(), place_meant(out), progress);
+    return plan_extraction(workspace_.mounts(), gatherer.finish(), archive_path_for(out), progress);
 }
 
 void Archiver::archive_first(std::span<Plan> plans, const std::string& out, Progress& progress) const {
-    const std::string absolute = place_meant(out);
+    const std::string absolute = archive_path_for(out);
     std::vector<std::string> saves;
     std::vector<std::string> entries;
     for (const Plan& plan : plans) {

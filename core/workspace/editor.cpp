@@ -59,8 +59,8 @@ Site site_for(const Sites& sites, const Checkpoint& base, const FormatInfo& form
 }
 
 /// The absolute path of the new checkpoint, or of the run.
-std::string place_meant(const Sites& sites, const Storage& storage, const Destination& destination,
-                        const Format& format) {
+std::string destination_path(const Sites& sites, const Storage& storage, const Destination& destination,
+                             const Format& format) {
     if (destination.path.empty()) {
         throw bad_request("there is no place to write to");
     }
@@ -177,7 +177,7 @@ Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::v
     }
     const Sites sites(workspace_, quiet);
     if (destination.kind != Destination::Kind::InPlace) {
-        destination.path = place_meant(sites, workspace_.storage(), destination, *manuscript.format);
+        destination.path = destination_path(sites, workspace_.storage(), destination, *manuscript.format);
     }
     const Site site = site_for(sites, *draft.base, manuscript.format->info(), destination);
     return sites.watched(ckptscope::plan_saving(site, std::move(manuscript), destination, progress), site,

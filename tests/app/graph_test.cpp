@@ -14,14 +14,9 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using tf::function;
-using tf::node;
-using tf::saver;
-using tf::strings;
-using tf::variable;
 
 std::string call(const std::string& name, const std::string& called, const std::vector<std::string>& inputs) {
-    return node(name, "PartitionedCall", inputs, attr("f", block("func", "name: \"" + called + "\"")));
+    return tf::node(name, "PartitionedCall", inputs, attr("f", block("func", "name: \"" + called + "\"")));
 }
 
 class GraphCommand : public testing::Test {
@@ -50,13 +45,14 @@ protected:
 
     /// As DeepRec's newer Saver builds it, with the step that is not written.
     static std::string table_saver(const std::string& device, bool is_sharded) {
-        return variable("global_step", {}) + variable("emb/part_0", {2}, device, "KvVarHandleOp") +
-               node("file", is_sharded ? "ShardedFilename" : "Const") + strings("names", {"global_step"}) +
-               strings("slices", {""}) + strings("tables", {"emb/part_0"}) +
-               node("address", "KvResourceLookupResource", {"emb/part_0"}) +
-               node("pack", "Pack", {"address"}) +
-               node("save/SaveV3", "SaveV3", {"file", "names", "slices", "tables", "pack", "global_step"},
-                    attr("has_ev", "b: true"));
+        return tf::variable("global_step", {}) + tf::variable("emb/part_0", {2}, device, "KvVarHandleOp") +
+               tf::node("file", is_sharded ? "ShardedFilename" : "Const") +
+               tf::strings("names", {"global_step"}) + tf::strings("slices", {""}) +
+               tf::strings("tables", {"emb/part_0"}) +
+               tf::node("address", "KvResourceLookupResource", {"emb/part_0"}) +
+               tf::node("pack", "Pack", {"address"}) +
+               tf::node("save/SaveV3", "SaveV3", {"file", "names", "slices", "tables", "pack", "global_step"},
+                        attr("has_ev", "b: true"));
     }
 
     Scratch folder;
@@ -88,18 +84,19 @@ TEST_F(GraphCommand, TellsTheForgottenFromTheLocalAndGivesEachShard) {
 }
 
 TEST_F(GraphCommand, AGraphWithoutASaveIsNoFault) {
-    EXPECT_TRUE(report(variable("w", {2}), 0)["sharded"].is_null());
+    EXPECT_TRUE(report(tf::variable("w", {2}), 0)["sharded"].is_null());
     EXPECT_THAT(cli({"graph", folder / "g.pbtxt"}).out, HasSubstr("This graph has no Save node"));
 }
 
 TEST_F(GraphCommand, FollowsArgumentsAndResultsThroughNestedCalls) {
     const std::string library =
-        function("outer", {"p", "q"},
-                 call("second", "pick", {"p", "q"}) + node("in", "inner", {"second:output:0"})) +
-        function("pick", {"x", "y"}, node("read", "ReadVariableOp", {"y"}), "read:value:0") +
-        function("inner", {"v"}, saver("s", {"v"})) + function("unused", {"v"}, saver("s", {"v"}));
-    const json answer = report(variable("a", {}) + variable("b", {}) + call("go", "outer", {"a", "b", "^a"}) +
-                                   block("library", library),
+        tf::function("outer", {"p", "q"},
+                     call("second", "pick", {"p", "q"}) + tf::node("in", "inner", {"second:output:0"})) +
+        tf::function("pick", {"x", "y"}, tf::node("read", "ReadVariableOp", {"y"}), "read:value:0") +
+        tf::function("inner", {"v"}, tf::saver("s", {"v"})) +
+        tf::function("unused", {"v"}, tf::saver("s", {"v"}));
+    const json answer = report(tf::variable("a", {}) + tf::variable("b", {}) +
+                                   call("go", "outer", {"a", "b", "^a"}) + block("library", library),
                                1);
     EXPECT_THAT(answer["saved"], ElementsAre("b"));
     EXPECT_THAT(answer["unsaved"], ElementsAre("a"));
@@ -108,17 +105,18 @@ TEST_F(GraphCommand, FollowsArgumentsAndResultsThroughNestedCalls) {
 
 TEST_F(GraphCommand, ASaveInABranchAndASecondHandleAreNoFault) {
     const std::string shared = attr("shared_name", "s: 'w'");
-    const json answer =
-        report(node("w", "VarHandleOp", {}, shared) + node("again", "VarHandleOp", {}, shared) +
-                   node("if", "Const") + node("switch", "Switch", {"w", "if"}) + saver("s", {"switch:1"}),
-               0);
+    const json answer = report(tf::node("w", "VarHandleOp", {}, shared) +
+                                   tf::node("again", "VarHandleOp", {}, shared) + tf::node("if", "Const") +
+                                   tf::node("switch", "Switch", {"w", "if"}) + tf::saver("s", {"switch:1"}),
+                               0);
     EXPECT_THAT(answer["saved"], ElementsAre("w"));
     EXPECT_EQ(cli({"graph", folder.root(), "--json"}).parsed()["saved"], answer["saved"]);
 }
 
 TEST_F(GraphCommand, FlagsAnUnshardedSaverOnlyWhereItMatters) {
     const auto on = [](const std::string& first, const std::string& second, bool is_sharded) {
-        return variable("a", {}, first) + variable("b", {}, second) + saver("save", {"a", "b"}, is_sharded);
+        return tf::variable("a", {}, first) + tf::variable("b", {}, second) +
+               tf::saver("save", {"a", "b"}, is_sharded);
     };
     EXPECT_THAT(findings(report(on("/cpu:0", "/device:CPU:0", false), 0)), IsEmpty());
     EXPECT_THAT(findings(report(on("/job:ps/task:0", "/job:ps/task:0/cpu:0", false), 0)), IsEmpty());
@@ -142,8 +140,8 @@ TEST_F(GraphCommand, AnUnshardedSaverOfTablesIsAnErrorAcrossProcesses) {
 TEST_F(GraphCommand, ComparesWithTheCheckpointBesideIt) {
     write_tensorflow_run(folder);
     const json answer =
-        report(variable("w", {3}) + variable("b", {1}) + variable("new", {}) + variable("global_step", {}) +
-                   saver("save", {"w", "b", "new", "global_step"}),
+        report(tf::variable("w", {3}) + tf::variable("b", {1}) + tf::variable("new", {}) +
+                   tf::variable("global_step", {}) + tf::saver("save", {"w", "b", "new", "global_step"}),
                1, "graph.pbtxt");
     EXPECT_EQ(answer["checkpoint"]["name"], "model-30");
     std::vector<std::string> kinds;
@@ -169,30 +167,31 @@ TEST_F(GraphCommand, ComparesATablePartByPart) {
 }
 
 TEST_F(GraphCommand, CyclesAreErrorsButLoopsAreNot) {
-    const std::string ring = node("a", "Identity", {"b"}) + node("b", "Identity", {"a"});
-    EXPECT_THAT(refusal(ring + saver("s", {"a"})), HasSubstr("cycle"));
+    const std::string ring = tf::node("a", "Identity", {"b"}) + tf::node("b", "Identity", {"a"});
+    EXPECT_THAT(refusal(ring + tf::saver("s", {"a"})), HasSubstr("cycle"));
     EXPECT_THAT(findings(report(ring, 1)), ElementsAre(HasSubstr("b and a form a cycle")));
-    EXPECT_THAT(findings(report(node("m", "Merge", {"n"}) + node("n", "NextIteration", {"m"}), 0)),
+    EXPECT_THAT(findings(report(tf::node("m", "Merge", {"n"}) + tf::node("n", "NextIteration", {"m"}), 0)),
                 IsEmpty());
     EXPECT_THAT(refusal(call("go", "f", {}) +
-                        block("library", function("f", {}, call("again", "f", {}) + saver("s", {})))),
+                        block("library", tf::function("f", {}, call("again", "f", {}) + tf::saver("s", {})))),
                 HasSubstr("the function f calls itself"));
-    EXPECT_THAT(refusal(call("go", "f", {}) + saver("s", {"go"}) +
-                        block("library", function("f", {}, call("again", "f", {}), "again:output:0"))),
+    EXPECT_THAT(refusal(call("go", "f", {}) + tf::saver("s", {"go"}) +
+                        block("library", tf::function("f", {}, call("again", "f", {}), "again:output:0"))),
                 HasSubstr("the function f calls itself"));
 }
 
 TEST_F(GraphCommand, DeepCallsAreAnErrorAndLongChainsAreNot) {
     constexpr int kDepth = 200;
-    std::string library = function(fmt::format("f{}", kDepth), {}, saver("s", {}));
+    std::string library = tf::function(fmt::format("f{}", kDepth), {}, tf::saver("s", {}));
     for (int level = 0; level < kDepth; ++level) {
-        library += function(fmt::format("f{}", level), {}, call("next", fmt::format("f{}", level + 1), {}));
+        library +=
+            tf::function(fmt::format("f{}", level), {}, call("next", fmt::format("f{}", level + 1), {}));
     }
     EXPECT_THAT(refusal(call("go", "f0", {}) + block("library", library)),
                 HasSubstr("nested more than 100 deep"));
 
     constexpr int kLength = 30'000;
-    std::string chain = saver("s", {fmt::format("n{}", kLength)}) + variable("n0", {});
+    std::string chain = tf::saver("s", {fmt::format("n{}", kLength)}) + tf::variable("n0", {});
     for (int link = kLength; link > 0; --link) {
         chain += fmt::format("node{{name:'n{}' op:'Identity' input:'n{}'}}", link, link - 1);
     }
@@ -204,7 +203,7 @@ TEST_F(GraphCommand, ExplainsWhatIsNoGraph) {
     EXPECT_THAT(refusal("version https://git-lfs.github.com/spec/v1\n", "graph.pbtxt"), HasSubstr("Git LFS"));
     EXPECT_THAT(refusal("ir_version: 7\ngraph {\n  node {\n  }\n}\n", "ge_onnx_1.pbtxt"),
                 HasSubstr("no graph"));
-    EXPECT_THAT(refusal(variable("w", {2}).substr(0, 40)), HasSubstr("line 4"));
+    EXPECT_THAT(refusal(tf::variable("w", {2}).substr(0, 40)), HasSubstr("line 4"));
     EXPECT_THAT(cli({"graph", fixture("objects/ckpt")}).err, HasSubstr("no graph came with this checkpoint"));
 }
 

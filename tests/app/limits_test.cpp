@@ -88,8 +88,8 @@ TEST_F(PastALimit, TextAndLogs) {
 
 TEST_F(PastALimit, Nesting) {
     constexpr std::size_t kDepth = 200'000;
-    const std::string json = R"({"w":)" + repeated("[", kDepth) + repeated("]", kDepth) + "}";
-    EXPECT_THAT(said("verify", folder.write("m.safetensors", pt::safetensors(json, ""))),
+    const std::string text = R"({"w":)" + repeated("[", kDepth) + repeated("]", kDepth) + "}";
+    EXPECT_THAT(said("verify", folder.write("m.safetensors", pt::safetensors(text, ""))),
                 HasSubstr("m.safetensors: its JSON is nested more than 100 deep"));
     const std::string graph = tf::variable("w", {1}) + repeated("node {", kDepth) + repeated("}", kDepth);
     EXPECT_THAT(said("graph", folder.write("g.pbtxt", graph)),
@@ -108,11 +108,11 @@ TEST_F(PastALimit, ValuesOfAPickleAndOfJson) {
     const std::string values = "](" + repeated("K\1", limits::kPickleValues + 1) + "e";
     EXPECT_THAT(said("ls", folder.write("m.pt", pt::torch_zip(values))),
                 AllOf(HasSubstr("m.pt"), HasSubstr("more than 10,000,000 values")));
-    const std::string json = R"({"w":[)" + repeated("{},", 30'000'000) + "0]}";
-    EXPECT_THAT(said("ls", folder.write("m.safetensors", pt::safetensors(json, ""))),
+    const std::string text = R"({"w":[)" + repeated("{},", 30'000'000) + "0]}";
+    EXPECT_THAT(said("ls", folder.write("m.safetensors", pt::safetensors(text, ""))),
                 HasSubstr("m.safetensors: its JSON has more than 8,000,000 values"));
     folder.write("fluid/net.pdiparams", fluid_tensor({"w", {1}, {1}}));
-    folder.write("fluid/net.json", json);
+    folder.write("fluid/net.json", text);
     EXPECT_THAT(said("ls", folder / "fluid"), HasSubstr("net.json: its JSON has more than 8,000,000 values"));
 }
 
@@ -145,11 +145,11 @@ TEST_F(PastALimit, RunningOutOfMemoryIsSaidInWords) {
     EXPECT_THAT(said("graph", sparse("g.meta", field(2, ""), limits::kGraphBytes - 1)),
                 AllOf(HasSubstr("g.meta"), HasSubstr("not enough memory")));
     // Giving up this object takes memory too.
-    std::string json = R"({"weight_map":{)";
+    std::string text = R"({"weight_map":{)";
     for (std::size_t key = 0; key < limits::kJsonValues - 9; ++key) {
-        json += fmt::format(R"("{:020}":0,)", key);
+        text += fmt::format(R"("{:020}":0,)", key);
     }
-    EXPECT_THAT(said("ls", folder.write("m/model.safetensors.index.json", json + R"("w":0}})")),
+    EXPECT_THAT(said("ls", folder.write("m/model.safetensors.index.json", text + R"("w":0}})")),
                 HasSubstr("not enough memory"));
 }
 

@@ -13,7 +13,6 @@ namespace {
 using namespace std::string_literals;
 using ge::graph;
 using ge::op;
-using ge::variable;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -47,17 +46,17 @@ protected:
 };
 
 TEST_F(SavePass, MarksVariablesAndAppendsThemEachTime) {
-    EXPECT_EQ(
-        after(graph("g",
-                    variable("a:0/w") + variable("b") + op("s", "Save", {"b:0", "", "a:0/w:0", "b:0"}) +
-                        op("t", "Save", {"b:0"}),
-                    {"b:0", "s:0"})),
-        graph("g", variable("a:0/w", true) + variable("b", true), {"b:0", "b:0", "a:0/w:0", "b:0", "b:0"}));
+    EXPECT_EQ(after(graph("g",
+                          ge::variable("a:0/w") + ge::variable("b") +
+                              op("s", "Save", {"b:0", "", "a:0/w:0", "b:0"}) + op("t", "Save", {"b:0"}),
+                          {"b:0", "s:0"})),
+              graph("g", ge::variable("a:0/w", true) + ge::variable("b", true),
+                    {"b:0", "b:0", "a:0/w:0", "b:0", "b:0"}));
 }
 
 TEST_F(SavePass, LooksOneEdgeDeepAndSaysWhyTheRestAreLost) {
-    const std::string rest = variable("cast_away") + variable("waited") + op("v2", "VariableV2") +
-                             variable("late") + variable("npu_runconfig/loop") +
+    const std::string rest = ge::variable("cast_away") + ge::variable("waited") + op("v2", "VariableV2") +
+                             ge::variable("late") + ge::variable("npu_runconfig/loop") +
                              op("cast", "Cast", {"cast_away:0"}) + op("other", "SaveV2", {"late:0"});
     const std::string before = graph("g", rest + op("s", "Save", {"cast:0", "v2:0", "waited:-1"}));
     EXPECT_EQ(after(before), graph("g", rest));
@@ -103,8 +102,9 @@ TEST_F(SavePass, HandsASavesConsumersToItsHeir) {
 }
 
 TEST_F(SavePass, TreatsEachSubgraphByItself) {
-    EXPECT_EQ(after(graph("main", variable("w")) + graph("sub", variable("w") + op("s", "Save", {"w:0"}))),
-              graph("main", variable("w")) + graph("sub", variable("w", true), {"w:0"}));
+    EXPECT_EQ(
+        after(graph("main", ge::variable("w")) + graph("sub", ge::variable("w") + op("s", "Save", {"w:0"}))),
+        graph("main", ge::variable("w")) + graph("sub", ge::variable("w", true), {"w:0"}));
 }
 
 TEST_F(SavePass, KeepsUnknownFieldsCommentsAndLineEnds) {
@@ -135,9 +135,9 @@ TEST_F(SavePass, ChangesTheEncodingOnlyWithoutLoss) {
     const std::string odd =
         op("c", "Const", {}, attr("f", "f: 0.1") + attr("i", "i: 0") + attr("s", R"(s: "\377\n")"));
     const std::string binary =
-        after(graph("g", odd + variable("w") + op("s", "Save", {"w:0"})), ".txt", ".air");
+        after(graph("g", odd + ge::variable("w") + op("s", "Save", {"w:0"})), ".txt", ".air");
     EXPECT_EQ(binary[0], '\x3A');
-    EXPECT_EQ(after(binary, ".air", ".txt"), graph("g", odd + variable("w", true), {"w:0"}));
+    EXPECT_EQ(after(binary, ".air", ".txt"), graph("g", odd + ge::variable("w", true), {"w:0"}));
     EXPECT_THAT(refusal(graph("g", op("w", "Variable", {}, "novel: 1")), ".txt", ".air"), HasSubstr("novel"));
 }
 
@@ -157,7 +157,7 @@ TEST_F(SavePass, RefusesAGraphThatWouldNotLoad) {
 }
 
 TEST_F(SavePass, NeverWritesOverAFileAndLeavesNothingElse) {
-    const std::string text = graph("g", variable("w") + op("s", "Save", {"w:0"}));
+    const std::string text = graph("g", ge::variable("w") + op("s", "Save", {"w:0"}));
     const std::string in = folder.write("in.txt", text);
     EXPECT_THAT(cli({"graph", in, "--apply-save-pass", in}).err, HasSubstr("never written over"));
     EXPECT_THAT(cli({"graph", in, "--apply-save-pass", folder / "dry.txt", "--dry-run"}).out,

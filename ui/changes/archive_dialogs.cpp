@@ -10,16 +10,13 @@
 #include "core/workspace/archiver.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/session.h"
+#include "ui/style/text.h"
 #include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {
 
 using Planning = PlanDialog::Planning;
-
-QString tr(const char* text) {
-    return QCoreApplication::translate("ArchiveDialogs", text);
-}
 
 /// Beside the place and not in it, where a trainer or a later archive of the run would meet it.
 std::string archive_beside(const std::string& place, std::string_view detail) {

@@ -8,6 +8,7 @@
 #include "ui/session/changes.h"
 #include "ui/session/figures.h"
 #include "ui/session/session.h"
+#include "ui/style/text.h"
 #include "ui/widgets/cell_delegate.h"
 #include "ui/widgets/fields.h"
 
@@ -15,10 +16,6 @@ namespace ckptscope::ui {
 namespace {
 
 using Planning = PlanDialog::Planning;
-
-QString tr(const char* text) {
-    return QCoreApplication::translate("RunDialogs", text);
-}
 
 /// Its second choice is for good. It keeps the dialog's button in step.
 Segments* permanence_for(PlanDialog* dialog) {

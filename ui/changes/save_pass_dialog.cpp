@@ -13,10 +13,6 @@ namespace {
 
 using Kind = GraphEdit::Kind;
 
-QString tr(const char* text) {
-    return SavePassDialog::tr(text);
-}
-
 Cell edges_cell(const QString& label, const std::vector<std::string>& edges) {
     constexpr std::size_t kMostShown = 12;
     const auto text = [&](std::size_t most) {

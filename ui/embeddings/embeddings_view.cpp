@@ -11,7 +11,7 @@
 namespace ckptscope::ui {
 namespace {
 
-std::size_t scope_of(const Document& document, const KeyedTable& table) {
+std::size_t scope_of_table(const Document& document, const KeyedTable& table) {
     return document.traits[document.stored_as(table.name.text()).value()].scope;
 }
 
@@ -50,7 +50,7 @@ std::vector<Cell> table_row(const Session& session, const Document& document, co
             weights ? Cell()
                     : Cell{.bar = Cell::Bar{.solid = share(table.admitted.size()),
                                             .pale = share(table.filtered.size()),
-                                            .scope = scope_of(document, table)}},
+                                            .scope = scope_of_table(document, table)}},
             table.filtered.size() > 0 ? Cell::of_count(table.filtered.size()) : Cell(),
             Cell::of_count(table.dim()),
             Cell::of_count(table.parts.size()),
@@ -151,7 +151,7 @@ void EmbeddingsView::follow_selection() {
 }
 
 void EmbeddingsView::show_table(const TablePtr& table) {
-    plots_->show_table(*table, scope_of(*session_->document(), *table));
+    plots_->show_table(*table, scope_of_table(*session_->document(), *table));
     partial_->set_text(table->has_side_files()
                            ? tr("Rows on SSD are only counted, so these figures are partial.")
                            : QString());

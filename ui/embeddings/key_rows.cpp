@@ -29,8 +29,8 @@ Cell values_cell(const Values& values) {
     return {.text = rounded.join("   "), .tone = tone, .exact = exact.join(' ')};
 }
 
-std::vector<Cell> row_of(const QString& title, const KeyedTable& table,
-                         const std::optional<KeyRecord>& record) {
+std::vector<Cell> key_row_of(const QString& title, const KeyedTable& table,
+                             const std::optional<KeyRecord>& record) {
     if (!record) {
         return {{.text = title},
                 {.text = KeyRows::tr("Absent"), .tone = Tone::Muted, .mark = Mark::Ring},
@@ -82,7 +82,7 @@ void KeyRows::look_up(std::int64_t key, Tables tables) {
         [key, tables = std::move(tables)](Progress& progress) {
             std::vector<std::vector<Cell>> rows;
             for (const auto& [title, table] : tables) {
-                rows.push_back(row_of(title, *table, ckptscope::look_up(*table, key, progress)));
+                rows.push_back(key_row_of(title, *table, ckptscope::look_up(*table, key, progress)));
             }
             return rows;
         },

@@ -14,10 +14,6 @@ namespace {
 using Fate = Coverage::Fate;
 using Mismatch = CrossCheck::Mismatch;
 
-QString tr(const char* text) {
-    return GraphView::tr(text);
-}
-
 Cell fate_cell(const Coverage& coverage, const Coverage::Variable& variable, const Mismatch* mismatch) {
     if (variable.fate == Fate::Lost) {
         return {

@@ -21,8 +21,7 @@ namespace {
 
 using State = Drift::Cell::State;
 
-constexpr Ink kNoteInk{.type = Type::Small, .tone = Tone::Muted};
-constexpr int kRowHeight = 20;
+constexpr int kTrackHeight = 20;
 
 Range range_of_changes(const std::vector<const Drift::Track*>& tracks) {
     std::vector<double> changes;
@@ -98,7 +97,7 @@ void DriftMap::list_rows() {
 }
 
 void DriftMap::resizeEvent(QResizeEvent* /*event*/) {
-    fit_scroll_bar(*scroll_, field(), static_cast<int>(rows_.size()) * px(kRowHeight));
+    fit_scroll_bar(*scroll_, field(), static_cast<int>(rows_.size()) * px(kTrackHeight));
 }
 
 void DriftMap::wheelEvent(QWheelEvent* event) {
@@ -113,7 +112,7 @@ void DriftMap::follow_selection() {
 void DriftMap::go_to(std::string variable) {
     current_ = std::move(variable);
     if (const std::optional<std::size_t> row = selected_row(); row && isVisible()) {
-        reveal(*scroll_, static_cast<int>(*row) * px(kRowHeight), px(kRowHeight));
+        reveal(*scroll_, static_cast<int>(*row) * px(kTrackHeight), px(kTrackHeight));
     }
     update();
 }
@@ -143,8 +142,8 @@ QRect DriftMap::field() const {
 }
 
 QRect DriftMap::row_rect(std::size_t row) const {
-    return {field().left(), (static_cast<int>(row) * px(kRowHeight)) - scroll_->value(), field().width(),
-            px(kRowHeight) - 1};
+    return {field().left(), (static_cast<int>(row) * px(kTrackHeight)) - scroll_->value(), field().width(),
+            px(kTrackHeight) - 1};
 }
 
 QRect DriftMap::cell_rect(std::size_t row, std::size_t column) const {
@@ -169,7 +168,7 @@ QPoint DriftMap::point_of(std::string_view variable, std::string_view save) cons
 }
 
 std::optional<std::size_t> DriftMap::row_at(const QPoint& at) const {
-    const auto row = static_cast<std::size_t>((at.y() + scroll_->value()) / px(kRowHeight));
+    const auto row = static_cast<std::size_t>((at.y() + scroll_->value()) / px(kTrackHeight));
     return row < rows_.size() && at.y() <= field().bottom() ? std::optional(row) : std::nullopt;
 }
 
@@ -266,9 +265,9 @@ void DriftMap::add_to_menu(QMenu& menu, const QPoint& at) {
 }
 
 void DriftMap::draw(QPainter& painter) const {
-    const auto first = static_cast<std::size_t>(scroll_->value() / px(kRowHeight));
+    const auto first = static_cast<std::size_t>(scroll_->value() / px(kTrackHeight));
     const std::size_t end =
-        std::min(rows_.size(), first + static_cast<std::size_t>(field().height() / px(kRowHeight)) + 2);
+        std::min(rows_.size(), first + static_cast<std::size_t>(field().height() / px(kTrackHeight)) + 2);
     const std::optional<std::size_t> selected = selected_row();
     for (std::size_t row = first; row < end; ++row) {
         const QRect line = row_rect(row);
@@ -312,7 +311,8 @@ void DriftMap::draw_row(QPainter& painter, std::size_t row) const {
         band.setLeft(band.left() + px(10));
         band.setLeft(band.left() + px(8) +
                      draw_text(painter, band, tr("Frozen"), {.type = Type::Small, .strong = true}));
-        draw_text(painter, band, drift_->is_complete ? tr("the same in every save") : tr("so far"), kNoteInk);
+        draw_text(painter, band, drift_->is_complete ? tr("the same in every save") : tr("so far"),
+                  kLabelInk);
     }
 }
 
@@ -329,7 +329,7 @@ void DriftMap::draw_cell(QPainter& painter, const QRect& rect, const Drift::Trac
         colour =
             column == first_broken_ ? theme().not_finite : theme().over_surface(theme().not_finite, 0.35F);
         word = tr("%1 NaN").arg(shown(cell.not_finite));
-        word = text_width(word, kNoteInk) + px(6) <= rect.width() ? word : tr("NaN");
+        word = text_width(word, kLabelInk) + px(6) <= rect.width() ? word : tr("NaN");
     } else if (cell.is_huge) {
         colour = theme().warning;
         word = tr("huge");
@@ -347,7 +347,7 @@ void DriftMap::draw_cell(QPainter& painter, const QRect& rect, const Drift::Trac
         word = column == 0 ? QString() : word;
     }
     painter.fillRect(rect, colour);
-    if (rect.width() > px(28) && text_width(word, kNoteInk) + px(6) <= rect.width()) {
+    if (rect.width() > px(28) && text_width(word, kLabelInk) + px(6) <= rect.width()) {
         draw_text(painter, rect, word, font_of(Type::Small), text_on(colour), Qt::AlignHCenter);
     }
 }
@@ -355,7 +355,7 @@ void DriftMap::draw_cell(QPainter& painter, const QRect& rect, const Drift::Trac
 void DriftMap::draw_key(QPainter& painter) const {
     QRect room(field().left(), field().bottom() + px(4), field().width(), px(24));
     const auto say = [&](const QString& text, int gap) {
-        room.setLeft(room.left() + draw_text(painter, room, text, kNoteInk) + px(gap));
+        room.setLeft(room.left() + draw_text(painter, room, text, kLabelInk) + px(gap));
     };
     const auto swatch = [&](int length) {
         const QRect rect(room.left(), room.center().y() - px(3), px(length), px(8));

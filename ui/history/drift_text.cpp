@@ -1,7 +1,5 @@
 #include "ui/history/drift_text.h"
 
-#include <QCoreApplication>
-
 #include <algorithm>
 #include <cmath>
 
@@ -12,10 +10,6 @@ namespace ckptscope::ui {
 namespace {
 
 using State = Drift::Cell::State;
-
-QString tr(const char* text) {
-    return QCoreApplication::translate("DriftText", text);
-}
 
 QString why_unreadable(const Drift::Column& column, const std::string& variable) {
     const auto own = std::ranges::find(column.failures, variable, &Finding::variable);

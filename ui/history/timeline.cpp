@@ -12,7 +12,6 @@
 namespace ckptscope::ui {
 namespace {
 
-constexpr Ink kNoteInk{.type = Type::Small, .tone = Tone::Muted};
 constexpr int kLine = 17;
 
 }  // namespace
@@ -163,7 +162,7 @@ void Timeline::draw(QPainter& painter) const {
     } else if (violins_) {
         violins_->draw(painter, room, *axis_, scale());
         draw_text(painter, {px(16), room.bottom() + px(10), px(190), px(kLine)},
-                  violins_->is_sample() ? tr("from a sample of each save") : QString(), kNoteInk);
+                  violins_->is_sample() ? tr("from a sample of each save") : QString(), kLabelInk);
     } else {
         draw_empty_note(painter, room, note_);
     }
@@ -178,8 +177,8 @@ void Timeline::draw_ticks(QPainter& painter) const {
         if (tick >= 0) {
             const int x = static_cast<int>(std::lround(scale().pixel(tick)));
             const QString text = tick_text(tick);
-            if (x + (text_width(text, kNoteInk) / 2) < width() - px(2)) {
-                draw_text(painter, {x - px(45), px(2), px(90), px(16)}, text, kNoteInk, Qt::AlignHCenter);
+            if (x + (text_width(text, kLabelInk) / 2) < width() - px(2)) {
+                draw_text(painter, {x - px(45), px(2), px(90), px(16)}, text, kLabelInk, Qt::AlignHCenter);
             }
             painter.fillRect(x, field().top() - px(3), 1, px(3), theme().edge);
         }
@@ -212,7 +211,7 @@ void Timeline::draw_saves(QPainter& painter) const {
     painter.fillRect(room.left(), room.bottom(), room.width(), 1, theme().edge);
     for (int top = room.bottom() + px(10);
          const QString& title : {axis_->is_in_steps() ? tr("save") : tr("name"), tr("time"), tr("state")}) {
-        draw_text(painter, {0, top, room.left() - px(8), px(kLine)}, title, kNoteInk, Qt::AlignRight);
+        draw_text(painter, {0, top, room.left() - px(8), px(kLine)}, title, kLabelInk, Qt::AlignRight);
         top += px(kLine);
     }
     // Where captions would collide, the open save's wins, then those that have something to say, then whole
@@ -279,14 +278,14 @@ void Timeline::draw_increments(QPainter& painter, std::vector<QRect> taken) cons
         painter.fillRect(QRect(at - QPoint(px(3), px(3)), QSize(px(6) + 1, px(6) + 1)), theme().surface);
         draw_mark(painter, QPointF(at) + QPointF(0.5, 0.5), Mark::Ring,
                   increment.state == SaveState::Complete ? Tone::Plain : Tone::Warning);
-        const int width = text_width(shown(increment.label), kNoteInk) + px(8);
+        const int width = text_width(shown(increment.label), kLabelInk) + px(8);
         const QRect caption(at.x() - (width / 2), room.bottom() + px(10), width, px(kLine));
         if (std::ranges::none_of(taken,
                                  [&caption](const QRect& other) { return other.intersects(caption); })) {
             taken.push_back(caption);
-            draw_text(painter, caption, shown(increment.label), kNoteInk, Qt::AlignHCenter);
+            draw_text(painter, caption, shown(increment.label), kLabelInk, Qt::AlignHCenter);
             draw_text(painter, caption.adjusted(-px(8), 2 * px(kLine), px(8), 2 * px(kLine)),
-                      run.resume_increment == increment.name ? tr("applied") : QString(), kNoteInk,
+                      run.resume_increment == increment.name ? tr("applied") : QString(), kLabelInk,
                       Qt::AlignHCenter);
         }
     }
@@ -297,7 +296,7 @@ void Timeline::draw_caption(QPainter& painter, const Save& save, const QRect& ro
     draw_text(painter, room, shown(save.label), {.strong = true}, Qt::AlignHCenter);
     if (save.time) {
         draw_text(painter, room.translated(0, px(kLine)), local_time(*save.time).toString(time_format),
-                  kNoteInk, Qt::AlignHCenter);
+                  kLabelInk, Qt::AlignHCenter);
     }
     const SaveStatus status = status_of(save);
     const bool is_resumed = session().run()->resume == save.name;

@@ -5,11 +5,6 @@
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
-namespace {
-
-constexpr Ink kAxisInk{.type = Type::Small, .tone = Tone::Muted};
-
-}  // namespace
 
 void BarPlot::show_bars(std::vector<Bar> bars, bool is_logarithmic) {
     bars_ = std::move(bars);
@@ -75,13 +70,13 @@ void BarPlot::draw_labels(QPainter& painter) const {
     const double pitch = room.width() / static_cast<double>(bars_.size());
     int widest = 0;
     for (const Bar& bar : bars_) {
-        widest = std::max(widest, text_width(bar.label, kAxisInk) + px(10));
+        widest = std::max(widest, text_width(bar.label, kLabelInk) + px(10));
     }
     const auto every = static_cast<std::size_t>(std::max(1.0, std::ceil(widest / std::max(pitch, 1e-3))));
     for (std::size_t index = 0; index < bars_.size(); index += every) {
         const int middle = room.left() + static_cast<int>((static_cast<double>(index) + 0.5) * pitch);
         draw_text(painter, {middle - (widest / 2), room.bottom() + px(5), widest, px(16)}, bars_[index].label,
-                  kAxisInk, Qt::AlignHCenter);
+                  kLabelInk, Qt::AlignHCenter);
     }
 }
 

@@ -11,7 +11,6 @@
 namespace ckptscope::ui {
 namespace {
 
-constexpr Ink kAxisInk{.type = Type::Small, .tone = Tone::Muted};
 /// A window with more values than this is first drawn from a sample.
 constexpr std::uint64_t kMostAtOnce = 8'000'000;
 
@@ -73,7 +72,7 @@ QString HeatMap::empty_note() const {
 }
 
 QRect HeatMap::panel(std::size_t index) const {
-    const int left = px(24) + text_width(shown(subject_.plane.rows()), kAxisInk);
+    const int left = px(24) + text_width(shown(subject_.plane.rows()), kLabelInk);
     const int pitch = (width() - left - px(4)) / static_cast<int>(panel_count());
     const int top = px(subject_.before ? 40 : 22);
     // A few values are not blown up to fill the pane.
@@ -255,7 +254,7 @@ void HeatMap::draw(QPainter& painter) const {
         const QString note =
             fetching_.is_busy() ? tr("A sample, while all is being read") : tr("A sample only");
         const QRect badge(panel(0).topLeft() + QPoint(px(6), px(6)),
-                          QSize(text_width(note, kAxisInk) + px(14), px(20)));
+                          QSize(text_width(note, kLabelInk) + px(14), px(20)));
         painter.fillRect(badge, theme().surface);
         draw_text(painter, badge, note, {.type = Type::Small}, Qt::AlignHCenter);
     }
@@ -271,7 +270,7 @@ void HeatMap::draw_axes(QPainter& painter) const {
         draw_figure(
             painter,
             {0, static_cast<int>(centred(rows()).pixel(tick)) - px(8), panel(0).left() - px(7), px(16)},
-            tick_text(tick), kAxisInk);
+            tick_text(tick), kLabelInk);
     }
     const std::array titles = {tr("A"), tr("B"), tr("B − A")};
     for (std::size_t index = 0; index < panel_count(); ++index) {
@@ -283,10 +282,10 @@ void HeatMap::draw_axes(QPainter& painter) const {
         }
         const Scale across = centred(columns(index));
         for (const double tick :
-             across.ticks(px(30) + text_width(shown(subject_.plane.columns()), kAxisInk), 1)) {
+             across.ticks(px(30) + text_width(shown(subject_.plane.columns()), kLabelInk), 1)) {
             draw_text(painter,
                       {static_cast<int>(across.pixel(tick)) - px(45), room.top() - px(19), px(90), px(16)},
-                      tick_text(tick), kAxisInk, Qt::AlignHCenter);
+                      tick_text(tick), kLabelInk, Qt::AlignHCenter);
         }
     }
 }
@@ -301,11 +300,11 @@ void HeatMap::draw_key(QPainter& painter, std::size_t panel) const {
     // Enough digits to tell the centre from the ends.
     const int digits =
         shading.centre == 0 ? 1 : 2 + static_cast<int>(std::log10(std::abs(shading.centre) / shading.limit));
-    draw_text(painter, labels, "−" + limit, kAxisInk);
+    draw_text(painter, labels, "−" + limit, kLabelInk);
     draw_text(painter, labels,
-              tick_text(shading.centre, digits) + (style_.is_logarithmic ? tr(", log") : QString()), kAxisInk,
-              Qt::AlignHCenter);
-    draw_text(painter, labels, "+" + limit, kAxisInk, Qt::AlignRight);
+              tick_text(shading.centre, digits) + (style_.is_logarithmic ? tr(", log") : QString()),
+              kLabelInk, Qt::AlignHCenter);
+    draw_text(painter, labels, "+" + limit, kLabelInk, Qt::AlignRight);
 }
 
 QWidget* heat_map_controls(HeatMap* map) {

@@ -11,7 +11,6 @@
 namespace ckptscope::ui {
 namespace {
 
-constexpr Ink kAxisInk{.type = Type::Small, .tone = Tone::Muted};
 constexpr std::size_t kBins = 64;
 using Variables = std::vector<std::shared_ptr<const Variable>>;
 
@@ -195,12 +194,12 @@ void HistogramPlot::draw_axes(QPainter& painter, const Scale& up) const {
     painter.fillRect(room.left(), room.bottom() + 1, room.width(), 1, theme().edge);
     int widest = 0;
     for (const double tick : scale().ticks(px(30))) {
-        widest = std::max(widest, text_width(tick_text(tick), kAxisInk));
+        widest = std::max(widest, text_width(tick_text(tick), kLabelInk));
     }
     for (const double tick : scale().ticks(widest + px(16))) {
         draw_text(painter,
                   {static_cast<int>(scale().pixel(tick)) - px(70), room.bottom() + px(5), px(140), px(16)},
-                  tick_text(tick), kAxisInk, Qt::AlignHCenter);
+                  tick_text(tick), kLabelInk, Qt::AlignHCenter);
     }
 }
 

@@ -17,7 +17,7 @@
 namespace ckptscope::ui {
 namespace {
 
-constexpr Ink kNoteInk{.tone = Tone::Muted};
+constexpr Ink kRunNoteInk{.tone = Tone::Muted};
 
 QTreeWidgetItem* make_item(const QString& text, const QString& tooltip) {
     auto* item = new QTreeWidgetItem({text});
@@ -160,7 +160,7 @@ void RunsList::draw_place(QPainter& painter, QRect room, const QModelIndex& inde
         .paint(&painter, {room.left() - px(19), room.center().y() - px(6), px(14), px(14)});
     if (place.run) {
         room.setRight(room.right() - px(8) -
-                      draw_text(painter, room, shown(count_of(place.run->saves.size(), "save")), kNoteInk,
+                      draw_text(painter, room, shown(count_of(place.run->saves.size(), "save")), kRunNoteInk,
                                 Qt::AlignRight));
     }
     const Ink ink{.type = Type::Name, .strong = true};
@@ -180,7 +180,7 @@ void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index
     const Ink status_ink{.type = Type::Small, .tone = status.tone, .strong = true};
     const int status_width = status.word.isEmpty() ? 0 : px(24) + text_width(status.word, status_ink);
     const QString size = save.state == SaveState::Missing ? QString() : shown(byte_text(save.bytes));
-    const int size_width = text_width(size, kNoteInk) + px(6);
+    const int size_width = text_width(size, kRunNoteInk) + px(6);
     // The state matters more than the size, where there is no room for both.
     const int label_width = std::min(label_widths_.at(static_cast<std::size_t>(index.parent().row())),
                                      room.width() - (status_width > 0 ? status_width : size_width));
@@ -195,14 +195,14 @@ void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index
     draw_mark(painter, QPointF(room.left() + px(14), room.center().y() + 1), status.mark, status.tone);
     draw_text(painter, room.adjusted(px(24), 0, px(2), 0), status.word, status_ink);
     if (status_width + size_width <= room.width()) {
-        draw_text(painter, room, size, kNoteInk, Qt::AlignRight);
+        draw_text(painter, room, size, kRunNoteInk, Qt::AlignRight);
     }
 }
 
 QWidget* runs_pane(Session& session) {
     auto* list = new RunsList(session);
-    auto* resume = new Label(kNoteInk);
-    auto* size = new Label(kNoteInk);
+    auto* resume = new Label(kRunNoteInk);
+    auto* size = new Label(kRunNoteInk);
     QWidget* footer = stack({rule(), strip({resume}, 8, 0), strip({size}, 2, 8)}, nullptr);
     size->parentWidget()->layout()->setContentsMargins(px(16 + 18), px(2), px(8), px(8));
     QWidget* pane =

@@ -11,7 +11,7 @@
 namespace ckptscope::ui {
 namespace {
 
-constexpr std::size_t kBins = 64;
+constexpr std::size_t kHistogramBins = 64;
 
 }  // namespace
 
@@ -83,7 +83,7 @@ void Figures::measure_document() {
             std::ranges::stable_sort(
                 order, {}, [&document](std::size_t index) { return document->traits[index].bytes; });
             // Histograms take a second pass, which would download everything again.
-            measure(document->checkpoint, order, is_remote(document->checkpoint.path) ? 0 : kBins,
+            measure(document->checkpoint, order, is_remote(document->checkpoint.path) ? 0 : kHistogramBins,
                     workspace.cache(), progress, send);
         },
         [this](std::vector<Measured> batch) { take_batch(std::move(batch)); },

@@ -10,8 +10,6 @@
 namespace ckptscope::ui {
 namespace {
 
-constexpr Ink kAxisInk{.type = Type::Small, .tone = Tone::Muted};
-
 bool is_cut_along(const Variable& variable, std::size_t axis) {
     return std::ranges::any_of(
         variable.pieces, [&](const Piece& piece) { return piece.box.shape[axis] != variable.shape[axis]; });
@@ -70,7 +68,7 @@ std::vector<Plot::Zoomable> BoxMap::zoomables() {
 }
 
 QRect BoxMap::field() const {
-    const int left = px(22) + text_width(shown(plane_.rows()), kAxisInk);
+    const int left = px(22) + text_width(shown(plane_.rows()), kLabelInk);
     const int captions = is_cut_across_ ? 0 : std::min(px(130), (width() - left) / 2);
     QRect room = rect().adjusted(left, px(is_cut_across_ ? 26 : 10), -px(16) - captions, -px(14));
     room.setHeight(
@@ -175,11 +173,11 @@ void BoxMap::draw_axes(QPainter& painter) const {
     }
     for (const double tick : plane_.row_axis ? ticks : std::vector<double>()) {
         draw_figure(painter, {0, static_cast<int>(down.pixel(tick)) - px(8), field().left() - px(7), px(16)},
-                    tick_text(tick), kAxisInk);
+                    tick_text(tick), kLabelInk);
     }
     for (const double tick : is_cut_across_ ? columns().ticks(px(56), 1) : std::vector<double>()) {
         draw_text(painter, {static_cast<int>(columns().pixel(tick)) - px(40), px(6), px(80), px(18)},
-                  tick_text(tick), kAxisInk, Qt::AlignHCenter);
+                  tick_text(tick), kLabelInk, Qt::AlignHCenter);
     }
 }
 

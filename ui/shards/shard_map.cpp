@@ -12,7 +12,6 @@ namespace ckptscope::ui {
 namespace {
 
 constexpr Ink kNameInk{.type = Type::Name, .strong = true};
-constexpr Ink kNoteInk{.type = Type::Small, .tone = Tone::Muted};
 
 /// The last placement that starts at or before `offset`, or the first of all.
 std::size_t placement_from(const Shard& shard, double offset) {
@@ -240,7 +239,7 @@ void ShardMap::draw_axis(QPainter& painter) const {
         const QString text =
             tick == 0 ? "0" : tick_text(tick) + " " + kUnits.at(static_cast<std::size_t>(power));
         if (!label_at(x, text).adjusted(-px(6), 0, px(6), 0).intersects(taken)) {
-            draw_text(painter, label_at(x, text), text, kNoteInk, Qt::AlignHCenter);
+            draw_text(painter, label_at(x, text), text, kLabelInk, Qt::AlignHCenter);
         }
     }
 }
@@ -259,7 +258,7 @@ void ShardMap::draw_label(QPainter& painter, std::size_t shard) const {
                .tone = is_hurt ? Tone::Warning : Tone::Plain,
                .strong = is_roomy()});
     if (is_roomy()) {
-        draw_text(painter, room.translated(0, room.height()), presence_text(all_of(file)), kNoteInk);
+        draw_text(painter, room.translated(0, room.height()), presence_text(all_of(file)), kLabelInk);
     }
 }
 
@@ -307,7 +306,7 @@ void ShardMap::draw_piece(QPainter& painter, const Placement& placement) const {
     if (is_roomy()) {
         room = {room.left(), room.center().y() - px(14), room.width(), px(15)};
         const QString size = shown(byte_text(placement.extent.present()));
-        if (text_width(size, kNoteInk) <= room.width()) {
+        if (text_width(size, kLabelInk) <= room.width()) {
             draw_text(painter, room.translated(0, px(15)), size, font_of(Type::Small), text_on(colour));
         }
     }

@@ -1,19 +1,11 @@
 #include "ui/shards/shard_text.h"
 
-#include <QCoreApplication>
-
 #include <algorithm>
 
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
-namespace {
-
-QString tr(const char* text) {
-    return QCoreApplication::translate("ShardText", text);
-}
-
-}  // namespace
+namespace {}  // namespace
 
 QString part_text(const Box& box, const Shape& shape) {
     if (box.shape == shape) {

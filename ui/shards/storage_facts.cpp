@@ -1,7 +1,5 @@
 #include "ui/shards/storage_facts.h"
 
-#include <QCoreApplication>
-
 #include "core/analysis/course.h"
 #include "core/analysis/losses.h"
 #include "ui/shards/shard_text.h"
@@ -11,10 +9,6 @@ namespace ckptscope::ui {
 namespace {
 
 using Lines = std::vector<FactList::Line>;
-
-QString tr(const char* text) {
-    return QCoreApplication::translate("StorageFacts", text);
-}
 
 QString share_text(double part, double whole) {
     return shown(percent_text(whole == 0 ? 0 : part / whole));

@@ -14,7 +14,7 @@ namespace ckptscope::ui {
 namespace {
 
 /// Fitting takes time with the square of the length, and names can be huge.
-constexpr int kMostCharacters = 400;
+constexpr int kLongestName = 400;
 
 struct Word {
     QString text;
@@ -32,7 +32,7 @@ struct Word {
 std::vector<Word> words_of(const QString& name) {
     static const QRegularExpression word(R"(([./ -]*[^./ -]+)([./ -]*))");
     std::vector<Word> words;
-    for (const QRegularExpressionMatch& match : word.globalMatch(name.left(kMostCharacters))) {
+    for (const QRegularExpressionMatch& match : word.globalMatch(name.left(kLongestName))) {
         words.push_back({.text = match.captured(1), .gap = match.captured(2)});
     }
     return words;
@@ -101,7 +101,7 @@ QString fitted_name(const NameAt& name_at, int row, int count, const QFont& font
     QString name = name_at(row);
     const QFontMetrics metrics(font);
     const auto fits = [&](const QString& text) { return metrics.horizontalAdvance(text) < width; };
-    if (name.size() > kMostCharacters || fits(name)) {
+    if (name.size() > kLongestName || fits(name)) {
         return name;
     }
     std::vector<Word> words = words_of(name);

@@ -16,6 +16,9 @@ struct Ink {
     bool strong = false;
 };
 
+/// For the labels of axes, and notes within a plot.
+inline constexpr Ink kLabelInk{.type = Type::Small, .tone = Tone::Muted};
+
 int text_width(const QString& text, const Ink& ink);
 
 /// One line, centred vertically and elided in the middle. Returns the width taken.

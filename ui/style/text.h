@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QCoreApplication>
 #include <QDateTime>
 #include <QString>
 
@@ -8,6 +9,11 @@
 #include "core/base/text.h"
 
 namespace ckptscope::ui {
+
+/// For code outside a QObject, which has no `tr` of its own.
+inline QString tr(const char* text) {
+    return QCoreApplication::translate("ckptscope", text);
+}
 
 /// Any bytes as one line of display text.
 inline QString shown(std::string_view bytes) {

@@ -1,6 +1,5 @@
 #include "ui/variables/edit_menu.h"
 
-#include <QCoreApplication>
 #include <QInputDialog>
 
 #include "ui/session/changes.h"
@@ -10,10 +9,6 @@
 
 namespace ckptscope::ui {
 namespace {
-
-QString tr(const char* text) {
-    return QCoreApplication::translate("EditMenu", text);
-}
 
 struct Picked {
     std::set<std::string> variables;

@@ -1,7 +1,5 @@
 #include "ui/variables/variable_facts.h"
 
-#include <QCoreApplication>
-
 #include "core/model/other_values.h"
 #include "ui/style/text.h"
 
@@ -9,10 +7,6 @@ namespace ckptscope::ui {
 namespace {
 
 using Lines = std::vector<FactList::Line>;
-
-QString tr(const char* text) {
-    return QCoreApplication::translate("VariableFacts", text);
-}
 
 void add_role(Lines& lines, const Document& document, std::size_t index) {
     const Document::Traits& traits = document.traits[index];

@@ -13,7 +13,7 @@ namespace ckptscope::ui {
 namespace {
 
 /// Even unfolded, since names can be huge.
-constexpr qsizetype kMostCharacters = 600;
+constexpr qsizetype kLongestBanner = 600;
 
 QString cut_to(const QString& text, qsizetype most) {
     if (text.size() <= most) {
@@ -65,7 +65,7 @@ BannerText::BannerText() {
 }
 
 void BannerText::set_words(const QString& headline, const QString& detail) {
-    const std::pair words(cut_to(headline, kMostCharacters), cut_to(detail, kMostCharacters));
+    const std::pair words(cut_to(headline, kLongestBanner), cut_to(detail, kLongestBanner));
     if (words != std::pair(headline_, detail_)) {
         std::tie(headline_, detail_) = words;
         is_unfolded_ = false;

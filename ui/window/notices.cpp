@@ -1,7 +1,5 @@
 #include "ui/window/notices.h"
 
-#include <QCoreApplication>
-
 #include <algorithm>
 
 #include "core/analysis/course.h"
@@ -18,10 +16,6 @@ namespace ckptscope::ui {
 namespace {
 
 using Notice = Banner::Notice;
-
-QString tr(const char* text) {
-    return QCoreApplication::translate("Notices", text);
-}
 
 void offer_to_open(Notice& notice, Session& session, const Save* save) {
     if (save != nullptr && save != session.save()) {

@@ -79,9 +79,9 @@ Tensor read_map(ByteCursor& cursor, std::uint64_t limit) {
     return map;
 }
 
-class Walker {
+class EntryWalker {
 public:
-    Walker(const FilePtr& file, Progress& progress) : progress_(&progress), entries_{.file = file} {}
+    EntryWalker(const FilePtr& file, Progress& progress) : progress_(&progress), entries_{.file = file} {}
 
     Entries walk() && {
         const FilePtr& file = entries_.file;
@@ -265,7 +265,7 @@ std::uint64_t Tensor::bytes() const {
 }
 
 Entries Entries::read(const FilePtr& file, Progress& progress) {
-    return Walker(file, progress).walk();
+    return EntryWalker(file, progress).walk();
 }
 
 }  // namespace ckptscope::mindspore

@@ -21,7 +21,7 @@ bool is_named_like_a_combined_file(std::string_view name) {
 }
 
 /// Generated names have `.w_N` or `.b_N`, and those of optimizer state go on from there.
-bool is_named_like_a_parameter(const std::string& name) {
+bool is_fluid_parameter_name(const std::string& name) {
     static const RE2 pattern(R"(\.[wb]_\d+(_\w+_\d+)?$)", RE2::Latin1);
     return RE2::PartialMatch(name, pattern);
 }
@@ -134,7 +134,7 @@ private:
             add_separate(file, *first);
         } else if (is_named) {
             add_lost_file(file.name, unreadable(file, "tensor"));
-        } else if (is_named_like_a_parameter(file.name)) {
+        } else if (is_fluid_parameter_name(file.name)) {
             checkpoint_->findings.push_back(Finding::error(unreadable(file, "tensor")));
             checkpoint_->findings.back().variable = file.name;
         } else {

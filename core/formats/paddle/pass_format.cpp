@@ -19,7 +19,7 @@ namespace {
 constexpr std::uint64_t kSmallTextBytes = 4096;
 
 /// Paddle's generated names end in `.wN` or `.wbias`. Users may choose any other.
-bool is_named_like_a_parameter(std::string_view name) {
+bool is_pass_parameter_name(std::string_view name) {
     const std::size_t dot = name.rfind(".w");
     return dot != std::string_view::npos &&
            (name.ends_with(".wbias") || parse_number<std::uint64_t>(name.substr(dot + 2)));
@@ -33,7 +33,7 @@ bool is_apple_double(std::string_view name) {
 bool is_surely_a_parameter(const FilePtr& file) {
     const std::optional<ParameterFile> parameter = ParameterFile::read(file);
     return parameter && !is_apple_double(file->name()) &&
-           (parameter->is_sound() || is_named_like_a_parameter(file->name()));
+           (parameter->is_sound() || is_pass_parameter_name(file->name()));
 }
 
 bool holds_a_parameter(const Storage& storage, const std::string& folder) {
@@ -73,7 +73,7 @@ public:
                 add_parameter(*parameter);
             } else if (server) {
                 broken_server_files_.push_back(file);
-            } else if (configured_.contains(entry.name) || is_named_like_a_parameter(entry.name)) {
+            } else if (configured_.contains(entry.name) || is_pass_parameter_name(entry.name)) {
                 add_broken(file);
             } else {
                 add_other(file);

@@ -50,9 +50,9 @@ std::optional<Wrapping> wrapping_of(const Pickle& pickle, Id id) {
     return std::nullopt;
 }
 
-class Walker {
+class PaddlePickleWalker {
 public:
-    Walker(PickleContents& contents, Progress& progress)
+    PaddlePickleWalker(PickleContents& contents, Progress& progress)
         : contents_(&contents),
           pickle_(&contents.pickle),
           context_(progress),
@@ -348,7 +348,7 @@ PickleContents PickleContents::read(const FilePtr& file, Progress& progress) {
                               .cause = fmt::format("the pickle is followed by {} that Paddle does not read",
                                                    count_of(file->size() - contents.pickle.end, "byte"))}));
     }
-    Walker(contents, progress).walk();
+    PaddlePickleWalker(contents, progress).walk();
     return contents;
 }
 

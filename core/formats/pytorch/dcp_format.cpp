@@ -59,9 +59,9 @@ private:
     mutable SourcePtr tensor_;
 };
 
-class Opener {
+class DcpReader {
 public:
-    Opener(const Storage& storage, Checkpoint& checkpoint, const FilePtr& metadata, Progress& progress)
+    DcpReader(const Storage& storage, Checkpoint& checkpoint, const FilePtr& metadata, Progress& progress)
         : storage_(&storage), checkpoint_(&checkpoint), progress_(&progress) {
         origin_.metadata = metadata;
     }
@@ -233,9 +233,9 @@ Checkpoint DcpFormat::open(const Storage& storage, const std::string& path, Prog
     const DcpMetadata metadata = DcpMetadata::read(file, progress);
     require_plain_zips(metadata, folder);
     Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
-    Opener opener(storage, checkpoint, file, progress);
-    std::ranges::for_each(metadata.entries, std::bind_front(&Opener::add, &opener));
-    std::move(opener).finish();
+    DcpReader reader(storage, checkpoint, file, progress);
+    std::ranges::for_each(metadata.entries, std::bind_front(&DcpReader::add, &reader));
+    std::move(reader).finish();
     if (folder != path) {
         add_trainer_state(storage, checkpoint);
     }

@@ -14,13 +14,13 @@ std::size_t start_of_number(std::string_view name) {
     return name.find_last_not_of("0123456789") + 1;
 }
 
-std::optional<std::uint64_t> step_in(std::string_view name) {
+std::optional<std::uint64_t> dcp_step_in(std::string_view name) {
     return parse_number<std::uint64_t>(name.substr(start_of_number(name)));
 }
 
-bool is_a_save(const Storage& storage, const std::string& folder, const Entry& entry) {
+bool is_dcp_save(const Storage& storage, const std::string& folder, const Entry& entry) {
     try {
-        return entry.is_folder() && step_in(entry.name) &&
+        return entry.is_folder() && dcp_step_in(entry.name) &&
                is_dcp_folder(storage, join_path(folder, entry.name));
     } catch (const Error& error) {
         error.rethrow_if_fatal();
@@ -29,8 +29,8 @@ bool is_a_save(const Storage& storage, const std::string& folder, const Entry& e
 }
 
 /// Why it is not complete.
-std::optional<std::string> flaw_in(const Storage& storage, const std::string& folder,
-                                   const Progress& progress) {
+std::optional<std::string> flaw_in_dcp(const Storage& storage, const std::string& folder,
+                                       const Progress& progress) {
     std::map<std::string, std::uint64_t> ends;
     try {
         Progress quiet(progress.stop_token());
@@ -71,12 +71,12 @@ public:
              const Entry& entry : *listing) {
             // FSDP numbers the models and the optimizers of one save.
             if (entry.name.starts_with("pytorch_model_fsdp") || entry.name.starts_with("optimizer") ||
-                !is_a_save(storage, folder, entry)) {
+                !is_dcp_save(storage, folder, entry)) {
                 continue;
             }
             Save& save = run.saves.emplace_back(save_of_entry(storage, folder, entry));
-            set_step(save, *step_in(entry.name));
-            if (std::optional<std::string> flaw = flaw_in(storage, save.path, progress)) {
+            set_step(save, *dcp_step_in(entry.name));
+            if (std::optional<std::string> flaw = flaw_in_dcp(storage, save.path, progress)) {
                 save.state = SaveState::Incomplete;
                 save.remark = *std::move(flaw);
             }
@@ -102,7 +102,7 @@ public:
 
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& /*options*/) const override {
-        const std::string own = accepts(base.format) && step_in(base.name) ? base.name : "step-1";
+        const std::string own = accepts(base.format) && dcp_step_in(base.name) ? base.name : "step-1";
         // Several models may share the folder.
         const auto sibling = std::ranges::find_if(run.saves, [&own](const Save& save) {
             return save.name.substr(0, start_of_number(save.name)) == own.substr(0, start_of_number(own));

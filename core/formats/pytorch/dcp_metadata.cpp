@@ -18,7 +18,6 @@ using pickle::kAbsent;
 using pickle::Object;
 using pickle::Pickle;
 using Kind = Container::Kind;
-using Entry = DcpMetadata::Entry;
 using Place = DcpMetadata::Place;
 
 constexpr std::string_view kModule = "torch.distributed.checkpoint.metadata";
@@ -54,9 +53,9 @@ Places read_places(const Pickle& pickle) {
     return places;
 }
 
-Entry read_entry(const Pickle& pickle, std::string name, Id object) {
-    Entry entry{.name = std::move(name),
-                .is_tensor = !pickle.callee(object).ends_with(".BytesStorageMetadata")};
+DcpMetadata::Entry read_dcp_entry(const Pickle& pickle, std::string name, Id object) {
+    DcpMetadata::Entry entry{.name = std::move(name),
+                             .is_tensor = !pickle.callee(object).ends_with(".BytesStorageMetadata")};
     if (!entry.is_tensor) {
         entry.chunks.emplace_back();
         return entry;
@@ -85,11 +84,11 @@ Entry read_entry(const Pickle& pickle, std::string name, Id object) {
 }
 
 /// Adds the objects of the index to a pickle.
-class Composer {
+class MetadataPickler {
 public:
-    explicit Composer(Pickle& pickle) : pickle_(&pickle) {}
+    explicit MetadataPickler(Pickle& pickle) : pickle_(&pickle) {}
 
-    void add(const Entry& entry) {
+    void add(const DcpMetadata::Entry& entry) {
         const Id name = text(entry.name);
         std::vector<Id> chunks;
         for (const auto& [box, place] : entry.chunks) {
@@ -159,7 +158,7 @@ private:
 
     /// Keeps those keys at either end of the old path that the name still has, and so a renamed entry's
     /// nesting.
-    Id path_of(const Entry& entry) {
+    Id path_of(const DcpMetadata::Entry& entry) {
         const std::span<const Id> old = pickle_->items(entry.path, Kind::Tuple);
         const auto key = [this](Id id) {
             return pickle_->text(id).value_or(pickle_->plain_text(id).value_or(""));
@@ -188,7 +187,7 @@ private:
     }
 
     /// The class is the old one's, since releases keep it in different modules.
-    Id properties(const Entry& entry) {
+    Id properties(const DcpMetadata::Entry& entry) {
         const Id dtype = global("torch", entry.type->torch);
         if (entry.properties != kAbsent) {
             const std::span<const Id> old =
@@ -249,8 +248,8 @@ DcpMetadata DcpMetadata::read(const FilePtr& file, Progress& progress) {
     for (std::span<const Id> pairs = pairs_under(pickle, "state_dict_metadata"); !pairs.empty();
          pairs = pairs.subspan(2)) {
         progress.throw_if_cancelled();
-        Entry& entry =
-            metadata.entries.emplace_back(read_entry(pickle, pickle.text(pairs[0]).value_or(""), pairs[1]));
+        DcpMetadata::Entry& entry = metadata.entries.emplace_back(
+            read_dcp_entry(pickle, pickle.text(pairs[0]).value_or(""), pairs[1]));
         entry.path = paths.contains(entry.name) ? paths.at(entry.name) : kAbsent;
         for (Chunk& chunk : entry.chunks) {
             const auto place = places.find({entry.name, chunk.box.start});
@@ -264,8 +263,8 @@ DcpMetadata DcpMetadata::read(const FilePtr& file, Progress& progress) {
 }
 
 std::string DcpMetadata::bytes() && {
-    Composer composer(pickle);
-    std::ranges::for_each(entries, std::bind_front(&Composer::add, &composer));
+    MetadataPickler composer(pickle);
+    std::ranges::for_each(entries, std::bind_front(&MetadataPickler::add, &composer));
     composer.finish();
     std::string bytes;
     const auto copy = [](const Extent& extent, const Sink& sink) {

@@ -13,8 +13,6 @@
 namespace ckptscope::pytorch {
 namespace {
 
-using Entry = DcpMetadata::Entry;
-
 NewFile chunk_of(const Variable& variable, const Piece& piece) {
     const Variable chunk{
         .name = variable.name,
@@ -77,10 +75,11 @@ private:
 };
 
 /// `old` is the variable's entry in the base, if it has one.
-Entry tensor_entry(const Revision::Item& item, const Entry* old, DataFiles& files) {
+DcpMetadata::Entry tensor_entry(const Revision::Item& item, const DcpMetadata::Entry* old, DataFiles& files) {
     const Variable& variable = item.variable;
     require_nameable(variable);
-    Entry entry{.name = variable.name, .type = &torch_type_of(variable), .shape = variable.shape};
+    DcpMetadata::Entry entry{
+        .name = variable.name, .type = &torch_type_of(variable), .shape = variable.shape};
     if (old != nullptr) {
         entry.properties = old->properties;
         entry.path = old->path;
@@ -93,8 +92,8 @@ Entry tensor_entry(const Revision::Item& item, const Entry* old, DataFiles& file
 }
 
 void add_plain_items(const Revision& revision, const DcpOrigin& origin,
-                     const std::map<std::string, Entry>& old, DataFiles& files, DcpMetadata& metadata,
-                     Writing& writing) {
+                     const std::map<std::string, DcpMetadata::Entry>& old, DataFiles& files,
+                     DcpMetadata& metadata, Writing& writing) {
     const Counters counters = counters_to_set(origin.counters, revision, writing.path, writing);
     for (const auto& [name, item] : origin.plain_items) {
         if (std::ranges::binary_search(revision.items, name, {}, [](const auto& each) -> const std::string& {
@@ -122,8 +121,8 @@ Writing DcpWriter::lay_out(const Storage& storage, const Revision& revision, con
     writing.path = base_name(path);
     Progress quiet(progress.stop_token());
     DcpMetadata metadata = origin != nullptr ? DcpMetadata::read(origin->metadata, quiet) : DcpMetadata();
-    std::map<std::string, Entry> old;
-    for (Entry& entry : std::exchange(metadata.entries, {})) {
+    std::map<std::string, DcpMetadata::Entry> old;
+    for (DcpMetadata::Entry& entry : std::exchange(metadata.entries, {})) {
         old.emplace(entry.name, entry);
     }
     DataFiles files(revision);

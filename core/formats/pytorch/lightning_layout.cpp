@@ -64,7 +64,7 @@ struct Record {
     }
 };
 
-std::optional<std::uint64_t> step_in(std::string_view name) {
+std::optional<std::uint64_t> lightning_step_in(std::string_view name) {
     static const RE2 step(R"(step=(\d+))", RE2::Latin1);
     std::uint64_t number = 0;
     return RE2::PartialMatch(name, step, &number) ? std::optional(number) : std::nullopt;
@@ -122,8 +122,8 @@ void note_kept(Run& run, const Record& newest) {
                                             .path = join_path(run.folder, name),
                                             .state = SaveState::Missing,
                                             .remark = "Lightning has it among its best, and it is gone"});
-            if (step_in(name)) {
-                set_step(save, *step_in(name));
+            if (lightning_step_in(name)) {
+                set_step(save, *lightning_step_in(name));
             }
         }
     }
@@ -217,7 +217,8 @@ private:
     static Save save_of(const Storage& storage, const std::string& folder, const Entry& entry,
                         const Record& record) {
         Save save = save_of_entry(storage, folder, entry);
-        if (const std::optional<std::uint64_t> step = record.step ? record.step : step_in(entry.name)) {
+        if (const std::optional<std::uint64_t> step =
+                record.step ? record.step : lightning_step_in(entry.name)) {
             set_step(save, *step);
         }
         save.label =

@@ -26,7 +26,7 @@ std::optional<std::vector<std::uint64_t>> counts_in(const json& list) {
     return list.get<std::vector<std::uint64_t>>();
 }
 
-Variable read_entry(const json& entry, const Extent& data) {
+Variable read_header_entry(const json& entry, const Extent& data) {
     const std::optional<Shape> shape = counts_in(member_of(entry, "shape"));
     const std::vector<std::uint64_t> range = counts_in(member_of(entry, "data_offsets")).value_or(Shape());
     const json& dtype = member_of(entry, "dtype");
@@ -113,7 +113,7 @@ SafetensorsFile SafetensorsFile::read(const FilePtr& file) {
     for (const auto& [name, entry] : header.items()) {
         try {
             if (name != kMetadataKey) {
-                contents.variables.emplace_back(read_entry(entry, data)).name = name;
+                contents.variables.emplace_back(read_header_entry(entry, data)).name = name;
             }
         } catch (const Error& error) {
             error.rethrow_if_fatal();

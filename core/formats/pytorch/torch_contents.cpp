@@ -34,9 +34,9 @@ struct Node {
     std::string inner_scope() const { return route.empty() ? "" : name() + "."; }
 };
 
-class Walker {
+class TorchPickleWalker {
 public:
-    Walker(TorchContents& contents, const Progress& progress)
+    TorchPickleWalker(TorchContents& contents, const Progress& progress)
         : contents_(&contents),
           pickle_(&contents.file.pickle),
           progress_(&progress),
@@ -285,7 +285,7 @@ Error truncation(const TorchContents& contents, const Extent& extent) {
 TorchContents TorchContents::read(const Extent& extent, Progress& progress) {
     TorchContents contents{.file = TorchFile::read(extent, progress)};
     contents.findings = contents.file.findings;
-    Walker(contents, progress).walk();
+    TorchPickleWalker(contents, progress).walk();
     if (contents.file.is_truncated) {
         throw truncation(contents, extent);
     }

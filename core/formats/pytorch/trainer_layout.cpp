@@ -15,7 +15,7 @@ constexpr std::string_view kPrefix = "checkpoint-";
 constexpr std::string_view kArgumentsName = "training_args.bin";
 constexpr std::string_view kNoOptimizer = "it has no optimizer state";
 
-std::optional<std::uint64_t> step_in(std::string_view name) {
+std::optional<std::uint64_t> trainer_step_in(std::string_view name) {
     return name.starts_with(kPrefix) ? parse_number<std::uint64_t>(name.substr(kPrefix.size()))
                                      : std::nullopt;
 }
@@ -31,8 +31,8 @@ bool is_trainers(const Storage& storage, const std::string& folder) {
 }
 
 /// Why the Trainer would fail on the folder's files, its state aside.
-std::optional<std::string> flaw_in(const Storage& storage, const std::string& folder,
-                                   const Listing& listing) {
+std::optional<std::string> flaw_in_trainer_save(const Storage& storage, const std::string& folder,
+                                                const Listing& listing) {
     for (const Entry& entry : listing) {
         if (entry.is_file() && is_cut_short(storage.file(join_path(folder, entry.name)))) {
             return entry.name + " is cut short";
@@ -56,7 +56,7 @@ void inspect(const Storage& storage, Save& save, bool has_state) {
     std::optional<std::string> flaw;
     try {
         const std::shared_ptr<const Listing> listing = storage.list(save.path);
-        flaw = flaw_in(storage, save.path, *listing);
+        flaw = flaw_in_trainer_save(storage, save.path, *listing);
         if (!flaw && !has_state) {
             flaw = fmt::format("its {} is missing, cut short or cannot be parsed", kTrainerStateName);
         }
@@ -72,7 +72,7 @@ void inspect(const Storage& storage, Save& save, bool has_state) {
 }
 
 void note_best(Run& run, const std::string& best) {
-    const std::optional<std::uint64_t> step = step_in(best);
+    const std::optional<std::uint64_t> step = trainer_step_in(best);
     if (step && run.find(best) == nullptr) {
         set_step(run.saves.emplace_back(Save{.name = best,
                                              .path = join_path(run.folder, best),
@@ -96,20 +96,21 @@ public:
     std::optional<Run> list(const Storage& storage, const std::string& folder,
                             Progress& progress) const override {
         std::vector<Entry> folders;
-        std::ranges::copy_if(*storage.list(folder), std::back_inserter(folders),
-                             [](const Entry& entry) { return entry.is_folder() && step_in(entry.name); });
+        std::ranges::copy_if(*storage.list(folder), std::back_inserter(folders), [](const Entry& entry) {
+            return entry.is_folder() && trainer_step_in(entry.name);
+        });
         if (std::ranges::none_of(folders, [&](const Entry& entry) {
                 return is_trainers(storage, join_path(folder, entry.name));
             })) {
             return std::nullopt;
         }
-        std::ranges::stable_sort(folders, {}, [](const Entry& entry) { return step_in(entry.name); });
+        std::ranges::stable_sort(folders, {}, [](const Entry& entry) { return trainer_step_in(entry.name); });
         Run run{.framework = framework(), .unit = "step", .folder = folder};
         std::string best;
         for (const Entry& entry : folders) {
             progress.throw_if_cancelled();
             Save& save = run.saves.emplace_back(save_of_entry(storage, folder, entry));
-            set_step(save, *step_in(entry.name));
+            set_step(save, *trainer_step_in(entry.name));
             const std::optional<TrainerState> state = TrainerState::in(storage, save.path);
             best = state ? state->best : best;
             inspect(storage, save, state.has_value());

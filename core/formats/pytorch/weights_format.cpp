@@ -45,9 +45,9 @@ Fact fact_of(std::string name, const Pairs& pairs) {
 }
 
 /// Fills in a checkpoint from its files.
-class Opener {
+class WeightsReader {
 public:
-    Opener(Checkpoint& checkpoint, Encoding encoding, Progress& progress)
+    WeightsReader(Checkpoint& checkpoint, Encoding encoding, Progress& progress)
         : checkpoint_(&checkpoint), encoding_(encoding), progress_(&progress) {}
 
     void read_single(const FilePtr& file) {
@@ -198,13 +198,13 @@ std::optional<std::string> WeightsFormat::locate(const Storage& storage, const s
 Checkpoint WeightsFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
     const std::string weights = storage.is_folder(path) ? weights_in(storage, path).value_or(path) : path;
     Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
-    Opener opener(checkpoint, encoding_, progress);
+    WeightsReader reader(checkpoint, encoding_, progress);
     if (is_index_name(weights)) {
-        opener.read_sharded(storage, weights);
+        reader.read_sharded(storage, weights);
     } else {
-        opener.read_single(storage.file(weights));
+        reader.read_single(storage.file(weights));
     }
-    std::move(opener).finish(storage, weights);
+    std::move(reader).finish(storage, weights);
     return checkpoint;
 }
 

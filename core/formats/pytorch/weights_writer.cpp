@@ -64,9 +64,9 @@ std::vector<Shard> shards_of(const Revision& revision, const TiedItems& tied, bo
     return filled;
 }
 
-class Composer {
+class WeightFiles {
 public:
-    Composer(Encoding encoding, const Revision& revision, Writing& writing, Progress& progress)
+    WeightFiles(Encoding encoding, const Revision& revision, Writing& writing, Progress& progress)
         : encoding_(encoding),
           revision_(&revision),
           origin_(dynamic_cast<const WeightsOrigin*>(revision.base->origin.get())),
@@ -168,18 +168,18 @@ Writing WeightsWriter::lay_out(const Storage& storage, const Revision& revision,
             ? storage.is_folder(path)
             : !has_weights_suffix(path) && (writes_a_folder() || is_of_a_model || revision.shard_count > 1);
     Progress quiet(progress.stop_token());
-    Composer composer(encoding_, revision, writing, quiet);
+    WeightFiles weight_files(encoding_, revision, writing, quiet);
     if (as_folder) {
         const std::string name =
             is_of_a_model ? without_index(base_name(origin->weights)) : "model.safetensors";
-        std::vector<NewFile> weights = composer.files(name_in(encoding_, name), false);
+        std::vector<NewFile> weights = weight_files.files(name_in(encoding_, name), false);
         writing.files = is_of_a_model
                             ? with_companions(storage, revision, origin->weights, std::move(weights), writing)
                             : std::move(weights);
         put_into(writing.path, writing.files);
     } else {
         const bool is_index = is_index_name(path);
-        writing.files = composer.files(
+        writing.files = weight_files.files(
             is_index ? name_in(encoding_, without_index(writing.path)) : writing.path, !is_index);
         writing.path = writing.files.back().name;
         if (has_weights_suffix(writing.path) &&

@@ -37,9 +37,9 @@ void forget_shapes(wire::Node& node) {
     erase_from(*node.mutable_attr(), [](const auto& attr) { return attr.key() == "_output_shapes"; });
 }
 
-class Editor {
+class MetaGraphEditor {
 public:
-    Editor(wire::Graph& graph, const KeyChanges& changes) : graph_(&graph), changes_(&changes) {
+    MetaGraphEditor(wire::Graph& graph, const KeyChanges& changes) : graph_(&graph), changes_(&changes) {
         for (wire::Node& node : *graph.mutable_node()) {
             nodes_.emplace(node.name(), &node);
         }
@@ -179,7 +179,8 @@ private:
 
 std::optional<std::string> edit_meta_graph(std::string_view meta_graph, const KeyChanges& changes) {
     wire::MetaGraph message;
-    if (!parse_binary(meta_graph, message) || !Editor(*message.mutable_graph_def(), changes).edit()) {
+    if (!parse_binary(meta_graph, message) ||
+        !MetaGraphEditor(*message.mutable_graph_def(), changes).edit()) {
         return std::nullopt;
     }
     return message.SerializeAsString();

@@ -18,9 +18,9 @@ constexpr FieldKey kFlag{5, "b"};
 constexpr FieldKey kType{6, "type"};
 constexpr FieldKey kShape{7, "shape"};
 constexpr FieldKey kTensor{8, "tensor"};
-constexpr FieldKey kFunction{10, "func"};
+constexpr FieldKey kFunctionValue{10, "func"};
 constexpr FieldKey kListedFunction{9, "func"};
-constexpr FieldKey kName{1, "name"};
+constexpr FieldKey kFunctionName{1, "name"};
 constexpr FieldKey kDim{2, "dim"};
 constexpr FieldKey kSize{1, "size"};
 constexpr FieldKey kUnknownRank{3, "unknown_rank"};
@@ -80,9 +80,10 @@ std::optional<Shape> NodeView::shape() const {
 std::vector<std::string> NodeView::functions(std::string_view attribute) const {
     const MessageView value = value_of(attribute);
     std::vector<std::string> names;
-    for (const auto& group : {value.messages(kFunction), value.message(kList).messages(kListedFunction)}) {
+    for (const auto& group :
+         {value.messages(kFunctionValue), value.message(kList).messages(kListedFunction)}) {
         for (const MessageView& function : group) {
-            names.push_back(function.bytes(kName));
+            names.push_back(function.bytes(kFunctionName));
         }
     }
     return names;

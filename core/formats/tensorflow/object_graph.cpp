@@ -45,9 +45,9 @@ bool starts_with(const Path& path, const Path& front) {
     return path.size() >= front.size() && std::equal(front.begin(), front.end(), path.begin());
 }
 
-class Editor {
+class ObjectGraphEditor {
 public:
-    Editor(wire::ObjectGraph& graph, const KeyChanges& changes, std::string checkpoint_path)
+    ObjectGraphEditor(wire::ObjectGraph& graph, const KeyChanges& changes, std::string checkpoint_path)
         : graph_(&graph), changes_(&changes), checkpoint_path_(std::move(checkpoint_path)) {}
 
     void edit() {
@@ -247,7 +247,7 @@ std::string edit_object_graph(std::string_view graph, const KeyChanges& changes,
     if (!parse_binary(graph, message)) {
         throw damaged(checkpoint_path, "its object graph does not parse, and so cannot be edited to match");
     }
-    Editor(message, changes, checkpoint_path).edit();
+    ObjectGraphEditor(message, changes, checkpoint_path).edit();
     return message.SerializeAsString();
 }
 

@@ -95,7 +95,7 @@ void write_table(const Contents& contents, std::uint64_t shard, ReadContext& con
     table.finish();
 }
 
-void require_storable(const Variable& variable, bool was_in_v1) {
+void require_storable_in_v1(const Variable& variable, bool was_in_v1) {
     using enum DType;
     constexpr std::array kLaterTypes = {BFloat16, QInt16, QUInt16, UInt32, UInt64, Float8E5M2, Float8E4M3FN};
     constexpr std::size_t kHighestRank = 8;
@@ -129,7 +129,7 @@ Writing V1Writer::lay_out(const Storage& storage, const Revision& revision, cons
     Writing writing{.path = is_sharded ? v1_filespec(name, count) : name};
     const auto contents = std::make_shared<const Contents>(contents_of(revision, writing, progress));
     for (const Revision::Item& item : contents->items) {
-        require_storable(item.variable, revision.base->format.id == kV1Id);
+        require_storable_in_v1(item.variable, revision.base->format.id == kV1Id);
     }
     add_meta_graph(storage, revision, name, writing);
     for (std::uint64_t shard = 0; shard < count; ++shard) {

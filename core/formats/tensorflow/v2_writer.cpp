@@ -127,7 +127,7 @@ void write_index(const Bundle& bundle, const Sink& sink) {
 }
 
 /// What cannot be decoded can only be copied as it lies.
-void require_storable(const Variable& variable) {
+void require_storable_in_v2(const Variable& variable) {
     for (const Piece& piece : variable.pieces) {
         const StoredTensor* encoded = encoded_tensor(*piece.source);
         if (variable.dtype == DType::Opaque &&
@@ -157,7 +157,7 @@ Writing V2Writer::lay_out(const Storage& storage, const Revision& revision, cons
     const auto bundle =
         std::make_shared<Bundle>(Bundle{.contents = contents_of(revision, writing, progress)});
     for (const Revision::Item& item : bundle->contents.items) {
-        require_storable(item.variable);
+        require_storable_in_v2(item.variable);
         bundle->stored.emplace_back(item.variable.pieces.size());
     }
     const std::uint64_t count = bundle->contents.shards.size();

@@ -6,6 +6,7 @@
 #include "core/analysis/verify.h"
 #include "tests/support/builders.h"
 #include "tests/support/reading.h"
+#include "tests/support/values.h"
 
 namespace ckptscope::test {
 namespace {
@@ -14,8 +15,6 @@ using testing::ElementsAre;
 using testing::Field;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 Series series_of(const std::vector<double>& values) {
     Series series;

@@ -6,6 +6,7 @@
 
 #include "tests/support/builders.h"
 #include "tests/support/reading.h"
+#include "tests/support/values.h"
 
 namespace ckptscope::test {
 namespace {
@@ -14,8 +15,6 @@ using testing::ElementsAre;
 using testing::EndsWith;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
 std::map<std::string, Compared> compared(const Checkpoint& a, const Checkpoint& b,
                                          const Tolerance& tolerance = {}) {

@@ -8,6 +8,7 @@
 #include "tests/support/builders.h"
 #include "tests/support/counting_storage.h"
 #include "tests/support/reading.h"
+#include "tests/support/values.h"
 
 namespace ckptscope::test {
 namespace {
@@ -18,8 +19,6 @@ using testing::HasSubstr;
 using testing::SizeIs;
 
 namespace fs = std::filesystem;
-
-constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
 class Drifting : public testing::Test {
 protected:

@@ -8,11 +8,10 @@
 #include <random>
 
 #include "core/model/small_floats.h"
+#include "tests/support/values.h"
 
 namespace ckptscope::test {
 namespace {
-
-constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 class InstructionSet : public testing::TestWithParam<std::int64_t> {
 protected:
@@ -30,7 +29,7 @@ std::vector<std::vector<T>> runs_of(std::uint32_t seed) {
     }
     std::mt19937 random(seed);
     std::normal_distribution<double> noise;
-    const std::array odd = {kNaN, HUGE_VAL, -HUGE_VAL, 0.0, -0.0};
+    const std::array<double, 5> odd = {kNaN, HUGE_VAL, -HUGE_VAL, 0.0, -0.0};
     std::vector<std::vector<T>> runs;
     for (const auto& [centre, spread] : scales) {
         for (const std::size_t length : {0U, 1U, 7U, 16U, 67U, 1000U}) {

@@ -9,6 +9,7 @@
 #include "core/model/selection.h"
 #include "tests/support/builders.h"
 #include "tests/support/reading.h"
+#include "tests/support/values.h"
 
 namespace ckptscope::test {
 namespace {
@@ -18,8 +19,6 @@ using testing::ElementsAre;
 using testing::Field;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
 std::map<std::string, Outcome<Statistics>> measured(const Checkpoint& checkpoint, std::size_t bins = 0) {
     std::map<std::string, Outcome<Statistics>> all;

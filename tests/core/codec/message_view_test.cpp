@@ -103,7 +103,7 @@ TEST(MessageView, AnyTextIsRefusedOrKeptByteForByte) {
         try {
             const MessageFile file = message(text);
             MessageBuilder copy(file);
-            for (const Field& field : file.root()) {
+            for (const ckptscope::Field& field : file.root()) {
                 copy.keep(field);
             }
             copy.end_like(file.root());

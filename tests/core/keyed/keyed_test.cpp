@@ -45,7 +45,7 @@ TablePtr table_of(const TableSpec& spec, const Scratch& folder, const std::strin
     return table_in(bundle, folder, name);
 }
 
-Difference compared(const TablePtr& a, const TablePtr& b, const Tolerance& tolerance = {}) {
+Difference compared_by_key(const TablePtr& a, const TablePtr& b, const Tolerance& tolerance = {}) {
     Progress progress;
     return compare_tables(*a, *b, tolerance, 3, progress);
 }
@@ -88,8 +88,9 @@ TEST(KeyedTables, ComparingAgreesWithAMapWhateverTheParts) {
                 ++wanted.at(before->second.values == row.values ? 3 : 2);
             }
         }
-        RC_ASSERT(counts_of(compared(table_of({.parts = any_parts(), .rows = a}, folder, "a"),
-                                     table_of({.parts = any_parts(), .rows = b}, folder, "b"))) == wanted);
+        RC_ASSERT(counts_of(compared_by_key(table_of({.parts = any_parts(), .rows = a}, folder, "a"),
+                                            table_of({.parts = any_parts(), .rows = b}, folder, "b"))) ==
+                  wanted);
     }));
 }
 
@@ -102,7 +103,7 @@ TEST(KeyedTables, FiguresAreOverCommonKeysButANaNCountsInANewOneToo) {
     later[9].values[1] = NAN;
     const TablePtr a = table_of({.rows = rows_of({1, 3, 4, 5, 6})}, folder, "a");
     const TablePtr b = table_of({.rows = later}, folder, "b");
-    const Difference difference = compared(a, b);
+    const Difference difference = compared_by_key(a, b);
     EXPECT_THAT(counts_of(difference), ElementsAre(1, 1, 3, 1));
     EXPECT_EQ(difference.not_finite_b, 2);
     EXPECT_DOUBLE_EQ(difference.l2, std::sqrt(144.25));
@@ -110,7 +111,7 @@ TEST(KeyedTables, FiguresAreOverCommonKeysButANaNCountsInANewOneToo) {
     EXPECT_DOUBLE_EQ(difference.norm_b, std::sqrt(144.25 + 9 + 16 + 25 + 36 + 81));
     EXPECT_THAT(difference.keys->moved, ElementsAre(testing::FieldsAre(5, HUGE_VAL),
                                                     testing::FieldsAre(4, 12), testing::FieldsAre(3, 0.5)));
-    EXPECT_THAT(counts_of(compared(a, b, {.absolute = 1})), ElementsAre(1, 1, 2, 2));
+    EXPECT_THAT(counts_of(compared_by_key(a, b, {.absolute = 1})), ElementsAre(1, 1, 2, 2));
 }
 
 TEST(KeyedTables, ABucketTooLargeForOneRoundAndKeysInNoOrderAreComparedAndDealtAnew) {
@@ -129,7 +130,7 @@ TEST(KeyedTables, ABucketTooLargeForOneRoundAndKeysInNoOrderAreComparedAndDealtA
     ASSERT_EQ(cli({"save", folder / "old", "--partition", "emb=3", "--out", folder / "new"}).status, 0);
     const Checkpoint dealt = open(folder / "new");
     EXPECT_EQ(messages(verified(dealt)), "");
-    EXPECT_THAT(counts_of(compared(old_form, dealt.tables.at(0))), ElementsAre(0, 0, 0, kKeys));
+    EXPECT_THAT(counts_of(compared_by_key(old_form, dealt.tables.at(0))), ElementsAre(0, 0, 0, kKeys));
     Progress progress;
     EXPECT_EQ(look_up(*dealt.tables[0], keys[777], progress).value().values->number(kDim - 1), 777);
 }
@@ -138,9 +139,9 @@ TEST(KeyedTables, OfARepeatedKeyTheLaterRowCounts) {
     const Scratch folder;
     Bundle bundle;
     add_old_form(bundle, "emb", {7, 3, 7, 7}, {7, 1, 3, 0, 7, 2, 7, 0});
-    EXPECT_THAT(
-        counts_of(compared(table_in(bundle, folder, "a"), table_of({.rows = rows_of({3, 7})}, folder, "b"))),
-        ElementsAre(0, 0, 0, 2));
+    EXPECT_THAT(counts_of(compared_by_key(table_in(bundle, folder, "a"),
+                                          table_of({.rows = rows_of({3, 7})}, folder, "b"))),
+                ElementsAre(0, 0, 0, 2));
     EXPECT_THAT(cli({"save", folder / "a", "--partition", "emb=2", "--out", folder / "c"}).out,
                 HasSubstr("2 duplicate keys"));
 }
@@ -176,7 +177,7 @@ TEST(KeyedTables, AChangedByteIsNeitherComparedNorDealtAnew) {
         EXPECT_EQ(answer.status, 2) << entry;
         EXPECT_THAT(answer.err, HasSubstr("checksum"));
         if (!std::string_view(entry).ends_with("freqs")) {
-            EXPECT_THAT(error_of([&] { compared(table, table); }), HasSubstr("checksum"));
+            EXPECT_THAT(error_of([&] { compared_by_key(table, table); }), HasSubstr("checksum"));
         }
     }
 }
