@@ -38,7 +38,11 @@ def fingerprint(source: Path, settings: str) -> str:
 
 def check(source: Path, build: Path, mark: Path) -> bool:
     result = subprocess.run(
-        [TIDY, "--quiet", "-p", build, source], capture_output=True, text=True, check=False
+        [TIDY, "--quiet", "-p", build, source],
+        env=os.environ | {"LD_PRELOAD": "libmimalloc.so.2"},  # Clang parses faster with this allocator.
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if result.returncode == 0:
         mark.touch()
