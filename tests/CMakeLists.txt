@@ -28,6 +28,8 @@ add_executable(ckptscope-tests ${core_tests} layering_test.cpp main.cpp)
 target_link_libraries(ckptscope-tests PRIVATE
     ckptscope_test_support ckptscope_commands nlohmann_json::nlohmann_json PkgConfig::hwy PkgConfig::isal
     ${RAPIDCHECK})
+# The linker keeps the first copy of each template, which is to be core's optimized one.
+target_link_options(ckptscope-tests PRIVATE LINKER:--whole-archive,$<TARGET_FILE:ckptscope_core>,--no-whole-archive)
 add_dependencies(ckptscope-tests ckptscope-cli)
 if(CKPTSCOPE_SANITIZE)
     target_compile_definitions(ckptscope-tests PRIVATE CKPTSCOPE_SANITIZED)

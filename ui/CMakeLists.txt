@@ -5,8 +5,6 @@ target_compile_definitions(ckptscope_ui PUBLIC QT_NO_KEYWORDS)
 target_link_libraries(ckptscope_ui PUBLIC ckptscope_core Qt6::Widgets PRIVATE Qt6::Svg)
 precompile_headers(ckptscope_ui <QtWidgets>)
 unity_build(ckptscope_ui)
-# The window waits for Qt and for core, and its own code is as quick at -O1, which builds much sooner.
-target_compile_options(ckptscope_ui PRIVATE $<$<CONFIG:Release>:-O1>)
 
 set(resources ${PROJECT_SOURCE_DIR}/resources)
 file(GLOB icons CONFIGURE_DEPENDS ${resources}/icons/*.svg)

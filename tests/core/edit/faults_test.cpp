@@ -1,6 +1,7 @@
 // Fails every operation of every kind of commit in turn, and checks what is left each time.
 #include <gmock/gmock.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -203,6 +204,13 @@ std::map<std::string, Tree> complete_saves(const Scratch& run, const Tree& tree)
 
 class Faults : public testing::TestWithParam<Scenario> {
 protected:
+    /// The faults lie above the file system, so the quickest one will do.
+    static void SetUpTestSuite() {
+        if (::access("/dev/shm", W_OK) == 0) {
+            ::setenv("TMPDIR", "/dev/shm", 0);
+        }
+    }
+
     /// One run, with its plan made and not yet committed.
     struct Trial {
         explicit Trial(const Scenario& scenario) {
