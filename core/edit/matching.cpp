@@ -154,7 +154,7 @@ private:
 
     Match judge_slot(const Group::Member& slot, const Match& head) const {
         Match match{.restoration = number_, .target = slot.variable, .fit = Fit::Kept};
-        if (restoration_->slots == Slots::Zero && !slot.is_average) {
+        if (restoration_->slots == Slots::Zero && slot.kind == Group::Kind::OptimizerState) {
             match.fit = Fit::Zeroed;
             match.source = head.fit == Fit::Overlap ? head.source : std::nullopt;
         } else if (restoration_->slots != Slots::Keep) {

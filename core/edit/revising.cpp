@@ -123,7 +123,7 @@ std::set<std::size_t> averages_in(const Checkpoint& checkpoint) {
     std::set<std::size_t> averages;
     for (const Group& group : checkpoint.groups) {
         for (const Group::Member& member : group.members) {
-            if (member.is_average) {
+            if (member.kind == Group::Kind::Average) {
                 averages.insert(member.variable);
             }
         }

@@ -13,12 +13,21 @@ namespace ckptscope {
 /// Variables that belong with another one, such as its optimizer slots. Numbers index
 /// `Checkpoint::variables`. A variable is in at most one group, as its head or as a member.
 struct Group {
+    enum class Kind : std::uint8_t {
+        OptimizerState,
+        /// A moving average of the head, which models are often served from.
+        Average,
+        /// The same weight again, as a float32 master is. A trainer may load either.
+        Copy,
+        /// What a quantized head needs to be decoded: a scale or a zero point.
+        Scale,
+    };
+
     struct Member {
         std::size_t variable = 0;
         /// Its name within the group: "Adagrad".
         std::string label;
-        /// A moving average of the head, which models are often served from.
-        bool is_average = false;
+        Kind kind = Kind::OptimizerState;
     };
 
     std::size_t head = 0;

@@ -187,7 +187,9 @@ void assign_roles(Checkpoint& checkpoint) {
             variable.role = Role::OptimizerState;
             groups[*owner].head = *owner;
             groups[*owner].members.push_back(
-                {.variable = index, .label = label, .is_average = label == "ema"});
+                {.variable = index,
+                 .label = label,
+                 .kind = label == "ema" ? Group::Kind::Average : Group::Kind::OptimizerState});
         } else {
             variable.role = role_of(variable);
         }

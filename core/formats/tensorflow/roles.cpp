@@ -160,8 +160,9 @@ void group_slots(Checkpoint& checkpoint, const Slots& slots) {
                 .first->second.members.push_back(
                     {.variable = slot,
                      .label = owner.label,
-                     .is_average =
-                         owner.label == "average" || owner.label.starts_with("ExponentialMovingAverage")});
+                     .kind = owner.label == "average" || owner.label.starts_with("ExponentialMovingAverage")
+                                 ? Group::Kind::Average
+                                 : Group::Kind::OptimizerState});
         }
     }
     for (auto& [head, group] : groups) {
