@@ -32,7 +32,9 @@ std::vector<Variable> Checkpoint::variables() const {
         std::vector<Variable> handles;
         handles.reserve(data_->index.variables.size());
         for (const core::Variable& stored : data_->index.variables) {
-            handles.push_back(handle_to<Variable>({.checkpoint = data_, .stored = &stored}));
+            if (stored.part == 0) {
+                handles.push_back(handle_to<Variable>({.checkpoint = data_, .stored = &stored}));
+            }
         }
         return handles;
     });

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/keyed/folding.h"
+#include "core/model/parts.h"
 #include "library/handles.h"
 
 namespace ckptscope::v1 {
@@ -24,7 +25,8 @@ namespace {
 /// As its model sees it: an increment replayed, and each keyed table as one variable.
 core::Checkpoint as_model(const Checkpoint& checkpoint, Progress& progress) {
     const auto& [workspace, index] = Access::data_of(checkpoint);
-    return folded(index.replayed_path.empty() ? index : workspace.open(index.replayed_path, progress));
+    return folded(index.replayed_path.empty() ? main_part(index)
+                                              : workspace.open(index.replayed_path, progress));
 }
 
 Comparison compare_models(const core::Checkpoint& a, const core::Checkpoint& b, const Tolerance& tolerance,

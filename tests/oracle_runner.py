@@ -28,8 +28,8 @@ ORACLES = {
         ["tensorflow"], "tensorflow-cpu=2.19", {"TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": "-1"}
     ),
     "oracle_pytorch": Oracle(
-        ["torch", "safetensors", "transformers", "accelerate"],
-        "pytorch-cpu safetensors transformers accelerate",
+        ["torch", "safetensors", "transformers", "accelerate", "peft", "lightning"],
+        "pytorch-cpu safetensors transformers accelerate peft lightning",
         {
             # The ranks of a job are forked, which a pool of threads would not survive.
             "OMP_NUM_THREADS": "1",

@@ -103,12 +103,16 @@ CheckpointPtr open_whole(const ChangeCall& call, const std::string& path) {
     return std::make_shared<const Checkpoint>(call.workspace->open_whole(path, *call.progress));
 }
 
-std::set<std::string> names_matching(const Checkpoint& checkpoint, const Filter& filter) {
+std::set<std::string> names_of(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables) {
     std::set<std::string> names;
-    for (const std::size_t index : select_variables(checkpoint, filter.match, filter.exclude)) {
+    for (const std::size_t index : variables) {
         names.insert(checkpoint.variables[index].name);
     }
     return names;
+}
+
+std::set<std::string> names_matching(const Checkpoint& checkpoint, const Filter& filter) {
+    return names_of(checkpoint, select_variables(checkpoint, filter.match, filter.exclude));
 }
 
 }  // namespace
@@ -124,7 +128,10 @@ Exit save(const ChangeCall& call, const WriteOptions& options) {
                 .renames = options.renames,
                 .shards = options.shards,
                 .format = options.format};
-    const std::set<std::string> kept = names_matching(*draft.base, options.filter);
+    if (!options.filter.match.empty()) {
+        draft.selected = names_matching(*draft.base, {.match = options.filter.match});
+    }
+    const std::set<std::string> kept = names_matching(*draft.base, {.exclude = options.filter.exclude});
     for (const Variable& variable : draft.base->variables) {
         if (!kept.contains(variable.name)) {
             draft.dropped.insert(variable.name);
@@ -144,11 +151,13 @@ Exit save(const ChangeCall& call, const WriteOptions& options) {
 Exit restore(const ChangeCall& call, const WriteOptions& options, const RestoreOptions& how) {
     PlanReport report = begin_writing(call, options.destination);
     Draft draft{.base = open_whole(call, call.path), .ids = options.ids};
-    draft.restorations.push_back({.source = open_whole(call, how.source),
-                                  .targets = names_matching(*draft.base, options.filter),
-                                  .renames = options.renames,
-                                  .slots = how.slots,
-                                  .overlap = how.overlap});
+    draft.restorations.push_back(
+        {.source = open_whole(call, how.source),
+         .targets =
+             names_of(*draft.base, select_targets(*draft.base, options.filter.match, options.filter.exclude)),
+         .renames = options.renames,
+         .slots = how.slots,
+         .overlap = how.overlap});
     return write(call, std::move(report), draft, options);
 }
 

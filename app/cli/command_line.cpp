@@ -165,6 +165,7 @@ private:
             [this] { return request_restore(usage_.call, request_); }, kLiveHelp);
         add_path(restore, "CHECKPOINT", "", "A checkpoint inside the run folder", request_.checkpoint)
             ->required();
+        restore.add_flag("--force", request_.force, "Even if it is damaged, or holds NaN or Inf");
         const CLI::Validator is_timeout(
             [](const std::string& text) {
                 return parse_number<double>(text) > 0 && parse_number<double>(text) <= kMostSeconds

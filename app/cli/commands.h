@@ -74,6 +74,7 @@ struct RequestOptions {
     /// What to restore.
     std::string checkpoint;
     bool and_stop = false;
+    bool force = false;
     double timeout = 0;
 };
 

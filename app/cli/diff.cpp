@@ -11,6 +11,7 @@
 #include "core/analysis/table_comparison.h"
 #include "core/base/natural_order.h"
 #include "core/keyed/folding.h"
+#include "core/model/parts.h"
 #include "core/model/selection.h"
 
 namespace ckptscope::cli {
@@ -24,6 +25,9 @@ public:
           b_(folded(call.workspace->open_whole(options.other, *call.progress))),
           shown_keys_(std::max<std::size_t>(options.rows, 1)) {
         std::vector<Pairing> pairings = pair_variables(a_, b_, options.renames);
+        if (std::optional<Finding> left_out = leave_out_lone_parts(a_, b_, pairings)) {
+            findings_.push_back(*std::move(left_out));
+        }
         suggestions_ = suggest_renames(a_, b_, pairings);
         keep_chosen(pairings, options.filter);
         rows_ =
@@ -38,7 +42,7 @@ public:
 
     bool is_same() const {
         // Damage can hide a variable from both listings.
-        return !has_errors(findings_) &&
+        return !has_errors(findings_) && !has_unread(findings_) &&
                std::ranges::all_of(rows_, [](const Compared& row) { return row.status == Status::Same; });
     }
 
@@ -55,7 +59,20 @@ public:
             write_identity(json, *checkpoint);
             json.end_object();
         }
-        json.objects("variables", rows_, [&](const Compared& row) { write_row(json, row); });
+        write_rows(json, {});
+        std::map<std::string, const SavePart*> parts;
+        for (const Checkpoint* side : {&b_, &a_}) {
+            for (const SavePart& part : a_.parts.empty() || b_.parts.empty()
+                                            ? std::span<const SavePart>()
+                                            : std::span(side->parts).subspan(1)) {
+                parts.emplace(part.name, &part);
+            }
+        }
+        json.objects("parts", parts, [&](const auto& part) {
+            json.field("file", part.second->file());
+            json.field("role", name_of(part.second->role));
+            write_rows(json, part.second->prefix());
+        });
         json.objects("suggested_renames", suggestions_, [&json](const RenameSuggestion& suggestion) {
             json.field("old", suggestion.rule.from());
             json.field("new", suggestion.rule.to());
@@ -146,7 +163,9 @@ private:
                      .cause = fmt::format("the rename {} applies to none of its variables", rule.text())}));
             }
         }
-        for (const Checkpoint* side : {&a_, &b_}) {
+        const bool are_both_whole = !a_.parts.empty() && !b_.parts.empty();
+        for (const Checkpoint* side :
+             {are_both_whole ? &a_ : &main_part(a_), are_both_whole ? &b_ : &main_part(b_)}) {
             // What names a variable either has that variable's row, or was not asked about.
             std::ranges::copy_if(
                 side->findings, std::back_inserter(findings_),
@@ -176,12 +195,29 @@ private:
                 {"error", row.failure ? Datum(Finding::error(*row.failure).message()) : Datum()}};
     }
 
-    void write_row(JsonWriter& json, const Compared& row) const {
-        write_fields(json, record_of(row));
+    /// Those of the part whose names have this prefix.
+    void write_rows(JsonWriter& json, const std::string& prefix) const {
+        std::vector<const Compared*> own;
+        for (const Compared& row : rows_) {
+            const Checkpoint& side = row.pairing.b ? b_ : a_;
+            const std::uint32_t part =
+                side.variables[row.pairing.b ? *row.pairing.b : row.pairing.a.value()].part;
+            if (prefix == (part == 0 ? "" : side.parts[part].prefix())) {
+                own.push_back(&row);
+            }
+        }
+        json.objects("variables", own, [&](const Compared* row) { write_row(json, *row, prefix); });
+    }
+
+    void write_row(JsonWriter& json, const Compared& row, const std::string& prefix) const {
+        Record record = record_of(row);
+        record.front().datum =
+            row.pairing.name.substr(row.pairing.name.starts_with(prefix) ? prefix.size() : 0);
+        write_fields(json, record);
         const auto write_side = [&json](const std::string& side, const Checkpoint& checkpoint,
                                         std::optional<std::size_t> index) {
             if (index) {
-                json.field("name_" + side, checkpoint.variables[*index].name);
+                json.field("name_" + side, name_in_part(checkpoint, checkpoint.variables[*index]));
                 json.field("dtype_" + side, name_of(checkpoint.variables[*index].dtype));
                 json.field("shape_" + side, checkpoint.variables[*index].shape);
             }

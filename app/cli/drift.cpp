@@ -57,14 +57,14 @@ void write_drift(const Console& console, const Run& run, const Drift& drift, con
         write_each("change", track->cells, own_change);
         write_each("l2", track->cells, &Drift::Cell::norm);
         write_each("nonfinite", track->cells, [](const Drift::Cell& cell) {
-            return cell.is_read() ? std::optional(cell.not_finite) : std::nullopt;
+            return cell.is_read() && cell.is_decoded ? std::optional(cell.not_finite) : std::nullopt;
         });
         if (!track->keys.empty()) {
             write_keys(json, *track);
         }
     });
     json.field("first_nonfinite", save_at(drift, drift.first_not_finite()));
-    json.field("last_finite", save_at(drift, drift.last_finite()));
+    json.field("last_finite", save_at(drift, drift.last_clean()));
     json.field("last_clean", save_at(drift, drift.last_clean()));
     write_findings(json, run.findings);
     json.end_object();
@@ -100,7 +100,8 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
     const std::size_t first = end - std::min(end, kMostColumns);
     std::vector<Table::Column> titles = {{"Name"}};
     for (std::size_t column = first; column < end; ++column) {
-        titles.push_back({run.find(drift.columns[column].save)->label, Table::Align::Right});
+        titles.push_back(
+            {run.find_save_or_increment(drift.columns[column].save)->label, Table::Align::Right});
     }
     titles.push_back({""});
     Table table(titles);

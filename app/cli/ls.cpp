@@ -8,6 +8,8 @@
 #include "app/cli/report.h"
 #include "core/analysis/summary.h"
 #include "core/base/natural_order.h"
+#include "core/model/grouping.h"
+#include "core/model/parts.h"
 #include "core/model/selection.h"
 
 namespace ckptscope::cli {
@@ -26,30 +28,47 @@ Heads find_heads(const Checkpoint& checkpoint) {
     return heads;
 }
 
+void write_variable(JsonWriter& row, const Checkpoint& checkpoint, const Variable& variable) {
+    row.field("name", name_in_part(checkpoint, variable));
+    row.field("dtype", name_of(variable.dtype));
+    row.field("shape", variable.shape);
+    row.field("bytes", variable.bytes());
+    row.field("slices", variable.slice_count());
+    if (!variable.friendly_name.empty()) {
+        row.field("friendly_name", variable.friendly_name);
+    }
+    if (!variable.program_name.empty()) {
+        row.field("program_name", variable.program_name);
+    }
+    if (variable.is_packed) {
+        row.field("packed", true);
+    }
+}
+
 void write_listing(const Invocation& call, const Checkpoint& checkpoint,
                    const std::vector<std::size_t>& chosen) {
     const Heads heads = find_heads(checkpoint);
+    const std::set<std::size_t> pooled = pooled_slots(checkpoint);
     JsonWriter json(call.console->out);
+    const auto write_variables = [&](std::uint32_t part) {
+        std::vector<std::size_t> own;
+        std::ranges::copy_if(chosen, std::back_inserter(own), [&](std::size_t index) {
+            return checkpoint.parts.empty() || checkpoint.variables[index].part == part;
+        });
+        json.many_objects("variables", own.size(), [&](JsonWriter& row, std::size_t place) {
+            write_variable(row, checkpoint, checkpoint.variables[own[place]]);
+            if (const auto head = heads.find(own[place]); head != heads.end()) {
+                row.field("slot_of", head->second);
+                if (pooled.contains(own[place])) {
+                    row.field("by_order", true);
+                }
+            }
+        });
+    };
     json.begin_object();
     write_identity(json, checkpoint);
-    json.many_objects("variables", chosen.size(), [&](JsonWriter& row, std::size_t place) {
-        const std::size_t index = chosen[place];
-        const Variable& variable = checkpoint.variables[index];
-        row.field("name", variable.name);
-        row.field("dtype", name_of(variable.dtype));
-        row.field("shape", variable.shape);
-        row.field("bytes", variable.bytes());
-        row.field("slices", variable.slice_count());
-        if (!variable.friendly_name.empty()) {
-            row.field("friendly_name", variable.friendly_name);
-        }
-        if (!variable.program_name.empty()) {
-            row.field("program_name", variable.program_name);
-        }
-        if (const auto head = heads.find(index); head != heads.end()) {
-            row.field("slot_of", head->second);
-        }
-    });
+    write_variables(0);
+    write_parts(json, checkpoint, write_variables);
     write_findings(json, checkpoint.findings);
     json.end_object();
 }
@@ -63,12 +82,13 @@ void print_listing(const Console& console, const Checkpoint& checkpoint,
     for (const std::size_t index : chosen) {
         const Variable& variable = checkpoint.variables[index];
         const bool is_damaged = hit.contains(index);
+        const char* undamaged = variable.is_packed ? "packed" : "";
         const bool adds_name =
             !variable.program_name.empty() && variable.program_name != variable.friendly_name;
         table.add(
             {variable.name, std::string(name_of(variable.dtype)), shape_text(variable.shape),
              byte_text(variable.bytes()), variable.slice_count() > 1 ? grouped(variable.slice_count()) : "",
-             is_damaged ? "damaged" : "",
+             is_damaged ? "damaged" : undamaged,
              variable.friendly_name + (adds_name ? fmt::format(" ({})", variable.program_name) : "")},
             is_damaged ? Tone::Warning : Tone::Plain);
         lacks_shapes = lacks_shapes || !variable.shape_is_known;
@@ -95,6 +115,10 @@ Exit ls(const Invocation& call, const Filter& filter) {
     std::vector<std::size_t> chosen = select_variables(checkpoint, filter.match, filter.exclude);
     sort_naturally(chosen,
                    [&](std::size_t index) -> std::string_view { return checkpoint.variables[index].name; });
+    if (!checkpoint.parts.empty()) {
+        std::ranges::stable_sort(chosen, {},
+                                 [&](std::size_t index) { return checkpoint.variables[index].part; });
+    }
     if (call.json) {
         write_listing(call, checkpoint, chosen);
     } else {

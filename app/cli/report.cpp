@@ -5,6 +5,7 @@
 #include "core/analysis/summary.h"
 #include "core/base/path.h"
 #include "core/base/text.h"
+#include "core/model/parts.h"
 
 namespace ckptscope::cli {
 
@@ -35,6 +36,19 @@ void write_identity(JsonWriter& json, const Checkpoint& checkpoint) {
     json.field("format", checkpoint.format.id);
     json.field("name", checkpoint.name);
     json.field("path", checkpoint.path);
+}
+
+void write_parts(JsonWriter& json, const Checkpoint& checkpoint,
+                 const std::function<void(std::uint32_t)>& write_more) {
+    json.key("parts").begin_array();
+    for (std::uint32_t part = 1; part < checkpoint.parts.size(); ++part) {
+        json.begin_object();
+        json.field("file", checkpoint.parts[part].file());
+        json.field("role", name_of(checkpoint.parts[part].role));
+        write_more(part);
+        json.end_object();
+    }
+    json.end_array();
 }
 
 void write_key_counts(JsonWriter& json, const KeyChanges& keys) {

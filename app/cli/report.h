@@ -12,6 +12,9 @@ void print_findings(const Console& console, const Findings& findings, bool all =
 
 /// The fields `format`, `name` and `path`.
 void write_identity(JsonWriter& json, const Checkpoint& checkpoint);
+/// The field `parts`, with the `file` and `role` of each but the main weights. `write_more` gets its number.
+void write_parts(JsonWriter& json, const Checkpoint& checkpoint,
+                 const std::function<void(std::uint32_t)>& write_more);
 /// The field `findings`.
 void write_findings(JsonWriter& json, const Findings& findings);
 

@@ -29,9 +29,9 @@ Exit request_save(const Invocation& call, const RequestOptions& options) {
 }
 
 Exit request_restore(const Invocation& call, const RequestOptions& options) {
-    const Served served =
-        LiveTrainer(*call.workspace, call.path, *call.progress)
-            .restore(options.checkpoint, LiveTrainer::Seconds(options.timeout), *call.progress);
+    const Served served = LiveTrainer(*call.workspace, call.path, *call.progress)
+                              .restore(options.checkpoint, options.force,
+                                       LiveTrainer::Seconds(options.timeout), *call.progress);
     return report(call, served, false,
                   "The trainer (" + served.trainer + ") has loaded " + served.name + ".");
 }

@@ -5,6 +5,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/report.h"
 #include "core/analysis/shard_layout.h"
+#include "core/model/parts.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -81,7 +82,7 @@ void print_pieces(const Console& console, const Checkpoint& checkpoint, const Sh
 
 Exit shards(const Invocation& call, bool list_pieces) {
     const Console& console = *call.console;
-    const Checkpoint checkpoint = call.open();
+    const Checkpoint checkpoint = main_part(call.open());
     const ShardLayout layout = ShardLayout::of(checkpoint);
     if (call.json) {
         write_layout(console, checkpoint, layout);

@@ -7,6 +7,7 @@
 #include "app/cli/report.h"
 #include "core/analysis/statistics.h"
 #include "core/base/natural_order.h"
+#include "core/model/parts.h"
 #include "core/model/selection.h"
 
 namespace ckptscope::cli {
@@ -37,6 +38,14 @@ Record record_of(const Variable& variable, const Outcome<Statistics>& outcome) {
             {"std", figures.deviation},
             {"l2", figures.l2},
             {"error", outcome.failure ? Datum(Finding::error(*outcome.failure).message()) : Datum()}};
+}
+
+std::vector<std::string_view> flags_of(const Variable& variable, const Statistics& figures) {
+    std::vector<std::string_view> flags = figures.flags(variable.dtype);
+    if (variable.is_packed || is_undecoded(variable)) {
+        flags.emplace_back(variable.is_packed ? "packed" : "undecoded");
+    }
+    return flags;
 }
 
 void write_histogram(JsonWriter& json, const Histogram& histogram) {
@@ -87,12 +96,12 @@ void print_table(const Console& console, const Checkpoint& checkpoint, const std
         const Variable& variable = checkpoint.variables[index];
         const Statistics& figures = outcome.value;
         const std::string flags =
-            outcome.failure ? "unreadable" : fmt::format("{}", fmt::join(figures.flags(variable.dtype), " "));
+            outcome.failure ? "unreadable" : fmt::format("{}", fmt::join(flags_of(variable, figures), " "));
         table.add({variable.name, grouped(figures.count), figure_text(static_cast<double>(figures.min)),
                    figure_text(static_cast<double>(figures.max)), figure_text(figures.mean),
                    figure_text(figures.deviation), figure_text(figures.l2), unless_zero(figures.nan),
                    unless_zero(figures.inf), sketch(figures.histogram), flags},
-                  flags.empty() || flags == "all_zero" ? Tone::Plain : Tone::Warning);
+                  flags.empty() || flags == "all_zero" || flags == "packed" ? Tone::Plain : Tone::Warning);
     }
     print_heading(console, checkpoint);
     table.print(console);
@@ -109,6 +118,8 @@ Exit stats(const Invocation& call, const Filter& filter, std::size_t bins) {
     std::ranges::sort(rows, natural_less, [&](const Measured& row) -> std::string_view {
         return checkpoint.variables[row.first].name;
     });
+    std::ranges::stable_sort(rows, {},
+                             [&](const Measured& row) { return checkpoint.variables[row.first].part; });
     Findings findings = checkpoint.findings;
     for (const auto& [index, outcome] : rows) {
         if (outcome.failure) {
@@ -129,14 +140,22 @@ Exit stats(const Invocation& call, const Filter& filter, std::size_t bins) {
     JsonWriter json(call.console->out);
     json.begin_object();
     write_identity(json, checkpoint);
-    json.objects("variables", rows, [&](const Measured& row) {
-        const Variable& variable = checkpoint.variables[row.first];
-        write_fields(json, record_of(variable, row.second));
-        json.field("flags", row.second.value.flags(variable.dtype));
-        if (bins > 0) {
-            write_histogram(json.key("histogram"), row.second.value.histogram);
-        }
-    });
+    const auto write_variables = [&](std::uint32_t part) {
+        const auto own = std::ranges::equal_range(
+            rows, part, {}, [&](const Measured& row) { return checkpoint.variables[row.first].part; });
+        json.objects("variables", own, [&](const Measured& row) {
+            const Variable& variable = checkpoint.variables[row.first];
+            Record record = record_of(variable, row.second);
+            record.front().datum = std::string(name_in_part(checkpoint, variable));
+            write_fields(json, record);
+            json.field("flags", flags_of(variable, row.second.value));
+            if (bins > 0) {
+                write_histogram(json.key("histogram"), row.second.value.histogram);
+            }
+        });
+    };
+    write_variables(0);
+    write_parts(json, checkpoint, write_variables);
     write_findings(json, findings);
     json.end_object();
     return Exit::Done;

@@ -1,5 +1,3 @@
-#include "core/analysis/verify.h"
-
 #include "app/cli/commands.h"
 #include "app/cli/report.h"
 
@@ -7,20 +5,25 @@ namespace ckptscope::cli {
 
 Exit verify(const Invocation& call) {
     const Console& console = *call.console;
-    const Checkpoint checkpoint = call.open();
-    const Verification result = ckptscope::verify(checkpoint, *call.progress);
+    const auto [checkpoint, result] = call.workspace->verify(call.path, *call.progress);
     if (call.json) {
         JsonWriter json(console.out);
         json.begin_object();
         write_identity(json, checkpoint);
         json.field("ok", result.ok());
+        const char* undamaged = result.ok() ? "sound" : "unknown";
+        json.field("verdict", result.is_damaged() ? "damaged" : undamaged);
         json.field("checked", checkpoint.format.has_checksums ? "checksums" : "structure");
+        write_parts(json, checkpoint, [](std::uint32_t /*part*/) {});
         write_findings(json, result.findings);
         json.end_object();
     } else {
         print_heading(console, checkpoint);
         console.line(verdict(checkpoint, result), result.ok() ? Tone::Plain : Tone::Error);
         print_findings(console, result.findings, true);
+    }
+    if (!result.ok() && !result.is_damaged()) {
+        throw Error(Error::Kind::Unsupported, *std::ranges::find_if(result.findings, &Finding::is_unread));
     }
     return result.ok() ? Exit::Done : Exit::No;
 }

@@ -11,6 +11,7 @@
 #include "core/analysis/memo.h"
 #include "core/analysis/table_comparison.h"
 #include "core/base/text.h"
+#include "core/model/parts.h"
 
 namespace ckptscope {
 namespace {
@@ -250,6 +251,22 @@ std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vec
             }
         });
     return rows;
+}
+
+std::optional<Finding> leave_out_lone_parts(const Checkpoint& a, const Checkpoint& b,
+                                            std::vector<Pairing>& pairings) {
+    if (a.parts.empty() == b.parts.empty()) {
+        return std::nullopt;
+    }
+    std::erase_if(pairings, [&](const Pairing& pairing) {
+        return (!pairing.a || !pairing.b) &&
+               (pairing.a ? a.variables[*pairing.a] : b.variables[pairing.b.value()]).part != 0;
+    });
+    const Checkpoint& save = a.parts.empty() ? b : a;
+    return Finding::warning(
+        {.file = save.path,
+         .cause = fmt::format("only its weights are compared, since the other side has no {}",
+                              listed(other_parts_of(save)))});
 }
 
 std::string tally(const std::vector<Compared>& rows) {

@@ -72,6 +72,11 @@ struct Compared {
 std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vector<Pairing> pairings,
                               const Tolerance& tolerance, const Cache& cache, Progress& progress);
 
+/// A save with several parts is compared with a lone model by its weights. So this takes the pairings of its
+/// other parts away, and returns a warning that names those.
+std::optional<Finding> leave_out_lone_parts(const Checkpoint& a, const Checkpoint& b,
+                                            std::vector<Pairing>& pairings);
+
 /// "3 changed, 30 same and 1 added"
 std::string tally(const std::vector<Compared>& rows);
 

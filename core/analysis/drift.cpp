@@ -6,6 +6,8 @@
 #include <map>
 
 #include "core/analysis/comparison.h"
+#include "core/analysis/masks.h"
+#include "core/analysis/summary.h"
 #include "core/keyed/folding.h"
 #include "core/model/scores.h"
 
@@ -33,7 +35,9 @@ public:
             previous_ = {saves_.size() - 1, std::move(checkpoint)};
         } catch (const Error& error) {
             error.rethrow_if_fatal();
-            Finding& failure = drift.columns.back().failures.emplace_back(Finding::error(error.problem()));
+            Finding& failure = drift.columns.back().failures.emplace_back(
+                error.kind() == Error::Kind::Unsupported ? Finding::unread(error.problem())
+                                                         : Finding::error(error.problem()));
             failure.is_stale = failure.is_stale || error.kind() == Error::Kind::NotFound;
             for (Drift::Track& track : drift.tracks) {
                 track.cells.back().state = State::Unreadable;
@@ -41,12 +45,105 @@ public:
         }
     }
 
+    /// Takes the last save away again if it has nothing to tell.
+    void drop_if_clean() {
+        if (drift.columns.back().has_not_finite || !drift.columns.back().failures.empty()) {
+            return;
+        }
+        drift.columns.pop_back();
+        for (Drift::Track& track : drift.tracks) {
+            track.cells.pop_back();
+            track.keys.erase(drift.columns.size());
+        }
+        std::erase_if(drift.tracks, [](const Drift::Track& track) {
+            return std::ranges::count(track.cells, State::Absent, &Drift::Cell::state) ==
+                   std::ssize(track.cells);
+        });
+    }
+
+    /// Decides what only the whole run can tell.
+    void finish() {
+        // After a NaN nothing finite moves any more.
+        const bool trains_on = std::ranges::any_of(drift.tracks, [](const Drift::Track& track) {
+            const auto last =
+                std::ranges::find_if(track.cells.rbegin(), track.cells.rend(), &Drift::Cell::is_read);
+            return track.role == Role::Weight && last != track.cells.rend() && last->change > 0 &&
+                   last->not_finite == 0;
+        });
+        for (const auto& [name, mask] : masks_) {
+            if (mask.has_nan && mask.is_seen_twice && trains_on) {
+                std::ranges::for_each(track_named(name).cells,
+                                      [](Drift::Cell& cell) { cell.not_finite = 0; });
+            } else if (!mask.is_seen_twice) {
+                count_as_fault(name, mask);
+            }
+        }
+        for (std::size_t column = 0; column < drift.columns.size() && !masks_.empty(); ++column) {
+            drift.columns[column].has_not_finite = std::ranges::any_of(
+                drift.tracks,
+                [column](const Drift::Track& track) { return track.cells[column].not_finite > 0; });
+        }
+        drift.is_complete = true;
+    }
+
     Drift drift;
 
 private:
-    Drift::Track& track_of(const Variable& variable) {
-        return *std::ranges::lower_bound(drift.tracks, variable.name, {}, &Drift::Track::name);
+    /// A variable that has had the same NaN or Inf in the same places since its first save. Infinities count
+    /// as no fault until a save says otherwise, and NaN counts as one until the end.
+    struct Mask {
+        std::size_t column = 0;
+        std::uint64_t count = 0;
+        bool has_nan = false;
+        bool is_evident = false;
+        bool is_seen_twice = false;
+    };
+
+    void count_as_fault(const std::string& name, const Mask& mask) {
+        if (!mask.is_evident) {
+            track_named(name).cells[mask.column].not_finite = mask.count;
+            drift.columns[mask.column].has_not_finite = true;
+        }
     }
+
+    /// The number of its non-finite values that are a fault, as far as can be told now.
+    std::uint64_t faults_in_first(const Variable& variable, const Statistics& figures) {
+        const bool was_read = std::ranges::any_of(track_of(variable).cells, &Drift::Cell::is_read);
+        if (figures.not_finite() == 0 || is_a_score(variable) || (was_read && !looks_like_a_mask(figures))) {
+            return figures.not_finite();
+        }
+        masks_[variable.name] = {.column = saves_.size() - 1,
+                                 .count = figures.not_finite(),
+                                 .has_nan = figures.nan > 0,
+                                 .is_evident = looks_like_a_mask(figures)};
+        return figures.nan > 0 ? figures.not_finite() : 0;
+    }
+
+    std::uint64_t faults_in_later(const Variable& variable, const Compared& row, const Checkpoint& before,
+                                  Progress& progress) {
+        const std::uint64_t count = row.difference.not_finite_b;
+        const auto found = masks_.find(variable.name);
+        if (found == masks_.end()) {
+            return count;
+        }
+        Mask& mask = found->second;
+        if (count == mask.count && (row.status == Status::Same ||
+                                    (!mask.has_nan && has_same_infinities(variable, before, progress)))) {
+            mask.is_seen_twice = true;
+            return mask.has_nan ? count : 0;
+        }
+        if (!mask.is_seen_twice) {
+            count_as_fault(variable.name, mask);
+        }
+        masks_.erase(found);
+        return count;
+    }
+
+    Drift::Track& track_named(std::string_view name) {
+        return *std::ranges::lower_bound(drift.tracks, name, {}, &Drift::Track::name);
+    }
+
+    Drift::Track& track_of(const Variable& variable) { return track_named(variable.name); }
 
     void add_new_tracks(const Checkpoint& checkpoint) {
         std::vector<Drift::Track> fresh;
@@ -85,6 +182,7 @@ private:
         if (failures.empty() && error != checkpoint.findings.end()) {
             failures.push_back(*error);
         }
+        std::ranges::move(unread_in(checkpoint), std::back_inserter(failures));
     }
 
     void compare_with(std::size_t earlier, const Checkpoint& checkpoint,
@@ -110,7 +208,8 @@ private:
                 set(checkpoint.variables[row.pairing.b.value()], figures.largest_b,
                     {.change = figures.relative_l2,
                      .norm = figures.norm_b,
-                     .not_finite = figures.not_finite_b,
+                     .not_finite =
+                         faults_in_later(checkpoint.variables[*row.pairing.b], row, before, progress),
                      .distance = static_cast<std::uint32_t>(saves_.size() - 1 - earlier),
                      .state = row.status == Status::Same ? State::Same : State::Changed});
                 if (figures.keys) {
@@ -138,13 +237,14 @@ private:
                 }
                 set(checkpoint.variables[index], outcome.value.largest(),
                     {.norm = outcome.value.l2,
-                     .not_finite = outcome.value.not_finite(),
+                     .not_finite = faults_in_first(checkpoint.variables[index], outcome.value),
                      .state = outcome.failure ? State::Unreadable : State::First});
             }
         });
     }
 
     void set(const Variable& variable, double largest, Drift::Cell cell) {
+        cell.is_decoded = !is_undecoded(variable);
         cell.is_huge = is_absurd(variable.dtype, largest);
         cell.not_finite = is_a_score(variable) ? 0 : cell.not_finite;
         Drift::Column& column = drift.columns.back();
@@ -155,6 +255,7 @@ private:
     const Open* open_;
     const Cache* cache_;
     std::vector<const Save*> saves_;
+    std::map<std::string, Mask> masks_;
     /// The last save that opened, and its column.
     std::pair<std::size_t, Checkpoint> previous_;
 };
@@ -185,6 +286,14 @@ bool Drift::is_all_read() const {
     return std::ranges::all_of(columns, [](const Column& column) { return column.failures.empty(); });
 }
 
+bool Drift::is_any_read() const {
+    return std::ranges::any_of(tracks, [](const Track& track) {
+        return track.role == Role::Weight && std::ranges::any_of(track.cells, [](const Cell& cell) {
+                   return cell.is_read() && cell.is_decoded;
+               });
+    });
+}
+
 const Drift::Track* Drift::track(std::string_view name) const {
     const auto found = std::ranges::lower_bound(tracks, name, {}, &Track::name);
     return found != tracks.end() && found->name == name ? &*found : nullptr;
@@ -196,11 +305,6 @@ std::optional<std::size_t> Drift::column_of(std::string_view save) const {
 
 std::optional<std::size_t> Drift::first_not_finite() const {
     return index_where(columns, &Column::has_not_finite);
-}
-
-std::optional<std::size_t> Drift::last_finite() const {
-    const std::size_t end = first_not_finite().value_or(columns.size());
-    return end == 0 ? std::nullopt : std::optional(end - 1);
 }
 
 std::optional<std::size_t> Drift::last_clean(bool must_resume) const {
@@ -225,6 +329,9 @@ DriftVerdict verdict_on(const Drift& drift) {
             break;
         }
         swollen = column;
+    }
+    if (!broken && !swollen && !drift.is_all_read() && !drift.is_any_read()) {
+        return {.headline = "None of the weights could be read, so nothing is known of their values."};
     }
     if (!broken && !swollen) {
         return {.headline = fmt::format("No NaN or Inf was found in {}the {}.",
@@ -282,7 +389,17 @@ Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, Pr
             }
         }
     }
-    tracer.drift.is_complete = true;
+    const Increment* applied = run.find_increment(run.resume_increment.value_or(""));
+    const Save replayed =
+        applied != nullptr ? Save{.name = applied->name, .path = applied->replayed_path} : Save();
+    if (!replayed.path.empty()) {
+        Progress quiet(progress.stop_token());
+        tracer.add(replayed, quiet);
+    }
+    tracer.finish();
+    if (!replayed.path.empty()) {
+        tracer.drop_if_clean();
+    }
     return std::move(tracer.drift);
 }
 

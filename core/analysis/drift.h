@@ -24,10 +24,13 @@ struct Drift {
         /// The relative L2 change since the save `distance` before, which is the last that has it whole.
         double change = kNoFigure;
         double norm = kNoFigure;
+        /// Without those of a mask.
         std::uint64_t not_finite = 0;
         std::uint32_t distance = 0;
         State state = State::Absent;
         bool is_huge = false;
+        /// False where only its stored bytes could be compared, so that a NaN would go unseen.
+        bool is_decoded = true;
 
         bool is_read() const { return state >= State::First; }
     };
@@ -65,12 +68,12 @@ struct Drift {
 
     /// False if a save, or a variable of one, could not be read.
     bool is_all_read() const;
+    /// False if no weight of any save could be.
+    bool is_any_read() const;
     const Track* track(std::string_view name) const;
     std::optional<std::size_t> column_of(std::string_view save) const;
     std::optional<std::size_t> first_not_finite() const;
-    /// The save before that one, or the newest if there is none.
-    std::optional<std::size_t> last_finite() const;
-    /// The last save up to `last_finite` that was read whole.
+    /// The last save before that one, or of all if there is none, that was read whole.
     std::optional<std::size_t> last_clean(bool must_resume = false) const;
 };
 
@@ -86,7 +89,8 @@ struct DriftVerdict {
 DriftVerdict verdict_on(const Drift& drift);
 
 /// Reads each complete save twice at most, but for variables that a later save lacks or has lost, and not at
-/// all if the cache knows it. `open` may throw. `on_save` sees the drift grow.
+/// all if the cache knows it. `open` may throw. `on_save` sees the drift grow. The increment that resuming
+/// applies is read too, and gets a last column if it is not clean.
 Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, Progress&)>& open,
                   const Cache& cache, Progress& progress,
                   const std::function<void(const Drift&)>& on_save = {});

@@ -6,6 +6,7 @@
 #include "core/analysis/pairing.h"
 #include "core/io/cache.h"
 #include "core/keyed/folding.h"
+#include "core/model/parts.h"
 #include "core/model/scores.h"
 
 namespace ckptscope {
@@ -39,7 +40,7 @@ Problem other_variables(const Save& earlier, const Save& later,
                                              ? "different ones"
                                              : grouped(later.variable_count.value_or(0)))};
     try {
-        problem.hint = what_differs(folded(open(earlier)), folded(open(later)));
+        problem.hint = what_differs(folded(main_part(open(earlier))), folded(main_part(open(later))));
     } catch (const Error& error) {
         error.rethrow_if_fatal();  // The counts say enough.
     }
@@ -54,7 +55,7 @@ std::string outline_of(const Checkpoint& checkpoint) {
     const std::optional<Checkpoint> by_tables =
         checkpoint.tables.empty() ? std::nullopt : std::optional(folded(checkpoint));
     for (const Variable& variable : (by_tables ? *by_tables : checkpoint).variables) {
-        if (!is_a_score(variable)) {
+        if (!is_a_score(variable) && variable.part == 0) {
             text.append(variable.name).append(1, '\0').append(chars_of(bytes_of(model_size(variable))));
         }
     }

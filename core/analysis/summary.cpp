@@ -14,7 +14,7 @@ std::vector<std::string> summarise(const Checkpoint& checkpoint) {
         rounded_count(parameters) + (parameters == 1 ? " parameter" : " parameters"),
         count_of(checkpoint.variables.size(), "variable"),
         byte_text(checkpoint.bytes()),
-        count_of(checkpoint.shards.size(), checkpoint.format.shard_noun),
+        count_of(checkpoint.shards.size(), checkpoint.parts.empty() ? checkpoint.format.shard_noun : "file"),
     };
     if (const auto tables = std::ranges::count(checkpoint.tables, "", &KeyedTable::slot_of); tables > 0) {
         facts.insert(facts.begin() + 2, count_of(static_cast<std::uint64_t>(tables), "keyed table"));
@@ -31,6 +31,24 @@ std::set<std::size_t> damaged_variables(const Checkpoint& checkpoint, const Find
         }
     }
     return indices;
+}
+
+Findings unread_in(const Checkpoint& checkpoint) {
+    Findings unread;
+    std::ranges::copy_if(checkpoint.findings, std::back_inserter(unread), &Finding::is_unread);
+    std::vector<std::string> undecoded;
+    for (const Variable& variable : checkpoint.variables) {
+        if (is_undecoded(variable)) {
+            undecoded.push_back(variable.display_name());
+        }
+    }
+    if (!undecoded.empty()) {
+        unread.push_back(Finding::unread(
+            {.file = checkpoint.path,
+             .cause = fmt::format("ckptscope cannot decode {}, so a NaN there would go unseen",
+                                  listed(undecoded))}));
+    }
+    return unread;
 }
 
 std::string extent_of_damage(const Checkpoint& checkpoint, const Findings& findings) {

@@ -14,6 +14,10 @@ std::vector<std::string> summarise(const Checkpoint& checkpoint);
 /// The variables that an error among `findings` names, by index.
 std::set<std::size_t> damaged_variables(const Checkpoint& checkpoint, const Findings& findings);
 
+/// What keeps the checkpoint's values from being judged: parts that could not be read, and variables that
+/// cannot be decoded.
+Findings unread_in(const Checkpoint& checkpoint);
+
 /// "2 variables are hit, and 33 are not."
 std::string extent_of_damage(const Checkpoint& checkpoint, const Findings& findings);
 

@@ -1,9 +1,12 @@
 #include "core/analysis/verify.h"
 
+#include <fmt/format.h>
+
 #include "core/analysis/checking.h"
 #include "core/analysis/replicas.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/table_checks.h"
+#include "core/base/text.h"
 
 namespace ckptscope {
 namespace {
@@ -46,6 +49,10 @@ Verification verify_bytes(const Checkpoint& checkpoint, Progress& progress) {
     const CheckFailures failures = check_sources(sources, others, {}, progress);
 
     Verification result{.findings = checkpoint.findings};
+    if (checkpoint.variables.empty() && checkpoint.facts.empty() && result.findings.empty()) {
+        result.findings.push_back(
+            Finding::warning({.file = checkpoint.path, .cause = "it holds no variable"}));
+    }
     Reporter reporter(result.findings);
     for (const auto& [index, problem] : failures.sources) {
         reporter.add(problem, checkpoint.variables[ids[index].variable].name);
@@ -89,13 +96,29 @@ std::optional<Problem> broken_seal(const Checkpoint& checkpoint, Progress& progr
 }
 
 std::string verdict(const Checkpoint& checkpoint, const Verification& result) {
-    if (result.ok()) {
-        return checkpoint.format.has_checksums
-                   ? "Sound: every checksum matches."
-                   : "The structure is sound. This checkpoint has no checksums, so a "
-                     "changed value cannot be noticed.";
+    if (result.is_damaged()) {
+        return "Damaged. " + extent_of_damage(checkpoint, result.findings);
     }
-    return "Damaged. " + extent_of_damage(checkpoint, result.findings);
+    if (!result.ok()) {
+        return "Not known: no damage was found, but not everything could be read.";
+    }
+    if (checkpoint.format.has_checksums) {
+        return "Sound: every checksum matches.";
+    }
+    std::vector<std::string> unchecked;
+    for (const SavePart& part : checkpoint.parts) {
+        if (!part.checkpoint->format.has_checksums) {
+            unchecked.push_back(part.name.empty() ? "the weights" : part.file());
+        }
+    }
+    return unchecked.size() == checkpoint.parts.size()
+               ? "The structure is sound. This checkpoint has no checksums, so a changed value cannot be "
+                 "noticed."
+               : fmt::format(
+                     "The structure is sound, and every checksum matches. There are none for {}, so a "
+                     "changed value "
+                     "there cannot be noticed.",
+                     listed(unchecked));
 }
 
 }  // namespace ckptscope

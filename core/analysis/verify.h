@@ -12,7 +12,9 @@ struct Verification {
     /// The pieces whose bytes are there, but wrong.
     std::set<PieceId> corrupt;
 
-    bool ok() const { return !has_errors(findings); }
+    bool is_damaged() const { return has_errors(findings); }
+    /// No damage was found, and everything was read.
+    bool ok() const { return !is_damaged() && !has_unread(findings); }
 };
 
 /// Checks every checksum and every encoding, on all cores. A NaN is a value, and no damage.

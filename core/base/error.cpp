@@ -64,6 +64,10 @@ bool has_errors(const Findings& findings) {
     return std::ranges::any_of(findings, &Finding::is_error);
 }
 
+bool has_unread(const Findings& findings) {
+    return std::ranges::any_of(findings, &Finding::is_unread);
+}
+
 std::string tally(const Findings& findings) {
     const auto errors = static_cast<std::size_t>(std::ranges::count_if(findings, &Finding::is_error));
     std::string warnings = count_of(findings.size() - errors, "warning");

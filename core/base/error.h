@@ -68,13 +68,20 @@ Error bad_request(std::string cause, std::string hint = {});
 
 /// Damage or a risk that does not stop the job.
 struct Finding : Problem {
-    enum class Severity : std::uint8_t { Warning, Error };
+    enum class Severity : std::uint8_t {
+        Warning,
+        /// Something could not be read. It is not known to be damaged, and must not be called sound.
+        Unread,
+        Error,
+    };
     Severity severity = Severity::Error;
 
     static Finding error(Problem problem) { return {std::move(problem), Severity::Error}; }
     static Finding warning(Problem problem) { return {std::move(problem), Severity::Warning}; }
+    static Finding unread(Problem problem) { return {std::move(problem), Severity::Unread}; }
 
     bool is_error() const { return severity == Severity::Error; }
+    bool is_unread() const { return severity == Severity::Unread; }
     /// The file's name, the variable and the cause, as one sentence.
     std::string summary() const;
     /// The summary, then the hint.
@@ -84,6 +91,7 @@ struct Finding : Problem {
 using Findings = std::vector<Finding>;
 
 bool has_errors(const Findings& findings);
+bool has_unread(const Findings& findings);
 /// "2 errors and 1 warning"
 std::string tally(const Findings& findings);
 

@@ -5,10 +5,12 @@
 
 #include <ranges>
 
+#include "core/analysis/masks.h"
 #include "core/analysis/scan.h"
 #include "core/analysis/statistics.h"
 #include "core/edit/dealing.h"
 #include "core/model/narrowing.h"
+#include "core/model/parts.h"
 
 namespace ckptscope {
 namespace {
@@ -25,29 +27,13 @@ bool counts_steps(const Variable& variable) {
             !RE2::PartialMatch(variable.display_name(), slot));
 }
 
-/// A quantized weight is its stored values times a scale, and a mean of products is no product of means.
-void require_unquantized(const Checkpoint& base, const std::vector<Item>& items) {
-    const auto scope_of = [&base](std::string_view name) {
-        return name.substr(0, name.rfind(base.format.scope_separator) + 1);
-    };
-    std::set<std::string_view> scaled;
-    for (const Variable& variable : base.variables) {
-        if (const std::string_view scope = scope_of(variable.name);
-            variable.name.find("scale", scope.size()) != std::string::npos) {
-            scaled.insert(scope);
-        }
-    }
-    for (const Item& item : items) {
-        const Variable& stored = base.variables[item.origin];
-        const bool is_packed = width_of(stored.dtype) == 1
-                                   ? stored.dtype != DType::Bool
-                                   : stored.name.ends_with("qweight") || stored.name.ends_with("_packed");
-        if (is_packed && stored.shape.size() > 1 && scaled.contains(scope_of(stored.name))) {
-            throw bad_request("it is quantized with a scale, so its stored values cannot be averaged",
-                              "Average the weights before they are quantized.")
-                .in_variable(stored.name);
-        }
-    }
+/// Adam's second moments lie far below what these can hold.
+bool has_narrow_range(DType dtype) {
+    return dtype == DType::Float16 || width_of(dtype) == 1;
+}
+
+Error refusal_to_blend(const Variable& variable, std::string cause, std::string hint) {
+    return bad_request(std::move(cause), std::move(hint)).in_variable(variable.name);
 }
 
 /// A shell's `model-*` names each save once for each of its files, and the base too.
@@ -65,22 +51,29 @@ std::vector<CheckpointPtr> distinct_others(const Draft& draft) {
 class Blender {
 public:
     Blender(const Draft& draft, const Cache& cache, Progress& progress)
-        : draft_(&draft), others_(distinct_others(draft)), cache_(&cache), progress_(&progress) {}
+        : draft_(&draft), others_(distinct_others(draft)), cache_(&cache), progress_(&progress) {
+        const Checkpoint& base = *draft.base;
+        for (const Group& group : base.groups) {
+            for (const auto& [variable, label, kind] : group.members) {
+                if (kind == Group::Kind::Average) {
+                    averages_.insert(variable);
+                } else if (kind == Group::Kind::Scale ||
+                           (kind == Group::Kind::Copy && base.variables[variable].role != Role::Weight)) {
+                    exact_.insert(variable);
+                }
+            }
+        }
+        for (const std::string& master : base.unplaced_masters) {
+            if (const std::optional<std::size_t> index = base.index_of(master)) {
+                exact_.insert(*index);
+            }
+        }
+    }
 
     void revise(Revision& revision, Remarks& remarks) {
-        if (!others_.empty()) {
-            require_unquantized(*draft_->base, revision.items);
-        }
         std::vector<Item*> items;
         for (Item& item : revision.items) {
-            const Variable& variable = item.variable;
-            if (kind_of(variable.dtype) != DTypeKind::Float ||
-                (others_.empty() && variable.dtype == draft_->cast)) {
-                continue;
-            }
-            if (variable.table || counts_steps(variable) || is_the_counter(item)) {
-                (variable.table ? tables_ : counters_).push_back(variable.display_name());
-            } else {
+            if (takes_part(item)) {
                 items.push_back(&item);
             }
         }
@@ -89,19 +82,74 @@ public:
                                [this](const Item* item) { return blend_of(*item); });
         const std::vector<Statistics> parts = measure_parts(items);
         for (std::size_t index = 0; index < items.size(); ++index) {
-            Variable& variable = items[index]->variable;
-            variable.dtype = draft_->cast.value_or(variable.dtype);
-            for (Piece& piece : variable.pieces) {
+            Variable result = items[index]->variable;
+            result.dtype = type_for(*items[index]);
+            for (Piece& piece : result.pieces) {
                 piece = {.box = piece.box, .source = blend_source(blends[index], piece.box)};
             }
+            if (const std::optional<std::string> harm = harm_to(result, parts[index])) {
+                if (is_parameter(result) || result.role == Role::OptimizerState || !draft_->cast) {
+                    throw refusal_to_blend(
+                        result, *harm,
+                        "Choose a wider dtype, such as bfloat16, or leave it out with --exclude.");
+                }
+                result.dtype = items[index]->variable.dtype;
+                uncast_.push_back(result.display_name());
+            }
+            cast_count_ += result.dtype != items[index]->variable.dtype ? 1U : 0U;
+            items[index]->variable = std::move(result);
             items[index]->stored = nullptr;
-            judge(variable, parts[index]);
         }
-        revision.gains_non_finite = !overflowing_.empty() || !tainted_.empty();
+        revision.gains_non_finite = !tainted_.empty();
         report(items.size(), remarks);
     }
 
 private:
+    /// Whether the item is averaged or cast. Throws if it would have to be, and cannot.
+    bool takes_part(const Item& item) {
+        const Variable& variable = item.variable;
+        const bool is_float = kind_of(variable.dtype) == DTypeKind::Float;
+        if (variable.is_packed && (!others_.empty() || (is_float && variable.dtype != draft_->cast))) {
+            // Its values are those stored times a scale, and a mean of products is no product of means.
+            throw refusal_to_blend(
+                variable,
+                fmt::format("it is quantized with a scale, so its stored values cannot be {}",
+                            others_.empty() ? "cast" : "averaged"),
+                "Take the weights from before they were quantized.");
+        }
+        if (!others_.empty() && variable.table) {
+            throw refusal_to_blend(variable,
+                                   "a keyed table cannot be averaged, and the result would be no mean",
+                                   "--exclude leaves it out.");
+        }
+        if (!others_.empty() && is_undecoded(variable)) {
+            throw refusal_to_blend(variable, "its values cannot be decoded, so they cannot be averaged",
+                                   "--exclude leaves it out.");
+        }
+        if (!is_float || (others_.empty() && variable.dtype == draft_->cast)) {
+            return false;
+        }
+        if (counts_steps(variable) || is_the_counter(item)) {
+            if (variable.part == 0) {
+                counters_.push_back(variable.display_name());
+            }
+            return false;
+        }
+        if (draft_->cast && type_for(item) != draft_->cast) {
+            uncast_.push_back(variable.display_name());
+        }
+        return !others_.empty() || type_for(item) != variable.dtype;
+    }
+
+    DType type_for(const Item& item) const {
+        const Variable& variable = item.variable;
+        const bool is_state = variable.role == Role::OptimizerState && !averages_.contains(item.origin);
+        const bool stays = !draft_->cast || variable.table || exact_.contains(item.origin) ||
+                           role_of_part(*draft_->base, variable) == SavePart::Role::Rank ||
+                           (is_state && has_narrow_range(*draft_->cast));
+        return stays ? variable.dtype : *draft_->cast;
+    }
+
     bool is_the_counter(const Item& item) const {
         return item.origin == draft_->base->step_counter || item.origin == draft_->base->save_counter;
     }
@@ -111,10 +159,13 @@ private:
         if (const std::optional<std::size_t> index = other.index_of(name)) {
             return *index;
         }
-        throw Error(Error::Kind::BadRequest, {.file = other.path,
-                                              .variable = name,
-                                              .cause = "there is no such variable here to average with",
-                                              .hint = "--exclude leaves it out."});
+        throw Error(Error::Kind::BadRequest,
+                    {.file = other.path,
+                     .variable = name,
+                     .cause = "there is no such variable here to average with",
+                     .hint = item.variable.role == Role::OptimizerState
+                                 ? "--strip-optimizer leaves the optimizer's state out."
+                                 : "--exclude leaves it out."});
     }
 
     /// The item's variable in another save, with its rows in the item's order.
@@ -143,8 +194,13 @@ private:
                                                           .shape = ours.shape,
                                                           .dealing = dealing_of(ours, Ids::Mod)});
             theirs.pieces = {{.box = whole, .source = transfer_source(transfer, whole)}};
-        } else if (theirs.pieces.size() != ours.pieces.size() && !draft_->ids) {
-            cut_otherwise_.insert(ours.display_name());
+        } else if (theirs.pieces.size() != ours.pieces.size() && !draft_->ids &&
+                   (has_dealt_parts(other, theirs) || has_dealt_parts(*draft_->base, ours))) {
+            throw refusal_to_blend(
+                ours,
+                fmt::format("it has {} here and {} in {}, so its rows may stand for other ids",
+                            count_of(ours.pieces.size(), "part"), grouped(theirs.pieces.size()), other.name),
+                std::string(kIdsHint));
         }
         return theirs;
     }
@@ -189,24 +245,46 @@ private:
         return figures;
     }
 
-    void judge(const Variable& result, const Statistics& parts) {
+    /// What the new dtype would do to the values beyond rounding them, as a clause.
+    std::optional<std::string> harm_to(const Variable& result, const Statistics& parts) {
         const double largest = parts.largest();
-        if (parts.not_finite() > 0) {
+        if (parts.not_finite() > 0 && !looks_like_a_mask(parts)) {
+            require_no_new_nan(result, parts);
             tainted_.push_back(result.display_name());
         }
+        if (parts.inf > 0 && std::isfinite(rounded_to(result.dtype, HUGE_VAL))) {
+            return fmt::format("it holds Inf, which {} would turn into a finite value",
+                               name_of(result.dtype));
+        }
         if (!(largest > 0)) {
-            return;
+            return std::nullopt;
         }
         if (rounded_to(result.dtype, largest) == 0) {
-            vanishing_.push_back(result.display_name());
-        } else if (overflows(result.dtype, largest)) {
-            // A mean may fit where one of its parts does not.
-            Variable unrounded = result;
-            unrounded.dtype = DType::Float64;
-            const double reached = others_.empty() ? largest : statistics_of(unrounded, *progress_).largest();
-            if (overflows(result.dtype, reached)) {
-                overflowing_.push_back(fmt::format("{} (up to {:.6g})", result.display_name(), reached));
-            }
+            return fmt::format("all its values are too small for {}, and would become 0",
+                               name_of(result.dtype));
+        }
+        if (!overflows(result.dtype, largest)) {
+            return std::nullopt;
+        }
+        // A mean may fit where one of its parts does not.
+        Variable unrounded = result;
+        unrounded.dtype = DType::Float64;
+        const double reached = others_.empty() ? largest : statistics_of(unrounded, *progress_).largest();
+        return overflows(result.dtype, reached)
+                   ? std::optional(fmt::format("it has values up to {:.6g}, which overflow {}", reached,
+                                               name_of(result.dtype)))
+                   : std::nullopt;
+    }
+
+    /// One save's NaN spoils the mean of all.
+    void require_no_new_nan(const Variable& result, const Statistics& parts) const {
+        const Variable& own = draft_->base->variables[draft_->base->index_of(result.name).value()];
+        const auto is_alike = [&](const CheckpointPtr& other) {
+            return has_same_infinities(own, *other, *progress_);
+        };
+        if (!others_.empty() && (parts.nan > 0 || !std::ranges::all_of(others_, is_alike))) {
+            throw refusal_to_blend(result, "it holds NaN or Inf in one of the saves, and so would the mean",
+                                   "`drift` tells which saves are clean.");
         }
     }
 
@@ -217,31 +295,24 @@ private:
             std::vector<std::string> saves = {draft_->base->name};
             std::ranges::transform(others_, std::back_inserter(saves), &Checkpoint::name);
             remarks.notes.push_back(
-                fmt::format("Averaged: {}, over {}: {}. Companion files are those of the first.", variables,
-                            count_of(saves.size(), "save"), listed(saves, 8)));
+                fmt::format("Averaged: {}, over {}: {}. Configs and plain values are those of the first.",
+                            variables, count_of(saves.size(), "save"), listed(saves, 8)));
         }
         if (draft_->cast) {
             remarks.notes.push_back(
                 fmt::format("Cast to {}: {}, rounded to the nearest. The program must expect that dtype.",
-                            type, variables));
+                            type, count_of(cast_count_, "float variable")));
         }
         const auto add = [](std::vector<std::string>& list, const std::vector<std::string>& names,
-                            const std::string& opening, std::string_view ending = {}) {
+                            const std::string& opening) {
             if (!names.empty()) {
-                list.push_back(fmt::format("{} {}.{}", opening, listed(names), ending));
+                list.push_back(fmt::format("{} {}.", opening, listed(names)));
             }
         };
         add(remarks.notes, counters_, "Counters stay as they are:");
-        add(remarks.warnings, tables_, "Keyed tables stay as they are:");
-        add(remarks.warnings, overflowing_,
-            fmt::format("Values overflow {} and become {}, in", type,
-                        draft_->cast == DType::Float8E4M3FN ? "±448" : "Inf"));
-        add(remarks.warnings, vanishing_,
-            fmt::format("All values are too small for {} and become 0, in", type));
+        add(remarks.notes, uncast_,
+            fmt::format("These keep their dtype, since {} cannot stand in for it:", type));
         add(remarks.warnings, tainted_, "NaN or Inf is carried into the result, in");
-        add(remarks.warnings, {cut_otherwise_.begin(), cut_otherwise_.end()},
-            "The saves cut these into different parts, which are averaged row by row:",
-            " If their ids are dealt by mod, say so.");
     }
 
     const Draft* draft_;
@@ -249,11 +320,12 @@ private:
     const Cache* cache_;
     Progress* progress_;
     std::vector<std::string> counters_;
-    std::vector<std::string> tables_;
-    std::vector<std::string> overflowing_;
-    std::vector<std::string> vanishing_;
+    std::vector<std::string> uncast_;
     std::vector<std::string> tainted_;
-    std::set<std::string> cut_otherwise_;
+    std::size_t cast_count_ = 0;
+    std::set<std::size_t> averages_;
+    /// Scales and float32 masters, which are never cast.
+    std::set<std::size_t> exact_;
 };
 
 }  // namespace

@@ -10,6 +10,11 @@ namespace ckptscope {
 /// partitioner.
 Dealing dealing_of(const Variable& table, std::optional<Ids> ids);
 
+/// Whether the variable has parts that a model may deal ids to. Other frameworks' pieces are ranges of rows.
+inline bool has_dealt_parts(const Checkpoint& checkpoint, const Variable& variable) {
+    return checkpoint.format.partitions_tables && variable.pieces.size() > 1;
+}
+
 /// What to say to somebody who has not told how ids are dealt.
 inline constexpr std::string_view kIdsHint =
     "Give --ids mod if the model looks it up with embedding_lookup's default strategy, and --ids div if it "

@@ -1,6 +1,7 @@
 #include "core/edit/matching.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "core/analysis/pairing.h"
 #include "core/analysis/reuse.h"
@@ -44,6 +45,9 @@ public:
         for (const Group& group : base_->groups) {
             base_groups_.emplace(group.head, &group);
         }
+        for (const StatePool& pool : base_->pools) {
+            std::ranges::for_each(pool.weights, [&](std::size_t weight) { pooled_.emplace(weight, &pool); });
+        }
         for (const Group& group : source_->groups) {
             source_groups_.emplace(group.head, &group);
         }
@@ -63,6 +67,14 @@ public:
                 targets.insert(*index);
             }
         }
+        // A scale means nothing with another save's weight.
+        for (const auto& [head, group] : base_groups_) {
+            if (std::ranges::any_of(group->members, [&targets](const Group::Member& member) {
+                    return member.kind == Group::Kind::Scale && targets.contains(member.variable);
+                })) {
+                targets.insert(head);
+            }
+        }
         const std::map<std::size_t, std::size_t> followers = followers_of(targets);
         for (const auto& [follower, leader] : followers) {
             targets.insert(follower);
@@ -79,6 +91,11 @@ public:
             if (leader != followers.end() && head.remark.empty()) {
                 head.remark = "tied to " + base_->variables[leader->second].name;
             }
+            if (std::optional<std::string> reason =
+                    head.is_refused() ? std::nullopt : why_unmatched(target, targets)) {
+                head.fit = Fit::Unmatched;
+                head.remark = *std::move(reason);
+            }
             matches.push_back(head);
             if (const auto group = base_groups_.find(target); group != base_groups_.end()) {
                 for (const Group::Member& member : group->second->members) {
@@ -89,6 +106,37 @@ public:
     }
 
 private:
+    /// What belongs to a weight, or may, and is in no group, so that it would keep its old values.
+    std::optional<std::string> why_unmatched(std::size_t target, const std::set<std::size_t>& targets) const {
+        const Variable& variable = base_->variables[target];
+        if (variable.role != Role::Weight || draft_->strips_optimizer) {
+            return std::nullopt;
+        }
+        for (const std::string& master : base_->unplaced_masters) {
+            if (const std::optional<std::size_t> index = base_->index_of(master);
+                !index || !targets.contains(*index)) {
+                return fmt::format(
+                    "a trainer resumes from the float32 master in {}, which ckptscope cannot change yet",
+                    master);
+            }
+        }
+        if (restoration_->slots == Slots::Keep) {
+            return std::nullopt;
+        }
+        for (const SavePart& part : base_->parts) {
+            if (part.role == SavePart::Role::Optimizer && has_unread(part.checkpoint->findings)) {
+                return fmt::format("its optimizer state is in {}, which cannot be read", part.file());
+            }
+        }
+        if (const auto pool = pooled_.find(target); pool != pooled_.end()) {
+            return fmt::format(
+                "the optimizer keys its state by position, and the values do not tell which of {} is this "
+                "weight's",
+                count_of(pool->second->states.size(), "state"));
+        }
+        return std::nullopt;
+    }
+
     /// Tied variables are one tensor to a model, which would load whichever comes last. So each that has no
     /// values coming of its own follows a target that has.
     std::map<std::size_t, std::size_t> followers_of(const std::set<std::size_t>& targets) const {
@@ -114,9 +162,19 @@ private:
         if (by_friendly_name_.count(variable.friendly_name) == 1) {
             return by_friendly_name_.find(variable.friendly_name)->second;
         }
-        const bool is_another = found != nullptr && found->is_named_by_position && !is_same_model_ &&
-                                found->friendly_name != variable.friendly_name;
-        return is_another ? std::nullopt : stored;
+        if (found == nullptr || !found->is_named_by_position) {
+            return stored;
+        }
+        // Keras numbers the layers that have no name, and counts on when a model is built again.
+        const auto unnumbered = [](std::string name) {
+            static const RE2 number(R"(_\d+\b)");
+            RE2::GlobalReplace(&name, number, "");
+            return name;
+        };
+        const bool is_the_same_layer =
+            found->friendly_name == variable.friendly_name ||
+            (is_same_model_ && unnumbered(found->friendly_name) == unnumbered(variable.friendly_name));
+        return is_the_same_layer ? stored : std::nullopt;
     }
 
     /// Where a rule gives a variable the name that another has anyway, the rule wins.
@@ -152,14 +210,27 @@ private:
                                                                                           : std::nullopt;
     }
 
+    std::string why_missing(const Match& head) const {
+        const bool is_pooled = std::ranges::any_of(source_->pools, [&head](const StatePool& pool) {
+            return std::ranges::count(pool.weights, head.source) > 0;
+        });
+        return is_pooled ? fmt::format("the values do not tell which optimizer state of {} is this weight's",
+                                       source_->name)
+                         : source_->name + " has no such slot";
+    }
+
     Match judge_slot(const Group::Member& slot, const Match& head) const {
         Match match{.restoration = number_, .target = slot.variable, .fit = Fit::Kept};
         if (restoration_->slots == Slots::Zero && slot.kind == Group::Kind::OptimizerState) {
             match.fit = Fit::Zeroed;
             match.source = head.fit == Fit::Overlap ? head.source : std::nullopt;
-        } else if (restoration_->slots != Slots::Keep) {
-            match = judge(slot.variable, source_of_slot(slot, head));
-            match.remark = match.fit == Fit::Missing ? source_->name + " has no such slot" : match.remark;
+        } else if (restoration_->slots != Slots::Keep || slot.kind == Group::Kind::Scale ||
+                   slot.kind == Group::Kind::Copy) {
+            std::optional<std::size_t> source = source_of_slot(slot, head);
+            // The source's weight is as good a copy of itself.
+            source = source || slot.kind != Group::Kind::Copy ? source : head.source;
+            match = judge(slot.variable, source);
+            match.remark = match.fit == Fit::Missing ? why_missing(head) : match.remark;
         }
         match.slot = slot.label;
         return match;
@@ -187,6 +258,10 @@ private:
             return with(Fit::Mismatch, fmt::format("it is {} in {}, and {} in {}", describe(target),
                                                    base_->name, describe(source), source_->name));
         }
+        if (source.is_packed != target.is_packed) {
+            return with(Fit::Mismatch, fmt::format("it is quantized with scales only in {}",
+                                                   (source.is_packed ? source_ : base_)->name));
+        }
         if (damaged_.contains(*source_index)) {
             return with(Fit::Damaged, "it is damaged in " + source_->name);
         }
@@ -194,8 +269,9 @@ private:
             return with(Fit::Whole, fmt::format("{} in place of {}", count_of(source.shape[0], "key"),
                                                 grouped(target.shape[0])));
         }
-        if (restoration_->overlap && !draft_->ids &&
-            std::max(source.pieces.size(), target.pieces.size()) > 1) {
+        const bool is_partitioned = has_dealt_parts(*base_, target) || has_dealt_parts(*source_, source);
+        if (!draft_->ids && is_partitioned &&
+            (restoration_->overlap || source.pieces.size() != target.pieces.size())) {
             return with(Fit::NeedsIds, "it is partitioned, so its rows may not be in the order of their ids");
         }
         if (is_whole) {
@@ -219,6 +295,7 @@ private:
     std::multimap<std::string, std::size_t> by_name_;
     std::multimap<std::string, std::size_t> by_friendly_name_;
     std::map<std::size_t, const Group*> base_groups_;
+    std::map<std::size_t, const StatePool*> pooled_;
     std::map<std::size_t, const Group*> source_groups_;
 };
 
@@ -226,6 +303,13 @@ std::string hint_for(const Draft& draft, const Match& match) {
     const Restoration& restoration = draft.restorations[match.restoration];
     if (match.fit == Fit::NeedsIds) {
         return std::string(kIdsHint);
+    }
+    if (match.fit == Fit::Unmatched) {
+        return draft.base->unplaced_masters.empty()
+                   ? "--slots keep leaves the optimizer's state as it is. Restoring every weight takes all "
+                     "of it."
+                   : "Resume from an earlier save, or write the weights alone, with `save "
+                     "--strip-optimizer`, and restore into those.";
     }
     if (match.fit == Fit::Missing && match.slot.empty()) {
         const std::vector<Rename> rules = suggest_sources(draft, restoration);

@@ -65,10 +65,11 @@ void spare_the_last_clean(const Site& site, const std::vector<Save>& series, std
         return !verdict.stays && std::ranges::find(series, verdict.save, &Save::name) != series.end();
     };
     if (std::ranges::any_of(verdicts, goes)) {
-        const auto clean = std::ranges::find(verdicts, newest_clean(site, series, progress), &Verdict::save);
+        const std::optional<BestSave> best = newest_clean(site, series, progress);
+        const auto clean = best ? std::ranges::find(verdicts, best->name, &Verdict::save) : verdicts.end();
         if (clean != verdicts.end() && !clean->stays) {
             clean->stays = true;
-            clean->reason = "the last clean save";
+            clean->reason = best->reason();
         }
     }
 }

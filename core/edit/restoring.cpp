@@ -4,11 +4,11 @@
 
 #include <numeric>
 
+#include "core/analysis/masks.h"
 #include "core/analysis/statistics.h"
 #include "core/edit/dealing.h"
 #include "core/edit/matching.h"
 #include "core/keyed/folding.h"
-#include "core/model/scores.h"
 
 namespace ckptscope {
 namespace {
@@ -39,18 +39,6 @@ void warn_of_zeroed_sums(const Match& match, Remarks& remarks) {
     }
 }
 
-void warn_of_another_name(const Draft& draft, const Match& match, Remarks& remarks) {
-    const Variable& target = draft.base->variables[match.target];
-    const Restoration& restoration = draft.restorations[match.restoration];
-    if (match.slot.empty() && target.is_named_by_position) {
-        const std::string& name = restoration.source->variables[match.source.value()].display_name();
-        if (renamed(restoration.renames, name) != target.display_name()) {
-            remarks.warnings.push_back(
-                fmt::format("{} is taken from {}, which has its position.", target.display_name(), name));
-        }
-    }
-}
-
 }  // namespace
 
 std::string Match::verdict() const {
@@ -70,13 +58,13 @@ std::string Match::verdict() const {
 }
 
 std::string_view name_of(Match::Fit fit) {
-    constexpr std::array<std::string_view, 8> kNames = {"fits",    "overlaps", "kept",    "zeroed",
-                                                        "missing", "mismatch", "damaged", "needs_ids"};
+    constexpr std::array<std::string_view, 9> kNames = {
+        "fits", "overlaps", "kept", "zeroed", "missing", "mismatch", "damaged", "needs_ids", "unmatched"};
     return kNames.at(static_cast<std::size_t>(fit));
 }
 
-std::vector<std::string> count_not_finite(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
-                                          Progress& progress) {
+Forecast count_not_finite(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
+                          Progress& progress) {
     std::vector<std::size_t> all(draft.base->variables.size());
     std::iota(all.begin(), all.end(), std::size_t{0});
     Tallies result = tally_all(*draft.base, all, cache, progress);
@@ -109,15 +97,23 @@ std::vector<std::string> count_not_finite(const Draft& draft, std::vector<Match>
             }
         }
     }
-    std::vector<std::string> tainted;
+    Findings unlisted = draft.base->findings;
+    std::erase_if(unlisted, [&draft](const Finding& finding) {
+        return draft.base->index_of(finding.variable).has_value();
+    });
+    const Checkpoint* other = draft.restorations.empty() ? nullptr : draft.restorations[0].source.get();
+    Forecast forecast{.is_all_read = !has_unread(draft.base->findings) && !has_errors(unlisted)};
     for (const auto& [index, outcome] : result) {
         const Variable& variable = draft.base->variables[index];
-        if (outcome.value.not_finite() > 0 && !is_a_score(variable) &&
-            !draft.dropped.contains(variable.name)) {
-            tainted.push_back(variable.display_name());
+        if (draft.dropped.contains(variable.name)) {
+            continue;
+        }
+        forecast.is_all_read = forecast.is_all_read && !outcome.failure && !is_undecoded(variable);
+        if (has_faulty_values(variable, outcome.value, other, progress)) {
+            forecast.not_finite.push_back(variable.display_name());
         }
     }
-    return tainted;
+    return forecast;
 }
 
 void apply_match(const Draft& draft, const Match& match, Revision::Item& item, Remarks& remarks) {
@@ -134,7 +130,6 @@ void apply_match(const Draft& draft, const Match& match, Revision::Item& item, R
     if (target.table) {
         return;
     }
-    warn_of_another_name(draft, match, remarks);
     std::optional<Variable> source =
         match.source ? seen_as(checkpoint->variables[*match.source], target) : std::nullopt;
     if (match.fit == Fit::Zeroed && (!source || source->shape.size() != target.shape.size())) {
@@ -150,18 +145,6 @@ void apply_match(const Draft& draft, const Match& match, Revision::Item& item, R
     if (has_same_slices(*source, target)) {
         target.pieces = source->pieces;
         return;
-    }
-    if (!draft.ids && source->pieces.size() != target.pieces.size() && match.slot.empty()) {
-        remarks.warnings.push_back(fmt::format(
-            "{} has {} here and {} in {}, and is copied row by row. If its ids are dealt by mod, say so.",
-            target.display_name(), count_of(target.pieces.size(), "part"), grouped(source->pieces.size()),
-            checkpoint->name));
-    }
-    if (match.fit == Fit::Overlap && !target.shape_is_known) {
-        remarks.warnings.push_back(
-            fmt::format("The shape of {} was not saved, so its first values are copied. That is right only "
-                        "if its rows have kept their width.",
-                        target.display_name()));
     }
     const bool covers = Box::whole(target.shape).lies_within(source->shape);
     const auto transfer =

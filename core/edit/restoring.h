@@ -21,6 +21,8 @@ struct Match {
         Mismatch,
         Damaged,
         NeedsIds,
+        /// Its optimizer state, or a copy of it, cannot be found, and would stay as it is.
+        Unmatched,
     };
 
     /// Indexes `Draft::restorations`.
@@ -55,10 +57,20 @@ void require_fitting(const Draft& draft, const std::vector<Match>& matches);
 /// Rules that would find sources for targets that have none.
 std::vector<Rename> suggest_sources(const Draft& draft, const Restoration& restoration);
 
-/// Reads the base and the sources, unless the cache knows them. Fills in the matches' counts, refuses those
-/// whose sources fail their checksums, and returns the names of the variables that would hold NaN or Inf.
-std::vector<std::string> count_not_finite(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
-                                          Progress& progress);
+/// What is known of the values that a draft would write.
+struct Forecast {
+    /// The variables that would hold NaN or Inf.
+    std::vector<std::string> not_finite;
+    /// False if some could not be read.
+    bool is_all_read = true;
+
+    bool is_clean() const { return not_finite.empty() && is_all_read; }
+};
+
+/// Reads the base and the sources, unless the cache knows them. Fills in the matches' counts, and refuses
+/// those whose sources fail their checksums.
+Forecast count_not_finite(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
+                          Progress& progress);
 
 /// Gives the item its new values. It keeps its name, shape and slices. A keyed table is left to
 /// `revise_tables`.

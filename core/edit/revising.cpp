@@ -6,11 +6,14 @@
 
 #include "core/analysis/summary.h"
 #include "core/base/limits.h"
+#include "core/base/path.h"
 #include "core/edit/blending.h"
 #include "core/edit/dealing.h"
+#include "core/edit/part_edits.h"
 #include "core/edit/soundness.h"
 #include "core/edit/table_edits.h"
 #include "core/keyed/folding.h"
+#include "core/model/parts.h"
 
 namespace ckptscope {
 namespace {
@@ -34,13 +37,39 @@ bool hides_variables(const Checkpoint& checkpoint, const Finding& finding) {
            });
 }
 
+bool is_stripped(const Draft& draft, SavePart::Role role) {
+    return draft.strips_optimizer && (role == SavePart::Role::Optimizer || role == SavePart::Role::Rank);
+}
+
+bool is_of_a_stripped_part(const Draft& draft, const Finding& finding) {
+    return std::ranges::any_of(draft.base->parts, [&](const SavePart& part) {
+        return is_stripped(draft, part.role) && lies_in(finding.file, part.checkpoint->path);
+    });
+}
+
+/// A flat variable's first values are its first rows only if the rows have kept their width.
+void require_known_widths(const Draft& draft, const std::vector<Match>& matches, bool force) {
+    for (const Match& match : matches) {
+        if (const Variable& target = draft.base->variables[match.target];
+            match.fit == Match::Fit::Overlap && !target.shape_is_known && !force) {
+            throw Error(
+                Error::Kind::NeedsForce,
+                {.file = draft.base->path,
+                 .variable = target.name,
+                 .cause =
+                     "its shape was not saved, so there is no telling which values the two have in common",
+                 .hint = "If its rows have kept their width, --force copies the first values."});
+        }
+    }
+}
+
 /// What is written looks whole, whatever it was written from.
 void require_listed_whole(const Draft& draft, bool force, Remarks& remarks) {
     for (const Finding& finding : draft.base->findings) {
-        if (!hides_variables(*draft.base, finding)) {
+        if (!hides_variables(*draft.base, finding) || is_of_a_stripped_part(draft, finding)) {
             continue;
         }
-        if (!force && draft.dropped.empty()) {
+        if (!force) {
             Problem problem = finding;
             problem.hint = "A copy would look whole and may lack variables. --force writes what is there.";
             throw Error(Error::Kind::NeedsForce, std::move(problem));
@@ -139,7 +168,8 @@ std::vector<Item> kept_items(const Draft& draft, bool keeps_shards, Remarks& rem
     std::vector<std::string> stripped;
     for (std::size_t index = 0; index < base.variables.size(); ++index) {
         const Variable& variable = base.variables[index];
-        if (draft.strips_optimizer && variable.role == Role::OptimizerState && !averages.contains(index)) {
+        if (is_stripped(draft, role_of_part(base, variable)) ||
+            (draft.strips_optimizer && variable.role == Role::OptimizerState && !averages.contains(index))) {
             stripped.push_back(variable.display_name());
         } else if (index != base.manifest && !draft.dropped.contains(variable.name)) {
             Item& item = items.emplace_back(
@@ -205,7 +235,13 @@ void rename_all(const Draft& draft, std::vector<Item>& items, Remarks& remarks) 
     std::vector<std::string> changes;
     for (Item& item : items) {
         const std::string& was = draft.base->variables[item.origin].name;
-        item.variable.name = item.variable.table ? item.variable.name : renamed(draft.renames, was);
+        const Variable& stored = draft.base->variables[item.origin];
+        const SavePart::Role part = role_of_part(*draft.base, stored);
+        if (!item.variable.table && (part == SavePart::Role::Weights || part == SavePart::Role::Copy ||
+                                     part == SavePart::Role::Average)) {
+            const std::string own(name_in_part(*draft.base, stored));
+            item.variable.name = was.substr(0, was.size() - own.size()) + renamed(draft.renames, own);
+        }
         if (item.variable.name != was) {
             changes.push_back(was + " → " + item.variable.name);
         }
@@ -289,13 +325,15 @@ Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vect
             fmt::format("the number of shards must be from 1 to {}", grouped(limits::kShards - 1)));
     }
     require_fitting(draft, matches);
+    require_known_widths(draft, matches, force);
     require_listed_whole(draft, force, remarks);
     require_sealed(draft, force, cache, remarks, progress);
-    Revision revision{.base = draft.base,
-                      .items = kept_items(draft, keeps_shards, remarks),
-                      .shard_count = draft.shards.value_or(keeps_shards ? draft.base->shards.size() : 1),
-                      .is_resharded = draft.shards.has_value(),
-                      .strips_optimizer = draft.strips_optimizer};
+    Revision revision{
+        .base = draft.base,
+        .items = kept_items(draft, keeps_shards, remarks),
+        .shard_count = draft.shards.value_or(keeps_shards ? main_part(*draft.base).shards.size() : 1),
+        .is_resharded = draft.shards.has_value(),
+        .strips_optimizer = draft.strips_optimizer};
     require_undamaged(draft, matches, revision.items);
     for (const Match& match : matches) {
         if (Item* item = item_for(revision.items, match.target)) {
@@ -324,6 +362,7 @@ Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vect
     }
     unfold(revision, stored);
     sort_by_name(revision);
+    split_into_parts(revision, draft.selected.has_value());
     if (revision.is_resharded) {
         spread(revision);
     }

@@ -7,6 +7,7 @@
 #include "core/base/path.h"
 #include "core/edit/counters.h"
 #include "core/edit/guards.h"
+#include "core/edit/part_edits.h"
 #include "core/edit/removing.h"
 #include "core/edit/soundness.h"
 #include "core/formats/endings.h"
@@ -27,6 +28,18 @@ struct StagedCheck {
     const Storage* storage;
     std::string path;
     std::vector<Variable> expected;
+
+    static StagedCheck of(std::shared_ptr<const Format> format, const Storage& storage, std::string path,
+                          const Revision& revision, const std::map<std::string, DType>& converted = {}) {
+        StagedCheck check{.format = std::move(format), .storage = &storage, .path = std::move(path)};
+        for (const Revision::Item& item : revision.items) {
+            const auto other = converted.find(item.variable.name);
+            check.expected.push_back({.name = item.variable.name,
+                                      .dtype = other != converted.end() ? other->second : item.variable.dtype,
+                                      .shape = item.variable.shape});
+        }
+        return check;
+    }
 
     void operator()(const std::string& folder, Progress& progress) const {
         Progress quiet(progress.stop_token());
@@ -58,8 +71,12 @@ public:
           progress_(&progress),
           planner_(site, manuscript_.action) {
         planner_.plan().add(manuscript_.remarks);
+        manuscript_.revision.is_export = destination.kind == Destination::Kind::Out;
+        for (Revision& part : manuscript_.revision.parts) {
+            part.is_export = manuscript_.revision.is_export;
+        }
         if (manuscript_.format->info().id != base_->format.id) {
-            note_what_stays_behind(*base_, planner_.plan());
+            is_flattened_ = note_what_stays_behind(*base_, planner_.plan());
         }
     }
 
@@ -173,8 +190,9 @@ public:
         Plan& plan = planner_.plan();
         plan.title += " in place";
         require_no_trainer(*site_, destination_->force, plan, *progress_);
-        planner_.remove(*old, Step::Action::Trash, "the old version");
-        write({.name = old->name, .step = old->step, .time = old->time}, &*old, false);
+        const Save replaced = old_version(*old);
+        planner_.remove(replaced, Step::Action::Trash, "the old version");
+        write({.name = old->name, .step = old->step, .time = old->time}, &replaced, false);
         if (old->name == site_->run.pointed_at) {
             warn_if_unloadable();
             if (site_->run.resume_increment) {
@@ -253,12 +271,75 @@ private:
         return writing;
     }
 
+    std::vector<StagedCheck> lay_out_parts(Writing& writing) const {
+        const Folder& folder = site_->folder();
+        const bool is_in_place = destination_->kind == Destination::Kind::InPlace;
+        std::vector<StagedCheck> checks;
+        for (std::size_t number = 0; const Revision& part : manuscript_.revision.parts) {
+            const std::shared_ptr<const Format>& format = manuscript_.part_formats.at(number++);
+            if (std::optional<std::string> path = lay_out_part(
+                    folder.storage(), part, format.get(),
+                    is_in_place ? std::optional(folder.path()) : std::nullopt, writing, *progress_)) {
+                checks.push_back(StagedCheck::of(format, folder.storage(), *std::move(path), part));
+            }
+        }
+        return checks;
+    }
+
+    /// Of a model that is no folder of its own, the parts that do not change stay where they are.
+    Save old_version(Save old) const {
+        const Folder& folder = site_->folder();
+        if (site_->layout != nullptr) {
+            return old;
+        }
+        old.files = {old.name};
+        const auto add = [&](const std::string& path) {
+            const std::string name = path.substr(std::min(path.size(), folder.path().size() + 1));
+            const std::string entry = name.substr(0, name.find('/'));
+            if (lies_in(path, folder.path()) && folder.has(entry) &&
+                std::ranges::count(old.files, entry) == 0) {
+                old.files.push_back(entry);
+            }
+        };
+        for (const FilePtr& shard : base_->shards) {
+            if (parent_path(shard->path()) == folder.path()) {
+                add(shard->path());
+            }
+        }
+        for (const Revision& part : manuscript_.revision.parts) {
+            add(part.base->path);
+            std::ranges::for_each(part.base->shards, add, &File::path);
+        }
+        return old;
+    }
+
+    void require_no_hazards(Writing& writing) const {
+        if ((is_flattened_ || writing.is_flattened) && destination_->kind != Destination::Kind::Out) {
+            writing.hazards.push_back({.file = base_->path,
+                                       .cause = "its nesting and plain values would be lost, so training "
+                                                "could not resume from it as before",
+                                       .hint = "--out writes the variables elsewhere."});
+        }
+        for (Problem& hazard : writing.hazards) {
+            if (!destination_->force) {
+                hazard.hint +=
+                    hazard.hint.empty() ? "--force writes it all the same." : " --force writes it here.";
+                throw Error(Error::Kind::NeedsForce, std::move(hazard));
+            }
+            writing.warnings.push_back(Finding::warning(hazard).summary());
+        }
+    }
+
     /// New files take their permissions from those of `sibling`, if that is not null.
     Save write(Save save, const Save* sibling, bool must_be_new) {
         const Folder& folder = site_->folder();
         Writing writing = is_a_part_ ? lay_out_around_part(save)
                                      : writer().lay_out(folder.storage(), manuscript_.revision,
                                                         folder / save.name, *progress_);
+        std::vector<StagedCheck> checks = lay_out_parts(writing);
+        checks.push_back(StagedCheck::of(manuscript_.format, folder.storage(), writing.path,
+                                         manuscript_.revision, writing.converted));
+        require_no_hazards(writing);
         // A companion that is not replaced along with the save is where it belongs already.
         std::erase_if(writing.files, [&](const NewFile& file) {
             return !must_be_new && sibling != nullptr && file.original &&
@@ -292,15 +373,13 @@ private:
         plan.add(writing);
         plan.written = folder / writing.path;
         plan.context = std::move(writing.context);
-        StagedCheck check{.format = manuscript_.format, .storage = &folder.storage(), .path = writing.path};
-        for (const Revision::Item& item : manuscript_.revision.items) {
-            const auto converted = writing.converted.find(item.variable.name);
-            check.expected.push_back(
-                {.name = item.variable.name,
-                 .dtype = converted != writing.converted.end() ? converted->second : item.variable.dtype,
-                 .shape = item.variable.shape});
-        }
-        plan.check = std::move(check);
+        plan.check = [checks = std::move(checks)](const std::string& staging, Progress& progress) {
+            progress.expect(checks.size());
+            for (const StagedCheck& check : checks) {
+                Progress part(progress, 1);
+                check(staging, part);
+            }
+        };
         planner_.add(save, std::move(steps));
         return save;
     }
@@ -346,8 +425,10 @@ private:
             return;
         }
         std::optional<Problem> protection = protection_of(*site_, *old);
-        if (!protection && !manuscript_.is_clean && newest_clean(*site_, saves, *progress_) == name) {
-            protection = Problem{.cause = "the last clean save"};
+        if (const std::optional<BestSave> best =
+                protection || manuscript_.is_clean ? std::nullopt : newest_clean(*site_, saves, *progress_);
+            best && best->name == name) {
+            protection = Problem{.cause = best->reason()};
         }
         std::vector<Verdict>& verdicts = planner_.plan().verdicts;
         std::erase_if(verdicts, [&name](const Verdict& verdict) { return verdict.save == name; });
@@ -368,6 +449,8 @@ private:
     Planner planner_;
     /// The base is replaced in place, and lies in a save's folder, as an optimizer's file does.
     bool is_a_part_ = false;
+    /// Another format has no place for its plain values.
+    bool is_flattened_ = false;
 };
 
 }  // namespace

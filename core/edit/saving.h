@@ -33,6 +33,8 @@ struct Destination {
 struct Manuscript {
     Revision revision;
     std::shared_ptr<const Format> format;
+    /// For each of the revision's parts; null for one that is left out.
+    std::vector<std::shared_ptr<const Format>> part_formats;
     /// "Restore 3 variables from model.ckpt-10", or "Save model.ckpt-20"
     std::string action;
     Remarks remarks;

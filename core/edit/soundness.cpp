@@ -6,9 +6,10 @@
 
 #include "core/analysis/checking.h"
 #include "core/analysis/course.h"
+#include "core/analysis/masks.h"
 #include "core/analysis/statistics.h"
+#include "core/analysis/summary.h"
 #include "core/analysis/verify.h"
-#include "core/model/scores.h"
 
 namespace ckptscope {
 namespace {
@@ -97,38 +98,57 @@ std::optional<Problem> broken_seal(const Checkpoint& checkpoint, const Cache& ca
     return problem;
 }
 
-Soundness Soundness::of(const Site& site, const Save& save, Progress& progress) {
-    Soundness result{.damage = save.damage};
-    if (result.damage) {
-        return result;
-    }
-    try {
-        const Checkpoint checkpoint = site.open(save.path, progress);
-        result.damage = damage_beside_numbers(checkpoint, progress);
-        result.damage = result.damage ? result.damage : broken_seal(checkpoint, *site.cache, progress);
-        std::vector<std::size_t> all(checkpoint.variables.size());
-        std::iota(all.begin(), all.end(), std::size_t{0});
-        measure(checkpoint, all, 0, *site.cache, progress, [&](const std::vector<Measured>& batch) {
-            for (const auto& [index, outcome] : batch) {
-                result.damage = result.damage ? result.damage : outcome.failure;
-                if (outcome.value.not_finite() > 0 && !is_a_score(checkpoint.variables[index])) {
-                    result.not_finite.push_back(checkpoint.variables[index].display_name());
-                }
+Soundness Soundness::of(const Checkpoint& checkpoint, const std::function<CheckpointPtr()>& other,
+                        const Cache& cache, Progress& progress) {
+    Soundness result{.damage = damage_beside_numbers(checkpoint, progress), .unread = unread_in(checkpoint)};
+    result.damage = result.damage ? result.damage : broken_seal(checkpoint, cache, progress);
+    std::vector<std::size_t> all(checkpoint.variables.size());
+    std::iota(all.begin(), all.end(), std::size_t{0});
+    std::optional<CheckpointPtr> neighbour;
+    measure(checkpoint, all, 0, cache, progress, [&](const std::vector<Measured>& batch) {
+        for (const auto& [index, outcome] : batch) {
+            result.damage = result.damage ? result.damage : outcome.failure;
+            if (!neighbour && outcome.value.inf > 0 && outcome.value.nan == 0) {
+                neighbour = other();
             }
-        });
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
-        result.damage = error.problem();
-    }
+            if (has_faulty_values(checkpoint.variables[index], outcome.value,
+                                  neighbour.value_or(nullptr).get(), progress)) {
+                result.not_finite.push_back(checkpoint.variables[index].display_name());
+            }
+        }
+    });
     return result;
 }
 
-std::optional<std::string> newest_clean(const Site& site, const std::vector<Save>& saves,
-                                        Progress& progress) {
+Soundness Soundness::of(const Site& site, const Save& save, Progress& progress) {
+    if (save.damage) {
+        return {.damage = save.damage};
+    }
+    // The oldest, since an overflow may well last from one save to the next.
+    const auto oldest_other = [&]() -> CheckpointPtr {
+        const auto other = std::ranges::find_if(
+            site.run.saves, [&save](const Save& each) { return is_sound(each) && each.path != save.path; });
+        return other != site.run.saves.end()
+                   ? std::make_shared<const Checkpoint>(site.open(other->path, progress))
+                   : nullptr;
+    };
+    try {
+        return of(site.open(save.path, progress), oldest_other, *site.cache, progress);
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
+        return {.damage = error.problem()};
+    }
+}
+
+std::optional<BestSave> newest_clean(const Site& site, const std::vector<Save>& saves, Progress& progress) {
     std::vector<Save> resumable;
     std::ranges::copy_if(saves, std::back_inserter(resumable), &Save::can_resume);
-    const Save* clean = newest_where(site, resumable, &Soundness::is_clean, progress);
-    return clean != nullptr ? std::optional(clean->name) : std::nullopt;
+    if (const Save* clean = newest_where(site, resumable, &Soundness::is_clean, progress)) {
+        return BestSave{.name = clean->name};
+    }
+    const Save* unread = newest_where(site, resumable, &Soundness::has_no_known_fault, progress);
+    return unread != nullptr ? std::optional(BestSave{.name = unread->name, .is_all_read = false})
+                             : std::nullopt;
 }
 
 void require_a_save_left(const Site& site, const std::vector<Save>& left) {
@@ -153,8 +173,9 @@ void require_values_left(const Site& site, const std::vector<Save>& left, Remark
         if (const Save* last = newest_where(site, site.run.saves, is_whole, progress)) {
             throw last_one(*last, "undamaged");
         }
-    } else if (const std::optional<std::string> clean = newest_clean(site, site.run.saves, progress)) {
-        remarks.warnings.push_back(fmt::format("{} is the last save without NaN or Inf.", *clean));
+    } else if (const std::optional<BestSave> clean = newest_clean(site, site.run.saves, progress)) {
+        remarks.warnings.push_back(fmt::format("{} is the last save without {}NaN or Inf.", clean->name,
+                                               clean->is_all_read ? "" : "known "));
     }
 }
 

@@ -13,15 +13,32 @@ std::optional<Problem> broken_seal(const Checkpoint& checkpoint, const Cache& ca
 struct Soundness {
     std::optional<Problem> damage;
     std::vector<std::string> not_finite;
+    /// What could not be read, which leaves open whether it is clean.
+    Findings unread;
 
     static Soundness of(const Site& site, const Save& save, Progress& progress);
+    /// `other` gives another save of its run or null, and is asked only to tell a mask from a fault.
+    static Soundness of(const Checkpoint& checkpoint, const std::function<CheckpointPtr()>& other,
+                        const Cache& cache, Progress& progress);
 
-    bool is_clean() const { return !damage && not_finite.empty(); }
+    bool has_no_known_fault() const { return !damage && not_finite.empty(); }
+    bool is_clean() const { return has_no_known_fault() && unread.empty(); }
 };
 
-/// Reads saves from the newest back until one is clean, which is mostly the first. One that is yet to be
-/// written has no time, and does not count.
-std::optional<std::string> newest_clean(const Site& site, const std::vector<Save>& saves, Progress& progress);
+/// The save to fall back on.
+struct BestSave {
+    std::string name;
+    bool is_all_read = true;
+
+    std::string reason() const {
+        return is_all_read ? "the last clean save" : "the last save with no known fault";
+    }
+};
+
+/// Reads saves from the newest back until one is clean, which is mostly the first. If none could be read
+/// whole, it is the newest with no known fault. One that is yet to be written has no time, and does not
+/// count.
+std::optional<BestSave> newest_clean(const Site& site, const std::vector<Save>& saves, Progress& progress);
 
 /// Throws if the run has a save that would load, and none of those `left` would, as far as indexes tell.
 void require_a_save_left(const Site& site, const std::vector<Save>& left);

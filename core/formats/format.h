@@ -25,6 +25,11 @@ public:
     /// findings.
     virtual Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const = 0;
 
+    /// What `open` gave, joined with the other checkpoints that a trainer resumes from together with it.
+    virtual Checkpoint with_parts(const Storage& /*storage*/, Checkpoint main, Progress& /*progress*/) const {
+        return main;
+    }
+
     /// Null for a format that is only read.
     virtual const FormatWriter* writer() const { return nullptr; }
 };

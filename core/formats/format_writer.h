@@ -20,6 +20,10 @@ struct Writing : Remarks {
     std::vector<NewFile> context;
     /// The variables that the format has to store as another dtype, by name.
     std::map<std::string, DType> converted;
+    /// Why the result may be a wrong model. It is written only by force.
+    std::vector<Problem> hazards;
+    /// The base's nesting or plain values are lost, so that no trainer could resume from it as before.
+    bool is_flattened = false;
 };
 
 /// A format's way of writing. It has no state, and any thread may use it.
@@ -29,6 +33,8 @@ public:
 
     /// Whether a checkpoint's path is a folder that holds all its files.
     virtual bool writes_a_folder() const = 0;
+    /// Whether the checkpoint that is written from `base` to `path` has copies of the base's other parts.
+    virtual bool copies_parts(const Checkpoint& /*base*/, const std::string& /*path*/) const { return false; }
 
     /// Lays `revision` out as the checkpoint at `path`, with the base's companion files. It reads no bulk
     /// values and writes nothing, and throws if the format cannot hold something.

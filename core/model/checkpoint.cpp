@@ -4,6 +4,10 @@
 
 namespace ckptscope {
 
+const std::string& SavePart::file() const {
+    return name.starts_with('.') ? checkpoint->name : name;
+}
+
 std::optional<std::size_t> Checkpoint::index_of(std::string_view stored_name) const {
     const auto found = std::ranges::lower_bound(variables, stored_name, std::less(), &Variable::name);
     if (found == variables.end() || found->name != stored_name) {
@@ -34,7 +38,7 @@ std::uint64_t Checkpoint::bytes() const {
 std::uint64_t Checkpoint::parameter_count() const {
     std::uint64_t total = 0;
     for (const Variable& variable : variables) {
-        total += variable.role == Role::Weight && is_numeric(variable.dtype) ? variable.count() : 0;
+        total += is_parameter(variable) ? variable.count() : 0;
     }
     return total;
 }

@@ -34,6 +34,56 @@ struct Group {
     std::vector<Member> members;
 };
 
+/// Optimizer state that is keyed by position, together with the weights that it may belong to. The index
+/// does not tell which state is whose.
+struct StatePool {
+    /// The slots of one parameter.
+    struct State {
+        /// Its key in the optimizer: "3".
+        std::string key;
+        std::vector<Group::Member> slots;
+        /// The weight that the order of the model's modules points to. The slots are shown in its group, but
+        /// no edit relies on that before the values have confirmed it.
+        std::optional<std::size_t> likely;
+    };
+
+    /// In the optimizer's order.
+    std::vector<State> states;
+    /// In the model's order, where that is known.
+    std::vector<std::size_t> weights;
+};
+
+struct Checkpoint;
+
+/// One of the checkpoints that make up a save, such as a Trainer's `optimizer.pt`.
+struct SavePart {
+    enum class Role : std::uint8_t {
+        Weights,
+        /// Another model that is trained together with the first.
+        Model,
+        Average,
+        /// The weights again, as FSDP keeps them beside the gathered ones.
+        Copy,
+        Optimizer,
+        /// One rank's share of the weights or of the optimizer's state.
+        Rank,
+        /// The schedule, random states and arguments.
+        TrainerState,
+    };
+
+    /// Its path from the save's folder, or its suffix: ".pdopt". Empty for the main weights.
+    std::string name;
+    Role role = Role::Weights;
+    /// As it opens by itself. If it does not, this has only a path and a finding.
+    std::shared_ptr<const Checkpoint> checkpoint;
+
+    /// What the names of its variables start with in the whole save: "optimizer.pt:".
+    std::string prefix() const { return name.empty() ? "" : name + ":"; }
+    /// For people. `name` is only a suffix where the files are named after the save.
+    const std::string& file() const;
+    bool holds_weights() const { return role <= Role::Copy; }
+};
+
 /// One piece of one variable of a checkpoint.
 struct PieceId {
     std::size_t variable = 0;
@@ -61,6 +111,9 @@ struct FormatInfo {
     std::string_view shard_noun = "shard";
     /// Formats of one framework share their ideas of shards and companion files.
     std::string_view framework;
+    /// A variable's pieces may be the parts of an embedding table, whose rows are not in the order of their
+    /// ids.
+    bool partitions_tables = false;
 };
 
 /// A count of steps or epochs that is stored beside the variables, as a pickled number is.
@@ -83,6 +136,12 @@ struct Checkpoint {
     /// In byte order of their names, which are unique.
     std::vector<Variable> variables;
     std::vector<Group> groups;
+    std::vector<StatePool> pools;
+    /// Variables or files that hold float32 masters which no group has, so that no edit can reach them.
+    std::vector<std::string> unplaced_masters;
+    /// Empty unless the save has more than one checkpoint. The first is then the main weights, and the
+    /// variables, files and findings here are those of them all.
+    std::vector<SavePart> parts;
     /// In byte order of their names.
     std::vector<std::shared_ptr<const KeyedTable>> tables;
     /// For an increment, which is no whole model: the path that opens it replayed on its base.
@@ -116,7 +175,7 @@ struct Checkpoint {
     /// Visits the source and the replicas of every piece.
     void for_each_copy(const std::function<void(PieceId, const Source&)>& visit) const;
     std::uint64_t bytes() const;
-    /// The elements of all numeric weights.
+    /// The elements of all numeric weights, without averages, copies and the buffers that can be told.
     std::uint64_t parameter_count() const;
 };
 

@@ -37,7 +37,10 @@ struct Draft {
     CheckpointPtr base;
     /// A later one wins.
     std::vector<Restoration> restorations;
+    /// They go together with their slots, averages and copies.
     std::set<std::string> dropped;
+    /// If this is set, only these are written, with the scales that they need.
+    std::optional<std::set<std::string>> selected;
     bool strips_optimizer = false;
     /// The number of parts along the first axis. A variable's slots follow it.
     std::map<std::string, std::uint64_t> partitions;

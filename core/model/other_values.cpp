@@ -6,7 +6,7 @@
 
 namespace ckptscope {
 
-void note_what_stays_behind(const Checkpoint& base, Remarks& remarks) {
+bool note_what_stays_behind(const Checkpoint& base, Remarks& remarks) {
     std::vector<std::string> names;
     for (const Fact& fact : base.facts) {
         for (const Fact& value : fact.children) {
@@ -21,6 +21,7 @@ void note_what_stays_behind(const Checkpoint& base, Remarks& remarks) {
             fmt::format("Only the variables are written, without their nesting and the other values in {}.",
                         listed(names)));
     }
+    return !names.empty();
 }
 
 }  // namespace ckptscope

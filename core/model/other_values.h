@@ -10,7 +10,7 @@ namespace ckptscope {
 inline constexpr std::string_view kOtherValues = "Other values";
 inline constexpr std::string_view kMetadata = "Metadata";
 
-/// Warns, if `base` has any of those, that only its variables are written.
-void note_what_stays_behind(const Checkpoint& base, Remarks& remarks);
+/// Warns, if `base` has any of those, that only its variables are written. Returns whether it has.
+bool note_what_stays_behind(const Checkpoint& base, Remarks& remarks);
 
 }  // namespace ckptscope

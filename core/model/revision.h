@@ -43,6 +43,12 @@ struct Revision {
     bool gains_non_finite = false;
     /// The number in the new save's name, if the base's plain counter is to match it.
     std::optional<std::uint64_t> step;
+    /// It goes to a new place, and so takes along only the files that belong to a model.
+    bool is_export = false;
+    /// The save's other parts that change, each with that part as its base. The rest are copied.
+    std::vector<Revision> parts;
+    /// For one of those: it is not written at all.
+    bool is_left_out = false;
 
     /// For each variable of the base, its name now; nothing for one that is left out.
     std::vector<std::optional<std::string>> new_names() const;

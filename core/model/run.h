@@ -125,6 +125,10 @@ struct Run {
     const Save* find(std::string_view name) const;
     /// By its name, or by either of its paths.
     const Increment* find_increment(std::string_view name_or_path) const;
+    const Save* find_save_or_increment(std::string_view name) const {
+        const Save* save = find(name);
+        return save != nullptr ? save : find_increment(name);
+    }
     /// Each save followed by its increments, after those that have no base.
     std::vector<const Save*> with_increments() const;
     const Save* newest_complete() const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/name_pattern.h"
 #include "core/base/text.h"
@@ -106,6 +107,21 @@ std::vector<std::size_t> select_variables(const Checkpoint& checkpoint, const st
         }
     }
     return indices;
+}
+
+std::vector<std::size_t> select_targets(const Checkpoint& checkpoint, const std::vector<std::string>& match,
+                                        const std::vector<std::string>& exclude) {
+    std::set<std::size_t> targets;
+    for (const std::string& pattern : match) {
+        for (const std::size_t index : select_variables(checkpoint, {pattern}, exclude)) {
+            const std::uint32_t part = checkpoint.variables[index].part;
+            if (part == 0 || checkpoint.parts[part].holds_weights() ||
+                pattern.find(':') != std::string::npos) {
+                targets.insert(index);
+            }
+        }
+    }
+    return {targets.begin(), targets.end()};
 }
 
 }  // namespace ckptscope

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "core/base/text.h"
 
 namespace ckptscope {
@@ -33,6 +35,17 @@ std::size_t Variable::slice_count() const {
         slices += piece.source->slice_count();
     }
     return slices;
+}
+
+bool is_parameter(const Variable& variable) {
+    constexpr std::array<std::string_view, 10> kBufferEndings = {
+        "running_mean", "running_var", "num_batches_tracked", "moving_mean", "moving_variance", "._mean",
+        "._variance",   "inv_freq",    "position_ids",        "masked_bias"};
+    const std::string_view name = variable.display_name();
+    return variable.role == Role::Weight && variable.counts_as_parameters && is_numeric(variable.dtype) &&
+           variable.dtype != DType::Bool &&
+           std::ranges::none_of(kBufferEndings,
+                                [name](std::string_view ending) { return name.ends_with(ending); });
 }
 
 Variable reshaped(const Variable& variable, const Shape& shape) {

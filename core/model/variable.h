@@ -42,6 +42,12 @@ struct Variable {
     /// For an opaque dtype, the format's own number for it.
     int opaque_type = 0;
     Role role = Role::Weight;
+    /// False for a weight that repeats or describes another: a moving average, a tied copy, a scale.
+    bool counts_as_parameters = true;
+    /// Its stored values are quantized, and mean something only together with its scales.
+    bool is_packed = false;
+    /// Indexes `Checkpoint::parts`, if there are any.
+    std::uint32_t part = 0;
     /// False where the checkpoint stores only a count, so that `shape` is flat.
     bool shape_is_known = true;
     Shape shape;
@@ -56,6 +62,16 @@ struct Variable {
     std::uint64_t bytes() const;
     std::size_t slice_count() const;
 };
+
+/// Whether training adjusts it, as far as its role, dtype and name tell. Batch-norm statistics and masks are
+/// buffers.
+bool is_parameter(const Variable& variable);
+
+/// Whether it is of the model or its optimizer, and yet cannot be read as numbers, so that a NaN would go
+/// unseen.
+inline bool is_undecoded(const Variable& variable) {
+    return variable.dtype == DType::Opaque && variable.role != Role::Bookkeeping && variable.bytes() > 0;
+}
 
 /// The same elements under another shape, for viewing. Throws unless the counts agree and the variable is
 /// stored in one piece.

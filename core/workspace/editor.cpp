@@ -5,12 +5,15 @@
 #include "core/base/path.h"
 #include "core/edit/commit.h"
 #include "core/edit/counters.h"
+#include "core/edit/leaving_out.h"
+#include "core/edit/optimizer_state.h"
 #include "core/edit/pinning.h"
 #include "core/edit/recovery.h"
 #include "core/edit/revising.h"
 #include "core/edit/table_edits.h"
 #include "core/formats/format_writer.h"
 #include "core/io/local_storage.h"
+#include "core/model/parts.h"
 #include "core/workspace/sites.h"
 
 namespace ckptscope {
@@ -33,6 +36,27 @@ std::string action_of(const Draft& draft, const std::vector<Match>& matches) {
         "Restore {} of {} from {}",
         count == 1 ? draft.base->variables[first->target].display_name() : count_of(count, "variable"),
         draft.base->name, listed(sources));
+}
+
+/// A lone file, or another format, takes the main weights alone. The other parts then need no judging.
+Draft with_written_parts(Draft draft, const FormatWriter& writer, const Destination& destination,
+                         Remarks& remarks) {
+    const CheckpointPtr whole = draft.base;
+    const bool is_out = destination.kind == Destination::Kind::Out;
+    if (whole->parts.empty() || writer.copies_parts(*whole, is_out ? destination.path : whole->path)) {
+        return draft;
+    }
+    const std::string others = listed(other_parts_of(*whole), 10);
+    if (!is_out && !destination.force) {
+        throw Error(
+            Error::Kind::NeedsForce,
+            {.file = whole->path,
+             .cause = fmt::format("that format has no place for {}, which training resumes from", others),
+             .hint = "--out writes the weights elsewhere, and --force here."});
+    }
+    draft.base = main_part(whole);
+    remarks.notes.push_back(fmt::format("Only the weights are written, without {}.", others));
+    return draft;
 }
 
 Site site_for(const Sites& sites, const Checkpoint& base, const FormatInfo& format,
@@ -124,8 +148,7 @@ std::vector<RunOption> Editor::run_options(std::string_view framework) const {
     return options;
 }
 
-std::shared_ptr<const Format> Editor::format_for(const Draft& draft) const {
-    const std::string_view id = draft.format.empty() ? draft.base->format.id : draft.format;
+std::shared_ptr<const Format> Editor::format_named(std::string_view id) const {
     std::vector<std::string> ids;
     for (const std::shared_ptr<const Format>& format : workspace_.registry().formats) {
         if (format->writer() != nullptr && ids.emplace_back(format->info().id) == id) {
@@ -139,8 +162,15 @@ std::shared_ptr<const Format> Editor::format_for(const Draft& draft) const {
 Proposal Editor::propose(const Draft& draft, const Destination& destination, Progress& progress) const {
     Proposal proposal{.draft = draft};
     try {
-        proposal.draft = folded(draft);
-        proposal.plan = plan_saving(proposal.draft, draft.base, proposal.matches, destination, progress);
+        Remarks remarks;
+        const std::shared_ptr<const Format> format =
+            format_named(draft.format.empty() ? draft.base->format.id : draft.format);
+        const Draft whole = with_all_dropped(with_state_matched(
+            with_written_parts(draft, *format->writer(), destination, remarks),
+            [&](const Checkpoint& save) { return workspace_.neighbour_of(save, progress); }, progress));
+        proposal.draft = folded(whole);
+        proposal.plan = plan_saving(proposal.draft, whole.base, proposal.matches,
+                                    {.format = format, .remarks = std::move(remarks)}, destination, progress);
     } catch (const Error& error) {
         error.rethrow_if_fatal();
         proposal.refusal = error;
@@ -149,30 +179,39 @@ Proposal Editor::propose(const Draft& draft, const Destination& destination, Pro
 }
 
 Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
-                         Destination destination, Progress& progress) const {
+                         Manuscript manuscript, Destination destination, Progress& progress) const {
     matches = match_restorations(draft);
     if (matches.empty() && !draft.restorations.empty()) {
         throw bad_request("no variable is left to restore");
     }
     require_fitting(draft, matches);
-    Manuscript manuscript{.format = format_for(draft), .action = action_of(draft, matches)};
+    manuscript.action = action_of(draft, matches);
     if (!matches.empty() || destination.keep_last || !destination.options.empty()) {
-        const std::vector<std::string> tainted =
-            count_not_finite(draft, matches, workspace_.cache(), progress);
-        manuscript.is_clean = tainted.empty();
-        if (!tainted.empty()) {
+        const Forecast forecast = count_not_finite(draft, matches, workspace_.cache(), progress);
+        manuscript.is_clean = forecast.is_clean();
+        if (!forecast.not_finite.empty()) {
             manuscript.remarks.warnings.push_back(
-                fmt::format("The result holds NaN or Inf, in {}.", listed(tainted)));
+                fmt::format("The result holds NaN or Inf, in {}.", listed(forecast.not_finite)));
         } else if (std::ranges::any_of(matches, &Match::clears)) {
-            manuscript.remarks.notes.emplace_back("The result holds no NaN or Inf.");
+            manuscript.remarks.notes.emplace_back(
+                forecast.is_all_read
+                    ? "The result holds no NaN or Inf."
+                    : "Not all of the result could be read, so it may still hold NaN or Inf.");
         }
     }
     manuscript.revision = revise(draft, stored, matches, manuscript.format->info(), destination.force,
                                  workspace_.cache(), manuscript.remarks, progress);
+    for (const Revision& part : manuscript.revision.parts) {
+        manuscript.part_formats.push_back(part.is_left_out ? nullptr : format_named(part.base->format.id));
+    }
     manuscript.is_clean = manuscript.is_clean && !manuscript.revision.gains_non_finite;
 
     Progress quiet(progress.stop_token());
-    if (draft.restorations.size() == 1 && matches.size() < manuscript.revision.items.size()) {
+    const auto is_main = [&draft](const Match& match) {
+        return draft.base->variables[match.target].part == 0;
+    };
+    if (draft.restorations.size() == 1 &&
+        std::ranges::count_if(matches, is_main) < std::ssize(manuscript.revision.items)) {
         note_mixed_steps(*draft.base, *draft.restorations[0].source, manuscript.remarks, quiet);
     }
     const Sites sites(workspace_, quiet);

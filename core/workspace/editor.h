@@ -53,8 +53,8 @@ public:
 
 private:
     Plan plan_saving(const Draft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
-                     Destination destination, Progress& progress) const;
-    std::shared_ptr<const Format> format_for(const Draft& draft) const;
+                     Manuscript manuscript, Destination destination, Progress& progress) const;
+    std::shared_ptr<const Format> format_named(std::string_view id) const;
 
     Workspace workspace_;
 };

@@ -6,6 +6,7 @@
 
 #include "core/analysis/verify.h"
 #include "core/base/path.h"
+#include "core/edit/soundness.h"
 #include "core/workspace/locator.h"
 #include "core/workspace/sites.h"
 
@@ -176,6 +177,24 @@ std::optional<std::string> flaw_of(const Workspace& workspace, const Save& save,
     }
 }
 
+void require_loadable(const Workspace& workspace, const Checkpoint& checkpoint, Progress& progress) {
+    const Findings findings = verify(checkpoint, progress).findings;
+    std::optional<Problem> problem;
+    if (const auto damage = std::ranges::find_if(findings, &Finding::is_error); damage != findings.end()) {
+        problem = *damage;
+    } else if (const Soundness soundness = Soundness::of(
+                   checkpoint, [&] { return workspace.neighbour_of(checkpoint, progress); },
+                   workspace.cache(), progress);
+               !soundness.not_finite.empty()) {
+        problem = {.file = checkpoint.path,
+                   .cause = "it holds NaN or Inf, in " + listed(soundness.not_finite)};
+    }
+    if (problem) {
+        problem->hint = "So the trainer was not asked to load it. --force asks all the same.";
+        throw Error(Error::Kind::NeedsForce, *std::move(problem));
+    }
+}
+
 }  // namespace
 
 LiveTrainer::LiveTrainer(Workspace workspace, const std::string& path, Progress& progress)
@@ -227,7 +246,7 @@ Served LiveTrainer::save(bool and_stop, Seconds timeout, Progress& progress) con
     }
 }
 
-Served LiveTrainer::restore(const std::string& path, Seconds timeout, Progress& progress) const {
+Served LiveTrainer::restore(const std::string& path, bool force, Seconds timeout, Progress& progress) const {
     const Storage& storage = workspace_.storage();
     const Checkpoint checkpoint = workspace_.open(path, progress);
     const std::string root = join_path(storage.canonical(folder_), {});
@@ -242,11 +261,8 @@ Served LiveTrainer::restore(const std::string& path, Seconds timeout, Progress& 
     }
     Conversation conversation(storage, folder_,
                               {.restore_from = real.substr(root.size()), .timeout = timeout}, progress);
-    const Findings findings = verify(checkpoint, progress).findings;
-    if (const auto damage = std::ranges::find_if(findings, &Finding::is_error); damage != findings.end()) {
-        Problem problem = *damage;
-        problem.hint = "So the trainer was not asked to load it.";
-        throw Error(Error::Kind::Damaged, std::move(problem));
+    if (!force) {
+        require_loadable(workspace_, checkpoint, progress);
     }
     conversation.ask();
     return {.name = checkpoint.name, .path = checkpoint.path, .trainer = conversation.trainer()};

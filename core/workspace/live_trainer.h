@@ -26,9 +26,9 @@ public:
 
     /// Returns only once the new save has been seen, complete.
     Served save(bool and_stop, Seconds timeout, Progress& progress) const;
-    /// The checkpoint must lie in the run's folder. It is verified first, because a load that fails half way
-    /// leaves the job with a mixture.
-    Served restore(const std::string& path, Seconds timeout, Progress& progress) const;
+    /// The checkpoint must lie in the run's folder. Unless forced, it is refused if it holds NaN, or is
+    /// damaged: a load that fails half way leaves the job with a mixture.
+    Served restore(const std::string& path, bool force, Seconds timeout, Progress& progress) const;
 
 private:
     Workspace workspace_;

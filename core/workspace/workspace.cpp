@@ -1,5 +1,7 @@
 #include "core/workspace/workspace.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/analysis/reuse.h"
@@ -8,6 +10,8 @@
 #include "core/edit/counters.h"
 #include "core/edit/ledger.h"
 #include "core/io/local_storage.h"
+#include "core/model/parts.h"
+#include "core/model/quantized.h"
 #include "core/remote/object_store.h"
 #include "core/workspace/archived.h"
 
@@ -19,7 +23,11 @@ Checkpoint open_at(const Locator& locator, const std::string& path, Progress& pr
     if (!location) {
         throw locator.explain(path);
     }
-    return location->format->open(locator.storage(), location->path, progress);
+    const Format& format = *location->format;
+    Checkpoint checkpoint = format.with_parts(
+        locator.storage(), format.open(locator.storage(), location->path, progress), progress);
+    group_scales(checkpoint);
+    return checkpoint;
 }
 
 /// With no complete save, the newest remains are the best there is: opening them shows what is wrong.
@@ -35,7 +43,7 @@ const Save& save_to_open(const Run& run) {
 void inspect(const Locator& locator, Save& save, Progress& progress) {
     try {
         const Checkpoint checkpoint = open_at(locator, save.path, progress);
-        save.variable_count = checkpoint.variables.size();
+        save.variable_count = main_part(checkpoint).variables.size();
         save.outline = outline_of(checkpoint);
         if (const auto error = std::ranges::find_if(checkpoint.findings, &Finding::is_error);
             error != checkpoint.findings.end()) {
@@ -102,6 +110,60 @@ Checkpoint Workspace::open(const std::string& path, Progress& progress) const {
 Checkpoint Workspace::open_whole(const std::string& path, Progress& progress) const {
     Checkpoint checkpoint = open(path, progress);
     return checkpoint.replayed_path.empty() ? checkpoint : open(checkpoint.replayed_path, progress);
+}
+
+VerifiedSave Workspace::verify(const std::string& path, Progress& progress) const {
+    const Locator locator(registry_, *storage_, progress);
+    const std::string absolute = path_meant(*mounts_, locator, absolute_path(path));
+    const std::optional<Run> run = locator.checkpoint_at(absolute) ? std::nullopt : locator.run_at(absolute);
+    VerifiedSave save{.checkpoint = open(path, progress)};
+    const Increment* increment = run ? run->find_increment(run->resume_increment.value_or("")) : nullptr;
+    progress.expect(save.checkpoint.bytes() + (increment != nullptr ? increment->bytes : 0));
+    Progress of_save(progress, save.checkpoint.bytes());
+    save.result = ckptscope::verify(save.checkpoint, of_save);
+    Findings& findings = save.result.findings;
+    if (const Save* resumed = run ? run->find(run->resume.value_or(run->pointed_at.value_or(""))) : nullptr;
+        resumed != nullptr && resumed->state != SaveState::Complete) {
+        findings.insert(
+            findings.begin(),
+            Finding::error({.file = resumed->path,
+                            .cause = fmt::format("training would resume from this save, which is {}: {}",
+                                                 name_of(resumed->state), resumed->remark)}));
+    }
+    try {
+        if (increment != nullptr) {
+            Progress of_increment(progress, increment->bytes);
+            std::ranges::move(verify_bytes(open(increment->path, of_increment), of_increment).findings,
+                              std::back_inserter(findings));
+            std::ranges::copy_if(open(increment->replayed_path, of_increment).findings,
+                                 std::back_inserter(findings), [&findings](const Finding& finding) {
+                                     return finding.is_error() &&
+                                            std::ranges::count(findings, finding.message(),
+                                                               &Finding::message) == 0;
+                                 });
+        }
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
+        findings.push_back(Finding::error(error.problem()));
+    }
+    return save;
+}
+
+CheckpointPtr Workspace::neighbour_of(const Checkpoint& checkpoint, Progress& progress) const {
+    try {
+        Progress quiet(progress.stop_token());
+        std::vector<Save> saves = list_run(checkpoint.path, quiet).saves;
+        std::erase_if(saves, [](const Save& save) { return save.state != SaveState::Complete; });
+        const auto own = std::ranges::find(saves, checkpoint.path, &Save::path);
+        if (own == saves.end() || saves.size() < 2) {
+            return nullptr;
+        }
+        return std::make_shared<const Checkpoint>(
+            open((own == saves.begin() ? std::next(own) : std::prev(own))->path, quiet));
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
+        return nullptr;
+    }
 }
 
 Run Workspace::list_run(const std::string& path, Progress& progress) const {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/analysis/drift.h"
+#include "core/analysis/verify.h"
 #include "core/formats/registry.h"
 
 namespace ckptscope {
@@ -20,6 +21,11 @@ struct Opening {
     std::optional<Error> failure;
     /// The save of `run` that was opened, or that failed to open.
     std::string save;
+};
+
+struct VerifiedSave {
+    Checkpoint checkpoint;
+    Verification result;
 };
 
 struct RunLog {
@@ -42,12 +48,19 @@ public:
     const std::shared_ptr<const archive::Mounts>& mounts() const { return mounts_; }
     const Cache& cache() const { return *cache_; }
 
-    /// The checkpoint that `path` names or is a file of. A run folder stands for its representative save, and
-    /// the run's findings come along.
+    /// The checkpoint that `path` names or is a file of, with all its parts. A run folder stands for its
+    /// representative save, and the run's findings come along.
     Checkpoint open(const std::string& path, Progress& progress) const;
 
     /// The same, but an increment comes replayed on its base, as a whole model.
     Checkpoint open_whole(const std::string& path, Progress& progress) const;
+
+    /// Of a run, this is about what training would resume from: a half-written save if the framework would
+    /// take it, and the increment that it would apply.
+    VerifiedSave verify(const std::string& path, Progress& progress) const;
+
+    /// The complete save before this one in its run, or else the one after. Null if there is none that opens.
+    CheckpointPtr neighbour_of(const Checkpoint& checkpoint, Progress& progress) const;
 
     /// The run that `path` is, or is in.
     Run list_run(const std::string& path, Progress& progress) const;

@@ -96,11 +96,10 @@ TEST_F(Blending, NothingThatComesAlongContradictsACast) {
                 HasSubstr("keeps its dtypes"));
 }
 
-TEST_F(Blending, OverflowAndUnderflowAreWarnedOf) {
-    EXPECT_THAT(change({"save", write("big", {1, -70'000}), "--cast", "float16", "--out", out / "a"}),
-                AllOf(HasSubstr("overflow float16"), HasSubstr("w (up to 70000)")));
-    EXPECT_THAT(values(out / "a", "w"), ElementsAre(1, -INFINITY));
-    EXPECT_THAT(change({"save", write("tiny", {1e-9F}), "--cast", "float16", "--out", out / "b"}),
+TEST_F(Blending, OverflowAndUnderflowAreRefused) {
+    EXPECT_THAT(refusal({"save", write("big", {1, -70'000}), "--cast", "float16", "--out", out / "a"}),
+                HasSubstr("w: it has values up to 70000, which overflow float16"));
+    EXPECT_THAT(refusal({"save", write("tiny", {1e-9F}), "--cast", "float16", "--out", out / "b"}),
                 HasSubstr("become 0"));
     EXPECT_THAT(change({"save", write("edge", {65'519}), "--cast", "float16", "--out", out / "c"}),
                 Not(HasSubstr("overflow")));
@@ -113,11 +112,10 @@ TEST_F(Blending, AMeanThatFitsIsNoOverflow) {
     EXPECT_THAT(values(out / "m", "w"), ElementsAre(49'984));
 }
 
-TEST_F(Blending, ANaNInAnySaveIsWarnedOf) {
+TEST_F(Blending, ANaNInAnySaveIsRefused) {
     EXPECT_THAT(
-        change({"save", write("a", {1, 2}), "--average-with", write("b", {NAN, 4}), "--out", out / "m"}),
-        HasSubstr("NaN or Inf is carried"));
-    EXPECT_THAT(values(out / "m", "w"), ElementsAre(testing::IsNan(), 3));
+        refusal({"save", write("a", {1, 2}), "--average-with", write("b", {NAN, 4}), "--out", out / "m"}),
+        HasSubstr("NaN or Inf in one of the saves"));
 }
 
 TEST_F(Blending, ASaveThatDoesNotFitOrIsDamagedIsRefused) {
@@ -135,8 +133,8 @@ TEST_F(Blending, ASaveThatDoesNotFitOrIsDamagedIsRefused) {
 TEST_F(Blending, EachIdIsAveragedWithItselfWhateverItsPart) {
     const std::string whole = write("whole", counting(7));
     change({"save", whole, "--partition", "w=3", "--ids", "mod", "--out", out / "parts"});
-    EXPECT_THAT(change({"save", whole, "--average-with", out / "parts", "--out", out / "guess"}),
-                HasSubstr("row by row"));
+    EXPECT_THAT(refusal({"save", whole, "--average-with", out / "parts", "--out", out / "guess"}),
+                HasSubstr("Give --ids"));
     change({"save", whole, "--average-with", out / "parts", "--ids", "mod", "--out", out / "m"});
     EXPECT_THAT(values(out / "m", "w"), ElementsAre(0, 1, 2, 3, 4, 5, 6));
 }

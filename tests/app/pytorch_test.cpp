@@ -36,8 +36,9 @@ TEST_F(TorchChanges, TiedWeightsChangeTogetherAndOtherViewsStay) {
                 AllOf(HasSubstr("my\nConfig"), HasSubstr("depth"), HasSubstr("cuda:0")));
 
     const std::string apart = run.write("a.npz", pt::npz({{"embed", {2}, {8, 9}}, {"head", {2}, {5, 6}}}));
-    EXPECT_THAT(change({"restore", base, "--from", apart, "--match", "[eh]*", "--out", out / "apart.pt"}),
-                HasSubstr("were tied, and now differ"));
+    EXPECT_THAT(refusal({"restore", base, "--from", apart, "--match", "[eh]*", "--out", out / "apart.pt"}),
+                HasSubstr("are tied, and would get different values"));
+    change({"restore", base, "--from", apart, "--match", "[eh]*", "--out", out / "apart.pt", "--force"});
     EXPECT_THAT(values(out / "apart.pt", "head"), ElementsAre(5, 6));
 }
 
@@ -147,9 +148,7 @@ TEST_F(TrainerRun, HalfWrittenSavesAndALostBestAreTold) {
 }
 
 TEST_F(TrainerRun, ANewSaveHasTheCompanionsAndItsOwnStep) {
-    EXPECT_THAT(
-        change({"restore", run.root(), "--from", run / "checkpoint-1", "--match", "w", "--into", run.root()}),
-        HasSubstr("left alone"));
+    change({"restore", run.root(), "--from", run / "checkpoint-1", "--match", "w", "--into", run.root()});
     EXPECT_THAT(values(run / "checkpoint-4", "w"), ElementsAre(1, 1, 2, 3));
     EXPECT_EQ(counter_in(run / "checkpoint-4"), 4U);
     EXPECT_EQ(read_file(run / "checkpoint-4/optimizer.pt"), read_file(run / "checkpoint-3/optimizer.pt"));
@@ -168,7 +167,7 @@ TEST_F(TrainerRun, ItsWeightsAndItsOptimizerChangeInPlaceUnderTheSameFolderTime)
     change({"restore", run / "checkpoint-2/optimizer.pt", "--from", run / "checkpoint-1/optimizer.pt",
             "--match", "*", "--in-place"});
     EXPECT_THAT(values(run / "checkpoint-2", "w"), ElementsAre(1, 1, 2, 3));
-    EXPECT_THAT(values(run / "checkpoint-2/optimizer.pt", "state.0.exp_avg"), ElementsAre(1));
+    EXPECT_THAT(values(run / "checkpoint-2/optimizer.pt", "state.0.exp_avg"), ElementsAre(1, 0));
     EXPECT_EQ(fs::last_write_time(run / "checkpoint-2"), time);
     EXPECT_FALSE(has("checkpoint-2/_ckptscope"));
     change({"undo", run.root()});
@@ -196,12 +195,13 @@ TEST_F(TrainerRun, ASaveOfFsdpStandsForItsDistributedWeights) {
     age(run.root());
     const Tree before = tree_of(run / "checkpoint-3");
     EXPECT_THAT(states(list_run(run.root())), testing::Each(testing::EndsWith(" complete")));
-    EXPECT_THAT(change({"restore", run.root(), "--from", run / "checkpoint-1", "--match", "w", "--in-place"}),
-                HasSubstr("left alone"));
+    change({"restore", run.root(), "--from", run / "checkpoint-1", "--match", "w", "--in-place"});
     EXPECT_THAT(values(run / "checkpoint-3/pytorch_model_fsdp_0", "w"), ElementsAre(1, 1, 2, 3));
     EXPECT_EQ(tree_of(run / "checkpoint-3").size(), before.size());
     EXPECT_EQ(read_file(run / "checkpoint-3/trainer_state.json"), before.at("trainer_state.json"));
     EXPECT_THAT(refusal({"save", run.root(), "--format", "safetensors", "--into", run.root()}),
+                HasSubstr("no place for optimizer.pt"));
+    EXPECT_THAT(refusal({"save", run.root(), "--format", "safetensors", "--into", run.root(), "--force"}),
                 HasSubstr("FSDP"));
     change({"rm", run / "checkpoint-2"});
     EXPECT_THAT(saves(), ElementsAre("checkpoint-1", "checkpoint-3"));

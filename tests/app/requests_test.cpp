@@ -174,6 +174,15 @@ TEST_F(Requests, WhatIsOutsideTheRunOrDamagedIsNeverHandedOver) {
     EXPECT_TRUE(asked.is_null());
 }
 
+TEST_F(Requests, ASaveWithNaNIsHandedOverOnlyByForce) {
+    const FakeTrainer trainer(run, {.serve = doing([] {})});
+    write_save(run, 40, NAN);
+    EXPECT_THAT(failure({"request-restore", run.root(), run / "model-40"}), AllOf(HasSubstr("NaN"), HasSubstr("--force")));
+    EXPECT_TRUE(asked.is_null());
+    EXPECT_EQ(cli({"request-restore", run.root(), run / "model-40", "--force"}).status, 0);
+    EXPECT_EQ(asked["path"], "model-40");
+}
+
 TEST_F(Requests, AHookThatCannotRestoreIsNotAskedTo) {
     const FakeTrainer trainer(run, {.can_restore = false});
     EXPECT_THAT(failure({"request-restore", run.root(), run / "model-10"}), HasSubstr("no restore callback"));

@@ -92,12 +92,10 @@ class Trainer(OracleTest):
         before = contents(self.output)
         expected = weights_of(self.saves[6])
         expected |= {name: weights_of(self.saves[2])[name] for name in (TABLE, "lm_head.weight")}
-        said = self.change(
-            "restore", self.output, "--from", self.saves[2], "--match", TABLE, "--into", self.output
-        )
-        self.assertRegex(said, "optimizer.pt is keyed by position.*left alone")
+        self.change("restore", self.output, "--from", self.saves[2], "--match", TABLE, "--into", self.output)
         self.assertEqual(sorted(contents(self.saves[7])), sorted(contents(self.saves[6])))
-        self.assertEqual(self.resumed(), (7, {6}, expected))
+        # The table's state comes with its own count of steps.
+        self.assertEqual(self.resumed(), (7, {2, 6}, expected))
         self.assertLessEqual(before.items(), contents(self.output).items())
 
     def test_it_resumes_from_shards_and_from_a_torch_file(self):

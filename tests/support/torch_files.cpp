@@ -215,7 +215,7 @@ void write_trainer_save(const Scratch& run, int step) {
     }
     run.write(folder + "config.json", "{}");
     run.write(folder + "model.safetensors", safetensors(weights_at(step)));
-    run.write(folder + "optimizer.pt", torch_dict({{"state.0.exp_avg", {1}, {static_cast<float>(step)}}}));
+    run.write(folder + "optimizer.pt", torch_dict({{"state.0.exp_avg", {2}, {static_cast<float>(step), 0}}}));
     run.write(
         folder + "trainer_state.json",
         fmt::format(

@@ -1,6 +1,6 @@
 #include <QPlainTextEdit>
 
-#include "tests/support/torch_files.h"
+#include "tests/support/optimizers.h"
 #include "tests/ui/change_fixture.h"
 #include "ui/widgets/fact_list.h"
 
@@ -51,6 +51,23 @@ TEST_F(PyTorchWindow, ATrainersSaveShowsItsMetadataAndIsRestoredAndUndone) {
     EXPECT_EQ(read_file(folder / "checkpoint-4/optimizer.pt"), before.at("checkpoint-3/optimizer.pt"));
     undo_from_the_banner();
     EXPECT_EQ(tree_of(folder.root()), before);
+}
+
+TEST_F(PyTorchWindow, ATrainersMomentsLieUnderTheirWeightAndTheBannerRepairsThemToo) {
+    for (const int step : {10, 20}) {
+        const pt::Weights weights = {pt::filled("w", {2, 2}, step == 10 ? 1 : NAN)};
+        pt::write_whole_save(folder, step, weights, {weights});
+    }
+    open(folder.root());
+    const ui::Document& document = *session.document();
+    EXPECT_EQ(document.traits[document.checkpoint.index_of("optimizer.pt:state.0.exp_avg").value()].head,
+              document.checkpoint.index_of("w"));
+    go_to_tab("Details");
+    EXPECT_EQ(fact("seed"), "42");
+    press("Restore from 10…");
+    EXPECT_THAT(rows("What is restored", 2), Contains(HasSubstr("exp_avg | optimizer.pt:state.0.exp_avg")));
+    press("Write checkpoint-21");
+    EXPECT_THAT(values(folder / "checkpoint-21/optimizer.pt", "state.0.exp_avg"), testing::Each(1));
 }
 
 TEST_F(PyTorchWindow, AHoleInADistributedCheckpointIsNamed) {

@@ -169,8 +169,7 @@ void RestorePane::add_variables() {
         return;
     }
     try {
-        for (const std::size_t index :
-             select_variables(*opened_.base, {pattern_->text().toStdString()}, {})) {
+        for (const std::size_t index : select_targets(*opened_.base, {pattern_->text().toStdString()}, {})) {
             last().targets.insert(opened_.base->variables[index].name);
         }
         pattern_->clear();

@@ -165,6 +165,7 @@ void CompareView::ask() {
             Progress quiet(progress.stop_token());
             Comparison result{.a = folded(workspace.open_whole(question.a, quiet)), .b = question.b};
             std::vector<Pairing> pairings = pair_variables(result.a, result.b->model(), renames);
+            leave_out_lone_parts(result.a, result.b->model(), pairings);
             result.suggestions = suggest_renames(result.a, result.b->model(), pairings);
             result.rows = compare(result.a, result.b->model(), std::move(pairings),
                                   {.absolute = question.absolute, .relative = question.relative},

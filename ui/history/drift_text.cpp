@@ -63,7 +63,9 @@ QString drift_summary(const Drift& drift) {
     }
     parts << (frozen > 0 ? tr("%1 frozen").arg(shown(static_cast<std::uint64_t>(frozen)))
                          : tr("none frozen"));
-    if (!drift.first_not_finite()) {
+    if (!drift.is_all_read() && !drift.is_any_read()) {
+        parts << tr("no weight could be read");
+    } else if (!drift.first_not_finite()) {
         parts << (drift.is_all_read() ? tr("no NaN or Inf") : tr("no NaN or Inf in what could be read"));
     }
     return parts.join("  ·  ");

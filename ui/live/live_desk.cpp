@@ -113,7 +113,7 @@ void LiveDesk::confirm_restore(const std::string& path) {
         ask(
             folder, tr("Asking the trainer to load %1").arg(shown(base_name(path))),
             [path](const LiveTrainer& trainer, Progress& progress) {
-                return trainer.restore(path, LiveTrainer::kUsualTimeout, progress);
+                return trainer.restore(path, false, LiveTrainer::kUsualTimeout, progress);
             },
             [this](const Served& loaded) {
                 show({.tone = Tone::Accent,

@@ -140,12 +140,13 @@ std::optional<std::size_t> Document::stored_as(std::string_view model_name) cons
     return checkpoint.index_of(table->name_of(part).append(table->scheme->admitted[KeyColumn::Values]));
 }
 
+const Group::Member& Document::membership(std::size_t index) const {
+    const Group& group = checkpoint.groups.at(traits[traits.at(index).head.value()].group.value());
+    return *std::ranges::find(group.members, index, &Group::Member::variable);
+}
+
 const std::string& Document::short_name(std::size_t index) const {
-    if (const std::optional<std::size_t> head = traits.at(index).head) {
-        const Group& group = checkpoint.groups.at(traits[*head].group.value_or(0));
-        return std::ranges::find(group.members, index, &Group::Member::variable)->label;
-    }
-    return variable(index).display_name();
+    return traits.at(index).head ? membership(index).label : variable(index).display_name();
 }
 
 }  // namespace ckptscope::ui

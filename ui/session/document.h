@@ -60,6 +60,8 @@ struct Document {
     /// The stored variable of such a name, or the one that stands for the table: its first values.
     std::optional<std::size_t> stored_as(std::string_view model_name) const;
     bool is_slot(std::size_t index) const { return traits.at(index).role == Role::OptimizerState; }
+    /// The variable must be a member of a group.
+    const Group::Member& membership(std::size_t index) const;
     /// A group member's name within its group; any other variable's display name.
     const std::string& short_name(std::size_t index) const;
 };

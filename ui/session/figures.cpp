@@ -168,7 +168,7 @@ void Figures::take_drift(const std::string& folder, Drift drift) {
     // What could not be read may just have been rotated away, or rewritten.
     const bool is_outdated = tracing.is_outdated;
     for (const Drift::Column& column : taken->columns) {
-        if (!column.failures.empty() && !is_outdated) {
+        if (!column.failures.empty() && column.failures.front().is_error() && !is_outdated) {
             session_->note_damage(folder, column.save, column.failures.front());
         }
     }

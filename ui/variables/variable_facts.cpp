@@ -1,5 +1,6 @@
 #include "ui/variables/variable_facts.h"
 
+#include "core/model/grouping.h"
 #include "core/model/other_values.h"
 #include "ui/style/text.h"
 
@@ -11,11 +12,22 @@ using Lines = std::vector<FactList::Line>;
 void add_role(Lines& lines, const Document& document, std::size_t index) {
     const Document::Traits& traits = document.traits[index];
     const std::array roles = {tr("Weight"), tr("Optimizer state"), tr("Bookkeeping")};
-    lines.push_back(
-        {.name = tr("Role"),
-         .value = traits.head
-                      ? tr("Optimizer slot of %1").arg(shown(document.variable(*traits.head).display_name()))
-                      : roles.at(static_cast<std::size_t>(document.variable(index).role))});
+    const std::array kinds = {tr("Optimizer slot of %1"), tr("Moving average of %1"), tr("Copy of %1"),
+                              tr("Scale of %1")};
+    lines.push_back({.name = tr("Role"),
+                     .value = traits.head
+                                  ? kinds.at(static_cast<std::size_t>(document.membership(index).kind))
+                                        .arg(shown(document.variable(*traits.head).display_name()))
+                                  : roles.at(static_cast<std::size_t>(document.variable(index).role))});
+    if (traits.head && pooled_slots(document.checkpoint).contains(index)) {
+        lines.push_back(
+            {.name = tr("Matched"),
+             .value = tr("By the order of the modules. A restore checks that against the values.")});
+    }
+    if (document.variable(index).is_packed) {
+        lines.push_back({.name = tr("Packed"),
+                         .value = tr("These are the stored values, without their scales applied.")});
+    }
     if (traits.group) {
         QStringList labels;
         for (const Group::Member& member : document.checkpoint.groups[*traits.group].members) {

@@ -158,8 +158,12 @@ QStringList VariablesModel::notes_on(std::size_t index) const {
     if (variable.dtype != DType::Float32) {
         notes << shown(name_of(variable.dtype));
     }
+    if (variable.is_packed) {
+        notes << tr("packed");
+    }
     if (tree_.document->traits[index].head) {
-        notes << tr("slot");
+        const std::array kinds = {tr("slot"), tr("average"), tr("copy"), tr("scale")};
+        notes << kinds.at(static_cast<std::size_t>(tree_.document->membership(index).kind));
     } else if (variable.slice_count() > 1) {
         notes << shown(count_of(variable.slice_count(), "slice"));
     }

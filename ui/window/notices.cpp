@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/analysis/course.h"
+#include "core/analysis/masks.h"
 #include "core/analysis/summary.h"
 #include "core/model/scores.h"
 #include "ui/history/curve.h"
@@ -78,14 +79,14 @@ void ask_to_mend(Session& session, const Drift& drift, std::size_t column, const
             restoration.targets.insert(track.name);
         }
     }
-    const Save* base = session.run()->find(drift.columns[column].save);
+    const Save* base = session.run()->find_save_or_increment(drift.columns[column].save);
     session.changes().ask_to_restore(base->path, base->name, std::move(restoration));
 }
 
 void offer_ways_back(Notice& notice, Session& session, const std::shared_ptr<const Drift>& drift,
                      std::size_t first_hit) {
     const auto save_in = [&](std::optional<std::size_t> column) {
-        return column ? session.run()->find(drift->columns[*column].save) : nullptr;
+        return column ? session.run()->find_save_or_increment(drift->columns[*column].save) : nullptr;
     };
     // The open save is mended if it is hit, and else the first that is.
     const std::optional<std::size_t> open =
@@ -133,6 +134,20 @@ std::optional<Notice> drift_notice(Session& session, Navigator& navigator) {
     return notice;
 }
 
+/// Only the other saves of a run can tell every mask from a fault.
+bool is_a_fault(const Session& session, std::size_t index, const Statistics& figures) {
+    if (figures.not_finite() == 0 || is_a_score(session.document()->variable(index)) ||
+        looks_like_a_mask(figures)) {
+        return false;
+    }
+    const std::shared_ptr<const Drift> drift = session.figures().drift();
+    const Drift::Track* track = drift ? drift->track(session.document()->model_name(index)) : nullptr;
+    const std::optional<std::size_t> column = track != nullptr && session.save_or_increment() != nullptr
+                                                  ? drift->column_of(session.save_or_increment()->name)
+                                                  : std::nullopt;
+    return !column || track->cells[*column].not_finite > 0;
+}
+
 /// For a save that has no run to be judged in, or whose run has not been read so far.
 std::optional<Notice> values_notice(Session& session, Navigator& navigator) {
     const DocumentPtr& document = session.document();
@@ -140,7 +155,7 @@ std::optional<Notice> values_notice(Session& session, Navigator& navigator) {
     std::size_t first = 0;
     for (std::size_t index = 0; document && index < document->traits.size(); ++index) {
         if (const Outcome<Statistics>* outcome = session.figures().statistics(index);
-            outcome != nullptr && outcome->value.not_finite() > 0 && !is_a_score(document->variable(index))) {
+            outcome != nullptr && is_a_fault(session, index, outcome->value)) {
             first = names.empty() ? index : first;
             names.push_back(document->variable(index).display_name());
         }

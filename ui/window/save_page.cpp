@@ -141,6 +141,8 @@ void SavePage::show_summary() {
     const Health& health = session_->health();
     if (has_errors(health.findings)) {
         state_->set_state(shown(tally(health.findings)), Mark::Warning, Tone::Warning);
+    } else if (has_unread(health.findings)) {
+        state_->set_state(tr("Not all could be read"), Mark::Ring, Tone::Warning);
     } else if (document && health.is_verified) {
         state_->set_state(
             document->checkpoint.format.has_checksums ? tr("Checksums verified") : tr("Structure verified"),

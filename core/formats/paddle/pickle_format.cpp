@@ -8,6 +8,7 @@
 #include "core/formats/paddle/pickle_contents.h"
 #include "core/formats/structure.h"
 #include "core/model/other_values.h"
+#include "core/model/parts.h"
 
 namespace ckptscope::paddle {
 namespace {
@@ -18,6 +19,21 @@ bool is_named_by_paddle(std::string_view name) {
 
 bool is_a_pickle(const FilePtr& file) {
     return file->fault() == nullptr && pickle::starts_as_pickle(read_head(file, 2));
+}
+
+std::optional<SavePart::Role> role_by_suffix(std::string_view path) {
+    if (base_name(path).starts_with("._")) {
+        return std::nullopt;
+    }
+    if (path.ends_with(kOptimizerSuffix)) {
+        return SavePart::Role::Optimizer;
+    }
+    if (path.ends_with(".pdema")) {
+        return SavePart::Role::Average;
+    }
+    return path.ends_with(".pdstates") || path.ends_with(".states")
+               ? std::optional(SavePart::Role::TrainerState)
+               : std::nullopt;
 }
 
 }  // namespace
@@ -77,6 +93,41 @@ Checkpoint PickleFormat::open(const Storage& storage, const std::string& path, P
         variable.role = file->name().ends_with(kOptimizerSuffix) ? Role::OptimizerState : variable.role;
     }
     return checkpoint;
+}
+
+Checkpoint PickleFormat::with_parts(const Storage& storage, Checkpoint main, Progress& progress) const {
+    const std::string state = main.shards.front()->path();
+    const bool is_a_folder = state != main.path;
+    std::vector<std::string> paths;
+    for (const std::string_view suffix : kStateFiles.companions_of(storage, state)) {
+        paths.push_back(kStateFiles.stem_of(state).append(suffix));
+    }
+    for (const std::string& name :
+         is_a_folder ? files_below(storage, main.path) : std::vector<std::string>()) {
+        if (const std::string path = join_path(main.path, name); std::ranges::count(paths, path) == 0) {
+            paths.push_back(path);
+        }
+    }
+    Progress quiet(progress.stop_token());
+    std::vector<SavePart> parts;
+    for (const std::string& path : paths) {
+        if (const std::optional<SavePart::Role> role = role_by_suffix(path)) {
+            // By the suffix alone, so that the variables have the same names in each save of a run.
+            const std::string name =
+                is_a_folder ? path.substr(main.path.size() + 1) : path.substr(path.rfind('.'));
+            parts.push_back(open_part(name, *role, path, [&] {
+                const FilePtr file = storage.file(path);
+                return file->fault() == nullptr ? open(storage, path, quiet)
+                                                : throw Error(Error::Kind::Forbidden, *file->fault());
+            }));
+        }
+    }
+    if (parts.empty()) {
+        return main;
+    }
+    Checkpoint whole = joined(std::move(main), std::move(parts));
+    mark_optimizer_state(whole);
+    return whole;
 }
 
 }  // namespace ckptscope::paddle

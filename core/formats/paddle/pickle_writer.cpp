@@ -19,6 +19,12 @@ void require_nameable(const Variable& variable) {
     }
 }
 
+bool is_paddles_file(std::string_view path) {
+    return std::ranges::any_of(kStateCompanions,
+                               [path](std::string_view suffix) { return path.ends_with(suffix); }) ||
+           base_name(path) == "config.json" || base_name(path) == "model_config.json";
+}
+
 /// The base with its edits, unless its structure is lost or has no place for the new names.
 std::optional<PickleEditor> edited_base(const Revision& revision, Progress& progress) {
     const Checkpoint& base = *revision.base;
@@ -67,7 +73,7 @@ std::uint64_t estimated_bytes(const Revision& revision, bool keeps_structure) {
     return bytes;
 }
 
-NewFile pickle_of(const Revision& revision, Remarks& remarks, Progress& progress) {
+NewFile pickle_of(const Revision& revision, Writing& remarks, Progress& progress) {
     if (changes_nothing(revision, kPickleInfo)) {
         return NewFile::copy_of({}, revision.base->shards.front());
     }
@@ -81,6 +87,7 @@ NewFile pickle_of(const Revision& revision, Remarks& remarks, Progress& progress
             editor->add(item.variable);
         }
         if (is_from_a_pickle) {
+            remarks.is_flattened = true;
             remarks.warnings.emplace_back(
                 "It is written as a flat state dict, without the nesting and the plain values of the "
                 "original.");
@@ -95,24 +102,14 @@ Writing PickleWriter::lay_out(const Storage& storage, const Revision& revision, 
                               Progress& progress) const {
     require_unsharded(revision, kPickleInfo);
     const Checkpoint& base = *revision.base;
-    Remarks remarks;
+    Writing remarks;
     NewFile values = pickle_of(revision, remarks, progress);
     const bool is_from_a_pickle = base.format.id == kPickleInfo.id;
     const std::string original = is_from_a_pickle ? base.shards.front()->path() : base.path;
     const auto is_wanted = [&](const std::string& companion) {
-        if (!is_from_a_pickle || !companion.ends_with(kOptimizerSuffix)) {
-            return is_from_a_pickle;
-        }
-        const bool stays = !revision.strips_optimizer && (revision.keeps_names() || path == base.path);
-        if (!stays) {
-            remarks.notes.push_back(
-                fmt::format("The optimizer state in {} is not copied.", base_name(companion)));
-        } else if (!changes_nothing(revision, kPickleInfo)) {
-            remarks.notes.push_back(fmt::format(
-                "The optimizer state in {} stays as it is. It is a checkpoint of its own to restore into.",
-                base_name(companion)));
-        }
-        return stays;
+        // The optimizer goes by the program's names, which only an edited pickle keeps.
+        const bool is_of_no_use = companion.ends_with(kOptimizerSuffix) && remarks.is_flattened;
+        return is_from_a_pickle && !is_of_no_use && (!revision.is_export || is_paddles_file(companion));
     };
     const bool as_folder = original != base.path && !path.ends_with(kStateFiles.suffix);
     Writing writing = lay_out_with_companions(storage, kStateFiles, base, original, std::move(values), path,
@@ -122,6 +119,7 @@ Writing PickleWriter::lay_out(const Storage& storage, const Revision& revision, 
             "This is written as a pickle, though its name suggests another format.");
     }
     writing.add(remarks);
+    writing.is_flattened = remarks.is_flattened;
     return writing;
 }
 

@@ -15,6 +15,9 @@ inline constexpr FormatInfo kPickleInfo{.id = "paddle-pickle",
 class PickleWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return false; }
+    bool copies_parts(const Checkpoint& base, const std::string& /*path*/) const override {
+        return base.format.id == kPickleInfo.id;
+    }
     Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
                     Progress& progress) const override;
 };

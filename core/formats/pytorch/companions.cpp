@@ -10,32 +10,32 @@
 #include "core/codec/json_text.h"
 #include "core/codec/text_file.h"
 #include "core/formats/pytorch/model_folder.h"
+#include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/trainer_state.h"
-#include "core/formats/pytorch/unmatched_state.h"
-#include "core/formats/save_files.h"
 #include "core/formats/storing.h"
 
 namespace ckptscope::pytorch {
 namespace {
 
-/// A model's folder may also hold a run, a repository and other copies of the weights.
-std::vector<std::string> descriptions_in(const Storage& storage, const std::string& folder) {
-    constexpr std::array<std::string_view, 8> kEndings = {".json",  ".txt", ".model", ".tiktoken",
-                                                          ".jinja", ".py",  ".md",    "training_args.bin"};
-    std::vector<std::string> names;
-    for (const std::shared_ptr<const Listing> listing = storage.list(folder); const Entry& entry : *listing) {
-        if (entry.is_file() && !is_index_name(entry.name) &&
-            std::ranges::any_of(kEndings,
-                                [&entry](std::string_view ending) { return entry.name.ends_with(ending); })) {
-            names.push_back(entry.name);
+/// A model's folder may also hold a run, a repository, credentials and other copies of the weights.
+std::vector<std::string> files_to_copy(const Storage& storage, const Revision& revision,
+                                       const std::string& folder, Remarks& remarks) {
+    const bool is_a_save = revision.base->path == folder;
+    std::vector<std::string> names = files_beside_weights(storage, folder, is_a_save);
+    std::vector<std::string> foreign;
+    std::erase_if(names, [&](const std::string& name) {
+        const bool is_wanted = (is_a_save && !revision.is_export) || belongs_to_a_model(name) ||
+                               is_of_a_part(storage, folder, name, is_a_save);
+        if (!is_wanted && is_a_save) {
+            foreign.push_back(name);
         }
+        return !is_wanted;
+    });
+    if (!foreign.empty()) {
+        remarks.notes.push_back(
+            fmt::format("These are not the model's files, and are not copied: {}.", listed(foreign, 10)));
     }
     return names;
-}
-
-bool holds_weights_too(std::string_view name) {
-    return is_usual_weights_name(name) || name.starts_with("pytorch_model_fsdp") ||
-           name.starts_with("global_step");
 }
 
 NewFile trainer_state(const FilePtr& file, const Revision& revision, Remarks& remarks) {
@@ -70,20 +70,6 @@ NewFile model_config(const std::string& name, const FilePtr& file, const Revisio
 
 /// `entries` are the outermost names of what is copied.
 void remark_on(const std::set<std::string>& entries, const Revision& revision, Remarks& remarks) {
-    const bool restores =
-        std::ranges::any_of(revision.items, std::bind_front(is_restored, std::cref(revision)));
-    for (const std::string& entry : entries) {
-        if (restores && holds_weights_too(entry)) {
-            remarks.warnings.push_back(
-                fmt::format("{} still has the old weights, and a trainer may resume from those.", entry));
-        } else if (restores && is_optimizer_entry(entry)) {
-            remarks.warnings.push_back(
-                fmt::format("The optimizer state in {} is keyed by position and cannot be matched, so it was "
-                            "left alone. If it has gone NaN too, restore into that file as well, or resume "
-                            "from an earlier save.",
-                            entry));
-        }
-    }
     if (revision.base->plain_counter && entries.contains(std::string(kTrainerStateName)) &&
         std::ranges::none_of(entries, is_optimizer_entry)) {
         remarks.warnings.emplace_back(
@@ -103,6 +89,17 @@ bool lies_in_a_model_folder(const Storage& storage, const Checkpoint& base, cons
     const bool is_named_so = is_usual_weights_name(base_name(weights)) || is_index_name(weights);
     return base.path != weights || is_named_so ||
            (storage.is_file(join_path(folder, "config.json")) && weights_in(storage, folder) == weights);
+}
+
+bool belongs_to_a_model(std::string_view name) {
+    static const RE2 known(
+        R"((?:(?:adapter_|generation_|tokenizer_|(?:video_)?preprocessor_|processor_|quantize_|quant_|hf_quant_|sentence_bert_|scheduler_)?config|)"
+        R"(config_sentence_transformers|modules|model_index|tokenizer|tekken|vocab|added_tokens|special_tokens_map|normalizer|)"
+        R"(chat_template|trainer_state|metadata)\.json|(?:vocab|merges)\.txt|[\w.-]*(?:tokenizer|piece|tiktoken)[\w.]*\.model|)"
+        R"([\w.-]+\.(?:tiktoken|spm)|chat_template\.jinja|bpe\.codes|common\.pt|latest|zero_to_fp32\.py|)"
+        R"((?:modeling|configuration|tokenization|processing|image_processing|feature_extraction)_\w+\.py)",
+        RE2::Latin1);
+    return RE2::FullMatch(base_name(name), known);
 }
 
 std::vector<FilePtr> configs_of(const Storage& storage, const Checkpoint& base, const std::string& weights) {
@@ -128,8 +125,7 @@ std::vector<NewFile> with_companions(const Storage& storage, const Revision& rev
     const bool keeps_name = files.back().name == base_name(weights);
     std::set<std::string> entries;
     std::vector<NewFile> all;
-    for (const std::string& name :
-         base.path == folder ? files_below(storage, folder) : descriptions_in(storage, folder)) {
+    for (const std::string& name : files_to_copy(storage, revision, folder, remarks)) {
         if (replaced.contains(join_path(folder, name)) || lies_in(join_path(folder, name), weights)) {
             continue;
         }

@@ -12,8 +12,9 @@
 #include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/plain_values.h"
-#include "core/formats/pytorch/roles.h"
+#include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/trainer_state.h"
+#include "core/formats/pytorch/weight_groups.h"
 #include "core/formats/structure.h"
 #include "core/model/plain_source.h"
 
@@ -241,7 +242,15 @@ Checkpoint DcpFormat::open(const Storage& storage, const std::string& path, Prog
     }
     settle_structure(checkpoint);
     assign_roles(checkpoint);
+    group_weights(checkpoint);
     return checkpoint;
+}
+
+Checkpoint DcpFormat::with_parts(const Storage& storage, Checkpoint main, Progress& progress) const {
+    const std::string folder = main.path;
+    return weights_folder_of(storage, folder) != folder
+               ? with_parts_in(storage, std::move(main), folder, progress)
+               : std::move(main);
 }
 
 }  // namespace ckptscope::pytorch

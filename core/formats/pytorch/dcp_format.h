@@ -27,6 +27,9 @@ struct DcpOrigin : Origin {
 class DcpWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return true; }
+    bool copies_parts(const Checkpoint& base, const std::string& /*path*/) const override {
+        return base.format.id == kDcpInfo.id;
+    }
     Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
                     Progress& progress) const override;
 };
@@ -38,6 +41,7 @@ public:
     FormatInfo info() const override { return kDcpInfo; }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    Checkpoint with_parts(const Storage& storage, Checkpoint main, Progress& progress) const override;
     const FormatWriter* writer() const override { return &writer_; }
 
 private:

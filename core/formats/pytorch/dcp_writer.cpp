@@ -6,7 +6,6 @@
 #include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/tied_items.h"
 #include "core/formats/pytorch/torch_builder.h"
-#include "core/formats/pytorch/unmatched_state.h"
 #include "core/formats/save_files.h"
 #include "core/formats/storing.h"
 
@@ -102,7 +101,9 @@ void add_plain_items(const Revision& revision, const DcpOrigin& origin,
             throw bad_request(fmt::format("a variable cannot be named {}, as a plain value is", name));
         }
         if (!item.is_present()) {
-            writing.warnings.push_back(fmt::format("The plain value {} is lost, and is left out.", name));
+            writing.hazards.push_back(
+                {.file = item.file->path(),
+                 .cause = fmt::format("the plain value {} is lost, and would be left out", name)});
             continue;
         }
         metadata.entries.emplace_back(old.at(name)).chunks[0].place =
@@ -136,13 +137,13 @@ Writing DcpWriter::lay_out(const Storage& storage, const Revision& revision, con
         add_plain_items(revision, *origin, old, files, metadata, writing);
     }
     tied_items(revision, false, writing, quiet);
-    warn_of_unmatched_state(revision, writing);
     writing.files = std::move(files).finish();
     for (const std::string& name :
          origin != nullptr ? files_below(storage, origin->folder()) : std::vector<std::string>()) {
         const bool is_own =
             name == kDcpMetadataName || std::ranges::count(base.shards, name, &File::name) > 0;
-        if (!is_own && std::ranges::count(writing.files, name, &NewFile::name) == 0) {
+        if (!is_own && std::ranges::count(writing.files, name, &NewFile::name) == 0 &&
+            (!revision.is_export || belongs_to_a_model(name))) {
             writing.files.push_back(NewFile::copy_of(name, storage.file(join_path(origin->folder(), name))));
         }
     }

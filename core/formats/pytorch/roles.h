@@ -4,14 +4,30 @@
 
 namespace ckptscope::pytorch {
 
-/// For each scope of an optimizer's state, such as "optimizer.state.3", the name of its parameter. That may
-/// lack a prefix, and is empty where it cannot be told.
-using StateOwners = std::map<std::string, std::string, std::less<>>;
+/// What tells whose optimizer state is whose, beyond the variables' names.
+struct StateLayout {
+    std::vector<OptimizerKeys> optimizers;
+    /// For each dict of tensors whose order is known, their names in that order.
+    std::vector<std::vector<std::string>> models;
 
-/// State is keyed by position, so a parameter is named only if the shapes leave no doubt.
-StateOwners owners_in(const TorchContents& contents);
+    static StateLayout of(const TorchContents& contents);
+    /// Adds that of a part, whose names have this prefix in the whole save.
+    void add(StateLayout part, const std::string& prefix);
+};
 
-/// Tells weights from optimizer state and bookkeeping, groups the slots, and finds the step counter.
-void assign_roles(Checkpoint& checkpoint, const StateOwners& owners = {});
+/// Tells weights from optimizer state and bookkeeping, and finds the step counter.
+void assign_roles(Checkpoint& checkpoint, const StateLayout& layout = {});
+
+/// The parts of the name of an optimizer's variable: "optimizer.state.3.exp_avg".
+struct StateName {
+    /// "optimizer.state."
+    std::string_view scope;
+    /// A position, or the name of a weight.
+    std::string_view key;
+    std::string_view label;
+
+    /// Nothing unless the name is that of a parameter's state.
+    static std::optional<StateName> parse(std::string_view name, const StateLayout& layout);
+};
 
 }  // namespace ckptscope::pytorch

@@ -38,7 +38,7 @@ bool are_equal(const Variable& a, const Variable& b, Progress& progress) {
 
 }  // namespace
 
-TiedItems tied_items(const Revision& revision, bool shares_bytes, Remarks& remarks, Progress& progress) {
+TiedItems tied_items(const Revision& revision, bool shares_bytes, Writing& writing, Progress& progress) {
     const Ties ties = ties_in(*revision.base);
     std::map<std::size_t, std::vector<const Item*>> once_tied;
     for (const Item& item : revision.items) {
@@ -63,15 +63,18 @@ TiedItems tied_items(const Revision& revision, bool shares_bytes, Remarks& remar
             }
         }
         if (leaders.size() > 1) {
-            remarks.warnings.push_back(fmt::format(
-                "{} were tied, and now differ. A model that ties them keeps whichever it loads last.",
-                listed(names)));
+            writing.hazards.push_back(
+                {.file = revision.base->path,
+                 .cause =
+                     fmt::format("{} are tied, and would get different values. A model that ties them keeps "
+                                 "whichever it loads last",
+                                 listed(names))});
         } else if (items.size() > 1 && items[0]->variable.role == Role::Weight) {
             kept.push_back(fmt::to_string(fmt::join(names, " = ")));
         }
     }
     if (!kept.empty()) {
-        remarks.notes.push_back(
+        writing.notes.push_back(
             fmt::format(shares_bytes ? fmt::runtime("Tied weights stay one tensor: {}.")
                                      : fmt::runtime("Tied weights are stored once for each name: {}."),
                         listed(kept, 10)));

@@ -2,8 +2,7 @@
 
 #include <map>
 
-#include "core/model/plan.h"
-#include "core/model/revision.h"
+#include "core/formats/format_writer.h"
 
 namespace ckptscope::pytorch {
 
@@ -11,7 +10,7 @@ namespace ckptscope::pytorch {
 using TiedItems = std::map<const Revision::Item*, const Revision::Item*>;
 
 /// What was tied in the base stays so if its values are still equal, which may take reading them. Names the
-/// tied weights, and warns of those that come apart.
-TiedItems tied_items(const Revision& revision, bool shares_bytes, Remarks& remarks, Progress& progress);
+/// tied weights, and those that come apart are a hazard.
+TiedItems tied_items(const Revision& revision, bool shares_bytes, Writing& writing, Progress& progress);
 
 }  // namespace ckptscope::pytorch

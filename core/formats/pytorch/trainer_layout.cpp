@@ -3,6 +3,7 @@
 #include "core/base/path.h"
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/layouts.h"
+#include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/weights_format.h"
 #include "core/formats/run_keeper.h"
@@ -37,6 +38,9 @@ std::optional<std::string> flaw_in_trainer_save(const Storage& storage, const st
         if (entry.is_file() && is_cut_short(storage.file(join_path(folder, entry.name)))) {
             return entry.name + " is cut short";
         }
+    }
+    if (std::optional<std::string> missing = missing_rank_in(storage, folder)) {
+        return missing;
     }
     const std::optional<std::string> weights = weights_in(storage, folder);
     if (!weights) {  // FSDP and DeepSpeed keep theirs in folders.

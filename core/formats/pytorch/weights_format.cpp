@@ -8,32 +8,16 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/formats/pytorch/companions.h"
+#include "core/formats/pytorch/model_checks.h"
 #include "core/formats/pytorch/plain_values.h"
-#include "core/formats/pytorch/roles.h"
+#include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/trainer_state.h"
+#include "core/formats/pytorch/weight_groups.h"
 #include "core/formats/structure.h"
 #include "core/model/other_values.h"
 
 namespace ckptscope::pytorch {
 namespace {
-
-/// A file's contents say more than its name, which is all that a failed download has.
-std::optional<Encoding> encoding_of(const Storage& storage, const std::string& path) {
-    if (!is_index_name(path)) {
-        const FilePtr file = storage.file(path);
-        if (is_safetensors_file(file)) {
-            return Encoding::Safetensors;
-        }
-        if (is_torch_file(file)) {
-            return Encoding::Torch;
-        }
-    }
-    if (is_named_safetensors(path)) {
-        return Encoding::Safetensors;
-    }
-    return is_index_name(path) || is_usual_weights_name(base_name(path)) ? std::optional(Encoding::Torch)
-                                                                         : std::nullopt;
-}
 
 template <typename Pairs>
 Fact fact_of(std::string name, const Pairs& pairs) {
@@ -97,9 +81,13 @@ public:
         origin_.has_trainer_state =
             origin_.weights != checkpoint_->path && add_trainer_state(storage, *checkpoint_);
         checkpoint_->documents = configs_of(storage, *checkpoint_, origin_.weights);
-        checkpoint_->origin = std::make_shared<const WeightsOrigin>(std::move(origin_));
         settle_structure(*checkpoint_);
-        assign_roles(*checkpoint_, owners_);
+        assign_roles(*checkpoint_, origin_.layout);
+        group_weights(*checkpoint_, origin_.layout);
+        if (std::optional<std::string> masters = masters_beside(storage, origin_.weights)) {
+            checkpoint_->unplaced_masters.push_back(*std::move(masters));
+        }
+        checkpoint_->origin = std::make_shared<const WeightsOrigin>(std::move(origin_));
     }
 
 private:
@@ -139,7 +127,7 @@ private:
                 {.name = "Container",
                  .value = contents.file.is_stream ? "stream, as before PyTorch 1.6" : "zip"},
                 {.name = "Pickle protocol", .value = std::to_string(contents.file.pickle.protocol)}};
-            owners_ = owners_in(contents);
+            origin_.layout = StateLayout::of(contents);
             counters_ = contents.counters;
         }
         if (!contents.facts.empty()) {
@@ -176,12 +164,28 @@ private:
     Encoding encoding_;
     Progress* progress_;
     WeightsOrigin origin_;
-    StateOwners owners_;
     Counters counters_;
     std::size_t checked_shards_ = 0;
 };
 
 }  // namespace
+
+std::optional<Encoding> encoding_of(const Storage& storage, const std::string& path) {
+    if (!is_index_name(path)) {
+        const FilePtr file = storage.file(path);
+        if (is_safetensors_file(file)) {
+            return Encoding::Safetensors;
+        }
+        if (is_torch_file(file)) {
+            return Encoding::Torch;
+        }
+    }
+    if (is_named_safetensors(path)) {
+        return Encoding::Safetensors;
+    }
+    return is_index_name(path) || is_usual_weights_name(base_name(path)) ? std::optional(Encoding::Torch)
+                                                                         : std::nullopt;
+}
 
 std::optional<std::string> WeightsFormat::locate(const Storage& storage, const std::string& path) const {
     const std::optional<Entry> entry = storage.status(path);
@@ -206,6 +210,17 @@ Checkpoint WeightsFormat::open(const Storage& storage, const std::string& path, 
     }
     std::move(reader).finish(storage, weights);
     return checkpoint;
+}
+
+Checkpoint WeightsFormat::with_parts(const Storage& storage, Checkpoint main, Progress& progress) const {
+    const std::string weights = dynamic_cast<const WeightsOrigin&>(*main.origin).weights;
+    if (!lies_in_a_model_folder(storage, main, weights)) {
+        return main;
+    }
+    std::ranges::move(doubts_about_model(storage, main, weights), std::back_inserter(main.findings));
+    const bool is_the_folders_model = weights_in(storage, parent_path(weights)) == weights;
+    return is_the_folders_model ? with_parts_in(storage, std::move(main), parent_path(weights), progress)
+                                : std::move(main);
 }
 
 bool is_cut_short(const FilePtr& file) {

@@ -13,12 +13,16 @@ public:
     FormatInfo info() const override { return info_of(encoding_); }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    Checkpoint with_parts(const Storage& storage, Checkpoint main, Progress& progress) const override;
     const FormatWriter* writer() const override { return &writer_; }
 
 private:
     Encoding encoding_;
     WeightsWriter writer_;
 };
+
+/// A file's contents say more than its name, which is all that a failed download has.
+std::optional<Encoding> encoding_of(const Storage& storage, const std::string& path);
 
 /// Whether a file of either encoding, told by its name, ends before it should. It reads no more than a
 /// header.

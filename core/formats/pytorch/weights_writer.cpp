@@ -9,7 +9,6 @@
 #include "core/formats/pytorch/companions.h"
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/torch_editing.h"
-#include "core/formats/pytorch/unmatched_state.h"
 #include "core/formats/storing.h"
 #include "core/model/other_values.h"
 
@@ -129,9 +128,8 @@ private:
 
     void note_losses(bool keeps_structure) {
         if (!keeps_structure && encoding_ == Encoding::Torch && revision_->base->format.id == kTorchInfo.id) {
-            note_what_stays_behind(*revision_->base, *writing_);
+            writing_->is_flattened = note_what_stays_behind(*revision_->base, *writing_);
         }
-        warn_of_unmatched_state(*revision_, *writing_);
     }
 
     Encoding encoding_;
@@ -153,6 +151,11 @@ bool has_weights_suffix(std::string_view name) {
         kSafetensorsSuffix, ".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar"};
     return is_index_name(name) ||
            std::ranges::any_of(kSuffixes, [name](std::string_view suffix) { return name.ends_with(suffix); });
+}
+
+bool WeightsWriter::copies_parts(const Checkpoint& base, const std::string& path) const {
+    return dynamic_cast<const WeightsOrigin*>(base.origin.get()) != nullptr &&
+           (path == base.path || !has_weights_suffix(path));
 }
 
 Writing WeightsWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,

@@ -2,6 +2,7 @@
 
 #include "core/formats/format_writer.h"
 #include "core/formats/pytorch/model_folder.h"
+#include "core/formats/pytorch/roles.h"
 #include "core/formats/pytorch/safetensors_file.h"
 
 namespace ckptscope::pytorch {
@@ -17,6 +18,7 @@ struct WeightsOrigin : Origin {
     std::string weights;
     std::optional<ShardIndex> index;
     SafetensorsFile::Metadata metadata;
+    StateLayout layout;
     bool has_trainer_state = false;
 };
 
@@ -27,6 +29,7 @@ public:
     explicit WeightsWriter(Encoding encoding) : encoding_(encoding) {}
 
     bool writes_a_folder() const override { return encoding_ == Encoding::Safetensors; }
+    bool copies_parts(const Checkpoint& base, const std::string& path) const override;
     Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
                     Progress& progress) const override;
 

@@ -11,7 +11,11 @@ namespace ckptscope::tensorflow {
 class V1Format final : public Format {
 public:
     FormatInfo info() const override {
-        return {.id = kV1Id, .title = "TensorFlow V1", .has_checksums = true, .framework = kFramework};
+        return {.id = kV1Id,
+                .title = "TensorFlow V1",
+                .has_checksums = true,
+                .framework = kFramework,
+                .partitions_tables = true};
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;

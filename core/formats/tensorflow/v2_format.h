@@ -10,7 +10,11 @@ namespace ckptscope::tensorflow {
 class V2Format : public Format {
 public:
     FormatInfo info() const override {
-        return {.id = "tf-v2", .title = "TensorFlow V2", .has_checksums = true, .framework = kFramework};
+        return {.id = "tf-v2",
+                .title = "TensorFlow V2",
+                .has_checksums = true,
+                .framework = kFramework,
+                .partitions_tables = true};
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;

@@ -74,7 +74,6 @@ TEST_F(Drifting, ComparesAcrossASaveThatLacksOrHasLostAVariable) {
     EXPECT_EQ(drift.track("w")->cells[2].state, Drift::Cell::State::Unreadable);
     EXPECT_EQ(drift.track("w")->cells[3].change, 3);
     EXPECT_THAT(messages(drift.columns[2].failures), AllOf(HasSubstr("w: "), HasSubstr("checksum")));
-    EXPECT_EQ(drift.last_finite(), 2);
     EXPECT_EQ(drift.last_clean(), 1);
 }
 

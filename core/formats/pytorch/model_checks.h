@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/io/storage.h"
+#include "core/model/checkpoint.h"
+
+namespace ckptscope::pytorch {
+
+/// Signs that the weights at `weights`, whole as they may be, are not the model that their folder was to
+/// hold: they are empty, or other weights lie beside them.
+Findings doubts_about_model(const Storage& storage, const Checkpoint& model, const std::string& weights);
+
+}  // namespace ckptscope::pytorch

@@ -1,0 +1,83 @@
+#include "core/formats/pytorch/parameter_order.h"
+
+#include <array>
+#include <map>
+#include <ranges>
+
+#include "core/base/text.h"
+
+namespace ckptscope::pytorch {
+namespace {
+
+/// For each shape, the first weight that fits it after those before. Shorter than `shapes` if one has none.
+std::vector<std::size_t> first_fit(const Checkpoint& checkpoint, const std::vector<const Shape*>& shapes,
+                                   const std::vector<std::size_t>& model) {
+    std::vector<std::size_t> fit;
+    for (const std::size_t weight : model) {
+        if (fit.size() < shapes.size() &&
+            (shapes[fit.size()] == nullptr || *shapes[fit.size()] == checkpoint.variables[weight].shape)) {
+            fit.push_back(weight);
+        }
+    }
+    return fit;
+}
+
+/// The modules of Llama and its kin, GPT-2, BERT and LoRA. Those of one parent are in their order here.
+/// `out_proj` is absent on purpose: models that have it disagree on the order of q, k and v.
+constexpr std::string_view kUsualModules =
+    "base_model model transformer bert roberta embed_tokens wte wpe embeddings word_embeddings "
+    "position_embeddings "
+    "token_type_embeddings encoder layers layer h ln_1 self_attn attn attention self query key value q_proj "
+    "k_proj "
+    "v_proj o_proj q_norm k_norm ln_2 mlp intermediate output c_attn c_fc c_proj gate_proj up_proj down_proj "
+    "input_layernorm post_attention_layernorm pre_feedforward_layernorm post_feedforward_layernorm norm ln_f "
+    "pooler "
+    "dense LayerNorm lm_head classifier score lora_A lora_B weight bias";
+
+}  // namespace
+
+std::optional<LikelyWeights> fit_in_order(const Checkpoint& checkpoint,
+                                          const std::vector<std::vector<const Shape*>>& groups,
+                                          const std::vector<std::size_t>& model) {
+    LikelyWeights likely;
+    std::map<std::size_t, std::size_t> claims;
+    for (const std::vector<const Shape*>& shapes : groups) {
+        const std::vector<std::size_t> front = first_fit(checkpoint, shapes, model);
+        if (front.size() < shapes.size()) {
+            return std::nullopt;
+        }
+        // There is one choice where fitting from the front and from the back agree.
+        const std::vector<std::size_t> back =
+            first_fit(checkpoint, {shapes.rbegin(), shapes.rend()}, {model.rbegin(), model.rend()});
+        for (std::size_t position = 0; position < front.size(); ++position) {
+            const bool agree = front[position] == back[front.size() - 1 - position];
+            likely.push_back(agree ? std::optional(front[position]) : std::nullopt);
+            if (agree && ++claims[front[position]] > 1) {
+                return std::nullopt;
+            }
+        }
+    }
+    return likely;
+}
+
+std::vector<std::string> in_usual_order(const std::vector<Variable>& variables) {
+    static const std::vector<std::string_view> modules = split(kUsualModules, ' ');
+    std::map<std::vector<std::uint64_t>, std::string> sorted;
+    for (const Variable& variable : variables) {
+        std::vector<std::uint64_t> ranks;
+        for (const std::string_view module : split(variable.name, '.')) {
+            const std::optional<std::uint64_t> layer = parse_number<std::uint64_t>(module);
+            const auto known = std::ranges::find(modules, module);
+            if (!layer && known == modules.end()) {
+                return {};
+            }
+            ranks.push_back(layer.value_or(static_cast<std::uint64_t>(known - modules.begin())));
+        }
+        sorted.emplace(std::move(ranks), variable.name);
+    }
+    std::vector<std::string> names;
+    std::ranges::move(sorted | std::views::values, std::back_inserter(names));
+    return names;
+}
+
+}  // namespace ckptscope::pytorch

@@ -1,0 +1,275 @@
+#include "core/formats/pytorch/save_parts.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <ranges>
+#include <set>
+
+#include "core/base/natural_order.h"
+#include "core/base/path.h"
+#include "core/codec/sniff.h"
+#include "core/formats/pytorch/dcp_format.h"
+#include "core/formats/pytorch/dcp_metadata.h"
+#include "core/formats/pytorch/parameter_order.h"
+#include "core/formats/pytorch/trainer_state.h"
+#include "core/formats/pytorch/weight_groups.h"
+#include "core/formats/pytorch/weights_format.h"
+#include "core/formats/save_files.h"
+#include "core/model/other_values.h"
+#include "core/model/parts.h"
+
+namespace ckptscope::pytorch {
+namespace {
+
+using PartRole = SavePart::Role;
+
+/// The role of a part at this path from a save's folder, if a trainer gives it that name.
+std::optional<PartRole> role_by_name(std::string_view name) {
+    static const std::array<std::pair<RE2, PartRole>, 5> patterns = {{
+        {R"(global_step\d+/.*)", PartRole::Rank},
+        {R"(optimizer(?:_\d+)?(?:/.*|\.(?:pt|pth|bin|safetensors|msgpack)))", PartRole::Optimizer},
+        {R"(pytorch_model_fsdp(?:_0/.*|\.bin))", PartRole::Copy},
+        {R"((?:pytorch_)?model_(?:fsdp_)?\d+(?:/.*|\.safetensors|\.bin))", PartRole::Model},
+        {R"((?:scheduler|scaler|rng_state|random_states|sampler|dl_state_dict|training_args|custom_checkpoint)(?:_\d+)?\.(?:pt|pth|bin|pkl))",
+         PartRole::TrainerState},
+    }};
+    const auto* const found =
+        std::ranges::find_if(patterns, [name](const auto& each) { return RE2::FullMatch(name, each.first); });
+    return found != patterns.end() ? std::optional(found->second) : std::nullopt;
+}
+
+/// For a checkpoint in a save's folder that no known trainer has named.
+PartRole role_by_words(std::string_view name) {
+    static const RE2 average("(?i)(?:^|[/._-])(?:ema|swa)(?:$|[/._-])", RE2::Latin1);
+    static const RE2 optimizer("(?i)optim|(?:^|[/._-])opt(?:$|[/._-])", RE2::Latin1);
+    static const RE2 state("(?i)sched|rng|random|scaler|args|sampler|dataloader|meta", RE2::Latin1);
+    if (RE2::PartialMatch(name, optimizer)) {
+        return PartRole::Optimizer;
+    }
+    if (RE2::PartialMatch(name, average)) {
+        return PartRole::Average;
+    }
+    return RE2::PartialMatch(name, state) ? PartRole::TrainerState : PartRole::Model;
+}
+
+/// Names such as `data.bin` are given to all sorts of files.
+bool is_a_checkpoint(const Storage& storage, const std::string& path) {
+    constexpr std::array<std::string_view, 4> kSureSuffixes = {kSafetensorsSuffix, ".pt", ".pth", ".ckpt"};
+    return is_index_name(path) ||
+           std::ranges::any_of(kSureSuffixes,
+                               [&path](std::string_view suffix) { return path.ends_with(suffix); }) ||
+           (has_weights_suffix(path) && is_torch_file(storage.file(path)));
+}
+
+bool is_of_a_dcp(std::string_view name) {
+    return base_name(name) == kDcpMetadataName || name.ends_with(kDcpDataSuffix);
+}
+
+/// The paths from the folder that open the parts.
+std::set<std::string, decltype(&natural_less)> part_names(const Storage& storage, const Checkpoint& main,
+                                                          const std::string& folder,
+                                                          const std::string& weights) {
+    std::set<std::string, decltype(&natural_less)> names(natural_less);
+    for (const std::string& name : files_beside_weights(storage, folder, folder == main.path)) {
+        const std::string path = join_path(folder, name);
+        if (lies_in(path, weights) || std::ranges::count(main.shards, path, &File::path) > 0 ||
+            !is_of_a_part(storage, folder, name, folder == main.path)) {
+            continue;
+        }
+        const bool may_be_a_shard = name.find("-of-") != std::string::npos;
+        names.insert(
+            is_of_a_dcp(name)
+                ? name.substr(0, name.rfind('/'))
+                : (may_be_a_shard ? whole_of(storage, path) : path).substr(path.size() - name.size()));
+    }
+    return names;
+}
+
+Checkpoint open_alone(const Storage& storage, const std::string& path, Progress& progress) {
+    if (storage.is_folder(path)) {
+        return DcpFormat().open(storage, path, progress);
+    }
+    const FilePtr file = storage.file(path);
+    if (file->fault() != nullptr) {
+        throw Error(storage.is_file(path) ? Error::Kind::Forbidden : Error::Kind::NotFound, *file->fault());
+    }
+    const std::optional<Encoding> encoding = encoding_of(storage, path);
+    if (!encoding) {
+        Problem problem = describe_unrecognised(file);
+        problem.cause = "PyTorch cannot load it: " + problem.cause;
+        throw Error(has_weights_suffix(path) ? Error::Kind::Damaged : Error::Kind::Unsupported,
+                    std::move(problem));
+    }
+    return WeightsFormat(*encoding).open(storage, path, progress);
+}
+
+StateLayout layout_of(const Checkpoint& part) {
+    const auto* origin = dynamic_cast<const WeightsOrigin*>(part.origin.get());
+    StateLayout layout = origin != nullptr ? origin->layout : StateLayout();
+    const bool has_config = std::ranges::any_of(
+        part.documents, [](const FilePtr& file) { return file->name().ends_with("config.json"); });
+    if (layout.models.empty() && has_config) {
+        layout.models = {in_usual_order(part.variables)};
+    }
+    return layout;
+}
+
+/// What keeps the Trainer from resuming, though each file that is there be whole.
+Findings gaps_in_trainer_save(const Storage& storage, const Checkpoint& save) {
+    Findings gaps;
+    const auto has = [&](std::string_view name) {
+        return storage.status(join_path(save.path, name)).has_value();
+    };
+    if (has("training_args.bin") && save.name.starts_with("checkpoint-") &&
+        !TrainerState::in(storage, save.path)) {
+        gaps.push_back(Finding::error({.file = join_path(save.path, kTrainerStateName),
+                                       .cause = "it is missing, cut short or cannot be parsed, so the "
+                                                "Trainer cannot resume from this save"}));
+    }
+    if (std::optional<std::string> missing = missing_rank_in(storage, save.path)) {
+        gaps.push_back(Finding::error({.file = save.path, .cause = *std::move(missing)}));
+    }
+    return gaps;
+}
+
+}  // namespace
+
+std::vector<std::string> files_beside_weights(const Storage& storage, const std::string& folder,
+                                              bool is_a_save) {
+    if (is_a_save) {
+        return files_below(storage, folder);
+    }
+    std::vector<std::string> names;
+    for (const std::shared_ptr<const Listing> listing = storage.list(folder); const Entry& entry : *listing) {
+        if (entry.is_file()) {
+            names.push_back(entry.name);
+        } else if (const std::optional<PartRole> role =
+                       entry.is_folder() ? role_by_name(entry.name + "/") : std::nullopt;
+                   role && role != PartRole::Model) {
+            for (const std::string& inner : files_below(storage, join_path(folder, entry.name))) {
+                names.push_back(join_path(entry.name, inner));
+            }
+        }
+    }
+    return names;
+}
+
+bool is_of_a_part(const Storage& storage, const std::string& folder, const std::string& name,
+                  bool is_a_save) {
+    const std::optional<PartRole> role = role_by_name(name);
+    // `model_1.safetensors` is a second model only to accelerate, and elsewhere a script's first epoch.
+    if (!is_a_save &&
+        (!role || (role == PartRole::Model && !storage.is_file(join_path(folder, "random_states_0.pkl"))))) {
+        return false;
+    }
+    const bool is_in_a_subfolder = name.find('/') != std::string::npos;
+    const bool is_named_so = is_in_a_subfolder ? is_of_a_dcp(name) : role.has_value();
+    return !base_name(name).starts_with("._") &&
+           (is_named_so || is_a_checkpoint(storage, join_path(folder, name)));
+}
+
+Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::string& folder,
+                         Progress& progress) {
+    const auto* origin = dynamic_cast<const WeightsOrigin*>(main.origin.get());
+    const std::string weights = origin != nullptr ? origin->weights : join_path(folder, kFsdpWeightsName);
+    Progress quiet(progress.stop_token());
+    StateLayout layout = layout_of(main);
+    std::vector<SavePart> parts;
+    for (const std::string& name : part_names(storage, main, folder, weights)) {
+        const std::string path = join_path(folder, name);
+        const bool is_the_same_model =
+            is_usual_weights_name(name) &&
+            name.starts_with("adapter") == base_name(weights).starts_with("adapter");
+        const PartRole role = role_by_name(storage.is_folder(path) ? name + "/" : name)
+                                  .value_or(is_the_same_model ? PartRole::Copy : role_by_words(name));
+        const SavePart& part =
+            parts.emplace_back(open_part(name, role, path, [&] { return open_alone(storage, path, quiet); }));
+        if (role != PartRole::Rank && role != PartRole::TrainerState) {
+            layout.add(layout_of(*part.checkpoint), part.prefix());
+        }
+    }
+    const Findings gaps = folder == main.path ? gaps_in_trainer_save(storage, main) : Findings();
+    if (parts.empty()) {
+        std::ranges::copy(gaps, std::back_inserter(main.findings));
+        return main;
+    }
+    Checkpoint whole = joined(std::move(main), std::move(parts));
+    std::ranges::copy(gaps, std::back_inserter(whole.findings));
+    for (const SavePart& part : whole.parts | std::views::drop(1)) {
+        if (part.role == PartRole::Rank) {
+            whole.unplaced_masters.push_back(part.name);
+            continue;
+        }
+        for (const std::string& master : part.checkpoint->unplaced_masters) {
+            whole.unplaced_masters.push_back(part.prefix() + master);
+        }
+        if (const auto values = std::ranges::find(part.checkpoint->facts, kOtherValues, &Fact::name);
+            values != part.checkpoint->facts.end()) {
+            whole.facts.push_back({.name = part.name, .children = values->children});
+        }
+    }
+    group_weights(whole, layout);
+    return whole;
+}
+
+std::optional<std::string> missing_rank_in(const Storage& storage, const std::string& folder) {
+    static const RE2 rank_file(R"(.*zero_pp_rank_(\d+)_mp_rank_\d+_(optim|model)_states\.pt)", RE2::Latin1);
+    static const RE2 random_state(R"(rng_state_\d+\.pth)", RE2::Latin1);
+    const std::shared_ptr<const Listing> listing = storage.list(folder);
+    const auto tag = std::ranges::find_if(*listing, [](const Entry& entry) {
+        return entry.is_folder() && role_by_name(entry.name + "/") == PartRole::Rank;
+    });
+    if (tag == listing->end()) {
+        const bool names_one =
+            std::ranges::count(*listing, "latest", &Entry::name) > 0 &&
+            read_head(storage.file(join_path(folder, "latest")), 64).starts_with("global_step");
+        return names_one ? std::optional("DeepSpeed's folder, which `latest` names, is missing")
+                         : std::nullopt;
+    }
+    // Each process of the Trainer leaves a random state, and each of ZeRO's its share of the optimizer.
+    const auto processes = std::ranges::count_if(
+        *listing, [](const Entry& entry) { return RE2::FullMatch(entry.name, random_state); });
+    std::map<std::string, std::multiset<std::uint64_t>> ranks;
+    bool has_model_states = false;
+    for (const std::shared_ptr<const Listing> files = storage.list(join_path(folder, tag->name));
+         const Entry& entry : *files) {
+        has_model_states = has_model_states || entry.name.ends_with("model_states.pt");
+        std::uint64_t rank = 0;
+        if (std::string kind; RE2::FullMatch(entry.name, rank_file, &rank, &kind)) {
+            ranks[kind].insert(rank);
+        }
+    }
+    if (!has_model_states) {
+        return fmt::format("{} has no file of model states", tag->name);
+    }
+    if (ranks.contains("model")) {
+        ranks.try_emplace("optim");
+    }
+    for (const auto& [kind, present] : ranks) {
+        std::uint64_t next = 0;
+        while (present.contains(next)) {
+            ++next;
+        }
+        if (present.empty() || next <= *present.rbegin() || std::ssize(present) < processes) {
+            return fmt::format("the {}_states file of rank {} is missing from {}", kind, next, tag->name);
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> masters_beside(const Storage& storage, const std::string& path) {
+    const bool is_deepspeeds = path.ends_with("model_states.pt");
+    if (!is_deepspeeds && !path.ends_with("model_optim_rng.pt")) {
+        return std::nullopt;
+    }
+    for (const std::shared_ptr<const Listing> listing = storage.list(parent_path(path));
+         const Entry& entry : *listing) {
+        if (is_deepspeeds ? entry.name.ends_with("_optim_states.pt") : entry.name == "distrib_optim.pt") {
+            return entry.name;
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace ckptscope::pytorch

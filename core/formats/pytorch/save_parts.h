@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/io/storage.h"
+#include "core/model/checkpoint.h"
+
+// The checkpoints that the Trainer, accelerate, FSDP and DeepSpeed leave beside a model's weights.
+namespace ckptscope::pytorch {
+
+/// The paths from a model's folder of the files that may go with its weights. In a save's own folder that is
+/// all of them. Elsewhere only the subfolders that a trainer has named are entered.
+std::vector<std::string> files_beside_weights(const Storage& storage, const std::string& folder,
+                                              bool is_a_save);
+
+/// Whether one of those files is of a part.
+bool is_of_a_part(const Storage& storage, const std::string& folder, const std::string& name, bool is_a_save);
+
+/// `main` joined with the other checkpoints in `folder`. In a save's own folder those are all that there are,
+/// and elsewhere only those that a trainer has named.
+Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::string& folder,
+                         Progress& progress);
+
+/// Why the files of DeepSpeed's ranks in a save's folder are not all there, as a clause.
+std::optional<std::string> missing_rank_in(const Storage& storage, const std::string& folder);
+
+/// The file beside a rank's file that holds the float32 masters of its weights.
+std::optional<std::string> masters_beside(const Storage& storage, const std::string& path);
+
+}  // namespace ckptscope::pytorch
