@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/remote/libcurl.h"
 
@@ -71,7 +72,12 @@ std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_of(const HttpRequest&
     curl_slist* list = nullptr;
     const auto add = [&list](std::string_view name, const std::string& value) {
         if (!value.empty()) {
-            list = curl().slist_append(list, fmt::format("{}: {}", name, value).c_str());
+            curl_slist* longer = curl().slist_append(list, fmt::format("{}: {}", name, value).c_str());
+            if (longer == nullptr) {
+                curl().slist_free_all(list);
+                throw std::bad_alloc();
+            }
+            list = longer;
         }
     };
     add("If-Match", request.if_match);
@@ -80,6 +86,17 @@ std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_of(const HttpRequest&
         add("x-amz-security-token", settings.token);
     }
     return {list, curl().slist_free_all};
+}
+
+Error option_refused(CURLoption option, CURLcode code) {
+    const bool is_signing = option == CURLOPT_AWS_SIGV4 || option == CURLOPT_HTTPAUTH;
+    return {
+        Error::Kind::Unreachable,
+        {.cause = is_signing ? "this machine's libcurl cannot sign requests for S3, so none was sent"
+                             : fmt::format("libcurl refuses its option {} ({}), so no request was sent",
+                                           static_cast<int>(option), curl().easy_strerror(code)),
+         .hint = "Object stores need libcurl 7.75 or later. LD_LIBRARY_PATH may lead to an older one, as in "
+                 "a conda environment."}};
 }
 
 }  // namespace
@@ -96,16 +113,22 @@ Http::Handle Http::take_handle() {
 }
 
 HttpReply Http::send(const HttpRequest& request, const Settings& settings) {
+    return send(request, settings, curl());
+}
+
+HttpReply Http::send(const HttpRequest& request, const Settings& settings, const Libcurl& library) {
     constexpr long kBufferBytes = 256L * 1024;
     Handle handle = take_handle();
-    const auto set = [&handle](CURLoption option, auto value) {
-        curl().easy_setopt(handle.get(), option, value);
+    const auto set = [&](CURLoption option, auto value) {
+        if (const CURLcode code = library.easy_setopt(handle.get(), option, value); code != CURLE_OK) {
+            throw option_refused(option, code);
+        }
     };
     Exchange exchange{.request = &request};
     std::array<char, CURL_ERROR_SIZE> detail{};
     const auto headers = headers_of(request, settings);
     set(CURLOPT_URL, request.url.c_str());
-    set(CURLOPT_PROTOCOLS_STR, "http,https");
+    set(CURLOPT_PROTOCOLS, long{CURLPROTO_HTTP | CURLPROTO_HTTPS});
     set(CURLOPT_PATH_AS_IS, 1L);  // A key may hold "..".
     set(CURLOPT_NOBODY, request.is_head ? 1L : 0L);
     set(CURLOPT_HTTPHEADER, headers.get());
@@ -128,7 +151,9 @@ HttpReply Http::send(const HttpRequest& request, const Settings& settings) {
         exchange.reply.body.reserve(range->length);
     }
     if (!settings.key_id.empty()) {
+        // Without these two, libcurl would send the secret key as a password.
         set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", request.region).c_str());
+        set(CURLOPT_HTTPAUTH, CURLAUTH_AWS_SIGV4);
         set(CURLOPT_USERNAME, settings.key_id.c_str());
         set(CURLOPT_PASSWORD, settings.secret.c_str());
     }
@@ -139,7 +164,7 @@ HttpReply Http::send(const HttpRequest& request, const Settings& settings) {
         set(CURLOPT_PROXY, "");  // A proxy's loopback is not ours.
     }
 
-    const CURLcode code = curl().easy_perform(handle.get());
+    const CURLcode code = library.easy_perform(handle.get());
     if (code == CURLE_OK || exchange.reply.is_cut_off) {
         curl().easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &exchange.reply.status);
     } else {

@@ -12,6 +12,8 @@
 
 namespace ckptscope::remote {
 
+struct Libcurl;
+
 struct ByteRange {
     std::uint64_t offset = 0;
     std::uint64_t length = 0;
@@ -53,7 +55,9 @@ public:
     /// It gives up on a server that is silent for as long as `patience`.
     explicit Http(std::chrono::seconds patience) : patience_(patience) {}
 
+    /// Throws, and sends nothing, if libcurl does not take one of the request's options.
     HttpReply send(const HttpRequest& request, const Settings& settings);
+    HttpReply send(const HttpRequest& request, const Settings& settings, const Libcurl& library);
 
 private:
     using Handle = std::unique_ptr<void, void (*)(void*)>;

@@ -1,5 +1,7 @@
 #pragma once
 
+// What replaces the deprecated options is missing from older libraries that can sign.
+#define CURL_DISABLE_DEPRECATION
 #include <curl/curl.h>
 
 namespace ckptscope::remote {
