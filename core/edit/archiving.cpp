@@ -144,6 +144,15 @@ Plan plan_archiving(const std::shared_ptr<const archive::Mounts>& mounts, const 
     plan.confirm = watch_over(mounts, cargo, items, tensors);
 
     const std::string like = most_private(cargo, items);
+    for (const archive::Item& item : items) {
+        if (item.file) {
+            plan.sources.push_back(item.file->path());
+        }
+    }
+    // The archive keeps no folder above its root, so the root must stay as private as those made it.
+    if (!ReadLimit({parent_path(mounts->canonical(cargo.root))}, plan.folder).is_open()) {
+        items.front().member.mode &= ~std::uint32_t{S_IRWXO};
+    }
     const auto packing = std::make_shared<const archive::Packing>(std::move(items), tensors);
     plan.bytes_packed = packing->catalog().bytes();
     plan.steps = writes_of(

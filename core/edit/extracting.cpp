@@ -137,6 +137,9 @@ public:
             members.push_back(pick.member);
             names_.insert(name_of(pick));
         }
+        const std::string& archive = supply_->archive->file()->path();
+        plan_.sources = {modes_tell_who_may_read() ? parent_path(supply_->mounts->outer().canonical(archive))
+                                                   : archive};
         supply_->lost = archive::lost_chunks(*supply_->archive, members, *progress_);
         std::ranges::for_each(picks, std::bind_front(&Extraction::add, this));
         if (plan_.steps.empty()) {
@@ -160,6 +163,27 @@ public:
     }
 
 private:
+    /// One private file makes a whole archive private, and the other files should still come back with their
+    /// modes. That is safe unless they were protected by a group, which the archive does not record, or by a
+    /// folder that does not come back.
+    bool modes_tell_who_may_read() const {
+        const archive::Archive& archive = *supply_->archive;
+        const bool restores_root = cargo_->root == archive.file()->path() && folder_.path() != out_;
+        bool has_private = false;
+        for (const Member& member : archive.index().members) {
+            const bool is_private = (member.mode & 044U) == 0;
+            if (member.is_link || (member.mode & 04U) != 0) {
+                continue;
+            }
+            const bool is_above = lies_in(cargo_->root, archive.path_of(member));
+            if (!is_private || (is_above && !restores_root)) {
+                return false;
+            }
+            has_private = true;
+        }
+        return has_private;
+    }
+
     std::string name_of(const Pick& pick) const {
         return name_within(folder_.path(), pick.path == cargo_->root
                                                ? out_

@@ -18,7 +18,8 @@ public:
           progress_(&progress),
           quiet_(progress.stop_token()),
           context_(quiet_),
-          like_(ledger.keeps_records() ? folder_->path() : "") {}
+          like_(ledger.keeps_records() ? folder_->path() : ""),
+          limit_(plan.sources, folder_->path()) {}
 
     Change stage() {
         // Checking reads what is still in the page cache, and so is the lesser part.
@@ -69,8 +70,7 @@ private:
             // Last, since filling a folder changes its time.
             for (const NewFile& file : step.files) {
                 if (file.former) {
-                    folder_->writer().set_attributes(*folder_ / ledger_->staged(plan_->number, file.name),
-                                                     *file.former);
+                    restore_attributes(*file.former, ledger_->staged(plan_->number, file.name));
                 }
             }
             if (step.time) {
@@ -106,15 +106,34 @@ private:
         folder_->writer().set_attributes(path, {.mode = 0700});
     }
 
+    void restore_attributes(Node former, const std::string& name) const {
+        if (!former.is_folder &&
+            !former.is_link) {  // The group and others keep what the limit has left them.
+            former.mode &= 0700U | folder_->node(name).value_or(Node()).mode;
+        }
+        folder_->writer().set_attributes(*folder_ / name, former);
+    }
+
+    ReadLimit limit_for(const NewFile& file) const {
+        const std::string& own = file.original ? file.original->path() : file.source;
+        if (!own.starts_with('/')) {
+            return limit_;
+        }
+        const bool is_plain_copy = file.original && folder_->writer().node(own);
+        std::vector<std::string> sources = is_plain_copy ? std::vector<std::string>() : plan_->sources;
+        sources.push_back(own);
+        return {sources, folder_->path()};
+    }
+
     /// Returns the file's CRC.
     std::uint32_t write(const NewFile& file, const std::string& name, const std::string& folder_like) {
         folder_->make_folders(folder_of(name), folder_like);
         written_in_.emplace(folder_of(name));
         const std::string path = *folder_ / name;
-        const std::unique_ptr<FileWriter> out = folder_->writer().create(path, file.like);
-        if (file.former) {
-            keep_private(path);
-        }
+        const std::unique_ptr<FileWriter> out = folder_->writer().create(
+            path, {.like = file.like,
+                   .mode = file.former ? std::optional(file.former->mode | 0600U) : std::nullopt,
+                   .limit = limit_for(file)});
         std::optional<std::uint32_t> crc;
         if (file.original && out->clone(file.original->path())) {
             progress_->advance(file.bytes);
@@ -173,6 +192,7 @@ private:
     Progress quiet_;
     ReadContext context_;
     std::string like_;
+    ReadLimit limit_;
     std::set<std::string> written_in_;
 };
 

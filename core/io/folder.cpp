@@ -127,7 +127,7 @@ void Folder::make_folders(std::string_view name, const std::string& like) const 
 }
 
 void Folder::write_text(std::string_view name, std::string_view text, const std::string& like) const {
-    const std::unique_ptr<FileWriter> file = writer_->create(*this / name, like);
+    const std::unique_ptr<FileWriter> file = writer_->create(*this / name, {.like = like});
     file->append(text);
     file->sync();
 }

@@ -63,11 +63,9 @@ void write_all(const Descriptor& file, std::string_view bytes, const std::string
 
 class LocalFileWriter final : public FileWriter {
 public:
-    LocalFileWriter(std::string path, const std::string& like)
-        : path_(std::move(path)),
-          file_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE)) {
+    LocalFileWriter(std::string path, const FileAccess& access)
+        : path_(std::move(path)), file_(create_file(path_, access)) {
         require(file_.is_open(), path_, "created");
-        copy_access(like, file_, false);
     }
 
     void append(std::string_view bytes) override {
@@ -181,14 +179,14 @@ std::unique_ptr<Lock> LocalWriter::lock(const std::string& folder) const {
     return lock;
 }
 
-std::unique_ptr<FileWriter> LocalWriter::create(const std::string& path, const std::string& like) const {
-    return std::make_unique<LocalFileWriter>(path, like);
+std::unique_ptr<FileWriter> LocalWriter::create(const std::string& path, const FileAccess& access) const {
+    return std::make_unique<LocalFileWriter>(path, access);
 }
 
 void LocalWriter::make_folder(const std::string& path, const std::string& like) const {
     require(::mkdir(path.c_str(), ACCESSPERMS) == 0, path, "created");
-    copy_access(like, Descriptor(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)),
-                true);
+    copy_folder_permissions(
+        like, Descriptor(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)));
 }
 
 void LocalWriter::make_link(const std::string& path, const std::string& target) const {

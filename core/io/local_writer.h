@@ -13,7 +13,7 @@ public:
     std::vector<BusyFile> busy_files(const std::string& folder) const override;
     std::unique_ptr<Lock> lock(const std::string& folder) const override;
 
-    std::unique_ptr<FileWriter> create(const std::string& path, const std::string& like) const override;
+    std::unique_ptr<FileWriter> create(const std::string& path, const FileAccess& access) const override;
     void make_folder(const std::string& path, const std::string& like) const override;
     void make_link(const std::string& path, const std::string& target) const override;
     void set_attributes(const std::string& path, const Node& model) const override;

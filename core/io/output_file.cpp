@@ -8,6 +8,7 @@
 
 #include "core/base/path.h"
 #include "core/io/local_storage.h"
+#include "core/io/read_limit.h"
 
 namespace ckptscope {
 namespace {
@@ -16,9 +17,10 @@ Error write_failure(const std::string& path) {
     return {Error::Kind::InputOutput, {.file = path, .cause = "cannot be written: " + system_cause(errno)}};
 }
 
-void write_to(const std::string& path, const char* mode, const std::string& shown_as,
+/// Takes over a stream that has just been opened, or null if that has failed.
+void write_to(std::FILE* opened, const std::string& shown_as,
               const std::function<void(const Sink&)>& produce) {
-    std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path.c_str(), mode), std::fclose);
+    std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(opened, std::fclose);
     if (!stream) {
         throw write_failure(shown_as);
     }
@@ -31,12 +33,13 @@ void write_to(const std::string& path, const char* mode, const std::string& show
 }  // namespace
 
 void write_export(const std::string& path, std::string_view extension,
-                  const std::function<void(const Sink&)>& produce) {
+                  const std::function<void(const Sink&)>& produce, const std::vector<std::string>& sources) {
     require_local(path);
     const LocalStorage disk;
     const std::optional<Entry> existing = disk.status(path);
     if (existing && (!existing->is_file() || path == "/dev/stdout")) {
-        write_to(path, "ae", path, produce);  // A pipe or a device cannot be renamed over.
+        write_to(std::fopen(path.c_str(), "ae"), path,
+                 produce);  // A pipe or a device cannot be renamed over.
         return;
     }
     const std::string target = disk.canonical(path);
@@ -50,7 +53,9 @@ void write_export(const std::string& path, std::string_view extension,
     const std::string staged =
         join_path(parent_path(target), fmt::format(".ckptscope-{:08x}.part", std::random_device()()));
     try {
-        write_to(staged, "wxe", path, produce);
+        const int file = create_file(
+            staged, {.like = existing ? target : "", .limit = ReadLimit(sources, parent_path(target))});
+        write_to(file < 0 ? nullptr : ::fdopen(file, "w"), path, produce);
         if (std::rename(staged.c_str(), target.c_str()) != 0) {
             throw write_failure(path);
         }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/text.h"
+#include "core/io/read_limit.h"
 
 namespace ckptscope {
 
@@ -73,8 +74,8 @@ public:
     /// Null if another program holds the folder. Locking writes nothing.
     virtual std::unique_ptr<Lock> lock(const std::string& folder) const = 0;
 
-    /// The new file takes the mode, group, ACL and, where permitted, owner of `like`, unless that is empty.
-    virtual std::unique_ptr<FileWriter> create(const std::string& path, const std::string& like) const = 0;
+    virtual std::unique_ptr<FileWriter> create(const std::string& path, const FileAccess& access) const = 0;
+    /// The folder takes the mode, group, ACLs and, where permitted, owner of `like`, unless that is empty.
     virtual void make_folder(const std::string& path, const std::string& like) const = 0;
     virtual void make_link(const std::string& path, const std::string& target) const = 0;
     /// Gives an entry the time of `model` and, unless it is a link, the mode.

@@ -21,6 +21,8 @@ struct NewFile {
     FilePtr original;
     /// The path whose permissions it takes; empty for the system's default.
     std::string like;
+    /// A path that it is made from, besides the plan's sources.
+    std::string source;
     /// Checksums of its own cover all its bytes.
     bool is_self_checking = false;
     /// For an entry that comes back as it once was, with its mode and time. If that is a folder or a link,

@@ -113,6 +113,10 @@ struct Plan : Remarks {
     /// What it cannot write, because a damaged archive has lost it.
     Findings losses;
 
+    /// The paths that the new files are made from. Whoever may not read all of them may not read a new file.
+    /// A plain copy of a file is limited by that file alone.
+    std::vector<std::string> sources;
+
     /// Files that our own reader expects beside the new ones. They are staged for `check`, and no more.
     std::vector<NewFile> context;
     /// Throws unless what has been staged in this folder is a sound checkpoint.

@@ -155,7 +155,9 @@ GraphReport Graphs::inspect(const std::string& path, const Checkpoint& checkpoin
 GraphRewrite Graphs::apply_save_pass(const std::string& path, const std::string& out,
                                      Progress& progress) const {
     const FilePtr file = workspace_.storage().file(locate(path, progress));
-    return require_format(file).apply_save_pass(file, encoding_for(out), progress);
+    GraphRewrite rewrite = require_format(file).apply_save_pass(file, encoding_for(out), progress);
+    rewrite.file.source = file->path();
+    return rewrite;
 }
 
 Plan Graphs::plan_writing(const GraphRewrite& rewrite, const std::string& out, Progress& progress) const {

@@ -5,7 +5,9 @@
 #include "core/archive/mounts.h"
 #include "core/base/path.h"
 #include "core/edit/publication.h"
+#include "core/io/access.h"
 #include "core/io/local_storage.h"
+#include "core/model/source_paths.h"
 #include "core/workspace/locator.h"
 
 namespace ckptscope {
@@ -49,6 +51,23 @@ bool is_a_save_of(const Locator& locator, const std::string& folder, const std::
     } catch (const Error& error) {
         error.rethrow_if_fatal();
         return false;  // Somebody else's folder.
+    }
+}
+
+/// A trainer that runs as another user would fail to load the new save.
+void warn_of_fewer_readers(Plan& plan) {
+    const ReadLimit limit(plan.sources, plan.folder);
+    for (const Step& step : plan.steps) {
+        for (const NewFile& file : step.files) {
+            const std::optional<Permissions> usual =
+                limit.is_open() || file.original ? std::nullopt : permissions_like(file.like, false);
+            if (usual && !limit.allows(*usual)) {
+                plan.warnings.emplace_back(
+                    "Fewer users may read a source than may read this run, and only they may read the new "
+                    "files. Use chmod afterwards to share them.");
+                return;
+            }
+        }
     }
 }
 
@@ -208,12 +227,14 @@ const Save& Sites::save_at(const Site& site, const std::string& path) const {
 Plan Sites::watched(Plan plan, const Site& site, const std::vector<CheckpointPtr>& read) const {
     std::map<std::string, std::string> identities;
     for (const CheckpointPtr& checkpoint : read) {
+        std::ranges::move(source_paths(*checkpoint), std::back_inserter(plan.sources));
         for (const FilePtr& shard : checkpoint->shards) {
             if (shard->fault() == nullptr && !shard->identity().empty()) {
                 identities.emplace(shard->path(), shard->identity());
             }
         }
     }
+    warn_of_fewer_readers(plan);
     const bool concerns_saves = plan.kind == Plan::Kind::Recorded && site.layout != nullptr;
     plan.confirm = [workspace = *workspace_, identities, layout = concerns_saves ? site.layout : nullptr,
                     folder = plan.folder, planned = outline_of(site.run)] {

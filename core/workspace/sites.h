@@ -29,6 +29,7 @@ public:
     const Save& save_at(const Site& site, const std::string& path) const;
 
     /// Makes a plan check, before it is committed, that its run and these checkpoints are still as they were.
+    /// What it writes becomes no more readable than these checkpoints.
     Plan watched(Plan plan, const Site& site, const std::vector<CheckpointPtr>& read = {}) const;
 
 private:

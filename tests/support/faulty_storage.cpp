@@ -136,9 +136,9 @@ std::unique_ptr<Lock> FaultyStorage::lock(const std::string& folder) const {
     return disk_.writer()->lock(folder);
 }
 
-std::unique_ptr<FileWriter> FaultyStorage::create(const std::string& path, const std::string& like) const {
+std::unique_ptr<FileWriter> FaultyStorage::create(const std::string& path, const FileAccess& access) const {
     pass(Operation::Allocation, path);
-    disk_.writer()->create(path, like);
+    disk_.writer()->create(path, access);
     note({path}, [path] { fs::remove(path); });
     return std::make_unique<Writer>(*this, path);
 }
