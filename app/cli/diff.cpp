@@ -47,8 +47,11 @@ public:
     }
 
     bool export_to(const Invocation& call) const {
+        std::vector<std::string> sources = source_paths(a_);
+        std::ranges::move(source_paths(b_), std::back_inserter(sources));
         return export_csv(
-            call, rows_.size(), [this](std::size_t row) { return record_of(rows_[row]); }, findings_);
+            call, rows_.size(), [this](std::size_t row) { return record_of(rows_[row]); }, findings_,
+            sources);
     }
 
     void write(const Console& console) const {

@@ -153,7 +153,7 @@ Exit drift(const Invocation& call) {
         }
         return record;
     };
-    if (!export_csv(call, tracks.size(), csv_record, run.findings)) {
+    if (!export_csv(call, tracks.size(), csv_record, run.findings, source_paths(run))) {
         (call.json ? write_drift : print_drift)(*call.console, run, found, tracks);
     }
     return Exit::Done;

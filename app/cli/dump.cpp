@@ -3,6 +3,7 @@
 #include "app/cli/commands.h"
 #include "core/export/value_export.h"
 #include "core/model/selection.h"
+#include "core/model/source_paths.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -97,7 +98,8 @@ void write_values(const Invocation& call, const DumpOptions& options, const Vari
     const auto export_to = [&](const std::string& path, std::string_view extension,
                                decltype(write_raw)* write) {
         const auto produce = [&](const Sink& sink) { write(variable, slice, context, sink); };
-        path == "-" ? produce(call.console->out) : write_export(path, extension, produce);
+        path == "-" ? produce(call.console->out)
+                    : write_export(path, extension, produce, source_paths(variable));
     };
     if (options.raw) {
         write_raw(variable, slice, context, call.console->out);

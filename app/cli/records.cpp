@@ -47,7 +47,8 @@ void write_fields(JsonWriter& json, const Record& record) {
 }
 
 bool export_csv(const Invocation& call, std::size_t count,
-                const std::function<Record(std::size_t)>& record_at, const Findings& findings) {
+                const std::function<Record(std::size_t)>& record_at, const Findings& findings,
+                const std::vector<std::string>& sources) {
     const auto produce = [&](const Sink& sink) {
         for (std::size_t index = 0; index < count; ++index) {
             const Record record = record_at(index);
@@ -61,7 +62,7 @@ bool export_csv(const Invocation& call, std::size_t count,
         produce(call.console->out);
         print_findings({.out = call.console->err}, findings, true);
     } else if (!call.csv.empty()) {
-        write_export(call.csv, ".csv", produce);
+        write_export(call.csv, ".csv", produce, sources);
     }
     return call.csv == "-";
 }

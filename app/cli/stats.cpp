@@ -129,7 +129,7 @@ Exit stats(const Invocation& call, const Filter& filter, std::size_t bins) {
     const auto csv_record = [&](std::size_t row) {
         return record_of(checkpoint.variables[rows[row].first], rows[row].second);
     };
-    if (export_csv(call, rows.size(), csv_record, findings)) {
+    if (export_csv(call, rows.size(), csv_record, findings, source_paths(checkpoint))) {
         return Exit::Done;
     }
     if (!call.json) {

@@ -4,6 +4,7 @@
 #include <QRegularExpression>
 
 #include "core/export/value_export.h"
+#include "core/model/source_paths.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -64,15 +65,18 @@ void export_file(QWidget* parent, Session& session, const QString& suggested_nam
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setDefaultSuffix(extension);
     dialog->selectFile(QString(suggested_name).replace(unsafe, "_").left(100) + extension);
+    const std::vector<std::string> sources =
+        session.document() ? source_paths(session.document()->checkpoint) : std::vector<std::string>();
     QObject::connect(dialog, &QFileDialog::fileSelected, &session,
-                     [&session, extension, produce = std::move(produce)](const QString& path) {
+                     [&session, extension, sources, produce = std::move(produce)](const QString& path) {
                          // It has no slot: an export goes on whatever the user looks at next.
                          session.jobs().start(
                              QObject::tr("Exporting to %1").arg(QFileInfo(path).fileName()),
-                             [produce, path = QFile::encodeName(path).toStdString(),
+                             [produce, sources, path = QFile::encodeName(path).toStdString(),
                               extension = extension.toStdString()](Progress& progress) {
-                                 write_export(path, extension,
-                                              [&](const Sink& sink) { produce(sink, progress); });
+                                 write_export(
+                                     path, extension, [&](const Sink& sink) { produce(sink, progress); },
+                                     sources);
                                  return [] {};
                              },
                              session.reporter());
