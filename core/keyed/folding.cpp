@@ -33,9 +33,8 @@ void group_slots(Checkpoint& checkpoint) {
         if (const std::optional<std::size_t> head =
                 slot->slot_of.empty() ? std::nullopt : checkpoint.index_of(slot->slot_of)) {
             groups.try_emplace(*head, Group{.head = *head})
-                .first->second.members.push_back(
-                    {.variable = checkpoint.index_of(slot->name.text()).value(),
-                     .label = slot->name.text().substr(slot->slot_of.size() + 1)});
+                .first->second.members.push_back({.variable = checkpoint.index_of(slot->name.text()).value(),
+                                                  .label = slot->slot_label()});
         }
     }
     for (auto& [head, group] : groups) {

@@ -116,6 +116,8 @@ struct KeyedTable {
     void join();
 
     std::string name_of(const Part& part) const { return name.stem + part.mark + name.ending; }
+    /// For an optimizer slot: "Adagrad".
+    std::string slot_label() const { return name.text().substr(name.text().rfind('/') + 1); }
     /// Of all parts, and the misfits.
     std::vector<std::string> entry_names() const;
     std::uint64_t dim() const { return admitted.values->shape[1]; }

@@ -28,7 +28,7 @@ Cell name_cell(const KeyedTable& table, const TablePtr& weights) {
     Cell cell{.text = shown(table.name.text()), .exact = shown(table.name.text())};
     if (weights) {
         const bool differs = weights->admitted.size() != table.admitted.size();
-        cell.text = "    └ " + shown(table.name.text().substr(table.slot_of.size() + 1));
+        cell.text = "    └ " + shown(table.slot_label());
         cell.note = differs ? EmbeddingsView::tr("slot, with other keys than its weights")
                             : EmbeddingsView::tr("slot");
         cell.tone = differs ? Tone::Warning : Tone::Plain;
@@ -206,7 +206,7 @@ void EmbeddingsView::look_up() {
     const TablePtr weights = shown_->slot_of.empty() ? shown_ : table_named(checkpoint, shown_->slot_of);
     KeyRows::Tables tables = {{tr("Weights"), weights}};
     for (const TablePtr& slot : slots_of(checkpoint, *weights)) {
-        tables.emplace_back(shown(slot->name.text().substr(slot->slot_of.size() + 1)), slot);
+        tables.emplace_back(shown(slot->slot_label()), slot);
     }
     found_->look_up(*key, std::move(tables));
 }

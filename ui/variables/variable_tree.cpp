@@ -63,7 +63,7 @@ public:
         if (table_nodes_[number] == 0) {
             const std::size_t variable = tree_->node_of.size() + number;
             add_variable(table_nodes_[owner_of(*document_, number)], variable,
-                         name_of(variable).substr(table.slot_of.size() + 1));
+                         name_of(variable).substr(name_of(variable).rfind('/') + 1));
         }
         add_variable(table_nodes_[number], entry, name_of(entry).substr(table.name.stem.size() + 1));
     }
