@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/keyed/folding.h"
+#include "core/keyed/key_join.h"
 #include "core/keyed/rebuilding.h"
 
 namespace ckptscope {
@@ -53,15 +54,10 @@ public:
             return;
         }
         const KeyedTable& own = *target.table;
-        if (!own.slot_of.empty() && match.slot.empty()) {
-            remarks_->warnings.push_back(
-                fmt::format("{} is restored without its weights, whose keys may be others.", target.name));
+        if (!own.slot_of.empty() && (match.slot.empty() || match.fit == Match::Fit::Kept)) {
+            apart_from_weights_.insert(target.name);
         }
         if (match.fit == Match::Fit::Kept) {
-            remarks_->warnings.push_back(
-                fmt::format("{} keeps its own keys, which may not be those of the restored weights. {} "
-                            "leaves what a key lacks uninitialised.",
-                            target.name, own.scheme->framework));
             return;
         }
         KeyedTable table =
@@ -82,7 +78,7 @@ public:
                         {.parts = own.misfits.empty() ? own.part_count()
                                                       : std::max(own.part_count(), table.part_count())},
                         *progress_);
-            warn_of_losses(table, dealt, own.slot_of.empty());
+            check_losses(table, dealt, own.slot_of.empty());
             table = std::move(dealt.table);
             table.parts[0].mark = table.parts.size() == 1 ? own.parts[0].mark : table.parts[0].mark;
         }
@@ -94,15 +90,35 @@ public:
         set(*item->second, std::move(table));
     }
 
+    /// The framework leaves uninitialized whatever a key lacks, be it weights or a slot.
+    void require_matching_keys() const {
+        for (const std::string& name : apart_from_weights_) {
+            const KeyedTable& slot = present(name);
+            if (!items_.contains(slot.slot_of)) {
+                continue;
+            }
+            const KeyedTable& weights = present(slot.slot_of);
+            if (count_keys_not_in(weights, slot, *progress_) > 0 ||
+                count_keys_not_in(slot, weights, *progress_) > 0) {
+                throw table_refusal(
+                    slot,
+                    fmt::format("this slot would have other keys than {}, and {} leaves the missing rows "
+                                "uninitialized",
+                                slot.slot_of, slot.scheme->framework),
+                    "Restore the weights together with their slots, or with --slots zero.");
+            }
+        }
+    }
+
     void edit() {
         std::map<std::string, TablePtr> leaders;
-        for (const auto& [name, item] : items_) {
-            leaders.try_emplace(item->variable.table->name.stem, item->variable.table);
+        for (const auto& [name, item] : weights_first()) {
+            leaders.try_emplace(stem_of_weights(*item->variable.table), item->variable.table);
         }
         std::uint64_t filtered = 0;
-        for (const auto& [name, item] : items_) {
+        for (const auto& [name, item] : weights_first()) {
             const TablePtr table = item->variable.table;
-            const TablePtr& leader = leaders.at(table->name.stem);
+            const TablePtr& leader = leaders.at(stem_of_weights(*table));
             TableEdit edit{.parts = parts_wanted(*table),
                            .counted = leader,
                            .drops_filtered = draft_->drops_filtered && table->filtered.size() > 0};
@@ -124,18 +140,24 @@ public:
 
     void rename() {
         std::map<std::string, TableName> names;
-        for (const auto& [name, item] : items_) {
+        for (const auto& [name, item] : weights_first()) {
             KeyedTable table = *item->variable.table;
             const KeyedTable& stored = *draft_->base->variables[item->origin].table;
             table.name = names[name] = renamed(draft_->renames, stored);
             if (const auto owner = names.find(table.slot_of); owner != names.end()) {
+                // The variable scope that the optimizer was built in, if any.
+                const std::string scope = stored.name.stem.substr(
+                    0, stored.name.stem.size() -
+                           std::min(stored.name.stem.size(), stem_of_weights(stored).size()));
                 if (table.name == stored.name) {
-                    table.name = {.stem = owner->second.stem,
-                                  .ending = owner->second.ending + name.substr(table.slot_of.size())};
+                    table.name = {.stem = scope + owner->second.stem,
+                                  .ending = owner->second.ending + "/" + stored.slot_label()};
                 }
                 table.slot_of = owner->second.text();
-                if (table.name.stem != owner->second.stem ||
-                    !table.name.text().starts_with(table.slot_of + "/")) {
+                const bool is_in_a_scope =
+                    !scope.empty() && table.name.stem.ends_with("/" + owner->second.stem);
+                if ((table.name.stem != owner->second.stem && !is_in_a_scope) ||
+                    !table.name.ending.starts_with(owner->second.ending + "/")) {
                     throw table_refusal(stored,
                                         fmt::format("as {}, it would no longer be a slot of {}",
                                                     table.name.text(), table.slot_of),
@@ -150,6 +172,19 @@ public:
 private:
     /// As it is by now.
     const KeyedTable& present(const std::string& name) const { return *items_.at(name)->variable.table; }
+
+    std::vector<std::pair<std::string, Item*>> weights_first() const {
+        std::vector<std::pair<std::string, Item*>> all(items_.begin(), items_.end());
+        std::ranges::stable_sort(
+            all, {}, [](const auto& entry) { return !entry.second->variable.table->slot_of.empty(); });
+        return all;
+    }
+
+    /// What a table shares with its slots and its other blocks.
+    std::string stem_of_weights(const KeyedTable& table) const {
+        const TablePtr weights = table_named(*draft_->base, table.slot_of);
+        return weights ? weights->name.stem : table.name.stem;
+    }
 
     static void set(Item& item, KeyedTable table) {
         table.join();
@@ -179,7 +214,7 @@ private:
     std::optional<std::uint64_t> parts_wanted(const KeyedTable& table) const {
         for (const auto& [name, parts] : draft_->partitions) {
             if (const TablePtr named = table_named(*draft_->base, name);
-                named && named->name.stem == table.name.stem) {
+                named && stem_of_weights(*named) == stem_of_weights(table)) {
                 if (parts == 0 || parts > table.scheme->buckets) {
                     throw table_refusal(table, fmt::format("the number of its parts must be from 1 to {}",
                                                            grouped(table.scheme->buckets)));
@@ -211,11 +246,11 @@ private:
                                        count_of(table.admitted.size(), "key"),
                                        leads ? "it" : edit.counted->name.text(), grouped(*edit.least_count)));
         }
-        warn_of_losses(table, result, leads);
+        check_losses(table, result, leads);
         set(item, std::move(result.table));
     }
 
-    void warn_of_losses(const KeyedTable& table, const Rebuilt& result, bool leads) {
+    void check_losses(const KeyedTable& table, const Rebuilt& result, bool leads) {
         const auto warn = [&](const std::string& clause) {
             remarks_->warnings.push_back(fmt::format("{} {}.", table.name.text(), clause));
         };
@@ -223,24 +258,16 @@ private:
             warn(fmt::format("has {}, of which only the later row is kept",
                              count_of(result.repeats, "duplicate key")));
         }
+        if (result.unloadable > 0 && result.table.parts.size() != table.parts.size()) {
+            throw table_refusal(table,
+                                fmt::format("{} would not load {} from {}", table.scheme->framework,
+                                            count_of(result.unloadable, "negative key"),
+                                            count_of(result.table.parts.size(), "part")),
+                                "Keep its number of parts, or give it one part.");
+        }
         if (leads && result.unloadable > 0) {
-            warn(fmt::format("has {} that {} will not load from {}. The file keeps them",
-                             count_of(result.unloadable, "negative key"), table.scheme->framework,
-                             count_of(result.table.parts.size(), "part")));
-        }
-        if (leads && result.missing_parts > 0) {
-            warn(fmt::format("lacks {}, and will look whole without those rows",
-                             count_of(result.missing_parts, "part")));
-        }
-        const auto is_lost = [&](KeyColumn column) {
-            return result.table.admitted.column(column) == nullptr && result.table.admitted.size() > 0 &&
-                   std::ranges::any_of(table.parts, [&](const KeyedTable::Part& part) {
-                       const Variable* entry = part.entry(table.scheme->admitted[column]);
-                       return entry != nullptr && entry->count() > 0;
-                   });
-        };
-        if (is_lost(KeyColumn::Versions) || is_lost(KeyColumn::Counts)) {
-            warn("has versions or frequencies for only some of its keys, and these are left out");
+            warn(fmt::format("has {} that {} loads neither before nor after this change",
+                             count_of(result.unloadable, "negative key"), table.scheme->framework));
         }
     }
 
@@ -268,8 +295,10 @@ private:
     const Draft* draft_;
     Remarks* remarks_;
     Progress* progress_;
-    /// By their names in the base, so weights come before their slots.
+    /// By their names in the base.
     std::map<std::string, Item*> items_;
+    /// The slots that are restored without their weights, or kept while those are restored.
+    std::set<std::string> apart_from_weights_;
 };
 
 /// Each entry stands for its like in a part that the base had, and goes to that one's shard.
@@ -328,6 +357,7 @@ void revise_tables(const Draft& draft, const std::vector<Match>& matches, Revisi
     if (!draft.base->tables.empty()) {
         TableReviser reviser(draft, revision, remarks, progress);
         std::ranges::for_each(matches, std::bind_front(&TableReviser::restore, &reviser));
+        reviser.require_matching_keys();
         reviser.edit();
         reviser.rename();
     }

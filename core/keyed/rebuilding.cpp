@@ -143,6 +143,40 @@ KeyedRows without_keys(const KeyedRows& rows) {
     return {.keys = {.dtype = rows.keys.dtype, .shape = {0}}};
 }
 
+void require_all_parts(const KeyedTable& table, const KeyMap& keys) {
+    if (const std::uint64_t parts = keys.parts_implied(table); parts > table.parts.size()) {
+        throw bad_request(fmt::format("this table lacks {}, and would look whole without those rows",
+                                      count_of(parts - table.parts.size(), "part")),
+                          "Restore it from another save, or leave it out.")
+            .in_variable(table.name.text());
+    }
+}
+
+/// A column is written for all keys or for none, so one that only some parts have would be lost.
+void require_columns_kept(const KeyedTable& table, const KeyedTable& result) {
+    const TableScheme& scheme = *table.scheme;
+    for (const auto& [suffixes, rows] :
+         {std::pair(&scheme.admitted, &result.admitted), std::pair(&scheme.filtered, &result.filtered)}) {
+        for (const KeyColumn column : {KeyColumn::Versions, KeyColumn::Counts}) {
+            const auto has_it = [keys_suffix = (*suffixes)[KeyColumn::Keys],
+                                 suffix = (*suffixes)[column]](const KeyedTable::Part& part) {
+                const Variable* keys = part.entry(keys_suffix);
+                const Variable* entry = part.entry(suffix);
+                return keys != nullptr && entry != nullptr && keys->count() > 0 &&
+                       entry->count() == keys->count();
+            };
+            if (rows->size() > 0 && std::ranges::none_of(result.parts, has_it) &&
+                std::ranges::any_of(table.parts, has_it)) {
+                throw bad_request(
+                    fmt::format("only some of its keys would have {}, and all of these would be lost",
+                                column == KeyColumn::Counts ? "frequencies" : "versions"),
+                    "A part of the table or of its increment lacks them. Use another save or increment.")
+                    .in_variable(table.name.text());
+            }
+        }
+    }
+}
+
 }  // namespace
 
 Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, Progress& progress) {
@@ -153,9 +187,7 @@ Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, Progress& progre
     if (moves_rows) {
         result.table.parts = new_parts(table, edit.parts);
         Recipe recipe{.layers = {KeyMap(table.admitted, scheme, context)}};
-        result.missing_parts =
-            std::max<std::uint64_t>(recipe.layers[0].parts_implied(table), table.parts.size()) -
-            table.parts.size();
+        require_all_parts(table, recipe.layers[0]);
         if (edit.increment) {
             recipe.layers.emplace_back(edit.increment->admitted, scheme, context);
         }
@@ -173,6 +205,7 @@ Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, Progress& progre
     }
     deal(std::move(recipe), scheme.filtered, result, progress);
     result.table.join();
+    require_columns_kept(table, result.table);
     return result;
 }
 

@@ -20,13 +20,12 @@ struct Rebuilt {
     KeyedTable table;
     /// Stored keys that were left out for a later one of the same value.
     std::uint64_t repeats = 0;
-    /// The parts that the table lacked, by its names or by how its keys were dealt.
-    std::uint64_t missing_parts = 0;
     /// Negative keys that the framework would not load from their parts.
     std::uint64_t unloadable = 0;
 };
 
 /// Reads the keys, to learn how many each part gets, and no values. Parts come out by bucket, with offsets.
+/// Throws if the table lacks a part, or if versions or frequencies would be lost.
 Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, Progress& progress);
 
 /// The same keys, with zeros for values.

@@ -155,7 +155,7 @@ void write_deeprec_run(const Scratch& run) {
     std::string state = "model_checkpoint_path: \"incremental-25\"\n";
     for (const int step : {13, 16, 25}) {
         write_table_save(run, fmt::format(".incremental_checkpoint/incremental-{}", step),
-                         rows_of({2, step}, static_cast<float>(step)), step, true);
+                         rows_of({2, step == 13 ? 2 : step}, static_cast<float>(step)), step, true);
         state += fmt::format("all_model_checkpoint_paths: \"incremental-{}\"\n", step);
     }
     run.write(".incremental_checkpoint/checkpoint", state);

@@ -44,7 +44,7 @@ std::string write_table_save(const Scratch& folder, const std::string& name, con
                              std::int64_t step, bool is_increment = false);
 
 /// The full saves 10 and 20 with the keys 1 and 2, whose values are their steps. The increments 13, 16 and 25
-/// overwrite key 2, and add their own step as a key.
+/// overwrite key 2, and the last one on each base adds its own step as a key.
 void write_deeprec_run(const Scratch& run);
 std::string increment_in(const Scratch& run, int step);
 

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
+#include "core/formats/deeprec/base_check.h"
 #include "core/formats/deeprec/increment_layout.h"
 #include "core/formats/deeprec/replay.h"
 #include "core/formats/deeprec/side_files.h"
 #include "core/formats/deeprec/tables.h"
-#include "core/keyed/folding.h"
 
 namespace ckptscope::deeprec {
 namespace {
@@ -21,17 +21,6 @@ std::optional<std::string> increment_meant(const std::string& path) {
     return path.ends_with(kReplayMark) && lies_among_increments(path)
                ? std::optional(path.substr(0, path.size() - kReplayMark.size()))
                : std::nullopt;
-}
-
-/// Increments on one base only ever grow. One that has shrunk began anew, after a full save that is gone.
-std::optional<std::string> shrunken_table(const Checkpoint& earlier, const Checkpoint& later) {
-    for (const TablePtr& table : earlier.tables) {
-        if (const TablePtr now = table_named(later, table->name.text());
-            !now || now->admitted.size() < table->admitted.size()) {
-            return table->name.text();
-        }
-    }
-    return std::nullopt;
 }
 
 }  // namespace
@@ -86,24 +75,9 @@ Checkpoint BundleFormat::open_replayed(const Storage& storage, const std::string
                                       : "the run has no full save before it",
                       "An increment gives a whole model only on the last full save before it.");
     }
-    Checkpoint replayed = replay(open(storage, base->path, progress), changes, progress);
-    const Increment* earlier = listed != run.increments.data() ? std::prev(listed) : nullptr;
-    if (earlier != nullptr && earlier->base == listed->base && earlier->state == SaveState::Complete) {
-        try {
-            if (const std::optional<std::string> table =
-                    shrunken_table(open(storage, earlier->path, progress), changes)) {
-                replayed.findings.push_back(Finding::warning(
-                    {.file = increment,
-                     .cause = fmt::format("it has fewer rows of {} than {}, so {} may not be its base",
-                                          *table, earlier->name, base->name),
-                     .hint = "Either a full save between the two is gone, or the trainer was restarted. Rows "
-                             "would then be out of date."}));
-            }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();  // Another increment's damage is not this one's.
-        }
-    }
-    return replayed;
+    const auto open_save = [&](const Save& save) { return open(storage, save.path, progress); };
+    require_own_base(run, *listed, changes, open_save, progress);
+    return replay(open_save(*base), changes, progress);
 }
 
 }  // namespace ckptscope::deeprec

@@ -166,9 +166,19 @@ private:
             rows->admitted.keys.dtype != table.admitted.keys.dtype) {
             throw misfit(table.name.text(), "has keys or rows of another type or width");
         }
-        return rebuild(table, {.increment = table.admitted.size() > 0 ? rows : without_unrecorded(*rows)},
-                       *progress_)
-            .table;
+        try {
+            return rebuild(table, {.increment = table.admitted.size() > 0 ? rows : without_unrecorded(*rows)},
+                           *progress_)
+                .table;
+        } catch (const Error& error) {
+            if (error.kind() != Error::Kind::BadRequest) {
+                throw;
+            }
+            throw damaged(increment_->path,
+                          fmt::format("it cannot be replayed on {}: {}", base_->name, error.problem().cause),
+                          error.problem().hint)
+                .in_variable(table.name.text());
+        }
     }
 
     /// An increment has zeros for what is not recorded. Only a base with keys shows what that is.

@@ -7,6 +7,7 @@
 
 #include "core/base/path.h"
 #include "core/base/text.h"
+#include "core/formats/tensorflow/slot_names.h"
 
 namespace ckptscope::deeprec {
 namespace {
@@ -90,6 +91,7 @@ public:
             table.misfits = misfits_[name];
             table.join();
             find_owner(table);
+            find_owner_outside_scope(table);
             check_parts(table);
             for (Part& part : table.parts) {
                 for (auto& [suffix, entry] : part.entries) {
@@ -170,6 +172,24 @@ private:
             (is_partitioned || table.dim() == owner->second.dim())) {
             table.slot_of = owner->first;
             table.name = {.stem = stem, .ending = table.name.text().substr(stem.size())};
+        }
+    }
+
+    /// An optimizer that was built in a variable scope names the slot of `emb` `SCOPE/emb/Adagrad`.
+    void find_owner_outside_scope(KeyedTable& table) const {
+        const std::string name = table.name.text();
+        if (!table.slot_of.empty() || !tensorflow::names_an_optimizer(base_name(name))) {
+            return;
+        }
+        const std::string scope = parent_path(name);
+        for (std::size_t cut = scope.find('/'); cut != std::string::npos; cut = scope.find('/', cut + 1)) {
+            if (const auto owner = tables_.find(scope.substr(cut + 1)); owner != tables_.end()) {
+                table.slot_of = owner->first;
+                if (table.parts.back().mark.empty() && table.name.ending.empty()) {
+                    table.name = {.stem = scope, .ending = name.substr(scope.size())};
+                }
+                return;
+            }
         }
     }
 

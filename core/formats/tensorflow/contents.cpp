@@ -73,8 +73,8 @@ Slicings::Slicing slicing_for(Revision::Item& item, const Revision& revision) {
     return slicing;
 }
 
-NewFile meta_graph_for(const Revision& revision, const FilePtr& original, const std::string& name,
-                       Remarks& remarks) {
+std::optional<NewFile> meta_graph_for(const Revision& revision, const FilePtr& original,
+                                      const std::string& name, Remarks& remarks) {
     if (revision.keeps_names()) {
         return NewFile::copy_of(name, original);
     }
@@ -85,11 +85,14 @@ NewFile meta_graph_for(const Revision& revision, const FilePtr& original, const 
             : std::nullopt;
     if (edited) {
         remarks.notes.push_back(fmt::format("The Saver in {} is edited to match.", name));
-        return NewFile::with_text(name, *edited);
+        NewFile file = NewFile::with_text(name, *edited);
+        file.source = original->path();
+        return file;
     }
-    remarks.warnings.push_back(fmt::format(
-        "{} cannot be edited, and is copied as it is: its Saver still asks for the old variables.", name));
-    return NewFile::copy_of(name, original);
+    remarks.warnings.push_back(
+        fmt::format("{} is left out: its Saver cannot be edited, and would ask for the old variables.",
+                    original->name()));
+    return std::nullopt;
 }
 
 }  // namespace
@@ -151,7 +154,9 @@ void add_meta_graph(const Storage& storage, const Revision& revision, const std:
             "{} is left out: its graph has the old dtypes, and would refuse these.", base_name(path)));
         return;
     }
-    writing.files.push_back(meta_graph_for(revision, storage.file(path), name + ".meta", writing));
+    if (std::optional<NewFile> file = meta_graph_for(revision, storage.file(path), name + ".meta", writing)) {
+        writing.files.push_back(*std::move(file));
+    }
 }
 
 }  // namespace ckptscope::tensorflow

@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "core/base/limits.h"
@@ -12,15 +11,13 @@
 #include "core/codec/message.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/object_graph.h"
+#include "core/formats/tensorflow/slot_names.h"
 #include "core/model/variable_reader.h"
 
 namespace ckptscope::tensorflow {
 namespace {
 
 constexpr std::string_view kValueSuffix = "/.ATTRIBUTES/VARIABLE_VALUE";
-
-/// For each slot, by its index, its owner's index and its label.
-using Slots = std::map<std::size_t, Group::Member>;
 
 bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
@@ -81,12 +78,13 @@ bool is_positional(const Variable& variable, std::string_view list) {
 }
 
 bool says_only_a_position(const Variable& variable) {
-    static const RE2 positional(R"((?:variables|weights)/\d+$|/_(?:operations|layers)/\d+/)");
+    static const RE2 positional(
+        R"((?:variables|weights)/\d+$|/_(?:operations|layers)/\d+/|layer_with_weights-\d+/)");
     return RE2::PartialMatch(variable.display_name(), positional);
 }
 
 /// Keras 3 records no slots, but names one `adam/net_out_bias_momentum` after the weight `net/out/bias`.
-void find_keras_slots(Checkpoint& checkpoint, Slots& slots) {
+void find_keras_slots(Checkpoint& checkpoint, SlotOwners& slots) {
     std::map<std::string, std::vector<std::size_t>, std::less<>> weights;
     for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
         std::string flat_name = checkpoint.variables[index].program_name;
@@ -111,47 +109,28 @@ void find_keras_slots(Checkpoint& checkpoint, Slots& slots) {
     }
 }
 
-/// `Adam` or `Adam_1`. It is asked of every variable, which a pattern would be slow for.
-bool names_a_slot(std::string_view name) {
-    constexpr std::array<std::string_view, 18> kSlots = {"Adam",
-                                                         "AdamW",
-                                                         "Adamax",
-                                                         "AdamAsync",
-                                                         "Nadam",
-                                                         "Adagrad",
-                                                         "AdagradDA",
-                                                         "AdagradDecay",
-                                                         "ProximalAdagrad",
-                                                         "Adadelta",
-                                                         "Momentum",
-                                                         "RMSProp",
-                                                         "Ftrl",
-                                                         "LAMB",
-                                                         "LARSOptimizer",
-                                                         "ExponentialMovingAverage",
-                                                         "adam_m",
-                                                         "adam_v"};
-    const std::size_t cut = name.rfind('_');
-    const bool is_numbered =
-        cut != std::string_view::npos && parse_number<std::uint64_t>(name.substr(cut + 1));
-    return std::ranges::find(kSlots, is_numbered ? name.substr(0, cut) : name) != kSlots.end();
-}
-
-std::optional<Group::Member> owner_by_name(const Checkpoint& checkpoint, const Variable& slot) {
+/// The owner of a slot that an object checkpoint keys below its weight.
+std::optional<Group::Member> owner_by_key(const Checkpoint& checkpoint, const Variable& slot) {
     const std::size_t mark = slot.name.find(kSlotMark);
-    std::optional<std::size_t> owner;
-    if (mark != std::string::npos) {
-        owner = checkpoint.index_of(slot.name.substr(0, mark).append(kValueSuffix));
-    } else if (names_a_slot(base_name(slot.name))) {
-        owner = checkpoint.index_of(parent_path(slot.name));
-    }
+    const std::optional<std::size_t> owner =
+        mark != std::string::npos ? checkpoint.index_of(slot.name.substr(0, mark).append(kValueSuffix))
+                                  : std::nullopt;
     if (!owner) {
         return std::nullopt;
     }
     return Group::Member{.variable = *owner, .label = std::string(base_name(slot.display_name()))};
 }
 
-void group_slots(Checkpoint& checkpoint, const Slots& slots) {
+/// A variant or a resource that is no variable's value, such as an iterator. A dtype that we do not know may
+/// well hold weights.
+bool is_runtime_state(const Variable& variable) {
+    constexpr int kResource = 20;
+    constexpr int kVariant = 21;
+    return (variable.opaque_type == kResource || variable.opaque_type == kVariant) &&
+           !variable.name.ends_with(kValueSuffix);
+}
+
+void group_slots(Checkpoint& checkpoint, const SlotOwners& slots) {
     std::map<std::size_t, Group> groups;
     for (const auto& [slot, owner] : slots) {
         checkpoint.variables[slot].role = Role::OptimizerState;
@@ -178,10 +157,13 @@ Role role_by_name(const Variable& variable) {
     // Under Keras 3 the model's own weights can be keyed below the optimizer, so that name alone proves
     // nothing.
     const bool below_optimizer = !variable.friendly_name.empty() && contains(name, "optimizer/");
-    if (contains(variable.name, kSlotMark) ||
+    if (contains(variable.name, kSlotMark) || is_named_as_optimizer_state(variable) ||
         (below_optimizer && !is_positional(variable, "_trainable_variables") &&
          (variable.shape.empty() || is_positional(variable, "_variables")))) {
         return Role::OptimizerState;
+    }
+    if (variable.dtype == DType::Opaque) {
+        return is_runtime_state(variable) ? Role::Bookkeeping : Role::Weight;
     }
     const DTypeKind kind = kind_of(variable.dtype);
     const bool is_counter =
@@ -207,14 +189,14 @@ std::optional<std::size_t> find_counter(const Checkpoint& checkpoint,
 }  // namespace
 
 void assign_roles(Checkpoint& checkpoint, Progress& progress) {
-    Slots slots;
+    SlotOwners slots = slots_by_name(checkpoint);
     for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
         Variable& variable = checkpoint.variables[index];
         if (contains(variable.name, kAttributes)) {
             variable.friendly_name = friendly_key(variable.name);
         }
         variable.role = role_by_name(variable);
-        if (std::optional<Group::Member> owner = owner_by_name(checkpoint, variable)) {
+        if (std::optional<Group::Member> owner = owner_by_key(checkpoint, variable)) {
             slots[index] = *std::move(owner);
         }
     }

@@ -58,13 +58,28 @@ std::array<std::uint64_t, 4> counts_of(const Difference& difference) {
 TEST(KeyedTables, RepartitioningThereAndBackKeepsEveryKeysRowVersionAndFrequency) {
     EXPECT_TRUE(rc::check([] {
         const Scratch folder;
-        const TableSpec table{.parts = any_parts(), .dim = 3, .rows = any_rows(3), .filtered = any_rows(0)};
+        TableSpec table{.parts = any_parts(), .dim = 3, .rows = any_rows(3), .filtered = any_rows(0)};
+        if (*rc::gen::inRange(0, 4) > 0) {  // Most tables with such keys are refused.
+            const auto is_odd = [](const Rows::value_type& row) { return row.first % 1000 < 0; };
+            std::erase_if(table.rows, is_odd);
+            std::erase_if(table.filtered, is_odd);
+        }
         Bundle bundle;
         add_table(bundle, table);
         std::string path = bundle.write(folder, "model");
-        for (const std::size_t parts : {any_parts(), table.parts}) {
+        for (std::size_t before = table.parts; const std::size_t parts : {any_parts(), table.parts}) {
+            const auto would_be_lost = [count =
+                                            static_cast<std::int64_t>(parts)](const Rows::value_type& row) {
+                return row.first % 1000 % count != (row.first % 1000 + 1000) % 1000 % count;
+            };
+            const bool is_refused =
+                std::exchange(before, parts) != parts && (std::ranges::any_of(table.rows, would_be_lost) ||
+                                                          std::ranges::any_of(table.filtered, would_be_lost));
             RC_ASSERT(cli({"save", path, "--partition", "emb=" + std::to_string(parts), "--out", path + "x"})
-                          .status == 0);
+                          .status == (is_refused ? 2 : 0));
+            if (is_refused) {
+                return;
+            }
             path += 'x';
             const Checkpoint written = open(path);
             RC_ASSERT(written.variables.size() == 9 * parts);

@@ -133,8 +133,8 @@ TEST_F(DeepRec, AnIncrementOnTheWrongBaseIsNoticed) {
     EXPECT_THAT(error_of([&] { open(increment_in(folder, 25) + "+base"); }),
                 HasSubstr("its base, model-20, is incomplete"));
     write_table_save(folder, ".incremental_checkpoint/incremental-18", rows_of({2}), 18, true);
-    EXPECT_THAT(messages(open(increment_in(folder, 18) + "+base").findings),
-                HasSubstr("model-10 may not be its base"));
+    EXPECT_THAT(error_of([&] { open(increment_in(folder, 18) + "+base"); }),
+                HasSubstr("model-10 is not its base"));
 }
 
 TEST_F(DeepRec, RowsOfADenseMatrixAreOverwrittenAndThosePastItsEndIgnored) {

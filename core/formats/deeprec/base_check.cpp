@@ -1,0 +1,98 @@
+#include "core/formats/deeprec/base_check.h"
+
+#include <fmt/format.h>
+
+#include "core/formats/deeprec/tables.h"
+#include "core/keyed/folding.h"
+#include "core/keyed/key_join.h"
+
+namespace ckptscope::deeprec {
+namespace {
+
+/// Increments on one base are cumulative. One that lacks an earlier one's keys began after another full save.
+std::optional<std::string> lost_keys(const Checkpoint& earlier, const Checkpoint& changes,
+                                     Progress& progress) {
+    for (const TablePtr& table : earlier.tables) {
+        const TablePtr now = table_named(changes, table->name.text());
+        if (table->slot_of.empty() &&
+            (now ? count_keys_not_in(*table, *now, progress) : table->admitted.size()) > 0) {
+            return fmt::format("it lacks keys of {} that {} has", table->name.text(), earlier.name);
+        }
+    }
+    // The rows of dense matrices, which are no tables.
+    const std::string_view suffix = kIncrementScheme.admitted[KeyColumn::Keys];
+    for (const Variable& rows : earlier.variables) {
+        if (!rows.name.ends_with(suffix)) {
+            continue;
+        }
+        const std::optional<std::size_t> now = changes.index_of(rows.name);
+        const std::string name = rows.name.substr(0, rows.name.size() - suffix.size());
+        if (rows.count() > (now ? changes.variables[*now].count() : 0) && !changes.index_of(name) &&
+            !earlier.index_of(name + std::string(kIncrementScheme.admitted[KeyColumn::Versions]))) {
+            return fmt::format("it has fewer rows of {} than {}", name, earlier.name);
+        }
+    }
+    return std::nullopt;
+}
+
+/// A later full save tells when each key was last updated. If the increment has none of the updates up to
+/// some step and all of those after it, a full save was made at that step.
+std::optional<std::string> lost_updates(const Checkpoint& later, const Checkpoint& changes,
+                                        std::uint64_t from, std::uint64_t to, Progress& progress) {
+    for (const TablePtr& table : later.tables) {
+        const TablePtr touched = table_named(changes, table->name.text());
+        if (!table->slot_of.empty() || !touched || !table->admitted.versions) {
+            continue;
+        }
+        std::uint64_t last_lacking = from;
+        std::uint64_t first_held = to;
+        join_versions(*table, *touched, progress, [&](std::int64_t version, bool is_held) {
+            if (std::cmp_greater(version, from) && std::cmp_less(version, to)) {
+                const auto step = static_cast<std::uint64_t>(version);
+                first_held = is_held ? std::min(first_held, step) : first_held;
+                last_lacking = is_held ? last_lacking : std::max(last_lacking, step);
+            }
+        });
+        // Other workers train on during a full save, so a few steps after it may be in neither file.
+        if (last_lacking - from > (to - from) / 10 && last_lacking <= first_held && first_held < to) {
+            return fmt::format("it lacks the updates of {} up to step {} that {} records", table->name.text(),
+                               last_lacking, later.name);
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+void require_own_base(const Run& run, const Increment& increment, const Checkpoint& changes,
+                      const std::function<Checkpoint(const Save&)>& open, Progress& progress) {
+    const auto consult = [&](const Save& save, const auto& find_evidence) {
+        std::optional<std::string> evidence;
+        try {
+            evidence = save.state == SaveState::Complete ? find_evidence(open(save)) : std::nullopt;
+        } catch (const Error& error) {
+            error.rethrow_if_fatal();  // Another save's damage is not this one's.
+        }
+        if (evidence) {
+            throw damaged(increment.path, fmt::format("{}, so {} is not its base", *evidence, increment.base),
+                          "Its base is a later full save that is gone. Put that save back, or use an earlier "
+                          "increment or a full save.");
+        }
+    };
+    for (const Increment& earlier : run.increments) {
+        if (earlier.base == increment.base && earlier.step < increment.step) {
+            consult(earlier, [&](const Checkpoint& other) { return lost_keys(other, changes, progress); });
+        }
+    }
+    const auto later = std::ranges::find_if(run.saves, [&](const Save& save) {
+        return save.step >= increment.step && save.is_rotated && save.state == SaveState::Complete;
+    });
+    if (later != run.saves.end()) {
+        consult(*later, [&](const Checkpoint& other) {
+            return lost_updates(other, changes, run.find(increment.base)->step.value(),
+                                increment.step.value(), progress);
+        });
+    }
+}
+
+}  // namespace ckptscope::deeprec

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/model/checkpoint.h"
+#include "core/model/run.h"
+
+namespace ckptscope::deeprec {
+
+/// An increment does not name its base, and the run's listing takes the last full save before it. Throws if
+/// other saves show that a later full save, now gone, was the real base. It reads keys and versions, but no
+/// values. `changes` is the increment as it is stored, and `open` opens a save in the same way.
+void require_own_base(const Run& run, const Increment& increment, const Checkpoint& changes,
+                      const std::function<Checkpoint(const Save&)>& open, Progress& progress);
+
+}  // namespace ckptscope::deeprec

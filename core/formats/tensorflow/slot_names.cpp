@@ -1,0 +1,109 @@
+#include "core/formats/tensorflow/slot_names.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/path.h"
+#include "core/base/text.h"
+
+// These are asked of every variable, which patterns would be slow for.
+namespace ckptscope::tensorflow {
+namespace {
+
+std::string_view without_number(std::string_view name) {
+    const std::size_t cut = name.rfind('_');
+    return cut != std::string_view::npos && parse_number<std::uint64_t>(name.substr(cut + 1))
+               ? name.substr(0, cut)
+               : name;
+}
+
+/// `a/b` for `a/b/c`, and nothing for `c`.
+std::string_view enclosing_scope(std::string_view name) {
+    return name.substr(0, name.size() - std::min(name.size(), base_name(name).size() + 1));
+}
+
+bool names_a_keras_slot(std::string_view name) {
+    constexpr auto kSlots = std::to_array<std::string_view>(
+        {"m", "v", "vhat", "momentum", "rms", "mg", "accumulator", "linear", "accum_grad", "accum_var"});
+    return std::ranges::count(kSlots, name) > 0;
+}
+
+/// A custom optimizer names its slots after its class. `Variable` is TensorFlow's name for unnamed weights.
+bool looks_like_a_class(std::string_view name) {
+    return name.size() >= 3 && name[0] >= 'A' && name[0] <= 'Z' && name != "Variable";
+}
+
+/// The variable of the slot's shape that has the longest ending of the slot's scope as its name. What comes
+/// before that ending must pass `is_scope`.
+std::optional<std::size_t> owner_in_scope(const Checkpoint& checkpoint, const Variable& slot,
+                                          const std::function<bool(std::string_view)>& is_scope) {
+    const std::string_view whole = enclosing_scope(slot.name);
+    for (std::size_t start = 0; start < whole.size();
+         start = std::min(whole.find('/', start), whole.size()) + 1) {
+        const std::optional<std::size_t> owner = checkpoint.index_of(whole.substr(start));
+        if (owner && checkpoint.variables[*owner].shape == slot.shape &&
+            is_scope(whole.substr(0, std::max<std::size_t>(start, 1) - 1))) {
+            return owner;
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+bool names_an_optimizer(std::string_view name) {
+    constexpr auto kNames =
+        std::to_array<std::string_view>({"Adam",        "AdamW",         "AdamWeightDecay", "Adamax",
+                                         "AdaMax",      "AdamAsync",     "LazyAdam",        "Nadam",
+                                         "Adagrad",     "AdagradDA",     "AdagradDecay",    "ProximalAdagrad",
+                                         "Adadelta",    "Adafactor",     "Momentum",        "MomentumW",
+                                         "SGD",         "RMSProp",       "RMSprop",         "Ftrl",
+                                         "LAMB",        "LARSOptimizer", "adam_m",          "adam_v",
+                                         "adafactor_m", "adafactor_v",   "adafactor_vr",    "adafactor_vc"});
+    return std::ranges::count(kNames, without_number(name)) > 0;
+}
+
+bool is_named_as_optimizer_state(const Variable& variable) {
+    constexpr auto kKerasSettings = std::to_array<std::string_view>(
+        {"iter", "learning_rate", "decay", "beta_1", "beta_2", "momentum", "rho"});
+    const std::string_view scope = enclosing_scope(variable.name);
+    const std::string_view name = base_name(variable.name);
+    if (variable.shape.empty()) {  // A scalar `Momentum` may as well be batch normalization's.
+        return std::ranges::count(kKerasSettings, name) > 0 && names_an_optimizer(base_name(scope));
+    }
+    return !scope.empty() && names_an_optimizer(name);
+}
+
+SlotOwners slots_by_name(const Checkpoint& checkpoint) {
+    const auto any_scope = [](std::string_view /*scope*/) { return true; };
+    SlotOwners slots;
+    std::map<std::string_view, SlotOwners> of_custom_optimizers;
+    for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
+        const Variable& slot = checkpoint.variables[index];
+        const std::string_view label = base_name(slot.name);
+        SlotOwners* found = &slots;
+        std::optional<std::size_t> owner;
+        if (names_an_optimizer(label) || without_number(label) == "ExponentialMovingAverage") {
+            owner = owner_in_scope(checkpoint, slot, any_scope);
+            owner = owner ? owner : checkpoint.index_of(enclosing_scope(slot.name));
+        } else if (names_a_keras_slot(label)) {
+            owner = owner_in_scope(checkpoint, slot, [](std::string_view scope) {
+                return names_an_optimizer(base_name(scope));
+            });
+        } else if (looks_like_a_class(without_number(label))) {
+            owner = owner_in_scope(checkpoint, slot, any_scope);
+            found = owner ? &of_custom_optimizers[label] : found;
+        }
+        if (owner) {
+            (*found)[index] = {.variable = *owner, .label = std::string(label)};
+        }
+    }
+    for (auto& [label, found] : of_custom_optimizers) {
+        if (found.size() > 1) {  // One alone may be chance.
+            slots.merge(found);
+        }
+    }
+    return slots;
+}
+
+}  // namespace ckptscope::tensorflow

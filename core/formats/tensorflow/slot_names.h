@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+
+#include "core/model/checkpoint.h"
+
+// A name-based checkpoint does not record which variables are optimizer slots. Only their names tell.
+namespace ckptscope::tensorflow {
+
+/// For each slot, by its index, its owner's index and its label.
+using SlotOwners = std::map<std::size_t, Group::Member>;
+
+/// The slots of `W` are `W/Adam`, `SCOPE/W/Adam` if the optimizer was built in a variable scope, and
+/// `SCOPE/Adam/W/m` if it is one of Keras.
+SlotOwners slots_by_name(const Checkpoint& checkpoint);
+
+/// Whether the name alone shows optimizer state, even if no owner is found.
+bool is_named_as_optimizer_state(const Variable& variable);
+
+/// `Adam` or `Adam_1`.
+bool names_an_optimizer(std::string_view name);
+
+}  // namespace ckptscope::tensorflow
