@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/edit/site.h"
+#include "core/edit/saving.h"
 
 // A framework applies the increment that its record names to whichever earlier save it resumes from. So that
 // record has to change with the saves.
@@ -29,6 +29,11 @@ struct EarlierPointer {
 /// The step that keeps the record from naming an increment of another base, or one that is gone. Nothing if
 /// it may stay as it is.
 std::optional<Step> repoint_increments(const Site& site, const IncrementOutlook& outlook, Remarks& remarks);
+
+/// Throws if a save that is written as `name` would drop the increment that training resumes with, or would
+/// get an increment that was made for other values.
+void require_increments_fit(const Site& site, const Revision& revision, Destination::Kind kind,
+                            std::string_view name);
 
 /// The step that gives the record this text, unless it has it.
 std::optional<Step> increment_pointer_step(const Site& site, std::optional<std::string> text,
