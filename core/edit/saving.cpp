@@ -7,6 +7,7 @@
 #include "core/base/path.h"
 #include "core/edit/counters.h"
 #include "core/edit/guards.h"
+#include "core/edit/increments.h"
 #include "core/edit/part_edits.h"
 #include "core/edit/removing.h"
 #include "core/edit/soundness.h"
@@ -96,6 +97,7 @@ public:
             require_free(name);
         }
         Plan& plan = planner_.plan();
+        require_increments_fit(*site_, manuscript_.revision, destination_->kind, name);
         plan.kind = Plan::Kind::Unrecorded;
         plan.title += " as " + name;
         write({.name = name}, nullptr, !fills_a_folder);
@@ -135,13 +137,7 @@ public:
         const Save save = write({.name = name, .step = step}, run.representative(), true);
         planner_.resume_from(name);
         planner_.set_aside_increments_after(step);
-        if (const Increment* applied = run.find_increment(run.resume_increment.value_or(""));
-            applied != nullptr && applied->replayed_path != base_->path) {
-            plan.warnings.push_back(
-                fmt::format("Training would have resumed with {} applied. The new save lacks its updates, "
-                            "unless it is made from that increment.",
-                            applied->name));
-        }
+        require_increments_fit(*site_, manuscript_.revision, destination_->kind, name);
         if (run.saves.empty()) {
             plan.notes.push_back(fmt::format("This starts a new run in {}.", run.folder));
         }
@@ -195,13 +191,8 @@ public:
         write({.name = old->name, .step = old->step, .time = old->time}, &replaced, false);
         if (old->name == site_->run.pointed_at) {
             warn_if_unloadable();
-            if (site_->run.resume_increment) {
-                plan.warnings.push_back(
-                    fmt::format("On resuming, {} is applied on top, and overrides what is written here "
-                                "wherever it has a value.",
-                                *site_->run.resume_increment));
-            }
         }
+        require_increments_fit(*site_, manuscript_.revision, destination_->kind, old->name);
         const std::optional<std::size_t> counter =
             base_->save_counter ? base_->save_counter : base_->step_counter;
         const auto keeps = [this](std::size_t index) {

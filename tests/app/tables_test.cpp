@@ -143,8 +143,8 @@ TEST_F(Tables, ARestoredTableTakesTheBasesPartsAndNoIncrementOverridesIt) {
     add_table(source, {.parts = 3, .rows = rows_of({4, 5, 6}, 1)});
     add_table(source, {.stem = "wider", .dim = 0});
     source.write(out, "source");
-    const std::vector<std::string> restore = {"restore", run.root(), "--from", out / "source",
-                                              "--match", "emb",      "--into", run.root()};
+    const std::vector<std::string> restore = {
+        "restore", increment_in(run, 25), "--from", out / "source", "--match", "emb", "--into", run.root()};
     const auto with = [&restore](const std::vector<std::string>& more) {
         std::vector<std::string> all = restore;
         all.insert(all.end(), more.begin(), more.end());
@@ -153,8 +153,8 @@ TEST_F(Tables, ARestoredTableTakesTheBasesPartsAndNoIncrementOverridesIt) {
     EXPECT_THAT(refusal(restore), HasSubstr("has no such slot"));
     EXPECT_THAT(refusal(with({"--rename", "wider=emb", "--rename", "emb=x", "--overlap"})),
                 HasSubstr("0 float32 a row"));
-    EXPECT_THAT(change(with({"--slots", "zero"})), HasSubstr("would have resumed with incremental-25"));
-    EXPECT_THAT(deeprec_resumes(run), Pair(26, 0));
+    change(with({"--slots", "zero"}));
+    EXPECT_THAT(deeprec_resumes(run), Pair(25, 0));
     const Checkpoint restored = open(run.root());
     EXPECT_EQ(stored_rows(restored, "emb", 2), rows_of({4, 5, 6}, 1));
     EXPECT_THAT(stored_rows(restored, "emb", 2, "/Adagrad"), ElementsAre(Key(4), Key(5), Key(6)));
@@ -255,8 +255,8 @@ TEST_F(Tables, ATableWithABrokenPartIsNoSourceAndCanBeRestoredOrLeftOut) {
     Bundle cut;
     add_table(cut, {.parts = 3, .rows = rows_of({0, 1, 2, 3, 4})});
     std::erase_if(cut.entries, [](const auto& entry) { return entry.first.starts_with("emb/part_2"); });
-    EXPECT_THAT(change({"save", cut.write(out, "cut"), "--partition", "emb=4", "--out", out / "c"}),
-                HasSubstr("emb lacks 1 part"));
+    EXPECT_THAT(refusal({"save", cut.write(out, "cut"), "--partition", "emb=4", "--out", out / "c"}),
+                HasSubstr("lacks 1 part"));
 }
 
 TEST_F(Tables, AnIncrementsZerosAreNoFrequenciesOnAnEmptyBase) {
@@ -285,6 +285,7 @@ TEST_F(Tables, SideFilesAreCopiedRenamedAndRestoredWithTheirTableAndPinItsParts)
     add_side_files({"model-10", "model-20"});
     change({"save", run.root(), "--rename", "emb=a/b", "--out", out / "new"});
     EXPECT_EQ(read_file(out / "new-a_b_part_0-emb_files/0.emb"), "rows of model-20");
+    change({"resume-from", run / "model-20"});
     change({"restore", run.root(), "--from", run / "model-10", "--match", "emb", "--in-place"});
     EXPECT_EQ(read_file(run / "model-20-emb_part_0-emb_files/0.emb"), "rows of model-10");
     EXPECT_THAT(refusal_of({"--partition", "emb=3"}), HasSubstr("side files"));
