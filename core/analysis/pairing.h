@@ -14,6 +14,7 @@ struct Pairing {
 };
 
 /// Every variable of both, in byte order of the names. Throws if the rules give two of A's one name.
+/// Keras stores weights by position, and they are paired by their layers' names.
 std::vector<Pairing> pair_variables(const Checkpoint& a, const Checkpoint& b,
                                     const std::vector<Rename>& rules);
 
@@ -34,7 +35,7 @@ struct RenameSuggestion {
 };
 
 /// Rules that would pair variables only in A with ones of their shape only in B, and part no pair that there
-/// is. The one that pairs the most comes first.
+/// is. None leads into another branch, layer or module. The one that pairs the most comes first.
 std::vector<RenameSuggestion> suggest_renames(const Checkpoint& a, const Checkpoint& b,
                                               const std::vector<Pairing>& pairings);
 

@@ -127,7 +127,7 @@ TEST_F(Comparing, SuggestsRenamesThatPartNoPair) {
     EXPECT_THAT(suggestions({"fc.w", "fc.bias"}, {"module.fc.w", "module.fc.bias"}),
                 ElementsAre("=module. 2"));
     EXPECT_THAT(suggestions({"old", "x/bias"}, {"new", "x/bias"}), ElementsAre("old=new 1"));
-    EXPECT_THAT(suggestions({"a/w", "a/bias"}, {"b/w", "a/bias"}), ElementsAre("a/w=b/w 1"));
+    EXPECT_THAT(suggestions({"a/w", "a/bias"}, {"b/w", "a/bias"}), IsEmpty());
     EXPECT_THAT(suggestions({"p", "q"}, {"r", "s"}), IsEmpty());
 }
 
