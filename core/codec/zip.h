@@ -19,6 +19,9 @@ struct Blob {
 struct ZipMember {
     std::string name;
     Blob data;
+    /// Its local header has another name than the directory. Python's `zipfile` fails on that, and torch does
+    /// not look.
+    bool is_misnamed = false;
 };
 
 bool starts_as_zip(std::string_view head);

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include "core/base/limits.h"
 #include "core/codec/byte_cursor.h"
 #include "core/codec/gzip.h"
@@ -108,22 +110,27 @@ std::uint64_t header_bytes(std::string_view local) {
     return kLocalBytes + field<std::uint16_t>(local, 26) + field<std::uint16_t>(local, 28);
 }
 
-Blob data_of(const Listed& listed, const Extent& archive, OpenFiles& files) {
+/// `limit` is where the next member or the directory starts.
+ZipMember member_of(const Listed& listed, std::uint64_t limit, const Extent& archive, OpenFiles& files) {
     constexpr std::uint64_t kBestRatio = 1032;  // Of deflate.
     const auto lost = [&](std::string_view cause) {
         const Problem why{.file = archive.file->path(),
                           .cause = fmt::format("the member {} {}", listed.name, cause)};
-        return Blob{.bytes = {.file = unavailable_file(why), .length = listed.size}};
+        return ZipMember{.name = listed.name,
+                         .data = {.bytes = {.file = unavailable_file(why), .length = listed.size}}};
     };
     if ((listed.flags & kEncrypted) != 0 || (listed.method != kStored && listed.method != kDeflated)) {
         return lost("is encrypted, or packed otherwise than by deflate");
     }
-    std::string local(kLocalBytes, '\0');
-    if (fits_within(listed.offset, kLocalBytes, archive.length)) {
+    std::string local(kLocalBytes + listed.name.size(), '\0');
+    if (fits_within(listed.offset, local.size(), archive.length)) {
         files.read(archive.file, archive.offset + listed.offset, std::as_writable_bytes(std::span(local)));
     }
+    if (!local.starts_with(kLocal)) {
+        return lost("has lost its local header");
+    }
     const std::uint64_t start = listed.offset + header_bytes(local);
-    if (!local.starts_with(kLocal) || !fits_within(start, listed.packed, archive.length) ||
+    if (field<std::uint16_t>(local, 26) != listed.name.size() || !fits_within(start, listed.packed, limit) ||
         (listed.method == kStored ? listed.size != listed.packed
                                   : listed.size / kBestRatio > listed.packed)) {
         return lost("is not as the zip's directory says");
@@ -135,7 +142,7 @@ Blob data_of(const Listed& listed, const Extent& archive, OpenFiles& files) {
     if (listed.crc != 0) {
         blob.checksum = {.extent = blob.bytes, .expected = listed.crc, .kind = Crc::Zlib};
     }
-    return blob;
+    return {.name = listed.name, .data = std::move(blob), .is_misnamed = !local.ends_with(listed.name)};
 }
 
 }  // namespace
@@ -158,11 +165,21 @@ std::string first_zip_name(const FilePtr& archive) {
 std::vector<ZipMember> list_zip(const Extent& archive, const Progress& progress) {
     require_present(archive);
     OpenFiles files;
-    std::vector<ZipMember> members;
-    for (ByteCursor directory(files, find_directory(archive)); !directory.at_end();) {
+    const Extent directory = find_directory(archive);
+    std::vector<Listed> all;
+    std::set<std::uint64_t> starts = {directory.offset - archive.offset};
+    for (ByteCursor cursor(files, directory); !cursor.at_end();) {
         progress.throw_if_cancelled();
-        if (const Listed listed = read_listed(directory); !listed.name.ends_with('/')) {
-            members.push_back({.name = listed.name, .data = data_of(listed, archive, files)});
+        starts.insert(all.emplace_back(read_listed(cursor)).offset);
+    }
+    std::vector<ZipMember> members;
+    for (const Listed& listed : all) {
+        progress.throw_if_cancelled();
+        if (!listed.name.ends_with('/')) {
+            const auto next = starts.upper_bound(listed.offset);
+            const std::uint64_t limit =
+                next != starts.end() ? std::min(*next, archive.length) : archive.length;
+            members.push_back(member_of(listed, limit, archive, files));
         }
     }
     return members;
