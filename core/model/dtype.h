@@ -6,6 +6,7 @@
 
 namespace ckptscope {
 
+/// The cache stores these numbers, so new types go at the end.
 enum class DType : std::uint8_t {
     Bool,
     Int8,
@@ -32,6 +33,9 @@ enum class DType : std::uint8_t {
     String,
     /// Listed and checked, but not decoded.
     Opaque,
+    Float8E4M3FNUZ,
+    Float8E5M2FNUZ,
+    Float8E8M0FNU,
 };
 
 /// How an element's bytes are to be understood. Quantized types are plain integers.
