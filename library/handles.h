@@ -2,6 +2,8 @@
 
 #include <exception>
 #include <memory>
+#include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,11 +21,15 @@ namespace core = ::ckptscope;
 struct Checkpoint::Data {
     core::Workspace workspace;
     core::Checkpoint index;
+    /// The pieces that have passed their check, so that reading a large one in parts sums it only once.
+    mutable std::set<const core::Piece*> checked;
+    mutable std::mutex checked_mutex;
 };
 
 struct Variable::Data {
     std::shared_ptr<const Checkpoint::Data> checkpoint;
     const core::Variable* stored = nullptr;
+    bool ignores_checksums = false;
 };
 
 struct Access {

@@ -10,6 +10,27 @@
 namespace ckptscope::v1 {
 namespace {
 
+/// Reading one element of a piece checks all of it.
+void check_pieces(const Variable::Data& variable, const core::Box& box, Progress& progress) {
+    const Checkpoint::Data& checkpoint = *variable.checkpoint;
+    ReadContext context(progress);
+    context.check_whole_pieces();
+    for (const Piece& piece : variable.stored->pieces) {
+        std::optional<core::Box> part = intersection(piece.box, box);
+        if (!part || part->count() == 0) {
+            continue;
+        }
+        std::unique_lock lock(checkpoint.checked_mutex);
+        if (!checkpoint.checked.contains(&piece)) {
+            lock.unlock();
+            std::ranges::fill(part->shape, 1U);
+            read_box(*variable.stored, *part, context);
+            lock.lock();
+            checkpoint.checked.insert(&piece);
+        }
+    }
+}
+
 /// Gathers `items_each` items for each element of a box, through `append(items, values)`.
 template <typename Item, typename Append>
 std::vector<Item> gather(const Variable::Data& variable, const Box& box, bool fits_dtype,
@@ -27,7 +48,11 @@ std::vector<Item> gather(const Variable::Data& variable, const Box& box, bool fi
         }
         const core::Box part{.start = box.start, .shape = box.shape};
         Progress progress;
-        ReadContext context(progress);
+        if (!variable.ignores_checksums && part.lies_within(stored.shape)) {
+            check_pieces(variable, part, progress);
+        }
+        // A piece with replicas is checked again, since the outcome decides which copy is read.
+        ReadContext context(progress, variable.ignores_checksums ? Checksums::Ignore : Checksums::Defer);
         std::vector<Item> items;
         stream_box(stored, part, context, [&](const Values& values) {
             // Only now, so that a size which a damaged index claims is reported as damage.
@@ -54,6 +79,11 @@ const Shape& Variable::shape() const {
 
 Box Variable::whole() const {
     return {.start = Index(shape().size()), .shape = shape()};
+}
+
+Variable Variable::ignoring_checksums() const {
+    return handle_to<Variable>(
+        {.checkpoint = data_->checkpoint, .stored = data_->stored, .ignores_checksums = true});
 }
 
 std::vector<std::byte> Variable::read_bytes(const Box& box) const {

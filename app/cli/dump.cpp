@@ -92,7 +92,8 @@ void print_values(const Console& console, const Variable& variable, const Slice&
     }
 }
 
-void write_values(const Invocation& call, const DumpOptions& options, const Variable& variable) {
+void write_values(const Invocation& call, const DumpOptions& options, const Checkpoint& checkpoint,
+                  const Variable& variable) {
     const Slice slice = Slice::parse(options.slice, variable.shape);
     ReadContext context(*call.progress, options.ignore_checksums ? Checksums::Ignore : Checksums::Check);
     const auto export_to = [&](const std::string& path, std::string_view extension,
@@ -101,6 +102,10 @@ void write_values(const Invocation& call, const DumpOptions& options, const Vari
         path == "-" ? produce(call.console->out)
                     : write_export(path, extension, produce, source_paths(variable));
     };
+    if (!checkpoint.seals.empty()) {
+        call.console->err(
+            "These values are not checked, since only the whole file has a checksum. `verify` checks it.\n");
+    }
     if (options.raw) {
         write_raw(variable, slice, context, call.console->out);
         return;
@@ -121,8 +126,15 @@ void write_values(const Invocation& call, const DumpOptions& options, const Vari
         call.console->line(
             fmt::format("{}  {}  {}", variable.name, name_of(variable.dtype), shape_text(slice.shape)),
             Tone::Strong);
+        if (options.all) {
+            context.check_whole_pieces();
+        }
         if (element_count(slice.shape) > 0) {
             print_values(*call.console, variable, slice, options.all, context);
+        }
+        if (checkpoint.format.has_checksums && checkpoint.seals.empty() && context.has_skipped_a_check()) {
+            call.console->line("These values were not checked against their checksum. `verify` checks them.",
+                               Tone::Muted);
         }
     }
 }
@@ -133,7 +145,7 @@ Exit dump(const Invocation& call, const DumpOptions& options) {
     const Checkpoint checkpoint = call.open();
     const Variable& variable = checkpoint.variables[find_variable(checkpoint, options.name)];
     try {
-        write_values(call, options,
+        write_values(call, options, checkpoint,
                      options.shape.empty()
                          ? variable
                          : reshaped(variable, parse_shape(options.shape, variable.count())));

@@ -10,7 +10,7 @@ namespace ckptscope {
 namespace {
 
 bool numpy_lacks(DType dtype) {
-    return dtype == DType::BFloat16 || dtype == DType::Float8E4M3FN || dtype == DType::Float8E5M2;
+    return dtype == DType::BFloat16 || (kind_of(dtype) == DTypeKind::Float && width_of(dtype) == 1);
 }
 
 char numpy_kind(DType dtype) {
@@ -35,6 +35,12 @@ std::string npy_header(DType dtype, const Shape& shape) {
     return std::string(kMagicAndVersion).append(chars_of(bytes_of(length))).append(text);
 }
 
+void stream_checked(const Variable& variable, const Slice& slice, ReadContext& context,
+                    const std::function<void(const Values&)>& consume) {
+    context.check_whole_pieces();
+    stream_slice(variable, slice, context, consume);
+}
+
 void write_json_element(const Values& values, std::size_t index, JsonWriter& json) {
     if (values.dtype() == DType::String) {
         json.value(values.string(index));
@@ -48,7 +54,7 @@ void write_json_element(const Values& values, std::size_t index, JsonWriter& jso
 }  // namespace
 
 void write_raw(const Variable& variable, const Slice& slice, ReadContext& context, const Sink& sink) {
-    stream_slice(variable, slice, context, [&sink](const Values& values) {
+    stream_checked(variable, slice, context, [&sink](const Values& values) {
         sink(chars_of(values.bytes()));
         for (std::size_t index = 0; values.dtype() == DType::String && index < values.size(); ++index) {
             sink(chars_of(bytes_of(std::uint64_t{values.string(index).size()})));
@@ -68,7 +74,7 @@ void write_npy(const Variable& variable, const Slice& slice, ReadContext& contex
         return;
     }
     std::vector<float> widened;
-    stream_slice(variable, slice, context, [&](const Values& values) {
+    stream_checked(variable, slice, context, [&](const Values& values) {
         widened.resize(values.size());
         for (std::size_t index = 0; index < values.size(); ++index) {
             widened[index] = static_cast<float>(values.number(index));
@@ -80,7 +86,7 @@ void write_npy(const Variable& variable, const Slice& slice, ReadContext& contex
 void write_csv(const Variable& variable, const Slice& slice, ReadContext& context, const Sink& sink) {
     const std::uint64_t columns = slice.shape.size() < 2 ? 1 : slice.shape.back();
     std::uint64_t written = 0;
-    stream_slice(variable, slice, context, [&](const Values& values) {
+    stream_checked(variable, slice, context, [&](const Values& values) {
         std::string lines;
         for (std::size_t index = 0; index < values.size(); ++index) {
             lines += values.dtype() == DType::String ? csv_text(values.string(index)) : values.text(index);
@@ -97,7 +103,7 @@ void write_json(const Variable& variable, const Slice& slice, ReadContext& conte
     }
     Index index(slice.shape.size());
     std::size_t closed_axes = index.size();
-    stream_slice(variable, slice, context, [&](const Values& values) {
+    stream_checked(variable, slice, context, [&](const Values& values) {
         for (std::size_t element = 0; element < values.size(); ++element) {
             for (; closed_axes > 0; --closed_axes) {
                 json.begin_array();

@@ -5,7 +5,8 @@
 #include "core/export/json_writer.h"
 #include "core/model/slice.h"
 
-// Writing a slice of a variable for other programs. All of these stream.
+// Writing a slice of a variable for other programs. All of these stream, and check each piece that the
+// slice touches before they write any of its values.
 namespace ckptscope {
 
 /// Row-major little-endian elements; a string as its length, a uint64, and then its bytes.

@@ -34,6 +34,13 @@ public:
     Progress& progress() const { return *progress_; }
     OpenFiles& files() { return files_; }
     Checksums checksums() const { return checksums_; }
+    /// Under `Checksums::Check`, a large piece is then checked even if only a part of it is wanted. That
+    /// reads all of the piece, and is for values that leave the program.
+    void check_whole_pieces() { checks_whole_pieces_ = true; }
+    bool checks_whole_pieces() const { return checks_whole_pieces_; }
+    /// Whether values have been given without the check that their piece has.
+    bool has_skipped_a_check() const { return has_skipped_a_check_; }
+    void note_skipped_check() { has_skipped_a_check_ = true; }
     /// What has been summed under `Checksums::Defer`.
     std::vector<PartSum>& part_sums() { return part_sums_; }
 
@@ -57,6 +64,8 @@ public:
 private:
     Progress* progress_;
     Checksums checksums_;
+    bool checks_whole_pieces_ = false;
+    bool has_skipped_a_check_ = false;
     OpenFiles files_;
     ExtentSummer summer_;
     std::vector<PartSum> part_sums_;

@@ -145,11 +145,20 @@ void VariableReader::check(const Piece& piece, const Source& source) {
     const bool wanted_whole = intersection(piece.box, scope_) == piece.box;
     const bool checks_now = context_->checksums() == Checksums::Check ||
                             (context_->checksums() == Checksums::Defer && !piece.replicas.empty());
-    if (!checks_now || (!wanted_whole && bytes_to_check(source) > kAlwaysCheckedBytes)) {
+    if (!checks_now) {
         return;
     }
+    const bool is_strict = context_->checks_whole_pieces();
     // What is left of a piece that was cut short cannot be checked, but can be read.
     if (!source.is_present()) {
+        if (const std::optional<Checksum> checksum = source.checksum(); checksum && is_strict) {
+            require_present(checksum->extent);
+        }
+        context_->note_skipped_check();
+        return;
+    }
+    if (!wanted_whole && !is_strict && bytes_to_check(source) > kAlwaysCheckedBytes) {
+        context_->note_skipped_check();
         return;
     }
     source.check(*context_);

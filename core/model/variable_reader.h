@@ -10,7 +10,8 @@ namespace ckptscope {
 /// Reads any box of any variable, whatever its pieces and their sources. It keeps its place in each piece,
 /// so boxes read in row-major order pass once over a source that cannot seek.
 ///
-/// A piece is checked before any of its values is handed out, if `scope` covers it or it is small.
+/// A piece is checked before any of its values is handed out, if `scope` covers it, if it is small, or if the
+/// context checks whole pieces.
 class VariableReader {
 public:
     /// `scope` bounds the boxes that will be read. `variable` and `context` must outlive the reader.

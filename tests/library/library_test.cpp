@@ -286,6 +286,9 @@ TEST_F(Library, WrongBytesAreNeverHandedOut) {
     const Variable variable = Checkpoint::open(path("copy/model")).variable("only_in_0");
     EXPECT_THAT(failure_of([&] { variable.read_doubles(variable.whole()); }),
                 Pair(Kind::Damaged, AllOf(HasSubstr(shard), HasSubstr("checksum"))));
+    EXPECT_THAT(failure_of([&] { variable.read_doubles({{0}, {1}}); }),
+                Pair(Kind::Damaged, HasSubstr("checksum")));
+    EXPECT_THAT(variable.ignoring_checksums().read_bytes({{0}, {1}}), testing::Each(std::byte{'x'}));
 }
 
 }  // namespace

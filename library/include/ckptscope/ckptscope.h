@@ -111,6 +111,10 @@ public:
     /// The box of all elements.
     Box whole() const;
 
+    /// The first read of any part of a stored piece checks the whole piece. The reads of this copy do not, so
+    /// they are fast on a huge piece, and may give damaged values.
+    Variable ignoring_checksums() const;
+
     /// The little-endian elements of a numeric variable, bit for bit.
     std::vector<std::byte> read_bytes(const Box& box) const;
     /// Real numbers of any dtype, widened. Integers beyond 2^53 are rounded.
