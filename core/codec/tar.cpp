@@ -31,6 +31,7 @@ constexpr HeaderField kChecksum{148, 8};
 constexpr HeaderField kType{156, 1};
 constexpr HeaderField kLinkName{157, 100};
 constexpr HeaderField kMagicField{257, 8};
+constexpr HeaderField kOwnerNames{265, 64};
 constexpr HeaderField kPrefix{345, 155};
 
 constexpr std::uint64_t kLargestOctalSize = (std::uint64_t{1} << 33U) - 1;
@@ -69,7 +70,8 @@ std::uint64_t checksum_of(std::string header) {
     return sum;
 }
 
-std::string header_block(std::string_view name, std::uint64_t size, std::string_view type) {
+std::string header_block(std::string_view name, std::uint64_t size, std::string_view type,
+                         std::string_view like = {}) {
     std::string header(kTarBlockBytes, '\0');
     kName.put(header, name);
     kModeAndOwner.put(header, fmt::format("0000644{0}0000000{0}0000000", '\0'));
@@ -77,6 +79,11 @@ std::string header_block(std::string_view name, std::uint64_t size, std::string_
                           ? fmt::format("{:011o}", size)
                           : std::string("\x80\0\0\0"sv).append(chars_of(bytes_of(__builtin_bswap64(size)))));
     kTime.put(header, "00000000000");
+    if (!like.empty()) {
+        for (const HeaderField& kept : {kModeAndOwner, kTime, kOwnerNames}) {
+            kept.put(header, kept.in(like));
+        }
+    }
     kType.put(header, type);
     kMagicField.put(header, "ustar  ");
     kChecksum.put(header, fmt::format("{:06o}{} ", checksum_of(header), '\0'));
@@ -107,6 +114,7 @@ public:
         }
         Extent data{.file = archive_, .offset = cursor_.position(), .length = *size};
         const char type = kType.in(header)[0];
+        next_.start = next_.start.value_or(data.offset - kTarBlockBytes);
         if (type == 'L' || type == 'K' || type == 'x') {
             read_extension(type, data);
         } else {
@@ -125,6 +133,8 @@ private:
         std::optional<std::string> name;
         std::optional<std::string> link;
         std::optional<std::uint64_t> size;
+        /// Where the first of its headers lies.
+        std::optional<std::uint64_t> start;
     };
 
     /// A crash can leave a hole of zeros, which looks like the end.
@@ -177,8 +187,14 @@ private:
         }
         name = tidy(given.name.value_or(name));
         const char type = kType.in(header)[0];
-        const auto target =
-            data_of_.find(tidy(given.link.value_or(std::string(before_nul(kLinkName.in(header))))));
+        const std::string link = tidy(given.link.value_or(std::string(before_nul(kLinkName.in(header)))));
+        const std::uint64_t start = given.start.value_or(0);
+        listing.entries.push_back(
+            {.name = name,
+             .stored = {.file = archive_, .offset = start, .length = data.end() - start},
+             .header = {.file = archive_, .offset = data.offset - kTarBlockBytes, .length = kTarBlockBytes},
+             .linked_to = type == '1' ? link : ""});
+        const auto target = data_of_.find(link);
         if (type == '1' && target != data_of_.end()) {
             listing.members.push_back({.name = name, .data = target->second});
         } else if ((type == '0' || type == '\0' || type == '7') && !name.empty() && !name.ends_with('/')) {
@@ -227,13 +243,13 @@ TarListing list_tar(const FilePtr& archive, Progress& progress, std::size_t most
     return listing;
 }
 
-std::string tar_header(std::string_view name, std::uint64_t size) {
+std::string tar_header(std::string_view name, std::uint64_t size, std::string_view like) {
     std::string blocks;
     if (name.size() > kName.size) {
         blocks = header_block("././@LongLink", name.size() + 1, "L");
         blocks.append(name).append(1, '\0').append(tar_padding(name.size() + 1));
     }
-    return blocks + header_block(name, size, "0");
+    return blocks + header_block(name, size, "0", like);
 }
 
 std::string tar_padding(std::uint64_t size) {

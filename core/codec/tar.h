@@ -15,7 +15,20 @@ struct TarMember {
     Extent data;
 };
 
+/// A member of any type, as it is stored.
+struct TarEntry {
+    std::string name;
+    /// From its first extended header to the end of its data, without the padding.
+    Extent stored;
+    /// Its own header block.
+    Extent header;
+    /// For a hard link, the name of the member that has its data.
+    std::string linked_to;
+};
+
 struct TarListing {
+    /// All members, in order: folders, links and devices too.
+    std::vector<TarEntry> entries;
     /// The ordinary files, in order. A hard link has its target's data.
     std::vector<TarMember> members;
     /// The names of symbolic links, which are never followed.
@@ -31,8 +44,9 @@ bool starts_as_tar(std::string_view head);
 /// Reads the headers of a ustar, GNU or pax archive, and stops after `most` of them.
 TarListing list_tar(const FilePtr& archive, Progress& progress, std::size_t most = limits::kTarMembers);
 
-/// What goes before a file's data, in GNU's format, with mode 644 and neither owner nor time.
-std::string tar_header(std::string_view name, std::uint64_t size);
+/// What goes before a file's data, in GNU's format, with the mode, the owner and the time of the header
+/// block `like`. Without one, the mode is 644 and there is neither owner nor time.
+std::string tar_header(std::string_view name, std::uint64_t size, std::string_view like = {});
 /// What goes after it.
 std::string tar_padding(std::uint64_t size);
 

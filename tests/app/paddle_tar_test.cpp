@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "tests/app/change_fixture.h"
 #include "tests/support/paddle_files.h"
 
@@ -7,6 +9,16 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+
+/// Gives the first member the mode 700, and sums its header anew.
+std::string with_private_mode(std::string tar) {
+    tar.replace(100, 7, "0000700").replace(148, 8, 8, ' ');
+    unsigned sum = 0;
+    for (const char byte : tar.substr(0, 512)) {
+        sum += static_cast<unsigned char>(byte);
+    }
+    return tar.replace(148, 6, fmt::format("{:06o}", sum));
+}
 
 class PaddleTar : public ChangeTest {
 protected:
@@ -34,13 +46,26 @@ TEST_F(PaddleTar, ACutNamesItsParameterAndIsNotCopiedAsWhole) {
     }
 }
 
-TEST_F(PaddleTar, ALinkIsNotDroppedInSilence) {
-    std::string link = tar_of({{"latest", ""}});
-    link[156] = '2';
-    link[1] -= 2;  // This keeps the header's sum.
-    run.write("model.tar", bytes + link);
-    EXPECT_THAT(change({"save", tar, "--out", out / "new.tar"}),
-                HasSubstr("left out when it is written anew: l_test"));
+TEST_F(PaddleTar, OtherMembersOfAnyTypeStayAsTheyAre) {
+    const auto member = [](const std::string& name, char type) {
+        std::string header = tar_of({{name, ""}});
+        header[1] = static_cast<char>(header[1] + header[156] - type);  // This keeps the header's sum.
+        header[156] = type;
+        return header;
+    };
+    const std::string script = with_private_mode(tar_of({{"run.sh", "true"}}));
+    const std::string others = member("latest", '2') + member("folder/", '5') + script;
+    run.write("model.tar", bytes + others);
+    change({"save", tar, "--rename", "w=v", "--out", out / "new.tar"});
+    EXPECT_THAT(read_file(out / "new.tar"), HasSubstr(others));
+    EXPECT_THAT(refusal({"save", tar, "--rename", "w=l_test", "--out", out / "b.tar"}),
+                HasSubstr("another member"));
+}
+
+TEST_F(PaddleTar, AParameterKeepsItsMode) {
+    run.write("model.tar", with_private_mode(bytes));
+    change({"save", tar, "--rename", "w=v", "--out", out / "new.tar"});
+    EXPECT_EQ(read_file(out / "new.tar").substr(100, 7), "0000700");
 }
 
 TEST_F(PaddleTar, OtherArchivesAreToldApart) {
@@ -60,11 +85,13 @@ TEST_F(PaddleTar, ComparesWithAndConvertsToAPass) {
     EXPECT_THAT(refusal({"save", tar, "--format", "paddle-pass", "--in-place"}), HasSubstr("--out"));
 }
 
-TEST_F(PaddleTar, DoublesAreRoundedWithAWarning) {
+TEST_F(PaddleTar, DoublesAreRoundedOnlyByACast) {
     out.write("pass-00000/w", parameter_file<double>({0.1}));
     out.write("pass-00000/done", "");
-    EXPECT_THAT(change({"save", out / "pass-00000", "--format", "paddle-tar", "--out", out / "new.tar"}),
-                HasSubstr("rounded: w"));
+    EXPECT_THAT(refusal({"save", out / "pass-00000", "--format", "paddle-tar", "--out", out / "new.tar"}),
+                HasSubstr("--cast"));
+    change({"save", out / "pass-00000", "--format", "paddle-tar", "--cast", "float32", "--out",
+            out / "new.tar"});
     EXPECT_THAT(values(out / "new.tar", "w"), ElementsAre(0.1F));
 }
 

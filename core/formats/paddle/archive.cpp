@@ -58,6 +58,7 @@ Archive Archive::read(const FilePtr& file, Progress& progress) {
         starts_as_gzip(read_head(file, 2)) ? gunzip(file, progress) : Gunzipped{.file = file};
     Archive archive{.stored = file, .tar = unpacked.file};
     TarListing listing = list_tar(archive.tar, progress);
+    archive.entries = std::move(listing.entries);
     std::map<std::string, std::size_t> places;
     for (TarMember& member : listing.members) {
         if (!member.data.is_present()) {
@@ -72,9 +73,7 @@ Archive Archive::read(const FilePtr& file, Progress& progress) {
     }
     if (!listing.links.empty()) {
         archive.findings.push_back(Finding::warning(
-            {.file = file->path(),
-             .cause = "its links are not followed, and are left out when it is written anew: " +
-                      listed(listing.links)}));
+            {.file = file->path(), .cause = "its links are not followed: " + listed(listing.links)}));
     }
     for (const std::optional<Problem>& damage : {unpacked.damage, listing.damage}) {
         if (damage) {

@@ -16,6 +16,7 @@ struct Archive {
     FilePtr tar;
     /// The whole ones, and of several with one name the last. macOS's clutter is left out.
     std::vector<TarMember> members;
+    std::vector<TarEntry> entries;
     Findings findings;
 
     /// By the first few members.

@@ -180,8 +180,15 @@ private:
             }
             if (storage_->is_file(path)) {
                 add(NewFile::copy_of(inside(name), storage_->file(path)));
+            } else if (base_->path == path_) {
+                throw Error(
+                    Error::Kind::Unsupported,
+                    {.file = path,
+                     .cause = "this is no ordinary file, and a pass that is written anew would lose it",
+                     .hint = "Move it out of the pass first, or choose --out."});
             } else {
-                writing_.warnings.push_back(fmt::format("{} is no ordinary file, and is left out.", name));
+                writing_.notes.push_back(
+                    fmt::format("{} is no ordinary file, and stays only in {}.", name, base_->name));
             }
         }
     }

@@ -22,6 +22,9 @@ public:
         for (const TarMember& member : archive.members) {
             members_.emplace(member.name, &member);
         }
+        for (const TarEntry& entry : archive.entries) {
+            headers_.insert_or_assign(entry.name, entry.header);
+        }
         for (const Finding& finding : archive.findings) {
             reported_.insert(finding.variable);
         }
@@ -39,10 +42,22 @@ public:
                 report(owner, "the archive has its config, but not its values");
             }
         }
+        std::ranges::copy_if(archive_->entries, std::back_inserter(origin_.others),
+                             [this](const TarEntry& entry) {
+                                 return entry.stored.is_present() && !is_of_a_parameter(entry.name);
+                             });
         return std::move(origin_);
     }
 
 private:
+    /// macOS keeps the attributes of NAME in a member `._NAME`.
+    bool is_of_a_parameter(std::string name) const {
+        if (const std::size_t start = name.rfind('/') + 1; name.substr(start).starts_with("._")) {
+            name.erase(start, 2);
+        }
+        return members_.contains(name) && !other_files_.contains(name);
+    }
+
     void report(const std::string& name, std::string cause) {
         if (reported_.insert(name).second) {
             checkpoint_->findings.push_back(
@@ -58,7 +73,7 @@ private:
                 report(member.name, fmt::format("the archive has no {}{}, so Paddle would not load it",
                                                 member.name, kConfigSuffix));
             } else {
-                origin_.others.push_back(member);
+                other_files_.insert(member.name);
             }
         } else if (!parameter || parameter->values().end() != member.data.end()) {
             report(member.name, "its header is missing, or does not agree with its length");
@@ -76,6 +91,7 @@ private:
             config.Clear();
             bytes.clear();
         }
+        const Extent header = headers_.at(name);
         // An archive that has been packed anew may have put a folder before the name.
         if (name.ends_with("/" + config.name()) && !members_.contains(config.name()) &&
             !origin_.configs.contains(config.name())) {
@@ -91,12 +107,15 @@ private:
              .shape = shape,
              .pieces = {
                  {.box = Box::whole(shape), .source = std::make_shared<PlainSource>(parameter.values())}}});
+        origin_.headers.emplace(name, header);
         origin_.configs.emplace(std::move(name), std::move(bytes));
     }
 
     const Archive* archive_;
     Checkpoint* checkpoint_;
     std::map<std::string, const TarMember*> members_;
+    std::map<std::string, Extent> headers_;
+    std::set<std::string> other_files_;
     std::set<std::string> reported_;
     TarOrigin origin_;
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "core/base/path.h"
 #include "core/codec/gzip.h"
 #include "core/codec/message.h"
@@ -9,13 +11,12 @@
 #include "core/formats/paddle/config.pb.h"
 #include "core/formats/paddle/parameter_file.h"
 #include "core/formats/storing.h"
-#include "core/model/variable_reader.h"
 
 namespace ckptscope::paddle {
 namespace {
 
 void require_storable(const Variable& variable) {
-    if (variable.dtype != DType::Float32 && variable.dtype != DType::Float64) {
+    if (variable.dtype != DType::Float32) {  // Paddle takes every member for that, whatever its header says.
         throw cannot_store_dtype(variable, kTarInfo);
     }
     const std::string& name = variable.name;
@@ -28,22 +29,15 @@ void require_storable(const Variable& variable) {
     }
 }
 
-/// Paddle takes every member for float32, whatever its header says.
-NewFile rounded_parameter_file(const Variable& variable) {
-    const auto produce = [variable](ReadContext& context, const Sink& sink) {
-        sink(ParameterFile{.count = variable.count()}.header());
-        std::vector<float> rounded;
-        stream_box(variable, Box::whole(variable.shape), context, [&](const Values& values) {
-            rounded.resize(values.size());
-            for (std::size_t index = 0; index < rounded.size(); ++index) {
-                rounded[index] = static_cast<float>(load<double>(values.bytes(), index * sizeof(double)));
-            }
-            sink(chars_of(std::as_bytes(std::span(rounded))));
-        });
-    };
-    return {.name = variable.name,
-            .bytes = ParameterFile::kHeaderBytes + (variable.count() * sizeof(float)),
-            .produce = produce};
+/// A file with its header, and without its padding.
+NewFile tar_member(NewFile file, std::string_view like) {
+    const std::string header = tar_header(file.name, file.bytes, like);
+    return {.name = std::move(file.name),
+            .bytes = header.size() + file.bytes,
+            .produce = [header, produce = std::move(file.produce)](ReadContext& context, const Sink& sink) {
+                sink(header);
+                produce(context, sink);
+            }};
 }
 
 std::string config_for(const Variable& variable, const std::string& stored) {
@@ -60,39 +54,40 @@ std::string config_for(const Variable& variable, const std::string& stored) {
     return config.SerializeAsString();
 }
 
-std::vector<NewFile> members_of(const Revision& revision, const TarOrigin* origin, Writing& writing) {
+std::vector<NewFile> members_of(const Revision& revision, const TarOrigin* origin) {
     std::vector<const Revision::Item*> items;
     std::ranges::transform(revision.items, std::back_inserter(items), [](const auto& item) { return &item; });
     std::ranges::stable_sort(items, {}, [](const Revision::Item* item) {
         return item->places.empty() ? 0 : item->places.front().order;
     });
     std::vector<NewFile> members;
-    std::vector<std::string> rounded;
+    std::set<std::string> parameter_names;
     for (const Revision::Item* item : items) {
         const Variable& variable = item->variable;
         require_storable(variable);
-        if (variable.dtype == DType::Float64) {
-            rounded.push_back(variable.name);
-            writing.converted.emplace(variable.name, DType::Float32);
-        }
-        members.push_back(variable.dtype == DType::Float64
-                              ? rounded_parameter_file(variable)
-                              : dense_parameter_file(variable.name, variable, 0));
-        const std::string stored =
-            origin != nullptr ? origin->configs.at(revision.base->variables[item->origin].name) : "";
+        const std::string& stored_name = revision.base->variables[item->origin].name;
+        const std::string like =
+            origin != nullptr ? read_bytes(origin->headers.at(stored_name), kTarBlockBytes) : "";
+        const std::string config =
+            config_for(variable, origin != nullptr ? origin->configs.at(stored_name) : "");
+        members.push_back(tar_member(dense_parameter_file(variable.name, variable, 0), like));
         members.push_back(
-            NewFile::with_text(variable.name + std::string(kConfigSuffix), config_for(variable, stored)));
+            tar_member(NewFile::with_text(variable.name + std::string(kConfigSuffix), config), like));
+        parameter_names.insert({variable.name, members.back().name});
     }
-    for (const TarMember& other : origin != nullptr ? origin->others : std::vector<TarMember>()) {
-        if (std::ranges::count(members, other.name, &NewFile::name) > 0) {
+    std::set<std::string> other_names;
+    for (const TarEntry& other : origin != nullptr ? origin->others : std::vector<TarEntry>()) {
+        if (parameter_names.contains(other.name.substr(0, other.name.find_last_not_of('/') + 1))) {
             throw bad_request(
                 fmt::format("a parameter cannot be named {}, as another member of the tar is", other.name));
         }
-        members.push_back(copy_of_extent(other.name, other.data));
-    }
-    if (!rounded.empty()) {
-        writing.warnings.push_back(
-            fmt::format("A v2 tar holds only float32, so these doubles are rounded: {}.", listed(rounded)));
+        if (!other.linked_to.empty() && !other_names.contains(other.linked_to)) {
+            throw bad_request(fmt::format("the member {} is a hard link to {}, which is written anew",
+                                          other.name, other.linked_to),
+                              "Pack the tar again with `tar --hard-dereference`.");
+        }
+        other_names.insert(other.name);
+        members.push_back(copy_of_extent(other.name, other.stored));
     }
     return members;
 }
@@ -101,14 +96,12 @@ NewFile archive_of(std::string name, std::vector<NewFile> members, bool is_gzipp
     constexpr std::size_t kClosingBytes = 2 * kTarBlockBytes;
     std::uint64_t bytes = kClosingBytes;
     for (const NewFile& member : members) {
-        bytes +=
-            tar_header(member.name, member.bytes).size() + member.bytes + tar_padding(member.bytes).size();
+        bytes += member.bytes + tar_padding(member.bytes).size();
     }
     const auto produce = [is_gzipped, members = std::make_shared<const std::vector<NewFile>>(
                                           std::move(members))](ReadContext& context, const Sink& sink) {
         const auto produce_tar = [&](const Sink& tar) {
             for (const NewFile& member : *members) {
-                tar(tar_header(member.name, member.bytes));
                 member.produce(context, tar);
                 tar(tar_padding(member.bytes));
             }
@@ -133,7 +126,7 @@ Writing TarWriter::lay_out(const Storage& /*storage*/, const Revision& revision,
     if (changes_nothing(revision, kTarInfo) && is_gzipped == was_gzipped) {
         writing.files.push_back(NewFile::copy_of(writing.path, origin->stored));
     } else {
-        writing.files.push_back(archive_of(writing.path, members_of(revision, origin, writing), is_gzipped));
+        writing.files.push_back(archive_of(writing.path, members_of(revision, origin), is_gzipped));
     }
     return writing;
 }

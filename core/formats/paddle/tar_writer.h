@@ -18,8 +18,10 @@ struct TarOrigin final : Origin {
     FilePtr stored;
     /// By the variable's name, with the learning rates and all else that we do not read. Empty if corrupt.
     std::map<std::string, std::string> configs;
+    /// By the variable's name, the header block of its values, which has their mode, owner and time.
+    std::map<std::string, Extent> headers;
     /// Members that are no part of a parameter.
-    std::vector<TarMember> others;
+    std::vector<TarEntry> others;
 };
 
 /// Writes a v2 tar, gzipped if its name or the file that it replaces is.
