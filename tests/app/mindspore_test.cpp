@@ -125,7 +125,10 @@ TEST_F(MindSpore, RanksAreSavedAsOneFileAndNeverInPlace) {
     EXPECT_EQ(cli({"shards", run.root(), "--json"}).parsed()["shards"][1]["file"],
               "rank_1/net_rank_1-1_15.ckpt");
     run.remove("strategy.ckpt");
-    EXPECT_THAT(change({"save", run.root(), "--out", out / "n.ckpt"}), HasSubstr("no strategy file"));
+    EXPECT_THAT(refusal({"save", run.root(), "--out", out / "n.ckpt"}), HasSubstr("no strategy file"));
+    EXPECT_THAT(refusal({"save", run.root(), "--match", "w", "--force", "--format", "safetensors", "--out",
+                         out / "n.safetensors"}),
+                HasSubstr("strategy"));
 }
 
 TEST_F(MindSpore, ASaveOfRanksGoesAndComesBackAsOne) {

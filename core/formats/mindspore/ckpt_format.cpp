@@ -60,22 +60,23 @@ Checkpoint CkptFormat::open(const Storage& storage, const std::string& path, Pro
     Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
     const RankFiles ranks = storage.status(path) ? RankFiles() : RankFiles::in(storage, parent_path(path));
     const bool is_joined = ranks.saves.contains(checkpoint.name);
+    std::optional<StrategyKnowledge> knowledge;
     if (is_joined) {
         checkpoint.format.shard_noun = "rank";
-        join_ranks(storage, ranks, checkpoint, progress);
+        knowledge = join_ranks(storage, ranks, checkpoint, progress);
     } else {
         read_single(storage.file(path), checkpoint, progress);
     }
     checkpoint.format.has_checksums = checkpoint.seals.size() == checkpoint.shards.size();
     settle_structure(checkpoint);
     assign_roles(checkpoint);
-    if (is_joined) {
-        std::ranges::move(signs_of_misjoining(checkpoint, progress), std::back_inserter(checkpoint.findings));
+    if (knowledge) {
+        reject_misjoined(checkpoint, *knowledge, progress);
     }
     const auto is_unfinished = [](const FilePtr& file) { return file->name().ends_with(".tmp"); };
     if (const auto file = std::ranges::find_if(checkpoint.shards, is_unfinished);
         file != checkpoint.shards.end()) {
-        checkpoint.findings.push_back(Finding::warning(
+        checkpoint.findings.push_back(Finding::error(
             {.file = path, .cause = "this save was never finished, so it may lack variables"}));
     }
     return checkpoint;

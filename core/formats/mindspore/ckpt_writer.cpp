@@ -92,7 +92,7 @@ const StoredEntries::Stored* stored_as(const Checkpoint& checkpoint, const std::
     return stored != nullptr ? &stored->by_tag.at(tag) : nullptr;
 }
 
-NewFile entries_of(const Revision::Item& item, Remarks& remarks, Progress& progress) {
+NewFile entries_of(const Revision::Item& item, const Checkpoint& base, Remarks& remarks, Progress& progress) {
     const Variable& variable = item.variable;
     const StoredEntries::Stored* stored =
         item.stored != nullptr ? stored_as(*item.stored_in, item.stored->name) : nullptr;
@@ -106,11 +106,14 @@ NewFile entries_of(const Revision::Item& item, Remarks& remarks, Progress& progr
         throw cannot_store(variable,
                            fmt::format("MindSpore cannot be given these {} values", name_of(variable.dtype)));
     }
-    if (kind_of(variable.dtype) == DTypeKind::Complex ||
-        (kind_of(variable.dtype) == DTypeKind::Float && width_of(variable.dtype) == 1)) {
-        remarks.warnings.push_back(fmt::format("{} is {}, which MindSpore 2.7 does not load.", variable.name,
-                                               name_of(variable.dtype)));
-    } else if (variable.count() == 0) {
+    const bool is_unloadable = kind_of(variable.dtype) == DTypeKind::Complex ||
+                               (kind_of(variable.dtype) == DTypeKind::Float && width_of(variable.dtype) == 1);
+    // A release that has stored this dtype is taken to load it.
+    if (is_unloadable &&
+        (base.format.id != kFormatId || base.variables[item.origin].dtype != variable.dtype)) {
+        throw cannot_store_dtype(variable, {.title = "file that MindSpore 2.7 loads"});
+    }
+    if (variable.count() == 0) {
         remarks.warnings.push_back(fmt::format("{} is empty, and MindSpore may not load it.", variable.name));
     }
     return encoded(variable);
@@ -184,8 +187,9 @@ Writing CkptWriter::lay_out(const Storage& /*storage*/, const Revision& revision
     Writing writing;
     writing.path = writing.mark = base_name(path);
     std::vector<NewFile> parts;
-    std::ranges::transform(items, std::back_inserter(parts),
-                           [&](const Revision::Item* item) { return entries_of(*item, writing, progress); });
+    std::ranges::transform(items, std::back_inserter(parts), [&](const Revision::Item* item) {
+        return entries_of(*item, base, writing, progress);
+    });
     writing.files = {joined(writing.path, std::move(parts), origin != nullptr && origin->has_trailer)};
     if (origin != nullptr && origin->is_joined) {
         writing.notes.push_back(fmt::format("The {} are merged into one file, with whole tensors.",

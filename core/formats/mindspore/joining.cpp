@@ -34,7 +34,7 @@ public:
           ranks_(&ranks),
           strategy_(Strategy::find(storage, folder_, ranks.ranks.back() + 1, progress)) {}
 
-    void join() && {
+    StrategyKnowledge join() && {
         read_ranks();
         const auto stored = std::make_shared<StoredEntries>();
         stored->is_joined = true;
@@ -61,7 +61,7 @@ public:
                                    is_whole ? held[0].tensor->bodies : std::vector<Extent>()};
         }
         checkpoint_->origin = stored;
-        describe_strategy();
+        return describe_strategy();
     }
 
 private:
@@ -226,7 +226,7 @@ private:
         }
     }
 
-    void describe_strategy() {
+    StrategyKnowledge describe_strategy() {
         Findings& findings = checkpoint_->findings;
         std::ranges::copy(strategy_.findings, std::back_inserter(findings));
         std::set<std::uint64_t> unknown;
@@ -236,13 +236,12 @@ private:
             }
         }
         if (!unknown.empty() && shards_.size() > 1) {
-            findings.push_back(Finding::warning(
-                {.file = checkpoint_->path,
-                 .cause = fmt::format(
-                     "there is no strategy file{}, so each rank is taken to hold whole tensors",
-                     strategy_.stages.empty() ? "" : fmt::format(" for stage {}", fmt::join(unknown, ", "))),
-                 .hint = "That is right for data parallelism. Otherwise put the job's strategy file beside "
-                         "rank_0."}));
+            checkpoint_->facts.push_back(
+                {.name = "No strategy file",
+                 .value = fmt::format("{}tensors are taken to be whole if the ranks agree on them",
+                                      strategy_.stages.empty()
+                                          ? ""
+                                          : fmt::format("in stage {}, ", fmt::join(unknown, ", ")))});
         }
         checkpoint_->facts.push_back({.name = "Ranks", .value = grouped(shards_.size())});
         if (!strategy_.files.empty()) {
@@ -250,6 +249,14 @@ private:
                                           .value = grouped(strategy_.stage_of(shards_.rbegin()->first) + 1)});
             checkpoint_->facts.push_back({.name = "Strategy", .value = listed(strategy_.files)});
         }
+        if (!unknown.empty()) {
+            return StrategyKnowledge::Missing;
+        }
+        const bool has_shapes = std::ranges::all_of(strategy_.stages, [](const auto& stage) {
+            return std::ranges::all_of(stage.second,
+                                       [](const auto& entry) { return entry.second.whole.has_value(); });
+        });
+        return has_shapes ? StrategyKnowledge::CutsAndShapes : StrategyKnowledge::Cuts;
     }
 
     const Storage* storage_;
@@ -265,8 +272,9 @@ private:
 
 }  // namespace
 
-void join_ranks(const Storage& storage, const RankFiles& ranks, Checkpoint& checkpoint, Progress& progress) {
-    Joiner(storage, ranks, checkpoint, progress).join();
+StrategyKnowledge join_ranks(const Storage& storage, const RankFiles& ranks, Checkpoint& checkpoint,
+                             Progress& progress) {
+    return Joiner(storage, ranks, checkpoint, progress).join();
 }
 
 }  // namespace ckptscope::mindspore

@@ -5,7 +5,17 @@
 
 namespace ckptscope::mindspore {
 
+/// How much the strategy files say of the ranks.
+enum class StrategyKnowledge : std::uint8_t {
+    /// Some stage has no strategy file.
+    Missing,
+    Cuts,
+    /// They have the whole shapes too, so a whole tensor is never taken for a slice.
+    CutsAndShapes,
+};
+
 /// Gives `checkpoint`, whose path lies beside the rank folders, the variables that the ranks hold together.
-void join_ranks(const Storage& storage, const RankFiles& ranks, Checkpoint& checkpoint, Progress& progress);
+StrategyKnowledge join_ranks(const Storage& storage, const RankFiles& ranks, Checkpoint& checkpoint,
+                             Progress& progress);
 
 }  // namespace ckptscope::mindspore

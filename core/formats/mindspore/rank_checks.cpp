@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/text.h"
+#include "core/model/plain_source.h"
 
 namespace ckptscope::mindspore {
 namespace {
@@ -27,14 +28,35 @@ bool is_constant(std::string_view sample, DType dtype) {
 }
 
 /// Each rank keeps its own batch statistics, gradients and counters.
-bool may_differ(const Variable& variable) {
+bool may_differ(const Variable& variable, StrategyKnowledge knowledge) {
+    // A data-parallel job has the same moments on every rank.
+    if (knowledge == StrategyKnowledge::Missing && variable.role == Role::OptimizerState) {
+        return variable.count() <= 1 || variable.name.find("grads") != std::string::npos;
+    }
     return variable.role != Role::Weight || variable.count() <= 1 || variable.name.ends_with("moving_mean") ||
-           variable.name.ends_with("moving_variance");
+           variable.name.ends_with("moving_variance") || variable.name.ends_with("running_mean") ||
+           variable.name.ends_with("running_var");
+}
+
+void reject_each(Checkpoint& checkpoint, const std::function<bool(const Variable&)>& is_in_doubt,
+                 Problem problem) {
+    problem.file = checkpoint.path;
+    checkpoint.findings.push_back(Finding::error(problem));
+    for (Variable& variable : checkpoint.variables) {
+        if (is_in_doubt(variable)) {
+            problem.variable = variable.name;
+            variable.pieces = {{.box = Box::whole(variable.shape), .source = lost_source(problem)}};
+            checkpoint.findings.push_back(
+                Finding::error({.file = checkpoint.path,
+                                .variable = variable.name,
+                                .cause = "the ranks' tensors cannot be joined without the job's strategy"}));
+        }
+    }
 }
 
 }  // namespace
 
-Findings signs_of_misjoining(const Checkpoint& checkpoint, Progress& progress) {
+void reject_misjoined(Checkpoint& checkpoint, StrategyKnowledge knowledge, Progress& progress) {
     ReadContext context(progress);
     std::vector<std::string> differing;
     std::size_t alike = 0;
@@ -50,7 +72,7 @@ Findings signs_of_misjoining(const Checkpoint& checkpoint, Progress& progress) {
             const auto differs = [&](const SourcePtr& other) {
                 return sample_of(variable, piece, *other, context) != sample;
             };
-            if (!may_differ(variable) && !piece.replicas.empty() &&
+            if (!may_differ(variable, knowledge) && !piece.replicas.empty() &&
                 (differs(piece.replicas.front()) || differs(piece.replicas.back()))) {
                 differing.push_back(variable.name);
             }
@@ -62,23 +84,22 @@ Findings signs_of_misjoining(const Checkpoint& checkpoint, Progress& progress) {
             error.rethrow_if_fatal();  // What is lost is among the findings already.
         }
     }
-    Findings signs;
     if (!differing.empty()) {
-        signs.push_back(Finding::warning(
-            {.file = checkpoint.path,
-             .cause = fmt::format("the replicas of {} disagree between ranks", listed(differing)),
-             .hint = "The lowest rank's are used. If the job had cut them, the strategy is missing or "
-                     "another job's."}));
+        // Slices of zeros or ones agree too, so the other tensors are no more certain.
+        reject_each(
+            checkpoint, [](const Variable& variable) { return !variable.shape.empty(); },
+            {.cause = fmt::format("the ranks hold different values of {}, and {}", listed(differing),
+                                  knowledge == StrategyKnowledge::Missing
+                                      ? "there is no strategy file beside them to say how they are cut"
+                                      : "the strategy file says that they are replicas"),
+             .hint = "Put this job's strategy file beside rank_0. A rank's file opens by itself."});
+    } else if (alike > 0 && unlike == 0 && knowledge != StrategyKnowledge::CutsAndShapes) {
+        reject_each(
+            checkpoint, [](const Variable& variable) { return variable.pieces.size() > 1; },
+            {.cause = "the ranks seem to hold whole tensors, since pieces that should differ are identical",
+             .hint = "The job may have used integrated_save=True. Then one rank's file is the whole model, "
+                     "so open that."});
     }
-    if (alike > 0 && unlike == 0) {
-        signs.push_back(Finding::warning(
-            {.file = checkpoint.path,
-             .cause = "the ranks seem to hold whole tensors, since pieces that should differ are identical",
-             .hint =
-                 "The job may have used integrated_save=True. Joining then repeats each tensor, so open one "
-                 "rank's file instead."}));
-    }
-    return signs;
 }
 
 }  // namespace ckptscope::mindspore

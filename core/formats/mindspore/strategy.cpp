@@ -95,9 +95,11 @@ Strategy Strategy::find(const Storage& storage, const std::string& folder, std::
     Findings findings;
     std::vector<Strategy> found = read_all(storage, folder, findings, progress);
     // A folder may also hold the strategy that its save is to be converted to.
-    std::ranges::stable_sort(found, {}, [seen_ranks](const Strategy& strategy) {
+    const auto misfit = [seen_ranks](const Strategy& strategy) {
         return std::pair(strategy.rank_count() != seen_ranks, seen_ranks % strategy.stage_size != 0);
-    });
+    };
+    std::ranges::stable_sort(found, {}, misfit);
+    const auto least_misfit = found.empty() ? std::pair(false, false) : misfit(found[0]);
     Strategy joined = found.empty() ? Strategy() : std::move(found[0]);
     for (std::size_t index = 1; index < found.size(); ++index) {
         if (!agree(joined, found[index])) {
@@ -106,6 +108,9 @@ Strategy Strategy::find(const Storage& storage, const std::string& folder, std::
                  .cause = fmt::format("this strategy disagrees with {}, and is not used",
                                       base_name(joined.files[0])),
                  .hint = "Nothing ties a strategy to a save. Move away the one that is not the job's."}));
+            if (misfit(found[index]) == least_misfit) {  // The number of ranks does not choose between them.
+                findings.back().severity = Finding::Severity::Error;
+            }
             continue;
         }
         for (auto& [stage, layouts] : found[index].stages) {

@@ -90,27 +90,43 @@ TEST_F(MindSporeRanks, StagesComeFromAMergedFileOrFromEachStagesOwn) {
     check();
     run.remove("merged.ckpt");
     run.write("strategy/a.ckpt", strategy(cut("early") + cut("tied"), 0));
-    EXPECT_THAT(messages(opened().findings), HasSubstr("no strategy file for stage 1"));
+    EXPECT_THAT(opened().facts, testing::Contains(testing::Field(&Fact::value, HasSubstr("in stage 1"))));
     run.write("strategy/b.ckpt", strategy(cut("late") + cut("tied"), 1));
     check();
 }
 
-TEST_F(MindSporeRanks, WarnsWhereTheStrategyMayNotBeTheSaves) {
+TEST_F(MindSporeRanks, GivesNoValuesWhereTheStrategyMayNotBeTheSaves) {
     write(0, floats("w", {2}, {1, 2}));
     write(1, floats("w", {2}, {3, 4}));
-    EXPECT_THAT(messages(opened().findings),
-                testing::AllOf(HasSubstr("no strategy file"), HasSubstr("replicas of w disagree")));
-    EXPECT_EQ(variable(opened(), "w").shape, Shape{2});
+    const auto failure = [this] { return error_of([this] { numbers(variable(opened(), "w")); }); };
+    EXPECT_THAT(failure(), testing::AllOf(HasSubstr("no strategy file"), HasSubstr("different values of w")));
+    run.write("s.ckpt", strategy(layout("w", {2}, {{-1}})));
+    EXPECT_THAT(failure(), HasSubstr("says that they are replicas"));
+    run.write("a.ckpt", strategy(layout("w", {2}, {{0}})));
+    EXPECT_TRUE(has_errors(opened().findings)) << "two strategies fit the number of ranks";
+    run.remove("a.ckpt");
+    run.remove("s.ckpt");
 
     write(1, floats("w", {2}, {1, 2}));
+    EXPECT_EQ(messages(opened().findings), "") << "data parallelism needs no strategy";
     run.write("s.ckpt", strategy(layout("w", {2}, {{0}})));
-    EXPECT_THAT(messages(opened().findings), HasSubstr("seem to hold whole tensors"));
+    EXPECT_THAT(failure(), HasSubstr("seem to hold whole tensors"));
 
     run.remove("s.ckpt");
     run.write(
         "s.json",
         R"({"parallel_layout_item": {"w": {"dev_matrix": [2], "tensor_map": [0], "tensor_shape": [2]}}})");
     EXPECT_THAT(numbers(variable(opened(), "w")), ElementsAre(1, 2));
+}
+
+TEST_F(MindSporeRanks, WithoutAStrategyMomentsMustAgreeAndBatchStatisticsNeedNot) {
+    const std::string same = floats("w", {2}, {1, 2});
+    write(0, same + floats("bn.moving_mean", {2}, {1, 2}));
+    write(1, same + floats("bn.moving_mean", {2}, {3, 4}));
+    EXPECT_EQ(messages(opened().findings), "");
+    write(0, same + floats("adam_m.w", {2}, {1, 2}));
+    write(1, same + floats("adam_m.w", {2}, {3, 4}));
+    EXPECT_THAT(messages(opened().findings), HasSubstr("different values of adam_m.w"));
 }
 
 TEST_F(MindSporeRanks, VerifyComparesReplicasInFull) {
