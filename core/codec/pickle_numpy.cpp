@@ -72,7 +72,15 @@ bool is_array(const Pickle& pickle, Id id) {
 
 bool is_array_of_objects(const Pickle& pickle, Id id) {
     const std::span<const Id> state = state_of(pickle, id);
-    return is_array(pickle, id) && state.size() == 5 && pickle.is(state[4], Kind::List);
+    return is_array(pickle, id) && state.size() == 5 && pickle.is(state[kElementsInState], Kind::List);
+}
+
+bool is_array_of_values(const Pickle& pickle, Id id) {
+    if (!is_array(pickle, id) || is_array_of_objects(pickle, id)) {
+        return false;
+    }
+    const std::optional<Array> array = array_at(pickle, id);
+    return !array || (!array->type.starts_with('U') && !array->type.starts_with('S'));
 }
 
 std::optional<Array> array_at(const Pickle& pickle, Id id) {
@@ -81,6 +89,15 @@ std::optional<Array> array_at(const Pickle& pickle, Id id) {
     }
     if (const std::span<const Id> given = pickle.arguments(id); is_array(pickle, id) && given.size() == 4) {
         return array_of(pickle, given[2], given[1], given[0], pickle.text(given[3]) == "F");
+    }
+    // Protocol 5 adds the order of the axes for an array that is neither row-major nor column-major.
+    if (const std::span<const Id> given = pickle.arguments(id); is_array(pickle, id) && given.size() == 5) {
+        std::optional<Array> array =
+            array_of(pickle, given[2], given[1], given[0], pickle.text(given[3]) == "F");
+        if (array && pickle.as<None>(given[4]) == nullptr) {
+            array->type = "V";  // Its bytes are compared, and not decoded.
+        }
+        return array;
     }
     return std::nullopt;
 }

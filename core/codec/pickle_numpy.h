@@ -20,6 +20,10 @@ struct Array {
 bool is_array(const Pickle& pickle, Id id);
 /// Whether it is an array of Python objects, which has a list in place of bytes.
 bool is_array_of_objects(const Pickle& pickle, Id id);
+/// Where in its state such an array has that list.
+inline constexpr std::size_t kElementsInState = 4;
+/// Whether it is an array of numbers, records or dates, and not of text or objects. It need not be whole.
+bool is_array_of_values(const Pickle& pickle, Id id);
 /// Nothing unless it is an array with all its parts.
 std::optional<Array> array_at(const Pickle& pickle, Id id);
 /// A NumPy scalar, as an array without axes.

@@ -124,12 +124,11 @@ NewFile strings_of(const Variable& variable, Progress& progress) {
 
 }  // namespace
 
-Variable read_array(const Blob& array) {
+Variable read_array(const Blob& array, bool is_a_file) {
     Header header = Header::read(array.bytes);
     const DType dtype = string_bytes(header.code) ? DType::String : dtype_of(header.code);
     const std::optional<std::uint64_t> bytes =
         checked_product(element_count(header.shape), string_bytes(header.code).value_or(width_of(dtype)));
-    const bool is_a_file = !array.packed && array.bytes == Extent::whole(array.bytes.file);
     if (!bytes || !fits_within(header.bytes, *bytes,
                                is_a_file ? std::numeric_limits<std::int64_t>::max() : array.bytes.length)) {
         throw damaged(array.bytes.file->path(), "its shape does not agree with the length of its data");

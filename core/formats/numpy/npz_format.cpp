@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "core/base/path.h"
 #include "core/formats/numpy/npy_array.h"
-#include "core/formats/numpy/npy_header.h"
+#include "core/formats/numpy/npz_contents.h"
 #include "core/formats/storing.h"
 #include "core/formats/structure.h"
 #include "core/formats/zip_files.h"
@@ -12,91 +14,76 @@
 namespace ckptscope::numpy {
 namespace {
 
-constexpr std::string_view kSuffix = ".npy";
-constexpr std::string_view kLoneName = "tensor";
-
-bool is_array(const ZipMember& member) {
-    return member.name.ends_with(kSuffix);
-}
-
-std::string variable_name(const ZipMember& member) {
-    return member.name.substr(0, member.name.size() - (is_array(member) ? kSuffix.size() : 0));
-}
-
-bool is_lone(const FilePtr& file) {
-    return read_head(file, kMagic.size()) == kMagic;
-}
-
-/// What follows a lone array, as it does where `numpy.save` was called again on the open file.
-Extent tail_of(const Checkpoint& lone) {
-    const FilePtr& file = lone.shards[0];
-    const std::uint64_t end = std::min(lone.variables[0].pieces[0].source->extents()[0].end(), file->size());
-    return {.file = file, .offset = end, .length = file->size() - end};
-}
-
-void read_lone(const FilePtr& file, Checkpoint& checkpoint) {
-    checkpoint.variables.emplace_back(read_array({.bytes = Extent::whole(file)})).name = kLoneName;
-    if (const Extent tail = tail_of(checkpoint); tail.length > 0) {
-        checkpoint.findings.push_back(Finding::warning(
-            {.file = file->path(),
-             .offset = tail.offset,
-             .cause = fmt::format("the array is followed by {}, which may be further arrays",
-                                  count_of(tail.length, "byte")),
-             .hint = "They are not listed, and are kept only where it is written as a lone array again."}));
-    }
-}
-
-NewFile followed_by(NewFile array, const Extent& tail) {
-    return {.bytes = array.bytes + tail.length,
-            .produce = [produce = std::move(array.produce), tail](ReadContext& context, const Sink& sink) {
-                produce(context, sink);
-                stream_extent(tail, context, sink);
-            }};
-}
-
-Error truncation(const FilePtr& file) {
-    const std::vector<ZipMember> remains =
-        list_zip_remains(Extent::whole(file), [](auto&&...) { return std::uint64_t{0}; });
-    std::string cause = "the zip is truncated: its directory is missing";
-    if (!remains.empty()) {
-        cause +=
-            fmt::format(", and so is {}{}",
-                        remains.back().data.bytes.is_present() ? "whatever followed " : "all from within ",
-                        variable_name(remains.back()));
-    }
-    return damaged(file->path(), cause, "A download or a save was cut off.");
-}
-
-void read_members(const FilePtr& file, Checkpoint& checkpoint, const Progress& progress) {
-    if (!has_zip_end(Extent::whole(file))) {
-        throw truncation(file);
-    }
-    std::map<std::string, Blob> arrays;  // Of two of one name, NumPy takes the later.
-    for (const ZipMember& member : list_zip(Extent::whole(file), progress)) {
-        checkpoint.format.has_checksums |= member.data.checksum.has_value();
-        if (is_array(member)) {
-            arrays.insert_or_assign(variable_name(member), member.data);
-        } else if (member.data.checksum) {
-            checkpoint.checksums.push_back(*member.data.checksum);
-        }
-    }
-    for (const auto& [name, array] : arrays) {
-        progress.throw_if_cancelled();
-        try {
-            checkpoint.variables.emplace_back(read_array(array)).name = name;
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();
-            checkpoint.findings.push_back(Finding::error(error.in_variable(name).problem()));
-        }
-    }
-}
-
 void require_nameable(const Variable& variable) {
     constexpr std::size_t kLongest = 60'000;
     if (variable.name.size() > kLongest || variable.name.find('\0') != std::string::npos ||
         valid_utf8(variable.name) != variable.name) {
         throw cannot_store(variable, "no member of a zip can have this name",
                            "--rename-regex gives it another.");
+    }
+}
+
+/// The revision's items that are yet to be written, by their names in the base.
+using Unwritten = std::map<std::string, const Revision::Item*>;
+
+const Revision::Item* take_item(Unwritten& items, const std::string& name) {
+    const auto taken = items.extract(name);
+    return taken ? taken.mapped() : nullptr;
+}
+
+/// The array under the name of its member, without the suffix. Nothing if all of it is left out.
+std::optional<NewFile> rewritten_array(const StoredArray& stored, const Revision& revision, Unwritten& items,
+                                       Progress& progress) {
+    const Revision::Item* whole =
+        stored.variable.empty() && stored.objects ? nullptr : take_item(items, stored.variable);
+    if (!stored.objects) {
+        if (whole == nullptr) {
+            return std::nullopt;
+        }
+        NewFile array = array_of(whole->variable, progress);
+        array.name = whole->variable.name;
+        return array;
+    }
+    std::vector<const Revision::Item*> inner;
+    std::ranges::transform(
+        stored.objects->arrays, std::back_inserter(inner),
+        [&items](const ObjectArray::Inner& each) { return take_item(items, each.variable.name); });
+    if (whole == nullptr && std::ranges::none_of(inner, std::identity())) {
+        return std::nullopt;
+    }
+    if (!stored.variable.empty() &&
+        (whole == nullptr || whole->variable.name != stored.variable || !keeps_values(revision, *whole))) {
+        throw cannot_store({.name = stored.variable},
+                           "this pickled object holds arrays, and can only stay or go with all of them",
+                           "--format safetensors with --exclude writes the arrays by themselves.");
+    }
+    NewFile array = stored.objects->edited(revision, inner);
+    array.name = stored.name;
+    return array;
+}
+
+NewFile end_to_end(std::vector<NewFile> parts) {
+    NewFile file;
+    for (const NewFile& part : parts) {
+        file.bytes += part.bytes;
+    }
+    file.produce = [all = std::make_shared<const std::vector<NewFile>>(std::move(parts))](
+                       ReadContext& context, const Sink& sink) {
+        for (const NewFile& part : *all) {
+            part.produce(context, sink);
+        }
+    };
+    return file;
+}
+
+/// A lone file has no names, so each array must have the name of its place.
+void require_lone_names(const std::vector<NewFile>& arrays) {
+    for (std::size_t index = 0; index < arrays.size(); ++index) {
+        if (arrays[index].name !=
+            (index == 0 ? std::string(kLoneName) : fmt::format("{}~{}", kLoneName, index + 1))) {
+            throw bad_request(fmt::format("a .npy file holds one variable, named {}", kLoneName),
+                              "End the name in .npz, or use `dump --npy`.");
+        }
     }
 }
 
@@ -108,7 +95,8 @@ std::optional<std::string> NpzFormat::locate(const Storage& storage, const std::
         return std::nullopt;
     }
     const std::string first = first_zip_name(file);
-    return is_lone(file) || first.ends_with(kSuffix) || (!first.empty() && path.ends_with(".npz"))
+    return is_lone_array(file) || first.ends_with(kArraySuffix) ||
+                   (path.ends_with(".npz") && (!first.empty() || has_zip_end(Extent::whole(file))))
                ? std::optional(path)
                : std::nullopt;
 }
@@ -117,11 +105,7 @@ Checkpoint NpzFormat::open(const Storage& storage, const std::string& path, Prog
     const FilePtr file = storage.file(path);
     Checkpoint checkpoint{
         .format = info(), .path = path, .name = std::string(base_name(path)), .shards = {file}};
-    if (is_lone(file)) {
-        read_lone(file, checkpoint);
-    } else {
-        read_members(file, checkpoint, progress);
-    }
+    read_arrays(file, checkpoint, progress);
     // Arrays from JAX and TensorFlow have their scopes between slashes.
     if (std::ranges::any_of(checkpoint.variables,
                             [](const Variable& each) { return each.name.find('/') != std::string::npos; })) {
@@ -134,33 +118,48 @@ Checkpoint NpzFormat::open(const Storage& storage, const std::string& path, Prog
 Writing NpzWriter::lay_out(const Storage& /*storage*/, const Revision& revision, const std::string& path,
                            Progress& progress) const {
     require_unsharded(revision, kNpzInfo);
-    std::vector<NewFile> members;
+    const Checkpoint& base = *revision.base;
+    const NpzOrigin of_another_format;
+    const auto* own = dynamic_cast<const NpzOrigin*>(base.origin.get());
+    const NpzOrigin& origin = own != nullptr ? *own : of_another_format;
+    const bool stays_lone = path == base.path ? origin.is_lone : path.ends_with(kArraySuffix);
+    Unwritten items;
     for (const Revision::Item& item : revision.items) {
         require_nameable(item.variable);
-        members.emplace_back(array_of(item.variable, progress)).name =
-            item.variable.name + std::string(kSuffix);
+        items.emplace(base.variables[item.origin].name, &item);
     }
-    const Checkpoint& base = *revision.base;
-    const bool was_lone = base.format.id == kNpzInfo.id && is_lone(base.shards[0]);
-    if (base.format.id == kNpzInfo.id && !was_lone) {
-        for (const ZipMember& member : list_zip(Extent::whole(base.shards[0]), progress)) {
-            if (!is_array(member)) {
-                members.push_back(copy_of_blob(member.name, member.data));
-            }
+    std::vector<NewFile> members;
+    for (const StoredArray& stored : origin.arrays) {
+        if (stored.objects && stays_lone != origin.is_lone) {
+            throw bad_request(
+                "a pickled object cannot move between a .npy and a .npz file, since its arrays would change "
+                "their names",
+                "Keep the ending of the name, or choose --format safetensors.");
+        }
+        if (std::optional<NewFile> array = rewritten_array(stored, revision, items, progress)) {
+            members.push_back(*std::move(array));
         }
     }
-    const bool stays_lone = path == base.path ? was_lone : path.ends_with(kSuffix);
-    if (stays_lone && (members.size() != 1 || revision.items[0].variable.name != kLoneName)) {
-        throw bad_request(fmt::format("a .npy file holds one variable, named {}", kLoneName),
-                          "End the name in .npz, or use `dump --npy`.");
+    const bool keeps_tail = stays_lone && origin.tail && take_item(items, origin.tail_name) != nullptr;
+    for (const Revision::Item* item : items | std::views::values) {
+        members.emplace_back(array_of(item->variable, progress)).name = item->variable.name;
     }
-    if (stays_lone && was_lone) {
-        members[0] = followed_by(std::move(members[0]), tail_of(base));
+    if (!stays_lone) {
+        std::ranges::for_each(members, [](NewFile& member) { member.name += kArraySuffix; });
+    }
+    for (const ZipMember& member : origin.others) {
+        members.push_back(copy_of_blob(member.name, member.data));
+    }
+    if (stays_lone) {
+        require_lone_names(members);
+    }
+    if (keeps_tail && origin.tail) {
+        members.push_back(copy_of_extent({}, *origin.tail));
     }
     Writing writing;
     writing.path = writing.mark = base_name(path);
-    writing.files.emplace_back(stays_lone ? std::move(members[0]) : zip_of(std::move(members))).name =
-        writing.path;
+    writing.files.emplace_back(stays_lone ? end_to_end(std::move(members)) : zip_of(std::move(members)))
+        .name = writing.path;
     return writing;
 }
 

@@ -11,7 +11,7 @@ inline constexpr FormatInfo kNpzInfo{.id = "npz",
                                      .shard_noun = "file",
                                      .framework = "NumPy"};
 
-/// Writes a zip of arrays, or the one array under a name that ends in `.npy` or in place of such a one.
+/// Writes a zip of arrays, or lone arrays under a name that ends in `.npy` or in place of such a one.
 class NpzWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return false; }

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "core/codec/pickle_numpy.h"
-#include "core/model/variable.h"
+#include "core/formats/numpy/pickled_array.h"
 
-// NumPy's arrays in a pickle, as variables.
+// NumPy's arrays as Paddle pickles them.
 namespace ckptscope::paddle {
 
 /// NumPy's code, as Paddle uses it: bfloat16 is "u2". Empty for a dtype that has none.
@@ -12,7 +11,6 @@ std::string_view numpy_code_of(DType dtype);
 /// An unnamed variable, opaque if its type is not a number's. Nothing if its shape and data do not agree.
 std::optional<Variable> variable_of(const pickle::Array& array);
 
-/// The elements of flat variables, one after the other.
-SourcePtr joined_source(std::vector<Variable> parts);
+using numpy::joined_source;
 
 }  // namespace ckptscope::paddle

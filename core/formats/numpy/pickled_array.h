@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/codec/pickle_numpy.h"
+#include "core/model/variable.h"
+
+// NumPy's arrays in a pickle, as variables.
+namespace ckptscope::numpy {
+
+/// An unnamed variable. Nothing if its shape and data do not agree. `checksum` is that of the whole pickle.
+std::optional<Variable> pickled_variable(const pickle::Array& array, DType dtype,
+                                         const std::optional<Checksum>& checksum = std::nullopt);
+
+/// The elements of flat variables, one after the other.
+SourcePtr joined_source(std::vector<Variable> parts);
+
+}  // namespace ckptscope::numpy
