@@ -39,6 +39,10 @@ public:
     virtual bool is_verbatim() const { return false; }
     /// Throws on damage that only decoding shows, such as a bad index or a checksum over decoded data.
     virtual void check_encoding(ReadContext& /*context*/) const {}
+    /// Whether the elements are integers that mean nothing without a scale that is stored with them.
+    virtual bool has_scale() const { return false; }
+    /// That scale and its zero point, as bytes that are equal only if those are.
+    virtual std::string quantization(ReadContext& /*context*/) const { return {}; }
 
     /// Throws unless both the checksum and the encoding are sound.
     void check(ReadContext& context) const {

@@ -251,13 +251,6 @@ TEST_F(LightningRun, PlansGiveThePathToResumeFrom) {
                 HasSubstr("ckpt_path=\"" + run / "epoch=0-step=2.ckpt"));
 }
 
-TEST_F(TorchChanges, WhatFollowsAStreamIsNotDroppedInSilence) {
-    const std::string stream = pt::torch_stream(pickled_dict({{"w", pt::flat("0", 2)}}), {{"0", {1, 2}}});
-    EXPECT_TRUE(open(run.write("one.pt", stream)).findings.empty());
-    EXPECT_THAT(change({"save", run.write("two.pt", stream + stream), "--out", out / "n.pt"}),
-                HasSubstr("may be further saves"));
-}
-
 TEST_F(TorchChanges, ALoneArrayStaysLoneAndKeepsTheArraysAfterIt) {
     const auto array = [](const std::string& type, const std::string& data) {
         return pt::npy("{'descr': '" + type + "', 'fortran_order': False, 'shape': (2,), }", data);
@@ -267,9 +260,9 @@ TEST_F(TorchChanges, ALoneArrayStaysLoneAndKeepsTheArraysAfterIt) {
         const std::string base = run.write(type.substr(1), array(type, "ab") + next);
         const std::string source = out.write("source.npy", array(type, "cd"));
         age(run.root());
-        EXPECT_THAT(change({"restore", base, "--from", source, "--match", "tensor", "--in-place"}),
-                    HasSubstr("may be further arrays"));
-        EXPECT_THAT(read_file(base), AllOf(testing::StartsWith("\x93NUMPY"), testing::EndsWith("cd" + next)));
+        change({"restore", base, "--from", source, "--match", "tensor", "--in-place"});
+        EXPECT_THAT(read_file(base), AllOf(testing::StartsWith("\x93NUMPY"), HasSubstr("cd\x93NUMPY"),
+                                           testing::EndsWith("yz")));
     }
 }
 

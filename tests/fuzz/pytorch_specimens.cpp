@@ -77,6 +77,24 @@ Varied npy_header(const Scratch& folder, const std::string& header) {
                    [](const std::string& varied) { return pt::npy(varied, packed(counting<int>(6))); });
 }
 
+Varied pickled_dict_in_npy(const Scratch& folder) {
+    const std::string dict = pickled_dict({{"w", pickled_array({2}, {1, 2})}, {"epoch", "K\7"}});
+    return wrapped(folder, "m.npy",
+                   pickle_of("cnumpy.core.multiarray\n_reconstruct\n)R(K\1)N\x89" + pt::list({dict}) + "tb"),
+                   [](const std::string& varied) {
+                       return pt::npy("{'descr': '|O', 'fortran_order': False, 'shape': (), }", varied);
+                   });
+}
+
+Varied script_constants(const Scratch& folder) {
+    return wrapped(folder, "m.pt", pickle_of(pt::flat("0", 2) + pickled_array({1}, {3}) + "\x86"),
+                   [](const std::string& varied) {
+                       return pt::zip({{"m/data.pkl", pickle_of(pt::object("__torch__", "Net", {}))},
+                                       {"m/constants.pkl", varied},
+                                       {"m/constants/0", packed(counting(2))}});
+                   });
+}
+
 }  // namespace
 
 Specimens pytorch_specimens() {
@@ -88,6 +106,7 @@ Specimens pytorch_specimens() {
         {"zip.npz", file("m.npz", npz), "m.npz"},
         {"torch.pickle", [zip](const Scratch& folder) { return first_member(folder, "m.pt", zip); }, "m.pt"},
         {"torch.stream", file("m.pt", pt::torch_stream(model(), storages)), "m.pt"},
+        {"torch.constants", script_constants, "m.pt"},
         {"torch.lightning", lightning_save, "", use_run},
         {"dcp.metadata", from_dcp("step-1/.metadata"), "step-1"},
         {"dcp.items", from_dcp("step-1/__0_0.distcp"), "step-1"},
@@ -96,6 +115,7 @@ Specimens pytorch_specimens() {
         {"safetensors.index", index_of_shards, "m", use_checkpoint, true},
         {"safetensors.trainer", trainer_state, "", use_run, true},
         {"npy.member", [npz](const Scratch& folder) { return first_member(folder, "m.npz", npz); }, "m.npz"},
+        {"npy.objects", pickled_dict_in_npy, "m.npy"},
         {"npy.columns",
          [](const Scratch& folder) {
              return npy_header(folder, "{'descr': '>i4', 'fortran_order': True, 'shape': (2, 3), }");

@@ -57,6 +57,9 @@ std::optional<std::string> shown_items(const Pickle& pickle, std::span<const Id>
 }
 
 std::optional<std::string> shown_object(const Pickle& pickle, Id id, int depth) {
+    if (pickle::is_array_of_values(pickle, id) || !route_to_wrapped(pickle, id).empty()) {
+        return std::nullopt;
+    }
     if (const std::optional<pickle::Array> array =
             pickle::is_array(pickle, id) ? pickle::array_at(pickle, id) : pickle::scalar_at(pickle, id)) {
         return shown_array(*array);
@@ -121,6 +124,19 @@ Fact other_values_of(std::vector<Fact> values) {
 
 std::optional<std::string> shown_value(const Pickle& pickle, Id id) {
     return shown_within(pickle, id, 0);
+}
+
+pickle::Route route_to_wrapped(const Pickle& pickle, Id id) {
+    if (pickle::is_array_of_objects(pickle, id)) {
+        return {Object::State, static_cast<std::uint32_t>(pickle::kElementsInState)};
+    }
+    const std::string callee = pickle.callee(id);
+    if (callee.starts_with("torch.jit._pickle.") && !pickle.arguments(id).empty()) {
+        return {Object::Arguments, 0};
+    }
+    const bool has_packed_state = (callee.starts_with("__torch__.") || callee == kScriptObject) &&
+                                  pickle.is(pickle.children(id)[Object::State], Kind::Tuple);
+    return has_packed_state ? pickle::Route{Object::State} : pickle::Route();
 }
 
 Id dict_of(const Pickle& pickle, Id id) {

@@ -7,7 +7,10 @@
 
 #include "core/base/limits.h"
 #include "core/codec/pickle_numpy.h"
+#include "core/formats/numpy/npy_header.h"
+#include "core/formats/numpy/pickled_array.h"
 #include "core/formats/pytorch/plain_values.h"
+#include "core/formats/pytorch/quantized_source.h"
 #include "core/formats/view_source.h"
 
 namespace ckptscope::pytorch {
@@ -20,9 +23,7 @@ using pickle::Pickle;
 using pickle::operator+;  // NOLINT(misc-unused-using-decls): the check misses operators
 using Kind = pickle::Container::Kind;
 
-/// The place of the dtype among the arguments of `_rebuild_tensor_v3`.
-constexpr std::size_t kDtypeArgument = 6;
-/// That of the scheme among those of `_rebuild_qtensor`.
+/// The place of the scheme among the arguments of `_rebuild_qtensor`.
 constexpr std::size_t kSchemeArgument = 4;
 
 bool has_flag(const Pickle& pickle, Id flags, std::string_view name) {
@@ -110,12 +111,13 @@ std::optional<TensorCall> TensorCall::at(const Pickle& pickle, Id id, pickle::Ro
 }
 
 std::string TensorCall::name(const Pickle& pickle) const {
-    const auto* global = pickle.as<pickle::Global>(pickle.children(holder)[function]);
+    const auto* global =
+        holder != kAbsent ? pickle.as<pickle::Global>(pickle.children(holder)[function]) : nullptr;
     return global != nullptr && global->module.starts_with("torch.") ? global->name : "";
 }
 
 std::span<const Id> TensorCall::given(const Pickle& pickle) const {
-    return pickle.items(pickle.children(holder)[arguments], Kind::Tuple);
+    return pickle.items(holder != kAbsent ? pickle.children(holder)[arguments] : kAbsent, Kind::Tuple);
 }
 
 std::optional<StorageId> TensorCall::storage(const Pickle& pickle) const {
@@ -157,6 +159,55 @@ Variable TensorReader::read_opaque(const TensorCall& call) const {
 }
 
 Variable TensorReader::read(const TensorCall& call) {
+    Variable variable = read_stored(call);
+    return call.name(file_->pickle) == "_rebuild_qtensor" ? with_scale(std::move(variable), call) : variable;
+}
+
+Variable TensorReader::read_array(Id id) {
+    if (const auto known = arrays_.find(id); known != arrays_.end()) {
+        return known->second;
+    }
+    const std::optional<pickle::Array> array = pickle::array_at(file_->pickle, id);
+    const std::optional<Variable> variable =
+        array ? numpy::pickled_variable(*array, numpy::dtype_of(array->type), file_->checksum) : std::nullopt;
+    if (!variable) {
+        throw damaged(file_->pickle.file->path(),
+                      "this NumPy array is incomplete, or its shape does not agree with its data");
+    }
+    return arrays_[id] = *variable;
+}
+
+/// The scheme is `(per_tensor_affine, scale, zero)` or `(per_channel_affine, scales, zeros, axis)`. The
+/// scales and zeros are tensors, or in old files lists.
+Variable TensorReader::with_scale(Variable integers, const TensorCall& call) {
+    const Pickle& pickle = file_->pickle;
+    const std::span<const Id> given = call.given(pickle);
+    const std::span<const Id> scheme =
+        pickle.items(given.size() > kSchemeArgument ? given[kSchemeArgument] : kAbsent, Kind::Tuple);
+    if (scheme.size() < 3 || scheme.size() > 4) {
+        throw damaged(pickle.file->path(), "the pickle does not say how it is quantized");
+    }
+    std::string numbers;
+    std::vector<Variable> tensors;
+    std::string key = fmt::format("quantized {}", fmt::ptr(integers.pieces[0].source.get()));
+    for (const Id& id : scheme.subspan(1)) {
+        if (const std::optional<TensorCall> part = TensorCall::at(pickle, id, {})) {
+            key +=
+                fmt::format(" {}", fmt::ptr(tensors.emplace_back(read_stored(*part)).pieces[0].source.get()));
+            continue;
+        }
+        for (const Id number : pickle.is(id, Kind::List) ? pickle.children(id) : std::span(&id, 1)) {
+            numbers += pickle.plain_text(number).value_or("?") + " ";
+        }
+    }
+    SourcePtr& source = sources_[key + " " + numbers];
+    source =
+        source ? source : quantized_source(integers.pieces[0].source, std::move(numbers), std::move(tensors));
+    integers.pieces[0].source = source;
+    return integers;
+}
+
+Variable TensorReader::read_stored(const TensorCall& call) {
     const Pickle& pickle = file_->pickle;
     const std::string name = call.name(pickle);
     if (!name.starts_with("_rebuild_tensor") && name != "_rebuild_qtensor") {

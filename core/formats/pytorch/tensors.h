@@ -24,6 +24,9 @@ struct TensorCall {
     std::optional<std::string> quantization(const pickle::Pickle& pickle) const;
 };
 
+/// The place of the dtype among the arguments of `_rebuild_tensor_v3`.
+inline constexpr std::size_t kDtypeArgument = 6;
+
 /// A tuple or a `torch.Size`.
 std::optional<Shape> size_at(const pickle::Pickle& pickle, pickle::Id id);
 /// Null unless it is one of the dtypes that are known.
@@ -36,13 +39,18 @@ public:
 
     /// An unnamed variable. Throws if its values cannot be found.
     Variable read(const TensorCall& call);
+    /// The same for a NumPy array.
+    Variable read_array(pickle::Id id);
 
 private:
+    Variable read_stored(const TensorCall& call);
+    Variable with_scale(Variable integers, const TensorCall& call);
     Variable read_opaque(const TensorCall& call) const;
 
     const TorchFile* file_;
     /// By text that says all that makes up a view.
     std::map<std::string, SourcePtr> sources_;
+    std::map<pickle::Id, Variable> arrays_;
 };
 
 }  // namespace ckptscope::pytorch

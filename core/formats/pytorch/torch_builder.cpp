@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <ranges>
 
 #include "core/base/limits.h"
 #include "core/base/natural_order.h"
 #include "core/codec/pickle_numpy.h"
 #include "core/codec/pickle_writer.h"
+#include "core/formats/numpy/npy_header.h"
 #include "core/formats/storing.h"
 #include "core/formats/view_source.h"
 #include "core/formats/zip_files.h"
@@ -30,44 +31,28 @@ bool describes_the_layout(std::string_view member) {
            member == ".data/serialization_id";
 }
 
-using Keys = std::set<std::string, decltype(&natural_less)>;
-
-Keys keys_in_use(const Pickle& pickle) {
-    Keys keys(natural_less);
-    std::vector<bool> is_seen(pickle.values.size());
-    for (std::vector<Id> waiting = {pickle.root}; !waiting.empty();) {
-        const Id id = waiting.back();
-        waiting.pop_back();
-        if (id == kAbsent || is_seen[id]) {
-            continue;
-        }
-        is_seen[id] = true;
-        std::ranges::copy(pickle.children(id), std::back_inserter(waiting));
-        if (const std::optional<StorageId> storage = StorageId::at(pickle, id)) {
-            keys.insert(storage->key);
-        }
-    }
-    return keys;
-}
-
-NewFile pickle_member(Pickle pickle) {
+NewFile pickle_member(Pickle pickle, std::vector<Variable> arrays, std::uint64_t array_bytes) {
     std::string held;
-    std::uint64_t stored = 0;
+    std::uint64_t stored = array_bytes;
     pickle::write(
         pickle,
-        {.stored = [&stored](const Extent& extent, const Sink& /*sink*/) { stored += extent.length; }},
+        {.stored = [&stored](const Extent& extent, const Sink& /*sink*/) { stored += extent.length; },
+         .deferred = [](std::size_t /*number*/, const Sink& /*sink*/) {}},
         [&held](std::string_view bytes) { held += bytes; });
     if (stored == 0) {
         return NewFile::with_text("data.pkl", std::move(held));
     }
     return {.name = "data.pkl",
             .bytes = held.size() + stored,
-            .produce = [whole = std::make_shared<const Pickle>(std::move(pickle))](ReadContext& context,
-                                                                                   const Sink& sink) {
+            .produce = [whole = std::make_shared<const Pickle>(std::move(pickle)),
+                        arrays = std::move(arrays)](ReadContext& context, const Sink& sink) {
                 const auto copy = [&context](const Extent& extent, const Sink& out) {
                     stream_extent(extent, context, out);
                 };
-                pickle::write(*whole, {.stored = copy}, sink);
+                const auto supply = [&](std::size_t number, const Sink& out) {
+                    stream_values(arrays[number], context, out);
+                };
+                pickle::write(*whole, {.stored = copy, .deferred = supply}, sink);
             }};
 }
 
@@ -104,7 +89,9 @@ void require_nameable(const Variable& variable) {
 }
 
 TorchBuilder::TorchBuilder(TorchFile file, std::unordered_set<Id> shared)
-    : file_(std::move(file)), edits_(std::exchange(file_.pickle, {}), std::move(shared)) {}
+    : file_(std::move(file)),
+      edits_(std::exchange(file_.pickle, {}), std::move(shared)),
+      old_uses_(storage_uses(edits_.pickle())) {}
 
 Id TorchBuilder::global(std::string_view module, std::string_view name) {
     const auto [entry, is_new] = globals_.try_emplace(fmt::format("{} {}", module, name));
@@ -159,23 +146,61 @@ void TorchBuilder::redirect(const TensorCall& call, const Variable& variable, Id
     parts[call.arguments] = pickle().add_tuple(std::move(given));
 }
 
+Id TorchBuilder::add_array(const Variable& variable, Id old, Progress& progress) {
+    const std::string_view code = numpy::code_of(variable.dtype);
+    if (code.empty()) {
+        throw cannot_store_dtype(variable, {.title = "new NumPy array"});
+    }
+    array_bytes_ += variable.bytes();
+    if (pickle().protocol < 3) {  // It stores bytes as UTF-8, in which the upper half takes two each.
+        ReadContext context(progress);
+        stream_values(variable, context, [this](std::string_view part) {
+            array_bytes_ += static_cast<std::uint64_t>(std::ranges::count_if(
+                part, [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; }));
+        });
+    }
+    const Id array = pickle::add_array(pickle(), code, variable.shape,
+                                       {.number = arrays_.size(), .length = variable.bytes()});
+    arrays_.push_back(variable);
+    // A loader's list of safe globals has the old spelling of NumPy's module.
+    if (pickle().children(old)[Object::State] != kAbsent) {
+        std::ranges::copy(pickle().children(old).first(Object::Keywords), pickle().children(array).begin());
+    }
+    return array;
+}
+
+bool TorchBuilder::replace_member(const std::string& name, const Variable& variable) {
+    const Variable carried = as_carried(variable);
+    return new_members_
+        .emplace(name,
+                 NewFile{.name = name, .bytes = carried.bytes(), .produce = values_of(carried, file_.order)})
+        .second;
+}
+
 NewFile TorchBuilder::finish() && {
     edits_.require_distinct_keys();
-    const Keys keys = keys_in_use(pickle());
+    const StorageUses uses = storage_uses(pickle());
+    std::vector<std::string> keys;
+    std::ranges::copy(uses | std::views::keys, std::back_inserter(keys));
+    std::ranges::sort(keys, natural_less);
     const FilePtr original = pickle().file;
-    std::vector<NewFile> members = {pickle_member(std::move(pickle()))};
+    std::vector<NewFile> members = {pickle_member(std::move(pickle()), std::move(arrays_), array_bytes_)};
     for (const std::string& key : keys) {
         const auto old = file_.storages.find(key);
         if (old == file_.storages.end() && !new_storages_.contains(key)) {
             throw damaged(original->path(), fmt::format("the storage {} is not to be found", key));
         }
-        members
-            .emplace_back(old != file_.storages.end() ? copy_of_blob({}, old->second, users_[key])
-                                                      : new_storages_.at(key))
-            .name = "data/" + key;
+        NewFile storage =
+            old != file_.storages.end() ? copy_of_blob({}, old->second, users_[key]) : new_storages_.at(key);
+        if (!std::ranges::includes(uses.at(key) | std::views::keys, old_uses_[key] | std::views::keys)) {
+            storage = with_unused_bytes_zeroed(std::move(storage), uses.at(key));
+        }
+        members.emplace_back(std::move(storage)).name = "data/" + key;
     }
     for (const ZipMember& member : file_.others) {
-        if (!describes_the_layout(member.name)) {
+        if (const auto replaced = new_members_.find(member.name); replaced != new_members_.end()) {
+            members.push_back(replaced->second);
+        } else if (!describes_the_layout(member.name)) {
             members.push_back(copy_of_blob(member.name, member.data));
         }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/pytorch/storage_uses.h"
 #include "core/formats/pytorch/tensors.h"
 #include "core/model/checkpoint.h"
 #include "core/model/new_file.h"
@@ -29,10 +30,20 @@ public:
     /// Makes the call rebuild the variable from `storage`, where its values lie by `strides`.
     void redirect(const TensorCall& call, const Variable& variable, pickle::Id storage, const Index& strides);
 
+    /// A NumPy array with the variable's values, of the same class as the array `old`. The values may be
+    /// read, to learn how long they are as text.
+    pickle::Id add_array(const Variable& variable, pickle::Id old, Progress& progress);
+    /// Gives a member that is no storage of the pickle the variable's values. False if it has been given
+    /// others.
+    bool replace_member(const std::string& name, const Variable& variable);
+    /// As they were before any edit.
+    const StorageUses& old_uses() const { return old_uses_; }
+
     /// So that damage to an old storage is told by a variable that it hits.
     void name_storage(const std::string& key, const std::string& variable) { users_.emplace(key, variable); }
 
-    /// Storages that nothing refers to any more are left out. The size is exact.
+    /// Storages that nothing refers to any more are left out. In one that has lost a tensor, the bytes that
+    /// no other has are zeroed. The size is exact.
     NewFile finish() &&;
 
 private:
@@ -42,7 +53,12 @@ private:
     /// Its pickle has moved to `edits_`.
     TorchFile file_;
     pickle::Edits edits_;
+    StorageUses old_uses_;
     std::map<std::string, NewFile> new_storages_;
+    std::map<std::string, NewFile> new_members_;
+    /// The values of new NumPy arrays, and the bytes that they take in the pickle.
+    std::vector<Variable> arrays_;
+    std::uint64_t array_bytes_ = 0;
     std::map<std::string, std::string> users_;
     std::map<std::string, pickle::Id> globals_;
     std::uint64_t next_key_ = 0;

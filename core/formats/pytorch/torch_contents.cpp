@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
 #include <set>
 
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/codec/pickle_numpy.h"
 #include "core/formats/pytorch/plain_values.h"
+#include "core/formats/trailing_bytes.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -51,6 +54,17 @@ public:
         contents_->facts = root.empty() || root[0].children.empty() ? root : root[0].children;
     }
 
+    /// The root is a tuple, and the code calls its items `CONSTANTS.c0` and on.
+    void walk_constants() {
+        std::vector<Fact> unshown;
+        for (std::size_t index = 0; const Id id : pickle_->items(pickle_->root, Kind::Tuple)) {
+            visit(
+                {.id = id, .route = Route() + index, .scope = "CONSTANTS.", .key = fmt::format("c{}", index)},
+                unshown);
+            ++index;
+        }
+    }
+
 private:
     /// Shared containers can make far more routes than the pickle has values.
     void spend(std::uint64_t bytes) {
@@ -74,12 +88,17 @@ private:
     void visit(const Node& node, std::vector<Fact>& facts) {
         spend(node.scope.size() + node.key.size() + node.route.size() + pickle_->children(node.id).size() +
               16);
-        if (std::optional<TensorCall> call = TensorCall::at(*pickle_, node.id, node.route)) {
+        if (const std::optional<TensorCall> call = TensorCall::at(*pickle_, node.id, node.route)) {
             if (std::optional<std::string> scheme = call->quantization(*pickle_)) {
                 facts.push_back(
                     {.name = node.route.empty() ? "tensor" : node.key, .value = *std::move(scheme)});
             }
-            add_tensor(node, *std::move(call));
+            add_tensor(node, *call);
+            return;
+        }
+        if (pickle::is_array_of_values(*pickle_, node.id)) {
+            add_variable(node, {.kind = TensorPlace::Kind::NumPyArray, .array = node.id},
+                         [&] { return tensors_.read_array(node.id); });
             return;
         }
         if (const std::optional<std::uint64_t> count = pickle_->count(node.id);
@@ -118,33 +137,41 @@ private:
         return node.route.size() < limits::kObjectDepth && std::ranges::count(ancestors_, node.id) == 0;
     }
 
-    void add_tensor(const Node& node, TensorCall call) {
-        constexpr std::uint64_t kBytesOfAVariable = 256;
-        spend(kBytesOfAVariable);
+    void add_tensor(const Node& node, const TensorCall& call) {
         Id inner = node.id;
         for (const std::uint32_t index : std::span(call.route).subspan(node.route.size())) {
             inner = step(inner, index);
         }
+        add_variable(node, {.call = call}, [&] { return tensors_.read(call); });
+    }
+
+    void add_variable(const Node& node, TensorPlace place, const std::function<Variable()>& read) {
+        constexpr std::uint64_t kBytesOfAVariable = 256;
+        spend(kBytesOfAVariable);
         const std::string first = node.route.empty() ? "tensor" : node.name();
         std::string name = first;
         while (contents_->places.contains(name)) {  // {"a.b": x} and {"a": {"b": y}} come to one name.
             name = fmt::format("{}~{}", first, ++repeats_[first] + 1);
         }
         try {
-            contents_->variables.emplace_back(tensors_.read(call)).name = name;
+            contents_->variables.emplace_back(read()).name = name;
         } catch (const Error& error) {
             error.rethrow_if_fatal();
             contents_->findings.push_back(Finding::error(error.in_variable(name).problem()));
         }
-        contents_->places.emplace(
-            name, TensorPlace{.route = node.route,
-                              .call = std::move(call),
-                              .scope = node.is_keyed ? std::optional(node.scope) : std::nullopt});
+        place.route = node.route;
+        place.scope = node.is_keyed ? std::optional(node.scope) : std::nullopt;
+        contents_->places.emplace(name, std::move(place));
     }
 
     void enter(const Node& node, std::vector<Fact>& facts) {
         Node inner{.id = node.id, .route = node.route, .scope = node.inner_scope()};
-        if (const auto* object = pickle_->as<Object>(node.id)) {
+        if (const Route inward = route_to_wrapped(*pickle_, node.id); !inward.empty()) {
+            for (const std::uint32_t index : inward) {
+                inner.id = step(inner.id, index);
+                inner.route.push_back(index);
+            }
+        } else if (const auto* object = pickle_->as<Object>(node.id)) {
             constexpr std::array kParts = {Object::Entries, Object::Items, Object::State};
             const auto* const part = std::ranges::find_if(
                 kParts, [object](std::size_t each) { return object->parts.at(each) != kAbsent; });
@@ -221,6 +248,16 @@ private:
             }
             enter_dict(dict, left_out, facts);
         }
+        // A quantized module has its weights in an attribute.
+        for (std::size_t index = 1; index < entries.size(); index += 2) {
+            if (pickle_->callee(entries[index]) == kScriptObject) {
+                visit({.id = step(state.id, index),
+                       .route = state.route + index,
+                       .scope = state.scope,
+                       .key = key_at(entries, index - 1)},
+                      facts);
+            }
+        }
     }
 
     void note_optimizer(const Node& dict) {
@@ -258,6 +295,52 @@ private:
     bool is_too_deep_ = false;
 };
 
+void add_unpickled(TorchContents& contents, Variable variable, TensorPlace::Kind kind) {
+    const std::string first = variable.name;
+    for (std::size_t repeat = 2;
+         !contents.places.try_emplace(variable.name, TensorPlace{.kind = kind}).second; ++repeat) {
+        variable.name = fmt::format("{}~{}", first, repeat);
+    }
+    contents.variables.push_back(std::move(variable));
+}
+
+void add_script_constants(TorchContents& contents, Progress& progress) {
+    Progress quiet(progress.stop_token());
+    std::optional<TorchFile> file = contents.file.script_constants(quiet);
+    if (!file) {
+        return;
+    }
+    contents.is_script = true;
+    TorchContents constants{.file = *std::move(file)};
+    constants.findings = constants.file.findings;
+    TorchPickleWalker(constants, progress).walk_constants();
+    for (Variable& variable : constants.variables) {
+        add_unpickled(contents, std::move(variable), TensorPlace::Kind::Constant);
+    }
+    std::ranges::move(constants.findings, std::back_inserter(contents.findings));
+}
+
+/// Torch fails on a member that is not where the directory says, whether or not a variable lies in it.
+void report_lost_members(TorchContents& contents) {
+    std::set<const File*> reported;
+    for (const Variable& variable : contents.variables) {
+        for (const Extent& extent : variable.pieces[0].source->extents()) {
+            if (const Problem* fault = extent.file->fault()) {
+                reported.insert(extent.file.get());
+                contents.findings.emplace_back(Finding::error(*fault)).variable = variable.name;
+            }
+        }
+    }
+    const auto report = [&](const Blob& blob) {
+        if (const Problem* fault = blob.bytes.file->fault();
+            fault != nullptr && !reported.contains(blob.bytes.file.get())) {
+            contents.findings.push_back(Finding::error(*fault));
+        }
+    };
+    std::ranges::for_each(contents.file.storages | std::views::values, report);
+    std::ranges::for_each(contents.file.others, report, &ZipMember::data);
+}
+
 /// Torch cannot load any of it, and without the directory nothing can be checked.
 Error truncation(const TorchContents& contents, const Extent& extent) {
     std::vector<std::string> lost;
@@ -289,6 +372,13 @@ TorchContents TorchContents::read(const Extent& extent, Progress& progress) {
     if (contents.file.is_truncated) {
         throw truncation(contents, extent);
     }
+    add_script_constants(contents, progress);
+    if (contents.file.tail) {
+        Variable tail = trailing_bytes(*contents.file.tail);
+        tail.name = kTrailingBytesName;
+        add_unpickled(contents, std::move(tail), TensorPlace::Kind::TrailingBytes);
+    }
+    report_lost_members(contents);
     if (contents.variables.empty() && has_errors(contents.findings)) {
         throw Error(Error::Kind::Damaged, contents.findings.front());
     }

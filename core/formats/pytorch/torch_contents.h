@@ -7,11 +7,23 @@ namespace ckptscope::pytorch {
 
 /// Where a variable lies in the pickle.
 struct TensorPlace {
+    enum class Kind : std::uint8_t {
+        Tensor,
+        NumPyArray,
+        /// A constant of TorchScript, which lies in another pickle. It has neither a route nor a call.
+        Constant,
+        /// What follows a stream. It has neither of those.
+        TrailingBytes,
+    };
+
     /// To the item of a dict or a list that holds it.
     pickle::Route route;
     TensorCall call;
     /// What its name has before its own key. Nothing if it is named by a position.
     std::optional<std::string> scope;
+    Kind kind = Kind::Tensor;
+    /// The object that is a NumPy array.
+    pickle::Id array = pickle::kAbsent;
 };
 
 /// A dict's entry that has variables below it.
@@ -35,7 +47,7 @@ struct OptimizerKeys {
     std::map<std::string, std::string> names;
 };
 
-/// The tensors of a torch file, named by the keys and positions that lead to them.
+/// The tensors and NumPy arrays of a torch file, named by the keys and positions that lead to them.
 struct TorchContents {
     TorchFile file;
     /// In stored order.
@@ -50,6 +62,7 @@ struct TorchContents {
     std::vector<OptimizerKeys> optimizers;
     Counters counters;
     std::map<std::string, pickle::Route> counter_routes;
+    bool is_script = false;
     Findings findings;
 
     /// Throws if nothing can be listed.

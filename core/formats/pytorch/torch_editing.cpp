@@ -5,7 +5,9 @@
 #include <ranges>
 #include <set>
 
+#include "core/formats/numpy/npy_header.h"
 #include "core/formats/pytorch/arrangement.h"
+#include "core/formats/pytorch/script_editing.h"
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/torch_contents.h"
 #include "core/formats/storing.h"
@@ -27,6 +29,7 @@ public:
     Editor(const Revision& revision, TorchContents contents)
         : revision_(&revision),
           places_(std::move(contents.places)),
+          constants_(constant_members(contents.file)),
           builder_(std::move(contents.file), std::move(contents.shared)),
           root_dict_(builder_.edits().root_dict()) {
         std::map<std::string_view, const Item*> items;
@@ -39,8 +42,11 @@ public:
         std::vector<const Item*> in_stored_order;
         for (const Variable& variable : contents.variables) {
             in_stored_order.push_back(items[variable.name]);
-            if (const auto storage = places_.at(variable.name).call.storage(builder_.pickle())) {
+            const TensorCall& call = places_.at(variable.name).call;
+            if (const auto storage = call.storage(builder_.pickle())) {
                 builder_.name_storage(storage->key, variable.name);
+                listed_[storage->key].emplace(variable.name,
+                                              builder_.pickle().children(call.holder)[call.arguments]);
             }
         }
         for (const Branch& branch : contents.branches | std::views::reverse) {
@@ -55,16 +61,35 @@ public:
 
     /// A tensor that several names lead to is changed where it is, unless they part ways. So whatever else
     /// refers to it, such as a pickled optimizer, still does.
-    void set_values(const TiedItems& tied, Remarks& remarks) {
+    void set_values(const TiedItems& tied, Writing& writing, Progress& progress) {
         std::map<const Item*, Id> storages;
         std::map<Id, std::set<const Item*>> fates;
         for (const Item& item : revision_->items) {
-            fates[place_of(item).call.holder].insert(leader_of(item, tied));
+            fates[object_of(item)].insert(leader_of(item, tied));
         }
-        note_parted_views(tied, remarks);
+        note_parted_views(tied, writing);
         for (const Item& item : revision_->items) {
             const Item* leader = leader_of(item, tied);
             if (keeps_values(*revision_, *leader)) {
+                continue;
+            }
+            if (place_of(item).kind == TensorPlace::Kind::Constant) {
+                if (leader == &item) {
+                    replace_constant(builder_, constants_, *revision_, item);
+                }
+                continue;
+            }
+            if (place_of(item).kind == TensorPlace::Kind::NumPyArray) {
+                const Variable variable = storable_as_array(item, writing);
+                const auto [array, is_new] = storages.try_emplace(leader);
+                if (is_new) {
+                    array->second = builder_.add_array(variable, object_of(item), progress);
+                }
+                if (fates.at(object_of(item)).size() > 1) {
+                    builder_.edits().slot(place_of(item).route) = array->second;
+                } else {
+                    builder_.pickle().values[object_of(item)] = builder_.pickle().values[array->second];
+                }
                 continue;
             }
             TensorCall call = place_of(item).call;
@@ -89,8 +114,9 @@ public:
             edits.set_key(route, key);
         }
         for (std::size_t index = 0; index < names.size(); ++index) {
-            if (!names[index]) {
-                edits.erase(places_.at(revision_->base->variables[index].name).route);
+            const TensorPlace& place = places_.at(revision_->base->variables[index].name);
+            if (!names[index] && place.kind != TensorPlace::Kind::TrailingBytes) {
+                edits.erase(place.route);
             }
         }
         for (const Item& item : revision_->items) {
@@ -114,6 +140,40 @@ public:
         builder_.edits().slot(route) = value;
     }
 
+    /// Something that is not listed, such as an attribute of a pickled module, may be a view of a tensor too.
+    /// It would keep the values that are left out or replaced.
+    void require_no_unlisted_view() {
+        const StorageUses uses = storage_uses(builder_.pickle());
+        std::set<std::string> kept;
+        for (const Item& item : revision_->items) {
+            if (keeps_values(*revision_, item)) {
+                kept.insert(stored_name(item));
+            }
+        }
+        for (const auto& [key, users] : uses) {
+            std::map<Id, StorageUse> unlisted = users;
+            std::set<std::pair<std::uint64_t, std::uint64_t>> kept_ranges;
+            for (const auto& [name, arguments] : listed_[key]) {
+                if (kept.contains(name) && unlisted.erase(arguments) > 0) {
+                    kept_ranges.emplace(users.at(arguments).offset, users.at(arguments).end);
+                }
+            }
+            for (const auto& [name, arguments] : listed_[key]) {
+                const StorageUse& old = builder_.old_uses().at(key).at(arguments);
+                const auto overlaps = [&old](const StorageUse& use) {
+                    return use.offset < old.end && old.offset < use.end;
+                };
+                if (!kept_ranges.contains({old.offset, old.end}) &&
+                    std::ranges::any_of(unlisted | std::views::values, overlaps)) {
+                    throw cannot_store(
+                        {.name = name},
+                        "a part of the pickle that is not listed refers to it too, and would keep its values",
+                        "--format safetensors writes only the listed variables.");
+                }
+            }
+        }
+    }
+
     NewFile finish() && { return std::move(builder_).finish(); }
 
 private:
@@ -121,6 +181,23 @@ private:
         return revision_->base->variables[item.origin].name;
     }
     const TensorPlace& place_of(const Item& item) const { return places_.at(stored_name(item)); }
+    Id object_of(const Item& item) const {
+        const TensorPlace& place = place_of(item);
+        return place.kind == TensorPlace::Kind::NumPyArray ? place.array : place.call.holder;
+    }
+
+    /// A cast to a dtype that NumPy lacks passes an array by. A cast's source gives any float dtype.
+    Variable storable_as_array(const Item& item, Writing& writing) const {
+        Variable variable = item.variable;
+        if (kind_of(variable.dtype) == DTypeKind::Float && numpy::code_of(variable.dtype).empty()) {
+            variable.dtype = revision_->base->variables[item.origin].dtype;
+            writing.converted.emplace(variable.name, variable.dtype);
+            writing.notes.push_back(fmt::format("{} stays {}, since NumPy has no {}.", variable.name,
+                                                name_of(variable.dtype), name_of(item.variable.dtype)));
+        }
+        return variable;
+    }
+
     bool is_renamed(const Item& item) const { return item.variable.name != stored_name(item); }
 
     bool stays_in_scope(const Item& item) const {
@@ -172,20 +249,46 @@ private:
 
     const Revision* revision_;
     std::map<std::string, TensorPlace> places_;
+    std::map<std::string, Extent> constants_;
     TorchBuilder builder_;
     std::optional<pickle::Route> root_dict_;
+    /// For each storage, the variables in it, each with the arguments that its call had.
+    std::map<std::string, std::map<std::string, Id>> listed_;
     /// The items whose new names have no place where they are.
     std::set<const Item*> leaving_;
     std::vector<std::pair<pickle::Route, std::string>> new_keys_;
 };
 
+/// Damage to a listed variable is mended by replacing it or leaving it out, which the plan has seen to.
+bool has_damaged_structure(const TorchContents& contents, const Checkpoint& base) {
+    return std::ranges::any_of(contents.findings, [&base](const Finding& finding) {
+        return finding.is_error() && !base.index_of(finding.variable);
+    });
+}
+
+void require_no_trailing_bytes(const TorchContents& contents, const Revision& revision) {
+    for (const Item& item : revision.items) {
+        const Variable& stored = revision.base->variables[item.origin];
+        if (contents.places.at(stored.name).kind == TensorPlace::Kind::TrailingBytes) {
+            throw cannot_store(
+                stored,
+                "these bytes follow the stream and may be further saves, which a new torch file would lose",
+                fmt::format("--exclude {} writes only the first.", stored.name));
+        }
+    }
+}
+
 }  // namespace
 
 std::optional<NewFile> edited_torch_file(const Revision& revision, const TiedItems& tied,
-                                         std::string_view name, Remarks& remarks, Progress& progress) {
+                                         std::string_view name, Writing& writing, Progress& progress) {
     TorchContents contents = TorchContents::read(Extent::whole(revision.base->shards.front()), progress);
-    if (has_errors(contents.findings)) {
+    if (has_damaged_structure(contents, *revision.base)) {
         return std::nullopt;
+    }
+    require_no_trailing_bytes(contents, revision);
+    if (contents.is_script) {
+        require_names_of_script(revision);
     }
     const bool is_stream = contents.file.is_stream;
     const Counters counters = std::move(contents.counters);
@@ -194,13 +297,14 @@ std::optional<NewFile> edited_torch_file(const Revision& revision, const TiedIte
     if (!editor.suits_the_names()) {
         return std::nullopt;
     }
-    editor.set_values(tied, remarks);
-    for (const auto& [counter, value] : counters_to_set(counters, revision, name, remarks)) {
+    editor.set_values(tied, writing, progress);
+    for (const auto& [counter, value] : counters_to_set(counters, revision, name, writing)) {
         editor.set_count(routes.at(counter), value);
     }
     editor.set_names();
+    editor.require_no_unlisted_view();
     if (is_stream) {
-        remarks.notes.emplace_back("The old stream becomes a zip, which takes PyTorch 1.6 or later to load.");
+        writing.notes.emplace_back("The old stream becomes a zip, which takes PyTorch 1.6 or later to load.");
     }
     return std::move(editor).finish();
 }

@@ -49,14 +49,16 @@ std::map<std::string, StorageId> storage_ids(const Pickle& pickle) {
     return ids;
 }
 
-void read_pickle(TorchFile& file, const Blob& blob, Progress& progress) {
+void read_pickle(TorchFile& file, std::string_view name, const Blob& blob, Progress& progress) {
     require_present(blob.bytes);
     file.pickle = Pickle::read(blob.bytes, progress);
+    file.checksum = blob.checksum;
     std::optional<Problem> damage = file.pickle.damage;
     if (blob.checksum && ReadContext(progress).sum(blob.bytes, 0, Crc::Zlib) != blob.checksum->expected) {
         damage = {
             .file = blob.bytes.file->path(),
-            .cause = "the CRC-32 of data.pkl does not match, so any name, shape or plain value may be wrong"};
+            .cause = fmt::format(
+                "the CRC-32 of {} does not match, so any name, shape or plain value may be wrong", name)};
     }
     if (damage) {
         file.findings.push_back(Finding::error(*std::move(damage)));
@@ -65,6 +67,13 @@ void read_pickle(TorchFile& file, const Blob& blob, Progress& progress) {
 
 void take_members(TorchFile& file, std::vector<ZipMember> members) {
     for (ZipMember& member : members) {
+        if (member.is_misnamed) {
+            file.findings.push_back(Finding::warning(
+                {.file = member.data.bytes.file->path(),
+                 .cause =
+                     fmt::format("the member {} has another name in its local header, which torch ignores",
+                                 member.name)}));
+        }
         std::string name = within_folder(member.name);
         if (!member.name.starts_with(file.folder + "/") || name == kPickleName) {
             continue;
@@ -103,10 +112,11 @@ TorchFile read_zip(const Extent& extent, Progress& progress) {
         throw damaged(extent.file->path(), "the zip has no data.pkl");
     }
     TorchFile file{.folder = main->name.substr(0, main->name.find('/'))};
-    read_pickle(file, main->data, progress);
+    read_pickle(file, kPickleName, main->data, progress);
     take_members(file, std::move(members));
     const auto order = std::ranges::find(file.others, "byteorder", &ZipMember::name);
-    if (order != file.others.end() && read_bytes(order->data.bytes, kHeadBytes) == "big") {
+    if (order != file.others.end() && order->data.bytes.is_present() &&
+        read_bytes(order->data.bytes, kHeadBytes) == "big") {
         file.order = std::endian::big;
     }
     return file;
@@ -179,12 +189,7 @@ TorchFile read_stream(const Extent& extent, Progress& progress) {
         position += *bytes;
     }
     if (file.storages.size() == ids.size() && position < extent.end()) {
-        file.findings.push_back(
-            Finding::warning({.file = extent.file->path(),
-                              .offset = position,
-                              .cause = fmt::format("the stream is followed by {}, which may be further saves",
-                                                   count_of(extent.end() - position, "byte")),
-                              .hint = "They are not listed, and are left out when it is written anew."}));
+        file.tail = {.file = extent.file, .offset = position, .length = extent.end() - position};
     }
     for (auto id = static_cast<Id>(file.pickle.values.size()); id-- > 0;) {
         modernise_id(file, id);
@@ -230,6 +235,22 @@ TorchFile TorchFile::read(const Extent& extent, Progress& progress) {
     }
     throw damaged(extent.file->path(),
                   fmt::format("what lies at offset {} is not a torch zip", grouped(extent.offset)));
+}
+
+std::optional<TorchFile> TorchFile::script_constants(Progress& progress) const {
+    constexpr std::string_view kName = "constants.pkl";
+    const auto main = std::ranges::find(others, kName, &ZipMember::name);
+    if (main == others.end() || is_truncated) {
+        return std::nullopt;
+    }
+    TorchFile constants{.order = order};
+    read_pickle(constants, kName, main->data, progress);
+    for (const ZipMember& member : others) {
+        if (member.name.starts_with(kConstantsFolder)) {
+            constants.storages.emplace(member.name.substr(kConstantsFolder.size()), member.data);
+        }
+    }
+    return constants;
 }
 
 bool is_torch_file(const FilePtr& file) {

@@ -9,6 +9,8 @@
 
 namespace ckptscope::pytorch {
 
+inline constexpr std::string_view kConstantsFolder = "constants/";
+
 /// What a persistent id says of a storage.
 struct StorageId {
     std::string key;
@@ -33,6 +35,10 @@ struct TorchFile {
     std::string folder = "archive";
     /// The remaining members, by their names in it.
     std::vector<ZipMember> others;
+    /// That of the pickle.
+    std::optional<Checksum> checksum;
+    /// What follows a stream, as it does where `torch.save` was called again on the open file.
+    std::optional<Extent> tail;
     std::endian order = std::endian::little;
     bool is_stream = false;
     /// The zip has no directory, so the storages are only where they seem to be.
@@ -41,6 +47,10 @@ struct TorchFile {
 
     /// Throws if there is no pickle to be found.
     static TorchFile read(const Extent& extent, Progress& progress);
+
+    /// TorchScript keeps the tensors that its code names in a second pickle. Nothing for any other file. Its
+    /// storages stay among `others` too.
+    std::optional<TorchFile> script_constants(Progress& progress) const;
 };
 
 bool is_torch_file(const FilePtr& file);
