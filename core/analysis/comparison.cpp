@@ -137,6 +137,26 @@ void compare_opaque(Compared& row, const Variable& a, const Variable& b, Progres
     }
 }
 
+/// Settles the row unless both have the same scale and zero point, without which their integers do not
+/// compare.
+bool compare_scales(Compared& row, const Variable& a, const Variable& b, const Progress& progress) {
+    try {
+        Progress quiet(progress.stop_token());
+        ReadContext context(quiet);
+        const auto scale_of = [&context](const Variable& variable) {
+            return variable.pieces.empty() ? "" : variable.pieces[0].source->quantization(context);
+        };
+        if (scale_of(a) == scale_of(b)) {
+            return false;
+        }
+        settle(row, {.changed = b.count()});
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
+        settle(row, {}, error.in_variable(b.name).problem());
+    }
+    return true;
+}
+
 void compare_by_key(Compared& row, const KeyedTable& a, const KeyedTable& b, const Tolerance& tolerance,
                     Progress& progress) {
     try {
@@ -230,6 +250,9 @@ std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vec
         const Variable& after = b.variables[*row.pairing.b];
         if (!common_shape(before, after)) {
             row.status = Status::Reshaped;
+        } else if ((before.has_scale() || after.has_scale()) &&
+                   compare_scales(row, before, after, progress)) {
+            continue;
         } else if (before.dtype == DType::Opaque || after.dtype == DType::Opaque) {
             compare_opaque(row, before, after, progress);
         } else if (const std::optional<Memo::Row> known = memo.find(cache_key_of(row.pairing))) {

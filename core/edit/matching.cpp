@@ -262,6 +262,10 @@ private:
             return with(Fit::Mismatch, fmt::format("it is quantized with scales only in {}",
                                                    (source.is_packed ? source_ : base_)->name));
         }
+        if (source.has_scale() || target.has_scale()) {
+            return with(Fit::Mismatch,
+                        "it is quantized, and its integers cannot be moved without their scale");
+        }
         if (damaged_.contains(*source_index)) {
             return with(Fit::Damaged, "it is damaged in " + source_->name);
         }
@@ -321,6 +325,7 @@ std::string hint_for(const Draft& draft, const Match& match) {
     }
     const bool could_overlap =
         match.fit == Fit::Mismatch && !restoration.overlap && !draft.base->variables[match.target].table &&
+        !draft.base->variables[match.target].has_scale() &&
         restoration.source->variables[*match.source].dtype == draft.base->variables[match.target].dtype;
     return could_overlap ? "--overlap copies the common part." : "";
 }

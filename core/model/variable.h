@@ -61,6 +61,8 @@ struct Variable {
     /// Elements times width; for strings and opaque values, the bytes stored.
     std::uint64_t bytes() const;
     std::size_t slice_count() const;
+    /// See `Source::has_scale`.
+    bool has_scale() const { return !pieces.empty() && pieces[0].source->has_scale(); }
 };
 
 /// Whether training adjusts it, as far as its role, dtype and name tell. Batch-norm statistics and masks are

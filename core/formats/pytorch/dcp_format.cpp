@@ -139,6 +139,7 @@ private:
     void add_plain(const std::string& name, const Extent& item) {
         origin_.plain_items.emplace(name, item);
         for (const ZipMember& member : list_zip(item, *progress_)) {
+            require_present(member.data.bytes);
             if (member.data.checksum) {
                 checkpoint_->checksums.push_back(*member.data.checksum);
             }

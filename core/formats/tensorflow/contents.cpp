@@ -110,6 +110,14 @@ Contents contents_of(const Revision& revision, Remarks& remarks, Progress& progr
     contents.shards.resize(revision.shard_count);
     for (PieceId id; id.variable < contents.items.size(); ++id.variable) {
         Revision::Item& item = contents.items[id.variable];
+        if (revision.base->variables[item.origin].has_scale()) {
+            throw cannot_store(item.variable,
+                               "it is quantized, and its integers cannot be moved without their scale");
+        }
+        if (item.variable.dtype != DType::Opaque &&
+            dtype_from(number_of(item.variable)) != item.variable.dtype) {
+            throw cannot_store_dtype(item.variable, {.title = "TensorFlow checkpoint"});
+        }
         if (item.variable.pieces.size() > 1) {
             contents.slicings.emplace(id.variable, slicing_for(item, revision));
         }
