@@ -13,7 +13,7 @@ import torch
 
 PROGRAM = Path(os.environ["CKPTSCOPE_CLI"]).resolve()
 HOUR_NS = 3600 * 10**9
-OPAQUE = {"float8_e8m0fnu", "float8_e4m3fnuz", "float8_e5m2fnuz", "float4_e2m1fn_x2", "complex32"}
+OPAQUE = {"float4_e2m1fn_x2", "complex32"}
 
 Json = dict[str, Any]
 Tensors = dict[str, tuple[str, tuple[int, ...], bytes | None]]

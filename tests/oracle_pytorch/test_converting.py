@@ -141,10 +141,10 @@ class Converting(OracleTest):
                     self.assertEqual(lost in said, target != own, said)
                     self.assertEqual("names and layouts as they are" in said, target != own, said)
 
-    def test_a_scale_that_stays_behind_is_named(self):
+    def test_integers_are_not_converted_without_their_scale(self):
         path = self.saved({"packed": torch.quantize_per_tensor(torch.ones(2), 0.1, 0, torch.qint8)})
-        said = self.change("save", path, "--format", "tf-v2", "--out", self.folder() / "new")
-        self.assertIn("other values in packed", said)
+        said = self.refusal("save", path, "--format", "tf-v2", "--out", self.folder() / "new")
+        self.assertRegex(said, "packed.*without their scale")
 
     def test_a_partitioned_variable_becomes_chunks_or_one_tensor(self):
         tensors = {"table": torch.randn(10, 3)}

@@ -56,7 +56,7 @@ class Reading(OracleTest):
         for protocol in (2, 3, 4, 5):
             with self.subTest(protocol):
                 path = self.saved(value, pickle_protocol=protocol)
-                self.assert_same(self.seen(path), exactly(value))
+                self.assert_same(self.seen(path), exactly(value | {"array": torch.tensor(value["array"])}))
                 loaded = torch.load(self.written("save", path, "--rename", "w=v"), weights_only=False)
                 self.assertEqual(plain_values(loaded), plain_values(value))
                 self.assertEqual(raw(loaded["v"]), raw(value["w"]))
