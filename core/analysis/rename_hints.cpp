@@ -75,11 +75,14 @@ class RenameFinder {
 public:
     RenameFinder(const Checkpoint& a, const Checkpoint& b, const std::vector<Pairing>& pairings)
         : a_(&a), b_(&b) {
+        // A position says nothing about which layer is there, and a save's other parts follow its weights.
+        const auto has_telling_name = [](const Variable& variable) {
+            return !variable.is_named_by_position && variable.part == 0;
+        };
         for (const Pairing& pairing : pairings) {
-            // A position says nothing about which layer is there.
-            if (!pairing.b && !a.variables[pairing.a.value()].is_named_by_position) {
+            if (!pairing.b && has_telling_name(a.variables[pairing.a.value()])) {
                 removed_.insert(*pairing.a);
-            } else if (!pairing.a && !b.variables[pairing.b.value()].is_named_by_position) {
+            } else if (!pairing.a && has_telling_name(b.variables[pairing.b.value()])) {
                 added_.insert(*pairing.b);
             }
         }

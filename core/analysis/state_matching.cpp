@@ -58,9 +58,10 @@ struct OrderSupport {
 
     std::vector<Lead> leads;
     bool is_contradicted = false;
+    bool is_stored = true;
 
-    /// It takes more than being right on the whole: the values must be telling enough that another order
-    /// would show.
+    /// Unless the order is stored, it takes more than being right on the whole: the values must be telling
+    /// enough that another order would show.
     bool confirms() const {
         constexpr double kTellingErrors = 2;
         constexpr double kTellingLead = 0.3;
@@ -75,9 +76,10 @@ struct OrderSupport {
             weighted_size += weight * lead.size;
             values += weight;
         }
-        return !is_contradicted && !leads.empty() &&
-               errors >= kBeyondChance * std::sqrt(static_cast<double>(leads.size())) &&
-               (weighted_errors >= kTellingErrors * values || weighted_size >= kTellingLead * values);
+        const bool is_telling =
+            errors >= kBeyondChance * std::sqrt(static_cast<double>(leads.size())) &&
+            (weighted_errors >= kTellingErrors * values || weighted_size >= kTellingLead * values);
+        return !is_contradicted && errors > 0 && (is_stored || is_telling);
     }
 };
 
@@ -113,6 +115,7 @@ public:
             }
             const bool fits = weight_of_[state] ? weight_of_[state] == likely : is_open(state, *likely);
             support.is_contradicted = support.is_contradicted || !fits;
+            support.is_stored = support.is_stored && pool_.states[state].is_order_stored;
             if (const std::vector<float>& row = scores_[state]; std::ranges::any_of(row, std::identity())) {
                 const double others = (std::accumulate(row.begin(), row.end(), 0.0) - row[*likely]) /
                                       static_cast<double>(row.size() - 1);

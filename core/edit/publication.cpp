@@ -20,6 +20,17 @@ std::string without(std::string text, std::string_view part) {
     return text;
 }
 
+/// A file that leaves a private subfolder of the run must get an equally private one in the trash.
+void make_folders_as(const Folder& folder, std::string_view name, std::string_view original,
+                     const std::string& like) {
+    if (original.empty() || base_name(name) != base_name(original)) {
+        folder.make_folders(name, like);
+        return;
+    }
+    make_folders_as(folder, folder_of(name), folder_of(original), like);
+    folder.make_folders(name, folder.has(original) ? folder / original : like);
+}
+
 /// The folders whose lists of names have changed, and are not yet durable.
 class DirtyFolders {
 public:
@@ -78,7 +89,8 @@ std::string Publication::staged_pointer(const Ledger& ledger, std::uint64_t chan
 void Publication::begin() const {
     const std::string like = ledger_->keeps_records() ? folder_->path() : "";
     for (const Move& move : moves_) {
-        folder_->make_folders(folder_of(move.to), like);
+        const bool is_departure = move.kind == Move::Kind::Departure;
+        make_folders_as(*folder_, folder_of(move.to), is_departure ? folder_of(move.from) : "", like);
     }
     const std::string staging = ledger_->area(Ledger::Area::Staging, change_->number);
     const std::string draft = join_path(staging, "record");

@@ -262,7 +262,7 @@ void sort_by_name(Revision& revision) {
     }
 }
 
-void require_tables_storable(const Revision& revision, const FormatInfo& format, Remarks& remarks) {
+void require_tables_storable(const Revision& revision, const FormatInfo& format) {
     for (const Item& item : revision.items) {
         const TablePtr& table = item.variable.table;
         if (table && format.id != revision.base->format.id) {
@@ -278,9 +278,10 @@ void require_tables_storable(const Revision& revision, const FormatInfo& format,
         if (table && table->has_side_files() &&
             !std::ranges::all_of(slots_of(*revision.base, *revision.base->variables[item.origin].table),
                                  is_kept)) {
-            remarks.warnings.push_back(fmt::format(
-                "The side files of {} are copied as they are, and still hold the slots that are left out.",
-                item.variable.name));
+            throw Error(Error::Kind::Unsupported,
+                        {.variable = item.variable.name,
+                         .cause = "its slots cannot be taken out of its side files, which hold its rows on SSD",
+                         .hint = "Keep its slots, or leave the whole table out with --exclude."});
         }
     }
 }
@@ -343,7 +344,7 @@ Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vect
     }
     blend(draft, revision, cache, remarks, progress);
     partition_all(draft, revision.items, remarks);
-    require_tables_storable(revision, format, remarks);
+    require_tables_storable(revision, format);
     revise_tables(draft, matches, revision, remarks, progress);
     rename_all(draft, revision.items, remarks);
     sort_by_name(revision);

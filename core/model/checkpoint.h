@@ -45,6 +45,9 @@ struct StatePool {
         /// The weight that the order of the model's modules points to. The slots are shown in its group, but
         /// no edit relies on that before the values have confirmed it.
         std::optional<std::size_t> likely;
+        /// The file stores that order, and the optimizer has one group with the same varied shapes in it.
+        /// It is then enough that the values lean that way.
+        bool is_order_stored = false;
     };
 
     /// In the optimizer's order.

@@ -49,9 +49,8 @@ void group_scales(Checkpoint& checkpoint) {
                 other->role == Role::Weight && decodes(label, leaf) &&
                 !std::ranges::binary_search(checkpoint.groups, index, {}, &Group::head)) {
                 other->counts_as_parameters = false;
-                scales.push_back({.variable = index,
-                                  .label = std::string(label),
-                                  .kind = Group::Kind::Scale});
+                scales.push_back(
+                    {.variable = index, .label = std::string(label), .kind = Group::Kind::Scale});
             }
         }
         if (!scales.empty()) {

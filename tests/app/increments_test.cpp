@@ -44,6 +44,19 @@ TEST_F(Increments, AnEditUnderTheLiveOneIsRefusedAndBothRemediesWork) {
     EXPECT_EQ(stored_rows(open(run.root()), "emb", 2), rows_of({1, 2}, 10));
 }
 
+TEST_F(Increments, TheirPrivateFolderIsAsPrivateInTheTrash) {
+    namespace fs = std::filesystem;
+    fs::permissions(run / ".incremental_checkpoint", fs::perms::owner_all);
+    change({"resume-from", run / "model-10"});
+    std::vector<fs::perms> modes;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(run / "_ckptscope")) {
+        if (entry.path().filename() == ".incremental_checkpoint") {
+            modes.push_back(entry.status().permissions());
+        }
+    }
+    EXPECT_THAT(modes, testing::AllOf(testing::Not(testing::IsEmpty()), testing::Each(fs::perms::owner_all)));
+}
+
 TEST_F(Increments, AnOlderBaseKeepsItsValuesAndNoExportTakesItsPlace) {
     EXPECT_THAT(refusal({"save", run / "model-10", "--strip-optimizer", "--in-place"}),
                 HasSubstr("incremental-16 is an increment on this save"));

@@ -177,7 +177,8 @@ TEST_F(Requests, WhatIsOutsideTheRunOrDamagedIsNeverHandedOver) {
 TEST_F(Requests, ASaveWithNaNIsHandedOverOnlyByForce) {
     const FakeTrainer trainer(run, {.serve = doing([] {})});
     write_save(run, 40, NAN);
-    EXPECT_THAT(failure({"request-restore", run.root(), run / "model-40"}), AllOf(HasSubstr("NaN"), HasSubstr("--force")));
+    EXPECT_THAT(failure({"request-restore", run.root(), run / "model-40"}),
+                AllOf(HasSubstr("NaN"), HasSubstr("--force")));
     EXPECT_TRUE(asked.is_null());
     EXPECT_EQ(cli({"request-restore", run.root(), run / "model-40", "--force"}).status, 0);
     EXPECT_EQ(asked["path"], "model-40");

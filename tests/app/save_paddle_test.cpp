@@ -92,9 +92,10 @@ TEST_F(SavingPaddle, AServerTableCanBeRestoredOrBecomeAFile) {
 TEST_F(SavingPaddle, AGrownFlatTableTakesItsFirstValues) {
     run.write("pass-00002/w", parameter_file<float>({9, 9, 9, 9}));
     EXPECT_THAT(refusal({"restore", run.root(), "--from", run / "pass-00000", "--match", "w", "--overlap",
-                        "--out", out / "p"}),
+                         "--out", out / "p"}),
                 HasSubstr("was not saved"));
-    change({"restore", run.root(), "--from", run / "pass-00000", "--match", "w", "--overlap", "--out", out / "p", "--force"});
+    change({"restore", run.root(), "--from", run / "pass-00000", "--match", "w", "--overlap", "--out",
+            out / "p", "--force"});
     EXPECT_THAT(values(out / "p", "w"), ElementsAre(0, 1, 9, 9));
 }
 

@@ -290,6 +290,7 @@ TEST_F(Tables, SideFilesAreCopiedRenamedAndRestoredWithTheirTableAndPinItsParts)
     EXPECT_EQ(read_file(run / "model-20-emb_part_0-emb_files/0.emb"), "rows of model-10");
     EXPECT_THAT(refusal_of({"--partition", "emb=3"}), HasSubstr("side files"));
     EXPECT_THAT(refusal_of({"--min-freq", "3"}), HasSubstr("side files"));
+    EXPECT_THAT(refusal_of({"--exclude", "*Adagrad"}), HasSubstr("side files"));
     run.remove("model-20-emb_part_0-emb_files/0.emb");
     EXPECT_THAT(cli({"verify", run.root()}).out, HasSubstr("rows on SSD is missing or empty"));
     run.remove("model-10-emb_part_0-ssd_record.index");

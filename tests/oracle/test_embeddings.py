@@ -85,8 +85,7 @@ class Embeddings(OracleTest):
         base, _ = self.trained(11, 4, "mod", seed=1)
         source, expected = self.trained(11, 3, "mod", seed=2)
         restore = ["restore", base, "--from", source, "--match", "table"]
-        [plan] = self.change(*restore, "--out", self.folder() / "new")["plans"]
-        self.assertIn("row by row", " ".join(plan["warnings"]))
+        self.assertIn("--ids", self.refusal(*restore, "--out", self.folder() / "new"))
         new = self.written(*restore, "--ids", "mod")
         np.testing.assert_array_equal(self.looked_up(new, 11, 4, "mod"), expected)
 

@@ -170,7 +170,7 @@ class Restoring(OracleTest):
         loaded = self.assert_loads_as(path, new | {name: old[name] for name in names})
         self.assertEqual([loaded[name].stride() for name in names], [new[name].stride() for name in names])
 
-    def test_state_that_cannot_be_matched_is_left_alone_and_the_plan_says_so(self):
+    def test_state_that_cannot_be_matched_is_refused_unless_it_is_to_stay(self):
         def save():
             model = torch.nn.Sequential(*(torch.nn.Linear(3, 3, bias=False) for _ in range(2)))
             optimizer = torch.optim.Adam([{"params": [model[1].weight]}, {"params": [model[0].weight]}])
@@ -180,8 +180,9 @@ class Restoring(OracleTest):
 
         early, late = save(), save()
         path = self.saved(late)
-        said = self.change("restore", path, "--from", self.saved(early), "--match", "model.0.*", "--in-place")
-        self.assertIn("left alone", said)
+        restore = ["restore", path, "--from", self.saved(early), "--match", "model.0.*", "--in-place"]
+        self.assertIn("--slots keep", self.refusal(*restore))
+        self.change(*restore, "--slots", "keep")
         late["model"]["0.weight"] = early["model"]["0.weight"]
         self.assert_loads_as(path, late)
 
@@ -193,7 +194,8 @@ class Restoring(OracleTest):
             self.assert_same(self.seen(self.saved(model, **options)), exactly(model))
             base = self.saved({"net": model, "optimizer": optimizer}, **options)
             source = self.saved({"net": other.state_dict()})
-            path = self.written("restore", base, "--from", source, "--match", "net.embed.weight")
+            restore = ["restore", base, "--from", source, "--match", "net.embed.weight"]
+            path = self.written(*restore, "--slots", "keep")
             loaded = torch.load(path, weights_only=False)
             net = loaded["net"]
             self.assertEqual(raw(net.head.weight), raw(other.embed.weight))

@@ -57,6 +57,7 @@ StateLayout StateLayout::of(const TorchContents& contents) {
 }
 
 void StateLayout::add(StateLayout part, const std::string& prefix) {
+    is_order_guessed = is_order_guessed || part.is_order_guessed;
     for (OptimizerKeys& optimizer : part.optimizers) {
         optimizer.scope.insert(0, prefix);
         optimizers.push_back(std::move(optimizer));

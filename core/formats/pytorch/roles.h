@@ -9,6 +9,8 @@ struct StateLayout {
     std::vector<OptimizerKeys> optimizers;
     /// For each dict of tensors whose order is known, their names in that order.
     std::vector<std::vector<std::string>> models;
+    /// The order is the usual one of such a model, as the file stores none.
+    bool is_order_guessed = false;
 
     static StateLayout of(const TorchContents& contents);
     /// Adds that of a part, whose names have this prefix in the whole save.

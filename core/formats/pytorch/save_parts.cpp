@@ -111,6 +111,7 @@ StateLayout layout_of(const Checkpoint& part) {
         part.documents, [](const FilePtr& file) { return file->name().ends_with("config.json"); });
     if (layout.models.empty() && has_config) {
         layout.models = {in_usual_order(part.variables)};
+        layout.is_order_guessed = true;
     }
     return layout;
 }

@@ -7,9 +7,9 @@
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/formats/pytorch/parameter_order.h"
-#include "core/model/quantized.h"
 #include "core/model/grouping.h"
 #include "core/model/parts.h"
+#include "core/model/quantized.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -82,6 +82,17 @@ std::optional<Shape> shape_from_slots(const Checkpoint& checkpoint, const std::v
         }
     }
     return largest;
+}
+
+/// Whether another order of the parameters would show in their shapes.
+bool are_varied(const std::vector<std::vector<const Shape*>>& groups) {
+    std::set<Shape> shapes;
+    for (const Shape* shape : groups | std::views::join) {
+        if (shape != nullptr) {
+            shapes.insert(*shape);
+        }
+    }
+    return shapes.size() > 2;
 }
 
 class WeightGrouper {
@@ -252,9 +263,12 @@ private:
                 fits.push_back(*std::move(fit));
             }
         }
+        const bool has_varied_shapes = are_varied(groups);
         for (std::size_t position = 0; fits.size() == 1 && position < in_order.size(); ++position) {
             if (in_order[position] != nullptr) {
                 in_order[position]->state.likely = fits[0][position];
+                in_order[position]->state.is_order_stored =
+                    !layout_->is_order_guessed && groups.size() == 1 && has_varied_shapes;
             }
         }
     }
