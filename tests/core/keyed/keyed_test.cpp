@@ -70,7 +70,7 @@ TEST(KeyedTables, RepartitioningThereAndBackKeepsEveryKeysRowVersionAndFrequency
         for (std::size_t before = table.parts; const std::size_t parts : {any_parts(), table.parts}) {
             const auto would_be_lost = [count =
                                             static_cast<std::int64_t>(parts)](const Rows::value_type& row) {
-                return row.first % 1000 % count != (row.first % 1000 + 1000) % 1000 % count;
+                return row.first % 1000 % count != ((row.first % 1000) + 1000) % 1000 % count;
             };
             const bool is_refused =
                 std::exchange(before, parts) != parts && (std::ranges::any_of(table.rows, would_be_lost) ||
