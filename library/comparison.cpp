@@ -24,7 +24,8 @@ namespace {
 
 /// As its model sees it: an increment replayed, and each keyed table as one variable.
 core::Checkpoint as_model(const Checkpoint& checkpoint, Progress& progress) {
-    const auto& [workspace, index] = Access::data_of(checkpoint);
+    const core::Workspace& workspace = Access::data_of(checkpoint).workspace;
+    const core::Checkpoint& index = Access::data_of(checkpoint).index;
     return folded(index.replayed_path.empty() ? main_part(index)
                                               : workspace.open(index.replayed_path, progress));
 }

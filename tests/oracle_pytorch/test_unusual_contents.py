@@ -45,7 +45,9 @@ class UnusualContents(OracleTest):
             paths = [self.folder() / name for _ in nets]
             for path, net in zip(paths, nets, strict=True):
                 np.savez_compressed(path, net=net) if prefix else np.save(path, net)
-            path = self.written("restore", paths[0], "--from", paths[1], "--match", f"{prefix}conv.1", name=name)
+            path = self.written(
+                "restore", paths[0], "--from", paths[1], "--match", f"{prefix}conv.1", name=name
+            )
             loaded = np.load(path, allow_pickle=True)
             net = (loaded["net"] if prefix else loaded).item()
             np.testing.assert_equal(net, {"conv": [nets[0]["conv"][0], nets[1]["conv"][1]], "epoch": 0})
@@ -62,16 +64,20 @@ class UnusualContents(OracleTest):
 
     def test_the_packed_weights_of_a_quantized_model_count(self):
         models = [
-            torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.LSTM(4, 4, bias=False)), {nn.LSTM})
-            for _ in range(2)
+            torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.LSTM(4, 4)), {nn.LSTM}) for _ in range(2)
         ]
         for form in (lambda model: model, nn.Module.state_dict):
             paths = [self.saved(form(model)) for model in models]
-            self.assertEqual(len(self.changed(*paths)), 2)
+            self.assertEqual(
+                [shape for dtype, shape, _ in self.seen(paths[0]).values() if dtype == "qint8"], [(16, 4)] * 2
+            )
+            self.assertLessEqual(set(self.seen(paths[0])), self.changed(*paths))
             self.call(0, "diff", paths[0], self.written("save", paths[0]))
 
     def test_a_column_that_is_left_out_leaves_its_storage(self):
         table = torch.rand(50, 4) + 1
-        path = self.written("save", self.saved({"kept": table[:, :3], "user": table[:, 3]}), "--exclude", "user")
+        path = self.written(
+            "save", self.saved({"kept": table[:, :3], "user": table[:, 3]}), "--exclude", "user"
+        )
         self.assert_loads_as(path, {"kept": table[:, :3]})
         self.assertEqual([value for value in table[:, 3] if raw(value) in path.read_bytes()], [])
