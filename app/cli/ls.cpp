@@ -50,20 +50,30 @@ void write_listing(const Invocation& call, const Checkpoint& checkpoint,
     const Heads heads = find_heads(checkpoint);
     const std::set<std::size_t> pooled = pooled_slots(checkpoint);
     JsonWriter json(call.console->out);
-    const auto write_variables = [&](std::uint32_t part) {
-        std::vector<std::size_t> own;
-        std::ranges::copy_if(chosen, std::back_inserter(own), [&](std::size_t index) {
-            return checkpoint.parts.empty() || checkpoint.variables[index].part == part;
-        });
-        json.many_objects("variables", own.size(), [&](JsonWriter& row, std::size_t place) {
-            write_variable(row, checkpoint, checkpoint.variables[own[place]]);
-            if (const auto head = heads.find(own[place]); head != heads.end()) {
+    const auto write_list = [&](const char* key, const std::vector<std::size_t>& list) {
+        json.many_objects(key, list.size(), [&](JsonWriter& row, std::size_t place) {
+            write_variable(row, checkpoint, checkpoint.variables[list[place]]);
+            if (const auto head = heads.find(list[place]); head != heads.end()) {
                 row.field("slot_of", head->second);
-                if (pooled.contains(own[place])) {
+                if (pooled.contains(list[place])) {
                     row.field("by_order", true);
                 }
             }
         });
+    };
+    const auto write_variables = [&](std::uint32_t part) {
+        std::vector<std::size_t> tensors;
+        std::vector<std::size_t> arrays;
+        for (const std::size_t index : chosen) {
+            if (const Variable& variable = checkpoint.variables[index];
+                checkpoint.parts.empty() || variable.part == part) {
+                (variable.is_pickled_array ? arrays : tensors).push_back(index);
+            }
+        }
+        write_list("variables", tensors);
+        if (!arrays.empty()) {
+            write_list("arrays", arrays);
+        }
     };
     json.begin_object();
     write_identity(json, checkpoint);

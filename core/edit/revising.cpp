@@ -278,10 +278,11 @@ void require_tables_storable(const Revision& revision, const FormatInfo& format)
         if (table && table->has_side_files() &&
             !std::ranges::all_of(slots_of(*revision.base, *revision.base->variables[item.origin].table),
                                  is_kept)) {
-            throw Error(Error::Kind::Unsupported,
-                        {.variable = item.variable.name,
-                         .cause = "its slots cannot be taken out of its side files, which hold its rows on SSD",
-                         .hint = "Keep its slots, or leave the whole table out with --exclude."});
+            throw Error(
+                Error::Kind::Unsupported,
+                {.variable = item.variable.name,
+                 .cause = "its slots cannot be taken out of its side files, which hold its rows on SSD",
+                 .hint = "Keep its slots, or leave the whole table out with --exclude."});
         }
     }
 }

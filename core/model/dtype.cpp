@@ -39,9 +39,8 @@ constexpr auto kTraits = std::to_array<Traits>({
     {"opaque", DTypeKind::Opaque, 0},
     {"float8_e4m3fnuz", DTypeKind::Float, 1},
     {"float8_e5m2fnuz", DTypeKind::Float, 1},
-    {"float8_e8m0fnu", DTypeKind::Float, 1},
 });
-static_assert(kTraits.size() == static_cast<std::size_t>(DType::Float8E8M0FNU) + 1);
+static_assert(kTraits.size() == static_cast<std::size_t>(DType::Float8E5M2FNUZ) + 1);
 
 const Traits& traits_of(DType dtype) {
     return kTraits.at(static_cast<std::size_t>(dtype));

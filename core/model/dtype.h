@@ -35,7 +35,6 @@ enum class DType : std::uint8_t {
     Opaque,
     Float8E4M3FNUZ,
     Float8E5M2FNUZ,
-    Float8E8M0FNU,
 };
 
 /// How an element's bytes are to be understood. Quantized types are plain integers.

@@ -50,17 +50,6 @@ std::uint8_t narrowed_fnuz(double number) {
     return static_cast<std::uint8_t>(number < 0 && code > 0 ? code + kNaN : code);
 }
 
-/// A tie goes up, and the sign is dropped, as in PyTorch.
-std::uint8_t narrowed_e8m0(double number) {
-    constexpr std::uint8_t kNaN = 0xFF;
-    if (!std::isfinite(number) || number == 0) {
-        return number == 0 ? std::uint8_t{0} : kNaN;
-    }
-    const int exponent = std::ilogb(number);
-    const int carry = std::ldexp(std::abs(number), -exponent) >= 1.5 ? 1 : 0;
-    return static_cast<std::uint8_t>(std::clamp<int>(exponent + carry + 127, 0, kNaN));
-}
-
 template <typename Stored, typename Widen>
 void add_each(Bytes bytes, double weight, std::span<double> sums, Widen widen) {
     for (std::size_t index = 0; index < sums.size(); ++index) {
@@ -94,7 +83,6 @@ void accumulate(const Values& floats, double weight, std::span<double> sums) {
         case DType::Float8E5M2: add_each<std::uint8_t>(bytes, weight, sums, widen_float8_e5m2); break;
         case DType::Float8E4M3FNUZ: add_each<std::uint8_t>(bytes, weight, sums, widen_float8_e4m3fnuz); break;
         case DType::Float8E5M2FNUZ: add_each<std::uint8_t>(bytes, weight, sums, widen_float8_e5m2fnuz); break;
-        case DType::Float8E8M0FNU: add_each<std::uint8_t>(bytes, weight, sums, widen_float8_e8m0fnu); break;
         case DType::Float16: add_each<std::uint16_t>(bytes, weight, sums, widen_float16); break;
         case DType::BFloat16: add_each<std::uint16_t>(bytes, weight, sums, widen_bfloat16); break;
         case DType::Float32: add_each<float>(bytes, weight, sums, std::identity()); break;
@@ -109,7 +97,6 @@ void narrow(std::span<const double> numbers, Values& out, std::size_t at) {
         case DType::Float8E5M2: store_each<narrowed<std::uint8_t, 2>>(numbers, bytes); break;
         case DType::Float8E4M3FNUZ: store_each<narrowed_fnuz<3>>(numbers, bytes); break;
         case DType::Float8E5M2FNUZ: store_each<narrowed_fnuz<2>>(numbers, bytes); break;
-        case DType::Float8E8M0FNU: store_each<narrowed_e8m0>(numbers, bytes); break;
         case DType::Float16: store_each<narrowed<std::uint16_t, 10>>(numbers, bytes); break;
         case DType::BFloat16: store_each<narrowed<std::uint16_t, 7>>(numbers, bytes); break;
         case DType::Float32: store_each<to_float>(numbers, bytes); break;

@@ -44,12 +44,4 @@ inline float widen_float8_e5m2fnuz(std::uint8_t bits) {
                         : std::bit_cast<float>(((bits & 0x80U) << 24U) | ((bits & 0x7FU) << 21U)) * 0x1p111F;
 }
 
-/// Only an exponent, so it has neither a sign nor a zero.
-inline float widen_float8_e8m0fnu(std::uint8_t bits) {
-    if (bits == 0xFF) {
-        return std::numeric_limits<float>::quiet_NaN();
-    }
-    return bits == 0 ? 0x1p-127F : std::bit_cast<float>(std::uint32_t{bits} << 23U);
-}
-
 }  // namespace ckptscope

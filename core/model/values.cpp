@@ -27,7 +27,6 @@ double float_from(DType dtype, Bytes element) {
         case DType::Float8E5M2: return widen_float8_e5m2(load<std::uint8_t>(element));
         case DType::Float8E4M3FNUZ: return widen_float8_e4m3fnuz(load<std::uint8_t>(element));
         case DType::Float8E5M2FNUZ: return widen_float8_e5m2fnuz(load<std::uint8_t>(element));
-        case DType::Float8E8M0FNU: return widen_float8_e8m0fnu(load<std::uint8_t>(element));
         case DType::Float16: return widen_float16(load<std::uint16_t>(element));
         case DType::BFloat16: return widen_bfloat16(load<std::uint16_t>(element));
         default: return element.size() == sizeof(float) ? load<float>(element) : load<double>(element);

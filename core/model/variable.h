@@ -46,6 +46,8 @@ struct Variable {
     bool counts_as_parameters = true;
     /// Its stored values are quantized, and mean something only together with its scales.
     bool is_packed = false;
+    /// A NumPy array that is pickled among a torch file's tensors.
+    bool is_pickled_array = false;
     /// Indexes `Checkpoint::parts`, if there are any.
     std::uint32_t part = 0;
     /// False where the checkpoint stores only a count, so that `shape` is flat.

@@ -109,6 +109,22 @@ std::string destination_path(const Sites& sites, const Storage& storage, const D
     return home;
 }
 
+/// What is not restored goes on as training would have resumed it, which is with the run's increment applied.
+Draft with_live_increment(const Workspace& workspace, Draft draft, const Destination& destination,
+                          Progress& progress) {
+    if (draft.restorations.empty() || destination.kind != Destination::Kind::Into ||
+        parent_path(draft.base->path) != absolute_path(destination.path)) {
+        return draft;
+    }
+    Progress quiet(progress.stop_token());
+    const Run run = Sites(workspace, quiet).at(absolute_path(destination.path)).run;
+    if (const Increment* increment = run.find_increment(run.resume_increment.value_or(""));
+        increment != nullptr && draft.base->name == run.resume) {
+        draft.base = std::make_shared<const Checkpoint>(workspace.open_whole(increment->path, quiet));
+    }
+    return draft;
+}
+
 /// The save that a path names; a run folder stands for its representative.
 const Save& save_meant(const Sites& sites, const Site& site, const std::string& path) {
     const Save* representative = site.run.representative();
@@ -166,7 +182,8 @@ Proposal Editor::propose(const Draft& draft, const Destination& destination, Pro
         const std::shared_ptr<const Format> format =
             format_named(draft.format.empty() ? draft.base->format.id : draft.format);
         const Draft whole = with_all_dropped(with_state_matched(
-            with_written_parts(draft, *format->writer(), destination, remarks),
+            with_written_parts(with_live_increment(workspace_, draft, destination, progress),
+                               *format->writer(), destination, remarks),
             [&](const Checkpoint& save) { return workspace_.neighbour_of(save, progress); }, progress));
         proposal.draft = folded(whole);
         proposal.plan = plan_saving(proposal.draft, whole.base, proposal.matches,

@@ -7,7 +7,6 @@
 namespace ckptscope::test {
 namespace {
 
-using namespace std::string_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsNan;
@@ -28,10 +27,6 @@ TEST_F(Float8, TypesWithoutNegativeZeroAreDecoded) {
     EXPECT_THAT(values(with("F8_E5M2FNUZ", codes), "w"), ElementsAre(0x1p-17, 57'344, -1, IsNan()));
 }
 
-TEST_F(Float8, ExponentsAreDecoded) {
-    EXPECT_THAT(values(with("F8_E8M0", "\0\x7F\xFE\xFF"s), "w"), ElementsAre(0x1p-127, 1, 0x1p127, IsNan()));
-}
-
 TEST_F(Float8, NaNIsCountedInEachFormatThatHasTheType) {
     const std::string base = with("F8_E4M3FNUZ", "\x01\x7F\xC0\x80");
     for (const std::string format : {"safetensors", "torch", "torch-dcp"}) {
@@ -45,7 +40,7 @@ TEST_F(Float8, NaNIsCountedInEachFormatThatHasTheType) {
 }
 
 TEST_F(Float8, EveryCodeIsRoundedToItself) {
-    for (const DType dtype : {DType::Float8E4M3FNUZ, DType::Float8E5M2FNUZ, DType::Float8E8M0FNU}) {
+    for (const DType dtype : {DType::Float8E4M3FNUZ, DType::Float8E5M2FNUZ}) {
         Values value(dtype, 1);
         for (unsigned code = 0; code < 256; ++code) {
             value.bytes(0, 1)[0] = static_cast<std::byte>(code);

@@ -29,7 +29,7 @@ TEST_F(Increments, AnEditUnderTheLiveOneIsRefusedAndBothRemediesWork) {
     EXPECT_THAT(refusal({"save", run.root(), "--rename", "emb=new", "--in-place"}),
                 HasSubstr("would apply incremental-25 on top"));
     EXPECT_THAT(refusal(restoring(run.root(), {"--in-place"})), HasSubstr("name " + increment_in(run, 25)));
-    EXPECT_THAT(refusal(restoring(run.root(), {"--into", run.root()})), HasSubstr("would lack its updates"));
+    EXPECT_THAT(refusal({"save", run.root(), "--into", run.root()}), HasSubstr("would lack its updates"));
 
     change({"save", increment_in(run, 25), "--rename", "emb=new", "--into", run.root()});
     EXPECT_EQ(deeprec_resumes(run), std::pair(25, 0));
@@ -42,6 +42,15 @@ TEST_F(Increments, AnEditUnderTheLiveOneIsRefusedAndBothRemediesWork) {
     change(restoring(run.root(), {"--in-place"}));
     EXPECT_EQ(deeprec_resumes(run), std::pair(20, 0));
     EXPECT_EQ(stored_rows(open(run.root()), "emb", 2), rows_of({1, 2}, 10));
+}
+
+TEST_F(Increments, ARestoreIntoTheRunKeepsTheLiveOnesUpdatesOfAllElse) {
+    change(
+        {"restore", run.root(), "--from", run / "model-10", "--match", "global_step", "--into", run.root()});
+    EXPECT_EQ(deeprec_resumes(run).second, 0);
+    Rows wanted = rows_of({2, 25}, 25);
+    wanted.merge(rows_of({1}, 20));
+    EXPECT_EQ(stored_rows(open(run.root()), "emb", 2), wanted);
 }
 
 TEST_F(Increments, TheirPrivateFolderIsAsPrivateInTheTrash) {

@@ -106,8 +106,8 @@ def jobs_in(root: Path, torch: str) -> list[Job]:
     return [
         Job("`ls --json` M", ["ls", many, "--json"], partial(timed, tf.train.list_variables, many)),
         Job(
-            "`dump` 4 rows of T",
-            ["dump", large, "table", "--slice", "3000000:3000004", "--raw"],
+            "`dump` 4 rows of T, unchecked",
+            ["dump", large, "table", "--slice", "3000000:3000004", "--raw", "--ignore-checksums"],
             partial(timed, reading.read_rows, large),
         ),
         Job(

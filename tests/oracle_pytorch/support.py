@@ -13,7 +13,7 @@ import torch
 
 PROGRAM = Path(os.environ["CKPTSCOPE_CLI"]).resolve()
 HOUR_NS = 3600 * 10**9
-OPAQUE = {"float4_e2m1fn_x2", "complex32"}
+OPAQUE = {"float8_e8m0fnu", "float4_e2m1fn_x2", "complex32"}
 
 Json = dict[str, Any]
 Tensors = dict[str, tuple[str, tuple[int, ...], bytes | None]]
@@ -128,13 +128,14 @@ class OracleTest(unittest.TestCase):
 
     def seen(self, path: Path) -> Tensors:
         """What the program reads."""
+        listing = self.ask("ls", path)
         return {
             each["name"]: (
                 each["dtype"],
                 tuple(each["shape"]),
                 None if each["dtype"] == "opaque" else self.call(0, "dump", path, each["name"], "--raw")[0],
             )
-            for each in self.ask("ls", path)["variables"]
+            for each in listing["variables"] + listing.get("arrays", [])
         }
 
     def damaged(self, path: Path) -> set[str]:

@@ -82,7 +82,9 @@ class LightningNet(lightning.LightningModule):
 
     def training_step(self, batch, _):
         self.taken.append(self.global_step)
-        return (self.net(batch) - batch).square().mean() * (float("nan") if self.global_step == self.nan_at else 1)
+        return (self.net(batch) - batch).square().mean() * (
+            float("nan") if self.global_step == self.nan_at else 1
+        )
 
     def configure_optimizers(self):
         return adam_with_decay_groups(self)
@@ -165,7 +167,9 @@ class GoingNaN(OracleTest):
         ):
             run = self.folder()
             trainer, _ = run_trainer(run, new_model, 10)
-            names = {weight: name.replace(".default", "") for name, weight in trainer.model.named_parameters()}
+            names = {
+                weight: name.replace(".default", "") for name, weight in trainer.model.named_parameters()
+            }
             order = [names[weight] for group in trainer.optimizer.param_groups for weight in group["params"]]
             source, base = run / "checkpoint-5", run / "checkpoint-10"
             listed = self.ask("ls", base)["parts"][0]["variables"]
@@ -173,8 +177,12 @@ class GoingNaN(OracleTest):
                 self.assertEqual(slot["slot_of"], order[int(slot["name"].split(".")[1])])
             for ending in endings:
                 with self.subTest(ending):
-                    (name,) = (name for name in safetensors.torch.load_file(base / file) if name.endswith(ending))
+                    (name,) = (
+                        name for name in safetensors.torch.load_file(base / file) if name.endswith(ending)
+                    )
                     out = self.written("restore", base, "--from", source, "--match", name, name="new")
                     new, old = (torch.load(save / "optimizer.pt")["state"] for save in (out, base))
-                    changed = [order[key] for key in new if not new[key]["exp_avg"].equal(old[key]["exp_avg"])]
+                    changed = [
+                        order[key] for key in new if not new[key]["exp_avg"].equal(old[key]["exp_avg"])
+                    ]
                     self.assertEqual(changed, [name])

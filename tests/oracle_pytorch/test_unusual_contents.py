@@ -8,7 +8,7 @@ from torch import nn
 
 class UnusualContents(OracleTest):
     def test_every_float8_code_has_torchs_value(self):
-        for name in ("float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu"):
+        for name in ("float8_e4m3fnuz", "float8_e5m2fnuz"):
             codes = torch.arange(256, dtype=torch.uint8).view(getattr(torch, name))
             wide = torch.load(self.written("save", self.saved({"w": codes}), "--cast", "float32"))["w"]
             torch.testing.assert_close(wide, codes.float(), rtol=0, atol=0, equal_nan=True)

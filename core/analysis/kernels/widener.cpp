@@ -66,9 +66,6 @@ std::span<const float> Widener::floats(const Values& values, std::size_t first, 
         case DType::Float8E5M2FNUZ:
             convert_bytes([](std::uint8_t bits) { return widen_float8_e5m2fnuz(bits); });
             break;
-        case DType::Float8E8M0FNU:
-            convert_bytes([](std::uint8_t bits) { return widen_float8_e8m0fnu(bits); });
-            break;
         case DType::Bool: convert_bytes([](std::uint8_t bits) { return bits != 0 ? 1.0F : 0.0F; }); break;
         case DType::Int8:
         case DType::QInt8: cast_into<std::int8_t>(floats_, values, first); break;

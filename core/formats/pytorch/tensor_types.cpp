@@ -26,7 +26,7 @@ constexpr std::array<TensorType, 30> kTypes = {{
     {"qint8", "QInt8Storage", "", DType::QInt8, 8},
     {"quint8", "QUInt8Storage", "", DType::QUInt8, 8},
     {"qint32", "QInt32Storage", "", DType::QInt32, 32},
-    {"float8_e8m0fnu", "", "F8_E8M0", DType::Float8E8M0FNU, 8},
+    {"float8_e8m0fnu", "", "F8_E8M0", DType::Opaque, 8},
     {"float8_e4m3fnuz", "", "F8_E4M3FNUZ", DType::Float8E4M3FNUZ, 8},
     {"float8_e5m2fnuz", "", "F8_E5M2FNUZ", DType::Float8E5M2FNUZ, 8},
     {"float4_e2m1fn_x2", "", "", DType::Opaque, 8},

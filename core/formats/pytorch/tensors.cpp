@@ -168,12 +168,13 @@ Variable TensorReader::read_array(Id id) {
         return known->second;
     }
     const std::optional<pickle::Array> array = pickle::array_at(file_->pickle, id);
-    const std::optional<Variable> variable =
+    std::optional<Variable> variable =
         array ? numpy::pickled_variable(*array, numpy::dtype_of(array->type), file_->checksum) : std::nullopt;
     if (!variable) {
         throw damaged(file_->pickle.file->path(),
                       "this NumPy array is incomplete, or its shape does not agree with its data");
     }
+    variable->is_pickled_array = true;
     return arrays_[id] = *variable;
 }
 

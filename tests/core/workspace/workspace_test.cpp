@@ -53,7 +53,7 @@ TEST(Workspace, SaysWhatAPathIsIfItIsNoCheckpoint) {
         {folder.write("d/notes", "hello\n"), "a text file"},
         {folder.write("e/blob", "\x01\x02\x03\xfe"), "unknown kind of file"},
         {folder.write("f/model.pt", "PK\x03\x04\x01"), "zip archive"},
-        {folder.write("f/model.npz", pt::npz({})), "a zip archive with nothing in it"},
+        {folder.write("f/model.zip", pt::npz({})), "a zip archive with nothing in it"},
         {folder.write("g/model.data-00000-of-00001", "values"), "the index is missing"},
         {folder / "empty", "the folder is empty"},
         {parent_path(folder.write("h/weights.npz", pt::npz({{"w", {1}, {1}}}))),
