@@ -182,11 +182,10 @@ class DeepRec(OracleTest):
         self.assert_same(restored(new, graph()), expected)
         self.assert_parts(new, "item", PARTS["item"])
 
-        self.assertIn("would lack its updates", self.refusal(*command, "--into", self.run_folder))
         latest = increment_prefix(self.run_folder, 260)
         expected = restored(self.base, graph(), latest)
         expected |= {name: donor[name] for name in expected if name.startswith("item")}
-        self.change("restore", latest, *command[2:], "--into", self.run_folder)
+        self.change(*command, "--into", self.run_folder)
         full, increment = resume_point(self.run_folder)
         self.assertIsNone(increment)
         self.assert_same(restored(full, graph()) | {"global_step": None}, expected | {"global_step": None})
