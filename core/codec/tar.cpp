@@ -189,11 +189,11 @@ private:
         const char type = kType.in(header)[0];
         const std::string link = tidy(given.link.value_or(std::string(before_nul(kLinkName.in(header)))));
         const std::uint64_t start = given.start.value_or(0);
-        listing.entries.push_back(
-            {.name = name,
-             .stored = {.file = archive_, .offset = start, .length = data.end() - start},
-             .header = {.file = archive_, .offset = data.offset - kTarBlockBytes, .length = kTarBlockBytes},
-             .linked_to = type == '1' ? link : ""});
+        TarEntry& entry = listing.entries.emplace_back();
+        entry.name = name;
+        entry.stored = {.file = archive_, .offset = start, .length = data.end() - start};
+        entry.header = {.file = archive_, .offset = data.offset - kTarBlockBytes, .length = kTarBlockBytes};
+        entry.linked_to = type == '1' ? link : "";
         const auto target = data_of_.find(link);
         if (type == '1' && target != data_of_.end()) {
             listing.members.push_back({.name = name, .data = target->second});
