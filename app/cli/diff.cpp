@@ -11,6 +11,7 @@
 #include "core/analysis/table_comparison.h"
 #include "core/base/natural_order.h"
 #include "core/keyed/folding.h"
+#include "core/model/other_values.h"
 #include "core/model/parts.h"
 #include "core/model/selection.h"
 
@@ -38,6 +39,14 @@ public:
             survey(options, *call.progress);
         }
         collect_findings(options.renames);
+        if (const std::vector<std::string> others = is_same() && options.filter.match.empty()
+                                                        ? differences_beside_variables(a_, b_)
+                                                        : std::vector<std::string>();
+            !others.empty()) {
+            findings_.push_back(Finding::warning(
+                {.file = b_.path,
+                 .cause = fmt::format("its variables are the same, but these differ: {}", listed(others))}));
+        }
     }
 
     bool is_same() const {

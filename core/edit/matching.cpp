@@ -130,9 +130,9 @@ private:
         }
         if (const auto pool = pooled_.find(target); pool != pooled_.end()) {
             return fmt::format(
-                "the optimizer keys its state by position, and the values do not tell which of {} is this "
-                "weight's",
-                count_of(pool->second->states.size(), "state"));
+                "the optimizer keys its state by position, and the values do not tell which state is whose "
+                "among {} of this shape",
+                count_of(pool->second->weights.size(), "weight"));
         }
         return std::nullopt;
     }

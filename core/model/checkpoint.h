@@ -79,6 +79,8 @@ struct SavePart {
     Role role = Role::Weights;
     /// As it opens by itself. If it does not, this has only a path and a finding.
     std::shared_ptr<const Checkpoint> checkpoint;
+    /// A known trainer gives a file this name, and loads it.
+    bool is_named_by_a_trainer = false;
 
     /// What the names of its variables start with in the whole save: "optimizer.pt:".
     std::string prefix() const { return name.empty() ? "" : name + ":"; }

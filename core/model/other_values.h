@@ -13,4 +13,7 @@ inline constexpr std::string_view kMetadata = "Metadata";
 /// Warns, if `base` has any of those, that only its variables are written. Returns whether it has.
 bool note_what_stays_behind(const Checkpoint& base, Remarks& remarks);
 
+/// The paths of the plain values that both have and that differ, and the parts that only one has.
+std::vector<std::string> differences_beside_variables(const Checkpoint& a, const Checkpoint& b);
+
 }  // namespace ckptscope

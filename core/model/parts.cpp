@@ -1,5 +1,7 @@
 #include "core/model/parts.h"
 
+#include <fmt/format.h>
+
 #include <array>
 
 #include "core/base/path.h"
@@ -109,6 +111,26 @@ std::vector<std::string> other_parts_of(const Checkpoint& save) {
         }
     }
     return names;
+}
+
+Findings parts_lost_since(const Checkpoint& earlier, const Checkpoint& save) {
+    // A save without any optimizer may well have been stripped on purpose.
+    const bool has_optimizer = std::ranges::count(save.parts, SavePart::Role::Optimizer, &SavePart::role) > 0;
+    Findings findings;
+    for (const SavePart& part : earlier.parts) {
+        if (part.role == SavePart::Role::Weights || part.role == SavePart::Role::Rank ||
+            std::ranges::count(save.parts, part.name, &SavePart::name) > 0) {
+            continue;
+        }
+        const bool is_needed =
+            part.is_named_by_a_trainer &&
+            (part.role == SavePart::Role::Model || (part.role == SavePart::Role::Optimizer && has_optimizer));
+        Problem problem{.file = save.path,
+                        .cause = fmt::format("it has no {}, though {} has", part.name, earlier.name)};
+        findings.push_back(is_needed ? Finding::error(std::move(problem))
+                                     : Finding::warning(std::move(problem)));
+    }
+    return findings;
 }
 
 }  // namespace ckptscope

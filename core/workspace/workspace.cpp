@@ -30,6 +30,22 @@ Checkpoint open_at(const Locator& locator, const std::string& path, Progress& pr
     return checkpoint;
 }
 
+/// Only the save before it shows that a save has lost a whole file.
+Findings lost_parts_of(const Locator& locator, const Checkpoint& save, Progress& progress) {
+    try {
+        std::vector<Save> saves = locator.run_around(save.path).value_or(Run()).saves;
+        std::erase_if(saves, [](const Save& each) { return each.state != SaveState::Complete; });
+        const auto own = std::ranges::find(saves, save.path, &Save::path);
+        Progress quiet(progress.stop_token());
+        return own == saves.begin() || own == saves.end()
+                   ? Findings()
+                   : parts_lost_since(open_at(locator, std::prev(own)->path, quiet), save);
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
+        return {};
+    }
+}
+
 /// With no complete save, the newest remains are the best there is: opening them shows what is wrong.
 const Save& save_to_open(const Run& run) {
     if (const Save* save = run.representative()) {
@@ -122,6 +138,9 @@ VerifiedSave Workspace::verify(const std::string& path, Progress& progress) cons
     Progress of_save(progress, save.checkpoint.bytes());
     save.result = ckptscope::verify(save.checkpoint, of_save);
     Findings& findings = save.result.findings;
+    if (!save.checkpoint.parts.empty() || storage_->is_folder(save.checkpoint.path)) {
+        std::ranges::move(lost_parts_of(locator, save.checkpoint, progress), std::back_inserter(findings));
+    }
     if (const Save* resumed = run ? run->find(run->resume.value_or(run->pointed_at.value_or(""))) : nullptr;
         resumed != nullptr && resumed->state != SaveState::Complete) {
         findings.insert(

@@ -163,6 +163,26 @@ TEST_F(OptimizerState, AnExcludedWeightTakesItsAverageAlongAndAnAverageCanBeExpo
     EXPECT_THAT(names(open(out / "b.pt")), ElementsAre("ema.head", "ema.user"));
 }
 
+TEST_F(OptimizerState, LightningsTrainedCopyAndAListOfAveragesFollowTheirWeights) {
+    const auto write = [this](const std::string& name, float value) {
+        const pt::Weights weights = {pt::filled("b", {2}, value), pt::filled("a", {2}, value)};
+        pt::Storages storages;
+        const std::string model = pt::pickled_weights(weights, storages);
+        const std::string trained = pt::pickled_weights(weights, storages);
+        const std::string averages =
+            pt::pickled_weights({pt::filled("0", {2}, value), pt::filled("1", {2}, value)}, storages);
+        return run.write(name, pt::torch_zip(pickled_dict({{"state_dict", model},
+                                                           {"current_model_state", trained},
+                                                           {"shadow_params", averages}}),
+                                             storages));
+    };
+    const std::string base = write("b.ckpt", 2);
+    change(
+        {"restore", base, "--from", write("a.ckpt", 1), "--match", "state_dict.a", "--out", out / "n.ckpt"});
+    EXPECT_THAT(changed(base, out / "n.ckpt"),
+                ElementsAre("current_model_state.a", "shadow_params.1", "state_dict.a"));
+}
+
 TEST_F(OptimizerState, PaddlesMomentsAndMastersAreRestoredInTheirOwnFile) {
     for (const int step : {1, 2}) {
         const auto array = [step](float value) {

@@ -46,7 +46,7 @@ TEST_F(WholeSaves, TheOtherPartsAreListedBesideTheVariables) {
     for (const nlohmann::json& listing :
          {answer({"ls", last}), answer({"stats", last}), answer({"diff", first, last})}) {
         ASSERT_EQ(listing["variables"].size(), 1);
-        ASSERT_EQ(listing["parts"].size(), 3);
+        ASSERT_EQ(listing["parts"].size(), 4);
         EXPECT_EQ(listing["parts"][0]["file"], "optimizer.pt");
         EXPECT_EQ(listing["parts"][0]["role"], "optimizer");
         EXPECT_EQ(listing["parts"][0]["variables"][0]["name"], "state.0.exp_avg");
@@ -66,6 +66,63 @@ TEST_F(WholeSaves, TwoSavesDifferByTheirOptimizersAndALoneModelIsComparedByTheWe
     const Answer lone = cli({"diff", save, out / "w.safetensors"});
     EXPECT_EQ(lone.status, 0);
     EXPECT_THAT(lone.out, HasSubstr("only its weights are compared"));
+}
+
+TEST_F(WholeSaves, ATrainersSaveNeedsItsSchedule) {
+    const std::string save = write_save(10);
+    change({"save", save, "--out", out / "checkpoint-10"});
+    run.remove("checkpoint-10/scheduler.pt");
+    const Answer verified = cli({"verify", save});
+    EXPECT_EQ(verified.status, 1);
+    EXPECT_THAT(verified.out, HasSubstr("would ignore optimizer.pt"));
+}
+
+TEST_F(WholeSaves, AcceleratesSaveNeedsEachOfItsModelsAndOptimizers) {
+    const std::vector<std::string> names = {"model.safetensors", "model_1.safetensors", "optimizer.bin",
+                                            "optimizer_1.bin"};
+    const auto write = [this](const std::string& path) {
+        run.write(path, path.ends_with(".safetensors") ? pt::safetensors(pt::weights_at(1))
+                                                       : pt::adam_file({pt::weights_at(1)}));
+    };
+    for (const std::string save : {"checkpoint_1/", "checkpoint_2/"}) {
+        std::ranges::for_each(names, [&](const std::string& name) { write(save + name); });
+        run.write(save + "random_states_0.pkl", pt::torch_dict({pt::filled("seed", {1}, 1)}));
+    }
+    EXPECT_EQ(cli({"verify", run.root()}).status, 0);
+    for (const std::string& name : names) {
+        run.remove("checkpoint_2/" + name);
+        const Answer verified = cli({"verify", run / "checkpoint_2"});
+        EXPECT_EQ(verified.status, 1) << name;
+        EXPECT_THAT(verified.out, HasSubstr(name));
+        write("checkpoint_2/" + name);
+    }
+}
+
+TEST_F(WholeSaves, EqualVariablesDoNotHideOtherPlainValues) {
+    const std::string save = write_save(10);
+    change({"save", save, "--out", out / "checkpoint-10"});
+    EXPECT_THAT(cli({"diff", save, out / "checkpoint-10"}).out, Not(HasSubstr("differ")));
+    run.write("checkpoint-10/scheduler.pt", pt::torch_zip(pickled_dict({{"last_epoch", pt::number(0)}})));
+    EXPECT_THAT(cli({"diff", save, out / "checkpoint-10"}).out, HasSubstr("differ: scheduler.pt:last_epoch"));
+}
+
+TEST_F(WholeSaves, AnExportLeavesAStrayCheckpointInATrainersSave) {
+    const std::string save = write_save(10);
+    run.write("checkpoint-10/batch.pt", pt::torch_dict(pt::weights_at(1)));
+    run.write("checkpoint-10/ema.pt", pt::torch_dict({pt::filled("w", {2, 2}, 1)}));
+    EXPECT_THAT(change({"save", save, "--cast", "bfloat16", "--out", out / "m"}),
+                HasSubstr("not copied: batch.pt"));
+    EXPECT_FALSE(std::filesystem::exists(out / "m/batch.pt"));
+    EXPECT_TRUE(std::filesystem::exists(out / "m/ema.pt"));
+}
+
+TEST_F(WholeSaves, AScriptsSaveIsExportedToAFolderOfAnyName) {
+    run.write("step_1/model.pt", pt::torch_dict(pt::weights_at(1)));
+    run.write("step_1/optim.pt", pt::adam_file({pt::weights_at(1)}));
+    change({"save", run / "step_1", "--out", out / "m"});
+    EXPECT_EQ(digest(open(out / "m/model.pt")),
+              digest(open(run.write("same.pt", pt::torch_dict(pt::weights_at(1))))));
+    EXPECT_EQ(read_file(out / "m/optim.pt"), read_file(run / "step_1/optim.pt"));
 }
 
 TEST_F(WholeSaves, DamageInAnyPartIsDamageOfTheSave) {

@@ -97,6 +97,7 @@ std::string write_whole_save(const Scratch& run, int step, const Weights& weight
     run.write(folder + "/model.safetensors", safetensors(weights));
     run.write(folder + "/optimizer.pt", adam_file(groups));
     run.write(folder + "/rng_state.pth", torch_dict({filled("cpu", {2}, static_cast<float>(step))}));
+    run.write(folder + "/scheduler.pt", torch_zip(pickled_dict({{"last_epoch", number(7)}})));
     run.write(folder + "/training_args.bin",
               torch_zip(object("transformers", "TrainingArguments", {{"seed", number(42)}})));
     run.write(folder + "/trainer_state.json", fmt::format(R"({{"global_step": {}}})", step));

@@ -24,8 +24,9 @@ std::vector<std::string> files_to_copy(const Storage& storage, const Revision& r
     std::vector<std::string> names = files_beside_weights(storage, folder, is_a_save);
     std::vector<std::string> foreign;
     std::erase_if(names, [&](const std::string& name) {
-        const bool is_wanted = (is_a_save && !revision.is_export) || belongs_to_a_model(name) ||
-                               is_of_a_part(storage, folder, name, is_a_save);
+        const bool is_wanted =
+            (is_a_save && !revision.is_export) || belongs_to_a_model(name) ||
+            (is_of_a_part(storage, folder, name, is_a_save) && !is_a_stray_checkpoint(storage, folder, name));
         if (!is_wanted && is_a_save) {
             foreign.push_back(name);
         }

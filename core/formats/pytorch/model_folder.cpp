@@ -88,6 +88,16 @@ std::optional<std::string> weights_in(const Storage& storage, const std::string&
     return name ? std::optional(join_path(folder, *name)) : std::nullopt;
 }
 
+std::string weights_of_folder(const Storage& storage, const std::string& folder) {
+    std::optional<std::string> weights = weights_in(storage, folder);
+    for (const std::string_view name : kNamesInSaves) {
+        if (!weights && storage.is_file(join_path(folder, name))) {
+            weights = join_path(folder, name);
+        }
+    }
+    return weights.value_or(folder);
+}
+
 std::string whole_of(const Storage& storage, const std::string& path) {
     const std::string folder = parent_path(path);
     try {

@@ -18,6 +18,8 @@ bool is_named_safetensors(std::string_view path);
 
 /// The path of the file or the index that a folder stands for.
 std::optional<std::string> weights_in(const Storage& storage, const std::string& folder);
+/// The same for a folder that is known to be a model's, whatever its name, as one that was just written is.
+std::string weights_of_folder(const Storage& storage, const std::string& folder);
 /// The index that names the file at `path` as a shard, or else that path.
 std::string whole_of(const Storage& storage, const std::string& path);
 /// The path of the checkpoint that has these weights: their folder if that is a save, such as

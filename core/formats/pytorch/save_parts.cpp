@@ -116,7 +116,27 @@ StateLayout layout_of(const Checkpoint& part) {
     return layout;
 }
 
-/// What keeps the Trainer from resuming, though each file that is there be whole.
+/// accelerate numbers its models and optimizers from the second on, and loads all of them.
+std::vector<std::string> gaps_in_numbering(const Listing& listing) {
+    static const RE2 numbered(R"((model|pytorch_model|optimizer|scheduler)_(\d+)(\.safetensors|\.bin))",
+                              RE2::Latin1);
+    std::vector<std::string> missing;
+    for (const Entry& entry : listing) {
+        std::string stem;
+        std::string suffix;
+        if (std::uint64_t number = 0;
+            RE2::FullMatch(entry.name, numbered, &stem, &number, &suffix) && number > 0) {
+            std::string before =
+                number == 1 ? stem + suffix : fmt::format("{}_{}{}", stem, number - 1, suffix);
+            if (std::ranges::count(listing, before, &Entry::name) == 0) {
+                missing.push_back(std::move(before));
+            }
+        }
+    }
+    return missing;
+}
+
+/// What keeps a trainer from resuming, though each file that is there be whole.
 Findings gaps_in_trainer_save(const Storage& storage, const Checkpoint& save) {
     Findings gaps;
     const auto has = [&](std::string_view name) {
@@ -127,6 +147,21 @@ Findings gaps_in_trainer_save(const Storage& storage, const Checkpoint& save) {
         gaps.push_back(Finding::error({.file = join_path(save.path, kTrainerStateName),
                                        .cause = "it is missing, cut short or cannot be parsed, so the "
                                                 "Trainer cannot resume from this save"}));
+    }
+    const auto lacks = [&](std::string_view name, std::string_view consequence) {
+        gaps.push_back(Finding::error(
+            {.file = join_path(save.path, name), .cause = fmt::format("it is missing, so {}", consequence)}));
+    };
+    if (has("training_args.bin") && has(kTrainerStateName) && has("optimizer.pt") && !has("scheduler.pt")) {
+        lacks("scheduler.pt", "the Trainer would ignore optimizer.pt and start the optimizer afresh");
+    }
+    if (has("training_args.bin") && has("adapter_model.safetensors") && !has("adapter_config.json")) {
+        lacks("adapter_config.json", "PEFT cannot load the adapter");
+    }
+    if (has("random_states_0.pkl")) {
+        for (const std::string& name : gaps_in_numbering(*storage.list(save.path))) {
+            lacks(name, "accelerate cannot load this save");
+        }
     }
     if (std::optional<std::string> missing = missing_rank_in(storage, save.path)) {
         gaps.push_back(Finding::error({.file = save.path, .cause = *std::move(missing)}));
@@ -170,6 +205,14 @@ bool is_of_a_part(const Storage& storage, const std::string& folder, const std::
            (is_named_so || is_a_checkpoint(storage, join_path(folder, name)));
 }
 
+bool is_a_stray_checkpoint(const Storage& storage, const std::string& folder, const std::string& name) {
+    const bool is_a_trainers = storage.is_file(join_path(folder, kTrainerStateName)) ||
+                               storage.is_file(join_path(folder, "random_states_0.pkl"));
+    const std::string whole = whole_of(storage, join_path(folder, name)).substr(folder.size() + 1);
+    return is_a_trainers && !role_by_name(whole) && !is_usual_weights_name(base_name(whole)) &&
+           role_by_words(whole) == PartRole::Model;
+}
+
 Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::string& folder,
                          Progress& progress) {
     const auto* origin = dynamic_cast<const WeightsOrigin*>(main.origin.get());
@@ -182,10 +225,11 @@ Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::str
         const bool is_the_same_model =
             is_usual_weights_name(name) &&
             name.starts_with("adapter") == base_name(weights).starts_with("adapter");
-        const PartRole role = role_by_name(storage.is_folder(path) ? name + "/" : name)
-                                  .value_or(is_the_same_model ? PartRole::Copy : role_by_words(name));
-        const SavePart& part =
+        const std::optional<PartRole> named = role_by_name(storage.is_folder(path) ? name + "/" : name);
+        const PartRole role = named.value_or(is_the_same_model ? PartRole::Copy : role_by_words(name));
+        SavePart& part =
             parts.emplace_back(open_part(name, role, path, [&] { return open_alone(storage, path, quiet); }));
+        part.is_named_by_a_trainer = named.has_value();
         if (role != PartRole::Rank && role != PartRole::TrainerState) {
             layout.add(layout_of(*part.checkpoint), part.prefix());
         }

@@ -14,6 +14,9 @@ std::vector<std::string> files_beside_weights(const Storage& storage, const std:
 /// Whether one of those files is of a part.
 bool is_of_a_part(const Storage& storage, const std::string& folder, const std::string& name, bool is_a_save);
 
+/// Whether that file lies in the save of a known trainer, and its name has nothing to do with training.
+bool is_a_stray_checkpoint(const Storage& storage, const std::string& folder, const std::string& name);
+
 /// `main` joined with the other checkpoints in `folder`. In a save's own folder those are all that there are,
 /// and elsewhere only those that a trainer has named.
 Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::string& folder,

@@ -23,6 +23,15 @@ std::optional<std::string> name_below_an_average(std::string_view name) {
     return RE2::FullMatch(name, pattern, &rest) ? std::optional(rest) : std::nullopt;
 }
 
+/// Lightning's WeightAveraging puts the average into `state_dict`, and trains on from these.
+constexpr std::string_view kLightningsOwn = "current_model_state.";
+
+/// torch_ema and diffusers keep averages in a list, in the order of the model's parameters.
+bool is_a_listed_average(std::string_view name) {
+    static const RE2 pattern(R"((?:^|[.:])shadow_params\.\d+$)", RE2::Latin1);
+    return name.find("shadow_params") != std::string_view::npos && RE2::PartialMatch(name, pattern);
+}
+
 /// Finds a weight by a name that may lack a prefix, such as "model.", or have one more, such as "module.".
 class WeightFinder {
 public:
@@ -105,7 +114,7 @@ public:
         list_weights();
         const bool has_state =
             std::ranges::count(checkpoint_->variables, Role::OptimizerState, &Variable::role) > 0;
-        if (!repeats_.empty() || has_state) {
+        if (!repeats_.empty() || !listed_averages_.empty() || has_state) {
             const WeightFinder finder(*checkpoint_, weights_);
             group_repeats(finder);
             group_state(finder);
@@ -133,7 +142,13 @@ private:
                 continue;
             }
             is_listed[index] = true;
+            if (is_a_listed_average(variable.name)) {
+                variable.counts_as_parameters = false;
+                listed_averages_.push_back(index);
+                continue;
+            }
             if (part == SavePart::Role::Average || part == SavePart::Role::Copy ||
+                variable.name.starts_with(kLightningsOwn) ||
                 name_below_an_average(name_in_part(*checkpoint_, variable))) {
                 repeats_.push_back(index);
                 continue;
@@ -150,8 +165,13 @@ private:
         for (const std::size_t index : repeats_) {
             Variable& variable = checkpoint_->variables[index];
             const std::string_view name = name_in_part(*checkpoint_, variable);
-            const bool is_copy = role_of_part(*checkpoint_, variable) == SavePart::Role::Copy;
-            const std::optional<std::string> below = is_copy ? std::nullopt : name_below_an_average(name);
+            const bool is_lightnings = variable.name.starts_with(kLightningsOwn);
+            const bool is_copy =
+                is_lightnings || role_of_part(*checkpoint_, variable) == SavePart::Role::Copy;
+            std::optional<std::string> below = is_copy ? std::nullopt : name_below_an_average(name);
+            if (is_lightnings) {
+                below = name.substr(kLightningsOwn.size());
+            }
             const std::optional<std::size_t> head = finder.find(below ? *below : name);
             const bool is_scale_or_packed =
                 variable.is_packed || (variable.part == 0 && !variable.counts_as_parameters);
@@ -162,7 +182,7 @@ private:
                                .label = variable.name.substr(0, variable.name.size() - own - 1),
                                .kind = is_copy ? Group::Kind::Copy : Group::Kind::Average}});
                 variable.counts_as_parameters = false;
-            } else if (is_copy && kind_of(variable.dtype) == DTypeKind::Float) {
+            } else if (is_copy && !is_lightnings && kind_of(variable.dtype) == DTypeKind::Float) {
                 checkpoint_->unplaced_masters.push_back(variable.name);
             } else if (variable.part == 0 && !weights_.empty() &&
                        name.rfind('.') == name.size() - below->size() - 1 &&
@@ -223,16 +243,63 @@ private:
                 unnamed.push_back({.state = std::move(state), .shape = std::move(shape)});
             }
         }
-        std::erase_if(weights_, [&](std::size_t index) {
+        std::erase_if(weights_, [this](std::size_t index) {
             const Variable& variable = checkpoint_->variables[index];
             const DTypeKind kind = kind_of(variable.dtype);
-            return named.contains(index) || !is_parameter(variable) ||
-                   (kind != DTypeKind::Float && kind != DTypeKind::Complex);
+            return !is_parameter(variable) || (kind != DTypeKind::Float && kind != DTypeKind::Complex);
         });
+        std::vector<UnnamedState> averages = group_listed_averages();
+        if (averages.empty()) {
+            std::erase_if(weights_, [&named](std::size_t index) { return named.contains(index); });
+        }
         for (const OptimizerKeys& optimizer : layout_->optimizers) {
             follow_order(optimizer, numbers, unnamed);
         }
+        std::ranges::move(averages, std::back_inserter(unnamed));
         group_by_shape(*checkpoint_, std::move(unnamed), weights_);
+    }
+
+    /// For each model whose order is known, its parameters in that order.
+    std::vector<std::vector<std::size_t>> parameters_in_order() const {
+        const std::set<std::size_t> trainable(weights_.begin(), weights_.end());
+        std::vector<std::vector<std::size_t>> models;
+        for (const std::vector<std::string>& names : layout_->models) {
+            std::vector<std::size_t>& model = models.emplace_back();
+            for (const std::string& name : names) {
+                if (const std::optional<std::size_t> index = checkpoint_->index_of(name);
+                    index && trainable.contains(*index)) {
+                    model.push_back(*index);
+                }
+            }
+        }
+        return models;
+    }
+
+    /// Unless just one model is stored with their shapes in their order, they are returned unplaced.
+    std::vector<UnnamedState> group_listed_averages() {
+        const auto shape_of = [this](std::size_t index) { return checkpoint_->variables[index].shape; };
+        std::ranges::sort(listed_averages_, natural_less, [this](std::size_t index) -> std::string_view {
+            return checkpoint_->variables[index].name;
+        });
+        std::vector<std::vector<std::size_t>> fits;
+        if (!listed_averages_.empty() && !layout_->is_order_guessed) {
+            std::ranges::copy_if(parameters_in_order(), std::back_inserter(fits), [&](const auto& model) {
+                return std::ranges::equal(model, listed_averages_, {}, shape_of, shape_of);
+            });
+        }
+        std::vector<UnnamedState> unplaced;
+        for (std::size_t place = 0; place < listed_averages_.size(); ++place) {
+            const std::size_t index = listed_averages_[place];
+            const Group::Member average{
+                .variable = index, .label = "shadow_params", .kind = Group::Kind::Average};
+            if (fits.size() == 1) {
+                add_to_group(*checkpoint_, fits[0][place], {average});
+            } else {
+                unplaced.push_back({.state = {.key = checkpoint_->variables[index].name, .slots = {average}},
+                                    .shape = shape_of(index)});
+            }
+        }
+        return unplaced;
     }
 
     /// Gives the optimizer's states their likely weights, if just one model has their shapes in their order.
@@ -249,16 +316,8 @@ private:
                 shapes.push_back(state != nullptr && state->shape ? &*state->shape : nullptr);
             }
         }
-        const std::set<std::size_t> trainable(weights_.begin(), weights_.end());
         std::vector<LikelyWeights> fits;
-        for (const std::vector<std::string>& names : layout_->models) {
-            std::vector<std::size_t> model;
-            for (const std::string& name : names) {
-                if (const std::optional<std::size_t> index = checkpoint_->index_of(name);
-                    index && trainable.contains(*index)) {
-                    model.push_back(*index);
-                }
-            }
+        for (const std::vector<std::size_t>& model : parameters_in_order()) {
             if (std::optional<LikelyWeights> fit = fit_in_order(*checkpoint_, groups, model)) {
                 fits.push_back(*std::move(fit));
             }
@@ -278,6 +337,7 @@ private:
     std::vector<std::size_t> weights_;
     /// Averages and copies.
     std::vector<std::size_t> repeats_;
+    std::vector<std::size_t> listed_averages_;
 };
 
 }  // namespace

@@ -200,7 +200,7 @@ std::optional<std::string> WeightsFormat::locate(const Storage& storage, const s
 }
 
 Checkpoint WeightsFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
-    const std::string weights = storage.is_folder(path) ? weights_in(storage, path).value_or(path) : path;
+    const std::string weights = storage.is_folder(path) ? weights_of_folder(storage, path) : path;
     Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
     WeightsReader reader(checkpoint, encoding_, progress);
     if (is_index_name(weights)) {
