@@ -114,17 +114,18 @@ std::vector<std::string> other_parts_of(const Checkpoint& save) {
 }
 
 Findings parts_lost_since(const Checkpoint& earlier, const Checkpoint& save) {
-    // A save without any optimizer may well have been stripped on purpose.
-    const bool has_optimizer = std::ranges::count(save.parts, SavePart::Role::Optimizer, &SavePart::role) > 0;
     Findings findings;
     for (const SavePart& part : earlier.parts) {
         if (part.role == SavePart::Role::Weights || part.role == SavePart::Role::Rank ||
             std::ranges::count(save.parts, part.name, &SavePart::name) > 0) {
             continue;
         }
+        // The file may have another name now, and a save without any optimizer may be stripped on purpose.
+        const auto left = std::ranges::count(save.parts, part.role, &SavePart::role);
         const bool is_needed =
             part.is_named_by_a_trainer &&
-            (part.role == SavePart::Role::Model || (part.role == SavePart::Role::Optimizer && has_optimizer));
+            left < std::ranges::count(earlier.parts, part.role, &SavePart::role) &&
+            (part.role == SavePart::Role::Model || (part.role == SavePart::Role::Optimizer && left > 0));
         Problem problem{.file = save.path,
                         .cause = fmt::format("it has no {}, though {} has", part.name, earlier.name)};
         findings.push_back(is_needed ? Finding::error(std::move(problem))
