@@ -59,7 +59,7 @@ public:
         }
     }
 
-    void add_all(std::vector<Match>& matches) const {
+    std::set<std::size_t> named_targets() const {
         std::set<std::size_t> targets;
         for (const std::string& name : restoration_->targets) {
             if (const std::optional<std::size_t> index = base_->index_of(name);
@@ -75,6 +75,11 @@ public:
                 targets.insert(head);
             }
         }
+        return targets;
+    }
+
+    void add_all(std::vector<Match>& matches) const {
+        std::set<std::size_t> targets = named_targets();
         const std::map<std::size_t, std::size_t> followers = followers_of(targets);
         for (const auto& [follower, leader] : followers) {
             targets.insert(follower);

@@ -20,6 +20,7 @@ bool has_any_of(const Checkpoint& save, const std::function<bool(std::size_t)>& 
 /// The names of a pool's variables, which are equal for two saves of one program.
 std::vector<std::string_view> names_in(const Checkpoint& save, const StatePool& pool) {
     std::vector<std::string_view> names;
+    names.reserve(pool.weights.size() + pool.states.size());
     for (const std::size_t weight : pool.weights) {
         names.emplace_back(save.variables[weight].name);
     }

@@ -63,8 +63,11 @@ std::string_view name_of(Match::Fit fit) {
     return kNames.at(static_cast<std::size_t>(fit));
 }
 
-Forecast count_not_finite(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
-                          Progress& progress) {
+namespace {
+
+/// The figures of the base's variables once they are restored. Each match learns what it clears and brings.
+Tallies tallies_after(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
+                      Progress& progress) {
     std::vector<std::size_t> all(draft.base->variables.size());
     std::iota(all.begin(), all.end(), std::size_t{0});
     Tallies result = tally_all(*draft.base, all, cache, progress);
@@ -97,6 +100,14 @@ Forecast count_not_finite(const Draft& draft, std::vector<Match>& matches, const
             }
         }
     }
+    return result;
+}
+
+}  // namespace
+
+Forecast count_not_finite(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
+                          Progress& progress) {
+    const Tallies result = tallies_after(draft, matches, cache, progress);
     Findings unlisted = draft.base->findings;
     std::erase_if(unlisted, [&draft](const Finding& finding) {
         return draft.base->index_of(finding.variable).has_value();

@@ -87,6 +87,7 @@ Checkpoint joined(Checkpoint main, std::vector<SavePart> others) {
 }
 
 const Checkpoint& main_part(const Checkpoint& save) {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): either result lives as long as `save`
     return save.parts.empty() ? save : *save.parts.front().checkpoint;
 }
 
