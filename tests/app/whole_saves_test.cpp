@@ -68,6 +68,18 @@ TEST_F(WholeSaves, TwoSavesDifferByTheirOptimizersAndALoneModelIsComparedByTheWe
     EXPECT_THAT(lone.out, HasSubstr("only its weights are compared"));
 }
 
+TEST_F(WholeSaves, StateIsListedByTheUsualOrderOfEachFamily) {
+    for (const std::vector<std::string>& names :
+         {std::vector<std::string>{"model.q_proj.weight", "model.k_proj.weight"},
+          {"gpt_neox.query_key_value.weight", "gpt_neox.dense.weight"},
+          {"encoder.q.weight", "encoder.k.weight"}}) {
+        const std::string save = pt::write_whole_save(run, 1, pt::weights_in_training(names, 1),
+                                                      {pt::moments_in_training(names, 1)});
+        run.write("checkpoint-1/config.json", "{}");
+        EXPECT_EQ(answer({"ls", save})["parts"][0]["variables"][0]["slot_of"], names[0]);
+    }
+}
+
 TEST_F(WholeSaves, ATrainersSaveNeedsItsSchedule) {
     const std::string save = write_save(10);
     change({"save", save, "--out", out / "checkpoint-10"});

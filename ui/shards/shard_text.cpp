@@ -55,7 +55,8 @@ QString describe_piece(const Session& session, PieceId id, const Extent& extent)
 
 bool is_meant_to_balance(const Document& document) {
     const std::vector<Shard>& shards = document.layout.shards;
-    return shards.size() > 1 &&
+    // An optimizer's file is no shard of the weights.
+    return shards.size() > 1 && document.checkpoint.parts.empty() &&
            std::ranges::any_of(shards, [](const Shard& shard) { return shard.placements.size() > 1; });
 }
 
