@@ -6,15 +6,11 @@
 
 namespace ckptscope::ui {
 
-Jobs::Jobs() {
-    // Enough that a long scan never makes a quick look wait; a scan spreads over the cores by itself.
-    constexpr int kMostAtOnce = 32;
-    pool_.setMaxThreadCount(kMostAtOnce);
-}
-
 Jobs::~Jobs() {
     cancel_all();
-    pool_.waitForDone();
+    for (const JobPtr& job : running_) {
+        job->thread.join();
+    }
 }
 
 const Jobs::Job* Jobs::newest() const {
@@ -70,8 +66,8 @@ void Jobs::run(Order order) {
     job.errand = std::make_shared<Errand>();
     job.errand->stop = job.stop.get_token();
     job.errand->allowance = job.title.download.allowance;
-    running_.push_back(order.job);
-    pool_.start([this, &job, order = std::move(order)]() mutable {
+    const JobPtr started = order.job;
+    job.thread = std::thread([this, &job, order = std::move(order)]() mutable {
         std::function<void()> deliver;
         try {
             const ErrandScope scope(job.errand);
@@ -89,10 +85,12 @@ void Jobs::run(Order order) {
             this, [this, order = std::move(order), deliver = std::move(deliver)] { finish(order, deliver); },
             Qt::QueuedConnection);
     });
+    running_.push_back(started);
     Q_EMIT changed();
 }
 
 void Jobs::finish(Order order, const std::function<void()>& deliver) {
+    order.job->thread.join();
     std::erase(running_, order.job);
     if (order.task && order.job->is_wanted) {
         order.job->stop = {};

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <QObject>
-#include <QThreadPool>
 
 #include <functional>
 #include <memory>
+#include <thread>
 #include <vector>
 
 #include "core/base/error.h"
@@ -39,10 +39,12 @@ public:
         std::shared_ptr<Errand> errand;
         /// False once nobody waits for the outcome. Only the GUI thread touches it.
         bool is_wanted = true;
+        /// Its own, so that a long scan never makes a quick look wait. Qt's pool does not join its threads,
+        /// which could then still be ending while OpenSSL is cleaned up at exit.
+        std::thread thread;
     };
     using JobPtr = std::shared_ptr<Job>;
 
-    Jobs();
     /// Cancels all jobs and waits for them.
     ~Jobs() override;
 
@@ -78,7 +80,6 @@ private:
 
     std::vector<JobPtr> running_;
     std::vector<Order> offered_;
-    QThreadPool pool_;
 };
 
 /// A place for one job at a time. Starting another, or destroying the slot, cancels the one before and drops

@@ -85,7 +85,10 @@ TEST_F(MockStore, ThreadsThatScanSideBySideDownloadEachByteOnceOnAFewConnections
         connections.insert(request.substr(0, request.find(' ')));
     }
     EXPECT_THAT(connections.size(), AllOf(testing::Gt(2), testing::Le(8)));
-    EXPECT_LT(store.requests().size(), 130);
+    // A request fetches 2 MiB once its thread is up to speed. The first thread also reads 24 MiB past its
+    // half, which the second may have fetched too long ago for it to be kept.
+    constexpr std::size_t kToGetUpToSpeed = 16;
+    EXPECT_LE(store.requests().size(), ((file->size() + (24 * kMiB)) / (2 * kMiB)) + (2 * kToGetUpToSpeed));
     EXPECT_LT(storage.downloaded(), file->size() + (32 * kMiB));
 }
 
