@@ -12,6 +12,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # Of a case with very many variables, this many are dumped. `stats` reads them all.
@@ -97,20 +98,24 @@ class Checker:
             self.require_contents(expected, out / path.name if (out / path.name).is_file() else out)
 
 
+def survives(program, folder):
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            Checker(program, Path(scratch)).check(folder)
+        except Mismatch as mismatch:
+            print(f"{folder.parent.name}/{folder.name}: {mismatch}", flush=True)
+            return False
+    return True
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the path of ckptscope-cli")
     parser.add_argument("corpus", type=Path, help="a corpus, one family of it, or one case")
     arguments = parser.parse_args()
     cases = sorted(path.parent for path in arguments.corpus.resolve().rglob("case.json"))
-    failures = 0
-    for folder in cases:
-        with tempfile.TemporaryDirectory() as scratch:
-            try:
-                Checker(arguments.program, Path(scratch)).check(folder)
-            except Mismatch as mismatch:
-                failures += 1
-                print(f"{folder.parent.name}/{folder.name}: {mismatch}", flush=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        failures = len(cases) - sum(pool.map(lambda folder: survives(arguments.program, folder), cases))
     print(f"{len(cases) - failures} of {len(cases)} cases survive an archive.")
     sys.exit(1 if failures or not cases else 0)
 
