@@ -39,6 +39,12 @@ public:
             survey(options, *call.progress);
         }
         collect_findings(options.renames);
+        if (is_same() && options.filter.match.empty() && unlisted_values_differ(a_, b_, *call.progress)) {
+            findings_.push_back(Finding::unread(
+                {.file = b_.path,
+                 .cause = "its variables are the same, but tensors that are not among them differ, such as a "
+                          "module's attributes or a loader's state"}));
+        }
         if (const std::vector<std::string> others = is_same() && options.filter.match.empty()
                                                         ? differences_beside_variables(a_, b_)
                                                         : std::vector<std::string>();

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <deque>
+#include <set>
 
 #include "core/analysis/kernels/kernels.h"
 #include "core/analysis/memo.h"
@@ -274,6 +275,19 @@ std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vec
             }
         });
     return rows;
+}
+
+bool unlisted_values_differ(const Checkpoint& a, const Checkpoint& b, Progress& progress) {
+    Progress quiet(progress.stop_token());
+    ReadContext context(quiet);
+    const auto sums_of = [&](const Checkpoint& save) {
+        std::multiset<std::pair<std::uint64_t, std::uint32_t>> sums;
+        for (const Extent& extent : (a.parts.empty() || b.parts.empty() ? main_part(save) : save).unlisted) {
+            sums.emplace(extent.length, context.sum(extent));
+        }
+        return sums;
+    };
+    return !a.unlisted.empty() && !b.unlisted.empty() && sums_of(a) != sums_of(b);
 }
 
 std::optional<Finding> leave_out_lone_parts(const Checkpoint& a, const Checkpoint& b,

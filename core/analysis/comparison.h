@@ -72,6 +72,10 @@ struct Compared {
 std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vector<Pairing> pairings,
                               const Tolerance& tolerance, const Cache& cache, Progress& progress);
 
+/// Whether both have values that are no variables, and those differ. A format that has no place for them
+/// has left them behind, which is no difference between the variables.
+bool unlisted_values_differ(const Checkpoint& a, const Checkpoint& b, Progress& progress);
+
 /// A save with several parts is compared with a lone model by its weights. So this takes the pairings of its
 /// other parts away, and returns a warning that names those.
 std::optional<Finding> leave_out_lone_parts(const Checkpoint& a, const Checkpoint& b,

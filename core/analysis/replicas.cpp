@@ -31,9 +31,7 @@ bool copies_differ(const Piece& piece, ReadContext& context) {
     });
 }
 
-}  // namespace
-
-std::optional<Finding> compare_replicas(const Checkpoint& checkpoint, Progress& progress) {
+std::vector<std::string> with_differing_copies(const Checkpoint& checkpoint, Progress& progress) {
     std::vector<std::string> names(checkpoint.variables.size());
     progress.expect(checkpoint.bytes());
     parallel_for(names.size(), [&](std::size_t index, std::size_t /*worker*/) {
@@ -46,6 +44,35 @@ std::optional<Finding> compare_replicas(const Checkpoint& checkpoint, Progress& 
         progress.advance(variable.bytes());
     });
     std::erase(names, "");
+    return names;
+}
+
+}  // namespace
+
+void require_replicas_alike(const Checkpoint& checkpoint, Progress& progress) {
+    const auto has_replicas = [](const Variable& variable) {
+        return std::ranges::any_of(variable.pieces,
+                                   [](const Piece& piece) { return !piece.replicas.empty(); });
+    };
+    if (std::ranges::none_of(checkpoint.variables, has_replicas)) {
+        return;
+    }
+    for (const std::string& name : with_differing_copies(checkpoint, progress)) {
+        if (const Variable& variable = checkpoint.variables[checkpoint.index_of(name).value()];
+            is_parameter(variable) && variable.count() > 1) {
+            throw Error(
+                Error::Kind::NeedsForce,
+                {.file = checkpoint.path,
+                 .variable = name,
+                 .cause = "the ranks hold different values of it, and only one of them would be written",
+                 .hint = "If the job has cut it, put the strategy file beside rank_0. --force takes the "
+                         "lowest rank's values."});
+        }
+    }
+}
+
+std::optional<Finding> compare_replicas(const Checkpoint& checkpoint, Progress& progress) {
+    const std::vector<std::string> names = with_differing_copies(checkpoint, progress);
     if (names.empty()) {
         return std::nullopt;
     }

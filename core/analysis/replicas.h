@@ -8,4 +8,7 @@ namespace ckptscope {
 /// no damage: ranks keep some values for themselves.
 std::optional<Finding> compare_replicas(const Checkpoint& checkpoint, Progress& progress);
 
+/// Throws if the copies of a parameter differ in any byte.
+void require_replicas_alike(const Checkpoint& checkpoint, Progress& progress);
+
 }  // namespace ckptscope

@@ -6,6 +6,7 @@
 
 #include "core/analysis/masks.h"
 #include "core/analysis/statistics.h"
+#include "core/base/path.h"
 #include "core/edit/dealing.h"
 #include "core/edit/matching.h"
 #include "core/keyed/folding.h"
@@ -28,15 +29,14 @@ Tallies tally_all(const Checkpoint& checkpoint, const std::vector<std::size_t>& 
     return tallies;
 }
 
-void warn_of_zeroed_sums(const Match& match, Remarks& remarks) {
-    const std::string label = lower_case(match.slot);
-    const std::string warning =
-        "Adagrad and Ftrl divide by their accumulators, and start them above zero. From zero they can give "
-        "NaN.";
-    if ((label.starts_with("adagrad") || label.starts_with("ftrl") || label == "accumulator") &&
-        std::ranges::count(remarks.warnings, warning) == 0) {
-        remarks.warnings.push_back(warning);
-    }
+/// TensorFlow's own default.
+constexpr double kInitialAccumulator = 0.1;
+
+/// TensorFlow's Adagrad and Ftrl divide by it without an epsilon, so from zero they give NaN.
+bool is_an_accumulator(const Match& match) {
+    const std::string_view label = base_name(match.slot);
+    return label == "Adagrad" || label == "ProximalAdagrad" || label == "AdagradDecay" || label == "Ftrl" ||
+           label == "accumulator";
 }
 
 }  // namespace
@@ -127,6 +127,10 @@ Forecast count_not_finite(const Draft& draft, std::vector<Match>& matches, const
     return forecast;
 }
 
+SourcePtr fresh_slot(const Match& match) {
+    return is_an_accumulator(match) ? constant_source(kInitialAccumulator) : zero_source();
+}
+
 void apply_match(const Draft& draft, const Match& match, Revision::Item& item, Remarks& remarks) {
     if (match.fit == Fit::Kept) {
         return;
@@ -135,23 +139,26 @@ void apply_match(const Draft& draft, const Match& match, Revision::Item& item, R
     Variable& target = item.variable;
     item.stored = match.fit == Fit::Whole ? &checkpoint->variables[*match.source] : nullptr;
     item.stored_in = checkpoint;
-    if (match.fit == Fit::Zeroed) {
-        warn_of_zeroed_sums(match, remarks);
+    if (const std::string note = fmt::format("The accumulators of Adagrad and Ftrl start at {}, as in "
+                                             "TensorFlow. From zero they would give NaN.",
+                                             kInitialAccumulator);
+        match.fit == Fit::Zeroed && is_an_accumulator(match) &&
+        std::ranges::count(remarks.notes, note) == 0) {
+        remarks.notes.push_back(note);
     }
     if (target.table) {
         return;
     }
+    const auto reset = [&match](Piece& piece) { piece = {.box = piece.box, .source = fresh_slot(match)}; };
     std::optional<Variable> source =
         match.source ? seen_as(checkpoint->variables[*match.source], target) : std::nullopt;
     if (match.fit == Fit::Zeroed && (!source || source->shape.size() != target.shape.size())) {
-        std::ranges::for_each(target.pieces,
-                              [](Piece& piece) { piece = {.box = piece.box, .source = zero_source()}; });
+        std::ranges::for_each(target.pieces, reset);
         return;
     }
     if (match.fit == Fit::Zeroed) {  // Only where its variable is overwritten.
         source->dtype = target.dtype;
-        std::ranges::for_each(source->pieces,
-                              [](Piece& piece) { piece = {.box = piece.box, .source = zero_source()}; });
+        std::ranges::for_each(source->pieces, reset);
     }
     if (has_same_slices(*source, target)) {
         target.pieces = source->pieces;

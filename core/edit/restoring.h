@@ -76,4 +76,7 @@ Forecast count_not_finite(const Draft& draft, std::vector<Match>& matches, const
 /// `revise_tables`.
 void apply_match(const Draft& draft, const Match& match, Revision::Item& item, Remarks& remarks);
 
+/// The values that an optimizer starts the slot of this match with.
+SourcePtr fresh_slot(const Match& match);
+
 }  // namespace ckptscope

@@ -47,9 +47,26 @@ bool is_of_a_stripped_part(const Draft& draft, const Finding& finding) {
     });
 }
 
+/// TensorFlow may name a slot after one part of its variable, as in `t_0/Adagrad`. Rows cannot move between
+/// such slots.
+void require_slot_of_whole(const Draft& draft, std::string_view label, std::size_t slot) {
+    const Variable& variable = draft.base->variables[slot];
+    if (draft.base->format.partitions_tables && label.find('/') != std::string_view::npos &&
+        !variable.table && !draft.strips_optimizer && !draft.dropped.contains(variable.name)) {
+        throw Error(Error::Kind::Unsupported,
+                    {.file = draft.base->path,
+                     .variable = variable.name,
+                     .cause = "this is the slot of one part, and cannot follow rows that move to another",
+                     .hint = "--strip-optimizer leaves the slots out."});
+    }
+}
+
 /// A flat variable's first values are its first rows only if the rows have kept their width.
 void require_known_widths(const Draft& draft, const std::vector<Match>& matches, bool force) {
     for (const Match& match : matches) {
+        if (match.fit == Match::Fit::Overlap && draft.ids == Ids::Div) {
+            require_slot_of_whole(draft, match.slot, match.target);
+        }
         if (const Variable& target = draft.base->variables[match.target];
             match.fit == Match::Fit::Overlap && !target.shape_is_known && !force) {
             throw Error(
@@ -71,6 +88,11 @@ void require_listed_whole(const Draft& draft, bool force, Remarks& remarks) {
         }
         if (!force) {
             Problem problem = finding;
+            if (draft.dropped.empty() && draft.restorations.empty() && !problem.hint.empty() &&
+                !damaged_variables(*draft.base, draft.base->findings).empty()) {
+                throw Error(Error::Kind::Damaged,
+                            std::move(problem));  // Forcing would only meet that damage.
+            }
             problem.hint = "A copy would look whole and may lack variables. --force writes what is there.";
             throw Error(Error::Kind::NeedsForce, std::move(problem));
         }
@@ -206,6 +228,7 @@ void partition_all(const Draft& draft, std::vector<Item>& items, Remarks& remark
         const auto group = std::ranges::find(draft.base->groups, index, &Group::head);
         for (const Group::Member& slot :
              group != draft.base->groups.end() ? group->members : std::vector<Group::Member>()) {
+            require_slot_of_whole(draft, slot.label, slot.variable);
             if (draft.base->variables[slot.variable].shape == draft.base->variables[index].shape) {
                 wanted.try_emplace(slot.variable, parts);
             }

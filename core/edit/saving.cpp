@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/analysis/replicas.h"
 #include "core/analysis/reuse.h"
-#include "core/analysis/verify.h"
 #include "core/base/path.h"
 #include "core/edit/counters.h"
 #include "core/edit/guards.h"
@@ -11,6 +11,7 @@
 #include "core/edit/part_edits.h"
 #include "core/edit/removing.h"
 #include "core/edit/soundness.h"
+#include "core/edit/staged_check.h"
 #include "core/formats/endings.h"
 #include "core/formats/format_writer.h"
 #include "core/model/other_values.h"
@@ -22,45 +23,6 @@ Error refusal(std::string path, std::string cause, std::string hint = {}) {
     return {Error::Kind::BadRequest,
             {.file = std::move(path), .cause = std::move(cause), .hint = std::move(hint)}};
 }
-
-/// Opens what has been staged with our own reader, and checks it against what was to be written.
-struct StagedCheck {
-    std::shared_ptr<const Format> format;
-    const Storage* storage;
-    std::string path;
-    std::vector<Variable> expected;
-
-    static StagedCheck of(std::shared_ptr<const Format> format, const Storage& storage, std::string path,
-                          const Revision& revision, const std::map<std::string, DType>& converted = {}) {
-        StagedCheck check{.format = std::move(format), .storage = &storage, .path = std::move(path)};
-        for (const Revision::Item& item : revision.items) {
-            const auto other = converted.find(item.variable.name);
-            check.expected.push_back({.name = item.variable.name,
-                                      .dtype = other != converted.end() ? other->second : item.variable.dtype,
-                                      .shape = item.variable.shape});
-        }
-        return check;
-    }
-
-    void operator()(const std::string& folder, Progress& progress) const {
-        Progress quiet(progress.stop_token());
-        const Checkpoint written = format->open(*storage, join_path(folder, path), quiet);
-        const Verification result = verify_bytes(written, progress);
-        if (const auto error = std::ranges::find_if(result.findings, &Finding::is_error);
-            error != result.findings.end()) {
-            throw damaged(error->file, "what was written does not check out: " + error->cause)
-                .in_variable(error->variable);
-        }
-        for (const Variable& variable : expected) {
-            const std::optional<std::size_t> index = written.index_of(variable.name);
-            if (!index || written.variables[*index].dtype != variable.dtype ||
-                (written.variables[*index].count() != variable.count())) {
-                throw damaged(written.path, "it does not read back as it was written")
-                    .in_variable(variable.name);
-            }
-        }
-    }
-};
 
 class Saver {
 public:
@@ -364,7 +326,12 @@ private:
         plan.add(writing);
         plan.written = folder / writing.path;
         plan.context = std::move(writing.context);
-        plan.check = [checks = std::move(checks)](const std::string& staging, Progress& progress) {
+        // Opening has only sampled the replicas, and reading them all is too much for a preview.
+        const CheckpointPtr unchecked = destination_->force ? nullptr : manuscript_.revision.base;
+        plan.check = [checks = std::move(checks), unchecked](const std::string& staging, Progress& progress) {
+            if (Progress quiet(progress.stop_token()); unchecked) {
+                require_replicas_alike(*unchecked, quiet);
+            }
             progress.expect(checks.size());
             for (const StagedCheck& check : checks) {
                 Progress part(progress, 1);

@@ -62,7 +62,7 @@ public:
         }
         KeyedTable table =
             match.fit == Match::Fit::Zeroed
-                ? zeroed(present(own.slot_of))
+                ? filled(present(own.slot_of), fresh_slot(match))
                 : *draft_->restorations[match.restoration].source->variables[*match.source].table;
         if (match.fit == Match::Fit::Zeroed) {
             require_in_the_bundle(table, "its slots cannot be zeroed");

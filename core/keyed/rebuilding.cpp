@@ -209,10 +209,10 @@ Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, Progress& progre
     return result;
 }
 
-KeyedTable zeroed(KeyedTable table) {
+KeyedTable filled(KeyedTable table, const SourcePtr& constant) {
     for (KeyedTable::Part& part : table.parts) {
         Variable& values = part.entries.find(table.scheme->admitted[KeyColumn::Values])->second;
-        values = entry_of(values.dtype, values.shape, zero_source());
+        values = entry_of(values.dtype, values.shape, constant);
     }
     table.join();
     return table;

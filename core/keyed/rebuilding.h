@@ -28,7 +28,7 @@ struct Rebuilt {
 /// Throws if the table lacks a part, or if versions or frequencies would be lost.
 Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, Progress& progress);
 
-/// The same keys, with zeros for values.
-KeyedTable zeroed(KeyedTable table);
+/// The same keys, with the values of a constant source.
+KeyedTable filled(KeyedTable table, const SourcePtr& constant);
 
 }  // namespace ckptscope

@@ -168,6 +168,8 @@ struct Checkpoint {
     /// Checksums over whole files of values, which cannot say which value is wrong. Reading goes on without
     /// them, but nothing is copied or called sound unless they match.
     std::vector<Checksum> seals;
+    /// Values that are stored and are no variable, such as a tensor in an attribute of a pickled module.
+    std::vector<Extent> unlisted;
     /// Text that came with the save, such as configs. It is shown and never run.
     std::vector<FilePtr> documents;
     std::vector<Fact> facts;

@@ -24,6 +24,31 @@ public:
     std::vector<Extent> extents() const override { return {}; }
 };
 
+class ConstantReader final : public ElementReader {
+public:
+    explicit ConstantReader(double value) : value_(value) {}
+
+    void read(std::uint64_t /*first*/, std::size_t count, Values& out, std::size_t at) override {
+        narrow(std::vector(count, value_), out, at);
+    }
+
+private:
+    double value_;
+};
+
+class ConstantSource final : public Source {
+public:
+    explicit ConstantSource(double value) : value_(value) {}
+
+    std::unique_ptr<ElementReader> open(ReadContext& /*context*/) const override {
+        return std::make_unique<ConstantReader>(value_);
+    }
+    std::vector<Extent> extents() const override { return {}; }
+
+private:
+    double value_;
+};
+
 class HeldReader final : public ElementReader {
 public:
     explicit HeldReader(const Values& values) : values_(&values) {}
@@ -229,6 +254,10 @@ std::uint64_t Dealing::id_of(std::uint64_t row) const {
 
 SourcePtr zero_source() {
     return std::make_shared<ZeroSource>();
+}
+
+SourcePtr constant_source(double value) {
+    return std::make_shared<ConstantSource>(value);
 }
 
 SourcePtr held_source(Values values) {

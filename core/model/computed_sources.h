@@ -8,6 +8,9 @@ namespace ckptscope {
 /// Zeros, or empty strings.
 SourcePtr zero_source();
 
+/// A float that is the same everywhere, in whichever type it is read as.
+SourcePtr constant_source(double value);
+
 /// A few elements in memory.
 SourcePtr held_source(Values values);
 

@@ -36,6 +36,7 @@ void add_files(Checkpoint& whole, const SavePart& part) {
     std::ranges::copy(own.shards, std::back_inserter(whole.shards));
     std::ranges::copy(own.checksums, std::back_inserter(whole.checksums));
     std::ranges::copy(own.seals, std::back_inserter(whole.seals));
+    std::ranges::copy(own.unlisted, std::back_inserter(whole.unlisted));
     whole.format.has_checksums = whole.format.has_checksums && own.format.has_checksums;
     for (Finding finding : own.findings) {
         finding.variable.insert(0, finding.variable.empty() ? "" : part.prefix());

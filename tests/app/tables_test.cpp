@@ -158,7 +158,7 @@ TEST_F(Tables, ARestoredTableTakesTheBasesPartsAndNoIncrementOverridesIt) {
     const Checkpoint restored = open(run.root());
     EXPECT_EQ(stored_rows(restored, "emb", 2), rows_of({4, 5, 6}, 1));
     EXPECT_THAT(stored_rows(restored, "emb", 2, "/Adagrad"), ElementsAre(Key(4), Key(5), Key(6)));
-    EXPECT_THAT(values(run.root(), "emb/part_1/Adagrad-values"), ElementsAre(0, 0));
+    EXPECT_THAT(values(run.root(), "emb/part_1/Adagrad-values"), ElementsAre(0.1F, 0.1F));
 }
 
 TEST_F(Tables, AnIncrementIsSavedInFullUnderItsOwnStep) {

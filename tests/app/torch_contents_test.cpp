@@ -209,5 +209,22 @@ TEST_F(TorchContents, AnUnlistedViewOfWhatIsLeftOutIsRefused) {
     change({"save", base, "--exclude", "b", "--out", out / "m.pt"});
 }
 
+TEST(UnlistedTensors, DiffDoesNotCallThemTheSameUnread) {
+    const Scratch folder;
+    const auto module = [&folder](const std::string& name, float hidden) {
+        return folder.write(
+            name, pt::torch_zip(pt::object("net", "Net",
+                                           {{"_parameters", pickled_dict({{"w", pt::flat("0", 1)}})},
+                                            {"_buffers", pickled_dict({})},
+                                            {"_modules", pickled_dict({})},
+                                            {"scale", pt::flat("1", 1)}}),
+                                {{"0", {1}}, {"1", {hidden}}}));
+    };
+    EXPECT_EQ(cli({"diff", module("a.pt", 2), module("b.pt", 2)}).status, 0);
+    const Answer answer = cli({"diff", folder / "a.pt", module("c.pt", 3)});
+    EXPECT_EQ(answer.status, 1);
+    EXPECT_THAT(answer.out, testing::HasSubstr("tensors that are not among them differ"));
+}
+
 }  // namespace
 }  // namespace ckptscope::test

@@ -7,6 +7,7 @@
 
 #include "core/base/path.h"
 #include "core/model/remote_bytes.h"
+#include "core/model/source_paths.h"
 #include "ui/session/changes.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -179,6 +180,7 @@ void CompareView::ask() {
 void CompareView::take(std::shared_ptr<const Comparison> comparison, const QString& absence) {
     show_row({});
     comparison_ = std::move(comparison);
+    session_->set_compared_sources(comparison_ ? source_paths(comparison_->a) : std::vector<std::string>());
     absence_ = absence;
     offer_renames();
     list();

@@ -8,6 +8,7 @@
 #include "core/io/local_storage.h"
 #include "core/model/remote_bytes.h"
 #include "core/model/selection.h"
+#include "core/model/source_paths.h"
 #include "core/workspace/graphs.h"
 #include "ui/session/changes.h"
 #include "ui/session/figures.h"
@@ -285,6 +286,17 @@ void Session::choose_selection() {
         selected_ = document_->variable(document_->stored_as(weightiest->name).value()).name;
         is_selection_chosen_ = false;
     }
+}
+
+std::vector<std::string> Session::shown_sources() const {
+    std::vector<std::string> paths = compared_sources_;
+    if (document_) {
+        std::ranges::move(source_paths(document_->checkpoint), std::back_inserter(paths));
+    }
+    if (run() != nullptr) {
+        std::ranges::move(source_paths(*run()), std::back_inserter(paths));
+    }
+    return paths;
 }
 
 void Session::verify() {

@@ -117,6 +117,10 @@ public:
     /// Selects the variable of this stored or friendly name in whatever is opened next.
     void select_when_open(std::string name) { wanted_ = std::move(name); }
 
+    /// The files that what is shown comes from, and whose permissions an export must not exceed.
+    std::vector<std::string> shown_sources() const;
+    void set_compared_sources(std::vector<std::string> paths) { compared_sources_ = std::move(paths); }
+
     /// The shape to view a variable of the present run under, where none was saved.
     QString given_shape(const std::string& variable) const;
     void give_shape(const std::string& variable, const QString& shape);
@@ -184,6 +188,7 @@ private:
     JobSlot opening_{jobs_};
     JobSlot verifying_{jobs_};
     GivenShapes given_shapes_;
+    std::vector<std::string> compared_sources_;
     // Made before any view, so that it is the first to hear of a change.
     std::unique_ptr<Figures> figures_;
     std::unique_ptr<Changes> changes_;

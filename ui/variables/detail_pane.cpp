@@ -144,7 +144,9 @@ void DetailPane::show_current_value() {
     }
     const GridCells::Value* value = grid_->value_at(cell);
     const Tone tone = value == nullptr || value->tone == Tone::Faint ? Tone::Plain : value->tone;
-    value_->set_state(value != nullptr ? value->exact : QString(),
+    const bool is_unchecked = grid_->is_unchecked() && !session_->health().is_verified;
+    const QString remark = is_unchecked ? tr("  (not checked against its checksum)") : QString();
+    value_->set_state(value != nullptr ? value->exact + remark : QString(),
                       tone == Tone::Warning ? Mark::Warning : Mark::None, tone);
 }
 

@@ -79,6 +79,7 @@ GridCells GridCells::read(const Variable& variable, const Plane& plane, const Wi
     VariableReader reader(variable, plane.box(window), context);
     Values values(variable.dtype);
     fill(cells, reader, plane, window, values);
+    cells.is_unchecked = context.has_skipped_a_check();
     return cells;
 }
 

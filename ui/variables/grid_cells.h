@@ -32,6 +32,8 @@ struct GridCells {
 
     Window window;
     std::vector<Value> values;
+    /// Their piece is too large to be checked against its checksum for a look.
+    bool is_unchecked = false;
 };
 
 }  // namespace ckptscope::ui

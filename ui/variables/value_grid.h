@@ -30,6 +30,7 @@ public:
     Window selection() const;
     /// Null until it has been read.
     const GridCells::Value* value_at(Position cell) const { return cells_.at(cell.row, cell.column); }
+    bool is_unchecked() const { return cells_.is_unchecked; }
     QRect rect_of(Position cell) const;
 
 Q_SIGNALS:

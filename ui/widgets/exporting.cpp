@@ -4,7 +4,6 @@
 #include <QRegularExpression>
 
 #include "core/export/value_export.h"
-#include "core/model/source_paths.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -65,8 +64,7 @@ void export_file(QWidget* parent, Session& session, const QString& suggested_nam
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setDefaultSuffix(extension);
     dialog->selectFile(QString(suggested_name).replace(unsafe, "_").left(100) + extension);
-    const std::vector<std::string> sources =
-        session.document() ? source_paths(session.document()->checkpoint) : std::vector<std::string>();
+    const std::vector<std::string> sources = session.shown_sources();
     QObject::connect(dialog, &QFileDialog::fileSelected, &session,
                      [&session, extension, sources, produce = std::move(produce)](const QString& path) {
                          // It has no slot: an export goes on whatever the user looks at next.

@@ -147,10 +147,14 @@ private:
         Fact& fact = fact_for(name);
         fact.value = byte_text(item.length);
         if (item.length > limits::kShownItemBytes) {
+            checkpoint_->unlisted.push_back(item);
             return;
         }
         Progress quiet(progress_->stop_token());
         TorchContents contents = TorchContents::read(item, quiet);
+        if (!contents.variables.empty()) {
+            checkpoint_->unlisted.push_back(item);
+        }
         const pickle::Pickle& pickle = contents.file.pickle;
         if (const std::optional<std::uint64_t> count = pickle.count(pickle.root);
             count && may_count_training(name)) {

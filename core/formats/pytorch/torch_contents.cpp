@@ -365,6 +365,24 @@ Error truncation(const TorchContents& contents, const Extent& extent) {
 
 }  // namespace
 
+std::vector<Extent> TorchContents::unlisted_storages() const {
+    std::set<std::pair<const File*, std::uint64_t>> starts;
+    for (const Variable& variable : variables) {
+        for (const Extent& extent : variable.pieces[0].source->extents()) {
+            starts.emplace(extent.file.get(), extent.offset);
+        }
+    }
+    std::vector<Extent> unlisted;
+    for (const Blob& storage : file.storages | std::views::values) {
+        const Extent& bytes = storage.bytes;
+        if (bytes.length > 0 && starts.lower_bound({bytes.file.get(), bytes.offset}) ==
+                                    starts.lower_bound({bytes.file.get(), bytes.offset + bytes.length})) {
+            unlisted.push_back(bytes);
+        }
+    }
+    return unlisted;
+}
+
 TorchContents TorchContents::read(const Extent& extent, Progress& progress) {
     TorchContents contents{.file = TorchFile::read(extent, progress)};
     contents.findings = contents.file.findings;

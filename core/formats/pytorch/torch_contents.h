@@ -65,6 +65,9 @@ struct TorchContents {
     bool is_script = false;
     Findings findings;
 
+    /// The storages that no variable lies in.
+    std::vector<Extent> unlisted_storages() const;
+
     /// Throws if nothing can be listed.
     static TorchContents read(const Extent& extent, Progress& progress);
 };

@@ -112,6 +112,7 @@ private:
         Progress quiet(progress_->stop_token());
         TorchContents contents = TorchContents::read(Extent::whole(file), quiet);
         add_findings(contents.findings);
+        std::ranges::move(contents.unlisted_storages(), std::back_inserter(checkpoint_->unlisted));
         std::vector<Blob> blobs;
         std::ranges::transform(contents.file.others, std::back_inserter(blobs), &ZipMember::data);
         std::ranges::copy(contents.file.storages | std::views::values, std::back_inserter(blobs));

@@ -95,6 +95,18 @@ std::optional<NewFile> meta_graph_for(const Revision& revision, const FilePtr& o
     return std::nullopt;
 }
 
+/// The slice that the item is, if it is the slot of one part of a variable.
+std::optional<Slicings::Slicing> lone_slice_of(const Revision::Item& item, const Revision& revision) {
+    const auto* slicings = dynamic_cast<const Slicings*>(revision.base->origin.get());
+    const std::string& name = revision.base->variables[item.origin].name;
+    if (slicings == nullptr || !slicings->by_name.contains(name) || !slicings->by_name.at(name).whole_shape) {
+        return std::nullopt;
+    }
+    Slicings::Slicing slicing = slicings->by_name.at(name);
+    slicing.shard = 0;
+    return slicing;
+}
+
 }  // namespace
 
 Contents contents_of(const Revision& revision, Remarks& remarks, Progress& progress) {
@@ -118,7 +130,9 @@ Contents contents_of(const Revision& revision, Remarks& remarks, Progress& progr
             dtype_from(number_of(item.variable)) != item.variable.dtype) {
             throw cannot_store_dtype(item.variable, {.title = "TensorFlow checkpoint"});
         }
-        if (item.variable.pieces.size() > 1) {
+        if (std::optional<Slicings::Slicing> slice = lone_slice_of(item, revision)) {
+            contents.slicings.emplace(id.variable, *std::move(slice));
+        } else if (item.variable.pieces.size() > 1) {
             contents.slicings.emplace(id.variable, slicing_for(item, revision));
         }
         if (item.variable.name.empty() || item.variable.name.front() == '\0' ||

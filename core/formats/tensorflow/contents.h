@@ -10,7 +10,7 @@ namespace ckptscope::tensorflow {
 struct Contents {
     /// A revision's items with the object graph among them, in byte order of their names.
     std::vector<Revision::Item> items;
-    /// For the items that have several pieces, a slice for each piece.
+    /// For the items that are stored in slices, a slice for each piece.
     std::map<std::size_t, Slicings::Slicing> slicings;
     /// For each shard, its pieces in order. They index `items`.
     std::vector<std::vector<PieceId>> shards;

@@ -139,7 +139,8 @@ void group_slots(Checkpoint& checkpoint, const SlotOwners& slots) {
                 .first->second.members.push_back(
                     {.variable = slot,
                      .label = owner.label,
-                     .kind = owner.label == "average" || owner.label.starts_with("ExponentialMovingAverage")
+                     .kind = owner.label == "average" ||
+                                     base_name(owner.label).starts_with("ExponentialMovingAverage")
                                  ? Group::Kind::Average
                                  : Group::Kind::OptimizerState});
         }

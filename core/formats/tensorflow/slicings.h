@@ -14,6 +14,8 @@ struct Slicings final : Origin {
         std::vector<wire::Slice> slices;
         /// A sharded V2 save gives the list a shard too.
         int shard = 0;
+        /// Of the whole variable, if this is the slot of just one of its parts.
+        std::optional<Shape> whole_shape;
     };
 
     std::map<std::string, Slicing, std::less<>> by_name;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/base/path.h"
 #include "core/base/text.h"
+#include "core/formats/tensorflow/slicings.h"
 
 // These are asked of every variable, which patterns would be slow for.
 namespace ckptscope::tensorflow {
@@ -49,7 +51,45 @@ std::optional<std::size_t> owner_in_scope(const Checkpoint& checkpoint, const Va
     return std::nullopt;
 }
 
+/// The variable whose name a slot's starts with, if a number follows and one of its parts fits the slot.
+std::optional<std::size_t> owner_of_part(const Checkpoint& checkpoint, const Variable& slot) {
+    const std::string_view scope = enclosing_scope(slot.name);
+    if (slot.pieces.size() != 1 || scope.empty() || !is_digit(scope.back())) {
+        return std::nullopt;
+    }
+    for (std::string_view name = enclosing_scope(scope); !name.empty(); name = enclosing_scope(name)) {
+        const std::optional<std::size_t> owner = checkpoint.index_of(name);
+        if (owner && std::ranges::any_of(checkpoint.variables[*owner].pieces, [&slot](const Piece& part) {
+                return part.box.shape == slot.pieces[0].box.shape;
+            })) {
+            return owner;
+        }
+    }
+    return std::nullopt;
+}
+
+bool names_a_v1_slot(std::string_view label) {
+    return names_an_optimizer(label) || without_number(label) == "ExponentialMovingAverage";
+}
+
 }  // namespace
+
+void shape_slots_of_parts(Checkpoint& checkpoint) {
+    std::optional<Slicings> slicings;
+    for (Variable& slot : checkpoint.variables) {
+        if (slot.pieces.size() == 1 && slot.pieces[0].box.shape != slot.shape &&
+            names_a_v1_slot(base_name(slot.name)) && owner_of_part(checkpoint, slot)) {
+            if (!slicings) {
+                slicings = dynamic_cast<const Slicings&>(*checkpoint.origin);
+            }
+            slicings->by_name[slot.name].whole_shape = std::exchange(slot.shape, slot.pieces[0].box.shape);
+            slot.pieces[0].box = Box::whole(slot.shape);
+        }
+    }
+    if (slicings) {
+        checkpoint.origin = std::make_shared<Slicings>(*std::move(slicings));
+    }
+}
 
 bool names_an_optimizer(std::string_view name) {
     constexpr auto kNames =
@@ -80,12 +120,17 @@ SlotOwners slots_by_name(const Checkpoint& checkpoint) {
     std::map<std::string_view, SlotOwners> of_custom_optimizers;
     for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
         const Variable& slot = checkpoint.variables[index];
-        const std::string_view label = base_name(slot.name);
+        std::string_view label = base_name(slot.name);
         SlotOwners* found = &slots;
         std::optional<std::size_t> owner;
-        if (names_an_optimizer(label) || without_number(label) == "ExponentialMovingAverage") {
+        if (names_a_v1_slot(label)) {
             owner = owner_in_scope(checkpoint, slot, any_scope);
             owner = owner ? owner : checkpoint.index_of(enclosing_scope(slot.name));
+            if (const std::optional<std::size_t> whole =
+                    owner ? std::nullopt : owner_of_part(checkpoint, slot)) {
+                owner = whole;
+                label = std::string_view(slot.name).substr(checkpoint.variables[*whole].name.size() + 1);
+            }
         } else if (names_a_keras_slot(label)) {
             owner = owner_in_scope(checkpoint, slot, [](std::string_view scope) {
                 return names_an_optimizer(base_name(scope));

@@ -14,6 +14,10 @@ using SlotOwners = std::map<std::size_t, Group::Member>;
 /// `SCOPE/Adam/W/m` if it is one of Keras.
 SlotOwners slots_by_name(const Checkpoint& checkpoint);
 
+/// An optimizer that is built in a variable scope saves the slot of each part of `W` under a name of its own,
+/// such as `W/t_0/Adagrad`, as a lone slice. This gives each such slot the shape of its part.
+void shape_slots_of_parts(Checkpoint& checkpoint);
+
 /// Whether the name alone shows optimizer state, even if no owner is found.
 bool is_named_as_optimizer_state(const Variable& variable);
 

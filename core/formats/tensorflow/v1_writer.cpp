@@ -128,6 +128,12 @@ Writing V1Writer::lay_out(const Storage& storage, const Revision& revision, cons
                       SaveFileName::parse(revision.base->path).kind == SaveFileName::Kind::V1Filespec);
     Writing writing{.path = is_sharded ? v1_filespec(name, count) : name};
     const auto contents = std::make_shared<const Contents>(contents_of(revision, writing, progress));
+    for (const auto& [item, slicing] : contents->slicings) {
+        if (slicing.whole_shape) {
+            throw cannot_store(contents->items[item].variable,
+                               "it is the slot of one part, which only V2 keeps");
+        }
+    }
     for (const Revision::Item& item : contents->items) {
         require_storable_in_v1(item.variable, revision.base->format.id == kV1Id);
     }

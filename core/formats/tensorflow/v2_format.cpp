@@ -8,6 +8,7 @@
 #include "core/formats/structure.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/roles.h"
+#include "core/formats/tensorflow/slot_names.h"
 #include "core/formats/tensorflow/v2_index.h"
 
 namespace ckptscope::tensorflow {
@@ -93,6 +94,7 @@ Checkpoint V2Format::open(const Storage& storage, const std::string& path, Progr
         .path = path,
         .name = std::string(base_name(in_saved_model ? parent_path(parent_path(path)) : path))};
     read_bundle_index(storage, open_index(storage, path), checkpoint, progress);
+    shape_slots_of_parts(checkpoint);
     settle_structure(checkpoint);
     assign_roles(checkpoint, progress);
     if (is_temp_folder(parent_path(path)) && base_name(path).starts_with("part-")) {

@@ -106,12 +106,15 @@ void write_index(const Bundle& bundle, const Sink& sink) {
             part.set_offset(static_cast<std::int64_t>(stored.offset));
             part.set_size(static_cast<std::int64_t>(stored.size));
             part.set_crc32c(mask_crc(stored.crc));
-            if (variable.pieces.size() == 1) {
+            if (!bundle.contents.slicings.contains(item)) {
                 whole = std::move(part);
                 break;
             }
             const Slicings::Slicing& slicing = bundle.contents.slicings.at(item);
             whole.set_shard_id(slicing.shard);
+            if (slicing.whole_shape) {
+                *whole.mutable_shape() = wire_shape(*slicing.whole_shape);
+            }
             if (entries.emplace(slice_key(variable.name, slicing.slices[piece]), part.SerializeAsString())
                     .second) {
                 *whole.add_slices() = slicing.slices[piece];

@@ -5,6 +5,7 @@
 
 #include "core/analysis/summary.h"
 #include "core/formats/mindspore/strategy.h"
+#include "tests/support/cli.h"
 #include "tests/support/mindspore.h"
 #include "tests/support/reading.h"
 
@@ -138,6 +139,11 @@ TEST_F(MindSporeRanks, VerifyComparesReplicasInFull) {
     EXPECT_EQ(messages(opened().findings), "");
     EXPECT_THAT(messages(verified(opened())), HasSubstr("replicas of w disagree"));
     EXPECT_FALSE(has_errors(verified(opened())));
+
+    const Scratch out;
+    EXPECT_THAT(cli({"save", run.root(), "--out", out / "merged.ckpt"}).err, HasSubstr("different values"));
+    EXPECT_TRUE(std::filesystem::is_empty(out.root()));
+    EXPECT_EQ(cli({"save", run.root(), "--out", out / "merged.ckpt", "--force"}).status, 0);
 }
 
 TEST_F(MindSporeRanks, NeverGuessesAtALayout) {
