@@ -20,6 +20,7 @@ void write_history(const Console& console, const Run& run) {
         json.field("time", save.time ? std::optional(unix_seconds(*save.time)) : std::nullopt);
         json.field("pinned", save.is_pinned);
         json.field("damaged", save.damage.has_value());
+        json.field("unreadable", save.unread.has_value());
         json.field("stored_step", save.stored_step);
         json.field("remark", unless_empty(save.remark));
         json.field("path", save.path);
@@ -31,7 +32,7 @@ void write_history(const Console& console, const Run& run) {
         json.field("bytes", save.bytes);
         json.field("path", save.path);
     });
-    json.objects("increments", run.increments, [&](const Increment& increment) {
+    json.objects("increments", run.increments, [&](const Save& increment) {
         json.field("name", increment.name);
         json.field("step", increment.step);
         json.field("base", unless_empty(increment.base));
@@ -48,6 +49,13 @@ void write_history(const Console& console, const Run& run) {
     json.end_object();
 }
 
+std::string_view state_text(const Save& save) {
+    if (save.damage || save.unread) {
+        return save.damage ? "damaged" : "unreadable";
+    }
+    return name_of(save.state);
+}
+
 void print_history(const Console& console, const Run& run) {
     console.out(fmt::format("{}  {} · {} · {}\n\n", console.toned(printable(run.folder), Tone::Strong),
                             run.framework, count_of(run.saves.size(), "save"), byte_text(run.bytes())));
@@ -57,15 +65,16 @@ void print_history(const Console& console, const Run& run) {
         const Save& save = *each;
         const bool is_increment = run.find_increment(save.path) != nullptr;
         const Tone usual = is_increment ? Tone::Muted : Tone::Plain;
-        table.add({run.resume == save.name || run.resume_increment == save.name ? ">" : "",
-                   (is_increment ? "+ " : "") + save.name,
-                   save.stored_step && (save.stored_step != save.step || save.is_placed_by_name)
-                       ? grouped(*save.stored_step)
-                       : "",
-                   std::string(save.damage ? "damaged" : name_of(save.state)),
-                   save.state == SaveState::Missing ? "" : byte_text(save.bytes),
-                   save.time ? time_text(*save.time) : "", save.is_pinned ? "pinned" : "", save.remark},
-                  is_sound(save) ? usual : Tone::Warning);
+        table.add(
+            {run.resume == save.name || run.resume_increment == save.name ? ">" : "",
+             (is_increment ? "+ " : "") + save.name,
+             save.stored_step &&
+                     (save.stored_step != save.step || save.label != std::to_string(*save.stored_step))
+                 ? grouped(*save.stored_step)
+                 : "",
+             std::string(state_text(save)), save.state == SaveState::Missing ? "" : byte_text(save.bytes),
+             save.time ? time_text(*save.time) : "", save.is_pinned ? "pinned" : "", save.remark},
+            is_sound(save) ? usual : Tone::Warning);
     }
     for (const ShelvedSave& save : run.shelved) {
         table.add({"", save.name, "", std::string(name_of(save.shelf)), byte_text(save.bytes),
@@ -74,7 +83,7 @@ void print_history(const Console& console, const Run& run) {
     }
     table.print(console);
     console.line();
-    console.line(run.resume_advice);
+    console.line(run.advice());
     print_findings(console, run.findings);
 }
 
@@ -87,6 +96,9 @@ Exit history(const Invocation& call) {
         if (save.damage) {
             run.findings.push_back(*save.damage);
             run.findings.back().cause += ", so " + save.name + " is damaged";
+        } else if (save.unread) {
+            run.findings.push_back(*save.unread);
+            run.findings.back().cause += ", so nothing is known of " + save.name;
         }
     }
     call.json ? write_history(*call.console, run) : print_history(*call.console, run);

@@ -85,7 +85,7 @@ void write_plan(JsonWriter& json, const Plan& plan) {
     json.field("bytes_needed", plan.bytes_needed());
     json.field("bytes_packed", plan.bytes_packed);
     json.field("bytes_free", plan.space.free);
-    json.field("bytes_freed", plan.bytes_of(Action::Delete));
+    json.field("bytes_freed", plan.bytes_freed());
     json.field("bytes_trashed", plan.bytes_of(Action::Trash));
     json.field("notes", plan.notes);
     json.field("warnings", plan.warnings);

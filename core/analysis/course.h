@@ -21,9 +21,9 @@ bool is_long_enough_to_smooth(const Series& series);
 /// A place on the axis for every save. Those without a position are spread between their neighbours.
 std::vector<double> save_positions(const Run& run);
 
-/// Complete, and with no damage that is known.
+/// Complete and readable, with no damage that is known.
 inline bool is_sound(const Save& save) {
-    return save.state == SaveState::Complete && !save.damage;
+    return save.state == SaveState::Complete && !save.damage && !save.unread;
 }
 
 /// The last sound save that was written before `position`, or null.

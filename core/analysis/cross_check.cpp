@@ -22,6 +22,8 @@ struct SavedEntry {
     std::optional<Shape> shape;
     bool is_keyed = false;
     std::vector<std::size_t> variables;
+    /// If it is saved as one slice only, as the slot of a variable's part is.
+    std::optional<Shape> lone_slice;
 
     std::string text() const {
         return shape ? (is_keyed ? "a table of width " : "") + shape_text(*shape) : "";
@@ -63,6 +65,7 @@ void expect(SavedEntries& items, const std::string& key, const Coverage& coverag
     item.dtype = variable.dtype;
     item.shape = shape;
     item.is_keyed = variable.is_keyed;
+    item.lone_slice = item.variables.empty() ? variable.shape : std::nullopt;
     item.variables.push_back(index);
 }
 
@@ -108,7 +111,8 @@ CrossCheck compare(const SavedEntries& expected, const Checkpoint& checkpoint) {
             continue;
         }
         const SavedEntry& other = found->second;
-        if (item.shape && other.shape && (item.shape != other.shape || item.is_keyed != other.is_keyed)) {
+        const bool has_its_shape = item.shape == other.shape || item.lone_slice == other.shape;
+        if (item.shape && other.shape && (!has_its_shape || item.is_keyed != other.is_keyed)) {
             result.mismatches.push_back({Kind::Reshaped, key, item.text(), other.text(), item.variables});
         } else if (item.dtype != other.dtype && item.dtype != DType::Opaque && other.dtype != DType::Opaque) {
             result.mismatches.push_back({Kind::Retyped, key, std::string(name_of(item.dtype)),

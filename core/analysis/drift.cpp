@@ -35,9 +35,7 @@ public:
             previous_ = {saves_.size() - 1, std::move(checkpoint)};
         } catch (const Error& error) {
             error.rethrow_if_fatal();
-            Finding& failure = drift.columns.back().failures.emplace_back(
-                error.kind() == Error::Kind::Unsupported ? Finding::unread(error.problem())
-                                                         : Finding::error(error.problem()));
+            Finding& failure = drift.columns.back().failures.emplace_back(Finding::of(error));
             failure.is_stale = failure.is_stale || error.kind() == Error::Kind::NotFound;
             for (Drift::Track& track : drift.tracks) {
                 track.cells.back().state = State::Unreadable;
@@ -389,7 +387,7 @@ Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, Pr
             }
         }
     }
-    const Increment* applied = run.find_increment(run.resume_increment.value_or(""));
+    const Save* applied = run.applied_increment();
     const Save replayed =
         applied != nullptr ? Save{.name = applied->name, .path = applied->replayed_path} : Save();
     if (!replayed.path.empty()) {

@@ -62,6 +62,27 @@ std::string outline_of(const Checkpoint& checkpoint) {
     return digest_of(text);
 }
 
+void describe_weights(const Checkpoint& checkpoint, Save& save) {
+    std::string names;
+    std::string sizes;
+    const std::optional<Checkpoint> by_tables =
+        checkpoint.tables.empty() ? std::nullopt : std::optional(folded(checkpoint));
+    for (const Variable& variable : (by_tables ? *by_tables : checkpoint).variables) {
+        if (variable.role == Role::Weight && variable.part == 0) {
+            names.append(variable.name).append(1, '\0').append(name_of(variable.dtype));
+            sizes.append(chars_of(bytes_of(model_size(variable))));
+        }
+    }
+    save.outline = outline_of(checkpoint);
+    save.weight_names = digest_of(names);
+    save.weight_sizes = digest_of(names + sizes);
+    save.has_optimizer =
+        std::ranges::count(checkpoint.variables, Role::OptimizerState, &Variable::role) > 0 ||
+        std::ranges::any_of(checkpoint.parts, [](const SavePart& part) {
+            return part.role == SavePart::Role::Optimizer || part.role == SavePart::Role::Rank;
+        });
+}
+
 Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Save&)>& open) {
     // A copy gives files new times, a little apart and in any order.
     constexpr std::chrono::minutes kCopyingTime(5);
@@ -74,7 +95,7 @@ Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Sav
     for (const Save& save : run.saves) {
         // A save without a step, such as `best`, has no place in time, and may be a part of the model by
         // design.
-        if (!is_sound(save) || !save.step || signs.size() >= kMostSigns) {
+        if (!is_sound(save) || !save.step || save.pattern.empty() || signs.size() >= kMostSigns) {
             continue;
         }
         if (earlier != nullptr && earlier->outline != save.outline) {

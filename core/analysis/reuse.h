@@ -12,6 +12,9 @@ namespace ckptscope {
 /// The same for checkpoints whose variables have the same names and sizes.
 std::string outline_of(const Checkpoint& checkpoint);
 
+/// Gives a save the digests of its variables, and tells whether it has optimizer state.
+void describe_weights(const Checkpoint& checkpoint, Save& save);
+
 /// For a run whose saves have been inspected. `open` is asked only for saves whose outlines differ.
 Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Save&)>& open);
 

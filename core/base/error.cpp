@@ -52,6 +52,13 @@ Error bad_request(std::string cause, std::string hint) {
     return {Error::Kind::BadRequest, {.cause = std::move(cause), .hint = std::move(hint)}};
 }
 
+Finding Finding::of(const Error& error) {
+    using enum Error::Kind;
+    const bool is_damage =
+        error.kind() == Damaged || error.kind() == Unrecognised || error.kind() == NotFound;
+    return is_damage ? Finding::error(error.problem()) : unread(error.problem());
+}
+
 std::string Finding::summary() const {
     return sentence(base_name(file), *this);
 }

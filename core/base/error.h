@@ -19,6 +19,8 @@ struct Problem {
     std::string hint;
     /// The file has changed or gone since it was looked at, so nothing is known to be wrong with it.
     bool is_stale = false;
+    /// The system does not let the file be read, so nothing is known to be wrong with its contents.
+    bool is_unreadable = false;
 };
 
 /// The one exception type: something that stops a job. Programs and jobs catch it at their edge.
@@ -76,7 +78,12 @@ struct Finding : Problem {
     };
     Severity severity = Severity::Error;
 
-    static Finding error(Problem problem) { return {std::move(problem), Severity::Error}; }
+    static Finding error(Problem problem) {
+        const Severity severity = problem.is_unreadable ? Severity::Unread : Severity::Error;
+        return {std::move(problem), severity};
+    }
+    /// Damage, unless the error comes from the system or from a limit of ours.
+    static Finding of(const Error& error);
     static Finding warning(Problem problem) { return {std::move(problem), Severity::Warning}; }
     static Finding unread(Problem problem) { return {std::move(problem), Severity::Unread}; }
 

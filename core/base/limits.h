@@ -31,8 +31,8 @@ inline constexpr std::size_t kJsonValues = 8'000'000;
 inline constexpr std::size_t kObjectDepth = 200;
 
 // Of folders and containers.
-inline constexpr std::size_t kFolderFiles = 100'000;
-inline constexpr std::size_t kFolderDepth = 16;
+inline constexpr std::size_t kFolderFiles = 1'000'000;
+inline constexpr std::size_t kFolderDepth = 64;
 inline constexpr std::size_t kTarMembers = 1'000'000;
 /// Of one folder in an object store. A page has up to 1,000 keys.
 inline constexpr std::size_t kListingPages = 2000;

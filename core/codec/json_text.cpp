@@ -46,10 +46,10 @@ void require_json_within_limits(std::string_view text, const std::string& path) 
             throw Error(
                 Error::Kind::Unsupported,
                 {.file = path,
-                 .cause =
-                     depth > limits::kMessageDepth
-                         ? fmt::format("its JSON is nested more than {} deep", limits::kMessageDepth)
-                         : fmt::format("its JSON has more than {} values", grouped(limits::kJsonValues))});
+                 .cause = depth > limits::kMessageDepth
+                              ? fmt::format("its JSON is nested more than {} deep", limits::kMessageDepth)
+                              : fmt::format("its JSON has more than {} values, which is ckptscope's limit",
+                                            grouped(limits::kJsonValues))});
         }
     });
 }

@@ -86,7 +86,8 @@ struct Pickle {
     std::optional<Problem> damage;
 
     /// Reads protocols 2 to 5 from the start of `extent`. Throws only if the file cannot be read.
-    static Pickle read(const Extent& extent, Progress& progress);
+    static Pickle read(const Extent& extent, Progress& progress,
+                       std::size_t most_values = limits::kPickleValues);
 
     Id add(Value value);
     Id add_text(std::string text);

@@ -19,8 +19,11 @@ constexpr std::size_t kLongestLine = 512;
 /// Python's stack machine, building values where that one would build objects.
 class Machine {
 public:
-    Machine(const Extent& extent, Progress& progress)
-        : cursor_(files_, extent), progress_(&progress), pickle_{.file = extent.file} {}
+    Machine(const Extent& extent, Progress& progress, std::size_t most_values)
+        : cursor_(files_, extent),
+          progress_(&progress),
+          pickle_{.file = extent.file},
+          most_values_(most_values) {}
 
     Pickle run() && {
         constexpr std::size_t kOpsPerReport = 4096;
@@ -150,10 +153,12 @@ private:
     }
 
     void count_value() {
-        if (++made_ > limits::kPickleValues) {
-            throw Error(Error::Kind::Unsupported, {.file = pickle_.file->path(),
-                                                   .cause = fmt::format("the pickle has more than {} values",
-                                                                        grouped(limits::kPickleValues))});
+        if (++made_ > most_values_) {
+            throw Error(
+                Error::Kind::Unsupported,
+                {.file = pickle_.file->path(),
+                 .cause = fmt::format("the pickle has more than {} values, which is ckptscope's limit",
+                                      grouped(most_values_))});
         }
     }
 
@@ -323,12 +328,13 @@ private:
     std::vector<std::size_t> marks_;
     std::unordered_map<std::uint64_t, Id> memo_;
     std::size_t made_ = 0;
+    std::size_t most_values_;
 };
 
 }  // namespace
 
-Pickle Pickle::read(const Extent& extent, Progress& progress) {
-    return Machine(extent, progress).run();
+Pickle Pickle::read(const Extent& extent, Progress& progress, std::size_t most_values) {
+    return Machine(extent, progress, most_values).run();
 }
 
 }  // namespace ckptscope::pickle

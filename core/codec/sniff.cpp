@@ -1,12 +1,14 @@
 #include "core/codec/sniff.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
 
 #include "core/base/text.h"
 #include "core/codec/text_file.h"
+#include "core/codec/zip.h"
 
 namespace ckptscope {
 namespace {
@@ -65,6 +67,40 @@ std::optional<Problem> stand_in_from(const File& file, std::string_view head) {
     return std::nullopt;
 }
 
+/// A zip is told by its members.
+std::optional<Problem> describe_zip(const FilePtr& file) {
+    std::vector<std::string> inner;
+    bool is_old_script = false;
+    try {
+        for (const ZipMember& member : list_zip(Extent::whole(file), Progress())) {
+            static const RE2 checkpoint(R"(.*\.(?:pth?|ckpt|safetensors|pdparams|index))", RE2::Latin1);
+            is_old_script = is_old_script || member.name.ends_with("/model.json");
+            if (RE2::FullMatch(member.name, checkpoint)) {
+                inner.push_back(member.name);
+            }
+        }
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();  // Its signature still tells something.
+    }
+    if (!inner.empty()) {
+        return Problem{.file = file->path(),
+                       .cause = "this is a zip archive with checkpoints in it: " + listed(inner, 6),
+                       .hint = "Unpack it, and open one of them."};
+    }
+    return is_old_script
+               ? std::optional(Problem{
+                     .file = file->path(),
+                     .cause = "this is TorchScript of PyTorch 1.1 or earlier, which ckptscope does not read",
+                     .hint = "Load it with PyTorch 1.2 to 1.5, and save it again."})
+               : std::nullopt;
+}
+
+/// ONNX has no magic number. A model starts with its IR version, and then its producer or its graph.
+bool looks_like_onnx(std::string_view head) {
+    static const RE2 start(R"((?s)\x08[\x01-\x10](?:\x12[\x00-\x40][ -~]|\x3A|\x12\x00).*)", RE2::Latin1);
+    return RE2::FullMatch(head, start);
+}
+
 }  // namespace
 
 std::optional<Problem> detect_stand_in(const FilePtr& file) {
@@ -88,6 +124,13 @@ Problem describe_unrecognised(const FilePtr& file) {
     const std::string head = read_head(file, kHeadBytes);
     if (std::optional<Problem> stand_in = stand_in_from(*file, head)) {
         return *std::move(stand_in);
+    }
+    if (std::optional<Problem> zip = starts_as_zip(head) ? describe_zip(file) : std::nullopt) {
+        return *std::move(zip);
+    }
+    if (looks_like_onnx(head)) {
+        return {.file = file->path(),
+                .cause = "this looks like an ONNX model, which ckptscope does not read"};
     }
     for (const Signature& signature : kSignatures) {
         if (std::string_view(head)

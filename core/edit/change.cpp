@@ -33,6 +33,8 @@ Change::Entry entry_from(const wire::Change::Step& message, const std::string& p
                                    .files = message.files(),
                                    .bytes = message.bytes(),
                                    .modified = time_from(message.modified_ns())},
+                         .is_swapped = message.is_swapped(),
+                         .other_name = message.other_name(),
                          .from = message.from(),
                          .before = if_present(message.has_before(), message.before()),
                          .after = if_present(message.has_after(), message.after())},
@@ -54,6 +56,8 @@ void fill(wire::Change::Step& message, const Change::Entry& entry) {
     message.set_save(entry.save);
     message.set_mark(entry.mark);
     message.set_from(entry.from);
+    message.set_is_swapped(entry.is_swapped);
+    message.set_other_name(entry.other_name);
     message.set_is_folder(entry.stamp.is_folder);
     message.set_files(entry.stamp.files);
     message.set_bytes(entry.stamp.bytes);

@@ -10,7 +10,7 @@ inline constexpr std::uint32_t kLedgerVersion = 1;
 /// A plan as the journal keeps it: enough to finish it, roll it back or undo it. No path in it is absolute.
 struct Change {
     struct Entry : Step {
-        /// Of an arriving entry. It tells which of two folders is where, after an exchange.
+        /// Of an arriving entry. It tells which of two is where after an exchange, if nothing else does.
         std::uint64_t serial = 0;
         /// Over the CRCs of a written entry's files. It tells whether a copy of them is still ours.
         std::optional<std::uint32_t> crc;

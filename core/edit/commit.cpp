@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/base/path.h"
+#include "core/edit/claim.h"
 #include "core/edit/publication.h"
 #include "core/edit/recovery.h"
 #include "core/edit/staging.h"
@@ -70,7 +71,8 @@ public:
         if (!ledger_.pending().empty()) {  // Its program died while we waited.
             throw changed_since_planned(folder_->path());
         }
-        const std::optional<Change> change = prepare();
+        std::optional<Claim> claim;
+        const std::optional<Change> change = prepare(claim);
         change ? publish(*change) : delete_directly();
     }
 
@@ -124,13 +126,14 @@ private:
     }
 
     /// Nothing if there is no room even for the journal, and the plan can do without.
-    std::optional<Change> prepare() const {
+    std::optional<Change> prepare(std::optional<Claim>& claim) const {
         try {
             if (ledger_.keeps_records() && ledger_.next_number() > plan_->number) {
                 throw changed_since_planned(folder_->path());
             }
             require_as_planned();
             require_room(folder_->path(), plan_->bytes_needed(), folder_->writer().space(folder_->path()));
+            claim.emplace(ledger_, plan_->number);
             Change change = stage(ledger_, *plan_, *progress_);
             progress_->throw_if_cancelled();
             require_as_planned();
@@ -188,7 +191,11 @@ private:
                 continue;
             }
             require_unchanged(*folder_, step.name, step.stamp);
-            if (!step.mark.empty() && (step.stamp.is_folder || step.mark == step.name)) {
+            if (step.stamp.is_folder && !step.save.empty() && !is_in_a_ledger(step.name) &&
+                succeeds([&] { folder_->writer().rename(*folder_ / step.name, *folder_ / kDoomedName); })) {
+                folder_->sync({});
+                folder_->remove_all(std::string(kDoomedName));
+            } else if (!step.mark.empty() && (step.stamp.is_folder || step.mark == step.name)) {
                 folder_->remove_all(step.mark);
                 folder_->sync(folder_of(step.mark));
             }

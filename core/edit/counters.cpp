@@ -4,6 +4,7 @@
 
 #include "core/analysis/course.h"
 #include "core/model/computed_sources.h"
+#include "core/model/numbered_name.h"
 #include "core/model/variable_reader.h"
 
 namespace ckptscope {
@@ -42,8 +43,7 @@ Numbering numbering_of(const Site& site, const Checkpoint& base, Progress& progr
             return numbering;
         }
     }
-    const std::size_t digits = base.name.find_last_not_of("0123456789") + 1;
-    return Numbering::of(base, parse_number<std::uint64_t>(base.name.substr(digits)), progress);
+    return Numbering::of(base, NumberedName(base.name).count(), progress);
 }
 
 template <typename R>
@@ -160,7 +160,8 @@ void warn_of_overwrites(const std::vector<Save>& saves, const std::string& resum
     for (const Save& save : saves) {
         const bool is_ahead =
             !counter || save.step > counter || (save.step == counter && save.name != resumed);
-        if (save.step && save.state != SaveState::Missing && is_ahead && (counter || save.name != resumed)) {
+        if (save.step && !save.pattern.empty() && save.state != SaveState::Missing && is_ahead &&
+            (counter || save.name != resumed)) {
             names.push_back(save.name);
         }
     }

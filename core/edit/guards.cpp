@@ -13,7 +13,8 @@ namespace {
 using Survey = std::map<std::string, Stamp>;
 using namespace std::chrono_literals;
 
-/// What a trainer writes to: its newest and its unfinished saves, and the run's own files down to `train/`.
+/// What a trainer writes to: its newest and its unfinished saves, and the run's own files down to
+/// `runs/NAME/`.
 Survey survey(const Site& site) {
     constexpr std::ptrdiff_t kNewest = 3;
     const Folder& folder = site.folder();
@@ -21,6 +22,21 @@ Survey survey(const Site& site) {
     std::set<std::string> of_saves;
     const auto add = [&](const std::string& name) {
         found.emplace(name, folder.stamp(name).value_or(Stamp()));
+    };
+    const std::function<void(const std::string&, int)> add_logs_in = [&](const std::string& name, int depth) {
+        constexpr std::size_t kMostEntries = 200;
+        try {
+            const std::vector<std::string> names = folder.names_in(name);
+            for (const std::string& inner : names) {
+                if (site.layout->is_run_file(inner)) {
+                    add(join_path(name, inner));
+                } else if (depth > 1 && names.size() <= kMostEntries) {
+                    add_logs_in(join_path(name, inner), depth - 1);
+                }
+            }
+        } catch (const Error&) {
+            return;  // Somebody else's folder.
+        }
     };
     for (const Save& save : site.run.saves) {
         of_saves.insert(save.files.begin(), save.files.end());
@@ -38,15 +54,7 @@ Survey survey(const Site& site) {
         if (site.layout->is_run_file(name)) {
             found[name] = folder.stamp(name).value_or(Stamp());
         }
-        try {
-            for (const std::string& inner : folder.names_in(name)) {
-                if (site.layout->is_run_file(inner)) {
-                    add(join_path(name, inner));
-                }
-            }
-        } catch (const Error&) {
-            continue;  // Somebody else's folder.
-        }
+        add_logs_in(name, 2);
     }
     return found;
 }
@@ -85,9 +93,11 @@ std::optional<std::string> heartbeat_in(const Site& site, const Progress& progre
 }
 
 std::optional<std::string> program_writing(const Site& site) {
-    for (const BusyFile& file : site.folder().writer().busy_files(site.run.folder)) {
+    const std::string above = site.layout != nullptr ? site.layout->log_folder(site.run) : site.run.folder;
+    for (const BusyFile& file : site.folder().writer().busy_files(above)) {
+        const std::string& folder = lies_in(file.path, site.run.folder) ? site.run.folder : above;
         const std::string_view name =
-            std::string_view(file.path).substr(std::min(file.path.size(), site.run.folder.size() + 1));
+            std::string_view(file.path).substr(std::min(file.path.size(), folder.size() + 1));
         const auto holds_it = [name](const Save& save) {
             return std::ranges::any_of(save.files,
                                        [name](const std::string& entry) { return lies_in(name, entry); });

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
+#include "core/edit/claim.h"
 #include "core/io/cache.h"
 
 namespace ckptscope {
@@ -30,12 +31,24 @@ void shelve(Run& run, const Folder& folder, const std::string& place, ShelvedSav
             continue;  // A shelved save may name a best one that has stayed in the run.
         }
         ShelvedSave& shelved = run.shelved.emplace_back(ShelvedSave{save, shelf, change});
+        shelved.subfolder = save.subfolder.empty() ? place : join_path(place, save.subfolder);
         std::ranges::for_each(shelved.files, [&place](std::string& file) { file = join_path(place, file); });
     }
     for (const std::string& name : inside ? std::vector<std::string>() : folder.names_in(place)) {
         if (name.starts_with('.')) {  // Increments, without a full save.
             shelve(run, folder, join_path(place, name), shelf, change, list);
         }
+    }
+}
+
+/// A trainer's own record goes on naming them. The one that it would resume from is missed all the same.
+void forget_removed_saves(Run& run, const Ledger& ledger) {
+    if (std::ranges::count(run.saves, SaveState::Missing, &Save::state) > 0) {
+        const std::map<std::string, Time> removed = ledger.saves_touched(&Step::leaves);
+        std::erase_if(run.saves, [&](const Save& save) {
+            return save.state == SaveState::Missing && removed.contains(save.name) &&
+                   save.name != run.pointed_at;
+        });
     }
 }
 
@@ -148,13 +161,31 @@ std::set<std::string> Ledger::pins() const {
     return saves;
 }
 
+std::map<std::string, Time> Ledger::saves_touched(bool (Step::*how)() const) const {
+    std::map<std::string, Time> saves;
+    for (const std::uint64_t number : recorded()) {
+        try {
+            const Change change = read(number);
+            for (const Step& step : change.steps) {
+                if ((step.*how)()) {
+                    saves[step.save] = change.time;
+                }
+            }
+        } catch (const Error& error) {
+            error.rethrow_if_fatal();  // A damaged record says nothing.
+        }
+    }
+    return saves;
+}
+
 bool Ledger::is_unsettled() const {
     return keeps_records() ? !pending().empty() || !numbers_in(Area::Staging).empty() : folder_.has(root_);
 }
 
 std::unique_ptr<Lock> Ledger::try_lock() const {
     // Locking the run's folder itself needs no free byte. Unrecorded changes need not wait for each other.
-    return folder_.writer().lock(keeps_records() ? folder_.path() : folder_ / root_);
+    std::unique_ptr<Lock> lock = folder_.writer().lock(keeps_records() ? folder_.path() : folder_ / root_);
+    return lock && !Claim::is_held_by_another(*this) ? std::move(lock) : nullptr;
 }
 
 void Ledger::tidy() const {
@@ -220,6 +251,7 @@ void annotate(Run& run, const Storage& storage, const ListRun& list) {
         for (const std::string& save : pins) {
             shelve(run, ledger.folder(), ledger.pinned_copy(save), ShelvedSave::Shelf::PinnedCopy, 0, list);
         }
+        forget_removed_saves(run, ledger);
         const auto mark = [&pins](Save& save) { save.is_pinned = pins.contains(save.name); };
         std::ranges::for_each(run.saves, mark);
         std::ranges::for_each(run.shelved, mark);

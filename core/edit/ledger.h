@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "core/edit/change.h"
@@ -45,6 +46,8 @@ public:
     std::uint64_t next_number() const;
     std::set<std::string> pins() const;
 
+    /// The saves that a recorded step of this kind concerns, each with the time of the last such change.
+    std::map<std::string, Time> saves_touched(bool (Step::*how)() const) const;
     /// A change is under way, or was cut off.
     bool is_unsettled() const;
     /// Null if another program is making a change here.

@@ -7,8 +7,16 @@
 
 namespace ckptscope {
 
-/// For each save that links lead to or through, the other saves that have such a link, or else the link's own
-/// name.
-std::map<std::string, std::set<std::string>> linkers_of_saves(const Site& site);
+struct Linker {
+    /// The save that has the link, or else the link's own name within the run's folder.
+    std::string name;
+    bool is_a_save = false;
+
+    auto operator<=>(const Linker&) const = default;
+};
+
+/// For each save that links lead to or through, what has those links. They are looked for in the saves, in
+/// the run's folder, and directly in its other folders, such as `best/`.
+std::map<std::string, std::set<Linker>> linkers_of_saves(const Site& site);
 
 }  // namespace ckptscope

@@ -26,7 +26,7 @@ void add_copies(const Storage& storage, const std::string& path, const std::stri
 
 /// Where a pinned copy has one of the save's files.
 std::string place_in_copy(const Site& site, const Save& save, const std::string& file) {
-    const std::string shelf = shelf_of(site.run, save);
+    const std::string& shelf = save.subfolder;
     return join_path(site.ledger.pinned_copy(save.name), file.substr(shelf.empty() ? 0 : shelf.size() + 1));
 }
 
@@ -44,6 +44,24 @@ bool is_newer_than_its_copy(const Site& site, const Save& save) {
 }
 
 }  // namespace
+
+std::vector<Step> steps_of_pin(const Site& site, const Save& save, bool keeps_copy) {
+    const Folder& folder = site.folder();
+    const std::string pin = site.ledger.pin(save.name);
+    std::vector<NewFile> files;
+    if (!save.is_pinned) {
+        files.push_back(NewFile::with_text(join_path(pin, "version"), fmt::format("{}\n", kLedgerVersion)));
+        files.back().like = folder.path();
+    }
+    if (keeps_copy && !folder.has(site.ledger.pinned_copy(save.name))) {
+        for (const std::string& name : save.files) {
+            add_copies(folder.storage(), folder / name, place_in_copy(site, save, name), 0, files);
+        }
+    }
+    std::vector<Step> steps = writes_of(std::move(files), save.is_pinned ? pin : folder_of(pin));
+    std::ranges::for_each(steps, [&folder](Step& step) { step.like = folder.path(); });
+    return steps;
+}
 
 Plan plan_pin(const Site& site, const Save& save, bool keeps_copy, Progress& progress) {
     if (save.state == SaveState::Missing || (keeps_copy && save.state != SaveState::Complete)) {
@@ -64,23 +82,12 @@ Plan plan_pin(const Site& site, const Save& save, bool keeps_copy, Progress& pro
     Planner planner(site, fmt::format("Pin {}{}", save.name, keeps_copy ? " with a copy" : ""));
     Plan& plan = planner.plan();
     const Folder& folder = site.folder();
-    const std::string pin = site.ledger.pin(save.name);
     const std::string copy = site.ledger.pinned_copy(save.name);
-    std::vector<NewFile> files;
-    if (!save.is_pinned) {
-        files.push_back(NewFile::with_text(join_path(pin, "version"), fmt::format("{}\n", kLedgerVersion)));
-        files.back().like = folder.path();
+    if (const std::optional<Problem> damage =
+            keeps_copy && !folder.has(copy) ? Soundness::of(site, save, progress).damage : std::nullopt) {
+        plan.warnings.push_back(Finding::error(*damage).summary() + " The copy will be damaged too.");
     }
-    if (keeps_copy && !folder.has(copy)) {
-        if (const std::optional<Problem> damage = Soundness::of(site, save, progress).damage) {
-            plan.warnings.push_back(Finding::error(*damage).summary() + " The copy will be damaged too.");
-        }
-        for (const std::string& name : save.files) {
-            add_copies(folder.storage(), folder / name, place_in_copy(site, save, name), 0, files);
-        }
-    }
-    plan.steps = writes_of(std::move(files), save.is_pinned ? pin : folder_of(pin));
-    std::ranges::for_each(plan.steps, [&folder](Step& step) { step.like = folder.path(); });
+    plan.steps = steps_of_pin(site, save, keeps_copy);
     if (plan.steps.empty()) {
         plan.notes.push_back(save.name + " is pinned already.");
     }

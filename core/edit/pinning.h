@@ -7,6 +7,9 @@ namespace ckptscope {
 /// With `keeps_copy`, a reflink or a copy of the save goes where no trainer looks.
 Plan plan_pin(const Site& site, const Save& save, bool keeps_copy, Progress& progress);
 
+/// None if it is pinned so already.
+std::vector<Step> steps_of_pin(const Site& site, const Save& save, bool keeps_copy);
+
 /// The save itself may be gone. A copy goes to the trash, since it may be the only one.
 Plan plan_unpin(const Site& site, const std::string& save);
 

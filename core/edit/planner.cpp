@@ -8,6 +8,7 @@
 #include "core/codec/text_file.h"
 #include "core/edit/guards.h"
 #include "core/edit/links.h"
+#include "core/edit/pinning.h"
 #include "core/edit/publication.h"
 
 namespace ckptscope {
@@ -40,8 +41,8 @@ Planner::Planner(const Site& site, std::string title) : site_(&site) {
     plan_.folder = site.run.folder;
     plan_.framework = site.run.framework;
     plan_.number = site.ledger.next_number();
-    const Save* pointed = site.run.pointed_at ? site.run.find(*site.run.pointed_at) : nullptr;
-    if (pointed != nullptr && pointed->state == SaveState::Complete) {
+    const Save* pointed = site.run.pointed_at ? site.run.find(*site.run.pointed_at) : site.run.resumed();
+    if (pointed != nullptr && pointed->may_be_complete() && site.run.resuming != Resuming::ByName) {
         plan_.resumed_before = pointed->name;
     }
     // A later release may keep pins or trash where this one would not look.
@@ -69,24 +70,43 @@ void Planner::add(Save save, std::vector<Step> steps) {
 }
 
 void Planner::remove(const Save& save, Action action, const std::string& reason) {
-    if (site_->run.find_increment(save.path) != nullptr && !increments_.removed.insert(save.name).second) {
+    const bool is_an_increment = site_->run.find_increment(save.path) != nullptr;
+    if (is_an_increment ? !removed_increments_.insert(save.name).second
+                        : save.subfolder.empty() && !removed_.emplace(save.name, action).second) {
         return;
     }
-    remove_files(save, action, reason);
-}
-
-void Planner::set_aside_increments_after(std::optional<std::uint64_t> step) {
-    for (const Increment& increment : site_->run.increments) {
-        if (increment.step > step) {
-            remove(increment, Action::SetAside);
-        }
+    if (const std::optional<Problem> protection =
+            action == Action::SetAside ? std::nullopt : protection_of(*site_, save)) {
+        throw Error(Error::Kind::BadRequest, *protection);
+    }
+    const std::string mark = site_->keeper() != nullptr ? site_->keeper()->mark_of(save) : "";
+    for (const std::string& name : save.files) {
+        Step& step = departures_.emplace_back(departure_of(site_->folder(), name, action));
+        step.save = save.name;
+        step.reason = reason;
+        step.mark = save.subfolder.empty() ? mark : join_path(save.subfolder, mark);
+        step.mark = lies_in(step.mark, name) ? step.mark : "";
     }
 }
 
-void Planner::remove_increments_of_removed_saves() {
+void Planner::resume_from(std::string save, std::optional<std::string> increment) {
+    resume_ = std::move(save);
+    resume_increment_ = std::move(increment);
+}
+
+/// What is of no use without a save goes with it: links, files that name it, and saves that have it as their
+/// base.
+void Planner::remove_dependents() {
     const Run& run = site_->run;
+    std::map<std::string, std::set<Linker>> linkers =
+        removed_.empty() ? decltype(linkers)() : linkers_of_saves(*site_);
+    for (const Save& save : run.saves) {
+        if (removed_.contains(save.name) && !is_replaced(save.name)) {
+            remove_pointers_to(save, linkers[save.name]);
+        }
+    }
     const std::optional<std::string> resumed = choose_resume(saves_after());
-    for (const Increment& increment : run.increments) {
+    for (const Save& increment : run.increments) {
         // The one that training goes on from belongs to the resumed save, whatever its step suggests.
         const bool is_live = increment.name == run.resume_increment && run.resume == resumed;
         const Save* base = run.find(increment.base);
@@ -101,45 +121,69 @@ void Planner::remove_increments_of_removed_saves() {
     }
 }
 
-/// Going back, it changes before the saves' pointer, and going forward after it. So no increment is ever
-/// named together with an earlier save than its base.
-void Planner::add_increment_pointer_step(const std::vector<Save>& saves) {
-    const auto resumed = std::ranges::find(saves, plan_.resumed_after, &Save::name);
-    increments_.resumed = resumed != saves.end() ? &*resumed : nullptr;
-    increments_.repairs = must_repoint() && !plan_.undoes;
-    const bool is_restored =
-        restored_increments_ && restored_increments_->resumed == plan_.resumed_after &&
-        (restored_increments_->is_still_ours || plan_.resumed_after != plan_.resumed_before);
-    std::optional<Step> step = is_restored
-                                   ? increment_pointer_step(*site_, restored_increments_->text, "as it was")
-                                   : repoint_increments(*site_, increments_, plan_);
-    if (step) {
-        const Save* before = plan_.resumed_before ? site_->run.find(*plan_.resumed_before) : nullptr;
-        const bool goes_forward =
-            before != nullptr && increments_.resumed != nullptr && increments_.resumed->step > before->step;
-        plan_.steps.insert(goes_forward && is_restored
-                               ? plan_.steps.end()
-                               : std::ranges::find(plan_.steps, Action::Point, &Step::action),
-                           *std::move(step));
+void Planner::remove_pointers_to(const Save& save, const std::set<Linker>& linkers) {
+    const Action action = removed_.at(save.name);
+    std::vector<std::string> pointers = save.pointers;
+    for (const Linker& linker : linkers) {
+        if (removed_.contains(linker.name)) {
+            continue;
+        }
+        if (linker.is_a_save && action != Action::SetAside) {
+            throw Error(Error::Kind::BadRequest,
+                        {.file = save.path,
+                         .cause = fmt::format("{} links to its files, and would break", linker.name),
+                         .hint = "Remove that one too, or first."});
+        }
+        linker.is_a_save ? remove(*site_->run.find(linker.name), action) : pointers.push_back(linker.name);
+    }
+    for (const std::string& name : pointers) {
+        if (action != Action::SetAside && !takes_pointers_along_) {
+            throw Error(Error::Kind::NeedsForce,
+                        {.file = save.path,
+                         .cause = fmt::format("{} leads to it, and would lead nowhere", name),
+                         .hint = "--force removes both."});
+        }
+        if (std::ranges::count(departures_, name, &Step::name) == 0) {
+            Step& step =
+                *departures_.insert(departures_.begin(), departure_of(site_->folder(), name, action));
+            step.save = save.name;
+            step.reason = "it leads to " + save.name;
+        }
     }
 }
 
-void Planner::remove_files(const Save& save, Action action, const std::string& reason) {
-    if (const std::optional<Problem> protection =
-            action == Action::SetAside ? std::nullopt : protection_of(*site_, save)) {
-        throw Error(Error::Kind::BadRequest, *protection);
+/// Going back, they change before the state file that lists the saves, and going forward after it. So no
+/// increment is ever named together with an earlier save than its base.
+void Planner::add_other_pointer_steps(const std::vector<Save>& saves) {
+    const Run& run = site_->run;
+    Roster roster{.saves = saves,
+                  .resume = plan_.resumed_after.value_or(""),
+                  .increment = resume_increment_,
+                  .repairs = (must_repoint() || resume_) && !plan_.undoes};
+    std::ranges::copy_if(run.increments, std::back_inserter(roster.increments),
+                         std::bind_front(&Planner::keeps, this));
+    std::erase_if(earlier_others_, [this](const EarlierPointer& earlier) {
+        return earlier.resumed != plan_.resumed_after ||
+               (!earlier.is_still_ours && plan_.resumed_after == plan_.resumed_before);
+    });
+    std::vector<PointerText> pointers;
+    for (const EarlierPointer& earlier : earlier_others_) {
+        pointers.push_back({earlier.name, earlier.text, "as it was"});
     }
-    const std::string shelf = shelf_of(site_->run, save);
-    const std::string mark = site_->keeper() != nullptr ? site_->keeper()->mark_of(save) : "";
-    for (const std::string& name : save.files) {
-        Step& step = departures_.emplace_back(departure_of(site_->folder(), name, action));
-        step.save = save.name;
-        step.reason = reason;
-        step.mark = shelf.empty() ? mark : join_path(shelf, mark);
-        step.mark = lies_in(step.mark, name) ? step.mark : "";
+    if (pointers.empty()) {
+        pointers = site_->keeper()->repoint_others(site_->folder().storage(), run, roster, plan_);
     }
-    if (shelf.empty()) {
-        removed_.emplace(save.name, action);
+    const std::ptrdiff_t main =
+        std::ranges::find(plan_.steps, Action::Point, &Step::action) - plan_.steps.begin();
+    const std::ptrdiff_t count = std::ssize(plan_.steps);
+    for (const PointerText& pointer : pointers) {
+        add_pointer_step(pointer, site_->folder().read_text(pointer.name));
+    }
+    const Save* before = run.find(plan_.resumed_before.value_or(""));
+    const auto resumed = std::ranges::find(saves, roster.resume, &Save::name);
+    if (earlier_others_.empty() || before == nullptr || resumed == saves.end() ||
+        resumed->step <= before->step) {
+        std::rotate(plan_.steps.begin() + main, plan_.steps.begin() + count, plan_.steps.end());
     }
 }
 
@@ -153,9 +197,8 @@ std::vector<Save> Planner::saves_after() const {
         if (const auto old = std::ranges::find(saves, save.name, &Save::name); old != saves.end()) {
             *old = save;
         } else {
-            saves.insert(
-                std::ranges::find_if(saves, [&save](const Save& other) { return other.step > save.step; }),
-                save);
+            const auto is_later = [&save](const Save& other) { return save.step && other.step > save.step; };
+            saves.insert(std::ranges::find_if(saves, is_later), save);
         }
     }
     std::erase_if(
@@ -164,10 +207,17 @@ std::vector<Save> Planner::saves_after() const {
 }
 
 std::optional<std::string> Planner::choose_resume(const std::vector<Save>& saves) const {
+    const Run& run = site_->run;
+    if (run.resuming == Resuming::Highest || run.resuming == Resuming::HighestMarked) {
+        const auto highest = std::ranges::find_if(saves.rbegin(), saves.rend(), [](const Save& save) {
+            return save.may_be_complete() && !save.pattern.empty();
+        });
+        return highest != saves.rend() ? std::optional(highest->name) : std::nullopt;
+    }
     const Run after{.saves = saves};
-    for (const std::optional<std::string>& name : {resume_, site_->run.pointed_at}) {
+    for (const std::optional<std::string>& name : {resume_, run.pointed_at, run.resume}) {
         if (const Save* save = name ? after.find(*name) : nullptr;
-            save != nullptr && save->state == SaveState::Complete) {
+            save != nullptr && save->may_be_complete()) {
             return name;
         }
     }
@@ -201,33 +251,35 @@ std::optional<std::string> Planner::present_pointer() const {
     return text;
 }
 
-void Planner::add_pointer_step(std::optional<std::string>& present, std::optional<std::string> text,
-                               std::string reason) {
-    if (text == present) {
+void Planner::add_pointer_step(const PointerText& pointer, const std::optional<std::string>& present) {
+    if (pointer.text == present) {
         return;
     }
-    const std::string name(site_->keeper()->pointer());
     const Save* sibling = site_->run.representative();
-    const std::optional<Node> own = site_->folder().node(name);
-    const std::string other = sibling != nullptr ? sibling->files[0] : "";
-    const std::string model = own ? name : other;
+    const std::optional<Node> own = site_->folder().node(pointer.name);
+    const std::string other = sibling != nullptr && !sibling->files.empty() ? sibling->files[0] : "";
+    const std::string model = own ? pointer.name : other;
     if (own && own->is_link) {
-        plan_.warnings.push_back(
-            fmt::format("{} is a link, and becomes a file of its own. Its target stays as it is.", name));
+        plan_.warnings.push_back(fmt::format(
+            "{} is a link, and becomes a file of its own. Its target stays as it is.", pointer.name));
     }
     plan_.steps.push_back({.action = Action::Point,
-                           .name = name,
-                           .bytes = text.value_or("").size(),
-                           .reason = std::move(reason),
+                           .name = pointer.name,
+                           .bytes = pointer.text.value_or("").size(),
+                           .reason = pointer.reason,
                            .like = model.empty() ? "" : site_->folder() / model,
-                           .before = std::exchange(present, text),
-                           .after = std::move(text)});
+                           .before = present,
+                           .after = pointer.text});
 }
 
 void Planner::add_pointer_steps_and_swaps(const std::vector<Save>& saves, const std::vector<Step>& swaps) {
     const RunKeeper& keeper = *site_->keeper();
     const std::optional<std::string> original = present_pointer();
     std::optional<std::string> present = original;
+    const auto point = [&](const std::optional<std::string>& text, std::string reason) {
+        add_pointer_step({std::string(keeper.pointer()), text, std::move(reason)},
+                         std::exchange(present, text));
+    };
     Roster roster{.saves = saves, .earlier = earlier_.value_or("")};
     if (plan_.resumed_before && is_replaced(*plan_.resumed_before)) {
         for (const Step& step : swaps) {
@@ -242,20 +294,18 @@ void Planner::add_pointer_steps_and_swaps(const std::vector<Save>& saves, const 
         }
         roster.resume = *plan_.resumed_before;
         roster.detour = site_->ledger.area(Ledger::Area::Spare, plan_.number) + "/";
-        add_pointer_step(present, keeper.repoint(original.value_or(""), roster), "to the spare");
+        point(keeper.repoint(original.value_or(""), roster), "to the spare");
         roster.detour.clear();
     }
     append(plan_.steps, swaps);
-    plan_.resumed_after = choose_resume(saves);
     roster.resume = plan_.resumed_after.value_or("");
     std::ranges::transform(added_, std::inserter(roster.returning, roster.returning.end()), &Save::name);
     if (restored_) {
-        add_pointer_step(present, *restored_, "as it was");
+        point(*restored_, "as it was");
     } else if (plan_.resumed_after) {
-        add_pointer_step(present, keeper.repoint(original.value_or(""), roster),
-                         "resumes from " + roster.resume);
+        point(keeper.repoint(original.value_or(""), roster), "resumes from " + roster.resume);
     } else {
-        add_pointer_step(present, std::nullopt, "no complete save is left");
+        point(std::nullopt, "no complete save is left");
     }
     note_rotation(present.value_or(""));
     if (!restored_ && original && keeper.leads_out(site_->folder().storage(), plan_.folder, *original)) {
@@ -268,12 +318,24 @@ void Planner::note_rotation(const std::string& pointer) {
     const std::vector<std::string> names = site_->keeper()->rotated_by(pointer);
     for (const std::string& name : names) {
         const Save* save = site_->run.find(name);
-        if (save != nullptr && !save->is_rotated && site_->run.pointed_at && !restored_) {
-            plan_.warnings.push_back(
-                fmt::format("{} was kept for good. The state file has to list it now, so a trainer may "
-                            "rotate it away. Pinning it with a copy guards against that.",
-                            name));
+        if (save == nullptr || save->is_rotated || !site_->run.pointed_at || restored_ ||
+            site_->folder().has(site_->ledger.pinned_copy(name))) {
+            continue;
         }
+        if (plan_.is_permanent()) {
+            throw Error(
+                Error::Kind::BadRequest,
+                {.file = save->path,
+                 .cause =
+                     "training would resume from this save, and rotate it away, though it was kept for good",
+                 .hint = "First `pin --copy` it, or `resume-from` another save."});
+        }
+        const std::vector<Step> pin = steps_of_pin(*site_, *save, true);
+        plan_.steps.insert(plan_.steps.begin(), pin.begin(), pin.end());
+        plan_.notes.push_back(
+            fmt::format("{} was kept for good. A trainer that resumes from it may rotate it away, so it is "
+                        "pinned with a copy.",
+                        name));
     }
     if (!names.empty()) {
         plan_.notes.push_back(fmt::format(
@@ -281,24 +343,49 @@ void Planner::note_rotation(const std::string& pointer) {
     }
 }
 
-void Planner::require_no_broken_links() {
-    if (removed_.empty()) {
-        return;
+void Planner::require_whole_highest(const std::vector<Save>& saves) const {
+    const auto highest = std::ranges::find_if(saves.rbegin(), saves.rend(), [](const Save& save) {
+        return save.state != SaveState::Missing && !save.pattern.empty();
+    });
+    if (site_->run.resuming == Resuming::Highest && highest != saves.rend() && !highest->may_be_complete() &&
+        plan_.resumed_before && !plan_.undoes) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = highest->path,
+                     .cause = "training would then resume from this, and fail: " + highest->remark,
+                     .hint = "Remove this one too, or `resume-from` the save that you want."});
     }
-    for (const auto& [target, linkers] : linkers_of_saves(*site_)) {
-        for (const std::string& linker : linkers) {
-            if (!removed_.contains(target) || is_replaced(target) || removed_.contains(linker)) {
-                continue;
+}
+
+/// The steps of the saves that are replaced. Where each file loads by itself, each follows its predecessor at
+/// once, so that the save is never absent. Else a mixture would pass for a model, and the old files go first.
+std::vector<Step> Planner::take_swaps() {
+    std::vector<Step> swaps;
+    for (const Save& save : added_) {
+        const auto is_its = [&](const Step& step) {
+            return step.save == save.name && is_replaced(save.name);
+        };
+        std::vector<Step> old = take(departures_, is_its);
+        std::vector<Step> fresh = take(arrivals_, is_its);
+        const auto stands_alone = [&fresh](const Step& step) {
+            return !step.stamp.is_folder && step.name.find("-of-") == std::string::npos &&
+                   std::ranges::count(fresh, step.name, &Step::name) == 1;
+        };
+        if (old.size() == fresh.size() && std::ranges::all_of(old, stands_alone)) {
+            for (const Step& step : fresh) {
+                swaps.push_back(*std::ranges::find(old, step.name, &Step::name));
+                swaps.back().is_swapped = true;
+                swaps.push_back(step);
             }
-            if (site_->run.find(linker) != nullptr) {
-                throw Error(Error::Kind::BadRequest,
-                            {.file = site_->run.find(target)->path,
-                             .cause = fmt::format("{} links to its files, and would break", linker),
-                             .hint = "Remove that one too, or first."});
-            }
-            plan_.warnings.push_back(fmt::format("{} links to {}, and will lead nowhere.", linker, target));
+            continue;
         }
+        if (const std::string other = site_->keeper() != nullptr ? site_->keeper()->other_name_for(save) : "";
+            old.size() == 1 && fresh.size() == 1 && !other.empty() && !site_->folder().has(other)) {
+            fresh[0].other_name = other;
+        }
+        append(swaps, old);
+        append(swaps, fresh);
     }
+    return swaps;
 }
 
 /// A framework without a pointer resumes from its newest save. So that one arrives first and leaves last, and
@@ -321,27 +408,26 @@ void Planner::order_by_age(const std::vector<Save>& saves_after) {
 }
 
 Plan Planner::finish() && {
-    require_no_broken_links();
-    remove_increments_of_removed_saves();
+    remove_dependents();
     const std::vector<Save> saves = saves_after();
+    require_whole_highest(saves);
     order_by_age(saves);
-    const auto is_swapped = [this](const Step& step) { return is_replaced(step.save); };
     // On a full disk, this is what makes room for the pointer.
     append(plan_.steps, take(departures_, [this](const Step& step) {
                return step.action == Action::Delete && step.save != site_->run.pointed_at;
            }));
-    std::vector<Step> swaps = take(departures_, is_swapped);
-    append(swaps, take(arrivals_, is_swapped));
+    const std::vector<Step> swaps = take_swaps();
     append(plan_.steps, take(arrivals_, is_any));
-    if (must_repoint()) {
-        add_pointer_steps_and_swaps(saves, swaps);
-    } else {
-        append(plan_.steps, swaps);
-        plan_.resumed_after = plan_.resumed_before;
-    }
-    if (site_->keeper() != nullptr && (!plan_.steps.empty() || !departures_.empty() || resume_) &&
+    const bool may_change_resume = site_->keeper() != nullptr && site_->keeper()->pointer().empty() &&
+                                   (resume_ || !removed_.empty() || !added_.empty()) &&
+                                   (site_->run.resuming != Resuming::ByName || resume_) &&
+                                   plan_.kind == Plan::Kind::Recorded;
+    plan_.resumed_after = must_repoint() || may_change_resume ? choose_resume(saves) : plan_.resumed_before;
+    must_repoint() ? add_pointer_steps_and_swaps(saves, swaps) : append(plan_.steps, swaps);
+    if (site_->keeper() != nullptr &&
+        (!plan_.steps.empty() || !departures_.empty() || resume_ || plan_.undoes) &&
         plan_.kind == Plan::Kind::Recorded) {
-        add_increment_pointer_step(saves);
+        add_other_pointer_steps(saves);
     }
     append(plan_.steps, take(departures_, is_any));
     const Folder& folder = site_->folder();
@@ -353,18 +439,16 @@ Plan Planner::finish() && {
     return std::move(plan_);
 }
 
-std::string shelf_of(const Run& run, const Save& save) {
-    const std::string folder = parent_path(save.path);
-    const std::string top = join_path(run.folder, {});
-    return folder.starts_with(top) ? folder.substr(top.size()) : "";
-}
-
 Step departure_of(const Folder& folder, const std::string& name, Action action) {
     const std::optional<Stamp> stamp = folder.stamp(name);
     if (!stamp) {
         throw changed_since_planned(folder / name);
     }
-    return {.action = action, .name = name, .bytes = stamp->bytes, .stamp = *stamp};
+    return {.action = action,
+            .name = name,
+            .bytes = stamp->bytes,
+            .stamp = *stamp,
+            .bytes_linked = action == Action::Delete ? folder.hard_linked_bytes(name) : 0};
 }
 
 std::vector<Step> writes_of(std::vector<NewFile> files, std::string_view folder) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
+#include "core/model/read_context.h"
 
 namespace ckptscope {
 namespace {
@@ -55,31 +56,50 @@ private:
 
 Publication::Publication(const Ledger& ledger, const Change& change)
     : ledger_(&ledger), folder_(&ledger.folder()), change_(&change) {
-    const auto origin = [&](const Step& step) {
-        return step.action == Action::Write ? ledger.staged(change.number, step.name) : step.from;
-    };
     for (std::size_t index = 0; index < change.steps.size(); ++index) {
         const Change::Entry& step = change.steps[index];
         const Change::Entry* next = index + 1 < change.steps.size() ? &change.steps[index + 1] : nullptr;
         if (step.arrives()) {
-            moves_.push_back({Move::Kind::Arrival, origin(step), step.name, &step});
+            moves_.push_back({Move::Kind::Arrival, origin_of(step), step.name, &step});
         } else if (step.action == Action::Point) {
             moves_.push_back(
                 {Move::Kind::Pointer, staged_pointer(ledger, change.number, index), step.name, &step});
-        } else if (step.action == Action::Trash && change.exchanges &&
-                   (step.stamp.is_folder || change.steps.size() == 2) && next != nullptr && next->arrives() &&
-                   next->name == step.name) {
-            // By way of the trash, so that the old folder is never where a sweep would take it for litter.
-            moves_.push_back({Move::Kind::Arrival, origin(*next), ledger.slot(change.number, step), next});
-            moves_.push_back({Move::Kind::Exchange, ledger.slot(change.number, step), step.name, &step});
+        } else if (step.leaves() && next != nullptr && next->arrives() && next->name == step.name) {
+            add_swap(step, *next);
             ++index;
         } else if (step.leaves()) {
             moves_.push_back({Move::Kind::Departure, step.name, ledger.slot(change.number, step), &step});
         }
     }
-    while (pivot_ + 1 < moves_.size() && moves_[pivot_].kind == Move::Kind::Arrival) {
+    // A backup may need room, and finishing a change must not.
+    std::ranges::stable_partition(moves_, [](const Move& move) { return move.kind == Move::Kind::Backup; });
+    while (pivot_ + 1 < moves_.size() &&
+           (moves_[pivot_].kind == Move::Kind::Arrival || moves_[pivot_].kind == Move::Kind::Backup)) {
         ++pivot_;
     }
+}
+
+void Publication::add_swap(const Change::Entry& old, const Change::Entry& next) {
+    const std::string slot = ledger_->slot(change_->number, old);
+    if (change_->exchanges) {
+        // By way of the trash, so that the old entry is never where a sweep would take it for litter.
+        moves_.push_back({Move::Kind::Arrival, origin_of(next), slot, &next});
+        moves_.push_back({Move::Kind::Exchange, slot, old.name, &old});
+    } else if (old.is_swapped) {
+        moves_.push_back({Move::Kind::Backup, old.name, slot, &old});
+        moves_.push_back({Move::Kind::Replacement, origin_of(next), old.name, &old});
+    } else {
+        if (!next.other_name.empty()) {
+            moves_.push_back({Move::Kind::Arrival, origin_of(next), next.other_name, &next});
+        }
+        moves_.push_back({Move::Kind::Departure, old.name, slot, &old});
+        moves_.push_back({Move::Kind::Arrival, next.other_name.empty() ? origin_of(next) : next.other_name,
+                          next.name, &next});
+    }
+}
+
+std::string Publication::origin_of(const Step& step) const {
+    return step.action == Action::Write ? ledger_->staged(change_->number, step.name) : step.from;
 }
 
 std::string Publication::staged_pointer(const Ledger& ledger, std::uint64_t change, std::size_t step) {
@@ -89,7 +109,7 @@ std::string Publication::staged_pointer(const Ledger& ledger, std::uint64_t chan
 void Publication::begin() const {
     const std::string like = ledger_->keeps_records() ? folder_->path() : "";
     for (const Move& move : moves_) {
-        const bool is_departure = move.kind == Move::Kind::Departure;
+        const bool is_departure = move.kind == Move::Kind::Departure || move.kind == Move::Kind::Backup;
         make_folders_as(*folder_, folder_of(move.to), is_departure ? folder_of(move.from) : "", like);
     }
     const std::string staging = ledger_->area(Ledger::Area::Staging, change_->number);
@@ -105,15 +125,30 @@ void Publication::begin() const {
 
 bool Publication::is_done(const Move& move) const {
     switch (move.kind) {
-        case Move::Kind::Arrival: return !folder_->has(move.from);
-        case Move::Kind::Departure: return folder_->has(move.to);
+        case Move::Kind::Arrival:
+        case Move::Kind::Replacement: return !folder_->has(move.from);
+        case Move::Kind::Departure:
+        case Move::Kind::Backup: return folder_->has(move.to);
         case Move::Kind::Pointer: return folder_->has(move.from) != move.step->after.has_value();
-        case Move::Kind::Exchange: {
-            const std::optional<Node> in_trash = folder_->node(move.from);
-            return in_trash && in_trash->serial != std::next(move.step)->serial;
-        }
+        case Move::Kind::Exchange: return folder_->has(move.from) && !is_the_successor(move.from, *move.step);
     }
     return false;
+}
+
+/// A copy of the run has other inodes, and perhaps other times.
+bool Publication::is_the_successor(const std::string& name, const Change::Entry& old) const {
+    const Change::Entry& next = *std::next(&old);
+    const Stamp stamp = folder_->stamp(name).value_or(Stamp());
+    if ((stamp == next.stamp) != (stamp == old.stamp) || !stamp.has_size_of(next.stamp)) {
+        return stamp == next.stamp;
+    }
+    if (!stamp.has_size_of(old.stamp)) {
+        return true;
+    }
+    Progress unreported;
+    ReadContext context(unreported);
+    return folder_->node(name).value_or(Node()).serial == next.serial ||
+           (next.crc && next.crc == crc_of(*folder_, name, context));
 }
 
 /// Whether the move is of another kind than the one before it, or there is none before it or at it.
@@ -162,6 +197,11 @@ void Publication::make(const Move& move) const {
                             {.file = *folder_ / move.to, .cause = "cannot be swapped for another"});
             }
             return;
+        case Move::Kind::Backup: back_up(move); return;
+        case Move::Kind::Replacement:
+            require_unchanged(*folder_, move.to, move.step->stamp);
+            writer.replace(*folder_ / move.from, *folder_ / move.to);
+            return;
         case Move::Kind::Departure: require_unchanged(*folder_, move.from, move.step->stamp); break;
         case Move::Kind::Arrival:
             if (!ledger_->keeps_records()) {
@@ -170,6 +210,32 @@ void Publication::make(const Move& move) const {
             break;
     }
     writer.rename(*folder_ / move.from, *folder_ / move.to);
+}
+
+void Publication::back_up(const Move& move) const {
+    const StorageWriter& writer = folder_->writer();
+    const std::string original = *folder_ / move.from;
+    require_unchanged(*folder_, move.from, move.step->stamp);
+    if (writer.make_hard_link(original, *folder_ / move.to)) {
+        return;
+    }
+    const Node node = writer.node(original).value_or(Node());
+    const std::string staging = ledger_->area(Ledger::Area::Staging, change_->number);
+    const std::string draft = *folder_ / join_path(staging, "backup");
+    if (node.is_link) {
+        writer.make_link(draft, node.target);
+    } else {
+        Progress unreported;
+        ReadContext context(unreported);
+        const std::unique_ptr<FileWriter> copy = writer.create(draft, {.like = original});
+        const Extent bytes{.file = folder_->storage().file(original), .length = node.size};
+        require_present(bytes);
+        stream_extent(bytes, context, std::bind_front(&FileWriter::append, copy.get()));
+        copy->sync();
+    }
+    writer.set_attributes(draft, node);
+    writer.rename(draft, *folder_ / move.to);
+    folder_->sync(staging);
 }
 
 void Publication::repoint(const Move& move) const {
@@ -220,7 +286,10 @@ void Publication::roll_back() const {
     for (std::size_t index = pivot_; index-- > 0;) {
         const Move& move = moves_[index];
         // What a trainer has written over meanwhile is no longer ours to take back.
-        if (is_done(move) && folder_->stamp(move.to) == move.step->stamp) {
+        if (move.kind == Move::Kind::Backup && folder_->stamp(move.from) == folder_->stamp(move.to)) {
+            folder_->remove_all(move.to);
+        } else if (move.kind == Move::Kind::Arrival && is_done(move) &&
+                   folder_->stamp(move.to) == move.step->stamp) {
             folder_->writer().rename(*folder_ / move.to, *folder_ / move.from);
         }
         dirty.add(move.from);

@@ -33,7 +33,16 @@ public:
 
 private:
     struct Move {
-        enum class Kind : std::uint8_t { Arrival, Departure, Exchange, Pointer };
+        enum class Kind : std::uint8_t {
+            Arrival,
+            Departure,
+            Exchange,
+            /// A file gets a second name, or a copy, in the trash.
+            Backup,
+            /// A file that has its backup is renamed over.
+            Replacement,
+            Pointer,
+        };
 
         Kind kind;
         std::string from;
@@ -41,7 +50,11 @@ private:
         const Change::Entry* step;
     };
 
+    void add_swap(const Change::Entry& old, const Change::Entry& next);
+    std::string origin_of(const Step& step) const;
     bool is_done(const Move& move) const;
+    bool is_the_successor(const std::string& name, const Change::Entry& old) const;
+    void back_up(const Move& move) const;
     bool starts_a_batch(std::size_t index) const;
     bool must_wait_for_earlier(std::size_t index) const;
     void make(const Move& move) const;

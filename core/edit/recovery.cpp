@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/edit/claim.h"
 #include "core/edit/publication.h"
 
 namespace ckptscope {
@@ -50,6 +51,9 @@ void sweep(const Ledger& ledger) {
 
 std::vector<std::string> settle(const Ledger& ledger) {
     std::vector<std::string> reports;
+    if (Claim::is_held_by_another(ledger)) {
+        return reports;
+    }
     const bool was_unsettled = !ledger.numbers_in(Ledger::Area::Staging).empty();
     for (const std::uint64_t number : ledger.pending()) {
         const Change change = ledger.read(number);
@@ -76,6 +80,9 @@ std::vector<std::string> settle(const Ledger& ledger) {
 
 std::vector<std::string> recover(const Folder& folder) {
     std::vector<std::string> reports;
+    if (const std::unique_ptr<Lock> lock = folder.has(kDoomedName) ? Ledger(folder).try_lock() : nullptr) {
+        folder.remove_all(std::string(kDoomedName));
+    }
     for (const Ledger& ledger : Ledger::all_in(folder)) {
         if (const std::unique_ptr<Lock> lock = ledger.is_unsettled() ? ledger.try_lock() : nullptr) {
             std::ranges::move(settle(ledger), std::back_inserter(reports));

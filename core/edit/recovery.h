@@ -4,6 +4,9 @@
 
 namespace ckptscope {
 
+/// What a save's folder is called while it is deleted without a journal, so that no framework finds it.
+inline constexpr std::string_view kDoomedName = "_ckptscope.deleting";
+
 /// Finishes or rolls back the changes of a ledger that were cut off, and clears away what they staged. The
 /// caller holds its lock. Returns a sentence for each. It needs no free space.
 std::vector<std::string> settle(const Ledger& ledger);

@@ -2,96 +2,126 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/analysis/course.h"
 #include "core/edit/counters.h"
 #include "core/edit/guards.h"
-#include "core/edit/links.h"
+#include "core/edit/latest.h"
+#include "core/edit/own_files.h"
+#include "core/edit/series.h"
 #include "core/edit/soundness.h"
+#include "core/model/numbered_name.h"
 
 namespace ckptscope {
 namespace {
 
 using Action = Step::Action;
-using Spared = std::multimap<std::string, std::string>;
 
-bool is_complete(const Save& save) {
-    return save.state == SaveState::Complete;
+Error needs_force(const Save& save, std::string cause, std::string hint) {
+    return {Error::Kind::NeedsForce, {.file = save.path, .cause = std::move(cause), .hint = std::move(hint)}};
 }
 
-/// The plan is yet to write it.
-bool is_new(const Save& save) {
-    return !save.time && is_complete(save);
+void warn_if_not_finite(const Save& save, const Soundness& values, Remarks& remarks) {
+    if (!values.not_finite.empty()) {
+        remarks.warnings.push_back(
+            fmt::format("{} holds NaN or Inf, in {}.", save.name, listed(values.not_finite)));
+    }
 }
 
 /// Says where training goes on from, if the plan changes that.
-void note_new_resume(const Site& site, const std::vector<Save>& saves, Plan& plan) {
+void note_new_resume(const Site& site, const std::vector<Save>& saves, Plan& plan, Progress& progress) {
     const Run after{.saves = saves};
+    const Save* next = nullptr;
     if (plan.resumed_after && plan.resumed_after != site.run.resume &&
         plan.resumed_after != plan.resumed_before) {
-        plan.advise(site.keeper()->advice(*after.find(*plan.resumed_after)));
+        next = after.find(*plan.resumed_after);
     } else if (!plan.resumed_after && site.run.resume && after.find(*site.run.resume) == nullptr) {
-        const auto next = std::ranges::find_if(saves.rbegin(), saves.rend(), is_sound);
-        plan.advise(next != saves.rend() ? site.keeper()->advice(*next) : "Nothing is left to resume from.");
-    }
-}
-
-Spared always_spared(const Site& site, const Run& after, const std::string& last_clean) {
-    Spared spared;
-    const bool adds_a_save = std::ranges::any_of(after.saves, is_new);
-    const std::optional<std::string> resumed = site.run.pointed_at ? site.run.pointed_at : site.run.resume;
-    if (resumed && !adds_a_save) {
-        spared.emplace(*resumed, "training resumes from it");
-    }
-    for (const Save& save : after.saves) {
-        if (is_new(save)) {
-            spared.emplace(save.name, "it is new");
-        } else if (const std::optional<Problem> protection = protection_of(site, save)) {
-            spared.emplace(save.name, protection->cause);
+        const auto sound = std::ranges::find_if(saves.rbegin(), saves.rend(), is_sound);
+        next = sound != saves.rend() ? &*sound : nullptr;
+        if (next == nullptr) {
+            plan.advise("Nothing is left to resume from.");
         }
     }
-    for (const auto& [target, linkers] : linkers_of_saves(site)) {
-        spared.emplace(target, *linkers.begin() + " links to its files");
-    }
-    if (!last_clean.empty()) {
-        spared.emplace(last_clean, "the last clean save");
-    }
-    return spared;
-}
-
-/// It reads nothing unless one of these saves is to go.
-void spare_the_last_clean(const Site& site, const std::vector<Save>& series, std::vector<Verdict>& verdicts,
-                          Progress& progress) {
-    const auto goes = [&series](const Verdict& verdict) {
-        return !verdict.stays && std::ranges::find(series, verdict.save, &Save::name) != series.end();
-    };
-    if (std::ranges::any_of(verdicts, goes)) {
-        const std::optional<BestSave> best = newest_clean(site, series, progress);
-        const auto clean = best ? std::ranges::find(verdicts, best->name, &Verdict::save) : verdicts.end();
-        if (clean != verdicts.end() && !clean->stays) {
-            clean->stays = true;
-            clean->reason = best->reason();
-        }
+    if (next != nullptr) {
+        const bool is_finite = Soundness::of(site, *next, progress).not_finite.empty();
+        plan.advise(site.keeper()->advice(*next) +
+                    (is_finite ? "" : fmt::format(" {} holds NaN or Inf.", next->name)));
     }
 }
 
 /// The save itself, or an increment's base. Throws unless both are complete.
 const Save& full_save_under(const Run& run, const Save& chosen) {
-    const Increment* increment = run.find_increment(chosen.path);
-    const Save* full = increment != nullptr ? run.find(increment->base) : &chosen;
-    if (!is_complete(chosen) || full == nullptr || !is_complete(*full)) {
+    const Save* full = chosen.is_increment() ? run.find(chosen.base) : &chosen;
+    const bool is_complete = chosen.state == SaveState::Complete;
+    if (!is_complete || full == nullptr || full->state != SaveState::Complete) {
         throw Error(Error::Kind::BadRequest,
                     {.file = chosen.path,
                      .cause = "it cannot be resumed from: " +
-                              (is_complete(chosen) ? "its base is not there whole" : chosen.remark)});
+                              (is_complete ? "its base is not there whole" : chosen.remark)});
     }
     return *full;
 }
 
-/// As a generator's save is to a discriminator's: it has other variables, and more than a number tells their
-/// names apart.
-bool is_of_another_model(const Save& other, const Save& save) {
-    return !other.outline.empty() && !save.outline.empty() && other.outline != save.outline &&
-           stem_of(other) != stem_of(save);
+/// Whether a trainer that resumes from `save` would take `other` instead, or write over it.
+bool is_in_the_way(const Run& run, const Save& other, const Save& save) {
+    if (run.resuming == Resuming::Highest || run.resuming == Resuming::HighestMarked) {
+        return other.step > save.step &&
+               (other.pattern == save.pattern || !are_of_different_trainings(other, save));
+    }
+    // A save without a step in its name is put in order by guesswork, and its counter knows better.
+    const bool is_earlier = save.pattern.empty() && save.stored_step && other.stored_step &&
+                            other.stored_step <= save.stored_step;
+    return &other > &save && !is_earlier && &other != latest_of(run) &&
+           !are_of_different_trainings(other, save);
+}
+
+/// Removes a save without the user's files in its folder. False if nothing of it can go by itself: what is
+/// left of the highest folder would be taken for the save to resume from.
+bool remove_own_files(Planner& planner, const Save& save, const OwnFiles::Split& files, bool is_highest,
+                      Action action) {
+    if (!files.foreign.empty() && (files.own.empty() || is_highest)) {
+        return false;
+    }
+    Save own = save;
+    own.files = files.own;
+    planner.remove(own, action);
+    if (!files.foreign.empty()) {
+        planner.plan().notes.push_back(
+            fmt::format("These are not of the save, and stay: {}.", listed(files.foreign, 5)));
+    }
+    return true;
+}
+
+void require_not_needed(const Run& run, const Save& save) {
+    if (!save.worth.empty() && save.subfolder.empty()) {
+        throw needs_force(save, save.worth, "--force removes it all the same.");
+    }
+    if (&save == latest_of(run) && std::ranges::any_of(run.saves, [&save](const Save& other) {
+            return &other != &save && is_sound(other);
+        })) {
+        throw needs_force(save, "training resumes from it, and would start afresh without it",
+                          "`resume-from` puts another save in its place, and --force removes it.");
+    }
+}
+
+/// Each series keeps a save that would load and is finite, if it has one.
+void require_good_ones_left(const Site& site, const Planner& planner, Progress& progress) {
+    std::vector<SaveSeries> all = series_among(site, site.run.saves);
+    all.push_back(site.run.saves);
+    for (const Save& save : site.run.saves) {
+        // Its number may count models, or be the step of a series of one.
+        if (save.pattern.empty() && NumberedName(save.name).is_ordered()) {
+            all.push_back({save});
+        }
+    }
+    for (const SaveSeries& series : all) {
+        SaveSeries left;
+        std::ranges::copy_if(series, std::back_inserter(left), std::bind_front(&Planner::keeps, &planner));
+        if (left.size() < series.size()) {
+            require_values_left(site, series, left, progress);
+        }
+    }
 }
 
 std::string names_of(const std::vector<const Save*>& saves) {
@@ -102,54 +132,58 @@ std::string names_of(const std::vector<const Save*>& saves) {
 
 Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Removal how, Progress& progress) {
     Planner planner(site, fmt::format("Delete {}{}", names_of(saves), how.is_permanent ? " for good" : ""));
+    const Action action = how.is_permanent ? Action::Delete : Action::Trash;
+    OwnFiles own_files(site);
     for (const Save* save : saves) {
-        planner.remove(*save, how.is_permanent ? Action::Delete : Action::Trash);
-        if (!save->worth.empty()) {
-            planner.plan().warnings.push_back(
-                fmt::format("No rule would prune {}: {}.", save->name, save->worth));
+        const bool is_highest = std::ranges::none_of(site.run.saves, [&](const Save& other) {
+            return &other > save && is_sound(other) && std::ranges::count(saves, &other) == 0;
+        });
+        const OwnFiles::Split files = own_files.split(*save, progress);
+        if (!how.force) {
+            require_not_needed(site.run, *save);
         }
+        if (remove_own_files(planner, *save, files, is_highest && site.run.resuming == Resuming::Highest,
+                             action)) {
+            continue;
+        }
+        if (!how.force) {
+            throw needs_force(*save,
+                              fmt::format("its folder holds other files too: {}", listed(files.foreign, 5)),
+                              "Move them away first. --force removes them with it.");
+        }
+        planner.remove(*save, action);
     }
     const std::vector<Save> left = planner.saves_after();
-    if (!how.force) {
+    if (how.force) {
+        planner.take_pointers_along();
+    } else {
         require_a_save_left(site, left);
-    }
-    // Reading takes time, and an older save in the trash is no great loss.
-    if (!how.force && (how.is_permanent || std::ranges::count(saves, site.run.representative()) > 0)) {
-        require_values_left(site, left, planner.plan(), progress);
+        require_good_ones_left(site, planner, progress);
     }
     warn_of_recent_writes(site, planner.plan());
     Plan plan = std::move(planner).finish();
-    note_new_resume(site, left, plan);
+    note_new_resume(site, left, plan, progress);
     return plan;
 }
 
-void prune_after(Planner& planner, const Site& site, const Pruning& pruning,
-                 const std::vector<Series>& logged, Progress& progress) {
-    Run after = site.run;
-    after.saves = planner.saves_after();
-    std::vector<Verdict> verdicts =
-        apply_retention(after, pruning.rules, logged, always_spared(site, after, pruning.last_clean));
-    for (const std::vector<Save>& series : by_series(after.saves)) {
-        if (!pruning.adds_a_clean_save || std::ranges::none_of(series, is_new)) {
-            spare_the_last_clean(site, series, verdicts, progress);
-        }
-    }
-    for (const Verdict& verdict : verdicts) {
-        if (!verdict.stays) {
-            planner.remove(*site.run.find(verdict.save),
-                           pruning.is_permanent ? Action::Delete : Action::Trash);
+void prune_after(Planner& planner, const Site& site, const Pruning& pruning, const RunLog& log,
+                 Progress& progress) {
+    std::vector<Verdict> verdicts = judge_saves(site, planner.saves_after(), pruning.rules, log, progress);
+    OwnFiles own_files(site);
+    for (Verdict& verdict : verdicts) {
+        const Save* save = verdict.stays ? nullptr : site.run.find(verdict.save);
+        if (save != nullptr && !remove_own_files(planner, *save, own_files.split(*save, progress), false,
+                                                 pruning.is_permanent ? Action::Delete : Action::Trash)) {
+            verdict.stays = true;
+            verdict.reason = "its folder holds only other files";
         }
     }
     planner.plan().verdicts = std::move(verdicts);
-    if (const std::optional<std::string> disorder = disorder_in(site.run)) {
-        planner.plan().warnings.push_back(*disorder);
-    }
 }
 
-Plan plan_pruning(const Site& site, const Pruning& pruning, const std::vector<Series>& logged,
-                  Progress& progress) {
+Plan plan_pruning(const Site& site, const Pruning& pruning, const RunLog& log, Progress& progress) {
     Planner planner(site, {});
-    prune_after(planner, site, pruning, logged, progress);
+    prune_after(planner, site, pruning, log, progress);
     const std::vector<Verdict>& verdicts = planner.plan().verdicts;
     planner.plan().title =
         fmt::format("Prune {} of {}{}", std::ranges::count(verdicts, false, &Verdict::stays),
@@ -157,45 +191,43 @@ Plan plan_pruning(const Site& site, const Pruning& pruning, const std::vector<Se
     warn_of_recent_writes(site, planner.plan());
     const std::vector<Save> left = planner.saves_after();
     Plan plan = std::move(planner).finish();
-    note_new_resume(site, left, plan);
+    note_new_resume(site, left, plan, progress);
     return plan;
 }
 
+void set_aside_increments_after(Planner& planner, const Run& run, std::optional<std::uint64_t> step) {
+    for (const Save& increment : run.increments) {
+        if (increment.step > step) {
+            planner.remove(increment, Action::SetAside);
+        }
+    }
+}
+
 Plan plan_resume(const Site& site, const Save& chosen, bool force, Progress& progress) {
-    const Increment* increment = site.run.find_increment(chosen.path);
-    const Save& save = full_save_under(site.run, chosen);
+    const Run& run = site.run;
+    const Save& save = full_save_under(run, chosen);
     Planner planner(site, "Resume from " + chosen.name);
     require_no_trainer(site, force, planner.plan(), progress);
-    const Soundness soundness =
-        Soundness::of(site, increment != nullptr ? Save{.path = increment->replayed_path} : save, progress);
+    const Soundness soundness = Soundness::of(site, chosen, progress);
     if (soundness.damage && !force) {
         Problem problem = *soundness.damage;
         problem.cause += fmt::format(", so {} would fail to load", chosen.name);
         problem.hint = "Choose another save. --force takes this one.";
         throw Error(Error::Kind::NeedsForce, std::move(problem));
     }
-    if (!soundness.not_finite.empty()) {
-        planner.plan().warnings.push_back(
-            fmt::format("{} holds NaN or Inf, in {}.", chosen.name, listed(soundness.not_finite)));
-    }
-    for (const Save& later :
-         std::span(site.run.saves).subspan(static_cast<std::size_t>(&save - site.run.saves.data()) + 1)) {
-        // A save without a step in its name is put in order by guesswork, and its counter knows better.
-        const bool is_earlier = !save.step && !save.is_placed_by_name && save.stored_step &&
-                                later.stored_step && later.stored_step < save.stored_step;
-        if (!is_earlier && !is_of_another_model(later, save)) {
-            planner.remove(later, Action::SetAside);
+    warn_if_not_finite(chosen, soundness, planner.plan());
+    for (const Save& other : run.saves) {
+        if (is_in_the_way(run, other, save)) {
+            planner.remove(other, Action::SetAside);
         }
     }
-    planner.resume_from(save.name);
-    planner.set_aside_increments_after(chosen.step ? chosen.step : chosen.stored_step);
-    if (increment != nullptr) {
-        planner.resume_with_increment(increment->name);
-    }
+    planner.resume_from(save.name, chosen.is_increment() ? std::optional(chosen.name) : std::nullopt);
+    set_aside_increments_after(planner, run, chosen.step ? chosen.step : chosen.stored_step);
     const std::vector<Save> left = planner.saves_after();
-    planner.plan().advise(site.keeper()->advice(save));
-    planner.plan().advice_repeats_title = !planner.plan().advice.empty();
-    if (site.keeper()->numbers_by_counter() && !soundness.damage) {
+    renew_latest(planner, site, save, {}, force, progress);
+    planner.plan().advise(advice_after(planner, site, save));
+    planner.plan().advice_repeats_title = latest_of(run) == nullptr;
+    if (site.keeper()->numbers_by_counter() && !soundness.damage && !save.unread) {
         const Numbering numbering = Numbering::of(site.open(save.path, progress), save.step, progress);
         warn_of_overwrites(left, save.name, numbering.value, planner.plan());
     }

@@ -9,7 +9,7 @@ namespace ckptscope {
 struct Removal {
     /// Free the space at once, with no way back.
     bool is_permanent = false;
-    /// Even the last complete save.
+    /// Even the last good save, one that something names, or a folder with other files in it.
     bool force = false;
 };
 
@@ -19,18 +19,17 @@ Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Remov
 struct Pruning {
     Retention rules;
     bool is_permanent = false;
-    /// The last save before NaN began, if the caller knows.
-    std::string last_clean;
-    /// The same plan writes a save that is known to be finite, so no older one need be spared for being so.
-    bool adds_a_clean_save = false;
 };
 
-Plan plan_pruning(const Site& site, const Pruning& pruning, const std::vector<Series>& logged,
-                  Progress& progress);
+Plan plan_pruning(const Site& site, const Pruning& pruning, const RunLog& log, Progress& progress);
 
 /// Adds to a plan the removal of what the rules do not keep of the saves as they would be after it.
-void prune_after(Planner& planner, const Site& site, const Pruning& pruning,
-                 const std::vector<Series>& logged, Progress& progress);
+void prune_after(Planner& planner, const Site& site, const Pruning& pruning, const RunLog& log,
+                 Progress& progress);
+
+/// Adds to a plan the setting aside of the increments after this step, which would be applied to a save that
+/// is not their base.
+void set_aside_increments_after(Planner& planner, const Run& run, std::optional<std::uint64_t> step);
 
 /// Makes the framework resume from a save or an increment, and sets the later ones aside.
 Plan plan_resume(const Site& site, const Save& chosen, bool force, Progress& progress);

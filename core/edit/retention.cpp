@@ -1,20 +1,23 @@
 #include "core/edit/retention.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 #include <ranges>
-#include <set>
 
 #include "core/analysis/course.h"
+#include "core/edit/guards.h"
+#include "core/edit/links.h"
+#include "core/edit/metrics.h"
+#include "core/edit/soundness.h"
 
 namespace ckptscope {
 namespace {
 
-/// By the save's name.
-using Reasons = std::map<std::string, std::vector<std::string>>;
-
-constexpr std::string_view kDigits = "0123456789";
+/// How much is read in search of a NaN that later saves have got over, unless a scan has found it already.
+constexpr std::uint64_t kSearchedBytes = std::uint64_t{16} << 30U;
 
 void require_sense(const Retention& rules) {
     if (!rules.last && !rules.every && !rules.hours && !rules.best) {
@@ -29,184 +32,247 @@ void require_sense(const Retention& rules) {
     }
 }
 
-/// A save that cannot be loaded takes nobody's place.
-void keep_last(const std::vector<Save>& saves, std::uint64_t count, std::string_view ending,
-               Reasons& reasons) {
-    std::uint64_t newer = 0;
-    std::uint64_t newer_and_sound = 0;
-    for (const Save& save : saves | std::views::reverse) {
-        if (newer < count || (is_sound(save) && newer_and_sound < count)) {
-            reasons[save.name].push_back(count == 1 ? fmt::format("the newest{}", ending)
-                                                    : fmt::format("among the last {}{}", count, ending));
-        }
-        ++newer;
-        newer_and_sound += is_sound(save) ? 1U : 0U;
-    }
+bool is_to_be_written(const Save& save) {
+    return !save.time && save.state == SaveState::Complete;
 }
 
-void keep_hours(const Run& run, double hours, Reasons& reasons) {
-    const Save* newest = run.newest_complete();
-    for (const Save& save : run.saves) {
-        if (!save.time || newest == nullptr || !newest->time) {
-            reasons[save.name].emplace_back("its age is unknown");
-        } else if (std::chrono::duration<double, std::ratio<3600>>(*newest->time - *save.time).count() <=
-                   hours) {
-            reasons[save.name].push_back(fmt::format("within {:g} h of the newest", hours));
+/// Collects the reasons why saves stay.
+class Judge {
+public:
+    Judge(const Site& site, const std::vector<Save>& saves, Progress& progress)
+        : site_(&site), saves_(&saves), progress_(&progress) {}
+
+    /// A save that cannot be loaded takes nobody's place.
+    void keep_last(const SaveSeries& series, std::uint64_t count, std::string_view ending) {
+        std::uint64_t newer = 0;
+        std::uint64_t newer_and_sound = 0;
+        for (const Save& save : series | std::views::reverse) {
+            if (newer < count || (is_sound(save) && newer_and_sound < count)) {
+                keep(save, count == 1 ? fmt::format("the newest{}", ending)
+                                      : fmt::format("among the last {}{}", count, ending));
+            }
+            ++newer;
+            newer_and_sound += is_sound(save) ? 1U : 0U;
         }
     }
-}
 
-const Series& series_named(const Run& run, const std::vector<Series>& logged, const std::string& metric) {
-    const auto found = std::ranges::find(logged, metric, &Series::name);
-    if (found == logged.end()) {
-        std::vector<std::string> names;
-        std::ranges::transform(logged, std::back_inserter(names), &Series::name);
-        throw Error(Error::Kind::BadRequest,
-                    {.file = run.folder,
-                     .cause = fmt::format("no metric \"{}\" is logged", metric),
-                     .hint = names.empty() ? "The run has no log."
-                                           : fmt::format("There are {}.", listed(names, 12))});
-    }
-    return *found;
-}
-
-/// The logged value nearest to a save, unless that is as near to the save before or after it. The first and
-/// the last save reach as far outwards as inwards.
-std::optional<double> metric_at(const Series& series, double position, const std::set<double>& positions) {
-    const auto own = positions.find(position);
-    std::optional<double> back =
-        own != positions.begin() ? std::optional(position - *std::prev(own)) : std::nullopt;
-    std::optional<double> ahead =
-        std::next(own) != positions.end() ? std::optional(*std::next(own) - position) : back;
-    back = back ? back : ahead;
-    const auto later = std::ranges::lower_bound(series.points, position, {}, &Series::Point::position);
-    const double to_later = later != series.points.end() ? later->position - position : HUGE_VAL;
-    const double to_earlier =
-        later != series.points.begin() ? position - std::prev(later)->position : HUGE_VAL;
-    const bool has_earlier = 2 * to_earlier < back.value_or(HUGE_VAL);
-    if (2 * to_later < ahead.value_or(HUGE_VAL) && (!has_earlier || to_later < to_earlier)) {
-        return later->value;
-    }
-    return has_earlier ? std::optional(std::prev(later)->value) : std::nullopt;
-}
-
-void keep_best(const std::vector<Save>& saves, const Retention::Best& rule, const Series& series,
-               Reasons& reasons) {
-    std::set<double> positions;
-    for (const Save& save : saves) {
-        if (save.position) {
-            positions.insert(*save.position);
+    void keep_every(const SaveSeries& series, std::uint64_t period) {
+        for (const Save& save : series) {
+            if (!save.step) {
+                keep(save, "its step is unknown");
+            } else if (*save.step % period == 0) {
+                keep(save, fmt::format("its {} is a multiple of {}", site_->run.unit, grouped(period)));
+            }
         }
     }
-    std::vector<std::pair<double, std::string>> ranked;
-    for (const Save& save : saves | std::views::reverse) {
-        const std::optional<double> value =
-            save.position ? metric_at(series, *save.position, positions) : std::nullopt;
-        if (!value) {
-            reasons[save.name].push_back(fmt::format("its {} is unknown", series.name));
-        } else if (std::isfinite(*value) && is_sound(save)) {
-            ranked.emplace_back(*value, save.name);
+
+    void keep_hours(const SaveSeries& series, double hours) {
+        const auto newest =
+            std::ranges::find(series.rbegin(), series.rend(), SaveState::Complete, &Save::state);
+        for (const Save& save : series) {
+            if (!save.time || newest == series.rend() || !newest->time) {
+                keep(save, "its age is unknown");
+            } else if (std::chrono::duration<double, std::ratio<3600>>(*newest->time - *save.time).count() <=
+                       hours) {
+                keep(save, fmt::format("within {:g} h of the newest", hours));
+            }
         }
     }
-    std::ranges::stable_sort(
-        ranked, {}, [&rule](const auto& entry) { return rule.is_highest ? -entry.first : entry.first; });
-    for (const auto& [value, name] :
-         std::span(ranked).first(std::min<std::size_t>(ranked.size(), rule.count))) {
-        reasons[name].push_back(fmt::format(
-            "{} by {} ({:.4g})", rule.count == 1 ? "the best" : fmt::format("among the best {}", rule.count),
-            series.name, value));
-    }
-}
 
-/// Why a save stays although nothing else keeps it. Empty if it goes.
-std::string last_resort_of(const Run& run, const Save& save, const Retention& rules) {
-    if (!save.worth.empty()) {
-        return save.worth;
+    /// Nor does one with damage or NaN take a place among the best.
+    void keep_best(const SaveSeries& series, const Retention::Best& rule,
+                   const std::map<std::string, double>& values) {
+        std::vector<std::pair<double, const Save*>> ranked;
+        for (const Save& save : series | std::views::reverse) {
+            if (const auto value = values.find(save.name); value == values.end()) {
+                keep(save, fmt::format("its {} is unknown", rule.metric));
+            } else if (std::isfinite(value->second) && is_sound(save)) {
+                ranked.emplace_back(value->second, &save);
+            }
+        }
+        std::ranges::stable_sort(
+            ranked, {}, [&rule](const auto& each) { return rule.is_highest ? -each.first : each.first; });
+        std::uint64_t places = rule.count;
+        for (auto each = ranked.begin(); each != ranked.end() && places > 0; ++each) {
+            if (read(*each->second, true).has_no_known_fault()) {
+                --places;
+                keep(*each->second,
+                     fmt::format("{} by {} ({:.4g})",
+                                 rule.count == 1 ? "the best" : fmt::format("among the best {}", rule.count),
+                                 rule.metric, each->first));
+            }
+        }
     }
-    if (!save.step && (!save.is_placed_by_name || rules.every || rules.best)) {
-        return "its name has no step";
+
+    /// What the framework, the user or another save relies on, and what nobody can vouch for.
+    void keep_needed() {
+        const Run& run = site_->run;
+        const std::map<std::string, std::set<Linker>> linkers = linkers_of_saves(*site_);
+        const bool adds_a_save = std::ranges::any_of(*saves_, is_to_be_written);
+        for (const Save& save : *saves_) {
+            if (is_to_be_written(save)) {
+                keep(save, "it is new");
+                continue;
+            }
+            if (!adds_a_save && (save.name == run.pointed_at || save.name == run.resume)) {
+                keep(save, "training resumes from it");
+            }
+            if (const std::optional<Problem> protection = protection_of(*site_, save)) {
+                keep(save, protection->cause);
+            }
+            if (const auto linked = linkers.find(save.name); linked != linkers.end()) {
+                keep(save, linked->second.begin()->name + " links to its files");
+            }
+            keep_unless_kept(save, save.worth);
+            keep_unless_kept(save, save.unread ? "it could not be read" : "");
+            keep_unless_kept(save, save.pattern.empty() ? "its name has no step" : "");
+        }
     }
-    return &save == run.newest_complete() ? "the newest complete save" : "";
-}
+
+    /// Where names and stored steps disagree, either may be what a script goes by.
+    void keep_newest(const SaveSeries& series) {
+        SaveSeries whole;
+        std::ranges::copy_if(series | std::views::reverse, std::back_inserter(whole),
+                             [](const Save& save) { return save.state == SaveState::Complete; });
+        if (!whole.empty()) {
+            keep_unless_kept(whole.front(), "the newest complete save");
+        }
+        if (!whole.empty() && !is_to_be_written(whole.front())) {
+            keep_unless_kept(*std::ranges::max_element(whole, {}, &Save::step),
+                             "its name has the highest step");
+            keep_unless_kept(*std::ranges::max_element(whole, {}, &Save::stored_step),
+                             "it stores the highest step");
+        }
+    }
+
+    /// The newest save that is whole, finite and resumable, and the last such before each stretch of NaN.
+    void keep_good(const SaveSeries& series) {
+        const bool any_has_optimizer = std::ranges::any_of(series, &Save::has_optimizer);
+        const auto oldest_to_go = std::ranges::find_if_not(series, std::bind_front(&Judge::stays, this));
+        Search search;
+        for (const Save& save : std::ranges::subrange(oldest_to_go, series.end()) | std::views::reverse) {
+            const bool is_resumable = save.can_resume && (save.has_optimizer || !any_has_optimizer);
+            if (is_to_be_written(save) && !save.has_not_finite) {
+                search.wants_clean = false;
+                search.wants_resumable = !is_resumable;
+            } else if (!is_to_be_written(save) && is_sound(save)) {
+                look_at(save, is_resumable, search);
+            }
+        }
+    }
+
+    std::vector<Verdict> verdicts() const {
+        std::vector<Verdict> all;
+        for (const Save& save : *saves_) {
+            if (save.state != SaveState::Missing) {
+                all.push_back({.save = save.name,
+                               .stays = stays(save),
+                               .reason = stays(save) ? fmt::to_string(fmt::join(reasons_.at(save.name), "; "))
+                                                     : "no rule keeps it",
+                               .bytes = save.bytes});
+            }
+        }
+        return all;
+    }
+
+private:
+    /// What is still looked for, from the newest save back.
+    struct Search {
+        bool wants_clean = true;
+        bool wants_resumable = true;
+        bool has_seen_a_clean_one = false;
+        bool has_fallback = false;
+        std::uint64_t bytes_left = kSearchedBytes;
+    };
+
+    bool stays(const Save& save) const { return reasons_.contains(save.name); }
+    void keep(const Save& save, std::string reason) { reasons_[save.name].push_back(std::move(reason)); }
+
+    void keep_unless_kept(const Save& save, const std::string& reason) {
+        if (!reason.empty() && !stays(save)) {
+            keep(save, reason);
+        }
+    }
+
+    /// A save that the disk does not give up stays.
+    Soundness read(const Save& save, bool is_relied_on) {
+        progress_->expect(save.bytes);
+        Progress part(*progress_, save.bytes);
+        Soundness values =
+            is_relied_on ? Soundness::of(*site_, save, part) : Soundness::remembered(*site_, save, part);
+        if (const auto unread = std::ranges::find_if(values.unread, &Finding::is_unreadable);
+            unread != values.unread.end()) {
+            keep_unless_kept(save, "it could not be read");
+            values.damage = *unread;
+        }
+        return values;
+    }
+
+    void look_at(const Save& save, bool is_resumable, Search& search) {
+        const bool is_wanted = search.wants_clean || (search.wants_resumable && is_resumable);
+        if (!is_wanted && !save.has_not_finite && search.has_seen_a_clean_one) {
+            if (save.bytes > search.bytes_left) {
+                return;
+            }
+            search.bytes_left -= save.bytes;
+        }
+        const Soundness values = read(save, is_wanted);
+        if (!values.not_finite.empty()) {
+            search.wants_clean = search.wants_resumable = true;
+            search.has_fallback = false;
+        } else if (values.is_clean()) {
+            keep_unless_kept(save, !is_wanted ? "" : clean_reason(search));
+            search.wants_clean = false;
+            search.wants_resumable = search.wants_resumable && !is_resumable;
+            search.has_seen_a_clean_one = true;
+        } else if (!values.damage && is_wanted && !std::exchange(search.has_fallback, true)) {
+            keep_unless_kept(save, "the last save with no known fault");
+        }
+    }
+
+    static std::string clean_reason(const Search& search) {
+        if (!search.wants_clean) {
+            return "the last clean save that training can resume from";
+        }
+        return search.has_seen_a_clean_one ? "the last clean save before a NaN" : "the last clean save";
+    }
+
+    const Site* site_;
+    const std::vector<Save>* saves_;
+    Progress* progress_;
+    std::map<std::string, std::vector<std::string>> reasons_;
+};
 
 }  // namespace
 
-std::string_view stem_of(const Save& save) {
-    const std::string_view start = std::string_view(save.name).substr(0, save.name.find_first_of(kDigits));
-    return start.substr(0, start.find_last_not_of("-_.") + 1);
-}
-
-std::vector<std::vector<Save>> by_series(const std::vector<Save>& saves) {
-    std::map<std::string_view, std::size_t> places;
-    for (const Save& save : saves | std::views::reverse) {
-        if (is_sound(save) && (save.step || save.is_placed_by_name) &&
-            save.name.find_first_of(kDigits) != std::string::npos) {
-            places.try_emplace(stem_of(save), places.size());
-        }
-    }
-    std::vector<std::vector<Save>> series(std::max<std::size_t>(places.size(), 1));
-    for (const Save& save : saves) {
-        const auto place = places.find(stem_of(save));
-        series[place != places.end() ? place->second : 0].push_back(save);
-    }
-    return series;
-}
-
-std::vector<Verdict> apply_retention(const Run& run, const Retention& rules,
-                                     const std::vector<Series>& logged,
-                                     const std::multimap<std::string, std::string>& spared) {
+std::vector<Verdict> judge_saves(const Site& site, const std::vector<Save>& saves, const Retention& rules,
+                                 const RunLog& log, Progress& progress) {
     require_sense(rules);
-    Run present = run;
-    std::erase_if(present.saves, [](const Save& save) { return save.state == SaveState::Missing; });
-    Reasons reasons;
-    const std::vector<std::vector<Save>> all_series = by_series(present.saves);
-    for (const std::vector<Save>& series : all_series) {
+    const std::vector<SaveSeries> all = series_among(site, saves);
+    const std::map<std::string, double> metrics =
+        rules.best ? metric_of_saves(site.run, all, log, rules.best->metric)
+                   : std::map<std::string, double>();
+    Judge judge(site, saves, progress);
+    for (const SaveSeries& series : all) {
         if (rules.last) {
-            keep_last(series, *rules.last, all_series.size() > 1 ? " of its series" : "", reasons);
+            judge.keep_last(series, *rules.last, all.size() > 1 ? " of its series" : "");
         }
         if (rules.best) {
-            keep_best(series, *rules.best, series_named(run, logged, rules.best->metric), reasons);
+            judge.keep_best(series, *rules.best, metrics);
+        }
+        if (rules.hours) {
+            judge.keep_hours(series, *rules.hours);
+        }
+        if (rules.every) {
+            judge.keep_every(series, *rules.every);
         }
     }
-    if (rules.hours) {
-        keep_hours(present, *rules.hours, reasons);
+    judge.keep_needed();
+    for (const SaveSeries& series : all) {
+        judge.keep_newest(series);
+        judge.keep_good(series);
     }
-    std::vector<Verdict> verdicts;
-    for (const Save& save : present.saves) {
-        std::vector<std::string>& why = reasons[save.name];
-        if (rules.every && save.step && *save.step % *rules.every == 0) {
-            why.push_back(fmt::format("its {} is a multiple of {}", run.unit, grouped(*rules.every)));
-        }
-        for (auto [each, end] = spared.equal_range(save.name); each != end; ++each) {
-            why.push_back(each->second);
-        }
-        if (std::string reason = why.empty() ? last_resort_of(present, save, rules) : ""; !reason.empty()) {
-            why.push_back(std::move(reason));
-        }
-        verdicts.push_back({.save = save.name,
-                            .stays = !why.empty(),
-                            .reason = why.empty() ? "no rule keeps it" : fmt::to_string(fmt::join(why, "; ")),
-                            .bytes = save.bytes});
-    }
-    return verdicts;
-}
-
-std::optional<std::string> disorder_in(const Run& run) {
-    constexpr std::chrono::seconds kSlack{2};  // A copy gives all files nearly the same time, in any order.
-    const Save* latest = nullptr;
-    for (const Save& save : run.saves) {
-        if (!save.time || !save.step || save.state == SaveState::Missing) {
-            continue;
-        }
-        if (latest != nullptr && *save.time + kSlack < *latest->time) {
-            return fmt::format(
-                "Steps and times disagree: {} was written before {}. The rules go by step, so the latest "
-                "work may go.",
-                save.name, latest->name);
-        }
-        latest = latest == nullptr || save.time > latest->time ? &save : latest;
-    }
-    return std::nullopt;
+    return judge.verdicts();
 }
 
 }  // namespace ckptscope

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/edit/site.h"
 #include "core/model/plan.h"
 #include "core/model/run.h"
 
@@ -25,20 +26,10 @@ struct Retention {
     std::optional<Best> best;
 };
 
-/// Its name up to the first number: "gen" of "gen-100".
-std::string_view stem_of(const Save& save);
-
-/// A folder may hold several series of saves, such as a generator's and a discriminator's, which go by their
-/// stems. What is of none, as `best` is, counts with the last.
-std::vector<std::vector<Save>> by_series(const std::vector<Save>& saves);
-
-/// A verdict with its reasons for each save that is on the disk, in the run's order. `spared` gives the saves
-/// that stay whatever the rules say, with the reasons. Throws on rules that are empty or make no sense.
-std::vector<Verdict> apply_retention(const Run& run, const Retention& rules,
-                                     const std::vector<Series>& logged,
-                                     const std::multimap<std::string, std::string>& spared);
-
-/// Says so if a save is older than one that comes before it, as after a second run into one folder.
-std::optional<std::string> disorder_in(const Run& run);
+/// A verdict with its reasons for each of `saves` that is on the disk. They are the site's saves as a plan
+/// leaves them, and one that is yet to be written has no time. Beyond the rules, all stays that a run needs
+/// or that could not be judged. Throws on rules that are empty or make no sense.
+std::vector<Verdict> judge_saves(const Site& site, const std::vector<Save>& saves, const Retention& rules,
+                                 const RunLog& log, Progress& progress);
 
 }  // namespace ckptscope

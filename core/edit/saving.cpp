@@ -1,19 +1,21 @@
 #include "core/edit/saving.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "core/analysis/replicas.h"
 #include "core/analysis/reuse.h"
 #include "core/base/path.h"
 #include "core/edit/counters.h"
 #include "core/edit/guards.h"
-#include "core/edit/increments.h"
+#include "core/edit/latest.h"
 #include "core/edit/part_edits.h"
 #include "core/edit/removing.h"
 #include "core/edit/soundness.h"
 #include "core/edit/staged_check.h"
 #include "core/formats/endings.h"
 #include "core/formats/format_writer.h"
+#include "core/model/numbered_name.h"
 #include "core/model/other_values.h"
 
 namespace ckptscope {
@@ -59,7 +61,7 @@ public:
             require_free(name);
         }
         Plan& plan = planner_.plan();
-        require_increments_fit(*site_, manuscript_.revision, destination_->kind, name);
+        require_fit(name);
         plan.kind = Plan::Kind::Unrecorded;
         plan.title += " as " + name;
         write({.name = name}, nullptr, !fills_a_folder);
@@ -83,12 +85,6 @@ public:
         const RunKeeper& keeper = *site_->keeper();
         Plan& plan = planner_.plan();
         require_known_options();
-        if (const std::string_view stray = keeper.increment_pointer();
-            run.saves.empty() && !stray.empty() && site_->folder().has(stray)) {
-            throw refusal(site_->folder() / folder_of(stray),
-                          "these increments have lost their run, and would be applied to the new save",
-                          "Move them away first.");
-        }
         require_no_trainer(*site_, destination_->force, plan, *progress_);
         const std::uint64_t step = destination_->step.value_or(next_step(run, *base_));
         const std::string name = keeper.name_save(run, *base_, step, destination_->options);
@@ -96,14 +92,19 @@ public:
         plan.title += " as " + name;
         const bool is_set = keeper.numbers_by_counter() && !destination_->keeps_counter &&
                             set_counters(*site_, manuscript_.revision, step, plan, *progress_);
-        const Save save = write({.name = name, .step = step}, run.representative(), true);
+        const Save save = write(next_save(name, step), run.representative(), true);
         planner_.resume_from(name);
-        planner_.set_aside_increments_after(step);
-        require_increments_fit(*site_, manuscript_.revision, destination_->kind, name);
+        set_aside_increments_after(planner_, run, step);
+        for (const Save& later : run.saves) {
+            if (later.step > step &&
+                (run.resuming == Resuming::Highest || run.resuming == Resuming::HighestMarked)) {
+                planner_.remove(later, Step::Action::SetAside);
+            }
+        }
+        require_fit(name);
         if (run.saves.empty()) {
             plan.notes.push_back(fmt::format("This starts a new run in {}.", run.folder));
         }
-        plan.advise(keeper.advice(save));
         warn_if_unloadable();
         retire_older(step);
         if (keeper.numbers_by_counter()) {
@@ -114,13 +115,15 @@ public:
             std::erase_if(later, [step](const Save& other) { return other.step <= step; });
             warn_of_overwrites(later, name, step, plan);
         }
+        renew_latest(planner_, *site_, save, written_, destination_->force, *progress_);
+        plan.advise(advice_after(planner_, *site_, save));
         return std::move(planner_).finish();
     }
 
     Plan in_place() && {
-        is_a_part_ = std::ranges::count(site_->run.saves, base_->path, &Save::path) == 0;
-        const auto old = std::ranges::find(site_->run.saves,
-                                           is_a_part_ ? parent_path(base_->path) : base_->path, &Save::path);
+        const auto old = std::ranges::find_if(
+            site_->run.saves, [this](const Save& save) { return lies_in(base_->path, save.path); });
+        require_no_hub_cache();
         if (!base_->base_path.empty()) {
             throw refusal(base_->path, "an increment cannot be replaced by a full checkpoint",
                           "Choose --into or --out.");
@@ -128,6 +131,7 @@ public:
         if (old == site_->run.saves.end()) {
             throw refusal(base_->path, "it is no longer where it was opened");
         }
+        is_a_part_ = parent_path(base_->path) != site_->run.folder;
         if (manuscript_.format->info().framework != base_->format.framework) {
             throw refusal(base_->path, "it cannot be replaced by a checkpoint of another framework",
                           "Use --out.");
@@ -150,11 +154,18 @@ public:
         require_no_trainer(*site_, destination_->force, plan, *progress_);
         const Save replaced = old_version(*old);
         planner_.remove(replaced, Step::Action::Trash, "the old version");
-        write({.name = old->name, .step = old->step, .time = old->time}, &replaced, false);
+        write({.name = old->name, .step = old->step, .pattern = old->pattern, .time = old->time}, &replaced,
+              false);
+        if (const Save* latest = latest_of(site_->run);
+            latest != nullptr && latest != &*old &&
+            !site_->folder().node(latest->name).value_or(Node()).is_link) {
+            plan.notes.push_back(
+                fmt::format("Training resumes from {}, which stays as it is.", latest->name));
+        }
         if (old->name == site_->run.pointed_at) {
             warn_if_unloadable();
         }
-        require_increments_fit(*site_, manuscript_.revision, destination_->kind, old->name);
+        require_fit(old->name);
         const std::optional<std::size_t> counter =
             base_->save_counter ? base_->save_counter : base_->step_counter;
         const auto keeps = [this](std::size_t index) {
@@ -183,6 +194,53 @@ private:
         }
     }
 
+    void require_fit(std::string_view name) const {
+        if (site_->keeper() != nullptr) {
+            site_->keeper()->require_fit(site_->folder().storage(), site_->run, manuscript_.revision,
+                                         destination_->kind, name);
+        }
+    }
+
+    /// A blob is named by the hash of its bytes, and other models and revisions share it.
+    void require_no_hub_cache() const {
+        static const RE2 cached(R"(.*/(?:models|datasets|spaces)--[^/]+/(?:blobs|snapshots)/.*)",
+                                RE2::Latin1);
+        if (RE2::FullMatch(base_->path, cached)) {
+            throw refusal(base_->path, "this lies in a Hugging Face cache, whose files must match the Hub's",
+                          "--out writes the result elsewhere.");
+        }
+    }
+
+    /// It joins the series whose names it follows, if it has that series' weights.
+    Save next_save(const std::string& name, std::uint64_t step) const {
+        const NumberedName numbered(name);
+        Save save{.name = name,
+                  .step = numbered.count() ? std::optional(step) : std::nullopt,
+                  .pattern = numbered.pattern(),
+                  .has_not_finite = !manuscript_.is_clean || !is_the_runs_model()};
+        const Save* model = nullptr;
+        for (const Save& other : site_->run.saves) {
+            model = !other.pattern.empty() && NumberedName(other.name).pattern() == numbered.pattern()
+                        ? &other
+                        : model;
+        }
+        describe_weights(written_model(), save);
+        save.has_optimizer = manuscript_.has_optimizer;
+        save.pattern = model != nullptr ? model->pattern : save.pattern;
+        // Another training's weights do not stand in for this one's last good save.
+        save.has_not_finite = save.has_not_finite || !is_base_of_series(save.pattern);
+        return save;
+    }
+
+    bool is_base_of_series(const std::string& pattern) const {
+        const Run& run = site_->run;
+        return run.find_increment(base_->path) != nullptr ||
+               std::ranges::any_of(run.saves, [&](const Save& save) {
+                   return lies_in(base_->path, save.path) &&
+                          (save.pattern == pattern || &save == latest_of(run));
+               });
+    }
+
     void require_known_options() const {
         const std::vector<RunOption> known = site_->keeper()->options();
         for (const auto& [name, value] : destination_->options) {
@@ -207,10 +265,11 @@ private:
     Writing lay_out_around_part(const Save& save) const {
         const Folder& folder = site_->folder();
         Writing writing = writer().lay_out(folder.storage(), manuscript_.revision, base_->path, *progress_);
+        const std::string inner = parent_path(base_->path).substr(folder.path().size() + 1);
         std::set<std::string> replaced;
         std::ranges::transform(base_->shards, std::inserter(replaced, replaced.end()), &File::path);
         for (NewFile& file : writing.files) {
-            file.name = join_path(save.name, file.name);
+            file.name = join_path(inner, file.name);
             replaced.insert(folder / file.name);
         }
         for (const std::string& name : folder.files_in(save.name)) {
@@ -218,7 +277,7 @@ private:
                 writing.files.push_back(NewFile::copy_of(name, folder.storage().file(folder / name)));
             }
         }
-        writing.path = join_path(save.name, writing.path);
+        writing.path = join_path(inner, writing.path);
         writing.mark = site_->keeper()->mark_of(save);
         writing.notes.push_back(fmt::format("The rest of {} is copied as it is.", save.name));
         return writing;
@@ -302,6 +361,7 @@ private:
         for (NewFile& file : writing.files) {
             file.like = sibling != nullptr ? counterpart(*sibling, save, file.name) : "";
         }
+        written_ = writing.files;
         std::vector<Step> steps = writes_of(std::move(writing.files));
         for (Step& step : steps) {
             if (must_be_new && folder.has(step.name)) {
@@ -342,39 +402,42 @@ private:
         return save;
     }
 
-    /// Whether the run's program would find its variables in what is written.
-    bool is_the_runs_model() const {
-        const Save* model = site_->run.representative();
-        if (model == nullptr || model->outline.empty()) {
-            return manuscript_.revision.keeps_names();
-        }
+    /// The variables of the main part, as they will be.
+    Checkpoint written_model() const {
         Checkpoint written{.tables = manuscript_.revision.tables};
         std::ranges::sort(written.tables, {}, [](const TablePtr& table) { return table->name.text(); });
         std::ranges::transform(manuscript_.revision.items, std::back_inserter(written.variables),
                                &Revision::Item::variable);
         if (base_->manifest) {
             written.variables.push_back(base_->variables[*base_->manifest]);
-            std::ranges::sort(written.variables, {}, &Variable::name);
         }
-        return outline_of(written) == model->outline;
+        std::ranges::sort(written.variables, {}, &Variable::name);
+        return written;
+    }
+
+    /// Whether the run's program would find its variables in what is written.
+    bool is_the_runs_model() const {
+        const Save* model = site_->run.representative();
+        if (model == nullptr || model->outline.empty()) {
+            return manuscript_.revision.keeps_names();
+        }
+        Save written;
+        describe_weights(written_model(), written);
+        return written.outline == model->outline && written.weight_names == model->weight_names;
     }
 
     void warn_if_unloadable() {
         if (!is_the_runs_model()) {
             planner_.plan().warnings.emplace_back(
-                "Training will resume from a save that lacks variables of the run's, or has other names or "
-                "sizes. The "
-                "program must expect that.");
+                "Training will resume from a save that lacks variables of the run's, or has other names, "
+                "dtypes or sizes. The program must expect that.");
             manuscript_.is_clean = false;  // It cannot stand in for the run's last good save.
         }
     }
 
     void retire_older(std::uint64_t step) {
         if (destination_->keep_last) {
-            prune_after(
-                planner_, *site_,
-                {.rules = {.last = destination_->keep_last}, .adds_a_clean_save = manuscript_.is_clean}, {},
-                *progress_);
+            prune_after(planner_, *site_, {.rules = {.last = destination_->keep_last}}, {}, *progress_);
         }
         const std::optional<std::string> name = site_->keeper()->superseded_by(step, destination_->options);
         const std::vector<Save> saves = planner_.saves_after();
@@ -405,6 +468,7 @@ private:
     const Destination* destination_;
     Progress* progress_;
     Planner planner_;
+    std::vector<NewFile> written_;
     /// The base is replaced in place, and lies in a save's folder, as an optimizer's file does.
     bool is_a_part_ = false;
     /// Another format has no place for its plain values.
@@ -429,7 +493,7 @@ std::uint64_t next_step(const Run& run, const Checkpoint& base) {
         highest = std::max(highest, save.step);
     }
     // An increment counts too, or it would be applied on top. One that is saved in full keeps its step.
-    for (const Increment& increment : run.increments) {
+    for (const Save& increment : run.increments) {
         if (increment.replayed_path == base.path && &increment == &run.increments.back() &&
             increment.step > highest) {
             return *increment.step;
@@ -439,8 +503,7 @@ std::uint64_t next_step(const Run& run, const Checkpoint& base) {
     if (!highest && base.plain_counter) {
         return base.plain_counter->value;
     }
-    const std::size_t digits = base.name.find_last_not_of("0123456789") + 1;
-    return highest ? *highest + 1 : parse_number<std::uint64_t>(base.name.substr(digits)).value_or(0);
+    return highest ? *highest + 1 : NumberedName(base.name).count().value_or(0);
 }
 
 }  // namespace ckptscope

@@ -2,32 +2,10 @@
 
 #include "core/edit/site.h"
 #include "core/formats/format.h"
+#include "core/model/destination.h"
 #include "core/model/revision.h"
 
 namespace ckptscope {
-
-struct Destination {
-    enum class Kind : std::uint8_t {
-        /// A new checkpoint, never over an existing one.
-        Out,
-        /// A run's next save, named, marked and registered as its framework would.
-        Into,
-        /// The old version goes to the trash.
-        InPlace,
-    };
-
-    Kind kind = Kind::Out;
-    /// The checkpoint for `Out`, and the run for `Into`.
-    std::string path;
-    /// Overrules the guards that a user may overrule.
-    bool force = false;
-
-    // For `Into`.
-    std::optional<std::uint64_t> step;
-    std::optional<std::uint64_t> keep_last;
-    bool keeps_counter = false;
-    RunOptions options;
-};
 
 /// A revision, and what is to write it.
 struct Manuscript {
@@ -40,6 +18,8 @@ struct Manuscript {
     Remarks remarks;
     /// Known to hold no NaN or Inf.
     bool is_clean = false;
+    /// In any of the save's parts.
+    bool has_optimizer = false;
 };
 
 /// The site is the folder that the checkpoint is to lie in. For `Out`, the destination's path is absolute.

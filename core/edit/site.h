@@ -7,6 +7,8 @@
 
 namespace ckptscope {
 
+class Readings;
+
 /// A folder as a change finds it, with what planning needs to look into it. It lasts for one job.
 struct Site {
     Ledger ledger;
@@ -16,6 +18,7 @@ struct Site {
     const RunLayout* layout = nullptr;
     std::function<Checkpoint(const std::string& path, Progress&)> open;
     const Cache* cache = nullptr;
+    std::shared_ptr<Readings> readings;
 
     const Folder& folder() const { return ledger.folder(); }
     const RunKeeper* keeper() const { return layout != nullptr ? layout->keeper() : nullptr; }

@@ -62,6 +62,30 @@ std::optional<Problem> damage_beside_numbers(const Checkpoint& checkpoint, Progr
     return failures.others.empty() ? std::nullopt : std::optional(failures.others[0]);
 }
 
+Soundness read_soundness(const Site& site, const Save& save, const Cache& cache, Progress& progress) {
+    if (save.damage) {
+        return {.damage = save.damage};
+    }
+    // The oldest, since an overflow may well last from one save to the next.
+    const auto oldest_other = [&]() -> CheckpointPtr {
+        const auto other = std::ranges::find_if(site.run.saves, [&save](const Save& each) {
+            return is_sound(each) && each.path != save.path &&
+                   (save.weight_names.empty() || each.weight_names == save.weight_names);
+        });
+        return other != site.run.saves.end()
+                   ? std::make_shared<const Checkpoint>(site.open(other->path, progress))
+                   : nullptr;
+    };
+    try {
+        return Soundness::of(site.open(save.is_increment() ? save.replayed_path : save.path, progress),
+                             oldest_other, cache, progress);
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
+        const Finding finding = Finding::of(error);
+        return finding.is_error() ? Soundness{.damage = finding} : Soundness{.unread = {finding}};
+    }
+}
+
 /// The newest of the saves whose values pass `test`.
 const Save* newest_where(const Site& site, const std::vector<Save>& saves,
                          const std::function<bool(const Soundness&)>& test, Progress& progress) {
@@ -76,7 +100,7 @@ const Save* newest_where(const Site& site, const std::vector<Save>& saves,
 Error last_one(const Save& save, std::string_view kind) {
     return {Error::Kind::NeedsForce,
             {.file = save.path,
-             .cause = fmt::format("this is the run's last {} save", kind),
+             .cause = fmt::format("this is the last {} save of its training", kind),
              .hint = "--force removes it all the same."}};
 }
 
@@ -117,27 +141,25 @@ Soundness Soundness::of(const Checkpoint& checkpoint, const std::function<Checkp
             }
         }
     });
+    if (result.damage && result.damage->is_unreadable) {
+        result.unread.push_back(Finding::unread(*std::exchange(result.damage, std::nullopt)));
+    }
     return result;
 }
 
 Soundness Soundness::of(const Site& site, const Save& save, Progress& progress) {
-    if (save.damage) {
-        return {.damage = save.damage};
-    }
-    // The oldest, since an overflow may well last from one save to the next.
-    const auto oldest_other = [&]() -> CheckpointPtr {
-        const auto other = std::ranges::find_if(
-            site.run.saves, [&save](const Save& each) { return is_sound(each) && each.path != save.path; });
-        return other != site.run.saves.end()
-                   ? std::make_shared<const Checkpoint>(site.open(other->path, progress))
-                   : nullptr;
-    };
-    try {
-        return of(site.open(save.path, progress), oldest_other, *site.cache, progress);
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
-        return {.damage = error.problem()};
-    }
+    return site.readings->of(save, [&] { return read_soundness(site, save, Cache(), progress); });
+}
+
+Soundness Soundness::remembered(const Site& site, const Save& save, Progress& progress) {
+    return read_soundness(site, save, *site.cache, progress);
+}
+
+Soundness Readings::of(const Save& save, const std::function<Soundness()>& read) {
+    const std::scoped_lock lock(mutex_);
+    const auto key = std::tuple(save.path, save.bytes, save.time);
+    const auto known = known_.find(key);
+    return known != known_.end() ? known->second : known_.emplace(key, read()).first->second;
 }
 
 std::optional<BestSave> newest_clean(const Site& site, const std::vector<Save>& saves, Progress& progress) {
@@ -146,6 +168,7 @@ std::optional<BestSave> newest_clean(const Site& site, const std::vector<Save>& 
     if (const Save* clean = newest_where(site, resumable, &Soundness::is_clean, progress)) {
         return BestSave{.name = clean->name};
     }
+    std::erase_if(resumable, [](const Save& save) { return save.unread.has_value(); });
     const Save* unread = newest_where(site, resumable, &Soundness::has_no_known_fault, progress);
     return unread != nullptr ? std::optional(BestSave{.name = unread->name, .is_all_read = false})
                              : std::nullopt;
@@ -163,19 +186,18 @@ void require_a_save_left(const Site& site, const std::vector<Save>& left) {
     }
 }
 
-void require_values_left(const Site& site, const std::vector<Save>& left, Remarks& remarks,
+void require_values_left(const Site& site, const std::vector<Save>& before, const std::vector<Save>& left,
                          Progress& progress) {
     if (newest_clean(site, left, progress)) {
         return;
     }
     const auto is_whole = [](const Soundness& values) { return !values.damage; };
     if (newest_where(site, left, is_whole, progress) == nullptr) {
-        if (const Save* last = newest_where(site, site.run.saves, is_whole, progress)) {
+        if (const Save* last = newest_where(site, before, is_whole, progress)) {
             throw last_one(*last, "undamaged");
         }
-    } else if (const std::optional<BestSave> clean = newest_clean(site, site.run.saves, progress)) {
-        remarks.warnings.push_back(fmt::format("{} is the last save without {}NaN or Inf.", clean->name,
-                                               clean->is_all_read ? "" : "known "));
+    } else if (const std::optional<BestSave> clean = newest_clean(site, before, progress)) {
+        throw last_one(*site.run.find(clean->name), "clean");
     }
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <mutex>
+
 #include "core/edit/site.h"
 
 // Which saves would load, and the guards that keep one of them in a run.
@@ -9,20 +12,35 @@ namespace ckptscope {
 /// each key.
 std::optional<Problem> broken_seal(const Checkpoint& checkpoint, const Cache& cache, Progress& progress);
 
-/// Whether all of a save can be read, and its values are finite. It reads them, unless the cache knows.
+/// Whether all of a save can be read, and its values are finite.
 struct Soundness {
     std::optional<Problem> damage;
     std::vector<std::string> not_finite;
     /// What could not be read, which leaves open whether it is clean.
     Findings unread;
 
+    /// By what is on the disk now, and never by the cache: a failing disk changes bytes and leaves times
+    /// alone.
     static Soundness of(const Site& site, const Save& save, Progress& progress);
+    /// The same, but by the cache where that knows.
+    static Soundness remembered(const Site& site, const Save& save, Progress& progress);
     /// `other` gives another save of its run or null, and is asked only to tell a mask from a fault.
     static Soundness of(const Checkpoint& checkpoint, const std::function<CheckpointPtr()>& other,
                         const Cache& cache, Progress& progress);
 
     bool has_no_known_fault() const { return !damage && not_finite.empty(); }
     bool is_clean() const { return has_no_known_fault() && unread.empty(); }
+};
+
+/// The saves that one command or dialog has read, since a dialog plans anew at each key. Any thread may use
+/// it.
+class Readings {
+public:
+    Soundness of(const Save& save, const std::function<Soundness()>& read);
+
+private:
+    std::mutex mutex_;
+    std::map<std::tuple<std::string, std::uint64_t, std::optional<Time>>, Soundness> known_;
 };
 
 /// The save to fall back on.
@@ -43,8 +61,8 @@ std::optional<BestSave> newest_clean(const Site& site, const std::vector<Save>& 
 /// Throws if the run has a save that would load, and none of those `left` would, as far as indexes tell.
 void require_a_save_left(const Site& site, const std::vector<Save>& left);
 
-/// The same by the values, which it reads. Warns if only saves with NaN or Inf are left.
-void require_values_left(const Site& site, const std::vector<Save>& left, Remarks& remarks,
+/// The same for the saves of one series, by the values, which it reads. A save without NaN must be left too.
+void require_values_left(const Site& site, const std::vector<Save>& before, const std::vector<Save>& left,
                          Progress& progress);
 
 }  // namespace ckptscope

@@ -26,7 +26,6 @@ public:
         const std::uint64_t checking_share = plan_->check ? plan_->bytes_of(Action::Write) / 8 : 0;
         progress_->expect(plan_->bytes_needed() + checking_share);
         Change change = Change::of(*plan_, *folder_);
-        folder_->make_folders(ledger_->area(Ledger::Area::Staging, plan_->number), like_);
         for (std::size_t index = 0; index < change.steps.size(); ++index) {
             stage_step(change.steps[index], index);
         }
@@ -130,7 +129,7 @@ private:
         folder_->make_folders(folder_of(name), folder_like);
         written_in_.emplace(folder_of(name));
         const std::string path = *folder_ / name;
-        const std::unique_ptr<FileWriter> out = folder_->writer().create(
+        std::unique_ptr<FileWriter> out = folder_->writer().create(
             path, {.like = file.like,
                    .mode = file.former ? std::optional(file.former->mode | 0600U) : std::nullopt,
                    .limit = limit_for(file)});
@@ -146,6 +145,7 @@ private:
             });
         }
         out->sync();
+        out.reset();  // A mount of an object store has the file only once it is closed.
         if (crc && file.is_self_checking && plan_->check) {
             return *crc;
         }
@@ -170,9 +170,8 @@ private:
         }
     }
 
-    /// A folder, or a file that is all that changes: without its `last.ckpt`, Lightning would start afresh.
     bool replaces_a_whole_save(const Step& step) const {
-        return step.action == Action::Trash && (step.stamp.is_folder || plan_->steps.size() == 2) &&
+        return step.leaves() && (step.stamp.is_folder || step.is_swapped) &&
                std::ranges::count(plan_->steps, step.name, &Step::name) > 1;
     }
 

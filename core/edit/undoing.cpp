@@ -65,6 +65,7 @@ public:
             require_a_save_left(*site_, planner_.saves_after());
         }
         take_back_pointer();
+        planner_.take_pointers_along();
         warn_of_recent_writes(*site_, planner_.plan());
         return std::move(planner_).finish();
     }
@@ -141,7 +142,8 @@ private:
         } else if (!steps.empty()) {
             Save save =
                 save_in(steps[0].from.substr(0, steps[0].from.size() - steps[0].name.size() - 1), key);
-            save.state = steps.size() < entries.size() ? SaveState::Complete : save.state;
+            save.state =
+                steps.size() < entries.size() || folder_->has(key) ? SaveState::Complete : save.state;
             planner_.add(std::move(save), std::move(steps));
         }
         return true;
@@ -154,7 +156,8 @@ private:
                                              ? site_->run.find(key)->files
                                              : std::vector<std::string>();
         std::erase_if(names, [&entries](const std::string& name) {
-            return std::ranges::count(entries, name, &Step::name) > 0;
+            return std::ranges::any_of(entries,
+                                       [&name](const Step* entry) { return lies_in(entry->name, name); });
         });
         std::ranges::transform(steps, std::back_inserter(names), &Step::name);
         for (const std::string& name : names) {
@@ -177,19 +180,25 @@ private:
         Save save = kept && kept->find(name) != nullptr
                         ? *kept->find(name)
                         : Save{.name = name, .path = name, .time = change_.time};
-        save.path = join_path(folder_->path(), base_name(save.path));
+        save.path =
+            join_path(folder_->path(),
+                      save.path.substr(save.path.starts_with('/') ? (*folder_ / place).size() + 1 : 0));
         return save;
     }
 
-    void take_back_increment_pointer(const Step& step) {
+    void take_back_other_pointer(const Step& step) {
         const bool leads_out =
             step.before &&
             site_->keeper()->leads_out(folder_->storage(), *folder_ / folder_of(step.name), *step.before);
+        const bool is_still_ours = folder_->read_text(step.name) == step.after;
         if (!leads_out || change_.home == home_of(*folder_)) {
-            planner_.restore_increment_pointer(
-                {.text = step.before,
-                 .resumed = change_.resumed_before,
-                 .is_still_ours = folder_->read_text(step.name) == step.after});
+            planner_.restore_other_pointer({.name = step.name,
+                                            .text = step.before,
+                                            .resumed = change_.resumed_before,
+                                            .is_still_ours = is_still_ours});
+        }
+        if (is_still_ours && change_.resumed_before && site_->keeper()->pointer().empty()) {
+            planner_.resume_from(*change_.resumed_before);
         }
     }
 
@@ -198,7 +207,7 @@ private:
         for (const Change::Entry& step : change_.steps) {
             if (step.action == Action::Point && site_->keeper() != nullptr) {
                 step.name == site_->keeper()->pointer() ? steps.push_back(&step)
-                                                        : take_back_increment_pointer(step);
+                                                        : take_back_other_pointer(step);
             }
         }
         if (steps.empty()) {
@@ -263,10 +272,8 @@ Plan plan_undo(const Site& site, Undoing which, Progress& progress) {
                                      : "there is no change to undo"});
     }
     Change recorded = site.ledger.read(change->number);
-    const std::string_view increments =
-        site.keeper() != nullptr ? folder_of(site.keeper()->increment_pointer()) : "";
-    const auto is_an_increment = [increments](const Step& step) {
-        return step.leaves() && !increments.empty() && folder_of(step.name) == increments;
+    const auto is_an_increment = [](const Step& step) {
+        return step.leaves() && folder_of(step.name).starts_with('.');
     };
     if (change != trash.last_change() && !which.force &&
         std::ranges::any_of(recorded.steps, is_an_increment)) {

@@ -1,48 +1,71 @@
 #pragma once
 
-#include <functional>
-
-#include "core/formats/format.h"
+#include "core/formats/run_keeper.h"
 #include "core/formats/run_layout.h"
 
 namespace ckptscope {
 
-/// How training scripts save one format. Any of the functions may be empty.
-struct Habits {
-    std::shared_ptr<const Format> format;
-    /// What its runs give as `Run::framework`.
-    std::string_view framework;
-    /// What scripts are written for.
-    std::string_view library;
-    /// For the saves that are files.
-    std::vector<std::string_view> suffixes;
-    /// The name of save 0 of a new run.
-    std::string_view first_name;
-    /// What a script loads a save with.
-    std::string_view loader;
-    /// That of the companion with the optimizer's state.
-    std::string_view optimizer_suffix;
-    /// Such files lie in all sorts of folders, so only a series of them makes a run.
-    bool is_recognised_strictly = false;
-    /// A save holds its own number, which a resumed script counts on from.
-    bool has_counter = false;
+/// A folder of numbered saves that no state file lists. It orders them, follows and rewrites pointers, and
+/// names the next save. A framework adds its `Rules`, and tells which entries are its saves.
+// NOLINTNEXTLINE(misc-multiple-inheritance): two interfaces without state
+class NumberedLayout : public RunLayout, public RunKeeper {
+public:
+    struct Rules {
+        std::string_view framework;
+        /// The id of its saves' format.
+        std::string_view format;
+        /// The name of save 0 of a new run.
+        std::string_view first_name;
+        /// The file in a save's folder that makes it count as whole. Empty if there is no such thing.
+        std::string_view mark;
+        /// What it does where no pointer says otherwise.
+        Resuming resuming = Resuming::ByName;
+        /// What to say where it would resume from no save.
+        std::string_view no_resume;
+        /// A save holds its own number, which a resumed trainer counts on from.
+        bool has_counter = false;
+    };
 
-    /// Whether the number in this name counts something else, such as ranks.
-    std::function<bool(std::string_view name)> is_no_save;
-    /// The paths of the files that are saved beside this one.
-    std::function<std::vector<std::string>(const Storage&, const std::string& path)> companions_of;
-    /// The subfolders of a save that are no part of it. `files` are the names of all below `folder`.
-    std::function<std::vector<std::string>(const Storage&, const std::string& folder,
-                                           const std::vector<std::string>& files)>
-        foreign_folders_in;
-    /// Asked of each file of a save.
-    std::function<bool(const FilePtr&)> is_cut;
-    std::function<std::vector<Series>(const Storage&, const std::string& folder, Findings&, Progress&)>
-        read_scalars;
+    explicit NumberedLayout(Rules rules) : rules_(rules) {}
+
+    std::string_view framework() const final { return rules_.framework; }
+    std::optional<Run> list(const Storage& storage, const std::string& folder,
+                            Progress& progress) const final;
+    bool is_run_file(std::string_view name) const override;
+    std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                     Progress& progress) const override;
+    const RunKeeper* keeper() const final { return this; }
+
+    bool accepts(const FormatInfo& format) const override { return format.id == rules_.format; }
+    std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
+                          const RunOptions& options) const override;
+    std::string mark_of(const Save& save) const override;
+    std::string other_name_for(const Save& save) const final;
+    bool numbers_by_counter() const final { return rules_.has_counter; }
+    std::vector<PointerText> repoint_others(const Storage& storage, const Run& run, const Roster& roster,
+                                            Remarks& remarks) const override;
+
+protected:
+    /// The saves with their files, in any order. None if the folder is not this framework's.
+    virtual std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
+                                         Progress& progress) const = 0;
+    /// Finds out whether a save is whole, and its stored counters if they tell its place. It may throw.
+    virtual void examine(const Storage& /*storage*/, Save& /*save*/, Progress& /*progress*/) const {}
+    /// `read_names`, for a framework whose names follow no rule of its own.
+    virtual void number_saves(Run& run) const;
+    /// Adds what the framework itself records of the run.
+    virtual void finish(const Storage& /*storage*/, Run& /*run*/, Progress& /*progress*/) const {}
+
+    /// The save whose name a new one made from `base` follows. Null if the run has none that is numbered.
+    static const Save* model_for(const Run& run, const Checkpoint& base);
+    /// Lists a save that the framework's own record names, and that is gone.
+    static void add_missing(Run& run, const std::string& name, std::string remark);
+
+private:
+    void decide_resume(const Storage& storage, Run& run) const;
+    const Save* highest(const Storage& storage, const Run& run) const;
+
+    Rules rules_;
 };
-
-/// For each of the habits, the folders in which a script has left such saves. Nothing records them, so their
-/// names are all there is to go by.
-std::vector<std::shared_ptr<const RunLayout>> numbered_layouts(std::vector<Habits> habits);
 
 }  // namespace ckptscope

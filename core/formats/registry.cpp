@@ -7,16 +7,16 @@
 #include "core/formats/mindspore/folder_layout.h"
 #include "core/formats/numpy/npz_format.h"
 #include "core/formats/paddle/fluid_format.h"
-#include "core/formats/paddle/habits.h"
 #include "core/formats/paddle/pass_format.h"
 #include "core/formats/paddle/pass_layout.h"
 #include "core/formats/paddle/pickle_format.h"
+#include "core/formats/paddle/script_layouts.h"
 #include "core/formats/paddle/tar_format.h"
 #include "core/formats/pytorch/dcp_format.h"
-#include "core/formats/pytorch/habits.h"
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/weights_format.h"
 #include "core/formats/tensorflow/graph_files.h"
+#include "core/formats/tensorflow/saved_model_layout.h"
 #include "core/formats/tensorflow/v1_format.h"
 
 namespace ckptscope {
@@ -31,15 +31,15 @@ Registry Registry::built_in() {
                     std::make_shared<numpy::NpzFormat>(), std::make_shared<mindspore::CkptFormat>(),
                     std::make_shared<paddle::FluidFormat>(), std::make_shared<paddle::PickleFormat>(),
                     std::make_shared<paddle::PassFormat>()},
-        .layouts = {std::make_shared<deeprec::IncrementLayout>(), std::make_shared<paddle::PassLayout>(),
-                    std::make_shared<mindspore::FolderLayout>(), pytorch::trainer_layout(),
-                    pytorch::lightning_layout(), pytorch::dcp_layout()},
+        .layouts = {tensorflow::saved_model_layout(), std::make_shared<deeprec::IncrementLayout>(),
+                    std::make_shared<paddle::PassLayout>(), mindspore::folder_layout(),
+                    pytorch::trainer_layout(), pytorch::lightning_layout(), pytorch::dcp_layout()},
         // GraphEngine's are told by their contents, and TensorFlow's by their names.
         .graphs = {std::make_shared<graphengine::ModelFormat>(), std::make_shared<tensorflow::GraphFiles>()},
     };
     // One file makes a run of these, so they come last.
-    for (const std::vector<Habits>& habits : {paddle::habits(), pytorch::habits()}) {
-        std::ranges::copy(numbered_layouts(habits), std::back_inserter(registry.layouts));
+    for (const std::vector<ScriptRules>& rules : {paddle::script_rules(), pytorch::script_rules()}) {
+        std::ranges::copy(script_layouts(rules), std::back_inserter(registry.layouts));
     }
     return registry;
 }

@@ -1,10 +1,12 @@
 #pragma once
 
-#include <map>
 #include <set>
 
 #include "core/io/storage.h"
 #include "core/model/checkpoint.h"
+#include "core/model/destination.h"
+#include "core/model/plan.h"
+#include "core/model/revision.h"
 #include "core/model/run.h"
 
 namespace ckptscope {
@@ -20,19 +22,30 @@ struct RunOption {
     std::string_view placeholder;
 };
 
-/// The options that were given, by name. A flag is 1.
-using RunOptions = std::map<std::string, std::uint64_t, std::less<>>;
-
 /// A run's saves as they are to be after a change.
 struct Roster {
     std::vector<Save> saves;
     /// The name of the one to resume from.
     std::string resume;
-    /// If that one is to be read from another folder for now, its relative name with a slash at the end.
+    /// The increments that stay, and the one that the user has chosen to resume with.
+    std::vector<Save> increments;
+    std::optional<std::string> increment;
+    /// The user has chosen `resume`, so a pointer is mended even if it names that save.
+    bool repairs = false;
+    /// If `resume` is to be read from another folder for now, its relative name with a slash at the end.
     std::string detour;
     /// Saves that come back, and the pointer's text from before they left.
     std::set<std::string> returning;
     std::string earlier;
+};
+
+/// The text that a state file is to have.
+struct PointerText {
+    /// Within the run's folder.
+    std::string name;
+    /// Nothing if the file has to go.
+    std::optional<std::string> text;
+    std::string reason;
 };
 
 /// A framework's rules for changing a run. It has no state, and any thread may use it.
@@ -60,10 +73,21 @@ public:
     /// Whether a resumed trainer takes its saves' numbers from a counter in the checkpoint.
     virtual bool numbers_by_counter() const { return false; }
 
-    /// The file that tells the framework which save to resume from. Empty if there is no such thing.
+    /// Whether the framework writes a file of this name into a save's folder.
+    virtual bool is_own_file(std::string_view /*name*/) const { return false; }
+    /// The name under which the framework finds a save's folder just as well. Empty if there is none.
+    virtual std::string other_name_for(const Save& /*save*/) const { return {}; }
+    /// Throws if the framework would make a wrong model of a save that is written as `name`.
+    virtual void require_fit(const Storage& /*storage*/, const Run& /*run*/, const Revision& /*revision*/,
+                             Destination::Kind /*kind*/, std::string_view /*name*/) const {}
+
+    /// The state files that just name one save, as `latest` does, and what they have to say for `roster`.
+    virtual std::vector<PointerText> repoint_others(const Storage& /*storage*/, const Run& /*run*/,
+                                                    const Roster& /*roster*/, Remarks& /*remarks*/) const {
+        return {};
+    }
+    /// The state file that lists the run's saves, and the one to resume from. Empty if there is none.
     virtual std::string_view pointer() const { return {}; }
-    /// The same for the increment to apply on top, if there is such a thing. Its text is of the same kind.
-    virtual std::string_view increment_pointer() const { return {}; }
     /// A pointer's text for `roster`, keeping what it can of the `present` one. Nothing in it leads out of
     /// the run.
     virtual std::string repoint(const std::string& /*present*/, const Roster& /*roster*/) const { return {}; }

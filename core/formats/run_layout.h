@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/path.h"
 #include "core/base/progress.h"
 #include "core/io/storage.h"
 #include "core/model/run.h"
@@ -24,6 +25,10 @@ public:
     virtual std::optional<Run> list(const Storage& storage, const std::string& folder,
                                     Progress& progress) const = 0;
 
+    /// The folder of the run that would have the checkpoint at `path` among its saves.
+    virtual std::string folder_around(const std::string& path) const { return parent_path(path); }
+    /// The folder in or below which the trainer logs.
+    virtual std::string log_folder(const Run& run) const { return run.folder; }
     /// Whether a file of this name belongs to a whole run and to no one save, as a state file or a log does.
     virtual bool is_run_file(std::string_view name) const = 0;
 

@@ -1,11 +1,15 @@
 #include "core/formats/save_files.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "core/base/limits.h"
-#include "core/base/natural_order.h"
 #include "core/base/path.h"
+#include "core/model/numbered_name.h"
 
 namespace ckptscope {
 
@@ -18,7 +22,10 @@ std::vector<std::string> files_below(const Storage& storage, const std::string& 
             std::cmp_greater(std::ranges::count(inner, '/'), limits::kFolderDepth)) {
             throw Error(
                 Error::Kind::Unsupported,
-                {.file = folder, .cause = "this has more files or folders below it than a model has"});
+                {.file = folder,
+                 .cause = fmt::format(
+                     "it has more than {} files, or folders more than {} deep, which is ckptscope's limit",
+                     grouped(limits::kFolderFiles), limits::kFolderDepth)});
         }
         const std::shared_ptr<const Listing> listing =
             storage.list(inner.empty() ? folder : join_path(folder, inner.substr(0, inner.size() - 1)));
@@ -49,24 +56,58 @@ Save save_of_entry(const Storage& storage, const std::string& folder, const Entr
             save.time = std::max(save.time.value_or(Time()), file.modified);
         }
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
-        save.state = SaveState::Incomplete;
-        save.remark = "it cannot be read: " + error.problem().cause;
+        save.mark_failed(error);
     }
     save.time = save.time.value_or(entry.modified);
     return save;
 }
 
-void set_step(Save& save, std::uint64_t step) {
-    save.step = step;
-    save.position = step;
-    save.label = std::to_string(step);
+std::vector<Entry> entries_where(const Storage& storage, const std::string& folder,
+                                 const std::function<bool(const Entry&, const std::string&)>& is_save) {
+    std::vector<Entry> entries;
+    for (const std::shared_ptr<const Listing> listing = storage.list(folder); const Entry& entry : *listing) {
+        try {
+            // macOS leaves a `._NAME` beside each file that it copies to a foreign disk.
+            if (!entry.name.starts_with("._") && !is_ledger(entry) &&
+                is_save(entry, join_path(folder, entry.name))) {
+                entries.push_back(entry);
+            }
+        } catch (const Error& error) {
+            error.rethrow_if_fatal();
+        }
+    }
+    return entries;
 }
 
-void sort_by_step(std::vector<Save>& saves) {
-    std::ranges::sort(saves, [](const Save& a, const Save& b) {
-        return a.step != b.step ? a.step < b.step : natural_less(a.name, b.name);
-    });
+std::vector<Save> saves_of_entries(const Storage& storage, const std::string& folder,
+                                   const std::vector<Entry>& entries) {
+    std::vector<Save> saves;
+    std::ranges::transform(entries, std::back_inserter(saves),
+                           [&](const Entry& entry) { return save_of_entry(storage, folder, entry); });
+    return saves;
+}
+
+std::vector<Entry> with_namesakes(const Storage& storage, const std::string& folder,
+                                  std::vector<Entry> entries) {
+    std::set<std::string> known;
+    std::map<std::pair<std::string, Entry::Kind>, std::vector<std::uint64_t>> highest;
+    for (const Entry& entry : entries) {
+        known.insert(entry.name);
+        if (const NumberedName name(entry.name); name.is_ordered()) {
+            std::vector<std::uint64_t>& order = highest[{name.pattern(), entry.kind}];
+            order = std::max(order, name.order());
+        }
+    }
+    const auto is_a_namesake = [&](const Entry& entry, const std::string& path) {
+        const NumberedName name(known.contains(entry.name) ? "" : entry.name);
+        const auto last = highest.find({name.pattern(), entry.kind});
+        return last != highest.end() && (entry.is_file() || name.order() > last->second ||
+                                         save_of_entry(storage, parent_path(path), entry).unread);
+    };
+    if (!highest.empty()) {
+        std::ranges::move(entries_where(storage, folder, is_a_namesake), std::back_inserter(entries));
+    }
+    return entries;
 }
 
 }  // namespace ckptscope

@@ -88,6 +88,14 @@ std::vector<std::string> Folder::links_in(const std::string& name) const {
     return links;
 }
 
+std::uint64_t Folder::hard_linked_bytes(const std::string& name) const {
+    std::uint64_t bytes = 0;
+    walk(name, [&bytes](const std::string& /*inner*/, const Node& found, bool /*is_leaf*/) {
+        bytes += found.has_other_links ? found.size : 0;
+    });
+    return bytes;
+}
+
 void Folder::require_removable(const std::string& name) const {
     walk(name, [this](const std::string& inner, const Node& /*found*/, bool is_leaf) {
         if (!is_leaf) {

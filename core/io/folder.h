@@ -45,6 +45,8 @@ public:
     std::vector<std::string> files_in(const std::string& name) const;
     std::vector<std::string> links_in(const std::string& name) const;
     std::optional<Stamp> stamp(const std::string& name) const;
+    /// Of the files in the entry that have other names too.
+    std::uint64_t hard_linked_bytes(const std::string& name) const;
     /// Nothing if there is no such file.
     std::optional<std::string> read_text(std::string_view name) const;
 

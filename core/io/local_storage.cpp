@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <ctime>
 #include <filesystem>
 #include <mutex>
@@ -22,7 +23,7 @@ namespace {
 
 Error system_error(const std::string& path, int error_number) {
     return {error_number == ENOENT ? Error::Kind::NotFound : Error::Kind::InputOutput,
-            {.file = path, .cause = system_cause(error_number)}};
+            {.file = path, .cause = system_cause(error_number), .is_unreadable = error_number != ENOENT}};
 }
 
 Error changed_meanwhile(const std::string& path) {
@@ -177,7 +178,9 @@ FilePtr LocalStorage::file(const std::string& path) const {
     Stat status{};
     if (::stat(path.c_str(), &status) != 0 || ::faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) != 0) {
         if (errno != ENOENT) {
-            return unavailable_file({.file = path, .cause = system_cause(errno)});
+            return unavailable_file({.file = path,
+                                     .cause = system_cause(errno),
+                                     .is_unreadable = errno != ENOTDIR && errno != ELOOP});
         }
         const bool is_link = ::lstat(path.c_str(), &status) == 0;
         return unavailable_file(
@@ -214,8 +217,11 @@ std::string absolute_path(const std::string& path) {
                     {.cause = fmt::format("{}:// locations cannot be opened", path.substr(0, colon)),
                      .hint = "A store that speaks S3 opens as s3://bucket/path, with AWS_ENDPOINT_URL set."});
     }
+    // The shell leaves the tilde of `--out=~/model` alone.
+    const char* const home = lies_in(path, "~") ? std::getenv("HOME") : nullptr;
     std::error_code error;
-    const std::string given = std::filesystem::absolute(path, error).string();
+    const std::string given =
+        std::filesystem::absolute(home != nullptr ? home + path.substr(1) : path, error).string();
     if (error) {
         throw system_error(path, error.value());
     }

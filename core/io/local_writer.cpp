@@ -131,6 +131,7 @@ std::optional<Node> LocalWriter::node(const std::string& path) const {
                 .size = S_ISDIR(status.st_mode) ? 0 : static_cast<std::uint64_t>(status.st_size),
                 .modified = modification_time(status),
                 .serial = status.st_ino,
+                .has_other_links = !S_ISDIR(status.st_mode) && status.st_nlink > 1,
                 .mode = status.st_mode & static_cast<mode_t>(ALLPERMS),
                 .target = S_ISLNK(status.st_mode) ? fs::read_symlink(path, gone).string() : ""};
 }
@@ -172,7 +173,7 @@ std::vector<BusyFile> LocalWriter::busy_files(const std::string& folder) const {
 std::unique_ptr<Lock> LocalWriter::lock(const std::string& folder) const {
     auto lock = std::make_unique<LocalLock>(folder);
     require(lock->folder.is_open(), folder, "opened");
-    // Where there are no locks at all, the checks before each step are all that keeps two programs apart.
+    // Where there are no locks at all, the ledger's claim keeps two programs apart.
     if (::flock(lock->folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         return nullptr;
     }
@@ -191,6 +192,13 @@ void LocalWriter::make_folder(const std::string& path, const std::string& like) 
 
 void LocalWriter::make_link(const std::string& path, const std::string& target) const {
     require(::symlink(target.c_str(), path.c_str()) == 0, path, "created");
+}
+
+bool LocalWriter::make_hard_link(const std::string& existing, const std::string& path) const {
+    const bool done = ::linkat(AT_FDCWD, existing.c_str(), AT_FDCWD, path.c_str(), 0) == 0;
+    require(done || errno == EPERM || errno == EMLINK || errno == EIO || is_unsupported(errno), path,
+            "created");
+    return done;
 }
 
 void LocalWriter::set_attributes(const std::string& path, const Node& model) const {

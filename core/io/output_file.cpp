@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <random>
 
@@ -43,6 +44,12 @@ void write_export(const std::string& path, std::string_view extension,
         return;
     }
     const std::string target = disk.canonical(path);
+    if (std::ranges::count(sources, target, std::bind_front(&LocalStorage::canonical, &disk)) > 0) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = path,
+                     .cause = "the values are read from this file, so it is left alone",
+                     .hint = "Choose another name."});
+    }
     if (existing && existing->size > 0 && !lower_case(target).ends_with(extension)) {
         throw Error(
             Error::Kind::BadRequest,

@@ -12,14 +12,6 @@
 namespace ckptscope {
 namespace {
 
-std::string this_machine() {
-    std::string boot;
-    Stat names{};
-    const bool is_known = (std::ifstream("/proc/sys/kernel/random/boot_id") >> boot) &&
-                          ::stat("/proc/self/ns/pid", &names) == 0;
-    return is_known ? fmt::format("{}/{}", boot, names.st_ino) : "";
-}
-
 /// It has ended, and its parent has yet to take note.
 bool is_zombie(pid_t process) {
     std::string line;
@@ -29,6 +21,18 @@ bool is_zombie(pid_t process) {
 }
 
 }  // namespace
+
+std::string this_machine() {
+    std::string boot;
+    Stat names{};
+    const bool is_known = (std::ifstream("/proc/sys/kernel/random/boot_id") >> boot) &&
+                          ::stat("/proc/self/ns/pid", &names) == 0;
+    return is_known ? fmt::format("{}/{}", boot, names.st_ino) : "";
+}
+
+std::int64_t this_process() {
+    return ::getpid();
+}
 
 std::optional<bool> is_running(std::string_view machine, std::int64_t process) {
     if (machine.empty() || machine != this_machine() || process <= 0 || !std::in_range<pid_t>(process)) {

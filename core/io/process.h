@@ -2,12 +2,17 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace ckptscope {
 
-/// Nothing unless that is certain, which takes a process of this kernel and this namespace. `machine` is the
-/// boot id, a slash, and the inode of the process's PID namespace.
+/// The boot id, a slash, and the inode of this process's PID namespace. Empty if they are not known.
+std::string this_machine();
+
+std::int64_t this_process();
+
+/// Nothing unless that is certain, which takes a process of `this_machine`.
 std::optional<bool> is_running(std::string_view machine, std::int64_t process);
 
 }  // namespace ckptscope

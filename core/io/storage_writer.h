@@ -20,6 +20,8 @@ struct Node {
     Time modified;
     /// Stays the same when the node is renamed.
     std::uint64_t serial = 0;
+    /// A file has further names, so removing this one frees nothing.
+    bool has_other_links = false;
     /// The permission bits.
     std::uint32_t mode = 0;
     /// What a link says.
@@ -78,6 +80,8 @@ public:
     /// The folder takes the mode, group, ACLs and, where permitted, owner of `like`, unless that is empty.
     virtual void make_folder(const std::string& path, const std::string& like) const = 0;
     virtual void make_link(const std::string& path, const std::string& target) const = 0;
+    /// Gives a file or a link a second name. False where the file system cannot, or does not permit it.
+    virtual bool make_hard_link(const std::string& existing, const std::string& path) const = 0;
     /// Gives an entry the time of `model` and, unless it is a link, the mode.
     virtual void set_attributes(const std::string& path, const Node& model) const = 0;
     /// Never replaces anything.

@@ -5,7 +5,7 @@
 namespace ckptscope {
 
 const std::string& SavePart::file() const {
-    return name.starts_with('.') ? checkpoint->name : name;
+    return !checkpoint->path.ends_with('/' + name) ? checkpoint->name : name;
 }
 
 std::optional<std::size_t> Checkpoint::index_of(std::string_view stored_name) const {

@@ -84,7 +84,7 @@ struct SavePart {
 
     /// What the names of its variables start with in the whole save: "optimizer.pt:".
     std::string prefix() const { return name.empty() ? "" : name + ":"; }
-    /// For people. `name` is only a suffix where the files are named after the save.
+    /// For people. `name` is only a suffix or a word where the files are named after the save.
     const std::string& file() const;
     bool holds_weights() const { return role <= Role::Copy; }
 };

@@ -59,11 +59,7 @@ SavePart open_part(std::string name, SavePart::Role role, const std::string& pat
         checkpoint = open();
     } catch (const Error& error) {
         error.rethrow_if_fatal();
-        const bool is_damaged = error.kind() == Error::Kind::Damaged ||
-                                error.kind() == Error::Kind::Unrecognised ||
-                                error.kind() == Error::Kind::NotFound;
-        checkpoint.findings = {is_damaged ? Finding::error(error.problem())
-                                          : Finding::unread(error.problem())};
+        checkpoint.findings = {Finding::of(error)};
     }
     return {.name = std::move(name),
             .role = role,

@@ -59,6 +59,14 @@ std::uint64_t Plan::bytes_of(Step::Action action) const {
     return total;
 }
 
+std::uint64_t Plan::bytes_freed() const {
+    std::uint64_t total = 0;
+    for (const Step& step : steps) {
+        total += step.action == Action::Delete ? step.bytes - std::min(step.bytes_linked, step.bytes) : 0;
+    }
+    return total;
+}
+
 bool Plan::is_permanent() const {
     return std::ranges::find(steps, Action::Delete, &Step::action) != steps.end();
 }
@@ -77,8 +85,11 @@ std::string Plan::space_text() const {
                                 : fmt::format("Needs {} of {} free.", needed, byte_text(space.free)));
     }
     if (is_permanent()) {
+        sentences.push_back(fmt::format("Frees {} at once, and cannot be undone.", byte_text(bytes_freed())));
+    }
+    if (const std::uint64_t linked = bytes_of(Action::Delete) - bytes_freed(); linked > 0) {
         sentences.push_back(
-            fmt::format("Frees {} at once, and cannot be undone.", byte_text(bytes_of(Action::Delete))));
+            fmt::format("{} stays on the disk, since it has other hard links.", byte_text(linked)));
     }
     if (takes_saves_away() && bytes_of(Action::Trash) > 0) {
         sentences.push_back(fmt::format("{} goes to the trash, and is freed only when that is emptied.",

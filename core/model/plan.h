@@ -42,6 +42,12 @@ struct Step {
     std::string mark;
     /// Of an entry that exists, as it was when the plan was made.
     Stamp stamp;
+    /// Of `bytes`, those in files that have other hard links, and so stay on the disk.
+    std::uint64_t bytes_linked = 0;
+    /// For a leaving file: the next step brings its successor, and the name must never be vacant.
+    bool is_swapped = false;
+    /// For a folder that takes another's place: the name under which the framework finds it meanwhile.
+    std::string other_name;
     /// Where a returning entry is.
     std::string from;
     /// For `Write`: the entry itself, or the files in it.
@@ -54,6 +60,7 @@ struct Step {
     std::optional<std::string> before;
     std::optional<std::string> after;
 
+    bool writes() const { return action == Action::Write; }
     bool arrives() const { return action == Action::Write || action == Action::Return; }
     bool leaves() const { return action >= Action::Trash; }
 };
@@ -131,6 +138,7 @@ struct Plan : Remarks {
     std::uint64_t bytes_needed() const {
         return bytes_of(Step::Action::Write) + bytes_of(Step::Action::Spare);
     }
+    std::uint64_t bytes_freed() const;
     bool is_permanent() const;
     /// Whether it removes or replaces a save, and so is asked about first.
     bool takes_saves_away() const;

@@ -9,6 +9,7 @@ std::string_view name_of(SaveState state) {
         case SaveState::Complete: return "complete";
         case SaveState::Incomplete: return "incomplete";
         case SaveState::Missing: return "missing";
+        case SaveState::Unknown: return "unknown";
     }
     return {};
 }
@@ -17,13 +18,31 @@ std::string_view name_of(ShelvedSave::Shelf shelf) {
     return shelf == ShelvedSave::Shelf::SetAside ? "set aside" : "pinned copy";
 }
 
+void Save::mark_incomplete(std::string why) {
+    if (may_be_complete()) {
+        state = SaveState::Incomplete;
+        remark = std::move(why);
+    }
+}
+
+void Save::mark_failed(const Error& error) {
+    error.rethrow_if_fatal();
+    if (const Finding finding = Finding::of(error); finding.is_error() || finding.is_stale) {
+        mark_incomplete(finding.cause);
+    } else if (state == SaveState::Complete) {
+        state = SaveState::Unknown;
+        remark = "it cannot be read: " + finding.cause;
+        unread = finding;
+    }
+}
+
 const Save* Run::find(std::string_view name) const {
     const auto found = std::ranges::find(saves, name, &Save::name);
     return found == saves.end() ? nullptr : &*found;
 }
 
-const Increment* Run::find_increment(std::string_view name_or_path) const {
-    const auto found = std::ranges::find_if(increments, [name_or_path](const Increment& each) {
+const Save* Run::find_increment(std::string_view name_or_path) const {
+    const auto found = std::ranges::find_if(increments, [name_or_path](const Save& each) {
         return each.name == name_or_path || each.path == name_or_path || each.replayed_path == name_or_path;
     });
     return found != increments.end() ? &*found : nullptr;
@@ -32,7 +51,7 @@ const Increment* Run::find_increment(std::string_view name_or_path) const {
 std::vector<const Save*> Run::with_increments() const {
     std::vector<const Save*> all;
     const auto add_those_of = [&](std::string_view base) {
-        for (const Increment& increment : increments) {
+        for (const Save& increment : increments) {
             if (increment.base == base) {
                 all.push_back(&increment);
             }
@@ -54,8 +73,18 @@ const Save* Run::newest_complete() const {
 }
 
 const Save* Run::representative() const {
-    const Save* resumed = resume ? find(*resume) : nullptr;
-    return resumed != nullptr && resumed->state == SaveState::Complete ? resumed : newest_complete();
+    if (resumed() != nullptr && resumed()->may_be_complete()) {
+        return resumed();
+    }
+    const auto found = std::ranges::find_if(saves.rbegin(), saves.rend(), &Save::may_be_complete);
+    return found == saves.rend() ? nullptr : &*found;
+}
+
+std::string Run::advice(bool has_not_finite) const {
+    const Save* save = resumed();
+    return save != nullptr && (has_not_finite || save->has_not_finite)
+               ? resume_advice + " " + save->name + " holds NaN or Inf."
+               : resume_advice;
 }
 
 std::uint64_t Run::bytes() const {
@@ -63,7 +92,7 @@ std::uint64_t Run::bytes() const {
     for (const Save& save : saves) {
         total += save.bytes;
     }
-    for (const Increment& increment : increments) {
+    for (const Save& increment : increments) {
         total += increment.bytes;
     }
     return total;

@@ -6,7 +6,7 @@ namespace ckptscope {
 
 std::string path_meant(const archive::Mounts& mounts, const Locator& locator, const std::string& path) {
     if (mounts.archive_around(path) != path) {
-        return path;
+        return locator.meant_by(path);
     }
     const std::shared_ptr<const Listing> listing = locator.storage().list(path);
     if (locator.checkpoint_at(path) || locator.run_at(path)) {
@@ -22,7 +22,7 @@ std::string path_meant(const archive::Mounts& mounts, const Locator& locator, co
             only = location->path;
         }
     }
-    return only.empty() ? path : only;
+    return only.empty() ? locator.meant_by(path) : only;
 }
 
 void add_archive_findings(const archive::Mounts& mounts, const std::string& path, Findings& findings) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/analysis/course.h"
+#include "core/analysis/reuse.h"
 #include "core/base/path.h"
 #include "core/edit/commit.h"
 #include "core/edit/counters.h"
@@ -84,7 +86,7 @@ Site site_for(const Sites& sites, const Checkpoint& base, const FormatInfo& form
 
 /// The absolute path of the new checkpoint, or of the run.
 std::string destination_path(const Sites& sites, const Storage& storage, const Destination& destination,
-                             const Format& format) {
+                             const Format& format, const Checkpoint& base) {
     if (destination.path.empty()) {
         throw bad_request("there is no place to write to");
     }
@@ -101,6 +103,10 @@ std::string destination_path(const Sites& sites, const Storage& storage, const D
         return path;
     }
     std::string home = storage.status(path) || sites.is_checkpoint(path) ? sites.home_of(path) : path;
+    // A run deeper down is meant only if the base is of it.
+    if (home != path && lies_in(home, path) && !sites.is_checkpoint(path)) {
+        return lies_in(base.path, home) ? home : path;
+    }
     if (home != path && lies_in(home, path)) {
         throw Error(Error::Kind::BadRequest, {.file = path,
                                               .cause = "this is a whole model, and not a run",
@@ -118,7 +124,7 @@ Draft with_live_increment(const Workspace& workspace, Draft draft, const Destina
     }
     Progress quiet(progress.stop_token());
     const Run run = Sites(workspace, quiet).at(absolute_path(destination.path)).run;
-    if (const Increment* increment = run.find_increment(run.resume_increment.value_or(""));
+    if (const Save* increment = run.applied_increment();
         increment != nullptr && draft.base->name == run.resume) {
         draft.base = std::make_shared<const Checkpoint>(workspace.open_whole(increment->path, quiet));
     }
@@ -134,7 +140,7 @@ const Save& save_meant(const Sites& sites, const Site& site, const std::string& 
 /// As a SavedModel is, which goes by its folder's name and not by that of its variables.
 bool is_a_whole_model(const Workspace& workspace, const Save& save, Progress& progress) {
     try {
-        return save.state == SaveState::Complete && !save.damage &&
+        return is_sound(save) && base_name(save.path) == save.name &&
                workspace.open(save.path, progress).name != save.name;
     } catch (const Error& error) {
         error.rethrow_if_fatal();
@@ -221,6 +227,9 @@ Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::v
     for (const Revision& part : manuscript.revision.parts) {
         manuscript.part_formats.push_back(part.is_left_out ? nullptr : format_named(part.base->format.id));
     }
+    Save whole;
+    describe_weights(*draft.base, whole);
+    manuscript.has_optimizer = whole.has_optimizer && !draft.strips_optimizer && !draft.selected;
     manuscript.is_clean = manuscript.is_clean && !manuscript.revision.gains_non_finite;
 
     Progress quiet(progress.stop_token());
@@ -231,9 +240,10 @@ Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::v
         std::ranges::count_if(matches, is_main) < std::ssize(manuscript.revision.items)) {
         note_mixed_steps(*draft.base, *draft.restorations[0].source, manuscript.remarks, quiet);
     }
-    const Sites sites(workspace_, quiet);
+    const Sites sites(workspace_, quiet, readings_);
     if (destination.kind != Destination::Kind::InPlace) {
-        destination.path = destination_path(sites, workspace_.storage(), destination, *manuscript.format);
+        destination.path =
+            destination_path(sites, workspace_.storage(), destination, *manuscript.format, *draft.base);
     }
     const Site site = site_for(sites, *draft.base, manuscript.format->info(), destination);
     return sites.watched(ckptscope::plan_saving(site, std::move(manuscript), destination, progress), site,
@@ -243,7 +253,7 @@ Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::v
 std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Removal how,
                                        Progress& progress) const {
     Progress quiet(progress.stop_token());
-    const Sites sites(workspace_, quiet);
+    const Sites sites(workspace_, quiet, readings_);
     // By the one spelling of each run's folder, with the paths as that spelling has them.
     std::map<std::string, std::pair<std::string, std::vector<std::string>>> by_run;
     for (const std::string& path : paths) {
@@ -277,22 +287,27 @@ std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Re
 
 Plan Editor::plan_pruning(const std::string& run, const Pruning& pruning, Progress& progress) const {
     Progress quiet(progress.stop_token());
-    const Sites sites(workspace_, quiet);
+    const Sites sites(workspace_, quiet, readings_);
     const Site site = sites.at(workspace_.list_run(run, quiet).folder);
     const RunLog log = pruning.rules.best ? workspace_.read_log(site.run, quiet) : RunLog();
-    return sites.watched(ckptscope::plan_pruning(site, pruning, log.series, progress), site);
+    return sites.watched(ckptscope::plan_pruning(site, pruning, log, progress), site);
 }
 
 Plan Editor::plan_resume(const std::string& path, bool force, Progress& progress) const {
     Progress quiet(progress.stop_token());
-    const Sites sites(workspace_, quiet);
+    const Sites sites(workspace_, quiet, readings_);
     const Site site = sites.at(workspace_.list_run(path, quiet).folder);
     const bool is_run_file =
         site.layout != nullptr && site.layout->is_run_file(base_name(path)) && !sites.is_checkpoint(path);
-    const std::string meant = is_run_file ? site.run.folder : sites.located(path);
-    const Save& save = save_meant(sites, site, meant);
+    const std::string located = sites.located(path);
+    const std::string meant = is_run_file || lies_in(site.run.folder, located) ? site.run.folder : located;
+    // Any file of a save stands for it here, a discriminator's too.
+    const auto holder = std::ranges::find_if(site.run.saves, [&](const Save& each) {
+        return parent_path(meant) == site.run.folder && std::ranges::count(each.files, base_name(meant)) > 0;
+    });
+    const Save& save = holder != site.run.saves.end() ? *holder : save_meant(sites, site, meant);
     // A run is only repaired, and so keeps the increment that it has got to.
-    const Increment* latest = site.run.find_increment(site.run.latest_increment.value_or(""));
+    const Save* latest = site.run.find_increment(site.run.latest_increment.value_or(""));
     const bool keeps_it = meant == site.run.folder && latest != nullptr && latest->base == save.name &&
                           latest->state == SaveState::Complete;
     return sites.watched(ckptscope::plan_resume(site, keeps_it ? *latest : save, force, progress), site);

@@ -3,6 +3,7 @@
 #include "core/edit/removing.h"
 #include "core/edit/restoring.h"
 #include "core/edit/saving.h"
+#include "core/edit/soundness.h"
 #include "core/edit/trash.h"
 #include "core/edit/undoing.h"
 #include "core/workspace/workspace.h"
@@ -57,6 +58,8 @@ private:
     std::shared_ptr<const Format> format_named(std::string_view id) const;
 
     Workspace workspace_;
+    /// Shared by its copies. So an editor lasts for one command or dialog, and the next reads anew.
+    std::shared_ptr<Readings> readings_ = std::make_shared<Readings>();
 };
 
 }  // namespace ckptscope

@@ -164,7 +164,7 @@ void Gatherer::add_save(const Run& run, const Save& save) {
         cargo_.paths.insert(join_path(run.folder, file));
     }
     add_checkpoint(save.path, run.folder);
-    const Increment* increment = run.find_increment(save.path);
+    const Save* increment = run.find_increment(save.path);
     if (const Save* base = increment != nullptr ? run.find(increment->base) : nullptr;
         base != nullptr && !base->files.empty()) {
         add_save(run, *base);

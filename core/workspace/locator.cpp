@@ -16,6 +16,26 @@ namespace {
 /// How many of a folder's entries are looked into for the sake of a better message.
 constexpr std::size_t kMostEntriesTried = 64;
 
+/// In a Hugging Face cache, only the snapshot of the main branch.
+std::vector<std::string> folders_to_search(const Storage& storage, const std::string& folder) {
+    if (const std::string branch = join_path(folder, "refs/main");
+        base_name(folder).starts_with("models--") && storage.is_file(branch)) {
+        const std::string commit(trimmed(read_head(storage.file(branch), 64)));
+        if (is_plain_name(commit)) {
+            return {join_path(folder, "snapshots/" + commit)};
+        }
+    }
+    std::vector<std::string> folders;
+    for (const std::shared_ptr<const Listing> listing = storage.list(folder); const Entry& entry : *listing) {
+        const std::string path = join_path(folder, entry.name);
+        if (entry.is_folder() && !entry.name.starts_with('.') && !entry.name.starts_with(kLedgerName) &&
+            storage.canonical(path) == join_path(storage.canonical(folder), entry.name)) {
+            folders.push_back(path);
+        }
+    }
+    return folders;
+}
+
 }  // namespace
 
 std::optional<Locator::Location> Locator::checkpoint_at(const std::string& path) const {
@@ -43,7 +63,7 @@ std::optional<Locator::Location> Locator::checkpoint_at(const std::string& path)
     return std::nullopt;
 }
 
-std::optional<Run> Locator::run_at(const std::string& path) const {
+std::optional<Run> Locator::list_run_at(const std::string& path) const {
     const std::optional<Entry> entry = storage_.status(path);
     for (const std::shared_ptr<const RunLayout>& layout : registry_->layouts) {
         if (entry && (entry->is_folder() || layout->is_run_file(entry->name))) {
@@ -59,7 +79,7 @@ std::optional<Run> Locator::run_at(const std::string& path) const {
 std::optional<Run> Locator::run_around(const std::string& path) const {
     for (const std::shared_ptr<const RunLayout>& layout : registry_->layouts) {
         try {
-            std::optional<Run> run = layout->list(storage_, parent_path(path), *progress_);
+            std::optional<Run> run = layout->list(storage_, layout->folder_around(path), *progress_);
             if (run && (std::ranges::count(run->saves, path, &Save::path) > 0 ||
                         run->find_increment(path) != nullptr)) {
                 return run;
@@ -69,6 +89,43 @@ std::optional<Run> Locator::run_around(const std::string& path) const {
         }
     }
     return std::nullopt;
+}
+
+std::string Locator::meant_by(const std::string& path) const {
+    const bool is_just_a_folder = storage_.is_folder(path) && !checkpoint_at(path) && !run_at(path) &&
+                                  std::ranges::count(*storage_.list(path), kLedgerName, &Entry::name) == 0;
+    const std::vector<std::string> found =
+        is_just_a_folder ? found_below(path, 2) : std::vector<std::string>();
+    return found.size() == 1 ? found[0] : path;
+}
+
+std::optional<Run> Locator::run_at(const std::string& path) const {
+    const std::scoped_lock lock(mutex_);
+    const auto known = runs_.find(path);
+    return known != runs_.end() ? known->second : runs_[path] = list_run_at(path);
+}
+
+std::vector<std::string> Locator::found_below(const std::string& folder, std::size_t most) const {
+    constexpr std::size_t kMostFolders = 200;
+    std::vector<std::string> found;
+    std::vector<std::string> folders = {folder};
+    for (std::size_t next = 0; next < folders.size() && found.size() < most; ++next) {
+        const std::string path = folders[next];
+        try {
+            if (next > 0 && (checkpoint_at(path) || run_at(path))) {
+                found.push_back(path);
+            } else {
+                std::ranges::move(folders_to_search(storage_, path), std::back_inserter(folders));
+            }
+        } catch (const Error& error) {
+            error.rethrow_if_fatal();
+            return found.size() > 1 ? found : std::vector<std::string>();  // It may hold another.
+        }
+        if (folders.size() > kMostFolders) {
+            return found.size() > 1 ? found : std::vector<std::string>();
+        }
+    }
+    return found;
 }
 
 Error Locator::explain(const std::string& path) const {
@@ -155,6 +212,9 @@ Error Locator::explain_folder(const std::string& folder) const {
     }
     if (openable.empty() && stand_in) {
         return {Error::Kind::Unrecognised, *std::move(stand_in)};
+    }
+    for (const std::string& path : openable.empty() ? found_below(folder, 5) : std::vector<std::string>()) {
+        openable.push_back(path.substr(join_path(folder, "x").size() - 1));
     }
     return {Error::Kind::Unrecognised,
             {.file = folder,

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <mutex>
+
 #include "core/formats/registry.h"
 #include "core/io/snapshot_storage.h"
 
@@ -24,10 +27,15 @@ public:
     /// The run that has the checkpoint at `path` among its saves.
     std::optional<Run> run_around(const std::string& path) const;
 
+    /// `path` itself, unless it is a folder that holds just one run or checkpoint, deeper down.
+    std::string meant_by(const std::string& path) const;
     /// What `path` is, given that it is neither a checkpoint nor a run, and what to try instead.
     Error explain(const std::string& path) const;
 
 private:
+    std::optional<Run> list_run_at(const std::string& path) const;
+    /// The nearest runs and checkpoints below a folder. One is given only if it is known to be the only one.
+    std::vector<std::string> found_below(const std::string& folder, std::size_t most) const;
     Error explain_absence(const std::string& path) const;
     Error explain_folder(const std::string& folder) const;
     std::string formats_hint() const;
@@ -35,6 +43,8 @@ private:
     const Registry* registry_;
     SnapshotStorage storage_;
     Progress* progress_;
+    mutable std::mutex mutex_;
+    mutable std::map<std::string, std::optional<Run>> runs_;
 };
 
 }  // namespace ckptscope

@@ -21,6 +21,9 @@ Outline outline_of(const Run& run) {
     saves.insert(saves.end(), run.increments.begin(), run.increments.end());
     Outline outline;
     for (const Save& save : saves) {
+        if (save.state == SaveState::Missing) {
+            continue;
+        }
         outline.emplace(save.path,
                         fmt::format("{} {} {} {} {}", name_of(save.state), save.bytes, save.files.size(),
                                     save.time.value_or(Time()).time_since_epoch().count(), save.is_pinned));
@@ -105,7 +108,8 @@ std::optional<std::string> Sites::find_home_of(const std::string& path) const {
         const std::optional<Run> run = locator.run_around(location->path);
         return run ? run->folder : parent_path(location->path);
     }
-    return std::nullopt;
+    const std::string meant = locator.meant_by(absolute);
+    return meant != absolute ? find_home_of(meant) : std::nullopt;
 }
 
 std::string Sites::folder_at(const std::string& path) const {
@@ -137,7 +141,8 @@ Site Sites::at(const std::string& folder, const std::function<bool(const RunLayo
     Site site{.ledger = Ledger(Folder(storage, folder)),
               .run = {.folder = folder},
               .open = std::bind_front(&Workspace::open, workspace_),
-              .cache = &workspace_->cache()};
+              .cache = &workspace_->cache(),
+              .readings = readings_};
     std::optional<Run> run = storage.is_folder(folder)
                                  ? Locator(workspace_->registry(), storage, *progress_).run_at(folder)
                                  : std::nullopt;
@@ -165,7 +170,14 @@ Site Sites::at(const std::string& folder, const std::function<bool(const RunLayo
 
 Site Sites::around(const Checkpoint& checkpoint) const {
     workspace_->mounts()->require_changeable(checkpoint.path);
-    Site site = at(parent_path(checkpoint.base_path.empty() ? checkpoint.path : checkpoint.base_path));
+    const std::string& path = checkpoint.base_path.empty() ? checkpoint.path : checkpoint.base_path;
+    // A name with a slash in it leads below the run's folder. A SavedModel's variables are changed by
+    // themselves.
+    const std::optional<Run> around =
+        checkpoint.name == base_name(path) && base_name(parent_path(path)).find('=') != std::string::npos
+            ? Locator(workspace_->registry(), workspace_->storage(), *progress_).run_around(path)
+            : std::nullopt;
+    Site site = at(around ? around->folder : parent_path(path));
     if (std::ranges::count(site.run.saves, checkpoint.path, &Save::path) == 0 &&
         site.folder().has(base_name(checkpoint.path))) {
         // A file in a save's folder is changed by the run's rules, and in its journal.
@@ -200,13 +212,14 @@ const Save& Sites::save_at(const Site& site, const std::string& path) const {
             return join_path(site.run.folder, file) == path && !is_checkpoint(path);
         };
         return save.path == path || join_path(parent_path(save.path), save.name) == path ||
+               (save.subfolder.empty() && join_path(site.run.folder, save.name) == path) ||
                std::ranges::any_of(save.files, is_its_file);
     };
     if (const auto save = std::ranges::find_if(site.run.saves, is_named);
         save != site.run.saves.end() && site.keeper() != nullptr) {
         return *save;
     }
-    if (const Increment* increment = site.run.find_increment(path)) {
+    if (const Save* increment = site.run.find_increment(path)) {
         return *increment;
     }
     if (const auto save = std::ranges::find_if(site.run.shelved, is_named); save != site.run.shelved.end()) {

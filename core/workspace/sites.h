@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/edit/site.h"
+#include "core/edit/soundness.h"
 #include "core/workspace/workspace.h"
 
 namespace ckptscope {
@@ -9,7 +10,9 @@ namespace ckptscope {
 class Sites {
 public:
     /// Both must outlive it, and the sites that it gives.
-    Sites(const Workspace& workspace, Progress& progress) : workspace_(&workspace), progress_(&progress) {}
+    Sites(const Workspace& workspace, Progress& progress,
+          std::shared_ptr<Readings> readings = std::make_shared<Readings>())
+        : workspace_(&workspace), progress_(&progress), readings_(std::move(readings)) {}
 
     /// The folder whose ledger records changes to what `path` is or was. It need not hold a save any more.
     std::string home_of(const std::string& path) const;
@@ -39,6 +42,7 @@ private:
 
     const Workspace* workspace_;
     Progress* progress_;
+    std::shared_ptr<Readings> readings_;
 };
 
 }  // namespace ckptscope

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/analysis/reuse.h"
 #include "core/base/parallel.h"
@@ -30,19 +31,22 @@ Checkpoint open_at(const Locator& locator, const std::string& path, Progress& pr
     return checkpoint;
 }
 
-/// Only the save before it shows that a save has lost a whole file.
-Findings lost_parts_of(const Locator& locator, const Checkpoint& save, Progress& progress) {
+/// The complete save before this one in its run. Null if there is none that opens.
+CheckpointPtr neighbour_in_run(const Locator& locator, const Checkpoint& save, bool may_be_later,
+                               Progress& progress) {
     try {
         std::vector<Save> saves = locator.run_around(save.path).value_or(Run()).saves;
         std::erase_if(saves, [](const Save& each) { return each.state != SaveState::Complete; });
         const auto own = std::ranges::find(saves, save.path, &Save::path);
+        if (own == saves.end() || saves.size() < 2 || (own == saves.begin() && !may_be_later)) {
+            return nullptr;
+        }
         Progress quiet(progress.stop_token());
-        return own == saves.begin() || own == saves.end()
-                   ? Findings()
-                   : parts_lost_since(open_at(locator, std::prev(own)->path, quiet), save);
+        return std::make_shared<const Checkpoint>(
+            open_at(locator, (own == saves.begin() ? std::next(own) : std::prev(own))->path, quiet));
     } catch (const Error& error) {
         error.rethrow_if_fatal();
-        return {};
+        return nullptr;
     }
 }
 
@@ -56,27 +60,45 @@ const Save& save_to_open(const Run& run) {
     return remains == run.saves.rend() ? run.saves.back() : *remains;
 }
 
+/// Under this key the cache knows that a scan has found NaN or Inf in a save.
+std::string not_finite_key(const Save& save) {
+    return fmt::format("not finite 1, {} {} {}", save.path, save.bytes,
+                       save.time.value_or(Time()).time_since_epoch().count());
+}
+
 void inspect(const Locator& locator, Save& save, Progress& progress) {
     try {
         const Checkpoint checkpoint = open_at(locator, save.path, progress);
         save.variable_count = main_part(checkpoint).variables.size();
-        save.outline = outline_of(checkpoint);
-        if (const auto error = std::ranges::find_if(checkpoint.findings, &Finding::is_error);
-            error != checkpoint.findings.end()) {
-            save.damage = *error;
+        describe_weights(checkpoint, save);
+        for (const Finding& finding : checkpoint.findings | std::views::reverse) {
+            save.damage = finding.is_error() ? finding : save.damage;
+            save.unread = finding.is_unreadable ? finding : save.unread;
         }
         save.stored_step = stored_step_of(checkpoint, progress);
+        // A CheckpointManager's names count saves, and not the steps of the log.
+        if (checkpoint.save_counter && !save.stored_step &&
+            Numbering::of(checkpoint, save.step, progress).is_evident) {
+            save.position.reset();
+        }
     } catch (const Error& error) {
         error.rethrow_if_fatal();
-        if (error.kind() != Error::Kind::Unsupported) {  // What is encrypted or too new may well be whole.
-            save.damage = save.damage.value_or(Finding::error(error.problem()));
-        }
+        // What is encrypted, too new, or a folder of an unknown layout may well be whole.
+        const bool is_unknown =
+            error.kind() == Error::Kind::Unrecognised && locator.storage().is_folder(save.path);
+        const Finding finding = is_unknown ? Finding::unread(error.problem()) : Finding::of(error);
+        std::optional<Finding>& verdict = finding.is_error() ? save.damage : save.unread;
+        verdict = verdict.value_or(finding);
+    }
+    if (save.damage) {  // What is left of its index says nothing of its series.
+        save.weight_names = save.weight_sizes = "";
     }
 }
 
 /// Where names count saves and not steps, or have no number, only the stored counters line the saves up with
 /// the log. A counter that never moves says nothing.
-void place_by_stored_step(std::vector<Save>& saves) {
+void place_by_stored_step(Run& run) {
+    std::vector<Save>& saves = run.saves;
     std::vector<std::uint64_t> stored;
     bool names_are_steps = true;
     for (const Save& save : saves) {
@@ -85,11 +107,11 @@ void place_by_stored_step(std::vector<Save>& saves) {
             names_are_steps = names_are_steps && (!save.step || save.stored_step == save.step);
         }
     }
-    if (stored.size() > 1 && std::ranges::min(stored) == std::ranges::max(stored)) {
+    if (run.unit != "step" || (stored.size() > 1 && std::ranges::min(stored) == std::ranges::max(stored))) {
         return;
     }
     for (Save& save : saves) {
-        if (!save.is_placed_by_name && (!names_are_steps || !save.step)) {
+        if (save.step ? !names_are_steps : save.pattern.empty()) {
             save.position = save.stored_step;
         }
     }
@@ -133,16 +155,20 @@ VerifiedSave Workspace::verify(const std::string& path, Progress& progress) cons
     const std::string absolute = path_meant(*mounts_, locator, absolute_path(path));
     const std::optional<Run> run = locator.checkpoint_at(absolute) ? std::nullopt : locator.run_at(absolute);
     VerifiedSave save{.checkpoint = open(path, progress)};
-    const Increment* increment = run ? run->find_increment(run->resume_increment.value_or("")) : nullptr;
+    const Save* increment = run ? run->applied_increment() : nullptr;
     progress.expect(save.checkpoint.bytes() + (increment != nullptr ? increment->bytes : 0));
     Progress of_save(progress, save.checkpoint.bytes());
     save.result = ckptscope::verify(save.checkpoint, of_save);
     Findings& findings = save.result.findings;
-    if (!save.checkpoint.parts.empty() || storage_->is_folder(save.checkpoint.path)) {
-        std::ranges::move(lost_parts_of(locator, save.checkpoint, progress), std::back_inserter(findings));
+    // Only the save before it shows that a save has lost a whole file.
+    if (const CheckpointPtr earlier =
+            !save.checkpoint.parts.empty() || storage_->is_folder(save.checkpoint.path)
+                ? neighbour_in_run(locator, save.checkpoint, false, progress)
+                : nullptr) {
+        std::ranges::move(parts_lost_since(*earlier, save.checkpoint), std::back_inserter(findings));
     }
     if (const Save* resumed = run ? run->find(run->resume.value_or(run->pointed_at.value_or(""))) : nullptr;
-        resumed != nullptr && resumed->state != SaveState::Complete) {
+        resumed != nullptr && !resumed->may_be_complete()) {
         findings.insert(
             findings.begin(),
             Finding::error({.file = resumed->path,
@@ -169,28 +195,22 @@ VerifiedSave Workspace::verify(const std::string& path, Progress& progress) cons
 }
 
 CheckpointPtr Workspace::neighbour_of(const Checkpoint& checkpoint, Progress& progress) const {
-    try {
-        Progress quiet(progress.stop_token());
-        std::vector<Save> saves = list_run(checkpoint.path, quiet).saves;
-        std::erase_if(saves, [](const Save& save) { return save.state != SaveState::Complete; });
-        const auto own = std::ranges::find(saves, checkpoint.path, &Save::path);
-        if (own == saves.end() || saves.size() < 2) {
-            return nullptr;
-        }
-        return std::make_shared<const Checkpoint>(
-            open((own == saves.begin() ? std::next(own) : std::prev(own))->path, quiet));
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
-        return nullptr;
-    }
+    Progress quiet(progress.stop_token());
+    return neighbour_in_run(Locator(registry_, *storage_, quiet), checkpoint, true, quiet);
 }
 
 Run Workspace::list_run(const std::string& path, Progress& progress) const {
     const Locator locator(registry_, *storage_, progress);
-    const std::string absolute = absolute_path(path);
+    const std::string absolute = locator.meant_by(absolute_path(path));
     std::optional<Run> run = locator.run_at(absolute);
     const std::optional<Locator::Location> location = run ? std::nullopt : locator.checkpoint_at(absolute);
     run = run ? std::move(run) : locator.run_around(location ? location->path : absolute);
+    if (std::optional<Run> beside = run || !location ? std::nullopt : locator.run_at(parent_path(absolute));
+        beside && std::ranges::any_of(beside->saves, [&](const Save& save) {
+            return std::ranges::count(save.files, base_name(absolute)) > 0;
+        })) {
+        run = std::move(beside);
+    }
     if (run) {
         annotate(*run, progress);
         return *std::move(run);
@@ -217,7 +237,7 @@ Opening Workspace::browse(const std::string& path, Progress& progress) const {
     }
     if (opening.run) {
         annotate(*opening.run, progress);
-        const Increment* increment = opening.run->find_increment(target);
+        const Save* increment = opening.run->find_increment(target);
         target = increment != nullptr && opening.run->find(increment->base) != nullptr
                      ? increment->replayed_path
                      : target;
@@ -238,7 +258,8 @@ Opening Workspace::browse(const std::string& path, Progress& progress) const {
         opening.failure = error;
     }
     // A model that goes by its folder's name, as a SavedModel does, is not a save in a run of one.
-    if (opening.checkpoint && !opening.save.empty() && opening.checkpoint->name != opening.save) {
+    if (opening.checkpoint && !opening.save.empty() && opening.checkpoint->name != opening.save &&
+        parent_path(target) == opening.run->folder) {
         return {.checkpoint = std::move(opening.checkpoint)};
     }
     return opening;
@@ -252,10 +273,11 @@ void Workspace::inspect_saves(Run& run, Progress& progress) const {
     parallel_for(run.saves.size(), [&](std::size_t index, std::size_t /*worker*/) {
         if (run.saves[index].state == SaveState::Complete) {
             inspect(locator, run.saves[index], quiet);
+            run.saves[index].has_not_finite = cache_->get(not_finite_key(run.saves[index])).has_value();
         }
         progress.advance(1);
     });
-    place_by_stored_step(run.saves);
+    place_by_stored_step(run);
     std::ranges::move(
         signs_of_reuse(run, [&](const Save& save) { return open_at(locator, save.path, quiet); }),
         std::back_inserter(run.findings));
@@ -284,7 +306,13 @@ Drift Workspace::drift(const Run& run, Progress& progress,
     const auto open_save = [&locator](const Save& save, Progress& part) {
         return open_at(locator, save.path, part);
     };
-    return trace_drift(run, open_save, *cache_, progress, on_save);
+    Drift drift = trace_drift(run, open_save, *cache_, progress, on_save);
+    for (const Drift::Column& column : drift.columns) {
+        if (column.has_not_finite) {
+            cache_->put(not_finite_key(*run.find_save_or_increment(column.save)), "yes");
+        }
+    }
+    return drift;
 }
 
 RunLog Workspace::read_log(const Run& run, Progress& progress) const {

@@ -28,11 +28,6 @@ struct VerifiedSave {
     Verification result;
 };
 
-struct RunLog {
-    std::vector<Series> series;
-    Findings findings;
-};
-
 /// Turns whatever path a user has at hand into checkpoints and runs. It writes only to its cache,
 /// and any thread may use it.
 class Workspace {

@@ -29,6 +29,7 @@ LEASE_SECONDS = 15.0
 LITTER_SECONDS = 24 * 3600
 LONGEST_ERROR = 600
 DEEPEST_SAVE = 4
+NO_CHECKPOINTS = {".log", ".wandb", ".db", ".sqlite", ".png", ".jpg", ".jpeg", ".gif", ".wav", ".mp4", ".pyc"}
 
 Folder = Union[str, "os.PathLike[str]"]
 Message = Dict[str, Any]
@@ -43,6 +44,15 @@ def _machine() -> str:
         return f"{boot}/{Path('/proc/self/ns/pid').stat().st_ino}"
     except OSError:
         return ""
+
+
+def _may_be_a_checkpoint(path: Path) -> bool:
+    """Every format is binary, and so are few of the other files that a trainer writes."""
+    if "tfevents" in path.name or path.suffix.lower() in NO_CHECKPOINTS or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(4096)
+    return any(byte < ord("\a") for byte in head)
 
 
 def _describe(error: BaseException) -> str:
@@ -108,15 +118,16 @@ class _Mailbox:
         taken, self._taken = self._taken, []
         self._answer(taken, error)
 
-    def has_seen_a_write(self) -> bool:
-        """Whether any file of the run has been filled since the request was taken."""
+    def has_seen_a_save(self) -> bool:
+        """Whether a checkpoint has been written into the run since the request was taken."""
         for folder, inner, names in os.walk(self._run, followlinks=True):
             depth = len(Path(folder).relative_to(self._run).parts)
             inner[:] = [name for name in inner if name != "_ckptscope" and depth < DEEPEST_SAVE]
             for name in names:
                 with contextlib.suppress(OSError):
                     status = Path(folder, name).stat()
-                    if status.st_size > 0 and max(status.st_mtime_ns, status.st_ctime_ns) >= self._began_ns:
+                    is_new = max(status.st_mtime_ns, status.st_ctime_ns) >= self._began_ns
+                    if is_new and _may_be_a_checkpoint(Path(folder, name)):
                         return True
         return False
 
@@ -307,8 +318,8 @@ class SaveOnRequest:
         try:
             if order["action"] == "save":
                 self._save()
-                if order["stop"] and self._mailbox and not self._mailbox.has_seen_a_write():
-                    raise RuntimeError("save() has written nothing into the run's folder")
+                if order["stop"] and self._mailbox and not self._mailbox.has_seen_a_save():
+                    raise RuntimeError("save() has written no checkpoint into the run's folder")
             elif self._restore:
                 self._restore(str(self._run / order["path"]))
         except Exception as fault:

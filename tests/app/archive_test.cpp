@@ -175,7 +175,7 @@ TEST_F(Archives, ARanksFolderOnAnotherDiskIsPacked) {
 
 TEST_F(Archives, AnIncrementComesWithItsBase) {
     write_deeprec_run(run);
-    const Increment increment = list_run(run.root()).increments.at(0);
+    const Save increment = list_run(run.root()).increments.at(0);
     pack(increment.path, file);
     EXPECT_EQ(digest(open(list_run(file).increments.at(0).replayed_path)),
               digest(open(increment.replayed_path)));

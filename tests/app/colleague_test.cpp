@@ -80,7 +80,7 @@ TEST_F(Colleagues, AChangeThroughAnAclLeavesTheOwnerTheirRun) {
 }
 
 TEST_F(Colleagues, AFolderOfAnotherUserStopsADeletionBeforehandAndNoOtherSave) {
-    out.write("pass-00000/roots/file", "x");
+    out.write("pass-00000/roots/file.tmp", "x");
     age(out.root());
     const Tree before = tree_of(out.root());
     EXPECT_EQ(as(kOwner, {"rm", out / "pass-00000", "--permanent", "--yes"}), 2);

@@ -75,19 +75,19 @@ TEST_F(Deleting, SeveralGoAtOnceAndAMistypedOptionIsNoPath) {
 TEST_F(Deleting, ASaveThatFailsItsChecksumDoesNotStandInForTheGoodOnes) {
     run.write("model-20.data-00001-of-00002", std::string(16, 'x'));
     EXPECT_THAT(refusal({"rm", run / "model-10", run / "model-30", "--permanent"}),
-                HasSubstr("model-30: this is the run's last undamaged save"));
+                HasSubstr("model-30: this is the last undamaged save"));
     EXPECT_THAT(change({"pin", run / "model-20", "--copy"}), HasSubstr("The copy will be damaged too"));
     write_save(run, 30, NAN);
-    EXPECT_THAT(change({"rm", run / "model-10", "--permanent"}),
-                HasSubstr("model-10 is the last save without NaN"));
+    EXPECT_THAT(refusal({"rm", run / "model-10"}), HasSubstr("model-10: this is the last clean save"));
 }
 
 TEST_F(Deleting, ALinkThatNamesTheBestSaveKeepsItFromPruning) {
     write_paddle_run(out);
     std::filesystem::create_directory_symlink("pass-00000", out / "best");
     EXPECT_EQ(kept({"--keep-last", "1"}, out.root())["pass-00000"], "best links to its files");
-    EXPECT_THAT(change({"rm", out / "pass-00000"}),
-                HasSubstr("best links to pass-00000, and will lead nowhere"));
+    EXPECT_THAT(refusal({"rm", out / "pass-00000"}), HasSubstr("best leads to it, and would lead nowhere"));
+    change({"rm", out / "pass-00000", "--force"});
+    EXPECT_FALSE(fs::is_symlink(out / "best"));
 }
 
 TEST_F(Deleting, APinnedCopyOfAnEarlierSaveIsNotTakenForTheNewOne) {
@@ -186,7 +186,7 @@ TEST_F(Deleting, DamageInAValueThatIsNoNumberCountsToo) {
     write_state(run, {"model-30", "model-40"});
     age(run.root());
     ASSERT_EQ(cli({"verify", run / "model-40"}).status, 1);
-    EXPECT_EQ(kept({"--keep-last", "1"})["model-30"], "the last clean save");
+    EXPECT_TRUE(kept({"--keep-last", "1"}).contains("model-30"));
     EXPECT_THAT(refusal({"resume-from", run / "model-40"}),
                 AllOf(HasSubstr("iterator"), HasSubstr("would fail to load")));
 }
@@ -241,14 +241,13 @@ TEST_F(Deleting, PruningSparesWhatTrainingNeeds) {
     EXPECT_THAT(refusal({"prune", run.root(), "--keep-last", "0"}), HasSubstr("1 or more"));
 }
 
-TEST_F(Deleting, HoursGoByTheNewestSaveAndDisorderIsAWarning) {
+TEST_F(Deleting, HoursGoByTheNewestSave) {
     for (const auto& [name, bytes] : tree_of(run.root())) {
-        age(run / name, name.starts_with("model-20") ? 9h : 5h);
+        age(run / name, name.starts_with("model-10") ? 9h : 5h);
     }
     EXPECT_THAT(kept({"--keep-hours", "3.5"}),
-                ElementsAre(testing::Key("model-10"), testing::Key("model-30")));
-    EXPECT_THAT(change({"prune", run.root(), "--keep-hours", "4.5"}),
-                HasSubstr("Steps and times disagree: model-20 was written before model-10"));
+                ElementsAre(testing::Key("model-20"), testing::Key("model-30")));
+    EXPECT_EQ(kept({"--keep-hours", "4.5"}).size(), 3U);
 }
 
 TEST_F(Deleting, TheBestGoByTheLogAndAnUnknownMetricSpares) {

@@ -47,7 +47,7 @@ protected:
                 {{"graph", last}, 1},
                 {{"restore", last, "--from", first, "--match", "*", "--into", run, "--dry-run"}},
                 {{"save", last, "--out", run + "/\x1b[2J", "--rename", "=\x1b", "--dry-run"}},
-                {{"rm", first, "--dry-run"}},
+                {{"rm", last, "--dry-run"}},
                 {{"prune", run, "--keep-last", "1", "--dry-run"}},
                 {{"resume-from", first, "--dry-run"}},
                 {{"pack", run, "--out", folder / "a.ckptz", "--dry-run"}, 0, "a.ckptz"},

@@ -111,8 +111,10 @@ TEST_F(MindSpore, PruningSparesOtherSeriesLoneNamesAndWhatMindFormersResumesFrom
                  "g-1_2.ckpt", "g-1_3.ckpt"});
     run.write("meta.json", R"({"last_epoch": 1, "last_ckpt_file": "g-1_1.ckpt"})");
     change({"prune", run.root(), "--keep-last", "1"});
-    EXPECT_THAT(saves(), ElementsAre("best.ckpt", "epoch_10.ckpt", "d-1_2.ckpt", "g-1_1.ckpt", "g-1_3.ckpt"));
-    EXPECT_THAT(change({"rm", run / "g-1_1.ckpt"}), HasSubstr("MindFormers resumes from it"));
+    EXPECT_THAT(saves(), testing::UnorderedElementsAre("best.ckpt", "epoch_10.ckpt", "d-1_2.ckpt",
+                                                       "g-1_1.ckpt", "g-1_3.ckpt"));
+    change({"rm", run / "g-1_1.ckpt"});
+    EXPECT_EQ(nlohmann::json::parse(read_file(run / "meta.json"))["last_ckpt_file"], "g-1_3.ckpt");
 }
 
 TEST_F(MindSpore, RanksAreSavedAsOneFileAndNeverInPlace) {

@@ -125,10 +125,10 @@ TEST_F(PaddleFolder, SavesOutsideTheSeriesAreListedAndNeverPruned) {
                                      "d_7.pdparams", "epoch_2_loss_0.5.pdparams"));
 }
 
-TEST_F(PaddleFolder, AFolderIsASaveOnlyIfItsNameCountsTrainingAndItHasNoFolders) {
+TEST_F(PaddleFolder, AFolderIsASaveOnlyIfItsNameCountsTraining) {
     write_pickles(
         {"resnet_50/model", "resnet_101/model", "epoch_1/model", "epoch_2/model", "epoch_2/data/x"});
-    EXPECT_THAT(saves(), ElementsAre("epoch_1"));
+    EXPECT_THAT(saves(), ElementsAre("epoch_1", "epoch_2"));
     EXPECT_THAT(values(run / "resnet_50", "w"), ElementsAre(1));
 }
 
@@ -204,7 +204,7 @@ TEST_F(PaddleFolder, RanksAndFoldsAreNoSeries) {
     EXPECT_EQ(saves().size(), 4);
 }
 
-TEST_F(PaddleFolder, AFluidFolderThatHoldsMoreThanItsModelIsNotPruned) {
+TEST_F(PaddleFolder, WhatAFluidFolderHoldsBesideItsModelOutlivesPruning) {
     const Floats w{"w", {1}, {1}};
     for (const std::string name :
          {"1/w", "1/scope/v", "2/w", "3/w", "3/step_5/w", "4/w", "4/export/w", "5/w"}) {
@@ -214,8 +214,11 @@ TEST_F(PaddleFolder, AFluidFolderThatHoldsMoreThanItsModelIsNotPruned) {
     run.write("epoch_4/export/__model__", fluid_program({w}));
     age(run.root());
     change({"prune", run.root(), "--keep-last", "1"});
-    EXPECT_THAT(saves(), ElementsAre("epoch_2", "epoch_3", "epoch_4", "epoch_5"));
-    EXPECT_THAT(change({"rm", run / "epoch_2"}), HasSubstr("its folder holds notes/"));
+    EXPECT_THAT(saves(), ElementsAre("epoch_1", "epoch_3", "epoch_5"))
+        << "the first two have other variables";
+    EXPECT_THAT(tree_of(run / "epoch_2"), ElementsAre(testing::Key("notes/results.txt")));
+    EXPECT_THAT(tree_of(run / "epoch_4"),
+                ElementsAre(testing::Key("export/__model__"), testing::Key("export/w")));
 }
 
 TEST_F(PaddleFolder, APassIsCopiedWithItsFoldersButNotThroughALink) {

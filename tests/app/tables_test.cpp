@@ -205,7 +205,7 @@ TEST_F(Tables, UndoingARollBackNeverPutsAnOldIncrementOnATrainersNewSave) {
 TEST_F(Tables, AnExportIsNoBaseAndTheLiveIncrementStays) {
     change({"save", run / "model-10", "--out", run / "serving-21"});
     EXPECT_EQ(list_run(run.root()).increments.back().base, "model-20");
-    change({"rm", run / "serving-21", "--permanent"});
+    change({"rm", run / "serving-21", "--permanent", "--force"});
     EXPECT_THAT(deeprec_resumes(run), Pair(20, 25));
 
     change({"save", run / "model-10", "--into", run.root(), "--step", "19"});

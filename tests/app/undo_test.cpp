@@ -52,7 +52,7 @@ TEST_F(Undo, NothingIsPutBackOverALaterSave) {
     later.write(run, "model-30");
     EXPECT_THAT(refusal({"undo", run.root()}),
                 AllOf(HasSubstr("another model-30"), HasSubstr("_ckptscope/trash/000001")));
-    change({"rm", run / "model-30"});
+    change({"rm", run / "model-30", "--force"});
     change({"undo", run.root(), "--change", "1"});
     EXPECT_THAT(values(run / "model-30", "w"), ElementsAre(30, 1));
 }

@@ -1,5 +1,6 @@
 """The hook by itself, against requests that are written as docs/live.md says."""
 
+import functools
 import json
 import os
 import sys
@@ -22,7 +23,7 @@ class Hook(OracleTest):
         self.root = self.folder()
         self.live = self.root / "_ckptscope" / "live"
         self.save, self.restore = mock.Mock(), mock.Mock()
-        self.save.side_effect = lambda: (self.root / "model").write_text("weights")
+        self.save.side_effect = lambda: (self.root / "model").write_bytes(b"\0weights")
 
     def listen(self, **options):
         return self.enterContext(SaveOnRequest(self.root, self.save, self.restore, **options))
@@ -53,13 +54,15 @@ class Hook(OracleTest):
         self.assertEqual(self.answer(hook, "3")[::2], (".done", False))
         self.save.assert_called_once_with()
 
-    def test_a_save_that_wrote_nothing_does_not_stop_the_job(self):
-        self.save.side_effect = (self.root / "empty").touch
+    def test_a_save_that_wrote_no_checkpoint_does_not_stop_the_job(self):
         hook = self.listen()
-        self.post(stop=True)
-        ending, text, stops = self.answer(hook)
-        self.assertEqual((ending, stops), (".failed", False))
-        self.assertIn("written nothing", text)
+        written = {"empty": b"", "progress.txt": b"saving\n", "events.out.tfevents.1.host": b"\x18\0"}
+        for name, data in written.items():
+            self.save.side_effect = functools.partial((self.root / name).write_bytes, data)
+            self.post(len(data), stop=True)
+            ending, text, stops = self.answer(hook, len(data))
+            self.assertEqual((ending, stops), (".failed", False))
+            self.assertIn("written no checkpoint", text)
 
     def test_what_is_late_or_was_meant_for_an_earlier_job_is_never_served(self):
         self.post("1", stop=True)

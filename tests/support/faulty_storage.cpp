@@ -155,6 +155,15 @@ void FaultyStorage::make_link(const std::string& path, const std::string& target
     note({path}, [path] { fs::remove(path); });
 }
 
+bool FaultyStorage::make_hard_link(const std::string& existing, const std::string& path) const {
+    pass(Operation::Change, path);
+    if (!can_link || !disk_.writer()->make_hard_link(existing, path)) {
+        return false;
+    }
+    note({path}, [path] { fs::remove(path); });
+    return true;
+}
+
 void FaultyStorage::set_attributes(const std::string& path, const Node& model) const {
     pass(Operation::Change, path);
     disk_.writer()->set_attributes(path, model);

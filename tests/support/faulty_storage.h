@@ -36,6 +36,8 @@ public:
 
     /// As on a network file system.
     bool can_exchange = true;
+    /// As on exFAT.
+    bool can_link = true;
     /// Called before each operation that changes something.
     std::function<void()> before_change;
 
@@ -53,6 +55,7 @@ public:
     std::unique_ptr<FileWriter> create(const std::string& path, const FileAccess& access) const override;
     void make_folder(const std::string& path, const std::string& like) const override;
     void make_link(const std::string& path, const std::string& target) const override;
+    bool make_hard_link(const std::string& existing, const std::string& path) const override;
     void set_attributes(const std::string& path, const Node& model) const override;
     void rename(const std::string& from, const std::string& to) const override;
     void replace(const std::string& from, const std::string& to) const override;

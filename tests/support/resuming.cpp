@@ -71,11 +71,27 @@ Tree mindspore_ranks_resume(const Scratch& run) {
 }
 
 Tree trainer_resumes(const Scratch& run) {
-    return highest_folder(run, "checkpoint-{}", ".");
+    std::map<std::uint64_t, std::string> by_step;
+    for (const fs::directory_entry& entry : fs::directory_iterator(run.root())) {
+        if (const std::string name = entry.path().filename(); name.starts_with("checkpoint-")) {
+            by_step[std::stoull(name.substr(name.find('-') + 1))] = name;
+        }
+    }
+    if (by_step.empty()) {
+        return {};
+    }
+    Tree files = tree_of(run / by_step.rbegin()->second);
+    files["step"] = std::to_string(by_step.rbegin()->first);
+    return files;
 }
 
 Tree dcp_resumes(const Scratch& run) {
     return highest_folder(run, "step-{}", ".metadata");
+}
+
+Tree megatron_resumes(const Scratch& run) {
+    const std::string save = run / ("step-" + read_file(run / "latest_checkpointed_iteration.txt"));
+    return fs::exists(save) ? tree_of(save) : Tree();
 }
 
 Tree lightning_resumes(const Scratch& run) {

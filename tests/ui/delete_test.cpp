@@ -1,4 +1,5 @@
 #include "tests/ui/change_fixture.h"
+#include "ui/session/changes.h"
 
 namespace ckptscope::test {
 namespace {
@@ -27,8 +28,27 @@ TEST_F(DeleteDialog, TickedSavesGoToTheTrashAndUndoBringsEveryByteBack) {
     EXPECT_EQ(status("Trash"), "Trash: empty");
 }
 
-TEST_F(DeleteDialog, DeletingForGoodOffersNoUndo) {
+TEST_F(DeleteDialog, DelOnTheRowOfARunOffersNoSave) {
+    write_tensorflow_run(out);
+    std::filesystem::copy(out.root(), settings / "other");
+    open(settings / "other");
     open(run / "model-10");
+    click_row("Runs", "other");
+    key(Qt::Key_Delete);
+    EXPECT_EQ(dialog(), "");
+}
+
+TEST_F(DeleteDialog, DelOnAVariableLeavesItOutAndOffersNoSave) {
+    open(run / "model-10");
+    click_row("Variables", "b");
+    key(Qt::Key_Delete);
+    EXPECT_EQ(dialog(), "");
+    EXPECT_THAT(session.changes().draft()->dropped, ElementsAre("b"));
+}
+
+TEST_F(DeleteDialog, DelOffersTheHighlightedSaveAndDeletingForGoodOffersNoUndo) {
+    open(run.root());
+    click_row("Runs", "10");
     key(Qt::Key_Delete);
     press("For good");
     press("Delete for good");

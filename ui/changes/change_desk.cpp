@@ -33,8 +33,7 @@ QString outcome_of(const Plan& plan) {
         sentences << ChangeDesk::tr("%1 is set aside, and not deleted.").arg(shown(byte_text(aside)));
     }
     if (plan.is_permanent()) {
-        sentences
-            << ChangeDesk::tr("%1 is freed.").arg(shown(byte_text(plan.bytes_of(Step::Action::Delete))));
+        sentences << ChangeDesk::tr("%1 is freed.").arg(shown(byte_text(plan.bytes_freed())));
     }
     return sentences.join(' ');
 }
@@ -75,6 +74,7 @@ ChangeDesk::ChangeDesk(Session& session, QWidget* window)
             [this](const std::string& graph) { watch(new SavePassDialog(*session_, graph, window_)); });
     connect(changes, &Changes::recovery_wanted, this, &ChangeDesk::recover);
     connect(changes, &Changes::draft_changed, this, &ChangeDesk::refresh);
+    connect(changes, &Changes::highlight_changed, this, &ChangeDesk::refresh);
     connect(changes, &Changes::trash_changed, this, &ChangeDesk::refresh);
     connect(&session, &Session::places_changed, this, &ChangeDesk::refresh);
     refresh();
@@ -138,7 +138,9 @@ void ChangeDesk::fill_edit_menu(QMenu& menu) {
 
 void ChangeDesk::fill_run_menu(QMenu& menu, QToolBar& tools) {
     Changes* changes = &session_->changes();
-    const auto has_save = [this] { return can_change() && session_->save_or_increment() != nullptr; };
+    const auto has_save = [this, changes] {
+        return can_change() && session_->save_or_increment() != nullptr && changes->is_save_highlighted();
+    };
     const auto is_pinned = [this] { return session_->save() != nullptr && session_->save()->is_pinned; };
     add_action(menu, tr("Resume from &this save…"), {}, has_save,
                [this, changes] { Q_EMIT changes->resume_wanted(session_->save_or_increment()->path); });
@@ -147,7 +149,8 @@ void ChangeDesk::fill_run_menu(QMenu& menu, QToolBar& tools) {
         [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, true); });
     add_action(menu, tr("Unpin…"), {}, is_pinned,
                [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, false); });
-    QAction* remove = add_action(menu, tr("&Delete…"), QKeySequence::Delete, has_save, [this, changes] {
+    // Each list takes the Del key for its own row.
+    QAction* remove = add_action(menu, tr("&Delete…\tDel"), {}, has_save, [this, changes] {
         Q_EMIT changes->removal_wanted(session_->save_or_increment()->path);
     });
     remove->setIcon(icon("delete"));

@@ -66,6 +66,7 @@ QString with_controls_named(QString hint) {
 PlanDialog::PlanDialog(Session& session, const QString& title, const QString& verb, QWidget* parent)
     : QDialog(parent),
       session_(&session),
+      editor_(session.workspace()),
       pane_(new PlanPane(session)),
       go_(new QPushButton(verb)),
       planning_(session.jobs()),
@@ -148,7 +149,7 @@ void PlanDialog::replan() {
 void PlanDialog::start_planning() {
     planning_.start(
         tr("Planning"),
-        [editor = Editor(session_->workspace()), planning = make_planning_()](Progress& progress) {
+        [editor = editor_, planning = make_planning_()](Progress& progress) {
             return planning(editor, progress);
         },
         [this](Plan plan) { take_plan(std::move(plan)); },

@@ -53,6 +53,7 @@ Q_SIGNALS:
 protected:
     Session& session() const { return *session_; }
     /// For a dialog that plans by itself.
+    const Editor& editor() const { return editor_; }
     JobSlot& planning_job() { return planning_; }
     void take_plan(Plan plan);
     /// It clears the summary, which was of another plan.
@@ -65,6 +66,7 @@ private:
     void show_progress();
 
     Session* session_;
+    Editor editor_;
     std::function<Planning()> make_planning_;
     std::optional<Plan> plan_;
     QLabel* summary_ = paragraph();

@@ -167,10 +167,6 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
     Segments* permanence = permanence_for(dialog);
     TableView* verdicts = verdict_table(session, dialog);
     auto* archive = new ArchiveFirst(session, dialog);
-    const std::shared_ptr<const Drift> drift = session.figures().drift();
-    const std::optional<std::size_t> clean =
-        drift && drift->first_not_finite() ? drift->last_clean() : std::nullopt;
-    const std::string last_clean = clean ? drift->columns[*clean].save : "";
     const std::string folder = session.run()->folder;
     dialog->present(
         nullptr,
@@ -181,12 +177,12 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
              verdicts, archive},
             verdicts),
         [=]() -> Planning {
-            return archive->applied_to([folder, pruning = Pruning{.rules = rules->rules(),
-                                                                  .is_permanent = permanence->current() == 1,
-                                                                  .last_clean = last_clean}](
-                                           const Editor& editor, Progress& progress) {
-                return editor.plan_pruning(folder, pruning, progress);
-            });
+            return archive->applied_to(
+                [folder,
+                 pruning = Pruning{.rules = rules->rules(), .is_permanent = permanence->current() == 1}](
+                    const Editor& editor, Progress& progress) {
+                    return editor.plan_pruning(folder, pruning, progress);
+                });
         });
     return dialog;
 }

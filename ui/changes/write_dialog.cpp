@@ -18,8 +18,8 @@ struct WriteDialog::Review {
     Proposal proposal;
     std::vector<Rename> suggestions;
 
-    static Review of(const Workspace& workspace, Draft draft, const Destination& destination,
-                     Progress& progress) {
+    static Review of(const Workspace& workspace, const Editor& editor, Draft draft,
+                     const Destination& destination, Progress& progress) {
         Progress quiet(progress.stop_token());
         const auto open = [&](CheckpointPtr& checkpoint) {
             checkpoint = std::make_shared<const Checkpoint>(workspace.open_whole(checkpoint->path, quiet));
@@ -34,7 +34,7 @@ struct WriteDialog::Review {
                 open(restoration.source);
             }
             std::ranges::for_each(draft.averaged, open);
-            review.proposal = Editor(workspace).propose(draft, destination, progress);
+            review.proposal = editor.propose(draft, destination, progress);
             draft = review.proposal.draft;
             if (std::ranges::count(review.proposal.matches, Match::Fit::Missing, &Match::fit) > 0) {
                 review.suggestions = suggest_sources(draft, draft.restorations.back());
@@ -207,9 +207,8 @@ void WriteDialog::start_planning() {
     destination.force = is_forced();
     planning_job().start(
         tr("Planning"),
-        [workspace = session().workspace(), draft = draft_, destination](Progress& progress) {
-            return Review::of(workspace, draft, destination, progress);
-        },
+        [workspace = session().workspace(), editor = editor(), draft = draft_, destination](
+            Progress& progress) { return Review::of(workspace, editor, draft, destination, progress); },
         [this](Review review) { take_review(std::move(review)); },
         [this](const Error& error) { take_refusal(error); });
 }

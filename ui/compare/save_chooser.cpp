@@ -90,7 +90,7 @@ void SaveChooser::list_candidates() {
             continue;
         }
         for (const Save* save : place->run->with_increments()) {
-            const Increment* increment = place->run->find_increment(save->path);
+            const Save* increment = place->run->find_increment(save->path);
             if ((save->state == SaveState::Complete && (increment == nullptr || !increment->base.empty())) ||
                 save == session_->save_or_increment()) {
                 candidates_.push_back(

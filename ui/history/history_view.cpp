@@ -9,6 +9,7 @@
 #include "core/model/remote_bytes.h"
 #include "ui/history/drift_text.h"
 #include "ui/session/figures.h"
+#include "ui/session/save_status.h"
 #include "ui/style/names.h"
 
 namespace ckptscope::ui {
@@ -206,7 +207,9 @@ void HistoryView::show_caption() {
     if (lower_->current() == 0) {
         caption_->set_text(drift ? drift_summary(*drift) : QString());
     } else {
-        caption_->set_text(session_->run() != nullptr ? shown(session_->run()->resume_advice) : QString());
+        caption_->set_text(session_->run() != nullptr ? shown(session_->run()->advice(
+                                                            resumes_from_nan(*session_->run(), drift.get())))
+                                                      : QString());
     }
 }
 

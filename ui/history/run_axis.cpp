@@ -20,7 +20,7 @@ void RunAxis::fit(const Run* run, const Series* series) {
                             : std::max(1.0, std::abs(high) / 10);
     const double margin = std::max({usual_gap_ / 2, (high - low) / 40, std::abs(high) * 1e-9});
     Range bounds{.low = low - margin, .high = high + margin};
-    for (const Increment& increment : run->increments) {
+    for (const Save& increment : run->increments) {
         bounds = {.low = std::min(bounds.low, increment.position.value_or(low) - (margin / 4)),
                   .high = std::max(bounds.high, increment.position.value_or(high) + (margin / 4))};
     }

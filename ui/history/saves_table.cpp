@@ -94,6 +94,17 @@ SavesTable::SavesTable(Session& session)
             session_->show(*session_->place(), saves[index]->name);
         }
     });
+    connect(table_, &TableView::deletion_wanted, this, [this](const QModelIndex& row) {
+        std::vector<const Save*> saves = session_->run()->with_increments();
+        std::ranges::transform(session_->run()->shelved, std::back_inserter(saves),
+                               [](const ShelvedSave& save) {
+                                   return save.shelf == ShelvedSave::Shelf::SetAside ? &save : nullptr;
+                               });
+        if (const Save* save = saves.at(static_cast<std::size_t>(row.row()));
+            save != nullptr && !is_named_as_archived(save->path)) {
+            Q_EMIT session_->changes().removal_wanted(save->path);
+        }
+    });
     connect(table_, &TableView::filling_menu, this, &SavesTable::fill_menu);
 }
 

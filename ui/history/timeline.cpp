@@ -62,15 +62,15 @@ QPoint Timeline::point_of(std::size_t save) const {
             field().bottom()};
 }
 
-QPoint Timeline::point_of(const Increment& increment) const {
+QPoint Timeline::point_of(const Save& increment) const {
     return {
         static_cast<int>(std::lround(std::clamp(scale().pixel(increment.position.value_or(0)), -1e6, 1e6))),
         field().bottom()};
 }
 
-const Increment* Timeline::increment_near(int x) const {
-    const std::vector<Increment>& all = session().run()->increments;
-    const auto distance = [this, x](const Increment& each) { return std::abs(point_of(each).x() - x); };
+const Save* Timeline::increment_near(int x) const {
+    const std::vector<Save>& all = session().run()->increments;
+    const auto distance = [this, x](const Save& each) { return std::abs(point_of(each).x() - x); };
     const auto nearest = std::ranges::min_element(all, {}, distance);
     const std::optional<std::size_t> save = save_near(x);
     return nearest != all.end() && distance(*nearest) <= px(20) &&
@@ -97,7 +97,7 @@ QString Timeline::describe(const QPoint& at) const {
             .arg(shown(curve_->logged().name), value_text(point.value), shown(run.unit),
                  rounded_text(point.position));
     }
-    if (const Increment* increment = increment_near(at.x())) {
+    if (const Save* increment = increment_near(at.x())) {
         return describe_save(*increment) +
                (increment->base.empty() ? "" : "\n" + tr("An increment on %1").arg(shown(increment->base)));
     }
@@ -108,7 +108,7 @@ QString Timeline::describe(const QPoint& at) const {
 }
 
 void Timeline::click(const QPoint& at) {
-    if (const Increment* increment = increment_near(at.x())) {
+    if (const Save* increment = increment_near(at.x())) {
         session().show(*session().place(), increment->name);
     } else if (const std::optional<std::size_t> index = save_near(at.x())) {
         session().show(*session().place(), session().run()->saves[*index].name);
@@ -262,7 +262,7 @@ void Timeline::draw_saves(QPainter& painter) const {
 void Timeline::draw_increments(QPainter& painter, std::vector<QRect> taken) const {
     const Run& run = *session().run();
     const QRect room = field();
-    for (const Increment& increment : run.increments) {
+    for (const Save& increment : run.increments) {
         if (const Save* base = run.find(increment.base)) {
             const QPoint from = point_of(static_cast<std::size_t>(base - run.saves.data()));
             painter.fillRect(
@@ -270,7 +270,7 @@ void Timeline::draw_increments(QPainter& painter, std::vector<QRect> taken) cons
                 theme().faint);
         }
     }
-    for (const Increment& increment : std::views::reverse(run.increments)) {
+    for (const Save& increment : std::views::reverse(run.increments)) {
         const QPoint at = point_of(increment);
         if (at.x() < room.left() || at.x() > room.right()) {
             continue;

@@ -24,7 +24,7 @@ public:
 
     /// Where the run's save of this number is marked.
     QPoint point_of(std::size_t save) const;
-    QPoint point_of(const Increment& increment) const;
+    QPoint point_of(const Save& increment) const;
     QString describe(const QPoint& at) const override;
 
 protected:
@@ -42,7 +42,7 @@ private:
     std::optional<std::size_t> present_save() const;
     std::optional<std::size_t> save_near(int x) const;
     /// Null unless one is near, and nearer than any save.
-    const Increment* increment_near(int x) const;
+    const Save* increment_near(int x) const;
     SaveStatus status_of(const Save& save) const;
     QString time_format() const;
 

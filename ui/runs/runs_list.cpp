@@ -26,6 +26,19 @@ QTreeWidgetItem* make_item(const QString& text, const QString& tooltip) {
     return item;
 }
 
+QString resume_text(const Run& run, const Save* save, bool has_not_finite) {
+    if (save == nullptr) {
+        return run.newest_complete() != nullptr ? RunsList::tr("No save resumes by itself")
+                                                : RunsList::tr("Nothing to resume from");
+    }
+    if (has_not_finite || !save->may_be_complete()) {
+        return (has_not_finite ? RunsList::tr("Resumes from %1, with NaN")
+                               : RunsList::tr("Resuming from %1 would fail"))
+            .arg(shown(save->label));
+    }
+    return RunsList::tr("Training resumes from %1").arg(shown(save->label));
+}
+
 }  // namespace
 
 RunsList::RunsList(Session& session) : session_(&session) {
@@ -94,6 +107,7 @@ void RunsList::mark_present() {
         item = item->child(static_cast<int>(std::ranges::find(saves, save) - saves.begin()));
     }
     setCurrentItem(item);
+    session_->changes().set_save_highlighted(true);
 }
 
 void RunsList::open_current() {
@@ -102,10 +116,21 @@ void RunsList::open_current() {
     }
     // A run's own row only heads its saves, so that the arrow keys can pass over it.
     const Place& place = place_at(currentIndex());
+    session_->changes().set_save_highlighted(save_at(currentIndex()) != nullptr);
     if (const Save* save = save_at(currentIndex())) {
         session_->show(place, save->name);
     } else if (!place.run) {
         session_->show(place);
+    }
+}
+
+void RunsList::keyPressEvent(QKeyEvent* event) {
+    const Save* save = currentIndex().isValid() ? save_at(currentIndex()) : nullptr;
+    if (!event->matches(QKeySequence::Delete)) {
+        QTreeWidget::keyPressEvent(event);
+    } else if (save != nullptr && &place_at(currentIndex()) == session_->place() &&
+               !is_named_as_archived(save->path)) {
+        Q_EMIT session_->changes().removal_wanted(save->path);
     }
 }
 
@@ -214,20 +239,18 @@ QWidget* runs_pane(Session& session) {
         const Run* run = session.run();
         footer->setVisible(run != nullptr);
         if (run != nullptr) {
-            const Save* save = run->resume ? run->find(*run->resume) : nullptr;
-            const Increment* increment = run->find_increment(run->resume_increment.value_or(""));
-            save = increment != nullptr ? increment : save;
-            resume->set_state(
-                save != nullptr ? RunsList::tr("Training resumes from %1").arg(shown(save->label))
-                                : RunsList::tr(run->newest_complete() != nullptr ? "No save resumes by itself"
-                                                                                 : "Nothing to resume from"),
-                save != nullptr ? Mark::Resume : Mark::Ring, Tone::Muted);
-            resume->setToolTip(plain_tooltip(shown(run->resume_advice)));
+            const Save* save =
+                run->applied_increment() != nullptr ? run->applied_increment() : run->resumed();
+            const bool is_broken = resumes_from_nan(*run, session.figures().drift().get());
+            resume->set_state(resume_text(*run, save, is_broken), save != nullptr ? Mark::Resume : Mark::Ring,
+                              Tone::Muted);
+            resume->setToolTip(plain_tooltip(shown(run->advice(is_broken))));
             size->set_text(RunsList::tr("The saves take %1").arg(shown(byte_text(run->bytes()))));
         }
     };
     QObject::connect(&session, &Session::places_changed, pane, refresh);
     QObject::connect(&session, &Session::document_changed, pane, refresh);
+    QObject::connect(&session.figures(), &Figures::drift_changed, pane, refresh);
     return pane;
 }
 

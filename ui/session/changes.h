@@ -43,7 +43,15 @@ public:
     /// Of the session's place. Nothing until it has been read.
     const std::optional<Trash>& trash() const { return trash_; }
 
+    /// False while the list of runs has a run's own row highlighted, and so not the save that is open.
+    bool is_save_highlighted() const { return is_save_highlighted_; }
+    void set_save_highlighted(bool is_so) {
+        is_save_highlighted_ = is_so;
+        Q_EMIT highlight_changed();
+    }
+
 Q_SIGNALS:
+    void highlight_changed();
     void draft_changed();
     void trash_changed();
 
@@ -71,6 +79,7 @@ private:
 
     Session* session_;
     std::map<std::string, History> histories_;
+    bool is_save_highlighted_ = true;
     std::optional<Trash> trash_;
     std::string trash_place_;
     JobSlot reading_trash_;

@@ -28,6 +28,11 @@ struct SaveStatus {
                     .tone = Tone::Warning,
                     .reason = shown(save.damage->summary())};
         }
+        if (save.unread) {
+            return {.word = QCoreApplication::translate("SaveStatus", "unreadable"),
+                    .mark = Mark::Ring,
+                    .reason = shown(save.unread->summary())};
+        }
         SaveStatus status{.reason = capitalised(shown(save.remark))};
         if (save.state != SaveState::Complete) {
             status.word = shown(name_of(save.state));
@@ -52,6 +57,14 @@ struct SaveStatus {
         return status;
     }
 };
+
+/// Whether the save that training resumes from is known to hold NaN or Inf.
+inline bool resumes_from_nan(const Run& run, const Drift* drift) {
+    const std::optional<std::size_t> column =
+        drift != nullptr && run.resume ? drift->column_of(*run.resume) : std::nullopt;
+    return column ? drift->columns[*column].has_not_finite
+                  : run.resumed() != nullptr && run.resumed()->has_not_finite;
+}
 
 /// Several lines, for a tooltip.
 inline QString describe_save(const Save& save) {

@@ -86,7 +86,7 @@ public:
     const Run* run() const { return place_ != nullptr && place_->run ? &*place_->run : nullptr; }
     const Save* save() const { return run() != nullptr ? run()->find(save_) : nullptr; }
     /// Null unless what is open is one of the run's increments, replayed. `save` is then null.
-    const Increment* increment() const {
+    const Save* increment() const {
         return run() != nullptr ? run()->find_increment(document_ ? document_->checkpoint.path : save_)
                                 : nullptr;
     }

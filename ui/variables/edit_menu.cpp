@@ -84,6 +84,13 @@ void ask_for_parts(QWidget* parent, Changes* changes, const Variable& variable) 
 
 }  // namespace
 
+void leave_out(Session& session, const VariableTree& tree, const VariableTree::Node& row) {
+    Picked picked;
+    pick(tree, row, picked);
+    picked.variables.merge(picked.slots_of_them);
+    session.changes().edit([&picked](Draft& draft) { draft.dropped.merge(picked.variables); });
+}
+
 void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, const VariableTree::Node& row,
                       QWidget* parent) {
     Picked picked;

@@ -13,4 +13,7 @@ class Session;
 void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, const VariableTree::Node& row,
                       QWidget* parent);
 
+/// Leaves the row's variables and their slots out of the draft.
+void leave_out(Session& session, const VariableTree& tree, const VariableTree::Node& row);
+
 }  // namespace ckptscope::ui

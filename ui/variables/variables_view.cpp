@@ -77,6 +77,11 @@ VariablesView::VariablesView(Session& session)
     };
     connect(table_, &TableView::expanded, this, remember);
     connect(table_, &TableView::collapsed, this, remember);
+    connect(table_, &TableView::deletion_wanted, this, [this](const QModelIndex& index) {
+        if (model_->tree().document == session_->document()) {
+            leave_out(*session_, model_->tree(), model_->node(index));
+        }
+    });
     connect(table_, &TableView::filling_menu, this, [this](QMenu* menu) {
         if (table_->currentIndex().isValid() && model_->tree().document == session_->document()) {
             add_edit_actions(*menu, *session_, model_->tree(), model_->node(table_->currentIndex()), this);

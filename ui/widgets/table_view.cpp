@@ -144,6 +144,8 @@ void TableView::focusInEvent(QFocusEvent* event) {
 void TableView::keyPressEvent(QKeyEvent* event) {
     if (event->key() == Qt::Key_Space) {
         toggle_tick(currentIndex().siblingAtColumn(0));
+    } else if (event->matches(QKeySequence::Delete) && currentIndex().isValid()) {
+        Q_EMIT deletion_wanted(currentIndex());
     } else {
         event->matches(QKeySequence::Copy) ? copy_row() : QTreeView::keyPressEvent(event);
     }

@@ -28,6 +28,8 @@ Q_SIGNALS:
     void chosen(const QModelIndex& index);
     /// The user has clicked a row's tick box, or pressed Space on it. The model keeps the ticks.
     void tick_toggled(const QModelIndex& index);
+    /// The user has pressed Del on a row.
+    void deletion_wanted(const QModelIndex& index);
     /// A context menu is about to be shown, and may be added to.
     void filling_menu(QMenu* menu);
 

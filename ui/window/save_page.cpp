@@ -121,7 +121,7 @@ void SavePage::show_summary() {
         for (const std::string& fact : document->summary) {
             facts << shown(fact);
         }
-        const Increment* increment = document->checkpoint.base_path.empty() ? nullptr : session_->increment();
+        const Save* increment = document->checkpoint.base_path.empty() ? nullptr : session_->increment();
         if (increment != nullptr) {
             facts.first() = tr("Replayed on %1").arg(shown(increment->base));
         }

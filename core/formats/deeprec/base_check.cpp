@@ -64,7 +64,7 @@ std::optional<std::string> lost_updates(const Checkpoint& later, const Checkpoin
 
 }  // namespace
 
-void require_own_base(const Run& run, const Increment& increment, const Checkpoint& changes,
+void require_own_base(const Run& run, const Save& increment, const Checkpoint& changes,
                       const std::function<Checkpoint(const Save&)>& open, Progress& progress) {
     const auto consult = [&](const Save& save, const auto& find_evidence) {
         std::optional<std::string> evidence;
@@ -79,7 +79,7 @@ void require_own_base(const Run& run, const Increment& increment, const Checkpoi
                           "increment or a full save.");
         }
     };
-    for (const Increment& earlier : run.increments) {
+    for (const Save& earlier : run.increments) {
         if (earlier.base == increment.base && earlier.step < increment.step) {
             consult(earlier, [&](const Checkpoint& other) { return lost_keys(other, changes, progress); });
         }

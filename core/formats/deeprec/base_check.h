@@ -8,7 +8,7 @@ namespace ckptscope::deeprec {
 /// An increment does not name its base, and the run's listing takes the last full save before it. Throws if
 /// other saves show that a later full save, now gone, was the real base. It reads keys and versions, but no
 /// values. `changes` is the increment as it is stored, and `open` opens a save in the same way.
-void require_own_base(const Run& run, const Increment& increment, const Checkpoint& changes,
+void require_own_base(const Run& run, const Save& increment, const Checkpoint& changes,
                       const std::function<Checkpoint(const Save&)>& open, Progress& progress);
 
 }  // namespace ckptscope::deeprec

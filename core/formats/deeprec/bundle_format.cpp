@@ -67,7 +67,7 @@ Checkpoint BundleFormat::open_replayed(const Storage& storage, const std::string
     const Checkpoint changes = open(storage, increment, progress);
     const Run run =
         IncrementLayout().list(storage, parent_path(parent_path(increment)), progress).value_or(Run());
-    const Increment* listed = run.find_increment(increment);
+    const Save* listed = run.find_increment(increment);
     const Save* base = listed != nullptr ? run.find(listed->base) : nullptr;
     if (base == nullptr || base->state != SaveState::Complete) {
         throw damaged(increment,

@@ -8,16 +8,12 @@
 namespace ckptscope::deeprec {
 namespace {
 
-std::string_view stem_of(std::string_view name) {
-    return name.substr(0, name.find_last_not_of("0123456789") + 1);
-}
-
 /// The trainer's last full save before it that was ever finished, even if it is gone. An export under another
 /// name is none of the trainer's.
 std::string base_of(const Save& increment, const Run& run) {
     const Save* resumed = run.pointed_at ? run.find(*run.pointed_at) : nullptr;
     const auto could_be = [&](const Save& save) {
-        const bool is_the_trainers = resumed == nullptr || stem_of(save.name) == stem_of(resumed->name);
+        const bool is_the_trainers = resumed == nullptr || save.pattern == resumed->pattern;
         return save.step && save.step < increment.step &&
                (save.is_rotated || (is_the_trainers && save.state == SaveState::Complete));
     };
@@ -34,7 +30,7 @@ std::string base_of(const Save& increment, const Run& run) {
 /// DeepRec applies the latest increment to whichever full save it loads, if that has a lower step.
 void decide_resume(const Run& inner, Run& run) {
     const Save* full = run.resume ? run.find(*run.resume) : nullptr;
-    const Increment* latest = inner.resume ? run.find_increment(*inner.resume) : nullptr;
+    const Save* latest = inner.resume ? run.find_increment(*inner.resume) : nullptr;
     if (full == nullptr || latest == nullptr || latest->step <= full->step) {
         return;
     }
@@ -53,8 +49,10 @@ void decide_resume(const Run& inner, Run& run) {
 void add_increments(const Run& inner, Run& run) {
     for (const Save& save : inner.saves) {
         if (save.state != SaveState::Missing && save.step) {
-            Increment& increment = run.increments.emplace_back(
-                Increment{save, base_of(save, run), save.path + std::string(kReplayMark)});
+            Save& increment = run.increments.emplace_back(save);
+            increment.base = base_of(save, run);
+            increment.replayed_path = save.path + std::string(kReplayMark);
+            increment.subfolder = kIncrementFolder;
             increment.label = fmt::format("+{}", *save.step);
             increment.remark =
                 increment.remark.empty() && increment.base.empty() ? "its base is gone" : increment.remark;

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "core/formats/deeprec/increment_keeper.h"
 #include "core/formats/tensorflow/saver_layout.h"
 
 namespace ckptscope::deeprec {
 
-inline constexpr std::string_view kIncrementFolder = ".incremental_checkpoint";
 /// After an increment's path, it asks for the increment replayed on its base.
 inline constexpr std::string_view kReplayMark = "+base";
 
@@ -17,11 +17,7 @@ public:
     const RunKeeper* keeper() const override { return &keeper_; }
 
 private:
-    struct Keeper final : tensorflow::SaverKeeper {
-        std::string_view increment_pointer() const override { return ".incremental_checkpoint/checkpoint"; }
-    };
-
-    Keeper keeper_;
+    IncrementKeeper keeper_;
 };
 
 }  // namespace ckptscope::deeprec

@@ -36,15 +36,6 @@ std::string SaveName::text() const {
                        is_breakpoint ? "_breakpoint" : "", is_unfinished ? ".tmp" : kEnding);
 }
 
-std::string series_of(std::string name) {
-    static const RE2 count(R"((?i)(^|(?:epoch|step|iter|ckpt|checkpoint)[_-]?)\d+(\D*)$)", RE2::Latin1);
-    if (const std::optional<SaveName> trainers = SaveName::parse(name)) {
-        return trainers->prefix;
-    }
-    RE2::Replace(&name, count, R"(\1#\2)");
-    return name;
-}
-
 std::optional<std::uint64_t> rank_of_folder(std::string_view name) {
     const std::optional<std::uint64_t> rank = parse_number<std::uint64_t>(name.substr(name.find('_') + 1));
     return rank && *rank < limits::kShards && rank_folder(*rank) == name ? rank : std::nullopt;

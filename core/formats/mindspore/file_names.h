@@ -27,10 +27,6 @@ struct SaveName {
     std::string text() const;
 };
 
-/// Equal for the saves of one model. A script's names make a series if only a count of training differs,
-/// which a score is not.
-std::string series_of(std::string name);
-
 /// 3 for `rank_3`.
 std::optional<std::uint64_t> rank_of_folder(std::string_view name);
 std::string rank_folder(std::uint64_t rank);

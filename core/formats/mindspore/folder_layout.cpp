@@ -3,35 +3,20 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
+#include <ranges>
+
 #include "core/base/limits.h"
-#include "core/base/natural_order.h"
 #include "core/base/path.h"
+#include "core/formats/mindspore/file_names.h"
 #include "core/formats/mindspore/rank_files.h"
 #include "core/formats/mindspore/tensors.h"
+#include "core/formats/numbered_layout.h"
+#include "core/formats/save_files.h"
 #include "core/model/variable_reader.h"
 
 namespace ckptscope::mindspore {
 namespace {
-
-struct Listed {
-    Save save;
-    /// Nothing for one that a script has named.
-    std::optional<SaveName> name;
-
-    std::string series() const { return series_of(save.name); }
-};
-
-/// Those that a script has named come first, so that a folder stands for the trainer's newest.
-bool trains_earlier(const Listed& a, const Listed& b) {
-    if (!a.name || !b.name) {
-        return a.name || b.name ? !a.name : natural_less(a.save.name, b.save.name);
-    }
-    const auto key = [](const SaveName& name) {
-        return std::tie(name.prefix, name.restart, name.epoch, name.step, name.is_breakpoint,
-                        name.is_unfinished);
-    };
-    return key(*a.name) < key(*b.name);
-}
 
 std::optional<std::uint64_t> step_in(const FileContents& contents, Progress& progress) {
     const auto counter = std::ranges::find(contents.variables, "step_num", &Variable::name);
@@ -42,164 +27,211 @@ std::optional<std::uint64_t> step_in(const FileContents& contents, Progress& pro
     return parse_number<std::uint64_t>(read_box(*counter, Box::whole(counter->shape), context).text(0));
 }
 
-void mark_incomplete(Save& save, std::string why) {
-    if (save.state == SaveState::Complete) {
-        save.state = SaveState::Incomplete;
-        save.remark = std::move(why);
-    }
-}
-
 /// Only walking a file's entries shows whether it is cut.
-void add_file(const Storage& storage, const std::string& folder, const std::string& name, const Entry& entry,
-              Save& save, Progress& progress) {
-    save.files.push_back(name);
-    save.bytes += entry.size;
-    save.time = std::max(save.time.value_or(Time()), entry.modified);
-    const std::string subject = name == save.name ? "it" : name;
-    if (name.ends_with(".tmp") || entry.size == 0) {
-        mark_incomplete(save, subject + (entry.size == 0 ? " is empty" : " was never finished"));
+void examine_file(const FilePtr& file, const std::string& subject, Save& save, Progress& progress) {
+    if (file->path().ends_with(".tmp") || (file->fault() == nullptr && file->size() == 0)) {
+        save.mark_incomplete(subject + (file->size() == 0 ? " is empty" : " was never finished"));
         return;
     }
     try {
-        Progress quiet(progress.stop_token());
-        const FileContents contents = FileContents::read(storage.file(join_path(folder, name)), quiet);
-        if (contents.is_cut() && (!contents.entries.cut || contents.entries.cut->offset == entry.size)) {
-            mark_incomplete(save, subject + " is cut short");
+        const FileContents contents = FileContents::read(file, progress);
+        if (contents.is_cut() && (!contents.entries.cut || contents.entries.cut->offset == file->size())) {
+            save.mark_incomplete(subject + " is cut short");
         }
-        save.step = save.step ? save.step : step_in(contents, quiet);
+        save.stored_step = save.stored_step ? save.stored_step : step_in(contents, progress);
     } catch (const Error& error) {
         error.rethrow_if_fatal();
-        if (error.problem().offset == entry.size) {
-            mark_incomplete(save, subject + " is cut short");
+        if (error.problem().offset == file->size()) {
+            save.mark_incomplete(subject + " is cut short");
         } else if (error.kind() == Error::Kind::Unsupported && save.remark.empty()) {
             save.remark = "it is encrypted";
         }
     }
 }
 
-Listed begin_save(const std::string& folder, const std::string& name) {
-    return {.save = {.name = name, .label = name.substr(0, name.rfind('.')), .path = join_path(folder, name)},
-            .name = SaveName::parse(name)};
+Save save_of_ranks(const std::string& folder, const std::string& name, const RankFiles& all) {
+    Save save{.name = name, .path = join_path(folder, name)};
+    const RankFiles::OfSave& files = all.saves.at(name);
+    for (const std::uint64_t rank : all.ranks) {
+        if (const auto file = files.find(rank); file != files.end()) {
+            save.files.push_back(join_path(rank_folder(rank), file->second.name));
+            save.bytes += file->second.size;
+            save.time = std::max(save.time.value_or(Time()), file->second.modified);
+        } else {
+            save.mark_incomplete(rank_folder(rank) + " does not have it");
+        }
+    }
+    return save;
 }
 
-std::vector<Listed> list_saves(const Storage& storage, const std::string& folder, Progress& progress) {
-    const std::vector<Entry> files = checkpoint_files_in(storage, folder);
-    const RankFiles ranks = RankFiles::in(storage, folder);
-    progress.expect(files.size() + ranks.saves.size());
-    std::vector<Listed> saves;
-    for (const Entry& file : files) {
-        add_file(storage, folder, file.name, file, saves.emplace_back(begin_save(folder, file.name)).save,
-                 progress);
-        progress.advance(1);
-    }
-    for (const auto& [name, of_ranks] : ranks.saves) {
-        progress.advance(1);
-        if (storage.status(join_path(folder, name))) {
-            continue;  // A file of that name is what the path opens.
+bool is_of_ranks(const Save& save) {
+    return !save.files.empty() && !save.path.ends_with("/" + save.files[0]);
+}
+
+/// MindFormers resumes from the file that the `meta.json` beside it names.
+struct MetaFile {
+    std::string name;
+    std::string text;
+    std::string named;
+
+    static MetaFile beside(const Storage& storage, const Run& run, const std::string& file) {
+        MetaFile meta{.name = file.substr(0, file.rfind('/') + 1) + "meta.json"};
+        if (const std::string path = join_path(run.folder, meta.name);
+            storage.is_file(path) && storage.file(path)->fault() == nullptr) {
+            meta.text = read_head(storage.file(path), limits::kMiB);
+            RE2::PartialMatch(meta.text, last_file(), nullptr, &meta.named);
         }
-        Save& save = saves.emplace_back(begin_save(folder, name)).save;
-        for (const std::uint64_t rank : ranks.ranks) {
-            if (const auto file = of_ranks.find(rank); file != of_ranks.end()) {
-                add_file(storage, folder, join_path(rank_folder(rank), file->second.name), file->second, save,
-                         progress);
-            } else {
-                mark_incomplete(save, rank_folder(rank) + " does not have it");
+        return meta;
+    }
+
+    std::string naming(const std::string& file) const {
+        std::string result = text;
+        result.replace(result.rfind(named), named.size(), base_name(file));
+        if (const std::optional<SaveName> parsed = SaveName::parse(base_name(file))) {
+            RE2::Replace(&result, R"(("last_epoch"\s*):\s*\d+)", fmt::format(R"(\1: {})", parsed->epoch));
+            RE2::Replace(&result, R"(("last_step"\s*):\s*\d+)", fmt::format(R"(\1: {})", parsed->step));
+        }
+        return result;
+    }
+
+    static const RE2& last_file() {
+        static const RE2 pattern(R"re("last_ckpt_file"\s*:\s*"([^"]*/)?([^"/]+)")re", RE2::Latin1);
+        return pattern;
+    }
+};
+
+class FolderLayout final : public NumberedLayout {
+public:
+    FolderLayout()
+        : NumberedLayout({.framework = kFramework,
+                          .format = kFormatId,
+                          .no_resume = "MindSpore resumes from no save by itself: the script names one."}) {}
+
+    bool is_run_file(std::string_view name) const override { return name.ends_with("-graph.meta"); }
+
+    /// A name has no room for a total, so this counts on within the last epoch, which makes the save the
+    /// newest.
+    std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
+                          const RunOptions& /*options*/) const override {
+        const std::string prefix = SaveName::parse(base.name).value_or(SaveName{.prefix = "CKP"}).prefix;
+        auto newest =
+            std::ranges::find(run.saves.rbegin(), run.saves.rend(), pattern_of(prefix), &Save::pattern);
+        newest = newest != run.saves.rend() ? newest : run.saves.rbegin();
+        const std::optional<SaveName> last = run.saves.empty() ? std::nullopt : SaveName::parse(newest->name);
+        if (!last) {
+            return SaveName{.prefix = prefix, .epoch = 1, .step = std::max<std::uint64_t>(step, 1)}.text();
+        }
+        const bool has_totals =
+            std::ranges::any_of(run.saves, [](const Save& save) { return save.step.has_value(); });
+        const std::uint64_t reached = newest->step.value_or(has_totals ? step : last->step);
+        return SaveName{.prefix = last->prefix,
+                        .restart = last->restart,
+                        .epoch = last->epoch,
+                        .step = last->step + (step > reached ? step - reached : 1)}
+            .text();
+    }
+
+    std::string mark_of(const Save& save) const override {
+        return is_of_ranks(save) ? join_path(base_name(parent_path(save.files[0])), base_name(save.files[0]))
+                                 : save.name;
+    }
+
+    std::string advice(const Save& save) const override {
+        return is_of_ranks(save)
+                   ? fmt::format("To resume from {}, have each rank load its own file of it, such as {}.",
+                                 save.name, mark_of(save))
+                   : fmt::format("To resume from it, have the script load {}.", save.path);
+    }
+
+    std::vector<PointerText> repoint_others(const Storage& storage, const Run& run, const Roster& roster,
+                                            Remarks& remarks) const override {
+        std::vector<PointerText> texts = NumberedLayout::repoint_others(storage, run, roster, remarks);
+        const auto resumed = std::ranges::find(roster.saves, roster.resume, &Save::name);
+        if (resumed != roster.saves.end() && (roster.repairs || run.pointed_at != roster.resume)) {
+            for (const std::string& file : resumed->files) {
+                if (const MetaFile meta = MetaFile::beside(storage, run, file); !meta.named.empty()) {
+                    texts.push_back({meta.name, meta.naming(file), "resumes from " + roster.resume});
+                }
+            }
+        }
+        return texts;
+    }
+
+private:
+    static std::string pattern_of(const std::string& prefix) { return prefix + "/"; }
+
+    std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
+                                 Progress& /*progress*/) const override {
+        std::vector<Save> saves = saves_of_entries(storage, folder, checkpoint_files_in(storage, folder));
+        const RankFiles ranks = RankFiles::in(storage, folder);
+        for (const std::string& name : ranks.saves | std::views::keys) {
+            if (!storage.status(join_path(folder, name))) {  // A file of that name is what the path opens.
+                saves.push_back(save_of_ranks(folder, name, ranks));
+            }
+        }
+        return saves;
+    }
+
+    void examine(const Storage& storage, Save& save, Progress& progress) const override {
+        for (const std::string& name : save.files) {
+            examine_file(storage.file(join_path(parent_path(save.path), name)),
+                         name == save.name ? "it" : name, save, progress);
+        }
+    }
+
+    /// A restarted job counts its epochs anew, and may count its steps anew, so its name alone places a save.
+    void number_saves(Run& run) const override {
+        NumberedLayout::number_saves(run);
+        std::ranges::stable_sort(run.saves, {}, [](const Save& save) {
+            const SaveName name = SaveName::parse(save.name).value_or(SaveName());
+            return std::tuple(name.restart, name.epoch, name.step, name.is_breakpoint, name.is_unfinished);
+        });
+        for (Save& save : run.saves) {
+            const std::optional<SaveName> name = SaveName::parse(save.name);
+            save.pattern = name ? pattern_of(name->prefix) : save.pattern;
+            // A breakpoint's counter has the step within its epoch.
+            const bool has_a_total = save.state == SaveState::Complete && (!name || !name->is_breakpoint);
+            save.step = has_a_total ? save.stored_step : std::nullopt;
+            save.stored_step.reset();
+            if (name && name->is_breakpoint && save.remark.empty()) {
+                save.remark = "it was written on an exception";
             }
         }
     }
-    return saves;
-}
 
-/// A label says only what tells a save from the others.
-void label(std::vector<Listed>& saves) {
-    const bool is_one_series = std::ranges::all_of(saves, [&saves](const Listed& listed) {
-        return !listed.name || listed.series() == saves.back().series();
-    });
-    for (auto& [save, name] : saves) {
-        if (name && is_one_series) {
-            save.label = fmt::format("{}{}_{}", name->restart > 0 ? fmt::format("{}-", name->restart) : "",
-                                     name->epoch, name->step);
+    void finish(const Storage& storage, Run& run, Progress& /*progress*/) const override {
+        std::vector<std::uint64_t> steps;
+        for (Save& save : run.saves) {
+            if (save.step && !save.pattern.empty()) {
+                steps.push_back(*save.step);
+            }
+            if (MetaFile::beside(storage, run, save.files[0]).named == base_name(save.files[0])) {
+                run.resuming = Resuming::ByPointer;
+                run.resume = run.pointed_at = save.name;
+                run.resume_advice = fmt::format("MindFormers resumes from {}, by its meta.json.", save.name);
+            }
         }
-        if (name && name->is_breakpoint && save.remark.empty()) {
-            save.remark = "it was written on an exception";
-        }
-        // A breakpoint's counter has the step within its epoch.
-        if (save.state != SaveState::Complete || (name && name->is_breakpoint)) {
-            save.step.reset();
-        }
-    }
-}
-
-/// By their steps if those are known and rise, and else evenly.
-void place(std::vector<Listed>& saves, Run& run) {
-    std::map<std::string, std::size_t> sizes;
-    std::vector<std::uint64_t> steps;
-    for (const Listed& listed : saves) {
-        ++sizes[listed.series()];
-        if (listed.name && listed.save.step) {
-            steps.push_back(*listed.save.step);
+        const bool has_steps =
+            !steps.empty() && std::ranges::adjacent_find(steps, std::greater_equal()) == steps.end();
+        run.unit = has_steps ? "step" : "save";
+        const bool is_one_series = std::ranges::all_of(run.saves, [&run](const Save& save) {
+            return !SaveName::parse(save.name) || save.pattern == run.saves.back().pattern;
+        });
+        for (std::size_t number = 1; Save& save : run.saves) {
+            const std::optional<SaveName> name = is_one_series ? SaveName::parse(save.name) : std::nullopt;
+            save.label =
+                name ? fmt::format("{}{}_{}", name->restart > 0 ? fmt::format("{}-", name->restart) : "",
+                                   name->epoch, name->step)
+                     : save.name.substr(0, save.name.rfind('.'));
+            save.position = has_steps ? save.step : std::optional(number++);
         }
     }
-    const bool has_steps =
-        !steps.empty() && std::ranges::adjacent_find(steps, std::greater_equal()) == steps.end();
-    run.unit = has_steps ? "step" : "save";
-    for (std::size_t index = 0; index < saves.size(); ++index) {
-        Save& save = saves[index].save;
-        save.is_placed_by_name = saves[index].name || sizes[saves[index].series()] > 1;
-        save.position = has_steps ? save.step : std::optional(index + 1);
-    }
-}
-
-/// MindFormers resumes from the file that `meta.json` names.
-std::string named_in_meta(const Storage& storage, const std::string& folder) {
-    static const RE2 last_file(R"re("last_ckpt_file"\s*:\s*"(?:[^"]*/)?([^"/]+)")re", RE2::Latin1);
-    std::string name;
-    const std::string path = join_path(folder, "meta.json");
-    const FilePtr file = storage.is_file(path) ? storage.file(path) : nullptr;
-    if (file && file->fault() == nullptr) {
-        RE2::PartialMatch(read_head(file, limits::kMiB), last_file, &name);
-    }
-    return name;
-}
-
-void note_worth(const Storage& storage, std::vector<Listed>& saves) {
-    std::map<std::string, Save*> newest;
-    for (Listed& listed : saves) {
-        Save& save = listed.save;
-        if (!save.is_placed_by_name) {
-            save.worth = "it was named by a script, and is of no series";
-        } else if (save.state == SaveState::Complete) {
-            newest[listed.series()] = &save;
-        }
-    }
-    for (const auto& [series, save] : newest) {
-        save->worth = newest.size() > 1 ? "it is the newest of its series" : "";
-    }
-    for (auto& [save, name] : saves) {
-        const std::string first = join_path(parent_path(save.path), save.files[0]);
-        if (named_in_meta(storage, parent_path(first)) == base_name(first)) {
-            save.worth = "MindFormers resumes from it, by its meta.json";
-        }
-    }
-}
+};
 
 }  // namespace
 
-std::optional<Run> FolderLayout::list(const Storage& storage, const std::string& folder,
-                                      Progress& progress) const {
-    std::vector<Listed> saves = list_saves(storage, folder, progress);
-    if (saves.empty()) {
-        return std::nullopt;
-    }
-    std::ranges::stable_sort(saves, trains_earlier);
-    Run run{.framework = kFramework,
-            .folder = folder,
-            .resume_advice = "MindSpore resumes from no save by itself: the script names one."};
-    label(saves);
-    place(saves, run);
-    note_worth(storage, saves);
-    std::ranges::transform(saves, std::back_inserter(run.saves), &Listed::save);
-    return run;
+std::shared_ptr<const RunLayout> folder_layout() {
+    return std::make_shared<FolderLayout>();
 }
 
 }  // namespace ckptscope::mindspore

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
-#include "core/formats/numbered_name.h"
+#include "core/model/numbered_name.h"
 
 namespace ckptscope::paddle {
 
@@ -35,11 +35,10 @@ std::optional<std::string> FileFamily::sole_in(const Storage& storage, const std
 
 std::string FileFamily::checkpoint_of(const Storage& storage, const std::string& path) const {
     std::string folder = parent_path(path);
-    const std::optional<NumberedName> own = NumberedName::parse(base_name(path));
     // The trash has a numbered folder for each change.
     const bool is_a_change = base_name(parent_path(parent_path(folder))).starts_with(kLedgerName);
-    if (!NumberedName::is_save_folder(base_name(folder)) || is_a_change || (own && own->counts_training) ||
-        sole_in(storage, folder) != path) {
+    if (!NumberedName(base_name(folder)).suits_a_folder() || is_a_change ||
+        NumberedName(base_name(path)).is_labelled() || sole_in(storage, folder) != path) {
         return path;
     }
     // Whatever has folders or other checkpoints is more than a save, and is not to be deleted as one.

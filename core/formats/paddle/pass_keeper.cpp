@@ -49,6 +49,10 @@ std::optional<std::string> PassKeeper::superseded_by(std::uint64_t step, const R
     return PassName{.pass = step - period}.text();
 }
 
+bool PassKeeper::is_own_file(std::string_view name) const {
+    return name == kDoneFileName || name == "path.txt" || name.starts_with('_');
+}
+
 std::string PassKeeper::mark_of(const Save& save) const {
     return join_path(save.name, kDoneFileName);
 }

@@ -12,6 +12,7 @@ public:
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& options) const override;
     std::optional<std::string> superseded_by(std::uint64_t step, const RunOptions& options) const override;
+    bool is_own_file(std::string_view name) const override;
     std::string mark_of(const Save& save) const override;
     std::string advice(const Save& save) const override;
 };

@@ -18,6 +18,7 @@ Save read_pass(const Storage& storage, const std::string& folder, const Entry& e
         .label = name.inner ? fmt::format("{}-{:03}", name.pass, *name.inner) : std::to_string(name.pass),
         .path = join_path(folder, entry.name),
         .step = name.pass,
+        .pattern = "pass",
         .state = SaveState::Incomplete,
         .remark = "it has no `done` file",
         .files = {entry.name},
@@ -34,8 +35,8 @@ Save read_pass(const Storage& storage, const std::string& folder, const Entry& e
             save.time = done->modified;
         }
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
-        save.remark = "its folder cannot be read: " + error.problem().cause;
+        save.state = SaveState::Complete;
+        save.mark_failed(error);
     }
     return save;
 }

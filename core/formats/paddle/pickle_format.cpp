@@ -70,6 +70,13 @@ Checkpoint PickleFormat::open(const Storage& storage, const std::string& path, P
         problem.hint = "No array in it is whole.";
         throw Error(Error::Kind::Damaged, std::move(problem));
     }
+    if (contents.variables.empty() && file->name() == "data.pkl" &&
+        storage.is_folder(join_path(parent_path(path), "data"))) {
+        throw Error(Error::Kind::Unrecognised,
+                    {.file = file->path(),
+                     .cause = "this is a part of a PyTorch file that was unzipped",
+                     .hint = "torch.load needs it zipped too. Open the original file."});
+    }
     if (contents.variables.empty() && !is_named_by_paddle(file->name())) {
         throw Error(Error::Kind::Unrecognised,
                     {.file = file->path(),

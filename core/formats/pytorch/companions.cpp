@@ -92,6 +92,10 @@ bool lies_in_a_model_folder(const Storage& storage, const Checkpoint& base, cons
            (storage.is_file(join_path(folder, "config.json")) && weights_in(storage, folder) == weights);
 }
 
+std::string folder_of_model(const Checkpoint& base, const std::string& weights) {
+    return lies_in(parent_path(weights), base.path) ? base.path : parent_path(weights);
+}
+
 bool belongs_to_a_model(std::string_view name) {
     static const RE2 known(
         R"((?:(?:adapter_|generation_|tokenizer_|(?:video_)?preprocessor_|processor_|quantize_|quant_|hf_quant_|sentence_bert_|scheduler_)?config|)"
@@ -120,10 +124,14 @@ std::vector<NewFile> with_companions(const Storage& storage, const Revision& rev
                                      const std::string& weights, std::vector<NewFile> files,
                                      Remarks& remarks) {
     const Checkpoint& base = *revision.base;
-    const std::string folder = parent_path(weights);
+    const std::string folder = folder_of_model(base, weights);
+    const std::string main = weights.substr(folder.size() + 1);
+    if (main != base_name(main)) {
+        put_into(parent_path(main), files);
+    }
     std::set<std::string> replaced;
     std::ranges::transform(base.shards, std::inserter(replaced, replaced.end()), &File::path);
-    const bool keeps_name = files.back().name == base_name(weights);
+    const bool keeps_name = files.back().name == main;
     std::set<std::string> entries;
     std::vector<NewFile> all;
     for (const std::string& name : files_to_copy(storage, revision, folder, remarks)) {
@@ -142,8 +150,9 @@ std::vector<NewFile> with_companions(const Storage& storage, const Revision& rev
         if (name == kTrainerStateName) {
             files.push_back(trainer_state(file, revision, remarks));
         } else {
-            all.push_back(name == "config.json" ? model_config(name, file, revision, remarks)
-                                                : NewFile::copy_of(name, file));
+            all.push_back(name == main.substr(0, main.rfind('/') + 1) + "config.json"
+                              ? model_config(name, file, revision, remarks)
+                              : NewFile::copy_of(name, file));
         }
     }
     remark_on(entries, revision, remarks);

@@ -9,6 +9,9 @@ namespace ckptscope::pytorch {
 /// Whether the folder of `weights`, which are those of `base`, is the model's and not just any.
 bool lies_in_a_model_folder(const Storage& storage, const Checkpoint& base, const std::string& weights);
 
+/// The base itself if it is a folder, in which its weights may lie deeper, and else the folder of `weights`.
+std::string folder_of_model(const Checkpoint& base, const std::string& weights);
+
 /// Whether a library reads a file with this path from a model's folder. Nothing else is ever exported.
 bool belongs_to_a_model(std::string_view name);
 

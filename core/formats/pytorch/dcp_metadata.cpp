@@ -230,7 +230,9 @@ DcpMetadata DcpMetadata::read(const FilePtr& file, Progress& progress) {
     if (file->fault() != nullptr || !pickle::starts_as_pickle(read_head(file, 2))) {
         throw Error(Error::Kind::Damaged, describe_unrecognised(file));
     }
-    DcpMetadata metadata{.pickle = Pickle::read(Extent::whole(file), progress)};
+    // An index grows with tensors times ranks, and takes about three bytes for each value.
+    const std::size_t most_values = std::max<std::size_t>(limits::kPickleValues, file->size() / 2);
+    DcpMetadata metadata{.pickle = Pickle::read(Extent::whole(file), progress, most_values)};
     const Pickle& pickle = metadata.pickle;
     if (pickle.damage) {
         throw Error(Error::Kind::Damaged, *pickle.damage);

@@ -1,15 +1,18 @@
 #pragma once
 
-#include "core/formats/run_layout.h"
+#include <memory>
 
-// The runs of the trainers that have rules of their own. Each is its own keeper.
+#include "core/formats/script_layout.h"
+
 namespace ckptscope::pytorch {
 
 /// The `checkpoint-N` folders of the Hugging Face Trainer.
 std::shared_ptr<const RunLayout> trainer_layout();
 /// The `.ckpt` files of Lightning.
 std::shared_ptr<const RunLayout> lightning_layout();
-/// Distributed Checkpoints in folders whose names end in their step.
+/// Distributed Checkpoints in numbered folders.
 std::shared_ptr<const RunLayout> dcp_layout();
+/// How scripts save torch files, safetensors and NumPy's archives.
+std::vector<ScriptRules> script_rules();
 
 }  // namespace ckptscope::pytorch

@@ -1,18 +1,17 @@
 #include <fmt/format.h>
-#include <re2/re2.h>
 
-#include <cmath>
+#include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/base/path.h"
-#include "core/codec/text_file.h"
+#include "core/formats/csv_log.h"
 #include "core/formats/pytorch/layouts.h"
+#include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/plain_values.h"
 #include "core/formats/pytorch/torch_builder.h"
-#include "core/formats/run_keeper.h"
 #include "core/formats/save_files.h"
-#include "core/formats/series_builder.h"
-#include "core/formats/tensorflow/event_log.h"
+#include "core/model/numbered_name.h"
 #include "core/model/other_values.h"
 
 namespace ckptscope::pytorch {
@@ -32,17 +31,11 @@ struct Record {
     std::set<std::string> kept;
     std::set<std::string> best;
 
-    static Record read(const FilePtr& file, const Progress& progress) {
-        try {
-            Progress quiet(progress.stop_token());
-            return is_torch_file(file) ? of(TorchFile::read(Extent::whole(file), quiet)) : Record();
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();
-            return {};
+    static Record read(const FilePtr& stored, Progress& progress) {
+        if (stored->fault() != nullptr) {
+            throw Error(Error::Kind::NotFound, *stored->fault());
         }
-    }
-
-    static Record of(const TorchFile& file) {
+        const TorchFile file = TorchFile::read(Extent::whole(stored), progress);
         const pickle::Pickle& pickle = file.pickle;
         const Id root = dict_of(pickle, pickle.root);
         Record record{.is_lightnings = pickle.find(root, kVersionKey) != pickle::kAbsent,
@@ -64,16 +57,6 @@ struct Record {
     }
 };
 
-std::optional<std::uint64_t> lightning_step_in(std::string_view name) {
-    static const RE2 step(R"(step=(\d+))", RE2::Latin1);
-    std::uint64_t number = 0;
-    return RE2::PartialMatch(name, step, &number) ? std::optional(number) : std::nullopt;
-}
-
-bool is_last(std::string_view name) {
-    return name.starts_with("last");
-}
-
 const std::string* plain_value(const Checkpoint& checkpoint, std::string_view name) {
     const auto others = std::ranges::find(checkpoint.facts, kOtherValues, &Fact::name);
     if (others == checkpoint.facts.end()) {
@@ -83,120 +66,57 @@ const std::string* plain_value(const Checkpoint& checkpoint, std::string_view na
     return found != others->children.end() ? &found->value : nullptr;
 }
 
-/// What `CSVLogger` writes.
-std::vector<Series> read_metrics(const FilePtr& file, Progress& progress) {
-    SeriesBuilder builder;
-    std::vector<std::string> names;
-    for_each_line(file, progress, [&](std::string_view line) {
-        const std::vector<std::string_view> cells = split(trimmed(line), ',');
-        if (names.empty()) {
-            names.assign(cells.begin(), cells.end());
-        }
-        const auto column = static_cast<std::size_t>(std::ranges::find(names, "step") - names.begin());
-        const auto step = cells.size() == names.size() && column < cells.size()
-                              ? parse_number<double>(cells[column])
-                              : std::nullopt;
-        for (std::size_t index = 0; step && std::isfinite(*step) && index < cells.size(); ++index) {
-            if (const std::optional<double> value = parse_number<double>(cells[index]);
-                value && index != column && names[index] != "epoch") {
-                builder.add(names[index], {.position = *step, .value = *value});
-            }
-        }
-    });
-    return std::move(builder).finish();
-}
-
-void note_kept(Run& run, const Record& newest) {
-    for (Save& save : run.saves) {
-        if (is_last(save.name)) {
-            save.worth = "Lightning resumes from it, and from step 0 without it";
-        } else if (newest.best.contains(save.name)) {
-            save.worth = "Lightning has it as its best";
-        }
-    }
-    for (const std::string& name : newest.kept) {
-        if (run.find(name) == nullptr) {
-            Save& save =
-                run.saves.emplace_back(Save{.name = name,
-                                            .label = name,
-                                            .path = join_path(run.folder, name),
-                                            .state = SaveState::Missing,
-                                            .remark = "Lightning has it among its best, and it is gone"});
-            if (lightning_step_in(name)) {
-                set_step(save, *lightning_step_in(name));
-            }
-        }
-    }
-}
-
-// NOLINTNEXTLINE(misc-multiple-inheritance): two interfaces without state
-class LightningLayout final : public RunLayout, public RunKeeper {
+class LightningLayout final : public NumberedLayout {
 public:
-    std::string_view framework() const override { return "Lightning"; }
-    bool is_run_file(std::string_view /*name*/) const override { return false; }
-    const RunKeeper* keeper() const override { return this; }
+    LightningLayout()
+        : NumberedLayout({.framework = "Lightning",
+                          .format = kTorchInfo.id,
+                          .no_resume =
+                              "There is no last.ckpt, so ckpt_path=\"last\" would start from step 0. Give "
+                              "ckpt_path the path of a save.",
+                          .has_counter = true}) {}
 
-    std::optional<Run> list(const Storage& storage, const std::string& folder,
-                            Progress& progress) const override {
-        Run run{.framework = framework(), .unit = "step", .folder = folder};
-        Record newest;
-        std::optional<Time> resume_time;
-        for (const std::shared_ptr<const Listing> listing = storage.list(folder);
-             const Entry& entry : *listing) {
-            if (entry.is_folder() || !entry.name.ends_with(kSuffix) || entry.name.starts_with("._")) {
-                continue;
-            }
-            const Record record = Record::read(storage.file(join_path(folder, entry.name)), progress);
-            run.saves.push_back(save_of(storage, folder, entry, record));
-            if (record.is_lightnings &&
-                (!newest.is_lightnings ||
-                 std::pair(record.is_whole, record.step) >= std::pair(newest.is_whole, newest.step))) {
-                newest = record;
-            }
-            if (is_last(entry.name) && entry.is_file() && entry.modified >= resume_time) {
-                run.resume = entry.name;
-                resume_time = entry.modified;
-            }
+    std::string folder_around(const std::string& path) const override {
+        std::string folder = parent_path(path);
+        for (std::string above = folder; base_name(above).find('=') != std::string_view::npos;
+             above = parent_path(above)) {
+            folder =
+                is_start_of_a_name(base_name(above)) && path.ends_with(kSuffix) ? parent_path(above) : folder;
         }
-        if (!newest.is_lightnings) {
-            return std::nullopt;
-        }
-        note_kept(run, newest);
-        sort_by_step(run.saves);
-        std::ranges::stable_sort(run.saves, {},
-                                 [](const Save& save) { return std::pair(save.step, is_last(save.name)); });
-        run.resume_advice = run.resume ? advice(*run.find(*run.resume))
-                                       : "There is no last.ckpt, so ckpt_path=\"last\" would start from step "
-                                         "0. Give ckpt_path the path of a save.";
-        return run;
+        return folder;
     }
 
     /// The loggers write beside the `checkpoints` folder.
-    std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                     Progress& progress) const override {
-        const std::string folder =
-            base_name(run.folder) == "checkpoints" ? parent_path(run.folder) : run.folder;
-        const FilePtr metrics = storage.file(join_path(folder, "metrics.csv"));
-        return metrics->fault() == nullptr
-                   ? read_metrics(metrics, progress)
-                   : tensorflow::read_event_scalars(storage, folder, findings, progress);
+    std::string log_folder(const Run& run) const override {
+        return base_name(run.folder) == "checkpoints" ? parent_path(run.folder) : run.folder;
     }
 
-    bool accepts(const FormatInfo& format) const override { return format.id == kTorchInfo.id; }
+    std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                     Progress& progress) const override {
+        const std::string metrics = join_path(log_folder(run), "metrics.csv");
+        return storage.is_file(metrics) ? read_csv_log(storage.file(metrics), findings, progress)
+                                        : NumberedLayout::read_scalars(storage, run, findings, progress);
+    }
+
     bool starts_runs_with(const Checkpoint& base) const override {
         return plain_value(base, kVersionKey) != nullptr;
     }
-    bool numbers_by_counter() const override { return true; }
-    std::string mark_of(const Save& save) const override { return save.name; }
 
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
-                          const RunOptions& /*options*/) const override {
+                          const RunOptions& options) const override {
         if (!starts_runs_with(base)) {
             throw Error(
                 Error::Kind::BadRequest,
                 {.file = run.folder,
                  .cause = fmt::format("Lightning resumes only from its own saves, and {} is none", base.name),
                  .hint = "Take one of the run's saves as the base, and restore into that."});
+        }
+        // A name such as a fold's is followed, but nobody knows the new save's metric.
+        const Save* model = model_for(run, base);
+        if (const NumberedName name(model != nullptr ? model->name : "");
+            !name.tags().empty() && name.count() && name.unit() == "step" && !name.has_metric() &&
+            model->name.ends_with(kSuffix)) {
+            return NumberedLayout::name_save(run, base, step, options);
         }
         const std::string* epoch = plain_value(base, "epoch");
         return fmt::format("epoch={}-step={}{}",
@@ -205,30 +125,70 @@ public:
     }
 
     std::string advice(const Save& save) const override {
-        return is_last(save.name)
+        return save.name.starts_with("last")
                    ? fmt::format("To resume from {}, pass ckpt_path=\"last\" to trainer.fit.", save.name)
-                   : fmt::format(
-                         "To resume from it, pass ckpt_path=\"{}\" to trainer.fit. With \"last\", Lightning "
-                         "takes only a last.ckpt, and starts from step 0 if there is none.",
-                         save.path);
+                   : fmt::format("To resume from it, pass ckpt_path=\"{}\" to trainer.fit.", save.path);
     }
 
 private:
-    static Save save_of(const Storage& storage, const std::string& folder, const Entry& entry,
-                        const Record& record) {
-        Save save = save_of_entry(storage, folder, entry);
-        if (const std::optional<std::uint64_t> step =
-                record.step ? record.step : lightning_step_in(entry.name)) {
-            set_step(save, *step);
+    std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
+                                 Progress& progress) const override {
+        Progress quiet(progress.stop_token());
+        bool is_lightnings = false;
+        std::map<std::string, std::string> paths;
+        const std::vector<Entry> entries =
+            entries_where(storage, folder, [&](const Entry& entry, const std::string& path) {
+                const std::string file =
+                    entry.is_folder() ? file_below_name(storage, path).value_or("") : path;
+                return file.ends_with(kSuffix) && paths.emplace(entry.name, file).second;
+            });
+        entries_where(storage, folder, [&](const Entry& entry, const std::string& /*path*/) {
+            const FilePtr file =
+                !is_lightnings && paths.contains(entry.name) ? storage.file(paths[entry.name]) : nullptr;
+            return is_lightnings = is_lightnings ||
+                                   (file && is_torch_file(file) && Record::read(file, quiet).is_lightnings);
+        });
+        if (!is_lightnings || file_below_name(storage, folder)) {
+            return {};
         }
-        save.label =
-            is_last(entry.name) ? entry.name.substr(0, entry.name.size() - kSuffix.size()) : save.label;
+        std::vector<Save> saves = saves_of_entries(storage, folder, entries);
+        std::ranges::for_each(saves, [&paths](Save& save) { save.path = paths[save.name]; });
+        return saves;
+    }
+
+    void examine(const Storage& storage, Save& save, Progress& progress) const override {
+        const Record record = Record::read(storage.file(save.path), progress);
+        save.stored_step = record.step;
         if (!record.is_whole) {
-            save.state = SaveState::Incomplete;
-            save.remark =
-                entry.is_file() ? "it is cut short, or no torch file" : "it is a link that leads nowhere";
+            save.mark_incomplete("it is cut short");
         }
-        return save;
+    }
+
+    void number_saves(Run& run) const override {
+        NumberedLayout::number_saves(run);
+        for (Save& save : run.saves) {
+            const std::optional<std::uint64_t> named = run.unit == "step" ? save.step : std::nullopt;
+            save.step = save.stored_step ? save.stored_step : named;
+        }
+        run.unit = "step";
+    }
+
+    void finish(const Storage& storage, Run& run, Progress& progress) const override {
+        const Save* newest = run.newest_complete();
+        const Record record =
+            newest != nullptr ? Record::read(storage.file(newest->path), progress) : Record();
+        for (Save& save : run.saves) {
+            save.label = is_named_latest(save.name) ? save.name.substr(0, save.name.rfind('.')) : save.label;
+            if (record.best.contains(std::string(base_name(save.path)))) {
+                save.worth = "Lightning has it as its best";
+            }
+        }
+        for (const std::string& name : record.kept) {
+            if (std::ranges::none_of(run.saves,
+                                     [&name](const Save& save) { return base_name(save.path) == name; })) {
+                add_missing(run, name, "Lightning has it among its best, and it is gone");
+            }
+        }
     }
 };
 

@@ -1,13 +1,15 @@
 #include "core/formats/pytorch/model_folder.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
 #include "core/codec/sniff.h"
 #include "core/codec/text_file.h"
-#include "core/formats/numbered_name.h"
+#include "core/formats/save_files.h"
+#include "core/model/numbered_name.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -23,7 +25,7 @@ constexpr std::array<std::string_view, 2> kNamesInSaves = {"model.pt", "model.pt
 /// A bare number is as often a seed, and what has saves in it is a run.
 bool is_a_save(const Storage& storage, const std::string& folder) {
     const std::string_view name = base_name(folder);
-    return NumberedName::is_save_folder(name) && !is_digit(name[0]) &&
+    return NumberedName(name).suits_a_folder() && !is_digit(name[0]) &&
            std::ranges::none_of(*storage.list(folder), [](const Entry& entry) {
                return entry.is_folder() && entry.name.starts_with("checkpoint");
            });
@@ -34,11 +36,10 @@ bool hints_at_a_run(const Entry& entry) {
     constexpr std::array<std::string_view, 7> kEndings = {".index",    ".ckpt",      ".pt", ".pth",
                                                           ".pdparams", ".pdiparams", ".tar"};
     if (entry.is_folder()) {
-        return NumberedName::is_save_folder(entry.name);
+        return NumberedName(entry.name).suits_a_folder();
     }
-    const std::optional<NumberedName> name = NumberedName::parse(entry.name);
     return entry.name == "checkpoint" ||
-           (name &&
+           (NumberedName(entry.name).is_ordered() &&
             std::ranges::any_of(kEndings,
                                 [&](std::string_view ending) { return entry.name.ends_with(ending); }) &&
             !entry.name.starts_with("rng_state"));
@@ -53,7 +54,36 @@ std::optional<std::string> sole_name(const Listing& listing, bool (*is_wanted)(s
                : std::nullopt;
 }
 
+/// diffusers gives each model of a save a folder, with its config. A moving average is not the main one.
+std::optional<std::string> weights_in_subfolder(const Storage& storage, const std::string& folder,
+                                                const Listing& listing) {
+    constexpr std::array<std::string_view, 5> kMainModels = {"unet", "transformer", "controlnet", "vae",
+                                                             "text_encoder"};
+    for (const std::string_view model : kMainModels) {
+        const std::string inner = join_path(folder, model);
+        if (std::ranges::count(listing, model, &Entry::name) > 0 && storage.is_folder(inner)) {
+            const std::string pickled = join_path(inner, "diffusion_pytorch_model.bin");
+            return storage.is_file(pickled) ? pickled : weights_in(storage, inner);
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace
+
+bool is_start_of_a_name(std::string_view folder) {
+    static const RE2 start(R"((?:.*[-_])?(?:epoch|step)=\d+[-_](?:.*=[^-_]*[-_])?[^=]*[^=\d])", RE2::Latin1);
+    return RE2::FullMatch(folder, start);
+}
+
+std::optional<std::string> file_below_name(const Storage& storage, const std::string& folder) {
+    if (base_name(folder).find('=') == std::string_view::npos || !is_start_of_a_name(base_name(folder))) {
+        return std::nullopt;
+    }
+    std::vector<std::string> names = files_below(storage, folder);
+    std::erase_if(names, [](const std::string& name) { return !name.ends_with(".ckpt"); });
+    return names.size() == 1 ? std::optional(join_path(folder, names[0])) : std::nullopt;
+}
 
 bool is_index_name(std::string_view name) {
     return name.ends_with(".safetensors.index.json") || name.ends_with(".bin.index.json") ||
@@ -85,6 +115,9 @@ std::optional<std::string> weights_in(const Storage& storage, const std::string&
         name = sole_name(*listing, is_index_name);
         name = name ? name : sole_name(*listing, is_named_safetensors);
     }
+    if (!name && is_a_save(storage, folder)) {
+        return weights_in_subfolder(storage, folder, *listing);
+    }
     return name ? std::optional(join_path(folder, *name)) : std::nullopt;
 }
 
@@ -95,6 +128,7 @@ std::string weights_of_folder(const Storage& storage, const std::string& folder)
             weights = join_path(folder, name);
         }
     }
+    weights = weights ? weights : weights_in_subfolder(storage, folder, *storage.list(folder));
     return weights.value_or(folder);
 }
 

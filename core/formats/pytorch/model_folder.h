@@ -26,6 +26,11 @@ std::string whole_of(const Storage& storage, const std::string& path);
 /// `checkpoint-500`.
 std::string checkpoint_of(const Storage& storage, const std::string& weights);
 
+/// Lightning makes a folder of what comes before a slash in a save's name: `epoch=2-val/loss=0.50.ckpt`.
+bool is_start_of_a_name(std::string_view folder);
+/// The path of the one save below such a folder.
+std::optional<std::string> file_below_name(const Storage& storage, const std::string& folder);
+
 struct ShardIndex {
     /// For each tensor, the name of its shard.
     std::map<std::string, std::string> shards;

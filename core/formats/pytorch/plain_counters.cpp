@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include "core/formats/numbered_name.h"
+#include "core/model/numbered_name.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -28,34 +28,53 @@ bool counts_epochs(const Counter& counter) {
 }
 
 /// A script may save the number that it has done, or the one that it is to do next.
-bool matches(const Counter& counter, const std::optional<NumberedName>& name) {
-    return name && std::max(counter.second, name->number) - std::min(counter.second, name->number) <= 1;
+bool matches(const Counter& counter, const NumberedName& name) {
+    const std::optional<std::uint64_t> count = name.count();
+    return count && std::max(counter.second, *count) - std::min(counter.second, *count) <= 1;
 }
 
-const Counter* find_counter(const Counters& counters, const std::optional<NumberedName>& name,
-                            bool by_value) {
+const Counter* find_counter(const Counters& counters, const NumberedName& name, bool by_value) {
     if (is_lightnings(counters)) {
         return &*counters.find(std::string(kLightningStep));
     }
     const auto rank = [&](const Counter& counter) {
         return std::tuple(by_value && !matches(counter, name),
-                          counts_epochs(counter) != (name && name->unit() == "epoch"),
-                          std::ranges::count(counter.first, '.'));
+                          counts_epochs(counter) != (name.unit() == "epoch"),
+                          std::ranges::count(counter.first, '.'),
+                          counter.first.ends_with("num_updates") ? ~counter.second : 0);
     };
     return counters.empty() ? nullptr : &*std::ranges::min_element(counters, {}, rank);
 }
 
+std::optional<std::uint64_t> stored_count(const Counters& counters, std::string_view like) {
+    const NumberedName name(like);
+    const Counter* counter = find_counter(counters, name, false);
+    return counter != nullptr && counts_epochs(*counter) == (name.unit() == "epoch")
+               ? std::optional(counter->second)
+               : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<std::uint64_t> stored_epoch_in(const Counters& counters) {
+    return stored_count(counters, "epoch_0");
+}
+
+std::optional<std::uint64_t> stored_step_in(const Counters& counters) {
+    return stored_count(counters, "step_0");
+}
 
 bool may_count_training(std::string_view name) {
     static const RE2 counter(R"((?:\w+\.)?(?:\w*epoch|(?:global_|train_)?steps?|iter(?:ation|_num)?))",
                              RE2::Latin1);
     static const RE2 setting("optim|sched|arg|conf|cfg|param|max|num_e|total|best|warm", RE2::Latin1);
-    return is_loop_progress(name) || (RE2::FullMatch(name, counter) && !RE2::PartialMatch(name, setting));
+    static const RE2 of_fairseq(R"(optimizer_history\.\d+\.num_updates)", RE2::Latin1);
+    return is_loop_progress(name) || RE2::FullMatch(name, of_fairseq) ||
+           (RE2::FullMatch(name, counter) && !RE2::PartialMatch(name, setting));
 }
 
 std::optional<PlainCounter> counter_of(const Counters& counters, std::string_view save) {
-    const Counter* counter = find_counter(counters, NumberedName::parse(save), true);
+    const Counter* counter = find_counter(counters, NumberedName(save), true);
     return counter != nullptr ? std::optional(PlainCounter{counter->first, counter->second}) : std::nullopt;
 }
 
@@ -64,12 +83,13 @@ Counters counters_to_set(const Counters& counters, const Revision& revision, std
     if (!revision.step || counters.empty()) {
         return {};
     }
-    const std::optional<NumberedName> from = NumberedName::parse(revision.base->name);
-    const std::optional<NumberedName> to = NumberedName::parse(save);
-    const bool is_of_the_series = from && to && from->unit() == to->unit() && !is_lightnings(counters);
+    const NumberedName from(revision.base->name);
+    const NumberedName to(save);
+    const bool is_of_the_series =
+        from.count() && to.count() && from.unit() == to.unit() && !is_lightnings(counters);
     const Counter& counter = *find_counter(counters, is_of_the_series ? from : to, is_of_the_series);
     const bool is_evident =
-        is_of_the_series ? matches(counter, from) : counts_epochs(counter) == (to && to->unit() == "epoch");
+        is_of_the_series ? matches(counter, from) : counts_epochs(counter) == (to.unit() == "epoch");
     if (!is_evident && !is_lightnings(counters)) {
         remarks.warnings.push_back(
             fmt::format("The names of this run's saves do not follow {}, so it stays at {}. Training on may "
@@ -78,9 +98,15 @@ Counters counters_to_set(const Counters& counters, const Revision& revision, std
         return {};
     }
     const std::uint64_t value = is_of_the_series
-                                    ? std::max(*revision.step + counter.second, from->number) - from->number
+                                    ? std::max(*revision.step + counter.second, *from.count()) - *from.count()
                                     : *revision.step;
     if (value == counter.second) {
+        return {};
+    }
+    if (counts_epochs(counter) && value > counter.second) {
+        remarks.notes.push_back(
+            fmt::format("{} stays at {}, so that no epoch is skipped. Training on may write over {}.",
+                        counter.first, grouped(counter.second), save));
         return {};
     }
     remarks.notes.push_back(fmt::format("{} is set from {} to {}, to match the name.", counter.first,

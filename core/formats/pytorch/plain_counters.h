@@ -14,6 +14,9 @@ using Counters = std::map<std::string, std::uint64_t>;
 /// Whether a number of this name belongs among the `Counters`.
 bool may_count_training(std::string_view name);
 
+std::optional<std::uint64_t> stored_epoch_in(const Counters& counters);
+std::optional<std::uint64_t> stored_step_in(const Counters& counters);
+
 /// The one that tells the place of a save of this name.
 std::optional<PlainCounter> counter_of(const Counters& counters, std::string_view save);
 

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "core/base/text.h"
-#include "core/formats/numbered_name.h"
+#include "core/model/numbered_name.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -26,8 +26,7 @@ bool is_a_flat_master(std::string_view name) {
 }
 
 void find_step_counter(Checkpoint& checkpoint) {
-    const std::optional<NumberedName> name = NumberedName::parse(checkpoint.name);
-    const bool is_wanted = !checkpoint.plain_counter && (!name || name->unit() == "step");
+    const bool is_wanted = !checkpoint.plain_counter && NumberedName(checkpoint.name).unit() == "step";
     for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
         Variable& variable = checkpoint.variables[index];
         if (variable.shape.empty() && variable.role == Role::Weight &&

@@ -9,9 +9,11 @@
 #include "core/base/natural_order.h"
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
+#include "core/formats/pytorch/companions.h"
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/parameter_order.h"
+#include "core/formats/pytorch/sibling_files.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/weight_groups.h"
 #include "core/formats/pytorch/weights_format.h"
@@ -142,11 +144,16 @@ Findings gaps_in_trainer_save(const Storage& storage, const Checkpoint& save) {
     const auto has = [&](std::string_view name) {
         return storage.status(join_path(save.path, name)).has_value();
     };
-    if (has("training_args.bin") && save.name.starts_with("checkpoint-") &&
-        !TrainerState::in(storage, save.path)) {
-        gaps.push_back(Finding::error({.file = join_path(save.path, kTrainerStateName),
-                                       .cause = "it is missing, cut short or cannot be parsed, so the "
-                                                "Trainer cannot resume from this save"}));
+    try {
+        if (has("training_args.bin") && save.name.starts_with("checkpoint-") &&
+            !TrainerState::read(storage, save.path)) {
+            throw damaged(
+                join_path(save.path, kTrainerStateName),
+                "it is missing, cut short or cannot be parsed, so the Trainer cannot resume from this save");
+        }
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
+        gaps.push_back(Finding::of(error));
     }
     const auto lacks = [&](std::string_view name, std::string_view consequence) {
         gaps.push_back(Finding::error(
@@ -256,6 +263,33 @@ Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::str
     }
     group_weights(whole, layout);
     return whole;
+}
+
+Checkpoint with_siblings(const Storage& storage, Checkpoint main, Progress& progress) {
+    Progress quiet(progress.stop_token());
+    StateLayout layout = layout_of(main);
+    std::vector<SavePart> parts;
+    for (const SiblingFile& sibling : siblings_of(storage, main.path)) {
+        SavePart& part = parts.emplace_back(open_part(sibling.word, sibling.role, sibling.path, [&] {
+            return open_alone(storage, sibling.path, quiet);
+        }));
+        if (part.role != PartRole::TrainerState) {
+            layout.add(layout_of(*part.checkpoint), part.prefix());
+        }
+    }
+    if (parts.empty()) {
+        return main;
+    }
+    Checkpoint whole = joined(std::move(main), std::move(parts));
+    group_weights(whole, layout);
+    return whole;
+}
+
+bool is_written_by_a_trainer(std::string_view name) {
+    static const RE2 shard(R"((?:pytorch_)?model-\d+-of-\d+\.(?:safetensors|bin))", RE2::Latin1);
+    return role_by_name(name) ||
+           (name == base_name(name) && (belongs_to_a_model(name) || is_usual_weights_name(name) ||
+                                        is_of_a_dcp(name) || RE2::FullMatch(name, shard)));
 }
 
 std::optional<std::string> missing_rank_in(const Storage& storage, const std::string& folder) {

@@ -22,6 +22,12 @@ bool is_a_stray_checkpoint(const Storage& storage, const std::string& folder, co
 Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::string& folder,
                          Progress& progress);
 
+/// `main` joined with the files beside it that are of the same step, such as a discriminator's.
+Checkpoint with_siblings(const Storage& storage, Checkpoint main, Progress& progress);
+
+/// Whether a trainer or a library writes a file at this path from a save's folder.
+bool is_written_by_a_trainer(std::string_view name);
+
 /// Why the files of DeepSpeed's ranks in a save's folder are not all there, as a clause.
 std::optional<std::string> missing_rank_in(const Storage& storage, const std::string& folder);
 

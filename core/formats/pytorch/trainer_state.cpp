@@ -1,5 +1,7 @@
 #include "core/formats/pytorch/trainer_state.h"
 
+#include <fmt/format.h>
+
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
@@ -9,39 +11,70 @@
 namespace ckptscope::pytorch {
 namespace {
 
-std::vector<Series> series_in(const nlohmann::json& history) {
-    SeriesBuilder builder;
-    for (const nlohmann::json& entry : history) {
-        const std::optional<std::uint64_t> step = count_in(member_of(entry, "step"));
-        for (const auto& [name, value] : entry.items()) {
-            if (const std::optional<double> number = number_in(value);
-                step && number && name != "step" && name != "epoch") {
-                builder.add(name, {.position = static_cast<double>(*step), .value = *number});
-            }
+/// Of the objects in `log_history`.
+constexpr int kEntryDepth = 3;
+
+void add_entry(const nlohmann::json& entry, SeriesBuilder& builder) {
+    const std::optional<std::uint64_t> step = count_in(member_of(entry, "step"));
+    for (const auto& [name, value] : entry.items()) {
+        if (const std::optional<double> number = number_in(value);
+            step && number && name != "step" && name != "epoch") {
+            builder.add(name, {.position = static_cast<double>(*step), .value = *number});
         }
     }
-    return std::move(builder).finish();
+}
+
+DecodedText text_of_state(const FilePtr& file) {
+    if (file->fault() != nullptr && !file->fault()->is_unreadable) {
+        return {};
+    }
+    if (file->size() > limits::kMetadataBytes) {
+        throw Error(Error::Kind::Unsupported,
+                    {.file = file->path(),
+                     .cause = fmt::format("it is larger than {}, which is ckptscope's limit",
+                                          byte_text(limits::kMetadataBytes))});
+    }
+    return file->fault() == nullptr ? decode_text(read_head(file, limits::kMetadataBytes))
+                                    : throw Error(Error::Kind::Forbidden, *file->fault());
 }
 
 }  // namespace
 
-std::optional<TrainerState> TrainerState::in(const Storage& storage, const std::string& folder) {
+std::vector<Series> read_trainer_log(const Storage& storage, const std::string& folder, Findings& findings) {
     const FilePtr file = storage.file(join_path(folder, kTrainerStateName));
-    if (file->fault() != nullptr || file->size() > limits::kMetadataBytes) {
+    SeriesBuilder builder;
+    try {
+        // One entry at a time, since a long run logs millions.
+        pruned_json(text_of_state(file).text, kEntryDepth, [&](std::string_view entry) {
+            add_entry(parse_json_object(entry, file->path()), builder);
+            return false;
+        });
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
+        findings.push_back(Finding::warning(error.problem()));
+    }
+    return std::move(builder).finish();
+}
+
+std::optional<TrainerState> TrainerState::in(const Storage& storage, const std::string& folder) {
+    try {
+        return read(storage, folder);
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
         return std::nullopt;
     }
-    const DecodedText decoded = decode_text(read_head(file, limits::kMetadataBytes));
-    nlohmann::json object;
-    try {
-        object = parse_json_object(decoded.text, file->path());
-    } catch (const Error&) {
-        return std::nullopt;  // One save's state must not hide the run.
-    }
+}
+
+std::optional<TrainerState> TrainerState::read(const Storage& storage, const std::string& folder) {
+    const FilePtr file = storage.file(join_path(folder, kTrainerStateName));
+    const DecodedText decoded = text_of_state(file);
+    const nlohmann::json object = parse_json_object(
+        pruned_json(decoded.text, kEntryDepth, [](std::string_view /*entry*/) { return false; }),
+        file->path());
     if (object.is_null()) {
         return std::nullopt;
     }
-    TrainerState state{.step = count_in(member_of(object, std::string(kTrainerStepKey))),
-                       .series = series_in(member_of(object, "log_history"))};
+    TrainerState state{.step = count_in(member_of(object, std::string(kTrainerStepKey)))};
     if (decoded.had_byte_order_mark) {
         state.findings.push_back(Finding::warning(
             {.file = file->path(), .cause = "it starts with a byte-order mark, which the Trainer fails on"}));

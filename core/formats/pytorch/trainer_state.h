@@ -16,15 +16,18 @@ struct TrainerState {
     std::optional<std::uint64_t> step;
     /// The name of the best save's folder, if it keeps one.
     std::string best;
-    /// All that was logged so far.
-    std::vector<Series> series;
     /// Its plain values.
     std::vector<std::pair<std::string, std::string>> values;
     Findings findings;
 
-    /// Nothing unless the folder has one that parses.
+    /// Nothing unless the folder has one that parses. Throws if it cannot be read.
+    static std::optional<TrainerState> read(const Storage& storage, const std::string& folder);
+    /// The same, but one that cannot be read is as none.
     static std::optional<TrainerState> in(const Storage& storage, const std::string& folder);
 };
+
+/// All that was logged up to the state in `folder`.
+std::vector<Series> read_trainer_log(const Storage& storage, const std::string& folder, Findings& findings);
 
 /// Gives a checkpoint that is a folder the facts and the step of the state in it. False if there is none.
 bool add_trainer_state(const Storage& storage, Checkpoint& checkpoint);

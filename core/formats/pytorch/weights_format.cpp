@@ -156,7 +156,8 @@ private:
                 {.file = file->path(),
                  .variable = name,
                  .cause = file->fault() != nullptr ? "it is lost with its shard"
-                                                   : "the index has it in this shard, which lacks it"}));
+                                                   : "the index has it in this shard, which lacks it",
+                 .is_unreadable = file->fault() != nullptr && file->fault()->is_unreadable}));
         }
         return variables;
     }
@@ -193,9 +194,13 @@ std::optional<std::string> WeightsFormat::locate(const Storage& storage, const s
     if (!entry || entry->kind == Entry::Kind::Other) {
         return std::nullopt;
     }
-    const std::optional<std::string> file = entry->is_folder() ? weights_in(storage, path) : path;
+    const std::optional<std::string> weights = entry->is_folder() ? weights_in(storage, path) : path;
+    const std::optional<std::string> file = weights ? weights : file_below_name(storage, path);
     if (!file || encoding_of(storage, *file) != encoding_) {
         return std::nullopt;
+    }
+    if (weights && entry->is_folder() && parent_path(*weights) != path) {
+        return path;
     }
     return checkpoint_of(storage, whole_of(storage, *file));
 }
@@ -216,12 +221,12 @@ Checkpoint WeightsFormat::open(const Storage& storage, const std::string& path, 
 Checkpoint WeightsFormat::with_parts(const Storage& storage, Checkpoint main, Progress& progress) const {
     const std::string weights = dynamic_cast<const WeightsOrigin&>(*main.origin).weights;
     if (!lies_in_a_model_folder(storage, main, weights)) {
-        return main;
+        return with_siblings(storage, std::move(main), progress);
     }
     std::ranges::move(doubts_about_model(storage, main, weights), std::back_inserter(main.findings));
-    const bool is_the_folders_model = weights_in(storage, parent_path(weights)) == weights;
-    return is_the_folders_model ? with_parts_in(storage, std::move(main), parent_path(weights), progress)
-                                : std::move(main);
+    const std::string folder = folder_of_model(main, weights);
+    const bool is_the_folders_model = weights_in(storage, folder) == weights;
+    return is_the_folders_model ? with_parts_in(storage, std::move(main), folder, progress) : std::move(main);
 }
 
 bool is_cut_short(const FilePtr& file) {
@@ -237,7 +242,9 @@ bool is_cut_short(const FilePtr& file) {
         }
         return file->size() == 0 || (starts_as_zip(read_head(file, 4)) && !has_zip_end(Extent::whole(file)));
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
+        if (!Finding::of(error).is_error()) {
+            throw;
+        }
         return true;
     }
 }

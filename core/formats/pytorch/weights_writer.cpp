@@ -7,6 +7,7 @@
 #include "core/base/natural_order.h"
 #include "core/base/path.h"
 #include "core/formats/pytorch/companions.h"
+#include "core/formats/pytorch/sibling_files.h"
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/torch_editing.h"
 #include "core/formats/storing.h"
@@ -140,6 +141,17 @@ private:
     TiedItems tied_;
 };
 
+void add_siblings(const Storage& storage, const Checkpoint& base, Writing& writing) {
+    for (const SiblingFile& sibling : siblings_of(storage, base.path)) {
+        if (const std::optional<std::string> name = name_beside(writing.path, sibling)) {
+            writing.files.insert(writing.files.begin(), NewFile::copy_of(*name, storage.file(sibling.path)));
+        } else {
+            writing.hazards.push_back(
+                {.file = sibling.path, .cause = "the run's names have no place for this file"});
+        }
+    }
+}
+
 }  // namespace
 
 FormatInfo info_of(Encoding encoding) {
@@ -185,6 +197,9 @@ Writing WeightsWriter::lay_out(const Storage& storage, const Revision& revision,
         writing.files = weight_files.files(
             is_index ? name_in(encoding_, without_index(writing.path)) : writing.path, !is_index);
         writing.path = writing.files.back().name;
+        if (!is_of_a_model && (!revision.is_export || path == base.path)) {
+            add_siblings(storage, base, writing);
+        }
         if (has_weights_suffix(writing.path) &&
             is_named_safetensors(writing.path) != (encoding_ == Encoding::Safetensors) &&
             (path != base.path || base.format.id != info_of(encoding_).id)) {

@@ -83,13 +83,4 @@ std::vector<SaveFileName> files_of_prefix(const Storage& storage, const std::str
     return names;
 }
 
-std::optional<std::uint64_t> step_in(std::string_view prefix) {
-    // Digits after a letter or a point end a word or a metric: `resnet50`, `loss-0.53`.
-    const std::size_t before = prefix.find_last_not_of("0123456789");
-    if (before != std::string_view::npos && prefix[before] != '-' && prefix[before] != '_') {
-        return std::nullopt;
-    }
-    return parse_number<std::uint64_t>(prefix.substr(before + 1));
-}
-
 }  // namespace ckptscope::tensorflow

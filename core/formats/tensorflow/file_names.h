@@ -14,6 +14,7 @@ namespace ckptscope::tensorflow {
 
 inline constexpr std::string_view kFramework = "TensorFlow";
 inline constexpr std::string_view kV1Id = "tf-v1";
+inline constexpr std::string_view kSavedModelPrefix = "/variables/variables";
 inline constexpr std::string_view kStateFileName = "checkpoint";
 
 struct SaveFileName {
@@ -53,8 +54,5 @@ std::string v1_filespec(std::string_view prefix, std::uint64_t count);
 
 /// The names of what lies in the prefix's folder and belongs to it.
 std::vector<SaveFileName> files_of_prefix(const Storage& storage, const std::string& prefix);
-
-/// The number that a save's name ends with.
-std::optional<std::uint64_t> step_in(std::string_view prefix);
 
 }  // namespace ckptscope::tensorflow

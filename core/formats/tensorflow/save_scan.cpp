@@ -10,6 +10,7 @@
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/v1_table.h"
 #include "core/formats/tensorflow/v2_index.h"
+#include "core/model/numbered_name.h"
 
 namespace ckptscope::tensorflow {
 namespace {
@@ -34,7 +35,7 @@ public:
             if (!is_listed && !has(Kind::Data) && !has(Kind::Graph) && !is_table(index_path(prefix_))) {
                 return std::nullopt;
             }
-            save.remark = bundle_fault();
+            examine_bundle(save);
         } else if (const Member* shard = finished(Kind::V1Shard)) {
             const std::uint64_t count = most_recent_shard_count(*shard);
             if (!is_listed && !has(Kind::Graph) && !has_v1_shard()) {
@@ -55,7 +56,7 @@ public:
         } else {
             return std::nullopt;
         }
-        save.state = save.remark.empty() ? SaveState::Complete : SaveState::Incomplete;
+        save.state = save.remark.empty() || save.unread ? save.state : SaveState::Incomplete;
         measure(save);
         return save;
     }
@@ -95,7 +96,7 @@ private:
                 return false;
             }
             const std::shared_ptr<const Listing> inside = storage_->list(path_of(member));
-            return inside->empty() ? is_listed || step_in(prefix_).has_value()
+            return inside->empty() ? is_listed || NumberedName(base_name(prefix_)).is_ordered()
                                    : std::ranges::any_of(*inside, [](const Entry& entry) {
                                          return entry.name.starts_with("part-");
                                      });
@@ -129,18 +130,19 @@ private:
                    : fmt::format("{} {} missing", listed(missing, 2), missing.size() == 1 ? "is" : "are");
     }
 
-    std::string bundle_fault() const {
+    void examine_bundle(Save& save) const {
         try {
             const FilePtr index = storage_->file(index_path(prefix_));
-            if (!has_table_footer(index)) {
-                const FilePtr known = unless_stand_in(index);
-                return known->fault() != nullptr ? "its index is unreadable: " + known->fault()->cause
-                                                 : "its index is empty or cut short";
+            if (has_table_footer(index)) {
+                save.remark = missing_files(read_bundle_header(index).shard_count, data_path);
+            } else if (const FilePtr known = unless_stand_in(index); known->fault() != nullptr) {
+                throw Error(Error::Kind::Damaged, *known->fault());
+            } else {
+                save.remark = "its index is empty or cut short";
             }
-            return missing_files(read_bundle_header(index).shard_count, data_path);
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
-            return "its index is unreadable: " + error.problem().cause;
+            save.mark_failed(error);
+            save.remark = "its index is unreadable: " + error.problem().cause;
         }
     }
 
@@ -195,11 +197,8 @@ std::map<std::string, Save> scan_saves(const Storage& storage, const std::string
         } catch (const Error& error) {
             error.rethrow_if_fatal();
             // A live trainer removes and rewrites files while we look.
-            if (listed.contains(prefix) || step_in(prefix)) {
-                saves[prefix] = {.name = prefix,
-                                 .path = join_path(folder, prefix),
-                                 .state = SaveState::Incomplete,
-                                 .remark = error.problem().cause};
+            if (listed.contains(prefix) || NumberedName(prefix).is_ordered()) {
+                (saves[prefix] = {.name = prefix, .path = join_path(folder, prefix)}).mark_failed(error);
             }
         }
         progress.advance(1);

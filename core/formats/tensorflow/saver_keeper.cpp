@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
+#include "core/formats/save_order.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/state_file.h"
+#include "core/model/numbered_name.h"
 
 namespace ckptscope::tensorflow {
 namespace {
@@ -90,17 +92,17 @@ bool SaverKeeper::accepts(const FormatInfo& format) const {
 
 std::string SaverKeeper::name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                                    const RunOptions& /*options*/) const {
-    std::string model =
-        base.format.framework == kFramework && step_in(base.name) ? base.name : "model.ckpt-0";
+    std::string model = base.format.framework == kFramework && NumberedName(base.name).is_ordered()
+                            ? base.name
+                            : "model.ckpt-0";
     for (const Save& save : run.saves) {
-        model = save.step ? save.name : model;
+        model = save.pattern.empty() ? model : save.name;
     }
-    if (const Save* current = run.representative(); current != nullptr && current->step) {
-        model = current->name;
+    // It goes on with its base's series, since the folder may hold several trainings.
+    for (const Save* save : {run.representative(), run.find(base.name)}) {
+        model = save != nullptr && !save->pattern.empty() ? save->name : model;
     }
-    const std::size_t stem = model.find_last_not_of("0123456789") + 1;
-    const bool is_padded = model[stem] == '0';
-    return fmt::format("{}{:0{}}", model.substr(0, stem), step, is_padded ? model.size() - stem : 1);
+    return name_after(run, model, step);
 }
 
 std::string SaverKeeper::mark_of(const Save& save) const {
@@ -142,8 +144,11 @@ std::string SaverKeeper::repoint(const std::string& present, const Roster& roste
 
 std::vector<std::string> SaverKeeper::rotated_by(const std::string& text) const {
     std::vector<std::string> names;
-    for (const StateFile::Listed& listed : parse_state(text).listed) {
-        names.push_back(save_name_in(listed.path));
+    const StateFile state = parse_state(text);
+    for (const StateFile::Listed& listed : state.listed) {
+        if (!listed.stamp || listed.stamp > state.last_preserved) {
+            names.push_back(save_name_in(listed.path));
+        }
     }
     return names;
 }

@@ -1,15 +1,21 @@
 #include "core/formats/tensorflow/saver_layout.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
+#include <ranges>
 
-#include "core/base/natural_order.h"
+#include "core/base/limits.h"
 #include "core/base/path.h"
+#include "core/codec/text_file.h"
+#include "core/formats/save_files.h"
+#include "core/formats/save_order.h"
 #include "core/formats/tensorflow/event_log.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/save_scan.h"
 #include "core/formats/tensorflow/state_file.h"
+#include "core/model/numbered_name.h"
 
 namespace ckptscope::tensorflow {
 namespace {
@@ -44,7 +50,7 @@ void decide_resume(const Storage& storage, const StateFile& state, Run& run) {
                  "Given that path, it would not find the saves. Rename the folder, or start training inside "
                  "it.");
         }
-        if (!elsewhere && here != nullptr && here->state != SaveState::Complete) {
+        if (!elsewhere && here != nullptr && !here->may_be_complete()) {
             warn(run, fmt::format("it names {}, which is incomplete: {}", name, here->remark),
                  "TensorFlow would pick that save and then fail to load it.");
         }
@@ -93,39 +99,45 @@ void add_listed(const StateFile& state, const std::string& folder, std::map<std:
     }
 }
 
-/// By step. A save without one, as training often ends with, follows the save that the state file lists
-/// before it.
-void order_saves(const StateFile& state, std::vector<Save>& saves) {
-    std::map<std::string, std::pair<std::optional<std::uint64_t>, std::size_t>> places;
-    std::optional<std::uint64_t> step;
-    for (const StateFile::Listed& listed : state.listed) {
-        const std::string name = save_name_in(listed.path);
-        if (step_in(name)) {
-            step = step_in(name);
-        } else {
-            places[name] = {step, places.size() + 1};
+/// A save without a number, as training often ends with, follows the save that the state file lists before
+/// it.
+void follow_the_list(const StateFile& state, std::vector<Save>& saves) {
+    const auto find = [&saves](const StateFile::Listed& listed) {
+        return std::ranges::find(saves, save_name_in(listed.path), &Save::name);
+    };
+    for (std::size_t index = 1; index < state.listed.size(); ++index) {
+        const auto own = find(state.listed[index]);
+        if (own != saves.end() && own->pattern.empty() && find(state.listed[index - 1]) != saves.end() &&
+            own != find(state.listed[index - 1])) {
+            Save save = std::move(*own);
+            saves.erase(own);
+            saves.insert(std::next(find(state.listed[index - 1])), std::move(save));
         }
     }
-    const auto place_of = [&places](const Save& save) {
-        const auto found = places.find(save.name);
-        return found != places.end() ? found->second : std::pair(save.step, std::size_t{0});
-    };
-    std::ranges::sort(saves, [&](const Save& a, const Save& b) {
-        return place_of(a) != place_of(b) ? place_of(a) < place_of(b) : natural_less(a.name, b.name);
-    });
 }
 
-/// Steps alone, unless they would not tell the saves apart.
-void label_saves(std::vector<Save>& saves) {
-    std::set<std::string_view> stems;
-    for (const Save& save : saves) {
-        if (save.step) {
-            stems.insert(std::string_view(save.name).substr(0, save.name.find_last_not_of("0123456789") + 1));
+/// A second Saver, as for the best save, has a state file under another name.
+void follow_other_state_files(const Storage& storage, Run& run) {
+    static const RE2 usual(R"((?i).*(?:checkpoint|ckpt|latest|best|state)[^.]*(?:\.txt)?)", RE2::Latin1);
+    const auto is_one = [&](const Entry& entry, const std::string& path) {
+        return entry.is_file() && entry.name != kStateFileName && entry.size <= limits::kMiB &&
+               RE2::FullMatch(entry.name, usual) && !NumberedName(entry.name).is_labelled() &&
+               entry.name.find("-of-") == std::string::npos &&
+               decode_text(read_head(storage.file(path), 128)).text.find("model_checkpoint_path") !=
+                   std::string::npos;
+    };
+    for (const Entry& entry : entries_where(storage, run.folder, is_one)) {
+        StateFile state = read_state_file(storage.file(join_path(run.folder, entry.name)));
+        state.listed.push_back({.path = state.latest});
+        for (const StateFile::Listed& listed : state.listed) {
+            const auto save = std::ranges::find(run.saves, save_name_in(listed.path), &Save::name);
+            if (save != run.saves.end()) {
+                save->worth = entry.name + " names it";
+                if (&listed == &state.listed.back()) {
+                    save->pointers.push_back(entry.name);
+                }
+            }
         }
-    }
-    for (Save& save : saves) {
-        save.label = save.step && stems.size() == 1 ? std::to_string(*save.step) : save.name;
-        save.label = save.label.empty() ? "(no name)" : save.label;
     }
 }
 
@@ -146,14 +158,13 @@ std::optional<Run> SaverLayout::list(const Storage& storage, const std::string& 
         return std::nullopt;
     }
 
-    Run run{.framework = framework(), .unit = "step", .folder = folder};
-    for (auto& [name, save] : saves) {
-        save.step = step_in(name);
-        save.position = save.step;
-        run.saves.push_back(std::move(save));
-    }
-    order_saves(state, run.saves);
-    label_saves(run.saves);
+    Run run{.framework = framework(), .folder = folder, .resuming = Resuming::ByPointer};
+    std::ranges::move(saves | std::views::values, std::back_inserter(run.saves));
+    read_names(run);
+    put_in_order(run, false);
+    follow_the_list(state, run.saves);
+    label_saves(run);
+    follow_other_state_files(storage, run);
     if (has_state_file) {
         run.pointed_at = state.latest.empty() ? std::nullopt : std::optional(save_name_in(state.latest));
         decide_resume(storage, state, run);

@@ -16,8 +16,6 @@ namespace {
 
 using Kind = SaveFileName::Kind;
 
-constexpr std::string_view kSavedModelPrefix = "/variables/variables";
-
 bool has_file_of_kind(const Storage& storage, const std::string& prefix, Kind kind) {
     const std::vector<SaveFileName> names = files_of_prefix(storage, prefix);
     return std::ranges::find(names, kind, &SaveFileName::kind) != names.end();

@@ -33,6 +33,7 @@ struct Scenario {
     /// What is committed beforehand.
     Planning earlier;
     bool can_exchange = true;
+    bool can_link = true;
 
     friend void PrintTo(const Scenario& scenario, std::ostream* out) {
         *out << scenario.name;
@@ -113,6 +114,17 @@ void write_four_trainer_saves(const Scratch& run) {
     pt::write_trainer_run(run);
 }
 
+void write_lightning_run_with_a_copy(const Scratch& run) {
+    pt::write_lightning_run(run);
+    run.remove("last.ckpt");
+    age(run.write("last.ckpt", read_file(run / "epoch=0-step=3.ckpt")));
+}
+
+void write_tracked_run(const Scratch& run) {
+    run.write("latest_checkpointed_iteration.txt", "3");
+    pt::write_dcp_run(run);
+}
+
 std::vector<Scenario> scenarios() {
     const Framework tf{write_tensorflow_run, tensorflow_resumes};
     const Framework deeprec{write_deeprec_run, tensorflow_resumes};
@@ -122,6 +134,8 @@ std::vector<Scenario> scenarios() {
     const Framework longer_trainer{write_four_trainer_saves, trainer_resumes};
     const Framework dcp{pt::write_dcp_run, dcp_resumes};
     const Framework lightning{pt::write_lightning_run, lightning_resumes};
+    const Framework with_a_copy{write_lightning_run_with_a_copy, lightning_resumes};
+    const Framework megatron{write_tracked_run, megatron_resumes};
     const Framework epochs{pt::write_epochs, epochs_resume};
     const Planning in_place = restoring({.kind = Destination::Kind::InPlace});
     return {
@@ -156,13 +170,18 @@ std::vector<Scenario> scenarios() {
         {"RanksUndoResume", ranks, undoing, resuming("net-1_5.ckpt")},
         {"TrainerInto", trainer, restoring({.kind = Destination::Kind::Into, .keep_last = 2})},
         {"TrainerInPlace", trainer, in_place},
+        {"TrainerInPlaceWithoutExchange", trainer, in_place, {}, false},
         {"TrainerOptimizerInPlace", trainer, restoring_an_optimizer},
         {"TrainerRemoveForGood", trainer, removing({"checkpoint-3", "checkpoint-2"}, true)},
         {"TrainerResume", longer_trainer, resuming("checkpoint-1")},
         {"TrainerUndoResume", longer_trainer, undoing, resuming("checkpoint-1")},
         {"DcpInPlace", dcp, in_place},
         {"DcpUndoResume", dcp, undoing, resuming("step-1")},
+        {"MegatronResume", megatron, resuming("step-1")},
         {"LightningInPlace", lightning, in_place},
+        {"LightningResume", lightning, resuming("epoch=0-step=1.ckpt")},
+        {"LightningResumeWithoutExchange", with_a_copy, resuming("epoch=0-step=1.ckpt"), {}, false},
+        {"LightningInPlaceWithoutExchangeOrLinks", with_a_copy, in_place, {}, false, false},
         {"EpochsInto", epochs, restoring({.kind = Destination::Kind::Into, .keep_last = 2})},
         {"EpochsUndoResume", epochs, undoing, resuming("epoch_1.pt")},
     };
@@ -192,11 +211,18 @@ std::map<std::string, Tree> complete_saves(const Scratch& run, const Tree& tree)
     Run listed;
     // A folder without any save is no run.
     std::ignore = error_of([&] { listed = workspace.list_run(run.root(), unwatched); });
+    // Where two names cannot be swapped, a Trainer's new save arrives with a zero before its step.
+    const auto plain = [](const std::string& name) {
+        return name.starts_with("checkpoint-0") ? "checkpoint-" + name.substr(name.find('0') + 1) : name;
+    };
     std::map<std::string, Tree> saves;
     for (const Save* save : listed.with_increments()) {
         for (const std::string& entry : save->state == SaveState::Complete ? save->files : Save().files) {
-            std::ranges::copy_if(tree, std::inserter(saves[save->name], saves[save->name].end()),
-                                 [&entry](const auto& file) { return lies_in(file.first, entry); });
+            for (const auto& [name, bytes] : tree) {
+                if (lies_in(name, entry)) {
+                    saves[save->name][plain(name)] = bytes;
+                }
+            }
         }
     }
     return saves;
@@ -215,6 +241,7 @@ protected:
     struct Trial {
         explicit Trial(const Scenario& scenario) {
             storage->can_exchange = scenario.can_exchange;
+            storage->can_link = scenario.can_link;
             scenario.framework.write_run(run);
             if (scenario.earlier) {
                 editor.commit(scenario.earlier(editor, run), unwatched);
@@ -239,7 +266,7 @@ protected:
 
     void note_whole_saves(const Scratch& run) {
         for (const auto& save : complete_saves(run, tree_of(run.root()))) {
-            whole_saves.insert(save);
+            whole_saves.insert(save.second);
         }
         for (const Save& save :
              GetParam().framework.resumes(run).empty() ? std::vector<Save>() : list_run(run.root()).saves) {
@@ -265,10 +292,11 @@ protected:
     void expect_invariants(const Trial& trial) const {
         const Tree resumed = GetParam().framework.resumes(trial.run);
         const auto saves = complete_saves(trial.run, tree_of(trial.run.root()));
-        if (GetParam().can_exchange) {
-            EXPECT_THAT(resumed, testing::AnyOf(before.resumed, after.resumed));
-        } else {  // Between the two renames, the save before is the highest.
+        // Paddle has no second name for a pass, so between the two renames the one before is the highest.
+        if (!GetParam().can_exchange && GetParam().framework.write_run == write_paddle_run) {
             EXPECT_THAT(saves, testing::Contains(testing::Pair(testing::_, resumed)));
+        } else {
+            EXPECT_THAT(resumed, testing::AnyOf(before.resumed, after.resumed));
         }
         if (GetParam().framework.write_run == write_deeprec_run) {  // No increment on another's base.
             using testing::Pair;
@@ -277,11 +305,12 @@ protected:
         }
         EXPECT_TRUE(resumed.empty() || !saves.empty());
         for (const auto& save : saves) {
-            EXPECT_TRUE(whole_saves.contains(save)) << save.first << " looks whole, and is not";
+            EXPECT_TRUE(whole_saves.contains(save.second)) << save.first << " looks whole, and is not";
         }
         const std::set<std::string> contents = contents_below(trial.run.root());
         for (const auto& [name, bytes] : before.tree) {
-            EXPECT_TRUE(name.ends_with("checkpoint") || !kept.contains(bytes) || contents.contains(bytes))
+            EXPECT_TRUE(name.ends_with("checkpoint") || name.starts_with("latest_") ||
+                        !kept.contains(bytes) || contents.contains(bytes))
                 << name << " is lost";
         }
     }
@@ -345,7 +374,7 @@ protected:
     RunState before;
     RunState after;
     /// Each save as it is before the change, and as it is after.
-    std::set<std::pair<const std::string, Tree>> whole_saves;
+    std::set<Tree> whole_saves;
     /// The contents that a commit without faults keeps somewhere.
     std::set<std::string> kept;
     std::set<std::pair<Tree, bool>> checked;

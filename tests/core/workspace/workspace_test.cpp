@@ -44,6 +44,8 @@ TEST(Workspace, SaysWhatAPathIsIfItIsNoCheckpoint) {
     const Scratch folder;
     std::filesystem::create_directory(folder / "empty");
     write_pass(folder, "outer/output/pass-00000");
+    folder.write("i/data/0", "data");
+    write_pass(folder, "outer/second/pass-00000");
     const std::vector<std::pair<std::string, std::string>> cases = {
         {folder.write("a/model.ckpt.index", "version https://git-lfs.github.com/spec/v1\n"),
          "Git LFS pointer"},
@@ -54,11 +56,16 @@ TEST(Workspace, SaysWhatAPathIsIfItIsNoCheckpoint) {
         {folder.write("e/blob", "\x01\x02\x03\xfe"), "unknown kind of file"},
         {folder.write("f/model.pt", "PK\x03\x04\x01"), "zip archive"},
         {folder.write("f/model.zip", pt::npz({})), "a zip archive with nothing in it"},
+        {folder.write("f/agent.zip", pt::zip({{"data", "{}"}, {"policy.pth", "x"}})), "in it: policy.pth"},
+        {folder.write("f/script.pt", pt::zip({{"script/model.json", "{}"}})), "TorchScript of PyTorch 1.1"},
+        {folder.write("f/graph.bin", "\x08\x07\x12\x07pytorch"), "an ONNX model"},
+        {folder.write("i/data.pkl", pickle_of(pickled_dict({{"w", pt::flat("0", 1)}}))),
+         "PyTorch file that was unzipped"},
         {folder.write("g/model.data-00000-of-00001", "values"), "the index is missing"},
         {folder / "empty", "the folder is empty"},
         {parent_path(folder.write("h/weights.npz", pt::npz({{"w", {1}, {1}}}))),
          "There are some in weights.npz."},
-        {folder / "outer", "There are some in output."},
+        {folder / "outer", "There are some in output and second."},
         {folder / "outer/output/pass-0000", "Did you mean pass-00000?"},
     };
     for (const auto& each : cases) {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/formats/numbered_layout.h"
+#include "core/formats/script_layout.h"
 
 namespace ckptscope::paddle {
 
 /// How scripts save pickles, tars and Fluid models.
-std::vector<Habits> habits();
+std::vector<ScriptRules> script_rules();
 
 }  // namespace ckptscope::paddle

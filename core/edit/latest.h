@@ -1,0 +1,19 @@
+// A framework may resume from a copy of its newest save, or from a link to it: `last.ckpt`, `latest`.
+#pragma once
+
+#include "core/edit/planner.h"
+
+namespace ckptscope {
+
+/// The save of this kind that the run resumes from. Null if there is none.
+const Save* latest_of(const Run& run);
+
+/// Makes that copy, and any link of such a name, lead to `save`. `files` are its own if it is yet to be
+/// written. Throws if it cannot stand in, unless forced.
+void renew_latest(Planner& planner, const Site& site, const Save& save, const std::vector<NewFile>& files,
+                  bool force, Progress& progress);
+
+/// How training goes on from `save` after the plan, which may be by way of that copy.
+std::string advice_after(const Planner& planner, const Site& site, const Save& save);
+
+}  // namespace ckptscope

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/edit/site.h"
+
+namespace ckptscope {
+
+/// The saves of one training, in order.
+using SaveSeries = std::vector<Save>;
+
+/// Splits saves into their series: the same name but for counts and metrics, the same weights, and no restart
+/// between them. A save whose name gives no place in training is in none.
+std::vector<SaveSeries> series_among(const Site& site, const std::vector<Save>& saves);
+
+/// Whether two saves are known to be of different models, folds or seeds. Two series need not be, since one
+/// training may save under two names.
+bool are_of_different_trainings(const Save& one, const Save& other);
+
+}  // namespace ckptscope

@@ -1,0 +1,128 @@
+#include "core/formats/csv_log.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "core/codec/text_file.h"
+
+namespace ckptscope {
+namespace {
+
+/// Without their quotes, within which the separator is plain text.
+std::vector<std::string> cells_of(std::string_view line, char separator) {
+    std::vector<std::string> cells(1);
+    for (bool is_quoted = false; const char character : line) {
+        if (character == '"') {
+            is_quoted = !is_quoted;
+        } else if (character == separator && !is_quoted) {
+            cells.emplace_back();
+        } else {
+            cells.back() += character;
+        }
+    }
+    std::ranges::for_each(cells, [](std::string& cell) { cell = std::string(trimmed(cell)); });
+    return cells;
+}
+
+/// A script may log words too. `nan` and `inf` are figures.
+bool is_text(const std::string& cell) {
+    return cell.empty() ||
+           (std::isalpha(static_cast<unsigned char>(cell[0])) != 0 && !parse_number<double>(cell));
+}
+
+class CsvLogReader {
+public:
+    explicit CsvLogReader(std::string path) : path_(std::move(path)) {}
+
+    void add(std::string_view line) {
+        ++line_number_;
+        if (trimmed(line).empty() || (names_.empty() && line.starts_with("sep="))) {
+            return;
+        }
+        names_.empty() ? read_header(line) : read_row(cells_of(line, separator_));
+    }
+
+    std::vector<Series> finish() && {
+        std::vector<Series> all;
+        for (const auto& [name, values] : columns_) {
+            Series& series = all.emplace_back(Series{.name = name});
+            for (const auto& [step, value] : values) {
+                series.points.push_back({.position = static_cast<double>(step), .value = value});
+            }
+        }
+        return all;
+    }
+
+private:
+    void read_header(std::string_view line) {
+        for (const char separator : {',', ';', '\t'}) {
+            std::vector<std::string> names = cells_of(line, separator);
+            if (const auto step = std::ranges::find(names, "step"); step != names.end()) {
+                step_column_ = static_cast<std::size_t>(step - names.begin());
+                separator_ = separator;
+                names_ = std::move(names);
+                return;
+            }
+        }
+        throw damaged(path_, "its first line names no column `step`");
+    }
+
+    void read_row(std::vector<std::string> cells) {
+        // The last row of a live run may be cut short.
+        if (cells.size() < names_.size() || std::ranges::all_of(cells, &std::string::empty)) {
+            return;
+        }
+        const std::optional<std::uint64_t> step = parse_number<std::uint64_t>(cells[step_column_]);
+        if (!step || cells.size() > names_.size()) {
+            throw damaged(path_, fmt::format("line {} has {}", line_number_,
+                                             step ? "more cells than the first"
+                                                  : "a step that is no plain whole number"));
+        }
+        for (std::size_t column = 0; column < cells.size(); ++column) {
+            if (column != step_column_ && names_[column] != "epoch" && !is_text(cells[column])) {
+                columns_[names_[column]][*step] = figure_in(cells[column]);
+            }
+        }
+    }
+
+    double figure_in(std::string cell) const {
+        static const RE2 grouped_or_decimal(R"(-?[1-9]\d{0,2},\d{3})");
+        // Where commas separate the cells, a comma in a number may also group thousands.
+        if (separator_ != ',' || !RE2::FullMatch(cell, grouped_or_decimal)) {
+            std::ranges::replace(cell, ',', '.');
+        }
+        const std::optional<double> value = parse_number<double>(cell);
+        return value ? *value
+                     : throw damaged(path_,
+                                     fmt::format("line {} has a cell that is no plain number", line_number_));
+    }
+
+    std::string path_;
+    std::size_t line_number_ = 0;
+    char separator_ = ',';
+    std::vector<std::string> names_;
+    std::size_t step_column_ = 0;
+    /// A later row of the same step wins.
+    std::map<std::string, std::map<std::uint64_t, double>> columns_;
+};
+
+}  // namespace
+
+std::vector<Series> read_csv_log(const FilePtr& file, Findings& findings, Progress& progress) {
+    try {
+        require_present(Extent::whole(file));
+        CsvLogReader reader(file->path());
+        for_each_line(file, progress, std::bind_front(&CsvLogReader::add, &reader));
+        return std::move(reader).finish();
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
+        findings.push_back(Finding::warning(error.problem()));
+        return {};
+    }
+}
+
+}  // namespace ckptscope

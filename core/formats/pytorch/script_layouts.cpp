@@ -1,0 +1,69 @@
+#include <re2/re2.h>
+
+#include "core/base/path.h"
+#include "core/formats/numpy/npz_format.h"
+#include "core/formats/pytorch/layouts.h"
+#include "core/formats/pytorch/model_folder.h"
+#include "core/formats/pytorch/save_parts.h"
+#include "core/formats/pytorch/sibling_files.h"
+#include "core/formats/pytorch/torch_contents.h"
+#include "core/formats/pytorch/weights_format.h"
+
+namespace ckptscope::pytorch {
+namespace {
+
+/// Deleting all but the last of these would leave no whole save.
+bool is_part_of_a_save(const Storage& storage, const std::string& path) {
+    static const RE2 part(
+        R"((?i)\d-of-\d|rank(?:[^a-z]|s)|shard|part[_-]?\d|layer[_-]?\d|rng_state|random_states|)"
+        R"(consolidated\.\d|(?:^|[^a-z])[mtp]p[_-]?\d)",
+        RE2::Latin1);
+    return RE2::PartialMatch(base_name(path), part) || has_main_sibling(storage, path);
+}
+
+std::vector<std::string> paths_of_siblings(const Storage& storage, const std::string& path) {
+    std::vector<std::string> paths;
+    std::ranges::transform(siblings_of(storage, path), std::back_inserter(paths), &SiblingFile::path);
+    return paths;
+}
+
+void read_stored_counters(const FilePtr& file, Save& save, Progress& progress) {
+    try {
+        const Counters counters = TorchContents::read(Extent::whole(file), progress).counters;
+        save.stored_epoch = stored_epoch_in(counters);
+        save.stored_step = stored_step_in(counters);
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();  // Inspecting the save says what is wrong.
+    }
+}
+
+ScriptRules completed(ScriptRules rules) {
+    rules.layout.format = rules.format->info().id;
+    rules.layout.no_resume = "No save resumes by itself: the training script names the one to load.";
+    rules.needs_a_series = true;
+    rules.is_a_part = is_part_of_a_save;
+    rules.companions_of = paths_of_siblings;
+    rules.is_cut = is_cut_short;
+    rules.is_own_file = is_written_by_a_trainer;
+    return rules;
+}
+
+}  // namespace
+
+std::vector<ScriptRules> script_rules() {
+    return {completed({.layout = {.framework = "PyTorch", .first_name = "step_0.pt", .has_counter = true},
+                       .format = std::make_shared<WeightsFormat>(Encoding::Torch),
+                       .suffixes = {".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar"},
+                       .loader = "torch.load",
+                       .read_counters = read_stored_counters}),
+            completed({.layout = {.framework = "safetensors", .first_name = "step_0.safetensors"},
+                       .format = std::make_shared<WeightsFormat>(Encoding::Safetensors),
+                       .suffixes = {kSafetensorsSuffix},
+                       .loader = "safetensors.torch.load_file"}),
+            completed({.layout = {.framework = "NumPy", .first_name = "step_0.npz"},
+                       .format = std::make_shared<numpy::NpzFormat>(),
+                       .suffixes = {".npz"},
+                       .loader = "numpy.load"})};
+}
+
+}  // namespace ckptscope::pytorch

@@ -1,0 +1,26 @@
+// Scripts often save one step as several files, whose names differ in one word: `G_800.pth` and `D_800.pth`,
+// or `model_5.pt` and `optimizer_5.pt`.
+#pragma once
+
+#include "core/io/storage.h"
+#include "core/model/checkpoint.h"
+
+namespace ckptscope::pytorch {
+
+struct SiblingFile {
+    std::string path;
+    /// The word that tells it from the main file: "D".
+    std::string word;
+    SavePart::Role role = SavePart::Role::Model;
+};
+
+/// The other files of the save whose main file is at `path`.
+std::vector<SiblingFile> siblings_of(const Storage& storage, const std::string& path);
+
+/// Whether the file at `path` is one of those of another.
+bool has_main_sibling(const Storage& storage, const std::string& path);
+
+/// The name that `sibling` has beside a main file called `main`. Nothing if that name has no such word.
+std::optional<std::string> name_beside(const std::string& main, const SiblingFile& sibling);
+
+}  // namespace ckptscope::pytorch

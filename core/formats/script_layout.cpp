@@ -1,0 +1,168 @@
+#include "core/formats/script_layout.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/base/path.h"
+#include "core/formats/format_writer.h"
+#include "core/formats/save_files.h"
+#include "core/formats/save_order.h"
+#include "core/model/numbered_name.h"
+
+namespace ckptscope {
+namespace {
+
+bool is_named_as_file(const ScriptRules& rules, std::string_view name) {
+    return std::ranges::any_of(rules.suffixes,
+                               [name](std::string_view suffix) { return name.ends_with(suffix); });
+}
+
+std::vector<Entry> entries_of_format(const ScriptRules& rules, const Storage& storage,
+                                     const std::string& folder) {
+    const auto is_a_part = [&](const Entry& entry) {
+        return rules.is_a_part && rules.is_a_part(storage, join_path(folder, entry.name));
+    };
+    std::vector<Entry> entries = with_namesakes(
+        storage, folder, entries_where(storage, folder, [&](const Entry& entry, const std::string& path) {
+            const bool is_named_so = entry.is_folder()
+                                         ? NumberedName(entry.name).suits_a_folder()
+                                         : entry.is_file() && is_named_as_file(rules, entry.name);
+            return is_named_so && !is_a_part(entry) && rules.format->locate(storage, path) == path;
+        }));
+    std::erase_if(entries, is_a_part);
+    return entries;
+}
+
+/// One file such as `resnet_50.pt` is no series, unless a run has been pruned to it.
+bool has_a_series(const Storage& storage, const std::string& folder, const std::vector<Entry>& entries) {
+    const bool was_changed = std::ranges::any_of(*storage.list(folder), is_ledger);
+    std::set<std::string> patterns;
+    return std::ranges::any_of(entries, [&](const Entry& entry) {
+        const NumberedName name(entry.name);
+        return name.is_ordered()
+                   ? name.is_labelled() || was_changed || !patterns.insert(name.pattern()).second
+                   : is_named_latest(entry.name) && entries.size() > 1;
+    });
+}
+
+class ScriptLayout final : public NumberedLayout {
+public:
+    ScriptLayout(std::shared_ptr<const std::vector<ScriptRules>> all, const ScriptRules& rules)
+        : NumberedLayout(rules.layout), all_(std::move(all)), rules_(&rules) {}
+
+    bool is_own_file(std::string_view name) const override {
+        return rules_->is_own_file && rules_->is_own_file(name);
+    }
+
+    std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
+                          const RunOptions& options) const override {
+        const bool is_a_folder = accepts(base.format) && base.shards.front()->path() != base.path;
+        const std::string name = NumberedLayout::name_save(run, base, step, options);
+        const bool gives_a_folder = is_a_folder || (rules_->format->writer()->writes_a_folder() &&
+                                                    !is_named_as_file(*rules_, base.name));
+        if (!is_named_as_file(*rules_, name) && !gives_a_folder) {
+            throw Error(
+                Error::Kind::BadRequest,
+                {.file = run.folder,
+                 .cause = fmt::format("this run's saves are folders, and {} is not one like them", base.name),
+                 .hint = "Take one of them as the base, and restore into that."});
+        }
+        return name;
+    }
+
+    std::string advice(const Save& save) const override {
+        return fmt::format("To resume from {}, have the training script load it, with {}.", save.name,
+                           rules_->loader);
+    }
+
+private:
+    std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
+                                 Progress& /*progress*/) const override {
+        const std::vector<Entry> entries = entries_of_format(*rules_, storage, folder);
+        // A stray file does not take the folder from a run of another format.
+        const auto is_a_run_of = [&](const ScriptRules& other) {
+            return &other != rules_ &&
+                   has_a_series(storage, folder, entries_of_format(other, storage, folder));
+        };
+        if (entries.empty() || (!has_a_series(storage, folder, entries) &&
+                                (rules_->needs_a_series || std::ranges::any_of(*all_, is_a_run_of)))) {
+            return {};
+        }
+        return saves_of_entries(storage, folder, entries);
+    }
+
+    void examine(const Storage& storage, Save& save, Progress& progress) const override {
+        const bool is_a_folder = storage.is_folder(save.path);
+        std::vector<std::string> paths = {save.path};
+        if (is_a_folder) {
+            paths = files_below(storage, save.path);
+            std::ranges::for_each(paths, [&save](std::string& name) { name = join_path(save.path, name); });
+        } else if (rules_->companions_of) {
+            for (const std::string& path : rules_->companions_of(storage, save.path)) {
+                const Entry file = storage.status(path).value_or(Entry());
+                save.files.emplace_back(base_name(paths.emplace_back(path)));
+                save.bytes += file.size;
+                save.time = std::max(*save.time, file.modified);
+            }
+        }
+        if (is_a_folder ? rules_->format->locate(storage, save.path) != save.path
+                        : storage.status(save.path).value_or(Entry()).size == 0) {
+            save.mark_incomplete(is_a_folder ? "it has no weights" : "its file is empty");
+        }
+        for (const std::string& path : paths) {
+            if (rules_->is_cut && rules_->is_cut(storage.file(path))) {
+                save.mark_incomplete(fmt::format("{} is cut short", base_name(path)));
+            }
+        }
+        if (!is_a_folder && save.state == SaveState::Complete && rules_->read_counters) {
+            rules_->read_counters(storage.file(save.path), save, progress);
+        }
+    }
+
+    /// A number without a label may count models, and not training.
+    void number_saves(Run& run) const override {
+        read_names(run);
+        std::map<std::string, std::vector<Save*>> by_pattern;
+        for (Save& save : run.saves) {
+            if (!save.pattern.empty()) {
+                by_pattern[save.pattern].push_back(&save);
+            }
+        }
+        for (const auto& [pattern, saves] : by_pattern) {
+            const auto stored = [](const Save* save) {
+                return std::max(save->stored_step, save->stored_epoch);
+            };
+            const bool are_equally_trained =
+                saves.size() > 2 && stored(saves[0]) > 0U &&
+                std::ranges::count(saves, stored(saves[0]), stored) == std::ssize(saves);
+            const bool is_a_stray =
+                saves.size() == 1 &&
+                std::ranges::any_of(by_pattern, [](const auto& other) { return other.second.size() > 1; });
+            if (!NumberedName(saves[0]->name).is_labelled() && (are_equally_trained || is_a_stray)) {
+                for (Save* save : saves) {
+                    save->pattern.clear();
+                    save->step.reset();
+                }
+            }
+        }
+    }
+
+    std::shared_ptr<const std::vector<ScriptRules>> all_;
+    const ScriptRules* rules_;
+};
+
+}  // namespace
+
+std::vector<std::shared_ptr<const RunLayout>> script_layouts(std::vector<ScriptRules> rules) {
+    const auto all = std::make_shared<const std::vector<ScriptRules>>(std::move(rules));
+    std::vector<std::shared_ptr<const RunLayout>> layouts;
+    for (const ScriptRules& each : *all) {
+        layouts.push_back(std::make_shared<ScriptLayout>(all, each));
+    }
+    return layouts;
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace ckptscope {
+
+/// The options of a framework that were given, by name. A flag is 1.
+using RunOptions = std::map<std::string, std::uint64_t, std::less<>>;
+
+struct Destination {
+    enum class Kind : std::uint8_t {
+        /// A new checkpoint, never over an existing one.
+        Out,
+        /// A run's next save, named, marked and registered as its framework would.
+        Into,
+        /// The old version goes to the trash.
+        InPlace,
+    };
+
+    Kind kind = Kind::Out;
+    /// The checkpoint for `Out`, and the run for `Into`.
+    std::string path;
+    /// Overrules the guards that a user may overrule.
+    bool force = false;
+
+    // For `Into`.
+    std::optional<std::uint64_t> step;
+    std::optional<std::uint64_t> keep_last;
+    bool keeps_counter = false;
+    RunOptions options;
+};
+
+}  // namespace ckptscope

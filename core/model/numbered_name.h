@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/text.h"
+
+namespace ckptscope {
+
+/// A save's name, with what each of its numbers means: `fold2-epoch=3-step=400-loss=0.25.ckpt`.
+class NumberedName {
+public:
+    /// Goes by the words around each number.
+    explicit NumberedName(std::string_view name);
+    /// The names of one folder. Where no word tells what a number is, the other names may.
+    static std::vector<NumberedName> of_all(const std::vector<std::string>& names);
+
+    /// Whether it gives a place in training, by a count or by a date.
+    bool is_ordered() const { return main_.has_value(); }
+    /// The count that tells best how far training had got.
+    std::optional<std::uint64_t> count() const;
+    /// What that counts: "epoch", "pass" or "step".
+    std::string_view unit() const;
+    /// The count starts the name or follows a word such as "epoch", unlike the 50 of `resnet_50`.
+    bool is_labelled() const;
+    bool has_metric() const;
+    /// Folders are often numbered for other reasons, so this takes a label, and nothing after the numbers.
+    bool suits_a_folder() const;
+
+    /// Its counts and dates, the most significant first.
+    std::vector<std::uint64_t> order() const;
+    /// The name without its counts and metrics, which the saves of one series share.
+    std::string pattern() const;
+    /// The numbers that tell trainings apart, such as a fold or a seed.
+    std::string tags() const;
+
+    /// The name of a later save. A date becomes `time`.
+    std::string with_count(std::uint64_t count, Time time) const;
+    /// With a zero before its count, which is the same number to a trainer.
+    std::string padded() const;
+
+private:
+    enum class Kind : std::uint8_t {
+        Pass,
+        Epoch,
+        /// After a word such as "checkpoint".
+        Count,
+        Step,
+        Unlabelled,
+        Date,
+        Metric,
+        Tag,
+    };
+    struct Number {
+        Kind kind = Kind::Tag;
+        std::size_t start = 0;
+        std::size_t length = 0;
+        std::uint64_t value = 0;
+
+        bool is_labelled() const { return kind <= Kind::Step; }
+        bool orders() const { return kind <= Kind::Date; }
+    };
+    class Siblings;
+
+    Kind kind_of_integer(const Number& number) const;
+    Kind kind_of_decimal(const Number& number) const;
+    void settle_by_position();
+
+    std::string text_;
+    std::vector<Number> numbers_;
+    /// The number that places it.
+    std::optional<std::size_t> main_;
+};
+
+/// `last.ckpt`, `latest_net.pth`: a trainer writes it anew with each save, and resumes from it.
+bool is_named_latest(std::string_view name);
+/// `model_final.pth`
+bool is_named_final(std::string_view name);
+
+}  // namespace ckptscope

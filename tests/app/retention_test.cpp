@@ -1,0 +1,210 @@
+// What pruning keeps beyond its rules, and what a rule refuses to judge.
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/edit/metrics.h"
+#include "core/workspace/workspace.h"
+#include "tests/app/change_fixture.h"
+#include "tests/support/optimizers.h"
+
+namespace ckptscope::test {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Key;
+
+class Keeping : public ChangeTest {
+protected:
+    void write_step(int step, const std::vector<Floats>& tensors) const {
+        run.write(fmt::format("step_{}.pt", step), pt::torch_dict(tensors));
+        age(run.root());
+    }
+
+    static std::vector<std::string> keep_best(const std::string& folder, int count) {
+        return {"prune", folder, "--keep-best", std::to_string(count), "--metric", "loss", "--mode", "min"};
+    }
+
+    /// The loss falls from save to save.
+    void write_trainer_saves(int count) const {
+        std::string log;
+        for (int step = 1; step <= count; ++step) {
+            pt::write_trainer_save(run, step);
+            log += fmt::format(R"({}{{"loss": {}, "step": {}}})", step > 1 ? "," : "", 100 - step, step);
+            run.write(fmt::format("checkpoint-{}/trainer_state.json", step),
+                      fmt::format(R"({{"global_step": {}, "log_history": [{}]}})", step, log));
+        }
+        age(run.root());
+    }
+
+    /// Changes a byte as a failing disk does, and leaves the file's time alone.
+    void rot(const std::string& name, const std::string& bytes) const {
+        const auto time = std::filesystem::last_write_time(run / name);
+        run.flip_byte(name, read_file(run / name).find(bytes));
+        std::filesystem::last_write_time(run / name, time);
+    }
+};
+
+TEST_F(Keeping, EachModelOfAFolderKeepsItsNewest) {
+    write_torch_saves({"resnet50-100.pt", "resnet50-200.pt", "resnet101-300.pt", "resnet101-400.pt"});
+    prune_to(1);
+    EXPECT_THAT(entries(), ElementsAre("resnet101-400.pt", "resnet50-200.pt"));
+}
+
+TEST_F(Keeping, SavesOfOneNameAndOtherShapesAreTwoSeries) {
+    for (const int step : {1, 2, 3, 4}) {
+        write_step(step, {pt::filled("w", {step < 3 ? 2U : 3U}, 1)});
+    }
+    prune_to(1);
+    EXPECT_THAT(saves(), ElementsAre("step_2.pt", "step_4.pt"));
+}
+
+TEST_F(Keeping, EachFoldKeepsItsOnlySave) {
+    for (const int fold : {1, 2, 3}) {
+        pt::write_lightning_save(out, fold);
+        run.write(fmt::format("fold{0}-epoch=0-step={0}.ckpt", fold),
+                  read_file(out / fmt::format("epoch=0-step={}.ckpt", fold)));
+    }
+    age(run.root());
+    prune_to(1);
+    EXPECT_EQ(entries().size(), 3U);
+}
+
+TEST_F(Keeping, ARestartedRunKeepsTheNewestOfEachStart) {
+    write_torch_saves({"step_50.pt", "step_100.pt", "step_10.pt", "step_20.pt"});
+    prune_to(1);
+    EXPECT_THAT(entries(), ElementsAre("step_100.pt", "step_20.pt"));
+}
+
+TEST_F(Keeping, ACopyOfTheNewestTakesNoPlace) {
+    write_torch_saves({"step_1.pt", "step_2.pt", "step_3.pt", "last.pt"});
+    prune_to(2);
+    EXPECT_THAT(saves(), ElementsAre("step_2.pt", "step_3.pt", "last.pt"));
+}
+
+TEST_F(Keeping, WhatStaysIsReadAgainWhateverTheCacheSays) {
+    write_torch_saves({"step_1.pt", "step_2.pt", "step_3.pt"});
+    ASSERT_EQ(cli({"drift", run.root()}).status, 0);
+    rot("step_3.pt", packed<float>({3, 1, 2, 3}));
+    prune_to(1);
+    EXPECT_THAT(saves(), ElementsAre("step_2.pt", "step_3.pt"));
+}
+
+TEST_F(Keeping, ASaveWithADamagedOptimizerStandsInForNoOther) {
+    write_trainer_saves(3);
+    rot("checkpoint-3/optimizer.pt", "PK");
+    prune_to(1);
+    EXPECT_THAT(saves(), ElementsAre("checkpoint-2", "checkpoint-3"));
+}
+
+TEST_F(Keeping, NorDoesOneWithoutAnOptimizer) {
+    write_trainer_saves(3);
+    run.remove("checkpoint-3/optimizer.pt");
+    age(run.root());
+    prune_to(1);
+    EXPECT_THAT(saves(), ElementsAre("checkpoint-2", "checkpoint-3"));
+}
+
+TEST_F(Keeping, NorACastThatTheProgramCannotLoad) {
+    write_tensorflow_run(run);
+    change({"save", run.root(), "--cast", "bfloat16", "--into", run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), Contains("model-30"));
+}
+
+TEST_F(Keeping, ANaNInASecondModelCounts) {
+    for (const int step : {1, 2, 3}) {
+        const std::string save = fmt::format("checkpoint_{}/", step);
+        run.write(save + "model.safetensors", pt::safetensors(pt::weights_at(step)));
+        run.write(save + "model_1.safetensors", pt::safetensors({{"v", {1}, {step == 3 ? NAN : 1}}}));
+        run.write(save + "optimizer.bin", pt::adam_file({pt::weights_at(step)}));
+    }
+    age(run.root());
+    prune_to(1);
+    EXPECT_THAT(saves(), ElementsAre("checkpoint_2", "checkpoint_3"));
+}
+
+TEST_F(Keeping, AMaskOfMinusInfinityHidesNoCleanSave) {
+    for (const int step : {1, 2, 3}) {
+        write_step(step, {{"mask", {2}, {0, -INFINITY}}, {"w", {1}, {step == 3 ? NAN : 1}}});
+    }
+    prune_to(1);
+    EXPECT_THAT(saves(), ElementsAre("step_2.pt", "step_3.pt"));
+}
+
+TEST_F(Keeping, TheSaveBeforeANaNOutlivesItsRepair) {
+    write_tensorflow_run(run);
+    write_save(run, 30, NAN);
+    age(run.root());
+    change({"restore", run.root(), "--from", run / "model-20", "--match", "w", "--match", "b", "--into",
+            run.root(), "--keep-last", "1"});
+    EXPECT_THAT(saves(), ElementsAre("model-20", "model-31"));
+    prune_to(1);
+    EXPECT_THAT(saves(), Contains("model-31"));
+}
+
+TEST_F(Keeping, TheUsersFilesInASavesFolderStay) {
+    write_trainer_saves(4);
+    run.write("checkpoint-1/eval_results.json", "{}");
+    run.write("checkpoint-2/merged/model.safetensors", pt::safetensors(pt::weights_at(9)));
+    age(run.root());
+    change({"rm", run / "checkpoint-1", "--permanent"});
+    change({"prune", run.root(), "--keep-last", "1", "--permanent"});
+    EXPECT_THAT(tree_of(run / "checkpoint-1"), ElementsAre(Key("eval_results.json")));
+    EXPECT_THAT(tree_of(run / "checkpoint-2"), ElementsAre(Key("merged/model.safetensors")));
+    EXPECT_FALSE(has("checkpoint-3"));
+}
+
+TEST_F(Keeping, TheHighestFolderIsNeverLeftHalfForTheTrainerToFind) {
+    write_trainer_saves(2);
+    run.write("checkpoint-2/notes.md", "mine");
+    age(run.root());
+    EXPECT_THAT(refusal({"rm", run / "checkpoint-2"}), AllOf(HasSubstr("notes.md"), HasSubstr("--force")));
+}
+
+TEST_F(Keeping, ASaveThatCannotBeReadIsNoWorseForThat) {
+    write_trainer_saves(5);
+    run.remove("checkpoint-2/model.safetensors");
+    // Even root cannot read through a link that leads to itself.
+    std::filesystem::create_symlink("model.safetensors", run / "checkpoint-2/model.safetensors");
+    const nlohmann::json save = cli({"history", run.root(), "--json"}).parsed()["checkpoints"][1];
+    EXPECT_EQ(save["damaged"], false);
+    change(keep_best(run.root(), 2));
+    EXPECT_THAT(saves(), ElementsAre("checkpoint-2", "checkpoint-4", "checkpoint-5"));
+}
+
+TEST_F(Keeping, SaveNumbersAreNotTakenForTheLogsSteps) {
+    write_torch_saves({"ckpt-1.pt", "ckpt-2.pt", "ckpt-3.pt"});
+    const auto listed = list_run(run.root());
+    const RunLog log{.series = {{.name = "loss", .points = {{100, 3}, {200, 1}, {300, 2}}}}};
+    EXPECT_THAT(error_of([&] { metric_of_saves(listed, {listed.saves}, log, "loss"); }),
+                HasSubstr("their names count something else"));
+}
+
+TEST_F(Keeping, ALogThatASpreadsheetHasSavedGivesTheSameFigures) {
+    pt::write_lightning_run(run);
+    for (const char* text :
+         {"epoch,loss,step,phase\n0,0.5,1,warm\n0,0.25,2,\n0,nan,3,\n",
+          "\xEF\xBB\xBF\"loss\",\"step\"\r\n\"0.5\",\"1\"\r\n\"0.25\",\"2\"\r\n\"nan\",\"3\"",
+          "sep=;\nloss;step\n0,5;1\n2,5E-01;2\nnan;3\n;\n"}) {
+        run.write("metrics.csv", text);
+        const RunLog log = Workspace().read_log(list_run(run.root()), unwatched);
+        ASSERT_EQ(log.series.size(), 1U) << text;
+        ASSERT_EQ(log.series[0].points.size(), 3U);
+        EXPECT_EQ(log.series[0].points[1].position, 2);
+        EXPECT_EQ(log.series[0].points[1].value, 0.25);
+    }
+}
+
+TEST_F(Keeping, ALogInDoubtIsNamedWithItsLine) {
+    pt::write_lightning_run(run);
+    for (const char* row : {"\"1,250\",2", "0.5,nan", "0,25,2"}) {
+        run.write("metrics.csv", fmt::format("loss,step\n0.5,1\n{}\n", row));
+        EXPECT_THAT(refusal(keep_best(run.root(), 1)), HasSubstr("metrics.csv: line 3"));
+    }
+}
+
+}  // namespace
+}  // namespace ckptscope::test
