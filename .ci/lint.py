@@ -82,12 +82,16 @@ def tidy_together(build: Path, sources: list[Source]) -> str:
         return run([TIDY, "--quiet", sources[0].path, "--", *flags])
     lines: list[str] = []
     origins: list[str] = []
+    declared: set[tuple[str, str]] = set()
     for source in sources:
-        declared = {line for line in lines if line.startswith(("#include", "using "))}
+        earlier = set(declared)
+        namespace = ""
         for number, line in enumerate(source.path.read_text().split("\n"), 1):
-            lines.append("" if line in declared else line)
+            namespace = line if line.startswith("namespace ckptscope") else namespace
+            lines.append("" if (namespace, line) in earlier else line)
             origins.append(f"{source.path}:{number}")
-            declared.discard(line)
+            if line.startswith(("#include", "using ")):
+                declared.add((namespace, line))
     joined = build / "joined" / sources[0].path.relative_to(ROOT)
     joined.parent.mkdir(parents=True, exist_ok=True)
     joined.write_text("\n".join(lines))

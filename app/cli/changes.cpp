@@ -2,6 +2,7 @@
 
 #include "app/cli/plan_report.h"
 #include "core/edit/commit.h"
+#include "core/io/local_storage.h"
 #include "core/model/selection.h"
 #include "core/workspace/archiver.h"
 
@@ -103,6 +104,13 @@ CheckpointPtr open_whole(const ChangeCall& call, const std::string& path) {
     return std::make_shared<const Checkpoint>(call.workspace->open_whole(path, *call.progress));
 }
 
+CheckpointPtr open_base(const ChangeCall& call, const Destination& destination) {
+    return open_whole(call, destination.kind == Destination::Kind::Into &&
+                                    absolute_path(destination.path) == absolute_path(call.path)
+                                ? call.workspace->save_to_continue(call.path, *call.progress)
+                                : call.path);
+}
+
 std::set<std::string> names_of(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables) {
     std::set<std::string> names;
     for (const std::size_t index : variables) {
@@ -119,7 +127,7 @@ std::set<std::string> names_matching(const Checkpoint& checkpoint, const Filter&
 
 Exit save(const ChangeCall& call, const WriteOptions& options) {
     PlanReport report = begin_writing(call, options.destination);
-    Draft draft{.base = open_whole(call, call.path),
+    Draft draft{.base = open_base(call, options.destination),
                 .strips_optimizer = options.strips_optimizer,
                 .ids = options.ids,
                 .drops_filtered = options.drops_filtered,
@@ -150,7 +158,7 @@ Exit save(const ChangeCall& call, const WriteOptions& options) {
 
 Exit restore(const ChangeCall& call, const WriteOptions& options, const RestoreOptions& how) {
     PlanReport report = begin_writing(call, options.destination);
-    Draft draft{.base = open_whole(call, call.path), .ids = options.ids};
+    Draft draft{.base = open_base(call, options.destination), .ids = options.ids};
     draft.restorations.push_back(
         {.source = open_whole(call, how.source),
          .targets =

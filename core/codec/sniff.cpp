@@ -74,6 +74,11 @@ std::optional<Problem> describe_zip(const FilePtr& file) {
     try {
         for (const ZipMember& member : list_zip(Extent::whole(file), Progress())) {
             static const RE2 checkpoint(R"(.*\.(?:pth?|ckpt|safetensors|pdparams|index))", RE2::Latin1);
+            if (member.name == "model.weights.h5") {
+                return Problem{
+                    .file = file->path(),
+                    .cause = "this is a Keras 3 model, whose HDF5 weights ckptscope does not read"};
+            }
             is_old_script = is_old_script || member.name.ends_with("/model.json");
             if (RE2::FullMatch(member.name, checkpoint)) {
                 inner.push_back(member.name);

@@ -1,10 +1,12 @@
 #include "core/edit/latest.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
 #include "core/base/path.h"
+#include "core/edit/series.h"
 #include "core/model/numbered_name.h"
 #include "core/model/read_context.h"
 
@@ -136,7 +138,41 @@ private:
     ReadContext context_;
 };
 
+/// In a folder of several trainings, `latest_gen.pt` follows only the saves of `gen`.
+bool follows_another(const Run& run, const Save& latest, const Save& save) {
+    const std::string own = training_of(latest);
+    return !own.empty() && own != training_of(save) &&
+           std::ranges::any_of(run.saves, [&own](const Save& other) {
+               return !other.pattern.empty() && training_of(other) == own;
+           });
+}
+
+/// The copy that training would resume from, once it is one of `save`.
+const Save* latest_for(const Run& run, const Save& save) {
+    const Save* latest = latest_of(run);
+    if (latest != nullptr && !follows_another(run, *latest, save)) {
+        return latest;
+    }
+    const auto own = std::ranges::find_if(run.saves, [&](const Save& other) {
+        return is_renewed(run, other) && training_of(other) == training_of(save) &&
+               (latest != nullptr || !is_named_latest(other.name));
+    });
+    return own != run.saves.end() ? &*own : nullptr;
+}
+
 }  // namespace
+
+bool is_renewed(const Run& run, const Save& save) {
+    static const RE2 bare(R"((?:checkpoint|ckpt)\.pth?(?:\.tar)?)", RE2::Latin1);
+    constexpr std::chrono::minutes kSavingTime(5);
+    // An older file of that name may be what training began with.
+    const auto is_later = [&](const Save& other) {
+        return !other.pattern.empty() && other.time > save.time.value_or(Time()) + kSavingTime;
+    };
+    return is_named_latest(save.name)
+               ? !run.pointed_at
+               : RE2::FullMatch(save.name, bare) && std::ranges::none_of(run.saves, is_later);
+}
 
 const Save* latest_of(const Run& run) {
     const Save* resumed = run.resumed();
@@ -144,7 +180,7 @@ const Save* latest_of(const Run& run) {
 }
 
 std::string advice_after(const Planner& planner, const Site& site, const Save& save) {
-    const Save* latest = latest_of(site.run);
+    const Save* latest = latest_for(site.run, save);
     const bool stays =
         latest != nullptr && std::ranges::count(planner.saves_after(), latest->name, &Save::name) > 0;
     return site.keeper()->advice(stays ? *latest : save);
@@ -153,7 +189,7 @@ std::string advice_after(const Planner& planner, const Site& site, const Save& s
 void renew_latest(Planner& planner, const Site& site, const Save& save, const std::vector<NewFile>& files,
                   bool force, Progress& progress) {
     const Run& run = site.run;
-    const Save* latest = latest_of(run);
+    const Save* latest = latest_for(run, save);
     Progress quiet(progress.stop_token());
     LatestRenewer renewer(planner, site, save, files, quiet);
     if (latest != nullptr && latest->name != save.name) {
@@ -161,7 +197,14 @@ void renew_latest(Planner& planner, const Site& site, const Save& save, const st
     }
     for (const std::string& name : site.folder().names_in({})) {
         const Save* other = run.find(name);
-        if (!is_named_latest(name) || name == save.name || (latest != nullptr && other == latest)) {
+        if (name == save.name ||
+            (other != nullptr && (other == latest || follows_another(run, *other, save)))) {
+            continue;
+        }
+        if (!is_named_latest(name)) {
+            if (other != nullptr && is_renewed(run, *other) && planner.keeps(*other)) {
+                renewer.renew(*other, force);
+            }
             continue;
         }
         // Of several, Lightning takes the newest file, and a link is as old as its target.

@@ -8,6 +8,9 @@ namespace ckptscope {
 /// The save of this kind that the run resumes from. Null if there is none.
 const Save* latest_of(const Run& run);
 
+/// Whether a trainer writes this file anew with each save, so that `renew_latest` sees to it.
+bool is_renewed(const Run& run, const Save& save);
+
 /// Makes that copy, and any link of such a name, lead to `save`. `files` are its own if it is yet to be
 /// written. Throws if it cannot stand in, unless forced.
 void renew_latest(Planner& planner, const Site& site, const Save& save, const std::vector<NewFile>& files,

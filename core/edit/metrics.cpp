@@ -14,14 +14,16 @@ const Series& series_named(const Run& run, const RunLog& log, const std::string&
     if (found != log.series.end()) {
         return *found;
     }
+    if (log.series.empty() && !log.findings.empty()) {
+        throw Error(Error::Kind::BadRequest, log.findings.front());
+    }
     std::vector<std::string> names;
     std::ranges::transform(log.series, std::back_inserter(names), &Series::name);
-    const std::string without_names =
-        log.findings.empty() ? "The run has no log." : log.findings.front().message();
     throw Error(Error::Kind::BadRequest,
                 {.file = run.folder,
                  .cause = fmt::format("no metric \"{}\" is logged", metric),
-                 .hint = names.empty() ? without_names : fmt::format("There are {}.", listed(names, 12))});
+                 .hint = names.empty() ? "The run has no logged figures."
+                                       : fmt::format("There are {}.", listed(names, 12))});
 }
 
 Error log_mismatch(const Run& run, std::string_view why) {

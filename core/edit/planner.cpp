@@ -167,6 +167,7 @@ void Planner::add_other_pointer_steps(const std::vector<Save>& saves) {
                (!earlier.is_still_ours && plan_.resumed_after == plan_.resumed_before);
     });
     std::vector<PointerText> pointers;
+    pointers.reserve(earlier_others_.size());
     for (const EarlierPointer& earlier : earlier_others_) {
         pointers.push_back({earlier.name, earlier.text, "as it was"});
     }

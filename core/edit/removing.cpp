@@ -64,7 +64,8 @@ const Save& full_save_under(const Run& run, const Save& chosen) {
 }
 
 /// Whether a trainer that resumes from `save` would take `other` instead, or write over it.
-bool is_in_the_way(const Run& run, const Save& other, const Save& save) {
+bool is_in_the_way(const Site& site, const Save& other, const Save& save) {
+    const Run& run = site.run;
     if (run.resuming == Resuming::Highest || run.resuming == Resuming::HighestMarked) {
         return other.step > save.step &&
                (other.pattern == save.pattern || !are_of_different_trainings(other, save));
@@ -72,7 +73,9 @@ bool is_in_the_way(const Run& run, const Save& other, const Save& save) {
     // A save without a step in its name is put in order by guesswork, and its counter knows better.
     const bool is_earlier = save.pattern.empty() && save.stored_step && other.stored_step &&
                             other.stored_step <= save.stored_step;
-    return &other > &save && !is_earlier && &other != latest_of(run) &&
+    // A link goes or stays with its target.
+    const bool is_a_link = other.pattern.empty() && site.folder().node(other.name).value_or(Node()).is_link;
+    return &other > &save && !is_earlier && !is_a_link && !is_renewed(run, other) &&
            !are_of_different_trainings(other, save);
 }
 
@@ -217,13 +220,16 @@ Plan plan_resume(const Site& site, const Save& chosen, bool force, Progress& pro
     }
     warn_if_not_finite(chosen, soundness, planner.plan());
     for (const Save& other : run.saves) {
-        if (is_in_the_way(run, other, save)) {
+        if (is_in_the_way(site, other, save)) {
             planner.remove(other, Action::SetAside);
         }
     }
     planner.resume_from(save.name, chosen.is_increment() ? std::optional(chosen.name) : std::nullopt);
     set_aside_increments_after(planner, run, chosen.step ? chosen.step : chosen.stored_step);
-    const std::vector<Save> left = planner.saves_after();
+    std::vector<Save> left = planner.saves_after();
+    std::erase_if(left, [&save](const Save& other) {
+        return other.pattern != save.pattern && are_of_different_trainings(other, save);
+    });
     renew_latest(planner, site, save, {}, force, progress);
     planner.plan().advise(advice_after(planner, site, save));
     planner.plan().advice_repeats_title = latest_of(run) == nullptr;

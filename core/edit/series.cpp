@@ -1,5 +1,7 @@
 #include "core/edit/series.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <map>
 #include <ranges>
@@ -18,8 +20,11 @@ std::vector<SaveSeries> split_by_weights(const std::vector<Save>& saves) {
             sizes.insert(save.weight_sizes);
         }
     }
-    // Then a tensor grows with training, as a history of losses does.
-    const bool never_repeat = sizes.size() > 2 && std::ranges::adjacent_find(sizes) == sizes.end();
+    // Then a tensor grows with training, as a history of losses does, unless the number is a size: `lstm_64`.
+    const Save& last = saves.back();
+    const bool never_repeat = sizes.size() > 2 && std::ranges::adjacent_find(sizes) == sizes.end() &&
+                              (NumberedName(last.name).is_labelled() || last.is_rotated ||
+                               (last.stored_step && last.stored_step == last.step));
     const auto weights_of = never_repeat ? &Save::weight_names : &Save::weight_sizes;
     const auto first_read =
         std::ranges::find_if(saves, [](const Save& save) { return !save.weight_names.empty(); });
@@ -68,6 +73,13 @@ std::vector<std::size_t> restarts_before(const SaveSeries& saves,
     return result;
 }
 
+/// Lightning adds `-v1` to a name that an earlier fit has taken.
+std::string version_of(const Save& save) {
+    static const RE2 suffix(R"(-v(\d+)\.ckpt$)", RE2::Latin1);
+    std::string version;
+    return RE2::PartialMatch(save.name, suffix, &version) ? version : "";
+}
+
 }  // namespace
 
 std::vector<SaveSeries> series_among(const Site& site, const std::vector<Save>& saves) {
@@ -92,13 +104,19 @@ std::vector<SaveSeries> series_among(const Site& site, const std::vector<Save>& 
     return all;
 }
 
+std::string training_of(const Save& save) {
+    return training_named_by(save.pattern.empty() ? NumberedName(save.name).pattern() : save.pattern);
+}
+
 bool are_of_different_trainings(const Save& one, const Save& other) {
     const bool have_other_weights =
         !one.weight_sizes.empty() && !other.weight_sizes.empty() && one.weight_sizes != other.weight_sizes;
-    const std::string tags = NumberedName(one.name).tags();
-    const std::string other_tags = NumberedName(other.name).tags();
-    return one.pattern != other.pattern &&
-           (have_other_weights || (!tags.empty() && !other_tags.empty() && tags != other_tags));
+    // A name such as `best.pt` fits any training.
+    const auto is_vague = [](const Save& save) { return save.pattern.empty() && training_of(save).empty(); };
+    const bool have_other_names =
+        !is_vague(one) && !is_vague(other) &&
+        (training_of(one) != training_of(other) || version_of(one) != version_of(other));
+    return (one.pattern != other.pattern || one.pattern.empty()) && (have_other_weights || have_other_names);
 }
 
 }  // namespace ckptscope

@@ -11,6 +11,9 @@ using SaveSeries = std::vector<Save>;
 /// between them. A save whose name gives no place in training is in none.
 std::vector<SaveSeries> series_among(const Site& site, const std::vector<Save>& saves);
 
+/// What its name says of its training. Empty if nothing.
+std::string training_of(const Save& save);
+
 /// Whether two saves are known to be of different models, folds or seeds. Two series need not be, since one
 /// training may save under two names.
 bool are_of_different_trainings(const Save& one, const Save& other);

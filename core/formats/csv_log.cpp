@@ -34,6 +34,13 @@ bool is_text(const std::string& cell) {
            (std::isalpha(static_cast<unsigned char>(cell[0])) != 0 && !parse_number<double>(cell));
 }
 
+/// pandas writes `12.0`. With three zeros, the point may group thousands.
+std::optional<std::uint64_t> step_in(const std::string& cell) {
+    static const RE2 whole(R"((\d+)(?:[.,]00?)?)");
+    std::string digits;
+    return RE2::FullMatch(cell, whole, &digits) ? parse_number<std::uint64_t>(digits) : std::nullopt;
+}
+
 class CsvLogReader {
 public:
     explicit CsvLogReader(std::string path) : path_(std::move(path)) {}
@@ -61,7 +68,7 @@ private:
     void read_header(std::string_view line) {
         for (const char separator : {',', ';', '\t'}) {
             std::vector<std::string> names = cells_of(line, separator);
-            if (const auto step = std::ranges::find(names, "step"); step != names.end()) {
+            if (const auto step = std::ranges::find(names, "step", lower_case); step != names.end()) {
                 step_column_ = static_cast<std::size_t>(step - names.begin());
                 separator_ = separator;
                 names_ = std::move(names);
@@ -76,14 +83,15 @@ private:
         if (cells.size() < names_.size() || std::ranges::all_of(cells, &std::string::empty)) {
             return;
         }
-        const std::optional<std::uint64_t> step = parse_number<std::uint64_t>(cells[step_column_]);
+        const std::optional<std::uint64_t> step = step_in(cells[step_column_]);
         if (!step || cells.size() > names_.size()) {
             throw damaged(path_, fmt::format("line {} has {}", line_number_,
                                              step ? "more cells than the first"
                                                   : "a step that is no plain whole number"));
         }
         for (std::size_t column = 0; column < cells.size(); ++column) {
-            if (column != step_column_ && names_[column] != "epoch" && !is_text(cells[column])) {
+            if (column != step_column_ && !names_[column].empty() && lower_case(names_[column]) != "epoch" &&
+                !is_text(cells[column])) {
                 columns_[names_[column]][*step] = figure_in(cells[column]);
             }
         }

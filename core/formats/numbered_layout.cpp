@@ -121,10 +121,9 @@ void NumberedLayout::decide_resume(const Storage& storage, Run& run) const {
     run.resume = save->name;
     run.resume_advice = advice(*save);
     if (save->state == SaveState::Incomplete) {
-        const Save* whole = run.newest_complete();
         run.resume_advice = fmt::format("Training would resume from {}, and fail.", save->name);
         warn_of(run, save->name, "training would resume from this, and fail: " + save->remark,
-                whole != nullptr ? fmt::format("Resuming from {} sets it aside.", whole->name) : "");
+                run.newest_complete() != nullptr ? "`resume-from` an earlier save sets it aside." : "");
     }
 }
 

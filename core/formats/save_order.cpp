@@ -155,6 +155,7 @@ void put_in_order(Run& run, bool was_changed) {
 
     std::ranges::sort(unnumbered, natural_less, &Save::name);
     std::vector<std::tuple<std::size_t, int, std::optional<std::uint64_t>>> places;
+    places.reserve(run.saves.size() + unnumbered.size());
     for (std::size_t index = 0; index < run.saves.size(); ++index) {
         places.emplace_back(index + 1, -1, std::nullopt);
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/base/path.h"
@@ -48,6 +49,37 @@ bool has_a_series(const Storage& storage, const std::string& folder, const std::
     });
 }
 
+/// Whether the bare numbers of these saves, which are in their order, tell models apart.
+bool numbers_models(const std::vector<Save*>& saves) {
+    std::vector<std::uint64_t> stored;
+    std::vector<std::uint64_t> numbers;
+    for (const Save* save : saves) {
+        if (const std::optional<std::uint64_t> count = std::max(save->stored_step, save->stored_epoch);
+            count > 0U) {
+            stored.push_back(*count);
+        }
+        numbers.push_back(save->step.value_or(0));
+    }
+    if (saves.size() < 3) {
+        return false;
+    }
+    if (stored.size() > 2) {
+        return stored.front() == stored.back() || !std::ranges::is_sorted(stored);
+    }
+    std::set<std::uint64_t> gaps;
+    std::ranges::transform(numbers | std::views::drop(1), numbers, std::inserter(gaps, gaps.end()),
+                           std::minus());
+    const auto is_a_size = [](std::uint64_t number) {
+        return number % 32 == 0 && number % 100 != 0 && number <= 4096;
+    };
+    const auto is_a_seed = [](std::uint64_t number) {
+        return number == 42 || number == 1234 || number == 1337;
+    };
+    // Training saves at even intervals.
+    return gaps.size() > 1 && (std::ranges::all_of(numbers, is_a_size) ||
+                               (gaps.size() + 1 == saves.size() && std::ranges::any_of(numbers, is_a_seed)));
+}
+
 class ScriptLayout final : public NumberedLayout {
 public:
     ScriptLayout(std::shared_ptr<const std::vector<ScriptRules>> all, const ScriptRules& rules)
@@ -78,7 +110,7 @@ public:
                            rules_->loader);
     }
 
-private:
+protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
                                  Progress& /*progress*/) const override {
         const std::vector<Entry> entries = entries_of_format(*rules_, storage, folder);
@@ -132,16 +164,10 @@ private:
             }
         }
         for (const auto& [pattern, saves] : by_pattern) {
-            const auto stored = [](const Save* save) {
-                return std::max(save->stored_step, save->stored_epoch);
-            };
-            const bool are_equally_trained =
-                saves.size() > 2 && stored(saves[0]) > 0U &&
-                std::ranges::count(saves, stored(saves[0]), stored) == std::ssize(saves);
             const bool is_a_stray =
                 saves.size() == 1 &&
                 std::ranges::any_of(by_pattern, [](const auto& other) { return other.second.size() > 1; });
-            if (!NumberedName(saves[0]->name).is_labelled() && (are_equally_trained || is_a_stray)) {
+            if (!NumberedName(saves[0]->name).is_labelled() && (numbers_models(saves) || is_a_stray)) {
                 for (Save* save : saves) {
                     save->pattern.clear();
                     save->step.reset();
@@ -150,6 +176,7 @@ private:
         }
     }
 
+private:
     std::shared_ptr<const std::vector<ScriptRules>> all_;
     const ScriptRules* rules_;
 };

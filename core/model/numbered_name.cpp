@@ -39,7 +39,8 @@ bool names_a_metric(std::string_view word) {
 bool names_a_setting(std::string_view word) {
     static const Words setting(
         R"(.*(?:fold|seed|rank|shard)|part|layers?|run|trial|exp|version|v|split|worker|node|gpu|task|)"
-        R"(stage|member|id|of|bs|lr|wd|dropout|alpha|beta|gamma|lambda|ema|size|dim)");
+        R"(stage|member|id|of|bs|lr|wd|dropout|alpha|beta|gamma|lambda|ema|size|dim|hidden|width|depth|res|)"
+        R"(cv|ens|ensemble|rep|repeat|replica|subj|subject|class|block|expert|client|site|user|job|pruned|sparsity)");
     return RE2::FullMatch(word, setting);
 }
 
@@ -188,7 +189,7 @@ NumberedName::Kind NumberedName::kind_of_integer(const Number& number) const {
         {".*(?:ckpt|checkpoint|snapshot)|cp|ckp|chkpt|round", Kind::Count},
     }};
     static const Words steps_follow(R"(_?(?:steps|iters|updates)(?:[-_.].*)?)");
-    static const Words epochs_follow(R"(_?epochs(?:[-_.].*)?)");
+    static const Words epochs_follow(R"((?:_?epochs|epoch|ep)(?:[-_.].*)?)");
     static const Words last_batch(R"(.*batch[-_=]?\d+(?:\D|\d+\.\d+)*)");
     static const Words shard_follows(R"(-of-\d.*)");
     const std::string_view before = std::string_view(text_).substr(0, number.start);
@@ -211,9 +212,17 @@ NumberedName::Kind NumberedName::kind_of_integer(const Number& number) const {
     if (names_a_metric(word)) {
         return Kind::Metric;
     }
+    if (word == "s" && std::ranges::any_of(numbers_, &Number::is_labelled)) {  // A step or a seed.
+        return Kind::Unlabelled;
+    }
+    // Each of `best_model_0` to `best_model_4` is the outcome of a training.
+    static const Words outcome(R"((?:.*[^a-z])?(?:final(?:[^a-z].*)?|best(?:[^a-z0-9]\D*)?\d\d?(?:\.\D+)?))");
+    if (RE2::FullMatch(text_, outcome)) {
+        return Kind::Tag;
+    }
     // `resnet50` and `7b` name a model, unlike `model010000`.
     const bool ends_a_word =
-        !word.empty() && before.ends_with(word) && number.length < (word == "model" ? 3 : 5);
+        !word.empty() && before.ends_with(word) && number.length < (word == "model" ? 3U : 5U);
     const bool starts_a_word = after.find_first_of(kLetters) == 0;
     return ends_a_word || starts_a_word || before.ends_with('=') ? Kind::Tag : Kind::Unlabelled;
 }
@@ -326,6 +335,22 @@ std::string NumberedName::with_count(std::uint64_t count, Time time) const {
 
 std::string NumberedName::padded() const {
     return std::string(text_).insert(numbers_.at(main_.value()).start, "0");
+}
+
+std::string training_named_by(std::string pattern) {
+    static const Words varying(R"(\w+=/m|/[nm]|-v\d+(?:\.|$))");
+    static const Words token(R"(([a-z\x80-\xff]+|\d+))");
+    static const Words of_any_save(
+        R"(epochs?|ep|e|s|steps?|iters?|iterations?|it|updates?|batch|ba|pass|round|global|ckpt|checkpoint|snapshot|)"
+        R"(cp|ckp|chkpt|best|last|latest|final|interrupt(?:ed)?|ema|model|net|weights|params|train|test|eval|)"
+        R"(pth?|tar|gz|bin|pkl|npz|safetensors|pdparams)");
+    RE2::GlobalReplace(&pattern, varying, " ");
+    std::string words;
+    std::string word;
+    for (re2::StringPiece rest(pattern); RE2::FindAndConsume(&rest, token, &word);) {
+        words += RE2::FullMatch(word, of_any_save) || names_a_metric(word) ? "" : word + " ";
+    }
+    return words;
 }
 
 bool is_named_latest(std::string_view name) {

@@ -75,6 +75,9 @@ private:
     std::optional<std::size_t> main_;
 };
 
+/// The words and numbers of a pattern that any save's name would not have: `fold 2`, `resnet 50`, `gen`.
+std::string training_named_by(std::string pattern);
+
 /// `last.ckpt`, `latest_net.pth`: a trainer writes it anew with each save, and resumes from it.
 bool is_named_latest(std::string_view name);
 /// `model_final.pth`

@@ -1,6 +1,7 @@
 #include "core/workspace/locator.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -34,6 +35,25 @@ std::vector<std::string> folders_to_search(const Storage& storage, const std::st
         }
     }
     return folders;
+}
+
+/// The largest file that is named as a model is, in the folder or in the last of its folders.
+std::optional<std::string> model_file_below(const Storage& storage, const std::string& folder, int depth) {
+    static const RE2 model(R"(.*\.(?:pth?|ckpt|safetensors|h5|hdf5|keras|onnx|gguf|tflite))", RE2::Latin1);
+    try {
+        Listing files = *storage.list(folder);
+        std::erase_if(
+            files, [](const Entry& entry) { return !entry.is_file() || !RE2::FullMatch(entry.name, model); });
+        if (!files.empty()) {
+            return join_path(folder, std::ranges::max(files, {}, &Entry::size).name);
+        }
+        const std::vector<std::string> folders = folders_to_search(storage, folder);
+        return depth > 0 && !folders.empty() ? model_file_below(storage, folders.back(), depth - 1)
+                                             : std::nullopt;
+    } catch (const Error& error) {
+        error.rethrow_if_fatal();
+        return std::nullopt;
+    }
 }
 
 }  // namespace
@@ -215,6 +235,15 @@ Error Locator::explain_folder(const std::string& folder) const {
     }
     for (const std::string& path : openable.empty() ? found_below(folder, 5) : std::vector<std::string>()) {
         openable.push_back(path.substr(join_path(folder, "x").size() - 1));
+    }
+    if (const std::optional<std::string> file =
+            openable.empty() ? model_file_below(storage_, folder, 3) : std::nullopt) {
+        return checkpoint_at(*file)
+                   ? Error(Error::Kind::Unrecognised,
+                           {.file = folder,
+                            .cause = "ckptscope does not know how this folder's files make up saves",
+                            .hint = fmt::format("A single file opens, such as {}.", *file)})
+                   : explain(*file);
     }
     return {Error::Kind::Unrecognised,
             {.file = folder,

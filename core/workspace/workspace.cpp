@@ -117,6 +117,14 @@ void place_by_stored_step(Run& run) {
     }
 }
 
+/// A script ends by exporting its model into the run's own folder, which then opens as that model.
+std::optional<Run> run_beside_export(const Locator& locator, const std::string& path) {
+    std::optional<Run> run = locator.storage().is_folder(path) && locator.checkpoint_at(path)
+                                 ? locator.run_at(path)
+                                 : std::nullopt;
+    return run && run->resumed() != nullptr ? run : std::nullopt;
+}
+
 }  // namespace
 
 Workspace::Workspace()
@@ -150,10 +158,18 @@ Checkpoint Workspace::open_whole(const std::string& path, Progress& progress) co
     return checkpoint.replayed_path.empty() ? checkpoint : open(checkpoint.replayed_path, progress);
 }
 
+std::string Workspace::save_to_continue(const std::string& path, Progress& progress) const {
+    const Locator locator(registry_, *storage_, progress);
+    const std::string absolute = path_meant(*mounts_, locator, absolute_path(path));
+    const std::optional<Run> run = run_beside_export(locator, absolute);
+    return run ? save_to_open(*run).path : path;
+}
+
 VerifiedSave Workspace::verify(const std::string& path, Progress& progress) const {
     const Locator locator(registry_, *storage_, progress);
     const std::string absolute = path_meant(*mounts_, locator, absolute_path(path));
-    const std::optional<Run> run = locator.checkpoint_at(absolute) ? std::nullopt : locator.run_at(absolute);
+    const std::optional<Run> finished = run_beside_export(locator, absolute);
+    const std::optional<Run> run = locator.checkpoint_at(absolute) ? finished : locator.run_at(absolute);
     VerifiedSave save{.checkpoint = open(path, progress)};
     const Save* increment = run ? run->applied_increment() : nullptr;
     progress.expect(save.checkpoint.bytes() + (increment != nullptr ? increment->bytes : 0));
@@ -176,6 +192,10 @@ VerifiedSave Workspace::verify(const std::string& path, Progress& progress) cons
                                                  name_of(resumed->state), resumed->remark)}));
     }
     try {
+        if (finished && finished->resumed()->may_be_complete()) {
+            std::ranges::move(verify(finished->resumed()->path, progress).result.findings,
+                              std::back_inserter(findings));
+        }
         if (increment != nullptr) {
             Progress of_increment(progress, increment->bytes);
             std::ranges::move(verify_bytes(open(increment->path, of_increment), of_increment).findings,
@@ -189,7 +209,7 @@ VerifiedSave Workspace::verify(const std::string& path, Progress& progress) cons
         }
     } catch (const Error& error) {
         error.rethrow_if_fatal();
-        findings.push_back(Finding::error(error.problem()));
+        findings.push_back(finished ? Finding::of(error) : Finding::error(error.problem()));
     }
     return save;
 }

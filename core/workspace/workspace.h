@@ -50,6 +50,9 @@ public:
     /// The same, but an increment comes replayed on its base, as a whole model.
     Checkpoint open_whole(const std::string& path, Progress& progress) const;
 
+    /// `path`, but for a run's folder that opens as an exported model: then the save that it resumes from.
+    std::string save_to_continue(const std::string& path, Progress& progress) const;
+
     /// Of a run, this is about what training would resume from: a half-written save if the framework would
     /// take it, and the increment that it would apply.
     VerifiedSave verify(const std::string& path, Progress& progress) const;

@@ -137,5 +137,44 @@ TEST_F(Pointers, AdviceNeverNamesASaveWithNaNWithoutSayingSo) {
     EXPECT_THAT(change({"rm", run / "model-30"}), HasSubstr("model-20 holds NaN or Inf"));
 }
 
+TEST_F(Pointers, EachOfCycleGansNetworksGetsItsOwnLatest) {
+    std::vector<std::string> names;
+    for (const char* epoch : {"5", "10", "latest"}) {
+        for (const char* network : {"G_A", "G_B", "D_A", "D_B"}) {
+            names.push_back(fmt::format("{}_net_{}.pth", epoch, network));
+        }
+    }
+    write_torch_saves(names);
+    change({"resume-from", run / "5_net_G_A.pth"});
+    EXPECT_EQ(entries().size(), 8U);
+    for (std::size_t network = 0; network < 4; ++network) {
+        EXPECT_EQ(read_file(run / names[8 + network]), read_file(run / names[network])) << names[network];
+    }
+}
+
+TEST_F(Pointers, ARollBackLeavesAnotherTrainingAndItsLatestAlone) {
+    write_torch_saves({"small_epoch1.pt", "small_epoch2.pt", "small_last.pt", "large_epoch1.pt",
+                       "large_epoch2.pt", "large_last.pt"});
+    Tree expected = tree_of(run.root());
+    expected.erase("small_epoch2.pt");
+    expected["small_last.pt"] = expected["small_epoch1.pt"];
+    change({"resume-from", run / "small_epoch1.pt"});
+    EXPECT_EQ(tree_of(run.root()), expected);
+}
+
+TEST_F(Pointers, ARollBackLeavesOtherFoldsAlone) {
+    write_torch_saves({"model_0_8.pt", "model_0_9.pt", "model_1_8.pt", "model_1_9.pt"});
+    change({"resume-from", run / "model_0_8.pt"});
+    EXPECT_THAT(entries(), ElementsAre("model_0_8.pt", "model_1_8.pt", "model_1_9.pt"));
+}
+
+TEST_F(Pointers, AFileThatIsWrittenWithEachSaveFollowsARollBack) {
+    write_torch_saves({"checkpoint0009.pth", "checkpoint0019.pth", "checkpoint.pth"});
+    fs::create_symlink("checkpoint0009.pth", run / "valid.acc.best.pth");
+    change({"resume-from", run / "checkpoint0009.pth"});
+    EXPECT_THAT(entries(), ElementsAre("checkpoint.pth", "checkpoint0009.pth", "valid.acc.best.pth"));
+    EXPECT_EQ(read_file(run / "checkpoint.pth"), read_file(run / "checkpoint0009.pth"));
+}
+
 }  // namespace
 }  // namespace ckptscope::test

@@ -40,7 +40,7 @@ class RandomRun {
 public:
     explicit RandomRun(unsigned seed) : random_(seed), writer_(static_cast<Writer>(below(4))) {
         const std::string naming = pick(namings());
-        const bool is_restarted = below(4) == 0;
+        is_restarted = below(4) == 0;
         const auto tags = pick<std::vector<std::string>>({{"resnet50_", "resnet101_"},
                                                           {"fold0-", "fold1-", "fold2-"},
                                                           {"net_seed1_", "net_seed2_"},
@@ -50,7 +50,7 @@ public:
         for (int series = 0; series < count; ++series) {
             const std::string& tag = tags[is_restarted ? 0 : static_cast<std::size_t>(series)];
             // A restart begins below the saves that are there.
-            int step = is_restarted ? (series == 0 ? 50 : 0) : below(12);
+            int step = is_restarted ? 50 * (1 - series) : below(12);
             for (int left = 1 + below(5); left > 0; --left) {
                 step += 1 + below(3);
                 add({.name = fmt::format(fmt::runtime(naming), fmt::arg("tag", tag), fmt::arg("epoch", step),
@@ -99,6 +99,7 @@ public:
     }
 
     Scratch folder;
+    bool is_restarted = false;
     /// In the order of their writing.
     std::vector<MadeSave> saves;
 
@@ -153,7 +154,7 @@ private:
         std::ranges::set_difference(tree_of(folder.root()), before,
                                     std::inserter(save.files, save.files.end()));
         for (const std::string& name : save.files | std::views::keys) {
-            age(folder / name.substr(0, name.find('/')), std::chrono::minutes(900 - 20 * saves.size()));
+            age(folder / name.substr(0, name.find('/')), std::chrono::minutes(900 - (20 * saves.size())));
         }
         saves.push_back(std::move(save));
     }
@@ -309,6 +310,9 @@ TEST_F(RandomRuns, RollingBackLosesNothingAndLeadsToTheChosenSave) {
     const auto check = [](const RandomRun& run, const Words& words) {
         const MadeSave& chosen = *std::ranges::find(run.saves, base_name(words[1]), &MadeSave::name);
         EXPECT_TRUE(run.has(chosen));
+        for (const MadeSave& save : run.is_restarted ? std::vector<MadeSave>() : run.saves) {
+            EXPECT_EQ(run.has(save), save.series != chosen.series || save.step <= chosen.step) << save.name;
+        }
         for (const auto& [pointer, target] : run.targets()) {
             EXPECT_TRUE(pointer == "best" || target == chosen.name ||
                         (pointer == target && read_file(run.folder / target) == chosen.files.at(chosen.name)))

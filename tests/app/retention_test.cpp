@@ -188,6 +188,7 @@ TEST_F(Keeping, ALogThatASpreadsheetHasSavedGivesTheSameFigures) {
     for (const char* text :
          {"epoch,loss,step,phase\n0,0.5,1,warm\n0,0.25,2,\n0,nan,3,\n",
           "\xEF\xBB\xBF\"loss\",\"step\"\r\n\"0.5\",\"1\"\r\n\"0.25\",\"2\"\r\n\"nan\",\"3\"",
+          ",loss,Step\n0,0.5,1.0\n1,0.25,2.0\n2,nan,3.0\n",
           "sep=;\nloss;step\n0,5;1\n2,5E-01;2\nnan;3\n;\n"}) {
         run.write("metrics.csv", text);
         const RunLog log = Workspace().read_log(list_run(run.root()), unwatched);
@@ -204,6 +205,38 @@ TEST_F(Keeping, ALogInDoubtIsNamedWithItsLine) {
         run.write("metrics.csv", fmt::format("loss,step\n0.5,1\n{}\n", row));
         EXPECT_THAT(refusal(keep_best(run.root(), 1)), HasSubstr("metrics.csv: line 3"));
     }
+}
+
+TEST_F(Keeping, ABareNumberThatIsASizeMakesNoSeries) {
+    for (const std::uint64_t rank : {4U, 8U, 12U, 16U}) {
+        run.write(fmt::format("lora_{}.pt", rank), pt::torch_dict({pt::filled("w", {rank}, 1)}));
+    }
+    age(run.root());
+    prune_to(1);
+    EXPECT_EQ(entries().size(), 4U);
+}
+
+TEST_F(Keeping, NorDoesOneThatCountsModels) {
+    const std::vector<std::vector<std::string>> folders = {
+        {"best_model_0.pth", "best_model_1.pth", "best_model_2.pth"},
+        {"model_4812300_final.pt", "model_4812307_final.pt", "model_4812314_final.pt"},
+        {"subject_1.pt", "subject_2.pt", "subject_3.pt"},
+        {"net_0.pt", "net_42.pt", "net_2024.pt"},
+        {"unet_128.pth", "unet_224.pth", "unet_256.pth"},
+    };
+    for (const std::vector<std::string>& names : folders) {
+        write_torch_saves(names);
+        cli({"prune", run.root(), "--keep-last", "1", "--yes"});
+        EXPECT_TRUE(std::ranges::all_of(names, [this](const std::string& name) { return has(name); }))
+            << names[0];
+    }
+}
+
+TEST_F(Keeping, TheLogOfASecondFitDoesNotJudgeTheFirst) {
+    pt::write_lightning_run(run);
+    run.write("epoch=0-step=1-v1.ckpt", read_file(run / "epoch=0-step=1.ckpt"));
+    run.write("metrics.csv", "loss,step\n3,1\n2,2\n1,3\n");
+    EXPECT_THAT(refusal(keep_best(run.root(), 1)), HasSubstr("different trainings"));
 }
 
 }  // namespace

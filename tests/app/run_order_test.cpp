@@ -19,6 +19,10 @@ TEST_F(RunOrder, EachNamingGivesItsOrderAndPrunesToTheLastTwo) {
         {"model_2025-12-30.pt", "model_2025-12-31.pt", "model_2026-01-01.pt"},
         {"vocoder_1_500.tar", "vocoder_2_1000.tar", "vocoder_2_1500.tar"},
         {"model_0008999.pth", "model_0009999.pth", "model_0010999.pth"},
+        {"8epoch.pth", "9epoch.pth", "10epoch.pth"},
+        {"voice_e8_s800.pth", "voice_e9_s900.pth", "voice_e10_s1000.pth"},
+        {"ep8-ba800-rank0.pt", "ep9-ba900-rank0.pt", "ep10-ba1000-rank0.pt"},
+        {"best_model_800.pth", "best_model_900.pth", "best_model_1200.pth"},
         {"8_net.pth", "9_net.pth", "10_net.pth"},
         {"ckpt.8.pth", "ckpt.9.pth", "ckpt.10.pth"},
         {"seed3_iter_8.pt", "seed3_iter_9.pt", "seed3_iter_10.pt"},
@@ -131,6 +135,28 @@ TEST_F(RunOrder, AFolderOpensTheOneRunBelowItAndNamesSeveral) {
     write_torch_saves({"logs/version_2/checkpoints/step_1.pt"});
     EXPECT_THAT(refusal({"prune", run / "logs", "--keep-last", "1"}),
                 HasSubstr("version_1/checkpoints and version_2/checkpoints"));
+}
+
+TEST_F(RunOrder, AnExportInTheRunsFolderHidesNoSaveFromVerifyingOrContinuing) {
+    pt::write_trainer_run(run);
+    age(run.write("model.safetensors", pt::safetensors(pt::weights_at(9))));
+    EXPECT_THAT(values(run.root(), "b"), ElementsAre(9, 7));
+    EXPECT_EQ(cli({"verify", run.root()}).status, 0);
+    change({"save", run.root(), "--into", run.root()});
+    EXPECT_THAT(values(run / "checkpoint-4", "b"), ElementsAre(3, 7));
+    run.flip_byte("checkpoint-4/optimizer.pt",
+                  read_file(run / "checkpoint-4/optimizer.pt").find(packed<float>({3})));
+    EXPECT_EQ(cli({"verify", run.root()}).status, 1);
+    run.truncate("checkpoint-4/optimizer.pt", 100);
+    EXPECT_THAT(cli({"verify", run.root()}).out, HasSubstr("training would resume from this save"));
+}
+
+TEST_F(RunOrder, AFolderThatDoesNotOpenSaysWhatItHolds) {
+    run.write("global_step8/mp_rank_00_model_states.pt", pt::torch_dict(pt::weights_at(8)));
+    run.write("global_step9/mp_rank_00_model_states.pt", pt::torch_dict(pt::weights_at(9)));
+    EXPECT_THAT(cli({"history", run.root()}).err, HasSubstr("global_step9/mp_rank_00_model_states.pt"));
+    out.write("m.01.keras", pt::zip({{"config.json", "{}"}, {"model.weights.h5", "x"}}));
+    EXPECT_THAT(cli({"history", out.root()}).err, HasSubstr("m.01.keras: this is a Keras 3 model"));
 }
 
 }  // namespace

@@ -90,11 +90,11 @@ class LightningNet(lightning.LightningModule):
         return adam_with_decay_groups(self)
 
 
-def run_lightning(run, epochs, nan_at=None, resume=None):
+def run_lightning(run, epochs, nan_at=None, resume=None, save_last=None):
     model = LightningNet(nan_at)
     trainer = lightning.Trainer(
         max_epochs=epochs,
-        callbacks=[lightning.pytorch.callbacks.ModelCheckpoint(run, save_top_k=-1)],
+        callbacks=[lightning.pytorch.callbacks.ModelCheckpoint(run, save_top_k=-1, save_last=save_last)],
         logger=False,
         accelerator="cpu",
         enable_progress_bar=False,

@@ -1,27 +1,9 @@
-"""After each kind of change, real trainers resume by their own mechanism, from the step that the plan names."""
+"""After each kind of change, real trainers resume by themselves, from the step that the plan names."""
 
 import shutil
 
-import lightning
-import torch
-from support import OracleTest, backdate
-from test_going_nan import LightningNet, is_finite, llama, run_trainer
-
-
-def fit(run, epochs, save_last, resume=None):
-    """Gives the model, which has noted its steps. An epoch has five."""
-    model = LightningNet(nan_at=None)
-    trainer = lightning.Trainer(
-        max_epochs=epochs,
-        callbacks=[lightning.pytorch.callbacks.ModelCheckpoint(run, save_last=save_last, save_top_k=-1)],
-        logger=False,
-        accelerator="cpu",
-        enable_progress_bar=False,
-        enable_model_summary=False,
-    )
-    trainer.fit(model, torch.utils.data.DataLoader(torch.randn(40, 24), batch_size=8), ckpt_path=resume)
-    backdate(run)
-    return model
+from support import OracleTest
+from test_going_nan import is_finite, llama, run_lightning, run_trainer
 
 
 def changes(run, second, newest):
@@ -63,7 +45,7 @@ class Resuming(OracleTest):
         newest = "epoch=2-step=15.ckpt"
         for save_last in (True, "link"):
             run = self.folder()
-            fit(run, 3, save_last)
+            run_lightning(run, 3, save_last=save_last)
             for name, commands, step in self.each_change(run, "epoch=1-step=10.ckpt", newest):
                 with self.subTest(name, save_last=save_last):
                     if name == "rm the newest" and save_last == "link":
@@ -71,15 +53,15 @@ class Resuming(OracleTest):
                         continue
                     for command in commands:
                         self.change(*command)
-                    model = fit(run, 4, save_last, resume="last")
+                    model = run_lightning(run, 4, save_last=save_last, resume="last")
                     # A copy outlives the save that it was made from.
                     expected = 15 if name == "rm the newest" else step
                     self.assertEqual((model.taken[0], is_finite(model)), (expected, True))
 
     def test_lightning_restarted_in_its_folder_has_a_second_last(self):
         run = self.folder()
-        fit(run, 3, save_last=True)
-        fit(run, 2, save_last=True)
+        run_lightning(run, 3, save_last=True)
+        run_lightning(run, 2, save_last=True)
         self.assertEqual(self.ask("history", run)["resume"], "last-v1.ckpt")
         self.change("prune", run, "--keep-last", "1")
         self.assertEqual(
@@ -87,4 +69,4 @@ class Resuming(OracleTest):
             ["epoch=1-step=10-v1.ckpt", "epoch=2-step=15.ckpt"],
         )
         self.change("resume-from", run / "epoch=2-step=15.ckpt")
-        self.assertEqual(fit(run, 4, save_last=True, resume="last").taken[0], 15)
+        self.assertEqual(run_lightning(run, 4, save_last=True, resume="last").taken[0], 15)

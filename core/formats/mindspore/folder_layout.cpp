@@ -100,6 +100,10 @@ struct MetaFile {
     }
 };
 
+std::string pattern_of(const std::string& prefix) {
+    return prefix + "/";
+}
+
 class FolderLayout final : public NumberedLayout {
 public:
     FolderLayout()
@@ -157,9 +161,7 @@ public:
         return texts;
     }
 
-private:
-    static std::string pattern_of(const std::string& prefix) { return prefix + "/"; }
-
+protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
                                  Progress& /*progress*/) const override {
         std::vector<Save> saves = saves_of_entries(storage, folder, checkpoint_files_in(storage, folder));

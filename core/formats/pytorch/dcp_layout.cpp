@@ -5,6 +5,7 @@
 
 #include "core/base/path.h"
 #include "core/formats/pytorch/dcp_format.h"
+#include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/save_files.h"
@@ -46,7 +47,7 @@ public:
             save.name);
     }
 
-private:
+protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
                                  Progress& /*progress*/) const override {
         // FSDP numbers the models and the optimizers of one save.

@@ -130,7 +130,7 @@ public:
                    : fmt::format("To resume from it, pass ckpt_path=\"{}\" to trainer.fit.", save.path);
     }
 
-private:
+protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
                                  Progress& progress) const override {
         Progress quiet(progress.stop_token());

@@ -8,6 +8,7 @@
 #include "core/formats/pytorch/sibling_files.h"
 #include "core/formats/pytorch/torch_contents.h"
 #include "core/formats/pytorch/weights_format.h"
+#include "core/model/numbered_name.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -18,7 +19,15 @@ bool is_part_of_a_save(const Storage& storage, const std::string& path) {
         R"((?i)\d-of-\d|rank(?:[^a-z]|s)|shard|part[_-]?\d|layer[_-]?\d|rng_state|random_states|)"
         R"(consolidated\.\d|(?:^|[^a-z])[mtp]p[_-]?\d)",
         RE2::Latin1);
-    return RE2::PartialMatch(base_name(path), part) || has_main_sibling(storage, path);
+    static const RE2 first_rank(R"((?i)(rank[_-]?0*)0(\D))", RE2::Latin1);
+    std::string name(base_name(path));
+    // Composer ends every name in `rank0`, though no other rank writes a file.
+    if (std::string second = name; RE2::Replace(&second, first_rank, R"(\11\2)") &&
+                                   !storage.is_file(join_path(parent_path(path), second)) &&
+                                   (NumberedName(name).is_labelled() || is_named_latest(name))) {
+        RE2::Replace(&name, first_rank, R"(\2)");
+    }
+    return RE2::PartialMatch(name, part) || has_main_sibling(storage, path);
 }
 
 std::vector<std::string> paths_of_siblings(const Storage& storage, const std::string& path) {

@@ -18,6 +18,11 @@ struct WordPair {
 
 constexpr auto kWordPairs = std::to_array<WordPair>({
     {"G", "D"},
+    {"G_A", "G_B"},
+    {"G_A", "D_B"},
+    {"G_AB", "G_BA"},
+    {"G_AB", "D_A"},
+    {"G_AB", "D_B"},
     {"g", "d"},
     {"g", "do"},
     {"netG", "netD"},

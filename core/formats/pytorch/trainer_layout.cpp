@@ -89,12 +89,11 @@ public:
                               "--in-place changes a save of FSDP, and --out copies it.");
         }
         if (!is_a_trainers_save(base)) {
-            throw Error(
-                Error::Kind::BadRequest,
-                {.file = run.folder,
-                 .cause = fmt::format("a Trainer resumes only from a save with its {}, and {} is none",
-                                      kTrainerStateName, base.name),
-                 .hint = "Take one of the run's saves as the base, and restore into that."});
+            throw Error(Error::Kind::BadRequest,
+                        {.file = run.folder,
+                         .cause = fmt::format("a Trainer cannot resume from {}, since it has no {}",
+                                              base.name, kTrainerStateName),
+                         .hint = "Take one of the run's saves as the base, and restore into that."});
         }
         return fmt::format("{}{}", kPrefix, step);
     }
@@ -107,7 +106,7 @@ public:
                                : "");
     }
 
-private:
+protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
                                  Progress& /*progress*/) const override {
         const auto is_named_so = [](const Entry& entry, const std::string& /*path*/) {
@@ -152,6 +151,7 @@ private:
         }
     }
 
+private:
     static void note_best(const Storage& storage, Run& run, const Save& recorder) {
         const std::string best = TrainerState::in(storage, recorder.path).value_or(TrainerState()).best;
         if (const auto save = std::ranges::find(run.saves, best, &Save::name); save != run.saves.end()) {

@@ -38,7 +38,7 @@ public:
                            save.name);
     }
 
-private:
+protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
                                  Progress& /*progress*/) const override {
         // Beside a Saver's own saves, they are exports.
