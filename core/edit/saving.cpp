@@ -141,8 +141,10 @@ public:
             throw refusal(base_->path, "this is a link, and nothing is changed through one",
                           "Name its target instead.");
         }
-        if (!is_a_part_ && base_->name != old->name && !manuscript_.revision.keeps_names() &&
-            !destination_->force) {
+        const bool has_a_graph = is_a_part_
+                                     ? old->path == base_->path && base_->name != base_name(base_->path)
+                                     : base_->name != old->name;
+        if (has_a_graph && !manuscript_.revision.keeps_names() && !destination_->force) {
             throw Error(Error::Kind::NeedsForce,
                         {.file = base_->path,
                          .cause = "these are the variables of a whole model, whose graph is not edited and "

@@ -171,10 +171,9 @@ Site Sites::at(const std::string& folder, const std::function<bool(const RunLayo
 Site Sites::around(const Checkpoint& checkpoint) const {
     workspace_->mounts()->require_changeable(checkpoint.path);
     const std::string& path = checkpoint.base_path.empty() ? checkpoint.path : checkpoint.base_path;
-    // A name with a slash in it leads below the run's folder. A SavedModel's variables are changed by
-    // themselves.
+    // A SavedModel's variables, and a name with a slash in it, lie below the run's folder.
     const std::optional<Run> around =
-        checkpoint.name == base_name(path) && base_name(parent_path(path)).find('=') != std::string::npos
+        checkpoint.name != base_name(path) || base_name(parent_path(path)).find('=') != std::string::npos
             ? Locator(workspace_->registry(), workspace_->storage(), *progress_).run_around(path)
             : std::nullopt;
     Site site = at(around ? around->folder : parent_path(path));

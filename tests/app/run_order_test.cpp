@@ -99,11 +99,19 @@ TEST_F(RunOrder, SavedModelFoldersAreSaves) {
     for (const std::string name : {"cp-0009.ckpt", "cp-0010.ckpt"}) {
         Bundle bundle;
         bundle.add("w", {}, packed<float>({1}));
+        bundle.add("x", {}, packed<float>({2}));
         bundle.write(run, name + "/variables/variables");
         run.write(name + "/saved_model.pb", "\x08\x01");
     }
     age(run.root());
     EXPECT_THAT(saves(), ElementsAre("cp-0009.ckpt", "cp-0010.ckpt"));
+    const Tree before = tree_of(run.root());
+    EXPECT_THAT(refusal({"save", run / "cp-0009.ckpt", "--rename", "w=v", "--in-place"}),
+                HasSubstr("graph is not edited"));
+    change({"save", run / "cp-0009.ckpt", "--shards", "2", "--in-place"});
+    EXPECT_THAT(tree_of(run / "cp-0009.ckpt"), testing::SizeIs(4));
+    change({"undo", run / "cp-0009.ckpt"});
+    EXPECT_EQ(tree_of(run.root()), before);
     prune_to(1);
     EXPECT_THAT(entries(), ElementsAre("cp-0010.ckpt"));
 }

@@ -290,7 +290,7 @@ class Saving(OracleTest):
         self.change(
             "restore", run, "--from", run / "epoch_1.pt", "--match", "model.norm.running*", "--into", run
         )
-        expected = copy.deepcopy(saves[2]) | {"epoch": 4}
+        expected = copy.deepcopy(saves[2])
         expected["model"].update(
             {name: saves[0]["model"][name] for name in ("norm.running_mean", "norm.running_var")}
         )
@@ -320,8 +320,9 @@ class Saving(OracleTest):
         said = self.change(
             "restore", run, "--from", first, "--match", "state_dict.hidden.bias", "--into", run
         )
-        self.assertIn(f'ckpt_path="{run}/epoch=0-step=21.ckpt"', said)
+        self.assertIn('ckpt_path="last"', said)
         self.assertNotIn("Inf", said)
         late["model"]["hidden.bias"] = early["model"]["hidden.bias"]
         late["optimizer"]["state"][2] = early["optimizer"]["state"][2]
-        self.assert_loads_as(run / "epoch=0-step=21.ckpt", of_lightning(late, 21))
+        for name in ("epoch=0-step=21.ckpt", "last.ckpt"):
+            self.assert_loads_as(run / name, of_lightning(late, 21))
