@@ -56,6 +56,13 @@ std::optional<std::string> model_file_below(const Storage& storage, const std::s
     }
 }
 
+Error holds_several(const std::string& folder, const std::vector<std::string>& names) {
+    return {Error::Kind::Unrecognised,
+            {.file = folder,
+             .cause = "the folder is no checkpoint and no run",
+             .hint = fmt::format("There are some in {}.", listed(names, 5))}};
+}
+
 }  // namespace
 
 std::optional<Locator::Location> Locator::checkpoint_at(const std::string& path) const {
@@ -230,27 +237,31 @@ Error Locator::explain_folder(const std::string& folder) const {
             error.rethrow_if_fatal();
         }
     }
-    if (openable.empty() && stand_in) {
-        return {Error::Kind::Unrecognised, *std::move(stand_in)};
+    if (!openable.empty()) {
+        return holds_several(folder, openable);
     }
-    for (const std::string& path : openable.empty() ? found_below(folder, 5) : std::vector<std::string>()) {
-        openable.push_back(path.substr(join_path(folder, "x").size() - 1));
+    return stand_in ? Error(Error::Kind::Unrecognised, *std::move(stand_in)) : explain_subfolders(folder);
+}
+
+Error Locator::explain_subfolders(const std::string& folder) const {
+    if (std::vector<std::string> found = found_below(folder, 5); !found.empty()) {
+        for (std::string& path : found) {
+            path.erase(0, path.find_first_not_of('/', folder.size()));
+        }
+        return holds_several(folder, found);
     }
-    if (const std::optional<std::string> file =
-            openable.empty() ? model_file_below(storage_, folder, 3) : std::nullopt) {
-        return checkpoint_at(*file)
-                   ? Error(Error::Kind::Unrecognised,
-                           {.file = folder,
-                            .cause = "ckptscope does not know how this folder's files make up saves",
-                            .hint = fmt::format("A single file opens, such as {}.", *file)})
-                   : explain(*file);
+    const std::optional<std::string> file = model_file_below(storage_, folder, 3);
+    if (!file) {
+        return {Error::Kind::Unrecognised,
+                {.file = folder, .cause = "the folder holds no checkpoint", .hint = formats_hint()}};
+    }
+    if (!checkpoint_at(*file)) {
+        return explain(*file);
     }
     return {Error::Kind::Unrecognised,
             {.file = folder,
-             .cause = openable.empty() ? "the folder holds no checkpoint"
-                                       : "the folder is no checkpoint and no run",
-             .hint = openable.empty() ? formats_hint()
-                                      : fmt::format("There are some in {}.", listed(openable, 5))}};
+             .cause = "ckptscope does not know how this folder's files make up saves",
+             .hint = fmt::format("A single file opens, such as {}.", *file)}};
 }
 
 std::string Locator::formats_hint() const {

@@ -38,6 +38,7 @@ private:
     std::vector<std::string> found_below(const std::string& folder, std::size_t most) const;
     Error explain_absence(const std::string& path) const;
     Error explain_folder(const std::string& folder) const;
+    Error explain_subfolders(const std::string& folder) const;
     std::string formats_hint() const;
 
     const Registry* registry_;
