@@ -82,13 +82,17 @@ void ask_for_parts(QWidget* parent, Changes* changes, const Variable& variable) 
     dialog->open();
 }
 
+void drop_from_draft(Changes& changes, const std::set<std::string>& names) {
+    changes.edit([&names](Draft& draft) { draft.dropped.insert(names.begin(), names.end()); });
+}
+
 }  // namespace
 
 void leave_out(Session& session, const VariableTree& tree, const VariableTree::Node& row) {
     Picked picked;
     pick(tree, row, picked);
     picked.variables.merge(picked.slots_of_them);
-    session.changes().edit([&picked](Draft& draft) { draft.dropped.merge(picked.variables); });
+    drop_from_draft(session.changes(), picked.variables);
 }
 
 void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, const VariableTree::Node& row,
@@ -130,9 +134,7 @@ void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, c
             });
         });
     } else {
-        menu.addAction(tr("&Leave out"), changes, [changes, all] {
-            changes->edit([&all](Draft& draft) { draft.dropped.insert(all.begin(), all.end()); });
-        });
+        menu.addAction(tr("&Leave out"), changes, [changes, all] { drop_from_draft(*changes, all); });
     }
     menu.addAction(tr("&Keep only this"), changes, [changes, all, document] {
         changes->edit([&](Draft& draft) {

@@ -49,7 +49,7 @@ void IncrementKeeper::require_fit(const Storage& storage, const Run& run, const 
                     {.file = edited.path, .cause = std::move(cause), .hint = std::move(hint)});
     };
     const Save* resumed = run.resumed();
-    const Save* applied = run.find_increment(run.resume_increment.value_or(""));
+    const Save* applied = run.applied_increment();
     const bool changes_values = kind == Destination::Kind::InPlace && !has_values_of_base(revision);
     if (applied != nullptr && resumed != nullptr && edited.name == resumed->name &&
         storage.canonical(parent_path(edited.path)) == storage.canonical(run.folder) &&
