@@ -145,6 +145,15 @@ public:
         }
     }
 
+    void keep_if_separate_models(const SaveSeries& series) {
+        if (!std::ranges::all_of(series, std::bind_front(&Judge::stays, this)) &&
+            may_be_separate_models(*site_, series, *progress_)) {
+            for (const Save& save : series) {
+                keep_unless_kept(save, "it may be a model of its own, such as a fold");
+            }
+        }
+    }
+
     /// The newest save that is whole, finite and resumable, and the last such before each stretch of NaN.
     void keep_good(const SaveSeries& series) {
         const bool any_has_optimizer = std::ranges::any_of(series, &Save::has_optimizer);
@@ -270,6 +279,7 @@ std::vector<Verdict> judge_saves(const Site& site, const std::vector<Save>& save
     judge.keep_needed();
     for (const SaveSeries& series : all) {
         judge.keep_newest(series);
+        judge.keep_if_separate_models(series);
         judge.keep_good(series);
     }
     return judge.verdicts();

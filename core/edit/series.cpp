@@ -3,10 +3,14 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <numeric>
 #include <ranges>
 #include <set>
 
+#include "core/analysis/course.h"
+#include "core/analysis/trajectory.h"
 #include "core/model/numbered_name.h"
 
 namespace ckptscope {
@@ -80,6 +84,40 @@ std::string version_of(const Save& save) {
     return RE2::PartialMatch(save.name, suffix, &version) ? version : "";
 }
 
+/// As when `model_3.pt` stores the epoch 3 or 4, or the step 300.
+bool stored_counts_keep_pace(const SaveSeries& saves) {
+    const auto stored = [](const Save& save) {
+        return static_cast<double>(std::max(save.stored_step, save.stored_epoch).value_or(0));
+    };
+    const auto named = [](const Save& save) { return static_cast<double>(save.step.value_or(0)); };
+    const Save& first = saves.front();
+    const double pace = (stored(saves.back()) - stored(first)) / (named(saves.back()) - named(first));
+    const double offset = std::round((stored(first) / pace) - named(first));
+    return pace > 0 && std::abs(offset) <= 1 && std::ranges::all_of(saves, [&](const Save& save) {
+               return std::abs((stored(save) / pace) - offset - named(save)) < 0.1;
+           });
+}
+
+/// Whether the numbers in the names are evidently steps, epochs or dates.
+bool numbers_count_training(const SaveSeries& saves) {
+    constexpr std::uint64_t kLeastInterval = 5;
+    const Save& last = saves.back();
+    if (last.is_rotated || !last.step || NumberedName(last.name).is_labelled()) {
+        return true;
+    }
+    if (std::ranges::adjacent_find(saves, std::greater_equal(), &Save::step) != saves.end()) {
+        return false;
+    }
+    std::uint64_t interval = 0;
+    for (const Save& save : saves) {
+        interval = std::gcd(interval, *last.step - save.step.value_or(0));
+    }
+    // Folds are numbered one by one, and seeds at will. Any two numbers have an interval.
+    const bool is_regular =
+        saves.size() > 2 || interval % 10 == 0 || (*last.step > interval && *last.step % interval == 0);
+    return stored_counts_keep_pace(saves) || (interval >= kLeastInterval && is_regular);
+}
+
 }  // namespace
 
 std::vector<SaveSeries> series_among(const Site& site, const std::vector<Save>& saves) {
@@ -102,6 +140,16 @@ std::vector<SaveSeries> series_among(const Site& site, const std::vector<Save>& 
         }
     }
     return all;
+}
+
+bool may_be_separate_models(const Site& site, const SaveSeries& series, Progress& progress) {
+    SaveSeries sound;
+    std::ranges::copy_if(series, std::back_inserter(sound),
+                         [](const Save& save) { return is_sound(save) && save.time; });
+    Progress quiet(progress.stop_token());
+    return sound.size() > 1 && !numbers_count_training(sound) &&
+           !form_a_trajectory(
+               sound.size(), [&](std::size_t index) { return site.open(sound[index].path, quiet); }, quiet);
 }
 
 std::string training_of(const Save& save) {

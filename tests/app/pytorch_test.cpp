@@ -258,8 +258,8 @@ TEST_F(TorchChanges, ALoneArrayStaysLoneAndKeepsTheArraysAfterIt) {
 using NumberedRun = ChangeTest;
 
 TEST_F(NumberedRun, FoldsAreNoSeriesAndARankersEpochsAre) {
-    for (const std::string name :
-         {"net_fold_0.pt", "net_fold_1.pt", "net_fold_2.pt", "reranker_1.pt", "reranker_2.pt"}) {
+    for (const std::string name : {"net_fold_0.pt", "net_fold_1.pt", "net_fold_2.pt", "reranker_0.pt",
+                                   "reranker_1.pt", "reranker_2.pt"}) {
         run.write(name, pt::torch_dict(pt::weights_at(1)));
     }
     age(run.root());

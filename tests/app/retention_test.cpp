@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <random>
 
 #include "core/edit/metrics.h"
 #include "core/workspace/workspace.h"
@@ -229,6 +230,55 @@ TEST_F(Keeping, NorDoesOneThatCountsModels) {
         cli({"prune", run.root(), "--keep-last", "1", "--yes"});
         EXPECT_TRUE(std::ranges::all_of(names, [this](const std::string& name) { return has(name); }))
             << names[0];
+    }
+}
+
+/// Saves called `model_0.pt` and on, which store no step.
+class BareNumbers : public ChangeTest {
+protected:
+    /// Each is `noise` away from the one before it if `trains_on`, and else from the model that all began
+    /// with.
+    void write_models(int count, float noise, bool trains_on) {
+        std::vector<float> start = moved(std::vector<float>(200), 1);
+        std::vector<std::string> names;
+        for (int number = 0; number < count; ++number) {
+            const std::vector<float> head = moved(start, noise);
+            start = trains_on ? head : start;
+            names.push_back(fmt::format("model_{}.pt", number));
+            run.write(names.back(),
+                      pt::torch_dict({pt::filled("frozen", {40, 40}, 1), {"head", {10, 20}, head}}));
+        }
+        age_in_order(names);
+    }
+
+private:
+    std::vector<float> moved(std::vector<float> values, float noise) {
+        std::ranges::for_each(values, [&](float& value) { value += noise * normal_(random_); });
+        return values;
+    }
+
+    std::seed_seq seed_{1};
+    std::mt19937 random_{seed_};
+    std::normal_distribution<float> normal_;
+};
+
+TEST_F(BareNumbers, FoldsAllStayEvenIfTunedFromOneModel) {
+    for (const int count : {2, 3, 5, 20}) {
+        for (const float noise : {0.001F, 10.0F}) {
+            write_models(count, noise, false);
+            EXPECT_THAT(cli({"prune", run.root(), "--keep-last", "1", "--yes"}).out,
+                        HasSubstr("such as a fold"));
+            EXPECT_EQ(entries().size(), count);
+        }
+    }
+    change({"rm", run / "model_3.pt"});
+}
+
+TEST_F(BareNumbers, EpochsArePrunedEvenIfEachStepIsRandom) {
+    for (const int count : {3, 5, 20}) {
+        write_models(count, 0.01F, true);
+        change({"prune", run.root(), "--keep-last", "1", "--permanent"});
+        EXPECT_THAT(entries(), ElementsAre(fmt::format("model_{}.pt", count - 1)));
     }
 }
 
