@@ -191,7 +191,7 @@ private:
             step.before &&
             site_->keeper()->leads_out(folder_->storage(), *folder_ / folder_of(step.name), *step.before);
         const bool is_still_ours = folder_->read_text(step.name) == step.after;
-        if (!leads_out || change_.home == home_of(*folder_)) {
+        if (!leads_out) {
             planner_.restore_other_pointer({.name = step.name,
                                             .text = step.before,
                                             .resumed = change_.resumed_before,
@@ -225,15 +225,9 @@ private:
         if (change_.resumed_before && (is_still_ours || !is_there(site_->run.pointed_at))) {
             planner_.resume_from(*change_.resumed_before);
         }
-        // In a copy of the run, the old text would point at the original.
-        if (is_still_ours && (!change_.resumed_before || is_there(change_.resumed_before)) &&
-            (!leads_out || change_.home == home_of(*folder_))) {
+        // Training would delete what the old text names in another folder, such as a copied run's original.
+        if (is_still_ours && (!change_.resumed_before || is_there(change_.resumed_before)) && !leads_out) {
             planner_.restore_pointer(before);
-            if (leads_out) {
-                planner_.plan().warnings.emplace_back(
-                    "The state file will name saves in another folder again, which training here would "
-                    "delete.");
-            }
         } else {
             planner_.merge_pointer(before.value_or(""));
         }

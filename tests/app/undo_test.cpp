@@ -78,6 +78,16 @@ TEST_F(Undo, ACopiedRunUndoesOnlyItself) {
     EXPECT_THAT(state(), HasSubstr(run.root()));
 }
 
+TEST_F(Undo, NoStateFileLeadsToTheOriginalOfACopiedRunAgain) {
+    write_tensorflow_run(out);
+    write_state(run, {"model-10", "model-20", "model-30"}, out / "");
+    age(run.root());
+    change({"rm", run / "model-30"});
+    change({"undo", run.root()});
+    EXPECT_THAT(state(), Not(HasSubstr(out.root())));
+    EXPECT_EQ(list_run(run.root()).resume, "model-30");
+}
+
 TEST_F(Undo, TheLastCompleteSaveGoesOnlyByForce) {
     change({"save", run.root(), "--into", run.root()});
     change({"prune", run.root(), "--keep-last", "1", "--permanent"});
