@@ -383,6 +383,11 @@ std::vector<Step> Planner::take_swaps() {
             old.size() == 1 && fresh.size() == 1 && !other.empty() && !site_->folder().has(other)) {
             fresh[0].other_name = other;
         }
+        if (old.size() == 1 && fresh.size() == 1 && old[0].stamp.is_folder) {
+            // An undo has no other way to go.
+            fresh[0].needs_exchange =
+                save.name == site_->run.resume && site_->run.resuming != Resuming::Highest && !plan_.undoes;
+        }
         append(swaps, old);
         append(swaps, fresh);
     }

@@ -26,6 +26,17 @@ public:
         const std::uint64_t checking_share = plan_->check ? plan_->bytes_of(Action::Write) / 8 : 0;
         progress_->expect(plan_->bytes_needed() + checking_share);
         Change change = Change::of(*plan_, *folder_);
+        change.exchanges =
+            std::ranges::any_of(plan_->steps, std::bind_front(&Stager::replaces_a_whole_save, this)) &&
+            can_exchange();
+        if (const auto step = std::ranges::find_if(plan_->steps, &Step::needs_exchange);
+            step != plan_->steps.end() && !change.exchanges) {
+            throw Error(Error::Kind::Forbidden,
+                        {.file = *folder_ / step->name,
+                         .cause = "this file system cannot swap two folders, so training could not resume if "
+                                  "the change were cut off",
+                         .hint = "--into adds the result to the run as a new save."});
+        }
         for (std::size_t index = 0; index < change.steps.size(); ++index) {
             stage_step(change.steps[index], index);
         }
@@ -40,7 +51,6 @@ public:
             if (step.action == Action::Spare) {
                 copy_spare(step);
             }
-            change.exchanges = change.exchanges || (replaces_a_whole_save(step) && can_exchange());
         }
         for (const std::string& name : written_in_) {
             folder_->sync(name);

@@ -48,6 +48,8 @@ struct Step {
     bool is_swapped = false;
     /// For a folder that takes another's place: the name under which the framework finds it meanwhile.
     std::string other_name;
+    /// For such a folder: training resumes from it by this very name, so the name must never be vacant.
+    bool needs_exchange = false;
     /// Where a returning entry is.
     std::string from;
     /// For `Write`: the entry itself, or the files in it.

@@ -162,7 +162,6 @@ std::vector<Scenario> scenarios() {
         {"PaddleInto", paddle,
          restoring({.kind = Destination::Kind::Into, .options = {{"save-only-one", 1}}})},
         {"PaddleInPlace", paddle, in_place},
-        {"PaddleInPlaceWithoutExchange", paddle, in_place, {}, false},
         {"PaddleRemoveForGood", paddle, removing({"pass-00000", "pass-00002"}, true)},
         {"PaddleResume", paddle, resuming("pass-00000")},
         {"PaddleUndoInPlace", paddle, undoing, in_place},
@@ -292,12 +291,7 @@ protected:
     void expect_invariants(const Trial& trial) const {
         const Tree resumed = GetParam().framework.resumes(trial.run);
         const auto saves = complete_saves(trial.run, tree_of(trial.run.root()));
-        // Paddle has no second name for a pass, so between the two renames the one before is the highest.
-        if (!GetParam().can_exchange && GetParam().framework.write_run == write_paddle_run) {
-            EXPECT_THAT(saves, testing::Contains(testing::Pair(testing::_, resumed)));
-        } else {
-            EXPECT_THAT(resumed, testing::AnyOf(before.resumed, after.resumed));
-        }
+        EXPECT_THAT(resumed, testing::AnyOf(before.resumed, after.resumed));
         if (GetParam().framework.write_run == write_deeprec_run) {  // No increment on another's base.
             using testing::Pair;
             EXPECT_THAT(deeprec_resumes(trial.run),
@@ -411,6 +405,23 @@ TEST_P(Faults, ARealKill) {
         if (status == 0) {
             break;
         }
+    }
+}
+
+TEST(WithoutExchange, TheFolderThatTrainingResumesFromByItsNameIsNotReplaced) {
+    for (const auto write_run : {write_paddle_run, pt::write_dcp_run, write_tracked_run}) {
+        const Scratch run;
+        write_run(run);
+        const Tree before = tree_of(run.root());
+        const auto storage = std::make_shared<FaultyStorage>();
+        storage->can_exchange = false;
+        const Editor editor{Workspace(Registry::built_in(), storage)};
+        const auto committing = [&](Destination::Kind kind) {
+            return error_of([&] { editor.commit(restoring({.kind = kind})(editor, run), unwatched); });
+        };
+        EXPECT_THAT(committing(Destination::Kind::InPlace), testing::HasSubstr("cannot swap two folders"));
+        EXPECT_EQ(tree_of(run.root()), before);
+        EXPECT_EQ(committing(Destination::Kind::Into), "no error");
     }
 }
 
