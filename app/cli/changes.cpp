@@ -105,6 +105,12 @@ CheckpointPtr open_whole(const ChangeCall& call, const std::string& path) {
 }
 
 CheckpointPtr open_base(const ChangeCall& call, const Destination& destination) {
+    if (destination.kind == Destination::Kind::InPlace) {  // Of a run, only the full save can be replaced.
+        Checkpoint stored = call.workspace->open(call.path, *call.progress);
+        if (stored.replayed_path.empty()) {
+            return std::make_shared<const Checkpoint>(std::move(stored));
+        }
+    }
     return open_whole(call, destination.kind == Destination::Kind::Into &&
                                     absolute_path(destination.path) == absolute_path(call.path)
                                 ? call.workspace->save_to_continue(call.path, *call.progress)

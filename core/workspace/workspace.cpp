@@ -155,7 +155,18 @@ Checkpoint Workspace::open(const std::string& path, Progress& progress) const {
 
 Checkpoint Workspace::open_whole(const std::string& path, Progress& progress) const {
     Checkpoint checkpoint = open(path, progress);
-    return checkpoint.replayed_path.empty() ? checkpoint : open(checkpoint.replayed_path, progress);
+    if (!checkpoint.replayed_path.empty()) {
+        return open(checkpoint.replayed_path, progress);
+    }
+    Progress quiet(progress.stop_token());
+    const bool names_the_run =
+        storage_->is_folder(absolute_path(path)) && absolute_path(path) != checkpoint.path;
+    const std::optional<Run> run =
+        names_the_run ? Locator(registry_, *storage_, quiet).run_around(checkpoint.path) : std::nullopt;
+    const Save* increment = run ? run->applied_increment() : nullptr;
+    return increment != nullptr && increment->base == checkpoint.name
+               ? open(increment->replayed_path, progress)
+               : checkpoint;
 }
 
 std::string Workspace::save_to_continue(const std::string& path, Progress& progress) const {

@@ -47,7 +47,8 @@ public:
     /// representative save, and the run's findings come along.
     Checkpoint open(const std::string& path, Progress& progress) const;
 
-    /// The same, but an increment comes replayed on its base, as a whole model.
+    /// The same, but an increment comes replayed on its base, as a whole model. A run folder stands for the
+    /// increment that training would resume with.
     Checkpoint open_whole(const std::string& path, Progress& progress) const;
 
     /// `path`, but for a run's folder that opens as an exported model: then the save that it resumes from.

@@ -29,7 +29,8 @@ TEST_F(Increments, AnEditUnderTheLiveOneIsRefusedAndBothRemediesWork) {
     EXPECT_THAT(refusal({"save", run.root(), "--rename", "emb=new", "--in-place"}),
                 HasSubstr("would apply incremental-25 on top"));
     EXPECT_THAT(refusal(restoring(run.root(), {"--in-place"})), HasSubstr("name " + increment_in(run, 25)));
-    EXPECT_THAT(refusal({"save", run.root(), "--into", run.root()}), HasSubstr("would lack its updates"));
+    EXPECT_THAT(refusal({"save", run / "model-20", "--into", run.root()}),
+                HasSubstr("would lack its updates"));
 
     change({"save", increment_in(run, 25), "--rename", "emb=new", "--into", run.root()});
     EXPECT_EQ(deeprec_resumes(run), std::pair(25, 0));
@@ -51,6 +52,30 @@ TEST_F(Increments, ARestoreIntoTheRunKeepsTheLiveOnesUpdatesOfAllElse) {
     Rows wanted = rows_of({2, 25}, 25);
     wanted.merge(rows_of({1}, 20));
     EXPECT_EQ(stored_rows(open(run.root()), "emb", 2), wanted);
+}
+
+TEST_F(Increments, TheRunsFolderStandsForWhatTrainingResumesFrom) {
+    Rows wanted = rows_of({2, 25}, 25);
+    wanted.merge(rows_of({1}, 20));
+    change({"save", run.root(), "--out", out / "export"});
+    EXPECT_EQ(stored_rows(open(out / "export"), "emb", 2), wanted);
+    EXPECT_EQ(cli({"diff", out / "export", run.root()}).status, 0);
+    EXPECT_EQ(cli({"diff", run / "model-20", run.root()}).status, 1);
+
+    change({"save", run.root(), "--rename", "emb=new", "--into", run.root()});
+    EXPECT_EQ(deeprec_resumes(run), std::pair(25, 0));
+    EXPECT_EQ(stored_rows(open(run.root()), "new", 2), wanted);
+}
+
+TEST_F(Increments, NoneIsReplayedOnASaveFarBackThatTheTrainerHasRotatedPast) {
+    for (const int step : {50, 60}) {
+        write_table_save(run, "model-" + std::to_string(step), rows_of({1, 2}), step);
+    }
+    write_state(run, {"model-50", "model-60"});
+    write_table_save(run, ".incremental_checkpoint/incremental-45", rows_of({2, 25, 45}, 45), 45, true);
+    EXPECT_THAT(refusal({"save", increment_in(run, 45), "--out", out / "wrong"}),
+                HasSubstr("rotated away the saves after model-20"));
+    change({"save", increment_in(run, 25), "--out", out / "right"});
 }
 
 TEST_F(Increments, TheirPrivateFolderIsAsPrivateInTheTrash) {

@@ -249,7 +249,7 @@ TEST_F(Tables, ATableWithABrokenPartIsNoSourceAndCanBeRestoredOrLeftOut) {
     EXPECT_THAT(refusal({"save", broken, "--match", "emb", "--out", out / "a"}),
                 HasSubstr("Damage is never copied"));
     change({"save", broken, "--exclude", "emb", "--out", out / "a"});
-    change({"restore", broken, "--from", run.root(), "--match", "emb", "--out", out / "b"});
+    change({"restore", broken, "--from", run / "model-20", "--match", "emb", "--out", out / "b"});
     EXPECT_EQ(stored_rows(open(out / "b"), "emb", 2), rows_of({1, 2}, 20));
 
     Bundle cut;

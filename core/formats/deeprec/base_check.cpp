@@ -62,10 +62,37 @@ std::optional<std::string> lost_updates(const Checkpoint& later, const Checkpoin
     return std::nullopt;
 }
 
+/// A trainer that has rotated past a save, and kept it for good, may have deleted those that followed it.
+bool may_rest_on_a_rotated_save(const Run& run, const Save& base, const Save& increment) {
+    std::vector<std::uint64_t> listed_steps;
+    for (const Save& save : run.saves) {
+        if (save.is_rotated && save.step) {
+            listed_steps.push_back(*save.step);
+        }
+    }
+    if (listed_steps.empty() || listed_steps.front() < increment.step) {
+        return false;
+    }
+    std::uint64_t interval = 0;
+    for (std::size_t index = 1; index < listed_steps.size(); ++index) {
+        const std::uint64_t gap = listed_steps[index] - listed_steps[index - 1];
+        interval = index == 1 ? gap : std::min(interval, gap);
+    }
+    return increment.step.value() - base.step.value() > interval;
+}
+
 }  // namespace
 
 void require_own_base(const Run& run, const Save& increment, const Checkpoint& changes,
                       const std::function<Checkpoint(const Save&)>& open, Progress& progress) {
+    const Save& base = *run.find(increment.base);
+    if (may_rest_on_a_rotated_save(run, base, increment)) {
+        throw damaged(
+            increment.path,
+            fmt::format("the trainer has rotated away the saves after {}, and its base may be one of them",
+                        base.name),
+            "Use a later increment, or a full save.");
+    }
     const auto consult = [&](const Save& save, const auto& find_evidence) {
         std::optional<std::string> evidence;
         try {
@@ -89,8 +116,7 @@ void require_own_base(const Run& run, const Save& increment, const Checkpoint& c
     });
     if (later != run.saves.end()) {
         consult(*later, [&](const Checkpoint& other) {
-            return lost_updates(other, changes, run.find(increment.base)->step.value(),
-                                increment.step.value(), progress);
+            return lost_updates(other, changes, base.step.value(), increment.step.value(), progress);
         });
     }
 }
