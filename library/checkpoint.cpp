@@ -1,6 +1,6 @@
 #include <memory>
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/model/selection.h"
 #include "library/handles.h"
 
@@ -13,8 +13,8 @@ Checkpoint Checkpoint::open(const std::string& path) {
     }
     return guarded(path, {}, [&path] {
         auto data = std::make_shared<Data>();
-        Progress progress;
-        data->index = data->workspace.open(path, progress);
+        JobContext job;
+        data->index = data->workspace.open(path, job);
         return Checkpoint(std::move(data));
     });
 }

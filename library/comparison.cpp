@@ -23,15 +23,14 @@ struct Comparison::Data {
 namespace {
 
 /// As its model sees it: an increment replayed, and each keyed table as one variable.
-core::Checkpoint as_model(const Checkpoint& checkpoint, Progress& progress) {
+core::Checkpoint as_model(const Checkpoint& checkpoint, JobContext& job) {
     const core::Workspace& workspace = Access::data_of(checkpoint).workspace;
     const core::Checkpoint& index = Access::data_of(checkpoint).index;
-    return folded(index.replayed_path.empty() ? main_part(index)
-                                              : workspace.open(index.replayed_path, progress));
+    return folded(index.replayed_path.empty() ? main_part(index) : workspace.open(index.replayed_path, job));
 }
 
 Comparison compare_models(const core::Checkpoint& a, const core::Checkpoint& b, const Tolerance& tolerance,
-                          Progress& progress) {
+                          JobContext& job) {
     core::Findings findings;
     for (const core::Checkpoint* side : {&a, &b}) {
         // What names a variable comes with that variable's row.
@@ -42,7 +41,7 @@ Comparison compare_models(const core::Checkpoint& a, const core::Checkpoint& b, 
     const Cache keeps_nothing;
     for (Compared& row : core::compare(a, b, pair_variables(a, b, {}),
                                        {.absolute = tolerance.absolute, .relative = tolerance.relative},
-                                       keeps_nothing, progress)) {
+                                       keeps_nothing, job)) {
         if (row.failure) {
             findings.push_back(core::Finding::error(*row.failure));
         }
@@ -61,8 +60,8 @@ Comparison compare(const Checkpoint& a, const Checkpoint& b, const Tolerance& to
         }
     }
     return guarded(b.path(), {}, [&] {
-        Progress progress;
-        return compare_models(as_model(a, progress), as_model(b, progress), tolerance, progress);
+        JobContext job;
+        return compare_models(as_model(a, job), as_model(b, job), tolerance, job);
     });
 }
 

@@ -2,8 +2,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/base/unforeseen.h"
 #include "library/handles.h"
 
 namespace ckptscope::v1 {
@@ -27,13 +27,13 @@ Error::Kind public_kind(core::Error::Kind kind) {
 std::pair<Error::Kind, Problem> current_problem() {
     try {
         throw;
-    } catch (const core::Error& error) {
+    } catch (const core::Failure& error) {
         const Problem& problem = error.problem();
         return {problem.is_stale ? Error::Kind::InputOutput : public_kind(error.kind()), problem};
     } catch (const std::length_error&) {
-        return {Error::Kind::Other, unforeseen(std::bad_alloc()).problem()};
+        return {Error::Kind::Other, as_error(std::bad_alloc()).problem()};
     } catch (const std::exception& fault) {
-        return {Error::Kind::Other, unforeseen(fault).problem()};
+        return {Error::Kind::Other, as_error(fault).problem()};
     }
 }
 

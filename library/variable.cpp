@@ -11,9 +11,9 @@ namespace ckptscope::v1 {
 namespace {
 
 /// Reading one element of a piece checks all of it.
-void check_pieces(const Variable::Data& variable, const core::Box& box, Progress& progress) {
+void check_pieces(const Variable::Data& variable, const core::Box& box, JobContext& job) {
     const Checkpoint::Data& checkpoint = *variable.checkpoint;
-    ReadContext context(progress);
+    ReadContext context(job);
     context.check_whole_pieces();
     for (const Piece& piece : variable.stored->pieces) {
         std::optional<core::Box> part = intersection(piece.box, box);
@@ -47,12 +47,12 @@ std::vector<Item> gather(const Variable::Data& variable, const Box& box, bool fi
                                           shape_text(stored.shape)));
         }
         const core::Box part{.start = box.start, .shape = box.shape};
-        Progress progress;
+        JobContext job;
         if (!variable.ignores_checksums && part.lies_within(stored.shape)) {
-            check_pieces(variable, part, progress);
+            check_pieces(variable, part, job);
         }
         // A piece with replicas is checked again, since the outcome decides which copy is read.
-        ReadContext context(progress, variable.ignores_checksums ? Checksums::Ignore : Checksums::Defer);
+        ReadContext context(job, variable.ignores_checksums ? Checksums::Ignore : Checksums::Defer);
         std::vector<Item> items;
         stream_box(stored, part, context, [&](const Values& values) {
             // Only now, so that a size which a damaged index claims is reported as damage.
@@ -121,9 +121,9 @@ struct Statistics::Data {
 Statistics Variable::statistics() const {
     const core::Variable& stored = *data_->stored;
     return guarded(data_->checkpoint->index.path, stored.name, [&stored] {
-        Progress progress;
+        JobContext job;
         return handle_to<Statistics>({.figures = is_numeric(stored.dtype)
-                                                     ? statistics_of(stored, progress)
+                                                     ? statistics_of(stored, job)
                                                      : core::Statistics{.count = stored.count()}});
     });
 }

@@ -14,7 +14,7 @@ namespace {
 PlanReport begin(const ChangeCall& call, const std::vector<std::string>& paths) {
     PlanReport report;
     for (const std::string& path : call.consent.is_dry_run ? std::vector<std::string>() : paths) {
-        for (const std::string& sentence : call.editor().recover(path, *call.progress)) {
+        for (const std::string& sentence : call.editor().recover(path, *call.job)) {
             report.recovered.push_back(sentence);
             if (!call.json) {
                 call.console->line(sentence, Tone::Warning);
@@ -55,7 +55,7 @@ Exit carry_out(const ChangeCall& call, PlanReport report, std::vector<Plan> plan
     if (!call.consent.is_dry_run) {
         require_consent(call, report);
         for (const Plan& plan : report.plans) {
-            call.editor().commit(plan, console.begin_work ? console.begin_work() : *call.progress);
+            call.editor().commit(plan, console.begin_work ? console.begin_work() : *call.job);
         }
         report.is_committed = true;
     }
@@ -66,14 +66,14 @@ Exit carry_out(const ChangeCall& call, PlanReport report, std::vector<Plan> plan
 Exit take_away(const ChangeCall& call, PlanReport report, std::vector<Plan> plans,
                const std::optional<std::string>& archive) {
     if (archive) {
-        Archiver(*call.workspace).archive_first(plans, *archive, *call.progress);
+        Archiver(*call.workspace).archive_first(plans, *archive, *call.job);
     }
     return carry_out(call, std::move(report), std::move(plans));
 }
 
-Exit change(const ChangeCall& call, const std::function<Plan(const Editor&, Progress&)>& make_plan) {
+Exit change(const ChangeCall& call, const std::function<Plan(const Editor&, JobContext&)>& make_plan) {
     PlanReport report = begin(call, {call.path});
-    return carry_out(call, std::move(report), {make_plan(call.editor(), *call.progress)});
+    return carry_out(call, std::move(report), {make_plan(call.editor(), *call.job)});
 }
 
 PlanReport begin_writing(const ChangeCall& call, const Destination& destination) {
@@ -83,7 +83,7 @@ PlanReport begin_writing(const ChangeCall& call, const Destination& destination)
 }
 
 Exit write(const ChangeCall& call, PlanReport report, const Draft& draft, const WriteOptions& options) {
-    Proposal proposal = call.editor().propose(draft, options.destination, *call.progress);
+    Proposal proposal = call.editor().propose(draft, options.destination, *call.job);
     report.draft = proposal.draft;
     report.matches = std::move(proposal.matches);
     if (proposal.refusal) {
@@ -101,19 +101,19 @@ Exit write(const ChangeCall& call, PlanReport report, const Draft& draft, const 
 }
 
 CheckpointPtr open_whole(const ChangeCall& call, const std::string& path) {
-    return std::make_shared<const Checkpoint>(call.workspace->open_whole(path, *call.progress));
+    return std::make_shared<const Checkpoint>(call.workspace->open_whole(path, *call.job));
 }
 
 CheckpointPtr open_base(const ChangeCall& call, const Destination& destination) {
     if (destination.kind == Destination::Kind::InPlace) {  // Of a run, only the full save can be replaced.
-        Checkpoint stored = call.workspace->open(call.path, *call.progress);
+        Checkpoint stored = call.workspace->open(call.path, *call.job);
         if (stored.replayed_path.empty()) {
             return std::make_shared<const Checkpoint>(std::move(stored));
         }
     }
     return open_whole(call, destination.kind == Destination::Kind::Into &&
                                     absolute_path(destination.path) == absolute_path(call.path)
-                                ? call.workspace->save_to_continue(call.path, *call.progress)
+                                ? call.workspace->save_to_continue(call.path, *call.job)
                                 : call.path);
 }
 
@@ -176,59 +176,56 @@ Exit restore(const ChangeCall& call, const WriteOptions& options, const RestoreO
 }
 
 Exit resume_from(const ChangeCall& call, bool force) {
-    return change(call, [&](const Editor& editor, Progress& progress) {
-        return editor.plan_resume(call.path, force, progress);
+    return change(call, [&](const Editor& editor, JobContext& job) {
+        return editor.plan_resume(call.path, force, job);
     });
 }
 
 Exit rm(const ChangeCall& call, const std::vector<std::string>& paths, Removal how,
         const std::optional<std::string>& archive) {
     PlanReport report = begin(call, paths);
-    return take_away(call, std::move(report), call.editor().plan_removal(paths, how, *call.progress),
-                     archive);
+    return take_away(call, std::move(report), call.editor().plan_removal(paths, how, *call.job), archive);
 }
 
 Exit prune(const ChangeCall& call, const Pruning& pruning, const std::optional<std::string>& archive) {
     PlanReport report = begin(call, {call.path});
-    return take_away(call, std::move(report),
-                     {call.editor().plan_pruning(call.path, pruning, *call.progress)}, archive);
+    return take_away(call, std::move(report), {call.editor().plan_pruning(call.path, pruning, *call.job)},
+                     archive);
 }
 
 Exit pack(const ChangeCall& call, const std::vector<std::string>& paths, const std::string& out) {
-    return carry_out(call, {}, {Archiver(*call.workspace).plan_packing(paths, out, *call.progress)});
+    return carry_out(call, {}, {Archiver(*call.workspace).plan_packing(paths, out, *call.job)});
 }
 
 Exit unpack(const ChangeCall& call, const std::string& out) {
     PlanReport report = begin(call, out.empty() ? std::vector<std::string>() : std::vector{out});
     return carry_out(call, std::move(report),
-                     {Archiver(*call.workspace).plan_unpacking(call.path, out, *call.progress)});
+                     {Archiver(*call.workspace).plan_unpacking(call.path, out, *call.job)});
 }
 
 Exit pin(const ChangeCall& call, bool keeps_copy) {
-    return change(call, [&](const Editor& editor, Progress& progress) {
-        return editor.plan_pin(call.path, keeps_copy, progress);
+    return change(call, [&](const Editor& editor, JobContext& job) {
+        return editor.plan_pin(call.path, keeps_copy, job);
     });
 }
 
 Exit unpin(const ChangeCall& call) {
-    return change(call, [&](const Editor& editor, Progress& progress) {
-        return editor.plan_unpin(call.path, progress);
-    });
+    return change(call,
+                  [&](const Editor& editor, JobContext& job) { return editor.plan_unpin(call.path, job); });
 }
 
 Exit undo(const ChangeCall& call, Undoing which) {
-    return change(call, [&](const Editor& editor, Progress& progress) {
-        return editor.plan_undo(call.path, which, progress);
-    });
+    return change(
+        call, [&](const Editor& editor, JobContext& job) { return editor.plan_undo(call.path, which, job); });
 }
 
 Exit trash(const ChangeCall& call, bool empties) {
     if (empties) {
-        return change(call, [&](const Editor& editor, Progress& progress) {
-            return editor.plan_emptying(call.path, progress);
+        return change(call, [&](const Editor& editor, JobContext& job) {
+            return editor.plan_emptying(call.path, job);
         });
     }
-    const Trash listed = call.editor().trash(call.path, *call.progress);
+    const Trash listed = call.editor().trash(call.path, *call.job);
     call.json ? write_trash(*call.console, listed) : print_trash(*call.console, listed);
     return Exit::Done;
 }
@@ -237,8 +234,7 @@ Exit recover(const ChangeCall& call) {
     PlanReport report = begin(call, {call.path});
     report.is_committed = true;
     if (report.recovered.empty()) {
-        std::ignore =
-            call.editor().trash(call.path, *call.progress);  // Explains a path that leads to nothing.
+        std::ignore = call.editor().trash(call.path, *call.job);  // Explains a path that leads to nothing.
     }
     if (call.json) {
         report.write(*call.console);

@@ -6,8 +6,8 @@
 
 #include "app/cli/slips.h"
 #include "app/cli/usage.h"
-#include "core/base/errand.h"
-#include "core/base/unforeseen.h"
+#include "core/base/error.h"
+#include "core/base/job_context.h"
 #include "core/workspace/live_trainer.h"
 
 namespace ckptscope::cli {
@@ -78,10 +78,8 @@ public:
         }
         try {
             return usage_.chosen();
-        } catch (const Error&) {
-            throw;
         } catch (const std::exception& fault) {
-            throw unforeseen(fault, usage_.call.path);
+            throw as_error(fault, usage_.call.path);
         }
     }
 
@@ -214,14 +212,11 @@ void visit_usage(const std::function<void(const CLI::App&)>& visit) {
     visit(Parser({.workspace = &workspace}).app());
 }
 
-Exit run(std::vector<std::string> arguments, const Console& console, Progress& progress) {
+Exit run(std::vector<std::string> arguments, const Console& console, JobContext& job) {
     try {
-        const auto errand = std::make_shared<Errand>();
-        errand->stop = progress.stop_token();
-        const ErrandScope scope(errand);
+        const TrafficScope scope(job.traffic());
         const Workspace workspace;
-        return Parser({.workspace = &workspace, .console = &console, .progress = &progress})
-            .run(std::move(arguments));
+        return Parser({.workspace = &workspace, .console = &console, .job = &job}).run(std::move(arguments));
     } catch (const std::exception& error) {
         console.err("ckptscope-cli: " + printable(error.what()) + "\n");
         return Exit::Failed;

@@ -21,13 +21,13 @@ enum class Exit : std::uint8_t {
 struct Invocation {
     const Workspace* workspace = nullptr;
     const Console* console = nullptr;
-    Progress* progress = nullptr;
+    JobContext* job = nullptr;
     std::string path;
     bool json = false;
     /// Where the answer's table goes as CSV, if anywhere; `-` is standard output.
     std::string csv;
 
-    Checkpoint open() const { return workspace->open(path, *progress); }
+    Checkpoint open() const { return workspace->open(path, *job); }
 };
 
 struct Filter {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/base/error.h"
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/export/json_writer.h"
 
 namespace ckptscope::cli {
@@ -21,7 +21,7 @@ struct Console {
     /// Puts a yes-or-no question to the user. Empty where there is no terminal.
     std::function<bool(std::string_view)> ask;
     /// Starts a new progress bar, after something has been printed. May be empty.
-    std::function<Progress&()> begin_work;
+    std::function<JobContext&()> begin_work;
     /// Takes what is not worth freeing piece by piece, since the program is about to end. May be empty.
     std::function<void(std::shared_ptr<const void>)> abandon;
 

@@ -22,8 +22,8 @@ namespace {
 class Diff {
 public:
     Diff(const Invocation& call, const DiffOptions& options)
-        : a_(folded(call.workspace->open_whole(call.path, *call.progress))),
-          b_(folded(call.workspace->open_whole(options.other, *call.progress))),
+        : a_(folded(call.workspace->open_whole(call.path, *call.job))),
+          b_(folded(call.workspace->open_whole(options.other, *call.job))),
           shown_keys_(std::max<std::size_t>(options.rows, 1)) {
         std::vector<Pairing> pairings = pair_variables(a_, b_, options.renames);
         if (std::optional<Finding> left_out = leave_out_lone_parts(a_, b_, pairings)) {
@@ -31,15 +31,14 @@ public:
         }
         suggestions_ = suggest_renames(a_, b_, pairings);
         keep_chosen(pairings, options.filter);
-        rows_ =
-            compare(a_, b_, std::move(pairings), options.tolerance, call.workspace->cache(), *call.progress);
+        rows_ = compare(a_, b_, std::move(pairings), options.tolerance, call.workspace->cache(), *call.job);
         std::ranges::sort(rows_, natural_less,
                           [](const Compared& row) -> std::string_view { return row.pairing.name; });
         if (options.rows > 0) {
-            survey(options, *call.progress);
+            survey(options, *call.job);
         }
         collect_findings(options.renames);
-        if (is_same() && options.filter.match.empty() && unlisted_values_differ(a_, b_, *call.progress)) {
+        if (is_same() && options.filter.match.empty() && unlisted_values_differ(a_, b_, *call.job)) {
             findings_.push_back(Finding::unread(
                 {.file = b_.path,
                  .cause = "its variables are the same, but tensors that are not among them differ, such as a "
@@ -146,7 +145,7 @@ private:
         pairings = std::move(chosen);
     }
 
-    void survey(const DiffOptions& options, Progress& progress) {
+    void survey(const DiffOptions& options, JobContext& job) {
         const std::size_t most = options.rows;
         for (Compared& row : rows_) {
             if (row.status != Status::Changed) {
@@ -154,18 +153,16 @@ private:
             }
             try {
                 if (std::optional<KeyChanges>& keys = row.difference.keys; keys && most > kMovedKeys) {
-                    keys =
-                        compare_tables(*a_.variables[*row.pairing.a].table,
-                                       *b_.variables[*row.pairing.b].table, options.tolerance, most, progress)
-                            .keys;
+                    keys = compare_tables(*a_.variables[*row.pairing.a].table,
+                                          *b_.variables[*row.pairing.b].table, options.tolerance, most, job)
+                               .keys;
                 } else if (keys) {
                     keys->moved.resize(std::min(most, keys->moved.size()));
                 } else if (const auto sides =
                                side_by_side(a_.variables[*row.pairing.a], b_.variables[*row.pairing.b])) {
-                    surveys_[row.pairing.name] = survey_rows(sides->second, &sides->first, most, progress);
+                    surveys_[row.pairing.name] = survey_rows(sides->second, &sides->first, most, job);
                 }
             } catch (const Error& error) {
-                error.rethrow_if_fatal();
                 findings_.push_back(Finding::error(error.problem()));
             }
         }

@@ -131,13 +131,12 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
 }  // namespace
 
 Exit drift(const Invocation& call) {
-    Run run = call.workspace->list_run(call.path, *call.progress);
+    Run run = call.workspace->list_run(call.path, *call.job);
     if (run.newest_complete() == nullptr) {
         throw damaged(run.folder, "this run has no complete save", "`history` says what is left of each.");
     }
-    Progress quiet(call.progress->stop_token());
-    call.workspace->inspect_saves(run, quiet);
-    const Drift found = call.workspace->drift(run, *call.progress);
+    call.workspace->inspect_saves(run, call.job->quiet());
+    const Drift found = call.workspace->drift(run, *call.job);
     Tracks tracks;
     std::ranges::transform(found.tracks, std::back_inserter(tracks),
                            [](const Drift::Track& track) { return &track; });

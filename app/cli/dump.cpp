@@ -95,7 +95,7 @@ void print_values(const Console& console, const Variable& variable, const Slice&
 void write_values(const Invocation& call, const DumpOptions& options, const Checkpoint& checkpoint,
                   const Variable& variable) {
     const Slice slice = Slice::parse(options.slice, variable.shape);
-    ReadContext context(*call.progress, options.ignore_checksums ? Checksums::Ignore : Checksums::Check);
+    ReadContext context(*call.job, options.ignore_checksums ? Checksums::Ignore : Checksums::Check);
     const auto export_to = [&](const std::string& path, std::string_view extension,
                                decltype(write_raw)* write) {
         const auto produce = [&](const Sink& sink) { write(variable, slice, context, sink); };
@@ -150,7 +150,6 @@ Exit dump(const Invocation& call, const DumpOptions& options) {
                          ? variable
                          : reshaped(variable, parse_shape(options.shape, variable.count())));
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         if (!error.problem().file.empty()) {
             throw;
         }

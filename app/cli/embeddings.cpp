@@ -206,7 +206,7 @@ void print_survey(const Console& console, const KeyedTable& table, const TableSu
 void write_raw(const Invocation& call, const KeyedTable& table) {
     constexpr std::size_t kBufferBytes = std::size_t{64} * 1024;
     std::string buffer;
-    stream_by_key(table.admitted, *call.progress, [&](std::int64_t key, Bytes row) {
+    stream_by_key(table.admitted, *call.job, [&](std::int64_t key, Bytes row) {
         buffer.append(chars_of(bytes_of(key))).append(chars_of(row));
         if (buffer.size() >= kBufferBytes) {
             call.console->out(std::exchange(buffer, {}));
@@ -230,9 +230,9 @@ Exit embeddings(const Invocation& call, const EmbeddingsOptions& options) {
         return Exit::Done;
     }
     const std::optional<TableSurvey> survey =
-        options.name.empty() ? std::nullopt
-                             : std::optional(survey_table(
-                                   *tables[0], stored_step_of(checkpoint, *call.progress), *call.progress));
+        options.name.empty()
+            ? std::nullopt
+            : std::optional(survey_table(*tables[0], stored_step_of(checkpoint, *call.job), *call.job));
     if (call.json) {
         write_tables(*call.console, checkpoint, tables, survey ? &*survey : nullptr);
         return Exit::Done;

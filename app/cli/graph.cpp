@@ -190,11 +190,11 @@ void write_report(const Console& console, const GraphReport& report, const std::
 
 Pass apply_pass(const Invocation& call, const GraphOptions& options) {
     const Graphs graphs(*call.workspace);
-    Pass pass{.rewrite = graphs.apply_save_pass(call.path, *options.out, *call.progress)};
-    pass.plan = graphs.plan_writing(pass.rewrite, *options.out, *call.progress);
+    Pass pass{.rewrite = graphs.apply_save_pass(call.path, *options.out, *call.job)};
+    pass.plan = graphs.plan_writing(pass.rewrite, *options.out, *call.job);
     require_room(pass.plan.folder, pass.plan.bytes_needed(), pass.plan.space);
     if (!options.is_dry_run) {
-        Editor(*call.workspace).commit(pass.plan, *call.progress);
+        Editor(*call.workspace).commit(pass.plan, *call.job);
         pass.is_committed = true;
     }
     return pass;
@@ -207,9 +207,8 @@ Exit graph(const Invocation& call, const GraphOptions& options) {
     const Graphs graphs(*call.workspace);
     const GraphReport report =
         options.checkpoint.empty()
-            ? graphs.inspect(call.path, *call.progress)
-            : graphs.inspect(call.path, call.workspace->open_whole(options.checkpoint, *call.progress),
-                             *call.progress);
+            ? graphs.inspect(call.path, *call.job)
+            : graphs.inspect(call.path, call.workspace->open_whole(options.checkpoint, *call.job), *call.job);
     const std::optional<Pass> pass = options.out ? std::optional(apply_pass(call, options)) : std::nullopt;
     if (call.json) {
         write_report(console, report, pass);

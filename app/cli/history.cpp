@@ -90,8 +90,8 @@ void print_history(const Console& console, const Run& run) {
 }  // namespace
 
 Exit history(const Invocation& call) {
-    Run run = call.workspace->list_run(call.path, *call.progress);
-    call.workspace->inspect_saves(run, *call.progress);
+    Run run = call.workspace->list_run(call.path, *call.job);
+    call.workspace->inspect_saves(run, *call.job);
     for (const Save& save : run.saves) {
         if (save.damage) {
             run.findings.push_back(*save.damage);

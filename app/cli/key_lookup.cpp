@@ -69,7 +69,7 @@ Exit look_up_key(const Invocation& call, const Checkpoint& checkpoint, std::vect
     std::vector<Answer> answers;
     answers.reserve(tables.size());
     for (const TablePtr& table : tables) {
-        answers.push_back({.table = table, .record = look_up(*table, *options.key, *call.progress)});
+        answers.push_back({.table = table, .record = look_up(*table, *options.key, *call.job)});
     }
     if (options.raw) {
         const std::optional<KeyRecord>& record = answers[0].record;

@@ -41,12 +41,12 @@ int main(int argc, char** argv) {
         .out = watcher.sink_for(stdout, "standard output"),
         .err = after_output,
         .has_colour = has_colour,
-        .begin_work = [&watcher]() -> ckptscope::Progress& { return watcher.begin_anew(); },
+        .begin_work = [&watcher]() -> ckptscope::JobContext& { return watcher.begin_anew(); },
         .abandon = abandon};
     if (::isatty(STDIN_FILENO) == 1 && ::isatty(STDERR_FILENO) == 1) {
         console.ask = std::bind_front(&ckptscope::cli::Watcher::ask, &watcher);
     }
-    Exit status = ckptscope::cli::run({argv + 1, argv + argc}, console, watcher.progress());
+    Exit status = ckptscope::cli::run({argv + 1, argv + argc}, console, watcher.job());
     flush();
     if (flush_error != 0 && status != Exit::Failed) {
         console.err("ckptscope-cli: standard output: cannot be written: " +

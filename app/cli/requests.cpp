@@ -23,15 +23,15 @@ Exit report(const Invocation& call, const Served& served, bool stops, const std:
 }  // namespace
 
 Exit request_save(const Invocation& call, const RequestOptions& options) {
-    const Served served = LiveTrainer(*call.workspace, call.path, *call.progress)
-                              .save(options.and_stop, LiveTrainer::Seconds(options.timeout), *call.progress);
+    const Served served = LiveTrainer(*call.workspace, call.path, *call.job)
+                              .save(options.and_stop, LiveTrainer::Seconds(options.timeout), *call.job);
     return report(call, served, options.and_stop, served.name);
 }
 
 Exit request_restore(const Invocation& call, const RequestOptions& options) {
-    const Served served = LiveTrainer(*call.workspace, call.path, *call.progress)
-                              .restore(options.checkpoint, options.force,
-                                       LiveTrainer::Seconds(options.timeout), *call.progress);
+    const Served served =
+        LiveTrainer(*call.workspace, call.path, *call.job)
+            .restore(options.checkpoint, options.force, LiveTrainer::Seconds(options.timeout), *call.job);
     return report(call, served, false,
                   "The trainer (" + served.trainer + ") has loaded " + served.name + ".");
 }

@@ -113,7 +113,7 @@ Exit stats(const Invocation& call, const Filter& filter, std::size_t bins) {
     const Checkpoint checkpoint = call.open();
     std::vector<Measured> rows;
     measure(checkpoint, select_variables(checkpoint, filter.match, filter.exclude), bins,
-            call.workspace->cache(), *call.progress,
+            call.workspace->cache(), *call.job,
             [&rows](std::vector<Measured> batch) { std::ranges::move(batch, std::back_inserter(rows)); });
     std::ranges::sort(rows, natural_less, [&](const Measured& row) -> std::string_view {
         return checkpoint.variables[row.first].name;

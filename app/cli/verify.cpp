@@ -5,7 +5,7 @@ namespace ckptscope::cli {
 
 Exit verify(const Invocation& call) {
     const Console& console = *call.console;
-    const auto [checkpoint, result] = call.workspace->verify(call.path, *call.progress);
+    const auto [checkpoint, result] = call.workspace->verify(call.path, *call.job);
     if (call.json) {
         JsonWriter json(console.out);
         json.begin_object();

@@ -40,7 +40,7 @@ Watcher::~Watcher() {
     remove_bar();
 }
 
-Progress& Watcher::begin_anew() {
+JobContext& Watcher::begin_anew() {
     std::fflush(stdout);
     const std::scoped_lock lock(terminal_);
     may_draw_ = ::isatty(STDERR_FILENO) == 1;
@@ -90,7 +90,7 @@ void Watcher::watch(const std::stop_token& finished) {
 
 void Watcher::draw_bar() {
     constexpr int kCells = 30;
-    const double fraction = progress().fraction().value_or(0);
+    const double fraction = job().fraction().value_or(0);
     const std::string filled(static_cast<std::size_t>(fraction * kCells), '#');
     std::fputs(fmt::format("\r[{:<{}}] {:3.0f}%", filled, kCells, 100 * fraction).c_str(), stderr);
     drawn_ = true;

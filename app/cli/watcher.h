@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/io/output_file.h"
 
 namespace ckptscope::cli {
@@ -18,9 +18,9 @@ public:
     Watcher& operator=(const Watcher&) = delete;
     ~Watcher();
 
-    Progress& progress() { return progresses_.back(); }
+    JobContext& job() { return progresses_.back(); }
     /// For a second job, whose bar may show again.
-    Progress& begin_anew();
+    JobContext& begin_anew();
     /// Waits for yes or no on the terminal. Ctrl-C is no.
     bool ask(std::string_view question);
 
@@ -34,7 +34,7 @@ private:
 
     std::stop_source cancellation_;
     /// The last is the present job's.
-    std::deque<Progress> progresses_;
+    std::deque<JobContext> progresses_;
     std::chrono::steady_clock::time_point quiet_until_;
     std::mutex terminal_;
     bool may_draw_ = false;

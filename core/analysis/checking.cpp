@@ -32,7 +32,7 @@ private:
 };
 
 /// Runs `task(index, context)` in parallel, and returns the failures by index.
-std::map<std::size_t, Problem> failures_of(std::size_t count, Progress& progress,
+std::map<std::size_t, Problem> failures_of(std::size_t count, JobContext& job,
                                            const std::function<void(std::size_t, ReadContext&)>& task) {
     struct Worker {
         ReadContext context;
@@ -40,12 +40,11 @@ std::map<std::size_t, Problem> failures_of(std::size_t count, Progress& progress
     };
     std::vector<Worker> workers;
     std::generate_n(std::back_inserter(workers), worker_count(),
-                    [&] { return Worker{.context = ReadContext(progress)}; });
+                    [&] { return Worker{.context = ReadContext(job)}; });
     parallel_for(count, [&](std::size_t index, std::size_t worker) {
         try {
             task(index, workers[worker].context);
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             workers[worker].failures.emplace(index, error.problem());
         }
     });
@@ -69,7 +68,7 @@ auto place_of(const PartSum& sum) {
 
 /// Cuts an extent into the parts whose sums are known, which are in order, and chunks that must be read.
 void add_chunks(std::vector<Chunk>& chunks, std::size_t checksum, const Extent& extent,
-                const std::vector<PartSum>& known, Progress& progress) {
+                const std::vector<PartSum>& known, JobContext& job) {
     for (std::uint64_t skip = 0; skip < extent.length; skip += chunks.back().length) {
         const PartSum here{.file = extent.file.get(), .offset = extent.offset + skip};
         const auto next = std::ranges::lower_bound(known, place_of(here), {}, place_of);
@@ -80,19 +79,19 @@ void add_chunks(std::vector<Chunk>& chunks, std::size_t checksum, const Extent& 
         } else {
             const std::uint64_t gap = (is_inside ? next->offset : extent.end()) - here.offset;
             chunks.push_back({.checksum = checksum, .skip = skip, .length = std::min(kChunkBytes, gap)});
-            progress.expect(chunks.back().length);
+            job.expect(chunks.back().length);
         }
     }
 }
 
 /// The checksums that fail, by index.
 std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums,
-                                          const std::vector<PartSum>& known, Progress& progress) {
+                                          const std::vector<PartSum>& known, JobContext& job) {
     const std::vector<PartSum> none;
     std::vector<Chunk> chunks;
     for (std::size_t index = 0; index < checksums.size(); ++index) {
         add_chunks(chunks, index, checksums[index].extent,
-                   checksums[index].kind == Crc::Castagnoli ? known : none, progress);
+                   checksums[index].kind == Crc::Castagnoli ? known : none, job);
     }
     std::map<std::size_t, Problem> failures;
     const auto sum_chunk = [&](std::size_t index, ReadContext& context) {
@@ -100,10 +99,10 @@ std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums
         if (!chunk.crc) {
             const Checksum& checksum = checksums[chunk.checksum];
             chunk.crc = context.sum(checksum.extent.part(chunk.skip, chunk.length), 0, checksum.kind);
-            progress.advance(chunk.length);
+            job.advance(chunk.length);
         }
     };
-    for (auto& [chunk, problem] : failures_of(chunks.size(), progress, sum_chunk)) {
+    for (auto& [chunk, problem] : failures_of(chunks.size(), job, sum_chunk)) {
         failures.emplace(chunks[chunk].checksum, std::move(problem));
     }
     std::vector<std::uint32_t> crcs(checksums.size());
@@ -122,7 +121,7 @@ std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums
 }  // namespace
 
 CheckFailures check_sources(const std::vector<const Source*>& sources, const std::vector<Checksum>& others,
-                            std::vector<PartSum> known, Progress& progress) {
+                            std::vector<PartSum> known, JobContext& job) {
     DistinctChecksums checksums;
     std::vector<std::optional<std::size_t>> checksum_of;
     checksum_of.reserve(sources.size());
@@ -135,7 +134,7 @@ CheckFailures check_sources(const std::vector<const Source*>& sources, const std
         checksums.add(checksum);
     }
     std::ranges::sort(known, {}, place_of);
-    const std::map<std::size_t, Problem> bad_sums = check_sums(checksums.all(), known, progress);
+    const std::map<std::size_t, Problem> bad_sums = check_sums(checksums.all(), known, job);
     const auto check_source = [&](std::size_t index, ReadContext& context) {
         if (const auto bad = checksum_of[index] ? bad_sums.find(*checksum_of[index]) : bad_sums.end();
             bad != bad_sums.end()) {
@@ -143,7 +142,7 @@ CheckFailures check_sources(const std::vector<const Source*>& sources, const std
         }
         sources[index]->check_encoding(context);
     };
-    CheckFailures failures{.sources = failures_of(sources.size(), progress, check_source)};
+    CheckFailures failures{.sources = failures_of(sources.size(), job, check_source)};
     for (const auto& [index, problem] : bad_sums) {
         if (index >= checksums_of_sources) {
             failures.others.push_back(problem);
@@ -152,7 +151,7 @@ CheckFailures check_sources(const std::vector<const Source*>& sources, const std
     return failures;
 }
 
-void require_sound(std::initializer_list<const Variable*> variables, Progress& progress) {
+void require_sound(std::initializer_list<const Variable*> variables, JobContext& job) {
     std::vector<const Source*> sources;
     std::vector<const Variable*> owners;
     for (const Variable* variable : variables) {
@@ -164,8 +163,8 @@ void require_sound(std::initializer_list<const Variable*> variables, Progress& p
             }
         }
     }
-    Progress quiet(progress.stop_token());
-    if (const CheckFailures failures = check_sources(sources, {}, {}, quiet); !failures.sources.empty()) {
+    if (const CheckFailures failures = check_sources(sources, {}, {}, job.quiet());
+        !failures.sources.empty()) {
         const auto& [index, problem] = *failures.sources.begin();
         throw Error(Error::Kind::Damaged, problem).in_variable(owners[index]->name);
     }

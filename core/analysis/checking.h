@@ -17,9 +17,9 @@ struct CheckFailures {
 /// all cores. Ranges whose sums are `known` are not read again, and a checksum that sources share is summed
 /// once.
 CheckFailures check_sources(const std::vector<const Source*>& sources, const std::vector<Checksum>& others,
-                            std::vector<PartSum> known, Progress& progress);
+                            std::vector<PartSum> known, JobContext& job);
 
 /// Checks all of these variables, on all cores, and throws the first failure. Null ones are passed over.
-void require_sound(std::initializer_list<const Variable*> variables, Progress& progress);
+void require_sound(std::initializer_list<const Variable*> variables, JobContext& job);
 
 }  // namespace ckptscope

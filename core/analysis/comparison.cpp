@@ -127,23 +127,21 @@ std::pair<std::uint64_t, std::uint32_t> stored_sum(const Variable& variable, Rea
     return {variable.bytes(), crc};
 }
 
-void compare_opaque(Compared& row, const Variable& a, const Variable& b, Progress& progress) {
+void compare_opaque(Compared& row, const Variable& a, const Variable& b, JobContext& job) {
     try {
-        ReadContext context(progress);
+        ReadContext context(job);
         const bool is_same = a.dtype == b.dtype && stored_sum(a, context) == stored_sum(b, context);
         settle(row, {.changed = is_same ? 0 : b.count()});
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         settle(row, {}, error.in_variable(b.name).problem());
     }
 }
 
 /// Settles the row unless both have the same scale and zero point, without which their integers do not
 /// compare.
-bool compare_scales(Compared& row, const Variable& a, const Variable& b, const Progress& progress) {
+bool compare_scales(Compared& row, const Variable& a, const Variable& b, JobContext& job) {
     try {
-        Progress quiet(progress.stop_token());
-        ReadContext context(quiet);
+        ReadContext context(job.quiet());
         const auto scale_of = [&context](const Variable& variable) {
             return variable.pieces.empty() ? "" : variable.pieces[0].source->quantization(context);
         };
@@ -152,26 +150,24 @@ bool compare_scales(Compared& row, const Variable& a, const Variable& b, const P
         }
         settle(row, {.changed = b.count()});
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         settle(row, {}, error.in_variable(b.name).problem());
     }
     return true;
 }
 
 void compare_by_key(Compared& row, const KeyedTable& a, const KeyedTable& b, const Tolerance& tolerance,
-                    Progress& progress) {
+                    JobContext& job) {
     try {
-        progress.expect(b.admitted.values->count());
-        Progress part(progress, b.admitted.values->count());
+        job.expect(b.admitted.values->count());
+        JobContext part(job, b.admitted.values->count());
         settle(row, compare_tables(a, b, tolerance, kMovedKeys, part));
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         settle(row, {}, error.in_variable(b.name.text()).problem());
     }
 }
 
 void compare_batch(const Checkpoint& a, const Checkpoint& b, std::span<Compared* const> rows,
-                   const Tolerance& tolerance, Progress& progress) {
+                   const Tolerance& tolerance, JobContext& job) {
     std::deque<Variable> views;
     std::vector<ScanItem> items;
     std::vector<Compared*> dense;
@@ -179,7 +175,7 @@ void compare_batch(const Checkpoint& a, const Checkpoint& b, std::span<Compared*
         const Variable& before = a.variables[row->pairing.a.value()];
         const Variable& after = b.variables[row->pairing.b.value()];
         if (after.table) {
-            compare_by_key(*row, *before.table, *after.table, tolerance, progress);
+            compare_by_key(*row, *before.table, *after.table, tolerance, job);
             continue;
         }
         dense.push_back(row);
@@ -190,7 +186,7 @@ void compare_batch(const Checkpoint& a, const Checkpoint& b, std::span<Compared*
         items.push_back({.variable = view(after), .before = view(before)});
     }
     const auto start = [&tolerance](std::size_t /*item*/) { return ChangesTally{.tolerance = tolerance}; };
-    for (std::size_t item = 0; Outcome<ChangesTally>& sums : Scan(std::move(items)).tally(start, progress)) {
+    for (std::size_t item = 0; Outcome<ChangesTally>& sums : Scan(std::move(items)).tally(start, job)) {
         settle(*dense[item++], Difference::of(sums.value.changes), std::move(sums.failure));
     }
 }
@@ -236,7 +232,7 @@ std::pair<int, double> Compared::gravity() const {
 }
 
 std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vector<Pairing> pairings,
-                              const Tolerance& tolerance, const Cache& cache, Progress& progress) {
+                              const Tolerance& tolerance, const Cache& cache, JobContext& job) {
     Memo memo(cache, fmt::format("differences 1, within {} and {}", tolerance.absolute, tolerance.relative),
               {&a, &b});
     std::vector<Compared> rows(pairings.size());
@@ -251,11 +247,10 @@ std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vec
         const Variable& after = b.variables[*row.pairing.b];
         if (!common_shape(before, after)) {
             row.status = Status::Reshaped;
-        } else if ((before.has_scale() || after.has_scale()) &&
-                   compare_scales(row, before, after, progress)) {
+        } else if ((before.has_scale() || after.has_scale()) && compare_scales(row, before, after, job)) {
             continue;
         } else if (before.dtype == DType::Opaque || after.dtype == DType::Opaque) {
-            compare_opaque(row, before, after, progress);
+            compare_opaque(row, before, after, job);
         } else if (const std::optional<Memo::Row> known = memo.find(cache_key_of(row.pairing))) {
             settle(row, difference_from(*known));
         } else {
@@ -264,8 +259,8 @@ std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vec
     }
     in_batches(
         pending.size(),
-        [&](std::size_t number) { return b.variables[pending[number]->pairing.b.value()].bytes(); }, progress,
-        [&](std::size_t first, std::size_t end, Progress& part) {
+        [&](std::size_t number) { return b.variables[pending[number]->pairing.b.value()].bytes(); }, job,
+        [&](std::size_t first, std::size_t end, JobContext& part) {
             const std::span<Compared* const> batch = std::span(pending).subspan(first, end - first);
             compare_batch(a, b, batch, tolerance, part);
             for (const Compared* row : batch) {
@@ -277,9 +272,8 @@ std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vec
     return rows;
 }
 
-bool unlisted_values_differ(const Checkpoint& a, const Checkpoint& b, Progress& progress) {
-    Progress quiet(progress.stop_token());
-    ReadContext context(quiet);
+bool unlisted_values_differ(const Checkpoint& a, const Checkpoint& b, JobContext& job) {
+    ReadContext context(job.quiet());
     const auto sums_of = [&](const Checkpoint& save) {
         std::multiset<std::pair<std::uint64_t, std::uint32_t>> sums;
         for (const Extent& extent : (a.parts.empty() || b.parts.empty() ? main_part(save) : save).unlisted) {

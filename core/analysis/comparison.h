@@ -70,11 +70,11 @@ struct Compared {
 /// Compares by value, whatever the two checkpoints' slicing, sharding, dtypes and formats. The results are in
 /// the order of `pairings`. Keyed tables go by key if both checkpoints are `folded`.
 std::vector<Compared> compare(const Checkpoint& a, const Checkpoint& b, std::vector<Pairing> pairings,
-                              const Tolerance& tolerance, const Cache& cache, Progress& progress);
+                              const Tolerance& tolerance, const Cache& cache, JobContext& job);
 
 /// Whether both have values that are no variables, and those differ. A format that has no place for them
 /// has left them behind, which is no difference between the variables.
-bool unlisted_values_differ(const Checkpoint& a, const Checkpoint& b, Progress& progress);
+bool unlisted_values_differ(const Checkpoint& a, const Checkpoint& b, JobContext& job);
 
 /// A save with several parts is compared with a lone model by its weights. So this takes the pairings of its
 /// other parts away, and returns a warning that names those.

@@ -33,14 +33,14 @@ std::vector<bool> ancestors_of(const GraphScope& scope, const Port& last) {
 
 /// "/job:ps/task:1" of "/job:ps/replica:0/task:1/device:CPU:0"
 std::string process_of(std::string_view device) {
-    std::string job;
+    std::string worker_job;
     std::string task = "/task:0";
     for (const std::string_view part : split(device, '/')) {
         if (part.starts_with("job:") || part.starts_with("task:")) {
-            (part.starts_with("job:") ? job : task) = fmt::format("/{}", part);
+            (part.starts_with("job:") ? worker_job : task) = fmt::format("/{}", part);
         }
     }
-    return job.empty() || job == "/job:localhost" ? "" : job + task;
+    return worker_job.empty() || worker_job == "/job:localhost" ? "" : worker_job + task;
 }
 
 /// A device that leaves a field open may be any that agrees in the others.
@@ -304,8 +304,8 @@ private:
 
 }  // namespace
 
-Coverage trace_coverage(const Graph& graph, Progress& progress) {
-    const std::vector<TracedSave> saves = trace_saves(graph, progress);
+Coverage trace_coverage(const Graph& graph, JobContext& job) {
+    const std::vector<TracedSave> saves = trace_saves(graph, job);
     return Coverer(graph, saves).cover();
 }
 

@@ -18,23 +18,21 @@ using State = Drift::Cell::State;
 
 class DriftTracer {
 public:
-    using Open = std::function<Checkpoint(const Save&, Progress&)>;
+    using Open = std::function<Checkpoint(const Save&, JobContext&)>;
 
     DriftTracer(const Open& open, const Cache& cache) : open_(&open), cache_(&cache) {}
 
-    void add(const Save& save, Progress& progress) {
+    void add(const Save& save, JobContext& job) {
         saves_.push_back(&save);
         drift.columns.push_back({.save = save.name, .can_resume = save.can_resume});
         for (Drift::Track& track : drift.tracks) {
             track.cells.emplace_back();
         }
         try {
-            Progress quiet(progress.stop_token());
-            Checkpoint checkpoint = folded((*open_)(save, quiet));
-            add_variables(checkpoint, progress);
+            Checkpoint checkpoint = folded((*open_)(save, job.quiet()));
+            add_variables(checkpoint, job);
             previous_ = {saves_.size() - 1, std::move(checkpoint)};
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             Finding& failure = drift.columns.back().failures.emplace_back(Finding::of(error));
             failure.is_stale = failure.is_stale || error.kind() == Error::Kind::NotFound;
             for (Drift::Track& track : drift.tracks) {
@@ -118,15 +116,15 @@ private:
     }
 
     std::uint64_t faults_in_later(const Variable& variable, const Compared& row, const Checkpoint& before,
-                                  Progress& progress) {
+                                  JobContext& job) {
         const std::uint64_t count = row.difference.not_finite_b;
         const auto found = masks_.find(variable.name);
         if (found == masks_.end()) {
             return count;
         }
         Mask& mask = found->second;
-        if (count == mask.count && (row.status == Status::Same ||
-                                    (!mask.has_nan && has_same_infinities(variable, before, progress)))) {
+        if (count == mask.count &&
+            (row.status == Status::Same || (!mask.has_nan && has_same_infinities(variable, before, job)))) {
             mask.is_seen_twice = true;
             return mask.has_nan ? count : 0;
         }
@@ -159,7 +157,7 @@ private:
         }
     }
 
-    void add_variables(const Checkpoint& checkpoint, Progress& progress) {
+    void add_variables(const Checkpoint& checkpoint, JobContext& job) {
         add_new_tracks(checkpoint);
         // For each earlier save, the variables that were last read there.
         std::map<std::size_t, std::vector<std::size_t>> by_earlier;
@@ -171,9 +169,9 @@ private:
             }
         }
         for (const auto& [earlier, variables] : by_earlier) {
-            compare_with(earlier, checkpoint, variables, progress);
+            compare_with(earlier, checkpoint, variables, job);
         }
-        measure_the_rest(checkpoint, progress);
+        measure_the_rest(checkpoint, job);
         // A variable that is too damaged to be listed has no cell to fail in.
         Findings& failures = drift.columns.back().failures;
         const auto error = std::ranges::find_if(checkpoint.findings, &Finding::is_error);
@@ -184,14 +182,13 @@ private:
     }
 
     void compare_with(std::size_t earlier, const Checkpoint& checkpoint,
-                      const std::vector<std::size_t>& variables, Progress& progress) {
+                      const std::vector<std::size_t>& variables, JobContext& job) {
         std::optional<Checkpoint> reopened;
         try {
-            if (Progress quiet(progress.stop_token()); earlier != previous_.first) {
-                reopened = folded((*open_)(*saves_[earlier], quiet));
+            if (earlier != previous_.first) {
+                reopened = folded((*open_)(*saves_[earlier], job.quiet()));
             }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();
+        } catch (const Error&) {
             return;  // It has been rotated away meanwhile.
         }
         const Checkpoint& before = reopened ? *reopened : previous_.second;
@@ -200,14 +197,13 @@ private:
         for (const std::size_t index : variables) {
             pairings.push_back({.a = before.index_of(checkpoint.variables[index].name), .b = index});
         }
-        for (const Compared& row : compare(before, checkpoint, std::move(pairings), {}, *cache_, progress)) {
+        for (const Compared& row : compare(before, checkpoint, std::move(pairings), {}, *cache_, job)) {
             if (row.has_figures()) {
                 const Difference& figures = row.difference;
                 set(checkpoint.variables[row.pairing.b.value()], figures.largest_b,
                     {.change = figures.relative_l2,
                      .norm = figures.norm_b,
-                     .not_finite =
-                         faults_in_later(checkpoint.variables[*row.pairing.b], row, before, progress),
+                     .not_finite = faults_in_later(checkpoint.variables[*row.pairing.b], row, before, job),
                      .distance = static_cast<std::uint32_t>(saves_.size() - 1 - earlier),
                      .state = row.status == Status::Same ? State::Same : State::Changed});
                 if (figures.keys) {
@@ -218,7 +214,7 @@ private:
     }
 
     /// Where a pair failed, this also tells whether it was this save's side that did.
-    void measure_the_rest(const Checkpoint& checkpoint, Progress& progress) {
+    void measure_the_rest(const Checkpoint& checkpoint, JobContext& job) {
         std::vector<std::size_t> rest;
         for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
             if (!track_of(checkpoint.variables[index]).cells.back().is_read()) {
@@ -228,7 +224,7 @@ private:
         if (rest.empty()) {
             return;
         }
-        measure(checkpoint, rest, 0, *cache_, progress, [&](const std::vector<Measured>& batch) {
+        measure(checkpoint, rest, 0, *cache_, job, [&](const std::vector<Measured>& batch) {
             for (const auto& [index, outcome] : batch) {
                 if (outcome.failure) {
                     drift.columns.back().failures.push_back(Finding::error(*outcome.failure));
@@ -368,19 +364,19 @@ DriftVerdict verdict_on(const Drift& drift) {
     return verdict;
 }
 
-Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, Progress&)>& open,
-                  const Cache& cache, Progress& progress, const std::function<void(const Drift&)>& on_save) {
+Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, JobContext&)>& open,
+                  const Cache& cache, JobContext& job, const std::function<void(const Drift&)>& on_save) {
     const auto share_of = [](const Save& save) {
         return save.state == SaveState::Complete ? save.bytes + 1 : 0;
     };
     for (const Save& save : run.saves) {
-        progress.expect(share_of(save));
+        job.expect(share_of(save));
     }
     DriftTracer tracer(open, cache);
     for (const Save& save : run.saves) {
         if (save.state == SaveState::Complete) {
-            progress.throw_if_cancelled();
-            Progress part(progress, share_of(save));
+            job.throw_if_cancelled();
+            JobContext part(job, share_of(save));
             tracer.add(save, part);
             if (on_save) {
                 on_save(tracer.drift);
@@ -391,8 +387,7 @@ Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, Pr
     const Save replayed =
         applied != nullptr ? Save{.name = applied->name, .path = applied->replayed_path} : Save();
     if (!replayed.path.empty()) {
-        Progress quiet(progress.stop_token());
-        tracer.add(replayed, quiet);
+        tracer.add(replayed, job.quiet());
     }
     tracer.finish();
     if (!replayed.path.empty()) {

@@ -55,9 +55,9 @@ void Histogram::merge(const Histogram& other) {
     std::ranges::transform(counts, other.counts, counts.begin(), std::plus());
 }
 
-Histogram count_values(const Variable& variable, const Histogram& bins, Progress& progress) {
+Histogram count_values(const Variable& variable, const Histogram& bins, JobContext& job) {
     return value_of(Scan({ScanItem{.variable = &variable}})
-                        .tally([&bins](std::size_t /*item*/) { return bins; }, progress)
+                        .tally([&bins](std::size_t /*item*/) { return bins; }, job)
                         .front());
 }
 

@@ -25,6 +25,6 @@ struct Histogram {
 };
 
 /// Counts all of a numeric variable into empty bins. Throws if it cannot be read.
-Histogram count_values(const Variable& variable, const Histogram& bins, Progress& progress);
+Histogram count_values(const Variable& variable, const Histogram& bins, JobContext& job);
 
 }  // namespace ckptscope

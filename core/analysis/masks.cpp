@@ -7,7 +7,7 @@
 
 namespace ckptscope {
 
-bool has_same_infinities(const Variable& variable, const Checkpoint& other, Progress& progress) {
+bool has_same_infinities(const Variable& variable, const Checkpoint& other, JobContext& job) {
     constexpr std::uint64_t kChunk = 65'536;
     const std::optional<std::size_t> index = other.index_of(variable.name);
     if (!index || variable.table || other.variables[*index].shape != variable.shape ||
@@ -15,8 +15,7 @@ bool has_same_infinities(const Variable& variable, const Checkpoint& other, Prog
         return false;
     }
     try {
-        Progress quiet(progress.stop_token());
-        ReadContext context(quiet);
+        ReadContext context(job.quiet());
         const Box whole = Box::whole(variable.shape);
         VariableReader ours(variable, whole, context);
         VariableReader theirs(other.variables[*index], whole, context);
@@ -34,18 +33,17 @@ bool has_same_infinities(const Variable& variable, const Checkpoint& other, Prog
             }
         }
         return true;
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+    } catch (const Error&) {
         return false;
     }
 }
 
 bool has_faulty_values(const Variable& variable, const Statistics& figures, const Checkpoint* other,
-                       Progress& progress) {
+                       JobContext& job) {
     if (figures.not_finite() == 0 || is_a_score(variable) || looks_like_a_mask(figures)) {
         return false;
     }
-    return figures.nan > 0 || other == nullptr || !has_same_infinities(variable, *other, progress);
+    return figures.nan > 0 || other == nullptr || !has_same_infinities(variable, *other, job);
 }
 
 }  // namespace ckptscope

@@ -12,10 +12,10 @@ inline bool looks_like_a_mask(const Statistics& figures) {
 
 /// Whether `other` has a variable of this name with the same infinities in the same places, and neither has a
 /// NaN.
-bool has_same_infinities(const Variable& variable, const Checkpoint& other, Progress& progress);
+bool has_same_infinities(const Variable& variable, const Checkpoint& other, JobContext& job);
 
 /// Whether the variable's NaN or Inf are a fault. `other` is another save of its run, and may be null.
 bool has_faulty_values(const Variable& variable, const Statistics& figures, const Checkpoint* other,
-                       Progress& progress);
+                       JobContext& job);
 
 }  // namespace ckptscope

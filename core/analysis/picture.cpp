@@ -58,8 +58,7 @@ private:
         try {
             reader_.read(box, values_);
             return true;
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();
+        } catch (const Error&) {
             return false;
         }
     }
@@ -140,10 +139,10 @@ private:
 class Painter {
 public:
     Painter(const Variable& variable, const Variable* before, const Plane& plane,
-            const std::vector<Picture>& pictures, Progress& progress)
+            const std::vector<Picture>& pictures, JobContext& job)
         : plane_(&plane),
           // Checking would read whole pieces, which a sample exists to avoid.
-          context_(progress, pictures.front().is_sample ? Checksums::Ignore : Checksums::Check),
+          context_(job, pictures.front().is_sample ? Checksums::Ignore : Checksums::Check),
           strips_(pictures.size(), Strip(pictures.front())) {
         for (const Variable* each : {before, &variable}) {
             if (each != nullptr) {
@@ -161,7 +160,7 @@ public:
                        .left = cells.start[1],
                        .rows = cells.shape[0],
                        .columns = cells.shape[1]});
-            context_.progress().advance(cells.count());
+            context_.job().advance(cells.count());
         }
     }
 
@@ -236,7 +235,7 @@ Picture transposed(const Picture& picture) {
 }
 
 std::vector<Picture> draw_in_stored_order(const Variable& variable, const Variable* before,
-                                          const PictureRequest& request, Progress& progress) {
+                                          const PictureRequest& request, JobContext& job) {
     constexpr std::size_t kSampleRows = 256;
     constexpr std::size_t kSampleColumns = 128;
     const bool is_sample = request.wants_sample;
@@ -250,9 +249,9 @@ std::vector<Picture> draw_in_stored_order(const Variable& variable, const Variab
     std::vector<Picture> pictures(before != nullptr ? 3 : 1, blank);
     std::deque<Painter> painters;
     while (painters.size() < worker_count()) {
-        painters.emplace_back(variable, before, request.plane, pictures, progress);
+        painters.emplace_back(variable, before, request.plane, pictures, job);
     }
-    progress.expect(is_sample ? 0 : request.window.rows * request.window.columns);
+    job.expect(is_sample ? 0 : request.window.rows * request.window.columns);
     // A picture of a few long rows is shared out by columns as well.
     const std::size_t across =
         is_sample || blank.rows >= worker_count() ? 1 : std::min(blank.columns, worker_count());
@@ -294,29 +293,29 @@ std::pair<std::size_t, std::size_t> Picture::cell_holding(std::uint64_t row, std
 }
 
 std::vector<Picture> draw_pictures(const Variable& variable, const Variable* before,
-                                   const PictureRequest& request, Progress& progress) {
+                                   const PictureRequest& request, JobContext& job) {
     if (!request.plane.column_axis || request.plane.row_axis < request.plane.column_axis) {
-        return draw_in_stored_order(variable, before, request, progress);
+        return draw_in_stored_order(variable, before, request, job);
     }
     PictureRequest turned = request;
     std::swap(turned.plane.row_axis, turned.plane.column_axis);
     std::swap(turned.most_rows, turned.most_columns);
     turned.window = transposed(request.window);
-    std::vector<Picture> pictures = draw_in_stored_order(variable, before, turned, progress);
+    std::vector<Picture> pictures = draw_in_stored_order(variable, before, turned, job);
     for (Picture& picture : pictures) {
         picture = transposed(picture);
     }
     return pictures;
 }
 
-std::vector<double> sample_values(const Variable& variable, std::uint64_t most, Progress& progress) {
+std::vector<double> sample_values(const Variable& variable, std::uint64_t most, JobContext& job) {
     constexpr std::uint64_t kRun = 1024;
     const bool is_all = variable.count() <= most;
     const Box whole = Box::whole(variable.shape);
     const Chunks chunks(whole, is_all ? most : kRun);
     const std::uint64_t taken =
         is_all ? chunks.size() : std::min(chunks.size(), std::max<std::uint64_t>(1, most / kRun));
-    ReadContext context(progress, is_all ? Checksums::Check : Checksums::Ignore);
+    ReadContext context(job, is_all ? Checksums::Check : Checksums::Ignore);
     VariableReader reader(variable, whole, context);
     Values values(variable.dtype);
     Widener widener;

@@ -47,9 +47,9 @@ struct PictureRequest {
 /// The picture of a numeric variable; or if there is a `before` of the same shape, three from one pass: of
 /// that, of the variable, and of their difference. What cannot be read is marked lost.
 std::vector<Picture> draw_pictures(const Variable& variable, const Variable* before,
-                                   const PictureRequest& request, Progress& progress);
+                                   const PictureRequest& request, JobContext& job);
 
 /// Up to about `most` values from all over a numeric variable, or all of them. Throws if it cannot be read.
-std::vector<double> sample_values(const Variable& variable, std::uint64_t most, Progress& progress);
+std::vector<double> sample_values(const Variable& variable, std::uint64_t most, JobContext& job);
 
 }  // namespace ckptscope

@@ -15,8 +15,7 @@ std::optional<std::uint32_t> sum_of(const Source& copy, ReadContext& context) {
         for (const Extent& extent : copy.extents()) {
             crc = context.sum(extent, crc);
         }
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+    } catch (const Error&) {
         return std::nullopt;
     }
     return crc;
@@ -31,17 +30,17 @@ bool copies_differ(const Piece& piece, ReadContext& context) {
     });
 }
 
-std::vector<std::string> with_differing_copies(const Checkpoint& checkpoint, Progress& progress) {
+std::vector<std::string> with_differing_copies(const Checkpoint& checkpoint, JobContext& job) {
     std::vector<std::string> names(checkpoint.variables.size());
-    progress.expect(checkpoint.bytes());
+    job.expect(checkpoint.bytes());
     parallel_for(names.size(), [&](std::size_t index, std::size_t /*worker*/) {
         const Variable& variable = checkpoint.variables[index];
-        ReadContext context(progress);
+        ReadContext context(job);
         if (std::ranges::any_of(variable.pieces,
                                 [&context](const Piece& piece) { return copies_differ(piece, context); })) {
             names[index] = variable.name;
         }
-        progress.advance(variable.bytes());
+        job.advance(variable.bytes());
     });
     std::erase(names, "");
     return names;
@@ -49,7 +48,7 @@ std::vector<std::string> with_differing_copies(const Checkpoint& checkpoint, Pro
 
 }  // namespace
 
-void require_replicas_alike(const Checkpoint& checkpoint, Progress& progress) {
+void require_replicas_alike(const Checkpoint& checkpoint, JobContext& job) {
     const auto has_replicas = [](const Variable& variable) {
         return std::ranges::any_of(variable.pieces,
                                    [](const Piece& piece) { return !piece.replicas.empty(); });
@@ -57,7 +56,7 @@ void require_replicas_alike(const Checkpoint& checkpoint, Progress& progress) {
     if (std::ranges::none_of(checkpoint.variables, has_replicas)) {
         return;
     }
-    for (const std::string& name : with_differing_copies(checkpoint, progress)) {
+    for (const std::string& name : with_differing_copies(checkpoint, job)) {
         if (const Variable& variable = checkpoint.variables[checkpoint.index_of(name).value()];
             is_parameter(variable) && variable.count() > 1) {
             throw Error(
@@ -71,8 +70,8 @@ void require_replicas_alike(const Checkpoint& checkpoint, Progress& progress) {
     }
 }
 
-std::optional<Finding> compare_replicas(const Checkpoint& checkpoint, Progress& progress) {
-    const std::vector<std::string> names = with_differing_copies(checkpoint, progress);
+std::optional<Finding> compare_replicas(const Checkpoint& checkpoint, JobContext& job) {
+    const std::vector<std::string> names = with_differing_copies(checkpoint, job);
     if (names.empty()) {
         return std::nullopt;
     }

@@ -41,8 +41,8 @@ Problem other_variables(const Save& earlier, const Save& later,
                                              : grouped(later.variable_count.value_or(0)))};
     try {
         problem.hint = what_differs(folded(main_part(open(earlier))), folded(main_part(open(later))));
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();  // The counts say enough.
+    } catch (const Error&) {
+        // Ignored: the message is useful with the counts alone.
     }
     problem.hint += "Check which saves belong together before resuming from one.";
     return problem;

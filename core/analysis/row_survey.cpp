@@ -170,12 +170,11 @@ std::string RowSurvey::not_finite_text(std::size_t most_bands) const {
     return listed(parts, parts.size());
 }
 
-RowSurvey survey_rows(const Variable& variable, const Variable* before, std::size_t most,
-                      Progress& progress) {
+RowSurvey survey_rows(const Variable& variable, const Variable* before, std::size_t most, JobContext& job) {
     const std::uint64_t width =
         variable.shape.empty() || variable.count() == 0 ? 1 : variable.count() / variable.shape[0];
     const auto start = [width, most](std::size_t /*item*/) { return RowTally(width, most); };
-    return value_of(Scan({ScanItem{.variable = &variable, .before = before}}).tally(start, progress).front())
+    return value_of(Scan({ScanItem{.variable = &variable, .before = before}}).tally(start, job).front())
         .finish();
 }
 

@@ -84,11 +84,11 @@ void Scan::read_segment(std::size_t segment, const Visit& visit, Block& block, R
         }
         visit(segment, block);
         block.position += block.values.size();
-        context.progress().advance(block.values.size());
+        context.job().advance(block.values.size());
     }
 }
 
-std::map<std::size_t, Error> Scan::run(const Visit& visit, Progress& progress) const {
+std::map<std::size_t, Error> Scan::run(const Visit& visit, JobContext& job) const {
     struct Worker {
         ReadContext context;
         Block block;
@@ -96,9 +96,9 @@ std::map<std::size_t, Error> Scan::run(const Visit& visit, Progress& progress) c
     };
     std::vector<Worker> workers;
     std::generate_n(std::back_inserter(workers), worker_count(),
-                    [&progress] { return Worker{.context = ReadContext(progress, Checksums::Defer)}; });
+                    [&job] { return Worker{.context = ReadContext(job, Checksums::Defer)}; });
     for (const ScanItem& item : items_) {
-        progress.expect(item.variable->count());
+        job.expect(item.variable->count());
     }
     std::vector<std::atomic<bool>> has_failed(items_.size());
     parallel_for(segments_.size(), [&](std::size_t segment, std::size_t worker) {
@@ -107,7 +107,6 @@ std::map<std::size_t, Error> Scan::run(const Visit& visit, Progress& progress) c
                 read_segment(segment, visit, workers[worker].block, workers[worker].context);
             }
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             has_failed[segments_[segment].item] = true;
             workers[worker].failures.emplace(segment, error);
         }
@@ -122,12 +121,11 @@ std::map<std::size_t, Error> Scan::run(const Visit& visit, Progress& progress) c
     for (auto& [segment, error] : by_segment) {
         failures.emplace(segments_[segment].item, std::move(error));
     }
-    check(std::move(known), failures, progress);
+    check(std::move(known), failures, job);
     return failures;
 }
 
-void Scan::check(std::vector<PartSum> known, std::map<std::size_t, Error>& failures,
-                 Progress& progress) const {
+void Scan::check(std::vector<PartSum> known, std::map<std::size_t, Error>& failures, JobContext& job) const {
     std::vector<const Source*> sources;
     std::vector<std::pair<std::size_t, const Variable*>> owners;
     for (std::size_t item = 0; item < items_.size(); ++item) {
@@ -143,21 +141,20 @@ void Scan::check(std::vector<PartSum> known, std::map<std::size_t, Error>& failu
             }
         }
     }
-    Progress quiet(progress.stop_token());
-    for (auto& [index, problem] : check_sources(sources, {}, std::move(known), quiet).sources) {
+    for (auto& [index, problem] : check_sources(sources, {}, std::move(known), job.quiet()).sources) {
         problem.variable = owners[index].second->name;
         failures.emplace(owners[index].first, Error(Error::Kind::Damaged, std::move(problem)));
     }
 }
 
-void in_batches(std::size_t count, const std::function<std::uint64_t(std::size_t)>& bytes_of,
-                Progress& progress, const std::function<void(std::size_t, std::size_t, Progress&)>& work) {
+void in_batches(std::size_t count, const std::function<std::uint64_t(std::size_t)>& bytes_of, JobContext& job,
+                const std::function<void(std::size_t, std::size_t, JobContext&)>& work) {
     constexpr std::uint64_t kBatchBytes = 256 * limits::kMiB;
     /// Even an empty variable costs about this much reading.
     constexpr std::uint64_t kOverheadBytes = std::uint64_t{32} * 1024;
     const auto cost = [&bytes_of](std::size_t index) { return bytes_of(index) + kOverheadBytes; };
     for (std::size_t index = 0; index < count; ++index) {
-        progress.expect(cost(index));
+        job.expect(cost(index));
     }
     for (std::size_t first = 0; first < count;) {
         std::size_t end = first + 1;
@@ -165,7 +162,7 @@ void in_batches(std::size_t count, const std::function<std::uint64_t(std::size_t
         for (; end < count && bytes + cost(end) <= kBatchBytes; ++end) {
             bytes += cost(end);
         }
-        Progress part(progress, bytes);
+        JobContext part(job, bytes);
         work(std::exchange(first, end), end, part);
     }
 }

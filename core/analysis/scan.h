@@ -56,14 +56,14 @@ public:
     /// Adds each item up. A `Tally` has `add(Block&)`, and `merge(const Tally&)` for the one that follows it;
     /// `start(item)` gives an empty one.
     template <typename Start, typename Tally = std::invoke_result_t<Start, std::size_t>>
-    std::vector<Outcome<Tally>> tally(const Start& start, Progress& progress) const {
+    std::vector<Outcome<Tally>> tally(const Start& start, JobContext& job) const {
         std::vector<Tally> parts;
         parts.reserve(segments_.size());
         for (const Segment& segment : segments_) {
             parts.push_back(start(segment.item));
         }
         std::map<std::size_t, Error> failures =
-            run([&parts](std::size_t segment, Block& block) { parts[segment].add(block); }, progress);
+            run([&parts](std::size_t segment, Block& block) { parts[segment].add(block); }, job);
         std::vector<Outcome<Tally>> outcomes;
         outcomes.reserve(items_.size());
         for (std::size_t segment = 0; outcomes.size() < items_.size();) {
@@ -90,17 +90,17 @@ private:
     using Visit = std::function<void(std::size_t segment, Block&)>;
 
     /// Returns the failures by item.
-    std::map<std::size_t, Error> run(const Visit& visit, Progress& progress) const;
+    std::map<std::size_t, Error> run(const Visit& visit, JobContext& job) const;
     void read_segment(std::size_t segment, const Visit& visit, Block& block, ReadContext& context) const;
-    void check(std::vector<PartSum> known, std::map<std::size_t, Error>& failures, Progress& progress) const;
+    void check(std::vector<PartSum> known, std::map<std::size_t, Error>& failures, JobContext& job) const;
 
     std::vector<ScanItem> items_;
     std::vector<Segment> segments_;
 };
 
 /// Cuts `count` things into runs that are each a moment's work, so that results can be shown as they arrive,
-/// and calls `work(first, end, progress)` for each in turn.
-void in_batches(std::size_t count, const std::function<std::uint64_t(std::size_t)>& bytes_of,
-                Progress& progress, const std::function<void(std::size_t, std::size_t, Progress&)>& work);
+/// and calls `work(first, end, job)` for each in turn.
+void in_batches(std::size_t count, const std::function<std::uint64_t(std::size_t)>& bytes_of, JobContext& job,
+                const std::function<void(std::size_t, std::size_t, JobContext&)>& work);
 
 }  // namespace ckptscope

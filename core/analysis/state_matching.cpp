@@ -340,13 +340,13 @@ private:
 
 }  // namespace
 
-void match_state_by_values(Checkpoint& save, const Checkpoint& a, const Checkpoint& b, Progress& progress) {
+void match_state_by_values(Checkpoint& save, const Checkpoint& a, const Checkpoint& b, JobContext& job) {
     std::vector<PoolMatcher> matchers;
     for (StatePool& pool : std::exchange(save.pools, {})) {
         // More states than weights means that a weight has two optimizers, or is not saved.
         if (const std::optional<PoolSamples> samples =
                 pool.states.size() <= pool.weights.size() && pool.weights.size() > 1
-                    ? PoolSamples::read(save, pool, a, b, progress)
+                    ? PoolSamples::read(save, pool, a, b, job)
                     : std::nullopt) {
             matchers.emplace_back(save, std::move(pool), *samples);
         } else {

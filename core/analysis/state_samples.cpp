@@ -44,17 +44,16 @@ void standardise(std::vector<double>& values) {
 
 /// By the optimizer's own count, or else the trainer's.
 std::optional<double> steps_taken(const Checkpoint& from, const Checkpoint& save,
-                                  const StatePool::State& state, Progress& progress) {
+                                  const StatePool::State& state, JobContext& job) {
     const auto slot = std::ranges::find(state.slots, "step", &Group::Member::label);
     const std::optional<std::size_t> index =
         slot != state.slots.end() ? from.index_of(save.variables[slot->variable].name) : std::nullopt;
     if (index && from.variables[*index].count() == 1 && is_numeric(from.variables[*index].dtype)) {
         try {
-            ReadContext context(progress);
+            ReadContext context(job);
             return read_box(from.variables[*index], Box::whole(from.variables[*index].shape), context)
                 .number(0);
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();
+        } catch (const Error&) {
             return std::nullopt;
         }
     }
@@ -64,11 +63,11 @@ std::optional<double> steps_taken(const Checkpoint& from, const Checkpoint& save
 /// `saves` has the later one first.
 class CornerReader {
 public:
-    CornerReader(const Checkpoint& save, Shape shape, Box corner, Progress& progress)
+    CornerReader(const Checkpoint& save, Shape shape, Box corner, JobContext& job)
         : save_(&save),
           shape_(std::move(shape)),
           corner_(std::move(corner)),
-          context_(progress, Checksums::Ignore) {}
+          context_(job, Checksums::Ignore) {}
 
     StateSample change_of(std::size_t weight, const std::array<const Checkpoint*, 2>& saves) {
         const std::array values = {read(*saves[0], weight), read(*saves[1], weight)};
@@ -136,8 +135,7 @@ private:
             std::vector<double> values(corner_.count());
             accumulate(read_box(from.variables[*index], corner_, context_), 1, values);
             return values;
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();
+        } catch (const Error&) {
             return {};
         }
     }
@@ -151,7 +149,7 @@ private:
 }  // namespace
 
 std::optional<PoolSamples> PoolSamples::read(const Checkpoint& save, const StatePool& pool,
-                                             const Checkpoint& a, const Checkpoint& b, Progress& progress) {
+                                             const Checkpoint& a, const Checkpoint& b, JobContext& job) {
     // Every state is compared with every weight.
     constexpr std::uint64_t kMostProducts = std::uint64_t{1} << 33U;
     constexpr std::uint64_t kMostValues = 16'384;
@@ -167,14 +165,13 @@ std::optional<PoolSamples> PoolSamples::read(const Checkpoint& save, const State
     PoolSamples samples{.width = shape.size() > 1 ? corner.count() / corner.shape[0] : 1,
                         .directions = std::vector<StateSample>(pool.states.size()),
                         .changes = std::vector<StateSample>(pool.weights.size())};
-    Progress quiet(progress.stop_token());
-    const std::array steps = {steps_taken(a, save, pool.states.front(), quiet),
-                              steps_taken(b, save, pool.states.front(), quiet)};
+    const std::array steps = {steps_taken(a, save, pool.states.front(), job.quiet()),
+                              steps_taken(b, save, pool.states.front(), job.quiet())};
     samples.is_order_known = steps[0] && steps[1] && steps[0] != steps[1];
     const std::array saves =
         samples.is_order_known && steps[0] < steps[1] ? std::array{&b, &a} : std::array{&a, &b};
     parallel_for(pool.states.size() + pool.weights.size(), [&](std::size_t number, std::size_t /*worker*/) {
-        CornerReader reader(save, shape, corner, quiet);
+        CornerReader reader(save, shape, corner, job.quiet());
         if (number < pool.states.size()) {
             samples.directions[number] = reader.direction_of(pool.states[number], saves);
         } else {

@@ -25,7 +25,7 @@ struct PoolSamples {
     /// `pool` is of `save`, and `a` and `b` are asked for variables of the same names. Nothing if the pool's
     /// weights differ in shape, or are too many.
     static std::optional<PoolSamples> read(const Checkpoint& save, const StatePool& pool, const Checkpoint& a,
-                                           const Checkpoint& b, Progress& progress);
+                                           const Checkpoint& b, JobContext& job);
 };
 
 }  // namespace ckptscope

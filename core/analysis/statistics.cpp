@@ -96,7 +96,7 @@ Statistics statistics_from(const Memo::Row& row) {
 }
 
 void add_histograms(const Checkpoint& checkpoint, std::vector<Measured>& batch, std::size_t bins,
-                    Progress& progress) {
+                    JobContext& job) {
     std::vector<ScanItem> items;
     std::vector<Outcome<Statistics>*> targets;
     for (auto& [index, outcome] : batch) {
@@ -106,24 +106,24 @@ void add_histograms(const Checkpoint& checkpoint, std::vector<Measured>& batch, 
         }
     }
     const auto start = [&](std::size_t item) { return bins_for(targets[item]->value, bins); };
-    for (std::size_t item = 0; Outcome<Histogram>& counted : Scan(std::move(items)).tally(start, progress)) {
+    for (std::size_t item = 0; Outcome<Histogram>& counted : Scan(std::move(items)).tally(start, job)) {
         targets[item]->failure = std::move(counted.failure);
         targets[item++]->value.histogram = std::move(counted.value);
     }
 }
 
 std::vector<Measured> measure_batch(const Checkpoint& checkpoint, std::span<const std::size_t> variables,
-                                    std::size_t bins, Progress& progress) {
+                                    std::size_t bins, JobContext& job) {
     // Counting into bins takes about three times as long as the figures do.
     constexpr std::uint64_t kFiguresShare = 1000;
     constexpr std::uint64_t kBinsShare = 3000;
-    progress.expect(kFiguresShare + (bins > 0 ? kBinsShare : 0));
+    job.expect(kFiguresShare + (bins > 0 ? kBinsShare : 0));
     std::vector<ScanItem> items;
     for (const std::size_t index : variables) {
         items.push_back({.variable = &checkpoint.variables[index]});
     }
     std::vector<Measured> batch;
-    Progress figures(progress, kFiguresShare);
+    JobContext figures(job, kFiguresShare);
     for (Outcome<MomentsTally>& sums :
          Scan(std::move(items)).tally([](std::size_t /*item*/) { return MomentsTally(); }, figures)) {
         const std::size_t index = variables[batch.size()];
@@ -134,7 +134,7 @@ std::vector<Measured> measure_batch(const Checkpoint& checkpoint, std::span<cons
                                        .failure = std::move(sums.failure)});
     }
     if (bins > 0) {
-        Progress counting(progress, kBinsShare);
+        JobContext counting(job, kBinsShare);
         add_histograms(checkpoint, batch, bins, counting);
     }
     return batch;
@@ -185,21 +185,21 @@ Statistics pooled(const Statistics& a, const Statistics& b) {
     return statistics_from(sum);
 }
 
-Statistics statistics_of(const Variable& variable, Progress& progress) {
+Statistics statistics_of(const Variable& variable, JobContext& job) {
     const auto start = [](std::size_t /*item*/) { return MomentsTally(); };
     return statistics_from(
-        value_of(Scan({ScanItem{.variable = &variable}}).tally(start, progress).front()).moments);
+        value_of(Scan({ScanItem{.variable = &variable}}).tally(start, job).front()).moments);
 }
 
 void measure(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables, std::size_t bins,
-             const Cache& cache, Progress& progress, const std::function<void(std::vector<Measured>)>& take) {
+             const Cache& cache, JobContext& job, const std::function<void(std::vector<Measured>)>& take) {
     Memo memo(cache, fmt::format("statistics 1, {} bins", bins), {&checkpoint});
     std::vector<Measured> known;
     std::vector<std::size_t> pending;
     for (const std::size_t index : variables) {
         constexpr std::size_t kMostInBatch = 8192;
         if (known.size() == kMostInBatch) {
-            progress.throw_if_cancelled();
+            job.throw_if_cancelled();
             take(std::exchange(known, {}));
         }
         const Variable& variable = checkpoint.variables.at(index);
@@ -214,8 +214,8 @@ void measure(const Checkpoint& checkpoint, const std::vector<std::size_t>& varia
     take(std::move(known));
     in_batches(
         pending.size(), [&](std::size_t number) { return checkpoint.variables[pending[number]].bytes(); },
-        progress,
-        [&](std::size_t first, std::size_t end, Progress& part) {
+        job,
+        [&](std::size_t first, std::size_t end, JobContext& part) {
             std::vector<Measured> batch =
                 measure_batch(checkpoint, std::span(pending).subspan(first, end - first), bins, part);
             for (const auto& [index, outcome] : batch) {

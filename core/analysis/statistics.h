@@ -41,13 +41,13 @@ struct Statistics {
 Statistics pooled(const Statistics& a, const Statistics& b);
 
 /// Of one numeric variable, without a histogram. Throws if it cannot be read.
-Statistics statistics_of(const Variable& variable, Progress& progress);
+Statistics statistics_of(const Variable& variable, JobContext& job);
 
 using Measured = std::pair<std::size_t, Outcome<Statistics>>;
 
 /// The statistics of these variables, handed over batch by batch with their indices: first the ones that the
 /// cache holds, then the others in the order given. One that is not numeric has only its count.
 void measure(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables, std::size_t bins,
-             const Cache& cache, Progress& progress, const std::function<void(std::vector<Measured>)>& take);
+             const Cache& cache, JobContext& job, const std::function<void(std::vector<Measured>)>& take);
 
 }  // namespace ckptscope

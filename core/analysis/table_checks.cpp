@@ -19,14 +19,13 @@ std::string keys_are(std::uint64_t count) {
 
 class TableChecker {
 public:
-    TableChecker(const Checkpoint& checkpoint, const KeyedTable& table, Findings& findings,
-                 Progress& progress)
+    TableChecker(const Checkpoint& checkpoint, const KeyedTable& table, Findings& findings, JobContext& job)
         : checkpoint_(&checkpoint),
           table_(&table),
           scheme_(table.scheme),
           findings_(&findings),
-          progress_(&progress),
-          context_(progress, Checksums::Ignore),
+          job_(&job),
+          context_(job, Checksums::Ignore),
           map_(table.admitted, *scheme_, context_) {}
 
     /// `weights` is null unless the table is a slot.
@@ -152,8 +151,8 @@ private:
         std::atomic<std::uint64_t> repeats = 0;
         std::atomic<std::uint64_t> extra = 0;
         std::atomic<std::uint64_t> lacking = 0;
-        for_each_round(rounds.size(), *progress_, [&](std::size_t round, std::size_t /*lane*/) {
-            ReadContext context(*progress_, Checksums::Ignore);
+        for_each_round(rounds.size(), *job_, [&](std::size_t round, std::size_t /*lane*/) {
+            ReadContext context(*job_, Checksums::Ignore);
             RoundReader own(map_, context);
             RoundReader theirs(owner, context);
             std::uint64_t shared = 0;
@@ -181,14 +180,14 @@ private:
     const KeyedTable* table_;
     const TableScheme* scheme_;
     Findings* findings_;
-    Progress* progress_;
+    JobContext* job_;
     ReadContext context_;
     KeyMap map_;
 };
 
 }  // namespace
 
-Findings check_tables(const Checkpoint& checkpoint, const Findings& known, Progress& progress) {
+Findings check_tables(const Checkpoint& checkpoint, const Findings& known, JobContext& job) {
     std::set<std::string> hit;
     for (const Finding& finding : known) {
         if (finding.is_error()) {
@@ -200,9 +199,9 @@ Findings check_tables(const Checkpoint& checkpoint, const Findings& known, Progr
                                              [&hit](const std::string& name) { return hit.contains(name); });
     };
     Findings findings;
-    progress.expect(checkpoint.tables.size());
+    job.expect(checkpoint.tables.size());
     for (const TablePtr& table : checkpoint.tables) {
-        Progress part(progress, 1);
+        JobContext part(job, 1);
         const TablePtr weights = table_named(checkpoint, table->slot_of);
         if (is_whole(table)) {
             TableChecker(checkpoint, *table, findings, part)

@@ -115,8 +115,8 @@ private:
 
 /// What one thread keeps from round to round.
 struct Lane {
-    Lane(const KeyMap& map_a, const KeyMap& map_b, Progress& progress)
-        : context(progress, Checksums::Ignore), a(map_a, context), b(map_b, context) {}
+    Lane(const KeyMap& map_a, const KeyMap& map_b, JobContext& job)
+        : context(job, Checksums::Ignore), a(map_a, context), b(map_b, context) {}
 
     ReadContext context;
     RoundReader a;
@@ -125,15 +125,15 @@ struct Lane {
 
 template <typename Number>
 Difference compare_rounds(const KeyMap& a, const KeyMap& b, const Tolerance& tolerance, std::size_t most,
-                          Progress& progress) {
+                          JobContext& job) {
     const std::vector<Round> rounds = plan_rounds(std::array{&a, &b});
     std::array<std::optional<Lane>, kLanes> lanes;
     std::vector<Changes> sums(rounds.size());
     KeyChanges keys;
     Movers movers(most);
     std::mutex turn;
-    for_each_round(rounds.size(), progress, [&](std::size_t round, std::size_t number) {
-        Lane& lane = lanes.at(number) ? *lanes.at(number) : lanes.at(number).emplace(a, b, progress);
+    for_each_round(rounds.size(), job, [&](std::size_t round, std::size_t number) {
+        Lane& lane = lanes.at(number) ? *lanes.at(number) : lanes.at(number).emplace(a, b, job);
         lane.a.load(rounds[round]);
         lane.b.load(rounds[round]);
         RoundTally<Number> tally(lane.a.fetch(KeyColumn::Values), lane.b.fetch(KeyColumn::Values),
@@ -161,16 +161,16 @@ Difference compare_rounds(const KeyMap& a, const KeyMap& b, const Tolerance& tol
 }  // namespace
 
 Difference compare_tables(const KeyedTable& a, const KeyedTable& b, const Tolerance& tolerance,
-                          std::size_t most, Progress& progress) {
-    require_sound({&a.admitted.keys, &*a.admitted.values, &b.admitted.keys, &*b.admitted.values}, progress);
+                          std::size_t most, JobContext& job) {
+    require_sound({&a.admitted.keys, &*a.admitted.values, &b.admitted.keys, &*b.admitted.values}, job);
     std::array<std::optional<KeyMap>, 2> maps;
     parallel_for(maps.size(), [&](std::size_t side, std::size_t /*worker*/) {
-        ReadContext context(progress, Checksums::Ignore);
+        ReadContext context(job, Checksums::Ignore);
         maps.at(side).emplace((side == 0 ? a : b).admitted, *b.scheme, context);
     });
     return fits_float(a.admitted.values->dtype) && fits_float(b.admitted.values->dtype)
-               ? compare_rounds<float>(*maps[0], *maps[1], tolerance, most, progress)
-               : compare_rounds<double>(*maps[0], *maps[1], tolerance, most, progress);
+               ? compare_rounds<float>(*maps[0], *maps[1], tolerance, most, job)
+               : compare_rounds<double>(*maps[0], *maps[1], tolerance, most, job);
 }
 
 }  // namespace ckptscope

@@ -8,6 +8,6 @@ namespace ckptscope {
 /// Compares two tables of one width by key, in bounded memory and whatever their parts. It keeps the `most`
 /// keys that moved most, and throws if either cannot be read.
 Difference compare_tables(const KeyedTable& a, const KeyedTable& b, const Tolerance& tolerance,
-                          std::size_t most, Progress& progress);
+                          std::size_t most, JobContext& job);
 
 }  // namespace ckptscope

@@ -112,9 +112,9 @@ struct WildTally {
 
 }  // namespace
 
-TableSurvey survey_table(const KeyedTable& table, std::optional<std::uint64_t> step, Progress& progress) {
+TableSurvey survey_table(const KeyedTable& table, std::optional<std::uint64_t> step, JobContext& job) {
     const KeyedRows& rows = table.admitted;
-    ReadContext context(progress);
+    ReadContext context(job);
     ColumnReader keys(rows.keys, context);
     TableSurvey survey;
     if (Hottest hottest(kHottest); rows.counts && rows.size() > 0) {
@@ -130,8 +130,7 @@ TableSurvey survey_table(const KeyedTable& table, std::optional<std::uint64_t> s
         count_ages(*rows.versions, step, survey, context);
     }
     const auto start = [&table](std::size_t /*item*/) { return WildTally{.dim = table.dim()}; };
-    const WildTally wild =
-        value_of(std::move(Scan({{.variable = &*rows.values}}).tally(start, progress).front()));
+    const WildTally wild = value_of(std::move(Scan({{.variable = &*rows.values}}).tally(start, job).front()));
     survey.wild_count = wild.count;
     for (const std::uint64_t row : wild.first_rows) {
         survey.wild_keys.push_back(integer_at(keys.fetch(row), 0));

@@ -37,6 +37,6 @@ struct TableSurvey {
 };
 
 /// Ages count back from `step`, or else from the table's latest update. Throws if it cannot be read.
-TableSurvey survey_table(const KeyedTable& table, std::optional<std::uint64_t> step, Progress& progress);
+TableSurvey survey_table(const KeyedTable& table, std::optional<std::uint64_t> step, JobContext& job);
 
 }  // namespace ckptscope

@@ -15,8 +15,8 @@ namespace {
 
 class CoverageTracer {
 public:
-    CoverageTracer(const Graph& graph, Progress& progress)
-        : graph_(&graph), progress_(&progress), origins_(graph.scopes.size()), stops_(graph.scopes.size()) {}
+    CoverageTracer(const Graph& graph, JobContext& job)
+        : graph_(&graph), job_(&job), origins_(graph.scopes.size()), stops_(graph.scopes.size()) {}
 
     std::vector<TracedSave> trace() && {
         find_stops();
@@ -195,7 +195,7 @@ private:
 
     /// Functions that each call the next twice make few bytes stand for endless work.
     void spend(std::size_t values) {
-        progress_->throw_if_cancelled();
+        job_->throw_if_cancelled();
         spent_ += values;
         if (spent_ > limits::kSavedValues) {
             throw Error(Error::Kind::Unsupported,
@@ -206,7 +206,7 @@ private:
     }
 
     const Graph* graph_;
-    Progress* progress_;
+    JobContext* job_;
     /// For each scope. A port that is being followed has no origin yet.
     std::vector<std::map<Port, std::optional<NodeId>>> origins_;
     std::vector<std::set<std::uint32_t>> stops_;
@@ -220,8 +220,8 @@ private:
 
 }  // namespace
 
-std::vector<TracedSave> trace_saves(const Graph& graph, Progress& progress) {
-    return CoverageTracer(graph, progress).trace();
+std::vector<TracedSave> trace_saves(const Graph& graph, JobContext& job) {
+    return CoverageTracer(graph, job).trace();
 }
 
 }  // namespace ckptscope

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/model/graph.h"
 
 // Following what a Save op is given back to where it comes from, through relays and function calls.
@@ -40,6 +40,6 @@ struct TracedSave {
 };
 
 /// In the file's order. Throws for a cycle on the way, and for calls beyond the limits.
-std::vector<TracedSave> trace_saves(const Graph& graph, Progress& progress);
+std::vector<TracedSave> trace_saves(const Graph& graph, JobContext& job);
 
 }  // namespace ckptscope

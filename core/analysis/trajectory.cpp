@@ -15,9 +15,9 @@ namespace {
 using WeightSamples = std::map<std::string, std::vector<double>>;
 
 /// The first values of every weight, since most of the weights may be frozen.
-WeightSamples sample_weights(const Checkpoint& save, Progress& progress) {
+WeightSamples sample_weights(const Checkpoint& save, JobContext& job) {
     constexpr std::uint64_t kValuesEach = 256;
-    ReadContext context(progress, Checksums::Ignore);
+    ReadContext context(job, Checksums::Ignore);
     WeightSamples samples;
     for (const Variable& weight : save.variables) {
         if (weight.role != Role::Weight || kind_of(weight.dtype) != DTypeKind::Float || weight.count() == 0) {
@@ -67,7 +67,7 @@ std::optional<bool> lies_between(const WeightSamples& middle, const WeightSample
 }  // namespace
 
 bool form_a_trajectory(std::size_t count, const std::function<Checkpoint(std::size_t)>& open,
-                       Progress& progress) {
+                       JobContext& job) {
     constexpr std::size_t kMostAsked = 7;
     if (count < 3) {
         return false;
@@ -77,10 +77,10 @@ bool form_a_trajectory(std::size_t count, const std::function<Checkpoint(std::si
         const auto [found, is_new] = known.try_emplace(index);
         try {
             if (is_new) {
-                found->second = sample_weights(open(index), progress);
+                found->second = sample_weights(open(index), job);
             }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();  // A save that cannot be read speaks for neither side.
+        } catch (const Error&) {
+            // Ignored: a save that cannot be read is no evidence either way.
         }
         return found->second;
     };

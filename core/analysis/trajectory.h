@@ -10,6 +10,6 @@ namespace ckptscope {
 /// between an earlier and a later one. Folds and seeds lie about equally far from one another, even if they
 /// were tuned from the same model. It samples a few saves, and it takes three to tell.
 bool form_a_trajectory(std::size_t count, const std::function<Checkpoint(std::size_t)>& open,
-                       Progress& progress);
+                       JobContext& job);
 
 }  // namespace ckptscope

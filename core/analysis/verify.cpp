@@ -35,7 +35,7 @@ private:
 
 }  // namespace
 
-Verification verify_bytes(const Checkpoint& checkpoint, Progress& progress) {
+Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job) {
     std::vector<PieceId> ids;
     std::vector<const Source*> sources;
     checkpoint.for_each_copy([&](PieceId id, const Source& source) {
@@ -46,7 +46,7 @@ Verification verify_bytes(const Checkpoint& checkpoint, Progress& progress) {
     });
     std::vector<Checksum> others = checkpoint.checksums;
     others.insert(others.end(), checkpoint.seals.begin(), checkpoint.seals.end());
-    const CheckFailures failures = check_sources(sources, others, {}, progress);
+    const CheckFailures failures = check_sources(sources, others, {}, job);
 
     Verification result{.findings = checkpoint.findings};
     if (checkpoint.variables.empty() && checkpoint.facts.empty() && result.findings.empty()) {
@@ -64,21 +64,21 @@ Verification verify_bytes(const Checkpoint& checkpoint, Progress& progress) {
     return result;
 }
 
-Verification verify(const Checkpoint& checkpoint, Progress& progress) {
+Verification verify(const Checkpoint& checkpoint, JobContext& job) {
     const bool has_replicas = std::ranges::any_of(checkpoint.variables, [](const Variable& variable) {
         return std::ranges::any_of(variable.pieces,
                                    [](const Piece& piece) { return !piece.replicas.empty(); });
     });
     if (checkpoint.tables.empty() && !has_replicas) {
-        return verify_bytes(checkpoint, progress);
+        return verify_bytes(checkpoint, job);
     }
-    progress.expect(2);
+    job.expect(2);
     Verification result;
     {
-        Progress bytes(progress, 1);
+        JobContext bytes(job, 1);
         result = verify_bytes(checkpoint, bytes);
     }
-    Progress rest(progress, 1);
+    JobContext rest(job, 1);
     if (!has_replicas) {
         std::ranges::move(check_tables(checkpoint, result.findings, rest),
                           std::back_inserter(result.findings));
@@ -88,10 +88,10 @@ Verification verify(const Checkpoint& checkpoint, Progress& progress) {
     return result;
 }
 
-std::optional<Problem> broken_seal(const Checkpoint& checkpoint, Progress& progress) {
+std::optional<Problem> broken_seal(const Checkpoint& checkpoint, JobContext& job) {
     const std::vector<Problem> failures = checkpoint.seals.empty()
                                               ? std::vector<Problem>()
-                                              : check_sources({}, checkpoint.seals, {}, progress).others;
+                                              : check_sources({}, checkpoint.seals, {}, job).others;
     return failures.empty() ? std::nullopt : std::optional(failures[0]);
 }
 

@@ -18,15 +18,15 @@ struct Verification {
 };
 
 /// Checks every checksum and every encoding, on all cores. A NaN is a value, and no damage.
-Verification verify_bytes(const Checkpoint& checkpoint, Progress& progress);
+Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job);
 
 /// That, and the structure of keyed tables.
-Verification verify(const Checkpoint& checkpoint, Progress& progress);
+Verification verify(const Checkpoint& checkpoint, JobContext& job);
 
 /// The outcome in a sentence or two.
 std::string verdict(const Checkpoint& checkpoint, const Verification& result);
 
 /// The first of the checkpoint's seals that does not match.
-std::optional<Problem> broken_seal(const Checkpoint& checkpoint, Progress& progress);
+std::optional<Problem> broken_seal(const Checkpoint& checkpoint, JobContext& job);
 
 }  // namespace ckptscope

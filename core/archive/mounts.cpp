@@ -120,7 +120,6 @@ FilePtr Mounts::file(const std::string& path) const {
                    ? unavailable_file({.file = path, .cause = "the archive has lost this file"})
                    : archived_file(archive, cache, *member, path);
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         return unavailable_file({.file = path, .cause = error.problem().cause});
     }
 }

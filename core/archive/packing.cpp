@@ -119,14 +119,14 @@ Packing::Packing(std::vector<Item> items, const TensorMap& tensors) {
     }
 }
 
-std::uint64_t Packing::estimate(const Progress& progress) const {
+std::uint64_t Packing::estimate(const JobContext& job) const {
     const std::vector<Sample> samples = samples_of(catalog_);
     std::atomic<std::uint64_t> total = kHeaderBytes + (2 * catalog_.payload().size()) +
                                        ((catalog_.chunks.size() + 3) * (RecordHead::kBytes + 3));
     in_lanes(
         samples.size(), [this] { return Lane(*this); },
         [&](Lane& lane, std::size_t at) {
-            progress.throw_if_cancelled();
+            job.throw_if_cancelled();
             const Sample& sample = samples[at];
             total += lane.encode(catalog_.chunks[sample.chunk], sample.skip, sample.length).size() *
                      sample.weight / sample.length;

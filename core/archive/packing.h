@@ -24,7 +24,7 @@ public:
     const Index& catalog() const { return catalog_; }
 
     /// The archive's size, from compressing a few MiB that are spread over all its bytes.
-    std::uint64_t estimate(const Progress& progress) const;
+    std::uint64_t estimate(const JobContext& job) const;
     void write(const Sink& sink) const;
 
 private:

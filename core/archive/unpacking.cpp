@@ -46,13 +46,13 @@ std::vector<std::uint32_t> chunks_behind(const Index& index, std::span<const Mem
 
 }  // namespace
 
-void read_back(const Archive& archive, Progress& progress) {
+void read_back(const Archive& archive, JobContext& job) {
     if (!archive.findings().empty()) {
         throw Error(Error::Kind::Damaged, archive.findings()[0]);
     }
     const std::vector<Chunk>& chunks = archive.index().chunks;
     const std::vector<std::vector<std::uint32_t>> chains = chains_of(chunks);
-    progress.expect(archive.index().bytes());
+    job.expect(archive.index().bytes());
     in_lanes(
         chains.size(), [&archive] { return Lane{ChunkReader(archive)}; },
         [&](Lane& lane, std::size_t chain) {
@@ -64,25 +64,25 @@ void read_back(const Archive& archive, Progress& progress) {
                 });
                 std::swap(lane.bytes, lane.base);
                 previous = number;
-                progress.advance(length);
+                job.advance(length);
             }
         });
 }
 
 std::set<std::uint32_t> lost_chunks(const Archive& archive, std::span<const Member* const> files,
-                                    Progress& progress) {
+                                    JobContext& job) {
     enum class State : std::uint8_t { Lost, Delta, Whole };
     const std::vector<Chunk>& chunks = archive.index().chunks;
     const std::vector<std::uint32_t> numbers = chunks_behind(archive.index(), files);
     std::vector<State> states(chunks.size(), State::Lost);
-    progress.expect(numbers.size());
+    job.expect(numbers.size());
     in_lanes(
         numbers.size(), [&archive] { return ChunkReader(archive); },
         [&](ChunkReader& reader, std::size_t at) {
             if (const std::optional<ChunkPayload> payload = reader.stored(numbers[at])) {
                 states[numbers[at]] = payload->is_delta ? State::Delta : State::Whole;
             }
-            progress.advance(1);
+            job.advance(1);
         });
     std::set<std::uint32_t> lost;
     for (const std::uint32_t number : numbers) {

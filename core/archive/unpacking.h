@@ -3,19 +3,19 @@
 #include <set>
 
 #include "core/archive/archive.h"
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/io/output_file.h"
 
 // Reading an archive in bulk, on all cores.
 namespace ckptscope::archive {
 
 /// Decodes every chunk once, and throws unless the whole archive is sound.
-void read_back(const Archive& archive, Progress& progress);
+void read_back(const Archive& archive, JobContext& job);
 
 /// The chunks of these files that cannot be decoded, because their own records or their bases' are damaged.
 /// It goes by the records' checksums, and decodes nothing.
 std::set<std::uint32_t> lost_chunks(const Archive& archive, std::span<const Member* const> files,
-                                    Progress& progress);
+                                    JobContext& job);
 
 /// Finds a file that has been unpacked already. Null if it has not.
 using FindUnpacked = std::function<FilePtr(const Member&)>;

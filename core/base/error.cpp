@@ -1,6 +1,7 @@
 #include "core/base/error.h"
 
 #include <algorithm>
+#include <new>
 #include <string_view>
 
 #include "core/base/path.h"
@@ -26,21 +27,33 @@ std::string with_hint(const std::string& text, const Problem& problem) {
 
 }  // namespace
 
-Error::Error(Kind kind, Problem problem)
+Failure::Failure(Kind kind, Problem problem)
     : kind_(kind),
       problem_(std::move(problem)),
       message_(with_hint(sentence(problem_.file, problem_), problem_)) {}
 
-void Error::rethrow_if_fatal() const {
+void Failure::raise() const {
     if (kind_ == Kind::Cancelled || kind_ == Kind::Unreachable) {
-        throw Error(*this);
+        throw Aborted(kind_, problem_);
     }
+    throw Error(kind_, problem_);
 }
 
 Error Error::in_variable(std::string variable) const {
-    Problem blamed = problem_;
+    Problem blamed = problem();
     blamed.variable = std::move(variable);
-    return {kind_, std::move(blamed)};
+    return {kind(), std::move(blamed)};
+}
+
+Error as_error(const std::exception& exception, std::string file) {
+    if (const auto* failure = dynamic_cast<const Failure*>(&exception)) {
+        return {failure->kind(), failure->problem()};
+    }
+    const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&exception) != nullptr;
+    return {Error::Kind::Unsupported,
+            {.file = std::move(file),
+             .cause = lacks_memory ? "there is not enough memory for this job"
+                                   : std::string("internal error in ckptscope: ") + exception.what()}};
 }
 
 Error damaged(std::string file, std::string cause, std::string hint) {

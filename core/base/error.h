@@ -23,8 +23,8 @@ struct Problem {
     bool is_unreadable = false;
 };
 
-/// The one exception type: something that stops a job. Programs and jobs catch it at their edge.
-class Error : public std::exception {
+/// What stops a job. It is thrown as an `Error` or as an `Aborted`, and caught as this only at a job's edge.
+class Failure : public std::exception {
 public:
     enum class Kind : std::uint8_t {
         NotFound,
@@ -46,24 +46,38 @@ public:
         Unreachable,
     };
 
-    Error(Kind kind, Problem problem);
+    Failure(Kind kind, Problem problem);
 
     /// The file's path, the variable, the cause and the hint.
     const char* what() const noexcept override { return message_.c_str(); }
     Kind kind() const { return kind_; }
     const Problem& problem() const { return problem_; }
-
-    /// Call this first wherever an error is absorbed, so that neither cancelling nor a network's failure is
-    /// taken for damage.
-    void rethrow_if_fatal() const;
-    /// The same error, blamed on a variable that the thrower did not know.
-    Error in_variable(std::string variable) const;
+    /// Throws it as an `Error` or as an `Aborted`, whichever its kind belongs to.
+    [[noreturn]] void raise() const;
 
 private:
     Kind kind_;
     Problem problem_;
     std::string message_;
 };
+
+/// A failure that concerns a file or a request. A caller may catch it, note it as a finding, and go on.
+class Error : public Failure {
+public:
+    using Failure::Failure;
+
+    /// The same error, blamed on a variable that the thrower did not know.
+    Error in_variable(std::string variable) const;
+};
+
+/// The job was cancelled, or the network failed. It is no `Error`, so no handler takes it for damage.
+class Aborted : public Failure {
+public:
+    using Failure::Failure;
+};
+
+/// Any exception as a value that can be shown. `file` is blamed for one that is no `Failure`.
+Error as_error(const std::exception& exception, std::string file = {});
 
 Error damaged(std::string file, std::string cause, std::string hint = {});
 Error bad_request(std::string cause, std::string hint = {});

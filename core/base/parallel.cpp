@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/base/errand.h"
+#include "core/base/job_context.h"
 
 namespace ckptscope {
 
@@ -27,8 +27,8 @@ std::size_t worker_count() {
 void parallel_for(std::size_t count, const std::function<void(std::size_t, std::size_t)>& task) {
     std::atomic<std::size_t> next = 0;
     std::vector<std::exception_ptr> failures(worker_count());
-    const auto work = [&, errand = ErrandScope::current()](std::size_t worker) {
-        const ErrandScope scope(errand);
+    const auto work = [&, traffic = TrafficScope::current()](std::size_t worker) {
+        const TrafficScope scope(traffic);
         try {
             for (std::size_t index = next++; index < count; index = next++) {
                 task(index, worker);

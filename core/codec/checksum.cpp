@@ -53,13 +53,13 @@ Error Checksum::mismatch() const {
                                   grouped(extent.offset))}};
 }
 
-std::uint32_t ExtentSummer::sum(const Extent& extent, OpenFiles& files, const Progress& progress,
+std::uint32_t ExtentSummer::sum(const Extent& extent, OpenFiles& files, const JobContext& job,
                                 std::uint32_t so_far, Crc kind) {
     const std::uint64_t at_once = read_size_for(*extent.file);
     require_present(extent);
     buffer_.resize(std::max(buffer_.size(), std::min(extent.length, at_once)));
     for (std::uint64_t done = 0; done < extent.length; done += at_once) {
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
         const MutableBytes part = std::span(buffer_).first(std::min(at_once, extent.length - done));
         files.read(extent.file, extent.offset + done, part);
         so_far = crc_sum(kind, part, so_far);

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/base/buffer.h"
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/io/open_files.h"
 
 namespace ckptscope {
@@ -29,8 +29,8 @@ struct Checksum {
 class ExtentSummer {
 public:
     /// The CRC of `extent`, continued from `so_far`.
-    std::uint32_t sum(const Extent& extent, OpenFiles& files, const Progress& progress,
-                      std::uint32_t so_far = 0, Crc kind = Crc::Castagnoli);
+    std::uint32_t sum(const Extent& extent, OpenFiles& files, const JobContext& job, std::uint32_t so_far = 0,
+                      Crc kind = Crc::Castagnoli);
 
 private:
     Buffer<> buffer_;

@@ -214,18 +214,18 @@ bool starts_as_gzip(std::string_view head) {
     return head.starts_with("\x1F\x8B");
 }
 
-Gunzipped gunzip(const FilePtr& packed, Progress& progress) {
+Gunzipped gunzip(const FilePtr& packed, JobContext& job) {
     const Stream stream{.packed = Extent::whole(packed)};
     const std::unique_ptr<FileReader> reader = packed->open();
     const auto inflater = std::make_unique<Inflater>(stream);
     const auto bookmarks = std::make_shared<Bookmarks>(4);
     std::uint64_t size = 0;
-    progress.expect(packed->size());
+    job.expect(packed->size());
     for (std::string block; inflater->status() == Inflater::Status::Going; size += block.size()) {
         const std::uint64_t consumed = inflater->consumed();
         bookmarks->offer(*inflater);
         inflater->read_block(*reader, block);
-        progress.advance(inflater->consumed() - consumed);
+        job.advance(inflater->consumed() - consumed);
     }
     Gunzipped result{.file = std::make_shared<InflatedFile>(stream, size, bookmarks)};
     if (inflater->status() != Inflater::Status::Finished) {

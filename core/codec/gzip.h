@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/io/file.h"
 #include "core/io/output_file.h"
 
@@ -16,7 +16,7 @@ bool starts_as_gzip(std::string_view head);
 
 /// Unpacks the file once, to learn its size and check its CRC. It keeps a bounded number of points to start
 /// again from, and none of the contents.
-Gunzipped gunzip(const FilePtr& packed, Progress& progress);
+Gunzipped gunzip(const FilePtr& packed, JobContext& job);
 
 /// The first few hundred KiB of the contents, or as much as can be had.
 std::string gunzipped_head(const FilePtr& packed);

@@ -68,7 +68,7 @@ Error mistaken(const Field& field, std::string_view expected) {
                               fmt::format("{} should be {}", name, expected));
 }
 
-std::string read_in_steps(const Extent& extent, Progress& progress) {
+std::string read_in_steps(const Extent& extent, JobContext& job) {
     constexpr std::size_t kStep = 16 * limits::kMiB;
     require_present(extent);
     if (extent.length > limits::kGraphBytes) {
@@ -80,7 +80,7 @@ std::string read_in_steps(const Extent& extent, Progress& progress) {
     std::string bytes(extent.length, '\0');
     const std::unique_ptr<FileReader> reader = extent.file->open();
     for (std::size_t done = 0; done < bytes.size(); done += kStep) {
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
         const std::size_t size = std::min(kStep, bytes.size() - done);
         reader->read(extent.offset + done, std::as_writable_bytes(std::span(bytes).subspan(done, size)));
     }
@@ -89,12 +89,11 @@ std::string read_in_steps(const Extent& extent, Progress& progress) {
 
 }  // namespace
 
-MessageFile MessageFile::read(const Extent& extent, Encoding encoding, Progress& progress) {
-    MessageFile file{
-        .path = extent.file->path(), .encoding = encoding, .bytes = read_in_steps(extent, progress)};
+MessageFile MessageFile::read(const Extent& extent, Encoding encoding, JobContext& job) {
+    MessageFile file{.path = extent.file->path(), .encoding = encoding, .bytes = read_in_steps(extent, job)};
     if (encoding == Encoding::Text) {
         file.bytes = without_byte_order_mark(std::move(file.bytes));
-        check_text_syntax(file, progress);
+        check_text_syntax(file, job);
     }
     return file;
 }

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/io/file.h"
 
 // Reading a protobuf message where it lies, as text or as binary, without its schema. Nothing is built from
@@ -31,7 +31,7 @@ struct MessageFile {
     std::string bytes;
 
     /// Text is checked as a whole here, and binary as far as it is looked at later.
-    static MessageFile read(const Extent& extent, Encoding encoding, Progress& progress);
+    static MessageFile read(const Extent& extent, Encoding encoding, JobContext& job);
 
     MessageView root() const;
     /// Blames the line or the offset of `place`, which points into `bytes`.

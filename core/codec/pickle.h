@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "core/base/job_context.h"
 #include "core/base/limits.h"
-#include "core/base/progress.h"
 #include "core/io/file.h"
 
 // A Python pickle as an inert graph: nothing that it names is imported or called. Values refer to each other
@@ -86,7 +86,7 @@ struct Pickle {
     std::optional<Problem> damage;
 
     /// Reads protocols 2 to 5 from the start of `extent`. Throws only if the file cannot be read.
-    static Pickle read(const Extent& extent, Progress& progress,
+    static Pickle read(const Extent& extent, JobContext& job,
                        std::size_t most_values = limits::kPickleValues);
 
     Id add(Value value);

@@ -19,20 +19,17 @@ constexpr std::size_t kLongestLine = 512;
 /// Python's stack machine, building values where that one would build objects.
 class Machine {
 public:
-    Machine(const Extent& extent, Progress& progress, std::size_t most_values)
-        : cursor_(files_, extent),
-          progress_(&progress),
-          pickle_{.file = extent.file},
-          most_values_(most_values) {}
+    Machine(const Extent& extent, JobContext& job, std::size_t most_values)
+        : cursor_(files_, extent), job_(&job), pickle_{.file = extent.file}, most_values_(most_values) {}
 
     Pickle run() && {
         constexpr std::size_t kOpsPerReport = 4096;
-        progress_->expect(cursor_.remaining());
+        job_->expect(cursor_.remaining());
         try {
             std::uint64_t reported = cursor_.position();
             for (std::size_t ops = 1; step(); ++ops) {
                 if (ops % kOpsPerReport == 0) {
-                    progress_->advance(cursor_.position() - std::exchange(reported, cursor_.position()));
+                    job_->advance(cursor_.position() - std::exchange(reported, cursor_.position()));
                 }
             }
             pickle_.root = top();
@@ -322,7 +319,7 @@ private:
 
     OpenFiles files_;
     ByteCursor cursor_;
-    Progress* progress_;
+    JobContext* job_;
     Pickle pickle_;
     std::vector<Id> stack_;
     std::vector<std::size_t> marks_;
@@ -333,8 +330,8 @@ private:
 
 }  // namespace
 
-Pickle Pickle::read(const Extent& extent, Progress& progress, std::size_t most_values) {
-    return Machine(extent, progress, most_values).run();
+Pickle Pickle::read(const Extent& extent, JobContext& job, std::size_t most_values) {
+    return Machine(extent, job, most_values).run();
 }
 
 }  // namespace ckptscope::pickle

@@ -72,7 +72,7 @@ std::optional<Problem> describe_zip(const FilePtr& file) {
     std::vector<std::string> inner;
     bool is_old_script = false;
     try {
-        for (const ZipMember& member : list_zip(Extent::whole(file), Progress())) {
+        for (const ZipMember& member : list_zip(Extent::whole(file), JobContext())) {
             static const RE2 checkpoint(R"(.*\.(?:pth?|ckpt|safetensors|pdparams|index))", RE2::Latin1);
             if (member.name == "model.weights.h5") {
                 return Problem{
@@ -84,8 +84,8 @@ std::optional<Problem> describe_zip(const FilePtr& file) {
                 inner.push_back(member.name);
             }
         }
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();  // Its signature still tells something.
+    } catch (const Error&) {
+        // Ignored: its signature still tells something.
     }
     if (!inner.empty()) {
         return Problem{.file = file->path(),

@@ -138,7 +138,7 @@ std::vector<TableBlock> read_table_blocks(const FilePtr& file) {
     return blocks;
 }
 
-std::vector<TableBlock> salvage_table_blocks(const FilePtr& file, const Progress& progress) {
+std::vector<TableBlock> salvage_table_blocks(const FilePtr& file, const JobContext& job) {
     OpenFiles files;
     ExtentSummer summer;
     std::vector<TableBlock> blocks;
@@ -149,14 +149,13 @@ std::vector<TableBlock> salvage_table_blocks(const FilePtr& file, const Progress
             TableBlock block =
                 block_at(files, {.file = file, .offset = start, .length = cursor.position() - start});
             const bool is_metaindex = block.stored.length == 2 * kRestartBytes;
-            if (is_metaindex ||
-                summer.sum(block.checksum.extent, files, progress) != block.checksum.expected) {
+            if (is_metaindex || summer.sum(block.checksum.extent, files, job) != block.checksum.expected) {
                 break;
             }
             blocks.push_back(std::move(block));
         }
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();  // Otherwise the walk has reached the cut.
+    } catch (const Error&) {
+        // Ignored: the walk has reached the place where the file is cut.
     }
     return blocks;
 }

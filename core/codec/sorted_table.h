@@ -31,7 +31,7 @@ bool has_table_footer(const FilePtr& file);
 std::vector<TableBlock> read_table_blocks(const FilePtr& file);
 
 /// The whole blocks at the front of an uncompressed table whose end is lost, found by walking the entries.
-std::vector<TableBlock> salvage_table_blocks(const FilePtr& file, const Progress& progress);
+std::vector<TableBlock> salvage_table_blocks(const FilePtr& file, const JobContext& job);
 
 /// Walks a block's entries in order. A value is read only when asked for.
 class BlockCursor {

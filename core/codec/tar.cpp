@@ -224,11 +224,11 @@ bool starts_as_tar(std::string_view head) {
            number_in(kChecksum.in(head)) == checksum_of(std::string(head.substr(0, kTarBlockBytes)));
 }
 
-TarListing list_tar(const FilePtr& archive, Progress& progress, std::size_t most) {
+TarListing list_tar(const FilePtr& archive, JobContext& job, std::size_t most) {
     TarListing listing;
     Lister lister(archive);
     try {
-        for (std::size_t count = 0; lister.read_member(listing); progress.throw_if_cancelled()) {
+        for (std::size_t count = 0; lister.read_member(listing); job.throw_if_cancelled()) {
             if (++count == most) {
                 throw damaged(archive->path(),
                               fmt::format("only the first {} members are read", grouped(most)));

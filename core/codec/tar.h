@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "core/base/job_context.h"
 #include "core/base/limits.h"
-#include "core/base/progress.h"
 #include "core/io/file.h"
 
 namespace ckptscope {
@@ -42,7 +42,7 @@ inline constexpr std::size_t kTarBlockBytes = 512;
 bool starts_as_tar(std::string_view head);
 
 /// Reads the headers of a ustar, GNU or pax archive, and stops after `most` of them.
-TarListing list_tar(const FilePtr& archive, Progress& progress, std::size_t most = limits::kTarMembers);
+TarListing list_tar(const FilePtr& archive, JobContext& job, std::size_t most = limits::kTarMembers);
 
 /// What goes before a file's data, in GNU's format, with the mode, the owner and the time of the header
 /// block `like`. Without one, the mode is 644 and there is neither owner nor time.

@@ -74,11 +74,10 @@ bool looks_like_text(std::string_view head) {
     return !head.empty() && std::ranges::none_of(decode_text(head).text, is_binary);
 }
 
-void for_each_line(const FilePtr& file, Progress& progress,
-                   const std::function<void(std::string_view)>& visit) {
+void for_each_line(const FilePtr& file, JobContext& job, const std::function<void(std::string_view)>& visit) {
     constexpr std::uint64_t kChunkBytes = limits::kMiB;
     const std::string_view mark = byte_order_mark(read_head(file, kUtf8Mark.size()));
-    progress.expect(file->size());
+    job.expect(file->size());
     std::string pending;
     for (std::uint64_t offset = mark.size(); offset < file->size(); offset += kChunkBytes) {
         const Extent chunk{
@@ -92,7 +91,7 @@ void for_each_line(const FilePtr& file, Progress& progress,
             }
         }
         pending.erase(0, start);
-        progress.advance(chunk.length);
+        job.advance(chunk.length);
     }
     visit(pending);
 }

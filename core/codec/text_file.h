@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/io/file.h"
 
 // Text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark, with any line ends.
@@ -28,7 +28,6 @@ std::optional<std::string> recoded(std::string_view bytes, const char* from, con
 bool looks_like_text(std::string_view head);
 
 /// Visits the lines of a file of any size, without their ends. Overlong lines come in parts.
-void for_each_line(const FilePtr& file, Progress& progress,
-                   const std::function<void(std::string_view)>& visit);
+void for_each_line(const FilePtr& file, JobContext& job, const std::function<void(std::string_view)>& visit);
 
 }  // namespace ckptscope

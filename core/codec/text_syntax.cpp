@@ -40,9 +40,9 @@ constexpr std::size_t kPrintedEscapes = 6;
 
 class Scanner {
 public:
-    /// With a `progress`, blocks are checked, and without one they are only passed over.
-    Scanner(const MessageFile& file, std::string_view text, Progress* progress = nullptr)
-        : file_(&file), at_(std::to_address(text.begin())), end_(at_ + text.size()), progress_(progress) {}
+    /// With a `job`, blocks are checked, and without one they are only passed over.
+    Scanner(const MessageFile& file, std::string_view text, JobContext* job = nullptr)
+        : file_(&file), at_(std::to_address(text.begin())), end_(at_ + text.size()), job_(job) {}
 
     std::string_view rest() const { return {at_, end_}; }
 
@@ -78,7 +78,7 @@ public:
         bool is_in_list = false;
         while (take_field(is_in_list, field)) {
             if (constexpr unsigned kStride = 65536; ++fields_ % kStride == 0) {
-                progress_->throw_if_cancelled();
+                job_->throw_if_cancelled();
             }
         }
         skip_blanks();
@@ -210,7 +210,7 @@ private:
         const char closer = *at_++ == '{' ? '}' : '>';
         finish_line();
         const char* start = at_;
-        if (progress_ == nullptr) {
+        if (job_ == nullptr) {
             skip_block();
         } else {
             if (++depth_ > limits::kMessageDepth) {
@@ -247,7 +247,7 @@ private:
     const MessageFile* file_;
     const char* at_;
     const char* end_;
-    Progress* progress_;
+    JobContext* job_;
     int depth_ = 0;
     unsigned fields_ = 0;
 };
@@ -299,8 +299,8 @@ bool take_escape(std::string_view& rest, std::string& out) {
 
 }  // namespace
 
-void check_text_syntax(const MessageFile& file, Progress& progress) {
-    Scanner scanner(file, file.bytes, &progress);
+void check_text_syntax(const MessageFile& file, JobContext& job) {
+    Scanner scanner(file, file.bytes, &job);
     scanner.check_fields();
     if (!scanner.rest().empty()) {
         throw scanner.mistake("a field's name");

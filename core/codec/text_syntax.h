@@ -7,7 +7,7 @@
 namespace ckptscope {
 
 /// Throws at the first mistake, and for nesting beyond the limit.
-void check_text_syntax(const MessageFile& file, Progress& progress);
+void check_text_syntax(const MessageFile& file, JobContext& job);
 
 /// Takes the next value off `rest`, which has been checked. In a list, `field` keeps its name from one
 /// call to the next. Returns false, and leaves spaces and comments, if there is none.

@@ -32,7 +32,7 @@ std::string first_zip_name(const FilePtr& archive);
 
 /// The files of a zip that may lie within a larger file, in the directory's order. A stored CRC of 0 is none.
 /// A member that cannot be read lies in an unavailable file. Throws if the directory is lost.
-std::vector<ZipMember> list_zip(const Extent& archive, const Progress& progress);
+std::vector<ZipMember> list_zip(const Extent& archive, const JobContext& job);
 
 /// The members of a zip without a directory, as far as their local headers lead. The last may reach past the
 /// archive's end. Where a header has no size, `size_of` is asked, given all that follows the header.

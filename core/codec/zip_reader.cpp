@@ -162,19 +162,19 @@ std::string first_zip_name(const FilePtr& archive) {
                : "";
 }
 
-std::vector<ZipMember> list_zip(const Extent& archive, const Progress& progress) {
+std::vector<ZipMember> list_zip(const Extent& archive, const JobContext& job) {
     require_present(archive);
     OpenFiles files;
     const Extent directory = find_directory(archive);
     std::vector<Listed> all;
     std::set<std::uint64_t> starts = {directory.offset - archive.offset};
     for (ByteCursor cursor(files, directory); !cursor.at_end();) {
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
         starts.insert(all.emplace_back(read_listed(cursor)).offset);
     }
     std::vector<ZipMember> members;
     for (const Listed& listed : all) {
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
         if (!listed.name.ends_with('/')) {
             const auto next = starts.upper_bound(listed.offset);
             const std::uint64_t limit =

@@ -127,7 +127,7 @@ Plan unrecorded_plan(const Storage& storage, std::string title, std::string fold
 
 Plan plan_archiving(const std::shared_ptr<const archive::Mounts>& mounts, const Cargo& cargo,
                     std::vector<archive::Item> items, const archive::TensorMap& tensors,
-                    const std::string& out, const Progress& progress) {
+                    const std::string& out, const JobContext& job) {
     const auto file_count =
         std::ranges::count_if(items, [](const archive::Item& item) { return item.file != nullptr; });
     if (file_count == 0) {
@@ -157,12 +157,12 @@ Plan plan_archiving(const std::shared_ptr<const archive::Mounts>& mounts, const 
     plan.bytes_packed = packing->catalog().bytes();
     plan.steps = writes_of(
         {{.name = name,
-          .bytes = packing->estimate(progress),
+          .bytes = packing->estimate(job),
           .produce = [packing](ReadContext& /*context*/, const Sink& sink) { packing->write(sink); },
           .like = like,
           .is_self_checking = true}});
     plan.steps[0].reason = "holds " + count_of(static_cast<std::uint64_t>(file_count), "file");
-    plan.check = [mounts, name](const std::string& staged, Progress& checking) {
+    plan.check = [mounts, name](const std::string& staged, JobContext& checking) {
         archive::read_back(archive::Archive(mounts->outer().file(join_path(staged, name))), checking);
     };
     plan.notes.push_back(saving_text(*plan.bytes_packed, plan.bytes_needed()));

@@ -50,8 +50,8 @@ std::vector<CheckpointPtr> distinct_others(const Draft& draft) {
 
 class Blender {
 public:
-    Blender(const Draft& draft, const Cache& cache, Progress& progress)
-        : draft_(&draft), others_(distinct_others(draft)), cache_(&cache), progress_(&progress) {
+    Blender(const Draft& draft, const Cache& cache, JobContext& job)
+        : draft_(&draft), others_(distinct_others(draft)), cache_(&cache), job_(&job) {
         const Checkpoint& base = *draft.base;
         for (const Group& group : base.groups) {
             for (const auto& [variable, label, kind] : group.members) {
@@ -224,7 +224,7 @@ private:
                 wanted[item.stored_in.get()].emplace(item.stored_in->index_of(item.stored->name).value(),
                                                      index);
             } else {
-                figures[index] = statistics_of(item.variable, *progress_);
+                figures[index] = statistics_of(item.variable, *job_);
             }
             for (const CheckpointPtr& other : others_) {
                 wanted[other.get()].emplace(index_in(*other, item), index);
@@ -234,7 +234,7 @@ private:
             const auto& takers = entry.second;
             std::vector<std::size_t> variables;
             std::ranges::unique_copy(takers | std::views::keys, std::back_inserter(variables));
-            measure(*entry.first, variables, 0, *cache_, *progress_, [&](const std::vector<Measured>& batch) {
+            measure(*entry.first, variables, 0, *cache_, *job_, [&](const std::vector<Measured>& batch) {
                 for (const auto& [variable, outcome] : batch) {
                     for (auto [taker, end] = takers.equal_range(variable); taker != end; ++taker) {
                         figures[taker->second] = pooled(figures[taker->second], value_of(outcome));
@@ -269,7 +269,7 @@ private:
         // A mean may fit where one of its parts does not.
         Variable unrounded = result;
         unrounded.dtype = DType::Float64;
-        const double reached = others_.empty() ? largest : statistics_of(unrounded, *progress_).largest();
+        const double reached = others_.empty() ? largest : statistics_of(unrounded, *job_).largest();
         return overflows(result.dtype, reached)
                    ? std::optional(fmt::format("it has values up to {:.6g}, which overflow {}", reached,
                                                name_of(result.dtype)))
@@ -280,7 +280,7 @@ private:
     void require_no_new_nan(const Variable& result, const Statistics& parts) const {
         const Variable& own = draft_->base->variables[draft_->base->index_of(result.name).value()];
         const auto is_alike = [&](const CheckpointPtr& other) {
-            return has_same_infinities(own, *other, *progress_);
+            return has_same_infinities(own, *other, *job_);
         };
         if (!others_.empty() && (parts.nan > 0 || !std::ranges::all_of(others_, is_alike))) {
             throw refusal_to_blend(result, "it holds NaN or Inf in one of the saves, and so would the mean",
@@ -318,7 +318,7 @@ private:
     const Draft* draft_;
     std::vector<CheckpointPtr> others_;
     const Cache* cache_;
-    Progress* progress_;
+    JobContext* job_;
     std::vector<std::string> counters_;
     std::vector<std::string> uncast_;
     std::vector<std::string> tainted_;
@@ -330,9 +330,9 @@ private:
 
 }  // namespace
 
-void blend(const Draft& draft, Revision& revision, const Cache& cache, Remarks& remarks, Progress& progress) {
+void blend(const Draft& draft, Revision& revision, const Cache& cache, Remarks& remarks, JobContext& job) {
     if (draft.cast || !draft.averaged.empty()) {
-        Blender(draft, cache, progress).revise(revision, remarks);
+        Blender(draft, cache, job).revise(revision, remarks);
     }
 }
 

@@ -9,6 +9,6 @@ namespace ckptscope {
 
 /// Gives the revision's floats the draft's mean and cast. Counters stay as they are, also those that are
 /// stored as floats. It reads the values, unless the cache knows them, to tell what will not fit.
-void blend(const Draft& draft, Revision& revision, const Cache& cache, Remarks& remarks, Progress& progress);
+void blend(const Draft& draft, Revision& revision, const Cache& cache, Remarks& remarks, JobContext& job);
 
 }  // namespace ckptscope

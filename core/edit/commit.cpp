@@ -15,7 +15,7 @@ namespace {
 
 using Action = Step::Action;
 
-Error with_hint(const Error& error, std::string_view more) {
+Error with_hint(const Failure& error, std::string_view more) {
     Problem problem = error.problem();
     problem.hint += (problem.hint.empty() ? "" : " ") + std::string(more);
     return {error.kind(), std::move(problem)};
@@ -51,10 +51,10 @@ std::unique_ptr<Lock> wait_for_lock(const Ledger& ledger) {
 
 class Committer {
 public:
-    Committer(const Folder& folder, const Plan& plan, Progress& progress)
+    Committer(const Folder& folder, const Plan& plan, JobContext& job)
         : folder_(&folder),
           plan_(&plan),
-          progress_(&progress),
+          job_(&job),
           ledger_(plan.kind == Plan::Kind::Unrecorded
                       ? Ledger::for_unrecorded(folder, base_name(plan.written))
                       : Ledger(folder)) {}
@@ -134,12 +134,12 @@ private:
             require_as_planned();
             require_room(folder_->path(), plan_->bytes_needed(), folder_->writer().space(folder_->path()));
             claim.emplace(ledger_, plan_->number);
-            Change change = stage(ledger_, *plan_, *progress_);
-            progress_->throw_if_cancelled();
+            Change change = stage(ledger_, *plan_, *job_);
+            job_->throw_if_cancelled();
             require_as_planned();
             Publication(ledger_, change).begin();
             return change;
-        } catch (const Error& error) {
+        } catch (const Failure& error) {
             const bool is_clean = succeeds([this] { settle(ledger_); });
             if (error.kind() == Error::Kind::NoSpace && frees_space() && is_clean) {
                 return std::nullopt;
@@ -242,18 +242,18 @@ private:
 
     const Folder* folder_;
     const Plan* plan_;
-    Progress* progress_;
+    JobContext* job_;
     Ledger ledger_;
 };
 
-void commit_alone(const Storage& storage, const Plan& plan, Progress& progress) {
+void commit_alone(const Storage& storage, const Plan& plan, JobContext& job) {
     const Folder above(storage, nearest_folder(storage, plan.folder));
     const std::string missing =
         plan.folder.substr(std::min(plan.folder.size(), join_path(above.path(), {}).size()));
     try {
         above.make_folders(missing, {});
-        Committer(Folder(storage, plan.folder), plan, progress).commit();
-    } catch (const Error&) {
+        Committer(Folder(storage, plan.folder), plan, job).commit();
+    } catch (const Failure&) {
         for (std::string_view made = missing; !made.empty(); made = folder_of(made)) {
             succeeds([&] { above.remove_if_empty(made); });
         }
@@ -263,21 +263,21 @@ void commit_alone(const Storage& storage, const Plan& plan, Progress& progress) 
 
 }  // namespace
 
-void commit(const Storage& storage, const Plan& plan, Progress& progress) {
+void commit(const Storage& storage, const Plan& plan, JobContext& job) {
     if (plan.is_empty()) {
         return;
     }
     if (!plan.prelude) {
-        commit_alone(storage, plan, progress);
+        commit_alone(storage, plan, job);
         return;
     }
     if (plan.confirm) {
         plan.confirm();  // The prelude may take hours.
     }
-    commit(storage, *plan.prelude, progress);
+    commit(storage, *plan.prelude, job);
     try {
-        commit_alone(storage, plan, progress);
-    } catch (const Error& error) {
+        commit_alone(storage, plan, job);
+    } catch (const Failure& error) {
         throw with_hint(error, fmt::format("{} has been written, and stays.", plan.prelude->written));
     }
 }

@@ -10,8 +10,8 @@
 namespace ckptscope {
 namespace {
 
-std::optional<std::uint64_t> read_counter(const Variable& counter, Progress& progress) {
-    ReadContext context(progress);
+std::optional<std::uint64_t> read_counter(const Variable& counter, JobContext& job) {
+    ReadContext context(job);
     return parse_number<std::uint64_t>(read_box(counter, Box::whole(counter.shape), context).text(0));
 }
 
@@ -35,15 +35,15 @@ Values counter_value(const Variable& counter, std::uint64_t step) {
 }
 
 /// By the save that the run would resume from, or else by the base.
-Numbering numbering_of(const Site& site, const Checkpoint& base, Progress& progress) {
+Numbering numbering_of(const Site& site, const Checkpoint& base, JobContext& job) {
     const Save* model = site.run.representative();
     if (model != nullptr && is_sound(*model) && model->step) {
-        Numbering numbering = Numbering::of(site.open(model->path, progress), model->step, progress);
+        Numbering numbering = Numbering::of(site.open(model->path, job), model->step, job);
         if (!numbering.counters.empty() && base.index_of(numbering.counters[0])) {
             return numbering;
         }
     }
-    return Numbering::of(base, NumberedName(base.name).count(), progress);
+    return Numbering::of(base, NumberedName(base.name).count(), job);
 }
 
 template <typename R>
@@ -55,30 +55,29 @@ auto* item_named(R& revision, const std::string& name) {
 
 }  // namespace
 
-std::optional<std::uint64_t> stored_step_of(const Checkpoint& checkpoint, Progress& progress) {
+std::optional<std::uint64_t> stored_step_of(const Checkpoint& checkpoint, JobContext& job) {
     if (checkpoint.plain_counter) {
         return checkpoint.plain_counter->value;
     }
-    return checkpoint.step_counter ? read_counter(checkpoint.variables[*checkpoint.step_counter], progress)
+    return checkpoint.step_counter ? read_counter(checkpoint.variables[*checkpoint.step_counter], job)
                                    : std::nullopt;
 }
 
-void note_mixed_steps(const Checkpoint& base, const Checkpoint& source, Remarks& remarks,
-                      Progress& progress) {
+void note_mixed_steps(const Checkpoint& base, const Checkpoint& source, Remarks& remarks, JobContext& job) {
     try {
-        const std::optional<std::uint64_t> stays = stored_step_of(base, progress);
-        const std::optional<std::uint64_t> comes = stored_step_of(source, progress);
+        const std::optional<std::uint64_t> stays = stored_step_of(base, job);
+        const std::optional<std::uint64_t> comes = stored_step_of(source, job);
         if (stays && comes && stays != comes) {
             remarks.notes.push_back(fmt::format(
                 "The result mixes two steps: what is restored is from step {}, and the rest from {}.",
                 grouped(*comes), grouped(*stays)));
         }
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();  // A damaged counter says nothing.
+    } catch (const Error&) {
+        // Ignored: a damaged counter is treated as unknown.
     }
 }
 
-Numbering Numbering::of(const Checkpoint& save, std::optional<std::uint64_t> step, Progress& progress) {
+Numbering Numbering::of(const Checkpoint& save, std::optional<std::uint64_t> step, JobContext& job) {
     if (save.plain_counter) {
         return {.value = save.plain_counter->value};
     }
@@ -87,9 +86,9 @@ Numbering Numbering::of(const Checkpoint& save, std::optional<std::uint64_t> ste
         if (index) {
             auto& [name, value] = stored.emplace_back(save.variables[*index].name, std::nullopt);
             try {
-                value = read_counter(save.variables[*index], progress);
-            } catch (const Error& error) {
-                error.rethrow_if_fatal();  // A damaged counter says nothing.
+                value = read_counter(save.variables[*index], job);
+            } catch (const Error&) {
+                // Ignored: a damaged counter is treated as unknown.
             }
         }
     }
@@ -110,12 +109,12 @@ Numbering Numbering::of(const Checkpoint& save, std::optional<std::uint64_t> ste
 }
 
 bool set_counters(const Site& site, Revision& revision, std::uint64_t step, Remarks& remarks,
-                  Progress& progress) {
+                  JobContext& job) {
     if (revision.base->plain_counter) {
         revision.step = step;  // Only the writer can reach it.
         return true;
     }
-    const Numbering numbering = numbering_of(site, *revision.base, progress);
+    const Numbering numbering = numbering_of(site, *revision.base, job);
     bool is_set = false;
     for (const std::string& name : numbering.counters) {
         Revision::Item* item = item_named(revision, name);
@@ -123,7 +122,7 @@ bool set_counters(const Site& site, Revision& revision, std::uint64_t step, Rema
             continue;
         }
         Variable& counter = item->variable;
-        const std::optional<std::uint64_t> before = read_counter(counter, progress);
+        const std::optional<std::uint64_t> before = read_counter(counter, job);
         counter.pieces = {
             {.box = Box::whole(counter.shape), .source = held_source(counter_value(counter, step))}};
         item->places.resize(1);
@@ -144,12 +143,12 @@ bool set_counters(const Site& site, Revision& revision, std::uint64_t step, Rema
     return is_set;
 }
 
-std::optional<std::uint64_t> counter_in(const Site& site, const Revision& revision, Progress& progress) {
-    const Numbering numbering = numbering_of(site, *revision.base, progress);
+std::optional<std::uint64_t> counter_in(const Site& site, const Revision& revision, JobContext& job) {
+    const Numbering numbering = numbering_of(site, *revision.base, job);
     const Revision::Item* item =
         numbering.counters.empty() ? nullptr : item_named(revision, numbering.counters[0]);
     if (item != nullptr) {
-        return read_counter(item->variable, progress);
+        return read_counter(item->variable, job);
     }
     return revision.base->plain_counter ? numbering.value : std::nullopt;
 }

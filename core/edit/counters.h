@@ -8,10 +8,10 @@
 namespace ckptscope {
 
 /// The value of the step counter, if there is one.
-std::optional<std::uint64_t> stored_step_of(const Checkpoint& checkpoint, Progress& progress);
+std::optional<std::uint64_t> stored_step_of(const Checkpoint& checkpoint, JobContext& job);
 
 /// Says so where a restoration leaves variables of two different steps side by side.
-void note_mixed_steps(const Checkpoint& base, const Checkpoint& source, Remarks& remarks, Progress& progress);
+void note_mixed_steps(const Checkpoint& base, const Checkpoint& source, Remarks& remarks, JobContext& job);
 
 /// The counters by which a run's saves are numbered, going by one of them.
 struct Numbering {
@@ -22,15 +22,15 @@ struct Numbering {
     /// False if none of them matches the save's name, so that `counters` is only the usual choice.
     bool is_evident = false;
 
-    static Numbering of(const Checkpoint& save, std::optional<std::uint64_t> step, Progress& progress);
+    static Numbering of(const Checkpoint& save, std::optional<std::uint64_t> step, JobContext& job);
 };
 
 /// Sets the counters of `revision` that number the run's saves to `step`. False if it has none.
 bool set_counters(const Site& site, Revision& revision, std::uint64_t step, Remarks& remarks,
-                  Progress& progress);
+                  JobContext& job);
 
 /// The value that the counter which numbers the run's saves has in `revision`.
-std::optional<std::uint64_t> counter_in(const Site& site, const Revision& revision, Progress& progress);
+std::optional<std::uint64_t> counter_in(const Site& site, const Revision& revision, JobContext& job);
 
 /// Names those of `saves` that a trainer may write over, once it has resumed from `resumed`, whose counter
 /// has this value or is unknown.

@@ -115,10 +115,10 @@ Node as_restored(Node node) {
 class Extraction {
 public:
     Extraction(const std::shared_ptr<const archive::Mounts>& mounts, const Cargo& cargo,
-               const std::string& out, Progress& progress)
+               const std::string& out, JobContext& job)
         : cargo_(&cargo),
           out_(out),
-          progress_(&progress),
+          job_(&job),
           supply_(std::make_shared<Supply>(
               Supply{mounts, mounts->open(mounts->archive_around(cargo.root).value())})),
           folder_(mounts->outer(), mounts->is_folder(out) ? out : parent_path(out)),
@@ -140,7 +140,7 @@ public:
         const std::string& archive = supply_->archive->file()->path();
         plan_.sources = {modes_tell_who_may_read() ? parent_path(supply_->mounts->outer().canonical(archive))
                                                    : archive};
-        supply_->lost = archive::lost_chunks(*supply_->archive, members, *progress_);
+        supply_->lost = archive::lost_chunks(*supply_->archive, members, *job_);
         std::ranges::for_each(picks, std::bind_front(&Extraction::add, this));
         if (plan_.steps.empty()) {
             throw plan_.losses.empty()
@@ -285,7 +285,7 @@ private:
         std::uint64_t offset = 0;
         if (is_same) {
             supply_->produce(member, [&](std::string_view bytes) {
-                progress_->throw_if_cancelled();
+                job_->throw_if_cancelled();
                 is_same = is_same && read_bytes({file, offset, bytes.size()}, bytes.size()) == bytes;
                 offset += bytes.size();
             });
@@ -295,7 +295,7 @@ private:
 
     const Cargo* cargo_;
     std::string out_;
-    Progress* progress_;
+    JobContext* job_;
     std::shared_ptr<Supply> supply_;
     /// `out_`, or the folder above it if it is new: it then arrives whole, by one rename.
     Folder folder_;
@@ -311,12 +311,12 @@ private:
 }  // namespace
 
 Plan plan_extraction(const std::shared_ptr<const archive::Mounts>& mounts, const Cargo& cargo,
-                     const std::string& out, Progress& progress) {
+                     const std::string& out, JobContext& job) {
     mounts->require_changeable(out);
     if (!mounts->is_folder(out) && Folder(*mounts, parent_path(out)).has(base_name(out))) {
         throw Error(Error::Kind::BadRequest, {.file = out, .cause = "this exists already, and is no folder"});
     }
-    return Extraction(mounts, cargo, out, progress).finish();
+    return Extraction(mounts, cargo, out, job).finish();
 }
 
 }  // namespace ckptscope

@@ -9,6 +9,6 @@ namespace ckptscope {
 /// already is passed over if it has the same bytes, and refused otherwise. What damage has taken is among the
 /// plan's losses; what it has left of a file is written as `NAME.damaged`, with zeros in the gaps.
 Plan plan_extraction(const std::shared_ptr<const archive::Mounts>& mounts, const Cargo& cargo,
-                     const std::string& out, Progress& progress);
+                     const std::string& out, JobContext& job);
 
 }  // namespace ckptscope

@@ -87,8 +87,8 @@ std::optional<Survey::value_type> last_foreign_write(const Site& site, Survey fo
     return last != found.end() && is_recent(last->second.modified) ? std::optional(*last) : std::nullopt;
 }
 
-std::optional<std::string> heartbeat_in(const Site& site, const Progress& progress) {
-    const std::vector<Listener> alive = Listeners(site.folder().storage(), site.run.folder).find(progress);
+std::optional<std::string> heartbeat_in(const Site& site, const JobContext& job) {
+    const std::vector<Listener> alive = Listeners(site.folder().storage(), site.run.folder).find(job);
     return alive.empty() ? std::nullopt : std::optional(alive.front().title + " is listening");
 }
 
@@ -111,13 +111,13 @@ std::optional<std::string> program_writing(const Site& site) {
 }
 
 /// Until a little more than a second has passed since the last write.
-std::optional<std::string> change_while_watching(const Site& site, const Progress& progress) {
+std::optional<std::string> change_while_watching(const Site& site, const JobContext& job) {
     const Survey before = survey(site);
     const std::optional<Survey::value_type> last = last_foreign_write(site, before);
     const Time end =
         std::min(last ? last->second.modified : Time(), std::chrono::system_clock::now()) + 1200ms;
     while (std::chrono::system_clock::now() < end) {
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
         std::this_thread::sleep_for(100ms);
         for (const auto& [name, stamp] : survey(site)) {
             if (const auto known = before.find(name); known == before.end() || known->second != stamp) {
@@ -146,7 +146,7 @@ std::optional<std::string> pinned_above(const Site& site, const Save& save) {
     const std::string above = parent_path(folder.storage().canonical(folder.path()));
     try {
         const std::set<std::string> pins = Ledger(Folder(folder.storage(), above)).pins();
-        Progress unreported;
+        JobContext unreported;
         const Run run = pins.empty() || site.layout == nullptr || save.files.empty()
                             ? Run()
                             : site.layout->list(folder.storage(), above, unreported).value_or(Run());
@@ -197,10 +197,10 @@ void warn_of_recent_writes(const Site& site, Remarks& remarks) {
     }
 }
 
-void require_no_trainer(const Site& site, bool force, Remarks& remarks, const Progress& progress) {
-    std::optional<std::string> sign = heartbeat_in(site, progress);
+void require_no_trainer(const Site& site, bool force, Remarks& remarks, const JobContext& job) {
+    std::optional<std::string> sign = heartbeat_in(site, job);
     sign = sign ? sign : program_writing(site);
-    sign = sign || force ? sign : change_while_watching(site, progress);
+    sign = sign || force ? sign : change_while_watching(site, job);
     if (!sign) {
         warn_of_recent_writes(site, remarks);
     } else if (force) {

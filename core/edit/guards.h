@@ -14,6 +14,6 @@ void warn_of_recent_writes(const Site& site, Remarks& remarks);
 /// Throws if a trainer is known to be alive, unless forced: its hook has a heartbeat, a program has the run's
 /// log or a save open for writing, or files change while we watch. Watching takes a moment, and only just
 /// after a write.
-void require_no_trainer(const Site& site, bool force, Remarks& remarks, const Progress& progress);
+void require_no_trainer(const Site& site, bool force, Remarks& remarks, const JobContext& job);
 
 }  // namespace ckptscope

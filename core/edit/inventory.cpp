@@ -16,11 +16,8 @@ using archive::name_within;
 
 class ItemFinder {
 public:
-    ItemFinder(const Storage& storage, Cargo& cargo, const Progress& progress)
-        : storage_(&storage),
-          writer_(&Folder(storage, cargo.root).writer()),
-          cargo_(&cargo),
-          progress_(&progress) {}
+    ItemFinder(const Storage& storage, Cargo& cargo, const JobContext& job)
+        : storage_(&storage), writer_(&Folder(storage, cargo.root).writer()), cargo_(&cargo), job_(&job) {}
 
     std::vector<archive::Item> find() && {
         for (const std::string& path : cargo_->paths) {
@@ -114,7 +111,7 @@ private:
     }
 
     void add(const std::string& path) {
-        progress_->throw_if_cancelled();
+        job_->throw_if_cancelled();
         const std::string name = name_within(cargo_->root, path);
         if (!seen_.insert(path).second) {
             return;
@@ -144,7 +141,7 @@ private:
     const Storage* storage_;
     const StorageWriter* writer_;
     Cargo* cargo_;
-    const Progress* progress_;
+    const JobContext* job_;
     std::vector<archive::Item> items_;
     std::set<std::string> seen_;
     std::vector<std::string> followed_;
@@ -180,8 +177,8 @@ std::vector<archive::Item> in_packing_order(std::vector<archive::Item> items, co
 
 }  // namespace
 
-std::vector<archive::Item> items_of(const Storage& storage, Cargo& cargo, const Progress& progress) {
-    return in_packing_order(ItemFinder(storage, cargo, progress).find(), cargo);
+std::vector<archive::Item> items_of(const Storage& storage, Cargo& cargo, const JobContext& job) {
+    return in_packing_order(ItemFinder(storage, cargo, job).find(), cargo);
 }
 
 }  // namespace ckptscope

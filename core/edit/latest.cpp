@@ -24,13 +24,13 @@ std::vector<std::string> entries_in_order(const Save& save) {
 class LatestRenewer {
 public:
     LatestRenewer(Planner& planner, const Site& site, const Save& save, const std::vector<NewFile>& files,
-                  Progress& progress)
+                  JobContext& job)
         : planner_(&planner),
           site_(&site),
           folder_(&site.folder()),
           save_(&save),
           files_(&files),
-          context_(progress) {}
+          context_(job) {}
 
     void renew(const Save& latest, bool force) {
         std::vector<std::string> sources = entries_in_order(*save_);
@@ -187,11 +187,10 @@ std::string advice_after(const Planner& planner, const Site& site, const Save& s
 }
 
 void renew_latest(Planner& planner, const Site& site, const Save& save, const std::vector<NewFile>& files,
-                  bool force, Progress& progress) {
+                  bool force, JobContext& job) {
     const Run& run = site.run;
     const Save* latest = latest_for(run, save);
-    Progress quiet(progress.stop_token());
-    LatestRenewer renewer(planner, site, save, files, quiet);
+    LatestRenewer renewer(planner, site, save, files, job.quiet());
     if (latest != nullptr && latest->name != save.name) {
         renewer.renew(*latest, force);
     }

@@ -14,7 +14,7 @@ bool is_renewed(const Run& run, const Save& save);
 /// Makes that copy, and any link of such a name, lead to `save`. `files` are its own if it is yet to be
 /// written. Throws if it cannot stand in, unless forced.
 void renew_latest(Planner& planner, const Site& site, const Save& save, const std::vector<NewFile>& files,
-                  bool force, Progress& progress);
+                  bool force, JobContext& job);
 
 /// How training goes on from `save` after the plan, which may be by way of that copy.
 std::string advice_after(const Planner& planner, const Site& site, const Save& save);

@@ -171,8 +171,8 @@ std::map<std::string, Time> Ledger::saves_touched(bool (Step::*how)() const) con
                     saves[step.save] = change.time;
                 }
             }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();  // A damaged record says nothing.
+        } catch (const Error&) {
+            // Ignored: a damaged record is skipped.
         }
     }
     return saves;
@@ -256,7 +256,6 @@ void annotate(Run& run, const Storage& storage, const ListRun& list) {
         std::ranges::for_each(run.saves, mark);
         std::ranges::for_each(run.shelved, mark);
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         Problem problem = error.problem();
         problem.cause += ", so the run's pins and trash are unknown";
         run.findings.push_back(Finding::warning(std::move(problem)));

@@ -30,8 +30,8 @@ std::set<std::string> entries_behind(const Folder& folder, const std::string& li
             const std::vector<std::string_view> parts = split(node.target, '/');
             parts_left.insert(parts_left.end(), parts.rbegin(), parts.rend());
         }
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();  // It leads into somebody else's folder.
+    } catch (const Error&) {
+        // Ignored: it leads into somebody else's folder.
     }
     return passed;
 }
@@ -48,8 +48,8 @@ std::vector<std::string> links_at(const Folder& folder, const std::string& name,
         for (const std::string& inner : std::span(names).first(std::min(names.size(), kMostEntries))) {
             std::ranges::move(links_at(folder, join_path(name, inner), depth - 1), std::back_inserter(links));
         }
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();  // Somebody else's folder.
+    } catch (const Error&) {
+        // Ignored: somebody else's folder.
     }
     return links;
 }

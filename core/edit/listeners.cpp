@@ -112,10 +112,10 @@ std::optional<Listener> Listeners::examine(const std::string& name) {
     return heartbeat.listener;
 }
 
-std::vector<Listener> Listeners::find(const Progress& progress) {
+std::vector<Listener> Listeners::find(const JobContext& job) {
     std::vector<Listener> alive = look();
     for (const auto end = Clock::now() + kWatch; alive.empty() && is_in_doubt_ && Clock::now() < end;) {
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
         std::this_thread::sleep_for(100ms);
         alive = look();
     }

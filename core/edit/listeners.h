@@ -3,7 +3,7 @@
 #include <chrono>
 #include <map>
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/io/storage.h"
 
 namespace ckptscope {
@@ -34,7 +34,7 @@ public:
     /// Those that are alive, as far as this look and the ones before it tell.
     std::vector<Listener> look();
     /// Also watches for a moment, if a heartbeat may only seem old.
-    std::vector<Listener> find(const Progress& progress);
+    std::vector<Listener> find(const JobContext& job);
 
 private:
     using Clock = std::chrono::steady_clock;

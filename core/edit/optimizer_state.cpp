@@ -81,7 +81,7 @@ public:
           restoration_(&restoration),
           sources_(std::move(sources)) {}
 
-    void follow(const NeighbourOf& neighbour_of, Progress& progress) && {
+    void follow(const NeighbourOf& neighbour_of, JobContext& job) && {
         if (restoration_->slots == Slots::Keep) {
             keep_pooled_slots();
             return;
@@ -90,9 +90,9 @@ public:
         const bool are_alike = are_pooled_alike(*base_, source_);
         // The base may be all NaN, and then only the source and the save before it have anything to tell.
         const std::array<std::function<void()>, 3> attempts = {
-            [&] { are_alike ? match_state_by_values(*base_, *base_, source_, progress) : void(); },
-            [&] { match_by_neighbour(are_alike ? *base_ : source_, source_, neighbour_of, progress); },
-            [&] { match_by_neighbour(*base_, *base_, neighbour_of, progress); }};
+            [&] { are_alike ? match_state_by_values(*base_, *base_, source_, job) : void(); },
+            [&] { match_by_neighbour(are_alike ? *base_ : source_, source_, neighbour_of, job); },
+            [&] { match_by_neighbour(*base_, *base_, neighbour_of, job); }};
         for (const std::function<void()>& attempt : attempts) {
             if (is_open()) {
                 attempt();
@@ -107,9 +107,9 @@ public:
 
 private:
     static void match_by_neighbour(Checkpoint& save, const Checkpoint& one, const NeighbourOf& neighbour_of,
-                                   Progress& progress) {
+                                   JobContext& job) {
         if (const CheckpointPtr other = save.pools.empty() ? nullptr : neighbour_of(one)) {
-            match_state_by_values(save, one, *other, progress);
+            match_state_by_values(save, one, *other, job);
         }
     }
 
@@ -196,8 +196,7 @@ private:
     Sources sources_;
 };
 
-void follow_dropped(Checkpoint& base, const Draft& draft, const NeighbourOf& neighbour_of,
-                    Progress& progress) {
+void follow_dropped(Checkpoint& base, const Draft& draft, const NeighbourOf& neighbour_of, JobContext& job) {
     const auto is_dropped = [&](std::size_t weight) {
         return draft.dropped.contains(base.variables[weight].name);
     };
@@ -213,14 +212,14 @@ void follow_dropped(Checkpoint& base, const Draft& draft, const NeighbourOf& nei
     take_whole_pools();
     if (const CheckpointPtr other =
             !draft.strips_optimizer && has_any_of(base, is_dropped) ? neighbour_of(base) : nullptr) {
-        match_state_by_values(base, base, *other, progress);
+        match_state_by_values(base, base, *other, job);
         take_whole_pools();
     }
 }
 
 }  // namespace
 
-Draft with_state_matched(Draft draft, const NeighbourOf& neighbour_of, Progress& progress) {
+Draft with_state_matched(Draft draft, const NeighbourOf& neighbour_of, JobContext& job) {
     const auto has_pools = [](const Restoration& restoration) { return !restoration.source->pools.empty(); };
     if (draft.base->pools.empty() && std::ranges::none_of(draft.restorations, has_pools)) {
         return draft;
@@ -233,10 +232,9 @@ Draft with_state_matched(Draft draft, const NeighbourOf& neighbour_of, Progress&
         }
     }
     for (std::size_t number = 0; number < sources.size(); ++number) {
-        StateFollower(base, draft.restorations[number], std::move(sources[number]))
-            .follow(neighbour_of, progress);
+        StateFollower(base, draft.restorations[number], std::move(sources[number])).follow(neighbour_of, job);
     }
-    follow_dropped(base, draft, neighbour_of, progress);
+    follow_dropped(base, draft, neighbour_of, job);
     draft.base = std::make_shared<const Checkpoint>(std::move(base));
     return draft;
 }

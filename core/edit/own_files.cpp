@@ -28,10 +28,10 @@ bool is_left_by_a_writer(std::string_view name) {
 }
 
 /// The paths of the files in its folder that the save is read from, and that a trainer loads.
-std::set<std::string> files_read_of(const Site& site, const Save& save, Progress& progress) {
+std::set<std::string> files_read_of(const Site& site, const Save& save, JobContext& job) {
     std::set<std::string> paths;
     try {
-        const Checkpoint checkpoint = site.open(save.path, progress);
+        const Checkpoint checkpoint = site.open(save.path, job);
         for (const std::vector<FilePtr>& files : {main_part(checkpoint).shards, checkpoint.documents}) {
             for (const FilePtr& file : files) {
                 // What lies deeper may be another model, though it is read along with this one.
@@ -40,8 +40,8 @@ std::set<std::string> files_read_of(const Site& site, const Save& save, Progress
                 }
             }
         }
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();  // Then the other saves have to tell.
+    } catch (const Error&) {
+        // Ignored: the run's other saves still show which files belong to a save.
     }
     return paths;
 }
@@ -60,17 +60,17 @@ void add_own_entries(const Folder& folder, const std::string& entry, OwnFiles::S
 
 }  // namespace
 
-OwnFiles::Split OwnFiles::split(const Save& save, Progress& progress) {
+OwnFiles::Split OwnFiles::split(const Save& save, JobContext& job) {
     const bool is_a_folder =
         save.files == std::vector{save.name} && site_->folder().node(save.name).value_or(Node()).is_folder;
-    Split result{.foreign = is_a_folder ? foreign_in(save, progress) : std::vector<std::string>()};
+    Split result{.foreign = is_a_folder ? foreign_in(save, job) : std::vector<std::string>()};
     for (const std::string& entry : save.files) {
         add_own_entries(site_->folder(), entry, result);
     }
     return result;
 }
 
-std::vector<std::string> OwnFiles::foreign_in(const Save& save, Progress& progress) {
+std::vector<std::string> OwnFiles::foreign_in(const Save& save, JobContext& job) {
     constexpr std::chrono::minutes kSavingTime{1};
     const Folder& folder = site_->folder();
     const auto inner = [&save](const std::string& file) {
@@ -92,8 +92,7 @@ std::vector<std::string> OwnFiles::foreign_in(const Save& save, Progress& progre
                join_path(folder.path(), file) == save.path;
     });
     if (!files.empty()) {
-        Progress quiet(progress.stop_token());
-        const std::set<std::string> read = files_read_of(*site_, save, quiet);
+        const std::set<std::string> read = files_read_of(*site_, save, job.quiet());
         set_apart([&](const std::string& file) { return read.contains(join_path(folder.path(), file)); });
     }
     std::erase_if(files, [&](const std::string& file) {

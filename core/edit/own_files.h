@@ -20,10 +20,10 @@ public:
     /// `site` must outlive it.
     explicit OwnFiles(const Site& site) : site_(&site) {}
 
-    Split split(const Save& save, Progress& progress);
+    Split split(const Save& save, JobContext& job);
 
 private:
-    std::vector<std::string> foreign_in(const Save& save, Progress& progress);
+    std::vector<std::string> foreign_in(const Save& save, JobContext& job);
     bool is_in_most_others(const Save& save, std::string_view name);
 
     const Site* site_;

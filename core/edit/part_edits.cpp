@@ -71,7 +71,7 @@ void split_into_parts(Revision& revision, bool is_a_selection) {
 
 std::optional<std::string> lay_out_part(const Storage& storage, const Revision& part, const Format* format,
                                         const std::optional<std::string>& folder_in_place, Writing& writing,
-                                        Progress& progress) {
+                                        JobContext& job) {
     const Checkpoint& base = *part.base;
     const auto is_its_copy = [&base](const NewFile& file) {
         return file.original && (lies_in(file.original->path(), base.path) ||
@@ -84,7 +84,7 @@ std::optional<std::string> lay_out_part(const Storage& storage, const Revision& 
         writing.notes.push_back(fmt::format("{} is left out.", base.name));
         return std::nullopt;
     }
-    Writing own = format->writer()->lay_out(storage, part, base.path, progress);
+    Writing own = format->writer()->lay_out(storage, part, base.path, job);
     // Its files are named from the folder that it lies in. One file may be named after the new save.
     const std::size_t skipped = parent_path(base.path).size() + 1;
     std::string folder;

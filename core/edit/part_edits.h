@@ -14,6 +14,6 @@ void split_into_parts(Revision& revision, bool is_a_selection);
 /// not written.
 std::optional<std::string> lay_out_part(const Storage& storage, const Revision& part, const Format* format,
                                         const std::optional<std::string>& folder_in_place, Writing& writing,
-                                        Progress& progress);
+                                        JobContext& job);
 
 }  // namespace ckptscope

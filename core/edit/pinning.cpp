@@ -33,7 +33,7 @@ std::string place_in_copy(const Site& site, const Save& save, const std::string&
 bool is_newer_than_its_copy(const Site& site, const Save& save) {
     const std::optional<Stamp> copy = site.folder().stamp(site.ledger.pinned_copy(save.name));
     // A copy of the whole run gives its files new times, in any order, so the contents decide.
-    Progress unreported;
+    JobContext unreported;
     ReadContext context(unreported);
     return copy && std::ranges::any_of(save.files, [&](const std::string& name) {
                const std::string kept = place_in_copy(site, save, name);
@@ -63,7 +63,7 @@ std::vector<Step> steps_of_pin(const Site& site, const Save& save, bool keeps_co
     return steps;
 }
 
-Plan plan_pin(const Site& site, const Save& save, bool keeps_copy, Progress& progress) {
+Plan plan_pin(const Site& site, const Save& save, bool keeps_copy, JobContext& job) {
     if (save.state == SaveState::Missing || (keeps_copy && save.state != SaveState::Complete)) {
         throw Error(Error::Kind::BadRequest,
                     {.file = save.path, .cause = "it cannot be kept: " + save.remark});
@@ -84,7 +84,7 @@ Plan plan_pin(const Site& site, const Save& save, bool keeps_copy, Progress& pro
     const Folder& folder = site.folder();
     const std::string copy = site.ledger.pinned_copy(save.name);
     if (const std::optional<Problem> damage =
-            keeps_copy && !folder.has(copy) ? Soundness::of(site, save, progress).damage : std::nullopt) {
+            keeps_copy && !folder.has(copy) ? Soundness::of(site, save, job).damage : std::nullopt) {
         plan.warnings.push_back(Finding::error(*damage).summary() + " The copy will be damaged too.");
     }
     plan.steps = steps_of_pin(site, save, keeps_copy);

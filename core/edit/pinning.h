@@ -5,7 +5,7 @@
 namespace ckptscope {
 
 /// With `keeps_copy`, a reflink or a copy of the save goes where no trainer looks.
-Plan plan_pin(const Site& site, const Save& save, bool keeps_copy, Progress& progress);
+Plan plan_pin(const Site& site, const Save& save, bool keeps_copy, JobContext& job);
 
 /// None if it is pinned so already.
 std::vector<Step> steps_of_pin(const Site& site, const Save& save, bool keeps_copy);

@@ -145,7 +145,7 @@ bool Publication::is_the_successor(const std::string& name, const Change::Entry&
     if (!stamp.has_size_of(old.stamp)) {
         return true;
     }
-    Progress unreported;
+    JobContext unreported;
     ReadContext context(unreported);
     return folder_->node(name).value_or(Node()).serial == next.serial ||
            (next.crc && next.crc == crc_of(*folder_, name, context));
@@ -225,7 +225,7 @@ void Publication::back_up(const Move& move) const {
     if (node.is_link) {
         writer.make_link(draft, node.target);
     } else {
-        Progress unreported;
+        JobContext unreported;
         ReadContext context(unreported);
         const std::unique_ptr<FileWriter> copy = writer.create(draft, {.like = original});
         const Extent bytes{.file = folder_->storage().file(original), .length = node.size};

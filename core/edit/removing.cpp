@@ -30,7 +30,7 @@ void warn_if_not_finite(const Save& save, const Soundness& values, Remarks& rema
 }
 
 /// Says where training goes on from, if the plan changes that.
-void note_new_resume(const Site& site, const std::vector<Save>& saves, Plan& plan, Progress& progress) {
+void note_new_resume(const Site& site, const std::vector<Save>& saves, Plan& plan, JobContext& job) {
     const Run after{.saves = saves};
     const Save* next = nullptr;
     if (plan.resumed_after && plan.resumed_after != site.run.resume &&
@@ -44,7 +44,7 @@ void note_new_resume(const Site& site, const std::vector<Save>& saves, Plan& pla
         }
     }
     if (next != nullptr) {
-        const bool is_finite = Soundness::of(site, *next, progress).not_finite.empty();
+        const bool is_finite = Soundness::of(site, *next, job).not_finite.empty();
         plan.advise(site.keeper()->advice(*next) +
                     (is_finite ? "" : fmt::format(" {} holds NaN or Inf.", next->name)));
     }
@@ -109,7 +109,7 @@ void require_not_needed(const Run& run, const Save& save) {
 }
 
 /// Each series keeps a save that would load and is finite, if it has one.
-void require_good_ones_left(const Site& site, const Planner& planner, Progress& progress) {
+void require_good_ones_left(const Site& site, const Planner& planner, JobContext& job) {
     std::vector<SaveSeries> all = series_among(site, site.run.saves);
     all.push_back(site.run.saves);
     for (const Save& save : site.run.saves) {
@@ -122,7 +122,7 @@ void require_good_ones_left(const Site& site, const Planner& planner, Progress& 
         SaveSeries left;
         std::ranges::copy_if(series, std::back_inserter(left), std::bind_front(&Planner::keeps, &planner));
         if (left.size() < series.size()) {
-            require_values_left(site, series, left, progress);
+            require_values_left(site, series, left, job);
         }
     }
 }
@@ -133,7 +133,7 @@ std::string names_of(const std::vector<const Save*>& saves) {
 
 }  // namespace
 
-Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Removal how, Progress& progress) {
+Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Removal how, JobContext& job) {
     Planner planner(site, fmt::format("Delete {}{}", names_of(saves), how.is_permanent ? " for good" : ""));
     const Action action = how.is_permanent ? Action::Delete : Action::Trash;
     OwnFiles own_files(site);
@@ -141,7 +141,7 @@ Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Remov
         const bool is_highest = std::ranges::none_of(site.run.saves, [&](const Save& other) {
             return &other > save && is_sound(other) && std::ranges::count(saves, &other) == 0;
         });
-        const OwnFiles::Split files = own_files.split(*save, progress);
+        const OwnFiles::Split files = own_files.split(*save, job);
         if (!how.force) {
             require_not_needed(site.run, *save);
         }
@@ -161,21 +161,21 @@ Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Remov
         planner.take_pointers_along();
     } else {
         require_a_save_left(site, left);
-        require_good_ones_left(site, planner, progress);
+        require_good_ones_left(site, planner, job);
     }
     warn_of_recent_writes(site, planner.plan());
     Plan plan = std::move(planner).finish();
-    note_new_resume(site, left, plan, progress);
+    note_new_resume(site, left, plan, job);
     return plan;
 }
 
 void prune_after(Planner& planner, const Site& site, const Pruning& pruning, const RunLog& log,
-                 Progress& progress) {
-    std::vector<Verdict> verdicts = judge_saves(site, planner.saves_after(), pruning.rules, log, progress);
+                 JobContext& job) {
+    std::vector<Verdict> verdicts = judge_saves(site, planner.saves_after(), pruning.rules, log, job);
     OwnFiles own_files(site);
     for (Verdict& verdict : verdicts) {
         const Save* save = verdict.stays ? nullptr : site.run.find(verdict.save);
-        if (save != nullptr && !remove_own_files(planner, *save, own_files.split(*save, progress), false,
+        if (save != nullptr && !remove_own_files(planner, *save, own_files.split(*save, job), false,
                                                  pruning.is_permanent ? Action::Delete : Action::Trash)) {
             verdict.stays = true;
             verdict.reason = "its folder holds only other files";
@@ -184,9 +184,9 @@ void prune_after(Planner& planner, const Site& site, const Pruning& pruning, con
     planner.plan().verdicts = std::move(verdicts);
 }
 
-Plan plan_pruning(const Site& site, const Pruning& pruning, const RunLog& log, Progress& progress) {
+Plan plan_pruning(const Site& site, const Pruning& pruning, const RunLog& log, JobContext& job) {
     Planner planner(site, {});
-    prune_after(planner, site, pruning, log, progress);
+    prune_after(planner, site, pruning, log, job);
     const std::vector<Verdict>& verdicts = planner.plan().verdicts;
     planner.plan().title =
         fmt::format("Prune {} of {}{}", std::ranges::count(verdicts, false, &Verdict::stays),
@@ -194,7 +194,7 @@ Plan plan_pruning(const Site& site, const Pruning& pruning, const RunLog& log, P
     warn_of_recent_writes(site, planner.plan());
     const std::vector<Save> left = planner.saves_after();
     Plan plan = std::move(planner).finish();
-    note_new_resume(site, left, plan, progress);
+    note_new_resume(site, left, plan, job);
     return plan;
 }
 
@@ -206,12 +206,12 @@ void set_aside_increments_after(Planner& planner, const Run& run, std::optional<
     }
 }
 
-Plan plan_resume(const Site& site, const Save& chosen, bool force, Progress& progress) {
+Plan plan_resume(const Site& site, const Save& chosen, bool force, JobContext& job) {
     const Run& run = site.run;
     const Save& save = full_save_under(run, chosen);
     Planner planner(site, "Resume from " + chosen.name);
-    require_no_trainer(site, force, planner.plan(), progress);
-    const Soundness soundness = Soundness::of(site, chosen, progress);
+    require_no_trainer(site, force, planner.plan(), job);
+    const Soundness soundness = Soundness::of(site, chosen, job);
     if (soundness.damage && !force) {
         Problem problem = *soundness.damage;
         problem.cause += fmt::format(", so {} would fail to load", chosen.name);
@@ -230,11 +230,11 @@ Plan plan_resume(const Site& site, const Save& chosen, bool force, Progress& pro
     std::erase_if(left, [&save](const Save& other) {
         return other.pattern != save.pattern && are_of_different_trainings(other, save);
     });
-    renew_latest(planner, site, save, {}, force, progress);
+    renew_latest(planner, site, save, {}, force, job);
     planner.plan().advise(advice_after(planner, site, save));
     planner.plan().advice_repeats_title = latest_of(run) == nullptr;
     if (site.keeper()->numbers_by_counter() && !soundness.damage && !save.unread) {
-        const Numbering numbering = Numbering::of(site.open(save.path, progress), save.step, progress);
+        const Numbering numbering = Numbering::of(site.open(save.path, job), save.step, job);
         warn_of_overwrites(left, save.name, numbering.value, planner.plan());
     }
     return std::move(planner).finish();

@@ -14,24 +14,24 @@ struct Removal {
 };
 
 /// `saves` are the site's, shelved ones included.
-Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Removal how, Progress& progress);
+Plan plan_removal(const Site& site, const std::vector<const Save*>& saves, Removal how, JobContext& job);
 
 struct Pruning {
     Retention rules;
     bool is_permanent = false;
 };
 
-Plan plan_pruning(const Site& site, const Pruning& pruning, const RunLog& log, Progress& progress);
+Plan plan_pruning(const Site& site, const Pruning& pruning, const RunLog& log, JobContext& job);
 
 /// Adds to a plan the removal of what the rules do not keep of the saves as they would be after it.
 void prune_after(Planner& planner, const Site& site, const Pruning& pruning, const RunLog& log,
-                 Progress& progress);
+                 JobContext& job);
 
 /// Adds to a plan the setting aside of the increments after this step, which would be applied to a save that
 /// is not their base.
 void set_aside_increments_after(Planner& planner, const Run& run, std::optional<std::uint64_t> step);
 
 /// Makes the framework resume from a save or an increment, and sets the later ones aside.
-Plan plan_resume(const Site& site, const Save& chosen, bool force, Progress& progress);
+Plan plan_resume(const Site& site, const Save& chosen, bool force, JobContext& job);
 
 }  // namespace ckptscope

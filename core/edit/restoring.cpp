@@ -19,10 +19,10 @@ using Fit = Match::Fit;
 using Tallies = std::map<std::size_t, Outcome<Statistics>>;
 
 Tallies tally_all(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables, const Cache& cache,
-                  Progress& progress) {
+                  JobContext& job) {
     Tallies tallies;
-    progress.expect(checkpoint.bytes());
-    Progress part(progress, checkpoint.bytes());
+    job.expect(checkpoint.bytes());
+    JobContext part(job, checkpoint.bytes());
     measure(checkpoint, variables, 0, cache, part, [&tallies](std::vector<Measured> batch) {
         std::ranges::move(batch, std::inserter(tallies, tallies.end()));
     });
@@ -66,11 +66,10 @@ std::string_view name_of(Match::Fit fit) {
 namespace {
 
 /// The figures of the base's variables once they are restored. Each match learns what it clears and brings.
-Tallies tallies_after(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
-                      Progress& progress) {
+Tallies tallies_after(const Draft& draft, std::vector<Match>& matches, const Cache& cache, JobContext& job) {
     std::vector<std::size_t> all(draft.base->variables.size());
     std::iota(all.begin(), all.end(), std::size_t{0});
-    Tallies result = tally_all(*draft.base, all, cache, progress);
+    Tallies result = tally_all(*draft.base, all, cache, job);
     for (std::size_t number = 0; number < draft.restorations.size(); ++number) {
         std::vector<Match*> own;
         std::set<std::size_t> read;
@@ -83,7 +82,7 @@ Tallies tallies_after(const Draft& draft, std::vector<Match>& matches, const Cac
             }
         }
         const Tallies sources =
-            tally_all(*draft.restorations[number].source, {read.begin(), read.end()}, cache, progress);
+            tally_all(*draft.restorations[number].source, {read.begin(), read.end()}, cache, job);
         for (Match* match : own) {
             Outcome<Statistics>& target = result[match->target];
             const Outcome<Statistics> source =
@@ -106,8 +105,8 @@ Tallies tallies_after(const Draft& draft, std::vector<Match>& matches, const Cac
 }  // namespace
 
 Forecast count_not_finite(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
-                          Progress& progress) {
-    const Tallies result = tallies_after(draft, matches, cache, progress);
+                          JobContext& job) {
+    const Tallies result = tallies_after(draft, matches, cache, job);
     Findings unlisted = draft.base->findings;
     std::erase_if(unlisted, [&draft](const Finding& finding) {
         return draft.base->index_of(finding.variable).has_value();
@@ -120,7 +119,7 @@ Forecast count_not_finite(const Draft& draft, std::vector<Match>& matches, const
             continue;
         }
         forecast.is_all_read = forecast.is_all_read && !outcome.failure && !is_undecoded(variable);
-        if (has_faulty_values(variable, outcome.value, other, progress)) {
+        if (has_faulty_values(variable, outcome.value, other, job)) {
             forecast.not_finite.push_back(variable.display_name());
         }
     }

@@ -70,7 +70,7 @@ struct Forecast {
 /// Reads the base and the sources, unless the cache knows them. Fills in the matches' counts, and refuses
 /// those whose sources fail their checksums.
 Forecast count_not_finite(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
-                          Progress& progress);
+                          JobContext& job);
 
 /// Gives the item its new values. It keeps its name, shape and slices. A keyed table is left to
 /// `revise_tables`.

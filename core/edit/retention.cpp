@@ -39,8 +39,8 @@ bool is_to_be_written(const Save& save) {
 /// Collects the reasons why saves stay.
 class Judge {
 public:
-    Judge(const Site& site, const std::vector<Save>& saves, Progress& progress)
-        : site_(&site), saves_(&saves), progress_(&progress) {}
+    Judge(const Site& site, const std::vector<Save>& saves, JobContext& job)
+        : site_(&site), saves_(&saves), job_(&job) {}
 
     /// A save that cannot be loaded takes nobody's place.
     void keep_last(const SaveSeries& series, std::uint64_t count, std::string_view ending) {
@@ -147,7 +147,7 @@ public:
 
     void keep_if_separate_models(const SaveSeries& series) {
         if (!std::ranges::all_of(series, std::bind_front(&Judge::stays, this)) &&
-            may_be_separate_models(*site_, series, *progress_)) {
+            may_be_separate_models(*site_, series, *job_)) {
             for (const Save& save : series) {
                 keep_unless_kept(save, "it may be a model of its own, such as a fold");
             }
@@ -205,8 +205,8 @@ private:
 
     /// A save that the disk does not give up stays.
     Soundness read(const Save& save, bool is_relied_on) {
-        progress_->expect(save.bytes);
-        Progress part(*progress_, save.bytes);
+        job_->expect(save.bytes);
+        JobContext part(*job_, save.bytes);
         Soundness values =
             is_relied_on ? Soundness::of(*site_, save, part) : Soundness::remembered(*site_, save, part);
         if (const auto unread = std::ranges::find_if(values.unread, &Finding::is_unreadable);
@@ -248,20 +248,20 @@ private:
 
     const Site* site_;
     const std::vector<Save>* saves_;
-    Progress* progress_;
+    JobContext* job_;
     std::map<std::string, std::vector<std::string>> reasons_;
 };
 
 }  // namespace
 
 std::vector<Verdict> judge_saves(const Site& site, const std::vector<Save>& saves, const Retention& rules,
-                                 const RunLog& log, Progress& progress) {
+                                 const RunLog& log, JobContext& job) {
     require_sense(rules);
     const std::vector<SaveSeries> all = series_among(site, saves);
     const std::map<std::string, double> metrics =
         rules.best ? metric_of_saves(site.run, all, log, rules.best->metric)
                    : std::map<std::string, double>();
-    Judge judge(site, saves, progress);
+    Judge judge(site, saves, job);
     for (const SaveSeries& series : all) {
         if (rules.last) {
             judge.keep_last(series, *rules.last, all.size() > 1 ? " of its series" : "");

@@ -30,6 +30,6 @@ struct Retention {
 /// leaves them, and one that is yet to be written has no time. Beyond the rules, all stays that a run needs
 /// or that could not be judged. Throws on rules that are empty or make no sense.
 std::vector<Verdict> judge_saves(const Site& site, const std::vector<Save>& saves, const Retention& rules,
-                                 const RunLog& log, Progress& progress);
+                                 const RunLog& log, JobContext& job);
 
 }  // namespace ckptscope

@@ -111,15 +111,13 @@ void repeat_doubts(const Checkpoint& checkpoint, Remarks& remarks) {
 }
 
 /// A new file gets a new seal, or none, so a wrong value would pass for sound ever after.
-void require_sealed(const Draft& draft, bool force, const Cache& cache, Remarks& remarks,
-                    Progress& progress) {
+void require_sealed(const Draft& draft, bool force, const Cache& cache, Remarks& remarks, JobContext& job) {
     std::set<std::string_view> checked;
     for (const CheckpointPtr& checkpoint : checkpoints_of(draft)) {
         if (!checked.insert(checkpoint->path).second) {
             continue;
         }
-        Progress quiet(progress.stop_token());
-        std::optional<Problem> problem = broken_seal(*checkpoint, cache, quiet);
+        std::optional<Problem> problem = broken_seal(*checkpoint, cache, job.quiet());
         if (problem && !force) {
             problem->hint =
                 "Some value is wrong, and there is no telling which. --force copies them as they are.";
@@ -342,8 +340,7 @@ std::vector<CheckpointPtr> checkpoints_of(const Draft& draft) {
 }
 
 Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vector<Match>& matches,
-                const FormatInfo& format, bool force, const Cache& cache, Remarks& remarks,
-                Progress& progress) {
+                const FormatInfo& format, bool force, const Cache& cache, Remarks& remarks, JobContext& job) {
     const bool keeps_shards = format.framework == draft.base->format.framework;
     if (draft.shards && (*draft.shards == 0 || *draft.shards >= limits::kShards)) {
         throw bad_request(
@@ -352,7 +349,7 @@ Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vect
     require_fitting(draft, matches);
     require_known_widths(draft, matches, force);
     require_listed_whole(draft, force, remarks);
-    require_sealed(draft, force, cache, remarks, progress);
+    require_sealed(draft, force, cache, remarks, job);
     Revision revision{
         .base = draft.base,
         .items = kept_items(draft, keeps_shards, remarks),
@@ -366,10 +363,10 @@ Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vect
             apply_match(draft, match, *item, remarks);
         }
     }
-    blend(draft, revision, cache, remarks, progress);
+    blend(draft, revision, cache, remarks, job);
     partition_all(draft, revision.items, remarks);
     require_tables_storable(revision, format);
-    revise_tables(draft, matches, revision, remarks, progress);
+    revise_tables(draft, matches, revision, remarks, job);
     rename_all(draft, revision.items, remarks);
     sort_by_name(revision);
     if (!draft.dropped.empty()) {

@@ -11,7 +11,6 @@ std::vector<CheckpointPtr> checkpoints_of(const Draft& draft);
 /// be made or that would pass damage on. `matches` are those of the draft's restorations.
 /// The draft is `folded`, and `stored` is its base as it lies in the files.
 Revision revise(const Draft& draft, const CheckpointPtr& stored, const std::vector<Match>& matches,
-                const FormatInfo& format, bool force, const Cache& cache, Remarks& remarks,
-                Progress& progress);
+                const FormatInfo& format, bool force, const Cache& cache, Remarks& remarks, JobContext& job);
 
 }  // namespace ckptscope

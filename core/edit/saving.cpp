@@ -28,12 +28,12 @@ Error refusal(std::string path, std::string cause, std::string hint = {}) {
 
 class Saver {
 public:
-    Saver(const Site& site, Manuscript manuscript, const Destination& destination, Progress& progress)
+    Saver(const Site& site, Manuscript manuscript, const Destination& destination, JobContext& job)
         : site_(&site),
           manuscript_(std::move(manuscript)),
           base_(manuscript_.revision.base.get()),
           destination_(&destination),
-          progress_(&progress),
+          job_(&job),
           planner_(site, manuscript_.action) {
         planner_.plan().add(manuscript_.remarks);
         manuscript_.revision.is_export = destination.kind == Destination::Kind::Out;
@@ -85,13 +85,13 @@ public:
         const RunKeeper& keeper = *site_->keeper();
         Plan& plan = planner_.plan();
         require_known_options();
-        require_no_trainer(*site_, destination_->force, plan, *progress_);
+        require_no_trainer(*site_, destination_->force, plan, *job_);
         const std::uint64_t step = destination_->step.value_or(next_step(run, *base_));
         const std::string name = keeper.name_save(run, *base_, step, destination_->options);
         require_free(name);
         plan.title += " as " + name;
         const bool is_set = keeper.numbers_by_counter() && !destination_->keeps_counter &&
-                            set_counters(*site_, manuscript_.revision, step, plan, *progress_);
+                            set_counters(*site_, manuscript_.revision, step, plan, *job_);
         const Save save = write(next_save(name, step), run.representative(), true);
         planner_.resume_from(name);
         set_aside_increments_after(planner_, run, step);
@@ -109,13 +109,13 @@ public:
         retire_older(step);
         if (keeper.numbers_by_counter()) {
             warn_of_overwrites(planner_.saves_after(), name,
-                               is_set ? step : counter_in(*site_, manuscript_.revision, *progress_), plan);
+                               is_set ? step : counter_in(*site_, manuscript_.revision, *job_), plan);
         } else {
             std::vector<Save> later = planner_.saves_after();
             std::erase_if(later, [step](const Save& other) { return other.step <= step; });
             warn_of_overwrites(later, name, step, plan);
         }
-        renew_latest(planner_, *site_, save, written_, destination_->force, *progress_);
+        renew_latest(planner_, *site_, save, written_, destination_->force, *job_);
         plan.advise(advice_after(planner_, *site_, save));
         return std::move(planner_).finish();
     }
@@ -153,7 +153,7 @@ public:
         }
         Plan& plan = planner_.plan();
         plan.title += " in place";
-        require_no_trainer(*site_, destination_->force, plan, *progress_);
+        require_no_trainer(*site_, destination_->force, plan, *job_);
         const Save replaced = old_version(*old);
         planner_.remove(replaced, Step::Action::Trash, "the old version");
         write({.name = old->name, .step = old->step, .pattern = old->pattern, .time = old->time}, &replaced,
@@ -176,8 +176,8 @@ public:
         };
         if (counter && site_->keeper() != nullptr && site_->keeper()->numbers_by_counter() &&
             (!keeps(*counter) || !keeps(base_->step_counter.value_or(*counter)))) {
-            warn_of_overwrites(site_->run.saves, old->name,
-                               counter_in(*site_, manuscript_.revision, *progress_), plan);
+            warn_of_overwrites(site_->run.saves, old->name, counter_in(*site_, manuscript_.revision, *job_),
+                               plan);
         }
         return std::move(planner_).finish();
     }
@@ -266,7 +266,7 @@ private:
     /// The folder is written anew around the part, so that it moves in with one rename and keeps its time.
     Writing lay_out_around_part(const Save& save) const {
         const Folder& folder = site_->folder();
-        Writing writing = writer().lay_out(folder.storage(), manuscript_.revision, base_->path, *progress_);
+        Writing writing = writer().lay_out(folder.storage(), manuscript_.revision, base_->path, *job_);
         const std::string inner = parent_path(base_->path).substr(folder.path().size() + 1);
         std::set<std::string> replaced;
         std::ranges::transform(base_->shards, std::inserter(replaced, replaced.end()), &File::path);
@@ -291,9 +291,9 @@ private:
         std::vector<StagedCheck> checks;
         for (std::size_t number = 0; const Revision& part : manuscript_.revision.parts) {
             const std::shared_ptr<const Format>& format = manuscript_.part_formats.at(number++);
-            if (std::optional<std::string> path = lay_out_part(
-                    folder.storage(), part, format.get(),
-                    is_in_place ? std::optional(folder.path()) : std::nullopt, writing, *progress_)) {
+            if (std::optional<std::string> path =
+                    lay_out_part(folder.storage(), part, format.get(),
+                                 is_in_place ? std::optional(folder.path()) : std::nullopt, writing, *job_)) {
                 checks.push_back(StagedCheck::of(format, folder.storage(), *std::move(path), part));
             }
         }
@@ -347,9 +347,9 @@ private:
     /// New files take their permissions from those of `sibling`, if that is not null.
     Save write(Save save, const Save* sibling, bool must_be_new) {
         const Folder& folder = site_->folder();
-        Writing writing = is_a_part_ ? lay_out_around_part(save)
-                                     : writer().lay_out(folder.storage(), manuscript_.revision,
-                                                        folder / save.name, *progress_);
+        Writing writing =
+            is_a_part_ ? lay_out_around_part(save)
+                       : writer().lay_out(folder.storage(), manuscript_.revision, folder / save.name, *job_);
         std::vector<StagedCheck> checks = lay_out_parts(writing);
         checks.push_back(StagedCheck::of(manuscript_.format, folder.storage(), writing.path,
                                          manuscript_.revision, writing.converted));
@@ -390,13 +390,13 @@ private:
         plan.context = std::move(writing.context);
         // Opening has only sampled the replicas, and reading them all is too much for a preview.
         const CheckpointPtr unchecked = destination_->force ? nullptr : manuscript_.revision.base;
-        plan.check = [checks = std::move(checks), unchecked](const std::string& staging, Progress& progress) {
-            if (Progress quiet(progress.stop_token()); unchecked) {
-                require_replicas_alike(*unchecked, quiet);
+        plan.check = [checks = std::move(checks), unchecked](const std::string& staging, JobContext& job) {
+            if (unchecked) {
+                require_replicas_alike(*unchecked, job.quiet());
             }
-            progress.expect(checks.size());
+            job.expect(checks.size());
             for (const StagedCheck& check : checks) {
-                Progress part(progress, 1);
+                JobContext part(job, 1);
                 check(staging, part);
             }
         };
@@ -439,7 +439,7 @@ private:
 
     void retire_older(std::uint64_t step) {
         if (destination_->keep_last) {
-            prune_after(planner_, *site_, {.rules = {.last = destination_->keep_last}}, {}, *progress_);
+            prune_after(planner_, *site_, {.rules = {.last = destination_->keep_last}}, {}, *job_);
         }
         const std::optional<std::string> name = site_->keeper()->superseded_by(step, destination_->options);
         const std::vector<Save> saves = planner_.saves_after();
@@ -449,7 +449,7 @@ private:
         }
         std::optional<Problem> protection = protection_of(*site_, *old);
         if (const std::optional<BestSave> best =
-                protection || manuscript_.is_clean ? std::nullopt : newest_clean(*site_, saves, *progress_);
+                protection || manuscript_.is_clean ? std::nullopt : newest_clean(*site_, saves, *job_);
             best && best->name == name) {
             protection = Problem{.cause = best->reason()};
         }
@@ -468,7 +468,7 @@ private:
     Manuscript manuscript_;
     const Checkpoint* base_;
     const Destination* destination_;
-    Progress* progress_;
+    JobContext* job_;
     Planner planner_;
     std::vector<NewFile> written_;
     /// The base is replaced in place, and lies in a save's folder, as an optimizer's file does.
@@ -479,9 +479,8 @@ private:
 
 }  // namespace
 
-Plan plan_saving(const Site& site, Manuscript manuscript, const Destination& destination,
-                 Progress& progress) {
-    Saver saver(site, std::move(manuscript), destination, progress);
+Plan plan_saving(const Site& site, Manuscript manuscript, const Destination& destination, JobContext& job) {
+    Saver saver(site, std::move(manuscript), destination, job);
     switch (destination.kind) {
         case Destination::Kind::Into: return std::move(saver).into();
         case Destination::Kind::InPlace: return std::move(saver).in_place();

@@ -23,7 +23,7 @@ struct Manuscript {
 };
 
 /// The site is the folder that the checkpoint is to lie in. For `Out`, the destination's path is absolute.
-Plan plan_saving(const Site& site, Manuscript manuscript, const Destination& destination, Progress& progress);
+Plan plan_saving(const Site& site, Manuscript manuscript, const Destination& destination, JobContext& job);
 
 /// The step of a run's next save, unless the user chooses one.
 std::uint64_t next_step(const Run& run, const Checkpoint& base);

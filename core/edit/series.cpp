@@ -142,14 +142,14 @@ std::vector<SaveSeries> series_among(const Site& site, const std::vector<Save>& 
     return all;
 }
 
-bool may_be_separate_models(const Site& site, const SaveSeries& series, Progress& progress) {
+bool may_be_separate_models(const Site& site, const SaveSeries& series, JobContext& job) {
     SaveSeries sound;
     std::ranges::copy_if(series, std::back_inserter(sound),
                          [](const Save& save) { return is_sound(save) && save.time; });
-    Progress quiet(progress.stop_token());
     return sound.size() > 1 && !numbers_count_training(sound) &&
            !form_a_trajectory(
-               sound.size(), [&](std::size_t index) { return site.open(sound[index].path, quiet); }, quiet);
+               sound.size(), [&](std::size_t index) { return site.open(sound[index].path, job.quiet()); },
+               job.quiet());
 }
 
 std::string training_of(const Save& save) {

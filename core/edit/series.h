@@ -13,7 +13,7 @@ std::vector<SaveSeries> series_among(const Site& site, const std::vector<Save>& 
 
 /// Whether these may be folds or seeds, as `model_0.pt` to `model_4.pt` may: neither their names, nor their
 /// stored steps, nor their weights show one training.
-bool may_be_separate_models(const Site& site, const SaveSeries& series, Progress& progress);
+bool may_be_separate_models(const Site& site, const SaveSeries& series, JobContext& job);
 
 /// What its name says of its training. Empty if nothing.
 std::string training_of(const Save& save);

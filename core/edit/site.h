@@ -16,7 +16,7 @@ struct Site {
     Run run;
     /// Null for a checkpoint that stands alone, which is then the run's one save.
     const RunLayout* layout = nullptr;
-    std::function<Checkpoint(const std::string& path, Progress&)> open;
+    std::function<Checkpoint(const std::string& path, JobContext&)> open;
     const Cache* cache = nullptr;
     std::shared_ptr<Readings> readings;
 

@@ -30,7 +30,7 @@ std::string key_of_seals(const Checkpoint& checkpoint) {
 
 /// In what measuring passes over: strings, opaque values such as an iterator's state, and bytes of no
 /// variable, such as a pickle.
-std::optional<Problem> damage_beside_numbers(const Checkpoint& checkpoint, Progress& progress) {
+std::optional<Problem> damage_beside_numbers(const Checkpoint& checkpoint, JobContext& job) {
     if (const auto error = std::ranges::find_if(checkpoint.findings, &Finding::is_error);
         error != checkpoint.findings.end()) {
         return *error;
@@ -52,8 +52,7 @@ std::optional<Problem> damage_beside_numbers(const Checkpoint& checkpoint, Progr
     std::erase_if(others, [&measured](const Checksum& checksum) {
         return measured.contains({checksum.extent.file.get(), checksum.extent.offset});
     });
-    Progress quiet(progress.stop_token());
-    CheckFailures failures = check_sources(sources, others, {}, quiet);
+    CheckFailures failures = check_sources(sources, others, {}, job.quiet());
     if (!failures.sources.empty()) {
         auto& [index, problem] = *failures.sources.begin();
         problem.variable = owners[index]->name;
@@ -62,7 +61,7 @@ std::optional<Problem> damage_beside_numbers(const Checkpoint& checkpoint, Progr
     return failures.others.empty() ? std::nullopt : std::optional(failures.others[0]);
 }
 
-Soundness read_soundness(const Site& site, const Save& save, const Cache& cache, Progress& progress) {
+Soundness read_soundness(const Site& site, const Save& save, const Cache& cache, JobContext& job) {
     if (save.damage) {
         return {.damage = save.damage};
     }
@@ -72,15 +71,13 @@ Soundness read_soundness(const Site& site, const Save& save, const Cache& cache,
             return is_sound(each) && each.path != save.path &&
                    (save.weight_names.empty() || each.weight_names == save.weight_names);
         });
-        return other != site.run.saves.end()
-                   ? std::make_shared<const Checkpoint>(site.open(other->path, progress))
-                   : nullptr;
+        return other != site.run.saves.end() ? std::make_shared<const Checkpoint>(site.open(other->path, job))
+                                             : nullptr;
     };
     try {
-        return Soundness::of(site.open(save.is_increment() ? save.replayed_path : save.path, progress),
-                             oldest_other, cache, progress);
+        return Soundness::of(site.open(save.is_increment() ? save.replayed_path : save.path, job),
+                             oldest_other, cache, job);
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         const Finding finding = Finding::of(error);
         return finding.is_error() ? Soundness{.damage = finding} : Soundness{.unread = {finding}};
     }
@@ -88,10 +85,10 @@ Soundness read_soundness(const Site& site, const Save& save, const Cache& cache,
 
 /// The newest of the saves whose values pass `test`.
 const Save* newest_where(const Site& site, const std::vector<Save>& saves,
-                         const std::function<bool(const Soundness&)>& test, Progress& progress) {
+                         const std::function<bool(const Soundness&)>& test, JobContext& job) {
     const auto found = std::ranges::find_if(saves.rbegin(), saves.rend(), [&](const Save& save) {
-        progress.expect(save.bytes);
-        Progress part(progress, save.bytes);
+        job.expect(save.bytes);
+        JobContext part(job, save.bytes);
         return save.state == SaveState::Complete && save.time && test(Soundness::of(site, save, part));
     });
     return found != saves.rend() ? &*found : nullptr;
@@ -106,7 +103,7 @@ Error last_one(const Save& save, std::string_view kind) {
 
 }  // namespace
 
-std::optional<Problem> broken_seal(const Checkpoint& checkpoint, const Cache& cache, Progress& progress) {
+std::optional<Problem> broken_seal(const Checkpoint& checkpoint, const Cache& cache, JobContext& job) {
     // Never for good, since a failing disk changes bytes and leaves their file's times alone.
     const std::string key = key_of_seals(checkpoint);
     const std::optional<std::int64_t> matched =
@@ -114,7 +111,7 @@ std::optional<Problem> broken_seal(const Checkpoint& checkpoint, const Cache& ca
     if (matched && is_recent(Time(Time::duration(*matched)))) {
         return std::nullopt;
     }
-    std::optional<Problem> problem = broken_seal(checkpoint, progress);
+    std::optional<Problem> problem = broken_seal(checkpoint, job);
     if (!problem && !key.empty()) {
         const Time now = std::chrono::system_clock::now();
         cache.put(key, std::to_string(now.time_since_epoch().count()));
@@ -123,20 +120,20 @@ std::optional<Problem> broken_seal(const Checkpoint& checkpoint, const Cache& ca
 }
 
 Soundness Soundness::of(const Checkpoint& checkpoint, const std::function<CheckpointPtr()>& other,
-                        const Cache& cache, Progress& progress) {
-    Soundness result{.damage = damage_beside_numbers(checkpoint, progress), .unread = unread_in(checkpoint)};
-    result.damage = result.damage ? result.damage : broken_seal(checkpoint, cache, progress);
+                        const Cache& cache, JobContext& job) {
+    Soundness result{.damage = damage_beside_numbers(checkpoint, job), .unread = unread_in(checkpoint)};
+    result.damage = result.damage ? result.damage : broken_seal(checkpoint, cache, job);
     std::vector<std::size_t> all(checkpoint.variables.size());
     std::iota(all.begin(), all.end(), std::size_t{0});
     std::optional<CheckpointPtr> neighbour;
-    measure(checkpoint, all, 0, cache, progress, [&](const std::vector<Measured>& batch) {
+    measure(checkpoint, all, 0, cache, job, [&](const std::vector<Measured>& batch) {
         for (const auto& [index, outcome] : batch) {
             result.damage = result.damage ? result.damage : outcome.failure;
             if (!neighbour && outcome.value.inf > 0 && outcome.value.nan == 0) {
                 neighbour = other();
             }
             if (has_faulty_values(checkpoint.variables[index], outcome.value,
-                                  neighbour.value_or(nullptr).get(), progress)) {
+                                  neighbour.value_or(nullptr).get(), job)) {
                 result.not_finite.push_back(checkpoint.variables[index].display_name());
             }
         }
@@ -147,12 +144,12 @@ Soundness Soundness::of(const Checkpoint& checkpoint, const std::function<Checkp
     return result;
 }
 
-Soundness Soundness::of(const Site& site, const Save& save, Progress& progress) {
-    return site.readings->of(save, [&] { return read_soundness(site, save, Cache(), progress); });
+Soundness Soundness::of(const Site& site, const Save& save, JobContext& job) {
+    return site.readings->of(save, [&] { return read_soundness(site, save, Cache(), job); });
 }
 
-Soundness Soundness::remembered(const Site& site, const Save& save, Progress& progress) {
-    return read_soundness(site, save, *site.cache, progress);
+Soundness Soundness::remembered(const Site& site, const Save& save, JobContext& job) {
+    return read_soundness(site, save, *site.cache, job);
 }
 
 Soundness Readings::of(const Save& save, const std::function<Soundness()>& read) {
@@ -162,14 +159,14 @@ Soundness Readings::of(const Save& save, const std::function<Soundness()>& read)
     return known != known_.end() ? known->second : known_.emplace(key, read()).first->second;
 }
 
-std::optional<BestSave> newest_clean(const Site& site, const std::vector<Save>& saves, Progress& progress) {
+std::optional<BestSave> newest_clean(const Site& site, const std::vector<Save>& saves, JobContext& job) {
     std::vector<Save> resumable;
     std::ranges::copy_if(saves, std::back_inserter(resumable), &Save::can_resume);
-    if (const Save* clean = newest_where(site, resumable, &Soundness::is_clean, progress)) {
+    if (const Save* clean = newest_where(site, resumable, &Soundness::is_clean, job)) {
         return BestSave{.name = clean->name};
     }
     std::erase_if(resumable, [](const Save& save) { return save.unread.has_value(); });
-    const Save* unread = newest_where(site, resumable, &Soundness::has_no_known_fault, progress);
+    const Save* unread = newest_where(site, resumable, &Soundness::has_no_known_fault, job);
     return unread != nullptr ? std::optional(BestSave{.name = unread->name, .is_all_read = false})
                              : std::nullopt;
 }
@@ -187,16 +184,16 @@ void require_a_save_left(const Site& site, const std::vector<Save>& left) {
 }
 
 void require_values_left(const Site& site, const std::vector<Save>& before, const std::vector<Save>& left,
-                         Progress& progress) {
-    if (newest_clean(site, left, progress)) {
+                         JobContext& job) {
+    if (newest_clean(site, left, job)) {
         return;
     }
     const auto is_whole = [](const Soundness& values) { return !values.damage; };
-    if (newest_where(site, left, is_whole, progress) == nullptr) {
-        if (const Save* last = newest_where(site, before, is_whole, progress)) {
+    if (newest_where(site, left, is_whole, job) == nullptr) {
+        if (const Save* last = newest_where(site, before, is_whole, job)) {
             throw last_one(*last, "undamaged");
         }
-    } else if (const std::optional<BestSave> clean = newest_clean(site, before, progress)) {
+    } else if (const std::optional<BestSave> clean = newest_clean(site, before, job)) {
         throw last_one(*site.run.find(clean->name), "clean");
     }
 }

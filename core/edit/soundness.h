@@ -10,7 +10,7 @@ namespace ckptscope {
 
 /// As `broken_seal`, but seals that matched a few minutes ago are not summed again: a dialog plans anew at
 /// each key.
-std::optional<Problem> broken_seal(const Checkpoint& checkpoint, const Cache& cache, Progress& progress);
+std::optional<Problem> broken_seal(const Checkpoint& checkpoint, const Cache& cache, JobContext& job);
 
 /// Whether all of a save can be read, and its values are finite.
 struct Soundness {
@@ -21,12 +21,12 @@ struct Soundness {
 
     /// By what is on the disk now, and never by the cache: a failing disk changes bytes and leaves times
     /// alone.
-    static Soundness of(const Site& site, const Save& save, Progress& progress);
+    static Soundness of(const Site& site, const Save& save, JobContext& job);
     /// The same, but by the cache where that knows.
-    static Soundness remembered(const Site& site, const Save& save, Progress& progress);
+    static Soundness remembered(const Site& site, const Save& save, JobContext& job);
     /// `other` gives another save of its run or null, and is asked only to tell a mask from a fault.
     static Soundness of(const Checkpoint& checkpoint, const std::function<CheckpointPtr()>& other,
-                        const Cache& cache, Progress& progress);
+                        const Cache& cache, JobContext& job);
 
     bool has_no_known_fault() const { return !damage && not_finite.empty(); }
     bool is_clean() const { return has_no_known_fault() && unread.empty(); }
@@ -56,13 +56,13 @@ struct BestSave {
 /// Reads saves from the newest back until one is clean, which is mostly the first. If none could be read
 /// whole, it is the newest with no known fault. One that is yet to be written has no time, and does not
 /// count.
-std::optional<BestSave> newest_clean(const Site& site, const std::vector<Save>& saves, Progress& progress);
+std::optional<BestSave> newest_clean(const Site& site, const std::vector<Save>& saves, JobContext& job);
 
 /// Throws if the run has a save that would load, and none of those `left` would, as far as indexes tell.
 void require_a_save_left(const Site& site, const std::vector<Save>& left);
 
 /// The same for the saves of one series, by the values, which it reads. A save without NaN must be left too.
 void require_values_left(const Site& site, const std::vector<Save>& before, const std::vector<Save>& left,
-                         Progress& progress);
+                         JobContext& job);
 
 }  // namespace ckptscope

@@ -17,10 +17,9 @@ StagedCheck StagedCheck::of(std::shared_ptr<const Format> format, const Storage&
     return check;
 }
 
-void StagedCheck::operator()(const std::string& folder, Progress& progress) const {
-    Progress quiet(progress.stop_token());
-    const Checkpoint written = format->open(*storage, join_path(folder, path), quiet);
-    const Verification result = verify_bytes(written, progress);
+void StagedCheck::operator()(const std::string& folder, JobContext& job) const {
+    const Checkpoint written = format->open(*storage, join_path(folder, path), job.quiet());
+    const Verification result = verify_bytes(written, job);
     if (const auto error = std::ranges::find_if(result.findings, &Finding::is_error);
         error != result.findings.end()) {
         throw damaged(error->file, "what was written does not check out: " + error->cause)

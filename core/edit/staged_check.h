@@ -19,7 +19,7 @@ struct StagedCheck {
     static StagedCheck of(std::shared_ptr<const Format> format, const Storage& storage, std::string path,
                           const Revision& revision, const std::map<std::string, DType>& converted = {});
 
-    void operator()(const std::string& folder, Progress& progress) const;
+    void operator()(const std::string& folder, JobContext& job) const;
 };
 
 }  // namespace ckptscope

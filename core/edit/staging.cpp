@@ -11,20 +11,19 @@ using Action = Step::Action;
 
 class Stager {
 public:
-    Stager(const Ledger& ledger, const Plan& plan, Progress& progress)
+    Stager(const Ledger& ledger, const Plan& plan, JobContext& job)
         : ledger_(&ledger),
           folder_(&ledger.folder()),
           plan_(&plan),
-          progress_(&progress),
-          quiet_(progress.stop_token()),
-          context_(quiet_),
+          job_(&job),
+          context_(job.quiet()),
           like_(ledger.keeps_records() ? folder_->path() : ""),
           limit_(plan.sources, folder_->path()) {}
 
     Change stage() {
         // Checking reads what is still in the page cache, and so is the lesser part.
         const std::uint64_t checking_share = plan_->check ? plan_->bytes_of(Action::Write) / 8 : 0;
-        progress_->expect(plan_->bytes_needed() + checking_share);
+        job_->expect(plan_->bytes_needed() + checking_share);
         Change change = Change::of(*plan_, *folder_);
         change.exchanges =
             std::ranges::any_of(plan_->steps, std::bind_front(&Stager::replaces_a_whole_save, this)) &&
@@ -44,7 +43,7 @@ public:
             for (const NewFile& file : plan_->context) {
                 write(file, ledger_->staged(plan_->number, file.name), like_);
             }
-            Progress checking(*progress_, checking_share);
+            JobContext checking(*job_, checking_share);
             plan_->check(*folder_ / ledger_->staged(plan_->number, {}), checking);
         }
         for (const Step& step : plan_->steps) {
@@ -145,13 +144,13 @@ private:
                    .limit = limit_for(file)});
         std::optional<std::uint32_t> crc;
         if (file.original && out->clone(file.original->path())) {
-            progress_->advance(file.bytes);
+            job_->advance(file.bytes);
         } else {
             crc = 0;
             file.produce(context_, [&](std::string_view bytes) {
                 out->append(bytes);
                 crc = crc32c(bytes_of(bytes), *crc);
-                progress_->advance(bytes.size());
+                job_->advance(bytes.size());
             });
         }
         out->sync();
@@ -196,9 +195,8 @@ private:
     const Ledger* ledger_;
     const Folder* folder_;
     const Plan* plan_;
-    Progress* progress_;
-    /// Progress is counted in bytes written, whatever the producers read.
-    Progress quiet_;
+    JobContext* job_;
+    /// Quiet, because progress is counted in bytes written, whatever the producers read.
     ReadContext context_;
     std::string like_;
     ReadLimit limit_;
@@ -207,8 +205,8 @@ private:
 
 }  // namespace
 
-Change stage(const Ledger& ledger, const Plan& plan, Progress& progress) {
-    return Stager(ledger, plan, progress).stage();
+Change stage(const Ledger& ledger, const Plan& plan, JobContext& job) {
+    return Stager(ledger, plan, job).stage();
 }
 
 }  // namespace ckptscope

@@ -6,6 +6,6 @@ namespace ckptscope {
 
 /// Writes all that a plan needs into the ledger, where no framework takes it for a save, syncs it, reads it
 /// back and checks it. Nothing else is touched. Returns the change that is then ready to be published.
-Change stage(const Ledger& ledger, const Plan& plan, Progress& progress);
+Change stage(const Ledger& ledger, const Plan& plan, JobContext& job);
 
 }  // namespace ckptscope

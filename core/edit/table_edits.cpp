@@ -38,8 +38,8 @@ std::set<std::string> by_tables(std::set<std::string> names, const Checkpoint& b
 
 class TableReviser {
 public:
-    TableReviser(const Draft& draft, Revision& revision, Remarks& remarks, Progress& progress)
-        : draft_(&draft), remarks_(&remarks), progress_(&progress) {
+    TableReviser(const Draft& draft, Revision& revision, Remarks& remarks, JobContext& job)
+        : draft_(&draft), remarks_(&remarks), job_(&job) {
         for (Item& item : revision.items) {
             if (item.variable.table) {
                 items_.emplace(item.variable.name, &item);
@@ -77,7 +77,7 @@ public:
                 rebuild(table,
                         {.parts = own.misfits.empty() ? own.part_count()
                                                       : std::max(own.part_count(), table.part_count())},
-                        *progress_);
+                        *job_);
             check_losses(table, dealt, own.slot_of.empty());
             table = std::move(dealt.table);
             table.parts[0].mark = table.parts.size() == 1 ? own.parts[0].mark : table.parts[0].mark;
@@ -98,8 +98,7 @@ public:
                 continue;
             }
             const KeyedTable& weights = present(slot.slot_of);
-            if (count_keys_not_in(weights, slot, *progress_) > 0 ||
-                count_keys_not_in(slot, weights, *progress_) > 0) {
+            if (count_keys_not_in(weights, slot, *job_) > 0 || count_keys_not_in(slot, weights, *job_) > 0) {
                 throw table_refusal(
                     slot,
                     fmt::format("this slot would have other keys than {}, and {} leaves the missing rows "
@@ -232,7 +231,7 @@ private:
             require_in_the_bundle(
                 *edit.counted, edit.parts ? "it cannot be partitioned anew" : "rare keys cannot be dropped");
         }
-        Rebuilt result = rebuild(table, edit, *progress_);
+        Rebuilt result = rebuild(table, edit, *job_);
         if (leads && edit.parts) {
             remarks_->notes.push_back(fmt::format("{} goes from {} to {}, and each key keeps its row.", name,
                                                   count_of(table.parts.size(), "part"),
@@ -294,7 +293,7 @@ private:
 
     const Draft* draft_;
     Remarks* remarks_;
-    Progress* progress_;
+    JobContext* job_;
     /// By their names in the base.
     std::map<std::string, Item*> items_;
     /// The slots that are restored without their weights, or kept while those are restored.
@@ -350,12 +349,12 @@ Draft folded(const Draft& draft) {
 }
 
 void revise_tables(const Draft& draft, const std::vector<Match>& matches, Revision& revision,
-                   Remarks& remarks, Progress& progress) {
+                   Remarks& remarks, JobContext& job) {
     if (draft.base->tables.empty() && (draft.drops_filtered || draft.least_count)) {
         remarks.warnings.emplace_back("There is no keyed table to drop keys from.");
     }
     if (!draft.base->tables.empty()) {
-        TableReviser reviser(draft, revision, remarks, progress);
+        TableReviser reviser(draft, revision, remarks, job);
         std::ranges::for_each(matches, std::bind_front(&TableReviser::restore, &reviser));
         reviser.require_matching_keys();
         reviser.edit();

@@ -12,7 +12,7 @@ Draft folded(const Draft& draft);
 /// Restores, partitions, filters and renames the tables among a folded draft's items. It reads the keys of
 /// those whose rows move.
 void revise_tables(const Draft& draft, const std::vector<Match>& matches, Revision& revision,
-                   Remarks& remarks, Progress& progress);
+                   Remarks& remarks, JobContext& job);
 
 /// Puts each table's entries in its place, and `stored` in that of the folded base.
 void unfold(Revision& revision, const CheckpointPtr& stored);

@@ -59,8 +59,8 @@ Trash Trash::of(const Ledger& ledger) {
             if (change.undoes && !past.is_undone) {
                 undone.insert(*change.undoes);
             }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();  // Its trash still takes space, and can be emptied.
+        } catch (const Error&) {
+            // Ignored: its trash still takes space, and can be emptied.
         }
         trash.changes.push_back(std::move(past));
     }

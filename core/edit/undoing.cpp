@@ -20,12 +20,12 @@ constexpr std::string_view kEarlierHint =
 
 class Undoer {
 public:
-    Undoer(const Site& site, Change change, Progress& progress)
+    Undoer(const Site& site, Change change, JobContext& job)
         : site_(&site),
           folder_(&site.folder()),
           change_(std::move(change)),
           planner_(site, "Undo: " + change_.title),
-          context_(progress) {
+          context_(job) {
         planner_.plan().undoes = change_.number;
         for (const Change::Entry& step : change_.steps) {
             // What lies in the ledger or in a hidden folder, as pins and increments do, is not one of the
@@ -174,7 +174,7 @@ private:
     Save save_in(const std::string& place, const std::string& name) const {
         const std::optional<Run> kept =
             site_->layout != nullptr
-                ? site_->layout->list(folder_->storage(), *folder_ / place, context_.progress())
+                ? site_->layout->list(folder_->storage(), *folder_ / place, context_.job())
                 : std::nullopt;
         // A relative link leads nowhere while it is in the trash.
         Save save = kept && kept->find(name) != nullptr
@@ -246,7 +246,7 @@ private:
 
 }  // namespace
 
-Plan plan_undo(const Site& site, Undoing which, Progress& progress) {
+Plan plan_undo(const Site& site, Undoing which, JobContext& job) {
     const std::optional<std::uint64_t> number = which.change;
     if (!site.ledger.pending().empty()) {
         throw Error(Error::Kind::Conflict,
@@ -277,7 +277,7 @@ Plan plan_undo(const Site& site, Undoing which, Progress& progress) {
              .cause = "this would bring back increments whose base a later change may have taken away",
              .hint = "Undo the later changes first. --force goes ahead."});
     }
-    return Undoer(site, std::move(recorded), progress).plan(which.force);
+    return Undoer(site, std::move(recorded), job).plan(which.force);
 }
 
 }  // namespace ckptscope

@@ -14,6 +14,6 @@ struct Undoing {
 /// Takes back a change by a new plan, against the run as it is now: nothing is put back over something else,
 /// what the change wrote goes to the trash only if it is still the same, and a pointer that a trainer has
 /// rewritten since keeps the trainer's entries. With no number, it is the last change that still stands.
-Plan plan_undo(const Site& site, Undoing which, Progress& progress);
+Plan plan_undo(const Site& site, Undoing which, JobContext& job);
 
 }  // namespace ckptscope

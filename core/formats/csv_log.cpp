@@ -120,14 +120,13 @@ private:
 
 }  // namespace
 
-std::vector<Series> read_csv_log(const FilePtr& file, Findings& findings, Progress& progress) {
+std::vector<Series> read_csv_log(const FilePtr& file, Findings& findings, JobContext& job) {
     try {
         require_present(Extent::whole(file));
         CsvLogReader reader(file->path());
-        for_each_line(file, progress, std::bind_front(&CsvLogReader::add, &reader));
+        for_each_line(file, job, std::bind_front(&CsvLogReader::add, &reader));
         return std::move(reader).finish();
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         findings.push_back(Finding::warning(error.problem()));
         return {};
     }

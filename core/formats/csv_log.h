@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/io/file.h"
 #include "core/model/run.h"
 
@@ -8,6 +8,6 @@ namespace ckptscope {
 
 /// The columns of a table such as Lightning's `metrics.csv`, over its `step` column. It may have been sorted
 /// or saved again by a spreadsheet. One whose figures are in doubt gives none, and a finding.
-std::vector<Series> read_csv_log(const FilePtr& file, Findings& findings, Progress& progress);
+std::vector<Series> read_csv_log(const FilePtr& file, Findings& findings, JobContext& job);
 
 }  // namespace ckptscope

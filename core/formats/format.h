@@ -23,10 +23,10 @@ public:
 
     /// Reads the index of what `locate` found. Throws only if nothing can be listed; other damage becomes
     /// findings.
-    virtual Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const = 0;
+    virtual Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const = 0;
 
     /// What `open` gave, joined with the other checkpoints that a trainer resumes from together with it.
-    virtual Checkpoint with_parts(const Storage& /*storage*/, Checkpoint main, Progress& /*progress*/) const {
+    virtual Checkpoint with_parts(const Storage& /*storage*/, Checkpoint main, JobContext& /*job*/) const {
         return main;
     }
 

@@ -39,7 +39,7 @@ public:
     /// Lays `revision` out as the checkpoint at `path`, with the base's companion files. It reads no bulk
     /// values and writes nothing, and throws if the format cannot hold something.
     virtual Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                            Progress& progress) const = 0;
+                            JobContext& job) const = 0;
 };
 
 }  // namespace ckptscope

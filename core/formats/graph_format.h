@@ -16,7 +16,7 @@ public:
 
     /// By its name and its first bytes. A damaged graph is still recognised, so that `read` can explain.
     virtual bool recognises(const FilePtr& file) const = 0;
-    virtual Graph read(const FilePtr& file, Progress& progress) const = 0;
+    virtual Graph read(const FilePtr& file, JobContext& job) const = 0;
 
     /// The graph that came with the checkpoint or the folder at `path`.
     virtual std::optional<std::string> graph_beside(const Storage& /*storage*/,
@@ -30,7 +30,7 @@ public:
 
     /// Without an encoding, the file's own stays. Throws if anything would be lost.
     virtual GraphRewrite apply_save_pass(const FilePtr& file, std::optional<Encoding> /*encoding*/,
-                                         Progress& /*progress*/) const {
+                                         JobContext& /*job*/) const {
         throw Error(
             Error::Kind::Unsupported,
             {.file = file->path(), .cause = "the save pass is GraphEngine's, and this is not its graph"});

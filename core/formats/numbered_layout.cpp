@@ -66,26 +66,25 @@ std::optional<std::string> latest_in(const Storage& storage, const Run& run) {
 }  // namespace
 
 std::optional<Run> NumberedLayout::list(const Storage& storage, const std::string& folder,
-                                        Progress& progress) const {
-    Run run{.framework = rules_.framework, .folder = folder, .saves = find_saves(storage, folder, progress)};
+                                        JobContext& job) const {
+    Run run{.framework = rules_.framework, .folder = folder, .saves = find_saves(storage, folder, job)};
     if (run.saves.empty()) {
         return std::nullopt;
     }
-    Progress quiet(progress.stop_token());
-    progress.expect(run.saves.size());
+    job.expect(run.saves.size());
     for (Save& save : run.saves) {
         try {
-            examine(storage, save, quiet);
+            examine(storage, save, job.quiet());
         } catch (const Error& error) {
             save.mark_failed(error);
         }
-        progress.advance(1);
+        job.advance(1);
     }
     number_saves(run);
     put_in_order(run, std::ranges::any_of(*storage.list(folder), is_ledger));
     label_saves(run);
     decide_resume(storage, run);
-    finish(storage, run, quiet);
+    finish(storage, run, job.quiet());
     return run;
 }
 
@@ -146,9 +145,9 @@ bool NumberedLayout::is_run_file(std::string_view name) const {
 }
 
 std::vector<Series> NumberedLayout::read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                                 Progress& progress) const {
+                                                 JobContext& job) const {
     // Scripts log as they please, and what they log is counted in steps.
-    return run.unit == "step" ? tensorflow::read_event_scalars(storage, log_folder(run), findings, progress)
+    return run.unit == "step" ? tensorflow::read_event_scalars(storage, log_folder(run), findings, job)
                               : std::vector<Series>();
 }
 

@@ -29,11 +29,10 @@ public:
     explicit NumberedLayout(Rules rules) : rules_(rules) {}
 
     std::string_view framework() const final { return rules_.framework; }
-    std::optional<Run> list(const Storage& storage, const std::string& folder,
-                            Progress& progress) const final;
+    std::optional<Run> list(const Storage& storage, const std::string& folder, JobContext& job) const final;
     bool is_run_file(std::string_view name) const override;
     std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                     Progress& progress) const override;
+                                     JobContext& job) const override;
     const RunKeeper* keeper() const final { return this; }
 
     bool accepts(const FormatInfo& format) const override { return format.id == rules_.format; }
@@ -48,13 +47,13 @@ public:
 protected:
     /// The saves with their files, in any order. None if the folder is not this framework's.
     virtual std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
-                                         Progress& progress) const = 0;
+                                         JobContext& job) const = 0;
     /// Finds out whether a save is whole, and its stored counters if they tell its place. It may throw.
-    virtual void examine(const Storage& /*storage*/, Save& /*save*/, Progress& /*progress*/) const {}
+    virtual void examine(const Storage& /*storage*/, Save& /*save*/, JobContext& /*job*/) const {}
     /// `read_names`, for a framework whose names follow no rule of its own.
     virtual void number_saves(Run& run) const;
     /// Adds what the framework itself records of the run.
-    virtual void finish(const Storage& /*storage*/, Run& /*run*/, Progress& /*progress*/) const {}
+    virtual void finish(const Storage& /*storage*/, Run& /*run*/, JobContext& /*job*/) const {}
 
     /// The save whose name a new one made from `base` follows. Null if the run has none that is numbered.
     static const Save* model_for(const Run& run, const Checkpoint& base);

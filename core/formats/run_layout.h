@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/job_context.h"
 #include "core/base/path.h"
-#include "core/base/progress.h"
 #include "core/io/storage.h"
 #include "core/model/run.h"
 
@@ -23,7 +23,7 @@ public:
 
     /// The run in `folder`, if the folder is laid out this way.
     virtual std::optional<Run> list(const Storage& storage, const std::string& folder,
-                                    Progress& progress) const = 0;
+                                    JobContext& job) const = 0;
 
     /// The folder of the run that would have the checkpoint at `path` among its saves.
     virtual std::string folder_around(const std::string& path) const { return parent_path(path); }
@@ -34,7 +34,7 @@ public:
 
     /// The figures that the trainer logged. Trouble with a log goes to `findings`.
     virtual std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                             Progress& progress) const = 0;
+                                             JobContext& job) const = 0;
 
     /// Null for a layout whose runs are only read.
     virtual const RunKeeper* keeper() const { return nullptr; }

@@ -72,8 +72,8 @@ std::vector<Entry> entries_where(const Storage& storage, const std::string& fold
                 is_save(entry, join_path(folder, entry.name))) {
                 entries.push_back(entry);
             }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();
+        } catch (const Error&) {
+            // Ignored: an entry that cannot be examined is not known to be a save.
         }
     }
     return entries;

@@ -112,7 +112,7 @@ public:
 
 protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
-                                 Progress& /*progress*/) const override {
+                                 JobContext& /*job*/) const override {
         const std::vector<Entry> entries = entries_of_format(*rules_, storage, folder);
         // A stray file does not take the folder from a run of another format.
         const auto is_a_run_of = [&](const ScriptRules& other) {
@@ -126,7 +126,7 @@ protected:
         return saves_of_entries(storage, folder, entries);
     }
 
-    void examine(const Storage& storage, Save& save, Progress& progress) const override {
+    void examine(const Storage& storage, Save& save, JobContext& job) const override {
         const bool is_a_folder = storage.is_folder(save.path);
         std::vector<std::string> paths = {save.path};
         if (is_a_folder) {
@@ -150,7 +150,7 @@ protected:
             }
         }
         if (!is_a_folder && save.state == SaveState::Complete && rules_->read_counters) {
-            rules_->read_counters(storage.file(save.path), save, progress);
+            rules_->read_counters(storage.file(save.path), save, job);
         }
     }
 

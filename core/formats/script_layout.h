@@ -25,7 +25,7 @@ struct ScriptRules {
     /// Asked of each file of a save.
     std::function<bool(const FilePtr&)> is_cut;
     /// Gives a save that is a file its stored epoch and step.
-    std::function<void(const FilePtr&, Save&, Progress&)> read_counters;
+    std::function<void(const FilePtr&, Save&, JobContext&)> read_counters;
     /// See `RunKeeper::is_own_file`.
     std::function<bool(std::string_view name)> is_own_file;
 };

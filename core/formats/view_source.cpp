@@ -136,7 +136,7 @@ private:
             count *= axis.length;
         }
         if (reach <= std::min(kMostRead, (16 * count) + kFreeGap)) {
-            context_->progress().throw_if_cancelled();
+            context_->job().throw_if_cancelled();
             window_.resize(reach * width_);
             context_->files().read(view_->blob.bytes.file, view_->blob.bytes.offset + (from * width_),
                                    window_);

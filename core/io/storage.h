@@ -37,8 +37,7 @@ public:
     /// Nothing if the path does not exist; throws if that cannot be told.
     virtual std::optional<Entry> status(const std::string& path) const = 0;
     virtual std::shared_ptr<const Listing> list(const std::string& folder) const = 0;
-    /// A file that cannot be read comes back with its `fault`. It throws only what `Error` never lets be
-    /// absorbed.
+    /// A file that cannot be read comes back with its `fault`. It throws only `Aborted`.
     virtual FilePtr file(const std::string& path) const = 0;
     /// The spelling that all paths to one existing folder share.
     virtual std::string canonical(const std::string& folder) const = 0;

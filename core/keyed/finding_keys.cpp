@@ -79,8 +79,8 @@ std::vector<Stored> next_keys(ColumnReader& keys, const std::optional<Stored>& l
 
 }  // namespace
 
-std::optional<KeyRecord> look_up(const KeyedTable& table, std::int64_t key, Progress& progress) {
-    ReadContext context(progress);
+std::optional<KeyRecord> look_up(const KeyedTable& table, std::int64_t key, JobContext& job) {
+    ReadContext context(job);
     if (const std::optional<std::uint64_t> row = search_its_bucket(table, key, context)) {
         return record_at(table.admitted, *row, context);
     }
@@ -92,16 +92,16 @@ std::optional<KeyRecord> look_up(const KeyedTable& table, std::int64_t key, Prog
     return std::nullopt;
 }
 
-void stream_by_key(const KeyedRows& rows, Progress& progress,
+void stream_by_key(const KeyedRows& rows, JobContext& job,
                    const std::function<void(std::int64_t, Bytes)>& consume, std::size_t keys_a_pass) {
     constexpr std::uint64_t kFetchedBytes = 64 * limits::kMiB;
-    ReadContext context(progress);
+    ReadContext context(job);
     ColumnReader keys(rows.keys, context);
     ColumnReader values(rows.values.value(), context);
     Values fetched(rows.values->dtype);
     const std::size_t at_once =
         std::max<std::size_t>(1, kFetchedBytes / (rows.bytes_a_key() + sizeof(Stored)));
-    progress.expect(rows.size());
+    job.expect(rows.size());
     for (std::vector<Stored> batch = next_keys(keys, {}, keys_a_pass); !batch.empty();) {
         for (std::span<const Stored> rest = batch; !rest.empty();) {
             const std::span<const Stored> some = rest.first(std::min(at_once, rest.size()));
@@ -114,7 +114,7 @@ void stream_by_key(const KeyedRows& rows, Progress& progress,
                     static_cast<std::size_t>(std::ranges::lower_bound(numbers, row) - numbers.begin());
                 consume(key, fetched.bytes().subspan(place * rows.bytes_a_key(), rows.bytes_a_key()));
             }
-            progress.advance(some.size());
+            job.advance(some.size());
             rest = rest.subspan(some.size());
         }
         const Stored last = std::exchange(batch, {}).back();

@@ -18,11 +18,11 @@ struct KeyRecord {
 };
 
 /// It reads the key's own bucket, and all the keys only if it is not there.
-std::optional<KeyRecord> look_up(const KeyedTable& table, std::int64_t key, Progress& progress);
+std::optional<KeyRecord> look_up(const KeyedTable& table, std::int64_t key, JobContext& job);
 
 /// Hands over every key and its values in ascending order of the keys, in bounded memory: each pass over the
 /// keys picks at least the next `keys_a_pass`.
-void stream_by_key(const KeyedRows& rows, Progress& progress,
+void stream_by_key(const KeyedRows& rows, JobContext& job,
                    const std::function<void(std::int64_t, Bytes)>& consume,
                    std::size_t keys_a_pass = std::size_t{2} << 20U);
 

@@ -7,11 +7,11 @@ namespace {
 
 class MixedReader final : public ElementReader {
 public:
-    MixedReader(const MixedPart& part, KeyColumn column, std::size_t width, Progress& progress)
+    MixedReader(const MixedPart& part, KeyColumn column, std::size_t width, JobContext& job)
         : part_(&part),
           column_(column),
           width_(width),
-          context_(progress, Checksums::Ignore),
+          context_(job, Checksums::Ignore),
           mixer_(*part.recipe, context_) {}
 
     void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
@@ -70,7 +70,7 @@ public:
     }
 
     std::unique_ptr<ElementReader> open(ReadContext& context) const override {
-        return std::make_unique<MixedReader>(*part_, column_, width_, context.progress());
+        return std::make_unique<MixedReader>(*part_, column_, width_, context.job());
     }
 
     std::vector<Extent> extents() const override {

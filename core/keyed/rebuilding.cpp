@@ -24,8 +24,7 @@ struct Census {
     std::uint64_t repeats = 0;
     std::uint64_t unloadable = 0;
 
-    static Census of(const std::shared_ptr<const Recipe>& recipe, std::uint64_t part_count,
-                     Progress& progress);
+    static Census of(const std::shared_ptr<const Recipe>& recipe, std::uint64_t part_count, JobContext& job);
 };
 
 /// The framework looks in a part's own buckets, and there takes the keys whose C++ remainder gives the part.
@@ -33,7 +32,7 @@ bool is_loadable(const RoundReader::Key& key, std::int64_t buckets, std::int64_t
     return key.key % buckets % parts == key.bucket % parts;
 }
 
-Census Census::of(const std::shared_ptr<const Recipe>& recipe, std::uint64_t part_count, Progress& progress) {
+Census Census::of(const std::shared_ptr<const Recipe>& recipe, std::uint64_t part_count, JobContext& job) {
     const std::uint32_t buckets = recipe->layers[0].scheme().buckets;
     Census census{.keys_by_bucket = std::vector<std::uint64_t>(buckets)};
     std::vector<std::pair<std::size_t, std::size_t>> rounds;
@@ -46,9 +45,9 @@ Census Census::of(const std::shared_ptr<const Recipe>& recipe, std::uint64_t par
         }
     }
     std::mutex turn;
-    for_each_round(rounds.size(), progress, [&](std::size_t index, std::size_t /*lane*/) {
+    for_each_round(rounds.size(), job, [&](std::size_t index, std::size_t /*lane*/) {
         const auto [part, round] = rounds[index];
-        ReadContext context(progress, Checksums::Ignore);
+        ReadContext context(job, Checksums::Ignore);
         Mixer mixer(*recipe, context);
         const std::span<const Mixer::Pick> picks = mixer.pick(census.parts[part].rounds[round]);
         const std::scoped_lock lock(turn);
@@ -104,10 +103,9 @@ Variable column_entry(const std::shared_ptr<const MixedPart>& part, KeyColumn co
 }
 
 /// Gives each of the table's parts the entries that `suffixes` name.
-void deal(Recipe recipe, const TableScheme::Suffixes& suffixes, Rebuilt& result, Progress& progress) {
+void deal(Recipe recipe, const TableScheme::Suffixes& suffixes, Rebuilt& result, JobContext& job) {
     std::vector<KeyedTable::Part>& parts = result.table.parts;
-    const Census census =
-        Census::of(std::make_shared<const Recipe>(std::move(recipe)), parts.size(), progress);
+    const Census census = Census::of(std::make_shared<const Recipe>(std::move(recipe)), parts.size(), job);
     result.repeats += census.repeats;
     result.unloadable += census.unloadable;
     for (std::size_t number = 0; number < parts.size(); ++number) {
@@ -179,11 +177,11 @@ void require_columns_kept(const KeyedTable& table, const KeyedTable& result) {
 
 }  // namespace
 
-Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, Progress& progress) {
+Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, JobContext& job) {
     const TableScheme& scheme = *table.scheme;
     const bool moves_rows = edit.parts || edit.least_count || edit.increment;
     Rebuilt result{.table = table};
-    ReadContext context(progress);
+    ReadContext context(job);
     if (moves_rows) {
         result.table.parts = new_parts(table, edit.parts);
         Recipe recipe{.layers = {KeyMap(table.admitted, scheme, context)}};
@@ -195,7 +193,7 @@ Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, Progress& progre
             recipe.counted.emplace(edit.counted->admitted, scheme, context);
             recipe.least_count = *edit.least_count;
         }
-        deal(std::move(recipe), scheme.admitted, result, progress);
+        deal(std::move(recipe), scheme.admitted, result, job);
     }
     KeyedRows filtered =
         edit.drops_filtered || table.filtered.size() == 0 ? without_keys(table.admitted) : table.filtered;
@@ -203,7 +201,7 @@ Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, Progress& progre
     if (edit.increment && table.filtered.size() > 0) {
         recipe.unwanted.emplace(edit.increment->admitted, scheme, context);
     }
-    deal(std::move(recipe), scheme.filtered, result, progress);
+    deal(std::move(recipe), scheme.filtered, result, job);
     result.table.join();
     require_columns_kept(table, result.table);
     return result;

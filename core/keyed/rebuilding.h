@@ -26,7 +26,7 @@ struct Rebuilt {
 
 /// Reads the keys, to learn how many each part gets, and no values. Parts come out by bucket, with offsets.
 /// Throws if the table lacks a part, or if versions or frequencies would be lost.
-Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, Progress& progress);
+Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, JobContext& job);
 
 /// The same keys, with the values of a constant source.
 KeyedTable filled(KeyedTable table, const SourcePtr& constant);

@@ -86,14 +86,14 @@ std::vector<Round> plan_rounds(std::span<const KeyMap* const> maps, std::uint64_
     return rounds;
 }
 
-void for_each_round(std::size_t rounds, Progress& progress,
+void for_each_round(std::size_t rounds, JobContext& job,
                     const std::function<void(std::size_t, std::size_t)>& work) {
-    progress.expect(rounds);
+    job.expect(rounds);
     std::atomic<std::size_t> next = 0;
     parallel_for(std::min({rounds, kLanes, worker_count()}), [&](std::size_t lane, std::size_t /*worker*/) {
         for (std::size_t round = next++; round < rounds; round = next++) {
             work(round, lane);
-            progress.advance(1);
+            job.advance(1);
         }
     });
 }

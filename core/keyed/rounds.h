@@ -54,7 +54,7 @@ std::vector<Round> plan_rounds(std::span<const KeyMap* const> maps, std::uint64_
 /// Runs `work(round, lane)` for each round, on as many cores as the bound on memory allows. A lane is below
 /// `kLanes`, and belongs to one thread.
 inline constexpr std::size_t kLanes = 4;
-void for_each_round(std::size_t rounds, Progress& progress,
+void for_each_round(std::size_t rounds, JobContext& job,
                     const std::function<void(std::size_t, std::size_t)>& work);
 
 /// One table's keys in one round after another.

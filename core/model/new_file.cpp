@@ -31,7 +31,7 @@ std::uint32_t stream_extent(const Extent& extent, ReadContext& context, const Si
     Buffer<> buffer(std::min(extent.length, limits::kMiB));
     std::uint32_t crc = 0;
     for (std::uint64_t done = 0; done < extent.length; done += buffer.size()) {
-        context.progress().throw_if_cancelled();
+        context.job().throw_if_cancelled();
         const MutableBytes part = std::span(buffer).first(std::min(buffer.size(), extent.length - done));
         context.files().read(extent.file, extent.offset + done, part);
         crc = crc32c(part, crc);

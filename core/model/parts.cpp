@@ -58,7 +58,6 @@ SavePart open_part(std::string name, SavePart::Role role, const std::string& pat
     try {
         checkpoint = open();
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         checkpoint.findings = {Finding::of(error)};
     }
     return {.name = std::move(name),

@@ -10,7 +10,7 @@ public:
     PatchedReader(const Piece& piece, const RowPatch& patch, ReadContext& context)
         : box_(&piece.box),
           patch_(&patch),
-          unchecked_(context.progress(), Checksums::Ignore),
+          unchecked_(context.job(), Checksums::Ignore),
           under_(piece.source->open(unchecked_)),
           over_(patch.values, Box::whole(patch.values.shape), unchecked_),
           row_(patch.values.dtype) {}

@@ -129,7 +129,7 @@ struct Plan : Remarks {
     /// Files that our own reader expects beside the new ones. They are staged for `check`, and no more.
     std::vector<NewFile> context;
     /// Throws unless what has been staged in this folder is a sound checkpoint.
-    std::function<void(const std::string&, Progress&)> check;
+    std::function<void(const std::string&, JobContext&)> check;
     /// Throws if the run, or a checkpoint that is read from, is no longer as it was.
     std::function<void()> confirm;
 

@@ -28,10 +28,10 @@ struct PartSum {
 /// What one thread keeps while it reads for one job.
 class ReadContext {
 public:
-    explicit ReadContext(Progress& progress, Checksums checksums = Checksums::Check)
-        : progress_(&progress), checksums_(checksums) {}
+    explicit ReadContext(JobContext& job, Checksums checksums = Checksums::Check)
+        : job_(&job), checksums_(checksums) {}
 
-    Progress& progress() const { return *progress_; }
+    JobContext& job() const { return *job_; }
     OpenFiles& files() { return files_; }
     Checksums checksums() const { return checksums_; }
     /// Under `Checksums::Check`, a large piece is then checked even if only a part of it is wanted. That
@@ -46,7 +46,7 @@ public:
 
     /// The CRC of `extent`, continued from `so_far`.
     std::uint32_t sum(const Extent& extent, std::uint32_t so_far = 0, Crc kind = Crc::Castagnoli) {
-        return summer_.sum(extent, files_, *progress_, so_far, kind);
+        return summer_.sum(extent, files_, *job_, so_far, kind);
     }
 
     /// Throws unless the bytes match. A checksum that pieces share is summed once.
@@ -62,7 +62,7 @@ public:
     }
 
 private:
-    Progress* progress_;
+    JobContext* job_;
     Checksums checksums_;
     bool checks_whole_pieces_ = false;
     bool has_skipped_a_check_ = false;

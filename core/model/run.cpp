@@ -26,7 +26,6 @@ void Save::mark_incomplete(std::string why) {
 }
 
 void Save::mark_failed(const Error& error) {
-    error.rethrow_if_fatal();
     if (const Finding finding = Finding::of(error); finding.is_error() || finding.is_stale) {
         mark_incomplete(finding.cause);
     } else if (state == SaveState::Complete) {

@@ -168,7 +168,7 @@ void stream_slice(const Variable& variable, const Slice& slice, ReadContext& con
     }
     VariableReader reader(variable, slice.box, context);
     const Chunks chunks(Box::whole(picked_shape(slice)), most_picked);
-    context.progress().expect(element_count(slice.shape));
+    context.job().expect(element_count(slice.shape));
     Values around(variable.dtype);
     Values picked(variable.dtype);
     for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
@@ -179,7 +179,7 @@ void stream_slice(const Variable& variable, const Slice& slice, ReadContext& con
             picked.copy(position, around, part.box.position_of(part.index_of(position)), 1);
         }
         consume(picked);
-        context.progress().advance(picked.size());
+        context.job().advance(picked.size());
     }
 }
 

@@ -59,7 +59,6 @@ void VariableReader::read(const Box& box, Values& out) {
     try {
         read_pieces(box, out);
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         throw error.in_variable(variable_->name);
     }
 }
@@ -98,7 +97,6 @@ void VariableReader::read_any_copy(const Piece& piece, const Box& part, const Bo
             }
             return;
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             cursor.reader.reset();
             if (cursor.copy + 1 < copies.size()) {
                 cursor = {.copy = cursor.copy + 1};
@@ -182,7 +180,7 @@ void VariableReader::sum_in_passing(const Source& source, Cursor& cursor, std::u
 
 void VariableReader::gather(const Source& source, Cursor& cursor, std::span<const Stretch> stretches,
                             Values& out) {
-    context_->progress().throw_if_cancelled();
+    context_->job().throw_if_cancelled();
     const std::uint64_t first = stretches.front().source;
     const std::uint64_t count = stretches.back().source + stretches.back().count - first;
     if (!cursor.reader || (first < cursor.position && !source.can_seek())) {
@@ -214,12 +212,12 @@ void stream_box(const Variable& variable, const Box& box, ReadContext& context,
     VariableReader reader(variable, box, context);
     const Chunks chunks(
         box, is_numeric(variable.dtype) ? limits::kMiB / width_of(variable.dtype) : kStringsPerChunk);
-    context.progress().expect(box.count());
+    context.job().expect(box.count());
     Values values(variable.dtype);
     for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
         reader.read(chunks[chunk], values);
         consume(values);
-        context.progress().advance(values.size());
+        context.job().advance(values.size());
     }
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/base/errand.h"
+#include "core/base/job_context.h"
 #include "core/base/limits.h"
 #include "core/base/path.h"
 
@@ -17,7 +17,7 @@ Location parent_of(const Location& location) {
 std::unique_lock<std::timed_mutex> lock_unless_cancelled(std::timed_mutex& mutex) {
     std::unique_lock lock(mutex, std::defer_lock);
     while (!lock.try_lock_for(std::chrono::milliseconds(50))) {
-        ErrandScope::current()->throw_if_cancelled();
+        TrafficScope::current()->throw_if_cancelled();
     }
     return lock;
 }
@@ -88,7 +88,6 @@ std::optional<Catalogue::Item> Catalogue::probe(const Location& location) {
     try {
         version = client_->head(location);
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         denial = error;  // Whoever may not list is not told that an object is missing.
     }
     if (version && version->size > 0) {
@@ -99,8 +98,7 @@ std::optional<Catalogue::Item> Catalogue::probe(const Location& location) {
         if (!inside.objects.empty() || !inside.prefixes.empty()) {
             return Item();
         }
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+    } catch (const Error&) {
         const std::scoped_lock lock(mutex_);
         if (denial && !open_buckets_.contains(location.bucket)) {
             throw;
@@ -132,13 +130,13 @@ std::optional<Catalogue::Item> Catalogue::look_up(const Location& location) {
     if (!parent->page && !parent->denial) {
         try {
             fetch_page(around, *parent);
-        } catch (const Error& error) {
+        } catch (const Failure& error) {
             if (error.kind() != Error::Kind::Forbidden) {
                 Problem problem = error.problem();
                 problem.file = problem.file == around.path() ? location.path() : problem.file;
-                throw Error(error.kind(), std::move(problem));
+                Failure(error.kind(), std::move(problem)).raise();
             }
-            parent->denial = error;
+            parent->denial = as_error(error);
         }
     }
     const std::string name(base_name(location.key));

@@ -7,7 +7,7 @@
 #include <thread>
 #include <utility>
 
-#include "core/base/errand.h"
+#include "core/base/job_context.h"
 #include "core/base/limits.h"
 #include "core/base/path.h"
 
@@ -47,7 +47,7 @@ std::string store_name(const Settings& settings) {
     return settings.endpoint.empty() ? "AWS in " + settings.region : "the endpoint " + settings.endpoint;
 }
 
-Error unreachable(const Location& location, std::string cause, std::string hint = {}) {
+Aborted unreachable(const Location& location, std::string cause, std::string hint = {}) {
     return {Error::Kind::Unreachable,
             {.file = location.path(), .cause = std::move(cause), .hint = std::move(hint)}};
 }
@@ -73,7 +73,7 @@ bool is_same(const Version& found, const Version& listed) {
 }
 
 Client::Check check_of_this_thread() {
-    return [errand = ErrandScope::current()] { errand->throw_if_cancelled(); };
+    return [traffic = TrafficScope::current()] { traffic->throw_if_cancelled(); };
 }
 
 }  // namespace
@@ -107,7 +107,7 @@ std::string url_of(const std::string& bucket, const Settings& settings) {
                : url + "/" + bucket;
 }
 
-Error changed_in_the_store(const Location& object) {
+Aborted changed_in_the_store(const Location& object) {
     return {Error::Kind::Unreachable,
             {.file = object.path(),
              .cause = "the object was changed or removed after the checkpoint was opened",
@@ -132,7 +132,7 @@ Settings Client::settings(const Location& location) {
     } catch (const Error& error) {
         Problem problem = error.problem();
         problem.file = problem.file.empty() ? location.path() : problem.file;
-        throw Error(Error::Kind::Unreachable, std::move(problem));
+        throw Aborted(Error::Kind::Unreachable, std::move(problem));
     }
     Settings here = *settings_;
     if (const std::string& region = buckets_[location.bucket].region; !region.empty()) {
@@ -156,7 +156,7 @@ HttpReply Client::send(const Location& location, const std::string& query, HttpR
     for (int attempt = 1;;) {
         request.check();
         if (const Bucket known = bucket(location.bucket); known.outage && Clock::now() < known.outage_ends) {
-            throw Error(*known.outage);
+            throw Aborted(*known.outage);
         }
         const Settings here = settings(location);
         const std::string root = url_of(location.bucket, here);
@@ -176,7 +176,7 @@ HttpReply Client::send(const Location& location, const std::string& query, HttpR
             return reply;
         }
         if (attempt >= here.attempts || reply.is_failure_lasting) {
-            const Error outage = unreachable(
+            const Aborted outage = unreachable(
                 location,
                 fmt::format("{} {}", store_name(here),
                             reply.status == 0 ? reply.failure : "failed with " + status_text(reply, refused)),
@@ -187,7 +187,7 @@ HttpReply Client::send(const Location& location, const std::string& query, HttpR
             const std::scoped_lock lock(mutex_);
             buckets_[location.bucket].outage = outage;
             buckets_[location.bucket].outage_ends = Clock::now() + patience_.outage;
-            throw Error(outage);
+            throw Aborted(outage);
         }
         pause(std::min<std::chrono::milliseconds>(
                   patience_.first_pause * (1U << static_cast<unsigned>(attempt++ - 1)), 10s),
@@ -195,7 +195,7 @@ HttpReply Client::send(const Location& location, const std::string& query, HttpR
     }
 }
 
-Error Client::refusal(const Location& location, const HttpReply& reply) {
+Failure Client::refusal(const Location& location, const HttpReply& reply) {
     const Settings here = settings(location);
     const Refusal refused = refusal_in(reply);
     const std::string& code = refused.code;
@@ -250,13 +250,13 @@ Page Client::list(const Location& folder, const Page* previous, bool is_probe) {
                                           is_probe ? "&max-keys=2" : "", prefix);
     const HttpReply reply =
         send(folder, query, {.most_bytes = limits::kTextBytes, .check = check_of_this_thread()});
-    ErrandScope::current()->downloaded += reply.body.size();
+    TrafficScope::current()->received += reply.body.size();
     // A store that keeps real folders misses the prefix itself.
     if (reply.status == NotFound && refusal_in(reply).code == "NoSuchKey") {
         return {};
     }
     if (reply.status != Ok) {
-        throw refusal(folder, reply);
+        refusal(folder, reply).raise();
     }
     std::optional<Page> page = parse_page(reply.body);
     if (!page) {
@@ -273,7 +273,7 @@ Page Client::list(const Location& folder, const Page* previous, bool is_probe) {
 std::optional<Version> Client::head(const Location& object) {
     const HttpReply reply = send(object, {}, {.is_head = true, .check = check_of_this_thread()});
     if (reply.status != Ok && reply.status != NotFound) {
-        throw refusal(object, reply);
+        refusal(object, reply).raise();
     }
     return reply.status == Ok ? version_in(reply) : std::nullopt;
 }
@@ -289,7 +289,7 @@ Client::Part Client::get(const Location& object, const Version& version, ByteRan
         throw changed_in_the_store(object);
     }
     if (reply.status != Ok && reply.status != Partial) {
-        throw Error(Error::Kind::Unreachable, refusal(object, reply).problem());
+        throw Aborted(Error::Kind::Unreachable, refusal(object, reply).problem());
     }
     // Not every store heeds If-Match.
     const Version found = version_in(reply).value_or(Version{.size = version.size});

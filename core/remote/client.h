@@ -27,7 +27,7 @@ struct Patience {
 };
 
 /// The three requests of S3 that reading needs, retried and with their failures explained. Any thread may
-/// use it. A failure that says nothing of the object is `Error::Kind::Unreachable`.
+/// use it. A failure that says nothing of the object is thrown as `Aborted`.
 class Client {
 public:
     using Check = std::function<void()>;
@@ -60,7 +60,7 @@ private:
     struct Bucket {
         /// Where the store has said that it is.
         std::string region;
-        std::optional<Error> outage;
+        std::optional<Aborted> outage;
         Clock::time_point outage_ends;
     };
 
@@ -68,7 +68,7 @@ private:
     Bucket bucket(const std::string& name);
     /// The first reply that is not worth another attempt.
     HttpReply send(const Location& location, const std::string& query, HttpRequest request);
-    Error refusal(const Location& location, const HttpReply& reply);
+    Failure refusal(const Location& location, const HttpReply& reply);
 
     Environment environment_;
     Patience patience_;
@@ -82,6 +82,6 @@ private:
 /// The address of a bucket, without a last slash.
 std::string url_of(const std::string& bucket, const Settings& settings);
 
-Error changed_in_the_store(const Location& object);
+Aborted changed_in_the_store(const Location& object);
 
 }  // namespace ckptscope::remote

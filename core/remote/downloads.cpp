@@ -1,7 +1,7 @@
 #include "core/remote/downloads.h"
 
+#include "core/base/job_context.h"
 #include "core/base/limits.h"
-#include "core/base/progress.h"
 
 namespace ckptscope::remote {
 namespace {
@@ -53,8 +53,8 @@ Downloads::SpanPtr Downloads::span_at(const ObjectPtr& object, std::uint64_t off
             ++entry;
         }
     }
-    const std::shared_ptr<Errand> errand = ErrandScope::current();
-    errand->order(end - begin);
+    const std::shared_ptr<JobTraffic> traffic = TrafficScope::current();
+    traffic->request(end - begin);
     *held_ += end - begin;
     SpanPtr span(new Span, [held = held_](const Span* gone) {
         *held -= gone->range_.length;
@@ -62,7 +62,7 @@ Downloads::SpanPtr Downloads::span_at(const ObjectPtr& object, std::uint64_t off
     });
     span->object_ = object;
     span->range_ = {.offset = begin, .length = end - begin};
-    span->errand_ = errand;
+    span->traffic_ = traffic;
     object->spans_[begin] = span;
     waiting_.insert(is_urgent ? waiting_.begin() : waiting_.end(), span);
     if (waiting_.size() > idle_ && threads_.size() < kConnections) {
@@ -73,10 +73,10 @@ Downloads::SpanPtr Downloads::span_at(const ObjectPtr& object, std::uint64_t off
 }
 
 std::string_view Downloads::await(const SpanPtr& span) {
-    const std::shared_ptr<Errand> errand = ErrandScope::current();
+    const std::shared_ptr<JobTraffic> traffic = TrafficScope::current();
     std::unique_lock lock(mutex_);
-    if (!has_arrived_.wait(lock, errand->stop, [&span] { return span->is_done_; })) {
-        errand->throw_if_cancelled();
+    if (!has_arrived_.wait(lock, traffic->stop, [&span] { return span->is_done_; })) {
+        traffic->throw_if_cancelled();
     }
     if (span->failure_) {
         std::rethrow_exception(span->failure_);
@@ -109,8 +109,8 @@ void Downloads::fetch(const SpanPtr& span, const std::stop_token& stop) {
     Client::Part part;
     try {
         part = client_->get(object.location(), object.version(), span->range_,
-                            [&stop] { Progress(stop).throw_if_cancelled(); });
-        span->errand_->downloaded += part.bytes.size();
+                            [&stop] { JobContext(stop).throw_if_cancelled(); });
+        span->traffic_->received += part.bytes.size();
     } catch (const std::exception&) {
         failure = std::current_exception();
     }

@@ -4,7 +4,7 @@
 #include <deque>
 #include <thread>
 
-#include "core/base/errand.h"
+#include "core/base/job_context.h"
 #include "core/remote/client.h"
 
 namespace ckptscope::remote {
@@ -47,7 +47,7 @@ public:
 
         ObjectPtr object_;
         ByteRange range_;
-        std::shared_ptr<Errand> errand_;
+        std::shared_ptr<JobTraffic> traffic_;
         bool is_done_ = false;
         std::string bytes_;
         std::exception_ptr failure_;

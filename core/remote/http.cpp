@@ -88,7 +88,7 @@ std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_of(const HttpRequest&
     return {list, curl().slist_free_all};
 }
 
-Error option_refused(CURLoption option, CURLcode code) {
+Aborted option_refused(CURLoption option, CURLcode code) {
     const bool is_signing = option == CURLOPT_AWS_SIGV4 || option == CURLOPT_HTTPAUTH;
     return {
         Error::Kind::Unreachable,

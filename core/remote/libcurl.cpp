@@ -11,9 +11,9 @@ constexpr const char* kLibrary = "libcurl.so.4";
 
 void* required(void* found) {
     if (found == nullptr) {
-        throw Error(Error::Kind::Unreachable,
-                    {.cause = std::string("libcurl cannot be loaded: ") + ::dlerror(),
-                     .hint = "Object stores need it. On Debian, install libcurl4."});
+        throw Aborted(Error::Kind::Unreachable,
+                      {.cause = std::string("libcurl cannot be loaded: ") + ::dlerror(),
+                       .hint = "Object stores need it. On Debian, install libcurl4."});
     }
     return found;
 }

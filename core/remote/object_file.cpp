@@ -56,7 +56,7 @@ private:
     std::string_view await_first() {
         try {
             return downloads_->await(spans_.front());
-        } catch (const Error&) {
+        } catch (const Failure&) {
             spans_.clear();  // So that another read tries again.
             throw;
         }

@@ -43,7 +43,6 @@ FilePtr ObjectStore::file(const std::string& path) const {
                                ? ""
                                : fmt::format("{} {} {}", client_->endpoint(), version.etag, version.size));
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         return unavailable_file({.file = path, .cause = error.problem().cause, .hint = error.problem().hint});
     }
 }

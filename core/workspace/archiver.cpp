@@ -37,12 +37,11 @@ void require_nothing_kept(const Storage& storage, const std::string& path) {
 
 /// `exact` are entries that are about to go, and must be in the archive whatever the paths stand for.
 Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& paths,
-                  const std::vector<std::string>& exact, const std::string& out, const Progress& progress) {
+                  const std::vector<std::string>& exact, const std::string& out, JobContext& job) {
     const archive::Mounts& mounts = *workspace.mounts();
     require_archive_name(mounts, out);
-    Progress quiet(progress.stop_token());
     archive::TensorMap tensors;
-    Gatherer gatherer(workspace, &tensors, quiet);
+    Gatherer gatherer(workspace, &tensors, job.quiet());
     for (const std::string& path : paths) {
         mounts.require_changeable(path);
         gatherer.add(path);
@@ -62,7 +61,7 @@ Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& pa
                          .hint = "Archive it apart from the others."});
         }
     }
-    std::vector<archive::Item> items = items_of(mounts.outer(), cargo, progress);
+    std::vector<archive::Item> items = items_of(mounts.outer(), cargo, job);
     for (const std::string& ledger : exact.empty() ? std::vector<std::string>() : cargo.ledgers) {
         require_nothing_kept(mounts.outer(), ledger);
     }
@@ -74,22 +73,22 @@ Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& pa
     if (!gatherer.has_met_a_checkpoint()) {
         cargo.warnings.emplace_back("There is no checkpoint among these files.");
     }
-    return plan_archiving(workspace.mounts(), cargo, std::move(items), tensors, out, progress);
+    return plan_archiving(workspace.mounts(), cargo, std::move(items), tensors, out, job);
 }
 
 }  // namespace
 
 Plan Archiver::plan_packing(const std::vector<std::string>& paths, const std::string& out,
-                            Progress& progress) const {
+                            JobContext& job) const {
     if (paths.empty()) {
         throw bad_request("there is nothing to archive");
     }
     std::vector<std::string> absolute;
     std::ranges::transform(paths, std::back_inserter(absolute), absolute_path);
-    return plan_archive(workspace_, absolute, {}, archive_path_for(out), progress);
+    return plan_archive(workspace_, absolute, {}, archive_path_for(out), job);
 }
 
-Plan Archiver::plan_unpacking(const std::string& path, const std::string& out, Progress& progress) const {
+Plan Archiver::plan_unpacking(const std::string& path, const std::string& out, JobContext& job) const {
     const archive::Mounts& mounts = *workspace_.mounts();
     const std::string absolute = absolute_path(path);
     const std::optional<std::string> archive = mounts.archive_around(absolute);
@@ -101,18 +100,17 @@ Plan Archiver::plan_unpacking(const std::string& path, const std::string& out, P
              .hint = fmt::format("An archive is a file whose name ends in {}.", archive::kExtension)});
     }
     std::ignore = mounts.open(*archive);  // Says why, if it does not open.
-    Progress quiet(progress.stop_token());
-    Gatherer gatherer(workspace_, nullptr, quiet);
+    Gatherer gatherer(workspace_, nullptr, job.quiet());
     gatherer.add(absolute);
-    return plan_extraction(workspace_.mounts(), gatherer.finish(), archive_path_for(out), progress);
+    return plan_extraction(workspace_.mounts(), gatherer.finish(), archive_path_for(out), job);
 }
 
-void Archiver::archive_first(std::span<Plan> plans, const std::string& out, Progress& progress) const {
+void Archiver::archive_first(std::span<Plan> plans, const std::string& out, JobContext& job) const {
     const std::string absolute = archive_path_for(out);
     std::vector<std::string> saves;
     std::vector<std::string> entries;
     for (const Plan& plan : plans) {
-        const Run run = plan.is_empty() ? Run() : workspace_.list_run(plan.folder, progress);
+        const Run run = plan.is_empty() ? Run() : workspace_.list_run(plan.folder, job);
         std::vector<const Save*> known = run.with_increments();
         std::ranges::transform(run.shelved, std::back_inserter(known),
                                [](const Save& save) { return &save; });
@@ -130,7 +128,7 @@ void Archiver::archive_first(std::span<Plan> plans, const std::string& out, Prog
         }
     }
     if (!entries.empty()) {
-        Plan prelude = plan_archive(workspace_, saves.empty() ? entries : saves, entries, absolute, progress);
+        Plan prelude = plan_archive(workspace_, saves.empty() ? entries : saves, entries, absolute, job);
         prelude.notes.emplace_back("No save goes until the archive has been synced and read back whole.");
         std::ranges::find_if_not(plans, &Plan::is_empty)->prelude =
             std::make_shared<const Plan>(std::move(prelude));

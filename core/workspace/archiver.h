@@ -12,13 +12,12 @@ public:
     explicit Archiver(Workspace workspace) : workspace_(std::move(workspace)) {}
 
     /// Each path is a save, a run, or any other file or folder.
-    Plan plan_packing(const std::vector<std::string>& paths, const std::string& out,
-                      Progress& progress) const;
+    Plan plan_packing(const std::vector<std::string>& paths, const std::string& out, JobContext& job) const;
     /// `path` is an archive, or a save or a folder in one.
-    Plan plan_unpacking(const std::string& path, const std::string& out, Progress& progress) const;
+    Plan plan_unpacking(const std::string& path, const std::string& out, JobContext& job) const;
 
     /// Gives the first of these plans a prelude, which archives all that they take away.
-    void archive_first(std::span<Plan> plans, const std::string& out, Progress& progress) const;
+    void archive_first(std::span<Plan> plans, const std::string& out, JobContext& job) const;
 
 private:
     Workspace workspace_;

@@ -117,16 +117,15 @@ std::string destination_path(const Sites& sites, const Storage& storage, const D
 
 /// What is not restored goes on as training would have resumed it, which is with the run's increment applied.
 Draft with_live_increment(const Workspace& workspace, Draft draft, const Destination& destination,
-                          Progress& progress) {
+                          JobContext& job) {
     if (draft.restorations.empty() || destination.kind != Destination::Kind::Into ||
         parent_path(draft.base->path) != absolute_path(destination.path)) {
         return draft;
     }
-    Progress quiet(progress.stop_token());
-    const Run run = Sites(workspace, quiet).at(absolute_path(destination.path)).run;
+    const Run run = Sites(workspace, job.quiet()).at(absolute_path(destination.path)).run;
     if (const Save* increment = run.applied_increment();
         increment != nullptr && draft.base->name == run.resume) {
-        draft.base = std::make_shared<const Checkpoint>(workspace.open_whole(increment->path, quiet));
+        draft.base = std::make_shared<const Checkpoint>(workspace.open_whole(increment->path, job.quiet()));
     }
     return draft;
 }
@@ -138,12 +137,11 @@ const Save& save_meant(const Sites& sites, const Site& site, const std::string& 
 }
 
 /// As a SavedModel is, which goes by its folder's name and not by that of its variables.
-bool is_a_whole_model(const Workspace& workspace, const Save& save, Progress& progress) {
+bool is_a_whole_model(const Workspace& workspace, const Save& save, JobContext& job) {
     try {
         return is_sound(save) && base_name(save.path) == save.name &&
-               workspace.open(save.path, progress).name != save.name;
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+               workspace.open(save.path, job).name != save.name;
+    } catch (const Error&) {
         return false;  // What is encrypted or damaged can still be deleted.
     }
 }
@@ -181,28 +179,27 @@ std::shared_ptr<const Format> Editor::format_named(std::string_view id) const {
                       fmt::format("--format takes {}.", listed(ids, ids.size())));
 }
 
-Proposal Editor::propose(const Draft& draft, const Destination& destination, Progress& progress) const {
+Proposal Editor::propose(const Draft& draft, const Destination& destination, JobContext& job) const {
     Proposal proposal{.draft = draft};
     try {
         Remarks remarks;
         const std::shared_ptr<const Format> format =
             format_named(draft.format.empty() ? draft.base->format.id : draft.format);
         const Draft whole = with_all_dropped(with_state_matched(
-            with_written_parts(with_live_increment(workspace_, draft, destination, progress),
-                               *format->writer(), destination, remarks),
-            [&](const Checkpoint& save) { return workspace_.neighbour_of(save, progress); }, progress));
+            with_written_parts(with_live_increment(workspace_, draft, destination, job), *format->writer(),
+                               destination, remarks),
+            [&](const Checkpoint& save) { return workspace_.neighbour_of(save, job); }, job));
         proposal.draft = folded(whole);
         proposal.plan = plan_saving(proposal.draft, whole.base, proposal.matches,
-                                    {.format = format, .remarks = std::move(remarks)}, destination, progress);
+                                    {.format = format, .remarks = std::move(remarks)}, destination, job);
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         proposal.refusal = error;
     }
     return proposal;
 }
 
 Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
-                         Manuscript manuscript, Destination destination, Progress& progress) const {
+                         Manuscript manuscript, Destination destination, JobContext& job) const {
     matches = match_restorations(draft);
     if (matches.empty() && !draft.restorations.empty()) {
         throw bad_request("no variable is left to restore");
@@ -210,7 +207,7 @@ Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::v
     require_fitting(draft, matches);
     manuscript.action = action_of(draft, matches);
     if (!matches.empty() || destination.keep_last || !destination.options.empty()) {
-        const Forecast forecast = count_not_finite(draft, matches, workspace_.cache(), progress);
+        const Forecast forecast = count_not_finite(draft, matches, workspace_.cache(), job);
         manuscript.is_clean = forecast.is_clean();
         if (!forecast.not_finite.empty()) {
             manuscript.remarks.warnings.push_back(
@@ -223,7 +220,7 @@ Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::v
         }
     }
     manuscript.revision = revise(draft, stored, matches, manuscript.format->info(), destination.force,
-                                 workspace_.cache(), manuscript.remarks, progress);
+                                 workspace_.cache(), manuscript.remarks, job);
     for (const Revision& part : manuscript.revision.parts) {
         manuscript.part_formats.push_back(part.is_left_out ? nullptr : format_named(part.base->format.id));
     }
@@ -232,28 +229,26 @@ Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::v
     manuscript.has_optimizer = whole.has_optimizer && !draft.strips_optimizer && !draft.selected;
     manuscript.is_clean = manuscript.is_clean && !manuscript.revision.gains_non_finite;
 
-    Progress quiet(progress.stop_token());
     const auto is_main = [&draft](const Match& match) {
         return draft.base->variables[match.target].part == 0;
     };
     if (draft.restorations.size() == 1 &&
         std::ranges::count_if(matches, is_main) < std::ssize(manuscript.revision.items)) {
-        note_mixed_steps(*draft.base, *draft.restorations[0].source, manuscript.remarks, quiet);
+        note_mixed_steps(*draft.base, *draft.restorations[0].source, manuscript.remarks, job.quiet());
     }
-    const Sites sites(workspace_, quiet, readings_);
+    const Sites sites(workspace_, job.quiet(), readings_);
     if (destination.kind != Destination::Kind::InPlace) {
         destination.path =
             destination_path(sites, workspace_.storage(), destination, *manuscript.format, *draft.base);
     }
     const Site site = site_for(sites, *draft.base, manuscript.format->info(), destination);
-    return sites.watched(ckptscope::plan_saving(site, std::move(manuscript), destination, progress), site,
+    return sites.watched(ckptscope::plan_saving(site, std::move(manuscript), destination, job), site,
                          checkpoints_of(draft));
 }
 
 std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Removal how,
-                                       Progress& progress) const {
-    Progress quiet(progress.stop_token());
-    const Sites sites(workspace_, quiet, readings_);
+                                       JobContext& job) const {
+    const Sites sites(workspace_, job.quiet(), readings_);
     // By the one spelling of each run's folder, with the paths as that spelling has them.
     std::map<std::string, std::pair<std::string, std::vector<std::string>>> by_run;
     for (const std::string& path : paths) {
@@ -270,7 +265,7 @@ std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Re
         std::vector<const Save*> saves;
         for (const std::string& path : run.second) {
             const Save& save = sites.save_at(site, path);
-            if (is_a_whole_model(workspace_, save, quiet)) {
+            if (is_a_whole_model(workspace_, save, job.quiet())) {
                 throw Error(
                     Error::Kind::BadRequest,
                     {.file = path,
@@ -280,23 +275,21 @@ std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Re
                 saves.push_back(&save);
             }
         }
-        plans.push_back(sites.watched(ckptscope::plan_removal(site, saves, how, progress), site));
+        plans.push_back(sites.watched(ckptscope::plan_removal(site, saves, how, job), site));
     }
     return plans;
 }
 
-Plan Editor::plan_pruning(const std::string& run, const Pruning& pruning, Progress& progress) const {
-    Progress quiet(progress.stop_token());
-    const Sites sites(workspace_, quiet, readings_);
-    const Site site = sites.at(workspace_.list_run(run, quiet).folder);
-    const RunLog log = pruning.rules.best ? workspace_.read_log(site.run, quiet) : RunLog();
-    return sites.watched(ckptscope::plan_pruning(site, pruning, log, progress), site);
+Plan Editor::plan_pruning(const std::string& run, const Pruning& pruning, JobContext& job) const {
+    const Sites sites(workspace_, job.quiet(), readings_);
+    const Site site = sites.at(workspace_.list_run(run, job.quiet()).folder);
+    const RunLog log = pruning.rules.best ? workspace_.read_log(site.run, job.quiet()) : RunLog();
+    return sites.watched(ckptscope::plan_pruning(site, pruning, log, job), site);
 }
 
-Plan Editor::plan_resume(const std::string& path, bool force, Progress& progress) const {
-    Progress quiet(progress.stop_token());
-    const Sites sites(workspace_, quiet, readings_);
-    const Site site = sites.at(workspace_.list_run(path, quiet).folder);
+Plan Editor::plan_resume(const std::string& path, bool force, JobContext& job) const {
+    const Sites sites(workspace_, job.quiet(), readings_);
+    const Site site = sites.at(workspace_.list_run(path, job.quiet()).folder);
     const bool is_run_file =
         site.layout != nullptr && site.layout->is_run_file(base_name(path)) && !sites.is_checkpoint(path);
     const std::string located = sites.located(path);
@@ -310,18 +303,18 @@ Plan Editor::plan_resume(const std::string& path, bool force, Progress& progress
     const Save* latest = site.run.find_increment(site.run.latest_increment.value_or(""));
     const bool keeps_it = meant == site.run.folder && latest != nullptr && latest->base == save.name &&
                           latest->state == SaveState::Complete;
-    return sites.watched(ckptscope::plan_resume(site, keeps_it ? *latest : save, force, progress), site);
+    return sites.watched(ckptscope::plan_resume(site, keeps_it ? *latest : save, force, job), site);
 }
 
-Plan Editor::plan_pin(const std::string& path, bool keeps_copy, Progress& progress) const {
-    const Sites sites(workspace_, progress);
+Plan Editor::plan_pin(const std::string& path, bool keeps_copy, JobContext& job) const {
+    const Sites sites(workspace_, job);
     const Site site = sites.at(sites.home_of(path));
     return sites.watched(
-        ckptscope::plan_pin(site, save_meant(sites, site, sites.located(path)), keeps_copy, progress), site);
+        ckptscope::plan_pin(site, save_meant(sites, site, sites.located(path)), keeps_copy, job), site);
 }
 
-Plan Editor::plan_unpin(const std::string& path, Progress& progress) const {
-    const Sites sites(workspace_, progress);
+Plan Editor::plan_unpin(const std::string& path, JobContext& job) const {
+    const Sites sites(workspace_, job);
     const Site site = sites.at(sites.home_of(path));
     const std::string located = sites.located(path);
     const std::string name(base_name(located));
@@ -331,8 +324,8 @@ Plan Editor::plan_unpin(const std::string& path, Progress& progress) const {
         site);
 }
 
-Plan Editor::plan_undo(const std::string& run, Undoing which, Progress& progress) const {
-    const Sites sites(workspace_, progress);
+Plan Editor::plan_undo(const std::string& run, Undoing which, JobContext& job) const {
+    const Sites sites(workspace_, job);
     Site site = sites.at(sites.known_home_of(run));
     if (site.layout == nullptr) {  // Its last save is gone, so only the journal knows whose run it is.
         const std::vector<PastChange> changes = Trash::of(site.ledger).changes;
@@ -340,24 +333,24 @@ Plan Editor::plan_undo(const std::string& run, Undoing which, Progress& progress
             return std::ranges::count(changes, layout.framework(), &PastChange::framework) > 0;
         });
     }
-    return sites.watched(ckptscope::plan_undo(site, which, progress), site);
+    return sites.watched(ckptscope::plan_undo(site, which, job), site);
 }
 
-Plan Editor::plan_emptying(const std::string& run, Progress& progress) const {
-    const Sites sites(workspace_, progress);
+Plan Editor::plan_emptying(const std::string& run, JobContext& job) const {
+    const Sites sites(workspace_, job);
     return ckptscope::plan_emptying(sites.at(sites.known_home_of(run)));
 }
 
-Trash Editor::trash(const std::string& run, Progress& progress) const {
-    return Trash::of(Ledger(Folder(workspace_.storage(), Sites(workspace_, progress).known_home_of(run))));
+Trash Editor::trash(const std::string& run, JobContext& job) const {
+    return Trash::of(Ledger(Folder(workspace_.storage(), Sites(workspace_, job).known_home_of(run))));
 }
 
-void Editor::commit(const Plan& plan, Progress& progress) const {
-    ckptscope::commit(workspace_.storage(), plan, progress);
+void Editor::commit(const Plan& plan, JobContext& job) const {
+    ckptscope::commit(workspace_.storage(), plan, job);
 }
 
-std::vector<std::string> Editor::recover(const std::string& path, Progress& progress) const {
-    return ckptscope::recover(Folder(workspace_.storage(), Sites(workspace_, progress).home_of(path)));
+std::vector<std::string> Editor::recover(const std::string& path, JobContext& job) const {
+    return ckptscope::recover(Folder(workspace_.storage(), Sites(workspace_, job).home_of(path)));
 }
 
 }  // namespace ckptscope

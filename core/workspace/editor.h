@@ -32,29 +32,28 @@ public:
     std::vector<RunOption> run_options(std::string_view framework = {}) const;
 
     /// Throws only when cancelled.
-    Proposal propose(const Draft& draft, const Destination& destination, Progress& progress) const;
+    Proposal propose(const Draft& draft, const Destination& destination, JobContext& job) const;
 
     /// A plan for each run that the saves are in. A path must name a save, and not a run.
-    std::vector<Plan> plan_removal(const std::vector<std::string>& paths, Removal how,
-                                   Progress& progress) const;
-    Plan plan_pruning(const std::string& run, const Pruning& pruning, Progress& progress) const;
+    std::vector<Plan> plan_removal(const std::vector<std::string>& paths, Removal how, JobContext& job) const;
+    Plan plan_pruning(const std::string& run, const Pruning& pruning, JobContext& job) const;
     /// A run folder stands for its representative save, here and for pinning.
-    Plan plan_resume(const std::string& path, bool force, Progress& progress) const;
-    Plan plan_pin(const std::string& path, bool keeps_copy, Progress& progress) const;
-    Plan plan_unpin(const std::string& path, Progress& progress) const;
-    Plan plan_undo(const std::string& run, Undoing which, Progress& progress) const;
-    Plan plan_emptying(const std::string& run, Progress& progress) const;
+    Plan plan_resume(const std::string& path, bool force, JobContext& job) const;
+    Plan plan_pin(const std::string& path, bool keeps_copy, JobContext& job) const;
+    Plan plan_unpin(const std::string& path, JobContext& job) const;
+    Plan plan_undo(const std::string& run, Undoing which, JobContext& job) const;
+    Plan plan_emptying(const std::string& run, JobContext& job) const;
 
-    Trash trash(const std::string& run, Progress& progress) const;
+    Trash trash(const std::string& run, JobContext& job) const;
 
-    void commit(const Plan& plan, Progress& progress) const;
+    void commit(const Plan& plan, JobContext& job) const;
     /// Finishes or rolls back what was interrupted in the folder that `path` is or lies in, and says what it
     /// did. A commit does so by itself, but then refuses a plan that this has outdated.
-    std::vector<std::string> recover(const std::string& path, Progress& progress) const;
+    std::vector<std::string> recover(const std::string& path, JobContext& job) const;
 
 private:
     Plan plan_saving(const Draft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
-                     Manuscript manuscript, Destination destination, Progress& progress) const;
+                     Manuscript manuscript, Destination destination, JobContext& job) const;
     std::shared_ptr<const Format> format_named(std::string_view id) const;
 
     Workspace workspace_;

@@ -44,10 +44,9 @@ Follower::Follower(Workspace workspace, Run run)
       log_outline_(log_outline()) {}
 
 std::optional<Run> Follower::awaited_run(const Workspace& workspace, const std::string& path,
-                                         Progress& progress) {
+                                         JobContext& job) {
     std::string folder = absolute_path(path);
-    if (!workspace.storage().is_folder(folder) ||
-        Listeners(workspace.storage(), folder).find(progress).empty()) {
+    if (!workspace.storage().is_folder(folder) || Listeners(workspace.storage(), folder).find(job).empty()) {
         return std::nullopt;
     }
     return empty_run(std::move(folder));
@@ -58,12 +57,12 @@ std::optional<Listener> Follower::listener() {
     return alive.empty() ? std::nullopt : std::optional(alive.front());
 }
 
-News Follower::look(Progress& progress) {
+News Follower::look(JobContext& job) {
     News news{.listener = listener()};
-    Run run = list(progress);
+    Run run = list(job);
     if (const bool has_settled = track_growth(run); has_settled || !looks_the_same(listed_, run)) {
         news.run = run;
-        workspace_.inspect_saves(*news.run, progress);
+        workspace_.inspect_saves(*news.run, job);
         for (Save& save : news.run->saves) {
             if (growing_.contains(save.name) && (save.state == SaveState::Incomplete || save.damage)) {
                 save.is_being_written = true;
@@ -79,20 +78,20 @@ News Follower::look(Progress& progress) {
     const Clock::time_point start = Clock::now();
     if (std::string outline = log_outline(); outline != log_outline_ && start >= log_due_) {
         try {
-            news.log = workspace_.read_log(listed_, progress);
+            news.log = workspace_.read_log(listed_, job);
             log_outline_ = std::move(outline);
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();  // The next look tries again.
+        } catch (const Error&) {
+            // Ignored: the next look tries again.
         }
         log_due_ = Clock::now() + kLogRest * (Clock::now() - start);
     }
     return news;
 }
 
-Run Follower::list(Progress& progress) const {
-    const Locator locator(workspace_.registry(), workspace_.storage(), progress);
+Run Follower::list(JobContext& job) const {
+    const Locator locator(workspace_.registry(), workspace_.storage(), job);
     Run run = locator.run_at(listed_.folder).value_or(empty_run(listed_.folder));
-    workspace_.annotate(run, progress);
+    workspace_.annotate(run, job);
     return run;
 }
 

@@ -22,15 +22,15 @@ public:
 
     /// The run of a folder that holds no save yet, if a trainer listens there.
     static std::optional<Run> awaited_run(const Workspace& workspace, const std::string& path,
-                                          Progress& progress);
+                                          JobContext& job);
 
     std::optional<Listener> listener();
-    News look(Progress& progress);
+    News look(JobContext& job);
 
 private:
     using Clock = std::chrono::steady_clock;
 
-    Run list(Progress& progress) const;
+    Run list(JobContext& job) const;
     /// Notes which saves have appeared or grown, and forgets those that have stood still for a while.
     bool track_growth(const Run& run);
     std::string log_outline() const;

@@ -43,8 +43,7 @@ template <typename Look>
 std::invoke_result_t<Look> unless_it_fails(const Look& look) {
     try {
         return look();
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+    } catch (const Error&) {
         return std::nullopt;
     }
 }
@@ -56,11 +55,11 @@ const Save* save_at(const Run& run, const std::string& path) {
 
 }  // namespace
 
-Gatherer::Gatherer(const Workspace& workspace, archive::TensorMap* tensors, Progress& progress)
+Gatherer::Gatherer(const Workspace& workspace, archive::TensorMap* tensors, JobContext& job)
     : workspace_(&workspace),
       tensors_(tensors),
-      progress_(&progress),
-      locator_(workspace.registry(), workspace.storage(), progress) {}
+      job_(&job),
+      locator_(workspace.registry(), workspace.storage(), job) {}
 
 void Gatherer::add(const std::string& path) {
     const Storage& storage = locator_.storage();
@@ -131,7 +130,7 @@ void Gatherer::add_folder(const std::string& folder) {
 void Gatherer::look_for_runs(const std::string& folder, int depth) {
     if (std::optional<Run> found = unless_it_fails([&] { return locator_.run_at(folder); });
         found && found->folder == folder) {
-        workspace_->annotate(*found, *progress_);
+        workspace_->annotate(*found, *job_);
         if (!found->shelved.empty()) {
             cargo_.warnings.push_back(
                 fmt::format("{} has {} set aside or kept as a pinned copy, which the archive leaves out.",
@@ -234,7 +233,7 @@ std::optional<Checkpoint> Gatherer::open(const Storage& storage, const std::stri
         if (!location || !opened_.insert(location->path).second) {
             return std::nullopt;
         }
-        Checkpoint checkpoint = location->format->open(storage, location->path, *progress_);
+        Checkpoint checkpoint = location->format->open(storage, location->path, *job_);
         if (tensors_ != nullptr) {
             tensors_->learn(checkpoint);
         }

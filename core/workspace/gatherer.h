@@ -12,7 +12,7 @@ namespace ckptscope {
 class Gatherer {
 public:
     /// All must outlive it. `tensors`, unless it is null, learns of every save that is met.
-    Gatherer(const Workspace& workspace, archive::TensorMap* tensors, Progress& progress);
+    Gatherer(const Workspace& workspace, archive::TensorMap* tensors, JobContext& job);
 
     /// Throws if the absolute path leads to nothing.
     void add(const std::string& path);
@@ -36,7 +36,7 @@ private:
 
     const Workspace* workspace_;
     archive::TensorMap* tensors_;
-    Progress* progress_;
+    JobContext* job_;
     Locator locator_;
     Cargo cargo_;
     /// By folder.

@@ -99,21 +99,20 @@ std::optional<std::string> Graphs::only_graph_in(const std::string& folder) cons
     return names.empty() ? std::nullopt : std::optional(join_path(folder, names[0]));
 }
 
-std::string Graphs::locate(const std::string& path, Progress& progress) const {
+std::string Graphs::locate(const std::string& path, JobContext& job) const {
     std::string absolute = absolute_path(path);
     const Storage& storage = workspace_.storage();
-    Progress quiet(progress.stop_token());
     if (is_graph(absolute) ||
-        (storage.is_file(absolute) && !Sites(workspace_, quiet).is_checkpoint(absolute))) {
+        (storage.is_file(absolute) && !Sites(workspace_, job.quiet()).is_checkpoint(absolute))) {
         return absolute;
     }
     std::optional<std::string> graph;
     try {
-        graph = beside(workspace_.open_whole(absolute, quiet));
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+        graph = beside(workspace_.open_whole(absolute, job.quiet()));
+    } catch (const Error&) {
         // A trainer writes its graph before its first save, and a damaged save may have a sound one.
-        graph = storage.status(absolute) ? beside(Sites(workspace_, quiet).located(absolute)) : std::nullopt;
+        graph = storage.status(absolute) ? beside(Sites(workspace_, job.quiet()).located(absolute))
+                                         : std::nullopt;
         graph = !graph && storage.is_folder(absolute) ? only_graph_in(absolute) : graph;
         if (!graph) {
             throw;
@@ -127,40 +126,38 @@ std::string Graphs::locate(const std::string& path, Progress& progress) const {
     return *graph;
 }
 
-GraphReport Graphs::inspect(const std::string& path, Progress& progress) const {
-    const FilePtr file = workspace_.storage().file(locate(path, progress));
+GraphReport Graphs::inspect(const std::string& path, JobContext& job) const {
+    const FilePtr file = workspace_.storage().file(locate(path, job));
     const GraphFormat& format = require_format(file);
-    GraphReport report{.coverage = trace_coverage(format.read(file, progress), progress)};
+    GraphReport report{.coverage = trace_coverage(format.read(file, job), job)};
     const bool is_named = file->path() == absolute_path(path);
     if (const std::optional<std::string> checkpoint =
             is_named ? format.checkpoint_beside(file->path()) : path) {
         try {
-            Progress quiet(progress.stop_token());
-            report.cross_check = cross_check(report.coverage, workspace_.open_whole(*checkpoint, quiet));
+            report.cross_check =
+                cross_check(report.coverage, workspace_.open_whole(*checkpoint, job.quiet()));
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             note_uncompared(error, report.coverage);
         }
     }
     return report;
 }
 
-GraphReport Graphs::inspect(const std::string& path, const Checkpoint& checkpoint, Progress& progress) const {
-    const FilePtr file = workspace_.storage().file(locate(path, progress));
-    GraphReport report{.coverage = trace_coverage(require_format(file).read(file, progress), progress)};
+GraphReport Graphs::inspect(const std::string& path, const Checkpoint& checkpoint, JobContext& job) const {
+    const FilePtr file = workspace_.storage().file(locate(path, job));
+    GraphReport report{.coverage = trace_coverage(require_format(file).read(file, job), job)};
     report.cross_check = cross_check(report.coverage, checkpoint);
     return report;
 }
 
-GraphRewrite Graphs::apply_save_pass(const std::string& path, const std::string& out,
-                                     Progress& progress) const {
-    const FilePtr file = workspace_.storage().file(locate(path, progress));
-    GraphRewrite rewrite = require_format(file).apply_save_pass(file, encoding_for(out), progress);
+GraphRewrite Graphs::apply_save_pass(const std::string& path, const std::string& out, JobContext& job) const {
+    const FilePtr file = workspace_.storage().file(locate(path, job));
+    GraphRewrite rewrite = require_format(file).apply_save_pass(file, encoding_for(out), job);
     rewrite.file.source = file->path();
     return rewrite;
 }
 
-Plan Graphs::plan_writing(const GraphRewrite& rewrite, const std::string& out, Progress& progress) const {
+Plan Graphs::plan_writing(const GraphRewrite& rewrite, const std::string& out, JobContext& job) const {
     if (out.empty() || out.ends_with('/')) {
         throw bad_request("the new graph needs a file's name");
     }
@@ -169,8 +166,7 @@ Plan Graphs::plan_writing(const GraphRewrite& rewrite, const std::string& out, P
     }
     const std::string path = absolute_path(out);
     const std::string name(base_name(path));
-    Progress quiet(progress.stop_token());
-    const Site site = Sites(workspace_, quiet).at(parent_path(path));
+    const Site site = Sites(workspace_, job.quiet()).at(parent_path(path));
     if (site.folder().has(name)) {
         throw Error(Error::Kind::BadRequest, {.file = path,
                                               .cause = "this exists already, and is never written over",
@@ -185,7 +181,7 @@ Plan Graphs::plan_writing(const GraphRewrite& rewrite, const std::string& out, P
     file.name = name;
     plan.steps = writes_of({std::move(file)});
     plan.steps[0].reason = rewrite.encoding == Encoding::Text ? "as text" : "as binary";
-    plan.check = [graphs = *this, name](const std::string& folder, Progress& checking) {
+    plan.check = [graphs = *this, name](const std::string& folder, JobContext& checking) {
         const FilePtr staged = graphs.workspace_.storage().file(join_path(folder, name));
         std::ignore = graphs.require_format(staged).read(staged, checking);
     };

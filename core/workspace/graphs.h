@@ -22,13 +22,13 @@ public:
     // A path is a graph, or else names the checkpoint or the run that one came with.
 
     /// Reads a graph, and checks it against the checkpoint beside it.
-    GraphReport inspect(const std::string& path, Progress& progress) const;
-    GraphReport inspect(const std::string& path, const Checkpoint& checkpoint, Progress& progress) const;
+    GraphReport inspect(const std::string& path, JobContext& job) const;
+    GraphReport inspect(const std::string& path, const Checkpoint& checkpoint, JobContext& job) const;
 
     /// What the save pass makes of a graph, in the encoding that the name `out` asks for, if it asks for one.
-    GraphRewrite apply_save_pass(const std::string& path, const std::string& out, Progress& progress) const;
+    GraphRewrite apply_save_pass(const std::string& path, const std::string& out, JobContext& job) const;
     /// Throws if there is something at `out` already.
-    Plan plan_writing(const GraphRewrite& rewrite, const std::string& out, Progress& progress) const;
+    Plan plan_writing(const GraphRewrite& rewrite, const std::string& out, JobContext& job) const;
 
 private:
     /// Null if it is no graph.
@@ -36,7 +36,7 @@ private:
     const GraphFormat& require_format(const FilePtr& file) const;
     /// Throws if there are several.
     std::optional<std::string> only_graph_in(const std::string& folder) const;
-    std::string locate(const std::string& path, Progress& progress) const;
+    std::string locate(const std::string& path, JobContext& job) const;
 
     Workspace workspace_;
 };

@@ -24,9 +24,9 @@ constexpr auto kGrace = 10s;
 /// One request, from finding a listener to its answer.
 class Conversation {
 public:
-    Conversation(const Storage& storage, const std::string& folder, Wish wish, const Progress& progress)
-        : run_(storage, folder), wish_(std::move(wish)), progress_(&progress), listeners_(storage, folder) {
-        asked_ = listeners_.find(progress);
+    Conversation(const Storage& storage, const std::string& folder, Wish wish, const JobContext& job)
+        : run_(storage, folder), wish_(std::move(wish)), job_(&job), listeners_(storage, folder) {
+        asked_ = listeners_.find(job);
         if (asked_.empty()) {
             throw failure(Error::Kind::NotFound, std::string(kUnheard),
                           "Copy ckptscope_hook.py from share/ckptscope/hooks to your script, make a "
@@ -53,7 +53,7 @@ public:
 
     /// Returns only if the trainer reports success.
     Request::Status ask() {
-        progress_->throw_if_cancelled();
+        job_->throw_if_cancelled();
         start_ = Clock::now();
         const Request request(run_, wish_);
         for (;; std::this_thread::sleep_for(50ms)) {
@@ -79,7 +79,7 @@ private:
 
     std::optional<Error> reason_to_withdraw(const std::vector<Listener>& alive) const {
         constexpr const char* kWithdrawn = "The request is withdrawn.";
-        if (progress_->stop_token().stop_requested()) {
+        if (job_->stop_token().stop_requested()) {
             return failure(Error::Kind::Cancelled, "cancelled", kWithdrawn);
         }
         if (std::ranges::find_first_of(alive, asked_) == alive.end()) {
@@ -102,8 +102,7 @@ private:
                           "`history` shows which saves are whole.");
         }
         asked_ = {*at_work};
-        if (const bool is_cancelled = progress_->stop_token().stop_requested();
-            is_cancelled || is_overdue()) {
+        if (const bool is_cancelled = job_->stop_token().stop_requested(); is_cancelled || is_overdue()) {
             throw failure(is_cancelled ? Error::Kind::Cancelled : Error::Kind::Conflict,
                           fmt::format("the trainer has begun the {}, and has not answered yet", verb()),
                           wish_.and_stop ? "It is too late to withdraw: it will stop if the save succeeds."
@@ -123,7 +122,7 @@ private:
 
     Folder run_;
     Wish wish_;
-    const Progress* progress_;
+    const JobContext* job_;
     Listeners listeners_;
     std::vector<Listener> asked_;
     Clock::time_point start_;
@@ -131,8 +130,8 @@ private:
 
 /// The saves of the run in a folder. A script may also keep them one folder down, or have a single file.
 std::vector<Save> saves_in(const Workspace& workspace, const std::string& folder, Time since,
-                           Progress& progress) {
-    const Locator locator(workspace.registry(), workspace.storage(), progress);
+                           JobContext& job) {
+    const Locator locator(workspace.registry(), workspace.storage(), job);
     std::vector<Save> saves = locator.run_at(folder).value_or(Run()).saves;
     std::set<std::string> known = {std::string(folder_of(kLiveFolder))};
     for (const Save& save : saves) {
@@ -153,8 +152,8 @@ std::vector<Save> saves_in(const Workspace& workspace, const std::string& folder
                            stamp.is_folder ? locator.run_at(entries / name) : std::nullopt) {
                 std::ranges::copy(inner->saves, std::back_inserter(others));
             }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();
+        } catch (const Error&) {
+            // Ignored: the trainer may still be writing it.
         }
     }
     saves.insert(saves.begin(), others.begin(), others.end());
@@ -163,28 +162,27 @@ std::vector<Save> saves_in(const Workspace& workspace, const std::string& folder
 }
 
 /// Why a new save is of no use yet, as a clause.
-std::optional<std::string> flaw_of(const Workspace& workspace, const Save& save, Progress& progress) {
+std::optional<std::string> flaw_of(const Workspace& workspace, const Save& save, JobContext& job) {
     if (save.state != SaveState::Complete) {
         return save.remark;
     }
     try {
-        const Findings findings = workspace.open(save.path, progress).findings;
+        const Findings findings = workspace.open(save.path, job).findings;
         const auto error = std::ranges::find_if(findings, &Finding::is_error);
         return error != findings.end() ? std::optional(error->cause) : std::nullopt;
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         return error.problem().cause;
     }
 }
 
-void require_loadable(const Workspace& workspace, const Checkpoint& checkpoint, Progress& progress) {
-    const Findings findings = verify(checkpoint, progress).findings;
+void require_loadable(const Workspace& workspace, const Checkpoint& checkpoint, JobContext& job) {
+    const Findings findings = verify(checkpoint, job).findings;
     std::optional<Problem> problem;
     if (const auto damage = std::ranges::find_if(findings, &Finding::is_error); damage != findings.end()) {
         problem = *damage;
     } else if (const Soundness soundness = Soundness::of(
-                   checkpoint, [&] { return workspace.neighbour_of(checkpoint, progress); },
-                   workspace.cache(), progress);
+                   checkpoint, [&] { return workspace.neighbour_of(checkpoint, job); }, workspace.cache(),
+                   job);
                !soundness.not_finite.empty()) {
         problem = {.file = checkpoint.path,
                    .cause = "it holds NaN or Inf, in " + listed(soundness.not_finite)};
@@ -197,24 +195,22 @@ void require_loadable(const Workspace& workspace, const Checkpoint& checkpoint, 
 
 }  // namespace
 
-LiveTrainer::LiveTrainer(Workspace workspace, const std::string& path, Progress& progress)
+LiveTrainer::LiveTrainer(Workspace workspace, const std::string& path, JobContext& job)
     : workspace_(std::move(workspace)) {
-    const Sites sites(workspace_, progress);
+    const Sites sites(workspace_, job);
     folder_ = sites.home_of(path);
     if (const std::string located = sites.located(path);
         !workspace_.storage().status(located) && !sites.is_checkpoint(path)) {
-        throw Locator(workspace_.registry(), workspace_.storage(), progress).explain(located);
+        throw Locator(workspace_.registry(), workspace_.storage(), job).explain(located);
     }
 }
 
-Served LiveTrainer::save(bool and_stop, Seconds timeout, Progress& progress) const {
-    Conversation conversation(workspace_.storage(), folder_, {.and_stop = and_stop, .timeout = timeout},
-                              progress);
-    Progress quiet(progress.stop_token());
+Served LiveTrainer::save(bool and_stop, Seconds timeout, JobContext& job) const {
+    Conversation conversation(workspace_.storage(), folder_, {.and_stop = and_stop, .timeout = timeout}, job);
     // Without the trainer's word for when it began, new is whatever is newer than all that was there.
     Time newest;
     std::set<std::string> known;
-    for (const Save& save : saves_in(workspace_, folder_, Time(), quiet)) {
+    for (const Save& save : saves_in(workspace_, folder_, Time(), job.quiet())) {
         known.insert(save.path);
         newest = std::max(newest, save.time.value_or(newest));
     }
@@ -223,21 +219,21 @@ Served LiveTrainer::save(bool and_stop, Seconds timeout, Progress& progress) con
     std::string cause = "no new save has appeared here";
     std::uint64_t bytes = 0;
     for (auto last_growth = Clock::now();; std::this_thread::sleep_for(200ms)) {
-        std::vector<Save> fresh = saves_in(workspace_, folder_, since, quiet);
+        std::vector<Save> fresh = saves_in(workspace_, folder_, since, job.quiet());
         if (fresh.empty()) {  // A save that was copied into place may have kept an older time.
-            fresh = saves_in(workspace_, folder_, Time(), quiet);
+            fresh = saves_in(workspace_, folder_, Time(), job.quiet());
             std::erase_if(fresh, [&known](const Save& save) { return known.contains(save.path); });
         }
         if (!fresh.empty()) {
             const Save& save = fresh.back();
-            const std::optional<std::string> flaw = flaw_of(workspace_, save, quiet);
+            const std::optional<std::string> flaw = flaw_of(workspace_, save, job.quiet());
             if (!flaw) {
                 return {.name = save.name, .path = save.path, .trainer = conversation.trainer()};
             }
             cause = fmt::format("{} is not whole: {}", save.name, *flaw);
             last_growth = std::exchange(bytes, save.bytes) != save.bytes ? Clock::now() : last_growth;
         }
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
         if (Clock::now() - last_growth > kGrace || conversation.is_overdue()) {
             throw conversation.failure(Error::Kind::Conflict, "the trainer reports a save, but " + cause,
                                        fmt::format("{}Its save() has to write a checkpoint into this folder.",
@@ -246,9 +242,9 @@ Served LiveTrainer::save(bool and_stop, Seconds timeout, Progress& progress) con
     }
 }
 
-Served LiveTrainer::restore(const std::string& path, bool force, Seconds timeout, Progress& progress) const {
+Served LiveTrainer::restore(const std::string& path, bool force, Seconds timeout, JobContext& job) const {
     const Storage& storage = workspace_.storage();
-    const Checkpoint checkpoint = workspace_.open(path, progress);
+    const Checkpoint checkpoint = workspace_.open(path, job);
     const std::string root = join_path(storage.canonical(folder_), {});
     const std::string real =
         join_path(storage.canonical(parent_path(checkpoint.path)), base_name(checkpoint.path));
@@ -260,9 +256,9 @@ Served LiveTrainer::restore(const std::string& path, bool force, Seconds timeout
                                          join_path(join_path(folder_, "edited"), checkpoint.name))});
     }
     Conversation conversation(storage, folder_,
-                              {.restore_from = real.substr(root.size()), .timeout = timeout}, progress);
+                              {.restore_from = real.substr(root.size()), .timeout = timeout}, job);
     if (!force) {
-        require_loadable(workspace_, checkpoint, progress);
+        require_loadable(workspace_, checkpoint, job);
     }
     conversation.ask();
     return {.name = checkpoint.name, .path = checkpoint.path, .trainer = conversation.trainer()};

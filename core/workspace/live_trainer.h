@@ -22,13 +22,13 @@ public:
     static constexpr Seconds kUsualTimeout{600};
 
     /// `path` is the run's folder, which need hold no save yet, or a save in it.
-    LiveTrainer(Workspace workspace, const std::string& path, Progress& progress);
+    LiveTrainer(Workspace workspace, const std::string& path, JobContext& job);
 
     /// Returns only once the new save has been seen, complete.
-    Served save(bool and_stop, Seconds timeout, Progress& progress) const;
+    Served save(bool and_stop, Seconds timeout, JobContext& job) const;
     /// The checkpoint must lie in the run's folder. Unless forced, it is refused if it holds NaN, or is
     /// damaged: a load that fails half way leaves the job with a mixture.
-    Served restore(const std::string& path, bool force, Seconds timeout, Progress& progress) const;
+    Served restore(const std::string& path, bool force, Seconds timeout, JobContext& job) const;
 
 private:
     Workspace workspace_;

@@ -50,8 +50,7 @@ std::optional<std::string> model_file_below(const Storage& storage, const std::s
         const std::vector<std::string> folders = folders_to_search(storage, folder);
         return depth > 0 && !folders.empty() ? model_file_below(storage, folders.back(), depth - 1)
                                              : std::nullopt;
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+    } catch (const Error&) {
         return std::nullopt;
     }
 }
@@ -95,7 +94,7 @@ std::optional<Run> Locator::list_run_at(const std::string& path) const {
     for (const std::shared_ptr<const RunLayout>& layout : registry_->layouts) {
         if (entry && (entry->is_folder() || layout->is_run_file(entry->name))) {
             if (std::optional<Run> run =
-                    layout->list(storage_, entry->is_folder() ? path : parent_path(path), *progress_)) {
+                    layout->list(storage_, entry->is_folder() ? path : parent_path(path), *job_)) {
                 return run;
             }
         }
@@ -106,13 +105,13 @@ std::optional<Run> Locator::list_run_at(const std::string& path) const {
 std::optional<Run> Locator::run_around(const std::string& path) const {
     for (const std::shared_ptr<const RunLayout>& layout : registry_->layouts) {
         try {
-            std::optional<Run> run = layout->list(storage_, layout->folder_around(path), *progress_);
+            std::optional<Run> run = layout->list(storage_, layout->folder_around(path), *job_);
             if (run && (std::ranges::count(run->saves, path, &Save::path) > 0 ||
                         run->find_increment(path) != nullptr)) {
                 return run;
             }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();  // A checkpoint can be readable in a folder that cannot be listed.
+        } catch (const Error&) {
+            // Ignored: a checkpoint can be readable in a folder that cannot be listed.
         }
     }
     return std::nullopt;
@@ -144,8 +143,7 @@ std::vector<std::string> Locator::found_below(const std::string& folder, std::si
             } else {
                 std::ranges::move(folders_to_search(storage_, path), std::back_inserter(folders));
             }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();
+        } catch (const Error&) {
             return found.size() > 1 ? found : std::vector<std::string>();  // It may hold another.
         }
         if (folders.size() > kMostFolders) {
@@ -233,8 +231,8 @@ Error Locator::explain_folder(const std::string& folder) const {
                        (entry.is_folder() && run_at(path))) {
                 openable.push_back(entry.name);
             }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();
+        } catch (const Error&) {
+            // Ignored: the message only names the entries that open.
         }
     }
     if (!openable.empty()) {

@@ -16,8 +16,8 @@ public:
         std::string path;
     };
 
-    Locator(const Registry& registry, const Storage& storage, Progress& progress)
-        : registry_(&registry), storage_(storage), progress_(&progress) {}
+    Locator(const Registry& registry, const Storage& storage, JobContext& job)
+        : registry_(&registry), storage_(storage), job_(&job) {}
 
     const Storage& storage() const { return storage_; }
 
@@ -43,7 +43,7 @@ private:
 
     const Registry* registry_;
     SnapshotStorage storage_;
-    Progress* progress_;
+    JobContext* job_;
     mutable std::mutex mutex_;
     mutable std::map<std::string, std::optional<Run>> runs_;
 };

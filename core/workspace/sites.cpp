@@ -51,8 +51,7 @@ bool is_a_save_of(const Locator& locator, const std::string& folder, const std::
     try {
         const std::optional<Run> run = locator.run_at(folder);
         return run && run->folder == folder && std::ranges::count(run->saves, path, &Save::path) > 0;
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+    } catch (const Error&) {
         return false;  // Somebody else's folder.
     }
 }
@@ -77,7 +76,7 @@ void warn_of_fewer_readers(Plan& plan) {
 }  // namespace
 
 bool Sites::is_checkpoint(const std::string& path) const {
-    return Locator(workspace_->registry(), workspace_->storage(), *progress_)
+    return Locator(workspace_->registry(), workspace_->storage(), *job_)
         .checkpoint_at(absolute_path(path))
         .has_value();
 }
@@ -85,7 +84,7 @@ bool Sites::is_checkpoint(const std::string& path) const {
 std::string Sites::located(const std::string& path) const {
     std::string absolute = absolute_path(path);
     const std::optional<Locator::Location> location =
-        Locator(workspace_->registry(), workspace_->storage(), *progress_).checkpoint_at(absolute);
+        Locator(workspace_->registry(), workspace_->storage(), *job_).checkpoint_at(absolute);
     return location ? location->path : absolute;
 }
 
@@ -96,7 +95,7 @@ std::optional<std::string> Sites::find_home_of(const std::string& path) const {
     if (is_in_a_ledger(absolute)) {
         return outside_ledgers(absolute);
     }
-    const Locator locator(workspace_->registry(), storage, *progress_);
+    const Locator locator(workspace_->registry(), storage, *job_);
     if (storage.is_folder(join_path(absolute, kLedgerName))) {
         return absolute;
     }
@@ -124,7 +123,7 @@ std::string Sites::home_of(const std::string& path) const {
 std::string Sites::known_home_of(const std::string& path) const {
     const std::optional<std::string> home = find_home_of(path);
     if (!home && !workspace_->storage().is_folder(join_path(folder_at(path), kLedgerName))) {
-        std::ignore = workspace_->browse(path, *progress_);  // It says what is there instead.
+        std::ignore = workspace_->browse(path, *job_);  // It says what is there instead.
     }
     return home.value_or(folder_at(path));
 }
@@ -144,7 +143,7 @@ Site Sites::at(const std::string& folder, const std::function<bool(const RunLayo
               .cache = &workspace_->cache(),
               .readings = readings_};
     std::optional<Run> run = storage.is_folder(folder)
-                                 ? Locator(workspace_->registry(), storage, *progress_).run_at(folder)
+                                 ? Locator(workspace_->registry(), storage, *job_).run_at(folder)
                                  : std::nullopt;
     if (run && run->folder != folder) {
         throw Error(Error::Kind::BadRequest,
@@ -161,10 +160,9 @@ Site Sites::at(const std::string& folder, const std::function<bool(const RunLayo
     }
     if (run) {
         site.run = *std::move(run);
-        Progress quiet(progress_->stop_token());
-        workspace_->inspect_saves(site.run, quiet);
+        workspace_->inspect_saves(site.run, job_->quiet());
     }
-    workspace_->annotate(site.run, *progress_);
+    workspace_->annotate(site.run, *job_);
     return site;
 }
 
@@ -174,14 +172,14 @@ Site Sites::around(const Checkpoint& checkpoint) const {
     // A SavedModel's variables, and a name with a slash in it, lie below the run's folder.
     const std::optional<Run> around =
         checkpoint.name != base_name(path) || base_name(parent_path(path)).find('=') != std::string::npos
-            ? Locator(workspace_->registry(), workspace_->storage(), *progress_).run_around(path)
+            ? Locator(workspace_->registry(), workspace_->storage(), *job_).run_around(path)
             : std::nullopt;
     Site site = at(around ? around->folder : parent_path(path));
     if (std::ranges::count(site.run.saves, checkpoint.path, &Save::path) == 0 &&
         site.folder().has(base_name(checkpoint.path))) {
         // A file in a save's folder is changed by the run's rules, and in its journal.
         const std::string above = parent_path(site.run.folder);
-        if (is_a_save_of(Locator(workspace_->registry(), workspace_->storage(), *progress_), above,
+        if (is_a_save_of(Locator(workspace_->registry(), workspace_->storage(), *job_), above,
                          site.run.folder)) {
             return at(above);
         }
@@ -224,7 +222,7 @@ const Save& Sites::save_at(const Site& site, const std::string& path) const {
     if (const auto save = std::ranges::find_if(site.run.shelved, is_named); save != site.run.shelved.end()) {
         return *save;
     }
-    const Locator locator(workspace_->registry(), workspace_->storage(), *progress_);
+    const Locator locator(workspace_->registry(), workspace_->storage(), *job_);
     if (!locator.checkpoint_at(path) && !locator.run_at(path)) {
         throw locator.explain(path);
     }
@@ -256,7 +254,7 @@ Plan Sites::watched(Plan plan, const Site& site, const std::vector<CheckpointPtr
             }
         }
         if (layout != nullptr) {
-            Progress unreported;
+            JobContext unreported;
             Run run = layout->list(workspace.storage(), folder, unreported).value_or(Run());
             const std::set<std::string> pins = Ledger(Folder(workspace.storage(), folder)).pins();
             std::ranges::for_each(run.saves,

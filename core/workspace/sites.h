@@ -10,9 +10,9 @@ namespace ckptscope {
 class Sites {
 public:
     /// Both must outlive it, and the sites that it gives.
-    Sites(const Workspace& workspace, Progress& progress,
+    Sites(const Workspace& workspace, JobContext& job,
           std::shared_ptr<Readings> readings = std::make_shared<Readings>())
-        : workspace_(&workspace), progress_(&progress), readings_(std::move(readings)) {}
+        : workspace_(&workspace), job_(&job), readings_(std::move(readings)) {}
 
     /// The folder whose ledger records changes to what `path` is or was. It need not hold a save any more.
     std::string home_of(const std::string& path) const;
@@ -41,7 +41,7 @@ private:
     std::string folder_at(const std::string& path) const;
 
     const Workspace* workspace_;
-    Progress* progress_;
+    JobContext* job_;
     std::shared_ptr<Readings> readings_;
 };
 

@@ -19,21 +19,21 @@
 namespace ckptscope {
 namespace {
 
-Checkpoint open_at(const Locator& locator, const std::string& path, Progress& progress) {
+Checkpoint open_at(const Locator& locator, const std::string& path, JobContext& job) {
     const std::optional<Locator::Location> location = locator.checkpoint_at(path);
     if (!location) {
         throw locator.explain(path);
     }
     const Format& format = *location->format;
-    Checkpoint checkpoint = format.with_parts(
-        locator.storage(), format.open(locator.storage(), location->path, progress), progress);
+    Checkpoint checkpoint =
+        format.with_parts(locator.storage(), format.open(locator.storage(), location->path, job), job);
     group_scales(checkpoint);
     return checkpoint;
 }
 
 /// The complete save before this one in its run. Null if there is none that opens.
 CheckpointPtr neighbour_in_run(const Locator& locator, const Checkpoint& save, bool may_be_later,
-                               Progress& progress) {
+                               JobContext& job) {
     try {
         std::vector<Save> saves = locator.run_around(save.path).value_or(Run()).saves;
         std::erase_if(saves, [](const Save& each) { return each.state != SaveState::Complete; });
@@ -41,11 +41,9 @@ CheckpointPtr neighbour_in_run(const Locator& locator, const Checkpoint& save, b
         if (own == saves.end() || saves.size() < 2 || (own == saves.begin() && !may_be_later)) {
             return nullptr;
         }
-        Progress quiet(progress.stop_token());
         return std::make_shared<const Checkpoint>(
-            open_at(locator, (own == saves.begin() ? std::next(own) : std::prev(own))->path, quiet));
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+            open_at(locator, (own == saves.begin() ? std::next(own) : std::prev(own))->path, job.quiet()));
+    } catch (const Error&) {
         return nullptr;
     }
 }
@@ -66,23 +64,22 @@ std::string not_finite_key(const Save& save) {
                        save.time.value_or(Time()).time_since_epoch().count());
 }
 
-void inspect(const Locator& locator, Save& save, Progress& progress) {
+void inspect(const Locator& locator, Save& save, JobContext& job) {
     try {
-        const Checkpoint checkpoint = open_at(locator, save.path, progress);
+        const Checkpoint checkpoint = open_at(locator, save.path, job);
         save.variable_count = main_part(checkpoint).variables.size();
         describe_weights(checkpoint, save);
         for (const Finding& finding : checkpoint.findings | std::views::reverse) {
             save.damage = finding.is_error() ? finding : save.damage;
             save.unread = finding.is_unreadable ? finding : save.unread;
         }
-        save.stored_step = stored_step_of(checkpoint, progress);
+        save.stored_step = stored_step_of(checkpoint, job);
         // A CheckpointManager's names count saves, and not the steps of the log.
         if (checkpoint.save_counter && !save.stored_step &&
-            Numbering::of(checkpoint, save.step, progress).is_evident) {
+            Numbering::of(checkpoint, save.step, job).is_evident) {
             save.position.reset();
         }
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         // What is encrypted, too new, or a folder of an unknown layout may well be whole.
         const bool is_unknown =
             error.kind() == Error::Kind::Unrecognised && locator.storage().is_folder(save.path);
@@ -138,13 +135,13 @@ Workspace::Workspace(Registry registry, std::shared_ptr<const Storage> storage,
       storage_(mounts_),
       cache_(std::move(cache)) {}
 
-Checkpoint Workspace::open(const std::string& path, Progress& progress) const {
-    const Locator locator(registry_, *storage_, progress);
+Checkpoint Workspace::open(const std::string& path, JobContext& job) const {
+    const Locator locator(registry_, *storage_, job);
     const std::string absolute = path_meant(*mounts_, locator, absolute_path(path));
     std::optional<Run> run = locator.checkpoint_at(absolute) ? std::nullopt : locator.run_at(absolute);
-    Checkpoint checkpoint = open_at(locator, run ? save_to_open(*run).path : absolute, progress);
+    Checkpoint checkpoint = open_at(locator, run ? save_to_open(*run).path : absolute, job);
     if (run) {
-        annotate(*run, progress);
+        annotate(*run, job);
         std::ranges::copy(run->findings, std::back_inserter(checkpoint.findings));
     } else if (mounts_->archive_around(absolute) == absolute_path(path)) {
         add_archive_findings(*mounts_, absolute, checkpoint.findings);
@@ -153,44 +150,42 @@ Checkpoint Workspace::open(const std::string& path, Progress& progress) const {
     return checkpoint;
 }
 
-Checkpoint Workspace::open_whole(const std::string& path, Progress& progress) const {
-    Checkpoint checkpoint = open(path, progress);
+Checkpoint Workspace::open_whole(const std::string& path, JobContext& job) const {
+    Checkpoint checkpoint = open(path, job);
     if (!checkpoint.replayed_path.empty()) {
-        return open(checkpoint.replayed_path, progress);
+        return open(checkpoint.replayed_path, job);
     }
-    Progress quiet(progress.stop_token());
     const bool names_the_run =
         storage_->is_folder(absolute_path(path)) && absolute_path(path) != checkpoint.path;
     const std::optional<Run> run =
-        names_the_run ? Locator(registry_, *storage_, quiet).run_around(checkpoint.path) : std::nullopt;
+        names_the_run ? Locator(registry_, *storage_, job.quiet()).run_around(checkpoint.path) : std::nullopt;
     const Save* increment = run ? run->applied_increment() : nullptr;
-    return increment != nullptr && increment->base == checkpoint.name
-               ? open(increment->replayed_path, progress)
-               : checkpoint;
+    return increment != nullptr && increment->base == checkpoint.name ? open(increment->replayed_path, job)
+                                                                      : checkpoint;
 }
 
-std::string Workspace::save_to_continue(const std::string& path, Progress& progress) const {
-    const Locator locator(registry_, *storage_, progress);
+std::string Workspace::save_to_continue(const std::string& path, JobContext& job) const {
+    const Locator locator(registry_, *storage_, job);
     const std::string absolute = path_meant(*mounts_, locator, absolute_path(path));
     const std::optional<Run> run = run_beside_export(locator, absolute);
     return run ? save_to_open(*run).path : path;
 }
 
-VerifiedSave Workspace::verify(const std::string& path, Progress& progress) const {
-    const Locator locator(registry_, *storage_, progress);
+VerifiedSave Workspace::verify(const std::string& path, JobContext& job) const {
+    const Locator locator(registry_, *storage_, job);
     const std::string absolute = path_meant(*mounts_, locator, absolute_path(path));
     const std::optional<Run> finished = run_beside_export(locator, absolute);
     const std::optional<Run> run = locator.checkpoint_at(absolute) ? finished : locator.run_at(absolute);
-    VerifiedSave save{.checkpoint = open(path, progress)};
+    VerifiedSave save{.checkpoint = open(path, job)};
     const Save* increment = run ? run->applied_increment() : nullptr;
-    progress.expect(save.checkpoint.bytes() + (increment != nullptr ? increment->bytes : 0));
-    Progress of_save(progress, save.checkpoint.bytes());
+    job.expect(save.checkpoint.bytes() + (increment != nullptr ? increment->bytes : 0));
+    JobContext of_save(job, save.checkpoint.bytes());
     save.result = ckptscope::verify(save.checkpoint, of_save);
     Findings& findings = save.result.findings;
     // Only the save before it shows that a save has lost a whole file.
     if (const CheckpointPtr earlier =
             !save.checkpoint.parts.empty() || storage_->is_folder(save.checkpoint.path)
-                ? neighbour_in_run(locator, save.checkpoint, false, progress)
+                ? neighbour_in_run(locator, save.checkpoint, false, job)
                 : nullptr) {
         std::ranges::move(parts_lost_since(*earlier, save.checkpoint), std::back_inserter(findings));
     }
@@ -204,11 +199,11 @@ VerifiedSave Workspace::verify(const std::string& path, Progress& progress) cons
     }
     try {
         if (finished && finished->resumed()->may_be_complete()) {
-            std::ranges::move(verify(finished->resumed()->path, progress).result.findings,
+            std::ranges::move(verify(finished->resumed()->path, job).result.findings,
                               std::back_inserter(findings));
         }
         if (increment != nullptr) {
-            Progress of_increment(progress, increment->bytes);
+            JobContext of_increment(job, increment->bytes);
             std::ranges::move(verify_bytes(open(increment->path, of_increment), of_increment).findings,
                               std::back_inserter(findings));
             std::ranges::copy_if(open(increment->replayed_path, of_increment).findings,
@@ -219,19 +214,17 @@ VerifiedSave Workspace::verify(const std::string& path, Progress& progress) cons
                                  });
         }
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         findings.push_back(finished ? Finding::of(error) : Finding::error(error.problem()));
     }
     return save;
 }
 
-CheckpointPtr Workspace::neighbour_of(const Checkpoint& checkpoint, Progress& progress) const {
-    Progress quiet(progress.stop_token());
-    return neighbour_in_run(Locator(registry_, *storage_, quiet), checkpoint, true, quiet);
+CheckpointPtr Workspace::neighbour_of(const Checkpoint& checkpoint, JobContext& job) const {
+    return neighbour_in_run(Locator(registry_, *storage_, job.quiet()), checkpoint, true, job.quiet());
 }
 
-Run Workspace::list_run(const std::string& path, Progress& progress) const {
-    const Locator locator(registry_, *storage_, progress);
+Run Workspace::list_run(const std::string& path, JobContext& job) const {
+    const Locator locator(registry_, *storage_, job);
     const std::string absolute = locator.meant_by(absolute_path(path));
     std::optional<Run> run = locator.run_at(absolute);
     const std::optional<Locator::Location> location = run ? std::nullopt : locator.checkpoint_at(absolute);
@@ -243,7 +236,7 @@ Run Workspace::list_run(const std::string& path, Progress& progress) const {
         run = std::move(beside);
     }
     if (run) {
-        annotate(*run, progress);
+        annotate(*run, job);
         return *std::move(run);
     }
     if (!location) {
@@ -253,8 +246,8 @@ Run Workspace::list_run(const std::string& path, Progress& progress) const {
                 {.file = absolute, .cause = "this checkpoint stands alone, in no run"});
 }
 
-Opening Workspace::browse(const std::string& path, Progress& progress) const {
-    const Locator locator(registry_, *storage_, progress);
+Opening Workspace::browse(const std::string& path, JobContext& job) const {
+    const Locator locator(registry_, *storage_, job);
     std::string target = path_meant(*mounts_, locator, absolute_path(path));
     Opening opening;
     if (const std::optional<Locator::Location> location = locator.checkpoint_at(target)) {
@@ -267,7 +260,7 @@ Opening Workspace::browse(const std::string& path, Progress& progress) const {
         opening.run = locator.run_around(target);
     }
     if (opening.run) {
-        annotate(*opening.run, progress);
+        annotate(*opening.run, job);
         const Save* increment = opening.run->find_increment(target);
         target = increment != nullptr && opening.run->find(increment->base) != nullptr
                      ? increment->replayed_path
@@ -276,13 +269,12 @@ Opening Workspace::browse(const std::string& path, Progress& progress) const {
         opening.save = save == opening.run->saves.end() ? "" : save->name;
     }
     try {
-        opening.checkpoint = open_at(locator, target, progress);
+        opening.checkpoint = open_at(locator, target, job);
         lend_checksums(*mounts_, *opening.checkpoint);
         if (!opening.run) {
             add_archive_findings(*mounts_, target, opening.checkpoint->findings);
         }
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         if (!opening.run) {
             throw;
         }
@@ -296,25 +288,24 @@ Opening Workspace::browse(const std::string& path, Progress& progress) const {
     return opening;
 }
 
-void Workspace::inspect_saves(Run& run, Progress& progress) const {
+void Workspace::inspect_saves(Run& run, JobContext& job) const {
     // Each save counts as one unit, whatever its reader would report.
-    Progress quiet(progress.stop_token());
-    const Locator locator(registry_, *storage_, quiet);
-    progress.expect(run.saves.size());
+    const Locator locator(registry_, *storage_, job.quiet());
+    job.expect(run.saves.size());
     parallel_for(run.saves.size(), [&](std::size_t index, std::size_t /*worker*/) {
         if (run.saves[index].state == SaveState::Complete) {
-            inspect(locator, run.saves[index], quiet);
+            inspect(locator, run.saves[index], job.quiet());
             run.saves[index].has_not_finite = cache_->get(not_finite_key(run.saves[index])).has_value();
         }
-        progress.advance(1);
+        job.advance(1);
     });
     place_by_stored_step(run);
     std::ranges::move(
-        signs_of_reuse(run, [&](const Save& save) { return open_at(locator, save.path, quiet); }),
+        signs_of_reuse(run, [&](const Save& save) { return open_at(locator, save.path, job.quiet()); }),
         std::back_inserter(run.findings));
 }
 
-void Workspace::annotate(Run& run, Progress& progress) const {
+void Workspace::annotate(Run& run, JobContext& job) const {
     if (mounts_->archive_around(run.folder)) {
         add_archive_findings(*mounts_, run.folder, run.findings);
         run.needs_repair = false;
@@ -326,18 +317,17 @@ void Workspace::annotate(Run& run, Progress& progress) const {
         }
         return;  // Pins and the trash matter only where a run can be changed.
     }
-    Progress quiet(progress.stop_token());
-    const Locator locator(registry_, *storage_, quiet);
+    const Locator locator(registry_, *storage_, job.quiet());
     ckptscope::annotate(run, *storage_, std::bind_front(&Locator::run_at, &locator));
 }
 
-Drift Workspace::drift(const Run& run, Progress& progress,
+Drift Workspace::drift(const Run& run, JobContext& job,
                        const std::function<void(const Drift&)>& on_save) const {
-    const Locator locator(registry_, *storage_, progress);
-    const auto open_save = [&locator](const Save& save, Progress& part) {
+    const Locator locator(registry_, *storage_, job);
+    const auto open_save = [&locator](const Save& save, JobContext& part) {
         return open_at(locator, save.path, part);
     };
-    Drift drift = trace_drift(run, open_save, *cache_, progress, on_save);
+    Drift drift = trace_drift(run, open_save, *cache_, job, on_save);
     for (const Drift::Column& column : drift.columns) {
         if (column.has_not_finite) {
             cache_->put(not_finite_key(*run.find_save_or_increment(column.save)), "yes");
@@ -346,11 +336,11 @@ Drift Workspace::drift(const Run& run, Progress& progress,
     return drift;
 }
 
-RunLog Workspace::read_log(const Run& run, Progress& progress) const {
+RunLog Workspace::read_log(const Run& run, JobContext& job) const {
     RunLog log;
     for (const std::shared_ptr<const RunLayout>& layout : registry_.layouts) {
         if (layout->framework() == run.framework) {
-            log.series = layout->read_scalars(*storage_, run, log.findings, progress);
+            log.series = layout->read_scalars(*storage_, run, log.findings, job);
         }
     }
     return log;

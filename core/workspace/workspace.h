@@ -45,41 +45,40 @@ public:
 
     /// The checkpoint that `path` names or is a file of, with all its parts. A run folder stands for its
     /// representative save, and the run's findings come along.
-    Checkpoint open(const std::string& path, Progress& progress) const;
+    Checkpoint open(const std::string& path, JobContext& job) const;
 
     /// The same, but an increment comes replayed on its base, as a whole model. A run folder stands for the
     /// increment that training would resume with.
-    Checkpoint open_whole(const std::string& path, Progress& progress) const;
+    Checkpoint open_whole(const std::string& path, JobContext& job) const;
 
     /// `path`, but for a run's folder that opens as an exported model: then the save that it resumes from.
-    std::string save_to_continue(const std::string& path, Progress& progress) const;
+    std::string save_to_continue(const std::string& path, JobContext& job) const;
 
     /// Of a run, this is about what training would resume from: a half-written save if the framework would
     /// take it, and the increment that it would apply.
-    VerifiedSave verify(const std::string& path, Progress& progress) const;
+    VerifiedSave verify(const std::string& path, JobContext& job) const;
 
     /// The complete save before this one in its run, or else the one after. Null if there is none that opens.
-    CheckpointPtr neighbour_of(const Checkpoint& checkpoint, Progress& progress) const;
+    CheckpointPtr neighbour_of(const Checkpoint& checkpoint, JobContext& job) const;
 
     /// The run that `path` is, or is in.
-    Run list_run(const std::string& path, Progress& progress) const;
+    Run list_run(const std::string& path, JobContext& job) const;
 
     /// The checkpoint together with its run, so that a save that does not open still shows its neighbours.
     /// An increment comes replayed, if it has a base.
     /// Throws only if there is neither.
-    Opening browse(const std::string& path, Progress& progress) const;
+    Opening browse(const std::string& path, JobContext& job) const;
 
     /// Reads the index of every complete save, to find damage, true steps and signs of another run, which
     /// names do not show.
-    void inspect_saves(Run& run, Progress& progress) const;
+    void inspect_saves(Run& run, JobContext& job) const;
 
     /// Adds pins, shelved saves and any interrupted change. The runs that this class gives have them already.
-    void annotate(Run& run, Progress& progress) const;
+    void annotate(Run& run, JobContext& job) const;
 
-    RunLog read_log(const Run& run, Progress& progress) const;
+    RunLog read_log(const Run& run, JobContext& job) const;
 
-    Drift drift(const Run& run, Progress& progress,
-                const std::function<void(const Drift&)>& on_save = {}) const;
+    Drift drift(const Run& run, JobContext& job, const std::function<void(const Drift&)>& on_save = {}) const;
 
 private:
     Registry registry_;

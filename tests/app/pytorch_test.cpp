@@ -126,8 +126,8 @@ protected:
 };
 
 TEST_F(TrainerRun, TheLossIsReadThoughItHasGoneNaN) {
-    Progress progress;
-    const std::vector<Series> series = Workspace().read_log(list_run(run.root()), progress).series;
+    JobContext job;
+    const std::vector<Series> series = Workspace().read_log(list_run(run.root()), job).series;
     ASSERT_EQ(series.size(), 1U);
     ASSERT_EQ(series[0].points.size(), 3U);
     EXPECT_EQ(series[0].points[1].value, 3);

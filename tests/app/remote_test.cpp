@@ -179,8 +179,8 @@ TEST_F(Remote, ListingTwoGibibytesInEightShardsTakesAFewSmallRequests) {
     for (const std::string path : {"st", "st/model.safetensors.index.json", "tf", "tf/model-1"}) {
         const std::size_t before = store.requests().size();
         const Workspace workspace;
-        Progress progress;
-        const Checkpoint checkpoint = workspace.open("s3://b/team/runs/" + path, progress);
+        JobContext job;
+        const Checkpoint checkpoint = workspace.open("s3://b/team/runs/" + path, job);
         EXPECT_EQ(checkpoint.bytes(), 8 * kShardBytes);
         EXPECT_EQ(messages(checkpoint.findings), "");
         EXPECT_LE(store.requests().size() - before, 25) << path;

@@ -121,8 +121,8 @@ TEST_F(Requests, OneThatTimesOutOrIsCancelledIsWithdrawn) {
     EXPECT_THAT(live_files(run), ElementsAre("fake.alive"));
 
     std::jthread asker([this](const std::stop_token& stop) {
-        Progress progress(stop);
-        EXPECT_THAT([&] { LiveTrainer(Workspace(), run.root(), progress).save(true, 600s, progress); },
+        JobContext job(stop);
+        EXPECT_THAT([&] { LiveTrainer(Workspace(), run.root(), job).save(true, 600s, job); },
                     testing::Throws<Error>(testing::Property(&Error::kind, Error::Kind::Cancelled)));
     });
     while (live_files(run).size() < 2) {

@@ -17,9 +17,9 @@
 namespace ckptscope {
 namespace {
 
-using Job = void (*)(const Checkpoint&, Progress&);
+using Work = void (*)(const Checkpoint&, JobContext&);
 
-void cancel(benchmark::State& state, Job job) {
+void cancel(benchmark::State& state, Work work) {
     using Clock = std::chrono::steady_clock;
     constexpr std::int64_t kBytes = std::int64_t{10} << 30U;
     const test::Scratch folder;
@@ -31,9 +31,9 @@ void cancel(benchmark::State& state, Job job) {
     double worst = 0;
     for (int round = 1; state.KeepRunning(); ++round) {
         std::stop_source stop;
-        Progress progress(stop.get_token());
-        auto outcome = std::async(std::launch::async,
-                                  [&] { return test::error_of([&] { job(checkpoint, progress); }); });
+        JobContext job(stop.get_token());
+        auto outcome =
+            std::async(std::launch::async, [&] { return test::error_of([&] { work(checkpoint, job); }); });
         std::this_thread::sleep_for(std::chrono::milliseconds(20 * round));
         const Clock::time_point asked = Clock::now();
         stop.request_stop();
@@ -47,30 +47,29 @@ void cancel(benchmark::State& state, Job job) {
     state.counters["worst_ms"] = 1000 * worst;
 }
 
-void verifying(const Checkpoint& checkpoint, Progress& progress) {
-    verify(checkpoint, progress);
+void verifying(const Checkpoint& checkpoint, JobContext& job) {
+    verify(checkpoint, job);
 }
 
-void measuring(const Checkpoint& checkpoint, Progress& progress) {
-    measure(checkpoint, {0}, 64, Cache(), progress, [](const std::vector<Measured>& /*batch*/) {});
+void measuring(const Checkpoint& checkpoint, JobContext& job) {
+    measure(checkpoint, {0}, 64, Cache(), job, [](const std::vector<Measured>& /*batch*/) {});
 }
 
-void comparing(const Checkpoint& checkpoint, Progress& progress) {
-    compare(checkpoint, checkpoint, pair_variables(checkpoint, checkpoint, {}), {}, Cache(), progress);
+void comparing(const Checkpoint& checkpoint, JobContext& job) {
+    compare(checkpoint, checkpoint, pair_variables(checkpoint, checkpoint, {}), {}, Cache(), job);
 }
 
-void ranking(const Checkpoint& checkpoint, Progress& progress) {
-    survey_rows(checkpoint.variables.front(), checkpoint.variables.data(), 50, progress);
+void ranking(const Checkpoint& checkpoint, JobContext& job) {
+    survey_rows(checkpoint.variables.front(), checkpoint.variables.data(), 50, job);
 }
 
-void drawing(const Checkpoint& checkpoint, Progress& progress) {
+void drawing(const Checkpoint& checkpoint, JobContext& job) {
     const Variable& table = checkpoint.variables.front();
-    draw_pictures(table, &table, {Plane::of(table.shape), {0, 0, table.shape[0] - 1, 64}, 256, 256},
-                  progress);
+    draw_pictures(table, &table, {Plane::of(table.shape), {0, 0, table.shape[0] - 1, 64}, 256, 256}, job);
 }
 
-void exporting(const Checkpoint& checkpoint, Progress& progress) {
-    ReadContext context(progress, Checksums::Ignore);
+void exporting(const Checkpoint& checkpoint, JobContext& job) {
+    ReadContext context(job, Checksums::Ignore);
     const Variable& table = checkpoint.variables.front();
     write_csv(table, Slice::parse("", table.shape), context, [](std::string_view /*text*/) {});
 }

@@ -21,7 +21,7 @@ std::string model() {
 
 pt::Pairs members_of(const std::string& zip) {
     pt::Pairs members;
-    for (const ZipMember& member : list_zip(Extent::whole(memory_file("zip", zip)), Progress())) {
+    for (const ZipMember& member : list_zip(Extent::whole(memory_file("zip", zip)), JobContext())) {
         members.emplace_back(member.name, read_bytes(member.data.bytes, limits::kMiB));
     }
     return members;

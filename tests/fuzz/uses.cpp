@@ -32,9 +32,9 @@ constexpr std::uint64_t kMostRead = limits::kMiB;
 class Observer {
 public:
     /// Goes on after an `Error`, as a user would with the next job.
-    void attempt(const std::function<void()>& job) {
+    void attempt(const std::function<void()>& work) {
         try {
-            job();
+            work();
         } catch (const Error& error) {
             observed_.findings.push_back(Finding::error(error.problem()));
         }
@@ -45,10 +45,10 @@ public:
         std::ranges::copy(findings, std::back_inserter(observed_.findings));
     }
 
-    void parse(const std::string& path) { verify(workspace.open(path, progress), progress); }
+    void parse(const std::string& path) { verify(workspace.open(path, job), job); }
 
     void browse(const std::string& path) {
-        Opening opening = workspace.browse(path, progress);
+        Opening opening = workspace.browse(path, job);
         if (opening.failure) {
             add({Finding::error(opening.failure->problem())});
         }
@@ -62,7 +62,7 @@ public:
 
     void produce(const NewFile& file) {
         if (file.produce && file.bytes <= kMostRead) {
-            ReadContext context(progress);
+            ReadContext context(job);
             file.produce(context, [](std::string_view /*bytes*/) {});
         }
     }
@@ -82,7 +82,7 @@ public:
     Observed result() && { return std::move(observed_); }
 
     Workspace workspace{Registry::built_in(), std::make_shared<LocalStorage>()};
-    Progress progress;
+    JobContext job;
 
 private:
     static void require_inside(const std::string& name) {
@@ -102,13 +102,13 @@ private:
     }
 
     void survey(Run& run) {
-        workspace.inspect_saves(run, progress);
+        workspace.inspect_saves(run, job);
         add(run.findings);
         note(run.framework, run.pointed_at.value_or(run.resume.value_or("")), run.shelved.size());
         for (const Save* save : run.with_increments()) {
             note(save->name, name_of(save->state), save->step.value_or(0), save->worth);
         }
-        const RunLog log = workspace.read_log(run, progress);
+        const RunLog log = workspace.read_log(run, job);
         add(log.findings);
         for (const Series& series : log.series) {
             for (const Series::Point& point : series.points) {
@@ -116,10 +116,10 @@ private:
             }
         }
         const Editor editor(workspace);
-        rehearse_if_planned([&] { return editor.plan_undo(run.folder, {.force = true}, progress); });
-        rehearse_if_planned([&] { return editor.plan_emptying(run.folder, progress); });
+        rehearse_if_planned([&] { return editor.plan_undo(run.folder, {.force = true}, job); });
+        rehearse_if_planned([&] { return editor.plan_emptying(run.folder, job); });
         if (!run.saves.empty()) {
-            rehearse_if_planned([&] { return editor.plan_resume(run.saves.front().path, true, progress); });
+            rehearse_if_planned([&] { return editor.plan_resume(run.saves.front().path, true, job); });
         }
     }
 
@@ -131,7 +131,7 @@ private:
         for (const Variable& variable : checkpoint->variables) {
             note(variable.display_name(), name_of(variable.dtype), variable.shape, variable.slice_count());
         }
-        add(verify(*checkpoint, progress).findings);
+        add(verify(*checkpoint, job).findings);
         const auto is_small = [](const Variable& each) { return each.count() + each.bytes() <= kMostRead; };
         if (std::ranges::all_of(checkpoint->variables, is_small)) {
             scan(*checkpoint);
@@ -142,15 +142,15 @@ private:
     void scan(const Checkpoint& checkpoint) {
         std::vector<std::size_t> all(checkpoint.variables.size());
         std::iota(all.begin(), all.end(), 0);
-        measure(checkpoint, all, 4, workspace.cache(), progress, [this](const std::vector<Measured>& batch) {
+        measure(checkpoint, all, 4, workspace.cache(), job, [this](const std::vector<Measured>& batch) {
             for (const auto& [index, outcome] : batch) {
                 note(index, outcome.value.l2, outcome.failure.has_value());
             }
         });
         const Checkpoint whole = folded(checkpoint);
-        note(tally(compare(whole, whole, pair_variables(whole, whole, {}), {}, workspace.cache(), progress)));
+        note(tally(compare(whole, whole, pair_variables(whole, whole, {}), {}, workspace.cache(), job)));
         for (const TablePtr& table : checkpoint.tables) {
-            attempt([&] { note(survey_table(*table, std::nullopt, progress).wild_count); });
+            attempt([&] { note(survey_table(*table, std::nullopt, job).wild_count); });
         }
     }
 
@@ -162,8 +162,7 @@ private:
             edited.dropped = {checkpoint->variables.back().name};
         }
         for (const Draft& draft : {Draft{.base = checkpoint}, edited}) {
-            const Proposal proposal =
-                Editor(workspace).propose(draft, {.path = out, .force = true}, progress);
+            const Proposal proposal = Editor(workspace).propose(draft, {.path = out, .force = true}, job);
             note("planned", proposal.plan.has_value());
             if (proposal.plan) {
                 for (const std::string& warning : proposal.plan->warnings) {
@@ -193,8 +192,7 @@ Observed use_checkpoint(const std::string& path, Depth depth) {
 Observed use_run(const std::string& path, Depth depth) {
     return observe([&](Observer& observer) {
         if (depth == Depth::Parse) {
-            observer.workspace.read_log(observer.workspace.list_run(path, observer.progress),
-                                        observer.progress);
+            observer.workspace.read_log(observer.workspace.list_run(path, observer.job), observer.job);
         } else {
             observer.browse(path);
         }
@@ -210,22 +208,21 @@ Observed use_archive(const std::string& path, Depth depth) {
             return;
         }
         observer.attempt([&] { observer.browse(path); });
-        observer.rehearse(
-            Archiver(observer.workspace).plan_unpacking(path, path + "-out", observer.progress));
+        observer.rehearse(Archiver(observer.workspace).plan_unpacking(path, path + "-out", observer.job));
     });
 }
 
 Observed use_graph(const std::string& path, Depth /*depth*/) {
     return observe([&](Observer& observer) {
         const Graphs graphs(observer.workspace);
-        const GraphReport report = graphs.inspect(path, observer.progress);
+        const GraphReport report = graphs.inspect(path, observer.job);
         observer.note(report.coverage.node_count, report.coverage.summary(), report.findings().size());
         for (const Coverage::Variable& variable : report.coverage.variables) {
             observer.note(variable.name, variable.shape_text(), variable.reason);
         }
         for (const char* out : {"out.txt", "out.air"}) {
             try {
-                const GraphRewrite rewrite = graphs.apply_save_pass(path, out, observer.progress);
+                const GraphRewrite rewrite = graphs.apply_save_pass(path, out, observer.job);
                 observer.note(rewrite.summary());
                 observer.produce(rewrite.file);
             } catch (const Error&) {

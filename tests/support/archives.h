@@ -37,8 +37,8 @@ inline void write_sparse_run(const Scratch& run, unsigned count, std::size_t siz
 
 /// Returns `out`.
 inline std::string pack(const std::string& path, const std::string& out) {
-    Progress progress;
-    Editor(Workspace()).commit(Archiver(Workspace()).plan_packing({path}, out, progress), progress);
+    JobContext job;
+    Editor(Workspace()).commit(Archiver(Workspace()).plan_packing({path}, out, job), job);
     return out;
 }
 

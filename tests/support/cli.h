@@ -20,8 +20,8 @@ inline Answer cli(std::vector<std::string> arguments, std::function<bool(std::st
     const cli::Console console{.out = [&answer](std::string_view text) { answer.out += text; },
                                .err = [&answer](std::string_view text) { answer.err += text; },
                                .ask = std::move(ask)};
-    Progress progress;
-    answer.status = static_cast<int>(cli::run(std::move(arguments), console, progress));
+    JobContext job;
+    answer.status = static_cast<int>(cli::run(std::move(arguments), console, job));
     return answer;
 }
 

@@ -7,14 +7,14 @@
 namespace ckptscope::test {
 
 Checkpoint open(const std::string& path) {
-    Progress progress;
-    return Workspace().open(path, progress);
+    JobContext job;
+    return Workspace().open(path, job);
 }
 
 Run list_run(const std::string& path) {
-    Progress progress;
-    Run run = Workspace().list_run(path, progress);
-    Workspace().inspect_saves(run, progress);
+    JobContext job;
+    Run run = Workspace().list_run(path, job);
+    Workspace().inspect_saves(run, job);
     return run;
 }
 
@@ -45,13 +45,13 @@ std::string messages(const Findings& findings) {
 }
 
 Findings verified(const Checkpoint& checkpoint) {
-    Progress progress;
-    return verify(checkpoint, progress).findings;
+    JobContext job;
+    return verify(checkpoint, job).findings;
 }
 
 std::string raw_bytes(const Variable& variable, std::string_view slice) {
-    Progress progress;
-    ReadContext context(progress);
+    JobContext job;
+    ReadContext context(job);
     std::string bytes;
     write_raw(variable, Slice::parse(slice, variable.shape), context,
               [&](std::string_view part) { bytes += part; });
@@ -59,8 +59,8 @@ std::string raw_bytes(const Variable& variable, std::string_view slice) {
 }
 
 std::vector<double> numbers(const Variable& variable, std::string_view slice) {
-    Progress progress;
-    ReadContext context(progress);
+    JobContext job;
+    ReadContext context(job);
     std::vector<double> all;
     stream_slice(variable, Slice::parse(slice, variable.shape), context, [&all](const Values& values) {
         for (std::size_t index = 0; index < values.size(); ++index) {
@@ -73,7 +73,7 @@ std::vector<double> numbers(const Variable& variable, std::string_view slice) {
 std::string error_of(const std::function<void()>& action) {
     try {
         action();
-    } catch (const Error& error) {
+    } catch (const Failure& error) {
         return error.what();
     }
     return "no error";

@@ -11,7 +11,7 @@
 namespace ckptscope::test {
 
 /// For calls whose progress no test looks at.
-inline Progress unwatched;
+inline JobContext unwatched;
 
 Checkpoint open(const std::string& path);
 /// With its saves inspected.

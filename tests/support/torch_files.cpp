@@ -234,13 +234,13 @@ void write_lightning_save(const Scratch& run, int step) {
         pickled_dict({{"monitor", pickled_text("loss")},
                       {"best_model_path", pickled_text("/elsewhere/epoch=0-step=1.ckpt")},
                       {"best_k_models", pickled_dict(scores)}});
-    const std::string progress = pickled_dict({{"optimizer.step.total.completed", count}});
+    const std::string job = pickled_dict({{"optimizer.step.total.completed", count}});
     run.write(fmt::format("epoch=0-step={}.ckpt", step),
               torch_dict(weights_at(step),
                          {{"epoch", number(0)},
                           {"global_step", count},
                           {"pytorch-lightning_version", pickled_text("2.6.0")},
-                          {"loops", pickled_dict({{"fit_loop", progress}})},
+                          {"loops", pickled_dict({{"fit_loop", job}})},
                           {"callbacks", pickled_dict({{"ModelCheckpoint", callback}})}},
                          {{"score", {INFINITY}}}));
 }

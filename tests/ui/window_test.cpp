@@ -169,12 +169,12 @@ TEST_F(MainWindow, TheThemeAndLayoutAreRemembered) {
 TEST_F(MainWindow, ALongJobShowsItsProgressAndCanBeCancelled) {
     ui::JobSlot slot(session.jobs());
     std::optional<Error::Kind> outcome;
-    const auto wait_halfway = [](Progress& progress) {
-        progress.expect(2);
-        for (progress.advance(1); !progress.stop_token().stop_requested();) {
+    const auto wait_halfway = [](JobContext& job) {
+        job.expect(2);
+        for (job.advance(1); !job.stop_token().stop_requested();) {
             std::this_thread::sleep_for(std::chrono::milliseconds(1));
         }
-        progress.advance(1);
+        job.advance(1);
         return true;
     };
     slot.start(
@@ -193,7 +193,7 @@ TEST_F(MainWindow, AResultThatArrivesLateIsDropped) {
     std::latch started(1);
     std::latch overtaken(1);
     std::vector<int> delivered;
-    const auto slow = [&](Progress& /*progress*/) {
+    const auto slow = [&](JobContext& /*job*/) {
         started.count_down();
         overtaken.wait();
         return 1;
@@ -204,7 +204,7 @@ TEST_F(MainWindow, AResultThatArrivesLateIsDropped) {
     };
     slot.start(QString("First"), slow, deliver, session.reporter());
     started.wait();
-    slot.start(QString("Second"), [](Progress& /*progress*/) { return 2; }, deliver, session.reporter());
+    slot.start(QString("Second"), [](JobContext& /*job*/) { return 2; }, deliver, session.reporter());
     settle();
     EXPECT_THAT(delivered, ElementsAre(2));
 }

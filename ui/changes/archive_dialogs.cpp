@@ -62,11 +62,11 @@ PlanDialog* review_archiving(Session& session, const std::string& path, QWidget*
             const bool is_whole = extent == nullptr || extent->current() == 0;
             const std::vector<std::string> paths = is_whole ? std::vector{place} : picker->ticked();
             out->suggest(archive_beside(place, is_whole ? "" : detail_of(paths)));
-            return [archiver, paths, file = out->path()](const Editor& /*editor*/, Progress& progress) {
+            return [archiver, paths, file = out->path()](const Editor& /*editor*/, JobContext& job) {
                 if (paths.empty()) {
                     throw bad_request("no save is ticked");
                 }
-                return archiver.plan_packing(paths, file, progress);
+                return archiver.plan_packing(paths, file, job);
             };
         });
     return dialog;
@@ -96,8 +96,8 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
     dialog->expect_few_files();
     dialog->present(out, nullptr, [=, archiver = Archiver(session.workspace())]() -> Planning {
         return [archiver, chosen = paths.at(static_cast<std::size_t>(what->currentIndex())),
-                folder = out->path()](const Editor& /*editor*/, Progress& progress) {
-            return archiver.plan_unpacking(chosen, folder, progress);
+                folder = out->path()](const Editor& /*editor*/, JobContext& job) {
+            return archiver.plan_unpacking(chosen, folder, job);
         };
     });
     return dialog;
@@ -121,9 +121,9 @@ Planning ArchiveFirst::applied_to(Planning planning) const {
         return planning;
     }
     return [planning = std::move(planning), archiver = Archiver(session_->workspace()),
-            file = place_->path()](const Editor& editor, Progress& progress) {
-        Plan plan = planning(editor, progress);
-        archiver.archive_first({&plan, 1}, file, progress);
+            file = place_->path()](const Editor& editor, JobContext& job) {
+        Plan plan = planning(editor, job);
+        archiver.archive_first({&plan, 1}, file, job);
         return plan;
     };
 }

@@ -206,8 +206,8 @@ void ChangeDesk::take_outcome(const Plan& plan) {
 void ChangeDesk::recover() {
     recovering_.start(
         tr("Recovering"),
-        [editor = Editor(session_->workspace()), path = session_->place()->path](Progress& progress) {
-            return editor.recover(path, progress);
+        [editor = Editor(session_->workspace()), path = session_->place()->path](JobContext& job) {
+            return editor.recover(path, job);
         },
         [this](const std::vector<std::string>& reports) {
             show_outcome(tr("Done."),

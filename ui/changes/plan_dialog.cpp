@@ -77,14 +77,14 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     fill_with(this, QPalette::Base);
     summary_->setAccessibleName(tr("What happens"));
     refusal_->setAccessibleName(tr("Refusal"));
-    progress_->setTextVisible(false);
-    progress_->setFixedWidth(px(140));
+    progress_bar_->setTextVisible(false);
+    progress_bar_->setFixedWidth(px(140));
     auto* cancel = new QPushButton(tr("Cancel"));
     cancel->setAutoDefault(false);
-    footer_ = strip({promise_, progress_, kStretch, force_, cancel, go_}, 12, 12);
+    footer_ = strip({promise_, progress_bar_, kStretch, force_, cancel, go_}, 12, 12);
     fill_with(footer_, QPalette::Window);
     force_->hide();
-    progress_->hide();
+    progress_bar_->hide();
     go_->setAutoDefault(false);
 
     ticker_.setInterval(std::chrono::milliseconds(150));
@@ -149,9 +149,7 @@ void PlanDialog::replan() {
 void PlanDialog::start_planning() {
     planning_.start(
         tr("Planning"),
-        [editor = editor_, planning = make_planning_()](Progress& progress) {
-            return planning(editor, progress);
-        },
+        [editor = editor_, planning = make_planning_()](JobContext& job) { return planning(editor, job); },
         [this](Plan plan) { take_plan(std::move(plan)); },
         [this](const Error& error) { take_refusal(error); });
 }
@@ -205,8 +203,8 @@ void PlanDialog::commit() {
     promise_->set_text(tr("Working…"));
     committing_.start(
         shown(plan_->title),
-        [editor = Editor(session_->workspace()), plan = *plan_](Progress& progress) {
-            editor.commit(plan, progress);
+        [editor = Editor(session_->workspace()), plan = *plan_](JobContext& job) {
+            editor.commit(plan, job);
             return plan;
         },
         [this](const Plan& plan) {
@@ -242,9 +240,9 @@ void PlanDialog::reject() {
 void PlanDialog::show_progress() {
     constexpr int kSteps = 1000;
     const JobSlot& job = committing_.is_busy() ? committing_ : planning_;
-    progress_->setVisible(job.is_busy());
-    progress_->setMaximum(job.fraction() ? kSteps : 0);
-    progress_->setValue(static_cast<int>(job.fraction().value_or(0) * kSteps));
+    progress_bar_->setVisible(job.is_busy());
+    progress_bar_->setMaximum(job.fraction() ? kSteps : 0);
+    progress_bar_->setValue(static_cast<int>(job.fraction().value_or(0) * kSteps));
 }
 
 Banner::Notice refusal_notice(const Error& error) {

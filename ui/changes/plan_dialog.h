@@ -20,7 +20,7 @@ class PlanDialog : public QDialog {
 
 public:
     /// Runs on another thread, so it must own all that it uses.
-    using Planning = std::function<Plan(const Editor&, Progress&)>;
+    using Planning = std::function<Plan(const Editor&, JobContext&)>;
 
     /// `verb` is what the button that commits says.
     PlanDialog(Session& session, const QString& title, const QString& verb, QWidget* parent);
@@ -75,7 +75,7 @@ private:
     Banner* refusal_ = new Banner;
     QCheckBox* force_ = new QCheckBox(tr("Go ahead all the same"));
     Label* promise_ = new Label({.tone = Tone::Muted});
-    QProgressBar* progress_ = new QProgressBar;
+    QProgressBar* progress_bar_ = new QProgressBar;
     QPushButton* go_;
     QWidget* footer_ = nullptr;
     bool has_few_files_ = false;

@@ -151,11 +151,11 @@ PlanDialog* review_removal(Session& session, const std::string& path, QWidget* p
             return archive->applied_to(
                 [paths = picker->ticked(),
                  how = Removal{.is_permanent = permanence->current() == 1, .force = dialog->is_forced()}](
-                    const Editor& editor, Progress& progress) {
+                    const Editor& editor, JobContext& job) {
                     if (paths.empty()) {
                         throw bad_request("no save is ticked");
                     }
-                    return editor.plan_removal(paths, how, progress).at(0);
+                    return editor.plan_removal(paths, how, job).at(0);
                 });
         });
     return dialog;
@@ -180,8 +180,8 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
             return archive->applied_to(
                 [folder,
                  pruning = Pruning{.rules = rules->rules(), .is_permanent = permanence->current() == 1}](
-                    const Editor& editor, Progress& progress) {
-                    return editor.plan_pruning(folder, pruning, progress);
+                    const Editor& editor, JobContext& job) {
+                    return editor.plan_pruning(folder, pruning, job);
                 });
         });
     return dialog;
@@ -190,8 +190,8 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
 PlanDialog* review_resume(Session& session, const std::string& path, QWidget* parent) {
     auto* dialog = new PlanDialog(session, tr("Resume from this save"), tr("Resume from it"), parent);
     dialog->present(nullptr, nullptr, [=]() -> Planning {
-        return [path, force = dialog->is_forced()](const Editor& editor, Progress& progress) {
-            return editor.plan_resume(path, force, progress);
+        return [path, force = dialog->is_forced()](const Editor& editor, JobContext& job) {
+            return editor.plan_resume(path, force, job);
         };
     });
     return dialog;
@@ -206,8 +206,8 @@ PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidg
     }
     dialog->expect_few_files();
     dialog->present(on ? strip({copy}, 0, 10) : nullptr, nullptr, [=]() -> Planning {
-        return [path, on, keeps_copy = on && copy->isChecked()](const Editor& editor, Progress& progress) {
-            return on ? editor.plan_pin(path, keeps_copy, progress) : editor.plan_unpin(path, progress);
+        return [path, on, keeps_copy = on && copy->isChecked()](const Editor& editor, JobContext& job) {
+            return on ? editor.plan_pin(path, keeps_copy, job) : editor.plan_unpin(path, job);
         };
     });
     return dialog;
@@ -217,10 +217,8 @@ PlanDialog* review_undo(Session& session, const std::string& folder, std::option
                         QWidget* parent) {
     auto* dialog = new PlanDialog(session, tr("Undo a change"), tr("Undo it"), parent);
     dialog->present(nullptr, nullptr, [=]() -> Planning {
-        return [folder, which = Undoing{.change = change, .force = dialog->is_forced()}](const Editor& editor,
-                                                                                         Progress& progress) {
-            return editor.plan_undo(folder, which, progress);
-        };
+        return [folder, which = Undoing{.change = change, .force = dialog->is_forced()}](
+                   const Editor& editor, JobContext& job) { return editor.plan_undo(folder, which, job); };
     });
     return dialog;
 }
@@ -256,8 +254,8 @@ PlanDialog* review_trash(Session& session, QWidget* parent) {
     });
     dialog->present(stack({strip({heading(tr("Changes")), kStretch, undo}, 0, 6), table}, table), nullptr,
                     [folder = trash.folder]() -> Planning {
-                        return [folder](const Editor& editor, Progress& progress) {
-                            return editor.plan_emptying(folder, progress);
+                        return [folder](const Editor& editor, JobContext& job) {
+                            return editor.plan_emptying(folder, job);
                         };
                     });
     return dialog;

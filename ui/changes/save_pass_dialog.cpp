@@ -79,12 +79,12 @@ void SavePassDialog::start_planning() {
     planning_job().start(
         tr("Planning"),
         [graphs = Graphs(session().workspace()), graph = graph_, out = path_from(out_->text()),
-         known = suffix == rewrite_suffix_ ? rewrite_ : nullptr](Progress& progress) {
+         known = suffix == rewrite_suffix_ ? rewrite_ : nullptr](JobContext& job) {
             Attempt attempt{.rewrite = known ? known
                                              : std::make_shared<const GraphRewrite>(
-                                                   graphs.apply_save_pass(graph, out, progress))};
+                                                   graphs.apply_save_pass(graph, out, job))};
             try {
-                attempt.plan = graphs.plan_writing(*attempt.rewrite, out, progress);
+                attempt.plan = graphs.plan_writing(*attempt.rewrite, out, job);
             } catch (const Error& error) {
                 attempt.refusal = error;
             }

@@ -19,10 +19,10 @@ struct WriteDialog::Review {
     std::vector<Rename> suggestions;
 
     static Review of(const Workspace& workspace, const Editor& editor, Draft draft,
-                     const Destination& destination, Progress& progress) {
-        Progress quiet(progress.stop_token());
+                     const Destination& destination, JobContext& job) {
         const auto open = [&](CheckpointPtr& checkpoint) {
-            checkpoint = std::make_shared<const Checkpoint>(workspace.open_whole(checkpoint->path, quiet));
+            checkpoint =
+                std::make_shared<const Checkpoint>(workspace.open_whole(checkpoint->path, job.quiet()));
         };
         open(draft.base);
         Review review;
@@ -34,13 +34,12 @@ struct WriteDialog::Review {
                 open(restoration.source);
             }
             std::ranges::for_each(draft.averaged, open);
-            review.proposal = editor.propose(draft, destination, progress);
+            review.proposal = editor.propose(draft, destination, job);
             draft = review.proposal.draft;
             if (std::ranges::count(review.proposal.matches, Match::Fit::Missing, &Match::fit) > 0) {
                 review.suggestions = suggest_sources(draft, draft.restorations.back());
             }
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             review.proposal.refusal = error;
         }
         review.opened = std::move(draft);
@@ -207,8 +206,9 @@ void WriteDialog::start_planning() {
     destination.force = is_forced();
     planning_job().start(
         tr("Planning"),
-        [workspace = session().workspace(), editor = editor(), draft = draft_, destination](
-            Progress& progress) { return Review::of(workspace, editor, draft, destination, progress); },
+        [workspace = session().workspace(), editor = editor(), draft = draft_, destination](JobContext& job) {
+            return Review::of(workspace, editor, draft, destination, job);
+        },
         [this](Review review) { take_review(std::move(review)); },
         [this](const Error& error) { take_refusal(error); });
 }

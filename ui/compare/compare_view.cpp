@@ -162,15 +162,14 @@ void CompareView::ask() {
     asked_ = question;
     comparing_.start(
         {tr("Comparing"), download},
-        [workspace = session_->workspace(), question, renames = renames_](Progress& progress) {
-            Progress quiet(progress.stop_token());
-            Comparison result{.a = folded(workspace.open_whole(question.a, quiet)), .b = question.b};
+        [workspace = session_->workspace(), question, renames = renames_](JobContext& job) {
+            Comparison result{.a = folded(workspace.open_whole(question.a, job.quiet())), .b = question.b};
             std::vector<Pairing> pairings = pair_variables(result.a, result.b->model(), renames);
             leave_out_lone_parts(result.a, result.b->model(), pairings);
             result.suggestions = suggest_renames(result.a, result.b->model(), pairings);
             result.rows = compare(result.a, result.b->model(), std::move(pairings),
                                   {.absolute = question.absolute, .relative = question.relative},
-                                  workspace.cache(), progress);
+                                  workspace.cache(), job);
             return std::make_shared<const Comparison>(std::move(result));
         },
         [this](std::shared_ptr<const Comparison> result) { take(std::move(result), {}); },

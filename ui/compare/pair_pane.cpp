@@ -102,8 +102,8 @@ void PairPane::show_plane() {
     if (after) {
         surveying_.start(
             {tr("Ranking rows"), download},
-            [after, before = before_](Progress& progress) {
-                return survey_rows(*after, before.get(), kMostRows, progress);
+            [after, before = before_](JobContext& job) {
+                return survey_rows(*after, before.get(), kMostRows, job);
             },
             [this](const RowSurvey& survey) {
                 list_rows(survey);

@@ -147,7 +147,7 @@ void DetailsView::read_text() {
             session_->document()->checkpoint.documents.at(static_cast<std::size_t>(texts_->currentIndex()));
         reading_.start(
             tr("Reading %1").arg(shown(file->name())),
-            [file](Progress& /*progress*/) { return read_for_display(file); },
+            [file](JobContext& /*job*/) { return read_for_display(file); },
             [this](const QString& text) { text_->setPlainText(text); },
             [this](const Error& error) { text_->setPlainText(shown(error.what())); });
     }

@@ -162,8 +162,8 @@ void EmbeddingsView::show_table(const TablePtr& table) {
     keys_->set_empty_note(download.note(tr("Reading…")));
     surveying_.start(
         {tr("Surveying %1").arg(shown(table->name.text())), download},
-        [table, document = session_->document()](Progress& progress) {
-            return survey_table(*table, stored_step_of(document->checkpoint, progress), progress);
+        [table, document = session_->document()](JobContext& job) {
+            return survey_table(*table, stored_step_of(document->checkpoint, job), job);
         },
         [this](const TableSurvey& survey) {
             plots_->show_survey(survey);

@@ -79,10 +79,10 @@ void KeyRows::look_up(std::int64_t key, Tables tables) {
     show_note(tr("Looking…"));
     looking_.start(
         tr("Looking up a key"),
-        [key, tables = std::move(tables)](Progress& progress) {
+        [key, tables = std::move(tables)](JobContext& job) {
             std::vector<std::vector<Cell>> rows;
             for (const auto& [title, table] : tables) {
-                rows.push_back(key_row_of(title, *table, ckptscope::look_up(*table, key, progress)));
+                rows.push_back(key_row_of(title, *table, ckptscope::look_up(*table, key, job)));
             }
             return rows;
         },

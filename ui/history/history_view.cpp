@@ -187,8 +187,8 @@ void HistoryView::show_distribution(const std::string& variable) {
     timeline_->show_note(download.note(tr("Reading…")));
     sampling_.start(
         {tr("Reading %1 in each save").arg(shown(variable)), download},
-        [workspace = session_->workspace(), run, variable](Progress& progress) {
-            return Violins::read(workspace, run, variable, progress);
+        [workspace = session_->workspace(), run, variable](JobContext& job) {
+            return Violins::read(workspace, run, variable, job);
         },
         [this](Violins violins) {
             violins.is_empty() ? timeline_->show_note(tr("This variable has no finite value in any save."))

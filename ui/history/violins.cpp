@@ -12,7 +12,7 @@
 namespace ckptscope::ui {
 
 Violins Violins::read(const Workspace& workspace, const Run& run, const std::string& variable,
-                      Progress& progress) {
+                      JobContext& job) {
     constexpr std::size_t kMostSaves = 60;
     constexpr std::uint64_t kMostValues = 65'536;
     constexpr std::size_t kBins = 40;
@@ -20,22 +20,21 @@ Violins Violins::read(const Workspace& workspace, const Run& run, const std::str
     Violins result;
     std::vector<std::vector<double>> samples;
     const std::size_t step = (run.saves.size() / kMostSaves) + 1;
-    progress.expect(run.saves.size());
+    job.expect(run.saves.size());
     for (std::size_t index = (run.saves.size() - 1) % step; index < run.saves.size(); index += step) {
-        progress.advance(step);
+        job.advance(step);
         std::vector<double> values;
         try {
-            Progress quiet(progress.stop_token());
             const Checkpoint checkpoint = run.saves[index].state == SaveState::Complete
-                                              ? workspace.open(run.saves[index].path, quiet)
+                                              ? workspace.open(run.saves[index].path, job.quiet())
                                               : Checkpoint();
             if (const std::optional<std::size_t> found = checkpoint.index_of(variable);
                 found && is_numeric(checkpoint.variables[*found].dtype)) {
-                values = sample_values(checkpoint.variables[*found], kMostValues, quiet);
+                values = sample_values(checkpoint.variables[*found], kMostValues, job.quiet());
                 result.is_sample_ = result.is_sample_ || values.size() < checkpoint.variables[*found].count();
             }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();  // The drift map says why this save has no shape here.
+        } catch (const Error&) {
+            // Ignored: the drift map says why this save has no shape here.
         }
         std::erase_if(values, [](double value) { return std::isnan(value) || std::abs(value) > kFarthest; });
         if (!values.empty()) {

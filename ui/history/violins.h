@@ -12,7 +12,7 @@ class Violins {
 public:
     /// Of a long run only some saves are read, and of a large variable a sample.
     static Violins read(const Workspace& workspace, const Run& run, const std::string& variable,
-                        Progress& progress);
+                        JobContext& job);
 
     bool is_empty() const { return violins_.empty(); }
     bool is_sample() const { return is_sample_; }

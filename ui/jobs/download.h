@@ -2,7 +2,7 @@
 
 #include <QObject>
 
-#include "core/base/errand.h"
+#include "core/base/job_context.h"
 
 namespace ckptscope::ui {
 
@@ -13,7 +13,7 @@ struct Download {
     QString offer;
     /// As far as that is known beforehand.
     std::uint64_t bytes = 0;
-    std::uint64_t allowance = Errand::kUnlimited;
+    std::uint64_t allowance = JobTraffic::kUnlimited;
     /// The path of the open run that it is offered with. Empty for a job of the present view.
     std::string place;
 

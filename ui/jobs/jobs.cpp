@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/base/unforeseen.h"
+#include "core/base/error.h"
 
 namespace ckptscope::ui {
 
@@ -24,7 +24,7 @@ void Jobs::cancel_all() {
     }
 }
 
-Jobs::JobPtr Jobs::start(JobTitle title, Task task, Failure failed) {
+Jobs::JobPtr Jobs::start(JobTitle title, Task task, OnError failed) {
     auto job = std::make_shared<Job>(Job{.title = std::move(title)});
     run({.job = job, .task = std::move(task), .failed = std::move(failed)});
     return job;
@@ -47,7 +47,7 @@ std::vector<Jobs::JobPtr> Jobs::offers() const {
 
 void Jobs::accept(const JobPtr& job) {
     if (const auto found = std::ranges::find(offered_, job, &Order::job); found != offered_.end()) {
-        job->title.download.allowance = Errand::kUnlimited;
+        job->title.download.allowance = JobTraffic::kUnlimited;
         Order order = std::move(*found);
         offered_.erase(found);
         run(std::move(order));
@@ -62,23 +62,18 @@ void Jobs::announce_offers() {
 
 void Jobs::run(Order order) {
     Job& job = *order.job;
-    job.progress = std::make_shared<Progress>(job.stop.get_token());
-    job.errand = std::make_shared<Errand>();
-    job.errand->stop = job.stop.get_token();
-    job.errand->allowance = job.title.download.allowance;
+    job.context = std::make_shared<JobContext>(job.stop.get_token(), job.title.download.allowance);
     const JobPtr started = order.job;
     job.thread = std::thread([this, &job, order = std::move(order)]() mutable {
         std::function<void()> deliver;
         try {
-            const ErrandScope scope(job.errand);
-            job.progress->throw_if_cancelled();
-            deliver = order.task(*job.progress);
-        } catch (const Error& error) {
-            deliver = std::bind_front(order.failed, error);
+            const TrafficScope scope(job.context->traffic());
+            job.context->throw_if_cancelled();
+            deliver = order.task(*job.context);
         } catch (const std::exception& fault) {
-            deliver = std::bind_front(order.failed, unforeseen(fault));
+            deliver = std::bind_front(order.failed, as_error(fault));
         }
-        if (!job.errand->is_over_allowance()) {
+        if (!job.context->traffic()->is_over_limit()) {
             order.task = nullptr;  // What it owns may be large, and is better freed here.
         }
         QMetaObject::invokeMethod(

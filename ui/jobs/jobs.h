@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/base/error.h"
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "ui/jobs/download.h"
 
 namespace ckptscope::ui {
@@ -28,15 +28,14 @@ class Jobs : public QObject {
 
 public:
     /// Runs on a worker, and returns what is then to be done on the GUI thread.
-    using Task = std::function<std::function<void()>(Progress&)>;
-    using Failure = std::function<void(const Error&)>;
+    using Task = std::function<std::function<void()>(JobContext&)>;
+    using OnError = std::function<void(const Error&)>;
 
     struct Job {
         JobTitle title;
         std::stop_source stop;
-        /// Both are new each time it starts.
-        std::shared_ptr<Progress> progress;
-        std::shared_ptr<Errand> errand;
+        /// New each time it starts.
+        std::shared_ptr<JobContext> context;
         /// False once nobody waits for the outcome. Only the GUI thread touches it.
         bool is_wanted = true;
         /// Its own, so that a long scan never makes a quick look wait. Qt's pool does not join its threads,
@@ -55,7 +54,7 @@ public:
     /// Each job's owner is told, with `Error::Kind::Cancelled`.
     void cancel_all();
 
-    JobPtr start(JobTitle title, Task task, Failure failed);
+    JobPtr start(JobTitle title, Task task, OnError failed);
     /// Cancels it, and drops its outcome.
     void drop(Job& job);
 
@@ -71,7 +70,7 @@ private:
     struct Order {
         JobPtr job;
         Task task;
-        Failure failed;
+        OnError failed;
     };
 
     void run(Order order);
@@ -91,24 +90,24 @@ public:
     JobSlot& operator=(const JobSlot&) = delete;
     ~JobSlot() { drop(); }
 
-    /// `work(Progress&)` runs on another thread, so it must own all that it uses. Then either `done(result)`
-    /// or `failed` runs on the GUI thread.
+    /// `work(JobContext&)` runs on another thread, so it must own all that it uses. Then either
+    /// `done(result)` or `failed` runs on the GUI thread.
     template <typename Work, typename Done>
-    void start(JobTitle title, Work work, Done done, Jobs::Failure failed) {
+    void start(JobTitle title, Work work, Done done, Jobs::OnError failed) {
         drop();
         Jobs::Task task = [work = std::move(work),
-                           done = std::move(done)](Progress& progress) -> std::function<void()> {
-            return [done, result = std::make_shared<decltype(work(progress))>(work(progress))] {
+                           done = std::move(done)](JobContext& context) -> std::function<void()> {
+            return [done, result = std::make_shared<decltype(work(context))>(work(context))] {
                 done(std::move(*result));
             };
         };
         job_ = jobs_->start(std::move(title), std::move(task), std::move(failed));
     }
 
-    /// As `start`, for `work(Progress&, send)` that hands over its results in parts: each `send(Part)` has
+    /// As `start`, for `work(JobContext&, send)` that hands over its results in parts: each `send(Part)` has
     /// `take(Part)` run on the GUI thread.
     template <typename Part, typename Work, typename Take>
-    void start_streaming(JobTitle title, Work work, Take take, Jobs::Failure failed) {
+    void start_streaming(JobTitle title, Work work, Take take, Jobs::OnError failed) {
         // Set before any part can arrive, since both happen on the GUI thread.
         const auto job = std::make_shared<std::weak_ptr<Jobs::Job>>();
         const auto send = [jobs = jobs_, job, take = std::move(take)](Part part) {
@@ -121,8 +120,8 @@ public:
         };
         drop();
         Jobs::Task task = [work = std::move(work),
-                           send](Progress& progress) mutable -> std::function<void()> {
-            work(progress, send);
+                           send](JobContext& context) mutable -> std::function<void()> {
+            work(context, send);
             return [] {};
         };
         job_ = jobs_->start(std::move(title), std::move(task), std::move(failed));
@@ -143,7 +142,7 @@ public:
     }
 
     bool is_busy() const { return job_ && job_->is_wanted; }
-    std::optional<double> fraction() const { return is_busy() ? job_->progress->fraction() : std::nullopt; }
+    std::optional<double> fraction() const { return is_busy() ? job_->context->fraction() : std::nullopt; }
 
 private:
     Jobs* jobs_;

@@ -81,8 +81,8 @@ std::string LiveDesk::folder() const {
 void LiveDesk::save(const std::string& folder, bool and_stop) {
     ask(
         folder, and_stop ? tr("Asking the trainer to save and stop") : tr("Asking the trainer to save"),
-        [and_stop](const LiveTrainer& trainer, Progress& progress) {
-            return trainer.save(and_stop, LiveTrainer::kUsualTimeout, progress);
+        [and_stop](const LiveTrainer& trainer, JobContext& job) {
+            return trainer.save(and_stop, LiveTrainer::kUsualTimeout, job);
         },
         [this, and_stop](const Served& saved) {
             const auto open_it = [this, path = saved.path] {
@@ -112,8 +112,8 @@ void LiveDesk::confirm_restore(const std::string& path) {
     const auto restore = [this, path, folder = live != nullptr ? live->path : folder()] {
         ask(
             folder, tr("Asking the trainer to load %1").arg(shown(base_name(path))),
-            [path](const LiveTrainer& trainer, Progress& progress) {
-                return trainer.restore(path, false, LiveTrainer::kUsualTimeout, progress);
+            [path](const LiveTrainer& trainer, JobContext& job) {
+                return trainer.restore(path, false, LiveTrainer::kUsualTimeout, job);
             },
             [this](const Served& loaded) {
                 show({.tone = Tone::Accent,
@@ -136,8 +136,8 @@ void LiveDesk::ask(const std::string& folder, const QString& what, Ask work,
                           .steps = {{.title = tr("Withdraw"), .action = [this] { asking_.cancel(); }}}});
     asking_.start(
         what,
-        [workspace = session_->workspace(), folder, work = std::move(work)](Progress& progress) {
-            return work(LiveTrainer(workspace, folder, progress), progress);
+        [workspace = session_->workspace(), folder, work = std::move(work)](JobContext& job) {
+            return work(LiveTrainer(workspace, folder, job), job);
         },
         std::move(done), [this](const Error& error) { show_failure(error); });
     refresh();

@@ -26,7 +26,7 @@ public:
     void fill_run_menu(QMenu& menu, QToolBar& tools);
 
 private:
-    using Ask = std::function<Served(const LiveTrainer&, Progress&)>;
+    using Ask = std::function<Served(const LiveTrainer&, JobContext&)>;
 
     /// Where the trainer of the session's place would listen.
     std::string folder() const;

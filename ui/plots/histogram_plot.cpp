@@ -15,12 +15,12 @@ constexpr std::size_t kBins = 64;
 using Variables = std::vector<std::shared_ptr<const Variable>>;
 
 /// Nothing if there is no finite value.
-std::optional<Range> range_of(const Variables& variables, Progress& progress) {
+std::optional<Range> range_of(const Variables& variables, JobContext& job) {
     constexpr long double kFarthest = 8e307;  // An axis must be able to take their difference.
     long double low = kFarthest;
     long double high = -kFarthest;
     for (const std::shared_ptr<const Variable>& variable : variables) {
-        const Statistics figures = statistics_of(*variable, progress);
+        const Statistics figures = statistics_of(*variable, job);
         low = std::fmin(low, figures.min);
         high = std::fmax(high, figures.max);
     }
@@ -31,12 +31,12 @@ std::optional<Range> range_of(const Variables& variables, Progress& progress) {
                  .high = static_cast<double>(std::min(high, kFarthest))};
 }
 
-std::vector<Histogram> count_in(const Variables& variables, std::optional<Range> range, Progress& progress) {
-    range = range ? range : range_of(variables, progress);
+std::vector<Histogram> count_in(const Variables& variables, std::optional<Range> range, JobContext& job) {
+    range = range ? range : range_of(variables, job);
     std::vector<Histogram> histograms;
     for (const std::shared_ptr<const Variable>& variable : range ? variables : Variables()) {
         histograms.push_back(
-            count_values(*variable, Histogram::between(range->low, range->high, kBins), progress));
+            count_values(*variable, Histogram::between(range->low, range->high, kBins), job));
     }
     return histograms;
 }
@@ -98,7 +98,7 @@ void HistogramPlot::view_changed() {
         counting_.start(
             {tr("Counting values"), download_},
             [variables = variables_, range = whole_.empty() ? std::nullopt : std::optional(zoom_.view())](
-                Progress& progress) { return count_in(variables, range, progress); },
+                JobContext& job) { return count_in(variables, range, job); },
             [this](std::vector<Histogram> histograms) { take(std::move(histograms)); },
             [this](const Error& error) {
                 trouble_ = whole_.empty() ? as_sentence(error) : QString();

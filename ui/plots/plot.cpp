@@ -139,7 +139,7 @@ void Plot::contextMenuEvent(QContextMenuEvent* event) {
 
 void Plot::export_png() {
     export_file(this, *session_, accessibleName().toLower(), ".png",
-                [picture = grab().toImage()](const Sink& sink, Progress& /*progress*/) {
+                [picture = grab().toImage()](const Sink& sink, JobContext& /*job*/) {
                     QBuffer encoded;
                     picture.save(&encoded, "PNG");
                     sink(encoded.data().toStdString());

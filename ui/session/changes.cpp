@@ -108,8 +108,8 @@ void Changes::read_trash() {
     if (!trash_place_.empty()) {
         reading_trash_.start(
             tr("Looking into the trash"),
-            [editor = Editor(session_->workspace()), path = trash_place_](Progress& progress) {
-                return editor.trash(path, progress);
+            [editor = Editor(session_->workspace()), path = trash_place_](JobContext& job) {
+                return editor.trash(path, job);
             },
             [this](Trash trash) {
                 trash_ = std::move(trash);

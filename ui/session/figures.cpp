@@ -78,13 +78,13 @@ void Figures::measure_document() {
     measuring_.start_streaming<std::vector<Measured>>(
         {tr("Measuring %1").arg(shown(document->checkpoint.name)),
          Download::scan(tr("Statistics"), remote_bytes(document->checkpoint))},
-        [workspace = session_->workspace(), document, order](Progress& progress, const auto& send) mutable {
+        [workspace = session_->workspace(), document, order](JobContext& job, const auto& send) mutable {
             // Small variables first, so that most rows fill in at once.
             std::ranges::stable_sort(
                 order, {}, [&document](std::size_t index) { return document->traits[index].bytes; });
             // Histograms take a second pass, which would download everything again.
             measure(document->checkpoint, order, is_remote(document->checkpoint.path) ? 0 : kHistogramBins,
-                    workspace.cache(), progress, send);
+                    workspace.cache(), job, send);
         },
         [this](std::vector<Measured> batch) { take_batch(std::move(batch)); },
         [this](const Error& error) {
@@ -139,12 +139,12 @@ void Figures::trace(const Place& place) {
     tracing.job.start_streaming<Drift>(
         {tr("Following the saves of %1").arg(shown(place.title)),
          Download::scan(tr("Drift"), remote_bytes(*place.run)).of(place.path)},
-        [workspace = session_->workspace(), listed = *place.run, shows_parts](Progress& progress,
+        [workspace = session_->workspace(), listed = *place.run, shows_parts](JobContext& job,
                                                                               const auto& send) {
             using Clock = std::chrono::steady_clock;
             constexpr std::chrono::milliseconds kPause(400);
             Clock::time_point last_sent = Clock::now();
-            send(workspace.drift(listed, progress, [&](const Drift& so_far) {
+            send(workspace.drift(listed, job, [&](const Drift& so_far) {
                 if (shows_parts && Clock::now() - last_sent > kPause) {
                     send(so_far);
                     last_sent = Clock::now();

@@ -72,7 +72,7 @@ void Following::look_at(const Place& place, Followed& followed) {
         followed.rests_until = Clock::now() + kRest * (Clock::now() - start);
     };
     followed.looking.start(
-        {}, [follower = place.follower](Progress& progress) { return follower->look(progress); },
+        {}, [follower = place.follower](JobContext& job) { return follower->look(job); },
         [this, rest, follower = place.follower](News news) {
             rest();
             session_->take_news(*follower, std::move(news));

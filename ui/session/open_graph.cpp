@@ -24,7 +24,7 @@ void OpenGraph::follow_session() {
     job_.start(
         tr("Looking for a graph"),
         [graphs = Graphs(session_->workspace()), document,
-         save = document ? "" : session_->save()->path](Progress& /*progress*/) {
+         save = document ? "" : session_->save()->path](JobContext& /*job*/) {
             return (document ? graphs.beside(document->checkpoint) : graphs.beside(save)).value_or("");
         },
         [this](std::string path) { read(std::move(path)); }, [this](const Error& /*error*/) { read({}); });
@@ -40,10 +40,9 @@ void OpenGraph::read(std::string path) {
         job_.start(
             {tr("Reading %1").arg(shown(base_name(path_))), Download::outline(tr("Graph"))},
             [graphs = Graphs(session_->workspace()), graph = path_,
-             document = session_->document()](Progress& progress) {
+             document = session_->document()](JobContext& job) {
                 return std::make_shared<const GraphReport>(
-                    document ? graphs.inspect(graph, document->checkpoint, progress)
-                             : graphs.inspect(graph, progress));
+                    document ? graphs.inspect(graph, document->checkpoint, job) : graphs.inspect(graph, job));
             },
             [this](std::shared_ptr<const GraphReport> report) {
                 report_ = std::move(report);

@@ -31,13 +31,12 @@ struct Browsed {
 };
 
 /// A run counts even before its first save, if a trainer listens there.
-Opening browse_live(const Workspace& workspace, const std::string& path, Progress& progress) {
+Opening browse_live(const Workspace& workspace, const std::string& path, JobContext& job) {
     try {
-        return workspace.browse(path, progress);
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+        return workspace.browse(path, job);
+    } catch (const Error&) {
         if (std::optional<Run> run =
-                is_remote(path) ? std::nullopt : Follower::awaited_run(workspace, path, progress)) {
+                is_remote(path) ? std::nullopt : Follower::awaited_run(workspace, path, job)) {
             return {.run = std::move(run)};
         }
         throw;
@@ -45,20 +44,19 @@ Opening browse_live(const Workspace& workspace, const std::string& path, Progres
 }
 
 Browsed browse(const Workspace& workspace, const std::string& path, const std::string& fallback,
-               Progress& progress) {
+               JobContext& job) {
     workspace.storage().refresh();
     Browsed browsed;
     try {
-        browsed.opening = browse_live(workspace, path, progress);
+        browsed.opening = browse_live(workspace, path, job);
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         if (Graphs(workspace).is_graph(path)) {
             return {.path = absolute_path(path), .is_graph = true};
         }
         if (error.kind() != Error::Kind::NotFound || fallback.empty()) {
             throw;
         }
-        browsed.opening = browse_live(workspace, fallback, progress);
+        browsed.opening = browse_live(workspace, fallback, job);
     }
     if (browsed.opening.checkpoint) {
         browsed.document = std::make_shared<const Document>(*std::move(browsed.opening.checkpoint));
@@ -113,8 +111,8 @@ void Session::open_next_queued() {
     queued_.erase(queued_.begin());
     opening_.start(
         tr("Opening %1").arg(shown(base_name(request.path))),
-        [workspace = workspace_, request](Progress& progress) {
-            return browse(workspace, request.path, request.fallback, progress);
+        [workspace = workspace_, request](JobContext& job) {
+            return browse(workspace, request.path, request.fallback, job);
         },
         [this](Browsed browsed) {
             std::optional<Run>& run = browsed.opening.run;
@@ -152,9 +150,9 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
         place.inspecting.start(
             {tr("Checking the saves of %1").arg(shown(place.title)),
              Download::outline(tr("Check of all saves")).of(place.path)},
-            [workspace = workspace_, listed = *place.run](Progress& progress) {
+            [workspace = workspace_, listed = *place.run](JobContext& job) {
                 Run inspected = listed;
-                workspace.inspect_saves(inspected, progress);
+                workspace.inspect_saves(inspected, job);
                 return inspected;
             },
             [this, &place](Run inspected) {
@@ -175,8 +173,8 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
         place.reading_log.start(
             {tr("Reading the log of %1").arg(shown(place.title)),
              Download::outline(tr("Log")).of(place.path)},
-            [workspace = workspace_, listed = *place.run](Progress& progress) {
-                return workspace.read_log(listed, progress);
+            [workspace = workspace_, listed = *place.run](JobContext& job) {
+                return workspace.read_log(listed, job);
             },
             take_log,
             [take_log](const Error& error) {
@@ -199,8 +197,8 @@ void Session::show(const Place& place, const std::string& save) {
     requested_save_ = save;
     opening_.start(
         tr("Opening %1").arg(shown(save)),
-        [workspace = workspace_, path = chosen->path](Progress& progress) {
-            return std::make_shared<const Document>(workspace.open_whole(path, progress));
+        [workspace = workspace_, path = chosen->path](JobContext& job) {
+            return std::make_shared<const Document>(workspace.open_whole(path, job));
         },
         [this, target, save](DocumentPtr document) {
             present(target, save, std::move(document), std::nullopt);
@@ -311,8 +309,8 @@ void Session::start_verifying(bool is_asked) {
     verifying_.start(
         {tr("Verifying %1").arg(shown(document_->checkpoint.name)),
          is_asked ? Download::asked(bytes) : Download::scan(tr("Verification"), bytes)},
-        [document = document_](Progress& progress) {
-            Verification result = ckptscope::verify(document->checkpoint, progress);
+        [document = document_](JobContext& job) {
+            Verification result = ckptscope::verify(document->checkpoint, job);
             Health health = health_from(document->checkpoint, std::move(result.findings));
             health.corrupt_pieces = std::move(result.corrupt);
             health.is_verified = true;

@@ -128,7 +128,7 @@ public:
 
     /// Tells the user of a job that failed. Cancelling is no failure.
     void report(const Error& error);
-    Jobs::Failure reporter() {
+    Jobs::OnError reporter() {
         return [this](const Error& error) { report(error); };
     }
 

@@ -44,11 +44,11 @@ fs::path samples_folder() {
 }
 
 std::string copy_sample(const fs::path& from, const std::string& name, const fs::path& scratch,
-                        Progress& progress) {
+                        JobContext& job) {
     const fs::path copy = scratch / name;
     try {
         if (!fs::exists(copy)) {
-            progress.throw_if_cancelled();
+            job.throw_if_cancelled();
             fs::copy(from / name, copy, fs::copy_options::recursive);
             restore_times(from / (name + ".times"), copy);
         }

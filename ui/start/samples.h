@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 
 namespace ckptscope::ui {
 
@@ -24,6 +24,6 @@ std::filesystem::path samples_folder();
 /// Copies a sample into `scratch`, unless it is there already, so that nothing done to it lasts. Returns the
 /// copy's path.
 std::string copy_sample(const std::filesystem::path& from, const std::string& name,
-                        const std::filesystem::path& scratch, Progress& progress);
+                        const std::filesystem::path& scratch, JobContext& job);
 
 }  // namespace ckptscope::ui

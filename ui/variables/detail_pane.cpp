@@ -100,8 +100,8 @@ QPushButton* DetailPane::make_export_button() {
 
 void DetailPane::export_part(const Box& box, bool as_npy) {
     export_file(this, *session_, title_->text(), as_npy ? ".npy" : ".csv",
-                [variable = chooser_->variable(), box, as_npy](const Sink& sink, Progress& progress) {
-                    ReadContext context(progress);
+                [variable = chooser_->variable(), box, as_npy](const Sink& sink, JobContext& job) {
+                    ReadContext context(job);
                     const Slice slice{
                         .box = box, .steps = std::vector<std::int64_t>(box.rank(), 1), .shape = box.shape};
                     (as_npy ? write_npy : write_csv)(*variable, slice, context, sink);

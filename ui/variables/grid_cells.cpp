@@ -40,7 +40,6 @@ void fill(GridCells& cells, VariableReader& reader, const Plane& plane, const Wi
     try {
         reader.read(box, values);
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         if (box.count() == 1) {
             cell(part.top, part.left) = {.text = QCoreApplication::translate(
                                              "GridCells", error.problem().is_stale ? "changed" : "lost"),
@@ -73,9 +72,9 @@ void fill(GridCells& cells, VariableReader& reader, const Plane& plane, const Wi
 }  // namespace
 
 GridCells GridCells::read(const Variable& variable, const Plane& plane, const Window& window,
-                          Progress& progress) {
+                          JobContext& job) {
     GridCells cells{.window = window, .values = std::vector<Value>(window.rows * window.columns)};
-    ReadContext context(progress);
+    ReadContext context(job);
     VariableReader reader(variable, plane.box(window), context);
     Values values(variable.dtype);
     fill(cells, reader, plane, window, values);

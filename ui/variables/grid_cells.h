@@ -21,7 +21,7 @@ struct GridCells {
 
     /// Reads all of the window that can be read: a lost slice costs only its own cells.
     static GridCells read(const Variable& variable, const Plane& plane, const Window& window,
-                          Progress& progress);
+                          JobContext& job);
 
     /// Null outside the window.
     const Value* at(std::uint64_t row, std::uint64_t column) const {

@@ -96,9 +96,7 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
         surveying_.start(
             {tr("Finding the rows with NaN"),
              session_->looking(tr("Rows with NaN"), remote_bytes(variable_.get()))},
-            [variable = variable_](Progress& progress) {
-                return survey_rows(*variable, nullptr, 0, progress);
-            },
+            [variable = variable_](JobContext& job) { return survey_rows(*variable, nullptr, 0, job); },
             [this](RowSurvey survey) {
                 survey_ = std::move(survey);
                 refresh();

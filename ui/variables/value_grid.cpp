@@ -154,8 +154,8 @@ void ValueGrid::fetch() {
     requested_.columns = std::min(3 * margin.column, plane_.columns() - requested_.left);
     fetching_.start(
         tr("Reading values"),
-        [variable = variable_, plane = plane_, window = requested_](Progress& progress) {
-            return GridCells::read(*variable, plane, window, progress);
+        [variable = variable_, plane = plane_, window = requested_](JobContext& job) {
+            return GridCells::read(*variable, plane, window, job);
         },
         [this](GridCells cells) {
             cells_ = std::move(cells);
@@ -184,10 +184,10 @@ void ValueGrid::copy_selection() {
     }
     copying_.start(
         tr("Copying values"),
-        [variable = variable_, plane = plane_, window = selection()](Progress& progress) {
+        [variable = variable_, plane = plane_, window = selection()](JobContext& job) {
             QString text;
             for (std::uint64_t count = 0;
-                 const GridCells::Value& value : GridCells::read(*variable, plane, window, progress).values) {
+                 const GridCells::Value& value : GridCells::read(*variable, plane, window, job).values) {
                 text += (value.tone == Tone::Warning ? value.text : value.exact) +
                         (++count % window.columns == 0 ? '\n' : '\t');
             }

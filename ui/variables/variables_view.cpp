@@ -136,7 +136,7 @@ void VariablesView::rebuild() {
     building_.start(
         tr("Listing variables"),
         [document = session_->document(), options = with_figures(options_, *session_, sorted_column_),
-         damaged = session_->health().damaged_variables](Progress& /*progress*/) {
+         damaged = session_->health().damaged_variables](JobContext& /*job*/) {
             return VariableTree::build(document, options, damaged);
         },
         [this](VariableTree tree) { show_tree(std::move(tree)); }, session_->reporter());

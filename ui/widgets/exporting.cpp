@@ -47,7 +47,7 @@ void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QSt
         menu.addAction(title, parent, [=, &session] {
             export_file(
                 parent, session, name, extension,
-                [table = rows(), write](const Sink& sink, Progress& /*progress*/) { write(table, sink); });
+                [table = rows(), write](const Sink& sink, JobContext& /*job*/) { write(table, sink); });
         });
     };
     add(QObject::tr("Export table as C&SV…"), ".csv", write_csv_table);
@@ -55,7 +55,7 @@ void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QSt
 }
 
 void export_file(QWidget* parent, Session& session, const QString& suggested_name, const QString& extension,
-                 std::function<void(const Sink&, Progress&)> produce) {
+                 std::function<void(const Sink&, JobContext&)> produce) {
     // A variable's name must not steer the path.
     static const QRegularExpression unsafe(R"([^\w\-]+)", QRegularExpression::UseUnicodePropertiesOption);
     auto* dialog = new QFileDialog(parent, QObject::tr("Export"), {},
@@ -71,10 +71,9 @@ void export_file(QWidget* parent, Session& session, const QString& suggested_nam
                          session.jobs().start(
                              QObject::tr("Exporting to %1").arg(QFileInfo(path).fileName()),
                              [produce, sources, path = QFile::encodeName(path).toStdString(),
-                              extension = extension.toStdString()](Progress& progress) {
+                              extension = extension.toStdString()](JobContext& job) {
                                  write_export(
-                                     path, extension, [&](const Sink& sink) { produce(sink, progress); },
-                                     sources);
+                                     path, extension, [&](const Sink& sink) { produce(sink, job); }, sources);
                                  return [] {};
                              },
                              session.reporter());

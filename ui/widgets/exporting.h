@@ -12,7 +12,7 @@ namespace ckptscope::ui {
 /// Asks where to put an export, then writes it in a job. `produce` runs on another thread, so it must own all
 /// that it uses. `extension` has its dot.
 void export_file(QWidget* parent, Session& session, const QString& suggested_name, const QString& extension,
-                 std::function<void(const Sink&, Progress&)> produce);
+                 std::function<void(const Sink&, JobContext&)> produce);
 
 /// Adds the actions that export a table as CSV and as JSON. `rows` gives the titles, then each row's exact
 /// values.

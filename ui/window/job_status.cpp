@@ -35,8 +35,8 @@ void JobStatus::refresh() {
         ticker_.stop();
         return;
     }
-    const std::optional<double> fraction = job->progress->fraction();
-    const std::uint64_t done = job->errand->downloaded;
+    const std::optional<double> fraction = job->context->fraction();
+    const std::uint64_t done = job->context->traffic()->received;
     const std::uint64_t due = job->title.download.bytes;
     QString text = job->title.text;
     if (done > 0) {

@@ -262,8 +262,8 @@ void MainWindow::open_sample(const std::string& name) {
     }
     copying_.start(
         tr("Copying %1").arg(shown(name)),
-        [from = samples_folder(), name, scratch = scratch_](Progress& progress) {
-            return copy_sample(from, name, QFile::encodeName(scratch->path()).toStdString(), progress);
+        [from = samples_folder(), name, scratch = scratch_](JobContext& job) {
+            return copy_sample(from, name, QFile::encodeName(scratch->path()).toStdString(), job);
         },
         [this](const std::string& path) { session_->open(path); }, session_->reporter());
 }

@@ -10,12 +10,11 @@ namespace ckptscope::deeprec {
 namespace {
 
 /// Increments on one base are cumulative. One that lacks an earlier one's keys began after another full save.
-std::optional<std::string> lost_keys(const Checkpoint& earlier, const Checkpoint& changes,
-                                     Progress& progress) {
+std::optional<std::string> lost_keys(const Checkpoint& earlier, const Checkpoint& changes, JobContext& job) {
     for (const TablePtr& table : earlier.tables) {
         const TablePtr now = table_named(changes, table->name.text());
         if (table->slot_of.empty() &&
-            (now ? count_keys_not_in(*table, *now, progress) : table->admitted.size()) > 0) {
+            (now ? count_keys_not_in(*table, *now, job) : table->admitted.size()) > 0) {
             return fmt::format("it lacks keys of {} that {} has", table->name.text(), earlier.name);
         }
     }
@@ -38,7 +37,7 @@ std::optional<std::string> lost_keys(const Checkpoint& earlier, const Checkpoint
 /// A later full save tells when each key was last updated. If the increment has none of the updates up to
 /// some step and all of those after it, a full save was made at that step.
 std::optional<std::string> lost_updates(const Checkpoint& later, const Checkpoint& changes,
-                                        std::uint64_t from, std::uint64_t to, Progress& progress) {
+                                        std::uint64_t from, std::uint64_t to, JobContext& job) {
     for (const TablePtr& table : later.tables) {
         const TablePtr touched = table_named(changes, table->name.text());
         if (!table->slot_of.empty() || !touched || !table->admitted.versions) {
@@ -46,7 +45,7 @@ std::optional<std::string> lost_updates(const Checkpoint& later, const Checkpoin
         }
         std::uint64_t last_lacking = from;
         std::uint64_t first_held = to;
-        join_versions(*table, *touched, progress, [&](std::int64_t version, bool is_held) {
+        join_versions(*table, *touched, job, [&](std::int64_t version, bool is_held) {
             if (std::cmp_greater(version, from) && std::cmp_less(version, to)) {
                 const auto step = static_cast<std::uint64_t>(version);
                 first_held = is_held ? std::min(first_held, step) : first_held;
@@ -84,7 +83,7 @@ bool may_rest_on_a_rotated_save(const Run& run, const Save& base, const Save& in
 }  // namespace
 
 void require_own_base(const Run& run, const Save& increment, const Checkpoint& changes,
-                      const std::function<Checkpoint(const Save&)>& open, Progress& progress) {
+                      const std::function<Checkpoint(const Save&)>& open, JobContext& job) {
     const Save& base = *run.find(increment.base);
     if (may_rest_on_a_rotated_save(run, base, increment)) {
         throw damaged(
@@ -97,8 +96,8 @@ void require_own_base(const Run& run, const Save& increment, const Checkpoint& c
         std::optional<std::string> evidence;
         try {
             evidence = save.state == SaveState::Complete ? find_evidence(open(save)) : std::nullopt;
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();  // Another save's damage is not this one's.
+        } catch (const Error&) {
+            // Ignored: damage in another save must not block this replay.
         }
         if (evidence) {
             throw damaged(increment.path, fmt::format("{}, so {} is not its base", *evidence, increment.base),
@@ -108,7 +107,7 @@ void require_own_base(const Run& run, const Save& increment, const Checkpoint& c
     };
     for (const Save& earlier : run.increments) {
         if (earlier.base == increment.base && earlier.step < increment.step) {
-            consult(earlier, [&](const Checkpoint& other) { return lost_keys(other, changes, progress); });
+            consult(earlier, [&](const Checkpoint& other) { return lost_keys(other, changes, job); });
         }
     }
     const auto later = std::ranges::find_if(run.saves, [&](const Save& save) {
@@ -116,7 +115,7 @@ void require_own_base(const Run& run, const Save& increment, const Checkpoint& c
     });
     if (later != run.saves.end()) {
         consult(*later, [&](const Checkpoint& other) {
-            return lost_updates(other, changes, base.step.value(), increment.step.value(), progress);
+            return lost_updates(other, changes, base.step.value(), increment.step.value(), job);
         });
     }
 }

@@ -9,6 +9,6 @@ namespace ckptscope::deeprec {
 /// other saves show that a later full save, now gone, was the real base. It reads keys and versions, but no
 /// values. `changes` is the increment as it is stored, and `open` opens a save in the same way.
 void require_own_base(const Run& run, const Save& increment, const Checkpoint& changes,
-                      const std::function<Checkpoint(const Save&)>& open, Progress& progress);
+                      const std::function<Checkpoint(const Save&)>& open, JobContext& job);
 
 }  // namespace ckptscope::deeprec

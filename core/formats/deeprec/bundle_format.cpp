@@ -31,14 +31,14 @@ std::optional<std::string> BundleFormat::locate(const Storage& storage, const st
                                                                            : V2Format::locate(storage, path);
 }
 
-Checkpoint BundleFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+Checkpoint BundleFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
     if (const std::optional<std::string> increment = increment_meant(path)) {
-        return open_replayed(storage, *increment, progress);
+        return open_replayed(storage, *increment, job);
     }
-    Checkpoint checkpoint = V2Format::open(storage, path, progress);
+    Checkpoint checkpoint = V2Format::open(storage, path, job);
     std::vector<KeyedTable> tables = find_tables(checkpoint, kFullScheme);
     for (KeyedTable& table : tables) {
-        find_side_files(storage, V2Format(), checkpoint, table, progress);
+        find_side_files(storage, V2Format(), checkpoint, table, job);
     }
     checkpoint.format.title = tables.empty() ? checkpoint.format.title : "DeepRec";
     if (tables.empty()) {
@@ -63,10 +63,9 @@ Checkpoint BundleFormat::open(const Storage& storage, const std::string& path, P
 }
 
 Checkpoint BundleFormat::open_replayed(const Storage& storage, const std::string& increment,
-                                       Progress& progress) const {
-    const Checkpoint changes = open(storage, increment, progress);
-    const Run run =
-        IncrementLayout().list(storage, parent_path(parent_path(increment)), progress).value_or(Run());
+                                       JobContext& job) const {
+    const Checkpoint changes = open(storage, increment, job);
+    const Run run = IncrementLayout().list(storage, parent_path(parent_path(increment)), job).value_or(Run());
     const Save* listed = run.find_increment(increment);
     const Save* base = listed != nullptr ? run.find(listed->base) : nullptr;
     if (base == nullptr || base->state != SaveState::Complete) {
@@ -75,9 +74,9 @@ Checkpoint BundleFormat::open_replayed(const Storage& storage, const std::string
                                       : "the run has no full save before it",
                       "An increment gives a whole model only on the last full save before it.");
     }
-    const auto open_save = [&](const Save& save) { return open(storage, save.path, progress); };
-    require_own_base(run, *listed, changes, open_save, progress);
-    return replay(open_save(*base), changes, progress);
+    const auto open_save = [&](const Save& save) { return open(storage, save.path, job); };
+    require_own_base(run, *listed, changes, open_save, job);
+    return replay(open_save(*base), changes, job);
 }
 
 }  // namespace ckptscope::deeprec

@@ -9,10 +9,10 @@ namespace ckptscope::deeprec {
 class BundleFormat final : public tensorflow::V2Format {
 public:
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
-    Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
 
 private:
-    Checkpoint open_replayed(const Storage& storage, const std::string& increment, Progress& progress) const;
+    Checkpoint open_replayed(const Storage& storage, const std::string& increment, JobContext& job) const;
 };
 
 }  // namespace ckptscope::deeprec

@@ -74,13 +74,12 @@ void add_increments(const Run& inner, Run& run) {
 }  // namespace
 
 std::optional<Run> IncrementLayout::list(const Storage& storage, const std::string& folder,
-                                         Progress& progress) const {
-    if (std::optional<Run> around = base_name(folder) == kIncrementFolder
-                                        ? list(storage, parent_path(folder), progress)
-                                        : std::nullopt) {
+                                         JobContext& job) const {
+    if (std::optional<Run> around =
+            base_name(folder) == kIncrementFolder ? list(storage, parent_path(folder), job) : std::nullopt) {
         return around;
     }
-    std::optional<Run> run = SaverLayout::list(storage, folder, progress);
+    std::optional<Run> run = SaverLayout::list(storage, folder, job);
     if (run) {
         claim_side_files(storage, *run);
     }
@@ -89,9 +88,8 @@ std::optional<Run> IncrementLayout::list(const Storage& storage, const std::stri
     }
     if (const std::string place = join_path(folder, kIncrementFolder); storage.is_folder(place)) {
         try {
-            add_increments(SaverLayout::list(storage, place, progress).value_or(Run()), *run);
+            add_increments(SaverLayout::list(storage, place, job).value_or(Run()), *run);
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             run->findings.push_back(Finding::warning(error.problem()));
         }
     }

@@ -13,7 +13,7 @@ inline constexpr std::string_view kReplayMark = "+base";
 class IncrementLayout final : public tensorflow::SaverLayout {
 public:
     std::optional<Run> list(const Storage& storage, const std::string& folder,
-                            Progress& progress) const override;
+                            JobContext& job) const override;
     const RunKeeper* keeper() const override { return &keeper_; }
 
 private:

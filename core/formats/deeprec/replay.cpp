@@ -19,8 +19,8 @@ namespace {
 
 class Replayer {
 public:
-    Replayer(const Checkpoint& base, const Checkpoint& increment, Progress& progress)
-        : base_(&base), increment_(&increment), progress_(&progress) {}
+    Replayer(const Checkpoint& base, const Checkpoint& increment, JobContext& job)
+        : base_(&base), increment_(&increment), job_(&job) {}
 
     Checkpoint replay() && {
         Checkpoint result{.format = base_->format,
@@ -49,7 +49,7 @@ public:
         std::ranges::sort(result.variables, {}, &Variable::name);
         std::vector<Role> roles;
         std::ranges::transform(result.variables, std::back_inserter(roles), &Variable::role);
-        tensorflow::assign_roles(result, *progress_);
+        tensorflow::assign_roles(result, *job_);
         for (std::size_t index = 0; index < roles.size(); ++index) {
             result.variables[index].role = roles[index];
         }
@@ -132,7 +132,7 @@ private:
 
     void patch(Variable& variable, const Box& box, const Variable& keys, const Variable& values) const {
         auto rows = std::make_shared<RowPatch>(RowPatch{.values = values, .box = box});
-        ReadContext context(*progress_);
+        ReadContext context(*job_);
         ColumnReader(keys, context).scan([&](std::uint64_t place, ColumnReader::Integers numbers) {
             for (const std::int64_t number : numbers) {
                 if (number >= 0 && std::cmp_less(number, box.shape[0])) {
@@ -168,7 +168,7 @@ private:
         }
         try {
             return rebuild(table, {.increment = table.admitted.size() > 0 ? rows : without_unrecorded(*rows)},
-                           *progress_)
+                           *job_)
                 .table;
         } catch (const Error& error) {
             if (error.kind() != Error::Kind::BadRequest) {
@@ -183,7 +183,7 @@ private:
 
     /// An increment has zeros for what is not recorded. Only a base with keys shows what that is.
     TablePtr without_unrecorded(KeyedTable table) const {
-        ReadContext context(*progress_);
+        ReadContext context(*job_);
         for (std::optional<Variable>* column : {&table.admitted.versions, &table.admitted.counts}) {
             bool is_recorded = false;
             if (*column) {
@@ -199,14 +199,14 @@ private:
 
     const Checkpoint* base_;
     const Checkpoint* increment_;
-    Progress* progress_;
+    JobContext* job_;
     std::map<std::string, Variable> dense_;
 };
 
 }  // namespace
 
-Checkpoint replay(const Checkpoint& base, const Checkpoint& increment, Progress& progress) {
-    return Replayer(base, increment, progress).replay();
+Checkpoint replay(const Checkpoint& base, const Checkpoint& increment, JobContext& job) {
+    return Replayer(base, increment, job).replay();
 }
 
 }  // namespace ckptscope::deeprec

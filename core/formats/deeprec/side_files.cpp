@@ -11,8 +11,8 @@ constexpr std::string_view kRecord = "-ssd_record";
 constexpr std::string_view kRowFiles = "-emb_files";
 
 void require_row_files(const Storage& storage, const std::string& folder, const Variable& ids,
-                       Progress& progress) {
-    ReadContext context(progress);
+                       JobContext& job) {
+    ReadContext context(job);
     stream_box(ids, Box::whole(ids.shape), context, [&](const Values& run) {
         for (std::size_t index = 0; index < run.size(); ++index) {
             if (const FilePtr file = storage.file(join_path(folder, run.text(index) + ".emb"));
@@ -24,11 +24,11 @@ void require_row_files(const Storage& storage, const std::string& folder, const 
 }
 
 void read_record(const Storage& storage, const Format& bundles, const std::string& stem,
-                 KeyedTable::Part& part, Progress& progress) {
+                 KeyedTable::Part& part, JobContext& job) {
     const std::string prefix = stem + std::string(kRecord);
     part.side_files.push_back(
         {.ending = tensorflow::index_path(kRecord), .file = storage.file(tensorflow::index_path(prefix))});
-    const Checkpoint record = bundles.open(storage, prefix, progress);
+    const Checkpoint record = bundles.open(storage, prefix, job);
     for (const FilePtr& shard : record.shards) {
         part.side_files.push_back({.ending = shard->path().substr(stem.size()), .file = shard});
     }
@@ -47,7 +47,7 @@ void read_record(const Storage& storage, const Format& bundles, const std::strin
     }
     if (const std::optional<std::size_t> files = record.index_of("files");
         files && record.variables[*files].dtype == DType::Int64) {
-        require_row_files(storage, folder, record.variables[*files], progress);
+        require_row_files(storage, folder, record.variables[*files], job);
     }
 }
 
@@ -69,17 +69,16 @@ Save* owner_of(std::string_view name, std::vector<Save>& saves) {
 }  // namespace
 
 void find_side_files(const Storage& storage, const Format& bundles, Checkpoint& checkpoint, KeyedTable& table,
-                     Progress& progress) {
+                     JobContext& job) {
     for (KeyedTable::Part& part : table.parts) {
         const std::string stem = checkpoint.path + table.scheme->side_stem(table.name_of(part));
         try {
             if (is_plain_name(tensorflow::index_path(std::string(base_name(stem)).append(kRecord))) &&
                 (storage.is_file(tensorflow::index_path(stem + std::string(kRecord))) ||
                  storage.is_folder(stem + std::string(kRowFiles)))) {
-                read_record(storage, bundles, stem, part, progress);
+                read_record(storage, bundles, stem, part, job);
             }
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             checkpoint.findings.push_back(Finding::error(error.problem()));
             checkpoint.findings.back().variable = part.entry(table.scheme->admitted[KeyColumn::Values])->name;
         }

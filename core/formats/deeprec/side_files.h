@@ -10,7 +10,7 @@ namespace ckptscope::deeprec {
 
 /// Gives the table's parts their side files. `bundles` opens a record.
 void find_side_files(const Storage& storage, const Format& bundles, Checkpoint& checkpoint, KeyedTable& table,
-                     Progress& progress);
+                     JobContext& job);
 
 /// Takes the records out of the run's saves, and adds all side files to the saves that they belong to.
 void claim_side_files(const Storage& storage, Run& run);

@@ -112,10 +112,10 @@ void list_edits(const PassGraph& before, const PassGraph& after, std::vector<Gra
 }
 
 void write_graph(const MessageView& original, MessageBuilder& out, std::vector<GraphEdit>& edits,
-                 Progress& progress) {
+                 JobContext& job) {
     const PassGraph before = outline_of(original);
     PassGraph after = before;
-    run_save_pass(after, progress);
+    run_save_pass(after, job);
     list_edits(before, after, edits);
 
     const bool inputs_change = after.inputs != before.inputs;
@@ -149,16 +149,16 @@ void write_graph(const MessageView& original, MessageBuilder& out, std::vector<G
 
 }  // namespace
 
-std::string apply_save_pass(const MessageFile& file, std::vector<GraphEdit>& edits, Progress& progress) {
+std::string apply_save_pass(const MessageFile& file, std::vector<GraphEdit>& edits, JobContext& job) {
     MessageBuilder out(file);
     if (is_bare_graph(file)) {
-        write_graph(file.root(), out, edits, progress);
+        write_graph(file.root(), out, edits, job);
         return std::move(out).take();
     }
     for (const Field& field : file.root()) {
         if (field.is(kGraph)) {
             MessageBuilder graph = out.nested();
-            write_graph(field.message(), graph, edits, progress);
+            write_graph(field.message(), graph, edits, job);
             out.replace(field, graph);
         } else {
             out.keep(field);

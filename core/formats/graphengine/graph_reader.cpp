@@ -32,7 +32,7 @@ std::optional<Shape> shape_of(const MessageView& descriptor) {
 
 class Reader {
 public:
-    Reader(Graph& graph, Progress& progress) : graph_(&graph), progress_(&progress) {}
+    Reader(Graph& graph, JobContext& job) : graph_(&graph), job_(&job) {}
 
     void add_scope(const MessageView& message) {
         GraphScope& scope = graph_->scopes.emplace_back();
@@ -40,7 +40,7 @@ public:
         std::vector<std::string> ends;
         for (const Field& field : message) {
             if (field.is(kOp)) {
-                progress_->advance(field.payload.size());
+                job_->advance(field.payload.size());
                 scope.nodes.push_back(read_node(field.message(), edges.emplace_back()));
             } else if (field.is(kName)) {
                 scope.name = field.bytes();
@@ -125,20 +125,20 @@ private:
     }
 
     Graph* graph_;
-    Progress* progress_;
+    JobContext* job_;
     std::unordered_map<std::string, std::size_t> variables_;
 };
 
 }  // namespace
 
-Graph read_graph(const MessageFile& file, Progress& progress) {
+Graph read_graph(const MessageFile& file, JobContext& job) {
     Graph graph{.info = {.path = file.path,
                          .id = "ge-graph",
                          .title = "GraphEngine graph",
                          .is_text = file.encoding == Encoding::Text,
                          .has_save_pass = true}};
-    progress.expect(file.bytes.size());
-    Reader reader(graph, progress);
+    job.expect(file.bytes.size());
+    Reader reader(graph, job);
     for (const MessageView& scope :
          is_bare_graph(file) ? std::vector{file.root()} : file.root().messages(kGraph)) {
         reader.add_scope(scope);

@@ -40,8 +40,7 @@ bool starts_as_binary(const std::string& path, const std::string& head) {
                 return true;
             }
         }
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+    } catch (const Error&) {
         return false;
     }
     return false;
@@ -74,15 +73,15 @@ bool is_offline_model(const FilePtr& file) {
     return read_head(file, kOfflineMagic.size()) == kOfflineMagic;
 }
 
-MessageFile read_model(const FilePtr& file, Progress& progress) {
+MessageFile read_model(const FilePtr& file, JobContext& job) {
     const std::string head = read_head(file, kHeadBytes);
     if (looks_like_text(head) &&
         (starts_as_text(decode_text(head).text) || !starts_as_binary(file->path(), head))) {
-        return MessageFile::read(Extent::whole(file), Encoding::Text, progress);
+        return MessageFile::read(Extent::whole(file), Encoding::Text, job);
     }
     MessageFile model = MessageFile::read(
-        is_offline_model(file) ? graph_partition(file) : Extent::whole(file), Encoding::Binary, progress);
-    check_binary(model, progress);
+        is_offline_model(file) ? graph_partition(file) : Extent::whole(file), Encoding::Binary, job);
+    check_binary(model, job);
     return model;
 }
 
@@ -109,8 +108,8 @@ bool ModelFormat::recognises(const FilePtr& file) const {
                                   : starts_as_binary(file->path(), head));
 }
 
-Graph ModelFormat::read(const FilePtr& file, Progress& progress) const {
-    Graph graph = read_graph(read_model(file, progress), progress);
+Graph ModelFormat::read(const FilePtr& file, JobContext& job) const {
+    Graph graph = read_graph(read_model(file, job), job);
     if (is_offline_model(file)) {
         graph.info.title = "GraphEngine offline model";
         graph.info.has_save_pass = false;
@@ -119,20 +118,20 @@ Graph ModelFormat::read(const FilePtr& file, Progress& progress) const {
 }
 
 GraphRewrite ModelFormat::apply_save_pass(const FilePtr& file, std::optional<Encoding> encoding,
-                                          Progress& progress) const {
+                                          JobContext& job) const {
     if (is_offline_model(file)) {
         throw Error(
             Error::Kind::Unsupported,
             {.file = file->path(), .cause = "an offline model is compiled already, and is never rewritten"});
     }
-    MessageFile model = read_model(file, progress);
+    MessageFile model = read_model(file, job);
     GraphRewrite rewrite{.encoding = encoding.value_or(model.encoding)};
-    if (const Graph graph = read_graph(model, progress); !graph.saves.empty()) {
+    if (const Graph graph = read_graph(model, job); !graph.saves.empty()) {
         require_loadable(graph);
-        model.bytes = graphengine::apply_save_pass(model, rewrite.edits, progress);
+        model.bytes = graphengine::apply_save_pass(model, rewrite.edits, job);
     }
     if (rewrite.encoding != model.encoding) {
-        rewrite.file = NewFile::with_text({}, transcoded(model, progress));
+        rewrite.file = NewFile::with_text({}, transcoded(model, job));
     } else {
         rewrite.file = rewrite.edits.empty() ? NewFile::copy_of({}, file)
                                              : NewFile::with_text({}, std::move(model.bytes));

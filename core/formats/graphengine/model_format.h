@@ -8,9 +8,9 @@ namespace ckptscope::graphengine {
 class ModelFormat final : public GraphFormat {
 public:
     bool recognises(const FilePtr& file) const override;
-    Graph read(const FilePtr& file, Progress& progress) const override;
+    Graph read(const FilePtr& file, JobContext& job) const override;
     GraphRewrite apply_save_pass(const FilePtr& file, std::optional<Encoding> encoding,
-                                 Progress& progress) const override;
+                                 JobContext& job) const override;
 };
 
 }  // namespace ckptscope::graphengine

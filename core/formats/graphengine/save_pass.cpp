@@ -124,7 +124,7 @@ private:
 
 }  // namespace
 
-void run_save_pass(PassGraph& graph, Progress& progress) {
+void run_save_pass(PassGraph& graph, JobContext& job) {
     Pass pass(graph);
     for (const PassNode& node : graph.nodes) {
         if (node.type == kSaveType) {
@@ -133,7 +133,7 @@ void run_save_pass(PassGraph& graph, Progress& progress) {
     }
     for (PassNode& node : graph.nodes) {
         if (node.type == kSaveType) {
-            progress.throw_if_cancelled();
+            job.throw_if_cancelled();
             pass.remove(node);
         }
     }

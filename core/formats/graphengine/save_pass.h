@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 
 // GraphEngine's SavePass, on one graph's names and edges alone.
 namespace ckptscope::graphengine {
@@ -25,6 +25,6 @@ struct PassGraph {
 };
 
 /// The variables that feed a Save are marked and become outputs, and the Saves go. Nodes keep their places.
-void run_save_pass(PassGraph& graph, Progress& progress);
+void run_save_pass(PassGraph& graph, JobContext& job);
 
 }  // namespace ckptscope::graphengine

@@ -12,10 +12,9 @@
 namespace ckptscope::graphengine {
 namespace {
 
-void check(const MessageView& message, const google::protobuf::Descriptor& type, int depth,
-           Progress& progress) {
+void check(const MessageView& message, const google::protobuf::Descriptor& type, int depth, JobContext& job) {
     if (depth <= 2) {
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
     }
     for (const Field& field : message) {
         const auto* known = field.kind == Field::Kind::Delimited
@@ -29,7 +28,7 @@ void check(const MessageView& message, const google::protobuf::Descriptor& type,
                 std::to_address(field.whole.begin()),
                 fmt::format("messages are nested more than {} deep", limits::kMessageDepth));
         }
-        check(field.message(), *known->message_type(), depth + 1, progress);
+        check(field.message(), *known->message_type(), depth + 1, job);
     }
 }
 
@@ -91,18 +90,18 @@ std::string to_text(const MessageFile& file) {
 
 }  // namespace
 
-void check_binary(const MessageFile& file, Progress& progress) {
-    check(file.root(), *wire::ModelDef::descriptor(), 0, progress);
+void check_binary(const MessageFile& file, JobContext& job) {
+    check(file.root(), *wire::ModelDef::descriptor(), 0, job);
 }
 
-std::string transcoded(const MessageFile& file, Progress& progress) {
+std::string transcoded(const MessageFile& file, JobContext& job) {
     if (file.bytes.size() > limits::kMetadataBytes) {
         throw Error(Error::Kind::Unsupported,
                     {.file = file.path,
                      .cause = fmt::format("a graph of more than {} is only written in its own encoding",
                                           byte_text(limits::kMetadataBytes))});
     }
-    progress.throw_if_cancelled();
+    job.throw_if_cancelled();
     return file.encoding == Encoding::Text ? to_binary(file) : to_text(file);
 }
 

@@ -11,8 +11,8 @@
 namespace ckptscope::mindspore {
 namespace {
 
-void read_single(const FilePtr& file, Checkpoint& checkpoint, Progress& progress) {
-    FileContents contents = FileContents::read(file, progress);
+void read_single(const FilePtr& file, Checkpoint& checkpoint, JobContext& job) {
+    FileContents contents = FileContents::read(file, job);
     const auto stored = std::make_shared<StoredEntries>();
     stored->has_trailer = contents.entries.trailer.has_value();
     for (std::size_t index = 0; const Tensor& tensor : contents.entries.tensors) {
@@ -56,22 +56,22 @@ std::optional<std::string> CkptFormat::locate(const Storage& storage, const std:
     return is_ours ? std::optional(path) : std::nullopt;
 }
 
-Checkpoint CkptFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+Checkpoint CkptFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
     Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
     const RankFiles ranks = storage.status(path) ? RankFiles() : RankFiles::in(storage, parent_path(path));
     const bool is_joined = ranks.saves.contains(checkpoint.name);
     std::optional<StrategyKnowledge> knowledge;
     if (is_joined) {
         checkpoint.format.shard_noun = "rank";
-        knowledge = join_ranks(storage, ranks, checkpoint, progress);
+        knowledge = join_ranks(storage, ranks, checkpoint, job);
     } else {
-        read_single(storage.file(path), checkpoint, progress);
+        read_single(storage.file(path), checkpoint, job);
     }
     checkpoint.format.has_checksums = checkpoint.seals.size() == checkpoint.shards.size();
     settle_structure(checkpoint);
     assign_roles(checkpoint);
     if (knowledge) {
-        reject_misjoined(checkpoint, *knowledge, progress);
+        reject_misjoined(checkpoint, *knowledge, job);
     }
     const auto is_unfinished = [](const FilePtr& file) { return file->name().ends_with(".tmp"); };
     if (const auto file = std::ranges::find_if(checkpoint.shards, is_unfinished);

@@ -18,7 +18,7 @@ public:
                 .framework = kFramework};
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
-    Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
     const FormatWriter* writer() const override { return &writer_; }
 
 private:

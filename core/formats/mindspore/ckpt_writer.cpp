@@ -76,8 +76,8 @@ NewFile encoded(const Variable& variable) {
             }};
 }
 
-NewFile encoded_text(const Variable& variable, Progress& progress) {
-    ReadContext context(progress);
+NewFile encoded_text(const Variable& variable, JobContext& job) {
+    ReadContext context(job);
     const std::string text = variable.shape.empty() ? read_box(variable, Box(), context).string(0) : "";
     std::optional<std::string> wide = recoded(text, "UTF-8", "UTF-32LE");
     if (!variable.shape.empty() || !wide || text.ends_with('\0')) {
@@ -92,7 +92,7 @@ const StoredEntries::Stored* stored_as(const Checkpoint& checkpoint, const std::
     return stored != nullptr ? &stored->by_tag.at(tag) : nullptr;
 }
 
-NewFile entries_of(const Revision::Item& item, const Checkpoint& base, Remarks& remarks, Progress& progress) {
+NewFile entries_of(const Revision::Item& item, const Checkpoint& base, Remarks& remarks, JobContext& job) {
     const Variable& variable = item.variable;
     const StoredEntries::Stored* stored =
         item.stored != nullptr ? stored_as(*item.stored_in, item.stored->name) : nullptr;
@@ -100,7 +100,7 @@ NewFile entries_of(const Revision::Item& item, const Checkpoint& base, Remarks& 
         return copied(variable.name, stored->bodies);
     }
     if (variable.dtype == DType::String) {
-        return encoded_text(variable, progress);
+        return encoded_text(variable, job);
     }
     if (type_name_of(variable.dtype).empty()) {
         throw cannot_store(variable,
@@ -172,7 +172,7 @@ void require_one_file(const Revision& revision, const StoredEntries* base, const
 }  // namespace
 
 Writing CkptWriter::lay_out(const Storage& /*storage*/, const Revision& revision, const std::string& path,
-                            Progress& progress) const {
+                            JobContext& job) const {
     const Checkpoint& base = *revision.base;
     const auto* origin = dynamic_cast<const StoredEntries*>(base.origin.get());
     require_one_file(revision, origin, path);
@@ -187,9 +187,8 @@ Writing CkptWriter::lay_out(const Storage& /*storage*/, const Revision& revision
     Writing writing;
     writing.path = writing.mark = base_name(path);
     std::vector<NewFile> parts;
-    std::ranges::transform(items, std::back_inserter(parts), [&](const Revision::Item* item) {
-        return entries_of(*item, base, writing, progress);
-    });
+    std::ranges::transform(items, std::back_inserter(parts),
+                           [&](const Revision::Item* item) { return entries_of(*item, base, writing, job); });
     writing.files = {joined(writing.path, std::move(parts), origin != nullptr && origin->has_trailer)};
     if (origin != nullptr && origin->is_joined) {
         writing.notes.push_back(fmt::format("The {} are merged into one file, with whole tensors.",

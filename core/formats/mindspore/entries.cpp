@@ -81,11 +81,11 @@ Tensor read_map(ByteCursor& cursor, std::uint64_t limit) {
 
 class EntryWalker {
 public:
-    EntryWalker(const FilePtr& file, Progress& progress) : progress_(&progress), entries_{.file = file} {}
+    EntryWalker(const FilePtr& file, JobContext& job) : job_(&job), entries_{.file = file} {}
 
     Entries walk() && {
         const FilePtr& file = entries_.file;
-        progress_->expect(file->size());
+        job_->expect(file->size());
         // Reaching past the file, so that an entry which is cut still gives its place and its size.
         ByteCursor cursor(files_, {.file = file, .length = std::uint64_t{1} << 62U});
         std::uint64_t start = 0;
@@ -93,7 +93,7 @@ public:
             for (; start < file->size() && !take_trailer(cursor); start = cursor.position()) {
                 tag_.clear();
                 add(read_entry(cursor));
-                progress_->advance(std::min(cursor.position(), file->size()) - start);
+                job_->advance(std::min(cursor.position(), file->size()) - start);
             }
         } catch (const Error& error) {
             if (error.kind() != Error::Kind::Damaged) {
@@ -197,7 +197,7 @@ private:
         tensor.bodies.push_back(more.bodies[0]);
     }
 
-    Progress* progress_;
+    JobContext* job_;
     OpenFiles files_;
     Entries entries_;
     std::unordered_map<std::string, std::size_t> places_;
@@ -222,8 +222,7 @@ bool starts_with_an_entry(const FilePtr& file) {
         const WireTag first = read_tag(cursor);
         return kind.is_delimited(2) ? first.field == 1 || first.is_delimited(2)
                                     : kind.is_delimited(3) && first.is_delimited(1);
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+    } catch (const Error&) {
         return false;
     }
 }
@@ -264,8 +263,8 @@ std::uint64_t Tensor::bytes() const {
                                  std::mem_fn(&Extent::length));
 }
 
-Entries Entries::read(const FilePtr& file, Progress& progress) {
-    return EntryWalker(file, progress).walk();
+Entries Entries::read(const FilePtr& file, JobContext& job) {
+    return EntryWalker(file, job).walk();
 }
 
 }  // namespace ckptscope::mindspore

@@ -42,7 +42,7 @@ struct Entries {
     std::optional<Problem> cut;
     std::vector<std::string> repeated_tags;
 
-    static Entries read(const FilePtr& file, Progress& progress);
+    static Entries read(const FilePtr& file, JobContext& job);
 };
 
 }  // namespace ckptscope::mindspore

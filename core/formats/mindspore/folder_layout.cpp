@@ -18,29 +18,28 @@
 namespace ckptscope::mindspore {
 namespace {
 
-std::optional<std::uint64_t> step_in(const FileContents& contents, Progress& progress) {
+std::optional<std::uint64_t> step_in(const FileContents& contents, JobContext& job) {
     const auto counter = std::ranges::find(contents.variables, "step_num", &Variable::name);
     if (counter == contents.variables.end() || counter->count() != 1 || !is_numeric(counter->dtype)) {
         return std::nullopt;
     }
-    ReadContext context(progress);
+    ReadContext context(job);
     return parse_number<std::uint64_t>(read_box(*counter, Box::whole(counter->shape), context).text(0));
 }
 
 /// Only walking a file's entries shows whether it is cut.
-void examine_file(const FilePtr& file, const std::string& subject, Save& save, Progress& progress) {
+void examine_file(const FilePtr& file, const std::string& subject, Save& save, JobContext& job) {
     if (file->path().ends_with(".tmp") || (file->fault() == nullptr && file->size() == 0)) {
         save.mark_incomplete(subject + (file->size() == 0 ? " is empty" : " was never finished"));
         return;
     }
     try {
-        const FileContents contents = FileContents::read(file, progress);
+        const FileContents contents = FileContents::read(file, job);
         if (contents.is_cut() && (!contents.entries.cut || contents.entries.cut->offset == file->size())) {
             save.mark_incomplete(subject + " is cut short");
         }
-        save.stored_step = save.stored_step ? save.stored_step : step_in(contents, progress);
+        save.stored_step = save.stored_step ? save.stored_step : step_in(contents, job);
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         if (error.problem().offset == file->size()) {
             save.mark_incomplete(subject + " is cut short");
         } else if (error.kind() == Error::Kind::Unsupported && save.remark.empty()) {
@@ -163,7 +162,7 @@ public:
 
 protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
-                                 Progress& /*progress*/) const override {
+                                 JobContext& /*job*/) const override {
         std::vector<Save> saves = saves_of_entries(storage, folder, checkpoint_files_in(storage, folder));
         const RankFiles ranks = RankFiles::in(storage, folder);
         for (const std::string& name : ranks.saves | std::views::keys) {
@@ -174,10 +173,10 @@ protected:
         return saves;
     }
 
-    void examine(const Storage& storage, Save& save, Progress& progress) const override {
+    void examine(const Storage& storage, Save& save, JobContext& job) const override {
         for (const std::string& name : save.files) {
             examine_file(storage.file(join_path(parent_path(save.path), name)),
-                         name == save.name ? "it" : name, save, progress);
+                         name == save.name ? "it" : name, save, job);
         }
     }
 
@@ -201,7 +200,7 @@ protected:
         }
     }
 
-    void finish(const Storage& storage, Run& run, Progress& /*progress*/) const override {
+    void finish(const Storage& storage, Run& run, JobContext& /*job*/) const override {
         std::vector<std::uint64_t> steps;
         for (Save& save : run.saves) {
             if (save.step && !save.pattern.empty()) {

@@ -26,13 +26,13 @@ struct Share {
 
 class Joiner {
 public:
-    Joiner(const Storage& storage, const RankFiles& ranks, Checkpoint& checkpoint, Progress& progress)
+    Joiner(const Storage& storage, const RankFiles& ranks, Checkpoint& checkpoint, JobContext& job)
         : storage_(&storage),
           checkpoint_(&checkpoint),
-          progress_(&progress),
+          job_(&job),
           folder_(parent_path(checkpoint.path)),
           ranks_(&ranks),
-          strategy_(Strategy::find(storage, folder_, ranks.ranks.back() + 1, progress)) {}
+          strategy_(Strategy::find(storage, folder_, ranks.ranks.back() + 1, job)) {}
 
     StrategyKnowledge join() && {
         read_ranks();
@@ -51,7 +51,7 @@ public:
             }
         }
         for (const std::string& tag : tags) {
-            progress_->throw_if_cancelled();
+            job_->throw_if_cancelled();
             std::vector<Share>& held = shares[tag];
             std::ranges::stable_partition(held, &Share::is_sound);
             const Variable& variable = checkpoint_->variables.emplace_back(assemble(held));
@@ -72,11 +72,11 @@ private:
         for (std::uint64_t rank = 0; rank < std::max(in_all, strategy_.rank_count()); ++rank) {
             expected.insert(rank);
         }
-        progress_->expect(expected.size());
+        job_->expect(expected.size());
         for (const std::uint64_t rank : expected) {
             const std::string folder = join_path(folder_, rank_folder(rank));
             const auto file = files.find(rank);
-            Progress part(*progress_, 1);
+            JobContext part(*job_, 1);
             shards_[rank] =
                 file != files.end()
                     ? read_rank(rank, storage_->file(join_path(folder, file->second.name)), part)
@@ -89,9 +89,9 @@ private:
         }
     }
 
-    FilePtr read_rank(std::uint64_t rank, const FilePtr& file, Progress& progress) {
+    FilePtr read_rank(std::uint64_t rank, const FilePtr& file, JobContext& job) {
         try {
-            const FileContents& contents = contents_[rank] = FileContents::read(file, progress);
+            const FileContents& contents = contents_[rank] = FileContents::read(file, job);
             for (Finding finding : contents.findings) {
                 // Whether the variable is hit depends on the other ranks.
                 finding.cause =
@@ -105,7 +105,6 @@ private:
             }
             return file;
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             if (error.kind() == Error::Kind::Unsupported) {
                 throw;
             }
@@ -261,7 +260,7 @@ private:
 
     const Storage* storage_;
     Checkpoint* checkpoint_;
-    Progress* progress_;
+    JobContext* job_;
     std::string folder_;
     const RankFiles* ranks_;
     Strategy strategy_;
@@ -273,8 +272,8 @@ private:
 }  // namespace
 
 StrategyKnowledge join_ranks(const Storage& storage, const RankFiles& ranks, Checkpoint& checkpoint,
-                             Progress& progress) {
-    return Joiner(storage, ranks, checkpoint, progress).join();
+                             JobContext& job) {
+    return Joiner(storage, ranks, checkpoint, job).join();
 }
 
 }  // namespace ckptscope::mindspore

@@ -16,6 +16,6 @@ enum class StrategyKnowledge : std::uint8_t {
 
 /// Gives `checkpoint`, whose path lies beside the rank folders, the variables that the ranks hold together.
 StrategyKnowledge join_ranks(const Storage& storage, const RankFiles& ranks, Checkpoint& checkpoint,
-                             Progress& progress);
+                             JobContext& job);
 
 }  // namespace ckptscope::mindspore

@@ -56,13 +56,13 @@ void reject_each(Checkpoint& checkpoint, const std::function<bool(const Variable
 
 }  // namespace
 
-void reject_misjoined(Checkpoint& checkpoint, StrategyKnowledge knowledge, Progress& progress) {
-    ReadContext context(progress);
+void reject_misjoined(Checkpoint& checkpoint, StrategyKnowledge knowledge, JobContext& job) {
+    ReadContext context(job);
     std::vector<std::string> differing;
     std::size_t alike = 0;
     std::size_t unlike = 0;
     for (const Variable& variable : checkpoint.variables) {
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
         if (!is_numeric(variable.dtype) || variable.count() == 0 || variable.pieces.empty()) {
             continue;
         }
@@ -80,8 +80,8 @@ void reject_misjoined(Checkpoint& checkpoint, StrategyKnowledge knowledge, Progr
                 !is_constant(sample, variable.dtype)) {
                 ++(differs(variable.pieces.back().source) ? unlike : alike);
             }
-        } catch (const Error& error) {
-            error.rethrow_if_fatal();  // What is lost is among the findings already.
+        } catch (const Error&) {
+            // Ignored: what is lost is among the findings already.
         }
     }
     if (!differing.empty()) {

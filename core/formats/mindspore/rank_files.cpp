@@ -13,8 +13,7 @@ bool is_checkpoint(const Storage& storage, const std::string& path) {
     try {
         const FileKind kind = kind_of_file(storage.file(path));
         return kind == FileKind::Checkpoint || kind == FileKind::Encrypted;
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+    } catch (const Error&) {
         return SaveName::parse(base_name(path)).has_value();  // Opening it says what is wrong.
     }
 }

@@ -18,7 +18,7 @@ std::vector<std::string> places_for(const std::string& folder) {
 }
 
 std::vector<Strategy> read_all(const Storage& storage, const std::string& folder, Findings& findings,
-                               Progress& progress) {
+                               JobContext& job) {
     std::vector<Strategy> found;
     for (const std::string& place : places_for(folder)) {
         const std::shared_ptr<const Listing> listing =
@@ -27,10 +27,9 @@ std::vector<Strategy> read_all(const Storage& storage, const std::string& folder
             try {
                 const FilePtr file = entry.is_file() ? storage.file(join_path(place, entry.name)) : nullptr;
                 if (file && kind_of_file(file) == FileKind::Strategy) {
-                    found.push_back(read_strategy(file, progress));
+                    found.push_back(read_strategy(file, job));
                 }
             } catch (const Error& error) {
-                error.rethrow_if_fatal();
                 Problem problem = error.problem();
                 problem.cause = "this strategy file is not used: " + problem.cause;
                 findings.push_back(Finding::warning(std::move(problem)));
@@ -91,9 +90,9 @@ Layout::Place Layout::place_of(std::uint64_t rank) const {
 }
 
 Strategy Strategy::find(const Storage& storage, const std::string& folder, std::uint64_t seen_ranks,
-                        Progress& progress) {
+                        JobContext& job) {
     Findings findings;
-    std::vector<Strategy> found = read_all(storage, folder, findings, progress);
+    std::vector<Strategy> found = read_all(storage, folder, findings, job);
     // A folder may also hold the strategy that its save is to be converted to.
     const auto misfit = [seen_ranks](const Strategy& strategy) {
         return std::pair(strategy.rank_count() != seen_ranks, seen_ranks % strategy.stage_size != 0);

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/io/storage.h"
 #include "core/model/box.h"
 
@@ -44,7 +44,7 @@ struct Strategy {
 
     /// The union of the strategy files for a folder of ranks, of which `seen_ranks` tells the likely job.
     static Strategy find(const Storage& storage, const std::string& folder, std::uint64_t seen_ranks,
-                         Progress& progress);
+                         JobContext& job);
 
     std::uint64_t rank_count() const {
         return stages.empty() ? 0 : (stages.rbegin()->first + 1) * stage_size;
@@ -55,6 +55,6 @@ struct Strategy {
 };
 
 /// One file's. Throws if it is damaged.
-Strategy read_strategy(const FilePtr& file, Progress& progress);
+Strategy read_strategy(const FilePtr& file, JobContext& job);
 
 }  // namespace ckptscope::mindspore

@@ -47,8 +47,8 @@ struct Items {
     std::int64_t stage = 0;
 };
 
-Items read_binary(const FilePtr& file, Progress& progress) {
-    const MessageFile message = MessageFile::read(Extent::whole(file), Encoding::Binary, progress);
+Items read_binary(const FilePtr& file, JobContext& job) {
+    const MessageFile message = MessageFile::read(Extent::whole(file), Encoding::Binary, job);
     const std::vector<MessageView> operators = message.root().messages(kOperators);
     // The file's own `current_stage` counts saves.
     Items items{.stage = operators.empty() ? 0 : operators[0].message(kContent).integer(kStage)};
@@ -174,8 +174,8 @@ std::optional<std::uint64_t> stage_in(std::string_view name) {
 
 }  // namespace
 
-Strategy read_strategy(const FilePtr& file, Progress& progress) {
-    const Items items = file->name().ends_with(".json") ? read_json(file) : read_binary(file, progress);
+Strategy read_strategy(const FilePtr& file, JobContext& job) {
+    const Items items = file->name().ends_with(".json") ? read_json(file) : read_binary(file, job);
     const bool is_merged =
         std::ranges::all_of(items.layouts, [](const Item& item) { return stage_in(item.name).has_value(); });
     Strategy strategy{.files = {file->path()}};

@@ -128,9 +128,9 @@ std::string_view type_name_of(DType dtype) {
     return found == kTypeNames.end() ? "" : found->second;
 }
 
-FileContents FileContents::read(const FilePtr& file, Progress& progress) {
+FileContents FileContents::read(const FilePtr& file, JobContext& job) {
     require_checkpoint(file);
-    FileContents contents{.entries = Entries::read(file, progress)};
+    FileContents contents{.entries = Entries::read(file, job)};
     const Entries& entries = contents.entries;
     for (const Tensor& tensor : entries.tensors) {
         contents.variables.push_back(variable_of(tensor, contents.findings));

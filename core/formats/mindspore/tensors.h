@@ -20,7 +20,7 @@ struct FileContents {
     Findings findings;
 
     /// Throws for a file that is encrypted, a strategy, empty or unreadable.
-    static FileContents read(const FilePtr& file, Progress& progress);
+    static FileContents read(const FilePtr& file, JobContext& job);
 
     bool is_cut() const;
     /// The trailer, unless MindSpore is known to sum such a file wrongly.

@@ -100,9 +100,8 @@ void for_each_string(const Variable& variable, ReadContext& context, const Sink&
     });
 }
 
-NewFile strings_of(const Variable& variable, Progress& progress) {
-    Progress quiet(progress.stop_token());
-    ReadContext measuring(quiet);
+NewFile strings_of(const Variable& variable, JobContext& job) {
+    ReadContext measuring(job.quiet());
     std::size_t longest = 1;
     for_each_string(variable, measuring, [&](std::string_view text) {
         if (text.ends_with('\0') || text.size() > limits::kTextBytes) {
@@ -151,14 +150,14 @@ Variable read_array(const Blob& array, bool is_a_file) {
     return variable_over(std::make_shared<ViewSource>(std::move(view)), dtype, header.shape);
 }
 
-NewFile array_of(const Variable& variable, Progress& progress) {
+NewFile array_of(const Variable& variable, JobContext& job) {
     if (const auto* whole = variable.pieces.size() == 1
                                 ? dynamic_cast<const WholeArraySource*>(variable.pieces[0].source.get())
                                 : nullptr) {
         return copy_of_blob({}, whole->array(), variable.name);
     }
     if (variable.dtype == DType::String) {
-        return strings_of(variable, progress);
+        return strings_of(variable, job);
     }
     if (code_of(variable.dtype).empty()) {
         throw cannot_store_dtype(variable, kNpzInfo);

@@ -11,6 +11,6 @@ namespace ckptscope::numpy {
 Variable read_array(const Blob& array, bool is_a_file);
 
 /// The variable as an array, of an exact size. Strings of another format are read, to find the longest.
-NewFile array_of(const Variable& variable, Progress& progress);
+NewFile array_of(const Variable& variable, JobContext& job);
 
 }  // namespace ckptscope::numpy

@@ -35,7 +35,7 @@ Error truncation(const FilePtr& file) {
 
 class NpzReader {
 public:
-    NpzReader(Checkpoint& checkpoint, Progress& progress) : checkpoint_(&checkpoint), progress_(&progress) {}
+    NpzReader(Checkpoint& checkpoint, JobContext& job) : checkpoint_(&checkpoint), job_(&job) {}
 
     /// `numpy.save` may have been called several times on the open file.
     void read_lone(const FilePtr& file) {
@@ -43,7 +43,7 @@ public:
         Extent rest = Extent::whole(file);
         while (rest.length >= kMagic.size() &&
                read_bytes(rest.part(0, kMagic.size()), kMagic.size()) == kMagic) {
-            progress_->throw_if_cancelled();
+            job_->throw_if_cancelled();
             const std::size_t number = origin_.arrays.size() + 1;
             const std::string name =
                 number == 1 ? std::string(kLoneName) : fmt::format("{}~{}", kLoneName, number);
@@ -69,7 +69,7 @@ public:
             throw truncation(file);
         }
         std::map<std::string, Blob> arrays;  // Of two of one name, NumPy takes the later.
-        for (const ZipMember& member : list_zip(Extent::whole(file), *progress_)) {
+        for (const ZipMember& member : list_zip(Extent::whole(file), *job_)) {
             checkpoint_->format.has_checksums |= member.data.checksum.has_value();
             if (const Problem* fault = member.data.bytes.file->fault();
                 fault != nullptr && !is_array(member)) {
@@ -94,7 +94,7 @@ public:
             taken_.insert(name);
         }
         for (const auto& [name, array] : arrays) {
-            progress_->throw_if_cancelled();
+            job_->throw_if_cancelled();
             try {
                 require_present(array.bytes);
                 add(name, name, array);
@@ -113,7 +113,6 @@ public:
 
 private:
     void report(const Error& error, const std::string& name) {
-        error.rethrow_if_fatal();
         checkpoint_->findings.push_back(Finding::error(error.in_variable(name).problem()));
     }
 
@@ -128,7 +127,7 @@ private:
 
     /// `scope` starts the names of the arrays that are pickled in it. Returns the offset after its last byte.
     std::uint64_t add(const std::string& name, const std::string& scope, const Blob& array) {
-        StoredArray stored{.name = name, .objects = ObjectArray::read(array, scope, *progress_)};
+        StoredArray stored{.name = name, .objects = ObjectArray::read(array, scope, *job_)};
         const Blob whole = stored.objects ? stored.objects->blob : array;
         std::uint64_t end = whole.bytes.end();
         if (stored.objects && stored.objects->arrays.empty()) {
@@ -154,7 +153,7 @@ private:
     }
 
     Checkpoint* checkpoint_;
-    Progress* progress_;
+    JobContext* job_;
     NpzOrigin origin_;
     std::vector<Fact> facts_;
     std::set<std::string> taken_;
@@ -167,8 +166,8 @@ bool is_lone_array(const FilePtr& file) {
     return read_head(file, kMagic.size()) == kMagic;
 }
 
-void read_arrays(const FilePtr& file, Checkpoint& checkpoint, Progress& progress) {
-    NpzReader reader(checkpoint, progress);
+void read_arrays(const FilePtr& file, Checkpoint& checkpoint, JobContext& job) {
+    NpzReader reader(checkpoint, job);
     is_lone_array(file) ? reader.read_lone(file) : reader.read_zip(file);
     std::move(reader).finish();
 }

@@ -31,6 +31,6 @@ struct NpzOrigin final : Origin {
 bool is_lone_array(const FilePtr& file);
 
 /// Gives `checkpoint` the variables, the findings and the origin of a `.npz` or a `.npy`.
-void read_arrays(const FilePtr& file, Checkpoint& checkpoint, Progress& progress);
+void read_arrays(const FilePtr& file, Checkpoint& checkpoint, JobContext& job);
 
 }  // namespace ckptscope::numpy

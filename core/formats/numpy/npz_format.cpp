@@ -33,14 +33,14 @@ const Revision::Item* take_item(Unwritten& items, const std::string& name) {
 
 /// The array under the name of its member, without the suffix. Nothing if all of it is left out.
 std::optional<NewFile> rewritten_array(const StoredArray& stored, const Revision& revision, Unwritten& items,
-                                       Progress& progress) {
+                                       JobContext& job) {
     const Revision::Item* whole =
         stored.variable.empty() && stored.objects ? nullptr : take_item(items, stored.variable);
     if (!stored.objects) {
         if (whole == nullptr) {
             return std::nullopt;
         }
-        NewFile array = array_of(whole->variable, progress);
+        NewFile array = array_of(whole->variable, job);
         array.name = whole->variable.name;
         return array;
     }
@@ -101,11 +101,11 @@ std::optional<std::string> NpzFormat::locate(const Storage& storage, const std::
                : std::nullopt;
 }
 
-Checkpoint NpzFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+Checkpoint NpzFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
     const FilePtr file = storage.file(path);
     Checkpoint checkpoint{
         .format = info(), .path = path, .name = std::string(base_name(path)), .shards = {file}};
-    read_arrays(file, checkpoint, progress);
+    read_arrays(file, checkpoint, job);
     // Arrays from JAX and TensorFlow have their scopes between slashes.
     if (std::ranges::any_of(checkpoint.variables,
                             [](const Variable& each) { return each.name.find('/') != std::string::npos; })) {
@@ -116,7 +116,7 @@ Checkpoint NpzFormat::open(const Storage& storage, const std::string& path, Prog
 }
 
 Writing NpzWriter::lay_out(const Storage& /*storage*/, const Revision& revision, const std::string& path,
-                           Progress& progress) const {
+                           JobContext& job) const {
     require_unsharded(revision, kNpzInfo);
     const Checkpoint& base = *revision.base;
     const NpzOrigin of_another_format;
@@ -136,13 +136,13 @@ Writing NpzWriter::lay_out(const Storage& /*storage*/, const Revision& revision,
                 "their names",
                 "Keep the ending of the name, or choose --format safetensors.");
         }
-        if (std::optional<NewFile> array = rewritten_array(stored, revision, items, progress)) {
+        if (std::optional<NewFile> array = rewritten_array(stored, revision, items, job)) {
             members.push_back(*std::move(array));
         }
     }
     const bool keeps_tail = stays_lone && origin.tail && take_item(items, origin.tail_name) != nullptr;
     for (const Revision::Item* item : items | std::views::values) {
-        members.emplace_back(array_of(item->variable, progress)).name = item->variable.name;
+        members.emplace_back(array_of(item->variable, job)).name = item->variable.name;
     }
     if (!stays_lone) {
         std::ranges::for_each(members, [](NewFile& member) { member.name += kArraySuffix; });

@@ -16,7 +16,7 @@ class NpzWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return false; }
     Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    Progress& progress) const override;
+                    JobContext& job) const override;
 };
 
 /// What `numpy.savez` writes, and `numpy.save`.
@@ -24,7 +24,7 @@ class NpzFormat final : public Format {
 public:
     FormatInfo info() const override { return kNpzInfo; }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
-    Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
     const FormatWriter* writer() const override { return &writer_; }
 
 private:

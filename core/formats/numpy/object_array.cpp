@@ -15,8 +15,8 @@ public:
     using Id = pickle::Id;
     using Kind = pickle::Container::Kind;
 
-    ObjectArrayWalker(const pickle::Pickle& pickle, ObjectArray& result, const Progress& progress)
-        : pickle_(&pickle), result_(&result), progress_(&progress) {}
+    ObjectArrayWalker(const pickle::Pickle& pickle, ObjectArray& result, const JobContext& job)
+        : pickle_(&pickle), result_(&result), job_(&job) {}
 
     void visit(Id id, const std::string& name) {
         spend(name.size() + pickle_->children(id).size());
@@ -43,7 +43,7 @@ private:
     /// Shared containers can make far more routes than the pickle has values.
     void spend(std::uint64_t bytes) {
         constexpr std::uint64_t kBytesOfAVisit = 16;
-        progress_->throw_if_cancelled();
+        job_->throw_if_cancelled();
         if (spent_ += bytes + kBytesOfAVisit; spent_ > limits::kMetadataBytes) {
             throw Error(
                 Error::Kind::Unsupported,
@@ -111,7 +111,7 @@ private:
 
     const pickle::Pickle* pickle_;
     ObjectArray* result_;
-    const Progress* progress_;
+    const JobContext* job_;
     std::vector<Id> ancestors_;
     std::map<Id, ObjectArray::Inner> known_;
     std::uint64_t spent_ = 0;
@@ -124,7 +124,7 @@ Error cannot_edit_pickled(const Variable& variable, std::string_view what) {
 
 }  // namespace
 
-std::optional<ObjectArray> ObjectArray::read(const Blob& array, const std::string& name, Progress& progress) {
+std::optional<ObjectArray> ObjectArray::read(const Blob& array, const std::string& name, JobContext& job) {
     const Header header = Header::read(array.bytes);
     const Extent data = array.bytes.part(header.bytes, array.bytes.length - header.bytes);
     if (!header.code.starts_with('O') || data.length < 2 ||
@@ -132,8 +132,7 @@ std::optional<ObjectArray> ObjectArray::read(const Blob& array, const std::strin
         return std::nullopt;
     }
     try {
-        Progress quiet(progress.stop_token());
-        pickle::Pickle pickle = pickle::Pickle::read(data, quiet);
+        pickle::Pickle pickle = pickle::Pickle::read(data, job.quiet());
         if (pickle.damage) {
             throw Error(Error::Kind::Damaged, *pickle.damage);
         }
@@ -142,7 +141,7 @@ std::optional<ObjectArray> ObjectArray::read(const Blob& array, const std::strin
         }
         ObjectArray result{.blob = array};
         result.blob.bytes.length = array.checksum ? array.bytes.length : pickle.end - array.bytes.offset;
-        ObjectArrayWalker(pickle, result, progress).visit(pickle.root, name);
+        ObjectArrayWalker(pickle, result, job).visit(pickle.root, name);
         return result;
     } catch (const Error& error) {
         if (error.kind() != Error::Kind::Unsupported) {

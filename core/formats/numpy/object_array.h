@@ -26,7 +26,7 @@ struct ObjectArray {
 
     /// Nothing unless `array` starts with one. `name` starts the names in it, and may be empty. Throws if
     /// the pickle is damaged.
-    static std::optional<ObjectArray> read(const Blob& array, const std::string& name, Progress& progress);
+    static std::optional<ObjectArray> read(const Blob& array, const std::string& name, JobContext& job);
 
     /// A copy in which each array has the values of its item. Throws, naming an array, if that takes more
     /// than overwriting its bytes. `items` has one for each of `arrays`, and null for one that is left out.

@@ -51,7 +51,7 @@ private:
 
     void decode_block() {
         constexpr std::uint64_t kBlockBytes = std::uint64_t{64} * 1024;
-        context_->progress().throw_if_cancelled();
+        context_->job().throw_if_cancelled();
         if (cursor_.at_end()) {
             throw cursor_.damage("its data is shorter than its shape");
         }

@@ -44,7 +44,7 @@ Archive::Contents Archive::sniff(const FilePtr& file) {
     if (!starts_as_tar(read_head(tar, kTarBlockBytes))) {
         return Contents::Other;
     }
-    Progress unreported;
+    JobContext unreported;
     for (const TarMember& member : list_tar(tar, unreported, kMostTried).members) {
         if (const Contents contents = contents_of(member); contents != Contents::Other) {
             return contents;
@@ -53,11 +53,11 @@ Archive::Contents Archive::sniff(const FilePtr& file) {
     return Contents::Other;
 }
 
-Archive Archive::read(const FilePtr& file, Progress& progress) {
+Archive Archive::read(const FilePtr& file, JobContext& job) {
     const Gunzipped unpacked =
-        starts_as_gzip(read_head(file, 2)) ? gunzip(file, progress) : Gunzipped{.file = file};
+        starts_as_gzip(read_head(file, 2)) ? gunzip(file, job) : Gunzipped{.file = file};
     Archive archive{.stored = file, .tar = unpacked.file};
-    TarListing listing = list_tar(archive.tar, progress);
+    TarListing listing = list_tar(archive.tar, job);
     archive.entries = std::move(listing.entries);
     std::map<std::string, std::size_t> places;
     for (TarMember& member : listing.members) {

@@ -21,7 +21,7 @@ struct Archive {
 
     /// By the first few members.
     static Contents sniff(const FilePtr& file);
-    static Archive read(const FilePtr& file, Progress& progress);
+    static Archive read(const FilePtr& file, JobContext& job);
 };
 
 }  // namespace ckptscope::paddle

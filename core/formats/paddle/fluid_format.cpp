@@ -131,18 +131,18 @@ std::optional<std::string> FluidFormat::locate(const Storage& storage, const std
     return entry && entry->is_file() ? locate_file(storage, path) : std::nullopt;
 }
 
-Checkpoint FluidFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+Checkpoint FluidFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
     Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
     Home home = storage.is_folder(path) ? Home::Folder : Home::File;
     std::vector<FluidFile> files =
         home == Home::Folder ? files_of_folder(storage, path) : files_of_export(storage, path);
     if (home == Home::File && Archive::sniff(files[0].bytes.file) == Archive::Contents::FluidModel) {
-        const Archive archive = Archive::read(files[0].bytes.file, progress);
+        const Archive archive = Archive::read(files[0].bytes.file, job);
         home = Home::Tar;
         files = files_of_archive(archive);
         checkpoint.findings = archive.findings;
     }
-    FluidOrigin origin = read_fluid_files(files, checkpoint, progress);
+    FluidOrigin origin = read_fluid_files(files, checkpoint, job);
     origin.home = home;
     checkpoint.origin = std::make_shared<const FluidOrigin>(std::move(origin));
     std::ranges::stable_sort(checkpoint.shards, natural_less, &File::name);

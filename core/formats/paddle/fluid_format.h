@@ -12,7 +12,7 @@ class FluidFormat final : public Format {
 public:
     FormatInfo info() const override { return kFluidInfo; }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
-    Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
+    Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
     const FormatWriter* writer() const override { return &writer_; }
 
 private:

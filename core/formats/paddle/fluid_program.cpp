@@ -111,8 +111,8 @@ std::optional<Program> parse_json(const std::string& text, const std::string& pa
     }
 }
 
-std::optional<Program> parse_pickled(const Extent& bytes, Progress& progress) {
-    const pickle::Pickle pickle = pickle::Pickle::read(bytes, progress);
+std::optional<Program> parse_pickled(const Extent& bytes, JobContext& job) {
+    const pickle::Pickle pickle = pickle::Pickle::read(bytes, job);
     const auto* description = pickle.as<pickle::String>(pickle.find(pickle.root, "program_desc_str"));
     if (description == nullptr || pickle.damage) {
         return std::nullopt;
@@ -128,13 +128,13 @@ bool is_named_like_a_program(std::string_view name) {
            (name.ends_with(kProgramSuffix) && !name.starts_with("._"));
 }
 
-std::optional<Program> Program::read(const Extent& bytes, Progress& progress) {
+std::optional<Program> Program::read(const Extent& bytes, JobContext& job) {
     if (bytes.length == 0 || bytes.length > limits::kMetadataBytes) {
         return std::nullopt;
     }
     std::string text = read_bytes(bytes, limits::kMetadataBytes);
     if (pickle::starts_as_pickle(text)) {
-        return parse_pickled(bytes, progress);
+        return parse_pickled(bytes, job);
     }
     std::optional<Program> program =
         text.starts_with('{') ? std::nullopt : parse_protobuf(text, Encoding::Protobuf);
@@ -142,8 +142,8 @@ std::optional<Program> Program::read(const Extent& bytes, Progress& progress) {
                    : parse_json(without_byte_order_mark(std::move(text)), bytes.file->path());
 }
 
-std::map<std::string, std::string> read_structured_names(const Extent& info, Progress& progress) {
-    const pickle::Pickle pickle = pickle::Pickle::read(info, progress);
+std::map<std::string, std::string> read_structured_names(const Extent& info, JobContext& job) {
+    const pickle::Pickle pickle = pickle::Pickle::read(info, job);
     const std::span<const pickle::Id> entries = pickle.items(pickle.root, pickle::Container::Kind::Dict);
     std::map<std::string, std::string> names;
     for (std::size_t index = 0; index < entries.size(); index += 2) {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/io/file.h"
 #include "core/model/box.h"
 #include "core/model/dtype.h"
@@ -29,10 +29,10 @@ struct Program {
     std::map<std::string, Parameter> parameters;
 
     /// Nothing if the bytes are no program.
-    static std::optional<Program> read(const Extent& bytes, Progress& progress);
+    static std::optional<Program> read(const Extent& bytes, JobContext& job);
 };
 
 /// What a `.pdiparams.info` has: the layers' own names for the parameters. None if it does not parse.
-std::map<std::string, std::string> read_structured_names(const Extent& info, Progress& progress);
+std::map<std::string, std::string> read_structured_names(const Extent& info, JobContext& job);
 
 }  // namespace ckptscope::paddle

@@ -36,8 +36,8 @@ bool agree(const std::vector<StoredTensor>& tensors, const Parameters& parameter
 
 class FluidReader {
 public:
-    FluidReader(const std::vector<FluidFile>& files, Checkpoint& checkpoint, Progress& progress)
-        : files_(&files), checkpoint_(&checkpoint), progress_(&progress) {
+    FluidReader(const std::vector<FluidFile>& files, Checkpoint& checkpoint, JobContext& job)
+        : files_(&files), checkpoint_(&checkpoint), job_(&job) {
         for (const FluidFile& file : files) {
             names_.insert(file.name);
             if (file.name.ends_with("/" + std::string(kProgramFileName))) {
@@ -48,12 +48,12 @@ public:
 
     FluidOrigin read() && {
         read_program();
-        progress_->expect(files_->size());
+        job_->expect(files_->size());
         for (const FluidFile& file : *files_) {
             if (!add_file(file)) {
                 origin_.others.push_back(file);
             }
-            progress_->advance(1);
+            job_->advance(1);
         }
         if (awaits_combined_file_ && program_->encoding != Program::Encoding::Pickled) {
             add_missing_files();
@@ -96,8 +96,7 @@ private:
             if (program_ || !may_be_the_program(file.name)) {
                 continue;
             }
-            Progress quiet(progress_->stop_token());
-            program_ = Program::read(file.bytes, quiet);
+            program_ = Program::read(file.bytes, job_->quiet());
             if (program_) {
                 program_name_ = file.name;
             } else if (file.name != "model") {
@@ -234,7 +233,7 @@ private:
         std::vector<StoredTensor> tensors;
         std::uint64_t end = file.bytes.offset;
         while (end < file.bytes.end()) {
-            progress_->throw_if_cancelled();
+            job_->throw_if_cancelled();
             const std::optional<StoredTensor> next = StoredTensor::read(
                 {.file = file.bytes.file, .offset = end, .length = file.bytes.end() - end});
             if (!next) {
@@ -293,8 +292,7 @@ private:
         if (info == origin_.others.end()) {
             return;
         }
-        Progress quiet(progress_->stop_token());
-        const std::map<std::string, std::string> names = read_structured_names(info->bytes, quiet);
+        const std::map<std::string, std::string> names = read_structured_names(info->bytes, job_->quiet());
         for (Variable& variable : checkpoint_->variables) {
             if (const auto found = names.find(variable.name); found != names.end()) {
                 variable.friendly_name = found->second;
@@ -304,7 +302,7 @@ private:
 
     const std::vector<FluidFile>* files_;
     Checkpoint* checkpoint_;
-    Progress* progress_;
+    JobContext* job_;
     std::set<std::string> names_;
     std::vector<std::string> inner_models_;
     std::set<FilePtr> shards_;
@@ -318,9 +316,8 @@ private:
 
 }  // namespace
 
-FluidOrigin read_fluid_files(const std::vector<FluidFile>& files, Checkpoint& checkpoint,
-                             Progress& progress) {
-    return FluidReader(files, checkpoint, progress).read();
+FluidOrigin read_fluid_files(const std::vector<FluidFile>& files, Checkpoint& checkpoint, JobContext& job) {
+    return FluidReader(files, checkpoint, job).read();
 }
 
 }  // namespace ckptscope::paddle

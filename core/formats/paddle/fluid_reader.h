@@ -38,6 +38,6 @@ struct FluidOrigin final : Origin {
 
 /// Sorts a model's files into tensors, program and clutter, and fills `checkpoint` from them. Programs are
 /// tried in the order of `files`.
-FluidOrigin read_fluid_files(const std::vector<FluidFile>& files, Checkpoint& checkpoint, Progress& progress);
+FluidOrigin read_fluid_files(const std::vector<FluidFile>& files, Checkpoint& checkpoint, JobContext& job);
 
 }  // namespace ckptscope::paddle

@@ -136,7 +136,7 @@ Writing lay_out_folder(std::vector<NewFile> files, const std::string& path) {
 }  // namespace
 
 Writing FluidWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                             Progress& /*progress*/) const {
+                             JobContext& /*job*/) const {
     const Checkpoint& base = *revision.base;
     const auto* origin = dynamic_cast<const FluidOrigin*>(base.origin.get());
     if (origin == nullptr) {

@@ -16,7 +16,7 @@ class FluidWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return true; }
     Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    Progress& progress) const override;
+                    JobContext& job) const override;
 };
 
 }  // namespace ckptscope::paddle

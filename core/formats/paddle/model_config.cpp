@@ -90,7 +90,6 @@ std::optional<ModelConfig> find_model_config(const Storage& storage, const std::
                 }
             }
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             Problem problem = error.problem();
             problem.cause += ", so a config that gives shapes may have been missed";
             findings.push_back(Finding::warning(std::move(problem)));

@@ -79,7 +79,6 @@ public:
                 add_other(file);
             }
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             checkpoint_->findings.push_back(Finding::error(error.problem()));
         }
     }
@@ -231,7 +230,7 @@ std::optional<std::string> PassFormat::locate(const Storage& storage, const std:
     return found ? std::optional(folder) : std::nullopt;
 }
 
-Checkpoint PassFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+Checkpoint PassFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
     Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
     const std::shared_ptr<const Listing> listing = storage.list(path);
     if (PassName::parse(checkpoint.name) && !storage.status(join_path(path, kDoneFileName))) {
@@ -241,12 +240,12 @@ Checkpoint PassFormat::open(const Storage& storage, const std::string& path, Pro
              .hint = "It is still being written or was interrupted, and parameters may be missing."}));
     }
     PassReader reader(storage, checkpoint);
-    progress.expect(listing->size());
+    job.expect(listing->size());
     for (const Entry& entry : *listing) {
         if (!entry.is_folder() && !is_apple_double(entry.name)) {
             reader.add(entry);
         }
-        progress.advance(1);
+        job.advance(1);
     }
     reader.finish();
     add_marker_facts(checkpoint);

@@ -44,7 +44,7 @@ Save read_pass(const Storage& storage, const std::string& folder, const Entry& e
 }  // namespace
 
 std::optional<Run> PassLayout::list(const Storage& storage, const std::string& folder,
-                                    Progress& progress) const {
+                                    JobContext& job) const {
     const std::shared_ptr<const Listing> listing = storage.list(folder);
     std::vector<std::pair<PassName, const Entry*>> passes;
     std::uint64_t inner_count = 0;
@@ -63,7 +63,7 @@ std::optional<Run> PassLayout::list(const Storage& storage, const std::string& f
             .unit = "pass",
             .folder = folder,
             .resume_advice = "No whole pass has a `done` file, so --start_pass has nothing to load."};
-    progress.expect(passes.size());
+    job.expect(passes.size());
     for (const auto& [name, entry] : passes) {
         Save& save = run.saves.emplace_back(read_pass(storage, folder, *entry, name));
         save.position = name.position(inner_count);
@@ -71,7 +71,7 @@ std::optional<Run> PassLayout::list(const Storage& storage, const std::string& f
             run.resume = save.name;
             run.resume_advice = keeper_.advice(save);
         }
-        progress.advance(1);
+        job.advance(1);
     }
     return run;
 }
@@ -81,8 +81,8 @@ bool PassLayout::is_run_file(std::string_view name) const {
 }
 
 std::vector<Series> PassLayout::read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                             Progress& progress) const {
-    return read_log_scalars(storage, run, findings, progress);
+                                             JobContext& job) const {
+    return read_log_scalars(storage, run, findings, job);
 }
 
 }  // namespace ckptscope::paddle

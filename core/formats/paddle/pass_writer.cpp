@@ -249,7 +249,7 @@ private:
 }  // namespace
 
 Writing PassWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                            Progress& /*progress*/) const {
+                            JobContext& /*job*/) const {
     return PassLayouter(storage, revision, path).lay_out();
 }
 

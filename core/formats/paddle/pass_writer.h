@@ -10,7 +10,7 @@ class PassWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return true; }
     Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    Progress& progress) const override;
+                    JobContext& job) const override;
 };
 
 }  // namespace ckptscope::paddle

@@ -52,11 +52,8 @@ std::optional<Wrapping> wrapping_of(const Pickle& pickle, Id id) {
 
 class PaddlePickleWalker {
 public:
-    PaddlePickleWalker(PickleContents& contents, Progress& progress)
-        : contents_(&contents),
-          pickle_(&contents.pickle),
-          context_(progress),
-          visits_(pickle_->values.size()) {}
+    PaddlePickleWalker(PickleContents& contents, JobContext& job)
+        : contents_(&contents), pickle_(&contents.pickle), context_(job), visits_(pickle_->values.size()) {}
 
     void walk() {
         if (pickle_->root != kAbsent) {
@@ -81,7 +78,7 @@ private:
 
     /// Shared containers can make far more routes than the pickle has values.
     void spend(std::uint64_t bytes) {
-        context_.progress().throw_if_cancelled();
+        context_.job().throw_if_cancelled();
         if (spent_ += bytes; spent_ > limits::kMetadataBytes) {
             throw Error(Error::Kind::Unsupported,
                         {.file = path(), .cause = "the pickle holds more entries than can be listed"});
@@ -161,8 +158,8 @@ private:
         if (variable && is_numeric(variable->dtype)) {
             try {
                 return read_box(*variable, {}, context_).text(0);
-            } catch (const Error& error) {
-                error.rethrow_if_fatal();
+            } catch (const Error&) {
+                // Ignored: a scalar that cannot be read is shown by its type.
             }
         }
         return std::nullopt;
@@ -336,8 +333,8 @@ private:
 
 }  // namespace
 
-PickleContents PickleContents::read(const FilePtr& file, Progress& progress) {
-    PickleContents contents{.pickle = Pickle::read(Extent::whole(file), progress)};
+PickleContents PickleContents::read(const FilePtr& file, JobContext& job) {
+    PickleContents contents{.pickle = Pickle::read(Extent::whole(file), job)};
     if (contents.pickle.damage) {
         contents.findings.push_back(Finding::error(*contents.pickle.damage));
         contents.findings.back().hint = "What came before is listed, and what came after is lost.";
@@ -348,7 +345,7 @@ PickleContents PickleContents::read(const FilePtr& file, Progress& progress) {
                               .cause = fmt::format("the pickle is followed by {} that Paddle does not read",
                                                    count_of(file->size() - contents.pickle.end, "byte"))}));
     }
-    PaddlePickleWalker(contents, progress).walk();
+    PaddlePickleWalker(contents, job).walk();
     return contents;
 }
 

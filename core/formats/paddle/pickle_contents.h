@@ -43,7 +43,7 @@ struct PickleContents {
     std::vector<Fact> facts;
     Findings findings;
 
-    static PickleContents read(const FilePtr& file, Progress& progress);
+    static PickleContents read(const FilePtr& file, JobContext& job);
 };
 
 }  // namespace ckptscope::paddle

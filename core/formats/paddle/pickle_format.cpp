@@ -58,13 +58,13 @@ std::optional<std::string> PickleFormat::locate(const Storage& storage, const st
                                                                              : std::nullopt;
 }
 
-Checkpoint PickleFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+Checkpoint PickleFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
     const FilePtr file =
         storage.file(storage.is_folder(path) ? kStateFiles.sole_in(storage, path).value_or(path) : path);
     if (!is_a_pickle(file)) {
         throw Error(Error::Kind::Unrecognised, describe_unrecognised(file));
     }
-    PickleContents contents = PickleContents::read(file, progress);
+    PickleContents contents = PickleContents::read(file, job);
     if (contents.variables.empty() && has_errors(contents.findings)) {
         Problem problem = contents.findings.front();
         problem.hint = "No array in it is whole.";
@@ -102,7 +102,7 @@ Checkpoint PickleFormat::open(const Storage& storage, const std::string& path, P
     return checkpoint;
 }
 
-Checkpoint PickleFormat::with_parts(const Storage& storage, Checkpoint main, Progress& progress) const {
+Checkpoint PickleFormat::with_parts(const Storage& storage, Checkpoint main, JobContext& job) const {
     const std::string state = main.shards.front()->path();
     const bool is_a_folder = state != main.path;
     std::vector<std::string> paths;
@@ -115,7 +115,6 @@ Checkpoint PickleFormat::with_parts(const Storage& storage, Checkpoint main, Pro
             paths.push_back(path);
         }
     }
-    Progress quiet(progress.stop_token());
     std::vector<SavePart> parts;
     for (const std::string& path : paths) {
         if (const std::optional<SavePart::Role> role = role_by_suffix(path)) {
@@ -124,7 +123,7 @@ Checkpoint PickleFormat::with_parts(const Storage& storage, Checkpoint main, Pro
                 is_a_folder ? path.substr(main.path.size() + 1) : path.substr(path.rfind('.'));
             parts.push_back(open_part(name, *role, path, [&] {
                 const FilePtr file = storage.file(path);
-                return file->fault() == nullptr ? open(storage, path, quiet)
+                return file->fault() == nullptr ? open(storage, path, job.quiet())
                                                 : throw Error(Error::Kind::Forbidden, *file->fault());
             }));
         }

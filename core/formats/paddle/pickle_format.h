@@ -10,8 +10,8 @@ class PickleFormat final : public Format {
 public:
     FormatInfo info() const override { return kPickleInfo; }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
-    Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
-    Checkpoint with_parts(const Storage& storage, Checkpoint main, Progress& progress) const override;
+    Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
+    Checkpoint with_parts(const Storage& storage, Checkpoint main, JobContext& job) const override;
     const FormatWriter* writer() const override { return &writer_; }
 
 private:

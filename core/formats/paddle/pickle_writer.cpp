@@ -26,10 +26,9 @@ bool is_paddles_file(std::string_view path) {
 }
 
 /// The base with its edits, unless its structure is lost or has no place for the new names.
-std::optional<PickleEditor> edited_base(const Revision& revision, Progress& progress) {
+std::optional<PickleEditor> edited_base(const Revision& revision, JobContext& job) {
     const Checkpoint& base = *revision.base;
-    Progress quiet(progress.stop_token());
-    PickleContents contents = PickleContents::read(base.shards.front(), quiet);
+    PickleContents contents = PickleContents::read(base.shards.front(), job.quiet());
     if (has_errors(contents.findings)) {
         return std::nullopt;
     }
@@ -73,12 +72,12 @@ std::uint64_t estimated_bytes(const Revision& revision, bool keeps_structure) {
     return bytes;
 }
 
-NewFile pickle_of(const Revision& revision, Writing& remarks, Progress& progress) {
+NewFile pickle_of(const Revision& revision, Writing& remarks, JobContext& job) {
     if (changes_nothing(revision, kPickleInfo)) {
         return NewFile::copy_of({}, revision.base->shards.front());
     }
     const bool is_from_a_pickle = revision.base->format.id == kPickleInfo.id;
-    std::optional<PickleEditor> editor = is_from_a_pickle ? edited_base(revision, progress) : std::nullopt;
+    std::optional<PickleEditor> editor = is_from_a_pickle ? edited_base(revision, job) : std::nullopt;
     const std::uint64_t bytes = estimated_bytes(revision, editor.has_value());
     if (!editor) {
         editor.emplace();
@@ -99,11 +98,11 @@ NewFile pickle_of(const Revision& revision, Writing& remarks, Progress& progress
 }  // namespace
 
 Writing PickleWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                              Progress& progress) const {
+                              JobContext& job) const {
     require_unsharded(revision, kPickleInfo);
     const Checkpoint& base = *revision.base;
     Writing remarks;
-    NewFile values = pickle_of(revision, remarks, progress);
+    NewFile values = pickle_of(revision, remarks, job);
     const bool is_from_a_pickle = base.format.id == kPickleInfo.id;
     const std::string original = is_from_a_pickle ? base.shards.front()->path() : base.path;
     const auto is_wanted = [&](const std::string& companion) {

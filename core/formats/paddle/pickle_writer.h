@@ -19,7 +19,7 @@ public:
         return base.format.id == kPickleInfo.id;
     }
     Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    Progress& progress) const override;
+                    JobContext& job) const override;
 };
 
 }  // namespace ckptscope::paddle

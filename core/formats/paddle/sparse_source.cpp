@@ -22,7 +22,7 @@ void for_each_stored(const SparseMatrix& matrix, ReadContext& context, std::uint
     std::uint64_t stored = offsets.read_fixed<std::uint32_t>();
     places.skip(stored * kIndexBytes);
     for (std::uint64_t line = first_line; line < end_line; ++line) {
-        context.progress().throw_if_cancelled();
+        context.job().throw_if_cancelled();
         const std::uint64_t end = offsets.read_fixed<std::uint32_t>();
         if (end < stored || end > matrix.count || (line == 0 && stored != 0) ||
             (line + 1 == matrix.lines() && end != matrix.count)) {

@@ -30,10 +30,10 @@ public:
         }
     }
 
-    TarOrigin read(const Progress& progress) && {
+    TarOrigin read(const JobContext& job) && {
         origin_.stored = archive_->stored;
         for (const TarMember& member : archive_->members) {
-            progress.throw_if_cancelled();
+            job.throw_if_cancelled();
             const std::string owner = member.name.substr(
                 0, member.name.size() - std::min(member.name.size(), kConfigSuffix.size()));
             if (!member.name.ends_with(kConfigSuffix)) {
@@ -134,8 +134,8 @@ std::optional<std::string> TarFormat::locate(const Storage& storage, const std::
     return is_one ? std::optional(path) : std::nullopt;
 }
 
-Checkpoint TarFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
-    const Archive archive = Archive::read(storage.file(path), progress);
+Checkpoint TarFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
+    const Archive archive = Archive::read(storage.file(path), job);
     if (is_a_packed_pass(archive)) {
         throw Error(Error::Kind::Unsupported, {.file = path,
                                                .cause = "this is an archive of a pass folder, and no v2 tar",
@@ -146,7 +146,7 @@ Checkpoint TarFormat::open(const Storage& storage, const std::string& path, Prog
                           .name = std::string(base_name(path)),
                           .shards = {archive.tar},
                           .findings = archive.findings};
-    checkpoint.origin = std::make_shared<const TarOrigin>(TarReader(archive, checkpoint).read(progress));
+    checkpoint.origin = std::make_shared<const TarOrigin>(TarReader(archive, checkpoint).read(job));
     if (archive.tar != archive.stored) {
         checkpoint.facts.push_back(
             {.name = "Compression",

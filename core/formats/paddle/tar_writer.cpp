@@ -115,7 +115,7 @@ NewFile archive_of(std::string name, std::vector<NewFile> members, bool is_gzipp
 }  // namespace
 
 Writing TarWriter::lay_out(const Storage& /*storage*/, const Revision& revision, const std::string& path,
-                           Progress& /*progress*/) const {
+                           JobContext& /*job*/) const {
     require_unsharded(revision, kTarInfo);
     const Checkpoint& base = *revision.base;
     const auto* origin = dynamic_cast<const TarOrigin*>(base.origin.get());

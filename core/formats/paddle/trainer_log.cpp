@@ -146,7 +146,7 @@ bool is_log_file(std::string_view name) {
 }
 
 std::vector<Series> read_log_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                     Progress& progress) {
+                                     JobContext& job) {
     for (const std::string& folder :
          {run.folder, parent_path(run.folder), parent_path(parent_path(run.folder))}) {
         LogReader all(run);
@@ -158,17 +158,15 @@ std::vector<Series> read_log_scalars(const Storage& storage, const Run& run, Fin
             for (const Entry& log : logs) {
                 LogReader with_this = all;
                 LogReader alone(run);
-                for_each_line(storage.file(join_path(folder, log.name)), progress,
-                              [&](std::string_view line) {
-                                  with_this.read_line(line);
-                                  alone.read_line(line);
-                              });
+                for_each_line(storage.file(join_path(folder, log.name)), job, [&](std::string_view line) {
+                    with_this.read_line(line);
+                    alone.read_line(line);
+                });
                 if (folder == run.folder || alone.saved_into_run()) {
                     all = std::move(with_this);
                 }
             }
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             if (folder == run.folder) {  // Those above it need not be the user's to read.
                 findings.push_back(Finding::warning(error.problem()));
             }

@@ -37,8 +37,7 @@ private:
     const Source& tensor(const ReadContext& context) const {
         const std::scoped_lock lock(mutex_);
         if (!tensor_) {
-            Progress quiet(context.progress().stop_token());
-            const TorchContents contents = TorchContents::read(item_, quiet);
+            const TorchContents contents = TorchContents::read(item_, context.job().quiet());
             if (has_errors(contents.findings)) {
                 throw damaged(item_.file->path(), contents.findings[0].cause);
             }
@@ -62,13 +61,13 @@ private:
 
 class DcpReader {
 public:
-    DcpReader(const Storage& storage, Checkpoint& checkpoint, const FilePtr& metadata, Progress& progress)
-        : storage_(&storage), checkpoint_(&checkpoint), progress_(&progress) {
+    DcpReader(const Storage& storage, Checkpoint& checkpoint, const FilePtr& metadata, JobContext& job)
+        : storage_(&storage), checkpoint_(&checkpoint), job_(&job) {
         origin_.metadata = metadata;
     }
 
     void add(const DcpMetadata::Entry& entry) {
-        progress_->throw_if_cancelled();
+        job_->throw_if_cancelled();
         try {
             if (!names_.insert(entry.name).second) {
                 throw damaged(origin_.metadata->path(), "it is listed twice");
@@ -79,7 +78,6 @@ public:
                 add_plain(entry.name, item_of(entry.chunks[0]));
             }
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             checkpoint_->findings.push_back(Finding::error(error.in_variable(entry.name).problem()));
         }
     }
@@ -116,7 +114,6 @@ private:
             try {
                 piece.source = std::make_shared<ChunkSource>(item_of(chunk), entry.type, chunk.box.shape);
             } catch (const Error& error) {
-                error.rethrow_if_fatal();
                 piece.source = lost_source(error.problem());
                 checkpoint_->findings.push_back(Finding::error(error.in_variable(entry.name).problem()));
             }
@@ -138,7 +135,7 @@ private:
 
     void add_plain(const std::string& name, const Extent& item) {
         origin_.plain_items.emplace(name, item);
-        for (const ZipMember& member : list_zip(item, *progress_)) {
+        for (const ZipMember& member : list_zip(item, *job_)) {
             require_present(member.data.bytes);
             if (member.data.checksum) {
                 checkpoint_->checksums.push_back(*member.data.checksum);
@@ -150,8 +147,7 @@ private:
             checkpoint_->unlisted.push_back(item);
             return;
         }
-        Progress quiet(progress_->stop_token());
-        TorchContents contents = TorchContents::read(item, quiet);
+        TorchContents contents = TorchContents::read(item, job_->quiet());
         if (!contents.variables.empty()) {
             checkpoint_->unlisted.push_back(item);
         }
@@ -169,7 +165,7 @@ private:
 
     const Storage* storage_;
     Checkpoint* checkpoint_;
-    Progress* progress_;
+    JobContext* job_;
     DcpOrigin origin_;
     std::set<std::string> names_;
     std::map<std::string, FilePtr, decltype(&natural_less)> files_{natural_less};
@@ -232,14 +228,14 @@ std::optional<std::string> DcpFormat::locate(const Storage& storage, const std::
                : std::nullopt;
 }
 
-Checkpoint DcpFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+Checkpoint DcpFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
     const std::string folder = weights_folder_of(storage, path);
     require_index(storage, folder);
     const FilePtr file = storage.file(join_path(folder, kDcpMetadataName));
-    const DcpMetadata metadata = DcpMetadata::read(file, progress);
+    const DcpMetadata metadata = DcpMetadata::read(file, job);
     require_plain_zips(metadata, folder);
     Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
-    DcpReader reader(storage, checkpoint, file, progress);
+    DcpReader reader(storage, checkpoint, file, job);
     std::ranges::for_each(metadata.entries, std::bind_front(&DcpReader::add, &reader));
     std::move(reader).finish();
     if (folder != path) {
@@ -251,11 +247,10 @@ Checkpoint DcpFormat::open(const Storage& storage, const std::string& path, Prog
     return checkpoint;
 }
 
-Checkpoint DcpFormat::with_parts(const Storage& storage, Checkpoint main, Progress& progress) const {
+Checkpoint DcpFormat::with_parts(const Storage& storage, Checkpoint main, JobContext& job) const {
     const std::string folder = main.path;
-    return weights_folder_of(storage, folder) != folder
-               ? with_parts_in(storage, std::move(main), folder, progress)
-               : std::move(main);
+    return weights_folder_of(storage, folder) != folder ? with_parts_in(storage, std::move(main), folder, job)
+                                                        : std::move(main);
 }
 
 }  // namespace ckptscope::pytorch

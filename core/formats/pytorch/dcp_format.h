@@ -31,7 +31,7 @@ public:
         return base.format.id == kDcpInfo.id;
     }
     Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    Progress& progress) const override;
+                    JobContext& job) const override;
 };
 
 /// What `torch.distributed.checkpoint.save` writes: a folder with an index and a file of chunks for each
@@ -40,8 +40,8 @@ class DcpFormat final : public Format {
 public:
     FormatInfo info() const override { return kDcpInfo; }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
-    Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
-    Checkpoint with_parts(const Storage& storage, Checkpoint main, Progress& progress) const override;
+    Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
+    Checkpoint with_parts(const Storage& storage, Checkpoint main, JobContext& job) const override;
     const FormatWriter* writer() const override { return &writer_; }
 
 private:

@@ -49,7 +49,7 @@ public:
 
 protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
-                                 Progress& /*progress*/) const override {
+                                 JobContext& /*job*/) const override {
         // FSDP numbers the models and the optimizers of one save.
         const std::vector<Entry> entries =
             entries_where(storage, folder, [&](const Entry& entry, const std::string& path) {
@@ -60,11 +60,11 @@ protected:
         return saves_of_entries(storage, folder, with_namesakes(storage, folder, entries));
     }
 
-    void examine(const Storage& storage, Save& save, Progress& progress) const override {
+    void examine(const Storage& storage, Save& save, JobContext& job) const override {
         std::map<std::string, std::uint64_t> ends;
         try {
-            ends = ends_of_files(
-                DcpMetadata::read(storage.file(join_path(save.path, kDcpMetadataName)), progress));
+            ends =
+                ends_of_files(DcpMetadata::read(storage.file(join_path(save.path, kDcpMetadataName)), job));
         } catch (const Error& error) {
             if (!Finding::of(error).is_error()) {
                 throw;

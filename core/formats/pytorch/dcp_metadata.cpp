@@ -226,13 +226,13 @@ private:
 
 }  // namespace
 
-DcpMetadata DcpMetadata::read(const FilePtr& file, Progress& progress) {
+DcpMetadata DcpMetadata::read(const FilePtr& file, JobContext& job) {
     if (file->fault() != nullptr || !pickle::starts_as_pickle(read_head(file, 2))) {
         throw Error(Error::Kind::Damaged, describe_unrecognised(file));
     }
     // An index grows with tensors times ranks, and takes about three bytes for each value.
     const std::size_t most_values = std::max<std::size_t>(limits::kPickleValues, file->size() / 2);
-    DcpMetadata metadata{.pickle = Pickle::read(Extent::whole(file), progress, most_values)};
+    DcpMetadata metadata{.pickle = Pickle::read(Extent::whole(file), job, most_values)};
     const Pickle& pickle = metadata.pickle;
     if (pickle.damage) {
         throw Error(Error::Kind::Damaged, *pickle.damage);
@@ -249,7 +249,7 @@ DcpMetadata DcpMetadata::read(const FilePtr& file, Progress& progress) {
     std::size_t chunks = 0;
     for (std::span<const Id> pairs = pairs_under(pickle, "state_dict_metadata"); !pairs.empty();
          pairs = pairs.subspan(2)) {
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
         DcpMetadata::Entry& entry = metadata.entries.emplace_back(
             read_dcp_entry(pickle, pickle.text(pairs[0]).value_or(""), pairs[1]));
         entry.path = paths.contains(entry.name) ? paths.at(entry.name) : kAbsent;

@@ -42,7 +42,7 @@ struct DcpMetadata {
     std::vector<Entry> entries;
 
     /// Throws unless it is whole.
-    static DcpMetadata read(const FilePtr& file, Progress& progress);
+    static DcpMetadata read(const FilePtr& file, JobContext& job);
     std::string bytes() &&;
 };
 

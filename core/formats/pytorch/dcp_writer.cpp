@@ -115,20 +115,20 @@ void add_plain_items(const Revision& revision, const DcpOrigin& origin,
 }  // namespace
 
 Writing DcpWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                           Progress& progress) const {
+                           JobContext& job) const {
     const Checkpoint& base = *revision.base;
     const auto* origin = dynamic_cast<const DcpOrigin*>(base.origin.get());
     Writing writing;
     writing.path = base_name(path);
-    Progress quiet(progress.stop_token());
-    DcpMetadata metadata = origin != nullptr ? DcpMetadata::read(origin->metadata, quiet) : DcpMetadata();
+    DcpMetadata metadata =
+        origin != nullptr ? DcpMetadata::read(origin->metadata, job.quiet()) : DcpMetadata();
     std::map<std::string, DcpMetadata::Entry> old;
     for (DcpMetadata::Entry& entry : std::exchange(metadata.entries, {})) {
         old.emplace(entry.name, entry);
     }
     DataFiles files(revision);
     for (const Revision::Item& item : revision.items) {
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
         const auto found = old.find(base.variables[item.origin].name);
         metadata.entries.push_back(tensor_entry(
             item, found != old.end() && found->second.is_tensor ? &found->second : nullptr, files));
@@ -136,7 +136,7 @@ Writing DcpWriter::lay_out(const Storage& storage, const Revision& revision, con
     if (origin != nullptr) {
         add_plain_items(revision, *origin, old, files, metadata, writing);
     }
-    tied_items(revision, false, writing, quiet);
+    tied_items(revision, false, writing, job.quiet());
     writing.files = std::move(files).finish();
     for (const std::string& name :
          origin != nullptr ? files_below(storage, origin->folder()) : std::vector<std::string>()) {

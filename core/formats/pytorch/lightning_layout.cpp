@@ -31,11 +31,11 @@ struct Record {
     std::set<std::string> kept;
     std::set<std::string> best;
 
-    static Record read(const FilePtr& stored, Progress& progress) {
+    static Record read(const FilePtr& stored, JobContext& job) {
         if (stored->fault() != nullptr) {
             throw Error(Error::Kind::NotFound, *stored->fault());
         }
-        const TorchFile file = TorchFile::read(Extent::whole(stored), progress);
+        const TorchFile file = TorchFile::read(Extent::whole(stored), job);
         const pickle::Pickle& pickle = file.pickle;
         const Id root = dict_of(pickle, pickle.root);
         Record record{.is_lightnings = pickle.find(root, kVersionKey) != pickle::kAbsent,
@@ -92,10 +92,10 @@ public:
     }
 
     std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                     Progress& progress) const override {
+                                     JobContext& job) const override {
         const std::string metrics = join_path(log_folder(run), "metrics.csv");
-        return storage.is_file(metrics) ? read_csv_log(storage.file(metrics), findings, progress)
-                                        : NumberedLayout::read_scalars(storage, run, findings, progress);
+        return storage.is_file(metrics) ? read_csv_log(storage.file(metrics), findings, job)
+                                        : NumberedLayout::read_scalars(storage, run, findings, job);
     }
 
     bool starts_runs_with(const Checkpoint& base) const override {
@@ -132,8 +132,7 @@ public:
 
 protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
-                                 Progress& progress) const override {
-        Progress quiet(progress.stop_token());
+                                 JobContext& job) const override {
         bool is_lightnings = false;
         std::map<std::string, std::string> paths;
         const std::vector<Entry> entries =
@@ -145,8 +144,8 @@ protected:
         entries_where(storage, folder, [&](const Entry& entry, const std::string& /*path*/) {
             const FilePtr file =
                 !is_lightnings && paths.contains(entry.name) ? storage.file(paths[entry.name]) : nullptr;
-            return is_lightnings = is_lightnings ||
-                                   (file && is_torch_file(file) && Record::read(file, quiet).is_lightnings);
+            return is_lightnings = is_lightnings || (file && is_torch_file(file) &&
+                                                     Record::read(file, job.quiet()).is_lightnings);
         });
         if (!is_lightnings || file_below_name(storage, folder)) {
             return {};
@@ -156,8 +155,8 @@ protected:
         return saves;
     }
 
-    void examine(const Storage& storage, Save& save, Progress& progress) const override {
-        const Record record = Record::read(storage.file(save.path), progress);
+    void examine(const Storage& storage, Save& save, JobContext& job) const override {
+        const Record record = Record::read(storage.file(save.path), job);
         save.stored_step = record.step;
         if (!record.is_whole) {
             save.mark_incomplete("it is cut short");
@@ -173,10 +172,9 @@ protected:
         run.unit = "step";
     }
 
-    void finish(const Storage& storage, Run& run, Progress& progress) const override {
+    void finish(const Storage& storage, Run& run, JobContext& job) const override {
         const Save* newest = run.newest_complete();
-        const Record record =
-            newest != nullptr ? Record::read(storage.file(newest->path), progress) : Record();
+        const Record record = newest != nullptr ? Record::read(storage.file(newest->path), job) : Record();
         for (Save& save : run.saves) {
             save.label = is_named_latest(save.name) ? save.name.substr(0, save.name.rfind('.')) : save.label;
             if (record.best.contains(std::string(base_name(save.path)))) {

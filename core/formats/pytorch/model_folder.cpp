@@ -146,8 +146,8 @@ std::string whole_of(const Storage& storage, const std::string& path) {
                 }
             }
         }
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();  // A shard opens by itself, where its index does not.
+    } catch (const Error&) {
+        // Ignored: a shard opens by itself, where its index does not.
     }
     return path;
 }

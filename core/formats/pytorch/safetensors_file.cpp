@@ -116,7 +116,6 @@ SafetensorsFile SafetensorsFile::read(const FilePtr& file) {
                 contents.variables.emplace_back(read_header_entry(entry, data)).name = name;
             }
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             contents.findings.push_back(Finding::error(error.in_variable(name).problem()));
         }
     }

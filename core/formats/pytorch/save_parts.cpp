@@ -88,9 +88,9 @@ std::set<std::string, decltype(&natural_less)> part_names(const Storage& storage
     return names;
 }
 
-Checkpoint open_alone(const Storage& storage, const std::string& path, Progress& progress) {
+Checkpoint open_alone(const Storage& storage, const std::string& path, JobContext& job) {
     if (storage.is_folder(path)) {
-        return DcpFormat().open(storage, path, progress);
+        return DcpFormat().open(storage, path, job);
     }
     const FilePtr file = storage.file(path);
     if (file->fault() != nullptr) {
@@ -103,7 +103,7 @@ Checkpoint open_alone(const Storage& storage, const std::string& path, Progress&
         throw Error(has_weights_suffix(path) ? Error::Kind::Damaged : Error::Kind::Unsupported,
                     std::move(problem));
     }
-    return WeightsFormat(*encoding).open(storage, path, progress);
+    return WeightsFormat(*encoding).open(storage, path, job);
 }
 
 StateLayout layout_of(const Checkpoint& part) {
@@ -152,7 +152,6 @@ Findings gaps_in_trainer_save(const Storage& storage, const Checkpoint& save) {
                 "it is missing, cut short or cannot be parsed, so the Trainer cannot resume from this save");
         }
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         gaps.push_back(Finding::of(error));
     }
     const auto lacks = [&](std::string_view name, std::string_view consequence) {
@@ -221,10 +220,9 @@ bool is_a_stray_checkpoint(const Storage& storage, const std::string& folder, co
 }
 
 Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::string& folder,
-                         Progress& progress) {
+                         JobContext& job) {
     const auto* origin = dynamic_cast<const WeightsOrigin*>(main.origin.get());
     const std::string weights = origin != nullptr ? origin->weights : join_path(folder, kFsdpWeightsName);
-    Progress quiet(progress.stop_token());
     StateLayout layout = layout_of(main);
     std::vector<SavePart> parts;
     for (const std::string& name : part_names(storage, main, folder, weights)) {
@@ -234,8 +232,8 @@ Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::str
             name.starts_with("adapter") == base_name(weights).starts_with("adapter");
         const std::optional<PartRole> named = role_by_name(storage.is_folder(path) ? name + "/" : name);
         const PartRole role = named.value_or(is_the_same_model ? PartRole::Copy : role_by_words(name));
-        SavePart& part =
-            parts.emplace_back(open_part(name, role, path, [&] { return open_alone(storage, path, quiet); }));
+        SavePart& part = parts.emplace_back(
+            open_part(name, role, path, [&] { return open_alone(storage, path, job.quiet()); }));
         part.is_named_by_a_trainer = named.has_value();
         if (role != PartRole::Rank && role != PartRole::TrainerState) {
             layout.add(layout_of(*part.checkpoint), part.prefix());
@@ -265,13 +263,12 @@ Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::str
     return whole;
 }
 
-Checkpoint with_siblings(const Storage& storage, Checkpoint main, Progress& progress) {
-    Progress quiet(progress.stop_token());
+Checkpoint with_siblings(const Storage& storage, Checkpoint main, JobContext& job) {
     StateLayout layout = layout_of(main);
     std::vector<SavePart> parts;
     for (const SiblingFile& sibling : siblings_of(storage, main.path)) {
         SavePart& part = parts.emplace_back(open_part(sibling.word, sibling.role, sibling.path, [&] {
-            return open_alone(storage, sibling.path, quiet);
+            return open_alone(storage, sibling.path, job.quiet());
         }));
         if (part.role != PartRole::TrainerState) {
             layout.add(layout_of(*part.checkpoint), part.prefix());

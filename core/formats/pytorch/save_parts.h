@@ -19,11 +19,10 @@ bool is_a_stray_checkpoint(const Storage& storage, const std::string& folder, co
 
 /// `main` joined with the other checkpoints in `folder`. In a save's own folder those are all that there are,
 /// and elsewhere only those that a trainer has named.
-Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::string& folder,
-                         Progress& progress);
+Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::string& folder, JobContext& job);
 
 /// `main` joined with the files beside it that are of the same step, such as a discriminator's.
-Checkpoint with_siblings(const Storage& storage, Checkpoint main, Progress& progress);
+Checkpoint with_siblings(const Storage& storage, Checkpoint main, JobContext& job);
 
 /// Whether a trainer or a library writes a file at this path from a save's folder.
 bool is_written_by_a_trainer(std::string_view name);

@@ -36,13 +36,13 @@ std::vector<std::string> paths_of_siblings(const Storage& storage, const std::st
     return paths;
 }
 
-void read_stored_counters(const FilePtr& file, Save& save, Progress& progress) {
+void read_stored_counters(const FilePtr& file, Save& save, JobContext& job) {
     try {
-        const Counters counters = TorchContents::read(Extent::whole(file), progress).counters;
+        const Counters counters = TorchContents::read(Extent::whole(file), job).counters;
         save.stored_epoch = stored_epoch_in(counters);
         save.stored_step = stored_step_in(counters);
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();  // Inspecting the save says what is wrong.
+    } catch (const Error&) {
+        // Ignored: inspecting the save says what is wrong.
     }
 }
 

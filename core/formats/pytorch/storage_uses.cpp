@@ -51,8 +51,8 @@ StorageUse use_of_storage(const pickle::Pickle& pickle, const StorageId& storage
 /// Copies what is used of one block of a storage, and leaves the rest zero.
 class UsedBytes {
 public:
-    UsedBytes(std::string_view block, std::uint64_t start, const Progress& progress)
-        : block_(block), start_(start), progress_(&progress), kept_(block.size(), '\0') {}
+    UsedBytes(std::string_view block, std::uint64_t start, const JobContext& job)
+        : block_(block), start_(start), job_(&job), kept_(block.size(), '\0') {}
 
     void keep(const StorageUse& use) { keep(use.axes, use.offset, use.end - use.offset); }
     const std::string& kept() const { return kept_; }
@@ -69,7 +69,7 @@ private:
             block_.copy(&kept_[from - start_], to - from, from - start_);
             return;
         }
-        progress_->throw_if_cancelled();
+        job_->throw_if_cancelled();
         const auto [length, stride] = axes.front();
         const std::uint64_t inner = reach - ((length - 1) * stride);
         for (std::uint64_t index = from - first >= inner ? (from - first - inner) / stride : 0;
@@ -80,7 +80,7 @@ private:
 
     std::string_view block_;
     std::uint64_t start_;
-    const Progress* progress_;
+    const JobContext* job_;
     std::string kept_;
 };
 
@@ -116,7 +116,7 @@ NewFile with_unused_bytes_zeroed(NewFile storage, std::map<pickle::Id, StorageUs
                                                                                      const Sink& sink) {
         std::uint64_t position = 0;
         produce(context, [&](std::string_view block) {
-            UsedBytes used(block, position, context.progress());
+            UsedBytes used(block, position, context.job());
             for (const StorageUse& use : uses | std::views::values) {
                 used.keep(use);
             }

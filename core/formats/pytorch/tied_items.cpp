@@ -11,7 +11,7 @@ namespace {
 
 using Item = Revision::Item;
 
-bool are_equal(const Variable& a, const Variable& b, Progress& progress) {
+bool are_equal(const Variable& a, const Variable& b, JobContext& job) {
     if (a.dtype != b.dtype || a.shape != b.shape) {
         return false;
     }
@@ -19,7 +19,7 @@ bool are_equal(const Variable& a, const Variable& b, Progress& progress) {
     if (have_one_source || !is_numeric(a.dtype)) {
         return have_one_source;
     }
-    ReadContext context(progress);
+    ReadContext context(job);
     const Box whole = Box::whole(a.shape);
     VariableReader first(a, whole, context);
     VariableReader second(b, whole, context);
@@ -38,7 +38,7 @@ bool are_equal(const Variable& a, const Variable& b, Progress& progress) {
 
 }  // namespace
 
-TiedItems tied_items(const Revision& revision, bool shares_bytes, Writing& writing, Progress& progress) {
+TiedItems tied_items(const Revision& revision, bool shares_bytes, Writing& writing, JobContext& job) {
     const Ties ties = ties_in(*revision.base);
     std::map<std::size_t, std::vector<const Item*>> once_tied;
     for (const Item& item : revision.items) {
@@ -53,9 +53,8 @@ TiedItems tied_items(const Revision& revision, bool shares_bytes, Writing& writi
         std::vector<std::string> names;
         for (const Item* item : items) {
             names.push_back(item->variable.name);
-            const auto leader = std::ranges::find_if(leaders, [&](const Item* other) {
-                return are_equal(other->variable, item->variable, progress);
-            });
+            const auto leader = std::ranges::find_if(
+                leaders, [&](const Item* other) { return are_equal(other->variable, item->variable, job); });
             if (leader != leaders.end()) {
                 tied.emplace(item, *leader);
             } else {

@@ -146,14 +146,14 @@ void TorchBuilder::redirect(const TensorCall& call, const Variable& variable, Id
     parts[call.arguments] = pickle().add_tuple(std::move(given));
 }
 
-Id TorchBuilder::add_array(const Variable& variable, Id old, Progress& progress) {
+Id TorchBuilder::add_array(const Variable& variable, Id old, JobContext& job) {
     const std::string_view code = numpy::code_of(variable.dtype);
     if (code.empty()) {
         throw cannot_store_dtype(variable, {.title = "new NumPy array"});
     }
     array_bytes_ += variable.bytes();
     if (pickle().protocol < 3) {  // It stores bytes as UTF-8, in which the upper half takes two each.
-        ReadContext context(progress);
+        ReadContext context(job);
         stream_values(variable, context, [this](std::string_view part) {
             array_bytes_ += static_cast<std::uint64_t>(std::ranges::count_if(
                 part, [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; }));

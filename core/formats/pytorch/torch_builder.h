@@ -32,7 +32,7 @@ public:
 
     /// A NumPy array with the variable's values, of the same class as the array `old`. The values may be
     /// read, to learn how long they are as text.
-    pickle::Id add_array(const Variable& variable, pickle::Id old, Progress& progress);
+    pickle::Id add_array(const Variable& variable, pickle::Id old, JobContext& job);
     /// Gives a member that is no storage of the pickle the variable's values. False if it has been given
     /// others.
     bool replace_member(const std::string& name, const Variable& variable);

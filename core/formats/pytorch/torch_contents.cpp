@@ -39,11 +39,8 @@ struct Node {
 
 class TorchPickleWalker {
 public:
-    TorchPickleWalker(TorchContents& contents, const Progress& progress)
-        : contents_(&contents),
-          pickle_(&contents.file.pickle),
-          progress_(&progress),
-          tensors_(contents.file) {}
+    TorchPickleWalker(TorchContents& contents, const JobContext& job)
+        : contents_(&contents), pickle_(&contents.file.pickle), job_(&job), tensors_(contents.file) {}
 
     void walk() {
         for (auto id = static_cast<Id>(pickle_->values.size()); id-- > 0;) {
@@ -68,7 +65,7 @@ public:
 private:
     /// Shared containers can make far more routes than the pickle has values.
     void spend(std::uint64_t bytes) {
-        progress_->throw_if_cancelled();
+        job_->throw_if_cancelled();
         if (spent_ += bytes; spent_ > limits::kMetadataBytes) {
             throw Error(
                 Error::Kind::Unsupported,
@@ -156,7 +153,6 @@ private:
         try {
             contents_->variables.emplace_back(read()).name = name;
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             contents_->findings.push_back(Finding::error(error.in_variable(name).problem()));
         }
         place.route = node.route;
@@ -285,7 +281,7 @@ private:
 
     TorchContents* contents_;
     Pickle* pickle_;
-    const Progress* progress_;
+    const JobContext* job_;
     TensorReader tensors_;
     std::unordered_set<Id> seen_;
     std::vector<Id> ancestors_;
@@ -304,16 +300,15 @@ void add_unpickled(TorchContents& contents, Variable variable, TensorPlace::Kind
     contents.variables.push_back(std::move(variable));
 }
 
-void add_script_constants(TorchContents& contents, Progress& progress) {
-    Progress quiet(progress.stop_token());
-    std::optional<TorchFile> file = contents.file.script_constants(quiet);
+void add_script_constants(TorchContents& contents, JobContext& job) {
+    std::optional<TorchFile> file = contents.file.script_constants(job.quiet());
     if (!file) {
         return;
     }
     contents.is_script = true;
     TorchContents constants{.file = *std::move(file)};
     constants.findings = constants.file.findings;
-    TorchPickleWalker(constants, progress).walk_constants();
+    TorchPickleWalker(constants, job).walk_constants();
     for (Variable& variable : constants.variables) {
         add_unpickled(contents, std::move(variable), TensorPlace::Kind::Constant);
     }
@@ -383,14 +378,14 @@ std::vector<Extent> TorchContents::unlisted_storages() const {
     return unlisted;
 }
 
-TorchContents TorchContents::read(const Extent& extent, Progress& progress) {
-    TorchContents contents{.file = TorchFile::read(extent, progress)};
+TorchContents TorchContents::read(const Extent& extent, JobContext& job) {
+    TorchContents contents{.file = TorchFile::read(extent, job)};
     contents.findings = contents.file.findings;
-    TorchPickleWalker(contents, progress).walk();
+    TorchPickleWalker(contents, job).walk();
     if (contents.file.is_truncated) {
         throw truncation(contents, extent);
     }
-    add_script_constants(contents, progress);
+    add_script_constants(contents, job);
     if (contents.file.tail) {
         Variable tail = trailing_bytes(*contents.file.tail);
         tail.name = kTrailingBytesName;

@@ -69,7 +69,7 @@ struct TorchContents {
     std::vector<Extent> unlisted_storages() const;
 
     /// Throws if nothing can be listed.
-    static TorchContents read(const Extent& extent, Progress& progress);
+    static TorchContents read(const Extent& extent, JobContext& job);
 };
 
 }  // namespace ckptscope::pytorch

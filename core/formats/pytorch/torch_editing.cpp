@@ -61,7 +61,7 @@ public:
 
     /// A tensor that several names lead to is changed where it is, unless they part ways. So whatever else
     /// refers to it, such as a pickled optimizer, still does.
-    void set_values(const TiedItems& tied, Writing& writing, Progress& progress) {
+    void set_values(const TiedItems& tied, Writing& writing, JobContext& job) {
         std::map<const Item*, Id> storages;
         std::map<Id, std::set<const Item*>> fates;
         for (const Item& item : revision_->items) {
@@ -83,7 +83,7 @@ public:
                 const Variable variable = storable_as_array(item, writing);
                 const auto [array, is_new] = storages.try_emplace(leader);
                 if (is_new) {
-                    array->second = builder_.add_array(variable, object_of(item), progress);
+                    array->second = builder_.add_array(variable, object_of(item), job);
                 }
                 if (fates.at(object_of(item)).size() > 1) {
                     builder_.edits().slot(place_of(item).route) = array->second;
@@ -281,8 +281,8 @@ void require_no_trailing_bytes(const TorchContents& contents, const Revision& re
 }  // namespace
 
 std::optional<NewFile> edited_torch_file(const Revision& revision, const TiedItems& tied,
-                                         std::string_view name, Writing& writing, Progress& progress) {
-    TorchContents contents = TorchContents::read(Extent::whole(revision.base->shards.front()), progress);
+                                         std::string_view name, Writing& writing, JobContext& job) {
+    TorchContents contents = TorchContents::read(Extent::whole(revision.base->shards.front()), job);
     if (has_damaged_structure(contents, *revision.base)) {
         return std::nullopt;
     }
@@ -297,7 +297,7 @@ std::optional<NewFile> edited_torch_file(const Revision& revision, const TiedIte
     if (!editor.suits_the_names()) {
         return std::nullopt;
     }
-    editor.set_values(tied, writing, progress);
+    editor.set_values(tied, writing, job);
     for (const auto& [counter, value] : counters_to_set(counters, revision, name, writing)) {
         editor.set_count(routes.at(counter), value);
     }

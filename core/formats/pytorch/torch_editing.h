@@ -9,7 +9,7 @@ namespace ckptscope::pytorch {
 /// values, foreign objects. `name` is the new save's. Nothing if the structure is damaged, or does not suit
 /// the new names.
 std::optional<NewFile> edited_torch_file(const Revision& revision, const TiedItems& tied,
-                                         std::string_view name, Writing& writing, Progress& progress);
+                                         std::string_view name, Writing& writing, JobContext& job);
 
 /// A flat state dict of these items.
 NewFile state_dict_of(const std::vector<const Revision::Item*>& items, const TiedItems& tied);

@@ -49,12 +49,12 @@ std::map<std::string, StorageId> storage_ids(const Pickle& pickle) {
     return ids;
 }
 
-void read_pickle(TorchFile& file, std::string_view name, const Blob& blob, Progress& progress) {
+void read_pickle(TorchFile& file, std::string_view name, const Blob& blob, JobContext& job) {
     require_present(blob.bytes);
-    file.pickle = Pickle::read(blob.bytes, progress);
+    file.pickle = Pickle::read(blob.bytes, job);
     file.checksum = blob.checksum;
     std::optional<Problem> damage = file.pickle.damage;
-    if (blob.checksum && ReadContext(progress).sum(blob.bytes, 0, Crc::Zlib) != blob.checksum->expected) {
+    if (blob.checksum && ReadContext(job).sum(blob.bytes, 0, Crc::Zlib) != blob.checksum->expected) {
         damage = {
             .file = blob.bytes.file->path(),
             .cause = fmt::format(
@@ -87,14 +87,14 @@ void take_members(TorchFile& file, std::vector<ZipMember> members) {
 }
 
 /// Torch's local headers have no sizes, but the pickle comes first and knows them.
-TorchFile read_cut_zip(const Extent& extent, Progress& progress) {
+TorchFile read_cut_zip(const Extent& extent, JobContext& job) {
     TorchFile file{.is_truncated = true};
     std::map<std::string, StorageId> ids;
     const auto size_of = [&](const std::string& name, const Extent& rest) -> std::uint64_t {
         const std::string inner = within_folder(name);
         if (inner == kPickleName) {
             file.folder = name.substr(0, name.find('/'));
-            file.pickle = Pickle::read(rest, progress);
+            file.pickle = Pickle::read(rest, job);
             ids = storage_ids(file.pickle);
             return file.pickle.end - rest.offset;
         }
@@ -105,14 +105,14 @@ TorchFile read_cut_zip(const Extent& extent, Progress& progress) {
     return file;
 }
 
-TorchFile read_zip(const Extent& extent, Progress& progress) {
-    std::vector<ZipMember> members = list_zip(extent, progress);
+TorchFile read_zip(const Extent& extent, JobContext& job) {
+    std::vector<ZipMember> members = list_zip(extent, job);
     const auto main = std::ranges::find_if(members, is_pickle);
     if (main == members.end()) {
         throw damaged(extent.file->path(), "the zip has no data.pkl");
     }
     TorchFile file{.folder = main->name.substr(0, main->name.find('/'))};
-    read_pickle(file, kPickleName, main->data, progress);
+    read_pickle(file, kPickleName, main->data, job);
     take_members(file, std::move(members));
     const auto order = std::ranges::find(file.others, "byteorder", &ZipMember::name);
     if (order != file.others.end() && order->data.bytes.is_present() &&
@@ -153,11 +153,11 @@ void modernise_id(TorchFile& file, Id id) {
 }
 
 /// Five pickles: a magic number, a version, facts of the system, the object and the order of its storages.
-TorchFile read_stream(const Extent& extent, Progress& progress) {
+TorchFile read_stream(const Extent& extent, JobContext& job) {
     std::uint64_t position = extent.offset;
     const auto next_pickle = [&] {
-        Pickle pickle = Pickle::read(
-            {.file = extent.file, .offset = position, .length = extent.end() - position}, progress);
+        Pickle pickle =
+            Pickle::read({.file = extent.file, .offset = position, .length = extent.end() - position}, job);
         if (pickle.damage) {
             pickle.damage->hint = "The file is truncated or corrupt before its first tensor.";
             throw Error(Error::Kind::Damaged, *pickle.damage);
@@ -221,14 +221,14 @@ std::optional<std::uint64_t> StorageId::bytes() const {
     return type != nullptr && is_possible({count}) ? std::optional(count * (type->bits / 8)) : std::nullopt;
 }
 
-TorchFile TorchFile::read(const Extent& extent, Progress& progress) {
+TorchFile TorchFile::read(const Extent& extent, JobContext& job) {
     require_present(extent);
     const std::string head = read_bytes(extent.part(0, std::min(kHeadBytes, extent.length)), kHeadBytes);
     if (starts_as_stream(head)) {
-        return read_stream(extent, progress);
+        return read_stream(extent, job);
     }
     if (starts_as_zip(head)) {
-        return has_zip_end(extent) ? read_zip(extent, progress) : read_cut_zip(extent, progress);
+        return has_zip_end(extent) ? read_zip(extent, job) : read_cut_zip(extent, job);
     }
     if (extent == Extent::whole(extent.file)) {
         throw Error(Error::Kind::Unrecognised, describe_unrecognised(extent.file));
@@ -237,14 +237,14 @@ TorchFile TorchFile::read(const Extent& extent, Progress& progress) {
                   fmt::format("what lies at offset {} is not a torch zip", grouped(extent.offset)));
 }
 
-std::optional<TorchFile> TorchFile::script_constants(Progress& progress) const {
+std::optional<TorchFile> TorchFile::script_constants(JobContext& job) const {
     constexpr std::string_view kName = "constants.pkl";
     const auto main = std::ranges::find(others, kName, &ZipMember::name);
     if (main == others.end() || is_truncated) {
         return std::nullopt;
     }
     TorchFile constants{.order = order};
-    read_pickle(constants, kName, main->data, progress);
+    read_pickle(constants, kName, main->data, job);
     for (const ZipMember& member : others) {
         if (member.name.starts_with(kConstantsFolder)) {
             constants.storages.emplace(member.name.substr(kConstantsFolder.size()), member.data);
@@ -264,9 +264,8 @@ bool is_torch_file(const FilePtr& file) {
     }
     try {  // A zip that was packed again may be in any order.
         return first.find('/') != std::string::npos &&
-               std::ranges::any_of(list_zip(Extent::whole(file), Progress()), is_pickle);
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+               std::ranges::any_of(list_zip(Extent::whole(file), JobContext()), is_pickle);
+    } catch (const Error&) {
         return false;
     }
 }

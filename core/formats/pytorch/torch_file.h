@@ -46,11 +46,11 @@ struct TorchFile {
     Findings findings;
 
     /// Throws if there is no pickle to be found.
-    static TorchFile read(const Extent& extent, Progress& progress);
+    static TorchFile read(const Extent& extent, JobContext& job);
 
     /// TorchScript keeps the tensors that its code names in a second pickle. Nothing for any other file. Its
     /// storages stay among `others` too.
-    std::optional<TorchFile> script_constants(Progress& progress) const;
+    std::optional<TorchFile> script_constants(JobContext& job) const;
 };
 
 bool is_torch_file(const FilePtr& file);

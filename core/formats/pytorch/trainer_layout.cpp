@@ -63,11 +63,11 @@ public:
 
     /// Each state has the whole log so far. The run's own is written when training ends.
     std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                     Progress& progress) const override {
+                                     JobContext& job) const override {
         std::string folder = run.folder;
         const std::optional<TrainerState> last = TrainerState::in(storage, folder);
         for (const Save& save : run.saves | std::views::reverse) {
-            progress.throw_if_cancelled();
+            job.throw_if_cancelled();
             if (const std::optional<TrainerState> state = TrainerState::in(storage, save.path)) {
                 folder = last && last->step >= state->step ? folder : save.path;
                 break;
@@ -108,7 +108,7 @@ public:
 
 protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
-                                 Progress& /*progress*/) const override {
+                                 JobContext& /*job*/) const override {
         const auto is_named_so = [](const Entry& entry, const std::string& /*path*/) {
             return entry.is_folder() && is_named_by_the_trainer(entry.name);
         };
@@ -124,7 +124,7 @@ protected:
                    : std::vector<Save>();
     }
 
-    void examine(const Storage& storage, Save& save, Progress& /*progress*/) const override {
+    void examine(const Storage& storage, Save& save, JobContext& /*job*/) const override {
         const std::shared_ptr<const Listing> listing = storage.list(save.path);
         if (std::optional<std::string> flaw = flaw_in_trainer_save(storage, save.path, *listing)) {
             save.mark_incomplete(*std::move(flaw));
@@ -136,7 +136,7 @@ protected:
         }
     }
 
-    void finish(const Storage& storage, Run& run, Progress& /*progress*/) const override {
+    void finish(const Storage& storage, Run& run, JobContext& /*job*/) const override {
         if (run.resumed() != nullptr && run.resumed()->remark == kNoOptimizer) {
             run.findings.push_back(Finding::warning(
                 {.file = run.resumed()->path,

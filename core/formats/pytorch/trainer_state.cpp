@@ -50,7 +50,6 @@ std::vector<Series> read_trainer_log(const Storage& storage, const std::string& 
             return false;
         });
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         findings.push_back(Finding::warning(error.problem()));
     }
     return std::move(builder).finish();
@@ -59,8 +58,7 @@ std::vector<Series> read_trainer_log(const Storage& storage, const std::string& 
 std::optional<TrainerState> TrainerState::in(const Storage& storage, const std::string& folder) {
     try {
         return read(storage, folder);
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+    } catch (const Error&) {
         return std::nullopt;
     }
 }

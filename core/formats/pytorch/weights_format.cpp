@@ -31,8 +31,8 @@ Fact fact_of(std::string name, const Pairs& pairs) {
 /// Fills in a checkpoint from its files.
 class WeightsReader {
 public:
-    WeightsReader(Checkpoint& checkpoint, Encoding encoding, Progress& progress)
-        : checkpoint_(&checkpoint), encoding_(encoding), progress_(&progress) {}
+    WeightsReader(Checkpoint& checkpoint, Encoding encoding, JobContext& job)
+        : checkpoint_(&checkpoint), encoding_(encoding), job_(&job) {}
 
     void read_single(const FilePtr& file) {
         checkpoint_->shards = {file};
@@ -109,8 +109,7 @@ private:
     }
 
     std::vector<Variable> read_torch(const FilePtr& file) {
-        Progress quiet(progress_->stop_token());
-        TorchContents contents = TorchContents::read(Extent::whole(file), quiet);
+        TorchContents contents = TorchContents::read(Extent::whole(file), job_->quiet());
         add_findings(contents.findings);
         std::ranges::move(contents.unlisted_storages(), std::back_inserter(checkpoint_->unlisted));
         std::vector<Blob> blobs;
@@ -139,12 +138,11 @@ private:
 
     /// `names` are those that the index expects in it.
     std::vector<Variable> read_shard(FilePtr file, const std::vector<std::string>& names) {
-        progress_->throw_if_cancelled();
+        job_->throw_if_cancelled();
         std::vector<Variable> variables;
         try {
             variables = file->fault() == nullptr ? read(file) : variables;
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             file = unavailable_file(error.problem());
         }
         checkpoint_->shards.push_back(file);
@@ -164,7 +162,7 @@ private:
 
     Checkpoint* checkpoint_;
     Encoding encoding_;
-    Progress* progress_;
+    JobContext* job_;
     WeightsOrigin origin_;
     Counters counters_;
     std::size_t checked_shards_ = 0;
@@ -205,10 +203,10 @@ std::optional<std::string> WeightsFormat::locate(const Storage& storage, const s
     return checkpoint_of(storage, whole_of(storage, *file));
 }
 
-Checkpoint WeightsFormat::open(const Storage& storage, const std::string& path, Progress& progress) const {
+Checkpoint WeightsFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
     const std::string weights = storage.is_folder(path) ? weights_of_folder(storage, path) : path;
     Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
-    WeightsReader reader(checkpoint, encoding_, progress);
+    WeightsReader reader(checkpoint, encoding_, job);
     if (is_index_name(weights)) {
         reader.read_sharded(storage, weights);
     } else {
@@ -218,15 +216,15 @@ Checkpoint WeightsFormat::open(const Storage& storage, const std::string& path, 
     return checkpoint;
 }
 
-Checkpoint WeightsFormat::with_parts(const Storage& storage, Checkpoint main, Progress& progress) const {
+Checkpoint WeightsFormat::with_parts(const Storage& storage, Checkpoint main, JobContext& job) const {
     const std::string weights = dynamic_cast<const WeightsOrigin&>(*main.origin).weights;
     if (!lies_in_a_model_folder(storage, main, weights)) {
-        return with_siblings(storage, std::move(main), progress);
+        return with_siblings(storage, std::move(main), job);
     }
     std::ranges::move(doubts_about_model(storage, main, weights), std::back_inserter(main.findings));
     const std::string folder = folder_of_model(main, weights);
     const bool is_the_folders_model = weights_in(storage, folder) == weights;
-    return is_the_folders_model ? with_parts_in(storage, std::move(main), folder, progress) : std::move(main);
+    return is_the_folders_model ? with_parts_in(storage, std::move(main), folder, job) : std::move(main);
 }
 
 bool is_cut_short(const FilePtr& file) {

@@ -12,8 +12,8 @@ public:
 
     FormatInfo info() const override { return info_of(encoding_); }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
-    Checkpoint open(const Storage& storage, const std::string& path, Progress& progress) const override;
-    Checkpoint with_parts(const Storage& storage, Checkpoint main, Progress& progress) const override;
+    Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
+    Checkpoint with_parts(const Storage& storage, Checkpoint main, JobContext& job) const override;
     const FormatWriter* writer() const override { return &writer_; }
 
 private:

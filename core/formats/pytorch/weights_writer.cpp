@@ -66,13 +66,13 @@ std::vector<Shard> shards_of(const Revision& revision, const TiedItems& tied, bo
 
 class WeightFiles {
 public:
-    WeightFiles(Encoding encoding, const Revision& revision, Writing& writing, Progress& progress)
+    WeightFiles(Encoding encoding, const Revision& revision, Writing& writing, JobContext& job)
         : encoding_(encoding),
           revision_(&revision),
           origin_(dynamic_cast<const WeightsOrigin*>(revision.base->origin.get())),
           writing_(&writing),
-          progress_(&progress),
-          tied_(tied_items(revision, encoding == Encoding::Torch, writing, progress)) {}
+          job_(&job),
+          tied_(tied_items(revision, encoding == Encoding::Torch, writing, job)) {}
 
     /// The weights under this name, which shards and their index are named after. The last file opens them.
     std::vector<NewFile> files(const std::string& name, bool is_one_file) {
@@ -113,7 +113,7 @@ private:
     std::optional<NewFile> edited_base() {
         const bool is_one_torch_file = revision_->base->format.id == kTorchInfo.id && !origin_->index;
         return encoding_ == Encoding::Torch && is_one_torch_file
-                   ? edited_torch_file(*revision_, tied_, writing_->path, *writing_, *progress_)
+                   ? edited_torch_file(*revision_, tied_, writing_->path, *writing_, *job_)
                    : std::nullopt;
     }
 
@@ -137,7 +137,7 @@ private:
     const Revision* revision_;
     const WeightsOrigin* origin_;
     Writing* writing_;
-    Progress* progress_;
+    JobContext* job_;
     TiedItems tied_;
 };
 
@@ -171,7 +171,7 @@ bool WeightsWriter::copies_parts(const Checkpoint& base, const std::string& path
 }
 
 Writing WeightsWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                               Progress& progress) const {
+                               JobContext& job) const {
     require_unpartitioned(revision, info_of(encoding_));
     const Checkpoint& base = *revision.base;
     const auto* origin = dynamic_cast<const WeightsOrigin*>(base.origin.get());
@@ -182,8 +182,7 @@ Writing WeightsWriter::lay_out(const Storage& storage, const Revision& revision,
         path == base.path
             ? storage.is_folder(path)
             : !has_weights_suffix(path) && (writes_a_folder() || is_of_a_model || revision.shard_count > 1);
-    Progress quiet(progress.stop_token());
-    WeightFiles weight_files(encoding_, revision, writing, quiet);
+    WeightFiles weight_files(encoding_, revision, writing, job.quiet());
     if (as_folder) {
         const std::string name =
             is_of_a_model ? without_index(base_name(origin->weights)) : "model.safetensors";

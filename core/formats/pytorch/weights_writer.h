@@ -31,7 +31,7 @@ public:
     bool writes_a_folder() const override { return encoding_ == Encoding::Safetensors; }
     bool copies_parts(const Checkpoint& base, const std::string& path) const override;
     Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    Progress& progress) const override;
+                    JobContext& job) const override;
 
 private:
     Encoding encoding_;

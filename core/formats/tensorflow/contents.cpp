@@ -27,7 +27,7 @@ KeyChanges key_changes(const Revision& revision) {
     return changes;
 }
 
-Revision::Item object_graph_for(const Revision& revision, Remarks& remarks, Progress& progress) {
+Revision::Item object_graph_for(const Revision& revision, Remarks& remarks, JobContext& job) {
     const Checkpoint& base = *revision.base;
     Revision::Item item{.variable = base.variables[*base.manifest], .origin = *base.manifest};
     for (const Piece& piece : item.variable.pieces) {
@@ -36,7 +36,7 @@ Revision::Item object_graph_for(const Revision& revision, Remarks& remarks, Prog
             {.shard = place.shard % revision.shard_count, .order = revision.is_resharded ? 0 : place.order});
     }
     if (!revision.keeps_names()) {
-        ReadContext context(progress);
+        ReadContext context(job);
         Values graph = read_box(item.variable, {}, context);
         graph.string(0) = edit_object_graph(graph.string(0), key_changes(revision), base.path);
         item.variable.pieces = {{.source = held_source(std::move(graph))}};
@@ -109,13 +109,13 @@ std::optional<Slicings::Slicing> lone_slice_of(const Revision::Item& item, const
 
 }  // namespace
 
-Contents contents_of(const Revision& revision, Remarks& remarks, Progress& progress) {
+Contents contents_of(const Revision& revision, Remarks& remarks, JobContext& job) {
     Contents contents{.items = revision.items};
     const auto name_of_item = [](const Revision::Item& item) -> const std::string& {
         return item.variable.name;
     };
     if (revision.base->manifest && is_from_tensorflow(revision)) {
-        Revision::Item graph = object_graph_for(revision, remarks, progress);
+        Revision::Item graph = object_graph_for(revision, remarks, job);
         const auto place = std::ranges::lower_bound(contents.items, graph.variable.name, {}, name_of_item);
         contents.items.insert(place, std::move(graph));
     }

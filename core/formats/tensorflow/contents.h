@@ -17,7 +17,7 @@ struct Contents {
 };
 
 /// Throws on a name that TensorFlow cannot store.
-Contents contents_of(const Revision& revision, Remarks& remarks, Progress& progress);
+Contents contents_of(const Revision& revision, Remarks& remarks, JobContext& job);
 
 /// Adds the base's `.meta` file, if it has one, for the save `name`.
 void add_meta_graph(const Storage& storage, const Revision& revision, const std::string& name,

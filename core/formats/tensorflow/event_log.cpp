@@ -39,11 +39,11 @@ class EventReader {
 public:
     explicit EventReader(std::string tag_prefix) : tag_prefix_(std::move(tag_prefix)) {}
 
-    void read(const FilePtr& file, Progress& progress) {
+    void read(const FilePtr& file, JobContext& job) {
         constexpr std::uint64_t kCrcBytes = 4;
         OpenFiles files;
         ByteCursor cursor(files, Extent::whole(file));
-        progress.expect(file->size());
+        job.expect(file->size());
         // A short last record is normal while the run is live.
         while (cursor.remaining() >= sizeof(std::uint64_t) + kCrcBytes) {
             const auto length = cursor.read_fixed<std::uint64_t>();
@@ -60,7 +60,7 @@ public:
                     add_event();
                 }
             }
-            progress.advance(sizeof(length) + length + (2 * kCrcBytes));
+            job.advance(sizeof(length) + length + (2 * kCrcBytes));
         }
     }
 
@@ -114,12 +114,11 @@ bool is_event_file(std::string_view name) {
 }
 
 std::vector<Series> read_event_scalars(const Storage& storage, const std::string& folder, Findings& findings,
-                                       Progress& progress) {
+                                       JobContext& job) {
     const auto warn_of_failure = [&findings](const auto& action) {
         try {
             action();
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             findings.push_back(Finding::warning(error.problem()));
         }
     };
@@ -133,7 +132,7 @@ std::vector<Series> read_event_scalars(const Storage& storage, const std::string
         for (const Entry& entry : *listing) {  // A name starts with its time, so this is oldest first.
             const std::string path = join_path(here.path, entry.name);
             if (entry.is_file() && is_event_file(entry.name)) {
-                warn_of_failure([&] { reader.read(storage.file(path), progress); });
+                warn_of_failure([&] { reader.read(storage.file(path), job); });
             } else if (entry.is_folder() && here.depth < kMostDepth && !entry.name.starts_with('.')) {
                 folders.push_back({.path = path,
                                    .tag_prefix = here.tag_prefix + entry.name + "/",
@@ -141,7 +140,7 @@ std::vector<Series> read_event_scalars(const Storage& storage, const std::string
             }
         }
         std::ranges::move(std::move(reader).finish(), std::back_inserter(all));
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
     }
     return all;
 }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/base/progress.h"
+#include "core/base/job_context.h"
 #include "core/io/storage.h"
 #include "core/model/run.h"
 
@@ -14,6 +14,6 @@ bool is_event_file(std::string_view name);
 /// The scalars in the event files of `folder` and of its subfolders, whose names lead their tags:
 /// `train/loss`. Where training was restarted, the later points replace the earlier.
 std::vector<Series> read_event_scalars(const Storage& storage, const std::string& folder, Findings& findings,
-                                       Progress& progress);
+                                       JobContext& job);
 
 }  // namespace ckptscope::tensorflow

@@ -56,8 +56,8 @@ Container container_of(const MessageFile& file) {
     return Container::Graph;
 }
 
-void read_meta_graph(const MessageView& meta_graph, Graph& graph, Progress& progress) {
-    read_graph_def(meta_graph.message(kGraphDef), graph, progress);
+void read_meta_graph(const MessageView& meta_graph, Graph& graph, JobContext& job) {
+    read_graph_def(meta_graph.message(kGraphDef), graph, job);
     exempt_listed_locals(meta_graph, graph);
     const bool has_objects = meta_graph.find(kObjectGraph).has_value();
     if (has_objects) {
@@ -78,10 +78,10 @@ void read_meta_graph(const MessageView& meta_graph, Graph& graph, Progress& prog
     }
 }
 
-void read_saved_model(const MessageView& model, Graph& graph, Progress& progress) {
+void read_saved_model(const MessageView& model, Graph& graph, JobContext& job) {
     const std::vector<MessageView> meta_graphs = model.messages(kMetaGraphs);
     const MessageView first = meta_graphs.empty() ? MessageView() : meta_graphs[0];
-    read_meta_graph(first, graph, progress);
+    read_meta_graph(first, graph, job);
     if (meta_graphs.size() > 1) {
         graph.notes.push_back(
             fmt::format("The model holds {} graphs. This is the first, tagged {}, which wrote the variables.",
@@ -113,29 +113,29 @@ bool GraphFiles::recognises(const FilePtr& file) const {
            (!is_mindspores && (name.ends_with(".meta") || name == "graph.pb" || is_saved_model(name)));
 }
 
-Graph GraphFiles::read(const FilePtr& file, Progress& progress) const {
+Graph GraphFiles::read(const FilePtr& file, JobContext& job) const {
     const bool is_text = looks_like_text(read_head(file, kHeadBytes));
     const MessageFile message =
-        MessageFile::read(Extent::whole(file), is_text ? Encoding::Text : Encoding::Binary, progress);
-    progress.expect(message.bytes.size());
+        MessageFile::read(Extent::whole(file), is_text ? Encoding::Text : Encoding::Binary, job);
+    job.expect(message.bytes.size());
     Graph graph{.info = {.path = file->path(), .is_text = is_text, .has_savers = true}};
     switch (container_of(message)) {
         case Container::Graph:
             graph.info.id = "tf-graph";
             graph.info.title = "TensorFlow graph";
-            read_graph_def(message.root(), graph, progress);
+            read_graph_def(message.root(), graph, job);
             exempt_likely_locals(graph);
             break;
         case Container::MetaGraph:
             graph.info.id = "tf-meta-graph";
             graph.info.title = "TensorFlow MetaGraph";
-            read_meta_graph(message.root(), graph, progress);
+            read_meta_graph(message.root(), graph, job);
             break;
         case Container::SavedModel:
             graph.info.id = "tf-saved-model";
             graph.info.title = "TensorFlow SavedModel";
             graph.info.needs_checkpoint = true;
-            read_saved_model(message.root(), graph, progress);
+            read_saved_model(message.root(), graph, job);
             break;
     }
     if (graph.scopes[0].nodes.empty()) {

@@ -27,39 +27,39 @@ constexpr FieldKey kOp{2, "op"};
 constexpr FieldKey kInput{3, "input"};
 constexpr FieldKey kDevice{4, "device"};
 
-enum class Job : std::uint8_t { Variable, Table, Relay, LoopBack, Save, ShardName, Call, Branch, Loop };
+enum class OpKind : std::uint8_t { Variable, Table, Relay, LoopBack, Save, ShardName, Call, Branch, Loop };
 
-std::optional<Job> job_of(std::string_view op) {
-    using enum Job;
-    static const std::unordered_map<std::string_view, Job> jobs = {{"Variable", Variable},
-                                                                   {"VariableV2", Variable},
-                                                                   {"VarHandleOp", Variable},
-                                                                   {"KvVarHandleOp", Table},
-                                                                   {"Identity", Relay},
-                                                                   {"IdentityN", Relay},
-                                                                   {"RefIdentity", Relay},
-                                                                   {"Switch", Relay},
-                                                                   {"RefSwitch", Relay},
-                                                                   {"Enter", Relay},
-                                                                   {"RefEnter", Relay},
-                                                                   {"ReadVariableOp", Relay},
-                                                                   {"KvResourceLookupResource", Relay},
-                                                                   {"KvResourceExport", Relay},
-                                                                   {"NextIteration", LoopBack},
-                                                                   {"RefNextIteration", LoopBack},
-                                                                   {"Save", Save},
-                                                                   {"SaveSlices", Save},
-                                                                   {"SaveV2", Save},
-                                                                   {"SaveV3", Save},
-                                                                   {"ShardedFilename", ShardName},
-                                                                   {"PartitionedCall", Call},
-                                                                   {"StatefulPartitionedCall", Call},
-                                                                   {"If", Branch},
-                                                                   {"StatelessIf", Branch},
-                                                                   {"Case", Branch},
-                                                                   {"StatelessCase", Branch},
-                                                                   {"While", Loop},
-                                                                   {"StatelessWhile", Loop}};
+std::optional<OpKind> kind_of_op(std::string_view op) {
+    using enum OpKind;
+    static const std::unordered_map<std::string_view, OpKind> jobs = {{"Variable", Variable},
+                                                                      {"VariableV2", Variable},
+                                                                      {"VarHandleOp", Variable},
+                                                                      {"KvVarHandleOp", Table},
+                                                                      {"Identity", Relay},
+                                                                      {"IdentityN", Relay},
+                                                                      {"RefIdentity", Relay},
+                                                                      {"Switch", Relay},
+                                                                      {"RefSwitch", Relay},
+                                                                      {"Enter", Relay},
+                                                                      {"RefEnter", Relay},
+                                                                      {"ReadVariableOp", Relay},
+                                                                      {"KvResourceLookupResource", Relay},
+                                                                      {"KvResourceExport", Relay},
+                                                                      {"NextIteration", LoopBack},
+                                                                      {"RefNextIteration", LoopBack},
+                                                                      {"Save", Save},
+                                                                      {"SaveSlices", Save},
+                                                                      {"SaveV2", Save},
+                                                                      {"SaveV3", Save},
+                                                                      {"ShardedFilename", ShardName},
+                                                                      {"PartitionedCall", Call},
+                                                                      {"StatefulPartitionedCall", Call},
+                                                                      {"If", Branch},
+                                                                      {"StatelessIf", Branch},
+                                                                      {"Case", Branch},
+                                                                      {"StatelessCase", Branch},
+                                                                      {"While", Loop},
+                                                                      {"StatelessWhile", Loop}};
     const auto found = jobs.find(op);
     return found == jobs.end() ? std::nullopt : std::optional(found->second);
 }
@@ -101,7 +101,7 @@ struct Function {
 /// What all scopes share.
 struct Context {
     Graph* graph;
-    Progress* progress;
+    JobContext* job;
     std::map<std::string, Function, std::less<>> functions;
 };
 
@@ -135,7 +135,7 @@ private:
     void read(const MessageView& message, const FieldKey& nodes, const std::vector<std::string>& results) {
         for (const Field& field : message) {
             if (field.is(nodes)) {
-                context_->progress->advance(field.payload.size());
+                context_->job->advance(field.payload.size());
                 add_node(field.message());
             }
         }
@@ -190,40 +190,40 @@ private:
     }
 
     void assign_role(GraphNode& node, const NodeView& view) {
-        const std::optional<Job> job = job_of(node.op);
-        if (!job) {
+        const std::optional<OpKind> kind = kind_of_op(node.op);
+        if (!kind) {
             if (context_->functions.contains(node.op)) {
                 node.role = GraphNode::Calls{.scopes = scopes_of({node.op}), .returns_results = true};
             }
             return;
         }
-        switch (*job) {
-            case Job::Variable:
-            case Job::Table:
+        switch (*kind) {
+            case OpKind::Variable:
+            case OpKind::Table:
                 node.role = GraphNode::Holds{.variable = graph_->variables.size()};
-                graph_->variables.push_back(variable_of(node, view, job == Job::Table));
+                graph_->variables.push_back(variable_of(node, view, kind == OpKind::Table));
                 break;
-            case Job::Relay: node.role = GraphNode::Relay{.is_parallel = node.op == "IdentityN"}; break;
-            case Job::LoopBack: node.role = GraphNode::LoopBack(); break;
-            case Job::Save:
+            case OpKind::Relay: node.role = GraphNode::Relay{.is_parallel = node.op == "IdentityN"}; break;
+            case OpKind::LoopBack: node.role = GraphNode::LoopBack(); break;
+            case OpKind::Save:
                 node.role = GraphNode::Saves{graph_->saves.size()};
                 graph_->saves.push_back(save_of(node, view));
                 break;
-            case Job::ShardName: {
+            case OpKind::ShardName: {
                 const NodeView* shard = constant_at(node, 1);
                 node.role =
                     GraphNode::NamesShard{shard != nullptr ? std::optional(shard->integer()) : std::nullopt};
                 break;
             }
-            case Job::Call:
+            case OpKind::Call:
                 node.role = GraphNode::Calls{.scopes = called_by(view, {"f"}), .returns_results = true};
                 break;
-            case Job::Branch:
+            case OpKind::Branch:
                 node.role =
                     GraphNode::Calls{.scopes = called_by(view, {"then_branch", "else_branch", "branches"}),
                                      .first_argument = 1};
                 break;
-            case Job::Loop: node.role = GraphNode::Calls{.scopes = called_by(view, {"body"})}; break;
+            case OpKind::Loop: node.role = GraphNode::Calls{.scopes = called_by(view, {"body"})}; break;
         }
     }
 
@@ -331,8 +331,8 @@ private:
 
 }  // namespace
 
-void read_graph_def(const MessageView& graph_def, Graph& graph, Progress& progress) {
-    Context context{.graph = &graph, .progress = &progress};
+void read_graph_def(const MessageView& graph_def, Graph& graph, JobContext& job) {
+    Context context{.graph = &graph, .job = &job};
     std::vector<MessageView> bodies = {graph_def};
     graph.scopes.emplace_back();
     for (const MessageView& function : graph_def.message(kLibrary).messages(kFunction)) {

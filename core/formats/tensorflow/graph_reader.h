@@ -6,6 +6,6 @@
 namespace ckptscope::tensorflow {
 
 /// Adds a GraphDef's scopes, variables and Save nodes, DeepRec's included.
-void read_graph_def(const MessageView& graph_def, Graph& graph, Progress& progress);
+void read_graph_def(const MessageView& graph_def, Graph& graph, JobContext& job);
 
 }  // namespace ckptscope::tensorflow

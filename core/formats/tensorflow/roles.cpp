@@ -44,17 +44,16 @@ std::string friendly_key(std::string_view key) {
     return name;
 }
 
-void read_program_names(Checkpoint& checkpoint, const Variable& stored_graph, Progress& progress) {
+void read_program_names(Checkpoint& checkpoint, const Variable& stored_graph, JobContext& job) {
     wire::ObjectGraph graph;
     try {
-        ReadContext context(progress);
+        ReadContext context(job);
         if (stored_graph.dtype != DType::String || !stored_graph.shape.empty() ||
             stored_graph.bytes() > limits::kMetadataBytes ||
             !parse_binary(read_box(stored_graph, {}, context).string(0), graph)) {
             throw damaged(checkpoint.path, "it does not parse").in_variable(stored_graph.name);
         }
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         Problem problem = error.problem();
         problem.cause += ", so the names that the program gave its variables are unknown";
         checkpoint.findings.push_back(Finding::warning(std::move(problem)));
@@ -189,7 +188,7 @@ std::optional<std::size_t> find_counter(const Checkpoint& checkpoint,
 
 }  // namespace
 
-void assign_roles(Checkpoint& checkpoint, Progress& progress) {
+void assign_roles(Checkpoint& checkpoint, JobContext& job) {
     SlotOwners slots = slots_by_name(checkpoint);
     for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
         Variable& variable = checkpoint.variables[index];
@@ -204,7 +203,7 @@ void assign_roles(Checkpoint& checkpoint, Progress& progress) {
     if (const std::optional<std::size_t> graph = checkpoint.index_of(kObjectGraphKey)) {
         const Variable& stored = checkpoint.variables[*graph];
         checkpoint.manifest = stored.dtype == DType::String && stored.shape.empty() ? graph : std::nullopt;
-        read_program_names(checkpoint, stored, progress);
+        read_program_names(checkpoint, stored, job);
         find_keras_slots(checkpoint, slots);
         for (Variable& variable : checkpoint.variables) {
             if (contains(variable.program_name, "/") && says_only_a_position(variable)) {

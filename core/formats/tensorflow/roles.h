@@ -6,6 +6,6 @@ namespace ckptscope::tensorflow {
 
 /// Works out what each variable is for: friendly names, optimizer slots and the step counter. A TF2
 /// checkpoint says so in its object graph; otherwise the names tell.
-void assign_roles(Checkpoint& checkpoint, Progress& progress);
+void assign_roles(Checkpoint& checkpoint, JobContext& job);
 
 }  // namespace ckptscope::tensorflow

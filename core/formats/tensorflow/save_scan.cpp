@@ -174,7 +174,7 @@ private:
 }  // namespace
 
 std::map<std::string, Save> scan_saves(const Storage& storage, const std::string& folder,
-                                       const std::set<std::string>& listed, Progress& progress) {
+                                       const std::set<std::string>& listed, JobContext& job) {
     const std::shared_ptr<const Listing> listing = storage.list(folder);
     std::map<std::string, std::vector<Member>> by_prefix;
     for (const Entry& entry : *listing) {
@@ -187,7 +187,7 @@ std::map<std::string, Save> scan_saves(const Storage& storage, const std::string
         }
     }
     std::map<std::string, Save> saves;
-    progress.expect(by_prefix.size());
+    job.expect(by_prefix.size());
     for (auto& [prefix, members] : by_prefix) {
         try {
             const Candidate candidate(storage, join_path(folder, prefix), std::move(members));
@@ -195,13 +195,12 @@ std::map<std::string, Save> scan_saves(const Storage& storage, const std::string
                 saves.emplace(prefix, *std::move(save));
             }
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             // A live trainer removes and rewrites files while we look.
             if (listed.contains(prefix) || NumberedName(prefix).is_ordered()) {
                 (saves[prefix] = {.name = prefix, .path = join_path(folder, prefix)}).mark_failed(error);
             }
         }
-        progress.advance(1);
+        job.advance(1);
     }
     return saves;
 }

@@ -40,7 +40,7 @@ public:
 
 protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
-                                 Progress& /*progress*/) const override {
+                                 JobContext& /*job*/) const override {
         // Beside a Saver's own saves, they are exports.
         if (std::ranges::any_of(*storage.list(folder), [](const Entry& entry) {
                 return entry.is_file() && (entry.name == kStateFileName || entry.name.ends_with(".index"));
@@ -57,14 +57,14 @@ protected:
         return saves;
     }
 
-    void examine(const Storage& storage, Save& save, Progress& /*progress*/) const override {
+    void examine(const Storage& storage, Save& save, JobContext& /*job*/) const override {
         if (!storage.is_file(index_path(save.path)) ||
             !storage.is_file(join_path(parent_path(parent_path(save.path)), kSavedModelGraph))) {
             save.mark_incomplete("its graph or the index of its variables is missing");
         }
     }
 
-    void finish(const Storage& /*storage*/, Run& run, Progress& /*progress*/) const override {
+    void finish(const Storage& /*storage*/, Run& run, JobContext& /*job*/) const override {
         constexpr std::size_t kTimestampDigits = 10;
         for (Save& save : run.saves) {
             // A bare number may be a seed, or a version that is being served.

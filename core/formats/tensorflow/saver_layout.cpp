@@ -144,7 +144,7 @@ void follow_other_state_files(const Storage& storage, Run& run) {
 }  // namespace
 
 std::optional<Run> SaverLayout::list(const Storage& storage, const std::string& folder,
-                                     Progress& progress) const {
+                                     JobContext& job) const {
     const std::string state_path = join_path(folder, kStateFileName);
     const bool has_state_file = storage.is_file(state_path);
     const StateFile state = has_state_file ? read_state_file(storage.file(state_path)) : StateFile();
@@ -152,7 +152,7 @@ std::optional<Run> SaverLayout::list(const Storage& storage, const std::string& 
     for (const StateFile::Listed& entry : state.listed) {
         listed.insert(save_name_in(entry.path));
     }
-    std::map<std::string, Save> saves = scan_saves(storage, folder, listed, progress);
+    std::map<std::string, Save> saves = scan_saves(storage, folder, listed, job);
     add_listed(state, folder, saves);
     if (saves.empty()) {
         return std::nullopt;
@@ -184,8 +184,8 @@ bool SaverLayout::is_run_file(std::string_view name) const {
 }
 
 std::vector<Series> SaverLayout::read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                              Progress& progress) const {
-    return read_event_scalars(storage, run.folder, findings, progress);
+                                              JobContext& job) const {
+    return read_event_scalars(storage, run.folder, findings, job);
 }
 
 }  // namespace ckptscope::tensorflow

@@ -12,10 +12,10 @@ class SaverLayout : public RunLayout {
 public:
     std::string_view framework() const override { return kFramework; }
     std::optional<Run> list(const Storage& storage, const std::string& folder,
-                            Progress& progress) const override;
+                            JobContext& job) const override;
     bool is_run_file(std::string_view name) const override;
     std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                     Progress& progress) const override;
+                                     JobContext& job) const override;
     const RunKeeper* keeper() const override { return &keeper_; }
 
 private:

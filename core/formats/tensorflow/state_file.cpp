@@ -37,7 +37,6 @@ StateFile read_state_file(const FilePtr& file) {
     try {
         decoded = decode_text(read_bytes(Extent::whole(unless_stand_in(file)), limits::kTextBytes));
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         return {.rejection = error.problem().cause};
     }
     StateFile state;
@@ -102,8 +101,7 @@ bool tensorflow_finds(const Storage& storage, const std::string& folder, const s
             return name.kind == SaveFileName::Kind::V1Shard && name.shard_count == spec.shard_count &&
                    !name.unfinished;
         });
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+    } catch (const Error&) {
         return false;  // Somebody else's folder, which we may not look into.
     }
 }

@@ -92,7 +92,7 @@ std::optional<std::string> V1Format::locate(const Storage& storage, const std::s
     return counts.empty() ? std::nullopt : std::optional(v1_filespec(path, *counts.begin()));
 }
 
-Checkpoint V1Format::open(const Storage& storage, const std::string& path, Progress& progress) const {
+Checkpoint V1Format::open(const Storage& storage, const std::string& path, JobContext& job) const {
     const SaveFileName name = SaveFileName::parse(base_name(path));
     Checkpoint checkpoint{.format = info(),
                           .path = path,
@@ -106,9 +106,8 @@ Checkpoint V1Format::open(const Storage& storage, const std::string& path, Progr
             if (!is_v1_table(file)) {
                 throw Error(Error::Kind::Damaged, describe_unrecognised(file));
             }
-            unite(read_v1_table(file, progress), *file, variables, *slicings, checkpoint);
+            unite(read_v1_table(file, job), *file, variables, *slicings, checkpoint);
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             Problem problem = error.problem();
             if (name.kind == Kind::V1Filespec) {
                 problem.cause += ", and variables that were only in this shard cannot even be named";
@@ -125,7 +124,7 @@ Checkpoint V1Format::open(const Storage& storage, const std::string& path, Progr
         checkpoint.variables.push_back(std::move(variable));
     }
     settle_structure(checkpoint);
-    assign_roles(checkpoint, progress);
+    assign_roles(checkpoint, job);
     return checkpoint;
 }
 

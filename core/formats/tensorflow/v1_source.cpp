@@ -26,7 +26,7 @@ public:
         constexpr std::uint64_t kElementsBetweenChecks = 65536;
         for (Values skipped(dtype_, 1); next_ < element; ++next_) {
             if (next_ % kElementsBetweenChecks == 0) {
-                context_->progress().throw_if_cancelled();
+                context_->job().throw_if_cancelled();
             }
             read_element(skipped, 0);
         }

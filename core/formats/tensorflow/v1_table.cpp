@@ -54,11 +54,11 @@ wire::SavedTensorSlices read_meta(OpenFiles& files, const FilePtr& file,
 }
 
 std::map<std::string, StoredSlice> find_slices(OpenFiles& files, const std::vector<TableBlock>& blocks,
-                                               Findings& findings, Progress& progress) {
+                                               Findings& findings, JobContext& job) {
     constexpr std::uint64_t kSavedSliceField = 2;
     constexpr std::uint64_t kTensorField = 3;
     std::map<std::string, StoredSlice> slices;
-    progress.expect(blocks.size());
+    job.expect(blocks.size());
     for (const TableBlock& block : blocks) {
         try {
             for (BlockCursor entry(files, block.contents()); entry.next();) {
@@ -68,20 +68,18 @@ std::map<std::string, StoredSlice> find_slices(OpenFiles& files, const std::vect
                     StoredSlice{.block = &block, .tensor = find_field(files, saved_slice, kTensorField)});
             }
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             findings.push_back(Finding::error(error.problem()));
         }
-        progress.advance(1);
+        job.advance(1);
     }
     return slices;
 }
 
-std::vector<TableBlock> find_blocks(const FilePtr& file, Findings& findings, const Progress& progress) {
+std::vector<TableBlock> find_blocks(const FilePtr& file, Findings& findings, const JobContext& job) {
     try {
         return read_table_blocks(file);
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
-        std::vector<TableBlock> blocks = salvage_table_blocks(file, progress);
+        std::vector<TableBlock> blocks = salvage_table_blocks(file, job);
         if (blocks.empty()) {
             throw;
         }
@@ -94,13 +92,12 @@ std::vector<TableBlock> find_blocks(const FilePtr& file, Findings& findings, con
     }
 }
 
-void check_first_block(const TableBlock& block, Findings& findings, Progress& progress) {
+void check_first_block(const TableBlock& block, Findings& findings, JobContext& job) {
     try {
         if (block.stored.length <= kFirstBlockCheckedBytes) {
-            ReadContext(progress).require(block.checksum);
+            ReadContext(job).require(block.checksum);
         }
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         Problem problem = error.problem();
         problem.hint = "That block also lists the file's tensors, so a name or a shape may be wrong.";
         findings.push_back(Finding::error(std::move(problem)));
@@ -122,8 +119,7 @@ bool starts_with_tensor_list(const FilePtr& file) {
         }
         const std::uint64_t field_bytes = cursor.read_varint();
         return cursor.position() - value_start + field_bytes == value_bytes;
-    } catch (const Error& error) {
-        error.rethrow_if_fatal();
+    } catch (const Error&) {
         return false;
     }
 }
@@ -135,13 +131,13 @@ bool is_v1_table(const FilePtr& file) {
     return starts_with_tensor_list(file) || has_table_footer(file);
 }
 
-V1Table read_v1_table(const FilePtr& file, Progress& progress) {
+V1Table read_v1_table(const FilePtr& file, JobContext& job) {
     V1Table table;
     OpenFiles files;
-    const std::vector<TableBlock> blocks = find_blocks(file, table.findings, progress);
+    const std::vector<TableBlock> blocks = find_blocks(file, table.findings, job);
     const wire::SavedTensorSlices meta = read_meta(files, file, blocks);
-    check_first_block(blocks.front(), table.findings, progress);
-    const std::map<std::string, StoredSlice> stored = find_slices(files, blocks, table.findings, progress);
+    check_first_block(blocks.front(), table.findings, job);
+    const std::map<std::string, StoredSlice> stored = find_slices(files, blocks, table.findings, job);
 
     for (const wire::SavedTensorSlices::TensorMeta& tensor : meta.meta().tensor()) {
         const auto report = [&](std::string cause) {
@@ -174,7 +170,6 @@ V1Table read_v1_table(const FilePtr& file, Progress& progress) {
                 source = v1_source(files, *found->second.block, found->second.tensor, variable.dtype,
                                    box->count());
             } catch (const Error& error) {
-                error.rethrow_if_fatal();
                 source = lost_source(report(error.problem().cause));
             }
             variable.pieces.push_back({.box = *box, .source = std::move(source)});

@@ -19,6 +19,6 @@ struct V1Table {
 bool is_v1_table(const FilePtr& file);
 
 /// Hops from entry to entry, passing over the values. Throws if not even the list of tensors can be had.
-V1Table read_v1_table(const FilePtr& file, Progress& progress);
+V1Table read_v1_table(const FilePtr& file, JobContext& job);
 
 }  // namespace ckptscope::tensorflow

@@ -118,7 +118,7 @@ void require_storable_in_v1(const Variable& variable, bool was_in_v1) {
 }  // namespace
 
 Writing V1Writer::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                          Progress& progress) const {
+                          JobContext& job) const {
     constexpr std::uint64_t kBytesAroundASlice = 96;
     const std::string name(base_name(path));
     const std::uint64_t count = revision.shard_count;
@@ -127,7 +127,7 @@ Writing V1Writer::lay_out(const Storage& storage, const Revision& revision, cons
         count > 1 || (!revision.is_resharded &&
                       SaveFileName::parse(revision.base->path).kind == SaveFileName::Kind::V1Filespec);
     Writing writing{.path = is_sharded ? v1_filespec(name, count) : name};
-    const auto contents = std::make_shared<const Contents>(contents_of(revision, writing, progress));
+    const auto contents = std::make_shared<const Contents>(contents_of(revision, writing, job));
     for (const auto& [item, slicing] : contents->slicings) {
         if (slicing.whole_shape) {
             throw cannot_store(contents->items[item].variable,

@@ -85,16 +85,16 @@ std::optional<std::string> V2Format::locate(const Storage& storage, const std::s
     return !storage.status(path) && is_bundle(storage, path) ? std::optional(path) : std::nullopt;
 }
 
-Checkpoint V2Format::open(const Storage& storage, const std::string& path, Progress& progress) const {
+Checkpoint V2Format::open(const Storage& storage, const std::string& path, JobContext& job) const {
     const bool in_saved_model = path.ends_with(kSavedModelPrefix);
     Checkpoint checkpoint{
         .format = info(),
         .path = path,
         .name = std::string(base_name(in_saved_model ? parent_path(parent_path(path)) : path))};
-    read_bundle_index(storage, open_index(storage, path), checkpoint, progress);
+    read_bundle_index(storage, open_index(storage, path), checkpoint, job);
     shape_slots_of_parts(checkpoint);
     settle_structure(checkpoint);
-    assign_roles(checkpoint, progress);
+    assign_roles(checkpoint, job);
     if (is_temp_folder(parent_path(path)) && base_name(path).starts_with("part-")) {
         checkpoint.findings.push_back(Finding::warning(
             {.file = path,

@@ -82,7 +82,6 @@ public:
                 }
             }
         } catch (const Error& error) {
-            error.rethrow_if_fatal();
             entries_.findings.push_back(lost_part(error));
         }
         return std::move(entries_);
@@ -196,17 +195,17 @@ void append(Entries& all, Entries more, const std::string& path) {
 }
 
 Entries read_blocks(const std::string& path, std::span<const TableBlock> blocks, std::endian order,
-                    std::span<const FilePtr> shards, Progress& progress) {
+                    std::span<const FilePtr> shards, JobContext& job) {
     constexpr std::size_t kMostGuessed = 1'500'000;
     Entries all;
     SliceEntries slice_entries;
-    progress.expect(blocks.size());
+    job.expect(blocks.size());
     while (!blocks.empty()) {
         // Once the slices are all known, blocks can be read side by side.
         std::vector<Entries> batch(all.variables.empty() ? 1 : std::min(blocks.size(), 2 * worker_count()));
         parallel_for(batch.size(), [&](std::size_t index, std::size_t /*worker*/) {
             batch[index] = BlockReader(path, order, shards, slice_entries).read(blocks[index], all.last_key);
-            progress.advance(1);
+            job.advance(1);
         });
         if (all.variables.empty()) {  // The other blocks are about as full, and growing would move them all.
             all.variables.reserve(std::min(batch[0].variables.size() * blocks.size() * 9 / 8, kMostGuessed));
@@ -225,7 +224,6 @@ BundleHeader header_or_guess(const Storage& storage, const FilePtr& index,
     try {
         return header_in(index, blocks);
     } catch (const Error& error) {
-        error.rethrow_if_fatal();
         if (error.kind() == Error::Kind::Damaged && blocks.size() > 1) {
             for (const SaveFileName& name : files_of_prefix(storage, prefix)) {
                 if (name.kind == SaveFileName::Kind::Data) {
@@ -240,8 +238,8 @@ BundleHeader header_or_guess(const Storage& storage, const FilePtr& index,
 /// Reads all entries against `checkpoint.shards`. Returns whether a shard has turned out to be a stand-in and
 /// has been replaced, which leaves the variables pointing at the wrong file.
 bool read_entries(const FilePtr& index, const std::vector<TableBlock>& blocks, const BundleHeader& header,
-                  Checkpoint& checkpoint, Progress& progress) {
-    Entries entries = read_blocks(index->path(), blocks, header.order, checkpoint.shards, progress);
+                  Checkpoint& checkpoint, JobContext& job) {
+    Entries entries = read_blocks(index->path(), blocks, header.order, checkpoint.shards, job);
     checkpoint.variables = std::move(entries.variables);
     checkpoint.findings = std::move(entries.findings);
     checkpoint.origin = std::make_shared<Slicings>(std::move(entries.slicings));
@@ -264,14 +262,14 @@ BundleHeader read_bundle_header(const FilePtr& index) {
 }
 
 void read_bundle_index(const Storage& storage, const FilePtr& index, Checkpoint& checkpoint,
-                       Progress& progress) {
+                       JobContext& job) {
     const std::vector<TableBlock> blocks = read_table_blocks(index);
     const BundleHeader header = header_or_guess(storage, index, blocks, checkpoint.path);
     for (std::uint64_t shard = 0; shard < header.shard_count; ++shard) {
         checkpoint.shards.push_back(storage.file(data_path(checkpoint.path, shard, header.shard_count)));
     }
-    if (read_entries(index, blocks, header, checkpoint, progress)) {
-        read_entries(index, blocks, header, checkpoint, progress);
+    if (read_entries(index, blocks, header, checkpoint, job)) {
+        read_entries(index, blocks, header, checkpoint, job);
     }
     checkpoint.facts = {
         {.name = "Index", .value = fmt::format("{}, {}", index->name(), byte_text(index->size()))},

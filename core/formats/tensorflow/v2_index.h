@@ -18,7 +18,6 @@ BundleHeader read_bundle_header(const FilePtr& index);
 
 /// Fills in the shards, variables and facts of the bundle whose prefix is `checkpoint.path`. A damaged block
 /// costs only its own entries.
-void read_bundle_index(const Storage& storage, const FilePtr& index, Checkpoint& checkpoint,
-                       Progress& progress);
+void read_bundle_index(const Storage& storage, const FilePtr& index, Checkpoint& checkpoint, JobContext& job);
 
 }  // namespace ckptscope::tensorflow

@@ -21,9 +21,9 @@ std::uint32_t add_number(std::uint32_t crc, T number, std::endian order) {
     return crc32c(bytes, crc);
 }
 
-std::uint64_t next_length(ByteCursor& cursor, std::uint64_t element, const Progress& progress) {
+std::uint64_t next_length(ByteCursor& cursor, std::uint64_t element, const JobContext& job) {
     if (element % kElementsBetweenChecks == 0) {
-        progress.throw_if_cancelled();
+        job.throw_if_cancelled();
     }
     return cursor.read_varint();
 }
@@ -35,14 +35,14 @@ public:
           text_(context.files(), tensor.extent),
           context_(&context) {
         for (std::uint64_t element = 0; element < tensor.count; ++element) {
-            next_length(text_, element, context.progress());
+            next_length(text_, element, context.job());
         }
         text_.skip(sizeof(std::uint32_t));
     }
 
     void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
         for (; next_ < first + count; ++next_) {
-            const std::uint64_t length = next_length(lengths_, next_, context_->progress());
+            const std::uint64_t length = next_length(lengths_, next_, context_->job());
             if (next_ < first) {
                 text_.skip(length);
             } else {
@@ -92,7 +92,7 @@ private:
     std::uint32_t sum(ByteCursor& cursor, ReadContext& context) const override {
         std::uint32_t crc = 0;
         for (std::uint64_t element = 0; element < tensor().count; ++element) {
-            crc = add_string_length(crc, next_length(cursor, element, context.progress()), tensor().order);
+            crc = add_string_length(crc, next_length(cursor, element, context.job()), tensor().order);
         }
         return context.sum(cursor.skip(cursor.remaining()), crc);
     }

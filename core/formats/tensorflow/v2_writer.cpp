@@ -154,11 +154,10 @@ void add_side_files(const Revision& revision, const std::string& name, Writing& 
 }  // namespace
 
 Writing V2Writer::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                          Progress& progress) const {
+                          JobContext& job) const {
     const std::string name(base_name(path));
     Writing writing{.path = name, .mark = index_path(name)};
-    const auto bundle =
-        std::make_shared<Bundle>(Bundle{.contents = contents_of(revision, writing, progress)});
+    const auto bundle = std::make_shared<Bundle>(Bundle{.contents = contents_of(revision, writing, job)});
     for (const Revision::Item& item : bundle->contents.items) {
         require_storable_in_v2(item.variable);
         bundle->stored.emplace_back(item.variable.pieces.size());

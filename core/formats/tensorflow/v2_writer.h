@@ -9,7 +9,7 @@ class V2Writer final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return false; }
     Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    Progress& progress) const override;
+                    JobContext& job) const override;
 };
 
 }  // namespace ckptscope::tensorflow

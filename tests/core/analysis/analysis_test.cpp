@@ -35,7 +35,7 @@ protected:
 
     Scratch folder;
     std::string prefix;
-    Progress progress;
+    JobContext job;
 };
 
 TEST_F(TwoShards, LayoutKeepsTheSizeThatAFileShouldHave) {
@@ -54,11 +54,11 @@ TEST_F(TwoShards, ALossIsNarrowedToItsRows) {
 }
 
 TEST_F(TwoShards, VerifyTakesNaNForAValueAndBlamesTheChangedPiece) {
-    EXPECT_TRUE(verify(open(prefix), progress).ok());
+    EXPECT_TRUE(verify(open(prefix), job).ok());
     folder.flip_byte("m.data-00001-of-00002", 79);
     const Checkpoint checkpoint = open(prefix);
     EXPECT_THAT(checkpoint.findings, IsEmpty());
-    const Verification result = verify(checkpoint, progress);
+    const Verification result = verify(checkpoint, job);
     EXPECT_THAT(result.corrupt, ElementsAre(PieceId{1, 0}));
     EXPECT_EQ(verdict(checkpoint, result), "Damaged. 1 variable is hit, and 1 is not.");
 }
@@ -66,7 +66,7 @@ TEST_F(TwoShards, VerifyTakesNaNForAValueAndBlamesTheChangedPiece) {
 TEST_F(TwoShards, CancellingIsNotTakenForDamage) {
     std::stop_source stop;
     stop.request_stop();
-    Progress cancelled(stop.get_token());
+    JobContext cancelled(stop.get_token());
     EXPECT_THAT(error_of([&] { verify(open(prefix), cancelled); }), HasSubstr("cancelled"));
 }
 

@@ -19,8 +19,8 @@ using testing::IsEmpty;
 std::map<std::string, Compared> compared(const Checkpoint& a, const Checkpoint& b,
                                          const Tolerance& tolerance = {}) {
     std::map<std::string, Compared> rows;
-    Progress progress;
-    for (const Compared& row : compare(a, b, pair_variables(a, b, {}), tolerance, Cache(), progress)) {
+    JobContext job;
+    for (const Compared& row : compare(a, b, pair_variables(a, b, {}), tolerance, Cache(), job)) {
         rows[row.pairing.name] = row;
     }
     return rows;

@@ -34,8 +34,8 @@ protected:
     }
 
     Drift traced() const {
-        Progress progress;
-        return workspace.drift(list_run(folder.root()), progress);
+        JobContext job;
+        return workspace.drift(list_run(folder.root()), job);
     }
 
     static constexpr std::uint64_t kFrozenBytes = 400'000;

@@ -22,8 +22,8 @@ using testing::IsEmpty;
 
 std::map<std::string, Outcome<Statistics>> measured(const Checkpoint& checkpoint, std::size_t bins = 0) {
     std::map<std::string, Outcome<Statistics>> all;
-    Progress progress;
-    measure(checkpoint, select_variables(checkpoint, {}, {}), bins, Cache(), progress,
+    JobContext job;
+    measure(checkpoint, select_variables(checkpoint, {}, {}), bins, Cache(), job,
             [&](std::vector<Measured> batch) {
                 for (auto& [index, outcome] : batch) {
                     all[checkpoint.variables[index].name] = std::move(outcome);
@@ -139,11 +139,11 @@ protected:
 
     Scratch folder;
     Checkpoint checkpoint;
-    Progress progress;
+    JobContext job;
 };
 
 TEST_F(Table, ASurveyRanksRowsAndFindsTheNaNs) {
-    const RowSurvey survey = survey_rows(checkpoint.variables[1], checkpoint.variables.data(), 5, progress);
+    const RowSurvey survey = survey_rows(checkpoint.variables[1], checkpoint.variables.data(), 5, job);
     EXPECT_THAT(survey.moved,
                 ElementsAre(Field(&RowSurvey::Moved::row, 123'456), Field(&RowSurvey::Moved::l2, 5)));
     EXPECT_EQ(survey.not_finite_rows, 3);
@@ -154,7 +154,7 @@ TEST_F(Table, ASurveyRanksRowsAndFindsTheNaNs) {
 TEST_F(Table, APictureKeepsOneNaNAndOneOutlierThatASampleMisses) {
     PictureRequest request{Plane::of({kRows, 7}), {0, 0, kRows, 7}, 100, 100};
     const std::vector<Picture> pictures =
-        draw_pictures(checkpoint.variables[1], checkpoint.variables.data(), request, progress);
+        draw_pictures(checkpoint.variables[1], checkpoint.variables.data(), request, job);
     const auto [row, column] = pictures[1].cell_holding(123'456, 3);
     EXPECT_EQ(pictures[0].at(row, column).extreme, 1);
     EXPECT_EQ(pictures[1].at(row, column).extreme, -500);
@@ -162,7 +162,7 @@ TEST_F(Table, APictureKeepsOneNaNAndOneOutlierThatASampleMisses) {
     EXPECT_EQ(std::ranges::count_if(pictures[1].cells, &Picture::Cell::has_not_finite), 2);
 
     request.wants_sample = true;
-    const Picture sample = draw_pictures(checkpoint.variables[1], nullptr, request, progress).at(0);
+    const Picture sample = draw_pictures(checkpoint.variables[1], nullptr, request, job).at(0);
     EXPECT_TRUE(sample.is_sample);
     EXPECT_THAT(sample.cells, Each(Field(&Picture::Cell::extreme, 1)));
 }
@@ -173,9 +173,9 @@ TEST(Picture, ADifferenceOfLargeIntegersIsExact) {
     bundle.add("b", {1}, packed<std::int64_t>({(1LL << 62) + 1})).set_dtype(9);
     const Scratch folder;
     const Checkpoint checkpoint = open(bundle.write(folder, "m"));
-    Progress progress;
+    JobContext job;
     EXPECT_EQ(draw_pictures(checkpoint.variables[1], checkpoint.variables.data(),
-                            {Plane::of({1}), {0, 0, 1, 1}}, progress)
+                            {Plane::of({1}), {0, 0, 1, 1}}, job)
                   .at(2)
                   .at(0, 0)
                   .mean,
@@ -186,9 +186,9 @@ TEST(Picture, FollowsTheChosenAxesAndMarksOnlyWhatIsLost) {
     const Scratch copy(fixture("v2_tiled"));
     copy.remove("model.data-00001-of-00002");
     const Checkpoint checkpoint = open(copy / "model");
-    Progress progress;
+    JobContext job;
     const PictureRequest turned{{{70, 12}, 1, 0, {0, 0}}, {0, 0, 12, 70}, 99, 99};
-    const Picture picture = draw_pictures(variable(checkpoint, "float32"), nullptr, turned, progress).at(0);
+    const Picture picture = draw_pictures(variable(checkpoint, "float32"), nullptr, turned, job).at(0);
     EXPECT_EQ(picture.at(9, 40).mean, (40 * 12) + 9);
     EXPECT_TRUE(picture.at(5, 40).has_lost);
     EXPECT_EQ(std::ranges::count_if(picture.cells, &Picture::Cell::has_lost), (63 * 5) + (4 * 8));
@@ -200,9 +200,9 @@ TEST(PooledStatistics, AreThoseOfAllTheValues) {
     bundle.add("a", {3}, packed<float>({1, 2, NAN}));
     bundle.add("b", {3}, packed<float>({0, 10, 12}));
     const Checkpoint checkpoint = open(bundle.write(folder, "model"));
-    Progress progress;
-    const Statistics all = pooled(pooled({}, statistics_of(checkpoint.variables[0], progress)),
-                                  statistics_of(checkpoint.variables[1], progress));
+    JobContext job;
+    const Statistics all = pooled(pooled({}, statistics_of(checkpoint.variables[0], job)),
+                                  statistics_of(checkpoint.variables[1], job));
     EXPECT_EQ(std::tuple(all.count, all.nan, all.zeros, all.min, all.max), std::tuple(6U, 1U, 1U, 0, 12));
     EXPECT_DOUBLE_EQ(all.mean, 5);
     EXPECT_DOUBLE_EQ(all.deviation, std::sqrt((249.0 / 5) - 25));

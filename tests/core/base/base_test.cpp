@@ -3,10 +3,10 @@
 
 #include <atomic>
 
+#include "core/base/job_context.h"
 #include "core/base/name_pattern.h"
 #include "core/base/natural_order.h"
 #include "core/base/parallel.h"
-#include "core/base/progress.h"
 #include "core/base/text.h"
 #include "tests/support/reading.h"
 
@@ -94,15 +94,15 @@ TEST(Parallel, HandsOnAFailure) {
     EXPECT_EQ(error_of([&] { parallel_for(100, fail_once); }), "file: it broke.");
 }
 
-TEST(Progress, ReportingIsWhereAJobIsCancelled) {
+TEST(JobContext, ReportingIsWhereAJobIsCancelled) {
     std::stop_source stop;
-    Progress progress(stop.get_token());
-    EXPECT_EQ(progress.fraction(), std::nullopt);
-    progress.expect(4);
-    progress.advance(1);
-    EXPECT_EQ(progress.fraction(), 0.25);
+    JobContext job(stop.get_token());
+    EXPECT_EQ(job.fraction(), std::nullopt);
+    job.expect(4);
+    job.advance(1);
+    EXPECT_EQ(job.fraction(), 0.25);
     stop.request_stop();
-    EXPECT_THAT(error_of([&] { progress.advance(1); }), HasSubstr("cancelled"));
+    EXPECT_THAT(error_of([&] { job.advance(1); }), HasSubstr("cancelled"));
 }
 
 }  // namespace

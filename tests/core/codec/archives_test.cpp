@@ -20,13 +20,13 @@ std::string noise(std::size_t size) {
 }
 
 Gunzipped unpacked(const std::string& bytes) {
-    Progress progress;
-    return gunzip(memory_file("a.gz", bytes), progress);
+    JobContext job;
+    return gunzip(memory_file("a.gz", bytes), job);
 }
 
 TarListing listed(const std::string& bytes) {
-    Progress progress;
-    return list_tar(memory_file("a.tar", bytes), progress);
+    JobContext job;
+    return list_tar(memory_file("a.tar", bytes), job);
 }
 
 TEST(Gzip, IsReadAtAnyOffsetInAnyOrderAndAcrossMembers) {

@@ -94,8 +94,8 @@ TEST(SortedTable, AFewBytesCannotRepeatALongKeyWithoutEnd) {
 
 TEST(SortedTable, TheFrontOfATableThatIsCutShortIsSalvaged) {
     const std::string bytes = build_table(many_entries(), {1024});
-    const Entries found =
-        entries_in(salvage_table_blocks(memory_file("table", bytes.substr(0, bytes.size() / 2)), Progress()));
+    const Entries found = entries_in(
+        salvage_table_blocks(memory_file("table", bytes.substr(0, bytes.size() / 2)), JobContext()));
     EXPECT_GT(found.size(), 100);
     EXPECT_TRUE(std::ranges::includes(many_entries(), found));
 }
@@ -109,9 +109,9 @@ TEST(TextFile, ReadsAsTheSameHoweverAnEditorSavedIt) {
                                          "a\0\r\0\n\0\xE9\0\n\0"sv,
                                          "\xFE\xFF\0a\0\n\0\xE9\0\n"sv}) {
         EXPECT_EQ(decode_text(saved).text, "a\né\n");
-        Progress progress;
+        JobContext job;
         std::vector<std::string> lines;
-        for_each_line(memory_file("log", std::string(saved)), progress,
+        for_each_line(memory_file("log", std::string(saved)), job,
                       [&](std::string_view line) { lines.emplace_back(line); });
         std::erase(lines, "");
         EXPECT_THAT(lines, ElementsAre("a", "é"));

@@ -20,8 +20,8 @@ constexpr FieldKey kA{1, "a"};
 constexpr FieldKey kB{2, "b"};
 
 MessageFile message(std::string bytes, Encoding encoding = Encoding::Text) {
-    Progress progress;
-    return MessageFile::read(Extent::whole(memory_file("m.txt", std::move(bytes))), encoding, progress);
+    JobContext job;
+    return MessageFile::read(Extent::whole(memory_file("m.txt", std::move(bytes))), encoding, job);
 }
 
 std::string mistake_in(const std::string& bytes, Encoding encoding = Encoding::Text) {

@@ -14,8 +14,8 @@ using testing::HasSubstr;
 using Kind = pickle::Container::Kind;
 
 Pickle parsed(const std::string& bytes) {
-    Progress progress;
-    return Pickle::read(Extent::whole(memory_file("p", bytes)), progress);
+    JobContext job;
+    return Pickle::read(Extent::whole(memory_file("p", bytes)), job);
 }
 
 std::string written(const Pickle& pickle) {

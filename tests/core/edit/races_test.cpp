@@ -20,11 +20,11 @@ class Races : public testing::Test {
 protected:
     Plan saving(Destination::Kind kind, Draft draft = {}) {
         draft.base = std::make_shared<const Checkpoint>(open(run.root()));
-        return editor.propose(draft, {.kind = kind, .path = run.root()}, progress).plan.value();
+        return editor.propose(draft, {.kind = kind, .path = run.root()}, job).plan.value();
     }
-    Plan removing(const std::string& name) { return editor.plan_removal({run / name}, {}, progress).at(0); }
+    Plan removing(const std::string& name) { return editor.plan_removal({run / name}, {}, job).at(0); }
     std::string commit(const Plan& plan) {
-        return error_of([&] { editor.commit(plan, progress); });
+        return error_of([&] { editor.commit(plan, job); });
     }
     /// Runs `action` once, at the first operation at which `is_time` holds.
     void when(const std::function<bool()>& is_time, const std::function<void()>& action) {
@@ -44,7 +44,7 @@ protected:
     }
 
     Scratch run;
-    Progress progress;
+    JobContext job;
     std::shared_ptr<FaultyStorage> storage = std::make_shared<FaultyStorage>();
     Editor editor{Workspace(Registry::built_in(), storage)};
 };
@@ -52,17 +52,17 @@ protected:
 TEST_F(Races, ASecondProgramIsRefusedWhileTheFirstIsAtWork) {
     write_tensorflow_run(run);
     const Editor other{Workspace()};
-    const Plan theirs = other.plan_removal({run / "model-10"}, {}, progress).at(0);
+    const Plan theirs = other.plan_removal({run / "model-10"}, {}, job).at(0);
     std::string refusal;
     bool looks_interrupted = true;
     when(exists("model-31.index"), [&] {
-        refusal = error_of([&] { other.commit(theirs, progress); });
+        refusal = error_of([&] { other.commit(theirs, job); });
         looks_interrupted = list_run(run.root()).is_interrupted;
     });
     EXPECT_EQ(commit(saving(Destination::Kind::Into)), "no error");
     EXPECT_THAT(refusal, HasSubstr("another ckptscope is changing this folder"));
     EXPECT_FALSE(looks_interrupted);
-    EXPECT_THAT(error_of([&] { other.commit(theirs, progress); }),
+    EXPECT_THAT(error_of([&] { other.commit(theirs, job); }),
                 HasSubstr("has changed since the plan was made"));
     EXPECT_EQ(list_run(run.root()).saves.size(), 4U);
 }
@@ -70,8 +70,7 @@ TEST_F(Races, ASecondProgramIsRefusedWhileTheFirstIsAtWork) {
 TEST_F(Races, ATrainerThatSavesBetweenPlanAndCommitIsNoticed) {
     write_tensorflow_run(run);
     const std::vector<Plan> plans = {saving(Destination::Kind::Into), saving(Destination::Kind::InPlace),
-                                     removing("model-10"),
-                                     editor.plan_resume(run / "model-10", false, progress)};
+                                     removing("model-10"), editor.plan_resume(run / "model-10", false, job)};
     train_on(40);
     const Tree trained = tree_of(run.root());
     for (const Plan& plan : plans) {
@@ -92,7 +91,7 @@ TEST_F(Races, APassThatIsWrittenAnewIsNotDeleted) {
 TEST_F(Races, ASaveThatIsPinnedMeanwhileStays) {
     write_paddle_run(run);
     const Plan plan = removing("pass-00000");
-    EXPECT_EQ(commit(editor.plan_pin(run / "pass-00000", false, progress)), "no error");
+    EXPECT_EQ(commit(editor.plan_pin(run / "pass-00000", false, job)), "no error");
     EXPECT_THAT(commit(plan), HasSubstr("has changed since"));
     EXPECT_TRUE(exists("pass-00000/w")());
 }
@@ -101,7 +100,7 @@ TEST_F(Races, ASourceThatChangesWhileItIsCopiedVoidsTheCopy) {
     write_paddle_run(run);
     const Plan plan = editor
                           .propose({.base = std::make_shared<const Checkpoint>(open(run.root()))},
-                                   {.path = run / "out"}, progress)
+                                   {.path = run / "out"}, job)
                           .plan.value();
     when([&] { return contents_below(run.root()).contains(""); },
          [&] { run.write("pass-00002/w", parameter_file<float>({7, 7})); });
@@ -136,7 +135,7 @@ protected:
 TEST_F(AfterACrashInMidSwap, ATrainerThatWentOnFromTheSpareKeepsItsEntries) {
     write_save(run, 40, 40);
     write_state(run, {"model-20", spare, "model-40"});
-    EXPECT_THAT(healthy.recover(run.root(), progress), ElementsAre(HasSubstr("is now finished")));
+    EXPECT_THAT(healthy.recover(run.root(), job), ElementsAre(HasSubstr("is now finished")));
     EXPECT_EQ(read_file(run / "checkpoint"),
               "model_checkpoint_path: \"model-40\"\nall_model_checkpoint_paths: \"model-20\"\n"
               "all_model_checkpoint_paths: \"model-30\"\nall_model_checkpoint_paths: \"model-40\"\n");
@@ -147,16 +146,16 @@ TEST_F(AfterACrashInMidSwap, ATrainerThatWentOnFromTheSpareKeepsItsEntries) {
 TEST_F(AfterACrashInMidSwap, ATrainerThatWroteTheSameStepKeepsItsSave) {
     write_save(run, 30, 99);
     write_state(run, {"model-30"});
-    EXPECT_THAT(healthy.recover(run.root(), progress), ElementsAre(HasSubstr("stays half done")));
+    EXPECT_THAT(healthy.recover(run.root(), job), ElementsAre(HasSubstr("stays half done")));
     EXPECT_THAT(numbers(variable(open(run.root()), "w")), ElementsAre(99, 1));
 }
 
 TEST_F(AfterACrashInMidSwap, ACopyOfTheRunKeepsTheSpareThatItResumesFrom) {
     const Scratch copy(run.root());
-    healthy.recover(copy.root(), progress);
+    healthy.recover(copy.root(), job);
     EXPECT_THAT(read_file(copy / "checkpoint"), HasSubstr(spare));
     EXPECT_THAT(numbers(variable(open(copy / spare), "w")), ElementsAre(30, 1));
-    healthy.commit(healthy.plan_undo(copy.root(), {}, progress), progress);
+    healthy.commit(healthy.plan_undo(copy.root(), {}, job), job);
     EXPECT_EQ(open(copy.root()).shards.size(), 2U);
     EXPECT_THAT(read_file(copy / "checkpoint"), testing::Not(HasSubstr("spare")));
 }
@@ -165,7 +164,7 @@ TEST_F(Races, CancellingLeavesNothing) {
     write_tensorflow_run(run);
     const Tree before = tree_of(run.root());
     const std::stop_source stop;
-    Progress cancellable(stop.get_token());
+    JobContext cancellable(stop.get_token());
     when(exists("_ckptscope/staging/000001/new"), [&stop] { stop.request_stop(); });
     EXPECT_THAT(error_of([&] { editor.commit(saving(Destination::Kind::Into), cancellable); }),
                 HasSubstr("cancelled"));

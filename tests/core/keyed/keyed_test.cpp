@@ -46,8 +46,8 @@ TablePtr table_of(const TableSpec& spec, const Scratch& folder, const std::strin
 }
 
 Difference compared_by_key(const TablePtr& a, const TablePtr& b, const Tolerance& tolerance = {}) {
-    Progress progress;
-    return compare_tables(*a, *b, tolerance, 3, progress);
+    JobContext job;
+    return compare_tables(*a, *b, tolerance, 3, job);
 }
 
 std::array<std::uint64_t, 4> counts_of(const Difference& difference) {
@@ -146,8 +146,8 @@ TEST(KeyedTables, ABucketTooLargeForOneRoundAndKeysInNoOrderAreComparedAndDealtA
     const Checkpoint dealt = open(folder / "new");
     EXPECT_EQ(messages(verified(dealt)), "");
     EXPECT_THAT(counts_of(compared_by_key(old_form, dealt.tables.at(0))), ElementsAre(0, 0, 0, kKeys));
-    Progress progress;
-    EXPECT_EQ(look_up(*dealt.tables[0], keys[777], progress).value().values->number(kDim - 1), 777);
+    JobContext job;
+    EXPECT_EQ(look_up(*dealt.tables[0], keys[777], job).value().values->number(kDim - 1), 777);
 }
 
 TEST(KeyedTables, OfARepeatedKeyTheLaterRowCounts) {
@@ -170,9 +170,9 @@ TEST(KeyedTables, KeysStreamInSignedOrderOverManyPasses) {
     }
     const Rows rows = rows_of(keys);
     std::vector<std::pair<std::int64_t, float>> seen;
-    Progress progress;
+    JobContext job;
     stream_by_key(
-        table_of({.parts = 7, .rows = rows}, folder, "a")->admitted, progress,
+        table_of({.parts = 7, .rows = rows}, folder, "a")->admitted, job,
         [&seen](std::int64_t key, Bytes row) { seen.emplace_back(key, load<float>(row)); }, 8);
     std::vector<std::pair<std::int64_t, float>> wanted;
     for (const auto& [key, row] : rows) {

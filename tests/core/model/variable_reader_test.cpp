@@ -171,8 +171,8 @@ Variable any_variable() {
 
 RC_GTEST_PROP(VariableReader, ReadsAnyBoxesInAnyOrderFromAnyTiling, ()) {
     const Variable variable = any_variable();
-    Progress progress;
-    ReadContext context(progress);
+    JobContext job;
+    ReadContext context(job);
     VariableReader reader(variable, Box::whole(variable.shape), context);
     Values values(DType::Int32);
     for (int round = 0; round < 4; ++round) {
@@ -192,8 +192,8 @@ RC_GTEST_PROP(VariableReader, ChunksGiveABoxInOrderAndPassOnceOverAStream, ()) {
     const Box box = any_box(variable.shape);
     const std::uint64_t most = 1 + any_below(40);
     const Chunks chunks(box, most);
-    Progress progress;
-    ReadContext context(progress);
+    JobContext job;
+    ReadContext context(job);
     VariableReader reader(variable, box, context);
     Values values(DType::Int32);
     std::string bytes;
@@ -213,8 +213,8 @@ RC_GTEST_PROP(VariableReader, ALostPieceCostsOnlyTheBoxesThatTouchIt, ()) {
     const Box gap = lost->box;
     variable.pieces.erase(lost);
     const Box box = any_box(variable.shape);
-    Progress progress;
-    ReadContext context(progress);
+    JobContext job;
+    ReadContext context(job);
     RC_ASSERT((error_of([&] { read_box(variable, box, context); }) != "no error") == box.overlaps(gap));
 }
 
@@ -240,8 +240,8 @@ TEST(VariableReader, WrongBytesAreWithheldUnlessTheUserInsists) {
                             .pieces = {{Box::whole({3}), plain({4, 5, 6}, true)}}};
     EXPECT_THAT(error_of([&] { numbers(variable, "1"); }),
                 AllOf(StartsWith("shard: v: "), HasSubstr("checksum")));
-    Progress progress;
-    ReadContext context(progress, Checksums::Ignore);
+    JobContext job;
+    ReadContext context(job, Checksums::Ignore);
     EXPECT_EQ(read_box(variable, {{1}, {1}}, context).text(0), "5");
 }
 

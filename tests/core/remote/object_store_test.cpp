@@ -136,9 +136,9 @@ TEST_F(MockStore, WaitingForASilentServerCanBeCancelled) {
         const std::size_t due = store.requests().size() + answered + 1;
         std::string outcome;
         std::jthread reader([&](const std::stop_token& stop) {
-            const auto errand = std::make_shared<Errand>();
-            errand->stop = stop;
-            const ErrandScope scope(errand);
+            const auto traffic = std::make_shared<JobTraffic>();
+            traffic->stop = stop;
+            const TrafficScope scope(traffic);
             outcome = failure();
         });
         while (store.requests().size() < due) {

@@ -31,9 +31,9 @@ TEST(Workspace, OpeningReadsNoBulkValues) {
     for (const std::string& folder : {bundles.root(), passes.root()}) {
         const auto storage = std::make_shared<CountingStorage>();
         const Workspace workspace(Registry::built_in(), storage);
-        Progress progress;
-        Opening opening = workspace.browse(folder, progress);
-        workspace.inspect_saves(opening.run.value(), progress);
+        JobContext job;
+        Opening opening = workspace.browse(folder, job);
+        workspace.inspect_saves(opening.run.value(), job);
         EXPECT_LT(storage->bytes_read(), 4096);
         raw_bytes(variable(opening.checkpoint.value(), "table"));
         EXPECT_GE(storage->bytes_read(), 4 * table.size());
@@ -75,18 +75,18 @@ TEST(Workspace, SaysWhatAPathIsIfItIsNoCheckpoint) {
 }
 
 TEST(Workspace, BrowsingASaveFindsItsRun) {
-    Progress progress;
-    const Opening opening = Workspace().browse(fixture("saver_run/model.ckpt-15.index"), progress);
+    JobContext job;
+    const Opening opening = Workspace().browse(fixture("saver_run/model.ckpt-15.index"), job);
     EXPECT_EQ(opening.save, "model.ckpt-15");
     EXPECT_THAT(opening.run.value().saves, SizeIs(3));
-    EXPECT_FALSE(Workspace().browse(fixture("saved_model/export/saved_model.pb"), progress).run);
+    EXPECT_FALSE(Workspace().browse(fixture("saved_model/export/saved_model.pb"), job).run);
 }
 
 TEST(Workspace, ASaveThatDoesNotOpenStillShowsItsNeighbours) {
     const Scratch copy(fixture("saver_run"));
     copy.truncate("model.ckpt-15.index", 10);
-    Progress progress;
-    const Opening opening = Workspace().browse(copy / "model.ckpt-15", progress);
+    JobContext job;
+    const Opening opening = Workspace().browse(copy / "model.ckpt-15", job);
     EXPECT_THAT(opening.failure.value().what(), HasSubstr("model.ckpt-15.index"));
     EXPECT_THAT(opening.run.value().saves, SizeIs(3));
 }

@@ -167,9 +167,9 @@ TEST_F(Paddle, TheTrainersLogGivesTheCost) {
                  "Eval: error=0.5\r\n"
                  "I1117 10:00:02.1 7 Tester.cpp:115]  Test samples=20 cost=0.7 Eval: \r\n"
                  "I1117 10:00:02.2 7 GradientMachine.cpp:113] Saving parameters to ./run/pass-00000\r\n");
-    Progress progress;
+    JobContext job;
     std::vector<std::string> points;
-    for (const Series& series : Workspace().read_log(list_run(folder.root()), progress).series) {
+    for (const Series& series : Workspace().read_log(list_run(folder.root()), job).series) {
         points.push_back(
             fmt::format("{} {} at {}", series.name, series.points.at(0).value, series.points.at(0).position));
     }

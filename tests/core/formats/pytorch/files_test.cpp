@@ -213,7 +213,7 @@ TEST_F(TorchFile, FramingIsAlignedAndWidensPastFourGibibytes) {
     rest += framing.before_member("after", 3) + "abc";
     rest += framing.after_member(0);
     std::ofstream(path, std::ios::app) << rest << framing.ending();
-    const std::vector<ZipMember> members = list_zip(Extent::whole(LocalStorage().file(path)), Progress());
+    const std::vector<ZipMember> members = list_zip(Extent::whole(LocalStorage().file(path)), JobContext());
     ASSERT_EQ(members.size(), 2U);
     EXPECT_EQ(members[0].data.bytes.length, kHuge);
     EXPECT_EQ(read_bytes(members[1].data.bytes, 3), "abc");

@@ -18,8 +18,8 @@ using testing::SizeIs;
 using testing::StartsWith;
 
 RunLog log_of(const std::string& folder) {
-    Progress progress;
-    return Workspace().read_log(list_run(folder), progress);
+    JobContext job;
+    return Workspace().read_log(list_run(folder), job);
 }
 
 std::string state_naming(const std::string& path) {

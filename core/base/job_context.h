@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <stop_token>
+
+namespace ckptscope {
+
+/// What a job downloads from an object store. A download may outlive its job, so the two share this.
+struct JobTraffic {
+    static constexpr std::uint64_t kUnlimited = std::numeric_limits<std::uint64_t>::max();
+
+    std::stop_token stop;
+    std::uint64_t limit = kUnlimited;
+    std::atomic<std::uint64_t> requested = 0;
+    std::atomic<std::uint64_t> received = 0;
+
+    /// Announces a download. Throws `Aborted` if it would exceed the limit.
+    void request(std::uint64_t bytes);
+    bool is_over_limit() const { return requested > limit; }
+    void throw_if_cancelled() const;
+};
+
+/// What one job carries through all its calls: how far it has got, whether it is cancelled, and its
+/// downloads. Reporting progress is also where a job is cancelled, so neither can be forgotten. Any thread
+/// may use it.
+class JobContext {
+public:
+    explicit JobContext(std::stop_token stop = {}, std::uint64_t download_limit = JobTraffic::kUnlimited);
+    /// A part of a larger job, which counts in a unit of its own and is worth `share` of the whole's.
+    JobContext(JobContext& whole, std::uint64_t share)
+        : traffic_(whole.traffic_), quiet_(whole.quiet_), whole_(&whole), share_(share) {}
+    JobContext(const JobContext&) = delete;
+    JobContext& operator=(const JobContext&) = delete;
+    ~JobContext() { pass_on(share_); }
+
+    /// Announces more work, in the job's own unit.
+    void expect(std::uint64_t amount) { expected_ += amount; }
+    /// Throws `Aborted` once a stop has been requested.
+    void advance(std::uint64_t amount);
+    /// From 0 to 1, or nothing while the amount of work is unknown.
+    std::optional<double> fraction() const;
+    /// The same job, for a step that is not to move the progress bar.
+    JobContext& quiet() { return quiet_ ? *quiet_ : *this; }
+
+    void throw_if_cancelled() const { traffic_->throw_if_cancelled(); }
+    const std::stop_token& stop_token() const { return traffic_->stop; }
+    const std::shared_ptr<JobTraffic>& traffic() const { return traffic_; }
+
+private:
+    explicit JobContext(std::shared_ptr<JobTraffic> traffic) : traffic_(std::move(traffic)) {}
+    /// Tells the whole that this much of the share is done.
+    void pass_on(std::uint64_t reached);
+
+    std::shared_ptr<JobTraffic> traffic_;
+    /// Null in the quiet context itself.
+    std::shared_ptr<JobContext> quiet_;
+    JobContext* whole_ = nullptr;
+    std::uint64_t share_ = 0;
+    std::atomic<std::uint64_t> passed_on_ = 0;
+    std::atomic<std::uint64_t> expected_ = 0;
+    std::atomic<std::uint64_t> done_ = 0;
+};
+
+/// Charges this thread's downloads to a job for a while. `Storage` and `File` take no job, since a disk
+/// answers at once, so an object store finds the job here. `parallel_for` passes it on to its workers.
+class TrafficScope {
+public:
+    explicit TrafficScope(std::shared_ptr<JobTraffic> traffic);
+    TrafficScope(const TrafficScope&) = delete;
+    TrafficScope& operator=(const TrafficScope&) = delete;
+    ~TrafficScope();
+
+    /// Outside any scope, one without limits.
+    static std::shared_ptr<JobTraffic> current();
+
+private:
+    std::shared_ptr<JobTraffic> outer_;
+};
+
+}  // namespace ckptscope
