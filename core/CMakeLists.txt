@@ -48,4 +48,4 @@ set_target_properties(ckptscope_core ckptscope_protos PROPERTIES
 precompile_headers(ckptscope_core)
 # Highway compiles these once for each instruction set, by including them again.
 unity_build(ckptscope_core FOLDERS core/analysis core/edit core/formats
-    APART core/analysis/kernels/kernels.cpp core/archive/planes.cpp)
+    APART core/analysis/scan/kernels/kernels.cpp core/archive/planes.cpp)

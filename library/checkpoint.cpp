@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "core/base/job_context.h"
-#include "core/model/selection.h"
+#include "core/model/checkpoint/selection.h"
 #include "library/handles.h"
 
 namespace ckptscope::v1 {

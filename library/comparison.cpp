@@ -1,18 +1,18 @@
-#include "core/analysis/comparison.h"
+#include "core/analysis/compare/comparison.h"
 
 #include <algorithm>
 #include <cmath>
 #include <iterator>
 #include <vector>
 
-#include "core/keyed/folding.h"
-#include "core/model/parts.h"
+#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/parts.h"
 #include "library/handles.h"
 
 namespace ckptscope::v1 {
 
 struct Difference::Data {
-    Compared row;
+    ComparisonRow row;
 };
 
 struct Comparison::Data {
@@ -39,9 +39,9 @@ Comparison compare_models(const core::Checkpoint& a, const core::Checkpoint& b, 
     }
     Comparison::Data result;
     const Cache keeps_nothing;
-    for (Compared& row : core::compare(a, b, pair_variables(a, b, {}),
-                                       {.absolute = tolerance.absolute, .relative = tolerance.relative},
-                                       keeps_nothing, job)) {
+    for (ComparisonRow& row : core::compare(a, b, pair_variables(a, b, {}),
+                                            {.absolute = tolerance.absolute, .relative = tolerance.relative},
+                                            keeps_nothing, job)) {
         if (row.failure) {
             findings.push_back(core::Finding::error(*row.failure));
         }

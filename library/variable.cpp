@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "core/analysis/statistics.h"
-#include "core/model/variable_reader.h"
+#include "core/analysis/values/statistics.h"
+#include "core/model/source/variable_reader.h"
 #include "library/handles.h"
 
 namespace ckptscope::v1 {

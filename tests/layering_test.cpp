@@ -53,7 +53,7 @@ TEST(Layering, IncludesPointOneWay) {
 
 TEST(Layering, OnlyTheInterfacesOfFormatsAreKnownOutside) {
     const std::set<std::string> interfaces = {"core/formats/format.h",        "core/formats/run_layout.h",
-                                              "core/formats/format_writer.h", "core/formats/run_keeper.h",
+                                              "core/formats/format_writer.h", "core/formats/run_policy.h",
                                               "core/formats/graph_format.h",  "core/formats/registry.h",
                                               "core/formats/endings.h"};
     for (const char* folder : {"core", "ui", "app"}) {

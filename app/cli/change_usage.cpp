@@ -2,7 +2,7 @@
 
 #include "app/cli/changes.h"
 #include "app/cli/usage.h"
-#include "core/model/narrowing.h"
+#include "core/model/tensor/float_rounding.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -241,8 +241,8 @@ private:
     }
 
     void declare_prune(CLI::App& command) {
-        Retention& rules = pruning_.rules;
-        const auto best = [&rules]() -> Retention::Best& {
+        RetentionRules& rules = pruning_.rules;
+        const auto best = [&rules]() -> RetentionRules::Best& {
             return rules.best ? *rules.best : rules.best.emplace();
         };
         add_number(command, "--keep-last", "N", "Keep the N newest", 1,
@@ -274,7 +274,7 @@ private:
     Consent consent_;
     WriteOptions write_;
     RestoreOptions restore_;
-    Pruning pruning_;
+    PruneOptions pruning_;
     std::string out_;
     std::optional<std::string> archive_;
     std::optional<std::uint64_t> change_;

@@ -1,9 +1,9 @@
 #include "app/cli/changes.h"
 
 #include "app/cli/plan_report.h"
-#include "core/edit/commit.h"
+#include "core/edit/commit/commit.h"
 #include "core/io/local_storage.h"
-#include "core/model/selection.h"
+#include "core/model/checkpoint/selection.h"
 #include "core/workspace/archiver.h"
 
 namespace ckptscope::cli {
@@ -181,13 +181,13 @@ Exit resume_from(const ChangeCall& call, bool force) {
     });
 }
 
-Exit rm(const ChangeCall& call, const std::vector<std::string>& paths, Removal how,
+Exit rm(const ChangeCall& call, const std::vector<std::string>& paths, RemoveOptions how,
         const std::optional<std::string>& archive) {
     PlanReport report = begin(call, paths);
     return take_away(call, std::move(report), call.editor().plan_removal(paths, how, *call.job), archive);
 }
 
-Exit prune(const ChangeCall& call, const Pruning& pruning, const std::optional<std::string>& archive) {
+Exit prune(const ChangeCall& call, const PruneOptions& pruning, const std::optional<std::string>& archive) {
     PlanReport report = begin(call, {call.path});
     return take_away(call, std::move(report), {call.editor().plan_pruning(call.path, pruning, *call.job)},
                      archive);
@@ -214,7 +214,7 @@ Exit unpin(const ChangeCall& call) {
                   [&](const Editor& editor, JobContext& job) { return editor.plan_unpin(call.path, job); });
 }
 
-Exit undo(const ChangeCall& call, Undoing which) {
+Exit undo(const ChangeCall& call, UndoOptions which) {
     return change(
         call, [&](const Editor& editor, JobContext& job) { return editor.plan_undo(call.path, which, job); });
 }

@@ -44,14 +44,14 @@ Exit save(const ChangeCall& call, const WriteOptions& options);
 Exit restore(const ChangeCall& call, const WriteOptions& options, const RestoreOptions& how);
 Exit resume_from(const ChangeCall& call, bool force);
 /// With an `archive`, what goes is packed into that first.
-Exit rm(const ChangeCall& call, const std::vector<std::string>& paths, Removal how,
+Exit rm(const ChangeCall& call, const std::vector<std::string>& paths, RemoveOptions how,
         const std::optional<std::string>& archive);
-Exit prune(const ChangeCall& call, const Pruning& pruning, const std::optional<std::string>& archive);
+Exit prune(const ChangeCall& call, const PruneOptions& pruning, const std::optional<std::string>& archive);
 Exit pack(const ChangeCall& call, const std::vector<std::string>& paths, const std::string& out);
 Exit unpack(const ChangeCall& call, const std::string& out);
 Exit pin(const ChangeCall& call, bool keeps_copy);
 Exit unpin(const ChangeCall& call);
-Exit undo(const ChangeCall& call, Undoing which);
+Exit undo(const ChangeCall& call, UndoOptions which);
 Exit trash(const ChangeCall& call, bool empties);
 Exit recover(const ChangeCall& call);
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <functional>
 
-#include "app/cli/slips.h"
 #include "app/cli/usage.h"
+#include "app/cli/usage_errors.h"
 #include "core/base/error.h"
 #include "core/base/job_context.h"
 #include "core/workspace/live_trainer.h"

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "app/cli/console.h"
-#include "core/analysis/kernels/sums.h"
-#include "core/model/renames.h"
+#include "core/analysis/scan/kernels/sums.h"
+#include "core/model/checkpoint/renames.h"
 #include "core/workspace/workspace.h"
 
 namespace ckptscope::cli {

@@ -6,14 +6,14 @@
 
 #include "app/cli/records.h"
 #include "app/cli/report.h"
-#include "core/analysis/comparison.h"
-#include "core/analysis/row_survey.h"
-#include "core/analysis/table_comparison.h"
+#include "core/analysis/compare/comparison.h"
+#include "core/analysis/compare/table_comparison.h"
+#include "core/analysis/values/row_survey.h"
 #include "core/base/natural_order.h"
-#include "core/keyed/folding.h"
-#include "core/model/other_values.h"
-#include "core/model/parts.h"
-#include "core/model/selection.h"
+#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/other_values.h"
+#include "core/model/checkpoint/parts.h"
+#include "core/model/checkpoint/selection.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -33,7 +33,7 @@ public:
         keep_chosen(pairings, options.filter);
         rows_ = compare(a_, b_, std::move(pairings), options.tolerance, call.workspace->cache(), *call.job);
         std::ranges::sort(rows_, natural_less,
-                          [](const Compared& row) -> std::string_view { return row.pairing.name; });
+                          [](const ComparisonRow& row) -> std::string_view { return row.pairing.name; });
         if (options.rows > 0) {
             survey(options, *call.job);
         }
@@ -57,7 +57,8 @@ public:
     bool is_same() const {
         // Damage can hide a variable from both listings.
         return !has_errors(findings_) && !has_unread(findings_) &&
-               std::ranges::all_of(rows_, [](const Compared& row) { return row.status == Status::Same; });
+               std::ranges::all_of(rows_,
+                                   [](const ComparisonRow& row) { return row.status == Status::Same; });
     }
 
     bool export_to(const Invocation& call) const {
@@ -147,7 +148,7 @@ private:
 
     void survey(const DiffOptions& options, JobContext& job) {
         const std::size_t most = options.rows;
-        for (Compared& row : rows_) {
+        for (ComparisonRow& row : rows_) {
             if (row.status != Status::Changed) {
                 continue;
             }
@@ -186,14 +187,14 @@ private:
                 side->findings, std::back_inserter(findings_),
                 [side](const Finding& finding) { return !side->index_of(finding.variable); });
         }
-        for (const Compared& row : rows_) {
+        for (const ComparisonRow& row : rows_) {
             if (row.failure) {
                 findings_.push_back(Finding::error(*row.failure));
             }
         }
     }
 
-    static Record record_of(const Compared& row) {
+    static Record record_of(const ComparisonRow& row) {
         const Difference& figures = row.difference;
         const auto counted = [&row](std::uint64_t count) {
             return row.has_figures() ? Datum(count) : Datum();
@@ -212,8 +213,8 @@ private:
 
     /// Those of the part whose names have this prefix.
     void write_rows(JsonWriter& json, const std::string& prefix) const {
-        std::vector<const Compared*> own;
-        for (const Compared& row : rows_) {
+        std::vector<const ComparisonRow*> own;
+        for (const ComparisonRow& row : rows_) {
             const Checkpoint& side = row.pairing.b ? b_ : a_;
             const std::uint32_t part =
                 side.variables[row.pairing.b ? *row.pairing.b : row.pairing.a.value()].part;
@@ -221,10 +222,10 @@ private:
                 own.push_back(&row);
             }
         }
-        json.objects("variables", own, [&](const Compared* row) { write_row(json, *row, prefix); });
+        json.objects("variables", own, [&](const ComparisonRow* row) { write_row(json, *row, prefix); });
     }
 
-    void write_row(JsonWriter& json, const Compared& row, const std::string& prefix) const {
+    void write_row(JsonWriter& json, const ComparisonRow& row, const std::string& prefix) const {
         Record record = record_of(row);
         record.front().datum =
             row.pairing.name.substr(row.pairing.name.starts_with(prefix) ? prefix.size() : 0);
@@ -267,7 +268,7 @@ private:
                      {"Unchanged", Right},
                      {"Moved most"}});
         bool has_rows = false;
-        for (const Compared& row : rows_) {
+        for (const ComparisonRow& row : rows_) {
             if (const std::optional<KeyChanges>& keys = row.difference.keys; keys && !keys->is_same()) {
                 std::vector<std::string> moved;
                 for (const KeyChanges::Moved& each :
@@ -289,13 +290,14 @@ private:
     }
 
     void print_table(const Console& console) const {
-        std::vector<const Compared*> shown;
-        for (const Compared& row : rows_) {
+        std::vector<const ComparisonRow*> shown;
+        for (const ComparisonRow& row : rows_) {
             if (row.status != Status::Same) {
                 shown.push_back(&row);
             }
         }
-        std::ranges::stable_sort(shown, std::greater(), [](const Compared* row) { return row->gravity(); });
+        std::ranges::stable_sort(shown, std::greater(),
+                                 [](const ComparisonRow* row) { return row->sort_key(); });
         Table table({{"Name"},
                      {"Status"},
                      {"Relative", Right},
@@ -304,7 +306,7 @@ private:
                      {"Cosine", Right},
                      {"NaN, Inf in B", Right},
                      {"Note"}});
-        for (const Compared* row : shown) {
+        for (const ComparisonRow* row : shown) {
             const Difference& figures = row->difference;
             table.add(
                 {row->pairing.name, std::string(name_of(row->status)), percent_text(figures.relative_l2),
@@ -322,7 +324,7 @@ private:
     Checkpoint a_;
     Checkpoint b_;
     std::size_t shown_keys_;
-    std::vector<Compared> rows_;
+    std::vector<ComparisonRow> rows_;
     std::vector<RenameSuggestion> suggestions_;
     std::map<std::string, RowSurvey> surveys_;
     Findings findings_;

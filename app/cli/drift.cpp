@@ -1,4 +1,4 @@
-#include "core/analysis/drift.h"
+#include "core/analysis/history/drift.h"
 
 #include <fmt/format.h>
 

@@ -2,8 +2,8 @@
 
 #include "app/cli/commands.h"
 #include "core/export/value_export.h"
-#include "core/model/selection.h"
-#include "core/model/source_paths.h"
+#include "core/model/checkpoint/selection.h"
+#include "core/model/checkpoint/source_paths.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -102,7 +102,7 @@ void write_values(const Invocation& call, const DumpOptions& options, const Chec
         path == "-" ? produce(call.console->out)
                     : write_export(path, extension, produce, source_paths(variable));
     };
-    if (!checkpoint.seals.empty()) {
+    if (!checkpoint.file_checksums.empty()) {
         call.console->err(
             "These values are not checked, since only the whole file has a checksum. `verify` checks it.\n");
     }
@@ -132,7 +132,8 @@ void write_values(const Invocation& call, const DumpOptions& options, const Chec
         if (element_count(slice.shape) > 0) {
             print_values(*call.console, variable, slice, options.all, context);
         }
-        if (checkpoint.format.has_checksums && checkpoint.seals.empty() && context.has_skipped_a_check()) {
+        if (checkpoint.format.has_checksums && checkpoint.file_checksums.empty() &&
+            context.has_skipped_a_check()) {
             call.console->line("These values were not checked against their checksum. `verify` checks them.",
                                Tone::Muted);
         }

@@ -3,11 +3,11 @@
 #include "app/cli/commands.h"
 #include "app/cli/key_lookup.h"
 #include "app/cli/report.h"
-#include "core/analysis/table_survey.h"
+#include "core/analysis/values/table_survey.h"
 #include "core/base/natural_order.h"
-#include "core/edit/counters.h"
+#include "core/edit/resolve/step_counters.h"
 #include "core/keyed/finding_keys.h"
-#include "core/keyed/folding.h"
+#include "core/model/checkpoint/folding.h"
 
 namespace ckptscope::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include "app/cli/plan_report.h"
 #include "app/cli/report.h"
 #include "core/base/path.h"
-#include "core/edit/commit.h"
+#include "core/edit/commit/commit.h"
 #include "core/workspace/graphs.h"
 
 namespace ckptscope::cli {

@@ -2,8 +2,8 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/report.h"
-#include "core/analysis/course.h"
 #include "core/io/folder.h"
+#include "core/model/run/loss_curve.h"
 
 namespace ckptscope::cli {
 namespace {

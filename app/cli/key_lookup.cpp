@@ -4,7 +4,7 @@
 
 #include "app/cli/report.h"
 #include "core/keyed/finding_keys.h"
-#include "core/keyed/folding.h"
+#include "core/model/checkpoint/folding.h"
 
 namespace ckptscope::cli {
 namespace {

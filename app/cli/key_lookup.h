@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/commands.h"
-#include "core/model/keyed_table.h"
+#include "core/model/checkpoint/keyed_table.h"
 
 namespace ckptscope::cli {
 

@@ -6,11 +6,11 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/report.h"
-#include "core/analysis/summary.h"
 #include "core/base/natural_order.h"
-#include "core/model/grouping.h"
-#include "core/model/parts.h"
-#include "core/model/selection.h"
+#include "core/model/checkpoint/grouping.h"
+#include "core/model/checkpoint/parts.h"
+#include "core/model/checkpoint/selection.h"
+#include "core/model/checkpoint/summary.h"
 
 namespace ckptscope::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "app/cli/commands.h"
-#include "core/model/source_paths.h"
+#include "core/model/checkpoint/source_paths.h"
 
 // Tables of figures for other programs, whose rows are written once and come out as JSON or as CSV.
 namespace ckptscope::cli {

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "core/analysis/summary.h"
 #include "core/base/path.h"
 #include "core/base/text.h"
-#include "core/model/parts.h"
+#include "core/model/checkpoint/parts.h"
+#include "core/model/checkpoint/summary.h"
 
 namespace ckptscope::cli {
 

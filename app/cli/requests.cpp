@@ -5,7 +5,7 @@
 namespace ckptscope::cli {
 namespace {
 
-Exit report(const Invocation& call, const Served& served, bool stops, const std::string& line) {
+Exit report(const Invocation& call, const TrainerReply& served, bool stops, const std::string& line) {
     if (call.json) {
         JsonWriter json(call.console->out);
         json.begin_object();
@@ -23,13 +23,13 @@ Exit report(const Invocation& call, const Served& served, bool stops, const std:
 }  // namespace
 
 Exit request_save(const Invocation& call, const RequestOptions& options) {
-    const Served served = LiveTrainer(*call.workspace, call.path, *call.job)
-                              .save(options.and_stop, LiveTrainer::Seconds(options.timeout), *call.job);
+    const TrainerReply served = LiveTrainer(*call.workspace, call.path, *call.job)
+                                    .save(options.and_stop, LiveTrainer::Seconds(options.timeout), *call.job);
     return report(call, served, options.and_stop, served.name);
 }
 
 Exit request_restore(const Invocation& call, const RequestOptions& options) {
-    const Served served =
+    const TrainerReply served =
         LiveTrainer(*call.workspace, call.path, *call.job)
             .restore(options.checkpoint, options.force, LiveTrainer::Seconds(options.timeout), *call.job);
     return report(call, served, false,

@@ -4,8 +4,8 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/report.h"
-#include "core/analysis/shard_layout.h"
-#include "core/model/parts.h"
+#include "core/model/checkpoint/parts.h"
+#include "core/model/checkpoint/shard_layout.h"
 
 namespace ckptscope::cli {
 namespace {

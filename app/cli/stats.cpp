@@ -5,10 +5,10 @@
 
 #include "app/cli/records.h"
 #include "app/cli/report.h"
-#include "core/analysis/statistics.h"
+#include "core/analysis/values/statistics.h"
 #include "core/base/natural_order.h"
-#include "core/model/parts.h"
-#include "core/model/selection.h"
+#include "core/model/checkpoint/parts.h"
+#include "core/model/checkpoint/selection.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -79,7 +79,8 @@ std::string sketch(const Histogram& histogram) {
     return text;
 }
 
-void print_table(const Console& console, const Checkpoint& checkpoint, const std::vector<Measured>& rows) {
+void print_table(const Console& console, const Checkpoint& checkpoint,
+                 const std::vector<VariableStatistics>& rows) {
     Table table({{"Name"},
                  {"Count", Right},
                  {"Min", Right},
@@ -111,15 +112,16 @@ void print_table(const Console& console, const Checkpoint& checkpoint, const std
 
 Exit stats(const Invocation& call, const Filter& filter, std::size_t bins) {
     const Checkpoint checkpoint = call.open();
-    std::vector<Measured> rows;
+    std::vector<VariableStatistics> rows;
     measure(checkpoint, select_variables(checkpoint, filter.match, filter.exclude), bins,
-            call.workspace->cache(), *call.job,
-            [&rows](std::vector<Measured> batch) { std::ranges::move(batch, std::back_inserter(rows)); });
-    std::ranges::sort(rows, natural_less, [&](const Measured& row) -> std::string_view {
+            call.workspace->cache(), *call.job, [&rows](std::vector<VariableStatistics> batch) {
+                std::ranges::move(batch, std::back_inserter(rows));
+            });
+    std::ranges::sort(rows, natural_less, [&](const VariableStatistics& row) -> std::string_view {
         return checkpoint.variables[row.first].name;
     });
-    std::ranges::stable_sort(rows, {},
-                             [&](const Measured& row) { return checkpoint.variables[row.first].part; });
+    std::ranges::stable_sort(
+        rows, {}, [&](const VariableStatistics& row) { return checkpoint.variables[row.first].part; });
     Findings findings = checkpoint.findings;
     for (const auto& [index, outcome] : rows) {
         if (outcome.failure) {
@@ -141,9 +143,10 @@ Exit stats(const Invocation& call, const Filter& filter, std::size_t bins) {
     json.begin_object();
     write_identity(json, checkpoint);
     const auto write_variables = [&](std::uint32_t part) {
-        const auto own = std::ranges::equal_range(
-            rows, part, {}, [&](const Measured& row) { return checkpoint.variables[row.first].part; });
-        json.objects("variables", own, [&](const Measured& row) {
+        const auto own = std::ranges::equal_range(rows, part, {}, [&](const VariableStatistics& row) {
+            return checkpoint.variables[row.first].part;
+        });
+        json.objects("variables", own, [&](const VariableStatistics& row) {
             const Variable& variable = checkpoint.variables[row.first];
             Record record = record_of(variable, row.second);
             record.front().datum = std::string(name_in_part(checkpoint, variable));

@@ -85,7 +85,7 @@ void Archive::salvage(bool has_header) {
     }
     if (!index) {
         throw Error(Error::Kind::Unrecognised,
-                    detect_stand_in(file_).value_or(
+                    detect_placeholder(file_).value_or(
                         Problem{.file = file_->path(), .cause = "this is named as an archive, and is none"}));
     }
     index_ = *std::move(index);

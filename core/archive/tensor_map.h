@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope::archive {
 

@@ -34,20 +34,20 @@ std::size_t common_length(std::string_view a, std::string_view b) {
 }
 
 using Named = std::pair<std::string_view, std::size_t>;
-using Place = std::vector<Named>::iterator;
+using Iterator = std::vector<Named>::iterator;
 
 constexpr auto kIsBefore = [](const Named& a, const Named& b) { return natural_less(a.first, b.first); };
 
 /// Byte order is natural order for long stretches, which need only merging. Gives their starts, and `end`.
-std::vector<Place> stretches_in(Place begin, Place end) {
-    std::vector<Place> bounds = {begin};
+std::vector<Iterator> stretches_in(Iterator begin, Iterator end) {
+    std::vector<Iterator> bounds = {begin};
     while (bounds.back() != end) {
         bounds.push_back(std::is_sorted_until(bounds.back(), end, kIsBefore));
     }
     return bounds;
 }
 
-void merge(const std::vector<Place>& bounds) {
+void merge(const std::vector<Iterator>& bounds) {
     const std::size_t count = bounds.size() - 1;
     for (std::size_t width = 1; width < count; width *= 2) {
         for (std::size_t first = 0; first + width < count; first += 2 * width) {
@@ -96,7 +96,7 @@ void sort_naturally(std::vector<std::size_t>& numbers,
         all.emplace_back(name_of(number), number);
     }
     const std::size_t count = std::clamp<std::size_t>(all.size() / kLeastPart, 1, worker_count());
-    std::vector<Place> parts;
+    std::vector<Iterator> parts;
     for (std::size_t part = 0; part <= count; ++part) {
         parts.push_back(all.begin() + static_cast<std::ptrdiff_t>(all.size() * part / count));
     }

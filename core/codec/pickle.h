@@ -64,11 +64,11 @@ struct Container {
 
 /// What calling a global would have made, with all that was done to it afterwards.
 struct Object {
-    enum class Making : std::uint8_t { Call, New };
+    enum class Construction : std::uint8_t { Call, New };
     /// `Items` is a list of what was appended, and `Entries` a dict of what was set.
     enum Part : std::uint8_t { Callee, Arguments, Keywords, Items, Entries, State };
 
-    Making making = Making::Call;
+    Construction making = Construction::Call;
     std::array<Id, 6> parts = {kAbsent, kAbsent, kAbsent, kAbsent, kAbsent, kAbsent};
 };
 

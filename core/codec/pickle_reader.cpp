@@ -74,7 +74,7 @@ private:
             case Op::Duplicate: push_id(top()); break;
             case Op::Put1: remember(cursor_.read_fixed<std::uint8_t>()); break;
             case Op::Put4: remember(cursor_.read_fixed<std::uint32_t>()); break;
-            case Op::Memoize: remember(memo_.size()); break;
+            case Op::Memoize: remember(results_.size()); break;
             case Op::Get1: recall(cursor_.read_fixed<std::uint8_t>()); break;
             case Op::Get4: recall(cursor_.read_fixed<std::uint32_t>()); break;
             default: return false;
@@ -140,9 +140,9 @@ private:
                 push(Global{.module = name_in(names[0]), .name = name_in(names[1])});
                 break;
             }
-            case Op::Reduce: push_object(Object::Making::Call, pop(2)); break;
-            case Op::New: push_object(Object::Making::New, pop(2)); break;
-            case Op::NewWithKeywords: push_object(Object::Making::New, pop(3)); break;
+            case Op::Reduce: push_object(Object::Construction::Call, pop(2)); break;
+            case Op::New: push_object(Object::Construction::New, pop(2)); break;
+            case Op::NewWithKeywords: push_object(Object::Construction::New, pop(3)); break;
             case Op::Build: give_state(pop(1)[0]); break;
             default: return false;
         }
@@ -196,12 +196,12 @@ private:
 
     void remember(std::uint64_t index) {
         count_value();
-        memo_[index] = top();
+        results_[index] = top();
     }
 
     void recall(std::uint64_t index) {
-        const auto found = memo_.find(index);
-        if (found == memo_.end()) {
+        const auto found = results_.find(index);
+        if (found == results_.end()) {
             throw cursor_.damage("the pickle refers to a value that it has not stored");
         }
         push_id(found->second);
@@ -264,7 +264,7 @@ private:
         push(std::move(string));
     }
 
-    void push_object(Object::Making making, const std::vector<Id>& parts) {
+    void push_object(Object::Construction making, const std::vector<Id>& parts) {
         Object object{.making = making};
         std::ranges::copy(parts, object.parts.begin());
         push(object);
@@ -323,7 +323,7 @@ private:
     Pickle pickle_;
     std::vector<Id> stack_;
     std::vector<std::size_t> marks_;
-    std::unordered_map<std::uint64_t, Id> memo_;
+    std::unordered_map<std::uint64_t, Id> results_;
     std::size_t made_ = 0;
     std::size_t most_values_;
 };

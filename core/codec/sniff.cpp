@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::uint64_t kHeadBytes = 512;
 
-struct StandIn {
+struct Placeholder {
     std::string_view lower_case_start;
     std::string_view what;
     std::string_view hint;
@@ -23,7 +23,7 @@ struct StandIn {
 
 constexpr std::string_view kDownloadAgain =
     "The download probably failed or needs a login; fetch the file again.";
-constexpr std::array<StandIn, 8> kStandIns = {{
+constexpr std::array<Placeholder, 8> kPlaceholders = {{
     {"version https://git-lfs", "a Git LFS pointer", "Run `git lfs pull` in the repository to fetch it."},
     {"/annex/objects/", "a git-annex pointer", "Run `git annex get` in the repository to fetch it."},
     {"<!doctype html", "an HTML page", kDownloadAgain},
@@ -55,13 +55,13 @@ constexpr std::array<Signature, 10> kSignatures = {{
     {0, "%PDF", "a PDF document", ""},
 }};
 
-std::optional<Problem> stand_in_from(const File& file, std::string_view head) {
+std::optional<Problem> placeholder_from(const File& file, std::string_view head) {
     const std::string start = lower_case(trimmed(decode_text(head).text));
-    for (const StandIn& stand_in : kStandIns) {
-        if (start.starts_with(stand_in.lower_case_start)) {
+    for (const Placeholder& placeholder : kPlaceholders) {
+        if (start.starts_with(placeholder.lower_case_start)) {
             return Problem{.file = file.path(),
-                           .cause = fmt::format("this is {}, not the file itself", stand_in.what),
-                           .hint = std::string(stand_in.hint)};
+                           .cause = fmt::format("this is {}, not the file itself", placeholder.what),
+                           .hint = std::string(placeholder.hint)};
         }
     }
     return std::nullopt;
@@ -108,13 +108,13 @@ bool looks_like_onnx(std::string_view head) {
 
 }  // namespace
 
-std::optional<Problem> detect_stand_in(const FilePtr& file) {
-    return file->size() == 0 ? std::nullopt : stand_in_from(*file, read_head(file, kHeadBytes));
+std::optional<Problem> detect_placeholder(const FilePtr& file) {
+    return file->size() == 0 ? std::nullopt : placeholder_from(*file, read_head(file, kHeadBytes));
 }
 
 FilePtr unless_stand_in(const FilePtr& file) {
-    std::optional<Problem> stand_in = detect_stand_in(file);
-    return stand_in ? unavailable_file(*std::move(stand_in)) : file;
+    std::optional<Problem> placeholder = detect_placeholder(file);
+    return placeholder ? unavailable_file(*std::move(placeholder)) : file;
 }
 
 Problem describe_unrecognised(const FilePtr& file) {
@@ -127,8 +127,8 @@ Problem describe_unrecognised(const FilePtr& file) {
                 .hint = "A save or a copy may have been interrupted, or the disk was full."};
     }
     const std::string head = read_head(file, kHeadBytes);
-    if (std::optional<Problem> stand_in = stand_in_from(*file, head)) {
-        return *std::move(stand_in);
+    if (std::optional<Problem> placeholder = placeholder_from(*file, head)) {
+        return *std::move(placeholder);
     }
     if (std::optional<Problem> zip = starts_as_zip(head) ? describe_zip(file) : std::nullopt) {
         return *std::move(zip);

@@ -8,7 +8,7 @@
 namespace ckptscope {
 
 /// Recognises what a failed clone or download leaves in a file's place: a Git LFS pointer, a web page.
-std::optional<Problem> detect_stand_in(const FilePtr& file);
+std::optional<Problem> detect_placeholder(const FilePtr& file);
 
 /// `file`, or an unavailable file that gives the reason if it is only a stand-in.
 FilePtr unless_stand_in(const FilePtr& file);

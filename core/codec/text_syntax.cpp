@@ -264,11 +264,11 @@ std::optional<std::uint32_t> take_digits(std::string_view& rest, std::size_t mos
 void append_utf8(std::string& out, std::uint32_t point) {
     constexpr std::array<std::uint32_t, 3> kFirstBeyond = {0x80, 0x800, 0x10000};
     constexpr std::array<std::uint32_t, 4> kLead = {0x00, 0xC0, 0xE0, 0xF0};
-    auto following =
+    auto poller =
         static_cast<std::size_t>(std::ranges::upper_bound(kFirstBeyond, point) - kFirstBeyond.begin());
-    out += static_cast<char>(kLead.at(following) | (point >> (6 * following)));
-    while (following-- > 0) {
-        out += static_cast<char>(0x80U | ((point >> (6 * following)) & 0x3FU));
+    out += static_cast<char>(kLead.at(poller) | (point >> (6 * poller)));
+    while (poller-- > 0) {
+        out += static_cast<char>(0x80U | ((point >> (6 * poller)) & 0x3FU));
     }
 }
 

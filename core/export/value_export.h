@@ -3,7 +3,7 @@
 #include <string>
 
 #include "core/export/json_writer.h"
-#include "core/model/slice.h"
+#include "core/model/tensor/slice.h"
 
 // Writing a slice of a variable for other programs. All of these stream, and check each piece that the
 // slice touches before they write any of its values.

@@ -53,10 +53,10 @@ public:
         names_.empty() ? read_header(line) : read_row(cells_of(line, separator_));
     }
 
-    std::vector<Series> finish() && {
-        std::vector<Series> all;
+    std::vector<ScalarSeries> finish() && {
+        std::vector<ScalarSeries> all;
         for (const auto& [name, values] : columns_) {
-            Series& series = all.emplace_back(Series{.name = name});
+            ScalarSeries& series = all.emplace_back(ScalarSeries{.name = name});
             for (const auto& [step, value] : values) {
                 series.points.push_back({.position = static_cast<double>(step), .value = value});
             }
@@ -120,7 +120,7 @@ private:
 
 }  // namespace
 
-std::vector<Series> read_csv_log(const FilePtr& file, Findings& findings, JobContext& job) {
+std::vector<ScalarSeries> read_csv_log(const FilePtr& file, Findings& findings, JobContext& job) {
     try {
         require_present(Extent::whole(file));
         CsvLogReader reader(file->path());

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/io/storage.h"
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope {
 

@@ -3,19 +3,19 @@
 #include <map>
 
 #include "core/io/storage.h"
-#include "core/model/plan.h"
-#include "core/model/revision.h"
+#include "core/model/edit/plan.h"
+#include "core/model/edit/resolved_edit.h"
 
 namespace ckptscope {
 
 /// The files of one checkpoint, none of them written yet. Names are relative to the folder that it is for.
-struct Writing : Remarks {
+struct OutputFiles : Remarks {
     /// What opens it.
     std::string path;
     /// In the order in which they are produced and published.
     std::vector<NewFile> files;
     /// The one of them that makes the save count as whole.
-    std::string mark;
+    std::string commit_marker;
     /// See `Plan::context`.
     std::vector<NewFile> context;
     /// The variables that the format has to store as another dtype, by name.
@@ -36,10 +36,10 @@ public:
     /// Whether the checkpoint that is written from `base` to `path` has copies of the base's other parts.
     virtual bool copies_parts(const Checkpoint& /*base*/, const std::string& /*path*/) const { return false; }
 
-    /// Lays `revision` out as the checkpoint at `path`, with the base's companion files. It reads no bulk
+    /// Lays `resolved` out as the checkpoint at `path`, with the base's companion files. It reads no bulk
     /// values and writes nothing, and throws if the format cannot hold something.
-    virtual Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                            JobContext& job) const = 0;
+    virtual OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                                JobContext& job) const = 0;
 };
 
 }  // namespace ckptscope

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "core/io/storage.h"
-#include "core/model/graph.h"
-#include "core/model/graph_rewrite.h"
+#include "core/model/graph/graph.h"
+#include "core/model/graph/graph_rewrite.h"
 
 namespace ckptscope {
 

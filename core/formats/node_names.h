@@ -3,7 +3,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "core/model/graph.h"
+#include "core/model/graph/graph.h"
 
 namespace ckptscope {
 

@@ -10,7 +10,7 @@
 #include "core/formats/save_files.h"
 #include "core/formats/save_order.h"
 #include "core/formats/tensorflow/event_log.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope {
 namespace {
@@ -25,7 +25,7 @@ void follow_pointer_files(const Storage& storage, Run& run) {
         const auto save = std::ranges::find(run.saves, pointer.save, &Save::name);
         if (!pointer.is_for_resuming()) {
             if (save != run.saves.end()) {
-                save->worth = pointer.name + " names it";
+                save->keep_reason = pointer.name + " names it";
                 save->pointers.push_back(pointer.name);
             }
             continue;
@@ -96,7 +96,7 @@ const Save* NumberedLayout::highest(const Storage& storage, const Run& run) cons
     const Save* found = nullptr;
     for (const Save& save : run.saves) {
         const bool counts = rules_.resuming == Resuming::Highest || save.state == SaveState::Unknown ||
-                            storage.is_file(join_path(run.folder, mark_of(save)));
+                            storage.is_file(join_path(run.folder, commit_marker_of(save)));
         found = save.step && counts && (found == nullptr || save.step >= found->step) ? &save : found;
     }
     return found;
@@ -144,11 +144,11 @@ bool NumberedLayout::is_run_file(std::string_view name) const {
            name.ends_with(".wandb");
 }
 
-std::vector<Series> NumberedLayout::read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                                 JobContext& job) const {
+std::vector<ScalarSeries> NumberedLayout::read_scalars(const Storage& storage, const Run& run,
+                                                       Findings& findings, JobContext& job) const {
     // Scripts log as they please, and what they log is counted in steps.
     return run.unit == "step" ? tensorflow::read_event_scalars(storage, log_folder(run), findings, job)
-                              : std::vector<Series>();
+                              : std::vector<ScalarSeries>();
 }
 
 const Save* NumberedLayout::model_for(const Run& run, const Checkpoint& base) {
@@ -173,8 +173,8 @@ std::string NumberedLayout::name_save(const Run& run, const Checkpoint& base, st
     return name_after(run, sets_an_example ? base.name : std::string(rules_.first_name), step);
 }
 
-std::string NumberedLayout::mark_of(const Save& save) const {
-    return rules_.mark.empty() ? save.name : join_path(save.name, rules_.mark);
+std::string NumberedLayout::commit_marker_of(const Save& save) const {
+    return rules_.commit_marker.empty() ? save.name : join_path(save.name, rules_.commit_marker);
 }
 
 std::string NumberedLayout::other_name_for(const Save& save) const {
@@ -183,22 +183,23 @@ std::string NumberedLayout::other_name_for(const Save& save) const {
 }
 
 std::vector<PointerText> NumberedLayout::repoint_others(const Storage& storage, const Run& run,
-                                                        const Roster& roster, Remarks& /*remarks*/) const {
-    const auto stays = [&roster](const std::string& name) {
-        return std::ranges::find(roster.saves, name, &Save::name);
+                                                        const SaveList& save_list,
+                                                        Remarks& /*remarks*/) const {
+    const auto stays = [&save_list](const std::string& name) {
+        return std::ranges::find(save_list.saves, name, &Save::name);
     };
-    const auto resumed = stays(roster.resume);
+    const auto resumed = stays(save_list.resume);
     std::vector<PointerText> texts;
     for (const PointerFile& pointer :
          storage.is_folder(run.folder) ? PointerFile::all_in(storage, run) : std::vector<PointerFile>()) {
         const bool loses_its_save =
-            run.find(pointer.save) != nullptr && stays(pointer.save) == roster.saves.end();
-        if (!pointer.is_for_resuming() || (!roster.repairs && !loses_its_save)) {
+            run.find(pointer.save) != nullptr && stays(pointer.save) == save_list.saves.end();
+        if (!pointer.is_for_resuming() || (!save_list.repairs && !loses_its_save)) {
             continue;
         }
         texts.push_back(
-            resumed != roster.saves.end()
-                ? PointerText{pointer.name, pointer.naming(run, *resumed), "resumes from " + roster.resume}
+            resumed != save_list.saves.end()
+                ? PointerText{pointer.name, pointer.naming(run, *resumed), "resumes from " + save_list.resume}
                 : PointerText{pointer.name, std::nullopt, "no complete save is left"});
     }
     return texts;

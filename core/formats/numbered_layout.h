@@ -1,14 +1,14 @@
 #pragma once
 
-#include "core/formats/run_keeper.h"
 #include "core/formats/run_layout.h"
+#include "core/formats/run_policy.h"
 
 namespace ckptscope {
 
 /// A folder of numbered saves that no state file lists. It orders them, follows and rewrites pointers, and
 /// names the next save. A framework adds its `Rules`, and tells which entries are its saves.
 // NOLINTNEXTLINE(misc-multiple-inheritance): two interfaces without state
-class NumberedLayout : public RunLayout, public RunKeeper {
+class NumberedLayout : public RunLayout, public RunPolicy {
 public:
     struct Rules {
         std::string_view framework;
@@ -17,7 +17,7 @@ public:
         /// The name of save 0 of a new run.
         std::string_view first_name;
         /// The file in a save's folder that makes it count as whole. Empty if there is no such thing.
-        std::string_view mark;
+        std::string_view commit_marker;
         /// What it does where no pointer says otherwise.
         Resuming resuming = Resuming::ByName;
         /// What to say where it would resume from no save.
@@ -31,17 +31,17 @@ public:
     std::string_view framework() const final { return rules_.framework; }
     std::optional<Run> list(const Storage& storage, const std::string& folder, JobContext& job) const final;
     bool is_run_file(std::string_view name) const override;
-    std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                     JobContext& job) const override;
-    const RunKeeper* keeper() const final { return this; }
+    std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                           JobContext& job) const override;
+    const RunPolicy* policy() const final { return this; }
 
     bool accepts(const FormatInfo& format) const override { return format.id == rules_.format; }
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& options) const override;
-    std::string mark_of(const Save& save) const override;
+    std::string commit_marker_of(const Save& save) const override;
     std::string other_name_for(const Save& save) const final;
     bool numbers_by_counter() const final { return rules_.has_counter; }
-    std::vector<PointerText> repoint_others(const Storage& storage, const Run& run, const Roster& roster,
+    std::vector<PointerText> repoint_others(const Storage& storage, const Run& run, const SaveList& save_list,
                                             Remarks& remarks) const override;
 
 protected:

@@ -6,7 +6,7 @@
 
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope {
 namespace {

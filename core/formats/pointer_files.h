@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/io/storage.h"
-#include "core/model/run.h"
+#include "core/model/run/run.h"
 
 namespace ckptscope {
 

@@ -7,11 +7,11 @@
 #include "core/base/job_context.h"
 #include "core/base/path.h"
 #include "core/io/storage.h"
-#include "core/model/run.h"
+#include "core/model/run/run.h"
 
 namespace ckptscope {
 
-class RunKeeper;
+class RunPolicy;
 
 /// One way of keeping a run's saves in a folder. It has no state, and any thread may use it.
 class RunLayout {
@@ -33,11 +33,11 @@ public:
     virtual bool is_run_file(std::string_view name) const = 0;
 
     /// The figures that the trainer logged. Trouble with a log goes to `findings`.
-    virtual std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                             JobContext& job) const = 0;
+    virtual std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                                   JobContext& job) const = 0;
 
     /// Null for a layout whose runs are only read.
-    virtual const RunKeeper* keeper() const { return nullptr; }
+    virtual const RunPolicy* policy() const { return nullptr; }
 };
 
 }  // namespace ckptscope

@@ -9,7 +9,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope {
 

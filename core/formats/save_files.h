@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "core/io/storage.h"
-#include "core/model/run.h"
+#include "core/model/run/run.h"
 
 // The files that make up a save.
 namespace ckptscope {

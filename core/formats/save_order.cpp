@@ -7,7 +7,7 @@
 #include <set>
 
 #include "core/base/natural_order.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope {
 namespace {

@@ -1,7 +1,7 @@
 // The order of a run's saves, for every framework that numbers them.
 #pragma once
 
-#include "core/model/run.h"
+#include "core/model/run/run.h"
 
 namespace ckptscope {
 

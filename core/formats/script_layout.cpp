@@ -11,7 +11,7 @@
 #include "core/formats/format_writer.h"
 #include "core/formats/save_files.h"
 #include "core/formats/save_order.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope {
 namespace {

@@ -26,7 +26,7 @@ struct ScriptRules {
     std::function<bool(const FilePtr&)> is_cut;
     /// Gives a save that is a file its stored epoch and step.
     std::function<void(const FilePtr&, Save&, JobContext&)> read_counters;
-    /// See `RunKeeper::is_own_file`.
+    /// See `RunPolicy::is_own_file`.
     std::function<bool(std::string_view name)> is_own_file;
 };
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/run.h"
+#include "core/model/run/run.h"
 
 namespace ckptscope {
 
@@ -12,8 +12,8 @@ namespace ckptscope {
 /// logs some positions again, and the later points are the ones that match the disk.
 class SeriesBuilder {
 public:
-    void add(const std::string& name, Series::Point point) {
-        std::vector<Series::Point>& points = points_[name];
+    void add(const std::string& name, ScalarSeries::Point point) {
+        std::vector<ScalarSeries::Point>& points = points_[name];
         cut(points, point.position);
         points.push_back(point);
     }
@@ -24,8 +24,8 @@ public:
         }
     }
 
-    std::vector<Series> finish() && {
-        std::vector<Series> series;
+    std::vector<ScalarSeries> finish() && {
+        std::vector<ScalarSeries> series;
         for (auto& [name, points] : points_) {
             if (!points.empty()) {
                 series.push_back({.name = name, .points = std::move(points)});
@@ -35,13 +35,13 @@ public:
     }
 
 private:
-    static void cut(std::vector<Series::Point>& points, double position) {
+    static void cut(std::vector<ScalarSeries::Point>& points, double position) {
         while (!points.empty() && points.back().position >= position) {
             points.pop_back();
         }
     }
 
-    std::map<std::string, std::vector<Series::Point>> points_;
+    std::map<std::string, std::vector<ScalarSeries::Point>> points_;
 };
 
 }  // namespace ckptscope

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope {
 
@@ -20,42 +20,42 @@ Error cannot_store_dtype(const Variable& variable, const FormatInfo& format) {
                                                     : "--exclude leaves it out.");
 }
 
-void require_unsharded(const Revision& revision, const FormatInfo& format) {
-    if (revision.is_resharded && revision.shard_count > 1) {
+void require_unsharded(const ResolvedEdit& resolved, const FormatInfo& format) {
+    if (resolved.is_resharded && resolved.shard_count > 1) {
         throw bad_request(fmt::format("a {} checkpoint has no shards", format.title));
     }
-    require_unpartitioned(revision, format);
+    require_unpartitioned(resolved, format);
 }
 
-void require_unpartitioned(const Revision& revision, const FormatInfo& format) {
-    for (const Revision::Item& item : revision.items) {
+void require_unpartitioned(const ResolvedEdit& resolved, const FormatInfo& format) {
+    for (const ResolvedEdit::Item& item : resolved.items) {
         const std::size_t pieces = item.variable.pieces.size();
-        if (pieces > 1 && pieces != revision.base->variables[item.origin].pieces.size()) {
+        if (pieces > 1 && pieces != resolved.base->variables[item.origin].pieces.size()) {
             throw cannot_store(item.variable,
                                fmt::format("a {} variable cannot be partitioned", format.title));
         }
     }
 }
 
-bool keeps_values(const Revision& revision, const Revision::Item& item) {
-    const Variable& was = revision.base->variables[item.origin];
+bool keeps_values(const ResolvedEdit& resolved, const ResolvedEdit::Item& item) {
+    const Variable& was = resolved.base->variables[item.origin];
     return item.variable.dtype == was.dtype &&
            std::ranges::equal(item.variable.pieces, was.pieces, {}, &Piece::source, &Piece::source);
 }
 
-std::optional<DType> cast_type(const Revision& revision) {
-    const auto cast = std::ranges::find_if(revision.items, [&revision](const Revision::Item& item) {
-        const DType was = revision.base->variables[item.origin].dtype;
+std::optional<DType> cast_type(const ResolvedEdit& resolved) {
+    const auto cast = std::ranges::find_if(resolved.items, [&resolved](const ResolvedEdit::Item& item) {
+        const DType was = resolved.base->variables[item.origin].dtype;
         return kind_of(was) == DTypeKind::Float && kind_of(item.variable.dtype) == DTypeKind::Float &&
                item.variable.dtype != was;
     });
-    return cast != revision.items.end() ? std::optional(cast->variable.dtype) : std::nullopt;
+    return cast != resolved.items.end() ? std::optional(cast->variable.dtype) : std::nullopt;
 }
 
-bool changes_nothing(const Revision& revision, const FormatInfo& format) {
-    return revision.base->format.id == format.id && !has_errors(revision.base->findings) &&
-           revision.keeps_names() && std::ranges::all_of(revision.items, [&](const auto& item) {
-               return keeps_values(revision, item);
+bool changes_nothing(const ResolvedEdit& resolved, const FormatInfo& format) {
+    return resolved.base->format.id == format.id && !has_errors(resolved.base->findings) &&
+           resolved.keeps_names() && std::ranges::all_of(resolved.items, [&](const auto& item) {
+               return keeps_values(resolved, item);
            });
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/model/plan.h"
-#include "core/model/revision.h"
+#include "core/model/edit/plan.h"
+#include "core/model/edit/resolved_edit.h"
 
 // What writers share.
 namespace ckptscope {
@@ -10,17 +10,17 @@ Error cannot_store(const Variable& variable, std::string cause, std::string hint
 Error cannot_store_dtype(const Variable& variable, const FormatInfo& format);
 
 /// Throws if the user has asked for shards or partitions, which `format` does not have.
-void require_unsharded(const Revision& revision, const FormatInfo& format);
+void require_unsharded(const ResolvedEdit& resolved, const FormatInfo& format);
 
 /// Throws if the user has asked for partitions.
-void require_unpartitioned(const Revision& revision, const FormatInfo& format);
+void require_unpartitioned(const ResolvedEdit& resolved, const FormatInfo& format);
 
 /// Whether the item has the values that it has in the base.
-bool keeps_values(const Revision& revision, const Revision::Item& item);
+bool keeps_values(const ResolvedEdit& resolved, const ResolvedEdit::Item& item);
 /// What a cast has changed dtypes to, if it has.
-std::optional<DType> cast_type(const Revision& revision);
+std::optional<DType> cast_type(const ResolvedEdit& resolved);
 /// Whether a copy of the base's files would do.
-bool changes_nothing(const Revision& revision, const FormatInfo& format);
+bool changes_nothing(const ResolvedEdit& resolved, const FormatInfo& format);
 
 /// Hands over the elements in row-major order, as little-endian bytes.
 void stream_values(const Variable& variable, ReadContext& context, const Sink& sink);

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "core/base/text.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope {
 namespace {

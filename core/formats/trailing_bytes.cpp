@@ -1,7 +1,7 @@
 #include "core/formats/trailing_bytes.h"
 
 #include "core/formats/view_source.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope {
 

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "core/codec/zip.h"
-#include "core/model/variable.h"
+#include "core/model/checkpoint/variable.h"
 
 namespace ckptscope {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/codec/zip.h"
-#include "core/model/new_file.h"
+#include "core/model/edit/new_file.h"
 
 namespace ckptscope {
 

@@ -104,10 +104,10 @@ void Folder::require_removable(const std::string& name) const {
     });
 }
 
-std::optional<Stamp> Folder::stamp(const std::string& name) const {
-    std::optional<Stamp> whole;
+std::optional<FileStamp> Folder::stamp(const std::string& name) const {
+    std::optional<FileStamp> whole;
     walk(name, [&whole](const std::string& /*inner*/, const Node& found, bool is_leaf) {
-        whole = whole.value_or(Stamp{.is_folder = found.is_folder});
+        whole = whole.value_or(FileStamp{.is_folder = found.is_folder});
         whole->files += found.is_folder ? 0 : 1;
         whole->bytes += found.size;
         whole->modified = is_leaf ? std::max(whole->modified, found.modified) : whole->modified;

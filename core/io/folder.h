@@ -10,16 +10,16 @@
 namespace ckptscope {
 
 /// A file or a whole tree in a few figures, which a rename keeps and a write changes.
-struct Stamp {
+struct FileStamp {
     bool is_folder = false;
     std::uint64_t files = 0;
     std::uint64_t bytes = 0;
     /// Of the file that was written last.
     Time modified;
 
-    bool operator==(const Stamp&) const = default;
+    bool operator==(const FileStamp&) const = default;
     /// All that survives a plain copy.
-    bool has_size_of(const Stamp& other) const {
+    bool has_size_of(const FileStamp& other) const {
         return is_folder == other.is_folder && files == other.files && bytes == other.bytes;
     }
 };
@@ -44,7 +44,7 @@ public:
     /// The entry itself, or all that is no folder in and below it.
     std::vector<std::string> files_in(const std::string& name) const;
     std::vector<std::string> links_in(const std::string& name) const;
-    std::optional<Stamp> stamp(const std::string& name) const;
+    std::optional<FileStamp> stamp(const std::string& name) const;
     /// Of the files in the entry that have other names too.
     std::uint64_t hard_linked_bytes(const std::string& name) const;
     /// Nothing if there is no such file.

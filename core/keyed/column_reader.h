@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope {
 

@@ -56,7 +56,7 @@ class MixedSource final : public Source {
 public:
     MixedSource(std::shared_ptr<const MixedPart> part, KeyColumn column, std::size_t width)
         : part_(std::move(part)), column_(column), width_(width) {
-        const Recipe& recipe = *part_->recipe;
+        const KeySelection& recipe = *part_->recipe;
         for (const KeyMap& layer : recipe.layers) {
             add_inputs(layer, column);
         }
@@ -113,7 +113,7 @@ private:
 
 }  // namespace
 
-std::vector<const KeyMap*> Recipe::maps() const {
+std::vector<const KeyMap*> KeySelection::maps() const {
     std::vector<const KeyMap*> all;
     std::ranges::transform(layers, std::back_inserter(all), [](const KeyMap& layer) { return &layer; });
     for (const std::optional<KeyMap>* other : {&counted, &unwanted}) {
@@ -124,7 +124,7 @@ std::vector<const KeyMap*> Recipe::maps() const {
     return all;
 }
 
-Mixer::Mixer(const Recipe& recipe, ReadContext& context) : recipe_(&recipe) {
+Mixer::Mixer(const KeySelection& recipe, ReadContext& context) : recipe_(&recipe) {
     layers_.reserve(recipe.layers.size());
     for (const KeyMap& layer : recipe.layers) {
         layers_.emplace_back(layer, context);

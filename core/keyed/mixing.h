@@ -5,7 +5,7 @@
 namespace ckptscope {
 
 /// Which keys of some tables make up a new one.
-struct Recipe {
+struct KeySelection {
     /// Of equal keys, that of a later layer counts.
     std::vector<KeyMap> layers;
     /// Only the keys that this has with at least `least_count`.
@@ -26,7 +26,7 @@ public:
     };
 
     /// Both must outlive the mixer.
-    Mixer(const Recipe& recipe, ReadContext& context);
+    Mixer(const KeySelection& recipe, ReadContext& context);
 
     /// By bucket.
     std::span<const Pick> pick(const Round& round);
@@ -39,7 +39,7 @@ private:
     void sift(std::span<const RoundReader::Key> other,
               const std::function<bool(const RoundReader::Key*)>& is_kept);
 
-    const Recipe* recipe_;
+    const KeySelection* recipe_;
     std::vector<RoundReader> layers_;
     std::optional<RoundReader> counted_;
     std::optional<RoundReader> unwanted_;
@@ -48,7 +48,7 @@ private:
 
 /// One part of a recipe's table.
 struct MixedPart {
-    std::shared_ptr<const Recipe> recipe;
+    std::shared_ptr<const KeySelection> recipe;
     std::vector<Round> rounds;
     /// The first row of each round, and then the number of rows.
     std::vector<std::uint64_t> starts = {0};

@@ -7,7 +7,7 @@
 
 #include "core/base/text.h"
 #include "core/keyed/mixing.h"
-#include "core/model/computed_sources.h"
+#include "core/model/source/computed_sources.h"
 
 namespace ckptscope {
 namespace {
@@ -18,13 +18,14 @@ Variable entry_of(DType dtype, const Shape& shape, SourcePtr source) {
 }
 
 /// What each part of a recipe's table gets.
-struct Census {
+struct PartSizes {
     std::vector<MixedPart> parts;
     std::vector<std::uint64_t> keys_by_bucket;
     std::uint64_t repeats = 0;
     std::uint64_t unloadable = 0;
 
-    static Census of(const std::shared_ptr<const Recipe>& recipe, std::uint64_t part_count, JobContext& job);
+    static PartSizes of(const std::shared_ptr<const KeySelection>& recipe, std::uint64_t part_count,
+                        JobContext& job);
 };
 
 /// The framework looks in a part's own buckets, and there takes the keys whose C++ remainder gives the part.
@@ -32,9 +33,10 @@ bool is_loadable(const RoundReader::Key& key, std::int64_t buckets, std::int64_t
     return key.key % buckets % parts == key.bucket % parts;
 }
 
-Census Census::of(const std::shared_ptr<const Recipe>& recipe, std::uint64_t part_count, JobContext& job) {
+PartSizes PartSizes::of(const std::shared_ptr<const KeySelection>& recipe, std::uint64_t part_count,
+                        JobContext& job) {
     const std::uint32_t buckets = recipe->layers[0].scheme().buckets;
-    Census census{.keys_by_bucket = std::vector<std::uint64_t>(buckets)};
+    PartSizes census{.keys_by_bucket = std::vector<std::uint64_t>(buckets)};
     std::vector<std::pair<std::size_t, std::size_t>> rounds;
     for (std::size_t part = 0; part < part_count; ++part) {
         MixedPart& mixed = census.parts.emplace_back(
@@ -65,7 +67,7 @@ Census Census::of(const std::shared_ptr<const Recipe>& recipe, std::uint64_t par
     return census;
 }
 
-Variable offsets_entry(const Census& census, std::size_t part) {
+Variable offsets_entry(const PartSizes& census, std::size_t part) {
     Values offsets(DType::Int32, census.keys_by_bucket.size() + 1);
     std::uint32_t rows = 0;
     for (std::size_t bucket = 0; bucket < offsets.size(); ++bucket) {
@@ -78,7 +80,7 @@ Variable offsets_entry(const Census& census, std::size_t part) {
 }
 
 /// The stored column to model a new one on: that of the first layer with keys, if the later ones agree.
-const Variable* model_of(const Recipe& recipe, KeyColumn column) {
+const Variable* model_of(const KeySelection& recipe, KeyColumn column) {
     const Variable* model = recipe.layers[0].rows().column(column);
     for (bool is_first = true; const KeyMap& layer : recipe.layers) {
         const Variable* stored = layer.rows().column(column);
@@ -103,9 +105,10 @@ Variable column_entry(const std::shared_ptr<const MixedPart>& part, KeyColumn co
 }
 
 /// Gives each of the table's parts the entries that `suffixes` name.
-void deal(Recipe recipe, const TableScheme::Suffixes& suffixes, Rebuilt& result, JobContext& job) {
+void deal(KeySelection recipe, const TableScheme::Suffixes& suffixes, Rebuilt& result, JobContext& job) {
     std::vector<KeyedTable::Part>& parts = result.table.parts;
-    const Census census = Census::of(std::make_shared<const Recipe>(std::move(recipe)), parts.size(), job);
+    const PartSizes census =
+        PartSizes::of(std::make_shared<const KeySelection>(std::move(recipe)), parts.size(), job);
     result.repeats += census.repeats;
     result.unloadable += census.unloadable;
     for (std::size_t number = 0; number < parts.size(); ++number) {
@@ -184,7 +187,7 @@ Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, JobContext& job)
     ReadContext context(job);
     if (moves_rows) {
         result.table.parts = new_parts(table, edit.parts);
-        Recipe recipe{.layers = {KeyMap(table.admitted, scheme, context)}};
+        KeySelection recipe{.layers = {KeyMap(table.admitted, scheme, context)}};
         require_all_parts(table, recipe.layers[0]);
         if (edit.increment) {
             recipe.layers.emplace_back(edit.increment->admitted, scheme, context);
@@ -197,7 +200,7 @@ Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, JobContext& job)
     }
     KeyedRows filtered =
         edit.drops_filtered || table.filtered.size() == 0 ? without_keys(table.admitted) : table.filtered;
-    Recipe recipe{.layers = {KeyMap(std::move(filtered), scheme, context)}};
+    KeySelection recipe{.layers = {KeyMap(std::move(filtered), scheme, context)}};
     if (edit.increment && table.filtered.size() > 0) {
         recipe.unwanted.emplace(edit.increment->admitted, scheme, context);
     }

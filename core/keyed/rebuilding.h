@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/keyed_table.h"
+#include "core/model/checkpoint/keyed_table.h"
 
 // Tables that are worked out from others, round by round, as they are read.
 namespace ckptscope {

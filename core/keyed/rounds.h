@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/keyed/column_reader.h"
-#include "core/model/keyed_table.h"
+#include "core/model/checkpoint/keyed_table.h"
 
 // Going through tables by key in bounded memory. A *round* takes the keys of a few buckets from each table,
 // or a share of one bucket that is too large, so equal keys always meet in the same round.

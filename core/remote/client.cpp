@@ -186,11 +186,11 @@ HttpReply Client::send(const Location& location, const std::string& query, HttpR
                                   count_of(static_cast<std::uint64_t>(attempt), "time")));
             const std::scoped_lock lock(mutex_);
             buckets_[location.bucket].outage = outage;
-            buckets_[location.bucket].outage_ends = Clock::now() + patience_.outage;
+            buckets_[location.bucket].outage_ends = Clock::now() + retries_.outage;
             throw Aborted(outage);
         }
         pause(std::min<std::chrono::milliseconds>(
-                  patience_.first_pause * (1U << static_cast<unsigned>(attempt++ - 1)), 10s),
+                  retries_.first_pause * (1U << static_cast<unsigned>(attempt++ - 1)), 10s),
               request.check);
     }
 }

@@ -17,7 +17,7 @@ struct Location {
     std::string path() const;
 };
 
-struct Patience {
+struct RetryPolicy {
     /// With a server that says nothing.
     std::chrono::seconds silence{20};
     /// Before the second attempt. It doubles for each further one.
@@ -32,8 +32,8 @@ class Client {
 public:
     using Check = std::function<void()>;
 
-    Client(Environment environment, Patience patience)
-        : environment_(std::move(environment)), patience_(patience), http_(patience.silence) {}
+    Client(Environment environment, RetryPolicy retries)
+        : environment_(std::move(environment)), retries_(retries), http_(retries.silence) {}
 
     /// What lies directly in a folder, from where `previous` ended if that is not null. With `is_probe`, just
     /// enough to tell whether there is anything. Throws `Forbidden` where only listing may be denied.
@@ -71,7 +71,7 @@ private:
     Failure refusal(const Location& location, const HttpReply& reply);
 
     Environment environment_;
-    Patience patience_;
+    RetryPolicy retries_;
     Http http_;
     std::atomic<std::uint64_t> downloaded_ = 0;
     std::mutex mutex_;

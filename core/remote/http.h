@@ -52,8 +52,8 @@ struct HttpReply {
 /// key goes only where the user has sent it. Any thread may use it.
 class Http {
 public:
-    /// It gives up on a server that is silent for as long as `patience`.
-    explicit Http(std::chrono::seconds patience) : patience_(patience) {}
+    /// It gives up on a server that is silent for as long as `retries`.
+    explicit Http(std::chrono::seconds retries) : retries_(retries) {}
 
     /// Throws, and sends nothing, if libcurl does not take one of the request's options.
     HttpReply send(const HttpRequest& request, const Settings& settings);
@@ -64,7 +64,7 @@ private:
 
     Handle take_handle();
 
-    std::chrono::seconds patience_;
+    std::chrono::seconds retries_;
     std::mutex mutex_;
     std::vector<Handle> idle_;
 };

@@ -7,22 +7,22 @@
 
 namespace ckptscope::remote {
 
-ObjectStore::ObjectStore(std::shared_ptr<const Storage> local, Environment environment, Patience patience)
+ObjectStore::ObjectStore(std::shared_ptr<const Storage> local, Environment environment, RetryPolicy retries)
     : local_(std::move(local)),
-      client_(std::make_shared<Client>(std::move(environment), patience)),
+      client_(std::make_shared<Client>(std::move(environment), retries)),
       downloads_(std::make_shared<Downloads>(client_)),
-      catalogue_(client_) {}
+      listings_(client_) {}
 
 std::optional<Entry> ObjectStore::status(const std::string& path) const {
     if (!is_remote(path)) {
         return local_->status(path);
     }
-    const std::optional<Catalogue::Item> item = catalogue_.find(Location::of(path));
+    const std::optional<ListingCache::Item> item = listings_.find(Location::of(path));
     return item ? std::optional(item->entry(base_name(path))) : std::nullopt;
 }
 
 std::shared_ptr<const Listing> ObjectStore::list(const std::string& folder) const {
-    return is_remote(folder) ? std::make_shared<const Listing>(catalogue_.list(Location::of(folder)))
+    return is_remote(folder) ? std::make_shared<const Listing>(listings_.list(Location::of(folder)))
                              : local_->list(folder);
 }
 
@@ -32,7 +32,7 @@ FilePtr ObjectStore::file(const std::string& path) const {
     }
     try {
         const Location location = Location::of(path);
-        const std::optional<Catalogue::Item> item = catalogue_.find(location);
+        const std::optional<ListingCache::Item> item = listings_.find(location);
         if (!item || !item->version) {
             return unavailable_file(
                 {.file = path, .cause = item ? "this is a folder" : "the file is missing"});
@@ -52,7 +52,7 @@ std::string ObjectStore::canonical(const std::string& folder) const {
 }
 
 void ObjectStore::refresh() const {
-    catalogue_.forget();
+    listings_.forget();
     client_->start_afresh();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/remote/catalogue.h"
 #include "core/remote/downloads.h"
+#include "core/remote/listing_cache.h"
 
 namespace ckptscope::remote {
 
@@ -10,7 +10,7 @@ namespace ckptscope::remote {
 class ObjectStore final : public Storage {
 public:
     explicit ObjectStore(std::shared_ptr<const Storage> local, Environment environment = from_process,
-                         Patience patience = {});
+                         RetryPolicy retries = {});
 
     std::optional<Entry> status(const std::string& path) const override;
     std::shared_ptr<const Listing> list(const std::string& folder) const override;
@@ -24,7 +24,7 @@ private:
     std::shared_ptr<const Storage> local_;
     std::shared_ptr<Client> client_;
     std::shared_ptr<Downloads> downloads_;
-    mutable Catalogue catalogue_;
+    mutable ListingCache listings_;
 };
 
 }  // namespace ckptscope::remote

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include "core/archive/records.h"
-#include "core/edit/archiving.h"
-#include "core/edit/extracting.h"
-#include "core/edit/inventory.h"
-#include "core/edit/ledger.h"
+#include "core/edit/archive/archiving.h"
+#include "core/edit/archive/extracting.h"
+#include "core/edit/archive/inventory.h"
+#include "core/edit/commit/ledger.h"
 #include "core/io/local_storage.h"
-#include "core/workspace/gatherer.h"
+#include "core/workspace/archive_collector.h"
 
 namespace ckptscope {
 namespace {
@@ -24,7 +24,7 @@ std::string archive_path_for(const std::string& out) {
 void require_nothing_kept(const Storage& storage, const std::string& path) {
     const Ledger ledger(Folder(storage, parent_path(path)), std::string(base_name(path)));
     const auto bytes_in = [&ledger](const std::string& name) {
-        return ledger.folder().stamp(name).value_or(Stamp()).bytes;
+        return ledger.folder().stamp(name).value_or(FileStamp()).bytes;
     };
     if (ledger.keeps_records() && bytes_in(ledger.root()) > bytes_in(ledger.journal())) {
         throw Error(
@@ -41,28 +41,28 @@ Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& pa
     const archive::Mounts& mounts = *workspace.mounts();
     require_archive_name(mounts, out);
     archive::TensorMap tensors;
-    Gatherer gatherer(workspace, &tensors, job.quiet());
+    ArchiveCollector gatherer(workspace, &tensors, job.quiet());
     for (const std::string& path : paths) {
         mounts.require_changeable(path);
         gatherer.add(path);
     }
-    Cargo cargo = gatherer.finish();
+    ArchiveContents contents = gatherer.finish();
     for (const std::string& path : exact) {
-        while (!lies_in(path, cargo.root)) {
-            cargo.root = parent_path(cargo.root);
+        while (!lies_in(path, contents.root)) {
+            contents.root = parent_path(contents.root);
         }
-        cargo.paths.insert(path);
+        contents.paths.insert(path);
     }
-    for (const std::string& path : cargo.paths) {
-        if (is_in_a_ledger(archive::name_within(cargo.root, path))) {
+    for (const std::string& path : contents.paths) {
+        if (is_in_a_ledger(archive::name_within(contents.root, path))) {
             throw Error(Error::Kind::BadRequest,
                         {.file = path,
                          .cause = "a save that is set aside needs an archive of its own",
                          .hint = "Archive it apart from the others."});
         }
     }
-    std::vector<archive::Item> items = items_of(mounts.outer(), cargo, job);
-    for (const std::string& ledger : exact.empty() ? std::vector<std::string>() : cargo.ledgers) {
+    std::vector<archive::Item> items = items_of(mounts.outer(), contents, job);
+    for (const std::string& ledger : exact.empty() ? std::vector<std::string>() : contents.ledgers) {
         require_nothing_kept(mounts.outer(), ledger);
     }
     for (const archive::Item& item : items) {
@@ -71,9 +71,9 @@ Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& pa
         }
     }
     if (!gatherer.has_met_a_checkpoint()) {
-        cargo.warnings.emplace_back("There is no checkpoint among these files.");
+        contents.warnings.emplace_back("There is no checkpoint among these files.");
     }
-    return plan_archiving(workspace.mounts(), cargo, std::move(items), tensors, out, job);
+    return plan_archiving(workspace.mounts(), contents, std::move(items), tensors, out, job);
 }
 
 }  // namespace
@@ -100,7 +100,7 @@ Plan Archiver::plan_unpacking(const std::string& path, const std::string& out, J
              .hint = fmt::format("An archive is a file whose name ends in {}.", archive::kExtension)});
     }
     std::ignore = mounts.open(*archive);  // Says why, if it does not open.
-    Gatherer gatherer(workspace_, nullptr, job.quiet());
+    ArchiveCollector gatherer(workspace_, nullptr, job.quiet());
     gatherer.add(absolute);
     return plan_extraction(workspace_.mounts(), gatherer.finish(), archive_path_for(out), job);
 }

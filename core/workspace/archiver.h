@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/plan.h"
+#include "core/model/edit/plan.h"
 #include "core/workspace/workspace.h"
 
 namespace ckptscope {

@@ -2,21 +2,21 @@
 
 #include <fmt/format.h>
 
-#include "core/analysis/course.h"
-#include "core/analysis/reuse.h"
+#include "core/analysis/history/folder_reuse.h"
 #include "core/base/path.h"
-#include "core/edit/commit.h"
-#include "core/edit/counters.h"
-#include "core/edit/leaving_out.h"
-#include "core/edit/optimizer_state.h"
-#include "core/edit/pinning.h"
-#include "core/edit/recovery.h"
-#include "core/edit/revising.h"
-#include "core/edit/table_edits.h"
+#include "core/edit/commit/commit.h"
+#include "core/edit/commit/recovery.h"
+#include "core/edit/plan/pinning.h"
+#include "core/edit/resolve/dropped_variables.h"
+#include "core/edit/resolve/optimizer_state.h"
+#include "core/edit/resolve/resolve_edit.h"
+#include "core/edit/resolve/step_counters.h"
+#include "core/edit/resolve/table_edits.h"
 #include "core/formats/format_writer.h"
 #include "core/io/local_storage.h"
-#include "core/model/parts.h"
-#include "core/workspace/sites.h"
+#include "core/model/checkpoint/parts.h"
+#include "core/model/run/loss_curve.h"
+#include "core/workspace/edit_targets.h"
 
 namespace ckptscope {
 namespace {
@@ -61,32 +61,32 @@ Draft with_written_parts(Draft draft, const FormatWriter& writer, const Destinat
     return draft;
 }
 
-Site site_for(const Sites& sites, const Checkpoint& base, const FormatInfo& format,
-              const Destination& destination) {
+EditTarget target_for(const EditTargets& targets, const Checkpoint& base, const FormatInfo& format,
+                      const Destination& destination) {
     if (destination.kind == Destination::Kind::InPlace) {
-        return sites.around(base);
+        return targets.around(base);
     }
     if (destination.kind == Destination::Kind::Out) {
-        return sites.at(parent_path(destination.path));
+        return targets.at(parent_path(destination.path));
     }
     const auto accepts = [&format](const RunLayout& layout) {
-        return layout.keeper() != nullptr && layout.keeper()->accepts(format);
+        return layout.policy() != nullptr && layout.policy()->accepts(format);
     };
-    Site site = sites.at(destination.path, [&](const RunLayout& layout) {
-        return accepts(layout) && layout.keeper()->starts_runs_with(base);
+    EditTarget target = targets.at(destination.path, [&](const RunLayout& layout) {
+        return accepts(layout) && layout.policy()->starts_runs_with(base);
     });
-    if (site.layout == nullptr || !accepts(*site.layout)) {
+    if (target.layout == nullptr || !accepts(*target.layout)) {
         throw Error(Error::Kind::BadRequest, {.file = destination.path,
                                               .cause = fmt::format("a {} run cannot hold a {} checkpoint",
-                                                                   site.run.framework, format.title),
+                                                                   target.run.framework, format.title),
                                               .hint = "--format converts it."});
     }
-    return site;
+    return target;
 }
 
 /// The absolute path of the new checkpoint, or of the run.
-std::string destination_path(const Sites& sites, const Storage& storage, const Destination& destination,
-                             const Format& format, const Checkpoint& base) {
+std::string destination_path(const EditTargets& targets, const Storage& storage,
+                             const Destination& destination, const Format& format, const Checkpoint& base) {
     if (destination.path.empty()) {
         throw bad_request("there is no place to write to");
     }
@@ -102,9 +102,9 @@ std::string destination_path(const Sites& sites, const Storage& storage, const D
         }
         return path;
     }
-    std::string home = storage.status(path) || sites.is_checkpoint(path) ? sites.home_of(path) : path;
+    std::string home = storage.status(path) || targets.is_checkpoint(path) ? targets.home_of(path) : path;
     // A run deeper down is meant only if the base is of it.
-    if (home != path && lies_in(home, path) && !sites.is_checkpoint(path)) {
+    if (home != path && lies_in(home, path) && !targets.is_checkpoint(path)) {
         return lies_in(base.path, home) ? home : path;
     }
     if (home != path && lies_in(home, path)) {
@@ -122,7 +122,7 @@ Draft with_live_increment(const Workspace& workspace, Draft draft, const Destina
         parent_path(draft.base->path) != absolute_path(destination.path)) {
         return draft;
     }
-    const Run run = Sites(workspace, job.quiet()).at(absolute_path(destination.path)).run;
+    const Run run = EditTargets(workspace, job.quiet()).at(absolute_path(destination.path)).run;
     if (const Save* increment = run.applied_increment();
         increment != nullptr && draft.base->name == run.resume) {
         draft.base = std::make_shared<const Checkpoint>(workspace.open_whole(increment->path, job.quiet()));
@@ -131,9 +131,10 @@ Draft with_live_increment(const Workspace& workspace, Draft draft, const Destina
 }
 
 /// The save that a path names; a run folder stands for its representative.
-const Save& save_meant(const Sites& sites, const Site& site, const std::string& path) {
-    const Save* representative = site.run.representative();
-    return path == site.run.folder && representative != nullptr ? *representative : sites.save_at(site, path);
+const Save& save_meant(const EditTargets& targets, const EditTarget& target, const std::string& path) {
+    const Save* representative = target.run.representative();
+    return path == target.run.folder && representative != nullptr ? *representative
+                                                                  : targets.save_at(target, path);
 }
 
 /// As a SavedModel is, which goes by its folder's name and not by that of its variables.
@@ -161,8 +162,8 @@ std::vector<FormatInfo> Editor::formats() const {
 std::vector<RunOption> Editor::run_options(std::string_view framework) const {
     std::vector<RunOption> options;
     for (const std::shared_ptr<const RunLayout>& layout : workspace_.registry().layouts) {
-        if (layout->keeper() != nullptr && (framework.empty() || framework == layout->framework())) {
-            std::ranges::copy(layout->keeper()->options(), std::back_inserter(options));
+        if (layout->policy() != nullptr && (framework.empty() || framework == layout->framework())) {
+            std::ranges::copy(layout->policy()->options(), std::back_inserter(options));
         }
     }
     return options;
@@ -199,61 +200,61 @@ Proposal Editor::propose(const Draft& draft, const Destination& destination, Job
 }
 
 Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
-                         Manuscript manuscript, Destination destination, JobContext& job) const {
+                         WriteRequest request, Destination destination, JobContext& job) const {
     matches = match_restorations(draft);
     if (matches.empty() && !draft.restorations.empty()) {
         throw bad_request("no variable is left to restore");
     }
     require_fitting(draft, matches);
-    manuscript.action = action_of(draft, matches);
+    request.action = action_of(draft, matches);
     if (!matches.empty() || destination.keep_last || !destination.options.empty()) {
-        const Forecast forecast = count_not_finite(draft, matches, workspace_.cache(), job);
-        manuscript.is_clean = forecast.is_clean();
+        const NotFiniteForecast forecast = count_not_finite(draft, matches, workspace_.cache(), job);
+        request.is_clean = forecast.is_clean();
         if (!forecast.not_finite.empty()) {
-            manuscript.remarks.warnings.push_back(
+            request.remarks.warnings.push_back(
                 fmt::format("The result holds NaN or Inf, in {}.", listed(forecast.not_finite)));
         } else if (std::ranges::any_of(matches, &Match::clears)) {
-            manuscript.remarks.notes.emplace_back(
+            request.remarks.notes.emplace_back(
                 forecast.is_all_read
                     ? "The result holds no NaN or Inf."
                     : "Not all of the result could be read, so it may still hold NaN or Inf.");
         }
     }
-    manuscript.revision = revise(draft, stored, matches, manuscript.format->info(), destination.force,
-                                 workspace_.cache(), manuscript.remarks, job);
-    for (const Revision& part : manuscript.revision.parts) {
-        manuscript.part_formats.push_back(part.is_left_out ? nullptr : format_named(part.base->format.id));
+    request.resolved = resolve_edit(draft, stored, matches, request.format->info(), destination.force,
+                                    workspace_.cache(), request.remarks, job);
+    for (const ResolvedEdit& part : request.resolved.parts) {
+        request.part_formats.push_back(part.is_left_out ? nullptr : format_named(part.base->format.id));
     }
     Save whole;
     describe_weights(*draft.base, whole);
-    manuscript.has_optimizer = whole.has_optimizer && !draft.strips_optimizer && !draft.selected;
-    manuscript.is_clean = manuscript.is_clean && !manuscript.revision.gains_non_finite;
+    request.has_optimizer = whole.has_optimizer && !draft.strips_optimizer && !draft.selected;
+    request.is_clean = request.is_clean && !request.resolved.gains_non_finite;
 
     const auto is_main = [&draft](const Match& match) {
         return draft.base->variables[match.target].part == 0;
     };
     if (draft.restorations.size() == 1 &&
-        std::ranges::count_if(matches, is_main) < std::ssize(manuscript.revision.items)) {
-        note_mixed_steps(*draft.base, *draft.restorations[0].source, manuscript.remarks, job.quiet());
+        std::ranges::count_if(matches, is_main) < std::ssize(request.resolved.items)) {
+        note_mixed_steps(*draft.base, *draft.restorations[0].source, request.remarks, job.quiet());
     }
-    const Sites sites(workspace_, job.quiet(), readings_);
+    const EditTargets targets(workspace_, job.quiet(), health_cache_);
     if (destination.kind != Destination::Kind::InPlace) {
         destination.path =
-            destination_path(sites, workspace_.storage(), destination, *manuscript.format, *draft.base);
+            destination_path(targets, workspace_.storage(), destination, *request.format, *draft.base);
     }
-    const Site site = site_for(sites, *draft.base, manuscript.format->info(), destination);
-    return sites.watched(ckptscope::plan_saving(site, std::move(manuscript), destination, job), site,
-                         checkpoints_of(draft));
+    const EditTarget target = target_for(targets, *draft.base, request.format->info(), destination);
+    return targets.watched(ckptscope::plan_saving(target, std::move(request), destination, job), target,
+                           checkpoints_of(draft));
 }
 
-std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Removal how,
+std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, RemoveOptions how,
                                        JobContext& job) const {
-    const Sites sites(workspace_, job.quiet(), readings_);
+    const EditTargets targets(workspace_, job.quiet(), health_cache_);
     // By the one spelling of each run's folder, with the paths as that spelling has them.
     std::map<std::string, std::pair<std::string, std::vector<std::string>>> by_run;
     for (const std::string& path : paths) {
-        const std::string located = sites.located(path);
-        const std::string home = sites.home_of(path);
+        const std::string located = targets.located(path);
+        const std::string home = targets.home_of(path);
         auto& [folder, named] =
             by_run.try_emplace(workspace_.storage().canonical(home), home, std::vector<std::string>())
                 .first->second;
@@ -261,10 +262,10 @@ std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Re
     }
     std::vector<Plan> plans;
     for (const auto& [canonical, run] : by_run) {
-        const Site site = sites.at(run.first);
+        const EditTarget target = targets.at(run.first);
         std::vector<const Save*> saves;
         for (const std::string& path : run.second) {
-            const Save& save = sites.save_at(site, path);
+            const Save& save = targets.save_at(target, path);
             if (is_a_whole_model(workspace_, save, job.quiet())) {
                 throw Error(
                     Error::Kind::BadRequest,
@@ -275,74 +276,77 @@ std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Re
                 saves.push_back(&save);
             }
         }
-        plans.push_back(sites.watched(ckptscope::plan_removal(site, saves, how, job), site));
+        plans.push_back(targets.watched(ckptscope::plan_removal(target, saves, how, job), target));
     }
     return plans;
 }
 
-Plan Editor::plan_pruning(const std::string& run, const Pruning& pruning, JobContext& job) const {
-    const Sites sites(workspace_, job.quiet(), readings_);
-    const Site site = sites.at(workspace_.list_run(run, job.quiet()).folder);
-    const RunLog log = pruning.rules.best ? workspace_.read_log(site.run, job.quiet()) : RunLog();
-    return sites.watched(ckptscope::plan_pruning(site, pruning, log, job), site);
+Plan Editor::plan_pruning(const std::string& run, const PruneOptions& pruning, JobContext& job) const {
+    const EditTargets targets(workspace_, job.quiet(), health_cache_);
+    const EditTarget target = targets.at(workspace_.list_run(run, job.quiet()).folder);
+    const RunLog log = pruning.rules.best ? workspace_.read_log(target.run, job.quiet()) : RunLog();
+    return targets.watched(ckptscope::plan_pruning(target, pruning, log, job), target);
 }
 
 Plan Editor::plan_resume(const std::string& path, bool force, JobContext& job) const {
-    const Sites sites(workspace_, job.quiet(), readings_);
-    const Site site = sites.at(workspace_.list_run(path, job.quiet()).folder);
-    const bool is_run_file =
-        site.layout != nullptr && site.layout->is_run_file(base_name(path)) && !sites.is_checkpoint(path);
-    const std::string located = sites.located(path);
-    const std::string meant = is_run_file || lies_in(site.run.folder, located) ? site.run.folder : located;
+    const EditTargets targets(workspace_, job.quiet(), health_cache_);
+    const EditTarget target = targets.at(workspace_.list_run(path, job.quiet()).folder);
+    const bool is_run_file = target.layout != nullptr && target.layout->is_run_file(base_name(path)) &&
+                             !targets.is_checkpoint(path);
+    const std::string located = targets.located(path);
+    const std::string meant =
+        is_run_file || lies_in(target.run.folder, located) ? target.run.folder : located;
     // Any file of a save stands for it here, a discriminator's too.
-    const auto holder = std::ranges::find_if(site.run.saves, [&](const Save& each) {
-        return parent_path(meant) == site.run.folder && std::ranges::count(each.files, base_name(meant)) > 0;
+    const auto holder = std::ranges::find_if(target.run.saves, [&](const Save& each) {
+        return parent_path(meant) == target.run.folder &&
+               std::ranges::count(each.files, base_name(meant)) > 0;
     });
-    const Save& save = holder != site.run.saves.end() ? *holder : save_meant(sites, site, meant);
+    const Save& save = holder != target.run.saves.end() ? *holder : save_meant(targets, target, meant);
     // A run is only repaired, and so keeps the increment that it has got to.
-    const Save* latest = site.run.find_increment(site.run.latest_increment.value_or(""));
-    const bool keeps_it = meant == site.run.folder && latest != nullptr && latest->base == save.name &&
+    const Save* latest = target.run.find_increment(target.run.latest_increment.value_or(""));
+    const bool keeps_it = meant == target.run.folder && latest != nullptr && latest->base == save.name &&
                           latest->state == SaveState::Complete;
-    return sites.watched(ckptscope::plan_resume(site, keeps_it ? *latest : save, force, job), site);
+    return targets.watched(ckptscope::plan_resume(target, keeps_it ? *latest : save, force, job), target);
 }
 
 Plan Editor::plan_pin(const std::string& path, bool keeps_copy, JobContext& job) const {
-    const Sites sites(workspace_, job);
-    const Site site = sites.at(sites.home_of(path));
-    return sites.watched(
-        ckptscope::plan_pin(site, save_meant(sites, site, sites.located(path)), keeps_copy, job), site);
+    const EditTargets targets(workspace_, job);
+    const EditTarget target = targets.at(targets.home_of(path));
+    return targets.watched(
+        ckptscope::plan_pin(target, save_meant(targets, target, targets.located(path)), keeps_copy, job),
+        target);
 }
 
 Plan Editor::plan_unpin(const std::string& path, JobContext& job) const {
-    const Sites sites(workspace_, job);
-    const Site site = sites.at(sites.home_of(path));
-    const std::string located = sites.located(path);
+    const EditTargets targets(workspace_, job);
+    const EditTarget target = targets.at(targets.home_of(path));
+    const std::string located = targets.located(path);
     const std::string name(base_name(located));
-    return sites.watched(
+    return targets.watched(
         ckptscope::plan_unpin(
-            site, site.ledger.pins().contains(name) ? name : save_meant(sites, site, located).name),
-        site);
+            target, target.ledger.pins().contains(name) ? name : save_meant(targets, target, located).name),
+        target);
 }
 
-Plan Editor::plan_undo(const std::string& run, Undoing which, JobContext& job) const {
-    const Sites sites(workspace_, job);
-    Site site = sites.at(sites.known_home_of(run));
-    if (site.layout == nullptr) {  // Its last save is gone, so only the journal knows whose run it is.
-        const std::vector<PastChange> changes = Trash::of(site.ledger).changes;
-        site = sites.at(site.run.folder, [&changes](const RunLayout& layout) {
+Plan Editor::plan_undo(const std::string& run, UndoOptions which, JobContext& job) const {
+    const EditTargets targets(workspace_, job);
+    EditTarget target = targets.at(targets.known_home_of(run));
+    if (target.layout == nullptr) {  // Its last save is gone, so only the journal knows whose run it is.
+        const std::vector<PastChange> changes = Trash::of(target.ledger).changes;
+        target = targets.at(target.run.folder, [&changes](const RunLayout& layout) {
             return std::ranges::count(changes, layout.framework(), &PastChange::framework) > 0;
         });
     }
-    return sites.watched(ckptscope::plan_undo(site, which, job), site);
+    return targets.watched(ckptscope::plan_undo(target, which, job), target);
 }
 
 Plan Editor::plan_emptying(const std::string& run, JobContext& job) const {
-    const Sites sites(workspace_, job);
-    return ckptscope::plan_emptying(sites.at(sites.known_home_of(run)));
+    const EditTargets targets(workspace_, job);
+    return ckptscope::plan_emptying(targets.at(targets.known_home_of(run)));
 }
 
 Trash Editor::trash(const std::string& run, JobContext& job) const {
-    return Trash::of(Ledger(Folder(workspace_.storage(), Sites(workspace_, job).known_home_of(run))));
+    return Trash::of(Ledger(Folder(workspace_.storage(), EditTargets(workspace_, job).known_home_of(run))));
 }
 
 void Editor::commit(const Plan& plan, JobContext& job) const {
@@ -350,7 +354,7 @@ void Editor::commit(const Plan& plan, JobContext& job) const {
 }
 
 std::vector<std::string> Editor::recover(const std::string& path, JobContext& job) const {
-    return ckptscope::recover(Folder(workspace_.storage(), Sites(workspace_, job).home_of(path)));
+    return ckptscope::recover(Folder(workspace_.storage(), EditTargets(workspace_, job).home_of(path)));
 }
 
 }  // namespace ckptscope

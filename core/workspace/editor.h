@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/edit/removing.h"
-#include "core/edit/restoring.h"
-#include "core/edit/saving.h"
-#include "core/edit/soundness.h"
-#include "core/edit/trash.h"
-#include "core/edit/undoing.h"
+#include "core/edit/commit/trash.h"
+#include "core/edit/plan/removing.h"
+#include "core/edit/plan/saving.h"
+#include "core/edit/plan/undoing.h"
+#include "core/edit/resolve/restoring.h"
+#include "core/edit/retention/save_health.h"
 #include "core/workspace/workspace.h"
 
 namespace ckptscope {
@@ -35,13 +35,14 @@ public:
     Proposal propose(const Draft& draft, const Destination& destination, JobContext& job) const;
 
     /// A plan for each run that the saves are in. A path must name a save, and not a run.
-    std::vector<Plan> plan_removal(const std::vector<std::string>& paths, Removal how, JobContext& job) const;
-    Plan plan_pruning(const std::string& run, const Pruning& pruning, JobContext& job) const;
+    std::vector<Plan> plan_removal(const std::vector<std::string>& paths, RemoveOptions how,
+                                   JobContext& job) const;
+    Plan plan_pruning(const std::string& run, const PruneOptions& pruning, JobContext& job) const;
     /// A run folder stands for its representative save, here and for pinning.
     Plan plan_resume(const std::string& path, bool force, JobContext& job) const;
     Plan plan_pin(const std::string& path, bool keeps_copy, JobContext& job) const;
     Plan plan_unpin(const std::string& path, JobContext& job) const;
-    Plan plan_undo(const std::string& run, Undoing which, JobContext& job) const;
+    Plan plan_undo(const std::string& run, UndoOptions which, JobContext& job) const;
     Plan plan_emptying(const std::string& run, JobContext& job) const;
 
     Trash trash(const std::string& run, JobContext& job) const;
@@ -53,12 +54,12 @@ public:
 
 private:
     Plan plan_saving(const Draft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
-                     Manuscript manuscript, Destination destination, JobContext& job) const;
+                     WriteRequest request, Destination destination, JobContext& job) const;
     std::shared_ptr<const Format> format_named(std::string_view id) const;
 
     Workspace workspace_;
     /// Shared by its copies. So an editor lasts for one command or dialog, and the next reads anew.
-    std::shared_ptr<Readings> readings_ = std::make_shared<Readings>();
+    std::shared_ptr<HealthCache> health_cache_ = std::make_shared<HealthCache>();
 };
 
 }  // namespace ckptscope

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "core/analysis/covering.h"
+#include "core/analysis/graph/coverage_builder.h"
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
-#include "core/edit/planner.h"
+#include "core/edit/plan/planner.h"
 #include "core/formats/graph_format.h"
 #include "core/io/local_storage.h"
-#include "core/workspace/sites.h"
+#include "core/workspace/edit_targets.h"
 
 namespace ckptscope {
 namespace {
@@ -42,7 +42,7 @@ void note_uncompared(const Error& error, Coverage& coverage) {
 }  // namespace
 
 const GraphFormat* Graphs::format_of(const FilePtr& file) const {
-    if (file->fault() == nullptr && file->size() > 0 && !detect_stand_in(file)) {
+    if (file->fault() == nullptr && file->size() > 0 && !detect_placeholder(file)) {
         for (const std::shared_ptr<const GraphFormat>& format : workspace_.registry().graphs) {
             if (format->recognises(file)) {
                 return format.get();
@@ -56,7 +56,7 @@ const GraphFormat& Graphs::require_format(const FilePtr& file) const {
     if (const GraphFormat* format = format_of(file)) {
         return *format;
     }
-    if (file->fault() != nullptr || file->size() == 0 || detect_stand_in(file)) {
+    if (file->fault() != nullptr || file->size() == 0 || detect_placeholder(file)) {
         throw Error(Error::Kind::Unrecognised, describe_unrecognised(file));
     }
     throw Error(Error::Kind::Unrecognised, {.file = file->path(),
@@ -103,7 +103,7 @@ std::string Graphs::locate(const std::string& path, JobContext& job) const {
     std::string absolute = absolute_path(path);
     const Storage& storage = workspace_.storage();
     if (is_graph(absolute) ||
-        (storage.is_file(absolute) && !Sites(workspace_, job.quiet()).is_checkpoint(absolute))) {
+        (storage.is_file(absolute) && !EditTargets(workspace_, job.quiet()).is_checkpoint(absolute))) {
         return absolute;
     }
     std::optional<std::string> graph;
@@ -111,7 +111,7 @@ std::string Graphs::locate(const std::string& path, JobContext& job) const {
         graph = beside(workspace_.open_whole(absolute, job.quiet()));
     } catch (const Error&) {
         // A trainer writes its graph before its first save, and a damaged save may have a sound one.
-        graph = storage.status(absolute) ? beside(Sites(workspace_, job.quiet()).located(absolute))
+        graph = storage.status(absolute) ? beside(EditTargets(workspace_, job.quiet()).located(absolute))
                                          : std::nullopt;
         graph = !graph && storage.is_folder(absolute) ? only_graph_in(absolute) : graph;
         if (!graph) {
@@ -166,13 +166,13 @@ Plan Graphs::plan_writing(const GraphRewrite& rewrite, const std::string& out, J
     }
     const std::string path = absolute_path(out);
     const std::string name(base_name(path));
-    const Site site = Sites(workspace_, job.quiet()).at(parent_path(path));
-    if (site.folder().has(name)) {
+    const EditTarget target = EditTargets(workspace_, job.quiet()).at(parent_path(path));
+    if (target.folder().has(name)) {
         throw Error(Error::Kind::BadRequest, {.file = path,
                                               .cause = "this exists already, and is never written over",
                                               .hint = "Choose another name."});
     }
-    Planner planner(site, fmt::format("Write the graph after the save pass as {}", name));
+    Planner planner(target, fmt::format("Write the graph after the save pass as {}", name));
     Plan& plan = planner.plan();
     plan.kind = Plan::Kind::Unrecorded;
     plan.written = path;

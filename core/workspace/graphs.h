@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/analysis/cross_check.h"
-#include "core/model/graph_rewrite.h"
-#include "core/model/plan.h"
+#include "core/model/edit/plan.h"
+#include "core/model/graph/cross_check.h"
+#include "core/model/graph/graph_rewrite.h"
 #include "core/workspace/workspace.h"
 
 namespace ckptscope {

@@ -4,11 +4,11 @@
 
 #include <thread>
 
-#include "core/analysis/verify.h"
+#include "core/analysis/integrity/verify.h"
 #include "core/base/path.h"
-#include "core/edit/soundness.h"
+#include "core/edit/retention/save_health.h"
+#include "core/workspace/edit_targets.h"
 #include "core/workspace/locator.h"
-#include "core/workspace/sites.h"
 
 namespace ckptscope {
 namespace {
@@ -22,10 +22,11 @@ constexpr std::string_view kUnheard = "no trainer is listening here";
 constexpr auto kGrace = 10s;
 
 /// One request, from finding a listener to its answer.
-class Conversation {
+class RequestExchange {
 public:
-    Conversation(const Storage& storage, const std::string& folder, Wish wish, const JobContext& job)
-        : run_(storage, folder), wish_(std::move(wish)), job_(&job), listeners_(storage, folder) {
+    RequestExchange(const Storage& storage, const std::string& folder, TrainerRequest wanted,
+                    const JobContext& job)
+        : run_(storage, folder), wanted_(std::move(wanted)), job_(&job), listeners_(storage, folder) {
         asked_ = listeners_.find(job);
         if (asked_.empty()) {
             throw failure(Error::Kind::NotFound, std::string(kUnheard),
@@ -38,14 +39,14 @@ public:
                           "the trainer's heartbeat is unreadable, or of a later version",
                           "Use the ckptscope that its hook came with.");
         }
-        if (!wish_.restore_from.empty() && std::ranges::none_of(asked_, &Listener::can_restore)) {
+        if (!wanted_.restore_from.empty() && std::ranges::none_of(asked_, &Listener::can_restore)) {
             throw failure(Error::Kind::Unsupported, "the trainer's hook has no restore callback",
                           "Give SaveOnRequest a restore(path), and start the job again.");
         }
     }
 
     const std::string& trainer() const { return asked_.front().title; }
-    bool is_overdue() const { return Clock::now() - start_ > wish_.timeout; }
+    bool is_overdue() const { return Clock::now() - start_ > wanted_.timeout; }
 
     Error failure(Error::Kind kind, std::string cause, std::string hint = {}) const {
         return {kind, {.file = run_.path(), .cause = std::move(cause), .hint = std::move(hint)}};
@@ -55,7 +56,7 @@ public:
     Request::Status ask() {
         job_->throw_if_cancelled();
         start_ = Clock::now();
-        const Request request(run_, wish_);
+        const Request request(run_, wanted_);
         for (;; std::this_thread::sleep_for(50ms)) {
             // Before the status, because a trainer that stops answers first and leaves then.
             const std::vector<Listener> alive = listeners_.look();
@@ -75,7 +76,7 @@ public:
     }
 
 private:
-    std::string_view verb() const { return wish_.restore_from.empty() ? "save" : "restore"; }
+    std::string_view verb() const { return wanted_.restore_from.empty() ? "save" : "restore"; }
 
     std::optional<Error> reason_to_withdraw(const std::vector<Listener>& alive) const {
         constexpr const char* kWithdrawn = "The request is withdrawn.";
@@ -88,7 +89,7 @@ private:
         if (is_overdue()) {
             return failure(Error::Kind::Conflict,
                            fmt::format("the trainer ({}) is alive, and did not take the request in {:g} s",
-                                       trainer(), wish_.timeout.count()),
+                                       trainer(), wanted_.timeout.count()),
                            "The request is withdrawn. The trainer may hang, or be in a long step.");
         }
         return std::nullopt;
@@ -105,8 +106,8 @@ private:
         if (const bool is_cancelled = job_->stop_token().stop_requested(); is_cancelled || is_overdue()) {
             throw failure(is_cancelled ? Error::Kind::Cancelled : Error::Kind::Conflict,
                           fmt::format("the trainer has begun the {}, and has not answered yet", verb()),
-                          wish_.and_stop ? "It is too late to withdraw: it will stop if the save succeeds."
-                                         : "It is too late to withdraw.");
+                          wanted_.and_stop ? "It is too late to withdraw: it will stop if the save succeeds."
+                                           : "It is too late to withdraw.");
         }
     }
 
@@ -117,11 +118,11 @@ private:
         return failure(Error::Kind::InputOutput,
                        fmt::format("the trainer's {} failed: {}", verb(),
                                    status.error.empty() ? "it could not write down why" : status.error),
-                       wish_.and_stop ? "So it has not stopped." : "");
+                       wanted_.and_stop ? "So it has not stopped." : "");
     }
 
     Folder run_;
-    Wish wish_;
+    TrainerRequest wanted_;
     const JobContext* job_;
     Listeners listeners_;
     std::vector<Listener> asked_;
@@ -141,7 +142,8 @@ std::vector<Save> saves_in(const Workspace& workspace, const std::string& folder
     const Folder entries(workspace.storage(), folder);
     for (const std::string& name : entries.names_in({})) {
         try {
-            const Stamp stamp = known.contains(name) ? Stamp() : entries.stamp(name).value_or(Stamp());
+            const FileStamp stamp =
+                known.contains(name) ? FileStamp() : entries.stamp(name).value_or(FileStamp());
             if (stamp.files == 0 || stamp.modified < since) {
                 continue;
             }
@@ -180,7 +182,7 @@ void require_loadable(const Workspace& workspace, const Checkpoint& checkpoint, 
     std::optional<Problem> problem;
     if (const auto damage = std::ranges::find_if(findings, &Finding::is_error); damage != findings.end()) {
         problem = *damage;
-    } else if (const Soundness soundness = Soundness::of(
+    } else if (const SaveHealth soundness = SaveHealth::of(
                    checkpoint, [&] { return workspace.neighbour_of(checkpoint, job); }, workspace.cache(),
                    job);
                !soundness.not_finite.empty()) {
@@ -197,16 +199,17 @@ void require_loadable(const Workspace& workspace, const Checkpoint& checkpoint, 
 
 LiveTrainer::LiveTrainer(Workspace workspace, const std::string& path, JobContext& job)
     : workspace_(std::move(workspace)) {
-    const Sites sites(workspace_, job);
-    folder_ = sites.home_of(path);
-    if (const std::string located = sites.located(path);
-        !workspace_.storage().status(located) && !sites.is_checkpoint(path)) {
+    const EditTargets targets(workspace_, job);
+    folder_ = targets.home_of(path);
+    if (const std::string located = targets.located(path);
+        !workspace_.storage().status(located) && !targets.is_checkpoint(path)) {
         throw Locator(workspace_.registry(), workspace_.storage(), job).explain(located);
     }
 }
 
-Served LiveTrainer::save(bool and_stop, Seconds timeout, JobContext& job) const {
-    Conversation conversation(workspace_.storage(), folder_, {.and_stop = and_stop, .timeout = timeout}, job);
+TrainerReply LiveTrainer::save(bool and_stop, Seconds timeout, JobContext& job) const {
+    RequestExchange conversation(workspace_.storage(), folder_, {.and_stop = and_stop, .timeout = timeout},
+                                 job);
     // Without the trainer's word for when it began, new is whatever is newer than all that was there.
     Time newest;
     std::set<std::string> known;
@@ -242,7 +245,8 @@ Served LiveTrainer::save(bool and_stop, Seconds timeout, JobContext& job) const 
     }
 }
 
-Served LiveTrainer::restore(const std::string& path, bool force, Seconds timeout, JobContext& job) const {
+TrainerReply LiveTrainer::restore(const std::string& path, bool force, Seconds timeout,
+                                  JobContext& job) const {
     const Storage& storage = workspace_.storage();
     const Checkpoint checkpoint = workspace_.open(path, job);
     const std::string root = join_path(storage.canonical(folder_), {});
@@ -255,8 +259,8 @@ Served LiveTrainer::restore(const std::string& path, bool force, Seconds timeout
                      .hint = fmt::format("Write it there first, with save --out {}.",
                                          join_path(join_path(folder_, "edited"), checkpoint.name))});
     }
-    Conversation conversation(storage, folder_,
-                              {.restore_from = real.substr(root.size()), .timeout = timeout}, job);
+    RequestExchange conversation(storage, folder_,
+                                 {.restore_from = real.substr(root.size()), .timeout = timeout}, job);
     if (!force) {
         require_loadable(workspace_, checkpoint, job);
     }
@@ -264,7 +268,7 @@ Served LiveTrainer::restore(const std::string& path, bool force, Seconds timeout
     return {.name = checkpoint.name, .path = checkpoint.path, .trainer = conversation.trainer()};
 }
 
-bool is_unheard(const Error& error) {
+bool is_no_trainer_listening(const Error& error) {
     return error.problem().cause == kUnheard;
 }
 

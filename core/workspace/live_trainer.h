@@ -1,12 +1,12 @@
 #pragma once
 
-#include "core/edit/request.h"
+#include "core/edit/live/request.h"
 #include "core/workspace/workspace.h"
 
 namespace ckptscope {
 
 /// What a trainer has done when asked.
-struct Served {
+struct TrainerReply {
     /// The checkpoint that it saved or loaded.
     std::string name;
     std::string path;
@@ -25,10 +25,10 @@ public:
     LiveTrainer(Workspace workspace, const std::string& path, JobContext& job);
 
     /// Returns only once the new save has been seen, complete.
-    Served save(bool and_stop, Seconds timeout, JobContext& job) const;
+    TrainerReply save(bool and_stop, Seconds timeout, JobContext& job) const;
     /// The checkpoint must lie in the run's folder. Unless forced, it is refused if it holds NaN, or is
     /// damaged: a load that fails half way leaves the job with a mixture.
-    Served restore(const std::string& path, bool force, Seconds timeout, JobContext& job) const;
+    TrainerReply restore(const std::string& path, bool force, Seconds timeout, JobContext& job) const;
 
 private:
     Workspace workspace_;
@@ -36,6 +36,6 @@ private:
 };
 
 /// Whether `error` says that no trainer listens.
-bool is_unheard(const Error& error);
+bool is_no_trainer_listening(const Error& error);
 
 }  // namespace ckptscope

@@ -9,7 +9,7 @@
 #include "core/base/name_pattern.h"
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
-#include "core/edit/ledger.h"
+#include "core/edit/commit/ledger.h"
 
 namespace ckptscope {
 namespace {
@@ -217,16 +217,17 @@ Error Locator::explain_folder(const std::string& folder) const {
                  .hint = "`trash` lists what was changed here, and `undo` takes it back."}};
     }
     std::vector<std::string> openable;
-    std::optional<Problem> stand_in;
+    std::optional<Problem> placeholder;
     for (const Entry& entry : std::span(*listing).first(std::min(listing->size(), kMostEntriesTried))) {
         const std::string path = join_path(folder, entry.name);
         try {
             // A page that is named as one is no stand-in.
-            const bool may_stand_in =
+            const bool may_be_placeholder =
                 entry.is_file() && !entry.name.ends_with("ml") && !entry.name.ends_with(".md");
-            std::optional<Problem> found = may_stand_in ? detect_stand_in(storage_.file(path)) : std::nullopt;
+            std::optional<Problem> found =
+                may_be_placeholder ? detect_placeholder(storage_.file(path)) : std::nullopt;
             if (found) {
-                stand_in = stand_in ? std::move(stand_in) : std::move(found);
+                placeholder = placeholder ? std::move(placeholder) : std::move(found);
             } else if (entry.name.ends_with(archive::kExtension) || checkpoint_at(path) ||
                        (entry.is_folder() && run_at(path))) {
                 openable.push_back(entry.name);
@@ -238,7 +239,8 @@ Error Locator::explain_folder(const std::string& folder) const {
     if (!openable.empty()) {
         return holds_several(folder, openable);
     }
-    return stand_in ? Error(Error::Kind::Unrecognised, *std::move(stand_in)) : explain_subfolders(folder);
+    return placeholder ? Error(Error::Kind::Unrecognised, *std::move(placeholder))
+                       : explain_subfolders(folder);
 }
 
 Error Locator::explain_subfolders(const std::string& folder) const {

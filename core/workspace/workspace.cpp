@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/analysis/reuse.h"
+#include "core/analysis/history/folder_reuse.h"
 #include "core/base/parallel.h"
 #include "core/base/path.h"
-#include "core/edit/counters.h"
-#include "core/edit/ledger.h"
+#include "core/edit/commit/ledger.h"
+#include "core/edit/resolve/step_counters.h"
 #include "core/io/local_storage.h"
-#include "core/model/parts.h"
-#include "core/model/quantized.h"
+#include "core/model/checkpoint/parts.h"
+#include "core/model/checkpoint/quantized.h"
 #include "core/remote/object_store.h"
 #include "core/workspace/archived.h"
 
@@ -76,7 +76,7 @@ void inspect(const Locator& locator, Save& save, JobContext& job) {
         save.stored_step = stored_step_of(checkpoint, job);
         // A CheckpointManager's names count saves, and not the steps of the log.
         if (checkpoint.save_counter && !save.stored_step &&
-            Numbering::of(checkpoint, save.step, job).is_evident) {
+            StepCounters::of(checkpoint, save.step, job).is_evident) {
             save.position.reset();
         }
     } catch (const Error& error) {
@@ -246,10 +246,10 @@ Run Workspace::list_run(const std::string& path, JobContext& job) const {
                 {.file = absolute, .cause = "this checkpoint stands alone, in no run"});
 }
 
-Opening Workspace::browse(const std::string& path, JobContext& job) const {
+BrowseResult Workspace::browse(const std::string& path, JobContext& job) const {
     const Locator locator(registry_, *storage_, job);
     std::string target = path_meant(*mounts_, locator, absolute_path(path));
-    Opening opening;
+    BrowseResult opening;
     if (const std::optional<Locator::Location> location = locator.checkpoint_at(target)) {
         opening.run = locator.run_at(target);
         target = location->path;

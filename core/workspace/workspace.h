@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "core/analysis/drift.h"
-#include "core/analysis/verify.h"
+#include "core/analysis/history/drift.h"
+#include "core/analysis/integrity/verify.h"
 #include "core/formats/registry.h"
 
 namespace ckptscope {
@@ -15,7 +15,7 @@ class Mounts;
 }
 
 /// All that a path leads to. It has a checkpoint or the reason why there is none, and perhaps a run.
-struct Opening {
+struct BrowseResult {
     std::optional<Run> run;
     std::optional<Checkpoint> checkpoint;
     std::optional<Error> failure;
@@ -67,7 +67,7 @@ public:
     /// The checkpoint together with its run, so that a save that does not open still shows its neighbours.
     /// An increment comes replayed, if it has a base.
     /// Throws only if there is neither.
-    Opening browse(const std::string& path, JobContext& job) const;
+    BrowseResult browse(const std::string& path, JobContext& job) const;
 
     /// Reads the index of every complete save, to find damage, true steps and signs of another run, which
     /// names do not show.

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "core/model/narrowing.h"
+#include "core/model/tensor/float_rounding.h"
 #include "tests/app/change_fixture.h"
 #include "tests/support/torch_files.h"
 

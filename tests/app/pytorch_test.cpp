@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "core/model/ties.h"
+#include "core/model/checkpoint/tied_weights.h"
 #include "core/workspace/workspace.h"
 #include "tests/app/change_fixture.h"
 #include "tests/support/torch_files.h"
@@ -127,7 +127,7 @@ protected:
 
 TEST_F(TrainerRun, TheLossIsReadThoughItHasGoneNaN) {
     JobContext job;
-    const std::vector<Series> series = Workspace().read_log(list_run(run.root()), job).series;
+    const std::vector<ScalarSeries> series = Workspace().read_log(list_run(run.root()), job).series;
     ASSERT_EQ(series.size(), 1U);
     ASSERT_EQ(series[0].points.size(), 3U);
     EXPECT_EQ(series[0].points[1].value, 3);

@@ -1,4 +1,4 @@
-#include "core/edit/listeners.h"
+#include "core/edit/live/listeners.h"
 #include "core/workspace/live_trainer.h"
 #include "tests/app/change_fixture.h"
 #include "tests/support/mindspore.h"

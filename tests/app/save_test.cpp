@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "core/formats/tensorflow/checkpoint.pb.h"
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 #include "tests/app/change_fixture.h"
 #include "tests/support/torch_files.h"
 

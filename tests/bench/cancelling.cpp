@@ -6,10 +6,10 @@
 #include <future>
 #include <thread>
 
-#include "core/analysis/comparison.h"
-#include "core/analysis/picture.h"
-#include "core/analysis/row_survey.h"
-#include "core/analysis/verify.h"
+#include "core/analysis/compare/comparison.h"
+#include "core/analysis/integrity/verify.h"
+#include "core/analysis/values/picture.h"
+#include "core/analysis/values/row_survey.h"
 #include "core/export/value_export.h"
 #include "tests/support/builders.h"
 #include "tests/support/reading.h"
@@ -52,7 +52,7 @@ void verifying(const Checkpoint& checkpoint, JobContext& job) {
 }
 
 void measuring(const Checkpoint& checkpoint, JobContext& job) {
-    measure(checkpoint, {0}, 64, Cache(), job, [](const std::vector<Measured>& /*batch*/) {});
+    measure(checkpoint, {0}, 64, Cache(), job, [](const std::vector<VariableStatistics>& /*batch*/) {});
 }
 
 void comparing(const Checkpoint& checkpoint, JobContext& job) {

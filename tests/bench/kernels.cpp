@@ -1,13 +1,13 @@
 // The kernels in each instruction set that this processor has, beside the loop that adds one value at a time.
 // The values stay in the processor's cache, as they do between a read and the next.
-#include "core/analysis/kernels/kernels.h"
+#include "core/analysis/scan/kernels/kernels.h"
 
 #include <benchmark/benchmark.h>
 #include <hwy/targets.h>
 
 #include <random>
 
-#include "core/analysis/histogram.h"
+#include "core/analysis/values/histogram.h"
 
 namespace ckptscope {
 namespace {
@@ -49,7 +49,7 @@ void add_all() {
         return sums.spread;
     });
     add("changes/float32/plain", 0, 8, [=] {
-        Changes sums;
+        ChangeSums sums;
         for (std::size_t index = 0; index < kCount; ++index) {
             sums.add(a[index], b[index], {});
         }

@@ -6,17 +6,17 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "core/analysis/comparison.h"
-#include "core/analysis/shard_layout.h"
-#include "core/analysis/table_survey.h"
-#include "core/analysis/verify.h"
+#include "core/analysis/compare/comparison.h"
+#include "core/analysis/integrity/verify.h"
+#include "core/analysis/values/table_survey.h"
 #include "core/base/limits.h"
 #include "core/base/name_pattern.h"
 #include "core/base/path.h"
-#include "core/edit/listeners.h"
+#include "core/edit/live/listeners.h"
 #include "core/io/local_storage.h"
-#include "core/keyed/folding.h"
-#include "core/model/slice.h"
+#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/shard_layout.h"
+#include "core/model/tensor/slice.h"
 #include "core/remote/replies.h"
 #include "core/workspace/archiver.h"
 #include "core/workspace/editor.h"
@@ -48,7 +48,7 @@ public:
     void parse(const std::string& path) { verify(workspace.open(path, job), job); }
 
     void browse(const std::string& path) {
-        Opening opening = workspace.browse(path, job);
+        BrowseResult opening = workspace.browse(path, job);
         if (opening.failure) {
             add({Finding::error(opening.failure->problem())});
         }
@@ -106,12 +106,12 @@ private:
         add(run.findings);
         note(run.framework, run.pointed_at.value_or(run.resume.value_or("")), run.shelved.size());
         for (const Save* save : run.with_increments()) {
-            note(save->name, name_of(save->state), save->step.value_or(0), save->worth);
+            note(save->name, name_of(save->state), save->step.value_or(0), save->keep_reason);
         }
         const RunLog log = workspace.read_log(run, job);
         add(log.findings);
-        for (const Series& series : log.series) {
-            for (const Series::Point& point : series.points) {
+        for (const ScalarSeries& series : log.series) {
+            for (const ScalarSeries::Point& point : series.points) {
                 note(series.name, point.position, point.value);
             }
         }
@@ -142,11 +142,12 @@ private:
     void scan(const Checkpoint& checkpoint) {
         std::vector<std::size_t> all(checkpoint.variables.size());
         std::iota(all.begin(), all.end(), 0);
-        measure(checkpoint, all, 4, workspace.cache(), job, [this](const std::vector<Measured>& batch) {
-            for (const auto& [index, outcome] : batch) {
-                note(index, outcome.value.l2, outcome.failure.has_value());
-            }
-        });
+        measure(checkpoint, all, 4, workspace.cache(), job,
+                [this](const std::vector<VariableStatistics>& batch) {
+                    for (const auto& [index, outcome] : batch) {
+                        note(index, outcome.value.l2, outcome.failure.has_value());
+                    }
+                });
         const Checkpoint whole = folded(checkpoint);
         note(tally(compare(whole, whole, pair_variables(whole, whole, {}), {}, workspace.cache(), job)));
         for (const TablePtr& table : checkpoint.tables) {

@@ -7,7 +7,7 @@
 
 #include "core/base/bytes.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
-#include "core/model/box.h"
+#include "core/model/tensor/box.h"
 #include "tests/support/scratch.h"
 
 // Files that no framework at hand would write: huge, odd, hostile, or Paddle's.

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/model/box.h"
+#include "core/model/tensor/box.h"
 
 // The bytes of Paddle's later formats, put together as Paddle and Python do and without our own writers.
 namespace ckptscope::test {

@@ -1,6 +1,6 @@
 #include "tests/support/reading.h"
 
-#include "core/analysis/verify.h"
+#include "core/analysis/integrity/verify.h"
 #include "core/export/value_export.h"
 #include "core/workspace/workspace.h"
 

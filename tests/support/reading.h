@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/model/checkpoint.h"
-#include "core/model/run.h"
+#include "core/model/checkpoint/checkpoint.h"
+#include "core/model/run/run.h"
 
 // Short ways to ask the core, for tests.
 namespace ckptscope::test {

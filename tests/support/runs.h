@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 #include "tests/support/scratch.h"
 
 // Small runs to change, and ways to tell what has become of them.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 #include "tests/support/builders.h"
 
 // DeepRec's files, built by its rules, and read back without the code that they test.

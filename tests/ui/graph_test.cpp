@@ -2,7 +2,7 @@
 
 #include "tests/support/graphs.h"
 #include "tests/ui/change_fixture.h"
-#include "ui/graph/wiring.h"
+#include "ui/graph/graph_diagram.h"
 #include "ui/widgets/fact_list.h"
 
 namespace ckptscope::test {
@@ -44,7 +44,7 @@ TEST_F(GraphTab, TheBannerFlagsTheSaverAndLeadsToTheUnsavedVariables) {
                             HasSubstr("Saved"), HasSubstr("The graph has 3, and the checkpoint has 2")));
     EXPECT_THAT(rows("Findings of the graph"),
                 Contains(HasSubstr("w/Adam: it is stored, but the graph does not save it")));
-    auto& wiring = find<ui::Wiring>("Save ops");
+    auto& wiring = find<ui::GraphDiagram>("Save ops");
     EXPECT_THAT(wiring.describe(wiring.box_of(0).center()).toStdString(),
                 HasSubstr("save/SaveV2, a SaveV2\n2 values"));
     EXPECT_FALSE(can_press("Apply the save pass…"));

@@ -7,8 +7,8 @@
 #include "tests/support/trainer.h"
 #include "tests/ui/change_fixture.h"
 #include "ui/history/timeline.h"
-#include "ui/session/figures.h"
-#include "ui/session/following.h"
+#include "ui/session/run_poller.h"
+#include "ui/session/scan_results.h"
 
 namespace ckptscope::test {
 namespace {
@@ -70,12 +70,12 @@ TEST_F(LiveRun, ASaveShowsAsBeingWrittenAndOpensWhenItIsComplete) {
 }
 
 TEST_F(LiveRun, WithoutEventsANewNaNStillRaisesTheBannerAndTheSelectionStays) {
-    session.following().stop_watching();
+    session.poller().stop_watching();
     open(run / "model-20");
     click_row("Variables", "b");
     add_save(NAN);
     EXPECT_TRUE(comes_to_say("NaN or Inf first appears in model-40"));
-    EXPECT_EQ(session.figures().drift()->columns.size(), 4);
+    EXPECT_EQ(session.scans().drift()->columns.size(), 4);
     EXPECT_EQ(label("Open save"), "model-20");
     EXPECT_EQ(selected(), "b");
 }

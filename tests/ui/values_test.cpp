@@ -7,7 +7,7 @@
 #include "ui/plots/colours.h"
 #include "ui/plots/heat_map.h"
 #include "ui/plots/histogram_plot.h"
-#include "ui/session/figures.h"
+#include "ui/session/scan_results.h"
 
 namespace ckptscope::test {
 namespace {

@@ -30,22 +30,22 @@ std::string detail_of(const std::vector<std::string>& saves) {
 }  // namespace
 
 PlanDialog* review_archiving(Session& session, const std::string& path, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, tr("Archive"), tr("Write the archive"), parent);
-    auto* out = new PlaceField(caption(tr("Write to")), tr("Archive file"), dialog);
+    auto* dialog = new PlanDialog(session, "Archive", "Write the archive", parent);
+    auto* out = new PathField(caption("Write to"), "Archive file", dialog);
     SavePicker* picker = nullptr;
     Segments* extent = nullptr;
     QWidget* choices = nullptr;
     if (session.run() != nullptr) {
         const Save* open = session.save_or_increment();
         picker = new SavePicker(session, path.empty() && open != nullptr ? open->path : path,
-                                tr("Saves to archive"), dialog);
-        extent = new Segments({tr("The whole run"), tr("Ticked saves")});
+                                "Saves to archive", dialog);
+        extent = new Segments({"The whole run", "Ticked saves"});
         extent->set_current(path.empty() ? 0 : 1);
-        extent->setToolTip(tr("The whole run has its state file, its logs and all else in its folder"));
+        extent->setToolTip("The whole run has its state file, its logs and all else in its folder");
         picker->setVisible(!path.empty());
-        QLabel* note =
-            paragraph(tr("Every file in the run's folder is packed: all saves, the state file, logs and "
-                         "configs. The archive opens like the run, and the originals stay."));
+        QLabel* note = paragraph(
+            "Every file in the run's folder is packed: all saves, the state file, logs and "
+            "configs. The archive opens like the run, and the originals stay.");
         QWidget* whole = stack({strip({note}), new QWidget}, nullptr);
         qobject_cast<QBoxLayout*>(whole->layout())->setStretch(1, 1);
         whole->setVisible(path.empty());
@@ -54,7 +54,7 @@ PlanDialog* review_archiving(Session& session, const std::string& path, QWidget*
             picker->setVisible(index == 1);
             dialog->replan();
         });
-        choices = stack({strip({heading(tr("Pack")), kStretch, extent}, 6, 4), whole, picker}, picker);
+        choices = stack({strip({heading("Pack"), kStretch, extent}, 6, 4), whole, picker}, picker);
     }
     dialog->present(
         out, choices,
@@ -73,10 +73,10 @@ PlanDialog* review_archiving(Session& session, const std::string& path, QWidget*
 }
 
 PlanDialog* review_extraction(Session& session, const std::string& path, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, tr("Extract"), tr("Extract"), parent);
+    auto* dialog = new PlanDialog(session, "Extract", "Extract", parent);
     const std::string archive = archive_named_in(session.place()->path);
     std::vector<std::string> paths = {archive};
-    QComboBox* what = combo_box(tr("What to extract"), {tr("The whole archive")});
+    QComboBox* what = combo_box("What to extract", {"The whole archive"});
     for (const Save* save :
          session.run() != nullptr ? session.run()->with_increments() : std::vector<const Save*>()) {
         if (save->state != SaveState::Missing) {
@@ -87,8 +87,7 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
     }
     what->setMaximumWidth(px(220));
     QObject::connect(what, &QComboBox::currentIndexChanged, dialog, &PlanDialog::replan);
-    auto* out =
-        new PlaceField(strip({what, caption(tr("into"))}, 0, 0), tr("Folder to extract into"), dialog);
+    auto* out = new PathField(strip({what, caption("into")}, 0, 0), "Folder to extract into", dialog);
     what->parentWidget()->layout()->setContentsMargins({});
     const std::string beside =
         is_remote(archive) ? join_path(path_from(QDir::homePath()), base_name(archive)) : archive;
@@ -105,9 +104,9 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
 
 ArchiveFirst::ArchiveFirst(const Session& session, PlanDialog* dialog)
     : session_(&session),
-      wanted_(check_box(tr("Archive first"),
-                        tr("Nothing goes until the archive has been synced and read back whole"))),
-      place_(new PlaceField(caption(tr("as")), tr("Archive file"), dialog)) {
+      wanted_(
+          check_box("Archive first", "Nothing goes until the archive has been synced and read back whole")),
+      place_(new PathField(caption("as"), "Archive file", dialog)) {
     place_->suggest(archive_beside(session.place()->path,
                                    QDateTime::currentDateTime().toString("yyyyMMdd-HHmmss").toStdString()));
     stack({rule(), strip({wanted_, kStretch}, 8, 6), place_}, nullptr, this);

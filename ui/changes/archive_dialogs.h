@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/changes/place_field.h"
+#include "ui/changes/path_field.h"
 
 // Packing and unpacking archives. Each dialog is open when it is returned.
 namespace ckptscope::ui {
@@ -23,7 +23,7 @@ public:
 private:
     const Session* session_;
     QCheckBox* wanted_;
-    PlaceField* place_;
+    PathField* place_;
 };
 
 }  // namespace ckptscope::ui

@@ -42,7 +42,7 @@ std::string suggested_path(const Session& session, const Checkpoint& base) {
 }  // namespace
 
 DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Destination::Kind preferred)
-    : session_(&session), base_path_(base.path), run_(combo_box(tr("Run"))) {
+    : session_(&session), base_path_(base.path), run_(combo_box("Run")) {
     for (const std::unique_ptr<Place>& place : session.places()) {
         if (place->run && can_be_changed(place->path)) {
             runs_.push_back(*place->run);
@@ -52,10 +52,10 @@ DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Desti
     }
     into_choices_ = make_into_choices();
     out_choices_ = make_out_choices(base);
-    stack({strip({heading(tr("Destination"))}, 10, 4),
-           strip({into_, caption(tr("Training will resume from it")), kStretch}, 4, 2), into_choices_,
-           strip({out_, caption(tr("The run stays as it is")), kStretch}, 4, 2), out_choices_,
-           strip({in_place_, caption(tr("The old version goes to the trash")), kStretch}, 4, 2)},
+    stack({strip({heading("Destination")}, 10, 4),
+           strip({into_, caption("Training will resume from it"), kStretch}, 4, 2), into_choices_,
+           strip({out_, caption("The run stays as it is"), kStretch}, 4, 2), out_choices_,
+           strip({in_place_, caption("The old version goes to the trash"), kStretch}, 4, 2)},
           nullptr, this);
 
     auto* group = new QButtonGroup(this);
@@ -80,14 +80,14 @@ DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Desti
 }
 
 QWidget* DestinationPane::make_into_choices() {
-    QWidget* choices = stack(
-        {indented({run_, caption(tr("Step")), step_, caption(tr("Keep the last")), keep_last_, kStretch}),
-         indented({keeps_counter_})},
-        nullptr);
+    QWidget* choices =
+        stack({indented({run_, caption("Step"), step_, caption("Keep the last"), keep_last_, kStretch}),
+               indented({keeps_counter_})},
+              nullptr);
     run_->setMaximumWidth(px(130));
     run_->setVisible(runs_.size() > 1);
     keep_last_->setFixedWidth(px(48));
-    keeps_counter_->setToolTip(tr("For a program that does not number its saves by that counter"));
+    keeps_counter_->setToolTip("For a program that does not number its saves by that counter");
     for (const RunOption& option : Editor(session_->workspace()).run_options()) {
         Control& control = controls_.emplace_back(Control{.option = option});
         if (option.placeholder.empty()) {
@@ -104,7 +104,7 @@ QWidget* DestinationPane::make_into_choices() {
 }
 
 QWidget* DestinationPane::make_out_choices(const Checkpoint& base) {
-    path_->setAccessibleName(tr("Path"));
+    path_->setAccessibleName("Path");
     path_->setFont(font_of(Type::Figure));
     path_->setText(QFile::decodeName(suggested_path(*session_, base).c_str()));
     return indented({path_, folder_button(path_)});

@@ -32,13 +32,13 @@ private:
     std::string base_path_;
     /// The open runs, as they were when the dialog opened.
     std::vector<Run> runs_;
-    QRadioButton* into_ = new QRadioButton(tr("Next save of the run"));
-    QRadioButton* out_ = new QRadioButton(tr("New checkpoint elsewhere"));
-    QRadioButton* in_place_ = new QRadioButton(tr("Replace it in place"));
+    QRadioButton* into_ = new QRadioButton("Next save of the run");
+    QRadioButton* out_ = new QRadioButton("New checkpoint elsewhere");
+    QRadioButton* in_place_ = new QRadioButton("Replace it in place");
     QComboBox* run_;
-    NumberField* step_ = new NumberField(tr("Step"), {});
-    NumberField* keep_last_ = new NumberField(tr("Keep last"), tr("all"));
-    QCheckBox* keeps_counter_ = check_box(tr("Leave the stored step counter as it is"));
+    NumberField* step_ = new NumberField("Step", {});
+    NumberField* keep_last_ = new NumberField("Keep last", "all");
+    QCheckBox* keeps_counter_ = check_box("Leave the stored step counter as it is");
     QLineEdit* path_ = new QLineEdit;
     QWidget* into_choices_ = nullptr;
     QWidget* out_choices_ = nullptr;

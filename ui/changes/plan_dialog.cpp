@@ -4,7 +4,7 @@
 #include <QRegularExpression>
 #include <QScreen>
 
-#include "core/edit/commit.h"
+#include "core/edit/commit/commit.h"
 #include "ui/session/session.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -14,25 +14,24 @@ namespace {
 
 QString promise_of(const Plan& plan) {
     if (plan.is_empty()) {
-        return PlanDialog::tr("There is nothing to change.");
+        return "There is nothing to change.";
     }
     if (plan.prelude) {
-        return plan.is_permanent()
-                   ? PlanDialog::tr("The archive is checked first, and is then the only copy.")
-                   : PlanDialog::tr("The archive is checked first, and you can undo.");
+        return plan.is_permanent() ? "The archive is checked first, and is then the only copy."
+                                   : "The archive is checked first, and you can undo.";
     }
     if (plan.is_permanent()) {
-        return PlanDialog::tr("This cannot be undone.");
+        return "This cannot be undone.";
     }
     if (plan.kind == Plan::Kind::Unrecorded) {
-        return PlanDialog::tr("Nothing is replaced. The new files are checked before they appear.");
+        return "Nothing is replaced. The new files are checked before they appear.";
     }
     if (!plan.written.empty()) {
         return plan.takes_saves_away()
-                   ? PlanDialog::tr("The new files are checked before anything goes, and you can undo.")
-                   : PlanDialog::tr("No save is removed. The new files are checked first, and you can undo.");
+                   ? "The new files are checked before anything goes, and you can undo."
+                   : "No save is removed. The new files are checked first, and you can undo.";
     }
-    return PlanDialog::tr("No byte is deleted, and you can undo.");
+    return "No byte is deleted, and you can undo.";
 }
 
 /// Covers the window, however large it grows.
@@ -47,16 +46,16 @@ QWidget* dim(QWidget& window) {
 
 /// Hints name the command line's options, for each of which a dialog has a control.
 QString with_controls_named(QString hint) {
-    for (const auto& [option, control] : {std::pair("--force", PlanDialog::tr("Go ahead all the same")),
-                                          {"--overlap", PlanDialog::tr("Copy the overlap")},
-                                          {"--slots keep", PlanDialog::tr("Keep as is")},
-                                          {"--slots zero", PlanDialog::tr("Set to zero")},
-                                          {"--ids mod", PlanDialog::tr("By mod")},
-                                          {"--ids div", PlanDialog::tr("By div")},
-                                          {"--out", PlanDialog::tr("New checkpoint elsewhere")},
-                                          {"--into", PlanDialog::tr("Next save of the run")},
-                                          {"--exclude", PlanDialog::tr("Leave out")}}) {
-        hint.replace(option, "“" + control + "”");
+    for (const auto& [option, control] : {std::pair("--force", "Go ahead all the same"),
+                                          {"--overlap", "Copy the overlap"},
+                                          {"--slots keep", "Keep as is"},
+                                          {"--slots zero", "Set to zero"},
+                                          {"--ids mod", "By mod"},
+                                          {"--ids div", "By div"},
+                                          {"--out", "New checkpoint elsewhere"},
+                                          {"--into", "Next save of the run"},
+                                          {"--exclude", "Leave out"}}) {
+        hint.replace(option, QString("“%1”").arg(control));
     }
     return hint;
 }
@@ -75,11 +74,11 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     setWindowTitle(title);
     setAccessibleName(title);
     fill_with(this, QPalette::Base);
-    summary_->setAccessibleName(tr("What happens"));
-    refusal_->setAccessibleName(tr("Refusal"));
+    summary_->setAccessibleName("What happens");
+    refusal_->setAccessibleName("Refusal");
     progress_bar_->setTextVisible(false);
     progress_bar_->setFixedWidth(px(140));
-    auto* cancel = new QPushButton(tr("Cancel"));
+    auto* cancel = new QPushButton("Cancel");
     cancel->setAutoDefault(false);
     footer_ = strip({promise_, progress_bar_, kStretch, force_, cancel, go_}, 12, 12);
     fill_with(footer_, QPalette::Window);
@@ -142,13 +141,13 @@ void PlanDialog::add_button(QPushButton* button) {
 void PlanDialog::replan() {
     plan_.reset();
     go_->setEnabled(false);
-    promise_->set_text(tr("Working out the plan…"));
+    promise_->set_text("Working out the plan…");
     start_planning();
 }
 
 void PlanDialog::start_planning() {
     planning_.start(
-        tr("Planning"),
+        "Planning",
         [editor = editor_, planning = make_planning_()](JobContext& job) { return planning(editor, job); },
         [this](Plan plan) { take_plan(std::move(plan)); },
         [this](const Error& error) { take_refusal(error); });
@@ -180,12 +179,12 @@ void PlanDialog::take_plan(Plan plan) {
 void PlanDialog::take_refusal(const Error& error) {
     plan_.reset();
     go_->setEnabled(false);
-    pane_->show_absence(tr("There is no plan yet."));
+    pane_->show_absence("There is no plan yet.");
     summary_->clear();
     promise_->set_text({});
     Banner::Notice notice = refusal_notice(error);
     if (error.kind() != Error::Kind::BadRequest) {
-        notice.steps.push_back({.title = tr("Plan again"), .action = [this] { replan(); }});
+        notice.steps.push_back({.title = "Plan again", .action = [this] { replan(); }});
     }
     refusal_->show_notice(notice);
     force_->setVisible(is_forced() || error.kind() == Error::Kind::NeedsForce);
@@ -196,11 +195,11 @@ void PlanDialog::commit() {
     const auto set_busy = [this](bool is_busy) {
         body_->setEnabled(!is_busy);
         for (QAbstractButton* button : footer_->findChildren<QAbstractButton*>()) {
-            button->setEnabled(!is_busy || button->text() == tr("Cancel"));
+            button->setEnabled(!is_busy || button->text() == "Cancel");
         }
     };
     set_busy(true);
-    promise_->set_text(tr("Working…"));
+    promise_->set_text("Working…");
     committing_.start(
         shown(plan_->title),
         [editor = Editor(session_->workspace()), plan = *plan_](JobContext& job) {

@@ -73,7 +73,7 @@ private:
     QWidget* body_ = new QWidget;
     PlanPane* pane_;
     Banner* refusal_ = new Banner;
-    QCheckBox* force_ = new QCheckBox(tr("Go ahead all the same"));
+    QCheckBox* force_ = new QCheckBox("Go ahead all the same");
     Label* promise_ = new Label({.tone = Tone::Muted});
     QProgressBar* progress_bar_ = new QProgressBar;
     QPushButton* go_;

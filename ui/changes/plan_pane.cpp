@@ -20,7 +20,7 @@ public:
     Remark(const QString& text, bool is_warning) : is_warning_(is_warning) {
         QLabel* label = paragraph(text, is_warning ? QPalette::Text : QPalette::PlaceholderText);
         label->setFont(font_of(Type::Figure));
-        label->setAccessibleName(is_warning ? PlanPane::tr("Warning") : PlanPane::tr("Note"));
+        label->setAccessibleName(is_warning ? "Warning" : "Note");
         const int padding = px(is_warning ? 6 : 1);
         stack({label}, label, this)->layout()->setContentsMargins(px(28), padding, px(8), padding);
     }
@@ -48,7 +48,7 @@ private:
 class SpaceBar final : public QWidget {
 public:
     SpaceBar() {
-        setAccessibleName(PlanPane::tr("Disk"));
+        setAccessibleName("Disk");
         setFixedHeight(px(32));
     }
 
@@ -75,13 +75,12 @@ protected:
         painter.fillRect(QRectF(used - length(freed_), 0, length(freed_) + length(needed_), px(9)), own);
         QRect room(0, px(14), width(), px(16));
         const Ink ink{.type = Type::Small, .tone = Tone::Muted};
-        draw_text(painter, room, PlanPane::tr("%1 disk").arg(shown(byte_text(space_.total))), ink,
-                  Qt::AlignRight);
-        const QString own_word = freed_ > 0 ? PlanPane::tr("Freed") : PlanPane::tr("This change");
+        draw_text(painter, room, QString("%1 disk").arg(shown(byte_text(space_.total))), ink, Qt::AlignRight);
+        const QString own_word = freed_ > 0 ? "Freed" : "This change";
         for (const auto& [word, colour] :
-             {std::pair(PlanPane::tr("In use"), theme().faint),
+             {std::pair(QString("In use"), theme().faint),
               {own_word, own},
-              {PlanPane::tr("%1 free").arg(shown(byte_text(space_.free))), theme().line}}) {
+              {QString("%1 free").arg(shown(byte_text(space_.free))), theme().line}}) {
             if (word != own_word || needed_ + freed_ > 0) {
                 painter.fillRect(QRect(room.left(), room.center().y() - px(3), px(8), px(8)), colour);
                 room.setLeft(room.left() + px(13));
@@ -97,11 +96,11 @@ private:
 };
 
 PlanPane::PlanPane(Session& session)
-    : rows_(new RowsModel({{.title = tr("Action"), .width = 92},
-                           {.title = tr("Name")},
-                           {.title = tr("Size"), .width = 96, .kind = Column::Kind::Quantity}},
+    : rows_(new RowsModel({{.title = "Action", .width = 92},
+                           {.title = "Name"},
+                           {.title = "Size", .width = 96, .kind = Column::Kind::Quantity}},
                           this)),
-      table_(new TableView(session, rows_, tr("Files"))),
+      table_(new TableView(session, rows_, "Files")),
       space_(new SpaceBar) {
     auto* notes = new QWidget;
     auto* column = new QVBoxLayout(notes);
@@ -113,21 +112,21 @@ PlanPane::PlanPane(Session& session)
     scrolled->setFrameShape(QFrame::NoFrame);
     scrolled->setWidgetResizable(true);
     scrolled->setWidget(notes);
-    scrolled->setAccessibleName(tr("Remarks"));
+    scrolled->setAccessibleName("Remarks");
     scrolled->setMinimumHeight(px(56));
     fill_with(notes, QPalette::Base);
     table_->setMinimumHeight(px(80));
     table_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-    space_text_->setAccessibleName(tr("Space"));
-    stack({strip({heading(tr("Files")), place_, kStretch}, 10, 6), table_, rule(), scrolled,
+    space_text_->setAccessibleName("Space");
+    stack({strip({heading("Files"), place_, kStretch}, 10, 6), table_, rule(), scrolled,
            strip({space_text_}, 6, 4), strip({space_}, 0, 6)},
           table_, this);
     qobject_cast<QBoxLayout*>(layout())->setStretchFactor(scrolled, 1);
 }
 
 void PlanPane::show_plan(const Plan& plan) {
-    show_absence(tr("No file changes."));
-    place_->set_text(tr("in %1").arg(shown(base_name(plan.folder))));
+    show_absence("No file changes.");
+    place_->set_text(QString("in %1").arg(shown(base_name(plan.folder))));
     place_->setToolTip(plain_tooltip(shown(plan.folder)));
     std::vector<std::vector<Cell>> rows;
     Remarks remarks;

@@ -4,7 +4,7 @@
 #include <QLabel>
 #include <QWidget>
 
-#include "core/model/plan.h"
+#include "core/model/edit/plan.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/table_view.h"
 

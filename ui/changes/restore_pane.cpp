@@ -1,7 +1,7 @@
 #include "ui/changes/restore_pane.h"
 
 #include "core/base/path.h"
-#include "core/model/selection.h"
+#include "core/model/checkpoint/selection.h"
 #include "ui/session/changes.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
@@ -33,9 +33,7 @@ std::vector<Cell> row_of(const Draft& draft, const Match& match) {
     const Checkpoint& source = *draft.restorations[match.restoration].source;
     Cell name{.text = shown(target.display_name()), .exact = shown(target.name), .tick = true};
     if (!match.slot.empty()) {
-        name = {.text = "       └ " + shown(match.slot),
-                .note = RestorePane::tr("slot"),
-                .exact = shown(target.name)};
+        name = {.text = "       └ " + shown(match.slot), .note = "slot", .exact = shown(target.name)};
     }
     const bool has_source = match.source && match.fit != Match::Fit::Zeroed;
     return {name,
@@ -53,26 +51,26 @@ std::vector<Cell> row_of(const Draft& draft, const Match& match) {
 RestorePane::RestorePane(Session& session, Draft& draft)
     : session_(&session),
       draft_(&draft),
-      rows_(new RowsModel({{.title = tr("Target")},
-                           {.title = tr("Source"), .width = 210},
-                           {.title = tr("Shape"), .width = 112, .kind = Column::Kind::Figure},
-                           {.title = tr("Size"), .width = 92, .kind = Column::Kind::Quantity},
-                           {.title = tr("Verdict"), .kind = Column::Kind::Sentence}},
+      rows_(new RowsModel({{.title = "Target"},
+                           {.title = "Source", .width = 210},
+                           {.title = "Shape", .width = 112, .kind = Column::Kind::Figure},
+                           {.title = "Size", .width = 92, .kind = Column::Kind::Quantity},
+                           {.title = "Verdict", .kind = Column::Kind::Sentence}},
                           this)),
-      table_(new TableView(session, rows_, tr("What is restored"))) {
-    auto* slots_go = new Segments({tr("Bring along"), tr("Keep as is"), tr("Set to zero")});
+      table_(new TableView(session, rows_, "What is restored")) {
+    auto* slots_go = new Segments({"Bring along", "Keep as is", "Set to zero"});
     slots_go->set_current(static_cast<int>(last().slots));
-    QCheckBox* overlap = check_box(tr("Copy the overlap"),
-                                   tr("Where shapes differ, copy the common part and keep the other values"));
+    QCheckBox* overlap =
+        check_box("Copy the overlap", "Where shapes differ, copy the common part and keep the other values");
     overlap->setChecked(last().overlap);
     pattern_->setFixedWidth(px(200));
     rename_->setFixedWidth(px(220));
-    note_->setAccessibleName(tr("Renames"));
-    table_->set_empty_note(tr("Add the variables to restore, by name or with a pattern such as user/*."));
+    note_->setAccessibleName("Renames");
+    table_->set_empty_note("Add the variables to restore, by name or with a pattern such as user/*.");
     table_->setMinimumHeight(px(84));
     wrap_sentences(*table_);
-    stack({strip({heading(tr("What is restored")), caption(tr("from")), source_, kStretch, overlap,
-                  caption(tr("   Optimizer slots")), slots_go},
+    stack({strip({heading("What is restored"), caption("from"), source_, kStretch, overlap,
+                  caption("   Optimizer slots"), slots_go},
                  4, 4),
            strip({pattern_, rename_, note_, apply_, clear_, kStretch}, 2, 6), table_},
           table_, this);
@@ -135,8 +133,8 @@ void RestorePane::list_sources() {
         source_->addItem(shown(last().source->name));
     }
     const auto chosen = std::ranges::find(sources_, last().source->path, &Checkpoint::path);
-    source_->addItem(tr("Another checkpoint…"));
-    source_->setPlaceholderText(tr("Choose a source"));
+    source_->addItem("Another checkpoint…");
+    source_->setPlaceholderText("Choose a source");
     source_->setCurrentIndex(chosen != sources_.end() ? static_cast<int>(chosen - sources_.begin()) : -1);
 }
 
@@ -151,7 +149,7 @@ void RestorePane::choose_source(int index) {
         return;
     }
     list_sources();
-    choose_path(this, tr("Choose any file of the source"),
+    choose_path(this, "Choose any file of the source",
                 QFile::decodeName(parent_path(draft_->base->path).c_str()), QFileDialog::ExistingFile,
                 [take](const QString& file) {
                     const std::string path = path_from(file);
@@ -206,7 +204,7 @@ void RestorePane::show_matches(const Draft& opened, std::vector<Match> matches,
     opened_ = opened;
     matches_ = std::move(matches);
     suggestions_ = std::move(suggestions);
-    rows_->set_title(0, tr("Target in %1").arg(shown(draft_->base->name)));
+    rows_->set_title(0, QString("Target in %1").arg(shown(draft_->base->name)));
     rows_->set_rows(matches_.size(),
                     [opened, matches = matches_](std::size_t row) { return row_of(opened, matches[row]); });
     if (const auto refused = std::ranges::find_if(matches_, &Match::is_refused); refused != matches_.end()) {
@@ -216,8 +214,9 @@ void RestorePane::show_matches(const Draft& opened, std::vector<Match> matches,
 }
 
 void RestorePane::show_renames() {
-    note_->set_state(suggestions_.empty() ? rules_text(last().renames)
-                                          : tr("%1 would find sources.").arg(rules_text({suggestions_[0]})),
+    note_->set_state(suggestions_.empty()
+                         ? rules_text(last().renames)
+                         : QString("%1 would find sources.").arg(rules_text({suggestions_[0]})),
                      Mark::None, Tone::Muted);
     apply_->setVisible(!suggestions_.empty());
     clear_->setVisible(!last().renames.empty());

@@ -2,7 +2,7 @@
 
 #include <QComboBox>
 
-#include "core/edit/restoring.h"
+#include "core/edit/resolve/restoring.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/fields.h"
 #include "ui/widgets/table_view.h"
@@ -40,12 +40,12 @@ private:
     std::vector<Match> matches_;
     std::vector<Rename> suggestions_;
     std::vector<CheckpointPtr> sources_;
-    QComboBox* source_ = combo_box(tr("Source"));
-    EntryField* pattern_ = new EntryField(tr("Add variables"), tr("Add variables by name or *"));
-    EntryField* rename_ = new EntryField(tr("Rename in the source"), tr("Rename in the source: OLD=NEW"));
+    QComboBox* source_ = combo_box("Source");
+    EntryField* pattern_ = new EntryField("Add variables", "Add variables by name or *");
+    EntryField* rename_ = new EntryField("Rename in the source", "Rename in the source: OLD=NEW");
     Label* note_ = new Label({.tone = Tone::Muted});
-    QPushButton* apply_ = side_button(tr("Apply it"), true);
-    QPushButton* clear_ = side_button(tr("Clear renames"), true);
+    QPushButton* apply_ = side_button("Apply it", true);
+    QPushButton* clear_ = side_button("Clear renames", true);
     RowsModel* rows_;
     TableView* table_;
 };

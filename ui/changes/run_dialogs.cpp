@@ -2,11 +2,11 @@
 
 #include <QRegularExpressionValidator>
 
-#include "core/analysis/course.h"
+#include "core/model/run/loss_curve.h"
 #include "ui/changes/archive_dialogs.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/changes.h"
-#include "ui/session/figures.h"
+#include "ui/session/scan_results.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 #include "ui/widgets/cell_delegate.h"
@@ -19,11 +19,11 @@ using Planning = PlanDialog::Planning;
 
 /// Its second choice is for good. It keeps the dialog's button in step.
 Segments* permanence_for(PlanDialog* dialog) {
-    auto* choice = new Segments({tr("To the trash"), tr("For good")});
+    auto* choice = new Segments({"To the trash", "For good"});
     choice->setToolTip(
-        tr("The trash frees no space until it is emptied. Deleting for good works on a full disk."));
+        "The trash frees no space until it is emptied. Deleting for good works on a full disk.");
     QObject::connect(choice, &Segments::chosen, dialog, [dialog](int index) {
-        dialog->set_verb(index == 1 ? tr("Delete for good") : tr("Move to trash"));
+        dialog->set_verb(index == 1 ? "Delete for good" : "Move to trash");
         dialog->replan();
     });
     return choice;
@@ -33,7 +33,7 @@ Segments* permanence_for(PlanDialog* dialog) {
 class RulesPane final : public QWidget {
 public:
     RulesPane(const Session& session, PlanDialog* dialog) {
-        for (const Series& series : session.logged()) {
+        for (const ScalarSeries& series : session.logged()) {
             metrics_.push_back(series.name);
             metric_->addItem(shown(series.name));
         }
@@ -44,20 +44,18 @@ public:
             field->setFixedWidth(px(52));
         }
         metric_->setMaximumWidth(px(160));
-        if (const Series* loss = find_loss(session.logged())) {
+        if (const ScalarSeries* loss = find_loss(session.logged())) {
             metric_->setCurrentText(shown(loss->name));
         }
-        QWidget* by_metric = strip(
-            {caption(ui::tr("The best")), best_, caption(ui::tr("by")), metric_, mode_, kStretch}, 2, 6);
+        QWidget* by_metric =
+            strip({caption("The best"), best_, caption("by"), metric_, mode_, kStretch}, 2, 6);
         by_metric->setEnabled(!metrics_.empty());
-        stack({strip({heading(ui::tr("Keep"))}, 10, 4),
-               strip({caption(ui::tr("The newest")), last_,
-                      caption(ui::tr("   Each %1 divisible by").arg(shown(session.run()->unit))), every_,
+        stack({strip({heading("Keep")}, 10, 4),
+               strip({caption("The newest"), last_,
+                      caption(QString("   Each %1 divisible by").arg(shown(session.run()->unit))), every_,
                       kStretch},
                      2, 2),
-               strip({caption(ui::tr("Those within")), hours_, caption(ui::tr("hours of the newest")),
-                      kStretch},
-                     2, 2),
+               strip({caption("Those within"), hours_, caption("hours of the newest"), kStretch}, 2, 2),
                by_metric},
               nullptr, this);
         for (QLineEdit* field : findChildren<QLineEdit*>()) {
@@ -67,10 +65,10 @@ public:
         connect(mode_, &Segments::chosen, dialog, &PlanDialog::replan);
     }
 
-    Retention rules() const {
-        Retention rules{.last = last_->number(),
-                        .every = every_->number(),
-                        .hours = parse_number<double>(hours_->text().toStdString())};
+    RetentionRules rules() const {
+        RetentionRules rules{.last = last_->number(),
+                             .every = every_->number(),
+                             .hours = parse_number<double>(hours_->text().toStdString())};
         if (best_->number() && !metrics_.empty()) {
             rules.best = {.count = *best_->number(),
                           .metric = metrics_.at(static_cast<std::size_t>(metric_->currentIndex())),
@@ -80,25 +78,25 @@ public:
     }
 
 private:
-    NumberField* last_ = new NumberField(ui::tr("Keep last"), "–");
-    NumberField* every_ = new NumberField(ui::tr("Keep every"), "–");
-    NumberField* hours_ = new NumberField(ui::tr("Keep hours"), "–");
-    NumberField* best_ = new NumberField(ui::tr("Keep best"), "–");
-    QComboBox* metric_ = combo_box(ui::tr("Metric to keep by"));
-    Segments* mode_ = new Segments({ui::tr("Lowest"), ui::tr("Highest")});
+    NumberField* last_ = new NumberField("Keep last", "–");
+    NumberField* every_ = new NumberField("Keep every", "–");
+    NumberField* hours_ = new NumberField("Keep hours", "–");
+    NumberField* best_ = new NumberField("Keep best", "–");
+    QComboBox* metric_ = combo_box("Metric to keep by");
+    Segments* mode_ = new Segments({"Lowest", "Highest"});
     std::vector<std::string> metrics_;
 };
 
 TableView* verdict_table(Session& session, PlanDialog* dialog) {
-    auto* rows = new RowsModel({{.title = tr("Save"), .width = 144},
-                                {.title = tr("Verdict"), .width = 76},
-                                {.title = tr("Why"), .kind = Column::Kind::Sentence}},
+    auto* rows = new RowsModel({{.title = "Save", .width = 144},
+                                {.title = "Verdict", .width = 76},
+                                {.title = "Why", .kind = Column::Kind::Sentence}},
                                dialog);
     QObject::connect(dialog, &PlanDialog::planned, rows, [rows](const Plan* plan) {
         std::vector<std::vector<Cell>> cells;
         for (const Verdict& verdict : plan != nullptr ? plan->verdicts : std::vector<Verdict>()) {
             cells.push_back({{.text = shown(verdict.save)},
-                             {.text = verdict.stays ? tr("Stays") : tr("Goes"),
+                             {.text = verdict.stays ? "Stays" : "Goes",
                               .tone = verdict.stays ? Tone::Plain : Tone::Warning,
                               .strong = !verdict.stays,
                               .mark = verdict.stays ? Mark::Check : Mark::Ring},
@@ -106,8 +104,8 @@ TableView* verdict_table(Session& session, PlanDialog* dialog) {
         }
         rows->set_rows(std::move(cells));
     });
-    auto* table = new TableView(session, rows, tr("Verdicts"));
-    table->set_empty_note(tr("Give at least one rule."));
+    auto* table = new TableView(session, rows, "Verdicts");
+    table->set_empty_note("Give at least one rule.");
     wrap_sentences(*table);
     return table;
 }
@@ -115,13 +113,13 @@ TableView* verdict_table(Session& session, PlanDialog* dialog) {
 /// Tells how much of the run goes, for whoever has an amount to free.
 Label* share_label(const Run& run, PlanDialog* dialog) {
     auto* label = new Label({.strong = true});
-    label->setAccessibleName(tr("Share"));
+    label->setAccessibleName("Share");
     QObject::connect(dialog, &PlanDialog::planned, label, [label, whole = run.bytes()](const Plan* plan) {
         const std::uint64_t going =
             plan != nullptr ? plan->bytes_of(Step::Action::Trash) + plan->bytes_of(Step::Action::Delete) : 0;
         label->set_text(
             going > 0 && going <= whole
-                ? tr("%1% of %2")
+                ? QString("%1% of %2")
                       .arg(100.0 * static_cast<double>(going) / static_cast<double>(whole), 0, 'f', 0)
                       .arg(shown(byte_text(whole)))
                 : QString());
@@ -131,7 +129,7 @@ Label* share_label(const Run& run, PlanDialog* dialog) {
 
 std::vector<Cell> change_row(const PastChange& change) {
     return {{.text = shown(change.title),
-             .note = change.is_undone ? tr("undone") : "",
+             .note = change.is_undone ? "undone" : "",
              .tone = change.is_undone ? Tone::Muted : Tone::Plain},
             {.text = change.time ? shown(time_text(*change.time)) : "", .tone = Tone::Muted},
             {.text = shown(listed(change.trashed, 6))},
@@ -141,16 +139,16 @@ std::vector<Cell> change_row(const PastChange& change) {
 }  // namespace
 
 PlanDialog* review_removal(Session& session, const std::string& path, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, tr("Delete saves"), tr("Move to trash"), parent);
-    auto* picker = new SavePicker(session, path, tr("Saves to delete"), dialog);
+    auto* dialog = new PlanDialog(session, "Delete saves", "Move to trash", parent);
+    auto* picker = new SavePicker(session, path, "Saves to delete", dialog);
     auto* archive = new ArchiveFirst(session, dialog);
     Segments* permanence = permanence_for(dialog);
     dialog->present(
-        nullptr, stack({strip({heading(tr("Saves")), kStretch, permanence}, 6, 4), picker, archive}, picker),
+        nullptr, stack({strip({heading("Saves"), kStretch, permanence}, 6, 4), picker, archive}, picker),
         [=]() -> Planning {
             return archive->applied_to(
-                [paths = picker->ticked(),
-                 how = Removal{.is_permanent = permanence->current() == 1, .force = dialog->is_forced()}](
+                [paths = picker->ticked(), how = RemoveOptions{.is_permanent = permanence->current() == 1,
+                                                               .force = dialog->is_forced()}](
                     const Editor& editor, JobContext& job) {
                     if (paths.empty()) {
                         throw bad_request("no save is ticked");
@@ -162,7 +160,7 @@ PlanDialog* review_removal(Session& session, const std::string& path, QWidget* p
 }
 
 PlanDialog* review_pruning(Session& session, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, tr("Prune the run"), tr("Move to trash"), parent);
+    auto* dialog = new PlanDialog(session, "Prune the run", "Move to trash", parent);
     auto* rules = new RulesPane(session, dialog);
     Segments* permanence = permanence_for(dialog);
     TableView* verdicts = verdict_table(session, dialog);
@@ -170,16 +168,15 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
     const std::string folder = session.run()->folder;
     dialog->present(
         nullptr,
-        stack(
-            {rules,
-             strip({caption(tr("The others go")), permanence, kStretch, share_label(*session.run(), dialog)},
-                   0, 8),
-             verdicts, archive},
-            verdicts),
+        stack({rules,
+               strip({caption("The others go"), permanence, kStretch, share_label(*session.run(), dialog)}, 0,
+                     8),
+               verdicts, archive},
+              verdicts),
         [=]() -> Planning {
             return archive->applied_to(
                 [folder,
-                 pruning = Pruning{.rules = rules->rules(), .is_permanent = permanence->current() == 1}](
+                 pruning = PruneOptions{.rules = rules->rules(), .is_permanent = permanence->current() == 1}](
                     const Editor& editor, JobContext& job) {
                     return editor.plan_pruning(folder, pruning, job);
                 });
@@ -188,7 +185,7 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
 }
 
 PlanDialog* review_resume(Session& session, const std::string& path, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, tr("Resume from this save"), tr("Resume from it"), parent);
+    auto* dialog = new PlanDialog(session, "Resume from this save", "Resume from it", parent);
     dialog->present(nullptr, nullptr, [=]() -> Planning {
         return [path, force = dialog->is_forced()](const Editor& editor, JobContext& job) {
             return editor.plan_resume(path, force, job);
@@ -198,9 +195,9 @@ PlanDialog* review_resume(Session& session, const std::string& path, QWidget* pa
 }
 
 PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, on ? tr("Pin this save") : tr("Unpin this save"),
-                                  on ? tr("Pin") : tr("Unpin"), parent);
-    QCheckBox* copy = on ? check_box(tr("Also keep a copy, beyond a trainer's reach")) : nullptr;
+    auto* dialog =
+        new PlanDialog(session, on ? "Pin this save" : "Unpin this save", on ? "Pin" : "Unpin", parent);
+    QCheckBox* copy = on ? check_box("Also keep a copy, beyond a trainer's reach") : nullptr;
     if (on) {
         QObject::connect(copy, &QCheckBox::toggled, dialog, &PlanDialog::replan);
     }
@@ -215,28 +212,28 @@ PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidg
 
 PlanDialog* review_undo(Session& session, const std::string& folder, std::optional<std::uint64_t> change,
                         QWidget* parent) {
-    auto* dialog = new PlanDialog(session, tr("Undo a change"), tr("Undo it"), parent);
+    auto* dialog = new PlanDialog(session, "Undo a change", "Undo it", parent);
     dialog->present(nullptr, nullptr, [=]() -> Planning {
-        return [folder, which = Undoing{.change = change, .force = dialog->is_forced()}](
+        return [folder, which = UndoOptions{.change = change, .force = dialog->is_forced()}](
                    const Editor& editor, JobContext& job) { return editor.plan_undo(folder, which, job); };
     });
     return dialog;
 }
 
 PlanDialog* review_trash(Session& session, QWidget* parent) {
-    auto* dialog = new PlanDialog(session, tr("Trash"), tr("Empty the trash"), parent);
+    auto* dialog = new PlanDialog(session, "Trash", "Empty the trash", parent);
     Trash trash = session.changes().trash().value_or(Trash{.folder = session.place()->path});
     std::ranges::reverse(trash.changes);
-    auto* rows = new RowsModel({{.title = tr("Change")},
-                                {.title = tr("Time"), .width = 146},
-                                {.title = tr("In the trash"), .width = 170, .kind = Column::Kind::Sentence},
-                                {.title = tr("Size"), .width = 92, .kind = Column::Kind::Quantity}},
+    auto* rows = new RowsModel({{.title = "Change"},
+                                {.title = "Time", .width = 146},
+                                {.title = "In the trash", .width = 170, .kind = Column::Kind::Sentence},
+                                {.title = "Size", .width = 92, .kind = Column::Kind::Quantity}},
                                dialog);
     rows->set_rows(trash.changes.size(),
                    [changes = trash.changes](std::size_t row) { return change_row(changes[row]); });
-    auto* table = new TableView(session, rows, tr("Changes"));
-    table->set_empty_note(tr("Nothing has been changed here."));
-    QPushButton* undo = side_button(tr("Undo this change…"));
+    auto* table = new TableView(session, rows, "Changes");
+    table->set_empty_note("Nothing has been changed here.");
+    QPushButton* undo = side_button("Undo this change…");
     undo->setEnabled(false);
     QObject::connect(table, &TableView::chosen, undo, [undo, trash](const QModelIndex& row) {
         undo->setEnabled(!trash.changes.at(static_cast<std::size_t>(row.row())).is_undone);
@@ -249,10 +246,11 @@ PlanDialog* review_trash(Session& session, QWidget* parent) {
         Q_EMIT session.changes().undo_wanted(trash.folder, number);
     });
     QObject::connect(dialog, &PlanDialog::planned, dialog, [dialog, bytes = trash.bytes()] {
-        dialog->set_summary(tr("It holds %1. Emptying it never touches saves that are set aside or pinned.")
-                                .arg(shown(byte_text(bytes))));
+        dialog->set_summary(
+            QString("It holds %1. Emptying it never touches saves that are set aside or pinned.")
+                .arg(shown(byte_text(bytes))));
     });
-    dialog->present(stack({strip({heading(tr("Changes")), kStretch, undo}, 0, 6), table}, table), nullptr,
+    dialog->present(stack({strip({heading("Changes"), kStretch, undo}, 0, 6), table}, table), nullptr,
                     [folder = trash.folder]() -> Planning {
                         return [folder](const Editor& editor, JobContext& job) {
                             return editor.plan_emptying(folder, job);

@@ -16,24 +16,24 @@ using Kind = GraphEdit::Kind;
 Cell edges_cell(const QString& label, const std::vector<std::string>& edges) {
     constexpr std::size_t kMostShown = 12;
     const auto text = [&](std::size_t most) {
-        return label.arg(edges.empty() ? tr("none") : shown(edges_text(edges, most)));
+        return label.arg(edges.empty() ? "none" : shown(edges_text(edges, most)));
     };
     return {.text = text(kMostShown), .exact = text(edges.size())};
 }
 
 std::vector<Cell> edit_row(const GraphEdit& edit) {
-    const QString label = edit.kind == Kind::Outputs ? tr("outputs: %1") : tr("inputs: %1");
+    const QString label = edit.kind == Kind::Outputs ? "outputs: %1" : "inputs: %1";
     Cell before = edges_cell(label, edit.before);
     Cell after = edges_cell(label, edit.after);
     if (edit.kind == Kind::Marked) {
-        before = {.text = tr("feeds a Save")};
-        after = {.text = tr("has _var_is_save")};
+        before = {.text = "feeds a Save"};
+        after = {.text = "has _var_is_save"};
     } else if (edit.kind == Kind::Removed) {
-        after = {.text = tr("removed"), .strong = true};
+        after = {.text = "removed", .strong = true};
     }
     before.tone = Tone::Muted;
     return {{.text = shown(edit.scope), .tone = Tone::Muted},
-            {.text = edit.node.empty() ? tr("The graph itself") : shown(edit.node), .note = shown(edit.op)},
+            {.text = edit.node.empty() ? "The graph itself" : shown(edit.node), .note = shown(edit.op)},
             before,
             after};
 }
@@ -54,21 +54,21 @@ struct Attempt {
 }  // namespace
 
 SavePassDialog::SavePassDialog(Session& session, std::string graph, QWidget* parent)
-    : PlanDialog(session, tr("Apply the save pass"), tr("Write"), parent),
+    : PlanDialog(session, "Apply the save pass", "Write", parent),
       graph_(std::move(graph)),
-      rows_(new RowsModel({{.title = tr("Graph"), .width = 120},
-                           {.title = tr("Node"), .width = 230},
-                           {.title = tr("Before"), .kind = Column::Kind::Sentence},
-                           {.title = tr("After"), .kind = Column::Kind::Sentence}},
+      rows_(new RowsModel({{.title = "Graph", .width = 120},
+                           {.title = "Node", .width = 230},
+                           {.title = "Before", .kind = Column::Kind::Sentence},
+                           {.title = "After", .kind = Column::Kind::Sentence}},
                           this)),
-      edits_(new TableView(session, rows_, tr("Before and after"))) {
-    out_->setAccessibleName(tr("New graph"));
+      edits_(new TableView(session, rows_, "Before and after")) {
+    out_->setAccessibleName("New graph");
     out_->setFont(font_of(Type::Figure));
     out_->setText(name_after_pass(graph_));
-    out_->setToolTip(tr("A name that ends in .txt is written as text, and one in .air as binary"));
+    out_->setToolTip("A name that ends in .txt is written as text, and one in .air as binary");
     connect(out_, &QLineEdit::textChanged, this, &SavePassDialog::replan);
     QWidget* above =
-        stack({rule(), edits_, rule(), strip({caption(tr("Write to")), out_, folder_button(out_)})}, edits_);
+        stack({rule(), edits_, rule(), strip({caption("Write to"), out_, folder_button(out_)})}, edits_);
     wrap_sentences(*edits_);
     expect_few_files();
     present(above, nullptr, {});
@@ -77,7 +77,7 @@ SavePassDialog::SavePassDialog(Session& session, std::string graph, QWidget* par
 void SavePassDialog::start_planning() {
     const QString suffix = QFileInfo(out_->text()).suffix();
     planning_job().start(
-        tr("Planning"),
+        "Planning",
         [graphs = Graphs(session().workspace()), graph = graph_, out = path_from(out_->text()),
          known = suffix == rewrite_suffix_ ? rewrite_ : nullptr](JobContext& job) {
             Attempt attempt{.rewrite = known ? known

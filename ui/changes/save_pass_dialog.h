@@ -2,7 +2,7 @@
 
 #include <QLineEdit>
 
-#include "core/model/graph_rewrite.h"
+#include "core/model/graph/graph_rewrite.h"
 #include "ui/changes/plan_dialog.h"
 
 namespace ckptscope::ui {

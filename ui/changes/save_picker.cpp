@@ -1,20 +1,20 @@
 #include "ui/changes/save_picker.h"
 
-#include "ui/session/figures.h"
+#include "ui/session/scan_results.h"
 #include "ui/session/session.h"
 
 namespace ckptscope::ui {
 
 SavePicker::SavePicker(Session& session, const std::string& path, const QString& name, PlanDialog* dialog)
     : ticked_{path},
-      rows_(new RowsModel({{.title = tr("Save")},
-                           {.title = tr("State"), .width = 112},
-                           {.title = tr("Size"), .width = 96, .kind = Column::Kind::Quantity}},
+      rows_(new RowsModel({{.title = "Save"},
+                           {.title = "State", .width = 112},
+                           {.title = "Size", .width = 96, .kind = Column::Kind::Quantity}},
                           this)) {
     const Run run = session.run() != nullptr ? *session.run() : Run();
     for (const Save* save : run.with_increments()) {
-        add(*save, SaveStatus::of(*save, session.figures().drift().get()),
-            run.resume == save->name ? tr("training resumes here") : "");
+        add(*save, SaveStatus::of(*save, session.scans().drift().get()),
+            run.resume == save->name ? "training resumes here" : "");
     }
     for (const ShelvedSave& save : run.shelved) {
         if (save.shelf == ShelvedSave::Shelf::SetAside) {

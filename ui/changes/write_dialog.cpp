@@ -5,7 +5,7 @@
 
 #include <ranges>
 
-#include "core/model/narrowing.h"
+#include "core/model/tensor/float_rounding.h"
 #include "ui/session/changes.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
@@ -48,8 +48,7 @@ struct WriteDialog::Review {
 };
 
 WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
-    : PlanDialog(session, draft.restorations.empty() ? tr("Save as") : tr("Review restore"), tr("Write"),
-                 parent),
+    : PlanDialog(session, draft.restorations.empty() ? "Save as" : "Review restore", "Write", parent),
       draft_(std::move(draft)),
       destination_(new DestinationPane(
           session, *draft_.base,
@@ -58,7 +57,7 @@ WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
         restore_ = new RestorePane(session, draft_);
         connect(restore_, &RestorePane::changed, this, &PlanDialog::replan);
     }
-    auto* keep = new QPushButton(tr("Keep in draft"));
+    auto* keep = new QPushButton("Keep in draft");
     add_button(keep);
     connect(keep, &QPushButton::clicked, this, [this, &session] {
         std::erase_if(draft_.restorations, [](const Restoration& each) {
@@ -80,25 +79,25 @@ WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
     scrolled->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     scrolled->setWidget(choices);
     fill_with(choices, QPalette::Base);
-    set_summary(tr("Start from %1.").arg(shown(draft_.base->name)));
+    set_summary(QString("Start from %1.").arg(shown(draft_.base->name)));
     present(restore_, scrolled, {});
 }
 
 QWidget* WriteDialog::make_options() {
     const std::vector<FormatInfo> formats = Editor(session().workspace()).formats();
-    QComboBox* format = combo_box(tr("Format"), {tr("As it is")});
+    QComboBox* format = combo_box("Format", {"As it is"});
     for (const FormatInfo& info : formats) {
         format->addItem(shown(info.title));
         format->setCurrentIndex(info.id == draft_.format ? format->count() - 1 : format->currentIndex());
     }
-    auto* shards = new NumberField(tr("Shards"), tr("same"));
+    auto* shards = new NumberField("Shards", "same");
     shards->setText(draft_.shards ? QString::number(*draft_.shards) : QString());
-    QComboBox* ids = combo_box(tr("Ids"), {tr("Not known"), tr("By mod"), tr("By div")});
+    QComboBox* ids = combo_box("Ids", {"Not known", "By mod", "By div"});
     ids->setCurrentIndex(draft_.ids ? static_cast<int>(*draft_.ids) + 1 : 0);
-    ids->setToolTip(plain_tooltip(
-        tr("No checkpoint records this. embedding_lookup deals by mod unless it is told \"div\". "
-           "For a variable that is no embedding, choose div.")));
-    QCheckBox* strips = check_box(tr("Leave out the optimizer's state"));
+    ids->setToolTip(
+        plain_tooltip("No checkpoint records this. embedding_lookup deals by mod unless it is told \"div\". "
+                      "For a variable that is no embedding, choose div."));
+    QCheckBox* strips = check_box("Leave out the optimizer's state");
     strips->setChecked(draft_.strips_optimizer);
 
     const auto take = [this, formats, format, shards, ids, strips] {
@@ -116,21 +115,21 @@ QWidget* WriteDialog::make_options() {
     connect(ids, &QComboBox::currentIndexChanged, this, take);
     connect(strips, &QCheckBox::toggled, this, take);
 
-    QWidget* dealing = strip({caption(tr("Ids are dealt to a table's parts")), ids, kStretch}, 2, 2);
+    QWidget* dealing = strip({caption("Ids are dealt to a table's parts"), ids, kStretch}, 2, 2);
     const auto is_dense = [this](const auto& entry) {
         return !session().document() || !table_named(session().document()->checkpoint, entry.first);
     };
     if (std::ranges::none_of(draft_.partitions, is_dense) && draft_.restorations.empty()) {
         dealing->hide();
     }
-    return stack({strip({heading(tr("Options"))}, 12, 4),
-                  strip({caption(tr("Format")), format, caption(tr("  Shards")), shards, kStretch}, 2, 2),
-                  dealing, strip({strips}, 4, 8)},
+    return stack({strip({heading("Options")}, 12, 4),
+                  strip({caption("Format"), format, caption("  Shards"), shards, kStretch}, 2, 2), dealing,
+                  strip({strips}, 4, 8)},
                  nullptr);
 }
 
 QWidget* WriteDialog::make_float_options() {
-    QComboBox* cast = combo_box(tr("Floats"), {tr("As they are")});
+    QComboBox* cast = combo_box("Floats", {"As they are"});
     for (const DType type : kFloatTypes) {
         cast->addItem(shown(name_of(type)));
         cast->setCurrentIndex(type == draft_.cast ? cast->count() - 1 : cast->currentIndex());
@@ -140,18 +139,18 @@ QWidget* WriteDialog::make_float_options() {
             index > 0 ? std::optional(kFloatTypes.at(static_cast<std::size_t>(index - 1))) : std::nullopt;
         replan();
     });
-    return strip({caption(tr("Floats")), cast, make_average_button(), kStretch}, 2, 8);
+    return strip({caption("Floats"), cast, make_average_button(), kStretch}, 2, 8);
 }
 
 QWidget* WriteDialog::make_average_button() {
     auto* button = side_button({});
     button->setObjectName("dropdown");
-    button->setAccessibleName(tr("Average with"));
+    button->setAccessibleName("Average with");
     button->setMenu(new QMenu(button));
     const auto retitle = [this, button] {
         button->setText(draft_.averaged.empty()
-                            ? tr("Average with")
-                            : tr("Mean of %1").arg(shown(count_of(draft_.averaged.size() + 1, "save"))));
+                            ? "Average with"
+                            : QString("Mean of %1").arg(shown(count_of(draft_.averaged.size() + 1, "save"))));
     };
     const std::span<const Save> saves =
         session().run() != nullptr ? session().run()->saves : std::span<const Save>();
@@ -179,9 +178,9 @@ QWidget* WriteDialog::make_average_button() {
 }
 
 QWidget* WriteDialog::make_table_options() {
-    QCheckBox* filtered = check_box(tr("Leave out the keys that no filter has admitted"));
+    QCheckBox* filtered = check_box("Leave out the keys that no filter has admitted");
     filtered->setChecked(draft_.drops_filtered);
-    auto* least = new NumberField(tr("Least frequency"), "–");
+    auto* least = new NumberField("Least frequency", "–");
     least->setFixedWidth(px(64));
     least->setText(draft_.least_count ? QString::number(*draft_.least_count) : QString());
     const auto take = [this, filtered, least] {
@@ -191,10 +190,10 @@ QWidget* WriteDialog::make_table_options() {
     };
     connect(filtered, &QCheckBox::toggled, this, take);
     connect(least, &QLineEdit::textChanged, this, take);
-    QWidget* options = stack(
-        {strip({filtered}, 0, 2),
-         strip({caption(tr("Keep the keys seen at least")), least, caption(tr("times")), kStretch}, 2, 8)},
-        nullptr);
+    QWidget* options =
+        stack({strip({filtered}, 0, 2),
+               strip({caption("Keep the keys seen at least"), least, caption("times"), kStretch}, 2, 8)},
+              nullptr);
     if (!session().document() || session().document()->checkpoint.tables.empty()) {
         options->hide();
     }
@@ -205,7 +204,7 @@ void WriteDialog::start_planning() {
     Destination destination = destination_->destination();
     destination.force = is_forced();
     planning_job().start(
-        tr("Planning"),
+        "Planning",
         [workspace = session().workspace(), editor = editor(), draft = draft_, destination](JobContext& job) {
             return Review::of(workspace, editor, draft, destination, job);
         },
@@ -219,14 +218,14 @@ void WriteDialog::take_review(Review review) {
                                std::move(review.suggestions));
     }
     if (!review.proposal.plan) {
-        set_verb(tr("Write"));
+        set_verb("Write");
         take_refusal(*review.proposal.refusal);
-        set_summary(tr("Start from %1.").arg(shown(draft_.base->name)));
+        set_summary(QString("Start from %1.").arg(shown(draft_.base->name)));
         return;
     }
     const Plan& plan = *review.proposal.plan;
     const QString name = shown(std::ranges::find_if(plan.steps, &Step::arrives)->save);
-    set_verb(without_mnemonics(tr("Write %1").arg(name.size() > 32 ? "…" + name.right(31) : name)));
+    set_verb(without_mnemonics(QString("Write %1").arg(name.size() > 32 ? "…" + name.right(31) : name)));
     take_plan(*std::move(review.proposal.plan));
 }
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "core/base/path.h"
-#include "core/model/remote_bytes.h"
-#include "core/model/source_paths.h"
+#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/source_paths.h"
 #include "ui/session/changes.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -26,10 +26,10 @@ std::vector<Rename> rules_of(const std::vector<RenameSuggestion>& suggestions) {
 CompareView::CompareView(Session& session)
     : session_(&session),
       saves_(new SaveChooser(session)),
-      absolute_(make_tolerance(tr("Absolute tolerance"), tr("atol"))),
-      relative_(make_tolerance(tr("Relative tolerance"), tr("rtol"))),
+      absolute_(make_tolerance("Absolute tolerance", "atol")),
+      relative_(make_tolerance("Relative tolerance", "rtol")),
       rename_row_(make_rename_row()),
-      table_(new TableView(session, model_, tr("Differences"))),
+      table_(new TableView(session, model_, "Differences")),
       pair_(new PairPane(session)),
       keys_(new KeyChangesPane(session)),
       comparing_(session.jobs()) {
@@ -53,7 +53,7 @@ CompareView::CompareView(Session& session)
         show_ticks();
     });
     connect(table_, &TableView::filling_menu, this, [this](QMenu* menu) {
-        menu->addAction(tr("&Tick all, or none"), this, [this] {
+        menu->addAction("&Tick all, or none", this, [this] {
             model_->toggle_all();
             show_ticks();
         });
@@ -66,7 +66,7 @@ QWidget* CompareView::make_controls() {
     slots_too_->setFont(font_of(Type::Figure));
     restore_->setFont(font_of(Type::Figure));
     restore_->setDefault(true);
-    restore_->setToolTip(tr("Tick variables, and give them in B the values that they have in A"));
+    restore_->setToolTip("Tick variables, and give them in B the values that they have in A");
     connect(slots_too_, &QCheckBox::toggled, this, [this](bool on) {
         options_.lists_slots = on;
         list();
@@ -82,7 +82,7 @@ QLineEdit* CompareView::make_tolerance(const QString& name, const QString& place
     auto* field = new QLineEdit;
     field->setAccessibleName(name);
     field->setPlaceholderText(placeholder);
-    field->setToolTip(tr("Values within atol + rtol × |a| of each other count as the same"));
+    field->setToolTip("Values within atol + rtol × |a| of each other count as the same");
     field->setValidator(new QRegularExpressionValidator(
         QRegularExpression(R"(((\d{1,20}\.?\d*|\.\d+)([eE][-+]?\d\d?)?)?)"), field));
     field->setFont(font_of(Type::Figure));
@@ -92,7 +92,7 @@ QLineEdit* CompareView::make_tolerance(const QString& name, const QString& place
 }
 
 QWidget* CompareView::make_rename_row() {
-    rename_note_->setAccessibleName(tr("Renames"));
+    rename_note_->setAccessibleName("Renames");
     for (QPushButton* button : {apply_, clear_}) {
         button->setFlat(true);
         button->setFont(font_of(Type::Figure));
@@ -147,21 +147,21 @@ void CompareView::ask() {
     comparing_.drop();
     asked_.reset();
     if (question.a.empty() || !question.b) {
-        take(nullptr, question.b ? tr("There is only one save. Open another checkpoint to compare it with.")
-                                 : tr("B did not open."));
+        take(nullptr, question.b ? "There is only one save. Open another checkpoint to compare it with."
+                                 : "B did not open.");
         return;
     }
     // A is not open yet, and taken to be as large as B.
     const Checkpoint& b = question.b->checkpoint;
     const Download download =
-        Download::scan(tr("Comparison"), remote_bytes(b) + (is_remote(question.a) ? b.bytes() : 0));
-    take(nullptr, download.note(tr("Comparing…")));
+        Download::scan("Comparison", remote_bytes(b) + (is_remote(question.a) ? b.bytes() : 0));
+    take(nullptr, download.note("Comparing…"));
     if (!isVisible()) {
         return;
     }
     asked_ = question;
     comparing_.start(
-        {tr("Comparing"), download},
+        {"Comparing", download},
         [workspace = session_->workspace(), question, renames = renames_](JobContext& job) {
             Comparison result{.a = folded(workspace.open_whole(question.a, job.quiet())), .b = question.b};
             std::vector<Pairing> pairings = pair_variables(result.a, result.b->model(), renames);
@@ -192,20 +192,20 @@ void CompareView::take(std::shared_ptr<const Comparison> comparison, const QStri
 
 void CompareView::list() {
     model_->set_comparison(comparison_, options_);
-    for (int kind = 0; const QString& title : {tr("Different"), tr("Same"), tr("All")}) {
+    for (int kind = 0; const QString& title : {"Different", "Same", "All"}) {
         kinds_->set_title(kind, comparison_
                                     ? title + " " + shown(model_->counts().at(static_cast<std::size_t>(kind)))
                                     : title);
         ++kind;
     }
-    const auto is_same = [](const Compared& row) { return row.status == Status::Same; };
+    const auto is_same = [](const ComparisonRow& row) { return row.status == Status::Same; };
     if (!comparison_) {
         table_->set_empty_note(absence_);
     } else if (std::ranges::all_of(comparison_->rows, is_same)) {
-        table_->set_empty_note(tr("The two hold the same values."));
+        table_->set_empty_note("The two hold the same values.");
     } else {
         table_->set_empty_note(
-            tr("No listed variable is of this kind. In all: %1.").arg(shown(tally(comparison_->rows))));
+            QString("No listed variable is of this kind. In all: %1.").arg(shown(tally(comparison_->rows))));
     }
     show_ticks();
     follow_selection();
@@ -213,7 +213,7 @@ void CompareView::list() {
 
 void CompareView::show_ticks() {
     const std::size_t count = comparison_ ? model_->ticked().size() : 0;
-    restore_->setText(count > 0 ? tr("Restore %1 from A…").arg(shown(count)) : tr("Restore from A…"));
+    restore_->setText(count > 0 ? QString("Restore %1 from A…").arg(shown(count)) : "Restore from A…");
     restore_->setEnabled(count > 0);
     table_->viewport()->update();
 }
@@ -255,8 +255,8 @@ void CompareView::follow_choice() {
 }
 
 void CompareView::reveal(const std::string& name) {
-    const auto row =
-        std::ranges::find(comparison_->rows, name, [](const Compared& each) { return each.pairing.name; });
+    const auto row = std::ranges::find(comparison_->rows, name,
+                                       [](const ComparisonRow& each) { return each.pairing.name; });
     if (row == comparison_->rows.end()) {
         return;
     }
@@ -271,7 +271,7 @@ void CompareView::reveal(const std::string& name) {
 }
 
 void CompareView::show_row(const QModelIndex& index) {
-    const Compared* row = index.isValid() ? &model_->row(index) : nullptr;
+    const ComparisonRow* row = index.isValid() ? &model_->row(index) : nullptr;
     if (std::exchange(shown_row_, row) != row) {
         const bool is_by_key = row != nullptr && row->difference.keys;
         pair_->show_pair(comparison_, is_by_key ? nullptr : row);
@@ -288,10 +288,10 @@ void CompareView::offer_renames() {
             pairs += suggestion.pairs;
         }
         rename_note_->set_text(
-            tr("Renaming %1 would pair %2.")
+            QString("Renaming %1 would pair %2.")
                 .arg(rules_text(rules_of(comparison_->suggestions)), shown(count_of(pairs, "variable"))));
     } else {
-        rename_note_->set_text(tr("Renamed in A: %1.").arg(rules_text(renames_)));
+        rename_note_->set_text(QString("Renamed in A: %1.").arg(rules_text(renames_)));
     }
     apply_->setVisible(has_suggestions);
     clear_->setVisible(!renames_.empty());

@@ -59,13 +59,13 @@ private:
 
     Session* session_;
     SaveChooser* saves_;
-    Segments* kinds_ = new Segments({tr("Different"), tr("Same"), tr("All")});
-    QCheckBox* slots_too_ = new QCheckBox(tr("List slots"));
+    Segments* kinds_ = new Segments({"Different", "Same", "All"});
+    QCheckBox* slots_too_ = new QCheckBox("List slots");
     QLineEdit* absolute_;
     QLineEdit* relative_;
     Label* rename_note_ = new Label;
-    QPushButton* apply_ = new QPushButton(tr("Apply renames"));
-    QPushButton* clear_ = new QPushButton(tr("Clear renames"));
+    QPushButton* apply_ = new QPushButton("Apply renames");
+    QPushButton* clear_ = new QPushButton("Clear renames");
     QPushButton* restore_ = new QPushButton;
     QWidget* rename_row_;
     ComparisonModel* model_ = new ComparisonModel(this);
@@ -83,7 +83,7 @@ private:
     std::optional<Question> asked_;
     std::shared_ptr<const Comparison> comparison_;
     QString absence_;
-    const Compared* shown_row_ = nullptr;
+    const ComparisonRow* shown_row_ = nullptr;
     JobSlot comparing_;
 };
 

@@ -11,30 +11,27 @@
 namespace ckptscope::ui {
 namespace {
 
-Cell status_cell(const Compared& row) {
+Cell status_cell(const ComparisonRow& row) {
     if (row.failure) {
-        return {.text = ComparisonModel::tr("Unreadable"),
+        return {.text = "Unreadable",
                 .tone = Tone::Warning,
                 .strong = true,
                 .mark = Mark::Warning,
                 .exact = shown(Finding::error(*row.failure).summary())};
     }
     if (row.has_new_not_finite()) {
-        return {.text = ComparisonModel::tr("New NaN"),
-                .tone = Tone::NotFinite,
-                .strong = true,
-                .mark = Mark::NotFinite};
+        return {.text = "New NaN", .tone = Tone::NotFinite, .strong = true, .mark = Mark::NotFinite};
     }
     return {.text = capitalised(shown(name_of(row.status))),
             .tone = row.has_figures() ? Tone::Muted : Tone::Plain,
             .strong = !row.has_figures()};
 }
 
-QString note_on(const Comparison& comparison, const Compared& row) {
+QString note_on(const Comparison& comparison, const ComparisonRow& row) {
     QStringList notes;
     if (const std::optional<KeyChanges>& keys = row.difference.keys;
         keys && keys->admitted + keys->evicted > 0) {
-        notes << ComparisonModel::tr("+%1 −%2 keys")
+        notes << QString("+%1 −%2 keys")
                      .arg(shown(rounded_count(keys->admitted)), shown(rounded_count(keys->evicted)));
     }
     notes << shown(what_else_changed(comparison.a, comparison.b->model(), row.pairing));
@@ -51,18 +48,15 @@ Cell with_text(Cell cell, const QString& text) {
 
 ComparisonModel::ComparisonModel(QObject* parent)
     : CellModel(
-          {{.title = tr("Variable")},
-           {.title = tr("Shape"), .width = 116, .kind = Column::Kind::Figure, .least_table_width = 1100},
-           {.title = tr("Status"), .width = 108},
-           {.title = tr("Relative change"), .width = 128, .kind = Column::Kind::Figure},
+          {{.title = "Variable"},
+           {.title = "Shape", .width = 116, .kind = Column::Kind::Figure, .least_table_width = 1100},
+           {.title = "Status", .width = 108},
+           {.title = "Relative change", .width = 128, .kind = Column::Kind::Figure},
            {.width = 80, .least_table_width = 1000},
-           {.title = tr("Values changed"), .width = 122, .kind = Column::Kind::Figure},
-           {.title = tr("Largest change"),
-            .width = 120,
-            .kind = Column::Kind::Figure,
-            .least_table_width = 800},
-           {.title = tr("Cosine"), .width = 78, .kind = Column::Kind::Figure, .least_table_width = 700},
-           {.title = tr("NaN, Inf in B"), .width = 104, .kind = Column::Kind::Figure}},
+           {.title = "Values changed", .width = 122, .kind = Column::Kind::Figure},
+           {.title = "Largest change", .width = 120, .kind = Column::Kind::Figure, .least_table_width = 800},
+           {.title = "Cosine", .width = 78, .kind = Column::Kind::Figure, .least_table_width = 700},
+           {.title = "NaN, Inf in B", .width = 104, .kind = Column::Kind::Figure}},
           parent) {}
 
 void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> comparison, const Options& options) {
@@ -76,7 +70,8 @@ void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> compariso
     counts_ = {};
     most_change_ = 0;
     const NameSearch search(options.search);
-    for (const Compared& row : comparison_ ? std::span(comparison_->rows) : std::span<const Compared>()) {
+    for (const ComparisonRow& row :
+         comparison_ ? std::span(comparison_->rows) : std::span<const ComparisonRow>()) {
         const Variable& variable = comparison_->variable_of(row);
         // A slot with trouble of its own is listed anyway.
         const bool is_quiet_slot =
@@ -98,7 +93,7 @@ void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> compariso
     endResetModel();
 }
 
-bool ComparisonModel::can_restore(const Compared& row) const {
+bool ComparisonModel::can_restore(const ComparisonRow& row) const {
     return row.pairing.a && row.pairing.b && row.pairing.b != comparison_->b->model().manifest;
 }
 
@@ -110,7 +105,7 @@ void ComparisonModel::toggle(const QModelIndex& index) {
 
 void ComparisonModel::toggle_all() {
     const std::size_t before = ticked_.size();
-    for (const Compared* row : rows_) {
+    for (const ComparisonRow* row : rows_) {
         if (can_restore(*row)) {
             ticked_.insert(row->pairing.name);
         }
@@ -122,7 +117,7 @@ void ComparisonModel::toggle_all() {
 
 void ComparisonModel::sort_rows(const Options& options) {
     if (options.sort_by == NameColumn) {
-        std::ranges::stable_sort(rows_, natural_less, [this](const Compared* row) -> std::string_view {
+        std::ranges::stable_sort(rows_, natural_less, [this](const ComparisonRow* row) -> std::string_view {
             return comparison_->variable_of(*row).display_name();
         });
         if (options.descending) {
@@ -130,19 +125,19 @@ void ComparisonModel::sort_rows(const Options& options) {
         }
         return;
     }
-    const auto key = [&](const Compared* row) {
+    const auto key = [&](const ComparisonRow* row) {
         const Difference& figures = row->difference;
         const Variable& variable = comparison_->variable_of(*row);
         std::pair<int, double> rank;
         switch (options.sort_by) {
             case ShapeColumn: rank.second = static_cast<double>(variable.count()); break;
-            case StatusColumn: rank.first = row->gravity().first; break;
+            case StatusColumn: rank.first = row->sort_key().first; break;
             case CountColumn: rank.second = static_cast<double>(figures.changed); break;
             case LargestColumn: rank.second = std::fmax(figures.max_abs, -1); break;
             case CosineColumn: rank.second = std::fmin(figures.cosine, 2); break;
             case NotFiniteColumn: rank.second = static_cast<double>(figures.not_finite_b); break;
             // A step counter always changes, and is never the news.
-            default: rank = variable.role == Role::Bookkeeping && row->has_figures() ? rank : row->gravity();
+            default: rank = variable.role == Role::Bookkeeping && row->has_figures() ? rank : row->sort_key();
         }
         return options.descending ? std::pair(-rank.first, -rank.second) : rank;
     };
@@ -153,11 +148,11 @@ QModelIndex ComparisonModel::index_of(std::size_t variable) const {
     const std::optional<std::size_t> folded =
         comparison_->b->model().index_of(comparison_->b->model_name(variable));
     const auto found =
-        std::ranges::find_if(rows_, [folded](const Compared* row) { return row->pairing.b == folded; });
+        std::ranges::find_if(rows_, [folded](const ComparisonRow* row) { return row->pairing.b == folded; });
     return index(static_cast<int>(found - rows_.begin()), 0);
 }
 
-QModelIndex ComparisonModel::index_of(const Compared& row) const {
+QModelIndex ComparisonModel::index_of(const ComparisonRow& row) const {
     return index(static_cast<int>(std::ranges::find(rows_, &row) - rows_.begin()), 0);
 }
 
@@ -166,7 +161,7 @@ QModelIndex ComparisonModel::index(int row, int column, const QModelIndex& paren
 }
 
 Cell ComparisonModel::cell(const QModelIndex& index) const {
-    const Compared& compared = row(index);
+    const ComparisonRow& compared = row(index);
     const Variable& variable = comparison_->variable_of(compared);
     const Difference& figures = compared.difference;
     switch (index.column()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/comparison.h"
+#include "core/analysis/compare/comparison.h"
 #include "ui/session/document.h"
 #include "ui/widgets/cell_model.h"
 
@@ -10,11 +10,11 @@ namespace ckptscope::ui {
 struct Comparison {
     Checkpoint a;
     DocumentPtr b;
-    std::vector<Compared> rows;
+    std::vector<ComparisonRow> rows;
     std::vector<RenameSuggestion> suggestions;
 
     /// B's variable, or A's where B has none.
-    const Variable& variable_of(const Compared& row) const {
+    const Variable& variable_of(const ComparisonRow& row) const {
         return row.pairing.b ? b->model().variables.at(*row.pairing.b)
                              : a.variables.at(row.pairing.a.value());
     }
@@ -56,12 +56,12 @@ public:
 
     /// How many rows each choice of `Show` would list.
     const std::array<std::size_t, 3>& counts() const { return counts_; }
-    const Compared& row(const QModelIndex& index) const {
+    const ComparisonRow& row(const QModelIndex& index) const {
         return *rows_.at(static_cast<std::size_t>(index.row()));
     }
     /// Invalid if that stored variable of B, or its table, is not listed.
     QModelIndex index_of(std::size_t variable) const;
-    QModelIndex index_of(const Compared& row) const;
+    QModelIndex index_of(const ComparisonRow& row) const;
 
     Cell cell(const QModelIndex& index) const override;
     QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
@@ -71,11 +71,11 @@ public:
     }
 
 private:
-    bool can_restore(const Compared& row) const;
+    bool can_restore(const ComparisonRow& row) const;
     void sort_rows(const Options& options);
 
     std::shared_ptr<const Comparison> comparison_;
-    std::vector<const Compared*> rows_;
+    std::vector<const ComparisonRow*> rows_;
     std::set<std::string> ticked_;
     std::string ticked_in_;
     std::array<std::size_t, 3> counts_{};

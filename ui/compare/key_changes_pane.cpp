@@ -10,7 +10,7 @@ namespace {
 
 std::vector<Cell> moved_row(const KeyChanges::Moved& moved, double farthest) {
     if (std::isinf(moved.l2)) {
-        return {key_cell(moved.key), {}, {.text = KeyChangesPane::tr("NaN, Inf"), .tone = Tone::NotFinite}};
+        return {key_cell(moved.key), {}, {.text = "NaN, Inf", .tone = Tone::NotFinite}};
     }
     return {key_cell(moved.key),
             {.bar = Cell::Bar{.solid = moved.l2 > 0 ? moved.l2 / farthest : 0,
@@ -21,15 +21,15 @@ std::vector<Cell> moved_row(const KeyChanges::Moved& moved, double farthest) {
 }  // namespace
 
 KeyChangesPane::KeyChangesPane(Session& session)
-    : fates_(new BarPlot(session, tr("What became of the keys"))),
-      rows_(new RowsModel({{.title = tr("Key")},
+    : fates_(new BarPlot(session, "What became of the keys")),
+      rows_(new RowsModel({{.title = "Key"},
                            {.width = 76, .least_table_width = 370},
-                           {.title = tr("Moved, L2"), .width = 92, .kind = Column::Kind::Figure}},
+                           {.title = "Moved, L2", .width = 92, .kind = Column::Kind::Figure}},
                           this)),
-      table_(new TableView(session, rows_, tr("Keys that moved most"))),
-      values_(new KeyRows(session, tr("The key in both"))) {
-    summary_->setAccessibleName(tr("Key changes"));
-    table_->set_empty_note(tr("No key moved."));
+      table_(new TableView(session, rows_, "Keys that moved most")),
+      values_(new KeyRows(session, "The key in both")) {
+    summary_->setAccessibleName("Key changes");
+    table_->set_empty_note("No key moved.");
     values_->setFixedHeight(px(84));
     QWidget* left = stack({strip({title_, summary_, kStretch}, 8, 4), fates_, rule(), values_}, fates_);
     QWidget* panes = split_panes("key-changes", Qt::Horizontal, left, table_, 825, 390);
@@ -39,26 +39,27 @@ KeyChangesPane::KeyChangesPane(Session& session)
     });
 }
 
-void KeyChangesPane::show_pair(const std::shared_ptr<const Comparison>& comparison, const Compared* row) {
+void KeyChangesPane::show_pair(const std::shared_ptr<const Comparison>& comparison,
+                               const ComparisonRow* row) {
     const KeyChanges keys = row != nullptr ? row->difference.keys.value() : KeyChanges();
     moved_ = keys.moved;
     const auto finite =
         std::ranges::find_if(moved_, [](const KeyChanges::Moved& moved) { return std::isfinite(moved.l2); });
     rows_->set_rows(moved_.size(), [moved = moved_, farthest = finite != moved_.end() ? finite->l2 : 0](
                                        std::size_t index) { return moved_row(moved[index], farthest); });
-    values_->show_note(tr("No key that both have has changed."));
+    values_->show_note("No key that both have has changed.");
     if (row == nullptr) {
         return;
     }
     const Variable& after = comparison->variable_of(*row);
-    sides_ = {{tr("A"), comparison->a.variables[row->pairing.a.value()].table}, {tr("B"), after.table}};
+    sides_ = {{"A", comparison->a.variables[row->pairing.a.value()].table}, {"B", after.table}};
     title_->set_text(shown(after.name));
     summary_->set_text(shown(keys.text()));
     std::vector<BarPlot::Bar> bars;
-    for (const auto& [word, count, scope] : {std::tuple(tr("Evicted"), keys.evicted, std::size_t{2}),
-                                             {tr("Unchanged"), keys.unchanged, kScopeColours},
-                                             {tr("Changed"), keys.changed, 1},
-                                             {tr("Admitted"), keys.admitted, 0}}) {
+    for (const auto& [word, count, scope] : {std::tuple(QString("Evicted"), keys.evicted, std::size_t{2}),
+                                             {"Unchanged", keys.unchanged, kScopeColours},
+                                             {"Changed", keys.changed, 1},
+                                             {"Admitted", keys.admitted, 0}}) {
         bars.push_back({.label = word,
                         .solid = count,
                         .description = word + ": " + shown(count_of(count, "key")),

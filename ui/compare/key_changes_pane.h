@@ -15,7 +15,7 @@ public:
     explicit KeyChangesPane(Session& session);
 
     /// `row` is one of the comparison's that went by key, or null.
-    void show_pair(const std::shared_ptr<const Comparison>& comparison, const Compared* row);
+    void show_pair(const std::shared_ptr<const Comparison>& comparison, const ComparisonRow* row);
 
 private:
     Label* title_ = new Label({.type = Type::PaneTitle});

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/model/remote_bytes.h"
+#include "core/model/checkpoint/remote_bytes.h"
 #include "ui/plots/colours.h"
 #include "ui/plots/legend.h"
 #include "ui/style/names.h"
@@ -11,17 +11,17 @@
 namespace ckptscope::ui {
 namespace {
 
-QString why_not_drawn(const Comparison& comparison, const Compared& row) {
+QString why_not_drawn(const Comparison& comparison, const ComparisonRow& row) {
     switch (row.status) {
-        case Status::Added: return PairPane::tr("This variable is only in B.");
-        case Status::Removed: return PairPane::tr("This variable is only in A.");
+        case Status::Added: return "This variable is only in B.";
+        case Status::Removed: return "This variable is only in A.";
         case Status::Reshaped:
-            return PairPane::tr("The shapes differ: %1.")
+            return QString("The shapes differ: %1.")
                 .arg(shown(what_else_changed(comparison.a, comparison.b->model(), row.pairing)));
         default:
             return row.failure && comparison.variable_of(row).table
                        ? shown(Finding::error(*row.failure).summary())
-                       : PairPane::tr("Only numbers can be drawn, and these values are not.");
+                       : "Only numbers can be drawn, and these values are not.";
     }
 }
 
@@ -30,26 +30,25 @@ QString why_not_drawn(const Comparison& comparison, const Compared& row) {
 PairPane::PairPane(Session& session)
     : session_(&session),
       chooser_(new PlaneChooser(session)),
-      maps_(new HeatMap(session, tr("Heat maps of the pair"))),
-      histograms_(new HistogramPlot(session, tr("Histograms of the pair"))),
-      rows_(new RowsModel({{.title = tr("Rows")},
+      maps_(new HeatMap(session, "Heat maps of the pair")),
+      histograms_(new HistogramPlot(session, "Histograms of the pair")),
+      rows_(new RowsModel({{.title = "Rows"},
                            {.width = 76, .least_table_width = 300},
-                           {.title = tr("Moved, L2"), .width = 92, .kind = Column::Kind::Figure}},
+                           {.title = "Moved, L2", .width = 92, .kind = Column::Kind::Figure}},
                           this)),
-      table_(new TableView(session, rows_, tr("Rows that moved most"))),
+      table_(new TableView(session, rows_, "Rows that moved most")),
       surveying_(session.jobs()) {
     histograms_->set_logarithmic(true);
     auto* legend = new Legend(
         [] {
-            return std::vector<Legend::Entry>{{tr("A"), theme().scope(kScopeColours, true)},
-                                              {tr("B"), theme().text}};
+            return std::vector<Legend::Entry>{{"A", theme().scope(kScopeColours, true)}, {"B", theme().text}};
         },
         Qt::AlignRight);
     QWidget* pictures =
         stack({strip({title_, kStretch, heat_map_controls(maps_)}, 8, 4), chooser_, maps_}, maps_);
     QWidget* values =
-        stack({strip({heading(tr("Values")),
-                      new Label({.type = Type::Small, .tone = Tone::Muted}, tr("count, log scale")), legend},
+        stack({strip({heading("Values"),
+                      new Label({.type = Type::Small, .tone = Tone::Muted}, "count, log scale"), legend},
                      8, 0),
                histograms_},
               histograms_);
@@ -65,10 +64,9 @@ PairPane::PairPane(Session& session)
     show_pair(nullptr, nullptr);
 }
 
-void PairPane::show_pair(const std::shared_ptr<const Comparison>& comparison, const Compared* row) {
+void PairPane::show_pair(const std::shared_ptr<const Comparison>& comparison, const ComparisonRow* row) {
     title_->set_text(row != nullptr ? shown(comparison->variable_of(*row).display_name()) : QString());
-    absence_ =
-        row != nullptr ? why_not_drawn(*comparison, *row) : tr("Select a variable to see how it changed.");
+    absence_ = row != nullptr ? why_not_drawn(*comparison, *row) : "Select a variable to see how it changed.";
     before_.reset();
     std::shared_ptr<const Variable> after;
     if (row != nullptr && row->pairing.a && row->pairing.b) {
@@ -97,17 +95,17 @@ void PairPane::show_plane() {
     surveying_.drop();
     list_rows({});
     const Download download =
-        session_->looking(tr("Rows that moved"), remote_bytes(after.get()) + remote_bytes(before_.get()));
-    table_->set_empty_note(after ? download.note(tr("Reading…")) : tr("There are no rows to rank."));
+        session_->looking("Rows that moved", remote_bytes(after.get()) + remote_bytes(before_.get()));
+    table_->set_empty_note(after ? download.note("Reading…") : "There are no rows to rank.");
     if (after) {
         surveying_.start(
-            {tr("Ranking rows"), download},
+            {"Ranking rows", download},
             [after, before = before_](JobContext& job) {
                 return survey_rows(*after, before.get(), kMostRows, job);
             },
             [this](const RowSurvey& survey) {
                 list_rows(survey);
-                table_->set_empty_note(tr("No row moved."));
+                table_->set_empty_note("No row moved.");
             },
             [this](const Error& error) { table_->set_empty_note(as_sentence(error)); });
     }
@@ -123,7 +121,7 @@ void PairPane::list_rows(const RowSurvey& survey) {
               .tone = Tone::NotFinite,
               .mark = Mark::NotFinite},
              {},
-             {.text = tr("NaN, Inf"), .tone = Tone::NotFinite}});
+             {.text = "NaN, Inf", .tone = Tone::NotFinite}});
     }
     for (const RowSurvey::Moved& moved : survey.moved) {
         const Shape& shape = chooser_->plane().shape;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/row_survey.h"
+#include "core/analysis/values/row_survey.h"
 #include "ui/compare/comparison_model.h"
 #include "ui/plots/heat_map.h"
 #include "ui/plots/histogram_plot.h"
@@ -17,7 +17,7 @@ public:
     explicit PairPane(Session& session);
 
     /// `row` is one of the comparison's. Both may be null.
-    void show_pair(const std::shared_ptr<const Comparison>& comparison, const Compared* row);
+    void show_pair(const std::shared_ptr<const Comparison>& comparison, const ComparisonRow* row);
 
 private:
     void show_plane();

@@ -8,11 +8,11 @@
 namespace ckptscope::ui {
 
 SaveChooser::SaveChooser(Session& session)
-    : session_(&session), a_(combo_box(tr("Save A"))), b_(combo_box(tr("Save B"))) {
+    : session_(&session), a_(combo_box("Save A")), b_(combo_box("Save B")) {
     const auto caption = [](const QString& text) {
         return new Label({.tone = Tone::Muted, .strong = true}, text);
     };
-    QWidget* row = strip({caption(tr("A")), a_, caption(tr("→  B")), b_});
+    QWidget* row = strip({caption("A"), a_, caption("→  B"), b_});
     row->layout()->setContentsMargins({});
     stack({row}, row, this);
     a_->setMaximumWidth(px(220));

@@ -17,9 +17,9 @@ namespace {
 using Lines = std::vector<FactList::Line>;
 
 Lines metadata_of(const Checkpoint& checkpoint) {
-    Lines lines = {{.name = DetailsView::tr("This save")},
-                   {.name = DetailsView::tr("Path"), .value = shown(checkpoint.path)},
-                   {.name = DetailsView::tr("Format"), .value = shown(checkpoint.format.title)}};
+    Lines lines = {{.name = "This save"},
+                   {.name = "Path", .value = shown(checkpoint.path)},
+                   {.name = "Format", .value = shown(checkpoint.format.title)}};
     add_facts(lines, checkpoint.facts);
     return lines;
 }
@@ -36,8 +36,8 @@ QString read_for_display(const FilePtr& file) {
         lines << parts.join('\t');
     }
     if (file->size() > kMostShown) {
-        lines << DetailsView::tr("… and %1 more, which is not shown.")
-                     .arg(shown(byte_text(file->size() - kMostShown)));
+        lines
+            << QString("… and %1 more, which is not shown.").arg(shown(byte_text(file->size() - kMostShown)));
     }
     return lines.join('\n');
 }
@@ -46,25 +46,25 @@ QString read_for_display(const FilePtr& file) {
 
 DetailsView::DetailsView(Session& session)
     : session_(&session),
-      rows_(new RowsModel({{.title = tr("Finding"), .kind = Column::Kind::Sentence},
-                           {.title = tr("Variable"), .least_table_width = 480},
-                           {.title = tr("File"), .width = 200, .least_table_width = 800}},
+      rows_(new RowsModel({{.title = "Finding", .kind = Column::Kind::Sentence},
+                           {.title = "Variable", .least_table_width = 480},
+                           {.title = "File", .width = 200, .least_table_width = 800}},
                           this)),
-      table_(new TableView(session, rows_, tr("Findings"))),
-      texts_(combo_box(tr("Text file"))),
-      text_pane_(stack({strip({heading(tr("Text")), texts_, kStretch}), rule(), text_}, text_)),
+      table_(new TableView(session, rows_, "Findings")),
+      texts_(combo_box("Text file")),
+      text_pane_(stack({strip({heading("Text"), texts_, kStretch}), rule(), text_}, text_)),
       reading_(session.jobs()) {
     QFont fixed = QFontDatabase::systemFont(QFontDatabase::FixedFont);
     fixed.setPixelSize(px(12));
     text_->setFont(fixed);
-    text_->setAccessibleName(tr("Text"));
+    text_->setAccessibleName("Text");
     text_->setReadOnly(true);
     text_->setFrameShape(QFrame::NoFrame);
     text_->document()->setDocumentMargin(px(14));
     explanation_->setFixedHeight(px(170));
     wrap_sentences(*table_);
     QWidget* findings =
-        stack({strip({heading(tr("Findings")), count_, kStretch}), table_, rule(), explanation_}, table_);
+        stack({strip({heading("Findings"), count_, kStretch}), table_, rule(), explanation_}, table_);
     QWidget* panes = split_panes("details", Qt::Horizontal, findings,
                                  split_panes("texts", Qt::Vertical, facts_, text_pane_, 280, 396), 700, 515);
     stack({panes}, panes, this);
@@ -101,8 +101,8 @@ void DetailsView::list_findings() {
     });
     count_->set_text(findings_->empty() ? QString() : shown(tally(*findings_)));
     table_->set_empty_note(session_->health().is_verified
-                               ? tr("Nothing is wrong with this save.")
-                               : tr("Nothing is wrong with this save's structure. Verify reads all of it."));
+                               ? "Nothing is wrong with this save."
+                               : "Nothing is wrong with this save's structure. Verify reads all of it.");
     const auto same = std::ranges::find(*findings_, chosen, &Finding::message);
     const QModelIndex row =
         rows_->index(same != findings_->end() ? static_cast<int>(same - findings_->begin()) : 0, 0);
@@ -116,12 +116,12 @@ void DetailsView::explain_finding(const QModelIndex& row) {
         return;
     }
     const Finding& finding = findings_->at(static_cast<std::size_t>(row.row()));
-    Lines lines = {{.name = finding.is_error() ? tr("Error") : tr("Warning"),
-                    .value = capitalised(shown(finding.cause)) + "."},
-                   {.name = tr("What to try"), .value = shown(finding.hint)},
-                   {.name = tr("Variable"), .value = shown(finding.variable)},
-                   {.name = tr("File"), .value = shown(finding.file)},
-                   {.name = tr("Offset"), .value = finding.offset ? shown(*finding.offset) : QString()}};
+    Lines lines = {
+        {.name = finding.is_error() ? "Error" : "Warning", .value = capitalised(shown(finding.cause)) + "."},
+        {.name = "What to try", .value = shown(finding.hint)},
+        {.name = "Variable", .value = shown(finding.variable)},
+        {.name = "File", .value = shown(finding.file)},
+        {.name = "Offset", .value = finding.offset ? shown(*finding.offset) : QString()}};
     std::erase_if(lines, [](const FactList::Line& line) { return line.value.isEmpty(); });
     explanation_->set_lines(lines);
 }
@@ -146,7 +146,7 @@ void DetailsView::read_text() {
         const FilePtr file =
             session_->document()->checkpoint.documents.at(static_cast<std::size_t>(texts_->currentIndex()));
         reading_.start(
-            tr("Reading %1").arg(shown(file->name())),
+            QString("Reading %1").arg(shown(file->name())),
             [file](JobContext& /*job*/) { return read_for_display(file); },
             [this](const QString& text) { text_->setPlainText(text); },
             [this](const Error& error) { text_->setPlainText(shown(error.what())); });

@@ -26,8 +26,8 @@ private:
     RowsModel* rows_;
     TableView* table_;
     Label* count_ = new Label({.tone = Tone::Muted});
-    FactList* explanation_ = new FactList(tr("Finding"));
-    FactList* facts_ = new FactList(tr("Metadata"));
+    FactList* explanation_ = new FactList("Finding");
+    FactList* facts_ = new FactList("Metadata");
     QComboBox* texts_;
     QPlainTextEdit* text_ = new QPlainTextEdit;
     QWidget* text_pane_;

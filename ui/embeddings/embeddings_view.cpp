@@ -4,8 +4,8 @@
 
 #include "core/base/natural_order.h"
 #include "core/base/path.h"
-#include "core/edit/counters.h"
-#include "ui/session/figures.h"
+#include "core/edit/resolve/step_counters.h"
+#include "ui/session/scan_results.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -17,9 +17,9 @@ std::size_t scope_of_table(const Document& document, const KeyedTable& table) {
 
 Cell not_finite_cell(const Session& session, const Document& document, const KeyedTable& table) {
     const std::optional<Outcome<Statistics>> outcome =
-        session.document().get() == &document ? session.figures().statistics(table) : std::nullopt;
+        session.document().get() == &document ? session.scans().statistics(table) : std::nullopt;
     if (!outcome || outcome->failure) {
-        return outcome ? Cell{.text = EmbeddingsView::tr("unreadable"), .tone = Tone::Warning} : Cell();
+        return outcome ? Cell{.text = "unreadable", .tone = Tone::Warning} : Cell();
     }
     return Cell::of_not_finite(outcome->value.not_finite());
 }
@@ -29,11 +29,10 @@ Cell name_cell(const KeyedTable& table, const TablePtr& weights) {
     if (weights) {
         const bool differs = weights->admitted.size() != table.admitted.size();
         cell.text = "    └ " + shown(table.slot_label());
-        cell.note = differs ? EmbeddingsView::tr("slot, with other keys than its weights")
-                            : EmbeddingsView::tr("slot");
+        cell.note = differs ? "slot, with other keys than its weights" : "slot";
         cell.tone = differs ? Tone::Warning : Tone::Plain;
     } else if (table.has_side_files()) {
-        cell.note = EmbeddingsView::tr("and %1 on SSD").arg(shown(count_of(table.rows_outside(), "row")));
+        cell.note = QString("and %1 on SSD").arg(shown(count_of(table.rows_outside(), "row")));
     }
     return cell;
 }
@@ -63,30 +62,29 @@ std::vector<Cell> table_row(const Session& session, const Document& document, co
 
 EmbeddingsView::EmbeddingsView(Session& session)
     : session_(&session),
-      table_rows_(new RowsModel({{.title = tr("Table")},
-                                 {.title = tr("Keys"), .width = 110, .kind = Column::Kind::Figure},
+      table_rows_(new RowsModel({{.title = "Table"},
+                                 {.title = "Keys", .width = 110, .kind = Column::Kind::Figure},
                                  {.width = 104, .least_table_width = 960},
-                                 {.title = tr("Filtered"), .width = 104, .kind = Column::Kind::Figure},
-                                 {.title = tr("Dim"), .width = 56, .kind = Column::Kind::Figure},
-                                 {.title = tr("Parts"), .width = 60, .kind = Column::Kind::Figure},
-                                 {.title = tr("Skew"), .width = 68, .kind = Column::Kind::Figure},
-                                 {.title = tr("Size"), .width = 96, .kind = Column::Kind::Quantity},
-                                 {.title = tr("NaN, Inf"), .width = 92, .kind = Column::Kind::Figure}},
+                                 {.title = "Filtered", .width = 104, .kind = Column::Kind::Figure},
+                                 {.title = "Dim", .width = 56, .kind = Column::Kind::Figure},
+                                 {.title = "Parts", .width = 60, .kind = Column::Kind::Figure},
+                                 {.title = "Skew", .width = 68, .kind = Column::Kind::Figure},
+                                 {.title = "Size", .width = 96, .kind = Column::Kind::Quantity},
+                                 {.title = "NaN, Inf", .width = 92, .kind = Column::Kind::Figure}},
                                 this)),
-      tables_(new TableView(session, table_rows_, tr("Keyed tables"))),
+      tables_(new TableView(session, table_rows_, "Keyed tables")),
       plots_(new TablePlots(session)),
       key_rows_(new RowsModel(
-          {{.title = tr("Notable keys")}, {.title = tr("Seen"), .width = 100, .kind = Column::Kind::Figure}},
-          this)),
-      keys_(new TableView(session, key_rows_, tr("Notable keys"))),
-      found_(new KeyRows(session, tr("The key"))),
+          {{.title = "Notable keys"}, {.title = "Seen", .width = 100, .kind = Column::Kind::Figure}}, this)),
+      keys_(new TableView(session, key_rows_, "Notable keys")),
+      found_(new KeyRows(session, "The key")),
       surveying_(session.jobs()) {
-    key_->setAccessibleName(tr("Key"));
-    key_->setPlaceholderText(tr("Look up a key"));
+    key_->setAccessibleName("Key");
+    key_->setPlaceholderText("Look up a key");
     key_->setFont(font_of(Type::Figure));
     key_->setFixedWidth(px(210));
     key_->setValidator(new QRegularExpressionValidator(QRegularExpression(R"(\s*-?[0-9]{0,20}\s*)"), key_));
-    QWidget* look = stack({strip({heading(tr("Key")), key_, partial_, kStretch}, 6, 6), found_}, found_);
+    QWidget* look = stack({strip({heading("Key"), key_, partial_, kStretch}, 6, 6), found_}, found_);
     QWidget* lower = split_panes("table-figures", Qt::Vertical, plots_,
                                  split_panes("keys", Qt::Horizontal, keys_, look, 370, 845), 250, 250);
     QWidget* panes = split_panes("embeddings", Qt::Vertical, tables_, lower, 190, 500);
@@ -107,7 +105,7 @@ EmbeddingsView::EmbeddingsView(Session& session)
     });
     connect(&session, &Session::document_changed, this, &EmbeddingsView::list_tables);
     connect(&session, &Session::selection_changed, this, &EmbeddingsView::follow_selection);
-    connect(&session.figures(), &Figures::statistics_changed, tables_->viewport(),
+    connect(&session.scans(), &ScanResults::statistics_changed, tables_->viewport(),
             qOverload<>(&QWidget::update));
 }
 
@@ -152,27 +150,26 @@ void EmbeddingsView::follow_selection() {
 
 void EmbeddingsView::show_table(const TablePtr& table) {
     plots_->show_table(*table, scope_of_table(*session_->document(), *table));
-    partial_->set_text(table->has_side_files()
-                           ? tr("Rows on SSD are only counted, so these figures are partial.")
-                           : QString());
+    partial_->set_text(table->has_side_files() ? "Rows on SSD are only counted, so these figures are partial."
+                                               : QString());
     list_keys({});
     const Download download = Download::scan(
-        tr("Survey of keys"), is_remote(session_->document()->checkpoint.path) ? table->bytes() : 0);
-    plots_->show_trouble(download.note(tr("Reading…")));
-    keys_->set_empty_note(download.note(tr("Reading…")));
+        "Survey of keys", is_remote(session_->document()->checkpoint.path) ? table->bytes() : 0);
+    plots_->show_trouble(download.note("Reading…"));
+    keys_->set_empty_note(download.note("Reading…"));
     surveying_.start(
-        {tr("Surveying %1").arg(shown(table->name.text())), download},
+        {QString("Surveying %1").arg(shown(table->name.text())), download},
         [table, document = session_->document()](JobContext& job) {
             return survey_table(*table, stored_step_of(document->checkpoint, job), job);
         },
         [this](const TableSurvey& survey) {
             plots_->show_survey(survey);
             list_keys(survey);
-            keys_->set_empty_note(tr("No key stands out."));
+            keys_->set_empty_note("No key stands out.");
         },
         [this](const Error& error) {
             plots_->show_trouble(capitalised(shown(error.problem().cause)) + ".");
-            keys_->set_empty_note(tr("The table was not read."));
+            keys_->set_empty_note("The table was not read.");
         });
 }
 
@@ -181,7 +178,7 @@ void EmbeddingsView::list_keys(const TableSurvey& survey) {
     rows.reserve(survey.wild_keys.size() + survey.hottest.size());
     notable_keys_ = survey.wild_keys;
     for (const std::int64_t key : survey.wild_keys) {
-        rows.push_back({key_cell(key), {.text = tr("NaN or huge"), .tone = Tone::Warning}});
+        rows.push_back({key_cell(key), {.text = "NaN or huge", .tone = Tone::Warning}});
     }
     for (const TableSurvey::Hot& hot : survey.hottest) {
         notable_keys_.push_back(hot.key);
@@ -198,13 +195,13 @@ void EmbeddingsView::list_keys(const TableSurvey& survey) {
 void EmbeddingsView::look_up() {
     const std::optional<std::int64_t> key = parse_number<std::int64_t>(key_->text().trimmed().toStdString());
     if (!key || !shown_) {
-        found_->show_note(key_->text().trimmed().isEmpty() ? tr("Type a key to see its row, with its slots.")
-                                                           : tr("A key is a signed 64-bit integer."));
+        found_->show_note(key_->text().trimmed().isEmpty() ? "Type a key to see its row, with its slots."
+                                                           : "A key is a signed 64-bit integer.");
         return;
     }
     const Checkpoint& checkpoint = session_->document()->checkpoint;
     const TablePtr weights = shown_->slot_of.empty() ? shown_ : table_named(checkpoint, shown_->slot_of);
-    KeyRows::Tables tables = {{tr("Weights"), weights}};
+    KeyRows::Tables tables = {{"Weights", weights}};
     for (const TablePtr& slot : slots_of(checkpoint, *weights)) {
         tables.emplace_back(shown(slot->slot_label()), slot);
     }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/analysis/statistics.h"
+#include "core/analysis/values/statistics.h"
 #include "core/keyed/finding_keys.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -33,36 +33,36 @@ std::vector<Cell> key_row_of(const QString& title, const KeyedTable& table,
                              const std::optional<KeyRecord>& record) {
     if (!record) {
         return {{.text = title},
-                {.text = KeyRows::tr("Absent"), .tone = Tone::Muted, .mark = Mark::Ring},
+                {.text = "Absent", .tone = Tone::Muted, .mark = Mark::Ring},
                 {},
                 {},
                 {},
-                {.text = table.has_side_files() ? KeyRows::tr("It may be among the rows on SSD") : QString(),
+                {.text = table.has_side_files() ? "It may be among the rows on SSD" : QString(),
                  .tone = Tone::Muted}};
     }
     const auto count_cell = [](std::optional<std::int64_t> number) {
         return number >= 0 ? Cell::of_count(static_cast<std::uint64_t>(*number)) : Cell();
     };
     return {{.text = title},
-            {.text = record->is_admitted ? KeyRows::tr("Admitted") : KeyRows::tr("Filtered"),
+            {.text = record->is_admitted ? "Admitted" : "Filtered",
              .mark = record->is_admitted ? Mark::Check : Mark::Ring},
             {.text = shown(table.parts[record->part].number)},
             count_cell(record->count),
             count_cell(record->version),
             record->values ? values_cell(*record->values)
-                           : Cell{.text = KeyRows::tr("It has no row yet"), .tone = Tone::Muted}};
+                           : Cell{.text = "It has no row yet", .tone = Tone::Muted}};
 }
 
 }  // namespace
 
 KeyRows::KeyRows(Session& session, const QString& name)
     : rows_(new RowsModel(
-          {{.title = tr("In"), .width = 128},
-           {.title = tr("State"), .width = 100},
-           {.title = tr("Part"), .width = 50, .kind = Column::Kind::Figure, .least_table_width = 620},
-           {.title = tr("Seen"), .width = 76, .kind = Column::Kind::Figure},
-           {.title = tr("Updated"), .width = 84, .kind = Column::Kind::Figure, .least_table_width = 560},
-           {.title = tr("Values"), .kind = Column::Kind::Sentence}},
+          {{.title = "In", .width = 128},
+           {.title = "State", .width = 100},
+           {.title = "Part", .width = 50, .kind = Column::Kind::Figure, .least_table_width = 620},
+           {.title = "Seen", .width = 76, .kind = Column::Kind::Figure},
+           {.title = "Updated", .width = 84, .kind = Column::Kind::Figure, .least_table_width = 560},
+           {.title = "Values", .kind = Column::Kind::Sentence}},
           this)),
       table_(new TableView(session, rows_, name)),
       looking_(session.jobs()) {
@@ -76,9 +76,9 @@ void KeyRows::show_note(const QString& note) {
 }
 
 void KeyRows::look_up(std::int64_t key, Tables tables) {
-    show_note(tr("Looking…"));
+    show_note("Looking…");
     looking_.start(
-        tr("Looking up a key"),
+        "Looking up a key",
         [key, tables = std::move(tables)](JobContext& job) {
             std::vector<std::vector<Cell>> rows;
             for (const auto& [title, table] : tables) {

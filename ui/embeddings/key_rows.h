@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/keyed_table.h"
+#include "core/model/checkpoint/keyed_table.h"
 #include "ui/widgets/table_view.h"
 
 namespace ckptscope::ui {

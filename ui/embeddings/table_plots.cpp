@@ -7,7 +7,7 @@ namespace {
 
 QString counts_text(std::uint64_t admitted, std::uint64_t filtered) {
     return shown(count_of(admitted, "key")) +
-           (filtered > 0 ? TablePlots::tr(", and %1 filtered").arg(shown(filtered)) : "");
+           (filtered > 0 ? QString(", and %1 filtered").arg(shown(filtered)) : "");
 }
 
 /// "512", "4 k", "2 M"
@@ -21,10 +21,10 @@ QString short_power(std::uint64_t power_of_two) {
 }  // namespace
 
 TablePlots::TablePlots(Session& session)
-    : parts_(new BarPlot(session, tr("Keys by part"))),
-      frequencies_(new BarPlot(session, tr("Keys by frequency"))),
-      ages_(new BarPlot(session, tr("Keys by age"))) {
-    skew_->setAccessibleName(tr("Skew"));
+    : parts_(new BarPlot(session, "Keys by part")),
+      frequencies_(new BarPlot(session, "Keys by frequency")),
+      ages_(new BarPlot(session, "Keys by age")) {
+    skew_->setAccessibleName("Skew");
     const auto titled = [](const QString& title, Label* caption, BarPlot* plot) {
         return stack(
             {strip({new Label({.type = Type::Name, .strong = true}, title), caption, kStretch}, 8, 0), plot},
@@ -33,8 +33,8 @@ TablePlots::TablePlots(Session& session)
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins({});
     row->setSpacing(0);
-    for (QWidget* pane : {titled(tr("Parts"), skew_, parts_), titled(tr("Times seen"), seen_, frequencies_),
-                          titled(tr("Steps idle"), idle_, ages_)}) {
+    for (QWidget* pane : {titled("Parts", skew_, parts_), titled("Times seen", seen_, frequencies_),
+                          titled("Steps idle", idle_, ages_)}) {
         pane->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
         row->addWidget(pane, 1);
     }
@@ -49,16 +49,16 @@ void TablePlots::show_table(const KeyedTable& table, std::size_t scope) {
         bars.push_back({.label = number,
                         .solid = table.admitted.rows_in(part),
                         .pale = table.filtered.rows_in(part),
-                        .description = tr("Part %1\n%2")
+                        .description = QString("Part %1\n%2")
                                            .arg(number, counts_text(table.admitted.rows_in(part),
                                                                     table.filtered.rows_in(part))),
                         .scope = scope});
     }
     parts_->show_bars(std::move(bars));
     skew_->set_text(table.parts.size() > 1 && table.imbalance()
-                        ? tr("the fullest has %1× the mean").arg(*table.imbalance(), 0, 'f', 2)
+                        ? QString("the fullest has %1× the mean").arg(*table.imbalance(), 0, 'f', 2)
                         : QString());
-    show_trouble(tr("Reading…"));
+    show_trouble("Reading…");
 }
 
 void TablePlots::show_trouble(const QString& why) {
@@ -75,7 +75,7 @@ void TablePlots::show_survey(const TableSurvey& survey) {
 
 void TablePlots::show_frequencies(const TableSurvey& survey) {
     if (!survey.admitted && !survey.filtered) {
-        frequencies_->show_note(tr("No frequencies are recorded."));
+        frequencies_->show_note("No frequencies are recorded.");
         return;
     }
     std::vector<std::uint64_t> admitted = survey.admitted.value_or(Frequencies()).bins;
@@ -87,23 +87,23 @@ void TablePlots::show_frequencies(const TableSurvey& survey) {
         const std::uint64_t least = Frequencies::least_in(bin);
         if (!bars.empty() || admitted[bin] + filtered[bin] > 0) {
             const QString range =
-                least > 1 ? tr("%1 to %2").arg(shown(least), shown((2 * least) - 1)) : shown(least);
+                least > 1 ? QString("%1 to %2").arg(shown(least), shown((2 * least) - 1)) : shown(least);
             bars.push_back(
                 {.label = short_power(least),
                  .solid = admitted[bin],
                  .pale = filtered[bin],
                  .description =
-                     tr("Times seen: %1\n%2").arg(range, counts_text(admitted[bin], filtered[bin])),
+                     QString("Times seen: %1\n%2").arg(range, counts_text(admitted[bin], filtered[bin])),
                  .scope = scope_});
         }
     }
     frequencies_->show_bars(std::move(bars), true);
-    seen_->set_text(survey.filtered ? tr("log scale; pale keys are filtered") : tr("log scale"));
+    seen_->set_text(survey.filtered ? "log scale; pale keys are filtered" : "log scale");
 }
 
 void TablePlots::show_ages(const TableSurvey& survey) {
     if (!survey.ages) {
-        ages_->show_note(tr("No times of update are recorded."));
+        ages_->show_note("No times of update are recorded.");
         return;
     }
     std::vector<BarPlot::Bar> bars;
@@ -111,15 +111,15 @@ void TablePlots::show_ages(const TableSurvey& survey) {
         const QString from = tick_text(survey.ages->edge(bin));
         bars.push_back({.label = from,
                         .solid = survey.ages->counts[bin],
-                        .description = tr("Last updated %1 to %2 steps ago\n%3")
+                        .description = QString("Last updated %1 to %2 steps ago\n%3")
                                            .arg(from, tick_text(survey.ages->edge(bin + 1) - 1),
                                                 counts_text(survey.ages->counts[bin], 0)),
                         .scope = scope_});
     }
     ages_->show_bars(std::move(bars));
     idle_->set_text(survey.unknown_ages > 0
-                        ? tr("unknown for %1").arg(shown(count_of(survey.unknown_ages, "key")))
-                        : tr("since the last update"));
+                        ? QString("unknown for %1").arg(shown(count_of(survey.unknown_ages, "key")))
+                        : "since the last update");
 }
 
 }  // namespace ckptscope::ui

@@ -16,23 +16,24 @@ using Mismatch = CrossCheck::Mismatch;
 
 Cell fate_cell(const Coverage& coverage, const Coverage::Variable& variable, const Mismatch* mismatch) {
     if (variable.fate == Fate::Lost) {
-        return {
-            .text = tr("Lost: %1").arg(shown(variable.reason)), .tone = Tone::Warning, .mark = Mark::Warning};
+        return {.text = QString("Lost: %1").arg(shown(variable.reason)),
+                .tone = Tone::Warning,
+                .mark = Mark::Warning};
     }
     if (mismatch != nullptr) {
         return {.text = capitalised(shown(mismatch->text())), .tone = Tone::Warning, .mark = Mark::Warning};
     }
     if (variable.fate == Fate::Exempt) {
-        return {.text = variable.reason.empty() ? tr("Not saved by this graph")
-                                                : tr("Not saved: %1").arg(shown(variable.reason)),
+        return {.text = variable.reason.empty() ? "Not saved by this graph"
+                                                : QString("Not saved: %1").arg(shown(variable.reason)),
                 .tone = Tone::Muted};
     }
     const std::vector<std::string> keys = coverage.other_keys_of(variable);
-    const QString saved = variable.entries.empty() ? tr("Marked as saved") : tr("Saved");
-    const QString text = keys.empty() ? saved : tr("Saved as %1").arg(shown(listed(keys)));
+    const QString saved = variable.entries.empty() ? "Marked as saved" : "Saved";
+    const QString text = keys.empty() ? saved : QString("Saved as %1").arg(shown(listed(keys)));
     const std::vector<std::string> ops = coverage.ops_of(variable);
     return {.text = text,
-            .exact = ops.empty() ? text : tr("%1, by %2").arg(text, shown(listed(ops, ops.size())))};
+            .exact = ops.empty() ? text : QString("%1, by %2").arg(text, shown(listed(ops, ops.size())))};
 }
 
 std::vector<FactList::Line> facts_of(const GraphReport& report) {
@@ -42,21 +43,21 @@ std::vector<FactList::Line> facts_of(const GraphReport& report) {
     for (const Coverage::Saver& saver :
          std::span(coverage.savers).first(std::min(coverage.savers.size(), kMostSavers))) {
         if (coverage.info.has_savers) {
-            lines.push_back({tr("Saver"), shown(saver.name + ": " + Coverage::settings_text(saver))});
+            lines.push_back({"Saver", shown(saver.name + ": " + Coverage::settings_text(saver))});
         }
     }
     if (report.cross_check) {
-        lines.push_back({tr("Checkpoint"), shown(report.cross_check->verdict()),
+        lines.push_back({"Checkpoint", shown(report.cross_check->verdict()),
                          report.cross_check->findings.empty() ? Tone::Plain : Tone::Warning});
     }
     for (const std::string& note : coverage.notes) {
-        lines.push_back({tr("Note"), shown(note)});
+        lines.push_back({"Note", shown(note)});
     }
     QStringList summary = {shown(base_name(coverage.info.path))};
     for (const std::string& fact : coverage.summary()) {
         summary << shown(fact);
     }
-    lines.push_back({tr("Graph"), summary.join(" · ")});
+    lines.push_back({"Graph", summary.join(" · ")});
     return lines;
 }
 
@@ -64,20 +65,20 @@ std::vector<FactList::Line> facts_of(const GraphReport& report) {
 
 GraphView::GraphView(Session& session)
     : session_(&session),
-      pass_(side_button(tr("Apply the save pass…"))),
+      pass_(side_button("Apply the save pass…")),
       variable_rows_(new RowsModel(
-          {{.title = tr("Variable")},
-           {.title = tr("Shape"), .width = 104, .kind = Column::Kind::Figure, .least_table_width = 700},
-           {.title = tr("Device"), .width = 132, .least_table_width = 560},
-           {.title = tr("At a save"), .kind = Column::Kind::Sentence}},
+          {{.title = "Variable"},
+           {.title = "Shape", .width = 104, .kind = Column::Kind::Figure, .least_table_width = 700},
+           {.title = "Device", .width = 132, .least_table_width = 560},
+           {.title = "At a save", .kind = Column::Kind::Sentence}},
           this)),
-      variables_(new TableView(session, variable_rows_, tr("Variables of the graph"))),
-      wiring_(new Wiring(session, *variables_)),
-      facts_(new FactList(tr("Savers"))),
-      finding_rows_(new RowsModel({{.title = tr("Findings"), .kind = Column::Kind::Sentence}}, this)),
-      findings_(new TableView(session, finding_rows_, tr("Findings of the graph"))) {
-    verdict_->setAccessibleName(tr("What the graph saves"));
-    pass_->setToolTip(tr("Preview what GraphEngine's SavePass changes, and write the result to a new file"));
+      variables_(new TableView(session, variable_rows_, "Variables of the graph")),
+      wiring_(new GraphDiagram(session, *variables_)),
+      facts_(new FactList("Savers")),
+      finding_rows_(new RowsModel({{.title = "Findings", .kind = Column::Kind::Sentence}}, this)),
+      findings_(new TableView(session, finding_rows_, "Findings of the graph")) {
+    verdict_->setAccessibleName("What the graph saves");
+    pass_->setToolTip("Preview what GraphEngine's SavePass changes, and write the result to a new file");
     wrap_sentences(*findings_);
     QWidget* panes = split_panes(
         "graph", Qt::Vertical, split_panes("wiring", Qt::Horizontal, variables_, wiring_, 830, 385),
@@ -108,7 +109,7 @@ void GraphView::refresh() {
     listed_findings_ = std::make_shared<const Findings>(report_ ? report_->findings() : Findings());
     pass_->setVisible(report_ && report_->coverage.info.has_save_pass);
     facts_->set_lines(report_ ? facts_of(*report_) : std::vector<FactList::Line>());
-    findings_->set_empty_note(report_ ? tr("No fault was found.") : QString());
+    findings_->set_empty_note(report_ ? "No fault was found." : QString());
     finding_rows_->set_rows(listed_findings_->size(), [findings = listed_findings_](std::size_t row) {
         Finding finding = (*findings)[row];
         finding.file.clear();
@@ -123,14 +124,13 @@ void GraphView::refresh() {
         const bool loses = report_->coverage.count(Fate::Lost) > 0;
         verdict_->set_state(shown(report_->coverage.verdict()), loses ? Mark::Warning : Mark::None,
                             loses ? Tone::Warning : Tone::Plain);
-        variables_->set_empty_note(report_->coverage.variables.empty()
-                                       ? tr("This graph has no variables.")
-                                       : tr("No variable matches the search."));
+        variables_->set_empty_note(report_->coverage.variables.empty() ? "This graph has no variables."
+                                                                       : "No variable matches the search.");
     } else if (graph.failure()) {
-        verdict_->set_state(tr("The graph was not read."), Mark::Warning, Tone::Warning);
+        verdict_->set_state("The graph was not read.", Mark::Warning, Tone::Warning);
         variables_->set_empty_note(shown(Finding::error(graph.failure()->problem()).message()));
     } else {
-        verdict_->set_state(tr("Reading the graph…"), Mark::None, Tone::Muted);
+        verdict_->set_state("Reading the graph…", Mark::None, Tone::Muted);
         variables_->set_empty_note({});
     }
     list_variables();

@@ -2,7 +2,7 @@
 
 #include <QPushButton>
 
-#include "ui/graph/wiring.h"
+#include "ui/graph/graph_diagram.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/fact_list.h"
 
@@ -28,7 +28,7 @@ private:
     QPushButton* pass_;
     RowsModel* variable_rows_;
     TableView* variables_;
-    Wiring* wiring_;
+    GraphDiagram* wiring_;
     FactList* facts_;
     RowsModel* finding_rows_;
     TableView* findings_;

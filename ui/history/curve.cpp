@@ -4,30 +4,30 @@
 #include <cmath>
 #include <span>
 
-#include "core/analysis/course.h"
+#include "core/model/run/loss_curve.h"
 #include "ui/style/painting.h"
 
 namespace ckptscope::ui {
 namespace {
 
-using Points = std::span<const Series::Point>;
+using Points = std::span<const ScalarSeries::Point>;
 
 /// The points in view, and one to each side so that lines run to the edges.
-Points around(const Series& series, const Range& view) {
-    const auto first = std::ranges::lower_bound(series.points, view.low, {}, &Series::Point::position);
-    const auto last = std::ranges::upper_bound(series.points, view.high, {}, &Series::Point::position);
+Points around(const ScalarSeries& series, const Range& view) {
+    const auto first = std::ranges::lower_bound(series.points, view.low, {}, &ScalarSeries::Point::position);
+    const auto last = std::ranges::upper_bound(series.points, view.high, {}, &ScalarSeries::Point::position);
     return {first - (first == series.points.begin() ? 0 : 1), last + (last == series.points.end() ? 0 : 1)};
 }
 
 /// Not finite where the value has no place on the axis.
-double height_of(const Series::Point& point, bool is_logarithmic) {
+double height_of(const ScalarSeries::Point& point, bool is_logarithmic) {
     return is_logarithmic ? std::log10(point.value) : point.value;
 }
 
 /// A loss that explodes must not flatten all that came before, so far outliers are left off the top.
 Range heights_of(Points points, bool is_logarithmic) {
     std::vector<double> heights;
-    for (const Series::Point& point : points) {
+    for (const ScalarSeries::Point& point : points) {
         if (const double height = height_of(point, is_logarithmic); std::isfinite(height)) {
             heights.push_back(std::clamp(height, -1e300, 1e300));
         }
@@ -57,7 +57,7 @@ std::vector<QPolygonF> lines_through(Points points, const Scale& across, const S
                                      bool is_logarithmic) {
     constexpr double kFar = 1e5;
     std::vector<QPolygonF> lines(1);
-    for (const Series::Point& point : points) {
+    for (const ScalarSeries::Point& point : points) {
         const double height = height_of(point, is_logarithmic);
         QPolygonF& line = lines.back();
         if (!std::isfinite(height)) {
@@ -94,13 +94,13 @@ void draw_lines(QPainter& painter, const std::vector<QPolygonF>& lines, const QP
 
 }  // namespace
 
-Curve::Curve(Series series)
+Curve::Curve(ScalarSeries series)
     : logged_(std::move(series)), smoothed_(smoothed(logged_)), divergence_(find_divergence(logged_)) {}
 
-const Series::Point& Curve::nearest(double position) const {
+const ScalarSeries::Point& Curve::nearest(double position) const {
     return *std::ranges::min_element(
         around(logged_, {.low = position, .high = position}), {},
-        [position](const Series::Point& point) { return std::abs(point.position - position); });
+        [position](const ScalarSeries::Point& point) { return std::abs(point.position - position); });
 }
 
 void Curve::draw(QPainter& painter, const QRect& field, const Scale& across, bool is_logarithmic) const {
@@ -123,7 +123,7 @@ void Curve::draw(QPainter& painter, const QRect& field, const Scale& across, boo
                QPen(theme().over_surface(theme().faint, 0.7F), 1));
     draw_lines(painter, lines_through(around(smoothed_, across.values), across, up, is_logarithmic),
                QPen(theme().text, 1.5, Qt::SolidLine, Qt::RoundCap));
-    for (double reached = 0; const Series::Point& point : points) {
+    for (double reached = 0; const ScalarSeries::Point& point : points) {
         const double x = across.pixel(point.position);
         const bool is_passing = !divergence_ || point.position < divergence_->position;
         if (!std::isfinite(point.value) && is_passing && x > reached) {

@@ -2,7 +2,7 @@
 
 #include <QPainter>
 
-#include "core/model/run.h"
+#include "core/model/run/run.h"
 #include "ui/plots/scale.h"
 
 namespace ckptscope::ui {
@@ -10,20 +10,20 @@ namespace ckptscope::ui {
 /// A logged series, ready to be drawn at any zoom in time that depends little on its length.
 class Curve {
 public:
-    explicit Curve(Series series);
+    explicit Curve(ScalarSeries series);
 
-    const Series& logged() const { return logged_; }
-    const std::optional<Series::Point>& divergence() const { return divergence_; }
+    const ScalarSeries& logged() const { return logged_; }
+    const std::optional<ScalarSeries::Point>& divergence() const { return divergence_; }
     /// The logged point that is closest to a position.
-    const Series::Point& nearest(double position) const;
+    const ScalarSeries::Point& nearest(double position) const;
 
     /// Draws the grid with its labels to the left of `field`, and the lines in it.
     void draw(QPainter& painter, const QRect& field, const Scale& across, bool is_logarithmic) const;
 
 private:
-    Series logged_;
-    Series smoothed_;
-    std::optional<Series::Point> divergence_;
+    ScalarSeries logged_;
+    ScalarSeries smoothed_;
+    std::optional<ScalarSeries::Point> divergence_;
 };
 
 /// "NaN", "Inf", "0.4312"

@@ -10,8 +10,8 @@
 #include "ui/history/drift_text.h"
 #include "ui/plots/colours.h"
 #include "ui/session/changes.h"
-#include "ui/session/figures.h"
 #include "ui/session/name_search.h"
+#include "ui/session/scan_results.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/widgets/exporting.h"
@@ -43,14 +43,14 @@ Range range_of_changes(const std::vector<const Drift::Track*>& tracks) {
 
 }  // namespace
 
-DriftMap::DriftMap(Session& session, RunAxis& axis) : Plot(session, tr("Drift map")), axis_(&axis) {
+DriftMap::DriftMap(Session& session, RunAxis& axis) : Plot(session, "Drift map"), axis_(&axis) {
     connect(scroll_, &QScrollBar::valueChanged, this, qOverload<>(&QWidget::update));
     connect(&axis, &RunAxis::moved, this, qOverload<>(&QWidget::update));
     connect(&session, &Session::selection_changed, this, &DriftMap::follow_selection);
 }
 
 void DriftMap::refresh() {
-    std::shared_ptr<const Drift> drift = session().figures().drift();
+    std::shared_ptr<const Drift> drift = session().scans().drift();
     saves_.clear();
     for (const Drift::Column& column : drift ? std::span(drift->columns) : std::span<const Drift::Column>()) {
         const Save* save = session().run()->find(column.save);
@@ -119,17 +119,17 @@ void DriftMap::go_to(std::string variable) {
 
 QString DriftMap::empty_note() const {
     if (drift_) {
-        return rows_.empty() ? tr("No variable is listed. Slots and counters are hidden unless ticked.")
+        return rows_.empty() ? "No variable is listed. Slots and counters are hidden unless ticked."
                              : QString();
     }
     if (session().run() == nullptr ||
         std::ranges::count(session().run()->saves, SaveState::Complete, &Save::state) < 2) {
-        return tr("Drift needs two complete saves.");
+        return "Drift needs two complete saves.";
     }
     if (is_remote(session().run()->folder)) {
-        return tr("These values have yet to be downloaded.");
+        return "These values have yet to be downloaded.";
     }
-    return session().figures().is_halted() ? tr("Reading the saves was stopped.") : tr("Reading the saves…");
+    return session().scans().is_halted() ? "Reading the saves was stopped." : "Reading the saves…";
 }
 
 std::vector<Plot::Zoomable> DriftMap::zoomables() {
@@ -246,20 +246,20 @@ void DriftMap::offer_restore(QMenu& menu, const QPoint& at) {
     if (const Save* source = column ? session().run()->find(drift_->columns[*column].save) : nullptr;
         source != nullptr && source != base) {
         menu.addAction(
-            without_mnemonics(tr("Restore it in %1 from %2…").arg(shown(base->label), shown(source->label))),
+            without_mnemonics(
+                QString("Restore it in %1 from %2…").arg(shown(base->label), shown(source->label))),
             changes, [changes, name, base = *base, from = stand_in(source->path, source->name)] {
                 changes->ask_to_restore(base.path, base.name, {.source = from, .targets = {name}});
             });
     } else {
-        menu.addAction(tr("&Restore from another save…"), changes,
+        menu.addAction("&Restore from another save…", changes,
                        [changes, name] { changes->ask_to_restore({name}); });
     }
 }
 
 void DriftMap::add_to_menu(QMenu& menu, const QPoint& at) {
     if (drift_) {
-        add_table_exports(menu, this, session(), tr("drift"),
-                          [drift = drift_] { return drift_table(*drift); });
+        add_table_exports(menu, this, session(), "drift", [drift = drift_] { return drift_table(*drift); });
         offer_restore(menu, at);
     }
 }
@@ -310,9 +310,8 @@ void DriftMap::draw_row(QPainter& painter, std::size_t row) const {
         painter.fillRect(band, theme().over_surface(theme().faint, 0.3F));
         band.setLeft(band.left() + px(10));
         band.setLeft(band.left() + px(8) +
-                     draw_text(painter, band, tr("Frozen"), {.type = Type::Small, .strong = true}));
-        draw_text(painter, band, drift_->is_complete ? tr("the same in every save") : tr("so far"),
-                  kLabelInk);
+                     draw_text(painter, band, "Frozen", {.type = Type::Small, .strong = true}));
+        draw_text(painter, band, drift_->is_complete ? "the same in every save" : "so far", kLabelInk);
     }
 }
 
@@ -328,22 +327,22 @@ void DriftMap::draw_cell(QPainter& painter, const QRect& rect, const Drift::Trac
     if (cell.not_finite > 0) {
         colour =
             column == first_broken_ ? theme().not_finite : theme().over_surface(theme().not_finite, 0.35F);
-        word = tr("%1 NaN").arg(shown(cell.not_finite));
-        word = text_width(word, kLabelInk) + px(6) <= rect.width() ? word : tr("NaN");
+        word = QString("%1 NaN").arg(shown(cell.not_finite));
+        word = text_width(word, kLabelInk) + px(6) <= rect.width() ? word : "NaN";
     } else if (cell.is_huge) {
         colour = theme().warning;
-        word = tr("huge");
+        word = "huge";
     } else if (cell.state == State::Changed) {
         colour = QColor(sequential(std::isnan(cell.change) ? 1
                                                            : std::log(cell.change / changes_.low) /
                                                                  std::log(changes_.high / changes_.low)));
-        word = std::isnan(cell.change) ? tr("changed") : shown(percent_text(cell.change));
+        word = std::isnan(cell.change) ? "changed" : shown(percent_text(cell.change));
     } else if (cell.state == State::Same) {
         colour = theme().over_surface(theme().faint, 0.3F);
-        word = tr("same");
+        word = "same";
     } else if (cell.state == State::First) {
         colour = theme().over_surface(theme().faint, 0.12F);
-        word = track.is_reshaped_in(column) ? tr("reshaped") : tr("new");
+        word = track.is_reshaped_in(column) ? "reshaped" : "new";
         word = column == 0 ? QString() : word;
     }
     painter.fillRect(rect, colour);
@@ -364,13 +363,13 @@ void DriftMap::draw_key(QPainter& painter) const {
     };
     say(shown(percent_text(changes_.low)), 6);
     draw_colour_bar(painter, swatch(160), sequential, 0);
-    say(tr("%1, log scale").arg(shown(percent_text(changes_.high))), 20);
+    say(QString("%1, log scale").arg(shown(percent_text(changes_.high))), 20);
     painter.fillRect(swatch(14), theme().not_finite);
-    say(tr("first NaN or Inf"), 14);
+    say("first NaN or Inf", 14);
     painter.fillRect(swatch(14), theme().over_surface(theme().not_finite, 0.35F));
-    say(tr("later"), 14);
+    say("later", 14);
     draw_hatching(painter, swatch(14));
-    say(tr("cannot be read"), 0);
+    say("cannot be read", 0);
 }
 
 }  // namespace ckptscope::ui

@@ -2,7 +2,7 @@
 
 #include <QScrollBar>
 
-#include "core/analysis/drift.h"
+#include "core/analysis/history/drift.h"
 #include "ui/history/run_axis.h"
 #include "ui/plots/plot.h"
 

@@ -21,58 +21,58 @@ QString why_unreadable(const Drift::Column& column, const std::string& variable)
 QString describe_cell(const Drift& drift, const Drift::Track& track, std::size_t column) {
     const Drift::Cell& cell = track.cells[column];
     const QString save = shown(drift.columns[column].save);
-    const QString pair = tr("%1 to %2").arg(shown(drift.columns[column - cell.distance].save), save);
+    const QString pair = QString("%1 to %2").arg(shown(drift.columns[column - cell.distance].save), save);
     QStringList lines;
     switch (cell.state) {
-        case State::Absent: return tr("It is not in %1.").arg(save);
+        case State::Absent: return QString("It is not in %1.").arg(save);
         case State::Unreadable: return why_unreadable(drift.columns[column], track.name);
         case State::First:
-            lines << (track.is_reshaped_in(column) ? tr("%1: its shape has changed")
-                                                   : tr("%1: nothing earlier to compare it with"))
+            lines << QString(track.is_reshaped_in(column) ? "%1: its shape has changed"
+                                                          : "%1: nothing earlier to compare it with")
                          .arg(save);
             break;
-        case State::Same: lines << tr("%1: the same").arg(pair); break;
+        case State::Same: lines << QString("%1: the same").arg(pair); break;
         case State::Changed:
             lines << (std::isfinite(cell.change)
-                          ? tr("%1: changed by %2").arg(pair, shown(percent_text(cell.change)))
-                          : tr("%1: changed").arg(pair));
+                          ? QString("%1: changed by %2").arg(pair, shown(percent_text(cell.change)))
+                          : QString("%1: changed").arg(pair));
     }
     if (const auto keys = track.keys.find(column); keys != track.keys.end() && !keys->second.is_same()) {
         lines << shown(keys->second.text());
     }
     if (cell.not_finite > 0) {
-        lines << tr("%1 NaN or Inf").arg(shown(cell.not_finite));
+        lines << QString("%1 NaN or Inf").arg(shown(cell.not_finite));
     }
     if (cell.is_huge) {
-        lines << tr("absurdly large values");
+        lines << "absurdly large values";
     }
     if (column > 0) {
-        lines << tr("Click to compare the pair.");
+        lines << "Click to compare the pair.";
     }
     return lines.join('\n');
 }
 
 QString drift_summary(const Drift& drift) {
-    QStringList parts = {tr("change since the save before, relative L2")};
+    QStringList parts = {"change since the save before, relative L2"};
     const auto frozen = std::ranges::count_if(drift.tracks, [](const Drift::Track& track) {
         return track.role == Role::Weight && track.is_frozen();
     });
     if (!drift.is_complete) {
-        parts << tr("%1 read so far").arg(shown(count_of(drift.columns.size(), "save")));
+        parts << QString("%1 read so far").arg(shown(count_of(drift.columns.size(), "save")));
         return parts.join("  ·  ");
     }
-    parts << (frozen > 0 ? tr("%1 frozen").arg(shown(static_cast<std::uint64_t>(frozen)))
-                         : tr("none frozen"));
+    parts << (frozen > 0 ? QString("%1 frozen").arg(shown(static_cast<std::uint64_t>(frozen)))
+                         : "none frozen");
     if (!drift.is_all_read() && !drift.is_any_read()) {
-        parts << tr("no weight could be read");
+        parts << "no weight could be read";
     } else if (!drift.first_not_finite()) {
-        parts << (drift.is_all_read() ? tr("no NaN or Inf") : tr("no NaN or Inf in what could be read"));
+        parts << (drift.is_all_read() ? "no NaN or Inf" : "no NaN or Inf in what could be read");
     }
     return parts.join("  ·  ");
 }
 
 std::vector<QStringList> drift_table(const Drift& drift) {
-    std::vector<QStringList> rows = {{tr("Variable"), tr("Frozen"), tr("First NaN")}};
+    std::vector<QStringList> rows = {{"Variable", "Frozen", "First NaN"}};
     for (const Drift::Column& column : drift.columns) {
         rows.front() << shown(column.save);
     }

@@ -2,7 +2,7 @@
 
 #include <QStringList>
 
-#include "core/analysis/drift.h"
+#include "core/analysis/history/drift.h"
 
 namespace ckptscope::ui {
 

@@ -5,25 +5,25 @@
 
 #include <algorithm>
 
-#include "core/analysis/course.h"
-#include "core/model/remote_bytes.h"
+#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/run/loss_curve.h"
 #include "ui/history/drift_text.h"
-#include "ui/session/figures.h"
 #include "ui/session/save_status.h"
+#include "ui/session/scan_results.h"
 #include "ui/style/names.h"
 
 namespace ckptscope::ui {
 namespace {
 
-Series norms_of(const Run& run, const RunAxis& axis, const Drift& drift, const Drift::Track& track) {
-    Series norms{.name = "norm"};
+ScalarSeries norms_of(const Run& run, const RunAxis& axis, const Drift& drift, const Drift::Track& track) {
+    ScalarSeries norms{.name = "norm"};
     for (std::size_t index = 0; index < run.saves.size(); ++index) {
         if (const std::optional<std::size_t> column = drift.column_of(run.saves[index].name);
             column && track.cells[*column].is_read()) {
             norms.points.push_back({.position = axis.positions()[index], .value = track.cells[*column].norm});
         }
     }
-    std::ranges::stable_sort(norms.points, {}, &Series::Point::position);
+    std::ranges::stable_sort(norms.points, {}, &ScalarSeries::Point::position);
     return norms;
 }
 
@@ -34,7 +34,7 @@ HistoryView::HistoryView(Session& session)
       timeline_(new Timeline(session, *axis_)),
       drift_map_(new DriftMap(session, *axis_)),
       saves_(new SavesTable(session)),
-      metric_(combo_box(tr("Metric"))),
+      metric_(combo_box("Metric")),
       sampling_(session.jobs()) {
     add_curve_controls();
     QWidget* panes = split_panes("timeline", Qt::Vertical, timeline_, make_lower_pane(), 240, 436);
@@ -45,7 +45,7 @@ HistoryView::HistoryView(Session& session)
     connect(&session, &Session::document_changed, this, &HistoryView::reveal_save);
     connect(&session, &Session::opened, this, [this] { distributed_ = {}; });
     connect(&session, &Session::run_moved_on, this, [this] { distributed_ = {}; });
-    connect(&session.figures(), &Figures::drift_changed, this, &HistoryView::refresh);
+    connect(&session.scans(), &ScanResults::drift_changed, this, &HistoryView::refresh);
     connect(&session, &Session::selection_changed, this, [this] {
         if (own_ != Own::None) {
             show_metric();
@@ -54,7 +54,7 @@ HistoryView::HistoryView(Session& session)
 }
 
 void HistoryView::add_curve_controls() {
-    auto* scaling = new Segments({tr("Linear"), tr("Log")});
+    auto* scaling = new Segments({"Linear", "Log"});
     metric_->setFixedWidth(px(190));
     subject_->setMaximumWidth(px(190));
     auto* column = new QVBoxLayout(timeline_);
@@ -64,15 +64,14 @@ void HistoryView::add_curve_controls() {
          std::initializer_list<QWidget*>{metric_, subject_, scaling, zoom_buttons(timeline_)}) {
         column->addWidget(control, 0, Qt::AlignLeft);
     }
-    legend_ = new Legend([] {
-        return std::vector<Legend::Entry>{{tr("Smoothed"), theme().text}, {tr("As logged"), theme().faint}};
-    });
+    legend_ = new Legend(
+        [] { return std::vector<Legend::Entry>{{"Smoothed", theme().text}, {"As logged", theme().faint}}; });
     legend_->setFixedWidth(px(190));
     column->addWidget(legend_, 0, Qt::AlignLeft);
     column->addStretch();
     connect(scaling, &Segments::chosen, this, [this](int index) { timeline_->set_logarithmic(index == 1); });
     connect(metric_, &QComboBox::activated, this, [this](int index) {
-        const std::vector<Series>& logged = session_->logged();
+        const std::vector<ScalarSeries>& logged = session_->logged();
         const auto chosen = static_cast<std::size_t>(index);
         own_ = chosen < logged.size() ? Own::None : static_cast<Own>(chosen - logged.size() + 1);
         wanted_metric_ = chosen < logged.size() ? logged[chosen].name : wanted_metric_;
@@ -81,9 +80,9 @@ void HistoryView::add_curve_controls() {
 }
 
 QWidget* HistoryView::make_lower_pane() {
-    auto* slots_too = new QCheckBox(tr("Slots and counters"));
+    auto* slots_too = new QCheckBox("Slots and counters");
     slots_too->setFont(font_of(Type::Figure));
-    caption_->setAccessibleName(tr("Caption"));
+    caption_->setAccessibleName("Caption");
     auto* pages = new QStackedWidget;
     pages->addWidget(drift_map_);
     pages->addWidget(saves_);
@@ -113,23 +112,23 @@ void HistoryView::reveal_save() {
     }
 }
 
-const Series* HistoryView::series() const {
-    const std::vector<Series>& logged = session_->logged();
-    if (const auto wanted = std::ranges::find(logged, wanted_metric_, &Series::name);
+const ScalarSeries* HistoryView::series() const {
+    const std::vector<ScalarSeries>& logged = session_->logged();
+    if (const auto wanted = std::ranges::find(logged, wanted_metric_, &ScalarSeries::name);
         wanted != logged.end()) {
         return &*wanted;
     }
-    const Series* loss = find_loss(logged);
+    const ScalarSeries* loss = find_loss(logged);
     return loss != nullptr || logged.empty() ? loss : &logged.front();
 }
 
 void HistoryView::list_metrics() {
-    const std::vector<Series>& logged = session_->logged();
+    const std::vector<ScalarSeries>& logged = session_->logged();
     QStringList titles;
     std::ranges::transform(logged, std::back_inserter(titles),
-                           [](const Series& each) { return shown(each.name); });
-    set_items(*metric_, titles << tr("Norm of the variable") << tr("Distribution of the variable"));
-    metric_->setPlaceholderText(tr("Choose a figure"));
+                           [](const ScalarSeries& each) { return shown(each.name); });
+    set_items(*metric_, titles << "Norm of the variable" << "Distribution of the variable");
+    metric_->setPlaceholderText("Choose a figure");
     if (own_ != Own::None) {
         metric_->setCurrentIndex(static_cast<int>(logged.size()) + static_cast<int>(own_) - 1);
     } else {
@@ -156,19 +155,19 @@ void HistoryView::show_metric() {
     sampling_.drop();
     distributed_ = {};
     if (own_ != Own::None) {
-        const std::shared_ptr<const Drift> drift = session_->figures().drift();
+        const std::shared_ptr<const Drift> drift = session_->scans().drift();
         const Drift::Track* track = variable != nullptr && drift
                                         ? drift->track(session_->document()->model_name(*selected))
                                         : nullptr;
-        Series norms = track != nullptr ? norms_of(*run, *axis_, *drift, *track) : Series();
-        norms.points.empty() ? timeline_->show_note(tr("No norm of this variable has been read."))
+        ScalarSeries norms = track != nullptr ? norms_of(*run, *axis_, *drift, *track) : ScalarSeries();
+        norms.points.empty() ? timeline_->show_note("No norm of this variable has been read.")
                              : timeline_->show_curve(std::move(norms));
     } else if (series() == nullptr) {
         timeline_->show_note(run != nullptr && session_->place()->log
-                                 ? tr("No log of the loss was found in this run's folder.")
+                                 ? "No log of the loss was found in this run's folder."
                                  : QString());
     } else if (!axis_->is_in_steps()) {
-        timeline_->show_note(tr("These saves have no step, so they cannot be set against the log."));
+        timeline_->show_note("These saves have no step, so they cannot be set against the log.");
     } else {
         timeline_->show_curve(*series());
     }
@@ -182,16 +181,16 @@ void HistoryView::show_distribution(const std::string& variable) {
     }
     const std::optional<std::size_t> selected = session_->selected();
     const Download download = Download::scan(
-        tr("Distribution"),
+        "Distribution",
         selected ? remote_bytes(&session_->document()->variable(*selected)) * run.saves.size() : 0);
-    timeline_->show_note(download.note(tr("Reading…")));
+    timeline_->show_note(download.note("Reading…"));
     sampling_.start(
-        {tr("Reading %1 in each save").arg(shown(variable)), download},
+        {QString("Reading %1 in each save").arg(shown(variable)), download},
         [workspace = session_->workspace(), run, variable](JobContext& job) {
-            return Violins::read(workspace, run, variable, job);
+            return ViolinPlot::read(workspace, run, variable, job);
         },
-        [this](Violins violins) {
-            violins.is_empty() ? timeline_->show_note(tr("This variable has no finite value in any save."))
+        [this](ViolinPlot violins) {
+            violins.is_empty() ? timeline_->show_note("This variable has no finite value in any save.")
                                : timeline_->show_violins(std::move(violins));
         },
         [this](const Error& error) { timeline_->show_note(as_sentence(error.problem(), error.what())); });
@@ -202,8 +201,8 @@ void HistoryView::show_caption() {
         session_->run() != nullptr
             ? std::ranges::count(session_->run()->shelved, ShelvedSave::Shelf::SetAside, &ShelvedSave::shelf)
             : 0;
-    lower_->set_title(1, aside > 0 ? tr("Saves, %1 set aside").arg(aside) : tr("Saves"));
-    const std::shared_ptr<const Drift> drift = session_->figures().drift();
+    lower_->set_title(1, aside > 0 ? QString("Saves, %1 set aside").arg(aside) : "Saves");
+    const std::shared_ptr<const Drift> drift = session_->scans().drift();
     if (lower_->current() == 0) {
         caption_->set_text(drift ? drift_summary(*drift) : QString());
     } else {

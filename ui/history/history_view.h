@@ -31,7 +31,7 @@ private:
     void show_distribution(const std::string& variable);
     void show_caption();
     /// The chosen series of the log, or else its loss. It may be null.
-    const Series* series() const;
+    const ScalarSeries* series() const;
 
     Session* session_;
     RunAxis* axis_ = new RunAxis(this);
@@ -41,7 +41,7 @@ private:
     QComboBox* metric_;
     Label* subject_ = new Label({.tone = Tone::Muted});
     Legend* legend_ = nullptr;
-    Segments* lower_ = new Segments({tr("Drift"), tr("Saves")});
+    Segments* lower_ = new Segments({"Drift", "Saves"});
     Label* caption_ = new Label({.tone = Tone::Muted});
     /// What the user picked, which lasts from run to run.
     std::string wanted_metric_;

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/course.h"
+#include "core/model/run/loss_curve.h"
 #include "ui/style/theme.h"
 
 namespace ckptscope::ui {
 
-void RunAxis::fit(const Run* run, const Series* series) {
+void RunAxis::fit(const Run* run, const ScalarSeries* series) {
     positions_ = run != nullptr ? save_positions(*run) : std::vector<double>();
     if (positions_.empty()) {
         return;

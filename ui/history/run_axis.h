@@ -2,7 +2,7 @@
 
 #include <QObject>
 
-#include "core/model/run.h"
+#include "core/model/run/run.h"
 #include "ui/plots/scale.h"
 
 namespace ckptscope::ui {
@@ -16,7 +16,7 @@ public:
     using QObject::QObject;
 
     /// Makes room for all saves and, if they can be set against it, for a series. Either may be null.
-    void fit(const Run* run, const Series* series);
+    void fit(const Run* run, const ScalarSeries* series);
 
     /// For each save of the run.
     const std::vector<double>& positions() const { return positions_; }

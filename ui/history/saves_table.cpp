@@ -6,20 +6,21 @@
 #include <cmath>
 
 #include "ui/history/curve.h"
-#include "ui/session/figures.h"
 #include "ui/session/save_menu.h"
 #include "ui/session/save_status.h"
+#include "ui/session/scan_results.h"
 #include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {
 
 /// The last value that was logged up to a save.
-Cell logged_cell(const Series* series, const Save& save) {
+Cell logged_cell(const ScalarSeries* series, const Save& save) {
     if (series == nullptr || !save.position) {
         return {};
     }
-    const auto after = std::ranges::upper_bound(series->points, *save.position, {}, &Series::Point::position);
+    const auto after =
+        std::ranges::upper_bound(series->points, *save.position, {}, &ScalarSeries::Point::position);
     if (after == series->points.begin()) {
         return {};
     }
@@ -30,20 +31,19 @@ Cell logged_cell(const Series* series, const Save& save) {
             .exact = value_text(value)};
 }
 
-std::vector<Cell> save_row(const Run& run, const Save& save, const Series* series, const Drift* drift) {
+std::vector<Cell> save_row(const Run& run, const Save& save, const ScalarSeries* series, const Drift* drift) {
     const SaveStatus status = SaveStatus::of(save, drift);
     const std::optional<std::uint64_t> step = save.stored_step ? save.stored_step : save.step;
     QStringList notes;
     if (run.resume == save.name) {
-        notes << SavesTable::tr("training resumes here");
+        notes << "training resumes here";
     }
     const bool is_increment = run.find_increment(save.path) != nullptr;
     if (is_increment) {
-        notes << (run.resume_increment == save.name ? SavesTable::tr("increment, applied on resuming")
-                                                    : SavesTable::tr("increment"));
+        notes << (run.resume_increment == save.name ? "increment, applied on resuming" : "increment");
     }
     if (save.is_pinned && status.mark != Mark::Pin) {
-        notes << SavesTable::tr("pinned");
+        notes << "pinned";
     }
     return {
         {.text = (is_increment ? "    └ " : "") + shown(save.name),
@@ -67,8 +67,7 @@ std::vector<Cell> shelved_row(const ShelvedSave& save) {
     row.front() = {.text = shown(save.name), .tone = Tone::Muted};
     row.at(row.size() - 2) = {
         .text = shown(name_of(save.shelf)), .tone = Tone::Muted, .mark = is_aside ? Mark::Ring : Mark::Pin};
-    row.back() = {.text = SavesTable::tr("In %1").arg(shown(folder_of(save.files.at(0)))),
-                  .tone = Tone::Muted};
+    row.back() = {.text = QString("In %1").arg(shown(folder_of(save.files.at(0)))), .tone = Tone::Muted};
     return row;
 }
 
@@ -77,16 +76,16 @@ std::vector<Cell> shelved_row(const ShelvedSave& save) {
 SavesTable::SavesTable(Session& session)
     : session_(&session),
       rows_(new RowsModel(
-          {{.title = tr("Save"), .width = 264},
-           {.title = tr("Step"), .width = 88, .kind = Column::Kind::Figure},
-           {.title = tr("Metric"), .width = 124, .kind = Column::Kind::Figure},
-           {.title = tr("Variables"), .width = 80, .kind = Column::Kind::Figure, .least_table_width = 800},
-           {.title = tr("Size"), .width = 96, .kind = Column::Kind::Quantity},
-           {.title = tr("Time"), .width = 150, .least_table_width = 950},
-           {.title = tr("State"), .width = 108},
-           {.title = tr("Remark"), .kind = Column::Kind::Sentence}},
+          {{.title = "Save", .width = 264},
+           {.title = "Step", .width = 88, .kind = Column::Kind::Figure},
+           {.title = "Metric", .width = 124, .kind = Column::Kind::Figure},
+           {.title = "Variables", .width = 80, .kind = Column::Kind::Figure, .least_table_width = 800},
+           {.title = "Size", .width = 96, .kind = Column::Kind::Quantity},
+           {.title = "Time", .width = 150, .least_table_width = 950},
+           {.title = "State", .width = 108},
+           {.title = "Remark", .kind = Column::Kind::Sentence}},
           this)),
-      table_(new TableView(session, rows_, tr("Saves"))) {
+      table_(new TableView(session, rows_, "Saves")) {
     stack({table_}, table_, this);
     connect(table_, &TableView::chosen, this, [this](const QModelIndex& row) {
         const std::vector<const Save*> saves = session_->run()->with_increments();
@@ -121,23 +120,22 @@ void SavesTable::fill_menu(QMenu* menu) {
         return;
     }
     const ShelvedSave save = run.shelved.at(index - saves.size());
-    menu->addAction(tr("&Open"), this, [this, save] { session_->open(save.path); });
+    menu->addAction("&Open", this, [this, save] { session_->open(save.path); });
     if (save.shelf == ShelvedSave::Shelf::SetAside) {
-        menu->addAction(tr("&Put back…"), this, [changes, save, folder = run.folder] {
+        menu->addAction("&Put back…", this, [changes, save, folder = run.folder] {
             Q_EMIT changes->undo_wanted(folder, save.change);
         });
-        menu->addAction(tr("&Delete…"), this, [changes, save] { Q_EMIT changes->removal_wanted(save.path); });
+        menu->addAction("&Delete…", this, [changes, save] { Q_EMIT changes->removal_wanted(save.path); });
     } else {
-        menu->addAction(tr("&Unpin…"), this,
-                        [changes, save] { Q_EMIT changes->pin_wanted(save.path, false); });
+        menu->addAction("&Unpin…", this, [changes, save] { Q_EMIT changes->pin_wanted(save.path, false); });
     }
 }
 
-void SavesTable::refresh(const Series* series) {
+void SavesTable::refresh(const ScalarSeries* series) {
     const Run* run = session_->run();
     std::vector<std::vector<Cell>> rows;
     if (run != nullptr) {
-        const std::shared_ptr<const Drift> drift = session_->figures().drift();
+        const std::shared_ptr<const Drift> drift = session_->scans().drift();
         for (const Save* save : run->with_increments()) {
             rows.push_back(save_row(*run, *save, series, drift.get()));
         }

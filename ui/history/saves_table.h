@@ -12,7 +12,7 @@ public:
     explicit SavesTable(Session& session);
 
     /// Takes the session's run as it is now, with each save's value of this series, which may be null.
-    void refresh(const Series* series);
+    void refresh(const ScalarSeries* series);
 
 private:
     void fill_menu(QMenu* menu);

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "ui/session/figures.h"
+#include "ui/session/scan_results.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -16,17 +16,17 @@ constexpr int kLine = 17;
 
 }  // namespace
 
-Timeline::Timeline(Session& session, RunAxis& axis) : Plot(session, tr("Timeline")), axis_(&axis) {
+Timeline::Timeline(Session& session, RunAxis& axis) : Plot(session, "Timeline"), axis_(&axis) {
     setMinimumHeight(px(190));
     connect(&axis, &RunAxis::moved, this, qOverload<>(&QWidget::update));
 }
 
-void Timeline::show_curve(Series series) {
+void Timeline::show_curve(ScalarSeries series) {
     show_note({});
     curve_.emplace(std::move(series));
 }
 
-void Timeline::show_violins(Violins violins) {
+void Timeline::show_violins(ViolinPlot violins) {
     show_note({});
     violins_ = std::move(violins);
 }
@@ -44,7 +44,7 @@ void Timeline::set_logarithmic(bool on) {
 }
 
 QString Timeline::empty_note() const {
-    return axis_->positions().empty() ? tr("This checkpoint stands alone, in no run.") : QString();
+    return axis_->positions().empty() ? "This checkpoint stands alone, in no run." : QString();
 }
 
 std::vector<Plot::Zoomable> Timeline::zoomables() {
@@ -92,14 +92,15 @@ std::optional<std::size_t> Timeline::save_near(int x) const {
 QString Timeline::describe(const QPoint& at) const {
     const Run& run = *session().run();
     if (curve_ && at.y() < field().bottom() - px(10)) {
-        const Series::Point& point = curve_->nearest(scale().value(at.x()));
-        return tr("%1 %2\nat %3 %4")
+        const ScalarSeries::Point& point = curve_->nearest(scale().value(at.x()));
+        return QString("%1 %2\nat %3 %4")
             .arg(shown(curve_->logged().name), value_text(point.value), shown(run.unit),
                  rounded_text(point.position));
     }
     if (const Save* increment = increment_near(at.x())) {
         return describe_save(*increment) +
-               (increment->base.empty() ? "" : "\n" + tr("An increment on %1").arg(shown(increment->base)));
+               (increment->base.empty() ? ""
+                                        : "\n" + QString("An increment on %1").arg(shown(increment->base)));
     }
     const std::optional<std::size_t> index = save_near(at.x());
     return index ? (describe_save(run.saves[*index]) + "\n" + (violins_ ? violins_->describe(*index) : ""))
@@ -124,7 +125,7 @@ void Timeline::keyPressEvent(QKeyEvent* event) {
 }
 
 SaveStatus Timeline::status_of(const Save& save) const {
-    return SaveStatus::of(save, session().figures().drift().get());
+    return SaveStatus::of(save, session().scans().drift().get());
 }
 
 QString Timeline::time_format() const {
@@ -162,7 +163,7 @@ void Timeline::draw(QPainter& painter) const {
     } else if (violins_) {
         violins_->draw(painter, room, *axis_, scale());
         draw_text(painter, {px(16), room.bottom() + px(10), px(190), px(kLine)},
-                  violins_->is_sample() ? tr("from a sample of each save") : QString(), kLabelInk);
+                  violins_->is_sample() ? "from a sample of each save" : QString(), kLabelInk);
     } else {
         draw_empty_note(painter, room, note_);
     }
@@ -186,7 +187,7 @@ void Timeline::draw_ticks(QPainter& painter) const {
 }
 
 void Timeline::draw_divergence(QPainter& painter) const {
-    const std::optional<Series::Point> start = curve_ ? curve_->divergence() : std::nullopt;
+    const std::optional<ScalarSeries::Point> start = curve_ ? curve_->divergence() : std::nullopt;
     if (!start || start->position > scale().values.high) {
         return;
     }
@@ -197,7 +198,7 @@ void Timeline::draw_divergence(QPainter& painter) const {
     painter.fillRect(region, wash);
     painter.fillRect(region.left(), region.top(), 1, region.height(), theme().not_finite);
     const QString text =
-        tr("%1 from %2 %3")
+        QString("%1 from %2 %3")
             .arg(value_text(start->value), shown(session().run()->unit), rounded_text(start->position));
     const Ink ink{.type = Type::Small, .tone = Tone::NotFinite, .strong = true};
     const int width = text_width(text, ink);
@@ -210,7 +211,7 @@ void Timeline::draw_saves(QPainter& painter) const {
     const QRect room = field();
     painter.fillRect(room.left(), room.bottom(), room.width(), 1, theme().edge);
     for (int top = room.bottom() + px(10);
-         const QString& title : {axis_->is_in_steps() ? tr("save") : tr("name"), tr("time"), tr("state")}) {
+         const QString& title : {axis_->is_in_steps() ? "save" : "name", "time", "state"}) {
         draw_text(painter, {0, top, room.left() - px(8), px(kLine)}, title, kLabelInk, Qt::AlignRight);
         top += px(kLine);
     }
@@ -285,7 +286,7 @@ void Timeline::draw_increments(QPainter& painter, std::vector<QRect> taken) cons
             taken.push_back(caption);
             draw_text(painter, caption, shown(increment.label), kLabelInk, Qt::AlignHCenter);
             draw_text(painter, caption.adjusted(-px(8), 2 * px(kLine), px(8), 2 * px(kLine)),
-                      run.resume_increment == increment.name ? tr("applied") : QString(), kLabelInk,
+                      run.resume_increment == increment.name ? "applied" : QString(), kLabelInk,
                       Qt::AlignHCenter);
         }
     }
@@ -301,9 +302,9 @@ void Timeline::draw_caption(QPainter& painter, const Save& save, const QRect& ro
     const SaveStatus status = status_of(save);
     const bool is_resumed = session().run()->resume == save.name;
     const QRect last = room.translated(px(is_resumed ? 6 : 0), 2 * px(kLine));
-    const int width = draw_text(
-        painter, last, status.word.isEmpty() && is_resumed ? tr("resumes") : status.word,
-        {.type = Type::Small, .tone = status.tone, .strong = !status.word.isEmpty()}, Qt::AlignHCenter);
+    const int width = draw_text(painter, last, status.word.isEmpty() && is_resumed ? "resumes" : status.word,
+                                {.type = Type::Small, .tone = status.tone, .strong = !status.word.isEmpty()},
+                                Qt::AlignHCenter);
     if (is_resumed) {
         draw_mark(painter, QPointF(last.center().x() - (width / 2.0) - px(7), last.center().y() + 1),
                   Mark::Resume, Tone::Muted);

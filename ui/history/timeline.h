@@ -2,7 +2,7 @@
 
 #include "ui/history/curve.h"
 #include "ui/history/run_axis.h"
-#include "ui/history/violins.h"
+#include "ui/history/violin_plot.h"
 #include "ui/plots/plot.h"
 #include "ui/session/save_status.h"
 
@@ -17,8 +17,8 @@ public:
     Timeline(Session& session, RunAxis& axis);
 
     /// Each takes the place of the others.
-    void show_curve(Series series);
-    void show_violins(Violins violins);
+    void show_curve(ScalarSeries series);
+    void show_violins(ViolinPlot violins);
     void show_note(const QString& note);
     void set_logarithmic(bool on);
 
@@ -56,7 +56,7 @@ private:
 
     RunAxis* axis_;
     std::optional<Curve> curve_;
-    std::optional<Violins> violins_;
+    std::optional<ViolinPlot> violins_;
     QString note_;
     bool is_logarithmic_ = false;
 };

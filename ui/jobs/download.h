@@ -22,7 +22,7 @@ struct Download {
     /// Values, of which none is fetched unasked.
     static Download scan(QString offer, std::uint64_t bytes) { return {std::move(offer), bytes, 0}; }
     /// Indexes and logs, which are small as a rule.
-    static Download outline(QString offer) { return {std::move(offer), 0, 2 * kLittle}; }
+    static Download index(QString offer) { return {std::move(offer), 0, 2 * kLittle}; }
     /// The values of one variable. Choosing it is asking enough, unless they are many.
     static Download look(QString offer, std::uint64_t bytes, bool is_chosen) {
         return is_chosen && bytes <= kLittle ? asked(bytes) : scan(std::move(offer), bytes);
@@ -35,7 +35,7 @@ struct Download {
 
     /// What a view says while it waits for the job.
     QString note(const QString& usual) const {
-        return bytes > allowance ? QObject::tr("These values have yet to be downloaded.") : usual;
+        return bytes > allowance ? "These values have yet to be downloaded." : usual;
     }
 
     static constexpr std::uint64_t kLittle = std::uint64_t{32} << 20U;

@@ -17,6 +17,8 @@ namespace ckptscope::ui {
 struct JobTitle {
     // NOLINTNEXTLINE(*-explicit-constructor): most jobs have only their words
     JobTitle(QString words = {}, Download cost = {}) : text(std::move(words)), download(std::move(cost)) {}
+    // NOLINTNEXTLINE(*-explicit-constructor): the same, for a literal
+    JobTitle(const char* words) : text(words) {}
 
     QString text;
     Download download;

@@ -9,7 +9,7 @@ namespace ckptscope::ui {
 void BarPlot::show_bars(std::vector<Bar> bars, bool is_logarithmic) {
     bars_ = std::move(bars);
     is_logarithmic_ = is_logarithmic;
-    note_ = bars_.empty() ? tr("There are no keys.") : QString();
+    note_ = bars_.empty() ? "There are no keys." : QString();
     update();
 }
 

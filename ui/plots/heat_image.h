@@ -5,7 +5,7 @@
 
 #include <span>
 
-#include "core/analysis/picture.h"
+#include "core/analysis/values/picture.h"
 #include "ui/plots/scale.h"
 
 namespace ckptscope::ui {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/model/remote_bytes.h"
+#include "core/model/checkpoint/remote_bytes.h"
 #include "ui/plots/colours.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
@@ -63,12 +63,12 @@ void HeatMap::show_row(std::uint64_t row) {
 
 QString HeatMap::empty_note() const {
     if (!subject_.variable) {
-        return subject_.absence.isEmpty() ? tr("Select a variable to see it.") : subject_.absence;
+        return subject_.absence.isEmpty() ? "Select a variable to see it." : subject_.absence;
     }
     if (!is_numeric(subject_.variable->dtype)) {
-        return tr("Only numbers can be drawn, and these values are not.");
+        return "Only numbers can be drawn, and these values are not.";
     }
-    return subject_.variable->count() == 0 ? tr("This variable has no elements.") : QString();
+    return subject_.variable->count() == 0 ? "This variable has no elements." : QString();
 }
 
 QRect HeatMap::panel(std::size_t index) const {
@@ -169,13 +169,13 @@ Download HeatMap::download_for(const PictureRequest& request) const {
     const std::uint64_t whole = remote_bytes(subject_.variable.get()) + remote_bytes(subject_.before.get());
     const double share = static_cast<double>(request.window.rows * request.plane.columns()) /
                          static_cast<double>(subject_.variable->count());
-    return session().looking(tr("Heat map"),
+    return session().looking("Heat map",
                              static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(whole))));
 }
 
 void HeatMap::fetch(const PictureRequest& request) {
     fetching_.start(
-        {tr("Drawing %1").arg(shown(subject_.variable->display_name())), download_for(request)},
+        {QString("Drawing %1").arg(shown(subject_.variable->display_name())), download_for(request)},
         [subject = subject_, request](JobContext& job) {
             return draw_pictures(*subject.variable, subject.before.get(), request, job);
         },
@@ -221,16 +221,16 @@ QString HeatMap::describe(const QPoint& at) const {
     const auto [cell_row, cell_column] = picture.cell_holding(row, column);
     const Picture::Cell& cell = picture.at(cell_row, cell_column);
     const Window part = picture.window_of(cell_row, cell_column);
-    QStringList lines = {span_text(tr("row"), part.top, part.rows) + ", " +
-                         span_text(tr("column"), part.left, part.columns)};
+    QStringList lines = {span_text("row", part.top, part.rows) + ", " +
+                         span_text("column", part.left, part.columns)};
     if (part.rows * part.columns > 1) {
-        lines
-            << tr("mean %1, farthest from zero %2").arg(rounded_text(cell.mean), rounded_text(cell.extreme));
+        lines << QString("mean %1, farthest from zero %2")
+                     .arg(rounded_text(cell.mean), rounded_text(cell.extreme));
     } else if (!cell.has_not_finite && !cell.has_lost) {
         lines << rounded_text(cell.mean);
     }
     if (cell.has_not_finite || cell.has_lost) {
-        lines << (cell.has_lost ? tr("cannot be read") : tr("NaN or Inf"));
+        lines << (cell.has_lost ? "cannot be read" : "NaN or Inf");
     }
     return lines.join('\n');
 }
@@ -251,8 +251,7 @@ void HeatMap::draw(QPainter& painter) const {
                   Qt::AlignHCenter);
     }
     if (!pictures_.empty() && pictures_.front().is_sample) {
-        const QString note =
-            fetching_.is_busy() ? tr("A sample, while all is being read") : tr("A sample only");
+        const QString note = fetching_.is_busy() ? "A sample, while all is being read" : "A sample only";
         const QRect badge(panel(0).topLeft() + QPoint(px(6), px(6)),
                           QSize(text_width(note, kLabelInk) + px(14), px(20)));
         painter.fillRect(badge, theme().surface);
@@ -272,7 +271,7 @@ void HeatMap::draw_axes(QPainter& painter) const {
             {0, static_cast<int>(centred(rows()).pixel(tick)) - px(8), panel(0).left() - px(7), px(16)},
             tick_text(tick), kLabelInk);
     }
-    const std::array titles = {tr("A"), tr("B"), tr("B − A")};
+    const std::array titles = {"A", "B", "B − A"};
     for (std::size_t index = 0; index < panel_count(); ++index) {
         const QRect room = panel(index);
         painter.fillRect(room.adjusted(-1, -1, 1, 1), theme().line);
@@ -302,16 +301,15 @@ void HeatMap::draw_key(QPainter& painter, std::size_t panel) const {
         shading.centre == 0 ? 1 : 2 + static_cast<int>(std::log10(std::abs(shading.centre) / shading.limit));
     draw_text(painter, labels, "−" + limit, kLabelInk);
     draw_text(painter, labels,
-              tick_text(shading.centre, digits) + (style_.is_logarithmic ? tr(", log") : QString()),
-              kLabelInk, Qt::AlignHCenter);
+              tick_text(shading.centre, digits) + (style_.is_logarithmic ? ", log" : QString()), kLabelInk,
+              Qt::AlignHCenter);
     draw_text(painter, labels, "+" + limit, kLabelInk, Qt::AlignRight);
 }
 
 QWidget* heat_map_controls(HeatMap* map) {
-    auto* figure = new Segments({HeatMap::tr("Mean"), HeatMap::tr("Extreme")});
-    auto* scaling = new Segments({HeatMap::tr("Linear"), HeatMap::tr("Log")});
-    figure->setToolTip(
-        HeatMap::tr("What a cell shows of its values: their mean, or the one farthest from zero"));
+    auto* figure = new Segments({"Mean", "Extreme"});
+    auto* scaling = new Segments({"Linear", "Log"});
+    figure->setToolTip("What a cell shows of its values: their mean, or the one farthest from zero");
     QObject::connect(figure, &Segments::chosen, map, [map](int index) { map->set_by_extreme(index == 1); });
     QObject::connect(scaling, &Segments::chosen, map, [map](int index) { map->set_logarithmic(index == 1); });
     QWidget* row = strip({figure, scaling, kStretch, zoom_buttons(map)});

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/statistics.h"
-#include "core/model/remote_bytes.h"
+#include "core/analysis/values/statistics.h"
+#include "core/model/checkpoint/remote_bytes.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 
@@ -56,7 +56,7 @@ void HistogramPlot::show_variables(std::shared_ptr<const Variable> variable,
     shown_.clear();
     trouble_.clear();
     if (!variable || !is_numeric(variable->dtype)) {
-        trouble_ = variable ? tr("Only numbers have a histogram.") : tr("There are no values to count.");
+        trouble_ = variable ? "Only numbers have a histogram." : "There are no values to count.";
     }
     variables_ = {std::move(before), std::move(variable)};
     std::erase(variables_, nullptr);
@@ -74,7 +74,7 @@ void HistogramPlot::set_logarithmic(bool on) {
 void HistogramPlot::take(std::vector<Histogram> histograms) {
     shown_ = std::move(histograms);
     if (shown_.empty()) {
-        trouble_ = tr("There is no finite value.");
+        trouble_ = "There is no finite value.";
     } else if (whole_.empty()) {
         whole_ = shown_;
         const Range all{.low = whole_[0].low, .high = whole_[0].high};
@@ -94,9 +94,9 @@ void HistogramPlot::view_changed() {
         for (const std::shared_ptr<const Variable>& variable : variables_) {
             bytes += remote_bytes(variable.get());
         }
-        download_ = session().looking(tr("Histogram"), bytes);
+        download_ = session().looking("Histogram", bytes);
         counting_.start(
-            {tr("Counting values"), download_},
+            {"Counting values", download_},
             [variables = variables_, range = whole_.empty() ? std::nullopt : std::optional(zoom_.view())](
                 JobContext& job) { return count_in(variables, range, job); },
             [this](std::vector<Histogram> histograms) { take(std::move(histograms)); },
@@ -116,7 +116,7 @@ void HistogramPlot::hideEvent(QHideEvent* /*event*/) {
 }
 
 QString HistogramPlot::empty_note() const {
-    return trouble_.isEmpty() && shown_.empty() ? download_.note(tr("Counting…")) : trouble_;
+    return trouble_.isEmpty() && shown_.empty() ? download_.note("Counting…") : trouble_;
 }
 
 QRect HistogramPlot::field() const {
@@ -140,8 +140,9 @@ QString HistogramPlot::describe(const QPoint& at) const {
         const QString counts =
             shown_.size() == 1
                 ? shown(count_of(bins.counts[bin], "value"))
-                : tr("%1 in A, %2 in B").arg(shown(bins.counts[bin]), shown(shown_[1].counts[bin]));
-        return tr("%1 to %2\n%3").arg(rounded_text(bins.edge(bin)), rounded_text(bins.edge(bin + 1)), counts);
+                : QString("%1 in A, %2 in B").arg(shown(bins.counts[bin]), shown(shown_[1].counts[bin]));
+        return QString("%1 to %2\n%3")
+            .arg(rounded_text(bins.edge(bin)), rounded_text(bins.edge(bin + 1)), counts);
     }
     return {};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/histogram.h"
+#include "core/analysis/values/histogram.h"
 #include "ui/plots/plot.h"
 
 namespace ckptscope::ui {

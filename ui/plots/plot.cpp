@@ -131,8 +131,8 @@ void Plot::keyPressEvent(QKeyEvent* event) {
 void Plot::contextMenuEvent(QContextMenuEvent* event) {
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    menu->addAction(tr("&Copy picture"), this, [this] { QApplication::clipboard()->setPixmap(grab()); });
-    menu->addAction(tr("&Export as PNG…"), this, &Plot::export_png);
+    menu->addAction("&Copy picture", this, [this] { QApplication::clipboard()->setPixmap(grab()); });
+    menu->addAction("&Export as PNG…", this, &Plot::export_png);
     add_to_menu(*menu, event->pos());
     menu->popup(event->globalPos());
 }
@@ -161,9 +161,9 @@ QWidget* zoom_buttons(Plot* plot) {
         QObject::connect(button, &QToolButton::clicked, plot, [plot, factor] { plot->zoom(factor); });
         row->addWidget(button);
     };
-    add("−", Plot::tr("Zoom out"), 1 / kZoomStep);
-    add(Plot::tr("Fit"), Plot::tr("Show all"), 0);
-    add("+", Plot::tr("Zoom in"), kZoomStep);
+    add("−", "Zoom out", 1 / kZoomStep);
+    add("Fit", "Show all", 0);
+    add("+", "Zoom in", kZoomStep);
     return frame;
 }
 

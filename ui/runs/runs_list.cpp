@@ -9,9 +9,9 @@
 
 #include <algorithm>
 
-#include "ui/session/figures.h"
 #include "ui/session/save_menu.h"
 #include "ui/session/save_status.h"
+#include "ui/session/scan_results.h"
 #include "ui/style/names.h"
 
 namespace ckptscope::ui {
@@ -28,21 +28,19 @@ QTreeWidgetItem* make_item(const QString& text, const QString& tooltip) {
 
 QString resume_text(const Run& run, const Save* save, bool has_not_finite) {
     if (save == nullptr) {
-        return run.newest_complete() != nullptr ? RunsList::tr("No save resumes by itself")
-                                                : RunsList::tr("Nothing to resume from");
+        return run.newest_complete() != nullptr ? "No save resumes by itself" : "Nothing to resume from";
     }
     if (has_not_finite || !save->may_be_complete()) {
-        return (has_not_finite ? RunsList::tr("Resumes from %1, with NaN")
-                               : RunsList::tr("Resuming from %1 would fail"))
+        return QString(has_not_finite ? "Resumes from %1, with NaN" : "Resuming from %1 would fail")
             .arg(shown(save->label));
     }
-    return RunsList::tr("Training resumes from %1").arg(shown(save->label));
+    return QString("Training resumes from %1").arg(shown(save->label));
 }
 
 }  // namespace
 
 RunsList::RunsList(Session& session) : session_(&session) {
-    setAccessibleName(tr("Runs"));
+    setAccessibleName("Runs");
     setObjectName("runs");
     setHeaderHidden(true);
     setFrameShape(QFrame::NoFrame);
@@ -55,7 +53,7 @@ RunsList::RunsList(Session& session) : session_(&session) {
         mark_present();
         scrollToItem(currentItem());
     });
-    connect(&session.figures(), &Figures::drift_changed, viewport(), qOverload<>(&QWidget::update));
+    connect(&session.scans(), &ScanResults::drift_changed, viewport(), qOverload<>(&QWidget::update));
 }
 
 const Place& RunsList::place_at(const QModelIndex& index) const {
@@ -151,10 +149,10 @@ void RunsList::contextMenuEvent(QContextMenuEvent* event) {
         add_save_actions(*menu, &session_->changes(), *save);
         menu->addSeparator();
     }
-    menu->addAction(tr("Copy &path"), this, [path = save != nullptr ? save->path : place] {
+    menu->addAction("Copy &path", this, [path = save != nullptr ? save->path : place] {
         QGuiApplication::clipboard()->setText(QString::fromStdString(path));
     });
-    menu->addAction(tr("&Close run"), this, [this, place] {
+    menu->addAction("&Close run", this, [this, place] {
         const auto listed = std::ranges::find(session_->places(), place, &Place::path);
         if (listed != session_->places().end()) {
             session_->close(**listed);
@@ -201,7 +199,7 @@ void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index
     if (run && (run->resume == save.name || run->resume_increment == save.name)) {
         draw_mark(painter, QPointF(room.left() - px(10), room.center().y() + 1), Mark::Resume, Tone::Muted);
     }
-    const SaveStatus status = SaveStatus::of(save, session_->figures().drift(place_at(index).path).get());
+    const SaveStatus status = SaveStatus::of(save, session_->scans().drift(place_at(index).path).get());
     const Ink status_ink{.type = Type::Small, .tone = status.tone, .strong = true};
     const int status_width = status.word.isEmpty() ? 0 : px(24) + text_width(status.word, status_ink);
     const QString size = save.state == SaveState::Missing ? QString() : shown(byte_text(save.bytes));
@@ -231,9 +229,7 @@ QWidget* runs_pane(Session& session) {
     QWidget* footer = stack({rule(), strip({resume}, 8, 0), strip({size}, 2, 8)}, nullptr);
     size->parentWidget()->layout()->setContentsMargins(px(16 + 18), px(2), px(8), px(8));
     QWidget* pane =
-        stack({strip({new Label({.tone = Tone::Muted, .strong = true}, RunsList::tr("Runs"))}, 14, 8), list,
-               footer},
-              list);
+        stack({strip({new Label({.tone = Tone::Muted, .strong = true}, "Runs")}, 14, 8), list, footer}, list);
     pane->setMinimumWidth(px(170));
     const auto refresh = [&session, footer, resume, size] {
         const Run* run = session.run();
@@ -241,16 +237,16 @@ QWidget* runs_pane(Session& session) {
         if (run != nullptr) {
             const Save* save =
                 run->applied_increment() != nullptr ? run->applied_increment() : run->resumed();
-            const bool is_broken = resumes_from_nan(*run, session.figures().drift().get());
+            const bool is_broken = resumes_from_nan(*run, session.scans().drift().get());
             resume->set_state(resume_text(*run, save, is_broken), save != nullptr ? Mark::Resume : Mark::Ring,
                               Tone::Muted);
             resume->setToolTip(plain_tooltip(shown(run->advice(is_broken))));
-            size->set_text(RunsList::tr("The saves take %1").arg(shown(byte_text(run->bytes()))));
+            size->set_text(QString("The saves take %1").arg(shown(byte_text(run->bytes()))));
         }
     };
     QObject::connect(&session, &Session::places_changed, pane, refresh);
     QObject::connect(&session, &Session::document_changed, pane, refresh);
-    QObject::connect(&session.figures(), &Figures::drift_changed, pane, refresh);
+    QObject::connect(&session.scans(), &ScanResults::drift_changed, pane, refresh);
     return pane;
 }
 

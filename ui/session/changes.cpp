@@ -1,7 +1,7 @@
 #include "ui/session/changes.h"
 
-#include "core/analysis/course.h"
-#include "ui/session/figures.h"
+#include "core/model/run/loss_curve.h"
+#include "ui/session/scan_results.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 
@@ -13,7 +13,7 @@ const Save* likely_source(const Session& session) {
     if (session.save() == nullptr) {
         return session.increment() != nullptr ? session.run()->find(session.increment()->base) : nullptr;
     }
-    const std::shared_ptr<const Drift> drift = session.figures().drift();
+    const std::shared_ptr<const Drift> drift = session.scans().drift();
     const std::optional<std::size_t> clean =
         drift && drift->first_not_finite() ? drift->last_clean() : std::nullopt;
     const Save* save = clean ? session.run()->find(drift->columns[*clean].save) : nullptr;
@@ -107,7 +107,7 @@ void Changes::read_trash() {
     trash_place_ = session_->place() != nullptr ? session_->place()->path : "";
     if (!trash_place_.empty()) {
         reading_trash_.start(
-            tr("Looking into the trash"),
+            "Looking into the trash",
             [editor = Editor(session_->workspace()), path = trash_place_](JobContext& job) {
                 return editor.trash(path, job);
             },
@@ -146,12 +146,12 @@ std::size_t count_edits(const Draft& draft) {
 
 QStringList edits_to(const Draft& draft, const Variable& variable) {
     if (draft.dropped.contains(variable.name)) {
-        return {Changes::tr("left out")};
+        return {"left out"};
     }
     QStringList edits;
     for (const Restoration& restoration : draft.restorations) {
         if (restoration.targets.contains(variable.name)) {
-            edits = {Changes::tr("from %1").arg(shown(restoration.source->name))};
+            edits = {QString("from %1").arg(shown(restoration.source->name))};
         }
     }
     if (const std::string name = renamed(draft.renames, variable); name != variable.name) {

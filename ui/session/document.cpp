@@ -6,9 +6,9 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "core/analysis/summary.h"
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
+#include "core/model/checkpoint/summary.h"
 
 namespace ckptscope::ui {
 namespace {

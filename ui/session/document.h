@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/analysis/shard_layout.h"
-#include "core/keyed/folding.h"
+#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/shard_layout.h"
 
 namespace ckptscope::ui {
 

@@ -22,7 +22,7 @@ void OpenGraph::follow_session() {
     report_.reset();
     failure_.reset();
     job_.start(
-        tr("Looking for a graph"),
+        "Looking for a graph",
         [graphs = Graphs(session_->workspace()), document,
          save = document ? "" : session_->save()->path](JobContext& /*job*/) {
             return (document ? graphs.beside(document->checkpoint) : graphs.beside(save)).value_or("");
@@ -38,7 +38,7 @@ void OpenGraph::read(std::string path) {
     job_.drop();
     if (!path_.empty()) {
         job_.start(
-            {tr("Reading %1").arg(shown(base_name(path_))), Download::outline(tr("Graph"))},
+            {QString("Reading %1").arg(shown(base_name(path_))), Download::index("Graph")},
             [graphs = Graphs(session_->workspace()), graph = path_,
              document = session_->document()](JobContext& job) {
                 return std::make_shared<const GraphReport>(

@@ -2,7 +2,7 @@
 
 #include <QObject>
 
-#include "core/analysis/cross_check.h"
+#include "core/model/graph/cross_check.h"
 #include "ui/jobs/jobs.h"
 
 namespace ckptscope::ui {

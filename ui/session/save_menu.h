@@ -14,18 +14,15 @@ inline void add_save_actions(QMenu& menu, Changes* changes, const Save& save) {
     };
     const std::string path = save.path;
     if (is_named_as_archived(path)) {
-        add(Changes::tr("E&xtract…"), save.state != SaveState::Missing,
-            [=] { Q_EMIT changes->extraction_wanted(path); });
+        add("E&xtract…", save.state != SaveState::Missing, [=] { Q_EMIT changes->extraction_wanted(path); });
         return;
     }
-    add(Changes::tr("&Resume from this save…"), save.state == SaveState::Complete,
+    add("&Resume from this save…", save.state == SaveState::Complete,
         [=] { Q_EMIT changes->resume_wanted(path); });
-    add(Changes::tr("P&in…"), save.state != SaveState::Missing,
-        [=] { Q_EMIT changes->pin_wanted(path, true); });
-    add(Changes::tr("&Unpin…"), save.is_pinned, [=] { Q_EMIT changes->pin_wanted(path, false); });
-    add(Changes::tr("&Archive…"), save.state != SaveState::Missing,
-        [=] { Q_EMIT changes->archiving_wanted(path); });
-    add(Changes::tr("&Delete…"), true, [=] { Q_EMIT changes->removal_wanted(path); });
+    add("P&in…", save.state != SaveState::Missing, [=] { Q_EMIT changes->pin_wanted(path, true); });
+    add("&Unpin…", save.is_pinned, [=] { Q_EMIT changes->pin_wanted(path, false); });
+    add("&Archive…", save.state != SaveState::Missing, [=] { Q_EMIT changes->archiving_wanted(path); });
+    add("&Delete…", true, [=] { Q_EMIT changes->removal_wanted(path); });
 }
 
 }  // namespace ckptscope::ui

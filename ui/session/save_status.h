@@ -2,7 +2,7 @@
 
 #include <QCoreApplication>
 
-#include "core/analysis/drift.h"
+#include "core/analysis/history/drift.h"
 #include "ui/style/painting.h"
 #include "ui/style/text.h"
 

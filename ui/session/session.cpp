@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "core/analysis/summary.h"
-#include "core/analysis/verify.h"
+#include "core/analysis/integrity/verify.h"
 #include "core/base/path.h"
 #include "core/io/local_storage.h"
-#include "core/model/remote_bytes.h"
-#include "core/model/selection.h"
-#include "core/model/source_paths.h"
+#include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/selection.h"
+#include "core/model/checkpoint/source_paths.h"
+#include "core/model/checkpoint/summary.h"
 #include "core/workspace/graphs.h"
 #include "ui/session/changes.h"
-#include "ui/session/figures.h"
-#include "ui/session/following.h"
 #include "ui/session/open_graph.h"
 #include "ui/session/place_titles.h"
+#include "ui/session/run_poller.h"
+#include "ui/session/scan_results.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -23,20 +23,20 @@ namespace {
 struct Browsed {
     /// The place's.
     std::string path;
-    Opening opening;
+    BrowseResult opening;
     DocumentPtr document;
     bool is_graph = false;
-    std::shared_ptr<Follower> follower;
+    std::shared_ptr<RunWatcher> watcher;
     std::optional<Listener> listener;
 };
 
 /// A run counts even before its first save, if a trainer listens there.
-Opening browse_live(const Workspace& workspace, const std::string& path, JobContext& job) {
+BrowseResult browse_live(const Workspace& workspace, const std::string& path, JobContext& job) {
     try {
         return workspace.browse(path, job);
     } catch (const Error&) {
         if (std::optional<Run> run =
-                is_remote(path) ? std::nullopt : Follower::awaited_run(workspace, path, job)) {
+                is_remote(path) ? std::nullopt : RunWatcher::awaited_run(workspace, path, job)) {
             return {.run = std::move(run)};
         }
         throw;
@@ -63,8 +63,8 @@ Browsed browse(const Workspace& workspace, const std::string& path, const std::s
     }
     // A store charges for every look.
     if (browsed.opening.run && !is_remote(path)) {
-        browsed.follower = std::make_shared<Follower>(workspace, *browsed.opening.run);
-        browsed.listener = browsed.follower->listener();
+        browsed.watcher = std::make_shared<RunWatcher>(workspace, *browsed.opening.run);
+        browsed.listener = browsed.watcher->listener();
     }
     browsed.path = browsed.opening.run ? browsed.opening.run->folder : browsed.document->checkpoint.path;
     return browsed;
@@ -79,10 +79,10 @@ Health health_from(const Checkpoint& checkpoint, Findings findings) {
 }  // namespace
 
 Session::Session()
-    : figures_(std::make_unique<Figures>(*this)),
+    : scans_(std::make_unique<ScanResults>(*this)),
       changes_(std::make_unique<Changes>(*this)),
       graph_(std::make_unique<OpenGraph>(*this)),
-      following_(std::make_unique<Following>(*this)) {}
+      poller_(std::make_unique<RunPoller>(*this)) {}
 
 Session::~Session() = default;
 
@@ -110,7 +110,7 @@ void Session::open_next_queued() {
     const Request request = queued_.front();
     queued_.erase(queued_.begin());
     opening_.start(
-        tr("Opening %1").arg(shown(base_name(request.path))),
+        QString("Opening %1").arg(shown(base_name(request.path))),
         [workspace = workspace_, request](JobContext& job) {
             return browse(workspace, request.path, request.fallback, job);
         },
@@ -120,7 +120,7 @@ void Session::open_next_queued() {
                                                               : browsed.document->checkpoint.name;
             Place& place = enter(browsed.path, title, std::move(run));
             place.is_graph = browsed.is_graph;
-            place.follower = std::move(browsed.follower);
+            place.watcher = std::move(browsed.watcher);
             place.listener = std::move(browsed.listener);
             present(&place, browsed.opening.save, browsed.document, browsed.opening.failure);
             Q_EMIT opened(browsed.path);
@@ -148,8 +148,8 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
     place.run = std::move(run);
     if (place.run) {
         place.inspecting.start(
-            {tr("Checking the saves of %1").arg(shown(place.title)),
-             Download::outline(tr("Check of all saves")).of(place.path)},
+            {QString("Checking the saves of %1").arg(shown(place.title)),
+             Download::index("Check of all saves").of(place.path)},
             [workspace = workspace_, listed = *place.run](JobContext& job) {
                 Run inspected = listed;
                 workspace.inspect_saves(inspected, job);
@@ -171,8 +171,7 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
             Q_EMIT places_changed();
         };
         place.reading_log.start(
-            {tr("Reading the log of %1").arg(shown(place.title)),
-             Download::outline(tr("Log")).of(place.path)},
+            {QString("Reading the log of %1").arg(shown(place.title)), Download::index("Log").of(place.path)},
             [workspace = workspace_, listed = *place.run](JobContext& job) {
                 return workspace.read_log(listed, job);
             },
@@ -196,7 +195,7 @@ void Session::show(const Place& place, const std::string& save) {
     Place* const target = std::ranges::find(places_, &place, &std::unique_ptr<Place>::get)->get();
     requested_save_ = save;
     opening_.start(
-        tr("Opening %1").arg(shown(save)),
+        QString("Opening %1").arg(shown(save)),
         [workspace = workspace_, path = chosen->path](JobContext& job) {
             return std::make_shared<const Document>(workspace.open_whole(path, job));
         },
@@ -307,8 +306,8 @@ void Session::start_verifying(bool is_asked) {
     }
     const std::uint64_t bytes = remote_bytes(document_->checkpoint);
     verifying_.start(
-        {tr("Verifying %1").arg(shown(document_->checkpoint.name)),
-         is_asked ? Download::asked(bytes) : Download::scan(tr("Verification"), bytes)},
+        {QString("Verifying %1").arg(shown(document_->checkpoint.name)),
+         is_asked ? Download::asked(bytes) : Download::scan("Verification", bytes)},
         [document = document_](JobContext& job) {
             Verification result = ckptscope::verify(document->checkpoint, job);
             Health health = health_from(document->checkpoint, std::move(result.findings));
@@ -365,8 +364,8 @@ void Session::take_verdict(Health health) {
     Q_EMIT health_changed();
 }
 
-const std::vector<Series>& Session::logged() const {
-    static const std::vector<Series> nothing;
+const std::vector<ScalarSeries>& Session::logged() const {
+    static const std::vector<ScalarSeries> nothing;
     return place_ != nullptr && place_->log ? place_->log->series : nothing;
 }
 

@@ -8,15 +8,15 @@
 #include <string>
 #include <vector>
 
-#include "core/workspace/follower.h"
+#include "core/workspace/run_watcher.h"
 #include "ui/jobs/jobs.h"
 #include "ui/session/document.h"
 
 namespace ckptscope::ui {
 
 class Changes;
-class Figures;
-class Following;
+class ScanResults;
+class RunPoller;
 class OpenGraph;
 
 /// For each place's path and each variable's name, the shape as the user typed it.
@@ -33,7 +33,7 @@ struct Place {
     /// Nothing until it has been read.
     std::optional<RunLog> log;
     /// Null unless it is a run. Only jobs use it.
-    std::shared_ptr<Follower> follower;
+    std::shared_ptr<RunWatcher> watcher;
     std::optional<Listener> listener;
 
     JobSlot inspecting;
@@ -50,10 +50,10 @@ public:
 
     Jobs& jobs() { return jobs_; }
     const Workspace& workspace() const { return workspace_; }
-    Figures& figures() const { return *figures_; }
+    ScanResults& scans() const { return *scans_; }
     Changes& changes() const { return *changes_; }
     OpenGraph& graph() const { return *graph_; }
-    Following& following() const { return *following_; }
+    RunPoller& poller() const { return *poller_; }
 
     /// Opens whatever `path` leads to, and adds its run to the list or refreshes it there.
     void open(const std::string& path);
@@ -75,7 +75,7 @@ public:
     void note_damage(const std::string& folder, const std::string& save, const Finding& damage);
 
     /// Brings the follower's run up to date, and leaves what is open and selected as it is.
-    void take_news(const Follower& follower, News news);
+    void take_update(const RunWatcher& watcher, RunUpdate update);
 
     bool is_opening() const { return opening_.is_busy(); }
     /// The run that `path` lies in and whose trainer can restore, or null.
@@ -98,7 +98,7 @@ public:
     const std::optional<Error>& failure() const { return failure_; }
     const Health& health() const { return health_; }
     /// Empty until the log has been read.
-    const std::vector<Series>& logged() const;
+    const std::vector<ScalarSeries>& logged() const;
     /// The run's findings, the checkpoint's and the log's.
     Findings all_findings() const;
 
@@ -190,10 +190,10 @@ private:
     GivenShapes given_shapes_;
     std::vector<std::string> compared_sources_;
     // Made before any view, so that it is the first to hear of a change.
-    std::unique_ptr<Figures> figures_;
+    std::unique_ptr<ScanResults> scans_;
     std::unique_ptr<Changes> changes_;
     std::unique_ptr<OpenGraph> graph_;
-    std::unique_ptr<Following> following_;
+    std::unique_ptr<RunPoller> poller_;
 };
 
 }  // namespace ckptscope::ui

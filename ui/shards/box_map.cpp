@@ -34,7 +34,7 @@ Range span_of(const Box& box, std::optional<std::size_t> axis, const Scale& scal
 
 }  // namespace
 
-BoxMap::BoxMap(Session& session) : Plot(session, tr("Pieces of the variable")) {
+BoxMap::BoxMap(Session& session) : Plot(session, "Pieces of the variable") {
     connect(&session, &Session::document_changed, this, [this] { selected_.reset(); });
     connect(&session, &Session::selection_changed, this, &BoxMap::take_selection);
     connect(&session, &Session::health_changed, this, &BoxMap::take_selection);
@@ -54,9 +54,9 @@ void BoxMap::take_selection() {
 
 QString BoxMap::empty_note() const {
     if (!selected_) {
-        return tr("Select a piece to see how its variable is cut.");
+        return "Select a piece to see how its variable is cut.";
     }
-    return variable().count() == 0 ? tr("This variable has no elements.") : QString();
+    return variable().count() == 0 ? "This variable has no elements." : QString();
 }
 
 std::vector<Plot::Zoomable> BoxMap::zoomables() {
@@ -191,7 +191,7 @@ void BoxMap::draw_caption(QPainter& painter, PieceId id, const QRect& room, cons
         extents, [&extents](const Extent& extent) { return extent.file == extents.front().file; });
     const QString name = is_one_file
                              ? shown(document.shard_names[document.shard_of.at(extents.front().file.get())])
-                             : tr("dealt over %1").arg(shown(count_of(extents.size(), "file")));
+                             : QString("dealt over %1").arg(shown(count_of(extents.size(), "file")));
     const QString size = extents.size() == 1 ? presence_text(extents.front()) : QString();
     const bool is_lost = std::ranges::binary_search(losses_, id, {}, &Loss::id);
     const bool is_on_colour = ground.isValid() && !is_lost;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/losses.h"
-#include "core/model/plane.h"
+#include "core/model/checkpoint/lost_regions.h"
+#include "core/model/tensor/plane.h"
 #include "ui/plots/plot.h"
 
 namespace ckptscope::ui {

@@ -37,7 +37,7 @@ bool has_lost_bytes(const Shard& shard) {
 
 }  // namespace
 
-ShardMap::ShardMap(Session& session) : Plot(session, tr("Shard map")) {
+ShardMap::ShardMap(Session& session) : Plot(session, "Shard map") {
     connect(scroll_, &QScrollBar::valueChanged, this, qOverload<>(&QWidget::update));
     connect(&session, &Session::document_changed, this, &ShardMap::take_document);
     connect(&session, &Session::health_changed, this, &ShardMap::take_health);
@@ -93,9 +93,9 @@ void ShardMap::mark(const Spot& spot) {
 
 QString ShardMap::empty_note() const {
     if (!session().document()) {
-        return tr("No save is open, so there are no files to show.");
+        return "No save is open, so there are no files to show.";
     }
-    return document().layout.shards.empty() ? tr("This checkpoint has no file of values.") : QString();
+    return document().layout.shards.empty() ? "This checkpoint has no file of values." : QString();
 }
 
 std::vector<Plot::Zoomable> ShardMap::zoomables() {
@@ -221,8 +221,8 @@ void ShardMap::draw_axis(QPainter& painter) const {
     QRect taken;
     if (const double mean = scale().pixel(document().layout.mean_bytes());
         is_meant_to_balance(document()) && mean >= room.left() && mean <= room.right() + 1) {
-        const QString text =
-            tr("mean %1").arg(shown(byte_text(static_cast<std::uint64_t>(document().layout.mean_bytes()))));
+        const QString text = QString("mean %1").arg(
+            shown(byte_text(static_cast<std::uint64_t>(document().layout.mean_bytes()))));
         taken = label_at(mean, text);
         draw_text(painter, taken, text, {.type = Type::Small, .strong = true}, Qt::AlignHCenter);
         painter.setPen(QPen(theme().muted, 1, Qt::DashLine));
@@ -331,11 +331,11 @@ void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
     QString remark = excess_text(document(), file);
     QString reason;
     if (!file.is_present()) {
-        remark = tr("Missing");
+        remark = "Missing";
         reason = shown(file.file->fault()->cause);
     } else if (file.missing_bytes() > 0) {
-        remark = tr("%1 missing").arg(shown(byte_text(file.missing_bytes())));
-        reason = tr("the file ends at %1").arg(shown(byte_text(file.file->size())));
+        remark = QString("%1 missing").arg(shown(byte_text(file.missing_bytes())));
+        reason = QString("the file ends at %1").arg(shown(byte_text(file.file->size())));
     } else if (corrupt_.contains(shard)) {
         remark = shown(count_of(corrupt_.at(shard).size(), "damaged piece"));
     }

@@ -9,7 +9,7 @@ namespace {}  // namespace
 
 QString part_text(const Box& box, const Shape& shape) {
     if (box.shape == shape) {
-        return tr("all");
+        return "all";
     }
     if (box.count() == 0 || !std::equal(shape.begin() + 1, shape.end(), box.shape.begin() + 1)) {
         return shown(box.text());
@@ -23,7 +23,7 @@ QString presence_text(const Extent& extent) {
         return shown(all.text());
     }
     const Quantity present = byte_quantity(extent.present());
-    return tr("%1 of %2")
+    return QString("%1 of %2")
         .arg(shown(present.unit == all.unit || extent.present() == 0 ? present.figure : present.text()),
              shown(all.text()));
 }
@@ -32,14 +32,14 @@ Cell state_cell(const Session& session, PieceId id, const Extent& extent) {
     QString trouble;
     if (!extent.is_present()) {
         trouble = extent.present() == 0
-                      ? tr("Missing")
-                      : tr("Last %1 missing").arg(shown(byte_text(extent.length - extent.present())));
+                      ? "Missing"
+                      : QString("Last %1 missing").arg(shown(byte_text(extent.length - extent.present())));
     } else if (session.health().corrupt_pieces.contains(id)) {
-        trouble = tr("Damaged");
+        trouble = "Damaged";
     } else if (session.health().is_verified && session.document()->checkpoint.format.has_checksums) {
-        return {.text = tr("Verified"), .tone = Tone::Muted, .mark = Mark::Check};
+        return {.text = "Verified", .tone = Tone::Muted, .mark = Mark::Check};
     } else {
-        return {.text = tr("Present"), .tone = Tone::Muted};
+        return {.text = "Present", .tone = Tone::Muted};
     }
     return {.text = trouble, .tone = Tone::Warning, .strong = true, .mark = Mark::Warning};
 }
@@ -47,7 +47,7 @@ Cell state_cell(const Session& session, PieceId id, const Extent& extent) {
 QString describe_piece(const Session& session, PieceId id, const Extent& extent) {
     const Variable& variable = session.document()->variable(id.variable);
     const Box& box = variable.pieces[id.piece].box;
-    return tr("%1%2\n%3 at offset %4 of %5\n%6")
+    return QString("%1%2\n%3 at offset %4 of %5\n%6")
         .arg(shown(variable.display_name()), box.shape == variable.shape ? "" : " " + shown(box.text()),
              shown(byte_text(extent.length)), shown(extent.offset), shown(extent.file->name()),
              state_cell(session, id, extent).text);
@@ -66,7 +66,7 @@ QString excess_text(const Document& document, const Shard& shard) {
         return {};
     }
     const double imbalance = document.layout.imbalance().value_or(1);
-    return imbalance < kWorthSaying ? QString() : tr("%1 × the mean").arg(imbalance, 0, 'f', 2);
+    return imbalance < kWorthSaying ? QString() : QString("%1 × the mean").arg(imbalance, 0, 'f', 2);
 }
 
 }  // namespace ckptscope::ui

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/losses.h"
+#include "core/model/checkpoint/lost_regions.h"
 #include "ui/plots/legend.h"
 #include "ui/shards/box_map.h"
 #include "ui/shards/shard_text.h"
@@ -18,17 +18,16 @@ std::vector<Legend::Entry> legend_entries(const Session& session) {
     std::vector<Legend::Entry> entries;
     if (const DocumentPtr& document = session.document()) {
         if (has_errors(session.health().findings)) {
-            entries.push_back({.title = ShardsView::tr("lost")});
+            entries.push_back({.title = "lost"});
         }
         for (std::size_t rank = 0; rank < std::min(document->scopes.size(), kScopeColours); ++rank) {
             entries.push_back({.title = shown(document->scopes[rank]), .colour = theme().scope(rank)});
         }
         if (document->scopes.size() > kScopeColours) {
-            entries.push_back({.title = ShardsView::tr("others"), .colour = theme().scope(kScopeColours)});
+            entries.push_back({.title = "others", .colour = theme().scope(kScopeColours)});
         }
         if (!document->checkpoint.groups.empty()) {
-            entries.push_back(
-                {.title = ShardsView::tr("optimizer slot"), .colour = theme().scope(kScopeColours, true)});
+            entries.push_back({.title = "optimizer slot", .colour = theme().scope(kScopeColours, true)});
         }
     }
     return entries;
@@ -42,7 +41,7 @@ QString shard_note(const Document& document, const Shard& shard) {
             shard.placements, {}, [](const Placement& placement) { return placement.extent.length; });
         if (largest != shard.placements.end() && largest->extent.length > shard.bytes / 4 &&
             document.variable(largest->id.variable).slice_count() == 1) {
-            note += ShardsView::tr(": %1 is not partitioned")
+            note += QString(": %1 is not partitioned")
                         .arg(shown(document.variable(largest->id.variable).display_name()));
         }
     }
@@ -55,13 +54,13 @@ ShardsView::ShardsView(Session& session)
     : session_(&session),
       map_(new ShardMap(session)),
       pieces_(new RowsModel(
-          {{.title = tr("Variable")},
-           {.title = tr("Rows"), .width = 170, .kind = Column::Kind::Figure, .least_table_width = 560},
-           {.title = tr("Offset"), .width = 116, .kind = Column::Kind::Figure, .least_table_width = 820},
-           {.title = tr("Size"), .width = 92, .kind = Column::Kind::Quantity},
-           {.title = tr("State"), .width = 180}},
+          {{.title = "Variable"},
+           {.title = "Rows", .width = 170, .kind = Column::Kind::Figure, .least_table_width = 560},
+           {.title = "Offset", .width = 116, .kind = Column::Kind::Figure, .least_table_width = 820},
+           {.title = "Size", .width = 92, .kind = Column::Kind::Quantity},
+           {.title = "State", .width = 180}},
           this)),
-      table_(new TableView(session, pieces_, tr("Pieces"))) {
+      table_(new TableView(session, pieces_, "Pieces")) {
     QWidget* panes = split_panes("shards", Qt::Horizontal, make_files_pane(), make_variable_pane(), 888, 327);
     stack({panes}, panes, this);
 
@@ -92,7 +91,7 @@ QWidget* ShardsView::make_files_pane() {
 
 QWidget* ShardsView::make_variable_pane() {
     auto* boxes = new BoxMap(*session_);
-    auto* link = new QPushButton(tr("Show in Variables"));
+    auto* link = new QPushButton("Show in Variables");
     link->setFlat(true);
     link->setFont(font_of(Type::Figure));
     connect(link, &QPushButton::clicked, this, &ShardsView::values_wanted);
@@ -161,16 +160,16 @@ void ShardsView::follow_selection() {
 void ShardsView::list_pieces() {
     const DocumentPtr& document = session_->document();
     if (!document || document->layout.shards.empty()) {
-        shard_title_->set_text(tr("Pieces"));
+        shard_title_->set_text("Pieces");
         shard_note_->set_text({});
-        table_->set_empty_note(tr("There is no file to list the pieces of."));
+        table_->set_empty_note("There is no file to list the pieces of.");
         pieces_->set_rows({});
         return;
     }
     const Shard& shard = document->layout.shards[spot_.shard];
-    shard_title_->set_text(tr("Pieces in %1").arg(shown(document->shard_names[spot_.shard])));
+    shard_title_->set_text(QString("Pieces in %1").arg(shown(document->shard_names[spot_.shard])));
     shard_note_->set_text(shard_note(*document, shard));
-    table_->set_empty_note(tr("No listed variable has bytes in this file."));
+    table_->set_empty_note("No listed variable has bytes in this file.");
     pieces_->set_rows(shard.placements.size(), [this, document, &shard](std::size_t row) {
         // The session's document changes a moment before this view hears of it.
         return document == session_->document() ? piece_row(shard.placements[row]) : std::vector<Cell>();
@@ -183,7 +182,7 @@ std::vector<Cell> ShardsView::piece_row(const Placement& placement) const {
     const Variable& variable = document.variable(index);
     return {
         {.text = shown(variable.display_name()),
-         .note = placement.is_replica ? tr("replica") : QString(),
+         .note = placement.is_replica ? "replica" : QString(),
          .swatch = theme().scope(document.traits[index].scope, document.is_slot(index)),
          .exact = shown(variable.name)},
         {.text = part_text(document.checkpoint.piece(placement.id).box, variable.shape), .tone = Tone::Muted},

@@ -39,7 +39,7 @@ private:
     Label* shard_note_ = new Label({.tone = Tone::Muted});
     Label* variable_title_ = new Label({.type = Type::PaneTitle});
     Label* variable_note_ = new Label({.tone = Tone::Muted});
-    FactList* facts_ = new FactList(tr("Storage of the variable"));
+    FactList* facts_ = new FactList("Storage of the variable");
 };
 
 }  // namespace ckptscope::ui

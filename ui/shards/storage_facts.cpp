@@ -1,7 +1,7 @@
 #include "ui/shards/storage_facts.h"
 
-#include "core/analysis/course.h"
-#include "core/analysis/losses.h"
+#include "core/model/checkpoint/lost_regions.h"
+#include "core/model/run/loss_curve.h"
 #include "ui/shards/shard_text.h"
 #include "ui/style/text.h"
 
@@ -18,7 +18,7 @@ QString parts_text(const std::vector<Loss>& losses, const Shape& shape) {
     std::vector<std::string> parts;
     parts.reserve(losses.size());
     for (const Loss& loss : losses) {
-        parts.push_back(((loss.is_exact ? "" : tr("some of ")) + part_text(loss.box, shape)).toStdString());
+        parts.push_back(((loss.is_exact ? "" : "some of ") + part_text(loss.box, shape)).toStdString());
     }
     return shown(listed(parts));
 }
@@ -32,23 +32,23 @@ Lines loss_facts(const Session& session, std::size_t index, const std::vector<Lo
     }
     const QString share = share_text(lost, static_cast<double>(variable.count()));
     Lines lines = {
-        {.name = tr("What is lost")},
-        {.name = tr("Rows"), .value = parts_text(losses, variable.shape), .tone = Tone::Warning},
-        {.name = tr("Share of the variable"),
-         .value = std::ranges::all_of(losses, &Loss::is_exact) ? share : tr("up to %1").arg(share)}};
+        {.name = "What is lost"},
+        {.name = "Rows", .value = parts_text(losses, variable.shape), .tone = Tone::Warning},
+        {.name = "Share of the variable",
+         .value = std::ranges::all_of(losses, &Loss::is_exact) ? share : QString("up to %1").arg(share)}};
     if (const std::optional<std::size_t> group = document.traits[index].group) {
         for (const Group::Member& slot : document.checkpoint.groups[*group].members) {
             const std::vector<Loss> slot_losses =
                 losses_of(document.checkpoint, slot.variable, session.health().corrupt_pieces);
             if (!slot_losses.empty()) {
-                lines.push_back({.name = tr("%1 rows").arg(shown(slot.label)),
+                lines.push_back({.name = QString("%1 rows").arg(shown(slot.label)),
                                  .value = parts_text(slot_losses, document.variable(slot.variable).shape)});
             }
         }
     }
     if (const Save* sound =
             session.save() != nullptr ? nearest_sound(*session.run(), *session.save()) : nullptr) {
-        lines.push_back({.name = tr("Nearest whole save"), .value = shown(sound->label)});
+        lines.push_back({.name = "Nearest whole save", .value = shown(sound->label)});
     }
     return lines;
 }
@@ -62,11 +62,11 @@ Lines spread_facts(const Document& document, std::size_t index) {
             bytes += extent.length;
         }
     }
-    return {{.name = tr("How it is stored")},
-            {.name = tr("Files"),
-             .value = tr("%1 of %2").arg(shown(files.size()), shown(document.layout.shards.size()))},
-            {.name = tr("On disk"), .value = shown(byte_text(bytes))},
-            {.name = tr("Share of the save"),
+    return {{.name = "How it is stored"},
+            {.name = "Files",
+             .value = QString("%1 of %2").arg(shown(files.size()), shown(document.layout.shards.size()))},
+            {.name = "On disk", .value = shown(byte_text(bytes))},
+            {.name = "Share of the save",
              .value = share_text(static_cast<double>(bytes), static_cast<double>(document.layout.bytes()))}};
 }
 

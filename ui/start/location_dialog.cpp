@@ -12,20 +12,19 @@ namespace ckptscope::ui {
 
 LocationDialog::LocationDialog(const std::string& start, QWidget* parent) : QDialog(parent) {
     setAttribute(Qt::WA_DeleteOnClose);
-    setWindowTitle(tr("Open location"));
+    setWindowTitle("Open location");
     setMinimumWidth(px(620));
     auto* field = new QLineEdit(QFile::decodeName(start.c_str()));
-    field->setAccessibleName(tr("Location"));
-    auto* cancel = new QPushButton(tr("Cancel"));
-    auto* open = new QPushButton(tr("Open"));
+    field->setAccessibleName("Location");
+    auto* cancel = new QPushButton("Cancel");
+    auto* open = new QPushButton("Open");
     cancel->setAutoDefault(false);
 
-    stack(
-        {strip({heading(tr("A run or a checkpoint in an S3-compatible store"))}, 12, 4), strip({field}, 4, 4),
-         strip({caption(tr("s3://bucket/path is read in place, and never changed."))}, 0, 0),
-         strip({caption(tr("The key, region and endpoint come from the AWS variables and ~/.aws."))}, 0, 8),
-         strip({kStretch, cancel, open}, 4, 12)},
-        nullptr, this);
+    stack({strip({heading("A run or a checkpoint in an S3-compatible store")}, 12, 4), strip({field}, 4, 4),
+           strip({caption("s3://bucket/path is read in place, and never changed.")}, 0, 0),
+           strip({caption("The key, region and endpoint come from the AWS variables and ~/.aws.")}, 0, 8),
+           strip({kStretch, cancel, open}, 4, 12)},
+          nullptr, this);
 
     open->setDefault(true);
     const auto follow = [field, open] {

@@ -62,7 +62,7 @@ StartPage::StartPage() {
     QWidget* brand = strip({logo,
                             stack({new Label({.type = Type::Title}, "ckptscope"),
                                    new Label({.type = Type::Name, .tone = Tone::Muted},
-                                             tr("See inside a training run, without its framework."))},
+                                             "See inside a training run, without its framework.")},
                                   nullptr),
                             kStretch});
     brand->layout()->setContentsMargins(0, 0, 0, px(20));
@@ -70,10 +70,10 @@ StartPage::StartPage() {
 
     auto* sheet = new QWidget;
     sheet->setFixedWidth(px(620));
-    stack({brand, make_drop_target(), section_title(tr("Recent"))}, nullptr, sheet);
+    stack({brand, make_drop_target(), section_title("Recent")}, nullptr, sheet);
     auto* column = qobject_cast<QVBoxLayout*>(sheet->layout());
     column->addLayout(recent_);
-    column->addWidget(section_title(tr("Samples"), tr("opened as a scratch copy")));
+    column->addWidget(section_title("Samples", "opened as a scratch copy"));
     for (const Sample& sample : samples()) {
         auto* choice = new Choice(shown(sample.name), sample.description);
         connect(choice, &Choice::clicked, this, [this, name = sample.name] { Q_EMIT sample_chosen(name); });
@@ -86,9 +86,9 @@ StartPage::StartPage() {
 }
 
 QWidget* StartPage::make_drop_target() const {
-    auto* folder = new QPushButton(tr("Open a folder…"));
-    auto* file = new QPushButton(tr("Open a file…"));
-    auto* location = new QPushButton(tr("Open a location…"));
+    auto* folder = new QPushButton("Open a folder…");
+    auto* file = new QPushButton("Open a file…");
+    auto* location = new QPushButton("Open a location…");
     folder->setDefault(true);
     connect(folder, &QPushButton::clicked, this, &StartPage::folder_wanted);
     connect(file, &QPushButton::clicked, this, &StartPage::file_wanted);
@@ -97,10 +97,10 @@ QWidget* StartPage::make_drop_target() const {
     target->setObjectName("drop");
     const auto centred = [](QWidget* widget, int top) { return strip({kStretch, widget, kStretch}, top, 0); };
     return stack(
-        {centred(new Label({.type = Type::PaneTitle}, tr("Drop a run, a checkpoint or an archive here")), 28),
-         centred(new Label({.tone = Tone::Muted},
-                           tr("A folder, or any one of its files. Opening changes nothing.")),
-                 4),
+        {centred(new Label({.type = Type::PaneTitle}, "Drop a run, a checkpoint or an archive here"), 28),
+         centred(
+             new Label({.tone = Tone::Muted}, "A folder, or any one of its files. Opening changes nothing."),
+             4),
          strip({kStretch, folder, file, location, kStretch}, 16, 28)},
         nullptr, target);
 }
@@ -115,7 +115,7 @@ void StartPage::set_recent(const std::vector<std::string>& paths) {
         recent_->addWidget(choice);
     }
     if (paths.empty()) {
-        QWidget* note = strip({caption(tr("The runs that you open will be listed here."))});
+        QWidget* note = strip({caption("The runs that you open will be listed here.")});
         note->layout()->setContentsMargins(px(8), px(4), 0, 0);
         recent_->addWidget(note);
     }

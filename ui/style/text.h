@@ -10,11 +10,6 @@
 
 namespace ckptscope::ui {
 
-/// For code outside a QObject, which has no `tr` of its own.
-inline QString tr(const char* text) {
-    return QCoreApplication::translate("ckptscope", text);
-}
-
 /// Any bytes as one line of display text.
 inline QString shown(std::string_view bytes) {
     return QString::fromStdString(printable(bytes));

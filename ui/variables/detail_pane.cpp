@@ -5,7 +5,7 @@
 #include <QStackedWidget>
 
 #include "core/export/value_export.h"
-#include "ui/session/figures.h"
+#include "ui/session/scan_results.h"
 #include "ui/style/text.h"
 #include "ui/variables/variable_facts.h"
 #include "ui/widgets/exporting.h"
@@ -15,10 +15,10 @@ namespace ckptscope::ui {
 DetailPane::DetailPane(Session& session)
     : session_(&session),
       chooser_(new PlaneChooser(session)),
-      heat_map_(new HeatMap(session, tr("Heat map"))),
-      histogram_(new HistogramPlot(session, tr("Histogram"))),
+      heat_map_(new HeatMap(session, "Heat map")),
+      histogram_(new HistogramPlot(session, "Histogram")),
       grid_(new ValueGrid(session)),
-      info_(new FactList(tr("Info"))),
+      info_(new FactList("Info")),
       statistics_(new StatisticsStrip(session)),
       export_(make_export_button()) {
     auto* pages = new QStackedWidget;
@@ -48,9 +48,9 @@ DetailPane::DetailPane(Session& session)
     connect(&session, &Session::selection_changed, this, &DetailPane::show_variable);
     connect(&session, &Session::health_changed, this,
             [this] { info_->set_lines(variable_facts(*session_)); });
-    connect(&session.figures(), &Figures::statistics_changed, this, [this] {
+    connect(&session.scans(), &ScanResults::statistics_changed, this, [this] {
         const std::optional<std::size_t> index = session_->selected();
-        if (!has_known_histogram_ && index && session_->figures().statistics(*index) != nullptr) {
+        if (!has_known_histogram_ && index && session_->scans().statistics(*index) != nullptr) {
             show_histogram();
         }
     });
@@ -62,33 +62,33 @@ QWidget* DetailPane::make_heat_map_page() {
 }
 
 QWidget* DetailPane::make_histogram_page() {
-    auto* scaling = new Segments({tr("Linear"), tr("Log")});
+    auto* scaling = new Segments({"Linear", "Log"});
     connect(scaling, &Segments::chosen, this, [this](int index) { histogram_->set_logarithmic(index == 1); });
     return stack({strip({scaling, kStretch, zoom_buttons(histogram_)}, 0, 2), histogram_}, histogram_);
 }
 
 QWidget* DetailPane::make_values_page() {
-    cell_->setAccessibleName(tr("Go to row and column"));
-    cell_->setToolTip(tr("Type a row, or a row and a column, and press Enter"));
+    cell_->setAccessibleName("Go to row and column");
+    cell_->setToolTip("Type a row, or a row and a column, and press Enter");
     cell_->setFont(font_of(Type::Figure));
     cell_->setFixedWidth(px(120));
-    return stack({grid_, rule(), strip({caption(tr("Cell")), cell_, value_, kStretch})}, grid_);
+    return stack({grid_, rule(), strip({caption("Cell"), cell_, value_, kStretch})}, grid_);
 }
 
 QPushButton* DetailPane::make_export_button() {
-    auto* button = new QPushButton(tr("Export"));
+    auto* button = new QPushButton("Export");
     button->setFlat(true);
     button->setFont(font_of(Type::Figure));
     auto* menu = new QMenu(button);
     const auto whole = [this] { return Box::whole(chooser_->variable()->shape); };
     const auto selection = [this] { return chooser_->plane().box(grid_->selection()); };
-    menu->addAction(tr("As &NumPy .npy…"), this, [=, this] { export_part(whole(), true); });
-    menu->addAction(tr("As &CSV…"), this, [=, this] { export_part(whole(), false); });
+    menu->addAction("As &NumPy .npy…", this, [=, this] { export_part(whole(), true); });
+    menu->addAction("As &CSV…", this, [=, this] { export_part(whole(), false); });
     menu->addSeparator();
-    const QList<QAction*> of_selection = {menu->addAction(tr("&Selected values as NumPy .npy…"), this,
-                                                          [=, this] { export_part(selection(), true); }),
-                                          menu->addAction(tr("Selected &values as CSV…"), this,
-                                                          [=, this] { export_part(selection(), false); })};
+    const QList<QAction*> of_selection = {
+        menu->addAction("&Selected values as NumPy .npy…", this,
+                        [=, this] { export_part(selection(), true); }),
+        menu->addAction("Selected &values as CSV…", this, [=, this] { export_part(selection(), false); })};
     connect(button, &QPushButton::clicked, menu, [this, button, menu, of_selection] {
         for (QAction* action : of_selection) {
             action->setEnabled(tabs_->current() == ValuesPage && chooser_->variable()->count() > 0);
@@ -130,7 +130,7 @@ void DetailPane::show_plane() {
 
 void DetailPane::show_histogram() {
     const std::optional<std::size_t> index = session_->selected();
-    const Outcome<Statistics>* known = index ? session_->figures().statistics(*index) : nullptr;
+    const Outcome<Statistics>* known = index ? session_->scans().statistics(*index) : nullptr;
     has_known_histogram_ = known != nullptr;
     histogram_->show_variables(chooser_->variable(), nullptr,
                                known != nullptr && !known->failure ? known->value.histogram : Histogram());
@@ -145,7 +145,7 @@ void DetailPane::show_current_value() {
     const GridCells::Value* value = grid_->value_at(cell);
     const Tone tone = value == nullptr || value->tone == Tone::Faint ? Tone::Plain : value->tone;
     const bool is_unchecked = grid_->is_unchecked() && !session_->health().is_verified;
-    const QString remark = is_unchecked ? tr("  (not checked against its checksum)") : QString();
+    const QString remark = is_unchecked ? "  (not checked against its checksum)" : QString();
     value_->set_state(value != nullptr ? value->exact + remark : QString(),
                       tone == Tone::Warning ? Mark::Warning : Mark::None, tone);
 }

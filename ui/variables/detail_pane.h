@@ -37,7 +37,7 @@ private:
     Session* session_;
     Label* title_ = new Label({.type = Type::PaneTitle});
     Label* subtitle_ = new Label({.tone = Tone::Muted});
-    Segments* tabs_ = new Segments({tr("Heat map"), tr("Histogram"), tr("Values"), tr("Info")});
+    Segments* tabs_ = new Segments({"Heat map", "Histogram", "Values", "Info"});
     PlaneChooser* chooser_;
     HeatMap* heat_map_;
     HistogramPlot* histogram_;

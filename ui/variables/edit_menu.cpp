@@ -42,13 +42,13 @@ QInputDialog* ask(QWidget* parent, const QString& title, const QString& label) {
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setWindowTitle(title);
     dialog->setLabelText(label);
-    dialog->setOkButtonText(tr("Add to the draft"));
+    dialog->setOkButtonText("Add to the draft");
     dialog->resize(px(440), dialog->height());
     return dialog;
 }
 
 void ask_for_name(QWidget* parent, Changes* changes, const std::string& name, char separator) {
-    QInputDialog* dialog = ask(parent, tr("Rename"), tr("The new name, which all below it takes too:"));
+    QInputDialog* dialog = ask(parent, "Rename", "The new name, which all below it takes too:");
     dialog->setTextValue(QString::fromStdString(name));
     QObject::connect(dialog, &QInputDialog::textValueSelected, changes, [=](const QString& text) {
         if (!text.isEmpty()) {
@@ -68,9 +68,9 @@ void ask_for_name(QWidget* parent, Changes* changes, const std::string& name, ch
 
 void ask_for_parts(QWidget* parent, Changes* changes, const Variable& variable) {
     constexpr std::uint64_t kMostParts = 100'000;
-    QInputDialog* dialog = ask(parent, tr("Partition"),
-                               variable.table ? tr("The number of parts to deal the keys to:")
-                                              : tr("The number of parts along the first axis:"));
+    QInputDialog* dialog = ask(parent, "Partition",
+                               variable.table ? "The number of parts to deal the keys to:"
+                                              : "The number of parts along the first axis:");
     dialog->setIntRange(1, static_cast<int>(variable.table ? variable.table->scheme->buckets
                                                            : std::min(variable.shape[0], kMostParts)));
     dialog->setIntValue(
@@ -111,7 +111,7 @@ void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, c
         return changes->draft() != nullptr && changes->draft()->dropped.contains(name);
     };
 
-    menu.addAction(tr("&Restore from another save…"), changes,
+    menu.addAction("&Restore from another save…", changes,
                    [changes, targets = picked.variables] { changes->ask_to_restore(targets); });
     // Rules go by stored names, which a friendly name is mostly the start of.
     const char separator = document->checkpoint.format.scope_separator;
@@ -121,22 +121,22 @@ void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, c
     scope.erase(is_one ? scope.size() : scope.find_last_not_of(separator) + 1);
     const bool is_stored_so = Rename::of_scope(scope, {}, separator).apply(first).has_value();
     menu.addAction(
-            tr("Rena&me…"), changes,
+            "Rena&me…", changes,
             [=, name = is_stored_so ? scope : first] { ask_for_name(parent, changes, name, separator); })
         ->setEnabled(is_stored_so || is_one);
     if (is_one && (variable.table || (!variable.shape.empty() && variable.count() > 0))) {
-        menu.addAction(tr("&Partition…"), changes, [=] { ask_for_parts(parent, changes, variable); });
+        menu.addAction("&Partition…", changes, [=] { ask_for_parts(parent, changes, variable); });
     }
     if (std::ranges::all_of(all, is_dropped)) {
-        menu.addAction(tr("&Take in again"), changes, [changes, all] {
+        menu.addAction("&Take in again", changes, [changes, all] {
             changes->edit([&all](Draft& draft) {
                 std::erase_if(draft.dropped, [&all](const std::string& name) { return all.contains(name); });
             });
         });
     } else {
-        menu.addAction(tr("&Leave out"), changes, [changes, all] { drop_from_draft(*changes, all); });
+        menu.addAction("&Leave out", changes, [changes, all] { drop_from_draft(*changes, all); });
     }
-    menu.addAction(tr("&Keep only this"), changes, [changes, all, document] {
+    menu.addAction("&Keep only this", changes, [changes, all, document] {
         changes->edit([&](Draft& draft) {
             for (const Variable& other : document->model().variables) {
                 if (!all.contains(other.name)) {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {

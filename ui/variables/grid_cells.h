@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "core/model/plane.h"
-#include "core/model/variable.h"
+#include "core/model/checkpoint/variable.h"
+#include "core/model/tensor/plane.h"
 #include "ui/style/theme.h"
 
 namespace ckptscope::ui {

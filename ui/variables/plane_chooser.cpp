@@ -3,7 +3,7 @@
 #include <QGridLayout>
 #include <QSpinBox>
 
-#include "core/model/slice.h"
+#include "core/model/tensor/slice.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -23,11 +23,11 @@ QString example_shape(std::uint64_t count) {
 
 PlaneChooser::PlaneChooser(Session& session)
     : session_(&session),
-      shape_row_(strip({caption(tr("View as")), shape_, shape_note_, kStretch}, 0)),
-      rows_(combo_box(tr("Axis of rows"))),
-      columns_(combo_box(tr("Axis of columns"))),
-      axes_row_(strip({caption(tr("Rows")), rows_, caption(tr("Columns")), columns_, kStretch}, 0)) {
-    shape_->setAccessibleName(tr("Shape for viewing"));
+      shape_row_(strip({caption("View as"), shape_, shape_note_, kStretch}, 0)),
+      rows_(combo_box("Axis of rows")),
+      columns_(combo_box("Axis of columns")),
+      axes_row_(strip({caption("Rows"), rows_, caption("Columns"), columns_, kStretch}, 0)) {
+    shape_->setAccessibleName("Shape for viewing");
     shape_->setFont(font_of(Type::Figure));
     shape_->setFixedWidth(px(130));
     (new QGridLayout(held_row_))->setContentsMargins(px(16), 0, px(16), px(8));
@@ -50,18 +50,19 @@ void PlaneChooser::set_variable(std::shared_ptr<const Variable> variable) {
         given != shape_->text()) {
         shape_->setText(given);
     }
-    shape_->setPlaceholderText(lacks_shape ? tr("e.g. %1").arg(example_shape(stored_->count())) : QString());
+    shape_->setPlaceholderText(lacks_shape ? QString("e.g. %1").arg(example_shape(stored_->count()))
+                                           : QString());
     apply_shape();
 }
 
 void PlaneChooser::apply_shape() {
     viewed_ = stored_;
-    shape_note_->set_state(tr("No shape was saved."), Mark::None, Tone::Muted);
+    shape_note_->set_state("No shape was saved.", Mark::None, Tone::Muted);
     if (!shape_->text().trimmed().isEmpty()) {
         try {
             viewed_ = std::make_shared<const Variable>(
                 reshaped(*stored_, parse_shape(shape_->text().toStdString(), stored_->count())));
-            shape_note_->set_text(tr("%1, for viewing only").arg(shown(shape_text(viewed_->shape))));
+            shape_note_->set_text(QString("%1, for viewing only").arg(shown(shape_text(viewed_->shape))));
         } catch (const Error& error) {
             shape_note_->set_state(capitalised(shown(error.problem().cause)), Mark::Warning, Tone::Warning);
         }
@@ -104,15 +105,15 @@ void PlaneChooser::list_axes() {
     auto* grid = qobject_cast<QGridLayout*>(held_row_->layout());
     int held = 0;
     for (std::size_t axis = 0; has_choice && axis < plane_.shape.size(); ++axis) {
-        const QString title = tr("axis %1 (%2)").arg(axis).arg(shown(plane_.shape[axis]));
+        const QString title = QString("axis %1 (%2)").arg(axis).arg(shown(plane_.shape[axis]));
         rows_->addItem(title);
         columns_->addItem(title);
         if (axis == plane_.row_axis || axis == plane_.column_axis || plane_.shape[axis] == 1) {
             continue;
         }
         auto* index = new QSpinBox;
-        index->setAccessibleName(tr("Index on axis %1").arg(axis));
-        index->setPrefix(tr("axis %1 at ").arg(axis));
+        index->setAccessibleName(QString("Index on axis %1").arg(axis));
+        index->setPrefix(QString("axis %1 at ").arg(axis));
         index->setFont(font_of(Type::Figure));
         index->setMaximum(static_cast<int>(
             std::min<std::uint64_t>(plane_.shape[axis] - 1, std::numeric_limits<int>::max())));

@@ -2,8 +2,8 @@
 
 #include <QLineEdit>
 
-#include "core/model/plane.h"
-#include "core/model/variable.h"
+#include "core/model/checkpoint/variable.h"
+#include "core/model/tensor/plane.h"
 #include "ui/session/session.h"
 #include "ui/widgets/controls.h"
 

@@ -4,8 +4,8 @@
 
 #include <QGridLayout>
 
-#include "core/model/remote_bytes.h"
-#include "ui/session/figures.h"
+#include "core/model/checkpoint/remote_bytes.h"
+#include "ui/session/scan_results.h"
 #include "ui/style/text.h"
 #include "ui/widgets/cell_model.h"
 
@@ -13,28 +13,27 @@ namespace ckptscope::ui {
 
 StatisticsStrip::StatisticsStrip(Session& session)
     : session_(&session), remark_row_(strip({remark_, go_, kStretch}, 0)), surveying_(session.jobs()) {
-    const std::array titles = {tr("Min"),     tr("Max"),   tr("Mean"),    tr("Std"),
-                               tr("L2 norm"), tr("Zeros"), tr("NaN, Inf")};
+    const std::array titles = {"Min", "Max", "Mean", "Std", "L2 norm", "Zeros", "NaN, Inf"};
     auto* sheet = new QWidget;
     auto* grid = new QGridLayout(sheet);
     grid->setContentsMargins(px(16), px(8), px(8), px(8));
     grid->setVerticalSpacing(px(2));
     grid->setHorizontalSpacing(px(10));
-    for (int column = 0; Label*& figure : figures_) {
+    for (int column = 0; Label*& figure : scans_) {
         const QString& title = titles.at(static_cast<std::size_t>(column));
         figure = new Label({.strong = true});
         figure->setAccessibleName(title);
         grid->addWidget(new Label({.type = Type::Small, .tone = Tone::Muted}, title), 0, column);
         grid->addWidget(figure, 1, column++);
     }
-    remark_->setAccessibleName(tr("Remark"));
+    remark_->setAccessibleName("Remark");
     go_->setFlat(true);
     go_->setFont(font_of(Type::Figure));
     stack({rule(), sheet, remark_row_}, nullptr, this);
     connect(go_, &QPushButton::clicked, this, [this] {
         Q_EMIT element_wanted(survey_->not_finite.at(next_band_++ % survey_->not_finite.size()).position);
     });
-    connect(&session.figures(), &Figures::statistics_changed, this, &StatisticsStrip::refresh);
+    connect(&session.scans(), &ScanResults::statistics_changed, this, &StatisticsStrip::refresh);
 }
 
 void StatisticsStrip::set_variable(std::shared_ptr<const Variable> variable) {
@@ -52,7 +51,7 @@ void StatisticsStrip::set_variable(std::shared_ptr<const Variable> variable) {
 void StatisticsStrip::refresh() {
     const std::optional<std::size_t> index = session_->selected();
     setVisible(variable_ && index && is_numeric(variable_->dtype));
-    const Outcome<Statistics>* outcome = index ? session_->figures().statistics(*index) : nullptr;
+    const Outcome<Statistics>* outcome = index ? session_->scans().statistics(*index) : nullptr;
     std::array<Cell, 7> cells;
     if (outcome != nullptr && !outcome->failure) {
         const Statistics& figures = outcome->value;
@@ -65,7 +64,7 @@ void StatisticsStrip::refresh() {
                  Cell::of_not_finite(figures.not_finite())};
     }
     for (std::size_t column = 0; const Cell& cell : cells) {
-        Label* label = figures_.at(column++);
+        Label* label = scans_.at(column++);
         label->set_state(cell.text.isEmpty() ? "–" : cell.text, Mark::None, cell.tone);
         label->setToolTip(plain_tooltip(cell.exact));
     }
@@ -78,15 +77,15 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
         remark_->set_state(shown(Finding::error(*outcome->failure).summary()), Mark::Warning, Tone::Warning);
     } else if (survey_ && !survey_->not_finite.empty() && variable_->shape.size() > 2) {
         const Index first = unflatten(survey_->not_finite.front().position, variable_->shape);
-        remark_->set_state(tr("The first is at [%1]").arg(shown(fmt::to_string(fmt::join(first, ", ")))),
+        remark_->set_state(QString("The first is at [%1]").arg(shown(fmt::to_string(fmt::join(first, ", ")))),
                            Mark::NotFinite, Tone::NotFinite);
     } else if (survey_) {
         remark_->set_state(
-            tr("In %1: %2")
+            QString("In %1: %2")
                 .arg(shown(count_of(survey_->not_finite_rows, "row")), shown(survey_->not_finite_text())),
             Mark::NotFinite, Tone::NotFinite);
     } else if (outcome != nullptr && is_absurd(variable_->dtype, outcome->value.largest())) {
-        remark_->set_state(tr("Absurdly large values, as often come before a NaN."), Mark::Warning,
+        remark_->set_state("Absurdly large values, as often come before a NaN.", Mark::Warning,
                            Tone::Warning);
     }
     go_->setVisible(survey_ && !survey_->not_finite.empty());
@@ -94,8 +93,7 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
     if (isVisible() && outcome != nullptr && outcome->value.not_finite() > 0 && variable_->count() > 1 &&
         !std::exchange(has_surveyed_, true)) {
         surveying_.start(
-            {tr("Finding the rows with NaN"),
-             session_->looking(tr("Rows with NaN"), remote_bytes(variable_.get()))},
+            {"Finding the rows with NaN", session_->looking("Rows with NaN", remote_bytes(variable_.get()))},
             [variable = variable_](JobContext& job) { return survey_rows(*variable, nullptr, 0, job); },
             [this](RowSurvey survey) {
                 survey_ = std::move(survey);

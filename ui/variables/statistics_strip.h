@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "core/analysis/row_survey.h"
+#include "core/analysis/values/row_survey.h"
 #include "ui/session/session.h"
 #include "ui/widgets/controls.h"
 
@@ -33,9 +33,9 @@ private:
 
     Session* session_;
     std::shared_ptr<const Variable> variable_;
-    std::array<Label*, 7> figures_{};
+    std::array<Label*, 7> scans_{};
     Label* remark_ = new Label;
-    QPushButton* go_ = new QPushButton(tr("Zoom to them"));
+    QPushButton* go_ = new QPushButton("Zoom to them");
     QWidget* remark_row_;
     std::optional<RowSurvey> survey_;
     /// Each click goes on to the next band of rows.

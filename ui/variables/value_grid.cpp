@@ -39,7 +39,7 @@ std::uint64_t place_bar(QScrollBar* bar, std::uint64_t first, std::uint64_t page
 
 ValueGrid::ValueGrid(Session& session)
     : session_(&session), fetching_(session.jobs()), copying_(session.jobs()) {
-    setAccessibleName(tr("Values"));
+    setAccessibleName("Values");
     setFrameShape(QFrame::NoFrame);
 }
 
@@ -58,12 +58,12 @@ void ValueGrid::show_plane(std::shared_ptr<const Variable> variable, const Plane
 
 QString ValueGrid::empty_note() const {
     if (!variable_) {
-        return tr("Select a variable to see its values.");
+        return "Select a variable to see its values.";
     }
     if (variable_->dtype == DType::Opaque) {
-        return tr("These values are opaque: only the framework can decode them.");
+        return "These values are opaque: only the framework can decode them.";
     }
-    return variable_->count() == 0 ? tr("This variable has no elements.") : QString();
+    return variable_->count() == 0 ? "This variable has no elements." : QString();
 }
 
 QSize ValueGrid::cell_size() const {
@@ -153,7 +153,7 @@ void ValueGrid::fetch() {
     requested_.rows = std::min((3 * margin.row) + 1, plane_.rows() - requested_.top);
     requested_.columns = std::min(3 * margin.column, plane_.columns() - requested_.left);
     fetching_.start(
-        tr("Reading values"),
+        "Reading values",
         [variable = variable_, plane = plane_, window = requested_](JobContext& job) {
             return GridCells::read(*variable, plane, window, job);
         },
@@ -183,7 +183,7 @@ void ValueGrid::copy_selection() {
         return;
     }
     copying_.start(
-        tr("Copying values"),
+        "Copying values",
         [variable = variable_, plane = plane_, window = selection()](JobContext& job) {
             QString text;
             for (std::uint64_t count = 0;
@@ -311,7 +311,7 @@ void ValueGrid::mouseMoveEvent(QMouseEvent* event) {
 void ValueGrid::contextMenuEvent(QContextMenuEvent* event) {
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    menu->addAction(tr("&Copy"), QKeySequence::Copy, this, &ValueGrid::copy_selection);
+    menu->addAction("&Copy", QKeySequence::Copy, this, &ValueGrid::copy_selection);
     menu->popup(event->globalPos());
 }
 

@@ -1,7 +1,7 @@
 #include "ui/variables/variable_facts.h"
 
-#include "core/model/grouping.h"
-#include "core/model/other_values.h"
+#include "core/model/checkpoint/grouping.h"
+#include "core/model/checkpoint/other_values.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -11,45 +11,44 @@ using Lines = std::vector<FactList::Line>;
 
 void add_role(Lines& lines, const Document& document, std::size_t index) {
     const Document::Traits& traits = document.traits[index];
-    const std::array roles = {tr("Weight"), tr("Optimizer state"), tr("Bookkeeping")};
-    const std::array kinds = {tr("Optimizer slot of %1"), tr("Moving average of %1"), tr("Copy of %1"),
-                              tr("Scale of %1")};
-    lines.push_back({.name = tr("Role"),
+    const std::array roles = {"Weight", "Optimizer state", "Bookkeeping"};
+    const std::array<QString, 4> kinds = {"Optimizer slot of %1", "Moving average of %1", "Copy of %1",
+                                          "Scale of %1"};
+    lines.push_back({.name = "Role",
                      .value = traits.head
                                   ? kinds.at(static_cast<std::size_t>(document.membership(index).kind))
                                         .arg(shown(document.variable(*traits.head).display_name()))
                                   : roles.at(static_cast<std::size_t>(document.variable(index).role))});
     if (traits.head && pooled_slots(document.checkpoint).contains(index)) {
-        lines.push_back(
-            {.name = tr("Matched"),
-             .value = tr("By the order of the modules. A restore checks that against the values.")});
+        lines.push_back({.name = "Matched",
+                         .value = "By the order of the modules. A restore checks that against the values."});
     }
     if (document.variable(index).is_packed) {
-        lines.push_back({.name = tr("Packed"),
-                         .value = tr("These are the stored values, without their scales applied.")});
+        lines.push_back(
+            {.name = "Packed", .value = "These are the stored values, without their scales applied."});
     }
     if (traits.group) {
         QStringList labels;
         for (const Group::Member& member : document.checkpoint.groups[*traits.group].members) {
             labels << shown(member.label);
         }
-        lines.push_back({.name = tr("Slots"), .value = labels.join(", ")});
+        lines.push_back({.name = "Slots", .value = labels.join(", ")});
     }
 }
 
 void add_places(Lines& lines, const Variable& variable) {
     constexpr std::size_t kMostListed = 32;
-    lines.push_back({.name = tr("Stored in %1").arg(shown(count_of(variable.slice_count(), "piece")))});
+    lines.push_back({.name = QString("Stored in %1").arg(shown(count_of(variable.slice_count(), "piece")))});
     std::size_t listed = 0;
     for (const Piece& piece : variable.pieces) {
         for (const Extent& extent : piece.source->extents()) {
             if (++listed > kMostListed) {
                 lines.push_back(
-                    {.name = "…", .value = tr("The Shards view shows them all."), .tone = Tone::Muted});
+                    {.name = "…", .value = "The Shards view shows them all.", .tone = Tone::Muted});
                 return;
             }
-            lines.push_back({.name = piece.box.shape == variable.shape ? tr("File") : shown(piece.box.text()),
-                             .value = tr("%1, %2 at offset %3")
+            lines.push_back({.name = piece.box.shape == variable.shape ? "File" : shown(piece.box.text()),
+                             .value = QString("%1, %2 at offset %3")
                                           .arg(shown(extent.file->name()), shown(byte_text(extent.length)),
                                                shown(extent.offset)),
                              .tone = extent.is_present() ? Tone::Plain : Tone::Warning});
@@ -84,27 +83,27 @@ std::vector<FactList::Line> variable_facts(const Session& session) {
     Lines lines;
     for (const Finding& finding : session.health().findings) {
         if (finding.variable == variable.name && lines.size() < kMostFindings) {
-            lines.push_back({.name = finding.is_error() ? tr("Damage") : tr("Warning"),
+            lines.push_back({.name = finding.is_error() ? "Damage" : "Warning",
                              .value = shown(finding.message()),
                              .tone = Tone::Warning});
         }
     }
-    lines.push_back({.name = tr("Stored name"), .value = shown(variable.name)});
+    lines.push_back({.name = "Stored name", .value = shown(variable.name)});
     if (!variable.program_name.empty()) {
-        lines.push_back({.name = tr("Program's name"), .value = shown(variable.program_name)});
+        lines.push_back({.name = "Program's name", .value = shown(variable.program_name)});
     }
-    lines.push_back({.name = tr("Type"), .value = shown(name_of(variable.dtype))});
-    lines.push_back({.name = tr("Shape"),
-                     .value = variable.shape_is_known ? shown(shape_text(variable.shape)) : tr("Not saved")});
-    lines.push_back({.name = tr("Elements"), .value = shown(variable.count())});
-    lines.push_back({.name = tr("Size"),
+    lines.push_back({.name = "Type", .value = shown(name_of(variable.dtype))});
+    lines.push_back({.name = "Shape",
+                     .value = variable.shape_is_known ? shown(shape_text(variable.shape)) : "Not saved"});
+    lines.push_back({.name = "Elements", .value = shown(variable.count())});
+    lines.push_back({.name = "Size",
                      .value = QString("%1 (%2)").arg(shown(byte_text(variable.bytes())),
                                                      shown(count_of(variable.bytes(), "byte")))});
     add_role(lines, *session.document(), *index);
     add_places(lines, variable);
     for (const Fact& fact : session.document()->checkpoint.facts) {
         if (fact.name == kOtherValues || fact.name == kMetadata) {
-            lines.push_back({.name = tr("%1 of this save").arg(shown(fact.name))});
+            lines.push_back({.name = QString("%1 of this save").arg(shown(fact.name))});
             add_facts(lines, fact.children);
         }
     }

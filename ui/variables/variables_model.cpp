@@ -1,7 +1,7 @@
 #include "ui/variables/variables_model.h"
 
 #include "ui/session/changes.h"
-#include "ui/session/figures.h"
+#include "ui/session/scan_results.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -22,14 +22,14 @@ Cell value_cell(const Statistics& figures) {
 }  // namespace
 
 VariablesModel::VariablesModel(const Session& session, QObject* parent)
-    : CellModel({{.title = tr("Name")},
-                 {.title = tr("Type"), .width = 80, .least_table_width = 860},
-                 {.title = tr("Shape"), .width = 116, .kind = Column::Kind::Figure},
-                 {.title = tr("Size"), .width = 84, .kind = Column::Kind::Quantity},
+    : CellModel({{.title = "Name"},
+                 {.title = "Type", .width = 80, .least_table_width = 860},
+                 {.title = "Shape", .width = 116, .kind = Column::Kind::Figure},
+                 {.title = "Size", .width = 84, .kind = Column::Kind::Quantity},
                  {.width = 64, .least_table_width = 700},
-                 {.title = tr("Values"), .width = 80, .kind = Column::Kind::Figure, .least_table_width = 520},
-                 {.title = tr("Std"), .width = 82, .kind = Column::Kind::Figure, .least_table_width = 660},
-                 {.title = tr("NaN, Inf"), .width = 76, .kind = Column::Kind::Figure}},
+                 {.title = "Values", .width = 80, .kind = Column::Kind::Figure, .least_table_width = 520},
+                 {.title = "Std", .width = 82, .kind = Column::Kind::Figure, .least_table_width = 660},
+                 {.title = "NaN, Inf", .width = 76, .kind = Column::Kind::Figure}},
                 parent),
       session_(&session) {}
 
@@ -48,12 +48,12 @@ void VariablesModel::take_figures() {
 }
 
 const Outcome<Statistics>* VariablesModel::statistics(std::size_t variable) const {
-    return tree_.document == session_->document() ? session_->figures().statistics(variable) : nullptr;
+    return tree_.document == session_->document() ? session_->scans().statistics(variable) : nullptr;
 }
 
 void VariablesModel::count_not_finite() {
     not_finite_.assign(tree_.nodes.size(), 0);
-    const bool has_any = tree_.document == session_->document() && session_->figures().has_not_finite();
+    const bool has_any = tree_.document == session_->document() && session_->scans().has_not_finite();
     for (std::size_t index = has_any ? tree_.nodes.size() : 0; index-- > 1;) {
         const VariableTree::Node& each = tree_.nodes[index];
         const Outcome<Statistics>* outcome = each.variable ? statistics(*each.variable) : nullptr;
@@ -95,7 +95,7 @@ Cell VariablesModel::cell(const QModelIndex& index) const {
     if (row.table && index.column() != SizeColumn) {
         const KeyedTable& table = *tree_.document->checkpoint.tables[*row.table];
         const std::optional<Outcome<Statistics>> outcome =
-            tree_.document == session_->document() ? session_->figures().statistics(table) : std::nullopt;
+            tree_.document == session_->document() ? session_->scans().statistics(table) : std::nullopt;
         return variable_cell(*table.admitted.values, outcome ? &*outcome : nullptr, index.column());
     }
     Cell total = index.column() == SizeColumn ? Cell::of_bytes(row.bytes) : Cell();
@@ -106,7 +106,7 @@ Cell VariablesModel::cell(const QModelIndex& index) const {
 Cell VariablesModel::name_cell(const VariableTree::Node& row) const {
     QStringList notes;
     if (row.is_damaged) {
-        notes << tr("damaged");
+        notes << "damaged";
     }
     const Variable* variable = row.variable ? &tree_.document->variable(*row.variable) : nullptr;
     if (row.table) {
@@ -133,12 +133,12 @@ Cell VariablesModel::name_cell(const VariableTree::Node& row) const {
 }
 
 QStringList VariablesModel::notes_on(const KeyedTable& table) {
-    QStringList notes = {table.slot_of.empty() ? tr("keyed") : tr("slot")};
+    QStringList notes = {table.slot_of.empty() ? "keyed" : "slot"};
     if (table.slot_of.empty() && table.parts.size() > 1) {
         notes << shown(count_of(table.parts.size(), "part"));
     }
     if (table.has_side_files()) {
-        notes << tr("partly on SSD");
+        notes << "partly on SSD";
     }
     return notes;
 }
@@ -148,21 +148,21 @@ QStringList VariablesModel::notes_on(std::size_t index) const {
     QStringList notes;
     if (const Outcome<Statistics>* outcome = statistics(index);
         outcome != nullptr && variable.count() > 1 && outcome->value.zeros == variable.count()) {
-        notes << tr("all zero");
+        notes << "all zero";
     }
-    const std::shared_ptr<const Drift> drift = session_->figures().drift();
+    const std::shared_ptr<const Drift> drift = session_->scans().drift();
     if (const Drift::Track* track = drift && drift->is_complete ? drift->track(variable.name) : nullptr;
         track != nullptr && track->role != Role::Bookkeeping && track->is_frozen()) {
-        notes << tr("frozen");
+        notes << "frozen";
     }
     if (variable.dtype != DType::Float32) {
         notes << shown(name_of(variable.dtype));
     }
     if (variable.is_packed) {
-        notes << tr("packed");
+        notes << "packed";
     }
     if (tree_.document->traits[index].head) {
-        const std::array kinds = {tr("slot"), tr("average"), tr("copy"), tr("scale")};
+        const std::array kinds = {"slot", "average", "copy", "scale"};
         notes << kinds.at(static_cast<std::size_t>(tree_.document->membership(index).kind));
     } else if (variable.slice_count() > 1) {
         notes << shown(count_of(variable.slice_count(), "slice"));
@@ -180,7 +180,7 @@ Cell VariablesModel::variable_cell(const Variable& variable, const Outcome<Stati
         return {};
     }
     if (outcome->failure) {
-        return column == ValueColumn ? Cell{.text = tr("unreadable"),
+        return column == ValueColumn ? Cell{.text = "unreadable",
                                             .tone = Tone::Warning,
                                             .exact = shown(Finding::error(*outcome->failure).summary())}
                                      : Cell();
@@ -193,7 +193,7 @@ Cell VariablesModel::variable_cell(const Variable& variable, const Outcome<Stati
         return figures.count > 1 ? Cell::of_figure(figures.deviation) : Cell();
     }
     if (is_absurd(variable.dtype, figures.largest())) {
-        return {.text = tr("huge"),
+        return {.text = "huge",
                 .tone = Tone::Warning,
                 .strong = true,
                 .exact = Cell::of_figure(figures.largest()).exact};

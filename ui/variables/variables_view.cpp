@@ -8,7 +8,7 @@
 
 #include "ui/plots/legend.h"
 #include "ui/session/changes.h"
-#include "ui/session/figures.h"
+#include "ui/session/scan_results.h"
 #include "ui/style/text.h"
 #include "ui/variables/detail_pane.h"
 #include "ui/variables/edit_menu.h"
@@ -20,7 +20,7 @@ namespace {
 VariableTree::Options with_figures(VariableTree::Options options, const Session& session, int sorted_column) {
     for (std::size_t index = 0; options.needs_figures() && index < session.document()->traits.size();
          ++index) {
-        const Outcome<Statistics>* outcome = session.figures().statistics(index);
+        const Outcome<Statistics>* outcome = session.scans().statistics(index);
         const Statistics figures = outcome != nullptr ? outcome->value : Statistics();
         options.is_flagged.push_back(!figures.flags(session.document()->variable(index).dtype).empty());
         options.figures.push_back(sorted_column == VariablesModel::NotFiniteColumn
@@ -35,15 +35,14 @@ VariableTree::Options with_figures(VariableTree::Options options, const Session&
 VariablesView::VariablesView(Session& session)
     : session_(&session),
       model_(new VariablesModel(session, this)),
-      table_(new TableView(session, model_, tr("Variables"))),
+      table_(new TableView(session, model_, "Variables")),
       building_(session.jobs()) {
-    auto* arrangement = new Segments({tr("Tree"), tr("Flat")});
-    QComboBox* kinds =
-        combo_box(tr("Show"), {tr("All variables"), tr("Weights"), tr("Optimizer state"), tr("Flagged")});
+    auto* arrangement = new Segments({"Tree", "Flat"});
+    QComboBox* kinds = combo_box("Show", {"All variables", "Weights", "Optimizer state", "Flagged"});
     auto* legend = new Legend(
         [] {
-            return std::vector<Legend::Entry>{{tr("Weights"), theme().scope(kScopeColours)},
-                                              {tr("Optimizer state"), theme().scope(kScopeColours, true)}};
+            return std::vector<Legend::Entry>{{"Weights", theme().scope(kScopeColours)},
+                                              {"Optimizer state", theme().scope(kScopeColours, true)}};
         },
         Qt::AlignRight);
     table_->setIndentation(px(20));
@@ -86,14 +85,14 @@ VariablesView::VariablesView(Session& session)
         if (table_->currentIndex().isValid() && model_->tree().document == session_->document()) {
             add_edit_actions(*menu, *session_, model_->tree(), model_->node(table_->currentIndex()), this);
         }
-        menu->addAction(tr("Expand &all"), table_, &TableView::expandAll);
-        menu->addAction(tr("C&ollapse all"), table_, &TableView::collapseAll);
+        menu->addAction("Expand &all", table_, &TableView::expandAll);
+        menu->addAction("C&ollapse all", table_, &TableView::collapseAll);
     });
     connect(&session.changes(), &Changes::draft_changed, table_->viewport(), qOverload<>(&QWidget::update));
     connect(&session, &Session::health_changed, this, &VariablesView::rebuild);
     connect(&session, &Session::selection_changed, this, &VariablesView::follow_selection);
-    connect(&session.figures(), &Figures::statistics_changed, this, &VariablesView::take_figures);
-    connect(&session.figures(), &Figures::drift_changed, model_, &VariablesModel::take_figures);
+    connect(&session.scans(), &ScanResults::statistics_changed, this, &VariablesView::take_figures);
+    connect(&session.scans(), &ScanResults::drift_changed, model_, &VariablesModel::take_figures);
 }
 
 void VariablesView::set_search(const QString& text) {
@@ -134,7 +133,7 @@ void VariablesView::rebuild() {
         return;
     }
     building_.start(
-        tr("Listing variables"),
+        "Listing variables",
         [document = session_->document(), options = with_figures(options_, *session_, sorted_column_),
          damaged = session_->health().damaged_variables](JobContext& /*job*/) {
             return VariableTree::build(document, options, damaged);
@@ -145,15 +144,15 @@ void VariablesView::rebuild() {
 void VariablesView::show_tree(VariableTree tree) {
     const std::size_t all = tree.node_of.size();
     const std::size_t listed = all - static_cast<std::size_t>(std::ranges::count(tree.node_of, 0U));
-    count_->set_text(listed == all ? "" : tr("%1 of %2").arg(shown(listed), shown(all)));
+    count_->set_text(listed == all ? "" : QString("%1 of %2").arg(shown(listed), shown(all)));
     if (!tree.document) {
-        table_->set_empty_note(tr("No save is open, so there are no variables to list."));
+        table_->set_empty_note("No save is open, so there are no variables to list.");
     } else if (all == 0) {
-        table_->set_empty_note(tr("This checkpoint holds no variables."));
+        table_->set_empty_note("This checkpoint holds no variables.");
     } else {
         table_->set_empty_note(options_.search.empty()
-                                   ? tr("No variable is of this kind.")
-                                   : tr("No variable matches “%1”.").arg(shown(options_.search)));
+                                   ? "No variable is of this kind."
+                                   : QString("No variable matches “%1”.").arg(shown(options_.search)));
     }
     model_->set_tree(std::move(tree));
     expand_scopes();
@@ -174,10 +173,10 @@ void VariablesView::expand_scopes() {
         }
         std::vector<std::size_t> next;
         for (const std::size_t node : level) {
-            const auto wish =
+            const auto wanted =
                 options_.search.empty() ? expansions_.find(nodes[node].path) : expansions_.end();
-            if (wish != expansions_.end()
-                    ? wish->second
+            if (wanted != expansions_.end()
+                    ? wanted->second
                     : !nodes[node].variable && (!nodes[node].table || !options_.search.empty()) &&
                           rows <= most_rows) {
                 table_->expand(model_->index_of_node(node));

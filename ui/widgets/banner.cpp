@@ -23,7 +23,7 @@ Mark mark_for(Tone tone) {
 }  // namespace
 
 Banner::Banner() : label_(new BannerText) {
-    setAccessibleName(tr("Notice"));
+    setAccessibleName("Notice");
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins(px(16 + 34), px(4 + 6), px(16 + 6), px(4 + 6));
     row->setSpacing(px(8));

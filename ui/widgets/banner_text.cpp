@@ -92,7 +92,7 @@ QString BannerText::shortened() const {
     for (qsizetype most = std::max(headline.size(), detail.size());; most = most * 9 / 10) {
         QString markup =
             markup_of(cut_to(headline, std::max(most, kFewestInHeadline)), cut_to(detail, most)) +
-            link_to_fold(tr("More"));
+            link_to_fold("More");
         if (most <= kFewestCharacters || fits(markup)) {
             return markup;
         }
@@ -106,7 +106,7 @@ void BannerText::fit() {
         setText(whole);
     } else {
         setTextInteractionFlags(Qt::TextBrowserInteraction);
-        setText(is_unfolded_ ? whole + link_to_fold(tr("Less")) : shortened());
+        setText(is_unfolded_ ? whole + link_to_fold("Less") : shortened());
     }
 }
 

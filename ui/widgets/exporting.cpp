@@ -50,16 +50,16 @@ void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QSt
                 [table = rows(), write](const Sink& sink, JobContext& /*job*/) { write(table, sink); });
         });
     };
-    add(QObject::tr("Export table as C&SV…"), ".csv", write_csv_table);
-    add(QObject::tr("Export table as &JSON…"), ".json", write_json_table);
+    add("Export table as C&SV…", ".csv", write_csv_table);
+    add("Export table as &JSON…", ".json", write_json_table);
 }
 
 void export_file(QWidget* parent, Session& session, const QString& suggested_name, const QString& extension,
                  std::function<void(const Sink&, JobContext&)> produce) {
     // A variable's name must not steer the path.
     static const QRegularExpression unsafe(R"([^\w\-]+)", QRegularExpression::UseUnicodePropertiesOption);
-    auto* dialog = new QFileDialog(parent, QObject::tr("Export"), {},
-                                   QString("%1 (*%2)").arg(extension.mid(1).toUpper(), extension));
+    auto* dialog =
+        new QFileDialog(parent, "Export", {}, QString("%1 (*%2)").arg(extension.mid(1).toUpper(), extension));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setDefaultSuffix(extension);
@@ -69,7 +69,7 @@ void export_file(QWidget* parent, Session& session, const QString& suggested_nam
                      [&session, extension, sources, produce = std::move(produce)](const QString& path) {
                          // It has no slot: an export goes on whatever the user looks at next.
                          session.jobs().start(
-                             QObject::tr("Exporting to %1").arg(QFileInfo(path).fileName()),
+                             QString("Exporting to %1").arg(QFileInfo(path).fileName()),
                              [produce, sources, path = QFile::encodeName(path).toStdString(),
                               extension = extension.toStdString()](JobContext& job) {
                                  write_export(

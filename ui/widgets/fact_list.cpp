@@ -25,7 +25,7 @@ public:
         policy.setHeightForWidth(true);
         setSizePolicy(policy);
         setContextMenuPolicy(Qt::ActionsContextMenu);
-        addAction(FactList::tr("&Copy"), this, [text] { QGuiApplication::clipboard()->setText(text); });
+        addAction("&Copy", this, [text] { QGuiApplication::clipboard()->setText(text); });
     }
 
     int heightForWidth(int width) const override {

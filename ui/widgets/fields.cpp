@@ -52,11 +52,11 @@ QPushButton* side_button(const QString& text, bool is_flat) {
 }
 
 QPushButton* folder_button(QLineEdit* field) {
-    QPushButton* button = side_button(QPushButton::tr("Folder…"));
+    QPushButton* button = side_button("Folder…");
     QObject::connect(button, &QPushButton::clicked, field, [field] {
         const QFileInfo place(field->text());
-        choose_path(field, QPushButton::tr("Choose the folder to write in"), place.path(),
-                    QFileDialog::Directory, [field, name = place.fileName()](const QString& folder) {
+        choose_path(field, "Choose the folder to write in", place.path(), QFileDialog::Directory,
+                    [field, name = place.fileName()](const QString& folder) {
                         field->setText(QDir(folder).filePath(name));
                     });
     });

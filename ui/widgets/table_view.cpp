@@ -172,8 +172,8 @@ void TableView::contextMenuEvent(QContextMenuEvent* event) {
     menu->setAttribute(Qt::WA_DeleteOnClose);
     if (currentIndex().isValid()) {
         const QString name = cells_->row_text(currentIndex()).value(0);
-        menu->addAction(tr("Copy &name"), this, [name] { QGuiApplication::clipboard()->setText(name); });
-        menu->addAction(tr("&Copy row"), QKeySequence::Copy, this, &TableView::copy_row);
+        menu->addAction("Copy &name", this, [name] { QGuiApplication::clipboard()->setText(name); });
+        menu->addAction("&Copy row", QKeySequence::Copy, this, &TableView::copy_row);
     }
     add_table_exports(*menu, this, *session_, accessibleName().toLower(),
                       [this] { return cells_->all_text(); });

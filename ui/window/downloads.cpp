@@ -14,15 +14,16 @@ OfferBanner::OfferBanner(Session& session) : session_(&session) {
 
 void OfferBanner::show_offers() {
     Jobs& jobs = session_->jobs();
-    Notice notice{.tone = Tone::Muted, .headline = tr("Remote values are downloaded only when you ask.")};
+    Notice notice{.tone = Tone::Muted, .headline = "Remote values are downloaded only when you ask."};
     for (const Jobs::JobPtr& job : jobs.offers()) {
         const Download& download = job->title.download;
         if (!download.place.empty() &&
             (session_->place() == nullptr || session_->place()->path != download.place)) {
             continue;
         }
-        const QString size = download.bytes > 0 ? shown(byte_text(download.bytes))
-                                                : tr("over %1").arg(shown(byte_text(download.allowance)));
+        const QString size = download.bytes > 0
+                                 ? shown(byte_text(download.bytes))
+                                 : QString("over %1").arg(shown(byte_text(download.allowance)));
         notice.steps.push_back(
             {.title = download.offer + " (" + size + ")", .action = [&jobs, job] { jobs.accept(job); }});
     }
@@ -30,13 +31,13 @@ void OfferBanner::show_offers() {
 }
 
 DownloadStatus::DownloadStatus(Session& session) : Label({.tone = Tone::Muted}) {
-    setAccessibleName(tr("Downloaded"));
+    setAccessibleName("Downloaded");
     hide();
     auto* ticker = new QTimer(this);
     ticker->setInterval(std::chrono::milliseconds(500));
     const auto refresh = [this, &session, ticker] {
         const std::uint64_t bytes = session.workspace().storage().downloaded();
-        set_text(tr("Downloaded %1").arg(shown(byte_text(bytes))));
+        set_text(QString("Downloaded %1").arg(shown(byte_text(bytes))));
         setVisible(bytes > 0);
         bytes > 0 && !session.jobs().is_idle() ? ticker->start() : ticker->stop();
     };

@@ -5,10 +5,10 @@
 namespace ckptscope::ui {
 
 JobStatus::JobStatus(Jobs& jobs) : jobs_(&jobs) {
-    auto* cancel = new QPushButton(tr("Cancel"));
+    auto* cancel = new QPushButton("Cancel");
     cancel->setFlat(true);
     cancel->setFont(font_of(Type::Figure));
-    bar_->setAccessibleName(tr("Progress"));
+    bar_->setAccessibleName("Progress");
     bar_->setTextVisible(false);
     bar_->setFixedWidth(px(160));
     QWidget* row = strip({title_, bar_, cancel}, 0, 0);
@@ -40,7 +40,8 @@ void JobStatus::refresh() {
     const std::uint64_t due = job->title.download.bytes;
     QString text = job->title.text;
     if (done > 0) {
-        text += ", " + shown(byte_text(done)) + (due >= done ? tr(" of %1").arg(shown(byte_text(due))) : "");
+        text +=
+            ", " + shown(byte_text(done)) + (due >= done ? QString(" of %1").arg(shown(byte_text(due))) : "");
     }
     title_->set_text(text);
     bar_->setMaximum(fraction ? kSteps : 0);

@@ -44,15 +44,15 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
     : session_(&session),
       preferences_(std::move(preferences)),
       page_(new SavePage(session)),
-      desk_(new ChangeDesk(session, this)),
-      live_(new LiveDesk(session, this)),
+      desk_(new EditController(session, this)),
+      live_(new TrainerController(session, this)),
       copying_(session.jobs()) {
     setWindowIcon(icon("ckptscope"));
     setAcceptDrops(true);
     setContextMenuPolicy(Qt::NoContextMenu);
     setCentralWidget(make_centre());
 
-    QToolBar* tools = addToolBar(tr("Tools"));
+    QToolBar* tools = addToolBar("Tools");
     tools->setMovable(false);
     tools->setIconSize({px(19), px(15)});  // The extra width parts an icon from its word.
     tools->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
@@ -91,7 +91,7 @@ QWidget* MainWindow::make_centre() {
     panes->setStretchFactor(1, 1);
     pages_->addWidget(start_);
     pages_->addWidget(panes);
-    failure_->setAccessibleName(tr("Failure"));
+    failure_->setAccessibleName("Failure");
     connect(start_, &StartPage::folder_wanted, this, [this] { ask_for_path(QFileDialog::Directory); });
     connect(start_, &StartPage::file_wanted, this, [this] { ask_for_path(QFileDialog::ExistingFile); });
     connect(start_, &StartPage::location_wanted, this, &MainWindow::ask_for_location);
@@ -101,9 +101,9 @@ QWidget* MainWindow::make_centre() {
 }
 
 QWidget* MainWindow::make_search() {
-    search_->setAccessibleName(tr("Search variables"));
-    search_->setPlaceholderText(tr("Search variables"));
-    search_->setToolTip(tr("Part of a name, or a pattern with * and ? (Ctrl+F)"));
+    search_->setAccessibleName("Search variables");
+    search_->setPlaceholderText("Search variables");
+    search_->setToolTip("Part of a name, or a pattern with * and ? (Ctrl+F)");
     search_->addAction(icon("search"), QLineEdit::LeadingPosition);
     search_->setFixedWidth(px(300));
     QAction* clear = search_->addAction(icon("close"), QLineEdit::TrailingPosition);
@@ -126,56 +126,56 @@ QWidget* MainWindow::make_search() {
 }
 
 void MainWindow::add_file_menu(QToolBar* tools) {
-    QMenu* menu = menuBar()->addMenu(tr("&File"));
-    QAction* folder = menu->addAction(icon("folder"), tr("&Open folder…"), QKeySequence::Open, this,
+    QMenu* menu = menuBar()->addMenu("&File");
+    QAction* folder = menu->addAction(icon("folder"), "&Open folder…", QKeySequence::Open, this,
                                       [this] { ask_for_path(QFileDialog::Directory); });
-    QAction* file = menu->addAction(icon("file"), tr("Open &file…"), Qt::CTRL | Qt::SHIFT | Qt::Key_O, this,
+    QAction* file = menu->addAction(icon("file"), "Open &file…", Qt::CTRL | Qt::SHIFT | Qt::Key_O, this,
                                     [this] { ask_for_path(QFileDialog::ExistingFile); });
-    menu->addAction(tr("Open &location…"), Qt::CTRL | Qt::Key_L, this, &MainWindow::ask_for_location);
+    menu->addAction("Open &location…", Qt::CTRL | Qt::Key_L, this, &MainWindow::ask_for_location);
     tools->addActions({folder, file});
-    QMenu* recent = menu->addMenu(tr("Open &recent"));
+    QMenu* recent = menu->addMenu("Open &recent");
     connect(recent, &QMenu::aboutToShow, this, [this, recent] {
         recent->clear();
         for (const std::string& path : preferences_.recent()) {
             recent->addAction(without_mnemonics(shown(path)), this, [this, path] { session_->open(path); });
         }
         recent->addSeparator();
-        recent->addAction(tr("&Clear the list"), this, [this] {
+        recent->addAction("&Clear the list", this, [this] {
             preferences_.clear_recent();
             start_->set_recent({});
         });
     });
-    QMenu* bundled = menu->addMenu(tr("Open &sample"));
+    QMenu* bundled = menu->addMenu("Open &sample");
     for (const Sample& sample : samples()) {
         bundled->addAction(shown(sample.name), this, [this, name = sample.name] { open_sample(name); });
     }
     menu->addSeparator();
     desk_->fill_file_menu(*menu, *tools);
     menu->addSeparator();
-    save_actions_ << menu->addAction(tr("&Close run"), Qt::CTRL | Qt::Key_W, this,
+    save_actions_ << menu->addAction("&Close run", Qt::CTRL | Qt::Key_W, this,
                                      [this] { session_->close(*session_->place()); });
-    menu->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
+    menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
 }
 
 void MainWindow::add_edit_menu() {
-    QMenu* menu = menuBar()->addMenu(tr("&Edit"));
+    QMenu* menu = menuBar()->addMenu("&Edit");
     desk_->fill_edit_menu(*menu);
     menu->addSeparator();
     // Each view handles the key itself, so the menu only presses it.
-    save_actions_ << menu->addAction(tr("&Copy\tCtrl+C"), this, [this] {
+    save_actions_ << menu->addAction("&Copy\tCtrl+C", this, [this] {
         QKeyEvent copy(QEvent::KeyPress, Qt::Key_C, Qt::ControlModifier);
         QApplication::sendEvent(focusWidget() != nullptr ? focusWidget() : this, &copy);
     });
-    save_actions_ << menu->addAction(tr("Copy the save's &path"), this,
+    save_actions_ << menu->addAction("Copy the save's &path", this,
                                      [this] { QApplication::clipboard()->setText(path_->text()); });
-    save_actions_ << menu->addAction(tr("&Find a variable"), QKeySequence::Find, this, [this] {
+    save_actions_ << menu->addAction("&Find a variable", QKeySequence::Find, this, [this] {
         search_->setFocus();
         search_->selectAll();
     });
 }
 
 void MainWindow::add_view_menu() {
-    QMenu* menu = menuBar()->addMenu(tr("&View"));
+    QMenu* menu = menuBar()->addMenu("&View");
     for (int number = 1; const SavePage::View& view : page_->views()) {
         QAction* action = menu->addAction(view.title, QKeySequence(QString("Ctrl+%1").arg(number++)), this,
                                           [this, id = view.id] { page_->show_view(id); });
@@ -185,11 +185,10 @@ void MainWindow::add_view_menu() {
         save_actions_ << action;
     }
     menu->addSeparator();
-    QMenu* themes = menu->addMenu(tr("&Theme"));
+    QMenu* themes = menu->addMenu("&Theme");
     auto* group = new QActionGroup(themes);
-    for (const auto& [title, scheme] : {std::pair(tr("As the &system"), Scheme::System),
-                                        {tr("&Light"), Scheme::Light},
-                                        {tr("&Dark"), Scheme::Dark}}) {
+    for (const auto& [title, scheme] :
+         {std::pair("As the &system", Scheme::System), {"&Light", Scheme::Light}, {"&Dark", Scheme::Dark}}) {
         QAction* action = themes->addAction(title, this, [this, chosen = scheme] {
             preferences_.set_scheme(chosen);
             apply_scheme(chosen);
@@ -201,16 +200,16 @@ void MainWindow::add_view_menu() {
 }
 
 void MainWindow::add_run_menu(QToolBar* tools) {
-    QMenu* menu = menuBar()->addMenu(tr("&Run"));
-    QAction* reload = menu->addAction(icon("reload"), tr("&Reload"), Qt::Key_F5, session_, &Session::reload);
-    QAction* verify = menu->addAction(icon("verify"), tr("&Verify"), Qt::CTRL | Qt::SHIFT | Qt::Key_V,
-                                      session_, &Session::verify);
-    verify->setToolTip(tr("Read the whole save and check every checksum"));
+    QMenu* menu = menuBar()->addMenu("&Run");
+    QAction* reload = menu->addAction(icon("reload"), "&Reload", Qt::Key_F5, session_, &Session::reload);
+    QAction* verify = menu->addAction(icon("verify"), "&Verify", Qt::CTRL | Qt::SHIFT | Qt::Key_V, session_,
+                                      &Session::verify);
+    verify->setToolTip("Read the whole save and check every checksum");
     menu->addSeparator();
     save_actions_ << reload << verify
-                  << menu->addAction(tr("&Previous save"), Qt::CTRL | Qt::Key_PageUp, this,
+                  << menu->addAction("&Previous save", Qt::CTRL | Qt::Key_PageUp, this,
                                      [this] { session_->step_through_saves(-1); })
-                  << menu->addAction(tr("&Next save"), Qt::CTRL | Qt::Key_PageDown, this,
+                  << menu->addAction("&Next save", Qt::CTRL | Qt::Key_PageDown, this,
                                      [this] { session_->step_through_saves(1); });
     menu->addSeparator();
     tools->addSeparator();
@@ -219,25 +218,25 @@ void MainWindow::add_run_menu(QToolBar* tools) {
     menu->addSeparator();
     desk_->fill_run_menu(*menu, *tools);
     menu->addSeparator();
-    menu->addAction(tr("&Cancel jobs"), Qt::CTRL | Qt::Key_Period, &session_->jobs(), &Jobs::cancel_all);
+    menu->addAction("&Cancel jobs", Qt::CTRL | Qt::Key_Period, &session_->jobs(), &Jobs::cancel_all);
 }
 
 void MainWindow::add_help_menu() {
-    QMenu* menu = menuBar()->addMenu(tr("&Help"));
-    menu->addAction(tr("&About ckptscope"), this, [this] {
-        QMessageBox::about(this, tr("About ckptscope"),
-                           tr("ckptscope %1\nAn inspector for machine-learning checkpoints.")
+    QMenu* menu = menuBar()->addMenu("&Help");
+    menu->addAction("&About ckptscope", this, [this] {
+        QMessageBox::about(this, "About ckptscope",
+                           QString("ckptscope %1\nAn inspector for machine-learning checkpoints.")
                                .arg(QApplication::applicationVersion()));
     });
-    menu->addAction(tr("About &Qt"), qApp, &QApplication::aboutQt);
+    menu->addAction("About &Qt", qApp, &QApplication::aboutQt);
 }
 
 void MainWindow::ask_for_path(QFileDialog::FileMode mode) {
     const std::vector<std::string> recent = preferences_.recent();
     const auto last = std::ranges::find_if_not(recent, is_remote);
     choose_path(this,
-                mode == QFileDialog::Directory ? tr("Open a run or a checkpoint's folder")
-                                               : tr("Open any file of a checkpoint, an archive or a graph"),
+                mode == QFileDialog::Directory ? "Open a run or a checkpoint's folder"
+                                               : "Open any file of a checkpoint, an archive or a graph",
                 last == recent.end() ? QString() : QFile::decodeName(parent_path(*last).c_str()), mode,
                 [this](const QString& path) { session_->open(QFile::encodeName(path).toStdString()); });
 }
@@ -261,7 +260,7 @@ void MainWindow::open_sample(const std::string& name) {
         return;
     }
     copying_.start(
-        tr("Copying %1").arg(shown(name)),
+        QString("Copying %1").arg(shown(name)),
         [from = samples_folder(), name, scratch = scratch_](JobContext& job) {
             return copy_sample(from, name, QFile::encodeName(scratch->path()).toStdString(), job);
         },
@@ -270,7 +269,7 @@ void MainWindow::open_sample(const std::string& name) {
 
 void MainWindow::show_failure(const Error& error) {
     Banner::Notice notice = notice_of(error);
-    notice.steps.push_back({.title = tr("Dismiss"), .action = [this] { failure_->hide(); }});
+    notice.steps.push_back({.title = "Dismiss", .action = [this] { failure_->hide(); }});
     failure_->show_notice(notice);
     failure_->setToolTip(plain_tooltip(shown(error.what())));
 }

@@ -5,8 +5,8 @@
 #include <QMainWindow>
 #include <QTemporaryDir>
 
-#include "ui/changes/change_desk.h"
-#include "ui/live/live_desk.h"
+#include "ui/changes/edit_controller.h"
+#include "ui/live/trainer_controller.h"
 #include "ui/start/start_page.h"
 #include "ui/style/unstyled.h"
 #include "ui/window/preferences.h"
@@ -54,8 +54,8 @@ private:
     QStackedWidget* pages_ = new QStackedWidget;
     StartPage* start_ = new StartPage;
     SavePage* page_;
-    ChangeDesk* desk_;
-    LiveDesk* live_;
+    EditController* desk_;
+    TrainerController* live_;
     QLineEdit* search_ = new QLineEdit;
     Label* path_ = new Label({.tone = Tone::Muted});
     /// What makes sense only while something is open.

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "core/analysis/course.h"
-#include "core/analysis/masks.h"
-#include "core/analysis/summary.h"
-#include "core/model/scores.h"
+#include "core/analysis/values/masks.h"
+#include "core/model/checkpoint/scores.h"
+#include "core/model/checkpoint/summary.h"
+#include "core/model/run/loss_curve.h"
 #include "ui/history/curve.h"
 #include "ui/session/changes.h"
-#include "ui/session/figures.h"
 #include "ui/session/open_graph.h"
+#include "ui/session/scan_results.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 
@@ -21,7 +21,7 @@ using Notice = Banner::Notice;
 void offer_to_open(Notice& notice, Session& session, const Save* save) {
     if (save != nullptr && save != session.save()) {
         notice.steps.push_back(
-            {.title = tr("Open %1").arg(shown(save->label).left(24)),
+            {.title = QString("Open %1").arg(shown(save->label).left(24)),
              .action = [&session, name = save->name] { session.show(*session.place(), name); }});
     }
 }
@@ -31,11 +31,11 @@ const Save* sound_neighbour(const Session& session) {
 }
 
 Notice failure_notice(Session& session, const Error& error) {
-    Notice notice{.headline = tr("This save did not open."),
+    Notice notice{.headline = "This save did not open.",
                   .detail = shown(Finding::error(error.problem()).message())};
     if (error.kind() == Error::Kind::NotFound && session.save() != nullptr &&
         session.save()->state != SaveState::Missing) {
-        notice.steps.push_back({.title = tr("Reload the run"), .action = [&session] { session.reload(); }});
+        notice.steps.push_back({.title = "Reload the run", .action = [&session] { session.reload(); }});
     }
     offer_to_open(notice, session, sound_neighbour(session));
     return notice;
@@ -44,19 +44,19 @@ Notice failure_notice(Session& session, const Error& error) {
 /// Trainers rotate saves away all the time, so this is no alarm.
 Notice departure_notice(Session& session) {
     Notice notice{.tone = Tone::Muted,
-                  .headline = tr("This save is no longer in the run."),
-                  .detail = tr("A trainer may have rotated it away. What was read of it still shows.")};
+                  .headline = "This save is no longer in the run.",
+                  .detail = "A trainer may have rotated it away. What was read of it still shows."};
     offer_to_open(notice, session, session.run()->representative());
     return notice;
 }
 
 Notice damage_notice(Session& session, const Finding& first, Navigator& navigator) {
     const Health& health = session.health();
-    Notice notice{.headline = tr("This save is damaged."),
+    Notice notice{.headline = "This save is damaged.",
                   .detail = shown(first.summary() + " " +
                                   extent_of_damage(session.document()->checkpoint, health.findings))};
     if (!health.damaged_variables.empty()) {
-        notice.steps.push_back({.title = tr("Show the range"), .action = [&session, &navigator] {
+        notice.steps.push_back({.title = "Show the range", .action = [&session, &navigator] {
                                     const std::set<std::size_t>& hit = session.health().damaged_variables;
                                     if (!hit.contains(session.selected().value_or(0))) {
                                         session.select(*hit.begin());
@@ -65,7 +65,7 @@ Notice damage_notice(Session& session, const Finding& first, Navigator& navigato
                                 }});
     } else {
         notice.steps.push_back(
-            {.title = tr("Details"), .action = [&navigator] { navigator.show_view("details"); }});
+            {.title = "Details", .action = [&navigator] { navigator.show_view("details"); }});
     }
     offer_to_open(notice, session, sound_neighbour(session));
     return notice;
@@ -93,20 +93,20 @@ void offer_ways_back(Notice& notice, Session& session, const std::shared_ptr<con
         session.save() != nullptr ? drift->column_of(session.save()->name) : std::nullopt;
     const std::size_t column = open && drift->columns[*open].has_not_finite ? *open : first_hit;
     if (const Save* clean = save_in(drift->last_clean()); clean != nullptr && save_in(column) != nullptr) {
-        notice.steps.push_back({.title = tr("Restore from %1…").arg(shown(clean->label).left(24)),
+        notice.steps.push_back({.title = QString("Restore from %1…").arg(shown(clean->label).left(24)),
                                 .action = [&session, drift, column, clean = *clean] {
                                     ask_to_mend(session, *drift, column, clean);
                                 }});
     }
     if (const Save* clean = save_in(drift->last_clean(true))) {
         notice.steps.push_back(
-            {.title = tr("Roll back to %1…").arg(shown(clean->label).left(24)),
+            {.title = QString("Roll back to %1…").arg(shown(clean->label).left(24)),
              .action = [&session, path = clean->path] { Q_EMIT session.changes().resume_wanted(path); }});
     }
 }
 
 std::optional<Notice> drift_notice(Session& session, Navigator& navigator) {
-    const std::shared_ptr<const Drift> drift = session.figures().drift();
+    const std::shared_ptr<const Drift> drift = session.scans().drift();
     const DriftVerdict verdict =
         drift && (drift->is_complete || drift->first_not_finite()) ? verdict_on(*drift) : DriftVerdict();
     if (verdict.culprit == nullptr) {
@@ -122,9 +122,9 @@ std::optional<Notice> drift_notice(Session& session, Navigator& navigator) {
     Notice notice{.tone = drift->first_not_finite() ? Tone::NotFinite : Tone::Warning,
                   .headline = shown(verdict.headline),
                   .detail = shown(verdict.detail),
-                  .steps = {{.title = tr("Show the rows"), .action = show_rows}}};
+                  .steps = {{.title = "Show the rows", .action = show_rows}}};
     if (const std::optional<std::size_t> clean = drift->last_clean(); clean && clean < verdict.column) {
-        notice.steps.push_back({.title = tr("Compare the two"),
+        notice.steps.push_back({.title = "Compare the two",
                                 .action = [&navigator, earlier = drift->columns[*clean].save, save,
                                            variable] { navigator.compare(earlier, save, variable); }});
     }
@@ -140,7 +140,7 @@ bool is_a_fault(const Session& session, std::size_t index, const Statistics& fig
         looks_like_a_mask(figures)) {
         return false;
     }
-    const std::shared_ptr<const Drift> drift = session.figures().drift();
+    const std::shared_ptr<const Drift> drift = session.scans().drift();
     const Drift::Track* track = drift ? drift->track(session.document()->model_name(index)) : nullptr;
     const std::optional<std::size_t> column = track != nullptr && session.save_or_increment() != nullptr
                                                   ? drift->column_of(session.save_or_increment()->name)
@@ -154,7 +154,7 @@ std::optional<Notice> values_notice(Session& session, Navigator& navigator) {
     std::vector<std::string> names;
     std::size_t first = 0;
     for (std::size_t index = 0; document && index < document->traits.size(); ++index) {
-        if (const Outcome<Statistics>* outcome = session.figures().statistics(index);
+        if (const Outcome<Statistics>* outcome = session.scans().statistics(index);
             outcome != nullptr && is_a_fault(session, index, outcome->value)) {
             first = names.empty() ? index : first;
             names.push_back(document->variable(index).display_name());
@@ -164,33 +164,31 @@ std::optional<Notice> values_notice(Session& session, Navigator& navigator) {
         return std::nullopt;
     }
     return Notice{.tone = Tone::NotFinite,
-                  .headline = tr("This save holds NaN or Inf,"),
-                  .detail = tr("in %1.").arg(shown(listed(names, 2))),
-                  .steps = {{.title = tr("Show the rows"), .action = [&session, &navigator, first] {
+                  .headline = "This save holds NaN or Inf,",
+                  .detail = QString("in %1.").arg(shown(listed(names, 2))),
+                  .steps = {{.title = "Show the rows", .action = [&session, &navigator, first] {
                                  session.select(first);
                                  navigator.show_view("variables");
                              }}}};
 }
 
 std::optional<Notice> divergence_notice(Session& session, Navigator& navigator) {
-    const Series* loss = find_loss(session.logged());
-    const std::optional<Series::Point> start = loss != nullptr ? find_divergence(*loss) : std::nullopt;
+    const ScalarSeries* loss = find_loss(session.logged());
+    const std::optional<ScalarSeries::Point> start = loss != nullptr ? find_divergence(*loss) : std::nullopt;
     if (!start) {
         return std::nullopt;
     }
     const Save* before = last_sound_before(*session.run(), start->position);
     Notice notice{
         .tone = Tone::NotFinite,
-        .headline = tr("The logged %1 is %2 from %3 %4 on.")
+        .headline = QString("The logged %1 is %2 from %3 %4 on.")
                         .arg(shown(loss->name), value_text(start->value), shown(session.run()->unit),
                              rounded_text(start->position)),
-        .detail =
-            before != nullptr
-                ? tr("The last whole save before that is %1, which may be hit too.").arg(shown(before->label))
-                : tr("No whole save is known to be from before that."),
-        .steps = {
-            {.title = tr("Show the history"), .action = [&navigator] { navigator.show_view("history"); }}}};
-    if (const std::shared_ptr<const Drift> drift = session.figures().drift(); drift && drift->is_complete) {
+        .detail = before != nullptr ? QString("The last whole save before that is %1, which may be hit too.")
+                                          .arg(shown(before->label))
+                                    : "No whole save is known to be from before that.",
+        .steps = {{.title = "Show the history", .action = [&navigator] { navigator.show_view("history"); }}}};
+    if (const std::shared_ptr<const Drift> drift = session.scans().drift(); drift && drift->is_complete) {
         notice.detail = shown(verdict_on(*drift).headline);
     }
     offer_to_open(notice, session, before);
@@ -205,7 +203,7 @@ std::optional<Notice> graph_notice(const Session& session, Navigator& navigator)
     Notice notice;
     if (session.document()) {
         notice.steps.push_back(
-            {.title = tr("Show the graph"), .action = [&navigator] { navigator.show_view("graph"); }});
+            {.title = "Show the graph", .action = [&navigator] { navigator.show_view("graph"); }});
     }
     const Coverage& coverage = report->coverage;
     if (!coverage.unsharded.empty()) {
@@ -222,19 +220,19 @@ std::optional<Notice> graph_notice(const Session& session, Navigator& navigator)
     std::vector<std::string> names;
     std::ranges::transform(std::span(coverage.variables).first(lost), std::back_inserter(names),
                            &GraphVariable::name);
-    notice.headline = tr("The graph never saves %1,").arg(shown(count_of(lost, "variable")));
-    notice.detail = tr("so a restart loses %1.").arg(shown(listed(names, 2)));
+    notice.headline = QString("The graph never saves %1,").arg(shown(count_of(lost, "variable")));
+    notice.detail = QString("so a restart loses %1.").arg(shown(listed(names, 2)));
     return notice;
 }
 
 Notice findings_notice(Session& session, const Findings& findings, Navigator& navigator) {
     Notice notice{.headline = shown(findings.front().summary()),
                   .detail = shown(findings.front().hint),
-                  .steps = {{.title = findings.size() == 1 ? tr("Details") : tr("All findings"),
+                  .steps = {{.title = findings.size() == 1 ? "Details" : "All findings",
                              .action = [&navigator] { navigator.show_view("details"); }}}};
     if (session.run() != nullptr && session.run()->needs_repair &&
         session.run()->representative() != nullptr) {
-        notice.steps.push_back({.title = tr("Repair…"), .action = [&session, path = session.run()->folder] {
+        notice.steps.push_back({.title = "Repair…", .action = [&session, path = session.run()->folder] {
                                     Q_EMIT session.changes().resume_wanted(path);
                                 }});
     }
@@ -248,29 +246,28 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
     const Findings& own = session.health().findings;
     if (session.run() != nullptr && session.run()->is_interrupted) {
         notices.push_back(
-            {.headline = tr("A change to this run was interrupted."),
-             .detail = tr(
-                 "Nothing is lost. It is finished if the framework already sees it, and else rolled back."),
-             .steps = {{.title = tr("Recover"),
+            {.headline = "A change to this run was interrupted.",
+             .detail =
+                 "Nothing is lost. It is finished if the framework already sees it, and else rolled back.",
+             .steps = {{.title = "Recover",
                         .action = [&session] { Q_EMIT session.changes().recovery_wanted(); }}}});
     }
     if (session.run() != nullptr && session.health().is_gone) {
         notices.push_back(departure_notice(session));
     } else if (session.save() != nullptr && session.save()->is_being_written) {
         notices.push_back({.tone = Tone::Muted,
-                           .headline = tr("This save is being written."),
-                           .detail = tr("It opens when it is complete.")});
+                           .headline = "This save is being written.",
+                           .detail = "It opens when it is complete."});
     } else if (session.run() != nullptr && session.run()->with_increments().empty()) {
         notices.push_back({.tone = Tone::Muted,
-                           .headline = tr("This run has no save yet."),
-                           .detail = tr("The first one opens when it is complete.")});
+                           .headline = "This run has no save yet.",
+                           .detail = "The first one opens when it is complete."});
     } else if (const std::optional<Error>& failure = session.failure()) {
         notices.push_back(failure_notice(session, *failure));
     } else if (session.health().is_stale) {
-        notices.push_back(
-            {.headline = tr("This save has changed on disk since it was opened."),
-             .detail = tr("A trainer may be writing here."),
-             .steps = {{.title = tr("Reload it"), .action = [&session] { session.reload(); }}}});
+        notices.push_back({.headline = "This save has changed on disk since it was opened.",
+                           .detail = "A trainer may be writing here.",
+                           .steps = {{.title = "Reload it", .action = [&session] { session.reload(); }}}});
     } else if (const auto error = std::ranges::find_if(own, &Finding::is_error); error != own.end()) {
         notices.push_back(damage_notice(session, *error, navigator));
     }
@@ -284,11 +281,11 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
     if (std::optional<Notice> notice = graph_notice(session, navigator)) {
         notices.push_back(*std::move(notice));
     }
-    if (session.figures().is_halted()) {
-        notices.push_back({.headline = tr("Not all values have been read,"),
-                           .detail = tr("so a NaN may have gone unseen."),
-                           .steps = {{.title = tr("Go on reading"),
-                                      .action = [&session] { session.figures().resume(); }}}});
+    if (session.scans().is_halted()) {
+        notices.push_back(
+            {.headline = "Not all values have been read,",
+             .detail = "so a NaN may have gone unseen.",
+             .steps = {{.title = "Go on reading", .action = [&session] { session.scans().resume(); }}}});
     }
     Findings others = session.run() != nullptr ? session.run()->findings : Findings();
     std::ranges::remove_copy_if(own, std::back_inserter(others), &Finding::is_error);

@@ -4,8 +4,8 @@
 
 #include "ui/details/details_view.h"
 #include "ui/embeddings/embeddings_view.h"
-#include "ui/session/figures.h"
 #include "ui/session/open_graph.h"
+#include "ui/session/scan_results.h"
 #include "ui/shards/shards_view.h"
 #include "ui/style/text.h"
 #include "ui/window/downloads.h"
@@ -21,34 +21,34 @@ SavePage::SavePage(Session& session)
     const auto is_save = [&session] { return session.place() == nullptr || !session.place()->is_graph; };
     auto* shards = new ShardsView(session);
     views_ = {
-        {.id = "variables", .title = tr("Variables"), .widget = variables_, .applies = is_save},
-        {.id = "shards", .title = tr("Shards"), .widget = shards, .applies = is_save},
+        {.id = "variables", .title = "Variables", .widget = variables_, .applies = is_save},
+        {.id = "shards", .title = "Shards", .widget = shards, .applies = is_save},
         {.id = "history",
-         .title = tr("History"),
+         .title = "History",
          .widget = history_,
          .applies = [&session] { return session.run() != nullptr && !session.run()->saves.empty(); }},
-        {.id = "compare", .title = tr("Compare"), .widget = compare_, .applies = is_save},
+        {.id = "compare", .title = "Compare", .widget = compare_, .applies = is_save},
         {.id = "embeddings",
-         .title = tr("Embeddings"),
+         .title = "Embeddings",
          .widget = new EmbeddingsView(session),
          .applies =
              [&session] { return session.document() && !session.document()->checkpoint.tables.empty(); }},
         {.id = "graph",
-         .title = tr("Graph"),
+         .title = "Graph",
          .widget = graph_,
          .applies = [&session] { return !session.graph().path().empty(); }},
-        {.id = "details", .title = tr("Details"), .widget = new DetailsView(session), .applies = is_save}};
+        {.id = "details", .title = "Details", .widget = new DetailsView(session), .applies = is_save}};
     for (const View& view : views_) {
         tabs_->addTab(view.title);
         pages_->addWidget(view.widget);
     }
-    tabs_->setAccessibleName(tr("Views"));
+    tabs_->setAccessibleName("Views");
     tabs_->setDrawBase(false);
     tabs_->setExpanding(false);
     tabs_->setUsesScrollButtons(false);
-    title_->setAccessibleName(tr("Open save"));
-    summary_->setAccessibleName(tr("Summary"));
-    state_->setAccessibleName(tr("Health"));
+    title_->setAccessibleName("Open save");
+    summary_->setAccessibleName("Summary");
+    state_->setAccessibleName("Health");
     state_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
     QWidget* header = strip({title_, summary_, kStretch, state_}, 14, 4);
     header->layout()->setSpacing(px(16));
@@ -60,8 +60,8 @@ SavePage::SavePage(Session& session)
             [this](int index) { show_view(views_.at(static_cast<std::size_t>(index)).id); });
     connect(shards, &ShardsView::values_wanted, this, [this] { show_view("variables"); });
     connect(&history_->drift_map(), &DriftMap::pair_chosen, this, &SavePage::compare);
-    connect(&session.figures(), &Figures::statistics_changed, this, &SavePage::show_notices);
-    connect(&session.figures(), &Figures::drift_changed, this, &SavePage::show_notices);
+    connect(&session.scans(), &ScanResults::statistics_changed, this, &SavePage::show_notices);
+    connect(&session.scans(), &ScanResults::drift_changed, this, &SavePage::show_notices);
     connect(&session, &Session::log_changed, this, &SavePage::show_notices);
     connect(&session.graph(), &OpenGraph::changed, this, &SavePage::refresh);
     connect(&session, &Session::health_changed, this, &SavePage::refresh);
@@ -123,7 +123,7 @@ void SavePage::show_summary() {
         }
         const Save* increment = document->checkpoint.base_path.empty() ? nullptr : session_->increment();
         if (increment != nullptr) {
-            facts.first() = tr("Replayed on %1").arg(shown(increment->base));
+            facts.first() = QString("Replayed on %1").arg(shown(increment->base));
         }
         title_->set_text(shown(increment != nullptr ? increment->name : document->checkpoint.name));
     } else if (session_->place() != nullptr && session_->place()->is_graph) {
@@ -142,13 +142,13 @@ void SavePage::show_summary() {
     if (has_errors(health.findings)) {
         state_->set_state(shown(tally(health.findings)), Mark::Warning, Tone::Warning);
     } else if (has_unread(health.findings)) {
-        state_->set_state(tr("Not all could be read"), Mark::Ring, Tone::Warning);
+        state_->set_state("Not all could be read", Mark::Ring, Tone::Warning);
     } else if (document && health.is_verified) {
         state_->set_state(
-            document->checkpoint.format.has_checksums ? tr("Checksums verified") : tr("Structure verified"),
+            document->checkpoint.format.has_checksums ? "Checksums verified" : "Structure verified",
             Mark::Check, Tone::Muted);
     } else {
-        state_->set_state(document ? tr("Not verified") : QString(), Mark::None, Tone::Muted);
+        state_->set_state(document ? "Not verified" : QString(), Mark::None, Tone::Muted);
     }
 }
 

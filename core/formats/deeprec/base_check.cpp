@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/formats/deeprec/tables.h"
-#include "core/keyed/folding.h"
 #include "core/keyed/key_join.h"
+#include "core/model/checkpoint/folding.h"
 
 namespace ckptscope::deeprec {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/model/checkpoint.h"
-#include "core/model/run.h"
+#include "core/model/checkpoint/checkpoint.h"
+#include "core/model/run/run.h"
 
 namespace ckptscope::deeprec {
 

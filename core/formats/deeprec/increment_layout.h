@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/deeprec/increment_keeper.h"
+#include "core/formats/deeprec/increment_policy.h"
 #include "core/formats/tensorflow/saver_layout.h"
 
 namespace ckptscope::deeprec {
@@ -14,10 +14,10 @@ class IncrementLayout final : public tensorflow::SaverLayout {
 public:
     std::optional<Run> list(const Storage& storage, const std::string& folder,
                             JobContext& job) const override;
-    const RunKeeper* keeper() const override { return &keeper_; }
+    const RunPolicy* policy() const override { return &policy_; }
 
 private:
-    IncrementKeeper keeper_;
+    IncrementPolicy policy_;
 };
 
 }  // namespace ckptscope::deeprec

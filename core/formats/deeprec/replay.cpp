@@ -10,9 +10,9 @@
 #include "core/formats/tensorflow/roles.h"
 #include "core/formats/tensorflow/slicings.h"
 #include "core/keyed/column_reader.h"
-#include "core/keyed/folding.h"
 #include "core/keyed/rebuilding.h"
-#include "core/model/patched_source.h"
+#include "core/model/checkpoint/folding.h"
+#include "core/model/source/patched_source.h"
 
 namespace ckptscope::deeprec {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/base/path.h"
 #include "core/formats/tensorflow/file_names.h"
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::deeprec {
 namespace {

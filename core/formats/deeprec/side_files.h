@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/formats/format.h"
-#include "core/model/keyed_table.h"
-#include "core/model/run.h"
+#include "core/model/checkpoint/keyed_table.h"
+#include "core/model/run/run.h"
 
 // With SSD storage, a bundle holds only the rows that were in memory. For each part, the others lie beside it
 // in `PREFIX-NAME-emb_files/`, with the small bundle `PREFIX-NAME-ssd_record` as their index.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/model/checkpoint.h"
-#include "core/model/keyed_table.h"
+#include "core/model/checkpoint/checkpoint.h"
+#include "core/model/checkpoint/keyed_table.h"
 
 // DeepRec's EmbeddingVariables, each of which is several plain entries of a TensorFlow bundle.
 namespace ckptscope::deeprec {

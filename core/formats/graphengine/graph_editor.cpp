@@ -72,7 +72,7 @@ void write_node(const MessageView& original, const PassNode& node, bool is_rewir
     out.end_like(original);
 }
 
-PassGraph outline_of(const MessageView& graph) {
+PassGraph variables_digest_of(const MessageView& graph) {
     PassGraph outline;
     for (const Field& field : graph) {
         if (field.is(kName)) {
@@ -113,7 +113,7 @@ void list_edits(const PassGraph& before, const PassGraph& after, std::vector<Gra
 
 void write_graph(const MessageView& original, MessageBuilder& out, std::vector<GraphEdit>& edits,
                  JobContext& job) {
-    const PassGraph before = outline_of(original);
+    const PassGraph before = variables_digest_of(original);
     PassGraph after = before;
     run_save_pass(after, job);
     list_edits(before, after, edits);

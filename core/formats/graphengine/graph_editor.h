@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/graph_rewrite.h"
+#include "core/model/graph/graph_rewrite.h"
 
 namespace ckptscope::graphengine {
 

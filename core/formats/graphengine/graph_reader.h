@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/codec/message_view.h"
-#include "core/model/graph.h"
+#include "core/model/graph/graph.h"
 
 namespace ckptscope::graphengine {
 

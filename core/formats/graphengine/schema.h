@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/codec/message_view.h"
-#include "core/model/dtype.h"
+#include "core/model/tensor/dtype.h"
 
 // What takes GraphEngine's full schema.
 namespace ckptscope::graphengine {

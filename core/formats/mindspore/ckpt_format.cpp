@@ -18,15 +18,16 @@ void read_single(const FilePtr& file, Checkpoint& checkpoint, JobContext& job) {
     for (std::size_t index = 0; const Tensor& tensor : contents.entries.tensors) {
         stored->by_tag[tensor.tag] = {index++, tensor.bodies};
     }
-    if (const std::optional<Checksum> seal = contents.seal()) {
-        checkpoint.seals = {*seal};
+    if (const std::optional<Checksum> file_checksum = contents.file_checksum()) {
+        checkpoint.file_checksums = {*file_checksum};
     }
     if (const std::optional<Checksum>& trailer = contents.entries.trailer) {
         checkpoint.facts.push_back(
             {.name = "CRC trailer",
-             .value = fmt::format(
-                 "{:08x}{}", trailer->expected,
-                 checkpoint.seals.empty() ? ", not checked: MindSpore leaves map tensors out of it" : "")});
+             .value = fmt::format("{:08x}{}", trailer->expected,
+                                  checkpoint.file_checksums.empty()
+                                      ? ", not checked: MindSpore leaves map tensors out of it"
+                                      : "")});
     }
     if (const std::string folder = parent_path(file->path()); rank_of_folder(base_name(folder))) {
         checkpoint.facts.push_back({.name = "Rank",
@@ -67,7 +68,7 @@ Checkpoint CkptFormat::open(const Storage& storage, const std::string& path, Job
     } else {
         read_single(storage.file(path), checkpoint, job);
     }
-    checkpoint.format.has_checksums = checkpoint.seals.size() == checkpoint.shards.size();
+    checkpoint.format.has_checksums = checkpoint.file_checksums.size() == checkpoint.shards.size();
     settle_structure(checkpoint);
     assign_roles(checkpoint);
     if (knowledge) {

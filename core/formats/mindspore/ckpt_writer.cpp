@@ -9,7 +9,7 @@
 #include "core/formats/mindspore/file_names.h"
 #include "core/formats/mindspore/tensors.h"
 #include "core/formats/storing.h"
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::mindspore {
 namespace {
@@ -92,7 +92,8 @@ const StoredEntries::Stored* stored_as(const Checkpoint& checkpoint, const std::
     return stored != nullptr ? &stored->by_tag.at(tag) : nullptr;
 }
 
-NewFile entries_of(const Revision::Item& item, const Checkpoint& base, Remarks& remarks, JobContext& job) {
+NewFile entries_of(const ResolvedEdit::Item& item, const Checkpoint& base, Remarks& remarks,
+                   JobContext& job) {
     const Variable& variable = item.variable;
     const StoredEntries::Stored* stored =
         item.stored != nullptr ? stored_as(*item.stored_in, item.stored->name) : nullptr;
@@ -147,58 +148,58 @@ NewFile joined(std::string name, std::vector<NewFile> parts, bool has_trailer) {
     return file;
 }
 
-void require_one_file(const Revision& revision, const StoredEntries* base, const std::string& path) {
-    if (base != nullptr && base->is_joined && path == revision.base->path) {
+void require_one_file(const ResolvedEdit& resolved, const StoredEntries* base, const std::string& path) {
+    if (base != nullptr && base->is_joined && path == resolved.base->path) {
         throw Error(Error::Kind::Unsupported,
                     {.file = path,
                      .cause = "the ranks' files are only written as one merged file, and never in place",
                      .hint = "Choose --out. A rank's own file can be changed in place."});
     }
-    if (revision.is_resharded && revision.shard_count != 1) {
+    if (resolved.is_resharded && resolved.shard_count != 1) {
         throw bad_request("a MindSpore checkpoint is written as one file, and has no shards to spread");
     }
-    for (const Revision::Item& item : revision.items) {
+    for (const ResolvedEdit::Item& item : resolved.items) {
         if (item.variable.pieces.size() > 1 &&
-            item.variable.pieces.size() != revision.base->variables[item.origin].pieces.size()) {
+            item.variable.pieces.size() != resolved.base->variables[item.origin].pieces.size()) {
             throw bad_request("a MindSpore file holds no partitioned variables")
                 .in_variable(item.variable.name);
         }
     }
-    if (revision.items.empty()) {
+    if (resolved.items.empty()) {
         throw bad_request("there is no variable to write");
     }
 }
 
 }  // namespace
 
-Writing CkptWriter::lay_out(const Storage& /*storage*/, const Revision& revision, const std::string& path,
-                            JobContext& job) const {
-    const Checkpoint& base = *revision.base;
+OutputFiles CkptWriter::lay_out(const Storage& /*storage*/, const ResolvedEdit& resolved,
+                                const std::string& path, JobContext& job) const {
+    const Checkpoint& base = *resolved.base;
     const auto* origin = dynamic_cast<const StoredEntries*>(base.origin.get());
-    require_one_file(revision, origin, path);
-    std::vector<const Revision::Item*> items;
-    std::ranges::transform(revision.items, std::back_inserter(items),
-                           [](const Revision::Item& item) { return &item; });
+    require_one_file(resolved, origin, path);
+    std::vector<const ResolvedEdit::Item*> items;
+    std::ranges::transform(resolved.items, std::back_inserter(items),
+                           [](const ResolvedEdit::Item& item) { return &item; });
     if (origin != nullptr) {
-        std::ranges::sort(items, {}, [&](const Revision::Item* item) {
+        std::ranges::sort(items, {}, [&](const ResolvedEdit::Item* item) {
             return origin->by_tag.at(base.variables[item->origin].name).order;
         });
     }
-    Writing writing;
-    writing.path = writing.mark = base_name(path);
+    OutputFiles output;
+    output.path = output.commit_marker = base_name(path);
     std::vector<NewFile> parts;
-    std::ranges::transform(items, std::back_inserter(parts),
-                           [&](const Revision::Item* item) { return entries_of(*item, base, writing, job); });
-    writing.files = {joined(writing.path, std::move(parts), origin != nullptr && origin->has_trailer)};
+    std::ranges::transform(items, std::back_inserter(parts), [&](const ResolvedEdit::Item* item) {
+        return entries_of(*item, base, output, job);
+    });
+    output.files = {joined(output.path, std::move(parts), origin != nullptr && origin->has_trailer)};
     if (origin != nullptr && origin->is_joined) {
-        writing.notes.push_back(fmt::format("The {} are merged into one file, with whole tensors.",
-                                            count_of(base.shards.size(), "rank")));
+        output.notes.push_back(fmt::format("The {} are merged into one file, with whole tensors.",
+                                           count_of(base.shards.size(), "rank")));
     }
     if (!path.ends_with(kEnding)) {
-        writing.warnings.push_back(
-            fmt::format("MindSpore loads only a file whose name ends in {}.", kEnding));
+        output.warnings.push_back(fmt::format("MindSpore loads only a file whose name ends in {}.", kEnding));
     }
-    return writing;
+    return output;
 }
 
 }  // namespace ckptscope::mindspore

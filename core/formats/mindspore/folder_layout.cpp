@@ -13,7 +13,7 @@
 #include "core/formats/mindspore/tensors.h"
 #include "core/formats/numbered_layout.h"
 #include "core/formats/save_files.h"
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::mindspore {
 namespace {
@@ -134,7 +134,7 @@ public:
             .text();
     }
 
-    std::string mark_of(const Save& save) const override {
+    std::string commit_marker_of(const Save& save) const override {
         return is_of_ranks(save) ? join_path(base_name(parent_path(save.files[0])), base_name(save.files[0]))
                                  : save.name;
     }
@@ -142,18 +142,18 @@ public:
     std::string advice(const Save& save) const override {
         return is_of_ranks(save)
                    ? fmt::format("To resume from {}, have each rank load its own file of it, such as {}.",
-                                 save.name, mark_of(save))
+                                 save.name, commit_marker_of(save))
                    : fmt::format("To resume from it, have the script load {}.", save.path);
     }
 
-    std::vector<PointerText> repoint_others(const Storage& storage, const Run& run, const Roster& roster,
+    std::vector<PointerText> repoint_others(const Storage& storage, const Run& run, const SaveList& save_list,
                                             Remarks& remarks) const override {
-        std::vector<PointerText> texts = NumberedLayout::repoint_others(storage, run, roster, remarks);
-        const auto resumed = std::ranges::find(roster.saves, roster.resume, &Save::name);
-        if (resumed != roster.saves.end() && (roster.repairs || run.pointed_at != roster.resume)) {
+        std::vector<PointerText> texts = NumberedLayout::repoint_others(storage, run, save_list, remarks);
+        const auto resumed = std::ranges::find(save_list.saves, save_list.resume, &Save::name);
+        if (resumed != save_list.saves.end() && (save_list.repairs || run.pointed_at != save_list.resume)) {
             for (const std::string& file : resumed->files) {
                 if (const MetaFile meta = MetaFile::beside(storage, run, file); !meta.named.empty()) {
-                    texts.push_back({meta.name, meta.naming(file), "resumes from " + roster.resume});
+                    texts.push_back({meta.name, meta.naming(file), "resumes from " + save_list.resume});
                 }
             }
         }

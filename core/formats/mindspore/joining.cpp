@@ -9,7 +9,7 @@
 #include "core/formats/mindspore/sources.h"
 #include "core/formats/mindspore/strategy.h"
 #include "core/formats/mindspore/tensors.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope::mindspore {
 namespace {
@@ -100,8 +100,8 @@ private:
                 finding.variable.clear();
                 checkpoint_->findings.push_back(std::move(finding));
             }
-            if (const std::optional<Checksum> seal = contents.seal()) {
-                checkpoint_->seals.push_back(*seal);
+            if (const std::optional<Checksum> file_checksum = contents.file_checksum()) {
+                checkpoint_->file_checksums.push_back(*file_checksum);
             }
             return file;
         } catch (const Error& error) {
@@ -115,9 +115,9 @@ private:
     }
 
     /// Nothing for a layout that does not fit the tensor, and then `obstacle` says why.
-    std::optional<Layout::Place> place_of(const Share& share, std::string& obstacle) const {
+    std::optional<Layout::SlicePosition> place_of(const Share& share, std::string& obstacle) const {
         const Shape& local = share.local->shape;
-        Layout::Place whole{.index = Index(local.size()), .count = Shape(local.size(), 1)};
+        Layout::SlicePosition whole{.index = Index(local.size()), .count = Shape(local.size(), 1)};
         const Layout* layout = strategy_.layout_of(share.rank, share.local->name);
         // With `integrated_save`, a rank holds all of a tensor that the job has cut.
         if (layout == nullptr || layout->whole == local) {
@@ -127,7 +127,7 @@ private:
             obstacle = layout->obstacle;
             return std::nullopt;
         }
-        Layout::Place place = layout->place_of(share.rank);
+        Layout::SlicePosition place = layout->place_of(share.rank);
         if (std::ranges::all_of(place.count, [](std::uint64_t count) { return count == 1; })) {
             return whole;
         }
@@ -141,7 +141,7 @@ private:
         return place;
     }
 
-    static Shape whole_shape(Shape local, const Layout::Place& place) {
+    static Shape whole_shape(Shape local, const Layout::SlicePosition& place) {
         std::ranges::transform(local, place.count, local.begin(),
                                [](std::uint64_t length, std::uint64_t count) {
                                    return checked_product(length, count).value_or(UINT64_MAX);
@@ -149,7 +149,7 @@ private:
         return local;
     }
 
-    static Box box_of(const Shape& local, const Layout::Place& place) {
+    static Box box_of(const Shape& local, const Layout::SlicePosition& place) {
         Box box{.start = place.index, .shape = local};
         std::ranges::transform(box.start, local, box.start.begin(), std::multiplies());
         return box;
@@ -167,7 +167,8 @@ private:
             const bool is_alike =
                 share.local->shape == first.local->shape && share.local->dtype == variable.dtype;
             std::string ignored;
-            const std::optional<Layout::Place> place = place_of(share, is_its_stage ? obstacle : ignored);
+            const std::optional<Layout::SlicePosition> place =
+                place_of(share, is_its_stage ? obstacle : ignored);
             if (&share == &first && place) {
                 variable.shape = whole_shape(first.local->shape, *place);
             }
@@ -213,7 +214,7 @@ private:
         for (std::uint64_t rank = stage * strategy_.stage_size; rank < (stage + 1) * strategy_.stage_size;
              ++rank) {
             std::string ignored;
-            const std::optional<Layout::Place> place =
+            const std::optional<Layout::SlicePosition> place =
                 contents_.contains(rank) ? std::nullopt
                                          : place_of({rank, first.local, first.tensor}, ignored);
             if (place) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/mindspore/rank_files.h"
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope::mindspore {
 

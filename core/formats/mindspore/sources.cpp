@@ -1,7 +1,7 @@
 #include "core/formats/mindspore/sources.h"
 
 #include "core/codec/text_file.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope::mindspore {
 namespace {

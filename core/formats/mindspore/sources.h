@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/source.h"
+#include "core/model/source/source.h"
 
 namespace ckptscope::mindspore {
 

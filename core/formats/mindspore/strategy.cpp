@@ -6,7 +6,7 @@
 
 #include "core/base/path.h"
 #include "core/formats/mindspore/entries.h"
-#include "core/model/run.h"
+#include "core/model/run/run.h"
 
 namespace ckptscope::mindspore {
 namespace {
@@ -56,11 +56,11 @@ std::uint64_t Layout::rank_count() const {
     return element_count(Shape(devices.begin(), devices.end()));
 }
 
-Layout::Place Layout::place_of(std::uint64_t rank) const {
+Layout::SlicePosition Layout::place_of(std::uint64_t rank) const {
     const Shape grid(devices.begin(), devices.end());
     const Index at = unflatten(rank % rank_count(), grid);
     std::vector<bool> is_cutting(grid.size());
-    Place place{.index = Index(cuts.size()), .count = Shape(cuts.size(), 1)};
+    SlicePosition place{.index = Index(cuts.size()), .count = Shape(cuts.size(), 1)};
     for (std::size_t axis = 0; axis < cuts.size(); ++axis) {
         for (const std::int64_t from_right : cuts[axis]) {
             if (from_right >= 0) {

@@ -4,7 +4,7 @@
 
 #include "core/base/job_context.h"
 #include "core/io/storage.h"
-#include "core/model/box.h"
+#include "core/model/tensor/box.h"
 
 // How a parallel job deals its tensors to its ranks. Only the strategy file says so.
 namespace ckptscope::mindspore {
@@ -22,14 +22,14 @@ struct Layout {
     std::string obstacle;
 
     /// Which piece of how many, along each axis.
-    struct Place {
+    struct SlicePosition {
         Index index;
         Shape count;
     };
 
     std::uint64_t rank_count() const;
     /// `rank` counts through all stages. The layout must have no obstacle.
-    Place place_of(std::uint64_t rank) const;
+    SlicePosition place_of(std::uint64_t rank) const;
 
     bool operator==(const Layout&) const = default;
 };

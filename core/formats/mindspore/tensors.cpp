@@ -8,8 +8,8 @@
 #include "core/base/text.h"
 #include "core/codec/sniff.h"
 #include "core/formats/mindspore/sources.h"
-#include "core/model/graph.h"
-#include "core/model/plain_source.h"
+#include "core/model/graph/graph.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope::mindspore {
 namespace {
@@ -84,7 +84,7 @@ Variable variable_of(const Tensor& tensor, Findings& findings) {
 }
 
 void require_checkpoint(const FilePtr& file) {
-    if (file->fault() != nullptr || file->size() == 0 || detect_stand_in(file)) {
+    if (file->fault() != nullptr || file->size() == 0 || detect_placeholder(file)) {
         throw Error(Error::Kind::Damaged, describe_unrecognised(file));
     }
     const FileKind kind = kind_of_file(file);
@@ -167,7 +167,7 @@ bool FileContents::is_cut() const {
            });
 }
 
-std::optional<Checksum> FileContents::seal() const {
+std::optional<Checksum> FileContents::file_checksum() const {
     return std::ranges::any_of(entries.tensors, &Tensor::is_map) ? std::nullopt : entries.trailer;
 }
 

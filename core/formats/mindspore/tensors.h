@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "core/formats/mindspore/entries.h"
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 // Between MindSpore's tensors and the model's variables.
 namespace ckptscope::mindspore {
@@ -24,7 +24,7 @@ struct FileContents {
 
     bool is_cut() const;
     /// The trailer, unless MindSpore is known to sum such a file wrongly.
-    std::optional<Checksum> seal() const;
+    std::optional<Checksum> file_checksum() const;
 };
 
 /// What the writer needs to copy entries as they are.

@@ -12,7 +12,7 @@
 #include "core/formats/storing.h"
 #include "core/formats/view_source.h"
 #include "core/formats/zip_files.h"
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::numpy {
 namespace {

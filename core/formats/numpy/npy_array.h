@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/codec/zip.h"
-#include "core/model/new_file.h"
+#include "core/model/edit/new_file.h"
 
 // One array in the npy format, which may be a file or a member of a zip.
 namespace ckptscope::numpy {

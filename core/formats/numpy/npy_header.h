@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/io/file.h"
-#include "core/model/box.h"
-#include "core/model/dtype.h"
+#include "core/model/tensor/box.h"
+#include "core/model/tensor/dtype.h"
 
 namespace ckptscope::numpy {
 

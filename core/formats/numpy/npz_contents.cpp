@@ -7,7 +7,7 @@
 #include "core/formats/numpy/npy_array.h"
 #include "core/formats/numpy/npy_header.h"
 #include "core/formats/trailing_bytes.h"
-#include "core/model/other_values.h"
+#include "core/model/checkpoint/other_values.h"
 
 namespace ckptscope::numpy {
 namespace {

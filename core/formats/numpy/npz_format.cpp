@@ -24,17 +24,17 @@ void require_nameable(const Variable& variable) {
 }
 
 /// The revision's items that are yet to be written, by their names in the base.
-using Unwritten = std::map<std::string, const Revision::Item*>;
+using Unwritten = std::map<std::string, const ResolvedEdit::Item*>;
 
-const Revision::Item* take_item(Unwritten& items, const std::string& name) {
+const ResolvedEdit::Item* take_item(Unwritten& items, const std::string& name) {
     const auto taken = items.extract(name);
     return taken ? taken.mapped() : nullptr;
 }
 
 /// The array under the name of its member, without the suffix. Nothing if all of it is left out.
-std::optional<NewFile> rewritten_array(const StoredArray& stored, const Revision& revision, Unwritten& items,
-                                       JobContext& job) {
-    const Revision::Item* whole =
+std::optional<NewFile> rewritten_array(const StoredArray& stored, const ResolvedEdit& resolved,
+                                       Unwritten& items, JobContext& job) {
+    const ResolvedEdit::Item* whole =
         stored.variable.empty() && stored.objects ? nullptr : take_item(items, stored.variable);
     if (!stored.objects) {
         if (whole == nullptr) {
@@ -44,7 +44,7 @@ std::optional<NewFile> rewritten_array(const StoredArray& stored, const Revision
         array.name = whole->variable.name;
         return array;
     }
-    std::vector<const Revision::Item*> inner;
+    std::vector<const ResolvedEdit::Item*> inner;
     std::ranges::transform(
         stored.objects->arrays, std::back_inserter(inner),
         [&items](const ObjectArray::Inner& each) { return take_item(items, each.variable.name); });
@@ -52,12 +52,12 @@ std::optional<NewFile> rewritten_array(const StoredArray& stored, const Revision
         return std::nullopt;
     }
     if (!stored.variable.empty() &&
-        (whole == nullptr || whole->variable.name != stored.variable || !keeps_values(revision, *whole))) {
+        (whole == nullptr || whole->variable.name != stored.variable || !keeps_values(resolved, *whole))) {
         throw cannot_store({.name = stored.variable},
                            "this pickled object holds arrays, and can only stay or go with all of them",
                            "--format safetensors with --exclude writes the arrays by themselves.");
     }
-    NewFile array = stored.objects->edited(revision, inner);
+    NewFile array = stored.objects->edited(resolved, inner);
     array.name = stored.name;
     return array;
 }
@@ -115,16 +115,16 @@ Checkpoint NpzFormat::open(const Storage& storage, const std::string& path, JobC
     return checkpoint;
 }
 
-Writing NpzWriter::lay_out(const Storage& /*storage*/, const Revision& revision, const std::string& path,
-                           JobContext& job) const {
-    require_unsharded(revision, kNpzInfo);
-    const Checkpoint& base = *revision.base;
+OutputFiles NpzWriter::lay_out(const Storage& /*storage*/, const ResolvedEdit& resolved,
+                               const std::string& path, JobContext& job) const {
+    require_unsharded(resolved, kNpzInfo);
+    const Checkpoint& base = *resolved.base;
     const NpzOrigin of_another_format;
     const auto* own = dynamic_cast<const NpzOrigin*>(base.origin.get());
     const NpzOrigin& origin = own != nullptr ? *own : of_another_format;
     const bool stays_lone = path == base.path ? origin.is_lone : path.ends_with(kArraySuffix);
     Unwritten items;
-    for (const Revision::Item& item : revision.items) {
+    for (const ResolvedEdit::Item& item : resolved.items) {
         require_nameable(item.variable);
         items.emplace(base.variables[item.origin].name, &item);
     }
@@ -136,12 +136,12 @@ Writing NpzWriter::lay_out(const Storage& /*storage*/, const Revision& revision,
                 "their names",
                 "Keep the ending of the name, or choose --format safetensors.");
         }
-        if (std::optional<NewFile> array = rewritten_array(stored, revision, items, job)) {
+        if (std::optional<NewFile> array = rewritten_array(stored, resolved, items, job)) {
             members.push_back(*std::move(array));
         }
     }
     const bool keeps_tail = stays_lone && origin.tail && take_item(items, origin.tail_name) != nullptr;
-    for (const Revision::Item* item : items | std::views::values) {
+    for (const ResolvedEdit::Item* item : items | std::views::values) {
         members.emplace_back(array_of(item->variable, job)).name = item->variable.name;
     }
     if (!stays_lone) {
@@ -156,11 +156,11 @@ Writing NpzWriter::lay_out(const Storage& /*storage*/, const Revision& revision,
     if (keeps_tail && origin.tail) {
         members.push_back(copy_of_extent({}, *origin.tail));
     }
-    Writing writing;
-    writing.path = writing.mark = base_name(path);
-    writing.files.emplace_back(stays_lone ? end_to_end(std::move(members)) : zip_of(std::move(members)))
-        .name = writing.path;
-    return writing;
+    OutputFiles output;
+    output.path = output.commit_marker = base_name(path);
+    output.files.emplace_back(stays_lone ? end_to_end(std::move(members)) : zip_of(std::move(members))).name =
+        output.path;
+    return output;
 }
 
 }  // namespace ckptscope::numpy

@@ -15,8 +15,8 @@ inline constexpr FormatInfo kNpzInfo{.id = "npz",
 class NpzWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return false; }
-    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    JobContext& job) const override;
+    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                        JobContext& job) const override;
 };
 
 /// What `numpy.savez` writes, and `numpy.save`.

@@ -151,21 +151,22 @@ std::optional<ObjectArray> ObjectArray::read(const Blob& array, const std::strin
     }
 }
 
-NewFile ObjectArray::edited(const Revision& revision, std::span<const Revision::Item* const> items) const {
+NewFile ObjectArray::edited(const ResolvedEdit& resolved,
+                            std::span<const ResolvedEdit::Item* const> items) const {
     std::map<std::uint64_t, Variable> patches;
-    std::map<std::uint64_t, const Revision::Item*> owners;
+    std::map<std::uint64_t, const ResolvedEdit::Item*> owners;
     for (std::size_t index = 0; index < arrays.size(); ++index) {
         const auto& [old, array] = arrays[index];
-        const Revision::Item* item = items[index];
+        const ResolvedEdit::Item* item = items[index];
         if (item == nullptr || item->variable.name != old.name || item->variable.dtype != old.dtype) {
             throw cannot_edit_pickled(old, "an array cannot be left out, renamed or cast");
         }
         // Python stores equal bytes once if they are one object.
-        const Revision::Item* owner = owners.try_emplace(array.data.offset, item).first->second;
+        const ResolvedEdit::Item* owner = owners.try_emplace(array.data.offset, item).first->second;
         if (array.data.length > 0 && owner->stored_in != item->stored_in) {
             throw cannot_edit_pickled(old, "it shares its bytes with " + owner->variable.name);
         }
-        if (keeps_values(revision, *item) || old.count() == 0) {
+        if (keeps_values(resolved, *item) || old.count() == 0) {
             continue;
         }
         if (array.is_latin1 || array.is_big_endian || !is_numeric(old.dtype) ||

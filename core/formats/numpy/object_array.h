@@ -2,8 +2,8 @@
 
 #include "core/codec/pickle_numpy.h"
 #include "core/codec/zip.h"
-#include "core/model/new_file.h"
-#include "core/model/revision.h"
+#include "core/model/edit/new_file.h"
+#include "core/model/edit/resolved_edit.h"
 
 namespace ckptscope::numpy {
 
@@ -30,7 +30,7 @@ struct ObjectArray {
 
     /// A copy in which each array has the values of its item. Throws, naming an array, if that takes more
     /// than overwriting its bytes. `items` has one for each of `arrays`, and null for one that is left out.
-    NewFile edited(const Revision& revision, std::span<const Revision::Item* const> items) const;
+    NewFile edited(const ResolvedEdit& resolved, std::span<const ResolvedEdit::Item* const> items) const;
 };
 
 }  // namespace ckptscope::numpy

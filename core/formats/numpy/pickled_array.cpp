@@ -4,8 +4,8 @@
 
 #include "core/codec/byte_cursor.h"
 #include "core/formats/view_source.h"
-#include "core/model/plain_source.h"
-#include "core/model/variable_reader.h"
+#include "core/model/source/plain_source.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::numpy {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/codec/pickle_numpy.h"
-#include "core/model/variable.h"
+#include "core/model/checkpoint/variable.h"
 
 // NumPy's arrays in a pickle, as variables.
 namespace ckptscope::numpy {

@@ -8,7 +8,7 @@
 #include "core/formats/paddle/fluid_tensor.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/program.pb.h"
-#include "core/model/graph.h"
+#include "core/model/graph/graph.h"
 
 namespace ckptscope::paddle {
 namespace {

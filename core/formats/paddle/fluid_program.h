@@ -4,8 +4,8 @@
 
 #include "core/base/job_context.h"
 #include "core/io/file.h"
-#include "core/model/box.h"
-#include "core/model/dtype.h"
+#include "core/model/tensor/box.h"
+#include "core/model/tensor/dtype.h"
 
 namespace ckptscope::paddle {
 

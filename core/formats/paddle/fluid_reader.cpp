@@ -9,7 +9,7 @@
 #include "core/codec/sniff.h"
 #include "core/formats/paddle/fluid_program.h"
 #include "core/formats/paddle/model_files.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope::paddle {
 namespace {
@@ -76,7 +76,7 @@ private:
     /// Why a file that should have something of Fluid's does not.
     Problem unreadable(const FluidFile& file, std::string_view expected) const {
         const FilePtr& whole = file.bytes.file;
-        if (file.bytes.offset == 0 && (whole->size() == 0 || detect_stand_in(whole))) {
+        if (file.bytes.offset == 0 && (whole->size() == 0 || detect_placeholder(whole))) {
             return describe_unrecognised(whole);
         }
         return {.file = path_of(file),

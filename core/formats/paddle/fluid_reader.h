@@ -3,7 +3,7 @@
 #include <map>
 
 #include "core/formats/paddle/fluid_tensor.h"
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope::paddle {
 

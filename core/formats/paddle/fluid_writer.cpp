@@ -21,11 +21,11 @@ Error unsupported(std::string path, std::string cause, std::string_view hint) {
             {.file = std::move(path), .cause = std::move(cause), .hint = std::string(hint)}};
 }
 
-class FluidLayouter {
+class FluidFiles {
 public:
-    FluidLayouter(const Revision& revision, const FluidOrigin& origin)
-        : revision_(&revision), base_(revision.base.get()), origin_(&origin) {
-        for (const Revision::Item& item : revision.items) {
+    FluidFiles(const ResolvedEdit& resolved, const FluidOrigin& origin)
+        : resolved_(&resolved), base_(resolved.base.get()), origin_(&origin) {
+        for (const ResolvedEdit::Item& item : resolved.items) {
             items_.emplace(base_->variables[item.origin].name, &item);
         }
     }
@@ -65,8 +65,8 @@ private:
     }
 
     Producer producer_of(const FluidOrigin::Tensor& tensor) const {
-        const Revision::Item& item = *items_.at(tensor.variable);
-        if (tensor.stored && tensor.stored->is_selected_rows && !keeps_values(*revision_, item)) {
+        const ResolvedEdit::Item& item = *items_.at(tensor.variable);
+        if (tensor.stored && tensor.stored->is_selected_rows && !keeps_values(*resolved_, item)) {
             throw cannot_store(item.variable,
                                "it has only some rows of a table, whose ids would not come along");
         }
@@ -93,12 +93,12 @@ private:
         std::uint64_t bytes = 0;
         bool is_same = true;
         for (const FluidOrigin::Tensor& tensor : file.tensors) {
-            const Revision::Item& item = *items_.at(tensor.variable);
+            const ResolvedEdit::Item& item = *items_.at(tensor.variable);
             producers.push_back(producer_of(tensor));
             bytes += tensor.stored ? tensor.stored->end() - tensor.stored->head.offset
                                    : StoredTensor::head_for(item.variable.dtype, item.variable.shape).size() +
                                          item.variable.bytes();
-            is_same = is_same && keeps_values(*revision_, item);
+            is_same = is_same && keeps_values(*resolved_, item);
         }
         if (is_same && bytes == file.bytes.length) {
             return copy(file, std::move(name));
@@ -111,33 +111,33 @@ private:
                 }};
     }
 
-    const Revision* revision_;
+    const ResolvedEdit* resolved_;
     const Checkpoint* base_;
     const FluidOrigin* origin_;
     /// By their names in the base.
-    std::map<std::string, const Revision::Item*> items_;
+    std::map<std::string, const ResolvedEdit::Item*> items_;
 };
 
-Writing lay_out_folder(std::vector<NewFile> files, const std::string& path) {
-    Writing writing;
-    writing.mark = writing.path = base_name(path);
+OutputFiles lay_out_folder(std::vector<NewFile> files, const std::string& path) {
+    OutputFiles output;
+    output.commit_marker = output.path = base_name(path);
     std::set<std::string> taken;
     for (NewFile& file : files) {
         if (!std::ranges::all_of(split(file.name, '/'), is_plain_name) || !taken.insert(file.name).second) {
             throw unsupported(path, fmt::format("no file of the model can be named {}", file.name),
                               kPickleHint);
         }
-        file.name = join_path(writing.path, file.name);
+        file.name = join_path(output.path, file.name);
     }
-    writing.files = std::move(files);
-    return writing;
+    output.files = std::move(files);
+    return output;
 }
 
 }  // namespace
 
-Writing FluidWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                             JobContext& /*job*/) const {
-    const Checkpoint& base = *revision.base;
+OutputFiles FluidWriter::lay_out(const Storage& storage, const ResolvedEdit& resolved,
+                                 const std::string& path, JobContext& /*job*/) const {
+    const Checkpoint& base = *resolved.base;
     const auto* origin = dynamic_cast<const FluidOrigin*>(base.origin.get());
     if (origin == nullptr) {
         throw unsupported(base.path, "only a Fluid model can be written as one, since it needs a program",
@@ -146,8 +146,8 @@ Writing FluidWriter::lay_out(const Storage& storage, const Revision& revision, c
     if (origin->home == Home::Tar && path == base.path) {
         throw unsupported(path, "a model in a tar is not replaced in place", "--out writes it as a folder.");
     }
-    require_unsharded(revision, kFluidInfo);
-    const FluidLayouter layouter(revision, *origin);
+    require_unsharded(resolved, kFluidInfo);
+    const FluidFiles layouter(resolved, *origin);
     std::vector<NewFile> files = layouter.tensor_files();
     const bool is_export =
         origin->home != Home::Tar && files.size() == 1 && kExportFiles.is_main(files[0].name);

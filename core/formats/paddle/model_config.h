@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/io/storage.h"
-#include "core/model/box.h"
+#include "core/model/tensor/box.h"
 
 namespace ckptscope::paddle {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope::paddle {
 
@@ -53,9 +53,10 @@ std::string FileFamily::checkpoint_of(const Storage& storage, const std::string&
     return std::ranges::any_of(*storage.list(folder), is_foreign) ? path : folder;
 }
 
-Writing lay_out_with_companions(const Storage& storage, const FileFamily& family, const Checkpoint& base,
-                                const std::string& original, NewFile values, const std::string& path,
-                                bool as_folder, const std::function<bool(const std::string&)>& is_wanted) {
+OutputFiles lay_out_with_companions(const Storage& storage, const FileFamily& family, const Checkpoint& base,
+                                    const std::string& original, NewFile values, const std::string& path,
+                                    bool as_folder,
+                                    const std::function<bool(const std::string&)>& is_wanted) {
     if (const std::vector<std::string_view> stale = family.companions_of(storage, path);
         path != base.path && !stale.empty()) {
         throw Error(Error::Kind::BadRequest,
@@ -63,26 +64,26 @@ Writing lay_out_with_companions(const Storage& storage, const FileFamily& family
                      .cause = "this exists already, and would be taken for the new save's",
                      .hint = "Choose another name."});
     }
-    Writing writing;
-    writing.path = base_name(path);
+    OutputFiles output;
+    output.path = base_name(path);
     const auto add = [&](const std::string& name, const std::string& from) {
         if (from != original && name != values.name && is_wanted(from)) {
-            writing.files.push_back(NewFile::copy_of(name, storage.file(from)));
+            output.files.push_back(NewFile::copy_of(name, storage.file(from)));
         }
     };
-    values.name = as_folder ? join_path(writing.path, base_name(original)) : writing.path;
+    values.name = as_folder ? join_path(output.path, base_name(original)) : output.path;
     if (as_folder && base.path != original) {
         for (const std::string& name : files_below(storage, base.path)) {
-            add(join_path(writing.path, name), join_path(base.path, name));
+            add(join_path(output.path, name), join_path(base.path, name));
         }
     } else {
         for (const std::string_view suffix : family.companions_of(storage, original)) {
             add(family.stem_of(values.name).append(suffix), family.stem_of(original).append(suffix));
         }
     }
-    writing.mark = values.name;
-    writing.files.push_back(std::move(values));
-    return writing;
+    output.commit_marker = values.name;
+    output.files.push_back(std::move(values));
+    return output;
 }
 
 }  // namespace ckptscope::paddle

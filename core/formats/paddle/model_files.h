@@ -38,8 +38,8 @@ inline constexpr FileFamily kExportFiles{.suffix = ".pdiparams", .companions = k
 
 /// Lays out `values`, which stands for the base's file at `original`, as the checkpoint at `path`: a folder
 /// if `as_folder`, and else that file. The companions that `is_wanted` picks by their paths come along.
-Writing lay_out_with_companions(const Storage& storage, const FileFamily& family, const Checkpoint& base,
-                                const std::string& original, NewFile values, const std::string& path,
-                                bool as_folder, const std::function<bool(const std::string&)>& is_wanted);
+OutputFiles lay_out_with_companions(const Storage& storage, const FileFamily& family, const Checkpoint& base,
+                                    const std::string& original, NewFile values, const std::string& path,
+                                    bool as_folder, const std::function<bool(const std::string&)>& is_wanted);
 
 }  // namespace ckptscope::paddle

@@ -5,8 +5,8 @@
 #include <map>
 #include <ranges>
 
-#include "core/model/grouping.h"
-#include "core/model/parts.h"
+#include "core/model/checkpoint/grouping.h"
+#include "core/model/checkpoint/parts.h"
 
 namespace ckptscope::paddle {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/formats/paddle/sparse_source.h"
 #include "core/formats/storing.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope::paddle {
 namespace {

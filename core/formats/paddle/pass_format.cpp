@@ -131,7 +131,7 @@ private:
         const bool is_named_bare =
             file->name().find('.') == std::string_view::npos && file->name() != kDoneFileName;
         if (file->fault() != nullptr || head.starts_with("version https://git-lfs") ||
-            (is_named_bare && (head.empty() || detect_stand_in(file)))) {
+            (is_named_bare && (head.empty() || detect_placeholder(file)))) {
             Problem problem = describe_unrecognised(file);
             problem.cause += ", and it may be a parameter";
             checkpoint_->findings.push_back(Finding::warning(std::move(problem)));

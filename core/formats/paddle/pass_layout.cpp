@@ -69,7 +69,7 @@ std::optional<Run> PassLayout::list(const Storage& storage, const std::string& f
         save.position = name.position(inner_count);
         if (save.state == SaveState::Complete && !name.inner) {
             run.resume = save.name;
-            run.resume_advice = keeper_.advice(save);
+            run.resume_advice = policy_.advice(save);
         }
         job.advance(1);
     }
@@ -80,8 +80,8 @@ bool PassLayout::is_run_file(std::string_view name) const {
     return is_log_file(name) || name.ends_with(".protostr");
 }
 
-std::vector<Series> PassLayout::read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                             JobContext& job) const {
+std::vector<ScalarSeries> PassLayout::read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                                   JobContext& job) const {
     return read_log_scalars(storage, run, findings, job);
 }
 

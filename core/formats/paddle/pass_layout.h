@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/formats/paddle/pass_keeper.h"
 #include "core/formats/paddle/pass_name.h"
+#include "core/formats/paddle/pass_policy.h"
 #include "core/formats/run_layout.h"
 
 namespace ckptscope::paddle {
@@ -13,12 +13,12 @@ public:
     std::optional<Run> list(const Storage& storage, const std::string& folder,
                             JobContext& job) const override;
     bool is_run_file(std::string_view name) const override;
-    std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                     JobContext& job) const override;
-    const RunKeeper* keeper() const override { return &keeper_; }
+    std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                           JobContext& job) const override;
+    const RunPolicy* policy() const override { return &policy_; }
 
 private:
-    PassKeeper keeper_;
+    PassPolicy policy_;
 };
 
 }  // namespace ckptscope::paddle

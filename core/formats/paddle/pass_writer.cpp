@@ -30,20 +30,20 @@ bool is_sparse(const std::optional<ParameterFile>& file) {
     return file && file->tail().length > 0;
 }
 
-class PassLayouter {
+class PassFiles {
 public:
-    PassLayouter(const Storage& storage, const Revision& revision, const std::string& path)
-        : storage_(&storage), revision_(&revision), base_(revision.base.get()), path_(path) {
-        writing_.path = base_name(path);
-        writing_.mark = inside(kDoneFileName);
+    PassFiles(const Storage& storage, const ResolvedEdit& resolved, const std::string& path)
+        : storage_(&storage), resolved_(&resolved), base_(resolved.base.get()), path_(path) {
+        output_.path = base_name(path);
+        output_.commit_marker = inside(kDoneFileName);
         if (Findings ignored; base_->format.id == kPassId) {
             config_ = find_model_config(storage, base_->path, ignored);
         }
     }
 
-    Writing lay_out() && {
+    OutputFiles lay_out() && {
         const std::vector<Variable> tables = server_tables();
-        for (const Revision::Item& item : revision_->items) {
+        for (const ResolvedEdit::Item& item : resolved_->items) {
             if (std::ranges::find(tables, item.variable.name, &Variable::name) == tables.end()) {
                 add_parameter(item);
             }
@@ -55,28 +55,28 @@ public:
         add_shapes(!tables.empty());
         const std::string done = join_path(base_->path, kDoneFileName);
         add(base_->format.id == kPassId && storage_->is_file(done)
-                ? NewFile::copy_of(writing_.mark, storage_->file(done))
-                : NewFile::with_text(writing_.mark, {}));
-        if (!revision_->keeps_names() && base_->format.id == kPassId) {
-            writing_.notes.emplace_back(
+                ? NewFile::copy_of(output_.commit_marker, storage_->file(done))
+                : NewFile::with_text(output_.commit_marker, {}));
+        if (!resolved_->keeps_names() && base_->format.id == kPassId) {
+            output_.notes.emplace_back(
                 "Paddle loads a pass that lacks some of its parameters only with "
                 "--load_missing_parameter_strategy=rand or zero.");
         }
-        return std::move(writing_);
+        return std::move(output_);
     }
 
 private:
-    std::string inside(std::string_view name) const { return join_path(writing_.path, name); }
+    std::string inside(std::string_view name) const { return join_path(output_.path, name); }
 
     void add(NewFile file) {
         if (!taken_.insert(file.name).second) {
             throw bad_request(fmt::format("a parameter cannot be named {}, as another file of the pass is",
                                           base_name(file.name)));
         }
-        writing_.files.push_back(std::move(file));
+        output_.files.push_back(std::move(file));
     }
 
-    const ParameterConfig* config_of(const Revision::Item& item) const {
+    const ParameterConfig* config_of(const ResolvedEdit::Item& item) const {
         if (!config_) {
             return nullptr;
         }
@@ -94,8 +94,8 @@ private:
              config_ ? config_->parameters : std::vector<ParameterConfig>()) {
             const std::optional<std::size_t> index = base_->index_of(parameter.name);
             if (parameter.is_remote && parameter.dims.size() == 2 && index) {
-                const auto item = std::ranges::find(revision_->items, *index, &Revision::Item::origin);
-                is_whole = is_whole && item != revision_->items.end() &&
+                const auto item = std::ranges::find(resolved_->items, *index, &ResolvedEdit::Item::origin);
+                is_whole = is_whole && item != resolved_->items.end() &&
                            item->variable.name == parameter.name &&
                            !file_of(*base_, base_->variables[*index]);
                 if (is_whole) {
@@ -106,7 +106,7 @@ private:
         if (!is_whole && std::ranges::any_of(base_->shards, [](const FilePtr& file) {
                 return server_number(file->name()).has_value();
             })) {
-            writing_.warnings.emplace_back(
+            output_.warnings.emplace_back(
                 "The tables of the server files become ordinary files, which Paddle loads only without "
                 "--loadsave_parameters_in_pserver.");
         }
@@ -114,15 +114,15 @@ private:
     }
 
     void add_server_files(const std::vector<Variable>& tables) {
-        if (tables.empty() && revision_->is_resharded) {
+        if (tables.empty() && resolved_->is_resharded) {
             throw bad_request(
                 "a Paddle pass has one file for each parameter, and this one has no server files to spread");
         }
         if (tables.empty()) {
             return;
         }
-        const std::uint64_t servers = revision_->is_resharded
-                                          ? revision_->shard_count
+        const std::uint64_t servers = resolved_->is_resharded
+                                          ? resolved_->shard_count
                                           : base_->variables[*base_->index_of(tables[0].name)].slice_count();
         for (NewFile& file : server_files(tables, servers)) {
             file.name = inside(file.name);
@@ -130,7 +130,7 @@ private:
         }
     }
 
-    void add_parameter(const Revision::Item& item) {
+    void add_parameter(const ResolvedEdit::Item& item) {
         const Variable& variable = item.variable;
         if (variable.dtype != DType::Float32 && variable.dtype != DType::Float64) {
             throw cannot_store(variable,
@@ -166,7 +166,7 @@ private:
     }
 
     bool is_stale_dump(const std::string& path) const {
-        return config_ && config_->file->path() == path && !revision_->keeps_names();
+        return config_ && config_->file->path() == path && !resolved_->keeps_names();
     }
 
     /// A folder that is no pass may hold anything, so only its texts come along, unless it is being replaced.
@@ -187,7 +187,7 @@ private:
                      .cause = "this is no ordinary file, and a pass that is written anew would lose it",
                      .hint = "Move it out of the pass first, or choose --out."});
             } else {
-                writing_.notes.push_back(
+                output_.notes.push_back(
                     fmt::format("{} is no ordinary file, and stays only in {}.", name, base_->name));
             }
         }
@@ -205,21 +205,22 @@ private:
 
     /// Shapes and server tables can be read only with a dumped config in the pass or beside it.
     void add_shapes(bool has_server_files) {
-        if (config_ && revision_->keeps_names()) {
+        if (config_ && resolved_->keeps_names()) {
             const std::string name(config_->file->name());
             if (parent_path(config_->file->path()) == parent_path(path_)) {
-                writing_.context.push_back(NewFile::copy_of(name, config_->file));
+                output_.context.push_back(NewFile::copy_of(name, config_->file));
             } else if (!taken_.contains(inside(name))) {
                 add(NewFile::copy_of(inside(name), config_->file));
             }
             return;
         }
         std::vector<ParameterConfig> parameters;
-        std::vector<const Revision::Item*> items;
-        std::ranges::transform(revision_->items, std::back_inserter(items),
+        std::vector<const ResolvedEdit::Item*> items;
+        std::ranges::transform(resolved_->items, std::back_inserter(items),
                                [](const auto& item) { return &item; });
-        std::ranges::stable_sort(items, {}, [this](const Revision::Item* item) { return config_of(*item); });
-        for (const Revision::Item* item : items) {
+        std::ranges::stable_sort(items, {},
+                                 [this](const ResolvedEdit::Item* item) { return config_of(*item); });
+        for (const ResolvedEdit::Item* item : items) {
             const ParameterConfig* known = config_of(*item);
             parameters.push_back(known != nullptr ? *known
                                                   : ParameterConfig{.size = item->variable.count(),
@@ -231,26 +232,26 @@ private:
         }
         if (config_ || base_->format.id != kPassId) {
             add(NewFile::with_text(inside(kShapesFileName), model_config_text(parameters)));
-            writing_.notes.push_back(
+            output_.notes.push_back(
                 fmt::format("{} gives the shapes of the parameters that are written. Paddle ignores it.",
                             kShapesFileName));
         }
     }
 
     const Storage* storage_;
-    const Revision* revision_;
+    const ResolvedEdit* resolved_;
     const Checkpoint* base_;
     std::string path_;
     std::optional<ModelConfig> config_;
-    Writing writing_;
+    OutputFiles output_;
     std::set<std::string> taken_;
 };
 
 }  // namespace
 
-Writing PassWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                            JobContext& /*job*/) const {
-    return PassLayouter(storage, revision, path).lay_out();
+OutputFiles PassWriter::lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                                JobContext& /*job*/) const {
+    return PassFiles(storage, resolved, path).lay_out();
 }
 
 }  // namespace ckptscope::paddle

@@ -9,8 +9,8 @@ namespace ckptscope::paddle {
 class PassWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return true; }
-    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    JobContext& job) const override;
+    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                        JobContext& job) const override;
 };
 
 }  // namespace ckptscope::paddle

@@ -5,7 +5,7 @@
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/formats/paddle/array_sources.h"
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::paddle {
 namespace {
@@ -97,7 +97,7 @@ private:
     }
 
     /// `place` has the route to `id` as its holder.
-    void visit(Id id, const std::string& name, PicklePlace place, std::string internal_name) {
+    void visit(Id id, const std::string& name, PickleLocation place, std::string internal_name) {
         spend(name.size() + 16);
         if (std::optional<Variable> variable = unwrap(id, name, place)) {
             variable->program_name =
@@ -112,7 +112,7 @@ private:
         }
     }
 
-    std::optional<Variable> unwrap(Id id, const std::string& name, PicklePlace& place) {
+    std::optional<Variable> unwrap(Id id, const std::string& name, PickleLocation& place) {
         const std::optional<Wrapping> wrapping = wrapping_of(*pickle_, id);
         if (!wrapping) {
             return std::nullopt;
@@ -134,7 +134,7 @@ private:
         return variable;
     }
 
-    void add(Variable variable, const std::string& name, PicklePlace place) {
+    void add(Variable variable, const std::string& name, PickleLocation place) {
         constexpr std::uint64_t kBytesOfAVariable = 256;
         spend(kBytesOfAVariable + variable.program_name.size());
         variable.name = name.empty() ? "tensor" : name;
@@ -236,7 +236,7 @@ private:
     }
 
     /// Notes the variable's entry in the table of names, and returns its internal name.
-    std::string look_up(const Table& names, const std::string& key, PicklePlace& place) const {
+    std::string look_up(const Table& names, const std::string& key, PickleLocation& place) const {
         const auto found = names.find(key);
         if (found == names.end()) {
             return {};
@@ -256,7 +256,7 @@ private:
             }
             const std::string key = plain_key(entries[index - 1]).value_or(std::to_string(index / 2));
             if (key != kNameTableKey && key != kSplitTableKey) {
-                PicklePlace place{.holders = {route + index}, .scope = scope};
+                PickleLocation place{.holders = {route + index}, .scope = scope};
                 std::string internal_name = look_up(names, key, place);
                 visit(entries[index], scope + key, std::move(place), std::move(internal_name));
             }
@@ -273,7 +273,7 @@ private:
         const Table entries = splits.empty() ? Table() : table_of(dict, route);
         std::unordered_set<std::size_t> parts;
         for (const auto& [key, split] : splits) {
-            PicklePlace place{.split_entry = split.route};
+            PickleLocation place{.split_entry = split.route};
             std::optional<Variable> whole = join(key, split.value, entries, place);
             if (!whole) {
                 report(key, "it was split, and its parts do not make up its shape");
@@ -289,7 +289,7 @@ private:
     }
 
     std::optional<Variable> join(const std::string& name, Id split, const Table& entries,
-                                 PicklePlace& place) {
+                                 PickleLocation& place) {
         const std::optional<Shape> shape = pickle::shape_at(*pickle_, pickle_->find(split, kSplitShapeKey));
         if (!shape || !is_possible(*shape)) {
             return std::nullopt;

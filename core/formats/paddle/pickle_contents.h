@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "core/codec/pickle_edits.h"
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope::paddle {
 
@@ -18,7 +18,7 @@ inline constexpr std::string_view kSplitPartsKey = "slices";
 using pickle::Route;
 
 /// Where a variable lies in the pickle.
-struct PicklePlace {
+struct PickleLocation {
     /// The items of dicts or lists that hold it: one, unless it is split.
     std::vector<Route> holders;
     /// To the array itself, through any tuple that names it. Not for a split one.
@@ -36,7 +36,7 @@ struct PickleContents {
     pickle::Pickle pickle;
     std::vector<Variable> variables;
     /// By the variable's name.
-    std::map<std::string, PicklePlace> places;
+    std::map<std::string, PickleLocation> places;
     /// Values that more than one route leads to, so that an edit must copy them first.
     std::unordered_set<pickle::Id> shared;
     /// The first few numbers and texts, such as the epoch.

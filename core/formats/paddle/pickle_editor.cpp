@@ -6,7 +6,7 @@
 #include "core/formats/paddle/array_sources.h"
 #include "core/formats/paddle/pickle_writer.h"
 #include "core/formats/storing.h"
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::paddle {
 namespace {
@@ -65,7 +65,7 @@ void PickleEditor::add(const Variable& variable) {
 }
 
 void PickleEditor::remove(const std::string& stored_name) {
-    const PicklePlace& place = places_.at(stored_name);
+    const PickleLocation& place = places_.at(stored_name);
     std::ranges::for_each(place.holders, std::bind_front(&pickle::Edits::erase, &edits_));
     for (const std::optional<Route>& entry : {place.name_entry, place.split_entry}) {
         if (entry) {
@@ -74,7 +74,7 @@ void PickleEditor::remove(const std::string& stored_name) {
     }
 }
 
-void PickleEditor::add_split(const Variable& variable, const PicklePlace& place) {
+void PickleEditor::add_split(const Variable& variable, const PickleLocation& place) {
     pickle::Pickle& pickle = edits_.pickle();
     const Variable flat = reshaped(variable, {variable.count()});
     const Id dict = edits_.own(to_container(place.holders[0]));
@@ -97,7 +97,7 @@ void PickleEditor::add_split(const Variable& variable, const PicklePlace& place)
 }
 
 void PickleEditor::change(const std::string& stored_name, const Variable& variable, bool takes_values) {
-    const PicklePlace& place = places_.at(stored_name);
+    const PickleLocation& place = places_.at(stored_name);
     const bool is_renamed = variable.name != stored_name;
     if (place.split_entry && (takes_values || is_renamed)) {
         remove(stored_name);

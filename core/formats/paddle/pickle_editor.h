@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/paddle/pickle_contents.h"
-#include "core/model/new_file.h"
+#include "core/model/edit/new_file.h"
 
 namespace ckptscope::paddle {
 
@@ -34,9 +34,9 @@ private:
 
     void put_internal_name(const Variable& variable);
     pickle::Id add_array(const Variable& variable, const Box& box);
-    void add_split(const Variable& variable, const PicklePlace& place);
+    void add_split(const Variable& variable, const PickleLocation& place);
 
-    std::map<std::string, PicklePlace> places_;
+    std::map<std::string, PickleLocation> places_;
     pickle::Edits edits_;
     std::optional<Route> root_dict_;
     pickle::Id name_table_ = pickle::kAbsent;

@@ -7,8 +7,8 @@
 #include "core/formats/paddle/optimizer_state.h"
 #include "core/formats/paddle/pickle_contents.h"
 #include "core/formats/structure.h"
-#include "core/model/other_values.h"
-#include "core/model/parts.h"
+#include "core/model/checkpoint/other_values.h"
+#include "core/model/checkpoint/parts.h"
 
 namespace ckptscope::paddle {
 namespace {

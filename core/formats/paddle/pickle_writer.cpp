@@ -26,14 +26,14 @@ bool is_paddles_file(std::string_view path) {
 }
 
 /// The base with its edits, unless its structure is lost or has no place for the new names.
-std::optional<PickleEditor> edited_base(const Revision& revision, JobContext& job) {
-    const Checkpoint& base = *revision.base;
+std::optional<PickleEditor> edited_base(const ResolvedEdit& resolved, JobContext& job) {
+    const Checkpoint& base = *resolved.base;
     PickleContents contents = PickleContents::read(base.shards.front(), job.quiet());
     if (has_errors(contents.findings)) {
         return std::nullopt;
     }
     PickleEditor editor(std::move(contents));
-    const std::vector<std::optional<std::string>> names = revision.new_names();
+    const std::vector<std::optional<std::string>> names = resolved.new_names();
     for (std::size_t index = 0; index < names.size(); ++index) {
         const std::string& stored = base.variables[index].name;
         if (!names[index]) {
@@ -43,18 +43,18 @@ std::optional<PickleEditor> edited_base(const Revision& revision, JobContext& jo
             return std::nullopt;
         }
     }
-    for (const Revision::Item& item : revision.items) {
+    for (const ResolvedEdit::Item& item : resolved.items) {
         const std::string& stored = base.variables[item.origin].name;
         if (item.variable.name != stored) {
             require_nameable(item.variable);
         }
-        editor.change(stored, item.variable, !keeps_values(revision, item));
+        editor.change(stored, item.variable, !keeps_values(resolved, item));
     }
     return editor;
 }
 
 /// Protocol 2 spends half as much again on the bytes of an array.
-std::uint64_t estimated_bytes(const Revision& revision, bool keeps_structure) {
+std::uint64_t estimated_bytes(const ResolvedEdit& resolved, bool keeps_structure) {
     constexpr std::uint64_t kBytesAroundAnArray = 256;
     const auto stored_bytes = [](const Variable& variable) {
         std::uint64_t bytes = 0;
@@ -64,24 +64,24 @@ std::uint64_t estimated_bytes(const Revision& revision, bool keeps_structure) {
         return bytes;
     };
     std::uint64_t bytes = 0;
-    for (const Revision::Item& item : revision.items) {
+    for (const ResolvedEdit::Item& item : resolved.items) {
         bytes +=
             kBytesAroundAnArray + (2 * item.variable.name.size()) +
-            (keeps_structure ? stored_bytes(revision.base->variables[item.origin]) : item.variable.bytes());
+            (keeps_structure ? stored_bytes(resolved.base->variables[item.origin]) : item.variable.bytes());
     }
     return bytes;
 }
 
-NewFile pickle_of(const Revision& revision, Writing& remarks, JobContext& job) {
-    if (changes_nothing(revision, kPickleInfo)) {
-        return NewFile::copy_of({}, revision.base->shards.front());
+NewFile pickle_of(const ResolvedEdit& resolved, OutputFiles& remarks, JobContext& job) {
+    if (changes_nothing(resolved, kPickleInfo)) {
+        return NewFile::copy_of({}, resolved.base->shards.front());
     }
-    const bool is_from_a_pickle = revision.base->format.id == kPickleInfo.id;
-    std::optional<PickleEditor> editor = is_from_a_pickle ? edited_base(revision, job) : std::nullopt;
-    const std::uint64_t bytes = estimated_bytes(revision, editor.has_value());
+    const bool is_from_a_pickle = resolved.base->format.id == kPickleInfo.id;
+    std::optional<PickleEditor> editor = is_from_a_pickle ? edited_base(resolved, job) : std::nullopt;
+    const std::uint64_t bytes = estimated_bytes(resolved, editor.has_value());
     if (!editor) {
         editor.emplace();
-        for (const Revision::Item& item : revision.items) {
+        for (const ResolvedEdit::Item& item : resolved.items) {
             require_nameable(item.variable);
             editor->add(item.variable);
         }
@@ -97,29 +97,29 @@ NewFile pickle_of(const Revision& revision, Writing& remarks, JobContext& job) {
 
 }  // namespace
 
-Writing PickleWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                              JobContext& job) const {
-    require_unsharded(revision, kPickleInfo);
-    const Checkpoint& base = *revision.base;
-    Writing remarks;
-    NewFile values = pickle_of(revision, remarks, job);
+OutputFiles PickleWriter::lay_out(const Storage& storage, const ResolvedEdit& resolved,
+                                  const std::string& path, JobContext& job) const {
+    require_unsharded(resolved, kPickleInfo);
+    const Checkpoint& base = *resolved.base;
+    OutputFiles remarks;
+    NewFile values = pickle_of(resolved, remarks, job);
     const bool is_from_a_pickle = base.format.id == kPickleInfo.id;
     const std::string original = is_from_a_pickle ? base.shards.front()->path() : base.path;
     const auto is_wanted = [&](const std::string& companion) {
         // The optimizer goes by the program's names, which only an edited pickle keeps.
         const bool is_of_no_use = companion.ends_with(kOptimizerSuffix) && remarks.is_flattened;
-        return is_from_a_pickle && !is_of_no_use && (!revision.is_export || is_paddles_file(companion));
+        return is_from_a_pickle && !is_of_no_use && (!resolved.is_export || is_paddles_file(companion));
     };
     const bool as_folder = original != base.path && !path.ends_with(kStateFiles.suffix);
-    Writing writing = lay_out_with_companions(storage, kStateFiles, base, original, std::move(values), path,
-                                              as_folder, is_wanted);
+    OutputFiles output = lay_out_with_companions(storage, kStateFiles, base, original, std::move(values),
+                                                 path, as_folder, is_wanted);
     if (path.ends_with(".ckpt") || path.ends_with(".tar") || path.ends_with(kExportFiles.suffix)) {
         remarks.warnings.emplace_back(
             "This is written as a pickle, though its name suggests another format.");
     }
-    writing.add(remarks);
-    writing.is_flattened = remarks.is_flattened;
-    return writing;
+    output.add(remarks);
+    output.is_flattened = remarks.is_flattened;
+    return output;
 }
 
 }  // namespace ckptscope::paddle

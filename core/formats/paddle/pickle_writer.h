@@ -18,8 +18,8 @@ public:
     bool copies_parts(const Checkpoint& base, const std::string& /*path*/) const override {
         return base.format.id == kPickleInfo.id;
     }
-    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    JobContext& job) const override;
+    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                        JobContext& job) const override;
 };
 
 }  // namespace ckptscope::paddle

@@ -7,7 +7,7 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::paddle {
 namespace {

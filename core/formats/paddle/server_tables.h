@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/formats/paddle/parameter_file.h"
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 // Embedding tables that parameter servers saved. Row r of a table goes to server |r + hash(name)| mod S, and
 // each server's file, `pserver.%04d`, holds its rows of all tables with no names or boundaries.

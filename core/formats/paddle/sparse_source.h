@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/model/box.h"
-#include "core/model/source.h"
+#include "core/model/source/source.h"
+#include "core/model/tensor/box.h"
 
 namespace ckptscope::paddle {
 

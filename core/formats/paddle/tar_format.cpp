@@ -11,7 +11,7 @@
 #include "core/formats/paddle/config.pb.h"
 #include "core/formats/paddle/parameter_file.h"
 #include "core/formats/structure.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope::paddle {
 namespace {

@@ -54,18 +54,18 @@ std::string config_for(const Variable& variable, const std::string& stored) {
     return config.SerializeAsString();
 }
 
-std::vector<NewFile> members_of(const Revision& revision, const TarOrigin* origin) {
-    std::vector<const Revision::Item*> items;
-    std::ranges::transform(revision.items, std::back_inserter(items), [](const auto& item) { return &item; });
-    std::ranges::stable_sort(items, {}, [](const Revision::Item* item) {
+std::vector<NewFile> members_of(const ResolvedEdit& resolved, const TarOrigin* origin) {
+    std::vector<const ResolvedEdit::Item*> items;
+    std::ranges::transform(resolved.items, std::back_inserter(items), [](const auto& item) { return &item; });
+    std::ranges::stable_sort(items, {}, [](const ResolvedEdit::Item* item) {
         return item->places.empty() ? 0 : item->places.front().order;
     });
     std::vector<NewFile> members;
     std::set<std::string> parameter_names;
-    for (const Revision::Item* item : items) {
+    for (const ResolvedEdit::Item* item : items) {
         const Variable& variable = item->variable;
         require_storable(variable);
-        const std::string& stored_name = revision.base->variables[item->origin].name;
+        const std::string& stored_name = resolved.base->variables[item->origin].name;
         const std::string like =
             origin != nullptr ? read_bytes(origin->headers.at(stored_name), kTarBlockBytes) : "";
         const std::string config =
@@ -114,21 +114,21 @@ NewFile archive_of(std::string name, std::vector<NewFile> members, bool is_gzipp
 
 }  // namespace
 
-Writing TarWriter::lay_out(const Storage& /*storage*/, const Revision& revision, const std::string& path,
-                           JobContext& /*job*/) const {
-    require_unsharded(revision, kTarInfo);
-    const Checkpoint& base = *revision.base;
+OutputFiles TarWriter::lay_out(const Storage& /*storage*/, const ResolvedEdit& resolved,
+                               const std::string& path, JobContext& /*job*/) const {
+    require_unsharded(resolved, kTarInfo);
+    const Checkpoint& base = *resolved.base;
     const auto* origin = dynamic_cast<const TarOrigin*>(base.origin.get());
     const bool was_gzipped = origin != nullptr && origin->stored != base.shards.front();
     const bool is_gzipped = path == base.path ? was_gzipped : path.ends_with(".gz") || path.ends_with(".tgz");
-    Writing writing;
-    writing.mark = writing.path = base_name(path);
-    if (changes_nothing(revision, kTarInfo) && is_gzipped == was_gzipped) {
-        writing.files.push_back(NewFile::copy_of(writing.path, origin->stored));
+    OutputFiles output;
+    output.commit_marker = output.path = base_name(path);
+    if (changes_nothing(resolved, kTarInfo) && is_gzipped == was_gzipped) {
+        output.files.push_back(NewFile::copy_of(output.path, origin->stored));
     } else {
-        writing.files.push_back(archive_of(writing.path, members_of(revision, origin), is_gzipped));
+        output.files.push_back(archive_of(output.path, members_of(resolved, origin), is_gzipped));
     }
-    return writing;
+    return output;
 }
 
 }  // namespace ckptscope::paddle

@@ -28,8 +28,8 @@ struct TarOrigin final : Origin {
 class TarWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return false; }
-    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    JobContext& job) const override;
+    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                        JobContext& job) const override;
 };
 
 }  // namespace ckptscope::paddle

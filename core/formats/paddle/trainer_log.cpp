@@ -73,7 +73,7 @@ public:
 
     bool saved_into_run() const { return saved_into_run_; }
 
-    std::vector<Series> finish() && {
+    std::vector<ScalarSeries> finish() && {
         // The pass that was under way is taken to be as long as the one before it.
         if (last_pass_ && !batches_.empty()) {
             place_batches(last_pass_->position + 1, std::max(last_pass_->value, batches_.back().position));
@@ -86,14 +86,14 @@ private:
         const std::optional<double> batch = figures.take("Batch");
         const std::optional<double> cost = figures.take("CurrentCost");
         if (batch && cost && *batch >= 0 && *batch < kLargestCount) {
-            batches_.erase(std::ranges::lower_bound(batches_, *batch, {}, &Series::Point::position),
+            batches_.erase(std::ranges::lower_bound(batches_, *batch, {}, &ScalarSeries::Point::position),
                            batches_.end());
             batches_.push_back({.position = *batch, .value = *cost});
         }
     }
 
     void place_batches(double pass, double batch_count) {
-        for (const Series::Point& batch : std::exchange(batches_, {})) {
+        for (const ScalarSeries::Point& batch : std::exchange(batches_, {})) {
             builder_.add(
                 "train cost by batch",
                 {.position = pass - 1 + std::min(1.0, batch.position / batch_count), .value = batch.value});
@@ -131,9 +131,9 @@ private:
     std::uint64_t inner_count_ = 0;
     SeriesBuilder builder_;
     /// The present pass's costs, by batch number.
-    std::vector<Series::Point> batches_;
+    std::vector<ScalarSeries::Point> batches_;
     /// The last finished pass and its number of batches.
-    std::optional<Series::Point> last_pass_;
+    std::optional<ScalarSeries::Point> last_pass_;
     std::optional<Figures> test_;
     bool saved_into_run_ = false;
 };
@@ -145,8 +145,8 @@ bool is_log_file(std::string_view name) {
            (name.ends_with(".log") || name.ends_with(".INFO") || name == "log.txt" || name == "nohup.out");
 }
 
-std::vector<Series> read_log_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                     JobContext& job) {
+std::vector<ScalarSeries> read_log_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                           JobContext& job) {
     for (const std::string& folder :
          {run.folder, parent_path(run.folder), parent_path(parent_path(run.folder))}) {
         LogReader all(run);
@@ -171,7 +171,7 @@ std::vector<Series> read_log_scalars(const Storage& storage, const Run& run, Fin
                 findings.push_back(Finding::warning(error.problem()));
             }
         }
-        if (std::vector<Series> series = std::move(all).finish(); !series.empty()) {
+        if (std::vector<ScalarSeries> series = std::move(all).finish(); !series.empty()) {
             return series;
         }
     }

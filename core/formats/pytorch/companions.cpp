@@ -18,14 +18,14 @@ namespace ckptscope::pytorch {
 namespace {
 
 /// A model's folder may also hold a run, a repository, credentials and other copies of the weights.
-std::vector<std::string> files_to_copy(const Storage& storage, const Revision& revision,
+std::vector<std::string> files_to_copy(const Storage& storage, const ResolvedEdit& resolved,
                                        const std::string& folder, Remarks& remarks) {
-    const bool is_a_save = revision.base->path == folder;
+    const bool is_a_save = resolved.base->path == folder;
     std::vector<std::string> names = files_beside_weights(storage, folder, is_a_save);
     std::vector<std::string> foreign;
     std::erase_if(names, [&](const std::string& name) {
         const bool is_wanted =
-            (is_a_save && !revision.is_export) || belongs_to_a_model(name) ||
+            (is_a_save && !resolved.is_export) || belongs_to_a_model(name) ||
             (is_of_a_part(storage, folder, name, is_a_save) && !is_a_stray_checkpoint(storage, folder, name));
         if (!is_wanted && is_a_save) {
             foreign.push_back(name);
@@ -39,25 +39,25 @@ std::vector<std::string> files_to_copy(const Storage& storage, const Revision& r
     return names;
 }
 
-NewFile trainer_state(const FilePtr& file, const Revision& revision, Remarks& remarks) {
-    const std::optional<PlainCounter>& counter = revision.base->plain_counter;
-    if (!revision.step || !counter || counter->value == revision.step) {
+NewFile trainer_state(const FilePtr& file, const ResolvedEdit& resolved, Remarks& remarks) {
+    const std::optional<PlainCounter>& counter = resolved.base->plain_counter;
+    if (!resolved.step || !counter || counter->value == resolved.step) {
         return NewFile::copy_of(std::string(kTrainerStateName), file);
     }
     remarks.notes.push_back(
         fmt::format("{} in {} is set from {} to {}, to match the name. The optimizer and the schedule keep "
                     "their own counts.",
-                    kTrainerStepKey, kTrainerStateName, grouped(counter->value), grouped(*revision.step)));
+                    kTrainerStepKey, kTrainerStateName, grouped(counter->value), grouped(*resolved.step)));
     const std::string text = without_byte_order_mark(read_bytes(Extent::whole(file), limits::kMetadataBytes));
     return NewFile::with_text(std::string(kTrainerStateName),
-                              with_count(text, kTrainerStepKey, *revision.step));
+                              with_count(text, kTrainerStepKey, *resolved.step));
 }
 
 /// `from_pretrained` converts the weights to the dtype that the config names, and no model is built in
 /// float8.
-NewFile model_config(const std::string& name, const FilePtr& file, const Revision& revision,
+NewFile model_config(const std::string& name, const FilePtr& file, const ResolvedEdit& resolved,
                      Remarks& remarks) {
-    const std::optional<DType> cast = cast_type(revision);
+    const std::optional<DType> cast = cast_type(resolved);
     if (!cast || width_of(*cast) == 1) {
         return NewFile::copy_of(name, file);
     }
@@ -70,8 +70,8 @@ NewFile model_config(const std::string& name, const FilePtr& file, const Revisio
 }
 
 /// `entries` are the outermost names of what is copied.
-void remark_on(const std::set<std::string>& entries, const Revision& revision, Remarks& remarks) {
-    if (revision.base->plain_counter && entries.contains(std::string(kTrainerStateName)) &&
+void remark_on(const std::set<std::string>& entries, const ResolvedEdit& resolved, Remarks& remarks) {
+    if (resolved.base->plain_counter && entries.contains(std::string(kTrainerStateName)) &&
         std::ranges::none_of(entries, is_optimizer_entry)) {
         remarks.warnings.emplace_back(
             "It has no optimizer state. A Trainer that resumes from it starts the optimizer afresh, and does "
@@ -120,10 +120,10 @@ std::vector<FilePtr> configs_of(const Storage& storage, const Checkpoint& base, 
     return configs;
 }
 
-std::vector<NewFile> with_companions(const Storage& storage, const Revision& revision,
+std::vector<NewFile> with_companions(const Storage& storage, const ResolvedEdit& resolved,
                                      const std::string& weights, std::vector<NewFile> files,
                                      Remarks& remarks) {
-    const Checkpoint& base = *revision.base;
+    const Checkpoint& base = *resolved.base;
     const std::string folder = folder_of_model(base, weights);
     const std::string main = weights.substr(folder.size() + 1);
     if (main != base_name(main)) {
@@ -134,28 +134,28 @@ std::vector<NewFile> with_companions(const Storage& storage, const Revision& rev
     const bool keeps_name = files.back().name == main;
     std::set<std::string> entries;
     std::vector<NewFile> all;
-    for (const std::string& name : files_to_copy(storage, revision, folder, remarks)) {
+    for (const std::string& name : files_to_copy(storage, resolved, folder, remarks)) {
         if (replaced.contains(join_path(folder, name)) || lies_in(join_path(folder, name), weights)) {
             continue;
         }
         // Leftover weights could be loaded in place of the new ones.
         if (std::ranges::count(files, name, &NewFile::name) > 0 ||
             (!keeps_name && is_usual_weights_name(name)) ||
-            (revision.strips_optimizer && is_optimizer_entry(name))) {
+            (resolved.strips_optimizer && is_optimizer_entry(name))) {
             remarks.notes.push_back(fmt::format("{} is not copied.", name));
             continue;
         }
         entries.insert(name.substr(0, name.find('/')));
         const FilePtr file = storage.file(join_path(folder, name));
         if (name == kTrainerStateName) {
-            files.push_back(trainer_state(file, revision, remarks));
+            files.push_back(trainer_state(file, resolved, remarks));
         } else {
             all.push_back(name == main.substr(0, main.rfind('/') + 1) + "config.json"
-                              ? model_config(name, file, revision, remarks)
+                              ? model_config(name, file, resolved, remarks)
                               : NewFile::copy_of(name, file));
         }
     }
-    remark_on(entries, revision, remarks);
+    remark_on(entries, resolved, remarks);
     std::ranges::move(files, std::back_inserter(all));
     return all;
 }

@@ -20,7 +20,7 @@ std::vector<FilePtr> configs_of(const Storage& storage, const Checkpoint& base, 
 
 /// The files of a new folder: `files`, which replace `weights`, and the base's others. The last one makes the
 /// save whole.
-std::vector<NewFile> with_companions(const Storage& storage, const Revision& revision,
+std::vector<NewFile> with_companions(const Storage& storage, const ResolvedEdit& resolved,
                                      const std::string& weights, std::vector<NewFile> files,
                                      Remarks& remarks);
 

@@ -16,7 +16,7 @@
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/weight_groups.h"
 #include "core/formats/structure.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope::pytorch {
 namespace {

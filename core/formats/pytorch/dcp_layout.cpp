@@ -9,7 +9,7 @@
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/save_files.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -33,7 +33,7 @@ public:
         : NumberedLayout({.framework = kDcpInfo.framework,
                           .format = kDcpInfo.id,
                           .first_name = "step-1",
-                          .mark = kDcpMetadataName,
+                          .commit_marker = kDcpMetadataName,
                           .resuming = Resuming::HighestMarked,
                           .no_resume = "No save has got as far as its .metadata.",
                           .has_counter = true}) {}

@@ -18,7 +18,7 @@ using pickle::kAbsent;
 using pickle::Object;
 using pickle::Pickle;
 using Kind = Container::Kind;
-using Place = DcpMetadata::Place;
+using Location = DcpMetadata::Location;
 
 constexpr std::string_view kModule = "torch.distributed.checkpoint.metadata";
 
@@ -31,10 +31,10 @@ std::span<const Id> pairs_under(const Pickle& pickle, std::string_view name) {
     return pickle.children(dict_of(pickle, attribute(pickle, pickle.root, name)));
 }
 
-using Places = std::map<std::pair<std::string, Index>, Place>;
+using Locations = std::map<std::pair<std::string, Index>, Location>;
 
-Places read_places(const Pickle& pickle) {
-    Places places;
+Locations read_places(const Pickle& pickle) {
+    Locations places;
     const std::span<const Id> pairs = pairs_under(pickle, "storage_data");
     for (std::size_t index = 0; index < pairs.size(); index += 2) {
         const Id info = pairs[index + 1];
@@ -46,8 +46,8 @@ Places read_places(const Pickle& pickle) {
             places.emplace(
                 std::pair(*name,
                           size_at(pickle, attribute(pickle, pairs[index], "offset")).value_or(Index())),
-                Place{*file, *offset, *length,
-                      !pickle.children(attribute(pickle, info, "transform_descriptors")).empty()});
+                Location{*file, *offset, *length,
+                         !pickle.children(attribute(pickle, info, "transform_descriptors")).empty()});
         }
     }
     return places;
@@ -141,8 +141,8 @@ private:
     }
 
     Id made(Id type, Id state) {
-        return pickle_->add(
-            Object{Object::Making::New, {type, pickle_->add_tuple({}), kAbsent, kAbsent, kAbsent, state}});
+        return pickle_->add(Object{Object::Construction::New,
+                                   {type, pickle_->add_tuple({}), kAbsent, kAbsent, kAbsent, state}});
     }
 
     Id object(std::string_view type, std::initializer_list<std::pair<std::string, Id>> attributes,
@@ -178,7 +178,7 @@ private:
         return pickle_->add_tuple(std::move(keys));
     }
 
-    Id info(const Place& place) {
+    Id info(const Location& place) {
         return object("_StorageInfo",
                       {{"relative_path", text(place.file)},
                        {"offset", number(place.offset)},
@@ -245,7 +245,7 @@ DcpMetadata DcpMetadata::read(const FilePtr& file, JobContext& job) {
          pairs = pairs.subspan(2)) {
         paths.emplace(pickle.text(pairs[0]).value_or(""), pairs[1]);
     }
-    const Places places = read_places(pickle);
+    const Locations places = read_places(pickle);
     std::size_t chunks = 0;
     for (std::span<const Id> pairs = pairs_under(pickle, "state_dict_metadata"); !pairs.empty();
          pairs = pairs.subspan(2)) {

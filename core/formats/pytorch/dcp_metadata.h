@@ -11,7 +11,7 @@ inline constexpr std::string_view kDcpDataSuffix = ".distcp";
 /// The index of a Distributed Checkpoint.
 struct DcpMetadata {
     /// Where an item lies, which is a whole torch zip.
-    struct Place {
+    struct Location {
         std::string file;
         std::uint64_t offset = 0;
         std::uint64_t length = 0;
@@ -21,7 +21,7 @@ struct DcpMetadata {
 
     struct Chunk {
         Box box;
-        std::optional<Place> place;
+        std::optional<Location> place;
     };
 
     /// A tensor, or a plain value, which is one chunk without axes.

@@ -33,11 +33,11 @@ NewFile item_of(std::uint64_t count) {
 /// The files of items that lie end to end.
 class DataFiles {
 public:
-    explicit DataFiles(const Revision& revision) {
-        const Checkpoint& base = *revision.base;
+    explicit DataFiles(const ResolvedEdit& resolved) {
+        const Checkpoint& base = *resolved.base;
         const bool keeps_names =
-            base.format.id == kDcpInfo.id && !revision.is_resharded && !base.shards.empty();
-        for (std::uint64_t shard = 0; shard < std::max<std::uint64_t>(revision.shard_count, 1); ++shard) {
+            base.format.id == kDcpInfo.id && !resolved.is_resharded && !base.shards.empty();
+        for (std::uint64_t shard = 0; shard < std::max<std::uint64_t>(resolved.shard_count, 1); ++shard) {
             files_.push_back({.name = keeps_names ? std::string(base.shards.at(shard)->name())
                                                   : fmt::format("__{}_0{}", shard, kDcpDataSuffix)});
         }
@@ -50,7 +50,7 @@ public:
                files_.size();
     }
 
-    DcpMetadata::Place add(std::uint64_t shard, NewFile item) {
+    DcpMetadata::Location add(std::uint64_t shard, NewFile item) {
         NewFile& file = files_.at(shard);
         items_[shard].push_back(std::move(item.produce));
         return {.file = file.name,
@@ -74,7 +74,8 @@ private:
 };
 
 /// `old` is the variable's entry in the base, if it has one.
-DcpMetadata::Entry tensor_entry(const Revision::Item& item, const DcpMetadata::Entry* old, DataFiles& files) {
+DcpMetadata::Entry tensor_entry(const ResolvedEdit::Item& item, const DcpMetadata::Entry* old,
+                                DataFiles& files) {
     const Variable& variable = item.variable;
     require_nameable(variable);
     DcpMetadata::Entry entry{
@@ -90,18 +91,18 @@ DcpMetadata::Entry tensor_entry(const Revision::Item& item, const DcpMetadata::E
     return entry;
 }
 
-void add_plain_items(const Revision& revision, const DcpOrigin& origin,
+void add_plain_items(const ResolvedEdit& resolved, const DcpOrigin& origin,
                      const std::map<std::string, DcpMetadata::Entry>& old, DataFiles& files,
-                     DcpMetadata& metadata, Writing& writing) {
-    const Counters counters = counters_to_set(origin.counters, revision, writing.path, writing);
+                     DcpMetadata& metadata, OutputFiles& output) {
+    const Counters counters = counters_to_set(origin.counters, resolved, output.path, output);
     for (const auto& [name, item] : origin.plain_items) {
-        if (std::ranges::binary_search(revision.items, name, {}, [](const auto& each) -> const std::string& {
+        if (std::ranges::binary_search(resolved.items, name, {}, [](const auto& each) -> const std::string& {
                 return each.variable.name;
             })) {
             throw bad_request(fmt::format("a variable cannot be named {}, as a plain value is", name));
         }
         if (!item.is_present()) {
-            writing.hazards.push_back(
+            output.hazards.push_back(
                 {.file = item.file->path(),
                  .cause = fmt::format("the plain value {} is lost, and would be left out", name)});
             continue;
@@ -114,48 +115,47 @@ void add_plain_items(const Revision& revision, const DcpOrigin& origin,
 
 }  // namespace
 
-Writing DcpWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                           JobContext& job) const {
-    const Checkpoint& base = *revision.base;
+OutputFiles DcpWriter::lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                               JobContext& job) const {
+    const Checkpoint& base = *resolved.base;
     const auto* origin = dynamic_cast<const DcpOrigin*>(base.origin.get());
-    Writing writing;
-    writing.path = base_name(path);
+    OutputFiles output;
+    output.path = base_name(path);
     DcpMetadata metadata =
         origin != nullptr ? DcpMetadata::read(origin->metadata, job.quiet()) : DcpMetadata();
     std::map<std::string, DcpMetadata::Entry> old;
     for (DcpMetadata::Entry& entry : std::exchange(metadata.entries, {})) {
         old.emplace(entry.name, entry);
     }
-    DataFiles files(revision);
-    for (const Revision::Item& item : revision.items) {
+    DataFiles files(resolved);
+    for (const ResolvedEdit::Item& item : resolved.items) {
         job.throw_if_cancelled();
         const auto found = old.find(base.variables[item.origin].name);
         metadata.entries.push_back(tensor_entry(
             item, found != old.end() && found->second.is_tensor ? &found->second : nullptr, files));
     }
     if (origin != nullptr) {
-        add_plain_items(revision, *origin, old, files, metadata, writing);
+        add_plain_items(resolved, *origin, old, files, metadata, output);
     }
-    tied_items(revision, false, writing, job.quiet());
-    writing.files = std::move(files).finish();
+    tied_items(resolved, false, output, job.quiet());
+    output.files = std::move(files).finish();
     for (const std::string& name :
          origin != nullptr ? files_below(storage, origin->folder()) : std::vector<std::string>()) {
         const bool is_own =
             name == kDcpMetadataName || std::ranges::count(base.shards, name, &File::name) > 0;
-        if (!is_own && std::ranges::count(writing.files, name, &NewFile::name) == 0 &&
-            (!revision.is_export || belongs_to_a_model(name))) {
-            writing.files.push_back(NewFile::copy_of(name, storage.file(join_path(origin->folder(), name))));
+        if (!is_own && std::ranges::count(output.files, name, &NewFile::name) == 0 &&
+            (!resolved.is_export || belongs_to_a_model(name))) {
+            output.files.push_back(NewFile::copy_of(name, storage.file(join_path(origin->folder(), name))));
         }
     }
-    writing.files.push_back(NewFile::with_text(std::string(kDcpMetadataName), std::move(metadata).bytes()));
+    output.files.push_back(NewFile::with_text(std::string(kDcpMetadataName), std::move(metadata).bytes()));
     if (origin != nullptr && origin->folder() != base.path) {
-        put_into(base_name(origin->folder()), writing.files);
-        writing.files =
-            with_companions(storage, revision, origin->folder(), std::move(writing.files), writing);
+        put_into(base_name(origin->folder()), output.files);
+        output.files = with_companions(storage, resolved, origin->folder(), std::move(output.files), output);
     }
-    put_into(writing.path, writing.files);
-    writing.mark = writing.files.back().name;
-    return writing;
+    put_into(output.path, output.files);
+    output.commit_marker = output.files.back().name;
+    return output;
 }
 
 }  // namespace ckptscope::pytorch

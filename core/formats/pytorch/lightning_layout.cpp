@@ -11,8 +11,8 @@
 #include "core/formats/pytorch/plain_values.h"
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/save_files.h"
-#include "core/model/numbered_name.h"
-#include "core/model/other_values.h"
+#include "core/model/checkpoint/other_values.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -91,8 +91,8 @@ public:
         return base_name(run.folder) == "checkpoints" ? parent_path(run.folder) : run.folder;
     }
 
-    std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                     JobContext& job) const override {
+    std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                           JobContext& job) const override {
         const std::string metrics = join_path(log_folder(run), "metrics.csv");
         return storage.is_file(metrics) ? read_csv_log(storage.file(metrics), findings, job)
                                         : NumberedLayout::read_scalars(storage, run, findings, job);
@@ -178,7 +178,7 @@ protected:
         for (Save& save : run.saves) {
             save.label = is_named_latest(save.name) ? save.name.substr(0, save.name.rfind('.')) : save.label;
             if (record.best.contains(std::string(base_name(save.path)))) {
-                save.worth = "Lightning has it as its best";
+                save.keep_reason = "Lightning has it as its best";
             }
         }
         for (const std::string& name : record.kept) {

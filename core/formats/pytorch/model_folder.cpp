@@ -9,7 +9,7 @@
 #include "core/codec/sniff.h"
 #include "core/codec/text_file.h"
 #include "core/formats/save_files.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope::pytorch {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 // An optimizer's groups mostly list their parameters in the model's order.
 namespace ckptscope::pytorch {

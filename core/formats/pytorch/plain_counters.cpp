@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -78,12 +78,12 @@ std::optional<PlainCounter> counter_of(const Counters& counters, std::string_vie
     return counter != nullptr ? std::optional(PlainCounter{counter->first, counter->second}) : std::nullopt;
 }
 
-Counters counters_to_set(const Counters& counters, const Revision& revision, std::string_view save,
+Counters counters_to_set(const Counters& counters, const ResolvedEdit& resolved, std::string_view save,
                          Remarks& remarks) {
-    if (!revision.step || counters.empty()) {
+    if (!resolved.step || counters.empty()) {
         return {};
     }
-    const NumberedName from(revision.base->name);
+    const NumberedName from(resolved.base->name);
     const NumberedName to(save);
     const bool is_of_the_series =
         from.count() && to.count() && from.unit() == to.unit() && !is_lightnings(counters);
@@ -98,8 +98,8 @@ Counters counters_to_set(const Counters& counters, const Revision& revision, std
         return {};
     }
     const std::uint64_t value = is_of_the_series
-                                    ? std::max(*revision.step + counter.second, *from.count()) - *from.count()
-                                    : *revision.step;
+                                    ? std::max(*resolved.step + counter.second, *from.count()) - *from.count()
+                                    : *resolved.step;
     if (value == counter.second) {
         return {};
     }

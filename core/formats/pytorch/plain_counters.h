@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "core/model/plan.h"
-#include "core/model/revision.h"
+#include "core/model/edit/plan.h"
+#include "core/model/edit/resolved_edit.h"
 
 // Scripts save their epoch or step as a plain number, under a key of their own choosing.
 namespace ckptscope::pytorch {
@@ -21,7 +21,7 @@ std::optional<std::uint64_t> stored_step_in(const Counters& counters);
 std::optional<PlainCounter> counter_of(const Counters& counters, std::string_view save);
 
 /// The values that those of the base's counters take which have to match the new name. Says what is set.
-Counters counters_to_set(const Counters& counters, const Revision& revision, std::string_view save,
+Counters counters_to_set(const Counters& counters, const ResolvedEdit& resolved, std::string_view save,
                          Remarks& remarks);
 
 }  // namespace ckptscope::pytorch

@@ -7,8 +7,8 @@
 #include "core/codec/pickle_numpy.h"
 #include "core/codec/text_file.h"
 #include "core/formats/numpy/npy_header.h"
-#include "core/model/other_values.h"
-#include "core/model/values.h"
+#include "core/model/checkpoint/other_values.h"
+#include "core/model/tensor/values.h"
 
 namespace ckptscope::pytorch {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/codec/pickle_edits.h"
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope::pytorch {
 

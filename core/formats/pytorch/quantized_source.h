@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/variable.h"
+#include "core/model/checkpoint/variable.h"
 
 namespace ckptscope::pytorch {
 

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "core/base/text.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope::pytorch {
 namespace {

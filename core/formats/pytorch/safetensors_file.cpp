@@ -9,7 +9,7 @@
 #include "core/codec/sniff.h"
 #include "core/formats/pytorch/tensor_types.h"
 #include "core/formats/storing.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope::pytorch {
 namespace {

@@ -18,8 +18,8 @@
 #include "core/formats/pytorch/weight_groups.h"
 #include "core/formats/pytorch/weights_format.h"
 #include "core/formats/save_files.h"
-#include "core/model/other_values.h"
-#include "core/model/parts.h"
+#include "core/model/checkpoint/other_values.h"
+#include "core/model/checkpoint/parts.h"
 
 namespace ckptscope::pytorch {
 namespace {

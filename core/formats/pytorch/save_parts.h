@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/io/storage.h"
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 // The checkpoints that the Trainer, accelerate, FSDP and DeepSpeed leave beside a model's weights.
 namespace ckptscope::pytorch {

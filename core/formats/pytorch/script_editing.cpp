@@ -27,10 +27,10 @@ bool fills_its_storage(const View& view, const Arrangement& arrangement) {
 
 }  // namespace
 
-void require_names_of_script(const Revision& revision) {
-    const std::vector<std::optional<std::string>> names = revision.new_names();
+void require_names_of_script(const ResolvedEdit& resolved) {
+    const std::vector<std::optional<std::string>> names = resolved.new_names();
     for (std::size_t index = 0; index < names.size(); ++index) {
-        if (const Variable& variable = revision.base->variables[index]; names[index] != variable.name) {
+        if (const Variable& variable = resolved.base->variables[index]; names[index] != variable.name) {
             throw cannot_store(variable, "the TorchScript code needs it under this name",
                                std::string(kScriptHint));
         }
@@ -48,8 +48,8 @@ std::map<std::string, Extent> constant_members(const TorchFile& file) {
 }
 
 void replace_constant(TorchBuilder& builder, const std::map<std::string, Extent>& members,
-                      const Revision& revision, const Revision::Item& item) {
-    const Variable& old = revision.base->variables[item.origin];
+                      const ResolvedEdit& resolved, const ResolvedEdit::Item& item) {
+    const Variable& old = resolved.base->variables[item.origin];
     if (item.variable.dtype != old.dtype) {
         throw cannot_store(old, "it is a constant of the TorchScript code, and keeps its dtype",
                            std::string(kScriptHint));
@@ -61,7 +61,7 @@ void replace_constant(TorchBuilder& builder, const std::map<std::string, Extent>
         return others != nullptr && others != view && others->blob.bytes == view->blob.bytes;
     };
     if (view != nullptr && fills_its_storage(*view, arrangement) &&
-        std::ranges::none_of(revision.base->variables, shares_its_storage)) {
+        std::ranges::none_of(resolved.base->variables, shares_its_storage)) {
         // The file has been opened again since the base was, so only the places can be compared.
         const Extent stored = view->blob.packed.value_or(view->blob.bytes);
         for (const auto& [name, member] : members) {

@@ -8,7 +8,7 @@
 #include "core/formats/pytorch/sibling_files.h"
 #include "core/formats/pytorch/torch_contents.h"
 #include "core/formats/pytorch/weights_format.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope::pytorch {
 namespace {

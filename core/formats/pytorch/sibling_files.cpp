@@ -5,7 +5,7 @@
 #include <cctype>
 
 #include "core/base/path.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope::pytorch {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/io/storage.h"
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope::pytorch {
 

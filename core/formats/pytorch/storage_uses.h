@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/pytorch/torch_file.h"
-#include "core/model/new_file.h"
+#include "core/model/edit/new_file.h"
 
 // Which bytes of its storages a pickle refers to. Tensors may share a storage, and one that is left out must
 // not live on in it.

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "core/base/limits.h"
-#include "core/model/ties.h"
-#include "core/model/variable_reader.h"
+#include "core/model/checkpoint/tied_weights.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::pytorch {
 namespace {
 
-using Item = Revision::Item;
+using Item = ResolvedEdit::Item;
 
 bool are_equal(const Variable& a, const Variable& b, JobContext& job) {
     if (a.dtype != b.dtype || a.shape != b.shape) {
@@ -38,10 +38,10 @@ bool are_equal(const Variable& a, const Variable& b, JobContext& job) {
 
 }  // namespace
 
-TiedItems tied_items(const Revision& revision, bool shares_bytes, Writing& writing, JobContext& job) {
-    const Ties ties = ties_in(*revision.base);
+TiedItems tied_items(const ResolvedEdit& resolved, bool shares_bytes, OutputFiles& output, JobContext& job) {
+    const Ties ties = ties_in(*resolved.base);
     std::map<std::size_t, std::vector<const Item*>> once_tied;
-    for (const Item& item : revision.items) {
+    for (const Item& item : resolved.items) {
         if (const auto tie = ties.find(item.origin); tie != ties.end()) {
             once_tied[tie->second->front()].push_back(&item);
         }
@@ -62,8 +62,8 @@ TiedItems tied_items(const Revision& revision, bool shares_bytes, Writing& writi
             }
         }
         if (leaders.size() > 1) {
-            writing.hazards.push_back(
-                {.file = revision.base->path,
+            output.hazards.push_back(
+                {.file = resolved.base->path,
                  .cause =
                      fmt::format("{} are tied, and would get different values. A model that ties them keeps "
                                  "whichever it loads last",
@@ -73,7 +73,7 @@ TiedItems tied_items(const Revision& revision, bool shares_bytes, Writing& writi
         }
     }
     if (!kept.empty()) {
-        writing.notes.push_back(
+        output.notes.push_back(
             fmt::format(shares_bytes ? fmt::runtime("Tied weights stay one tensor: {}.")
                                      : fmt::runtime("Tied weights are stored once for each name: {}."),
                         listed(kept, 10)));

@@ -2,8 +2,8 @@
 
 #include "core/formats/pytorch/storage_uses.h"
 #include "core/formats/pytorch/tensors.h"
-#include "core/model/checkpoint.h"
-#include "core/model/new_file.h"
+#include "core/model/checkpoint/checkpoint.h"
+#include "core/model/edit/new_file.h"
 
 namespace ckptscope::pytorch {
 

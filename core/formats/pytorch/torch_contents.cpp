@@ -94,7 +94,7 @@ private:
             return;
         }
         if (pickle::is_array_of_values(*pickle_, node.id)) {
-            add_variable(node, {.kind = TensorPlace::Kind::NumPyArray, .array = node.id},
+            add_variable(node, {.kind = TensorLocation::Kind::NumPyArray, .array = node.id},
                          [&] { return tensors_.read_array(node.id); });
             return;
         }
@@ -142,7 +142,7 @@ private:
         add_variable(node, {.call = call}, [&] { return tensors_.read(call); });
     }
 
-    void add_variable(const Node& node, TensorPlace place, const std::function<Variable()>& read) {
+    void add_variable(const Node& node, TensorLocation place, const std::function<Variable()>& read) {
         constexpr std::uint64_t kBytesOfAVariable = 256;
         spend(kBytesOfAVariable);
         const std::string first = node.route.empty() ? "tensor" : node.name();
@@ -291,10 +291,10 @@ private:
     bool is_too_deep_ = false;
 };
 
-void add_unpickled(TorchContents& contents, Variable variable, TensorPlace::Kind kind) {
+void add_unpickled(TorchContents& contents, Variable variable, TensorLocation::Kind kind) {
     const std::string first = variable.name;
     for (std::size_t repeat = 2;
-         !contents.places.try_emplace(variable.name, TensorPlace{.kind = kind}).second; ++repeat) {
+         !contents.places.try_emplace(variable.name, TensorLocation{.kind = kind}).second; ++repeat) {
         variable.name = fmt::format("{}~{}", first, repeat);
     }
     contents.variables.push_back(std::move(variable));
@@ -310,7 +310,7 @@ void add_script_constants(TorchContents& contents, JobContext& job) {
     constants.findings = constants.file.findings;
     TorchPickleWalker(constants, job).walk_constants();
     for (Variable& variable : constants.variables) {
-        add_unpickled(contents, std::move(variable), TensorPlace::Kind::Constant);
+        add_unpickled(contents, std::move(variable), TensorLocation::Kind::Constant);
     }
     std::ranges::move(constants.findings, std::back_inserter(contents.findings));
 }
@@ -389,7 +389,7 @@ TorchContents TorchContents::read(const Extent& extent, JobContext& job) {
     if (contents.file.tail) {
         Variable tail = trailing_bytes(*contents.file.tail);
         tail.name = kTrailingBytesName;
-        add_unpickled(contents, std::move(tail), TensorPlace::Kind::TrailingBytes);
+        add_unpickled(contents, std::move(tail), TensorLocation::Kind::TrailingBytes);
     }
     report_lost_members(contents);
     if (contents.variables.empty() && has_errors(contents.findings)) {

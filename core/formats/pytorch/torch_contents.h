@@ -6,7 +6,7 @@
 namespace ckptscope::pytorch {
 
 /// Where a variable lies in the pickle.
-struct TensorPlace {
+struct TensorLocation {
     enum class Kind : std::uint8_t {
         Tensor,
         NumPyArray,
@@ -53,7 +53,7 @@ struct TorchContents {
     /// In stored order.
     std::vector<Variable> variables;
     /// By the variable's name.
-    std::map<std::string, TensorPlace> places;
+    std::map<std::string, TensorLocation> places;
     /// Each comes after those below it.
     std::vector<Branch> branches;
     std::unordered_set<pickle::Id> shared;

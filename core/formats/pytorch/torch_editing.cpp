@@ -15,7 +15,7 @@
 namespace ckptscope::pytorch {
 namespace {
 
-using Item = Revision::Item;
+using Item = ResolvedEdit::Item;
 using pickle::Id;
 using pickle::kAbsent;
 
@@ -26,14 +26,14 @@ const Item* leader_of(const Item& item, const TiedItems& tied) {
 
 class Editor {
 public:
-    Editor(const Revision& revision, TorchContents contents)
-        : revision_(&revision),
+    Editor(const ResolvedEdit& resolved, TorchContents contents)
+        : resolved_(&resolved),
           places_(std::move(contents.places)),
           constants_(constant_members(contents.file)),
           builder_(std::move(contents.file), std::move(contents.shared)),
           root_dict_(builder_.edits().root_dict()) {
         std::map<std::string_view, const Item*> items;
-        for (const Item& item : revision.items) {
+        for (const Item& item : resolved.items) {
             items.emplace(stored_name(item), &item);
             if (is_renamed(item) && !stays_in_scope(item)) {
                 leaving_.insert(&item);
@@ -56,31 +56,31 @@ public:
 
     /// Tensors that leave their dicts go to the outermost. If all do, a plain state dict is what is wanted.
     bool suits_the_names() const {
-        return leaving_.empty() || (root_dict_ && leaving_.size() < revision_->items.size());
+        return leaving_.empty() || (root_dict_ && leaving_.size() < resolved_->items.size());
     }
 
     /// A tensor that several names lead to is changed where it is, unless they part ways. So whatever else
     /// refers to it, such as a pickled optimizer, still does.
-    void set_values(const TiedItems& tied, Writing& writing, JobContext& job) {
+    void set_values(const TiedItems& tied, OutputFiles& output, JobContext& job) {
         std::map<const Item*, Id> storages;
         std::map<Id, std::set<const Item*>> fates;
-        for (const Item& item : revision_->items) {
+        for (const Item& item : resolved_->items) {
             fates[object_of(item)].insert(leader_of(item, tied));
         }
-        note_parted_views(tied, writing);
-        for (const Item& item : revision_->items) {
+        note_parted_views(tied, output);
+        for (const Item& item : resolved_->items) {
             const Item* leader = leader_of(item, tied);
-            if (keeps_values(*revision_, *leader)) {
+            if (keeps_values(*resolved_, *leader)) {
                 continue;
             }
-            if (place_of(item).kind == TensorPlace::Kind::Constant) {
+            if (place_of(item).kind == TensorLocation::Kind::Constant) {
                 if (leader == &item) {
-                    replace_constant(builder_, constants_, *revision_, item);
+                    replace_constant(builder_, constants_, *resolved_, item);
                 }
                 continue;
             }
-            if (place_of(item).kind == TensorPlace::Kind::NumPyArray) {
-                const Variable variable = storable_as_array(item, writing);
+            if (place_of(item).kind == TensorLocation::Kind::NumPyArray) {
+                const Variable variable = storable_as_array(item, output);
                 const auto [array, is_new] = storages.try_emplace(leader);
                 if (is_new) {
                     array->second = builder_.add_array(variable, object_of(item), job);
@@ -94,7 +94,7 @@ public:
             }
             TensorCall call = place_of(item).call;
             const Arrangement arrangement =
-                arranged_like(revision_->base->variables[leader->origin], leader->variable);
+                arranged_like(resolved_->base->variables[leader->origin], leader->variable);
             const auto [storage, is_new] = storages.try_emplace(leader);
             if (is_new) {
                 storage->second = builder_.add_storage(
@@ -109,22 +109,22 @@ public:
 
     void set_names() {
         pickle::Edits& edits = builder_.edits();
-        const std::vector<std::optional<std::string>> names = revision_->new_names();
+        const std::vector<std::optional<std::string>> names = resolved_->new_names();
         for (const auto& [route, key] : new_keys_) {
             edits.set_key(route, key);
         }
         for (std::size_t index = 0; index < names.size(); ++index) {
-            const TensorPlace& place = places_.at(revision_->base->variables[index].name);
-            if (!names[index] && place.kind != TensorPlace::Kind::TrailingBytes) {
+            const TensorLocation& place = places_.at(resolved_->base->variables[index].name);
+            if (!names[index] && place.kind != TensorLocation::Kind::TrailingBytes) {
                 edits.erase(place.route);
             }
         }
-        for (const Item& item : revision_->items) {
+        for (const Item& item : resolved_->items) {
             if (!is_renamed(item)) {
                 continue;
             }
             require_nameable(item.variable);
-            const TensorPlace& place = place_of(item);
+            const TensorLocation& place = place_of(item);
             if (stays_in_scope(item)) {
                 edits.set_key(place.route, item.variable.name.substr(place.scope->size()));
             } else if (leaving_.contains(&item)) {
@@ -145,8 +145,8 @@ public:
     void require_no_unlisted_view() {
         const StorageUses uses = storage_uses(builder_.pickle());
         std::set<std::string> kept;
-        for (const Item& item : revision_->items) {
-            if (keeps_values(*revision_, item)) {
+        for (const Item& item : resolved_->items) {
+            if (keeps_values(*resolved_, item)) {
                 kept.insert(stored_name(item));
             }
         }
@@ -178,22 +178,22 @@ public:
 
 private:
     const std::string& stored_name(const Item& item) const {
-        return revision_->base->variables[item.origin].name;
+        return resolved_->base->variables[item.origin].name;
     }
-    const TensorPlace& place_of(const Item& item) const { return places_.at(stored_name(item)); }
+    const TensorLocation& place_of(const Item& item) const { return places_.at(stored_name(item)); }
     Id object_of(const Item& item) const {
-        const TensorPlace& place = place_of(item);
-        return place.kind == TensorPlace::Kind::NumPyArray ? place.array : place.call.holder;
+        const TensorLocation& place = place_of(item);
+        return place.kind == TensorLocation::Kind::NumPyArray ? place.array : place.call.holder;
     }
 
     /// A cast to a dtype that NumPy lacks passes an array by. A cast's source gives any float dtype.
-    Variable storable_as_array(const Item& item, Writing& writing) const {
+    Variable storable_as_array(const Item& item, OutputFiles& output) const {
         Variable variable = item.variable;
         if (kind_of(variable.dtype) == DTypeKind::Float && numpy::code_of(variable.dtype).empty()) {
-            variable.dtype = revision_->base->variables[item.origin].dtype;
-            writing.converted.emplace(variable.name, variable.dtype);
-            writing.notes.push_back(fmt::format("{} stays {}, since NumPy has no {}.", variable.name,
-                                                name_of(variable.dtype), name_of(item.variable.dtype)));
+            variable.dtype = resolved_->base->variables[item.origin].dtype;
+            output.converted.emplace(variable.name, variable.dtype);
+            output.notes.push_back(fmt::format("{} stays {}, since NumPy has no {}.", variable.name,
+                                               name_of(variable.dtype), name_of(item.variable.dtype)));
         }
         return variable;
     }
@@ -226,7 +226,7 @@ private:
 
     void note_parted_views(const TiedItems& tied, Remarks& remarks) {
         std::map<std::string, std::vector<const Item*>> users;
-        for (const Item& item : revision_->items) {
+        for (const Item& item : resolved_->items) {
             const std::optional<StorageId> storage = place_of(item).call.storage(builder_.pickle());
             if (storage && !tied.contains(&item)) {
                 users[storage->key].push_back(&item);
@@ -235,7 +235,7 @@ private:
         std::vector<std::string> parted;
         for (const auto& [key, items] : users) {
             for (const Item* item : items) {
-                if (items.size() > 1 && !keeps_values(*revision_, *item)) {
+                if (items.size() > 1 && !keeps_values(*resolved_, *item)) {
                     parted.push_back(item->variable.name);
                 }
             }
@@ -247,8 +247,8 @@ private:
         }
     }
 
-    const Revision* revision_;
-    std::map<std::string, TensorPlace> places_;
+    const ResolvedEdit* resolved_;
+    std::map<std::string, TensorLocation> places_;
     std::map<std::string, Extent> constants_;
     TorchBuilder builder_;
     std::optional<pickle::Route> root_dict_;
@@ -266,10 +266,10 @@ bool has_damaged_structure(const TorchContents& contents, const Checkpoint& base
     });
 }
 
-void require_no_trailing_bytes(const TorchContents& contents, const Revision& revision) {
-    for (const Item& item : revision.items) {
-        const Variable& stored = revision.base->variables[item.origin];
-        if (contents.places.at(stored.name).kind == TensorPlace::Kind::TrailingBytes) {
+void require_no_trailing_bytes(const TorchContents& contents, const ResolvedEdit& resolved) {
+    for (const Item& item : resolved.items) {
+        const Variable& stored = resolved.base->variables[item.origin];
+        if (contents.places.at(stored.name).kind == TensorLocation::Kind::TrailingBytes) {
             throw cannot_store(
                 stored,
                 "these bytes follow the stream and may be further saves, which a new torch file would lose",
@@ -280,31 +280,31 @@ void require_no_trailing_bytes(const TorchContents& contents, const Revision& re
 
 }  // namespace
 
-std::optional<NewFile> edited_torch_file(const Revision& revision, const TiedItems& tied,
-                                         std::string_view name, Writing& writing, JobContext& job) {
-    TorchContents contents = TorchContents::read(Extent::whole(revision.base->shards.front()), job);
-    if (has_damaged_structure(contents, *revision.base)) {
+std::optional<NewFile> edited_torch_file(const ResolvedEdit& resolved, const TiedItems& tied,
+                                         std::string_view name, OutputFiles& output, JobContext& job) {
+    TorchContents contents = TorchContents::read(Extent::whole(resolved.base->shards.front()), job);
+    if (has_damaged_structure(contents, *resolved.base)) {
         return std::nullopt;
     }
-    require_no_trailing_bytes(contents, revision);
+    require_no_trailing_bytes(contents, resolved);
     if (contents.is_script) {
-        require_names_of_script(revision);
+        require_names_of_script(resolved);
     }
     const bool is_stream = contents.file.is_stream;
     const Counters counters = std::move(contents.counters);
     const std::map<std::string, pickle::Route> routes = std::move(contents.counter_routes);
-    Editor editor(revision, std::move(contents));
+    Editor editor(resolved, std::move(contents));
     if (!editor.suits_the_names()) {
         return std::nullopt;
     }
-    editor.set_values(tied, writing, job);
-    for (const auto& [counter, value] : counters_to_set(counters, revision, name, writing)) {
+    editor.set_values(tied, output, job);
+    for (const auto& [counter, value] : counters_to_set(counters, resolved, name, output)) {
         editor.set_count(routes.at(counter), value);
     }
     editor.set_names();
     editor.require_no_unlisted_view();
     if (is_stream) {
-        writing.notes.emplace_back("The old stream becomes a zip, which takes PyTorch 1.6 or later to load.");
+        output.notes.emplace_back("The old stream becomes a zip, which takes PyTorch 1.6 or later to load.");
     }
     return std::move(editor).finish();
 }

@@ -8,10 +8,10 @@ namespace ckptscope::pytorch {
 /// The base, which is one torch file, with the revision's edits and all else as it was: the nesting, plain
 /// values, foreign objects. `name` is the new save's. Nothing if the structure is damaged, or does not suit
 /// the new names.
-std::optional<NewFile> edited_torch_file(const Revision& revision, const TiedItems& tied,
-                                         std::string_view name, Writing& writing, JobContext& job);
+std::optional<NewFile> edited_torch_file(const ResolvedEdit& resolved, const TiedItems& tied,
+                                         std::string_view name, OutputFiles& output, JobContext& job);
 
 /// A flat state dict of these items.
-NewFile state_dict_of(const std::vector<const Revision::Item*>& items, const TiedItems& tied);
+NewFile state_dict_of(const std::vector<const ResolvedEdit::Item*>& items, const TiedItems& tied);
 
 }  // namespace ckptscope::pytorch

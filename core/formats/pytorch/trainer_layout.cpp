@@ -57,13 +57,13 @@ public:
     TrainerLayout()
         : NumberedLayout({.framework = "Hugging Face Trainer",
                           .first_name = "checkpoint-1",
-                          .mark = kTrainerStateName,
+                          .commit_marker = kTrainerStateName,
                           .resuming = Resuming::Highest,
                           .has_counter = true}) {}
 
     /// Each state has the whole log so far. The run's own is written when training ends.
-    std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                     JobContext& job) const override {
+    std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                           JobContext& job) const override {
         std::string folder = run.folder;
         const std::optional<TrainerState> last = TrainerState::in(storage, folder);
         for (const Save& save : run.saves | std::views::reverse) {
@@ -155,7 +155,7 @@ private:
     static void note_best(const Storage& storage, Run& run, const Save& recorder) {
         const std::string best = TrainerState::in(storage, recorder.path).value_or(TrainerState()).best;
         if (const auto save = std::ranges::find(run.saves, best, &Save::name); save != run.saves.end()) {
-            save->worth = "the Trainer has it as its best, and loads it at the end";
+            save->keep_reason = "the Trainer has it as its best, and loads it at the end";
         } else if (is_named_by_the_trainer(best)) {
             add_missing(run, best, "the Trainer has it as its best, and it is gone");
         }

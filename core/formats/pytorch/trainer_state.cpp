@@ -40,7 +40,8 @@ DecodedText text_of_state(const FilePtr& file) {
 
 }  // namespace
 
-std::vector<Series> read_trainer_log(const Storage& storage, const std::string& folder, Findings& findings) {
+std::vector<ScalarSeries> read_trainer_log(const Storage& storage, const std::string& folder,
+                                           Findings& findings) {
     const FilePtr file = storage.file(join_path(folder, kTrainerStateName));
     SeriesBuilder builder;
     try {

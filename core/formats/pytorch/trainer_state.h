@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/io/storage.h"
-#include "core/model/checkpoint.h"
-#include "core/model/run.h"
+#include "core/model/checkpoint/checkpoint.h"
+#include "core/model/run/run.h"
 
 namespace ckptscope::pytorch {
 
@@ -27,7 +27,8 @@ struct TrainerState {
 };
 
 /// All that was logged up to the state in `folder`.
-std::vector<Series> read_trainer_log(const Storage& storage, const std::string& folder, Findings& findings);
+std::vector<ScalarSeries> read_trainer_log(const Storage& storage, const std::string& folder,
+                                           Findings& findings);
 
 /// Gives a checkpoint that is a folder the facts and the step of the state in it. False if there is none.
 bool add_trainer_state(const Storage& storage, Checkpoint& checkpoint);

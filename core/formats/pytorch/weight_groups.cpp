@@ -7,9 +7,9 @@
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/formats/pytorch/parameter_order.h"
-#include "core/model/grouping.h"
-#include "core/model/parts.h"
-#include "core/model/quantized.h"
+#include "core/model/checkpoint/grouping.h"
+#include "core/model/checkpoint/parts.h"
+#include "core/model/checkpoint/quantized.h"
 
 namespace ckptscope::pytorch {
 namespace {

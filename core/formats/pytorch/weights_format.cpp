@@ -14,7 +14,7 @@
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/weight_groups.h"
 #include "core/formats/structure.h"
-#include "core/model/other_values.h"
+#include "core/model/checkpoint/other_values.h"
 
 namespace ckptscope::pytorch {
 namespace {

@@ -11,12 +11,12 @@
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/torch_editing.h"
 #include "core/formats/storing.h"
-#include "core/model/other_values.h"
+#include "core/model/checkpoint/other_values.h"
 
 namespace ckptscope::pytorch {
 namespace {
 
-using Item = Revision::Item;
+using Item = ResolvedEdit::Item;
 using Shard = std::vector<const Item*>;
 
 std::string without_index(std::string_view name) {
@@ -35,18 +35,18 @@ std::string name_in(Encoding encoding, const std::string& name) {
 }
 
 /// None is empty, unless it is the only one. A tensor is never split, and tied ones stay together.
-std::vector<Shard> shards_of(const Revision& revision, const TiedItems& tied, bool is_one_file) {
+std::vector<Shard> shards_of(const ResolvedEdit& resolved, const TiedItems& tied, bool is_one_file) {
     Shard items;
-    std::ranges::transform(revision.items, std::back_inserter(items), [](const Item& item) { return &item; });
+    std::ranges::transform(resolved.items, std::back_inserter(items), [](const Item& item) { return &item; });
     std::ranges::stable_sort(items, std::greater(), [](const Item* item) { return item->variable.bytes(); });
-    std::vector<std::uint64_t> loads(revision.shard_count);
+    std::vector<std::uint64_t> loads(resolved.shard_count);
     std::map<const Item*, std::uint64_t> numbers;
     std::map<std::uint64_t, Shard> shards;
     for (const Item* item : items) {
         std::uint64_t& number = numbers[item];
         if (const auto leader = tied.find(item); leader != tied.end()) {
             number = numbers.at(leader->second);
-        } else if (revision.is_resharded) {
+        } else if (resolved.is_resharded) {
             number = static_cast<std::uint64_t>(std::ranges::min_element(loads) - loads.begin());
             loads[number] += item->variable.bytes() + 1;
         } else if (!is_one_file && !item->places.empty()) {
@@ -66,17 +66,17 @@ std::vector<Shard> shards_of(const Revision& revision, const TiedItems& tied, bo
 
 class WeightFiles {
 public:
-    WeightFiles(Encoding encoding, const Revision& revision, Writing& writing, JobContext& job)
+    WeightFiles(Encoding encoding, const ResolvedEdit& resolved, OutputFiles& output, JobContext& job)
         : encoding_(encoding),
-          revision_(&revision),
-          origin_(dynamic_cast<const WeightsOrigin*>(revision.base->origin.get())),
-          writing_(&writing),
+          resolved_(&resolved),
+          origin_(dynamic_cast<const WeightsOrigin*>(resolved.base->origin.get())),
+          output_(&output),
           job_(&job),
-          tied_(tied_items(revision, encoding == Encoding::Torch, writing, job)) {}
+          tied_(tied_items(resolved, encoding == Encoding::Torch, output, job)) {}
 
     /// The weights under this name, which shards and their index are named after. The last file opens them.
     std::vector<NewFile> files(const std::string& name, bool is_one_file) {
-        const std::vector<Shard> shards = shards_of(*revision_, tied_, is_one_file);
+        const std::vector<Shard> shards = shards_of(*resolved_, tied_, is_one_file);
         if (shards.size() == 1) {
             std::optional<NewFile> edited = edited_base();
             note_losses(edited.has_value());
@@ -101,7 +101,7 @@ public:
             }
         }
         index.metadata["total_size"] = std::to_string(bytes);
-        if (revision_->items.size() != revision_->base->variables.size()) {
+        if (resolved_->items.size() != resolved_->base->variables.size()) {
             index.metadata.erase("total_parameters");
         }
         files.push_back(NewFile::with_text(name + std::string(kIndexSuffix), index.text()));
@@ -111,9 +111,9 @@ public:
 
 private:
     std::optional<NewFile> edited_base() {
-        const bool is_one_torch_file = revision_->base->format.id == kTorchInfo.id && !origin_->index;
+        const bool is_one_torch_file = resolved_->base->format.id == kTorchInfo.id && !origin_->index;
         return encoding_ == Encoding::Torch && is_one_torch_file
-                   ? edited_torch_file(*revision_, tied_, writing_->path, *writing_, *job_)
+                   ? edited_torch_file(*resolved_, tied_, output_->path, *output_, *job_)
                    : std::nullopt;
     }
 
@@ -128,25 +128,25 @@ private:
     }
 
     void note_losses(bool keeps_structure) {
-        if (!keeps_structure && encoding_ == Encoding::Torch && revision_->base->format.id == kTorchInfo.id) {
-            writing_->is_flattened = note_what_stays_behind(*revision_->base, *writing_);
+        if (!keeps_structure && encoding_ == Encoding::Torch && resolved_->base->format.id == kTorchInfo.id) {
+            output_->is_flattened = note_what_stays_behind(*resolved_->base, *output_);
         }
     }
 
     Encoding encoding_;
-    const Revision* revision_;
+    const ResolvedEdit* resolved_;
     const WeightsOrigin* origin_;
-    Writing* writing_;
+    OutputFiles* output_;
     JobContext* job_;
     TiedItems tied_;
 };
 
-void add_siblings(const Storage& storage, const Checkpoint& base, Writing& writing) {
+void add_siblings(const Storage& storage, const Checkpoint& base, OutputFiles& output) {
     for (const SiblingFile& sibling : siblings_of(storage, base.path)) {
-        if (const std::optional<std::string> name = name_beside(writing.path, sibling)) {
-            writing.files.insert(writing.files.begin(), NewFile::copy_of(*name, storage.file(sibling.path)));
+        if (const std::optional<std::string> name = name_beside(output.path, sibling)) {
+            output.files.insert(output.files.begin(), NewFile::copy_of(*name, storage.file(sibling.path)));
         } else {
-            writing.hazards.push_back(
+            output.hazards.push_back(
                 {.file = sibling.path, .cause = "the run's names have no place for this file"});
         }
     }
@@ -170,45 +170,45 @@ bool WeightsWriter::copies_parts(const Checkpoint& base, const std::string& path
            (path == base.path || !has_weights_suffix(path));
 }
 
-Writing WeightsWriter::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                               JobContext& job) const {
-    require_unpartitioned(revision, info_of(encoding_));
-    const Checkpoint& base = *revision.base;
+OutputFiles WeightsWriter::lay_out(const Storage& storage, const ResolvedEdit& resolved,
+                                   const std::string& path, JobContext& job) const {
+    require_unpartitioned(resolved, info_of(encoding_));
+    const Checkpoint& base = *resolved.base;
     const auto* origin = dynamic_cast<const WeightsOrigin*>(base.origin.get());
     const bool is_of_a_model = origin != nullptr && lies_in_a_model_folder(storage, base, origin->weights);
-    Writing writing;
-    writing.path = base_name(path);
+    OutputFiles output;
+    output.path = base_name(path);
     const bool as_folder =
         path == base.path
             ? storage.is_folder(path)
-            : !has_weights_suffix(path) && (writes_a_folder() || is_of_a_model || revision.shard_count > 1);
-    WeightFiles weight_files(encoding_, revision, writing, job.quiet());
+            : !has_weights_suffix(path) && (writes_a_folder() || is_of_a_model || resolved.shard_count > 1);
+    WeightFiles weight_files(encoding_, resolved, output, job.quiet());
     if (as_folder) {
         const std::string name =
             is_of_a_model ? without_index(base_name(origin->weights)) : "model.safetensors";
         std::vector<NewFile> weights = weight_files.files(name_in(encoding_, name), false);
-        writing.files = is_of_a_model
-                            ? with_companions(storage, revision, origin->weights, std::move(weights), writing)
-                            : std::move(weights);
-        put_into(writing.path, writing.files);
+        output.files = is_of_a_model
+                           ? with_companions(storage, resolved, origin->weights, std::move(weights), output)
+                           : std::move(weights);
+        put_into(output.path, output.files);
     } else {
         const bool is_index = is_index_name(path);
-        writing.files = weight_files.files(
-            is_index ? name_in(encoding_, without_index(writing.path)) : writing.path, !is_index);
-        writing.path = writing.files.back().name;
-        if (!is_of_a_model && (!revision.is_export || path == base.path)) {
-            add_siblings(storage, base, writing);
+        output.files = weight_files.files(
+            is_index ? name_in(encoding_, without_index(output.path)) : output.path, !is_index);
+        output.path = output.files.back().name;
+        if (!is_of_a_model && (!resolved.is_export || path == base.path)) {
+            add_siblings(storage, base, output);
         }
-        if (has_weights_suffix(writing.path) &&
-            is_named_safetensors(writing.path) != (encoding_ == Encoding::Safetensors) &&
+        if (has_weights_suffix(output.path) &&
+            is_named_safetensors(output.path) != (encoding_ == Encoding::Safetensors) &&
             (path != base.path || base.format.id != info_of(encoding_).id)) {
-            writing.warnings.push_back(fmt::format(
+            output.warnings.push_back(fmt::format(
                 "This is written as {}, though its name suggests another format. --format chooses.",
                 info_of(encoding_).title));
         }
     }
-    writing.mark = writing.files.back().name;
-    return writing;
+    output.commit_marker = output.files.back().name;
+    return output;
 }
 
 }  // namespace ckptscope::pytorch

@@ -30,8 +30,8 @@ public:
 
     bool writes_a_folder() const override { return encoding_ == Encoding::Safetensors; }
     bool copies_parts(const Checkpoint& base, const std::string& path) const override;
-    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    JobContext& job) const override;
+    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                        JobContext& job) const override;
 
 private:
     Encoding encoding_;

@@ -8,37 +8,37 @@
 #include "core/formats/tensorflow/meta_graph.h"
 #include "core/formats/tensorflow/object_graph.h"
 #include "core/formats/tensorflow/tensor_wire.h"
-#include "core/model/computed_sources.h"
-#include "core/model/variable_reader.h"
+#include "core/model/source/computed_sources.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::tensorflow {
 namespace {
 
-bool is_from_tensorflow(const Revision& revision) {
-    return revision.base->format.framework == kFramework;
+bool is_from_tensorflow(const ResolvedEdit& resolved) {
+    return resolved.base->format.framework == kFramework;
 }
 
-KeyChanges key_changes(const Revision& revision) {
+KeyChanges key_changes(const ResolvedEdit& resolved) {
     KeyChanges changes;
-    std::vector<std::optional<std::string>> names = revision.new_names();
+    std::vector<std::optional<std::string>> names = resolved.new_names();
     for (std::size_t index = 0; index < names.size(); ++index) {
-        changes.emplace(revision.base->variables[index].name, std::move(names[index]));
+        changes.emplace(resolved.base->variables[index].name, std::move(names[index]));
     }
     return changes;
 }
 
-Revision::Item object_graph_for(const Revision& revision, Remarks& remarks, JobContext& job) {
-    const Checkpoint& base = *revision.base;
-    Revision::Item item{.variable = base.variables[*base.manifest], .origin = *base.manifest};
+ResolvedEdit::Item object_graph_for(const ResolvedEdit& resolved, Remarks& remarks, JobContext& job) {
+    const Checkpoint& base = *resolved.base;
+    ResolvedEdit::Item item{.variable = base.variables[*base.manifest], .origin = *base.manifest};
     for (const Piece& piece : item.variable.pieces) {
-        const Revision::Place place = Places(base).of(piece);
+        const ResolvedEdit::ShardPosition place = ShardPositions(base).of(piece);
         item.places.push_back(
-            {.shard = place.shard % revision.shard_count, .order = revision.is_resharded ? 0 : place.order});
+            {.shard = place.shard % resolved.shard_count, .order = resolved.is_resharded ? 0 : place.order});
     }
-    if (!revision.keeps_names()) {
+    if (!resolved.keeps_names()) {
         ReadContext context(job);
         Values graph = read_box(item.variable, {}, context);
-        graph.string(0) = edit_object_graph(graph.string(0), key_changes(revision), base.path);
+        graph.string(0) = edit_object_graph(graph.string(0), key_changes(resolved), base.path);
         item.variable.pieces = {{.source = held_source(std::move(graph))}};
         remarks.notes.emplace_back("The object graph is edited to match.");
     }
@@ -46,9 +46,9 @@ Revision::Item object_graph_for(const Revision& revision, Remarks& remarks, JobC
 }
 
 /// The base's own slices, with the item's pieces put in their order, unless the item is cut another way.
-Slicings::Slicing slicing_for(Revision::Item& item, const Revision& revision) {
-    const Variable& before = revision.base->variables[item.origin];
-    const auto* slicings = dynamic_cast<const Slicings*>(revision.base->origin.get());
+Slicings::Slicing slicing_for(ResolvedEdit::Item& item, const ResolvedEdit& resolved) {
+    const Variable& before = resolved.base->variables[item.origin];
+    const auto* slicings = dynamic_cast<const Slicings*>(resolved.base->origin.get());
     std::vector<Piece>& pieces = item.variable.pieces;
     Slicings::Slicing slicing;
     if (slicings == nullptr || !slicings->by_name.contains(before.name) ||
@@ -58,10 +58,10 @@ Slicings::Slicing slicing_for(Revision::Item& item, const Revision& revision) {
         return slicing;
     }
     slicing = slicings->by_name.at(before.name);
-    slicing.shard = revision.is_resharded || std::cmp_greater_equal(slicing.shard, revision.shard_count)
+    slicing.shard = resolved.is_resharded || std::cmp_greater_equal(slicing.shard, resolved.shard_count)
                         ? 0
                         : slicing.shard;
-    std::multimap<std::pair<Index, Shape>, std::pair<Piece, Revision::Place>> by_box;
+    std::multimap<std::pair<Index, Shape>, std::pair<Piece, ResolvedEdit::ShardPosition>> by_box;
     for (std::size_t index = 0; index < pieces.size(); ++index) {
         by_box.emplace(std::pair(pieces[index].box.start, pieces[index].box.shape),
                        std::pair(pieces[index], item.places[index]));
@@ -73,15 +73,15 @@ Slicings::Slicing slicing_for(Revision::Item& item, const Revision& revision) {
     return slicing;
 }
 
-std::optional<NewFile> meta_graph_for(const Revision& revision, const FilePtr& original,
+std::optional<NewFile> meta_graph_for(const ResolvedEdit& resolved, const FilePtr& original,
                                       const std::string& name, Remarks& remarks) {
-    if (revision.keeps_names()) {
+    if (resolved.keeps_names()) {
         return NewFile::copy_of(name, original);
     }
     const std::optional<std::string> edited =
-        original->size() <= limits::kEditedGraphBytes && revision.base->tables.empty()
+        original->size() <= limits::kEditedGraphBytes && resolved.base->tables.empty()
             ? edit_meta_graph(read_bytes(Extent::whole(original), limits::kEditedGraphBytes),
-                              key_changes(revision))
+                              key_changes(resolved))
             : std::nullopt;
     if (edited) {
         remarks.notes.push_back(fmt::format("The Saver in {} is edited to match.", name));
@@ -96,9 +96,9 @@ std::optional<NewFile> meta_graph_for(const Revision& revision, const FilePtr& o
 }
 
 /// The slice that the item is, if it is the slot of one part of a variable.
-std::optional<Slicings::Slicing> lone_slice_of(const Revision::Item& item, const Revision& revision) {
-    const auto* slicings = dynamic_cast<const Slicings*>(revision.base->origin.get());
-    const std::string& name = revision.base->variables[item.origin].name;
+std::optional<Slicings::Slicing> lone_slice_of(const ResolvedEdit::Item& item, const ResolvedEdit& resolved) {
+    const auto* slicings = dynamic_cast<const Slicings*>(resolved.base->origin.get());
+    const std::string& name = resolved.base->variables[item.origin].name;
     if (slicings == nullptr || !slicings->by_name.contains(name) || !slicings->by_name.at(name).whole_shape) {
         return std::nullopt;
     }
@@ -109,20 +109,20 @@ std::optional<Slicings::Slicing> lone_slice_of(const Revision::Item& item, const
 
 }  // namespace
 
-Contents contents_of(const Revision& revision, Remarks& remarks, JobContext& job) {
-    Contents contents{.items = revision.items};
-    const auto name_of_item = [](const Revision::Item& item) -> const std::string& {
+Contents contents_of(const ResolvedEdit& resolved, Remarks& remarks, JobContext& job) {
+    Contents contents{.items = resolved.items};
+    const auto name_of_item = [](const ResolvedEdit::Item& item) -> const std::string& {
         return item.variable.name;
     };
-    if (revision.base->manifest && is_from_tensorflow(revision)) {
-        Revision::Item graph = object_graph_for(revision, remarks, job);
+    if (resolved.base->manifest && is_from_tensorflow(resolved)) {
+        ResolvedEdit::Item graph = object_graph_for(resolved, remarks, job);
         const auto place = std::ranges::lower_bound(contents.items, graph.variable.name, {}, name_of_item);
         contents.items.insert(place, std::move(graph));
     }
-    contents.shards.resize(revision.shard_count);
+    contents.shards.resize(resolved.shard_count);
     for (PieceId id; id.variable < contents.items.size(); ++id.variable) {
-        Revision::Item& item = contents.items[id.variable];
-        if (revision.base->variables[item.origin].has_scale()) {
+        ResolvedEdit::Item& item = contents.items[id.variable];
+        if (resolved.base->variables[item.origin].has_scale()) {
             throw cannot_store(item.variable,
                                "it is quantized, and its integers cannot be moved without their scale");
         }
@@ -130,10 +130,10 @@ Contents contents_of(const Revision& revision, Remarks& remarks, JobContext& job
             dtype_from(number_of(item.variable)) != item.variable.dtype) {
             throw cannot_store_dtype(item.variable, {.title = "TensorFlow checkpoint"});
         }
-        if (std::optional<Slicings::Slicing> slice = lone_slice_of(item, revision)) {
+        if (std::optional<Slicings::Slicing> slice = lone_slice_of(item, resolved)) {
             contents.slicings.emplace(id.variable, *std::move(slice));
         } else if (item.variable.pieces.size() > 1) {
-            contents.slicings.emplace(id.variable, slicing_for(item, revision));
+            contents.slicings.emplace(id.variable, slicing_for(item, resolved));
         }
         if (item.variable.name.empty() || item.variable.name.front() == '\0' ||
             (id.variable > 0 && name_of_item(contents.items[id.variable - 1]) == item.variable.name)) {
@@ -145,7 +145,7 @@ Contents contents_of(const Revision& revision, Remarks& remarks, JobContext& job
     }
     for (std::vector<PieceId>& pieces : contents.shards) {
         std::ranges::stable_sort(pieces, {}, [&contents](PieceId id) {
-            const Revision::Item& item = contents.items[id.variable];
+            const ResolvedEdit::Item& item = contents.items[id.variable];
             // An empty tensor lies at the offset of the one that follows it.
             return std::pair(item.places[id.piece].order, item.variable.pieces[id.piece].box.count() > 0);
         });
@@ -153,31 +153,31 @@ Contents contents_of(const Revision& revision, Remarks& remarks, JobContext& job
     return contents;
 }
 
-void add_meta_graph(const Storage& storage, const Revision& revision, const std::string& name,
-                    Writing& writing) {
-    if (!is_from_tensorflow(revision)) {
+void add_meta_graph(const Storage& storage, const ResolvedEdit& resolved, const std::string& name,
+                    OutputFiles& output) {
+    if (!is_from_tensorflow(resolved)) {
         return;
     }
     const std::string& own =
-        revision.base->base_path.empty() ? revision.base->path : revision.base->base_path;
+        resolved.base->base_path.empty() ? resolved.base->path : resolved.base->base_path;
     const SaveFileName base = SaveFileName::parse(own);
     const std::string path = (base.kind == SaveFileName::Kind::V1Filespec ? base.prefix : own) + ".meta";
     if (!storage.is_file(path)) {
         return;
     }
-    if (std::ranges::any_of(revision.items, &Revision::Item::is_reordered)) {
-        writing.warnings.push_back(fmt::format(
+    if (std::ranges::any_of(resolved.items, &ResolvedEdit::Item::is_reordered)) {
+        output.warnings.push_back(fmt::format(
             "{} is left out: its graph has the old number of parts, and would look up the wrong rows.",
             base_name(path)));
         return;
     }
-    if (cast_type(revision)) {
-        writing.warnings.push_back(fmt::format(
+    if (cast_type(resolved)) {
+        output.warnings.push_back(fmt::format(
             "{} is left out: its graph has the old dtypes, and would refuse these.", base_name(path)));
         return;
     }
-    if (std::optional<NewFile> file = meta_graph_for(revision, storage.file(path), name + ".meta", writing)) {
-        writing.files.push_back(*std::move(file));
+    if (std::optional<NewFile> file = meta_graph_for(resolved, storage.file(path), name + ".meta", output)) {
+        output.files.push_back(*std::move(file));
     }
 }
 

@@ -9,7 +9,7 @@ namespace ckptscope::tensorflow {
 
 struct Contents {
     /// A revision's items with the object graph among them, in byte order of their names.
-    std::vector<Revision::Item> items;
+    std::vector<ResolvedEdit::Item> items;
     /// For the items that are stored in slices, a slice for each piece.
     std::map<std::size_t, Slicings::Slicing> slicings;
     /// For each shard, its pieces in order. They index `items`.
@@ -17,10 +17,10 @@ struct Contents {
 };
 
 /// Throws on a name that TensorFlow cannot store.
-Contents contents_of(const Revision& revision, Remarks& remarks, JobContext& job);
+Contents contents_of(const ResolvedEdit& resolved, Remarks& remarks, JobContext& job);
 
 /// Adds the base's `.meta` file, if it has one, for the save `name`.
-void add_meta_graph(const Storage& storage, const Revision& revision, const std::string& name,
-                    Writing& writing);
+void add_meta_graph(const Storage& storage, const ResolvedEdit& resolved, const std::string& name,
+                    OutputFiles& output);
 
 }  // namespace ckptscope::tensorflow

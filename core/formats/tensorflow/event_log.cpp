@@ -10,7 +10,7 @@
 #include "core/formats/series_builder.h"
 #include "core/formats/tensorflow/event.pb.h"
 #include "core/formats/tensorflow/tensor_wire.h"
-#include "core/model/values.h"
+#include "core/model/tensor/values.h"
 
 namespace ckptscope::tensorflow {
 namespace {
@@ -64,7 +64,7 @@ public:
         }
     }
 
-    std::vector<Series> finish() && { return std::move(builder_).finish(); }
+    std::vector<ScalarSeries> finish() && { return std::move(builder_).finish(); }
 
 private:
     static void require_crc(ByteCursor& cursor, Bytes bytes) {
@@ -113,8 +113,8 @@ bool is_event_file(std::string_view name) {
     return name.find(".tfevents.") != std::string_view::npos && !name.starts_with("._");
 }
 
-std::vector<Series> read_event_scalars(const Storage& storage, const std::string& folder, Findings& findings,
-                                       JobContext& job) {
+std::vector<ScalarSeries> read_event_scalars(const Storage& storage, const std::string& folder,
+                                             Findings& findings, JobContext& job) {
     const auto warn_of_failure = [&findings](const auto& action) {
         try {
             action();
@@ -122,7 +122,7 @@ std::vector<Series> read_event_scalars(const Storage& storage, const std::string
             findings.push_back(Finding::warning(error.problem()));
         }
     };
-    std::vector<Series> all;
+    std::vector<ScalarSeries> all;
     std::vector<LogFolder> folders = {{.path = folder}};
     for (std::size_t next = 0; next < folders.size(); ++next) {
         const LogFolder here = folders[next];

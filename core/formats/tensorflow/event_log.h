@@ -5,7 +5,7 @@
 
 #include "core/base/job_context.h"
 #include "core/io/storage.h"
-#include "core/model/run.h"
+#include "core/model/run/run.h"
 
 namespace ckptscope::tensorflow {
 
@@ -13,7 +13,7 @@ bool is_event_file(std::string_view name);
 
 /// The scalars in the event files of `folder` and of its subfolders, whose names lead their tags:
 /// `train/loss`. Where training was restarted, the later points replace the earlier.
-std::vector<Series> read_event_scalars(const Storage& storage, const std::string& folder, Findings& findings,
-                                       JobContext& job);
+std::vector<ScalarSeries> read_event_scalars(const Storage& storage, const std::string& folder,
+                                             Findings& findings, JobContext& job);
 
 }  // namespace ckptscope::tensorflow

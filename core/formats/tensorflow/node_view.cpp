@@ -6,7 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/formats/tensorflow/tensor_wire.h"
-#include "core/model/graph.h"
+#include "core/model/graph/graph.h"
 
 namespace ckptscope::tensorflow {
 namespace {

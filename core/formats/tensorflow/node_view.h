@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/codec/message_view.h"
-#include "core/model/box.h"
-#include "core/model/dtype.h"
+#include "core/model/tensor/box.h"
+#include "core/model/tensor/dtype.h"
 
 namespace ckptscope::tensorflow {
 

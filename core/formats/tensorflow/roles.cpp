@@ -12,7 +12,7 @@
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/object_graph.h"
 #include "core/formats/tensorflow/slot_names.h"
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::tensorflow {
 namespace {

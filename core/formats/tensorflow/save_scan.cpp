@@ -10,7 +10,7 @@
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/v1_table.h"
 #include "core/formats/tensorflow/v2_index.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope::tensorflow {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/base/job_context.h"
 #include "core/io/storage.h"
-#include "core/model/run.h"
+#include "core/model/run/run.h"
 
 namespace ckptscope::tensorflow {
 

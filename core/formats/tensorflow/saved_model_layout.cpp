@@ -8,7 +8,7 @@
 #include "core/formats/numbered_layout.h"
 #include "core/formats/save_files.h"
 #include "core/formats/tensorflow/file_names.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope::tensorflow {
 namespace {
@@ -21,7 +21,7 @@ public:
     SavedModelLayout()
         : NumberedLayout(
               {.framework = "SavedModel",
-               .mark = kSavedModelGraph,
+               .commit_marker = kSavedModelGraph,
                .no_resume = "Keras picks no save by itself: the training script names the one to load."}) {}
 
     std::string folder_around(const std::string& path) const override {

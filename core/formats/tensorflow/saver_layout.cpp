@@ -15,7 +15,7 @@
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/save_scan.h"
 #include "core/formats/tensorflow/state_file.h"
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 namespace ckptscope::tensorflow {
 namespace {
@@ -132,7 +132,7 @@ void follow_other_state_files(const Storage& storage, Run& run) {
         for (const StateFile::Listed& listed : state.listed) {
             const auto save = std::ranges::find(run.saves, save_name_in(listed.path), &Save::name);
             if (save != run.saves.end()) {
-                save->worth = entry.name + " names it";
+                save->keep_reason = entry.name + " names it";
                 if (&listed == &state.listed.back()) {
                     save->pointers.push_back(entry.name);
                 }
@@ -183,8 +183,8 @@ bool SaverLayout::is_run_file(std::string_view name) const {
     return name == kStateFileName || name == "graph.pbtxt" || name == "graph.pb" || is_event_file(name);
 }
 
-std::vector<Series> SaverLayout::read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                              JobContext& job) const {
+std::vector<ScalarSeries> SaverLayout::read_scalars(const Storage& storage, const Run& run,
+                                                    Findings& findings, JobContext& job) const {
     return read_event_scalars(storage, run.folder, findings, job);
 }
 

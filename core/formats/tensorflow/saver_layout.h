@@ -2,7 +2,7 @@
 
 #include "core/formats/run_layout.h"
 #include "core/formats/tensorflow/file_names.h"
-#include "core/formats/tensorflow/saver_keeper.h"
+#include "core/formats/tensorflow/saver_policy.h"
 
 namespace ckptscope::tensorflow {
 
@@ -14,12 +14,12 @@ public:
     std::optional<Run> list(const Storage& storage, const std::string& folder,
                             JobContext& job) const override;
     bool is_run_file(std::string_view name) const override;
-    std::vector<Series> read_scalars(const Storage& storage, const Run& run, Findings& findings,
-                                     JobContext& job) const override;
-    const RunKeeper* keeper() const override { return &keeper_; }
+    std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                           JobContext& job) const override;
+    const RunPolicy* policy() const override { return &policy_; }
 
 private:
-    SaverKeeper keeper_;
+    SaverPolicy policy_;
 };
 
 }  // namespace ckptscope::tensorflow

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 // A name-based checkpoint does not record which variables are optimizer slots. Only their names tell.
 namespace ckptscope::tensorflow {

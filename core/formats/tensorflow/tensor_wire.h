@@ -4,8 +4,8 @@
 #include <string>
 
 #include "core/formats/tensorflow/tensor.pb.h"
-#include "core/model/box.h"
-#include "core/model/variable.h"
+#include "core/model/checkpoint/variable.h"
+#include "core/model/tensor/box.h"
 
 // Between TensorFlow's descriptions of tensors and the model's.
 namespace ckptscope::tensorflow {

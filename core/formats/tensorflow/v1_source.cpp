@@ -1,7 +1,7 @@
 #include "core/formats/tensorflow/v1_source.h"
 
 #include "core/codec/wire.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope::tensorflow {
 namespace {

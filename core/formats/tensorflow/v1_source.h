@@ -2,7 +2,7 @@
 
 #include "core/codec/sorted_table.h"
 #include "core/codec/wire.h"
-#include "core/model/source.h"
+#include "core/model/source/source.h"
 
 namespace ckptscope::tensorflow {
 

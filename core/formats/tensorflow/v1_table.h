@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/formats/tensorflow/slicings.h"
-#include "core/model/checkpoint.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope::tensorflow {
 

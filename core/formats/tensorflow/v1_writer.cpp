@@ -117,27 +117,27 @@ void require_storable_in_v1(const Variable& variable, bool was_in_v1) {
 
 }  // namespace
 
-Writing V1Writer::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                          JobContext& job) const {
+OutputFiles V1Writer::lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                              JobContext& job) const {
     constexpr std::uint64_t kBytesAroundASlice = 96;
     const std::string name(base_name(path));
-    const std::uint64_t count = revision.shard_count;
+    const std::uint64_t count = resolved.shard_count;
     // A sharded Saver names its files so even on one device.
     const bool is_sharded =
-        count > 1 || (!revision.is_resharded &&
-                      SaveFileName::parse(revision.base->path).kind == SaveFileName::Kind::V1Filespec);
-    Writing writing{.path = is_sharded ? v1_filespec(name, count) : name};
-    const auto contents = std::make_shared<const Contents>(contents_of(revision, writing, job));
+        count > 1 || (!resolved.is_resharded &&
+                      SaveFileName::parse(resolved.base->path).kind == SaveFileName::Kind::V1Filespec);
+    OutputFiles output{.path = is_sharded ? v1_filespec(name, count) : name};
+    const auto contents = std::make_shared<const Contents>(contents_of(resolved, output, job));
     for (const auto& [item, slicing] : contents->slicings) {
         if (slicing.whole_shape) {
             throw cannot_store(contents->items[item].variable,
                                "it is the slot of one part, which only V2 keeps");
         }
     }
-    for (const Revision::Item& item : contents->items) {
-        require_storable_in_v1(item.variable, revision.base->format.id == kV1Id);
+    for (const ResolvedEdit::Item& item : contents->items) {
+        require_storable_in_v1(item.variable, resolved.base->format.id == kV1Id);
     }
-    add_meta_graph(storage, revision, name, writing);
+    add_meta_graph(storage, resolved, name, output);
     for (std::uint64_t shard = 0; shard < count; ++shard) {
         NewFile table{
             .name = is_sharded ? v1_shard_path(name, shard, count) : name,
@@ -150,10 +150,10 @@ Writing V1Writer::lay_out(const Storage& storage, const Revision& revision, cons
             table.bytes += piece_bytes(variable, variable.pieces[id.piece]) + (3 * variable.name.size()) +
                            kBytesAroundASlice;
         }
-        writing.files.push_back(std::move(table));
+        output.files.push_back(std::move(table));
     }
-    writing.mark = writing.files.back().name;
-    return writing;
+    output.commit_marker = output.files.back().name;
+    return output;
 }
 
 }  // namespace ckptscope::tensorflow

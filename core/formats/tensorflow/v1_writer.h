@@ -8,8 +8,8 @@ namespace ckptscope::tensorflow {
 class V1Writer final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return false; }
-    Writing lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                    JobContext& job) const override;
+    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                        JobContext& job) const override;
 };
 
 }  // namespace ckptscope::tensorflow

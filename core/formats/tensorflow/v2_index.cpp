@@ -16,7 +16,7 @@
 #include "core/formats/tensorflow/slicings.h"
 #include "core/formats/tensorflow/tensor_wire.h"
 #include "core/formats/tensorflow/v2_sources.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope::tensorflow {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "core/model/source.h"
+#include "core/model/source/source.h"
 
 // The V2 tensors whose checksum is over decoded data, and not over their bytes in the file.
 namespace ckptscope::tensorflow {

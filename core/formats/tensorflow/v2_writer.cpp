@@ -140,11 +140,11 @@ void require_storable_in_v2(const Variable& variable) {
     }
 }
 
-void add_side_files(const Revision& revision, const std::string& name, Writing& writing) {
-    for (const TablePtr& table : revision.tables) {
+void add_side_files(const ResolvedEdit& resolved, const std::string& name, OutputFiles& output) {
+    for (const TablePtr& table : resolved.tables) {
         for (const KeyedTable::Part& part : table->parts) {
             for (const SideFile& side : part.side_files) {
-                writing.files.push_back(NewFile::copy_of(
+                output.files.push_back(NewFile::copy_of(
                     name + table->scheme->side_stem(table->name_of(part)) + side.ending, side.file));
             }
         }
@@ -153,12 +153,12 @@ void add_side_files(const Revision& revision, const std::string& name, Writing& 
 
 }  // namespace
 
-Writing V2Writer::lay_out(const Storage& storage, const Revision& revision, const std::string& path,
-                          JobContext& job) const {
+OutputFiles V2Writer::lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                              JobContext& job) const {
     const std::string name(base_name(path));
-    Writing writing{.path = name, .mark = index_path(name)};
-    const auto bundle = std::make_shared<Bundle>(Bundle{.contents = contents_of(revision, writing, job)});
-    for (const Revision::Item& item : bundle->contents.items) {
+    OutputFiles output{.path = name, .commit_marker = index_path(name)};
+    const auto bundle = std::make_shared<Bundle>(Bundle{.contents = contents_of(resolved, output, job)});
+    for (const ResolvedEdit::Item& item : bundle->contents.items) {
         require_storable_in_v2(item.variable);
         bundle->stored.emplace_back(item.variable.pieces.size());
     }
@@ -171,21 +171,21 @@ Writing V2Writer::lay_out(const Storage& storage, const Revision& revision, cons
             bundle->stored[id.variable][id.piece] = {.offset = std::exchange(bytes, bytes + size),
                                                      .size = size};
         }
-        writing.files.push_back(
+        output.files.push_back(
             {.name = data_path(name, shard, count),
              .bytes = bytes,
              .produce = [bundle, shard](ReadContext& context,
                                         const Sink& sink) { write_shard(*bundle, shard, context, sink); },
              .is_self_checking = true});
     }
-    add_meta_graph(storage, revision, name, writing);
-    add_side_files(revision, name, writing);
-    NewFile index{.name = writing.mark, .produce = [bundle](ReadContext& /*context*/, const Sink& sink) {
-                      write_index(*bundle, sink);
-                  }};
+    add_meta_graph(storage, resolved, name, output);
+    add_side_files(resolved, name, output);
+    NewFile index{
+        .name = output.commit_marker,
+        .produce = [bundle](ReadContext& /*context*/, const Sink& sink) { write_index(*bundle, sink); }};
     write_index(*bundle, [&index](std::string_view bytes) { index.bytes += bytes.size(); });
-    writing.files.push_back(std::move(index));
-    return writing;
+    output.files.push_back(std::move(index));
+    return output;
 }
 
 }  // namespace ckptscope::tensorflow

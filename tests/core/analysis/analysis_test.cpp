@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "core/analysis/course.h"
-#include "core/analysis/losses.h"
-#include "core/analysis/shard_layout.h"
-#include "core/analysis/verify.h"
+#include "core/analysis/integrity/verify.h"
+#include "core/model/checkpoint/lost_regions.h"
+#include "core/model/checkpoint/shard_layout.h"
+#include "core/model/run/loss_curve.h"
 #include "tests/support/builders.h"
 #include "tests/support/reading.h"
 #include "tests/support/values.h"
@@ -16,8 +16,8 @@ using testing::Field;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Series series_of(const std::vector<double>& values) {
-    Series series;
+ScalarSeries series_of(const std::vector<double>& values) {
+    ScalarSeries series;
     for (const double value : values) {
         series.points.push_back({static_cast<double>(series.points.size()), value});
     }
@@ -82,7 +82,8 @@ TEST(Verify, JoinsTheChunksOfALargePiece) {
 }
 
 TEST(Course, FindsTheTrainingLoss) {
-    const std::vector<Series> logged = {{"accuracy"}, {"loss_scale"}, {"eval/loss"}, {"train/total_loss"}};
+    const std::vector<ScalarSeries> logged = {
+        {"accuracy"}, {"loss_scale"}, {"eval/loss"}, {"train/total_loss"}};
     EXPECT_EQ(find_loss(logged), &logged[3]);
     EXPECT_EQ(find_loss({{"accuracy"}}), nullptr);
 }
@@ -96,7 +97,7 @@ TEST(Course, SmoothingNeverLooksAheadAndGetsOverNaN) {
     std::vector<double> values(400, 1);
     values[200] = 6;
     values[300] = kNaN;
-    const Series smooth = smoothed(series_of(values));
+    const ScalarSeries smooth = smoothed(series_of(values));
     EXPECT_EQ(smooth.points[199].value, 1);
     EXPECT_EQ(smooth.points[200].value, 2);
     EXPECT_EQ(smooth.points[301].value, 1);

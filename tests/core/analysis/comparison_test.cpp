@@ -1,4 +1,4 @@
-#include "core/analysis/comparison.h"
+#include "core/analysis/compare/comparison.h"
 
 #include <gmock/gmock.h>
 
@@ -16,11 +16,11 @@ using testing::EndsWith;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-std::map<std::string, Compared> compared(const Checkpoint& a, const Checkpoint& b,
-                                         const Tolerance& tolerance = {}) {
-    std::map<std::string, Compared> rows;
+std::map<std::string, ComparisonRow> compared(const Checkpoint& a, const Checkpoint& b,
+                                              const Tolerance& tolerance = {}) {
+    std::map<std::string, ComparisonRow> rows;
     JobContext job;
-    for (const Compared& row : compare(a, b, pair_variables(a, b, {}), tolerance, Cache(), job)) {
+    for (const ComparisonRow& row : compare(a, b, pair_variables(a, b, {}), tolerance, Cache(), job)) {
         rows[row.pairing.name] = row;
     }
     return rows;
@@ -28,7 +28,7 @@ std::map<std::string, Compared> compared(const Checkpoint& a, const Checkpoint& 
 
 class Comparing : public testing::Test {
 protected:
-    std::map<std::string, Compared> rows(const Tolerance& tolerance = {}) const {
+    std::map<std::string, ComparisonRow> rows(const Tolerance& tolerance = {}) const {
         return compared(open(a.write(folder, "a")), open(b.write(folder, "b")), tolerance);
     }
 
@@ -60,7 +60,7 @@ protected:
 TEST_F(Comparing, FiguresAreOverThePlacesWhereBothAreFinite) {
     a.add("w", {6}, packed<float>({3, 4, kNaN, 1, HUGE_VALF, 0}));
     b.add("w", {6}, packed<float>({3, 0, kNaN, kNaN, HUGE_VALF, -0.0F}));
-    const Compared row = rows().at("w");
+    const ComparisonRow row = rows().at("w");
     EXPECT_EQ(row.difference.changed, 2);
     EXPECT_EQ(row.difference.max_abs, 4);
     EXPECT_EQ(row.difference.l2, 4);

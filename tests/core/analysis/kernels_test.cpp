@@ -1,4 +1,4 @@
-#include "core/analysis/kernels/kernels.h"
+#include "core/analysis/scan/kernels/kernels.h"
 
 #include <gmock/gmock.h>
 #include <hwy/targets.h>
@@ -7,7 +7,7 @@
 #include <numeric>
 #include <random>
 
-#include "core/model/small_floats.h"
+#include "core/model/tensor/small_floats.h"
 #include "tests/support/values.h"
 
 namespace ckptscope::test {
@@ -83,18 +83,19 @@ void expect_changes_match(const Tolerance& tolerance) {
     const std::vector<std::vector<T>> others = runs_of<T>(2);
     for (std::size_t number = 0; const std::vector<T>& a : runs_of<T>(1)) {
         std::vector<T> b = others[number++];
-        Changes wanted;
+        ChangeSums wanted;
         for (std::size_t index = 0; index < a.size(); ++index) {
             b[index] = index % 3 == 0 ? a[index] : b[index];
             wanted.add(a[index], b[index], tolerance);
         }
-        const Changes found = kernels::changes_of(std::span(a), std::span<const T>(b), tolerance);
-        for (const auto count :
-             {&Changes::changed, &Changes::compared, &Changes::not_finite_a, &Changes::not_finite_b}) {
+        const ChangeSums found = kernels::changes_of(std::span(a), std::span<const T>(b), tolerance);
+        for (const auto count : {&ChangeSums::changed, &ChangeSums::compared, &ChangeSums::not_finite_a,
+                                 &ChangeSums::not_finite_b}) {
             EXPECT_EQ(found.*count, wanted.*count) << "run " << number;
         }
-        for (const auto sum : {&Changes::largest_change, &Changes::change_squared, &Changes::a_squared,
-                               &Changes::b_squared, &Changes::largest_b, &Changes::all_b_squared}) {
+        for (const auto sum :
+             {&ChangeSums::largest_change, &ChangeSums::change_squared, &ChangeSums::a_squared,
+              &ChangeSums::b_squared, &ChangeSums::largest_b, &ChangeSums::all_b_squared}) {
             expect_close(found.*sum, wanted.*sum, wanted.*sum);
         }
         expect_close(found.product, wanted.product, wanted.a_squared + wanted.b_squared);

@@ -1,4 +1,4 @@
-#include "core/analysis/pairing.h"
+#include "core/model/checkpoint/pairing.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>

@@ -1,12 +1,12 @@
-#include "core/analysis/statistics.h"
+#include "core/analysis/values/statistics.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "core/analysis/picture.h"
-#include "core/analysis/row_survey.h"
-#include "core/model/selection.h"
+#include "core/analysis/values/picture.h"
+#include "core/analysis/values/row_survey.h"
+#include "core/model/checkpoint/selection.h"
 #include "tests/support/builders.h"
 #include "tests/support/reading.h"
 #include "tests/support/values.h"
@@ -24,7 +24,7 @@ std::map<std::string, Outcome<Statistics>> measured(const Checkpoint& checkpoint
     std::map<std::string, Outcome<Statistics>> all;
     JobContext job;
     measure(checkpoint, select_variables(checkpoint, {}, {}), bins, Cache(), job,
-            [&](std::vector<Measured> batch) {
+            [&](std::vector<VariableStatistics> batch) {
                 for (auto& [index, outcome] : batch) {
                     all[checkpoint.variables[index].name] = std::move(outcome);
                 }

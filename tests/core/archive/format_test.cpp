@@ -9,7 +9,7 @@
 #include "core/archive/tensor_map.h"
 #include "core/archive/unpacking.h"
 #include "core/io/local_storage.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 #include "tests/support/archives.h"
 #include "tests/support/counting_storage.h"
 #include "tests/support/reading.h"

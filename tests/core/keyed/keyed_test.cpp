@@ -3,9 +3,9 @@
 
 #include <cmath>
 
-#include "core/analysis/table_comparison.h"
+#include "core/analysis/compare/table_comparison.h"
 #include "core/keyed/finding_keys.h"
-#include "core/keyed/folding.h"
+#include "core/model/checkpoint/folding.h"
 #include "tests/support/cli.h"
 #include "tests/support/reading.h"
 #include "tests/support/tables.h"

@@ -1,9 +1,9 @@
-#include "core/model/computed_sources.h"
+#include "core/model/source/computed_sources.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 #include "tests/support/builders.h"
 #include "tests/support/reading.h"
 
@@ -15,7 +15,7 @@ std::uint64_t between(std::uint64_t least, std::uint64_t most) {
 }
 
 /// The ids of a joined table's rows, as a partitioner and `embedding_lookup` have them.
-std::vector<std::uint64_t> ids_in_order(const Dealing& dealing) {
+std::vector<std::uint64_t> ids_in_order(const PartitionStrategy& dealing) {
     std::vector<std::uint64_t> ids;
     for (std::uint64_t part = 0; part < dealing.parts; ++part) {
         for (std::uint64_t id = part; id < dealing.rows; id += dealing.parts) {
@@ -26,7 +26,7 @@ std::vector<std::uint64_t> ids_in_order(const Dealing& dealing) {
 }
 
 /// Each element tells its id and its column.
-Variable table(const Dealing& dealing, std::uint64_t width, float sign) {
+Variable table(const PartitionStrategy& dealing, std::uint64_t width, float sign) {
     std::vector<float> values;
     for (const std::uint64_t id : ids_in_order(dealing)) {
         for (std::uint64_t column = 0; column < width; ++column) {
@@ -44,10 +44,10 @@ Variable table(const Dealing& dealing, std::uint64_t width, float sign) {
 RC_GTEST_PROP(Transfer, EachIdKeepsItsVectorWhateverThePartsAndShapes, ()) {
     const auto any_dealing = [] {
         const std::uint64_t rows = between(1, 40);
-        return Dealing{.rows = rows, .parts = between(1, rows)};
+        return PartitionStrategy{.rows = rows, .parts = between(1, rows)};
     };
-    const Dealing from = any_dealing();
-    const Dealing to = any_dealing();
+    const PartitionStrategy from = any_dealing();
+    const PartitionStrategy to = any_dealing();
     // Wide rows are fetched one by one, and narrow ones together.
     const std::uint64_t scale = *rc::gen::element<std::uint64_t>(1, 700);
     const std::uint64_t from_width = scale * between(1, 3);

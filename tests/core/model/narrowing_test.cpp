@@ -1,9 +1,9 @@
-#include "core/model/narrowing.h"
-
 #include <gmock/gmock.h>
 
 #include <cmath>
 #include <cstring>
+
+#include "core/model/tensor/float_rounding.h"
 
 namespace ckptscope {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/model/numbered_name.h"
+#include "core/model/run/numbered_name.h"
 
 #include <gmock/gmock.h>
 

@@ -1,10 +1,10 @@
-#include "core/model/slice.h"
+#include "core/model/tensor/slice.h"
 
 #include <gmock/gmock.h>
 
-#include "core/model/plain_source.h"
-#include "core/model/plane.h"
-#include "core/model/small_floats.h"
+#include "core/model/source/plain_source.h"
+#include "core/model/tensor/plane.h"
+#include "core/model/tensor/small_floats.h"
 #include "tests/support/builders.h"
 #include "tests/support/reading.h"
 

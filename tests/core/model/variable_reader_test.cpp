@@ -1,4 +1,4 @@
-#include "core/model/variable_reader.h"
+#include "core/model/source/variable_reader.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
@@ -7,7 +7,7 @@
 #include <random>
 
 #include "core/codec/crc32c.h"
-#include "core/model/plain_source.h"
+#include "core/model/source/plain_source.h"
 #include "tests/support/builders.h"
 #include "tests/support/reading.h"
 

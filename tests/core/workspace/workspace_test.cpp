@@ -32,7 +32,7 @@ TEST(Workspace, OpeningReadsNoBulkValues) {
         const auto storage = std::make_shared<CountingStorage>();
         const Workspace workspace(Registry::built_in(), storage);
         JobContext job;
-        Opening opening = workspace.browse(folder, job);
+        BrowseResult opening = workspace.browse(folder, job);
         workspace.inspect_saves(opening.run.value(), job);
         EXPECT_LT(storage->bytes_read(), 4096);
         raw_bytes(variable(opening.checkpoint.value(), "table"));
@@ -76,7 +76,7 @@ TEST(Workspace, SaysWhatAPathIsIfItIsNoCheckpoint) {
 
 TEST(Workspace, BrowsingASaveFindsItsRun) {
     JobContext job;
-    const Opening opening = Workspace().browse(fixture("saver_run/model.ckpt-15.index"), job);
+    const BrowseResult opening = Workspace().browse(fixture("saver_run/model.ckpt-15.index"), job);
     EXPECT_EQ(opening.save, "model.ckpt-15");
     EXPECT_THAT(opening.run.value().saves, SizeIs(3));
     EXPECT_FALSE(Workspace().browse(fixture("saved_model/export/saved_model.pb"), job).run);
@@ -86,7 +86,7 @@ TEST(Workspace, ASaveThatDoesNotOpenStillShowsItsNeighbours) {
     const Scratch copy(fixture("saver_run"));
     copy.truncate("model.ckpt-15.index", 10);
     JobContext job;
-    const Opening opening = Workspace().browse(copy / "model.ckpt-15", job);
+    const BrowseResult opening = Workspace().browse(copy / "model.ckpt-15", job);
     EXPECT_THAT(opening.failure.value().what(), HasSubstr("model.ckpt-15.index"));
     EXPECT_THAT(opening.run.value().saves, SizeIs(3));
 }

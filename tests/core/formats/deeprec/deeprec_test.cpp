@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/keyed/folding.h"
+#include "core/model/checkpoint/folding.h"
 #include "tests/support/reading.h"
 #include "tests/support/runs.h"
 #include "tests/support/tables.h"

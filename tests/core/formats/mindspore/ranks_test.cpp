@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "core/analysis/summary.h"
 #include "core/formats/mindspore/strategy.h"
+#include "core/model/checkpoint/summary.h"
 #include "tests/support/cli.h"
 #include "tests/support/mindspore.h"
 #include "tests/support/reading.h"

@@ -169,7 +169,7 @@ TEST_F(Paddle, TheTrainersLogGivesTheCost) {
                  "I1117 10:00:02.2 7 GradientMachine.cpp:113] Saving parameters to ./run/pass-00000\r\n");
     JobContext job;
     std::vector<std::string> points;
-    for (const Series& series : Workspace().read_log(list_run(folder.root()), job).series) {
+    for (const ScalarSeries& series : Workspace().read_log(list_run(folder.root()), job).series) {
         points.push_back(
             fmt::format("{} {} at {}", series.name, series.points.at(0).value, series.points.at(0).position));
     }

@@ -6,8 +6,8 @@
 
 #include "core/codec/zip.h"
 #include "core/io/local_storage.h"
-#include "core/model/other_values.h"
-#include "core/model/ties.h"
+#include "core/model/checkpoint/other_values.h"
+#include "core/model/checkpoint/tied_weights.h"
 #include "tests/support/builders.h"
 #include "tests/support/reading.h"
 #include "tests/support/torch_files.h"

@@ -100,8 +100,8 @@ TEST_F(SaverRun, DataSetShardsAreNoSaves) {
 
 TEST_F(SaverRun, ReadsTheLoggedLossUpToAnyDamage) {
     const RunLog log = log_of(folder.root());
-    ASSERT_THAT(log.series,
-                ElementsAre(AllOf(Field(&Series::name, "loss"), Field(&Series::points, SizeIs(20)))));
+    ASSERT_THAT(log.series, ElementsAre(AllOf(Field(&ScalarSeries::name, "loss"),
+                                              Field(&ScalarSeries::points, SizeIs(20)))));
     EXPECT_EQ(log.series[0].points[3].position, 4);
     EXPECT_EQ(log.series[0].points[3].value, 0.25);
 
@@ -159,7 +159,7 @@ TEST(ManagerRun, SavesNamedByCountArePlacedByTheirStoredStep) {
     EXPECT_EQ(run.saves.at(2).step, 3);
     EXPECT_EQ(run.saves.at(2).position, 300);
     const RunLog log = log_of(run.folder);
-    ASSERT_THAT(log.series, ElementsAre(Field(&Series::name, "train/loss")));
+    ASSERT_THAT(log.series, ElementsAre(Field(&ScalarSeries::name, "train/loss")));
     EXPECT_EQ(log.series[0].points.at(1).value, 0.25);
     EXPECT_TRUE(std::isnan(log.series[0].points.at(2).value));
 }

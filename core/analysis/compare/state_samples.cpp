@@ -1,0 +1,185 @@
+#include "core/analysis/compare/state_samples.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/base/parallel.h"
+#include "core/model/source/variable_reader.h"
+#include "core/model/tensor/float_rounding.h"
+
+namespace ckptscope {
+namespace {
+
+/// Many rows, because the rows of a gradient are much alike, and each is little evidence by itself.
+Box corner_of(const Shape& shape, std::uint64_t most) {
+    constexpr std::uint64_t kMostRows = 64;
+    Box box = Box::whole(shape);
+    const std::uint64_t rows = shape.size() > 1 ? std::min(shape[0], kMostRows) : 1;
+    std::uint64_t left = std::max<std::uint64_t>(most / rows, 1);
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+        box.shape[axis] = axis == 0 && shape.size() > 1 ? std::min(shape[0], kMostRows * left)
+                                                        : std::min(shape[axis], left);
+        left = std::max<std::uint64_t>(left / box.shape[axis], 1);
+    }
+    return box;
+}
+
+void standardise(std::vector<double>& values) {
+    const auto is_finite = [](double value) { return std::isfinite(value); };
+    const auto count =
+        static_cast<double>(std::max<std::ptrdiff_t>(std::ranges::count_if(values, is_finite), 1));
+    double mean = 0;
+    double size = 0;
+    for (const double value : values) {
+        mean += is_finite(value) ? value / count : 0;
+        size += is_finite(value) ? value * value : 0;
+    }
+    std::ranges::transform(values, values.begin(),
+                           [&](double value) { return is_finite(value) ? value - mean : 0; });
+    const double norm = std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+    // What is left of equal values is the rounding of their mean.
+    const bool varies = std::isfinite(norm) && norm > 1e-5 * std::sqrt(size);
+    std::ranges::transform(values, values.begin(), [&](double value) { return varies ? value / norm : 0; });
+}
+
+/// By the optimizer's own count, or else the trainer's.
+std::optional<double> steps_taken(const Checkpoint& from, const Checkpoint& save,
+                                  const StatePool::State& state, JobContext& job) {
+    const auto slot = std::ranges::find(state.slots, "step", &Group::Member::label);
+    const std::optional<std::size_t> index =
+        slot != state.slots.end() ? from.index_of(save.variables[slot->variable].name) : std::nullopt;
+    if (index && from.variables[*index].count() == 1 && is_numeric(from.variables[*index].dtype)) {
+        try {
+            ReadContext context(job);
+            return read_box(from.variables[*index], Box::whole(from.variables[*index].shape), context)
+                .number(0);
+        } catch (const Error&) {
+            return std::nullopt;
+        }
+    }
+    return from.plain_counter ? std::optional(static_cast<double>(from.plain_counter->value)) : std::nullopt;
+}
+
+/// `saves` has the later one first.
+class CornerReader {
+public:
+    CornerReader(const Checkpoint& save, Shape shape, Box corner, JobContext& job)
+        : save_(&save),
+          shape_(std::move(shape)),
+          corner_(std::move(corner)),
+          context_(job, Checksums::Ignore) {}
+
+    StateSample change_of(std::size_t weight, const std::array<const Checkpoint*, 2>& saves) {
+        const std::array values = {read(*saves[0], weight), read(*saves[1], weight)};
+        std::vector<double> change(corner_.count());
+        if (!values[0].empty() && !values[1].empty()) {
+            std::ranges::transform(values[0], values[1], change.begin(), std::minus());
+        }
+        return sample_of(std::move(change), values);
+    }
+
+    /// The moments at both ends of a stretch of training point along it, and those of the later save more
+    /// surely.
+    StateSample direction_of(const StatePool::State& state, const std::array<const Checkpoint*, 2>& saves) {
+        std::vector<double> sum(corner_.count());
+        std::array<std::vector<double>, 2> moments;
+        for (std::size_t side = 0; side < saves.size(); ++side) {
+            std::vector<double> direction = moments.at(side) =
+                read_slot(*saves.at(side), state, {"exp_avg", "momentum_buffer", "moment1", "velocity"});
+            if (const std::vector<double> squares =
+                    read_slot(*saves.at(side), state, {"exp_avg_sq", "moment2"});
+                squares.size() == direction.size()) {
+                std::ranges::transform(
+                    direction, squares, direction.begin(),
+                    [](double moment, double square) { return moment / std::sqrt(square); });
+            }
+            standardise(direction);
+            std::ranges::transform(direction, sum, sum.begin(), [side](double own, double so_far) {
+                return so_far - (side == 0 ? own : own / 2);
+            });
+        }
+        return sample_of(std::move(sum), moments);
+    }
+
+private:
+    static StateSample sample_of(std::vector<double> values,
+                                 const std::array<std::vector<double>, 2>& stored) {
+        standardise(values);
+        StateSample sample;
+        std::ranges::transform(values, std::back_inserter(sample.values),
+                               [](double value) { return static_cast<float>(value); });
+        for (unsigned side = 0; side < stored.size(); ++side) {
+            sample.nan_in |=
+                std::ranges::any_of(stored.at(side), [](double value) { return std::isnan(value); })
+                    ? 1U << side
+                    : 0U;
+        }
+        return sample;
+    }
+
+    std::vector<double> read_slot(const Checkpoint& from, const StatePool::State& state,
+                                  std::initializer_list<std::string_view> labels) {
+        const auto slot = std::ranges::find_first_of(state.slots, labels, {}, &Group::Member::label);
+        return slot != state.slots.end() ? read(from, slot->variable) : std::vector<double>();
+    }
+
+    /// Empty if `from` has no such floats. Damage is for the scan to find, and here only weakens the
+    /// evidence.
+    std::vector<double> read(const Checkpoint& from, std::size_t variable) {
+        const std::optional<std::size_t> index = from.index_of(save_->variables[variable].name);
+        if (!index || from.variables[*index].shape != shape_ ||
+            kind_of(from.variables[*index].dtype) != DTypeKind::Float) {
+            return {};
+        }
+        try {
+            std::vector<double> values(corner_.count());
+            accumulate(read_box(from.variables[*index], corner_, context_), 1, values);
+            return values;
+        } catch (const Error&) {
+            return {};
+        }
+    }
+
+    const Checkpoint* save_;
+    Shape shape_;
+    Box corner_;
+    ReadContext context_;
+};
+
+}  // namespace
+
+std::optional<PoolSamples> PoolSamples::read(const Checkpoint& save, const StatePool& pool,
+                                             const Checkpoint& a, const Checkpoint& b, JobContext& job) {
+    // Every state is compared with every weight.
+    constexpr std::uint64_t kMostProducts = std::uint64_t{1} << 33U;
+    constexpr std::uint64_t kMostValues = 16'384;
+    constexpr std::uint64_t kFewestValues = 256;
+    const Shape& shape = save.variables[pool.weights.front()].shape;
+    const std::uint64_t affordable = kMostProducts / (pool.states.size() * pool.weights.size());
+    if (affordable < kFewestValues || element_count(shape) == 0 ||
+        std::ranges::any_of(
+            pool.weights, [&](std::size_t weight) { return save.variables[weight].shape != shape; })) {
+        return std::nullopt;
+    }
+    const Box corner = corner_of(shape, std::min(affordable, kMostValues));
+    PoolSamples samples{.width = shape.size() > 1 ? corner.count() / corner.shape[0] : 1,
+                        .directions = std::vector<StateSample>(pool.states.size()),
+                        .changes = std::vector<StateSample>(pool.weights.size())};
+    const std::array steps = {steps_taken(a, save, pool.states.front(), job.quiet()),
+                              steps_taken(b, save, pool.states.front(), job.quiet())};
+    samples.is_order_known = steps[0] && steps[1] && steps[0] != steps[1];
+    const std::array saves =
+        samples.is_order_known && steps[0] < steps[1] ? std::array{&b, &a} : std::array{&a, &b};
+    parallel_for(pool.states.size() + pool.weights.size(), [&](std::size_t number, std::size_t /*worker*/) {
+        CornerReader reader(save, shape, corner, job.quiet());
+        if (number < pool.states.size()) {
+            samples.directions[number] = reader.direction_of(pool.states[number], saves);
+        } else {
+            const std::size_t place = number - pool.states.size();
+            samples.changes[place] = reader.change_of(pool.weights[place], saves);
+        }
+    });
+    return samples;
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/model/checkpoint/checkpoint.h"
+
+// The same corner of every weight of a pool and of every state, read from two saves of one run.
+namespace ckptscope {
+
+/// Values of mean 0 and norm 1, or all 0 where they say nothing.
+struct StateSample {
+    std::vector<float> values;
+    /// Bit 0 or 1 is set if the first or the second save has a NaN here.
+    unsigned nan_in = 0;
+};
+
+struct PoolSamples {
+    /// The length of a row of each sample.
+    std::size_t width = 1;
+    /// False if neither save counts its steps, so that the changes may have the wrong sign.
+    bool is_order_known = false;
+    /// For each state, the direction in which the optimizer moves its weight.
+    std::vector<StateSample> directions;
+    /// For each weight, how it has changed from the earlier save to the later.
+    std::vector<StateSample> changes;
+
+    /// `pool` is of `save`, and `a` and `b` are asked for variables of the same names. Nothing if the pool's
+    /// weights differ in shape, or are too many.
+    static std::optional<PoolSamples> read(const Checkpoint& save, const StatePool& pool, const Checkpoint& a,
+                                           const Checkpoint& b, JobContext& job);
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/base/job_context.h"
+#include "core/model/graph/graph.h"
+
+// Following what a Save op is given back to where it comes from, through relays and function calls.
+namespace ckptscope {
+
+/// A node, and the scope that it is in.
+struct NodeId {
+    std::size_t scope = 0;
+    std::uint32_t node = Port::kNowhere;
+
+    bool exists() const { return node != Port::kNowhere; }
+    auto operator<=>(const NodeId&) const = default;
+};
+
+inline const GraphNode& node_at(const Graph& graph, const NodeId& id) {
+    return graph.scopes[id.scope].nodes[id.node];
+}
+
+/// A Save op, as one chain of calls reaches it.
+struct TracedSave {
+    struct Value {
+        /// The first node that does more than hand it on.
+        NodeId origin;
+        /// If that is no variable: the one that it is made from, going by first inputs.
+        std::optional<std::size_t> made_from;
+    };
+
+    NodeId node;
+    /// The op itself, or the outermost call.
+    NodeId root;
+    /// The node that names its shard, if there is one.
+    NodeId shard_name;
+    /// Where the name of the whole checkpoint comes from.
+    NodeId prefix;
+    /// One for each of its `SaveNode`'s.
+    std::vector<Value> values;
+};
+
+/// In the file's order. Throws for a cycle on the way, and for calls beyond the limits.
+std::vector<TracedSave> trace_saves(const Graph& graph, JobContext& job);
+
+}  // namespace ckptscope

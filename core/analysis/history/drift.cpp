@@ -1,0 +1,399 @@
+#include "core/analysis/history/drift.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/analysis/compare/comparison.h"
+#include "core/analysis/values/masks.h"
+#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/scores.h"
+#include "core/model/checkpoint/summary.h"
+
+namespace ckptscope {
+namespace {
+
+using State = Drift::Cell::State;
+
+class DriftTracer {
+public:
+    using Open = std::function<Checkpoint(const Save&, JobContext&)>;
+
+    DriftTracer(const Open& open, const Cache& cache) : open_(&open), cache_(&cache) {}
+
+    void add(const Save& save, JobContext& job) {
+        saves_.push_back(&save);
+        drift.columns.push_back({.save = save.name, .can_resume = save.can_resume});
+        for (Drift::Track& track : drift.tracks) {
+            track.cells.emplace_back();
+        }
+        try {
+            Checkpoint checkpoint = folded((*open_)(save, job.quiet()));
+            add_variables(checkpoint, job);
+            previous_ = {saves_.size() - 1, std::move(checkpoint)};
+        } catch (const Error& error) {
+            Finding& failure = drift.columns.back().failures.emplace_back(Finding::of(error));
+            failure.is_stale = failure.is_stale || error.kind() == Error::Kind::NotFound;
+            for (Drift::Track& track : drift.tracks) {
+                track.cells.back().state = State::Unreadable;
+            }
+        }
+    }
+
+    /// Takes the last save away again if it has nothing to tell.
+    void drop_if_clean() {
+        if (drift.columns.back().has_not_finite || !drift.columns.back().failures.empty()) {
+            return;
+        }
+        drift.columns.pop_back();
+        for (Drift::Track& track : drift.tracks) {
+            track.cells.pop_back();
+            track.keys.erase(drift.columns.size());
+        }
+        std::erase_if(drift.tracks, [](const Drift::Track& track) {
+            return std::ranges::count(track.cells, State::Absent, &Drift::Cell::state) ==
+                   std::ssize(track.cells);
+        });
+    }
+
+    /// Decides what only the whole run can tell.
+    void finish() {
+        // After a NaN nothing finite moves any more.
+        const bool trains_on = std::ranges::any_of(drift.tracks, [](const Drift::Track& track) {
+            const auto last =
+                std::ranges::find_if(track.cells.rbegin(), track.cells.rend(), &Drift::Cell::is_read);
+            return track.role == Role::Weight && last != track.cells.rend() && last->change > 0 &&
+                   last->not_finite == 0;
+        });
+        for (const auto& [name, mask] : masks_) {
+            if (mask.has_nan && mask.is_seen_twice && trains_on) {
+                std::ranges::for_each(track_named(name).cells,
+                                      [](Drift::Cell& cell) { cell.not_finite = 0; });
+            } else if (!mask.is_seen_twice) {
+                count_as_fault(name, mask);
+            }
+        }
+        for (std::size_t column = 0; column < drift.columns.size() && !masks_.empty(); ++column) {
+            drift.columns[column].has_not_finite = std::ranges::any_of(
+                drift.tracks,
+                [column](const Drift::Track& track) { return track.cells[column].not_finite > 0; });
+        }
+        drift.is_complete = true;
+    }
+
+    Drift drift;
+
+private:
+    /// A variable that has had the same NaN or Inf in the same places since its first save. Infinities count
+    /// as no fault until a save says otherwise, and NaN counts as one until the end.
+    struct Mask {
+        std::size_t column = 0;
+        std::uint64_t count = 0;
+        bool has_nan = false;
+        bool is_evident = false;
+        bool is_seen_twice = false;
+    };
+
+    void count_as_fault(const std::string& name, const Mask& mask) {
+        if (!mask.is_evident) {
+            track_named(name).cells[mask.column].not_finite = mask.count;
+            drift.columns[mask.column].has_not_finite = true;
+        }
+    }
+
+    /// The number of its non-finite values that are a fault, as far as can be told now.
+    std::uint64_t faults_in_first(const Variable& variable, const Statistics& figures) {
+        const bool was_read = std::ranges::any_of(track_of(variable).cells, &Drift::Cell::is_read);
+        if (figures.not_finite() == 0 || is_a_score(variable) || (was_read && !looks_like_a_mask(figures))) {
+            return figures.not_finite();
+        }
+        masks_[variable.name] = {.column = saves_.size() - 1,
+                                 .count = figures.not_finite(),
+                                 .has_nan = figures.nan > 0,
+                                 .is_evident = looks_like_a_mask(figures)};
+        return figures.nan > 0 ? figures.not_finite() : 0;
+    }
+
+    std::uint64_t faults_in_later(const Variable& variable, const ComparisonRow& row,
+                                  const Checkpoint& before, JobContext& job) {
+        const std::uint64_t count = row.difference.not_finite_b;
+        const auto found = masks_.find(variable.name);
+        if (found == masks_.end()) {
+            return count;
+        }
+        Mask& mask = found->second;
+        if (count == mask.count &&
+            (row.status == Status::Same || (!mask.has_nan && has_same_infinities(variable, before, job)))) {
+            mask.is_seen_twice = true;
+            return mask.has_nan ? count : 0;
+        }
+        if (!mask.is_seen_twice) {
+            count_as_fault(variable.name, mask);
+        }
+        masks_.erase(found);
+        return count;
+    }
+
+    Drift::Track& track_named(std::string_view name) {
+        return *std::ranges::lower_bound(drift.tracks, name, {}, &Drift::Track::name);
+    }
+
+    Drift::Track& track_of(const Variable& variable) { return track_named(variable.name); }
+
+    void add_new_tracks(const Checkpoint& checkpoint) {
+        std::vector<Drift::Track> fresh;
+        for (const Variable& variable : checkpoint.variables) {
+            if (drift.track(variable.name) == nullptr) {
+                fresh.push_back({.name = variable.name,
+                                 .display_name = variable.display_name(),
+                                 .role = variable.role,
+                                 .cells = std::vector<Drift::Cell>(saves_.size())});
+            }
+        }
+        if (!fresh.empty()) {
+            std::ranges::move(fresh, std::back_inserter(drift.tracks));
+            std::ranges::sort(drift.tracks, {}, &Drift::Track::name);
+        }
+    }
+
+    void add_variables(const Checkpoint& checkpoint, JobContext& job) {
+        add_new_tracks(checkpoint);
+        // For each earlier save, the variables that were last read there.
+        std::map<std::size_t, std::vector<std::size_t>> by_earlier;
+        for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
+            const std::vector<Drift::Cell>& cells = track_of(checkpoint.variables[index]).cells;
+            const auto last = std::ranges::find_if(cells.rbegin(), cells.rend(), &Drift::Cell::is_read);
+            if (last != cells.rend()) {
+                by_earlier[static_cast<std::size_t>(cells.rend() - last - 1)].push_back(index);
+            }
+        }
+        for (const auto& [earlier, variables] : by_earlier) {
+            compare_with(earlier, checkpoint, variables, job);
+        }
+        measure_the_rest(checkpoint, job);
+        // A variable that is too damaged to be listed has no cell to fail in.
+        Findings& failures = drift.columns.back().failures;
+        const auto error = std::ranges::find_if(checkpoint.findings, &Finding::is_error);
+        if (failures.empty() && error != checkpoint.findings.end()) {
+            failures.push_back(*error);
+        }
+        std::ranges::move(unread_in(checkpoint), std::back_inserter(failures));
+    }
+
+    void compare_with(std::size_t earlier, const Checkpoint& checkpoint,
+                      const std::vector<std::size_t>& variables, JobContext& job) {
+        std::optional<Checkpoint> reopened;
+        try {
+            if (earlier != previous_.first) {
+                reopened = folded((*open_)(*saves_[earlier], job.quiet()));
+            }
+        } catch (const Error&) {
+            return;  // It has been rotated away meanwhile.
+        }
+        const Checkpoint& before = reopened ? *reopened : previous_.second;
+        std::vector<Pairing> pairings;
+        pairings.reserve(variables.size());
+        for (const std::size_t index : variables) {
+            pairings.push_back({.a = before.index_of(checkpoint.variables[index].name), .b = index});
+        }
+        for (const ComparisonRow& row : compare(before, checkpoint, std::move(pairings), {}, *cache_, job)) {
+            if (row.has_figures()) {
+                const Difference& figures = row.difference;
+                set(checkpoint.variables[row.pairing.b.value()], figures.largest_b,
+                    {.change = figures.relative_l2,
+                     .norm = figures.norm_b,
+                     .not_finite = faults_in_later(checkpoint.variables[*row.pairing.b], row, before, job),
+                     .distance = static_cast<std::uint32_t>(saves_.size() - 1 - earlier),
+                     .state = row.status == Status::Same ? State::Same : State::Changed});
+                if (figures.keys) {
+                    track_of(checkpoint.variables[*row.pairing.b]).keys[saves_.size() - 1] = *figures.keys;
+                }
+            }
+        }
+    }
+
+    /// Where a pair failed, this also tells whether it was this save's side that did.
+    void measure_the_rest(const Checkpoint& checkpoint, JobContext& job) {
+        std::vector<std::size_t> rest;
+        for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
+            if (!track_of(checkpoint.variables[index]).cells.back().is_read()) {
+                rest.push_back(index);
+            }
+        }
+        if (rest.empty()) {
+            return;
+        }
+        measure(checkpoint, rest, 0, *cache_, job, [&](const std::vector<VariableStatistics>& batch) {
+            for (const auto& [index, outcome] : batch) {
+                if (outcome.failure) {
+                    drift.columns.back().failures.push_back(Finding::error(*outcome.failure));
+                }
+                set(checkpoint.variables[index], outcome.value.largest(),
+                    {.norm = outcome.value.l2,
+                     .not_finite = faults_in_first(checkpoint.variables[index], outcome.value),
+                     .state = outcome.failure ? State::Unreadable : State::First});
+            }
+        });
+    }
+
+    void set(const Variable& variable, double largest, Drift::Cell cell) {
+        cell.is_decoded = !is_undecoded(variable);
+        cell.is_huge = is_absurd(variable.dtype, largest);
+        cell.not_finite = is_a_score(variable) ? 0 : cell.not_finite;
+        Drift::Column& column = drift.columns.back();
+        column.has_not_finite = column.has_not_finite || cell.not_finite > 0;
+        track_of(variable).cells.back() = cell;
+    }
+
+    const Open* open_;
+    const Cache* cache_;
+    std::vector<const Save*> saves_;
+    std::map<std::string, Mask> masks_;
+    /// The last save that opened, and its column.
+    std::pair<std::size_t, Checkpoint> previous_;
+};
+
+template <typename Items, typename Test>
+std::optional<std::size_t> index_where(const Items& items, const Test& test) {
+    const auto found = std::ranges::find_if(items, test);
+    return found == items.end() ? std::nullopt : std::optional<std::size_t>(found - items.begin());
+}
+
+}  // namespace
+
+bool Drift::Track::is_frozen() const {
+    const auto count = [this](State state) { return std::ranges::count(cells, state, &Cell::state); };
+    return count(State::Same) > 0 && count(State::Changed) == 0 && count(State::First) == 1;
+}
+
+std::optional<std::size_t> Drift::Track::first_not_finite() const {
+    return index_where(cells, [](const Cell& cell) { return cell.not_finite > 0; });
+}
+
+bool Drift::Track::is_reshaped_in(std::size_t column) const {
+    return cells[column].state == State::First &&
+           std::ranges::any_of(std::span(cells).first(column), &Cell::is_read);
+}
+
+bool Drift::is_all_read() const {
+    return std::ranges::all_of(columns, [](const Column& column) { return column.failures.empty(); });
+}
+
+bool Drift::is_any_read() const {
+    return std::ranges::any_of(tracks, [](const Track& track) {
+        return track.role == Role::Weight && std::ranges::any_of(track.cells, [](const Cell& cell) {
+                   return cell.is_read() && cell.is_decoded;
+               });
+    });
+}
+
+const Drift::Track* Drift::track(std::string_view name) const {
+    const auto found = std::ranges::lower_bound(tracks, name, {}, &Track::name);
+    return found != tracks.end() && found->name == name ? &*found : nullptr;
+}
+
+std::optional<std::size_t> Drift::column_of(std::string_view save) const {
+    return index_where(columns, [save](const Column& column) { return column.save == save; });
+}
+
+std::optional<std::size_t> Drift::first_not_finite() const {
+    return index_where(columns, &Column::has_not_finite);
+}
+
+std::optional<std::size_t> Drift::last_clean(bool must_resume) const {
+    for (std::size_t column = first_not_finite().value_or(columns.size()); column-- > 0;) {
+        if (columns[column].failures.empty() && (columns[column].can_resume || !must_resume)) {
+            return column;
+        }
+    }
+    return std::nullopt;
+}
+
+DriftVerdict verdict_on(const Drift& drift) {
+    const std::optional<std::size_t> broken = drift.first_not_finite();
+    // What has been huge from the start, as a mask is, foretells nothing.
+    const auto grew_huge = [](const Drift::Track& track, std::size_t column) {
+        return track.cells[column].is_huge && !track.is_frozen();
+    };
+    std::optional<std::size_t> swollen;
+    for (std::size_t column = broken.value_or(drift.columns.size()); column-- > 0;) {
+        if (std::ranges::none_of(drift.tracks,
+                                 [&](const Drift::Track& track) { return grew_huge(track, column); })) {
+            break;
+        }
+        swollen = column;
+    }
+    if (!broken && !swollen && !drift.is_all_read() && !drift.is_any_read()) {
+        return {.headline = "None of the weights could be read, so nothing is known of their values."};
+    }
+    if (!broken && !swollen) {
+        return {.headline = fmt::format("No NaN or Inf was found in {}the {}.",
+                                        drift.is_all_read() ? "" : "what could be read of ",
+                                        count_of(drift.columns.size(), "complete save"))};
+    }
+    DriftVerdict verdict{.column = broken ? *broken : *swollen};
+    std::vector<const Drift::Track*> hit;
+    for (const Drift::Track& track : drift.tracks) {
+        if (broken ? track.cells[verdict.column].not_finite > 0 : grew_huge(track, verdict.column)) {
+            hit.push_back(&track);
+        }
+    }
+    std::ranges::stable_sort(hit, {}, &Drift::Track::role);
+    verdict.culprit = hit.front();
+    std::vector<std::string> names;
+    std::ranges::transform(hit, std::back_inserter(names), &Drift::Track::display_name);
+    const std::string& save = drift.columns[verdict.column].save;
+    if (!broken) {
+        verdict.headline = fmt::format("Absurdly large values appear in {},", save);
+        verdict.detail = fmt::format("in {}. They often come just before a NaN.", listed(names, 2));
+        return verdict;
+    }
+    const std::optional<std::size_t> clean = drift.last_clean();
+    verdict.headline = fmt::format("NaN or Inf first appears in {},", save);
+    verdict.detail = fmt::format("in {}. {}", listed(names, 2),
+                                 clean ? "The last clean save is " + drift.columns[*clean].save + "."
+                                       : "No whole save comes before it.");
+    if (const std::optional<std::size_t> resumable = drift.last_clean(true);
+        resumable && resumable != clean) {
+        verdict.detail += fmt::format(" Training can resume from {}.", drift.columns[*resumable].save);
+    }
+    if (swollen) {
+        verdict.detail += fmt::format(" Values are absurdly large from {} on.", drift.columns[*swollen].save);
+    }
+    return verdict;
+}
+
+Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, JobContext&)>& open,
+                  const Cache& cache, JobContext& job, const std::function<void(const Drift&)>& on_save) {
+    const auto share_of = [](const Save& save) {
+        return save.state == SaveState::Complete ? save.bytes + 1 : 0;
+    };
+    for (const Save& save : run.saves) {
+        job.expect(share_of(save));
+    }
+    DriftTracer tracer(open, cache);
+    for (const Save& save : run.saves) {
+        if (save.state == SaveState::Complete) {
+            job.throw_if_cancelled();
+            JobContext part(job, share_of(save));
+            tracer.add(save, part);
+            if (on_save) {
+                on_save(tracer.drift);
+            }
+        }
+    }
+    const Save* applied = run.applied_increment();
+    const Save replayed =
+        applied != nullptr ? Save{.name = applied->name, .path = applied->replayed_path} : Save();
+    if (!replayed.path.empty()) {
+        tracer.add(replayed, job.quiet());
+    }
+    tracer.finish();
+    if (!replayed.path.empty()) {
+        tracer.drop_if_clean();
+    }
+    return std::move(tracer.drift);
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+
+#include "core/model/checkpoint/checkpoint.h"
+#include "core/model/run/run.h"
+
+// Signs that a folder's saves are not all from one run. Saving never clears a folder, so a later run of
+// another model leaves a history that only looks like one.
+namespace ckptscope {
+
+/// The same for checkpoints whose variables have the same names and sizes.
+std::string variables_digest_of(const Checkpoint& checkpoint);
+
+/// Gives a save the digests of its variables, and tells whether it has optimizer state.
+void describe_weights(const Checkpoint& checkpoint, Save& save);
+
+/// For a run whose saves have been inspected. `open` is asked only for saves whose outlines differ.
+Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Save&)>& open);
+
+}  // namespace ckptscope

@@ -1,0 +1,173 @@
+#include "core/analysis/integrity/checksum_scan.h"
+
+#include <algorithm>
+
+#include "core/base/limits.h"
+#include "core/base/parallel.h"
+
+namespace ckptscope {
+namespace {
+
+/// Work is shared out in chunks, so that one huge table uses every core.
+constexpr std::uint64_t kChunkBytes = 8 * limits::kMiB;
+
+/// Checksums without repeats, since the pieces in one block share theirs.
+class DistinctChecksums {
+public:
+    std::size_t add(const Checksum& checksum) {
+        const Extent& extent = checksum.extent;
+        const auto [place, is_new] = places_.try_emplace(
+            {extent.file.get(), extent.offset, extent.length, checksum.expected}, all_.size());
+        if (is_new) {
+            all_.push_back(checksum);
+        }
+        return place->second;
+    }
+
+    const std::vector<Checksum>& all() const { return all_; }
+
+private:
+    std::vector<Checksum> all_;
+    std::map<std::tuple<const File*, std::uint64_t, std::uint64_t, std::uint32_t>, std::size_t> places_;
+};
+
+/// Runs `task(index, context)` in parallel, and returns the failures by index.
+std::map<std::size_t, Problem> failures_of(std::size_t count, JobContext& job,
+                                           const std::function<void(std::size_t, ReadContext&)>& task) {
+    struct Worker {
+        ReadContext context;
+        std::map<std::size_t, Problem> failures;
+    };
+    std::vector<Worker> workers;
+    std::generate_n(std::back_inserter(workers), worker_count(),
+                    [&] { return Worker{.context = ReadContext(job)}; });
+    parallel_for(count, [&](std::size_t index, std::size_t worker) {
+        try {
+            task(index, workers[worker].context);
+        } catch (const Error& error) {
+            workers[worker].failures.emplace(index, error.problem());
+        }
+    });
+    std::map<std::size_t, Problem> failures;
+    for (Worker& worker : workers) {
+        failures.merge(worker.failures);
+    }
+    return failures;
+}
+
+struct Chunk {
+    std::size_t checksum;
+    std::uint64_t skip;
+    std::uint64_t length;
+    std::optional<std::uint32_t> crc;
+};
+
+auto place_of(const PartSum& sum) {
+    return std::pair(reinterpret_cast<std::uintptr_t>(sum.file), sum.offset);
+}
+
+/// Cuts an extent into the parts whose sums are known, which are in order, and chunks that must be read.
+void add_chunks(std::vector<Chunk>& chunks, std::size_t checksum, const Extent& extent,
+                const std::vector<PartSum>& known, JobContext& job) {
+    for (std::uint64_t skip = 0; skip < extent.length; skip += chunks.back().length) {
+        const PartSum here{.file = extent.file.get(), .offset = extent.offset + skip};
+        const auto next = std::ranges::lower_bound(known, place_of(here), {}, place_of);
+        const bool is_inside =
+            next != known.end() && next->file == here.file && next->offset + next->length <= extent.end();
+        if (is_inside && next->offset == here.offset) {
+            chunks.push_back({.checksum = checksum, .skip = skip, .length = next->length, .crc = next->crc});
+        } else {
+            const std::uint64_t gap = (is_inside ? next->offset : extent.end()) - here.offset;
+            chunks.push_back({.checksum = checksum, .skip = skip, .length = std::min(kChunkBytes, gap)});
+            job.expect(chunks.back().length);
+        }
+    }
+}
+
+/// The checksums that fail, by index.
+std::map<std::size_t, Problem> check_sums(const std::vector<Checksum>& checksums,
+                                          const std::vector<PartSum>& known, JobContext& job) {
+    const std::vector<PartSum> none;
+    std::vector<Chunk> chunks;
+    for (std::size_t index = 0; index < checksums.size(); ++index) {
+        add_chunks(chunks, index, checksums[index].extent,
+                   checksums[index].kind == Crc::Castagnoli ? known : none, job);
+    }
+    std::map<std::size_t, Problem> failures;
+    const auto sum_chunk = [&](std::size_t index, ReadContext& context) {
+        Chunk& chunk = chunks[index];
+        if (!chunk.crc) {
+            const Checksum& checksum = checksums[chunk.checksum];
+            chunk.crc = context.sum(checksum.extent.part(chunk.skip, chunk.length), 0, checksum.kind);
+            job.advance(chunk.length);
+        }
+    };
+    for (auto& [chunk, problem] : failures_of(chunks.size(), job, sum_chunk)) {
+        failures.emplace(chunks[chunk].checksum, std::move(problem));
+    }
+    std::vector<std::uint32_t> crcs(checksums.size());
+    for (const Chunk& chunk : chunks) {
+        crcs[chunk.checksum] = crc_join(checksums[chunk.checksum].kind, crcs[chunk.checksum],
+                                        chunk.crc.value_or(0), chunk.length);
+    }
+    for (std::size_t index = 0; index < checksums.size(); ++index) {
+        if (crcs[index] != checksums[index].expected) {
+            failures.emplace(index, checksums[index].mismatch().problem());
+        }
+    }
+    return failures;
+}
+
+}  // namespace
+
+CheckFailures check_sources(const std::vector<const Source*>& sources, const std::vector<Checksum>& others,
+                            std::vector<PartSum> known, JobContext& job) {
+    DistinctChecksums checksums;
+    std::vector<std::optional<std::size_t>> checksum_of;
+    checksum_of.reserve(sources.size());
+    for (const Source* source : sources) {
+        const std::optional<Checksum> checksum = source->checksum();
+        checksum_of.push_back(checksum ? std::optional(checksums.add(*checksum)) : std::nullopt);
+    }
+    const std::size_t checksums_of_sources = checksums.all().size();
+    for (const Checksum& checksum : others) {
+        checksums.add(checksum);
+    }
+    std::ranges::sort(known, {}, place_of);
+    const std::map<std::size_t, Problem> bad_sums = check_sums(checksums.all(), known, job);
+    const auto check_source = [&](std::size_t index, ReadContext& context) {
+        if (const auto bad = checksum_of[index] ? bad_sums.find(*checksum_of[index]) : bad_sums.end();
+            bad != bad_sums.end()) {
+            throw Error(Error::Kind::Damaged, bad->second);
+        }
+        sources[index]->check_encoding(context);
+    };
+    CheckFailures failures{.sources = failures_of(sources.size(), job, check_source)};
+    for (const auto& [index, problem] : bad_sums) {
+        if (index >= checksums_of_sources) {
+            failures.others.push_back(problem);
+        }
+    }
+    return failures;
+}
+
+void require_sound(std::initializer_list<const Variable*> variables, JobContext& job) {
+    std::vector<const Source*> sources;
+    std::vector<const Variable*> owners;
+    for (const Variable* variable : variables) {
+        for (const Piece& piece :
+             variable != nullptr ? std::span(variable->pieces) : std::span<const Piece>()) {
+            if (piece.source->is_present()) {  // Reading the others says what is missing.
+                sources.push_back(piece.source.get());
+                owners.push_back(variable);
+            }
+        }
+    }
+    if (const CheckFailures failures = check_sources(sources, {}, {}, job.quiet());
+        !failures.sources.empty()) {
+        const auto& [index, problem] = *failures.sources.begin();
+        throw Error(Error::Kind::Damaged, problem).in_variable(owners[index]->name);
+    }
+}
+
+}  // namespace ckptscope

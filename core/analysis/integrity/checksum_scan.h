@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "core/model/checkpoint/variable.h"
+
+namespace ckptscope {
+
+struct CheckFailures {
+    /// By index.
+    std::map<std::size_t, Problem> sources;
+    std::vector<Problem> others;
+};
+
+/// Checks the checksum and the encoding of each source, which must be present, and any other checksums, on
+/// all cores. Ranges whose sums are `known` are not read again, and a checksum that sources share is summed
+/// once.
+CheckFailures check_sources(const std::vector<const Source*>& sources, const std::vector<Checksum>& others,
+                            std::vector<PartSum> known, JobContext& job);
+
+/// Checks all of these variables, on all cores, and throws the first failure. Null ones are passed over.
+void require_sound(std::initializer_list<const Variable*> variables, JobContext& job);
+
+}  // namespace ckptscope

@@ -1,0 +1,84 @@
+#include "core/analysis/integrity/replicas.h"
+
+#include <fmt/format.h>
+
+#include "core/base/parallel.h"
+#include "core/base/text.h"
+
+namespace ckptscope {
+namespace {
+
+/// Nothing for a copy that cannot be read, which is reported as damage.
+std::optional<std::uint32_t> sum_of(const Source& copy, ReadContext& context) {
+    std::uint32_t crc = 0;
+    try {
+        for (const Extent& extent : copy.extents()) {
+            crc = context.sum(extent, crc);
+        }
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+    return crc;
+}
+
+bool copies_differ(const Piece& piece, ReadContext& context) {
+    std::optional<std::uint32_t> first;
+    return !piece.replicas.empty() && std::ranges::any_of(piece.copies(), [&](const Source* copy) {
+        const std::optional<std::uint32_t> sum = sum_of(*copy, context);
+        first = first ? first : sum;
+        return sum && sum != first;
+    });
+}
+
+std::vector<std::string> with_differing_copies(const Checkpoint& checkpoint, JobContext& job) {
+    std::vector<std::string> names(checkpoint.variables.size());
+    job.expect(checkpoint.bytes());
+    parallel_for(names.size(), [&](std::size_t index, std::size_t /*worker*/) {
+        const Variable& variable = checkpoint.variables[index];
+        ReadContext context(job);
+        if (std::ranges::any_of(variable.pieces,
+                                [&context](const Piece& piece) { return copies_differ(piece, context); })) {
+            names[index] = variable.name;
+        }
+        job.advance(variable.bytes());
+    });
+    std::erase(names, "");
+    return names;
+}
+
+}  // namespace
+
+void require_replicas_alike(const Checkpoint& checkpoint, JobContext& job) {
+    const auto has_replicas = [](const Variable& variable) {
+        return std::ranges::any_of(variable.pieces,
+                                   [](const Piece& piece) { return !piece.replicas.empty(); });
+    };
+    if (std::ranges::none_of(checkpoint.variables, has_replicas)) {
+        return;
+    }
+    for (const std::string& name : with_differing_copies(checkpoint, job)) {
+        if (const Variable& variable = checkpoint.variables[checkpoint.index_of(name).value()];
+            is_parameter(variable) && variable.count() > 1) {
+            throw Error(
+                Error::Kind::NeedsForce,
+                {.file = checkpoint.path,
+                 .variable = name,
+                 .cause = "the ranks hold different values of it, and only one of them would be written",
+                 .hint = "If the job has cut it, put the strategy file beside rank_0. --force takes the "
+                         "lowest rank's values."});
+        }
+    }
+}
+
+std::optional<Finding> compare_replicas(const Checkpoint& checkpoint, JobContext& job) {
+    const std::vector<std::string> names = with_differing_copies(checkpoint, job);
+    if (names.empty()) {
+        return std::nullopt;
+    }
+    return Finding::warning(
+        {.file = checkpoint.path,
+         .cause = fmt::format("read in full, the replicas of {} disagree", listed(names, 8)),
+         .hint = "The first copy is used. Batch statistics and gathered gradients differ by design."});
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,124 @@
+#include "core/analysis/integrity/verify.h"
+
+#include <fmt/format.h>
+
+#include "core/analysis/integrity/checksum_scan.h"
+#include "core/analysis/integrity/replicas.h"
+#include "core/analysis/integrity/table_checks.h"
+#include "core/base/text.h"
+#include "core/model/checkpoint/summary.h"
+
+namespace ckptscope {
+namespace {
+
+/// Adds errors to a list, leaving out what opening the checkpoint has already said.
+class Reporter {
+public:
+    explicit Reporter(Findings& findings) : findings_(&findings) {
+        for (const Finding& finding : findings) {
+            said_.insert(finding.summary());
+        }
+    }
+
+    void add(Problem problem, const std::string& variable) {
+        problem.variable = variable;
+        Finding finding = Finding::error(std::move(problem));
+        if (said_.insert(finding.summary()).second) {
+            findings_->push_back(std::move(finding));
+        }
+    }
+
+private:
+    Findings* findings_;
+    std::set<std::string> said_;
+};
+
+}  // namespace
+
+Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job) {
+    std::vector<PieceId> ids;
+    std::vector<const Source*> sources;
+    checkpoint.for_each_copy([&](PieceId id, const Source& source) {
+        if (source.is_present()) {  // What is absent is among the checkpoint's findings.
+            ids.push_back(id);
+            sources.push_back(&source);
+        }
+    });
+    std::vector<Checksum> others = checkpoint.checksums;
+    others.insert(others.end(), checkpoint.file_checksums.begin(), checkpoint.file_checksums.end());
+    const CheckFailures failures = check_sources(sources, others, {}, job);
+
+    Verification result{.findings = checkpoint.findings};
+    if (checkpoint.variables.empty() && checkpoint.facts.empty() && result.findings.empty()) {
+        result.findings.push_back(
+            Finding::warning({.file = checkpoint.path, .cause = "it holds no variable"}));
+    }
+    Reporter reporter(result.findings);
+    for (const auto& [index, problem] : failures.sources) {
+        reporter.add(problem, checkpoint.variables[ids[index].variable].name);
+        result.corrupt.insert(ids[index]);
+    }
+    for (const Problem& problem : failures.others) {
+        reporter.add(problem, {});
+    }
+    return result;
+}
+
+Verification verify(const Checkpoint& checkpoint, JobContext& job) {
+    const bool has_replicas = std::ranges::any_of(checkpoint.variables, [](const Variable& variable) {
+        return std::ranges::any_of(variable.pieces,
+                                   [](const Piece& piece) { return !piece.replicas.empty(); });
+    });
+    if (checkpoint.tables.empty() && !has_replicas) {
+        return verify_bytes(checkpoint, job);
+    }
+    job.expect(2);
+    Verification result;
+    {
+        JobContext bytes(job, 1);
+        result = verify_bytes(checkpoint, bytes);
+    }
+    JobContext rest(job, 1);
+    if (!has_replicas) {
+        std::ranges::move(check_tables(checkpoint, result.findings, rest),
+                          std::back_inserter(result.findings));
+    } else if (std::optional<Finding> disagreement = compare_replicas(checkpoint, rest)) {
+        result.findings.push_back(*std::move(disagreement));
+    }
+    return result;
+}
+
+std::optional<Problem> broken_file_checksum(const Checkpoint& checkpoint, JobContext& job) {
+    const std::vector<Problem> failures = checkpoint.file_checksums.empty()
+                                              ? std::vector<Problem>()
+                                              : check_sources({}, checkpoint.file_checksums, {}, job).others;
+    return failures.empty() ? std::nullopt : std::optional(failures[0]);
+}
+
+std::string verdict(const Checkpoint& checkpoint, const Verification& result) {
+    if (result.is_damaged()) {
+        return "Damaged. " + extent_of_damage(checkpoint, result.findings);
+    }
+    if (!result.ok()) {
+        return "Not known: no damage was found, but not everything could be read.";
+    }
+    if (checkpoint.format.has_checksums) {
+        return "Sound: every checksum matches.";
+    }
+    std::vector<std::string> unchecked;
+    for (const SavePart& part : checkpoint.parts) {
+        if (!part.checkpoint->format.has_checksums) {
+            unchecked.push_back(part.name.empty() ? "the weights" : part.file());
+        }
+    }
+    return unchecked.size() == checkpoint.parts.size()
+               ? "The structure is sound. This checkpoint has no checksums, so a changed value cannot be "
+                 "noticed."
+               : fmt::format(
+                     "The structure is sound, and every checksum matches. There are none for {}, so a "
+                     "changed value "
+                     "there cannot be noticed.",
+                     listed(unchecked));
+}
+
+}  // namespace ckptscope

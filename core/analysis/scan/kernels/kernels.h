@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "core/analysis/scan/kernels/sums.h"
+
+// The inner loops, each in the best instruction set that the processor has. They add up in doubles, so they
+// are for runs of some thousands of values, whose results are then merged.
+namespace ckptscope::kernels {
+
+Moments moments_of(std::span<const float> values);
+Moments moments_of(std::span<const double> values);
+
+/// `a` and `b` are equally long.
+ChangeSums changes_of(std::span<const float> a, std::span<const float> b, const Tolerance& tolerance);
+ChangeSums changes_of(std::span<const double> a, std::span<const double> b, const Tolerance& tolerance);
+
+/// `out` is as long as `bits`.
+void widen_bfloat16s(std::span<const std::uint16_t> bits, std::span<float> out);
+void widen_float16s(std::span<const std::uint16_t> bits, std::span<float> out);
+
+}  // namespace ckptscope::kernels

@@ -1,0 +1,95 @@
+#include "core/analysis/scan/result_cache.h"
+
+#include <unordered_map>
+
+#include "core/analysis/scan/results.pb.h"
+#include "core/codec/message.h"
+#include "core/model/checkpoint/keyed_table.h"
+
+namespace ckptscope {
+namespace {
+
+/// Covers each file and all that the index says of it, so no index or config needs an identity of its own.
+/// Empty if a file has none.
+std::string fingerprint_of(const Checkpoint& checkpoint) {
+    std::string text;
+    const auto add = [&text](std::uint64_t number) { text += chars_of(bytes_of(number)); };
+    const auto add_all = [&add](const std::vector<std::uint64_t>& numbers) {
+        add(numbers.size());
+        std::ranges::for_each(numbers, add);
+    };
+    std::unordered_map<const File*, std::uint64_t> number_of;
+    for (const FilePtr& file : checkpoint.shards) {
+        if (file->identity().empty()) {
+            return {};
+        }
+        text.append(file->path()).append(1, '\0').append(file->identity()).append(1, '\0');
+        number_of.emplace(file.get(), number_of.size());
+    }
+    for (const Variable& variable : checkpoint.variables) {
+        add(variable.name.size());
+        text += variable.name;
+        add(static_cast<std::uint64_t>(variable.dtype));
+        add_all(variable.shape);
+        // The same values under other keys are another table.
+        for (const Piece& piece :
+             variable.table ? variable.table->admitted.keys.pieces : std::vector<Piece>()) {
+            add(piece.source->checksum().value_or(Checksum()).expected);
+        }
+        for (const Piece& piece : variable.pieces) {
+            add_all(piece.box.start);
+            add_all(piece.box.shape);
+            add(piece.source->checksum().value_or(Checksum()).expected);
+            for (const Extent& extent : piece.source->extents()) {
+                add_all({number_of[extent.file.get()], extent.offset, extent.length});
+            }
+        }
+    }
+    return digest_of(text);
+}
+
+}  // namespace
+
+ResultCache::ResultCache(const Cache& cache, std::string question,
+                         std::initializer_list<const Checkpoint*> about)
+    : cache_(&cache), results_(std::make_unique<wire::Results>()) {
+    for (const Checkpoint* checkpoint : about) {
+        const std::string fingerprint = cache.is_on() ? fingerprint_of(*checkpoint) : "";
+        if (fingerprint.empty()) {
+            return;
+        }
+        question += " " + fingerprint;
+    }
+    key_ = std::move(question);
+    if (!parse_binary(cache.get(key_).value_or(""), *results_)) {
+        results_->Clear();
+    }
+}
+
+ResultCache::~ResultCache() {
+    if (has_news_) {
+        cache_->put(key_, results_->SerializeAsString());
+    }
+}
+
+std::optional<ResultCache::Row> ResultCache::find(std::uint64_t key) const {
+    const auto found = results_->rows().find(key);
+    wire::Row row;
+    if (found == results_->rows().end() || !parse_binary(found->second, row)) {
+        return std::nullopt;
+    }
+    return Row{.counts = {row.counts().begin(), row.counts().end()},
+               .figures = {row.figures().begin(), row.figures().end()}};
+}
+
+void ResultCache::add(std::uint64_t key, const Row& row) {
+    if (!key_.empty()) {
+        wire::Row packed;
+        packed.mutable_counts()->Add(row.counts.begin(), row.counts.end());
+        packed.mutable_figures()->Add(row.figures.begin(), row.figures.end());
+        (*results_->mutable_rows())[key] = packed.SerializeAsString();
+        has_news_ = true;
+    }
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <vector>
+
+#include "core/io/cache.h"
+#include "core/model/checkpoint/checkpoint.h"
+
+namespace ckptscope {
+
+namespace wire {
+class Results;
+}
+
+/// The cached answers to one question about some checkpoints, a row for each variable or pair. What has been
+/// added is stored when the memo ends, so a job that is cancelled keeps what it had finished.
+class ResultCache {
+public:
+    struct Row {
+        std::vector<std::uint64_t> counts;
+        std::vector<double> figures;
+    };
+
+    /// `question` must change whenever the meaning or the layout of its rows does.
+    ResultCache(const Cache& cache, std::string question, std::initializer_list<const Checkpoint*> about);
+    ResultCache(const ResultCache&) = delete;
+    ResultCache& operator=(const ResultCache&) = delete;
+    ~ResultCache();
+
+    std::optional<Row> find(std::uint64_t key) const;
+    void add(std::uint64_t key, const Row& row);
+
+private:
+    const Cache* cache_;
+    /// Empty where nothing can be cached.
+    std::string key_;
+    std::unique_ptr<wire::Results> results_;
+    bool has_news_ = false;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "core/analysis/scan/kernels/widener.h"
+#include "core/model/checkpoint/variable.h"
+
+namespace ckptscope {
+
+/// A result, or why there is none. One variable's trouble never stops a job.
+template <typename T>
+struct Outcome {
+    T value{};
+    std::optional<Problem> failure;
+    /// The system did not give the bytes, which may well be sound.
+    bool is_out_of_reach = false;
+};
+
+/// For a job that is about one variable only, and so does fail with it.
+template <typename T>
+T value_of(Outcome<T> outcome) {
+    if (outcome.failure) {
+        throw Error(outcome.is_out_of_reach ? Error::Kind::InputOutput : Error::Kind::Damaged,
+                    *std::move(outcome.failure));
+    }
+    return std::move(outcome.value);
+}
+
+/// What to read: a variable, and perhaps an earlier one of the same shape in step with it.
+struct ScanItem {
+    const Variable* variable = nullptr;
+    const Variable* before = nullptr;
+};
+
+/// Some consecutive elements of an item, in row-major order.
+struct Block {
+    /// The position of the first.
+    std::uint64_t position = 0;
+    Values values{DType::Opaque};
+    /// Empty unless the item has an earlier variable.
+    Values before{DType::Opaque};
+    Widener widener;
+    Widener before_widener;
+};
+
+/// Reads variables once, on all cores and in bounded memory, and checks their checksums in the same pass. The
+/// work is cut into segments that do not depend on the number of cores, so neither do the results.
+class Scan {
+public:
+    /// The items' variables must outlive the scan.
+    explicit Scan(std::vector<ScanItem> items);
+
+    /// Adds each item up. A `Tally` has `add(Block&)`, and `merge(const Tally&)` for the one that follows it;
+    /// `start(item)` gives an empty one.
+    template <typename Start, typename Tally = std::invoke_result_t<Start, std::size_t>>
+    std::vector<Outcome<Tally>> tally(const Start& start, JobContext& job) const {
+        std::vector<Tally> parts;
+        parts.reserve(segments_.size());
+        for (const Segment& segment : segments_) {
+            parts.push_back(start(segment.item));
+        }
+        std::map<std::size_t, Error> failures =
+            run([&parts](std::size_t segment, Block& block) { parts[segment].add(block); }, job);
+        std::vector<Outcome<Tally>> outcomes;
+        outcomes.reserve(items_.size());
+        for (std::size_t segment = 0; outcomes.size() < items_.size();) {
+            const std::size_t item = outcomes.size();
+            Outcome<Tally>& outcome = outcomes.emplace_back(Outcome<Tally>{.value = start(item)});
+            for (; segment < segments_.size() && segments_[segment].item == item; ++segment) {
+                outcome.value.merge(parts[segment]);
+            }
+            if (auto failure = failures.extract(item)) {
+                const Error& error = failure.mapped();
+                outcome.failure = error.problem();
+                outcome.is_out_of_reach =
+                    error.kind() == Error::Kind::InputOutput || error.kind() == Error::Kind::Forbidden;
+            }
+        }
+        return outcomes;
+    }
+
+private:
+    struct Segment {
+        std::size_t item = 0;
+        Box box;
+    };
+    using Visit = std::function<void(std::size_t segment, Block&)>;
+
+    /// Returns the failures by item.
+    std::map<std::size_t, Error> run(const Visit& visit, JobContext& job) const;
+    void read_segment(std::size_t segment, const Visit& visit, Block& block, ReadContext& context) const;
+    void check(std::vector<PartSum> known, std::map<std::size_t, Error>& failures, JobContext& job) const;
+
+    std::vector<ScanItem> items_;
+    std::vector<Segment> segments_;
+};
+
+/// Cuts `count` things into runs that are each a moment's work, so that results can be shown as they arrive,
+/// and calls `work(first, end, job)` for each in turn.
+void in_batches(std::size_t count, const std::function<std::uint64_t(std::size_t)>& bytes_of, JobContext& job,
+                const std::function<void(std::size_t, std::size_t, JobContext&)>& work);
+
+}  // namespace ckptscope

@@ -1,0 +1,330 @@
+#include "core/analysis/values/picture.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "core/analysis/scan/kernels/sums.h"
+#include "core/analysis/scan/kernels/widener.h"
+#include "core/base/parallel.h"
+#include "core/model/source/variable_reader.h"
+
+namespace ckptscope {
+namespace {
+
+constexpr std::uint64_t kBlockElements = std::uint64_t{32} * 1024;
+
+/// Where part `index` of `parts` starts, when `length` is cut as evenly as can be.
+std::uint64_t cut(std::uint64_t length, std::uint64_t index, std::uint64_t parts) {
+    return (length / parts * index) + (length % parts * index / parts);
+}
+
+/// Reads boxes as doubles, and goes on where some of one is lost.
+class TolerantReader {
+public:
+    TolerantReader(const Variable& variable, const Box& scope, ReadContext& context)
+        : variable_(&variable), reader_(variable, scope, context), values_(variable.dtype) {}
+
+    /// The numbers last until the next read.
+    std::span<const double> read(const Box& box) {
+        lost_.clear();
+        if (try_to_read(box)) {
+            return widener_.doubles(values_, 0, values_.size());
+        }
+        lost_.assign(box.count(), true);
+        patched_.assign(box.count(), 0);
+        for (const Piece& piece : variable_->pieces) {
+            if (const std::optional<Box> part = intersection(piece.box, box);
+                part && part != box && try_to_read(*part)) {
+                const std::span<const double> numbers = widener_.doubles(values_, 0, values_.size());
+                for_each_stretch(*part, *part, box, [&](const Stretch& stretch) {
+                    const auto target = static_cast<std::ptrdiff_t>(stretch.target);
+                    std::ranges::copy(numbers.subspan(stretch.source, stretch.count),
+                                      patched_.begin() + target);
+                    std::fill_n(lost_.begin() + target, stretch.count, false);
+                });
+            }
+        }
+        return patched_;
+    }
+
+    /// For each element of the last box; empty if none is lost.
+    const std::vector<bool>& lost() const { return lost_; }
+    /// The last box as it is stored, if none of it is lost.
+    const Values& values() const { return values_; }
+
+private:
+    bool try_to_read(const Box& box) {
+        try {
+            reader_.read(box, values_);
+            return true;
+        } catch (const Error&) {
+            return false;
+        }
+    }
+
+    const Variable* variable_;
+    VariableReader reader_;
+    Values values_;
+    Widener widener_;
+    std::vector<double> patched_;
+    std::vector<bool> lost_;
+};
+
+/// The sums for one row of a picture's cells.
+class Strip {
+public:
+    explicit Strip(const Picture& picture) : sums_(picture.columns) {
+        for (std::size_t column = 0; column <= picture.columns; ++column) {
+            starts_.push_back(picture.window.left + cut(picture.window.columns, column, picture.columns));
+        }
+    }
+
+    /// `numbers` are those of `part`, row after row.
+    void add(const Window& part, std::span<const double> numbers, const std::vector<bool>& lost) {
+        const auto first_cell =
+            static_cast<std::size_t>(std::ranges::upper_bound(starts_, part.left) - starts_.begin() - 1);
+        for (std::size_t start = 0; start < numbers.size(); start += part.columns) {
+            for (std::size_t cell = first_cell, index = 0; index < part.columns; ++cell) {
+                Sum sum = sums_[cell];
+                for (const std::size_t end = std::min(part.columns, starts_[cell + 1] - part.left);
+                     index < end; ++index) {
+                    sum.add(numbers[start + index], !lost.empty() && lost[start + index]);
+                }
+                sums_[cell] = sum;
+            }
+        }
+    }
+
+    /// Leaves the strip empty.
+    void move_into(Picture& picture, std::size_t row, std::size_t first_column, std::size_t end_column) {
+        for (std::size_t column = first_column; column < end_column; ++column) {
+            const Sum sum = std::exchange(sums_[column], {});
+            const double extreme = sum.high >= -sum.low ? sum.high : sum.low;
+            const double mean = sum.count == 0 ? 0 : sum.total / static_cast<double>(sum.count);
+            picture.cells[(row * picture.columns) + column] = {.mean = std::isfinite(mean) ? mean : extreme,
+                                                               .extreme = extreme,
+                                                               .has_not_finite = sum.has_not_finite,
+                                                               .has_lost = sum.has_lost};
+        }
+    }
+
+private:
+    struct Sum {
+        double total = 0;
+        double low = 0;
+        double high = 0;
+        std::uint64_t count = 0;
+        bool has_not_finite = false;
+        bool has_lost = false;
+
+        void add(double value, bool is_lost) {
+            if (is_lost || !std::isfinite(value)) [[unlikely]] {
+                (is_lost ? has_lost : has_not_finite) = true;
+                return;
+            }
+            total += value;
+            low = std::min(low, value);
+            high = std::max(high, value);
+            ++count;
+        }
+    };
+
+    std::vector<std::uint64_t> starts_;
+    std::vector<Sum> sums_;
+};
+
+/// One thread's share of drawing. Bands come in ascending order, so it passes once over a source that cannot
+/// seek.
+class Painter {
+public:
+    Painter(const Variable& variable, const Variable* before, const Plane& plane,
+            const std::vector<Picture>& pictures, JobContext& job)
+        : plane_(&plane),
+          // Checking would read whole pieces, which a sample exists to avoid.
+          context_(job, pictures.front().is_sample ? Checksums::Ignore : Checksums::Check),
+          strips_(pictures.size(), Strip(pictures.front())) {
+        for (const Variable* each : {before, &variable}) {
+            if (each != nullptr) {
+                readers_.emplace_back(*each, plane.box(pictures.front().window), context_);
+            }
+        }
+    }
+
+    void add(const Window& window) {
+        const Chunks chunks({.start = {window.top, window.left}, .shape = {window.rows, window.columns}},
+                            kBlockElements);
+        for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
+            const Box cells = chunks[chunk];
+            add_block({.top = cells.start[0],
+                       .left = cells.start[1],
+                       .rows = cells.shape[0],
+                       .columns = cells.shape[1]});
+            context_.job().advance(cells.count());
+        }
+    }
+
+    std::vector<Strip>& strips() { return strips_; }
+
+private:
+    void add_block(const Window& part) {
+        const Box box = plane_->box(part);
+        const std::span<const double> first = readers_[0].read(box);
+        strips_[0].add(part, first, readers_[0].lost());
+        if (readers_.size() == 1) {
+            return;
+        }
+        const std::span<const double> second = readers_[1].read(box);
+        strips_[1].add(part, second, readers_[1].lost());
+        difference_.resize(first.size());
+        std::ranges::transform(second, first, difference_.begin(), std::minus());
+        std::vector<bool> lost = readers_[0].lost();
+        for (std::size_t index = 0; index < readers_[1].lost().size(); ++index) {
+            lost.resize(first.size());
+            lost[index] = lost[index] || readers_[1].lost()[index];
+        }
+        const Values& a = readers_[0].values();
+        const Values& b = readers_[1].values();
+        const bool is_rounded = lost.empty() && !(fits_double(a.dtype()) && fits_double(b.dtype()));
+        for (std::size_t index = 0; is_rounded && index < difference_.size(); ++index) {
+            const std::complex<long double> change = exact_number(b, index) - exact_number(a, index);
+            difference_[index] =
+                std::copysign(narrowed(std::abs(change)), std::signbit(change.real()) ? -1 : 1);
+        }
+        strips_[2].add(part, difference_, lost);
+    }
+
+    const Plane* plane_;
+    ReadContext context_;
+    std::vector<TolerantReader> readers_;
+    std::vector<Strip> strips_;
+    std::vector<double> difference_;
+};
+
+/// The middle row of a band, or if that is long, a short run from each of its cells.
+void add_sample(Painter& painter, const Picture& picture, std::size_t row, const Window& band) {
+    constexpr std::uint64_t kLongestRow = 8192;
+    constexpr std::uint64_t kRun = 16;
+    Window line{.top = band.top + (band.rows / 2), .left = band.left, .rows = 1, .columns = band.columns};
+    if (band.columns <= kLongestRow) {
+        painter.add(line);
+        return;
+    }
+    for (std::size_t column = 0; column < picture.columns; ++column) {
+        const Window cell = picture.window_of(row, column);
+        line.left = cell.left;
+        line.columns = std::min(kRun, cell.columns);
+        painter.add(line);
+    }
+}
+
+Window transposed(const Window& window) {
+    return {.top = window.left, .left = window.top, .rows = window.columns, .columns = window.rows};
+}
+
+Picture transposed(const Picture& picture) {
+    Picture result{.window = transposed(picture.window),
+                   .rows = picture.columns,
+                   .columns = picture.rows,
+                   .is_sample = picture.is_sample};
+    result.cells.reserve(picture.cells.size());
+    for (std::size_t index = 0; index < picture.cells.size(); ++index) {
+        result.cells.push_back(picture.at(index % picture.rows, index / picture.rows));
+    }
+    return result;
+}
+
+std::vector<Picture> draw_in_stored_order(const Variable& variable, const Variable* before,
+                                          const PictureRequest& request, JobContext& job) {
+    constexpr std::size_t kSampleRows = 256;
+    constexpr std::size_t kSampleColumns = 128;
+    const bool is_sample = request.wants_sample;
+    Picture blank{.window = request.window,
+                  .rows = std::min(
+                      {request.window.rows, request.most_rows, is_sample ? kSampleRows : request.most_rows}),
+                  .columns = std::min({request.window.columns, request.most_columns,
+                                       is_sample ? kSampleColumns : request.most_columns}),
+                  .is_sample = is_sample};
+    blank.cells.resize(blank.rows * blank.columns);
+    std::vector<Picture> pictures(before != nullptr ? 3 : 1, blank);
+    std::deque<Painter> painters;
+    while (painters.size() < worker_count()) {
+        painters.emplace_back(variable, before, request.plane, pictures, job);
+    }
+    job.expect(is_sample ? 0 : request.window.rows * request.window.columns);
+    // A picture of a few long rows is shared out by columns as well.
+    const std::size_t across =
+        is_sample || blank.rows >= worker_count() ? 1 : std::min(blank.columns, worker_count());
+    parallel_for(blank.cells.empty() ? 0 : blank.rows * across, [&](std::size_t task, std::size_t worker) {
+        const std::size_t row = task / across;
+        const std::size_t first = cut(blank.columns, task % across, across);
+        const std::size_t end = cut(blank.columns, (task % across) + 1, across);
+        Window band = blank.window_of(row, first);
+        band.columns = blank.window_of(row, end - 1).left + blank.window_of(row, end - 1).columns - band.left;
+        is_sample ? add_sample(painters[worker], blank, row, band) : painters[worker].add(band);
+        for (std::size_t index = 0; Strip& strip : painters[worker].strips()) {
+            strip.move_into(pictures[index++], row, first, end);
+        }
+    });
+    return pictures;
+}
+
+}  // namespace
+
+Window Picture::window_of(std::size_t row, std::size_t column) const {
+    const std::uint64_t top = cut(window.rows, row, rows);
+    const std::uint64_t left = cut(window.columns, column, columns);
+    return {.top = window.top + top,
+            .left = window.left + left,
+            .rows = cut(window.rows, row + 1, rows) - top,
+            .columns = cut(window.columns, column + 1, columns) - left};
+}
+
+std::pair<std::size_t, std::size_t> Picture::cell_holding(std::uint64_t row, std::uint64_t column) const {
+    const auto part_holding = [](std::uint64_t index, std::uint64_t length, std::size_t parts) {
+        std::size_t part = 0;
+        while (part + 1 < parts && cut(length, part + 1, parts) <= index) {
+            ++part;
+        }
+        return part;
+    };
+    return {part_holding(row - window.top, window.rows, rows),
+            part_holding(column - window.left, window.columns, columns)};
+}
+
+std::vector<Picture> draw_pictures(const Variable& variable, const Variable* before,
+                                   const PictureRequest& request, JobContext& job) {
+    if (!request.plane.column_axis || request.plane.row_axis < request.plane.column_axis) {
+        return draw_in_stored_order(variable, before, request, job);
+    }
+    PictureRequest turned = request;
+    std::swap(turned.plane.row_axis, turned.plane.column_axis);
+    std::swap(turned.most_rows, turned.most_columns);
+    turned.window = transposed(request.window);
+    std::vector<Picture> pictures = draw_in_stored_order(variable, before, turned, job);
+    for (Picture& picture : pictures) {
+        picture = transposed(picture);
+    }
+    return pictures;
+}
+
+std::vector<double> sample_values(const Variable& variable, std::uint64_t most, JobContext& job) {
+    constexpr std::uint64_t kRun = 1024;
+    const bool is_all = variable.count() <= most;
+    const Box whole = Box::whole(variable.shape);
+    const Chunks chunks(whole, is_all ? most : kRun);
+    const std::uint64_t taken =
+        is_all ? chunks.size() : std::min(chunks.size(), std::max<std::uint64_t>(1, most / kRun));
+    ReadContext context(job, is_all ? Checksums::Check : Checksums::Ignore);
+    VariableReader reader(variable, whole, context);
+    Values values(variable.dtype);
+    Widener widener;
+    std::vector<double> numbers;
+    for (std::uint64_t index = 0; index < taken; ++index) {
+        reader.read(chunks[cut(chunks.size(), index, taken)], values);
+        std::ranges::copy(widener.doubles(values, 0, values.size()), std::back_inserter(numbers));
+    }
+    return numbers;
+}
+
+}  // namespace ckptscope

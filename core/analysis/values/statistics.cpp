@@ -1,0 +1,232 @@
+#include "core/analysis/values/statistics.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/analysis/scan/kernels/kernels.h"
+#include "core/analysis/scan/result_cache.h"
+
+namespace ckptscope {
+namespace {
+
+struct MomentsTally {
+    Moments moments;
+
+    void add(Block& block) {
+        const Values& values = block.values;
+        for_each_run(values.size(), [&](std::size_t first, std::size_t count) {
+            Moments run = fits_float(values.dtype())
+                              ? kernels::moments_of(block.widener.floats(values, first, count))
+                              : kernels::moments_of(block.widener.doubles(values, first, count));
+            if (values.dtype() == DType::Int64 || values.dtype() == DType::UInt64) {
+                make_extremes_exact(run, values, first, count);
+            }
+            moments.merge(run);
+        });
+    }
+
+    void merge(const MomentsTally& other) { moments.merge(other.moments); }
+
+    static void make_extremes_exact(Moments& run, const Values& values, std::size_t first,
+                                    std::size_t count) {
+        if (std::max(-run.min, run.max) < 0x1p53L) {
+            return;
+        }
+        run.min = run.max = exact_number(values, first).real();
+        for (std::size_t index = first; index < first + count; ++index) {
+            run.min = std::min(run.min, exact_number(values, index).real());
+            run.max = std::max(run.max, exact_number(values, index).real());
+        }
+    }
+};
+
+Statistics statistics_from(const Moments& moments) {
+    Statistics result{.count = moments.finite + moments.nan + moments.inf,
+                      .nan = moments.nan,
+                      .inf = moments.inf,
+                      .zeros = moments.zeros};
+    if (moments.finite > 0) {
+        const auto count = static_cast<long double>(moments.finite);
+        // Rounding must not give a constant a spread.
+        const long double spread = moments.min == moments.max ? 0 : std::max(0.0L, moments.spread);
+        const long double mean = std::clamp(moments.sum() / count, moments.min, moments.max);
+        result.min = moments.min;
+        result.max = moments.max;
+        result.mean = static_cast<double>(mean);
+        result.deviation = static_cast<double>(std::sqrt(spread / count));
+        result.l2 = narrowed(std::sqrt(spread + (count * mean * mean)));
+    }
+    return result;
+}
+
+Histogram bins_for(const Statistics& figures, std::size_t bins) {
+    return Histogram::between(static_cast<double>(figures.min), static_cast<double>(figures.max), bins);
+}
+
+/// An extreme is kept as a double and what that leaves over.
+ResultCache::Row row_from(const Statistics& figures) {
+    const auto min = static_cast<double>(figures.min);
+    const auto max = static_cast<double>(figures.max);
+    ResultCache::Row row{
+        .counts = {figures.count, figures.nan, figures.inf, figures.zeros},
+        .figures = {min, static_cast<double>(figures.min - min), max, static_cast<double>(figures.max - max),
+                    figures.mean, figures.deviation, figures.l2}};
+    std::ranges::copy(figures.histogram.counts, std::back_inserter(row.counts));
+    return row;
+}
+
+Statistics statistics_from(const ResultCache::Row& row) {
+    constexpr std::size_t kPlainCounts = 4;
+    Statistics figures{.count = row.counts.at(0),
+                       .nan = row.counts.at(1),
+                       .inf = row.counts.at(2),
+                       .zeros = row.counts.at(3),
+                       .min = static_cast<long double>(row.figures.at(0)) + row.figures.at(1),
+                       .max = static_cast<long double>(row.figures.at(2)) + row.figures.at(3),
+                       .mean = row.figures.at(4),
+                       .deviation = row.figures.at(5),
+                       .l2 = row.figures.at(6)};
+    if (row.counts.size() > kPlainCounts) {
+        figures.histogram = bins_for(figures, 0);
+        figures.histogram.counts.assign(row.counts.begin() + kPlainCounts, row.counts.end());
+    }
+    return figures;
+}
+
+void add_histograms(const Checkpoint& checkpoint, std::vector<VariableStatistics>& batch, std::size_t bins,
+                    JobContext& job) {
+    std::vector<ScanItem> items;
+    std::vector<Outcome<Statistics>*> targets;
+    for (auto& [index, outcome] : batch) {
+        if (!outcome.failure && outcome.value.count > outcome.value.not_finite()) {
+            items.push_back({.variable = &checkpoint.variables[index]});
+            targets.push_back(&outcome);
+        }
+    }
+    const auto start = [&](std::size_t item) { return bins_for(targets[item]->value, bins); };
+    for (std::size_t item = 0; Outcome<Histogram>& counted : Scan(std::move(items)).tally(start, job)) {
+        targets[item]->failure = std::move(counted.failure);
+        targets[item++]->value.histogram = std::move(counted.value);
+    }
+}
+
+std::vector<VariableStatistics> measure_batch(const Checkpoint& checkpoint,
+                                              std::span<const std::size_t> variables, std::size_t bins,
+                                              JobContext& job) {
+    // Counting into bins takes about three times as long as the figures do.
+    constexpr std::uint64_t kFiguresShare = 1000;
+    constexpr std::uint64_t kBinsShare = 3000;
+    job.expect(kFiguresShare + (bins > 0 ? kBinsShare : 0));
+    std::vector<ScanItem> items;
+    for (const std::size_t index : variables) {
+        items.push_back({.variable = &checkpoint.variables[index]});
+    }
+    std::vector<VariableStatistics> batch;
+    JobContext figures(job, kFiguresShare);
+    for (Outcome<MomentsTally>& sums :
+         Scan(std::move(items)).tally([](std::size_t /*item*/) { return MomentsTally(); }, figures)) {
+        const std::size_t index = variables[batch.size()];
+        batch.emplace_back(
+            index, Outcome<Statistics>{.value = sums.failure
+                                                    ? Statistics{.count = checkpoint.variables[index].count()}
+                                                    : statistics_from(sums.value.moments),
+                                       .failure = std::move(sums.failure)});
+    }
+    if (bins > 0) {
+        JobContext counting(job, kBinsShare);
+        add_histograms(checkpoint, batch, bins, counting);
+    }
+    return batch;
+}
+
+}  // namespace
+
+bool is_absurd(DType dtype, double size) {
+    constexpr double kFarPastAnyWeight = 1e15;
+    constexpr double kNearFloat16sEnd = 60'000;
+    const bool is_float = kind_of(dtype) == DTypeKind::Float || kind_of(dtype) == DTypeKind::Complex;
+    return is_float && size >= (dtype == DType::Float16 ? kNearFloat16sEnd : kFarPastAnyWeight);
+}
+
+double Statistics::largest() const {
+    return static_cast<double>(std::max(-min, max));
+}
+
+std::vector<std::string_view> Statistics::flags(DType dtype) const {
+    std::vector<std::string_view> found;
+    for (const auto& [flag, applies] : {std::pair<std::string_view, bool>("nan", nan > 0),
+                                        {"inf", inf > 0},
+                                        {"huge", is_absurd(dtype, largest())},
+                                        {"all_zero", count > 0 && zeros == count}}) {
+        if (applies) {
+            found.push_back(flag);
+        }
+    }
+    return found;
+}
+
+Statistics pooled(const Statistics& a, const Statistics& b) {
+    Moments sum;
+    for (const Statistics* each : {&a, &b}) {
+        Moments own{.finite = each->count - each->not_finite(),
+                    .nan = each->nan,
+                    .inf = each->inf,
+                    .zeros = each->zeros};
+        if (own.finite > 0) {
+            own.min = each->min;
+            own.max = each->max;
+            own.pivot = each->mean;
+            own.spread =
+                std::pow(static_cast<long double>(each->deviation), 2) * static_cast<long double>(own.finite);
+        }
+        sum.merge(own);
+    }
+    return statistics_from(sum);
+}
+
+Statistics statistics_of(const Variable& variable, JobContext& job) {
+    const auto start = [](std::size_t /*item*/) { return MomentsTally(); };
+    return statistics_from(
+        value_of(Scan({ScanItem{.variable = &variable}}).tally(start, job).front()).moments);
+}
+
+void measure(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables, std::size_t bins,
+             const Cache& cache, JobContext& job,
+             const std::function<void(std::vector<VariableStatistics>)>& take) {
+    ResultCache results(cache, fmt::format("statistics 1, {} bins", bins), {&checkpoint});
+    std::vector<VariableStatistics> known;
+    std::vector<std::size_t> pending;
+    for (const std::size_t index : variables) {
+        constexpr std::size_t kMostInBatch = 8192;
+        if (known.size() == kMostInBatch) {
+            job.throw_if_cancelled();
+            take(std::exchange(known, {}));
+        }
+        const Variable& variable = checkpoint.variables.at(index);
+        if (!is_numeric(variable.dtype)) {
+            known.emplace_back(index, Outcome<Statistics>{.value = {.count = variable.count()}});
+        } else if (const std::optional<ResultCache::Row> row = results.find(index)) {
+            known.emplace_back(index, Outcome<Statistics>{.value = statistics_from(*row)});
+        } else {
+            pending.push_back(index);
+        }
+    }
+    take(std::move(known));
+    in_batches(
+        pending.size(), [&](std::size_t number) { return checkpoint.variables[pending[number]].bytes(); },
+        job,
+        [&](std::size_t first, std::size_t end, JobContext& part) {
+            std::vector<VariableStatistics> batch =
+                measure_batch(checkpoint, std::span(pending).subspan(first, end - first), bins, part);
+            for (const auto& [index, outcome] : batch) {
+                if (!outcome.failure) {
+                    results.add(index, row_from(outcome.value));
+                }
+            }
+            take(std::move(batch));
+        });
+}
+
+}  // namespace ckptscope

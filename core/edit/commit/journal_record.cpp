@@ -1,0 +1,163 @@
+#include "core/edit/commit/journal_record.h"
+
+#include <fmt/format.h>
+
+#include "core/codec/crc32c.h"
+#include "core/codec/message.h"
+#include "core/codec/text_file.h"
+#include "core/edit/commit/journal.pb.h"
+#include "core/io/cache.h"
+
+namespace ckptscope {
+namespace {
+
+std::int64_t nanoseconds(Time time) {
+    return std::chrono::nanoseconds(time.time_since_epoch()).count();
+}
+
+Time time_from(std::int64_t nanoseconds) {
+    return Time(std::chrono::nanoseconds(std::max<std::int64_t>(nanoseconds, 0)));
+}
+
+template <typename T>
+std::optional<T> if_present(bool is_present, const T& value) {
+    return is_present ? std::optional(value) : std::nullopt;
+}
+
+JournalRecord::Entry entry_from(const wire::Change::Step& message, const std::string& path) {
+    JournalRecord::Entry entry{{.name = message.name(),
+                                .save = message.save(),
+                                .bytes = message.bytes(),
+                                .commit_marker = message.mark(),
+                                .stamp = {.is_folder = message.is_folder(),
+                                          .files = message.files(),
+                                          .bytes = message.bytes(),
+                                          .modified = time_from(message.modified_ns())},
+                                .is_swapped = message.is_swapped(),
+                                .other_name = message.other_name(),
+                                .from = message.from(),
+                                .before = if_present(message.has_before(), message.before()),
+                                .after = if_present(message.has_after(), message.after())},
+                               message.serial(),
+                               if_present(message.has_crc32c(), message.crc32c())};
+    while (name_of(entry.action) != message.action() && entry.action != Step::Action::Delete) {
+        entry.action = static_cast<Step::Action>(static_cast<int>(entry.action) + 1);
+    }
+    if (name_of(entry.action) != message.action() || entry.name.empty() ||
+        (entry.action == Step::Action::Return && entry.from.empty())) {
+        throw damaged(path, "one of the steps of this record makes no sense");
+    }
+    return entry;
+}
+
+void fill(wire::Change::Step& message, const JournalRecord::Entry& entry) {
+    message.set_action(std::string(name_of(entry.action)));
+    message.set_name(entry.name);
+    message.set_save(entry.save);
+    message.set_mark(entry.commit_marker);
+    message.set_from(entry.from);
+    message.set_is_swapped(entry.is_swapped);
+    message.set_other_name(entry.other_name);
+    message.set_is_folder(entry.stamp.is_folder);
+    message.set_files(entry.stamp.files);
+    message.set_bytes(entry.stamp.bytes);
+    message.set_modified_ns(nanoseconds(entry.stamp.modified));
+    message.set_serial(entry.serial);
+    if (entry.crc) {
+        message.set_crc32c(*entry.crc);
+    }
+    if (entry.before) {
+        message.set_before(*entry.before);
+    }
+    if (entry.after) {
+        message.set_after(*entry.after);
+    }
+}
+
+}  // namespace
+
+JournalRecord JournalRecord::of(const Plan& plan, const Folder& folder) {
+    JournalRecord change{.number = plan.number,
+                         .title = plan.title,
+                         .time = std::chrono::system_clock::now(),
+                         .undoes = plan.undoes,
+                         .resumed_before = plan.resumed_before,
+                         .framework = plan.framework,
+                         .home = home_of(folder)};
+    std::ranges::transform(plan.steps, std::back_inserter(change.steps),
+                           [](const Step& step) { return Entry{step}; });
+    return change;
+}
+
+JournalRecord JournalRecord::parse(const std::string& text, const std::string& path) {
+    wire::Change message;
+    const std::optional<std::string> mistake =
+        parse_text(decode_text(text).text, UnknownFields::Skip, message);
+    if (message.version() > kLedgerVersion) {
+        throw Error(Error::Kind::Unsupported,
+                    {.file = path,
+                     .cause = fmt::format("this record is of version {}, and this ckptscope knows version {}",
+                                          message.version(), kLedgerVersion),
+                     .hint = "Change this run with a later release."});
+    }
+    if (mistake || message.version() == 0) {
+        throw damaged(path, "this record does not parse (" + mistake.value_or("it has no version") + ")");
+    }
+    JournalRecord change{.title = message.title(),
+                         .time = time_from(message.time_ns()),
+                         .undoes = if_present(message.has_undoes(), message.undoes()),
+                         .resumed_before = if_present(message.has_resumed_before(), message.resumed_before()),
+                         .framework = message.framework(),
+                         .home = message.home(),
+                         .exchanges = message.exchanges()};
+    for (const wire::Change::Step& step : message.steps()) {
+        change.steps.push_back(entry_from(step, path));
+    }
+    return change;
+}
+
+std::string JournalRecord::text() const {
+    wire::Change message;
+    message.set_version(kLedgerVersion);
+    message.set_title(title);
+    message.set_time_ns(nanoseconds(time));
+    if (undoes) {
+        message.set_undoes(*undoes);
+    }
+    if (resumed_before) {
+        message.set_resumed_before(*resumed_before);
+    }
+    message.set_framework(framework);
+    message.set_home(home);
+    message.set_exchanges(exchanges);
+    for (const Entry& entry : steps) {
+        fill(*message.add_steps(), entry);
+    }
+    return text_of(message);
+}
+
+bool JournalRecord::has(Step::Action action) const {
+    return std::ranges::find(steps, action, &Step::action) != steps.end();
+}
+
+std::string home_of(const Folder& folder) {
+    return digest_of(folder.storage().canonical(folder.path()));
+}
+
+std::uint32_t crc_of(const Folder& folder, const std::string& name, ReadContext& context) {
+    std::map<std::string, std::uint32_t> files;
+    for (const std::string& file : folder.files_in(name)) {
+        files.emplace(file, context.sum(Extent::whole(folder.storage().file(folder / file))));
+    }
+    return crc_of(files);
+}
+
+std::uint32_t crc_of(const std::map<std::string, std::uint32_t>& files) {
+    std::uint32_t crc = 0;
+    for (const auto& [name, of_file] : files) {
+        crc = crc32c(bytes_of(of_file), crc);
+    }
+    return crc;
+}
+
+}  // namespace ckptscope

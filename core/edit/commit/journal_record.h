@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/model/edit/plan.h"
+
+namespace ckptscope {
+
+/// The version of the records in `_ckptscope/`.
+inline constexpr std::uint32_t kLedgerVersion = 1;
+
+/// A plan as the journal keeps it: enough to finish it, roll it back or undo it. No path in it is absolute.
+struct JournalRecord {
+    struct Entry : Step {
+        /// Of an arriving entry. It tells which of two is where after an exchange, if nothing else does.
+        std::uint64_t serial = 0;
+        /// Over the CRCs of a written entry's files. It tells whether a copy of them is still ours.
+        std::optional<std::uint32_t> crc;
+    };
+
+    std::uint64_t number = 0;
+    std::string title;
+    Time time;
+    std::optional<std::uint64_t> undoes;
+    std::optional<std::string> resumed_before;
+    std::string framework;
+    /// A digest of the folder's path, which tells a copy of the run from the original.
+    std::string home;
+    /// The file system can swap two folders in one step.
+    bool exchanges = false;
+    std::vector<Entry> steps;
+
+    static JournalRecord of(const Plan& plan, const Folder& folder);
+    /// Throws if the text is damaged or of a later version. Errors name `path`.
+    static JournalRecord parse(const std::string& text, const std::string& path);
+    std::string text() const;
+
+    bool has(Step::Action action) const;
+};
+
+std::string home_of(const Folder& folder);
+
+/// `JournalRecord::Entry::crc` for a file or a folder as it is now.
+std::uint32_t crc_of(const Folder& folder, const std::string& name, ReadContext& context);
+/// The same from the CRCs of the files, by their names.
+std::uint32_t crc_of(const std::map<std::string, std::uint32_t>& files);
+
+}  // namespace ckptscope

@@ -1,0 +1,336 @@
+#include "core/edit/commit/rename_transaction.h"
+
+#include <fmt/format.h>
+
+#include "core/base/path.h"
+#include "core/model/source/read_context.h"
+
+namespace ckptscope {
+namespace {
+
+using Action = Step::Action;
+
+bool is_commit_marker(const Step& step) {
+    return step.commit_marker == step.name;
+}
+
+std::string without(std::string text, std::string_view part) {
+    for (std::size_t at = text.find(part); at != std::string::npos; at = text.find(part, at)) {
+        text.erase(at, part.size());
+    }
+    return text;
+}
+
+/// A file that leaves a private subfolder of the run must get an equally private one in the trash.
+void make_folders_as(const Folder& folder, std::string_view name, std::string_view original,
+                     const std::string& like) {
+    if (original.empty() || base_name(name) != base_name(original)) {
+        folder.make_folders(name, like);
+        return;
+    }
+    make_folders_as(folder, folder_of(name), folder_of(original), like);
+    folder.make_folders(name, folder.has(original) ? folder / original : like);
+}
+
+/// The folders whose lists of names have changed, and are not yet durable.
+class DirtyFolders {
+public:
+    explicit DirtyFolders(const Folder& folder) : folder_(&folder) {}
+
+    void add(std::string_view entry) { names_.emplace(folder_of(entry)); }
+
+    void sync() {
+        for (const std::string& name : std::exchange(names_, {})) {
+            if (folder_->has(name)) {
+                folder_->sync(name);
+            }
+        }
+    }
+
+private:
+    const Folder* folder_;
+    std::set<std::string> names_;
+};
+
+}  // namespace
+
+RenameTransaction::RenameTransaction(const Ledger& ledger, const JournalRecord& change)
+    : ledger_(&ledger), folder_(&ledger.folder()), change_(&change) {
+    for (std::size_t index = 0; index < change.steps.size(); ++index) {
+        const JournalRecord::Entry& step = change.steps[index];
+        const JournalRecord::Entry* next =
+            index + 1 < change.steps.size() ? &change.steps[index + 1] : nullptr;
+        if (step.arrives()) {
+            moves_.push_back({Move::Kind::Arrival, origin_of(step), step.name, &step});
+        } else if (step.action == Action::Point) {
+            moves_.push_back(
+                {Move::Kind::Pointer, staged_pointer(ledger, change.number, index), step.name, &step});
+        } else if (step.leaves() && next != nullptr && next->arrives() && next->name == step.name) {
+            add_swap(step, *next);
+            ++index;
+        } else if (step.leaves()) {
+            moves_.push_back({Move::Kind::Departure, step.name, ledger.slot(change.number, step), &step});
+        }
+    }
+    // A backup may need room, and finishing a change must not.
+    std::ranges::stable_partition(moves_, [](const Move& move) { return move.kind == Move::Kind::Backup; });
+    while (pivot_ + 1 < moves_.size() &&
+           (moves_[pivot_].kind == Move::Kind::Arrival || moves_[pivot_].kind == Move::Kind::Backup)) {
+        ++pivot_;
+    }
+}
+
+void RenameTransaction::add_swap(const JournalRecord::Entry& old, const JournalRecord::Entry& next) {
+    const std::string slot = ledger_->slot(change_->number, old);
+    if (change_->exchanges) {
+        // By way of the trash, so that the old entry is never where a sweep would take it for litter.
+        moves_.push_back({Move::Kind::Arrival, origin_of(next), slot, &next});
+        moves_.push_back({Move::Kind::Exchange, slot, old.name, &old});
+    } else if (old.is_swapped) {
+        moves_.push_back({Move::Kind::Backup, old.name, slot, &old});
+        moves_.push_back({Move::Kind::Replacement, origin_of(next), old.name, &old});
+    } else {
+        if (!next.other_name.empty()) {
+            moves_.push_back({Move::Kind::Arrival, origin_of(next), next.other_name, &next});
+        }
+        moves_.push_back({Move::Kind::Departure, old.name, slot, &old});
+        moves_.push_back({Move::Kind::Arrival, next.other_name.empty() ? origin_of(next) : next.other_name,
+                          next.name, &next});
+    }
+}
+
+std::string RenameTransaction::origin_of(const Step& step) const {
+    return step.action == Action::Write ? ledger_->staged(change_->number, step.name) : step.from;
+}
+
+std::string RenameTransaction::staged_pointer(const Ledger& ledger, std::uint64_t change, std::size_t step) {
+    return fmt::format("{}/pointer-{}", ledger.area(Ledger::Area::Staging, change), step);
+}
+
+void RenameTransaction::begin() const {
+    const std::string like = ledger_->keeps_records() ? folder_->path() : "";
+    for (const Move& move : moves_) {
+        const bool is_departure = move.kind == Move::Kind::Departure || move.kind == Move::Kind::Backup;
+        make_folders_as(*folder_, folder_of(move.to), is_departure ? folder_of(move.from) : "", like);
+    }
+    const std::string staging = ledger_->area(Ledger::Area::Staging, change_->number);
+    const std::string draft = join_path(staging, "record");
+    folder_->make_folders(staging, like);
+    folder_->make_folders(ledger_->journal(), like);
+    folder_->write_text(draft, change_->text(), like);
+    folder_->sync(staging);
+    folder_->writer().rename(*folder_ / draft, *folder_ / ledger_->pending_record(change_->number));
+    folder_->sync(staging);
+    folder_->sync(ledger_->journal());
+}
+
+bool RenameTransaction::is_done(const Move& move) const {
+    switch (move.kind) {
+        case Move::Kind::Arrival:
+        case Move::Kind::Replacement: return !folder_->has(move.from);
+        case Move::Kind::Departure:
+        case Move::Kind::Backup: return folder_->has(move.to);
+        case Move::Kind::Pointer: return folder_->has(move.from) != move.step->after.has_value();
+        case Move::Kind::Exchange: return folder_->has(move.from) && !is_the_successor(move.from, *move.step);
+    }
+    return false;
+}
+
+/// A copy of the run has other inodes, and perhaps other times.
+bool RenameTransaction::is_the_successor(const std::string& name, const JournalRecord::Entry& old) const {
+    const JournalRecord::Entry& next = *std::next(&old);
+    const FileStamp stamp = folder_->stamp(name).value_or(FileStamp());
+    if ((stamp == next.stamp) != (stamp == old.stamp) || !stamp.has_size_of(next.stamp)) {
+        return stamp == next.stamp;
+    }
+    if (!stamp.has_size_of(old.stamp)) {
+        return true;
+    }
+    JobContext unreported;
+    ReadContext context(unreported);
+    return folder_->node(name).value_or(Node()).serial == next.serial ||
+           (next.crc && next.crc == crc_of(*folder_, name, context));
+}
+
+/// Whether the move is of another kind than the one before it, or there is none before it or at it.
+bool RenameTransaction::starts_a_batch(std::size_t index) const {
+    return index == 0 || index == moves_.size() || moves_[index].kind != moves_[index - 1].kind ||
+           is_commit_marker(*moves_[index].step) != is_commit_marker(*moves_[index - 1].step);
+}
+
+/// Files of one kind may reach the disk in any order. Marks, pointers and the pivot may not, and neither may
+/// the newest save, which is the first to arrive and the last to leave.
+bool RenameTransaction::must_wait_for_earlier(std::size_t index) const {
+    if (index == 0) {
+        return false;
+    }
+    const Move& move = moves_[index];
+    const bool borders_the_newest = move.step->save != moves_[index - 1].step->save &&
+                                    starts_a_batch(move.kind == Move::Kind::Arrival ? index - 1 : index + 1);
+    return index == pivot_ || index - 1 == pivot_ || move.kind == Move::Kind::Pointer ||
+           starts_a_batch(index) || borders_the_newest;
+}
+
+void RenameTransaction::finish() const {
+    DirtyFolders dirty(*folder_);
+    for (std::size_t index = 0; index < moves_.size(); ++index) {
+        if (must_wait_for_earlier(index)) {
+            dirty.sync();
+        }
+        if (!is_done(moves_[index])) {
+            make(moves_[index]);
+        }
+        dirty.add(moves_[index].from);
+        dirty.add(moves_[index].to);
+    }
+    dirty.sync();
+    end();
+}
+
+void RenameTransaction::make(const Move& move) const {
+    const StorageWriter& writer = folder_->writer();
+    switch (move.kind) {
+        case Move::Kind::Pointer: repoint(move); return;
+        case Move::Kind::Exchange:
+            require_unchanged(*folder_, move.to, move.step->stamp);
+            if (!writer.exchange(*folder_ / move.from, *folder_ / move.to)) {
+                throw Error(Error::Kind::Forbidden,
+                            {.file = *folder_ / move.to, .cause = "cannot be swapped for another"});
+            }
+            return;
+        case Move::Kind::Backup: back_up(move); return;
+        case Move::Kind::Replacement:
+            require_unchanged(*folder_, move.to, move.step->stamp);
+            writer.replace(*folder_ / move.from, *folder_ / move.to);
+            return;
+        case Move::Kind::Departure: require_unchanged(*folder_, move.from, move.step->stamp); break;
+        case Move::Kind::Arrival:
+            if (!ledger_->keeps_records()) {
+                folder_->remove_if_empty(move.to);  // Made by the user, to be filled.
+            }
+            break;
+    }
+    writer.rename(*folder_ / move.from, *folder_ / move.to);
+}
+
+void RenameTransaction::back_up(const Move& move) const {
+    const StorageWriter& writer = folder_->writer();
+    const std::string original = *folder_ / move.from;
+    require_unchanged(*folder_, move.from, move.step->stamp);
+    if (writer.make_hard_link(original, *folder_ / move.to)) {
+        return;
+    }
+    const Node node = writer.node(original).value_or(Node());
+    const std::string staging = ledger_->area(Ledger::Area::Staging, change_->number);
+    const std::string draft = *folder_ / join_path(staging, "backup");
+    if (node.is_link) {
+        writer.make_link(draft, node.target);
+    } else {
+        JobContext unreported;
+        ReadContext context(unreported);
+        const std::unique_ptr<FileWriter> copy = writer.create(draft, {.like = original});
+        const Extent bytes{.file = folder_->storage().file(original), .length = node.size};
+        require_present(bytes);
+        stream_extent(bytes, context, std::bind_front(&FileWriter::append, copy.get()));
+        copy->sync();
+    }
+    writer.set_attributes(draft, node);
+    writer.rename(draft, *folder_ / move.to);
+    folder_->sync(staging);
+}
+
+void RenameTransaction::repoint(const Move& move) const {
+    const StorageWriter& writer = folder_->writer();
+    const std::optional<std::string> present = folder_->read_text(move.to);
+    if (present != move.step->before) {
+        const std::string detour = ledger_->area(Ledger::Area::Spare, change_->number) + "/";
+        if (!present || move.step->before.value_or("").find(detour) == std::string::npos) {
+            throw changed_since_planned(*folder_ / move.to);
+        }
+        // A trainer has resumed from the spare copy and written the file anew. Only the detour is ours.
+        const std::string draft = move.from + "-anew";
+        folder_->remove_all(draft);
+        folder_->write_text(draft, without(*present, detour), *folder_ / move.to);
+        writer.replace(*folder_ / draft, *folder_ / move.from);
+    }
+    if (!move.step->after) {
+        writer.rename(*folder_ / move.to, *folder_ / move.from);
+    } else if (present) {
+        writer.replace(*folder_ / move.from, *folder_ / move.to);
+    } else {
+        writer.rename(*folder_ / move.from, *folder_ / move.to);
+    }
+}
+
+RenameTransaction::Outcome RenameTransaction::settle() const {
+    // Without its staging folder, which a user may have cleared, there is no telling how far a change got.
+    if (folder_->has(ledger_->area(Ledger::Area::Staging, change_->number))) {
+        if (!moves_.empty() && !is_done(moves_[pivot_])) {
+            roll_back();
+            return Outcome::RolledBack;
+        }
+        try {
+            finish();
+            return Outcome::Finished;
+        } catch (const Error& error) {
+            if (error.kind() != Error::Kind::Conflict && error.kind() != Error::Kind::Forbidden) {
+                throw;
+            }
+        }
+    }
+    end();
+    return Outcome::Abandoned;
+}
+
+void RenameTransaction::roll_back() const {
+    DirtyFolders dirty(*folder_);
+    for (std::size_t index = pivot_; index-- > 0;) {
+        const Move& move = moves_[index];
+        // What a trainer has written over meanwhile is no longer ours to take back.
+        if (move.kind == Move::Kind::Backup && folder_->stamp(move.from) == folder_->stamp(move.to)) {
+            folder_->remove_all(move.to);
+        } else if (move.kind == Move::Kind::Arrival && is_done(move) &&
+                   folder_->stamp(move.to) == move.step->stamp) {
+            folder_->writer().rename(*folder_ / move.to, *folder_ / move.from);
+        }
+        dirty.add(move.from);
+        dirty.add(move.to);
+        if (must_wait_for_earlier(index)) {
+            dirty.sync();
+        }
+    }
+    dirty.sync();
+    folder_->remove_all(ledger_->pending_record(change_->number));
+}
+
+void RenameTransaction::end() const {
+    for (const Move& move : moves_) {
+        // A save's files may lie in folders, such as its ranks', which must not be taken for kept entries.
+        if (move.kind != Move::Kind::Pointer && !folder_of(move.step->name).empty() &&
+            is_in_a_ledger(move.from)) {
+            folder_->remove_if_empty(folder_of(move.from));
+        }
+    }
+    const std::string pending = ledger_->pending_record(change_->number);
+    if (!ledger_->keeps_records()) {
+        folder_->remove_all(pending);
+    } else if (folder_->has(pending)) {
+        folder_->writer().rename(*folder_ / pending, *folder_ / ledger_->record(change_->number));
+    }
+}
+
+void require_unchanged(const Folder& folder, const std::string& name, const FileStamp& stamp) {
+    if (folder.stamp(name) != stamp) {
+        throw changed_since_planned(folder / name);
+    }
+}
+
+Error changed_since_planned(std::string path) {
+    return {Error::Kind::Conflict,
+            {.file = std::move(path),
+             .cause = "this has changed since the plan was made",
+             .hint = "A trainer or another program is writing here.",
+             .is_stale = true}};
+}
+
+}  // namespace ckptscope

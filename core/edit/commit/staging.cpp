@@ -1,0 +1,212 @@
+#include "core/edit/commit/staging.h"
+
+#include "core/base/path.h"
+#include "core/codec/crc32c.h"
+#include "core/edit/commit/rename_transaction.h"
+
+namespace ckptscope {
+namespace {
+
+using Action = Step::Action;
+
+class Stager {
+public:
+    Stager(const Ledger& ledger, const Plan& plan, JobContext& job)
+        : ledger_(&ledger),
+          folder_(&ledger.folder()),
+          plan_(&plan),
+          job_(&job),
+          context_(job.quiet()),
+          like_(ledger.keeps_records() ? folder_->path() : ""),
+          limit_(plan.sources, folder_->path()) {}
+
+    JournalRecord stage() {
+        // Checking reads what is still in the page cache, and so is the lesser part.
+        const std::uint64_t checking_share = plan_->check ? plan_->bytes_of(Action::Write) / 8 : 0;
+        job_->expect(plan_->bytes_needed() + checking_share);
+        JournalRecord change = JournalRecord::of(*plan_, *folder_);
+        change.exchanges =
+            std::ranges::any_of(plan_->steps, std::bind_front(&Stager::replaces_a_whole_save, this)) &&
+            can_exchange();
+        if (const auto step = std::ranges::find_if(plan_->steps, &Step::needs_exchange);
+            step != plan_->steps.end() && !change.exchanges) {
+            throw Error(Error::Kind::Forbidden,
+                        {.file = *folder_ / step->name,
+                         .cause = "this file system cannot swap two folders, so training could not resume if "
+                                  "the change were cut off",
+                         .hint = "--into adds the result to the run as a new save."});
+        }
+        for (std::size_t index = 0; index < change.steps.size(); ++index) {
+            stage_step(change.steps[index], index);
+        }
+        if (plan_->check) {
+            for (const NewFile& file : plan_->context) {
+                write(file, ledger_->staged(plan_->number, file.name), like_);
+            }
+            JobContext checking(*job_, checking_share);
+            plan_->check(*folder_ / ledger_->staged(plan_->number, {}), checking);
+        }
+        for (const Step& step : plan_->steps) {
+            if (step.action == Action::Spare) {
+                copy_spare(step);
+            }
+        }
+        for (const std::string& name : written_in_) {
+            folder_->sync(name);
+        }
+        return change;
+    }
+
+private:
+    void stage_step(JournalRecord::Entry& step, std::size_t index) {
+        if (step.action == Action::Point && step.after) {
+            folder_->write_text(RenameTransaction::staged_pointer(*ledger_, plan_->number, index),
+                                *step.after, step.like);
+        }
+        if (step.action == Action::Write) {
+            const std::string place = ledger_->staged(plan_->number, step.name);
+            folder_->make_folders(folder_of(place), like_);
+            std::map<std::string, std::uint32_t> crcs;
+            for (const NewFile& file : step.files) {
+                const std::string name = ledger_->staged(plan_->number, file.name);
+                if (file.former && (file.former->is_folder || file.former->is_link)) {
+                    make(*file.former, name);
+                } else {
+                    crcs.emplace(file.name, write(file, name, step.like));
+                }
+            }
+            // Last, since filling a folder changes its time.
+            for (const NewFile& file : step.files) {
+                if (file.former) {
+                    restore_attributes(*file.former, ledger_->staged(plan_->number, file.name));
+                }
+            }
+            if (step.time) {
+                Node dated = folder_->node(place).value_or(Node());
+                dated.modified = *step.time;
+                folder_->writer().set_attributes(*folder_ / place, dated);
+            }
+            step.crc = crc_of(crcs);
+            step.stamp = folder_->stamp(place).value_or(FileStamp());
+        }
+        if (step.arrives()) {
+            step.serial = folder_->node(origin_of(step)).value_or(Node()).serial;
+        }
+    }
+
+    std::string origin_of(const Step& step) const {
+        return step.from.empty() ? ledger_->staged(plan_->number, step.name) : step.from;
+    }
+
+    /// A folder or a link.
+    void make(const Node& former, const std::string& name) {
+        written_in_.emplace(folder_of(name));
+        if (former.is_link) {
+            folder_->writer().make_link(*folder_ / name, former.target);
+        } else {
+            folder_->writer().make_folder(*folder_ / name, {});
+            keep_private(*folder_ / name);
+        }
+    }
+
+    /// Until it has its former mode, which may have shut others out.
+    void keep_private(const std::string& path) const {
+        folder_->writer().set_attributes(path, {.mode = 0700});
+    }
+
+    void restore_attributes(Node former, const std::string& name) const {
+        if (!former.is_folder &&
+            !former.is_link) {  // The group and others keep what the limit has left them.
+            former.mode &= 0700U | folder_->node(name).value_or(Node()).mode;
+        }
+        folder_->writer().set_attributes(*folder_ / name, former);
+    }
+
+    ReadLimit limit_for(const NewFile& file) const {
+        const std::string& own = file.original ? file.original->path() : file.source;
+        if (!own.starts_with('/')) {
+            return limit_;
+        }
+        const bool is_plain_copy = file.original && folder_->writer().node(own);
+        std::vector<std::string> sources = is_plain_copy ? std::vector<std::string>() : plan_->sources;
+        sources.push_back(own);
+        return {sources, folder_->path()};
+    }
+
+    /// Returns the file's CRC.
+    std::uint32_t write(const NewFile& file, const std::string& name, const std::string& folder_like) {
+        folder_->make_folders(folder_of(name), folder_like);
+        written_in_.emplace(folder_of(name));
+        const std::string path = *folder_ / name;
+        std::unique_ptr<FileWriter> out = folder_->writer().create(
+            path, {.like = file.like,
+                   .mode = file.former ? std::optional(file.former->mode | 0600U) : std::nullopt,
+                   .limit = limit_for(file)});
+        std::optional<std::uint32_t> crc;
+        if (file.original && out->clone(file.original->path())) {
+            job_->advance(file.bytes);
+        } else {
+            crc = 0;
+            file.produce(context_, [&](std::string_view bytes) {
+                out->append(bytes);
+                crc = crc32c(bytes_of(bytes), *crc);
+                job_->advance(bytes.size());
+            });
+        }
+        out->sync();
+        out.reset();  // A mount of an object store has the file only once it is closed.
+        if (crc && file.is_self_checking && plan_->check) {
+            return *crc;
+        }
+        const FilePtr written = folder_->storage().file(path);
+        const std::uint32_t read_back = context_.sum(Extent::whole(written));
+        if (written->fault() != nullptr || (crc && crc != read_back)) {
+            throw Error(Error::Kind::InputOutput, {.file = path,
+                                                   .cause = "it does not read back as it was written",
+                                                   .hint = "The disk may be failing."});
+        }
+        return read_back;
+    }
+
+    /// Never a hard link, which a trainer that writes to one name would change under the other.
+    void copy_spare(const Step& step) {
+        const std::string origin = origin_of(step);
+        const std::string spare = join_path(ledger_->area(Ledger::Area::Spare, plan_->number), step.name);
+        for (const std::string& name : folder_->files_in(origin)) {
+            NewFile copy = NewFile::copy_of({}, folder_->storage().file(*folder_ / name));
+            copy.like = *folder_ / name;
+            write(copy, spare + name.substr(origin.size()), like_);
+        }
+    }
+
+    bool replaces_a_whole_save(const Step& step) const {
+        return step.leaves() && (step.stamp.is_folder || step.is_swapped) &&
+               std::ranges::count(plan_->steps, step.name, &Step::name) > 1;
+    }
+
+    bool can_exchange() const {
+        const std::string staging = ledger_->area(Ledger::Area::Staging, plan_->number);
+        const std::array probes = {join_path(staging, "a"), join_path(staging, "b")};
+        std::ranges::for_each(probes,
+                              [this](const std::string& probe) { folder_->make_folders(probe, like_); });
+        return folder_->writer().exchange(*folder_ / probes[0], *folder_ / probes[1]);
+    }
+
+    const Ledger* ledger_;
+    const Folder* folder_;
+    const Plan* plan_;
+    JobContext* job_;
+    /// Quiet, because progress is counted in bytes written, whatever the producers read.
+    ReadContext context_;
+    std::string like_;
+    ReadLimit limit_;
+    std::set<std::string> written_in_;
+};
+
+}  // namespace
+
+JournalRecord stage(const Ledger& ledger, const Plan& plan, JobContext& job) {
+    return Stager(ledger, plan, job).stage();
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/edit/commit/ledger.h"
+#include "core/formats/run_layout.h"
+#include "core/formats/run_policy.h"
+#include "core/io/cache.h"
+
+namespace ckptscope {
+
+class HealthCache;
+
+/// A folder as a change finds it, with what planning needs to look into it. It lasts for one job.
+struct EditTarget {
+    Ledger ledger;
+    /// Inspected and annotated. It may have no saves.
+    Run run;
+    /// Null for a checkpoint that stands alone, which is then the run's one save.
+    const RunLayout* layout = nullptr;
+    std::function<Checkpoint(const std::string& path, JobContext&)> open;
+    const Cache* cache = nullptr;
+    std::shared_ptr<HealthCache> health_cache;
+
+    const Folder& folder() const { return ledger.folder(); }
+    const RunPolicy* policy() const { return layout != nullptr ? layout->policy() : nullptr; }
+};
+
+/// Within this time of a write, a trainer may still be at work.
+inline constexpr std::chrono::minutes kQuietTime{10};
+
+inline bool is_recent(Time time) {
+    return time > std::chrono::system_clock::now() - kQuietTime;
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "core/edit/plan/edit_target.h"
+
+namespace ckptscope {
+
+struct Linker {
+    /// The save that has the link, or else the link's own name within the run's folder.
+    std::string name;
+    bool is_a_save = false;
+
+    auto operator<=>(const Linker&) const = default;
+};
+
+/// For each save that links lead to or through, what has those links. They are looked for in the saves, in
+/// the run's folder, and directly in its other folders, such as `best/`.
+std::map<std::string, std::set<Linker>> linkers_of_saves(const EditTarget& target);
+
+}  // namespace ckptscope

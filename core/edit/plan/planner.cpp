@@ -1,0 +1,479 @@
+#include "core/edit/plan/planner.h"
+
+#include <fmt/format.h>
+
+#include "core/base/limits.h"
+#include "core/base/path.h"
+#include "core/codec/text_file.h"
+#include "core/edit/commit/rename_transaction.h"
+#include "core/edit/plan/guards.h"
+#include "core/edit/plan/links.h"
+#include "core/edit/plan/pinning.h"
+#include "core/model/run/loss_curve.h"
+
+namespace ckptscope {
+namespace {
+
+using Action = Step::Action;
+
+/// Moves out the steps that `is_wanted` picks. Marks come last of what arrives, and first of what leaves.
+std::vector<Step> take(std::vector<Step>& steps, const std::function<bool(const Step&)>& is_wanted) {
+    const auto wanted = std::ranges::stable_partition(steps, std::not_fn(is_wanted));
+    std::vector<Step> taken(std::make_move_iterator(wanted.begin()), std::make_move_iterator(wanted.end()));
+    steps.erase(wanted.begin(), wanted.end());
+    std::ranges::stable_partition(
+        taken, [](const Step& step) { return (step.commit_marker == step.name) != step.arrives(); });
+    return taken;
+}
+
+void append(std::vector<Step>& steps, const std::vector<Step>& more) {
+    steps.insert(steps.end(), more.begin(), more.end());
+}
+
+bool is_any(const Step& /*step*/) {
+    return true;
+}
+
+}  // namespace
+
+Planner::Planner(const EditTarget& target, std::string title) : target_(&target) {
+    plan_.title = std::move(title);
+    plan_.folder = target.run.folder;
+    plan_.framework = target.run.framework;
+    plan_.number = target.ledger.next_number();
+    const Save* pointed =
+        target.run.pointed_at ? target.run.find(*target.run.pointed_at) : target.run.resumed();
+    if (pointed != nullptr && pointed->may_be_complete() && target.run.resuming != Resuming::ByName) {
+        plan_.resumed_before = pointed->name;
+    }
+    // A later release may keep pins or trash where this one would not look.
+    for (const std::vector<std::uint64_t>& numbers : {target.ledger.pending(), target.ledger.recorded()}) {
+        try {
+            std::ignore = numbers.empty() ? JournalRecord() : target.ledger.read(numbers.back());
+        } catch (const Error& error) {
+            if (error.kind() == Error::Kind::Unsupported) {
+                throw;
+            }
+        }
+    }
+    if (target.run.is_interrupted) {
+        plan_.warnings.emplace_back(
+            "An earlier change was interrupted, and is finished or rolled back first.");
+    }
+}
+
+void Planner::add(Save save, std::vector<Step> steps) {
+    for (Step& step : steps) {
+        step.save = save.name;
+        arrivals_.push_back(std::move(step));
+    }
+    added_.push_back(std::move(save));
+}
+
+void Planner::remove(const Save& save, Action action, const std::string& reason) {
+    const bool is_an_increment = target_->run.find_increment(save.path) != nullptr;
+    if (is_an_increment ? !removed_increments_.insert(save.name).second
+                        : save.subfolder.empty() && !removed_.emplace(save.name, action).second) {
+        return;
+    }
+    if (const std::optional<Problem> protection =
+            action == Action::SetAside ? std::nullopt : protection_of(*target_, save)) {
+        throw Error(Error::Kind::BadRequest, *protection);
+    }
+    const std::string commit_marker =
+        target_->policy() != nullptr ? target_->policy()->commit_marker_of(save) : "";
+    for (const std::string& name : save.files) {
+        Step& step = departures_.emplace_back(departure_of(target_->folder(), name, action));
+        step.save = save.name;
+        step.reason = reason;
+        step.commit_marker =
+            save.subfolder.empty() ? commit_marker : join_path(save.subfolder, commit_marker);
+        step.commit_marker = lies_in(step.commit_marker, name) ? step.commit_marker : "";
+    }
+}
+
+void Planner::resume_from(std::string save, std::optional<std::string> increment) {
+    resume_ = std::move(save);
+    resume_increment_ = std::move(increment);
+}
+
+/// What is of no use without a save goes with it: links, files that name it, and saves that have it as their
+/// base.
+void Planner::remove_dependents() {
+    const Run& run = target_->run;
+    std::map<std::string, std::set<Linker>> linkers =
+        removed_.empty() ? decltype(linkers)() : linkers_of_saves(*target_);
+    for (const Save& save : run.saves) {
+        if (removed_.contains(save.name) && !is_replaced(save.name)) {
+            remove_pointers_to(save, linkers[save.name]);
+        }
+    }
+    const std::optional<std::string> resumed = choose_resume(saves_after());
+    for (const Save& increment : run.increments) {
+        // The one that training goes on from belongs to the resumed save, whatever its step suggests.
+        const bool is_live = increment.name == run.resume_increment && run.resume == resumed;
+        const Save* base = run.find(increment.base);
+        const auto comes_between = [&](const Save& save) {
+            return save.step < increment.step && base->step < save.step;
+        };
+        if (!is_live && removed_.contains(increment.base) && !is_replaced(increment.base)) {
+            remove(increment, removed_.at(increment.base), "with its base");
+        } else if (!is_live && base != nullptr && std::ranges::any_of(added_, comes_between)) {
+            remove(increment, Action::SetAside, "it would be taken for another save's");
+        }
+    }
+}
+
+void Planner::remove_pointers_to(const Save& save, const std::set<Linker>& linkers) {
+    const Action action = removed_.at(save.name);
+    std::vector<std::string> pointers = save.pointers;
+    for (const Linker& linker : linkers) {
+        if (removed_.contains(linker.name)) {
+            continue;
+        }
+        if (linker.is_a_save && action != Action::SetAside) {
+            throw Error(Error::Kind::BadRequest,
+                        {.file = save.path,
+                         .cause = fmt::format("{} links to its files, and would break", linker.name),
+                         .hint = "Remove that one too, or first."});
+        }
+        linker.is_a_save ? remove(*target_->run.find(linker.name), action) : pointers.push_back(linker.name);
+    }
+    for (const std::string& name : pointers) {
+        if (action != Action::SetAside && !takes_pointers_along_) {
+            throw Error(Error::Kind::NeedsForce,
+                        {.file = save.path,
+                         .cause = fmt::format("{} leads to it, and would lead nowhere", name),
+                         .hint = "--force removes both."});
+        }
+        if (std::ranges::count(departures_, name, &Step::name) == 0) {
+            Step& step =
+                *departures_.insert(departures_.begin(), departure_of(target_->folder(), name, action));
+            step.save = save.name;
+            step.reason = "it leads to " + save.name;
+        }
+    }
+}
+
+/// Going back, they change before the state file that lists the saves, and going forward after it. So no
+/// increment is ever named together with an earlier save than its base.
+void Planner::add_other_pointer_steps(const std::vector<Save>& saves) {
+    const Run& run = target_->run;
+    SaveList save_list{.saves = saves,
+                       .resume = plan_.resumed_after.value_or(""),
+                       .increment = resume_increment_,
+                       .repairs = (must_repoint() || resume_) && !plan_.undoes};
+    std::ranges::copy_if(run.increments, std::back_inserter(save_list.increments),
+                         std::bind_front(&Planner::keeps, this));
+    std::erase_if(earlier_others_, [this](const EarlierPointer& earlier) {
+        return earlier.resumed != plan_.resumed_after ||
+               (!earlier.is_still_ours && plan_.resumed_after == plan_.resumed_before);
+    });
+    std::vector<PointerText> pointers;
+    pointers.reserve(earlier_others_.size());
+    for (const EarlierPointer& earlier : earlier_others_) {
+        pointers.push_back({earlier.name, earlier.text, "as it was"});
+    }
+    if (pointers.empty()) {
+        pointers = target_->policy()->repoint_others(target_->folder().storage(), run, save_list, plan_);
+    }
+    const std::ptrdiff_t main =
+        std::ranges::find(plan_.steps, Action::Point, &Step::action) - plan_.steps.begin();
+    const std::ptrdiff_t count = std::ssize(plan_.steps);
+    for (const PointerText& pointer : pointers) {
+        add_pointer_step(pointer, target_->folder().read_text(pointer.name));
+    }
+    const Save* before = run.find(plan_.resumed_before.value_or(""));
+    const auto resumed = std::ranges::find(saves, save_list.resume, &Save::name);
+    if (earlier_others_.empty() || before == nullptr || resumed == saves.end() ||
+        resumed->step <= before->step) {
+        std::rotate(plan_.steps.begin() + main, plan_.steps.begin() + count, plan_.steps.end());
+    }
+}
+
+bool Planner::is_replaced(const std::string& save) const {
+    return removed_.contains(save) && std::ranges::count(added_, save, &Save::name) > 0;
+}
+
+std::vector<Save> Planner::saves_after() const {
+    std::vector<Save> saves = target_->run.saves;
+    for (const Save& save : added_) {
+        if (const auto old = std::ranges::find(saves, save.name, &Save::name); old != saves.end()) {
+            *old = save;
+        } else {
+            const auto is_later = [&save](const Save& other) { return save.step && other.step > save.step; };
+            saves.insert(std::ranges::find_if(saves, is_later), save);
+        }
+    }
+    std::erase_if(
+        saves, [this](const Save& save) { return removed_.contains(save.name) && !is_replaced(save.name); });
+    return saves;
+}
+
+std::optional<std::string> Planner::choose_resume(const std::vector<Save>& saves) const {
+    const Run& run = target_->run;
+    if (run.resuming == Resuming::Highest || run.resuming == Resuming::HighestMarked) {
+        const auto highest = std::ranges::find_if(saves.rbegin(), saves.rend(), [](const Save& save) {
+            return save.may_be_complete() && !save.pattern.empty();
+        });
+        return highest != saves.rend() ? std::optional(highest->name) : std::nullopt;
+    }
+    const Run after{.saves = saves};
+    for (const std::optional<std::string>& name : {resume_, run.pointed_at, run.resume}) {
+        if (const Save* save = name ? after.find(*name) : nullptr;
+            save != nullptr && save->may_be_complete()) {
+            return name;
+        }
+    }
+    const auto sound = std::ranges::find_if(saves.rbegin(), saves.rend(), is_sound);
+    const Save* newest = sound != saves.rend() ? &*sound : after.newest_complete();
+    return newest != nullptr ? std::optional(newest->name) : std::nullopt;
+}
+
+bool Planner::must_repoint() const {
+    const auto is_listed = [this](const auto& removal) {
+        const Save* save = target_->run.find(removal.first);
+        return save != nullptr && save->is_rotated;
+    };
+    return target_->policy() != nullptr && !target_->policy()->pointer().empty() &&
+           (resume_ || earlier_ || restored_ || std::ranges::any_of(removed_, is_listed));
+}
+
+std::optional<std::string> Planner::present_pointer() const {
+    const std::string name(target_->policy()->pointer());
+    const std::optional<Node> node = target_->folder().node(name);
+    const bool may_be_one = !node || (!node->is_folder && node->size <= limits::kTextBytes);
+    std::optional<std::string> text = may_be_one ? target_->folder().read_text(name) : std::nullopt;
+    // A crash can leave a file of zeros.
+    if (!may_be_one ||
+        (text && !looks_like_text(*text) && text->find_first_not_of('\0') != std::string::npos)) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = target_->folder() / name,
+                     .cause = "the run's state file has to go here, and this is something else",
+                     .hint = "Move it away first."});
+    }
+    return text;
+}
+
+void Planner::add_pointer_step(const PointerText& pointer, const std::optional<std::string>& present) {
+    if (pointer.text == present) {
+        return;
+    }
+    const Save* sibling = target_->run.representative();
+    const std::optional<Node> own = target_->folder().node(pointer.name);
+    const std::string other = sibling != nullptr && !sibling->files.empty() ? sibling->files[0] : "";
+    const std::string model = own ? pointer.name : other;
+    if (own && own->is_link) {
+        plan_.warnings.push_back(fmt::format(
+            "{} is a link, and becomes a file of its own. Its target stays as it is.", pointer.name));
+    }
+    plan_.steps.push_back({.action = Action::Point,
+                           .name = pointer.name,
+                           .bytes = pointer.text.value_or("").size(),
+                           .reason = pointer.reason,
+                           .like = model.empty() ? "" : target_->folder() / model,
+                           .before = present,
+                           .after = pointer.text});
+}
+
+void Planner::add_pointer_steps_and_swaps(const std::vector<Save>& saves, const std::vector<Step>& swaps) {
+    const RunPolicy& policy = *target_->policy();
+    const std::optional<std::string> original = present_pointer();
+    std::optional<std::string> present = original;
+    const auto point = [&](const std::optional<std::string>& text, std::string reason) {
+        add_pointer_step({std::string(policy.pointer()), text, std::move(reason)},
+                         std::exchange(present, text));
+    };
+    SaveList save_list{.saves = saves, .earlier = earlier_.value_or("")};
+    if (plan_.resumed_before && is_replaced(*plan_.resumed_before)) {
+        for (const Step& step : swaps) {
+            if (step.arrives() && step.save == plan_.resumed_before) {
+                plan_.steps.push_back({.action = Action::Spare,
+                                       .name = step.name,
+                                       .save = step.save,
+                                       .bytes = step.bytes,
+                                       .reason = "a spare, to resume from during the swap",
+                                       .from = step.from});
+            }
+        }
+        save_list.resume = *plan_.resumed_before;
+        save_list.detour = target_->ledger.area(Ledger::Area::Spare, plan_.number) + "/";
+        point(policy.repoint(original.value_or(""), save_list), "to the spare");
+        save_list.detour.clear();
+    }
+    append(plan_.steps, swaps);
+    save_list.resume = plan_.resumed_after.value_or("");
+    std::ranges::transform(added_, std::inserter(save_list.returning, save_list.returning.end()),
+                           &Save::name);
+    if (restored_) {
+        point(*restored_, "as it was");
+    } else if (plan_.resumed_after) {
+        point(policy.repoint(original.value_or(""), save_list), "resumes from " + save_list.resume);
+    } else {
+        point(std::nullopt, "no complete save is left");
+    }
+    note_rotation(present.value_or(""));
+    if (!restored_ && original && policy.leads_out(target_->folder().storage(), plan_.folder, *original)) {
+        plan_.notes.emplace_back(
+            "The state file named saves in another folder. It will name only those in this one.");
+    }
+}
+
+void Planner::note_rotation(const std::string& pointer) {
+    const std::vector<std::string> names = target_->policy()->rotated_by(pointer);
+    for (const std::string& name : names) {
+        const Save* save = target_->run.find(name);
+        if (save == nullptr || save->is_rotated || !target_->run.pointed_at || restored_ ||
+            target_->folder().has(target_->ledger.pinned_copy(name))) {
+            continue;
+        }
+        if (plan_.is_permanent()) {
+            throw Error(
+                Error::Kind::BadRequest,
+                {.file = save->path,
+                 .cause =
+                     "training would resume from this save, and rotate it away, though it was kept for good",
+                 .hint = "First `pin --copy` it, or `resume-from` another save."});
+        }
+        const std::vector<Step> pin = steps_of_pin(*target_, *save, true);
+        plan_.steps.insert(plan_.steps.begin(), pin.begin(), pin.end());
+        plan_.notes.push_back(
+            fmt::format("{} was kept for good. A trainer that resumes from it may rotate it away, so it is "
+                        "pinned with a copy.",
+                        name));
+    }
+    if (!names.empty()) {
+        plan_.notes.push_back(fmt::format(
+            "As it trains on, a trainer may rotate away what the state file lists: {}.", listed(names, 20)));
+    }
+}
+
+void Planner::require_whole_highest(const std::vector<Save>& saves) const {
+    const auto highest = std::ranges::find_if(saves.rbegin(), saves.rend(), [](const Save& save) {
+        return save.state != SaveState::Missing && !save.pattern.empty();
+    });
+    if (target_->run.resuming == Resuming::Highest && highest != saves.rend() &&
+        !highest->may_be_complete() && plan_.resumed_before && !plan_.undoes) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = highest->path,
+                     .cause = "training would then resume from this, and fail: " + highest->remark,
+                     .hint = "Remove this one too, or `resume-from` the save that you want."});
+    }
+}
+
+/// The steps of the saves that are replaced. Where each file loads by itself, each follows its predecessor at
+/// once, so that the save is never absent. Else a mixture would pass for a model, and the old files go first.
+std::vector<Step> Planner::take_swaps() {
+    std::vector<Step> swaps;
+    for (const Save& save : added_) {
+        const auto is_its = [&](const Step& step) {
+            return step.save == save.name && is_replaced(save.name);
+        };
+        std::vector<Step> old = take(departures_, is_its);
+        std::vector<Step> fresh = take(arrivals_, is_its);
+        const auto stands_alone = [&fresh](const Step& step) {
+            return !step.stamp.is_folder && step.name.find("-of-") == std::string::npos &&
+                   std::ranges::count(fresh, step.name, &Step::name) == 1;
+        };
+        if (old.size() == fresh.size() && std::ranges::all_of(old, stands_alone)) {
+            for (const Step& step : fresh) {
+                swaps.push_back(*std::ranges::find(old, step.name, &Step::name));
+                swaps.back().is_swapped = true;
+                swaps.push_back(step);
+            }
+            continue;
+        }
+        if (const std::string other =
+                target_->policy() != nullptr ? target_->policy()->other_name_for(save) : "";
+            old.size() == 1 && fresh.size() == 1 && !other.empty() && !target_->folder().has(other)) {
+            fresh[0].other_name = other;
+        }
+        if (old.size() == 1 && fresh.size() == 1 && old[0].stamp.is_folder) {
+            // An undo has no other way to go.
+            fresh[0].needs_exchange = save.name == target_->run.resume &&
+                                      target_->run.resuming != Resuming::Highest && !plan_.undoes;
+        }
+        append(swaps, old);
+        append(swaps, fresh);
+    }
+    return swaps;
+}
+
+/// A framework without a pointer resumes from its newest save. So that one arrives first and leaves last, and
+/// no other is the newest meanwhile.
+void Planner::order_by_age(const std::vector<Save>& saves_after) {
+    const auto sort = [](std::vector<Step>& steps, const std::vector<Save>& saves, auto order) {
+        std::map<std::string_view, std::size_t> places;
+        for (const Save& save : saves) {
+            places.emplace(save.name, places.size() + 1);
+        }
+        std::ranges::stable_sort(steps, order, [&places](const Step& step) {
+            const auto place = places.find(step.save);
+            return place != places.end() ? place->second : SIZE_MAX;
+        });
+    };
+    if (target_->policy() != nullptr && target_->policy()->pointer().empty()) {
+        sort(arrivals_, saves_after, std::greater());
+        sort(departures_, target_->run.saves, std::less());
+    }
+}
+
+Plan Planner::finish() && {
+    remove_dependents();
+    const std::vector<Save> saves = saves_after();
+    require_whole_highest(saves);
+    order_by_age(saves);
+    // On a full disk, this is what makes room for the pointer.
+    append(plan_.steps, take(departures_, [this](const Step& step) {
+               return step.action == Action::Delete && step.save != target_->run.pointed_at;
+           }));
+    const std::vector<Step> swaps = take_swaps();
+    append(plan_.steps, take(arrivals_, is_any));
+    const bool may_change_resume = target_->policy() != nullptr && target_->policy()->pointer().empty() &&
+                                   (resume_ || !removed_.empty() || !added_.empty()) &&
+                                   (target_->run.resuming != Resuming::ByName || resume_) &&
+                                   plan_.kind == Plan::Kind::Recorded;
+    plan_.resumed_after = must_repoint() || may_change_resume ? choose_resume(saves) : plan_.resumed_before;
+    must_repoint() ? add_pointer_steps_and_swaps(saves, swaps) : append(plan_.steps, swaps);
+    if (target_->policy() != nullptr &&
+        (!plan_.steps.empty() || !departures_.empty() || resume_ || plan_.undoes) &&
+        plan_.kind == Plan::Kind::Recorded) {
+        add_other_pointer_steps(saves);
+    }
+    append(plan_.steps, take(departures_, is_any));
+    const Folder& folder = target_->folder();
+    const std::string existing = nearest_folder(folder.storage(), plan_.folder);
+    plan_.space = folder.writer().space(existing);
+    if (!plan_.is_empty()) {
+        folder.writer().require_writable(existing);
+    }
+    return std::move(plan_);
+}
+
+Step departure_of(const Folder& folder, const std::string& name, Action action) {
+    const std::optional<FileStamp> stamp = folder.stamp(name);
+    if (!stamp) {
+        throw changed_since_planned(folder / name);
+    }
+    return {.action = action,
+            .name = name,
+            .bytes = stamp->bytes,
+            .stamp = *stamp,
+            .bytes_linked = action == Action::Delete ? folder.hard_linked_bytes(name) : 0};
+}
+
+std::vector<Step> writes_of(std::vector<NewFile> files, std::string_view folder) {
+    std::vector<Step> steps;
+    for (NewFile& file : files) {
+        const std::string entry =
+            file.name.substr(0, file.name.find('/', folder.empty() ? 0 : folder.size() + 1));
+        if (steps.empty() || steps.back().name != entry) {
+            steps.push_back({.action = Action::Write, .name = entry});
+        }
+        steps.back().bytes += file.bytes;
+        steps.back().files.push_back(std::move(file));
+    }
+    return steps;
+}
+
+}  // namespace ckptscope

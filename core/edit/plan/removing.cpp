@@ -1,0 +1,244 @@
+#include "core/edit/plan/removing.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/edit/plan/guards.h"
+#include "core/edit/plan/latest_copy.h"
+#include "core/edit/plan/own_files.h"
+#include "core/edit/resolve/step_counters.h"
+#include "core/edit/retention/save_health.h"
+#include "core/edit/retention/series.h"
+#include "core/model/run/loss_curve.h"
+#include "core/model/run/numbered_name.h"
+
+namespace ckptscope {
+namespace {
+
+using Action = Step::Action;
+
+Error needs_force(const Save& save, std::string cause, std::string hint) {
+    return {Error::Kind::NeedsForce, {.file = save.path, .cause = std::move(cause), .hint = std::move(hint)}};
+}
+
+void warn_if_not_finite(const Save& save, const SaveHealth& values, Remarks& remarks) {
+    if (!values.not_finite.empty()) {
+        remarks.warnings.push_back(
+            fmt::format("{} holds NaN or Inf, in {}.", save.name, listed(values.not_finite)));
+    }
+}
+
+/// Says where training goes on from, if the plan changes that.
+void note_new_resume(const EditTarget& target, const std::vector<Save>& saves, Plan& plan, JobContext& job) {
+    const Run after{.saves = saves};
+    const Save* next = nullptr;
+    if (plan.resumed_after && plan.resumed_after != target.run.resume &&
+        plan.resumed_after != plan.resumed_before) {
+        next = after.find(*plan.resumed_after);
+    } else if (!plan.resumed_after && target.run.resume && after.find(*target.run.resume) == nullptr) {
+        const auto sound = std::ranges::find_if(saves.rbegin(), saves.rend(), is_sound);
+        next = sound != saves.rend() ? &*sound : nullptr;
+        if (next == nullptr) {
+            plan.advise("Nothing is left to resume from.");
+        }
+    }
+    if (next != nullptr) {
+        const bool is_finite = SaveHealth::of(target, *next, job).not_finite.empty();
+        plan.advise(target.policy()->advice(*next) +
+                    (is_finite ? "" : fmt::format(" {} holds NaN or Inf.", next->name)));
+    }
+}
+
+/// The save itself, or an increment's base. Throws unless both are complete.
+const Save& full_save_under(const Run& run, const Save& chosen) {
+    const Save* full = chosen.is_increment() ? run.find(chosen.base) : &chosen;
+    const bool is_complete = chosen.state == SaveState::Complete;
+    if (!is_complete || full == nullptr || full->state != SaveState::Complete) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = chosen.path,
+                     .cause = "it cannot be resumed from: " +
+                              (is_complete ? "its base is not there whole" : chosen.remark)});
+    }
+    return *full;
+}
+
+/// Whether a trainer that resumes from `save` would take `other` instead, or write over it.
+bool is_in_the_way(const EditTarget& target, const Save& other, const Save& save) {
+    const Run& run = target.run;
+    if (run.resuming == Resuming::Highest || run.resuming == Resuming::HighestMarked) {
+        return other.step > save.step &&
+               (other.pattern == save.pattern || !are_of_different_trainings(other, save));
+    }
+    // A save without a step in its name is put in order by guesswork, and its counter knows better.
+    const bool is_earlier = save.pattern.empty() && save.stored_step && other.stored_step &&
+                            other.stored_step <= save.stored_step;
+    // A link goes or stays with its target.
+    const bool is_a_link = other.pattern.empty() && target.folder().node(other.name).value_or(Node()).is_link;
+    return &other > &save && !is_earlier && !is_a_link && !is_renewed(run, other) &&
+           !are_of_different_trainings(other, save);
+}
+
+/// Removes a save without the user's files in its folder. False if nothing of it can go by itself: what is
+/// left of the highest folder would be taken for the save to resume from.
+bool remove_own_files(Planner& planner, const Save& save, const OwnFiles::Split& files, bool is_highest,
+                      Action action) {
+    if (!files.foreign.empty() && (files.own.empty() || is_highest)) {
+        return false;
+    }
+    Save own = save;
+    own.files = files.own;
+    planner.remove(own, action);
+    if (!files.foreign.empty()) {
+        planner.plan().notes.push_back(
+            fmt::format("These are not of the save, and stay: {}.", listed(files.foreign, 5)));
+    }
+    return true;
+}
+
+void require_not_needed(const Run& run, const Save& save) {
+    if (!save.keep_reason.empty() && save.subfolder.empty()) {
+        throw needs_force(save, save.keep_reason, "--force removes it all the same.");
+    }
+    if (&save == latest_of(run) && std::ranges::any_of(run.saves, [&save](const Save& other) {
+            return &other != &save && is_sound(other);
+        })) {
+        throw needs_force(save, "training resumes from it, and would start afresh without it",
+                          "`resume-from` puts another save in its place, and --force removes it.");
+    }
+}
+
+/// Each series keeps a save that would load and is finite, if it has one.
+void require_good_ones_left(const EditTarget& target, const Planner& planner, JobContext& job) {
+    std::vector<SaveSeries> all = series_among(target, target.run.saves);
+    all.push_back(target.run.saves);
+    for (const Save& save : target.run.saves) {
+        // Its number may count models, or be the step of a series of one.
+        if (save.pattern.empty() && NumberedName(save.name).is_ordered()) {
+            all.push_back({save});
+        }
+    }
+    for (const SaveSeries& series : all) {
+        SaveSeries left;
+        std::ranges::copy_if(series, std::back_inserter(left), std::bind_front(&Planner::keeps, &planner));
+        if (left.size() < series.size()) {
+            require_values_left(target, series, left, job);
+        }
+    }
+}
+
+std::string names_of(const std::vector<const Save*>& saves) {
+    return saves.size() == 1 ? saves[0]->name : count_of(saves.size(), "save");
+}
+
+}  // namespace
+
+Plan plan_removal(const EditTarget& target, const std::vector<const Save*>& saves, RemoveOptions how,
+                  JobContext& job) {
+    Planner planner(target, fmt::format("Delete {}{}", names_of(saves), how.is_permanent ? " for good" : ""));
+    const Action action = how.is_permanent ? Action::Delete : Action::Trash;
+    OwnFiles own_files(target);
+    for (const Save* save : saves) {
+        const bool is_highest = std::ranges::none_of(target.run.saves, [&](const Save& other) {
+            return &other > save && is_sound(other) && std::ranges::count(saves, &other) == 0;
+        });
+        const OwnFiles::Split files = own_files.split(*save, job);
+        if (!how.force) {
+            require_not_needed(target.run, *save);
+        }
+        if (remove_own_files(planner, *save, files, is_highest && target.run.resuming == Resuming::Highest,
+                             action)) {
+            continue;
+        }
+        if (!how.force) {
+            throw needs_force(*save,
+                              fmt::format("its folder holds other files too: {}", listed(files.foreign, 5)),
+                              "Move them away first. --force removes them with it.");
+        }
+        planner.remove(*save, action);
+    }
+    const std::vector<Save> left = planner.saves_after();
+    if (how.force) {
+        planner.take_pointers_along();
+    } else {
+        require_a_save_left(target, left);
+        require_good_ones_left(target, planner, job);
+    }
+    warn_of_recent_writes(target, planner.plan());
+    Plan plan = std::move(planner).finish();
+    note_new_resume(target, left, plan, job);
+    return plan;
+}
+
+void prune_after(Planner& planner, const EditTarget& target, const PruneOptions& pruning, const RunLog& log,
+                 JobContext& job) {
+    std::vector<Verdict> verdicts = judge_saves(target, planner.saves_after(), pruning.rules, log, job);
+    OwnFiles own_files(target);
+    for (Verdict& verdict : verdicts) {
+        const Save* save = verdict.stays ? nullptr : target.run.find(verdict.save);
+        if (save != nullptr && !remove_own_files(planner, *save, own_files.split(*save, job), false,
+                                                 pruning.is_permanent ? Action::Delete : Action::Trash)) {
+            verdict.stays = true;
+            verdict.reason = "its folder holds only other files";
+        }
+    }
+    planner.plan().verdicts = std::move(verdicts);
+}
+
+Plan plan_pruning(const EditTarget& target, const PruneOptions& pruning, const RunLog& log, JobContext& job) {
+    Planner planner(target, {});
+    prune_after(planner, target, pruning, log, job);
+    const std::vector<Verdict>& verdicts = planner.plan().verdicts;
+    planner.plan().title =
+        fmt::format("Prune {} of {}{}", std::ranges::count(verdicts, false, &Verdict::stays),
+                    count_of(verdicts.size(), "save"), pruning.is_permanent ? " for good" : "");
+    warn_of_recent_writes(target, planner.plan());
+    const std::vector<Save> left = planner.saves_after();
+    Plan plan = std::move(planner).finish();
+    note_new_resume(target, left, plan, job);
+    return plan;
+}
+
+void set_aside_increments_after(Planner& planner, const Run& run, std::optional<std::uint64_t> step) {
+    for (const Save& increment : run.increments) {
+        if (increment.step > step) {
+            planner.remove(increment, Action::SetAside);
+        }
+    }
+}
+
+Plan plan_resume(const EditTarget& target, const Save& chosen, bool force, JobContext& job) {
+    const Run& run = target.run;
+    const Save& save = full_save_under(run, chosen);
+    Planner planner(target, "Resume from " + chosen.name);
+    require_no_trainer(target, force, planner.plan(), job);
+    const SaveHealth soundness = SaveHealth::of(target, chosen, job);
+    if (soundness.damage && !force) {
+        Problem problem = *soundness.damage;
+        problem.cause += fmt::format(", so {} would fail to load", chosen.name);
+        problem.hint = "Choose another save. --force takes this one.";
+        throw Error(Error::Kind::NeedsForce, std::move(problem));
+    }
+    warn_if_not_finite(chosen, soundness, planner.plan());
+    for (const Save& other : run.saves) {
+        if (is_in_the_way(target, other, save)) {
+            planner.remove(other, Action::SetAside);
+        }
+    }
+    planner.resume_from(save.name, chosen.is_increment() ? std::optional(chosen.name) : std::nullopt);
+    set_aside_increments_after(planner, run, chosen.step ? chosen.step : chosen.stored_step);
+    std::vector<Save> left = planner.saves_after();
+    std::erase_if(left, [&save](const Save& other) {
+        return other.pattern != save.pattern && are_of_different_trainings(other, save);
+    });
+    renew_latest(planner, target, save, {}, force, job);
+    planner.plan().advise(advice_after(planner, target, save));
+    planner.plan().advice_repeats_title = latest_of(run) == nullptr;
+    if (target.policy()->numbers_by_counter() && !soundness.damage && !save.unread) {
+        const StepCounters numbering = StepCounters::of(target.open(save.path, job), save.step, job);
+        warn_of_overwrites(left, save.name, numbering.value, planner.plan());
+    }
+    return std::move(planner).finish();
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,512 @@
+#include "core/edit/plan/saving.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "core/analysis/history/folder_reuse.h"
+#include "core/analysis/integrity/replicas.h"
+#include "core/base/path.h"
+#include "core/edit/plan/guards.h"
+#include "core/edit/plan/latest_copy.h"
+#include "core/edit/plan/removing.h"
+#include "core/edit/plan/staged_check.h"
+#include "core/edit/resolve/part_edits.h"
+#include "core/edit/resolve/step_counters.h"
+#include "core/edit/retention/save_health.h"
+#include "core/formats/endings.h"
+#include "core/formats/format_writer.h"
+#include "core/model/checkpoint/other_values.h"
+#include "core/model/run/numbered_name.h"
+
+namespace ckptscope {
+namespace {
+
+Error refusal(std::string path, std::string cause, std::string hint = {}) {
+    return {Error::Kind::BadRequest,
+            {.file = std::move(path), .cause = std::move(cause), .hint = std::move(hint)}};
+}
+
+class Saver {
+public:
+    Saver(const EditTarget& target, WriteRequest request, const Destination& destination, JobContext& job)
+        : target_(&target),
+          request_(std::move(request)),
+          base_(request_.resolved.base.get()),
+          destination_(&destination),
+          job_(&job),
+          planner_(target, request_.action) {
+        planner_.plan().add(request_.remarks);
+        request_.resolved.is_export = destination.kind == Destination::Kind::Out;
+        for (ResolvedEdit& part : request_.resolved.parts) {
+            part.is_export = request_.resolved.is_export;
+        }
+        if (request_.format->info().id != base_->format.id) {
+            is_flattened_ = note_what_stays_behind(*base_, planner_.plan());
+        }
+    }
+
+    Plan out() && {
+        const std::string& path = destination_->path;
+        const std::string name(base_name(path));
+        const bool fills_a_folder = writer().writes_a_folder() && target_->folder().names_in(name).empty() &&
+                                    target_->folder().node(name).value_or(Node()).is_folder;
+        if (target_->folder().storage().is_folder(path) && !writer().writes_a_folder()) {
+            throw refusal(
+                path,
+                fmt::format("this is a folder, and a {} checkpoint is named by a prefix or a file",
+                            request_.format->info().title),
+                fmt::format("Try {}, or --into to add a save to a run.", join_path(path, base_->name)));
+        }
+        if (!fills_a_folder) {
+            require_free(name);
+        }
+        Plan& plan = planner_.plan();
+        require_fit(name);
+        plan.kind = Plan::Kind::Unrecorded;
+        plan.title += " as " + name;
+        write({.name = name}, nullptr, !fills_a_folder);
+        const FormatInfo& format = request_.format->info();
+        if (const std::string_view expected = format_expected_of(name).value_or(format.id);
+            expected != format.id) {
+            plan.warnings.push_back(
+                fmt::format("It is written as {}, whatever its name ends in. --format {} converts it.",
+                            format.title, expected));
+        }
+        if (target_->run.pointed_at) {
+            plan.notes.emplace_back(
+                "It lies in a run's folder, but the run's state file and the stored counter stay as they "
+                "are.");
+        }
+        return std::move(planner_).finish();
+    }
+
+    Plan into() && {
+        const Run& run = target_->run;
+        const RunPolicy& policy = *target_->policy();
+        Plan& plan = planner_.plan();
+        require_known_options();
+        require_no_trainer(*target_, destination_->force, plan, *job_);
+        const std::uint64_t step = destination_->step.value_or(next_step(run, *base_));
+        const std::string name = policy.name_save(run, *base_, step, destination_->options);
+        require_free(name);
+        plan.title += " as " + name;
+        const bool is_set = policy.numbers_by_counter() && !destination_->keeps_counter &&
+                            set_counters(*target_, request_.resolved, step, plan, *job_);
+        const Save save = write(next_save(name, step), run.representative(), true);
+        planner_.resume_from(name);
+        set_aside_increments_after(planner_, run, step);
+        for (const Save& later : run.saves) {
+            if (later.step > step &&
+                (run.resuming == Resuming::Highest || run.resuming == Resuming::HighestMarked)) {
+                planner_.remove(later, Step::Action::SetAside);
+            }
+        }
+        require_fit(name);
+        if (run.saves.empty()) {
+            plan.notes.push_back(fmt::format("This starts a new run in {}.", run.folder));
+        }
+        warn_if_unloadable();
+        retire_older(step);
+        if (policy.numbers_by_counter()) {
+            warn_of_overwrites(planner_.saves_after(), name,
+                               is_set ? step : counter_in(*target_, request_.resolved, *job_), plan);
+        } else {
+            std::vector<Save> later = planner_.saves_after();
+            std::erase_if(later, [step](const Save& other) { return other.step <= step; });
+            warn_of_overwrites(later, name, step, plan);
+        }
+        renew_latest(planner_, *target_, save, written_, destination_->force, *job_);
+        plan.advise(advice_after(planner_, *target_, save));
+        return std::move(planner_).finish();
+    }
+
+    Plan in_place() && {
+        const auto old = std::ranges::find_if(
+            target_->run.saves, [this](const Save& save) { return lies_in(base_->path, save.path); });
+        require_no_hub_cache();
+        if (!base_->base_path.empty()) {
+            throw refusal(base_->path, "an increment cannot be replaced by a full checkpoint",
+                          "Choose --into or --out.");
+        }
+        if (old == target_->run.saves.end()) {
+            throw refusal(base_->path, "it is no longer where it was opened");
+        }
+        is_a_part_ = parent_path(base_->path) != target_->run.folder;
+        if (request_.format->info().framework != base_->format.framework) {
+            throw refusal(base_->path, "it cannot be replaced by a checkpoint of another framework",
+                          "Use --out.");
+        }
+        if ((writer().writes_a_folder() || is_a_part_) &&
+            target_->folder().node(old->name).value_or(Node()).is_link) {
+            throw refusal(base_->path, "this is a link, and nothing is changed through one",
+                          "Name its target instead.");
+        }
+        const bool has_a_graph = is_a_part_
+                                     ? old->path == base_->path && base_->name != base_name(base_->path)
+                                     : base_->name != old->name;
+        if (has_a_graph && !request_.resolved.keeps_names() && !destination_->force) {
+            throw Error(Error::Kind::NeedsForce,
+                        {.file = base_->path,
+                         .cause = "these are the variables of a whole model, whose graph is not edited and "
+                                  "needs each of them by its name",
+                         .hint = "--out writes them elsewhere, and --force here."});
+        }
+        Plan& plan = planner_.plan();
+        plan.title += " in place";
+        require_no_trainer(*target_, destination_->force, plan, *job_);
+        const Save replaced = old_version(*old);
+        planner_.remove(replaced, Step::Action::Trash, "the old version");
+        write({.name = old->name, .step = old->step, .pattern = old->pattern, .time = old->time}, &replaced,
+              false);
+        if (const Save* latest = latest_of(target_->run);
+            latest != nullptr && latest != &*old &&
+            !target_->folder().node(latest->name).value_or(Node()).is_link) {
+            plan.notes.push_back(
+                fmt::format("Training resumes from {}, which stays as it is.", latest->name));
+        }
+        if (old->name == target_->run.pointed_at) {
+            warn_if_unloadable();
+        }
+        require_fit(old->name);
+        const std::optional<std::size_t> counter =
+            base_->save_counter ? base_->save_counter : base_->step_counter;
+        const auto keeps = [this](std::size_t index) {
+            return std::ranges::count(request_.resolved.items, &base_->variables[index],
+                                      &ResolvedEdit::Item::stored) > 0;
+        };
+        if (counter && target_->policy() != nullptr && target_->policy()->numbers_by_counter() &&
+            (!keeps(*counter) || !keeps(base_->step_counter.value_or(*counter)))) {
+            warn_of_overwrites(target_->run.saves, old->name, counter_in(*target_, request_.resolved, *job_),
+                               plan);
+        }
+        return std::move(planner_).finish();
+    }
+
+private:
+    const FormatWriter& writer() const { return *request_.format->writer(); }
+
+    void require_free(const std::string& name) const {
+        const Save* save = target_->run.find(name);
+        if ((save != nullptr && save->state != SaveState::Missing) || target_->folder().has(name) ||
+            request_.format->locate(target_->folder().storage(), target_->folder() / name) ==
+                target_->folder() / name) {
+            throw refusal(target_->folder() / name, "this exists already, and is never written over",
+                          destination_->kind == Destination::Kind::Into ? "Choose another step."
+                                                                        : "Choose another name.");
+        }
+    }
+
+    void require_fit(std::string_view name) const {
+        if (target_->policy() != nullptr) {
+            target_->policy()->require_fit(target_->folder().storage(), target_->run, request_.resolved,
+                                           destination_->kind, name);
+        }
+    }
+
+    /// A blob is named by the hash of its bytes, and other models and revisions share it.
+    void require_no_hub_cache() const {
+        static const RE2 cached(R"(.*/(?:models|datasets|spaces)--[^/]+/(?:blobs|snapshots)/.*)",
+                                RE2::Latin1);
+        if (RE2::FullMatch(base_->path, cached)) {
+            throw refusal(base_->path, "this lies in a Hugging Face cache, whose files must match the Hub's",
+                          "--out writes the result elsewhere.");
+        }
+    }
+
+    /// It joins the series whose names it follows, if it has that series' weights.
+    Save next_save(const std::string& name, std::uint64_t step) const {
+        const NumberedName numbered(name);
+        Save save{.name = name,
+                  .step = numbered.count() ? std::optional(step) : std::nullopt,
+                  .pattern = numbered.pattern(),
+                  .has_not_finite = !request_.is_clean || !is_the_runs_model()};
+        const Save* model = nullptr;
+        for (const Save& other : target_->run.saves) {
+            model = !other.pattern.empty() && NumberedName(other.name).pattern() == numbered.pattern()
+                        ? &other
+                        : model;
+        }
+        describe_weights(written_model(), save);
+        save.has_optimizer = request_.has_optimizer;
+        save.pattern = model != nullptr ? model->pattern : save.pattern;
+        // Another training's weights do not stand in for this one's last good save.
+        save.has_not_finite = save.has_not_finite || !is_base_of_series(save.pattern);
+        return save;
+    }
+
+    bool is_base_of_series(const std::string& pattern) const {
+        const Run& run = target_->run;
+        return run.find_increment(base_->path) != nullptr ||
+               std::ranges::any_of(run.saves, [&](const Save& save) {
+                   return lies_in(base_->path, save.path) &&
+                          (save.pattern == pattern || &save == latest_of(run));
+               });
+    }
+
+    void require_known_options() const {
+        const std::vector<RunOption> known = target_->policy()->options();
+        for (const auto& [name, value] : destination_->options) {
+            if (std::ranges::count(known, name, &RunOption::name) == 0) {
+                throw refusal(target_->run.folder,
+                              fmt::format("--{} does not apply to a {} run", name, target_->run.framework));
+            }
+        }
+    }
+
+    /// The file of `sibling` that corresponds to a new one, or else any of its files.
+    std::string counterpart(const Save& sibling, const Save& save, const std::string& name) const {
+        const Folder& folder = target_->folder();
+        const std::string same = join_path(
+            folder.path(), sibling.name + (name.starts_with(save.name) ? name.substr(save.name.size()) : ""));
+        const std::string commit_marker =
+            target_->policy() != nullptr ? target_->policy()->commit_marker_of(sibling) : sibling.files[0];
+        return folder.storage().is_file(same) ? same : join_path(folder.path(), commit_marker);
+    }
+
+    /// The folder is written anew around the part, so that it moves in with one rename and keeps its time.
+    OutputFiles lay_out_around_part(const Save& save) const {
+        const Folder& folder = target_->folder();
+        OutputFiles output = writer().lay_out(folder.storage(), request_.resolved, base_->path, *job_);
+        const std::string inner = parent_path(base_->path).substr(folder.path().size() + 1);
+        std::set<std::string> replaced;
+        std::ranges::transform(base_->shards, std::inserter(replaced, replaced.end()), &File::path);
+        for (NewFile& file : output.files) {
+            file.name = join_path(inner, file.name);
+            replaced.insert(folder / file.name);
+        }
+        for (const std::string& name : folder.files_in(save.name)) {
+            if (!replaced.contains(folder / name) && !lies_in(folder / name, base_->path)) {
+                output.files.push_back(NewFile::copy_of(name, folder.storage().file(folder / name)));
+            }
+        }
+        output.path = join_path(inner, output.path);
+        output.commit_marker = target_->policy()->commit_marker_of(save);
+        output.notes.push_back(fmt::format("The rest of {} is copied as it is.", save.name));
+        return output;
+    }
+
+    std::vector<StagedCheck> lay_out_parts(OutputFiles& output) const {
+        const Folder& folder = target_->folder();
+        const bool is_in_place = destination_->kind == Destination::Kind::InPlace;
+        std::vector<StagedCheck> checks;
+        for (std::size_t number = 0; const ResolvedEdit& part : request_.resolved.parts) {
+            const std::shared_ptr<const Format>& format = request_.part_formats.at(number++);
+            if (std::optional<std::string> path =
+                    lay_out_part(folder.storage(), part, format.get(),
+                                 is_in_place ? std::optional(folder.path()) : std::nullopt, output, *job_)) {
+                checks.push_back(StagedCheck::of(format, folder.storage(), *std::move(path), part));
+            }
+        }
+        return checks;
+    }
+
+    /// Of a model that is no folder of its own, the parts that do not change stay where they are.
+    Save old_version(Save old) const {
+        const Folder& folder = target_->folder();
+        if (target_->layout != nullptr) {
+            return old;
+        }
+        old.files = {old.name};
+        const auto add = [&](const std::string& path) {
+            const std::string name = path.substr(std::min(path.size(), folder.path().size() + 1));
+            const std::string entry = name.substr(0, name.find('/'));
+            if (lies_in(path, folder.path()) && folder.has(entry) &&
+                std::ranges::count(old.files, entry) == 0) {
+                old.files.push_back(entry);
+            }
+        };
+        for (const FilePtr& shard : base_->shards) {
+            if (parent_path(shard->path()) == folder.path()) {
+                add(shard->path());
+            }
+        }
+        for (const ResolvedEdit& part : request_.resolved.parts) {
+            add(part.base->path);
+            std::ranges::for_each(part.base->shards, add, &File::path);
+        }
+        return old;
+    }
+
+    void require_no_hazards(OutputFiles& output) const {
+        if ((is_flattened_ || output.is_flattened) && destination_->kind != Destination::Kind::Out) {
+            output.hazards.push_back({.file = base_->path,
+                                      .cause = "its nesting and plain values would be lost, so training "
+                                               "could not resume from it as before",
+                                      .hint = "--out writes the variables elsewhere."});
+        }
+        for (Problem& hazard : output.hazards) {
+            if (!destination_->force) {
+                hazard.hint +=
+                    hazard.hint.empty() ? "--force writes it all the same." : " --force writes it here.";
+                throw Error(Error::Kind::NeedsForce, std::move(hazard));
+            }
+            output.warnings.push_back(Finding::warning(hazard).summary());
+        }
+    }
+
+    /// New files take their permissions from those of `sibling`, if that is not null.
+    Save write(Save save, const Save* sibling, bool must_be_new) {
+        const Folder& folder = target_->folder();
+        OutputFiles output =
+            is_a_part_ ? lay_out_around_part(save)
+                       : writer().lay_out(folder.storage(), request_.resolved, folder / save.name, *job_);
+        std::vector<StagedCheck> checks = lay_out_parts(output);
+        checks.push_back(StagedCheck::of(request_.format, folder.storage(), output.path, request_.resolved,
+                                         output.converted));
+        require_no_hazards(output);
+        // A companion that is not replaced along with the save is where it belongs already.
+        std::erase_if(output.files, [&](const NewFile& file) {
+            return !must_be_new && sibling != nullptr && file.original &&
+                   file.original->path() == join_path(folder.path(), file.name) &&
+                   std::ranges::none_of(sibling->files, std::bind_front(lies_in, file.name));
+        });
+        for (NewFile& file : output.files) {
+            file.like = sibling != nullptr ? counterpart(*sibling, save, file.name) : "";
+        }
+        written_ = output.files;
+        std::vector<Step> steps = writes_of(std::move(output.files));
+        for (Step& step : steps) {
+            if (must_be_new && folder.has(step.name)) {
+                throw refusal(folder / step.name, "this exists already, and is never written over",
+                              "Choose another name.");
+            }
+            step.commit_marker = lies_in(output.commit_marker, step.name) ? output.commit_marker : "";
+            step.like = sibling != nullptr ? folder / sibling->files[0] : "";
+            // Trainers rotate their saves by the times of the folders.
+            if (const std::optional<Node> old = folder.node(step.name); save.time && old && old->is_folder) {
+                step.time = old->modified;
+            }
+            const FilePtr& original = step.files[0].original;
+            const bool is_the_bases =
+                original && step.files[0].name == step.name && original->path().starts_with(base_->path);
+            step.reason = is_the_bases ? "from " + base_->name : "";
+            save.files.push_back(step.name);
+            save.bytes += step.bytes;
+        }
+        save.path = folder / (is_a_part_ ? save.name : output.path);
+        Plan& plan = planner_.plan();
+        plan.add(output);
+        plan.written = folder / output.path;
+        plan.context = std::move(output.context);
+        // Opening has only sampled the replicas, and reading them all is too much for a preview.
+        const CheckpointPtr unchecked = destination_->force ? nullptr : request_.resolved.base;
+        plan.check = [checks = std::move(checks), unchecked](const std::string& staging, JobContext& job) {
+            if (unchecked) {
+                require_replicas_alike(*unchecked, job.quiet());
+            }
+            job.expect(checks.size());
+            for (const StagedCheck& check : checks) {
+                JobContext part(job, 1);
+                check(staging, part);
+            }
+        };
+        planner_.add(save, std::move(steps));
+        return save;
+    }
+
+    /// The variables of the main part, as they will be.
+    Checkpoint written_model() const {
+        Checkpoint written{.tables = request_.resolved.tables};
+        std::ranges::sort(written.tables, {}, [](const TablePtr& table) { return table->name.text(); });
+        std::ranges::transform(request_.resolved.items, std::back_inserter(written.variables),
+                               &ResolvedEdit::Item::variable);
+        if (base_->manifest) {
+            written.variables.push_back(base_->variables[*base_->manifest]);
+        }
+        std::ranges::sort(written.variables, {}, &Variable::name);
+        return written;
+    }
+
+    /// Whether the run's program would find its variables in what is written.
+    bool is_the_runs_model() const {
+        const Save* model = target_->run.representative();
+        if (model == nullptr || model->variables_digest.empty()) {
+            return request_.resolved.keeps_names();
+        }
+        Save written;
+        describe_weights(written_model(), written);
+        return written.variables_digest == model->variables_digest &&
+               written.weight_names == model->weight_names;
+    }
+
+    void warn_if_unloadable() {
+        if (!is_the_runs_model()) {
+            planner_.plan().warnings.emplace_back(
+                "Training will resume from a save that lacks variables of the run's, or has other names, "
+                "dtypes or sizes. The program must expect that.");
+            request_.is_clean = false;  // It cannot stand in for the run's last good save.
+        }
+    }
+
+    void retire_older(std::uint64_t step) {
+        if (destination_->keep_last) {
+            prune_after(planner_, *target_, {.rules = {.last = destination_->keep_last}}, {}, *job_);
+        }
+        const std::optional<std::string> name = target_->policy()->superseded_by(step, destination_->options);
+        const std::vector<Save> saves = planner_.saves_after();
+        const auto old = std::ranges::find(saves, name, &Save::name);
+        if (old == saves.end()) {
+            return;
+        }
+        std::optional<Problem> protection = protection_of(*target_, *old);
+        if (const std::optional<BestSave> best =
+                protection || request_.is_clean ? std::nullopt : newest_clean(*target_, saves, *job_);
+            best && best->name == name) {
+            protection = Problem{.cause = best->reason()};
+        }
+        std::vector<Verdict>& verdicts = planner_.plan().verdicts;
+        std::erase_if(verdicts, [&name](const Verdict& verdict) { return verdict.save == name; });
+        verdicts.push_back({.save = *name,
+                            .stays = protection.has_value(),
+                            .reason = protection ? protection->cause : "the new save supersedes it",
+                            .bytes = old->bytes});
+        if (!protection) {
+            planner_.remove(*old, Step::Action::Trash);
+        }
+    }
+
+    const EditTarget* target_;
+    WriteRequest request_;
+    const Checkpoint* base_;
+    const Destination* destination_;
+    JobContext* job_;
+    Planner planner_;
+    std::vector<NewFile> written_;
+    /// The base is replaced in place, and lies in a save's folder, as an optimizer's file does.
+    bool is_a_part_ = false;
+    /// Another format has no place for its plain values.
+    bool is_flattened_ = false;
+};
+
+}  // namespace
+
+Plan plan_saving(const EditTarget& target, WriteRequest request, const Destination& destination,
+                 JobContext& job) {
+    Saver saver(target, std::move(request), destination, job);
+    switch (destination.kind) {
+        case Destination::Kind::Into: return std::move(saver).into();
+        case Destination::Kind::InPlace: return std::move(saver).in_place();
+        default: return std::move(saver).out();
+    }
+}
+
+std::uint64_t next_step(const Run& run, const Checkpoint& base) {
+    std::optional<std::uint64_t> highest;
+    for (const Save& save : run.saves) {
+        highest = std::max(highest, save.step);
+    }
+    // An increment counts too, or it would be applied on top. One that is saved in full keeps its step.
+    for (const Save& increment : run.increments) {
+        if (increment.replayed_path == base.path && &increment == &run.increments.back() &&
+            increment.step > highest) {
+            return *increment.step;
+        }
+        highest = std::max(highest, increment.step);
+    }
+    if (!highest && base.plain_counter) {
+        return base.plain_counter->value;
+    }
+    return highest ? *highest + 1 : NumberedName(base.name).count().value_or(0);
+}
+
+}  // namespace ckptscope

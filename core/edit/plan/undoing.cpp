@@ -1,0 +1,283 @@
+#include "core/edit/plan/undoing.h"
+
+#include <fmt/format.h>
+
+#include "core/base/path.h"
+#include "core/edit/commit/trash.h"
+#include "core/edit/plan/guards.h"
+#include "core/edit/plan/pinning.h"
+#include "core/edit/plan/planner.h"
+#include "core/edit/retention/save_health.h"
+
+namespace ckptscope {
+namespace {
+
+using Action = Step::Action;
+using Entries = std::vector<const JournalRecord::Entry*>;
+
+constexpr std::string_view kEarlierHint =
+    "`trash` lists the changes, and `undo --change N` takes back an earlier one.";
+
+class Undoer {
+public:
+    Undoer(const EditTarget& target, JournalRecord change, JobContext& job)
+        : target_(&target),
+          folder_(&target.folder()),
+          change_(std::move(change)),
+          planner_(target, "Undo: " + change_.title),
+          context_(job) {
+        planner_.plan().undoes = change_.number;
+        for (const JournalRecord::Entry& step : change_.steps) {
+            // What lies in the ledger or in a hidden folder, as pins and increments do, is not one of the
+            // saves.
+            const bool is_apart = is_in_a_ledger(step.name) || folder_of(step.name).starts_with('.');
+            const std::string key = is_apart ? "/" + step.name : step.save;
+            if (step.arrives()) {
+                arrived_[key].push_back(&step);
+            } else if (step.leaves()) {
+                left_[key].push_back(&step);
+            }
+        }
+    }
+
+    Plan plan(bool force) && {
+        if (change_.has(Action::Delete)) {
+            throw refusal("it deleted for good", kEarlierHint);
+        }
+        for (const auto& [key, entries] : arrived_) {
+            take_back(key, entries);
+        }
+        std::vector<std::string> lost;
+        for (const auto& [key, entries] : left_) {
+            if (!put_back(key, entries)) {
+                lost.push_back(entries[0]->save.empty() ? entries[0]->name : entries[0]->save);
+            }
+        }
+        // What it wrote may be all that there is now.
+        if (!lost.empty() && (lost.size() == left_.size() || !arrived_.empty())) {
+            throw refusal(fmt::format("what it took away is no longer kept: {}", listed(lost)), kEarlierHint);
+        }
+        if (!lost.empty()) {
+            planner_.plan().warnings.push_back(
+                fmt::format("No longer kept, and so not put back: {}.", listed(lost)));
+        }
+        if (!force) {
+            require_a_save_left(*target_, planner_.saves_after());
+        }
+        take_back_pointer();
+        planner_.take_pointers_along();
+        warn_of_recent_writes(*target_, planner_.plan());
+        return std::move(planner_).finish();
+    }
+
+private:
+    Error refusal(const std::string& why, std::string_view hint) const {
+        return {Error::Kind::BadRequest,
+                {.file = folder_->path(),
+                 .cause = fmt::format("\"{}\" cannot be undone, because {}", change_.title, why),
+                 .hint = std::string(hint)}};
+    }
+
+    /// A copy of the run has other times, and then the contents decide.
+    bool is_ours(const JournalRecord::Entry* entry) {
+        const std::optional<FileStamp> stamp = folder_->stamp(entry->name);
+        return stamp == entry->stamp || (stamp && stamp->has_size_of(entry->stamp) &&
+                                         entry->crc == crc_of(*folder_, entry->name, context_));
+    }
+
+    void take_back(const std::string& key, const Entries& entries) {
+        Entries present;
+        std::ranges::copy_if(entries, std::back_inserter(present),
+                             [this](const Step* entry) { return folder_->has(entry->name); });
+        const std::string& name = entries[0]->save.empty() ? entries[0]->name : entries[0]->save;
+        if (present.empty()) {
+            planner_.plan().notes.push_back(name + " is gone already.");
+        } else if (!std::ranges::all_of(present, std::bind_front(&Undoer::is_ours, this))) {
+            planner_.plan().warnings.push_back(name + " has been written since, and stays.");
+        } else if (key.starts_with('/')) {
+            planner_.plan().steps.push_back(departure_of(*folder_, present[0]->name, Action::Trash));
+            warn_of_a_lost_copy(*target_, planner_.plan());
+            vacated_.insert(present[0]->name);
+        } else {
+            const Save* listed = target_->run.find(key);
+            Save save = listed != nullptr ? *listed : Save{.name = key};
+            save.state = SaveState::Complete;  // Ours, and so not one that a trainer is in the middle of.
+            save.files.clear();
+            std::ranges::transform(present, std::back_inserter(save.files), &Step::name);
+            planner_.remove(save, Action::Trash);
+            vacated_.insert(save.files.begin(), save.files.end());
+        }
+    }
+
+    /// The change never got so far. In a copy of the run, only the size is left to tell by.
+    bool has_never_left(const Step& entry) const {
+        const std::optional<FileStamp> stamp = folder_->stamp(entry.name);
+        return stamp == entry.stamp || (stamp && stamp->has_size_of(entry.stamp) &&
+                                        change_.home != home_of(*folder_) && !vacated_.contains(entry.name));
+    }
+
+    /// False if the trash no longer has it whole.
+    bool put_back(const std::string& key, const Entries& entries) {
+        std::vector<Step> steps;
+        for (const Step* entry : entries) {
+            const std::string slot = target_->ledger.slot(change_.number, *entry);
+            const std::optional<FileStamp> kept = folder_->stamp(slot);
+            if (!kept && has_never_left(*entry)) {
+                continue;
+            }
+            if (!kept || !kept->has_size_of(entry->stamp)) {
+                return false;
+            }
+            steps.push_back({.action = Action::Return,
+                             .name = entry->name,
+                             .save = entry->save,
+                             .bytes = kept->bytes,
+                             .commit_marker = entry->commit_marker,
+                             .stamp = *kept,
+                             .from = slot});
+        }
+        require_vacant(key, entries, steps);
+        if (key.starts_with('/')) {
+            std::ranges::move(steps, std::back_inserter(planner_.plan().steps));
+        } else if (!steps.empty()) {
+            Save save =
+                save_in(steps[0].from.substr(0, steps[0].from.size() - steps[0].name.size() - 1), key);
+            save.state =
+                steps.size() < entries.size() || folder_->has(key) ? SaveState::Complete : save.state;
+            planner_.add(std::move(save), std::move(steps));
+        }
+        return true;
+    }
+
+    /// Files of another save under the same name would mix with its own, even where their names differ.
+    void require_vacant(const std::string& key, const Entries& entries,
+                        const std::vector<Step>& steps) const {
+        std::vector<std::string> names = target_->run.find(key) != nullptr && !steps.empty()
+                                             ? target_->run.find(key)->files
+                                             : std::vector<std::string>();
+        std::erase_if(names, [&entries](const std::string& name) {
+            return std::ranges::any_of(entries,
+                                       [&name](const Step* entry) { return lies_in(entry->name, name); });
+        });
+        std::ranges::transform(steps, std::back_inserter(names), &Step::name);
+        for (const std::string& name : names) {
+            if (folder_->has(name) && !vacated_.contains(name)) {
+                throw refusal(
+                    fmt::format("another {} has been written since, and nothing is put back over it", name),
+                    fmt::format("The earlier one stays in {}. Delete the later one, and undo change {} then.",
+                                folder_of(steps[0].from), change_.number));
+            }
+        }
+    }
+
+    /// As it will be once it is back.
+    Save save_in(const std::string& place, const std::string& name) const {
+        const std::optional<Run> kept =
+            target_->layout != nullptr
+                ? target_->layout->list(folder_->storage(), *folder_ / place, context_.job())
+                : std::nullopt;
+        // A relative link leads nowhere while it is in the trash.
+        Save save = kept && kept->find(name) != nullptr
+                        ? *kept->find(name)
+                        : Save{.name = name, .path = name, .time = change_.time};
+        save.path =
+            join_path(folder_->path(),
+                      save.path.substr(save.path.starts_with('/') ? (*folder_ / place).size() + 1 : 0));
+        return save;
+    }
+
+    void take_back_other_pointer(const Step& step) {
+        const bool leads_out =
+            step.before &&
+            target_->policy()->leads_out(folder_->storage(), *folder_ / folder_of(step.name), *step.before);
+        const bool is_still_ours = folder_->read_text(step.name) == step.after;
+        if (!leads_out) {
+            planner_.restore_other_pointer({.name = step.name,
+                                            .text = step.before,
+                                            .resumed = change_.resumed_before,
+                                            .is_still_ours = is_still_ours});
+        }
+        if (is_still_ours && change_.resumed_before && target_->policy()->pointer().empty()) {
+            planner_.resume_from(*change_.resumed_before);
+        }
+    }
+
+    void take_back_pointer() {
+        Entries steps;
+        for (const JournalRecord::Entry& step : change_.steps) {
+            if (step.action == Action::Point && target_->policy() != nullptr) {
+                step.name == target_->policy()->pointer() ? steps.push_back(&step)
+                                                          : take_back_other_pointer(step);
+            }
+        }
+        if (steps.empty()) {
+            return;
+        }
+        const std::optional<std::string>& before = steps.front()->before;
+        const std::optional<std::string> present = folder_->read_text(steps.front()->name);
+        const bool is_still_ours = std::ranges::count(steps, present, &Step::after) > 0;
+        const Run after{.saves = planner_.saves_after()};
+        const auto is_there = [&after](const std::optional<std::string>& name) {
+            return name && after.find(*name) != nullptr && after.find(*name)->state == SaveState::Complete;
+        };
+        const bool leads_out =
+            before && target_->policy()->leads_out(folder_->storage(), folder_->path(), *before);
+        if (change_.resumed_before && (is_still_ours || !is_there(target_->run.pointed_at))) {
+            planner_.resume_from(*change_.resumed_before);
+        }
+        // Training would delete what the old text names in another folder, such as a copied run's original.
+        if (is_still_ours && (!change_.resumed_before || is_there(change_.resumed_before)) && !leads_out) {
+            planner_.restore_pointer(before);
+        } else {
+            planner_.merge_pointer(before.value_or(""));
+        }
+    }
+
+    const EditTarget* target_;
+    const Folder* folder_;
+    JournalRecord change_;
+    Planner planner_;
+    ReadContext context_;
+    /// By save; what is no save goes by a slash and its name.
+    std::map<std::string, Entries> arrived_;
+    std::map<std::string, Entries> left_;
+    std::set<std::string> vacated_;
+};
+
+}  // namespace
+
+Plan plan_undo(const EditTarget& target, UndoOptions which, JobContext& job) {
+    const std::optional<std::uint64_t> number = which.change;
+    if (!target.ledger.pending().empty()) {
+        throw Error(Error::Kind::Conflict,
+                    {.file = target.run.folder,
+                     .cause = "a change is under way here, or was interrupted",
+                     .hint = "`recover` finishes an interrupted one or rolls it back."});
+    }
+    const Trash trash = Trash::of(target.ledger);
+    const auto named = std::ranges::find(trash.changes, number, &PastChange::number);
+    const PastChange* change = named != trash.changes.end() ? &*named : nullptr;
+    change = number ? change : trash.last_change();
+    if (change == nullptr || change->is_undone) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = target.run.folder,
+                     .cause = number ? fmt::format("change {} {}", *number,
+                                                   change == nullptr ? "does not exist" : "is undone already")
+                                     : "there is no change to undo"});
+    }
+    JournalRecord recorded = target.ledger.read(change->number);
+    const auto is_an_increment = [](const Step& step) {
+        return step.leaves() && folder_of(step.name).starts_with('.');
+    };
+    if (change != trash.last_change() && !which.force &&
+        std::ranges::any_of(recorded.steps, is_an_increment)) {
+        throw Error(
+            Error::Kind::NeedsForce,
+            {.file = target.run.folder,
+             .cause = "this would bring back increments whose base a later change may have taken away",
+             .hint = "Undo the later changes first. --force goes ahead."});
+    }
+    return Undoer(target, std::move(recorded), job).plan(which.force);
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,341 @@
+#include "core/edit/resolve/cast_and_average.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <ranges>
+
+#include "core/analysis/scan/scan.h"
+#include "core/analysis/values/masks.h"
+#include "core/analysis/values/statistics.h"
+#include "core/edit/resolve/partitioning.h"
+#include "core/model/checkpoint/parts.h"
+#include "core/model/tensor/float_rounding.h"
+
+namespace ckptscope {
+namespace {
+
+using Item = ResolvedEdit::Item;
+
+/// Adam's step and its powers of beta are floats, and mean nothing once averaged or rounded.
+bool counts_steps(const Variable& variable) {
+    // The slots of a weight with one element are no larger.
+    static const RE2 slot(
+        R"((?i)(exp_avg|_avg|moment|velocity|accum|/ada[mg]|/rmsprop|/ftrl|average)[^/.]*$|[/.]([mv]|sum)$)");
+    return variable.role == Role::Bookkeeping ||
+           (variable.role == Role::OptimizerState && variable.count() == 1 &&
+            !RE2::PartialMatch(variable.display_name(), slot));
+}
+
+/// Adam's second moments lie far below what these can hold.
+bool has_narrow_range(DType dtype) {
+    return dtype == DType::Float16 || width_of(dtype) == 1;
+}
+
+Error refusal_to_blend(const Variable& variable, std::string cause, std::string hint) {
+    return bad_request(std::move(cause), std::move(hint)).in_variable(variable.name);
+}
+
+/// A shell's `model-*` names each save once for each of its files, and the base too.
+std::vector<CheckpointPtr> distinct_others(const Draft& draft) {
+    std::vector<CheckpointPtr> others;
+    std::set<std::string_view> seen = {draft.base->path};
+    std::ranges::copy_if(draft.averaged, std::back_inserter(others),
+                         [&seen](const CheckpointPtr& other) { return seen.insert(other->path).second; });
+    if (others.empty() && !draft.averaged.empty()) {
+        throw bad_request(fmt::format("there is no other save than {} to average with", draft.base->name));
+    }
+    return others;
+}
+
+class CastAndAverage {
+public:
+    CastAndAverage(const Draft& draft, const Cache& cache, JobContext& job)
+        : draft_(&draft), others_(distinct_others(draft)), cache_(&cache), job_(&job) {
+        const Checkpoint& base = *draft.base;
+        for (const Group& group : base.groups) {
+            for (const auto& [variable, label, kind] : group.members) {
+                if (kind == Group::Kind::Average) {
+                    averages_.insert(variable);
+                } else if (kind == Group::Kind::Scale ||
+                           (kind == Group::Kind::Copy && base.variables[variable].role != Role::Weight)) {
+                    exact_.insert(variable);
+                }
+            }
+        }
+        for (const std::string& master : base.unplaced_masters) {
+            if (const std::optional<std::size_t> index = base.index_of(master)) {
+                exact_.insert(*index);
+            }
+        }
+    }
+
+    void resolve_edit(ResolvedEdit& resolved, Remarks& remarks) {
+        std::vector<Item*> items;
+        for (Item& item : resolved.items) {
+            if (takes_part(item)) {
+                items.push_back(&item);
+            }
+        }
+        std::vector<std::shared_ptr<const Blend>> blends;
+        std::ranges::transform(items, std::back_inserter(blends),
+                               [this](const Item* item) { return blend_of(*item); });
+        const std::vector<Statistics> parts = measure_parts(items);
+        for (std::size_t index = 0; index < items.size(); ++index) {
+            Variable result = items[index]->variable;
+            result.dtype = type_for(*items[index]);
+            for (Piece& piece : result.pieces) {
+                piece = {.box = piece.box, .source = blend_source(blends[index], piece.box)};
+            }
+            if (const std::optional<std::string> harm = harm_to(result, parts[index])) {
+                if (is_parameter(result) || result.role == Role::OptimizerState || !draft_->cast) {
+                    throw refusal_to_blend(
+                        result, *harm,
+                        "Choose a wider dtype, such as bfloat16, or leave it out with --exclude.");
+                }
+                result.dtype = items[index]->variable.dtype;
+                uncast_.push_back(result.display_name());
+            }
+            cast_count_ += result.dtype != items[index]->variable.dtype ? 1U : 0U;
+            items[index]->variable = std::move(result);
+            items[index]->stored = nullptr;
+        }
+        resolved.gains_non_finite = !tainted_.empty();
+        report(items.size(), remarks);
+    }
+
+private:
+    /// Whether the item is averaged or cast. Throws if it would have to be, and cannot.
+    bool takes_part(const Item& item) {
+        const Variable& variable = item.variable;
+        const bool is_float = kind_of(variable.dtype) == DTypeKind::Float;
+        if (variable.is_packed && (!others_.empty() || (is_float && variable.dtype != draft_->cast))) {
+            // Its values are those stored times a scale, and a mean of products is no product of means.
+            throw refusal_to_blend(
+                variable,
+                fmt::format("it is quantized with a scale, so its stored values cannot be {}",
+                            others_.empty() ? "cast" : "averaged"),
+                "Take the weights from before they were quantized.");
+        }
+        if (!others_.empty() && variable.table) {
+            throw refusal_to_blend(variable,
+                                   "a keyed table cannot be averaged, and the result would be no mean",
+                                   "--exclude leaves it out.");
+        }
+        if (!others_.empty() && is_undecoded(variable)) {
+            throw refusal_to_blend(variable, "its values cannot be decoded, so they cannot be averaged",
+                                   "--exclude leaves it out.");
+        }
+        if (!is_float || (others_.empty() && variable.dtype == draft_->cast)) {
+            return false;
+        }
+        if (counts_steps(variable) || is_the_counter(item)) {
+            if (variable.part == 0) {
+                counters_.push_back(variable.display_name());
+            }
+            return false;
+        }
+        if (draft_->cast && type_for(item) != draft_->cast) {
+            uncast_.push_back(variable.display_name());
+        }
+        return !others_.empty() || type_for(item) != variable.dtype;
+    }
+
+    DType type_for(const Item& item) const {
+        const Variable& variable = item.variable;
+        const bool is_state = variable.role == Role::OptimizerState && !averages_.contains(item.origin);
+        const bool stays = !draft_->cast || variable.table || exact_.contains(item.origin) ||
+                           role_of_part(*draft_->base, variable) == SavePart::Role::Rank ||
+                           (is_state && has_narrow_range(*draft_->cast));
+        return stays ? variable.dtype : *draft_->cast;
+    }
+
+    bool is_the_counter(const Item& item) const {
+        return item.origin == draft_->base->step_counter || item.origin == draft_->base->save_counter;
+    }
+
+    std::size_t index_in(const Checkpoint& other, const Item& item) const {
+        const std::string& name = draft_->base->variables[item.origin].name;
+        if (const std::optional<std::size_t> index = other.index_of(name)) {
+            return *index;
+        }
+        throw Error(Error::Kind::BadRequest,
+                    {.file = other.path,
+                     .variable = name,
+                     .cause = "there is no such variable here to average with",
+                     .hint = item.variable.role == Role::OptimizerState
+                                 ? "--strip-optimizer leaves the optimizer's state out."
+                                 : "--exclude leaves it out."});
+    }
+
+    /// The item's variable in another save, with its rows in the item's order.
+    Variable counterpart(const Checkpoint& other, const Item& item) {
+        const Variable& ours = item.variable;
+        Variable theirs = other.variables[index_in(other, item)];
+        if ((!ours.shape_is_known || !theirs.shape_is_known) && theirs.count() == ours.count() &&
+            theirs.pieces.size() == 1) {
+            theirs = reshaped(theirs, ours.shape);
+        }
+        if (theirs.shape != ours.shape || kind_of(theirs.dtype) != DTypeKind::Float || theirs.table) {
+            throw Error(
+                Error::Kind::BadRequest,
+                {.file = other.path,
+                 .variable = theirs.name,
+                 .cause = fmt::format("{} {} cannot be averaged with the {} {} of {}", name_of(theirs.dtype),
+                                      shape_text(theirs.shape), name_of(ours.dtype), shape_text(ours.shape),
+                                      draft_->base->name),
+                 .hint = "--exclude leaves it out."});
+        }
+        if (theirs.pieces.size() != ours.pieces.size() && draft_->ids == Ids::Mod) {
+            const Box whole = Box::whole(ours.shape);
+            const auto transfer = std::make_shared<const Transfer>(
+                Transfer{.from = theirs,
+                         .from_dealing = partition_strategy_of(theirs, Ids::Mod),
+                         .shape = ours.shape,
+                         .dealing = partition_strategy_of(ours, Ids::Mod)});
+            theirs.pieces = {{.box = whole, .source = transfer_source(transfer, whole)}};
+        } else if (theirs.pieces.size() != ours.pieces.size() && !draft_->ids &&
+                   (has_dealt_parts(other, theirs) || has_dealt_parts(*draft_->base, ours))) {
+            throw refusal_to_blend(
+                ours,
+                fmt::format("it has {} here and {} in {}, so its rows may stand for other ids",
+                            count_of(ours.pieces.size(), "part"), grouped(theirs.pieces.size()), other.name),
+                std::string(kIdsHint));
+        }
+        return theirs;
+    }
+
+    std::shared_ptr<const Blend> blend_of(const Item& item) {
+        Blend parts = {item.variable};
+        for (const CheckpointPtr& other : others_) {
+            parts.push_back(counterpart(*other, item));
+        }
+        return std::make_shared<const Blend>(std::move(parts));
+    }
+
+    /// For each item, the figures of all that goes into it. This also finds damage before anything is
+    /// written.
+    std::vector<Statistics> measure_parts(const std::vector<Item*>& items) const {
+        std::vector<Statistics> figures(items.size());
+        std::map<const Checkpoint*, std::multimap<std::size_t, std::size_t>> wanted;
+        for (std::size_t index = 0; index < items.size(); ++index) {
+            const Item& item = *items[index];
+            if (item.stored != nullptr) {
+                wanted[item.stored_in.get()].emplace(item.stored_in->index_of(item.stored->name).value(),
+                                                     index);
+            } else {
+                figures[index] = statistics_of(item.variable, *job_);
+            }
+            for (const CheckpointPtr& other : others_) {
+                wanted[other.get()].emplace(index_in(*other, item), index);
+            }
+        }
+        for (const auto& entry : wanted) {
+            const auto& takers = entry.second;
+            std::vector<std::size_t> variables;
+            std::ranges::unique_copy(takers | std::views::keys, std::back_inserter(variables));
+            measure(*entry.first, variables, 0, *cache_, *job_,
+                    [&](const std::vector<VariableStatistics>& batch) {
+                        for (const auto& [variable, outcome] : batch) {
+                            for (auto [taker, end] = takers.equal_range(variable); taker != end; ++taker) {
+                                figures[taker->second] = pooled(figures[taker->second], value_of(outcome));
+                            }
+                        }
+                    });
+        }
+        return figures;
+    }
+
+    /// What the new dtype would do to the values beyond rounding them, as a clause.
+    std::optional<std::string> harm_to(const Variable& result, const Statistics& parts) {
+        const double largest = parts.largest();
+        if (parts.not_finite() > 0 && !looks_like_a_mask(parts)) {
+            require_no_new_nan(result, parts);
+            tainted_.push_back(result.display_name());
+        }
+        if (parts.inf > 0 && std::isfinite(rounded_to(result.dtype, HUGE_VAL))) {
+            return fmt::format("it holds Inf, which {} would turn into a finite value",
+                               name_of(result.dtype));
+        }
+        if (!(largest > 0)) {
+            return std::nullopt;
+        }
+        if (rounded_to(result.dtype, largest) == 0) {
+            return fmt::format("all its values are too small for {}, and would become 0",
+                               name_of(result.dtype));
+        }
+        if (!overflows(result.dtype, largest)) {
+            return std::nullopt;
+        }
+        // A mean may fit where one of its parts does not.
+        Variable unrounded = result;
+        unrounded.dtype = DType::Float64;
+        const double reached = others_.empty() ? largest : statistics_of(unrounded, *job_).largest();
+        return overflows(result.dtype, reached)
+                   ? std::optional(fmt::format("it has values up to {:.6g}, which overflow {}", reached,
+                                               name_of(result.dtype)))
+                   : std::nullopt;
+    }
+
+    /// One save's NaN spoils the mean of all.
+    void require_no_new_nan(const Variable& result, const Statistics& parts) const {
+        const Variable& own = draft_->base->variables[draft_->base->index_of(result.name).value()];
+        const auto is_alike = [&](const CheckpointPtr& other) {
+            return has_same_infinities(own, *other, *job_);
+        };
+        if (!others_.empty() && (parts.nan > 0 || !std::ranges::all_of(others_, is_alike))) {
+            throw refusal_to_blend(result, "it holds NaN or Inf in one of the saves, and so would the mean",
+                                   "`drift` tells which saves are clean.");
+        }
+    }
+
+    void report(std::size_t count, Remarks& remarks) const {
+        const std::string variables = count_of(count, "float variable");
+        const std::string_view type = draft_->cast ? name_of(*draft_->cast) : "the dtype of this save";
+        if (!others_.empty()) {
+            std::vector<std::string> saves = {draft_->base->name};
+            std::ranges::transform(others_, std::back_inserter(saves), &Checkpoint::name);
+            remarks.notes.push_back(
+                fmt::format("Averaged: {}, over {}: {}. Configs and plain values are those of the first.",
+                            variables, count_of(saves.size(), "save"), listed(saves, 8)));
+        }
+        if (draft_->cast) {
+            remarks.notes.push_back(
+                fmt::format("Cast to {}: {}, rounded to the nearest. The program must expect that dtype.",
+                            type, count_of(cast_count_, "float variable")));
+        }
+        const auto add = [](std::vector<std::string>& list, const std::vector<std::string>& names,
+                            const std::string& opening) {
+            if (!names.empty()) {
+                list.push_back(fmt::format("{} {}.", opening, listed(names)));
+            }
+        };
+        add(remarks.notes, counters_, "Counters stay as they are:");
+        add(remarks.notes, uncast_,
+            fmt::format("These keep their dtype, since {} cannot stand in for it:", type));
+        add(remarks.warnings, tainted_, "NaN or Inf is carried into the result, in");
+    }
+
+    const Draft* draft_;
+    std::vector<CheckpointPtr> others_;
+    const Cache* cache_;
+    JobContext* job_;
+    std::vector<std::string> counters_;
+    std::vector<std::string> uncast_;
+    std::vector<std::string> tainted_;
+    std::size_t cast_count_ = 0;
+    std::set<std::size_t> averages_;
+    /// Scales and float32 masters, which are never cast.
+    std::set<std::size_t> exact_;
+};
+
+}  // namespace
+
+void blend(const Draft& draft, ResolvedEdit& resolved, const Cache& cache, Remarks& remarks,
+           JobContext& job) {
+    if (draft.cast || !draft.averaged.empty()) {
+        CastAndAverage(draft, cache, job).resolve_edit(resolved, remarks);
+    }
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,399 @@
+#include "core/edit/resolve/matching.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "core/analysis/history/folder_reuse.h"
+#include "core/edit/resolve/partitioning.h"
+#include "core/edit/resolve/restoring.h"
+#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/pairing.h"
+#include "core/model/checkpoint/summary.h"
+#include "core/model/checkpoint/tied_weights.h"
+
+namespace ckptscope {
+namespace {
+
+using Fit = Match::Fit;
+
+std::string describe(const Variable& variable) {
+    if (variable.table) {
+        return fmt::format("a table of {} keys and {} {} a row", name_of(variable.table->admitted.keys.dtype),
+                           variable.table->dim(), name_of(variable.dtype));
+    }
+    return fmt::format("{} [{}]", name_of(variable.dtype), shape_text(variable.shape));
+}
+
+class Matcher {
+public:
+    Matcher(const Draft& draft, std::size_t number)
+        : draft_(&draft),
+          number_(number),
+          restoration_(&draft.restorations[number]),
+          base_(draft.base.get()),
+          source_(restoration_->source.get()),
+          ties_(ties_in(*base_)),
+          damaged_(damaged_variables(*source_, source_->findings)),
+          is_same_model_(variables_digest_of(*base_) == variables_digest_of(*source_)) {
+        for (std::size_t index = 0; index < source_->variables.size(); ++index) {
+            const Variable& variable = source_->variables[index];
+            by_name_.emplace(renamed(restoration_->renames, variable), index);
+            if (variable.is_named_by_position) {
+                by_friendly_name_.emplace(renamed(restoration_->renames, variable.friendly_name), index);
+            }
+        }
+        for (const Group& group : base_->groups) {
+            base_groups_.emplace(group.head, &group);
+        }
+        for (const StatePool& pool : base_->pools) {
+            std::ranges::for_each(pool.weights, [&](std::size_t weight) { pooled_.emplace(weight, &pool); });
+        }
+        for (const Group& group : source_->groups) {
+            source_groups_.emplace(group.head, &group);
+        }
+        for (const auto& [index, tie] : ties_in(*source_)) {
+            if (const auto group = source_groups_.find(index); group != source_groups_.end()) {
+                std::ranges::for_each(*tie,
+                                      [&](std::size_t twin) { source_groups_.emplace(twin, group->second); });
+            }
+        }
+    }
+
+    std::set<std::size_t> named_targets() const {
+        std::set<std::size_t> targets;
+        for (const std::string& name : restoration_->targets) {
+            if (const std::optional<std::size_t> index = base_->index_of(name);
+                index && index != base_->manifest) {
+                targets.insert(*index);
+            }
+        }
+        // A scale means nothing with another save's weight.
+        for (const auto& [head, group] : base_groups_) {
+            if (std::ranges::any_of(group->members, [&targets](const Group::Member& member) {
+                    return member.kind == Group::Kind::Scale && targets.contains(member.variable);
+                })) {
+                targets.insert(head);
+            }
+        }
+        return targets;
+    }
+
+    void add_all(std::vector<Match>& matches) const {
+        std::set<std::size_t> targets = named_targets();
+        const std::map<std::size_t, std::size_t> followers = followers_of(targets);
+        for (const auto& [watcher, leader] : followers) {
+            targets.insert(watcher);
+        }
+        for (const auto& [head, group] : base_groups_) {
+            for (const Group::Member& member :
+                 targets.contains(head) ? group->members : std::vector<Group::Member>()) {
+                targets.erase(member.variable);
+            }
+        }
+        for (const std::size_t target : targets) {
+            const auto leader = followers.find(target);
+            Match head = judge(target, source_named(leader != followers.end() ? leader->second : target));
+            if (leader != followers.end() && head.remark.empty()) {
+                head.remark = "tied to " + base_->variables[leader->second].name;
+            }
+            if (std::optional<std::string> reason =
+                    head.is_refused() ? std::nullopt : why_unmatched(target, targets)) {
+                head.fit = Fit::Unmatched;
+                head.remark = *std::move(reason);
+            }
+            matches.push_back(head);
+            if (const auto group = base_groups_.find(target); group != base_groups_.end()) {
+                for (const Group::Member& member : group->second->members) {
+                    matches.push_back(judge_slot(member, head));
+                }
+            }
+        }
+    }
+
+private:
+    /// What belongs to a weight, or may, and is in no group, so that it would keep its old values.
+    std::optional<std::string> why_unmatched(std::size_t target, const std::set<std::size_t>& targets) const {
+        const Variable& variable = base_->variables[target];
+        if (variable.role != Role::Weight || draft_->strips_optimizer) {
+            return std::nullopt;
+        }
+        for (const std::string& master : base_->unplaced_masters) {
+            if (const std::optional<std::size_t> index = base_->index_of(master);
+                !index || !targets.contains(*index)) {
+                return fmt::format(
+                    "a trainer resumes from the float32 master in {}, which ckptscope cannot change yet",
+                    master);
+            }
+        }
+        if (restoration_->slots == Slots::Keep) {
+            return std::nullopt;
+        }
+        for (const SavePart& part : base_->parts) {
+            if (part.role == SavePart::Role::Optimizer && has_unread(part.checkpoint->findings)) {
+                return fmt::format("its optimizer state is in {}, which cannot be read", part.file());
+            }
+        }
+        if (const auto pool = pooled_.find(target); pool != pooled_.end()) {
+            return fmt::format(
+                "the optimizer keys its state by position, and the values do not tell which state is whose "
+                "among {} of this shape",
+                count_of(pool->second->weights.size(), "weight"));
+        }
+        return std::nullopt;
+    }
+
+    /// Tied variables are one tensor to a model, which would load whichever comes last. So each that has no
+    /// values coming of its own follows a target that has.
+    std::map<std::size_t, std::size_t> followers_of(const std::set<std::size_t>& targets) const {
+        const auto leads = [&](std::size_t index) { return targets.contains(index) && source_named(index); };
+        std::map<std::size_t, std::size_t> followers;
+        for (const auto& [index, tie] : ties_) {
+            if (const auto leader = std::ranges::find_if(*tie, leads);
+                leader != tie->end() && !leads(index)) {
+                followers.emplace(index, *leader);
+            }
+        }
+        return followers;
+    }
+
+    /// A position counts only between models that are built alike, or where the user has renamed it.
+    std::optional<std::size_t> source_named(std::size_t target) const {
+        const Variable& variable = base_->variables[target];
+        const std::optional<std::size_t> stored = source_stored_as(target);
+        const Variable* found = stored ? &source_->variables[*stored] : nullptr;
+        if (!variable.is_named_by_position || (found != nullptr && found->name != variable.name)) {
+            return stored;
+        }
+        if (by_friendly_name_.count(variable.friendly_name) == 1) {
+            return by_friendly_name_.find(variable.friendly_name)->second;
+        }
+        if (found == nullptr || !found->is_named_by_position) {
+            return stored;
+        }
+        // Keras numbers the layers that have no name, and counts on when a model is built again.
+        const auto unnumbered = [](std::string name) {
+            static const RE2 number(R"(_\d+\b)");
+            RE2::GlobalReplace(&name, number, "");
+            return name;
+        };
+        const bool is_the_same_layer =
+            found->friendly_name == variable.friendly_name ||
+            (is_same_model_ && unnumbered(found->friendly_name) == unnumbered(variable.friendly_name));
+        return is_the_same_layer ? stored : std::nullopt;
+    }
+
+    /// Where a rule gives a variable the name that another has anyway, the rule wins.
+    std::optional<std::size_t> source_stored_as(std::size_t target) const {
+        const std::string& name = base_->variables[target].name;
+        std::vector<std::size_t> found;
+        for (auto [each, end] = by_name_.equal_range(name); each != end; ++each) {
+            found.push_back(each->second);
+        }
+        if (found.size() > 1) {
+            std::erase(found, source_->index_of(name));
+        }
+        if (found.size() > 1) {
+            throw bad_request(fmt::format("renaming would call both {} and {} \"{}\"",
+                                          source_->variables[found[0]].name,
+                                          source_->variables[found[1]].name, name));
+        }
+        return found.empty() ? std::nullopt : std::optional(found[0]);
+    }
+
+    /// Only a slot of the variable's own source will do.
+    std::optional<std::size_t> source_of_slot(const Group::Member& slot, const Match& head) const {
+        const auto group = head.source ? source_groups_.find(*head.source) : source_groups_.end();
+        if (group == source_groups_.end()) {
+            return std::nullopt;
+        }
+        const std::vector<Group::Member>& members = group->second->members;
+        if (std::ranges::count(members, slot.label, &Group::Member::label) == 1) {
+            return std::ranges::find(members, slot.label, &Group::Member::label)->variable;
+        }
+        const std::optional<std::size_t> named = source_named(slot.variable);
+        return named && std::ranges::count(members, *named, &Group::Member::variable) > 0 ? named
+                                                                                          : std::nullopt;
+    }
+
+    std::string why_missing(const Match& head) const {
+        const bool is_pooled = std::ranges::any_of(source_->pools, [&head](const StatePool& pool) {
+            return std::ranges::count(pool.weights, head.source) > 0;
+        });
+        return is_pooled ? fmt::format("the values do not tell which optimizer state of {} is this weight's",
+                                       source_->name)
+                         : source_->name + " has no such slot";
+    }
+
+    Match judge_slot(const Group::Member& slot, const Match& head) const {
+        Match match{.restoration = number_, .target = slot.variable, .fit = Fit::Kept};
+        if (restoration_->slots == Slots::Zero && slot.kind == Group::Kind::OptimizerState) {
+            match.fit = Fit::Zeroed;
+            match.source = head.fit == Fit::Overlap ? head.source : std::nullopt;
+        } else if (restoration_->slots != Slots::Keep || slot.kind == Group::Kind::Scale ||
+                   slot.kind == Group::Kind::Copy) {
+            std::optional<std::size_t> source = source_of_slot(slot, head);
+            // The source's weight is as good a copy of itself.
+            source = source || slot.kind != Group::Kind::Copy ? source : head.source;
+            match = judge(slot.variable, source);
+            match.remark = match.fit == Fit::Missing ? why_missing(head) : match.remark;
+        }
+        match.slot = slot.label;
+        return match;
+    }
+
+    Match judge(std::size_t target_index, std::optional<std::size_t> source_index) const {
+        Match match{.restoration = number_, .target = target_index, .source = source_index};
+        const auto with = [&match](Fit fit, std::string remark) {
+            match.fit = fit;
+            match.remark = std::move(remark);
+            return match;
+        };
+        if (!source_index) {
+            return with(Fit::Missing, source_->name + " has no such variable");
+        }
+        const Variable& target = base_->variables[target_index];
+        const Variable& source = source_->variables[*source_index];
+        const bool is_whole = common_shape(source, target).has_value();
+        const bool is_copied_unread = target.dtype == DType::Opaque;
+        const bool is_keyed = target.table || source.table;
+        if (source.dtype != target.dtype || (is_keyed && describe(source) != describe(target)) ||
+            source.opaque_type != target.opaque_type ||
+            (is_copied_unread && !has_same_slices(source, target)) || (!is_whole && !restoration_->overlap) ||
+            !seen_as(source, target)) {
+            return with(Fit::Mismatch, fmt::format("it is {} in {}, and {} in {}", describe(target),
+                                                   base_->name, describe(source), source_->name));
+        }
+        if (source.is_packed != target.is_packed) {
+            return with(Fit::Mismatch, fmt::format("it is quantized with scales only in {}",
+                                                   (source.is_packed ? source_ : base_)->name));
+        }
+        if (source.has_scale() || target.has_scale()) {
+            return with(Fit::Mismatch,
+                        "it is quantized, and its integers cannot be moved without their scale");
+        }
+        if (damaged_.contains(*source_index)) {
+            return with(Fit::Damaged, "it is damaged in " + source_->name);
+        }
+        if (is_keyed) {
+            return with(Fit::Whole, fmt::format("{} in place of {}", count_of(source.shape[0], "key"),
+                                                grouped(target.shape[0])));
+        }
+        const bool is_partitioned = has_dealt_parts(*base_, target) || has_dealt_parts(*source_, source);
+        if (!draft_->ids && is_partitioned &&
+            (restoration_->overlap || source.pieces.size() != target.pieces.size())) {
+            return with(Fit::NeedsIds, "it is partitioned, so its rows may not be in the order of their ids");
+        }
+        if (is_whole) {
+            return match;
+        }
+        const std::optional<Box> shared =
+            intersection(Box::whole(target.shape), Box::whole(seen_as(source, target)->shape));
+        return with(Fit::Overlap,
+                    fmt::format("copies {} of {}", shared ? shape_text(shared->shape) : "nothing",
+                                shape_text(target.shape)));
+    }
+
+    const Draft* draft_;
+    std::size_t number_;
+    const Restoration* restoration_;
+    const Checkpoint* base_;
+    const Checkpoint* source_;
+    Ties ties_;
+    std::set<std::size_t> damaged_;
+    bool is_same_model_;
+    std::multimap<std::string, std::size_t> by_name_;
+    std::multimap<std::string, std::size_t> by_friendly_name_;
+    std::map<std::size_t, const Group*> base_groups_;
+    std::map<std::size_t, const StatePool*> pooled_;
+    std::map<std::size_t, const Group*> source_groups_;
+};
+
+std::string hint_for(const Draft& draft, const Match& match) {
+    const Restoration& restoration = draft.restorations[match.restoration];
+    if (match.fit == Fit::NeedsIds) {
+        return std::string(kIdsHint);
+    }
+    if (match.fit == Fit::Unmatched) {
+        return draft.base->unplaced_masters.empty()
+                   ? "--slots keep leaves the optimizer's state as it is. Restoring every weight takes all "
+                     "of it."
+                   : "Resume from an earlier save, or write the weights alone, with `save "
+                     "--strip-optimizer`, and restore into those.";
+    }
+    if (match.fit == Fit::Missing && match.slot.empty()) {
+        const std::vector<Rename> rules = suggest_sources(draft, restoration);
+        return rules.empty() ? "--rename OLD=NEW maps the source's names to the base's."
+                             : fmt::format("Try --rename '{}'.", rules[0].text());
+    }
+    if (!match.slot.empty()) {
+        return "--slots keep leaves the slots as they are, and --slots zero clears them.";
+    }
+    const bool could_overlap =
+        match.fit == Fit::Mismatch && !restoration.overlap && !draft.base->variables[match.target].table &&
+        !draft.base->variables[match.target].has_scale() &&
+        restoration.source->variables[*match.source].dtype == draft.base->variables[match.target].dtype;
+    return could_overlap ? "--overlap copies the common part." : "";
+}
+
+}  // namespace
+
+std::optional<Variable> seen_as(const Variable& source, const Variable& target) {
+    if (!source.shape_is_known && !target.shape.empty() && target.count() > 0) {
+        Shape shape = target.shape;
+        const std::uint64_t row = target.count() / shape[0];
+        shape[0] = source.count() / row;
+        return source.count() % row == 0 ? std::optional(reshaped(source, shape)) : std::nullopt;
+    }
+    if (!target.shape_is_known && source.pieces.size() == 1) {
+        return reshaped(source, {source.count()});
+    }
+    return source.shape.size() == target.shape.size() ? std::optional(source) : std::nullopt;
+}
+
+bool has_same_slices(const Variable& a, const Variable& b) {
+    return std::ranges::equal(a.pieces, b.pieces, {}, &Piece::box, &Piece::box);
+}
+
+std::vector<Match> match_restorations(const Draft& draft) {
+    std::vector<Match> matches;
+    for (std::size_t number = 0; number < draft.restorations.size(); ++number) {
+        Matcher(draft, number).add_all(matches);
+    }
+    std::map<std::size_t, std::size_t> winners;
+    for (const Match& match : matches) {
+        winners[match.target] = match.restoration;
+    }
+    std::erase_if(matches, [&](const Match& match) {
+        return winners[match.target] != match.restoration ||
+               draft.dropped.contains(draft.base->variables[match.target].name);
+    });
+    return matches;
+}
+
+void require_fitting(const Draft& draft, const std::vector<Match>& matches) {
+    const auto refused = std::ranges::find_if(matches, &Match::is_refused);
+    if (refused != matches.end()) {
+        throw Error(Error::Kind::BadRequest, {.file = draft.base->path,
+                                              .variable = draft.base->variables[refused->target].name,
+                                              .cause = refused->remark,
+                                              .hint = hint_for(draft, *refused)});
+    }
+}
+
+std::vector<Rename> suggest_sources(const Draft& draft, const Restoration& restoration) {
+    const Checkpoint& source = *restoration.source;
+    std::vector<Rename> rules;
+    for (const RenameSuggestion& suggestion :
+         suggest_renames(source, *draft.base, pair_variables(source, *draft.base, {}))) {
+        const auto is_found_so = [&](const Variable& variable) {
+            const std::optional<std::string> name = suggestion.rule.apply(variable.name);
+            return name && restoration.targets.contains(*name);
+        };
+        if (std::ranges::any_of(source.variables, is_found_so)) {
+            rules.push_back(suggestion.rule);
+        }
+    }
+    return rules;
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/model/edit/draft.h"
+#include "core/model/edit/resolved_edit.h"
+#include "core/model/source/computed_sources.h"
+
+namespace ckptscope {
+
+/// Which id each row of a table stands for. Throws for `Ids::Mod` if its slices are not those of a
+/// partitioner.
+PartitionStrategy partition_strategy_of(const Variable& table, std::optional<Ids> ids);
+
+/// Whether the variable has parts that a model may deal ids to. Other frameworks' pieces are ranges of rows.
+inline bool has_dealt_parts(const Checkpoint& checkpoint, const Variable& variable) {
+    return checkpoint.format.partitions_tables && variable.pieces.size() > 1;
+}
+
+/// What to say to somebody who has not told how ids are dealt.
+inline constexpr std::string_view kIdsHint =
+    "Give --ids mod if the model looks it up with embedding_lookup's default strategy, and --ids div if it "
+    "uses "
+    "\"div\" or this is no embedding.";
+
+/// Cuts an item into this many parts along its first axis, as a partitioner would, and keeps each id's
+/// vector.
+void repartition(ResolvedEdit::Item& item, std::uint64_t parts, std::optional<Ids> ids);
+
+}  // namespace ckptscope

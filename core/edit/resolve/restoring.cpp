@@ -1,0 +1,178 @@
+#include "core/edit/resolve/restoring.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "core/analysis/values/masks.h"
+#include "core/analysis/values/statistics.h"
+#include "core/base/path.h"
+#include "core/edit/resolve/matching.h"
+#include "core/edit/resolve/partitioning.h"
+#include "core/model/checkpoint/folding.h"
+
+namespace ckptscope {
+namespace {
+
+using Fit = Match::Fit;
+
+using Tallies = std::map<std::size_t, Outcome<Statistics>>;
+
+Tallies tally_all(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables, const Cache& cache,
+                  JobContext& job) {
+    Tallies tallies;
+    job.expect(checkpoint.bytes());
+    JobContext part(job, checkpoint.bytes());
+    measure(checkpoint, variables, 0, cache, part, [&tallies](std::vector<VariableStatistics> batch) {
+        std::ranges::move(batch, std::inserter(tallies, tallies.end()));
+    });
+    return tallies;
+}
+
+/// TensorFlow's own default.
+constexpr double kInitialAccumulator = 0.1;
+
+/// TensorFlow's Adagrad and Ftrl divide by it without an epsilon, so from zero they give NaN.
+bool is_an_accumulator(const Match& match) {
+    const std::string_view label = base_name(match.slot);
+    return label == "Adagrad" || label == "ProximalAdagrad" || label == "AdagradDecay" || label == "Ftrl" ||
+           label == "accumulator";
+}
+
+}  // namespace
+
+std::string Match::verdict() const {
+    constexpr std::array<std::string_view, 4> kWords = {"Fits", "Overlaps", "Stays as it is", "Set to zero"};
+    if (is_refused()) {
+        return "Refused: " + remark;
+    }
+    std::string text(kWords.at(static_cast<std::size_t>(fit)));
+    text += remark.empty() ? "" : ", " + remark;
+    if (brings > 0) {
+        return fmt::format("{}, brings {} NaN or Inf", text, grouped(brings));
+    }
+    return clears > 0 && fit != Fit::Overlap
+               ? fmt::format("{}, {} {} NaN or Inf", text, fit == Fit::Kept ? "keeps" : "clears",
+                             grouped(clears))
+               : text;
+}
+
+std::string_view name_of(Match::Fit fit) {
+    constexpr std::array<std::string_view, 9> kNames = {
+        "fits", "overlaps", "kept", "zeroed", "missing", "mismatch", "damaged", "needs_ids", "unmatched"};
+    return kNames.at(static_cast<std::size_t>(fit));
+}
+
+namespace {
+
+/// The figures of the base's variables once they are restored. Each match learns what it clears and brings.
+Tallies tallies_after(const Draft& draft, std::vector<Match>& matches, const Cache& cache, JobContext& job) {
+    std::vector<std::size_t> all(draft.base->variables.size());
+    std::iota(all.begin(), all.end(), std::size_t{0});
+    Tallies result = tally_all(*draft.base, all, cache, job);
+    for (std::size_t number = 0; number < draft.restorations.size(); ++number) {
+        std::vector<Match*> own;
+        std::set<std::size_t> read;
+        for (Match& match : matches) {
+            if (match.restoration == number) {
+                own.push_back(&match);
+                if (match.reads_source()) {
+                    read.insert(*match.source);
+                }
+            }
+        }
+        const Tallies sources =
+            tally_all(*draft.restorations[number].source, {read.begin(), read.end()}, cache, job);
+        for (Match* match : own) {
+            Outcome<Statistics>& target = result[match->target];
+            const Outcome<Statistics> source =
+                match->reads_source() ? sources.at(*match->source) : Outcome<Statistics>();
+            match->clears = target.value.not_finite();
+            match->brings = source.value.not_finite();
+            if (source.failure) {
+                match->fit = Fit::Damaged;
+                match->remark = fmt::format("it is damaged in {}: {}",
+                                            draft.restorations[number].source->name, source.failure->cause);
+            } else if (match->fit == Fit::Whole || match->brings > 0 ||
+                       (match->fit == Fit::Zeroed && !match->source)) {
+                target = source;
+            }
+        }
+    }
+    return result;
+}
+
+}  // namespace
+
+NotFiniteForecast count_not_finite(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
+                                   JobContext& job) {
+    const Tallies result = tallies_after(draft, matches, cache, job);
+    Findings unlisted = draft.base->findings;
+    std::erase_if(unlisted, [&draft](const Finding& finding) {
+        return draft.base->index_of(finding.variable).has_value();
+    });
+    const Checkpoint* other = draft.restorations.empty() ? nullptr : draft.restorations[0].source.get();
+    NotFiniteForecast forecast{.is_all_read = !has_unread(draft.base->findings) && !has_errors(unlisted)};
+    for (const auto& [index, outcome] : result) {
+        const Variable& variable = draft.base->variables[index];
+        if (draft.dropped.contains(variable.name)) {
+            continue;
+        }
+        forecast.is_all_read = forecast.is_all_read && !outcome.failure && !is_undecoded(variable);
+        if (has_faulty_values(variable, outcome.value, other, job)) {
+            forecast.not_finite.push_back(variable.display_name());
+        }
+    }
+    return forecast;
+}
+
+SourcePtr fresh_slot(const Match& match) {
+    return is_an_accumulator(match) ? constant_source(kInitialAccumulator) : zero_source();
+}
+
+void apply_match(const Draft& draft, const Match& match, ResolvedEdit::Item& item, Remarks& remarks) {
+    if (match.fit == Fit::Kept) {
+        return;
+    }
+    const CheckpointPtr& checkpoint = draft.restorations[match.restoration].source;
+    Variable& target = item.variable;
+    item.stored = match.fit == Fit::Whole ? &checkpoint->variables[*match.source] : nullptr;
+    item.stored_in = checkpoint;
+    if (const std::string note = fmt::format("The accumulators of Adagrad and Ftrl start at {}, as in "
+                                             "TensorFlow. From zero they would give NaN.",
+                                             kInitialAccumulator);
+        match.fit == Fit::Zeroed && is_an_accumulator(match) &&
+        std::ranges::count(remarks.notes, note) == 0) {
+        remarks.notes.push_back(note);
+    }
+    if (target.table) {
+        return;
+    }
+    const auto reset = [&match](Piece& piece) { piece = {.box = piece.box, .source = fresh_slot(match)}; };
+    std::optional<Variable> source =
+        match.source ? seen_as(checkpoint->variables[*match.source], target) : std::nullopt;
+    if (match.fit == Fit::Zeroed && (!source || source->shape.size() != target.shape.size())) {
+        std::ranges::for_each(target.pieces, reset);
+        return;
+    }
+    if (match.fit == Fit::Zeroed) {  // Only where its variable is overwritten.
+        source->dtype = target.dtype;
+        std::ranges::for_each(source->pieces, reset);
+    }
+    if (has_same_slices(*source, target)) {
+        target.pieces = source->pieces;
+        return;
+    }
+    const bool covers = Box::whole(target.shape).lies_within(source->shape);
+    const auto transfer =
+        std::make_shared<const Transfer>(Transfer{.from = *source,
+                                                  .from_dealing = partition_strategy_of(*source, draft.ids),
+                                                  .shape = target.shape,
+                                                  .dealing = partition_strategy_of(target, draft.ids),
+                                                  .rest = covers ? std::nullopt : std::optional(target)});
+    for (Piece& piece : target.pieces) {
+        piece = {.box = piece.box, .source = transfer_source(transfer, piece.box)};
+    }
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,289 @@
+#include "core/edit/retention/retention.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "core/edit/plan/guards.h"
+#include "core/edit/plan/links.h"
+#include "core/edit/retention/metrics.h"
+#include "core/edit/retention/save_health.h"
+#include "core/model/run/loss_curve.h"
+
+namespace ckptscope {
+namespace {
+
+/// How much is read in search of a NaN that later saves have got over, unless a scan has found it already.
+constexpr std::uint64_t kSearchedBytes = std::uint64_t{16} << 30U;
+
+void require_sense(const RetentionRules& rules) {
+    if (!rules.last && !rules.every && !rules.hours && !rules.best) {
+        throw bad_request("there is no rule for what to keep",
+                          "Give --keep-last, --keep-every, --keep-hours or --keep-best.");
+    }
+    if (rules.last == 0U || rules.every == 0U || (rules.best && rules.best->count == 0)) {
+        throw bad_request("a rule's number must be 1 or more");
+    }
+    if (rules.hours && (!std::isfinite(*rules.hours) || *rules.hours < 0)) {
+        throw bad_request("the hours to keep must be a number, 0 or more");
+    }
+}
+
+bool is_to_be_written(const Save& save) {
+    return !save.time && save.state == SaveState::Complete;
+}
+
+/// Collects the reasons why saves stay.
+class RetentionJudge {
+public:
+    RetentionJudge(const EditTarget& target, const std::vector<Save>& saves, JobContext& job)
+        : target_(&target), saves_(&saves), job_(&job) {}
+
+    /// A save that cannot be loaded takes nobody's place.
+    void keep_last(const SaveSeries& series, std::uint64_t count, std::string_view ending) {
+        std::uint64_t newer = 0;
+        std::uint64_t newer_and_sound = 0;
+        for (const Save& save : series | std::views::reverse) {
+            if (newer < count || (is_sound(save) && newer_and_sound < count)) {
+                keep(save, count == 1 ? fmt::format("the newest{}", ending)
+                                      : fmt::format("among the last {}{}", count, ending));
+            }
+            ++newer;
+            newer_and_sound += is_sound(save) ? 1U : 0U;
+        }
+    }
+
+    void keep_every(const SaveSeries& series, std::uint64_t period) {
+        for (const Save& save : series) {
+            if (!save.step) {
+                keep(save, "its step is unknown");
+            } else if (*save.step % period == 0) {
+                keep(save, fmt::format("its {} is a multiple of {}", target_->run.unit, grouped(period)));
+            }
+        }
+    }
+
+    void keep_hours(const SaveSeries& series, double hours) {
+        const auto newest =
+            std::ranges::find(series.rbegin(), series.rend(), SaveState::Complete, &Save::state);
+        for (const Save& save : series) {
+            if (!save.time || newest == series.rend() || !newest->time) {
+                keep(save, "its age is unknown");
+            } else if (std::chrono::duration<double, std::ratio<3600>>(*newest->time - *save.time).count() <=
+                       hours) {
+                keep(save, fmt::format("within {:g} h of the newest", hours));
+            }
+        }
+    }
+
+    /// Nor does one with damage or NaN take a place among the best.
+    void keep_best(const SaveSeries& series, const RetentionRules::Best& rule,
+                   const std::map<std::string, double>& values) {
+        std::vector<std::pair<double, const Save*>> ranked;
+        for (const Save& save : series | std::views::reverse) {
+            if (const auto value = values.find(save.name); value == values.end()) {
+                keep(save, fmt::format("its {} is unknown", rule.metric));
+            } else if (std::isfinite(value->second) && is_sound(save)) {
+                ranked.emplace_back(value->second, &save);
+            }
+        }
+        std::ranges::stable_sort(
+            ranked, {}, [&rule](const auto& each) { return rule.is_highest ? -each.first : each.first; });
+        std::uint64_t places = rule.count;
+        for (auto each = ranked.begin(); each != ranked.end() && places > 0; ++each) {
+            if (read(*each->second, true).has_no_known_fault()) {
+                --places;
+                keep(*each->second,
+                     fmt::format("{} by {} ({:.4g})",
+                                 rule.count == 1 ? "the best" : fmt::format("among the best {}", rule.count),
+                                 rule.metric, each->first));
+            }
+        }
+    }
+
+    /// What the framework, the user or another save relies on, and what nobody can vouch for.
+    void keep_needed() {
+        const Run& run = target_->run;
+        const std::map<std::string, std::set<Linker>> linkers = linkers_of_saves(*target_);
+        const bool adds_a_save = std::ranges::any_of(*saves_, is_to_be_written);
+        for (const Save& save : *saves_) {
+            if (is_to_be_written(save)) {
+                keep(save, "it is new");
+                continue;
+            }
+            if (!adds_a_save && (save.name == run.pointed_at || save.name == run.resume)) {
+                keep(save, "training resumes from it");
+            }
+            if (const std::optional<Problem> protection = protection_of(*target_, save)) {
+                keep(save, protection->cause);
+            }
+            if (const auto linked = linkers.find(save.name); linked != linkers.end()) {
+                keep(save, linked->second.begin()->name + " links to its files");
+            }
+            keep_unless_kept(save, save.keep_reason);
+            keep_unless_kept(save, save.unread ? "it could not be read" : "");
+            keep_unless_kept(save, save.pattern.empty() ? "its name has no step" : "");
+        }
+    }
+
+    /// Where names and stored steps disagree, either may be what a script goes by.
+    void keep_newest(const SaveSeries& series) {
+        SaveSeries whole;
+        std::ranges::copy_if(series | std::views::reverse, std::back_inserter(whole),
+                             [](const Save& save) { return save.state == SaveState::Complete; });
+        if (!whole.empty()) {
+            keep_unless_kept(whole.front(), "the newest complete save");
+        }
+        if (!whole.empty() && !is_to_be_written(whole.front())) {
+            keep_unless_kept(*std::ranges::max_element(whole, {}, &Save::step),
+                             "its name has the highest step");
+            keep_unless_kept(*std::ranges::max_element(whole, {}, &Save::stored_step),
+                             "it stores the highest step");
+        }
+    }
+
+    void keep_if_separate_models(const SaveSeries& series) {
+        if (!std::ranges::all_of(series, std::bind_front(&RetentionJudge::stays, this)) &&
+            may_be_separate_models(*target_, series, *job_)) {
+            for (const Save& save : series) {
+                keep_unless_kept(save, "it may be a model of its own, such as a fold");
+            }
+        }
+    }
+
+    /// The newest save that is whole, finite and resumable, and the last such before each stretch of NaN.
+    void keep_good(const SaveSeries& series) {
+        const bool any_has_optimizer = std::ranges::any_of(series, &Save::has_optimizer);
+        const auto oldest_to_go =
+            std::ranges::find_if_not(series, std::bind_front(&RetentionJudge::stays, this));
+        Search search;
+        for (const Save& save : std::ranges::subrange(oldest_to_go, series.end()) | std::views::reverse) {
+            const bool is_resumable = save.can_resume && (save.has_optimizer || !any_has_optimizer);
+            if (is_to_be_written(save) && !save.has_not_finite) {
+                search.wants_clean = false;
+                search.wants_resumable = !is_resumable;
+            } else if (!is_to_be_written(save) && is_sound(save)) {
+                look_at(save, is_resumable, search);
+            }
+        }
+    }
+
+    std::vector<Verdict> verdicts() const {
+        std::vector<Verdict> all;
+        for (const Save& save : *saves_) {
+            if (save.state != SaveState::Missing) {
+                all.push_back({.save = save.name,
+                               .stays = stays(save),
+                               .reason = stays(save) ? fmt::to_string(fmt::join(reasons_.at(save.name), "; "))
+                                                     : "no rule keeps it",
+                               .bytes = save.bytes});
+            }
+        }
+        return all;
+    }
+
+private:
+    /// What is still looked for, from the newest save back.
+    struct Search {
+        bool wants_clean = true;
+        bool wants_resumable = true;
+        bool has_seen_a_clean_one = false;
+        bool has_fallback = false;
+        std::uint64_t bytes_left = kSearchedBytes;
+    };
+
+    bool stays(const Save& save) const { return reasons_.contains(save.name); }
+    void keep(const Save& save, std::string reason) { reasons_[save.name].push_back(std::move(reason)); }
+
+    void keep_unless_kept(const Save& save, const std::string& reason) {
+        if (!reason.empty() && !stays(save)) {
+            keep(save, reason);
+        }
+    }
+
+    /// A save that the disk does not give up stays.
+    SaveHealth read(const Save& save, bool is_relied_on) {
+        job_->expect(save.bytes);
+        JobContext part(*job_, save.bytes);
+        SaveHealth values = is_relied_on ? SaveHealth::of(*target_, save, part)
+                                         : SaveHealth::remembered(*target_, save, part);
+        if (const auto unread = std::ranges::find_if(values.unread, &Finding::is_unreadable);
+            unread != values.unread.end()) {
+            keep_unless_kept(save, "it could not be read");
+            values.damage = *unread;
+        }
+        return values;
+    }
+
+    void look_at(const Save& save, bool is_resumable, Search& search) {
+        const bool is_wanted = search.wants_clean || (search.wants_resumable && is_resumable);
+        if (!is_wanted && !save.has_not_finite && search.has_seen_a_clean_one) {
+            if (save.bytes > search.bytes_left) {
+                return;
+            }
+            search.bytes_left -= save.bytes;
+        }
+        const SaveHealth values = read(save, is_wanted);
+        if (!values.not_finite.empty()) {
+            search.wants_clean = search.wants_resumable = true;
+            search.has_fallback = false;
+        } else if (values.is_clean()) {
+            keep_unless_kept(save, !is_wanted ? "" : clean_reason(search));
+            search.wants_clean = false;
+            search.wants_resumable = search.wants_resumable && !is_resumable;
+            search.has_seen_a_clean_one = true;
+        } else if (!values.damage && is_wanted && !std::exchange(search.has_fallback, true)) {
+            keep_unless_kept(save, "the last save with no known fault");
+        }
+    }
+
+    static std::string clean_reason(const Search& search) {
+        if (!search.wants_clean) {
+            return "the last clean save that training can resume from";
+        }
+        return search.has_seen_a_clean_one ? "the last clean save before a NaN" : "the last clean save";
+    }
+
+    const EditTarget* target_;
+    const std::vector<Save>* saves_;
+    JobContext* job_;
+    std::map<std::string, std::vector<std::string>> reasons_;
+};
+
+}  // namespace
+
+std::vector<Verdict> judge_saves(const EditTarget& target, const std::vector<Save>& saves,
+                                 const RetentionRules& rules, const RunLog& log, JobContext& job) {
+    require_sense(rules);
+    const std::vector<SaveSeries> all = series_among(target, saves);
+    const std::map<std::string, double> metrics =
+        rules.best ? metric_of_saves(target.run, all, log, rules.best->metric)
+                   : std::map<std::string, double>();
+    RetentionJudge judge(target, saves, job);
+    for (const SaveSeries& series : all) {
+        if (rules.last) {
+            judge.keep_last(series, *rules.last, all.size() > 1 ? " of its series" : "");
+        }
+        if (rules.best) {
+            judge.keep_best(series, *rules.best, metrics);
+        }
+        if (rules.hours) {
+            judge.keep_hours(series, *rules.hours);
+        }
+        if (rules.every) {
+            judge.keep_every(series, *rules.every);
+        }
+    }
+    judge.keep_needed();
+    for (const SaveSeries& series : all) {
+        judge.keep_newest(series);
+        judge.keep_if_separate_models(series);
+        judge.keep_good(series);
+    }
+    return judge.verdicts();
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,170 @@
+#include "core/edit/retention/series.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <ranges>
+#include <set>
+
+#include "core/analysis/history/trajectory.h"
+#include "core/model/run/loss_curve.h"
+#include "core/model/run/numbered_name.h"
+
+namespace ckptscope {
+namespace {
+
+/// A save that could not be read goes with the one before it.
+std::vector<SaveSeries> split_by_weights(const std::vector<Save>& saves) {
+    std::multiset<std::string> sizes;
+    for (const Save& save : saves) {
+        if (!save.weight_sizes.empty()) {
+            sizes.insert(save.weight_sizes);
+        }
+    }
+    // Then a tensor grows with training, as a history of losses does, unless the number is a size: `lstm_64`.
+    const Save& last = saves.back();
+    const bool never_repeat = sizes.size() > 2 && std::ranges::adjacent_find(sizes) == sizes.end() &&
+                              (NumberedName(last.name).is_labelled() || last.is_rotated ||
+                               (last.stored_step && last.stored_step == last.step));
+    const auto weights_of = never_repeat ? &Save::weight_names : &Save::weight_sizes;
+    const auto first_read =
+        std::ranges::find_if(saves, [](const Save& save) { return !save.weight_names.empty(); });
+    std::string weights = first_read != saves.end() ? (*first_read).*weights_of : "";
+    std::map<std::string, SaveSeries> by_weights;
+    for (const Save& save : saves) {
+        weights = save.weight_names.empty() ? weights : save.*weights_of;
+        by_weights[weights].push_back(save);
+    }
+    const auto all = by_weights | std::views::values;
+    return {all.begin(), all.end()};
+}
+
+/// For each save, how often training had gone back to an earlier step before it was written. A save that
+/// ckptscope has written tells nothing by its time, and may stem from any start, so it counts as one more.
+std::vector<std::size_t> restarts_before(const SaveSeries& saves,
+                                         const std::map<std::string, Time>& written) {
+    constexpr std::chrono::seconds kSlack{2};
+    constexpr std::chrono::minutes kWritingTime{10};
+    constexpr std::size_t kMostRestarts = 3;
+    const auto is_ours = [&](const Save& save) {
+        const auto change = written.find(save.name);
+        return !save.time || (change != written.end() && save.time <= change->second + kWritingTime);
+    };
+    std::vector<std::size_t> by_time;
+    for (std::size_t index = 0; index < saves.size(); ++index) {
+        if (saves[index].may_be_complete() && !is_ours(saves[index])) {
+            by_time.push_back(index);
+        }
+    }
+    std::ranges::stable_sort(by_time, {}, [&saves](std::size_t index) { return saves[index].time; });
+    std::vector<std::optional<std::size_t>> counts(saves.size());
+    std::size_t restarts = 0;
+    for (std::optional<std::size_t> previous; const std::size_t index : by_time) {
+        restarts += previous > index && *saves[index].time > *saves[*previous].time + kSlack ? 1U : 0U;
+        counts[index] = restarts;
+        previous = index;
+    }
+    std::vector<std::size_t> result(saves.size());
+    // A copy gives its files new times, in any order.
+    const bool is_shuffled = restarts > kMostRestarts && 3 * restarts > saves.size();
+    for (std::size_t index = 0; restarts > 0 && !is_shuffled && index < saves.size(); ++index) {
+        const std::size_t before = index > 0 ? result[index - 1] : 0;
+        result[index] = counts[index].value_or(saves[index].may_be_complete() ? restarts + 1 : before);
+    }
+    return result;
+}
+
+/// Lightning adds `-v1` to a name that an earlier fit has taken.
+std::string version_of(const Save& save) {
+    static const RE2 suffix(R"(-v(\d+)\.ckpt$)", RE2::Latin1);
+    std::string version;
+    return RE2::PartialMatch(save.name, suffix, &version) ? version : "";
+}
+
+/// As when `model_3.pt` stores the epoch 3 or 4, or the step 300.
+bool stored_counts_keep_pace(const SaveSeries& saves) {
+    const auto stored = [](const Save& save) {
+        return static_cast<double>(std::max(save.stored_step, save.stored_epoch).value_or(0));
+    };
+    const auto named = [](const Save& save) { return static_cast<double>(save.step.value_or(0)); };
+    const Save& first = saves.front();
+    const double pace = (stored(saves.back()) - stored(first)) / (named(saves.back()) - named(first));
+    const double offset = std::round((stored(first) / pace) - named(first));
+    return pace > 0 && std::abs(offset) <= 1 && std::ranges::all_of(saves, [&](const Save& save) {
+               return std::abs((stored(save) / pace) - offset - named(save)) < 0.1;
+           });
+}
+
+/// Whether the numbers in the names are evidently steps, epochs or dates.
+bool numbers_count_training(const SaveSeries& saves) {
+    constexpr std::uint64_t kLeastInterval = 5;
+    const Save& last = saves.back();
+    if (last.is_rotated || !last.step || NumberedName(last.name).is_labelled()) {
+        return true;
+    }
+    if (std::ranges::adjacent_find(saves, std::greater_equal(), &Save::step) != saves.end()) {
+        return false;
+    }
+    std::uint64_t interval = 0;
+    for (const Save& save : saves) {
+        interval = std::gcd(interval, *last.step - save.step.value_or(0));
+    }
+    // Folds are numbered one by one, and seeds at will. Any two numbers have an interval.
+    const bool is_regular =
+        saves.size() > 2 || interval % 10 == 0 || (*last.step > interval && *last.step % interval == 0);
+    return stored_counts_keep_pace(saves) || (interval >= kLeastInterval && is_regular);
+}
+
+}  // namespace
+
+std::vector<SaveSeries> series_among(const EditTarget& target, const std::vector<Save>& saves) {
+    std::map<std::string_view, std::vector<Save>> by_pattern;
+    for (const Save& save : saves) {
+        if (!save.pattern.empty() && save.state != SaveState::Missing) {
+            by_pattern[save.pattern].push_back(save);
+        }
+    }
+    const std::map<std::string, Time> written = target.ledger.saves_touched(&Step::writes);
+    std::vector<SaveSeries> all;
+    for (const std::vector<Save>& named_alike : by_pattern | std::views::values) {
+        for (const SaveSeries& of_a_model : split_by_weights(named_alike)) {
+            const std::vector<std::size_t> restarts = restarts_before(of_a_model, written);
+            const std::size_t first = all.size();
+            all.resize(first + std::ranges::max(restarts) + 1);
+            for (std::size_t index = 0; index < of_a_model.size(); ++index) {
+                all[first + restarts[index]].push_back(of_a_model[index]);
+            }
+        }
+    }
+    return all;
+}
+
+bool may_be_separate_models(const EditTarget& target, const SaveSeries& series, JobContext& job) {
+    SaveSeries sound;
+    std::ranges::copy_if(series, std::back_inserter(sound),
+                         [](const Save& save) { return is_sound(save) && save.time; });
+    return sound.size() > 1 && !numbers_count_training(sound) &&
+           !form_a_trajectory(
+               sound.size(), [&](std::size_t index) { return target.open(sound[index].path, job.quiet()); },
+               job.quiet());
+}
+
+std::string training_of(const Save& save) {
+    return training_named_by(save.pattern.empty() ? NumberedName(save.name).pattern() : save.pattern);
+}
+
+bool are_of_different_trainings(const Save& one, const Save& other) {
+    const bool have_other_weights =
+        !one.weight_sizes.empty() && !other.weight_sizes.empty() && one.weight_sizes != other.weight_sizes;
+    // A name such as `best.pt` fits any training.
+    const auto is_vague = [](const Save& save) { return save.pattern.empty() && training_of(save).empty(); };
+    const bool have_other_names =
+        !is_vague(one) && !is_vague(other) &&
+        (training_of(one) != training_of(other) || version_of(one) != version_of(other));
+    return (one.pattern != other.pattern || one.pattern.empty()) && (have_other_weights || have_other_names);
+}
+
+}  // namespace ckptscope

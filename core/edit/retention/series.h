@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/edit/plan/edit_target.h"
+
+namespace ckptscope {
+
+/// The saves of one training, in order.
+using SaveSeries = std::vector<Save>;
+
+/// Splits saves into their series: the same name but for counts and metrics, the same weights, and no restart
+/// between them. A save whose name gives no place in training is in none.
+std::vector<SaveSeries> series_among(const EditTarget& target, const std::vector<Save>& saves);
+
+/// Whether these may be folds or seeds, as `model_0.pt` to `model_4.pt` may: neither their names, nor their
+/// stored steps, nor their weights show one training.
+bool may_be_separate_models(const EditTarget& target, const SaveSeries& series, JobContext& job);
+
+/// What its name says of its training. Empty if nothing.
+std::string training_of(const Save& save);
+
+/// Whether two saves are known to be of different models, folds or seeds. Two series need not be, since one
+/// training may save under two names.
+bool are_of_different_trainings(const Save& one, const Save& other);
+
+}  // namespace ckptscope

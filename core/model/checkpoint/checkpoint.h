@@ -1,0 +1,191 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/checkpoint/variable.h"
+
+namespace ckptscope {
+
+/// Variables that belong with another one, such as its optimizer slots. Numbers index
+/// `Checkpoint::variables`. A variable is in at most one group, as its head or as a member.
+struct Group {
+    enum class Kind : std::uint8_t {
+        OptimizerState,
+        /// A moving average of the head, which models are often served from.
+        Average,
+        /// The same weight again, as a float32 master is. A trainer may load either.
+        Copy,
+        /// What a quantized head needs to be decoded: a scale or a zero point.
+        Scale,
+    };
+
+    struct Member {
+        std::size_t variable = 0;
+        /// Its name within the group: "Adagrad".
+        std::string label;
+        Kind kind = Kind::OptimizerState;
+    };
+
+    std::size_t head = 0;
+    std::vector<Member> members;
+};
+
+/// Optimizer state that is keyed by position, together with the weights that it may belong to. The index
+/// does not tell which state is whose.
+struct StatePool {
+    /// The slots of one parameter.
+    struct State {
+        /// Its key in the optimizer: "3".
+        std::string key;
+        std::vector<Group::Member> slots;
+        /// The weight that the order of the model's modules points to. The slots are shown in its group, but
+        /// no edit relies on that before the values have confirmed it.
+        std::optional<std::size_t> likely;
+        /// The file stores that order, and the optimizer has one group with the same varied shapes in it.
+        /// It is then enough that the values lean that way.
+        bool is_order_stored = false;
+    };
+
+    /// In the optimizer's order.
+    std::vector<State> states;
+    /// In the model's order, where that is known.
+    std::vector<std::size_t> weights;
+};
+
+struct Checkpoint;
+
+/// One of the checkpoints that make up a save, such as a Trainer's `optimizer.pt`.
+struct SavePart {
+    enum class Role : std::uint8_t {
+        Weights,
+        /// Another model that is trained together with the first.
+        Model,
+        Average,
+        /// The weights again, as FSDP keeps them beside the gathered ones.
+        Copy,
+        Optimizer,
+        /// One rank's share of the weights or of the optimizer's state.
+        Rank,
+        /// The schedule, random states and arguments.
+        TrainerState,
+    };
+
+    /// Its path from the save's folder, or its suffix: ".pdopt". Empty for the main weights.
+    std::string name;
+    Role role = Role::Weights;
+    /// As it opens by itself. If it does not, this has only a path and a finding.
+    std::shared_ptr<const Checkpoint> checkpoint;
+    /// A known trainer gives a file this name, and loads it.
+    bool is_named_by_a_trainer = false;
+
+    /// What the names of its variables start with in the whole save: "optimizer.pt:".
+    std::string prefix() const { return name.empty() ? "" : name + ":"; }
+    /// For people. `name` is only a suffix or a word where the files are named after the save.
+    const std::string& file() const;
+    bool holds_weights() const { return role <= Role::Copy; }
+};
+
+/// One piece of one variable of a checkpoint.
+struct PieceId {
+    std::size_t variable = 0;
+    std::size_t piece = 0;
+
+    auto operator<=>(const PieceId&) const = default;
+};
+
+/// A node of the metadata tree, which is for display only.
+struct Fact {
+    std::string name;
+    std::string value;
+    std::vector<Fact> children;
+};
+
+struct FormatInfo {
+    /// For scripts: "tf-v2".
+    std::string_view id;
+    /// For people: "TensorFlow V2".
+    std::string_view title;
+    /// What separates the scopes in a variable's name.
+    char scope_separator = '/';
+    bool has_checksums = false;
+    /// What its users call a file of values.
+    std::string_view shard_noun = "shard";
+    /// Formats of one framework share their ideas of shards and companion files.
+    std::string_view framework;
+    /// A variable's pieces may be the parts of an embedding table, whose rows are not in the order of their
+    /// ids.
+    bool partitions_tables = false;
+};
+
+/// A count of steps or epochs that is stored beside the variables, as a pickled number is.
+struct PlainCounter {
+    std::string name;
+    std::uint64_t value = 0;
+};
+
+/// What a reader has seen that only its own format's writer needs.
+struct Origin {
+    virtual ~Origin() = default;
+};
+
+/// The index of one save. It holds no values and no open file, and is not changed once it has been read.
+struct Checkpoint {
+    FormatInfo format;
+    /// The prefix, file or folder that opens it.
+    std::string path;
+    std::string name;
+    /// In byte order of their names, which are unique.
+    std::vector<Variable> variables;
+    std::vector<Group> groups;
+    std::vector<StatePool> pools;
+    /// Variables or files that hold float32 masters which no group has, so that no edit can reach them.
+    std::vector<std::string> unplaced_masters;
+    /// Empty unless the save has more than one checkpoint. The first is then the main weights, and the
+    /// variables, files and findings here are those of them all.
+    std::vector<SavePart> parts;
+    /// In byte order of their names.
+    std::vector<std::shared_ptr<const KeyedTable>> tables;
+    /// For an increment, which is no whole model: the path that opens it replayed on its base.
+    std::string replayed_path;
+    /// For an increment that has been replayed: the path of its base, whose companion files it shares.
+    std::string base_path;
+    /// The variable that counts training steps.
+    std::optional<std::size_t> step_counter;
+    /// The variable that counts saves.
+    std::optional<std::size_t> save_counter;
+    std::optional<PlainCounter> plain_counter;
+    /// The variable that describes the others, as TensorFlow's object graph does. Edits pass it by, and the
+    /// writer keeps it in step.
+    std::optional<std::size_t> manifest;
+    /// Every file that holds values or should, the missing ones included.
+    std::vector<FilePtr> shards;
+    /// Checksums over bytes of no particular piece, which only `verify` reads.
+    std::vector<Checksum> checksums;
+    /// Checksums over whole files of values, which cannot say which value is wrong. Reading goes on without
+    /// them, but nothing is copied or called sound unless they match.
+    std::vector<Checksum> file_checksums;
+    /// Values that are stored and are no variable, such as a tensor in an attribute of a pickled module.
+    std::vector<Extent> unlisted;
+    /// Text that came with the save, such as configs. It is shown and never run.
+    std::vector<FilePtr> documents;
+    std::vector<Fact> facts;
+    Findings findings;
+    /// It may be null.
+    std::shared_ptr<const Origin> origin;
+
+    std::optional<std::size_t> index_of(std::string_view stored_name) const;
+    const Piece& piece(PieceId id) const { return variables.at(id.variable).pieces.at(id.piece); }
+    /// Visits the source and the replicas of every piece.
+    void for_each_copy(const std::function<void(PieceId, const Source&)>& visit) const;
+    std::uint64_t bytes() const;
+    /// The elements of all numeric weights, without averages, copies and the buffers that can be told.
+    std::uint64_t parameter_count() const;
+};
+
+using CheckpointPtr = std::shared_ptr<const Checkpoint>;
+
+}  // namespace ckptscope

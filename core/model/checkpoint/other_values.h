@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/model/checkpoint/checkpoint.h"
+#include "core/model/edit/plan.h"
+
+// What a checkpoint holds besides its variables, which no other format has a place for.
+namespace ckptscope {
+
+/// The names of the facts that show a pickle's plain values, and the text that describes a file.
+inline constexpr std::string_view kOtherValues = "Other values";
+inline constexpr std::string_view kMetadata = "Metadata";
+
+/// Warns, if `base` has any of those, that only its variables are written. Returns whether it has.
+bool note_what_stays_behind(const Checkpoint& base, Remarks& remarks);
+
+/// The paths of the plain values that both have and that differ, and the parts that only one has.
+std::vector<std::string> differences_beside_variables(const Checkpoint& a, const Checkpoint& b);
+
+}  // namespace ckptscope

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/model/checkpoint/checkpoint.h"
+#include "core/model/run/run.h"
+
+// What reading all the values would fetch from an object store.
+namespace ckptscope {
+
+/// Null counts as nothing.
+std::uint64_t remote_bytes(const Variable* variable);
+std::uint64_t remote_bytes(const Checkpoint& checkpoint);
+/// Of its complete saves.
+std::uint64_t remote_bytes(const Run& run);
+
+}  // namespace ckptscope

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/checkpoint/checkpoint.h"
+
+// Turning what a user typed into variables. Mistakes throw `Error::Kind::BadRequest`.
+namespace ckptscope {
+
+/// The variable with this stored name, or else the only one that is shown under this name.
+std::size_t find_variable(const Checkpoint& checkpoint, std::string_view name);
+
+/// The variables whose stored or friendly name fits any of `match` (all, if there is none) and none of
+/// `exclude`. A `match` that fits nothing is a mistake.
+std::vector<std::size_t> select_variables(const Checkpoint& checkpoint, const std::vector<std::string>& match,
+                                          const std::vector<std::string>& exclude);
+
+/// The same for a restore. Optimizer state and the like in a save's other files follow their weights, so a
+/// pattern picks them only if it names a file, as `optimizer.pt:*` does.
+std::vector<std::size_t> select_targets(const Checkpoint& checkpoint, const std::vector<std::string>& match,
+                                        const std::vector<std::string>& exclude);
+
+}  // namespace ckptscope

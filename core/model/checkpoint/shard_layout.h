@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/model/checkpoint/checkpoint.h"
+
+namespace ckptscope {
+
+/// Where a piece, or its share of one, lies in a shard.
+struct Placement {
+    PieceId id;
+    Extent extent;
+    bool is_replica = false;
+};
+
+struct Shard {
+    FilePtr file;
+    /// The file's, after its folder's where the shards have one each: "rank_3/net.ckpt".
+    std::string name;
+    /// The file's size, or what it should be if that is more.
+    std::uint64_t bytes = 0;
+    /// By offset.
+    std::vector<Placement> placements;
+
+    bool is_present() const { return file->fault() == nullptr; }
+    std::uint64_t missing_bytes() const { return bytes - file->size(); }
+};
+
+/// A checkpoint seen from its files.
+struct ShardLayout {
+    std::vector<Shard> shards;
+
+    static ShardLayout of(const Checkpoint& checkpoint);
+
+    std::uint64_t bytes() const;
+    double mean_bytes() const;
+    /// Null if there is no shard.
+    const Shard* largest() const;
+    /// The largest shard over the mean; nothing if all are empty.
+    std::optional<double> imbalance() const;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,36 @@
+#include "core/model/checkpoint/source_paths.h"
+
+#include <set>
+
+#include "core/base/path.h"
+
+namespace ckptscope {
+
+std::vector<std::string> source_paths(const Checkpoint& checkpoint) {
+    // Where the path is a prefix, the index beside it holds no values and so is no shard.
+    std::vector<std::string> paths = {checkpoint.path, checkpoint.path + ".index"};
+    std::ranges::transform(checkpoint.shards, std::back_inserter(paths), &File::path);
+    return paths;
+}
+
+std::vector<std::string> source_paths(const Variable& variable) {
+    std::set<std::string> paths;
+    for (const Piece& piece : variable.pieces) {
+        for (const Extent& extent : piece.source->extents()) {
+            paths.insert(extent.file->path());
+        }
+    }
+    return {paths.begin(), paths.end()};
+}
+
+std::vector<std::string> source_paths(const Run& run) {
+    std::vector<std::string> paths;
+    for (const Save* save : run.with_increments()) {
+        for (const std::string& file : save->files) {
+            paths.push_back(join_path(run.folder, file));
+        }
+    }
+    return paths;
+}
+
+}  // namespace ckptscope

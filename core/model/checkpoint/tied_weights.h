@@ -1,0 +1,16 @@
+#pragma once
+
+#include <map>
+
+#include "core/model/checkpoint/checkpoint.h"
+
+namespace ckptscope {
+
+/// For each variable that is one tensor under several names, all of those. Numbers index
+/// `Checkpoint::variables`.
+using Ties = std::map<std::size_t, std::shared_ptr<const std::vector<std::size_t>>>;
+
+/// A reader ties variables by giving them the same source.
+Ties ties_in(const Checkpoint& checkpoint);
+
+}  // namespace ckptscope

@@ -1,0 +1,66 @@
+#include "core/model/checkpoint/variable.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "core/base/text.h"
+
+namespace ckptscope {
+
+std::vector<const Source*> Piece::copies() const {
+    std::vector<const Source*> all = {source.get()};
+    for (const SourcePtr& replica : replicas) {
+        all.push_back(replica.get());
+    }
+    return all;
+}
+
+std::uint64_t Variable::bytes() const {
+    if (is_numeric(dtype)) {
+        return count() * width_of(dtype);
+    }
+    std::uint64_t stored = 0;
+    for (const Piece& piece : pieces) {
+        for (const Extent& extent : piece.source->extents()) {
+            stored += extent.length;
+        }
+    }
+    return stored;
+}
+
+std::size_t Variable::slice_count() const {
+    std::size_t slices = 0;
+    for (const Piece& piece : pieces) {
+        slices += piece.source->slice_count();
+    }
+    return slices;
+}
+
+bool is_parameter(const Variable& variable) {
+    constexpr std::array<std::string_view, 10> kBufferEndings = {
+        "running_mean", "running_var", "num_batches_tracked", "moving_mean", "moving_variance", "._mean",
+        "._variance",   "inv_freq",    "position_ids",        "masked_bias"};
+    const std::string_view name = variable.display_name();
+    return variable.role == Role::Weight && variable.counts_as_parameters && is_numeric(variable.dtype) &&
+           variable.dtype != DType::Bool &&
+           std::ranges::none_of(kBufferEndings,
+                                [name](std::string_view ending) { return name.ends_with(ending); });
+}
+
+Variable reshaped(const Variable& variable, const Shape& shape) {
+    if (!is_possible(shape) || element_count(shape) != variable.count()) {
+        throw bad_request(fmt::format("its {} do not fit the shape {}", count_of(variable.count(), "value"),
+                                      shape_text(shape)))
+            .in_variable(variable.name);
+    }
+    if (variable.pieces.size() != 1 || variable.pieces.front().box.shape != variable.shape) {
+        throw bad_request("it is stored in slices, which fix its shape").in_variable(variable.name);
+    }
+    Variable view = variable;
+    view.shape = shape;
+    view.pieces.front().box = Box::whole(shape);
+    return view;
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/model/source/source.h"
+#include "core/model/tensor/box.h"
+
+namespace ckptscope {
+
+struct KeyedTable;
+
+/// A box of a variable and where its elements are.
+struct Piece {
+    Box box;
+    SourcePtr source;
+    /// Further copies, as other ranks hold. They are read where `source` is damaged.
+    std::vector<SourcePtr> replicas;
+
+    /// `source`, then the replicas.
+    std::vector<const Source*> copies() const;
+};
+
+enum class Role : std::uint8_t {
+    Weight,
+    OptimizerState,
+    /// Step counters, object graphs, iterators: saved with the model, but no part of it.
+    Bookkeeping,
+};
+
+/// A stored entry of a checkpoint.
+struct Variable {
+    /// As stored: arbitrary bytes, and not a path.
+    std::string name;
+    /// What people call it, where that differs. For display only: it need not be unique.
+    std::string friendly_name;
+    /// The name that the training program gave it, where the checkpoint records one.
+    std::string program_name;
+    /// The stored name is only a place in a list, which another model may give to another variable.
+    bool is_named_by_position = false;
+    DType dtype = DType::Opaque;
+    /// For an opaque dtype, the format's own number for it.
+    int opaque_type = 0;
+    Role role = Role::Weight;
+    /// False for a weight that repeats or describes another: a moving average, a tied copy, a scale.
+    bool counts_as_parameters = true;
+    /// Its stored values are quantized, and mean something only together with its scales.
+    bool is_packed = false;
+    /// A NumPy array that is pickled among a torch file's tensors.
+    bool is_pickled_array = false;
+    /// Indexes `Checkpoint::parts`, if there are any.
+    std::uint32_t part = 0;
+    /// False where the checkpoint stores only a count, so that `shape` is flat.
+    bool shape_is_known = true;
+    Shape shape;
+    /// They never overlap. In a damaged checkpoint they may leave gaps.
+    std::vector<Piece> pieces;
+    /// Only in a checkpoint that has been `folded`: the keyed table whose values these are.
+    std::shared_ptr<const KeyedTable> table;
+
+    const std::string& display_name() const { return friendly_name.empty() ? name : friendly_name; }
+    std::uint64_t count() const { return element_count(shape); }
+    /// Elements times width; for strings and opaque values, the bytes stored.
+    std::uint64_t bytes() const;
+    std::size_t slice_count() const;
+    /// See `Source::has_scale`.
+    bool has_scale() const { return !pieces.empty() && pieces[0].source->has_scale(); }
+};
+
+/// Whether training adjusts it, as far as its role, dtype and name tell. Batch-norm statistics and masks are
+/// buffers.
+bool is_parameter(const Variable& variable);
+
+/// Whether it is of the model or its optimizer, and yet cannot be read as numbers, so that a NaN would go
+/// unseen.
+inline bool is_undecoded(const Variable& variable) {
+    return variable.dtype == DType::Opaque && variable.role != Role::Bookkeeping && variable.bytes() > 0;
+}
+
+/// The same elements under another shape, for viewing. Throws unless the counts agree and the variable is
+/// stored in one piece.
+Variable reshaped(const Variable& variable, const Shape& shape);
+
+}  // namespace ckptscope

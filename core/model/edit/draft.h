@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "core/model/checkpoint/checkpoint.h"
+#include "core/model/checkpoint/renames.h"
+
+namespace ckptscope {
+
+/// What becomes of the optimizer slots of a restored variable.
+enum class Slots : std::uint8_t { With, Keep, Zero };
+
+/// How a model deals the ids of a partitioned table to its parts. No checkpoint records it.
+enum class Ids : std::uint8_t {
+    /// Id i is in part i mod parts.
+    Mod,
+    /// Each part holds a range of ids, so row r of the joined table is id r.
+    Div,
+};
+
+/// Variables of the base that take their values from another checkpoint.
+struct Restoration {
+    CheckpointPtr source;
+    /// By their stored names in the base.
+    std::set<std::string> targets;
+    /// From the source's names to the base's.
+    std::vector<Rename> renames;
+    Slots slots = Slots::With;
+    /// Where shapes differ, copy the common part and keep the base's values elsewhere.
+    bool overlap = false;
+};
+
+/// A base checkpoint and the edits to it, which all go by the base's stored names. It holds no values and
+/// touches no disk, so a copy of it is an undo point.
+struct Draft {
+    CheckpointPtr base;
+    /// A later one wins.
+    std::vector<Restoration> restorations;
+    /// They go together with their slots, averages and copies.
+    std::set<std::string> dropped;
+    /// If this is set, only these are written, with the scales that they need.
+    std::optional<std::set<std::string>> selected;
+    bool strips_optimizer = false;
+    /// The number of parts along the first axis. A variable's slots follow it.
+    std::map<std::string, std::uint64_t> partitions;
+    std::optional<Ids> ids;
+    /// Keyed tables lose the keys that no filter has admitted, and those that were seen less often than this.
+    bool drops_filtered = false;
+    std::optional<std::uint64_t> least_count;
+    /// Floats become their mean over the base and these.
+    std::vector<CheckpointPtr> averaged;
+    /// Floats are rounded to this type.
+    std::optional<DType> cast;
+    std::vector<Rename> renames;
+    /// Spread the pieces anew over this many shards.
+    std::optional<std::uint64_t> shards;
+    /// The id of the format to write; empty for the base's.
+    std::string format;
+};
+
+}  // namespace ckptscope

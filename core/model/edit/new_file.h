@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/io/output_file.h"
+#include "core/io/storage_writer.h"
+#include "core/model/checkpoint/variable.h"
+#include "core/model/source/read_context.h"
+
+namespace ckptscope {
+
+/// Gives a file's bytes from first to last, in bounded memory.
+using Producer = std::function<void(ReadContext&, const Sink&)>;
+
+/// A file that is yet to be written.
+struct NewFile {
+    /// Relative to the folder that is being changed.
+    std::string name;
+    /// An estimate, where only encoding the values would tell.
+    std::uint64_t bytes = 0;
+    Producer produce;
+    /// The file whose bytes it repeats, if it does.
+    FilePtr original;
+    /// The path whose permissions it takes; empty for the system's default.
+    std::string like;
+    /// A path that it is made from, besides the plan's sources.
+    std::string source;
+    /// Checksums of its own cover all its bytes.
+    bool is_self_checking = false;
+    /// For an entry that comes back as it once was, with its mode and time. If that is a folder or a link,
+    /// nothing is produced.
+    std::optional<Node> former;
+
+    static NewFile with_text(std::string name, std::string text);
+    /// Throws if `original` cannot be read.
+    static NewFile copy_of(std::string name, const FilePtr& original);
+};
+
+/// Hands over stored bytes, unchecked, and returns their CRC32C.
+std::uint32_t stream_extent(const Extent& extent, ReadContext& context, const Sink& sink);
+
+/// Hands over a piece's elements in row-major chunks. Throws if its checksum does not match.
+void stream_piece(const Variable& variable, const Piece& piece, ReadContext& context,
+                  const std::function<void(const Values&)>& consume);
+
+/// As `stream_piece`, for numbers as little-endian bytes, whose CRC32C it returns. Plain bytes are read once
+/// and checked as they pass, so whatever `sink` has taken is void if this throws.
+std::uint32_t stream_piece_bytes(const Variable& variable, const Piece& piece, ReadContext& context,
+                                 const Sink& sink);
+
+}  // namespace ckptscope

@@ -1,0 +1,164 @@
+#pragma once
+
+#include "core/io/folder.h"
+#include "core/model/edit/new_file.h"
+
+namespace ckptscope {
+
+/// What the user should know before saying yes, in whole sentences.
+struct Remarks {
+    std::vector<std::string> notes;
+    std::vector<std::string> warnings;
+
+    void add(const Remarks& more);
+};
+
+/// What happens to one file or folder. Names are relative to the plan's folder.
+struct Step {
+    enum class Action : std::uint8_t {
+        /// A new entry arrives.
+        Write,
+        /// An entry comes back from the trash, or from where it was set aside.
+        Return,
+        /// A second copy of an arriving entry, for the framework to resume from while the first moves in.
+        Spare,
+        /// The file that tells the framework where to resume is rewritten or removed.
+        Point,
+        Trash,
+        SetAside,
+        /// For good.
+        Delete,
+    };
+
+    Action action = Action::Write;
+    std::string name;
+    /// The save that the entry is a part of, if it is.
+    std::string save;
+    std::uint64_t bytes = 0;
+    /// A few words: "from model.ckpt-10", "no rule keeps it".
+    std::string reason;
+    /// The file that makes the save count as whole, if that is this entry or lies in it. It is the last to
+    /// come and the first to go.
+    std::string commit_marker;
+    /// Of an entry that exists, as it was when the plan was made.
+    FileStamp stamp;
+    /// Of `bytes`, those in files that have other hard links, and so stay on the disk.
+    std::uint64_t bytes_linked = 0;
+    /// For a leaving file: the next step brings its successor, and the name must never be vacant.
+    bool is_swapped = false;
+    /// For a folder that takes another's place: the name under which the framework finds it meanwhile.
+    std::string other_name;
+    /// For such a folder: training resumes from it by this very name, so the name must never be vacant.
+    bool needs_exchange = false;
+    /// Where a returning entry is.
+    std::string from;
+    /// For `Write`: the entry itself, or the files in it.
+    std::vector<NewFile> files;
+    /// The path whose permissions a new folder or pointer takes.
+    std::string like;
+    /// The time that a new folder takes.
+    std::optional<Time> time;
+    /// For `Point`: the file's text, or nothing where there is no file.
+    std::optional<std::string> before;
+    std::optional<std::string> after;
+
+    bool writes() const { return action == Action::Write; }
+    bool arrives() const { return action == Action::Write || action == Action::Return; }
+    bool leaves() const { return action >= Action::Trash; }
+};
+
+/// For scripts: "write", "set_aside".
+std::string_view name_of(Step::Action action);
+
+/// Why one save stays or goes.
+struct Verdict {
+    std::string save;
+    bool stays = true;
+    std::string reason;
+    std::uint64_t bytes = 0;
+};
+
+/// A change to one folder, worked out in full and not yet made. Previews, dry runs and the commit share it.
+struct Plan : Remarks {
+    enum class Kind : std::uint8_t {
+        /// It enters the run's journal.
+        Recorded,
+        /// It adds a checkpoint outside any run's history, and leaves nothing else behind.
+        Unrecorded,
+        /// It frees the trash, and so must manage without a journal.
+        Purge,
+    };
+
+    /// "Delete model.ckpt-100"
+    std::string title;
+    Kind kind = Kind::Recorded;
+    std::string folder;
+    /// Whose rules the run follows, if it is one.
+    std::string framework;
+    /// Its number in the journal.
+    std::uint64_t number = 0;
+    /// The number of the change that it takes back.
+    std::optional<std::uint64_t> undoes;
+    /// In the order in which they are made.
+    std::vector<Step> steps;
+    std::vector<Verdict> verdicts;
+    /// What opens the checkpoint that it writes.
+    std::string written;
+    /// The save that the framework resumes from, before and after.
+    std::optional<std::string> resumed_before;
+    std::optional<std::string> resumed_after;
+    /// How training goes on afterwards, where the plan has a bearing on that. It is one of the notes too.
+    std::string advice;
+    /// The advice says what the title does, in the framework's terms.
+    bool advice_repeats_title = false;
+    /// On the folder's disk, when the plan was made.
+    Space space;
+
+    /// A plan of its own that is committed first, such as an archive of what this one deletes. It may be
+    /// null.
+    std::shared_ptr<const Plan> prelude;
+    /// The bytes that its files stand for, if they are an archive. Their own size is then an estimate.
+    std::optional<std::uint64_t> bytes_packed;
+    /// What it cannot write, because a damaged archive has lost it.
+    Findings losses;
+
+    /// The paths that the new files are made from. Whoever may not read all of them may not read a new file.
+    /// A plain copy of a file is limited by that file alone.
+    std::vector<std::string> sources;
+
+    /// Files that our own reader expects beside the new ones. They are staged for `check`, and no more.
+    std::vector<NewFile> context;
+    /// Throws unless what has been staged in this folder is a sound checkpoint.
+    std::function<void(const std::string&, JobContext&)> check;
+    /// Throws if the run, or a checkpoint that is read from, is no longer as it was.
+    std::function<void()> confirm;
+
+    void advise(const std::string& text) { notes.push_back(advice = text); }
+
+    bool is_empty() const { return steps.empty() && !undoes; }
+    std::uint64_t bytes_of(Step::Action action) const;
+    std::uint64_t bytes_needed() const {
+        return bytes_of(Step::Action::Write) + bytes_of(Step::Action::Spare);
+    }
+    std::uint64_t bytes_freed() const;
+    bool is_permanent() const;
+    /// Whether it removes or replaces a save, and so is asked about first.
+    bool takes_saves_away() const;
+    /// What it needs, and when it frees what, in a sentence or two.
+    std::string space_text() const;
+};
+
+/// Steps as they are shown: the numbered files of one save make one line.
+struct StepLine {
+    /// "Write", "Copy", "Set aside"
+    std::string_view verb;
+    /// "model.ckpt-12.data-*-of-00008"
+    std::string name;
+    std::string remark;
+    std::uint64_t bytes = 0;
+};
+
+/// Without those of the prelude.
+std::vector<StepLine> lines_of(const Plan& plan);
+
+}  // namespace ckptscope

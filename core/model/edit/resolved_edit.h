@@ -1,0 +1,73 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "core/model/checkpoint/checkpoint.h"
+#include "core/model/checkpoint/keyed_table.h"
+
+namespace ckptscope {
+
+/// A draft with its edits worked out: the variables that a writer is to store.
+struct ResolvedEdit {
+    struct ShardPosition {
+        std::uint64_t shard = 0;
+        /// Pieces follow each other in a shard by this.
+        std::uint64_t order = 0;
+    };
+
+    struct Item {
+        Variable variable;
+        /// The variable of the base that it stands for.
+        std::size_t origin = 0;
+        /// The stored variable that has exactly its values, and the checkpoint of that. Null where they are
+        /// computed.
+        const Variable* stored = nullptr;
+        CheckpointPtr stored_in;
+        /// Its rows no longer stand for the ids that they do in the base.
+        bool is_reordered = false;
+        /// For each piece.
+        std::vector<ShardPosition> places;
+    };
+
+    CheckpointPtr base;
+    /// In byte order of their names, which are unique. The base's manifest is not among them.
+    std::vector<Item> items;
+    /// What the items that are entries of keyed tables make up.
+    std::vector<TablePtr> tables;
+    std::uint64_t shard_count = 1;
+    /// The user has chosen `shard_count`.
+    bool is_resharded = false;
+    /// Companion files that hold optimizer state are to be left out too.
+    bool strips_optimizer = false;
+    /// A cast or a mean brings NaN or infinities.
+    bool gains_non_finite = false;
+    /// The number in the new save's name, if the base's plain counter is to match it.
+    std::optional<std::uint64_t> step;
+    /// It goes to a new place, and so takes along only the files that belong to a model.
+    bool is_export = false;
+    /// The save's other parts that change, each with that part as its base. The rest are copied.
+    std::vector<ResolvedEdit> parts;
+    /// For one of those: it is not written at all.
+    bool is_left_out = false;
+
+    /// For each variable of the base, its name now; nothing for one that is left out.
+    std::vector<std::optional<std::string>> new_names() const;
+    /// Whether all of the base's variables are there, under their old names.
+    bool keeps_names() const;
+};
+
+/// The bytes that a piece takes: an estimate for strings, and 0 for computed ones.
+std::uint64_t piece_bytes(const Variable& variable, const Piece& piece);
+
+/// Where the pieces of a checkpoint lie.
+class ShardPositions {
+public:
+    explicit ShardPositions(const Checkpoint& checkpoint);
+
+    ResolvedEdit::ShardPosition of(const Piece& piece) const;
+
+private:
+    std::unordered_map<const File*, std::uint64_t> shard_numbers_;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "core/model/graph/graph.h"
+
+namespace ckptscope {
+
+/// What a graph saves, where to, and what it never will.
+struct Coverage {
+    /// One value that a Save op writes.
+    struct Entry {
+        std::size_t op = 0;
+        /// Nothing for a value that is no variable.
+        std::optional<std::size_t> variable;
+        /// Empty if it is only known at run time.
+        std::string key;
+        std::string slice;
+        /// What the checkpoint should have under the key.
+        std::optional<Shape> shape;
+    };
+
+    struct SaveOp {
+        std::string name;
+        std::string op;
+        /// The function or subgraph that it is in; empty for the main graph.
+        std::string scope;
+        std::string device;
+        std::size_t saver = 0;
+        std::optional<std::int64_t> shard;
+        std::vector<std::size_t> entries;
+    };
+
+    /// The Save ops that write one checkpoint together.
+    struct Saver {
+        std::string name;
+        std::string version;
+        /// Nothing where the framework has no such thing.
+        std::optional<bool> is_sharded;
+        /// Only for the one Saver that the graph describes.
+        std::optional<SaverSettings> settings;
+        std::vector<std::size_t> ops;
+    };
+
+    enum class Fate : std::uint8_t {
+        /// A restart loses it.
+        Lost,
+        /// It is not saved, and that is no fault.
+        Exempt,
+        Saved,
+    };
+
+    struct Variable : GraphVariable {
+        Fate fate = Fate::Saved;
+        /// Why it is not saved: a clause.
+        std::string reason;
+        std::vector<std::size_t> entries;
+
+        /// "4 × 2", "keys × 16", or nothing.
+        std::string shape_text() const;
+    };
+
+    GraphInfo info;
+    std::size_t node_count = 0;
+    /// By fate, and then by name.
+    std::vector<Variable> variables;
+    std::vector<Saver> savers;
+    std::vector<SaveOp> ops;
+    std::vector<Entry> entries;
+    /// The Savers that should be sharded, and are not.
+    Findings unsharded;
+    /// All faults, those included.
+    Findings findings;
+    std::vector<std::string> notes;
+
+    std::size_t count(Fate fate) const;
+    /// Of the Saver that the graph describes, or else of any. Nothing without a Saver.
+    std::optional<bool> is_sharded() const;
+    /// Its name in a checkpoint; for a keyed table, the whole table's.
+    const std::string& key_of(const Variable& variable) const;
+    /// Each once. Keys come with their slices, and only where they say more than the variable's name.
+    std::vector<std::string> ops_of(const Variable& variable) const;
+    std::vector<std::string> other_keys_of(const Variable& variable) const;
+    /// The kind of graph and its size.
+    std::vector<std::string> summary() const;
+    /// "It saves 4 of its 8 variables. A restart loses 4."
+    std::string verdict() const;
+    /// "format V2, not sharded, max_to_keep 5"
+    static std::string settings_text(const Saver& saver);
+    /// "00001-of-00003", as in its file's name; empty for an op that names no shard.
+    std::string shard_text(const SaveOp& op) const;
+};
+
+/// For scripts: "lost".
+std::string_view name_of(Coverage::Fate fate);
+
+}  // namespace ckptscope

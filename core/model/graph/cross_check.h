@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/model/checkpoint/checkpoint.h"
+#include "core/model/graph/coverage.h"
+
+namespace ckptscope {
+
+/// Where a graph and a checkpoint disagree.
+struct CrossCheck {
+    struct Mismatch {
+        enum class Kind : std::uint8_t { NotStored, NotInGraph, Reshaped, Retyped };
+
+        Kind kind = Kind::NotStored;
+        /// The name in the checkpoint.
+        std::string key;
+        /// Shapes or types, for people.
+        std::string in_graph;
+        std::string stored;
+        /// The graph's variables that go by the key, as the coverage numbers them.
+        std::vector<std::size_t> variables;
+
+        /// A clause: "the graph has 4 × 2, and the checkpoint 4 × 3".
+        std::string text() const;
+    };
+
+    std::string checkpoint_name;
+    std::string checkpoint_path;
+    /// The one that wrote the checkpoint, as far as can be told. Without one, variables go by their names.
+    std::optional<std::size_t> saver;
+    std::size_t agreeing = 0;
+    std::vector<Mismatch> mismatches;
+    /// None for a graph without a Saver, which is often only a part of the model.
+    Findings findings;
+
+    std::string verdict() const;
+};
+
+/// For scripts: "not_stored".
+std::string_view name_of(CrossCheck::Mismatch::Kind kind);
+
+CrossCheck cross_check(const Coverage& coverage, const Checkpoint& checkpoint);
+
+/// All that is known of one graph.
+struct GraphReport {
+    Coverage coverage;
+    std::optional<CrossCheck> cross_check;
+
+    Findings findings() const;
+};
+
+}  // namespace ckptscope

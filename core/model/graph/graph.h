@@ -1,0 +1,162 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/model/tensor/box.h"
+#include "core/model/tensor/dtype.h"
+
+// A dataflow graph, with what it takes to tell where its variables go, whichever framework wrote it.
+namespace ckptscope {
+
+/// An output of a node in the same scope.
+struct Port {
+    static constexpr std::uint32_t kNowhere = UINT32_MAX;
+
+    std::uint32_t node = kNowhere;
+    std::uint32_t output = 0;
+
+    bool is_connected() const { return node != kNowhere; }
+    auto operator<=>(const Port&) const = default;
+};
+
+struct GraphVariable {
+    /// The node's.
+    std::string name;
+    std::string op;
+    /// In one spelling; empty where the graph leaves it open.
+    std::string device;
+    DType dtype = DType::Opaque;
+    /// Of one row, for a keyed table. Nothing unless every length is known.
+    std::optional<Shape> shape;
+    /// What a checkpoint calls it, or the whole that it is a part of, unless a Save op says otherwise.
+    std::string usual_key;
+    bool is_keyed = false;
+    /// The graph records that it is saved, in place of a Save node.
+    bool is_marked_saved = false;
+    /// Why it is not meant to be saved, if it is not: a clause.
+    std::string exemption;
+};
+
+struct SaveNode {
+    struct Value {
+        Port port;
+        /// Its name in the checkpoint. Empty where that is the variable's, or is only known at run time.
+        std::string key;
+        /// For a slice: "[0:5, 0:4]", and the shape of the whole.
+        std::string slice;
+        std::optional<Shape> full_shape;
+    };
+
+    /// Of the format that it writes: "V2".
+    std::string version;
+    Port file_name;
+    std::vector<Value> values;
+};
+
+struct GraphNode {
+    /// It has no bearing on saving.
+    struct Plain {};
+    /// It hands on its first input as it is.
+    struct Relay {
+        /// Or else, to each output the input of that number.
+        bool is_parallel = false;
+    };
+    /// It carries a value back to the start of a loop, so a cycle through it is no fault.
+    struct LoopBack {};
+    struct Holds {
+        std::size_t variable = 0;
+        /// Why a Save op would pass this node by, if it would: a clause.
+        std::string_view obstacle;
+    };
+    struct Saves {
+        std::size_t save = 0;
+    };
+    struct Argument {
+        std::size_t position = 0;
+    };
+    struct Calls {
+        std::vector<std::size_t> scopes;
+        /// The input that is the first argument.
+        std::size_t first_argument = 0;
+        /// Its outputs are its one function's results, which a loop's or a branch's are not.
+        bool returns_results = false;
+    };
+    /// It makes one shard's file name from its first input.
+    struct NamesShard {
+        std::optional<std::int64_t> shard;
+    };
+
+    std::string name;
+    std::string op;
+    std::string device;
+    std::variant<Plain, Relay, LoopBack, Holds, Saves, Argument, Calls, NamesShard> role;
+    std::vector<Port> inputs;
+    /// The nodes that must run first, and give it no data.
+    std::vector<std::uint32_t> controls;
+
+    template <typename Role>
+    const Role* as() const {
+        return std::get_if<Role>(&role);
+    }
+};
+
+/// The main graph, a subgraph or a function. No edge leaves it.
+struct GraphScope {
+    std::string name;
+    /// It runs only where it is called.
+    bool is_function = false;
+    std::vector<GraphNode> nodes;
+    std::vector<Port> results;
+};
+
+/// What a graph records of one of its Savers.
+struct SaverSettings {
+    /// The node of the main scope that is run to save.
+    Port trigger;
+    /// 0 keeps all.
+    std::optional<std::int64_t> max_to_keep;
+    std::optional<double> keep_every_hours;
+};
+
+struct GraphInfo {
+    std::string path;
+    /// For scripts: "tf-meta-graph".
+    std::string_view id;
+    /// For people: "TensorFlow MetaGraph".
+    std::string_view title;
+    bool is_text = false;
+    /// Whether the framework has Savers, which may be sharded.
+    bool has_savers = false;
+    /// It is of no use without the values that came with it.
+    bool needs_checkpoint = false;
+    /// Whether a save pass can rewrite it.
+    bool has_save_pass = false;
+};
+
+struct Graph {
+    GraphInfo info;
+    /// The first is the main one.
+    std::vector<GraphScope> scopes;
+    /// Nodes of one name, in different scopes, may share a variable.
+    std::vector<GraphVariable> variables;
+    std::vector<SaveNode> saves;
+    std::optional<SaverSettings> settings;
+    Findings findings;
+    /// Whole sentences about what is no fault.
+    std::vector<std::string> notes;
+};
+
+/// Nothing if a length is negative, as an unknown one is, or if no tensor can be so large.
+std::optional<Shape> known_shape(const std::vector<std::int64_t>& lengths);
+
+/// The nodes of one cycle that is no loop, in the order of the flow. Empty if there is none.
+std::vector<std::uint32_t> find_cycle(const GraphScope& scope);
+/// "the nodes a, b and c form a cycle"
+std::string cycle_text(const GraphScope& scope, const std::vector<std::uint32_t>& cycle);
+
+}  // namespace ckptscope

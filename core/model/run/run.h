@@ -1,0 +1,186 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace ckptscope {
+
+/// The folder in a run that holds its journal, trash and pins. All else that ckptscope leaves beside
+/// checkpoints has a name that starts with this.
+inline constexpr std::string_view kLedgerName = "_ckptscope";
+
+enum class SaveState : std::uint8_t {
+    Complete,
+    /// Begun and never finished, or lacking one of its files.
+    Incomplete,
+    /// Listed by the framework, and gone from the disk.
+    Missing,
+    /// Its files could not be looked at, so it may well be complete.
+    Unknown,
+};
+
+std::string_view name_of(SaveState state);
+
+struct Save {
+    std::string name;
+    /// A short name for lists and axes: "11000", "3.002".
+    std::string label;
+    /// What opens it as a checkpoint.
+    std::string path;
+    /// The count in its name.
+    std::optional<std::uint64_t> step;
+    /// Its place on the axis that the run's scalars use.
+    std::optional<double> position;
+    /// Its name without counts and metrics. Empty if the name gives no place in training, as `best` does not.
+    std::string pattern;
+    SaveState state = SaveState::Complete;
+    /// Why it is not complete, or anything else worth knowing, as a clause.
+    std::string remark;
+    /// Exactly its own files and folders, by name within the run's folder.
+    std::vector<std::string> files;
+    /// Where in the run's folder it lies, if it is shelved or an increment.
+    std::string subfolder;
+    std::uint64_t bytes = 0;
+    std::optional<Time> time;
+
+    bool is_pinned = false;
+    /// The framework lists it among the saves that a trainer rotates away.
+    bool is_rotated = false;
+    /// False for a save that the framework loads as weights only, and never goes on from.
+    bool can_resume = true;
+    /// It is incomplete, and a `RunWatcher` has just seen it grow.
+    bool is_being_written = false;
+    /// What relies on it, as a clause: "Lightning has it as its best".
+    std::string keep_reason;
+    /// The files that name it, other than those that say where training resumes.
+    std::vector<std::string> pointers;
+
+    // An increment holds what has changed since a full save, and is a whole model only together with that.
+    /// The name of that save. Empty if the run has none before it.
+    std::string base;
+    /// What opens it replayed on its base.
+    std::string replayed_path;
+
+    // Known only once the save's index has been read, by `Workspace::inspect_saves`.
+    std::optional<Finding> damage;
+    /// Why it could not be read, which says nothing against it.
+    std::optional<Finding> unread;
+    std::optional<std::size_t> variable_count;
+    /// Equal for saves that hold the same variables.
+    std::string variables_digest;
+    /// Equal for saves whose weights have the same names and dtypes, and for those of the same sizes too.
+    std::string weight_names;
+    std::string weight_sizes;
+    bool has_optimizer = false;
+    /// An earlier scan has found NaN or Inf in it, and false says nothing. Of a save that is yet to be
+    /// written: it may hold some, or is otherwise no stand-in for the last good one.
+    bool has_not_finite = false;
+    /// The value of its step counter, which need not be the number in its name.
+    std::optional<std::uint64_t> stored_step;
+    std::optional<std::uint64_t> stored_epoch;
+
+    bool is_increment() const { return !replayed_path.empty(); }
+    bool may_be_complete() const { return state == SaveState::Complete || state == SaveState::Unknown; }
+    /// Keeps the first reason.
+    void mark_incomplete(std::string why);
+    /// Incomplete if the error tells of damage, and else unknown.
+    void mark_failed(const Error& error);
+};
+
+/// A save that ckptscope keeps for a run, where no trainer looks. Its `files` are relative to the run's
+/// folder.
+struct ShelvedSave : Save {
+    enum class Shelf : std::uint8_t { SetAside, PinnedCopy };
+
+    Shelf shelf = Shelf::SetAside;
+    /// The number of the change that set it aside.
+    std::uint64_t change = 0;
+};
+
+/// "set aside", "pinned copy"
+std::string_view name_of(ShelvedSave::Shelf shelf);
+
+/// One logged figure over training, such as the loss.
+struct ScalarSeries {
+    struct Point {
+        double position = 0;
+        double value = 0;
+    };
+
+    std::string name;
+    /// In ascending order of position. Values may be NaN or infinite.
+    std::vector<Point> points;
+};
+
+struct RunLog {
+    std::vector<ScalarSeries> series;
+    Findings findings;
+};
+
+/// How a framework finds the save to resume from.
+enum class Resuming : std::uint8_t {
+    /// It does not: the user names one.
+    ByName,
+    /// A state file, a link, or a copy such as `last.ckpt` leads to it.
+    ByPointer,
+    /// It takes the highest number, and looks at nothing else.
+    Highest,
+    /// It takes the highest that has its mark.
+    HighestMarked,
+};
+
+/// A snapshot of a folder's saves.
+struct Run {
+    /// For people: "TensorFlow".
+    std::string_view framework;
+    /// What the axis counts: "step", "pass".
+    std::string_view unit;
+    std::string folder;
+    /// In training order.
+    std::vector<Save> saves;
+    Resuming resuming = Resuming::ByName;
+    /// The name of the save that the framework itself would load.
+    std::optional<std::string> resume;
+    /// The name of the save that the framework's own record gives, whether or not it would be found.
+    std::optional<std::string> pointed_at;
+    /// How to resume, or why nothing would be, in whole sentences.
+    std::string resume_advice;
+    Findings findings;
+    std::vector<ShelvedSave> shelved;
+    /// In training order.
+    std::vector<Save> increments;
+    /// The name of the one that the framework's record gives, and of the one that it would apply to `resume`.
+    std::optional<std::string> latest_increment;
+    std::optional<std::string> resume_increment;
+    /// The framework's own record is of no use, or leads out of the run. Resuming from a save mends it.
+    bool needs_repair = false;
+    /// A change was cut off, and has been neither finished nor rolled back.
+    bool is_interrupted = false;
+
+    const Save* find(std::string_view name) const;
+    /// By its name, or by either of its paths.
+    const Save* find_increment(std::string_view name_or_path) const;
+    /// The increment that the framework would apply. Null if there is none.
+    const Save* applied_increment() const { return find_increment(resume_increment.value_or("")); }
+    /// The save that the framework would load. Null if there is none.
+    const Save* resumed() const { return resume ? find(*resume) : nullptr; }
+    const Save* find_save_or_increment(std::string_view name) const {
+        const Save* save = find(name);
+        return save != nullptr ? save : find_increment(name);
+    }
+    /// Each save followed by its increments, after those that have no base.
+    std::vector<const Save*> with_increments() const;
+    const Save* newest_complete() const;
+    /// The save that the folder stands for: the one to resume from if complete, else the newest complete.
+    const Save* representative() const;
+    std::uint64_t bytes() const;
+    /// `resume_advice`, and a warning if that save is known to hold NaN or Inf.
+    std::string advice(bool has_not_finite = false) const;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,275 @@
+#include "core/model/source/computed_sources.h"
+
+#include <bit>
+
+#include "core/base/limits.h"
+#include "core/model/source/variable_reader.h"
+#include "core/model/tensor/float_rounding.h"
+
+namespace ckptscope {
+namespace {
+
+class ZeroReader final : public ElementReader {
+public:
+    void read(std::uint64_t /*first*/, std::size_t count, Values& out, std::size_t at) override {
+        out.copy(at, Values(out.dtype(), count), 0, count);
+    }
+};
+
+class ZeroSource final : public Source {
+public:
+    std::unique_ptr<ElementReader> open(ReadContext& /*context*/) const override {
+        return std::make_unique<ZeroReader>();
+    }
+    std::vector<Extent> extents() const override { return {}; }
+};
+
+class ConstantReader final : public ElementReader {
+public:
+    explicit ConstantReader(double value) : value_(value) {}
+
+    void read(std::uint64_t /*first*/, std::size_t count, Values& out, std::size_t at) override {
+        narrow(std::vector(count, value_), out, at);
+    }
+
+private:
+    double value_;
+};
+
+class ConstantSource final : public Source {
+public:
+    explicit ConstantSource(double value) : value_(value) {}
+
+    std::unique_ptr<ElementReader> open(ReadContext& /*context*/) const override {
+        return std::make_unique<ConstantReader>(value_);
+    }
+    std::vector<Extent> extents() const override { return {}; }
+
+private:
+    double value_;
+};
+
+class HeldReader final : public ElementReader {
+public:
+    explicit HeldReader(const Values& values) : values_(&values) {}
+
+    void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
+        out.copy(at, *values_, first, count);
+    }
+
+private:
+    const Values* values_;
+};
+
+class HeldSource final : public Source {
+public:
+    explicit HeldSource(Values values) : values_(std::move(values)) {}
+
+    std::unique_ptr<ElementReader> open(ReadContext& /*context*/) const override {
+        return std::make_unique<HeldReader>(values_);
+    }
+    std::vector<Extent> extents() const override { return {}; }
+
+private:
+    Values values_;
+};
+
+/// The largest box within `bounds` that starts at the row-major position `first`, and whose elements follow
+/// each other and are at most `count`.
+Box next_box(const Box& bounds, std::uint64_t first, std::uint64_t count) {
+    Box box{.start = unflatten(first, bounds.shape), .shape = Shape(bounds.rank(), 1)};
+    for (std::size_t axis = bounds.rank(); axis-- > 0;) {
+        box.shape[axis] = std::min(bounds.shape[axis] - box.start[axis], count / box.count());
+        if (box.shape[axis] != bounds.shape[axis]) {
+            break;
+        }
+    }
+    std::ranges::transform(box.start, bounds.start, box.start.begin(), std::plus());
+    return box;
+}
+
+Box with_rows(Box box, std::uint64_t first, std::uint64_t count) {
+    box.start[0] = first;
+    box.shape[0] = count;
+    return box;
+}
+
+class TransferReader final : public ElementReader {
+public:
+    TransferReader(const Transfer& transfer, const Box& bounds, ReadContext& context)
+        : transfer_(&transfer),
+          bounds_(&bounds),
+          from_(transfer.from, Box::whole(transfer.from.shape), context),
+          fetched_(transfer.from.dtype),
+          result_(transfer.from.dtype) {
+        if (transfer.rest) {
+            rest_.emplace(*transfer.rest, Box::whole(transfer.shape), context);
+        }
+    }
+
+    void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
+        for (std::uint64_t done = 0; done < count; done += result_.size()) {
+            const Box box = next_box(*bounds_, first + done, count - done);
+            if (rest_) {
+                rest_->read(box, result_);
+            } else {
+                result_.resize(box.count());
+            }
+            transfer_->dealing.parts > 1 || transfer_->from_dealing.parts > 1 ? take_by_id(box)
+                                                                              : take_in_place(box);
+            out.copy(at + done, result_, 0, result_.size());
+        }
+    }
+
+private:
+    /// A row of the source, and the row of the result that it is for.
+    using RowPair = std::pair<std::uint64_t, std::uint64_t>;
+
+    void take_in_place(const Box& box) {
+        if (const std::optional<Box> part = intersection(box, Box::whole(transfer_->from.shape))) {
+            from_.read(*part, fetched_);
+            for_each_stretch(*part, *part, box, [this](const Stretch& stretch) {
+                result_.copy(stretch.target, fetched_, stretch.source, stretch.count);
+            });
+        }
+    }
+
+    void take_by_id(const Box& box) {
+        const Box one_row = with_rows(box, 0, 1);
+        const std::optional<Box> shared = intersection(one_row, Box::whole(transfer_->from.shape));
+        if (!shared) {
+            return;
+        }
+        std::vector<Stretch> in_a_row;
+        for_each_stretch(*shared, *shared, one_row,
+                         [&](const Stretch& stretch) { in_a_row.push_back(stretch); });
+        std::vector<RowPair> rows;
+        for (std::uint64_t row = 0; row < box.shape[0]; ++row) {
+            if (const std::uint64_t id = transfer_->dealing.id_of(box.start[0] + row);
+                id < transfer_->from_dealing.rows) {
+                rows.emplace_back(transfer_->from_dealing.row_of(id), row);
+            }
+        }
+        std::ranges::sort(rows);
+        const std::uint64_t width = shared->count();
+        const std::uint64_t target_width = one_row.count();
+        for (std::span<const RowPair> left = rows; !left.empty();) {
+            const std::span<const RowPair> batch = left.first(close_together(left, width));
+            from_.read(with_rows(*shared, batch.front().first, batch.back().first - batch.front().first + 1),
+                       fetched_);
+            for (const auto& [source_row, row] : batch) {
+                for (const Stretch& stretch : in_a_row) {
+                    result_.copy((row * target_width) + stretch.target, fetched_,
+                                 ((source_row - batch.front().first) * width) + stretch.source,
+                                 stretch.count);
+                }
+            }
+            left = left.subspan(batch.size());
+        }
+    }
+
+    /// How many of the first rows to fetch with one read. A short gap is cheaper to read than to skip.
+    static std::size_t close_together(std::span<const RowPair> rows, std::uint64_t width) {
+        constexpr std::uint64_t kMostGap = 2048;
+        constexpr std::uint64_t kMostFetched = limits::kMiB / 4;
+        std::size_t count = 1;
+        while (count < rows.size() && (rows[count].first - rows[count - 1].first - 1) * width <= kMostGap &&
+               (rows[count].first - rows[0].first) * width < kMostFetched) {
+            ++count;
+        }
+        return count;
+    }
+
+    const Transfer* transfer_;
+    const Box* bounds_;
+    VariableReader from_;
+    std::optional<VariableReader> rest_;
+    Values fetched_;
+    Values result_;
+};
+
+class BlendReader final : public ElementReader {
+public:
+    BlendReader(const Blend& blend, const Box& bounds, ReadContext& context) : bounds_(&bounds) {
+        parts_.reserve(blend.size());
+        for (const Variable& part : blend) {
+            parts_.emplace_back(VariableReader(part, Box::whole(part.shape), context), Values(part.dtype));
+        }
+        // Doubles may overflow in a sum. Scaling by a power of two prevents that, and is exact.
+        if (std::ranges::count(blend, DType::Float64, &Variable::dtype) > 0) {
+            scale_ = 1 / static_cast<double>(std::bit_ceil(blend.size()));
+        }
+    }
+
+    void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
+        constexpr std::uint64_t kMostAtOnce = 32'768;
+        for (std::uint64_t done = 0; done < count; done += sums_.size()) {
+            const Box box = next_box(*bounds_, first + done, std::min(count - done, kMostAtOnce));
+            sums_.assign(box.count(), -0.0);  // Adding to +0 would lose the sign of a zero.
+            for (auto& [reader, values] : parts_) {
+                reader.read(box, values);
+                accumulate(values, scale_, sums_);
+            }
+            if (parts_.size() > 1) {
+                const double divisor = scale_ * static_cast<double>(parts_.size());
+                std::ranges::for_each(sums_, [divisor](double& sum) { sum /= divisor; });
+            }
+            narrow(sums_, out, at + done);
+        }
+    }
+
+private:
+    const Box* bounds_;
+    std::vector<std::pair<VariableReader, Values>> parts_;
+    double scale_ = 1;
+    std::vector<double> sums_;
+};
+
+/// One box of what a `Reader` works out from a recipe.
+template <typename Reader, typename KeySelection>
+class RecipeSource final : public Source {
+public:
+    RecipeSource(std::shared_ptr<const KeySelection> recipe, Box box)
+        : recipe_(std::move(recipe)), box_(std::move(box)) {}
+
+    std::unique_ptr<ElementReader> open(ReadContext& context) const override {
+        return std::make_unique<Reader>(*recipe_, box_, context);
+    }
+    std::vector<Extent> extents() const override { return {}; }
+
+private:
+    std::shared_ptr<const KeySelection> recipe_;
+    Box box_;
+};
+
+}  // namespace
+
+std::uint64_t PartitionStrategy::id_of(std::uint64_t row) const {
+    const std::uint64_t shorter = rows / parts;
+    const std::uint64_t in_longer = (rows % parts) * (shorter + 1);
+    const std::uint64_t part =
+        row < in_longer ? row / (shorter + 1) : (rows % parts) + ((row - in_longer) / shorter);
+    return ((row - first_row_of(part)) * parts) + part;
+}
+
+SourcePtr zero_source() {
+    return std::make_shared<ZeroSource>();
+}
+
+SourcePtr constant_source(double value) {
+    return std::make_shared<ConstantSource>(value);
+}
+
+SourcePtr held_source(Values values) {
+    return std::make_shared<HeldSource>(std::move(values));
+}
+
+SourcePtr transfer_source(std::shared_ptr<const Transfer> transfer, Box box) {
+    return std::make_shared<RecipeSource<TransferReader, Transfer>>(std::move(transfer), std::move(box));
+}
+
+SourcePtr blend_source(std::shared_ptr<const Blend> blend, Box box) {
+    return std::make_shared<RecipeSource<BlendReader, Blend>>(std::move(blend), std::move(box));
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/model/checkpoint/variable.h"
+
+namespace ckptscope {
+
+/// New values for some rows, along the first axis, of a box of a variable.
+struct RowPatch {
+    /// Of the box's shape, but for the number of rows.
+    Variable values;
+    Box box;
+    /// Each row of the variable with the row of `values` that replaces it, ascending. Of equal rows the later
+    /// counts.
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> rows;
+};
+
+/// The piece's elements, with those that the patch covers replaced.
+SourcePtr patched_source(const Piece& piece, std::shared_ptr<const RowPatch> patch);
+
+}  // namespace ckptscope

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <bit>
+
+#include "core/model/source/source.h"
+
+namespace ckptscope {
+
+/// Elements of fixed width, stored end to end in row-major order.
+class PlainSource final : public Source {
+public:
+    explicit PlainSource(Extent extent, std::optional<Checksum> checksum = std::nullopt,
+                         std::endian order = std::endian::little)
+        : extent_(std::move(extent)), checksum_(std::move(checksum)), order_(order) {}
+
+    std::unique_ptr<ElementReader> open(ReadContext& context) const override;
+    std::vector<Extent> extents() const override { return {extent_}; }
+    std::optional<Checksum> checksum() const override { return checksum_; }
+    bool is_verbatim() const override {
+        return order_ == std::endian::little && checksum_ && checksum_->kind == Crc::Castagnoli &&
+               checksum_->extent == extent_;
+    }
+
+private:
+    Extent extent_;
+    std::optional<Checksum> checksum_;
+    std::endian order_;
+};
+
+/// Stands for a piece whose place is unknown or unusable: reading it throws `why`.
+SourcePtr lost_source(Problem why);
+
+}  // namespace ckptscope

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/model/source/read_context.h"
+#include "core/model/tensor/values.h"
+
+namespace ckptscope {
+
+/// Reads the elements of one piece, numbered in the piece's own row-major order.
+class ElementReader {
+public:
+    virtual ~ElementReader() = default;
+    /// Puts `count` elements, from number `first` on, into `out` at `at`. Where the source cannot seek,
+    /// `first` is never before the end of the previous read.
+    virtual void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) = 0;
+};
+
+/// Where a piece's elements come from. Making one reads nothing, and any thread may use it.
+class Source {
+public:
+    virtual ~Source() = default;
+
+    /// The source and `context` must outlive the reader.
+    virtual std::unique_ptr<ElementReader> open(ReadContext& context) const = 0;
+    /// The stored bytes that the elements come from. Sources may share them.
+    virtual std::vector<Extent> extents() const = 0;
+
+    /// False where reaching an element means decoding all before it.
+    virtual bool can_seek() const { return true; }
+    /// The number of slices that the framework would count.
+    virtual std::size_t slice_count() const { return 1; }
+    /// A plain checksum that covers the elements, and perhaps more.
+    virtual std::optional<Checksum> checksum() const { return std::nullopt; }
+    /// Whether the elements, as they are read, are exactly the bytes that a CRC32C checksum covers.
+    virtual bool is_verbatim() const { return false; }
+    /// Throws on damage that only decoding shows, such as a bad index or a checksum over decoded data.
+    virtual void check_encoding(ReadContext& /*context*/) const {}
+    /// Whether the elements are integers that mean nothing without a scale that is stored with them.
+    virtual bool has_scale() const { return false; }
+    /// That scale and its zero point, as bytes that are equal only if those are.
+    virtual std::string quantization(ReadContext& /*context*/) const { return {}; }
+
+    /// Throws unless both the checksum and the encoding are sound.
+    void check(ReadContext& context) const {
+        if (const std::optional<Checksum> sum = checksum()) {
+            context.require(*sum);
+        }
+        check_encoding(context);
+    }
+    /// Whether the files hold all the stored bytes.
+    bool is_present() const { return std::ranges::all_of(extents(), &Extent::is_present); }
+};
+
+using SourcePtr = std::shared_ptr<const Source>;
+
+}  // namespace ckptscope

@@ -1,0 +1,224 @@
+#include "core/model/source/variable_reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/limits.h"
+#include "core/base/text.h"
+#include "core/codec/crc32c.h"
+
+namespace ckptscope {
+namespace {
+
+/// A piece up to this size is checked even when only part of it is wanted.
+constexpr std::uint64_t kAlwaysCheckedBytes = 16 * limits::kMiB;
+/// Stretches this close, in elements, are fetched with one read: reading the gap is cheaper than a call.
+constexpr std::uint64_t kMostGap = 1024;
+constexpr std::uint64_t kMostGathered = std::uint64_t{64} * 1024;
+
+std::uint64_t bytes_to_check(const Source& source) {
+    if (const std::optional<Checksum> checksum = source.checksum()) {
+        return checksum->extent.length;
+    }
+    std::uint64_t bytes = 0;
+    for (const Extent& extent : source.extents()) {
+        bytes += extent.length;
+    }
+    return bytes;
+}
+
+/// Whole rows of a piece that are each only a part of a row of the box. A table that is cut by columns has
+/// millions of them, too short to be handled one stretch at a time.
+bool is_a_band_of_columns(const Box& part, const Box& piece, const Box& box) {
+    return part.rank() == 2 && part.shape[1] == piece.shape[1] && part.shape[1] < box.shape[1];
+}
+
+}  // namespace
+
+VariableReader::VariableReader(const Variable& variable, Box scope, ReadContext& context)
+    : variable_(&variable), scope_(std::move(scope)), context_(&context), scratch_(variable.dtype) {
+    if (variable.dtype == DType::Opaque) {
+        throw Error(Error::Kind::Unsupported,
+                    {.variable = variable.name,
+                     .cause = "its values are opaque: only the framework can decode them"});
+    }
+    if (!scope_.lies_within(variable.shape)) {
+        throw bad_request(
+            fmt::format("{} lies outside its shape, {}", scope_.text(), shape_text(variable.shape)))
+            .in_variable(variable.name);
+    }
+    for (const Piece& piece : variable.pieces) {
+        if (piece.box.overlaps(scope_)) {
+            pieces_in_scope_.push_back(&piece);
+        }
+    }
+}
+
+void VariableReader::read(const Box& box, Values& out) {
+    try {
+        read_pieces(box, out);
+    } catch (const Error& error) {
+        throw error.in_variable(variable_->name);
+    }
+}
+
+void VariableReader::read_pieces(const Box& box, Values& out) {
+    out.resize(box.count());
+    std::uint64_t covered = 0;
+    for (const Piece* piece : pieces_in_scope_) {
+        if (const std::optional<Box> part = intersection(piece->box, box)) {
+            read_any_copy(*piece, *part, box, out);
+            covered += part->count();
+        }
+    }
+    if (covered != box.count()) {
+        throw damaged(
+            {}, fmt::format("no slice holds {} of {}", count_of(box.count() - covered, "value"), box.text()),
+            "A shard may be missing; `verify` tells.");
+    }
+}
+
+void VariableReader::read_any_copy(const Piece& piece, const Box& part, const Box& box, Values& out) {
+    Cursor& cursor = cursors_[&piece];
+    const std::vector<const Source*> copies = piece.copies();
+    while (!cursor.failure) {
+        const Source& source = *copies[cursor.copy];
+        try {
+            if (!cursor.checked) {
+                check(piece, source);
+                cursor.checked = true;
+            }
+            is_a_band_of_columns(part, piece.box, box) && is_numeric(variable_->dtype)
+                ? read_columns(piece, source, cursor, part, box, out)
+                : read_stretches(piece, source, cursor, part, box, out);
+            if (cursor.position == piece.box.count()) {
+                cursor.reader.reset();
+            }
+            return;
+        } catch (const Error& error) {
+            cursor.reader.reset();
+            if (cursor.copy + 1 < copies.size()) {
+                cursor = {.copy = cursor.copy + 1};
+            } else if (cursor.checked) {
+                throw;  // Other parts of the piece may still be there.
+            } else {
+                cursor.failure = error;
+            }
+        }
+    }
+    throw Error(*cursor.failure);
+}
+
+void VariableReader::read_stretches(const Piece& piece, const Source& source, Cursor& cursor, const Box& part,
+                                    const Box& box, Values& out) {
+    std::vector<Stretch> batch;
+    for_each_stretch(part, piece.box, box, [&](const Stretch& next) {
+        if (!batch.empty() && (next.source - batch.back().source - batch.back().count > kMostGap ||
+                               next.source + next.count - batch.front().source > kMostGathered)) {
+            gather(source, cursor, batch, out);
+            batch.clear();
+        }
+        batch.push_back(next);
+    });
+    gather(source, cursor, batch, out);
+}
+
+void VariableReader::read_columns(const Piece& piece, const Source& source, Cursor& cursor, const Box& part,
+                                  const Box& box, Values& out) {
+    const Stretch all{.source = piece.box.position_of(part.start), .count = part.count()};
+    scratch_.resize(all.count);
+    gather(source, cursor, {&all, 1}, scratch_);
+    const std::size_t width = width_of(variable_->dtype);
+    const std::size_t row_bytes = part.shape[1] * width;
+    const std::size_t stride = box.shape[1] * width;
+    const Bytes from = scratch_.bytes();
+    const MutableBytes to = out.bytes(0, out.size()).subspan(box.position_of(part.start) * width);
+    for (std::size_t row = 0, rows = part.shape[0]; row < rows; ++row) {
+        std::memcpy(&to[row * stride], &from[row * row_bytes], row_bytes);
+    }
+}
+
+void VariableReader::check(const Piece& piece, const Source& source) {
+    const bool wanted_whole = intersection(piece.box, scope_) == piece.box;
+    const bool checks_now = context_->checksums() == Checksums::Check ||
+                            (context_->checksums() == Checksums::Defer && !piece.replicas.empty());
+    if (!checks_now) {
+        return;
+    }
+    const bool is_strict = context_->checks_whole_pieces();
+    // What is left of a piece that was cut short cannot be checked, but can be read.
+    if (!source.is_present()) {
+        if (const std::optional<Checksum> checksum = source.checksum(); checksum && is_strict) {
+            require_present(checksum->extent);
+        }
+        context_->note_skipped_check();
+        return;
+    }
+    if (!wanted_whole && !is_strict && bytes_to_check(source) > kAlwaysCheckedBytes) {
+        context_->note_skipped_check();
+        return;
+    }
+    source.check(*context_);
+}
+
+void VariableReader::sum_in_passing(const Source& source, Cursor& cursor, std::uint64_t first, Bytes bytes) {
+    if (context_->checksums() != Checksums::Defer || !source.is_verbatim()) {
+        return;
+    }
+    const Extent extent = source.extents().front();
+    const std::uint64_t offset = extent.offset + (first * width_of(variable_->dtype));
+    std::vector<PartSum>& sums = context_->part_sums();
+    if (!cursor.part_sum || sums[*cursor.part_sum].offset + sums[*cursor.part_sum].length != offset) {
+        cursor.part_sum = sums.size();
+        sums.push_back({.file = extent.file.get(), .offset = offset});
+    }
+    PartSum& sum = sums[*cursor.part_sum];
+    sum.crc = crc32c(bytes, sum.crc);
+    sum.length += bytes.size();
+}
+
+void VariableReader::gather(const Source& source, Cursor& cursor, std::span<const Stretch> stretches,
+                            Values& out) {
+    context_->job().throw_if_cancelled();
+    const std::uint64_t first = stretches.front().source;
+    const std::uint64_t count = stretches.back().source + stretches.back().count - first;
+    if (!cursor.reader || (first < cursor.position && !source.can_seek())) {
+        cursor.reader = source.open(*context_);
+    }
+    cursor.position = first + count;
+    if (stretches.size() == 1) {
+        cursor.reader->read(first, count, out, stretches.front().target);
+        sum_in_passing(source, cursor, first, out.bytes(stretches.front().target, count));
+        return;
+    }
+    scratch_.resize(count);
+    cursor.reader->read(first, count, scratch_, 0);
+    sum_in_passing(source, cursor, first, scratch_.bytes());
+    for (const Stretch& stretch : stretches) {
+        out.copy(stretch.target, scratch_, stretch.source - first, stretch.count);
+    }
+}
+
+Values read_box(const Variable& variable, const Box& box, ReadContext& context) {
+    Values values(variable.dtype);
+    VariableReader(variable, box, context).read(box, values);
+    return values;
+}
+
+void stream_box(const Variable& variable, const Box& box, ReadContext& context,
+                const std::function<void(const Values&)>& consume) {
+    constexpr std::uint64_t kStringsPerChunk = 1024;
+    VariableReader reader(variable, box, context);
+    const Chunks chunks(
+        box, is_numeric(variable.dtype) ? limits::kMiB / width_of(variable.dtype) : kStringsPerChunk);
+    context.job().expect(box.count());
+    Values values(variable.dtype);
+    for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
+        reader.read(chunks[chunk], values);
+        consume(values);
+        context.job().advance(values.size());
+    }
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,270 @@
+#include "core/workspace/edit_targets.h"
+
+#include <fmt/format.h>
+
+#include "core/archive/mounts.h"
+#include "core/base/path.h"
+#include "core/edit/commit/rename_transaction.h"
+#include "core/io/access.h"
+#include "core/io/local_storage.h"
+#include "core/model/checkpoint/source_paths.h"
+#include "core/workspace/locator.h"
+
+namespace ckptscope {
+namespace {
+
+/// For each save, text that is another once the save has been written to, added, removed or pinned.
+using RunFingerprint = std::map<std::string, std::string>;
+
+RunFingerprint fingerprint_of(const Run& run) {
+    std::vector<Save> saves = run.saves;
+    saves.insert(saves.end(), run.increments.begin(), run.increments.end());
+    RunFingerprint fingerprint;
+    for (const Save& save : saves) {
+        if (save.state == SaveState::Missing) {
+            continue;
+        }
+        fingerprint.emplace(
+            save.path, fmt::format("{} {} {} {} {}", name_of(save.state), save.bytes, save.files.size(),
+                                   save.time.value_or(Time()).time_since_epoch().count(), save.is_pinned));
+    }
+    return fingerprint;
+}
+
+void require_same(const RunFingerprint& planned, const RunFingerprint& found) {
+    std::vector<std::pair<std::string, std::string>> differing;
+    std::ranges::set_symmetric_difference(planned, found, std::back_inserter(differing));
+    if (!differing.empty()) {
+        throw changed_since_planned(differing.front().first);
+    }
+}
+
+/// The part of a path before any ledger.
+std::string outside_ledgers(std::string path) {
+    while (is_in_a_ledger(path)) {
+        path = parent_path(path);
+    }
+    return path;
+}
+
+bool is_a_save_of(const Locator& locator, const std::string& folder, const std::string& path) {
+    try {
+        const std::optional<Run> run = locator.run_at(folder);
+        return run && run->folder == folder && std::ranges::count(run->saves, path, &Save::path) > 0;
+    } catch (const Error&) {
+        return false;  // Somebody else's folder.
+    }
+}
+
+/// A trainer that runs as another user would fail to load the new save.
+void warn_of_fewer_readers(Plan& plan) {
+    const ReadLimit limit(plan.sources, plan.folder);
+    for (const Step& step : plan.steps) {
+        for (const NewFile& file : step.files) {
+            const std::optional<Permissions> usual =
+                limit.is_open() || file.original ? std::nullopt : permissions_like(file.like, false);
+            if (usual && !limit.allows(*usual)) {
+                plan.warnings.emplace_back(
+                    "Fewer users may read a source than may read this run, and only they may read the new "
+                    "files. Use chmod afterwards to share them.");
+                return;
+            }
+        }
+    }
+}
+
+}  // namespace
+
+bool EditTargets::is_checkpoint(const std::string& path) const {
+    return Locator(workspace_->registry(), workspace_->storage(), *job_)
+        .checkpoint_at(absolute_path(path))
+        .has_value();
+}
+
+std::string EditTargets::located(const std::string& path) const {
+    std::string absolute = absolute_path(path);
+    const std::optional<Locator::Location> location =
+        Locator(workspace_->registry(), workspace_->storage(), *job_).checkpoint_at(absolute);
+    return location ? location->path : absolute;
+}
+
+std::optional<std::string> EditTargets::find_home_of(const std::string& path) const {
+    const Storage& storage = workspace_->storage();
+    std::string absolute = absolute_path(path);
+    workspace_->mounts()->require_changeable(absolute);
+    if (is_in_a_ledger(absolute)) {
+        return outside_ledgers(absolute);
+    }
+    const Locator locator(workspace_->registry(), storage, *job_);
+    if (storage.is_folder(join_path(absolute, kLedgerName))) {
+        return absolute;
+    }
+    if (const std::optional<Run> run =
+            storage.is_folder(absolute) ? locator.run_at(absolute) : std::nullopt) {
+        return run->folder;
+    }
+    if (const std::optional<Locator::Location> location = locator.checkpoint_at(absolute)) {
+        const std::optional<Run> run = locator.run_around(location->path);
+        return run ? run->folder : parent_path(location->path);
+    }
+    const std::string meant = locator.meant_by(absolute);
+    return meant != absolute ? find_home_of(meant) : std::nullopt;
+}
+
+std::string EditTargets::folder_at(const std::string& path) const {
+    const std::string absolute = absolute_path(path);
+    return workspace_->storage().is_folder(absolute) ? absolute : parent_path(absolute);
+}
+
+std::string EditTargets::home_of(const std::string& path) const {
+    return find_home_of(path).value_or(folder_at(path));
+}
+
+std::string EditTargets::known_home_of(const std::string& path) const {
+    const std::optional<std::string> home = find_home_of(path);
+    if (!home && !workspace_->storage().is_folder(join_path(folder_at(path), kLedgerName))) {
+        std::ignore = workspace_->browse(path, *job_);  // It says what is there instead.
+    }
+    return home.value_or(folder_at(path));
+}
+
+EditTarget EditTargets::at(const std::string& folder,
+                           const std::function<bool(const RunLayout&)>& fits) const {
+    const Storage& storage = workspace_->storage();
+    workspace_->mounts()->require_changeable(folder);
+    if (is_in_a_ledger(folder)) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = folder,
+                     .cause = "this is where ckptscope keeps saves for a run, and they are not changed here",
+                     .hint = "Undo brings them back, and --out or --into writes them elsewhere."});
+    }
+    EditTarget target{.ledger = Ledger(Folder(storage, folder)),
+                      .run = {.folder = folder},
+                      .open = std::bind_front(&Workspace::open, workspace_),
+                      .cache = &workspace_->cache(),
+                      .health_cache = health_cache_};
+    std::optional<Run> run = storage.is_folder(folder)
+                                 ? Locator(workspace_->registry(), storage, *job_).run_at(folder)
+                                 : std::nullopt;
+    if (run && run->folder != folder) {
+        throw Error(Error::Kind::BadRequest,
+                    {.file = folder,
+                     .cause = "this is where a run keeps its increments, and no place for a checkpoint",
+                     .hint = fmt::format("The run is {}.", run->folder)});
+    }
+    for (const std::shared_ptr<const RunLayout>& layout : workspace_->registry().layouts) {
+        const bool is_its = run ? layout->framework() == run->framework : fits && fits(*layout);
+        if (target.layout == nullptr && layout->policy() != nullptr && is_its) {
+            target.layout = layout.get();
+            target.run.framework = layout->framework();
+        }
+    }
+    if (run) {
+        target.run = *std::move(run);
+        workspace_->inspect_saves(target.run, job_->quiet());
+    }
+    workspace_->annotate(target.run, *job_);
+    return target;
+}
+
+EditTarget EditTargets::around(const Checkpoint& checkpoint) const {
+    workspace_->mounts()->require_changeable(checkpoint.path);
+    const std::string& path = checkpoint.base_path.empty() ? checkpoint.path : checkpoint.base_path;
+    // A SavedModel's variables, and a name with a slash in it, lie below the run's folder.
+    const std::optional<Run> around =
+        checkpoint.name != base_name(path) || base_name(parent_path(path)).find('=') != std::string::npos
+            ? Locator(workspace_->registry(), workspace_->storage(), *job_).run_around(path)
+            : std::nullopt;
+    EditTarget target = at(around ? around->folder : parent_path(path));
+    if (std::ranges::count(target.run.saves, checkpoint.path, &Save::path) == 0 &&
+        target.folder().has(base_name(checkpoint.path))) {
+        // A file in a save's folder is changed by the run's rules, and in its journal.
+        const std::string above = parent_path(target.run.folder);
+        if (is_a_save_of(Locator(workspace_->registry(), workspace_->storage(), *job_), above,
+                         target.run.folder)) {
+            return at(above);
+        }
+        const std::string name(base_name(checkpoint.path));
+        // An optimizer's file opens by itself, and is pinned with the save that it came with.
+        const bool is_pinned = std::ranges::any_of(target.run.saves, [&name](const Save& save) {
+            return save.is_pinned && std::ranges::count(save.files, name) > 0;
+        });
+        target.layout = nullptr;
+        target.run = {
+            .folder = target.run.folder,
+            .saves = {{.name = name, .path = checkpoint.path, .files = {name}, .is_pinned = is_pinned}}};
+        for (const FilePtr& shard : checkpoint.shards) {  // An index is replaced together with its shards.
+            if (shard->name() != name && parent_path(shard->path()) == target.run.folder &&
+                target.folder().has(shard->name())) {
+                target.run.saves[0].files.emplace_back(shard->name());
+            }
+        }
+    }
+    return target;
+}
+
+const Save& EditTargets::save_at(const EditTarget& target, const std::string& path) const {
+    // A file that opens by itself, as an optimizer's does, does not stand for the save that it came with.
+    const auto is_named = [&](const Save& save) {
+        const auto is_its_file = [&](const std::string& file) {
+            return join_path(target.run.folder, file) == path && !is_checkpoint(path);
+        };
+        return save.path == path || join_path(parent_path(save.path), save.name) == path ||
+               (save.subfolder.empty() && join_path(target.run.folder, save.name) == path) ||
+               std::ranges::any_of(save.files, is_its_file);
+    };
+    if (const auto save = std::ranges::find_if(target.run.saves, is_named);
+        save != target.run.saves.end() && target.policy() != nullptr) {
+        return *save;
+    }
+    if (const Save* increment = target.run.find_increment(path)) {
+        return *increment;
+    }
+    if (const auto save = std::ranges::find_if(target.run.shelved, is_named);
+        save != target.run.shelved.end()) {
+        return *save;
+    }
+    const Locator locator(workspace_->registry(), workspace_->storage(), *job_);
+    if (!locator.checkpoint_at(path) && !locator.run_at(path)) {
+        throw locator.explain(path);
+    }
+    const Save* example = target.run.representative();
+    throw Error(Error::Kind::BadRequest,
+                {.file = path,
+                 .cause = locator.checkpoint_at(path) ? "this checkpoint is not one of a run's saves"
+                                                      : "this is a run, and not one of its saves",
+                 .hint = example != nullptr ? fmt::format("Name a save, such as {}.", example->path) : ""});
+}
+
+Plan EditTargets::watched(Plan plan, const EditTarget& target, const std::vector<CheckpointPtr>& read) const {
+    std::map<std::string, std::string> identities;
+    for (const CheckpointPtr& checkpoint : read) {
+        std::ranges::move(source_paths(*checkpoint), std::back_inserter(plan.sources));
+        for (const FilePtr& shard : checkpoint->shards) {
+            if (shard->fault() == nullptr && !shard->identity().empty()) {
+                identities.emplace(shard->path(), shard->identity());
+            }
+        }
+    }
+    warn_of_fewer_readers(plan);
+    const bool concerns_saves = plan.kind == Plan::Kind::Recorded && target.layout != nullptr;
+    plan.confirm = [workspace = *workspace_, identities, layout = concerns_saves ? target.layout : nullptr,
+                    folder = plan.folder, planned = fingerprint_of(target.run)] {
+        for (const auto& [path, identity] : identities) {
+            if (workspace.storage().file(path)->identity() != identity) {
+                throw changed_since_planned(path);
+            }
+        }
+        if (layout != nullptr) {
+            JobContext unreported;
+            Run run = layout->list(workspace.storage(), folder, unreported).value_or(Run());
+            const std::set<std::string> pins = Ledger(Folder(workspace.storage(), folder)).pins();
+            std::ranges::for_each(run.saves,
+                                  [&pins](Save& save) { save.is_pinned = pins.contains(save.name); });
+            require_same(planned, fingerprint_of(run));
+        }
+    };
+    return plan;
+}
+
+}  // namespace ckptscope

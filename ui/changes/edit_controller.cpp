@@ -1,0 +1,242 @@
+#include "ui/changes/edit_controller.h"
+
+#include <fmt/format.h>
+
+#include "core/workspace/archiver.h"
+#include "ui/changes/archive_dialogs.h"
+#include "ui/changes/run_dialogs.h"
+#include "ui/changes/save_pass_dialog.h"
+#include "ui/changes/write_dialog.h"
+#include "ui/session/changes.h"
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+QString outcome_of(const Plan& plan) {
+    QStringList sentences;
+    if (!plan.advice_repeats_title) {
+        sentences << shown(plan.title) + ".";
+    }
+    if (plan.prelude) {
+        sentences << QString("The archive is %1.").arg(shown(plan.prelude->written));
+    }
+    if (!plan.losses.empty()) {
+        sentences << QString("The archive has lost all or part of %1.")
+                         .arg(shown(count_of(plan.losses.size(), "file")));
+    }
+    if (!plan.advice.empty()) {
+        sentences << shown(plan.advice);
+    }
+    if (const std::uint64_t aside = plan.bytes_of(Step::Action::SetAside); aside > 0) {
+        sentences << QString("%1 is set aside, and not deleted.").arg(shown(byte_text(aside)));
+    }
+    if (plan.is_permanent()) {
+        sentences << QString("%1 is freed.").arg(shown(byte_text(plan.bytes_freed())));
+    }
+    return sentences.join(' ');
+}
+
+}  // namespace
+
+EditController::EditController(Session& session, QWidget* window)
+    : QObject(window),
+      session_(&session),
+      window_(window),
+      draft_status_(side_button({}, true)),
+      trash_status_(side_button({}, true)),
+      recovering_(session.jobs()) {
+    outcome_->setAccessibleName("Outcome");
+    draft_status_->setAccessibleName("Draft");
+    trash_status_->setAccessibleName("Trash");
+    connect(draft_status_, &QPushButton::clicked, this, &EditController::save_as);
+    connect(trash_status_, &QPushButton::clicked, this, [this] { watch(review_trash(*session_, window_)); });
+
+    const Changes* changes = &session.changes();
+    connect(changes, &Changes::writing_wanted, this,
+            [this](const Draft& draft) { watch(new WriteDialog(*session_, draft, window_)); });
+    connect(changes, &Changes::removal_wanted, this,
+            [this](const std::string& path) { watch(review_removal(*session_, path, window_)); });
+    connect(changes, &Changes::archiving_wanted, this,
+            [this](const std::string& path) { watch(review_archiving(*session_, path, window_)); });
+    connect(changes, &Changes::extraction_wanted, this,
+            [this](const std::string& path) { watch(review_extraction(*session_, path, window_)); });
+    connect(changes, &Changes::resume_wanted, this,
+            [this](const std::string& path) { watch(review_resume(*session_, path, window_)); });
+    connect(changes, &Changes::pin_wanted, this,
+            [this](const std::string& path, bool on) { watch(review_pin(*session_, path, on, window_)); });
+    connect(changes, &Changes::undo_wanted, this,
+            [this](const std::string& folder, std::optional<std::uint64_t> change) {
+                watch(review_undo(*session_, folder, change, window_));
+            });
+    connect(changes, &Changes::save_pass_wanted, this,
+            [this](const std::string& graph) { watch(new SavePassDialog(*session_, graph, window_)); });
+    connect(changes, &Changes::recovery_wanted, this, &EditController::recover);
+    connect(changes, &Changes::draft_changed, this, &EditController::refresh);
+    connect(changes, &Changes::highlight_changed, this, &EditController::refresh);
+    connect(changes, &Changes::trash_changed, this, &EditController::refresh);
+    connect(&session, &Session::places_changed, this, &EditController::refresh);
+    refresh();
+}
+
+QAction* EditController::add_action(QMenu& menu, const QString& title, const QKeySequence& keys,
+                                    std::function<bool()> applies, const std::function<void()>& action) {
+    QAction* added = menu.addAction(title, keys, this, action);
+    added->setEnabled(applies());
+    actions_.emplace_back(added, std::move(applies));
+    return added;
+}
+
+void EditController::fill_file_menu(QMenu& menu, QToolBar& tools) {
+    const auto has_document = [this] { return session_->document() != nullptr; };
+    QAction* save = add_action(menu, "Save &as…", Qt::CTRL | Qt::Key_S, has_document, [this] { save_as(); });
+    QAction* restore = add_action(menu, "Res&tore…", Qt::CTRL | Qt::Key_R, has_document, [this] {
+        const std::optional<std::size_t> selected = session_->selected();
+        session_->changes().ask_to_restore(selected ? std::set{session_->document()->model_name(*selected)}
+                                                    : std::set<std::string>());
+    });
+    for (const auto& [action, name, words] :
+         {std::tuple(save, "save", "Save as…"), {restore, "restore", "Restore…"}}) {
+        action->setIcon(icon(name));
+        action->setIconText(words);
+        tools.addAction(action);
+    }
+    save->setToolTip("Write this checkpoint anew, with the edits in its draft");
+    restore->setToolTip("Take the selected variable, and any others, from another save");
+
+    Changes* changes = &session_->changes();
+    add_action(
+        menu, "Arc&hive…", {}, [this] { return can_change(); },
+        [changes] { Q_EMIT changes->archiving_wanted({}); });
+    add_action(
+        menu, "E&xtract…", {}, [this] { return is_in_an_archive(); },
+        [changes] { Q_EMIT changes->extraction_wanted({}); });
+}
+
+bool EditController::is_in_an_archive() const {
+    return session_->place() != nullptr && is_named_as_archived(session_->place()->path);
+}
+
+bool EditController::can_change() const {
+    return session_->place() != nullptr && !session_->place()->is_graph && !is_in_an_archive();
+}
+
+void EditController::fill_edit_menu(QMenu& menu) {
+    Changes* changes = &session_->changes();
+    add_action(
+        menu, "&Undo in the draft", QKeySequence::Undo, [changes] { return changes->can_step(-1); },
+        [changes] { changes->step(-1); });
+    add_action(
+        menu, "&Redo in the draft", Qt::CTRL | Qt::SHIFT | Qt::Key_Z,
+        [changes] { return changes->can_step(1); }, [changes] { changes->step(1); });
+    add_action(
+        menu, "&Discard the draft", {}, [changes] { return changes->draft() != nullptr; },
+        [changes] { changes->edit([](Draft& draft) { draft = {.base = draft.base}; }); });
+}
+
+void EditController::fill_run_menu(QMenu& menu, QToolBar& tools) {
+    Changes* changes = &session_->changes();
+    const auto has_save = [this, changes] {
+        return can_change() && session_->save_or_increment() != nullptr && changes->is_save_highlighted();
+    };
+    const auto is_pinned = [this] { return session_->save() != nullptr && session_->save()->is_pinned; };
+    add_action(menu, "Resume from &this save…", {}, has_save,
+               [this, changes] { Q_EMIT changes->resume_wanted(session_->save_or_increment()->path); });
+    add_action(
+        menu, "P&in…", {}, [this] { return can_change() && session_->save() != nullptr; },
+        [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, true); });
+    add_action(menu, "Unpin…", {}, is_pinned,
+               [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, false); });
+    // Each list takes the Del key for its own row.
+    QAction* remove = add_action(menu, "&Delete…\tDel", {}, has_save, [this, changes] {
+        Q_EMIT changes->removal_wanted(session_->save_or_increment()->path);
+    });
+    remove->setIcon(icon("delete"));
+    remove->setIconText("Delete…");
+    add_action(
+        menu, "Prun&e…", {}, [this] { return can_change() && session_->run() != nullptr; },
+        [this] { watch(review_pruning(*session_, window_)); });
+    add_action(
+        menu, "&Undo the last change…", {},
+        [changes] { return changes->trash() && changes->trash()->last_change() != nullptr; },
+        [changes] { Q_EMIT changes->undo_wanted(changes->trash()->folder, std::nullopt); });
+    add_action(
+        menu, "Tra&sh…", {}, [this] { return can_change(); },
+        [this] { watch(review_trash(*session_, window_)); });
+    tools.addSeparator();
+    tools.addAction(remove);
+}
+
+void EditController::save_as() {
+    const Checkpoint& base = session_->document()->checkpoint;
+    watch(new WriteDialog(*session_, session_->changes().draft_of(base.path, base.name), window_));
+}
+
+void EditController::watch(PlanDialog* dialog) {
+    connect(dialog, &PlanDialog::committed, this, &EditController::take_outcome);
+    connect(dialog, &PlanDialog::disturbed, session_, &Session::reload);
+}
+
+void EditController::take_outcome(const Plan& plan) {
+    std::vector<Banner::Step> steps;
+    if (plan.kind == Plan::Kind::Unrecorded) {
+        steps.push_back({.title = "Open it", .action = [this, path = plan.written] {
+                             outcome_->hide();
+                             session_->open(path);
+                         }});
+        if (session_->live_place_of(plan.written) != nullptr) {
+            steps.push_back({.title = "Restore into the running job", .action = [this, path = plan.written] {
+                                 outcome_->hide();
+                                 Q_EMIT session_->changes().live_restore_wanted(path);
+                             }});
+        }
+    } else if (!plan.is_permanent() && !plan.undoes) {
+        steps.push_back({.title = "Undo", .action = [this, folder = plan.folder, number = plan.number] {
+                             Q_EMIT session_->changes().undo_wanted(folder, number);
+                         }});
+    }
+    show_outcome("Done.", outcome_of(plan), std::move(steps));
+    plan.kind == Plan::Kind::Unrecorded ? session_->reload()
+                                        : session_->follow_change(plan.folder, plan.written);
+}
+
+void EditController::recover() {
+    recovering_.start(
+        "Recovering",
+        [editor = Editor(session_->workspace()), path = session_->place()->path](JobContext& job) {
+            return editor.recover(path, job);
+        },
+        [this](const std::vector<std::string>& reports) {
+            show_outcome("Done.",
+                         reports.empty() ? "No change was interrupted here."
+                                         : shown(fmt::to_string(fmt::join(reports, " "))),
+                         {});
+            session_->reload();
+        },
+        session_->reporter());
+}
+
+void EditController::show_outcome(const QString& headline, const QString& detail,
+                                  std::vector<Banner::Step> steps) {
+    steps.push_back({.title = "Dismiss", .action = [this] { outcome_->hide(); }});
+    outcome_->show_notice(
+        {.tone = Tone::Accent, .headline = headline, .detail = detail, .steps = std::move(steps)});
+}
+
+void EditController::refresh() {
+    const Changes& changes = session_->changes();
+    const std::size_t edits = changes.draft() != nullptr ? count_edits(*changes.draft()) : 0;
+    draft_status_->setText(edits > 0 ? QString("%1 in the draft").arg(shown(count_of(edits, "change")))
+                                     : "No changes in the draft");
+    draft_status_->setEnabled(edits > 0);
+    draft_status_->setVisible(session_->place() != nullptr && !session_->place()->is_graph);
+    const std::uint64_t bytes = changes.trash() ? changes.trash()->bytes() : 0;
+    trash_status_->setText(bytes > 0 ? QString("Trash: %1").arg(shown(byte_text(bytes))) : "Trash: empty");
+    trash_status_->setVisible(session_->place() != nullptr && changes.trash().has_value());
+    for (const auto& [action, applies] : actions_) {
+        action->setEnabled(applies());
+    }
+}
+
+}  // namespace ckptscope::ui

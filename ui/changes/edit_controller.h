@@ -1,0 +1,50 @@
+#pragma once
+
+#include <QMenu>
+#include <QPushButton>
+#include <QToolBar>
+
+#include "ui/changes/plan_dialog.h"
+
+namespace ckptscope::ui {
+
+/// The window's part in changing checkpoints: the actions, the dialogs that they open, the draft and the
+/// trash in the status bar, and the banner that offers Undo afterwards.
+class EditController : public QObject {
+    Q_OBJECT
+
+public:
+    EditController(Session& session, QWidget* window);
+
+    Banner* outcome() const { return outcome_; }
+    QWidget* draft_status() const { return draft_status_; }
+    QWidget* trash_status() const { return trash_status_; }
+
+    void fill_file_menu(QMenu& menu, QToolBar& tools);
+    void fill_edit_menu(QMenu& menu);
+    void fill_run_menu(QMenu& menu, QToolBar& tools);
+
+private:
+    /// `applies` says whether it can be used now.
+    QAction* add_action(QMenu& menu, const QString& title, const QKeySequence& keys,
+                        std::function<bool()> applies, const std::function<void()>& action);
+    bool is_in_an_archive() const;
+    /// Whether what is open is a run or a checkpoint on a disk.
+    bool can_change() const;
+    void save_as();
+    void watch(PlanDialog* dialog);
+    void take_outcome(const Plan& plan);
+    void recover();
+    void show_outcome(const QString& headline, const QString& detail, std::vector<Banner::Step> steps);
+    void refresh();
+
+    Session* session_;
+    QWidget* window_;
+    Banner* outcome_ = new Banner;
+    QPushButton* draft_status_;
+    QPushButton* trash_status_;
+    std::vector<std::pair<QAction*, std::function<bool()>>> actions_;
+    JobSlot recovering_;
+};
+
+}  // namespace ckptscope::ui

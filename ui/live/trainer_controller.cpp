@@ -1,0 +1,177 @@
+#include "ui/live/trainer_controller.h"
+
+#include <QClipboard>
+#include <QDir>
+#include <QGuiApplication>
+
+#include "core/base/path.h"
+#include "core/workspace/archiver.h"
+#include "ui/session/changes.h"
+#include "ui/session/run_poller.h"
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+#include "ui/window/notices.h"
+
+namespace ckptscope::ui {
+namespace {
+
+QString hook_path() {
+    return QDir::cleanPath(QCoreApplication::applicationDirPath() +
+                           "/../share/ckptscope/hooks/ckptscope_hook.py");
+}
+
+constexpr const char* kExample = R"(from ckptscope_hook import SaveOnRequest
+
+hook = SaveOnRequest(run_folder, save)
+for batch in batches:
+    train_on(batch)
+    if hook.poll():
+        break
+)";
+
+Banner::Notice how_to_listen() {
+    const auto copy = [](const QString& text) {
+        return [text] { QGuiApplication::clipboard()->setText(text); };
+    };
+    return {.tone = Tone::Muted,
+            .headline = "No trainer is listening here.",
+            .detail =
+                "Copy ckptscope_hook.py beside your script, make a SaveOnRequest(run_folder, "
+                "save), and call its poll() once a step.",
+            .steps = {{.title = "Copy the hook's path", .action = copy(hook_path())},
+                      {.title = "Copy an example", .action = copy(kExample)}}};
+}
+
+}  // namespace
+
+TrainerController::TrainerController(Session& session, QWidget* window)
+    : QObject(window), session_(&session), asking_(session.jobs()) {
+    banner_->setAccessibleName("Request");
+    status_->setAccessibleName("Trainer");
+    connect(&session, &Session::document_changed, this, &TrainerController::refresh);
+    connect(&session, &Session::listener_changed, this, &TrainerController::refresh);
+    connect(&session.changes(), &Changes::live_restore_wanted, this, [this](const std::string& path) {
+        // The offer may have stood in its banner for long.
+        if (session_->live_place_of(path) != nullptr) {
+            confirm_restore(path);
+        } else {
+            show({.tone = Tone::Muted,
+                  .headline = "Nothing was asked.",
+                  .detail = "That run has been closed, or its trainer no longer listens."},
+                 "Dismiss");
+        }
+    });
+}
+
+void TrainerController::fill_run_menu(QMenu& menu, QToolBar& tools) {
+    QAction* now = menu.addAction(icon("live"), "Save no&w", Qt::CTRL | Qt::SHIFT | Qt::Key_S, this,
+                                  [this] { save(folder(), false); });
+    now->setToolTip("Ask the running trainer to save, and to go on");
+    actions_ << now << menu.addAction("Save and st&op", this, &TrainerController::confirm_stop);
+    restore_ = menu.addAction("Restore into the running &job", this,
+                              [this] { confirm_restore(session_->document()->checkpoint.path); });
+    tools.addAction(now);
+    refresh();
+}
+
+std::string TrainerController::folder() const {
+    return session_->run() != nullptr ? session_->run()->folder : parent_path(session_->place()->path);
+}
+
+void TrainerController::save(const std::string& folder, bool and_stop) {
+    ask(
+        folder, and_stop ? "Asking the trainer to save and stop" : "Asking the trainer to save",
+        [and_stop](const LiveTrainer& trainer, JobContext& job) {
+            return trainer.save(and_stop, LiveTrainer::kUsualTimeout, job);
+        },
+        [this, and_stop](const TrainerReply& saved) {
+            const auto open_it = [this, path = saved.path] {
+                banner_->hide();
+                session_->open(path);
+            };
+            show({.tone = Tone::Accent,
+                  .headline = QString("The trainer has saved %1,").arg(shown(saved.name)),
+                  .detail = and_stop ? "and stops." : "and goes on.",
+                  .steps = {{.title = "Open it", .action = open_it}}},
+                 "Dismiss");
+        });
+}
+
+void TrainerController::confirm_stop() {
+    const auto stop = [this, folder = folder()] { save(folder, true); };
+    const std::optional<Listener>& listener = session_->place()->listener;
+    show({.headline = "Stop the training job?",
+          .detail = QString("The trainer%1 saves first, and stops only if that succeeds.")
+                        .arg(listener ? " (" + shown(listener->title) + ")" : QString()),
+          .steps = {{.title = "Save and stop", .action = stop}}},
+         "Let it run");
+}
+
+void TrainerController::confirm_restore(const std::string& path) {
+    const Place* live = session_->live_place_of(path);
+    const auto restore = [this, path, folder = live != nullptr ? live->path : folder()] {
+        ask(
+            folder, QString("Asking the trainer to load %1").arg(shown(base_name(path))),
+            [path](const LiveTrainer& trainer, JobContext& job) {
+                return trainer.restore(path, false, LiveTrainer::kUsualTimeout, job);
+            },
+            [this](const TrainerReply& loaded) {
+                show({.tone = Tone::Accent,
+                      .headline = QString("The trainer has loaded %1,").arg(shown(loaded.name)),
+                      .detail = "and goes on from there."},
+                     "Dismiss");
+            });
+    };
+    show({.headline = QString("Restore %1 into the running job?").arg(shown(base_name(path))),
+          .detail = "What it has learnt since its last save is lost, and it may write over later saves.",
+          .steps = {{.title = "Restore it", .action = restore}}},
+         "Leave it");
+}
+
+void TrainerController::ask(const std::string& folder, const QString& what, Ask work,
+                            std::function<void(TrainerReply)> done) {
+    banner_->show_notice({.tone = Tone::Muted,
+                          .headline = what + ".",
+                          .detail = "It answers between two steps.",
+                          .steps = {{.title = "Withdraw", .action = [this] { asking_.cancel(); }}}});
+    asking_.start(
+        what,
+        [workspace = session_->workspace(), folder, work = std::move(work)](JobContext& job) {
+            return work(LiveTrainer(workspace, folder, job), job);
+        },
+        std::move(done), [this](const Error& error) { show_failure(error); });
+    refresh();
+}
+
+void TrainerController::show_failure(const Error& error) {
+    Banner::Notice notice = is_no_trainer_listening(error) ? how_to_listen() : notice_of(error);
+    if (error.kind() == Error::Kind::Cancelled) {
+        notice.tone = Tone::Muted;
+        notice.headline = capitalised(shown(error.problem().cause)) + ".";
+    }
+    show(std::move(notice), "Dismiss");
+}
+
+void TrainerController::show(Banner::Notice notice, const QString& dismissal) {
+    notice.steps.push_back({.title = dismissal, .action = [this] { banner_->hide(); }});
+    banner_->show_notice(notice);
+    session_->poller().hurry();
+    refresh();
+}
+
+void TrainerController::refresh() {
+    const Place* place = session_->place();
+    const bool can_ask =
+        place != nullptr && !place->is_graph && !is_named_as_archived(place->path) && !asking_.is_busy();
+    for (QAction* action : actions_) {
+        action->setEnabled(can_ask);
+    }
+    restore_->setEnabled(can_ask && session_->document());
+    status_->setVisible(place != nullptr && place->listener);
+    if (place != nullptr && place->listener) {
+        status_->set_state("A trainer is listening", Mark::Dot, Tone::Accent);
+        status_->setToolTip(plain_tooltip(capitalised(shown(place->listener->title))));
+    }
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <QMenu>
+#include <QToolBar>
+
+#include "core/workspace/live_trainer.h"
+#include "ui/jobs/jobs.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+
+class Session;
+
+/// The window's part in asking a running trainer: the actions, the sign of life in the status bar, and the
+/// banner that confirms a request and gives its answer.
+class TrainerController : public QObject {
+    Q_OBJECT
+
+public:
+    TrainerController(Session& session, QWidget* window);
+
+    Banner* banner() const { return banner_; }
+    QWidget* status() const { return status_; }
+
+    void fill_run_menu(QMenu& menu, QToolBar& tools);
+
+private:
+    using Ask = std::function<TrainerReply(const LiveTrainer&, JobContext&)>;
+
+    /// Where the trainer of the session's place would listen.
+    std::string folder() const;
+    void save(const std::string& folder, bool and_stop);
+    void confirm_stop();
+    void confirm_restore(const std::string& path);
+    void ask(const std::string& folder, const QString& what, Ask work,
+             std::function<void(TrainerReply)> done);
+    void show_failure(const Error& error);
+    void show(Banner::Notice notice, const QString& dismissal);
+    void refresh();
+
+    Session* session_;
+    Banner* banner_ = new Banner;
+    Label* status_ = new Label({.tone = Tone::Muted});
+    QList<QAction*> actions_;
+    QAction* restore_ = nullptr;
+    JobSlot asking_;
+};
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,84 @@
+#include "ui/session/run_poller.h"
+
+#include <QFile>
+#include <QGuiApplication>
+
+#include "ui/session/session.h"
+
+namespace ckptscope::ui {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kRest = 4;
+
+}  // namespace
+
+RunPoller::RunPoller(Session& session) : session_(&session) {
+    polling_.setInterval(2s);
+    // One save brings a burst of events.
+    soon_.setInterval(300ms);
+    soon_.setSingleShot(true);
+    connect(&polling_, &QTimer::timeout, this, &RunPoller::look_at_all);
+    connect(&soon_, &QTimer::timeout, this, &RunPoller::look_at_all);
+    connect(&watcher_, &QFileSystemWatcher::directoryChanged, this, &RunPoller::hurry);
+    connect(&session, &Session::places_changed, this, &RunPoller::match_places);
+}
+
+void RunPoller::hurry() {
+    if (!soon_.isActive()) {
+        soon_.start();
+    }
+}
+
+void RunPoller::match_places() {
+    const auto& places = session_->places();
+    std::erase_if(followed_, [&](const auto& followed) {
+        const bool is_closed = std::ranges::find(places, followed.first, &Place::path) == places.end();
+        if (is_closed) {
+            watcher_.removePath(QFile::decodeName(followed.first.c_str()));
+        }
+        return is_closed;
+    });
+    for (const std::unique_ptr<Place>& place : places) {
+        if (place->watcher && followed_.try_emplace(place->path, jobs_).second) {
+            watcher_.addPath(QFile::decodeName(place->path.c_str()));
+        }
+    }
+    if (followed_.empty()) {
+        polling_.stop();
+    } else if (!polling_.isActive()) {
+        polling_.start();
+    }
+}
+
+void RunPoller::look_at_all() {
+    // A dialog may be half way through a change of its own.
+    if (QGuiApplication::modalWindow() != nullptr || session_->is_opening()) {
+        return;
+    }
+    for (const std::unique_ptr<Place>& place : session_->places()) {
+        const auto followed = followed_.find(place->path);
+        if (followed != followed_.end() && place->watcher && !place->inspecting.is_busy() &&
+            !place->reading_log.is_busy() && !followed->second.looking.is_busy() &&
+            Clock::now() >= followed->second.rests_until) {
+            look_at(*place, followed->second);
+        }
+    }
+}
+
+void RunPoller::look_at(const Place& place, Followed& followed) {
+    const auto rest = [&followed, start = Clock::now()] {
+        followed.rests_until = Clock::now() + kRest * (Clock::now() - start);
+    };
+    followed.looking.start(
+        {}, [watcher = place.watcher](JobContext& job) { return watcher->look(job); },
+        [this, rest, watcher = place.watcher](RunUpdate update) {
+            rest();
+            session_->take_update(*watcher, std::move(update));
+        },
+        // Files come and go under a look at a live run. The next one will tell.
+        [rest](const Error& /*error*/) { rest(); });
+}
+
+}  // namespace ckptscope::ui

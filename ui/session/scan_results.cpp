@@ -1,0 +1,187 @@
+#include "ui/session/scan_results.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/path.h"
+#include "core/model/checkpoint/remote_bytes.h"
+#include "ui/session/session.h"
+#include "ui/style/text.h"
+
+namespace ckptscope::ui {
+namespace {
+
+constexpr std::size_t kHistogramBins = 64;
+
+}  // namespace
+
+ScanResults::ScanResults(Session& session) : session_(&session), measuring_(session.jobs()) {
+    connect(&session, &Session::document_changed, this, [this] {
+        statistics_.clear();
+        has_not_finite_ = false;
+        measure_document();
+    });
+    connect(&session, &Session::opened, this, &ScanResults::trace_run);
+    connect(&session, &Session::run_moved_on, this, &ScanResults::extend_drift);
+    connect(&session, &Session::places_changed, this, &ScanResults::forget_closed_runs);
+}
+
+const Outcome<Statistics>* ScanResults::statistics(std::size_t variable) const {
+    return variable < statistics_.size() && statistics_[variable] ? &*statistics_[variable] : nullptr;
+}
+
+std::optional<Outcome<Statistics>> ScanResults::statistics(const KeyedTable& table) const {
+    Outcome<Statistics> whole;
+    for (const KeyedTable::Part& part : table.parts) {
+        const std::string name = table.name_of(part).append(table.scheme->admitted[KeyColumn::Values]);
+        const Outcome<Statistics>* own = statistics(session_->document()->checkpoint.index_of(name).value());
+        if (own == nullptr) {
+            return std::nullopt;
+        }
+        whole.value = pooled(whole.value, own->value);
+        whole.failure = whole.failure ? whole.failure : own->failure;
+    }
+    return whole;
+}
+
+std::shared_ptr<const Drift> ScanResults::drift(const std::string& folder) const {
+    const auto found = tracings_.find(folder);
+    return found != tracings_.end() ? found->second.drift : nullptr;
+}
+
+std::shared_ptr<const Drift> ScanResults::drift() const {
+    return session_->run() != nullptr ? drift(session_->run()->folder) : nullptr;
+}
+
+bool ScanResults::is_halted() const {
+    const auto tracing =
+        session_->run() != nullptr ? tracings_.find(session_->run()->folder) : tracings_.end();
+    return is_measuring_halted_ || (tracing != tracings_.end() && tracing->second.is_halted);
+}
+
+void ScanResults::resume() {
+    measure_document();
+    trace_run();
+    Q_EMIT statistics_changed();
+}
+
+void ScanResults::measure_document() {
+    measuring_.drop();
+    is_measuring_halted_ = false;
+    const DocumentPtr& document = session_->document();
+    if (!document) {
+        return;
+    }
+    statistics_.resize(document->traits.size());
+    std::vector<std::size_t> order(statistics_.size());
+    std::iota(order.begin(), order.end(), 0);
+    measuring_.start_streaming<std::vector<VariableStatistics>>(
+        {QString("Measuring %1").arg(shown(document->checkpoint.name)),
+         Download::scan("Statistics", remote_bytes(document->checkpoint))},
+        [workspace = session_->workspace(), document, order](JobContext& job, const auto& send) mutable {
+            // Small variables first, so that most rows fill in at once.
+            std::ranges::stable_sort(
+                order, {}, [&document](std::size_t index) { return document->traits[index].bytes; });
+            // Histograms take a second pass, which would download everything again.
+            measure(document->checkpoint, order, is_remote(document->checkpoint.path) ? 0 : kHistogramBins,
+                    workspace.cache(), job, send);
+        },
+        [this](std::vector<VariableStatistics> batch) { take_batch(std::move(batch)); },
+        [this](const Error& error) {
+            is_measuring_halted_ = true;
+            session_->report(error);
+            Q_EMIT statistics_changed();
+        });
+}
+
+void ScanResults::take_batch(std::vector<VariableStatistics> batch) {
+    bool shows_new_damage = false;
+    for (auto& [index, outcome] : batch) {
+        shows_new_damage =
+            shows_new_damage || (outcome.failure && !session_->health().damaged_variables.contains(index));
+        has_not_finite_ = has_not_finite_ || outcome.value.not_finite() > 0;
+        statistics_[index] = std::move(outcome);
+    }
+    if (shows_new_damage && !session_->health().is_verified) {
+        session_->explain_failure();
+    }
+    Q_EMIT statistics_changed();
+}
+
+void ScanResults::trace_run() {
+    if (session_->run() != nullptr) {
+        tracings_.erase(session_->run()->folder);
+        trace(*session_->place());
+    }
+}
+
+void ScanResults::extend_drift(const Place& place) {
+    const auto tracing = tracings_.find(place.path);
+    if (tracing != tracings_.end() && (tracing->second.is_halted || tracing->second.is_under_way)) {
+        // Starting over at each new save might never get to the end.
+        tracing->second.is_outdated = true;
+    } else {
+        trace(place);
+    }
+}
+
+void ScanResults::trace(const Place& place) {
+    if (!place.run || std::ranges::count(place.run->saves, SaveState::Complete, &Save::state) < 2) {
+        tracings_.erase(place.path);
+        Q_EMIT drift_changed();
+        return;
+    }
+    Tracing& tracing = tracings_.try_emplace(place.path, session_->jobs()).first->second;
+    tracing.is_under_way = true;
+    tracing.is_outdated = false;
+    // The drift that there is stays in view until the longer one is whole.
+    const bool shows_parts = tracing.drift == nullptr;
+    tracing.job.start_streaming<Drift>(
+        {QString("Following the saves of %1").arg(shown(place.title)),
+         Download::scan("Drift", remote_bytes(*place.run)).of(place.path)},
+        [workspace = session_->workspace(), listed = *place.run, shows_parts](JobContext& job,
+                                                                              const auto& send) {
+            using Clock = std::chrono::steady_clock;
+            constexpr std::chrono::milliseconds kPause(400);
+            Clock::time_point last_sent = Clock::now();
+            send(workspace.drift(listed, job, [&](const Drift& so_far) {
+                if (shows_parts && Clock::now() - last_sent > kPause) {
+                    send(so_far);
+                    last_sent = Clock::now();
+                }
+            }));
+        },
+        [this, folder = place.path](Drift drift) { take_drift(folder, std::move(drift)); },
+        [this, &tracing](const Error& error) {
+            tracing.is_halted = true;
+            session_->report(error);
+            Q_EMIT drift_changed();
+        });
+    Q_EMIT drift_changed();
+}
+
+void ScanResults::take_drift(const std::string& folder, Drift drift) {
+    const auto taken = std::make_shared<const Drift>(std::move(drift));
+    Tracing& tracing = tracings_.at(folder);
+    tracing.drift = taken;
+    tracing.is_under_way = !taken->is_complete;
+    // What could not be read may just have been rotated away, or rewritten.
+    const bool is_outdated = tracing.is_outdated;
+    for (const Drift::Column& column : taken->columns) {
+        if (!column.failures.empty() && column.failures.front().is_error() && !is_outdated) {
+            session_->note_damage(folder, column.save, column.failures.front());
+        }
+    }
+    Q_EMIT drift_changed();
+    if (is_outdated && taken->is_complete) {
+        trace(**std::ranges::find(session_->places(), folder, &Place::path));
+    }
+}
+
+void ScanResults::forget_closed_runs() {
+    std::erase_if(tracings_, [this](const auto& tracing) {
+        return std::ranges::find(session_->places(), tracing.first, &Place::path) == session_->places().end();
+    });
+}
+
+}  // namespace ckptscope::ui

@@ -1,0 +1,88 @@
+// How the session takes in what other programs do to its runs.
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/base/path.h"
+#include "ui/session/session.h"
+
+namespace ckptscope::ui {
+namespace {
+
+bool has_same_complete_saves(const Run& before, const Run& after) {
+    const auto complete =
+        std::views::filter([](const Save& save) { return save.state == SaveState::Complete; });
+    return std::ranges::equal(before.saves | complete, after.saves | complete, is_unchanged);
+}
+
+}  // namespace
+
+void Session::take_update(const RunWatcher& watcher, RunUpdate update) {
+    const auto found = std::ranges::find(
+        places_, &watcher, [](const std::unique_ptr<Place>& place) { return place->watcher.get(); });
+    if (found == places_.end()) {
+        return;  // It has been reloaded meanwhile.
+    }
+    Place& place = **found;
+    if (std::exchange(place.listener, update.listener) != update.listener) {
+        Q_EMIT listener_changed();
+    }
+    if (update.run) {
+        take_run(place, *std::move(update.run));
+    }
+    if (update.log) {
+        place.log = std::move(update.log);
+        Q_EMIT log_changed();
+    }
+}
+
+void Session::take_run(Place& place, Run run) {
+    const std::optional<Save> open =
+        save_or_increment() != nullptr ? std::optional(*save_or_increment()) : std::nullopt;
+    const Run before = std::exchange(place.run, std::nullopt).value_or(Run());
+    // Only reading the values shows some damage, and that was not done again.
+    for (Save& save : run.saves) {
+        if (const Save* known = before.find(save.name);
+            known != nullptr && !save.damage && is_unchanged(*known, save)) {
+            save.damage = known->damage;
+        }
+    }
+    const bool has_moved_on = !has_same_complete_saves(before, run);
+    place.run = std::move(run);
+    Q_EMIT places_changed();
+    if (has_moved_on) {
+        Q_EMIT run_moved_on(place);
+    }
+    if (&place == place_ && !is_opening()) {
+        follow_open_save(open);
+    }
+}
+
+void Session::follow_open_save(const std::optional<Save>& before) {
+    const Save* now = save_or_increment();
+    if (before && now != nullptr && is_unchanged(*before, *now)) {
+        return;
+    }
+    const bool is_whole = now != nullptr && now->state == SaveState::Complete;
+    if (is_whole && (!document_ || (before && before->state != SaveState::Complete))) {
+        show(*place_, now->name);  // It has been finished.
+    } else if (!document_) {
+        if (const Save* first = now == nullptr ? run()->representative() : nullptr) {
+            show(*place_, first->name);
+        }
+    } else if (before || now != nullptr) {
+        verifying_.drop();
+        health_.is_stale = true;
+        health_.is_gone = now == nullptr || now->state == SaveState::Missing;
+        Q_EMIT health_changed();
+    }
+}
+
+const Place* Session::live_place_of(std::string_view path) const {
+    const auto found = std::ranges::find_if(places_, [path](const std::unique_ptr<Place>& place) {
+        return place->listener && place->listener->can_restore && lies_in(path, place->path);
+    });
+    return found != places_.end() ? found->get() : nullptr;
+}
+
+}  // namespace ckptscope::ui
