@@ -35,7 +35,7 @@ private:
             inner_->read(offset, out);
             return true;
         } catch (const Error& error) {
-            if (error.problem().cause != system_cause(EIO)) {
+            if (error.problem().error_number != EIO) {
                 throw;
             }
             return false;

@@ -22,7 +22,7 @@ std::string sentence(std::string_view file, const Problem& problem) {
 }
 
 std::string with_hint(const std::string& text, const Problem& problem) {
-    return problem.hint.empty() ? text : text + " " + problem.hint;
+    return problem.hint.empty() ? text : text + " " + problem.hint.text();
 }
 
 }  // namespace
@@ -56,12 +56,12 @@ Error as_error(const std::exception& exception, std::string file) {
                                    : std::string("internal error in ckptscope: ") + exception.what()}};
 }
 
-Error damaged(std::string file, std::string cause, std::string hint) {
+Error damaged(std::string file, std::string cause, Hint hint) {
     return {Error::Kind::Damaged,
             {.file = std::move(file), .cause = std::move(cause), .hint = std::move(hint)}};
 }
 
-Error bad_request(std::string cause, std::string hint) {
+Error bad_request(std::string cause, Hint hint) {
     return {Error::Kind::BadRequest, {.cause = std::move(cause), .hint = std::move(hint)}};
 }
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/hint.h"
+
 namespace ckptscope {
 
 /// What is wrong and where.
@@ -15,12 +17,15 @@ struct Problem {
     std::optional<std::uint64_t> offset;
     /// A clause without capital or full stop: "the file is missing".
     std::string cause;
-    /// What to try, in whole sentences.
-    std::string hint;
+    Hint hint;
     /// The file has changed or gone since it was looked at, so nothing is known to be wrong with it.
     bool is_stale = false;
     /// The system does not let the file be read, so nothing is known to be wrong with its contents.
     bool is_unreadable = false;
+    /// The `errno` of the system call that failed, if one did.
+    int error_number = 0;
+
+    bool operator==(const Problem&) const = default;
 };
 
 /// What stops a job. It is thrown as an `Error` or as an `Aborted`, and caught as this only at a job's edge.
@@ -44,6 +49,8 @@ public:
         NeedsForce,
         /// An object store does not give what was asked for, so nothing is known of the checkpoint.
         Unreachable,
+        /// A request needs a running trainer, and none listens.
+        NoTrainer,
     };
 
     Failure(Kind kind, Problem problem);
@@ -79,8 +86,8 @@ public:
 /// Any exception as a value that can be shown. `file` is blamed for one that is no `Failure`.
 Error as_error(const std::exception& exception, std::string file = {});
 
-Error damaged(std::string file, std::string cause, std::string hint = {});
-Error bad_request(std::string cause, std::string hint = {});
+Error damaged(std::string file, std::string cause, Hint hint = {});
+Error bad_request(std::string cause, Hint hint = {});
 
 /// Damage or a risk that does not stop the job.
 struct Finding : Problem {
@@ -101,6 +108,7 @@ struct Finding : Problem {
     static Finding warning(Problem problem) { return {std::move(problem), Severity::Warning}; }
     static Finding unread(Problem problem) { return {std::move(problem), Severity::Unread}; }
 
+    bool operator==(const Finding&) const = default;
     bool is_error() const { return severity == Severity::Error; }
     bool is_unread() const { return severity == Severity::Unread; }
     /// The file's name, the variable and the cause, as one sentence.

@@ -15,7 +15,7 @@
 namespace ckptscope {
 namespace {
 
-void warn_of(Run& run, const std::string& name, std::string cause, std::string hint) {
+void warn_of(Run& run, const std::string& name, std::string cause, Hint hint) {
     run.findings.push_back(Finding::warning(
         {.file = join_path(run.folder, name), .cause = std::move(cause), .hint = std::move(hint)}));
 }
@@ -34,12 +34,13 @@ void follow_pointer_files(const Storage& storage, Run& run) {
         if (save == run.saves.end()) {
             run.needs_repair = true;
             warn_of(run, pointer.name, fmt::format("it names {}, which is not there", pointer.save),
-                    "Training would not resume. `resume-from` makes it name a save.");
+                    "Training would not resume." + Hint(Remedy::ResumeFrom, "makes it name a save"));
         } else if (pointer.folder() && !is_remote(run.folder) &&
                    storage.canonical(*pointer.folder()) != storage.canonical(run.folder)) {
             run.needs_repair = true;
             warn_of(run, pointer.name, fmt::format("it leads to another folder, {}", *pointer.folder()),
-                    "This run seems to be a copy, or to have been moved. `resume-from` makes it lead here.");
+                    "This run seems to be a copy, or to have been moved." +
+                        Hint(Remedy::ResumeFrom, "makes it lead here"));
         }
     }
 }
@@ -122,7 +123,8 @@ void NumberedLayout::decide_resume(const Storage& storage, Run& run) const {
     if (save->state == SaveState::Incomplete) {
         run.resume_advice = fmt::format("Training would resume from {}, and fail.", save->name);
         warn_of(run, save->name, "training would resume from this, and fail: " + save->remark,
-                run.newest_complete() != nullptr ? "`resume-from` an earlier save sets it aside." : "");
+                run.newest_complete() != nullptr ? Hint(Remedy::ResumeFrom, "an earlier save sets it aside")
+                                                 : "");
     }
 }
 

@@ -11,17 +11,6 @@
 
 namespace ckptscope {
 
-/// A choice that one framework offers for a run's next save. Both programs render it from this.
-struct RunOption {
-    /// "save-only-one"
-    std::string_view name;
-    /// For the window: "Keep only one pass".
-    std::string_view label;
-    std::string_view help;
-    /// What stands for its number in the usage, which is 1 or more. Empty for a flag.
-    std::string_view placeholder;
-};
-
 /// A run's saves as they are to be after a change.
 struct SaveList {
     std::vector<Save> saves;

@@ -6,18 +6,19 @@
 
 namespace ckptscope {
 
-Error cannot_store(const Variable& variable, std::string cause, std::string hint) {
+Error cannot_store(const Variable& variable, std::string cause, Hint hint) {
     return {Error::Kind::Unsupported,
             {.variable = variable.name,
              .cause = std::move(cause),
-             .hint = hint.empty() ? "--exclude leaves it out." : std::move(hint)}};
+             .hint = hint.empty() ? Hint(Remedy::Exclude, "leaves it out") : std::move(hint)}};
 }
 
 Error cannot_store_dtype(const Variable& variable, const FormatInfo& format) {
-    return cannot_store(
-        variable, fmt::format("a {} cannot hold {} values", format.title, name_of(variable.dtype)),
-        kind_of(variable.dtype) == DTypeKind::Float ? "--cast changes its dtype, and --exclude leaves it out."
-                                                    : "--exclude leaves it out.");
+    return cannot_store(variable,
+                        fmt::format("a {} cannot hold {} values", format.title, name_of(variable.dtype)),
+                        kind_of(variable.dtype) == DTypeKind::Float
+                            ? Hint(Remedy::Cast, "changes its dtype") + Hint(Remedy::Exclude, "leaves it out")
+                            : Hint(Remedy::Exclude, "leaves it out"));
 }
 
 void require_unsharded(const ResolvedEdit& resolved, const FormatInfo& format) {

@@ -6,7 +6,7 @@
 // What writers share.
 namespace ckptscope {
 
-Error cannot_store(const Variable& variable, std::string cause, std::string hint = {});
+Error cannot_store(const Variable& variable, std::string cause, Hint hint = {});
 Error cannot_store_dtype(const Variable& variable, const FormatInfo& format);
 
 /// Throws if the user has asked for shards or partitions, which `format` does not have.

@@ -23,7 +23,10 @@ namespace {
 
 Error system_error(const std::string& path, int error_number) {
     return {error_number == ENOENT ? Error::Kind::NotFound : Error::Kind::InputOutput,
-            {.file = path, .cause = system_cause(error_number), .is_unreadable = error_number != ENOENT}};
+            {.file = path,
+             .cause = system_cause(error_number),
+             .is_unreadable = error_number != ENOENT,
+             .error_number = error_number}};
 }
 
 Error changed_meanwhile(const std::string& path) {

@@ -47,7 +47,7 @@ std::string store_name(const Settings& settings) {
     return settings.endpoint.empty() ? "AWS in " + settings.region : "the endpoint " + settings.endpoint;
 }
 
-Aborted unreachable(const Location& location, std::string cause, std::string hint = {}) {
+Aborted unreachable(const Location& location, std::string cause, Hint hint = {}) {
     return {Error::Kind::Unreachable,
             {.file = location.path(), .cause = std::move(cause), .hint = std::move(hint)}};
 }
@@ -200,7 +200,7 @@ Failure Client::refusal(const Location& location, const HttpReply& reply) {
     const Refusal refused = refusal_in(reply);
     const std::string& code = refused.code;
     const std::string status = status_text(reply, refused);
-    const auto about_the_key = [&](std::string_view what, std::string hint) {
+    const auto about_the_key = [&](std::string_view what, Hint hint) {
         start_afresh();  // Somebody may be renewing it.
         return unreachable(location,
                            fmt::format("the access key in {} {} ({})", here.key_origin, what, status),

@@ -136,7 +136,8 @@ EditTarget EditTargets::at(const std::string& folder,
         throw Error(Error::Kind::BadRequest,
                     {.file = folder,
                      .cause = "this is where ckptscope keeps saves for a run, and they are not changed here",
-                     .hint = "Undo brings them back, and --out or --into writes them elsewhere."});
+                     .hint = "Undo brings them back." + Hint(Remedy::Out, "writes them elsewhere") +
+                             Hint(Remedy::Into, "adds them to the run")});
     }
     EditTarget target{.ledger = Ledger(Folder(storage, folder)),
                       .run = {.folder = folder},

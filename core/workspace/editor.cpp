@@ -54,7 +54,8 @@ Draft with_written_parts(Draft draft, const FormatWriter& writer, const Destinat
             Error::Kind::NeedsForce,
             {.file = whole->path,
              .cause = fmt::format("that format has no place for {}, which training resumes from", others),
-             .hint = "--out writes the weights elsewhere, and --force here."});
+             .hint = Hint(Remedy::Out, "writes the weights elsewhere") +
+                     Hint(Remedy::Force, "writes them here")});
     }
     draft.base = main_part(whole);
     remarks.notes.push_back(fmt::format("Only the weights are written, without {}.", others));
@@ -79,7 +80,7 @@ EditTarget target_for(const EditTargets& targets, const Checkpoint& base, const 
         throw Error(Error::Kind::BadRequest, {.file = destination.path,
                                               .cause = fmt::format("a {} run cannot hold a {} checkpoint",
                                                                    target.run.framework, format.title),
-                                              .hint = "--format converts it."});
+                                              .hint = Hint(Remedy::Format, "converts it")});
     }
     return target;
 }
@@ -110,7 +111,7 @@ std::string destination_path(const EditTargets& targets, const Storage& storage,
     if (home != path && lies_in(home, path)) {
         throw Error(Error::Kind::BadRequest, {.file = path,
                                               .cause = "this is a whole model, and not a run",
-                                              .hint = "--in-place replaces its variables."});
+                                              .hint = Hint(Remedy::InPlace, "replaces its variables")});
     }
     return home;
 }
@@ -177,7 +178,7 @@ std::shared_ptr<const Format> Editor::format_named(std::string_view id) const {
         }
     }
     throw bad_request(fmt::format("the format {} cannot be written", id),
-                      fmt::format("--format takes {}.", listed(ids, ids.size())));
+                      Hint(Remedy::Format, "takes " + listed(ids, ids.size())));
 }
 
 Proposal Editor::propose(const Draft& draft, const Destination& destination, JobContext& job) const {

@@ -17,7 +17,6 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using State = Request::State;
 
-constexpr std::string_view kUnheard = "no trainer is listening here";
 /// How long a save may take to show after the answer, or stand still while it is written in the background.
 constexpr auto kGrace = 10s;
 
@@ -29,7 +28,7 @@ public:
         : run_(storage, folder), wanted_(std::move(wanted)), job_(&job), listeners_(storage, folder) {
         asked_ = listeners_.find(job);
         if (asked_.empty()) {
-            throw failure(Error::Kind::NotFound, std::string(kUnheard),
+            throw failure(Error::Kind::NoTrainer, "no trainer is listening here",
                           "Copy ckptscope_hook.py from share/ckptscope/hooks to your script, make a "
                           "SaveOnRequest(run_folder, save), and call its poll() once a step.");
         }
@@ -48,7 +47,7 @@ public:
     const std::string& trainer() const { return asked_.front().title; }
     bool is_overdue() const { return Clock::now() - start_ > wanted_.timeout; }
 
-    Error failure(Error::Kind kind, std::string cause, std::string hint = {}) const {
+    Error failure(Error::Kind kind, std::string cause, Hint hint = {}) const {
         return {kind, {.file = run_.path(), .cause = std::move(cause), .hint = std::move(hint)}};
     }
 
@@ -100,7 +99,7 @@ private:
         if (at_work == alive.end()) {
             throw failure(Error::Kind::Conflict,
                           fmt::format("the trainer died during the {}, or has fallen silent", verb()),
-                          "`history` shows which saves are whole.");
+                          Hint(Remedy::ShowHistory, "shows which saves are whole"));
         }
         asked_ = {*at_work};
         if (const bool is_cancelled = job_->stop_token().stop_requested(); is_cancelled || is_overdue()) {
@@ -190,7 +189,7 @@ void require_loadable(const Workspace& workspace, const Checkpoint& checkpoint, 
                    .cause = "it holds NaN or Inf, in " + listed(soundness.not_finite)};
     }
     if (problem) {
-        problem->hint = "So the trainer was not asked to load it. --force asks all the same.";
+        problem->hint = "So the trainer was not asked to load it." + Hint(Remedy::Force, "asks all the same");
         throw Error(Error::Kind::NeedsForce, *std::move(problem));
     }
 }
@@ -256,8 +255,8 @@ TrainerReply LiveTrainer::restore(const std::string& path, bool force, Seconds t
         throw Error(Error::Kind::BadRequest,
                     {.file = checkpoint.path,
                      .cause = "a trainer loads only what lies in its run's folder",
-                     .hint = fmt::format("Write it there first, with save --out {}.",
-                                         join_path(join_path(folder_, "edited"), checkpoint.name))});
+                     .hint = Hint::imperative("Save it there first, with", Remedy::Out, {},
+                                              join_path(join_path(folder_, "edited"), checkpoint.name))});
     }
     RequestExchange conversation(storage, folder_,
                                  {.restore_from = real.substr(root.size()), .timeout = timeout}, job);
@@ -266,10 +265,6 @@ TrainerReply LiveTrainer::restore(const std::string& path, bool force, Seconds t
     }
     conversation.ask();
     return {.name = checkpoint.name, .path = checkpoint.path, .trainer = conversation.trainer()};
-}
-
-bool is_no_trainer_listening(const Error& error) {
-    return error.problem().cause == kUnheard;
 }
 
 }  // namespace ckptscope

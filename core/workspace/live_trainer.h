@@ -35,7 +35,4 @@ private:
     std::string folder_;
 };
 
-/// Whether `error` says that no trainer listens.
-bool is_no_trainer_listening(const Error& error);
-
 }  // namespace ckptscope

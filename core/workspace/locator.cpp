@@ -214,7 +214,8 @@ Error Locator::explain_folder(const std::string& folder) const {
         return {Error::Kind::NotFound,
                 {.file = folder,
                  .cause = "the folder holds no save now",
-                 .hint = "`trash` lists what was changed here, and `undo` takes it back."}};
+                 .hint = Hint(Remedy::ShowTrash, "lists what was changed here") +
+                         Hint(Remedy::Undo, "takes it back")}};
     }
     std::vector<std::string> openable;
     std::optional<Problem> placeholder;

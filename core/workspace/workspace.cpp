@@ -208,9 +208,7 @@ VerifiedSave Workspace::verify(const std::string& path, JobContext& job) const {
                               std::back_inserter(findings));
             std::ranges::copy_if(open(increment->replayed_path, of_increment).findings,
                                  std::back_inserter(findings), [&findings](const Finding& finding) {
-                                     return finding.is_error() &&
-                                            std::ranges::count(findings, finding.message(),
-                                                               &Finding::message) == 0;
+                                     return finding.is_error() && std::ranges::count(findings, finding) == 0;
                                  });
         }
     } catch (const Error& error) {

@@ -1,13 +1,13 @@
 #include "ui/changes/plan_dialog.h"
 
 #include <QKeyEvent>
-#include <QRegularExpression>
 #include <QScreen>
 
 #include "core/edit/commit/commit.h"
 #include "ui/session/session.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
+#include "ui/window/notices.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -42,22 +42,6 @@ QWidget* dim(QWidget& window) {
     veil->resize(window.screen()->virtualSize().expandedTo(window.size()));
     veil->show();
     return veil;
-}
-
-/// Hints name the command line's options, for each of which a dialog has a control.
-QString with_controls_named(QString hint) {
-    for (const auto& [option, control] : {std::pair("--force", "Go ahead all the same"),
-                                          {"--overlap", "Copy the overlap"},
-                                          {"--slots keep", "Keep as is"},
-                                          {"--slots zero", "Set to zero"},
-                                          {"--ids mod", "By mod"},
-                                          {"--ids div", "By div"},
-                                          {"--out", "New checkpoint elsewhere"},
-                                          {"--into", "Next save of the run"},
-                                          {"--exclude", "Leave out"}}) {
-        hint.replace(option, QString("“%1”").arg(control));
-    }
-    return hint;
 }
 
 }  // namespace
@@ -170,7 +154,7 @@ void PlanDialog::take_plan(Plan plan) {
         }
         require_room(plan_->folder, plan_->bytes_needed(), plan_->space);
     } catch (const Error& error) {
-        refusal_->show_notice(refusal_notice(error));
+        refusal_->show_notice(notice_of(error));
         go_->setEnabled(false);
     }
     Q_EMIT planned(&*plan_);
@@ -182,7 +166,7 @@ void PlanDialog::take_refusal(const Error& error) {
     pane_->show_absence("There is no plan yet.");
     summary_->clear();
     promise_->set_text({});
-    Banner::Notice notice = refusal_notice(error);
+    Banner::Notice notice = notice_of(error);
     if (error.kind() != Error::Kind::BadRequest) {
         notice.steps.push_back({.title = "Plan again", .action = [this] { replan(); }});
     }
@@ -242,14 +226,6 @@ void PlanDialog::show_progress() {
     progress_bar_->setVisible(job.is_busy());
     progress_bar_->setMaximum(job.fraction() ? kSteps : 0);
     progress_bar_->setValue(static_cast<int>(job.fraction().value_or(0) * kSteps));
-}
-
-Banner::Notice refusal_notice(const Error& error) {
-    static const QRegularExpression between_sentences(R"((?<=\.) (?=[A-Z`“-]))");
-    QStringList sentences = with_controls_named(shown(error.problem().hint)).split(between_sentences);
-    sentences.removeIf(
-        [](const QString& sentence) { return sentence.contains("--") || sentence.contains('`'); });
-    return {.headline = as_sentence(error), .detail = sentences.join(' ')};
 }
 
 }  // namespace ckptscope::ui

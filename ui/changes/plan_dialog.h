@@ -84,7 +84,4 @@ private:
     JobSlot committing_;
 };
 
-/// An error's message in the window's terms, without the sentences that only the command line can act on.
-Banner::Notice refusal_notice(const Error& error);
-
 }  // namespace ckptscope::ui

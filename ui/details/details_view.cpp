@@ -7,6 +7,7 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/variables/variable_facts.h"
 #include "ui/widgets/cell_delegate.h"
@@ -87,8 +88,8 @@ DetailsView::DetailsView(Session& session)
 void DetailsView::list_findings() {
     // A live run is listed anew at each save, which must not take the user from the finding being read.
     const QModelIndex before = table_->currentIndex();
-    const std::string chosen =
-        before.isValid() ? findings_->at(static_cast<std::size_t>(before.row())).message() : "";
+    const Finding chosen =
+        before.isValid() ? findings_->at(static_cast<std::size_t>(before.row())) : Finding();
     findings_ = std::make_shared<const Findings>(session_->all_findings());
     rows_->set_rows(findings_->size(), [findings = findings_](std::size_t row) {
         const Finding& finding = findings->at(row);
@@ -103,7 +104,7 @@ void DetailsView::list_findings() {
     table_->set_empty_note(session_->health().is_verified
                                ? "Nothing is wrong with this save."
                                : "Nothing is wrong with this save's structure. Verify reads all of it.");
-    const auto same = std::ranges::find(*findings_, chosen, &Finding::message);
+    const auto same = std::ranges::find(*findings_, chosen);
     const QModelIndex row =
         rows_->index(same != findings_->end() ? static_cast<int>(same - findings_->begin()) : 0, 0);
     table_->mark_current(row);
@@ -118,7 +119,7 @@ void DetailsView::explain_finding(const QModelIndex& row) {
     const Finding& finding = findings_->at(static_cast<std::size_t>(row.row()));
     Lines lines = {
         {.name = finding.is_error() ? "Error" : "Warning", .value = capitalised(shown(finding.cause)) + "."},
-        {.name = "What to try", .value = shown(finding.hint)},
+        {.name = "What to try", .value = hint_text(finding.hint)},
         {.name = "Variable", .value = shown(finding.variable)},
         {.name = "File", .value = shown(finding.file)},
         {.name = "Offset", .value = finding.offset ? shown(*finding.offset) : QString()}};

@@ -4,6 +4,7 @@
 #include "ui/session/changes.h"
 #include "ui/session/name_search.h"
 #include "ui/session/open_graph.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/widgets/cell_delegate.h"
 #include "ui/widgets/fields.h"
@@ -114,7 +115,7 @@ void GraphView::refresh() {
         Finding finding = (*findings)[row];
         finding.file.clear();
         const QString text =
-            finding.variable.empty() ? capitalised(shown(finding.message())) : shown(finding.message());
+            finding.variable.empty() ? capitalised(message_text(finding)) : message_text(finding);
         return std::vector<Cell>{{.text = text,
                                   .tone = finding.is_error() ? Tone::Warning : Tone::Plain,
                                   .mark = finding.is_error() ? Mark::Warning : Mark::Ring,
@@ -128,7 +129,7 @@ void GraphView::refresh() {
                                                                        : "No variable matches the search.");
     } else if (graph.failure()) {
         verdict_->set_state("The graph was not read.", Mark::Warning, Tone::Warning);
-        variables_->set_empty_note(shown(Finding::error(graph.failure()->problem()).message()));
+        variables_->set_empty_note(message_text(Finding::error(graph.failure()->problem())));
     } else {
         verdict_->set_state("Reading the graph…", Mark::None, Tone::Muted);
         variables_->set_empty_note({});

@@ -144,7 +144,7 @@ void TrainerController::ask(const std::string& folder, const QString& what, Ask 
 }
 
 void TrainerController::show_failure(const Error& error) {
-    Banner::Notice notice = is_no_trainer_listening(error) ? how_to_listen() : notice_of(error);
+    Banner::Notice notice = error.kind() == Error::Kind::NoTrainer ? how_to_listen() : notice_of(error);
     if (error.kind() == Error::Kind::Cancelled) {
         notice.tone = Tone::Muted;
         notice.headline = capitalised(shown(error.problem().cause)) + ".";

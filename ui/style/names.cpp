@@ -4,6 +4,7 @@
 #include <QRegularExpression>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 #include <vector>
@@ -149,6 +150,42 @@ QString wrappable(const QString& text) {
 
 QString as_sentence(const Problem& problem, std::string_view text) {
     return problem.file.empty() && problem.variable.empty() ? capitalised(shown(text)) : shown(text);
+}
+
+QString hint_text(const Hint& hint) {
+    static const std::map<Remedy, std::string> controls = {
+        {Remedy::Force, "Go ahead all the same"},
+        {Remedy::Out, "New checkpoint elsewhere"},
+        {Remedy::Into, "Next save of the run"},
+        {Remedy::Exclude, "Leave out"},
+        {Remedy::StripOptimizer, "Leave out the optimizer's state"},
+        {Remedy::Overlap, "Copy the overlap"},
+        {Remedy::KeepSlots, "Keep as is"},
+        {Remedy::ZeroSlots, "Set to zero"},
+        {Remedy::IdsByMod, "By mod"},
+        {Remedy::IdsByDiv, "By div"},
+        {Remedy::Format, "Format"},
+        {Remedy::Cast, "Floats"},
+        {Remedy::Shards, "Shards"},
+        {Remedy::ResumeFrom, "Resume from this save"},
+        {Remedy::PinWithCopy, "Pin"},
+        {Remedy::Remove, "Delete"},
+        {Remedy::Recover, "Recover"},
+        {Remedy::ShowTrash, "Trash"},
+        {Remedy::Verify, "Verify"},
+        {Remedy::ShowHistory, "History"},
+    };
+    return shown(hint.text([](Remedy remedy, const std::string& argument) {
+        const auto control = controls.find(remedy);
+        const bool names_a_choice = remedy == Remedy::Format && !argument.empty();
+        return control == controls.end()
+                   ? ""
+                   : "“" + control->second + (names_a_choice ? ": " + argument : "") + "”";
+    }));
+}
+
+QString message_text(const Finding& finding) {
+    return (shown(finding.summary()) + " " + hint_text(finding.hint)).trimmed();
 }
 
 QString as_sentence(const Error& error) {

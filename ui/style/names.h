@@ -26,7 +26,11 @@ QString wrappable(const QString& text);
 
 /// `text` starts with a capital, unless it starts with the name of the problem's file or variable.
 QString as_sentence(const Problem& problem, std::string_view text);
+/// Names the window's own controls, and leaves out the remedies that it has none for.
+QString hint_text(const Hint& hint);
 /// The error's file, variable and cause.
 QString as_sentence(const Error& error);
+/// The summary of a finding, then its hint.
+QString message_text(const Finding& finding);
 
 }  // namespace ckptscope::ui

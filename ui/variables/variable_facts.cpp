@@ -2,6 +2,7 @@
 
 #include "core/model/checkpoint/grouping.h"
 #include "core/model/checkpoint/other_values.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -84,7 +85,7 @@ std::vector<FactList::Line> variable_facts(const Session& session) {
     for (const Finding& finding : session.health().findings) {
         if (finding.variable == variable.name && lines.size() < kMostFindings) {
             lines.push_back({.name = finding.is_error() ? "Damage" : "Warning",
-                             .value = shown(finding.message()),
+                             .value = message_text(finding),
                              .tone = Tone::Warning});
         }
     }
@@ -102,7 +103,7 @@ std::vector<FactList::Line> variable_facts(const Session& session) {
     add_role(lines, *session.document(), *index);
     add_places(lines, variable);
     for (const Fact& fact : session.document()->checkpoint.facts) {
-        if (fact.name == kOtherValues || fact.name == kMetadata) {
+        if (fact.kind == Fact::Kind::PlainValues || fact.kind == Fact::Kind::HeaderMetadata) {
             lines.push_back({.name = QString("%1 of this save").arg(shown(fact.name))});
             add_facts(lines, fact.children);
         }

@@ -32,7 +32,7 @@ const Save* sound_neighbour(const Session& session) {
 
 Notice failure_notice(Session& session, const Error& error) {
     Notice notice{.headline = "This save did not open.",
-                  .detail = shown(Finding::error(error.problem()).message())};
+                  .detail = message_text(Finding::error(error.problem()))};
     if (error.kind() == Error::Kind::NotFound && session.save() != nullptr &&
         session.save()->state != SaveState::Missing) {
         notice.steps.push_back({.title = "Reload the run", .action = [&session] { session.reload(); }});
@@ -209,7 +209,7 @@ std::optional<Notice> graph_notice(const Session& session, Navigator& navigator)
     if (!coverage.unsharded.empty()) {
         const Finding& gravest = *std::ranges::max_element(coverage.unsharded, {}, &Finding::severity);
         notice.headline = capitalised(shown(gravest.cause)) + ".";
-        notice.detail = shown(gravest.hint);
+        notice.detail = hint_text(gravest.hint);
         return notice;
     }
     // A graph by itself says so in its view, which is in front.
@@ -227,7 +227,7 @@ std::optional<Notice> graph_notice(const Session& session, Navigator& navigator)
 
 Notice findings_notice(Session& session, const Findings& findings, Navigator& navigator) {
     Notice notice{.headline = shown(findings.front().summary()),
-                  .detail = shown(findings.front().hint),
+                  .detail = hint_text(findings.front().hint),
                   .steps = {{.title = findings.size() == 1 ? "Details" : "All findings",
                              .action = [&navigator] { navigator.show_view("details"); }}}};
     if (session.run() != nullptr && session.run()->needs_repair &&
@@ -299,7 +299,7 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
 }
 
 Notice notice_of(const Error& error) {
-    return {.headline = as_sentence(error), .detail = shown(error.problem().hint)};
+    return {.headline = as_sentence(error), .detail = hint_text(error.problem().hint)};
 }
 
 }  // namespace ckptscope::ui

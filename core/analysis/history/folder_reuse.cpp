@@ -14,8 +14,7 @@ namespace {
 
 constexpr std::size_t kMostSigns = 5;
 
-/// Whole sentences, each with a space after it.
-std::string what_differs(const Checkpoint& a, const Checkpoint& b) {
+Hint what_differs(const Checkpoint& a, const Checkpoint& b) {
     std::vector<std::string> only_a;
     std::vector<std::string> only_b;
     std::vector<std::string> resized;
@@ -26,9 +25,9 @@ std::string what_differs(const Checkpoint& a, const Checkpoint& b) {
             resized.push_back(pairing.name);
         }
     }
-    return (only_a.empty() ? "" : fmt::format("Only {} has {}. ", a.name, listed(only_a))) +
-           (only_b.empty() ? "" : fmt::format("Only {} has {}. ", b.name, listed(only_b))) +
-           (resized.empty() ? "" : fmt::format("The size differs for {}. ", listed(resized)));
+    return Hint(only_a.empty() ? "" : fmt::format("Only {} has {}.", a.name, listed(only_a))) +
+           (only_b.empty() ? "" : fmt::format("Only {} has {}.", b.name, listed(only_b))) +
+           (resized.empty() ? "" : fmt::format("The size differs for {}.", listed(resized)));
 }
 
 Problem other_variables(const Save& earlier, const Save& later,

@@ -15,9 +15,9 @@ namespace {
 
 using Action = Step::Action;
 
-Error with_hint(const Failure& error, std::string_view more) {
+Error with_hint(const Failure& error, const Hint& more) {
     Problem problem = error.problem();
-    problem.hint += (problem.hint.empty() ? "" : " ") + std::string(more);
+    problem.hint += more;
     return {error.kind(), std::move(problem)};
 }
 
@@ -164,9 +164,9 @@ private:
         } catch (const Error& error) {
             std::optional<RenameTransaction::Outcome> outcome;
             if (!succeeds([&] { outcome = transaction.settle(); })) {
-                throw with_hint(
-                    error,
-                    "Nothing is lost. `recover`, or the next change, finishes this one or rolls it back.");
+                throw with_hint(error,
+                                "Nothing is lost. The next change finishes this one or rolls it back." +
+                                    Hint(Remedy::Recover, "does so now"));
             }
             if (outcome != RenameTransaction::Outcome::Finished) {
                 succeeds([this] { sweep(ledger_); });

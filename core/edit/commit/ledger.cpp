@@ -227,7 +227,8 @@ std::optional<Finding> interruption_in(const Folder& folder) {
             return Finding::warning(
                 {.file = folder / ledger.root(),
                  .cause = "a change to this folder was interrupted",
-                 .hint = "Nothing is lost. `recover`, or the next change, finishes it or rolls it back."});
+                 .hint = "Nothing is lost. The next change finishes it or rolls it back." +
+                         Hint(Remedy::Recover, "does so now")});
         }
     }
     return std::nullopt;

@@ -34,7 +34,7 @@ public:
                         {.file = *folder_ / step->name,
                          .cause = "this file system cannot swap two folders, so training could not resume if "
                                   "the change were cut off",
-                         .hint = "--into adds the result to the run as a new save."});
+                         .hint = Hint(Remedy::Into, "adds the result to the run as a new save")});
         }
         for (std::size_t index = 0; index < change.steps.size(); ++index) {
             stage_step(change.steps[index], index);

@@ -215,7 +215,8 @@ void require_no_trainer(const EditTarget& target, bool force, Remarks& remarks, 
              .cause = fmt::format(
                  "a trainer is at work here ({}), and may overwrite or delete what this change leaves",
                  *sign),
-             .hint = "Stop it first, or choose --out or --force."});
+             .hint = "Stop it first." + Hint(Remedy::Out, "writes the result elsewhere") +
+                     Hint(Remedy::Force, "goes ahead")});
     }
 }
 

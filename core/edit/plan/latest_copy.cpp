@@ -126,7 +126,7 @@ private:
                 {.file = save_->path,
                  .cause = fmt::format("training resumes from {}, and this cannot take its place, since it {}",
                                       latest.name, flaw),
-                 .hint = "Choose another save. --force takes this one."});
+                 .hint = "Choose another save." + Hint(Remedy::Force, "takes this one")});
         }
         planner_->remove(latest, Step::Action::SetAside);
     }

@@ -144,7 +144,7 @@ void Planner::remove_pointers_to(const Save& save, const std::set<Linker>& linke
             throw Error(Error::Kind::NeedsForce,
                         {.file = save.path,
                          .cause = fmt::format("{} leads to it, and would lead nowhere", name),
-                         .hint = "--force removes both."});
+                         .hint = Hint(Remedy::Force, "removes both")});
         }
         if (std::ranges::count(departures_, name, &Step::name) == 0) {
             Step& step =
@@ -333,7 +333,8 @@ void Planner::note_rotation(const std::string& pointer) {
                 {.file = save->path,
                  .cause =
                      "training would resume from this save, and rotate it away, though it was kept for good",
-                 .hint = "First `pin --copy` it, or `resume-from` another save."});
+                 .hint = Hint(Remedy::PinWithCopy, "keeps a copy of it first") +
+                         Hint(Remedy::ResumeFrom, "chooses another save")});
         }
         const std::vector<Step> pin = steps_of_pin(*target_, *save, true);
         plan_.steps.insert(plan_.steps.begin(), pin.begin(), pin.end());
@@ -357,7 +358,8 @@ void Planner::require_whole_highest(const std::vector<Save>& saves) const {
         throw Error(Error::Kind::BadRequest,
                     {.file = highest->path,
                      .cause = "training would then resume from this, and fail: " + highest->remark,
-                     .hint = "Remove this one too, or `resume-from` the save that you want."});
+                     .hint = "Remove this one too." +
+                             Hint(Remedy::ResumeFrom, "chooses the save that you want instead")});
     }
 }
 

@@ -18,7 +18,7 @@ namespace {
 
 using Action = Step::Action;
 
-Error needs_force(const Save& save, std::string cause, std::string hint) {
+Error needs_force(const Save& save, std::string cause, Hint hint) {
     return {Error::Kind::NeedsForce, {.file = save.path, .cause = std::move(cause), .hint = std::move(hint)}};
 }
 
@@ -98,13 +98,14 @@ bool remove_own_files(Planner& planner, const Save& save, const OwnFiles::Split&
 
 void require_not_needed(const Run& run, const Save& save) {
     if (!save.keep_reason.empty() && save.subfolder.empty()) {
-        throw needs_force(save, save.keep_reason, "--force removes it all the same.");
+        throw needs_force(save, save.keep_reason, Hint(Remedy::Force, "removes it all the same"));
     }
     if (&save == latest_of(run) && std::ranges::any_of(run.saves, [&save](const Save& other) {
             return &other != &save && is_sound(other);
         })) {
-        throw needs_force(save, "training resumes from it, and would start afresh without it",
-                          "`resume-from` puts another save in its place, and --force removes it.");
+        throw needs_force(
+            save, "training resumes from it, and would start afresh without it",
+            Hint(Remedy::ResumeFrom, "puts another save in its place") + Hint(Remedy::Force, "removes it"));
     }
 }
 
@@ -153,7 +154,7 @@ Plan plan_removal(const EditTarget& target, const std::vector<const Save*>& save
         if (!how.force) {
             throw needs_force(*save,
                               fmt::format("its folder holds other files too: {}", listed(files.foreign, 5)),
-                              "Move them away first. --force removes them with it.");
+                              "Move them away first." + Hint(Remedy::Force, "removes them with it"));
         }
         planner.remove(*save, action);
     }
@@ -216,7 +217,7 @@ Plan plan_resume(const EditTarget& target, const Save& chosen, bool force, JobCo
     if (soundness.damage && !force) {
         Problem problem = *soundness.damage;
         problem.cause += fmt::format(", so {} would fail to load", chosen.name);
-        problem.hint = "Choose another save. --force takes this one.";
+        problem.hint = "Choose another save." + Hint(Remedy::Force, "takes this one");
         throw Error(Error::Kind::NeedsForce, std::move(problem));
     }
     warn_if_not_finite(chosen, soundness, planner.plan());

@@ -21,7 +21,7 @@
 namespace ckptscope {
 namespace {
 
-Error refusal(std::string path, std::string cause, std::string hint = {}) {
+Error refusal(std::string path, std::string cause, Hint hint = {}) {
     return {Error::Kind::BadRequest,
             {.file = std::move(path), .cause = std::move(cause), .hint = std::move(hint)}};
 }
@@ -51,11 +51,11 @@ public:
         const bool fills_a_folder = writer().writes_a_folder() && target_->folder().names_in(name).empty() &&
                                     target_->folder().node(name).value_or(Node()).is_folder;
         if (target_->folder().storage().is_folder(path) && !writer().writes_a_folder()) {
-            throw refusal(
-                path,
-                fmt::format("this is a folder, and a {} checkpoint is named by a prefix or a file",
-                            request_.format->info().title),
-                fmt::format("Try {}, or --into to add a save to a run.", join_path(path, base_->name)));
+            throw refusal(path,
+                          fmt::format("this is a folder, and a {} checkpoint is named by a prefix or a file",
+                                      request_.format->info().title),
+                          fmt::format("Try {}.", join_path(path, base_->name)) +
+                              Hint(Remedy::Into, "adds a save to a run"));
         }
         if (!fills_a_folder) {
             require_free(name);
@@ -125,8 +125,9 @@ public:
             target_->run.saves, [this](const Save& save) { return lies_in(base_->path, save.path); });
         require_no_hub_cache();
         if (!base_->base_path.empty()) {
-            throw refusal(base_->path, "an increment cannot be replaced by a full checkpoint",
-                          "Choose --into or --out.");
+            throw refusal(
+                base_->path, "an increment cannot be replaced by a full checkpoint",
+                Hint(Remedy::Into, "adds it to the run") + Hint(Remedy::Out, "writes it elsewhere"));
         }
         if (old == target_->run.saves.end()) {
             throw refusal(base_->path, "it is no longer where it was opened");
@@ -134,7 +135,7 @@ public:
         is_a_part_ = parent_path(base_->path) != target_->run.folder;
         if (request_.format->info().framework != base_->format.framework) {
             throw refusal(base_->path, "it cannot be replaced by a checkpoint of another framework",
-                          "Use --out.");
+                          Hint(Remedy::Out, "writes it elsewhere"));
         }
         if ((writer().writes_a_folder() || is_a_part_) &&
             target_->folder().node(old->name).value_or(Node()).is_link) {
@@ -149,7 +150,8 @@ public:
                         {.file = base_->path,
                          .cause = "these are the variables of a whole model, whose graph is not edited and "
                                   "needs each of them by its name",
-                         .hint = "--out writes them elsewhere, and --force here."});
+                         .hint = Hint(Remedy::Out, "writes them elsewhere") +
+                                 Hint(Remedy::Force, "writes them here")});
         }
         Plan& plan = planner_.plan();
         plan.title += " in place";
@@ -209,7 +211,7 @@ private:
                                 RE2::Latin1);
         if (RE2::FullMatch(base_->path, cached)) {
             throw refusal(base_->path, "this lies in a Hugging Face cache, whose files must match the Hub's",
-                          "--out writes the result elsewhere.");
+                          Hint(Remedy::Out, "writes the result elsewhere"));
         }
     }
 
@@ -332,12 +334,12 @@ private:
             output.hazards.push_back({.file = base_->path,
                                       .cause = "its nesting and plain values would be lost, so training "
                                                "could not resume from it as before",
-                                      .hint = "--out writes the variables elsewhere."});
+                                      .hint = Hint(Remedy::Out, "writes the variables elsewhere")});
         }
         for (Problem& hazard : output.hazards) {
             if (!destination_->force) {
-                hazard.hint +=
-                    hazard.hint.empty() ? "--force writes it all the same." : " --force writes it here.";
+                hazard.hint += hazard.hint.empty() ? Hint(Remedy::Force, "writes it all the same")
+                                                   : Hint(Remedy::Force, "writes it here");
                 throw Error(Error::Kind::NeedsForce, std::move(hazard));
             }
             output.warnings.push_back(Finding::warning(hazard).summary());

@@ -15,8 +15,10 @@ namespace {
 using Action = Step::Action;
 using Entries = std::vector<const JournalRecord::Entry*>;
 
-constexpr std::string_view kEarlierHint =
-    "`trash` lists the changes, and `undo --change N` takes back an earlier one.";
+Hint earlier_changes_hint() {
+    return Hint(Remedy::ShowTrash, "lists the changes") +
+           Hint(Remedy::Undo, "takes back an earlier one", "--change N");
+}
 
 class Undoer {
 public:
@@ -42,7 +44,7 @@ public:
 
     Plan plan(bool force) && {
         if (change_.has(Action::Delete)) {
-            throw refusal("it deleted for good", kEarlierHint);
+            throw refusal("it deleted for good", earlier_changes_hint());
         }
         for (const auto& [key, entries] : arrived_) {
             take_back(key, entries);
@@ -55,7 +57,8 @@ public:
         }
         // What it wrote may be all that there is now.
         if (!lost.empty() && (lost.size() == left_.size() || !arrived_.empty())) {
-            throw refusal(fmt::format("what it took away is no longer kept: {}", listed(lost)), kEarlierHint);
+            throw refusal(fmt::format("what it took away is no longer kept: {}", listed(lost)),
+                          earlier_changes_hint());
         }
         if (!lost.empty()) {
             planner_.plan().warnings.push_back(
@@ -71,11 +74,11 @@ public:
     }
 
 private:
-    Error refusal(const std::string& why, std::string_view hint) const {
+    Error refusal(const std::string& why, Hint hint) const {
         return {Error::Kind::BadRequest,
                 {.file = folder_->path(),
                  .cause = fmt::format("\"{}\" cannot be undone, because {}", change_.title, why),
-                 .hint = std::string(hint)}};
+                 .hint = std::move(hint)}};
     }
 
     /// A copy of the run has other times, and then the contents decide.
@@ -252,7 +255,7 @@ Plan plan_undo(const EditTarget& target, UndoOptions which, JobContext& job) {
         throw Error(Error::Kind::Conflict,
                     {.file = target.run.folder,
                      .cause = "a change is under way here, or was interrupted",
-                     .hint = "`recover` finishes an interrupted one or rolls it back."});
+                     .hint = Hint(Remedy::Recover, "finishes an interrupted one or rolls it back")});
     }
     const Trash trash = Trash::of(target.ledger);
     const auto named = std::ranges::find(trash.changes, number, &PastChange::number);
@@ -275,7 +278,7 @@ Plan plan_undo(const EditTarget& target, UndoOptions which, JobContext& job) {
             Error::Kind::NeedsForce,
             {.file = target.run.folder,
              .cause = "this would bring back increments whose base a later change may have taken away",
-             .hint = "Undo the later changes first. --force goes ahead."});
+             .hint = "Undo the later changes first." + Hint(Remedy::Force, "goes ahead")});
     }
     return Undoer(target, std::move(recorded), job).plan(which.force);
 }

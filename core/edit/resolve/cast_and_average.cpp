@@ -32,7 +32,7 @@ bool has_narrow_range(DType dtype) {
     return dtype == DType::Float16 || width_of(dtype) == 1;
 }
 
-Error refusal_to_blend(const Variable& variable, std::string cause, std::string hint) {
+Error refusal_to_blend(const Variable& variable, std::string cause, Hint hint) {
     return bad_request(std::move(cause), std::move(hint)).in_variable(variable.name);
 }
 
@@ -91,7 +91,7 @@ public:
                 if (is_parameter(result) || result.role == Role::OptimizerState || !draft_->cast) {
                     throw refusal_to_blend(
                         result, *harm,
-                        "Choose a wider dtype, such as bfloat16, or leave it out with --exclude.");
+                        "Choose a wider dtype, such as bfloat16." + Hint(Remedy::Exclude, "leaves it out"));
                 }
                 result.dtype = items[index]->variable.dtype;
                 uncast_.push_back(result.display_name());
@@ -120,11 +120,11 @@ private:
         if (!others_.empty() && variable.table) {
             throw refusal_to_blend(variable,
                                    "a keyed table cannot be averaged, and the result would be no mean",
-                                   "--exclude leaves it out.");
+                                   Hint(Remedy::Exclude, "leaves it out"));
         }
         if (!others_.empty() && is_undecoded(variable)) {
             throw refusal_to_blend(variable, "its values cannot be decoded, so they cannot be averaged",
-                                   "--exclude leaves it out.");
+                                   Hint(Remedy::Exclude, "leaves it out"));
         }
         if (!is_float || (others_.empty() && variable.dtype == draft_->cast)) {
             return false;
@@ -164,8 +164,8 @@ private:
                      .variable = name,
                      .cause = "there is no such variable here to average with",
                      .hint = item.variable.role == Role::OptimizerState
-                                 ? "--strip-optimizer leaves the optimizer's state out."
-                                 : "--exclude leaves it out."});
+                                 ? Hint(Remedy::StripOptimizer, "leaves the optimizer's state out")
+                                 : Hint(Remedy::Exclude, "leaves it out")});
     }
 
     /// The item's variable in another save, with its rows in the item's order.
@@ -184,7 +184,7 @@ private:
                  .cause = fmt::format("{} {} cannot be averaged with the {} {} of {}", name_of(theirs.dtype),
                                       shape_text(theirs.shape), name_of(ours.dtype), shape_text(ours.shape),
                                       draft_->base->name),
-                 .hint = "--exclude leaves it out."});
+                 .hint = Hint(Remedy::Exclude, "leaves it out")});
         }
         if (theirs.pieces.size() != ours.pieces.size() && draft_->ids == Ids::Mod) {
             const Box whole = Box::whole(ours.shape);
@@ -200,7 +200,7 @@ private:
                 ours,
                 fmt::format("it has {} here and {} in {}, so its rows may stand for other ids",
                             count_of(ours.pieces.size(), "part"), grouped(theirs.pieces.size()), other.name),
-                std::string(kIdsHint));
+                ids_hint());
         }
         return theirs;
     }
@@ -285,7 +285,7 @@ private:
         };
         if (!others_.empty() && (parts.nan > 0 || !std::ranges::all_of(others_, is_alike))) {
             throw refusal_to_blend(result, "it holds NaN or Inf in one of the saves, and so would the mean",
-                                   "`drift` tells which saves are clean.");
+                                   Hint(Remedy::ShowDrift, "tells which saves are clean"));
         }
     }
 

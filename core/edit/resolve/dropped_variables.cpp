@@ -18,7 +18,7 @@ void require_no_remains(const Draft& draft) {
                      {.file = base.path,
                       .variable = weight.name,
                       .cause = cause,
-                      .hint = "--strip-optimizer leaves all of the optimizer's state out."});
+                      .hint = Hint(Remedy::StripOptimizer, "leaves all of the optimizer's state out")});
     };
     for (const StatePool& pool : base.pools) {
         const auto stays = [&](const StatePool::State& state) {

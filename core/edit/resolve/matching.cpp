@@ -308,31 +308,34 @@ private:
     std::map<std::size_t, const Group*> source_groups_;
 };
 
-std::string hint_for(const Draft& draft, const Match& match) {
+Hint hint_for(const Draft& draft, const Match& match) {
     const Restoration& restoration = draft.restorations[match.restoration];
     if (match.fit == Fit::NeedsIds) {
-        return std::string(kIdsHint);
+        return ids_hint();
     }
     if (match.fit == Fit::Unmatched) {
         return draft.base->unplaced_masters.empty()
-                   ? "--slots keep leaves the optimizer's state as it is. Restoring every weight takes all "
-                     "of it."
-                   : "Resume from an earlier save, or write the weights alone, with `save "
-                     "--strip-optimizer`, and restore into those.";
+                   ? Hint(Remedy::KeepSlots, "leaves the optimizer's state as it is") +
+                         "Restoring every weight takes all of it."
+                   : "Resume from an earlier save." +
+                         Hint(Remedy::StripOptimizer,
+                              "writes the weights alone, which you can then restore into");
     }
     if (match.fit == Fit::Missing && match.slot.empty()) {
         const std::vector<Rename> rules = suggest_sources(draft, restoration);
-        return rules.empty() ? "--rename OLD=NEW maps the source's names to the base's."
-                             : fmt::format("Try --rename '{}'.", rules[0].text());
+        return rules.empty()
+                   ? Hint(Remedy::Rename, "maps the source's names to the base's", "OLD=NEW")
+                   : Hint::imperative("Try", Remedy::Rename, {}, fmt::format("'{}'", rules[0].text()));
     }
     if (!match.slot.empty()) {
-        return "--slots keep leaves the slots as they are, and --slots zero clears them.";
+        return Hint(Remedy::KeepSlots, "leaves the slots as they are") +
+               Hint(Remedy::ZeroSlots, "clears them");
     }
     const bool could_overlap =
         match.fit == Fit::Mismatch && !restoration.overlap && !draft.base->variables[match.target].table &&
         !draft.base->variables[match.target].has_scale() &&
         restoration.source->variables[*match.source].dtype == draft.base->variables[match.target].dtype;
-    return could_overlap ? "--overlap copies the common part." : "";
+    return could_overlap ? Hint(Remedy::Overlap, "copies the common part") : "";
 }
 
 }  // namespace

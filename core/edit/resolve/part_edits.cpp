@@ -61,7 +61,7 @@ void split_into_parts(ResolvedEdit& resolved, bool is_a_selection) {
             throw Error(Error::Kind::Unsupported,
                         {.file = part.base->path,
                          .cause = "this is one rank's share of the model, which ckptscope does not change",
-                         .hint = "--strip-optimizer leaves the ranks' files out."});
+                         .hint = Hint(Remedy::StripOptimizer, "leaves the ranks' files out")});
         }
         if (part.is_left_out || !is_unchanged(part)) {
             resolved.parts.push_back(std::move(part));

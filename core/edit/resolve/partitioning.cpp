@@ -31,7 +31,7 @@ PartitionStrategy partition_strategy_of(const Variable& table, std::optional<Ids
     if (!is_cut_as(table, dealing)) {
         throw bad_request(fmt::format("its {} are not the even parts of a table whose ids are dealt by mod",
                                       count_of(table.pieces.size(), "slice")),
-                          "--ids div takes its rows in order.")
+                          Hint(Remedy::IdsByDiv, "takes its rows in order"))
             .in_variable(table.name);
     }
     return dealing;
@@ -39,8 +39,8 @@ PartitionStrategy partition_strategy_of(const Variable& table, std::optional<Ids
 
 void repartition(ResolvedEdit::Item& item, std::uint64_t parts, std::optional<Ids> ids) {
     Variable& table = item.variable;
-    const auto refusal = [&table](std::string cause, std::string_view hint = {}) {
-        return bad_request(std::move(cause), std::string(hint)).in_variable(table.name);
+    const auto refusal = [&table](std::string cause, Hint hint = {}) {
+        return bad_request(std::move(cause), std::move(hint)).in_variable(table.name);
     };
     if (table.shape.empty() || table.dtype == DType::Opaque) {
         throw refusal(table.shape.empty() ? "a scalar cannot be partitioned"
@@ -57,7 +57,7 @@ void repartition(ResolvedEdit::Item& item, std::uint64_t parts, std::optional<Id
     if (!ids && parts != table.pieces.size()) {
         throw refusal(fmt::format("going from {} to {} may change which id each row stands for",
                                   count_of(table.pieces.size(), "part"), grouped(parts)),
-                      kIdsHint);
+                      ids_hint());
     }
     const auto transfer = std::make_shared<const Transfer>(
         Transfer{.from = table,

@@ -15,11 +15,12 @@ inline bool has_dealt_parts(const Checkpoint& checkpoint, const Variable& variab
     return checkpoint.format.partitions_tables && variable.pieces.size() > 1;
 }
 
-/// What to say to somebody who has not told how ids are dealt.
-inline constexpr std::string_view kIdsHint =
-    "Give --ids mod if the model looks it up with embedding_lookup's default strategy, and --ids div if it "
-    "uses "
-    "\"div\" or this is no embedding.";
+/// For a user who has not given the table's partition strategy.
+inline Hint ids_hint() {
+    return Hint::imperative("Give", Remedy::IdsByMod,
+                            "if the model looks it up with embedding_lookup's default strategy") +
+           Hint::imperative("Give", Remedy::IdsByDiv, "if it uses \"div\", or if this is no embedding");
+}
 
 /// Cuts an item into this many parts along its first axis, as a partitioner would, and keeps each id's
 /// vector.

@@ -57,7 +57,7 @@ void require_slot_of_whole(const Draft& draft, std::string_view label, std::size
                     {.file = draft.base->path,
                      .variable = variable.name,
                      .cause = "this is the slot of one part, and cannot follow rows that move to another",
-                     .hint = "--strip-optimizer leaves the slots out."});
+                     .hint = Hint(Remedy::StripOptimizer, "leaves the slots out")});
     }
 }
 
@@ -75,7 +75,8 @@ void require_known_widths(const Draft& draft, const std::vector<Match>& matches,
                  .variable = target.name,
                  .cause =
                      "its shape was not saved, so there is no telling which values the two have in common",
-                 .hint = "If its rows have kept their width, --force copies the first values."});
+                 .hint = Hint(Remedy::Force,
+                              "copies the first values, which is right if its rows have kept their width")});
         }
     }
 }
@@ -93,7 +94,8 @@ void require_listed_whole(const Draft& draft, bool force, Remarks& remarks) {
                 throw Error(Error::Kind::Damaged,
                             std::move(problem));  // Forcing would only meet that damage.
             }
-            problem.hint = "A copy would look whole and may lack variables. --force writes what is there.";
+            problem.hint = "A copy would look whole and may lack variables." +
+                           Hint(Remedy::Force, "writes what is there");
             throw Error(Error::Kind::NeedsForce, std::move(problem));
         }
         remarks.warnings.push_back(finding.summary() + " The result may lack variables.");
@@ -120,8 +122,8 @@ void require_file_checksums(const Draft& draft, bool force, const Cache& cache, 
         }
         std::optional<Problem> problem = broken_file_checksum(*checkpoint, cache, job.quiet());
         if (problem && !force) {
-            problem->hint =
-                "Some value is wrong, and there is no telling which. --force copies them as they are.";
+            problem->hint = "Some value is wrong, and there is no telling which." +
+                            Hint(Remedy::Force, "copies them as they are");
             throw Error(Error::Kind::NeedsForce, *std::move(problem));
         }
         if (problem) {
@@ -291,7 +293,7 @@ void require_tables_storable(const ResolvedEdit& resolved, const FormatInfo& for
             throw Error(Error::Kind::Unsupported,
                         {.variable = item.variable.name,
                          .cause = fmt::format("{} cannot hold a keyed table", format.title),
-                         .hint = "--exclude leaves it out."});
+                         .hint = Hint(Remedy::Exclude, "leaves it out")});
         }
         const auto is_kept = [&resolved](const TablePtr& slot) {
             return std::ranges::count(resolved.items, resolved.base->index_of(slot->name.text()),
@@ -304,7 +306,7 @@ void require_tables_storable(const ResolvedEdit& resolved, const FormatInfo& for
                 Error::Kind::Unsupported,
                 {.variable = item.variable.name,
                  .cause = "its slots cannot be taken out of its side files, which hold its rows on SSD",
-                 .hint = "Keep its slots, or leave the whole table out with --exclude."});
+                 .hint = "Keep its slots." + Hint(Remedy::Exclude, "leaves the whole table out")});
         }
     }
 }

@@ -28,7 +28,7 @@ Values counter_value(const Variable& counter, std::uint64_t step) {
     if (value.number(0) != as_double) {
         throw bad_request(
             fmt::format("as {}, it cannot hold the step {}", name_of(counter.dtype), grouped(step)),
-            "--keep-counter leaves it as it is.")
+            Hint(Remedy::KeepCounter, "leaves it as it is"))
             .in_variable(counter.name);
     }
     return value;

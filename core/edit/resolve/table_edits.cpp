@@ -11,7 +11,7 @@ namespace {
 
 using Item = ResolvedEdit::Item;
 
-Error table_refusal(const KeyedTable& table, std::string cause, std::string hint = {}) {
+Error table_refusal(const KeyedTable& table, std::string cause, Hint hint = {}) {
     return bad_request(std::move(cause), std::move(hint)).in_variable(table.name.text());
 }
 
@@ -104,7 +104,8 @@ public:
                     fmt::format("this slot would have other keys than {}, and {} leaves the missing rows "
                                 "uninitialized",
                                 slot.slot_of, slot.scheme->framework),
-                    "Restore the weights together with their slots, or with --slots zero.");
+                    "Restore the weights together with their slots." +
+                        Hint(Remedy::ZeroSlots, "gives the slots the restored keys"));
             }
         }
     }

@@ -99,7 +99,7 @@ Error last_one(const Save& save, std::string_view kind) {
     return {Error::Kind::NeedsForce,
             {.file = save.path,
              .cause = fmt::format("this is the last {} save of its training", kind),
-             .hint = "--force removes it all the same."}};
+             .hint = Hint(Remedy::Force, "removes it all the same")}};
 }
 
 }  // namespace

@@ -38,11 +38,11 @@ void decide_resume(const Run& inner, Run& run) {
     run.resume_advice += fmt::format(" DeepRec then applies {}.", latest->name);
     if (latest->base != full->name) {
         run.needs_repair = true;
-        run.findings.push_back(
-            Finding::warning({.file = latest->path,
-                              .cause = fmt::format("DeepRec would apply it to {}, though its base is {}",
-                                                   full->name, latest->base),
-                              .hint = "That gives a model that never was. `resume-from` sets it aside."}));
+        run.findings.push_back(Finding::warning(
+            {.file = latest->path,
+             .cause =
+                 fmt::format("DeepRec would apply it to {}, though its base is {}", full->name, latest->base),
+             .hint = "That gives a model that never was." + Hint(Remedy::ResumeFrom, "sets it aside")}));
     }
 }
 
@@ -64,8 +64,8 @@ void add_increments(const Run& inner, Run& run) {
     run.needs_repair = run.needs_repair || !inner.findings.empty();
     for (Finding finding : inner.findings) {
         finding.cause = "for the increments, " + finding.cause;
-        finding.hint =
-            "The full saves are not affected. `resume-from` on the run's folder writes this file anew.";
+        finding.hint = "The full saves are not affected." +
+                       Hint(Remedy::ResumeFrom, "on the run's folder writes this file anew");
         run.findings.push_back(std::move(finding));
     }
     decide_resume(inner, run);

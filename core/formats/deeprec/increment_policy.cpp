@@ -44,7 +44,7 @@ void IncrementPolicy::require_fit(const Storage& storage, const Run& run, const 
                      .hint = "Move them away first."});
     }
     const Checkpoint& edited = *resolved.base;
-    const auto refuse = [&edited](std::string cause, std::string hint) {
+    const auto refuse = [&edited](std::string cause, Hint hint) {
         throw Error(Error::Kind::BadRequest,
                     {.file = edited.path, .cause = std::move(cause), .hint = std::move(hint)});
     };
@@ -54,22 +54,21 @@ void IncrementPolicy::require_fit(const Storage& storage, const Run& run, const 
     if (applied != nullptr && resumed != nullptr && edited.name == resumed->name &&
         storage.canonical(parent_path(edited.path)) == storage.canonical(run.folder) &&
         (changes_values || kind == Destination::Kind::Into)) {
-        refuse(
-            changes_values
-                ? fmt::format("on resuming, DeepRec would apply {} on top of this change", applied->name)
-                : fmt::format("training resumes with {} applied, and the new save would lack its updates",
-                              applied->name),
-            fmt::format("To keep those updates, name {} in place of this save or its run, with --into {}. To "
-                        "drop them, first run `resume-from {}`.",
-                        applied->path, run.folder, resumed->path));
+        refuse(changes_values
+                   ? fmt::format("on resuming, DeepRec would apply {} on top of this change", applied->name)
+                   : fmt::format("training resumes with {} applied, and the new save would lack its updates",
+                                 applied->name),
+               fmt::format("To keep those updates, name {} in place of this save.", applied->path) +
+                   Hint(Remedy::Into, "then adds the result to the run", run.folder) +
+                   Hint(Remedy::ResumeFrom, "drops them", resumed->path));
     }
     for (const Save& increment : run.increments | std::views::reverse) {
         const Save* base = run.find(increment.base);
         if (changes_values && increment.base == name) {
-            refuse(
-                fmt::format("{} is an increment on this save, and would be replayed on other values",
-                            increment.name),
-                "Write the result elsewhere with --out, or first delete this save's increments with `rm`.");
+            refuse(fmt::format("{} is an increment on this save, and would be replayed on other values",
+                               increment.name),
+                   Hint(Remedy::Out, "writes the result elsewhere") +
+                       Hint(Remedy::Remove, "can delete this save's increments first"));
         }
         if (kind == Destination::Kind::Out && base != nullptr && comes_between(name, *base, increment)) {
             refuse(fmt::format("a save called {} would be taken for the base of {}", name, increment.name),

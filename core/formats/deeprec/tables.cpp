@@ -105,7 +105,7 @@ public:
     }
 
 private:
-    void report(Finding::Severity severity, std::string variable, std::string cause, std::string hint) {
+    void report(Finding::Severity severity, std::string variable, std::string cause, Hint hint) {
         checkpoint_->findings.push_back({{.file = checkpoint_->path,
                                           .variable = std::move(variable),
                                           .cause = std::move(cause),
@@ -142,7 +142,7 @@ private:
         table.parts.push_back(std::move(part));
     }
 
-    void add_misfit(const TableName& table, const Part& part, std::string cause, std::string hint) {
+    void add_misfit(const TableName& table, const Part& part, std::string cause, Hint hint) {
         const Variable* keys = part.entry(scheme_->admitted[KeyColumn::Keys]);
         report(Finding::Severity::Error, (keys != nullptr ? *keys : part.entries.begin()->second).name,
                std::move(cause), std::move(hint));

@@ -153,7 +153,8 @@ void require_one_file(const ResolvedEdit& resolved, const StoredEntries* base, c
         throw Error(Error::Kind::Unsupported,
                     {.file = path,
                      .cause = "the ranks' files are only written as one merged file, and never in place",
-                     .hint = "Choose --out. A rank's own file can be changed in place."});
+                     .hint = Hint(Remedy::Out, "writes it elsewhere") +
+                             "A rank's own file can be changed in place."});
     }
     if (resolved.is_resharded && resolved.shard_count != 1) {
         throw bad_request("a MindSpore checkpoint is written as one file, and has no shards to spread");

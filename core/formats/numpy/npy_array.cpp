@@ -107,7 +107,7 @@ NewFile strings_of(const Variable& variable, JobContext& job) {
         if (text.ends_with('\0') || text.size() > limits::kTextBytes) {
             throw cannot_store(variable,
                                "NumPy cannot hold a string that is this long or ends in a zero byte",
-                               "--exclude leaves it out.");
+                               Hint(Remedy::Exclude, "leaves it out"));
         }
         longest = std::max(longest, text.size());
     });

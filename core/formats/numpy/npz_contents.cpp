@@ -106,7 +106,7 @@ public:
 
     void finish() && {
         if (!facts_.empty()) {
-            checkpoint_->facts.push_back({.name = std::string(kOtherValues), .children = std::move(facts_)});
+            checkpoint_->facts.push_back(plain_values_fact(std::move(facts_)));
         }
         checkpoint_->origin = std::make_shared<const NpzOrigin>(std::move(origin_));
     }

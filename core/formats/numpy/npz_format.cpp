@@ -19,7 +19,7 @@ void require_nameable(const Variable& variable) {
     if (variable.name.size() > kLongest || variable.name.find('\0') != std::string::npos ||
         valid_utf8(variable.name) != variable.name) {
         throw cannot_store(variable, "no member of a zip can have this name",
-                           "--rename-regex gives it another.");
+                           Hint(Remedy::RenameByRegex, "gives it another"));
     }
 }
 
@@ -55,7 +55,8 @@ std::optional<NewFile> rewritten_array(const StoredArray& stored, const Resolved
         (whole == nullptr || whole->variable.name != stored.variable || !keeps_values(resolved, *whole))) {
         throw cannot_store({.name = stored.variable},
                            "this pickled object holds arrays, and can only stay or go with all of them",
-                           "--format safetensors with --exclude writes the arrays by themselves.");
+                           Hint(Remedy::Format, "writes the arrays by themselves", "safetensors") +
+                               Hint(Remedy::Exclude, "leaves this one out"));
     }
     NewFile array = stored.objects->edited(resolved, inner);
     array.name = stored.name;
@@ -134,7 +135,8 @@ OutputFiles NpzWriter::lay_out(const Storage& /*storage*/, const ResolvedEdit& r
             throw bad_request(
                 "a pickled object cannot move between a .npy and a .npz file, since its arrays would change "
                 "their names",
-                "Keep the ending of the name, or choose --format safetensors.");
+                "Keep the ending of the name." +
+                    Hint(Remedy::Format, "writes another format", "safetensors"));
         }
         if (std::optional<NewFile> array = rewritten_array(stored, resolved, items, job)) {
             members.push_back(*std::move(array));

@@ -119,7 +119,7 @@ private:
 
 Error cannot_edit_pickled(const Variable& variable, std::string_view what) {
     return cannot_store(variable, fmt::format("it lies in a pickled object, where {}", what),
-                        "--format safetensors writes the arrays by themselves.");
+                        Hint(Remedy::Format, "writes the arrays by themselves", "safetensors"));
 }
 
 }  // namespace

@@ -14,11 +14,13 @@ namespace {
 
 using Home = FluidOrigin::Home;
 
-constexpr std::string_view kPickleHint = "--format paddle-pickle writes any variables under any names.";
+Hint pickle_hint() {
+    return Hint(Remedy::Format, "writes any variables under any names", "paddle-pickle");
+}
 
-Error unsupported(std::string path, std::string cause, std::string_view hint) {
+Error unsupported(std::string path, std::string cause, Hint hint) {
     return {Error::Kind::Unsupported,
-            {.file = std::move(path), .cause = std::move(cause), .hint = std::string(hint)}};
+            {.file = std::move(path), .cause = std::move(cause), .hint = std::move(hint)}};
 }
 
 class FluidFiles {
@@ -58,7 +60,7 @@ private:
                                   origin_->has_program
                                       ? "its program is not edited, and needs each variable under its name"
                                       : "a combined file has no names, so each tensor must keep its place",
-                                  kPickleHint)
+                                  pickle_hint())
                     .in_variable(tensor.variable);
             }
         }
@@ -72,7 +74,7 @@ private:
         }
         if (item.variable.dtype != base_->variables[item.origin].dtype) {
             throw unsupported(base_->path, "a Fluid model keeps its dtypes, since its program is not edited",
-                              kPickleHint)
+                              pickle_hint())
                 .in_variable(tensor.variable);
         }
         return [variable = item.variable, stored = tensor.stored](ReadContext& context, const Sink& sink) {
@@ -125,7 +127,7 @@ OutputFiles lay_out_folder(std::vector<NewFile> files, const std::string& path) 
     for (NewFile& file : files) {
         if (!std::ranges::all_of(split(file.name, '/'), is_plain_name) || !taken.insert(file.name).second) {
             throw unsupported(path, fmt::format("no file of the model can be named {}", file.name),
-                              kPickleHint);
+                              pickle_hint());
         }
         file.name = join_path(output.path, file.name);
     }
@@ -144,7 +146,8 @@ OutputFiles FluidWriter::lay_out(const Storage& storage, const ResolvedEdit& res
                           "Take that model as the base, and restore these variables into it.");
     }
     if (origin->home == Home::Tar && path == base.path) {
-        throw unsupported(path, "a model in a tar is not replaced in place", "--out writes it as a folder.");
+        throw unsupported(path, "a model in a tar is not replaced in place",
+                          Hint(Remedy::Out, "writes it as a folder"));
     }
     require_unsharded(resolved, kFluidInfo);
     const FluidFiles layouter(resolved, *origin);

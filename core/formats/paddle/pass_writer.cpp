@@ -135,13 +135,13 @@ private:
         if (variable.dtype != DType::Float32 && variable.dtype != DType::Float64) {
             throw cannot_store(variable,
                                fmt::format("a Paddle pass cannot hold {} values", name_of(variable.dtype)),
-                               "--exclude leaves it out.");
+                               Hint(Remedy::Exclude, "leaves it out"));
         }
         if (!is_plain_name(variable.name) || variable.name.starts_with("._") ||
             variable.name == kConfigNameFile) {
             throw cannot_store(variable,
                                "Paddle names a file after each parameter, and no file can have this name",
-                               "--rename-regex gives it another.");
+                               Hint(Remedy::RenameByRegex, "gives it another"));
         }
         if (base_->format.id == kPassId && variable.pieces.size() > 1) {
             throw cannot_store(variable, "a Paddle parameter cannot be partitioned");
@@ -185,7 +185,8 @@ private:
                     Error::Kind::Unsupported,
                     {.file = path,
                      .cause = "this is no ordinary file, and a pass that is written anew would lose it",
-                     .hint = "Move it out of the pass first, or choose --out."});
+                     .hint = "Move it out of the pass first." +
+                             Hint(Remedy::Out, "writes the result elsewhere")});
             } else {
                 output_.notes.push_back(
                     fmt::format("{} is no ordinary file, and stays only in {}.", name, base_->name));

@@ -91,8 +91,7 @@ Checkpoint PickleFormat::open(const Storage& storage, const std::string& path, J
         .facts = {{.name = "Pickle protocol", .value = std::to_string(contents.pickle.protocol)}},
         .findings = std::move(contents.findings)};
     if (!contents.facts.empty()) {
-        checkpoint.facts.push_back(
-            {.name = std::string(kOtherValues), .children = std::move(contents.facts)});
+        checkpoint.facts.push_back(plain_values_fact(std::move(contents.facts)));
     }
     settle_structure(checkpoint);
     mark_optimizer_state(checkpoint);

@@ -15,7 +15,7 @@ void require_nameable(const Variable& variable) {
     if (variable.name.empty() || valid_utf8(variable.name) != variable.name ||
         variable.name.size() > limits::kNameBytes || variable.name.ends_with("@@")) {
         throw cannot_store(variable, "no key of a state dict can be this name",
-                           "--rename-regex gives it another.");
+                           Hint(Remedy::RenameByRegex, "gives it another"));
     }
 }
 

@@ -25,7 +25,7 @@ void require_storable(const Variable& variable) {
     if (name.find(kConfigSuffix) != std::string::npos || base_name(name).starts_with("._") ||
         std::ranges::any_of(parts, [](std::string_view part) { return !is_plain_name(part); })) {
         throw cannot_store(variable, "no member of a v2 tar can have this name",
-                           "--rename-regex gives it another.");
+                           Hint(Remedy::RenameByRegex, "gives it another"));
     }
 }
 

@@ -58,12 +58,9 @@ struct Record {
 };
 
 const std::string* plain_value(const Checkpoint& checkpoint, std::string_view name) {
-    const auto others = std::ranges::find(checkpoint.facts, kOtherValues, &Fact::name);
-    if (others == checkpoint.facts.end()) {
-        return nullptr;
-    }
-    const auto found = std::ranges::find(others->children, name, &Fact::name);
-    return found != others->children.end() ? &found->value : nullptr;
+    const std::span<const Fact> values = plain_values_in(checkpoint);
+    const auto found = std::ranges::find(values, name, &Fact::name);
+    return found != values.end() ? &found->value : nullptr;
 }
 
 class LightningLayout final : public NumberedLayout {

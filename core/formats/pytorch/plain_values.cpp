@@ -119,7 +119,7 @@ Fact other_values_of(std::vector<Fact> values) {
         add_flattened(section.children, {}, std::exchange(section.children, {}));
     }
     std::ranges::stable_sort(values, {}, [](const Fact& section) { return section.children.size(); });
-    return {.name = std::string(kOtherValues), .children = std::move(values)};
+    return plain_values_fact(std::move(values));
 }
 
 std::optional<std::string> shown_value(const Pickle& pickle, Id id) {

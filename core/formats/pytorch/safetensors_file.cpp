@@ -77,7 +77,7 @@ void check_coverage(SafetensorsFile& contents, const Extent& data) {
 const TensorType& storable_type(const Variable& variable) {
     if (variable.name == kMetadataKey || valid_utf8(variable.name) != variable.name) {
         throw cannot_store(variable, "no tensor of a safetensors file can have this name",
-                           "--rename-regex gives it another.");
+                           Hint(Remedy::RenameByRegex, "gives it another"));
     }
     const TensorType* type = TensorType::of(variable);
     if (type == nullptr || type->safetensors.empty()) {
@@ -163,7 +163,8 @@ NewFile safetensors_of(std::vector<Variable> variables, SafetensorsFile::Metadat
     header += '}';
     header.append(-header.size() % kLengthBytes, ' ');
     if (header.size() > limits::kSafetensorsHeaderBytes) {
-        throw bad_request("one safetensors file cannot list so many variables", "--shards spreads them.");
+        throw bad_request("one safetensors file cannot list so many variables",
+                          Hint(Remedy::Shards, "spreads them"));
     }
     header.insert(0, chars_of(bytes_of(header.size())));
     return {.bytes = header.size() + end,

@@ -254,9 +254,10 @@ Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::str
         for (const std::string& master : part.checkpoint->unplaced_masters) {
             whole.unplaced_masters.push_back(part.prefix() + master);
         }
-        if (const auto values = std::ranges::find(part.checkpoint->facts, kOtherValues, &Fact::name);
-            values != part.checkpoint->facts.end()) {
-            whole.facts.push_back({.name = part.name, .children = values->children});
+        if (const std::span<const Fact> values = plain_values_in(*part.checkpoint); !values.empty()) {
+            whole.facts.push_back({.name = part.name,
+                                   .children = {values.begin(), values.end()},
+                                   .kind = Fact::Kind::PlainValuesOfPart});
         }
     }
     group_weights(whole, layout);

@@ -7,8 +7,10 @@
 namespace ckptscope::pytorch {
 namespace {
 
-constexpr std::string_view kScriptHint =
-    "--format safetensors writes the tensors without the code. Or export the model again.";
+Hint script_hint() {
+    return Hint(Remedy::Format, "writes the tensors without the code", "safetensors") +
+           "Or export the model again.";
+}
 
 const View* stored_view(const Variable& variable) {
     const auto* source = dynamic_cast<const ViewSource*>(variable.pieces[0].source.get());
@@ -31,8 +33,7 @@ void require_names_of_script(const ResolvedEdit& resolved) {
     const std::vector<std::optional<std::string>> names = resolved.new_names();
     for (std::size_t index = 0; index < names.size(); ++index) {
         if (const Variable& variable = resolved.base->variables[index]; names[index] != variable.name) {
-            throw cannot_store(variable, "the TorchScript code needs it under this name",
-                               std::string(kScriptHint));
+            throw cannot_store(variable, "the TorchScript code needs it under this name", script_hint());
         }
     }
 }
@@ -52,7 +53,7 @@ void replace_constant(TorchBuilder& builder, const std::map<std::string, Extent>
     const Variable& old = resolved.base->variables[item.origin];
     if (item.variable.dtype != old.dtype) {
         throw cannot_store(old, "it is a constant of the TorchScript code, and keeps its dtype",
-                           std::string(kScriptHint));
+                           script_hint());
     }
     const View* view = stored_view(old);
     const Arrangement arrangement = arranged_like(old, item.variable);
@@ -73,7 +74,7 @@ void replace_constant(TorchBuilder& builder, const std::map<std::string, Extent>
     }
     throw cannot_store(
         old, "it is a constant of the TorchScript code, and its storage cannot be replaced by itself",
-        std::string(kScriptHint));
+        script_hint());
 }
 
 }  // namespace ckptscope::pytorch

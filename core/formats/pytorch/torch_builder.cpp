@@ -73,7 +73,7 @@ const TensorType& torch_type_of(const Variable& variable) {
     const TensorType* type = TensorType::of(variable);
     if (type != nullptr && type->is_quantized()) {
         throw cannot_store(variable, "it is quantized, and its integers cannot be moved without their scale",
-                           "--exclude leaves it out.");
+                           Hint(Remedy::Exclude, "leaves it out"));
     }
     if (type == nullptr || type->torch.empty()) {
         throw cannot_store_dtype(variable, {.title = "new PyTorch tensor"});
@@ -84,7 +84,7 @@ const TensorType& torch_type_of(const Variable& variable) {
 void require_nameable(const Variable& variable) {
     if (valid_utf8(variable.name) != variable.name || variable.name.size() > limits::kNameBytes) {
         throw cannot_store(variable, "no key of a state dict can be this name",
-                           "--rename-regex gives it another.");
+                           Hint(Remedy::RenameByRegex, "gives it another"));
     }
 }
 

@@ -168,7 +168,7 @@ public:
                     throw cannot_store(
                         {.name = name},
                         "a part of the pickle that is not listed refers to it too, and would keep its values",
-                        "--format safetensors writes only the listed variables.");
+                        Hint(Remedy::Format, "writes only the listed variables", "safetensors"));
                 }
             }
         }
@@ -273,7 +273,7 @@ void require_no_trailing_bytes(const TorchContents& contents, const ResolvedEdit
             throw cannot_store(
                 stored,
                 "these bytes follow the stream and may be further saves, which a new torch file would lose",
-                fmt::format("--exclude {} writes only the first.", stored.name));
+                Hint(Remedy::Exclude, "writes only the first", stored.name));
         }
     }
 }

@@ -16,7 +16,6 @@ namespace ckptscope::pytorch {
 namespace {
 
 constexpr std::string_view kPrefix = "checkpoint-";
-constexpr std::string_view kNoOptimizer = "it has no optimizer state";
 
 bool is_named_by_the_trainer(std::string_view name) {
     return name.starts_with(kPrefix) && parse_number<std::uint64_t>(name.substr(kPrefix.size()));
@@ -85,8 +84,9 @@ public:
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& /*options*/) const override {
         if (base.format.id == kDcpInfo.id) {
-            throw bad_request("a Distributed Checkpoint is not added to a Trainer's run",
-                              "--in-place changes a save of FSDP, and --out copies it.");
+            throw bad_request(
+                "a Distributed Checkpoint is not added to a Trainer's run",
+                Hint(Remedy::InPlace, "changes a save of FSDP") + Hint(Remedy::Out, "copies it"));
         }
         if (!is_a_trainers_save(base)) {
             throw Error(Error::Kind::BadRequest,
@@ -100,10 +100,9 @@ public:
 
     std::string advice(const Save& save) const override {
         return fmt::format("To resume from {}, call trainer.train(resume_from_checkpoint=True).{}", save.name,
-                           save.remark == kNoOptimizer
-                               ? " It has no optimizer state, so the Trainer will start the "
-                                 "optimizer afresh without saying so."
-                               : "");
+                           save.is_weights_only ? " It has no optimizer state, so the Trainer will start the "
+                                                  "optimizer afresh without saying so."
+                                                : "");
     }
 
 protected:
@@ -132,12 +131,13 @@ protected:
             save.mark_incomplete(
                 fmt::format("its {} is missing, cut short or cannot be parsed", kTrainerStateName));
         } else if (std::ranges::none_of(*listing, is_optimizer_entry, &Entry::name)) {
-            save.remark = kNoOptimizer;
+            save.is_weights_only = true;
+            save.remark = "it has no optimizer state";
         }
     }
 
     void finish(const Storage& storage, Run& run, JobContext& /*job*/) const override {
-        if (run.resumed() != nullptr && run.resumed()->remark == kNoOptimizer) {
+        if (run.resumed() != nullptr && run.resumed()->is_weights_only) {
             run.findings.push_back(Finding::warning(
                 {.file = run.resumed()->path,
                  .cause = "it has no optimizer state, so the Trainer would start the optimizer afresh"}));

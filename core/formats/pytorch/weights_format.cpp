@@ -102,7 +102,8 @@ private:
         SafetensorsFile contents = SafetensorsFile::read(file);
         add_findings(contents.findings);
         if (origin_.metadata.empty() && !contents.metadata.empty()) {
-            checkpoint_->facts.push_back(fact_of(std::string(kMetadata), contents.metadata));
+            checkpoint_->facts.emplace_back(fact_of("Metadata", contents.metadata)).kind =
+                Fact::Kind::HeaderMetadata;
         }
         origin_.metadata.merge(contents.metadata);
         return std::move(contents.variables);

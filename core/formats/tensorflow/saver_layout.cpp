@@ -20,7 +20,7 @@
 namespace ckptscope::tensorflow {
 namespace {
 
-void warn(Run& run, std::string cause, std::string hint) {
+void warn(Run& run, std::string cause, Hint hint) {
     run.findings.push_back(Finding::warning(
         {.file = join_path(run.folder, kStateFileName), .cause = std::move(cause), .hint = std::move(hint)}));
 }
@@ -35,8 +35,8 @@ void decide_resume(const Storage& storage, const StateFile& state, Run& run) {
     if (const std::optional<std::string> original = folder_outside(storage, run.folder, state)) {
         warn(run,
              fmt::format("it names saves in another folder, {}, so this run seems to be a copy", *original),
-             "Training here would delete that folder's saves as it rotates them. `resume-from` makes the "
-             "paths relative.");
+             "Training here would delete that folder's saves as it rotates them." +
+                 Hint(Remedy::ResumeFrom, "makes the paths relative"));
     }
     const std::string name = save_name_in(state.latest);
     const std::optional<std::string> elsewhere = other_folder(storage, run.folder, state.latest);
@@ -59,8 +59,8 @@ void decide_resume(const Storage& storage, const StateFile& state, Run& run) {
              fmt::format(
                  "it points into {}, where {} is not to be found, so this run seems to have been moved",
                  *elsewhere, name),
-             "TensorFlow would not resume here until the paths in this file are made relative, as "
-             "`resume-from` does.");
+             "TensorFlow would not resume here until the paths in this file are relative." +
+                 Hint(Remedy::ResumeFrom, "makes them so"));
     } else {
         warn(run, fmt::format("it names {}, which TensorFlow would not find", state.latest),
              "Training would start from scratch: TensorFlow never tries the other saves.");

@@ -97,11 +97,23 @@ struct PieceId {
     auto operator<=>(const PieceId&) const = default;
 };
 
-/// A node of the metadata tree, which is for display only.
+/// A node of the metadata tree. Its name is for display: code goes by its kind.
 struct Fact {
+    enum class Kind : std::uint8_t {
+        /// About the files, such as a pickle's protocol.
+        Description,
+        /// The numbers and texts that were saved beside the variables, such as an epoch or a config.
+        PlainValues,
+        /// The same, of another part of the save. The fact has that part's name.
+        PlainValuesOfPart,
+        /// The free-form header entries of a safetensors file.
+        HeaderMetadata,
+    };
+
     std::string name;
     std::string value;
     std::vector<Fact> children;
+    Kind kind = Kind::Description;
 };
 
 struct FormatInfo {

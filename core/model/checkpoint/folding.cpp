@@ -109,7 +109,7 @@ TablePtr find_table(const Checkpoint& checkpoint, std::string_view name) {
     throw Error(Error::Kind::BadRequest,
                 {.file = checkpoint.path,
                  .cause = fmt::format("no keyed table is called \"{}\"", name),
-                 .hint = suggestion.empty() ? "`embeddings` lists the names." : suggestion});
+                 .hint = suggestion.empty() ? Hint(Remedy::ListTables, "lists the names") : suggestion});
 }
 
 std::vector<TablePtr> slots_of(const Checkpoint& checkpoint, const KeyedTable& table) {

@@ -21,9 +21,9 @@ void add_leaves(const Fact& fact, const std::string& prefix, std::map<std::strin
 std::map<std::string, std::string> plain_values_of(const Checkpoint& save) {
     std::map<std::string, std::string> values;
     for (const Fact& fact : save.facts) {
-        if (fact.name == kOtherValues) {
+        if (fact.kind == Fact::Kind::PlainValues) {
             add_leaves(fact, "", values);
-        } else if (std::ranges::count(save.parts, fact.name, &SavePart::name) > 0) {
+        } else if (fact.kind == Fact::Kind::PlainValuesOfPart) {
             add_leaves(fact, fact.name + ":", values);
         }
     }
@@ -31,6 +31,15 @@ std::map<std::string, std::string> plain_values_of(const Checkpoint& save) {
 }
 
 }  // namespace
+
+Fact plain_values_fact(std::vector<Fact> values) {
+    return {.name = "Other values", .children = std::move(values), .kind = Fact::Kind::PlainValues};
+}
+
+std::span<const Fact> plain_values_in(const Checkpoint& checkpoint) {
+    const auto fact = std::ranges::find(checkpoint.facts, Fact::Kind::PlainValues, &Fact::kind);
+    return fact != checkpoint.facts.end() ? std::span(fact->children) : std::span<const Fact>();
+}
 
 std::vector<std::string> differences_beside_variables(const Checkpoint& a, const Checkpoint& b) {
     std::vector<std::string> names;
@@ -55,7 +64,8 @@ bool note_what_stays_behind(const Checkpoint& base, Remarks& remarks) {
     for (const Fact& fact : base.facts) {
         for (const Fact& value : fact.children) {
             // `format` only says which library wrote the file.
-            if (fact.name == kOtherValues || (fact.name == kMetadata && value.name != "format")) {
+            if (fact.kind == Fact::Kind::PlainValues ||
+                (fact.kind == Fact::Kind::HeaderMetadata && value.name != "format")) {
                 names.push_back(value.name);
             }
         }

@@ -6,9 +6,9 @@
 // What a checkpoint holds besides its variables, which no other format has a place for.
 namespace ckptscope {
 
-/// The names of the facts that show a pickle's plain values, and the text that describes a file.
-inline constexpr std::string_view kOtherValues = "Other values";
-inline constexpr std::string_view kMetadata = "Metadata";
+Fact plain_values_fact(std::vector<Fact> values);
+/// The values of that fact, or none.
+std::span<const Fact> plain_values_in(const Checkpoint& checkpoint);
 
 /// Warns, if `base` has any of those, that only its variables are written. Returns whether it has.
 bool note_what_stays_behind(const Checkpoint& base, Remarks& remarks);

@@ -25,7 +25,7 @@ Error no_such_variable(const Checkpoint& checkpoint, std::string_view wanted, st
     return {Error::Kind::BadRequest,
             {.file = checkpoint.path,
              .cause = fmt::format("no variable {} \"{}\"", verb, wanted),
-             .hint = suggestion.empty() ? "`ls` lists the names." : suggestion}};
+             .hint = suggestion.empty() ? Hint(Remedy::ListVariables, "lists the names") : suggestion}};
 }
 
 /// Marks the tables that `is_meant` picks by name, with their slots. A folded table is also meant by any of

@@ -4,8 +4,20 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace ckptscope {
+
+/// A choice that one framework offers for a run's next save. Both programs render it from this.
+struct RunOption {
+    /// "save-only-one"
+    std::string_view name;
+    /// For the window: "Keep only one pass".
+    std::string_view label;
+    std::string_view help;
+    /// What stands for its number in the usage, which is 1 or more. Empty for a flag.
+    std::string_view placeholder;
+};
 
 /// The options of a framework that were given, by name. A flag is 1.
 using RunOptions = std::map<std::string, std::uint64_t, std::less<>>;

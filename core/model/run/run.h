@@ -53,6 +53,8 @@ struct Save {
     bool is_rotated = false;
     /// False for a save that the framework loads as weights only, and never goes on from.
     bool can_resume = true;
+    /// The framework would resume from it, but start the optimizer afresh.
+    bool is_weights_only = false;
     /// It is incomplete, and a `RunWatcher` has just seen it grow.
     bool is_being_written = false;
     /// What relies on it, as a clause: "Lightning has it as its best".

@@ -75,7 +75,7 @@ void VariableReader::read_pieces(const Box& box, Values& out) {
     if (covered != box.count()) {
         throw damaged(
             {}, fmt::format("no slice holds {} of {}", count_of(box.count() - covered, "value"), box.text()),
-            "A shard may be missing; `verify` tells.");
+            "A shard may be missing." + Hint(Remedy::Verify, "shows which"));
     }
 }
 

@@ -236,7 +236,8 @@ private:
 
         void read(std::uint64_t offset, MutableBytes out) override {
             if (offset <= file->bad_ && file->bad_ - offset < out.size()) {
-                throw Error(Error::Kind::InputOutput, {.cause = system_cause(file->error_number_)});
+                throw Error(Error::Kind::InputOutput, {.cause = system_cause(file->error_number_),
+                                                       .error_number = file->error_number_});
             }
             std::ranges::copy(bytes_of(file->bytes_).subspan(offset, out.size()), out.begin());
         }

@@ -104,7 +104,7 @@ TEST_F(TorchFile, NamesFollowThePathAndPlainValuesAreFacts) {
                                     {"args", pt::object("argparse", "Namespace", {{"depth", "K\7"}})}}),
                       {{"0", {1}}}));
     EXPECT_THAT(names(checkpoint), ElementsAre("a.b", "a.b~2", "list.1", "net.kept", "net.w"));
-    const Fact& arguments = std::ranges::find(checkpoint.facts, kOtherValues, &Fact::name)->children.back();
+    const Fact& arguments = plain_values_in(checkpoint).back();
     EXPECT_EQ(arguments.name + " " + arguments.children.at(0).name + " " + arguments.children[0].value,
               "args depth 7");
 }
