@@ -7,33 +7,37 @@
 namespace ckptscope::v1 {
 
 Checkpoint Checkpoint::open(const std::string& path) {
+    return open(path, Cancellation());
+}
+
+Checkpoint Checkpoint::open(const std::string& path, const Cancellation& cancellation) {
     // The system would stop reading at a NUL, and open something else.
     if (path.empty() || path.find('\0') != std::string::npos) {
         throw Error(Error::Kind::BadRequest, "a path cannot be empty or hold a NUL.");
     }
-    return guarded(path, {}, [&path] {
+    return run_job(path, {}, Access::token_of(cancellation), [&path](JobContext& job) {
         auto data = std::make_shared<Data>();
-        JobContext job;
-        data->index = data->workspace.open(path, job);
+        data->index = data->backend->open(path, IncrementMode::AsStored, job);
         return Checkpoint(std::move(data));
     });
 }
 
 const std::string& Checkpoint::path() const {
-    return data_->index.path;
+    return data_->index->path;
 }
 
 std::string_view Checkpoint::format() const {
-    return data_->index.format.id;
+    return data_->index->format.id;
 }
 
 std::vector<Variable> Checkpoint::variables() const {
     return guarded(path(), {}, [this] {
         std::vector<Variable> handles;
-        handles.reserve(data_->index.variables.size());
-        for (const core::Variable& stored : data_->index.variables) {
-            if (stored.part == 0) {
-                handles.push_back(handle_to<Variable>({.checkpoint = data_, .stored = &stored}));
+        handles.reserve(data_->index->variables.size());
+        for (std::size_t number = 0; number < data_->index->variables.size(); ++number) {
+            if (data_->index->variables[number].part == 0) {
+                handles.push_back(
+                    handle_to<Variable>({.checkpoint = data_, .stored = {data_->index, number}}));
             }
         }
         return handles;
@@ -43,12 +47,12 @@ std::vector<Variable> Checkpoint::variables() const {
 Variable Checkpoint::variable(std::string_view name) const {
     return guarded(path(), {}, [&] {
         return handle_to<Variable>(
-            {.checkpoint = data_, .stored = &data_->index.variables[find_variable(data_->index, name)]});
+            {.checkpoint = data_, .stored = {data_->index, find_variable(*data_->index, name)}});
     });
 }
 
 std::vector<Finding> Checkpoint::findings() const {
-    return guarded(path(), {}, [this] { return public_findings(data_->index.findings); });
+    return guarded(path(), {}, [this] { return public_findings(data_->index->findings); });
 }
 
 }  // namespace ckptscope::v1

@@ -1,12 +1,8 @@
-#include "core/analysis/compare/comparison.h"
+#include "core/model/results/comparison.h"
 
-#include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <vector>
 
-#include "core/model/checkpoint/folding.h"
-#include "core/model/checkpoint/parts.h"
 #include "library/handles.h"
 
 namespace ckptscope::v1 {
@@ -18,58 +14,48 @@ struct Difference::Data {
 struct Comparison::Data {
     std::vector<Difference> differences;
     std::vector<Finding> findings;
+    bool is_same = false;
 };
 
 namespace {
 
-/// As its model sees it: an increment replayed, and each keyed table as one variable.
-core::Checkpoint as_model(const Checkpoint& checkpoint, JobContext& job) {
-    const core::Workspace& workspace = Access::data_of(checkpoint).workspace;
-    const core::Checkpoint& index = Access::data_of(checkpoint).index;
-    return folded(index.replayed_path.empty() ? main_part(index) : workspace.open(index.replayed_path, job));
-}
-
-Comparison compare_models(const core::Checkpoint& a, const core::Checkpoint& b, const Tolerance& tolerance,
-                          JobContext& job) {
-    core::Findings findings;
-    for (const core::Checkpoint* side : {&a, &b}) {
-        // What names a variable comes with that variable's row.
-        std::ranges::copy_if(side->findings, std::back_inserter(findings),
-                             [side](const core::Finding& each) { return !side->index_of(each.variable); });
-    }
-    Comparison::Data result;
-    const Cache keeps_nothing;
-    for (ComparisonRow& row : core::compare(a, b, pair_variables(a, b, {}),
-                                            {.absolute = tolerance.absolute, .relative = tolerance.relative},
-                                            keeps_nothing, job)) {
-        if (row.failure) {
-            findings.push_back(core::Finding::error(*row.failure));
-        }
-        result.differences.push_back(handle_to<Difference>({.row = std::move(row)}));
-    }
-    result.findings = public_findings(findings);
-    return handle_to<Comparison>(std::move(result));
+CheckpointPtr replayed(const Checkpoint& checkpoint, JobContext& job) {
+    const Checkpoint::Data& data = Access::data_of(checkpoint);
+    return data.index->replayed_path.empty()
+               ? data.index
+               : data.backend->open(data.index->replayed_path, IncrementMode::AsStored, job);
 }
 
 }  // namespace
 
 Comparison compare(const Checkpoint& a, const Checkpoint& b, const Tolerance& tolerance) {
+    return compare(a, b, tolerance, Cancellation());
+}
+
+Comparison compare(const Checkpoint& a, const Checkpoint& b, const Tolerance& tolerance,
+                   const Cancellation& cancellation) {
     for (const double bound : {tolerance.absolute, tolerance.relative}) {
         if (!std::isfinite(bound) || bound < 0) {
             throw Error(Error::Kind::BadRequest, "a tolerance must be a finite number, 0 or more.");
         }
     }
-    return guarded(b.path(), {}, [&] {
-        JobContext job;
-        return compare_models(as_model(a, job), as_model(b, job), tolerance, job);
+    return run_job(b.path(), {}, Access::token_of(cancellation), [&](JobContext& job) {
+        core::Comparison found = Access::data_of(b).backend->compare(
+            {.a = replayed(a, job),
+             .b = replayed(b, job),
+             .tolerance = {.absolute = tolerance.absolute, .relative = tolerance.relative},
+             .main_parts_only = true},
+            job);
+        Comparison::Data result{.findings = public_findings(found.findings), .is_same = found.is_same()};
+        for (ComparisonRow& row : found.rows) {
+            result.differences.push_back(handle_to<Difference>({.row = std::move(row)}));
+        }
+        return handle_to<Comparison>(std::move(result));
     });
 }
 
 bool Comparison::is_same() const {
-    return std::ranges::none_of(data_->findings, &Finding::is_error) &&
-           std::ranges::all_of(data_->differences, [](const Difference& difference) {
-               return difference.status() == Difference::Status::Same;
-           });
+    return data_->is_same;
 }
 
 std::vector<Difference> Comparison::differences() const {

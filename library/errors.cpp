@@ -20,6 +20,7 @@ Error::Kind public_kind(core::Error::Kind kind) {
         case Damaged: return Error::Kind::Damaged;
         case Unsupported: return Error::Kind::Unsupported;
         case BadRequest: return Error::Kind::BadRequest;
+        case Cancelled: return Error::Kind::Cancelled;
         default: return Error::Kind::Other;
     }
 }
@@ -43,6 +44,12 @@ Error::Error(Kind kind, const std::string& message) : std::runtime_error(message
 
 Error::Kind Error::kind() const noexcept {
     return kind_;
+}
+
+Cancellation::Cancellation() : data_(std::make_shared<const Data>()) {}
+
+void Cancellation::cancel() const {
+    std::stop_source(data_->source).request_stop();
 }
 
 void rethrow_as_public(const std::string& file, const std::string& variable) {

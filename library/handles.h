@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "core/backend/backend.h"
 #include "core/base/error.h"
 #include "core/model/checkpoint/checkpoint.h"
-#include "core/workspace/workspace.h"
 #include "library/include/ckptscope/ckptscope.h"
 
 // What the public handles point at, and the edge at which core's errors become the public one.
@@ -18,9 +18,13 @@ namespace ckptscope::v1 {
 /// The public names hide core's own.
 namespace core = ::ckptscope;
 
+struct Cancellation::Data {
+    std::stop_source source;
+};
+
 struct Checkpoint::Data {
-    core::Workspace workspace;
-    core::Checkpoint index;
+    BackendPtr backend = Backend::local(Backend::Caching::Off);
+    CheckpointPtr index;
     /// The pieces that have passed their check, so that reading a large one in parts sums it only once.
     mutable std::set<const core::Piece*> checked;
     mutable std::mutex checked_mutex;
@@ -28,12 +32,16 @@ struct Checkpoint::Data {
 
 struct Variable::Data {
     std::shared_ptr<const Checkpoint::Data> checkpoint;
-    const core::Variable* stored = nullptr;
+    VariableRef stored;
     bool ignores_checksums = false;
+    std::stop_token stop;
 };
 
 struct Access {
     static const Checkpoint::Data& data_of(const Checkpoint& checkpoint) { return *checkpoint.data_; }
+    static std::stop_token token_of(const Cancellation& cancellation) {
+        return cancellation.data_->source.get_token();
+    }
 };
 
 template <typename Handle>
@@ -53,6 +61,17 @@ auto guarded(const std::string& file, const std::string& variable, const Work& w
     } catch (const std::exception&) {
         rethrow_as_public(file, variable);
     }
+}
+
+/// The same for work that takes a `JobContext`.
+template <typename Work>
+auto run_job(const std::string& file, const std::string& variable, std::stop_token stop, const Work& work) {
+    return guarded(file, variable, [&] {
+        JobContext job(std::move(stop));
+        const TrafficScope scope(job.traffic());
+        job.throw_if_cancelled();
+        return work(job);
+    });
 }
 
 }  // namespace ckptscope::v1

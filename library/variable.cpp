@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "core/analysis/values/statistics.h"
-#include "core/model/source/variable_reader.h"
+#include "core/backend/backend.h"
+#include "core/model/results/statistics.h"
 #include "library/handles.h"
 
 namespace ckptscope::v1 {
@@ -13,8 +13,6 @@ namespace {
 /// Reading one element of a piece checks all of it.
 void check_pieces(const Variable::Data& variable, const core::Box& box, JobContext& job) {
     const Checkpoint::Data& checkpoint = *variable.checkpoint;
-    ReadContext context(job);
-    context.check_whole_pieces();
     for (const Piece& piece : variable.stored->pieces) {
         std::optional<core::Box> part = intersection(piece.box, box);
         if (!part || part->count() == 0) {
@@ -24,7 +22,8 @@ void check_pieces(const Variable::Data& variable, const core::Box& box, JobConte
         if (!checkpoint.checked.contains(&piece)) {
             lock.unlock();
             std::ranges::fill(part->shape, 1U);
-            read_box(*variable.stored, *part, context);
+            checkpoint.backend->read_slice(
+                variable.stored, Slice::of(*part), ValueChecks::All, [](const Values&) {}, job);
             lock.lock();
             checkpoint.checked.insert(&piece);
         }
@@ -36,7 +35,7 @@ template <typename Item, typename Append>
 std::vector<Item> gather(const Variable::Data& variable, const Box& box, bool fits_dtype,
                          std::size_t items_each, const Append& append) {
     const core::Variable& stored = *variable.stored;
-    return guarded(variable.checkpoint->index.path, stored.name, [&] {
+    return run_job(variable.checkpoint->index->path, stored.name, variable.stop, [&](JobContext& job) {
         // The reader has its own word for opaque values.
         if (!fits_dtype && stored.dtype != DType::Opaque) {
             throw bad_request(fmt::format("its values are {}", name_of(stored.dtype)),
@@ -47,18 +46,19 @@ std::vector<Item> gather(const Variable::Data& variable, const Box& box, bool fi
                                           shape_text(stored.shape)));
         }
         const core::Box part{.start = box.start, .shape = box.shape};
-        JobContext job;
         if (!variable.ignores_checksums && part.lies_within(stored.shape)) {
             check_pieces(variable, part, job);
         }
-        // A piece with replicas is checked again, since the outcome decides which copy is read.
-        ReadContext context(job, variable.ignores_checksums ? Checksums::Ignore : Checksums::Defer);
+        const ValueChecks checks = variable.ignores_checksums ? ValueChecks::None : ValueChecks::OfReplicas;
         std::vector<Item> items;
-        stream_box(stored, part, context, [&](const Values& values) {
-            // Only now, so that a size which a damaged index claims is reported as damage.
-            items.reserve(part.count() * items_each);
-            append(items, values);
-        });
+        variable.checkpoint->backend->read_slice(
+            variable.stored, Slice::of(part), checks,
+            [&](const Values& values) {
+                // Only now, so that a size which a damaged index claims is reported as damage.
+                items.reserve(part.count() * items_each);
+                append(items, values);
+            },
+            job);
         return items;
     });
 }
@@ -82,8 +82,15 @@ Box Variable::whole() const {
 }
 
 Variable Variable::ignoring_checksums() const {
-    return handle_to<Variable>(
-        {.checkpoint = data_->checkpoint, .stored = data_->stored, .ignores_checksums = true});
+    Data data = *data_;
+    data.ignores_checksums = true;
+    return handle_to<Variable>(std::move(data));
+}
+
+Variable Variable::cancelled_by(const Cancellation& cancellation) const {
+    Data data = *data_;
+    data.stop = Access::token_of(cancellation);
+    return handle_to<Variable>(std::move(data));
 }
 
 std::vector<std::byte> Variable::read_bytes(const Box& box) const {
@@ -119,12 +126,9 @@ struct Statistics::Data {
 };
 
 Statistics Variable::statistics() const {
-    const core::Variable& stored = *data_->stored;
-    return guarded(data_->checkpoint->index.path, stored.name, [&stored] {
-        JobContext job;
-        return handle_to<Statistics>({.figures = is_numeric(stored.dtype)
-                                                     ? statistics_of(stored, job)
-                                                     : core::Statistics{.count = stored.count()}});
+    const VariableRef& stored = data_->stored;
+    return run_job(stored.checkpoint()->path, stored->name, data_->stop, [&](JobContext& job) {
+        return handle_to<Statistics>({.figures = data_->checkpoint->backend->statistics_of(stored, job)});
     });
 }
 

@@ -36,8 +36,9 @@ std::vector<Include> includes_in(const std::string& folder) {
 
 TEST(Layering, IncludesPointOneWay) {
     const std::map<std::string_view, int> heights = {
-        {"base", 0},    {"io", 1},      {"codec", 2},    {"remote", 3}, {"model", 4}, {"keyed", 5},
-        {"archive", 5}, {"formats", 6}, {"analysis", 7}, {"export", 7}, {"edit", 8},  {"workspace", 9}};
+        {"base", 0},  {"io", 1},         {"codec", 2},   {"remote", 3}, {"model", 4},
+        {"keyed", 5}, {"archive", 5},    {"formats", 6}, {"export", 7}, {"analysis", 8},
+        {"edit", 9},  {"workspace", 10}, {"backend", 11}};
     for (const auto& [file, header] : includes_in("core")) {
         EXPECT_FALSE(header.starts_with("ui/") || header.starts_with("app/")) << file << ": " << header;
         if (header.starts_with("core/")) {
@@ -60,6 +61,21 @@ TEST(Layering, OnlyTheInterfacesOfFormatsAreKnownOutside) {
         for (const auto& [file, header] : includes_in(folder)) {
             if (header.starts_with("core/formats/") && !file.starts_with("core/formats/")) {
                 EXPECT_TRUE(interfaces.contains(header)) << file << ": " << header;
+            }
+        }
+    }
+}
+
+TEST(Layering, TheProgramsAndTheLibraryReachCoreOnlyThroughTheBackend) {
+    const std::set<std::string_view> open_layers = {"base", "model", "export", "backend"};
+    for (const char* folder : {"ui", "app", "library"}) {
+        for (const auto& [file, header] : includes_in(folder)) {
+            if (header.starts_with("core/")) {
+                EXPECT_TRUE(open_layers.contains(split(header, '/').at(1))) << file << ": " << header;
+                // Reading values directly would not work once the backend is on another machine.
+                EXPECT_FALSE(header.starts_with("core/model/source/") ||
+                             header.starts_with("core/backend/local/"))
+                    << file << ": " << header;
             }
         }
     }

@@ -46,34 +46,43 @@ public:
 
     void declare() {
         declare_save(add("save", "Write a checkpoint, or a part of it, anew", kCheckpointHelp,
-                         [this] { return save(call(), write_); }));
+                         [this] { return write({}); }));
         declare_restore(add("restore", "Take some variables from another checkpoint",
-                            "BASE, the checkpoint to start from",
-                            [this] { return restore(call(), write_, restore_); }));
-        add_force(add("resume-from", "Make the framework resume from this save, and set later ones aside",
-                      kCheckpointHelp, [this] { return resume_from(call(), write_.destination.force); }),
-                  "Even if a trainer is at work, or the save is damaged");
+                            "BASE, the checkpoint to start from", [this] { return write({restore_}); }));
+        add_force(
+            add("resume-from", "Make the framework resume from this save, and set later ones aside",
+                kCheckpointHelp, [this] { return run(request::ResumeFrom{path(), destination_.force}); }),
+            "Even if a trainer is at work, or the save is damaged");
         declare_rm();
         declare_prune(add("prune", "Delete the saves that no rule keeps", kRunHelp,
-                          [this] { return prune(call(), pruning_, archive_); }));
+                          [this] { return run(request::Prune{path(), pruning_, archive_}); }));
         declare_archiving();
         add("pin", "Keep ckptscope from ever removing a save", kSaveHelp, [this] {
-            return pin(call(), keeps_copy_);
+            return run(request::Pin{path(), keeps_copy_});
         }).add_flag("--copy", keeps_copy_, "Also keep a reflink or a copy, beyond a trainer's reach");
-        add("unpin", "Take a pin off", kSaveHelp, [this] { return unpin(call()); });
+        add("unpin", "Take a pin off", kSaveHelp, [this] { return run(request::Unpin{path()}); });
         declare_undo(add("undo", "Take back a run's last change", kRunHelp, [this] {
-            return undo(call(), {.change = change_, .force = write_.destination.force});
+            return run(request::Undo{path(), {.change = change_, .force = destination_.force}});
         }));
         add("trash", "List a run's changes and what they keep in the trash", kRunHelp, [this] {
-            return trash(call(), empties_);
+            return empties_ ? run(request::EmptyTrash{path()}) : list_trash(usage_->call);
         }).add_flag("--empty", empties_, "Free its space, for good. This needs no free byte");
         usage_->add(
             "recover", "Finish or roll back a change that was interrupted",
-            [this] { return recover(call()); }, kRunHelp);
+            [this] { return recover(usage_->call); }, kRunHelp);
     }
 
 private:
-    ChangeCall call() const { return {usage_->call, consent_}; }
+    const std::string& path() const { return usage_->call.path; }
+    Exit run(const ChangeRequest& request) const { return change(usage_->call, consent_, request); }
+
+    Exit write(std::vector<Restoration> restorations) const {
+        Draft draft{edits_, {.path = path()}, std::move(restorations)};
+        for (const std::string& other : averaged_) {
+            draft.averaged.push_back({.path = other});
+        }
+        return run(request::Write{std::move(draft), destination_, patterns_});
+    }
 
     CLI::App& add(const std::string& name, const std::string& help, const char* path_help,
                   std::function<Exit()> action) {
@@ -84,11 +93,11 @@ private:
     }
 
     void add_force(CLI::App& command, const std::string& help) {
-        command.add_flag("--force", write_.destination.force, help);
+        command.add_flag("--force", destination_.force, help);
     }
 
     void declare_destination(CLI::App& command) {
-        Destination& destination = write_.destination;
+        Destination& destination = destination_;
         CLI::App& group = *command.add_option_group("Destination");
         group.require_option(1);
         const auto add_place = [&](const std::string& name, const std::string& type, const std::string& help,
@@ -113,7 +122,7 @@ private:
             .add_flag("--keep-counter", destination.keeps_counter,
                       "Do not set the stored counter to the step")
             ->needs(into);
-        for (const RunOption& option : Editor(*usage_->call.workspace).run_options()) {
+        for (const RunOption& option : usage_->call.backend->run_options({})) {
             const std::string name(option.name);
             const auto take = [&destination, name](std::uint64_t value) {
                 destination.options[name] = value;
@@ -126,20 +135,20 @@ private:
         }
         add_force(command, "Even if a trainer is at work, or the checkpoint may lack variables");
         add_choice<Ids>(command, "--ids", "How the model deals the ids of a partitioned table to its parts",
-                        {{"mod", Ids::Mod}, {"div", Ids::Div}}, [this](Ids ids) { write_.ids = ids; });
+                        {{"mod", Ids::Mod}, {"div", Ids::Div}}, [this](Ids ids) { edits_.ids = ids; });
     }
 
     void declare_save(CLI::App& command) {
-        add_filter(command, write_.filter);
-        add_renames(command, write_.renames, "the names");
-        command.add_flag("--strip-optimizer", write_.strips_optimizer, "Leave out the optimizer's state");
-        command.add_flag("--drop-filtered", write_.drops_filtered,
+        add_filter(command, patterns_.filter);
+        add_renames(command, edits_.renames, "the names");
+        command.add_flag("--strip-optimizer", edits_.strips_optimizer, "Leave out the optimizer's state");
+        command.add_flag("--drop-filtered", edits_.drops_filtered,
                          "Leave out the keys that a keyed table's filter has not admitted");
         add_number(command, "--min-freq", "N",
                    "Leave out the keys of keyed tables that were seen fewer than N times", 1,
-                   [this](std::uint64_t count) { write_.least_count = count; });
+                   [this](std::uint64_t count) { edits_.least_count = count; });
         add_number(command, "--shards", "N", "Spread the pieces over this many shards, balanced by size", 1,
-                   [this](std::uint64_t count) { write_.shards = count; });
+                   [this](std::uint64_t count) { edits_.shards = count; });
         add_repeated(
             command, "--partition", "NAME=N", "Cut a variable and its slots into N parts",
             [this](const std::string& rule) {
@@ -149,31 +158,30 @@ private:
                 if (equals == std::string::npos || !parts) {
                     throw bad_request(fmt::format("the partition \"{}\" is not of the form NAME=N", rule));
                 }
-                write_.partitions.emplace_back(rule.substr(0, equals), *parts);
+                patterns_.partitions.emplace_back(rule.substr(0, equals), *parts);
             });
         std::vector<std::pair<std::string, std::string>> formats;
-        for (const FormatInfo& format : Editor(*usage_->call.workspace).formats()) {
+        for (const FormatInfo& format : usage_->call.backend->writable_formats()) {
             formats.emplace_back(format.id, format.id);
         }
         add_choice<std::string>(command, "--format", "Write another format", formats,
-                                [this](const std::string& id) { write_.format = id; });
+                                [this](const std::string& id) { edits_.format = id; });
         std::vector<std::pair<std::string, DType>> floats;
         std::ranges::transform(kFloatTypes, std::back_inserter(floats),
                                [](DType type) { return std::pair(std::string(name_of(type)), type); });
         add_choice<DType>(command, "--cast", "Round the floats to this dtype", floats,
-                          [this](DType type) { write_.cast = type; });
-        add_path(command, "--average-with", "PATH", "Write each float's mean over PATH and these",
-                 write_.averaged);
+                          [this](DType type) { edits_.cast = type; });
+        add_path(command, "--average-with", "PATH", "Write each float's mean over PATH and these", averaged_);
         declare_destination(command);
     }
 
     void declare_restore(CLI::App& command) {
-        add_path(command, "--from", "SOURCE", "The checkpoint to take them from", restore_.source)
+        add_path(command, "--from", "SOURCE", "The checkpoint to take them from", restore_.source.path)
             ->required();
-        add_filter(command, write_.filter);
+        add_filter(command, patterns_.filter);
         command.get_option("--match")->required()->description(
             "The variables of BASE to restore, by name or glob; repeatable");
-        add_renames(command, write_.renames, "the names in SOURCE");
+        add_renames(command, restore_.renames, "the names in SOURCE");
         command.add_flag("--overlap", restore_.overlap, "Where shapes differ, copy the common part");
         add_choice<Slots>(command, "--slots",
                           "Optimizer slots come along (the default), stay as they are, or are zeroed",
@@ -192,9 +200,10 @@ private:
         CLI::App& command =
             add("rm", "Move saves to their run's trash",
                 "One save or more, each by its prefix, its folder or any one of its files", [this] {
-                    return rm(call(), paths_named("rm"),
-                              {.is_permanent = pruning_.is_permanent, .force = write_.destination.force},
-                              archive_);
+                    return run(
+                        request::Remove{paths_named("rm"),
+                                        {.is_permanent = pruning_.is_permanent, .force = destination_.force},
+                                        archive_});
                 });
         // A list would not do: CLI11 splits a path in brackets at its commas.
         command.allow_extras();
@@ -206,13 +215,13 @@ private:
         CLI::App& packing =
             add("pack", "Compress saves, or a whole run, into an archive",
                 "One or more: a save, by its prefix, its folder or any one of its files, or a run folder",
-                [this] { return pack(call(), paths_named("pack"), out_); });
+                [this] { return run(request::Pack{paths_named("pack"), out_}); });
         packing.allow_extras();
         add_path(packing, "--out", "FILE.ckptz", "A new archive, never over an existing one", out_)
             ->required();
-        CLI::App& unpacking =
-            add("unpack", "Extract an archive, or one save of it",
-                "FILE.ckptz, or FILE.ckptz/NAME for one save", [this] { return unpack(call(), out_); });
+        CLI::App& unpacking = add("unpack", "Extract an archive, or one save of it",
+                                  "FILE.ckptz, or FILE.ckptz/NAME for one save",
+                                  [this] { return run(request::Unpack{path(), out_}); });
         add_path(unpacking, "--out", "FOLDER", "The folder to put the files in; none is written over", out_)
             ->required();
     }
@@ -272,8 +281,11 @@ private:
 
     Usage* usage_;
     Consent consent_;
-    WriteOptions write_;
-    RestoreOptions restore_;
+    Edits edits_;
+    request::Patterns patterns_;
+    std::vector<std::string> averaged_;
+    Restoration restore_;
+    Destination destination_;
     PruneOptions pruning_;
     std::string out_;
     std::optional<std::string> archive_;

@@ -6,9 +6,9 @@
 
 #include "app/cli/usage.h"
 #include "app/cli/usage_errors.h"
+#include "core/backend/backend.h"
 #include "core/base/error.h"
 #include "core/base/job_context.h"
-#include "core/workspace/live_trainer.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -38,7 +38,7 @@ public:
             usage_.add("stats", "Give each variable's statistics, and flag NaN and the like",
                        [this] { return stats(usage_.call, filter_, wants_histogram_ ? bins_ : 0); }));
         add_diff_options(usage_.add("diff", "Compare two checkpoints by value",
-                                    [this] { return diff(usage_.call, diff_); }));
+                                    [this] { return diff(usage_.call, other_, diff_); }));
         add_csv(usage_.add(
             "drift", "Show how each variable moved over a run, and where NaN began",
             [this] { return drift(usage_.call); }, kRunHelp));
@@ -111,7 +111,7 @@ private:
             },
             "");
         command.get_option("PATH")->description("A, the earlier checkpoint");
-        add_path(command, "OTHER", "", "B, the later one", diff_.other)->required();
+        add_path(command, "OTHER", "", "B, the later one", other_)->required();
         add_filter(add_csv(command), diff_.filter);
         add_renames(command, diff_.renames, "the names in A");
         command
@@ -119,7 +119,7 @@ private:
             ->check(is_tolerance);
         command.add_option("--rtol", diff_.tolerance.relative, "See --atol")->check(is_tolerance);
         command
-            .add_option("--rows", diff_.rows,
+            .add_option("--rows", diff_.top_rows,
                         "Give this many of the rows that moved most, and those with NaN")
             ->check(CLI::Range(std::size_t{0}, kMostRows));
     }
@@ -152,16 +152,18 @@ private:
     }
 
     void add_requests() {
+        const auto ask = [this] {
+            request_.timeout = std::chrono::duration<double>(timeout_);
+            return ask_trainer(usage_.call, request_);
+        };
         static constexpr double kMostSeconds = 24 * 3600;
         constexpr const char* kLiveHelp = "The run folder in which the trainer's hook listens";
         CLI::App& save = usage_.add(
-            "request-save", "Ask a running trainer to save, and print the new save's name",
-            [this] { return request_save(usage_.call, request_); }, kLiveHelp);
+            "request-save", "Ask a running trainer to save, and print the new save's name", ask, kLiveHelp);
         save.add_flag("--and-stop", request_.and_stop, "Have it stop once the save has succeeded");
-        CLI::App& restore = usage_.add(
-            "request-restore", "Ask a running trainer to load a checkpoint",
-            [this] { return request_restore(usage_.call, request_); }, kLiveHelp);
-        add_path(restore, "CHECKPOINT", "", "A checkpoint inside the run folder", request_.checkpoint)
+        CLI::App& restore =
+            usage_.add("request-restore", "Ask a running trainer to load a checkpoint", ask, kLiveHelp);
+        add_path(restore, "CHECKPOINT", "", "A checkpoint inside the run folder", request_.restore_from)
             ->required();
         restore.add_flag("--force", request_.force, "Even if it is damaged, or holds NaN or Inf");
         const CLI::Validator is_timeout(
@@ -172,7 +174,7 @@ private:
             },
             "");
         for (CLI::App* command : {&save, &restore}) {
-            command->add_option("--timeout", request_.timeout, "Withdraw the request after this long")
+            command->add_option("--timeout", timeout_, "Withdraw the request after this long")
                 ->type_name("SECONDS")
                 ->capture_default_str()
                 ->check(is_timeout);
@@ -194,12 +196,14 @@ private:
     }
 
     Usage usage_;
-    Filter filter_;
+    NameFilter filter_;
     DumpOptions dump_;
-    DiffOptions diff_;
+    std::string other_;
+    ComparisonRequest diff_;
     EmbeddingsOptions embeddings_;
     GraphOptions graph_;
-    RequestOptions request_{.timeout = LiveTrainer::kUsualTimeout.count()};
+    TrainerCommand request_;
+    double timeout_ = request_.timeout.count();
     bool list_pieces_ = false;
     bool wants_histogram_ = false;
     std::size_t bins_ = 64;
@@ -208,15 +212,15 @@ private:
 }  // namespace
 
 void visit_usage(const std::function<void(const CLI::App&)>& visit) {
-    const Workspace workspace;
-    visit(Parser({.workspace = &workspace}).app());
+    const BackendPtr backend = Backend::local();
+    visit(Parser({.backend = backend.get()}).app());
 }
 
 Exit run(std::vector<std::string> arguments, const Console& console, JobContext& job) {
     try {
         const TrafficScope scope(job.traffic());
-        const Workspace workspace;
-        return Parser({.workspace = &workspace, .console = &console, .job = &job}).run(std::move(arguments));
+        const BackendPtr backend = Backend::local();
+        return Parser({.backend = backend.get(), .console = &console, .job = &job}).run(std::move(arguments));
     } catch (const std::exception& error) {
         console.err("ckptscope-cli: " + printable(error.what()) + "\n");
         return Exit::Failed;

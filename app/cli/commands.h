@@ -4,9 +4,7 @@
 #include <vector>
 
 #include "app/cli/console.h"
-#include "core/analysis/scan/kernels/sums.h"
-#include "core/model/checkpoint/renames.h"
-#include "core/workspace/workspace.h"
+#include "core/backend/backend.h"
 
 namespace ckptscope::cli {
 
@@ -19,7 +17,7 @@ enum class Exit : std::uint8_t {
 
 /// What every command is given.
 struct Invocation {
-    const Workspace* workspace = nullptr;
+    const Backend* backend = nullptr;
     const Console* console = nullptr;
     JobContext* job = nullptr;
     std::string path;
@@ -27,12 +25,7 @@ struct Invocation {
     /// Where the answer's table goes as CSV, if anywhere; `-` is standard output.
     std::string csv;
 
-    Checkpoint open() const { return workspace->open(path, *job); }
-};
-
-struct Filter {
-    std::vector<std::string> match;
-    std::vector<std::string> exclude;
+    CheckpointPtr open() const { return backend->open(path, IncrementMode::AsStored, *job); }
 };
 
 struct DumpOptions {
@@ -44,15 +37,6 @@ struct DumpOptions {
     std::string csv;
     bool all = false;
     bool ignore_checksums = false;
-};
-
-struct DiffOptions {
-    std::string other;
-    Filter filter;
-    std::vector<Rename> renames;
-    Tolerance tolerance;
-    /// How many of the rows that moved most to give for each variable.
-    std::size_t rows = 0;
 };
 
 struct EmbeddingsOptions {
@@ -70,26 +54,18 @@ struct GraphOptions {
     bool is_dry_run = false;
 };
 
-struct RequestOptions {
-    /// What to restore.
-    std::string checkpoint;
-    bool and_stop = false;
-    bool force = false;
-    double timeout = 0;
-};
-
-Exit ls(const Invocation& call, const Filter& filter);
+Exit ls(const Invocation& call, const NameFilter& filter);
 Exit dump(const Invocation& call, const DumpOptions& options);
 Exit shards(const Invocation& call, bool list_pieces);
 Exit verify(const Invocation& call);
 Exit history(const Invocation& call);
 /// With no bins, there are no histograms.
-Exit stats(const Invocation& call, const Filter& filter, std::size_t bins);
-Exit diff(const Invocation& call, const DiffOptions& options);
+Exit stats(const Invocation& call, const NameFilter& filter, std::size_t bins);
+/// Opens PATH and `other` as the request's two checkpoints.
+Exit diff(const Invocation& call, const std::string& other, ComparisonRequest request);
 Exit drift(const Invocation& call);
 Exit embeddings(const Invocation& call, const EmbeddingsOptions& options);
 Exit graph(const Invocation& call, const GraphOptions& options);
-Exit request_save(const Invocation& call, const RequestOptions& options);
-Exit request_restore(const Invocation& call, const RequestOptions& options);
+Exit ask_trainer(const Invocation& call, TrainerCommand command);
 
 }  // namespace ckptscope::cli

@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/job_context.h"
 #include "core/export/json_writer.h"
+#include "core/export/output_file.h"
 
 namespace ckptscope::cli {
 

@@ -1,4 +1,4 @@
-#include "core/analysis/history/drift.h"
+#include "core/model/results/drift.h"
 
 #include <fmt/format.h>
 
@@ -131,12 +131,12 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
 }  // namespace
 
 Exit drift(const Invocation& call) {
-    Run run = call.workspace->list_run(call.path, *call.job);
+    Run run = call.backend->list_run(call.path, *call.job);
     if (run.newest_complete() == nullptr) {
         throw damaged(run.folder, "this run has no complete save", "`history` says what is left of each.");
     }
-    call.workspace->inspect_saves(run, call.job->quiet());
-    const Drift found = call.workspace->drift(run, *call.job);
+    run = call.backend->inspect_saves(std::move(run), call.job->quiet());
+    const Drift found = call.backend->drift(run, {}, *call.job);
     Tracks tracks;
     std::ranges::transform(found.tracks, std::back_inserter(tracks),
                            [](const Drift::Track& track) { return &track; });

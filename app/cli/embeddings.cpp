@@ -3,11 +3,10 @@
 #include "app/cli/commands.h"
 #include "app/cli/key_lookup.h"
 #include "app/cli/report.h"
-#include "core/analysis/values/table_survey.h"
+#include "core/backend/backend.h"
 #include "core/base/natural_order.h"
-#include "core/edit/resolve/step_counters.h"
-#include "core/keyed/finding_keys.h"
 #include "core/model/checkpoint/folding.h"
+#include "core/model/results/table_survey.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -203,36 +202,39 @@ void print_survey(const Console& console, const KeyedTable& table, const TableSu
     }
 }
 
-void write_raw(const Invocation& call, const KeyedTable& table) {
+void write_raw(const Invocation& call, const TableRef& table) {
     constexpr std::size_t kBufferBytes = std::size_t{64} * 1024;
     std::string buffer;
-    stream_by_key(table.admitted, *call.job, [&](std::int64_t key, Bytes row) {
-        buffer.append(chars_of(bytes_of(key))).append(chars_of(row));
-        if (buffer.size() >= kBufferBytes) {
-            call.console->out(std::exchange(buffer, {}));
-        }
-    });
+    call.backend->read_rows(
+        table,
+        [&](std::int64_t key, Bytes row) {
+            buffer.append(chars_of(bytes_of(key))).append(chars_of(row));
+            if (buffer.size() >= kBufferBytes) {
+                call.console->out(std::exchange(buffer, {}));
+            }
+        },
+        *call.job);
     call.console->out(buffer);
 }
 
 }  // namespace
 
 Exit embeddings(const Invocation& call, const EmbeddingsOptions& options) {
-    const Checkpoint checkpoint = call.open();
+    const CheckpointPtr opened = call.open();
+    const Checkpoint& checkpoint = *opened;
     std::vector<TablePtr> tables =
         options.name.empty() ? checkpoint.tables : std::vector{find_table(checkpoint, options.name)};
     std::ranges::sort(tables, natural_less, [](const TablePtr& table) { return table->name.text(); });
     if (options.key) {
-        return look_up_key(call, checkpoint, tables, options);
+        return look_up_key(call, opened, tables, options);
     }
     if (options.raw) {
-        write_raw(call, *tables[0]);
+        write_raw(call, {opened, tables[0]});
         return Exit::Done;
     }
     const std::optional<TableSurvey> survey =
-        options.name.empty()
-            ? std::nullopt
-            : std::optional(survey_table(*tables[0], stored_step_of(checkpoint, *call.job), *call.job));
+        options.name.empty() ? std::nullopt
+                             : std::optional(call.backend->survey_table({opened, tables[0]}, *call.job));
     if (call.json) {
         write_tables(*call.console, checkpoint, tables, survey ? &*survey : nullptr);
         return Exit::Done;

@@ -3,21 +3,13 @@
 #include "app/cli/commands.h"
 #include "app/cli/plan_report.h"
 #include "app/cli/report.h"
+#include "core/backend/backend.h"
 #include "core/base/path.h"
-#include "core/edit/commit/commit.h"
-#include "core/workspace/graphs.h"
 
 namespace ckptscope::cli {
 namespace {
 
 using Fate = Coverage::Fate;
-
-/// What `--apply-save-pass` did, or would do.
-struct Pass {
-    GraphRewrite rewrite;
-    Plan plan;
-    bool is_committed = false;
-};
 
 void print_savers(const Console& console, const Coverage& coverage) {
     Table table({{"Saver"}, {"Save op"}, {"Device"}, {"Shard"}, {"Values", Right}});
@@ -80,7 +72,7 @@ void print_report(const Console& console, const GraphReport& report) {
     print_findings(console, report.findings());
 }
 
-void print_edits(const Console& console, const GraphRewrite& rewrite) {
+void print_edits(const Console& console, const GraphChanges& rewrite) {
     Table table({{"Graph"}, {"Node"}, {"Change"}, {"Before"}, {"After"}});
     for (const GraphEdit& edit : rewrite.edits) {
         table.add({edit.scope, edit.node, std::string(name_of(edit.kind)), edges_text(edit.before, 4),
@@ -144,11 +136,11 @@ void write_cross_check(JsonWriter& json, const CrossCheck& check) {
     json.end_object();
 }
 
-void write_pass(JsonWriter& json, const Pass& pass) {
+void write_pass(JsonWriter& json, const PlanReport& pass) {
     json.begin_object();
-    json.field("written", pass.plan.written);
+    json.field("written", pass.preview.plans[0].written);
     json.field("committed", pass.is_committed);
-    json.objects("edits", pass.rewrite.edits, [&json](const GraphEdit& edit) {
+    json.objects("edits", pass.preview.graph->edits, [&json](const GraphEdit& edit) {
         json.field("graph", edit.scope);
         json.field("node", unless_empty(edit.node));
         json.field("kind", name_of(edit.kind));
@@ -158,7 +150,7 @@ void write_pass(JsonWriter& json, const Pass& pass) {
     json.end_object();
 }
 
-void write_report(const Console& console, const GraphReport& report, const std::optional<Pass>& pass) {
+void write_report(const Console& console, const GraphReport& report, const std::optional<PlanReport>& pass) {
     const Coverage& coverage = report.coverage;
     std::vector<std::string_view> saved;
     std::vector<std::string_view> unsaved;
@@ -188,38 +180,39 @@ void write_report(const Console& console, const GraphReport& report, const std::
     json.end_object();
 }
 
-Pass apply_pass(const Invocation& call, const GraphOptions& options) {
-    const Graphs graphs(*call.workspace);
-    Pass pass{.rewrite = graphs.apply_save_pass(call.path, *options.out, *call.job)};
-    pass.plan = graphs.plan_writing(pass.rewrite, *options.out, *call.job);
-    require_room(pass.plan.folder, pass.plan.bytes_needed(), pass.plan.space);
-    if (!options.is_dry_run) {
-        Editor(*call.workspace).commit(pass.plan, *call.job);
-        pass.is_committed = true;
+PlanReport apply_pass(const Invocation& call, const GraphOptions& options) {
+    const Backend& backend = *call.backend;
+    const Preview preview =
+        backend.plan(backend.begin_planning(), request::ApplySavePass{call.path, *options.out}, *call.job);
+    if (preview.refusal) {
+        preview.refusal->raise();
     }
-    return pass;
+    if (!options.is_dry_run) {
+        backend.commit(preview.id, *call.job);
+    }
+    return {.preview = preview, .is_committed = !options.is_dry_run};
 }
 
 }  // namespace
 
 Exit graph(const Invocation& call, const GraphOptions& options) {
     const Console& console = *call.console;
-    const Graphs graphs(*call.workspace);
-    const GraphReport report =
+    const CheckpointPtr checkpoint =
         options.checkpoint.empty()
-            ? graphs.inspect(call.path, *call.job)
-            : graphs.inspect(call.path, call.workspace->open_whole(options.checkpoint, *call.job), *call.job);
-    const std::optional<Pass> pass = options.out ? std::optional(apply_pass(call, options)) : std::nullopt;
+            ? nullptr
+            : call.backend->open(options.checkpoint, IncrementMode::Replayed, *call.job);
+    const GraphReport report = call.backend->inspect_graph(call.path, checkpoint, *call.job);
+    const std::optional<PlanReport> pass =
+        options.out ? std::optional(apply_pass(call, options)) : std::nullopt;
     if (call.json) {
         write_report(console, report, pass);
     } else {
         print_report(console, report);
     }
     if (pass && !call.json) {
-        const PlanReport plan{.plans = {pass->plan}, .is_committed = pass->is_committed};
-        print_edits(console, pass->rewrite);
-        plan.print(console);
-        plan.print_outcome(console);
+        print_edits(console, *pass->preview.graph);
+        pass->print(console);
+        pass->print_outcome(console);
     }
     return report.findings().empty() ? Exit::Done : Exit::No;
 }

@@ -2,7 +2,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/report.h"
-#include "core/io/folder.h"
+#include "core/backend/backend.h"
 #include "core/model/run/loss_curve.h"
 
 namespace ckptscope::cli {
@@ -90,8 +90,7 @@ void print_history(const Console& console, const Run& run) {
 }  // namespace
 
 Exit history(const Invocation& call) {
-    Run run = call.workspace->list_run(call.path, *call.job);
-    call.workspace->inspect_saves(run, *call.job);
+    Run run = call.backend->inspect_saves(call.backend->list_run(call.path, *call.job), *call.job);
     for (const Save& save : run.saves) {
         if (save.damage) {
             run.findings.push_back(*save.damage);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/cli/report.h"
-#include "core/keyed/finding_keys.h"
+#include "core/backend/backend.h"
 #include "core/model/checkpoint/folding.h"
 
 namespace ckptscope::cli {
@@ -61,15 +61,16 @@ void print_answers(const Console& console, const std::vector<Answer>& answers) {
 
 }  // namespace
 
-Exit look_up_key(const Invocation& call, const Checkpoint& checkpoint, std::vector<TablePtr> tables,
+Exit look_up_key(const Invocation& call, const CheckpointPtr& checkpoint, std::vector<TablePtr> tables,
                  const EmbeddingsOptions& options) {
     if (!options.name.empty() && !options.raw) {
-        std::ranges::copy(slots_of(checkpoint, *tables[0]), std::back_inserter(tables));
+        std::ranges::copy(slots_of(*checkpoint, *tables[0]), std::back_inserter(tables));
     }
     std::vector<Answer> answers;
     answers.reserve(tables.size());
     for (const TablePtr& table : tables) {
-        answers.push_back({.table = table, .record = look_up(*table, *options.key, *call.job)});
+        answers.push_back(
+            {.table = table, .record = call.backend->look_up({checkpoint, table}, *options.key, *call.job)});
     }
     if (options.raw) {
         const std::optional<KeyRecord>& record = answers[0].record;
@@ -81,10 +82,10 @@ Exit look_up_key(const Invocation& call, const Checkpoint& checkpoint, std::vect
     } else if (call.json) {
         JsonWriter json(call.console->out);
         json.begin_object();
-        write_identity(json, checkpoint);
+        write_identity(json, *checkpoint);
         json.field("key", std::to_string(*options.key));
         json.objects("rows", answers, std::bind_front(write_answer, std::ref(json)));
-        write_findings(json, checkpoint.findings);
+        write_findings(json, checkpoint->findings);
         json.end_object();
     } else {
         tables.empty() ? call.console->line("It has no keyed table.") : print_answers(*call.console, answers);

@@ -6,7 +6,7 @@
 namespace ckptscope::cli {
 
 /// `embeddings --key`, in these tables and their slots. The answer is no if none of them knows the key.
-Exit look_up_key(const Invocation& call, const Checkpoint& checkpoint, std::vector<TablePtr> tables,
+Exit look_up_key(const Invocation& call, const CheckpointPtr& checkpoint, std::vector<TablePtr> tables,
                  const EmbeddingsOptions& options);
 
 }  // namespace ckptscope::cli

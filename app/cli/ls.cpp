@@ -116,8 +116,8 @@ void print_listing(const Console& console, const Checkpoint& checkpoint,
 
 }  // namespace
 
-Exit ls(const Invocation& call, const Filter& filter) {
-    const auto opened = std::make_shared<const Checkpoint>(call.open());
+Exit ls(const Invocation& call, const NameFilter& filter) {
+    const CheckpointPtr opened = call.open();
     if (call.console->abandon) {
         call.console->abandon(opened);
     }

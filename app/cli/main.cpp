@@ -2,10 +2,11 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <system_error>
 
 #include "app/cli/command_line.h"
 #include "app/cli/watcher.h"
-#include "core/io/local_storage.h"
+#include "core/base/text.h"
 
 namespace {
 
@@ -50,7 +51,7 @@ int main(int argc, char** argv) {
     flush();
     if (flush_error != 0 && status != Exit::Failed) {
         console.err("ckptscope-cli: standard output: cannot be written: " +
-                    ckptscope::system_cause(flush_error) + ".\n");
+                    ckptscope::lower_case(std::generic_category().message(flush_error)) + ".\n");
         status = Exit::Failed;
     }
     return static_cast<int>(status);

@@ -9,13 +9,13 @@ namespace {
 
 using Action = Step::Action;
 
-const Variable* source_of(const Draft& draft, const Match& match) {
+const Variable* source_of(const OpenDraft& draft, const Match& match) {
     return match.source && match.fit != Match::Fit::Zeroed
                ? &draft.restorations[match.restoration].source->variables[*match.source]
                : nullptr;
 }
 
-void print_matches(const Console& console, const Draft& draft, const std::vector<Match>& matches) {
+void print_matches(const Console& console, const OpenDraft& draft, const std::vector<Match>& matches) {
     Table table({{"Target in " + draft.base->name},
                  {"Source in " + draft.restorations[0].source->name},
                  {"Shape", Right},
@@ -33,7 +33,7 @@ void print_matches(const Console& console, const Draft& draft, const std::vector
     console.line();
 }
 
-void print_plan(const Console& console, const Plan& plan) {
+void print_plan(const Console& console, const PlanSummary& plan) {
     console.out(fmt::format("{}  in {}\n\n", console.toned(printable(plan.title), Tone::Strong),
                             printable(plan.folder)));
     if (!plan.verdicts.empty()) {
@@ -48,14 +48,14 @@ void print_plan(const Console& console, const Plan& plan) {
     }
     if (!plan.steps.empty()) {
         Table table({{"Action"}, {"Name"}, {"Size", Right}, {""}});
-        for (const StepLine& line : lines_of(plan)) {
+        for (const StepLine& line : plan.lines) {
             table.add({std::string(line.verb), line.name, byte_text(line.bytes), line.remark});
         }
         table.print(console);
         console.line();
     }
     std::ranges::for_each(plan.notes, [&console](const std::string& note) { console.line(note); });
-    if (const std::string space = plan.space_text(); !space.empty()) {
+    if (const std::string space = plan.space_text; !space.empty()) {
         console.line(space);
     }
     for (const std::string& warning : plan.warnings) {
@@ -64,14 +64,15 @@ void print_plan(const Console& console, const Plan& plan) {
     print_findings(console, plan.losses, true);
 }
 
-void write_plan(JsonWriter& json, const Plan& plan) {
+void write_plan(JsonWriter& json, const PlanSummary& plan) {
     json.field("title", plan.title);
     json.field("path", plan.folder);
-    json.field("change", plan.kind == Plan::Kind::Recorded && !plan.is_empty() ? std::optional(plan.number)
-                                                                               : std::nullopt);
+    json.field("change", plan.kind == PlanSummary::Kind::Recorded && !plan.is_empty
+                             ? std::optional(plan.number)
+                             : std::nullopt);
     json.field("written", unless_empty(plan.written));
     json.field("resume", plan.resumed_after);
-    json.objects("steps", plan.steps, [&json](const Step& step) {
+    json.objects("steps", plan.steps, [&json](const PlanSummary::Entry& step) {
         json.field("action", name_of(step.action));
         json.field("name", step.name);
         json.field("save", unless_empty(step.save));
@@ -82,10 +83,10 @@ void write_plan(JsonWriter& json, const Plan& plan) {
         json.field("stays", verdict.stays);
         json.field("reason", verdict.reason);
     });
-    json.field("bytes_needed", plan.bytes_needed());
+    json.field("bytes_needed", plan.bytes_needed);
     json.field("bytes_packed", plan.bytes_packed);
     json.field("bytes_free", plan.space.free);
-    json.field("bytes_freed", plan.bytes_freed());
+    json.field("bytes_freed", plan.bytes_freed);
     json.field("bytes_trashed", plan.bytes_of(Action::Trash));
     json.field("notes", plan.notes);
     json.field("warnings", plan.warnings);
@@ -93,9 +94,9 @@ void write_plan(JsonWriter& json, const Plan& plan) {
 
 }  // namespace
 
-std::vector<const Plan*> PlanReport::with_preludes() const {
-    std::vector<const Plan*> all;
-    for (const Plan& plan : plans) {
+std::vector<const PlanSummary*> PlanReport::with_preludes() const {
+    std::vector<const PlanSummary*> all;
+    for (const PlanSummary& plan : preview.plans) {
         if (plan.prelude) {
             all.push_back(plan.prelude.get());
         }
@@ -105,31 +106,32 @@ std::vector<const Plan*> PlanReport::with_preludes() const {
 }
 
 bool PlanReport::has_losses() const {
-    return std::ranges::any_of(plans, [](const Plan& plan) { return !plan.losses.empty(); });
+    return std::ranges::any_of(preview.plans, [](const PlanSummary& plan) { return !plan.losses.empty(); });
 }
 
 void PlanReport::print(const Console& console) const {
-    if (!matches.empty()) {
-        print_matches(console, draft, matches);
+    if (!preview.matches.empty()) {
+        print_matches(console, preview.draft, preview.matches);
     }
-    for (const Plan* plan : with_preludes()) {
+    for (const PlanSummary* plan : with_preludes()) {
         print_plan(console, *plan);
         console.line();
     }
 }
 
 void PlanReport::print_outcome(const Console& console) const {
-    const auto can_be_undone = [](const Plan& plan) {
-        return plan.kind == Plan::Kind::Recorded && !plan.is_permanent() && !plan.undoes;
+    const auto can_be_undone = [](const PlanSummary& plan) {
+        return plan.kind == PlanSummary::Kind::Recorded && !plan.is_permanent && !plan.undoes;
     };
-    if (std::ranges::all_of(plans, &Plan::is_empty)) {
+    if (std::ranges::all_of(preview.plans, &PlanSummary::is_empty)) {
         console.line("There is nothing to change.");
     } else if (!is_committed) {
         console.line("This was a dry run: nothing was changed.");
     } else if (has_losses()) {
         console.line("Done, without what the archive has lost.", Tone::Warning);
     } else {
-        console.line(std::ranges::all_of(plans, can_be_undone) ? "Done. `undo` takes it back." : "Done.");
+        console.line(std::ranges::all_of(preview.plans, can_be_undone) ? "Done. `undo` takes it back."
+                                                                       : "Done.");
     }
 }
 
@@ -138,18 +140,18 @@ void PlanReport::write(const Console& console) const {
     json.begin_object();
     json.field("committed", is_committed);
     json.field("recovered", recovered);
-    json.objects("variables", matches, [&](const Match& match) {
-        const Variable* source = source_of(draft, match);
-        json.field("name", draft.base->variables[match.target].name);
+    json.objects("variables", preview.matches, [&](const Match& match) {
+        const Variable* source = source_of(preview.draft, match);
+        json.field("name", preview.draft.base->variables[match.target].name);
         json.field("source", source != nullptr ? unless_empty(source->name) : std::nullopt);
         json.field("slot", unless_empty(match.slot));
         json.field("verdict", name_of(match.fit));
         json.field("nonfinite_before", match.clears);
         json.field("nonfinite_in_source", match.brings);
     });
-    json.objects("plans", with_preludes(), [&json](const Plan* plan) { write_plan(json, *plan); });
+    json.objects("plans", with_preludes(), [&json](const PlanSummary* plan) { write_plan(json, *plan); });
     Findings findings;
-    for (const Plan* plan : with_preludes()) {
+    for (const PlanSummary* plan : with_preludes()) {
         std::ranges::copy(plan->losses, std::back_inserter(findings));
         for (const std::string& warning : plan->warnings) {
             findings.push_back(Finding::warning({.cause = warning.substr(0, warning.size() - 1)}));
@@ -183,7 +185,10 @@ void print_trash(const Console& console, const Trash& trash) {
     }
     table.print(console);
     console.line();
-    console.line("`undo` takes back the change marked >, and --empty frees the trash's space.");
+    const bool is_permanent = trash.last_change() != nullptr && trash.last_change()->is_permanent;
+    console.line(fmt::format("{}, and --empty frees the trash's space.",
+                             is_permanent ? "The change marked > deleted permanently and cannot be undone"
+                                          : "`undo` takes back the change marked >"));
 }
 
 void write_trash(const Console& console, const Trash& trash) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/console.h"
-#include "core/workspace/editor.h"
+#include "core/backend/backend.h"
 
 namespace ckptscope::cli {
 
@@ -9,13 +9,11 @@ namespace ckptscope::cli {
 struct PlanReport {
     /// What became of earlier changes that were interrupted.
     std::vector<std::string> recovered;
-    Draft draft;
-    std::vector<Match> matches;
-    std::vector<Plan> plans;
+    Preview preview;
     bool is_committed = false;
 
     /// In the order in which they are committed.
-    std::vector<const Plan*> with_preludes() const;
+    std::vector<const PlanSummary*> with_preludes() const;
     bool has_losses() const;
 
     void print(const Console& console) const;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "app/cli/report.h"
+#include "core/export/output_file.h"
 #include "core/export/value_export.h"
 
 namespace ckptscope::cli {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/console.h"
-#include "core/analysis/compare/comparison.h"
+#include "core/model/results/comparison.h"
 
 // What the commands' answers have in common.
 namespace ckptscope::cli {

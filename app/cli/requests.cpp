@@ -1,39 +1,25 @@
 #include "app/cli/commands.h"
 #include "core/export/json_writer.h"
-#include "core/workspace/live_trainer.h"
 
 namespace ckptscope::cli {
-namespace {
 
-Exit report(const Invocation& call, const TrainerReply& served, bool stops, const std::string& line) {
+Exit ask_trainer(const Invocation& call, TrainerCommand command) {
+    command.run = call.path;
+    const TrainerReply reply = call.backend->ask_trainer(command, *call.job);
     if (call.json) {
         JsonWriter json(call.console->out);
         json.begin_object();
-        json.field("name", served.name);
-        json.field("path", served.path);
-        json.field("trainer", served.trainer);
-        json.field("stops", stops);
+        json.field("name", reply.name);
+        json.field("path", reply.path);
+        json.field("trainer", reply.trainer);
+        json.field("stops", command.and_stop);
         json.end_object();
     } else {
-        call.console->line(line);
+        call.console->line(command.restore_from
+                               ? "The trainer (" + reply.trainer + ") has loaded " + reply.name + "."
+                               : reply.name);
     }
     return Exit::Done;
-}
-
-}  // namespace
-
-Exit request_save(const Invocation& call, const RequestOptions& options) {
-    const TrainerReply served = LiveTrainer(*call.workspace, call.path, *call.job)
-                                    .save(options.and_stop, LiveTrainer::Seconds(options.timeout), *call.job);
-    return report(call, served, options.and_stop, served.name);
-}
-
-Exit request_restore(const Invocation& call, const RequestOptions& options) {
-    const TrainerReply served =
-        LiveTrainer(*call.workspace, call.path, *call.job)
-            .restore(options.checkpoint, options.force, LiveTrainer::Seconds(options.timeout), *call.job);
-    return report(call, served, false,
-                  "The trainer (" + served.trainer + ") has loaded " + served.name + ".");
 }
 
 }  // namespace ckptscope::cli

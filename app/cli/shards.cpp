@@ -82,7 +82,8 @@ void print_pieces(const Console& console, const Checkpoint& checkpoint, const Sh
 
 Exit shards(const Invocation& call, bool list_pieces) {
     const Console& console = *call.console;
-    const Checkpoint checkpoint = main_part(call.open());
+    const CheckpointPtr opened = call.open();
+    const Checkpoint& checkpoint = main_part(*opened);
     const ShardLayout layout = ShardLayout::of(checkpoint);
     if (call.json) {
         write_layout(console, checkpoint, layout);

@@ -5,10 +5,10 @@
 
 #include "app/cli/records.h"
 #include "app/cli/report.h"
-#include "core/analysis/values/statistics.h"
 #include "core/base/natural_order.h"
 #include "core/model/checkpoint/parts.h"
 #include "core/model/checkpoint/selection.h"
+#include "core/model/results/statistics.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -110,13 +110,16 @@ void print_table(const Console& console, const Checkpoint& checkpoint,
 
 }  // namespace
 
-Exit stats(const Invocation& call, const Filter& filter, std::size_t bins) {
-    const Checkpoint checkpoint = call.open();
+Exit stats(const Invocation& call, const NameFilter& filter, std::size_t bins) {
+    const CheckpointPtr opened = call.open();
+    const Checkpoint& checkpoint = *opened;
     std::vector<VariableStatistics> rows;
-    measure(checkpoint, select_variables(checkpoint, filter.match, filter.exclude), bins,
-            call.workspace->cache(), *call.job, [&rows](std::vector<VariableStatistics> batch) {
-                std::ranges::move(batch, std::back_inserter(rows));
-            });
+    call.backend->statistics(
+        opened, select_variables(checkpoint, filter.match, filter.exclude), bins,
+        [&rows](std::vector<VariableStatistics> batch) {
+            std::ranges::move(batch, std::back_inserter(rows));
+        },
+        *call.job);
     std::ranges::sort(rows, natural_less, [&](const VariableStatistics& row) -> std::string_view {
         return checkpoint.variables[row.first].name;
     });

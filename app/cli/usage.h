@@ -54,7 +54,7 @@ inline CLI::Option* add_repeated(CLI::App& command, const std::string& name, con
         ->each(take);
 }
 
-inline void add_filter(CLI::App& command, Filter& filter) {
+inline void add_filter(CLI::App& command, NameFilter& filter) {
     add_repeated(command, "--match", "NAME", "Only variables with this name or glob",
                  [&filter](const std::string& pattern) { filter.match.push_back(pattern); });
     add_repeated(command, "--exclude", "NAME", "Leave out variables with this name or glob",

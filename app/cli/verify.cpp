@@ -5,7 +5,8 @@ namespace ckptscope::cli {
 
 Exit verify(const Invocation& call) {
     const Console& console = *call.console;
-    const auto [checkpoint, result] = call.workspace->verify(call.path, *call.job);
+    const auto [opened, result] = call.backend->verify_path(call.path, *call.job);
+    const Checkpoint& checkpoint = *opened;
     if (call.json) {
         JsonWriter json(console.out);
         json.begin_object();

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/base/text.h"
+#include "core/export/output_file.h"
 
 namespace ckptscope::cli {
 namespace {

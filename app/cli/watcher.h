@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "core/base/job_context.h"
-#include "core/io/output_file.h"
+#include "core/export/output_file.h"
 
 namespace ckptscope::cli {
 

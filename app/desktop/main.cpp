@@ -6,7 +6,7 @@
 #include <iostream>
 
 #include "app/desktop/options.h"
-#include "core/io/output_file.h"
+#include "core/export/output_file.h"
 #include "ui/window/main_window.h"
 
 namespace ckptscope::desktop {

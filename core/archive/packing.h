@@ -2,7 +2,7 @@
 
 #include "core/archive/index.h"
 #include "core/archive/tensor_map.h"
-#include "core/io/output_file.h"
+#include "core/base/bytes.h"
 
 namespace ckptscope::archive {
 

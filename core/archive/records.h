@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "core/base/bytes.h"
 #include "core/io/file.h"
-#include "core/io/output_file.h"
 
 // The framing of a `.ckptz`, which docs/ckptz.md specifies.
 namespace ckptscope::archive {

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "core/archive/archive.h"
+#include "core/base/bytes.h"
 #include "core/base/job_context.h"
-#include "core/io/output_file.h"
 
 // Reading an archive in bulk, on all cores.
 namespace ckptscope::archive {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -15,6 +16,9 @@ static_assert(std::endian::native == std::endian::little, "values are handled in
 
 using Bytes = std::span<const std::byte>;
 using MutableBytes = std::span<std::byte>;
+
+/// Takes output bit by bit, and throws if it cannot.
+using Sink = std::function<void(std::string_view)>;
 
 inline Bytes bytes_of(std::string_view text) {
     return std::as_bytes(std::span(text));

@@ -7,6 +7,7 @@
 namespace ckptscope {
 
 inline constexpr std::string_view kRemoteScheme = "s3://";
+inline constexpr std::string_view kArchiveExtension = ".ckptz";
 
 /// Whether it lies in an object store.
 inline bool is_remote(std::string_view path) {

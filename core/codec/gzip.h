@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/base/bytes.h"
 #include "core/base/job_context.h"
 #include "core/io/file.h"
-#include "core/io/output_file.h"
 
 namespace ckptscope {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/base/bytes.h"
 #include "core/codec/pickle.h"
-#include "core/io/output_file.h"
 
 namespace ckptscope::pickle {
 

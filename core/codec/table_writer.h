@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "core/io/output_file.h"
+#include "core/base/bytes.h"
 
 namespace ckptscope {
 

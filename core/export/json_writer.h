@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/io/output_file.h"
+#include "core/base/bytes.h"
 
 namespace ckptscope {
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/base/error.h"
 #include "core/base/text.h"
 
 namespace ckptscope {
@@ -35,12 +36,6 @@ std::string npy_header(DType dtype, const Shape& shape) {
     return std::string(kMagicAndVersion).append(chars_of(bytes_of(length))).append(text);
 }
 
-void stream_checked(const Variable& variable, const Slice& slice, ReadContext& context,
-                    const std::function<void(const Values&)>& consume) {
-    context.check_whole_pieces();
-    stream_slice(variable, slice, context, consume);
-}
-
 void write_json_element(const Values& values, std::size_t index, JsonWriter& json) {
     if (values.dtype() == DType::String) {
         json.value(values.string(index));
@@ -53,8 +48,8 @@ void write_json_element(const Values& values, std::size_t index, JsonWriter& jso
 
 }  // namespace
 
-void write_raw(const Variable& variable, const Slice& slice, ReadContext& context, const Sink& sink) {
-    stream_checked(variable, slice, context, [&sink](const Values& values) {
+void write_raw(const ValueStream& stream, const Sink& sink) {
+    stream.read([&sink](const Values& values) {
         sink(chars_of(values.bytes()));
         for (std::size_t index = 0; values.dtype() == DType::String && index < values.size(); ++index) {
             sink(chars_of(bytes_of(std::uint64_t{values.string(index).size()})));
@@ -63,18 +58,18 @@ void write_raw(const Variable& variable, const Slice& slice, ReadContext& contex
     });
 }
 
-void write_npy(const Variable& variable, const Slice& slice, ReadContext& context, const Sink& sink) {
-    if (variable.dtype == DType::String) {
+void write_npy(const ValueStream& stream, const Sink& sink) {
+    if (stream.dtype == DType::String) {
         throw bad_request("strings have no .npy form that keeps their bytes", "Export them as CSV or raw.")
-            .in_variable(variable.name);
+            .in_variable(stream.variable);
     }
-    sink(npy_header(numpy_lacks(variable.dtype) ? DType::Float32 : variable.dtype, slice.shape));
-    if (!numpy_lacks(variable.dtype)) {
-        write_raw(variable, slice, context, sink);
+    sink(npy_header(numpy_lacks(stream.dtype) ? DType::Float32 : stream.dtype, stream.shape));
+    if (!numpy_lacks(stream.dtype)) {
+        write_raw(stream, sink);
         return;
     }
     std::vector<float> widened;
-    stream_checked(variable, slice, context, [&](const Values& values) {
+    stream.read([&](const Values& values) {
         widened.resize(values.size());
         for (std::size_t index = 0; index < values.size(); ++index) {
             widened[index] = static_cast<float>(values.number(index));
@@ -83,10 +78,10 @@ void write_npy(const Variable& variable, const Slice& slice, ReadContext& contex
     });
 }
 
-void write_csv(const Variable& variable, const Slice& slice, ReadContext& context, const Sink& sink) {
-    const std::uint64_t columns = slice.shape.size() < 2 ? 1 : slice.shape.back();
+void write_csv(const ValueStream& stream, const Sink& sink) {
+    const std::uint64_t columns = stream.shape.size() < 2 ? 1 : stream.shape.back();
     std::uint64_t written = 0;
-    stream_checked(variable, slice, context, [&](const Values& values) {
+    stream.read([&](const Values& values) {
         std::string lines;
         for (std::size_t index = 0; index < values.size(); ++index) {
             lines += values.dtype() == DType::String ? csv_text(values.string(index)) : values.text(index);
@@ -96,20 +91,20 @@ void write_csv(const Variable& variable, const Slice& slice, ReadContext& contex
     });
 }
 
-void write_json(const Variable& variable, const Slice& slice, ReadContext& context, JsonWriter& json) {
-    if (element_count(slice.shape) == 0) {
+void write_json(const ValueStream& stream, JsonWriter& json) {
+    if (element_count(stream.shape) == 0) {
         json.literal("[]");
         return;
     }
-    Index index(slice.shape.size());
+    Index index(stream.shape.size());
     std::size_t closed_axes = index.size();
-    stream_checked(variable, slice, context, [&](const Values& values) {
+    stream.read([&](const Values& values) {
         for (std::size_t element = 0; element < values.size(); ++element) {
             for (; closed_axes > 0; --closed_axes) {
                 json.begin_array();
             }
             write_json_element(values, element, json);
-            for (std::size_t axis = index.size(); axis-- > 0 && ++index[axis] == slice.shape[axis];
+            for (std::size_t axis = index.size(); axis-- > 0 && ++index[axis] == stream.shape[axis];
                  ++closed_axes) {
                 index[axis] = 0;
                 json.end_array();

@@ -1,21 +1,10 @@
 #pragma once
 
 #include "core/model/checkpoint/keyed_table.h"
+#include "core/model/results/table_survey.h"
 
 // Getting at a table's rows by their keys.
 namespace ckptscope {
-
-/// What a table holds for one key.
-struct KeyRecord {
-    /// False for a key that a filter has not let in yet, which has no values.
-    bool is_admitted = true;
-    /// Indexes the table's parts, and the keys of that part.
-    std::size_t part = 0;
-    std::uint64_t row = 0;
-    std::optional<Values> values;
-    std::optional<std::int64_t> version;
-    std::optional<std::int64_t> count;
-};
 
 /// It reads the key's own bucket, and all the keys only if it is not there.
 std::optional<KeyRecord> look_up(const KeyedTable& table, std::int64_t key, JobContext& job);

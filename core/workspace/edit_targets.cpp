@@ -248,18 +248,20 @@ Plan EditTargets::watched(Plan plan, const EditTarget& target, const std::vector
         }
     }
     warn_of_fewer_readers(plan);
-    const bool concerns_saves = plan.kind == Plan::Kind::Recorded && target.layout != nullptr;
-    plan.confirm = [workspace = *workspace_, identities, layout = concerns_saves ? target.layout : nullptr,
-                    folder = plan.folder, planned = fingerprint_of(target.run)] {
+    const auto& layouts = workspace_->registry().layouts;
+    const auto own = std::ranges::find(layouts, target.layout, &std::shared_ptr<const RunLayout>::get);
+    const bool concerns_saves = plan.kind == Plan::Kind::Recorded && own != layouts.end();
+    plan.confirm = [identities, layout = concerns_saves ? *own : nullptr, folder = plan.folder,
+                    planned = fingerprint_of(target.run)](const Storage& storage) {
         for (const auto& [path, identity] : identities) {
-            if (workspace.storage().file(path)->identity() != identity) {
+            if (storage.file(path)->identity() != identity) {
                 throw changed_since_planned(path);
             }
         }
         if (layout != nullptr) {
             JobContext unreported;
-            Run run = layout->list(workspace.storage(), folder, unreported).value_or(Run());
-            const std::set<std::string> pins = Ledger(Folder(workspace.storage(), folder)).pins();
+            Run run = layout->list(storage, folder, unreported).value_or(Run());
+            const std::set<std::string> pins = Ledger(Folder(storage, folder)).pins();
             std::ranges::for_each(run.saves,
                                   [&pins](Save& save) { save.is_pinned = pins.contains(save.name); });
             require_same(planned, fingerprint_of(run));

@@ -21,14 +21,14 @@
 namespace ckptscope {
 namespace {
 
-std::string action_of(const Draft& draft, const std::vector<Match>& matches) {
+std::string action_of(const OpenDraft& draft, const std::vector<Match>& matches) {
     const auto is_variable = [](const Match& match) { return match.slot.empty(); };
     const auto first = std::ranges::find_if(matches, is_variable);
     if (first == matches.end()) {
         return (draft.averaged.empty() ? "Save " : "Save a mean with ") + draft.base->name;
     }
     std::vector<std::string> sources;
-    for (const Restoration& restoration : draft.restorations) {
+    for (const OpenRestoration& restoration : draft.restorations) {
         if (std::ranges::count(sources, restoration.source->name) == 0) {
             sources.push_back(restoration.source->name);
         }
@@ -41,8 +41,8 @@ std::string action_of(const Draft& draft, const std::vector<Match>& matches) {
 }
 
 /// A lone file, or another format, takes the main weights alone. The other parts then need no judging.
-Draft with_written_parts(Draft draft, const FormatWriter& writer, const Destination& destination,
-                         Remarks& remarks) {
+OpenDraft with_written_parts(OpenDraft draft, const FormatWriter& writer, const Destination& destination,
+                             Remarks& remarks) {
     const CheckpointPtr whole = draft.base;
     const bool is_out = destination.kind == Destination::Kind::Out;
     if (whole->parts.empty() || writer.copies_parts(*whole, is_out ? destination.path : whole->path)) {
@@ -117,8 +117,8 @@ std::string destination_path(const EditTargets& targets, const Storage& storage,
 }
 
 /// What is not restored goes on as training would have resumed it, which is with the run's increment applied.
-Draft with_live_increment(const Workspace& workspace, Draft draft, const Destination& destination,
-                          JobContext& job) {
+OpenDraft with_live_increment(const Workspace& workspace, OpenDraft draft, const Destination& destination,
+                              JobContext& job) {
     if (draft.restorations.empty() || destination.kind != Destination::Kind::Into ||
         parent_path(draft.base->path) != absolute_path(destination.path)) {
         return draft;
@@ -181,13 +181,13 @@ std::shared_ptr<const Format> Editor::format_named(std::string_view id) const {
                       Hint(Remedy::Format, "takes " + listed(ids, ids.size())));
 }
 
-Proposal Editor::propose(const Draft& draft, const Destination& destination, JobContext& job) const {
+Proposal Editor::propose(const OpenDraft& draft, const Destination& destination, JobContext& job) const {
     Proposal proposal{.draft = draft};
     try {
         Remarks remarks;
         const std::shared_ptr<const Format> format =
             format_named(draft.format.empty() ? draft.base->format.id : draft.format);
-        const Draft whole = with_all_dropped(with_state_matched(
+        const OpenDraft whole = with_all_dropped(with_state_matched(
             with_written_parts(with_live_increment(workspace_, draft, destination, job), *format->writer(),
                                destination, remarks),
             [&](const Checkpoint& save) { return workspace_.neighbour_of(save, job); }, job));
@@ -200,7 +200,7 @@ Proposal Editor::propose(const Draft& draft, const Destination& destination, Job
     return proposal;
 }
 
-Plan Editor::plan_saving(const Draft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
+Plan Editor::plan_saving(const OpenDraft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
                          WriteRequest request, Destination destination, JobContext& job) const {
     matches = match_restorations(draft);
     if (matches.empty() && !draft.restorations.empty()) {
@@ -333,7 +333,7 @@ Plan Editor::plan_undo(const std::string& run, UndoOptions which, JobContext& jo
     const EditTargets targets(workspace_, job);
     EditTarget target = targets.at(targets.known_home_of(run));
     if (target.layout == nullptr) {  // Its last save is gone, so only the journal knows whose run it is.
-        const std::vector<PastChange> changes = Trash::of(target.ledger).changes;
+        const std::vector<PastChange> changes = read_trash(target.ledger).changes;
         target = targets.at(target.run.folder, [&changes](const RunLayout& layout) {
             return std::ranges::count(changes, layout.framework(), &PastChange::framework) > 0;
         });
@@ -347,7 +347,7 @@ Plan Editor::plan_emptying(const std::string& run, JobContext& job) const {
 }
 
 Trash Editor::trash(const std::string& run, JobContext& job) const {
-    return Trash::of(Ledger(Folder(workspace_.storage(), EditTargets(workspace_, job).known_home_of(run))));
+    return read_trash(Ledger(Folder(workspace_.storage(), EditTargets(workspace_, job).known_home_of(run))));
 }
 
 void Editor::commit(const Plan& plan, JobContext& job) const {

@@ -13,7 +13,7 @@ namespace ckptscope {
 /// What would become of a draft. It has a plan, or the reason why there is none.
 struct Proposal {
     /// With one variable for each keyed table. The matches refer to this.
-    Draft draft;
+    OpenDraft draft;
     /// The table of what is restored, which is there for a refusal too.
     std::vector<Match> matches;
     std::optional<Plan> plan;
@@ -32,7 +32,7 @@ public:
     std::vector<RunOption> run_options(std::string_view framework = {}) const;
 
     /// Throws only when cancelled.
-    Proposal propose(const Draft& draft, const Destination& destination, JobContext& job) const;
+    Proposal propose(const OpenDraft& draft, const Destination& destination, JobContext& job) const;
 
     /// A plan for each run that the saves are in. A path must name a save, and not a run.
     std::vector<Plan> plan_removal(const std::vector<std::string>& paths, RemoveOptions how,
@@ -53,7 +53,7 @@ public:
     std::vector<std::string> recover(const std::string& path, JobContext& job) const;
 
 private:
-    Plan plan_saving(const Draft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
+    Plan plan_saving(const OpenDraft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
                      WriteRequest request, Destination destination, JobContext& job) const;
     std::shared_ptr<const Format> format_named(std::string_view id) const;
 

@@ -1,25 +1,16 @@
 #pragma once
 
 #include "core/edit/live/request.h"
+#include "core/model/run/live.h"
 #include "core/workspace/workspace.h"
 
 namespace ckptscope {
-
-/// What a trainer has done when asked.
-struct TrainerReply {
-    /// The checkpoint that it saved or loaded.
-    std::string name;
-    std::string path;
-    /// "process 4242 on node-7"
-    std::string trainer;
-};
 
 /// Asks the trainer that listens in a run's folder, and waits for it. No signal is ever sent. A request that
 /// times out or is cancelled is withdrawn, unless the trainer is already at work on it.
 class LiveTrainer {
 public:
     using Seconds = std::chrono::duration<double>;
-    static constexpr Seconds kUsualTimeout{600};
 
     /// `path` is the run's folder, which need hold no save yet, or a save in it.
     LiveTrainer(Workspace workspace, const std::string& path, JobContext& job);

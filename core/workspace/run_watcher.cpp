@@ -32,11 +32,6 @@ Run empty_run(std::string folder) {
 
 }  // namespace
 
-bool is_unchanged(const Save& before, const Save& after) {
-    return std::tie(before.path, before.state, before.files, before.bytes, before.time) ==
-           std::tie(after.path, after.state, after.files, after.bytes, after.time);
-}
-
 RunWatcher::RunWatcher(Workspace workspace, Run run)
     : workspace_(std::move(workspace)),
       listed_(std::move(run)),

@@ -5,14 +5,6 @@
 
 namespace ckptscope {
 
-/// What a look at a run has found. The run and the log are there only if they have changed.
-struct RunUpdate {
-    /// With its saves inspected.
-    std::optional<Run> run;
-    std::optional<RunLog> log;
-    std::optional<Listener> listener;
-};
-
 /// Tells what has happened to a run since it last looked. It goes by listings alone, so it works where the
 /// file system sends no events. It belongs to one thread at a time.
 class RunWatcher {
@@ -43,8 +35,5 @@ private:
     std::optional<std::string> log_fingerprint_;
     Clock::time_point log_due_;
 };
-
-/// Whether nothing has been written to a save between two listings.
-bool is_unchanged(const Save& before, const Save& after);
 
 }  // namespace ckptscope

@@ -176,18 +176,18 @@ VerifiedSave Workspace::verify(const std::string& path, JobContext& job) const {
     const std::string absolute = path_meant(*mounts_, locator, absolute_path(path));
     const std::optional<Run> finished = run_beside_export(locator, absolute);
     const std::optional<Run> run = locator.checkpoint_at(absolute) ? finished : locator.run_at(absolute);
-    VerifiedSave save{.checkpoint = open(path, job)};
+    VerifiedSave save{.checkpoint = std::make_shared<const Checkpoint>(open(path, job))};
     const Save* increment = run ? run->applied_increment() : nullptr;
-    job.expect(save.checkpoint.bytes() + (increment != nullptr ? increment->bytes : 0));
-    JobContext of_save(job, save.checkpoint.bytes());
-    save.result = ckptscope::verify(save.checkpoint, of_save);
+    job.expect(save.checkpoint->bytes() + (increment != nullptr ? increment->bytes : 0));
+    JobContext of_save(job, save.checkpoint->bytes());
+    save.result = ckptscope::verify(*save.checkpoint, of_save);
     Findings& findings = save.result.findings;
     // Only the save before it shows that a save has lost a whole file.
     if (const CheckpointPtr earlier =
-            !save.checkpoint.parts.empty() || storage_->is_folder(save.checkpoint.path)
-                ? neighbour_in_run(locator, save.checkpoint, false, job)
+            !save.checkpoint->parts.empty() || storage_->is_folder(save.checkpoint->path)
+                ? neighbour_in_run(locator, *save.checkpoint, false, job)
                 : nullptr) {
-        std::ranges::move(parts_lost_since(*earlier, save.checkpoint), std::back_inserter(findings));
+        std::ranges::move(parts_lost_since(*earlier, *save.checkpoint), std::back_inserter(findings));
     }
     if (const Save* resumed = run ? run->find(run->resume.value_or(run->pointed_at.value_or(""))) : nullptr;
         resumed != nullptr && !resumed->may_be_complete()) {

@@ -23,11 +23,6 @@ struct BrowseResult {
     std::string save;
 };
 
-struct VerifiedSave {
-    Checkpoint checkpoint;
-    Verification result;
-};
-
 /// Turns whatever path a user has at hand into checkpoints and runs. It writes only to its cache,
 /// and any thread may use it.
 class Workspace {

@@ -109,6 +109,7 @@ TEST_F(Undo, WhatIsGoneForGoodStopsIt) {
     change({"save", run.root(), "--into", run.root()});
     change({"rm", run / "model-31", "--permanent"});
     EXPECT_THAT(refusal({"undo", run.root()}), HasSubstr("it deleted for good"));
+    EXPECT_THAT(cli({"trash", run.root()}).out, HasSubstr("cannot be undone"));
 }
 
 TEST_F(Undo, NoRecordLeadsOutOfTheRun) {

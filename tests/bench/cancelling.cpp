@@ -11,6 +11,7 @@
 #include "core/analysis/values/picture.h"
 #include "core/analysis/values/row_survey.h"
 #include "core/export/value_export.h"
+#include "core/model/source/variable_reader.h"
 #include "tests/support/builders.h"
 #include "tests/support/reading.h"
 
@@ -71,7 +72,10 @@ void drawing(const Checkpoint& checkpoint, JobContext& job) {
 void exporting(const Checkpoint& checkpoint, JobContext& job) {
     ReadContext context(job, Checksums::Ignore);
     const Variable& table = checkpoint.variables.front();
-    write_csv(table, Slice::parse("", table.shape), context, [](std::string_view /*text*/) {});
+    const auto read = [&](const auto& consume) {
+        stream_box(table, Box::whole(table.shape), context, consume);
+    };
+    write_csv({.shape = table.shape, .read = read}, [](std::string_view /*text*/) {});
 }
 
 void in_rounds(benchmark::internal::Benchmark* each) {

@@ -158,11 +158,11 @@ private:
     /// As it is, and with an edit, since writers parse more than readers do.
     void rewrite(const CheckpointPtr& checkpoint) {
         const std::string out = join_path(parent_path(parent_path(checkpoint->path)), "copy");
-        Draft edited{.base = checkpoint};
+        OpenDraft edited{.base = checkpoint};
         if (!checkpoint->variables.empty()) {
             edited.dropped = {checkpoint->variables.back().name};
         }
-        for (const Draft& draft : {Draft{.base = checkpoint}, edited}) {
+        for (const OpenDraft& draft : {OpenDraft{.base = checkpoint}, edited}) {
             const Proposal proposal = Editor(workspace).propose(draft, {.path = out, .force = true}, job);
             note("planned", proposal.plan.has_value());
             if (proposal.plan) {

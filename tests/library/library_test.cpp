@@ -259,6 +259,22 @@ TEST_F(Library, AMissingShardIsAFindingAndTheRestStaysReadable) {
     EXPECT_THAT(comparison.findings(), blames_shard);
 }
 
+TEST_F(Library, ACancellationStopsOnlyTheCallsThatWereGivenIt) {
+    const Cancellation cancellation;
+    const Checkpoint checkpoint = Checkpoint::open(fixture("v2_tiled/model"), cancellation);
+    const Variable variable = checkpoint.variable("only_in_0");
+    const Variable stoppable = variable.cancelled_by(cancellation).ignoring_checksums();
+    EXPECT_EQ(stoppable.statistics().count(), variable.statistics().count());
+
+    cancellation.cancel();
+    const auto was_cancelled = Pair(Kind::Cancelled, HasSubstr("cancelled"));
+    EXPECT_THAT(failure_of([&] { stoppable.statistics(); }), was_cancelled);
+    EXPECT_THAT(failure_of([&] { stoppable.read_doubles(variable.whole()); }), was_cancelled);
+    EXPECT_THAT(failure_of([&] { compare(checkpoint, checkpoint, {}, cancellation); }), was_cancelled);
+    EXPECT_THAT(failure_of([&] { Checkpoint::open(checkpoint.path(), cancellation); }), was_cancelled);
+    EXPECT_THAT(variable.read_doubles({{0}, {2}}), ElementsAre(0, 0.5));
+}
+
 TEST_F(Library, AFileThatChangedAfterOpeningIsNotCalledDamaged) {
     const Variable variable = written("a", {{"w", {1, 2}}}).variable("w");
     written("a", {{"w", {3}}});

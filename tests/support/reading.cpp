@@ -2,6 +2,7 @@
 
 #include "core/analysis/integrity/verify.h"
 #include "core/export/value_export.h"
+#include "core/model/source/variable_reader.h"
 #include "core/workspace/workspace.h"
 
 namespace ckptscope::test {
@@ -53,8 +54,11 @@ std::string raw_bytes(const Variable& variable, std::string_view slice) {
     JobContext job;
     ReadContext context(job);
     std::string bytes;
-    write_raw(variable, Slice::parse(slice, variable.shape), context,
-              [&](std::string_view part) { bytes += part; });
+    context.check_whole_pieces();
+    const auto read = [&](const auto& consume) {
+        stream_slice(variable, Slice::parse(slice, variable.shape), context, consume);
+    };
+    write_raw({.read = read}, [&](std::string_view part) { bytes += part; });
     return bytes;
 }
 

@@ -5,9 +5,8 @@
 #include <QDateTime>
 #include <QDir>
 
-#include "core/archive/records.h"
+#include "core/backend/backend.h"
 #include "core/base/path.h"
-#include "core/workspace/archiver.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
@@ -16,11 +15,9 @@
 namespace ckptscope::ui {
 namespace {
 
-using Planning = PlanDialog::Planning;
-
 /// Beside the place and not in it, where a trainer or a later archive of the run would meet it.
 std::string archive_beside(const std::string& place, std::string_view detail) {
-    return fmt::format("{}{}{}{}", place, detail.empty() ? "" : "-", detail, archive::kExtension);
+    return fmt::format("{}{}{}{}", place, detail.empty() ? "" : "-", detail, kArchiveExtension);
 }
 
 std::string detail_of(const std::vector<std::string>& saves) {
@@ -56,25 +53,19 @@ PlanDialog* review_archiving(Session& session, const std::string& path, QWidget*
         });
         choices = stack({strip({heading("Pack"), kStretch, extent}, 6, 4), whole, picker}, picker);
     }
-    dialog->present(
-        out, choices,
-        [=, place = session.place()->path, archiver = Archiver(session.workspace())]() -> Planning {
-            const bool is_whole = extent == nullptr || extent->current() == 0;
-            const std::vector<std::string> paths = is_whole ? std::vector{place} : picker->ticked();
-            out->suggest(archive_beside(place, is_whole ? "" : detail_of(paths)));
-            return [archiver, paths, file = out->path()](const Editor& /*editor*/, JobContext& job) {
-                if (paths.empty()) {
-                    throw bad_request("no save is ticked");
-                }
-                return archiver.plan_packing(paths, file, job);
-            };
-        });
+    dialog->present(out, choices, [=, place = session.place()->path] {
+        const bool is_whole = extent == nullptr || extent->current() == 0;
+        const std::vector<std::string> paths = is_whole ? std::vector{place} : picker->require_ticked();
+        out->suggest(archive_beside(place, is_whole ? "" : detail_of(paths)));
+        return request::Pack{paths, out->path()};
+    });
     return dialog;
 }
 
 PlanDialog* review_extraction(Session& session, const std::string& path, QWidget* parent) {
     auto* dialog = new PlanDialog(session, "Extract", "Extract", parent);
-    const std::string archive = archive_named_in(session.place()->path);
+    const LocationInfo location = session.location_of(session.place()->path);
+    const std::string& archive = location.archive;
     std::vector<std::string> paths = {archive};
     QComboBox* what = combo_box("What to extract", {"The whole archive"});
     for (const Save* save :
@@ -90,21 +81,17 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
     auto* out = new PathField(strip({what, caption("into")}, 0, 0), "Folder to extract into", dialog);
     what->parentWidget()->layout()->setContentsMargins({});
     const std::string beside =
-        is_remote(archive) ? join_path(path_from(QDir::homePath()), base_name(archive)) : archive;
-    out->suggest(beside.substr(0, beside.size() - archive::kExtension.size()) + "-extracted");
+        location.is_remote ? join_path(path_from(QDir::homePath()), base_name(archive)) : archive;
+    out->suggest(beside.substr(0, beside.size() - kArchiveExtension.size()) + "-extracted");
     dialog->expect_few_files();
-    dialog->present(out, nullptr, [=, archiver = Archiver(session.workspace())]() -> Planning {
-        return [archiver, chosen = paths.at(static_cast<std::size_t>(what->currentIndex())),
-                folder = out->path()](const Editor& /*editor*/, JobContext& job) {
-            return archiver.plan_unpacking(chosen, folder, job);
-        };
+    dialog->present(out, nullptr, [=] {
+        return request::Unpack{paths.at(static_cast<std::size_t>(what->currentIndex())), out->path()};
     });
     return dialog;
 }
 
 ArchiveFirst::ArchiveFirst(const Session& session, PlanDialog* dialog)
-    : session_(&session),
-      wanted_(
+    : wanted_(
           check_box("Archive first", "Nothing goes until the archive has been synced and read back whole")),
       place_(new PathField(caption("as"), "Archive file", dialog)) {
     place_->suggest(archive_beside(session.place()->path,
@@ -113,18 +100,6 @@ ArchiveFirst::ArchiveFirst(const Session& session, PlanDialog* dialog)
     place_->hide();
     connect(wanted_, &QCheckBox::toggled, place_, &QWidget::setVisible);
     connect(wanted_, &QCheckBox::toggled, dialog, &PlanDialog::replan);
-}
-
-Planning ArchiveFirst::applied_to(Planning planning) const {
-    if (!wanted_->isChecked()) {
-        return planning;
-    }
-    return [planning = std::move(planning), archiver = Archiver(session_->workspace()),
-            file = place_->path()](const Editor& editor, JobContext& job) {
-        Plan plan = planning(editor, job);
-        archiver.archive_first({&plan, 1}, file, job);
-        return plan;
-    };
 }
 
 }  // namespace ckptscope::ui

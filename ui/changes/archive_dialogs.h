@@ -17,11 +17,12 @@ class ArchiveFirst final : public QWidget {
 public:
     ArchiveFirst(const Session& session, PlanDialog* dialog);
 
-    /// `planning`, with the archive as its plan's prelude if that has been chosen.
-    PlanDialog::Planning applied_to(PlanDialog::Planning planning) const;
+    /// Nothing unless archiving has been chosen.
+    std::optional<std::string> path() const {
+        return wanted_->isChecked() ? std::optional(place_->path()) : std::nullopt;
+    }
 
 private:
-    const Session* session_;
     QCheckBox* wanted_;
     PathField* place_;
 };

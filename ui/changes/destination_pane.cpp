@@ -3,18 +3,14 @@
 #include <QButtonGroup>
 #include <QDir>
 
+#include "core/backend/backend.h"
 #include "core/base/path.h"
-#include "core/workspace/archiver.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {
-
-bool can_be_changed(const std::string& path) {
-    return !is_remote(path) && !is_named_as_archived(path);
-}
 
 /// Under the words of a radio button.
 QWidget* indented(std::initializer_list<QWidget*> widgets) {
@@ -23,15 +19,16 @@ QWidget* indented(std::initializer_list<QWidget*> widgets) {
     return row;
 }
 
-std::string suggested_path(const Session& session, const Checkpoint& base) {
+std::string suggested_path(const Session& session, const CheckpointName& base) {
     if (const Place* live = session.live_place_of(base.path)) {  // A trainer loads only from its own folder.
         return join_path(join_path(live->path, "edited"), base.name);
     }
-    if (is_remote(base.path)) {
+    const LocationInfo location = session.location_of(base.path);
+    if (location.is_remote) {
         return join_path(path_from(QDir::homePath()), base.name);
     }
-    if (is_named_as_archived(base.path)) {
-        return join_path(archive_named_in(base.path) + "-export", base.name);
+    if (location.is_archived()) {
+        return join_path(location.archive + "-export", base.name);
     }
     if (session.run() != nullptr) {
         return join_path(session.run()->folder + "-export", base.name);
@@ -41,10 +38,10 @@ std::string suggested_path(const Session& session, const Checkpoint& base) {
 
 }  // namespace
 
-DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Destination::Kind preferred)
+DestinationPane::DestinationPane(Session& session, const CheckpointName& base, Destination::Kind preferred)
     : session_(&session), base_path_(base.path), run_(combo_box("Run")) {
     for (const std::unique_ptr<Place>& place : session.places()) {
-        if (place->run && can_be_changed(place->path)) {
+        if (place->run && session.location_of(place->path).can_be_changed()) {
             runs_.push_back(*place->run);
             run_->addItem(shown(place->title));
             run_->setCurrentIndex(place.get() == session.place() ? run_->count() - 1 : run_->currentIndex());
@@ -63,10 +60,10 @@ DestinationPane::DestinationPane(Session& session, const Checkpoint& base, Desti
         group->addButton(button);
     }
     into_->setEnabled(!runs_.empty());
-    in_place_->setEnabled(can_be_changed(base.path));
+    in_place_->setEnabled(session.location_of(base.path).can_be_changed());
     // A live trainer may write over what is added to its run.
-    const bool has_idle_run =
-        session.run() != nullptr && !session.place()->listener && can_be_changed(base.path);
+    const bool has_idle_run = session.run() != nullptr && !session.place()->listener &&
+                              session.location_of(base.path).can_be_changed();
     (preferred == Destination::Kind::Into && has_idle_run ? into_ : out_)->setChecked(true);
     follow_choices();
     connect(group, &QButtonGroup::buttonClicked, this, &DestinationPane::follow_choices);
@@ -88,7 +85,7 @@ QWidget* DestinationPane::make_into_choices() {
     run_->setVisible(runs_.size() > 1);
     keep_last_->setFixedWidth(px(48));
     keeps_counter_->setToolTip("For a program that does not number its saves by that counter");
-    for (const RunOption& option : Editor(session_->workspace()).run_options()) {
+    for (const RunOption& option : session_->backend()->run_options({})) {
         Control& control = controls_.emplace_back(Control{.option = option});
         if (option.placeholder.empty()) {
             control.flag = check_box(shown(option.label));
@@ -103,7 +100,7 @@ QWidget* DestinationPane::make_into_choices() {
     return choices;
 }
 
-QWidget* DestinationPane::make_out_choices(const Checkpoint& base) {
+QWidget* DestinationPane::make_out_choices(const CheckpointName& base) {
     path_->setAccessibleName("Path");
     path_->setFont(font_of(Type::Figure));
     path_->setText(QFile::decodeName(suggested_path(*session_, base).c_str()));
@@ -115,8 +112,8 @@ void DestinationPane::follow_choices() {
     out_choices_->setVisible(out_->isChecked());
     if (!runs_.empty()) {
         const Run& run = runs_.at(static_cast<std::size_t>(run_->currentIndex()));
-        const std::vector<RunOption> own = Editor(session_->workspace()).run_options(run.framework);
-        step_->setPlaceholderText(QString::number(next_step(run, {.path = base_path_})));
+        const std::vector<RunOption> own = session_->backend()->run_options(run.framework);
+        step_->setPlaceholderText(QString::number(next_step(run, base_path_).value_or(0)));
         for (const Control& control : controls_) {
             control.row->setVisible(std::ranges::count(own, control.option.name, &RunOption::name) > 0);
         }

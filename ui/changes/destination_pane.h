@@ -3,7 +3,7 @@
 #include <QComboBox>
 #include <QRadioButton>
 
-#include "core/workspace/editor.h"
+#include "core/backend/backend.h"
 #include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
@@ -16,7 +16,7 @@ class DestinationPane : public QWidget {
 
 public:
     /// `base` is a stand-in.
-    DestinationPane(Session& session, const Checkpoint& base, Destination::Kind preferred);
+    DestinationPane(Session& session, const CheckpointName& base, Destination::Kind preferred);
 
     Destination destination() const;
 
@@ -25,7 +25,7 @@ Q_SIGNALS:
 
 private:
     QWidget* make_into_choices();
-    QWidget* make_out_choices(const Checkpoint& base);
+    QWidget* make_out_choices(const CheckpointName& base);
     void follow_choices();
 
     Session* session_;

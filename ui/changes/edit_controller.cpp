@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/workspace/archiver.h"
+#include "core/backend/backend.h"
 #include "ui/changes/archive_dialogs.h"
 #include "ui/changes/run_dialogs.h"
 #include "ui/changes/save_pass_dialog.h"
@@ -14,7 +14,7 @@
 namespace ckptscope::ui {
 namespace {
 
-QString outcome_of(const Plan& plan) {
+QString outcome_of(const PlanSummary& plan) {
     QStringList sentences;
     if (!plan.advice_repeats_title) {
         sentences << shown(plan.title) + ".";
@@ -32,8 +32,8 @@ QString outcome_of(const Plan& plan) {
     if (const std::uint64_t aside = plan.bytes_of(Step::Action::SetAside); aside > 0) {
         sentences << QString("%1 is set aside, and not deleted.").arg(shown(byte_text(aside)));
     }
-    if (plan.is_permanent()) {
-        sentences << QString("%1 is freed.").arg(shown(byte_text(plan.bytes_freed())));
+    if (plan.is_permanent) {
+        sentences << QString("%1 is freed.").arg(shown(byte_text(plan.bytes_freed)));
     }
     return sentences.join(' ');
 }
@@ -115,7 +115,7 @@ void EditController::fill_file_menu(QMenu& menu, QToolBar& tools) {
 }
 
 bool EditController::is_in_an_archive() const {
-    return session_->place() != nullptr && is_named_as_archived(session_->place()->path);
+    return session_->place() != nullptr && session_->location_of(session_->place()->path).is_archived();
 }
 
 bool EditController::can_change() const {
@@ -169,8 +169,7 @@ void EditController::fill_run_menu(QMenu& menu, QToolBar& tools) {
 }
 
 void EditController::save_as() {
-    const Checkpoint& base = session_->document()->checkpoint;
-    watch(new WriteDialog(*session_, session_->changes().draft_of(base.path, base.name), window_));
+    watch(new WriteDialog(*session_, session_->changes().draft_of(session_->document()->name()), window_));
 }
 
 void EditController::watch(PlanDialog* dialog) {
@@ -178,9 +177,9 @@ void EditController::watch(PlanDialog* dialog) {
     connect(dialog, &PlanDialog::disturbed, session_, &Session::reload);
 }
 
-void EditController::take_outcome(const Plan& plan) {
+void EditController::take_outcome(const PlanSummary& plan) {
     std::vector<Banner::Step> steps;
-    if (plan.kind == Plan::Kind::Unrecorded) {
+    if (plan.kind == PlanSummary::Kind::Unrecorded) {
         steps.push_back({.title = "Open it", .action = [this, path = plan.written] {
                              outcome_->hide();
                              session_->open(path);
@@ -191,21 +190,21 @@ void EditController::take_outcome(const Plan& plan) {
                                  Q_EMIT session_->changes().live_restore_wanted(path);
                              }});
         }
-    } else if (!plan.is_permanent() && !plan.undoes) {
+    } else if (!plan.is_permanent && !plan.undoes) {
         steps.push_back({.title = "Undo", .action = [this, folder = plan.folder, number = plan.number] {
                              Q_EMIT session_->changes().undo_wanted(folder, number);
                          }});
     }
     show_outcome("Done.", outcome_of(plan), std::move(steps));
-    plan.kind == Plan::Kind::Unrecorded ? session_->reload()
-                                        : session_->follow_change(plan.folder, plan.written);
+    plan.kind == PlanSummary::Kind::Unrecorded ? session_->reload()
+                                               : session_->follow_change(plan.folder, plan.written);
 }
 
 void EditController::recover() {
     recovering_.start(
         "Recovering",
-        [editor = Editor(session_->workspace()), path = session_->place()->path](JobContext& job) {
-            return editor.recover(path, job);
+        [backend = session_->backend(), path = session_->place()->path](JobContext& job) {
+            return backend->recover(path, job);
         },
         [this](const std::vector<std::string>& reports) {
             show_outcome("Done.",

@@ -33,7 +33,7 @@ private:
     bool can_change() const;
     void save_as();
     void watch(PlanDialog* dialog);
-    void take_outcome(const Plan& plan);
+    void take_outcome(const PlanSummary& plan);
     void recover();
     void show_outcome(const QString& headline, const QString& detail, std::vector<Banner::Step> steps);
     void refresh();

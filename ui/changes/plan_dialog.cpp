@@ -3,7 +3,7 @@
 #include <QKeyEvent>
 #include <QScreen>
 
-#include "core/edit/commit/commit.h"
+#include "core/backend/backend.h"
 #include "ui/session/session.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -12,22 +12,22 @@
 namespace ckptscope::ui {
 namespace {
 
-QString promise_of(const Plan& plan) {
-    if (plan.is_empty()) {
+QString promise_of(const PlanSummary& plan) {
+    if (plan.is_empty) {
         return "There is nothing to change.";
     }
     if (plan.prelude) {
-        return plan.is_permanent() ? "The archive is checked first, and is then the only copy."
-                                   : "The archive is checked first, and you can undo.";
+        return plan.is_permanent ? "The archive is checked first, and is then the only copy."
+                                 : "The archive is checked first, and you can undo.";
     }
-    if (plan.is_permanent()) {
+    if (plan.is_permanent) {
         return "This cannot be undone.";
     }
-    if (plan.kind == Plan::Kind::Unrecorded) {
+    if (plan.kind == PlanSummary::Kind::Unrecorded) {
         return "Nothing is replaced. The new files are checked before they appear.";
     }
     if (!plan.written.empty()) {
-        return plan.takes_saves_away()
+        return plan.takes_saves_away
                    ? "The new files are checked before anything goes, and you can undo."
                    : "No save is removed. The new files are checked first, and you can undo.";
     }
@@ -49,7 +49,7 @@ QWidget* dim(QWidget& window) {
 PlanDialog::PlanDialog(Session& session, const QString& title, const QString& verb, QWidget* parent)
     : QDialog(parent),
       session_(&session),
-      editor_(session.workspace()),
+      planning_handle_(session.backend()->begin_planning()),
       pane_(new PlanPane(session)),
       go_(new QPushButton(verb)),
       planning_(session.jobs()),
@@ -78,8 +78,8 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     connect(this, &QDialog::finished, this, [this] { planning_.drop(); });
 }
 
-void PlanDialog::present(QWidget* above, QWidget* beside, std::function<Planning()> planning) {
-    make_planning_ = std::move(planning);
+void PlanDialog::present(QWidget* above, QWidget* beside, MakeRequest make_request) {
+    make_request_ = std::move(make_request);
     auto* lower = new QWidget;
     lower->setMinimumHeight(px(250));
     auto* columns = new QHBoxLayout(lower);
@@ -123,56 +123,52 @@ void PlanDialog::add_button(QPushButton* button) {
 }
 
 void PlanDialog::replan() {
-    plan_.reset();
+    const auto refuse = [this](const Error& refusal) { take_preview({.refusal = refusal}); };
     go_->setEnabled(false);
     promise_->set_text("Working out the plan…");
-    start_planning();
-}
-
-void PlanDialog::start_planning() {
-    planning_.start(
-        "Planning",
-        [editor = editor_, planning = make_planning_()](JobContext& job) { return planning(editor, job); },
-        [this](Plan plan) { take_plan(std::move(plan)); },
-        [this](const Error& error) { take_refusal(error); });
-}
-
-void PlanDialog::take_plan(Plan plan) {
-    plan_ = std::move(plan);
-    pane_->show_plan(*plan_);
-    summary_->setText(
-        wrappable(shown(plan_->prelude ? plan_->prelude->title + ". " + plan_->title : plan_->title)) + ".");
-    promise_->set_text(promise_of(*plan_));
-    refusal_->hide();
-    force_->setVisible(is_forced());
-    go_->setEnabled(!plan_->is_empty());
-    // What cannot be undone takes more than a stray Enter.
-    go_->setDefault(!plan_->is_permanent());
+    planning_.drop();
     try {
-        if (const Plan* prelude = plan_->prelude.get()) {
-            require_room(prelude->folder, prelude->bytes_needed(), prelude->space);
-        }
-        require_room(plan_->folder, plan_->bytes_needed(), plan_->space);
-    } catch (const Error& error) {
-        refusal_->show_notice(notice_of(error));
-        go_->setEnabled(false);
+        planning_.start(
+            "Planning",
+            [backend = session_->backend(), planning = planning_handle_,
+             request = make_request_()](JobContext& job) { return backend->plan(planning, request, job); },
+            [this](Preview preview) { take_preview(std::move(preview)); }, refuse);
+    } catch (const Error& refusal) {
+        refuse(refusal);
     }
-    Q_EMIT planned(&*plan_);
 }
 
-void PlanDialog::take_refusal(const Error& error) {
-    plan_.reset();
-    go_->setEnabled(false);
-    pane_->show_absence("There is no plan yet.");
-    summary_->clear();
-    promise_->set_text({});
-    Banner::Notice notice = notice_of(error);
-    if (error.kind() != Error::Kind::BadRequest) {
+void PlanDialog::take_preview(Preview preview) {
+    preview_ = std::move(preview);
+    if (preview_.plans.empty()) {
+        pane_->show_absence("There is no plan yet.");
+        summary_->clear();
+        promise_->set_text({});
+    } else {
+        show_plan(preview_.plans.front());
+    }
+    preview_.refusal ? show_refusal(*preview_.refusal) : refusal_->hide();
+    force_->setVisible(is_forced() ||
+                       (preview_.refusal && preview_.refusal->kind() == Error::Kind::NeedsForce));
+    go_->setEnabled(!preview_.refusal && !preview_.plans.front().is_empty);
+    Q_EMIT previewed(preview_);
+}
+
+void PlanDialog::show_plan(const PlanSummary& plan) {
+    pane_->show_plan(plan);
+    summary_->setText(wrappable(shown(plan.prelude ? plan.prelude->title + ". " + plan.title : plan.title)) +
+                      ".");
+    promise_->set_text(promise_of(plan));
+    // What cannot be undone takes more than a stray Enter.
+    go_->setDefault(!plan.is_permanent);
+}
+
+void PlanDialog::show_refusal(const Error& refusal) {
+    Banner::Notice notice = notice_of(refusal);
+    if (refusal.kind() != Error::Kind::BadRequest) {
         notice.steps.push_back({.title = "Plan again", .action = [this] { replan(); }});
     }
     refusal_->show_notice(notice);
-    force_->setVisible(is_forced() || error.kind() == Error::Kind::NeedsForce);
-    Q_EMIT planned(nullptr);
 }
 
 void PlanDialog::commit() {
@@ -185,12 +181,12 @@ void PlanDialog::commit() {
     set_busy(true);
     promise_->set_text("Working…");
     committing_.start(
-        shown(plan_->title),
-        [editor = Editor(session_->workspace()), plan = *plan_](JobContext& job) {
-            editor.commit(plan, job);
+        shown(preview_.plans.front().title),
+        [backend = session_->backend(), id = preview_.id, plan = preview_.plans.front()](JobContext& job) {
+            backend->commit(id, job);
             return plan;
         },
-        [this](const Plan& plan) {
+        [this](const PlanSummary& plan) {
             accept();
             Q_EMIT committed(plan);
         },
@@ -200,7 +196,7 @@ void PlanDialog::commit() {
                 QDialog::reject();
                 return;
             }
-            take_refusal(error);
+            take_preview({.refusal = error});
             Q_EMIT disturbed();
         });
 }

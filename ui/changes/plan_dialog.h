@@ -6,7 +6,7 @@
 #include <QPushButton>
 #include <QTimer>
 
-#include "core/workspace/editor.h"
+#include "core/backend/backend.h"
 #include "ui/changes/plan_pane.h"
 #include "ui/jobs/jobs.h"
 #include "ui/widgets/banner.h"
@@ -19,15 +19,15 @@ class PlanDialog : public QDialog {
     Q_OBJECT
 
 public:
-    /// Runs on another thread, so it must own all that it uses.
-    using Planning = std::function<Plan(const Editor&, JobContext&)>;
+    /// Gives the request that the choices now make up. It may throw a refusal.
+    using MakeRequest = std::function<ChangeRequest()>;
 
     /// `verb` is what the button that commits says.
     PlanDialog(Session& session, const QString& title, const QString& verb, QWidget* parent);
 
-    /// Lays the dialog out around these choices, any of which may be null, and opens it. `planning` is asked
-    /// whenever a new plan is needed.
-    void present(QWidget* above, QWidget* beside, std::function<Planning()> planning);
+    /// Lays the dialog out around these choices, any of which may be null, and opens it. `make_request` is
+    /// asked whenever a new plan is needed.
+    void present(QWidget* above, QWidget* beside, MakeRequest make_request);
     /// For a plan that lists only a file or two, and so leaves its room to the choices. It comes before
     /// `present`.
     void expect_few_files() { has_few_files_ = true; }
@@ -44,31 +44,27 @@ public:
     void reject() override;
 
 Q_SIGNALS:
-    /// Null for a refusal.
-    void planned(const ckptscope::Plan* plan);
-    void committed(const ckptscope::Plan& plan);
+    /// The dialog shows it already.
+    void previewed(const ckptscope::Preview& preview);
+    void committed(const ckptscope::PlanSummary& plan);
     /// A commit has failed, and may have left the run changed.
     void disturbed();
 
 protected:
     Session& session() const { return *session_; }
-    /// For a dialog that plans by itself.
-    const Editor& editor() const { return editor_; }
-    JobSlot& planning_job() { return planning_; }
-    void take_plan(Plan plan);
-    /// It clears the summary, which was of another plan.
-    void take_refusal(const Error& error);
-    virtual void start_planning();
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
+    void take_preview(Preview preview);
+    void show_plan(const PlanSummary& plan);
+    void show_refusal(const Error& refusal);
     void commit();
     void show_progress();
 
     Session* session_;
-    Editor editor_;
-    std::function<Planning()> make_planning_;
-    std::optional<Plan> plan_;
+    HandlePtr planning_handle_;
+    MakeRequest make_request_;
+    Preview preview_;
     QLabel* summary_ = paragraph();
     QWidget* body_ = new QWidget;
     PlanPane* pane_;

@@ -52,9 +52,9 @@ public:
         setFixedHeight(px(32));
     }
 
-    void show_plan(const Plan& plan) {
+    void show_plan(const PlanSummary& plan) {
         space_ = plan.space;
-        needed_ = plan.bytes_needed();
+        needed_ = plan.bytes_needed;
         freed_ = plan.bytes_of(Action::Delete);
         setVisible(space_.total > 0);
         update();
@@ -124,18 +124,18 @@ PlanPane::PlanPane(Session& session)
     qobject_cast<QBoxLayout*>(layout())->setStretchFactor(scrolled, 1);
 }
 
-void PlanPane::show_plan(const Plan& plan) {
+void PlanPane::show_plan(const PlanSummary& plan) {
     show_absence("No file changes.");
     place_->set_text(QString("in %1").arg(shown(base_name(plan.folder))));
     place_->setToolTip(plain_tooltip(shown(plan.folder)));
     std::vector<std::vector<Cell>> rows;
     Remarks remarks;
     QStringList space;
-    for (const Plan* part : {plan.prelude.get(), &plan}) {
+    for (const PlanSummary* part : {plan.prelude.get(), &plan}) {
         if (part == nullptr) {
             continue;
         }
-        for (const StepLine& line : lines_of(*part)) {
+        for (const StepLine& line : part->lines) {
             rows.push_back({{.text = shown(line.verb), .strong = true},
                             {.text = shown(line.name), .note = shown(line.remark)},
                             Cell::of_bytes(line.bytes)});
@@ -148,7 +148,7 @@ void PlanPane::show_plan(const Plan& plan) {
             remarks_->addWidget(new Remark(lines.join('\n'), true));
         }
         remarks.add(*part);
-        space << shown(part->space_text());
+        space << shown(part->space_text);
     }
     rows_->set_rows(std::move(rows));
     std::ranges::for_each(remarks.warnings, [this](const std::string& text) {

@@ -20,7 +20,7 @@ class PlanPane : public QWidget {
 public:
     explicit PlanPane(Session& session);
 
-    void show_plan(const Plan& plan);
+    void show_plan(const PlanSummary& plan);
     /// Says why there is no plan.
     void show_absence(const QString& why);
 

@@ -28,7 +28,7 @@ Cell verdict_cell(const Match& match) {
             .mark = match.reads_source() ? Mark::Check : Mark::Ring};
 }
 
-std::vector<Cell> row_of(const Draft& draft, const Match& match) {
+std::vector<Cell> row_of(const OpenDraft& draft, const Match& match) {
     const Variable& target = draft.base->variables[match.target];
     const Checkpoint& source = *draft.restorations[match.restoration].source;
     Cell name{.text = shown(target.display_name()), .exact = shown(target.name), .tick = true};
@@ -104,8 +104,8 @@ void RestorePane::list_sources() {
     sources_.clear();
     source_->clear();
     const auto add = [this](const std::string& path, const std::string& name, const QString& title) {
-        if (path != draft_->base->path) {
-            sources_.push_back(stand_in(path, name));
+        if (path != draft_->base.path) {
+            sources_.push_back({path, name});
             source_->addItem(title);
         }
     };
@@ -127,19 +127,19 @@ void RestorePane::list_sources() {
             add(save.path, save.name, prefix + shown(save.name) + " (" + shown(name_of(save.shelf)) + ")");
         }
     }
-    if (!last().source->path.empty() &&
-        std::ranges::count(sources_, last().source->path, &Checkpoint::path) == 0) {
+    if (!last().source.path.empty() &&
+        std::ranges::count(sources_, last().source.path, &CheckpointName::path) == 0) {
         sources_.push_back(last().source);
-        source_->addItem(shown(last().source->name));
+        source_->addItem(shown(last().source.name));
     }
-    const auto chosen = std::ranges::find(sources_, last().source->path, &Checkpoint::path);
+    const auto chosen = std::ranges::find(sources_, last().source.path, &CheckpointName::path);
     source_->addItem("Another checkpoint…");
     source_->setPlaceholderText("Choose a source");
     source_->setCurrentIndex(chosen != sources_.end() ? static_cast<int>(chosen - sources_.begin()) : -1);
 }
 
 void RestorePane::choose_source(int index) {
-    const auto take = [this](CheckpointPtr source) {
+    const auto take = [this](CheckpointName source) {
         last().source = std::move(source);
         list_sources();
         Q_EMIT changed();
@@ -150,10 +150,10 @@ void RestorePane::choose_source(int index) {
     }
     list_sources();
     choose_path(this, "Choose any file of the source",
-                QFile::decodeName(parent_path(draft_->base->path).c_str()), QFileDialog::ExistingFile,
+                QFile::decodeName(parent_path(draft_->base.path).c_str()), QFileDialog::ExistingFile,
                 [take](const QString& file) {
                     const std::string path = path_from(file);
-                    take(stand_in(path, std::string(base_name(path))));
+                    take({path, std::string(base_name(path))});
                 });
 }
 
@@ -199,12 +199,12 @@ void RestorePane::drop_row(const QModelIndex& index) {
     Q_EMIT changed();
 }
 
-void RestorePane::show_matches(const Draft& opened, std::vector<Match> matches,
+void RestorePane::show_matches(const OpenDraft& opened, std::vector<Match> matches,
                                std::vector<Rename> suggestions) {
     opened_ = opened;
     matches_ = std::move(matches);
     suggestions_ = std::move(suggestions);
-    rows_->set_title(0, QString("Target in %1").arg(shown(draft_->base->name)));
+    rows_->set_title(0, QString("Target in %1").arg(shown(draft_->base.name)));
     rows_->set_rows(matches_.size(),
                     [opened, matches = matches_](std::size_t row) { return row_of(opened, matches[row]); });
     if (const auto refused = std::ranges::find_if(matches_, &Match::is_refused); refused != matches_.end()) {

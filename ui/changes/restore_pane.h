@@ -2,7 +2,7 @@
 
 #include <QComboBox>
 
-#include "core/edit/resolve/restoring.h"
+#include "core/backend/backend.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/fields.h"
 #include "ui/widgets/table_view.h"
@@ -18,8 +18,8 @@ public:
     /// `draft` has a restoration, and must outlive the pane, which edits it.
     RestorePane(Session& session, Draft& draft);
 
-    /// `opened` is the draft with its real checkpoints.
-    void show_matches(const Draft& opened, std::vector<Match> matches, std::vector<Rename> suggestions);
+    /// `opened` is the draft with its checkpoints open.
+    void show_matches(const OpenDraft& opened, std::vector<Match> matches, std::vector<Rename> suggestions);
 
 Q_SIGNALS:
     void changed();
@@ -36,10 +36,10 @@ private:
 
     Session* session_;
     Draft* draft_;
-    Draft opened_;
+    OpenDraft opened_;
     std::vector<Match> matches_;
     std::vector<Rename> suggestions_;
-    std::vector<CheckpointPtr> sources_;
+    std::vector<CheckpointName> sources_;
     QComboBox* source_ = combo_box("Source");
     EntryField* pattern_ = new EntryField("Add variables", "Add variables by name or *");
     EntryField* rename_ = new EntryField("Rename in the source", "Rename in the source: OLD=NEW");

@@ -15,8 +15,6 @@
 namespace ckptscope::ui {
 namespace {
 
-using Planning = PlanDialog::Planning;
-
 /// Its second choice is for good. It keeps the dialog's button in step.
 Segments* permanence_for(PlanDialog* dialog) {
     auto* choice = new Segments({"To the trash", "For good"});
@@ -92,9 +90,10 @@ TableView* verdict_table(Session& session, PlanDialog* dialog) {
                                 {.title = "Verdict", .width = 76},
                                 {.title = "Why", .kind = Column::Kind::Sentence}},
                                dialog);
-    QObject::connect(dialog, &PlanDialog::planned, rows, [rows](const Plan* plan) {
+    QObject::connect(dialog, &PlanDialog::previewed, rows, [rows](const Preview& preview) {
         std::vector<std::vector<Cell>> cells;
-        for (const Verdict& verdict : plan != nullptr ? plan->verdicts : std::vector<Verdict>()) {
+        for (const Verdict& verdict :
+             preview.plans.empty() ? std::vector<Verdict>() : preview.plans[0].verdicts) {
             cells.push_back({{.text = shown(verdict.save)},
                              {.text = verdict.stays ? "Stays" : "Goes",
                               .tone = verdict.stays ? Tone::Plain : Tone::Warning,
@@ -114,16 +113,19 @@ TableView* verdict_table(Session& session, PlanDialog* dialog) {
 Label* share_label(const Run& run, PlanDialog* dialog) {
     auto* label = new Label({.strong = true});
     label->setAccessibleName("Share");
-    QObject::connect(dialog, &PlanDialog::planned, label, [label, whole = run.bytes()](const Plan* plan) {
-        const std::uint64_t going =
-            plan != nullptr ? plan->bytes_of(Step::Action::Trash) + plan->bytes_of(Step::Action::Delete) : 0;
-        label->set_text(
-            going > 0 && going <= whole
-                ? QString("%1% of %2")
-                      .arg(100.0 * static_cast<double>(going) / static_cast<double>(whole), 0, 'f', 0)
-                      .arg(shown(byte_text(whole)))
-                : QString());
-    });
+    QObject::connect(
+        dialog, &PlanDialog::previewed, label, [label, whole = run.bytes()](const Preview& preview) {
+            std::uint64_t going = 0;
+            for (const PlanSummary& plan : preview.plans) {
+                going += plan.bytes_of(Step::Action::Trash) + plan.bytes_of(Step::Action::Delete);
+            }
+            label->set_text(
+                going > 0 && going <= whole
+                    ? QString("%1% of %2")
+                          .arg(100.0 * static_cast<double>(going) / static_cast<double>(whole), 0, 'f', 0)
+                          .arg(shown(byte_text(whole)))
+                    : QString());
+        });
     return label;
 }
 
@@ -145,16 +147,10 @@ PlanDialog* review_removal(Session& session, const std::string& path, QWidget* p
     Segments* permanence = permanence_for(dialog);
     dialog->present(
         nullptr, stack({strip({heading("Saves"), kStretch, permanence}, 6, 4), picker, archive}, picker),
-        [=]() -> Planning {
-            return archive->applied_to(
-                [paths = picker->ticked(), how = RemoveOptions{.is_permanent = permanence->current() == 1,
-                                                               .force = dialog->is_forced()}](
-                    const Editor& editor, JobContext& job) {
-                    if (paths.empty()) {
-                        throw bad_request("no save is ticked");
-                    }
-                    return editor.plan_removal(paths, how, job).at(0);
-                });
+        [=] {
+            return request::Remove{picker->require_ticked(),
+                                   {.is_permanent = permanence->current() == 1, .force = dialog->is_forced()},
+                                   archive->path()};
         });
     return dialog;
 }
@@ -173,24 +169,17 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
                      8),
                verdicts, archive},
               verdicts),
-        [=]() -> Planning {
-            return archive->applied_to(
-                [folder,
-                 pruning = PruneOptions{.rules = rules->rules(), .is_permanent = permanence->current() == 1}](
-                    const Editor& editor, JobContext& job) {
-                    return editor.plan_pruning(folder, pruning, job);
-                });
+        [=] {
+            return request::Prune{folder,
+                                  {.rules = rules->rules(), .is_permanent = permanence->current() == 1},
+                                  archive->path()};
         });
     return dialog;
 }
 
 PlanDialog* review_resume(Session& session, const std::string& path, QWidget* parent) {
     auto* dialog = new PlanDialog(session, "Resume from this save", "Resume from it", parent);
-    dialog->present(nullptr, nullptr, [=]() -> Planning {
-        return [path, force = dialog->is_forced()](const Editor& editor, JobContext& job) {
-            return editor.plan_resume(path, force, job);
-        };
-    });
+    dialog->present(nullptr, nullptr, [=] { return request::ResumeFrom{path, dialog->is_forced()}; });
     return dialog;
 }
 
@@ -202,10 +191,8 @@ PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidg
         QObject::connect(copy, &QCheckBox::toggled, dialog, &PlanDialog::replan);
     }
     dialog->expect_few_files();
-    dialog->present(on ? strip({copy}, 0, 10) : nullptr, nullptr, [=]() -> Planning {
-        return [path, on, keeps_copy = on && copy->isChecked()](const Editor& editor, JobContext& job) {
-            return on ? editor.plan_pin(path, keeps_copy, job) : editor.plan_unpin(path, job);
-        };
+    dialog->present(on ? strip({copy}, 0, 10) : nullptr, nullptr, [=] {
+        return on ? ChangeRequest(request::Pin{path, copy->isChecked()}) : request::Unpin{path};
     });
     return dialog;
 }
@@ -213,10 +200,8 @@ PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidg
 PlanDialog* review_undo(Session& session, const std::string& folder, std::optional<std::uint64_t> change,
                         QWidget* parent) {
     auto* dialog = new PlanDialog(session, "Undo a change", "Undo it", parent);
-    dialog->present(nullptr, nullptr, [=]() -> Planning {
-        return [folder, which = UndoOptions{.change = change, .force = dialog->is_forced()}](
-                   const Editor& editor, JobContext& job) { return editor.plan_undo(folder, which, job); };
-    });
+    dialog->present(nullptr, nullptr,
+                    [=] { return request::Undo{folder, {.change = change, .force = dialog->is_forced()}}; });
     return dialog;
 }
 
@@ -245,17 +230,13 @@ PlanDialog* review_trash(Session& session, QWidget* parent) {
         dialog->reject();
         Q_EMIT session.changes().undo_wanted(trash.folder, number);
     });
-    QObject::connect(dialog, &PlanDialog::planned, dialog, [dialog, bytes = trash.bytes()] {
+    QObject::connect(dialog, &PlanDialog::previewed, dialog, [dialog, bytes = trash.bytes()] {
         dialog->set_summary(
             QString("It holds %1. Emptying it never touches saves that are set aside or pinned.")
                 .arg(shown(byte_text(bytes))));
     });
     dialog->present(stack({strip({heading("Changes"), kStretch, undo}, 0, 6), table}, table), nullptr,
-                    [folder = trash.folder]() -> Planning {
-                        return [folder](const Editor& editor, JobContext& job) {
-                            return editor.plan_emptying(folder, job);
-                        };
-                    });
+                    [folder = trash.folder] { return request::EmptyTrash{folder}; });
     return dialog;
 }
 

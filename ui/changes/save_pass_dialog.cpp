@@ -3,7 +3,7 @@
 #include <QDir>
 #include <QFileInfo>
 
-#include "core/workspace/graphs.h"
+#include "core/backend/backend.h"
 #include "ui/style/text.h"
 #include "ui/widgets/cell_delegate.h"
 #include "ui/widgets/fields.h"
@@ -44,13 +44,6 @@ QString name_after_pass(const std::string& graph) {
                                (file.suffix().isEmpty() ? "" : "." + file.suffix()));
 }
 
-/// A refusal to write does not take the preview away.
-struct Attempt {
-    std::shared_ptr<const GraphRewrite> rewrite;
-    std::optional<Plan> plan;
-    std::optional<Error> refusal;
-};
-
 }  // namespace
 
 SavePassDialog::SavePassDialog(Session& session, std::string graph, QWidget* parent)
@@ -71,39 +64,16 @@ SavePassDialog::SavePassDialog(Session& session, std::string graph, QWidget* par
         stack({rule(), edits_, rule(), strip({caption("Write to"), out_, folder_button(out_)})}, edits_);
     wrap_sentences(*edits_);
     expect_few_files();
-    present(above, nullptr, {});
+    connect(this, &PlanDialog::previewed, this, &SavePassDialog::show_edits);
+    present(above, nullptr, [this] { return request::ApplySavePass{graph_, path_from(out_->text())}; });
 }
 
-void SavePassDialog::start_planning() {
-    const QString suffix = QFileInfo(out_->text()).suffix();
-    planning_job().start(
-        "Planning",
-        [graphs = Graphs(session().workspace()), graph = graph_, out = path_from(out_->text()),
-         known = suffix == rewrite_suffix_ ? rewrite_ : nullptr](JobContext& job) {
-            Attempt attempt{.rewrite = known ? known
-                                             : std::make_shared<const GraphRewrite>(
-                                                   graphs.apply_save_pass(graph, out, job))};
-            try {
-                attempt.plan = graphs.plan_writing(*attempt.rewrite, out, job);
-            } catch (const Error& error) {
-                attempt.refusal = error;
-            }
-            return attempt;
-        },
-        [this, suffix](Attempt attempt) {
-            rewrite_suffix_ = suffix;
-            if (std::exchange(rewrite_, attempt.rewrite) != attempt.rewrite) {
-                show_edits();
-            }
-            attempt.plan ? take_plan(*std::move(attempt.plan)) : take_refusal(*attempt.refusal);
-        },
-        [this](const Error& error) { take_refusal(error); });
-}
-
-void SavePassDialog::show_edits() {
-    edits_->set_empty_note(shown(rewrite_->summary()));
-    rows_->set_rows(rewrite_->edits.size(),
-                    [rewrite = rewrite_](std::size_t row) { return edit_row(rewrite->edits[row]); });
+void SavePassDialog::show_edits(const Preview& preview) {
+    if (preview.graph && std::exchange(changes_, preview.graph) != preview.graph) {
+        edits_->set_empty_note(shown(changes_->summary()));
+        rows_->set_rows(changes_->edits.size(),
+                        [changes = changes_](std::size_t row) { return edit_row(changes->edits[row]); });
+    }
 }
 
 }  // namespace ckptscope::ui

@@ -14,19 +14,14 @@ class SavePassDialog final : public PlanDialog {
 public:
     SavePassDialog(Session& session, std::string graph, QWidget* parent);
 
-protected:
-    void start_planning() override;
-
 private:
-    void show_edits();
+    void show_edits(const Preview& preview);
 
     std::string graph_;
     QLineEdit* out_ = new QLineEdit;
     RowsModel* rows_;
     TableView* edits_;
-    /// The pass is run again only for a name that ends otherwise, which may ask for another encoding.
-    std::shared_ptr<const GraphRewrite> rewrite_;
-    QString rewrite_suffix_;
+    std::shared_ptr<const GraphChanges> changes_;
 };
 
 }  // namespace ckptscope::ui

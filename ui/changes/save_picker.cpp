@@ -45,4 +45,11 @@ void SavePicker::add(const Save& save, const SaveStatus& status, const QString& 
                       Cell::of_bytes(save.bytes)});
 }
 
+std::vector<std::string> SavePicker::require_ticked() const {
+    if (ticked_.empty()) {
+        throw bad_request("no save is ticked");
+    }
+    return {ticked_.begin(), ticked_.end()};
+}
+
 }  // namespace ckptscope::ui

@@ -15,7 +15,8 @@ public:
     /// It starts with the save at `path` ticked.
     SavePicker(Session& session, const std::string& path, const QString& name, PlanDialog* dialog);
 
-    std::vector<std::string> ticked() const { return {ticked_.begin(), ticked_.end()}; }
+    /// Throws if there are none.
+    std::vector<std::string> require_ticked() const;
 
 private:
     void add(const Save& save, const SaveStatus& status, const QString& note);

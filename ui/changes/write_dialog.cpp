@@ -12,46 +12,11 @@
 
 namespace ckptscope::ui {
 
-struct WriteDialog::Review {
-    /// With its real checkpoints, as far as they opened.
-    Draft opened;
-    Proposal proposal;
-    std::vector<Rename> suggestions;
-
-    static Review of(const Workspace& workspace, const Editor& editor, Draft draft,
-                     const Destination& destination, JobContext& job) {
-        const auto open = [&](CheckpointPtr& checkpoint) {
-            checkpoint =
-                std::make_shared<const Checkpoint>(workspace.open_whole(checkpoint->path, job.quiet()));
-        };
-        open(draft.base);
-        Review review;
-        try {
-            for (Restoration& restoration : draft.restorations) {
-                if (restoration.source->path.empty()) {
-                    throw bad_request("there is no source yet", "Choose the checkpoint to restore from.");
-                }
-                open(restoration.source);
-            }
-            std::ranges::for_each(draft.averaged, open);
-            review.proposal = editor.propose(draft, destination, job);
-            draft = review.proposal.draft;
-            if (std::ranges::count(review.proposal.matches, Match::Fit::Missing, &Match::fit) > 0) {
-                review.suggestions = suggest_sources(draft, draft.restorations.back());
-            }
-        } catch (const Error& error) {
-            review.proposal.refusal = error;
-        }
-        review.opened = std::move(draft);
-        return review;
-    }
-};
-
 WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
     : PlanDialog(session, draft.restorations.empty() ? "Save as" : "Review restore", "Write", parent),
       draft_(std::move(draft)),
       destination_(new DestinationPane(
-          session, *draft_.base,
+          session, draft_.base,
           draft_.restorations.empty() ? Destination::Kind::Out : Destination::Kind::Into)) {
     if (!draft_.restorations.empty()) {
         restore_ = new RestorePane(session, draft_);
@@ -61,14 +26,14 @@ WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
     add_button(keep);
     connect(keep, &QPushButton::clicked, this, [this, &session] {
         std::erase_if(draft_.restorations, [](const Restoration& each) {
-            return each.targets.empty() || each.source->path.empty();
+            return each.targets.empty() || each.source.path.empty();
         });
         session.changes().keep(draft_);
         reject();
     });
     connect(destination_, &DestinationPane::changed, this, &PlanDialog::replan);
     connect(this, &PlanDialog::committed, this,
-            [this, &session] { session.changes().forget(draft_.base->path); });
+            [this, &session] { session.changes().forget(draft_.base.path); });
 
     QWidget* choices = stack(
         {destination_, make_options(), make_float_options(), make_table_options(), new QWidget}, nullptr);
@@ -79,12 +44,17 @@ WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
     scrolled->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     scrolled->setWidget(choices);
     fill_with(choices, QPalette::Base);
-    set_summary(QString("Start from %1.").arg(shown(draft_.base->name)));
-    present(restore_, scrolled, {});
+    set_summary(QString("Start from %1.").arg(shown(draft_.base.name)));
+    connect(this, &PlanDialog::previewed, this, &WriteDialog::show_preview);
+    present(restore_, scrolled, [this] {
+        Destination destination = destination_->destination();
+        destination.force = is_forced();
+        return request::Write{draft_, std::move(destination)};
+    });
 }
 
 QWidget* WriteDialog::make_options() {
-    const std::vector<FormatInfo> formats = Editor(session().workspace()).formats();
+    const std::vector<FormatInfo> formats = session().backend()->writable_formats();
     QComboBox* format = combo_box("Format", {"As it is"});
     for (const FormatInfo& info : formats) {
         format->addItem(shown(info.title));
@@ -155,16 +125,16 @@ QWidget* WriteDialog::make_average_button() {
     const std::span<const Save> saves =
         session().run() != nullptr ? session().run()->saves : std::span<const Save>();
     for (const Save& save : saves | std::views::reverse) {
-        if (save.state != SaveState::Complete || save.path == draft_.base->path) {
+        if (save.state != SaveState::Complete || save.path == draft_.base.path) {
             continue;
         }
         QAction* action = button->menu()->addAction(without_mnemonics(shown(save.name)));
         action->setCheckable(true);
-        action->setChecked(std::ranges::count(draft_.averaged, save.path, &Checkpoint::path) > 0);
+        action->setChecked(std::ranges::count(draft_.averaged, save.path, &CheckpointName::path) > 0);
         connect(action, &QAction::toggled, this,
-                [this, retitle, other = stand_in(save.path, save.name)](bool is_on) {
+                [this, retitle, other = CheckpointName{save.path, save.name}](bool is_on) {
                     std::erase_if(draft_.averaged,
-                                  [&other](const CheckpointPtr& each) { return each->path == other->path; });
+                                  [&other](const CheckpointName& each) { return each.path == other.path; });
                     if (is_on) {
                         draft_.averaged.push_back(other);
                     }
@@ -200,33 +170,18 @@ QWidget* WriteDialog::make_table_options() {
     return options;
 }
 
-void WriteDialog::start_planning() {
-    Destination destination = destination_->destination();
-    destination.force = is_forced();
-    planning_job().start(
-        "Planning",
-        [workspace = session().workspace(), editor = editor(), draft = draft_, destination](JobContext& job) {
-            return Review::of(workspace, editor, draft, destination, job);
-        },
-        [this](Review review) { take_review(std::move(review)); },
-        [this](const Error& error) { take_refusal(error); });
-}
-
-void WriteDialog::take_review(Review review) {
-    if (restore_ != nullptr) {
-        restore_->show_matches(review.opened, std::move(review.proposal.matches),
-                               std::move(review.suggestions));
+void WriteDialog::show_preview(const Preview& preview) {
+    if (restore_ != nullptr && preview.draft.base) {
+        restore_->show_matches(preview.draft, preview.matches, preview.suggestions);
     }
-    if (!review.proposal.plan) {
+    if (preview.plans.empty()) {
         set_verb("Write");
-        take_refusal(*review.proposal.refusal);
-        set_summary(QString("Start from %1.").arg(shown(draft_.base->name)));
+        set_summary(QString("Start from %1.").arg(shown(draft_.base.name)));
         return;
     }
-    const Plan& plan = *review.proposal.plan;
-    const QString name = shown(std::ranges::find_if(plan.steps, &Step::arrives)->save);
+    const QString name = shown(
+        std::ranges::find(preview.plans[0].steps, Step::Action::Write, &PlanSummary::Entry::action)->save);
     set_verb(without_mnemonics(QString("Write %1").arg(name.size() > 32 ? "…" + name.right(31) : name)));
-    take_plan(*std::move(review.proposal.plan));
 }
 
 }  // namespace ckptscope::ui

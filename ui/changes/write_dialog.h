@@ -11,20 +11,14 @@ class WriteDialog final : public PlanDialog {
     Q_OBJECT
 
 public:
-    /// The draft's checkpoints are stand-ins.
     WriteDialog(Session& session, Draft draft, QWidget* parent);
 
-protected:
-    void start_planning() override;
-
 private:
-    struct Review;
-
     QWidget* make_options();
     QWidget* make_float_options();
     QWidget* make_average_button();
     QWidget* make_table_options();
-    void take_review(Review review);
+    void show_preview(const Preview& preview);
 
     Draft draft_;
     DestinationPane* destination_;

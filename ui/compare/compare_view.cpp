@@ -153,8 +153,8 @@ void CompareView::ask() {
     }
     // A is not open yet, and taken to be as large as B.
     const Checkpoint& b = question.b->checkpoint;
-    const Download download =
-        Download::scan("Comparison", remote_bytes(b) + (is_remote(question.a) ? b.bytes() : 0));
+    const Download download = Download::scan(
+        "Comparison", remote_bytes(b) + (session_->location_of(question.a).is_remote ? b.bytes() : 0));
     take(nullptr, download.note("Comparing…"));
     if (!isVisible()) {
         return;
@@ -162,15 +162,13 @@ void CompareView::ask() {
     asked_ = question;
     comparing_.start(
         {"Comparing", download},
-        [workspace = session_->workspace(), question, renames = renames_](JobContext& job) {
-            Comparison result{.a = folded(workspace.open_whole(question.a, job.quiet())), .b = question.b};
-            std::vector<Pairing> pairings = pair_variables(result.a, result.b->model(), renames);
-            leave_out_lone_parts(result.a, result.b->model(), pairings);
-            result.suggestions = suggest_renames(result.a, result.b->model(), pairings);
-            result.rows = compare(result.a, result.b->model(), std::move(pairings),
-                                  {.absolute = question.absolute, .relative = question.relative},
-                                  workspace.cache(), job);
-            return std::make_shared<const Comparison>(std::move(result));
+        [backend = session_->backend(), question, renames = renames_](JobContext& job) {
+            return std::make_shared<const Comparison>(backend->compare(
+                {.a = backend->open(question.a, IncrementMode::Replayed, job.quiet()),
+                 .b = question.b->handle,
+                 .renames = renames,
+                 .tolerance = {.absolute = question.absolute, .relative = question.relative}},
+                job));
         },
         [this](std::shared_ptr<const Comparison> result) { take(std::move(result), {}); },
         [this](const Error& error) { take(nullptr, as_sentence(error.problem(), error.what())); });
@@ -179,11 +177,11 @@ void CompareView::ask() {
 void CompareView::take(std::shared_ptr<const Comparison> comparison, const QString& absence) {
     show_row({});
     comparison_ = std::move(comparison);
-    session_->set_compared_sources(comparison_ ? source_paths(comparison_->a) : std::vector<std::string>());
+    session_->set_compared_sources(comparison_ ? source_paths(*comparison_->a) : std::vector<std::string>());
     absence_ = absence;
     offer_renames();
     list();
-    if (comparison_ && wanted_ && wanted_->first == comparison_->b->checkpoint.name) {
+    if (comparison_ && wanted_ && wanted_->first == comparison_->b->name) {
         reveal(std::exchange(wanted_, std::nullopt)->second);
     } else {
         follow_choice();
@@ -202,7 +200,11 @@ void CompareView::list() {
     if (!comparison_) {
         table_->set_empty_note(absence_);
     } else if (std::ranges::all_of(comparison_->rows, is_same)) {
-        table_->set_empty_note("The two hold the same values.");
+        const auto doubt = std::ranges::find_if(comparison_->findings, [](const Finding& finding) {
+            return finding.is_error() || finding.is_unread();
+        });
+        table_->set_empty_note(comparison_->is_same() ? "The two hold the same values."
+                                                      : shown(doubt->summary()));
     } else {
         table_->set_empty_note(
             QString("No listed variable is of this kind. In all: %1.").arg(shown(tally(comparison_->rows))));
@@ -219,9 +221,9 @@ void CompareView::show_ticks() {
 }
 
 void CompareView::restore_ticked() {
-    const Checkpoint& b = comparison_->b->checkpoint;
-    session_->changes().ask_to_restore(b.path, b.name,
-                                       {.source = stand_in(comparison_->a.path, comparison_->a.name),
+    const Checkpoint& b = *comparison_->b;
+    session_->changes().ask_to_restore({b.path, b.name},
+                                       {.source = {comparison_->a->path, comparison_->a->name},
                                         .targets = model_->ticked(),
                                         .renames = renames_});
 }
@@ -239,8 +241,9 @@ void CompareView::follow_selection() {
     const std::optional<std::size_t> selected = session_->selected();
     if (comparison_ && selected && isVisible()) {
         // A variable that nobody chose must not scroll the largest changes out of sight.
-        const QModelIndex listed =
-            session_->is_selection_chosen() ? model_->index_of(*selected) : QModelIndex();
+        const QModelIndex listed = session_->is_selection_chosen()
+                                       ? model_->index_of(session_->document()->model_name(*selected))
+                                       : QModelIndex();
         const QModelIndex index = listed.isValid() ? listed : model_->index(0, 0);
         table_->mark_current(index);
         show_row(index);

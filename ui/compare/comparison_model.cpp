@@ -34,7 +34,7 @@ QString note_on(const Comparison& comparison, const ComparisonRow& row) {
         notes << QString("+%1 −%2 keys")
                      .arg(shown(rounded_count(keys->admitted)), shown(rounded_count(keys->evicted)));
     }
-    notes << shown(what_else_changed(comparison.a, comparison.b->model(), row.pairing));
+    notes << shown(what_else_changed(*comparison.a, *comparison.b, row.pairing));
     notes.removeAll(QString());
     return notes.join(", ");
 }
@@ -62,8 +62,7 @@ ComparisonModel::ComparisonModel(QObject* parent)
 void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> comparison, const Options& options) {
     beginResetModel();
     comparison_ = std::move(comparison);
-    if (comparison_ &&
-        std::exchange(ticked_in_, comparison_->b->checkpoint.path) != comparison_->b->checkpoint.path) {
+    if (comparison_ && std::exchange(ticked_in_, comparison_->b->path) != comparison_->b->path) {
         ticked_.clear();
     }
     rows_.clear();
@@ -94,7 +93,7 @@ void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> compariso
 }
 
 bool ComparisonModel::can_restore(const ComparisonRow& row) const {
-    return row.pairing.a && row.pairing.b && row.pairing.b != comparison_->b->model().manifest;
+    return row.pairing.a && row.pairing.b && row.pairing.b != comparison_->b->manifest;
 }
 
 void ComparisonModel::toggle(const QModelIndex& index) {
@@ -144,9 +143,8 @@ void ComparisonModel::sort_rows(const Options& options) {
     std::ranges::stable_sort(rows_, {}, key);
 }
 
-QModelIndex ComparisonModel::index_of(std::size_t variable) const {
-    const std::optional<std::size_t> folded =
-        comparison_->b->model().index_of(comparison_->b->model_name(variable));
+QModelIndex ComparisonModel::index_of(std::string_view name) const {
+    const std::optional<std::size_t> folded = comparison_->b->index_of(name);
     const auto found =
         std::ranges::find_if(rows_, [folded](const ComparisonRow* row) { return row->pairing.b == folded; });
     return index(static_cast<int>(found - rows_.begin()), 0);

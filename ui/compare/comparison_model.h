@@ -1,24 +1,9 @@
 #pragma once
 
-#include "core/analysis/compare/comparison.h"
-#include "ui/session/document.h"
+#include "core/model/results/comparison.h"
 #include "ui/widgets/cell_model.h"
 
 namespace ckptscope::ui {
-
-/// Two saves compared, as a finished value. The rows pair the variables of the folded checkpoints.
-struct Comparison {
-    Checkpoint a;
-    DocumentPtr b;
-    std::vector<ComparisonRow> rows;
-    std::vector<RenameSuggestion> suggestions;
-
-    /// B's variable, or A's where B has none.
-    const Variable& variable_of(const ComparisonRow& row) const {
-        return row.pairing.b ? b->model().variables.at(*row.pairing.b)
-                             : a.variables.at(row.pairing.a.value());
-    }
-};
 
 class ComparisonModel final : public CellModel {
 public:
@@ -59,8 +44,8 @@ public:
     const ComparisonRow& row(const QModelIndex& index) const {
         return *rows_.at(static_cast<std::size_t>(index.row()));
     }
-    /// Invalid if that stored variable of B, or its table, is not listed.
-    QModelIndex index_of(std::size_t variable) const;
+    /// By the name of a variable or a keyed table in B.
+    QModelIndex index_of(std::string_view name) const;
     QModelIndex index_of(const ComparisonRow& row) const;
 
     Cell cell(const QModelIndex& index) const override;

@@ -52,7 +52,8 @@ void KeyChangesPane::show_pair(const std::shared_ptr<const Comparison>& comparis
         return;
     }
     const Variable& after = comparison->variable_of(*row);
-    sides_ = {{"A", comparison->a.variables[row->pairing.a.value()].table}, {"B", after.table}};
+    sides_ = {{"A", {comparison->a, comparison->a->variables[row->pairing.a.value()].table}},
+              {"B", {comparison->b, after.table}}};
     title_->set_text(shown(after.name));
     summary_->set_text(shown(keys.text()));
     std::vector<BarPlot::Bar> bars;

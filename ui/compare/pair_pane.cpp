@@ -17,7 +17,7 @@ QString why_not_drawn(const Comparison& comparison, const ComparisonRow& row) {
         case Status::Removed: return "This variable is only in A.";
         case Status::Reshaped:
             return QString("The shapes differ: %1.")
-                .arg(shown(what_else_changed(comparison.a, comparison.b->model(), row.pairing)));
+                .arg(shown(what_else_changed(*comparison.a, *comparison.b, row.pairing)));
         default:
             return row.failure && comparison.variable_of(row).table
                        ? shown(Finding::error(*row.failure).summary())
@@ -67,15 +67,11 @@ PairPane::PairPane(Session& session)
 void PairPane::show_pair(const std::shared_ptr<const Comparison>& comparison, const ComparisonRow* row) {
     title_->set_text(row != nullptr ? shown(comparison->variable_of(*row).display_name()) : QString());
     absence_ = row != nullptr ? why_not_drawn(*comparison, *row) : "Select a variable to see how it changed.";
-    before_.reset();
-    std::shared_ptr<const Variable> after;
+    before_ = {};
+    VariableRef after;
     if (row != nullptr && row->pairing.a && row->pairing.b) {
-        if (auto sides =
-                side_by_side(comparison->a.variables[*row->pairing.a], comparison->variable_of(*row))) {
-            sides->second.shape_is_known = sides->first.shape_is_known || sides->second.shape_is_known;
-            before_ = std::make_shared<const Variable>(std::move(sides->first));
-            after = std::make_shared<const Variable>(std::move(sides->second));
-        }
+        std::tie(before_, after) =
+            VariableRef::side_by_side({comparison->a, *row->pairing.a}, {comparison->b, *row->pairing.b});
     }
     histograms_->show_variables(after, before_);
     chooser_->set_variable(std::move(after));
@@ -83,9 +79,9 @@ void PairPane::show_pair(const std::shared_ptr<const Comparison>& comparison, co
 
 void PairPane::show_plane() {
     constexpr std::size_t kMostRows = 50;
-    const std::shared_ptr<const Variable>& after = chooser_->variable();
+    const VariableRef& after = chooser_->variable();
     if (before_ && before_->shape != after->shape) {
-        before_ = std::make_shared<const Variable>(reshaped(*before_, after->shape));
+        before_ = before_.with_shape(after->shape);
     }
     maps_->show_subject(
         {.variable = after, .before = before_, .plane = chooser_->plane(), .absence = absence_});
@@ -100,8 +96,8 @@ void PairPane::show_plane() {
     if (after) {
         surveying_.start(
             {"Ranking rows", download},
-            [after, before = before_](JobContext& job) {
-                return survey_rows(*after, before.get(), kMostRows, job);
+            [backend = session_->backend(), after, before = before_](JobContext& job) {
+                return backend->survey_rows(after, before, kMostRows, job);
             },
             [this](const RowSurvey& survey) {
                 list_rows(survey);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/analysis/values/row_survey.h"
+#include "core/backend/references.h"
+#include "core/model/results/row_survey.h"
 #include "ui/compare/comparison_model.h"
 #include "ui/plots/heat_map.h"
 #include "ui/plots/histogram_plot.h"
@@ -24,7 +25,7 @@ private:
     void list_rows(const RowSurvey& survey);
 
     Session* session_;
-    std::shared_ptr<const Variable> before_;
+    VariableRef before_;
     /// Why there is nothing to draw.
     QString absence_;
     Label* title_ = new Label({.type = Type::PaneTitle});
@@ -35,7 +36,7 @@ private:
     TableView* table_;
     /// For each line of the table, the position of the element to go to.
     std::vector<std::uint64_t> targets_;
-    std::shared_ptr<const Variable> surveyed_;
+    VariableRef surveyed_;
     JobSlot surveying_;
 };
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/backend/backend.h"
 #include "core/base/limits.h"
 #include "core/base/path.h"
-#include "core/codec/text_file.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/variables/variable_facts.h"
@@ -25,9 +25,11 @@ Lines metadata_of(const Checkpoint& checkpoint) {
     return lines;
 }
 
-QString read_for_display(const FilePtr& file) {
+QString read_for_display(const Backend& backend, const CheckpointPtr& checkpoint, std::size_t index,
+                         JobContext& job) {
     constexpr std::uint64_t kMostShown = limits::kMiB;
-    const std::string text = decode_text(read_head(file, kMostShown)).text;
+    const std::uint64_t size = checkpoint->documents.at(index)->size();
+    const std::string text = backend.read_document(checkpoint, index, kMostShown, job);
     QStringList lines;
     for (const std::string_view line : split(text, '\n')) {
         QStringList parts;
@@ -36,9 +38,8 @@ QString read_for_display(const FilePtr& file) {
         }
         lines << parts.join('\t');
     }
-    if (file->size() > kMostShown) {
-        lines
-            << QString("… and %1 more, which is not shown.").arg(shown(byte_text(file->size() - kMostShown)));
+    if (size > kMostShown) {
+        lines << QString("… and %1 more, which is not shown.").arg(shown(byte_text(size - kMostShown)));
     }
     return lines.join('\n');
 }
@@ -144,11 +145,12 @@ void DetailsView::read_text() {
     reading_.drop();
     text_->clear();
     if (texts_->count() > 0) {
-        const FilePtr file =
-            session_->document()->checkpoint.documents.at(static_cast<std::size_t>(texts_->currentIndex()));
         reading_.start(
-            QString("Reading %1").arg(shown(file->name())),
-            [file](JobContext& /*job*/) { return read_for_display(file); },
+            QString("Reading %1").arg(texts_->currentText()),
+            [backend = session_->backend(), checkpoint = session_->document()->handle,
+             index = static_cast<std::size_t>(texts_->currentIndex())](JobContext& job) {
+                return read_for_display(*backend, checkpoint, index, job);
+            },
             [this](const QString& text) { text_->setPlainText(text); },
             [this](const Error& error) { text_->setPlainText(shown(error.what())); });
     }

@@ -2,9 +2,9 @@
 
 #include <QRegularExpressionValidator>
 
+#include "core/backend/backend.h"
 #include "core/base/natural_order.h"
 #include "core/base/path.h"
-#include "core/edit/resolve/step_counters.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"
 
@@ -154,14 +154,14 @@ void EmbeddingsView::show_table(const TablePtr& table) {
                                                : QString());
     list_keys({});
     const Download download = Download::scan(
-        "Survey of keys", is_remote(session_->document()->checkpoint.path) ? table->bytes() : 0);
+        "Survey of keys",
+        session_->location_of(session_->document()->checkpoint.path).is_remote ? table->bytes() : 0);
     plots_->show_trouble(download.note("Reading…"));
     keys_->set_empty_note(download.note("Reading…"));
     surveying_.start(
         {QString("Surveying %1").arg(shown(table->name.text())), download},
-        [table, document = session_->document()](JobContext& job) {
-            return survey_table(*table, stored_step_of(document->checkpoint, job), job);
-        },
+        [backend = session_->backend(), ref = TableRef{session_->document()->handle, table}](
+            JobContext& job) { return backend->survey_table(ref, job); },
         [this](const TableSurvey& survey) {
             plots_->show_survey(survey);
             list_keys(survey);
@@ -201,9 +201,10 @@ void EmbeddingsView::look_up() {
     }
     const Checkpoint& checkpoint = session_->document()->checkpoint;
     const TablePtr weights = shown_->slot_of.empty() ? shown_ : table_named(checkpoint, shown_->slot_of);
-    KeyRows::Tables tables = {{"Weights", weights}};
+    const CheckpointPtr& handle = session_->document()->handle;
+    KeyRows::Tables tables = {{"Weights", {handle, weights}}};
     for (const TablePtr& slot : slots_of(checkpoint, *weights)) {
-        tables.emplace_back(shown(slot->slot_label()), slot);
+        tables.emplace_back(shown(slot->slot_label()), TableRef{handle, slot});
     }
     found_->look_up(*key, std::move(tables));
 }

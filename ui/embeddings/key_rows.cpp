@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/analysis/values/statistics.h"
-#include "core/keyed/finding_keys.h"
+#include "core/backend/backend.h"
+#include "core/model/results/statistics.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
@@ -56,7 +56,8 @@ std::vector<Cell> key_row_of(const QString& title, const KeyedTable& table,
 }  // namespace
 
 KeyRows::KeyRows(Session& session, const QString& name)
-    : rows_(new RowsModel(
+    : backend_(session.backend()),
+      rows_(new RowsModel(
           {{.title = "In", .width = 128},
            {.title = "State", .width = 100},
            {.title = "Part", .width = 50, .kind = Column::Kind::Figure, .least_table_width = 620},
@@ -79,10 +80,10 @@ void KeyRows::look_up(std::int64_t key, Tables tables) {
     show_note("Looking…");
     looking_.start(
         "Looking up a key",
-        [key, tables = std::move(tables)](JobContext& job) {
+        [backend = backend_, key, tables = std::move(tables)](JobContext& job) {
             std::vector<std::vector<Cell>> rows;
             for (const auto& [title, table] : tables) {
-                rows.push_back(key_row_of(title, *table, ckptscope::look_up(*table, key, job)));
+                rows.push_back(key_row_of(title, *table.table, backend->look_up(table, key, job)));
             }
             return rows;
         },

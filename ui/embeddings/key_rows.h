@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/checkpoint/keyed_table.h"
+#include "core/backend/backend.h"
 #include "ui/widgets/table_view.h"
 
 namespace ckptscope::ui {
@@ -11,7 +11,7 @@ class KeyRows : public QWidget {
 
 public:
     /// Each with what to call it.
-    using Tables = std::vector<std::pair<QString, TablePtr>>;
+    using Tables = std::vector<std::pair<QString, TableRef>>;
 
     KeyRows(Session& session, const QString& name);
 
@@ -19,6 +19,7 @@ public:
     void show_note(const QString& note);
 
 private:
+    BackendPtr backend_;
     RowsModel* rows_;
     TableView* table_;
     JobSlot looking_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/values/table_survey.h"
+#include "core/model/results/table_survey.h"
 #include "ui/plots/bar_plot.h"
 #include "ui/widgets/controls.h"
 

@@ -126,7 +126,7 @@ QString DriftMap::empty_note() const {
         std::ranges::count(session().run()->saves, SaveState::Complete, &Save::state) < 2) {
         return "Drift needs two complete saves.";
     }
-    if (is_remote(session().run()->folder)) {
+    if (session().location_of(session().run()->folder).is_remote) {
         return "These values have yet to be downloaded.";
     }
     return session().scans().is_halted() ? "Reading the saves was stopped." : "Reading the saves…";
@@ -248,8 +248,8 @@ void DriftMap::offer_restore(QMenu& menu, const QPoint& at) {
         menu.addAction(
             without_mnemonics(
                 QString("Restore it in %1 from %2…").arg(shown(base->label), shown(source->label))),
-            changes, [changes, name, base = *base, from = stand_in(source->path, source->name)] {
-                changes->ask_to_restore(base.path, base.name, {.source = from, .targets = {name}});
+            changes, [changes, name, base = *base, from = CheckpointName{source->path, source->name}] {
+                changes->ask_to_restore({base.path, base.name}, {.source = from, .targets = {name}});
             });
     } else {
         menu.addAction("&Restore from another save…", changes,

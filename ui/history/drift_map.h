@@ -2,7 +2,7 @@
 
 #include <QScrollBar>
 
-#include "core/analysis/history/drift.h"
+#include "core/model/results/drift.h"
 #include "ui/history/run_axis.h"
 #include "ui/plots/plot.h"
 

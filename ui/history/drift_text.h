@@ -2,7 +2,7 @@
 
 #include <QStringList>
 
-#include "core/analysis/history/drift.h"
+#include "core/model/results/drift.h"
 
 namespace ckptscope::ui {
 

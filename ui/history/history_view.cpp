@@ -186,8 +186,8 @@ void HistoryView::show_distribution(const std::string& variable) {
     timeline_->show_note(download.note("Reading…"));
     sampling_.start(
         {QString("Reading %1 in each save").arg(shown(variable)), download},
-        [workspace = session_->workspace(), run, variable](JobContext& job) {
-            return ViolinPlot::read(workspace, run, variable, job);
+        [backend = session_->backend(), run, variable](JobContext& job) {
+            return ViolinPlot::read(*backend, run, variable, job);
         },
         [this](ViolinPlot violins) {
             violins.is_empty() ? timeline_->show_note("This variable has no finite value in any save.")

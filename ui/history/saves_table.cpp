@@ -100,7 +100,7 @@ SavesTable::SavesTable(Session& session)
                                    return save.shelf == ShelvedSave::Shelf::SetAside ? &save : nullptr;
                                });
         if (const Save* save = saves.at(static_cast<std::size_t>(row.row()));
-            save != nullptr && !is_named_as_archived(save->path)) {
+            save != nullptr && !session_->location_of(save->path).is_archived()) {
             Q_EMIT session_->changes().removal_wanted(save->path);
         }
     });
@@ -116,7 +116,7 @@ void SavesTable::fill_menu(QMenu* menu) {
     const auto index = static_cast<std::size_t>(table_->currentIndex().row());
     const std::vector<const Save*> saves = run.with_increments();
     if (index < saves.size()) {
-        add_save_actions(*menu, changes, *saves[index]);
+        add_save_actions(*menu, *session_, *saves[index]);
         return;
     }
     const ShelvedSave save = run.shelved.at(index - saves.size());

@@ -6,12 +6,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/analysis/values/picture.h"
+#include "core/model/results/picture.h"
 #include "ui/style/painting.h"
 
 namespace ckptscope::ui {
 
-ViolinPlot ViolinPlot::read(const Workspace& workspace, const Run& run, const std::string& variable,
+ViolinPlot ViolinPlot::read(const Backend& backend, const Run& run, const std::string& variable,
                             JobContext& job) {
     constexpr std::size_t kMostSaves = 60;
     constexpr std::uint64_t kMostValues = 65'536;
@@ -25,13 +25,14 @@ ViolinPlot ViolinPlot::read(const Workspace& workspace, const Run& run, const st
         job.advance(step);
         std::vector<double> values;
         try {
-            const Checkpoint checkpoint = run.saves[index].state == SaveState::Complete
-                                              ? workspace.open(run.saves[index].path, job.quiet())
-                                              : Checkpoint();
-            if (const std::optional<std::size_t> found = checkpoint.index_of(variable);
-                found && is_numeric(checkpoint.variables[*found].dtype)) {
-                values = sample_values(checkpoint.variables[*found], kMostValues, job.quiet());
-                result.is_sample_ = result.is_sample_ || values.size() < checkpoint.variables[*found].count();
+            const CheckpointPtr save =
+                run.saves[index].state == SaveState::Complete
+                    ? backend.open(run.saves[index].path, IncrementMode::AsStored, job.quiet())
+                    : nullptr;
+            if (const std::optional<std::size_t> found = save ? save->index_of(variable) : std::nullopt;
+                found && is_numeric(save->variables[*found].dtype)) {
+                values = backend.sample({save, *found}, kMostValues, job.quiet());
+                result.is_sample_ = result.is_sample_ || values.size() < save->variables[*found].count();
             }
         } catch (const Error&) {
             // Ignored: the drift map says why this save has no shape here.

@@ -2,7 +2,7 @@
 
 #include <QPainter>
 
-#include "core/workspace/workspace.h"
+#include "core/backend/backend.h"
 #include "ui/history/run_axis.h"
 
 namespace ckptscope::ui {
@@ -11,7 +11,7 @@ namespace ckptscope::ui {
 class ViolinPlot {
 public:
     /// Of a long run only some saves are read, and of a large variable a sample.
-    static ViolinPlot read(const Workspace& workspace, const Run& run, const std::string& variable,
+    static ViolinPlot read(const Backend& backend, const Run& run, const std::string& variable,
                            JobContext& job);
 
     bool is_empty() const { return violins_.empty(); }

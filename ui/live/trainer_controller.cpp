@@ -4,8 +4,8 @@
 #include <QDir>
 #include <QGuiApplication>
 
+#include "core/backend/backend.h"
 #include "core/base/path.h"
-#include "core/workspace/archiver.h"
 #include "ui/session/changes.h"
 #include "ui/session/run_poller.h"
 #include "ui/session/session.h"
@@ -79,12 +79,8 @@ std::string TrainerController::folder() const {
 }
 
 void TrainerController::save(const std::string& folder, bool and_stop) {
-    ask(
-        folder, and_stop ? "Asking the trainer to save and stop" : "Asking the trainer to save",
-        [and_stop](const LiveTrainer& trainer, JobContext& job) {
-            return trainer.save(and_stop, LiveTrainer::kUsualTimeout, job);
-        },
-        [this, and_stop](const TrainerReply& saved) {
+    ask(and_stop ? "Asking the trainer to save and stop" : "Asking the trainer to save",
+        {.run = folder, .and_stop = and_stop}, [this, and_stop](const TrainerReply& saved) {
             const auto open_it = [this, path = saved.path] {
                 banner_->hide();
                 session_->open(path);
@@ -110,12 +106,8 @@ void TrainerController::confirm_stop() {
 void TrainerController::confirm_restore(const std::string& path) {
     const Place* live = session_->live_place_of(path);
     const auto restore = [this, path, folder = live != nullptr ? live->path : folder()] {
-        ask(
-            folder, QString("Asking the trainer to load %1").arg(shown(base_name(path))),
-            [path](const LiveTrainer& trainer, JobContext& job) {
-                return trainer.restore(path, false, LiveTrainer::kUsualTimeout, job);
-            },
-            [this](const TrainerReply& loaded) {
+        ask(QString("Asking the trainer to load %1").arg(shown(base_name(path))),
+            {.run = folder, .restore_from = path}, [this](const TrainerReply& loaded) {
                 show({.tone = Tone::Accent,
                       .headline = QString("The trainer has loaded %1,").arg(shown(loaded.name)),
                       .detail = "and goes on from there."},
@@ -128,7 +120,7 @@ void TrainerController::confirm_restore(const std::string& path) {
          "Leave it");
 }
 
-void TrainerController::ask(const std::string& folder, const QString& what, Ask work,
+void TrainerController::ask(const QString& what, const TrainerCommand& command,
                             std::function<void(TrainerReply)> done) {
     banner_->show_notice({.tone = Tone::Muted,
                           .headline = what + ".",
@@ -136,8 +128,8 @@ void TrainerController::ask(const std::string& folder, const QString& what, Ask 
                           .steps = {{.title = "Withdraw", .action = [this] { asking_.cancel(); }}}});
     asking_.start(
         what,
-        [workspace = session_->workspace(), folder, work = std::move(work)](JobContext& job) {
-            return work(LiveTrainer(workspace, folder, job), job);
+        [backend = session_->backend(), command](JobContext& job) {
+            return backend->ask_trainer(command, job);
         },
         std::move(done), [this](const Error& error) { show_failure(error); });
     refresh();
@@ -161,8 +153,8 @@ void TrainerController::show(Banner::Notice notice, const QString& dismissal) {
 
 void TrainerController::refresh() {
     const Place* place = session_->place();
-    const bool can_ask =
-        place != nullptr && !place->is_graph && !is_named_as_archived(place->path) && !asking_.is_busy();
+    const bool can_ask = place != nullptr && !place->is_graph &&
+                         !session_->location_of(place->path).is_archived() && !asking_.is_busy();
     for (QAction* action : actions_) {
         action->setEnabled(can_ask);
     }

@@ -3,7 +3,7 @@
 #include <QMenu>
 #include <QToolBar>
 
-#include "core/workspace/live_trainer.h"
+#include "core/backend/backend.h"
 #include "ui/jobs/jobs.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
@@ -26,15 +26,12 @@ public:
     void fill_run_menu(QMenu& menu, QToolBar& tools);
 
 private:
-    using Ask = std::function<TrainerReply(const LiveTrainer&, JobContext&)>;
-
     /// Where the trainer of the session's place would listen.
     std::string folder() const;
     void save(const std::string& folder, bool and_stop);
     void confirm_stop();
     void confirm_restore(const std::string& path);
-    void ask(const std::string& folder, const QString& what, Ask work,
-             std::function<void(TrainerReply)> done);
+    void ask(const QString& what, const TrainerCommand& command, std::function<void(TrainerReply)> done);
     void show_failure(const Error& error);
     void show(Banner::Notice notice, const QString& dismissal);
     void refresh();

@@ -5,7 +5,7 @@
 
 #include <span>
 
-#include "core/analysis/values/picture.h"
+#include "core/model/results/picture.h"
 #include "ui/plots/scale.h"
 
 namespace ckptscope::ui {

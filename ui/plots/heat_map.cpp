@@ -176,8 +176,8 @@ Download HeatMap::download_for(const PictureRequest& request) const {
 void HeatMap::fetch(const PictureRequest& request) {
     fetching_.start(
         {QString("Drawing %1").arg(shown(subject_.variable->display_name())), download_for(request)},
-        [subject = subject_, request](JobContext& job) {
-            return draw_pictures(*subject.variable, subject.before.get(), request, job);
+        [backend = session().backend(), subject = subject_, request](JobContext& job) {
+            return backend->pictures(subject.variable, subject.before, request, job);
         },
         [this, request](std::vector<Picture> pictures) {
             pictures_ = std::move(pictures);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/backend/references.h"
 #include "ui/plots/heat_image.h"
 #include "ui/plots/plot.h"
 
@@ -12,9 +13,9 @@ class HeatMap : public Plot {
 
 public:
     struct Subject {
-        std::shared_ptr<const Variable> variable;
+        VariableRef variable;
         /// Null, or of the same shape.
-        std::shared_ptr<const Variable> before;
+        VariableRef before;
         Plane plane;
         /// What to say if there is no variable.
         QString absence;

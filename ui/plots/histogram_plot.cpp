@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/values/statistics.h"
 #include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/results/statistics.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 
@@ -12,15 +12,15 @@ namespace ckptscope::ui {
 namespace {
 
 constexpr std::size_t kBins = 64;
-using Variables = std::vector<std::shared_ptr<const Variable>>;
+using Variables = std::vector<VariableRef>;
 
 /// Nothing if there is no finite value.
-std::optional<Range> range_of(const Variables& variables, JobContext& job) {
+std::optional<Range> range_of(const Backend& backend, const Variables& variables, JobContext& job) {
     constexpr long double kFarthest = 8e307;  // An axis must be able to take their difference.
     long double low = kFarthest;
     long double high = -kFarthest;
-    for (const std::shared_ptr<const Variable>& variable : variables) {
-        const Statistics figures = statistics_of(*variable, job);
+    for (const VariableRef& variable : variables) {
+        const Statistics figures = backend.statistics_of(variable, job);
         low = std::fmin(low, figures.min);
         high = std::fmax(high, figures.max);
     }
@@ -31,12 +31,13 @@ std::optional<Range> range_of(const Variables& variables, JobContext& job) {
                  .high = static_cast<double>(std::min(high, kFarthest))};
 }
 
-std::vector<Histogram> count_in(const Variables& variables, std::optional<Range> range, JobContext& job) {
-    range = range ? range : range_of(variables, job);
+std::vector<Histogram> count_in(const Backend& backend, const Variables& variables,
+                                std::optional<Range> range, JobContext& job) {
+    range = range ? range : range_of(backend, variables, job);
     std::vector<Histogram> histograms;
-    for (const std::shared_ptr<const Variable>& variable : range ? variables : Variables()) {
+    for (const VariableRef& variable : range ? variables : Variables()) {
         histograms.push_back(
-            count_values(*variable, Histogram::between(range->low, range->high, kBins), job));
+            backend.histogram(variable, Histogram::between(range->low, range->high, kBins), job));
     }
     return histograms;
 }
@@ -46,11 +47,10 @@ std::vector<Histogram> count_in(const Variables& variables, std::optional<Range>
 HistogramPlot::HistogramPlot(Session& session, const QString& name)
     : Plot(session, name), counting_(session.jobs()) {
     setMinimumHeight(px(90));
-    show_variables(nullptr, nullptr);
+    show_variables({}, {});
 }
 
-void HistogramPlot::show_variables(std::shared_ptr<const Variable> variable,
-                                   std::shared_ptr<const Variable> before, const Histogram& known) {
+void HistogramPlot::show_variables(VariableRef variable, VariableRef before, const Histogram& known) {
     counting_.drop();
     whole_.clear();
     shown_.clear();
@@ -59,7 +59,7 @@ void HistogramPlot::show_variables(std::shared_ptr<const Variable> variable,
         trouble_ = variable ? "Only numbers have a histogram." : "There are no values to count.";
     }
     variables_ = {std::move(before), std::move(variable)};
-    std::erase(variables_, nullptr);
+    std::erase(variables_, VariableRef());
     if (!known.counts.empty() && std::isfinite(known.high - known.low)) {
         take({known});
     }
@@ -91,14 +91,16 @@ void HistogramPlot::view_changed() {
         shown_ = whole_;
     } else if (isVisible() && trouble_.isEmpty()) {
         std::uint64_t bytes = 0;
-        for (const std::shared_ptr<const Variable>& variable : variables_) {
+        for (const VariableRef& variable : variables_) {
             bytes += remote_bytes(variable.get());
         }
         download_ = session().looking("Histogram", bytes);
         counting_.start(
             {"Counting values", download_},
-            [variables = variables_, range = whole_.empty() ? std::nullopt : std::optional(zoom_.view())](
-                JobContext& job) { return count_in(variables, range, job); },
+            [backend = session().backend(), variables = variables_,
+             range = whole_.empty() ? std::nullopt : std::optional(zoom_.view())](JobContext& job) {
+                return count_in(*backend, variables, range, job);
+            },
             [this](std::vector<Histogram> histograms) { take(std::move(histograms)); },
             [this](const Error& error) {
                 trouble_ = whole_.empty() ? as_sentence(error) : QString();

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/analysis/values/histogram.h"
+#include "core/backend/references.h"
+#include "core/model/results/histogram.h"
 #include "ui/plots/plot.h"
 
 namespace ckptscope::ui {
@@ -14,8 +15,7 @@ public:
 
     /// Either may be null. `known`, if it has bins, is all of a lone variable's histogram, and saves reading
     /// it.
-    void show_variables(std::shared_ptr<const Variable> variable, std::shared_ptr<const Variable> before,
-                        const Histogram& known = {});
+    void show_variables(VariableRef variable, VariableRef before, const Histogram& known = {});
     void set_logarithmic(bool on);
 
     QString describe(const QPoint& at) const override;
@@ -36,7 +36,7 @@ private:
     void draw_axes(QPainter& painter, const Scale& up) const;
 
     /// The earlier one first, if there is one.
-    std::vector<std::shared_ptr<const Variable>> variables_;
+    std::vector<VariableRef> variables_;
     /// For each variable, over all values and over those in view.
     std::vector<Histogram> whole_;
     std::vector<Histogram> shown_;

@@ -127,7 +127,7 @@ void RunsList::keyPressEvent(QKeyEvent* event) {
     if (!event->matches(QKeySequence::Delete)) {
         QTreeWidget::keyPressEvent(event);
     } else if (save != nullptr && &place_at(currentIndex()) == session_->place() &&
-               !is_named_as_archived(save->path)) {
+               !session_->location_of(save->path).is_archived()) {
         Q_EMIT session_->changes().removal_wanted(save->path);
     }
 }
@@ -146,7 +146,7 @@ void RunsList::contextMenuEvent(QContextMenuEvent* event) {
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
     if (save != nullptr && &place_at(currentIndex()) == session_->place()) {
-        add_save_actions(*menu, &session_->changes(), *save);
+        add_save_actions(*menu, *session_, *save);
         menu->addSeparator();
     }
     menu->addAction("Copy &path", this, [path = save != nullptr ? save->path : place] {

@@ -39,10 +39,9 @@ const Changes::History* Changes::history() const {
     return found != histories_.end() ? &found->second : nullptr;
 }
 
-Draft Changes::draft_of(const std::string& path, const std::string& name) const {
-    const auto found = histories_.find(path);
-    return found != histories_.end() ? found->second.drafts[found->second.present]
-                                     : Draft{.base = stand_in(path, name)};
+Draft Changes::draft_of(const CheckpointName& base) const {
+    const auto found = histories_.find(base.path);
+    return found != histories_.end() ? found->second.drafts[found->second.present] : Draft{.base = base};
 }
 
 const Draft* Changes::draft() const {
@@ -52,7 +51,7 @@ const Draft* Changes::draft() const {
 
 void Changes::keep(Draft draft) {
     History& history =
-        histories_.try_emplace(draft.base->path, History{.drafts = {{.base = draft.base}}}).first->second;
+        histories_.try_emplace(draft.base.path, History{.drafts = {{.base = draft.base}}}).first->second;
     history.drafts.resize(++history.present);
     history.drafts.push_back(std::move(draft));
     Q_EMIT draft_changed();
@@ -60,7 +59,7 @@ void Changes::keep(Draft draft) {
 
 void Changes::edit(const std::function<void(Draft&)>& change) {
     if (const DocumentPtr& document = session_->document()) {
-        Draft draft = draft_of(document->checkpoint.path, document->checkpoint.name);
+        Draft draft = draft_of(document->name());
         change(draft);
         keep(std::move(draft));
     }
@@ -83,8 +82,8 @@ void Changes::step(int distance) {
     }
 }
 
-void Changes::ask_to_restore(const std::string& base, const std::string& base_name, Restoration restoration) {
-    Draft draft = draft_of(base, base_name);
+void Changes::ask_to_restore(const CheckpointName& base, Restoration restoration) {
+    Draft draft = draft_of(base);
     if (!draft.restorations.empty()) {
         restoration.slots = draft.restorations.back().slots;
         restoration.overlap = draft.restorations.back().overlap;
@@ -96,9 +95,10 @@ void Changes::ask_to_restore(const std::string& base, const std::string& base_na
 void Changes::ask_to_restore(std::set<std::string> targets) {
     if (const DocumentPtr& document = session_->document()) {
         const Save* source = likely_source(*session_);
-        ask_to_restore(document->checkpoint.path, document->checkpoint.name,
-                       {.source = source != nullptr ? stand_in(source->path, source->name) : stand_in({}, {}),
-                        .targets = std::move(targets)});
+        ask_to_restore(
+            document->name(),
+            {.source = source != nullptr ? CheckpointName{source->path, source->name} : CheckpointName(),
+             .targets = std::move(targets)});
     }
 }
 
@@ -108,8 +108,8 @@ void Changes::read_trash() {
     if (!trash_place_.empty()) {
         reading_trash_.start(
             "Looking into the trash",
-            [editor = Editor(session_->workspace()), path = trash_place_](JobContext& job) {
-                return editor.trash(path, job);
+            [backend = session_->backend(), path = trash_place_](JobContext& job) {
+                return backend->trash(path, job);
             },
             [this](Trash trash) {
                 trash_ = std::move(trash);
@@ -118,10 +118,6 @@ void Changes::read_trash() {
             [](const Error& /*error*/) {});  // The run's findings say why.
     }
     Q_EMIT trash_changed();
-}
-
-CheckpointPtr stand_in(std::string path, std::string name) {
-    return std::make_shared<const Checkpoint>(Checkpoint{.path = std::move(path), .name = std::move(name)});
 }
 
 QString rules_text(const std::vector<Rename>& rules) {
@@ -151,7 +147,7 @@ QStringList edits_to(const Draft& draft, const Variable& variable) {
     QStringList edits;
     for (const Restoration& restoration : draft.restorations) {
         if (restoration.targets.contains(variable.name)) {
-            edits = {QString("from %1").arg(shown(restoration.source->name))};
+            edits = {QString("from %1").arg(shown(restoration.source.name))};
         }
     }
     if (const std::string name = renamed(draft.renames, variable); name != variable.name) {

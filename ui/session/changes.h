@@ -2,7 +2,7 @@
 
 #include <QObject>
 
-#include "core/workspace/editor.h"
+#include "core/backend/backend.h"
 #include "ui/jobs/jobs.h"
 
 namespace ckptscope::ui {
@@ -11,17 +11,14 @@ class Session;
 
 /// What the user means to change: a draft for each checkpoint, with undo and redo, and the wishes that views
 /// pass on to the dialogs. Nothing here touches a checkpoint.
-///
-/// A draft's checkpoints are only stand-ins, with a path and a name. They are opened whenever it is planned,
-/// so that a plan never rests on what a view saw long ago.
 class Changes : public QObject {
     Q_OBJECT
 
 public:
     explicit Changes(Session& session);
 
-    /// Of the checkpoint at `path`, or an empty one.
-    Draft draft_of(const std::string& path, const std::string& name) const;
+    /// An empty one if it has none.
+    Draft draft_of(const CheckpointName& base) const;
     /// Of the session's document. Null if that has no edits.
     const Draft* draft() const;
     /// Makes this the draft of its base, as one step of that draft's history.
@@ -36,7 +33,7 @@ public:
     void step(int distance);
 
     /// Asks to restore these variables of a checkpoint, on top of its draft.
-    void ask_to_restore(const std::string& base, const std::string& base_name, Restoration restoration);
+    void ask_to_restore(const CheckpointName& base, Restoration restoration);
     /// The same for the session's document, from the save that suggests itself.
     void ask_to_restore(std::set<std::string> targets);
 
@@ -84,8 +81,6 @@ private:
     std::string trash_place_;
     JobSlot reading_trash_;
 };
-
-CheckpointPtr stand_in(std::string path, std::string name);
 
 /// The first few, as “old” → “new”.
 QString rules_text(const std::vector<Rename>& rules);

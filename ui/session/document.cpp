@@ -83,9 +83,8 @@ std::vector<std::string> name_shards(const Checkpoint& checkpoint, const ShardLa
 
 }  // namespace
 
-Document::Document(Checkpoint opened)
-    : checkpoint(std::move(opened)),
-      by_tables(checkpoint.tables.empty() ? std::nullopt : std::optional(folded(checkpoint))),
+Document::Document(CheckpointPtr opened)
+    : handle(std::move(opened)),
       layout(ShardLayout::of(checkpoint)),
       traits(checkpoint.variables.size()),
       summary(summarise(checkpoint)),

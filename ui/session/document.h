@@ -8,6 +8,7 @@
 
 #include "core/model/checkpoint/folding.h"
 #include "core/model/checkpoint/shard_layout.h"
+#include "core/model/edit/draft.h"
 
 namespace ckptscope::ui {
 
@@ -32,13 +33,14 @@ struct Document {
         Role role = Role::Weight;
     };
 
-    explicit Document(Checkpoint opened);
+    explicit Document(CheckpointPtr opened);
     Document(const Document&) = delete;
     Document& operator=(const Document&) = delete;
 
-    Checkpoint checkpoint;
-    /// Nothing unless it has keyed tables.
-    std::optional<Checkpoint> by_tables;
+    /// What the backend knows it by.
+    CheckpointPtr handle;
+    const Checkpoint& checkpoint = *handle;
+    CheckpointPtr by_tables = folded(handle);
     ShardLayout layout;
     /// For each variable.
     std::vector<Traits> traits;
@@ -52,9 +54,10 @@ struct Document {
     /// Each variable's names in lower case, for searching.
     std::vector<std::string> search_text;
 
+    CheckpointName name() const { return {checkpoint.path, checkpoint.name}; }
     const Variable& variable(std::size_t index) const { return checkpoint.variables.at(index); }
     /// With one variable for each keyed table. Comparisons, drift and drafts go by its names.
-    const Checkpoint& model() const { return by_tables ? *by_tables : checkpoint; }
+    const Checkpoint& model() const { return *by_tables; }
     /// A stored variable's name there: its own, or its table's.
     const std::string& model_name(std::size_t index) const;
     /// The stored variable of such a name, or the one that stands for the table: its first values.

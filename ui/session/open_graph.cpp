@@ -1,7 +1,7 @@
 #include "ui/session/open_graph.h"
 
+#include "core/backend/backend.h"
 #include "core/base/path.h"
-#include "core/workspace/graphs.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 
@@ -23,9 +23,9 @@ void OpenGraph::follow_session() {
     failure_.reset();
     job_.start(
         "Looking for a graph",
-        [graphs = Graphs(session_->workspace()), document,
-         save = document ? "" : session_->save()->path](JobContext& /*job*/) {
-            return (document ? graphs.beside(document->checkpoint) : graphs.beside(save)).value_or("");
+        [backend = session_->backend(), opened = document ? document->handle : nullptr,
+         save = document ? "" : session_->save()->path](JobContext& job) {
+            return backend->find_graph(save, opened, job);
         },
         [this](std::string path) { read(std::move(path)); }, [this](const Error& /*error*/) { read({}); });
     Q_EMIT changed();
@@ -39,10 +39,9 @@ void OpenGraph::read(std::string path) {
     if (!path_.empty()) {
         job_.start(
             {QString("Reading %1").arg(shown(base_name(path_))), Download::index("Graph")},
-            [graphs = Graphs(session_->workspace()), graph = path_,
-             document = session_->document()](JobContext& job) {
+            [backend = session_->backend(), graph = path_, document = session_->document()](JobContext& job) {
                 return std::make_shared<const GraphReport>(
-                    document ? graphs.inspect(graph, document->checkpoint, job) : graphs.inspect(graph, job));
+                    backend->inspect_graph(graph, document ? document->handle : nullptr, job));
             },
             [this](std::shared_ptr<const GraphReport> report) {
                 report_ = std::move(report);

@@ -41,7 +41,7 @@ void RunPoller::match_places() {
         return is_closed;
     });
     for (const std::unique_ptr<Place>& place : places) {
-        if (place->watcher && followed_.try_emplace(place->path, jobs_).second) {
+        if (place->watch && followed_.try_emplace(place->path, jobs_).second) {
             watcher_.addPath(QFile::decodeName(place->path.c_str()));
         }
     }
@@ -59,7 +59,7 @@ void RunPoller::look_at_all() {
     }
     for (const std::unique_ptr<Place>& place : session_->places()) {
         const auto followed = followed_.find(place->path);
-        if (followed != followed_.end() && place->watcher && !place->inspecting.is_busy() &&
+        if (followed != followed_.end() && place->watch && !place->inspecting.is_busy() &&
             !place->reading_log.is_busy() && !followed->second.looking.is_busy() &&
             Clock::now() >= followed->second.rests_until) {
             look_at(*place, followed->second);
@@ -72,10 +72,13 @@ void RunPoller::look_at(const Place& place, Followed& followed) {
         followed.rests_until = Clock::now() + kRest * (Clock::now() - start);
     };
     followed.looking.start(
-        {}, [watcher = place.watcher](JobContext& job) { return watcher->look(job); },
-        [this, rest, watcher = place.watcher](RunUpdate update) {
+        {},
+        [backend = session_->backend(), watch = place.watch](JobContext& job) {
+            return backend->poll(watch, job);
+        },
+        [this, rest, watch = place.watch](RunUpdate update) {
             rest();
-            session_->take_update(*watcher, std::move(update));
+            session_->take_update(watch, std::move(update));
         },
         // Files come and go under a look at a live run. The next one will tell.
         [rest](const Error& /*error*/) { rest(); });

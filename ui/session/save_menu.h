@@ -2,18 +2,19 @@
 
 #include <QMenu>
 
-#include "core/workspace/archiver.h"
 #include "ui/session/changes.h"
+#include "ui/session/session.h"
 
 namespace ckptscope::ui {
 
 /// Adds what can be done to one of a run's saves, wherever it is listed.
-inline void add_save_actions(QMenu& menu, Changes* changes, const Save& save) {
+inline void add_save_actions(QMenu& menu, const Session& session, const Save& save) {
+    Changes* changes = &session.changes();
     const auto add = [&](const QString& title, bool applies, const std::function<void()>& action) {
         menu.addAction(title, changes, action)->setEnabled(applies);
     };
     const std::string path = save.path;
-    if (is_named_as_archived(path)) {
+    if (session.location_of(path).is_archived()) {
         add("E&xtract…", save.state != SaveState::Missing, [=] { Q_EMIT changes->extraction_wanted(path); });
         return;
     }

@@ -2,7 +2,7 @@
 
 #include <QCoreApplication>
 
-#include "core/analysis/history/drift.h"
+#include "core/model/results/drift.h"
 #include "ui/style/painting.h"
 #include "ui/style/text.h"
 

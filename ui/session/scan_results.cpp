@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/base/path.h"
 #include "core/model/checkpoint/remote_bytes.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
@@ -78,13 +77,13 @@ void ScanResults::measure_document() {
     measuring_.start_streaming<std::vector<VariableStatistics>>(
         {QString("Measuring %1").arg(shown(document->checkpoint.name)),
          Download::scan("Statistics", remote_bytes(document->checkpoint))},
-        [workspace = session_->workspace(), document, order](JobContext& job, const auto& send) mutable {
+        [backend = session_->backend(), document, order](JobContext& job, const auto& send) mutable {
             // Small variables first, so that most rows fill in at once.
             std::ranges::stable_sort(
                 order, {}, [&document](std::size_t index) { return document->traits[index].bytes; });
             // Histograms take a second pass, which would download everything again.
-            measure(document->checkpoint, order, is_remote(document->checkpoint.path) ? 0 : kHistogramBins,
-                    workspace.cache(), job, send);
+            const bool is_remote = backend->location_of(document->checkpoint.path).is_remote;
+            backend->statistics(document->handle, order, is_remote ? 0 : kHistogramBins, send, job);
         },
         [this](std::vector<VariableStatistics> batch) { take_batch(std::move(batch)); },
         [this](const Error& error) {
@@ -139,17 +138,19 @@ void ScanResults::trace(const Place& place) {
     tracing.job.start_streaming<Drift>(
         {QString("Following the saves of %1").arg(shown(place.title)),
          Download::scan("Drift", remote_bytes(*place.run)).of(place.path)},
-        [workspace = session_->workspace(), listed = *place.run, shows_parts](JobContext& job,
-                                                                              const auto& send) {
+        [backend = session_->backend(), listed = *place.run, shows_parts](JobContext& job, const auto& send) {
             using Clock = std::chrono::steady_clock;
             constexpr std::chrono::milliseconds kPause(400);
             Clock::time_point last_sent = Clock::now();
-            send(workspace.drift(listed, job, [&](const Drift& so_far) {
-                if (shows_parts && Clock::now() - last_sent > kPause) {
-                    send(so_far);
-                    last_sent = Clock::now();
-                }
-            }));
+            send(backend->drift(
+                listed,
+                [&](const Drift& so_far) {
+                    if (shows_parts && Clock::now() - last_sent > kPause) {
+                        send(so_far);
+                        last_sent = Clock::now();
+                    }
+                },
+                job));
         },
         [this, folder = place.path](Drift drift) { take_drift(folder, std::move(drift)); },
         [this, &tracing](const Error& error) {

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "core/analysis/history/drift.h"
+#include "core/model/results/drift.h"
 #include "ui/jobs/jobs.h"
 
 namespace ckptscope::ui {

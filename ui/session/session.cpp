@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "core/analysis/integrity/verify.h"
+#include "core/backend/backend.h"
 #include "core/base/path.h"
-#include "core/io/local_storage.h"
 #include "core/model/checkpoint/remote_bytes.h"
 #include "core/model/checkpoint/selection.h"
 #include "core/model/checkpoint/source_paths.h"
 #include "core/model/checkpoint/summary.h"
-#include "core/workspace/graphs.h"
+#include "core/model/results/verification.h"
 #include "ui/session/changes.h"
 #include "ui/session/open_graph.h"
 #include "ui/session/place_titles.h"
@@ -20,54 +19,25 @@
 namespace ckptscope::ui {
 namespace {
 
-struct Browsed {
-    /// The place's.
-    std::string path;
-    BrowseResult opening;
+struct Opened {
+    Browsed browsed;
     DocumentPtr document;
-    bool is_graph = false;
-    std::shared_ptr<RunWatcher> watcher;
-    std::optional<Listener> listener;
 };
 
-/// A run counts even before its first save, if a trainer listens there.
-BrowseResult browse_live(const Workspace& workspace, const std::string& path, JobContext& job) {
+Opened browse(const Backend& backend, const std::string& path, const std::string& fallback, JobContext& job) {
+    Opened opened;
     try {
-        return workspace.browse(path, job);
-    } catch (const Error&) {
-        if (std::optional<Run> run =
-                is_remote(path) ? std::nullopt : RunWatcher::awaited_run(workspace, path, job)) {
-            return {.run = std::move(run)};
-        }
-        throw;
-    }
-}
-
-Browsed browse(const Workspace& workspace, const std::string& path, const std::string& fallback,
-               JobContext& job) {
-    workspace.storage().refresh();
-    Browsed browsed;
-    try {
-        browsed.opening = browse_live(workspace, path, job);
+        opened.browsed = backend.browse(path, job);
     } catch (const Error& error) {
-        if (Graphs(workspace).is_graph(path)) {
-            return {.path = absolute_path(path), .is_graph = true};
-        }
         if (error.kind() != Error::Kind::NotFound || fallback.empty()) {
             throw;
         }
-        browsed.opening = browse_live(workspace, fallback, job);
+        opened.browsed = backend.browse(fallback, job);
     }
-    if (browsed.opening.checkpoint) {
-        browsed.document = std::make_shared<const Document>(*std::move(browsed.opening.checkpoint));
+    if (opened.browsed.checkpoint) {
+        opened.document = std::make_shared<const Document>(opened.browsed.checkpoint);
     }
-    // A store charges for every look.
-    if (browsed.opening.run && !is_remote(path)) {
-        browsed.watcher = std::make_shared<RunWatcher>(workspace, *browsed.opening.run);
-        browsed.listener = browsed.watcher->listener();
-    }
-    browsed.path = browsed.opening.run ? browsed.opening.run->folder : browsed.document->checkpoint.path;
-    return browsed;
+    return opened;
 }
 
 Health health_from(const Checkpoint& checkpoint, Findings findings) {
@@ -111,18 +81,19 @@ void Session::open_next_queued() {
     queued_.erase(queued_.begin());
     opening_.start(
         QString("Opening %1").arg(shown(base_name(request.path))),
-        [workspace = workspace_, request](JobContext& job) {
-            return browse(workspace, request.path, request.fallback, job);
+        [backend = backend_, request](JobContext& job) {
+            return browse(*backend, request.path, request.fallback, job);
         },
-        [this](Browsed browsed) {
-            std::optional<Run>& run = browsed.opening.run;
-            const std::string title = run || browsed.is_graph ? std::string(base_name(browsed.path))
-                                                              : browsed.document->checkpoint.name;
+        [this](Opened result) {
+            Browsed& browsed = result.browsed;
+            std::optional<Run>& run = browsed.run;
+            const std::string title =
+                run || browsed.is_graph ? std::string(base_name(browsed.path)) : browsed.checkpoint->name;
             Place& place = enter(browsed.path, title, std::move(run));
             place.is_graph = browsed.is_graph;
-            place.watcher = std::move(browsed.watcher);
+            place.watch = std::move(browsed.watch);
             place.listener = std::move(browsed.listener);
-            present(&place, browsed.opening.save, browsed.document, browsed.opening.failure);
+            present(&place, browsed.save, result.document, browsed.failure);
             Q_EMIT opened(browsed.path);
             open_next_queued();
         },
@@ -150,10 +121,8 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
         place.inspecting.start(
             {QString("Checking the saves of %1").arg(shown(place.title)),
              Download::index("Check of all saves").of(place.path)},
-            [workspace = workspace_, listed = *place.run](JobContext& job) {
-                Run inspected = listed;
-                workspace.inspect_saves(inspected, job);
-                return inspected;
+            [backend = backend_, listed = *place.run](JobContext& job) {
+                return backend->inspect_saves(listed, job);
             },
             [this, &place](Run inspected) {
                 // Verifying may have found more meanwhile.
@@ -172,8 +141,8 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
         };
         place.reading_log.start(
             {QString("Reading the log of %1").arg(shown(place.title)), Download::index("Log").of(place.path)},
-            [workspace = workspace_, listed = *place.run](JobContext& job) {
-                return workspace.read_log(listed, job);
+            [backend = backend_, listed = *place.run](JobContext& job) {
+                return backend->read_log(listed, job);
             },
             take_log,
             [take_log](const Error& error) {
@@ -196,8 +165,8 @@ void Session::show(const Place& place, const std::string& save) {
     requested_save_ = save;
     opening_.start(
         QString("Opening %1").arg(shown(save)),
-        [workspace = workspace_, path = chosen->path](JobContext& job) {
-            return std::make_shared<const Document>(workspace.open_whole(path, job));
+        [backend = backend_, path = chosen->path](JobContext& job) {
+            return std::make_shared<const Document>(backend->open(path, IncrementMode::Replayed, job));
         },
         [this, target, save](DocumentPtr document) {
             present(target, save, std::move(document), std::nullopt);
@@ -308,8 +277,8 @@ void Session::start_verifying(bool is_asked) {
     verifying_.start(
         {QString("Verifying %1").arg(shown(document_->checkpoint.name)),
          is_asked ? Download::asked(bytes) : Download::scan("Verification", bytes)},
-        [document = document_](JobContext& job) {
-            Verification result = ckptscope::verify(document->checkpoint, job);
+        [backend = backend_, document = document_](JobContext& job) {
+            Verification result = backend->verify(document->handle, job);
             Health health = health_from(document->checkpoint, std::move(result.findings));
             health.corrupt_pieces = std::move(result.corrupt);
             health.is_verified = true;

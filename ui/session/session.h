@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/workspace/run_watcher.h"
+#include "core/backend/backend.h"
 #include "ui/jobs/jobs.h"
 #include "ui/session/document.h"
 
@@ -32,8 +32,8 @@ struct Place {
     bool is_graph = false;
     /// Nothing until it has been read.
     std::optional<RunLog> log;
-    /// Null unless it is a run. Only jobs use it.
-    std::shared_ptr<RunWatcher> watcher;
+    /// Null unless it is a run that is polled.
+    HandlePtr watch;
     std::optional<Listener> listener;
 
     JobSlot inspecting;
@@ -49,7 +49,9 @@ public:
     ~Session() override;
 
     Jobs& jobs() { return jobs_; }
-    const Workspace& workspace() const { return workspace_; }
+    /// A job keeps a copy.
+    const BackendPtr& backend() const { return backend_; }
+    LocationInfo location_of(const std::string& path) const { return backend_->location_of(path); }
     ScanResults& scans() const { return *scans_; }
     Changes& changes() const { return *changes_; }
     OpenGraph& graph() const { return *graph_; }
@@ -74,8 +76,8 @@ public:
     /// Marks a save of a listed run as damaged, unless it has only changed since it was listed.
     void note_damage(const std::string& folder, const std::string& save, const Finding& damage);
 
-    /// Brings the follower's run up to date, and leaves what is open and selected as it is.
-    void take_update(const RunWatcher& watcher, RunUpdate update);
+    /// Brings the watched run up to date, and leaves what is open and selected as it is.
+    void take_update(const HandlePtr& watch, RunUpdate update);
 
     bool is_opening() const { return opening_.is_busy(); }
     /// The run that `path` lies in and whose trainer can restore, or null.
@@ -172,7 +174,7 @@ private:
 
     // First, so that it outlives every slot.
     Jobs jobs_;
-    Workspace workspace_;
+    BackendPtr backend_ = Backend::local();
     std::vector<std::unique_ptr<Place>> places_;
     std::vector<Request> queued_;
     Place* place_ = nullptr;

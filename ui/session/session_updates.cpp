@@ -17,9 +17,8 @@ bool has_same_complete_saves(const Run& before, const Run& after) {
 
 }  // namespace
 
-void Session::take_update(const RunWatcher& watcher, RunUpdate update) {
-    const auto found = std::ranges::find(
-        places_, &watcher, [](const std::unique_ptr<Place>& place) { return place->watcher.get(); });
+void Session::take_update(const HandlePtr& watch, RunUpdate update) {
+    const auto found = std::ranges::find(places_, watch, &Place::watch);
     if (found == places_.end()) {
         return;  // It has been reloaded meanwhile.
     }

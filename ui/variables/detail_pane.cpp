@@ -100,18 +100,17 @@ QPushButton* DetailPane::make_export_button() {
 
 void DetailPane::export_part(const Box& box, bool as_npy) {
     export_file(this, *session_, title_->text(), as_npy ? ".npy" : ".csv",
-                [variable = chooser_->variable(), box, as_npy](const Sink& sink, JobContext& job) {
-                    ReadContext context(job);
-                    const Slice slice{
-                        .box = box, .steps = std::vector<std::int64_t>(box.rank(), 1), .shape = box.shape};
-                    (as_npy ? write_npy : write_csv)(*variable, slice, context, sink);
+                [backend = session_->backend(), variable = chooser_->variable(), box, as_npy](
+                    const Sink& sink, JobContext& job) {
+                    (as_npy ? write_npy : write_csv)(
+                        backend->stream_of(variable, Slice::of(box), ValueChecks::All, job), sink);
                 });
 }
 
 void DetailPane::show_variable() {
-    std::shared_ptr<const Variable> variable;
+    VariableRef variable;
     if (const std::optional<std::size_t> index = session_->selected()) {
-        variable = {session_->document(), &session_->document()->variable(*index)};
+        variable = {session_->document()->handle, *index};
     }
     title_->set_text(variable ? shown(variable->display_name()) : QString());
     subtitle_->set_text(
@@ -132,7 +131,7 @@ void DetailPane::show_histogram() {
     const std::optional<std::size_t> index = session_->selected();
     const Outcome<Statistics>* known = index ? session_->scans().statistics(*index) : nullptr;
     has_known_histogram_ = known != nullptr;
-    histogram_->show_variables(chooser_->variable(), nullptr,
+    histogram_->show_variables(chooser_->variable(), {},
                                known != nullptr && !known->failure ? known->value.histogram : Histogram());
 }
 

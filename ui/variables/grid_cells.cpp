@@ -1,10 +1,8 @@
 #include "ui/variables/grid_cells.h"
 
-#include <QCoreApplication>
-
 #include <cmath>
 
-#include "core/model/source/variable_reader.h"
+#include "core/backend/backend.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
@@ -31,54 +29,34 @@ GridCells::Value value_of(const Values& values, std::size_t index) {
     return value;
 }
 
-/// Fills `part` of the cells. Where that fails, it tries the halves, down to single cells.
-void fill(GridCells& cells, VariableReader& reader, const Plane& plane, const Window& part, Values& values) {
-    const auto cell = [&cells](std::uint64_t row, std::uint64_t column) -> GridCells::Value& {
-        return cells.values[((row - cells.window.top) * cells.window.columns) + (column - cells.window.left)];
-    };
-    const Box box = plane.box(part);
-    try {
-        reader.read(box, values);
-    } catch (const Error& error) {
-        if (box.count() == 1) {
-            cell(part.top, part.left) = {.text = QCoreApplication::translate(
-                                             "GridCells", error.problem().is_stale ? "changed" : "lost"),
-                                         .exact = shown(Finding::error(error.problem()).summary()),
-                                         .tone = Tone::Warning};
-            return;
-        }
-        Window first = part;
-        Window second = part;
-        if (part.rows > 1) {
-            first.rows /= 2;
-            second.top += first.rows;
-            second.rows -= first.rows;
-        } else {
-            first.columns /= 2;
-            second.left += first.columns;
-            second.columns -= first.columns;
-        }
-        fill(cells, reader, plane, first, values);
-        fill(cells, reader, plane, second, values);
-        return;
-    }
-    for (std::uint64_t row = part.top; row < part.top + part.rows; ++row) {
-        for (std::uint64_t column = part.left; column < part.left + part.columns; ++column) {
-            cell(row, column) = value_of(values, box.position_of(plane.index(row, column)));
-        }
-    }
+GridCells::Value failed_value(const Error& failure) {
+    return {.text = failure.problem().is_stale ? "changed" : "lost",
+            .exact = shown(Finding::error(failure.problem()).summary()),
+            .tone = Tone::Warning};
 }
 
 }  // namespace
 
-GridCells GridCells::read(const Variable& variable, const Plane& plane, const Window& window,
-                          JobContext& job) {
-    GridCells cells{.window = window, .values = std::vector<Value>(window.rows * window.columns)};
-    ReadContext context(job);
-    VariableReader reader(variable, plane.box(window), context);
-    Values values(variable.dtype);
-    fill(cells, reader, plane, window, values);
-    cells.is_unchecked = context.has_skipped_a_check();
+GridCells GridCells::read(const Backend& backend, const VariableRef& variable, const Plane& plane,
+                          const Window& window, JobContext& job) {
+    const Box box = plane.box(window);
+    const BoxValues read = backend.read_boxes(variable, box, {box}, ValueChecks::WhereCheap, job);
+    // In the variable's own order, which a plane may show transposed.
+    std::vector<Value> stored(box.count());
+    for (const BoxValues::Part& part : read.parts) {
+        for (std::size_t position = 0; position < part.box.count(); ++position) {
+            Index index = unflatten(position, part.box.shape);
+            std::ranges::transform(index, part.box.start, index.begin(), std::plus());
+            stored[box.position_of(index)] =
+                part.failure ? failed_value(*part.failure) : value_of(part.values, position);
+        }
+    }
+    GridCells cells{.window = window, .is_unchecked = read.has_skipped_a_check};
+    for (std::uint64_t row = window.top; row < window.top + window.rows; ++row) {
+        for (std::uint64_t column = window.left; column < window.left + window.columns; ++column) {
+            cells.values.push_back(std::move(stored[box.position_of(plane.index(row, column))]));
+        }
+    }
     return cells;
 }
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "core/model/checkpoint/variable.h"
+#include "core/backend/backend.h"
 #include "core/model/tensor/plane.h"
 #include "ui/style/theme.h"
 
@@ -20,8 +20,8 @@ struct GridCells {
     };
 
     /// Reads all of the window that can be read: a lost slice costs only its own cells.
-    static GridCells read(const Variable& variable, const Plane& plane, const Window& window,
-                          JobContext& job);
+    static GridCells read(const Backend& backend, const VariableRef& variable, const Plane& plane,
+                          const Window& window, JobContext& job);
 
     /// Null outside the window.
     const Value* at(std::uint64_t row, std::uint64_t column) const {

@@ -32,7 +32,7 @@ PlaneChooser::PlaneChooser(Session& session)
     shape_->setFixedWidth(px(130));
     (new QGridLayout(held_row_))->setContentsMargins(px(16), 0, px(16), px(8));
     stack({shape_row_, axes_row_, held_row_}, nullptr, this);
-    set_variable(nullptr);
+    set_variable({});
 
     connect(shape_, &QLineEdit::textEdited, this,
             [this](const QString& text) { session_->give_shape(stored_->name, text); });
@@ -41,7 +41,7 @@ PlaneChooser::PlaneChooser(Session& session)
     connect(columns_, &QComboBox::activated, this, [this](int axis) { choose_axis(false, axis); });
 }
 
-void PlaneChooser::set_variable(std::shared_ptr<const Variable> variable) {
+void PlaneChooser::set_variable(VariableRef variable) {
     stored_ = std::move(variable);
     const bool lacks_shape = stored_ && !stored_->shape_is_known;
     shape_row_->setVisible(lacks_shape);
@@ -60,8 +60,7 @@ void PlaneChooser::apply_shape() {
     shape_note_->set_state("No shape was saved.", Mark::None, Tone::Muted);
     if (!shape_->text().trimmed().isEmpty()) {
         try {
-            viewed_ = std::make_shared<const Variable>(
-                reshaped(*stored_, parse_shape(shape_->text().toStdString(), stored_->count())));
+            viewed_ = stored_.with_shape(parse_shape(shape_->text().toStdString(), stored_->count()));
             shape_note_->set_text(QString("%1, for viewing only").arg(shown(shape_text(viewed_->shape))));
         } catch (const Error& error) {
             shape_note_->set_state(capitalised(shown(error.problem().cause)), Mark::Warning, Tone::Warning);

@@ -2,6 +2,7 @@
 
 #include <QLineEdit>
 
+#include "core/backend/references.h"
 #include "core/model/checkpoint/variable.h"
 #include "core/model/tensor/plane.h"
 #include "ui/session/session.h"
@@ -18,10 +19,10 @@ public:
     explicit PlaneChooser(Session& session);
 
     /// `variable` may be null.
-    void set_variable(std::shared_ptr<const Variable> variable);
+    void set_variable(VariableRef variable);
 
     /// The variable under the chosen shape.
-    const std::shared_ptr<const Variable>& variable() const { return viewed_; }
+    const VariableRef& variable() const { return viewed_; }
     const Plane& plane() const { return plane_; }
 
     /// Moves to the plane that holds the element at a row-major position, and returns its row there.
@@ -36,8 +37,8 @@ private:
     void list_axes();
 
     Session* session_;
-    std::shared_ptr<const Variable> stored_;
-    std::shared_ptr<const Variable> viewed_;
+    VariableRef stored_;
+    VariableRef viewed_;
     Plane plane_;
 
     QLineEdit* shape_ = new QLineEdit;

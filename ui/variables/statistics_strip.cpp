@@ -36,7 +36,7 @@ StatisticsStrip::StatisticsStrip(Session& session)
     connect(&session.scans(), &ScanResults::statistics_changed, this, &StatisticsStrip::refresh);
 }
 
-void StatisticsStrip::set_variable(std::shared_ptr<const Variable> variable) {
+void StatisticsStrip::set_variable(VariableRef variable) {
     if (variable && variable == variable_) {
         return;
     }
@@ -94,7 +94,9 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
         !std::exchange(has_surveyed_, true)) {
         surveying_.start(
             {"Finding the rows with NaN", session_->looking("Rows with NaN", remote_bytes(variable_.get()))},
-            [variable = variable_](JobContext& job) { return survey_rows(*variable, nullptr, 0, job); },
+            [backend = session_->backend(), variable = variable_](JobContext& job) {
+                return backend->survey_rows(variable, {}, 0, job);
+            },
             [this](RowSurvey survey) {
                 survey_ = std::move(survey);
                 refresh();

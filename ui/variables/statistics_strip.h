@@ -4,7 +4,8 @@
 
 #include <array>
 
-#include "core/analysis/values/row_survey.h"
+#include "core/backend/references.h"
+#include "core/model/results/row_survey.h"
 #include "ui/session/session.h"
 #include "ui/widgets/controls.h"
 
@@ -18,7 +19,7 @@ public:
     explicit StatisticsStrip(Session& session);
 
     /// The selected variable under the shape that it is viewed in, or null.
-    void set_variable(std::shared_ptr<const Variable> variable);
+    void set_variable(VariableRef variable);
 
 Q_SIGNALS:
     /// By its row-major position.
@@ -32,7 +33,7 @@ private:
     void show_remark(const Outcome<Statistics>* outcome);
 
     Session* session_;
-    std::shared_ptr<const Variable> variable_;
+    VariableRef variable_;
     std::array<Label*, 7> scans_{};
     Label* remark_ = new Label;
     QPushButton* go_ = new QPushButton("Zoom to them");

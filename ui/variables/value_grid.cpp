@@ -43,7 +43,7 @@ ValueGrid::ValueGrid(Session& session)
     setFrameShape(QFrame::NoFrame);
 }
 
-void ValueGrid::show_plane(std::shared_ptr<const Variable> variable, const Plane& plane) {
+void ValueGrid::show_plane(VariableRef variable, const Plane& plane) {
     if (plane.rows() != plane_.rows() || plane.columns() != plane_.columns()) {
         first_ = current_ = anchor_ = {};
     }
@@ -154,9 +154,8 @@ void ValueGrid::fetch() {
     requested_.columns = std::min(3 * margin.column, plane_.columns() - requested_.left);
     fetching_.start(
         "Reading values",
-        [variable = variable_, plane = plane_, window = requested_](JobContext& job) {
-            return GridCells::read(*variable, plane, window, job);
-        },
+        [backend = session_->backend(), variable = variable_, plane = plane_, window = requested_](
+            JobContext& job) { return GridCells::read(*backend, variable, plane, window, job); },
         [this](GridCells cells) {
             cells_ = std::move(cells);
             if (std::ranges::count(cells_.values, Tone::Warning, &GridCells::Value::tone) > 0 &&
@@ -184,10 +183,11 @@ void ValueGrid::copy_selection() {
     }
     copying_.start(
         "Copying values",
-        [variable = variable_, plane = plane_, window = selection()](JobContext& job) {
+        [backend = session_->backend(), variable = variable_, plane = plane_,
+         window = selection()](JobContext& job) {
             QString text;
-            for (std::uint64_t count = 0;
-                 const GridCells::Value& value : GridCells::read(*variable, plane, window, job).values) {
+            for (std::uint64_t count = 0; const GridCells::Value& value :
+                                          GridCells::read(*backend, variable, plane, window, job).values) {
                 text += (value.tone == Tone::Warning ? value.text : value.exact) +
                         (++count % window.columns == 0 ? '\n' : '\t');
             }

@@ -2,6 +2,7 @@
 
 #include <QAbstractScrollArea>
 
+#include "core/backend/references.h"
 #include "ui/session/session.h"
 #include "ui/variables/grid_cells.h"
 
@@ -23,7 +24,7 @@ public:
     explicit ValueGrid(Session& session);
 
     /// Stays at the same cell if the plane is as before, so that saves can be flipped through.
-    void show_plane(std::shared_ptr<const Variable> variable, const Plane& plane);
+    void show_plane(VariableRef variable, const Plane& plane);
     void go_to(Position cell, bool extends_selection = false);
 
     Position current() const { return current_; }
@@ -62,7 +63,7 @@ private:
     void copy_selection();
 
     Session* session_;
-    std::shared_ptr<const Variable> variable_;
+    VariableRef variable_;
     Plane plane_;
     Position first_;
     Position current_;

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "core/io/output_file.h"
+#include "core/export/output_file.h"
 #include "ui/session/session.h"
 
 namespace ckptscope::ui {

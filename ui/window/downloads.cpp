@@ -36,7 +36,7 @@ DownloadStatus::DownloadStatus(Session& session) : Label({.tone = Tone::Muted}) 
     auto* ticker = new QTimer(this);
     ticker->setInterval(std::chrono::milliseconds(500));
     const auto refresh = [this, &session, ticker] {
-        const std::uint64_t bytes = session.workspace().storage().downloaded();
+        const std::uint64_t bytes = session.backend()->downloaded();
         set_text(QString("Downloaded %1").arg(shown(byte_text(bytes))));
         setVisible(bytes > 0);
         bytes > 0 && !session.jobs().is_idle() ? ticker->start() : ticker->stop();

@@ -233,7 +233,8 @@ void MainWindow::add_help_menu() {
 
 void MainWindow::ask_for_path(QFileDialog::FileMode mode) {
     const std::vector<std::string> recent = preferences_.recent();
-    const auto last = std::ranges::find_if_not(recent, is_remote);
+    const auto last = std::ranges::find(
+        recent, false, [this](const std::string& path) { return session_->location_of(path).is_remote; });
     choose_path(this,
                 mode == QFileDialog::Directory ? "Open a run or a checkpoint's folder"
                                                : "Open any file of a checkpoint, an archive or a graph",
@@ -243,7 +244,8 @@ void MainWindow::ask_for_path(QFileDialog::FileMode mode) {
 
 void MainWindow::ask_for_location() {
     const std::vector<std::string> recent = preferences_.recent();
-    const auto last = std::ranges::find_if(recent, is_remote);
+    const auto last = std::ranges::find(
+        recent, true, [this](const std::string& path) { return session_->location_of(path).is_remote; });
     auto* dialog = new LocationDialog(last != recent.end() ? *last : std::string(kRemoteScheme), this);
     connect(dialog, &LocationDialog::chosen, session_, &Session::open);
     dialog->open();

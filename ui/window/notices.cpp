@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/analysis/values/masks.h"
 #include "core/model/checkpoint/scores.h"
 #include "core/model/checkpoint/summary.h"
+#include "core/model/results/statistics.h"
 #include "core/model/run/loss_curve.h"
 #include "ui/history/curve.h"
 #include "ui/session/changes.h"
@@ -73,14 +73,14 @@ Notice damage_notice(Session& session, const Finding& first, Navigator& navigato
 
 /// The variables that hold NaN or Inf in a save. Their slots come along by themselves.
 void ask_to_mend(Session& session, const Drift& drift, std::size_t column, const Save& clean) {
-    Restoration restoration{.source = stand_in(clean.path, clean.name)};
+    Restoration restoration{.source = {clean.path, clean.name}};
     for (const Drift::Track& track : drift.tracks) {
         if (track.cells[column].not_finite > 0) {
             restoration.targets.insert(track.name);
         }
     }
     const Save* base = session.run()->find_save_or_increment(drift.columns[column].save);
-    session.changes().ask_to_restore(base->path, base->name, std::move(restoration));
+    session.changes().ask_to_restore({base->path, base->name}, std::move(restoration));
 }
 
 void offer_ways_back(Notice& notice, Session& session, const std::shared_ptr<const Drift>& drift,

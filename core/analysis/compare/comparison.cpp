@@ -17,9 +17,6 @@
 namespace ckptscope {
 namespace {
 
-constexpr std::array<std::string_view, 6> kStatusNames = {"same",    "changed",  "added",
-                                                          "removed", "reshaped", "unreadable"};
-
 struct ChangesTally {
     Tolerance tolerance;
     ChangeSums changes;
@@ -187,13 +184,13 @@ void compare_batch(const Checkpoint& a, const Checkpoint& b, std::span<Compariso
     }
     const auto start = [&tolerance](std::size_t /*item*/) { return ChangesTally{.tolerance = tolerance}; };
     for (std::size_t item = 0; Outcome<ChangesTally>& sums : Scan(std::move(items)).tally(start, job)) {
-        settle(*dense[item++], Difference::of(sums.value.changes), std::move(sums.failure));
+        settle(*dense[item++], difference_of(sums.value.changes), std::move(sums.failure));
     }
 }
 
 }  // namespace
 
-Difference Difference::of(const ChangeSums& sums) {
+Difference difference_of(const ChangeSums& sums) {
     Difference result{
         .changed = sums.changed, .not_finite_a = sums.not_finite_a, .not_finite_b = sums.not_finite_b};
     if (sums.compared > 0 || sums.largest_b > 0) {
@@ -212,23 +209,6 @@ Difference Difference::of(const ChangeSums& sums) {
             narrowed(std::clamp(sums.product / std::sqrt(sums.a_squared * sums.b_squared), -1.0L, 1.0L));
     }
     return result;
-}
-
-std::string KeyChanges::text() const {
-    return fmt::format("{} admitted, {} evicted and {} changed", count_of(admitted, "key"), grouped(evicted),
-                       grouped(changed));
-}
-
-std::string_view name_of(Status status) {
-    return kStatusNames.at(static_cast<std::size_t>(status));
-}
-
-std::pair<int, double> ComparisonRow::sort_key() const {
-    constexpr std::array kByStatus = {0, 2, 1, 1, 1, 3};
-    // What was all zeros has changed without bound.
-    const double unmeasured = difference.l2 > 0 ? std::numeric_limits<double>::infinity() : 0;
-    return {has_new_not_finite() ? 4 : kByStatus.at(static_cast<std::size_t>(status)),
-            std::isnan(difference.relative_l2) ? unmeasured : difference.relative_l2};
 }
 
 std::vector<ComparisonRow> compare(const Checkpoint& a, const Checkpoint& b, std::vector<Pairing> pairings,
@@ -299,19 +279,6 @@ std::optional<Finding> leave_out_lone_parts(const Checkpoint& a, const Checkpoin
         {.file = save.path,
          .cause = fmt::format("only its weights are compared, since the other side has no {}",
                               listed(other_parts_of(save)))});
-}
-
-std::string tally(const std::vector<ComparisonRow>& rows) {
-    using enum Status;
-    std::vector<std::string> parts;
-    for (const Status status : {Changed, Same, Added, Removed, Reshaped, Unreadable}) {
-        if (const auto count =
-                static_cast<std::uint64_t>(std::ranges::count(rows, status, &ComparisonRow::status));
-            count > 0) {
-            parts.push_back(fmt::format("{} {}", grouped(count), name_of(status)));
-        }
-    }
-    return parts.empty() ? "no variables" : listed(parts, parts.size());
 }
 
 }  // namespace ckptscope

@@ -153,7 +153,7 @@ Difference compare_rounds(const KeyMap& a, const KeyMap& b, const Tolerance& tol
     for (const auto& [l2, key] : movers.sorted()) {
         keys.moved.push_back({.key = key, .l2 = l2});
     }
-    Difference difference = Difference::of(total);
+    Difference difference = difference_of(total);
     difference.keys = std::move(keys);
     return difference;
 }

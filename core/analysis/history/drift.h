@@ -4,89 +4,10 @@
 #include <map>
 
 #include "core/analysis/compare/comparison.h"
+#include "core/model/results/drift.h"
 #include "core/model/run/run.h"
 
 namespace ckptscope {
-
-/// How each variable of a run, or keyed table, moved from one complete save to the next.
-struct Drift {
-    /// One variable in one save.
-    struct Cell {
-        enum class State : std::uint8_t {
-            Absent,
-            Unreadable,
-            /// There is nothing earlier of its shape to compare it with.
-            First,
-            Same,
-            Changed,
-        };
-
-        /// The relative L2 change since the save `distance` before, which is the last that has it whole.
-        double change = kNoFigure;
-        double norm = kNoFigure;
-        /// Without those of a mask.
-        std::uint64_t not_finite = 0;
-        std::uint32_t distance = 0;
-        State state = State::Absent;
-        bool is_huge = false;
-        /// False where only its stored bytes could be compared, so that a NaN would go unseen.
-        bool is_decoded = true;
-
-        bool is_read() const { return state >= State::First; }
-    };
-
-    struct Track {
-        std::string name;
-        std::string display_name;
-        Role role = Role::Weight;
-        /// For each save so far.
-        std::vector<Cell> cells;
-        /// For a keyed table, by the column of each save in which it was compared.
-        std::map<std::size_t, KeyChanges> keys;
-
-        /// It is in two saves at least, and no element differs between any two.
-        bool is_frozen() const;
-        std::optional<std::size_t> first_not_finite() const;
-        /// It was read in an earlier save too, and yet could not be compared.
-        bool is_reshaped_in(std::size_t column) const;
-    };
-
-    /// One save, over all its variables.
-    struct Column {
-        std::string save;
-        bool can_resume = true;
-        bool has_not_finite = false;
-        /// Why the save, or some of its variables, could not be read.
-        Findings failures;
-    };
-
-    std::vector<Column> columns;
-    /// In byte order of their names.
-    std::vector<Track> tracks;
-    /// False while later saves are still to come.
-    bool is_complete = false;
-
-    /// False if a save, or a variable of one, could not be read.
-    bool is_all_read() const;
-    /// False if no weight of any save could be.
-    bool is_any_read() const;
-    const Track* track(std::string_view name) const;
-    std::optional<std::size_t> column_of(std::string_view save) const;
-    std::optional<std::size_t> first_not_finite() const;
-    /// The last save before that one, or of all if there is none, that was read whole.
-    std::optional<std::size_t> last_clean(bool must_resume = false) const;
-};
-
-/// Where the run went wrong, or that it did not, in whole sentences.
-struct DriftVerdict {
-    std::string headline;
-    std::string detail;
-    /// The variable to look at first, in the save of this column. Null if all is well.
-    const Drift::Track* culprit = nullptr;
-    std::size_t column = 0;
-};
-
-DriftVerdict verdict_on(const Drift& drift);
 
 /// Reads each complete save twice at most, but for variables that a later save lacks or has lost, and not at
 /// all if the cache knows it. `open` may throw. `on_save` sees the drift grow. The increment that resuming

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/io/cache.h"
+#include "core/analysis/scan/cache.h"
 #include "core/model/checkpoint/folding.h"
 #include "core/model/checkpoint/pairing.h"
 #include "core/model/checkpoint/parts.h"

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "core/io/cache.h"
+#include "core/analysis/scan/cache.h"
 #include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope {

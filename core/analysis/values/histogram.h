@@ -3,25 +3,16 @@
 #include <vector>
 
 #include "core/analysis/scan/scan.h"
+#include "core/model/results/histogram.h"
 
 namespace ckptscope {
 
-/// Counts in bins of equal width. As in NumPy, a bin holds its lower edge, and the last one its upper edge
-/// too.
-struct Histogram {
-    double low = 0;
-    double high = 0;
-    std::vector<std::uint64_t> counts;
+/// For a `Scan`.
+struct HistogramTally {
+    Histogram histogram;
 
-    /// Empty bins between two finite values, which are moved apart if they are equal.
-    static Histogram between(double low, double high, std::size_t bins);
-
-    /// From 0 to the number of bins.
-    double edge(std::size_t index) const;
-    /// Values outside the range, and NaN, are not counted.
-    void add(std::span<const double> values);
     void add(Block& block);
-    void merge(const Histogram& other);
+    void merge(const HistogramTally& next) { histogram.merge(next.histogram); }
 };
 
 /// Counts all of a numeric variable into empty bins. Throws if it cannot be read.

@@ -5,11 +5,6 @@
 // Infinities that a model has on purpose, as a causal mask does. They stay in their places from save to save.
 namespace ckptscope {
 
-/// Nothing but zeros and infinities, which needs no second save to tell.
-inline bool looks_like_a_mask(const Statistics& figures) {
-    return figures.inf > 0 && figures.zeros > 0 && figures.inf + figures.zeros == figures.count;
-}
-
 /// Whether `other` has a variable of this name with the same infinities in the same places, and neither has a
 /// NaN.
 bool has_same_infinities(const Variable& variable, const Checkpoint& other, JobContext& job);

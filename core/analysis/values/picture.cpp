@@ -4,20 +4,15 @@
 #include <cmath>
 #include <deque>
 
-#include "core/analysis/scan/kernels/sums.h"
 #include "core/analysis/scan/kernels/widener.h"
 #include "core/base/parallel.h"
+#include "core/model/results/sums.h"
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope {
 namespace {
 
 constexpr std::uint64_t kBlockElements = std::uint64_t{32} * 1024;
-
-/// Where part `index` of `parts` starts, when `length` is cut as evenly as can be.
-std::uint64_t cut(std::uint64_t length, std::uint64_t index, std::uint64_t parts) {
-    return (length / parts * index) + (length % parts * index / parts);
-}
 
 /// Reads boxes as doubles, and goes on where some of one is lost.
 class TolerantReader {
@@ -76,7 +71,8 @@ class Strip {
 public:
     explicit Strip(const Picture& picture) : sums_(picture.columns) {
         for (std::size_t column = 0; column <= picture.columns; ++column) {
-            starts_.push_back(picture.window.left + cut(picture.window.columns, column, picture.columns));
+            starts_.push_back(picture.window.left +
+                              even_part_start(picture.window.columns, column, picture.columns));
         }
     }
 
@@ -257,8 +253,8 @@ std::vector<Picture> draw_in_stored_order(const Variable& variable, const Variab
         is_sample || blank.rows >= worker_count() ? 1 : std::min(blank.columns, worker_count());
     parallel_for(blank.cells.empty() ? 0 : blank.rows * across, [&](std::size_t task, std::size_t worker) {
         const std::size_t row = task / across;
-        const std::size_t first = cut(blank.columns, task % across, across);
-        const std::size_t end = cut(blank.columns, (task % across) + 1, across);
+        const std::size_t first = even_part_start(blank.columns, task % across, across);
+        const std::size_t end = even_part_start(blank.columns, (task % across) + 1, across);
         Window band = blank.window_of(row, first);
         band.columns = blank.window_of(row, end - 1).left + blank.window_of(row, end - 1).columns - band.left;
         is_sample ? add_sample(painters[worker], blank, row, band) : painters[worker].add(band);
@@ -270,27 +266,6 @@ std::vector<Picture> draw_in_stored_order(const Variable& variable, const Variab
 }
 
 }  // namespace
-
-Window Picture::window_of(std::size_t row, std::size_t column) const {
-    const std::uint64_t top = cut(window.rows, row, rows);
-    const std::uint64_t left = cut(window.columns, column, columns);
-    return {.top = window.top + top,
-            .left = window.left + left,
-            .rows = cut(window.rows, row + 1, rows) - top,
-            .columns = cut(window.columns, column + 1, columns) - left};
-}
-
-std::pair<std::size_t, std::size_t> Picture::cell_holding(std::uint64_t row, std::uint64_t column) const {
-    const auto part_holding = [](std::uint64_t index, std::uint64_t length, std::size_t parts) {
-        std::size_t part = 0;
-        while (part + 1 < parts && cut(length, part + 1, parts) <= index) {
-            ++part;
-        }
-        return part;
-    };
-    return {part_holding(row - window.top, window.rows, rows),
-            part_holding(column - window.left, window.columns, columns)};
-}
 
 std::vector<Picture> draw_pictures(const Variable& variable, const Variable* before,
                                    const PictureRequest& request, JobContext& job) {
@@ -321,7 +296,7 @@ std::vector<double> sample_values(const Variable& variable, std::uint64_t most, 
     Widener widener;
     std::vector<double> numbers;
     for (std::uint64_t index = 0; index < taken; ++index) {
-        reader.read(chunks[cut(chunks.size(), index, taken)], values);
+        reader.read(chunks[even_part_start(chunks.size(), index, taken)], values);
         std::ranges::copy(widener.doubles(values, 0, values.size()), std::back_inserter(numbers));
     }
     return numbers;

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/analysis/scan/kernels/sums.h"
 #include "core/analysis/scan/scan.h"
 #include "core/base/text.h"
+#include "core/model/results/sums.h"
 
 namespace ckptscope {
 namespace {
@@ -155,20 +155,6 @@ private:
 };
 
 }  // namespace
-
-std::string RowSurvey::not_finite_text(std::size_t most_bands) const {
-    std::vector<std::string> parts;
-    std::uint64_t named = 0;
-    for (const Band& band : std::span(not_finite).first(std::min(not_finite.size(), most_bands))) {
-        parts.push_back(grouped(band.first) +
-                        (band.count > 1 ? " – " + grouped(band.first + band.count - 1) : ""));
-        named += band.count;
-    }
-    if (named < not_finite_rows) {
-        parts.push_back(grouped(not_finite_rows - named) + " more");
-    }
-    return listed(parts, parts.size());
-}
 
 RowSurvey survey_rows(const Variable& variable, const Variable* before, std::size_t most, JobContext& job) {
     const std::uint64_t width =

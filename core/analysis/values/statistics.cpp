@@ -42,25 +42,6 @@ struct MomentsTally {
     }
 };
 
-Statistics statistics_from(const Moments& moments) {
-    Statistics result{.count = moments.finite + moments.nan + moments.inf,
-                      .nan = moments.nan,
-                      .inf = moments.inf,
-                      .zeros = moments.zeros};
-    if (moments.finite > 0) {
-        const auto count = static_cast<long double>(moments.finite);
-        // Rounding must not give a constant a spread.
-        const long double spread = moments.min == moments.max ? 0 : std::max(0.0L, moments.spread);
-        const long double mean = std::clamp(moments.sum() / count, moments.min, moments.max);
-        result.min = moments.min;
-        result.max = moments.max;
-        result.mean = static_cast<double>(mean);
-        result.deviation = static_cast<double>(std::sqrt(spread / count));
-        result.l2 = narrowed(std::sqrt(spread + (count * mean * mean)));
-    }
-    return result;
-}
-
 Histogram bins_for(const Statistics& figures, std::size_t bins) {
     return Histogram::between(static_cast<double>(figures.min), static_cast<double>(figures.max), bins);
 }
@@ -77,7 +58,7 @@ ResultCache::Row row_from(const Statistics& figures) {
     return row;
 }
 
-Statistics statistics_from(const ResultCache::Row& row) {
+Statistics cached_statistics(const ResultCache::Row& row) {
     constexpr std::size_t kPlainCounts = 4;
     Statistics figures{.count = row.counts.at(0),
                        .nan = row.counts.at(1),
@@ -105,10 +86,10 @@ void add_histograms(const Checkpoint& checkpoint, std::vector<VariableStatistics
             targets.push_back(&outcome);
         }
     }
-    const auto start = [&](std::size_t item) { return bins_for(targets[item]->value, bins); };
-    for (std::size_t item = 0; Outcome<Histogram>& counted : Scan(std::move(items)).tally(start, job)) {
+    const auto start = [&](std::size_t item) { return HistogramTally{bins_for(targets[item]->value, bins)}; };
+    for (std::size_t item = 0; Outcome<HistogramTally>& counted : Scan(std::move(items)).tally(start, job)) {
         targets[item]->failure = std::move(counted.failure);
-        targets[item++]->value.histogram = std::move(counted.value);
+        targets[item++]->value.histogram = std::move(counted.value.histogram);
     }
 }
 
@@ -132,7 +113,8 @@ std::vector<VariableStatistics> measure_batch(const Checkpoint& checkpoint,
             index, Outcome<Statistics>{.value = sums.failure
                                                     ? Statistics{.count = checkpoint.variables[index].count()}
                                                     : statistics_from(sums.value.moments),
-                                       .failure = std::move(sums.failure)});
+                                       .failure = std::move(sums.failure),
+                                       .is_out_of_reach = sums.is_out_of_reach});
     }
     if (bins > 0) {
         JobContext counting(job, kBinsShare);
@@ -142,49 +124,6 @@ std::vector<VariableStatistics> measure_batch(const Checkpoint& checkpoint,
 }
 
 }  // namespace
-
-bool is_absurd(DType dtype, double size) {
-    constexpr double kFarPastAnyWeight = 1e15;
-    constexpr double kNearFloat16sEnd = 60'000;
-    const bool is_float = kind_of(dtype) == DTypeKind::Float || kind_of(dtype) == DTypeKind::Complex;
-    return is_float && size >= (dtype == DType::Float16 ? kNearFloat16sEnd : kFarPastAnyWeight);
-}
-
-double Statistics::largest() const {
-    return static_cast<double>(std::max(-min, max));
-}
-
-std::vector<std::string_view> Statistics::flags(DType dtype) const {
-    std::vector<std::string_view> found;
-    for (const auto& [flag, applies] : {std::pair<std::string_view, bool>("nan", nan > 0),
-                                        {"inf", inf > 0},
-                                        {"huge", is_absurd(dtype, largest())},
-                                        {"all_zero", count > 0 && zeros == count}}) {
-        if (applies) {
-            found.push_back(flag);
-        }
-    }
-    return found;
-}
-
-Statistics pooled(const Statistics& a, const Statistics& b) {
-    Moments sum;
-    for (const Statistics* each : {&a, &b}) {
-        Moments own{.finite = each->count - each->not_finite(),
-                    .nan = each->nan,
-                    .inf = each->inf,
-                    .zeros = each->zeros};
-        if (own.finite > 0) {
-            own.min = each->min;
-            own.max = each->max;
-            own.pivot = each->mean;
-            own.spread =
-                std::pow(static_cast<long double>(each->deviation), 2) * static_cast<long double>(own.finite);
-        }
-        sum.merge(own);
-    }
-    return statistics_from(sum);
-}
 
 Statistics statistics_of(const Variable& variable, JobContext& job) {
     const auto start = [](std::size_t /*item*/) { return MomentsTally(); };
@@ -208,7 +147,7 @@ void measure(const Checkpoint& checkpoint, const std::vector<std::size_t>& varia
         if (!is_numeric(variable.dtype)) {
             known.emplace_back(index, Outcome<Statistics>{.value = {.count = variable.count()}});
         } else if (const std::optional<ResultCache::Row> row = results.find(index)) {
-            known.emplace_back(index, Outcome<Statistics>{.value = statistics_from(*row)});
+            known.emplace_back(index, Outcome<Statistics>{.value = cached_statistics(*row)});
         } else {
             pending.push_back(index);
         }

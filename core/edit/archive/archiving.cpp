@@ -23,9 +23,9 @@ std::uint32_t crc_of_ends(const FilePtr& file, std::uint64_t size) {
 
 /// A checkpoint's files must stay as they were. Any other may be appended to, as a log is, and is packed as
 /// far as it had got. One that is written anew and longer would be cut short, and so counts as changed.
-std::function<void()> watch_over(const std::shared_ptr<const archive::Mounts>& mounts,
-                                 const ArchiveContents& contents, const std::vector<archive::Item>& items,
-                                 const archive::TensorMap& tensors) {
+std::function<void(const Storage&)> watch_over(const ArchiveContents& contents,
+                                               const std::vector<archive::Item>& items,
+                                               const archive::TensorMap& tensors) {
     std::vector<std::pair<FilePtr, std::optional<std::uint32_t>>> files;
     for (const auto& [member, file] : items) {
         if (file) {
@@ -34,9 +34,9 @@ std::function<void()> watch_over(const std::shared_ptr<const archive::Mounts>& m
                                may_grow ? std::optional(crc_of_ends(file, file->size())) : std::nullopt);
         }
     }
-    return [mounts, files = std::move(files)] {
+    return [files = std::move(files)](const Storage& storage) {
         for (const auto& [file, ends] : files) {
-            const FilePtr now = mounts->file(file->path());
+            const FilePtr now = storage.file(file->path());
             const bool is_same = now->fault() == nullptr && now->size() == file->size() &&
                                  (file->identity().empty() || now->identity() == file->identity());
             const bool has_grown =
@@ -143,7 +143,7 @@ Plan plan_archiving(const std::shared_ptr<const archive::Mounts>& mounts, const 
     Plan plan =
         unrecorded_plan(*mounts, fmt::format("Archive {} as {}", contents.subject, name), parent_path(out));
     plan.written = out;
-    plan.confirm = watch_over(mounts, contents, items, tensors);
+    plan.confirm = watch_over(contents, items, tensors);
 
     const std::string like = most_private(contents, items);
     for (const archive::Item& item : items) {

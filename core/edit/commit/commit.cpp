@@ -93,7 +93,7 @@ private:
 
     void require_as_planned() const {
         if (plan_->confirm) {
-            plan_->confirm();
+            plan_->confirm(folder_->storage());
         }
         std::set<std::string> vacated;
         for (const Step& step : plan_->steps) {
@@ -273,7 +273,7 @@ void commit(const Storage& storage, const Plan& plan, JobContext& job) {
         return;
     }
     if (plan.confirm) {
-        plan.confirm();  // The prelude may take hours.
+        plan.confirm(storage);  // The prelude may take hours.
     }
     commit(storage, *plan.prelude, job);
     try {

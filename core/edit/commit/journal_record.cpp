@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "core/analysis/scan/cache.h"
 #include "core/codec/crc32c.h"
 #include "core/codec/message.h"
 #include "core/codec/text_file.h"
 #include "core/edit/commit/journal.pb.h"
-#include "core/io/cache.h"
 
 namespace ckptscope {
 namespace {

@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "core/analysis/scan/cache.h"
 #include "core/base/path.h"
 #include "core/edit/commit/lease.h"
-#include "core/io/cache.h"
 
 namespace ckptscope {
 namespace {
 
-constexpr std::string_view kUnrecordedStem = "_ckptscope-out-";
 constexpr std::array<std::string_view, 4> kAreaNames = {"staging", "spare", "trash", "aside"};
 constexpr std::string_view kPending = ".pending";
 constexpr std::string_view kDone = ".done";
@@ -213,12 +212,6 @@ void Ledger::tidy_below(const std::string& root) const {
     folder_.remove_if_empty(join_path(root, "pins"));
     folder_.remove_if_empty(join_path(root, "journal"));
     folder_.remove_if_empty(root);
-}
-
-bool is_in_a_ledger(std::string_view path) {
-    return std::ranges::any_of(split(path, '/'), [](std::string_view part) {
-        return part == kLedgerName || part.starts_with(kUnrecordedStem);
-    });
 }
 
 std::optional<Finding> interruption_in(const Folder& folder) {

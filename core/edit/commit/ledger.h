@@ -64,9 +64,6 @@ private:
     std::string root_;
 };
 
-/// Whether a path leads into some ledger.
-bool is_in_a_ledger(std::string_view path);
-
 /// Lists the saves in a folder, by the layout of one run.
 using ListRun = std::function<std::optional<Run>(const std::string&)>;
 

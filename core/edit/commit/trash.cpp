@@ -12,6 +12,7 @@ void fill_in(PastChange& past, const JournalRecord& change, const Ledger& ledger
     past.time = change.time;
     past.framework = change.framework;
     past.is_undo = change.undoes.has_value();
+    past.is_permanent = change.has(Step::Action::Delete);
     for (const Step& step : past.trash_bytes > 0 ? change.steps : std::vector<JournalRecord::Entry>()) {
         if (step.action == Step::Action::Trash && !step.save.empty() &&
             std::ranges::count(past.trashed, step.save) == 0 &&
@@ -37,7 +38,7 @@ bool is_removable(const Folder& folder, const std::string& place, Remarks& remar
 
 }  // namespace
 
-Trash Trash::of(const Ledger& ledger) {
+Trash read_trash(const Ledger& ledger) {
     std::set<std::uint64_t, std::greater<>> numbers;
     for (const std::vector<std::uint64_t>& some : {ledger.recorded(), ledger.numbers_in(Area::Trash)}) {
         numbers.insert(some.begin(), some.end());
@@ -68,21 +69,6 @@ Trash Trash::of(const Ledger& ledger) {
     return trash;
 }
 
-std::uint64_t Trash::bytes() const {
-    std::uint64_t total = 0;
-    for (const PastChange& change : changes) {
-        total += change.trash_bytes;
-    }
-    return total;
-}
-
-const PastChange* Trash::last_change() const {
-    const auto last = std::ranges::find_if(changes.rbegin(), changes.rend(), [](const PastChange& change) {
-        return !change.is_undo && !change.is_undone;
-    });
-    return last != changes.rend() ? &*last : nullptr;
-}
-
 Plan plan_emptying(const EditTarget& target) {
     Planner planner(target, "Empty the trash");
     Plan& plan = planner.plan();
@@ -92,7 +78,7 @@ Plan plan_emptying(const EditTarget& target) {
     for (const std::uint64_t number : target.ledger.pending()) {
         in_use.insert({number, target.ledger.read(number).undoes.value_or(number)});
     }
-    for (const PastChange& change : Trash::of(target.ledger).changes) {
+    for (const PastChange& change : read_trash(target.ledger).changes) {
         const std::string place = target.ledger.area(Area::Trash, change.number);
         if (!in_use.contains(change.number) && target.folder().has(place) &&
             is_removable(target.folder(), place, plan)) {

@@ -5,23 +5,13 @@
 
 #include "core/base/job_context.h"
 #include "core/io/storage.h"
+#include "core/model/run/live.h"
 
 namespace ckptscope {
 
 /// Where trainers and those who ask them meet, within a run's folder. docs/live.md has the protocol.
 inline constexpr std::string_view kLiveFolder = "_ckptscope/live";
 inline constexpr std::uint64_t kLiveVersion = 1;
-
-/// A trainer whose hook shows that it is alive.
-struct Listener {
-    std::string id;
-    std::uint64_t version = 0;
-    /// "process 4242 on node-7"
-    std::string title;
-    bool can_restore = false;
-
-    bool operator==(const Listener&) const = default;
-};
 
 /// Follows the heartbeats in a run's folder. It writes nothing, and belongs to one thread at a time.
 ///

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "core/analysis/scan/cache.h"
 #include "core/edit/commit/ledger.h"
 #include "core/formats/run_layout.h"
 #include "core/formats/run_policy.h"
-#include "core/io/cache.h"
 
 namespace ckptscope {
 

@@ -2,25 +2,14 @@
 
 #include "core/edit/plan/planner.h"
 #include "core/edit/retention/retention.h"
+#include "core/model/edit/options.h"
 
 // The plans that take saves out of a run.
 namespace ckptscope {
 
-struct RemoveOptions {
-    /// Free the space at once, with no way back.
-    bool is_permanent = false;
-    /// Even the last good save, one that something names, or a folder with other files in it.
-    bool force = false;
-};
-
 /// `saves` are the site's, shelved ones included.
 Plan plan_removal(const EditTarget& target, const std::vector<const Save*>& saves, RemoveOptions how,
                   JobContext& job);
-
-struct PruneOptions {
-    RetentionRules rules;
-    bool is_permanent = false;
-};
 
 Plan plan_pruning(const EditTarget& target, const PruneOptions& pruning, const RunLog& log, JobContext& job);
 

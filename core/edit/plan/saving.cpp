@@ -86,7 +86,10 @@ public:
         Plan& plan = planner_.plan();
         require_known_options();
         require_no_trainer(*target_, destination_->force, plan, *job_);
-        const std::uint64_t step = destination_->step.value_or(next_step(run, *base_));
+        const std::uint64_t own_step = base_->plain_counter ? base_->plain_counter->value
+                                                            : NumberedName(base_->name).count().value_or(0);
+        const std::uint64_t step =
+            destination_->step.value_or(next_step(run, base_->path).value_or(own_step));
         const std::string name = policy.name_save(run, *base_, step, destination_->options);
         require_free(name);
         plan.title += " as " + name;
@@ -490,25 +493,6 @@ Plan plan_saving(const EditTarget& target, WriteRequest request, const Destinati
         case Destination::Kind::InPlace: return std::move(saver).in_place();
         default: return std::move(saver).out();
     }
-}
-
-std::uint64_t next_step(const Run& run, const Checkpoint& base) {
-    std::optional<std::uint64_t> highest;
-    for (const Save& save : run.saves) {
-        highest = std::max(highest, save.step);
-    }
-    // An increment counts too, or it would be applied on top. One that is saved in full keeps its step.
-    for (const Save& increment : run.increments) {
-        if (increment.replayed_path == base.path && &increment == &run.increments.back() &&
-            increment.step > highest) {
-            return *increment.step;
-        }
-        highest = std::max(highest, increment.step);
-    }
-    if (!highest && base.plain_counter) {
-        return base.plain_counter->value;
-    }
-    return highest ? *highest + 1 : NumberedName(base.name).count().value_or(0);
 }
 
 }  // namespace ckptscope

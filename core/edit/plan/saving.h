@@ -26,7 +26,4 @@ struct WriteRequest {
 Plan plan_saving(const EditTarget& target, WriteRequest request, const Destination& destination,
                  JobContext& job);
 
-/// The step of a run's next save, unless the user chooses one.
-std::uint64_t next_step(const Run& run, const Checkpoint& base);
-
 }  // namespace ckptscope

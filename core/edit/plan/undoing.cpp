@@ -257,7 +257,7 @@ Plan plan_undo(const EditTarget& target, UndoOptions which, JobContext& job) {
                      .cause = "a change is under way here, or was interrupted",
                      .hint = Hint(Remedy::Recover, "finishes an interrupted one or rolls it back")});
     }
-    const Trash trash = Trash::of(target.ledger);
+    const Trash trash = read_trash(target.ledger);
     const auto named = std::ranges::find(trash.changes, number, &PastChange::number);
     const PastChange* change = named != trash.changes.end() ? &*named : nullptr;
     change = number ? change : trash.last_change();

@@ -37,7 +37,7 @@ Error refusal_to_blend(const Variable& variable, std::string cause, Hint hint) {
 }
 
 /// A shell's `model-*` names each save once for each of its files, and the base too.
-std::vector<CheckpointPtr> distinct_others(const Draft& draft) {
+std::vector<CheckpointPtr> distinct_others(const OpenDraft& draft) {
     std::vector<CheckpointPtr> others;
     std::set<std::string_view> seen = {draft.base->path};
     std::ranges::copy_if(draft.averaged, std::back_inserter(others),
@@ -50,7 +50,7 @@ std::vector<CheckpointPtr> distinct_others(const Draft& draft) {
 
 class CastAndAverage {
 public:
-    CastAndAverage(const Draft& draft, const Cache& cache, JobContext& job)
+    CastAndAverage(const OpenDraft& draft, const Cache& cache, JobContext& job)
         : draft_(&draft), others_(distinct_others(draft)), cache_(&cache), job_(&job) {
         const Checkpoint& base = *draft.base;
         for (const Group& group : base.groups) {
@@ -316,7 +316,7 @@ private:
         add(remarks.warnings, tainted_, "NaN or Inf is carried into the result, in");
     }
 
-    const Draft* draft_;
+    const OpenDraft* draft_;
     std::vector<CheckpointPtr> others_;
     const Cache* cache_;
     JobContext* job_;
@@ -331,7 +331,7 @@ private:
 
 }  // namespace
 
-void blend(const Draft& draft, ResolvedEdit& resolved, const Cache& cache, Remarks& remarks,
+void blend(const OpenDraft& draft, ResolvedEdit& resolved, const Cache& cache, Remarks& remarks,
            JobContext& job) {
     if (draft.cast || !draft.averaged.empty()) {
         CastAndAverage(draft, cache, job).resolve_edit(resolved, remarks);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/cache.h"
+#include "core/analysis/scan/cache.h"
 #include "core/model/edit/draft.h"
 #include "core/model/edit/plan.h"
 #include "core/model/edit/resolved_edit.h"
@@ -9,6 +9,7 @@ namespace ckptscope {
 
 /// Gives the revision's floats the draft's mean and cast. Counters stay as they are, also those that are
 /// stored as floats. It reads the values, unless the cache knows them, to tell what will not fit.
-void blend(const Draft& draft, ResolvedEdit& resolved, const Cache& cache, Remarks& remarks, JobContext& job);
+void blend(const OpenDraft& draft, ResolvedEdit& resolved, const Cache& cache, Remarks& remarks,
+           JobContext& job);
 
 }  // namespace ckptscope

@@ -8,7 +8,7 @@ namespace ckptscope {
 namespace {
 
 /// Throws if something that is written may still hold a dropped weight, or its state.
-void require_no_remains(const Draft& draft) {
+void require_no_remains(const OpenDraft& draft) {
     const Checkpoint& base = *draft.base;
     const auto is_dropped = [&](std::size_t index) {
         return draft.dropped.contains(base.variables[index].name);
@@ -45,7 +45,7 @@ void require_no_remains(const Draft& draft) {
 
 }  // namespace
 
-Draft with_all_dropped(Draft draft) {
+OpenDraft with_all_dropped(OpenDraft draft) {
     const Checkpoint& base = *draft.base;
     const auto name_at = [&base](std::size_t index) -> const std::string& {
         return base.variables[index].name;
@@ -69,7 +69,7 @@ Draft with_all_dropped(Draft draft) {
         }
     }
     // What is merely not selected may well leave its average behind, as `--match 'ema.*'` means to.
-    Draft excluded = draft;
+    OpenDraft excluded = draft;
     for (const Variable& variable : base.variables) {
         if (draft.selected && !draft.selected->contains(variable.name) &&
             role_of_part(base, variable) != SavePart::Role::TrainerState) {

@@ -26,7 +26,7 @@ std::string describe(const Variable& variable) {
 
 class Matcher {
 public:
-    Matcher(const Draft& draft, std::size_t number)
+    Matcher(const OpenDraft& draft, std::size_t number)
         : draft_(&draft),
           number_(number),
           restoration_(&draft.restorations[number]),
@@ -293,9 +293,9 @@ private:
                                 shape_text(target.shape)));
     }
 
-    const Draft* draft_;
+    const OpenDraft* draft_;
     std::size_t number_;
-    const Restoration* restoration_;
+    const OpenRestoration* restoration_;
     const Checkpoint* base_;
     const Checkpoint* source_;
     Ties ties_;
@@ -308,8 +308,8 @@ private:
     std::map<std::size_t, const Group*> source_groups_;
 };
 
-Hint hint_for(const Draft& draft, const Match& match) {
-    const Restoration& restoration = draft.restorations[match.restoration];
+Hint hint_for(const OpenDraft& draft, const Match& match) {
+    const OpenRestoration& restoration = draft.restorations[match.restoration];
     if (match.fit == Fit::NeedsIds) {
         return ids_hint();
     }
@@ -357,7 +357,7 @@ bool has_same_slices(const Variable& a, const Variable& b) {
     return std::ranges::equal(a.pieces, b.pieces, {}, &Piece::box, &Piece::box);
 }
 
-std::vector<Match> match_restorations(const Draft& draft) {
+std::vector<Match> match_restorations(const OpenDraft& draft) {
     std::vector<Match> matches;
     for (std::size_t number = 0; number < draft.restorations.size(); ++number) {
         Matcher(draft, number).add_all(matches);
@@ -373,7 +373,7 @@ std::vector<Match> match_restorations(const Draft& draft) {
     return matches;
 }
 
-void require_fitting(const Draft& draft, const std::vector<Match>& matches) {
+void require_fitting(const OpenDraft& draft, const std::vector<Match>& matches) {
     const auto refused = std::ranges::find_if(matches, &Match::is_refused);
     if (refused != matches.end()) {
         throw Error(Error::Kind::BadRequest, {.file = draft.base->path,
@@ -383,7 +383,7 @@ void require_fitting(const Draft& draft, const std::vector<Match>& matches) {
     }
 }
 
-std::vector<Rename> suggest_sources(const Draft& draft, const Restoration& restoration) {
+std::vector<Rename> suggest_sources(const OpenDraft& draft, const OpenRestoration& restoration) {
     const Checkpoint& source = *restoration.source;
     std::vector<Rename> rules;
     for (const RenameSuggestion& suggestion :

@@ -75,7 +75,7 @@ void deal_out(Checkpoint& save, const StatePool& pool) {
 /// The state of the weights that one restoration takes.
 class StateFollower {
 public:
-    StateFollower(Checkpoint& base, Restoration& restoration, Sources sources)
+    StateFollower(Checkpoint& base, OpenRestoration& restoration, Sources sources)
         : base_(&base),
           source_(without_likely_slots(*restoration.source)),
           restoration_(&restoration),
@@ -192,11 +192,12 @@ private:
 
     Checkpoint* base_;
     Checkpoint source_;
-    Restoration* restoration_;
+    OpenRestoration* restoration_;
     Sources sources_;
 };
 
-void follow_dropped(Checkpoint& base, const Draft& draft, const NeighbourOf& neighbour_of, JobContext& job) {
+void follow_dropped(Checkpoint& base, const OpenDraft& draft, const NeighbourOf& neighbour_of,
+                    JobContext& job) {
     const auto is_dropped = [&](std::size_t weight) {
         return draft.dropped.contains(base.variables[weight].name);
     };
@@ -219,8 +220,10 @@ void follow_dropped(Checkpoint& base, const Draft& draft, const NeighbourOf& nei
 
 }  // namespace
 
-Draft with_state_matched(Draft draft, const NeighbourOf& neighbour_of, JobContext& job) {
-    const auto has_pools = [](const Restoration& restoration) { return !restoration.source->pools.empty(); };
+OpenDraft with_state_matched(OpenDraft draft, const NeighbourOf& neighbour_of, JobContext& job) {
+    const auto has_pools = [](const OpenRestoration& restoration) {
+        return !restoration.source->pools.empty();
+    };
     if (draft.base->pools.empty() && std::ranges::none_of(draft.restorations, has_pools)) {
         return draft;
     }

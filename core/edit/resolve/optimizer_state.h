@@ -11,6 +11,6 @@ using NeighbourOf = std::function<CheckpointPtr(const Checkpoint&)>;
 /// The same draft, on checkpoints in which the optimizer state of each weight that is restored or dropped is
 /// in that weight's group, as far as the evidence settles it. Weights whose state is not settled stay in
 /// pools.
-Draft with_state_matched(Draft draft, const NeighbourOf& neighbour_of, JobContext& job);
+OpenDraft with_state_matched(OpenDraft draft, const NeighbourOf& neighbour_of, JobContext& job);
 
 }  // namespace ckptscope

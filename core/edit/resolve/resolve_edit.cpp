@@ -37,11 +37,11 @@ bool hides_variables(const Checkpoint& checkpoint, const Finding& finding) {
            });
 }
 
-bool is_stripped(const Draft& draft, SavePart::Role role) {
+bool is_stripped(const OpenDraft& draft, SavePart::Role role) {
     return draft.strips_optimizer && (role == SavePart::Role::Optimizer || role == SavePart::Role::Rank);
 }
 
-bool is_of_a_stripped_part(const Draft& draft, const Finding& finding) {
+bool is_of_a_stripped_part(const OpenDraft& draft, const Finding& finding) {
     return std::ranges::any_of(draft.base->parts, [&](const SavePart& part) {
         return is_stripped(draft, part.role) && lies_in(finding.file, part.checkpoint->path);
     });
@@ -49,7 +49,7 @@ bool is_of_a_stripped_part(const Draft& draft, const Finding& finding) {
 
 /// TensorFlow may name a slot after one part of its variable, as in `t_0/Adagrad`. Rows cannot move between
 /// such slots.
-void require_slot_of_whole(const Draft& draft, std::string_view label, std::size_t slot) {
+void require_slot_of_whole(const OpenDraft& draft, std::string_view label, std::size_t slot) {
     const Variable& variable = draft.base->variables[slot];
     if (draft.base->format.partitions_tables && label.find('/') != std::string_view::npos &&
         !variable.table && !draft.strips_optimizer && !draft.dropped.contains(variable.name)) {
@@ -62,7 +62,7 @@ void require_slot_of_whole(const Draft& draft, std::string_view label, std::size
 }
 
 /// A flat variable's first values are its first rows only if the rows have kept their width.
-void require_known_widths(const Draft& draft, const std::vector<Match>& matches, bool force) {
+void require_known_widths(const OpenDraft& draft, const std::vector<Match>& matches, bool force) {
     for (const Match& match : matches) {
         if (match.fit == Match::Fit::Overlap && draft.ids == Ids::Div) {
             require_slot_of_whole(draft, match.slot, match.target);
@@ -82,7 +82,7 @@ void require_known_widths(const Draft& draft, const std::vector<Match>& matches,
 }
 
 /// What is written looks whole, whatever it was written from.
-void require_listed_whole(const Draft& draft, bool force, Remarks& remarks) {
+void require_listed_whole(const OpenDraft& draft, bool force, Remarks& remarks) {
     for (const Finding& finding : draft.base->findings) {
         if (!hides_variables(*draft.base, finding) || is_of_a_stripped_part(draft, finding)) {
             continue;
@@ -113,7 +113,7 @@ void repeat_doubts(const Checkpoint& checkpoint, Remarks& remarks) {
 }
 
 /// A new file gets a new seal, or none, so a wrong value would pass for sound ever after.
-void require_file_checksums(const Draft& draft, bool force, const Cache& cache, Remarks& remarks,
+void require_file_checksums(const OpenDraft& draft, bool force, const Cache& cache, Remarks& remarks,
                             JobContext& job) {
     std::set<std::string_view> checked;
     for (const CheckpointPtr& checkpoint : checkpoints_of(draft)) {
@@ -134,7 +134,7 @@ void require_file_checksums(const Draft& draft, bool force, const Cache& cache, 
     }
 }
 
-void require_undamaged(const Draft& draft, const std::vector<Match>& matches,
+void require_undamaged(const OpenDraft& draft, const std::vector<Match>& matches,
                        const std::vector<Item>& items) {
     const Checkpoint& base = *draft.base;
     std::set<std::size_t> damaged = damaged_variables(base, base.findings);
@@ -183,7 +183,7 @@ std::set<std::size_t> averages_in(const Checkpoint& checkpoint) {
     return averages;
 }
 
-std::vector<Item> kept_items(const Draft& draft, bool keeps_shards, Remarks& remarks) {
+std::vector<Item> kept_items(const OpenDraft& draft, bool keeps_shards, Remarks& remarks) {
     const Checkpoint& base = *draft.base;
     const std::set<std::size_t> averages = averages_in(base);
     const ShardPositions places(base);
@@ -221,7 +221,7 @@ Item* item_for(std::vector<Item>& items, std::size_t origin) {
     return found != items.end() && found->origin == origin ? &*found : nullptr;
 }
 
-void partition_all(const Draft& draft, std::vector<Item>& items, Remarks& remarks) {
+void partition_all(const OpenDraft& draft, std::vector<Item>& items, Remarks& remarks) {
     std::map<std::size_t, std::uint64_t> wanted;
     for (const auto& [name, parts] : draft.partitions) {
         const std::size_t index = draft.base->index_of(name).value();
@@ -246,7 +246,7 @@ void partition_all(const Draft& draft, std::vector<Item>& items, Remarks& remark
     }
 }
 
-void rename_all(const Draft& draft, std::vector<Item>& items, Remarks& remarks) {
+void rename_all(const OpenDraft& draft, std::vector<Item>& items, Remarks& remarks) {
     for (const Rename& rule : draft.renames) {
         const auto fits = [&](const Item& item) {
             const Variable& was = draft.base->variables[item.origin];
@@ -335,16 +335,16 @@ void spread(ResolvedEdit& resolved) {
 
 }  // namespace
 
-std::vector<CheckpointPtr> checkpoints_of(const Draft& draft) {
+std::vector<CheckpointPtr> checkpoints_of(const OpenDraft& draft) {
     std::vector<CheckpointPtr> read = {draft.base};
-    std::ranges::transform(draft.restorations, std::back_inserter(read), &Restoration::source);
+    std::ranges::transform(draft.restorations, std::back_inserter(read), &OpenRestoration::source);
     std::ranges::copy(draft.averaged, std::back_inserter(read));
     return read;
 }
 
-ResolvedEdit resolve_edit(const Draft& draft, const CheckpointPtr& stored, const std::vector<Match>& matches,
-                          const FormatInfo& format, bool force, const Cache& cache, Remarks& remarks,
-                          JobContext& job) {
+ResolvedEdit resolve_edit(const OpenDraft& draft, const CheckpointPtr& stored,
+                          const std::vector<Match>& matches, const FormatInfo& format, bool force,
+                          const Cache& cache, Remarks& remarks, JobContext& job) {
     const bool keeps_shards = format.framework == draft.base->format.framework;
     if (draft.shards && (*draft.shards == 0 || *draft.shards >= limits::kShards)) {
         throw bad_request(

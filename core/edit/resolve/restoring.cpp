@@ -39,34 +39,9 @@ bool is_an_accumulator(const Match& match) {
            label == "accumulator";
 }
 
-}  // namespace
-
-std::string Match::verdict() const {
-    constexpr std::array<std::string_view, 4> kWords = {"Fits", "Overlaps", "Stays as it is", "Set to zero"};
-    if (is_refused()) {
-        return "Refused: " + remark;
-    }
-    std::string text(kWords.at(static_cast<std::size_t>(fit)));
-    text += remark.empty() ? "" : ", " + remark;
-    if (brings > 0) {
-        return fmt::format("{}, brings {} NaN or Inf", text, grouped(brings));
-    }
-    return clears > 0 && fit != Fit::Overlap
-               ? fmt::format("{}, {} {} NaN or Inf", text, fit == Fit::Kept ? "keeps" : "clears",
-                             grouped(clears))
-               : text;
-}
-
-std::string_view name_of(Match::Fit fit) {
-    constexpr std::array<std::string_view, 9> kNames = {
-        "fits", "overlaps", "kept", "zeroed", "missing", "mismatch", "damaged", "needs_ids", "unmatched"};
-    return kNames.at(static_cast<std::size_t>(fit));
-}
-
-namespace {
-
 /// The figures of the base's variables once they are restored. Each match learns what it clears and brings.
-Tallies tallies_after(const Draft& draft, std::vector<Match>& matches, const Cache& cache, JobContext& job) {
+Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, const Cache& cache,
+                      JobContext& job) {
     std::vector<std::size_t> all(draft.base->variables.size());
     std::iota(all.begin(), all.end(), std::size_t{0});
     Tallies result = tally_all(*draft.base, all, cache, job);
@@ -104,7 +79,7 @@ Tallies tallies_after(const Draft& draft, std::vector<Match>& matches, const Cac
 
 }  // namespace
 
-NotFiniteForecast count_not_finite(const Draft& draft, std::vector<Match>& matches, const Cache& cache,
+NotFiniteForecast count_not_finite(const OpenDraft& draft, std::vector<Match>& matches, const Cache& cache,
                                    JobContext& job) {
     const Tallies result = tallies_after(draft, matches, cache, job);
     Findings unlisted = draft.base->findings;
@@ -130,7 +105,7 @@ SourcePtr fresh_slot(const Match& match) {
     return is_an_accumulator(match) ? constant_source(kInitialAccumulator) : zero_source();
 }
 
-void apply_match(const Draft& draft, const Match& match, ResolvedEdit::Item& item, Remarks& remarks) {
+void apply_match(const OpenDraft& draft, const Match& match, ResolvedEdit::Item& item, Remarks& remarks) {
     if (match.fit == Fit::Kept) {
         return;
     }

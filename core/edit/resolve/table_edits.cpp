@@ -38,7 +38,7 @@ std::set<std::string> by_tables(std::set<std::string> names, const Checkpoint& b
 
 class TableResolver {
 public:
-    TableResolver(const Draft& draft, ResolvedEdit& resolved, Remarks& remarks, JobContext& job)
+    TableResolver(const OpenDraft& draft, ResolvedEdit& resolved, Remarks& remarks, JobContext& job)
         : draft_(&draft), remarks_(&remarks), job_(&job) {
         for (Item& item : resolved.items) {
             if (item.variable.table) {
@@ -292,7 +292,7 @@ private:
         }
     }
 
-    const Draft* draft_;
+    const OpenDraft* draft_;
     Remarks* remarks_;
     JobContext* job_;
     /// By their names in the base.
@@ -323,8 +323,8 @@ void add_entries(const KeyedTable& table, const KeyedTable& was, const Checkpoin
 
 }  // namespace
 
-Draft folded(const Draft& draft) {
-    Draft result = draft;
+OpenDraft folded(const OpenDraft& draft) {
+    OpenDraft result = draft;
     result.base = folded(draft.base);
     result.dropped = by_tables(draft.dropped, *draft.base, "left out");
     for (const TablePtr& table : draft.base->tables) {
@@ -339,7 +339,7 @@ Draft folded(const Draft& draft) {
     partitioned = by_tables(std::move(partitioned), *draft.base, "partitioned");
     std::erase_if(result.partitions,
                   [&partitioned](const auto& entry) { return !partitioned.contains(entry.first); });
-    for (Restoration& restoration : result.restorations) {
+    for (OpenRestoration& restoration : result.restorations) {
         restoration.source = folded(restoration.source);
         restoration.targets = by_tables(std::move(restoration.targets), *draft.base, "restored");
     }
@@ -349,7 +349,7 @@ Draft folded(const Draft& draft) {
     return result;
 }
 
-void resolve_tables(const Draft& draft, const std::vector<Match>& matches, ResolvedEdit& resolved,
+void resolve_tables(const OpenDraft& draft, const std::vector<Match>& matches, ResolvedEdit& resolved,
                     Remarks& remarks, JobContext& job) {
     if (draft.base->tables.empty() && (draft.drops_filtered || draft.least_count)) {
         remarks.warnings.emplace_back("There is no keyed table to drop keys from.");

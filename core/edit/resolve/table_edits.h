@@ -7,11 +7,11 @@
 namespace ckptscope {
 
 /// The same draft on `folded` checkpoints. Throws if it names only some of a table's entries.
-Draft folded(const Draft& draft);
+OpenDraft folded(const OpenDraft& draft);
 
 /// Restores, partitions, filters and renames the tables among a folded draft's items. It reads the keys of
 /// those whose rows move.
-void resolve_tables(const Draft& draft, const std::vector<Match>& matches, ResolvedEdit& resolved,
+void resolve_tables(const OpenDraft& draft, const std::vector<Match>& matches, ResolvedEdit& resolved,
                     Remarks& remarks, JobContext& job);
 
 /// Puts each table's entries in its place, and `stored` in that of the folded base.

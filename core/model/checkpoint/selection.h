@@ -9,6 +9,12 @@
 // Turning what a user typed into variables. Mistakes throw `Error::Kind::BadRequest`.
 namespace ckptscope {
 
+/// Names or globs. With none to match, everything matches.
+struct NameFilter {
+    std::vector<std::string> match;
+    std::vector<std::string> exclude;
+};
+
 /// The variable with this stored name, or else the only one that is shown under this name.
 std::size_t find_variable(const Checkpoint& checkpoint, std::string_view name);
 

@@ -19,9 +19,17 @@ enum class Ids : std::uint8_t {
     Div,
 };
 
+/// A checkpoint that need not be open.
+struct CheckpointName {
+    std::string path;
+    /// For people.
+    std::string name;
+};
+
 /// Variables of the base that take their values from another checkpoint.
-struct Restoration {
-    CheckpointPtr source;
+template <typename CheckpointRef>
+struct RestorationFrom {
+    CheckpointRef source;
     /// By their stored names in the base.
     std::set<std::string> targets;
     /// From the source's names to the base's.
@@ -31,12 +39,8 @@ struct Restoration {
     bool overlap = false;
 };
 
-/// A base checkpoint and the edits to it, which all go by the base's stored names. It holds no values and
-/// touches no disk, so a copy of it is an undo point.
-struct Draft {
-    CheckpointPtr base;
-    /// A later one wins.
-    std::vector<Restoration> restorations;
+/// The edits that need no other checkpoint. They go by the stored names of the base.
+struct Edits {
     /// They go together with their slots, averages and copies.
     std::set<std::string> dropped;
     /// If this is set, only these are written, with the scales that they need.
@@ -48,8 +52,6 @@ struct Draft {
     /// Keyed tables lose the keys that no filter has admitted, and those that were seen less often than this.
     bool drops_filtered = false;
     std::optional<std::uint64_t> least_count;
-    /// Floats become their mean over the base and these.
-    std::vector<CheckpointPtr> averaged;
     /// Floats are rounded to this type.
     std::optional<DType> cast;
     std::vector<Rename> renames;
@@ -58,5 +60,23 @@ struct Draft {
     /// The id of the format to write; empty for the base's.
     std::string format;
 };
+
+/// A base checkpoint and the edits to it. It holds no values and touches no disk, so a copy of it is an undo
+/// point.
+template <typename CheckpointRef>
+struct DraftOf : Edits {
+    CheckpointRef base;
+    /// A later one wins.
+    std::vector<RestorationFrom<CheckpointRef>> restorations;
+    /// Floats become their mean over the base and these.
+    std::vector<CheckpointRef> averaged;
+};
+
+/// What the user asks for. Its checkpoints are opened anew for each plan, so no plan rests on an old index.
+using Draft = DraftOf<CheckpointName>;
+using Restoration = RestorationFrom<CheckpointName>;
+/// The same with its checkpoints open.
+using OpenDraft = DraftOf<CheckpointPtr>;
+using OpenRestoration = RestorationFrom<CheckpointPtr>;
 
 }  // namespace ckptscope

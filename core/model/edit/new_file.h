@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/output_file.h"
+#include "core/base/bytes.h"
 #include "core/io/storage_writer.h"
 #include "core/model/checkpoint/variable.h"
 #include "core/model/source/read_context.h"

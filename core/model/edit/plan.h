@@ -78,8 +78,8 @@ struct Verdict {
     std::uint64_t bytes = 0;
 };
 
-/// A change to one folder, worked out in full and not yet made. Previews, dry runs and the commit share it.
-struct Plan : Remarks {
+/// What a plan is about, in plain values.
+struct PlanHeader : Remarks {
     enum class Kind : std::uint8_t {
         /// It enters the run's journal.
         Recorded,
@@ -99,8 +99,6 @@ struct Plan : Remarks {
     std::uint64_t number = 0;
     /// The number of the change that it takes back.
     std::optional<std::uint64_t> undoes;
-    /// In the order in which they are made.
-    std::vector<Step> steps;
     std::vector<Verdict> verdicts;
     /// What opens the checkpoint that it writes.
     std::string written;
@@ -113,14 +111,20 @@ struct Plan : Remarks {
     bool advice_repeats_title = false;
     /// On the folder's disk, when the plan was made.
     Space space;
-
-    /// A plan of its own that is committed first, such as an archive of what this one deletes. It may be
-    /// null.
-    std::shared_ptr<const Plan> prelude;
     /// The bytes that its files stand for, if they are an archive. Their own size is then an estimate.
     std::optional<std::uint64_t> bytes_packed;
     /// What it cannot write, because a damaged archive has lost it.
     Findings losses;
+
+    void advise(const std::string& text) { notes.push_back(advice = text); }
+};
+
+/// A change to one folder, worked out in full and not yet made. A dry run and the commit share it.
+struct Plan : PlanHeader {
+    /// In the order in which they are made.
+    std::vector<Step> steps;
+    /// A plan that is committed first, such as an archive of what this one deletes. It may be null.
+    std::shared_ptr<const Plan> prelude;
 
     /// The paths that the new files are made from. Whoever may not read all of them may not read a new file.
     /// A plain copy of a file is limited by that file alone.
@@ -131,9 +135,7 @@ struct Plan : Remarks {
     /// Throws unless what has been staged in this folder is a sound checkpoint.
     std::function<void(const std::string&, JobContext&)> check;
     /// Throws if the run, or a checkpoint that is read from, is no longer as it was.
-    std::function<void()> confirm;
-
-    void advise(const std::string& text) { notes.push_back(advice = text); }
+    std::function<void(const Storage&)> confirm;
 
     bool is_empty() const { return steps.empty() && !undoes; }
     std::uint64_t bytes_of(Step::Action action) const;
@@ -144,21 +146,6 @@ struct Plan : Remarks {
     bool is_permanent() const;
     /// Whether it removes or replaces a save, and so is asked about first.
     bool takes_saves_away() const;
-    /// What it needs, and when it frees what, in a sentence or two.
-    std::string space_text() const;
 };
-
-/// Steps as they are shown: the numbered files of one save make one line.
-struct StepLine {
-    /// "Write", "Copy", "Set aside"
-    std::string_view verb;
-    /// "model.ckpt-12.data-*-of-00008"
-    std::string name;
-    std::string remark;
-    std::uint64_t bytes = 0;
-};
-
-/// Without those of the prelude.
-std::vector<StepLine> lines_of(const Plan& plan);
 
 }  // namespace ckptscope

@@ -22,7 +22,7 @@ std::string edges_text(std::span<const std::string> edges, std::size_t most) {
                        edges.size() > most ? fmt::format(" and {} more", grouped(edges.size() - most)) : "");
 }
 
-std::string GraphRewrite::summary() const {
+std::string GraphChanges::summary() const {
     if (edits.empty()) {
         return "This graph has no Save node, so the pass changes nothing.";
     }

@@ -25,14 +25,17 @@ std::string_view name_of(GraphEdit::Kind kind);
 /// `a:0, "", b:-1 and 4 more`
 std::string edges_text(std::span<const std::string> edges, std::size_t most);
 
-struct GraphRewrite {
+struct GraphChanges {
     std::vector<GraphEdit> edits;
-    Encoding encoding = Encoding::Text;
-    /// It has no name yet.
-    NewFile file;
 
     /// One sentence that counts the edits.
     std::string summary() const;
+};
+
+struct GraphRewrite : GraphChanges {
+    Encoding encoding = Encoding::Text;
+    /// It has no name yet.
+    NewFile file;
 };
 
 }  // namespace ckptscope

@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kWindowsInSeries = 80;
 
-bool is_finite(const ScalarSeries::Point& point) {
+bool has_finite_value(const ScalarSeries::Point& point) {
     return std::isfinite(point.value);
 }
 
@@ -42,7 +42,8 @@ const ScalarSeries* find_loss(const std::vector<ScalarSeries>& logged) {
 }
 
 std::optional<ScalarSeries::Point> find_divergence(const ScalarSeries& series) {
-    const auto first = std::ranges::find_if(series.points.rbegin(), series.points.rend(), is_finite).base();
+    const auto first =
+        std::ranges::find_if(series.points.rbegin(), series.points.rend(), has_finite_value).base();
     return first == series.points.end() ? std::nullopt : std::optional(*first);
 }
 
@@ -56,7 +57,7 @@ ScalarSeries smoothed(const ScalarSeries& series) {
     double mean = 0;
     double seen = 0;
     for (ScalarSeries::Point& point : result.points) {
-        seen = is_finite(point) ? std::min(seen + 1, window) : 0;
+        seen = has_finite_value(point) ? std::min(seen + 1, window) : 0;
         if (seen > 0) {
             mean = std::lerp(mean, point.value, 1 / seen);
             point.value = mean;

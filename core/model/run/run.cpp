@@ -4,6 +4,12 @@
 
 namespace ckptscope {
 
+bool is_in_a_ledger(std::string_view path) {
+    return std::ranges::any_of(split(path, '/'), [](std::string_view part) {
+        return part == kLedgerName || part.starts_with(kUnrecordedStem);
+    });
+}
+
 std::string_view name_of(SaveState state) {
     switch (state) {
         case SaveState::Complete: return "complete";
@@ -95,6 +101,27 @@ std::uint64_t Run::bytes() const {
         total += increment.bytes;
     }
     return total;
+}
+
+bool is_unchanged(const Save& before, const Save& after) {
+    return std::tie(before.path, before.state, before.files, before.bytes, before.time) ==
+           std::tie(after.path, after.state, after.files, after.bytes, after.time);
+}
+
+std::optional<std::uint64_t> next_step(const Run& run, std::string_view base_path) {
+    std::optional<std::uint64_t> highest;
+    for (const Save& save : run.saves) {
+        highest = std::max(highest, save.step);
+    }
+    // An increment counts too, or it would be applied on top. One that is saved in full keeps its step.
+    for (const Save& increment : run.increments) {
+        if (increment.replayed_path == base_path && &increment == &run.increments.back() &&
+            increment.step > highest) {
+            return increment.step;
+        }
+        highest = std::max(highest, increment.step);
+    }
+    return highest ? std::optional(*highest + 1) : std::nullopt;
 }
 
 }  // namespace ckptscope

@@ -14,6 +14,11 @@ namespace ckptscope {
 /// checkpoints has a name that starts with this.
 inline constexpr std::string_view kLedgerName = "_ckptscope";
 
+inline constexpr std::string_view kUnrecordedStem = "_ckptscope-out-";
+
+/// Whether a path leads into some ledger.
+bool is_in_a_ledger(std::string_view path);
+
 enum class SaveState : std::uint8_t {
     Complete,
     /// Begun and never finished, or lacking one of its files.
@@ -184,5 +189,12 @@ struct Run {
     /// `resume_advice`, and a warning if that save is known to hold NaN or Inf.
     std::string advice(bool has_not_finite = false) const;
 };
+
+/// Whether nothing has been written to a save between two listings.
+bool is_unchanged(const Save& before, const Save& after);
+
+/// The step of a run's next save, if it is made from the checkpoint at `base_path`. Nothing if no save has a
+/// step.
+std::optional<std::uint64_t> next_step(const Run& run, std::string_view base_path);
 
 }  // namespace ckptscope

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/model/checkpoint/variable.h"
+#include "core/model/tensor/slice.h"
 
 namespace ckptscope {
 
@@ -56,5 +57,9 @@ Values read_box(const Variable& variable, const Box& box, ReadContext& context);
 /// Hands over a box of any size in row-major chunks, in bounded memory, and reports progress in elements.
 void stream_box(const Variable& variable, const Box& box, ReadContext& context,
                 const std::function<void(const Values&)>& consume);
+
+/// As `stream_box`, for the picked elements.
+void stream_slice(const Variable& variable, const Slice& slice, ReadContext& context,
+                  const std::function<void(const Values&)>& consume);
 
 }  // namespace ckptscope

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/model/source/variable_reader.h"
 
 namespace ckptscope {
 namespace {

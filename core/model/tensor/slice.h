@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/model/source/variable_reader.h"
+#include "core/model/tensor/box.h"
 
 namespace ckptscope {
 
@@ -18,6 +18,10 @@ struct Slice {
 
     /// "0:4,:", "-1", "::2", "...,5". Empty text picks everything. Mistakes throw `Error::Kind::BadRequest`.
     static Slice parse(std::string_view text, const Shape& shape);
+    /// All of a box.
+    static Slice of(const Box& box) {
+        return {.box = box, .steps = std::vector<std::int64_t>(box.rank(), 1), .shape = box.shape};
+    }
 
     /// The number of picked positions on an axis of the box.
     std::uint64_t picked(std::size_t axis) const;
@@ -27,9 +31,5 @@ struct Slice {
 
 /// "60,8", "60 x 8" or "-1,8", where -1 stands for whatever makes up `count` elements.
 Shape parse_shape(std::string_view text, std::uint64_t count);
-
-/// As `stream_box`, for the picked elements.
-void stream_slice(const Variable& variable, const Slice& slice, ReadContext& context,
-                  const std::function<void(const Values&)>& consume);
 
 }  // namespace ckptscope

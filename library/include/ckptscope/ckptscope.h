@@ -1,8 +1,8 @@
 // Reads machine-learning checkpoints without their framework. It needs C++17.
 //
 // What is declared here keeps its meaning in later releases, which may add functions, overloads and
-// enumerators. Each class but `Error` is a handle to something that never changes: it is cheap to copy, keeps
-// what it needs alive, and may be used from any thread. One that was moved from can only be assigned or
+// enumerators. Each class but `Error` is a handle: it is cheap to copy, keeps what it needs alive, and may be
+// used from any thread. Only a `Cancellation` ever changes. One that was moved from can only be assigned or
 // destroyed.
 #pragma once
 
@@ -34,6 +34,8 @@ public:
         Unsupported = 5,
         /// Such as an unknown variable, or a box outside its shape.
         BadRequest = 6,
+        /// The call's `Cancellation` was cancelled.
+        Cancelled = 7,
     };
 
     Error(Kind kind, const std::string& message);
@@ -42,6 +44,20 @@ public:
 
 private:
     Kind kind_;
+};
+
+/// Stops, from any thread, the calls that it was given to. They throw `Error::Kind::Cancelled`, and so does
+/// every later call that is given it. Copies share one state.
+class Cancellation {
+public:
+    struct Data;
+    Cancellation();
+
+    void cancel() const;
+
+private:
+    friend struct Access;
+    std::shared_ptr<const Data> data_;
 };
 
 /// A length for each axis; a scalar has none.
@@ -114,6 +130,8 @@ public:
     /// The first read of any part of a stored piece checks the whole piece. The reads of this copy do not, so
     /// they are fast on a huge piece, and may give damaged values.
     Variable ignoring_checksums() const;
+    /// The reads and the statistics of this copy can be cancelled.
+    Variable cancelled_by(const Cancellation& cancellation) const;
 
     /// The little-endian elements of a numeric variable, bit for bit.
     std::vector<std::byte> read_bytes(const Box& box) const;
@@ -137,6 +155,7 @@ public:
     /// `path` is a prefix, any one file of a checkpoint, its folder, or a run folder, which stands for the
     /// save that training would resume from. It may lie in a .ckptz archive, or under s3://.
     static Checkpoint open(const std::string& path);
+    static Checkpoint open(const std::string& path, const Cancellation& cancellation);
 
     /// The path of the save that was opened.
     const std::string& path() const;
@@ -205,6 +224,8 @@ private:
 /// Compares by value, whatever the slicing, sharding, dtypes and formats. A keyed table is one variable and
 /// is compared by key, and an increment is first replayed on its base.
 Comparison compare(const Checkpoint& a, const Checkpoint& b, const Tolerance& tolerance = {});
+Comparison compare(const Checkpoint& a, const Checkpoint& b, const Tolerance& tolerance,
+                   const Cancellation& cancellation);
 
 }  // namespace ckptscope::v1
 

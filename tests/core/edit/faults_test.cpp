@@ -50,19 +50,18 @@ Planning restoring(const Destination& destination, const std::string& format = {
         const Run listed = list_run(run.root());
         Destination there = destination;
         there.path = there.path.empty() ? run.root() : run / there.path;
-        Proposal proposal =
-            editor.propose({.base = shared(run.root()),
-                            .restorations = {{.source = shared(listed.saves[0].path), .targets = {"w"}}},
-                            .format = format},
-                           there, unwatched);
+        OpenDraft draft{.base = shared(run.root()),
+                        .restorations = {{.source = shared(listed.saves[0].path), .targets = {"w"}}}};
+        draft.format = format;
+        Proposal proposal = editor.propose(draft, there, unwatched);
         return proposal.plan ? *proposal.plan : throw Error(*proposal.refusal);
     };
 }
 
 Plan restoring_an_optimizer(const Editor& editor, const Scratch& run) {
-    const Draft draft{.base = shared(run / "checkpoint-3/optimizer.pt"),
-                      .restorations = {{.source = shared(run / "checkpoint-1/optimizer.pt"),
-                                        .targets = {"state.0.exp_avg"}}}};
+    const OpenDraft draft{.base = shared(run / "checkpoint-3/optimizer.pt"),
+                          .restorations = {{.source = shared(run / "checkpoint-1/optimizer.pt"),
+                                            .targets = {"state.0.exp_avg"}}}};
     return editor.propose(draft, {.kind = Destination::Kind::InPlace}, unwatched).plan.value();
 }
 

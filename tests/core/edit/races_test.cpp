@@ -18,7 +18,7 @@ using testing::HasSubstr;
 
 class Races : public testing::Test {
 protected:
-    Plan saving(Destination::Kind kind, Draft draft = {}) {
+    Plan saving(Destination::Kind kind, OpenDraft draft = {}) {
         draft.base = std::make_shared<const Checkpoint>(open(run.root()));
         return editor.propose(draft, {.kind = kind, .path = run.root()}, job).plan.value();
     }
@@ -123,7 +123,8 @@ protected:
     void SetUp() override {
         write_tensorflow_run(run);
         when(exists("_ckptscope/trash/000001/model-30.index"), [&] { storage->arm(Fault::PowerCut, 0); });
-        EXPECT_THAT(commit(saving(Destination::Kind::InPlace, {.shards = 1})), HasSubstr("Nothing is lost"));
+        EXPECT_THAT(commit(saving(Destination::Kind::InPlace, {Edits{.shards = 1}})),
+                    HasSubstr("Nothing is lost"));
         EXPECT_THAT(messages(list_run(run.root()).findings),
                     HasSubstr("a change to this folder was interrupted"));
     }

@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
+#include "core/export/output_file.h"
 #include "core/io/local_storage.h"
-#include "core/io/output_file.h"
 #include "tests/support/reading.h"
 #include "tests/support/scratch.h"
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/analysis/scan/kernels/sums.h"
+#include "core/model/results/sums.h"
 
 // The inner loops, each in the best instruction set that the processor has. They add up in doubles, so they
 // are for runs of some thousands of values, whose results are then merged.

@@ -7,10 +7,9 @@
 #include <string_view>
 #include <vector>
 
-namespace ckptscope {
+#include "core/base/bytes.h"
 
-/// Takes output bit by bit, and throws if it cannot.
-using Sink = std::function<void(std::string_view)>;
+namespace ckptscope {
 
 /// Writes an export on the local disk. The file appears whole or not at all: if `produce` throws, whatever
 /// was at `path` stays. A slip of the keyboard must not cost a checkpoint, so an existing file is replaced

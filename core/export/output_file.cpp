@@ -1,4 +1,4 @@
-#include "core/io/output_file.h"
+#include "core/export/output_file.h"
 
 #include <fmt/format.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "core/io/cache.h"
+#include "core/analysis/scan/cache.h"
 
 #include <fmt/format.h>
 #include <xxhash.h>
@@ -9,8 +9,8 @@
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
+#include "core/export/output_file.h"
 #include "core/io/local_storage.h"
-#include "core/io/output_file.h"
 
 namespace ckptscope {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/analysis/scan/kernels/sums.h"
+#include "core/model/results/sums.h"
 
 #include <algorithm>
 #include <cmath>

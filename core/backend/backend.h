@@ -1,0 +1,198 @@
+#pragma once
+
+#include "core/backend/changes.h"
+#include "core/export/value_export.h"
+#include "core/model/graph/cross_check.h"
+#include "core/model/results/comparison.h"
+#include "core/model/results/drift.h"
+#include "core/model/results/picture.h"
+#include "core/model/results/table_survey.h"
+#include "core/model/results/trash.h"
+#include "core/model/results/verification.h"
+#include "core/model/run/live.h"
+#include "core/model/tensor/slice.h"
+
+namespace ckptscope {
+
+/// What can be done at a path, and at what cost.
+struct LocationInfo {
+    /// Every byte that is read comes over a network.
+    bool is_remote = false;
+    /// The archive that it is or lies in. Empty if there is none.
+    std::string archive;
+
+    bool is_archived() const { return !archive.empty(); }
+    bool can_be_changed() const { return !is_remote && !is_archived(); }
+};
+
+/// All that a path leads to: a graph, or else a checkpoint, a run or both.
+struct Browsed {
+    /// Of the run, or else of the checkpoint or the graph.
+    std::string path;
+    bool is_graph = false;
+    std::optional<Run> run;
+    /// The save of `run` that was opened, or that failed to open.
+    std::string save;
+    CheckpointPtr checkpoint;
+    std::optional<Error> failure;
+    /// What `Backend::poll` takes. Null where polling would cost money.
+    HandlePtr watch;
+    std::optional<Listener> listener;
+};
+
+enum class IncrementMode : std::uint8_t { AsStored, Replayed };
+
+/// Which pieces have their checksums checked before their values are handed out.
+enum class ValueChecks : std::uint8_t {
+    None,
+    /// Only those with replicas, where the outcome decides which copy is read.
+    OfReplicas,
+    /// Also those that are small, or are read whole anyway.
+    WhereCheap,
+    /// All that are touched, even if that reads much more than was asked for.
+    All,
+};
+
+/// Scattered values of a variable.
+struct BoxValues {
+    struct Part {
+        Box box;
+        Values values;
+        /// A box that cannot be read is split until only single elements fail.
+        std::optional<Error> failure;
+    };
+
+    std::vector<Part> parts;
+    bool has_skipped_a_check = false;
+};
+
+/// All that the window, the command line and the library can ask of checkpoints. Any thread may call it.
+///
+/// Only plain values and handles go in and out, so that a call can cross a pipe. A call that takes a job may
+/// take long, reports its progress there, and throws `Aborted` once that is cancelled. Any other answers at
+/// once.
+class Backend {
+public:
+    enum class Caching : std::uint8_t { On, Off };
+
+    /// For this machine's disks, and for object stores.
+    static std::shared_ptr<const Backend> local(Caching caching = Caching::On);
+
+    virtual ~Backend() = default;
+
+    virtual LocationInfo location_of(const std::string& path) const = 0;
+    /// The bytes that have come over a network so far.
+    virtual std::uint64_t downloaded() const = 0;
+
+    // Opening
+
+    /// Throws only if the path leads to nothing at all. A save that does not open still shows its run.
+    virtual Browsed browse(const std::string& path, JobContext& job) const = 0;
+    /// A run's folder stands for the save that training resumes from.
+    virtual CheckpointPtr open(const std::string& path, IncrementMode increments, JobContext& job) const = 0;
+    /// The start of one of `Checkpoint::documents`, as UTF-8.
+    virtual std::string read_document(const CheckpointPtr& checkpoint, std::size_t index,
+                                      std::uint64_t most_bytes, JobContext& job) const = 0;
+    virtual Verification verify(const CheckpointPtr& checkpoint, JobContext& job) const = 0;
+    /// Of a run, this covers all that training would resume from.
+    virtual VerifiedSave verify_path(const std::string& path, JobContext& job) const = 0;
+
+    // Runs
+
+    virtual Run list_run(const std::string& path, JobContext& job) const = 0;
+    /// Adds what only the saves' indexes show: damage, stored steps and signs of another run.
+    virtual Run inspect_saves(Run run, JobContext& job) const = 0;
+    virtual RunLog read_log(const Run& run, JobContext& job) const = 0;
+    /// `on_save` may be empty, and otherwise sees the result grow.
+    virtual Drift drift(const Run& run, const std::function<void(const Drift&)>& on_save,
+                        JobContext& job) const = 0;
+    /// What has changed since the last call. Only one call at a time may use a watch.
+    virtual RunUpdate poll(const HandlePtr& watch, JobContext& job) const = 0;
+    virtual TrainerReply ask_trainer(const TrainerCommand& command, JobContext& job) const = 0;
+
+    // Values
+
+    /// Hands the results over in batches. With no `bins`, they have no histograms.
+    virtual void statistics(const CheckpointPtr& checkpoint, const std::vector<std::size_t>& variables,
+                            std::size_t bins,
+                            const std::function<void(std::vector<VariableStatistics>)>& take,
+                            JobContext& job) const = 0;
+    /// Counts the values into empty bins.
+    virtual Histogram histogram(const VariableRef& variable, const Histogram& bins,
+                                JobContext& job) const = 0;
+    /// One picture, or three if there is a `before`: of that, of the variable, and of their difference.
+    virtual std::vector<Picture> pictures(const VariableRef& variable, const VariableRef& before,
+                                          const PictureRequest& request, JobContext& job) const = 0;
+    /// The rows with NaN or Inf, and the `most` that have moved most since `before`, which may be null.
+    virtual RowSurvey survey_rows(const VariableRef& variable, const VariableRef& before, std::size_t most,
+                                  JobContext& job) const = 0;
+    /// Up to about `most` values from all over the variable.
+    virtual std::vector<double> sample(const VariableRef& variable, std::uint64_t most,
+                                       JobContext& job) const = 0;
+    /// Hands over row-major chunks. Returns whether a check was skipped.
+    virtual bool read_slice(const VariableRef& variable, const Slice& slice, ValueChecks checks,
+                            const std::function<void(const Values&)>& consume, JobContext& job) const = 0;
+    /// `scope` holds all of `boxes`, and decides which checks are cheap.
+    virtual BoxValues read_boxes(const VariableRef& variable, const Box& scope, const std::vector<Box>& boxes,
+                                 ValueChecks checks, JobContext& job) const = 0;
+    virtual Comparison compare(const ComparisonRequest& request, JobContext& job) const = 0;
+
+    /// `statistics` for one variable, without a histogram. Throws if it cannot be read.
+    Statistics statistics_of(const VariableRef& variable, JobContext& job) const {
+        Outcome<Statistics> outcome;
+        statistics(
+            variable.checkpoint(), {variable.index()}, 0,
+            [&outcome](std::vector<VariableStatistics> batch) {
+                for (VariableStatistics& each : batch) {
+                    outcome = std::move(each.second);
+                }
+            },
+            job);
+        return value_of(std::move(outcome));
+    }
+
+    /// `read_slice`, as the exporters take it. It must not outlive the backend or the job.
+    ValueStream stream_of(const VariableRef& variable, const Slice& slice, ValueChecks checks,
+                          JobContext& job) const {
+        return {variable->name, variable->dtype, slice.shape,
+                [=, this, &job](const auto& consume) { read_slice(variable, slice, checks, consume, job); }};
+    }
+
+    // Keyed tables
+
+    virtual TableSurvey survey_table(const TableRef& table, JobContext& job) const = 0;
+    virtual std::optional<KeyRecord> look_up(const TableRef& table, std::int64_t key,
+                                             JobContext& job) const = 0;
+    /// Hands over every row, in ascending order of the keys.
+    virtual void read_rows(const TableRef& table,
+                           const std::function<void(std::int64_t key, Bytes row)>& consume,
+                           JobContext& job) const = 0;
+
+    // Graphs
+
+    /// The path of the graph that came with a save, or nothing. `opened` is null if the save did not open.
+    virtual std::string find_graph(const std::string& save, const CheckpointPtr& opened,
+                                   JobContext& job) const = 0;
+    /// Checks the graph against `checkpoint`, or if that is null, against the one beside it.
+    virtual GraphReport inspect_graph(const std::string& path, const CheckpointPtr& checkpoint,
+                                      JobContext& job) const = 0;
+
+    // Changes
+
+    virtual std::vector<FormatInfo> writable_formats() const = 0;
+    /// What a framework's runs offer for their next save. With no name, those of all frameworks.
+    virtual std::vector<RunOption> run_options(std::string_view framework) const = 0;
+    /// For one command or dialog. Its plans share what has been read, since a dialog plans anew at each key.
+    virtual HandlePtr begin_planning() const = 0;
+    /// It writes nothing. A refusal is part of the preview, and is not thrown.
+    virtual Preview plan(const HandlePtr& planning, const ChangeRequest& request, JobContext& job) const = 0;
+    /// Carries out exactly what was previewed, or refuses if the files have changed since.
+    virtual void commit(const HandlePtr& preview_id, JobContext& job) const = 0;
+    /// Finishes or rolls back an interrupted change, and says what it did.
+    virtual std::vector<std::string> recover(const std::string& path, JobContext& job) const = 0;
+    virtual Trash trash(const std::string& run, JobContext& job) const = 0;
+};
+
+using BackendPtr = std::shared_ptr<const Backend>;
+
+}  // namespace ckptscope

@@ -1,0 +1,262 @@
+#include "core/analysis/compare/compare_saves.h"
+#include "core/analysis/values/histogram.h"
+#include "core/analysis/values/picture.h"
+#include "core/analysis/values/row_survey.h"
+#include "core/analysis/values/statistics.h"
+#include "core/analysis/values/table_survey.h"
+#include "core/backend/backend.h"
+#include "core/backend/local/planning.h"
+#include "core/base/path.h"
+#include "core/codec/text_file.h"
+#include "core/edit/resolve/step_counters.h"
+#include "core/io/local_storage.h"
+#include "core/keyed/finding_keys.h"
+#include "core/model/source/variable_reader.h"
+#include "core/remote/object_store.h"
+#include "core/workspace/archiver.h"
+#include "core/workspace/graphs.h"
+#include "core/workspace/live_trainer.h"
+#include "core/workspace/run_watcher.h"
+
+namespace ckptscope {
+
+namespace {
+
+struct Watch final : Handle {
+    Watch(const Workspace& workspace, const Run& run) : watcher(workspace, run) {}
+
+    RunWatcher watcher;
+};
+
+ReadContext context_for(ValueChecks checks, JobContext& job) {
+    const Checksums unless_none = checks == ValueChecks::OfReplicas ? Checksums::Defer : Checksums::Check;
+    ReadContext context(job, checks == ValueChecks::None ? Checksums::Ignore : unless_none);
+    if (checks == ValueChecks::All) {
+        context.check_whole_pieces();
+    }
+    return context;
+}
+
+void read_or_split(VariableReader& reader, DType dtype, const Box& box, std::vector<BoxValues::Part>& parts) {
+    BoxValues::Part part{.box = box, .values = Values(dtype)};
+    try {
+        reader.read(box, part.values);
+    } catch (const Error& error) {
+        part.failure = error;
+    }
+    if (!part.failure || box.count() <= 1) {
+        parts.push_back(std::move(part));
+        return;
+    }
+    const auto axis = static_cast<std::size_t>(
+        std::ranges::find_if(box.shape, [](std::uint64_t length) { return length > 1; }) - box.shape.begin());
+    Box first = box;
+    Box second = box;
+    first.shape[axis] /= 2;
+    second.start[axis] += first.shape[axis];
+    second.shape[axis] -= first.shape[axis];
+    read_or_split(reader, dtype, first, parts);
+    read_or_split(reader, dtype, second, parts);
+}
+
+class LocalBackend final : public Backend {
+public:
+    explicit LocalBackend(Workspace workspace) : workspace_(std::move(workspace)) {}
+
+    LocationInfo location_of(const std::string& path) const override {
+        return {.is_remote = is_remote(path),
+                .archive = is_named_as_archived(path) ? archive_named_in(path) : ""};
+    }
+
+    std::uint64_t downloaded() const override { return workspace_.storage().downloaded(); }
+
+    Browsed browse(const std::string& path, JobContext& job) const override {
+        workspace_.storage().refresh();
+        BrowseResult found;
+        try {
+            found = workspace_.browse(path, job);
+        } catch (const Error&) {
+            // A folder is a run even before its first save, if a trainer listens there.
+            found.run = is_remote(path) ? std::nullopt : RunWatcher::awaited_run(workspace_, path, job);
+            if (!found.run && Graphs(workspace_).is_graph(path)) {
+                return {.path = absolute_path(path), .is_graph = true};
+            }
+            if (!found.run) {
+                throw;
+            }
+        }
+        Browsed browsed{.path = found.run ? found.run->folder : found.checkpoint->path,
+                        .run = std::move(found.run),
+                        .save = std::move(found.save),
+                        .failure = std::move(found.failure)};
+        if (found.checkpoint) {
+            browsed.checkpoint = std::make_shared<const Checkpoint>(*std::move(found.checkpoint));
+        }
+        if (browsed.run && !is_remote(path)) {
+            const auto watch = std::make_shared<Watch>(workspace_, *browsed.run);
+            browsed.listener = watch->watcher.listener();
+            browsed.watch = watch;
+        }
+        return browsed;
+    }
+
+    CheckpointPtr open(const std::string& path, IncrementMode increments, JobContext& job) const override {
+        return std::make_shared<const Checkpoint>(increments == IncrementMode::Replayed
+                                                      ? workspace_.open_whole(path, job)
+                                                      : workspace_.open(path, job));
+    }
+
+    std::string read_document(const CheckpointPtr& checkpoint, std::size_t index, std::uint64_t most_bytes,
+                              JobContext& /*job*/) const override {
+        return decode_text(read_head(checkpoint->documents.at(index), most_bytes)).text;
+    }
+
+    Verification verify(const CheckpointPtr& checkpoint, JobContext& job) const override {
+        return ckptscope::verify(*checkpoint, job);
+    }
+
+    VerifiedSave verify_path(const std::string& path, JobContext& job) const override {
+        return workspace_.verify(path, job);
+    }
+
+    Run list_run(const std::string& path, JobContext& job) const override {
+        return workspace_.list_run(path, job);
+    }
+
+    Run inspect_saves(Run run, JobContext& job) const override {
+        workspace_.inspect_saves(run, job);
+        return run;
+    }
+
+    RunLog read_log(const Run& run, JobContext& job) const override { return workspace_.read_log(run, job); }
+
+    Drift drift(const Run& run, const std::function<void(const Drift&)>& on_save,
+                JobContext& job) const override {
+        return workspace_.drift(run, job, on_save);
+    }
+
+    RunUpdate poll(const HandlePtr& watch, JobContext& job) const override {
+        return dynamic_cast<Watch&>(*watch).watcher.look(job);
+    }
+
+    TrainerReply ask_trainer(const TrainerCommand& command, JobContext& job) const override {
+        const LiveTrainer trainer(workspace_, command.run, job);
+        return command.restore_from
+                   ? trainer.restore(*command.restore_from, command.force, command.timeout, job)
+                   : trainer.save(command.and_stop, command.timeout, job);
+    }
+
+    void statistics(const CheckpointPtr& checkpoint, const std::vector<std::size_t>& variables,
+                    std::size_t bins, const std::function<void(std::vector<VariableStatistics>)>& take,
+                    JobContext& job) const override {
+        measure(*checkpoint, variables, bins, workspace_.cache(), job, take);
+    }
+
+    Histogram histogram(const VariableRef& variable, const Histogram& bins, JobContext& job) const override {
+        return count_values(*variable, bins, job);
+    }
+
+    std::vector<Picture> pictures(const VariableRef& variable, const VariableRef& before,
+                                  const PictureRequest& request, JobContext& job) const override {
+        return draw_pictures(*variable, before.get(), request, job);
+    }
+
+    RowSurvey survey_rows(const VariableRef& variable, const VariableRef& before, std::size_t most,
+                          JobContext& job) const override {
+        return ckptscope::survey_rows(*variable, before.get(), most, job);
+    }
+
+    std::vector<double> sample(const VariableRef& variable, std::uint64_t most,
+                               JobContext& job) const override {
+        return sample_values(*variable, most, job);
+    }
+
+    bool read_slice(const VariableRef& variable, const Slice& slice, ValueChecks checks,
+                    const std::function<void(const Values&)>& consume, JobContext& job) const override {
+        ReadContext context = context_for(checks, job);
+        stream_slice(*variable, slice, context, consume);
+        return context.has_skipped_a_check();
+    }
+
+    BoxValues read_boxes(const VariableRef& variable, const Box& scope, const std::vector<Box>& boxes,
+                         ValueChecks checks, JobContext& job) const override {
+        ReadContext context = context_for(checks, job);
+        VariableReader reader(*variable, scope, context);
+        BoxValues result;
+        for (const Box& box : boxes) {
+            read_or_split(reader, variable->dtype, box, result.parts);
+        }
+        result.has_skipped_a_check = context.has_skipped_a_check();
+        return result;
+    }
+
+    Comparison compare(const ComparisonRequest& request, JobContext& job) const override {
+        return compare_saves(request, workspace_.cache(), job);
+    }
+
+    TableSurvey survey_table(const TableRef& table, JobContext& job) const override {
+        return ckptscope::survey_table(*table.table, stored_step_of(*table.checkpoint, job), job);
+    }
+
+    std::optional<KeyRecord> look_up(const TableRef& table, std::int64_t key,
+                                     JobContext& job) const override {
+        return ckptscope::look_up(*table.table, key, job);
+    }
+
+    void read_rows(const TableRef& table, const std::function<void(std::int64_t, Bytes)>& consume,
+                   JobContext& job) const override {
+        stream_by_key(table.table->admitted, job, consume);
+    }
+
+    std::string find_graph(const std::string& save, const CheckpointPtr& opened,
+                           JobContext& /*job*/) const override {
+        const Graphs graphs(workspace_);
+        return (opened ? graphs.beside(*opened) : graphs.beside(save)).value_or("");
+    }
+
+    GraphReport inspect_graph(const std::string& path, const CheckpointPtr& checkpoint,
+                              JobContext& job) const override {
+        const Graphs graphs(workspace_);
+        return checkpoint ? graphs.inspect(path, *checkpoint, job) : graphs.inspect(path, job);
+    }
+
+    std::vector<FormatInfo> writable_formats() const override { return Editor(workspace_).formats(); }
+
+    std::vector<RunOption> run_options(std::string_view framework) const override {
+        return Editor(workspace_).run_options(framework);
+    }
+
+    HandlePtr begin_planning() const override { return std::make_shared<Planning>(workspace_); }
+
+    Preview plan(const HandlePtr& planning, const ChangeRequest& request, JobContext& job) const override {
+        return dynamic_cast<Planning&>(*planning).preview(request, job);
+    }
+
+    void commit(const HandlePtr& preview_id, JobContext& job) const override {
+        const std::vector<Plan>& plans = dynamic_cast<PreviewedPlans&>(*preview_id).plans;
+        for (const Plan& plan : plans) {
+            Editor(workspace_).commit(plan, job);
+        }
+    }
+
+    std::vector<std::string> recover(const std::string& path, JobContext& job) const override {
+        return Editor(workspace_).recover(path, job);
+    }
+
+    Trash trash(const std::string& run, JobContext& job) const override {
+        return Editor(workspace_).trash(run, job);
+    }
+
+private:
+    Workspace workspace_;
+};
+
+}  // namespace
+
+BackendPtr Backend::local(Caching caching) {
+    return std::make_shared<LocalBackend>(Workspace(
+        Registry::built_in(), std::make_shared<remote::ObjectStore>(std::make_shared<LocalStorage>()),
+        caching == Caching::On ? Cache::of_user() : std::make_shared<Cache>()));
+}
+
+}  // namespace ckptscope

@@ -1,0 +1,161 @@
+#include "core/backend/local/planning.h"
+
+#include <filesystem>
+
+#include "core/edit/commit/commit.h"
+#include "core/io/local_storage.h"
+#include "core/workspace/archiver.h"
+#include "core/workspace/graphs.h"
+
+namespace ckptscope {
+
+namespace {
+
+template <typename... Cases>
+struct RequestVisitor : Cases... {
+    using Cases::operator()...;
+};
+template <typename... Cases>
+RequestVisitor(Cases...) -> RequestVisitor<Cases...>;
+
+std::set<std::string> names_at(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables) {
+    std::set<std::string> names;
+    for (const std::size_t index : variables) {
+        names.insert(checkpoint.variables[index].name);
+    }
+    return names;
+}
+
+void apply_patterns(const request::Patterns& patterns, OpenDraft& draft) {
+    const Checkpoint& base = *draft.base;
+    const auto& [match, exclude] = patterns.filter;
+    if (!draft.restorations.empty()) {
+        draft.restorations.back().targets = names_at(base, select_targets(base, match, exclude));
+        return;
+    }
+    if (!match.empty()) {
+        draft.selected = names_at(base, select_variables(base, match, {}));
+    }
+    const std::set<std::string> kept = names_at(base, select_variables(base, {}, exclude));
+    for (const Variable& variable : base.variables) {
+        if (!kept.contains(variable.name)) {
+            draft.dropped.insert(variable.name);
+        }
+    }
+    for (const auto& [pattern, parts] : patterns.partitions) {
+        for (const std::string& name : names_at(base, select_variables(base, {pattern}, {}))) {
+            draft.partitions[name] = parts;
+        }
+    }
+}
+
+}  // namespace
+
+Preview Planning::preview(const ChangeRequest& request, JobContext& job) {
+    Preview preview;
+    try {
+        const auto previewed = std::make_shared<PreviewedPlans>();
+        previewed->plans = plans_for(request, preview, job);
+        std::ranges::transform(previewed->plans, std::back_inserter(preview.plans), PlanSummary::of);
+        for (const Plan& plan : previewed->plans) {
+            for (const Plan* part : {plan.prelude.get(), &plan}) {
+                if (part != nullptr) {
+                    require_room(part->folder, part->bytes_needed(), part->space);
+                }
+            }
+        }
+        preview.id = previewed;
+    } catch (const Error& error) {
+        preview.refusal = error;
+    }
+    return preview;
+}
+
+std::vector<Plan> Planning::plans_for(const ChangeRequest& request, Preview& preview, JobContext& job) {
+    using Plans = std::vector<Plan>;
+    const Archiver archiver(workspace_);
+    const auto archived = [&](Plans plans, const std::optional<std::string>& archive) {
+        if (archive) {
+            archiver.archive_first(plans, *archive, job);
+        }
+        return plans;
+    };
+    const RequestVisitor visitor{
+        [&](const request::Write& r) { return Plans{plan_writing(r, preview, job)}; },
+        [&](const request::Remove& r) {
+            return archived(editor_.plan_removal(r.saves, r.options, job), r.archive);
+        },
+        [&](const request::Prune& r) {
+            return archived({editor_.plan_pruning(r.run, r.options, job)}, r.archive);
+        },
+        [&](const request::ResumeFrom& r) { return Plans{editor_.plan_resume(r.save, r.force, job)}; },
+        [&](const request::Pin& r) { return Plans{editor_.plan_pin(r.save, r.keeps_copy, job)}; },
+        [&](const request::Unpin& r) { return Plans{editor_.plan_unpin(r.save, job)}; },
+        [&](const request::Undo& r) { return Plans{editor_.plan_undo(r.run, r.options, job)}; },
+        [&](const request::EmptyTrash& r) { return Plans{editor_.plan_emptying(r.run, job)}; },
+        [&](const request::Pack& r) { return Plans{archiver.plan_packing(r.paths, r.out, job)}; },
+        [&](const request::Unpack& r) { return Plans{archiver.plan_unpacking(r.path, r.out, job)}; },
+        [&](const request::ApplySavePass& r) { return Plans{plan_save_pass(r, preview, job)}; }};
+    return std::visit(visitor, request);
+}
+
+CheckpointPtr Planning::open_base(const std::string& path, const Destination& destination,
+                                  JobContext& job) const {
+    if (destination.kind == Destination::Kind::InPlace) {  // Of a run, only the full save can be replaced.
+        if (Checkpoint stored = workspace_.open(path, job); stored.replayed_path.empty()) {
+            return std::make_shared<const Checkpoint>(std::move(stored));
+        }
+    }
+    const bool continues_the_run =
+        destination.kind == Destination::Kind::Into && absolute_path(destination.path) == absolute_path(path);
+    return std::make_shared<const Checkpoint>(
+        workspace_.open_whole(continues_the_run ? workspace_.save_to_continue(path, job) : path, job));
+}
+
+Plan Planning::plan_writing(const request::Write& write, Preview& preview, JobContext& job) const {
+    const auto open = [&](const CheckpointName& name) {
+        if (name.path.empty()) {
+            throw bad_request("there is no source yet", "Choose the checkpoint to restore from.");
+        }
+        return std::make_shared<const Checkpoint>(workspace_.open_whole(name.path, job.quiet()));
+    };
+    OpenDraft& draft = preview.draft = {Edits(write.draft)};
+    const CheckpointPtr base = draft.base = open_base(write.draft.base.path, write.destination, job.quiet());
+    for (const auto& [source, targets, renames, slots, overlap] : write.draft.restorations) {
+        draft.restorations.push_back({open(source), targets, renames, slots, overlap});
+    }
+    std::ranges::transform(write.draft.averaged, std::back_inserter(draft.averaged), open);
+    if (write.patterns) {
+        apply_patterns(*write.patterns, draft);
+    }
+    Proposal proposal = editor_.propose(draft, write.destination, job);
+    draft = std::move(proposal.draft);
+    preview.matches = std::move(proposal.matches);
+    if (std::ranges::count(preview.matches, Match::Fit::Missing, &Match::fit) > 0) {
+        preview.suggestions = suggest_sources(draft, draft.restorations.back());
+    }
+    if (proposal.refusal) {
+        proposal.refusal->raise();
+    }
+    for (const std::string& pattern :
+         write.patterns ? write.patterns->filter.exclude : std::vector<std::string>()) {
+        if (select_variables(*base, {}, {pattern}).size() == base->variables.size()) {
+            proposal.plan->warnings.push_back("--exclude " + pattern + " matches no variable.");
+        }
+    }
+    return *std::move(proposal.plan);
+}
+
+Plan Planning::plan_save_pass(const request::ApplySavePass& pass, Preview& preview, JobContext& job) {
+    const Graphs graphs(workspace_);
+    const std::scoped_lock lock(mutex_);
+    std::shared_ptr<const GraphRewrite>& rewrite =
+        rewrites_[{pass.graph, std::filesystem::path(pass.out).extension()}];
+    if (!rewrite) {
+        rewrite = std::make_shared<const GraphRewrite>(graphs.apply_save_pass(pass.graph, pass.out, job));
+    }
+    preview.graph = rewrite;
+    return graphs.plan_writing(*rewrite, pass.out, job);
+}
+
+}  // namespace ckptscope

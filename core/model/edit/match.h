@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ckptscope {
+
+/// One variable of a draft's base, and what a restoration would make of it.
+struct Match {
+    enum class Fit : std::uint8_t {
+        Whole,
+        /// The common part is copied.
+        Overlap,
+        /// A slot that stays as it is.
+        Kept,
+        Zeroed,
+        // The rest are refusals.
+        Missing,
+        Mismatch,
+        Damaged,
+        NeedsIds,
+        /// Its optimizer state, or a copy of it, cannot be found, and would stay as it is.
+        Unmatched,
+    };
+
+    /// Indexes `Draft::restorations`.
+    std::size_t restoration = 0;
+    std::size_t target = 0;
+    /// A slot that is zeroed only where its variable is overwritten has that variable's source.
+    std::optional<std::size_t> source;
+    /// Its name within its group, for a slot that follows its variable.
+    std::string slot;
+    Fit fit = Fit::Whole;
+    /// A clause: why it is refused, or what is copied.
+    std::string remark;
+    /// The NaN and Inf values that it has now, and that its source has. Known after `count_not_finite`.
+    std::uint64_t clears = 0;
+    std::uint64_t brings = 0;
+
+    bool is_refused() const { return fit >= Fit::Missing; }
+    bool reads_source() const { return fit == Fit::Whole || fit == Fit::Overlap; }
+    /// For a table: "Fits, clears 2,368 NaN".
+    std::string verdict() const;
+};
+
+/// For scripts: "fits", "needs_ids".
+std::string_view name_of(Match::Fit fit);
+
+}  // namespace ckptscope

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+// How saves are to be deleted, pruned or brought back.
+namespace ckptscope {
+
+struct RemoveOptions {
+    /// Free the space at once, with no way back.
+    bool is_permanent = false;
+    /// Even the last good save, one that something names, or a folder with other files in it.
+    bool force = false;
+};
+
+/// A save stays if any rule keeps it.
+struct RetentionRules {
+    struct Best {
+        std::uint64_t count = 1;
+        /// The tag of a logged scalar.
+        std::string metric;
+        bool is_highest = false;
+    };
+
+    /// Among the newest.
+    std::optional<std::uint64_t> last;
+    /// Its step is divisible by this.
+    std::optional<std::uint64_t> every;
+    /// At most this much older than the newest.
+    std::optional<double> hours;
+    std::optional<Best> best;
+};
+
+struct PruneOptions {
+    RetentionRules rules;
+    bool is_permanent = false;
+};
+
+struct UndoOptions {
+    /// Its number in the journal; by default the last change that has not been undone.
+    std::optional<std::uint64_t> change;
+    /// Even if what it wrote is the run's last complete save.
+    bool force = false;
+};
+
+}  // namespace ckptscope

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+
+#include "core/model/run/run.h"
+
+// A run whose trainer is still at work.
+namespace ckptscope {
+
+/// A trainer whose hook shows that it is alive.
+struct Listener {
+    std::string id;
+    std::uint64_t version = 0;
+    /// "process 4242 on node-7"
+    std::string title;
+    bool can_restore = false;
+
+    bool operator==(const Listener&) const = default;
+};
+
+/// What a look at a run has found. The run and the log are there only if they have changed.
+struct RunUpdate {
+    /// With its saves inspected.
+    std::optional<Run> run;
+    std::optional<RunLog> log;
+    std::optional<Listener> listener;
+};
+
+/// What to ask of the trainer that listens in a run's folder.
+struct TrainerCommand {
+    /// The run's folder, which need hold no save yet, or a save in it.
+    std::string run;
+    /// The checkpoint that it is to load. Without one, it is to save.
+    std::optional<std::string> restore_from;
+    bool and_stop = false;
+    /// Even if that checkpoint is damaged or holds NaN.
+    bool force = false;
+    std::chrono::duration<double> timeout{600};
+};
+
+/// What a trainer has done when asked.
+struct TrainerReply {
+    /// The checkpoint that it saved or loaded.
+    std::string name;
+    std::string path;
+    /// "process 4242 on node-7"
+    std::string trainer;
+};
+
+}  // namespace ckptscope
