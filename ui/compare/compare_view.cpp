@@ -190,7 +190,7 @@ void CompareView::take(std::shared_ptr<const Comparison> comparison, const QStri
 
 void CompareView::list() {
     model_->set_comparison(comparison_, options_);
-    for (int kind = 0; const QString& title : {"Different", "Same", "All"}) {
+    for (int kind = 0; const QString title : {"Different", "Same", "All"}) {
         kinds_->set_title(kind, comparison_
                                     ? title + " " + shown(model_->counts().at(static_cast<std::size_t>(kind)))
                                     : title);

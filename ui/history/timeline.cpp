@@ -211,7 +211,7 @@ void Timeline::draw_saves(QPainter& painter) const {
     const QRect room = field();
     painter.fillRect(room.left(), room.bottom(), room.width(), 1, theme().edge);
     for (int top = room.bottom() + px(10);
-         const QString& title : {axis_->is_in_steps() ? "save" : "name", "time", "state"}) {
+         const QString title : {axis_->is_in_steps() ? "save" : "name", "time", "state"}) {
         draw_text(painter, {0, top, room.left() - px(8), px(kLine)}, title, kLabelInk, Qt::AlignRight);
         top += px(kLine);
     }
