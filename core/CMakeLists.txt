@@ -12,6 +12,10 @@ pkg_check_modules(snappy REQUIRED IMPORTED_TARGET snappy)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(curl REQUIRED libcurl)
 pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET pugixml)
+pkg_check_modules(acl REQUIRED IMPORTED_TARGET libacl)
+pkg_check_modules(rapidjson REQUIRED IMPORTED_TARGET RapidJSON)
+find_package(utf8cpp REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 # A .proto file lies beside the code that uses it.
 file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.proto)
@@ -39,7 +43,8 @@ target_link_libraries(ckptscope_core
     PUBLIC fmt::fmt Threads::Threads
     PRIVATE ckptscope_protos leveldb::leveldb nlohmann_json::nlohmann_json
             PkgConfig::hwy PkgConfig::isal PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash
-            PkgConfig::zstd PkgConfig::pugixml ${CMAKE_DL_LIBS})
+            PkgConfig::zstd PkgConfig::pugixml PkgConfig::acl PkgConfig::rapidjson utf8cpp
+            ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
 # libcurl is loaded at run time, so only its headers are needed here.
 target_include_directories(ckptscope_core SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 # Both go into the shared library, which exports none of their names.

@@ -13,6 +13,7 @@ constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 constexpr std::string_view kUtf16LittleMark = "\xFF\xFE";
 constexpr std::string_view kUtf16BigMark = "\xFE\xFF";
 
+/// iconv detects no encoding. ICU does, but would add 33 MB of libraries to save these lines.
 std::string_view byte_order_mark(std::string_view bytes) {
     for (const std::string_view mark : {kUtf8Mark, kUtf16LittleMark, kUtf16BigMark}) {
         if (bytes.starts_with(mark)) {

@@ -1,5 +1,6 @@
 #include "core/formats/csv_log.h"
 
+#include <csv.h>
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -12,19 +13,20 @@
 namespace ckptscope {
 namespace {
 
-/// Without their quotes, within which the separator is plain text.
 std::vector<std::string> cells_of(std::string_view line, char separator) {
-    std::vector<std::string> cells(1);
-    for (bool is_quoted = false; const char character : line) {
-        if (character == '"') {
-            is_quoted = !is_quoted;
-        } else if (character == separator && !is_quoted) {
-            cells.emplace_back();
-        } else {
-            cells.back() += character;
-        }
+    const auto add = [](void* text, std::size_t length, void* cells) {
+        static_cast<std::vector<std::string>*>(cells)->emplace_back(
+            trimmed({static_cast<char*>(text), length}));
+    };
+    std::vector<std::string> cells;
+    csv_parser parser{};
+    ::csv_init(&parser, 0);
+    const std::unique_ptr<csv_parser, void (*)(csv_parser*)> cleanup(&parser, ::csv_free);
+    ::csv_set_delim(&parser, static_cast<unsigned char>(separator));
+    if (::csv_parse(&parser, line.data(), line.size(), add, nullptr, &cells) != line.size()) {
+        throw std::bad_alloc();  // Unless it is strict, libcsv fails for no other reason.
     }
-    std::ranges::for_each(cells, [](std::string& cell) { cell = std::string(trimmed(cell)); });
+    ::csv_fini(&parser, add, nullptr, &cells);
     return cells;
 }
 
@@ -65,6 +67,7 @@ public:
     }
 
 private:
+    /// Spreadsheets save with any of these separators, and libcsv has to be told which.
     void read_header(std::string_view line) {
         for (const char separator : {',', ';', '\t'}) {
             std::vector<std::string> names = cells_of(line, separator);

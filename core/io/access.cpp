@@ -1,47 +1,66 @@
 #include "core/io/access.h"
 
+#include <acl/libacl.h>
 #include <linux/limits.h>
-#include <linux/posix_acl.h>
-#include <linux/posix_acl_xattr.h>
 #include <sys/xattr.h>
 
-#include <cstring>
+#include <memory>
 
-#include "core/base/bytes.h"
 #include "core/io/posix.h"
 
 namespace ckptscope {
 namespace {
 
-constexpr const char* kAccessAcl = "system.posix_acl_access";
-constexpr const char* kDefaultAcl = "system.posix_acl_default";
+template <typename Pointer>
+auto acl_owned(Pointer object) {
+    return std::unique_ptr<std::remove_pointer_t<Pointer>, int (*)(void*)>(object, ::acl_free);
+}
 
-using Acl = Permissions::Acl;
-
-Acl read_acl(const std::string& path, const char* attribute) {
-    std::string stored(XATTR_SIZE_MAX, '\0');
-    stored.resize(static_cast<std::size_t>(
-        std::max<ssize_t>(::getxattr(path.c_str(), attribute, stored.data(), stored.size()), 0)));
-    Acl acl;
-    posix_acl_xattr_entry entry{};
-    for (std::size_t at = sizeof(posix_acl_xattr_header); at + sizeof entry <= stored.size();
-         at += sizeof entry) {
-        std::memcpy(&entry, &stored[at], sizeof entry);
-        acl[{entry.e_tag, entry.e_id}] = entry.e_perm;
+/// Empty where the file system has no ACLs.
+Permissions::Acl read_acl(const std::string& path) {
+    const auto stored = acl_owned(::acl_get_file(path.c_str(), ACL_TYPE_ACCESS));
+    Permissions::Acl acl;
+    acl_entry_t entry{};
+    for (int next = ACL_FIRST_ENTRY; ::acl_get_entry(stored.get(), next, &entry) == 1;
+         next = ACL_NEXT_ENTRY) {
+        acl_tag_t tag{};
+        acl_permset_t set{};
+        ::acl_get_tag_type(entry, &tag);
+        ::acl_get_permset(entry, &set);
+        const auto id = acl_owned(static_cast<id_t*>(::acl_get_qualifier(entry)));
+        const auto bit = [set](int which) {
+            return ::acl_get_perm(set, static_cast<acl_perm_t>(which)) * which;
+        };
+        acl[{static_cast<std::uint16_t>(tag), id ? *id : Permissions::kNoId}] =
+            static_cast<std::uint16_t>(bit(ACL_READ) | bit(ACL_WRITE) | bit(ACL_EXECUTE));
     }
     return acl;
 }
 
-/// An empty one is removed. False if it cannot be written.
-bool write_acl(const Descriptor& target, const char* attribute, const Acl& acl) {
-    const posix_acl_xattr_header header{.a_version = POSIX_ACL_XATTR_VERSION};
-    std::string stored(chars_of(std::as_bytes(std::span(&header, 1))));
-    for (const auto& [who, permissions] : acl) {
-        const posix_acl_xattr_entry entry{.e_tag = who.first, .e_perm = permissions, .e_id = who.second};
-        stored += chars_of(std::as_bytes(std::span(&entry, 1)));
+/// False if it cannot be written.
+bool write_acl(const Descriptor& target, const Permissions::Acl& acl) {
+    acl_t stored = ::acl_init(0);
+    for (const auto& [who, bits] : acl) {
+        acl_entry_t entry{};
+        acl_permset_t set{};
+        ::acl_create_entry(&stored, &entry);
+        ::acl_set_tag_type(entry, who.first);
+        if (who.second != Permissions::kNoId) {
+            ::acl_set_qualifier(entry, &who.second);
+        }
+        ::acl_get_permset(entry, &set);
+        ::acl_add_perm(set, bits);
     }
-    return (acl.empty() ? ::fremovexattr(target.get(), attribute)
-                        : ::fsetxattr(target.get(), attribute, stored.data(), stored.size(), 0)) == 0;
+    return ::acl_set_fd(target.get(), acl_owned(stored).get()) == 0;
+}
+
+/// libacl sets a default ACL only by path, and another user could replace the folder at that path.
+void copy_default_acl(const std::string& like, const Descriptor& folder) {
+    constexpr const char* kAttribute = "system.posix_acl_default";
+    std::string stored(XATTR_SIZE_MAX, '\0');
+    const ssize_t size = ::getxattr(like.c_str(), kAttribute, stored.data(), stored.size());
+    size > 0 ? ::fsetxattr(folder.get(), kAttribute, stored.data(), static_cast<std::size_t>(size), 0)
+             : ::fremovexattr(folder.get(), kAttribute);
 }
 
 bool has_mask(const Permissions& permissions) {
@@ -88,7 +107,7 @@ std::optional<Permissions> Permissions::of(const std::string& path) {
                       .group = status.st_gid,
                       .is_folder = S_ISDIR(status.st_mode),
                       .special_bits = status.st_mode & static_cast<mode_t>(S_ISUID | S_ISGID | S_ISVTX),
-                      .acl = read_acl(path, kAccessAcl)};
+                      .acl = read_acl(path)};
     found.set_mode(status.st_mode);
     return found;
 }
@@ -138,11 +157,11 @@ void set_permissions(const Descriptor& target, Permissions wanted) {
                      (made.st_gid != wanted.group || (made.st_uid != wanted.owner && has_mask(wanted)))) {
         name_the_displaced(wanted, made);
     }
-    if (has_mask(wanted) && !write_acl(target, kAccessAcl, wanted.acl)) {
+    if (has_mask(wanted) && !write_acl(target, wanted.acl)) {
         drop_named_entries(wanted);
     }
     if (!has_mask(wanted)) {
-        write_acl(target, kAccessAcl, {});  // It may have inherited one.
+        write_acl(target, wanted.acl);  // This removes the entries that it may have inherited.
     }
     ::fchmod(target.get(), wanted.mode() | wanted.special_bits);
 }
@@ -150,7 +169,7 @@ void set_permissions(const Descriptor& target, Permissions wanted) {
 void copy_folder_permissions(const std::string& like, const Descriptor& folder) {
     if (std::optional<Permissions> wanted = permissions_like(like, true)) {
         set_permissions(folder, *std::move(wanted));
-        write_acl(folder, kDefaultAcl, read_acl(like, kDefaultAcl));
+        copy_default_acl(like, folder);
     }
 }
 

@@ -12,7 +12,7 @@ namespace ckptscope {
 
 /// The owner, group, mode and ACL of a file or folder.
 struct Permissions {
-    /// Permission bits by POSIX ACL tag and id, which is the order that the kernel wants.
+    /// Permission bits by POSIX ACL tag and id.
     using Acl = std::map<std::pair<std::uint16_t, std::uint32_t>, std::uint16_t>;
     static constexpr std::uint32_t kNoId = ~std::uint32_t{0};
 

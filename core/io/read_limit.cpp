@@ -1,7 +1,7 @@
 #include "core/io/read_limit.h"
 
 #include <fcntl.h>
-#include <linux/posix_acl.h>
+#include <sys/acl.h>
 
 #include <filesystem>
 #include <functional>
