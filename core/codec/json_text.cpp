@@ -1,6 +1,9 @@
 #include "core/codec/json_text.h"
 
 #include <fmt/format.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+#include <utf8.h>
 
 #include <cmath>
 
@@ -11,77 +14,134 @@
 namespace ckptscope {
 namespace {
 
-/// The parser knows no such words, so they reach it as strings that start with this.
-constexpr std::string_view kWordMark = "\x7F";
+struct JsonToken {
+    /// A bracket, `:` for a key, `"` for a string, `0` for a number, or the first letter of null, true or
+    /// false.
+    char kind;
+    /// Of a key, a string or a number.
+    std::string_view text;
+    /// Where a bracket is, and where any other token ends.
+    std::size_t offset;
+    /// The number of brackets that are open after it.
+    int depth;
+};
 
-/// Visits each string with its quotes, each word, and each other character.
-void for_each_token(std::string_view text,
-                    const std::function<void(std::string_view token, int depth)>& visit) {
-    for (int depth = 0; !text.empty();) {
-        std::size_t length = 1;
-        if (text[0] == '"') {
-            while (length < text.size() && text[length] != '"') {
-                length += text[length] == '\\' ? 2U : 1U;
-            }
-            ++length;
-        } else if (text[0] == '{' || text[0] == '[') {
-            ++depth;
-        } else if (text[0] == '}' || text[0] == ']') {
-            --depth;
-        } else {
-            length = std::max<std::size_t>(text.find_first_of("\"{}[],: \t\r\n"), 1);
-        }
-        visit(text.substr(0, length), depth);
-        text.remove_prefix(std::min(length, text.size()));
+template <typename Visit>
+struct JsonHandler : rapidjson::BaseReaderHandler<> {
+    // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON finds them by name
+    bool Null() { return emit('n'); }
+    bool Bool(bool value) { return emit(value ? 't' : 'f'); }
+    bool RawNumber(const char* text, unsigned size, bool /*copy*/) { return emit('0', 0, {text, size}); }
+    bool String(const char* text, unsigned size, bool /*copy*/) { return emit('"', 0, {text, size}); }
+    bool Key(const char* text, unsigned size, bool /*copy*/) { return emit(':', 0, {text, size}); }
+    bool StartObject() { return emit('{', 1); }
+    bool EndObject(unsigned /*size*/) { return emit('}', -1); }
+    bool StartArray() { return emit('[', 1); }
+    bool EndArray(unsigned /*size*/) { return emit(']', -1); }
+    // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+
+    bool emit(char kind, int step = 0, std::string_view text = {}) {
+        depth += step;
+        visit(JsonToken{.kind = kind, .text = text, .offset = stream.Tell(), .depth = depth});
+        return true;
+    }
+
+    rapidjson::MemoryStream stream;
+    Visit visit;
+    int depth = 0;
+};
+
+/// False at a syntax error. Numbers stay text, because RapidJSON 1.1 does not round all of them correctly.
+template <typename Visit>
+bool for_each_token(std::string_view text, Visit visit) {
+    constexpr unsigned kFlags = rapidjson::kParseNanAndInfFlag | rapidjson::kParseIterativeFlag |
+                                rapidjson::kParseNumbersAsStringsFlag;
+    JsonHandler<Visit> handler{.stream = {text.data(), text.size()}, .visit = std::move(visit)};
+    return !rapidjson::Reader().Parse<kFlags>(handler.stream, handler).IsError();
+}
+
+nlohmann::json json_number(std::string_view text) {
+    if (const auto count = parse_number<std::uint64_t>(text)) {
+        return *count;
+    }
+    if (const auto integer = parse_number<std::int64_t>(text)) {
+        return *integer;
+    }
+    const auto number = parse_number<double>(text);
+    return number ? nlohmann::json(*number) : nlohmann::json::parse(text, nullptr, false);  // 1e-400 is 0.
+}
+
+nlohmann::json json_value(const JsonToken& token) {
+    switch (token.kind) {
+        case '{': return nlohmann::json::object();
+        case '[': return nlohmann::json::array();
+        case '"': return token.text;
+        case '0': return json_number(token.text);
+        case 'n': return nullptr;
+        default: return token.kind == 't';
     }
 }
 
-}  // namespace
-
-void require_json_within_limits(std::string_view text, const std::string& path) {
+/// A pass of its own, so that too much is refused before it takes any memory.
+bool is_valid_json(std::string_view text, const std::string& path) {
     std::size_t values = 0;
-    for_each_token(text, [&](std::string_view token, int depth) {
-        values += token == "," || token == "[" || token == "{" ? 1U : 0U;
-        if (depth > limits::kMessageDepth || values > limits::kJsonValues) {
+    bool is_utf8 = true;
+    const bool parses = for_each_token(text, [&](const JsonToken& token) {
+        is_utf8 = is_utf8 && utf8::is_valid(token.text);
+        values += token.kind == ':' || token.kind == '}' || token.kind == ']' ? 0U : 1U;
+        if (token.depth > limits::kMessageDepth || values > limits::kJsonValues) {
             throw Error(
                 Error::Kind::Unsupported,
                 {.file = path,
-                 .cause = depth > limits::kMessageDepth
+                 .cause = token.depth > limits::kMessageDepth
                               ? fmt::format("its JSON is nested more than {} deep", limits::kMessageDepth)
                               : fmt::format("its JSON has more than {} values, which is ckptscope's limit",
                                             grouped(limits::kJsonValues))});
         }
     });
+    return parses && is_utf8;
 }
 
+}  // namespace
+
 nlohmann::json parse_json_object(std::string_view text, const std::string& path) {
-    require_json_within_limits(text, path);
-    std::string strict;
-    for_each_token(text, [&strict](std::string_view token, int /*depth*/) {
-        if (token == "NaN" || token == "Infinity" || token == "-Infinity") {
-            strict += fmt::format("\"{}{}\"", kWordMark, token);
+    if (!is_valid_json(text, path)) {
+        return {};
+    }
+    nlohmann::json root;
+    nlohmann::json* slot = &root;
+    std::vector<nlohmann::json*> open;
+    bool is_in_range = true;
+    for_each_token(text, [&](const JsonToken& token) {
+        if (token.kind == ':') {
+            slot = &(*open.back())[std::string(token.text)];
+        } else if (token.kind == '}' || token.kind == ']') {
+            open.pop_back();
         } else {
-            strict += token;
+            slot = !open.empty() && open.back()->is_array() ? &open.back()->emplace_back() : slot;
+            *slot = json_value(token);
+            is_in_range = is_in_range && !slot->is_discarded();
+            open.resize(static_cast<std::size_t>(token.depth), slot);
         }
     });
-    nlohmann::json value = nlohmann::json::parse(strict, nullptr, false);
-    return value.is_object() ? std::move(value) : nlohmann::json();
+    return is_in_range && root.is_object() ? std::move(root) : nlohmann::json();
 }
 
 std::string pruned_json(std::string_view text, int depth,
                         const std::function<bool(std::string_view object)>& is_wanted) {
     std::string result;
-    std::size_t start = std::string::npos;
-    for_each_token(text, [&](std::string_view token, int depth_after) {
-        start = token == "{" && depth_after == depth ? result.size() : start;
-        result += token;
-        if (start != std::string::npos && depth_after < depth) {
-            if (!is_wanted(std::string_view(result).substr(start))) {
-                result.replace(start, std::string::npos, "null");
-            }
-            start = std::string::npos;
+    std::size_t copied = 0;
+    std::size_t start = 0;
+    for_each_token(text, [&](const JsonToken& token) {
+        if (token.kind == '{' && token.depth == depth) {
+            start = token.offset;
+        } else if (token.kind == '}' && token.depth + 1 == depth &&
+                   !is_wanted(text.substr(start, token.offset + 1 - start))) {
+            result.append(text.substr(copied, start - copied)).append("null");
+            copied = token.offset + 1;
         }
     });
+    result += text.substr(copied);
     return result;
 }
 
@@ -92,10 +152,6 @@ const nlohmann::json& member_of(const nlohmann::json& object, const std::string&
 }
 
 std::optional<double> number_in(const nlohmann::json& value) {
-    if (const auto* word = value.get_ptr<const std::string*>();
-        word != nullptr && word->starts_with(kWordMark)) {
-        return parse_number<double>(std::string_view(*word).substr(kWordMark.size()));
-    }
     return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
 }
 
@@ -106,7 +162,7 @@ std::optional<std::uint64_t> count_in(const nlohmann::json& value) {
 std::optional<std::int64_t> integer_in(const nlohmann::json& value) {
     const std::optional<double> number = number_in(value);
     const bool is_whole = number && std::abs(*number) < 0x1p63 && std::trunc(*number) == *number;
-    return is_whole && value.is_number() ? std::optional(value.get<std::int64_t>()) : std::nullopt;
+    return is_whole ? std::optional(value.get<std::int64_t>()) : std::nullopt;
 }
 
 std::optional<std::vector<std::int64_t>> integers_in(const nlohmann::json& list) {
@@ -117,17 +173,18 @@ std::optional<std::vector<std::int64_t>> integers_in(const nlohmann::json& list)
 }
 
 std::string with_count(std::string_view text, std::string_view key, std::uint64_t count) {
-    const std::string quoted = fmt::format("\"{}\"", key);
     std::string result;
-    std::string_view last_string;
-    for_each_token(text, [&](std::string_view token, int depth) {
-        last_string = token[0] == '"' ? token : last_string;
-        if (depth == 1 && last_string == quoted && is_digit(token[0])) {
-            result += std::to_string(count);
-        } else {
-            result += token;
+    std::size_t copied = 0;
+    bool follows_key = false;
+    for_each_token(text, [&](const JsonToken& token) {
+        if (follows_key && token.kind == '0' && is_digit(token.text[0])) {
+            result.append(text.substr(copied, token.offset - token.text.size() - copied)) +=
+                std::to_string(count);
+            copied = token.offset;
         }
+        follows_key = token.kind == ':' && token.depth == 1 && token.text == key;
     });
+    result += text.substr(copied);
     return result;
 }
 

@@ -8,9 +8,8 @@
 // JSON as Python writes it, which may have a bare NaN, Infinity or -Infinity.
 namespace ckptscope {
 
-/// Throws, blaming `path`, if it is nested too deep or has too many values to be parsed.
-void require_json_within_limits(std::string_view text, const std::string& path);
-/// Null unless it parses, and is an object. Throws as the above.
+/// Null unless it parses, and is an object. Throws, naming `path`, if it is nested too deep or has too many
+/// values.
 nlohmann::json parse_json_object(std::string_view text, const std::string& path);
 
 /// The text with `null` for each object that opens at `depth`, counted from 1, and is not wanted.

@@ -108,9 +108,11 @@ Items read_json(const FilePtr& file) {
     using nlohmann::json;
     Items items;
     const std::string strategy = decode_text(read_bytes(Extent::whole(file), limits::kMetadataBytes)).text;
-    require_json_within_limits(strategy, file->path());
+    const json root = parse_json_object(strategy, file->path());
     try {
-        const json root = json::parse(strategy);
+        if (root.is_null()) {  // This keeps no values, and throws with the line and column of the mistake.
+            std::ignore = json::parse(strategy, [](auto&&...) { return false; });
+        }
         if (const auto operators = root.find(kOperators.name);
             operators != root.end() && !operators->empty()) {
             items.stage = Members(operators->front(), *file).integer(kStage);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
@@ -85,7 +87,7 @@ std::optional<TrainerState> TrainerState::read(const Storage& storage, const std
     }
     for (const auto& [key, value] : object.items()) {
         if (const std::optional<double> number = number_in(value)) {
-            state.values.emplace_back(key, value.is_number() ? value.dump() : std::to_string(*number));
+            state.values.emplace_back(key, std::isfinite(*number) ? value.dump() : std::to_string(*number));
         } else if (value.is_string()) {
             state.values.emplace_back(key, value.get<std::string>());
         }

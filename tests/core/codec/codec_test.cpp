@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "core/codec/crc32c.h"
+#include "core/codec/json_text.h"
 #include "core/codec/sorted_table.h"
 #include "core/codec/text_file.h"
 #include "tests/support/builders.h"
@@ -116,6 +119,26 @@ TEST(TextFile, ReadsAsTheSameHoweverAnEditorSavedIt) {
         std::erase(lines, "");
         EXPECT_THAT(lines, ElementsAre("a", "é"));
     }
+}
+
+TEST(JsonText, ReadsTheNumbersThatPythonWrites) {
+    const nlohmann::json object = parse_json_object(
+        R"({"nan": NaN, "low": -Infinity, "tiny": 1e-400, "big": 18446744073709551615, "word": "NaN"})", "a");
+    EXPECT_TRUE(std::isnan(number_in(object.at("nan")).value()));
+    EXPECT_EQ(number_in(object.at("low")), -std::numeric_limits<double>::infinity());
+    EXPECT_EQ(number_in(object.at("tiny")), 0.0);
+    EXPECT_EQ(count_in(object.at("big")), std::numeric_limits<std::uint64_t>::max());
+    EXPECT_EQ(number_in(object.at("word")), std::nullopt);
+    for (const char* text : {"", "[]", R"({"a": 1,})", R"({"a": 9e308})", R"({"a": "\udc00"})", "{} x"}) {
+        EXPECT_TRUE(parse_json_object(text, "a").is_null()) << text;
+    }
+}
+
+TEST(JsonText, EditsKeepEveryOtherByte) {
+    const std::string text = R"({"log": [ {"step": NaN} , {"b": "}"} ], "step" : 120 })";
+    EXPECT_EQ(with_count(text, "step", 7), R"({"log": [ {"step": NaN} , {"b": "}"} ], "step" : 7 })");
+    EXPECT_EQ(pruned_json(text, 3, [](std::string_view object) { return object == R"({"b": "}"})"; }),
+              R"({"log": [ null , {"b": "}"} ], "step" : 120 })");
 }
 
 TEST(Crc, ZlibsHasItsCheckValueWholeOrJoined) {
