@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "core/model/source/plain_source.h"
+
 namespace ckptscope {
 namespace {
 
@@ -76,8 +78,8 @@ public:
         : view_(&view),
           context_(&context),
           width_(width_of(view.dtype)),
-          // Where each band costs a pass over all the bytes, there had better be few.
-          bands_(Box::whole(view.shape), (std::uint64_t{1} << (view.blob.packed ? 25U : 22U)) / width_) {}
+          bands_(Box::whole(view.shape), band_elements(view)),
+          window_(view.dtype) {}
 
     void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
         std::uint64_t position = first * width_;
@@ -103,6 +105,12 @@ private:
         std::uint64_t reach() const { return (length - 1) * from; }
     };
 
+    /// Where each band costs a pass over all the bytes, there had better be few.
+    static std::uint64_t band_elements(const View& view) {
+        const std::uint64_t bytes = std::uint64_t{1} << (view.blob.packed ? 25U : 22U);
+        return view.decoder ? std::uint64_t{1} << 24U : bytes / width_of(view.dtype);
+    }
+
     void load_band_of(std::uint64_t element) {
         const Box whole = Box::whole(view_->shape);
         const auto start_of = [&](std::uint64_t band) { return whole.position_of(bands_[band].start); };
@@ -120,6 +128,7 @@ private:
         std::ranges::sort(axes_, std::greater(), &Axis::reach);
         band_start_ = std::numeric_limits<std::uint64_t>::max();
         band_.resize(box.count() * width_);
+        decoder_ = view_->decoder ? view_->decoder->open(*context_) : nullptr;  // It reads only forwards.
         fetch(from, 0);
         decode(*view_, band_);
         band_start_ = start_of(number) * width_;
@@ -137,10 +146,14 @@ private:
         }
         if (reach <= std::min(kMostRead, (16 * count) + kFreeGap)) {
             context_->job().throw_if_cancelled();
-            window_.resize(reach * width_);
-            context_->files().read(view_->blob.bytes.file, view_->blob.bytes.offset + (from * width_),
-                                   window_);
-            scatter(axes_, 0, to);
+            window_.resize(reach);
+            if (decoder_) {
+                decoder_->read(from, reach, window_, 0);
+            } else {
+                context_->files().read(view_->blob.bytes.file, view_->blob.bytes.offset + (from * width_),
+                                       window_.bytes(0, reach));
+            }
+            scatter(axes_, window_.bytes(), 0, to);
             return;
         }
         Axis& widest = *std::ranges::max_element(axes_, {}, &Axis::reach);
@@ -153,13 +166,13 @@ private:
         widest.length = length;
     }
 
-    void scatter(std::span<const Axis> axes, std::uint64_t from, std::uint64_t to) {
+    void scatter(std::span<const Axis> axes, Bytes window, std::uint64_t from, std::uint64_t to) {
         const Axis axis = axes.front();
         for (std::uint64_t index = 0; index < axis.length; ++index, from += axis.from, to += axis.to) {
             if (axes.size() > 1) {
-                scatter(axes.subspan(1), from, to);
+                scatter(axes.subspan(1), window, from, to);
             } else {
-                std::memcpy(&band_[to * width_], &window_[from * width_], width_);
+                std::memcpy(&band_[to * width_], &window[from * width_], width_);
             }
         }
     }
@@ -169,7 +182,8 @@ private:
     std::size_t width_;
     Chunks bands_;
     std::vector<Axis> axes_;
-    std::vector<std::byte> window_;
+    std::unique_ptr<ElementReader> decoder_;
+    Values window_;
     std::vector<std::byte> band_;
     /// In bytes.
     std::uint64_t band_start_ = 0;
@@ -191,18 +205,25 @@ Index row_major_strides(const Shape& shape) {
     return strides;
 }
 
-void swap_byte_order(MutableBytes bytes, DType dtype) {
-    const std::size_t word = width_of(dtype) / (kind_of(dtype) == DTypeKind::Complex ? 2 : 1);
-    for (std::size_t offset = 0; offset < bytes.size(); offset += word) {
-        std::ranges::reverse(bytes.subspan(offset, word));
-    }
+Index column_major_strides(Shape shape) {
+    std::ranges::reverse(shape);
+    Index strides = row_major_strides(shape);
+    std::ranges::reverse(strides);
+    return strides;
 }
 
 std::unique_ptr<ElementReader> ViewSource::open(ReadContext& context) const {
     if (element_count(view_.shape) == 0 || is_row_major(view_)) {
-        return std::make_unique<DenseReader>(view_, context.files());
+        return view_.decoder ? view_.decoder->open(context)
+                             : std::make_unique<DenseReader>(view_, context.files());
     }
     return std::make_unique<StridedReader>(view_, context);
+}
+
+void ViewSource::check_encoding(ReadContext& context) const {
+    if (view_.decoder) {
+        view_.decoder->check_encoding(context);
+    }
 }
 
 std::vector<Extent> ViewSource::extents() const {

@@ -19,15 +19,15 @@ struct View {
     std::endian order = std::endian::little;
     bool is_conjugated = false;
     bool is_negated = false;
+    /// Reads the elements of a blob that is packed as text. The view must then cover the whole blob.
+    SourcePtr decoder;
 
     /// Whether the shape is possible, and every element lies in the blob.
     bool fits() const;
 };
 
 Index row_major_strides(const Shape& shape);
-
-/// Turns each number round, and each half of a complex one.
-void swap_byte_order(MutableBytes bytes, DType dtype);
+Index column_major_strides(Shape shape);
 
 class ViewSource final : public Source {
 public:
@@ -40,6 +40,7 @@ public:
     std::vector<Extent> extents() const override;
     bool can_seek() const override { return !view_.blob.packed; }
     std::optional<Checksum> checksum() const override { return view_.blob.checksum; }
+    void check_encoding(ReadContext& context) const override;
 
 private:
     View view_;

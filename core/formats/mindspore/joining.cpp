@@ -221,7 +221,7 @@ private:
                 std::vector<Extent> runs = first.tensor->runs;
                 std::ranges::for_each(runs, [&](Extent& run) { run.file = shards_.at(rank); });
                 const Box box = box_of(first.local->shape, *place);
-                pieces.try_emplace(box.start, Piece{.box = box, .source = runs_source(std::move(runs))});
+                pieces.try_emplace(box.start, Piece{.box = box, .source = runs_source(runs)});
             }
         }
     }

@@ -52,7 +52,7 @@ SourcePtr source_of(const Tensor& tensor, const Variable& variable, std::string&
     if (variable.dtype == String) {
         const std::uint64_t count = std::max<std::uint64_t>(variable.count(), 1);
         flaw = bytes % 4 == 0 && (bytes / 4) % count == 0 ? "" : "its text is not of whole characters";
-        return text_source(std::move(runs), bytes / count);
+        return text_source(runs, bytes / count);
     }
     const std::uint64_t expected = variable.dtype == Opaque ? bytes : variable.bytes();
     if (bytes < expected && runs.back().end() >= runs.back().file->size()) {
@@ -61,7 +61,7 @@ SourcePtr source_of(const Tensor& tensor, const Variable& variable, std::string&
         flaw = fmt::format("it has {}, and {} of {} take {}", count_of(bytes, "byte"),
                            shape_text(variable.shape), name_of(variable.dtype), grouped(expected));
     }
-    return runs_source(std::move(runs));
+    return runs_source(runs);
 }
 
 Variable variable_of(const Tensor& tensor, Findings& findings) {

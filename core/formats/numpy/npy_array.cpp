@@ -29,13 +29,6 @@ std::optional<std::uint64_t> string_bytes(std::string_view code) {
                : std::nullopt;
 }
 
-Index column_major_strides(Shape shape) {
-    std::ranges::reverse(shape);
-    Index strides = row_major_strides(shape);
-    std::ranges::reverse(strides);
-    return strides;
-}
-
 class StringReader final : public ElementReader {
 public:
     StringReader(const Extent& array, const Header& header, OpenFiles& files)

@@ -1,11 +1,8 @@
 #include "core/formats/numpy/pickled_array.h"
 
-#include <ranges>
-
 #include "core/codec/byte_cursor.h"
 #include "core/formats/view_source.h"
 #include "core/model/source/plain_source.h"
-#include "core/model/source/variable_reader.h"
 
 namespace ckptscope::numpy {
 namespace {
@@ -107,145 +104,6 @@ private:
     std::optional<Checksum> checksum_;
 };
 
-std::vector<std::uint64_t> reversed(const std::vector<std::uint64_t>& numbers) {
-    return {numbers.rbegin(), numbers.rend()};
-}
-
-/// Neighbours in a row lie far apart in the file, so it fetches a band of rows at a time.
-class ColumnMajorReader final : public ElementReader {
-public:
-    ColumnMajorReader(const Variable& stored, ReadContext& context)
-        : whole_(Box::whole(reversed(stored.shape))),
-          // Where each band costs a pass over all the data, there had better be few.
-          bands_(whole_, std::uint64_t{1} << (stored.pieces[0].source->can_seek() ? 20U : 24U)),
-          reader_(stored, Box::whole(stored.shape), context),
-          band_(stored.dtype) {}
-
-    void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
-        while (count > 0) {
-            if (first < band_start_ || first - band_start_ >= band_.size()) {
-                load_band_of(first);
-            }
-            const std::size_t taken = std::min(count, band_.size() - (first - band_start_));
-            gather(first - band_start_, out.bytes(at, taken));
-            first += taken;
-            at += taken;
-            count -= taken;
-        }
-    }
-
-private:
-    void load_band_of(std::uint64_t position) {
-        const auto start_of = [this](std::uint64_t band) { return whole_.position_of(bands_[band].start); };
-        const auto numbers = std::views::iota(std::uint64_t{0}, bands_.size());
-        const std::uint64_t number = *std::ranges::upper_bound(numbers, position, {}, start_of) - 1;
-        const Box box = bands_[number];
-        band_start_ = std::numeric_limits<std::uint64_t>::max();
-        reader_.read({.start = reversed(box.start), .shape = reversed(box.shape)}, band_);
-        band_start_ = start_of(number);
-        band_shape_ = box.shape;
-    }
-
-    void gather(std::uint64_t first, MutableBytes out) const {
-        const std::size_t width = width_of(band_.dtype());
-        const std::uint64_t row = band_shape_.back();
-        const std::uint64_t stride = band_.size() / row;
-        while (!out.empty()) {
-            const Index index = unflatten(first, band_shape_);
-            std::uint64_t from = Box::whole(reversed(band_shape_)).position_of(reversed(index));
-            for (std::uint64_t column = index.back(); column < row && !out.empty();
-                 ++column, ++first, from += stride) {
-                std::ranges::copy(band_.bytes().subspan(from * width, width), out.begin());
-                out = out.subspan(width);
-            }
-        }
-    }
-
-    Box whole_;
-    Chunks bands_;
-    VariableReader reader_;
-    /// Column-major, as it is stored.
-    Values band_;
-    Shape band_shape_;
-    std::uint64_t band_start_ = 0;
-};
-
-class JoinedReader final : public ElementReader {
-public:
-    JoinedReader(std::span<const Variable> parts, ReadContext& context) : parts_(parts), context_(&context) {}
-
-    void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
-        for (const Variable& part : parts_) {
-            if (count > 0 && first < part.count()) {
-                if (current_ != &part) {
-                    reader_ = part.pieces[0].source->open(*context_);
-                    current_ = &part;
-                }
-                const std::size_t taken = std::min(count, part.count() - first);
-                reader_->read(first, taken, out, at);
-                at += taken;
-                count -= taken;
-            }
-            first -= std::min(first, part.count());
-        }
-    }
-
-private:
-    std::span<const Variable> parts_;
-    ReadContext* context_;
-    const Variable* current_ = nullptr;
-    std::unique_ptr<ElementReader> reader_;
-};
-
-/// Elements that lie in other variables, each of one piece.
-class DerivedSource : public Source {
-public:
-    explicit DerivedSource(std::vector<Variable> parts) : parts_(std::move(parts)) {}
-
-    std::vector<Extent> extents() const final {
-        std::vector<Extent> all;
-        for (const Variable& part : parts_) {
-            std::ranges::copy(part.pieces[0].source->extents(), std::back_inserter(all));
-        }
-        return all;
-    }
-    bool can_seek() const final {
-        return std::ranges::all_of(parts_,
-                                   [](const Variable& part) { return part.pieces[0].source->can_seek(); });
-    }
-    std::size_t slice_count() const final { return parts_.size(); }
-    void check_encoding(ReadContext& context) const final {
-        for (const Variable& part : parts_) {
-            part.pieces[0].source->check_encoding(context);
-        }
-    }
-
-protected:
-    std::span<const Variable> parts() const { return parts_; }
-
-private:
-    std::vector<Variable> parts_;
-};
-
-class ColumnMajorSource final : public DerivedSource {
-public:
-    using DerivedSource::DerivedSource;
-
-    std::unique_ptr<ElementReader> open(ReadContext& context) const override {
-        return std::make_unique<ColumnMajorReader>(parts().front(), context);
-    }
-    std::optional<Checksum> checksum() const override { return parts().front().pieces[0].source->checksum(); }
-};
-
-class JoinedSource final : public DerivedSource {
-public:
-    using DerivedSource::DerivedSource;
-
-    std::unique_ptr<ElementReader> open(ReadContext& context) const override {
-        return std::make_unique<JoinedReader>(parts(), context);
-    }
-};
-
 }  // namespace
 
 std::optional<Variable> pickled_variable(const pickle::Array& array, DType dtype,
@@ -260,20 +118,23 @@ std::optional<Variable> pickled_variable(const pickle::Array& array, DType dtype
     if (array.data.length < bytes || array.data.length > (array.is_latin1 ? 2 * bytes : bytes)) {
         return std::nullopt;
     }
-    SourcePtr source = std::make_shared<PlainSource>(
-        array.data, checksum, array.is_big_endian ? std::endian::big : std::endian::little);
-    if (array.is_latin1) {
-        source = std::make_shared<Latin1Source>(array.data, bytes, checksum);
-    }
+    const std::endian order = array.is_big_endian ? std::endian::big : std::endian::little;
+    SourcePtr source = array.is_latin1
+                           ? SourcePtr(std::make_shared<Latin1Source>(array.data, bytes, checksum))
+                           : std::make_shared<PlainSource>(array.data, checksum, order);
     if (array.is_column_major && array.shape.size() > 1) {
-        source = std::make_shared<ColumnMajorSource>(
-            std::vector{variable_over(source, dtype, reversed(array.shape))});
+        View view{.blob = {.bytes = array.data, .checksum = checksum},
+                  .dtype = dtype,
+                  .shape = array.shape,
+                  .strides = column_major_strides(array.shape),
+                  .order = order};
+        if (array.is_latin1) {
+            view.blob.packed = array.data;
+            view.decoder = source;
+        }
+        source = std::make_shared<ViewSource>(std::move(view));
     }
     return variable_over(std::move(source), dtype, array.shape);
-}
-
-SourcePtr joined_source(std::vector<Variable> parts) {
-    return std::make_shared<JoinedSource>(std::move(parts));
 }
 
 }  // namespace ckptscope::numpy

@@ -10,7 +10,4 @@ namespace ckptscope::numpy {
 std::optional<Variable> pickled_variable(const pickle::Array& array, DType dtype,
                                          const std::optional<Checksum>& checksum = std::nullopt);
 
-/// The elements of flat variables, one after the other.
-SourcePtr joined_source(std::vector<Variable> parts);
-
 }  // namespace ckptscope::numpy

@@ -11,6 +11,4 @@ std::string_view numpy_code_of(DType dtype);
 /// An unnamed variable, opaque if its type is not a number's. Nothing if its shape and data do not agree.
 std::optional<Variable> variable_of(const pickle::Array& array);
 
-using numpy::joined_source;
-
 }  // namespace ckptscope::paddle

@@ -5,6 +5,8 @@
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/formats/paddle/array_sources.h"
+#include "core/formats/view_source.h"
+#include "core/model/source/concat_source.h"
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope::paddle {
@@ -294,7 +296,8 @@ private:
         if (!shape || !is_possible(*shape)) {
             return std::nullopt;
         }
-        std::vector<Variable> parts;
+        std::vector<ConcatPart> parts;
+        DType dtype{};
         std::uint64_t missing = element_count(*shape);
         for (const Id key : pickle_->items(pickle_->find(split, kSplitPartsKey), Kind::List)) {
             const auto entry = entries.find(pickle_->text(key).value_or(""));
@@ -305,19 +308,17 @@ private:
             place.holders.push_back(entry->second.route);
             const std::optional<Variable> part = unwrap(entry->second.value, name, place);
             if (!part || !is_numeric(part->dtype) || part->count() > missing ||
-                (!parts.empty() && part->dtype != parts[0].dtype)) {
+                (!parts.empty() && part->dtype != dtype)) {
                 return std::nullopt;
             }
             missing -= place.part_counts.emplace_back(part->count());
-            parts.push_back(*part);
+            dtype = part->dtype;
+            parts.push_back({.source = part->pieces[0].source, .bytes = part->bytes()});
         }
         if (parts.empty() || missing > 0) {
             return std::nullopt;
         }
-        const DType dtype = parts[0].dtype;
-        return Variable{.dtype = dtype,
-                        .shape = *shape,
-                        .pieces = {{.box = Box::whole(*shape), .source = joined_source(std::move(parts))}}};
+        return variable_over(concat_source(std::move(parts), place.part_counts.size()), dtype, *shape);
     }
 
     PickleContents* contents_;

@@ -12,6 +12,8 @@
 #include "core/formats/pytorch/plain_values.h"
 #include "core/formats/pytorch/quantized_source.h"
 #include "core/formats/view_source.h"
+#include "core/model/source/concat_source.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -31,32 +33,6 @@ bool has_flag(const Pickle& pickle, Id flags, std::string_view name) {
     return flag != nullptr && *flag;
 }
 
-/// A tensor that is made of others, as a sparse one or a DTensor is. Their bytes are checked and compared.
-class PartsSource final : public Source {
-public:
-    explicit PartsSource(std::vector<Blob> parts) : parts_(std::move(parts)) {}
-
-    std::unique_ptr<ElementReader> open(ReadContext& /*context*/) const override {
-        throw Error(Error::Kind::Unsupported, {.cause = "only PyTorch can put its values together"});
-    }
-    std::vector<Extent> extents() const override {
-        std::vector<Extent> extents;
-        std::ranges::transform(parts_, std::back_inserter(extents),
-                               [](const Blob& part) { return part.packed.value_or(part.bytes); });
-        return extents;
-    }
-    void check_encoding(ReadContext& context) const override {
-        for (const Blob& part : parts_) {
-            if (part.checksum) {
-                context.require(*part.checksum);
-            }
-        }
-    }
-
-private:
-    std::vector<Blob> parts_;
-};
-
 const Blob& storage_named(const TorchFile& file, const std::string& key) {
     const auto found = file.storages.find(key);
     if (found == file.storages.end()) {
@@ -66,15 +42,18 @@ const Blob& storage_named(const TorchFile& file, const std::string& key) {
 }
 
 /// The nearest first, and not without end, since an attribute may lead back to the whole model.
-std::vector<Blob> storages_below(const TorchFile& file, Id root) {
-    std::vector<Blob> storages;
+std::vector<ConcatPart> storages_below(const TorchFile& file, Id root) {
+    std::vector<ConcatPart> storages;
     std::set<std::string> keys;
     std::unordered_set<Id> seen = {root, kAbsent};
     std::vector<Id> reached = {root};
     for (std::size_t next = 0; next < reached.size(); ++next) {
         const std::optional<StorageId> storage = StorageId::at(file.pickle, reached[next]);
         if (storage && keys.insert(storage->key).second) {
-            storages.push_back(storage_named(file, storage->key));
+            const Blob& blob = storage_named(file, storage->key);
+            const Extent stored = blob.packed.value_or(blob.bytes);
+            storages.push_back(
+                {.source = std::make_shared<PlainSource>(stored, blob.checksum), .bytes = stored.length});
         }
         const std::span<const Id> children = file.pickle.children(reached[next]);
         std::ranges::copy_if(
@@ -141,6 +120,7 @@ const TensorType* type_at(const Pickle& pickle, Id id) {
     return global != nullptr ? TensorType::named(&TensorType::torch, global->name) : nullptr;
 }
 
+/// A tensor that is made of others, as a sparse one or a DTensor is. Their bytes are checked and compared.
 /// Its shape is the first among its arguments, or among a sparse tensor's parts.
 Variable TensorReader::read_opaque(const TensorCall& call) const {
     const Pickle& pickle = file_->pickle;
@@ -150,11 +130,11 @@ Variable TensorReader::read_opaque(const TensorCall& call) const {
     for (const Id id : is_sparse ? pickle.items(given[1], Kind::Tuple) : given) {
         shape = shape ? shape : size_at(pickle, id);
     }
-    std::vector<Blob> parts = storages_below(*file_, call.holder);
+    std::vector<ConcatPart> parts = storages_below(*file_, call.holder);
     if (parts.empty()) {  // A meta tensor has no bytes, and still belongs to its file.
-        parts.push_back({.bytes = {.file = pickle.file}});
+        parts.push_back({.source = std::make_shared<PlainSource>(Extent{.file = pickle.file})});
     }
-    return variable_over(std::make_shared<PartsSource>(std::move(parts)), DType::Opaque,
+    return variable_over(concat_source(std::move(parts)), DType::Opaque,
                          shape && is_possible(*shape) ? *shape : Shape());
 }
 

@@ -12,6 +12,7 @@
 #include "core/formats/storing.h"
 #include "core/formats/view_source.h"
 #include "core/formats/zip_files.h"
+#include "core/model/source/plain_source.h"
 
 namespace ckptscope::pytorch {
 namespace {

@@ -11,14 +11,10 @@ public:
         : files_(&files), extent_(&extent), order_(order) {}
 
     void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
-        const std::size_t width = width_of(out.dtype());
         const MutableBytes bytes = out.bytes(at, count);
-        files_->read(extent_->file, extent_->offset + (first * width), bytes);
+        files_->read(extent_->file, extent_->offset + (first * width_of(out.dtype())), bytes);
         if (order_ == std::endian::big) {
-            const std::size_t word = kind_of(out.dtype()) == DTypeKind::Complex ? width / 2 : width;
-            for (std::size_t offset = 0; offset < bytes.size(); offset += word) {
-                std::ranges::reverse(bytes.subspan(offset, word));
-            }
+            swap_byte_order(bytes, out.dtype());
         }
     }
 
@@ -43,6 +39,13 @@ private:
 };
 
 }  // namespace
+
+void swap_byte_order(MutableBytes bytes, DType dtype) {
+    const std::size_t word = width_of(dtype) / (kind_of(dtype) == DTypeKind::Complex ? 2 : 1);
+    for (std::size_t offset = 0; offset < bytes.size(); offset += word) {
+        std::ranges::reverse(bytes.subspan(offset, word));
+    }
+}
 
 std::unique_ptr<ElementReader> PlainSource::open(ReadContext& context) const {
     return std::make_unique<PlainReader>(context.files(), extent_, order_);

@@ -6,6 +6,9 @@
 
 namespace ckptscope {
 
+/// Reverses the bytes of each number, and of each half of a complex one.
+void swap_byte_order(MutableBytes bytes, DType dtype);
+
 /// Elements of fixed width, stored end to end in row-major order.
 class PlainSource final : public Source {
 public:
