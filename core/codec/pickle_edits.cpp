@@ -33,6 +33,12 @@ void modernise_ordered_dict(Pickle& pickle, Id id) {
     pickle.children(id)[Object::Arguments] = pickle.add_tuple({});
 }
 
+void modernise_ordered_dicts(Pickle& pickle) {
+    for (auto id = static_cast<Id>(pickle.values.size()); id-- > 0;) {
+        modernise_ordered_dict(pickle, id);
+    }
+}
+
 std::optional<Route> Edits::root_dict() const {
     if (pickle_.is(pickle_.root, Kind::Dict)) {
         return Route();

@@ -14,6 +14,7 @@ std::span<const std::uint32_t> to_container(const Route& route);
 
 /// Python 2 gives an OrderedDict its entries as a list of pairs. Setting them afterwards means the same.
 void modernise_ordered_dict(Pickle& pickle, Id id);
+void modernise_ordered_dicts(Pickle& pickle);
 
 /// Changes a pickle along routes, so that no other route to a shared value sees the change.
 class Edits {

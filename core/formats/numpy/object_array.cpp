@@ -2,95 +2,77 @@
 
 #include <fmt/format.h>
 
-#include "core/codec/pickle_edits.h"
 #include "core/formats/numpy/npy_header.h"
 #include "core/formats/numpy/pickled_array.h"
+#include "core/formats/pickle_walker.h"
 #include "core/formats/storing.h"
 
 namespace ckptscope::numpy {
 namespace {
 
-class ObjectArrayWalker {
+class ObjectArrayWalker final : public PickleWalker {
 public:
     using Id = pickle::Id;
     using Kind = pickle::Container::Kind;
 
-    ObjectArrayWalker(const pickle::Pickle& pickle, ObjectArray& result, const JobContext& job)
-        : pickle_(&pickle), result_(&result), job_(&job) {}
-
-    void visit(Id id, const std::string& name) {
-        spend(name.size() + pickle_->children(id).size());
-        if (pickle::is_array_of_values(*pickle_, id)) {
-            add_array(id, name);
-        } else if (const std::optional<std::string> text = pickle_->plain_text(id)) {
-            if (result_->facts.size() < limits::kShownValues) {
-                result_->facts.push_back({.name = name, .value = *text});
-            }
-        } else if (ancestors_.size() >= limits::kObjectDepth) {
-            result_->has_other_data = true;
-        } else if (pickle_->as<pickle::None>(id) == nullptr && std::ranges::count(ancestors_, id) == 0) {
-            ancestors_.push_back(id);
-            enter(id, name);
-            ancestors_.pop_back();
-        }
-    }
+    ObjectArrayWalker(pickle::Pickle& pickle, ObjectArray& result, Findings& findings, const JobContext& job)
+        : PickleWalker(pickle, findings, job), result_(&result) {}
 
 private:
-    static std::string below(const std::string& name, const std::string& key) {
-        return name.empty() ? key : name + "." + key;
-    }
-
-    /// Shared containers can make far more routes than the pickle has values.
-    void spend(std::uint64_t bytes) {
-        constexpr std::uint64_t kBytesOfAVisit = 16;
-        job_->throw_if_cancelled();
-        if (spent_ += bytes + kBytesOfAVisit; spent_ > limits::kMetadataBytes) {
-            throw Error(
-                Error::Kind::Unsupported,
-                {.file = pickle_->file->path(), .cause = "the pickle holds more entries than can be listed"});
+    bool add_leaf(const Node& node) override {
+        if (pickle::is_array_of_values(*pickle_, node.id)) {
+            add_array(node.id, node.name());
+            return true;
         }
+        const std::optional<std::string> text = pickle_->plain_text(node.id);
+        if (text && result_->facts.size() < limits::kShownValues) {
+            result_->facts.push_back({.name = node.name(), .value = *text});
+        }
+        return text || pickle_->as<pickle::None>(node.id) != nullptr;
     }
 
-    void enter(Id id, const std::string& name) {
-        if (pickle::is_array_of_objects(*pickle_, id)) {
-            const std::span<const Id> state = pickle_->children(pickle_->children(id)[pickle::Object::State]);
+    /// Nothing is edited by its route here, so a route only counts the levels.
+    void enter(const Node& node) override {
+        const auto inner = [&node](Id id) {
+            return Node{.id = id, .route = node.route, .scope = node.name().empty() ? "" : node.name() + "."};
+        };
+        if (pickle::is_array_of_objects(*pickle_, node.id)) {
+            const std::span<const Id> state =
+                pickle_->children(pickle_->children(node.id)[pickle::Object::State]);
             const std::span<const Id> elements = pickle_->children(state[pickle::kElementsInState]);
             if (pickle_->children(state[1]).empty() && elements.size() == 1) {  // It has no axes.
-                visit(elements[0], name);
+                visit({.id = elements[0], .route = pickle::operator+(node.route, 0), .key = node.name()});
             } else {
-                enter_items(elements, name);
+                enter_list(inner(state[pickle::kElementsInState]));
             }
-        } else if (pickle_->is(id, Kind::List) || pickle_->is(id, Kind::Tuple)) {
-            enter_items(pickle_->children(id), name);
-        } else if (pickle_->is(id, Kind::Dict)) {
-            enter_entries(id, name);
-        } else if (const auto* object = pickle_->as<pickle::Object>(id)) {
-            result_->has_other_data |= !pickle_->callee(id).starts_with("collections.") ||
+        } else if (pickle_->is(node.id, Kind::List) || pickle_->is(node.id, Kind::Tuple)) {
+            enter_list(inner(node.id));
+        } else if (pickle_->is(node.id, Kind::Dict)) {
+            enter_dict(inner(node.id));
+        } else if (const auto* object = pickle_->as<pickle::Object>(node.id)) {
+            result_->has_other_data |= !pickle_->callee(node.id).starts_with("collections.") ||
                                        object->parts[pickle::Object::Entries] == pickle::kAbsent;
-            enter_entries(object->parts[pickle::Object::Entries], name);
-            enter_entries(object->parts[pickle::Object::State], name);
+            enter_dict(inner(object->parts[pickle::Object::Entries]));
+            enter_dict(inner(object->parts[pickle::Object::State]));
         } else {
             result_->has_other_data = true;
         }
     }
 
-    void enter_items(std::span<const Id> items, const std::string& name) {
-        for (std::size_t index = 0; index < items.size(); ++index) {
-            result_->has_other_data |= pickle_->as<double>(items[index]) != nullptr;
-            visit(items[index], below(name, std::to_string(index)));
-        }
+    void enter_list(const Node& list) {
+        result_->has_other_data |= std::ranges::any_of(
+            pickle_->children(list.id), [this](Id id) { return pickle_->as<double>(id) != nullptr; });
+        visit_items(list);
     }
 
-    void enter_entries(Id dict, const std::string& name) {
-        const std::span<const Id> entries = pickle_->items(dict, Kind::Dict);
-        for (std::size_t index = 0; index < entries.size(); index += 2) {
-            visit(entries[index + 1],
-                  below(name, pickle_->plain_text(entries[index]).value_or(fmt::format("#{}", index / 2))));
-        }
+    void enter_dict(const Node& dict) {
+        visit_entries(dict, [&](std::size_t index) {
+            return pickle_->plain_text(pickle_->children(dict.id)[index])
+                .value_or(fmt::format("#{}", index / 2));
+        });
     }
 
     void add_array(Id id, const std::string& name) {
-        constexpr std::uint64_t kBytesOfAVariable = 256;
         spend(kBytesOfAVariable);
         if (!known_.contains(id)) {  // An array under two names has one source, which ties them.
             const std::optional<pickle::Array> array = pickle::array_at(*pickle_, id);
@@ -109,12 +91,8 @@ private:
         result_->arrays.emplace_back(known_.at(id)).variable.name = name;
     }
 
-    const pickle::Pickle* pickle_;
     ObjectArray* result_;
-    const JobContext* job_;
-    std::vector<Id> ancestors_;
     std::map<Id, ObjectArray::Inner> known_;
-    std::uint64_t spent_ = 0;
 };
 
 Error cannot_edit_pickled(const Variable& variable, std::string_view what) {
@@ -136,12 +114,12 @@ std::optional<ObjectArray> ObjectArray::read(const Blob& array, const std::strin
         if (pickle.damage) {
             throw Error(Error::Kind::Damaged, *pickle.damage);
         }
-        for (auto id = static_cast<pickle::Id>(pickle.values.size()); id-- > 0;) {
-            pickle::modernise_ordered_dict(pickle, id);
-        }
+        pickle::modernise_ordered_dicts(pickle);
         ObjectArray result{.blob = array};
         result.blob.bytes.length = array.checksum ? array.bytes.length : pickle.end - array.bytes.offset;
-        ObjectArrayWalker(pickle, result, job).visit(pickle.root, name);
+        Findings too_deep;
+        ObjectArrayWalker(pickle, result, too_deep, job).visit({.id = pickle.root, .key = name});
+        result.has_other_data |= !too_deep.empty();
         return result;
     } catch (const Error& error) {
         if (error.kind() != Error::Kind::Unsupported) {

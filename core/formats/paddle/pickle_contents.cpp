@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/formats/paddle/array_sources.h"
+#include "core/formats/pickle_walker.h"
 #include "core/formats/view_source.h"
 #include "core/model/source/concat_source.h"
 #include "core/model/source/variable_reader.h"
@@ -52,21 +52,10 @@ std::optional<Wrapping> wrapping_of(const Pickle& pickle, Id id) {
     return std::nullopt;
 }
 
-class PaddlePickleWalker {
+class PaddlePickleWalker final : public PickleWalker {
 public:
     PaddlePickleWalker(PickleContents& contents, JobContext& job)
-        : contents_(&contents), pickle_(&contents.pickle), context_(job), visits_(pickle_->values.size()) {}
-
-    void walk() {
-        if (pickle_->root != kAbsent) {
-            visit(pickle_->root, {}, {.holders = {Route()}}, {});
-        }
-        for (Id id = 0; id < visits_.size(); ++id) {
-            if (visits_[id] > 1) {
-                contents_->shared.insert(id);
-            }
-        }
-    }
+        : PickleWalker(contents.pickle, contents.findings, job), contents_(&contents), context_(job) {}
 
 private:
     /// An entry of a dict.
@@ -76,41 +65,33 @@ private:
     };
     using Table = std::map<std::string, Keyed, std::less<>>;
 
-    const std::string& path() const { return pickle_->file->path(); }
-
-    /// Shared containers can make far more routes than the pickle has values.
-    void spend(std::uint64_t bytes) {
-        context_.job().throw_if_cancelled();
-        if (spent_ += bytes; spent_ > limits::kMetadataBytes) {
-            throw Error(Error::Kind::Unsupported,
-                        {.file = path(), .cause = "the pickle holds more entries than can be listed"});
-        }
-    }
-
-    void note_visit(Id id) {
-        if (id < visits_.size()) {
-            visits_[id] = std::min<std::uint8_t>(visits_[id], 1) + 1;
-        }
-    }
-
     void report(const std::string& name, std::string cause) {
         contents_->findings.push_back(
-            Finding::error({.file = path(), .variable = name, .cause = std::move(cause)}));
+            Finding::error({.file = pickle_->file->path(), .variable = name, .cause = std::move(cause)}));
     }
 
-    /// `place` has the route to `id` as its holder.
-    void visit(Id id, const std::string& name, PickleLocation place, std::string internal_name) {
-        spend(name.size() + 16);
-        if (std::optional<Variable> variable = unwrap(id, name, place)) {
-            variable->program_name =
-                variable->program_name.empty() ? std::move(internal_name) : variable->program_name;
-            add(*std::move(variable), name, std::move(place));
-        } else if (const std::optional<std::string> text = plain_text(id)) {
-            if (contents_->facts.size() < kMostFacts) {
-                contents_->facts.push_back({.name = name, .value = *text});
+    bool add_leaf(const Node& node) override {
+        if (wrapping_of(*pickle_, node.id)) {
+            add_array(node);
+            return true;
+        }
+        const std::optional<std::string> text = plain_text(node.id);
+        if (text && contents_->facts.size() < kMostFacts) {
+            contents_->facts.push_back({.name = node.name(), .value = *text});
+        }
+        return text || pickle_->children(node.id).empty();
+    }
+
+    void add_array(const Node& node) {
+        PickleLocation place{.holders = {node.route}};
+        if (std::optional<Variable> variable = unwrap(node.id, node.name(), place)) {
+            if (node.is_keyed) {
+                place.scope = node.scope;
+                const std::string internal_name = look_up(name_tables_.back(), node.key, place);
+                variable->program_name =
+                    variable->program_name.empty() ? internal_name : variable->program_name;
             }
-        } else if (!wrapping_of(*pickle_, id)) {
-            enter(id, name, place.holders[0]);
+            add(*std::move(variable), node.name(), std::move(place));
         }
     }
 
@@ -121,7 +102,7 @@ private:
         }
         place.array = place.holders.back();
         for (const std::uint32_t step : wrapping->route) {
-            note_visit(id);
+            note_reached(id);
             id = pickle_->children(id)[step];
             place.array.push_back(step);
         }
@@ -137,13 +118,8 @@ private:
     }
 
     void add(Variable variable, const std::string& name, PickleLocation place) {
-        constexpr std::uint64_t kBytesOfAVariable = 256;
         spend(kBytesOfAVariable + variable.program_name.size());
-        variable.name = name.empty() ? "tensor" : name;
-        // {"a.b": x} and {"a": {"b": y}} come to one name.
-        for (const std::string first = variable.name; contents_->places.contains(variable.name);) {
-            variable.name = fmt::format("{}#{}", first, ++repeats_[first] + 1);
-        }
+        variable.name = unique_name(name.empty() ? "tensor" : name, '#', contents_->places);
         if (variable.program_name == variable.name) {
             variable.program_name.clear();
         }
@@ -167,51 +143,25 @@ private:
         return std::nullopt;
     }
 
-    bool is_worth_a_visit(Id id) const {
+    bool is_worth_a_visit(Id id) const override {
         return !pickle_->children(id).empty() || (id != kAbsent && contents_->facts.size() < kMostFacts);
     }
 
-    void enter(Id id, const std::string& name, const Route& route) {
-        if (pickle_->children(id).empty() || std::ranges::count(ancestors_, id) > 0) {
-            return;
-        }
-        if (route.size() >= limits::kObjectDepth) {
-            if (!std::exchange(is_too_deep_, true)) {
-                contents_->findings.push_back(
-                    Finding::warning({.file = path(),
-                                      .cause = fmt::format("what is nested more than {} deep is not listed",
-                                                           limits::kObjectDepth)}));
-            }
-            return;
-        }
-        note_visit(id);
-        spend(pickle_->children(id).size());
-        ancestors_.push_back(id);
-        const std::string scope = name.empty() ? "" : name + ".";
-        if (pickle_->is(id, Kind::Dict)) {
-            enter_dict(id, scope, route);
-        } else if (pickle_->as<Object>(id) != nullptr) {
-            enter_object(id, name, route);
-        } else {
-            const std::span<const Id> items = pickle_->children(id);
-            for (std::size_t index = 0; index < items.size(); ++index) {
-                if (is_worth_a_visit(items[index])) {
-                    visit(items[index], scope + std::to_string(index), {.holders = {route + index}}, {});
+    void enter(const Node& node) override {
+        note_reached(node.id);
+        const Node inner{
+            .id = node.id, .route = node.route, .scope = node.name().empty() ? "" : node.name() + "."};
+        if (pickle_->is(node.id, Kind::Dict)) {
+            enter_dict(inner);
+        } else if (pickle_->as<Object>(node.id) == nullptr) {
+            visit_items(inner);
+        } else if (pickle_->callee(node.id) != "numpy.dtype") {
+            pickle::modernise_ordered_dict(*pickle_, node.id);
+            for (const std::size_t part :
+                 {Object::Entries, Object::Items, Object::State, Object::Arguments, Object::Keywords}) {
+                if (const Id child = pickle_->children(node.id)[part]; !pickle_->children(child).empty()) {
+                    visit({.id = child, .route = node.route + part, .key = node.name()});
                 }
-            }
-        }
-        ancestors_.pop_back();
-    }
-
-    void enter_object(Id id, const std::string& name, const Route& route) {
-        if (pickle_->callee(id) == "numpy.dtype") {
-            return;
-        }
-        pickle::modernise_ordered_dict(*pickle_, id);
-        for (const std::size_t part :
-             {Object::Entries, Object::Items, Object::State, Object::Arguments, Object::Keywords}) {
-            if (const Id child = pickle_->children(id)[part]; !pickle_->children(child).empty()) {
-                visit(child, name, {.holders = {route + part}}, {});
             }
         }
     }
@@ -225,7 +175,7 @@ private:
                 table.insert_or_assign(*std::move(key), Keyed{entries[index + 1], route + (index + 1)});
             }
         }
-        note_visit(dict);
+        note_reached(dict);
         return table;
     }
 
@@ -247,22 +197,18 @@ private:
         return pickle_->text(found->second.value).value_or("");
     }
 
-    void enter_dict(Id id, const std::string& scope, const Route& route) {
-        const Table names = table_under(id, route, kNameTableKey);
+    void enter_dict(const Node& dict) {
+        const Table& names = name_tables_.emplace_back(table_under(dict.id, dict.route, kNameTableKey));
         const std::unordered_set<std::size_t> parts =
-            scope.empty() ? join_splits(id, route, names) : std::unordered_set<std::size_t>();
-        const std::span<const Id> entries = pickle_->children(id);
-        for (std::size_t index = 1; index < entries.size(); index += 2) {
-            if (parts.contains(index) || !is_worth_a_visit(entries[index])) {
-                continue;
-            }
-            const std::string key = plain_key(entries[index - 1]).value_or(std::to_string(index / 2));
-            if (key != kNameTableKey && key != kSplitTableKey) {
-                PickleLocation place{.holders = {route + index}, .scope = scope};
-                std::string internal_name = look_up(names, key, place);
-                visit(entries[index], scope + key, std::move(place), std::move(internal_name));
-            }
-        }
+            dict.scope.empty() ? join_splits(dict.id, dict.route, names) : std::unordered_set<std::size_t>();
+        visit_entries(dict, [&](std::size_t index) {
+            std::string key =
+                plain_key(pickle_->children(dict.id)[index]).value_or(std::to_string(index / 2));
+            const bool is_skipped =
+                parts.contains(index + 1) || key == kNameTableKey || key == kSplitTableKey;
+            return is_skipped ? std::nullopt : std::optional(std::move(key));
+        });
+        name_tables_.pop_back();
     }
 
     std::optional<std::string> plain_key(Id id) {
@@ -322,14 +268,9 @@ private:
     }
 
     PickleContents* contents_;
-    Pickle* pickle_;
     ReadContext context_;
-    /// 0, 1 or 2 for more, for each value that was read.
-    std::vector<std::uint8_t> visits_;
-    std::vector<Id> ancestors_;
-    std::map<std::string, std::size_t> repeats_;
-    std::uint64_t spent_ = 0;
-    bool is_too_deep_ = false;
+    /// One for each dict that has been entered and not left.
+    std::vector<Table> name_tables_;
 };
 
 }  // namespace
@@ -346,7 +287,9 @@ PickleContents PickleContents::read(const FilePtr& file, JobContext& job) {
                               .cause = fmt::format("the pickle is followed by {} that Paddle does not read",
                                                    count_of(file->size() - contents.pickle.end, "byte"))}));
     }
-    PaddlePickleWalker(contents, job).walk();
+    PaddlePickleWalker walker(contents, job);
+    walker.visit({.id = contents.pickle.root});
+    contents.shared = walker.shared();
     return contents;
 }
 

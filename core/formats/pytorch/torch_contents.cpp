@@ -8,6 +8,7 @@
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/codec/pickle_numpy.h"
+#include "core/formats/pickle_walker.h"
 #include "core/formats/pytorch/plain_values.h"
 #include "core/formats/trailing_bytes.h"
 
@@ -17,139 +18,102 @@ namespace {
 using pickle::Id;
 using pickle::kAbsent;
 using pickle::Object;
-using pickle::Pickle;
 using pickle::Route;
 using pickle::operator+;  // NOLINT(misc-unused-using-decls): the check misses operators
 using Kind = pickle::Container::Kind;
 
 constexpr std::array<std::string_view, 3> kModuleParts = {"_parameters", "_buffers", "_modules"};
 
-/// A value, and how it was reached.
-struct Node {
-    Id id = kAbsent;
-    Route route;
-    /// What its name has before `key`.
-    std::string scope;
-    std::string key;
-    bool is_keyed = false;
-
-    std::string name() const { return scope + key; }
-    std::string inner_scope() const { return route.empty() ? "" : name() + "."; }
-};
-
-class TorchPickleWalker {
+class TorchPickleWalker final : public PickleWalker {
 public:
     TorchPickleWalker(TorchContents& contents, const JobContext& job)
-        : contents_(&contents), pickle_(&contents.file.pickle), job_(&job), tensors_(contents.file) {}
+        : PickleWalker(contents.file.pickle, contents.findings, job),
+          contents_(&contents),
+          tensors_(contents.file) {}
 
     void walk() {
-        for (auto id = static_cast<Id>(pickle_->values.size()); id-- > 0;) {
-            pickle::modernise_ordered_dict(*pickle_, id);
-        }
-        std::vector<Fact> root;
-        visit({.id = pickle_->root}, root);
-        contents_->facts = root.empty() || root[0].children.empty() ? root : root[0].children;
+        visit({.id = pickle_->root});
+        contents_->facts = facts_.empty() || facts_[0].children.empty() ? facts_ : facts_[0].children;
+        contents_->shared = shared();
     }
 
     /// The root is a tuple, and the code calls its items `CONSTANTS.c0` and on.
     void walk_constants() {
-        std::vector<Fact> unshown;
         for (std::size_t index = 0; const Id id : pickle_->items(pickle_->root, Kind::Tuple)) {
-            visit(
-                {.id = id, .route = Route() + index, .scope = "CONSTANTS.", .key = fmt::format("c{}", index)},
-                unshown);
+            visit({.id = id,
+                   .route = Route() + index,
+                   .scope = "CONSTANTS.",
+                   .key = fmt::format("c{}", index)});
             ++index;
         }
     }
 
 private:
-    /// Shared containers can make far more routes than the pickle has values.
-    void spend(std::uint64_t bytes) {
-        job_->throw_if_cancelled();
-        if (spent_ += bytes; spent_ > limits::kMetadataBytes) {
-            throw Error(
-                Error::Kind::Unsupported,
-                {.file = pickle_->file->path(), .cause = "the pickle holds more entries than can be listed"});
-        }
+    Id note_container(Id id) {
+        note_reached(pickle_->children(id).empty() ? kAbsent : id);
+        return id;
     }
 
-    /// Follows one more step, and notes what is reached for the second time.
-    Id step(Id id, std::size_t index) {
-        const Id child = pickle_->children(id)[index];
-        if (!pickle_->children(child).empty() && !seen_.insert(child).second) {
-            contents_->shared.insert(child);
-        }
-        return child;
+    /// Moves `node` to one of its children, under the same name.
+    void step(Node& node, std::size_t index) {
+        node.id = note_container(pickle_->children(node.id)[index]);
+        node.route.push_back(static_cast<std::uint32_t>(index));
     }
 
-    void visit(const Node& node, std::vector<Fact>& facts) {
-        spend(node.scope.size() + node.key.size() + node.route.size() + pickle_->children(node.id).size() +
-              16);
+    bool add_leaf(const Node& node) override {
+        note_container(node.route.empty() ? kAbsent : node.id);
         if (const std::optional<TensorCall> call = TensorCall::at(*pickle_, node.id, node.route)) {
             if (std::optional<std::string> scheme = call->quantization(*pickle_)) {
-                facts.push_back(
+                facts_.push_back(
                     {.name = node.route.empty() ? "tensor" : node.key, .value = *std::move(scheme)});
             }
             add_tensor(node, *call);
-            return;
+            return true;
         }
         if (pickle::is_array_of_values(*pickle_, node.id)) {
             add_variable(node, {.kind = TensorLocation::Kind::NumPyArray, .array = node.id},
                          [&] { return tensors_.read_array(node.id); });
-            return;
+            return true;
         }
         if (const std::optional<std::uint64_t> count = pickle_->count(node.id);
             count && may_count_training(node.name())) {
             contents_->counters.emplace(node.name(), *count);
             contents_->counter_routes.emplace(node.name(), node.route);
         }
-        Fact fact{.name = node.route.empty() ? "value" : node.key};
         const std::optional<std::string> text = shown_value(*pickle_, node.id);
-        if (text) {
-            fact.value = *text;
-        } else if (may_enter(node)) {
-            const std::size_t first = contents_->variables.size();
-            ancestors_.push_back(node.id);
-            enter(node, fact.children);
-            ancestors_.pop_back();
-            if (const std::size_t end = contents_->variables.size(); node.is_keyed && end > first) {
-                contents_->branches.push_back(
-                    {.route = node.route, .scope = node.scope, .key = node.key, .first = first, .end = end});
-            }
-        }
         // The outermost values, such as the epoch, tend to come after the bulk.
-        if (!fact.children.empty() ||
-            (text && ++fact_count_ <= limits::kShownValues * (ancestors_.size() > 1 ? 1 : 2))) {
-            facts.push_back(std::move(fact));
+        if (text && ++fact_count_ <= limits::kShownValues * (depth() > 1 ? 1 : 2)) {
+            facts_.push_back({.name = node.route.empty() ? "value" : node.key, .value = *text});
         }
+        return text.has_value();
     }
 
-    bool may_enter(const Node& node) {
-        if (node.route.size() >= limits::kObjectDepth && !std::exchange(is_too_deep_, true)) {
-            contents_->findings.push_back(
-                Finding::warning({.file = pickle_->file->path(),
-                                  .cause = fmt::format("what is nested more than {} deep is not listed",
-                                                       limits::kObjectDepth)}));
+    void enter(const Node& node) override {
+        const std::size_t first = contents_->variables.size();
+        std::vector<Fact> siblings = std::exchange(facts_, {});
+        visit_children(node);
+        if (std::vector<Fact> children = std::exchange(facts_, std::move(siblings)); !children.empty()) {
+            facts_.push_back(
+                {.name = node.route.empty() ? "value" : node.key, .children = std::move(children)});
         }
-        return node.route.size() < limits::kObjectDepth && std::ranges::count(ancestors_, node.id) == 0;
+        if (const std::size_t end = contents_->variables.size(); node.is_keyed && end > first) {
+            contents_->branches.push_back(
+                {.route = node.route, .scope = node.scope, .key = node.key, .first = first, .end = end});
+        }
     }
 
     void add_tensor(const Node& node, const TensorCall& call) {
         Id inner = node.id;
         for (const std::uint32_t index : std::span(call.route).subspan(node.route.size())) {
-            inner = step(inner, index);
+            inner = note_container(pickle_->children(inner)[index]);
         }
         add_variable(node, {.call = call}, [&] { return tensors_.read(call); });
     }
 
     void add_variable(const Node& node, TensorLocation place, const std::function<Variable()>& read) {
-        constexpr std::uint64_t kBytesOfAVariable = 256;
         spend(kBytesOfAVariable);
-        const std::string first = node.route.empty() ? "tensor" : node.name();
-        std::string name = first;
-        while (contents_->places.contains(name)) {  // {"a.b": x} and {"a": {"b": y}} come to one name.
-            name = fmt::format("{}~{}", first, ++repeats_[first] + 1);
-        }
+        const std::string name =
+            unique_name(node.route.empty() ? "tensor" : node.name(), '~', contents_->places);
         try {
             contents_->variables.emplace_back(read()).name = name;
         } catch (const Error& error) {
@@ -160,12 +124,11 @@ private:
         contents_->places.emplace(name, std::move(place));
     }
 
-    void enter(const Node& node, std::vector<Fact>& facts) {
-        Node inner{.id = node.id, .route = node.route, .scope = node.inner_scope()};
+    void visit_children(const Node& node) {
+        Node inner{.id = node.id, .route = node.route, .scope = node.route.empty() ? "" : node.name() + "."};
         if (const Route inward = route_to_wrapped(*pickle_, node.id); !inward.empty()) {
             for (const std::uint32_t index : inward) {
-                inner.id = step(inner.id, index);
-                inner.route.push_back(index);
+                step(inner, index);
             }
         } else if (const auto* object = pickle_->as<Object>(node.id)) {
             constexpr std::array kParts = {Object::Entries, Object::Items, Object::State};
@@ -174,11 +137,10 @@ private:
             if (part == kParts.end() || (*part == Object::State && dict_of(*pickle_, node.id) == kAbsent)) {
                 return;
             }
-            inner.id = step(node.id, *part);
-            inner.route = node.route + *part;
+            step(inner, *part);
             const auto has = [&](std::string_view key) { return pickle_->find(inner.id, key) != kAbsent; };
             if (*part == Object::State && std::ranges::all_of(kModuleParts, has)) {
-                enter_module(inner, facts);
+                enter_module(inner);
                 return;
             }
             // An empty `state_dict()` has only its versions.
@@ -188,15 +150,9 @@ private:
         }
         if (pickle_->is(inner.id, Kind::Dict)) {
             note_optimizer(inner);
-            enter_dict(inner, {}, facts);
+            enter_dict(inner, {});
         } else if (pickle_->is(inner.id, Kind::List) || pickle_->is(inner.id, Kind::Tuple)) {
-            for (std::size_t index = 0; index < pickle_->children(inner.id).size(); ++index) {
-                visit({.id = step(inner.id, index),
-                       .route = inner.route + index,
-                       .scope = inner.scope,
-                       .key = std::to_string(index)},
-                      facts);
-            }
+            visit_items(inner);
         }
     }
 
@@ -210,22 +166,15 @@ private:
             .value_or(fmt::format("#{}", index / 2));
     }
 
-    void enter_dict(const Node& dict, const std::set<std::string>& left_out, std::vector<Fact>& facts) {
-        const std::span<const Id> entries = pickle_->items(dict.id, Kind::Dict);
-        for (std::size_t index = 1; index < entries.size(); index += 2) {
-            if (std::string key = key_at(entries, index - 1); !left_out.contains(key)) {
-                visit({.id = step(dict.id, index),
-                       .route = dict.route + index,
-                       .scope = dict.scope,
-                       .key = std::move(key),
-                       .is_keyed = true},
-                      facts);
-            }
-        }
+    void enter_dict(const Node& dict, const std::set<std::string>& left_out) {
+        visit_entries(dict, [&](std::size_t index) {
+            std::string key = key_at(pickle_->children(dict.id), index);
+            return left_out.contains(key) ? std::nullopt : std::optional(std::move(key));
+        });
     }
 
     /// Gives the names of the module's `state_dict()`.
-    void enter_module(const Node& state, std::vector<Fact>& facts) {
+    void enter_module(const Node& state) {
         Id transient = pickle_->find(state.id, "_non_persistent_buffers_set");
         transient = pickle_->arguments(transient).empty() ? transient : pickle_->arguments(transient)[0];
         std::set<std::string> left_out;
@@ -237,21 +186,20 @@ private:
         for (const std::string_view part : kModuleParts) {
             const auto index = static_cast<std::size_t>(
                 std::ranges::find(entries, pickle_->find(state.id, part)) - entries.begin());
-            Node dict{.id = step(state.id, index), .route = state.route + index, .scope = state.scope};
+            Node dict = state;
+            step(dict, index);
             if (pickle_->as<Object>(dict.id) != nullptr) {
-                dict.id = step(dict.id, Object::Entries);
-                dict.route = dict.route + Object::Entries;
+                step(dict, Object::Entries);
             }
-            enter_dict(dict, left_out, facts);
+            enter_dict(dict, left_out);
         }
         // A quantized module has its weights in an attribute.
         for (std::size_t index = 1; index < entries.size(); index += 2) {
             if (pickle_->callee(entries[index]) == kScriptObject) {
-                visit({.id = step(state.id, index),
+                visit({.id = entries[index],
                        .route = state.route + index,
                        .scope = state.scope,
-                       .key = key_at(entries, index - 1)},
-                      facts);
+                       .key = key_at(entries, index - 1)});
             }
         }
     }
@@ -280,15 +228,10 @@ private:
     }
 
     TorchContents* contents_;
-    Pickle* pickle_;
-    const JobContext* job_;
     TensorReader tensors_;
-    std::unordered_set<Id> seen_;
-    std::vector<Id> ancestors_;
-    std::map<std::string, std::size_t> repeats_;
-    std::uint64_t spent_ = 0;
+    /// Those found so far in the value that is being entered.
+    std::vector<Fact> facts_;
     std::size_t fact_count_ = 0;
-    bool is_too_deep_ = false;
 };
 
 void add_unpickled(TorchContents& contents, Variable variable, TensorLocation::Kind kind) {
@@ -381,6 +324,7 @@ std::vector<Extent> TorchContents::unlisted_storages() const {
 TorchContents TorchContents::read(const Extent& extent, JobContext& job) {
     TorchContents contents{.file = TorchFile::read(extent, job)};
     contents.findings = contents.file.findings;
+    pickle::modernise_ordered_dicts(contents.file.pickle);
     TorchPickleWalker(contents, job).walk();
     if (contents.file.is_truncated) {
         throw truncation(contents, extent);
