@@ -20,14 +20,14 @@ endif()
 add_executable(ckptscope-cli cli/main.cpp)
 target_link_libraries(ckptscope-cli PRIVATE ckptscope_allocator ckptscope_commands)
 
-# The trainer's hook lies at the same place beside bin/ in a build as in an installation.
+# The trainer's hook has the same path relative to bin/ in a build as in an installation.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ckptscope)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/resources/hooks ${PROJECT_BINARY_DIR}/share/ckptscope/hooks SYMBOLIC)
 
-# Apart from the program, so that its manual can be written from them.
+# The options are a separate library, so that the man page can be generated from them.
 add_library(ckptscope_desktop_options STATIC EXCLUDE_FROM_ALL desktop/options.cpp)
 target_compile_definitions(ckptscope_desktop_options PRIVATE CKPTSCOPE_VERSION="${PROJECT_VERSION}")
-# This runs once, and CLI11 takes long to optimize.
+# This code runs only once, and optimizing CLI11 is slow.
 target_compile_options(ckptscope_desktop_options PRIVATE -Og)
 target_link_libraries(ckptscope_desktop_options PRIVATE ckptscope_core CLI11::CLI11)
 

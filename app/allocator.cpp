@@ -1,5 +1,5 @@
-// An index is a million small objects, and faulting their pages in one by one takes a third of opening it.
-// The programs replace malloc with mimalloc, and let it ask for huge pages.
+// An index can be a million small objects, and their page faults take a third of the time to open it. So the
+// programs replace malloc with mimalloc, and let it use huge pages.
 #include <mimalloc.h>
 
 #include <atomic>
@@ -16,7 +16,7 @@ namespace {
 
 std::atomic<bool> has_run_out = false;
 
-/// Some destructors allocate, as JSON's does, and nothing can catch what they throw.
+/// Some destructors allocate (JSON's does), and an exception from a destructor cannot be caught.
 [[gnu::constructor]] void end_in_words_without_memory() {
     static const std::terminate_handler usual = std::set_terminate([] {
         if (has_run_out) {
@@ -37,7 +37,7 @@ void* required(void* memory) {
 
 }  // namespace
 
-// mimalloc's own `new` is built as C, and aborts when memory runs out. Its `delete` serves.
+// mimalloc's own `new` is built as C, and aborts when memory runs out. Its `delete` is fine.
 // NOLINTBEGIN(misc-new-delete-overloads)
 void* operator new(std::size_t size) {
     return required(mi_malloc(size));

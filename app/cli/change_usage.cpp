@@ -9,7 +9,7 @@ namespace {
 
 constexpr const char* kSaveHelp = "A save, by its prefix, its folder or any one of its files";
 
-/// CLI11 would take -1 for the largest number, and 010 for 8.
+/// CLI11's own parsing would read -1 as the largest number, and 010 as octal 8.
 CLI::Option* add_number(CLI::App& command, const std::string& name, const std::string& type,
                         const std::string& help, std::uint64_t least,
                         const std::function<void(std::uint64_t)>& take) {
@@ -17,7 +17,7 @@ CLI::Option* add_number(CLI::App& command, const std::string& name, const std::s
         const std::optional<std::int64_t> number = parse_number<std::int64_t>(text);
         if (!number || std::cmp_less(*number, least)) {
             throw bad_request(
-                fmt::format("{} must be a whole number, {} or more, and not \"{}\"", name, least, text));
+                fmt::format("{} must be a whole number, {} or more, not \"{}\"", name, least, text));
         }
         take(static_cast<std::uint64_t>(*number));
     });
@@ -33,40 +33,40 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, const std::s
     return command.add_option(name)->description(help)->type_name(all)->each([=](const std::string& word) {
         const auto choice = std::ranges::find(choices, word, &std::pair<std::string, T>::first);
         if (choice == choices.end()) {
-            throw bad_request(fmt::format("{} takes {}, and not \"{}\"", name, all, word));
+            throw bad_request(fmt::format("{} takes {}, not \"{}\"", name, all, word));
         }
         take(choice->second);
     });
 }
 
-/// The commands' options, as they are parsed.
+/// Declares the commands that change a run, and holds their parsed options.
 class ChangeUsage final : public Usage::Part {
 public:
     explicit ChangeUsage(Usage& usage) : usage_(&usage) {}
 
     void declare() {
-        declare_save(add("save", "Write a checkpoint, or a part of it, anew", kCheckpointHelp,
+        declare_save(add("save", "Write a copy of a checkpoint, or of some variables", kCheckpointHelp,
                          [this] { return write({}); }));
-        declare_restore(add("restore", "Take some variables from another checkpoint",
+        declare_restore(add("restore", "Replace some variables with values from another checkpoint",
                             "BASE, the checkpoint to start from", [this] { return write({restore_}); }));
         add_force(
             add("resume-from", "Make the framework resume from this save, and set later ones aside",
                 kCheckpointHelp, [this] { return run(request::ResumeFrom{path(), destination_.force}); }),
-            "Even if a trainer is at work, or the save is damaged");
+            "Continue even if a trainer is running or the save is damaged");
         declare_rm();
         declare_prune(add("prune", "Delete the saves that no rule keeps", kRunHelp,
                           [this] { return run(request::Prune{path(), pruning_, archive_}); }));
         declare_archiving();
-        add("pin", "Keep ckptscope from ever removing a save", kSaveHelp, [this] {
+        add("pin", "Protect a save from removal by ckptscope", kSaveHelp, [this] {
             return run(request::Pin{path(), keeps_copy_});
-        }).add_flag("--copy", keeps_copy_, "Also keep a reflink or a copy, beyond a trainer's reach");
-        add("unpin", "Take a pin off", kSaveHelp, [this] { return run(request::Unpin{path()}); });
-        declare_undo(add("undo", "Take back a run's last change", kRunHelp, [this] {
+        }).add_flag("--copy", keeps_copy_, "Also keep a reflink or a copy that the trainer will not delete");
+        add("unpin", "Remove a pin", kSaveHelp, [this] { return run(request::Unpin{path()}); });
+        declare_undo(add("undo", "Undo a run's last change", kRunHelp, [this] {
             return run(request::Undo{path(), {.change = change_, .force = destination_.force}});
         }));
         add("trash", "List a run's changes and what they keep in the trash", kRunHelp, [this] {
             return empties_ ? run(request::EmptyTrash{path()}) : list_trash(usage_->call);
-        }).add_flag("--empty", empties_, "Free its space, for good. This needs no free byte");
+        }).add_flag("--empty", empties_, "Empty the trash permanently. Works on a full disk");
         usage_->add(
             "recover", "Finish or roll back a change that was interrupted",
             [this] { return recover(usage_->call); }, kRunHelp);
@@ -105,13 +105,13 @@ private:
             return add_path(group, name, type, help, destination.path)
                 ->each([&destination, kind](const std::string&) { destination.kind = kind; });
         };
-        add_place("--out", "PATH", "A new checkpoint, never over an existing one", Destination::Kind::Out);
+        add_place("--out", "PATH", "Write a new checkpoint here. Never overwrites", Destination::Kind::Out);
         CLI::Option* into =
-            add_place("--into", "RUN", "The run's next save, registered as its framework would",
+            add_place("--into", "RUN", "Write the run's next save, and register it as its framework would",
                       Destination::Kind::Into);
         group.add_flag_callback(
             "--in-place", [&destination] { destination.kind = Destination::Kind::InPlace; },
-            "Replace it; the old version goes to the trash");
+            "Replace the checkpoint; the old version goes to the trash");
         add_number(command, "--step", "N", "The new save's step; by default the highest plus one", 0,
                    [&destination](std::uint64_t step) { destination.step = step; })
             ->needs(into);
@@ -120,7 +120,7 @@ private:
             ->needs(into);
         command
             .add_flag("--keep-counter", destination.keeps_counter,
-                      "Do not set the stored counter to the step")
+                      "Do not set the stored step counter to the new step")
             ->needs(into);
         for (const RunOption& option : usage_->call.backend->run_options({})) {
             const std::string name(option.name);
@@ -133,8 +133,8 @@ private:
                               1, take))
                 ->needs(into);
         }
-        add_force(command, "Even if a trainer is at work, or the checkpoint may lack variables");
-        add_choice<Ids>(command, "--ids", "How the model deals the ids of a partitioned table to its parts",
+        add_force(command, "Continue even if a trainer is running or variables may be missing");
+        add_choice<Ids>(command, "--ids", "The model's partition strategy for the ids of a partitioned table",
                         {{"mod", Ids::Mod}, {"div", Ids::Div}}, [this](Ids ids) { edits_.ids = ids; });
     }
 
@@ -150,7 +150,7 @@ private:
         add_number(command, "--shards", "N", "Spread the pieces over this many shards, balanced by size", 1,
                    [this](std::uint64_t count) { edits_.shards = count; });
         add_repeated(
-            command, "--partition", "NAME=N", "Cut a variable and its slots into N parts",
+            command, "--partition", "NAME=N", "Split a variable and its slots into N parts",
             [this](const std::string& rule) {
                 const std::size_t equals = rule.rfind('=');
                 const std::optional<std::uint64_t> parts =
@@ -164,19 +164,21 @@ private:
         for (const FormatInfo& format : usage_->call.backend->writable_formats()) {
             formats.emplace_back(format.id, format.id);
         }
-        add_choice<std::string>(command, "--format", "Write another format", formats,
+        add_choice<std::string>(command, "--format", "Convert to this format", formats,
                                 [this](const std::string& id) { edits_.format = id; });
         std::vector<std::pair<std::string, DType>> floats;
         std::ranges::transform(kFloatTypes, std::back_inserter(floats),
                                [](DType type) { return std::pair(std::string(name_of(type)), type); });
-        add_choice<DType>(command, "--cast", "Round the floats to this dtype", floats,
+        add_choice<DType>(command, "--cast", "Cast float variables to this dtype", floats,
                           [this](DType type) { edits_.cast = type; });
-        add_path(command, "--average-with", "PATH", "Write each float's mean over PATH and these", averaged_);
+        add_path(command, "--average-with", "PATH",
+                 "Average the float variables with those of these checkpoints", averaged_);
         declare_destination(command);
     }
 
     void declare_restore(CLI::App& command) {
-        add_path(command, "--from", "SOURCE", "The checkpoint to take them from", restore_.source.path)
+        add_path(command, "--from", "SOURCE", "The checkpoint to take the variables from",
+                 restore_.source.path)
             ->required();
         add_filter(command, patterns_.filter);
         command.get_option("--match")->required()->description(
@@ -184,45 +186,44 @@ private:
         add_renames(command, restore_.renames, "the names in SOURCE");
         command.add_flag("--overlap", restore_.overlap, "Where shapes differ, copy the common part");
         add_choice<Slots>(command, "--slots",
-                          "Optimizer slots come along (the default), stay as they are, or are zeroed",
+                          "Restore the optimizer slots too (the default), keep them, or zero them",
                           {{"with", Slots::With}, {"keep", Slots::Keep}, {"zero", Slots::Zero}},
                           [this](Slots slots) { restore_.slots = slots; });
         declare_destination(command);
     }
 
     void declare_undo(CLI::App& command) {
-        add_number(command, "--change", "N", "Take back this one instead, by the number that `trash` gives",
-                   1, [this](std::uint64_t number) { change_ = number; });
-        add_force(command, "Even if it wrote the run's last complete save");
+        add_number(command, "--change", "N", "Undo change N instead. `trash` lists the numbers", 1,
+                   [this](std::uint64_t number) { change_ = number; });
+        add_force(command, "Undo even if the change wrote the run's last complete save");
     }
 
     void declare_rm() {
         CLI::App& command =
             add("rm", "Move saves to their run's trash",
-                "One save or more, each by its prefix, its folder or any one of its files", [this] {
+                "One or more saves, each by its prefix, its folder or any one of its files", [this] {
                     return run(
                         request::Remove{paths_named("rm"),
                                         {.is_permanent = pruning_.is_permanent, .force = destination_.force},
                                         archive_});
                 });
-        // A list would not do: CLI11 splits a path in brackets at its commas.
+        // Not a list option, because CLI11 would split a path like `[a,b]` at its commas.
         command.allow_extras();
         add_ways_to_go(command);
-        add_force(command, "Even the run's last complete save");
+        add_force(command, "Also remove protected saves (last good, best, last.ckpt)");
     }
 
     void declare_archiving() {
         CLI::App& packing =
             add("pack", "Compress saves, or a whole run, into an archive",
-                "One or more: a save, by its prefix, its folder or any one of its files, or a run folder",
+                "One or more run folders or saves. Give a save by its prefix, its folder or one of its files",
                 [this] { return run(request::Pack{paths_named("pack"), out_}); });
         packing.allow_extras();
-        add_path(packing, "--out", "FILE.ckptz", "A new archive, never over an existing one", out_)
-            ->required();
+        add_path(packing, "--out", "FILE.ckptz", "The archive to create. Never overwrites", out_)->required();
         CLI::App& unpacking = add("unpack", "Extract an archive, or one save of it",
                                   "FILE.ckptz, or FILE.ckptz/NAME for one save",
                                   [this] { return run(request::Unpack{path(), out_}); });
-        add_path(unpacking, "--out", "FOLDER", "The folder to put the files in; none is written over", out_)
+        add_path(unpacking, "--out", "FOLDER", "The folder to extract into. Never overwrites a file", out_)
             ->required();
     }
 
@@ -244,9 +245,9 @@ private:
 
     void add_ways_to_go(CLI::App& command) {
         command.add_flag("--permanent", pruning_.is_permanent,
-                         "Free the space at once, with no way back. This needs no free byte");
+                         "Delete permanently, without the trash or undo. Works on a full disk");
         add_path(command, "--archive", "FILE.ckptz",
-                 "First pack what goes into this new archive, and read it back", archive_);
+                 "Before deleting, pack the saves into this new archive and verify it", archive_);
     }
 
     void declare_prune(CLI::App& command) {
@@ -254,25 +255,26 @@ private:
         const auto best = [&rules]() -> RetentionRules::Best& {
             return rules.best ? *rules.best : rules.best.emplace();
         };
-        add_number(command, "--keep-last", "N", "Keep the N newest", 1,
+        add_number(command, "--keep-last", "N", "Keep the N newest saves", 1,
                    [&rules](std::uint64_t count) { rules.last = count; });
-        add_number(command, "--keep-every", "N", "Keep those whose step is divisible by N", 1,
+        add_number(command, "--keep-every", "N", "Keep the saves whose step is divisible by N", 1,
                    [&rules](std::uint64_t step) { rules.every = step; });
         command.add_option("--keep-hours")
-            ->description("Keep those at most H hours older than the newest")
+            ->description("Keep the saves at most H hours older than the newest")
             ->type_name("H")
             ->each([&rules](const std::string& hours) {
                 rules.hours = parse_number<double>(hours).value_or(-1);
             });
-        CLI::Option* count = add_number(command, "--keep-best", "N", "Keep the N best by a logged metric", 1,
-                                        [best](std::uint64_t number) { best().count = number; });
+        CLI::Option* count =
+            add_number(command, "--keep-best", "N", "Keep the N best saves by a logged metric", 1,
+                       [best](std::uint64_t number) { best().count = number; });
         CLI::Option* metric = command.add_option("--metric")
-                                  ->description("The metric's tag")
+                                  ->description("The name of the logged metric")
                                   ->type_name("TAG")
                                   ->each([best](const std::string& tag) { best().metric = tag; });
-        CLI::Option* mode = add_choice<bool>(command, "--mode", "Whether the lowest or the highest is best",
-                                             {{"min", false}, {"max", true}},
-                                             [best](bool is_highest) { best().is_highest = is_highest; });
+        CLI::Option* mode = add_choice<bool>(
+            command, "--mode", "Whether the lowest or the highest value is best",
+            {{"min", false}, {"max", true}}, [best](bool is_highest) { best().is_highest = is_highest; });
         count->needs(metric, mode);
         metric->needs(count);
         mode->needs(count);

@@ -6,7 +6,7 @@ namespace ckptscope::cli {
 
 namespace {
 
-/// Where an interrupted change must be recovered first, since a plan goes by the folder as it is.
+/// The paths to recover before planning, because a plan is based on the folder's current state.
 std::vector<std::string> paths_changed_by(const ChangeRequest& request, const std::string& path) {
     if (const auto* write = std::get_if<request::Write>(&request)) {
         const Destination& destination = write->destination;
@@ -41,7 +41,7 @@ void require_consent(const Invocation& call, const PlanReport& report) {
     if (!console.ask) {
         throw Error(Error::Kind::BadRequest,
                     {.file = report.preview.plans[0].folder,
-                     .cause = "this removes or replaces saves, and there is no terminal to ask on",
+                     .cause = "this removes or replaces saves, so confirmation is needed",
                      .hint = "Nothing was changed. --yes goes ahead."});
     }
     if (call.json) {
@@ -88,7 +88,7 @@ Exit list_trash(const Invocation& call) {
 Exit recover(const Invocation& call) {
     const PlanReport report{.recovered = recover_all(call, {call.path}), .is_committed = true};
     if (report.recovered.empty()) {
-        std::ignore = call.backend->trash(call.path, *call.job);  // Explains a path that leads to nothing.
+        std::ignore = call.backend->trash(call.path, *call.job);  // Throws if the path is wrong.
     }
     if (call.json) {
         report.write(*call.console);

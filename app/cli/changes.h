@@ -7,11 +7,11 @@ namespace ckptscope::cli {
 
 struct Consent {
     bool is_dry_run = false;
-    /// To removing or replacing saves.
+    /// The user has agreed to remove or replace saves (`--yes`).
     bool is_given = false;
 };
 
-/// Prints the plan, asks if that is needed, and commits it.
+/// Prints the plan, asks for confirmation if needed, and commits the plan.
 Exit change(const Invocation& call, Consent consent, const ChangeRequest& request);
 
 Exit list_trash(const Invocation& call);

@@ -13,14 +13,15 @@
 namespace ckptscope::cli {
 namespace {
 
-/// Declares the commands that change no checkpoint, and runs whichever is chosen.
+/// Declares the read-only commands, and runs the command that the user chose.
 class Parser {
 public:
     explicit Parser(Invocation call) {
         usage_.call = std::move(call);
         usage_.app.set_version_flag("--version", "ckptscope " CKPTSCOPE_VERSION);
         usage_.app.require_subcommand(0, 1);
-        usage_.app.footer("Exit status: 0 done, 1 the answer is no, 2 the job could not be done.");
+        usage_.app.footer(
+            "Exit status: 0 done, 1 a problem, a difference or no match was found, 2 the command failed.");
 
         add_filter(usage_.add("ls", "List the variables", [this] { return ls(usage_.call, filter_); }),
                    filter_);
@@ -35,19 +36,19 @@ public:
         usage_.add(
             "history", "List a run's saves, oldest first", [this] { return history(usage_.call); }, kRunHelp);
         add_stats_options(
-            usage_.add("stats", "Give each variable's statistics, and flag NaN and the like",
+            usage_.add("stats", "Show each variable's statistics, and flag problems such as NaN",
                        [this] { return stats(usage_.call, filter_, wants_histogram_ ? bins_ : 0); }));
         add_diff_options(usage_.add("diff", "Compare two checkpoints by value",
                                     [this] { return diff(usage_.call, other_, diff_); }));
         add_csv(usage_.add(
-            "drift", "Show how each variable moved over a run, and where NaN began",
+            "drift", "Show how each variable changed over a run, and where NaN began",
             [this] { return drift(usage_.call); }, kRunHelp));
-        add_embeddings_options(usage_.add("embeddings", "List keyed tables, describe one, or look a key up",
+        add_embeddings_options(usage_.add("embeddings", "List keyed tables, describe one, or look up a key",
                                           [this] { return embeddings(usage_.call, embeddings_); }));
         add_graph_options(usage_.add(
             "graph", "Show what a graph saves, or apply GraphEngine's save pass",
             [this] { return graph(usage_.call, graph_); },
-            "A graph, or the checkpoint or the run that one came with"));
+            "A graph file, or a checkpoint or run that has a graph"));
         add_change_commands(usage_);
         add_requests();
     }
@@ -56,7 +57,7 @@ public:
 
     Exit run(std::vector<std::string> arguments) {
         reject_slips(usage_.app, arguments);
-        std::ranges::reverse(arguments);  // CLI11 takes them from the back.
+        std::ranges::reverse(arguments);  // CLI11 expects reverse order.
         try {
             usage_.app.parse(arguments);
         } catch (const CLI::Success& answer) {
@@ -65,7 +66,7 @@ public:
             usage_.call.console->out(text.str());
             return Exit::Done;
         } catch (const CLI::ExtrasError&) {
-            // CLI11 has left them in `arguments`, and its own message lists them backwards.
+            // CLI11's message lists the extra words backwards. It has left them in `arguments`.
             throw bad_request(
                 listed(arguments) + (arguments.size() == 1 ? " was" : " were") + " not expected",
                 "--help shows the usage.");
@@ -95,7 +96,7 @@ private:
         add_filter(add_csv(command), filter_);
         CLI::Option* histogram =
             command.add_flag("--histogram", wants_histogram_, "Add a histogram of each variable");
-        command.add_option("--bins", bins_, "The histograms' number of bins")
+        command.add_option("--bins", bins_, "The number of histogram bins")
             ->capture_default_str()
             ->check(CLI::Range(std::size_t{1}, kMostBins))
             ->needs(histogram);
@@ -111,43 +112,41 @@ private:
             },
             "");
         command.get_option("PATH")->description("A, the earlier checkpoint");
-        add_path(command, "OTHER", "", "B, the later one", other_)->required();
+        add_path(command, "OTHER", "", "B, the later checkpoint", other_)->required();
         add_filter(add_csv(command), diff_.filter);
         add_renames(command, diff_.renames, "the names in A");
         command
-            .add_option("--atol", diff_.tolerance.absolute, "Values within ATOL + RTOL * |a| are the same")
+            .add_option("--atol", diff_.tolerance.absolute, "Values within ATOL + RTOL * |a| count as equal")
             ->check(is_tolerance);
         command.add_option("--rtol", diff_.tolerance.relative, "See --atol")->check(is_tolerance);
         command
             .add_option("--rows", diff_.top_rows,
-                        "Give this many of the rows that moved most, and those with NaN")
+                        "Show this many of the most changed rows, and the rows with NaN")
             ->check(CLI::Range(std::size_t{0}, kMostRows));
     }
 
     void add_embeddings_options(CLI::App& command) {
         CLI::Option* name = command.add_option("NAME", embeddings_.name, "The table")->type_name("");
         command.add_option("--key")
-            ->description("Give this key's row, with its slots")
+            ->description("Show this key's row, with its slots")
             ->type_name("K")
             ->each([this](const std::string& text) {
                 embeddings_.key = parse_number<std::int64_t>(text);
                 if (!embeddings_.key) {
-                    throw bad_request("a key is a signed 64-bit integer, and \"" + text + "\" is none");
+                    throw bad_request("a key is a signed 64-bit integer, and \"" + text + "\" is not one");
                 }
             });
-        command
-            .add_flag("--raw", embeddings_.raw,
-                      "Write each int64 key and its row, in ascending order of the keys")
+        command.add_flag("--raw", embeddings_.raw, "Write each int64 key and its row, sorted by key")
             ->excludes("--json")
             ->needs(name);
     }
 
     void add_graph_options(CLI::App& command) {
-        add_path(command, "--checkpoint", "PATH", "Compare with this, and not with the one beside it",
-                 graph_.checkpoint);
+        add_path(command, "--checkpoint", "PATH",
+                 "Compare with this checkpoint instead of the one next to the graph", graph_.checkpoint);
         CLI::Option* out = add_path(
             command, "--apply-save-pass", "OUT",
-            "Write the graph after the pass to a new file: .txt is text, and .air binary", graph_.out);
+            "Write the graph after the pass to a new file: .txt for text, .air for binary", graph_.out);
         command.add_flag("--dry-run", graph_.is_dry_run, "Print the edits, and write nothing")->needs(out);
     }
 
@@ -160,21 +159,21 @@ private:
         constexpr const char* kLiveHelp = "The run folder in which the trainer's hook listens";
         CLI::App& save = usage_.add(
             "request-save", "Ask a running trainer to save, and print the new save's name", ask, kLiveHelp);
-        save.add_flag("--and-stop", request_.and_stop, "Have it stop once the save has succeeded");
+        save.add_flag("--and-stop", request_.and_stop, "Stop the trainer after the save succeeds");
         CLI::App& restore =
             usage_.add("request-restore", "Ask a running trainer to load a checkpoint", ask, kLiveHelp);
         add_path(restore, "CHECKPOINT", "", "A checkpoint inside the run folder", request_.restore_from)
             ->required();
-        restore.add_flag("--force", request_.force, "Even if it is damaged, or holds NaN or Inf");
+        restore.add_flag("--force", request_.force, "Load it even if it is damaged or holds NaN or Inf");
         const CLI::Validator is_timeout(
             [](const std::string& text) {
                 return parse_number<double>(text) > 0 && parse_number<double>(text) <= kMostSeconds
                            ? ""
-                           : "it must be a number of seconds above 0, and a day at most";
+                           : "it must be a number of seconds above 0 and at most 86400";
             },
             "");
         for (CLI::App* command : {&save, &restore}) {
-            command->add_option("--timeout", timeout_, "Withdraw the request after this long")
+            command->add_option("--timeout", timeout_, "Cancel the request after this many seconds")
                 ->type_name("SECONDS")
                 ->capture_default_str()
                 ->check(is_timeout);
@@ -183,16 +182,16 @@ private:
 
     void add_dump_options(CLI::App& command) {
         command.add_option("NAME", dump_.name, "The variable")->required()->type_name("");
-        command.add_option("--slice", dump_.slice, "A part, as in NumPy: 0:4,: or -1 or ::2");
-        command.add_option("--shape", dump_.shape, "View the values under this shape: 60x8 or -1x8");
+        command.add_option("--slice", dump_.slice, "A slice, as in NumPy: 0:4,: or -1 or ::2");
+        command.add_option("--shape", dump_.shape, "View the values with this shape: 60x8 or -1x8");
         CLI::Option* raw =
             command.add_flag("--raw", dump_.raw, "Write row-major little-endian bytes")->excludes("--json");
         CLI::Option* npy = add_path(command, "--npy", "FILE", "Write a NumPy file", dump_.npy)->excludes(raw);
         add_path(command, "--csv", "FILE", "Write a CSV file; - is standard output", dump_.csv)
             ->excludes(raw, npy);
-        command.add_flag("--all", dump_.all, "Print every value, however many");
+        command.add_flag("--all", dump_.all, "Print all values, without truncating");
         command.add_flag("--ignore-checksums", dump_.ignore_checksums,
-                         "Give the values even of a damaged piece");
+                         "Read values even from a damaged piece");
     }
 
     Usage usage_;

@@ -10,19 +10,19 @@ namespace ckptscope::cli {
 
 enum class Exit : std::uint8_t {
     Done = 0,
-    /// The job was done, and the answer is no.
+    /// The command ran and found a problem, a difference or no match.
     No = 1,
     Failed = 2,
 };
 
-/// What every command is given.
+/// The arguments and services that every command gets.
 struct Invocation {
     const Backend* backend = nullptr;
     const Console* console = nullptr;
     JobContext* job = nullptr;
     std::string path;
     bool json = false;
-    /// Where the answer's table goes as CSV, if anywhere; `-` is standard output.
+    /// The `--csv` path. Empty for no CSV, and `-` for standard output.
     std::string csv;
 
     CheckpointPtr open() const { return backend->open(path, IncrementMode::AsStored, *job); }
@@ -47,9 +47,9 @@ struct EmbeddingsOptions {
 };
 
 struct GraphOptions {
-    /// Empty for the one beside the graph.
+    /// Empty means the checkpoint next to the graph.
     std::string checkpoint;
-    /// Where the graph goes after the save pass.
+    /// The file to write the graph to after the save pass.
     std::optional<std::string> out;
     bool is_dry_run = false;
 };
@@ -59,7 +59,7 @@ Exit dump(const Invocation& call, const DumpOptions& options);
 Exit shards(const Invocation& call, bool list_pieces);
 Exit verify(const Invocation& call);
 Exit history(const Invocation& call);
-/// With no bins, there are no histograms.
+/// `bins` is 0 for no histograms.
 Exit stats(const Invocation& call, const NameFilter& filter, std::size_t bins);
 /// Opens PATH and `other` as the request's two checkpoints.
 Exit diff(const Invocation& call, const std::string& other, ComparisonRequest request);

@@ -10,8 +10,8 @@
 namespace ckptscope::cli {
 namespace {
 
-/// The terminal columns that UTF-8 takes. Chinese, Japanese and Korean characters, which start at U+3000,
-/// and emoji take two.
+/// The width of UTF-8 text in terminal columns. Chinese, Japanese and Korean characters (from U+3000) and
+/// emoji take two columns.
 std::size_t display_width(std::string_view text) {
     std::size_t width = 0;
     for (const char character : text) {

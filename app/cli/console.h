@@ -13,17 +13,17 @@ namespace ckptscope::cli {
 
 enum class Tone : std::uint8_t { Plain, Strong, Muted, Warning, Error };
 
-/// Where a command prints. Whatever goes through `line` or a `Table` is made printable first, so that no
-/// name in a checkpoint can steer the terminal.
+/// A command's output. Text passed to `line` or a `Table` is escaped, so that a name in a checkpoint cannot
+/// send control codes to the terminal.
 struct Console {
     Sink out;
     Sink err;
     bool has_colour = false;
-    /// Puts a yes-or-no question to the user. Empty where there is no terminal.
+    /// Asks the user a yes-or-no question. Empty if there is no terminal.
     std::function<bool(std::string_view)> ask;
     /// Starts a new progress bar, after something has been printed. May be empty.
     std::function<JobContext&()> begin_work;
-    /// Takes what is not worth freeing piece by piece, since the program is about to end. May be empty.
+    /// Leaks an object on purpose, because freeing it just before exit wastes time. May be empty.
     std::function<void(std::shared_ptr<const void>)> abandon;
 
     void line(std::string_view text = {}, Tone tone = Tone::Plain) const;
@@ -31,7 +31,7 @@ struct Console {
     std::string toned(std::string text, Tone tone) const;
 };
 
-/// Aligned columns for people.
+/// A text table with aligned columns.
 class Table {
 public:
     enum class Align : std::uint8_t { Left, Right };
@@ -43,7 +43,7 @@ public:
     explicit Table(const std::vector<Column>& columns);
 
     void add(std::vector<std::string> cells, Tone tone = Tone::Plain);
-    /// Leaves out the columns that have nothing in them.
+    /// Omits empty columns.
     void print(const Console& console) const;
 
 private:

@@ -12,7 +12,7 @@
 namespace ckptscope::cli {
 namespace {
 
-/// Says what a comparison has found.
+/// Prints a comparison as text, JSON or CSV.
 class DiffReport {
 public:
     DiffReport(Comparison comparison, std::size_t top_rows)
@@ -108,7 +108,7 @@ private:
                 {"error", row.failure ? Datum(Finding::error(*row.failure).message()) : Datum()}};
     }
 
-    /// Those of the part whose names have this prefix.
+    /// Writes the rows of the save's part that has this name prefix.
     void write_rows(JsonWriter& json, const std::string& prefix) const {
         std::vector<const ComparisonRow*> own;
         for (const ComparisonRow& row : result_.rows) {

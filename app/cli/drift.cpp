@@ -18,7 +18,7 @@ std::optional<std::string> save_at(const Drift& drift, std::optional<std::size_t
     return column ? std::optional(drift.columns[*column].save) : std::nullopt;
 }
 
-/// Only a change from the save just before counts as this save's.
+/// The change from the previous save. A change measured from an older save does not count.
 double own_change(const Drift::Cell& cell) {
     return cell.distance == 1 ? cell.change : kNoFigure;
 }
@@ -92,7 +92,7 @@ std::string cell_text(const Drift::Track& track, std::size_t column) {
 }
 
 void print_drift(const Console& console, const Run& run, const Drift& drift, const Tracks& tracks) {
-    // The saves that fit a terminal: those up to just after the first NaN, or else the newest.
+    // Only so many saves fit a terminal. End just after the first NaN, or at the newest save.
     constexpr std::size_t kMostColumns = 10;
     const std::size_t count = drift.columns.size();
     const std::size_t end =
@@ -133,7 +133,7 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
 Exit drift(const Invocation& call) {
     Run run = call.backend->list_run(call.path, *call.job);
     if (run.newest_complete() == nullptr) {
-        throw damaged(run.folder, "this run has no complete save", "`history` says what is left of each.");
+        throw damaged(run.folder, "this run has no complete save", "`history` shows the state of each save.");
     }
     run = call.backend->inspect_saves(std::move(run), call.job->quiet());
     const Drift found = call.backend->drift(run, {}, *call.job);

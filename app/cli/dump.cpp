@@ -35,13 +35,13 @@ std::string element_text(const Values& values, std::size_t index, bool whole) {
                : fmt::format("\"{}\"... ({})", text.substr(0, kMostStringBytes), byte_text(text.size()));
 }
 
-/// The axis of the variable that runs along a printed line, where the slice has more than one.
+/// The variable's axis that is printed as columns. Empty if the slice has fewer than two axes.
 std::optional<std::size_t> column_axis(const Slice& slice) {
     if (slice.shape.size() < 2) {
         return std::nullopt;
     }
     std::size_t axis = slice.box.rank() - 1;
-    while (slice.picked(axis) != slice.shape.back()) {  // Axes given as one index pick one position.
+    while (slice.picked(axis) != slice.shape.back()) {  // Skip axes given as one index.
         --axis;
     }
     return axis;
@@ -129,7 +129,7 @@ bool print_values(const Invocation& call, const VariableRef& variable, const Sli
     }
     table.print(console);
     if (cut) {
-        console.line(fmt::format("{} in all. --slice picks a part, and --all prints every one.",
+        console.line(fmt::format("{} in all. Use --slice to select some, or --all to print them all.",
                                  count_of(count, "value")),
                      Tone::Muted);
     }

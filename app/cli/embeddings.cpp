@@ -105,9 +105,9 @@ void print_tables(const Console& console, const std::vector<TablePtr>& tables) {
              byte_text(table->bytes())},
             table->slot_of.empty() ? Tone::Plain : Tone::Muted);
     }
-    tables.empty() ? console.line("It has no keyed table.") : listing.print(console);
+    tables.empty() ? console.line("This checkpoint has no keyed table.") : listing.print(console);
     if (std::ranges::any_of(tables, &KeyedTable::has_side_files)) {
-        console.line("Rows on SSD are only counted, so all other figures of their tables are partial.",
+        console.line("Rows on SSD are only counted, so the other statistics of their tables are partial.",
                      Tone::Muted);
     }
 }
@@ -137,7 +137,7 @@ void print_parts(const Console& console, const KeyedTable& table) {
 void print_frequencies(const Console& console, const TableSurvey& survey) {
     console.line();
     if (!survey.admitted && !survey.filtered) {
-        console.line("It does not record how often its keys were seen.", Tone::Muted);
+        console.line("This table does not record how often its keys were seen.", Tone::Muted);
         return;
     }
     std::vector<std::uint64_t> admitted = survey.admitted.value_or(Frequencies()).bins;
@@ -165,7 +165,7 @@ void print_ages(const Console& console, const TableSurvey& survey) {
     constexpr std::size_t kBinsALine = 4;
     console.line();
     if (!survey.ages) {
-        console.line("It does not record when its keys were updated.", Tone::Muted);
+        console.line("This table does not record when its keys were updated.", Tone::Muted);
         return;
     }
     std::vector<std::uint64_t> lines((survey.ages->counts.size() + kBinsALine - 1) / kBinsALine);
@@ -193,7 +193,7 @@ void print_survey(const Console& console, const KeyedTable& table, const TableSu
         console.line();
         console.line(
             fmt::format(
-                "NaN, Inf or absurdly large values are in {}, first those of the keys {}.",
+                "NaN, Inf or huge values are in {}. The first keys are {}.",
                 count_of(survey.wild_count, "row"),
                 fmt::join(
                     std::span(survey.wild_keys).first(std::min<std::size_t>(survey.wild_keys.size(), 10)),

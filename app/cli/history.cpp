@@ -97,7 +97,7 @@ Exit history(const Invocation& call) {
             run.findings.back().cause += ", so " + save.name + " is damaged";
         } else if (save.unread) {
             run.findings.push_back(*save.unread);
-            run.findings.back().cause += ", so nothing is known of " + save.name;
+            run.findings.back().cause += ", so nothing is known about " + save.name;
         }
     }
     call.json ? write_history(*call.console, run) : print_history(*call.console, run);

@@ -55,7 +55,7 @@ void print_answers(const Console& console, const std::vector<Answer>& answers) {
     table.print(console);
     if (std::ranges::any_of(
             answers, [](const Answer& answer) { return !answer.record && answer.table->has_side_files(); })) {
-        console.line("It may be among the rows on SSD, which cannot be read.", Tone::Muted);
+        console.line("The key may be among the rows on SSD, which cannot be read.", Tone::Muted);
     }
 }
 
@@ -88,7 +88,8 @@ Exit look_up_key(const Invocation& call, const CheckpointPtr& checkpoint, std::v
         write_findings(json, checkpoint->findings);
         json.end_object();
     } else {
-        tables.empty() ? call.console->line("It has no keyed table.") : print_answers(*call.console, answers);
+        tables.empty() ? call.console->line("This checkpoint has no keyed table.")
+                       : print_answers(*call.console, answers);
     }
     return std::ranges::any_of(answers, [](const Answer& answer) { return answer.record.has_value(); })
                ? Exit::Done

@@ -5,7 +5,7 @@
 
 namespace ckptscope::cli {
 
-/// `embeddings --key`, in these tables and their slots. The answer is no if none of them knows the key.
+/// `embeddings --key`: searches these tables and their slots. Returns `Exit::No` if none has the key.
 Exit look_up_key(const Invocation& call, const CheckpointPtr& checkpoint, std::vector<TablePtr> tables,
                  const EmbeddingsOptions& options);
 

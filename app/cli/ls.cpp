@@ -15,7 +15,7 @@
 namespace ckptscope::cli {
 namespace {
 
-/// For each member of a group, the name of its head.
+/// Maps each group member, such as a slot, to the name of the variable that it belongs to.
 using Heads = std::unordered_map<std::size_t, std::string_view>;
 
 Heads find_heads(const Checkpoint& checkpoint) {
@@ -108,7 +108,7 @@ void print_listing(const Console& console, const Checkpoint& checkpoint,
     if (lacks_shapes) {
         console.line();
         console.line(
-            "Variables whose shape was not saved are listed flat; `dump --shape` views one under any shape.",
+            "Variables whose shape was not saved are listed flat; `dump --shape` views one in any shape.",
             Tone::Muted);
     }
     print_findings(console, checkpoint.findings);

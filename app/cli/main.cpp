@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
             flush_error = errno;
         }
     };
-    // In a log of both streams, a refusal must follow the plan that it is about.
+    // If both streams go to one log, an error must come after the plan that it is about.
     const auto after_output = [&flush,
                                err = watcher.sink_for(stderr, "standard error")](std::string_view text) {
         flush();

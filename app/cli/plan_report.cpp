@@ -128,7 +128,7 @@ void PlanReport::print_outcome(const Console& console) const {
     } else if (!is_committed) {
         console.line("This was a dry run: nothing was changed.");
     } else if (has_losses()) {
-        console.line("Done, without what the archive has lost.", Tone::Warning);
+        console.line("Done, except for the data that is lost from the archive.", Tone::Warning);
     } else {
         console.line(std::ranges::all_of(preview.plans, can_be_undone) ? "Done. `undo` takes it back."
                                                                        : "Done.");

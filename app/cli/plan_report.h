@@ -5,14 +5,14 @@
 
 namespace ckptscope::cli {
 
-/// What a command that changes a run has to say, for people or as JSON.
+/// The output of a command that changes a run, as text or JSON.
 struct PlanReport {
-    /// What became of earlier changes that were interrupted.
+    /// One sentence for each interrupted change that was recovered first.
     std::vector<std::string> recovered;
     Preview preview;
     bool is_committed = false;
 
-    /// In the order in which they are committed.
+    /// All plans and their preludes (such as archiving before a delete), in commit order.
     std::vector<const PlanSummary*> with_preludes() const;
     bool has_losses() const;
 

@@ -3,7 +3,7 @@
 #include "app/cli/console.h"
 #include "core/model/results/comparison.h"
 
-// What the commands' answers have in common.
+// Output helpers that the commands share.
 namespace ckptscope::cli {
 
 void print_heading(const Console& console, const Checkpoint& checkpoint);
@@ -12,13 +12,13 @@ void print_findings(const Console& console, const Findings& findings, bool all =
 
 /// The fields `format`, `name` and `path`.
 void write_identity(JsonWriter& json, const Checkpoint& checkpoint);
-/// The field `parts`, with the `file` and `role` of each but the main weights. `write_more` gets its number.
+/// Writes `parts`: the `file` and `role` of each part but the main weights. `write_more` gets its index.
 void write_parts(JsonWriter& json, const Checkpoint& checkpoint,
                  const std::function<void(std::uint32_t)>& write_more);
 /// The field `findings`.
 void write_findings(JsonWriter& json, const Findings& findings);
 
-/// As one object.
+/// Writes the counts as one JSON object.
 void write_key_counts(JsonWriter& json, const KeyChanges& keys);
 
 /// `null` for empty text.

@@ -63,7 +63,7 @@ void write_histogram(JsonWriter& json, const Histogram& histogram) {
     json.end_object();
 }
 
-/// One character for each few bins, higher for more.
+/// A sparkline of the histogram: one bar character for every few bins.
 std::string sketch(const Histogram& histogram) {
     constexpr std::size_t kWidth = 16;
     constexpr std::array kLevels = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};

@@ -1,6 +1,6 @@
 #pragma once
 
-// This header takes long to compile, so only the files that parse arguments include it.
+// This header is slow to compile, so only the files that parse arguments include it.
 #include <CLI/CLI.hpp>
 
 #include <functional>
@@ -15,7 +15,7 @@ inline constexpr const char* kRunHelp = "A run folder, or any save in it";
 
 /// The commands that have been declared, and the one that was chosen.
 struct Usage {
-    /// What some commands parse their options into.
+    /// Base class for objects that hold some commands' parsed options.
     struct Part {
         virtual ~Part() = default;
     };
@@ -35,7 +35,7 @@ struct Usage {
     }
 };
 
-/// Refuses an empty path, as an unset `$OUT` gives: it would pass for an option that was left out.
+/// Rejects an empty path, such as an unset `$OUT`, which would look like an omitted option.
 template <typename Target>
 CLI::Option* add_path(CLI::App& command, const std::string& name, const std::string& type,
                       const std::string& help, Target& target) {
@@ -61,7 +61,7 @@ inline void add_filter(CLI::App& command, NameFilter& filter) {
                  [&filter](const std::string& pattern) { filter.exclude.push_back(pattern); });
 }
 
-/// `whose` ends the help: "the names in A".
+/// `whose` is the end of the help text, such as "the names in A".
 inline void add_renames(CLI::App& command, std::vector<Rename>& rules, const std::string& whose) {
     add_repeated(command, "--rename", "OLD=NEW", "Replace this prefix of " + whose,
                  [&rules](const std::string& rule) { rules.push_back(Rename::parse_prefix(rule)); });
@@ -72,7 +72,7 @@ inline void add_renames(CLI::App& command, std::vector<Rename>& rules, const std
 /// Declares the commands that change a run.
 void add_change_commands(Usage& usage);
 
-/// Shows every command and option as declared, for the manual page and the shells' completions.
+/// Passes the declared commands and options to `visit`, to generate the man page and shell completions.
 void visit_usage(const std::function<void(const CLI::App&)>& visit);
 
 }  // namespace ckptscope::cli

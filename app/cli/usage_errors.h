@@ -7,8 +7,8 @@
 
 namespace ckptscope::cli {
 
-/// Throws for the slips that CLI11 would explain badly, or not notice: a command that does not exist, and an
-/// option without its value, which would take the next option for it, though that be `--dry-run`.
+/// Throws for usage errors that CLI11 explains badly or misses: an unknown command, and an option without its
+/// value. CLI11 would use the next option as that value, even `--dry-run`.
 void reject_slips(const CLI::App& program, std::span<const std::string> arguments);
 
 }  // namespace ckptscope::cli

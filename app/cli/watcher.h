@@ -9,8 +9,8 @@
 
 namespace ckptscope::cli {
 
-/// Watches over the process's one job from another thread: cancels it on Ctrl-C, and once it has run for a
-/// moment, shows a progress bar on standard error if that is a terminal.
+/// A thread that cancels the process's job on Ctrl-C. After a short delay it also shows a progress bar on
+/// standard error, if that is a terminal.
 class Watcher {
 public:
     Watcher();
@@ -19,12 +19,12 @@ public:
     ~Watcher();
 
     JobContext& job() { return progresses_.back(); }
-    /// For a second job, whose bar may show again.
+    /// Starts the next job, with a new progress bar.
     JobContext& begin_anew();
     /// Waits for yes or no on the terminal. Ctrl-C is no.
     bool ask(std::string_view question);
 
-    /// A sink for `stream`. If that is the terminal, the bar gives way to it.
+    /// A sink for `stream`. If that is the terminal, writing first erases the progress bar.
     Sink sink_for(std::FILE* stream, std::string name);
 
 private:
@@ -33,7 +33,7 @@ private:
     void remove_bar();
 
     std::stop_source cancellation_;
-    /// The last is the present job's.
+    /// The last one is the current job.
     std::deque<JobContext> progresses_;
     std::chrono::steady_clock::time_point quiet_until_;
     std::mutex terminal_;

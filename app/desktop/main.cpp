@@ -24,7 +24,7 @@ bool has_display() {
 }
 
 void save_screenshot(ui::Session& session, QWidget& window, const std::string& path) {
-    // Showing a result can lay the window out anew, and that can start another job.
+    // Showing a result can change the layout, which can start another job.
     do {
         while (!session.jobs().is_idle()) {
             QApplication::processEvents(QEventLoop::WaitForMoreEvents);
@@ -38,11 +38,11 @@ void save_screenshot(ui::Session& session, QWidget& window, const std::string& p
 }
 
 int run(const Options& options) {
-    // A screenshot is the same for everyone, and leaves no trace in the settings.
+    // A screenshot neither reads nor writes the settings, so that it is the same for every user.
     const bool is_for_user = options.screenshot.empty();
     ui::Preferences preferences(is_for_user ? std::make_unique<QSettings>("ckptscope", "ckptscope")
                                             : nullptr);
-    // Opening comes first, and so runs while the window is built. Its outcome waits for the event loop.
+    // Start opening first, so that it runs while the window is built. The event loop gets the result.
     ui::Session session;
     session.select_when_open(options.select);
     session.open_all(options.sample.empty() ? options.paths : std::vector<std::string>());
@@ -88,10 +88,10 @@ int start(int argc, char** argv) {
             return kFailed;
         }
         qputenv("QT_QPA_PLATFORM", "offscreen");
-        // That platform complains of each thing that a screen would have.
+        // The offscreen platform warns about every screen feature that it lacks.
         QLoggingCategory::setFilterRules("default.warning=false");
     }
-    // Qt would take a PATH such as `-style` for an option of its own.
+    // Hide the arguments from Qt, which would read a PATH such as `-style` as its own option.
     int name_only = 1;
     const QApplication application(name_only, argv);
     QApplication::setApplicationVersion(CKPTSCOPE_VERSION);

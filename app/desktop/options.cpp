@@ -24,18 +24,18 @@ void declare_options(CLI::App& app, Options& options) {
     app.name("ckptscope");
     app.description("Browse machine-learning checkpoints, without the framework.");
     app.set_version_flag("--version", "ckptscope " CKPTSCOPE_VERSION);
-    // CLI11 would take a positional `[a,b]` for a list, so paths are left over for us.
+    // CLI11 would read a positional `[a,b]` as a list, so paths are taken from the extra arguments.
     app.allow_extras();
     app.footer("Each other argument is a PATH: a run folder, a prefix, or any one file of a checkpoint.");
-    app.add_option("--sample", options.sample, "Open a scratch copy of a bundled run")
+    app.add_option("--sample", options.sample, "Open a temporary copy of a sample run")
         ->check(CLI::IsMember({"click-model", "feed-model", "review-model"}));
     app.add_option("--view", options.view, "The view to start in")
         ->check(
             CLI::IsMember({"variables", "shards", "history", "compare", "details", "embeddings", "graph"}));
     app.add_option("--select", options.select, "The variable to select")->type_name("NAME");
-    app.add_option("--theme", options.theme, "The colours")->check(CLI::IsMember({"light", "dark"}));
+    app.add_option("--theme", options.theme, "The colour theme")->check(CLI::IsMember({"light", "dark"}));
     app.add_option("--screenshot", options.screenshot,
-                   "Save the window once its jobs have finished, then exit")
+                   "Save a screenshot when all jobs have finished, then exit")
         ->type_name("FILE.png");
     app.add_option("--size", "The window's size, as in 1280x720")
         ->type_name("WxH")

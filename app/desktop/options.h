@@ -22,10 +22,10 @@ struct Options {
     int height = 0;
 };
 
-/// The manual page and the shells' completions are written from these too.
+/// The man page and the shell completions are also generated from these declarations.
 void declare_options(CLI::App& app, Options& options);
 
-/// The options, or the exit status after help or a mistake has been printed.
+/// Returns the options, or an exit status after printing help or a usage error.
 std::variant<Options, int> parse_options(int argc, const char* const* argv);
 
 }  // namespace ckptscope::desktop
