@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 
 add_library(ckptscope_library SHARED checkpoint.cpp comparison.cpp errors.cpp variable.cpp)
 add_library(ckptscope::ckptscope ALIAS ckptscope_library)
-# The 1 is that of ckptscope::v1, and stays while releases only add to it.
+# SOVERSION 1 matches ckptscope::v1. It stays the same while releases only add to the API.
 set_target_properties(ckptscope_library PROPERTIES
     OUTPUT_NAME ckptscope EXPORT_NAME ckptscope SOVERSION 1 VERSION 1.${PROJECT_VERSION}
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON

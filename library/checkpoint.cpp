@@ -11,7 +11,7 @@ Checkpoint Checkpoint::open(const std::string& path) {
 }
 
 Checkpoint Checkpoint::open(const std::string& path, const Cancellation& cancellation) {
-    // The system would stop reading at a NUL, and open something else.
+    // The OS would cut the path at a NUL, and open a different file.
     if (path.empty() || path.find('\0') != std::string::npos) {
         throw Error(Error::Kind::BadRequest, "a path cannot be empty or hold a NUL.");
     }

@@ -1,2 +1,2 @@
-# Gives the target ckptscope::ckptscope. The library's own dependencies are private, so none is looked for.
+# Defines the target ckptscope::ckptscope. Its dependencies are private, so none needs to be found.
 include("${CMAKE_CURRENT_LIST_DIR}/ckptscope-targets.cmake")

@@ -12,10 +12,10 @@
 #include "core/model/checkpoint/checkpoint.h"
 #include "library/include/ckptscope/ckptscope.h"
 
-// What the public handles point at, and the edge at which core's errors become the public one.
+// The data behind the public handles, and the conversion of core's errors to the public `Error`.
 namespace ckptscope::v1 {
 
-/// The public names hide core's own.
+/// In this namespace, public names such as `Checkpoint` hide core's classes of the same name.
 namespace core = ::ckptscope;
 
 struct Cancellation::Data {
@@ -25,7 +25,7 @@ struct Cancellation::Data {
 struct Checkpoint::Data {
     BackendPtr backend = Backend::local(Backend::Caching::Off);
     CheckpointPtr index;
-    /// The pieces that have passed their check, so that reading a large one in parts sums it only once.
+    /// Pieces whose checksum passed, so that a large piece read in parts is checked only once.
     mutable std::set<const core::Piece*> checked;
     mutable std::mutex checked_mutex;
 };
@@ -51,7 +51,7 @@ Handle handle_to(typename Handle::Data data) {
 
 std::vector<Finding> public_findings(const core::Findings& findings);
 
-/// Call it in a handler. `file` and `variable` are blamed where the thrower did not know them.
+/// Call this in a catch block. `file` and `variable` are added to an error that does not name them.
 [[noreturn]] void rethrow_as_public(const std::string& file, const std::string& variable);
 
 template <typename Work>
@@ -63,7 +63,7 @@ auto guarded(const std::string& file, const std::string& variable, const Work& w
     }
 }
 
-/// The same for work that takes a `JobContext`.
+/// Like `guarded`, for work that takes a `JobContext`.
 template <typename Work>
 auto run_job(const std::string& file, const std::string& variable, std::stop_token stop, const Work& work) {
     return guarded(file, variable, [&] {

@@ -30,13 +30,13 @@ void check_pieces(const Variable::Data& variable, const core::Box& box, JobConte
     }
 }
 
-/// Gathers `items_each` items for each element of a box, through `append(items, values)`.
+/// Reads a box. `append(items, values)` adds `items_each` items for each element.
 template <typename Item, typename Append>
 std::vector<Item> gather(const Variable::Data& variable, const Box& box, bool fits_dtype,
                          std::size_t items_each, const Append& append) {
     const core::Variable& stored = *variable.stored;
     return run_job(variable.checkpoint->index->path, stored.name, variable.stop, [&](JobContext& job) {
-        // The reader has its own word for opaque values.
+        // The reader reports opaque values with its own error.
         if (!fits_dtype && stored.dtype != DType::Opaque) {
             throw bad_request(fmt::format("its values are {}", name_of(stored.dtype)),
                               stored.dtype == DType::String ? "Use read_strings." : "Use read_bytes.");
@@ -54,7 +54,7 @@ std::vector<Item> gather(const Variable::Data& variable, const Box& box, bool fi
         variable.checkpoint->backend->read_slice(
             variable.stored, Slice::of(part), checks,
             [&](const Values& values) {
-                // Only now, so that a size which a damaged index claims is reported as damage.
+                // Reserve only now, so that a wrong size in a damaged index is reported as damage.
                 items.reserve(part.count() * items_each);
                 append(items, values);
             },

@@ -2,7 +2,7 @@
 //
 // What is declared here keeps its meaning in later releases, which may add functions, overloads and
 // enumerators. Each class but `Error` is a handle: it is cheap to copy, keeps what it needs alive, and may be
-// used from any thread. Only a `Cancellation` ever changes. One that was moved from can only be assigned or
+// used from any thread. Only a `Cancellation` is mutable. A moved-from handle can only be assigned or
 // destroyed.
 #pragma once
 
@@ -19,14 +19,14 @@
 
 namespace ckptscope::v1 {
 
-/// How every failure is reported. `what` has the file, the variable, the cause and what to try.
+/// Thrown for every failure. `what()` gives the file, the variable, the cause and what to try.
 class Error : public std::runtime_error {
 public:
     enum class Kind : std::uint8_t {
         /// Such as a lack of memory.
         Other = 0,
         NotFound = 1,
-        /// The disk, the system or an object store does not give the bytes, or a file has changed since.
+        /// A read from disk or an object store failed, or a file changed after it was opened.
         InputOutput = 2,
         /// The path holds no checkpoint of a known format.
         Unrecognised = 3,
@@ -46,8 +46,8 @@ private:
     Kind kind_;
 };
 
-/// Stops, from any thread, the calls that it was given to. They throw `Error::Kind::Cancelled`, and so does
-/// every later call that is given it. Copies share one state.
+/// Cancels, from any thread, the calls that it was passed to. Those calls, and any later call that gets it,
+/// throw `Error::Kind::Cancelled`. Copies share one state.
 class Cancellation {
 public:
     struct Data;
@@ -75,7 +75,7 @@ struct Tolerance {
     double relative = 0;
 };
 
-/// Damage or a risk that leaves the rest of a checkpoint readable.
+/// An error or a warning about a checkpoint. The rest of the checkpoint can still be read.
 class Finding {
 public:
     struct Data;
@@ -89,8 +89,8 @@ private:
     std::shared_ptr<const Data> data_;
 };
 
-/// A variable's values in a few figures. Complex numbers count by their magnitude. Strings and opaque values
-/// have only a count.
+/// Summary statistics of a variable. Complex numbers count by their magnitude. Strings and opaque values have
+/// only a count.
 class Statistics {
 public:
     struct Data;
@@ -101,11 +101,11 @@ public:
     std::uint64_t inf_count() const;
     std::uint64_t zero_count() const;
 
-    // Over the finite values, and NaN if there is none.
+    // Computed over the finite values. NaN if there are none.
     double min() const;
     double max() const;
     double mean() const;
-    /// The population's standard deviation.
+    /// The population standard deviation.
     double deviation() const;
     double l2() const;
 
@@ -119,7 +119,7 @@ public:
     struct Data;
     explicit Variable(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
 
-    /// As stored, which need not be UTF-8.
+    /// The name as stored. It may not be valid UTF-8.
     const std::string& name() const;
     /// Such as "float32", "bfloat16", "int64", "string", or "opaque" for what only the framework can decode.
     std::string_view dtype() const;
@@ -127,15 +127,15 @@ public:
     /// The box of all elements.
     Box whole() const;
 
-    /// The first read of any part of a stored piece checks the whole piece. The reads of this copy do not, so
-    /// they are fast on a huge piece, and may give damaged values.
+    /// Returns a copy that skips checksums. Normally the first read of any part of a stored piece checks the
+    /// whole piece. The copy is fast on a huge piece, but may return damaged values.
     Variable ignoring_checksums() const;
-    /// The reads and the statistics of this copy can be cancelled.
+    /// Returns a copy whose reads and statistics can be cancelled.
     Variable cancelled_by(const Cancellation& cancellation) const;
 
     /// The little-endian elements of a numeric variable, bit for bit.
     std::vector<std::byte> read_bytes(const Box& box) const;
-    /// Real numbers of any dtype, widened. Integers beyond 2^53 are rounded.
+    /// Converts real numbers of any dtype to double. Integers beyond 2^53 are rounded.
     std::vector<double> read_doubles(const Box& box) const;
     std::vector<std::string> read_strings(const Box& box) const;
 
@@ -152,8 +152,8 @@ public:
     struct Data;
     explicit Checkpoint(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
 
-    /// `path` is a prefix, any one file of a checkpoint, its folder, or a run folder, which stands for the
-    /// save that training would resume from. It may lie in a .ckptz archive, or under s3://.
+    /// `path` is a prefix, any file of a checkpoint, its folder, or a run folder. A run folder opens the save
+    /// that training would resume from. The path may be inside a .ckptz archive, or under s3://.
     static Checkpoint open(const std::string& path);
     static Checkpoint open(const std::string& path, const Cancellation& cancellation);
 
@@ -161,11 +161,11 @@ public:
     const std::string& path() const;
     /// Such as "tf-v2" or "safetensors".
     std::string_view format() const;
-    /// In byte order of their names.
+    /// Sorted by name, bytewise.
     std::vector<Variable> variables() const;
-    /// Throws, with near names, if there is none of this name.
+    /// Throws if there is no such variable. The message suggests similar names.
     Variable variable(std::string_view name) const;
-    /// What opening found. Wrong values are found only by reading them.
+    /// Problems found while opening. Damaged values are found only when they are read.
     std::vector<Finding> findings() const;
 
 private:
@@ -173,7 +173,7 @@ private:
     std::shared_ptr<const Data> data_;
 };
 
-/// How a variable in checkpoint B differs from the one of its name in A.
+/// How a variable in checkpoint B differs from the variable of the same name in A.
 class Difference {
 public:
     /// `Added` is only in B, and `Removed` only in A.
@@ -191,14 +191,14 @@ public:
 
     const std::string& name() const;
     Status status() const;
-    /// The elements that differ by more than the tolerance. NaN equals NaN.
+    /// The number of elements that differ by more than the tolerance. NaN equals NaN.
     std::uint64_t changed_count() const;
 
-    // Over the places where both are finite, and NaN if there is none.
+    // The largest |b - a| over the elements that are finite in both. NaN if there are none.
     double max_abs() const;
     /// The norm of B - A.
     double l2() const;
-    /// That over the norm of A, and NaN if A is all zeros.
+    /// `l2()` divided by the norm of A. NaN if A is all zeros.
     double relative_l2() const;
 
 private:
@@ -210,11 +210,11 @@ public:
     struct Data;
     explicit Comparison(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
 
-    /// Whether every variable is the same, and no damage can hide one that is not.
+    /// True if every variable is the same and no damage could hide a difference.
     bool is_same() const;
-    /// One for each variable of either checkpoint, in byte order of their names.
+    /// One for each variable of either checkpoint, sorted by name, bytewise.
     std::vector<Difference> differences() const;
-    /// What opening either checkpoint found, and why any variable is unreadable.
+    /// Problems found while opening either checkpoint, and the reason for each unreadable variable.
     std::vector<Finding> findings() const;
 
 private:
