@@ -26,7 +26,7 @@ std::string escaped(std::string_view text, std::string_view special) {
     return result;
 }
 
-/// One word for zsh or fish, in which nothing is expanded.
+/// Quotes the text as one zsh or fish word, with no expansion.
 std::string literal(std::string_view text, std::string_view special) {
     return "\"" + escaped(text, special) + "\"";
 }
@@ -68,7 +68,7 @@ std::string zsh_value(const Argument& argument) {
     return fmt::format(":{}:{}", escaped(argument.placeholder, ":"), argument.is_path ? "_files" : action);
 }
 
-/// The call of `_arguments`, each of whose words is on a line of its own.
+/// The `_arguments` call, with one word per line.
 std::string zsh_arguments(const Command& command, std::string_view indent) {
     std::vector<std::string> specs;
     for (const Argument& option : command.options) {
@@ -161,7 +161,7 @@ std::string fish_completion(const Command& program) {
     if (program.commands.empty()) {
         return fish_options(start, program);
     }
-    // A later word may be a path that is named like a command, so only the first counts.
+    // Only the first word counts as a command: a later one may be a path with the same name.
     const std::string test = "_" + function_for(program) + "_is_in";
     std::string script = fmt::format(
         "function {}\n    set -l words (commandline -opc)\n    test \"$words[2]\" = \"$argv[1]\"\nend\n\n",

@@ -1,4 +1,4 @@
-// Writes both programs' manual pages and shell completions while they are built.
+// Generates both programs' man pages and shell completions during the build.
 #include <exception>
 #include <filesystem>
 #include <fstream>
@@ -44,7 +44,7 @@ void write_all(const fs::path& endings, const fs::path& out) {
 int main(int argc, char** argv) {
     try {
         if (argc != 3) {
-            throw std::runtime_error("it takes the folder of the pages' endings, and the one to write to");
+            throw std::runtime_error("expected two arguments: the .roff folder and the output folder");
         }
         ckptscope::manual::write_all(argv[1], argv[2]);
         return 0;

@@ -68,7 +68,7 @@ std::string synopsis(const std::string& words, const Command& command) {
     return line + " [\\fIoptions\\fR]\n";
 }
 
-/// Those that the whole program has are left out, as they are told once.
+/// Skips the options in `told`: the program's global options, which the page lists only once.
 std::string entries(const Command& command, const std::vector<Argument>& told = {}) {
     std::string text;
     for (const std::vector<Argument>* list : {&command.positionals, &command.options}) {

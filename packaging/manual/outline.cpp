@@ -72,7 +72,7 @@ Command variables_digest_of(const CLI::App& app) {
             }
         }
     }
-    // Both programs take what is left over for further paths.
+    // Both programs treat extra arguments as more paths.
     if (app.get_allow_extras()) {
         if (command.positionals.empty()) {
             command.positionals.push_back(

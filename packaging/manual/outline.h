@@ -3,15 +3,15 @@
 #include <string>
 #include <vector>
 
-// A program's usage as plain data, and what is written from it.
+// A program's usage as plain data, and the generators that use it.
 namespace ckptscope::manual {
 
 struct Argument {
     /// "-y" and "--yes". A positional argument has none.
     std::vector<std::string> spellings;
-    /// What stands for its value: "FILE". A flag has none.
+    /// The name of its value in the help, such as "FILE". Empty for a flag.
     std::string placeholder;
-    /// The only values that it takes, if they are few.
+    /// The allowed values, if there is a fixed list.
     std::vector<std::string> choices;
     std::string help;
     bool is_path = false;
@@ -35,7 +35,7 @@ struct Command {
 /// Both programs, as their parsers declare them.
 std::vector<Command> outline_programs();
 
-/// `ending` holds the further sections, in roff.
+/// `ending` is roff text with the sections to append.
 std::string man_page(const Command& program, const std::string& ending);
 std::string bash_completion(const Command& program);
 std::string zsh_completion(const Command& program);
