@@ -10,6 +10,6 @@ set(resources ${PROJECT_SOURCE_DIR}/resources)
 file(GLOB icons CONFIGURE_DEPENDS ${resources}/icons/*.svg)
 qt_add_resources(ckptscope_ui resources PREFIX / BASE ${resources} FILES ${icons} ${resources}/style.qss)
 
-# The program finds its samples at the same place beside bin/ in a build as in an installation.
+# The samples have the same path relative to bin/ in a build as in an installation.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ckptscope)
 file(CREATE_LINK ${resources}/samples ${PROJECT_BINARY_DIR}/share/ckptscope/samples SYMBOLIC)

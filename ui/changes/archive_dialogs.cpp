@@ -15,7 +15,7 @@
 namespace ckptscope::ui {
 namespace {
 
-/// Beside the place and not in it, where a trainer or a later archive of the run would meet it.
+/// Next to the run, not inside it, so that a trainer or a later archive of the run does not pick it up.
 std::string archive_beside(const std::string& place, std::string_view detail) {
     return fmt::format("{}{}{}{}", place, detail.empty() ? "" : "-", detail, kArchiveExtension);
 }
@@ -38,7 +38,7 @@ PlanDialog* review_archiving(Session& session, const std::string& path, QWidget*
                                 "Saves to archive", dialog);
         extent = new Segments({"The whole run", "Ticked saves"});
         extent->set_current(path.empty() ? 0 : 1);
-        extent->setToolTip("The whole run has its state file, its logs and all else in its folder");
+        extent->setToolTip("The whole run includes the state file, the logs and all other files");
         picker->setVisible(!path.empty());
         QLabel* note = paragraph(
             "Every file in the run's folder is packed: all saves, the state file, logs and "
@@ -91,8 +91,7 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
 }
 
 ArchiveFirst::ArchiveFirst(const Session& session, PlanDialog* dialog)
-    : wanted_(
-          check_box("Archive first", "Nothing goes until the archive has been synced and read back whole")),
+    : wanted_(check_box("Archive first", "Nothing is deleted until the archive is on disk and verified")),
       place_(new PathField(caption("as"), "Archive file", dialog)) {
     place_->suggest(archive_beside(session.place()->path,
                                    QDateTime::currentDateTime().toString("yyyyMMdd-HHmmss").toStdString()));

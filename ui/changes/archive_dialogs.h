@@ -5,19 +5,19 @@
 // Packing and unpacking archives. Each dialog is open when it is returned.
 namespace ckptscope::ui {
 
-/// Starts with the save at `path` ticked, or with no path, with all of the session's place.
+/// Starts with the save at `path` ticked. An empty path selects the whole open run or checkpoint.
 PlanDialog* review_archiving(Session& session, const std::string& path, QWidget* parent);
-/// The same for a place that lies in an archive.
+/// Like `review_archiving`, but extracts from the open archive.
 PlanDialog* review_extraction(Session& session, const std::string& path, QWidget* parent);
 
-/// The choice to archive what a dialog deletes from the session's run.
+/// The "Archive first" option of the dialogs that delete saves.
 class ArchiveFirst final : public QWidget {
     Q_OBJECT
 
 public:
     ArchiveFirst(const Session& session, PlanDialog* dialog);
 
-    /// Nothing unless archiving has been chosen.
+    /// The archive's path. Empty unless the option is ticked.
     std::optional<std::string> path() const {
         return wanted_->isChecked() ? std::optional(place_->path()) : std::nullopt;
     }

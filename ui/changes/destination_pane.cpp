@@ -12,7 +12,7 @@
 namespace ckptscope::ui {
 namespace {
 
-/// Under the words of a radio button.
+/// A row that is indented to line up with a radio button's label.
 QWidget* indented(std::initializer_list<QWidget*> widgets) {
     QWidget* row = strip(widgets);
     row->layout()->setContentsMargins(px(16 + 21), px(2), px(16), px(2));
@@ -61,7 +61,7 @@ DestinationPane::DestinationPane(Session& session, const CheckpointName& base, D
     }
     into_->setEnabled(!runs_.empty());
     in_place_->setEnabled(session.location_of(base.path).can_be_changed());
-    // A live trainer may write over what is added to its run.
+    // A running trainer may overwrite a save that is added to its run.
     const bool has_idle_run = session.run() != nullptr && !session.place()->listener &&
                               session.location_of(base.path).can_be_changed();
     (preferred == Destination::Kind::Into && has_idle_run ? into_ : out_)->setChecked(true);

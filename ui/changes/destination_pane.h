@@ -15,7 +15,7 @@ class DestinationPane : public QWidget {
     Q_OBJECT
 
 public:
-    /// `base` is a stand-in.
+    /// `base` names the checkpoint that the draft starts from.
     DestinationPane(Session& session, const CheckpointName& base, Destination::Kind preferred);
 
     Destination destination() const;
@@ -43,7 +43,7 @@ private:
     QWidget* into_choices_ = nullptr;
     QWidget* out_choices_ = nullptr;
 
-    /// A framework's own option, by one of the two kinds of control.
+    /// A framework-specific option, shown as either a check box or a number field.
     struct Control {
         RunOption option;
         QWidget* row;

@@ -102,7 +102,7 @@ void EditController::fill_file_menu(QMenu& menu, QToolBar& tools) {
         action->setIconText(words);
         tools.addAction(action);
     }
-    save->setToolTip("Write this checkpoint anew, with the edits in its draft");
+    save->setToolTip("Write a copy of this checkpoint, with the edits in its draft");
     restore->setToolTip("Take the selected variable, and any others, from another save");
 
     Changes* changes = &session_->changes();
@@ -148,7 +148,7 @@ void EditController::fill_run_menu(QMenu& menu, QToolBar& tools) {
         [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, true); });
     add_action(menu, "Unpin…", {}, is_pinned,
                [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, false); });
-    // Each list takes the Del key for its own row.
+    // Del is not a real shortcut here: each list handles the key for its own row.
     QAction* remove = add_action(menu, "&Delete…\tDel", {}, has_save, [this, changes] {
         Q_EMIT changes->removal_wanted(session_->save_or_increment()->path);
     });

@@ -8,8 +8,8 @@
 
 namespace ckptscope::ui {
 
-/// The window's part in changing checkpoints: the actions, the dialogs that they open, the draft and the
-/// trash in the status bar, and the banner that offers Undo afterwards.
+/// The window's controls for changing checkpoints: the actions and their dialogs, the draft and trash items
+/// in the status bar, and the banner that offers Undo afterwards.
 class EditController : public QObject {
     Q_OBJECT
 
@@ -25,11 +25,11 @@ public:
     void fill_run_menu(QMenu& menu, QToolBar& tools);
 
 private:
-    /// `applies` says whether it can be used now.
+    /// The action is enabled while `applies` returns true.
     QAction* add_action(QMenu& menu, const QString& title, const QKeySequence& keys,
                         std::function<bool()> applies, const std::function<void()>& action);
     bool is_in_an_archive() const;
-    /// Whether what is open is a run or a checkpoint on a disk.
+    /// True if a run or a checkpoint is open, and it is not inside an archive.
     bool can_change() const;
     void save_as();
     void watch(PlanDialog* dialog);

@@ -6,15 +6,15 @@
 
 namespace ckptscope::ui {
 
-/// The path of something new, with a button for choosing its folder. Typing makes the dialog plan anew.
+/// An output path, with a button to choose its folder. Typing makes the dialog plan again.
 class PathField final : public QWidget {
     Q_OBJECT
 
 public:
-    /// `lead` goes before the field, and `name` is what the field is called.
+    /// `lead` is shown before the field. `name` is the field's accessible name.
     PathField(QWidget* lead, const QString& name, PlanDialog* dialog);
 
-    /// Fills the field, unless the user has. It does not make the dialog plan anew.
+    /// Fills the field unless the user has edited it. Does not trigger a new plan.
     void suggest(const std::string& path);
     std::string path() const;
 

@@ -28,10 +28,10 @@ QString promise_of(const PlanSummary& plan) {
     }
     if (!plan.written.empty()) {
         return plan.takes_saves_away
-                   ? "The new files are checked before anything goes, and you can undo."
+                   ? "The new files are checked before anything is removed, and you can undo."
                    : "No save is removed. The new files are checked first, and you can undo.";
     }
-    return "No byte is deleted, and you can undo.";
+    return "No data is erased, and you can undo.";
 }
 
 /// Covers the window, however large it grows.
@@ -102,7 +102,7 @@ void PlanDialog::present(QWidget* above, QWidget* beside, MakeRequest make_reque
     }
     rows->addWidget(rule());
     rows->addWidget(lower, has_few_files_ ? 1 : 6);
-    // Only now, because Tab visits widgets in the order in which they join the dialog.
+    // Add the widgets last, because the Tab order is the order in which they are added to the dialog.
     stack({strip({new Label({.type = Type::Title}, windowTitle())}, 16, 2), strip({summary_}, 0, 8), body_,
            refusal_, rule(), footer_},
           body_, this);
@@ -125,7 +125,7 @@ void PlanDialog::add_button(QPushButton* button) {
 void PlanDialog::replan() {
     const auto refuse = [this](const Error& refusal) { take_preview({.refusal = refusal}); };
     go_->setEnabled(false);
-    promise_->set_text("Working out the plan…");
+    promise_->set_text("Preparing the plan…");
     planning_.drop();
     try {
         planning_.start(
@@ -159,7 +159,7 @@ void PlanDialog::show_plan(const PlanSummary& plan) {
     summary_->setText(wrappable(shown(plan.prelude ? plan.prelude->title + ". " + plan.title : plan.title)) +
                       ".");
     promise_->set_text(promise_of(plan));
-    // What cannot be undone takes more than a stray Enter.
+    // An accidental Enter must not commit a change that cannot be undone.
     go_->setDefault(!plan.is_permanent);
 }
 
@@ -202,7 +202,7 @@ void PlanDialog::commit() {
 }
 
 void PlanDialog::keyPressEvent(QKeyEvent* event) {
-    // Qt would press the default button, and so commit for someone who has moved to Cancel.
+    // On Enter, Qt would press the default button and commit, even if Cancel has the focus.
     auto* button = qobject_cast<QPushButton*>(focusWidget());
     const bool is_enter = event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter;
     if (is_enter && button != nullptr && button != go_) {

@@ -19,32 +19,31 @@ class PlanDialog : public QDialog {
     Q_OBJECT
 
 public:
-    /// Gives the request that the choices now make up. It may throw a refusal.
+    /// Builds the request from the dialog's current choices. May throw an `Error` to refuse them.
     using MakeRequest = std::function<ChangeRequest()>;
 
-    /// `verb` is what the button that commits says.
+    /// `verb` is the label of the commit button.
     PlanDialog(Session& session, const QString& title, const QString& verb, QWidget* parent);
 
-    /// Lays the dialog out around these choices, any of which may be null, and opens it. `make_request` is
-    /// asked whenever a new plan is needed.
+    /// Lays out the dialog with the option widgets `above` and `beside` (either may be null), and opens it.
+    /// `make_request` is called whenever a new plan is needed.
     void present(QWidget* above, QWidget* beside, MakeRequest make_request);
-    /// For a plan that lists only a file or two, and so leaves its room to the choices. It comes before
-    /// `present`.
+    /// Shrinks the file list, for a plan with only a file or two. Call it before `present`.
     void expect_few_files() { has_few_files_ = true; }
-    /// Plans anew, after a choice has changed.
+    /// Makes a new plan after a choice has changed.
     void replan();
 
     bool is_forced() const { return force_->isChecked(); }
     void set_verb(const QString& verb) { go_->setText(verb); }
     void set_summary(const QString& summary) { summary_->setText(summary); }
-    /// Beside the button that commits.
+    /// Adds a button next to the commit button.
     void add_button(QPushButton* button);
 
     /// While a commit runs, this only asks it to stop.
     void reject() override;
 
 Q_SIGNALS:
-    /// The dialog shows it already.
+    /// Emitted after the dialog has shown the preview.
     void previewed(const ckptscope::Preview& preview);
     void committed(const ckptscope::PlanSummary& plan);
     /// A commit has failed, and may have left the run changed.

@@ -14,7 +14,7 @@ namespace {
 
 using Action = Step::Action;
 
-/// One note or warning, after its mark.
+/// One note or warning, with its icon.
 class Remark final : public QWidget {
 public:
     Remark(const QString& text, bool is_warning) : is_warning_(is_warning) {
@@ -44,7 +44,7 @@ private:
 
 }  // namespace
 
-/// The disk to scale: what is in use, what the plan takes or frees, and what is free.
+/// A bar of the disk's space: used, taken or freed by the plan, and free.
 class SpaceBar final : public QWidget {
 public:
     SpaceBar() {
@@ -140,7 +140,7 @@ void PlanPane::show_plan(const PlanSummary& plan) {
                             {.text = shown(line.name), .note = shown(line.remark)},
                             Cell::of_bytes(line.bytes)});
         }
-        if (!part->losses.empty()) {  // In one remark, since a cut can cost thousands of files.
+        if (!part->losses.empty()) {  // One remark: a truncated archive can lose thousands of files.
             QStringList lines;
             for (const Finding& loss : part->losses) {
                 lines << shown(loss.summary());

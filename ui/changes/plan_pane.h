@@ -12,8 +12,8 @@ namespace ckptscope::ui {
 
 class SpaceBar;
 
-/// A plan as the user reviews it: what happens to which file, what to know, and the space that it takes or
-/// frees.
+/// Shows a plan for review: what happens to each file, notes and warnings, and the disk space needed or
+/// freed.
 class PlanPane : public QWidget {
     Q_OBJECT
 

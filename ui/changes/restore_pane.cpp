@@ -58,7 +58,7 @@ RestorePane::RestorePane(Session& session, Draft& draft)
                            {.title = "Verdict", .kind = Column::Kind::Sentence}},
                           this)),
       table_(new TableView(session, rows_, "What is restored")) {
-    auto* slots_go = new Segments({"Bring along", "Keep as is", "Set to zero"});
+    auto* slots_go = new Segments({"Restore too", "Keep as is", "Set to zero"});
     slots_go->set_current(static_cast<int>(last().slots));
     QCheckBox* overlap =
         check_box("Copy the overlap", "Where shapes differ, copy the common part and keep the other values");

@@ -9,13 +9,13 @@
 
 namespace ckptscope::ui {
 
-/// The table of what a draft restores, with the choices that go into it. Those of source, variables and
-/// renames are for its last restoration, and the others for all.
+/// The table of variables that a draft restores, with its options. The source, variable and rename options
+/// apply to the draft's last restoration. The other options apply to all restorations.
 class RestorePane : public QWidget {
     Q_OBJECT
 
 public:
-    /// `draft` has a restoration, and must outlive the pane, which edits it.
+    /// The pane edits `draft`, which must have a restoration and outlive the pane.
     RestorePane(Session& session, Draft& draft);
 
     /// `opened` is the draft with its checkpoints open.

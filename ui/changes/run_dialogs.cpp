@@ -15,11 +15,11 @@
 namespace ckptscope::ui {
 namespace {
 
-/// Its second choice is for good. It keeps the dialog's button in step.
+/// The choice between the trash and permanent deletion. It also updates the dialog's commit button.
 Segments* permanence_for(PlanDialog* dialog) {
     auto* choice = new Segments({"To the trash", "For good"});
     choice->setToolTip(
-        "The trash frees no space until it is emptied. Deleting for good works on a full disk.");
+        "The trash frees no space until it is emptied. Permanent deletion works on a full disk.");
     QObject::connect(choice, &Segments::chosen, dialog, [dialog](int index) {
         dialog->set_verb(index == 1 ? "Delete for good" : "Move to trash");
         dialog->replan();
@@ -27,7 +27,7 @@ Segments* permanence_for(PlanDialog* dialog) {
     return choice;
 }
 
-/// The rules of a pruning, each of which counts once it has a number.
+/// The keep rules for pruning. A rule applies once its field has a number.
 class RulesPane final : public QWidget {
 public:
     RulesPane(const Session& session, PlanDialog* dialog) {
@@ -53,7 +53,7 @@ public:
                       caption(QString("   Each %1 divisible by").arg(shown(session.run()->unit))), every_,
                       kStretch},
                      2, 2),
-               strip({caption("Those within"), hours_, caption("hours of the newest"), kStretch}, 2, 2),
+               strip({caption("Saves within"), hours_, caption("hours of the newest"), kStretch}, 2, 2),
                by_metric},
               nullptr, this);
         for (QLineEdit* field : findChildren<QLineEdit*>()) {
@@ -109,7 +109,7 @@ TableView* verdict_table(Session& session, PlanDialog* dialog) {
     return table;
 }
 
-/// Tells how much of the run goes, for whoever has an amount to free.
+/// Shows what share of the run's size is deleted, for a user who needs to free a certain amount.
 Label* share_label(const Run& run, PlanDialog* dialog) {
     auto* label = new Label({.strong = true});
     label->setAccessibleName("Share");
@@ -164,11 +164,12 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
     const std::string folder = session.run()->folder;
     dialog->present(
         nullptr,
-        stack({rules,
-               strip({caption("The others go"), permanence, kStretch, share_label(*session.run(), dialog)}, 0,
-                     8),
-               verdicts, archive},
-              verdicts),
+        stack(
+            {rules,
+             strip({caption("Delete the others"), permanence, kStretch, share_label(*session.run(), dialog)},
+                   0, 8),
+             verdicts, archive},
+            verdicts),
         [=] {
             return request::Prune{folder,
                                   {.rules = rules->rules(), .is_permanent = permanence->current() == 1},
@@ -186,7 +187,7 @@ PlanDialog* review_resume(Session& session, const std::string& path, QWidget* pa
 PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidget* parent) {
     auto* dialog =
         new PlanDialog(session, on ? "Pin this save" : "Unpin this save", on ? "Pin" : "Unpin", parent);
-    QCheckBox* copy = on ? check_box("Also keep a copy, beyond a trainer's reach") : nullptr;
+    QCheckBox* copy = on ? check_box("Also keep a copy that the trainer will not delete") : nullptr;
     if (on) {
         QObject::connect(copy, &QCheckBox::toggled, dialog, &PlanDialog::replan);
     }

@@ -7,13 +7,13 @@ namespace ckptscope::ui {
 
 /// Starts with the save at `path` ticked, among the saves of the session's run.
 PlanDialog* review_removal(Session& session, const std::string& path, QWidget* parent);
-/// Of the session's run.
+/// Prunes the session's run.
 PlanDialog* review_pruning(Session& session, QWidget* parent);
 PlanDialog* review_resume(Session& session, const std::string& path, QWidget* parent);
 PlanDialog* review_pin(Session& session, const std::string& path, bool on, QWidget* parent);
 PlanDialog* review_undo(Session& session, const std::string& folder, std::optional<std::uint64_t> change,
                         QWidget* parent);
-/// Lists what the trash of the session's place holds, and offers to undo a change or to empty it.
+/// Lists the trash of the open run or checkpoint, and offers to undo a change or to empty the trash.
 PlanDialog* review_trash(Session& session, QWidget* parent);
 
 }  // namespace ckptscope::ui

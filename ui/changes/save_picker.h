@@ -7,7 +7,7 @@
 
 namespace ckptscope::ui {
 
-/// The saves of the session's run, shelved ones too, with a tick each. A tick makes the dialog plan anew.
+/// The run's saves, including those set aside, each with a check box. A tick makes the dialog plan again.
 class SavePicker final : public QWidget {
     Q_OBJECT
 
@@ -15,7 +15,7 @@ public:
     /// It starts with the save at `path` ticked.
     SavePicker(Session& session, const std::string& path, const QString& name, PlanDialog* dialog);
 
-    /// Throws if there are none.
+    /// Returns the ticked paths. Throws if there are none.
     std::vector<std::string> require_ticked() const;
 
 private:

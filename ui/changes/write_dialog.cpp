@@ -62,11 +62,11 @@ QWidget* WriteDialog::make_options() {
     }
     auto* shards = new NumberField("Shards", "same");
     shards->setText(draft_.shards ? QString::number(*draft_.shards) : QString());
-    QComboBox* ids = combo_box("Ids", {"Not known", "By mod", "By div"});
+    QComboBox* ids = combo_box("Ids", {"Unknown", "By mod", "By div"});
     ids->setCurrentIndex(draft_.ids ? static_cast<int>(*draft_.ids) + 1 : 0);
     ids->setToolTip(
-        plain_tooltip("No checkpoint records this. embedding_lookup deals by mod unless it is told \"div\". "
-                      "For a variable that is no embedding, choose div."));
+        plain_tooltip("Checkpoints do not record this. embedding_lookup uses mod unless it is given \"div\". "
+                      "For a variable that is not an embedding, choose div."));
     QCheckBox* strips = check_box("Leave out the optimizer's state");
     strips->setChecked(draft_.strips_optimizer);
 
@@ -85,7 +85,7 @@ QWidget* WriteDialog::make_options() {
     connect(ids, &QComboBox::currentIndexChanged, this, take);
     connect(strips, &QCheckBox::toggled, this, take);
 
-    QWidget* dealing = strip({caption("Ids are dealt to a table's parts"), ids, kStretch}, 2, 2);
+    QWidget* dealing = strip({caption("Partition strategy"), ids, kStretch}, 2, 2);
     const auto is_dense = [this](const auto& entry) {
         return !session().document() || !table_named(session().document()->checkpoint, entry.first);
     };

@@ -6,7 +6,7 @@
 
 namespace ckptscope::ui {
 
-/// Reviews a draft and writes it: a restore if it has one, and else a plain save.
+/// Reviews and writes a draft: as a restore if it has restorations, otherwise as "Save as".
 class WriteDialog final : public PlanDialog {
     Q_OBJECT
 

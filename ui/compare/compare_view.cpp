@@ -66,7 +66,7 @@ QWidget* CompareView::make_controls() {
     slots_too_->setFont(font_of(Type::Figure));
     restore_->setFont(font_of(Type::Figure));
     restore_->setDefault(true);
-    restore_->setToolTip("Tick variables, and give them in B the values that they have in A");
+    restore_->setToolTip("Copy the values of the ticked variables from A into B");
     connect(slots_too_, &QCheckBox::toggled, this, [this](bool on) {
         options_.lists_slots = on;
         list();
@@ -151,7 +151,7 @@ void CompareView::ask() {
                                  : "B did not open.");
         return;
     }
-    // A is not open yet, and taken to be as large as B.
+    // A is not open yet, so assume that it is as large as B.
     const Checkpoint& b = question.b->checkpoint;
     const Download download = Download::scan(
         "Comparison", remote_bytes(b) + (session_->location_of(question.a).is_remote ? b.bytes() : 0));
@@ -207,7 +207,7 @@ void CompareView::list() {
                                                       : shown(doubt->summary()));
     } else {
         table_->set_empty_note(
-            QString("No listed variable is of this kind. In all: %1.").arg(shown(tally(comparison_->rows))));
+            QString("No variable matches this filter. In all: %1.").arg(shown(tally(comparison_->rows))));
     }
     show_ticks();
     follow_selection();
@@ -240,7 +240,7 @@ void CompareView::sort_by(int column) {
 void CompareView::follow_selection() {
     const std::optional<std::size_t> selected = session_->selected();
     if (comparison_ && selected && isVisible()) {
-        // A variable that nobody chose must not scroll the largest changes out of sight.
+        // Follow only a selection that the user made, so that the largest changes stay in view.
         const QModelIndex listed = session_->is_selection_chosen()
                                        ? model_->index_of(session_->document()->model_name(*selected))
                                        : QModelIndex();

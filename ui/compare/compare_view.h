@@ -18,8 +18,8 @@ class CompareView : public QWidget {
 public:
     explicit CompareView(Session& session);
 
-    /// Makes the save at `path` A for as long as B is the save of this name, and goes to a variable of
-    /// either.
+    /// Uses the save at `path` as A while B is the save named `b`, and selects `variable`, which may be in
+    /// either save.
     void choose_pair(std::string path, std::string b, std::string variable);
     void set_search(const QString& text);
 
@@ -28,7 +28,7 @@ protected:
     void hideEvent(QHideEvent* event) override;
 
 private:
-    /// All that a comparison depends on.
+    /// The inputs of a comparison.
     struct Question {
         std::string a;
         DocumentPtr b;
@@ -48,9 +48,9 @@ private:
     void list();
     void sort_by(int column);
     void follow_selection();
-    /// As `follow_selection`, but a variable that the user chose is shown even if the filters hide it.
+    /// Like `follow_selection`, but shows a variable that the user chose even if the filters hide it.
     void follow_choice();
-    /// Widens the filters if they hide it.
+    /// Selects a variable's row, and widens the filters if they hide it.
     void reveal(const std::string& name);
     void show_row(const QModelIndex& index);
     void offer_renames();
@@ -77,7 +77,7 @@ private:
     std::vector<Rename> renames_;
     /// The folders of A and B, which the renames are for.
     std::pair<std::string, std::string> renamed_folders_;
-    /// The name of B, and the variable to go to once that has been compared.
+    /// The name of B, and the variable to select once B has been compared.
     std::optional<std::pair<std::string, std::string>> wanted_;
     ComparisonModel::Options options_;
     std::optional<Question> asked_;

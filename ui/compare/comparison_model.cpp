@@ -72,7 +72,7 @@ void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> compariso
     for (const ComparisonRow& row :
          comparison_ ? std::span(comparison_->rows) : std::span<const ComparisonRow>()) {
         const Variable& variable = comparison_->variable_of(row);
-        // A slot with trouble of its own is listed anyway.
+        // A slot that has new NaN or Inf, or cannot be compared, is always listed.
         const bool is_quiet_slot =
             variable.role == Role::OptimizerState && row.has_figures() && !row.has_new_not_finite();
         if ((is_quiet_slot && !options.lists_slots) || !search.finds(variable.display_name())) {
@@ -135,7 +135,7 @@ void ComparisonModel::sort_rows(const Options& options) {
             case LargestColumn: rank.second = std::fmax(figures.max_abs, -1); break;
             case CosineColumn: rank.second = std::fmin(figures.cosine, 2); break;
             case NotFiniteColumn: rank.second = static_cast<double>(figures.not_finite_b); break;
-            // A step counter always changes, and is never the news.
+            // A step counter always changes, so do not rank it by its change.
             default: rank = variable.role == Role::Bookkeeping && row->has_figures() ? rank : row->sort_key();
         }
         return options.descending ? std::pair(-rank.first, -rank.second) : rank;

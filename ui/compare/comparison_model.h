@@ -36,7 +36,7 @@ public:
     /// The variables of B that are ticked, by stored name. Ticks last while B is the same save.
     const std::set<std::string>& ticked() const { return ticked_; }
     void toggle(const QModelIndex& index);
-    /// Ticks every listed row that can be restored, or with all of them ticked already, none.
+    /// Ticks every listed row that can be restored. If all are ticked already, clears the ticks.
     void toggle_all();
 
     /// How many rows each choice of `Show` would list.
@@ -64,7 +64,7 @@ private:
     std::set<std::string> ticked_;
     std::string ticked_in_;
     std::array<std::size_t, 3> counts_{};
-    /// The largest finite relative change, which bars are drawn against.
+    /// The largest finite relative change. It gets a full-length bar.
     double most_change_ = 0;
 };
 

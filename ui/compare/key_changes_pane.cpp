@@ -47,7 +47,7 @@ void KeyChangesPane::show_pair(const std::shared_ptr<const Comparison>& comparis
         std::ranges::find_if(moved_, [](const KeyChanges::Moved& moved) { return std::isfinite(moved.l2); });
     rows_->set_rows(moved_.size(), [moved = moved_, farthest = finite != moved_.end() ? finite->l2 : 0](
                                        std::size_t index) { return moved_row(moved[index], farthest); });
-    values_->show_note("No key that both have has changed.");
+    values_->show_note("No key that is in both saves has changed.");
     if (row == nullptr) {
         return;
     }

@@ -7,14 +7,14 @@
 
 namespace ckptscope::ui {
 
-/// One keyed table in two saves: what became of its keys, those that moved most, and their rows.
+/// One keyed table in two saves: counts of key changes, the keys that moved most, and their rows.
 class KeyChangesPane : public QWidget {
     Q_OBJECT
 
 public:
     explicit KeyChangesPane(Session& session);
 
-    /// `row` is one of the comparison's that went by key, or null.
+    /// `row` is a row of `comparison` that was compared by key, or null.
     void show_pair(const std::shared_ptr<const Comparison>& comparison, const ComparisonRow* row);
 
 private:

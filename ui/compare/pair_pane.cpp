@@ -21,7 +21,7 @@ QString why_not_drawn(const Comparison& comparison, const ComparisonRow& row) {
         default:
             return row.failure && comparison.variable_of(row).table
                        ? shown(Finding::error(*row.failure).summary())
-                       : "Only numbers can be drawn, and these values are not.";
+                       : "These values are not numbers, so they cannot be drawn.";
     }
 }
 
@@ -86,7 +86,7 @@ void PairPane::show_plane() {
     maps_->show_subject(
         {.variable = after, .before = before_, .plane = chooser_->plane(), .absence = absence_});
     if (after && std::exchange(surveyed_, after) == after) {
-        return;  // Only the plane is another.
+        return;  // Same variable, different plane.
     }
     surveying_.drop();
     list_rows({});

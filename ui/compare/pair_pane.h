@@ -10,14 +10,14 @@
 
 namespace ckptscope::ui {
 
-/// One variable in two saves: heat maps, histograms, and the rows where something happened.
+/// One variable in two saves: heat maps, histograms, and the rows that changed most or hold NaN.
 class PairPane : public QWidget {
     Q_OBJECT
 
 public:
     explicit PairPane(Session& session);
 
-    /// `row` is one of the comparison's. Both may be null.
+    /// `row` is a row of `comparison`. Both may be null.
     void show_pair(const std::shared_ptr<const Comparison>& comparison, const ComparisonRow* row);
 
 private:

@@ -60,8 +60,8 @@ std::optional<std::size_t> SaveChooser::index_of_a() const {
     if (!b || candidates_.size() < 2) {
         return std::nullopt;
     }
-    // The full save before it in its run; the run's first is set against its second, and not against another
-    // run.
+    // A defaults to the previous full save of the same run. The run's first save is compared with its second,
+    // not with another run.
     const auto is_full_in_its_run = [this](const Candidate& each) {
         return each.place == session_->place() && !each.is_increment;
     };

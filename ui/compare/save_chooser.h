@@ -6,8 +6,8 @@
 
 namespace ckptscope::ui {
 
-/// Picks the two sides of a comparison among all that is open. B is always the session's save, so that the
-/// other views show it too. A follows it, one save behind, until the user picks one.
+/// Chooses A and B from everything that is open. B is always the session's save, so that the other views show
+/// it too. A is the save before B until the user picks one.
 class SaveChooser : public QWidget {
     Q_OBJECT
 
@@ -16,7 +16,7 @@ public:
 
     /// Empty if nothing else is open.
     std::string path_of_a() const;
-    /// If `only_for` names a save, the choice holds only while that is B.
+    /// If `only_for` names a save, the choice applies only while that save is B.
     void choose_a(std::string path, std::string only_for = {});
 
 Q_SIGNALS:
@@ -25,7 +25,7 @@ Q_SIGNALS:
 private:
     struct Candidate {
         const Place* place;
-        /// Empty for a checkpoint that stands alone.
+        /// Empty for a checkpoint that is not in a run.
         std::string save;
         std::string path;
         QString title;

@@ -87,7 +87,7 @@ DetailsView::DetailsView(Session& session)
 }
 
 void DetailsView::list_findings() {
-    // A live run is listed anew at each save, which must not take the user from the finding being read.
+    // A live run is listed again at each save. Keep the finding that the user is reading selected.
     const QModelIndex before = table_->currentIndex();
     const Finding chosen =
         before.isValid() ? findings_->at(static_cast<std::size_t>(before.row())) : Finding();

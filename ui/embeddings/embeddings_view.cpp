@@ -29,7 +29,7 @@ Cell name_cell(const KeyedTable& table, const TablePtr& weights) {
     if (weights) {
         const bool differs = weights->admitted.size() != table.admitted.size();
         cell.text = "    └ " + shown(table.slot_label());
-        cell.note = differs ? "slot, with other keys than its weights" : "slot";
+        cell.note = differs ? "slot, keys differ from its weights" : "slot";
         cell.tone = differs ? Tone::Warning : Tone::Plain;
     } else if (table.has_side_files()) {
         cell.note = QString("and %1 on SSD").arg(shown(count_of(table.rows_outside(), "row")));
@@ -150,7 +150,7 @@ void EmbeddingsView::follow_selection() {
 
 void EmbeddingsView::show_table(const TablePtr& table) {
     plots_->show_table(*table, scope_of_table(*session_->document(), *table));
-    partial_->set_text(table->has_side_files() ? "Rows on SSD are only counted, so these figures are partial."
+    partial_->set_text(table->has_side_files() ? "Rows on SSD are only counted, so these numbers are partial."
                                                : QString());
     list_keys({});
     const Download download = Download::scan(

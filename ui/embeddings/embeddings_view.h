@@ -33,11 +33,11 @@ private:
     QLineEdit* key_ = new QLineEdit;
     Label* partial_ = new Label({.tone = Tone::Muted});
     KeyRows* found_;
-    /// Each table's slots follow it.
+    /// Each table is followed by its slots.
     std::vector<TablePtr> listed_;
     TablePtr shown_;
     std::vector<std::int64_t> notable_keys_;
-    /// The user has typed the key, so it stays from table to table and from save to save.
+    /// The user chose the key, so it is kept when the table or the save changes.
     bool is_key_chosen_ = false;
     JobSlot surveying_;
 };

@@ -37,7 +37,7 @@ std::vector<Cell> key_row_of(const QString& title, const KeyedTable& table,
                 {},
                 {},
                 {},
-                {.text = table.has_side_files() ? "It may be among the rows on SSD" : QString(),
+                {.text = table.has_side_files() ? "The key may be among the rows on SSD" : QString(),
                  .tone = Tone::Muted}};
     }
     const auto count_cell = [](std::optional<std::int64_t> number) {

@@ -5,12 +5,12 @@
 
 namespace ckptscope::ui {
 
-/// What some tables hold for one key, a row each.
+/// Shows one key's entry in several tables, one row per table.
 class KeyRows : public QWidget {
     Q_OBJECT
 
 public:
-    /// Each with what to call it.
+    /// Each table with its title.
     using Tables = std::vector<std::pair<QString, TableRef>>;
 
     KeyRows(Session& session, const QString& name);
@@ -25,7 +25,7 @@ private:
     JobSlot looking_;
 };
 
-/// A key is a name and no amount, so its digits are not grouped.
+/// A key is an id, not a quantity, so it has no thousands separators.
 inline Cell key_cell(std::int64_t key) {
     return {.text = QString::number(key)};
 }

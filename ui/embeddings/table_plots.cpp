@@ -103,7 +103,7 @@ void TablePlots::show_frequencies(const TableSurvey& survey) {
 
 void TablePlots::show_ages(const TableSurvey& survey) {
     if (!survey.ages) {
-        ages_->show_note("No times of update are recorded.");
+        ages_->show_note("No update times are recorded.");
         return;
     }
     std::vector<BarPlot::Bar> bars;

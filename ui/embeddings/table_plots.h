@@ -6,14 +6,14 @@
 
 namespace ckptscope::ui {
 
-/// A keyed table's keys by part, by how often they were seen, and by how long they have lain idle.
+/// Plots a keyed table's keys by part, by frequency, and by steps since their last update.
 class TablePlots : public QWidget {
     Q_OBJECT
 
 public:
     explicit TablePlots(Session& session);
 
-    /// `scope` gives the colour. The other two plots wait for the survey.
+    /// Draws the parts plot in the colour of `scope`. The other two plots wait for `show_survey`.
     void show_table(const KeyedTable& table, std::size_t scope);
     void show_survey(const TableSurvey& survey);
     void show_trouble(const QString& why);

@@ -76,7 +76,7 @@ GraphDiagram::Boxes GraphDiagram::lay_out(const std::vector<Row>& rows) const {
         }
     }
     const int pitch = std::min(px(76), field.height() / std::max(1, static_cast<int>(ops.size())));
-    // Level with the rows that are wired, as far as there is room.
+    // Align the boxes with the rows that connect to them, as far as there is room.
     const auto first =
         std::ranges::find_if(rows, [](const Row& row) { return !row.variable->entries.empty(); });
     const int all = pitch * static_cast<int>(ops.size());

@@ -6,7 +6,7 @@
 
 namespace ckptscope::ui {
 
-/// Stands to the right of the table of variables, and joins each row in sight to the Save ops that it
+/// Drawn to the right of the variables table. Connects each visible row to the Save ops that the variable
 /// reaches.
 class GraphDiagram : public Plot {
     Q_OBJECT
@@ -14,10 +14,10 @@ class GraphDiagram : public Plot {
 public:
     GraphDiagram(Session& session, TableView& table);
 
-    /// `rows` has the variable of each of the table's rows.
+    /// `rows` gives the variable index for each table row.
     void show_report(std::shared_ptr<const GraphReport> report, std::vector<std::size_t> rows);
     QString describe(const QPoint& at) const override;
-    /// Null for an op that there is no room for.
+    /// A null rectangle if there is no room for the op.
     QRect box_of(std::size_t op) const;
 
 protected:
@@ -33,7 +33,7 @@ private:
     using Boxes = std::map<std::size_t, QRect>;
 
     std::vector<Row> rows_in_sight() const;
-    /// All ops if they fit, and else those of the rows in sight.
+    /// Places all ops if they fit, otherwise only the ops of the visible rows.
     Boxes lay_out(const std::vector<Row>& rows) const;
     void draw_wires(QPainter& painter, const Row& row, const Boxes& boxes) const;
     void draw_box(QPainter& painter, std::size_t index, const QRect& box, bool is_current) const;

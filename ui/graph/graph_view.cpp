@@ -110,7 +110,7 @@ void GraphView::refresh() {
     listed_findings_ = std::make_shared<const Findings>(report_ ? report_->findings() : Findings());
     pass_->setVisible(report_ && report_->coverage.info.has_save_pass);
     facts_->set_lines(report_ ? facts_of(*report_) : std::vector<FactList::Line>());
-    findings_->set_empty_note(report_ ? "No fault was found." : QString());
+    findings_->set_empty_note(report_ ? "No problem was found." : QString());
     finding_rows_->set_rows(listed_findings_->size(), [findings = listed_findings_](std::size_t row) {
         Finding finding = (*findings)[row];
         finding.file.clear();

@@ -19,12 +19,12 @@ Points around(const ScalarSeries& series, const Range& view) {
     return {first - (first == series.points.begin() ? 0 : 1), last + (last == series.points.end() ? 0 : 1)};
 }
 
-/// Not finite where the value has no place on the axis.
+/// NaN or Inf if the value cannot be plotted, such as 0 on a log axis.
 double height_of(const ScalarSeries::Point& point, bool is_logarithmic) {
     return is_logarithmic ? std::log10(point.value) : point.value;
 }
 
-/// A loss that explodes must not flatten all that came before, so far outliers are left off the top.
+/// The y range. It leaves out far outliers, so that an exploding loss does not flatten the rest.
 Range heights_of(Points points, bool is_logarithmic) {
     std::vector<double> heights;
     for (const ScalarSeries::Point& point : points) {
@@ -52,7 +52,7 @@ Range heights_of(Points points, bool is_logarithmic) {
     return {.low = kept.low - margin, .high = kept.high + margin};
 }
 
-/// Keeps of each column of pixels only the first, lowest, highest and last point, which draw the same.
+/// Keeps only the first, lowest, highest and last point of each pixel column. The line looks the same.
 std::vector<QPolygonF> lines_through(Points points, const Scale& across, const Scale& up,
                                      bool is_logarithmic) {
     constexpr double kFar = 1e5;
@@ -109,7 +109,7 @@ void Curve::draw(QPainter& painter, const QRect& field, const Scale& across, boo
                    .pixels = {.low = field.bottom() - px(8) + 0.0, .high = field.top() + 0.0}};
     const Scale plain_up{.values = {.low = std::pow(10, up.values.low), .high = std::pow(10, up.values.high)},
                          .pixels = up.pixels};
-    // Within a decade or two, powers of ten would leave the axis bare.
+    // Over less than two decades, ticks at powers of ten would be too few.
     const bool ticks_are_values = is_logarithmic && up.values.length() < 2;
     for (const double tick :
          ticks_are_values ? plain_up.ticks(px(44)) : up.ticks(px(36), is_logarithmic ? 1 : 0)) {

@@ -7,7 +7,7 @@
 
 namespace ckptscope::ui {
 
-/// A logged series, ready to be drawn at any zoom in time that depends little on its length.
+/// A logged series, prepared so that drawing stays fast at any length and zoom.
 class Curve {
 public:
     explicit Curve(ScalarSeries series);

@@ -127,7 +127,7 @@ QString DriftMap::empty_note() const {
         return "Drift needs two complete saves.";
     }
     if (session().location_of(session().run()->folder).is_remote) {
-        return "These values have yet to be downloaded.";
+        return "These values are not downloaded yet.";
     }
     return session().scans().is_halted() ? "Reading the saves was stopped." : "Reading the saves…";
 }

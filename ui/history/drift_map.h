@@ -8,8 +8,8 @@
 
 namespace ckptscope::ui {
 
-/// Variables by saves, coloured by how much each changed since the save before. Those where NaN began come
-/// first, then the frozen ones.
+/// A grid of variables by saves, coloured by the change since the previous save. Variables where NaN began
+/// come first, then the frozen ones.
 class DriftMap : public Plot {
     Q_OBJECT
 
@@ -17,17 +17,17 @@ public:
     /// `axis` must outlive the map.
     DriftMap(Session& session, RunAxis& axis);
 
-    /// Takes the session's run and its drift as they are now.
+    /// Reloads the session's run and its drift.
     void refresh();
     void set_search(const QString& text);
     void set_lists_slots(bool on);
 
-    /// The middle of a cell, by a variable's stored name and a save's.
+    /// The centre of a cell, given the variable's stored name and the save's name.
     QPoint point_of(std::string_view variable, std::string_view save) const;
     QString describe(const QPoint& at) const override;
 
 Q_SIGNALS:
-    /// Both are names of the run's saves.
+    /// `earlier` and `later` are names of the run's saves.
     void pair_chosen(const std::string& earlier, const std::string& later, const std::string& variable);
 
 protected:
@@ -43,7 +43,7 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
-    /// Into the open save, from the one under the pointer.
+    /// Offers to restore a variable into the open save, from the save under the mouse pointer.
     void offer_restore(QMenu& menu, const QPoint& at);
     void list_rows();
     void follow_selection();
@@ -63,13 +63,13 @@ private:
 
     RunAxis* axis_;
     std::shared_ptr<const Drift> drift_;
-    /// For each column, its save's index in the run, unless that has left it since.
+    /// For each column, the index of its save in the run. Empty if the save has since been removed.
     std::vector<std::optional<std::size_t>> saves_;
     std::vector<const Drift::Track*> rows_;
     std::optional<std::size_t> first_broken_;
     /// The changes at the two ends of the colour scale.
     Range changes_;
-    /// The selected variable, or one that the open save lacks.
+    /// The highlighted variable. It may be missing from the open save.
     std::string current_;
     std::string search_;
     bool lists_slots_ = false;

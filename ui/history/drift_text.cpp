@@ -44,7 +44,7 @@ QString describe_cell(const Drift& drift, const Drift::Track& track, std::size_t
         lines << QString("%1 NaN or Inf").arg(shown(cell.not_finite));
     }
     if (cell.is_huge) {
-        lines << "absurdly large values";
+        lines << "huge values";
     }
     if (column > 0) {
         lines << "Click to compare the pair.";

@@ -128,7 +128,7 @@ void HistoryView::list_metrics() {
     std::ranges::transform(logged, std::back_inserter(titles),
                            [](const ScalarSeries& each) { return shown(each.name); });
     set_items(*metric_, titles << "Norm of the variable" << "Distribution of the variable");
-    metric_->setPlaceholderText("Choose a figure");
+    metric_->setPlaceholderText("Choose a metric");
     if (own_ != Own::None) {
         metric_->setCurrentIndex(static_cast<int>(logged.size()) + static_cast<int>(own_) - 1);
     } else {
@@ -167,7 +167,7 @@ void HistoryView::show_metric() {
                                  ? "No log of the loss was found in this run's folder."
                                  : QString());
     } else if (!axis_->is_in_steps()) {
-        timeline_->show_note("These saves have no step, so they cannot be set against the log.");
+        timeline_->show_note("These saves have no step, so they cannot be aligned with the log.");
     } else {
         timeline_->show_curve(*series());
     }

@@ -18,7 +18,7 @@ public:
     DriftMap& drift_map() const { return *drift_map_; }
 
 private:
-    /// After the log's own series come these two, of the selected variable.
+    /// Plots of the selected variable, listed after the logged series.
     enum class Own : std::uint8_t { None, Norm, Distribution };
 
     void add_curve_controls();
@@ -30,7 +30,7 @@ private:
     void show_metric();
     void show_distribution(const std::string& variable);
     void show_caption();
-    /// The chosen series of the log, or else its loss. It may be null.
+    /// The chosen logged series, or the loss by default. May be null.
     const ScalarSeries* series() const;
 
     Session* session_;
@@ -43,10 +43,10 @@ private:
     Legend* legend_ = nullptr;
     Segments* lower_ = new Segments({"Drift", "Saves"});
     Label* caption_ = new Label({.tone = Tone::Muted});
-    /// What the user picked, which lasts from run to run.
+    /// The metric that the user picked. It is kept when the run changes.
     std::string wanted_metric_;
     Own own_ = Own::None;
-    /// The run's folder, its number of saves and the variable whose distribution is shown or on its way.
+    /// Identifies the distribution that is shown or loading: run folder, number of saves, variable.
     std::tuple<std::string, std::size_t, std::string> distributed_;
     JobSlot sampling_;
 };

@@ -7,7 +7,7 @@
 
 namespace ckptscope::ui {
 
-/// The axis of steps or passes that the timeline and the drift map share, so that a save stands over its
+/// The axis of steps or passes that the timeline and the drift map share, so that each save lines up with its
 /// column.
 class RunAxis : public QObject {
     Q_OBJECT
@@ -15,23 +15,23 @@ class RunAxis : public QObject {
 public:
     using QObject::QObject;
 
-    /// Makes room for all saves and, if they can be set against it, for a series. Either may be null.
+    /// Fits the axis to all saves, and to `series` if the saves have steps. Either may be null.
     void fit(const Run* run, const ScalarSeries* series);
 
-    /// For each save of the run.
+    /// The position of each save of the run.
     const std::vector<double>& positions() const { return positions_; }
-    /// False where no save has a step, so that the positions only count the saves.
+    /// False if no save has a step. The positions are then just the saves' order.
     bool is_in_steps() const { return is_in_steps_; }
-    /// The stretch that belongs to a save: half way to each neighbour.
+    /// The range of the axis that belongs to a save: halfway to each neighbour.
     Range span_of(std::size_t save) const;
     std::size_t save_nearest(double position) const;
 
-    /// In a plot of this width. What lies to its left is for names.
+    /// The scale for a plot of this width. It leaves room for names on the left.
     Scale scale(int width) const;
     Zoom& zoom() { return zoom_; }
 
 Q_SIGNALS:
-    /// It has been zoomed or dragged.
+    /// Emitted after a zoom or a drag.
     void moved();
 
 private:

@@ -4,14 +4,14 @@
 
 namespace ckptscope::ui {
 
-/// The present run's saves, and then those that are shelved. Moving to one opens it.
+/// The current run's saves, then those set aside and pinned copies. Selecting a save opens it.
 class SavesTable : public QWidget {
     Q_OBJECT
 
 public:
     explicit SavesTable(Session& session);
 
-    /// Takes the session's run as it is now, with each save's value of this series, which may be null.
+    /// Reloads the session's run, and shows each save's value of `series`, which may be null.
     void refresh(const ScalarSeries* series);
 
 private:

@@ -44,7 +44,7 @@ void Timeline::set_logarithmic(bool on) {
 }
 
 QString Timeline::empty_note() const {
-    return axis_->positions().empty() ? "This checkpoint stands alone, in no run." : QString();
+    return axis_->positions().empty() ? "This checkpoint is not part of a run." : QString();
 }
 
 std::vector<Plot::Zoomable> Timeline::zoomables() {
@@ -215,7 +215,7 @@ void Timeline::draw_saves(QPainter& painter) const {
         draw_text(painter, {0, top, room.left() - px(8), px(kLine)}, title, kLabelInk, Qt::AlignRight);
         top += px(kLine);
     }
-    // Where captions would collide, the open save's wins, then those that have something to say, then whole
+    // If captions overlap, prefer the open save, then the resume save and saves with a status, then whole
     // passes.
     const std::optional<std::size_t> present = present_save();
     std::vector<std::size_t> order(run.saves.size());
@@ -248,7 +248,7 @@ void Timeline::draw_saves(QPainter& painter) const {
         }
     }
     draw_increments(painter, std::move(taken));
-    // The same order backwards, so that the marks that matter lie on top.
+    // Draw in reverse order, so that the important marks are on top.
     for (const std::size_t index : std::views::reverse(order)) {
         if (const QPoint at = point_of(index); at.x() >= room.left() && at.x() <= room.right()) {
             const SaveStatus& status = statuses[index];
@@ -259,7 +259,7 @@ void Timeline::draw_saves(QPainter& painter) const {
     }
 }
 
-/// Each hangs on a line from its base.
+/// Each increment is joined to its base by a line.
 void Timeline::draw_increments(QPainter& painter, std::vector<QRect> taken) const {
     const Run& run = *session().run();
     const QRect room = field();

@@ -8,7 +8,7 @@
 
 namespace ckptscope::ui {
 
-/// A run's saves on its axis of steps or passes, under a figure or a distribution over the run.
+/// A run's saves on an axis of steps or passes, below a curve or violin plots.
 class Timeline : public Plot {
     Q_OBJECT
 
@@ -16,13 +16,13 @@ public:
     /// `axis` must outlive the timeline.
     Timeline(Session& session, RunAxis& axis);
 
-    /// Each takes the place of the others.
+    /// Each of these three replaces what was shown before.
     void show_curve(ScalarSeries series);
     void show_violins(ViolinPlot violins);
     void show_note(const QString& note);
     void set_logarithmic(bool on);
 
-    /// Where the run's save of this number is marked.
+    /// The position of the mark for the save with this index.
     QPoint point_of(std::size_t save) const;
     QPoint point_of(const Save& increment) const;
     QString describe(const QPoint& at) const override;
@@ -36,12 +36,12 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
-    /// The room for the curve. Saves are marked along its lower edge.
+    /// The curve's area. Saves are marked along its lower edge.
     QRect field() const;
     Scale scale() const { return axis_->scale(width()); }
     std::optional<std::size_t> present_save() const;
     std::optional<std::size_t> save_near(int x) const;
-    /// Null unless one is near, and nearer than any save.
+    /// Null unless an increment is near `x`, and nearer than any save.
     const Save* increment_near(int x) const;
     SaveStatus status_of(const Save& save) const;
     QString time_format() const;
@@ -49,7 +49,7 @@ private:
     void draw_ticks(QPainter& painter) const;
     void draw_divergence(QPainter& painter) const;
     void draw_saves(QPainter& painter) const;
-    /// `taken` is where captions are already.
+    /// `taken` holds the rectangles of the captions that are already drawn.
     void draw_increments(QPainter& painter, std::vector<QRect> taken) const;
     void draw_caption(QPainter& painter, const Save& save, const QRect& room,
                       const QString& time_format) const;

@@ -35,7 +35,7 @@ ViolinPlot ViolinPlot::read(const Backend& backend, const Run& run, const std::s
                 result.is_sample_ = result.is_sample_ || values.size() < save->variables[*found].count();
             }
         } catch (const Error&) {
-            // Ignored: the drift map says why this save has no shape here.
+            // Ignored: the drift map shows why this save could not be read.
         }
         std::erase_if(values, [](double value) { return std::isnan(value) || std::abs(value) > kFarthest; });
         if (!values.empty()) {

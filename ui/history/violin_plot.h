@@ -10,7 +10,7 @@ namespace ckptscope::ui {
 /// One variable's distribution in each save of a run, on one scale.
 class ViolinPlot {
 public:
-    /// Of a long run only some saves are read, and of a large variable a sample.
+    /// Reads only some saves of a long run, and only a sample of a large variable.
     static ViolinPlot read(const Backend& backend, const Run& run, const std::string& variable,
                            JobContext& job);
 

@@ -6,24 +6,24 @@
 
 namespace ckptscope::ui {
 
-/// What a job may fetch from an object store. One that needs more than its allowance is put on offer, and
-/// starts over when the user accepts. None of this touches a job that reads only from disks.
+/// How much a job may download from an object store. A job that needs more than its allowance is offered to
+/// the user, and restarts when the user accepts. Jobs that read only local files are not affected.
 struct Download {
-    /// What the offer is called.
+    /// The label of the offer's button.
     QString offer;
-    /// As far as that is known beforehand.
+    /// The expected size, as far as it is known in advance.
     std::uint64_t bytes = 0;
     std::uint64_t allowance = JobTraffic::kUnlimited;
-    /// The path of the open run that it is offered with. Empty for a job of the present view.
+    /// The path of the open run that the offer belongs to. Empty for a job of the current view.
     std::string place;
 
-    /// The user has started the job by name.
+    /// For a job that the user started explicitly. It has no limit.
     static Download asked(std::uint64_t bytes) { return {.bytes = bytes}; }
-    /// Values, of which none is fetched unasked.
+    /// For reading values. Nothing is downloaded until the user accepts.
     static Download scan(QString offer, std::uint64_t bytes) { return {std::move(offer), bytes, 0}; }
-    /// Indexes and logs, which are small as a rule.
+    /// For indexes and logs, which are usually small.
     static Download index(QString offer) { return {std::move(offer), 0, 2 * kLittle}; }
-    /// The values of one variable. Choosing it is asking enough, unless they are many.
+    /// For one variable's values. If the user selected it and it is small, there is no need to ask.
     static Download look(QString offer, std::uint64_t bytes, bool is_chosen) {
         return is_chosen && bytes <= kLittle ? asked(bytes) : scan(std::move(offer), bytes);
     }
@@ -33,9 +33,9 @@ struct Download {
         return std::move(*this);
     }
 
-    /// What a view says while it waits for the job.
+    /// The text that a view shows while it waits for the job.
     QString note(const QString& usual) const {
-        return bytes > allowance ? "These values have yet to be downloaded." : usual;
+        return bytes > allowance ? "These values are not downloaded yet." : usual;
     }
 
     static constexpr std::uint64_t kLittle = std::uint64_t{32} << 20U;

@@ -56,7 +56,7 @@ void Jobs::accept(const JobPtr& job) {
 }
 
 void Jobs::announce_offers() {
-    // Later, because a slot drops its job in the middle of its owner's work, or of its destruction.
+    // Queued, because a `JobSlot` can drop its job while its owner is busy or being destroyed.
     QMetaObject::invokeMethod(this, &Jobs::offers_changed, Qt::QueuedConnection);
 }
 
@@ -74,7 +74,7 @@ void Jobs::run(Order order) {
             deliver = std::bind_front(order.failed, as_error(fault));
         }
         if (!job.context->traffic()->is_over_limit()) {
-            order.task = nullptr;  // What it owns may be large, and is better freed here.
+            order.task = nullptr;  // It may own a lot of memory, so free it on this thread.
         }
         QMetaObject::invokeMethod(
             this, [this, order = std::move(order), deliver = std::move(deliver)] { finish(order, deliver); },

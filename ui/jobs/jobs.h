@@ -13,7 +13,7 @@
 
 namespace ckptscope::ui {
 
-/// What the user is told of a job.
+/// A job's title and its download size, as shown to the user.
 struct JobTitle {
     // NOLINTNEXTLINE(*-explicit-constructor): most jobs have only their words
     JobTitle(QString words = {}, Download cost = {}) : text(std::move(words)), download(std::move(cost)) {}
@@ -29,19 +29,19 @@ class Jobs : public QObject {
     Q_OBJECT
 
 public:
-    /// Runs on a worker, and returns what is then to be done on the GUI thread.
+    /// Runs on a worker thread, and returns a function to run on the GUI thread.
     using Task = std::function<std::function<void()>(JobContext&)>;
     using OnError = std::function<void(const Error&)>;
 
     struct Job {
         JobTitle title;
         std::stop_source stop;
-        /// New each time it starts.
+        /// Replaced each time the job starts.
         std::shared_ptr<JobContext> context;
         /// False once nobody waits for the outcome. Only the GUI thread touches it.
         bool is_wanted = true;
-        /// Its own, so that a long scan never makes a quick look wait. Qt's pool does not join its threads,
-        /// which could then still be ending while OpenSSL is cleaned up at exit.
+        /// One thread per job, so that a long scan never delays a quick read. Qt's pool does not join its
+        /// threads, so they could still be running while OpenSSL is cleaned up at exit.
         std::thread thread;
     };
     using JobPtr = std::shared_ptr<Job>;
@@ -50,14 +50,13 @@ public:
     ~Jobs() override;
 
     bool is_idle() const { return running_.empty(); }
-    /// The job that was started last and is still wanted, or null. The user is likeliest to wait for that
-    /// one.
+    /// The newest job that is still wanted, or null. The user is most likely waiting for that one.
     const Job* newest() const;
-    /// Each job's owner is told, with `Error::Kind::Cancelled`.
+    /// Each job's owner gets an `Error::Kind::Cancelled`.
     void cancel_all();
 
     JobPtr start(JobTitle title, Task task, OnError failed);
-    /// Cancels it, and drops its outcome.
+    /// Cancels the job and discards its result.
     void drop(Job& job);
 
     /// The jobs that wait for the user to accept their downloads.
@@ -83,8 +82,8 @@ private:
     std::vector<Order> offered_;
 };
 
-/// A place for one job at a time. Starting another, or destroying the slot, cancels the one before and drops
-/// its result, so a late answer can never overwrite a newer one or reach an owner that is gone.
+/// Holds one job at a time. Starting another, or destroying the slot, cancels the previous job and discards
+/// its result, so a late result can never overwrite a newer one or reach a destroyed owner.
 class JobSlot {
 public:
     explicit JobSlot(Jobs& jobs) : jobs_(&jobs) {}
@@ -106,8 +105,8 @@ public:
         job_ = jobs_->start(std::move(title), std::move(task), std::move(failed));
     }
 
-    /// As `start`, for `work(JobContext&, send)` that hands over its results in parts: each `send(Part)` has
-    /// `take(Part)` run on the GUI thread.
+    /// Like `start`, for `work(JobContext&, send)` that delivers its results in parts. Each `send(Part)` runs
+    /// `take(Part)` on the GUI thread.
     template <typename Part, typename Work, typename Take>
     void start_streaming(JobTitle title, Work work, Take take, Jobs::OnError failed) {
         // Set before any part can arrive, since both happen on the GUI thread.

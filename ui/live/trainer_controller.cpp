@@ -51,12 +51,12 @@ TrainerController::TrainerController(Session& session, QWidget* window)
     connect(&session, &Session::document_changed, this, &TrainerController::refresh);
     connect(&session, &Session::listener_changed, this, &TrainerController::refresh);
     connect(&session.changes(), &Changes::live_restore_wanted, this, [this](const std::string& path) {
-        // The offer may have stood in its banner for long.
+        // The banner's button may be clicked long after it appeared, so check again.
         if (session_->live_place_of(path) != nullptr) {
             confirm_restore(path);
         } else {
             show({.tone = Tone::Muted,
-                  .headline = "Nothing was asked.",
+                  .headline = "No request was sent.",
                   .detail = "That run has been closed, or its trainer no longer listens."},
                  "Dismiss");
         }
@@ -66,7 +66,7 @@ TrainerController::TrainerController(Session& session, QWidget* window)
 void TrainerController::fill_run_menu(QMenu& menu, QToolBar& tools) {
     QAction* now = menu.addAction(icon("live"), "Save no&w", Qt::CTRL | Qt::SHIFT | Qt::Key_S, this,
                                   [this] { save(folder(), false); });
-    now->setToolTip("Ask the running trainer to save, and to go on");
+    now->setToolTip("Ask the running trainer to save and continue");
     actions_ << now << menu.addAction("Save and st&op", this, &TrainerController::confirm_stop);
     restore_ = menu.addAction("Restore into the running &job", this,
                               [this] { confirm_restore(session_->document()->checkpoint.path); });
@@ -115,7 +115,7 @@ void TrainerController::confirm_restore(const std::string& path) {
             });
     };
     show({.headline = QString("Restore %1 into the running job?").arg(shown(base_name(path))),
-          .detail = "What it has learnt since its last save is lost, and it may write over later saves.",
+          .detail = "Progress since its last save will be lost, and it may overwrite later saves.",
           .steps = {{.title = "Restore it", .action = restore}}},
          "Leave it");
 }
@@ -124,7 +124,7 @@ void TrainerController::ask(const QString& what, const TrainerCommand& command,
                             std::function<void(TrainerReply)> done) {
     banner_->show_notice({.tone = Tone::Muted,
                           .headline = what + ".",
-                          .detail = "It answers between two steps.",
+                          .detail = "The trainer answers between two steps.",
                           .steps = {{.title = "Withdraw", .action = [this] { asking_.cancel(); }}}});
     asking_.start(
         what,

@@ -12,8 +12,8 @@ namespace ckptscope::ui {
 
 class Session;
 
-/// The window's part in asking a running trainer: the actions, the sign of life in the status bar, and the
-/// banner that confirms a request and gives its answer.
+/// The window's controls for a running trainer: the actions, the status bar indicator, and the banner that
+/// confirms a request and shows the reply.
 class TrainerController : public QObject {
     Q_OBJECT
 
@@ -26,7 +26,7 @@ public:
     void fill_run_menu(QMenu& menu, QToolBar& tools);
 
 private:
-    /// Where the trainer of the session's place would listen.
+    /// The folder in which a trainer of the open run or checkpoint would listen.
     std::string folder() const;
     void save(const std::string& folder, bool and_stop);
     void confirm_stop();

@@ -46,7 +46,7 @@ void BarPlot::draw(QPainter& painter) const {
                        shown(rounded_count(static_cast<std::uint64_t>(
                            std::llround(is_logarithmic_ ? std::pow(10, tick) : tick)))));
     }
-    // A single key must show beside millions.
+    // A count of one must stay visible next to millions.
     const auto top_of = [&](std::uint64_t count) {
         return count == 0 ? up.pixels.low : std::min(up.pixel(height_of(count)), up.pixels.low - 2);
     };

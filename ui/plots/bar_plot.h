@@ -4,11 +4,11 @@
 
 namespace ckptscope::ui {
 
-/// Counts as upright bars, each with a paler count on top of it.
+/// A bar chart of counts. Each bar has a second, paler count stacked on top.
 class BarPlot : public Plot {
 public:
     struct Bar {
-        /// Under it, where there is room.
+        /// Drawn under the bar if there is room.
         QString label;
         std::uint64_t solid = 0;
         std::uint64_t pale = 0;
@@ -21,7 +21,7 @@ public:
     using Plot::Plot;
 
     void show_bars(std::vector<Bar> bars, bool is_logarithmic = false);
-    /// In place of bars.
+    /// Shows a message instead of the bars.
     void show_note(const QString& note);
     const std::vector<Bar>& bars() const { return bars_; }
 

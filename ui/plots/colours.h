@@ -2,7 +2,7 @@
 
 #include <QPainter>
 
-// The scales that turn a figure into a colour. They are the same in both themes, and NaN is on neither.
+// The colour maps. They are the same in both themes, and neither includes the NaN colour.
 namespace ckptscope::ui {
 
 /// For signed values, from -1 to 1.

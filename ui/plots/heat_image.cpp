@@ -10,7 +10,7 @@
 namespace ckptscope::ui {
 namespace {
 
-/// An outlier is this many times as large as nearly all the rest.
+/// An outlier is more than this many times the 99th percentile.
 constexpr double kOutlying = 4;
 
 double quantile(std::vector<double>& sizes, double fraction) {
@@ -20,7 +20,7 @@ double quantile(std::vector<double>& sizes, double fraction) {
     return *nth;
 }
 
-/// The flagged cells, as few rectangles.
+/// Merges the flagged cells into a few rectangles.
 std::vector<Window> patches_of(const Picture& picture, bool Picture::Cell::* flag) {
     std::vector<Window> patches;
     for (std::size_t row = 0; row < picture.rows; ++row) {
@@ -56,7 +56,7 @@ std::vector<Window> outliers_of(const Picture& picture) {
             outliers.push_back(picture.window_of(index / picture.columns, index % picture.columns));
         }
     }
-    // So many stand out by themselves, and are a pattern rather than outliers.
+    // This many are a pattern, not outliers, and are visible without rings.
     return outliers.size() > kMostRings ? std::vector<Window>() : outliers;
 }
 
@@ -125,7 +125,7 @@ HeatImage::HeatImage(const Picture& picture, const Shading& shading)
 }
 
 void HeatImage::draw(QPainter& painter, const Scale& rows, const Scale& columns) const {
-    // While a sharper picture is on its way, this one can be magnified past what a painter can place.
+    // While a sharper picture loads, this one may be zoomed beyond QPainter's coordinate range.
     constexpr double kLargest = 1e6;
     const QRectF all = rect_of(window_, rows, columns);
     if (std::max(all.width(), all.height()) > kLargest) {

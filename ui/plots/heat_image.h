@@ -12,24 +12,24 @@ namespace ckptscope::ui {
 
 /// How a heat map turns cells into colours.
 struct Shading {
-    /// Show each cell's value that is farthest from zero, and not its mean.
+    /// Colour each cell by its value farthest from zero, instead of its mean.
     bool by_extreme = false;
     bool is_logarithmic = false;
     /// Zero, unless all values lie close together far from it.
     double centre = 0;
     /// The distance from the centre that gets the fullest colour.
     double limit = 1;
-    /// On the logarithmic scale, the size below which it is about linear.
+    /// On the log scale, magnitudes below this are mapped almost linearly.
     double knee = 1;
 
-    /// With a limit that a few outliers cannot stretch.
+    /// Returns a copy fitted to these pictures. A few outliers do not stretch its limit.
     Shading fitted_to(std::span<const Picture> pictures) const;
     double figure_of(const Picture::Cell& cell) const { return by_extreme ? cell.extreme : cell.mean; }
     /// From -1 to 1.
     double level_of(double figure) const;
 };
 
-/// A picture in colour, with what must stay visible however small it is drawn.
+/// A coloured picture. NaN, lost bytes and outliers stay visible however small it is drawn.
 class HeatImage {
 public:
     HeatImage(const Picture& picture, const Shading& shading);

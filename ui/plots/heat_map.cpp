@@ -14,7 +14,7 @@ namespace {
 /// A window with more values than this is first drawn from a sample.
 constexpr std::uint64_t kMostAtOnce = 8'000'000;
 
-/// The first index that a view touches, and how many it does.
+/// The first index that is in view, and the number of indexes in view.
 std::pair<std::uint64_t, std::uint64_t> touched(const Range& view, std::uint64_t length) {
     const std::uint64_t first = std::min(length - 1, static_cast<std::uint64_t>(std::max(0.0, view.low)));
     return {first, std::clamp(static_cast<std::uint64_t>(std::ceil(view.high)), first + 1, length) - first};
@@ -66,7 +66,7 @@ QString HeatMap::empty_note() const {
         return subject_.absence.isEmpty() ? "Select a variable to see it." : subject_.absence;
     }
     if (!is_numeric(subject_.variable->dtype)) {
-        return "Only numbers can be drawn, and these values are not.";
+        return "These values are not numbers, so they cannot be drawn.";
     }
     return subject_.variable->count() == 0 ? "This variable has no elements." : QString();
 }
@@ -113,7 +113,7 @@ std::vector<Plot::Zoomable> HeatMap::zoomables() {
 }
 
 void HeatMap::magnify(double factor, std::optional<QPointF> about) {
-    // The more crowded axis gives way first, so that a long table keeps all its columns until its rows show.
+    // Zoom the denser axis first, so that a long table keeps all its columns until its rows are visible.
     const QPointF centre = about.value_or(panel(0).center());
     const Scale down = rows();
     const Scale across = columns(panel_at(centre.x()));
@@ -146,7 +146,7 @@ void HeatMap::view_changed() {
     if (!isVisible() || !empty_note().isEmpty()) {
         return;
     }
-    // In steps, so that not every nudge of a splitter has a table read again.
+    // Round the size, so that a small move of a splitter does not read the table again.
     const auto cells_in = [](int pixels) {
         return static_cast<std::size_t>(std::clamp(pixels / 64 * 32, 32, 512));
     };
@@ -165,7 +165,7 @@ void HeatMap::view_changed() {
 }
 
 Download HeatMap::download_for(const PictureRequest& request) const {
-    // Rows come whole, since a gap between columns is too short to be worth another request.
+    // Whole rows are downloaded: the gaps between columns are too short to be worth separate requests.
     const std::uint64_t whole = remote_bytes(subject_.variable.get()) + remote_bytes(subject_.before.get());
     const double share = static_cast<double>(request.window.rows * request.plane.columns()) /
                          static_cast<double>(subject_.variable->count());
@@ -199,7 +199,7 @@ void HeatMap::colour() {
     images_.clear();
     const std::span<const Picture> all = pictures_;
     for (std::size_t index = 0; index < all.size(); ++index) {
-        // A change is far smaller than what changed, so the difference has a scale of its own.
+        // Differences are far smaller than the values, so they get their own colour scale.
         shadings_.push_back(
             style_.fitted_to(index == 2 ? all.last(1) : all.first(std::min<std::size_t>(2, all.size()))));
         images_.emplace_back(all[index], shadings_.back());
@@ -251,7 +251,7 @@ void HeatMap::draw(QPainter& painter) const {
                   Qt::AlignHCenter);
     }
     if (!pictures_.empty() && pictures_.front().is_sample) {
-        const QString note = fetching_.is_busy() ? "A sample, while all is being read" : "A sample only";
+        const QString note = fetching_.is_busy() ? "A sample, while the rest is read" : "A sample only";
         const QRect badge(panel(0).topLeft() + QPoint(px(6), px(6)),
                           QSize(text_width(note, kLabelInk) + px(14), px(20)));
         painter.fillRect(badge, theme().surface);
@@ -260,7 +260,7 @@ void HeatMap::draw(QPainter& painter) const {
 }
 
 void HeatMap::draw_axes(QPainter& painter) const {
-    // An index names the middle of its cell.
+    // Each index label is centred on its cell.
     const auto centred = [](Scale scale) {
         scale.values = {.low = scale.values.low - 0.5, .high = scale.values.high - 0.5};
         return scale;

@@ -6,15 +6,15 @@
 
 namespace ckptscope::ui {
 
-/// A plane of a variable in colour, from the whole of it down to one value. Given an earlier variable, it
-/// shows that, this and their difference side by side, zooming together.
+/// A heat map of one plane of a variable, zoomable down to single values. Given an earlier version too, it
+/// shows both and their difference side by side, with a shared zoom.
 class HeatMap : public Plot {
     Q_OBJECT
 
 public:
     struct Subject {
         VariableRef variable;
-        /// Null, or of the same shape.
+        /// The earlier version: null, or of the same shape.
         VariableRef before;
         Plane plane;
         /// What to say if there is no variable.
@@ -23,14 +23,14 @@ public:
 
     HeatMap(Session& session, const QString& name);
 
-    /// Keeps the zoom if the plane is as large as before, so that saves can be flipped through.
+    /// Keeps the zoom if the plane's size is unchanged, so that the user can step through saves.
     void show_subject(Subject subject);
     void set_by_extreme(bool on);
     void set_logarithmic(bool on);
-    /// Zooms to the rows around this one of the plane.
+    /// Zooms to the rows around `row`.
     void show_row(std::uint64_t row);
 
-    /// Those in view. Empty until they have been read.
+    /// The pictures in view. Empty until they have been read.
     const std::vector<Picture>& pictures() const { return pictures_; }
     QPointF point_of(double row, double column, std::size_t panel = 0) const;
     QString describe(const QPoint& at) const override;

@@ -14,9 +14,9 @@ namespace {
 constexpr std::size_t kBins = 64;
 using Variables = std::vector<VariableRef>;
 
-/// Nothing if there is no finite value.
+/// Empty if there is no finite value.
 std::optional<Range> range_of(const Backend& backend, const Variables& variables, JobContext& job) {
-    constexpr long double kFarthest = 8e307;  // An axis must be able to take their difference.
+    constexpr long double kFarthest = 8e307;  // So that high - low does not overflow.
     long double low = kFarthest;
     long double high = -kFarthest;
     for (const VariableRef& variable : variables) {
@@ -168,7 +168,7 @@ void HistogramPlot::draw(QPainter& painter) const {
         };
         QPolygonF outline = {{x(0), up.pixels.low}};
         for (std::size_t bin = 0; bin < histogram.counts.size(); ++bin) {
-            // A single value must show beside millions.
+            // A count of one must stay visible next to millions.
             const double y = histogram.counts[bin] == 0
                                  ? up.pixels.low
                                  : std::min(up.pixel(height_of(histogram.counts[bin])), up.pixels.low - 2);

@@ -6,15 +6,15 @@
 
 namespace ckptscope::ui {
 
-/// How a variable's finite values are distributed, perhaps over those of an earlier one. Zooming counts anew.
+/// A histogram of a variable's finite values, optionally over an earlier version's. Zooming recounts.
 class HistogramPlot : public Plot {
     Q_OBJECT
 
 public:
     HistogramPlot(Session& session, const QString& name);
 
-    /// Either may be null. `known`, if it has bins, is all of a lone variable's histogram, and saves reading
-    /// it.
+    /// Either variable may be null. If `known` has bins, it is the full histogram of a single variable, so
+    /// the values need not be read.
     void show_variables(VariableRef variable, VariableRef before, const Histogram& known = {});
     void set_logarithmic(bool on);
 
@@ -37,7 +37,7 @@ private:
 
     /// The earlier one first, if there is one.
     std::vector<VariableRef> variables_;
-    /// For each variable, over all values and over those in view.
+    /// One histogram per variable: `whole_` of all values, and `shown_` of those in view.
     std::vector<Histogram> whole_;
     std::vector<Histogram> shown_;
     QString trouble_;

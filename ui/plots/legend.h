@@ -12,11 +12,11 @@ class Legend : public QWidget {
 public:
     struct Entry {
         QString title;
-        /// Invalid for the hatching of lost bytes.
+        /// An invalid colour draws the hatching for lost bytes.
         QColor colour;
     };
 
-    /// `entries` is asked at each paint, so that colours follow the theme.
+    /// `entries` is called at each paint, so that colours follow the theme.
     explicit Legend(std::function<std::vector<Entry>()> entries, Qt::Alignment alignment = Qt::AlignLeft);
 
 protected:

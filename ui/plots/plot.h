@@ -12,17 +12,17 @@
 
 namespace ckptscope::ui {
 
-/// What all pictures share: hovering, clicking, zooming and dragging, an empty state, and export as PNG.
+/// Base class of all plots: hovering, clicking, zooming and dragging, an empty state, and PNG export.
 class Plot : public QWidget {
     Q_OBJECT
 
 public:
     Plot(Session& session, const QString& name);
 
-    /// Magnifies about the middle; 0 shows everything.
+    /// Zooms around the centre. A factor of 0 shows everything.
     void zoom(double factor);
 
-    /// What the pointer is over, for a tooltip.
+    /// The tooltip text for a point.
     virtual QString describe(const QPoint& /*at*/) const { return {}; }
 
 protected:
@@ -39,18 +39,18 @@ protected:
 
     Session& session() const { return *session_; }
 
-    /// Why there is nothing to draw, or nothing if there is.
+    /// The message to show if there is nothing to draw. Otherwise empty.
     virtual QString empty_note() const = 0;
     virtual void draw(QPainter& painter) const = 0;
     virtual void click(const QPoint& /*at*/) {}
     virtual std::vector<Zoomable> zoomables() { return {}; }
-    /// About a point, or else the middle.
+    /// Zooms around a point, or around the centre.
     virtual void magnify(double factor, std::optional<QPointF> about);
     virtual void add_to_menu(QMenu& /*menu*/, const QPoint& /*at*/) {}
     /// Called after zooming or dragging.
     virtual void view_changed() { update(); }
 
-    // For a plot whose rows scroll, with a bar of its own.
+    // Sizes the scroll bar of a plot whose rows scroll.
     void fit_scroll_bar(QScrollBar& bar, const QRect& field, int full_height) const;
     static void reveal(QScrollBar& bar, int top, int height);
     /// The wheel scrolls if there is anything to scroll, and zooms otherwise or with Ctrl.

@@ -37,15 +37,15 @@ public:
     const Range& view() const { return view_; }
     bool shows_all() const { return view_ == bounds_; }
 
-    /// Keeps the view where the bounds are as before.
+    /// Keeps the view if the bounds are unchanged. Otherwise resets it.
     void set_bounds(Range bounds, double least_length);
-    /// For the same data, grown or shrunk: a magnified view stays where it is, as far as it can.
+    /// For data that has grown or shrunk: a zoomed view stays where it is, as far as possible.
     void move_bounds(Range bounds, double least_length);
     void reset() { view_ = bounds_; }
-    /// Magnifies about a value, which stays in place.
+    /// Zooms around a value, which stays in place.
     void magnify(double factor, double about);
     void pan(double distance);
-    /// Pans as little as will bring `value` into view.
+    /// If `value` is out of view, pans to centre it.
     void reveal(double value);
 
 private:
@@ -54,9 +54,9 @@ private:
     double least_length_ = 1;
 };
 
-/// "12,000", "0.45", "1e-05". A tick is a round number, and needs all its digits to be told from the next.
+/// "12,000", "0.45", "1e-05". Keeps enough digits to distinguish neighbouring ticks.
 QString tick_text(double value, int digits = 13);
-/// As `tick_text`, for a value that is not round.
+/// Like `tick_text`, with six significant digits.
 inline QString rounded_text(double value) {
     return tick_text(value, 6);
 }

@@ -28,7 +28,7 @@ QTreeWidgetItem* make_item(const QString& text, const QString& tooltip) {
 
 QString resume_text(const Run& run, const Save* save, bool has_not_finite) {
     if (save == nullptr) {
-        return run.newest_complete() != nullptr ? "No save resumes by itself" : "Nothing to resume from";
+        return run.newest_complete() != nullptr ? "No save resumes automatically" : "Nothing to resume from";
     }
     if (has_not_finite || !save->may_be_complete()) {
         return QString(has_not_finite ? "Resumes from %1, with NaN" : "Resuming from %1 would fail")
@@ -112,7 +112,7 @@ void RunsList::open_current() {
     if (is_marking_ || !currentIndex().isValid()) {
         return;
     }
-    // A run's own row only heads its saves, so that the arrow keys can pass over it.
+    // Selecting a run's header row opens nothing, so that the arrow keys can pass over it.
     const Place& place = place_at(currentIndex());
     session_->changes().set_save_highlighted(save_at(currentIndex()) != nullptr);
     if (const Save* save = save_at(currentIndex())) {

@@ -23,7 +23,7 @@ protected:
 
 private:
     const Place& place_at(const QModelIndex& index) const;
-    /// Null for a place's own row.
+    /// Null for a top-level row.
     const Save* save_at(const QModelIndex& index) const;
     void rebuild();
     void mark_present();
@@ -38,7 +38,7 @@ private:
     std::vector<std::vector<const Save*>> saves_;
 };
 
-/// The list under its heading, and above what the present run resumes from and weighs.
+/// The runs list with a heading, and a footer with the current run's resume save and total size.
 QWidget* runs_pane(Session& session);
 
 }  // namespace ckptscope::ui

@@ -8,7 +8,7 @@
 namespace ckptscope::ui {
 namespace {
 
-/// The last clean save if this one comes after it, and else the closest sound one.
+/// The default restore source: the last clean save if it is earlier, otherwise the nearest sound save.
 const Save* likely_source(const Session& session) {
     if (session.save() == nullptr) {
         return session.increment() != nullptr ? session.run()->find(session.increment()->base) : nullptr;
@@ -107,7 +107,7 @@ void Changes::read_trash() {
     trash_place_ = session_->place() != nullptr ? session_->place()->path : "";
     if (!trash_place_.empty()) {
         reading_trash_.start(
-            "Looking into the trash",
+            "Reading the trash",
             [backend = session_->backend(), path = trash_place_](JobContext& job) {
                 return backend->trash(path, job);
             },

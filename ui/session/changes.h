@@ -9,38 +9,38 @@ namespace ckptscope::ui {
 
 class Session;
 
-/// What the user means to change: a draft for each checkpoint, with undo and redo, and the wishes that views
-/// pass on to the dialogs. Nothing here touches a checkpoint.
+/// The user's pending edits: a draft for each checkpoint, with undo and redo, and signals by which views
+/// request dialogs. Nothing here modifies a checkpoint.
 class Changes : public QObject {
     Q_OBJECT
 
 public:
     explicit Changes(Session& session);
 
-    /// An empty one if it has none.
+    /// Returns an empty draft if `base` has none.
     Draft draft_of(const CheckpointName& base) const;
-    /// Of the session's document. Null if that has no edits.
+    /// The draft of the open checkpoint. Null if it has no edits.
     const Draft* draft() const;
-    /// Makes this the draft of its base, as one step of that draft's history.
+    /// Stores this as the draft of its base checkpoint, as one undoable step.
     void keep(Draft draft);
     /// Edits the draft of the session's document.
     void edit(const std::function<void(Draft&)>& change);
-    /// With its history.
+    /// Discards a checkpoint's draft and its undo history.
     void forget(const std::string& path);
 
     bool can_step(int distance) const;
     /// -1 undoes an edit, and 1 redoes it.
     void step(int distance);
 
-    /// Asks to restore these variables of a checkpoint, on top of its draft.
+    /// Opens the restore dialog for `base`, with `restoration` added to its draft.
     void ask_to_restore(const CheckpointName& base, Restoration restoration);
-    /// The same for the session's document, from the save that suggests itself.
+    /// The same for the open checkpoint, with a default source save.
     void ask_to_restore(std::set<std::string> targets);
 
-    /// Of the session's place. Nothing until it has been read.
+    /// The trash of the open run or checkpoint. Empty until it has been read.
     const std::optional<Trash>& trash() const { return trash_; }
 
-    /// False while the list of runs has a run's own row highlighted, and so not the save that is open.
+    /// False while the runs list highlights a run's header row instead of the open save.
     bool is_save_highlighted() const { return is_save_highlighted_; }
     void set_save_highlighted(bool is_so) {
         is_save_highlighted_ = is_so;
@@ -54,12 +54,12 @@ Q_SIGNALS:
 
     void writing_wanted(const ckptscope::Draft& draft);
     void removal_wanted(const std::string& path);
-    /// With no path, of all that is open.
+    /// An empty path means the whole open run or checkpoint.
     void archiving_wanted(const std::string& path);
     void extraction_wanted(const std::string& path);
     void resume_wanted(const std::string& path);
     void pin_wanted(const std::string& path, bool on);
-    /// With no number, the last change.
+    /// Without a number, undoes the last change.
     void undo_wanted(const std::string& folder, std::optional<std::uint64_t> change);
     void recovery_wanted();
     void live_restore_wanted(const std::string& path);
@@ -82,7 +82,7 @@ private:
     JobSlot reading_trash_;
 };
 
-/// The first few, as “old” → “new”.
+/// The first few rules, as “old” → “new”.
 QString rules_text(const std::vector<Rename>& rules);
 /// The number of things that a draft changes.
 std::size_t count_edits(const Draft& draft);

@@ -40,7 +40,7 @@ ScopeSizes sizes_by_scope(const Document& document, std::string_view common) {
 }
 
 void rank_scopes(Document& document) {
-    // Where one scope such as `model/` holds nearly all, colouring it would say nothing: look inside it.
+    // If one scope such as `model/` holds nearly everything, colour its sub-scopes instead.
     constexpr int kMostLevels = 3;
     constexpr std::uint64_t kDominance = 200;
     std::string common;

@@ -12,13 +12,13 @@
 
 namespace ckptscope::ui {
 
-/// An open checkpoint with what the views derive from it, all worked out off the GUI thread and never
-/// changed.
+/// An open checkpoint and the data that the views derive from it. It is built off the GUI thread and is
+/// immutable.
 struct Document {
     struct Traits {
-        /// The head of the group that the variable is a member of.
+        /// If the variable is a group member, such as a slot: the variable that it belongs to.
         std::optional<std::size_t> head;
-        /// The group that it heads.
+        /// The group that this variable is the head of.
         std::optional<std::size_t> group;
         /// The keyed table that it is an entry of.
         std::optional<std::size_t> table;
@@ -26,7 +26,7 @@ struct Document {
         std::size_t scope = 0;
         /// Its place in the natural order of display names.
         std::size_t order = 0;
-        // The variable's own, kept close together for the search, which goes through all at each key.
+        // Copied from the variable for cache locality: the search scans all of them at each keystroke.
         std::uint64_t bytes = 0;
         std::uint64_t count = 0;
         std::string_view name;
@@ -37,17 +37,17 @@ struct Document {
     Document(const Document&) = delete;
     Document& operator=(const Document&) = delete;
 
-    /// What the backend knows it by.
+    /// The handle to pass to the backend.
     CheckpointPtr handle;
     const Checkpoint& checkpoint = *handle;
     CheckpointPtr by_tables = folded(handle);
     ShardLayout layout;
     /// For each variable.
     std::vector<Traits> traits;
-    /// By falling size.
+    /// Largest first.
     std::vector<std::string> scopes;
     std::vector<std::string> summary;
-    /// For each shard, its file's name without what all of them share: "data-00003".
+    /// For each shard, its file name without the common part: "data-00003".
     std::vector<std::string> shard_names;
     /// Indexes `layout.shards`.
     std::unordered_map<const File*, std::size_t> shard_of;
@@ -56,11 +56,11 @@ struct Document {
 
     CheckpointName name() const { return {checkpoint.path, checkpoint.name}; }
     const Variable& variable(std::size_t index) const { return checkpoint.variables.at(index); }
-    /// With one variable for each keyed table. Comparisons, drift and drafts go by its names.
+    /// The checkpoint with each keyed table as one variable. Comparisons, drift and drafts use its names.
     const Checkpoint& model() const { return *by_tables; }
-    /// A stored variable's name there: its own, or its table's.
+    /// A stored variable's name in `model()`: its own name, or its table's.
     const std::string& model_name(std::size_t index) const;
-    /// The stored variable of such a name, or the one that stands for the table: its first values.
+    /// The stored variable for a name in `model()`. For a table, the values of its first non-empty part.
     std::optional<std::size_t> stored_as(std::string_view model_name) const;
     bool is_slot(std::size_t index) const { return traits.at(index).role == Role::OptimizerState; }
     /// The variable must be a member of a group.
@@ -77,9 +77,9 @@ struct Health {
     std::set<std::size_t> damaged_variables;
     std::set<PieceId> corrupt_pieces;
     bool is_verified = false;
-    /// Its files are no longer the ones that were opened.
+    /// The files have changed since the checkpoint was opened.
     bool is_stale = false;
-    /// They have left the run altogether.
+    /// The files have been removed from the run.
     bool is_gone = false;
 };
 

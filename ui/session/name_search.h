@@ -9,7 +9,7 @@
 
 namespace ckptscope::ui {
 
-/// Words that must all occur in a name, in any case. One with `*` or `?` is a glob.
+/// Matches names that contain all the words, ignoring case. A word with `*` or `?` is a glob.
 class NameSearch {
 public:
     explicit NameSearch(std::string_view text) {

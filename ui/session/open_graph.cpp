@@ -18,7 +18,7 @@ void OpenGraph::follow_session() {
         read(place != nullptr && place->is_graph ? place->path : "");
         return;
     }
-    // The path stays meanwhile, so that the view does not blink away from save to save.
+    // Keep the path while loading, so that the Graph tab does not flicker when the save changes.
     report_.reset();
     failure_.reset();
     job_.start(

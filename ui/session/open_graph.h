@@ -9,8 +9,8 @@ namespace ckptscope::ui {
 
 class Session;
 
-/// The graph that is open by itself, or that came with the open save. It is read unasked, so that a banner
-/// can warn of its Saver.
+/// The graph that was opened directly, or that belongs to the open save. It is read automatically, so that a
+/// banner can warn about its Saver.
 class OpenGraph : public QObject {
     Q_OBJECT
 

@@ -10,7 +10,7 @@
 namespace ckptscope::ui {
 namespace {
 
-/// The end of a path, from this many folders up.
+/// The last component of a path, with this many parent folders.
 std::string_view tail_of(std::string_view path, std::size_t folders) {
     std::size_t slash = path.size();
     for (std::size_t part = 0; part <= folders; ++part) {
@@ -35,7 +35,7 @@ void tell_apart(const std::vector<std::unique_ptr<Place>>& places) {
             continue;
         }
         for (Place* place : namesakes) {
-            // This ends, since no two places have the same path.
+            // The loop ends because no two places have the same path.
             std::size_t folders = 0;
             const auto is_alike = [&](const Place* other) {
                 return other != place && tail_of(other->path, folders) == tail_of(place->path, folders);

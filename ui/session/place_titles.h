@@ -7,8 +7,8 @@
 
 namespace ckptscope::ui {
 
-/// Puts as many folders before the titles of namesakes as it takes to tell them apart: a model and its
-/// fine-tune are both `model.safetensors`.
+/// Adds parent folders to equal titles until they differ. For example, a model and its fine-tune are both
+/// `model.safetensors`.
 void tell_apart(const std::vector<std::unique_ptr<Place>>& places);
 
 }  // namespace ckptscope::ui

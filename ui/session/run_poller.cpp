@@ -53,7 +53,7 @@ void RunPoller::match_places() {
 }
 
 void RunPoller::look_at_all() {
-    // A dialog may be half way through a change of its own.
+    // A dialog may be in the middle of changing the run.
     if (QGuiApplication::modalWindow() != nullptr || session_->is_opening()) {
         return;
     }
@@ -80,7 +80,7 @@ void RunPoller::look_at(const Place& place, Followed& followed) {
             rest();
             session_->take_update(watch, std::move(update));
         },
-        // Files come and go under a look at a live run. The next one will tell.
+        // Files of a live run can vanish during a poll. The next poll tries again.
         [rest](const Error& /*error*/) { rest(); });
 }
 

@@ -12,17 +12,17 @@ namespace ckptscope::ui {
 class Session;
 struct Place;
 
-/// Keeps every open run up to date. It looks when the file system says so, and every two seconds besides,
-/// because a cluster's sends no events.
+/// Keeps every open run up to date. It polls on file system events, and also every two seconds, because
+/// cluster file systems send no events.
 class RunPoller : public QObject {
     Q_OBJECT
 
 public:
     explicit RunPoller(Session& session);
 
-    /// Looks at all runs soon.
+    /// Polls all runs soon.
     void hurry();
-    /// For a file system without events.
+    /// Ignores file system events, as on a file system that sends none.
     void stop_watching() { watcher_.blockSignals(true); }
 
 private:
@@ -32,7 +32,7 @@ private:
         explicit Followed(Jobs& jobs) : looking(jobs) {}
 
         JobSlot looking;
-        /// A run that is slow to look at gets a rest in proportion.
+        /// After a poll, wait in proportion to how long it took.
         Clock::time_point rests_until;
     };
 
@@ -41,7 +41,7 @@ private:
     void look_at(const Place& place, Followed& followed);
 
     Session* session_;
-    /// Not the session's, so that looking neither shows as work nor is cancelled with it.
+    /// Separate from the session's jobs, so that polls are not shown as work or cancelled with it.
     Jobs jobs_;
     std::map<std::string, Followed> followed_;
     QFileSystemWatcher watcher_;

@@ -7,7 +7,7 @@
 
 namespace ckptscope::ui {
 
-/// Adds what can be done to one of a run's saves, wherever it is listed.
+/// Adds the context menu actions for one save of a run.
 inline void add_save_actions(QMenu& menu, const Session& session, const Save& save) {
     Changes* changes = &session.changes();
     const auto add = [&](const QString& title, bool applies, const std::function<void()>& action) {

@@ -8,7 +8,7 @@
 
 namespace ckptscope::ui {
 
-/// How a save's state is shown wherever it appears. A sound save has no word.
+/// How a save's state is shown everywhere. `word` is empty for a save with nothing to report.
 struct SaveStatus {
     QString word;
     Mark mark = Mark::None;

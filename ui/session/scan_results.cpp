@@ -117,7 +117,7 @@ void ScanResults::trace_run() {
 void ScanResults::extend_drift(const Place& place) {
     const auto tracing = tracings_.find(place.path);
     if (tracing != tracings_.end() && (tracing->second.is_halted || tracing->second.is_under_way)) {
-        // Starting over at each new save might never get to the end.
+        // Do not restart: on a run that saves often, the job might never finish.
         tracing->second.is_outdated = true;
     } else {
         trace(place);
@@ -133,10 +133,10 @@ void ScanResults::trace(const Place& place) {
     Tracing& tracing = tracings_.try_emplace(place.path, session_->jobs()).first->second;
     tracing.is_under_way = true;
     tracing.is_outdated = false;
-    // The drift that there is stays in view until the longer one is whole.
+    // Keep showing the old drift until the new one is complete.
     const bool shows_parts = tracing.drift == nullptr;
     tracing.job.start_streaming<Drift>(
-        {QString("Following the saves of %1").arg(shown(place.title)),
+        {QString("Measuring the drift of %1").arg(shown(place.title)),
          Download::scan("Drift", remote_bytes(*place.run)).of(place.path)},
         [backend = session_->backend(), listed = *place.run, shows_parts](JobContext& job, const auto& send) {
             using Clock = std::chrono::steady_clock;
@@ -166,7 +166,7 @@ void ScanResults::take_drift(const std::string& folder, Drift drift) {
     Tracing& tracing = tracings_.at(folder);
     tracing.drift = taken;
     tracing.is_under_way = !taken->is_complete;
-    // What could not be read may just have been rotated away, or rewritten.
+    // If the run has changed, an unreadable save may only have been rotated away or rewritten.
     const bool is_outdated = tracing.is_outdated;
     for (const Drift::Column& column : taken->columns) {
         if (!column.failures.empty() && column.failures.front().is_error() && !is_outdated) {

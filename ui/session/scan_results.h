@@ -12,26 +12,26 @@ namespace ckptscope::ui {
 class Session;
 struct Place;
 
-/// What reading all values shows: the open save's statistics, and each open run's drift. Both are worked out
-/// unasked, and arrive bit by bit.
+/// Results that need all values to be read: the open save's statistics, and each open run's drift. Both are
+/// computed automatically and arrive in batches.
 class ScanResults : public QObject {
     Q_OBJECT
 
 public:
     explicit ScanResults(Session& session);
 
-    /// Of a variable of the session's document. Null until it has been read.
+    /// The statistics of a variable of the open checkpoint. Null until it has been read.
     const Outcome<Statistics>* statistics(std::size_t variable) const;
-    /// Whether any of those has shown a NaN or an Inf.
+    /// Whether any variable read so far has a NaN or an Inf.
     bool has_not_finite() const { return has_not_finite_; }
-    /// Of the values of one of its keyed tables, without a histogram. Nothing until all parts have been read.
+    /// The statistics of a keyed table's values, without a histogram. Empty until all parts are read.
     std::optional<Outcome<Statistics>> statistics(const KeyedTable& table) const;
-    /// Of the run in this folder. Null until its first saves have been read, and for a run of one save.
+    /// The drift of the run in `folder`. Null until its first saves are read, and for a run of one save.
     std::shared_ptr<const Drift> drift(const std::string& folder) const;
-    /// Of the session's run.
+    /// The drift of the session's run.
     std::shared_ptr<const Drift> drift() const;
 
-    /// Whether a job was cancelled or failed before it had all its figures.
+    /// Whether a scan was cancelled or failed before it finished.
     bool is_halted() const;
     void resume();
 
@@ -47,7 +47,7 @@ private:
         JobSlot job;
         bool is_under_way = false;
         bool is_halted = false;
-        /// Saves have come or gone since the job began.
+        /// Saves were added or removed since the job began.
         bool is_outdated = false;
     };
 

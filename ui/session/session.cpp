@@ -125,7 +125,7 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
                 return backend->inspect_saves(listed, job);
             },
             [this, &place](Run inspected) {
-                // Verifying may have found more meanwhile.
+                // Keep any damage that verification found in the meantime.
                 for (std::size_t index = 0; place.run && index < inspected.saves.size(); ++index) {
                     if (const std::optional<Finding>& damage = place.run->saves[index].damage) {
                         inspected.saves[index].damage = damage;

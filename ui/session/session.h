@@ -19,10 +19,10 @@ class ScanResults;
 class RunPoller;
 class OpenGraph;
 
-/// For each place's path and each variable's name, the shape as the user typed it.
+/// Maps (place path, variable name) to the shape that the user typed.
 using GivenShapes = std::map<std::pair<std::string, std::string>, QString>;
 
-/// An entry of the runs list: a run, or a checkpoint or a graph that stands alone.
+/// An entry of the runs list: a run, a standalone checkpoint or a standalone graph.
 struct Place {
     explicit Place(Jobs& jobs) : inspecting(jobs), reading_log(jobs) {}
 
@@ -30,7 +30,7 @@ struct Place {
     std::string title;
     std::optional<Run> run;
     bool is_graph = false;
-    /// Nothing until it has been read.
+    /// Empty until it has been read.
     std::optional<RunLog> log;
     /// Null unless it is a run that is polled.
     HandlePtr watch;
@@ -40,7 +40,7 @@ struct Place {
     JobSlot reading_log;
 };
 
-/// What is open and what is selected. Views show it and ask it for changes; none talks to another.
+/// What is open and what is selected. Views read and change this state, and never talk to each other.
 class Session : public QObject {
     Q_OBJECT
 
@@ -49,7 +49,7 @@ public:
     ~Session() override;
 
     Jobs& jobs() { return jobs_; }
-    /// A job keeps a copy.
+    /// Jobs capture a copy of this pointer.
     const BackendPtr& backend() const { return backend_; }
     LocationInfo location_of(const std::string& path) const { return backend_->location_of(path); }
     ScanResults& scans() const { return *scans_; }
@@ -61,33 +61,33 @@ public:
     void open(const std::string& path);
     /// Opens several, one after the other. The last one is shown.
     void open_all(const std::vector<std::string>& paths);
-    /// Shows a save or an increment of a listed run; with no name, whatever the place itself stands for.
+    /// Shows a save or an increment of a listed run. With no name, opens the place's own path.
     void show(const Place& place, const std::string& save = {});
-    /// Shows the save this many places later in the run, if there is one.
+    /// Shows the save `distance` positions later in the run, if there is one.
     void step_through_saves(int distance);
     void reload();
-    /// Shows a folder as a change has left it, at the checkpoint that was written if there is one. A run that
-    /// has no save left is closed.
+    /// Reopens a folder after a change, at the checkpoint that was written, if any. A run with no saves left
+    /// is closed.
     void follow_change(const std::string& folder, const std::string& written);
     void close(const Place& place);
     void verify();
-    /// To learn why values could not be read, unless that is known or being found out.
+    /// Verifies the save to find out why values could not be read, unless it is stale or being verified.
     void explain_failure();
-    /// Marks a save of a listed run as damaged, unless it has only changed since it was listed.
+    /// Marks a save of a listed run as damaged, unless its files have only changed since it was listed.
     void note_damage(const std::string& folder, const std::string& save, const Finding& damage);
 
-    /// Brings the watched run up to date, and leaves what is open and selected as it is.
+    /// Updates the watched run, without changing what is open or selected.
     void take_update(const HandlePtr& watch, RunUpdate update);
 
     bool is_opening() const { return opening_.is_busy(); }
-    /// The run that `path` lies in and whose trainer can restore, or null.
+    /// The run that contains `path`, if its trainer is listening and can restore. Otherwise null.
     const Place* live_place_of(std::string_view path) const;
     const std::vector<std::unique_ptr<Place>>& places() const { return places_; }
     /// Null while nothing is open.
     const Place* place() const { return place_; }
     const Run* run() const { return place_ != nullptr && place_->run ? &*place_->run : nullptr; }
     const Save* save() const { return run() != nullptr ? run()->find(save_) : nullptr; }
-    /// Null unless what is open is one of the run's increments, replayed. `save` is then null.
+    /// The open increment, replayed on its base, or null. If an increment is open, `save()` is null.
     const Save* increment() const {
         return run() != nullptr ? run()->find_increment(document_ ? document_->checkpoint.path : save_)
                                 : nullptr;
@@ -107,42 +107,42 @@ public:
     /// The selection is kept by name, so it carries over from save to save.
     std::optional<std::size_t> selected() const;
     void select(std::size_t variable);
-    /// By its name in the document's model, if it is there. The selection stays if it is of that table
-    /// already.
+    /// Selects by name in `Document::model()`, if present. If the name is a table, and one of its entries is
+    /// selected already, nothing changes.
     void select_named(const std::string& name);
-    /// False while the selection is only the one that a save opens with.
+    /// False while the selection is still the automatic default.
     bool is_selection_chosen() const { return is_selection_chosen_; }
-    /// For a job that reads this much of the selected variable from an object store.
+    /// The download limit for a job that reads `bytes` of the selected variable from an object store.
     Download looking(QString offer, std::uint64_t bytes) const {
         return Download::look(std::move(offer), bytes, is_selection_chosen_);
     }
     /// Selects the variable of this stored or friendly name in whatever is opened next.
     void select_when_open(std::string name) { wanted_ = std::move(name); }
 
-    /// The files that what is shown comes from, and whose permissions an export must not exceed.
+    /// The files that the shown data comes from. An export's permissions must not exceed theirs.
     std::vector<std::string> shown_sources() const;
     void set_compared_sources(std::vector<std::string> paths) { compared_sources_ = std::move(paths); }
 
-    /// The shape to view a variable of the present run under, where none was saved.
+    /// The shape that the user gave for viewing a variable of the current run that has no saved shape.
     QString given_shape(const std::string& variable) const;
     void give_shape(const std::string& variable, const QString& shape);
     GivenShapes& given_shapes() { return given_shapes_; }
 
-    /// Tells the user of a job that failed. Cancelling is no failure.
+    /// Shows a job's error to the user. A cancellation is not shown.
     void report(const Error& error);
     Jobs::OnError reporter() {
         return [this](const Error& error) { report(error); };
     }
 
 Q_SIGNALS:
-    /// The list of places, or something about a run's saves or its log.
+    /// The list of places changed, or a run's saves or log did.
     void places_changed();
-    /// Another program has added, rewritten or removed complete saves. `places_changed` came before.
+    /// Another program added, rewrote or removed complete saves. Emitted after `places_changed`.
     void run_moved_on(const ckptscope::ui::Place& place);
     /// A log has grown.
     void log_changed();
     void listener_changed();
-    /// The present place, save and document. `health_changed` and `selection_changed` follow.
+    /// The current place, save or document changed. `health_changed` and `selection_changed` follow.
     void document_changed();
     void health_changed();
     void selection_changed();
@@ -158,7 +158,7 @@ private:
         std::string path;
         /// What to open if `path` is gone.
         std::string fallback;
-        /// It is no failure if that is gone too.
+        /// It is not an error if `fallback` is gone too.
         bool may_be_gone = false;
     };
 
@@ -172,14 +172,14 @@ private:
     void choose_selection();
     void open_next_queued();
 
-    // First, so that it outlives every slot.
+    // Declared first, so that it outlives every `JobSlot`.
     Jobs jobs_;
     BackendPtr backend_ = Backend::local();
     std::vector<std::unique_ptr<Place>> places_;
     std::vector<Request> queued_;
     Place* place_ = nullptr;
     std::string save_;
-    /// The save that is on its way, from which further steps count.
+    /// The save that is being opened. Stepping to the next save counts from it.
     std::string requested_save_;
     DocumentPtr document_;
     std::optional<Error> failure_;
@@ -191,7 +191,7 @@ private:
     JobSlot verifying_{jobs_};
     GivenShapes given_shapes_;
     std::vector<std::string> compared_sources_;
-    // Made before any view, so that it is the first to hear of a change.
+    // Created before any view, so that they receive the session's signals first.
     std::unique_ptr<ScanResults> scans_;
     std::unique_ptr<Changes> changes_;
     std::unique_ptr<OpenGraph> graph_;

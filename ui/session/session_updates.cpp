@@ -1,4 +1,4 @@
-// How the session takes in what other programs do to its runs.
+// How the session applies changes that other programs make to its runs.
 
 #include <algorithm>
 #include <ranges>
@@ -20,7 +20,7 @@ bool has_same_complete_saves(const Run& before, const Run& after) {
 void Session::take_update(const HandlePtr& watch, RunUpdate update) {
     const auto found = std::ranges::find(places_, watch, &Place::watch);
     if (found == places_.end()) {
-        return;  // It has been reloaded meanwhile.
+        return;  // The run was reloaded in the meantime.
     }
     Place& place = **found;
     if (std::exchange(place.listener, update.listener) != update.listener) {
@@ -39,7 +39,7 @@ void Session::take_run(Place& place, Run run) {
     const std::optional<Save> open =
         save_or_increment() != nullptr ? std::optional(*save_or_increment()) : std::nullopt;
     const Run before = std::exchange(place.run, std::nullopt).value_or(Run());
-    // Only reading the values shows some damage, and that was not done again.
+    // Keep known damage: some is found only by reading values, which a poll does not do.
     for (Save& save : run.saves) {
         if (const Save* known = before.find(save.name);
             known != nullptr && !save.damage && is_unchanged(*known, save)) {
@@ -64,7 +64,7 @@ void Session::follow_open_save(const std::optional<Save>& before) {
     }
     const bool is_whole = now != nullptr && now->state == SaveState::Complete;
     if (is_whole && (!document_ || (before && before->state != SaveState::Complete))) {
-        show(*place_, now->name);  // It has been finished.
+        show(*place_, now->name);  // The save is now complete.
     } else if (!document_) {
         if (const Save* first = now == nullptr ? run()->representative() : nullptr) {
             show(*place_, first->name);

@@ -15,7 +15,7 @@ bool is_cut_along(const Variable& variable, std::size_t axis) {
         variable.pieces, [&](const Piece& piece) { return piece.box.shape[axis] != variable.shape[axis]; });
 }
 
-/// The plane that shows the most of how a variable is cut.
+/// The plane that best shows how a variable is split into pieces.
 Plane plane_of_cuts(const Variable& variable) {
     std::vector<std::size_t> axes(variable.shape.size());
     std::iota(axes.begin(), axes.end(), 0);
@@ -23,7 +23,7 @@ Plane plane_of_cuts(const Variable& variable) {
     return Plane::along(variable.shape, axes);
 }
 
-/// The pixels that a box covers along an axis, kept near the field's own.
+/// The pixels that a box covers along an axis, clamped to the plot area.
 Range span_of(const Box& box, std::optional<std::size_t> axis, const Scale& scale) {
     const auto pixel = [&scale](std::uint64_t index) {
         return std::round(
@@ -54,7 +54,7 @@ void BoxMap::take_selection() {
 
 QString BoxMap::empty_note() const {
     if (!selected_) {
-        return "Select a piece to see how its variable is cut.";
+        return "Select a piece to see how its variable is split.";
     }
     return variable().count() == 0 ? "This variable has no elements." : QString();
 }
@@ -124,7 +124,7 @@ void BoxMap::click(const QPoint& at) {
 void BoxMap::draw(QPainter& painter) const {
     const Document& document = *session().document();
     draw_axes(painter);
-    draw_hatching(painter, field());  // It shows wherever no piece lies.
+    draw_hatching(painter, field());  // Stays visible where no piece covers it.
     PieceId id{.variable = selected_.value_or(0)};
     const QColor colour = theme().scope(document.traits[id.variable].scope, document.is_slot(id.variable));
     for (; id.piece < variable().pieces.size(); ++id.piece) {
@@ -160,7 +160,7 @@ void BoxMap::draw(QPainter& painter) const {
 
 void BoxMap::draw_axes(QPainter& painter) const {
     const Scale down = rows();
-    // A few cuts are better ticks than round numbers.
+    // If there are few pieces, put the ticks at their boundaries instead of at round numbers.
     std::vector<double> ticks = {down.values.high};
     for (const Piece& piece : variable().pieces) {
         ticks.push_back(plane_.row_axis ? static_cast<double>(piece.box.start[*plane_.row_axis]) : 0);
@@ -191,7 +191,7 @@ void BoxMap::draw_caption(QPainter& painter, PieceId id, const QRect& room, cons
         extents, [&extents](const Extent& extent) { return extent.file == extents.front().file; });
     const QString name = is_one_file
                              ? shown(document.shard_names[document.shard_of.at(extents.front().file.get())])
-                             : QString("dealt over %1").arg(shown(count_of(extents.size(), "file")));
+                             : QString("spread over %1").arg(shown(count_of(extents.size(), "file")));
     const QString size = extents.size() == 1 ? presence_text(extents.front()) : QString();
     const bool is_lost = std::ranges::binary_search(losses_, id, {}, &Loss::id);
     const bool is_on_colour = ground.isValid() && !is_lost;

@@ -6,7 +6,7 @@
 
 namespace ckptscope::ui {
 
-/// The selected variable as a rectangle, cut into its pieces, each naming the file that holds it.
+/// The selected variable as a rectangle, split into its pieces. Each piece shows its file's name.
 class BoxMap : public Plot {
     Q_OBJECT
 
@@ -41,7 +41,7 @@ private:
 
     std::optional<std::size_t> selected_;
     Plane plane_;
-    /// Where the variable is cut by rows alone, captions stand beside the boxes, and else in them.
+    /// True if the columns are split too. Captions are then inside the boxes, otherwise beside them.
     bool is_cut_across_ = false;
     std::vector<Loss> losses_;
     Zoom row_zoom_;

@@ -95,7 +95,7 @@ QString ShardMap::empty_note() const {
     if (!session().document()) {
         return "No save is open, so there are no files to show.";
     }
-    return document().layout.shards.empty() ? "This checkpoint has no file of values." : QString();
+    return document().layout.shards.empty() ? "This checkpoint has no data file." : QString();
 }
 
 std::vector<Plot::Zoomable> ShardMap::zoomables() {
@@ -123,7 +123,7 @@ QRect ShardMap::bar_row(std::size_t shard) const {
 
 QRectF ShardMap::rect_of(const Extent& extent) const {
     const QRect row = bar_row(document().shard_of.at(extent.file.get()));
-    // Zoomed in, a piece can be wider than a painter's coordinates reach.
+    // When zoomed in, a piece can exceed QPainter's coordinate range.
     const auto x = [this](std::uint64_t offset) {
         return std::round(std::clamp(scale().pixel(static_cast<double>(offset)), -100.0, width() + 100.0));
     };
@@ -264,7 +264,7 @@ void ShardMap::draw_label(QPainter& painter, std::size_t shard) const {
 
 void ShardMap::draw_bar(QPainter& painter, std::size_t shard) const {
     const Shard& file = document().layout.shards[shard];
-    // What shows through between the pieces is headers, indexes and padding.
+    // The gaps between the pieces are headers, indexes and padding.
     painter.fillRect(rect_of(all_of(file)), theme().line);
     for (std::size_t index = placement_from(file, zoom_.view().low); index < file.placements.size();) {
         const Placement& placement = file.placements[index];
@@ -312,7 +312,7 @@ void ShardMap::draw_piece(QPainter& painter, const Placement& placement) const {
     }
     const Ink ink{.type = Type::Small, .strong = !document().is_slot(variable)};
     QString name = shown(document().short_name(variable));
-    // In little room, a name's first part says more than its two ends.
+    // If there is little room, a name's first component is more useful than an elided name.
     if (room.width() < px(110) && text_width(name, ink) > room.width()) {
         name = name.section(document().checkpoint.format.scope_separator, 0, 0);
     }
@@ -344,7 +344,7 @@ void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
     if (remark.isEmpty() || text_width(remark, ink) > room.width()) {
         return;
     }
-    // No grid line runs through the words.
+    // Cover the grid lines behind the text.
     painter.fillRect(
         QRect(room.left(), room.center().y() - px(9), text_width(remark + reason, ink) + px(18), px(20)),
         theme().surface);

@@ -8,7 +8,7 @@
 
 namespace ckptscope::ui {
 
-/// A bar for each file, to scale, cut into its pieces.
+/// A bar for each file, to scale, split into its pieces.
 class ShardMap : public Plot {
     Q_OBJECT
 
@@ -47,7 +47,7 @@ private:
     /// Also brings the marked file into view.
     void fit_rows();
 
-    /// The room for the bars.
+    /// The area of the bars.
     QRect field() const;
     Scale scale() const;
     int pitch() const;

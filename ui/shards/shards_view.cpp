@@ -162,7 +162,7 @@ void ShardsView::list_pieces() {
     if (!document || document->layout.shards.empty()) {
         shard_title_->set_text("Pieces");
         shard_note_->set_text({});
-        table_->set_empty_note("There is no file to list the pieces of.");
+        table_->set_empty_note("There is no data file, so there are no pieces.");
         pieces_->set_rows({});
         return;
     }
@@ -171,7 +171,7 @@ void ShardsView::list_pieces() {
     shard_note_->set_text(shard_note(*document, shard));
     table_->set_empty_note("No listed variable has bytes in this file.");
     pieces_->set_rows(shard.placements.size(), [this, document, &shard](std::size_t row) {
-        // The session's document changes a moment before this view hears of it.
+        // The session's document changes just before this view gets the signal.
         return document == session_->document() ? piece_row(shard.placements[row]) : std::vector<Cell>();
     });
 }

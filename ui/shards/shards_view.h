@@ -7,7 +7,7 @@
 
 namespace ckptscope::ui {
 
-/// Where the bytes are, and what is lopsided or lost.
+/// Shows which file holds which bytes, and which files are unbalanced or damaged.
 class ShardsView : public QWidget {
     Q_OBJECT
 

@@ -5,7 +5,7 @@
 
 namespace ckptscope::ui {
 
-/// What the selected variable has lost, or if nothing, how it is spread over the files.
+/// What the selected variable has lost. If nothing is lost, how it is spread over the files.
 std::vector<FactList::Line> storage_facts(const Session& session);
 
 }  // namespace ckptscope::ui

@@ -35,7 +35,7 @@ std::vector<Sample> samples() {
                  "Samples", "DeepRec's keyed tables, with filters, eviction and increments")},
             {.name = "review-model",
              .description = QCoreApplication::translate(
-                 "Samples", "Paddle passes of a text classifier, the last one cut off")}};
+                 "Samples", "Paddle passes of a text classifier, the last one interrupted")}};
 }
 
 fs::path samples_folder() {

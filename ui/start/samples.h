@@ -21,8 +21,8 @@ std::vector<Sample> samples();
 /// `share/ckptscope/samples`, beside the folder that holds the program.
 std::filesystem::path samples_folder();
 
-/// Copies a sample into `scratch`, unless it is there already, so that nothing done to it lasts. Returns the
-/// copy's path.
+/// Copies a sample into `scratch`, unless it is already there, so that edits do not touch the original.
+/// Returns the copy's path.
 std::string copy_sample(const std::filesystem::path& from, const std::string& name,
                         const std::filesystem::path& scratch, JobContext& job);
 

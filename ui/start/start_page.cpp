@@ -73,7 +73,7 @@ StartPage::StartPage() {
     stack({brand, make_drop_target(), section_title("Recent")}, nullptr, sheet);
     auto* column = qobject_cast<QVBoxLayout*>(sheet->layout());
     column->addLayout(recent_);
-    column->addWidget(section_title("Samples", "opened as a scratch copy"));
+    column->addWidget(section_title("Samples", "opened as a temporary copy"));
     for (const Sample& sample : samples()) {
         auto* choice = new Choice(shown(sample.name), sample.description);
         connect(choice, &Choice::clicked, this, [this, name = sample.name] { Q_EMIT sample_chosen(name); });

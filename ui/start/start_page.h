@@ -8,7 +8,7 @@
 
 namespace ckptscope::ui {
 
-/// What can be opened, shown while nothing is.
+/// The page that is shown while nothing is open.
 class StartPage : public QWidget {
     Q_OBJECT
 

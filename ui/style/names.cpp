@@ -14,18 +14,18 @@
 namespace ckptscope::ui {
 namespace {
 
-/// Fitting takes time with the square of the length, and names can be huge.
+/// Fitting takes quadratic time in the name's length, and names can be huge.
 constexpr int kLongestName = 400;
 
 struct Word {
     QString text;
-    /// What parts it from the next.
+    /// The separator after the word.
     QString gap;
     /// How many of the other names have it.
     int sharers = 0;
-    /// From the nearest layer's number, or else from the name's ends.
+    /// The distance from the nearest layer number, or from the name's ends if it has none.
     std::size_t distance = 0;
-    /// A layer's, and no part of a date or a version.
+    /// A layer number, as opposed to part of a date or a version.
     bool is_number = false;
     bool is_kept = true;
 };
@@ -59,7 +59,7 @@ void weigh(std::vector<Word>& words, const QStringList& others) {
         const std::size_t from_end = words.size() - index;
         word.distance = numbers.empty() ? std::min((3 * index) + 2, from_end) : 3 * words.size();
         for (const std::size_t number : numbers) {
-            // What follows a layer's number says more than what leads up to it.
+            // Words after a layer number are more informative than words before it.
             word.distance = std::min(word.distance, index < number ? 3 * (number - index) : index - number);
         }
         ++index;
@@ -122,7 +122,7 @@ QString fitted_name(const NameAt& name_at, int row, int count, const QFont& font
     while (cut + 1 < order.size() && !fits(joined(words))) {
         order[cut++]->is_kept = false;
     }
-    // A long word may have made room for short ones that went before it. None returns to split a cut in two.
+    // Dropping a long word may make room for short ones dropped earlier. Restore them if that adds no "…".
     while (cut-- > 0) {
         const qsizetype cuts = joined(words).count("…");
         order[cut]->is_kept = true;

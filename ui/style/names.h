@@ -8,25 +8,25 @@
 
 #include "core/base/error.h"
 
-// Names from files, in less room than they need or among other words.
+// Shortens and formats names from files, and the messages that contain them.
 namespace ckptscope::ui {
 
 /// Gives the name at a row of a list.
 using NameAt = std::function<QString(int row)>;
 
-/// Shortens the name at `row` of a list by whole words, starting with those that the list has in common. The
-/// layers of a model differ in the middle of their names, which eliding there would take. Their numbers and
-/// the rarest word stay even if they do not fit.
+/// Shortens the name at `row` of a list by dropping whole words, the most common first. Eliding the middle
+/// would not work, because that is where layer names differ. Layer numbers and the rarest word are kept even
+/// if they do not fit.
 QString fitted_name(const NameAt& name_at, int row, int count, const QFont& font, int width);
-/// For a name by itself, which keeps its numbers, what follows them, and its end.
+/// For a single name. Keeps its numbers, the words after them, and its end.
 QString fitted_name(const QString& name, const QFont& font, int width);
 
 /// Lets a label break its lines inside names that are too long for one.
 QString wrappable(const QString& text);
 
-/// `text` starts with a capital, unless it starts with the name of the problem's file or variable.
+/// Capitalises `text`, unless it starts with the name of the problem's file or variable.
 QString as_sentence(const Problem& problem, std::string_view text);
-/// Names the window's own controls, and leaves out the remedies that it has none for.
+/// The hint, worded with the window's controls. Remedies that have no control are left out.
 QString hint_text(const Hint& hint);
 /// The error's file, variable and cause.
 QString as_sentence(const Error& error);

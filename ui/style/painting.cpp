@@ -21,7 +21,7 @@ int draw_text(QPainter& painter, const QRect& rect, const QString& text, const Q
     if (text.isEmpty() || rect.width() <= 0) {
         return 0;
     }
-    constexpr int kMostCharacters = 1000;  // Eliding takes time with the length, and names can be huge.
+    constexpr int kMostCharacters = 1000;  // Eliding long text is slow, and names can be huge.
     const QString bounded = text.size() > kMostCharacters
                                 ? text.left(kMostCharacters / 2) + text.right(kMostCharacters / 2)
                                 : text;

@@ -7,7 +7,7 @@
 // Drawing that tables and plots share.
 namespace ckptscope::ui {
 
-/// The shape that goes with a state's word, so that nothing rests on colour alone.
+/// The icon next to a state's label, so that no state is shown by colour alone.
 enum class Mark : std::uint8_t { None, Check, Warning, NotFinite, Resume, Dot, Ring, Pin };
 
 struct Ink {
@@ -35,7 +35,7 @@ void draw_tick_box(QPainter& painter, const QPointF& centre, bool is_ticked);
 
 /// A line across a plot's field, with its label to the left.
 void draw_grid_line(QPainter& painter, const QRect& field, double y, const QString& label);
-/// Marks bytes that are lost or damaged.
+/// Hatching marks bytes that are lost or damaged.
 void draw_hatching(QPainter& painter, const QRectF& rect);
 void draw_selection_outline(QPainter& painter, const QRectF& rect);
 /// Says, in the middle of a pane, why it is empty.

@@ -10,7 +10,7 @@
 
 namespace ckptscope::ui {
 
-/// Any bytes as one line of display text.
+/// Escapes any bytes into one line of display text.
 inline QString shown(std::string_view bytes) {
     return QString::fromStdString(printable(bytes));
 }
@@ -24,12 +24,12 @@ inline QString shown_number(std::string_view text) {
     return shown(text).replace("nan", "NaN").replace("inf", "Inf");
 }
 
-/// Qt reads a tooltip as markup if it looks like any, so this escapes it all.
+/// Qt treats a tooltip as HTML if it looks like HTML, so this escapes the text.
 inline QString plain_tooltip(const QString& text) {
     return text.isEmpty() ? text : "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";
 }
 
-/// For menus and buttons, which take `&` for a shortcut.
+/// Escapes `&`, which marks a shortcut in menus and buttons.
 inline QString without_mnemonics(QString text) {
     return text.replace('&', "&&");
 }

@@ -48,7 +48,7 @@ constexpr Theme kDark = {.window = rgb(0x131519),
 
 const Theme* current_theme = &kLight;
 
-/// What the desktop asked for, as it was before we changed any of it.
+/// The desktop's settings, captured before the app changes any of them.
 struct Desktop {
     bool is_dark = QApplication::palette().window().color().lightness() < 128;
     double scale = std::max(1.0, QFontInfo(QApplication::font()).pixelSize() / 14.0);
@@ -106,7 +106,7 @@ QString style_sheet_of(const Theme& colours) {
     return sheet;
 }
 
-/// Draws at the moment of painting, so that an icon follows the theme and any pixel density.
+/// Renders at paint time, so that an icon follows the theme and any pixel density.
 class ThemedIcon final : public QIconEngine {
 public:
     explicit ThemedIcon(QByteArray svg) : svg_(std::move(svg)) {}

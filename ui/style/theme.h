@@ -10,7 +10,7 @@ namespace ckptscope::ui {
 
 enum class Scheme : std::uint8_t { System, Light, Dark };
 
-/// What a colour says. Healthy things have none.
+/// The meaning of a colour. Healthy items are `Plain`.
 enum class Tone : std::uint8_t { Plain, Muted, Faint, Accent, Warning, NotFinite };
 
 enum class Type : std::uint8_t { Title, PaneTitle, Name, Figure, Small };
@@ -34,7 +34,7 @@ struct Theme {
     QColor of(Tone tone) const;
     /// `colour` laid over the surface at this opacity.
     QColor over_surface(const QColor& colour, float opacity) const;
-    /// The ground of a banner, or of a region of a plot.
+    /// The background tint of a banner, or of a region of a plot.
     QColor wash(Tone tone) const;
     /// The colour of the scope of this rank by size; small scopes share a grey.
     QColor scope(std::size_t rank, bool is_slot = false) const;
@@ -42,16 +42,16 @@ struct Theme {
 
 inline constexpr std::size_t kScopeColours = 5;
 
-/// The theme in force. It changes only in `apply_scheme`, which repaints everything.
+/// The current theme. It changes only in `apply_scheme`, which repaints everything.
 const Theme& theme();
 void apply_scheme(Scheme scheme);
 
-/// A length of the design, scaled with the user's font.
+/// Scales a length in design pixels by the user's font size.
 int px(int length);
 QFont font_of(Type type, bool strong = false);
 /// One of resources/icons, in the theme's muted colour.
 QIcon icon(const QString& name);
-/// Dark or light text, whichever reads on `ground`.
+/// Dark or light text, whichever is readable on the background `ground`.
 QColor text_on(const QColor& ground);
 
 }  // namespace ckptscope::ui

@@ -4,8 +4,8 @@
 
 namespace ckptscope::ui {
 
-/// Takes the style sheet off while it lasts. Under one, Qt restyles a widget and all within it each time it
-/// is given a parent, which is most of the work of building a window.
+/// Removes the style sheet during its lifetime. With a style sheet, Qt restyles a widget and its children
+/// each time it gets a parent, which is most of the work of building a window.
 class Unstyled {
 public:
     Unstyled() { qApp->setStyleSheet({}); }

@@ -150,8 +150,8 @@ void DetailPane::show_current_value() {
 }
 
 void DetailPane::go_to_typed_cell() {
-    // Rows are shown with their digits grouped, so "1,500,000" is a row. Where there are columns, "5,100" is
-    // a cell.
+    // Row numbers are shown with separators, so "1,500,000" is one row. If there are columns, "5,100" means
+    // row 5, column 100.
     static const QRegularExpression grouping(R"((?<=\d),(?=\d{3}\b))");
     static const QRegularExpression separator(R"([^\d-]+)");
     static const QRegularExpression plain_pair(R"(^\s*-?\d+,\d+\s*$)");

@@ -12,7 +12,7 @@
 
 namespace ckptscope::ui {
 
-/// What the selected variable looks like.
+/// The selected variable's heat map, histogram, values and metadata.
 class DetailPane : public QWidget {
     Q_OBJECT
 

@@ -12,7 +12,7 @@ namespace {
 
 struct Picked {
     std::set<std::string> variables;
-    /// Those whose variables are picked too.
+    /// The slots of the picked variables.
     std::set<std::string> slots_of_them;
 };
 
@@ -48,11 +48,11 @@ QInputDialog* ask(QWidget* parent, const QString& title, const QString& label) {
 }
 
 void ask_for_name(QWidget* parent, Changes* changes, const std::string& name, char separator) {
-    QInputDialog* dialog = ask(parent, "Rename", "The new name, which all below it takes too:");
+    QInputDialog* dialog = ask(parent, "Rename", "New name (also applies to everything under it):");
     dialog->setTextValue(QString::fromStdString(name));
     QObject::connect(dialog, &QInputDialog::textValueSelected, changes, [=](const QString& text) {
         if (!text.isEmpty()) {
-            // The first rule that applies is the one that counts.
+            // The first matching rule wins, so insert this one before any wider rule.
             changes->edit([&](Draft& draft) {
                 std::erase_if(draft.renames, [&name](const Rename& rule) { return rule.from() == name; });
                 const auto is_wider = [&name](const Rename& rule) {
@@ -69,7 +69,7 @@ void ask_for_name(QWidget* parent, Changes* changes, const std::string& name, ch
 void ask_for_parts(QWidget* parent, Changes* changes, const Variable& variable) {
     constexpr std::uint64_t kMostParts = 100'000;
     QInputDialog* dialog = ask(parent, "Partition",
-                               variable.table ? "The number of parts to deal the keys to:"
+                               variable.table ? "The number of parts to split the keys into:"
                                               : "The number of parts along the first axis:");
     dialog->setIntRange(1, static_cast<int>(variable.table ? variable.table->scheme->buckets
                                                            : std::min(variable.shape[0], kMostParts)));
@@ -113,7 +113,7 @@ void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, c
 
     menu.addAction("&Restore from another save…", changes,
                    [changes, targets = picked.variables] { changes->ask_to_restore(targets); });
-    // Rules go by stored names, which a friendly name is mostly the start of.
+    // Rename rules match stored names. A friendly name is usually a prefix of the stored name.
     const char separator = document->checkpoint.format.scope_separator;
     const bool is_one = row.variable || row.table;
     const Variable& variable = document->model().variables[document->model().index_of(first).value()];
@@ -128,7 +128,7 @@ void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, c
         menu.addAction("&Partition…", changes, [=] { ask_for_parts(parent, changes, variable); });
     }
     if (std::ranges::all_of(all, is_dropped)) {
-        menu.addAction("&Take in again", changes, [changes, all] {
+        menu.addAction("&Include again", changes, [changes, all] {
             changes->edit([&all](Draft& draft) {
                 std::erase_if(draft.dropped, [&all](const std::string& name) { return all.contains(name); });
             });

@@ -8,8 +8,8 @@ namespace ckptscope::ui {
 
 class Session;
 
-/// Adds the edits that a row of the tree offers: a variable with its slots, or all that is listed in a scope.
-/// They go into the draft.
+/// Adds the edit actions for a tree row: a variable with its slots, or everything listed in a scope. The
+/// edits go into the draft.
 void add_edit_actions(QMenu& menu, Session& session, const VariableTree& tree, const VariableTree::Node& row,
                       QWidget* parent);
 

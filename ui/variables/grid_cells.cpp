@@ -21,7 +21,7 @@ GridCells::Value value_of(const Values& values, std::size_t index) {
                            .exact = shown_number(values.text(index))};
     if (kind_of(values.dtype()) == DTypeKind::Float && std::abs(number) >= 0.001 && std::abs(number) < 1000) {
         value.text =
-            QString::number(number, 'f', std::abs(number) < 100 ? 4 : 3);  // So that the points line up.
+            QString::number(number, 'f', std::abs(number) < 100 ? 4 : 3);  // Aligns the decimal points.
     }
     if (!std::isfinite(number) || number == 0) {
         value.tone = number == 0 ? Tone::Faint : Tone::NotFinite;
@@ -41,7 +41,7 @@ GridCells GridCells::read(const Backend& backend, const VariableRef& variable, c
                           const Window& window, JobContext& job) {
     const Box box = plane.box(window);
     const BoxValues read = backend.read_boxes(variable, box, {box}, ValueChecks::WhereCheap, job);
-    // In the variable's own order, which a plane may show transposed.
+    // Kept in the variable's own order. The plane may show it transposed.
     std::vector<Value> stored(box.count());
     for (const BoxValues::Part& part : read.parts) {
         for (std::size_t position = 0; position < part.box.count(); ++position) {

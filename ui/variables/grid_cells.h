@@ -14,12 +14,12 @@ namespace ckptscope::ui {
 struct GridCells {
     struct Value {
         QString text;
-        /// In full, or why it cannot be read.
+        /// The full value, or the reason why it cannot be read.
         QString exact;
         Tone tone = Tone::Plain;
     };
 
-    /// Reads all of the window that can be read: a lost slice costs only its own cells.
+    /// Reads as much of the window as possible. A lost slice affects only its own cells.
     static GridCells read(const Backend& backend, const VariableRef& variable, const Plane& plane,
                           const Window& window, JobContext& job);
 
@@ -32,7 +32,7 @@ struct GridCells {
 
     Window window;
     std::vector<Value> values;
-    /// Their piece is too large to be checked against its checksum for a look.
+    /// The checksum was skipped, because the piece is too large to check just for viewing.
     bool is_unchecked = false;
 };
 

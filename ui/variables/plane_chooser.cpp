@@ -9,7 +9,7 @@
 namespace ckptscope::ui {
 namespace {
 
-/// The squarest way to fold `count` values, as an example of what to type.
+/// The most nearly square shape for `count` values, as an example of what to type.
 QString example_shape(std::uint64_t count) {
     constexpr std::uint64_t kMostColumns = 4096;
     std::uint64_t columns = 1;

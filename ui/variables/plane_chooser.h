@@ -10,8 +10,8 @@
 
 namespace ckptscope::ui {
 
-/// Decides how a variable is laid on the screen: the shape of one that has none stored, and for a rank above
-/// 2, which axes are shown and where the others are held. It hides itself when there is nothing to decide.
+/// Chooses how a variable is shown in 2D: a shape if none was saved, and for a rank above 2, the two axes to
+/// show and a fixed index on the others. It hides itself when there is nothing to choose.
 class PlaneChooser : public QWidget {
     Q_OBJECT
 
@@ -21,7 +21,7 @@ public:
     /// `variable` may be null.
     void set_variable(VariableRef variable);
 
-    /// The variable under the chosen shape.
+    /// The variable with the chosen shape.
     const VariableRef& variable() const { return viewed_; }
     const Plane& plane() const { return plane_; }
 

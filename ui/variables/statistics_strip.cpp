@@ -85,8 +85,7 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
                 .arg(shown(count_of(survey_->not_finite_rows, "row")), shown(survey_->not_finite_text())),
             Mark::NotFinite, Tone::NotFinite);
     } else if (outcome != nullptr && is_absurd(variable_->dtype, outcome->value.largest())) {
-        remark_->set_state("Absurdly large values, as often come before a NaN.", Mark::Warning,
-                           Tone::Warning);
+        remark_->set_state("Huge values, which often come before a NaN.", Mark::Warning, Tone::Warning);
     }
     go_->setVisible(survey_ && !survey_->not_finite.empty());
     remark_row_->setVisible(!remark_->text().isEmpty());

@@ -11,18 +11,18 @@
 
 namespace ckptscope::ui {
 
-/// The selected variable's figures, and under them what is wrong with it and where.
+/// The selected variable's statistics, and below them any problem and where it is.
 class StatisticsStrip : public QWidget {
     Q_OBJECT
 
 public:
     explicit StatisticsStrip(Session& session);
 
-    /// The selected variable under the shape that it is viewed in, or null.
+    /// The selected variable with its viewing shape, or null.
     void set_variable(VariableRef variable);
 
 Q_SIGNALS:
-    /// By its row-major position.
+    /// Asks to show the element at this row-major position.
     void element_wanted(std::uint64_t position);
 
 protected:

@@ -15,7 +15,7 @@
 namespace ckptscope::ui {
 namespace {
 
-/// A scroll bar counts in an int, so on a longer axis each of its steps stands for many cells.
+/// A scroll bar's range is an int, so on a longer axis each step covers many cells.
 std::uint64_t cells_per_step(std::uint64_t length) {
     return (length >> 30U) + 1;
 }
@@ -24,7 +24,7 @@ std::uint64_t moved(std::uint64_t from, std::int64_t distance) {
     return static_cast<std::uint64_t>(std::max<std::int64_t>(static_cast<std::int64_t>(from) + distance, 0));
 }
 
-/// Sets a bar to show `first`, which it returns limited so that the last page is full.
+/// Scrolls a bar to `first`, clamped so that the last page is full. Returns the clamped value.
 std::uint64_t place_bar(QScrollBar* bar, std::uint64_t first, std::uint64_t page, std::uint64_t length) {
     const std::uint64_t last_first = length - std::min(length, page);
     const std::uint64_t step = cells_per_step(length);
@@ -72,7 +72,7 @@ QSize ValueGrid::cell_size() const {
                          (kind != DTypeKind::Float && width_of(variable_->dtype) == 8);
     const int room = viewport()->width() - gutter() - px(8);
     const int least = kind == DTypeKind::Float || !is_long ? px(84) : px(168);
-    // Columns widen so that the last one in view is whole; a lone column of text takes all the room.
+    // Widen the columns so that the last visible one is not cut. A single text column fills the width.
     const auto across = static_cast<std::uint64_t>(std::max(1, room / least));
     const bool fills = plane_.columns() >= across || kind == DTypeKind::String;
     return {

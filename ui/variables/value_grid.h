@@ -8,8 +8,8 @@
 
 namespace ckptscope::ui {
 
-/// The values of a plane of any size. Only the part in view is ever read. (Qt's own table counts rows in an
-/// int, and keeps something for each.)
+/// A grid of the values of a plane of any size. Only the visible part is read. QTableView cannot do this: it
+/// counts rows in an int, and keeps data for each row.
 class ValueGrid : public QAbstractScrollArea {
     Q_OBJECT
 
@@ -23,7 +23,7 @@ public:
 
     explicit ValueGrid(Session& session);
 
-    /// Stays at the same cell if the plane is as before, so that saves can be flipped through.
+    /// Stays at the same cell if the plane's size is unchanged, so that the user can step through saves.
     void show_plane(VariableRef variable, const Plane& plane);
     void go_to(Position cell, bool extends_selection = false);
 
@@ -35,7 +35,7 @@ public:
     QRect rect_of(Position cell) const;
 
 Q_SIGNALS:
-    /// The current cell, or its value.
+    /// The current cell or its value changed.
     void current_changed();
 
 protected:
@@ -53,7 +53,7 @@ private:
     QString empty_note() const;
     QSize cell_size() const;
     int gutter() const;
-    /// The rows and columns that fit whole.
+    /// The number of rows and columns that are fully visible.
     Position page() const;
     Window visible() const;
     Position position_at(const QPoint& point) const;

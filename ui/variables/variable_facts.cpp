@@ -91,7 +91,7 @@ std::vector<FactList::Line> variable_facts(const Session& session) {
     }
     lines.push_back({.name = "Stored name", .value = shown(variable.name)});
     if (!variable.program_name.empty()) {
-        lines.push_back({.name = "Program's name", .value = shown(variable.program_name)});
+        lines.push_back({.name = "Name in the program", .value = shown(variable.program_name)});
     }
     lines.push_back({.name = "Type", .value = shown(name_of(variable.dtype))});
     lines.push_back({.name = "Shape",

@@ -5,11 +5,11 @@
 
 namespace ckptscope::ui {
 
-/// Plain facts first, then each that has others under it as a section.
+/// Adds the simple facts first, then a section for each fact that has children.
 void add_facts(std::vector<FactList::Line>& lines, const std::vector<Fact>& facts);
 
-/// What is known about the selected variable without reading its values, then the save's values that are no
-/// variables.
+/// What is known about the selected variable without reading its values, followed by the save's plain values
+/// and metadata.
 std::vector<FactList::Line> variable_facts(const Session& session);
 
 }  // namespace ckptscope::ui

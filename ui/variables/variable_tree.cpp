@@ -31,7 +31,7 @@ std::vector<bool> choose(const Document& document, const VariableTree::Options& 
     return chosen;
 }
 
-/// The table itself, unless it is a slot.
+/// For a slot, the table that it belongs to. For any other table, the table itself.
 std::size_t owner_of(const Document& document, std::size_t table) {
     const std::vector<TablePtr>& tables = document.checkpoint.tables;
     const TablePtr weights = table_named(document.checkpoint, tables[table]->slot_of);
@@ -43,7 +43,7 @@ public:
     explicit Builder(VariableTree& tree)
         : tree_(&tree), document_(tree.document.get()), table_nodes_(document_->checkpoint.tables.size()) {}
 
-    /// Tables are numbered on from the variables.
+    /// An index past the last variable means a keyed table.
     void add_variable(std::size_t parent, std::size_t variable, std::string_view label) {
         if (const std::size_t count = tree_->node_of.size(); variable >= count) {
             table_nodes_[variable - count] = add(
@@ -56,7 +56,7 @@ public:
         }
     }
 
-    /// Under its table, which is added first if it is a slot.
+    /// Adds an entry under its table. A slot table gets its row here, on first use.
     void add_entry(std::size_t entry) {
         const std::size_t number = document_->traits[entry].table.value();
         const KeyedTable& table = *document_->checkpoint.tables[number];
@@ -68,8 +68,8 @@ public:
         add_variable(table_nodes_[number], entry, name_of(entry).substr(table.name.stem.size() + 1));
     }
 
-    /// Adds variables whose names agree up to `said`, which their parent says, sorting them into scopes by
-    /// what follows. A scope with hardly anything in it is not worth a row.
+    /// Adds variables that share their first `said` characters, which the parent row shows. Groups them into
+    /// scopes by what follows. A scope with very few variables gets no row of its own.
     void add_scoped(std::size_t parent, const std::vector<std::size_t>& variables, std::size_t said,
                     int depth) {
         constexpr int kMostDepth = 24;
@@ -86,7 +86,7 @@ public:
                 add_variable(parent, variable, name.substr(said));
                 has_own_variables = true;
             } else {
-                // Neighbours mostly share their scope, which spares hashing it.
+                // Neighbours usually share a scope, so this often avoids a hash lookup.
                 if (const std::string_view scope = name.substr(0, end);
                     scopes.empty() || scopes[last].first != scope) {
                     last = numbers.try_emplace(scope, scopes.size()).first->second;
@@ -102,8 +102,7 @@ public:
                     add_variable(parent, variable, name_of(variable).substr(said));
                 }
             } else if (parent != 0 && scopes.size() == 1 && !has_own_variables) {
-                Node& only_parent =
-                    tree_->nodes[parent];  // `model` with nothing but `layers` is `model/layers`.
+                Node& only_parent = tree_->nodes[parent];  // Merge an only child: `model/layers`.
                 only_parent.label = path.substr(only_parent.path.size() - only_parent.label.size());
                 only_parent.path = path;
                 add_scoped(parent, members, path.size() + 1, depth + 1);
@@ -163,7 +162,7 @@ void add_up(VariableTree& tree, const std::vector<double>& figures, const std::s
             node.scope = child.bytes >= largest ? child.scope : node.scope;
             largest = std::max(largest, child.bytes);
         }
-        if (node.table) {  // One variable to its scope, however it is stored.
+        if (node.table) {  // A table counts as one variable, however many entries it has.
             node.variables = std::min<Number>(node.variables, 1);
             node.slots = std::min<Number>(node.slots, 1);
         }
@@ -192,7 +191,7 @@ void sort_rows(VariableTree& tree, const VariableTree::Options& options) {
                            ? 1 + static_cast<std::uint64_t>(tree.document->variable(*node.variable).dtype)
                            : 0;
             case VariableTree::SortBy::Count: return node.count;
-            // The bits of doubles that are not negative sort as the doubles do.
+            // Non-negative doubles sort in the same order as their bits.
             case VariableTree::SortBy::Figure: return std::bit_cast<std::uint64_t>(node.figure);
             default: return node.variable ? tree.document->traits[*node.variable].bytes : node.bytes;
         }
@@ -236,7 +235,7 @@ VariableTree VariableTree::build(DocumentPtr document, const Options& options,
         }
     }
     heads.insert(heads.end(), tables.begin(), tables.end());
-    tree.nodes.reserve((heads.size() + members.size() + entries.size()) * 5 / 4);  // With their scopes.
+    tree.nodes.reserve((heads.size() + members.size() + entries.size()) * 5 / 4);  // Room for scope nodes.
     Builder builder(tree);
     if (options.flat) {
         for (const std::size_t index : heads) {

@@ -11,22 +11,22 @@
 
 namespace ckptscope::ui {
 
-/// The rows of the Variables view, as a finished value. It is built off the GUI thread.
+/// The rows of the Variables view, as an immutable value. It is built off the GUI thread.
 struct VariableTree {
     enum class Show : std::uint8_t { All, Weights, OptimizerState, Flagged };
     enum class SortBy : std::uint8_t { Name, Type, Count, Bytes, Figure };
 
-    /// A tree is built anew for each key that is typed, and takes as long as it is large.
+    /// 32 bits keep the tree small, which matters because it is rebuilt at each keystroke of a search.
     using Number = std::uint32_t;
 
     struct Options {
         bool flat = false;
-        /// Words that must all occur in a name, in any case. One with `*` or `?` is a glob.
+        /// Words that must all occur in a name, ignoring case. A word with `*` or `?` is a glob.
         std::string search;
         Show show = Show::All;
         SortBy sort_by = SortBy::Bytes;
         bool descending = true;
-        /// For each variable, where `show` or `sort_by` asks for it.
+        /// One entry per variable. Filled only if `needs_figures()`.
         std::vector<bool> is_flagged;
         std::vector<double> figures;
 
@@ -35,8 +35,7 @@ struct VariableTree {
 
     /// A scope, a variable with its slots as its children, or a keyed table with its entries and slots.
     struct Node {
-        /// Its whole name, and the tail of that which its parent does not already say. Both point into the
-        /// document.
+        /// The full name, and the part of it that the parent row does not show. Both point into the document.
         std::string_view path;
         std::string_view label;
         std::optional<Number> variable;
@@ -45,7 +44,7 @@ struct VariableTree {
         Number parent = 0;
         /// Its place among its parent's children.
         Number row = 0;
-        /// Its stretch of `VariableTree::rows`.
+        /// The range of its children in `VariableTree::rows`.
         Number first_child = 0;
         Number child_count = 0;
 
@@ -76,9 +75,9 @@ struct VariableTree {
     std::vector<Node> nodes = {Node()};
     /// The children of each node in turn.
     std::vector<Number> rows;
-    /// For each variable; 0 where it is not shown.
+    /// Each variable's node, or 0 if it is not shown.
     std::vector<std::size_t> node_of;
-    /// The largest total among the top rows, which size bars are drawn against.
+    /// The largest total among the top-level rows. It gets a full-length size bar.
     std::uint64_t most_bytes = 0;
 };
 

@@ -8,7 +8,7 @@ namespace ckptscope::ui {
 
 namespace {
 
-/// A lone value itself, or else a sketch of them all.
+/// The value itself if there is only one, otherwise a small histogram.
 Cell value_cell(const Statistics& figures) {
     if (figures.count != 1) {
         return {.sketch = figures.histogram.counts};
@@ -79,7 +79,7 @@ Cell VariablesModel::cell(const QModelIndex& index) const {
                                  .pale = share(row.slot_bytes),
                                  .scope = row.scope}};
     }
-    // A variable's own row also speaks for slots that are folded under it, if it has none itself.
+    // A row with no NaN or Inf of its own shows the count of the rows under it, such as its slots.
     const Outcome<Statistics>* own = row.variable ? statistics(*row.variable) : nullptr;
     if (index.column() == NotFiniteColumn && not_finite_[index.internalId()] > 0 &&
         (own == nullptr || own->value.not_finite() == 0)) {

@@ -23,7 +23,7 @@ public:
     VariablesModel(const Session& session, QObject* parent);
 
     void set_tree(VariableTree tree);
-    /// Shows the statistics that have arrived since.
+    /// Shows the statistics that have arrived since the last call.
     void take_figures();
 
     const VariableTree& tree() const { return tree_; }

@@ -16,7 +16,7 @@
 namespace ckptscope::ui {
 namespace {
 
-/// Adds what the options' filter and order need to know of each variable's statistics.
+/// Adds the per-variable statistics that the filter and the sort order need.
 VariableTree::Options with_figures(VariableTree::Options options, const Session& session, int sorted_column) {
     for (std::size_t index = 0; options.needs_figures() && index < session.document()->traits.size();
          ++index) {
@@ -115,7 +115,7 @@ void VariablesView::focus_list() {
 void VariablesView::sort_by(int column) {
     using enum VariableTree::SortBy;
     constexpr std::array kByColumn = {Name, Type, Count, Bytes, Bytes, Figure, Figure, Figure};
-    // A column that only draws sorts as the figure beside it.
+    // A column that holds only a picture sorts by the number column next to it.
     column -= column == VariablesModel::BarColumn ? 1 : 0;
     column += column == VariablesModel::ValueColumn ? 1 : 0;
     options_.descending =
@@ -151,7 +151,7 @@ void VariablesView::show_tree(VariableTree tree) {
         table_->set_empty_note("This checkpoint holds no variables.");
     } else {
         table_->set_empty_note(options_.search.empty()
-                                   ? "No variable is of this kind."
+                                   ? "No variable matches this filter."
                                    : QString("No variable matches “%1”.").arg(shown(options_.search)));
     }
     model_->set_tree(std::move(tree));
@@ -160,7 +160,7 @@ void VariablesView::show_tree(VariableTree tree) {
 }
 
 void VariablesView::expand_scopes() {
-    // Level by level, while the whole stays short enough to take in. A search is for seeing its results.
+    // Expand level by level while the list stays short. A search expands more, to show its results.
     const std::size_t most_rows = options_.search.empty() ? 60 : 500;
     const QScopedValueRollback expanding(is_expanding_, true);
     const VariableTree& tree = model_->tree();
@@ -192,7 +192,7 @@ void VariablesView::follow_selection() {
     if (!selected || model_->tree().document != session_->document() || is_choosing_a_table_) {
         return;
     }
-    // A table that is folded stands for its entries.
+    // If the entry's table is collapsed, select the table's row.
     const std::vector<VariableTree::Node>& nodes = model_->tree().nodes;
     std::size_t shown_node = model_->tree().node_of.at(*selected);
     if (const std::size_t table = nodes[shown_node].parent;

@@ -30,7 +30,7 @@ private:
     Session* session_;
     VariableTree::Options options_;
     int sorted_column_ = VariablesModel::SizeColumn;
-    /// The rows that the user has opened or closed, by whole name, so that this lasts from save to save.
+    /// The rows that the user expanded or collapsed, by full name, so that they carry over between saves.
     std::map<std::string, bool, std::less<>> expansions_;
     bool is_choosing_a_table_ = false;
     bool is_expanding_ = false;

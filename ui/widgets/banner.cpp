@@ -42,7 +42,7 @@ void Banner::show_notice(const Notice& notice) {
             auto* button = new QPushButton(without_mnemonics(notice.steps[index].title));
             button->setAutoDefault(false);
             connect(button, &QPushButton::clicked, this, [this, index] {
-                const Step step = steps_.at(index);  // It may replace the notice.
+                const Step step = steps_.at(index);  // A copy: the action may replace `steps_`.
                 step.action();
             });
             buttons_->addWidget(button);

@@ -12,7 +12,7 @@ namespace ckptscope::ui {
 
 class BannerText;
 
-/// A problem or an outcome and the next step, in place of a modal box.
+/// Shows a problem or an outcome with buttons for the next step, instead of a modal dialog.
 class Banner : public QWidget {
     Q_OBJECT
 
@@ -31,7 +31,7 @@ public:
 
     Banner();
 
-    /// Buttons that stay the same are kept, and so is the focus or a click that is under way.
+    /// Unchanged buttons are reused, so that the focus and a click in progress are not lost.
     void show_notice(const Notice& notice);
     /// The headline and the detail.
     QString text() const { return accessibleDescription(); }

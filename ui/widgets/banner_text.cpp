@@ -12,7 +12,7 @@
 namespace ckptscope::ui {
 namespace {
 
-/// Even unfolded, since names can be huge.
+/// The limit applies even when expanded, because names can be huge.
 constexpr qsizetype kLongestBanner = 600;
 
 QString cut_to(const QString& text, qsizetype most) {
@@ -37,7 +37,7 @@ QString with_names_fitted(const QString& text, const QFont& font, int width) {
     return result + text.mid(done);
 }
 
-/// It shows both as they are.
+/// Escapes both texts, so that they are shown literally.
 QString markup_of(const QString& headline, const QString& detail) {
     return QString("<span style='font-weight:600'>%1</span> %2")
         .arg(wrappable(headline).toHtmlEscaped(), wrappable(detail).toHtmlEscaped());

@@ -4,7 +4,7 @@
 
 namespace ckptscope::ui {
 
-/// A banner's words. They keep to a few lines, so that the views have room, until the user asks for more.
+/// A banner's text. It is limited to a few lines, to leave room for the views, until the user expands it.
 class BannerText final : public QLabel {
     Q_OBJECT
 
@@ -19,7 +19,7 @@ protected:
 
 private:
     bool fits(const QString& markup) const;
-    /// Gives up the middles of long names first, and then the middles of the sentences.
+    /// Elides the middles of long names first, then the middles of the sentences.
     QString shortened() const;
     void fit();
 

@@ -43,7 +43,7 @@ constexpr int kTickWidth = 24;
 constexpr int kSwatchWidth = 16;
 constexpr int kMarkWidth = 17;
 
-/// What stands before the text.
+/// The width of the check box, swatch and icon before the text.
 int indent_of(const Cell& cell) {
     return (cell.tick ? px(kTickWidth) : 0) + (cell.swatch ? px(kSwatchWidth) : 0) +
            (cell.mark != Mark::None ? px(kMarkWidth) : 0);
@@ -66,7 +66,7 @@ void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
     room.setLeft(
         room.left() + px(8) +
         draw_text(painter, room, cell.text, {.type = type, .tone = cell.tone, .strong = cell.strong}));
-    // The gravest note comes first, so it is the last to give way.
+    // Drop notes from the end, because the most serious one comes first.
     QString note = cell.note;
     while (text_width(note, note_ink) > room.width() && !note.isEmpty()) {
         note.truncate(note.lastIndexOf(", "));
@@ -77,7 +77,7 @@ void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
 constexpr int kRowHeight = 26;
 constexpr int kLineHeight = 16;
 
-/// The last line gives way at its end.
+/// Wraps a cell's text into lines. The last line is elided at its end.
 QStringList lines_of(const Cell& cell, const QStyleOptionViewItem& option, int column_width) {
     constexpr int kMostCharacters = 2000;
     const int most = option.features.testFlag(QStyleOptionViewItem::WrapText) ? 3 : 1;

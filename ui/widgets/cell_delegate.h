@@ -15,7 +15,7 @@ public:
     QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override;
 };
 
-/// Gives the sentences of a table a few lines each, where cutting them would lose their point.
+/// Lets a table's sentences wrap over a few lines, for text that must not be elided.
 void wrap_sentences(QTreeView& table);
 
 }  // namespace ckptscope::ui

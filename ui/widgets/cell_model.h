@@ -10,14 +10,14 @@
 
 namespace ckptscope::ui {
 
-/// What a table shows in one place. Every table is painted from these, so all look alike.
+/// The contents of one table cell. Every table is painted from these, so all look alike.
 struct Cell {
     /// Two lengths end to end, as fractions of the cell.
     struct Bar {
         double solid = 0;
         double pale = 0;
         std::size_t scope = 0;
-        /// In place of the scope's.
+        /// Overrides the scope's colour.
         std::optional<QColor> colour;
     };
 
@@ -33,26 +33,26 @@ struct Cell {
     std::vector<std::uint64_t> sketch;
     /// The whole or exact value, where `text` is shortened or rounded. Copies and tooltips give this.
     QString exact;
-    /// A box before the text of a first column. See `TableView::tick_toggled`.
+    /// A check box before the text, in the first column only. See `TableView::tick_toggled`.
     std::optional<bool> tick;
 
     static Cell of_bytes(std::uint64_t bytes);
     static Cell of_count(std::uint64_t count);
     /// A count of NaN and Inf.
     static Cell of_not_finite(std::uint64_t count);
-    /// Empty for NaN, which stands for no figure.
+    /// Empty for NaN, which means "no value" here.
     static Cell of_figure(long double figure);
 };
 
 struct Column {
     enum class Kind : std::uint8_t {
-        /// A name, which is told from others by both its ends.
+        /// A name. It is elided in the middle, because both ends identify it.
         Text,
-        /// It gives way at its end.
+        /// Elided at its end.
         Sentence,
         /// Right-aligned.
         Figure,
-        /// A figure with its note, the unit, in a column of its own.
+        /// A number whose `note` is its unit. The units line up in their own column.
         Quantity,
     };
 
@@ -82,7 +82,7 @@ public:
     QVariant data(const QModelIndex& index, int role) const override;
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
-    /// The exact values of a row, without the columns that have no title and only draw.
+    /// The exact values of a row. Skips untitled columns, which hold only pictures.
     QStringList row_text(const QModelIndex& row) const;
     /// The titles, then every row, nested ones too.
     std::vector<QStringList> all_text() const;
@@ -91,13 +91,13 @@ private:
     std::vector<Column> columns_;
 };
 
-/// A flat table whose cells a function gives.
+/// A flat table whose rows come from a function.
 class RowsModel final : public CellModel {
 public:
     using RowAt = std::function<std::vector<Cell>(std::size_t row)>;
     using CellModel::CellModel;
 
-    /// `row_at` must own what it shows.
+    /// `row_at` must own the data that it uses.
     void set_rows(std::size_t count, RowAt row_at);
     void set_rows(std::vector<std::vector<Cell>> rows);
 

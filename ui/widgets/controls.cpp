@@ -9,7 +9,7 @@
 namespace ckptscope::ui {
 namespace {
 
-/// Qt would cut off the end of a long choice, which is where a save has its step.
+/// Qt would cut off the end of a long item, and a save's name ends with its step.
 class FittingComboBox final : public QComboBox {
 protected:
     void paintEvent(QPaintEvent* event) override {

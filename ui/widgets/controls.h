@@ -15,7 +15,7 @@
 // The small parts that views are put together from.
 namespace ckptscope::ui {
 
-/// One line of plain text, perhaps after a mark, that gives way by eliding.
+/// One line of plain text, optionally after an icon. It is elided if it does not fit.
 class Label : public QLabel {
 public:
     explicit Label(const Ink& ink = {}, const QString& text = {});
@@ -62,13 +62,13 @@ private:
 
 QComboBox* combo_box(const QString& accessible_name, const QStringList& items = {});
 
-/// Leaves the box alone if it has these already, so that a list that is open stays as it is.
+/// Does nothing if the items are unchanged, so that an open drop-down list is not disturbed.
 void set_items(QComboBox& box, const QStringList& items);
 
 /// A line of one pixel across a layout.
 QWidget* rule();
 
-/// Stands for stretchable space among a layout's items.
+/// Pass this among the widgets of a `strip` to add stretchable space.
 inline constexpr QWidget* kStretch = nullptr;
 
 /// Widgets side by side, with the padding of a pane's control strip.

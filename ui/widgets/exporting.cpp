@@ -21,7 +21,7 @@ void write_csv_table(const Rows& rows, const Sink& sink) {
     }
 }
 
-/// An object for each row. Its first value is a name, whatever it looks like.
+/// Writes an object for each row. The first column is a name, so it is a string even if it looks numeric.
 void write_json_table(const Rows& rows, const Sink& sink) {
     const QRegularExpression literal(R"(^(true|false|-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?)$)");
     JsonWriter json(sink);
@@ -56,7 +56,7 @@ void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QSt
 
 void export_file(QWidget* parent, Session& session, const QString& suggested_name, const QString& extension,
                  std::function<void(const Sink&, JobContext&)> produce) {
-    // A variable's name must not steer the path.
+    // A variable's name may contain `/` or `..`, which must not affect the path.
     static const QRegularExpression unsafe(R"([^\w\-]+)", QRegularExpression::UseUnicodePropertiesOption);
     auto* dialog =
         new QFileDialog(parent, "Export", {}, QString("%1 (*%2)").arg(extension.mid(1).toUpper(), extension));
@@ -67,7 +67,7 @@ void export_file(QWidget* parent, Session& session, const QString& suggested_nam
     const std::vector<std::string> sources = session.shown_sources();
     QObject::connect(dialog, &QFileDialog::fileSelected, &session,
                      [&session, extension, sources, produce = std::move(produce)](const QString& path) {
-                         // It has no slot: an export goes on whatever the user looks at next.
+                         // Not in a `JobSlot`, so that the export continues when the user moves on.
                          session.jobs().start(
                              QString("Exporting to %1").arg(QFileInfo(path).fileName()),
                              [produce, sources, path = QFile::encodeName(path).toStdString(),

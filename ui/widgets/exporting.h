@@ -9,8 +9,8 @@
 
 namespace ckptscope::ui {
 
-/// Asks where to put an export, then writes it in a job. `produce` runs on another thread, so it must own all
-/// that it uses. `extension` has its dot.
+/// Asks for a path, then writes the export in a job. `produce` runs on another thread, so it must own all
+/// that it uses. `extension` includes the dot.
 void export_file(QWidget* parent, Session& session, const QString& suggested_name, const QString& extension,
                  std::function<void(const Sink&, JobContext&)> produce);
 

@@ -13,10 +13,10 @@
 namespace ckptscope::ui {
 namespace {
 
-/// A longer one would leave the values no room.
+/// A longer name would leave no room for the values, so it gets its own line.
 constexpr qsizetype kLongestNameBesideItsValue = 28;
 
-/// Plain text that wraps anywhere if it must, as paths and keys need and a QLabel cannot.
+/// Plain text that can wrap anywhere. Paths and keys need that, and a QLabel cannot do it.
 class WrappedText final : public QWidget {
 public:
     WrappedText(const QString& text, Tone tone) : text_(text.left(kMostCharacters)), tone_(tone) {

@@ -8,12 +8,12 @@
 
 namespace ckptscope::ui {
 
-/// Names beside values that wrap and can be copied, for the few facts about one thing.
+/// A short list of names and values. The values wrap and can be copied.
 class FactList : public QScrollArea {
 public:
     struct Line {
         QString name;
-        /// A line without one is a heading.
+        /// A line with an empty value is a heading.
         QString value;
         Tone tone = Tone::Plain;
     };

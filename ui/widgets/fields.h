@@ -9,7 +9,7 @@
 // The fields and buttons of the dialogs.
 namespace ckptscope::ui {
 
-/// A whole number, or nothing.
+/// A field for a whole number. It may be empty.
 class NumberField : public QLineEdit {
 public:
     NumberField(const QString& name, const QString& placeholder);
@@ -17,7 +17,7 @@ public:
     std::optional<std::uint64_t> number() const;
 };
 
-/// A field that does something on Enter, and keeps that key from committing its dialog.
+/// A field that handles Enter itself, so that the key does not commit the dialog.
 class EntryField : public QLineEdit {
 public:
     EntryField(const QString& name, const QString& placeholder);
@@ -27,9 +27,9 @@ protected:
 };
 
 QCheckBox* check_box(const QString& text, const QString& tooltip = {});
-/// One that never becomes its dialog's default.
+/// A button that never becomes its dialog's default.
 QPushButton* side_button(const QString& text, bool is_flat = false);
-/// It chooses another folder for the path in `field`, which keeps its name.
+/// A button that changes the folder of the path in `field`, and keeps the file name.
 QPushButton* folder_button(QLineEdit* field);
 
 std::string path_from(const QString& text);

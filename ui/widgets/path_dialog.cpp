@@ -7,7 +7,7 @@ void choose_path(QWidget* parent, const QString& title, const QString& start, QF
     auto* dialog = new QFileDialog(parent, title, start);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(mode);
-    dialog->setOption(QFileDialog::ReadOnly);  // Or the dialog could delete and rename.
+    dialog->setOption(QFileDialog::ReadOnly);  // Otherwise the dialog can delete and rename files.
     QObject::connect(dialog, &QFileDialog::fileSelected, parent, chosen);
     dialog->open();
 }

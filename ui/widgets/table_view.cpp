@@ -13,7 +13,7 @@
 namespace ckptscope::ui {
 namespace {
 
-/// Paints its own titles, so that the sorting mark stands beside its word whatever the alignment.
+/// Paints its own titles, so that the sort arrow is next to the title for any alignment.
 class Header final : public QHeaderView {
 public:
     explicit Header(QWidget* parent) : QHeaderView(Qt::Horizontal, parent) {}
@@ -136,7 +136,7 @@ void TableView::showEvent(QShowEvent* event) {
 }
 
 void TableView::focusInEvent(QFocusEvent* event) {
-    // Qt makes the first row current here, which is no choice of the user's.
+    // Qt makes the first row current here. That must not count as the user's choice.
     const QScopedValueRollback marking(is_marking_, true);
     QTreeView::focusInEvent(event);
 }

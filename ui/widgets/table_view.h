@@ -30,7 +30,7 @@ Q_SIGNALS:
     void tick_toggled(const QModelIndex& index);
     /// The user has pressed Del on a row.
     void deletion_wanted(const QModelIndex& index);
-    /// A context menu is about to be shown, and may be added to.
+    /// Emitted before the context menu is shown, so that receivers can add actions.
     void filling_menu(QMenu* menu);
 
 protected:

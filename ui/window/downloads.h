@@ -20,7 +20,7 @@ private:
     Session* session_;
 };
 
-/// How much has come from object stores since the window opened. It is hidden while that is nothing.
+/// The bytes downloaded from object stores since the window opened. Hidden while that is zero.
 class DownloadStatus : public Label {
     Q_OBJECT
 

@@ -54,7 +54,7 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
 
     QToolBar* tools = addToolBar("Tools");
     tools->setMovable(false);
-    tools->setIconSize({px(19), px(15)});  // The extra width parts an icon from its word.
+    tools->setIconSize({px(19), px(15)});  // The extra width separates icon and label.
     tools->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
     add_file_menu(tools);
     add_edit_menu();
@@ -161,7 +161,7 @@ void MainWindow::add_edit_menu() {
     QMenu* menu = menuBar()->addMenu("&Edit");
     desk_->fill_edit_menu(*menu);
     menu->addSeparator();
-    // Each view handles the key itself, so the menu only presses it.
+    // Each view handles Ctrl+C itself, so the menu item only sends that key.
     save_actions_ << menu->addAction("&Copy\tCtrl+C", this, [this] {
         QKeyEvent copy(QEvent::KeyPress, Qt::Key_C, Qt::ControlModifier);
         QApplication::sendEvent(focusWidget() != nullptr ? focusWidget() : this, &copy);
@@ -187,8 +187,9 @@ void MainWindow::add_view_menu() {
     menu->addSeparator();
     QMenu* themes = menu->addMenu("&Theme");
     auto* group = new QActionGroup(themes);
-    for (const auto& [title, scheme] :
-         {std::pair("As the &system", Scheme::System), {"&Light", Scheme::Light}, {"&Dark", Scheme::Dark}}) {
+    for (const auto& [title, scheme] : {std::pair("Follow the &system", Scheme::System),
+                                        {"&Light", Scheme::Light},
+                                        {"&Dark", Scheme::Dark}}) {
         QAction* action = themes->addAction(title, this, [this, chosen = scheme] {
             preferences_.set_scheme(chosen);
             apply_scheme(chosen);
@@ -257,7 +258,7 @@ void MainWindow::open_sample(const std::string& name) {
     }
     if (!scratch_->isValid()) {
         session_->report(Error(Error::Kind::InputOutput, {.file = QDir::tempPath().toStdString(),
-                                                          .cause = "there is no room for a scratch copy: " +
+                                                          .cause = "cannot make a temporary copy: " +
                                                                    scratch_->errorString().toStdString()}));
         return;
     }

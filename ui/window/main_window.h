@@ -58,7 +58,7 @@ private:
     TrainerController* live_;
     QLineEdit* search_ = new QLineEdit;
     Label* path_ = new Label({.tone = Tone::Muted});
-    /// What makes sense only while something is open.
+    /// The actions that are enabled only while something is open.
     QList<QAction*> save_actions_;
     std::shared_ptr<QTemporaryDir> scratch_;
     JobSlot copying_;

@@ -41,11 +41,11 @@ Notice failure_notice(Session& session, const Error& error) {
     return notice;
 }
 
-/// Trainers rotate saves away all the time, so this is no alarm.
+/// Trainers rotate saves away all the time, so this is not a warning.
 Notice departure_notice(Session& session) {
     Notice notice{.tone = Tone::Muted,
                   .headline = "This save is no longer in the run.",
-                  .detail = "A trainer may have rotated it away. What was read of it still shows."};
+                  .detail = "A trainer may have rotated it away. Data already read is still shown."};
     offer_to_open(notice, session, session.run()->representative());
     return notice;
 }
@@ -71,7 +71,7 @@ Notice damage_notice(Session& session, const Finding& first, Navigator& navigato
     return notice;
 }
 
-/// The variables that hold NaN or Inf in a save. Their slots come along by themselves.
+/// Offers to restore the variables that hold NaN or Inf in a save. Their slots are included automatically.
 void ask_to_mend(Session& session, const Drift& drift, std::size_t column, const Save& clean) {
     Restoration restoration{.source = {clean.path, clean.name}};
     for (const Drift::Track& track : drift.tracks) {
@@ -88,7 +88,7 @@ void offer_ways_back(Notice& notice, Session& session, const std::shared_ptr<con
     const auto save_in = [&](std::optional<std::size_t> column) {
         return column ? session.run()->find_save_or_increment(drift->columns[*column].save) : nullptr;
     };
-    // The open save is mended if it is hit, and else the first that is.
+    // Repair the open save if it has NaN or Inf, otherwise the first save that does.
     const std::optional<std::size_t> open =
         session.save() != nullptr ? drift->column_of(session.save()->name) : std::nullopt;
     const std::size_t column = open && drift->columns[*open].has_not_finite ? *open : first_hit;
@@ -134,7 +134,7 @@ std::optional<Notice> drift_notice(Session& session, Navigator& navigator) {
     return notice;
 }
 
-/// Only the other saves of a run can tell every mask from a fault.
+/// Some masks hold Inf on purpose, and only the run's other saves can show that it is not a fault.
 bool is_a_fault(const Session& session, std::size_t index, const Statistics& figures) {
     if (figures.not_finite() == 0 || is_a_score(session.document()->variable(index)) ||
         looks_like_a_mask(figures)) {
@@ -148,7 +148,7 @@ bool is_a_fault(const Session& session, std::size_t index, const Statistics& fig
     return !column || track->cells[*column].not_finite > 0;
 }
 
-/// For a save that has no run to be judged in, or whose run has not been read so far.
+/// For a save that is not in a run, or whose run has not been read that far.
 std::optional<Notice> values_notice(Session& session, Navigator& navigator) {
     const DocumentPtr& document = session.document();
     std::vector<std::string> names;
@@ -184,9 +184,10 @@ std::optional<Notice> divergence_notice(Session& session, Navigator& navigator) 
         .headline = QString("The logged %1 is %2 from %3 %4 on.")
                         .arg(shown(loss->name), value_text(start->value), shown(session.run()->unit),
                              rounded_text(start->position)),
-        .detail = before != nullptr ? QString("The last whole save before that is %1, which may be hit too.")
-                                          .arg(shown(before->label))
-                                    : "No whole save is known to be from before that.",
+        .detail = before != nullptr
+                      ? QString("The last intact save before that is %1. It may be affected too.")
+                            .arg(shown(before->label))
+                      : "No intact save is known from before that.",
         .steps = {{.title = "Show the history", .action = [&navigator] { navigator.show_view("history"); }}}};
     if (const std::shared_ptr<const Drift> drift = session.scans().drift(); drift && drift->is_complete) {
         notice.detail = shown(verdict_on(*drift).headline);
@@ -212,7 +213,7 @@ std::optional<Notice> graph_notice(const Session& session, Navigator& navigator)
         notice.detail = hint_text(gravest.hint);
         return notice;
     }
-    // A graph by itself says so in its view, which is in front.
+    // If only a graph is open, its view is in front and already shows this.
     const std::size_t lost = session.document() ? coverage.count(Coverage::Fate::Lost) : 0;
     if (lost == 0) {
         return std::nullopt;
@@ -245,12 +246,12 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
     std::vector<Notice> notices;
     const Findings& own = session.health().findings;
     if (session.run() != nullptr && session.run()->is_interrupted) {
-        notices.push_back(
-            {.headline = "A change to this run was interrupted.",
-             .detail =
-                 "Nothing is lost. It is finished if the framework already sees it, and else rolled back.",
-             .steps = {{.title = "Recover",
-                        .action = [&session] { Q_EMIT session.changes().recovery_wanted(); }}}});
+        notices.push_back({.headline = "A change to this run was interrupted.",
+                           .detail = "Nothing is lost. Recover finishes it if the framework already sees it, "
+                                     "or else rolls it back.",
+                           .steps = {{.title = "Recover", .action = [&session] {
+                                          Q_EMIT session.changes().recovery_wanted();
+                                      }}}});
     }
     if (session.run() != nullptr && session.health().is_gone) {
         notices.push_back(departure_notice(session));
@@ -271,7 +272,7 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
     } else if (const auto error = std::ranges::find_if(own, &Finding::is_error); error != own.end()) {
         notices.push_back(damage_notice(session, *error, navigator));
     }
-    // The first of these that has something to say knows the most.
+    // Show only the first of these that applies. They are ordered from most to least informative.
     for (const auto look : {drift_notice, values_notice, divergence_notice}) {
         if (std::optional<Notice> notice = look(session, navigator)) {
             notices.push_back(*std::move(notice));
@@ -284,7 +285,7 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
     if (session.scans().is_halted()) {
         notices.push_back(
             {.headline = "Not all values have been read,",
-             .detail = "so a NaN may have gone unseen.",
+             .detail = "so a NaN may have been missed.",
              .steps = {{.title = "Go on reading", .action = [&session] { session.scans().resume(); }}}});
     }
     Findings others = session.run() != nullptr ? session.run()->findings : Findings();

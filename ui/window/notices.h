@@ -5,22 +5,22 @@
 
 namespace ckptscope::ui {
 
-/// Where a notice's next step can take the user.
+/// Lets a notice's buttons switch to another view.
 class Navigator {
 public:
     virtual ~Navigator() = default;
 
-    /// By the name that `--view` takes.
+    /// `id` is the name that `--view` takes.
     virtual void show_view(const QString& id) = 0;
-    /// The saves are named as in the present run.
+    /// `earlier` and `later` are names of saves in the current run.
     virtual void compare(const std::string& earlier, const std::string& later,
                          const std::string& variable) = 0;
 };
 
-/// What the user should know about the present save and its run, the gravest first.
+/// What the user should know about the current save and its run, the most serious first.
 std::vector<Banner::Notice> notices_for(Session& session, Navigator& navigator);
 
-/// For a job that could not be done.
+/// The notice for a failed job.
 Banner::Notice notice_of(const Error& error);
 
 }  // namespace ckptscope::ui

@@ -12,7 +12,7 @@
 
 namespace ckptscope::ui {
 
-/// What is remembered from one start to the next. Later releases must go on reading these keys.
+/// Settings that are kept between launches. Later releases must keep reading these keys.
 class Preferences {
 public:
     /// Without settings, nothing is remembered.
@@ -29,7 +29,7 @@ public:
     GivenShapes shapes() const;
     void set_shapes(const GivenShapes& shapes);
 
-    /// The window's place, and the sizes of its named splitters.
+    /// The window's geometry, and the sizes of its named splitters.
     void restore_layout(QWidget& window) const;
     void save_layout(const QWidget& window);
 

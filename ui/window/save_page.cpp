@@ -103,7 +103,7 @@ void SavePage::show_wanted_view() {
     const QSignalBlocker quiet(tabs_);
     int front = -1;
     for (int index = 0; const View& view : views_) {
-        // Qt forgets that the tabs need laying out if it is then told what it knows already.
+        // Setting a tab's visibility to its current value makes Qt forget a pending layout.
         if (tabs_->isTabVisible(index) != view.applies()) {
             tabs_->setTabVisible(index, view.applies());
         }
@@ -142,7 +142,7 @@ void SavePage::show_summary() {
     if (has_errors(health.findings)) {
         state_->set_state(shown(tally(health.findings)), Mark::Warning, Tone::Warning);
     } else if (has_unread(health.findings)) {
-        state_->set_state("Not all could be read", Mark::Ring, Tone::Warning);
+        state_->set_state("Partly unreadable", Mark::Ring, Tone::Warning);
     } else if (document && health.is_verified) {
         state_->set_state(
             document->checkpoint.format.has_checksums ? "Checksums verified" : "Structure verified",

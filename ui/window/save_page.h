@@ -33,7 +33,7 @@ public:
     /// A view that does not apply now comes to the front as soon as it does.
     void show_view(const QString& id) override;
     void compare(const std::string& earlier, const std::string& later, const std::string& variable) override;
-    /// Narrows every list of variables, and brings one to the front if none is.
+    /// Filters every list of variables. If the current view has none, switches to the Variables view.
     void set_search(const QString& text);
 
 private:
