@@ -14,21 +14,21 @@ struct ArchiveContents : Remarks {
     std::string subject;
     /// The folder that names are relative to.
     std::string root;
-    /// Files, and folders with all that is in them. One that does not exist is passed over.
+    /// Files, and folders with all their contents. A path that does not exist is skipped.
     std::set<std::string> paths;
-    /// Files outside the root that a save's reader needs, by the names that they take within it.
+    /// Files outside the root that a save's reader needs, keyed by the name they get inside the root.
     std::map<std::string, std::string> borrowed;
     /// For each file or folder of a save, the save's place in training order.
     std::map<std::string, std::size_t> places;
-    /// The files that make saves count as whole.
+    /// The commit markers of the saves.
     std::set<std::string> marks;
-    /// The ledgers that lie in its folders, and are left out.
+    /// The `_ckptscope/` folders found inside `paths`. They are left out.
     std::vector<std::string> ledgers;
 
     bool holds(const std::string& path) const { return at_or_above(paths, path) != paths.end(); }
-    /// Whether a folder above `path` comes whole, and brings it along.
+    /// Whether `path` is included because a folder above it is.
     bool holds_from_above(const std::string& path) const { return path != root && holds(parent_path(path)); }
-    /// Whether `folder` is, or has in it, a part of a save or something that was asked for.
+    /// Whether `folder` is or contains a part of a save, or a requested path.
     bool needs(const std::string& folder) const {
         const std::string inside = join_path(folder, {});
         const auto path = paths.lower_bound(inside);
@@ -37,7 +37,7 @@ struct ArchiveContents : Remarks {
                (path != paths.end() && path->starts_with(inside)) ||
                (place != places.end() && place->first.starts_with(inside));
     }
-    /// Of the save that `path` is a part of, if any.
+    /// The position in training order of the save that `path` belongs to, if any.
     std::optional<std::size_t> place_of(const std::string& path) const {
         const auto found = at_or_above(places, path);
         return found != places.end() ? std::optional(found->second) : std::nullopt;

@@ -14,15 +14,15 @@ namespace {
 
 using archive::name_within;
 
-/// A checksum of both ends of a file's first `size` bytes, which appending leaves as they are.
+/// A checksum of both ends of the file's first `size` bytes. Appending to the file does not change it.
 std::uint32_t crc_of_ends(const FilePtr& file, std::uint64_t size) {
     const std::uint64_t length = std::min<std::uint64_t>(size, 4096);
     return crc32c(
         bytes_of(read_bytes({file, 0, length}, length) + read_bytes({file, size - length, length}, length)));
 }
 
-/// A checkpoint's files must stay as they were. Any other may be appended to, as a log is, and is packed as
-/// far as it had got. One that is written anew and longer would be cut short, and so counts as changed.
+/// A checkpoint's files must not change. Other files, such as logs, may grow, and are packed up to their
+/// planned size. A file that is rewritten and gets longer would be truncated, so it counts as changed.
 std::function<void(const Storage&)> watch_over(const ArchiveContents& contents,
                                                const std::vector<archive::Item>& items,
                                                const archive::TensorMap& tensors) {
@@ -48,7 +48,7 @@ std::function<void(const Storage&)> watch_over(const ArchiveContents& contents,
     };
 }
 
-/// The file or folder that the fewest may read. Whoever may not read it may not read the archive.
+/// The file or folder with the strictest permissions. The archive must be at least as private.
 std::string most_private(const ArchiveContents& contents, const std::vector<archive::Item>& items) {
     const auto openness = [](const archive::Item& item) {
         const archive::Member& member = item.member;
@@ -62,15 +62,15 @@ std::string most_private(const ArchiveContents& contents, const std::vector<arch
 void warn_of_writers(const Storage& storage, const ArchiveContents& contents, Remarks& remarks) {
     for (const BusyFile& file : Folder(storage, contents.root).writer().busy_files(contents.root)) {
         if (contents.holds(file.path)) {
-            remarks.warnings.push_back(
-                fmt::format("{} is open in {}, and what that writes from now on is not in the archive.",
-                            name_within(contents.root, file.path), file.program));
+            remarks.warnings.push_back(fmt::format(
+                "{} is open in {}. What that program writes from now on will not be in the archive.",
+                name_within(contents.root, file.path), file.program));
             return;
         }
     }
 }
 
-/// What a killed job has staged in a folder, which the next commit clears away before it needs room.
+/// The bytes that a killed job left in staging. The next commit frees them before it needs space.
 std::uint64_t bytes_left_behind(const Folder& folder) {
     std::uint64_t bytes = 0;
     for (const Ledger& ledger : Ledger::all_in(folder)) {
@@ -151,7 +151,7 @@ Plan plan_archiving(const std::shared_ptr<const archive::Mounts>& mounts, const 
             plan.sources.push_back(item.file->path());
         }
     }
-    // The archive keeps no folder above its root, so the root must stay as private as those made it.
+    // The archive omits the folders above its root. If those kept others out, the root's mode must do so.
     if (!ReadLimit({parent_path(mounts->canonical(contents.root))}, plan.folder).is_open()) {
         items.front().member.mode &= ~std::uint32_t{S_IRWXO};
     }

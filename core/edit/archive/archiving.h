@@ -9,12 +9,12 @@ namespace ckptscope {
 /// Throws unless a new archive can have this absolute path.
 void require_archive_name(const archive::Mounts& mounts, const std::string& out);
 
-/// Writes the archive `out`, which appears only once it has been synced and read back whole.
+/// Writes the archive `out`, which appears only once it has been synced and completely read back.
 Plan plan_archiving(const std::shared_ptr<const archive::Mounts>& mounts, const ArchiveContents& contents,
                     std::vector<archive::Item> items, const archive::TensorMap& tensors,
                     const std::string& out, const JobContext& job);
 
-/// A plan without steps, for adding to a folder outside any run's history. Throws if it cannot be written to.
+/// An empty plan for writing into a folder without a journal record. Throws if the folder is not writable.
 Plan unrecorded_plan(const Storage& storage, std::string title, std::string folder);
 
 }  // namespace ckptscope

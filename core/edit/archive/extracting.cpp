@@ -23,7 +23,7 @@ public:
     Picker(const archive::Archive& archive, const ArchiveContents& contents)
         : archive_(&archive), contents_(&contents) {}
 
-    /// Folders from the top down, and then the rest as it lies in the archive.
+    /// Folders from the top down, then the other members in archive order.
     std::vector<Pick> pick() && {
         for (const std::string& path : contents_->paths) {
             const Member* folder = resolve(parent_path(path));
@@ -66,11 +66,11 @@ private:
     }
 
     void add(const std::string& path, const Member* member) {
-        // Records that come out of an archive must never be taken for a change to finish.
+        // Skip archived journals: recovery would mistake their records for interrupted changes.
         if (is_in_a_ledger(name_within(contents_->root, path)) || !seen_.insert(path).second) {
             return;
         }
-        // A link to what stays in the archive would lead nowhere.
+        // If a link's target is not extracted, the link would dangle, so extract the target in its place.
         if (const Member* target = member->is_link ? archive_->resolve(member->name) : nullptr;
             target != nullptr && !contents_->holds(archive_->path_of(*target)) &&
             (target->is_file() || contents_->needs(path))) {
@@ -94,8 +94,7 @@ struct Supply {
     std::shared_ptr<const archive::Mounts> mounts;
     archive::ArchivePtr archive;
     std::set<std::uint32_t> lost;
-    /// Where files are staged. The next save's differences are applied to them, so each chunk is decoded
-    /// once.
+    /// The staged files. The next save's deltas are applied to them, so each chunk is decoded only once.
     std::map<const Member*, std::string> staged;
 
     void produce(const Member& file, const Sink& sink) const {
@@ -107,7 +106,7 @@ struct Supply {
     }
 };
 
-/// Without the bits that would run a program as somebody else, and with those that moving a folder takes.
+/// Clears setuid, and setgid on files. Gives the owner full access to folders, which moving them requires.
 Node as_restored(Node node) {
     node.mode = node.is_folder ? (node.mode & 03777U) | 0700U : node.mode & 0777U;
     return node;
@@ -148,7 +147,8 @@ public:
                 ? Error(Error::Kind::BadRequest, {.file = out_, .cause = "all the files are here already"})
                 : Error(Error::Kind::Damaged, plan_.losses[0]);
         }
-        // As in any change: a save's data, then its mark, and last what may name it.
+        // The same order as in any change: a save's data, then its commit marker, then possible pointers to
+        // it.
         std::ranges::stable_sort(plan_.steps, {}, [this](const Step& step) {
             return std::pair(!of_saves_.contains(step.name) && !step.stamp.is_folder,
                              step.commit_marker == step.name);
@@ -165,9 +165,9 @@ public:
     }
 
 private:
-    /// One private file makes a whole archive private, and the other files should still come back with their
-    /// modes. That is safe unless they were protected by a group, which the archive does not record, or by a
-    /// folder that does not come back.
+    /// One private file makes the whole archive private, but the other files should still get their modes
+    /// back. That is safe unless they were protected by a group, which the archive does not record, or by a
+    /// folder that is not extracted.
     bool modes_tell_who_may_read() const {
         const archive::Archive& archive = *supply_->archive;
         const bool restores_root = contents_->root == archive.file()->path() && folder_.path() != out_;
@@ -238,7 +238,7 @@ private:
         return remains;
     }
 
-    /// Renames a file that has gaps. False if nothing is left of it.
+    /// Records the lost bytes of a damaged file and changes `name`. Returns false if the whole file is lost.
     bool take_losses(const Member& file, std::string& name) {
         std::uint64_t lost = 0;
         std::optional<std::uint64_t> first;
@@ -264,7 +264,7 @@ private:
         return lost < file.size;
     }
 
-    /// Throws if something else has its name.
+    /// Throws if a different file already has this name.
     bool is_there(const Member& member, const std::string& name) {
         const std::optional<Node> node = folder_.node(name);
         if (!node || (node->is_folder && member.is_folder)) {
@@ -272,11 +272,10 @@ private:
         }
         if (node->is_folder != member.is_folder || node->target != member.target ||
             (member.is_file() && !has_bytes_of(member, folder_.storage().file(folder_ / name)))) {
-            throw Error(
-                Error::Kind::BadRequest,
-                {.file = folder_ / name,
-                 .cause = "this exists already and differs from the archive's, and nothing is written over",
-                 .hint = "Extract into another folder, or one save alone."});
+            throw Error(Error::Kind::BadRequest, {.file = folder_ / name,
+                                                  .cause = "this exists already and differs from the "
+                                                           "archive's copy, and files are never overwritten",
+                                                  .hint = "Extract into another folder, or one save alone."});
         }
         present_.push_back(name);
         return true;
@@ -299,11 +298,11 @@ private:
     std::string out_;
     JobContext* job_;
     std::shared_ptr<Supply> supply_;
-    /// `out_`, or the folder above it if it is new: it then arrives whole, by one rename.
+    /// `out_`, or its parent if `out_` is new. A new folder then appears complete, in one rename.
     Folder folder_;
     Ledger ledger_;
     Plan plan_;
-    /// For each new folder, the step that it arrives by.
+    /// For each new folder, the step that creates it.
     std::map<std::string, std::size_t> step_of_;
     std::set<std::string> names_;
     std::set<std::string> of_saves_;

@@ -5,9 +5,9 @@
 
 namespace ckptscope {
 
-/// Puts a cargo that lies in an archive into the folder `out`, which need not exist. A file that is there
-/// already is passed over if it has the same bytes, and refused otherwise. What damage has taken is among the
-/// plan's losses; what it has left of a file is written as `NAME.damaged`, with zeros in the gaps.
+/// Extracts `contents` into the folder `out`, which need not exist. An existing file is skipped if it has the
+/// same bytes, and is an error otherwise. Damaged files are listed in the plan's `losses`. What remains of
+/// such a file is written as `NAME.damaged`, with zeros in the gaps.
 Plan plan_extraction(const std::shared_ptr<const archive::Mounts>& mounts, const ArchiveContents& contents,
                      const std::string& out, JobContext& job);
 

@@ -80,7 +80,8 @@ private:
         return file;
     }
 
-    /// A name can seem to be packed while a link on its way, or the link's own place, leads elsewhere.
+    /// The target's name may look packed, yet resolve elsewhere because its path or the link's has other
+    /// links.
     bool leads_to_cargo(const std::string& path, const std::string& name, const Node& link) const {
         const std::optional<std::string> behind = archive::name_behind(name, link.target);
         if (name.empty() || !behind) {
@@ -100,8 +101,8 @@ private:
                lies_in(real, real_root) && is_packed(name_within(real_root, real));
     }
 
-    /// A link stays one if it leads to what is packed too. An archive must stand alone, so any other gives
-    /// way to its target, unless that is a folder, such as a data set's, that has no part of a save.
+    /// A link stays a link if its target is packed too. An archive must be self-contained, so other links are
+    /// replaced by their targets, except links to folders that hold no part of a save, such as a data set.
     bool must_follow(const std::string& path, const std::string& name, const Node& link) {
         if (leads_to_cargo(path, name, link)) {
             return false;
@@ -153,8 +154,8 @@ private:
     std::vector<std::string> ledgers_;
 };
 
-/// What a cut should spare goes first: the run's small files, then save after save with its index before its
-/// values, and last the large logs.
+/// What should survive a truncated archive goes first: the run's small files, then each save with its index
+/// before its values, and last the large logs.
 std::vector<archive::Item> in_packing_order(std::vector<archive::Item> items,
                                             const ArchiveContents& contents) {
     enum class Part : std::uint8_t { Folders, SmallFiles, Saves, LargeFiles };

@@ -5,8 +5,8 @@
 
 namespace ckptscope {
 
-/// All the files, folders and links of a cargo, in the order in which they are packed. What is left out, or
-/// packed in a link's place, is added to the cargo's remarks.
+/// All the files, folders and links of `contents`, in packing order. Adds notes and warnings to `contents`
+/// about what is left out and which links are replaced by their targets.
 std::vector<archive::Item> items_of(const Storage& storage, ArchiveContents& contents, const JobContext& job);
 
 }  // namespace ckptscope

@@ -21,8 +21,7 @@ Error with_hint(const Failure& error, const Hint& more) {
     return {error.kind(), std::move(problem)};
 }
 
-/// For clearing up, where a failure must not hide the outcome. What is left is a finding until the next
-/// change.
+/// For cleanup, whose failure must not hide the real outcome. Leftovers are reported until the next change.
 bool succeeds(const std::function<void()>& action) {
     try {
         action();
@@ -32,7 +31,7 @@ bool succeeds(const std::function<void()>& action) {
     }
 }
 
-/// A program that only looks holds the lock for an instant.
+/// Retries, because a program that only reads the run also takes the lock briefly.
 std::unique_ptr<Lock> wait_for_lock(const Ledger& ledger) {
     constexpr int kTries = 12;
     for (int tries = 0; tries < kTries; ++tries) {
@@ -68,7 +67,7 @@ public:
             delete_directly();
             return;
         }
-        if (!ledger_.pending().empty()) {  // Its program died while we waited.
+        if (!ledger_.pending().empty()) {  // The program that began it died while we waited.
             throw changed_since_planned(folder_->path());
         }
         std::optional<Lease> claim;
@@ -125,7 +124,7 @@ private:
         return !node || (!ledger_.keeps_records() && node->is_folder && folder_->names_in(name).empty());
     }
 
-    /// Nothing if there is no room even for the journal, and the plan can do without.
+    /// Returns nothing if the disk is too full even for the journal, and the plan can run without one.
     std::optional<JournalRecord> prepare(std::optional<Lease>& claim) const {
         try {
             if (ledger_.keeps_records() && ledger_.next_number() > plan_->number) {
@@ -173,17 +172,17 @@ private:
                 throw with_hint(error,
                                 outcome == RenameTransaction::Outcome::RolledBack
                                     ? "Nothing was changed."
-                                    : "The change stopped half way, and undo takes back what was done.");
+                                    : "The change stopped half way. Undo reverts the part that was done.");
             }
         }
-        // What is deleted for good goes with the sweep.
+        // The sweep does the permanent deletion, so its failure must then be reported.
         if (!succeeds([this] { sweep(ledger_); }) && plan_->is_permanent()) {
             sweep(ledger_);
         }
     }
 
-    /// Without a journal, and so without a free byte. A save loses its mark first, so that what a crash
-    /// leaves of it is never taken for whole.
+    /// Deletes without a journal, so it works on a full disk. A save loses its commit marker first, so that a
+    /// crash never leaves a partial save that looks complete.
     void delete_directly() const {
         for (const Step& step : plan_->steps) {
             if (step.action == Action::Point) {
@@ -230,7 +229,7 @@ private:
         folder_->sync({});
     }
 
-    /// So that undo knows what came last.
+    /// Undo needs to know which change was the last.
     void record_afterwards() const {
         const std::string staging = ledger_.area(Ledger::Area::Staging, plan_->number);
         folder_->make_folders(staging, folder_->path());
@@ -289,7 +288,7 @@ void require_room(const std::string& folder, std::uint64_t bytes, Space space) {
                     {.file = folder,
                      .cause = fmt::format("this needs {}, and only {} is free", byte_text(bytes),
                                           byte_text(space.free)),
-                     .hint = "Empty the trash, delete a save for good, or write to another disk."});
+                     .hint = "Empty the trash, delete a save permanently, or write to another disk."});
     }
 }
 

@@ -45,7 +45,7 @@ JournalRecord::Entry entry_from(const wire::Change::Step& message, const std::st
     }
     if (name_of(entry.action) != message.action() || entry.name.empty() ||
         (entry.action == Step::Action::Return && entry.from.empty())) {
-        throw damaged(path, "one of the steps of this record makes no sense");
+        throw damaged(path, "one of the steps of this record is invalid");
     }
     return entry;
 }

@@ -7,12 +7,12 @@ namespace ckptscope {
 /// The version of the records in `_ckptscope/`.
 inline constexpr std::uint32_t kLedgerVersion = 1;
 
-/// A plan as the journal keeps it: enough to finish it, roll it back or undo it. No path in it is absolute.
+/// A plan as the journal stores it: enough to finish it, roll it back or undo it. All paths are relative.
 struct JournalRecord {
     struct Entry : Step {
-        /// Of an arriving entry. It tells which of two is where after an exchange, if nothing else does.
+        /// The inode of an arriving entry. After an exchange, it identifies the entry if its stamp cannot.
         std::uint64_t serial = 0;
-        /// Over the CRCs of a written entry's files. It tells whether a copy of them is still ours.
+        /// A CRC of the CRCs of the written files. It shows whether a copy still holds what we wrote.
         std::optional<std::uint32_t> crc;
     };
 
@@ -22,7 +22,7 @@ struct JournalRecord {
     std::optional<std::uint64_t> undoes;
     std::optional<std::string> resumed_before;
     std::string framework;
-    /// A digest of the folder's path, which tells a copy of the run from the original.
+    /// A digest of the folder's path, to distinguish a copy of the run from the original.
     std::string home;
     /// The file system can swap two folders in one step.
     bool exchanges = false;

@@ -34,7 +34,7 @@ void keep_fresh(const std::stop_token& stop, const StorageWriter* writer, const 
             node.modified = std::chrono::system_clock::now();
             writer->set_attributes(path, node);
         } catch (const Error&) {
-            continue;  // The change itself will meet what is wrong with the disk.
+            continue;  // If the disk is failing, the change itself will report it.
         }
     }
 }

@@ -6,11 +6,12 @@
 
 namespace ckptscope {
 
-/// Shows that a change is under way, where a kernel lock does not reach: on another machine, or on a file
-/// system without locks. It is a file in the change's staging folder, whose time is kept fresh.
+/// Shows that a change is in progress where kernel locks do not work: from another machine, or on a file
+/// system without locks. It is a file in the change's staging folder whose time is updated regularly.
 class Lease {
 public:
-    /// Makes the staging folder. Throws if another program has claimed it. The ledger must outlive the claim.
+    /// Creates the staging folder. Throws if another program holds the lease. `ledger` must outlive the
+    /// lease.
     Lease(const Ledger& ledger, std::uint64_t change);
 
     static bool is_held_by_another(const Ledger& ledger);

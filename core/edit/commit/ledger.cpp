@@ -40,7 +40,7 @@ void shelve(Run& run, const Folder& folder, const std::string& place, ShelvedSav
     }
 }
 
-/// A trainer's own record goes on naming them. The one that it would resume from is missed all the same.
+/// The trainer's state file may still list saves that we removed. Hide them, except the one to resume from.
 void forget_removed_saves(Run& run, const Ledger& ledger) {
     if (std::ranges::count(run.saves, SaveState::Missing, &Save::state) > 0) {
         const std::map<std::string, Time> removed = ledger.saves_touched(&Step::leaves);
@@ -198,7 +198,7 @@ void Ledger::tidy_below(const std::string& root) const {
     for (const std::string_view area_name : kAreaNames) {
         const std::string place = join_path(root, area_name);
         for (const std::uint64_t change : numbers_ending(place, {})) {
-            // What left the ledger itself, as a pin does, lies there under its whole name.
+            // An entry removed from the ledger itself, such as a pin, is stored here under its full path.
             tidy_below(join_path(numbered(place, change), kLedgerName));
             for (const std::string& name : folder_.names_in(numbered(place, change))) {
                 if (name.starts_with('.')) {  // Increments lie in a hidden folder, which is itself no save.

@@ -9,17 +9,17 @@
 namespace ckptscope {
 
 /// `_ckptscope/` in a run's folder: the journal, the trash, the pins and the saves that are set aside. All
-/// names are relative to the run's folder. Looking at it writes nothing.
+/// names are relative to the run's folder. Reading it writes nothing.
 class Ledger {
 public:
-    /// Each has a folder for each change that uses it.
+    /// Each area has one subfolder for each change that uses it.
     enum class Area : std::uint8_t { Staging, Spare, Trash, Aside };
 
     explicit Ledger(Folder folder, std::string root = std::string(kLedgerName));
 
-    /// The one that lasts only while the checkpoint `name` is added to a folder, outside any run's history.
+    /// A temporary ledger, used while the checkpoint `name` is added to a folder without a journal record.
     static Ledger for_unrecorded(Folder folder, std::string_view name);
-    /// The folder's own, if it has one, and those of unrecorded changes.
+    /// The folder's own ledger, if it has one, and the temporary ledgers of unrecorded changes.
     static std::vector<Ledger> all_in(const Folder& folder);
 
     const Folder& folder() const { return folder_; }
@@ -30,15 +30,15 @@ public:
     std::string pending_record(std::uint64_t change) const;
     std::string record(std::uint64_t change) const;
     std::string area(Area area, std::uint64_t change) const;
-    /// Where a new entry is put together.
+    /// Where a new file or folder is written before it is moved into the run.
     std::string staged(std::uint64_t change, std::string_view name) const;
-    /// Where a step's entry goes when it leaves.
+    /// Where the file or folder that `step` removes is moved to.
     std::string slot(std::uint64_t change, const Step& step) const;
     std::string pin(std::string_view save) const;
     std::string pinned_copy(std::string_view save) const;
 
     std::vector<std::uint64_t> numbers_in(Area area) const;
-    /// The changes that have begun to show in the run, and have not ended.
+    /// The changes that may be partly visible in the run, and have not ended.
     std::vector<std::uint64_t> pending() const;
     /// The changes that have ended, oldest first.
     std::vector<std::uint64_t> recorded() const;
@@ -46,13 +46,13 @@ public:
     std::uint64_t next_number() const;
     std::set<std::string> pins() const;
 
-    /// The saves that a recorded step of this kind concerns, each with the time of the last such change.
+    /// The saves with a recorded step for which `how` is true, each with the time of the last such change.
     std::map<std::string, Time> saves_touched(bool (Step::*how)() const) const;
-    /// A change is under way, or was cut off.
+    /// A change is in progress, or was interrupted.
     bool is_unsettled() const;
     /// Null if another program is making a change here.
     std::unique_ptr<Lock> try_lock() const;
-    /// Removes those of its own folders that are empty, and at last itself.
+    /// Removes the ledger's empty folders, and the ledger itself if it is then empty.
     void tidy() const;
 
 private:
@@ -67,10 +67,10 @@ private:
 /// Lists the saves in a folder, by the layout of one run.
 using ListRun = std::function<std::optional<Run>(const std::string&)>;
 
-/// Adds what the run's ledger knows: pins, shelved saves, and a finding for a change that was cut off.
+/// Adds what the ledger knows to `run`: pins, shelved saves, and a finding for an interrupted change.
 void annotate(Run& run, const Storage& storage, const ListRun& list);
 
-/// Says so if a change to `folder` was cut off.
+/// A warning if a change to `folder` was interrupted.
 std::optional<Finding> interruption_in(const Folder& folder);
 
 }  // namespace ckptscope

@@ -25,7 +25,8 @@ std::string_view ending_of(RenameTransaction::Outcome outcome) {
         case RenameTransaction::Outcome::Finished: return "is now finished";
         case RenameTransaction::Outcome::RolledBack: return "is rolled back";
         case RenameTransaction::Outcome::Abandoned:
-            return "stays half done, since its files have changed meanwhile. Undo takes back what was done";
+            return "stays half done, since its files have changed meanwhile. Undo reverts the part that was "
+                   "done";
     }
     return {};
 }
@@ -35,7 +36,7 @@ std::string_view ending_of(RenameTransaction::Outcome outcome) {
 void sweep(const Ledger& ledger) {
     const Folder& folder = ledger.folder();
     if (folder.has(ledger.journal())) {
-        // Else a power cut could bring back a pending record without the files that tell its progress.
+        // Otherwise a power cut could restore a pending record without the files that show its progress.
         folder.sync(ledger.journal());
     }
     for (const std::uint64_t number : ledger.numbers_in(Ledger::Area::Spare)) {
@@ -63,7 +64,7 @@ std::vector<std::string> settle(const Ledger& ledger) {
     try {
         sweep(ledger);
     } catch (const Error& error) {
-        // The remains of a change that has ended are in no later one's way.
+        // Leftovers of a change that has ended do not block later changes.
         const auto has_ended = [&ledger](std::uint64_t number) { return number < ledger.next_number(); };
         if (error.kind() != Error::Kind::Forbidden ||
             !std::ranges::all_of(ledger.numbers_in(Ledger::Area::Staging), has_ended)) {
@@ -73,7 +74,7 @@ std::vector<std::string> settle(const Ledger& ledger) {
             "{} It is left over from an earlier change, and its owner can delete it.", error.what()));
     }
     if (was_unsettled && reports.empty()) {
-        reports.emplace_back("What an interrupted change had left behind is cleared away.");
+        reports.emplace_back("The files left behind by an interrupted change were removed.");
     }
     return reports;
 }

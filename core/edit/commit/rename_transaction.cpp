@@ -72,7 +72,7 @@ RenameTransaction::RenameTransaction(const Ledger& ledger, const JournalRecord& 
             moves_.push_back({Move::Kind::Departure, step.name, ledger.slot(change.number, step), &step});
         }
     }
-    // A backup may need room, and finishing a change must not.
+    // Backups go first: they may need disk space, and finishing a change must not.
     std::ranges::stable_partition(moves_, [](const Move& move) { return move.kind == Move::Kind::Backup; });
     while (pivot_ + 1 < moves_.size() &&
            (moves_[pivot_].kind == Move::Kind::Arrival || moves_[pivot_].kind == Move::Kind::Backup)) {
@@ -83,7 +83,7 @@ RenameTransaction::RenameTransaction(const Ledger& ledger, const JournalRecord& 
 void RenameTransaction::add_swap(const JournalRecord::Entry& old, const JournalRecord::Entry& next) {
     const std::string slot = ledger_->slot(change_->number, old);
     if (change_->exchanges) {
-        // By way of the trash, so that the old entry is never where a sweep would take it for litter.
+        // Go through the trash, so that the old entry is never in staging, where a sweep would delete it.
         moves_.push_back({Move::Kind::Arrival, origin_of(next), slot, &next});
         moves_.push_back({Move::Kind::Exchange, slot, old.name, &old});
     } else if (old.is_swapped) {
@@ -136,7 +136,7 @@ bool RenameTransaction::is_done(const Move& move) const {
     return false;
 }
 
-/// A copy of the run has other inodes, and perhaps other times.
+/// A copy of the run has different inodes, and perhaps different times.
 bool RenameTransaction::is_the_successor(const std::string& name, const JournalRecord::Entry& old) const {
     const JournalRecord::Entry& next = *std::next(&old);
     const FileStamp stamp = folder_->stamp(name).value_or(FileStamp());
@@ -152,14 +152,14 @@ bool RenameTransaction::is_the_successor(const std::string& name, const JournalR
            (next.crc && next.crc == crc_of(*folder_, name, context));
 }
 
-/// Whether the move is of another kind than the one before it, or there is none before it or at it.
+/// Whether the move differs in kind from the previous one. Also true at both ends of the list.
 bool RenameTransaction::starts_a_batch(std::size_t index) const {
     return index == 0 || index == moves_.size() || moves_[index].kind != moves_[index - 1].kind ||
            is_commit_marker(*moves_[index].step) != is_commit_marker(*moves_[index - 1].step);
 }
 
-/// Files of one kind may reach the disk in any order. Marks, pointers and the pivot may not, and neither may
-/// the newest save, which is the first to arrive and the last to leave.
+/// Files of one kind may reach the disk in any order. Commit markers, pointers and the pivot must keep their
+/// order. So must the newest save, which is the first to arrive and the last to leave.
 bool RenameTransaction::must_wait_for_earlier(std::size_t index) const {
     if (index == 0) {
         return false;
@@ -206,7 +206,7 @@ void RenameTransaction::make(const Move& move) const {
         case Move::Kind::Departure: require_unchanged(*folder_, move.from, move.step->stamp); break;
         case Move::Kind::Arrival:
             if (!ledger_->keeps_records()) {
-                folder_->remove_if_empty(move.to);  // Made by the user, to be filled.
+                folder_->remove_if_empty(move.to);  // The user may have created the output folder.
             }
             break;
     }
@@ -247,7 +247,7 @@ void RenameTransaction::repoint(const Move& move) const {
         if (!present || move.step->before.value_or("").find(detour) == std::string::npos) {
             throw changed_since_planned(*folder_ / move.to);
         }
-        // A trainer has resumed from the spare copy and written the file anew. Only the detour is ours.
+        // A trainer resumed from the spare copy and rewrote the file. Remove only our path to the spare.
         const std::string draft = move.from + "-anew";
         folder_->remove_all(draft);
         folder_->write_text(draft, without(*present, detour), *folder_ / move.to);
@@ -263,7 +263,7 @@ void RenameTransaction::repoint(const Move& move) const {
 }
 
 RenameTransaction::Outcome RenameTransaction::settle() const {
-    // Without its staging folder, which a user may have cleared, there is no telling how far a change got.
+    // Without the staging folder, which a user may have deleted, the change's progress is unknown.
     if (folder_->has(ledger_->area(Ledger::Area::Staging, change_->number))) {
         if (!moves_.empty() && !is_done(moves_[pivot_])) {
             roll_back();
@@ -286,7 +286,7 @@ void RenameTransaction::roll_back() const {
     DirtyFolders dirty(*folder_);
     for (std::size_t index = pivot_; index-- > 0;) {
         const Move& move = moves_[index];
-        // What a trainer has written over meanwhile is no longer ours to take back.
+        // Do not roll back a file that a trainer has overwritten in the meantime.
         if (move.kind == Move::Kind::Backup && folder_->stamp(move.from) == folder_->stamp(move.to)) {
             folder_->remove_all(move.to);
         } else if (move.kind == Move::Kind::Arrival && is_done(move) &&
@@ -305,7 +305,7 @@ void RenameTransaction::roll_back() const {
 
 void RenameTransaction::end() const {
     for (const Move& move : moves_) {
-        // A save's files may lie in folders, such as its ranks', which must not be taken for kept entries.
+        // Remove a save's emptied subfolders, such as its ranks', so they are not mistaken for kept entries.
         if (move.kind != Move::Kind::Pointer && !folder_of(move.step->name).empty() &&
             is_in_a_ledger(move.from)) {
             folder_->remove_if_empty(folder_of(move.from));

@@ -4,28 +4,28 @@
 
 namespace ckptscope {
 
-/// The renames that make a staged change show in the run. How far they have got is read off the folder and
-/// never written down, so it is known after any crash and on a full disk.
+/// The renames that make a staged change visible in the run. Their progress is derived from the folder's
+/// contents and never recorded, so it is known after any crash and on a full disk.
 ///
-/// The *pivot* is the first of them that takes something away or repoints the framework. Before it, the
-/// framework sees the old run and a change is rolled back; from it on, a change is finished.
+/// The *pivot* is the first rename that removes something or changes a pointer. Before it, the framework sees
+/// the old run, and recovery rolls the change back. From the pivot on, recovery finishes the change.
 class RenameTransaction {
 public:
     enum class Outcome : std::uint8_t {
         Finished,
         RolledBack,
-        /// Another program got in the way, so it stays as far as it had got. Undo takes that back.
+        /// Another program interfered, so the change stays half done. Undo reverts it.
         Abandoned,
     };
 
-    /// Both must outlive the publication.
+    /// Both must outlive the transaction.
     RenameTransaction(const Ledger& ledger, const JournalRecord& change);
 
     /// Makes the folders that the renames need, and enters the change in the journal.
     void begin() const;
     /// Makes the renames that are left, each only if its entry is as planned, and ends the change.
     void finish() const;
-    /// Ends a change that was cut off, one way or the other.
+    /// Finishes, rolls back or abandons an interrupted change.
     Outcome settle() const;
 
     /// Where the text of the pointer of step number `step` is staged.
@@ -37,9 +37,9 @@ private:
             Arrival,
             Departure,
             Exchange,
-            /// A file gets a second name, or a copy, in the trash.
+            /// A file is hard-linked or copied into the trash.
             Backup,
-            /// A file that has its backup is renamed over.
+            /// The new file is renamed over an old one that has been backed up.
             Replacement,
             Pointer,
         };

@@ -21,7 +21,7 @@ public:
           limit_(plan.sources, folder_->path()) {}
 
     JournalRecord stage() {
-        // Checking reads what is still in the page cache, and so is the lesser part.
+        // Checking reads from the page cache, so it gets a small share of the progress bar.
         const std::uint64_t checking_share = plan_->check ? plan_->bytes_of(Action::Write) / 8 : 0;
         job_->expect(plan_->bytes_needed() + checking_share);
         JournalRecord change = JournalRecord::of(*plan_, *folder_);
@@ -33,7 +33,7 @@ public:
             throw Error(Error::Kind::Forbidden,
                         {.file = *folder_ / step->name,
                          .cause = "this file system cannot swap two folders, so training could not resume if "
-                                  "the change were cut off",
+                                  "the change were interrupted",
                          .hint = Hint(Remedy::Into, "adds the result to the run as a new save")});
         }
         for (std::size_t index = 0; index < change.steps.size(); ++index) {
@@ -109,14 +109,13 @@ private:
         }
     }
 
-    /// Until it has its former mode, which may have shut others out.
+    /// Used until the folder gets its original mode back, which may be private.
     void keep_private(const std::string& path) const {
         folder_->writer().set_attributes(path, {.mode = 0700});
     }
 
     void restore_attributes(Node former, const std::string& name) const {
-        if (!former.is_folder &&
-            !former.is_link) {  // The group and others keep what the limit has left them.
+        if (!former.is_folder && !former.is_link) {  // Group and others get no more than `ReadLimit` allowed.
             former.mode &= 0700U | folder_->node(name).value_or(Node()).mode;
         }
         folder_->writer().set_attributes(*folder_ / name, former);
@@ -168,7 +167,7 @@ private:
         return read_back;
     }
 
-    /// Never a hard link, which a trainer that writes to one name would change under the other.
+    /// Never a hard link: a trainer that wrote to one name would change the other too.
     void copy_spare(const Step& step) {
         const std::string origin = origin_of(step);
         const std::string spare = join_path(ledger_->area(Ledger::Area::Spare, plan_->number), step.name);

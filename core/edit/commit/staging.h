@@ -4,8 +4,8 @@
 
 namespace ckptscope {
 
-/// Writes all that a plan needs into the ledger, where no framework takes it for a save, syncs it, reads it
-/// back and checks it. Nothing else is touched. Returns the change that is then ready to be published.
+/// Writes a plan's new files into the ledger, where no framework mistakes them for a save, then syncs them,
+/// reads them back and checks them. Touches nothing else. Returns the record for `RenameTransaction`.
 JournalRecord stage(const Ledger& ledger, const Plan& plan, JobContext& job);
 
 }  // namespace ckptscope

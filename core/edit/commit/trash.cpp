@@ -22,7 +22,7 @@ void fill_in(PastChange& past, const JournalRecord& change, const Ledger& ledger
     }
 }
 
-/// What belongs to another user must not keep the rest from being freed.
+/// Another user's files must not stop the rest of the trash from being emptied.
 bool is_removable(const Folder& folder, const std::string& place, Remarks& remarks) {
     try {
         folder.require_removable(place);
@@ -73,7 +73,7 @@ Plan plan_emptying(const EditTarget& target) {
     Planner planner(target, "Empty the trash");
     Plan& plan = planner.plan();
     plan.kind = Plan::Kind::Purge;
-    // An unfinished change tells how far it has got by what is in the trash.
+    // Recovery works out an unfinished change's progress from what is in the trash.
     std::set<std::uint64_t> in_use;
     for (const std::uint64_t number : target.ledger.pending()) {
         in_use.insert({number, target.ledger.read(number).undoes.value_or(number)});

@@ -7,7 +7,7 @@ namespace ckptscope {
 
 Trash read_trash(const Ledger& ledger);
 
-/// It needs no free byte, and never touches what is set aside or pinned.
+/// Works on a full disk. Never deletes saves that are set aside or pinned.
 Plan plan_emptying(const EditTarget& target);
 
 }  // namespace ckptscope

@@ -18,7 +18,7 @@ constexpr std::string_view kAlive = ".alive";
 constexpr std::uint64_t kMostBytes = 65'536;
 constexpr auto kMostSkew = 15min;
 constexpr Seconds kMostSilence = 1h;
-/// Long enough for a disk that keeps times in whole seconds to show a beat.
+/// Long enough to see a heartbeat on a disk that stores times in whole seconds.
 constexpr auto kWatch = 1600ms;
 
 struct Heartbeat {
@@ -27,7 +27,7 @@ struct Heartbeat {
     std::optional<bool> is_running;
 };
 
-/// A beat between looking at the file and opening it makes it count as changed.
+/// Retries, because a heartbeat between stat and open makes the file count as changed.
 std::string read_between_beats(const Storage& storage, const std::string& path) {
     constexpr int kMostAttempts = 8;
     for (int attempt = 1;; ++attempt) {
@@ -41,7 +41,7 @@ std::string read_between_beats(const Storage& storage, const std::string& path) 
     }
 }
 
-/// One that cannot be read, or is of a later version, still shows that a trainer is there.
+/// A heartbeat that is unreadable, or of a later version, still shows that a trainer is there.
 Heartbeat read_heartbeat(const Storage& storage, const std::string& path) {
     Heartbeat heartbeat{.listener = {.title = "an unknown process"}};
     try {
@@ -78,7 +78,7 @@ std::vector<Listener> Listeners::look() {
             }
         }
     } catch (const Error& error) {
-        // The last trainer takes the folder with it.
+        // The last trainer to exit removes the folder.
         if (error.kind() != Error::Kind::Forbidden && storage_->is_folder(folder_)) {
             throw;
         }
@@ -94,8 +94,7 @@ std::optional<Listener> Listeners::examine(const std::string& name) {
         return std::nullopt;
     }
     const Clock::time_point now = Clock::now();
-    // A long native call can keep Python's threads from beating. The bound is for a number that is used
-    // again.
+    // A long native call can block Python's heartbeat thread. The limit guards against a reused process id.
     const auto lease =
         std::chrono::duration_cast<Clock::duration>(heartbeat.is_running ? kMostSilence : heartbeat.lease);
     const auto age = std::chrono::abs(std::chrono::system_clock::now() - entry->modified);

@@ -9,21 +9,21 @@
 
 namespace ckptscope {
 
-/// Where trainers and those who ask them meet, within a run's folder. docs/live.md has the protocol.
+/// The folder, inside a run, for heartbeats and requests to trainers. docs/live.md has the protocol.
 inline constexpr std::string_view kLiveFolder = "_ckptscope/live";
 inline constexpr std::uint64_t kLiveVersion = 1;
 
-/// Follows the heartbeats in a run's folder. It writes nothing, and belongs to one thread at a time.
+/// Watches the heartbeats in a run's folder. It writes nothing, and is not thread-safe.
 ///
-/// The disk's clock need not be ours. So a heartbeat's age counts only until it has been seen to move.
+/// The disk's clock may differ from ours, so a heartbeat's age is used only until we have seen it change.
 class Listeners {
 public:
     /// The storage must outlive it.
     Listeners(const Storage& storage, const std::string& run_folder);
 
-    /// Those that are alive, as far as this look and the ones before it tell.
+    /// The trainers that are alive, judging by this call and earlier ones.
     std::vector<Listener> look();
-    /// Also watches for a moment, if a heartbeat may only seem old.
+    /// Like `look`, but waits briefly if a heartbeat may look old only because the clocks differ.
     std::vector<Listener> find(const JobContext& job);
 
 private:

@@ -46,7 +46,7 @@ Request::~Request() {
         withdraw();
         run_.remove_all(name(".done"));
         run_.remove_all(name(".failed"));
-        // A trainer that has stopped could not take its folders with it while the answer lay there.
+        // A trainer that has exited could not remove these folders while the answer was in them.
         run_.remove_if_empty(kLiveFolder);
         run_.remove_if_empty(folder_of(kLiveFolder));
     } catch (const std::exception&) {
@@ -59,7 +59,7 @@ std::string Request::name(std::string_view ending) const {
 }
 
 Request::Status Request::status() const {
-    // In the order of its life, so that a rename meanwhile cannot hide it.
+    // Check the states in the order they occur, so that a concurrent rename cannot hide the request.
     if (run_.has(name(".request"))) {
         return {.state = State::Waiting};
     }

@@ -13,8 +13,8 @@ struct TrainerRequest {
     std::chrono::duration<double> timeout{};
 };
 
-/// One request in a run's live folder. Its file's name is its state, and each step is a rename, so exactly
-/// one of taking and withdrawing succeeds.
+/// One request in a run's live folder. The file's name holds the state, and each transition is a rename, so a
+/// request is either taken or withdrawn, never both.
 class Request {
 public:
     enum class State : std::uint8_t { Waiting, Taken, Done, Failed, Gone };
@@ -23,17 +23,17 @@ public:
         State state = State::Gone;
         /// The id of the listener that has taken it, until it answers.
         std::string taker;
-        /// In the trainer's words.
+        /// The trainer's own error message.
         std::string error;
-        /// When the trainer set to work, by the disk's clock.
+        /// When the trainer started on the request, by the disk's clock.
         std::optional<Time> began;
     };
 
-    /// Posts it.
+    /// Writes the request file.
     Request(Folder run, const TrainerRequest& wanted);
     Request(const Request&) = delete;
     Request& operator=(const Request&) = delete;
-    /// Withdraws it if it still waits, and clears its answer away.
+    /// Withdraws the request if it is still waiting, and removes its answer.
     ~Request();
 
     Status status() const;

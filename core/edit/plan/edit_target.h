@@ -9,12 +9,12 @@ namespace ckptscope {
 
 class HealthCache;
 
-/// A folder as a change finds it, with what planning needs to look into it. It lasts for one job.
+/// The folder that a change applies to, with what planning needs to inspect it. It lasts for one job.
 struct EditTarget {
     Ledger ledger;
     /// Inspected and annotated. It may have no saves.
     Run run;
-    /// Null for a checkpoint that stands alone, which is then the run's one save.
+    /// Null for a standalone checkpoint, which is then the only save of `run`.
     const RunLayout* layout = nullptr;
     std::function<Checkpoint(const std::string& path, JobContext&)> open;
     const Cache* cache = nullptr;
@@ -24,7 +24,7 @@ struct EditTarget {
     const RunPolicy* policy() const { return layout != nullptr ? layout->policy() : nullptr; }
 };
 
-/// Within this time of a write, a trainer may still be at work.
+/// For this long after a write, a trainer may still be running.
 inline constexpr std::chrono::minutes kQuietTime{10};
 
 inline bool is_recent(Time time) {

@@ -195,7 +195,7 @@ std::optional<Problem> protection_of(const EditTarget& target, const Save& save)
 void warn_of_recent_writes(const EditTarget& target, Remarks& remarks) {
     if (const std::optional<Survey::value_type> last = last_foreign_write(target, survey(target))) {
         remarks.warnings.push_back(fmt::format(
-            "{} was written in the last ten minutes, so a trainer may still be at work here.", last->first));
+            "{} was written in the last ten minutes, so a trainer may still be running.", last->first));
     }
 }
 

@@ -2,13 +2,13 @@
 
 #include "core/edit/plan/edit_target.h"
 
-// What stands between a plan and somebody's work, whichever command made the plan.
+// Safety checks that protect the user's work, whichever command made the plan.
 namespace ckptscope {
 
-/// Why a save is never removed or replaced, whatever the user says. Nothing if it may be.
+/// Why the save must not be removed or replaced, even with `--force`. Nothing if it may be.
 std::optional<Problem> protection_of(const EditTarget& target, const Save& save);
 
-/// Warns if something other than ckptscope has written to the run of late.
+/// Warns if something other than ckptscope has written to the run recently.
 void warn_of_recent_writes(const EditTarget& target, Remarks& remarks);
 
 /// Throws if a trainer is known to be alive, unless forced: its hook has a heartbeat, a program has the run's

@@ -34,7 +34,7 @@ public:
 
     void renew(const Save& latest, bool force) {
         std::vector<std::string> sources = entries_in_order(*save_);
-        if (folder_->storage().is_file(save_->path)) {  // A name with a slash leads into a folder.
+        if (folder_->storage().is_file(save_->path)) {  // The save's name may include a subfolder.
             sources[0] = save_->path.substr(folder_->path().size() + 1);
         }
         const std::vector<std::string> targets = entries_in_order(latest);
@@ -57,7 +57,7 @@ public:
             steps.back().like = *folder_ / targets[index];
         }
         if (!is_the_same) {
-            // It may be all that there is of the last steps.
+            // The old copy may be the only save of the last steps. If so, it is set aside, not trashed.
             planner_->remove(latest,
                              is_a_link || has_a_twin(latest) ? Step::Action::Trash : Step::Action::SetAside,
                              "the old version");
@@ -148,7 +148,7 @@ bool follows_another(const Run& run, const Save& latest, const Save& save) {
            });
 }
 
-/// The copy that training would resume from, once it is one of `save`.
+/// The copy, such as `last.ckpt`, that training would resume from after it is updated to `save`.
 const Save* latest_for(const Run& run, const Save& save) {
     const Save* latest = latest_of(run);
     if (latest != nullptr && !follows_another(run, *latest, save)) {
@@ -166,7 +166,7 @@ const Save* latest_for(const Run& run, const Save& save) {
 bool is_renewed(const Run& run, const Save& save) {
     static const RE2 bare(R"((?:checkpoint|ckpt)\.pth?(?:\.tar)?)", RE2::Latin1);
     constexpr std::chrono::minutes kSavingTime(5);
-    // An older file of that name may be what training began with.
+    // An older file with this name may be the checkpoint that training started from.
     const auto is_later = [&](const Save& other) {
         return !other.pattern.empty() && other.time > save.time.value_or(Time()) + kSavingTime;
     };
@@ -207,7 +207,7 @@ void renew_latest(Planner& planner, const EditTarget& target, const Save& save,
             }
             continue;
         }
-        // Of several, Lightning takes the newest file, and a link is as old as its target.
+        // If there are several, Lightning takes the newest file. A link has the time of its target.
         const bool would_win =
             other != nullptr && latest != nullptr && planner.keeps(*other) && other->time >= save.time &&
             (save.pattern.empty() ||

@@ -8,15 +8,15 @@ namespace ckptscope {
 /// The save of this kind that the run resumes from. Null if there is none.
 const Save* latest_of(const Run& run);
 
-/// Whether a trainer writes this file anew with each save, so that `renew_latest` sees to it.
+/// Whether a trainer rewrites this file at each save, so that `renew_latest` must update it.
 bool is_renewed(const Run& run, const Save& save);
 
-/// Makes that copy, and any link of such a name, lead to `save`. `files` are its own if it is yet to be
-/// written. Throws if it cannot stand in, unless forced.
+/// Updates that copy, and any link with such a name, to `save`. `files` are the save's files if it is not
+/// written yet. Throws if `save` cannot replace the copy, unless forced.
 void renew_latest(Planner& planner, const EditTarget& target, const Save& save,
                   const std::vector<NewFile>& files, bool force, JobContext& job);
 
-/// How training goes on from `save` after the plan, which may be by way of that copy.
+/// How to resume from `save` after the plan, possibly through that copy.
 std::string advice_after(const Planner& planner, const EditTarget& target, const Save& save);
 
 }  // namespace ckptscope

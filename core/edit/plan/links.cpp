@@ -5,7 +5,7 @@
 namespace ckptscope {
 namespace {
 
-/// The real paths of all entries that the kernel passes to follow a link, which breaks if any of them goes.
+/// The real paths of all entries that resolving a link passes through. Removing any of them breaks the link.
 std::set<std::string> entries_behind(const Folder& folder, const std::string& link) {
     constexpr int kMostLinks = 40;
     std::set<std::string> passed;
@@ -36,7 +36,7 @@ std::set<std::string> entries_behind(const Folder& folder, const std::string& li
     return passed;
 }
 
-/// The entry if it is a link, or those in and one folder below it. A folder of data is not searched.
+/// The entry if it is a link, or else the links up to two levels below it. Large folders are cut short.
 std::vector<std::string> links_at(const Folder& folder, const std::string& name, int depth = 2) {
     constexpr std::size_t kMostEntries = 1000;
     if (folder.node(name).value_or(Node()).is_link) {

@@ -15,8 +15,8 @@ struct Linker {
     auto operator<=>(const Linker&) const = default;
 };
 
-/// For each save that links lead to or through, what has those links. They are looked for in the saves, in
-/// the run's folder, and directly in its other folders, such as `best/`.
+/// For each save, what links to it or through it. Links are searched for in the saves, in the run's folder,
+/// and directly in its other folders, such as `best/`.
 std::map<std::string, std::set<Linker>> linkers_of_saves(const EditTarget& target);
 
 }  // namespace ckptscope

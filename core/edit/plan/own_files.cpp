@@ -15,7 +15,7 @@ std::string without_digits(std::string name) {
     return name;
 }
 
-/// People keep such files with each of their saves. PEFT writes the `README.md` itself.
+/// Users may keep such files in every save. `README.md` is excluded because PEFT writes it.
 bool is_for_people(std::string_view name) {
     static const RE2 document(
         R"((?i).*\.(?:txt|md|jsonl?|csv|tsv|log|png|jpe?g|gif|svg|pdf|html|ipynb|wav|mp4))", RE2::Latin1);
@@ -46,7 +46,7 @@ std::set<std::string> files_read_of(const EditTarget& target, const Save& save, 
     return paths;
 }
 
-/// The entry itself if none of `foreign` lies in it, and else those below it of which that holds.
+/// Adds the entry if it contains no foreign file. Otherwise, recurses into its children.
 void add_own_entries(const Folder& folder, const std::string& entry, OwnFiles::Split& split) {
     if (std::ranges::none_of(split.foreign,
                              [&entry](const std::string& file) { return lies_in(file, entry); })) {

@@ -7,7 +7,7 @@
 
 namespace ckptscope {
 
-/// Tells a save's own files from those that the user has put into its folder.
+/// Separates a save's own files from those that the user has put into its folder.
 class OwnFiles {
 public:
     /// Names are relative to the run's folder.

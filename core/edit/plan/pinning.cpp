@@ -9,7 +9,7 @@
 namespace ckptscope {
 namespace {
 
-/// Links are followed, since their targets are within a trainer's reach too.
+/// Links are followed, since a trainer may delete or overwrite their targets too.
 void add_copies(const Storage& storage, const std::string& path, const std::string& name, std::size_t depth,
                 std::vector<NewFile>& files) {
     constexpr std::size_t kDeepest = 8;
@@ -93,9 +93,10 @@ Plan plan_pin(const EditTarget& target, const Save& save, bool keeps_copy, JobCo
     }
     plan.notes.push_back(
         keeps_copy || folder.has(copy)
-            ? fmt::format("A trainer may still rotate {} away, but not the copy in {}.", save.name, copy)
-            : "A pin binds only ckptscope: a trainer may still rotate the save away or write over it. "
-              "Pinning with a copy guards against that.");
+            ? fmt::format("A trainer may still rotate away (delete) {}, but not the copy in {}.", save.name,
+                          copy)
+            : "A pin binds only ckptscope: a trainer may still delete or overwrite the save. Pinning with a "
+              "copy protects against that.");
     return std::move(planner).finish();
 }
 

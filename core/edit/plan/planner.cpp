@@ -16,7 +16,7 @@ namespace {
 
 using Action = Step::Action;
 
-/// Moves out the steps that `is_wanted` picks. Marks come last of what arrives, and first of what leaves.
+/// Moves out the steps that `is_wanted` picks. Commit markers are added last and removed first.
 std::vector<Step> take(std::vector<Step>& steps, const std::function<bool(const Step&)>& is_wanted) {
     const auto wanted = std::ranges::stable_partition(steps, std::not_fn(is_wanted));
     std::vector<Step> taken(std::make_move_iterator(wanted.begin()), std::make_move_iterator(wanted.end()));
@@ -97,8 +97,7 @@ void Planner::resume_from(std::string save, std::optional<std::string> increment
     resume_increment_ = std::move(increment);
 }
 
-/// What is of no use without a save goes with it: links, files that name it, and saves that have it as their
-/// base.
+/// Also removes what is useless without a removed save: links and pointers to it, and its increments.
 void Planner::remove_dependents() {
     const Run& run = target_->run;
     std::map<std::string, std::set<Linker>> linkers =
@@ -110,7 +109,7 @@ void Planner::remove_dependents() {
     }
     const std::optional<std::string> resumed = choose_resume(saves_after());
     for (const Save& increment : run.increments) {
-        // The one that training goes on from belongs to the resumed save, whatever its step suggests.
+        // The increment that training resumes from belongs to the resumed save, whatever its step suggests.
         const bool is_live = increment.name == run.resume_increment && run.resume == resumed;
         const Save* base = run.find(increment.base);
         const auto comes_between = [&](const Save& save) {
@@ -119,7 +118,7 @@ void Planner::remove_dependents() {
         if (!is_live && removed_.contains(increment.base) && !is_replaced(increment.base)) {
             remove(increment, removed_.at(increment.base), "with its base");
         } else if (!is_live && base != nullptr && std::ranges::any_of(added_, comes_between)) {
-            remove(increment, Action::SetAside, "it would be taken for another save's");
+            remove(increment, Action::SetAside, "it would be applied to the wrong save");
         }
     }
 }
@@ -155,8 +154,8 @@ void Planner::remove_pointers_to(const Save& save, const std::set<Linker>& linke
     }
 }
 
-/// Going back, they change before the state file that lists the saves, and going forward after it. So no
-/// increment is ever named together with an earlier save than its base.
+/// When rolling back, the other pointers change before the main state file, and when moving forward, after
+/// it. So an increment is never paired with a save that is older than its base.
 void Planner::add_other_pointer_steps(const std::vector<Save>& saves) {
     const Run& run = target_->run;
     SaveList save_list{.saves = saves,
@@ -249,7 +248,7 @@ std::optional<std::string> Planner::present_pointer() const {
         (text && !looks_like_text(*text) && text->find_first_not_of('\0') != std::string::npos)) {
         throw Error(Error::Kind::BadRequest,
                     {.file = target_->folder() / name,
-                     .cause = "the run's state file has to go here, and this is something else",
+                     .cause = "the run's state file must be written here, but this is not a state file",
                      .hint = "Move it away first."});
     }
     return text;
@@ -328,24 +327,24 @@ void Planner::note_rotation(const std::string& pointer) {
             continue;
         }
         if (plan_.is_permanent()) {
-            throw Error(
-                Error::Kind::BadRequest,
-                {.file = save->path,
-                 .cause =
-                     "training would resume from this save, and rotate it away, though it was kept for good",
-                 .hint = Hint(Remedy::PinWithCopy, "keeps a copy of it first") +
-                         Hint(Remedy::ResumeFrom, "chooses another save")});
+            throw Error(Error::Kind::BadRequest,
+                        {.file = save->path,
+                         .cause = "training would resume from this save and later rotate it away (delete "
+                                  "it), though it was kept permanently",
+                         .hint = Hint(Remedy::PinWithCopy, "keeps a copy of it first") +
+                                 Hint(Remedy::ResumeFrom, "chooses another save")});
         }
         const std::vector<Step> pin = steps_of_pin(*target_, *save, true);
         plan_.steps.insert(plan_.steps.begin(), pin.begin(), pin.end());
         plan_.notes.push_back(
-            fmt::format("{} was kept for good. A trainer that resumes from it may rotate it away, so it is "
-                        "pinned with a copy.",
+            fmt::format("{} was kept permanently. A trainer that resumes from it may rotate it away (delete "
+                        "it), so it is pinned with a copy.",
                         name));
     }
     if (!names.empty()) {
-        plan_.notes.push_back(fmt::format(
-            "As it trains on, a trainer may rotate away what the state file lists: {}.", listed(names, 20)));
+        plan_.notes.push_back(
+            fmt::format("The trainer may later rotate away (delete) the saves that the state file lists: {}.",
+                        listed(names, 20)));
     }
 }
 
@@ -363,8 +362,8 @@ void Planner::require_whole_highest(const std::vector<Save>& saves) const {
     }
 }
 
-/// The steps of the saves that are replaced. Where each file loads by itself, each follows its predecessor at
-/// once, so that the save is never absent. Else a mixture would pass for a model, and the old files go first.
+/// The steps of the saves that are replaced. If each file loads by itself, each new file replaces its old one
+/// at once, so the save is never missing. Otherwise the old files go first, since a mix would look valid.
 std::vector<Step> Planner::take_swaps() {
     std::vector<Step> swaps;
     for (const Save& save : added_) {
@@ -391,7 +390,7 @@ std::vector<Step> Planner::take_swaps() {
             fresh[0].other_name = other;
         }
         if (old.size() == 1 && fresh.size() == 1 && old[0].stamp.is_folder) {
-            // An undo has no other way to go.
+            // Undo has no alternative, so it goes ahead without an atomic exchange.
             fresh[0].needs_exchange = save.name == target_->run.resume &&
                                       target_->run.resuming != Resuming::Highest && !plan_.undoes;
         }
@@ -401,8 +400,8 @@ std::vector<Step> Planner::take_swaps() {
     return swaps;
 }
 
-/// A framework without a pointer resumes from its newest save. So that one arrives first and leaves last, and
-/// no other is the newest meanwhile.
+/// A framework without a pointer resumes from its newest save. That save is added first and removed last, so
+/// no other save is ever the newest in between.
 void Planner::order_by_age(const std::vector<Save>& saves_after) {
     const auto sort = [](std::vector<Step>& steps, const std::vector<Save>& saves, auto order) {
         std::map<std::string_view, std::size_t> places;
@@ -425,7 +424,7 @@ Plan Planner::finish() && {
     const std::vector<Save> saves = saves_after();
     require_whole_highest(saves);
     order_by_age(saves);
-    // On a full disk, this is what makes room for the pointer.
+    // Deletions go first: on a full disk they make room for the pointer.
     append(plan_.steps, take(departures_, [this](const Step& step) {
                return step.action == Action::Delete && step.save != target_->run.pointed_at;
            }));

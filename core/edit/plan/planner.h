@@ -12,15 +12,16 @@ namespace ckptscope {
 struct EarlierPointer {
     std::string name;
     std::optional<std::string> text;
-    /// It is right only together with this save.
+    /// The text is valid only if training resumes from this save.
     std::optional<std::string> resumed;
-    /// No trainer has written it since. A trainer's own stays, as long as the save to resume from does.
+    /// No trainer has rewritten it since. A trainer's text is kept unless the save to resume from changes.
     bool is_still_ours = false;
 };
 
-/// Puts a plan together from the saves that come and go. It applies the guards that hold for every change,
-/// keeps the framework's pointer in step, and orders the steps so that a complete save can be resumed from
-/// between any two: data before its mark, the mark before the pointer, and the pointer before what it named.
+/// Builds a plan from the saves to add and remove. It applies the guards common to all changes, updates the
+/// framework's pointer, and orders the steps so that training can resume from a complete save after any step:
+/// data before its commit marker, the marker before the pointer, and the pointer before the old save's
+/// removal.
 class Planner {
 public:
     /// `target` must outlive the planner.
@@ -29,25 +30,25 @@ public:
     /// For remarks, verdicts and steps that concern no save.
     Plan& plan() { return plan_; }
 
-    /// A save arrives by these steps. If one of its name is removed too, it takes that one's place.
+    /// Adds a save, which `steps` create. If a save with the same name is also removed, this one replaces it.
     void add(Save save, std::vector<Step> steps);
     /// Throws for a save that is protected, unless it is only set aside. Its increments go with it.
     void remove(const Save& save, Step::Action action, const std::string& reason = {});
-    /// Whether no step so far takes it away.
+    /// Whether no step so far removes the save.
     bool keeps(const Save& save) const {
         return !removed_.contains(save.name) && !removed_increments_.contains(save.name);
     }
     void resume_from(std::string save, std::optional<std::string> increment = {});
     /// For any state file but the one that lists the saves.
     void restore_other_pointer(EarlierPointer earlier) { earlier_others_.push_back(std::move(earlier)); }
-    /// What links to a removed save or names it goes along, where it would otherwise keep the save.
+    /// Also removes links and pointers to a removed save. By default, they block the removal.
     void take_pointers_along() { takes_pointers_along_ = true; }
-    /// The pointer's text from before the arriving saves left. Their entries come back from it.
+    /// The pointer's text from before the returning saves were removed. Their entries are restored from it.
     void merge_pointer(std::string earlier) { earlier_ = std::move(earlier); }
-    /// The pointer becomes exactly this, or goes.
+    /// Sets the pointer to exactly this text, or removes it if there is none.
     void restore_pointer(std::optional<std::string> text) { restored_.emplace(std::move(text)); }
 
-    /// The run's saves as they would be now, in order.
+    /// The run's saves after the steps so far, in order.
     std::vector<Save> saves_after() const;
 
     Plan finish() &&;
@@ -70,7 +71,7 @@ private:
     const EditTarget* target_;
     Plan plan_;
     std::vector<Save> added_;
-    /// How each save goes.
+    /// The action that removes each save.
     std::map<std::string, Step::Action> removed_;
     std::set<std::string> removed_increments_;
     bool takes_pointers_along_ = false;
@@ -83,10 +84,10 @@ private:
     std::optional<std::optional<std::string>> restored_;
 };
 
-/// The step by which an entry leaves. Throws if it is gone.
+/// The step that removes a file or folder. Throws if it no longer exists.
 Step departure_of(const Folder& folder, const std::string& name, Step::Action action);
 
-/// A `Write` step for each entry that the files make up. All of them lie in `folder`, by their names.
+/// One `Write` step for each direct child of `folder` that `files` create. Their names start with `folder`.
 std::vector<Step> writes_of(std::vector<NewFile> files, std::string_view folder = {});
 
 }  // namespace ckptscope

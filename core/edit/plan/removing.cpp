@@ -29,7 +29,7 @@ void warn_if_not_finite(const Save& save, const SaveHealth& values, Remarks& rem
     }
 }
 
-/// Says where training goes on from, if the plan changes that.
+/// Tells the user which save training will resume from, if the plan changes that.
 void note_new_resume(const EditTarget& target, const std::vector<Save>& saves, Plan& plan, JobContext& job) {
     const Run after{.saves = saves};
     const Save* next = nullptr;
@@ -58,7 +58,7 @@ const Save& full_save_under(const Run& run, const Save& chosen) {
         throw Error(Error::Kind::BadRequest,
                     {.file = chosen.path,
                      .cause = "it cannot be resumed from: " +
-                              (is_complete ? "its base is not there whole" : chosen.remark)});
+                              (is_complete ? "its base is missing or incomplete" : chosen.remark)});
     }
     return *full;
 }
@@ -70,7 +70,7 @@ bool is_in_the_way(const EditTarget& target, const Save& other, const Save& save
         return other.step > save.step &&
                (other.pattern == save.pattern || !are_of_different_trainings(other, save));
     }
-    // A save without a step in its name is put in order by guesswork, and its counter knows better.
+    // Without a step in its name, a save's order is a guess, so its stored step is more reliable.
     const bool is_earlier = save.pattern.empty() && save.stored_step && other.stored_step &&
                             other.stored_step <= save.stored_step;
     // A link goes or stays with its target.
@@ -79,8 +79,8 @@ bool is_in_the_way(const EditTarget& target, const Save& other, const Save& save
            !are_of_different_trainings(other, save);
 }
 
-/// Removes a save without the user's files in its folder. False if nothing of it can go by itself: what is
-/// left of the highest folder would be taken for the save to resume from.
+/// Removes a save but keeps the user's files in its folder. Returns false if that is impossible, for example
+/// because the framework would try to resume from what remains of the highest folder.
 bool remove_own_files(Planner& planner, const Save& save, const OwnFiles::Split& files, bool is_highest,
                       Action action) {
     if (!files.foreign.empty() && (files.own.empty() || is_highest)) {
@@ -91,14 +91,14 @@ bool remove_own_files(Planner& planner, const Save& save, const OwnFiles::Split&
     planner.remove(own, action);
     if (!files.foreign.empty()) {
         planner.plan().notes.push_back(
-            fmt::format("These are not of the save, and stay: {}.", listed(files.foreign, 5)));
+            fmt::format("These files do not belong to the save, and stay: {}.", listed(files.foreign, 5)));
     }
     return true;
 }
 
 void require_not_needed(const Run& run, const Save& save) {
     if (!save.keep_reason.empty() && save.subfolder.empty()) {
-        throw needs_force(save, save.keep_reason, Hint(Remedy::Force, "removes it all the same"));
+        throw needs_force(save, save.keep_reason, Hint(Remedy::Force, "removes it anyway"));
     }
     if (&save == latest_of(run) && std::ranges::any_of(run.saves, [&save](const Save& other) {
             return &other != &save && is_sound(other);
@@ -109,12 +109,12 @@ void require_not_needed(const Run& run, const Save& save) {
     }
 }
 
-/// Each series keeps a save that would load and is finite, if it has one.
+/// Each series must keep a loadable save without NaN or Inf, if it has one.
 void require_good_ones_left(const EditTarget& target, const Planner& planner, JobContext& job) {
     std::vector<SaveSeries> all = series_among(target, target.run.saves);
     all.push_back(target.run.saves);
     for (const Save& save : target.run.saves) {
-        // Its number may count models, or be the step of a series of one.
+        // The number in its name may be a model's index, or the step of a series with one save.
         if (save.pattern.empty() && NumberedName(save.name).is_ordered()) {
             all.push_back({save});
         }

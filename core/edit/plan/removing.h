@@ -4,21 +4,20 @@
 #include "core/edit/retention/retention.h"
 #include "core/model/edit/options.h"
 
-// The plans that take saves out of a run.
+// The plans that remove saves from a run.
 namespace ckptscope {
 
-/// `saves` are the site's, shelved ones included.
+/// `saves` must belong to `target`, and may be shelved.
 Plan plan_removal(const EditTarget& target, const std::vector<const Save*>& saves, RemoveOptions how,
                   JobContext& job);
 
 Plan plan_pruning(const EditTarget& target, const PruneOptions& pruning, const RunLog& log, JobContext& job);
 
-/// Adds to a plan the removal of what the rules do not keep of the saves as they would be after it.
+/// Extends a plan to remove the saves that the rules would not keep once the plan is done.
 void prune_after(Planner& planner, const EditTarget& target, const PruneOptions& pruning, const RunLog& log,
                  JobContext& job);
 
-/// Adds to a plan the setting aside of the increments after this step, which would be applied to a save that
-/// is not their base.
+/// Extends a plan to set aside the increments after `step`, which would be applied to the wrong save.
 void set_aside_increments_after(Planner& planner, const Run& run, std::optional<std::uint64_t> step);
 
 /// Makes the framework resume from a save or an increment, and sets the later ones aside.

@@ -74,8 +74,7 @@ public:
         }
         if (target_->run.pointed_at) {
             plan.notes.emplace_back(
-                "It lies in a run's folder, but the run's state file and the stored counter stay as they "
-                "are.");
+                "It is in a run's folder, but the run's state file and the stored counter stay as they are.");
         }
         return std::move(planner_).finish();
     }
@@ -213,12 +212,12 @@ private:
         static const RE2 cached(R"(.*/(?:models|datasets|spaces)--[^/]+/(?:blobs|snapshots)/.*)",
                                 RE2::Latin1);
         if (RE2::FullMatch(base_->path, cached)) {
-            throw refusal(base_->path, "this lies in a Hugging Face cache, whose files must match the Hub's",
+            throw refusal(base_->path, "this is in a Hugging Face cache, whose files must match the Hub's",
                           Hint(Remedy::Out, "writes the result elsewhere"));
         }
     }
 
-    /// It joins the series whose names it follows, if it has that series' weights.
+    /// The new save joins the series that its name matches, if it has that series' weights.
     Save next_save(const std::string& name, std::uint64_t step) const {
         const NumberedName numbered(name);
         Save save{.name = name,
@@ -234,7 +233,7 @@ private:
         describe_weights(written_model(), save);
         save.has_optimizer = request_.has_optimizer;
         save.pattern = model != nullptr ? model->pattern : save.pattern;
-        // Another training's weights do not stand in for this one's last good save.
+        // Weights from another training must not count as this one's last good save.
         save.has_not_finite = save.has_not_finite || !is_base_of_series(save.pattern);
         return save;
     }
@@ -268,7 +267,7 @@ private:
         return folder.storage().is_file(same) ? same : join_path(folder.path(), commit_marker);
     }
 
-    /// The folder is written anew around the part, so that it moves in with one rename and keeps its time.
+    /// The whole folder is rewritten around the part, so that it moves in with one rename and keeps its time.
     OutputFiles lay_out_around_part(const Save& save) const {
         const Folder& folder = target_->folder();
         OutputFiles output = writer().lay_out(folder.storage(), request_.resolved, base_->path, *job_);
@@ -305,7 +304,7 @@ private:
         return checks;
     }
 
-    /// Of a model that is no folder of its own, the parts that do not change stay where they are.
+    /// If the model has no folder of its own, its unchanged parts stay where they are.
     Save old_version(Save old) const {
         const Folder& folder = target_->folder();
         if (target_->layout != nullptr) {
@@ -341,7 +340,7 @@ private:
         }
         for (Problem& hazard : output.hazards) {
             if (!destination_->force) {
-                hazard.hint += hazard.hint.empty() ? Hint(Remedy::Force, "writes it all the same")
+                hazard.hint += hazard.hint.empty() ? Hint(Remedy::Force, "writes it anyway")
                                                    : Hint(Remedy::Force, "writes it here");
                 throw Error(Error::Kind::NeedsForce, std::move(hazard));
             }
@@ -359,7 +358,7 @@ private:
         checks.push_back(StagedCheck::of(request_.format, folder.storage(), output.path, request_.resolved,
                                          output.converted));
         require_no_hazards(output);
-        // A companion that is not replaced along with the save is where it belongs already.
+        // A companion file that is not replaced with the save is already in the right place.
         std::erase_if(output.files, [&](const NewFile& file) {
             return !must_be_new && sibling != nullptr && file.original &&
                    file.original->path() == join_path(folder.path(), file.name) &&
@@ -439,7 +438,7 @@ private:
             planner_.plan().warnings.emplace_back(
                 "Training will resume from a save that lacks variables of the run's, or has other names, "
                 "dtypes or sizes. The program must expect that.");
-            request_.is_clean = false;  // It cannot stand in for the run's last good save.
+            request_.is_clean = false;  // It must not count as the run's last good save.
         }
     }
 
@@ -477,9 +476,9 @@ private:
     JobContext* job_;
     Planner planner_;
     std::vector<NewFile> written_;
-    /// The base is replaced in place, and lies in a save's folder, as an optimizer's file does.
+    /// The base is a file inside a save's folder, such as an optimizer's, and is replaced in place.
     bool is_a_part_ = false;
-    /// Another format has no place for its plain values.
+    /// The output format cannot store the base's plain values.
     bool is_flattened_ = false;
 };
 

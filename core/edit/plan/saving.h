@@ -7,22 +7,22 @@
 
 namespace ckptscope {
 
-/// A revision, and what is to write it.
+/// A resolved edit, and the formats that will write it.
 struct WriteRequest {
     ResolvedEdit resolved;
     std::shared_ptr<const Format> format;
-    /// For each of the revision's parts; null for one that is left out.
+    /// One for each of `resolved.parts`; null for a part that is left out.
     std::vector<std::shared_ptr<const Format>> part_formats;
     /// "Restore 3 variables from model.ckpt-10", or "Save model.ckpt-20"
     std::string action;
     Remarks remarks;
     /// Known to hold no NaN or Inf.
     bool is_clean = false;
-    /// In any of the save's parts.
+    /// Whether any part of the save has optimizer state.
     bool has_optimizer = false;
 };
 
-/// The site is the folder that the checkpoint is to lie in. For `Out`, the destination's path is absolute.
+/// `target` is the folder that will hold the checkpoint. For `Out`, the destination's path is absolute.
 Plan plan_saving(const EditTarget& target, WriteRequest request, const Destination& destination,
                  JobContext& job);
 

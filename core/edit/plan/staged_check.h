@@ -11,7 +11,7 @@ namespace ckptscope {
 struct StagedCheck {
     std::shared_ptr<const Format> format;
     const Storage* storage;
-    /// From the staging folder.
+    /// Relative to the staging folder.
     std::string path;
     std::vector<Variable> expected;
 

@@ -17,7 +17,7 @@ using Entries = std::vector<const JournalRecord::Entry*>;
 
 Hint earlier_changes_hint() {
     return Hint(Remedy::ShowTrash, "lists the changes") +
-           Hint(Remedy::Undo, "takes back an earlier one", "--change N");
+           Hint(Remedy::Undo, "undoes an earlier one", "--change N");
 }
 
 class Undoer {
@@ -30,8 +30,7 @@ public:
           context_(job) {
         planner_.plan().undoes = change_.number;
         for (const JournalRecord::Entry& step : change_.steps) {
-            // What lies in the ledger or in a hidden folder, as pins and increments do, is not one of the
-            // saves.
+            // Entries in the ledger or in a hidden folder, such as pins and increments, are not saves.
             const bool is_apart = is_in_a_ledger(step.name) || folder_of(step.name).starts_with('.');
             const std::string key = is_apart ? "/" + step.name : step.save;
             if (step.arrives()) {
@@ -55,9 +54,9 @@ public:
                 lost.push_back(entries[0]->save.empty() ? entries[0]->name : entries[0]->save);
             }
         }
-        // What it wrote may be all that there is now.
+        // If the old files are gone, what the change wrote may be the only version left.
         if (!lost.empty() && (lost.size() == left_.size() || !arrived_.empty())) {
-            throw refusal(fmt::format("what it took away is no longer kept: {}", listed(lost)),
+            throw refusal(fmt::format("the files that it removed are no longer kept: {}", listed(lost)),
                           earlier_changes_hint());
         }
         if (!lost.empty()) {
@@ -81,7 +80,7 @@ private:
                  .hint = std::move(hint)}};
     }
 
-    /// A copy of the run has other times, and then the contents decide.
+    /// A copy of the run has different times, so compare the contents in that case.
     bool is_ours(const JournalRecord::Entry* entry) {
         const std::optional<FileStamp> stamp = folder_->stamp(entry->name);
         return stamp == entry->stamp || (stamp && stamp->has_size_of(entry->stamp) &&
@@ -104,7 +103,7 @@ private:
         } else {
             const Save* listed = target_->run.find(key);
             Save save = listed != nullptr ? *listed : Save{.name = key};
-            save.state = SaveState::Complete;  // Ours, and so not one that a trainer is in the middle of.
+            save.state = SaveState::Complete;  // We wrote it, so no trainer is still saving it.
             save.files.clear();
             std::ranges::transform(present, std::back_inserter(save.files), &Step::name);
             planner_.remove(save, Action::Trash);
@@ -112,14 +111,14 @@ private:
         }
     }
 
-    /// The change never got so far. In a copy of the run, only the size is left to tell by.
+    /// The change stopped before it removed this entry. In a copy of the run, only the size can be compared.
     bool has_never_left(const Step& entry) const {
         const std::optional<FileStamp> stamp = folder_->stamp(entry.name);
         return stamp == entry.stamp || (stamp && stamp->has_size_of(entry.stamp) &&
                                         change_.home != home_of(*folder_) && !vacated_.contains(entry.name));
     }
 
-    /// False if the trash no longer has it whole.
+    /// Returns false if the trash no longer has all of the save.
     bool put_back(const std::string& key, const Entries& entries) {
         std::vector<Step> steps;
         for (const Step* entry : entries) {
@@ -152,7 +151,7 @@ private:
         return true;
     }
 
-    /// Files of another save under the same name would mix with its own, even where their names differ.
+    /// A newer save with the same name would mix with the returning one, even if their file names differ.
     void require_vacant(const std::string& key, const Entries& entries,
                         const std::vector<Step>& steps) const {
         std::vector<std::string> names = target_->run.find(key) != nullptr && !steps.empty()
@@ -167,13 +166,13 @@ private:
             if (folder_->has(name) && !vacated_.contains(name)) {
                 throw refusal(
                     fmt::format("another {} has been written since, and nothing is put back over it", name),
-                    fmt::format("The earlier one stays in {}. Delete the later one, and undo change {} then.",
+                    fmt::format("The earlier one stays in {}. Delete the later one, then undo change {}.",
                                 folder_of(steps[0].from), change_.number));
             }
         }
     }
 
-    /// As it will be once it is back.
+    /// The save as it will be after it is put back.
     Save save_in(const std::string& place, const std::string& name) const {
         const std::optional<Run> kept =
             target_->layout != nullptr
@@ -228,7 +227,8 @@ private:
         if (change_.resumed_before && (is_still_ours || !is_there(target_->run.pointed_at))) {
             planner_.resume_from(*change_.resumed_before);
         }
-        // Training would delete what the old text names in another folder, such as a copied run's original.
+        // Training would delete saves that the old text lists in another folder, such as a copied run's
+        // original.
         if (is_still_ours && (!change_.resumed_before || is_there(change_.resumed_before)) && !leads_out) {
             planner_.restore_pointer(before);
         } else {
@@ -241,7 +241,7 @@ private:
     JournalRecord change_;
     Planner planner_;
     ReadContext context_;
-    /// By save; what is no save goes by a slash and its name.
+    /// Keyed by the save's name. An entry that belongs to no save is keyed by "/" and its own name.
     std::map<std::string, Entries> arrived_;
     std::map<std::string, Entries> left_;
     std::set<std::string> vacated_;
@@ -274,11 +274,10 @@ Plan plan_undo(const EditTarget& target, UndoOptions which, JobContext& job) {
     };
     if (change != trash.last_change() && !which.force &&
         std::ranges::any_of(recorded.steps, is_an_increment)) {
-        throw Error(
-            Error::Kind::NeedsForce,
-            {.file = target.run.folder,
-             .cause = "this would bring back increments whose base a later change may have taken away",
-             .hint = "Undo the later changes first." + Hint(Remedy::Force, "goes ahead")});
+        throw Error(Error::Kind::NeedsForce,
+                    {.file = target.run.folder,
+                     .cause = "this would bring back increments whose base a later change may have removed",
+                     .hint = "Undo the later changes first." + Hint(Remedy::Force, "goes ahead")});
     }
     return Undoer(target, std::move(recorded), job).plan(which.force);
 }

@@ -5,9 +5,9 @@
 
 namespace ckptscope {
 
-/// Takes back a change by a new plan, against the run as it is now: nothing is put back over something else,
-/// what the change wrote goes to the trash only if it is still the same, and a pointer that a trainer has
-/// rewritten since keeps the trainer's entries. With no number, it is the last change that still stands.
+/// Plans the reverse of a change, against the run's current state. Nothing is put back over another file.
+/// What the change wrote goes to the trash only if it is unmodified. A pointer that a trainer has rewritten
+/// keeps the trainer's entries. The default is the last change that has not been undone.
 Plan plan_undo(const EditTarget& target, UndoOptions which, JobContext& job);
 
 }  // namespace ckptscope

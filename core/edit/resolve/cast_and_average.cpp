@@ -19,7 +19,7 @@ using Item = ResolvedEdit::Item;
 
 /// Adam's step and its powers of beta are floats, and mean nothing once averaged or rounded.
 bool counts_steps(const Variable& variable) {
-    // The slots of a weight with one element are no larger.
+    // A weight with one element has one-element slots too, so recognise those by name.
     static const RE2 slot(
         R"((?i)(exp_avg|_avg|moment|velocity|accum|/ada[mg]|/rmsprop|/ftrl|average)[^/.]*$|[/.]([mv]|sum)$)");
     return variable.role == Role::Bookkeeping ||
@@ -27,7 +27,7 @@ bool counts_steps(const Variable& variable) {
             !RE2::PartialMatch(variable.display_name(), slot));
 }
 
-/// Adam's second moments lie far below what these can hold.
+/// Adam's second moments are far too small for these dtypes.
 bool has_narrow_range(DType dtype) {
     return dtype == DType::Float16 || width_of(dtype) == 1;
 }
@@ -110,7 +110,7 @@ private:
         const Variable& variable = item.variable;
         const bool is_float = kind_of(variable.dtype) == DTypeKind::Float;
         if (variable.is_packed && (!others_.empty() || (is_float && variable.dtype != draft_->cast))) {
-            // Its values are those stored times a scale, and a mean of products is no product of means.
+            // Each value is the stored value times a scale, and averaging the two separately is wrong.
             throw refusal_to_blend(
                 variable,
                 fmt::format("it is quantized with a scale, so its stored values cannot be {}",
@@ -119,7 +119,7 @@ private:
         }
         if (!others_.empty() && variable.table) {
             throw refusal_to_blend(variable,
-                                   "a keyed table cannot be averaged, and the result would be no mean",
+                                   "a keyed table cannot be averaged, so the result would not be a true mean",
                                    Hint(Remedy::Exclude, "leaves it out"));
         }
         if (!others_.empty() && is_undecoded(variable)) {
@@ -198,7 +198,7 @@ private:
                    (has_dealt_parts(other, theirs) || has_dealt_parts(*draft_->base, ours))) {
             throw refusal_to_blend(
                 ours,
-                fmt::format("it has {} here and {} in {}, so its rows may stand for other ids",
+                fmt::format("it has {} here and {} in {}, so its rows may belong to different ids",
                             count_of(ours.pieces.size(), "part"), grouped(theirs.pieces.size()), other.name),
                 ids_hint());
         }
@@ -213,8 +213,7 @@ private:
         return std::make_shared<const Blend>(std::move(parts));
     }
 
-    /// For each item, the figures of all that goes into it. This also finds damage before anything is
-    /// written.
+    /// For each item, the pooled statistics of its inputs. This also finds damage before anything is written.
     std::vector<Statistics> measure_parts(const std::vector<Item*>& items) const {
         std::vector<Statistics> figures(items.size());
         std::map<const Checkpoint*, std::multimap<std::size_t, std::size_t>> wanted;
@@ -267,7 +266,7 @@ private:
         if (!overflows(result.dtype, largest)) {
             return std::nullopt;
         }
-        // A mean may fit where one of its parts does not.
+        // A mean may fit the dtype even if one of its inputs does not.
         Variable unrounded = result;
         unrounded.dtype = DType::Float64;
         const double reached = others_.empty() ? largest : statistics_of(unrounded, *job_).largest();
@@ -285,7 +284,7 @@ private:
         };
         if (!others_.empty() && (parts.nan > 0 || !std::ranges::all_of(others_, is_alike))) {
             throw refusal_to_blend(result, "it holds NaN or Inf in one of the saves, and so would the mean",
-                                   Hint(Remedy::ShowDrift, "tells which saves are clean"));
+                                   Hint(Remedy::ShowDrift, "shows which saves are clean"));
         }
     }
 
@@ -312,7 +311,7 @@ private:
         };
         add(remarks.notes, counters_, "Counters stay as they are:");
         add(remarks.notes, uncast_,
-            fmt::format("These keep their dtype, since {} cannot stand in for it:", type));
+            fmt::format("These keep their dtype, since {} is not suitable for them:", type));
         add(remarks.warnings, tainted_, "NaN or Inf is carried into the result, in");
     }
 

@@ -7,8 +7,9 @@
 
 namespace ckptscope {
 
-/// Gives the revision's floats the draft's mean and cast. Counters stay as they are, also those that are
-/// stored as floats. It reads the values, unless the cache knows them, to tell what will not fit.
+/// Averages and casts the floats of `resolved` as the draft asks. Counters are left unchanged, even those
+/// stored as floats. Reads the values, unless their statistics are cached, to find what will not fit the
+/// dtype.
 void blend(const OpenDraft& draft, ResolvedEdit& resolved, const Cache& cache, Remarks& remarks,
            JobContext& job);
 

@@ -27,8 +27,8 @@ void require_no_remains(const OpenDraft& draft) {
         if (const auto weight = std::ranges::find_if(pool.weights, is_dropped);
             weight != pool.weights.end() && std::ranges::any_of(pool.states, stays)) {
             throw refusal(base.variables[*weight],
-                          "its optimizer state is keyed by position and cannot be told from that of other "
-                          "weights, so it would stay");
+                          "its optimizer state is keyed by position and cannot be distinguished from that of "
+                          "other weights, so it would stay");
         }
     }
     const auto weight = std::ranges::find_if(base.variables, [&draft](const Variable& variable) {
@@ -68,7 +68,7 @@ OpenDraft with_all_dropped(OpenDraft draft) {
             }
         }
     }
-    // What is merely not selected may well leave its average behind, as `--match 'ema.*'` means to.
+    // A weight that is only unselected may keep its moving average, which is the point of `--match 'ema.*'`.
     OpenDraft excluded = draft;
     for (const Variable& variable : base.variables) {
         if (draft.selected && !draft.selected->contains(variable.name) &&

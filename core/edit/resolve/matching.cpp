@@ -111,7 +111,7 @@ public:
     }
 
 private:
-    /// What belongs to a weight, or may, and is in no group, so that it would keep its old values.
+    /// Reports state that may belong to the weight but is in no group, and so would keep its old values.
     std::optional<std::string> why_unmatched(std::size_t target, const std::set<std::size_t>& targets) const {
         const Variable& variable = base_->variables[target];
         if (variable.role != Role::Weight || draft_->strips_optimizer) {
@@ -135,15 +135,15 @@ private:
         }
         if (const auto pool = pooled_.find(target); pool != pooled_.end()) {
             return fmt::format(
-                "the optimizer keys its state by position, and the values do not tell which state is whose "
-                "among {} of this shape",
+                "the optimizer keys its state by position, and the values do not show which state belongs to "
+                "which of the {} of this shape",
                 count_of(pool->second->weights.size(), "weight"));
         }
         return std::nullopt;
     }
 
-    /// Tied variables are one tensor to a model, which would load whichever comes last. So each that has no
-    /// values coming of its own follows a target that has.
+    /// Tied variables are one tensor to a model, which keeps whichever it loads last. So a tied variable
+    /// without a source of its own takes the values of a tied target that has one.
     std::map<std::size_t, std::size_t> followers_of(const std::set<std::size_t>& targets) const {
         const auto leads = [&](std::size_t index) { return targets.contains(index) && source_named(index); };
         std::map<std::size_t, std::size_t> followers;
@@ -156,7 +156,7 @@ private:
         return followers;
     }
 
-    /// A position counts only between models that are built alike, or where the user has renamed it.
+    /// Match by position only if the models have the same structure, or if the user has given a rename.
     std::optional<std::size_t> source_named(std::size_t target) const {
         const Variable& variable = base_->variables[target];
         const std::optional<std::size_t> stored = source_stored_as(target);
@@ -170,7 +170,7 @@ private:
         if (found == nullptr || !found->is_named_by_position) {
             return stored;
         }
-        // Keras numbers the layers that have no name, and counts on when a model is built again.
+        // Keras numbers unnamed layers, and keeps counting when a model is built again: dense, dense_1.
         const auto unnumbered = [](std::string name) {
             static const RE2 number(R"(_\d+\b)");
             RE2::GlobalReplace(&name, number, "");
@@ -182,7 +182,7 @@ private:
         return is_the_same_layer ? stored : std::nullopt;
     }
 
-    /// Where a rule gives a variable the name that another has anyway, the rule wins.
+    /// If a rule renames a variable to a name that another variable already has, the renamed one wins.
     std::optional<std::size_t> source_stored_as(std::size_t target) const {
         const std::string& name = base_->variables[target].name;
         std::vector<std::size_t> found;
@@ -200,7 +200,7 @@ private:
         return found.empty() ? std::nullopt : std::optional(found[0]);
     }
 
-    /// Only a slot of the variable's own source will do.
+    /// A slot must come from the same source variable as its weight.
     std::optional<std::size_t> source_of_slot(const Group::Member& slot, const Match& head) const {
         const auto group = head.source ? source_groups_.find(*head.source) : source_groups_.end();
         if (group == source_groups_.end()) {
@@ -219,9 +219,10 @@ private:
         const bool is_pooled = std::ranges::any_of(source_->pools, [&head](const StatePool& pool) {
             return std::ranges::count(pool.weights, head.source) > 0;
         });
-        return is_pooled ? fmt::format("the values do not tell which optimizer state of {} is this weight's",
-                                       source_->name)
-                         : source_->name + " has no such slot";
+        return is_pooled
+                   ? fmt::format("the values do not show which optimizer state in {} belongs to this weight",
+                                 source_->name)
+                   : source_->name + " has no such slot";
     }
 
     Match judge_slot(const Group::Member& slot, const Match& head) const {
@@ -232,7 +233,7 @@ private:
         } else if (restoration_->slots != Slots::Keep || slot.kind == Group::Kind::Scale ||
                    slot.kind == Group::Kind::Copy) {
             std::optional<std::size_t> source = source_of_slot(slot, head);
-            // The source's weight is as good a copy of itself.
+            // If the source has no such copy, use the source's weight itself.
             source = source || slot.kind != Group::Kind::Copy ? source : head.source;
             match = judge(slot.variable, source);
             match.remark = match.fit == Fit::Missing ? why_missing(head) : match.remark;

@@ -37,7 +37,7 @@ bool are_pooled_alike(const Checkpoint& a, const Checkpoint& b) {
                               std::bind_front(names_in, std::cref(b)));
 }
 
-/// Gives `save` what has been settled for `model`, whose pools were like its own.
+/// Copies the state matches of `model` to `save`. The two must have had the same pools.
 void adopt_matches(Checkpoint& save, const Checkpoint& model) {
     const auto own = [&](std::size_t index) { return save.index_of(model.variables[index].name); };
     const std::set<std::size_t> pooled = pooled_slots(save);
@@ -72,7 +72,7 @@ void deal_out(Checkpoint& save, const StatePool& pool) {
     }
 }
 
-/// The state of the weights that one restoration takes.
+/// Matches the optimizer state of the weights that one restoration restores.
 class StateFollower {
 public:
     StateFollower(Checkpoint& base, OpenRestoration& restoration, Sources sources)
@@ -88,7 +88,7 @@ public:
         }
         take_whole_pools();
         const bool are_alike = are_pooled_alike(*base_, source_);
-        // The base may be all NaN, and then only the source and the save before it have anything to tell.
+        // The base may be all NaN. Then only the source and the save before it give any evidence.
         const std::array<std::function<void()>, 3> attempts = {
             [&] { are_alike ? match_state_by_values(*base_, *base_, source_, job) : void(); },
             [&] { match_by_neighbour(are_alike ? *base_ : source_, source_, neighbour_of, job); },
@@ -123,7 +123,7 @@ private:
                 has_any_of(source_, [&read](std::size_t weight) { return read.contains(weight); }));
     }
 
-    /// A pattern that takes the weights may take their state by its names too.
+    /// A pattern that selects the weights may also have selected their state by name.
     void keep_pooled_slots() {
         for (const StatePool& pool : base_->pools) {
             if (std::ranges::any_of(pool.weights, std::bind_front(&StateFollower::is_restored, this))) {
@@ -171,7 +171,7 @@ private:
         });
     }
 
-    /// State that the source has matched must not be paired with state that is only dealt out.
+    /// State that the source has matched must not be paired with state that `deal_out` assigned arbitrarily.
     bool has_no_matched_source(const StatePool& pool) const {
         return restoration_->slots == Slots::Zero ||
                std::ranges::none_of(pool.weights, [this](std::size_t weight) {

@@ -8,9 +8,8 @@ namespace ckptscope {
 /// The save nearest to a checkpoint in its run, or null.
 using NeighbourOf = std::function<CheckpointPtr(const Checkpoint&)>;
 
-/// The same draft, on checkpoints in which the optimizer state of each weight that is restored or dropped is
-/// in that weight's group, as far as the evidence settles it. Weights whose state is not settled stay in
-/// pools.
+/// Returns the draft with the optimizer state of each restored or dropped weight moved into that weight's
+/// group, where the evidence identifies it. Weights whose state cannot be identified stay in pools.
 OpenDraft with_state_matched(OpenDraft draft, const NeighbourOf& neighbour_of, JobContext& job);
 
 }  // namespace ckptscope

@@ -8,7 +8,7 @@
 namespace ckptscope {
 namespace {
 
-/// Numbers and names the item as its part does.
+/// Converts the item's index, name and shards from those of the whole save to those of its part.
 void move_into_part(ResolvedEdit::Item& item, const Checkpoint& whole, std::uint64_t first_shard) {
     const Variable& was = whole.variables[item.origin];
     const SavePart& part = whole.parts[was.part];
@@ -86,7 +86,7 @@ std::optional<std::string> lay_out_part(const Storage& storage, const ResolvedEd
         return std::nullopt;
     }
     OutputFiles own = format->writer()->lay_out(storage, part, base.path, job);
-    // Its files are named from the folder that it lies in. One file may be named after the new save.
+    // The part's file names are relative to its folder. A single file may be named after the new save.
     const std::size_t skipped = parent_path(base.path).size() + 1;
     std::string folder;
     if (!is_copied) {

@@ -29,7 +29,7 @@ PartitionStrategy partition_strategy_of(const Variable& table, std::optional<Ids
     }
     const PartitionStrategy dealing{.rows = table.shape[0], .parts = table.pieces.size()};
     if (!is_cut_as(table, dealing)) {
-        throw bad_request(fmt::format("its {} are not the even parts of a table whose ids are dealt by mod",
+        throw bad_request(fmt::format("its {} are not the even parts of a table that is partitioned by mod",
                                       count_of(table.pieces.size(), "slice")),
                           Hint(Remedy::IdsByDiv, "takes its rows in order"))
             .in_variable(table.name);
@@ -55,7 +55,7 @@ void repartition(ResolvedEdit::Item& item, std::uint64_t parts, std::optional<Id
         return;
     }
     if (!ids && parts != table.pieces.size()) {
-        throw refusal(fmt::format("going from {} to {} may change which id each row stands for",
+        throw refusal(fmt::format("going from {} to {} may change which id each row belongs to",
                                   count_of(table.pieces.size(), "part"), grouped(parts)),
                       ids_hint());
     }

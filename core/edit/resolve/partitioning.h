@@ -6,11 +6,10 @@
 
 namespace ckptscope {
 
-/// Which id each row of a table stands for. Throws for `Ids::Mod` if its slices are not those of a
-/// partitioner.
+/// Maps a table's rows to ids. Throws for `Ids::Mod` if its slices are not those of a partitioner.
 PartitionStrategy partition_strategy_of(const Variable& table, std::optional<Ids> ids);
 
-/// Whether the variable has parts that a model may deal ids to. Other frameworks' pieces are ranges of rows.
+/// Whether the variable's parts may use a partition strategy. In other frameworks, pieces are row ranges.
 inline bool has_dealt_parts(const Checkpoint& checkpoint, const Variable& variable) {
     return checkpoint.format.partitions_tables && variable.pieces.size() > 1;
 }
@@ -19,7 +18,7 @@ inline bool has_dealt_parts(const Checkpoint& checkpoint, const Variable& variab
 inline Hint ids_hint() {
     return Hint::imperative("Give", Remedy::IdsByMod,
                             "if the model looks it up with embedding_lookup's default strategy") +
-           Hint::imperative("Give", Remedy::IdsByDiv, "if it uses \"div\", or if this is no embedding");
+           Hint::imperative("Give", Remedy::IdsByDiv, "if it uses \"div\", or if this is not an embedding");
 }
 
 /// Cuts an item into this many parts along its first axis, as a partitioner would, and keeps each id's

@@ -20,8 +20,7 @@ namespace {
 
 using Item = ResolvedEdit::Item;
 
-/// Whether an error is about more than the variables that are listed, so that some may be missing from the
-/// list.
+/// Whether an error is not limited to listed variables, so that the list of variables may be incomplete.
 bool hides_variables(const Checkpoint& checkpoint, const Finding& finding) {
     const auto names_a_variable = [&checkpoint](const Finding& other) {
         return checkpoint.index_of(other.variable).has_value();
@@ -73,15 +72,14 @@ void require_known_widths(const OpenDraft& draft, const std::vector<Match>& matc
                 Error::Kind::NeedsForce,
                 {.file = draft.base->path,
                  .variable = target.name,
-                 .cause =
-                     "its shape was not saved, so there is no telling which values the two have in common",
+                 .cause = "its shape was not saved, so it is unknown which values the two have in common",
                  .hint = Hint(Remedy::Force,
                               "copies the first values, which is right if its rows have kept their width")});
         }
     }
 }
 
-/// What is written looks whole, whatever it was written from.
+/// The output would look complete even if the base is not.
 void require_listed_whole(const OpenDraft& draft, bool force, Remarks& remarks) {
     for (const Finding& finding : draft.base->findings) {
         if (!hides_variables(*draft.base, finding) || is_of_a_stripped_part(draft, finding)) {
@@ -92,9 +90,9 @@ void require_listed_whole(const OpenDraft& draft, bool force, Remarks& remarks) 
             if (draft.dropped.empty() && draft.restorations.empty() && !problem.hint.empty() &&
                 !damaged_variables(*draft.base, draft.base->findings).empty()) {
                 throw Error(Error::Kind::Damaged,
-                            std::move(problem));  // Forcing would only meet that damage.
+                            std::move(problem));  // `--force` would only fail on the damage.
             }
-            problem.hint = "A copy would look whole and may lack variables." +
+            problem.hint = "A copy would look complete, but may lack variables." +
                            Hint(Remedy::Force, "writes what is there");
             throw Error(Error::Kind::NeedsForce, std::move(problem));
         }
@@ -103,7 +101,7 @@ void require_listed_whole(const OpenDraft& draft, bool force, Remarks& remarks) 
     }
 }
 
-/// A copy no longer shows what was doubtful about its source as a whole.
+/// Repeats the source's checkpoint-wide warnings, since the copy will not show them.
 void repeat_doubts(const Checkpoint& checkpoint, Remarks& remarks) {
     for (const Finding& finding : checkpoint.findings) {
         if (!finding.is_error() && finding.file == checkpoint.path && finding.variable.empty()) {
@@ -112,7 +110,7 @@ void repeat_doubts(const Checkpoint& checkpoint, Remarks& remarks) {
     }
 }
 
-/// A new file gets a new seal, or none, so a wrong value would pass for sound ever after.
+/// A new file gets a new whole-file checksum, or none, so a corrupted value could never be detected later.
 void require_file_checksums(const OpenDraft& draft, bool force, const Cache& cache, Remarks& remarks,
                             JobContext& job) {
     std::set<std::string_view> checked;
@@ -122,7 +120,7 @@ void require_file_checksums(const OpenDraft& draft, bool force, const Cache& cac
         }
         std::optional<Problem> problem = broken_file_checksum(*checkpoint, cache, job.quiet());
         if (problem && !force) {
-            problem->hint = "Some value is wrong, and there is no telling which." +
+            problem->hint = "Some value is corrupted, and the checksum cannot show which." +
                             Hint(Remedy::Force, "copies them as they are");
             throw Error(Error::Kind::NeedsForce, *std::move(problem));
         }
@@ -154,7 +152,7 @@ void require_undamaged(const OpenDraft& draft, const std::vector<Match>& matches
     }
 }
 
-/// A restored variable keeps the slices of the base, and those that a V1 shard listed are lost with it.
+/// A restored variable keeps the base's slices. If a V1 shard is lost, so is the list of its slices.
 void require_tiled(const Item& item) {
     if (item.variable.table) {
         return;
@@ -166,7 +164,7 @@ void require_tiled(const Item& item) {
     if (covered != item.variable.count() || item.variable.pieces.empty()) {
         throw Error(Error::Kind::Damaged,
                     {.variable = item.variable.name,
-                     .cause = "the list of its slices is lost, so there is no telling how to store it",
+                     .cause = "the list of its slices is lost, so it is unknown how to store it",
                      .hint = "Take the other save as the base instead."});
     }
 }
@@ -253,7 +251,7 @@ void rename_all(const OpenDraft& draft, std::vector<Item>& items, Remarks& remar
             return rule.apply(was.name) || renamed({rule}, was) != was.name;
         };
         if (std::ranges::none_of(items, fits)) {
-            remarks.warnings.push_back(fmt::format("The rename {} fits no stored name.", rule.text()));
+            remarks.warnings.push_back(fmt::format("The rename {} matches no stored name.", rule.text()));
         }
     }
     std::vector<std::string> changes;
@@ -311,7 +309,7 @@ void require_tables_storable(const ResolvedEdit& resolved, const FormatInfo& for
     }
 }
 
-/// The largest piece first, each to the shard that has the least.
+/// Balances the shards: the largest piece first, each to the currently smallest shard.
 void spread(ResolvedEdit& resolved) {
     std::vector<std::pair<std::uint64_t, ResolvedEdit::ShardPosition*>> pieces;
     for (Item& item : resolved.items) {

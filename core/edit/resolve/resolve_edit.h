@@ -7,9 +7,9 @@ namespace ckptscope {
 /// The base, and all others that the draft reads.
 std::vector<CheckpointPtr> checkpoints_of(const OpenDraft& draft);
 
-/// Works out a draft's edits for a writer of `format`. It reads no values, and throws on an edit that cannot
-/// be made or that would pass damage on. `matches` are those of the draft's restorations.
-/// The draft is `folded`, and `stored` is its base as it lies in the files.
+/// Resolves a draft's edits for a writer of `format`. It reads no values, and throws on an edit that cannot
+/// be made or that would copy damaged data. `matches` are those of the draft's restorations. The draft is
+/// `folded`, and `stored` is its base as stored in the files.
 ResolvedEdit resolve_edit(const OpenDraft& draft, const CheckpointPtr& stored,
                           const std::vector<Match>& matches, const FormatInfo& format, bool force,
                           const Cache& cache, Remarks& remarks, JobContext& job);

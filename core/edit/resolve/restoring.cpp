@@ -39,7 +39,7 @@ bool is_an_accumulator(const Match& match) {
            label == "accumulator";
 }
 
-/// The figures of the base's variables once they are restored. Each match learns what it clears and brings.
+/// The statistics of the base's variables after the restore. Also sets each match's `clears` and `brings`.
 Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, const Cache& cache,
                       JobContext& job) {
     std::vector<std::size_t> all(draft.base->variables.size());

@@ -15,7 +15,7 @@ Error table_refusal(const KeyedTable& table, std::string cause, Hint hint = {}) 
     return bad_request(std::move(cause), std::move(hint)).in_variable(table.name.text());
 }
 
-/// `names` with each table's own in place of its entries'.
+/// Replaces the names of a table's entries in `names` with the table's name.
 std::set<std::string> by_tables(std::set<std::string> names, const Checkpoint& base,
                                 std::string_view participle) {
     for (const TablePtr& table : base.tables) {
@@ -72,7 +72,7 @@ public:
             table.part_count() != own.part_count() ||
             table.parts[0].mark.empty() != own.parts[0].mark.empty()) {
             require_in_the_bundle(table, "it cannot take the base's number of parts");
-            // A base that has lost parts no longer tells how many it had.
+            // If the base has lost parts, its original number of parts is unknown.
             Rebuilt dealt =
                 rebuild(table,
                         {.parts = own.misfits.empty() ? own.part_count()
@@ -90,7 +90,7 @@ public:
         set(*item->second, std::move(table));
     }
 
-    /// The framework leaves uninitialized whatever a key lacks, be it weights or a slot.
+    /// If a key is missing from the weights or from a slot, the framework leaves that row uninitialized.
     void require_matching_keys() const {
         for (const std::string& name : apart_from_weights_) {
             const KeyedTable& slot = present(name);
@@ -170,7 +170,7 @@ public:
     }
 
 private:
-    /// As it is by now.
+    /// The table with the edits so far applied.
     const KeyedTable& present(const std::string& name) const { return *items_.at(name)->variable.table; }
 
     std::vector<std::pair<std::string, Item*>> weights_first() const {
@@ -180,7 +180,7 @@ private:
         return all;
     }
 
-    /// What a table shares with its slots and its other blocks.
+    /// The name stem that a table shares with its slots and its other blocks.
     std::string stem_of_weights(const KeyedTable& table) const {
         const TablePtr weights = table_named(*draft_->base, table.slot_of);
         return weights ? weights->name.stem : table.name.stem;
@@ -210,7 +210,7 @@ private:
         }
     }
 
-    /// A table's slots and blocks follow it.
+    /// A table's slots and blocks get the same number of parts as the table.
     std::optional<std::uint64_t> parts_wanted(const KeyedTable& table) const {
         for (const auto& [name, parts] : draft_->partitions) {
             if (const TablePtr named = table_named(*draft_->base, name);
@@ -229,8 +229,8 @@ private:
         const KeyedTable& table = *item.variable.table;
         const std::string name = table.name.text();
         if (edit.parts || edit.least_count) {
-            require_in_the_bundle(
-                *edit.counted, edit.parts ? "it cannot be partitioned anew" : "rare keys cannot be dropped");
+            require_in_the_bundle(*edit.counted,
+                                  edit.parts ? "it cannot be repartitioned" : "rare keys cannot be dropped");
         }
         Rebuilt result = rebuild(table, edit, *job_);
         if (leads && edit.parts) {
@@ -301,7 +301,7 @@ private:
     std::set<std::string> apart_from_weights_;
 };
 
-/// Each entry stands for its like in a part that the base had, and goes to that one's shard.
+/// Each new entry takes its role and its shard from the corresponding entry of the base's table.
 void add_entries(const KeyedTable& table, const KeyedTable& was, const CheckpointPtr& stored,
                  std::vector<Item>& items) {
     const ShardPositions places(*stored);

@@ -2,8 +2,8 @@
 
 #include "core/edit/resolve/restoring.h"
 
-// A draft is worked out with one variable for each keyed table, so that no edit can reach into one. Only then
-// do the tables become stored entries again.
+// A draft is resolved with one variable for each keyed table, so that no edit can change only a piece of a
+// table. Afterwards, the tables are expanded into stored entries again.
 namespace ckptscope {
 
 /// The same draft on `folded` checkpoints. Throws if it names only some of a table's entries.
@@ -14,7 +14,7 @@ OpenDraft folded(const OpenDraft& draft);
 void resolve_tables(const OpenDraft& draft, const std::vector<Match>& matches, ResolvedEdit& resolved,
                     Remarks& remarks, JobContext& job);
 
-/// Puts each table's entries in its place, and `stored` in that of the folded base.
+/// Replaces each table with its entries, and the folded base with `stored`.
 void unfold(ResolvedEdit& resolved, const CheckpointPtr& stored);
 
 }  // namespace ckptscope

@@ -22,7 +22,7 @@ const ScalarSeries& series_named(const Run& run, const RunLog& log, const std::s
     throw Error(Error::Kind::BadRequest,
                 {.file = run.folder,
                  .cause = fmt::format("no metric \"{}\" is logged", metric),
-                 .hint = names.empty() ? "The run has no logged figures."
+                 .hint = names.empty() ? "The run has no logged metrics."
                                        : fmt::format("There are {}.", listed(names, 12))});
 }
 
@@ -33,21 +33,21 @@ Error log_mismatch(const Run& run, std::string_view why) {
              .hint = "Pin the saves that you want, and prune by another rule."}};
 }
 
-/// One log is of one training, and does not say of which.
+/// A log covers one training, and does not record which one.
 void require_one_training(const Run& run, const std::vector<SaveSeries>& all) {
     for (const SaveSeries& one : all) {
         for (const SaveSeries& other : all) {
             if (&one < &other &&
                 (one[0].pattern == other[0].pattern || are_of_different_trainings(one[0], other[0]))) {
-                throw log_mismatch(run, fmt::format("{} and {} seem to be of different trainings",
+                throw log_mismatch(run, fmt::format("{} and {} seem to be from different trainings",
                                                     one.back().name, other.back().name));
             }
         }
     }
 }
 
-/// The logged value nearest to a save, unless that is as near to the save before or after it. The first and
-/// the last save reach as far outwards as inwards.
+/// The logged value nearest to a save, unless it is as near to the previous or next save. The first and last
+/// saves use the distance to their only neighbour on both sides.
 std::optional<double> metric_at(const ScalarSeries& series, double position,
                                 const std::set<double>& positions) {
     const auto own = positions.find(position);

@@ -16,7 +16,7 @@
 namespace ckptscope {
 namespace {
 
-/// How much is read in search of a NaN that later saves have got over, unless a scan has found it already.
+/// The most bytes to read in search of a NaN that later saves recovered from, unless a scan already found it.
 constexpr std::uint64_t kSearchedBytes = std::uint64_t{16} << 30U;
 
 void require_sense(const RetentionRules& rules) {
@@ -42,7 +42,7 @@ public:
     RetentionJudge(const EditTarget& target, const std::vector<Save>& saves, JobContext& job)
         : target_(&target), saves_(&saves), job_(&job) {}
 
-    /// A save that cannot be loaded takes nobody's place.
+    /// `--keep-last N` counts only saves that can be loaded.
     void keep_last(const SaveSeries& series, std::uint64_t count, std::string_view ending) {
         std::uint64_t newer = 0;
         std::uint64_t newer_and_sound = 0;
@@ -79,7 +79,7 @@ public:
         }
     }
 
-    /// Nor does one with damage or NaN take a place among the best.
+    /// `--keep-best N` does not count saves with damage or NaN.
     void keep_best(const SaveSeries& series, const RetentionRules::Best& rule,
                    const std::map<std::string, double>& values) {
         std::vector<std::pair<double, const Save*>> ranked;
@@ -104,7 +104,7 @@ public:
         }
     }
 
-    /// What the framework, the user or another save relies on, and what nobody can vouch for.
+    /// Keeps saves that the framework, the user or another save relies on, and those that cannot be judged.
     void keep_needed() {
         const Run& run = target_->run;
         const std::map<std::string, std::set<Linker>> linkers = linkers_of_saves(*target_);
@@ -129,7 +129,7 @@ public:
         }
     }
 
-    /// Where names and stored steps disagree, either may be what a script goes by.
+    /// If names and stored steps disagree, keep the highest by each, since a script may use either.
     void keep_newest(const SaveSeries& series) {
         SaveSeries whole;
         std::ranges::copy_if(series | std::views::reverse, std::back_inserter(whole),
@@ -154,7 +154,7 @@ public:
         }
     }
 
-    /// The newest save that is whole, finite and resumable, and the last such before each stretch of NaN.
+    /// Keeps the newest clean, resumable save, and the last such save before each stretch of NaN.
     void keep_good(const SaveSeries& series) {
         const bool any_has_optimizer = std::ranges::any_of(series, &Save::has_optimizer);
         const auto oldest_to_go =
@@ -204,7 +204,7 @@ private:
         }
     }
 
-    /// A save that the disk does not give up stays.
+    /// A save that cannot be read from the disk is kept.
     SaveHealth read(const Save& save, bool is_relied_on) {
         job_->expect(save.bytes);
         JobContext part(*job_, save.bytes);

@@ -9,9 +9,9 @@
 
 namespace ckptscope {
 
-/// A verdict with its reasons for each of `saves` that is on the disk. They are the site's saves as a plan
-/// leaves them, and one that is yet to be written has no time. Beyond the rules, all stays that a run needs
-/// or that could not be judged. Throws on rules that are empty or make no sense.
+/// Returns a verdict, with reasons, for each of `saves` that exists. `saves` are the target's saves after a
+/// plan; one that is not written yet has no time. Saves that the run needs, or that could not be judged, are
+/// kept regardless of the rules. Throws if the rules are empty or invalid.
 std::vector<Verdict> judge_saves(const EditTarget& target, const std::vector<Save>& saves,
                                  const RetentionRules& rules, const RunLog& log, JobContext& job);
 

@@ -14,7 +14,7 @@
 namespace ckptscope {
 namespace {
 
-/// Empty if there is nothing to remember, or no telling whether a file has changed.
+/// Empty if there are no whole-file checksums, or if a change to a file could not be detected.
 std::string key_of_seals(const Checkpoint& checkpoint) {
     std::string key;
     for (const Checksum& file_checksum : checkpoint.file_checksums) {
@@ -28,8 +28,8 @@ std::string key_of_seals(const Checkpoint& checkpoint) {
     return key;
 }
 
-/// In what measuring passes over: strings, opaque values such as an iterator's state, and bytes of no
-/// variable, such as a pickle.
+/// Checks what computing statistics skips: strings, opaque values such as an iterator's state, and bytes that
+/// belong to no variable, such as a pickle.
 std::optional<Problem> damage_beside_numbers(const Checkpoint& checkpoint, JobContext& job) {
     if (const auto error = std::ranges::find_if(checkpoint.findings, &Finding::is_error);
         error != checkpoint.findings.end()) {
@@ -65,7 +65,7 @@ SaveHealth read_soundness(const EditTarget& target, const Save& save, const Cach
     if (save.damage) {
         return {.damage = save.damage};
     }
-    // The oldest, since an overflow may well last from one save to the next.
+    // Compare with the oldest save, since an overflow often persists from one save to the next.
     const auto oldest_other = [&]() -> CheckpointPtr {
         const auto other = std::ranges::find_if(target.run.saves, [&save](const Save& each) {
             return is_sound(each) && each.path != save.path &&
@@ -99,14 +99,14 @@ Error last_one(const Save& save, std::string_view kind) {
     return {Error::Kind::NeedsForce,
             {.file = save.path,
              .cause = fmt::format("this is the last {} save of its training", kind),
-             .hint = Hint(Remedy::Force, "removes it all the same")}};
+             .hint = Hint(Remedy::Force, "removes it anyway")}};
 }
 
 }  // namespace
 
 std::optional<Problem> broken_file_checksum(const Checkpoint& checkpoint, const Cache& cache,
                                             JobContext& job) {
-    // Never for good, since a failing disk changes bytes and leaves their file's times alone.
+    // The cached result expires, since a failing disk changes bytes without changing the file's time.
     const std::string key = key_of_seals(checkpoint);
     const std::optional<std::int64_t> matched =
         key.empty() ? std::nullopt : parse_number<std::int64_t>(cache.get(key).value_or(""));

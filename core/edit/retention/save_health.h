@@ -8,8 +8,8 @@
 // Which saves would load, and the guards that keep one of them in a run.
 namespace ckptscope {
 
-/// As `broken_file_checksum`, but seals that matched a few minutes ago are not summed again: a dialog plans
-/// anew at each key.
+/// Like `broken_file_checksum`, but skips checksums that matched a few minutes ago, because a dialog plans
+/// again at each keystroke.
 std::optional<Problem> broken_file_checksum(const Checkpoint& checkpoint, const Cache& cache,
                                             JobContext& job);
 
@@ -17,15 +17,14 @@ std::optional<Problem> broken_file_checksum(const Checkpoint& checkpoint, const 
 struct SaveHealth {
     std::optional<Problem> damage;
     std::vector<std::string> not_finite;
-    /// What could not be read, which leaves open whether it is clean.
+    /// What could not be read. If there is any, the save may or may not be clean.
     Findings unread;
 
-    /// By what is on the disk now, and never by the cache: a failing disk changes bytes and leaves times
-    /// alone.
+    /// Reads the disk and never the cache: a failing disk changes bytes without changing file times.
     static SaveHealth of(const EditTarget& target, const Save& save, JobContext& job);
-    /// The same, but by the cache where that knows.
+    /// The same, but uses cached results where there are any.
     static SaveHealth remembered(const EditTarget& target, const Save& save, JobContext& job);
-    /// `other` gives another save of its run or null, and is asked only to tell a mask from a fault.
+    /// `other` returns another save of the run, or null. It is used only to tell a mask's Inf from a fault.
     static SaveHealth of(const Checkpoint& checkpoint, const std::function<CheckpointPtr()>& other,
                          const Cache& cache, JobContext& job);
 
@@ -33,8 +32,7 @@ struct SaveHealth {
     bool is_clean() const { return has_no_known_fault() && unread.empty(); }
 };
 
-/// The saves that one command or dialog has read, since a dialog plans anew at each key. Any thread may use
-/// it.
+/// Caches the saves read by one command or dialog, which plans again at each keystroke. Thread-safe.
 class HealthCache {
 public:
     SaveHealth of(const Save& save, const std::function<SaveHealth()>& read);
@@ -54,16 +52,15 @@ struct BestSave {
     }
 };
 
-/// Reads saves from the newest back until one is clean, which is mostly the first. If none could be read
-/// whole, it is the newest with no known fault. One that is yet to be written has no time, and does not
-/// count.
+/// Reads saves from the newest back until one is clean, usually the first. If none could be read completely,
+/// returns the newest with no known fault. Saves that are not written yet have no time, and are skipped.
 std::optional<BestSave> newest_clean(const EditTarget& target, const std::vector<Save>& saves,
                                      JobContext& job);
 
-/// Throws if the run has a save that would load, and none of those `left` would, as far as indexes tell.
+/// Throws if the run has a loadable save but `left` has none, judging by the indexes only.
 void require_a_save_left(const EditTarget& target, const std::vector<Save>& left);
 
-/// The same for the saves of one series, by the values, which it reads. A save without NaN must be left too.
+/// The same for one series, but reads the values. `left` must also keep a save without NaN.
 void require_values_left(const EditTarget& target, const std::vector<Save>& before,
                          const std::vector<Save>& left, JobContext& job);
 

@@ -16,7 +16,7 @@
 namespace ckptscope {
 namespace {
 
-/// A save that could not be read goes with the one before it.
+/// A save that could not be read joins the series of the save before it.
 std::vector<SaveSeries> split_by_weights(const std::vector<Save>& saves) {
     std::multiset<std::string> sizes;
     for (const Save& save : saves) {
@@ -24,7 +24,7 @@ std::vector<SaveSeries> split_by_weights(const std::vector<Save>& saves) {
             sizes.insert(save.weight_sizes);
         }
     }
-    // Then a tensor grows with training, as a history of losses does, unless the number is a size: `lstm_64`.
+    // If sizes never repeat, a tensor grows with training (a loss history), unless names are like `lstm_64`.
     const Save& last = saves.back();
     const bool never_repeat = sizes.size() > 2 && std::ranges::adjacent_find(sizes) == sizes.end() &&
                               (NumberedName(last.name).is_labelled() || last.is_rotated ||
@@ -42,8 +42,8 @@ std::vector<SaveSeries> split_by_weights(const std::vector<Save>& saves) {
     return {all.begin(), all.end()};
 }
 
-/// For each save, how often training had gone back to an earlier step before it was written. A save that
-/// ckptscope has written tells nothing by its time, and may stem from any start, so it counts as one more.
+/// For each save, how many times training had restarted from an earlier step before it was written. The time
+/// of a save that ckptscope wrote is no evidence, so such a save counts as one more restart.
 std::vector<std::size_t> restarts_before(const SaveSeries& saves,
                                          const std::map<std::string, Time>& written) {
     constexpr std::chrono::seconds kSlack{2};
@@ -112,7 +112,7 @@ bool numbers_count_training(const SaveSeries& saves) {
     for (const Save& save : saves) {
         interval = std::gcd(interval, *last.step - save.step.value_or(0));
     }
-    // Folds are numbered one by one, and seeds at will. Any two numbers have an interval.
+    // Folds are numbered consecutively, and seeds arbitrarily. Two saves alone do not show regularity.
     const bool is_regular =
         saves.size() > 2 || interval % 10 == 0 || (*last.step > interval && *last.step % interval == 0);
     return stored_counts_keep_pace(saves) || (interval >= kLeastInterval && is_regular);

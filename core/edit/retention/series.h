@@ -15,7 +15,7 @@ std::vector<SaveSeries> series_among(const EditTarget& target, const std::vector
 /// stored steps, nor their weights show one training.
 bool may_be_separate_models(const EditTarget& target, const SaveSeries& series, JobContext& job);
 
-/// What its name says of its training. Empty if nothing.
+/// The training that the save's name identifies. Empty if it identifies none.
 std::string training_of(const Save& save);
 
 /// Whether two saves are known to be of different models, folds or seeds. Two series need not be, since one
