@@ -15,7 +15,7 @@ namespace {
 /// How far below a folder runs are looked for. Deeper ones are packed too, but in the order of their names.
 constexpr int kRunDepth = 4;
 
-/// Notes the files that a format asks for, so that no list of each framework's companions is needed.
+/// Records the files that a format opens, so that no list of each framework's companion files is needed.
 class NotingStorage final : public Storage {
 public:
     explicit NotingStorage(const Storage& source) : source_(&source) {}
@@ -38,7 +38,7 @@ private:
     mutable std::vector<FilePtr> asked_;
 };
 
-/// Damage must not keep anything from being packed, so what cannot be read is only less well known.
+/// Damage must not prevent packing. A file that cannot be parsed is still packed, without knowing its layout.
 template <typename Look>
 std::invoke_result_t<Look> unless_it_fails(const Look& look) {
     try {
@@ -68,7 +68,7 @@ void ArchiveCollector::add(const std::string& path) {
     const std::string target = location && run_around(path) == nullptr ? location->path : path;
     const Run* run = run_around(target);
     const bool is_folder = storage.is_folder(path);
-    // The variables of a whole model, such as a SavedModel, are a run of one that lies below it.
+    // The variables of a whole model, such as a SavedModel, form a run with one save in a subfolder.
     if (run != nullptr && lies_in(path, run->folder) && path != run->folder) {
         add_save(*run, *save_at(*run, target));
         subjects_.insert(save_at(*run, target)->path);
@@ -170,7 +170,7 @@ void ArchiveCollector::add_save(const Run& run, const Save& save) {
     }
 }
 
-/// Adds the files that it rests on, wherever they lie, and its companions.
+/// Adds the checkpoint's shards, wherever they are, and its companion files.
 void ArchiveCollector::add_checkpoint(const std::string& path, const std::string& home) {
     for (const std::string& shard : add_companions(path, home)) {
         widen_root(parent_path(shard));
@@ -178,7 +178,7 @@ void ArchiveCollector::add_checkpoint(const std::string& path, const std::string
     }
 }
 
-/// Adds what its reader looks at, but for shards outside `home`. Returns all the shards.
+/// Adds the files that the checkpoint's reader opens, except shards outside `home`. Returns all the shards.
 std::set<std::string> ArchiveCollector::add_companions(const std::string& path, const std::string& home) {
     const NotingStorage noting(locator_.storage());
     const std::optional<Checkpoint> checkpoint = open(noting, path);
@@ -201,8 +201,8 @@ std::set<std::string> ArchiveCollector::add_companions(const std::string& path, 
     return shards;
 }
 
-/// The root stays the run's folder, so that the archive opens as the run. A reader that looks beside a run
-/// looks within it too.
+/// The root stays the run's folder, so that the archive opens as the run. A file from outside can go inside,
+/// because a reader that searches beside a run also searches in it.
 void ArchiveCollector::borrow(const std::string& path, ArchiveContents& contents) const {
     if (lies_in(path, contents.root)) {
         contents.paths.insert(path);

@@ -7,16 +7,16 @@
 
 namespace ckptscope {
 
-/// Works out which files a user's paths stand for, on a disk or in an archive, for one job. A save comes with
-/// whatever its reader needs beside it, and any other folder comes whole.
+/// Expands a user's paths into files, on a disk or in an archive, for one job. A save includes the companion
+/// files that its reader needs. Any other folder is included whole.
 class ArchiveCollector {
 public:
-    /// All must outlive it. `tensors`, unless it is null, learns of every save that is met.
+    /// All must outlive the collector. `tensors`, unless null, is given the layout of every save found.
     ArchiveCollector(const Workspace& workspace, archive::TensorMap* tensors, JobContext& job);
 
     /// Throws if the absolute path leads to nothing.
     void add(const std::string& path);
-    /// Learns where the tensors of a file lie that is of no save, such as an optimizer's state.
+    /// Records the tensor layout of a file that belongs to no save, such as an optimizer's state.
     void learn_from(const std::string& file);
 
     bool has_met_a_checkpoint() const { return has_met_a_checkpoint_; }

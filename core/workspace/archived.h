@@ -6,13 +6,13 @@
 // What is different about a checkpoint or a run that lies in an archive.
 namespace ckptscope {
 
-/// `path`, unless that is an archive of one checkpoint in no run, which it then stands for.
+/// Returns `path`, or the checkpoint inside it if `path` is an archive of a single checkpoint and no run.
 std::string path_meant(const archive::Mounts& mounts, const Locator& locator, const std::string& path);
 
-/// Adds what opening the archive around `path` has shown, if there is one.
+/// If `path` is in an archive, adds the findings from opening that archive.
 void add_archive_findings(const archive::Mounts& mounts, const std::string& path, Findings& findings);
 
-/// Lends an archived checkpoint the archive's checksums, if its format has none for `verify` to read it by.
+/// Gives an archived checkpoint the archive's checksums for `verify`, if its format has none.
 void lend_checksums(const archive::Mounts& mounts, Checkpoint& checkpoint);
 
 }  // namespace ckptscope

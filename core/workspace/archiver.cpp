@@ -20,7 +20,7 @@ std::string archive_path_for(const std::string& out) {
     return absolute_path(out);
 }
 
-/// A save's folder can have a ledger of its own, which no archive holds and which would go with the save.
+/// A save's folder can have its own ledger. Ledgers are never archived, so it would be lost with the save.
 void require_nothing_kept(const Storage& storage, const std::string& path) {
     const Ledger ledger(Folder(storage, parent_path(path)), std::string(base_name(path)));
     const auto bytes_in = [&ledger](const std::string& name) {
@@ -31,11 +31,11 @@ void require_nothing_kept(const Storage& storage, const std::string& path) {
             Error::Kind::BadRequest,
             {.file = path,
              .cause = "this has a trash, pins or saves set aside, which would go without being archived",
-             .hint = "Open the folder that it lies in, and clear those first."});
+             .hint = "Open the folder that contains it, and clear those first."});
     }
 }
 
-/// `exact` are entries that are about to go, and must be in the archive whatever the paths stand for.
+/// `exact` are entries that are about to be removed. They must be archived, whatever `paths` expand to.
 Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& paths,
                   const std::vector<std::string>& exact, const std::string& out, JobContext& job) {
     const archive::Mounts& mounts = *workspace.mounts();
@@ -99,7 +99,7 @@ Plan Archiver::plan_unpacking(const std::string& path, const std::string& out, J
              .cause = mounts.status(absolute) ? "this is no archive" : "there is no such archive",
              .hint = fmt::format("An archive is a file whose name ends in {}.", archive::kExtension)});
     }
-    std::ignore = mounts.open(*archive);  // Says why, if it does not open.
+    std::ignore = mounts.open(*archive);  // Throws the reason if it does not open.
     ArchiveCollector gatherer(workspace_, nullptr, job.quiet());
     gatherer.add(absolute);
     return plan_extraction(workspace_.mounts(), gatherer.finish(), archive_path_for(out), job);
@@ -129,7 +129,8 @@ void Archiver::archive_first(std::span<Plan> plans, const std::string& out, JobC
     }
     if (!entries.empty()) {
         Plan prelude = plan_archive(workspace_, saves.empty() ? entries : saves, entries, absolute, job);
-        prelude.notes.emplace_back("No save goes until the archive has been synced and read back whole.");
+        prelude.notes.emplace_back(
+            "No save is removed until the archive has been synced and completely read back.");
         std::ranges::find_if_not(plans, &Plan::is_empty)->prelude =
             std::make_shared<const Plan>(std::move(prelude));
     }

@@ -13,7 +13,7 @@
 namespace ckptscope {
 namespace {
 
-/// For each save, text that is another once the save has been written to, added, removed or pinned.
+/// For each save, a string that changes when the save is written to, added, removed or pinned.
 using RunFingerprint = std::map<std::string, std::string>;
 
 RunFingerprint fingerprint_of(const Run& run) {
@@ -65,8 +65,8 @@ void warn_of_fewer_readers(Plan& plan) {
                 limit.is_open() || file.original ? std::nullopt : permissions_like(file.like, false);
             if (usual && !limit.allows(*usual)) {
                 plan.warnings.emplace_back(
-                    "Fewer users may read a source than may read this run, and only they may read the new "
-                    "files. Use chmod afterwards to share them.");
+                    "Fewer users may read a source than may read this run, so the new files get the source's "
+                    "stricter permissions. Use chmod afterwards to share them.");
                 return;
             }
         }
@@ -123,7 +123,7 @@ std::string EditTargets::home_of(const std::string& path) const {
 std::string EditTargets::known_home_of(const std::string& path) const {
     const std::optional<std::string> home = find_home_of(path);
     if (!home && !workspace_->storage().is_folder(join_path(folder_at(path), kLedgerName))) {
-        std::ignore = workspace_->browse(path, *job_);  // It says what is there instead.
+        std::ignore = workspace_->browse(path, *job_);  // Throws an error that says what is there instead.
     }
     return home.value_or(folder_at(path));
 }
@@ -150,7 +150,7 @@ EditTarget EditTargets::at(const std::string& folder,
     if (run && run->folder != folder) {
         throw Error(Error::Kind::BadRequest,
                     {.file = folder,
-                     .cause = "this is where a run keeps its increments, and no place for a checkpoint",
+                     .cause = "this is where a run keeps its increments, so a checkpoint cannot go here",
                      .hint = fmt::format("The run is {}.", run->folder)});
     }
     for (const std::shared_ptr<const RunLayout>& layout : workspace_->registry().layouts) {
@@ -205,7 +205,7 @@ EditTarget EditTargets::around(const Checkpoint& checkpoint) const {
 }
 
 const Save& EditTargets::save_at(const EditTarget& target, const std::string& path) const {
-    // A file that opens by itself, as an optimizer's does, does not stand for the save that it came with.
+    // A file that opens by itself, such as an optimizer's, does not select the save that it belongs to.
     const auto is_named = [&](const Save& save) {
         const auto is_its_file = [&](const std::string& file) {
             return join_path(target.run.folder, file) == path && !is_checkpoint(path);

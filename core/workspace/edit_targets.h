@@ -6,10 +6,10 @@
 
 namespace ckptscope {
 
-/// Finds the folders and saves that a user's paths mean for a change, for one job.
+/// Resolves a user's paths to the folders and saves that a change applies to, for one job.
 class EditTargets {
 public:
-    /// Both must outlive it, and the sites that it gives.
+    /// Both must outlive this object and the targets that it returns.
     EditTargets(const Workspace& workspace, JobContext& job,
                 std::shared_ptr<HealthCache> health_cache = std::make_shared<HealthCache>())
         : workspace_(&workspace), job_(&job), health_cache_(std::move(health_cache)) {}
@@ -19,7 +19,7 @@ public:
 
     /// `folder` need not exist. With no saves in it, its layout is the first that `fits` picks, if any.
     EditTarget at(const std::string& folder, const std::function<bool(const RunLayout&)>& fits = {}) const;
-    /// The run that a checkpoint is a save of, or else a run of just that.
+    /// The run that the checkpoint belongs to, or else a run with only that checkpoint.
     EditTarget around(const Checkpoint& checkpoint) const;
 
     /// As `home_of`, but throws for a path that leads to no checkpoint, run or ledger.
@@ -28,7 +28,7 @@ public:
     bool is_checkpoint(const std::string& path) const;
     /// The path of the checkpoint that `path` names or is a file of, or else `path` itself, made absolute.
     std::string located(const std::string& path) const;
-    /// The save of the site, shelved or not, that a located path names. Throws if there is none.
+    /// The target's save, shelved or not, at a path from `located`. Throws if there is none.
     const Save& save_at(const EditTarget& target, const std::string& path) const;
 
     /// Makes a plan check, before it is committed, that its run and these checkpoints are still as they were.

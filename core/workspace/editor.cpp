@@ -40,7 +40,7 @@ std::string action_of(const OpenDraft& draft, const std::vector<Match>& matches)
         draft.base->name, listed(sources));
 }
 
-/// A lone file, or another format, takes the main weights alone. The other parts then need no judging.
+/// A single file, or another format, gets only the main weights. The other parts then need no checks.
 OpenDraft with_written_parts(OpenDraft draft, const FormatWriter& writer, const Destination& destination,
                              Remarks& remarks) {
     const CheckpointPtr whole = draft.base;
@@ -104,7 +104,7 @@ std::string destination_path(const EditTargets& targets, const Storage& storage,
         return path;
     }
     std::string home = storage.status(path) || targets.is_checkpoint(path) ? targets.home_of(path) : path;
-    // A run deeper down is meant only if the base is of it.
+    // A run in a subfolder is the destination only if the base belongs to it.
     if (home != path && lies_in(home, path) && !targets.is_checkpoint(path)) {
         return lies_in(base.path, home) ? home : path;
     }
@@ -116,7 +116,7 @@ std::string destination_path(const EditTargets& targets, const Storage& storage,
     return home;
 }
 
-/// What is not restored goes on as training would have resumed it, which is with the run's increment applied.
+/// Variables that are not restored must be as training would load them: with the run's increment applied.
 OpenDraft with_live_increment(const Workspace& workspace, OpenDraft draft, const Destination& destination,
                               JobContext& job) {
     if (draft.restorations.empty() || destination.kind != Destination::Kind::Into ||
@@ -131,14 +131,14 @@ OpenDraft with_live_increment(const Workspace& workspace, OpenDraft draft, const
     return draft;
 }
 
-/// The save that a path names; a run folder stands for its representative.
+/// The save that a path names. For a run's folder, its representative save.
 const Save& save_meant(const EditTargets& targets, const EditTarget& target, const std::string& path) {
     const Save* representative = target.run.representative();
     return path == target.run.folder && representative != nullptr ? *representative
                                                                   : targets.save_at(target, path);
 }
 
-/// As a SavedModel is, which goes by its folder's name and not by that of its variables.
+/// For example a SavedModel, which is named after its folder and not after its variables.
 bool is_a_whole_model(const Workspace& workspace, const Save& save, JobContext& job) {
     try {
         return is_sound(save) && base_name(save.path) == save.name &&
@@ -251,7 +251,7 @@ Plan Editor::plan_saving(const OpenDraft& draft, const CheckpointPtr& stored, st
 std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, RemoveOptions how,
                                        JobContext& job) const {
     const EditTargets targets(workspace_, job.quiet(), health_cache_);
-    // By the one spelling of each run's folder, with the paths as that spelling has them.
+    // Keyed by the canonical path of each run's folder. Each run's paths all use one spelling of the folder.
     std::map<std::string, std::pair<std::string, std::vector<std::string>>> by_run;
     for (const std::string& path : paths) {
         const std::string located = targets.located(path);
@@ -297,13 +297,13 @@ Plan Editor::plan_resume(const std::string& path, bool force, JobContext& job) c
     const std::string located = targets.located(path);
     const std::string meant =
         is_run_file || lies_in(target.run.folder, located) ? target.run.folder : located;
-    // Any file of a save stands for it here, a discriminator's too.
+    // Here any file of a save selects that save, even a discriminator's file.
     const auto holder = std::ranges::find_if(target.run.saves, [&](const Save& each) {
         return parent_path(meant) == target.run.folder &&
                std::ranges::count(each.files, base_name(meant)) > 0;
     });
     const Save& save = holder != target.run.saves.end() ? *holder : save_meant(targets, target, meant);
-    // A run is only repaired, and so keeps the increment that it has got to.
+    // Given a run's folder, this only repairs the state file, so the latest increment is kept.
     const Save* latest = target.run.find_increment(target.run.latest_increment.value_or(""));
     const bool keeps_it = meant == target.run.folder && latest != nullptr && latest->base == save.name &&
                           latest->state == SaveState::Complete;

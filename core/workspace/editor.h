@@ -10,17 +10,17 @@
 
 namespace ckptscope {
 
-/// What would become of a draft. It has a plan, or the reason why there is none.
+/// The result of planning a draft: a plan, or the reason why there is none.
 struct Proposal {
     /// With one variable for each keyed table. The matches refer to this.
     OpenDraft draft;
-    /// The table of what is restored, which is there for a refusal too.
+    /// The table of what is restored. It is filled in even if the draft is refused.
     std::vector<Match> matches;
     std::optional<Plan> plan;
     std::optional<Error> refusal;
 };
 
-/// Turns a user's paths and wishes into plans, and commits them. Planning writes nothing, and a plan that is
+/// Turns a user's paths and options into plans, and commits them. Planning writes nothing, and a plan that is
 /// refused throws. Any thread may use it.
 class Editor {
 public:
@@ -28,7 +28,7 @@ public:
 
     /// The formats that can be written.
     std::vector<FormatInfo> formats() const;
-    /// What one framework's runs offer for their next save, or with no name, all frameworks'.
+    /// The options for the next save of one framework's runs, or of all frameworks if `framework` is empty.
     std::vector<RunOption> run_options(std::string_view framework = {}) const;
 
     /// Throws only when cancelled.
@@ -38,7 +38,7 @@ public:
     std::vector<Plan> plan_removal(const std::vector<std::string>& paths, RemoveOptions how,
                                    JobContext& job) const;
     Plan plan_pruning(const std::string& run, const PruneOptions& pruning, JobContext& job) const;
-    /// A run folder stands for its representative save, here and for pinning.
+    /// Here and in `plan_pin`, a run's folder means its representative save.
     Plan plan_resume(const std::string& path, bool force, JobContext& job) const;
     Plan plan_pin(const std::string& path, bool keeps_copy, JobContext& job) const;
     Plan plan_unpin(const std::string& path, JobContext& job) const;
@@ -48,8 +48,8 @@ public:
     Trash trash(const std::string& run, JobContext& job) const;
 
     void commit(const Plan& plan, JobContext& job) const;
-    /// Finishes or rolls back what was interrupted in the folder that `path` is or lies in, and says what it
-    /// did. A commit does so by itself, but then refuses a plan that this has outdated.
+    /// Finishes or rolls back interrupted changes in the folder of `path`, and returns what it did. A commit
+    /// also does this, but then refuses its plan if the recovery has made it outdated.
     std::vector<std::string> recover(const std::string& path, JobContext& job) const;
 
 private:

@@ -159,7 +159,7 @@ GraphRewrite Graphs::apply_save_pass(const std::string& path, const std::string&
 
 Plan Graphs::plan_writing(const GraphRewrite& rewrite, const std::string& out, JobContext& job) const {
     if (out.empty() || out.ends_with('/')) {
-        throw bad_request("the new graph needs a file's name");
+        throw bad_request("the new graph needs a file name");
     }
     if (rewrite.file.bytes == 0) {
         throw bad_request("the pass leaves nothing of this graph");

@@ -25,7 +25,7 @@ public:
     GraphReport inspect(const std::string& path, JobContext& job) const;
     GraphReport inspect(const std::string& path, const Checkpoint& checkpoint, JobContext& job) const;
 
-    /// What the save pass makes of a graph, in the encoding that the name `out` asks for, if it asks for one.
+    /// Applies the save pass to a graph. The extension of `out` selects the encoding, if it is a known one.
     GraphRewrite apply_save_pass(const std::string& path, const std::string& out, JobContext& job) const;
     /// Throws if there is something at `out` already.
     Plan plan_writing(const GraphRewrite& rewrite, const std::string& out, JobContext& job) const;

@@ -57,7 +57,7 @@ public:
         start_ = Clock::now();
         const Request request(run_, wanted_);
         for (;; std::this_thread::sleep_for(50ms)) {
-            // Before the status, because a trainer that stops answers first and leaves then.
+            // Look before reading the status, because a trainer that stops answers first and then exits.
             const std::vector<Listener> alive = listeners_.look();
             const Request::Status status = request.status();
             if (status.state == State::Done) {
@@ -98,8 +98,8 @@ private:
         const auto at_work = std::ranges::find(alive, taker, &Listener::id);
         if (at_work == alive.end()) {
             throw failure(Error::Kind::Conflict,
-                          fmt::format("the trainer died during the {}, or has fallen silent", verb()),
-                          Hint(Remedy::ShowHistory, "shows which saves are whole"));
+                          fmt::format("the trainer died during the {}, or has stopped responding", verb()),
+                          Hint(Remedy::ShowHistory, "shows which saves are complete"));
         }
         asked_ = {*at_work};
         if (const bool is_cancelled = job_->stop_token().stop_requested(); is_cancelled || is_overdue()) {
@@ -116,7 +116,7 @@ private:
         }
         return failure(Error::Kind::InputOutput,
                        fmt::format("the trainer's {} failed: {}", verb(),
-                                   status.error.empty() ? "it could not write down why" : status.error),
+                                   status.error.empty() ? "it could not record the reason" : status.error),
                        wanted_.and_stop ? "So it has not stopped." : "");
     }
 
@@ -189,7 +189,7 @@ void require_loadable(const Workspace& workspace, const Checkpoint& checkpoint, 
                    .cause = "it holds NaN or Inf, in " + listed(soundness.not_finite)};
     }
     if (problem) {
-        problem->hint = "So the trainer was not asked to load it." + Hint(Remedy::Force, "asks all the same");
+        problem->hint = "So the trainer was not asked to load it." + Hint(Remedy::Force, "asks anyway");
         throw Error(Error::Kind::NeedsForce, *std::move(problem));
     }
 }
@@ -209,7 +209,7 @@ LiveTrainer::LiveTrainer(Workspace workspace, const std::string& path, JobContex
 TrainerReply LiveTrainer::save(bool and_stop, Seconds timeout, JobContext& job) const {
     RequestExchange conversation(workspace_.storage(), folder_, {.and_stop = and_stop, .timeout = timeout},
                                  job);
-    // Without the trainer's word for when it began, new is whatever is newer than all that was there.
+    // If the trainer reports no start time, a save is new if it is newer than all the existing ones.
     Time newest;
     std::set<std::string> known;
     for (const Save& save : saves_in(workspace_, folder_, Time(), job.quiet())) {
@@ -239,7 +239,7 @@ TrainerReply LiveTrainer::save(bool and_stop, Seconds timeout, JobContext& job) 
         if (Clock::now() - last_growth > kGrace || conversation.is_overdue()) {
             throw conversation.failure(Error::Kind::Conflict, "the trainer reports a save, but " + cause,
                                        fmt::format("{}Its save() has to write a checkpoint into this folder.",
-                                                   and_stop ? "It has stopped all the same. " : ""));
+                                                   and_stop ? "It has stopped anyway. " : ""));
         }
     }
 }
@@ -254,7 +254,7 @@ TrainerReply LiveTrainer::restore(const std::string& path, bool force, Seconds t
     if (!real.starts_with(root)) {
         throw Error(Error::Kind::BadRequest,
                     {.file = checkpoint.path,
-                     .cause = "a trainer loads only what lies in its run's folder",
+                     .cause = "a trainer loads only checkpoints in its run's folder",
                      .hint = Hint::imperative("Save it there first, with", Remedy::Out, {},
                                               join_path(join_path(folder_, "edited"), checkpoint.name))});
     }

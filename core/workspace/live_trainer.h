@@ -7,7 +7,7 @@
 namespace ckptscope {
 
 /// Asks the trainer that listens in a run's folder, and waits for it. No signal is ever sent. A request that
-/// times out or is cancelled is withdrawn, unless the trainer is already at work on it.
+/// times out or is cancelled is withdrawn, unless the trainer is already working on it.
 class LiveTrainer {
 public:
     using Seconds = std::chrono::duration<double>;

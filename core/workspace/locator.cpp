@@ -58,7 +58,7 @@ std::optional<std::string> model_file_below(const Storage& storage, const std::s
 Error holds_several(const std::string& folder, const std::vector<std::string>& names) {
     return {Error::Kind::Unrecognised,
             {.file = folder,
-             .cause = "the folder is no checkpoint and no run",
+             .cause = "the folder is neither a checkpoint nor a run",
              .hint = fmt::format("There are some in {}.", listed(names, 5))}};
 }
 
@@ -67,9 +67,9 @@ Error holds_several(const std::string& folder, const std::vector<std::string>& n
 std::optional<Locator::Location> Locator::checkpoint_at(const std::string& path) const {
     if (is_remote(path)) {
         std::ignore =
-            storage_.status(path);  // So that a denial is about this, and not about a format's guess.
+            storage_.status(path);  // So that a denial names this path, and not one that a format guessed.
     }
-    // In a damaged archive, one format may stumble over bytes that the right one does not need.
+    // In a damaged archive, one format may fail on bytes that the right format does not need.
     std::exception_ptr damage;
     for (const std::shared_ptr<const Format>& format : registry_->formats) {
         try {
@@ -222,7 +222,7 @@ Error Locator::explain_folder(const std::string& folder) const {
     for (const Entry& entry : std::span(*listing).first(std::min(listing->size(), kMostEntriesTried))) {
         const std::string path = join_path(folder, entry.name);
         try {
-            // A page that is named as one is no stand-in.
+            // A real .html, .xml or .md file is not a placeholder.
             const bool may_be_placeholder =
                 entry.is_file() && !entry.name.ends_with("ml") && !entry.name.ends_with(".md");
             std::optional<Problem> found =

@@ -8,7 +8,7 @@
 
 namespace ckptscope {
 
-/// Asks the formats and layouts about paths, for one job. Paths are absolute.
+/// Resolves paths by asking each format and run layout, for one job. Paths are absolute.
 class Locator {
 public:
     struct Location {
@@ -27,14 +27,15 @@ public:
     /// The run that has the checkpoint at `path` among its saves.
     std::optional<Run> run_around(const std::string& path) const;
 
-    /// `path` itself, unless it is a folder that holds just one run or checkpoint, deeper down.
+    /// The only run or checkpoint below `path`, if `path` is a plain folder with exactly one. Otherwise
+    /// `path`.
     std::string meant_by(const std::string& path) const;
     /// What `path` is, given that it is neither a checkpoint nor a run, and what to try instead.
     Error explain(const std::string& path) const;
 
 private:
     std::optional<Run> list_run_at(const std::string& path) const;
-    /// The nearest runs and checkpoints below a folder. One is given only if it is known to be the only one.
+    /// The nearest runs and checkpoints below a folder. A single result is known to be the only one.
     std::vector<std::string> found_below(const std::string& folder, std::size_t most) const;
     Error explain_absence(const std::string& path) const;
     Error explain_folder(const std::string& folder) const;

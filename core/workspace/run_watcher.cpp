@@ -10,9 +10,9 @@
 namespace ckptscope {
 namespace {
 
-/// A save that is not whole and has stood still for this long is no longer taken to be on its way.
+/// An incomplete save that has not grown for this long no longer counts as being written.
 constexpr std::chrono::seconds kStandstill{30};
-/// A long log is read again only after this many times as long as reading it took.
+/// Before reading a log again, wait this many times as long as the last read took.
 constexpr int kLogRest = 10;
 
 bool looks_the_same(const Run& before, const Run& after) {
@@ -94,7 +94,7 @@ bool RunWatcher::track_growth(const Run& run) {
     const Clock::time_point now = Clock::now();
     for (const Save& save : run.saves) {
         const Save* before = listed_.find(save.name);
-        // One that loses files is being deleted.
+        // A save that shrinks is being deleted, not written.
         if (before == nullptr || save.bytes > before->bytes || save.time > before->time) {
             growing_[save.name] = now;
         }

@@ -5,8 +5,8 @@
 
 namespace ckptscope {
 
-/// Tells what has happened to a run since it last looked. It goes by listings alone, so it works where the
-/// file system sends no events. It belongs to one thread at a time.
+/// Reports what has changed in a run since the last call. It only lists folders, so it works on file systems
+/// that send no events. Not thread-safe.
 class RunWatcher {
 public:
     /// Starts from a run that has just been listed, and whose log is yet to be read.
@@ -23,7 +23,7 @@ private:
     using Clock = std::chrono::steady_clock;
 
     Run list(JobContext& job) const;
-    /// Notes which saves have appeared or grown, and forgets those that have stood still for a while.
+    /// Records which saves have appeared or grown. Returns whether any save has just stopped growing.
     bool track_growth(const Run& run);
     std::string log_fingerprint() const;
 

@@ -48,7 +48,7 @@ CheckpointPtr neighbour_in_run(const Locator& locator, const Checkpoint& save, b
     }
 }
 
-/// With no complete save, the newest remains are the best there is: opening them shows what is wrong.
+/// If no save is complete, open the newest incomplete one: that shows what is wrong.
 const Save& save_to_open(const Run& run) {
     if (const Save* save = run.representative()) {
         return *save;
@@ -58,7 +58,7 @@ const Save& save_to_open(const Run& run) {
     return remains == run.saves.rend() ? run.saves.back() : *remains;
 }
 
-/// Under this key the cache knows that a scan has found NaN or Inf in a save.
+/// The cache key that records that a scan found NaN or Inf in a save.
 std::string not_finite_key(const Save& save) {
     return fmt::format("not finite 1, {} {} {}", save.path, save.bytes,
                        save.time.value_or(Time()).time_since_epoch().count());
@@ -80,20 +80,20 @@ void inspect(const Locator& locator, Save& save, JobContext& job) {
             save.position.reset();
         }
     } catch (const Error& error) {
-        // What is encrypted, too new, or a folder of an unknown layout may well be whole.
+        // A save that is encrypted, too new, or a folder with an unknown layout may be intact.
         const bool is_unknown =
             error.kind() == Error::Kind::Unrecognised && locator.storage().is_folder(save.path);
         const Finding finding = is_unknown ? Finding::unread(error.problem()) : Finding::of(error);
         std::optional<Finding>& verdict = finding.is_error() ? save.damage : save.unread;
         verdict = verdict.value_or(finding);
     }
-    if (save.damage) {  // What is left of its index says nothing of its series.
+    if (save.damage) {  // A damaged index cannot identify the save's series.
         save.weight_names = save.weight_sizes = "";
     }
 }
 
-/// Where names count saves and not steps, or have no number, only the stored counters line the saves up with
-/// the log. A counter that never moves says nothing.
+/// If names count saves instead of steps, or have no number, only the stored counters can align the saves
+/// with the log. A counter that never changes is ignored.
 void place_by_stored_step(Run& run) {
     std::vector<Save>& saves = run.saves;
     std::vector<std::uint64_t> stored;
@@ -114,7 +114,7 @@ void place_by_stored_step(Run& run) {
     }
 }
 
-/// A script ends by exporting its model into the run's own folder, which then opens as that model.
+/// A script may end by exporting its model into the run's folder, which then opens as that model.
 std::optional<Run> run_beside_export(const Locator& locator, const std::string& path) {
     std::optional<Run> run = locator.storage().is_folder(path) && locator.checkpoint_at(path)
                                  ? locator.run_at(path)
@@ -182,7 +182,7 @@ VerifiedSave Workspace::verify(const std::string& path, JobContext& job) const {
     JobContext of_save(job, save.checkpoint->bytes());
     save.result = ckptscope::verify(*save.checkpoint, of_save);
     Findings& findings = save.result.findings;
-    // Only the save before it shows that a save has lost a whole file.
+    // A save's missing file can only be noticed by comparing with the save before it.
     if (const CheckpointPtr earlier =
             !save.checkpoint->parts.empty() || storage_->is_folder(save.checkpoint->path)
                 ? neighbour_in_run(locator, *save.checkpoint, false, job)
@@ -240,8 +240,7 @@ Run Workspace::list_run(const std::string& path, JobContext& job) const {
     if (!location) {
         throw locator.explain(absolute);
     }
-    throw Error(Error::Kind::BadRequest,
-                {.file = absolute, .cause = "this checkpoint stands alone, in no run"});
+    throw Error(Error::Kind::BadRequest, {.file = absolute, .cause = "this checkpoint is not part of a run"});
 }
 
 BrowseResult Workspace::browse(const std::string& path, JobContext& job) const {
@@ -278,7 +277,7 @@ BrowseResult Workspace::browse(const std::string& path, JobContext& job) const {
         }
         opening.failure = error;
     }
-    // A model that goes by its folder's name, as a SavedModel does, is not a save in a run of one.
+    // A model named after its folder, such as a SavedModel, is not shown as a run with one save.
     if (opening.checkpoint && !opening.save.empty() && opening.checkpoint->name != opening.save &&
         parent_path(target) == opening.run->folder) {
         return {.checkpoint = std::move(opening.checkpoint)};
@@ -311,7 +310,8 @@ void Workspace::annotate(Run& run, JobContext& job) const {
     }
     if (is_remote(run.folder)) {
         for (Save& save : run.saves) {
-            save.time = save.time == Time() ? std::nullopt : save.time;  // A store's folders have none.
+            save.time =
+                save.time == Time() ? std::nullopt : save.time;  // Object stores have no folder times.
         }
         return;  // Pins and the trash matter only where a run can be changed.
     }

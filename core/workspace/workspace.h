@@ -23,8 +23,7 @@ struct BrowseResult {
     std::string save;
 };
 
-/// Turns whatever path a user has at hand into checkpoints and runs. It writes only to its cache,
-/// and any thread may use it.
+/// Opens any path that a user gives as a checkpoint or a run. It writes only to its cache. Thread-safe.
 class Workspace {
 public:
     /// All formats, on the local disk and in object stores, with the user's cache.
@@ -33,24 +32,25 @@ public:
               std::shared_ptr<const Cache> cache = std::make_shared<Cache>());
 
     const Registry& registry() const { return registry_; }
-    /// The storage that it was given, in which each archive is a folder too.
+    /// The given storage, wrapped so that each archive also appears as a folder.
     const Storage& storage() const { return *storage_; }
     const std::shared_ptr<const archive::Mounts>& mounts() const { return mounts_; }
     const Cache& cache() const { return *cache_; }
 
-    /// The checkpoint that `path` names or is a file of, with all its parts. A run folder stands for its
-    /// representative save, and the run's findings come along.
+    /// Opens the checkpoint that `path` names or is a file of, with all its parts. For a run's folder, opens
+    /// its representative save and adds the run's findings.
     Checkpoint open(const std::string& path, JobContext& job) const;
 
-    /// The same, but an increment comes replayed on its base, as a whole model. A run folder stands for the
-    /// increment that training would resume with.
+    /// Like `open`, but replays an increment on its base to give a whole model. For a run's folder, includes
+    /// the increment that training would resume with.
     Checkpoint open_whole(const std::string& path, JobContext& job) const;
 
-    /// `path`, but for a run's folder that opens as an exported model: then the save that it resumes from.
+    /// Returns `path`, unless it is a run's folder that opens as an exported model: then the save to resume
+    /// from.
     std::string save_to_continue(const std::string& path, JobContext& job) const;
 
-    /// Of a run, this is about what training would resume from: a half-written save if the framework would
-    /// take it, and the increment that it would apply.
+    /// For a run, verifies what training would resume from: even a half-written save if the framework would
+    /// pick it, and the increment that it would apply.
     VerifiedSave verify(const std::string& path, JobContext& job) const;
 
     /// The complete save before this one in its run, or else the one after. Null if there is none that opens.
@@ -68,7 +68,8 @@ public:
     /// names do not show.
     void inspect_saves(Run& run, JobContext& job) const;
 
-    /// Adds pins, shelved saves and any interrupted change. The runs that this class gives have them already.
+    /// Adds pins, shelved saves and any interrupted change. The runs that this class returns have them
+    /// already.
     void annotate(Run& run, JobContext& job) const;
 
     RunLog read_log(const Run& run, JobContext& job) const;
