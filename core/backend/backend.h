@@ -35,14 +35,14 @@ struct Browsed {
     std::string save;
     CheckpointPtr checkpoint;
     std::optional<Error> failure;
-    /// What `Backend::poll` takes. Null where polling would cost money.
+    /// The handle for `Backend::poll`. Null where polling would cost money.
     HandlePtr watch;
     std::optional<Listener> listener;
 };
 
 enum class IncrementMode : std::uint8_t { AsStored, Replayed };
 
-/// Which pieces have their checksums checked before their values are handed out.
+/// Which pieces have their checksums checked before their values are returned.
 enum class ValueChecks : std::uint8_t {
     None,
     /// Only those with replicas, where the outcome decides which copy is read.
@@ -66,10 +66,10 @@ struct BoxValues {
     bool has_skipped_a_check = false;
 };
 
-/// All that the window, the command line and the library can ask of checkpoints. Any thread may call it.
+/// The interface to checkpoints for the desktop app, the command line and the library. Thread-safe.
 ///
 /// Only plain values and handles go in and out, so that a call can cross a pipe. A call that takes a job may
-/// take long, reports its progress there, and throws `Aborted` once that is cancelled. Any other answers at
+/// be slow, reports its progress to the job, and throws `Aborted` if it is cancelled. Other calls return at
 /// once.
 class Backend {
 public:
@@ -88,13 +88,13 @@ public:
 
     /// Throws only if the path leads to nothing at all. A save that does not open still shows its run.
     virtual Browsed browse(const std::string& path, JobContext& job) const = 0;
-    /// A run's folder stands for the save that training resumes from.
+    /// For a run's folder, opens the save that training resumes from.
     virtual CheckpointPtr open(const std::string& path, IncrementMode increments, JobContext& job) const = 0;
     /// The start of one of `Checkpoint::documents`, as UTF-8.
     virtual std::string read_document(const CheckpointPtr& checkpoint, std::size_t index,
                                       std::uint64_t most_bytes, JobContext& job) const = 0;
     virtual Verification verify(const CheckpointPtr& checkpoint, JobContext& job) const = 0;
-    /// Of a run, this covers all that training would resume from.
+    /// For a run, covers everything that training would resume from.
     virtual VerifiedSave verify_path(const std::string& path, JobContext& job) const = 0;
 
     // Runs
@@ -103,7 +103,7 @@ public:
     /// Adds what only the saves' indexes show: damage, stored steps and signs of another run.
     virtual Run inspect_saves(Run run, JobContext& job) const = 0;
     virtual RunLog read_log(const Run& run, JobContext& job) const = 0;
-    /// `on_save` may be empty, and otherwise sees the result grow.
+    /// `on_save`, unless empty, is called with the partial result after each save.
     virtual Drift drift(const Run& run, const std::function<void(const Drift&)>& on_save,
                         JobContext& job) const = 0;
     /// What has changed since the last call. Only one call at a time may use a watch.
@@ -112,7 +112,7 @@ public:
 
     // Values
 
-    /// Hands the results over in batches. With no `bins`, they have no histograms.
+    /// Passes the results to `take` in batches. If `bins` is 0, they have no histograms.
     virtual void statistics(const CheckpointPtr& checkpoint, const std::vector<std::size_t>& variables,
                             std::size_t bins,
                             const std::function<void(std::vector<VariableStatistics>)>& take,
@@ -120,16 +120,16 @@ public:
     /// Counts the values into empty bins.
     virtual Histogram histogram(const VariableRef& variable, const Histogram& bins,
                                 JobContext& job) const = 0;
-    /// One picture, or three if there is a `before`: of that, of the variable, and of their difference.
+    /// One picture, or three if `before` is given: `before`, `variable`, and their difference.
     virtual std::vector<Picture> pictures(const VariableRef& variable, const VariableRef& before,
                                           const PictureRequest& request, JobContext& job) const = 0;
-    /// The rows with NaN or Inf, and the `most` that have moved most since `before`, which may be null.
+    /// The rows with NaN or Inf, and the `most` rows that changed most since `before`, which may be null.
     virtual RowSurvey survey_rows(const VariableRef& variable, const VariableRef& before, std::size_t most,
                                   JobContext& job) const = 0;
     /// Up to about `most` values from all over the variable.
     virtual std::vector<double> sample(const VariableRef& variable, std::uint64_t most,
                                        JobContext& job) const = 0;
-    /// Hands over row-major chunks. Returns whether a check was skipped.
+    /// Passes row-major chunks to `consume`. Returns whether a checksum was skipped.
     virtual bool read_slice(const VariableRef& variable, const Slice& slice, ValueChecks checks,
                             const std::function<void(const Values&)>& consume, JobContext& job) const = 0;
     /// `scope` holds all of `boxes`, and decides which checks are cheap.
@@ -163,7 +163,7 @@ public:
     virtual TableSurvey survey_table(const TableRef& table, JobContext& job) const = 0;
     virtual std::optional<KeyRecord> look_up(const TableRef& table, std::int64_t key,
                                              JobContext& job) const = 0;
-    /// Hands over every row, in ascending order of the keys.
+    /// Passes every row to `consume`, in ascending order of the keys.
     virtual void read_rows(const TableRef& table,
                            const std::function<void(std::int64_t key, Bytes row)>& consume,
                            JobContext& job) const = 0;
@@ -180,9 +180,9 @@ public:
     // Changes
 
     virtual std::vector<FormatInfo> writable_formats() const = 0;
-    /// What a framework's runs offer for their next save. With no name, those of all frameworks.
+    /// The options for the next save of a framework's runs, or of all frameworks if `framework` is empty.
     virtual std::vector<RunOption> run_options(std::string_view framework) const = 0;
-    /// For one command or dialog. Its plans share what has been read, since a dialog plans anew at each key.
+    /// For one command or dialog. Its plans share a cache, since a dialog plans again at each keystroke.
     virtual HandlePtr begin_planning() const = 0;
     /// It writes nothing. A refusal is part of the preview, and is not thrown.
     virtual Preview plan(const HandlePtr& planning, const ChangeRequest& request, JobContext& job) const = 0;

@@ -18,9 +18,9 @@ namespace request {
 
 /// Variables chosen by name or glob, which the backend looks up in the base.
 struct Patterns {
-    /// What to restore if the draft has a restoration, and else what to write.
+    /// What to restore if the draft has a restoration, and otherwise what to write.
     NameFilter filter;
-    /// With their numbers of parts.
+    /// Each pattern with its new number of parts.
     std::vector<std::pair<std::string, std::uint64_t>> partitions;
 };
 
@@ -88,9 +88,9 @@ using ChangeRequest = std::variant<request::Write, request::Remove, request::Pru
                                    request::Pin, request::Unpin, request::Undo, request::EmptyTrash,
                                    request::Pack, request::Unpack, request::ApplySavePass>;
 
-/// What a request would do. It can be committed unless it has a refusal, and shows what it can even then.
+/// What a request would do. With a refusal it cannot be committed, but is still filled in as far as possible.
 struct Preview {
-    /// What `Backend::commit` takes. Null for a refusal.
+    /// The handle for `Backend::commit`. Null if the request is refused.
     HandlePtr id;
     std::optional<Error> refusal;
     /// One for each run that changes.

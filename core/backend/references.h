@@ -3,7 +3,7 @@
 #include "core/model/checkpoint/checkpoint.h"
 #include "core/model/checkpoint/keyed_table.h"
 
-// How a call names what a backend has open. A checkpoint that a backend has returned is its own handle.
+// References to what a backend has open. A checkpoint that a backend has returned is its own handle.
 namespace ckptscope {
 
 /// Something that a backend keeps for its caller, such as a plan. The backend frees it with the last copy.
