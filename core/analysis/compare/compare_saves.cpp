@@ -67,7 +67,7 @@ void collect_findings(const std::vector<Rename>& renames, Comparison& result) {
     const bool both_have_parts = !a.parts.empty() && !b.parts.empty();
     for (const Checkpoint* side :
          {both_have_parts ? &a : &main_part(a), both_have_parts ? &b : &main_part(b)}) {
-        // A finding about a variable is either in that variable's row, or was not asked for.
+        // A finding about a variable is already in its row, unless the filter excluded that variable.
         std::ranges::copy_if(side->findings, std::back_inserter(result.findings),
                              [side](const Finding& finding) { return !side->index_of(finding.variable); });
     }

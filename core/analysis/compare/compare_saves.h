@@ -5,7 +5,7 @@
 
 namespace ckptscope {
 
-/// Pairs the variables of two saves, compares them, and collects what stands in the way of a verdict.
+/// Pairs and compares the variables of two saves, and collects the findings that affect the verdict.
 Comparison compare_saves(const ComparisonRequest& request, const Cache& cache, JobContext& job);
 
 }  // namespace ckptscope

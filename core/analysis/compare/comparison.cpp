@@ -49,7 +49,7 @@ struct ChangesTally {
     void merge(const ChangesTally& other) { changes.merge(other.changes); }
 };
 
-/// A table's counts of keys follow the others, and its moved keys come last in both lists.
+/// In a cached row, a table's key counts follow the other counts, and its moved keys come last in both lists.
 constexpr std::size_t kCounts = 3;
 constexpr std::size_t kKeyCounts = 4;
 constexpr std::size_t kFigures = 6;
@@ -134,8 +134,7 @@ void compare_opaque(ComparisonRow& row, const Variable& a, const Variable& b, Jo
     }
 }
 
-/// Settles the row unless both have the same scale and zero point, without which their integers do not
-/// compare.
+/// Quantized integers are comparable only with equal scales and zero points. Otherwise, decides the row.
 bool compare_scales(ComparisonRow& row, const Variable& a, const Variable& b, JobContext& job) {
     try {
         ReadContext context(job.quiet());

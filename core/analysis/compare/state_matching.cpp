@@ -17,7 +17,7 @@ namespace {
 /// In standard errors: how far a correlation must be from 0, and from the next best.
 constexpr double kBeyondChance = 4.5;
 constexpr double kBeyondRival = 3;
-/// How far behind a rival a pair may be that other evidence speaks for.
+/// How far a pair may score below a rival and still be accepted on other evidence.
 constexpr double kWithinRival = 2;
 /// Weights of one layer share their inputs, so a rival's correlation need not be chance.
 constexpr double kTimesTheRival = 1.5;
@@ -47,7 +47,7 @@ double error_of_correlation(const StateSample& direction, const StateSample& cha
     return std::sqrt(variance);
 }
 
-/// What the values say of the order that the likely pairs come from.
+/// How well the values support the module order from which the likely pairs were guessed.
 struct OrderSupport {
     /// How far a likely pair correlates beyond the other pairs of its state.
     struct Lead {
@@ -60,8 +60,8 @@ struct OrderSupport {
     bool is_contradicted = false;
     bool is_stored = true;
 
-    /// Unless the order is stored, it takes more than being right on the whole: the values must be telling
-    /// enough that another order would show.
+    /// Unless the file stores the order, agreeing on average is not enough: the evidence must be so strong
+    /// that a wrong order would have shown.
     bool confirms() const {
         constexpr double kTellingErrors = 2;
         constexpr double kTellingLead = 0.3;
@@ -83,7 +83,7 @@ struct OrderSupport {
     }
 };
 
-/// The evidence on one pool, and what has been settled. States and weights go by their places in the pool.
+/// The evidence for one pool, and the matches so far. States and weights are indexed by position in the pool.
 class PoolMatcher {
 public:
     PoolMatcher(const Checkpoint& save, StatePool pool, const PoolSamples& samples)
@@ -158,7 +158,7 @@ public:
     }
 
 private:
-    /// A NaN moment makes its weight NaN in the same step. That sets those apart, if they are equally many.
+    /// A NaN moment makes its weight NaN in the same step, so these pair up if their counts are equal.
     void note_nan(const PoolSamples& samples) {
         unsigned telling = 0;
         for (const unsigned side : {1U, 2U}) {
@@ -187,8 +187,8 @@ private:
         }
     }
 
-    /// The true pairs mostly outweigh the rest. A key's state may point strongly against its query's change,
-    /// though, so scores that leave the sign in doubt are worth nothing.
+    /// The true pairs usually dominate the sum. But a key projection's state may correlate negatively with
+    /// its query's change, so the scores are zeroed unless one sign clearly wins.
     void guess_sign() {
         constexpr double kClearMajority = 4;
         double up = 0;
@@ -203,8 +203,7 @@ private:
         }
     }
 
-    /// By the scores other than each state's best, which in a small model are well above those of random
-    /// values.
+    /// Uses all scores but each state's best. In a small model they are well above those of random values.
     void measure_noise() {
         double squares = 0;
         for (const std::vector<float>& row : scores_) {
@@ -247,7 +246,7 @@ private:
         return rival;
     }
 
-    /// Whether the pair's own values leave room for it, which other evidence must then settle.
+    /// Whether the pair is plausible by its own values. Other evidence must then decide.
     bool may_be(std::size_t state, std::size_t weight) const {
         return is_open(state, weight) &&
                rival_of(state, weight) - scores_[state][weight] < kWithinRival * noise_;
@@ -258,7 +257,7 @@ private:
         is_taken_[weight] = true;
     }
 
-    /// Returns whether it has settled any, which takes rivals from the others.
+    /// Returns whether it matched any pair. Each match removes rivals of the other pairs.
     bool match_singly(const PoolSamples& samples) {
         bool has_matched = false;
         for (std::size_t state = 0; state < scores_.size(); ++state) {
@@ -275,8 +274,7 @@ private:
         return has_matched;
     }
 
-    /// One order holds for all layers, so the states of one module lie evenly spaced, and their evidence adds
-    /// up.
+    /// All layers have the same parameter order, so one module's states are evenly spaced and share evidence.
     void match_by_layers(const Checkpoint& save) {
         std::map<std::string, std::vector<std::size_t>> by_module;
         for (std::size_t weight = 0; weight < pool_.weights.size(); ++weight) {

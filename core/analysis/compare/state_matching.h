@@ -4,9 +4,9 @@
 
 namespace ckptscope {
 
-/// Tells whose optimizer state is whose by the values of `a` and `b`, two saves of the run that `save` is of.
+/// Matches optimizer state to weights by the values of `a` and `b`, two saves of the same run as `save`.
 /// Adam's direction correlates with the change of its own weight between them, and far less with any other's.
-/// What the evidence settles moves from the pools of `save` to its groups, which must have no likely slots.
+/// Matched state moves from the pools of `save` to its groups, which must have no likely slots.
 void match_state_by_values(Checkpoint& save, const Checkpoint& a, const Checkpoint& b, JobContext& job);
 
 }  // namespace ckptscope

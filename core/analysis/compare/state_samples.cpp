@@ -37,7 +37,7 @@ void standardise(std::vector<double>& values) {
     std::ranges::transform(values, values.begin(),
                            [&](double value) { return is_finite(value) ? value - mean : 0; });
     const double norm = std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
-    // What is left of equal values is the rounding of their mean.
+    // If all values are equal, only the rounding error of their mean is left.
     const bool varies = std::isfinite(norm) && norm > 1e-5 * std::sqrt(size);
     std::ranges::transform(values, values.begin(), [&](double value) { return varies ? value / norm : 0; });
 }
@@ -78,8 +78,8 @@ public:
         return sample_of(std::move(change), values);
     }
 
-    /// The moments at both ends of a stretch of training point along it, and those of the later save more
-    /// surely.
+    /// The moments of both saves indicate the direction of training in between. The later save's count
+    /// double.
     StateSample direction_of(const StatePool::State& state, const std::array<const Checkpoint*, 2>& saves) {
         std::vector<double> sum(corner_.count());
         std::array<std::vector<double>, 2> moments;
@@ -123,8 +123,7 @@ private:
         return slot != state.slots.end() ? read(from, slot->variable) : std::vector<double>();
     }
 
-    /// Empty if `from` has no such floats. Damage is for the scan to find, and here only weakens the
-    /// evidence.
+    /// Empty if `from` has no such floats. Damage is not reported here: it only weakens the evidence.
     std::vector<double> read(const Checkpoint& from, std::size_t variable) {
         const std::optional<std::size_t> index = from.index_of(save_->variables[variable].name);
         if (!index || from.variables[*index].shape != shape_ ||

@@ -5,7 +5,7 @@
 // The same corner of every weight of a pool and of every state, read from two saves of one run.
 namespace ckptscope {
 
-/// Values of mean 0 and norm 1, or all 0 where they say nothing.
+/// Values with mean 0 and norm 1, or all 0 if they carry no information.
 struct StateSample {
     std::vector<float> values;
     /// Bit 0 or 1 is set if the first or the second save has a NaN here.
@@ -22,8 +22,8 @@ struct PoolSamples {
     /// For each weight, how it has changed from the earlier save to the later.
     std::vector<StateSample> changes;
 
-    /// `pool` is of `save`, and `a` and `b` are asked for variables of the same names. Nothing if the pool's
-    /// weights differ in shape, or are too many.
+    /// `pool` belongs to `save`, and variables of the same names are read from `a` and `b`. Returns nothing
+    /// if the pool's weights differ in shape, or are too many.
     static std::optional<PoolSamples> read(const Checkpoint& save, const StatePool& pool, const Checkpoint& a,
                                            const Checkpoint& b, JobContext& job);
 };

@@ -13,7 +13,7 @@ namespace ckptscope {
 namespace {
 
 using Key = RoundReader::Key;
-/// How far, and which key.
+/// The L2 distance that a row moved, and its key.
 using Movers = TopK<std::pair<double, std::int64_t>>;
 
 /// Rows of one side, gathered into a run for the kernels.

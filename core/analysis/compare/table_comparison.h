@@ -5,8 +5,8 @@
 
 namespace ckptscope {
 
-/// Compares two tables of one width by key, in bounded memory and whatever their parts. It keeps the `most`
-/// keys that moved most, and throws if either cannot be read.
+/// Compares two tables of equal width by key, in bounded memory, however they are partitioned. Keeps the
+/// `most` keys that moved most. Throws if either table cannot be read.
 Difference compare_tables(const KeyedTable& a, const KeyedTable& b, const Tolerance& tolerance,
                           std::size_t most, JobContext& job);
 

@@ -43,7 +43,7 @@ std::string process_of(std::string_view device) {
     return worker_job.empty() || worker_job == "/job:localhost" ? "" : worker_job + task;
 }
 
-/// A device that leaves a field open may be any that agrees in the others.
+/// A device name that omits a field may be the same device as any that agrees in the other fields.
 std::size_t least_devices(const std::set<std::string>& devices) {
     using Fields = std::map<std::string_view, std::string_view>;
     std::vector<Fields> distinct;
@@ -201,7 +201,7 @@ private:
         coverage_.ops.push_back(std::move(op));
     }
 
-    /// The first reason that is given stands.
+    /// The first reason given is kept.
     void explain(std::optional<std::size_t> variable, const std::string& reason) {
         if (variable && places_[*variable]) {
             Coverage::Variable& listed = coverage_.variables[*places_[*variable]];

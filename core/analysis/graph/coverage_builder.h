@@ -5,7 +5,7 @@
 
 namespace ckptscope {
 
-/// Throws for a cycle on the way to a Save op. Any other is a finding.
+/// Throws for a cycle on the way to a Save op. Any other cycle is a finding.
 Coverage trace_coverage(const Graph& graph, JobContext& job);
 
 }  // namespace ckptscope

@@ -130,7 +130,7 @@ private:
         return input < call.inputs.size() ? call.inputs[input] : Port();
     }
 
-    /// As far as the scope itself tells, so it may be one of its arguments. Each port is followed only once.
+    /// Follows the port within one scope, so the result may be an argument. Each port is followed only once.
     NodeId origin_in(std::size_t scope, Port port) {
         std::map<Port, std::optional<NodeId>>& known = origins_[scope];
         std::vector<std::optional<NodeId>*> path;
@@ -151,7 +151,7 @@ private:
         return origin.value_or(NodeId());
     }
 
-    /// Moves `port` to what its node hands on, or else returns the origin.
+    /// Moves `port` to the input that its node passes through. If there is none, returns the origin.
     std::optional<NodeId> step_back(std::size_t scope, Port& port) {
         const GraphNode& node = node_at(*graph_, {scope, port.node});
         if (const auto* relay = node.as<GraphNode::Relay>()) {
@@ -193,7 +193,7 @@ private:
         }
     }
 
-    /// Functions that each call the next twice make few bytes stand for endless work.
+    /// Bounds the work: functions that each call the next twice take exponential time to trace.
     void spend(std::size_t values) {
         job_->throw_if_cancelled();
         spent_ += values;

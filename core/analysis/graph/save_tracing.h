@@ -3,7 +3,7 @@
 #include "core/base/job_context.h"
 #include "core/model/graph/graph.h"
 
-// Following what a Save op is given back to where it comes from, through relays and function calls.
+// Traces the inputs of each Save op back to their origins, through relays and function calls.
 namespace ckptscope {
 
 /// A node, and the scope that it is in.
@@ -22,9 +22,9 @@ inline const GraphNode& node_at(const Graph& graph, const NodeId& id) {
 /// A Save op, as one chain of calls reaches it.
 struct TracedSave {
     struct Value {
-        /// The first node that does more than hand it on.
+        /// The first node that does more than pass the value through.
         NodeId origin;
-        /// If that is no variable: the one that it is made from, going by first inputs.
+        /// If the origin is not a variable: the variable that it is computed from, following first inputs.
         std::optional<std::size_t> made_from;
     };
 

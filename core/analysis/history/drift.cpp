@@ -41,7 +41,7 @@ public:
         }
     }
 
-    /// Takes the last save away again if it has nothing to tell.
+    /// Removes the last column again if it has no NaN, Inf or read failure.
     void drop_if_clean() {
         if (drift.columns.back().has_not_finite || !drift.columns.back().failures.empty()) {
             return;
@@ -57,9 +57,9 @@ public:
         });
     }
 
-    /// Decides what only the whole run can tell.
+    /// Decides which NaN and Inf values are masks, which needs all the saves.
     void finish() {
-        // After a NaN nothing finite moves any more.
+        // After a real NaN, no finite weight changes any more.
         const bool trains_on = std::ranges::any_of(drift.tracks, [](const Drift::Track& track) {
             const auto last =
                 std::ranges::find_if(track.cells.rbegin(), track.cells.rend(), &Drift::Cell::is_read);
@@ -85,8 +85,8 @@ public:
     Drift drift;
 
 private:
-    /// A variable that has had the same NaN or Inf in the same places since its first save. Infinities count
-    /// as no fault until a save says otherwise, and NaN counts as one until the end.
+    /// A variable that has had the same NaN or Inf in the same places since its first save. Inf is assumed to
+    /// be a mask until a save shows otherwise. NaN is assumed to be a fault until `finish` decides.
     struct Mask {
         std::size_t column = 0;
         std::uint64_t count = 0;
@@ -172,7 +172,7 @@ private:
             compare_with(earlier, checkpoint, variables, job);
         }
         measure_the_rest(checkpoint, job);
-        // A variable that is too damaged to be listed has no cell to fail in.
+        // A variable that is too damaged to be listed has no cell, so the column gets the error.
         Findings& failures = drift.columns.back().failures;
         const auto error = std::ranges::find_if(checkpoint.findings, &Finding::is_error);
         if (failures.empty() && error != checkpoint.findings.end()) {
@@ -213,7 +213,7 @@ private:
         }
     }
 
-    /// Where a pair failed, this also tells whether it was this save's side that did.
+    /// If a comparison failed, this also shows whether this save was the cause.
     void measure_the_rest(const Checkpoint& checkpoint, JobContext& job) {
         std::vector<std::size_t> rest;
         for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {

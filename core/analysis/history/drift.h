@@ -9,9 +9,9 @@
 
 namespace ckptscope {
 
-/// Reads each complete save twice at most, but for variables that a later save lacks or has lost, and not at
-/// all if the cache knows it. `open` may throw. `on_save` sees the drift grow. The increment that resuming
-/// applies is read too, and gets a last column if it is not clean.
+/// Reads each complete save at most twice, except for variables that a later save lacks or has lost, and not
+/// at all if the results are cached. `open` may throw. `on_save` gets the partial result after each save. The
+/// increment that resuming applies is read too, and gets a last column if it is not clean.
 Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, JobContext&)>& open,
                   const Cache& cache, JobContext& job, const std::function<void(const Drift&)>& on_save = {});
 

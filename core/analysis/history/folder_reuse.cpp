@@ -92,8 +92,7 @@ Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Sav
     };
     const Save* earlier = nullptr;
     for (const Save& save : run.saves) {
-        // A save without a step, such as `best`, has no place in time, and may be a part of the model by
-        // design.
+        // A save without a step, such as `best`, has no order, and may hold only part of the model by design.
         if (!is_sound(save) || !save.step || save.pattern.empty() || signs.size() >= kMostSigns) {
             continue;
         }

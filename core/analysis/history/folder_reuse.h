@@ -9,13 +9,13 @@
 // another model leaves a history that only looks like one.
 namespace ckptscope {
 
-/// The same for checkpoints whose variables have the same names and sizes.
+/// Equal for checkpoints whose variables have the same names and sizes.
 std::string variables_digest_of(const Checkpoint& checkpoint);
 
-/// Gives a save the digests of its variables, and tells whether it has optimizer state.
+/// Fills in the save's digests and `has_optimizer`.
 void describe_weights(const Checkpoint& checkpoint, Save& save);
 
-/// For a run whose saves have been inspected. `open` is asked only for saves whose outlines differ.
+/// For a run whose saves have been inspected. `open` is called only for saves whose digests differ.
 Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Save&)>& open);
 
 }  // namespace ckptscope

@@ -34,9 +34,9 @@ WeightSamples sample_weights(const Checkpoint& save, JobContext& job) {
     return samples;
 }
 
-/// The squared distance between the outer two is twice the sum of the legs' for steps in one direction, equal
-/// to it for a random walk, and half of it for independent trainings. Nothing if no value is finite in all
-/// three.
+/// The squared distance from `earlier` to `later` is twice the sum of the two squared legs for a straight
+/// path, equal to it for a random walk, and half of it for independent trainings. Nothing if no value is
+/// finite.
 std::optional<bool> lies_between(const WeightSamples& middle, const WeightSamples& earlier,
                                  const WeightSamples& later) {
     double direct = 0;

@@ -6,9 +6,9 @@
 
 namespace ckptscope {
 
-/// Whether the weights of `count` saves, in their order, move on as those of one training do: each save lies
-/// between an earlier and a later one. Folds and seeds lie about equally far from one another, even if they
-/// were tuned from the same model. It samples a few saves, and it takes three to tell.
+/// Whether the weights of `count` saves, in order, move like those of one training: each save lies between an
+/// earlier and a later one. Folds and seeds are about equally far from one another, even if they were tuned
+/// from the same model. Samples a few saves, and needs at least three.
 bool form_a_trajectory(std::size_t count, const std::function<Checkpoint(std::size_t)>& open,
                        JobContext& job);
 

@@ -157,7 +157,7 @@ void require_sound(std::initializer_list<const Variable*> variables, JobContext&
     for (const Variable* variable : variables) {
         for (const Piece& piece :
              variable != nullptr ? std::span(variable->pieces) : std::span<const Piece>()) {
-            if (piece.source->is_present()) {  // Reading the others says what is missing.
+            if (piece.source->is_present()) {  // Missing pieces are reported when they are read.
                 sources.push_back(piece.source.get());
                 owners.push_back(variable);
             }

@@ -19,7 +19,7 @@ struct CheckFailures {
 CheckFailures check_sources(const std::vector<const Source*>& sources, const std::vector<Checksum>& others,
                             std::vector<PartSum> known, JobContext& job);
 
-/// Checks all of these variables, on all cores, and throws the first failure. Null ones are passed over.
+/// Checks all of these variables, on all cores, and throws the first failure. Null ones are skipped.
 void require_sound(std::initializer_list<const Variable*> variables, JobContext& job);
 
 }  // namespace ckptscope

@@ -64,7 +64,7 @@ void require_replicas_alike(const Checkpoint& checkpoint, JobContext& job) {
                 {.file = checkpoint.path,
                  .variable = name,
                  .cause = "the ranks hold different values of it, and only one of them would be written",
-                 .hint = "If the job has cut it, put the strategy file beside rank_0." +
+                 .hint = "If the job has sharded it, put the strategy file beside rank_0." +
                          Hint(Remedy::Force, "takes the lowest rank's values")});
         }
     }

@@ -87,20 +87,21 @@ private:
         if (!offsets) {
             warn(fmt::format("these are not {} offsets that rise from 0 to its {}",
                              grouped(scheme_->buckets + 1), count_of(keys->count(), "key")),
-                 "{} does not check them, and would load the wrong rows or crash. Partitioning the table "
-                 "anew mends them.",
+                 "{} does not check them, and would load the wrong rows or crash. Repartitioning the table "
+                 "repairs them.",
                  stored->name);
             findings_->back().severity = Finding::Severity::Error;
             return;
         }
         if (offsets->back() < keys->count()) {
             warn(keys_are(keys->count() - offsets->back()) + " past the last bucket",
-                 "{} would not load them. Partitioning the table anew puts them in their places.",
+                 "{} would not load them. Repartitioning the table moves them to the right places.",
                  keys->name);
         }
         if (const std::uint64_t misplaced = count_misplaced(rows, index, *offsets, parts); misplaced > 0) {
             warn(keys_are(misplaced) + " misplaced, in the wrong bucket or part",
-                 "{} may not load them. Partitioning the table anew puts them in their places.", keys->name);
+                 "{} may not load them. Repartitioning the table moves them to the right places.",
+                 keys->name);
         }
     }
 
@@ -137,9 +138,9 @@ private:
             negative += bucket.negative_keys;
         }
         if (negative > 0 && table_->slot_of.empty()) {
-            warn(fmt::format("{} negative, and no multiple of {}", keys_are(negative),
+            warn(fmt::format("{} negative, and not a multiple of {}", keys_are(negative),
                              grouped(scheme_->buckets)),
-                 "{} leaves such keys out of its next save without a word.");
+                 "{} silently leaves such keys out of its next save.");
         }
     }
 
@@ -171,8 +172,8 @@ private:
             warn(fmt::format("this slot holds other keys than its weights: it has {} that they lack, and "
                              "lacks {} of theirs",
                              grouped(extra), grouped(lacking)),
-                 "Training may have gone on during the save. {} leaves what a key lacks uninitialised, which "
-                 "can end in NaN.");
+                 "Training may have gone on during the save. {} leaves the missing rows uninitialised, which "
+                 "can lead to NaN.");
         }
     }
 

@@ -4,9 +4,9 @@
 
 namespace ckptscope {
 
-/// What is wrong with the keyed tables beyond their bytes: offsets, keys that are misplaced or repeated, and
-/// slots with other keys than their weights. It reads keys and offsets, and takes their checksums on trust. A
-/// table with an error among `known` is passed over.
+/// Checks the structure of keyed tables: bad offsets, misplaced or duplicate keys, and slots whose keys
+/// differ from their weights'. Reads keys and offsets without checking their checksums. Skips a table that
+/// has an error in `known`.
 Findings check_tables(const Checkpoint& checkpoint, const Findings& known, JobContext& job);
 
 }  // namespace ckptscope

@@ -11,7 +11,7 @@
 namespace ckptscope {
 namespace {
 
-/// Adds errors to a list, leaving out what opening the checkpoint has already said.
+/// Adds errors to a list, except those that opening the checkpoint has already reported.
 class Reporter {
 public:
     explicit Reporter(Findings& findings) : findings_(&findings) {

@@ -7,13 +7,13 @@
 
 namespace ckptscope {
 
-/// Checks every checksum and every encoding, on all cores. A NaN is a value, and no damage.
+/// Checks every checksum and every encoding, on all cores. NaN does not count as damage.
 Verification verify_bytes(const Checkpoint& checkpoint, JobContext& job);
 
-/// That, and the structure of keyed tables.
+/// `verify_bytes`, plus checks of keyed tables and replicas.
 Verification verify(const Checkpoint& checkpoint, JobContext& job);
 
-/// The first of the checkpoint's seals that does not match.
+/// The first of the checkpoint's whole-file checksums that does not match.
 std::optional<Problem> broken_file_checksum(const Checkpoint& checkpoint, JobContext& job);
 
 }  // namespace ckptscope

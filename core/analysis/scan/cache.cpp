@@ -81,7 +81,7 @@ void Cache::put(std::string_view key, std::string_view value) const {
         return;
     }
     try {
-        // Results tell of their checkpoints, which others may not be allowed to read.
+        // Cached results reveal the contents of checkpoints, which others may not be allowed to read.
         if (std::error_code ignored; fs::create_directories(folder_, ignored)) {
             fs::permissions(folder_, fs::perms::owner_all, ignored);
         }

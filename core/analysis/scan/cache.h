@@ -9,12 +9,12 @@
 
 namespace ckptscope {
 
-/// Results that took long to work out, as files in a folder of bounded size. The least recently used go
-/// first. It is only ever a short cut: an entry that is damaged or cannot be written is simply not there. Any
-/// thread, and any number of programs, may use one.
+/// Slow results, stored as files in a folder of bounded size. The least recently used are evicted first. An
+/// entry that is damaged or cannot be written is treated as a miss. Safe to share between threads and
+/// processes.
 class Cache {
 public:
-    /// Keeps nothing.
+    /// A disabled cache.
     Cache() = default;
     Cache(std::string folder, std::uint64_t most_bytes);
 
@@ -35,7 +35,7 @@ private:
     mutable std::atomic<std::int64_t> allowance_ = 0;
 };
 
-/// 128 bits as hexadecimal digits, which no two texts share by accident.
+/// A 128-bit hash, as hexadecimal digits.
 std::string digest_of(std::string_view bytes);
 
 }  // namespace ckptscope

@@ -9,8 +9,8 @@
 namespace ckptscope {
 namespace {
 
-/// Covers each file and all that the index says of it, so no index or config needs an identity of its own.
-/// Empty if a file has none.
+/// Hashes each shard's identity and all that the index says about it, so indexes and configs need no identity
+/// of their own. Empty if a shard has no identity.
 std::string fingerprint_of(const Checkpoint& checkpoint) {
     std::string text;
     const auto add = [&text](std::uint64_t number) { text += chars_of(bytes_of(number)); };

@@ -13,8 +13,8 @@ namespace wire {
 class Results;
 }
 
-/// The cached answers to one question about some checkpoints, a row for each variable or pair. What has been
-/// added is stored when the memo ends, so a job that is cancelled keeps what it had finished.
+/// The cached results of one query on some checkpoints, with a row for each variable or pair. New rows are
+/// stored by the destructor, so a cancelled job keeps what it had finished.
 class ResultCache {
 public:
     struct Row {

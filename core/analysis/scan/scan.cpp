@@ -13,7 +13,7 @@ namespace ckptscope {
 namespace {
 
 constexpr std::uint64_t kSegmentElements = std::uint64_t{2} << 20U;
-/// Each segment keeps a tally until the end, so a huge variable gets longer ones.
+/// Each segment keeps a tally until the end, so a huge variable gets longer segments.
 constexpr std::uint64_t kMostSegments = 4096;
 
 bool can_seek(const Variable* variable) {

@@ -11,7 +11,7 @@
 
 namespace ckptscope {
 
-/// What to read: a variable, and perhaps an earlier one of the same shape in step with it.
+/// What to read: a variable, and optionally an earlier version of the same shape, read alongside it.
 struct ScanItem {
     const Variable* variable = nullptr;
     const Variable* before = nullptr;
@@ -35,8 +35,8 @@ public:
     /// The items' variables must outlive the scan.
     explicit Scan(std::vector<ScanItem> items);
 
-    /// Adds each item up. A `Tally` has `add(Block&)`, and `merge(const Tally&)` for the one that follows it;
-    /// `start(item)` gives an empty one.
+    /// Accumulates each item. A `Tally` has `add(Block&)`, and `merge(const Tally&)` to append the next
+    /// tally. `start(item)` returns an empty one.
     template <typename Start, typename Tally = std::invoke_result_t<Start, std::size_t>>
     std::vector<Outcome<Tally>> tally(const Start& start, JobContext& job) const {
         std::vector<Tally> parts;
@@ -80,8 +80,8 @@ private:
     std::vector<Segment> segments_;
 };
 
-/// Cuts `count` things into runs that are each a moment's work, so that results can be shown as they arrive,
-/// and calls `work(first, end, job)` for each in turn.
+/// Splits `count` items into short batches, so that results can be shown as they arrive, and calls
+/// `work(first, end, job)` for each batch in turn.
 void in_batches(std::size_t count, const std::function<std::uint64_t(std::size_t)>& bytes_of, JobContext& job,
                 const std::function<void(std::size_t, std::size_t, JobContext&)>& work);
 

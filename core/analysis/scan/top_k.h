@@ -6,7 +6,7 @@
 
 namespace ckptscope {
 
-/// The few greatest of a stream of items.
+/// The k greatest of a stream of items.
 template <std::totally_ordered Item>
 class TopK {
 public:

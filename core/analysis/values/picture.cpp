@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::uint64_t kBlockElements = std::uint64_t{32} * 1024;
 
-/// Reads boxes as doubles, and goes on where some of one is lost.
+/// Reads boxes as doubles, and continues if part of a box cannot be read.
 class TolerantReader {
 public:
     TolerantReader(const Variable& variable, const Box& scope, ReadContext& context)

@@ -8,8 +8,8 @@
 
 namespace ckptscope {
 
-/// The picture of a numeric variable; or if there is a `before` of the same shape, three from one pass: of
-/// that, of the variable, and of their difference. What cannot be read is marked lost.
+/// The picture of a numeric variable. With a `before` of the same shape, three pictures from one pass:
+/// `before`, `variable`, and their difference. Values that cannot be read are marked as lost.
 std::vector<Picture> draw_pictures(const Variable& variable, const Variable* before,
                                    const PictureRequest& request, JobContext& job);
 

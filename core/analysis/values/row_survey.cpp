@@ -82,7 +82,7 @@ private:
         /// The position of its first NaN or Inf.
         std::optional<std::uint64_t> not_finite;
 
-        /// Adds nothing and returns false where doubles will not do, as for a NaN.
+        /// Adds nothing and returns false if doubles are not enough, as for a NaN.
         bool add_at_once(std::span<const double> values, std::span<const double> before) {
             const double sum =
                 std::transform_reduce(values.begin(), values.end(), before.begin(), 0.0, std::plus(),

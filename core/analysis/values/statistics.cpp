@@ -46,7 +46,7 @@ Histogram bins_for(const Statistics& figures, std::size_t bins) {
     return Histogram::between(static_cast<double>(figures.min), static_cast<double>(figures.max), bins);
 }
 
-/// An extreme is kept as a double and what that leaves over.
+/// Min and max are each stored as a double plus a remainder, so 64-bit integers stay exact.
 ResultCache::Row row_from(const Statistics& figures) {
     const auto min = static_cast<double>(figures.min);
     const auto max = static_cast<double>(figures.max);
@@ -96,7 +96,7 @@ void add_histograms(const Checkpoint& checkpoint, std::vector<VariableStatistics
 std::vector<VariableStatistics> measure_batch(const Checkpoint& checkpoint,
                                               std::span<const std::size_t> variables, std::size_t bins,
                                               JobContext& job) {
-    // Counting into bins takes about three times as long as the figures do.
+    // Counting into bins takes about three times as long as the statistics do.
     constexpr std::uint64_t kFiguresShare = 1000;
     constexpr std::uint64_t kBinsShare = 3000;
     job.expect(kFiguresShare + (bins > 0 ? kBinsShare : 0));

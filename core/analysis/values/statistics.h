@@ -12,8 +12,8 @@ namespace ckptscope {
 /// Of one numeric variable, without a histogram. Throws if it cannot be read.
 Statistics statistics_of(const Variable& variable, JobContext& job);
 
-/// The statistics of these variables, handed over batch by batch with their indices: first the ones that the
-/// cache holds, then the others in the order given. One that is not numeric has only its count.
+/// Passes the statistics of these variables to `take` in batches, with their indices: first the cached ones,
+/// then the others in the order given. A variable that is not numeric gets only its count.
 void measure(const Checkpoint& checkpoint, const std::vector<std::size_t>& variables, std::size_t bins,
              const Cache& cache, JobContext& job,
              const std::function<void(std::vector<VariableStatistics>)>& take);

@@ -74,7 +74,7 @@ void count_ages(const Variable& versions, std::optional<std::uint64_t> step, Tab
     for_each_known([&](std::uint64_t version) { ++ages.counts[(now - version) / width]; });
 }
 
-/// The rows that hold a wild value.
+/// The rows that hold NaN, Inf or a huge value.
 struct WildTally {
     std::uint64_t dim = 1;
     std::uint64_t count = 0;

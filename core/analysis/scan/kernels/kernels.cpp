@@ -42,7 +42,7 @@ HWY_INLINE double most(Vector lanes) {
     return hn::GetLane(hn::MaxOfLanes(Doubles(), lanes));
 }
 
-/// Whether a sum of squares may have left a double's range, as those of floats never do.
+/// Whether a sum of squares may have left the range of a double. Squares of floats never do.
 template <typename T>
 bool is_doubtful(long double squares) {
     return std::is_same_v<T, double> && (std::isnan(squares) || squares < 1e-280L || squares > 1e300L);
@@ -51,7 +51,7 @@ bool is_doubtful(long double squares) {
 /// Counts the lanes in which masks were set, without leaving the vector registers.
 class Counter {
 public:
-    // A constructor that the compiler made would not be for this instruction set.
+    // A compiler-generated constructor would not target this instruction set.
     HWY_INLINE Counter() : lanes_(hn::Zero(Integers())) {}
 
     HWY_INLINE void add(hn::Mask<Doubles> mask) {
@@ -67,8 +67,8 @@ private:
     hn::Vec<Integers> lanes_;
 };
 
-/// Nearly all runs are finite, so each is first added up as if it were. A NaN or an Inf then shows in the
-/// sums, and the run is added up again with care.
+/// Nearly all runs are finite, so each is first summed without checks. A NaN or an Inf then shows in the
+/// sums, and the run is summed again with checks.
 enum class NotFiniteHandling : std::uint8_t { None, ForNotFinite };
 
 /// `values` fill whole vectors.
@@ -200,8 +200,8 @@ HWY_INLINE ChangeSums changes_of(std::span<const T> a, std::span<const T> b, con
     return changes;
 }
 
-// The usual floats take the loops below. What is exact in floats stays in floats, which are twice as many to
-// a vector, and the sums are kept in several parts, so that an addition need not wait for the one before.
+// The fast path for floats. Operations that are exact in float stay in float, which has twice the lanes. Each
+// sum uses several accumulators, so that an addition need not wait for the previous one.
 
 HWY_INLINE float most(hn::Vec<Floats> lanes) {
     return hn::GetLane(hn::MaxOfLanes(Floats(), lanes));
@@ -211,7 +211,7 @@ HWY_INLINE hn::Vec<Words> plus_one_where(hn::Mask<Floats> mask, hn::Vec<Words> c
     return hn::Sub(counts, hn::BitCast(Words(), hn::VecFromMask(Floats(), mask)));
 }
 
-/// Adds up about zero. Nothing if a value is not finite, or if their mean swamps their spread.
+/// Sums without a pivot. Nothing if a value is not finite, or if the mean is large compared with the spread.
 HWY_INLINE std::optional<Moments> plain_moments(std::span<const float> values) {
     const Floats f;
     const std::size_t lanes = hn::Lanes(Doubles());
@@ -338,7 +338,7 @@ void bfloat16s(std::span<const std::uint16_t> bits, std::span<float> out) {
     std::ranges::transform(bits.subspan(whole), out.subspan(whole).begin(), widen_bfloat16);
 }
 
-// As `widen_float16`. Highway's own conversion takes Inf and NaN for numbers where the processor has none.
+// Like `widen_float16`. Without hardware support, Highway's own conversion makes Inf and NaN finite.
 void float16s(std::span<const std::uint16_t> bits, std::span<float> out) {
     const Words d;
     const auto exponent = hn::Set(d, 0x7C00U);

@@ -15,8 +15,8 @@ bool fits_double(DType dtype);
 /// Any numeric element, with nothing lost.
 std::complex<long double> exact_number(const Values& values, std::size_t index);
 
-/// Gives runs of numeric values in the types that kernels take, through reused buffers. A run lasts until the
-/// next is asked for, and no longer than the values.
+/// Converts runs of numeric values to the types that kernels take, in reused buffers. A run is valid until
+/// the next call, and no longer than the values.
 class Widener {
 public:
     /// Long enough to pay for merging its sums, and short enough to stay in a fast cache.
