@@ -4,7 +4,7 @@ namespace ckptscope {
 namespace {
 
 constexpr std::uint64_t kRunBytes = std::uint64_t{256} * 1024;
-/// Reading a gap of this size is cheaper than a call.
+/// Reading through a gap of this size is cheaper than another read call.
 constexpr std::uint64_t kMostGapBytes = 4096;
 
 }  // namespace

@@ -129,7 +129,7 @@ std::optional<std::vector<std::uint64_t>> read_offsets(const Variable& offsets, 
     }
     std::vector<std::uint64_t> starts;
     ColumnReader(offsets, context).scan([&starts](std::uint64_t /*row*/, ColumnReader::Integers run) {
-        starts.insert(starts.end(), run.begin(), run.end());  // One below 0 becomes too large.
+        starts.insert(starts.end(), run.begin(), run.end());  // A negative offset wraps and is rejected.
     });
     return starts.front() == 0 && starts.back() <= keys && std::ranges::is_sorted(starts)
                ? std::optional(starts)

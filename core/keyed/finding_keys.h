@@ -3,19 +3,19 @@
 #include "core/model/checkpoint/keyed_table.h"
 #include "core/model/results/table_survey.h"
 
-// Getting at a table's rows by their keys.
+// Looking up a table's rows by key.
 namespace ckptscope {
 
 /// It reads the key's own bucket, and all the keys only if it is not there.
 std::optional<KeyRecord> look_up(const KeyedTable& table, std::int64_t key, JobContext& job);
 
-/// Hands over every key and its values in ascending order of the keys, in bounded memory: each pass over the
+/// Passes every key and its values to `consume` in ascending key order, in bounded memory: each pass over the
 /// keys picks at least the next `keys_a_pass`.
 void stream_by_key(const KeyedRows& rows, JobContext& job,
                    const std::function<void(std::int64_t, Bytes)>& consume,
                    std::size_t keys_a_pass = std::size_t{2} << 20U);
 
-/// A part's offsets, if they are as many as they should be, start at 0, never fall and stay within its keys.
+/// A part's offsets, if they are valid: the right count, starting at 0, never falling, and within its keys.
 std::optional<std::vector<std::uint64_t>> read_offsets(const Variable& offsets, std::uint64_t buckets,
                                                        std::uint64_t keys, ReadContext& context);
 

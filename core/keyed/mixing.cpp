@@ -106,7 +106,7 @@ private:
     std::shared_ptr<const MixedPart> part_;
     KeyColumn column_;
     std::size_t width_;
-    /// First those that the elements come from, then those that decide which.
+    /// First the sources of the elements, then the sources that decide which rows are picked.
     std::vector<const Source*> inputs_;
     std::size_t stored_count_ = 0;
 };

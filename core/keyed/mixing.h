@@ -6,18 +6,18 @@ namespace ckptscope {
 
 /// Which keys of some tables make up a new one.
 struct KeySelection {
-    /// Of equal keys, that of a later layer counts.
+    /// If several layers have a key, the last one wins.
     std::vector<KeyMap> layers;
-    /// Only the keys that this has with at least `least_count`.
+    /// Keep only the keys whose count in this table is at least `least_count`.
     std::optional<KeyMap> counted;
     std::uint64_t least_count = 0;
-    /// None of these.
+    /// Leave out the keys of this table.
     std::optional<KeyMap> unwanted;
 
     std::vector<const KeyMap*> maps() const;
 };
 
-/// Follows a recipe, one round at a time.
+/// Applies a `KeySelection`, one round at a time.
 class Mixer {
 public:
     struct Pick {
@@ -28,7 +28,7 @@ public:
     /// Both must outlive the mixer.
     Mixer(const KeySelection& recipe, ReadContext& context);
 
-    /// By bucket.
+    /// The round's selected keys, ordered by bucket.
     std::span<const Pick> pick(const Round& round);
     /// One column for those keys, `width` elements each.
     void fetch(KeyColumn column, std::size_t width, Values& out);
@@ -46,7 +46,7 @@ private:
     std::vector<Pick> picks_;
 };
 
-/// One part of a recipe's table.
+/// One part of the table that a `KeySelection` produces.
 struct MixedPart {
     std::shared_ptr<const KeySelection> recipe;
     std::vector<Round> rounds;
@@ -54,7 +54,7 @@ struct MixedPart {
     std::vector<std::uint64_t> starts = {0};
 };
 
-/// One of its columns. The stored columns that it reads from are checked with its encoding.
+/// One column of the part. Its `check_encoding` checks the stored columns that it reads from.
 SourcePtr mixed_source(std::shared_ptr<const MixedPart> part, KeyColumn column, std::size_t width);
 
 }  // namespace ckptscope

@@ -17,7 +17,7 @@ Variable entry_of(DType dtype, const Shape& shape, SourcePtr source) {
         .dtype = dtype, .shape = shape, .pieces = {{.box = Box::whole(shape), .source = std::move(source)}}};
 }
 
-/// What each part of a recipe's table gets.
+/// The keys that each part of the new table gets.
 struct PartSizes {
     std::vector<MixedPart> parts;
     std::vector<std::uint64_t> keys_by_bucket;
@@ -28,7 +28,7 @@ struct PartSizes {
                         JobContext& job);
 };
 
-/// The framework looks in a part's own buckets, and there takes the keys whose C++ remainder gives the part.
+/// The framework reads a part's own buckets, and loads only keys whose C++ remainder equals the part.
 bool is_loadable(const RoundReader::Key& key, std::int64_t buckets, std::int64_t parts) {
     return key.key % buckets % parts == key.bucket % parts;
 }
@@ -79,7 +79,7 @@ Variable offsets_entry(const PartSizes& census, std::size_t part) {
     return entry_of(DType::Int32, shape, held_source(std::move(offsets)));
 }
 
-/// The stored column to model a new one on: that of the first layer with keys, if the later ones agree.
+/// The stored column that gives a new one its dtype: the first non-empty layer's, if later layers agree.
 const Variable* model_of(const KeySelection& recipe, KeyColumn column) {
     const Variable* model = recipe.layers[0].rows().column(column);
     for (bool is_first = true; const KeyMap& layer : recipe.layers) {
@@ -127,7 +127,7 @@ void deal(KeySelection recipe, const TableScheme::Suffixes& suffixes, Rebuilt& r
     }
 }
 
-/// Each takes what is no column, such as an optimizer's powers, from a part that there was.
+/// Each new part copies its non-column entries, such as an optimizer's beta powers, from an old part.
 std::vector<KeyedTable::Part> new_parts(const KeyedTable& table, std::optional<std::uint64_t> wanted) {
     std::vector<KeyedTable::Part> parts;
     for (std::uint64_t number = 0; number < wanted.value_or(table.part_count()); ++number) {
@@ -146,7 +146,7 @@ KeyedRows without_keys(const KeyedRows& rows) {
 
 void require_all_parts(const KeyedTable& table, const KeyMap& keys) {
     if (const std::uint64_t parts = keys.parts_implied(table); parts > table.parts.size()) {
-        throw bad_request(fmt::format("this table lacks {}, and would look whole without those rows",
+        throw bad_request(fmt::format("this table lacks {}, and would look complete without those rows",
                                       count_of(parts - table.parts.size(), "part")),
                           "Restore it from another save, or leave it out.")
             .in_variable(table.name.text());

@@ -2,23 +2,23 @@
 
 #include "core/model/checkpoint/keyed_table.h"
 
-// Tables that are worked out from others, round by round, as they are read.
+// Tables that are computed from other tables, round by round, as they are read.
 namespace ckptscope {
 
 struct TableEdit {
-    /// Deal the keys to this many parts, which have numbers even if there is only one.
+    /// Partition the keys into this many parts. Parts are numbered even if there is only one.
     std::optional<std::uint64_t> parts;
     /// Keep only the keys that `counted` has seen at least this often. It must have counts.
     std::optional<std::uint64_t> least_count;
     TablePtr counted;
     bool drops_filtered = false;
-    /// Its rows are added, or take the place of those with their keys.
+    /// Its rows are added, and replace existing rows with the same keys.
     TablePtr increment;
 };
 
 struct Rebuilt {
     KeyedTable table;
-    /// Stored keys that were left out for a later one of the same value.
+    /// Duplicate keys that were dropped in favour of a later row.
     std::uint64_t repeats = 0;
     /// Negative keys that the framework would not load from their parts.
     std::uint64_t unloadable = 0;

@@ -12,7 +12,7 @@ namespace {
 constexpr std::uint64_t kRoundBytes = 12 * limits::kMiB;
 constexpr std::uint64_t kBookkeepingBytes = sizeof(RoundReader::Key) + sizeof(std::uint64_t);
 
-/// Ids are often multiples of something, so their low bits say little.
+/// Ids are often multiples of something, so their low bits make a poor hash.
 std::uint64_t hash_of(std::int64_t key) {
     constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
     return (static_cast<std::uint64_t>(key) * kGoldenRatio) >> 32U;
@@ -112,7 +112,7 @@ std::span<const RoundReader::Key> RoundReader::load(const Round& round) {
     std::ranges::sort(spans, {}, &KeyMap::Span::first);
     keys_.clear();
     rows_.clear();
-    // Only one key that is stored over and over makes a round this large.
+    // A round gets this large only if one key is stored many times.
     std::size_t most = 2 * kRoundBytes / kBookkeepingBytes;
     for (std::uint64_t reached = 0; const KeyMap::Span& span : spans) {
         key_reader_.scan(std::max(reached, span.first), span.end,

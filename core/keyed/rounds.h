@@ -3,12 +3,12 @@
 #include "core/keyed/column_reader.h"
 #include "core/model/checkpoint/keyed_table.h"
 
-// Going through tables by key in bounded memory. A *round* takes the keys of a few buckets from each table,
+// Iterating over tables by key in bounded memory. A *round* takes the keys of a few buckets from each table,
 // or a share of one bucket that is too large, so equal keys always meet in the same round.
 namespace ckptscope {
 
-/// Where each bucket's keys lie. It is read off the keys and trusts no offsets, so keys in any order are
-/// found, only more slowly.
+/// Where each bucket's keys are. It is built from the keys and ignores the stored offsets, so keys in any
+/// order are found, only more slowly.
 class KeyMap {
 public:
     /// The rows of one part from a bucket's first key to its last.
@@ -29,8 +29,9 @@ public:
     const KeyedRows& rows() const { return rows_; }
     const TableScheme& scheme() const { return *scheme_; }
     const std::vector<Bucket>& buckets() const { return buckets_; }
-    /// The least number of parts, from `least` on, by which every key lies in its own part of `table`; or
-    /// else the number that the names give. Nothing but the keys can tell that the last parts are missing.
+    /// The smallest number of parts, at least `least`, for which every key is in the right part of `table`.
+    /// If there is none, the number that the names give. Only the keys can show that the last parts are
+    /// missing.
     std::uint64_t parts_implied(const KeyedTable& table, std::uint64_t least = 0) const;
 
 private:
@@ -57,7 +58,7 @@ inline constexpr std::size_t kLanes = 4;
 void for_each_round(std::size_t rounds, JobContext& job,
                     const std::function<void(std::size_t, std::size_t)>& work);
 
-/// One table's keys in one round after another.
+/// Reads one table's keys, one round at a time.
 class RoundReader {
 public:
     struct Key {
@@ -72,7 +73,7 @@ public:
     /// Both must outlive the reader.
     RoundReader(const KeyMap& map, ReadContext& context);
 
-    /// The round's keys by bucket, and ascending in each. Of a key that is stored twice, the later counts.
+    /// The round's keys by bucket, and ascending in each. If a key is stored twice, the later row wins.
     std::span<const Key> load(const Round& round);
     std::span<const Key> keys() const { return keys_; }
     /// How many stored keys were left out as repeats, in all rounds so far.
