@@ -114,7 +114,7 @@ void write_json(const ValueStream& stream, JsonWriter& json) {
 }
 
 std::string csv_text(std::string_view text) {
-    // Tabs and line ends are what quotes are for. Other controls would steer a terminal.
+    // Tabs and newlines are kept, and quoted. Other control characters are escaped to protect terminals.
     std::string cell;
     for (std::size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
         end = std::min(text.find_first_of("\t\n"), text.size());
