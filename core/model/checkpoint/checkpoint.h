@@ -34,19 +34,19 @@ struct Group {
     std::vector<Member> members;
 };
 
-/// Optimizer state that is keyed by position, together with the weights that it may belong to. The index
-/// does not tell which state is whose.
+/// Optimizer state that is keyed by position, together with the weights that it may belong to. The index does
+/// not say which state belongs to which weight.
 struct StatePool {
     /// The slots of one parameter.
     struct State {
         /// Its key in the optimizer: "3".
         std::string key;
         std::vector<Group::Member> slots;
-        /// The weight that the order of the model's modules points to. The slots are shown in its group, but
-        /// no edit relies on that before the values have confirmed it.
+        /// The weight suggested by the order of the model's modules. The slots are shown in its group, but no
+        /// edit relies on this guess until the values have confirmed it.
         std::optional<std::size_t> likely;
-        /// The file stores that order, and the optimizer has one group with the same varied shapes in it.
-        /// It is then enough that the values lean that way.
+        /// The file stores that order, and the optimizer has one group with the same sequence of varied
+        /// shapes. Weak support from the values is then enough.
         bool is_order_stored = false;
     };
 
@@ -77,14 +77,14 @@ struct SavePart {
     /// Its path from the save's folder, or its suffix: ".pdopt". Empty for the main weights.
     std::string name;
     Role role = Role::Weights;
-    /// As it opens by itself. If it does not, this has only a path and a finding.
+    /// The part opened by itself. If opening failed, this has only a path and a finding.
     std::shared_ptr<const Checkpoint> checkpoint;
-    /// A known trainer gives a file this name, and loads it.
+    /// A known trainer uses this file name, and loads the file on resume.
     bool is_named_by_a_trainer = false;
 
     /// What the names of its variables start with in the whole save: "optimizer.pt:".
     std::string prefix() const { return name.empty() ? "" : name + ":"; }
-    /// For people. `name` is only a suffix or a word where the files are named after the save.
+    /// The name to show. Where files are named after the save, `name` is only a suffix or a word.
     const std::string& file() const;
     bool holds_weights() const { return role <= Role::Copy; }
 };
@@ -97,7 +97,7 @@ struct PieceId {
     auto operator<=>(const PieceId&) const = default;
 };
 
-/// A node of the metadata tree. Its name is for display: code goes by its kind.
+/// A node of the metadata tree. `name` is only for display: code checks `kind`.
 struct Fact {
     enum class Kind : std::uint8_t {
         /// About the files, such as a pickle's protocol.
@@ -126,7 +126,7 @@ struct FormatInfo {
     bool has_checksums = false;
     /// What its users call a file of values.
     std::string_view shard_noun = "shard";
-    /// Formats of one framework share their ideas of shards and companion files.
+    /// Formats of one framework use the same conventions for shards and companion files.
     std::string_view framework;
     /// A variable's pieces may be the parts of an embedding table, whose rows are not in the order of their
     /// ids.
@@ -139,7 +139,7 @@ struct PlainCounter {
     std::uint64_t value = 0;
 };
 
-/// What a reader has seen that only its own format's writer needs.
+/// Details from a reader that only the same format's writer needs.
 struct Origin {
     virtual ~Origin() = default;
 };
@@ -154,14 +154,14 @@ struct Checkpoint {
     std::vector<Variable> variables;
     std::vector<Group> groups;
     std::vector<StatePool> pools;
-    /// Variables or files that hold float32 masters which no group has, so that no edit can reach them.
+    /// Variables or files with float32 master weights that are in no group, so edits cannot update them.
     std::vector<std::string> unplaced_masters;
     /// Empty unless the save has more than one checkpoint. The first is then the main weights, and the
     /// variables, files and findings here are those of them all.
     std::vector<SavePart> parts;
     /// In byte order of their names.
     std::vector<std::shared_ptr<const KeyedTable>> tables;
-    /// For an increment, which is no whole model: the path that opens it replayed on its base.
+    /// For an increment, which is not a whole model: the path that opens it replayed on its base.
     std::string replayed_path;
     /// For an increment that has been replayed: the path of its base, whose companion files it shares.
     std::string base_path;
@@ -170,17 +170,17 @@ struct Checkpoint {
     /// The variable that counts saves.
     std::optional<std::size_t> save_counter;
     std::optional<PlainCounter> plain_counter;
-    /// The variable that describes the others, as TensorFlow's object graph does. Edits pass it by, and the
-    /// writer keeps it in step.
+    /// The variable that describes the others, such as TensorFlow's object graph. Edits skip it, and the
+    /// writer updates it.
     std::optional<std::size_t> manifest;
     /// Every file that holds values or should, the missing ones included.
     std::vector<FilePtr> shards;
     /// Checksums over bytes of no particular piece, which only `verify` reads.
     std::vector<Checksum> checksums;
-    /// Checksums over whole files of values, which cannot say which value is wrong. Reading goes on without
-    /// them, but nothing is copied or called sound unless they match.
+    /// Checksums over whole files, which cannot identify the corrupted value. Reading ignores them, but
+    /// nothing is copied or reported as sound unless they match.
     std::vector<Checksum> file_checksums;
-    /// Values that are stored and are no variable, such as a tensor in an attribute of a pickled module.
+    /// Stored values that are not variables, such as a tensor in an attribute of a pickled module.
     std::vector<Extent> unlisted;
     /// Text that came with the save, such as configs. It is shown and never run.
     std::vector<FilePtr> documents;
@@ -194,7 +194,7 @@ struct Checkpoint {
     /// Visits the source and the replicas of every piece.
     void for_each_copy(const std::function<void(PieceId, const Source&)>& visit) const;
     std::uint64_t bytes() const;
-    /// The elements of all numeric weights, without averages, copies and the buffers that can be told.
+    /// The elements of all numeric weights, without averages, copies and recognised buffers.
     std::uint64_t parameter_count() const;
 };
 

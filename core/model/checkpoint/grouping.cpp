@@ -31,7 +31,8 @@ void group_by_shape(Checkpoint& checkpoint, std::vector<UnnamedState> states,
     for (const std::size_t weight : weights) {
         by_shape[checkpoint.variables[weight].shape].weights.push_back(weight);
     }
-    // State of no weight's shape is flattened or fused, and may be that of any weight that has no other.
+    // State with no weight's shape is flattened or fused. It may belong to any weight that has no other
+    // state.
     StatePool rest;
     for (auto& [state, shape] : states) {
         const auto pool = shape ? by_shape.find(*shape) : by_shape.end();

@@ -13,7 +13,7 @@ void add_to_group(Checkpoint& checkpoint, std::size_t head, const std::vector<Gr
 /// Optimizer state that does not name its weight.
 struct UnnamedState {
     StatePool::State state;
-    /// That of its weight. Nothing if no slot tells.
+    /// The shape of its weight, if a slot shows it.
     std::optional<Shape> shape;
 };
 

@@ -9,7 +9,7 @@
 // checkpoint's variables, and a table says how they belong together.
 namespace ckptscope {
 
-/// What one entry holds of a part's keys.
+/// The columns of a table. Each part stores a column as one entry.
 enum class KeyColumn : std::uint8_t {
     Keys,
     Values,
@@ -27,7 +27,7 @@ inline constexpr std::array kKeyColumns = {KeyColumn::Keys, KeyColumn::Values, K
 /// A framework's way of storing tables. A key's bucket is the key mod `buckets`, and its part is the bucket
 /// mod the number of parts.
 struct TableScheme {
-    /// What an entry's name has after its part's, for each column. Empty where there is no such entry.
+    /// For each column, the suffix that follows the part's name. Empty if there is no such entry.
     struct Suffixes {
         std::array<std::string_view, kKeyColumns.size()> by_column;
 
@@ -38,11 +38,11 @@ struct TableScheme {
 
     std::string_view framework;
     std::uint32_t buckets = 1;
-    /// What stands before a part's number in a name.
+    /// The text before a part's number in a name: "/part_".
     std::string_view part_mark;
     Suffixes admitted;
     Suffixes filtered;
-    /// What the names of a part's side files have after the checkpoint's.
+    /// The text that follows the checkpoint's name in the names of a part's side files.
     std::string (*side_stem)(std::string_view part_name) = nullptr;
 
     std::uint32_t bucket_of(std::int64_t key) const {
@@ -64,12 +64,12 @@ struct KeyedRows {
     std::uint64_t size() const { return part_starts.back(); }
     std::uint64_t rows_in(std::size_t part) const { return part_starts.at(part + 1) - part_starts[part]; }
     std::size_t part_of(std::uint64_t row) const;
-    /// Null if it is not there, as the offsets never are.
+    /// Null if the column is missing, and always for the offsets.
     const Variable* column(KeyColumn which) const;
     std::uint64_t bytes_a_key() const;
 };
 
-/// A table's name, in the two pieces between which a part's goes: "emb" and "/Adagrad".
+/// A table's name, split where a part's suffix is inserted: "emb" and "/Adagrad".
 struct TableName {
     /// A table shares it with its slots, and with its other blocks of columns.
     std::string stem;
@@ -91,7 +91,7 @@ struct KeyedTable {
         /// "/part_3", or nothing in a table that is not partitioned.
         std::string mark;
         std::uint64_t number = 0;
-        /// By suffix. Some may be no columns, such as an optimizer's powers.
+        /// By suffix. Some are not columns, such as an optimizer's beta powers.
         std::map<std::string, Variable, std::less<>> entries;
         /// They hold further rows, which can be counted and copied, but not read.
         std::vector<SideFile> side_files;
@@ -112,7 +112,7 @@ struct KeyedTable {
     /// The keys that a filter has not let in yet. They have no values.
     KeyedRows filtered;
 
-    /// Works out the rows from the parts.
+    /// Computes `admitted` and `filtered` from the parts.
     void join();
 
     std::string name_of(const Part& part) const { return name.stem + part.mark + name.ending; }
@@ -121,7 +121,7 @@ struct KeyedTable {
     /// Of all parts, and the misfits.
     std::vector<std::string> entry_names() const;
     std::uint64_t dim() const { return admitted.values->shape[1]; }
-    /// As the names tell: the highest number plus one.
+    /// According to the names: the highest part number plus one.
     std::uint64_t part_count() const { return parts.back().number + 1; }
     std::uint64_t rows_outside() const;
     bool has_side_files() const;

@@ -10,13 +10,13 @@ namespace ckptscope {
 /// The part of one piece that cannot be read.
 struct Loss {
     PieceId id;
-    /// Whole rows that hold all that is lost. Where bytes cannot be told apart by row, the whole piece.
+    /// The rows that cover all lost values, or the whole piece if bytes cannot be mapped to rows.
     Box box;
-    /// False where some of the box may be whole.
+    /// False if some of the box may be intact.
     bool is_exact = true;
 };
 
-/// What a variable's pieces have lost to missing bytes, or to wrong ones if they are among `corrupt`.
+/// The regions of a variable that are lost to missing bytes, or to wrong bytes in the `corrupt` pieces.
 std::vector<Loss> losses_of(const Checkpoint& checkpoint, std::size_t variable,
                             const std::set<PieceId>& corrupt);
 

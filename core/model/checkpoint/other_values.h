@@ -3,7 +3,7 @@
 #include "core/model/checkpoint/checkpoint.h"
 #include "core/model/edit/plan.h"
 
-// What a checkpoint holds besides its variables, which no other format has a place for.
+// What a checkpoint holds besides its variables. Conversion to another format loses it.
 namespace ckptscope {
 
 Fact plain_values_fact(std::vector<Fact> values);

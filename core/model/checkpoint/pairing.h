@@ -3,7 +3,7 @@
 #include "core/model/checkpoint/checkpoint.h"
 #include "core/model/checkpoint/renames.h"
 
-// Which variable of one checkpoint, A, stands for which of another, B.
+// Which variable of checkpoint A corresponds to which variable of checkpoint B.
 namespace ckptscope {
 
 struct Pairing {
@@ -13,16 +13,16 @@ struct Pairing {
     std::optional<std::size_t> b;
 };
 
-/// Every variable of both, in byte order of the names. Throws if the rules give two of A's one name.
-/// Keras stores weights by position, and they are paired by their layers' names.
+/// Every variable of both, in byte order of the names. Throws if the rules give two of A's variables the same
+/// name. Keras stores weights by position, so those are paired by their layers' names.
 std::vector<Pairing> pair_variables(const Checkpoint& a, const Checkpoint& b,
                                     const std::vector<Rename>& rules);
 
-/// The shape under which two variables can be set side by side, if there is one. A variable whose shape was
-/// not saved takes the other's, and keyed tables need only be equally wide.
+/// The shape under which two variables can be compared, if there is one. A variable whose shape was not saved
+/// takes the other's, and keyed tables need only be equally wide.
 std::optional<Shape> common_shape(const Variable& a, const Variable& b);
 
-/// Two dense numeric variables under their common shape, if they are that and have one.
+/// The two variables reshaped to their common shape. Nothing unless both are dense, numeric and have one.
 std::optional<std::pair<Variable, Variable>> side_by_side(const Variable& a, const Variable& b);
 
 /// What differs besides the values: "was old/name, float32 → bfloat16".
@@ -34,8 +34,8 @@ struct RenameSuggestion {
     std::size_t pairs = 0;
 };
 
-/// Rules that would pair variables only in A with ones of their shape only in B, and part no pair that there
-/// is. None leads into another branch, layer or module. The one that pairs the most comes first.
+/// Rules that would pair variables only in A with same-shaped ones only in B, without breaking existing
+/// pairs. No rule maps into another branch, layer or module. The rule that pairs the most comes first.
 std::vector<RenameSuggestion> suggest_renames(const Checkpoint& a, const Checkpoint& b,
                                               const std::vector<Pairing>& pairings);
 

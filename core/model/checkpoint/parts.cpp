@@ -117,7 +117,8 @@ Findings parts_lost_since(const Checkpoint& earlier, const Checkpoint& save) {
             std::ranges::count(save.parts, part.name, &SavePart::name) > 0) {
             continue;
         }
-        // The file may have another name now, and a save without any optimizer may be stripped on purpose.
+        // The file may have been renamed, and a save with no optimizer at all may have been stripped on
+        // purpose.
         const auto left = std::ranges::count(save.parts, part.role, &SavePart::role);
         const bool is_needed =
             part.is_named_by_a_trainer &&

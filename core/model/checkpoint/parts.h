@@ -26,7 +26,7 @@ std::string_view name_in_part(const Checkpoint& save, const Variable& variable);
 /// The names of the parts other than the main weights.
 std::vector<std::string> other_parts_of(const Checkpoint& save);
 
-/// A finding for each part that the save before it has, and `save` lacks.
+/// A finding for each part that `earlier` has and `save` lacks.
 Findings parts_lost_since(const Checkpoint& earlier, const Checkpoint& save);
 
 }  // namespace ckptscope

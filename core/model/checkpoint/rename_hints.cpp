@@ -47,7 +47,7 @@ std::string without_wrappers(std::string_view name) {
     return bare;
 }
 
-/// The numbers and words by which a name tells its layer or branch from a twin.
+/// The numbers and words in a name that distinguish similar layers or branches, such as `3` or `encoder`.
 std::vector<std::string> twin_marks(std::string_view name) {
     static const RE2 word(R"((\d+|[A-Z]?[a-z]+|[A-Z]))", RE2::Latin1);
     static const RE2 mark(
@@ -75,7 +75,7 @@ class RenameFinder {
 public:
     RenameFinder(const Checkpoint& a, const Checkpoint& b, const std::vector<Pairing>& pairings)
         : a_(&a), b_(&b) {
-        // A position says nothing about which layer is there, and a save's other parts follow its weights.
+        // A positional name does not identify a layer, and a save's other parts follow its weights.
         const auto has_telling_name = [](const Variable& variable) {
             return !variable.is_named_by_position && variable.part == 0;
         };
@@ -125,7 +125,7 @@ private:
                            model_size(variable));
     }
 
-    /// Matches the variables that are alone with their key on both sides. An empty key matches nothing.
+    /// Matches the variables whose key is unique on both sides. An empty key matches nothing.
     void match_by_key(const std::function<std::string(const Variable&, const Checkpoint&)>& key_of,
                       bool replaces_a_level = false) {
         std::unordered_map<std::string, std::pair<std::vector<std::size_t>, std::vector<std::size_t>>> by_key;
@@ -207,7 +207,7 @@ private:
         }
     }
 
-    /// Each certain pair votes for the prefixes that give it. Of equal votes, the shortest comes first.
+    /// Each certain pair votes for the prefix renames that produce it. In a tie, the shortest comes first.
     std::vector<Rename> rules(std::size_t most) const {
         using Prefixes = std::pair<std::string_view, std::string_view>;
         std::map<Prefixes, std::size_t> votes;
@@ -235,8 +235,8 @@ private:
         return found;
     }
 
-    /// How many variables the rule pairs, which are then no longer free. None if it would part a pair,
-    /// overlap an earlier rule, or make a pair that is no match.
+    /// Returns how many variables the rule pairs, and marks them as taken. Returns 0 if the rule would break
+    /// a pair, overlap an earlier rule, or pair variables that do not match.
     std::size_t take(const Rename& rule, std::set<std::size_t>& free_in_a,
                      std::set<std::size_t>& free_in_b) const {
         std::vector<Pairing> reached;

@@ -26,7 +26,7 @@ Rename Rename::parse_regex(std::string_view rule) {
     rename.pattern_ = std::make_shared<const RE2>(rename.from_, RE2::Quiet);
     std::string mistake = rename.pattern_->error();
     if (!rename.pattern_->ok() || !rename.pattern_->CheckRewriteString(rename.to_, &mistake)) {
-        throw bad_request(fmt::format("the rename \"{}\" is no valid pattern ({})", rule, mistake));
+        throw bad_request(fmt::format("the rename \"{}\" is not a valid pattern ({})", rule, mistake));
     }
     return rename;
 }

@@ -23,7 +23,7 @@ public:
     /// "PATTERN=NEW", in RE2's syntax. Every match is replaced, and `\1` in NEW is the first group.
     static Rename parse_regex(std::string_view rule);
 
-    /// Only a name that is `from`, or that goes on from it with `separator`.
+    /// Applies only to the name `from`, and to names that start with `from` and `separator`.
     static Rename of_scope(std::string from, std::string to, char separator);
 
     /// Nothing where the rule does not apply.

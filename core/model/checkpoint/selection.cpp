@@ -28,8 +28,8 @@ Error no_such_variable(const Checkpoint& checkpoint, std::string_view wanted, st
              .hint = suggestion.empty() ? Hint(Remedy::ListVariables, "lists the names") : suggestion}};
 }
 
-/// Marks the tables that `is_meant` picks by name, with their slots. A folded table is also meant by any of
-/// its entries.
+/// Marks the tables that `is_meant` picks by name, with their slots. The name of any entry also picks a
+/// folded table.
 void mark_tables(const Checkpoint& checkpoint, const std::function<bool(const std::string&)>& is_meant,
                  std::vector<bool>& matches) {
     for (const TablePtr& table : checkpoint.tables) {
@@ -50,7 +50,7 @@ void mark_tables(const Checkpoint& checkpoint, const std::function<bool(const st
 
 std::vector<bool> matching(const Checkpoint& checkpoint, const std::string& text) {
     std::vector<bool> matches(checkpoint.variables.size());
-    // A stored name means that variable alone, even if it has the look of a glob.
+    // An exact stored name selects only that variable, even if it looks like a glob.
     const std::optional<std::size_t> exact = checkpoint.index_of(text);
     const NamePattern pattern(text);
     const auto is_meant = [&](const std::string& name) {

@@ -19,7 +19,7 @@ ShardLayout ShardLayout::of(const Checkpoint& checkpoint) {
              .name = lies_beside ? file->path().substr(home.size()) : std::string(file->name()),
              .bytes = file->size()});
     }
-    // A part of a file that cannot be read, such as a zip's member, has a stand-in of its own.
+    // An unreadable part of a file, such as a zip member, has its own placeholder `File`.
     std::unordered_map<std::string_view, std::size_t> stand_ins;
     const auto shard_with = [&](const FilePtr& file) -> Shard& {
         if (const auto known = shard_of.find(file.get()); known != shard_of.end()) {

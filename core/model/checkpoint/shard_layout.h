@@ -16,7 +16,7 @@ struct Placement {
 
 struct Shard {
     FilePtr file;
-    /// The file's, after its folder's where the shards have one each: "rank_3/net.ckpt".
+    /// The file's name, with its folder if each shard has its own: "rank_3/net.ckpt".
     std::string name;
     /// The file's size, or what it should be if that is more.
     std::uint64_t bytes = 0;

@@ -7,7 +7,7 @@
 namespace ckptscope {
 
 std::vector<std::string> source_paths(const Checkpoint& checkpoint) {
-    // Where the path is a prefix, the index beside it holds no values and so is no shard.
+    // If the path is a prefix, the index file is not among the shards, since it holds no values.
     std::vector<std::string> paths = {checkpoint.path, checkpoint.path + ".index"};
     std::ranges::transform(checkpoint.shards, std::back_inserter(paths), &File::path);
     return paths;

@@ -45,7 +45,7 @@ Findings unread_in(const Checkpoint& checkpoint) {
     if (!undecoded.empty()) {
         unread.push_back(Finding::unread(
             {.file = checkpoint.path,
-             .cause = fmt::format("ckptscope cannot decode {}, so a NaN there would go unseen",
+             .cause = fmt::format("ckptscope cannot decode {}, so a NaN there would not be detected",
                                   listed(undecoded))}));
     }
     return unread;

@@ -14,8 +14,7 @@ std::vector<std::string> summarise(const Checkpoint& checkpoint);
 /// The variables that an error among `findings` names, by index.
 std::set<std::size_t> damaged_variables(const Checkpoint& checkpoint, const Findings& findings);
 
-/// What keeps the checkpoint's values from being judged: parts that could not be read, and variables that
-/// cannot be decoded.
+/// Why the values cannot all be checked: parts that could not be read, and variables that cannot be decoded.
 Findings unread_in(const Checkpoint& checkpoint);
 
 /// "2 variables are hit, and 33 are not."

@@ -6,8 +6,7 @@
 
 namespace ckptscope {
 
-/// For each variable that is one tensor under several names, all of those. Numbers index
-/// `Checkpoint::variables`.
+/// For each tied variable, all the variables that share its tensor. Numbers index `Checkpoint::variables`.
 using Ties = std::map<std::size_t, std::shared_ptr<const std::vector<std::size_t>>>;
 
 /// A reader ties variables by giving them the same source.

@@ -36,7 +36,7 @@ struct Variable {
     std::string friendly_name;
     /// The name that the training program gave it, where the checkpoint records one.
     std::string program_name;
-    /// The stored name is only a place in a list, which another model may give to another variable.
+    /// The stored name is only a position in a list, which may be a different variable in another model.
     bool is_named_by_position = false;
     DType dtype = DType::Opaque;
     /// For an opaque dtype, the format's own number for it.
@@ -67,12 +67,10 @@ struct Variable {
     bool has_scale() const { return !pieces.empty() && pieces[0].source->has_scale(); }
 };
 
-/// Whether training adjusts it, as far as its role, dtype and name tell. Batch-norm statistics and masks are
-/// buffers.
+/// Whether it is trainable, judging by its role, dtype and name. Batch-norm statistics and masks are not.
 bool is_parameter(const Variable& variable);
 
-/// Whether it is of the model or its optimizer, and yet cannot be read as numbers, so that a NaN would go
-/// unseen.
+/// Whether it belongs to the model or optimizer but cannot be read as numbers, so a NaN would be missed.
 inline bool is_undecoded(const Variable& variable) {
     return variable.dtype == DType::Opaque && variable.role != Role::Bookkeeping && variable.bytes() > 0;
 }

@@ -15,7 +15,7 @@ struct RunOption {
     /// For the window: "Keep only one pass".
     std::string_view label;
     std::string_view help;
-    /// What stands for its number in the usage, which is 1 or more. Empty for a flag.
+    /// The placeholder for its value (1 or more) in the usage text. Empty for a flag.
     std::string_view placeholder;
 };
 
@@ -26,7 +26,8 @@ struct Destination {
     enum class Kind : std::uint8_t {
         /// A new checkpoint, never over an existing one.
         Out,
-        /// A run's next save, named, marked and registered as its framework would.
+        /// A run's next save, with the name, commit marker and state file entry that its framework would give
+        /// it.
         Into,
         /// The old version goes to the trash.
         InPlace,

@@ -11,7 +11,7 @@ namespace ckptscope {
 /// What becomes of the optimizer slots of a restored variable.
 enum class Slots : std::uint8_t { With, Keep, Zero };
 
-/// How a model deals the ids of a partitioned table to its parts. No checkpoint records it.
+/// The partition strategy of a partitioned table: mod or div. No checkpoint records it.
 enum class Ids : std::uint8_t {
     /// Id i is in part i mod parts.
     Mod,
@@ -41,7 +41,7 @@ struct RestorationFrom {
 
 /// The edits that need no other checkpoint. They go by the stored names of the base.
 struct Edits {
-    /// They go together with their slots, averages and copies.
+    /// Their slots, averages and copies are dropped with them.
     std::set<std::string> dropped;
     /// If this is set, only these are written, with the scales that they need.
     std::optional<std::set<std::string>> selected;
@@ -49,13 +49,14 @@ struct Edits {
     /// The number of parts along the first axis. A variable's slots follow it.
     std::map<std::string, std::uint64_t> partitions;
     std::optional<Ids> ids;
-    /// Keyed tables lose the keys that no filter has admitted, and those that were seen less often than this.
+    /// For keyed tables: drop the keys that the filter has not admitted, and those seen fewer times than
+    /// this.
     bool drops_filtered = false;
     std::optional<std::uint64_t> least_count;
     /// Floats are rounded to this type.
     std::optional<DType> cast;
     std::vector<Rename> renames;
-    /// Spread the pieces anew over this many shards.
+    /// Redistribute the pieces over this many shards.
     std::optional<std::uint64_t> shards;
     /// The id of the format to write; empty for the base's.
     std::string format;
@@ -72,7 +73,7 @@ struct DraftOf : Edits {
     std::vector<CheckpointRef> averaged;
 };
 
-/// What the user asks for. Its checkpoints are opened anew for each plan, so no plan rests on an old index.
+/// What the user asks for. Its checkpoints are reopened for each plan, so no plan uses a stale index.
 using Draft = DraftOf<CheckpointName>;
 using Restoration = RestorationFrom<CheckpointName>;
 /// The same with its checkpoints open.

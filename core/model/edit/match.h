@@ -28,14 +28,14 @@ struct Match {
     /// Indexes `Draft::restorations`.
     std::size_t restoration = 0;
     std::size_t target = 0;
-    /// A slot that is zeroed only where its variable is overwritten has that variable's source.
+    /// For a slot that is zeroed only where its variable is overwritten, this is that variable's source.
     std::optional<std::size_t> source;
     /// Its name within its group, for a slot that follows its variable.
     std::string slot;
     Fit fit = Fit::Whole;
     /// A clause: why it is refused, or what is copied.
     std::string remark;
-    /// The NaN and Inf values that it has now, and that its source has. Known after `count_not_finite`.
+    /// The number of NaN and Inf values in the target now, and in its source. Set by `count_not_finite`.
     std::uint64_t clears = 0;
     std::uint64_t brings = 0;
 

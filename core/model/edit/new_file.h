@@ -14,10 +14,10 @@ using Producer = std::function<void(ReadContext&, const Sink&)>;
 struct NewFile {
     /// Relative to the folder that is being changed.
     std::string name;
-    /// An estimate, where only encoding the values would tell.
+    /// An estimate, if the exact size is known only after encoding.
     std::uint64_t bytes = 0;
     Producer produce;
-    /// The file whose bytes it repeats, if it does.
+    /// The file that it is a copy of, if any.
     FilePtr original;
     /// The path whose permissions it takes; empty for the system's default.
     std::string like;
@@ -25,8 +25,8 @@ struct NewFile {
     std::string source;
     /// Checksums of its own cover all its bytes.
     bool is_self_checking = false;
-    /// For an entry that comes back as it once was, with its mode and time. If that is a folder or a link,
-    /// nothing is produced.
+    /// The original mode and time, for an entry that is recreated as it was. For a folder or a link,
+    /// `produce` is not called.
     std::optional<Node> former;
 
     static NewFile with_text(std::string name, std::string text);
@@ -34,15 +34,15 @@ struct NewFile {
     static NewFile copy_of(std::string name, const FilePtr& original);
 };
 
-/// Hands over stored bytes, unchecked, and returns their CRC32C.
+/// Streams stored bytes to `sink`, unchecked, and returns their CRC32C.
 std::uint32_t stream_extent(const Extent& extent, ReadContext& context, const Sink& sink);
 
-/// Hands over a piece's elements in row-major chunks. Throws if its checksum does not match.
+/// Streams a piece's elements in row-major chunks. Throws if its checksum does not match.
 void stream_piece(const Variable& variable, const Piece& piece, ReadContext& context,
                   const std::function<void(const Values&)>& consume);
 
-/// As `stream_piece`, for numbers as little-endian bytes, whose CRC32C it returns. Plain bytes are read once
-/// and checked as they pass, so whatever `sink` has taken is void if this throws.
+/// Like `stream_piece`, but streams little-endian bytes and returns their CRC32C. Plain bytes are checked as
+/// they pass, so discard what `sink` has received if this throws.
 std::uint32_t stream_piece_bytes(const Variable& variable, const Piece& piece, ReadContext& context,
                                  const Sink& sink);
 

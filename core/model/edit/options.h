@@ -10,7 +10,7 @@ namespace ckptscope {
 struct RemoveOptions {
     /// Free the space at once, with no way back.
     bool is_permanent = false;
-    /// Even the last good save, one that something names, or a folder with other files in it.
+    /// Delete even the last good save, a save that a pointer names, or a folder with other files in it.
     bool force = false;
 };
 
@@ -23,11 +23,11 @@ struct RetentionRules {
         bool is_highest = false;
     };
 
-    /// Among the newest.
+    /// Keep this many of the newest saves.
     std::optional<std::uint64_t> last;
-    /// Its step is divisible by this.
+    /// Keep saves whose step is divisible by this.
     std::optional<std::uint64_t> every;
-    /// At most this much older than the newest.
+    /// Keep saves at most this many hours older than the newest.
     std::optional<double> hours;
     std::optional<Best> best;
 };

@@ -16,7 +16,7 @@ struct Remarks {
 /// What happens to one file or folder. Names are relative to the plan's folder.
 struct Step {
     enum class Action : std::uint8_t {
-        /// A new entry arrives.
+        /// A new file or folder is written.
         Write,
         /// An entry comes back from the trash, or from where it was set aside.
         Return,
@@ -26,7 +26,7 @@ struct Step {
         Point,
         Trash,
         SetAside,
-        /// For good.
+        /// Permanently, without the trash.
         Delete,
     };
 
@@ -37,18 +37,17 @@ struct Step {
     std::uint64_t bytes = 0;
     /// A few words: "from model.ckpt-10", "no rule keeps it".
     std::string reason;
-    /// The file that makes the save count as whole, if that is this entry or lies in it. It is the last to
-    /// come and the first to go.
+    /// The save's commit marker, if it is this entry or inside it. It is added last and removed first.
     std::string commit_marker;
     /// Of an entry that exists, as it was when the plan was made.
     FileStamp stamp;
     /// Of `bytes`, those in files that have other hard links, and so stay on the disk.
     std::uint64_t bytes_linked = 0;
-    /// For a leaving file: the next step brings its successor, and the name must never be vacant.
+    /// For a file that is removed: the next step brings its replacement, and the name must always exist.
     bool is_swapped = false;
-    /// For a folder that takes another's place: the name under which the framework finds it meanwhile.
+    /// For a folder that replaces another: a temporary name under which the framework finds it meanwhile.
     std::string other_name;
-    /// For such a folder: training resumes from it by this very name, so the name must never be vacant.
+    /// For such a folder: training resumes from exactly this name, so the name must always exist.
     bool needs_exchange = false;
     /// Where a returning entry is.
     std::string from;
@@ -85,7 +84,7 @@ struct PlanHeader : Remarks {
         Recorded,
         /// It adds a checkpoint outside any run's history, and leaves nothing else behind.
         Unrecorded,
-        /// It frees the trash, and so must manage without a journal.
+        /// It empties the trash, so it must work on a full disk, without a journal.
         Purge,
     };
 
@@ -93,25 +92,25 @@ struct PlanHeader : Remarks {
     std::string title;
     Kind kind = Kind::Recorded;
     std::string folder;
-    /// Whose rules the run follows, if it is one.
+    /// The run's framework, if the folder is a run.
     std::string framework;
     /// Its number in the journal.
     std::uint64_t number = 0;
-    /// The number of the change that it takes back.
+    /// The number of the change that it undoes.
     std::optional<std::uint64_t> undoes;
     std::vector<Verdict> verdicts;
-    /// What opens the checkpoint that it writes.
+    /// The path that opens the checkpoint that it writes.
     std::string written;
     /// The save that the framework resumes from, before and after.
     std::optional<std::string> resumed_before;
     std::optional<std::string> resumed_after;
-    /// How training goes on afterwards, where the plan has a bearing on that. It is one of the notes too.
+    /// How to resume training afterwards, if the plan affects that. It is also in `notes`.
     std::string advice;
     /// The advice says what the title does, in the framework's terms.
     bool advice_repeats_title = false;
     /// On the folder's disk, when the plan was made.
     Space space;
-    /// The bytes that its files stand for, if they are an archive. Their own size is then an estimate.
+    /// For an archive, the uncompressed size. The size of the written file is then an estimate.
     std::optional<std::uint64_t> bytes_packed;
     /// What it cannot write, because a damaged archive has lost it.
     Findings losses;
@@ -119,7 +118,7 @@ struct PlanHeader : Remarks {
     void advise(const std::string& text) { notes.push_back(advice = text); }
 };
 
-/// A change to one folder, worked out in full and not yet made. A dry run and the commit share it.
+/// A change to one folder, fully planned but not yet made. A dry run and the commit use the same plan.
 struct Plan : PlanHeader {
     /// In the order in which they are made.
     std::vector<Step> steps;
@@ -130,7 +129,7 @@ struct Plan : PlanHeader {
     /// A plain copy of a file is limited by that file alone.
     std::vector<std::string> sources;
 
-    /// Files that our own reader expects beside the new ones. They are staged for `check`, and no more.
+    /// Files that our reader expects beside the new ones. They are staged for `check`, and never committed.
     std::vector<NewFile> context;
     /// Throws unless what has been staged in this folder is a sound checkpoint.
     std::function<void(const std::string&, JobContext&)> check;
@@ -144,7 +143,7 @@ struct Plan : PlanHeader {
     }
     std::uint64_t bytes_freed() const;
     bool is_permanent() const;
-    /// Whether it removes or replaces a save, and so is asked about first.
+    /// Whether it removes or replaces a save, and so needs confirmation.
     bool takes_saves_away() const;
 };
 

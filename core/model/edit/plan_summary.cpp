@@ -61,7 +61,7 @@ std::string space_text_of(const Plan& plan) {
                                         byte_text(plan.bytes_of(Step::Action::Trash))));
     }
     if (plan.bytes_of(Step::Action::SetAside) > 0) {
-        sentences.push_back(fmt::format("{} is set aside, where emptying the trash never touches it.",
+        sentences.push_back(fmt::format("{} is set aside. Emptying the trash does not delete it.",
                                         byte_text(plan.bytes_of(Step::Action::SetAside))));
     }
     return fmt::to_string(fmt::join(sentences, " "));

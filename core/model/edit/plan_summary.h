@@ -26,7 +26,7 @@ struct PlanSummary : PlanHeader {
 
     std::vector<Entry> steps;
     std::vector<StepLine> lines;
-    /// What it needs, and when it frees what, in a sentence or two.
+    /// The disk space that it needs and frees, in a sentence or two.
     std::string space_text;
     std::uint64_t bytes_needed = 0;
     std::uint64_t bytes_freed = 0;

@@ -7,23 +7,23 @@
 
 namespace ckptscope {
 
-/// A draft with its edits worked out: the variables that a writer is to store.
+/// A draft with its edits resolved: the variables that a writer must store.
 struct ResolvedEdit {
     struct ShardPosition {
         std::uint64_t shard = 0;
-        /// Pieces follow each other in a shard by this.
+        /// The sort key of the piece within its shard.
         std::uint64_t order = 0;
     };
 
     struct Item {
         Variable variable;
-        /// The variable of the base that it stands for.
+        /// The index of the base's variable that it comes from.
         std::size_t origin = 0;
         /// The stored variable that has exactly its values, and the checkpoint of that. Null where they are
         /// computed.
         const Variable* stored = nullptr;
         CheckpointPtr stored_in;
-        /// Its rows no longer stand for the ids that they do in the base.
+        /// Its rows map to different ids than in the base.
         bool is_reordered = false;
         /// For each piece.
         std::vector<ShardPosition> places;
@@ -32,7 +32,7 @@ struct ResolvedEdit {
     CheckpointPtr base;
     /// In byte order of their names, which are unique. The base's manifest is not among them.
     std::vector<Item> items;
-    /// What the items that are entries of keyed tables make up.
+    /// The keyed tables whose entries are among `items`.
     std::vector<TablePtr> tables;
     std::uint64_t shard_count = 1;
     /// The user has chosen `shard_count`.
@@ -43,7 +43,7 @@ struct ResolvedEdit {
     bool gains_non_finite = false;
     /// The number in the new save's name, if the base's plain counter is to match it.
     std::optional<std::uint64_t> step;
-    /// It goes to a new place, and so takes along only the files that belong to a model.
+    /// It is written outside the run (`--out`), so only the files that belong to a model are copied.
     bool is_export = false;
     /// The save's other parts that change, each with that part as its base. The rest are copied.
     std::vector<ResolvedEdit> parts;

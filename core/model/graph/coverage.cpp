@@ -72,7 +72,7 @@ std::string Coverage::verdict() const {
     const std::size_t exempt = count(Fate::Exempt);
     const std::string all = count_of(variables.size(), "variable");
     if (ops.empty()) {
-        return saved == 0 ? fmt::format("This graph has no Save node, which is no fault. It has {}.", all)
+        return saved == 0 ? fmt::format("This graph has no Save node, which is not an error. It has {}.", all)
                           : fmt::format("This graph has no Save node. The save pass has marked {} of its {}.",
                                         grouped(saved), all);
     }

@@ -9,7 +9,7 @@ struct Coverage {
     /// One value that a Save op writes.
     struct Entry {
         std::size_t op = 0;
-        /// Nothing for a value that is no variable.
+        /// Nothing for a value that is not a variable.
         std::optional<std::size_t> variable;
         /// Empty if it is only known at run time.
         std::string key;
@@ -43,7 +43,7 @@ struct Coverage {
     enum class Fate : std::uint8_t {
         /// A restart loses it.
         Lost,
-        /// It is not saved, and that is no fault.
+        /// It is not saved, by design.
         Exempt,
         Saved,
     };
@@ -67,7 +67,7 @@ struct Coverage {
     std::vector<Entry> entries;
     /// The Savers that should be sharded, and are not.
     Findings unsharded;
-    /// All faults, those included.
+    /// All findings, including `unsharded`.
     Findings findings;
     std::vector<std::string> notes;
 
@@ -76,7 +76,8 @@ struct Coverage {
     std::optional<bool> is_sharded() const;
     /// Its name in a checkpoint; for a keyed table, the whole table's.
     const std::string& key_of(const Variable& variable) const;
-    /// Each once. Keys come with their slices, and only where they say more than the variable's name.
+    /// Without duplicates. Keys include their slices, and are listed only if they differ from the variable's
+    /// name.
     std::vector<std::string> ops_of(const Variable& variable) const;
     std::vector<std::string> other_keys_of(const Variable& variable) const;
     /// The kind of graph and its size.

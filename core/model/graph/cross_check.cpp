@@ -32,7 +32,7 @@ struct SavedEntry {
 
 using SavedEntries = std::map<std::string, SavedEntry>;
 
-/// A graph that names a table's entries one by one, as it does for a table on a GPU, is met with those.
+/// If the graph names a table's entries one by one, as for a table on a GPU, compare them one by one.
 SavedEntries stored_items(const Checkpoint& checkpoint, const SavedEntries& expected) {
     SavedEntries items;
     for (const Variable& variable : checkpoint.variables) {
@@ -132,7 +132,7 @@ CrossCheck compare(const SavedEntries& expected, const Checkpoint& checkpoint) {
     return result;
 }
 
-/// The Saver that fits best; of equals, the one that the graph describes.
+/// The Saver that fits best. In a tie, the one that the graph describes.
 CrossCheck compare_savers(const Coverage& coverage, const Checkpoint& checkpoint) {
     constexpr std::size_t kMostTried = 64;
     std::optional<CrossCheck> best;
@@ -162,7 +162,7 @@ void warn_of_other_savers(const Coverage& coverage, const Checkpoint& checkpoint
             result.findings.push_back(Finding::warning(
                 {.file = checkpoint.path,
                  .variable = variable.name,
-                 .cause = fmt::format("it is not in this checkpoint, but only with the Saver \"{}\"",
+                 .cause = fmt::format("it is not in this checkpoint, and is saved only by the Saver \"{}\"",
                                       coverage.savers[saver_of(variable.entries[0])].name),
                  .hint = "A restart loses it, unless the program saves with that one too."}));
         }
@@ -181,7 +181,7 @@ std::string Mismatch::text() const {
 
 std::string CrossCheck::verdict() const {
     return mismatches.empty()
-               ? fmt::format("{} holds just what the graph names: {}.", checkpoint_name,
+               ? fmt::format("{} holds exactly what the graph names: {}.", checkpoint_name,
                              count_of(agreeing, "value"))
                : fmt::format("{} agrees with the graph in {}, and differs in {}.", checkpoint_name,
                              count_of(agreeing, "value"), grouped(mismatches.size()));

@@ -16,7 +16,7 @@ struct CrossCheck {
         /// Shapes or types, for people.
         std::string in_graph;
         std::string stored;
-        /// The graph's variables that go by the key, as the coverage numbers them.
+        /// The graph's variables with this key, as indexes into `Coverage::variables`.
         std::vector<std::size_t> variables;
 
         /// A clause: "the graph has 4 × 2, and the checkpoint 4 × 3".
@@ -25,7 +25,7 @@ struct CrossCheck {
 
     std::string checkpoint_name;
     std::string checkpoint_path;
-    /// The one that wrote the checkpoint, as far as can be told. Without one, variables go by their names.
+    /// The Saver that most likely wrote the checkpoint. Without one, variables are matched by name.
     std::optional<std::size_t> saver;
     std::size_t agreeing = 0;
     std::vector<Mismatch> mismatches;

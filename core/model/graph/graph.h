@@ -10,7 +10,7 @@
 #include "core/model/tensor/box.h"
 #include "core/model/tensor/dtype.h"
 
-// A dataflow graph, with what it takes to tell where its variables go, whichever framework wrote it.
+// A framework-independent dataflow graph, with enough detail to trace which variables are saved.
 namespace ckptscope {
 
 /// An output of a node in the same scope.
@@ -28,7 +28,7 @@ struct GraphVariable {
     /// The node's.
     std::string name;
     std::string op;
-    /// In one spelling; empty where the graph leaves it open.
+    /// Normalised. Empty if the graph does not specify it.
     std::string device;
     DType dtype = DType::Opaque;
     /// Of one row, for a keyed table. Nothing unless every length is known.
@@ -59,18 +59,18 @@ struct SaveNode {
 };
 
 struct GraphNode {
-    /// It has no bearing on saving.
+    /// It does not affect saving.
     struct Plain {};
-    /// It hands on its first input as it is.
+    /// It passes its first input through unchanged.
     struct Relay {
-        /// Or else, to each output the input of that number.
+        /// Instead, it passes each input to the output with the same number.
         bool is_parallel = false;
     };
-    /// It carries a value back to the start of a loop, so a cycle through it is no fault.
+    /// It carries a value back to the start of a loop, so a cycle through it is valid.
     struct LoopBack {};
     struct Holds {
         std::size_t variable = 0;
-        /// Why a Save op would pass this node by, if it would: a clause.
+        /// Why a Save op would skip this node, if it would: a clause.
         std::string_view obstacle;
     };
     struct Saves {
@@ -83,7 +83,7 @@ struct GraphNode {
         std::vector<std::size_t> scopes;
         /// The input that is the first argument.
         std::size_t first_argument = 0;
-        /// Its outputs are its one function's results, which a loop's or a branch's are not.
+        /// Its outputs are the results of its one function. False for loops and branches.
         bool returns_results = false;
     };
     /// It makes one shard's file name from its first input.
@@ -147,14 +147,14 @@ struct Graph {
     std::vector<SaveNode> saves;
     std::optional<SaverSettings> settings;
     Findings findings;
-    /// Whole sentences about what is no fault.
+    /// Whole sentences about things that are not faults.
     std::vector<std::string> notes;
 };
 
 /// Nothing if a length is negative, as an unknown one is, or if no tensor can be so large.
 std::optional<Shape> known_shape(const std::vector<std::int64_t>& lengths);
 
-/// The nodes of one cycle that is no loop, in the order of the flow. Empty if there is none.
+/// The nodes of one cycle that is not a valid loop, in dataflow order. Empty if there is none.
 std::vector<std::uint32_t> find_cycle(const GraphScope& scope);
 /// "the nodes a, b and c form a cycle"
 std::string cycle_text(const GraphScope& scope, const std::vector<std::uint32_t>& cycle);

@@ -22,7 +22,7 @@ std::string_view name_of(Status status) {
 
 std::pair<int, double> ComparisonRow::sort_key() const {
     constexpr std::array kByStatus = {0, 2, 1, 1, 1, 3};
-    // What was all zeros has changed without bound.
+    // The relative change from all zeros is infinite.
     const double unmeasured = difference.l2 > 0 ? std::numeric_limits<double>::infinity() : 0;
     return {has_new_not_finite() ? 4 : kByStatus.at(static_cast<std::size_t>(status)),
             std::isnan(difference.relative_l2) ? unmeasured : difference.relative_l2};

@@ -41,7 +41,7 @@ struct Difference {
     std::uint64_t not_finite_b = 0;
     // Over the places where both are finite.
     double max_abs = kNoFigure;
-    /// The norm of B - A, and that over the norm of A.
+    /// The norm of B - A, and the same divided by the norm of A.
     double l2 = kNoFigure;
     double relative_l2 = kNoFigure;
     double cosine = kNoFigure;

@@ -69,7 +69,7 @@ std::optional<std::size_t> Drift::last_clean(bool must_resume) const {
 
 DriftVerdict verdict_on(const Drift& drift) {
     const std::optional<std::size_t> broken = drift.first_not_finite();
-    // What has been huge from the start, as a mask is, foretells nothing.
+    // Values that have been huge from the start, as in a mask, are no sign of divergence.
     const auto grew_huge = [](const Drift::Track& track, std::size_t column) {
         return track.cells[column].is_huge && !track.is_frozen();
     };
@@ -110,7 +110,7 @@ DriftVerdict verdict_on(const Drift& drift) {
     verdict.headline = fmt::format("NaN or Inf first appears in {},", save);
     verdict.detail = fmt::format("in {}. {}", listed(names, 2),
                                  clean ? "The last clean save is " + drift.columns[*clean].save + "."
-                                       : "No whole save comes before it.");
+                                       : "No intact save comes before it.");
     if (const std::optional<std::size_t> resumable = drift.last_clean(true);
         resumable && resumable != clean) {
         verdict.detail += fmt::format(" Training can resume from {}.", drift.columns[*resumable].save);

@@ -19,10 +19,11 @@ struct Drift {
             Changed,
         };
 
-        /// The relative L2 change since the save `distance` before, which is the last that has it whole.
+        /// The relative L2 change since the last save in which it was read, which is `distance` saves
+        /// earlier.
         double change = kNoFigure;
         double norm = kNoFigure;
-        /// Without those of a mask.
+        /// Not counting the values of a mask.
         std::uint64_t not_finite = 0;
         std::uint32_t distance = 0;
         State state = State::Absent;
@@ -66,12 +67,12 @@ struct Drift {
 
     /// False if a save, or a variable of one, could not be read.
     bool is_all_read() const;
-    /// False if no weight of any save could be.
+    /// False if no weight of any save could be read.
     bool is_any_read() const;
     const Track* track(std::string_view name) const;
     std::optional<std::size_t> column_of(std::string_view save) const;
     std::optional<std::size_t> first_not_finite() const;
-    /// The last save before that one, or of all if there is none, that was read whole.
+    /// The last completely read save before the first NaN or Inf, or of the whole run if there is none.
     std::optional<std::size_t> last_clean(bool must_resume = false) const;
 };
 

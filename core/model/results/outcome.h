@@ -6,16 +6,16 @@
 
 namespace ckptscope {
 
-/// A result, or why there is none. One variable's trouble never stops a job.
+/// A result, or why there is none. A failure in one variable never stops a job.
 template <typename T>
 struct Outcome {
     T value{};
     std::optional<Problem> failure;
-    /// The system did not give the bytes, which may well be sound.
+    /// The system could not deliver the bytes, which may be intact.
     bool is_out_of_reach = false;
 };
 
-/// For a job that is about one variable only, and so does fail with it.
+/// For a job on a single variable, which fails if that variable does.
 template <typename T>
 T value_of(Outcome<T> outcome) {
     if (outcome.failure) {

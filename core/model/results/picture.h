@@ -27,11 +27,11 @@ struct Picture {
     std::size_t rows = 0;
     std::size_t columns = 0;
     std::vector<Cell> cells;
-    /// Each cell stands on a few of its values, and so may miss a NaN or an outlier.
+    /// Each cell is computed from a few of its values, and so may miss a NaN or an outlier.
     bool is_sample = false;
 
     const Cell& at(std::size_t row, std::size_t column) const { return cells[(row * columns) + column]; }
-    /// The values that a cell stands for.
+    /// The values that a cell covers.
     Window window_of(std::size_t row, std::size_t column) const;
     /// The row and column of the cell that holds a value of the window.
     std::pair<std::size_t, std::size_t> cell_holding(std::uint64_t row, std::uint64_t column) const;

@@ -10,13 +10,13 @@
 
 namespace ckptscope {
 
-/// Stands for a figure that does not exist.
+/// The value of a statistic that is undefined.
 inline constexpr double kNoFigure = std::numeric_limits<double>::quiet_NaN();
 
-/// Whether a finite value is so large that training is about to overflow, or has left it behind.
+/// Whether a finite value is so large that training is about to overflow, or already has.
 bool is_absurd(DType dtype, double size);
 
-/// A variable's values in a few figures. Complex numbers count by their magnitude.
+/// Summary statistics of a variable's values. Complex numbers count by their magnitude.
 struct Statistics {
     std::uint64_t count = 0;
     std::uint64_t nan = 0;
@@ -26,7 +26,7 @@ struct Statistics {
     long double min = kNoFigure;
     long double max = kNoFigure;
     double mean = kNoFigure;
-    /// Of the population.
+    /// The population standard deviation.
     double deviation = kNoFigure;
     double l2 = kNoFigure;
     /// From `min` to `max`. It has no bins unless they were asked for and there is a finite value.
@@ -43,7 +43,7 @@ Statistics statistics_from(const Moments& moments);
 /// Of two sets of values together, without a histogram.
 Statistics pooled(const Statistics& a, const Statistics& b);
 
-/// Nothing but zeros and infinities, which needs no second save to tell.
+/// Only zeros and infinities. This can be recognised as a mask without a second save.
 inline bool looks_like_a_mask(const Statistics& figures) {
     return figures.inf > 0 && figures.zeros > 0 && figures.inf + figures.zeros == figures.count;
 }

@@ -23,8 +23,8 @@ struct Moments {
     // Over the finite values.
     long double min = std::numeric_limits<long double>::infinity();
     long double max = -std::numeric_limits<long double>::infinity();
-    /// Zero or one of the values, and the sum of their distances from it. The latter keeps a large mean
-    /// from swallowing a small spread.
+    /// `pivot` is zero or one of the values, and `offsets` sums the differences from it. This keeps a small
+    /// spread accurate beside a large mean.
     long double pivot = 0;
     long double offsets = 0;
     /// The sum of squares about the mean.

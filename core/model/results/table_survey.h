@@ -33,7 +33,7 @@ struct TableSurvey {
     /// The steps since each key's last update, of the keys for which that is known.
     std::optional<Histogram> ages;
     std::uint64_t unknown_ages = 0;
-    /// The keys whose rows hold NaN, Inf or an absurdly large value, and the first of them.
+    /// How many keys have rows with NaN, Inf or a huge value, and the first few of those keys.
     std::uint64_t wild_count = 0;
     std::vector<std::int64_t> wild_keys;
 };

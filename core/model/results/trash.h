@@ -8,13 +8,13 @@
 
 namespace ckptscope {
 
-/// One change of a run, and what is still kept of what it took away.
+/// One change to a run, and what is still kept of the files that it removed.
 struct PastChange {
     std::uint64_t number = 0;
     std::string title;
     std::optional<Time> time;
     std::string framework;
-    /// It takes back another.
+    /// It undoes another change.
     bool is_undo = false;
     bool is_undone = false;
     /// It deleted files permanently, and so cannot be undone.
@@ -31,7 +31,7 @@ struct Trash {
     std::vector<PastChange> changes;
 
     std::uint64_t bytes() const;
-    /// The one that undo takes back: the newest that is neither an undo nor undone. Null if there is none.
+    /// The change that `undo` reverts: the newest that is neither an undo nor undone. Null if there is none.
     const PastChange* last_change() const;
 };
 

@@ -12,10 +12,10 @@ std::string verdict(const Checkpoint& checkpoint, const Verification& result) {
         return "Damaged. " + extent_of_damage(checkpoint, result.findings);
     }
     if (!result.ok()) {
-        return "Not known: no damage was found, but not everything could be read.";
+        return "Unknown: no damage was found, but not everything could be read.";
     }
     if (checkpoint.format.has_checksums) {
-        return "Sound: every checksum matches.";
+        return "Sound: every checksum matches. Verifying does not look for NaN or Inf.";
     }
     std::vector<std::string> unchecked;
     for (const SavePart& part : checkpoint.parts) {
@@ -24,12 +24,11 @@ std::string verdict(const Checkpoint& checkpoint, const Verification& result) {
         }
     }
     return unchecked.size() == checkpoint.parts.size()
-               ? "The structure is sound. This checkpoint has no checksums, so a changed value cannot be "
-                 "noticed."
+               ? "The structure is sound. This checkpoint has no checksums, so corrupted values cannot be "
+                 "detected."
                : fmt::format(
-                     "The structure is sound, and every checksum matches. There are none for {}, so a "
-                     "changed value "
-                     "there cannot be noticed.",
+                     "The structure is sound, and every checksum matches. There are none for {}, so "
+                     "corrupted values there cannot be detected.",
                      listed(unchecked));
 }
 

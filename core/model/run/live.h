@@ -4,7 +4,7 @@
 
 #include "core/model/run/run.h"
 
-// A run whose trainer is still at work.
+// A run whose trainer is still running.
 namespace ckptscope {
 
 /// A trainer whose hook shows that it is alive.
@@ -18,7 +18,7 @@ struct Listener {
     bool operator==(const Listener&) const = default;
 };
 
-/// What a look at a run has found. The run and the log are there only if they have changed.
+/// The result of polling a run. `run` and `log` are set only if they have changed.
 struct RunUpdate {
     /// With its saves inspected.
     std::optional<Run> run;
@@ -30,7 +30,7 @@ struct RunUpdate {
 struct TrainerCommand {
     /// The run's folder, which need hold no save yet, or a save in it.
     std::string run;
-    /// The checkpoint that it is to load. Without one, it is to save.
+    /// The checkpoint to load. Without one, the trainer is asked to save.
     std::optional<std::string> restore_from;
     bool and_stop = false;
     /// Even if that checkpoint is damaged or holds NaN.

@@ -11,7 +11,7 @@ namespace ckptscope {
 /// The logged series that is most likely the training loss; null if none is named like one.
 const ScalarSeries* find_loss(const std::vector<ScalarSeries>& logged);
 
-/// Where a series turned NaN or infinite for good. One bad batch that training got over does not count.
+/// Where a series became NaN or infinite and stayed so. A bad batch that training recovered from is ignored.
 std::optional<ScalarSeries::Point> find_divergence(const ScalarSeries& series);
 
 /// A running mean that never looks ahead, and starts afresh after a value that is not finite.

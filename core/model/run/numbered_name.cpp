@@ -120,7 +120,7 @@ private:
             std::ranges::find_if(counts.rbegin(), counts.rend(), std::bind_front(&Siblings::rises, this));
         const auto varying = std::ranges::find_if(counts, std::bind_front(&Siblings::varies, this));
         std::size_t main = varying != counts.end() ? *varying : counts.back();
-        // In `model_SEED_STEP`, the step starts anew for each seed.
+        // In `model_SEED_STEP`, the step starts again for each seed.
         if (rising != counts.rend()) {
             main = *rising;
         } else if (kind(main) == Kind::Unlabelled) {
@@ -135,7 +135,7 @@ private:
             return false;
         }
         const std::vector<std::uint64_t> values = column(index);
-        // Two saves are not written in the same minute, so that is when their training began.
+        // Two saves are not written in the same minute, so a repeated time is when their training began.
         const bool is_a_start = kind(index) == Kind::Date && values.back() % 1'000'000 != 0 &&
                                 std::ranges::adjacent_find(values) != values.end();
         return is_a_start || !rises(*first().main_) || !std::ranges::is_sorted(values) ||
@@ -215,7 +215,7 @@ NumberedName::Kind NumberedName::kind_of_integer(const Number& number) const {
     if (word == "s" && std::ranges::any_of(numbers_, &Number::is_labelled)) {  // A step or a seed.
         return Kind::Unlabelled;
     }
-    // Each of `best_model_0` to `best_model_4` is the outcome of a training.
+    // Each of `best_model_0` to `best_model_4` is the result of a separate training.
     static const Words outcome(R"((?:.*[^a-z])?(?:final(?:[^a-z].*)?|best(?:[^a-z0-9]\D*)?\d\d?(?:\.\D+)?))");
     if (RE2::FullMatch(text_, outcome)) {
         return Kind::Tag;

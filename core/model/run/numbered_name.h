@@ -13,21 +13,21 @@ namespace ckptscope {
 /// A save's name, with what each of its numbers means: `fold2-epoch=3-step=400-loss=0.25.ckpt`.
 class NumberedName {
 public:
-    /// Goes by the words around each number.
+    /// Classifies each number by the words around it.
     explicit NumberedName(std::string_view name);
-    /// The names of one folder. Where no word tells what a number is, the other names may.
+    /// Parses all the names of one folder. If no word explains a number, the other names may.
     static std::vector<NumberedName> of_all(const std::vector<std::string>& names);
 
     /// Whether it gives a place in training, by a count or by a date.
     bool is_ordered() const { return main_.has_value(); }
-    /// The count that tells best how far training had got.
+    /// The count that best shows how far training had got.
     std::optional<std::uint64_t> count() const;
     /// What that counts: "epoch", "pass" or "step".
     std::string_view unit() const;
     /// The count starts the name or follows a word such as "epoch", unlike the 50 of `resnet_50`.
     bool is_labelled() const;
     bool has_metric() const;
-    /// Folders are often numbered for other reasons, so this takes a label, and nothing after the numbers.
+    /// Folders are often numbered for other reasons, so this requires a label, and nothing after the numbers.
     bool suits_a_folder() const;
 
     /// Its counts and dates, the most significant first.
@@ -71,14 +71,14 @@ private:
 
     std::string text_;
     std::vector<Number> numbers_;
-    /// The number that places it.
+    /// The number that gives its position in training.
     std::optional<std::size_t> main_;
 };
 
-/// The words and numbers of a pattern that any save's name would not have: `fold 2`, `resnet 50`, `gen`.
+/// The words and numbers of a pattern that identify a training: `fold 2`, `resnet 50`, `gen`.
 std::string training_named_by(std::string pattern);
 
-/// `last.ckpt`, `latest_net.pth`: a trainer writes it anew with each save, and resumes from it.
+/// `last.ckpt`, `latest_net.pth`: a trainer rewrites it at each save, and resumes from it.
 bool is_named_latest(std::string_view name);
 /// `model_final.pth`
 bool is_named_final(std::string_view name);

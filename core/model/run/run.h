@@ -25,7 +25,7 @@ enum class SaveState : std::uint8_t {
     Incomplete,
     /// Listed by the framework, and gone from the disk.
     Missing,
-    /// Its files could not be looked at, so it may well be complete.
+    /// Its files could not be examined, so it may be complete.
     Unknown,
 };
 
@@ -35,7 +35,7 @@ struct Save {
     std::string name;
     /// A short name for lists and axes: "11000", "3.002".
     std::string label;
-    /// What opens it as a checkpoint.
+    /// The path that opens it as a checkpoint.
     std::string path;
     /// The count in its name.
     std::optional<std::uint64_t> step;
@@ -48,7 +48,7 @@ struct Save {
     std::string remark;
     /// Exactly its own files and folders, by name within the run's folder.
     std::vector<std::string> files;
-    /// Where in the run's folder it lies, if it is shelved or an increment.
+    /// Its folder within the run's folder, if it is shelved or an increment.
     std::string subfolder;
     std::uint64_t bytes = 0;
     std::optional<Time> time;
@@ -56,7 +56,7 @@ struct Save {
     bool is_pinned = false;
     /// The framework lists it among the saves that a trainer rotates away.
     bool is_rotated = false;
-    /// False for a save that the framework loads as weights only, and never goes on from.
+    /// False if the framework only loads its weights, and cannot resume training from it.
     bool can_resume = true;
     /// The framework would resume from it, but start the optimizer afresh.
     bool is_weights_only = false;
@@ -67,25 +67,25 @@ struct Save {
     /// The files that name it, other than those that say where training resumes.
     std::vector<std::string> pointers;
 
-    // An increment holds what has changed since a full save, and is a whole model only together with that.
-    /// The name of that save. Empty if the run has none before it.
+    // For an increment, which holds only what has changed since a full save: the name of that save. Empty if
+    // the run has no full save before it.
     std::string base;
-    /// What opens it replayed on its base.
+    /// The path that opens the increment replayed on its base.
     std::string replayed_path;
 
     // Known only once the save's index has been read, by `Workspace::inspect_saves`.
     std::optional<Finding> damage;
-    /// Why it could not be read, which says nothing against it.
+    /// Why it could not be read. The save may be intact.
     std::optional<Finding> unread;
     std::optional<std::size_t> variable_count;
     /// Equal for saves that hold the same variables.
     std::string variables_digest;
-    /// Equal for saves whose weights have the same names and dtypes, and for those of the same sizes too.
+    /// Digests of the weights' names and dtypes. `weight_sizes` covers their sizes too.
     std::string weight_names;
     std::string weight_sizes;
     bool has_optimizer = false;
-    /// An earlier scan has found NaN or Inf in it, and false says nothing. Of a save that is yet to be
-    /// written: it may hold some, or is otherwise no stand-in for the last good one.
+    /// An earlier scan found NaN or Inf in it; false means unknown. For a save that is not written yet: it
+    /// may hold some, or cannot count as the last good save for another reason.
     bool has_not_finite = false;
     /// The value of its step counter, which need not be the number in its name.
     std::optional<std::uint64_t> stored_step;
@@ -95,7 +95,7 @@ struct Save {
     bool may_be_complete() const { return state == SaveState::Complete || state == SaveState::Unknown; }
     /// Keeps the first reason.
     void mark_incomplete(std::string why);
-    /// Incomplete if the error tells of damage, and else unknown.
+    /// Marks it incomplete if the error means damage, and otherwise unknown.
     void mark_failed(const Error& error);
 };
 
@@ -112,7 +112,7 @@ struct ShelvedSave : Save {
 /// "set aside", "pinned copy"
 std::string_view name_of(ShelvedSave::Shelf shelf);
 
-/// One logged figure over training, such as the loss.
+/// One logged scalar over training, such as the loss.
 struct ScalarSeries {
     struct Point {
         double position = 0;
@@ -137,7 +137,7 @@ enum class Resuming : std::uint8_t {
     ByPointer,
     /// It takes the highest number, and looks at nothing else.
     Highest,
-    /// It takes the highest that has its mark.
+    /// It takes the highest number that has its commit marker.
     HighestMarked,
 };
 
@@ -153,7 +153,7 @@ struct Run {
     Resuming resuming = Resuming::ByName;
     /// The name of the save that the framework itself would load.
     std::optional<std::string> resume;
-    /// The name of the save that the framework's own record gives, whether or not it would be found.
+    /// The name of the save in the framework's state file, whether or not the save exists.
     std::optional<std::string> pointed_at;
     /// How to resume, or why nothing would be, in whole sentences.
     std::string resume_advice;
@@ -161,12 +161,12 @@ struct Run {
     std::vector<ShelvedSave> shelved;
     /// In training order.
     std::vector<Save> increments;
-    /// The name of the one that the framework's record gives, and of the one that it would apply to `resume`.
+    /// The increment that the state file names, and the one that the framework would apply to `resume`.
     std::optional<std::string> latest_increment;
     std::optional<std::string> resume_increment;
-    /// The framework's own record is of no use, or leads out of the run. Resuming from a save mends it.
+    /// The state file is unusable, or points outside the run. `resume-from` repairs it.
     bool needs_repair = false;
-    /// A change was cut off, and has been neither finished nor rolled back.
+    /// A change was interrupted, and has been neither finished nor rolled back.
     bool is_interrupted = false;
 
     const Save* find(std::string_view name) const;
@@ -183,7 +183,7 @@ struct Run {
     /// Each save followed by its increments, after those that have no base.
     std::vector<const Save*> with_increments() const;
     const Save* newest_complete() const;
-    /// The save that the folder stands for: the one to resume from if complete, else the newest complete.
+    /// The save that the folder opens as: the one to resume from if complete, else the newest complete.
     const Save* representative() const;
     std::uint64_t bytes() const;
     /// `resume_advice`, and a warning if that save is known to hold NaN or Inf.

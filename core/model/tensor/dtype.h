@@ -42,7 +42,7 @@ enum class DTypeKind : std::uint8_t { Bool, Signed, Unsigned, Float, Complex, St
 
 std::string_view name_of(DType dtype);
 DTypeKind kind_of(DType dtype);
-/// Bytes an element; 0 for strings and opaque values.
+/// Bytes per element; 0 for strings and opaque values.
 std::size_t width_of(DType dtype);
 
 inline bool is_numeric(DType dtype) {

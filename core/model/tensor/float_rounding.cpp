@@ -22,7 +22,7 @@ Bits narrowed(double number) {
     const double size = std::abs(number);
     std::uint64_t bits = kNaN;
     if (size < kLeastNormal) {
-        // The last bit of this is worth the least subnormal, so the addition does the rounding.
+        // The last bit of `kShifter` equals the smallest subnormal, so the addition does the rounding.
         constexpr double kShifter = kLeastNormal * static_cast<double>(std::uint64_t{1} << kDropped);
         bits = std::bit_cast<std::uint64_t>(size + kShifter) - std::bit_cast<std::uint64_t>(kShifter);
     } else if (!std::isnan(size)) {

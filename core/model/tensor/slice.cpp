@@ -35,8 +35,8 @@ void pick_index(Slice& slice, std::size_t axis, std::string_view text) {
     const auto length = static_cast<std::int64_t>(slice.box.shape[axis]);
     const std::optional<std::int64_t> index = optional_integer(text);
     if (!index || *index < -length || *index >= length) {
-        throw bad_request(
-            fmt::format("\"{}\" is no index of axis {}, whose length is {}", trimmed(text), axis, length));
+        throw bad_request(fmt::format("\"{}\" is not a valid index for axis {}, whose length is {}",
+                                      trimmed(text), axis, length));
     }
     slice.box.start[axis] = static_cast<std::uint64_t>(*index < 0 ? *index + length : *index);
     slice.box.shape[axis] = 1;
