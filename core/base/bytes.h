@@ -17,7 +17,7 @@ static_assert(std::endian::native == std::endian::little, "values are handled in
 using Bytes = std::span<const std::byte>;
 using MutableBytes = std::span<std::byte>;
 
-/// Takes output bit by bit, and throws if it cannot.
+/// Receives output in chunks, and throws if it cannot write them.
 using Sink = std::function<void(std::string_view)>;
 
 inline Bytes bytes_of(std::string_view text) {

@@ -18,7 +18,7 @@ struct Problem {
     /// A clause without capital or full stop: "the file is missing".
     std::string cause;
     Hint hint;
-    /// The file has changed or gone since it was looked at, so nothing is known to be wrong with it.
+    /// The file has changed or gone since it was opened, so it is not known to be damaged.
     bool is_stale = false;
     /// The system does not let the file be read, so nothing is known to be wrong with its contents.
     bool is_unreadable = false;
@@ -28,7 +28,7 @@ struct Problem {
     bool operator==(const Problem&) const = default;
 };
 
-/// What stops a job. It is thrown as an `Error` or as an `Aborted`, and caught as this only at a job's edge.
+/// What stops a job. It is thrown as an `Error` or an `Aborted`. Only a job's top level catches `Failure`.
 class Failure : public std::exception {
 public:
     enum class Kind : std::uint8_t {
@@ -47,7 +47,7 @@ public:
         Conflict,
         /// A guard that the user may overrule.
         NeedsForce,
-        /// An object store does not give what was asked for, so nothing is known of the checkpoint.
+        /// A request to an object store failed, so nothing is known about the checkpoint.
         Unreachable,
         /// A request needs a running trainer, and none listens.
         NoTrainer,
@@ -73,17 +73,17 @@ class Error : public Failure {
 public:
     using Failure::Failure;
 
-    /// The same error, blamed on a variable that the thrower did not know.
+    /// The same error, with the name of a variable that the thrower did not know.
     Error in_variable(std::string variable) const;
 };
 
-/// The job was cancelled, or the network failed. It is no `Error`, so no handler takes it for damage.
+/// The job was cancelled, or the network failed. It is not an `Error`, so no handler mistakes it for damage.
 class Aborted : public Failure {
 public:
     using Failure::Failure;
 };
 
-/// Any exception as a value that can be shown. `file` is blamed for one that is no `Failure`.
+/// Converts any exception to an `Error`. One that is not a `Failure` is attributed to `file`.
 Error as_error(const std::exception& exception, std::string file = {});
 
 Error damaged(std::string file, std::string cause, Hint hint = {});

@@ -30,7 +30,7 @@ struct JobTraffic {
 class JobContext {
 public:
     explicit JobContext(std::stop_token stop = {}, std::uint64_t download_limit = JobTraffic::kUnlimited);
-    /// A part of a larger job, which counts in a unit of its own and is worth `share` of the whole's.
+    /// A sub-job that counts progress in its own unit, and is worth `share` units of the parent job.
     JobContext(JobContext& whole, std::uint64_t share)
         : traffic_(whole.traffic_), quiet_(whole.quiet_), whole_(&whole), share_(share) {}
     JobContext(const JobContext&) = delete;
@@ -43,7 +43,7 @@ public:
     void advance(std::uint64_t amount);
     /// From 0 to 1, or nothing while the amount of work is unknown.
     std::optional<double> fraction() const;
-    /// The same job, for a step that is not to move the progress bar.
+    /// The same job, for a step that must not move the progress bar.
     JobContext& quiet() { return quiet_ ? *quiet_ : *this; }
 
     void throw_if_cancelled() const { traffic_->throw_if_cancelled(); }
@@ -52,7 +52,7 @@ public:
 
 private:
     explicit JobContext(std::shared_ptr<JobTraffic> traffic) : traffic_(std::move(traffic)) {}
-    /// Tells the whole that this much of the share is done.
+    /// Reports to the parent job that this much of the share is done.
     void pass_on(std::uint64_t reached);
 
     std::shared_ptr<JobTraffic> traffic_;
@@ -74,7 +74,7 @@ public:
     TrafficScope& operator=(const TrafficScope&) = delete;
     ~TrafficScope();
 
-    /// Outside any scope, one without limits.
+    /// Outside any scope, returns a `JobTraffic` without limits.
     static std::shared_ptr<JobTraffic> current();
 
 private:

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-// Bounds on what a file may claim, set above what real models bring. docs/limits.md has a row for each.
+// Bounds on what a file may claim, set above what real models need. docs/limits.md has a row for each.
 namespace ckptscope::limits {
 
 inline constexpr std::uint64_t kMiB = std::uint64_t{1} << 20U;
@@ -25,7 +25,7 @@ inline constexpr std::uint64_t kLogRecordBytes = 16 * kMiB;
 inline constexpr int kMessageDepth = 100;
 /// Of a protobuf message that is parsed whole, where a field of two bytes can take a hundred of memory.
 inline constexpr std::size_t kMessageFields = 10'000'000;
-/// Of one JSON text, which takes up to a hundred bytes of memory for each.
+/// Values in one JSON text. Each takes up to a hundred bytes of memory.
 inline constexpr std::size_t kJsonValues = 8'000'000;
 /// Of a pickle's containers, and of TensorFlow's objects.
 inline constexpr std::size_t kObjectDepth = 200;
@@ -43,7 +43,7 @@ inline constexpr std::uint32_t kArchiveIndexBytes = 256 * kMiB;
 // Of graphs.
 /// A graph that is edited is parsed whole, and then takes several times its size.
 inline constexpr std::uint64_t kEditedGraphBytes = 24 * kMiB;
-/// A graph that is read for what it saves is held as it is. Protobuf writes no larger binary one.
+/// A graph that is only inspected is kept unparsed. Protobuf cannot write a larger binary one.
 inline constexpr std::uint64_t kGraphBytes = 2048 * kMiB;
 /// Functions that call functions.
 inline constexpr std::size_t kCallDepth = 100;
@@ -54,7 +54,7 @@ inline constexpr std::size_t kSavedValues = 4'000'000;
 /// Values, marks and memo entries.
 inline constexpr std::size_t kPickleValues = 10'000'000;
 inline constexpr std::size_t kShownValues = 5000;
-/// Looked through for the storages of a tensor whose layout is not known.
+/// How many values are searched for the storages of a tensor whose layout is not known.
 inline constexpr std::size_t kSearchedValues = 2000;
 inline constexpr std::uint64_t kShownItemBytes = kMiB;
 /// The library's own bound.

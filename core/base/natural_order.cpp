@@ -38,7 +38,7 @@ using Iterator = std::vector<Named>::iterator;
 
 constexpr auto kIsBefore = [](const Named& a, const Named& b) { return natural_less(a.first, b.first); };
 
-/// Byte order is natural order for long stretches, which need only merging. Gives their starts, and `end`.
+/// Input in byte order has long sorted stretches, which only need merging. Returns their starts, and `end`.
 std::vector<Iterator> stretches_in(Iterator begin, Iterator end) {
     std::vector<Iterator> bounds = {begin};
     while (bounds.back() != end) {
@@ -63,7 +63,7 @@ void merge(const std::vector<Iterator>& bounds) {
 }  // namespace
 
 bool natural_less(std::string_view a, std::string_view b) {
-    // Names share long prefixes, which need no look at numbers, except the one that the difference is in.
+    // Skip the common prefix, but back up to the start of the number in which the names differ.
     std::size_t common = common_length(a, b);
     while (common > 0 && is_digit(a[common - 1])) {
         --common;

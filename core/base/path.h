@@ -34,7 +34,7 @@ inline std::string join_path(std::string_view folder, std::string_view name) {
     return std::string(folder).append(folder.ends_with('/') ? "" : "/").append(name);
 }
 
-/// Whether `path` is `folder` or lies in it, going by the names alone.
+/// Whether `path` is `folder` or inside it, judging by the names alone.
 inline bool lies_in(std::string_view path, std::string_view folder) {
     return path.starts_with(folder) &&
            (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');
