@@ -30,13 +30,13 @@ std::vector<std::string> cells_of(std::string_view line, char separator) {
     return cells;
 }
 
-/// A script may log words too. `nan` and `inf` are figures.
+/// A script may log text too. `nan` and `inf` count as numbers.
 bool is_text(const std::string& cell) {
     return cell.empty() ||
            (std::isalpha(static_cast<unsigned char>(cell[0])) != 0 && !parse_number<double>(cell));
 }
 
-/// pandas writes `12.0`. With three zeros, the point may group thousands.
+/// pandas writes step 12 as `12.0`. `12.000` is ambiguous: the point may be a thousands separator.
 std::optional<std::uint64_t> step_in(const std::string& cell) {
     static const RE2 whole(R"((\d+)(?:[.,]00?)?)");
     std::string digits;
@@ -78,7 +78,7 @@ private:
                 return;
             }
         }
-        throw damaged(path_, "its first line names no column `step`");
+        throw damaged(path_, "its first line has no column named `step`");
     }
 
     void read_row(std::vector<std::string> cells) {
@@ -90,7 +90,7 @@ private:
         if (!step || cells.size() > names_.size()) {
             throw damaged(path_, fmt::format("line {} has {}", line_number_,
                                              step ? "more cells than the first"
-                                                  : "a step that is no plain whole number"));
+                                                  : "a step that is not a plain whole number"));
         }
         for (std::size_t column = 0; column < cells.size(); ++column) {
             if (column != step_column_ && !names_[column].empty() && lower_case(names_[column]) != "epoch" &&
@@ -108,8 +108,8 @@ private:
         }
         const std::optional<double> value = parse_number<double>(cell);
         return value ? *value
-                     : throw damaged(path_,
-                                     fmt::format("line {} has a cell that is no plain number", line_number_));
+                     : throw damaged(
+                           path_, fmt::format("line {} has a cell that is not a plain number", line_number_));
     }
 
     std::string path_;

@@ -6,8 +6,8 @@
 
 namespace ckptscope {
 
-/// The columns of a table such as Lightning's `metrics.csv`, over its `step` column. It may have been sorted
-/// or saved again by a spreadsheet. One whose figures are in doubt gives none, and a finding.
+/// Reads a table such as Lightning's `metrics.csv` as one series per column, by `step`. A spreadsheet may
+/// have sorted or re-saved it. If its numbers are ambiguous, returns no series and adds a finding.
 std::vector<ScalarSeries> read_csv_log(const FilePtr& file, Findings& findings, JobContext& job);
 
 }  // namespace ckptscope

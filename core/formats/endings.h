@@ -7,7 +7,7 @@
 
 namespace ckptscope {
 
-/// The id of the format that people expect of a file with this name, where the ending leaves no doubt.
+/// The id of the format that this file's extension implies. Nothing if the extension is ambiguous.
 inline std::optional<std::string_view> format_expected_of(std::string_view name) {
     constexpr auto kFormats = std::to_array<std::pair<std::string_view, std::string_view>>({
         {".safetensors", "safetensors"},

@@ -10,7 +10,7 @@ namespace ckptscope {
 
 class FormatWriter;
 
-/// One way of storing a checkpoint. It has no state, and any thread may use it.
+/// A checkpoint format. Stateless and thread-safe.
 class Format {
 public:
     virtual ~Format() = default;
@@ -25,12 +25,12 @@ public:
     /// findings.
     virtual Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const = 0;
 
-    /// What `open` gave, joined with the other checkpoints that a trainer resumes from together with it.
+    /// Adds to the result of `open` the other files that a trainer resumes from, such as `optimizer.pt`.
     virtual Checkpoint with_parts(const Storage& /*storage*/, Checkpoint main, JobContext& /*job*/) const {
         return main;
     }
 
-    /// Null for a format that is only read.
+    /// Null for a read-only format.
     virtual const FormatWriter* writer() const { return nullptr; }
 };
 

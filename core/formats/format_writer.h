@@ -8,25 +8,25 @@
 
 namespace ckptscope {
 
-/// The files of one checkpoint, none of them written yet. Names are relative to the folder that it is for.
+/// The files of one checkpoint, before they are written. Names are relative to the destination folder.
 struct OutputFiles : Remarks {
-    /// What opens it.
+    /// The path to open the new checkpoint with.
     std::string path;
     /// In the order in which they are produced and published.
     std::vector<NewFile> files;
-    /// The one of them that makes the save count as whole.
+    /// The file that makes the save count as complete.
     std::string commit_marker;
     /// See `Plan::context`.
     std::vector<NewFile> context;
     /// The variables that the format has to store as another dtype, by name.
     std::map<std::string, DType> converted;
-    /// Why the result may be a wrong model. It is written only by force.
+    /// Reasons why the result may be a wrong model. If there are any, writing has to be forced.
     std::vector<Problem> hazards;
     /// The base's nesting or plain values are lost, so that no trainer could resume from it as before.
     bool is_flattened = false;
 };
 
-/// A format's way of writing. It has no state, and any thread may use it.
+/// Writes checkpoints in one format. Stateless and thread-safe.
 class FormatWriter {
 public:
     virtual ~FormatWriter() = default;

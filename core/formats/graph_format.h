@@ -9,12 +9,12 @@
 
 namespace ckptscope {
 
-/// One framework's way of storing graphs. It has no state, and any thread may use it.
+/// A framework's graph format. Stateless and thread-safe.
 class GraphFormat {
 public:
     virtual ~GraphFormat() = default;
 
-    /// By its name and its first bytes. A damaged graph is still recognised, so that `read` can explain.
+    /// Checks the name and first bytes. Accepts a damaged graph too, so that `read` can report the damage.
     virtual bool recognises(const FilePtr& file) const = 0;
     virtual Graph read(const FilePtr& file, JobContext& job) const = 0;
 
@@ -28,12 +28,12 @@ public:
         return std::nullopt;
     }
 
-    /// Without an encoding, the file's own stays. Throws if anything would be lost.
+    /// Keeps the file's own encoding unless one is given. Throws if anything would be lost.
     virtual GraphRewrite apply_save_pass(const FilePtr& file, std::optional<Encoding> /*encoding*/,
                                          JobContext& /*job*/) const {
-        throw Error(
-            Error::Kind::Unsupported,
-            {.file = file->path(), .cause = "the save pass is GraphEngine's, and this is not its graph"});
+        throw Error(Error::Kind::Unsupported,
+                    {.file = file->path(),
+                     .cause = "the save pass is GraphEngine's, and this is not a GraphEngine graph"});
     }
 };
 

@@ -7,18 +7,18 @@
 
 namespace ckptscope {
 
-/// Finds the nodes that edges name, and keeps count of what a framework would refuse to load.
+/// Looks up nodes by the names in edges, and records duplicate and missing names, which a framework rejects.
 class NodeNames {
 public:
-    /// The scope's nodes must keep their names and places for as long as this is used.
+    /// The scope's nodes must not be renamed or moved while this object is in use.
     explicit NodeNames(const GraphScope& scope);
 
     /// `Port::kNowhere` if there is no such node.
     std::uint32_t find(std::string_view name) const;
-    /// The same, but a miss is remembered.
+    /// Like `find`, but records a missing name for `report`.
     std::uint32_t resolve(std::string_view name);
 
-    /// Adds a finding for the repeated names and one for the misses.
+    /// Adds one finding for duplicate names and one for missing names.
     void report(const std::string& path, Findings& findings) const;
 
 private:

@@ -38,18 +38,18 @@ void follow_pointer_files(const Storage& storage, Run& run) {
         } else if (pointer.folder() && !is_remote(run.folder) &&
                    storage.canonical(*pointer.folder()) != storage.canonical(run.folder)) {
             run.needs_repair = true;
-            warn_of(run, pointer.name, fmt::format("it leads to another folder, {}", *pointer.folder()),
+            warn_of(run, pointer.name, fmt::format("it points to another folder, {}", *pointer.folder()),
                     "This run seems to be a copy, or to have been moved." +
-                        Hint(Remedy::ResumeFrom, "makes it lead here"));
+                        Hint(Remedy::ResumeFrom, "makes it point to this folder"));
         }
     }
 }
 
-/// The save that a copy or a link such as `last.ckpt` is, or that a link to a folder leads to.
+/// The save that a copy or a link such as `last.ckpt` refers to. The link may also point to a folder.
 std::optional<std::string> latest_in(const Storage& storage, const Run& run) {
     const Save* newest = nullptr;
     for (const Save& save : run.saves) {
-        // A link that leads nowhere has no time.
+        // A dangling link has no time.
         if (is_named_latest(save.name) && save.time > Time() &&
             (newest == nullptr || save.time >= newest->time)) {
             newest = &save;
@@ -148,7 +148,7 @@ bool NumberedLayout::is_run_file(std::string_view name) const {
 
 std::vector<ScalarSeries> NumberedLayout::read_scalars(const Storage& storage, const Run& run,
                                                        Findings& findings, JobContext& job) const {
-    // Scripts log as they please, and what they log is counted in steps.
+    // Scripts log in no fixed way, and their logs are indexed by step.
     return run.unit == "step" ? tensorflow::read_event_scalars(storage, log_folder(run), findings, job)
                               : std::vector<ScalarSeries>();
 }

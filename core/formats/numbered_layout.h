@@ -5,8 +5,8 @@
 
 namespace ckptscope {
 
-/// A folder of numbered saves that no state file lists. It orders them, follows and rewrites pointers, and
-/// names the next save. A framework adds its `Rules`, and tells which entries are its saves.
+/// A folder of numbered saves without a state file. This class sorts the saves, reads and rewrites pointers,
+/// and names the next save. A subclass supplies the framework's `Rules` and `find_saves`.
 // NOLINTNEXTLINE(misc-multiple-inheritance): two interfaces without state
 class NumberedLayout : public RunLayout, public RunPolicy {
 public:
@@ -16,13 +16,13 @@ public:
         std::string_view format;
         /// The name of save 0 of a new run.
         std::string_view first_name;
-        /// The file in a save's folder that makes it count as whole. Empty if there is no such thing.
+        /// The file in a save's folder that makes the save complete. Empty if the framework has none.
         std::string_view commit_marker;
-        /// What it does where no pointer says otherwise.
+        /// How the framework picks the save to resume from when there is no pointer.
         Resuming resuming = Resuming::ByName;
-        /// What to say where it would resume from no save.
+        /// The message to show when there is no save to resume from.
         std::string_view no_resume;
-        /// A save holds its own number, which a resumed trainer counts on from.
+        /// Whether a save stores its own number, from which a resumed trainer continues counting.
         bool has_counter = false;
     };
 
@@ -48,16 +48,16 @@ protected:
     /// The saves with their files, in any order. None if the folder is not this framework's.
     virtual std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
                                          JobContext& job) const = 0;
-    /// Finds out whether a save is whole, and its stored counters if they tell its place. It may throw.
+    /// Checks whether a save is complete, and reads its stored counters if they give its order. May throw.
     virtual void examine(const Storage& /*storage*/, Save& /*save*/, JobContext& /*job*/) const {}
-    /// `read_names`, for a framework whose names follow no rule of its own.
+    /// Calls `read_names`. A framework with its own naming rule overrides this.
     virtual void number_saves(Run& run) const;
     /// Adds what the framework itself records of the run.
     virtual void finish(const Storage& /*storage*/, Run& /*run*/, JobContext& /*job*/) const {}
 
-    /// The save whose name a new one made from `base` follows. Null if the run has none that is numbered.
+    /// The save to use as the naming pattern for a new save made from `base`. Null if no save is numbered.
     static const Save* model_for(const Run& run, const Checkpoint& base);
-    /// Lists a save that the framework's own record names, and that is gone.
+    /// Adds a save that the framework's own record lists, but that no longer exists.
     static void add_missing(Run& run, const std::string& name, std::string remark);
 
 private:

@@ -20,7 +20,7 @@ void PickleWalker::visit(const Node& node) {
     } else if (!std::exchange(is_too_deep_, true)) {
         findings_->push_back(Finding::warning(
             {.file = pickle_->file->path(),
-             .cause = fmt::format("what is nested more than {} deep is not listed", limits::kObjectDepth)}));
+             .cause = fmt::format("values nested more than {} deep are not listed", limits::kObjectDepth)}));
     }
 }
 

@@ -7,15 +7,15 @@
 
 namespace ckptscope {
 
-/// Walks a pickle depth first, within the limits and never round a cycle. A format says which values are
-/// tensors, and how the children of the others are named.
+/// Walks a pickle depth first, within the limits and without following cycles. Each format's subclass decides
+/// which values are tensors, and how to name the children of other values.
 class PickleWalker {
 public:
     /// A value, and how it was reached.
     struct Node {
         pickle::Id id = pickle::kAbsent;
         pickle::Route route;
-        /// What its name has before `key`.
+        /// The part of its name before `key`.
         std::string scope;
         std::string key;
         /// Whether it is an entry of a dict.
@@ -42,12 +42,12 @@ protected:
     void visit_entries(const Node& parent,
                        const std::function<std::optional<std::string>(std::size_t)>& key_at);
 
-    /// Throws past the limit, since shared containers can make far more routes than the pickle has values.
+    /// Throws once the budget is used up. Shared containers can give far more paths than there are values.
     void spend(std::uint64_t bytes);
     void note_reached(pickle::Id id);
     /// The number of values that have been entered and not left.
     std::size_t depth() const { return ancestors_.size(); }
-    /// Adds `mark` and a number to a name that is taken: {"a.b": x} and {"a": {"b": y}} come to one name.
+    /// Appends `mark` and a number if the name is taken: {"a.b": x} and {"a": {"b": y}} both give "a.b".
     std::string unique_name(const std::string& name, char mark, const auto& taken) {
         std::string unique = name;
         while (taken.contains(unique)) {
@@ -61,9 +61,8 @@ protected:
 private:
     /// Lists a tensor or a plain value. False for a value that has to be entered.
     virtual bool add_leaf(const Node& node) = 0;
-    /// Visits the children of a value.
     virtual void enter(const Node& node) = 0;
-    /// False for a child that need not even be named.
+    /// False for a child that can be skipped without building its name.
     virtual bool is_worth_a_visit(pickle::Id /*id*/) const { return true; }
 
     Findings* findings_;

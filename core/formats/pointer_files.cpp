@@ -11,7 +11,7 @@
 namespace ckptscope {
 namespace {
 
-/// Nothing if the line names no save, and is not like the name of one.
+/// Nothing if the line neither names a save nor looks like a save's name.
 std::optional<std::string> save_named_by(std::string_view line, const Run& run) {
     line = line.substr(0, line.find_last_not_of("/\\") + 1);
     const std::string name(line.substr(line.find_last_of("/\\") + 1));

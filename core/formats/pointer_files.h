@@ -9,16 +9,16 @@ namespace ckptscope {
 struct PointerFile {
     std::string name;
     std::string text;
-    /// The save that it names, which need not be there. Where it holds a step of no save, that step.
+    /// The save that it names, which may not exist. If it holds a step that matches no save, that step.
     std::string save;
 
     static std::vector<PointerFile> all_in(const Storage& storage, const Run& run);
 
-    /// Whether training resumes from what it names, unlike from a best save.
+    /// True for a pointer that training resumes from, false for one that names the best save.
     bool is_for_resuming() const;
-    /// The folder that it leads to, if it holds an absolute path.
+    /// The folder that it points into, if it holds an absolute path.
     std::optional<std::string> folder() const;
-    /// Its text for another save of the run, in the form that it has now.
+    /// The text that would make it point to `other`, in the same style as its current text.
     std::string naming(const Run& run, const Save& other) const;
 };
 

@@ -34,10 +34,10 @@ Registry Registry::built_in() {
         .layouts = {tensorflow::saved_model_layout(), std::make_shared<deeprec::IncrementLayout>(),
                     std::make_shared<paddle::PassLayout>(), mindspore::folder_layout(),
                     pytorch::trainer_layout(), pytorch::lightning_layout(), pytorch::dcp_layout()},
-        // GraphEngine's are told by their contents, and TensorFlow's by their names.
+        // GraphEngine graphs are recognised by their contents, TensorFlow graphs by their names.
         .graphs = {std::make_shared<graphengine::ModelFormat>(), std::make_shared<tensorflow::GraphFiles>()},
     };
-    // One file makes a run of these, so they come last.
+    // For these layouts a single file is enough to make a run, so they come last.
     for (const std::vector<ScriptRules>& rules : {paddle::script_rules(), pytorch::script_rules()}) {
         std::ranges::copy(script_layouts(rules), std::back_inserter(registry.layouts));
     }

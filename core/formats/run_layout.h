@@ -13,30 +13,30 @@ namespace ckptscope {
 
 class RunPolicy;
 
-/// One way of keeping a run's saves in a folder. It has no state, and any thread may use it.
+/// One way of arranging a run's saves in a folder. Stateless and thread-safe.
 class RunLayout {
 public:
     virtual ~RunLayout() = default;
 
-    /// What its runs give as `Run::framework`.
+    /// The value of `Run::framework` for its runs.
     virtual std::string_view framework() const = 0;
 
     /// The run in `folder`, if the folder is laid out this way.
     virtual std::optional<Run> list(const Storage& storage, const std::string& folder,
                                     JobContext& job) const = 0;
 
-    /// The folder of the run that would have the checkpoint at `path` among its saves.
+    /// The run folder that the checkpoint at `path` would belong to.
     virtual std::string folder_around(const std::string& path) const { return parent_path(path); }
     /// The folder in or below which the trainer logs.
     virtual std::string log_folder(const Run& run) const { return run.folder; }
-    /// Whether a file of this name belongs to a whole run and to no one save, as a state file or a log does.
+    /// Whether a file of this name belongs to the whole run and not to one save, like a state file or a log.
     virtual bool is_run_file(std::string_view name) const = 0;
 
-    /// The figures that the trainer logged. Trouble with a log goes to `findings`.
+    /// The metrics that the trainer logged. Problems with a log are added to `findings`.
     virtual std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
                                                    JobContext& job) const = 0;
 
-    /// Null for a layout whose runs are only read.
+    /// Null if runs with this layout are read-only.
     virtual const RunPolicy* policy() const { return nullptr; }
 };
 

@@ -11,7 +11,7 @@
 
 namespace ckptscope {
 
-/// A run's saves as they are to be after a change.
+/// The saves that a run should have after a change.
 struct SaveList {
     std::vector<Save> saves;
     /// The name of the one to resume from.
@@ -19,35 +19,35 @@ struct SaveList {
     /// The increments that stay, and the one that the user has chosen to resume with.
     std::vector<Save> increments;
     std::optional<std::string> increment;
-    /// The user has chosen `resume`, so a pointer is mended even if it names that save.
+    /// The user chose `resume`, so the pointer is repaired even if it already names that save.
     bool repairs = false;
-    /// If `resume` is to be read from another folder for now, its relative name with a slash at the end.
+    /// If `resume` is temporarily read from another folder: that folder's relative name, ending in a slash.
     std::string detour;
-    /// Saves that come back, and the pointer's text from before they left.
+    /// Saves that are being put back, and the pointer's text from before they were removed.
     std::set<std::string> returning;
     std::string earlier;
 };
 
-/// The text that a state file is to have.
+/// The new text of a state file.
 struct PointerText {
-    /// Within the run's folder.
+    /// Relative to the run's folder.
     std::string name;
-    /// Nothing if the file has to go.
+    /// Nothing if the file must be removed.
     std::optional<std::string> text;
     std::string reason;
 };
 
-/// A framework's rules for changing a run. It has no state, and any thread may use it.
+/// A framework's rules for changing a run. Stateless and thread-safe.
 class RunPolicy {
 public:
     virtual ~RunPolicy() = default;
 
     virtual bool accepts(const FormatInfo& format) const = 0;
-    /// Whether a folder that is no run yet becomes one of this framework by a save made from `base`.
+    /// Whether writing a save made from `base` into a folder that is not yet a run starts a run of this kind.
     virtual bool starts_runs_with(const Checkpoint& /*base*/) const { return true; }
     virtual std::vector<RunOption> options() const { return {}; }
 
-    /// What the framework would call the save of this step. The run may have none yet to go by.
+    /// The name that the framework would give the save of this step. The run may have no saves yet.
     virtual std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                                   const RunOptions& options) const = 0;
     /// The name of the save that the framework's own rule removes once this one is written.
@@ -55,22 +55,22 @@ public:
                                                      const RunOptions& /*options*/) const {
         return std::nullopt;
     }
-    /// The file that makes a save count as whole, relative to the folder that the save is in.
+    /// The file that makes a save count as complete, relative to the folder that the save is in.
     virtual std::string commit_marker_of(const Save& save) const = 0;
-    /// What to do so that training goes on from this save, in whole sentences.
+    /// Instructions for resuming training from this save, in full sentences.
     virtual std::string advice(const Save& save) const = 0;
     /// Whether a resumed trainer takes its saves' numbers from a counter in the checkpoint.
     virtual bool numbers_by_counter() const { return false; }
 
     /// Whether the framework writes a file of this name into a save's folder.
     virtual bool is_own_file(std::string_view /*name*/) const { return false; }
-    /// The name under which the framework finds a save's folder just as well. Empty if there is none.
+    /// Another name under which the framework also finds this save's folder. Empty if there is none.
     virtual std::string other_name_for(const Save& /*save*/) const { return {}; }
-    /// Throws if the framework would make a wrong model of a save that is written as `name`.
+    /// Throws if the framework would load a wrong model from a save written as `name`.
     virtual void require_fit(const Storage& /*storage*/, const Run& /*run*/, const ResolvedEdit& /*resolved*/,
                              Destination::Kind /*kind*/, std::string_view /*name*/) const {}
 
-    /// The state files that just name one save, as `latest` does, and what they have to say for `save_list`.
+    /// The new text, for `save_list`, of each state file that names only one save, such as `latest`.
     virtual std::vector<PointerText> repoint_others(const Storage& /*storage*/, const Run& /*run*/,
                                                     const SaveList& /*save_list*/,
                                                     Remarks& /*remarks*/) const {
@@ -78,8 +78,7 @@ public:
     }
     /// The state file that lists the run's saves, and the one to resume from. Empty if there is none.
     virtual std::string_view pointer() const { return {}; }
-    /// A pointer's text for `save_list`, keeping what it can of the `present` one. Nothing in it leads out of
-    /// the run.
+    /// The pointer's text for `save_list`. Keeps what it can of `present`, but no path outside the run.
     virtual std::string repoint(const std::string& /*present*/, const SaveList& /*save_list*/) const {
         return {};
     }

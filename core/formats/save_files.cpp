@@ -30,7 +30,7 @@ std::vector<std::string> files_below(const Storage& storage, const std::string& 
         const std::shared_ptr<const Listing> listing =
             storage.list(inner.empty() ? folder : join_path(folder, inner.substr(0, inner.size() - 1)));
         for (const Entry& entry : *listing) {
-            // A link to a folder is a name, so that what it leads to is never taken for the model's.
+            // Links to folders are not followed, so their targets never count as the model's files.
             if (entry.is_folder() && !is_ledger(entry) &&
                 storage.canonical(join_path(folder, inner + entry.name)) ==
                     join_path(storage.canonical(folder), inner + entry.name)) {
@@ -67,7 +67,7 @@ std::vector<Entry> entries_where(const Storage& storage, const std::string& fold
     std::vector<Entry> entries;
     for (const std::shared_ptr<const Listing> listing = storage.list(folder); const Entry& entry : *listing) {
         try {
-            // macOS leaves a `._NAME` beside each file that it copies to a foreign disk.
+            // macOS leaves a `._NAME` beside each file that it copies to a non-Apple file system.
             if (!entry.name.starts_with("._") && !is_ledger(entry) &&
                 is_save(entry, join_path(folder, entry.name))) {
                 entries.push_back(entry);

@@ -15,7 +15,6 @@ namespace {
 /// The stored epoch and step. Either is left out unless all saves have it.
 using StoredPlace = std::pair<std::optional<std::uint64_t>, std::optional<std::uint64_t>>;
 
-/// Sorts by a key for each save.
 template <typename Key>
 void sort_by(std::vector<Save>& saves, const std::vector<Key>& keys) {
     std::vector<std::size_t> order(saves.size());
@@ -29,7 +28,7 @@ void sort_by(std::vector<Save>& saves, const std::vector<Key>& keys) {
     saves = std::move(sorted);
 }
 
-/// By step. Patterns that count other things follow each other, as they were last written to.
+/// Merges by step. Name patterns that count something else are ordered by when they were last written.
 void merge_patterns(std::vector<Save>& numbered) {
     std::map<std::string, std::optional<std::uint64_t>> reached;
     std::map<std::string, Time> times;
@@ -62,7 +61,7 @@ public:
                            has_steps_ ? save.stored_step : std::nullopt);
     }
 
-    /// A save that is not whole stays behind the one whose name comes before its own.
+    /// An incomplete save stays right after the save that precedes it by name.
     void sort(std::vector<Save>& numbered) const {
         std::map<std::string, std::optional<StoredPlace>> reached;
         std::vector<std::optional<StoredPlace>> places;
@@ -147,7 +146,7 @@ void put_in_order(Run& run, bool was_changed) {
     run.saves.erase(others.begin(), others.end());
     merge_patterns(run.saves);
 
-    // A save that ckptscope has added keeps the epoch of its base, and is the newest all the same.
+    // A save added by ckptscope keeps the epoch of its base, but is still the newest.
     const StoredOrder stored(run.saves);
     if (!was_changed || !std::ranges::is_sorted(run.saves, {}, &Save::time)) {
         stored.sort(run.saves);

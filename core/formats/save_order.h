@@ -5,18 +5,18 @@
 
 namespace ckptscope {
 
-/// Gives the saves their patterns and steps, and the run its unit. Within each pattern they are then in the
-/// order of their names.
+/// Sets each save's name pattern and step, and the run's unit. Saves with the same pattern end up sorted by
+/// name.
 void read_names(Run& run);
 
-/// Puts saves whose names have been read into training order. That rests on the stored counters, where all
-/// have one, and else on the names. `was_changed` says that ckptscope has changed the run.
+/// Sorts saves into training order; call `read_names` first. Uses the stored counters if all saves have one,
+/// and otherwise the names. `was_changed` says that ckptscope has changed the run.
 void put_in_order(Run& run, bool was_changed);
 
-/// The name that the save of this step would have in the series of `model`, whose name gives an order.
+/// The name for the save of this step, following the pattern of `model`, a numbered save's name.
 std::string name_after(const Run& run, const std::string& model, std::uint64_t step);
 
-/// A label is the step, unless that would not tell the saves apart.
+/// The label is the step, unless the steps would not distinguish the saves.
 void label_saves(Run& run);
 
 }  // namespace ckptscope

@@ -37,7 +37,7 @@ std::vector<Entry> entries_of_format(const ScriptRules& rules, const Storage& st
     return entries;
 }
 
-/// One file such as `resnet_50.pt` is no series, unless a run has been pruned to it.
+/// A single file such as `resnet_50.pt` is not a series, unless a run was pruned down to it.
 bool has_a_series(const Storage& storage, const std::string& folder, const std::vector<Entry>& entries) {
     const bool was_changed = std::ranges::any_of(*storage.list(folder), is_ledger);
     std::set<std::string> patterns;
@@ -49,7 +49,7 @@ bool has_a_series(const Storage& storage, const std::string& folder, const std::
     });
 }
 
-/// Whether the bare numbers of these saves, which are in their order, tell models apart.
+/// Whether the unlabelled numbers of these sorted saves identify different models rather than steps.
 bool numbers_models(const std::vector<Save*>& saves) {
     std::vector<std::uint64_t> stored;
     std::vector<std::uint64_t> numbers;
@@ -100,7 +100,7 @@ public:
                 Error::Kind::BadRequest,
                 {.file = run.folder,
                  .cause = fmt::format("this run's saves are folders, and {} is not one like them", base.name),
-                 .hint = "Take one of them as the base, and restore into that."});
+                 .hint = "Use one of them as the base, and restore into that."});
         }
         return name;
     }
@@ -114,7 +114,7 @@ protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
                                  JobContext& /*job*/) const override {
         const std::vector<Entry> entries = entries_of_format(*rules_, storage, folder);
-        // A stray file does not take the folder from a run of another format.
+        // One stray file must not claim a folder that holds a run of another format.
         const auto is_a_run_of = [&](const ScriptRules& other) {
             return &other != rules_ &&
                    has_a_series(storage, folder, entries_of_format(other, storage, folder));
@@ -154,7 +154,7 @@ protected:
         }
     }
 
-    /// A number without a label may count models, and not training.
+    /// A number without a label may identify a model rather than a training step.
     void number_saves(Run& run) const override {
         read_names(run);
         std::map<std::string, std::vector<Save*>> by_pattern;

@@ -12,25 +12,25 @@ namespace ckptscope {
 struct ScriptRules {
     NumberedLayout::Rules layout;
     std::shared_ptr<const Format> format;
-    /// For the saves that are files.
+    /// The extensions of saves that are single files.
     std::vector<std::string_view> suffixes;
-    /// What a script loads a save with.
+    /// The call that a script loads a save with.
     std::string_view loader;
-    /// Such files lie in all sorts of folders, so only a series of them makes a run.
+    /// Single files of this kind appear in all sorts of folders, so only a series of them makes a run.
     bool needs_a_series = false;
-    /// Whether a file of this name is no save by itself, as a rank's or a discriminator's is not.
+    /// Whether this file is only a part of a save, such as one rank's file or a GAN's discriminator.
     std::function<bool(const Storage&, const std::string& path)> is_a_part;
     /// The paths of the files that are saved beside this one.
     std::function<std::vector<std::string>(const Storage&, const std::string& path)> companions_of;
-    /// Asked of each file of a save.
+    /// Whether a file is truncated. Called for each file of a save.
     std::function<bool(const FilePtr&)> is_cut;
-    /// Gives a save that is a file its stored epoch and step.
+    /// Reads the stored epoch and step of a single-file save.
     std::function<void(const FilePtr&, Save&, JobContext&)> read_counters;
     /// See `RunPolicy::is_own_file`.
     std::function<bool(std::string_view name)> is_own_file;
 };
 
-/// For each of the rules, the folders in which a script has left such saves.
+/// One layout per rule set, for folders of saves that a training script wrote.
 std::vector<std::shared_ptr<const RunLayout>> script_layouts(std::vector<ScriptRules> rules);
 
 }  // namespace ckptscope

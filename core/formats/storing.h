@@ -3,7 +3,7 @@
 #include "core/model/edit/plan.h"
 #include "core/model/edit/resolved_edit.h"
 
-// What writers share.
+// Helpers shared by the format writers.
 namespace ckptscope {
 
 Error cannot_store(const Variable& variable, std::string cause, Hint hint = {});
@@ -15,14 +15,14 @@ void require_unsharded(const ResolvedEdit& resolved, const FormatInfo& format);
 /// Throws if the user has asked for partitions.
 void require_unpartitioned(const ResolvedEdit& resolved, const FormatInfo& format);
 
-/// Whether the item has the values that it has in the base.
+/// Whether the item's values are unchanged from the base.
 bool keeps_values(const ResolvedEdit& resolved, const ResolvedEdit::Item& item);
-/// What a cast has changed dtypes to, if it has.
+/// The dtype that the edit casts to, if it has a cast.
 std::optional<DType> cast_type(const ResolvedEdit& resolved);
 /// Whether a copy of the base's files would do.
 bool changes_nothing(const ResolvedEdit& resolved, const FormatInfo& format);
 
-/// Hands over the elements in row-major order, as little-endian bytes.
+/// Streams the elements in row-major order, as little-endian bytes.
 void stream_values(const Variable& variable, ReadContext& context, const Sink& sink);
 
 /// A copy of stored bytes, which may be a part of a file.

@@ -11,7 +11,7 @@
 namespace ckptscope {
 namespace {
 
-/// What a shard lacks.
+/// What is missing from a shard.
 struct Loss {
     std::uint64_t expected_size = 0;
     std::vector<std::string> variables;

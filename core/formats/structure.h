@@ -4,8 +4,8 @@
 
 namespace ckptscope {
 
-/// The last step of every reader. Sorts the variables and establishes what `Variable` promises, and adds a
-/// finding for each shard that is missing or short and for each variable that has lost something.
+/// The last step of every reader. Sorts the variables and establishes the invariants of `Variable`. Adds a
+/// finding for each missing or truncated shard, and for each variable that has lost data.
 void settle_structure(Checkpoint& checkpoint);
 
 }  // namespace ckptscope

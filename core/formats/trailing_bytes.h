@@ -6,8 +6,8 @@ namespace ckptscope {
 
 inline constexpr std::string_view kTrailingBytesName = "trailing_bytes";
 
-/// Bytes after the end of what a file's format describes, as an unnamed opaque variable. So they count in a
-/// comparison, and a writer that cannot keep them refuses.
+/// Wraps extra bytes after a file's expected end as an unnamed opaque variable. That way comparisons include
+/// them, and a writer that cannot keep them refuses to write.
 Variable trailing_bytes(const Extent& tail);
 
 }  // namespace ckptscope

@@ -7,7 +7,7 @@
 namespace ckptscope {
 namespace {
 
-/// How many elements lie from a view's first to its last. Nothing if that overflows.
+/// The number of elements spanned from the view's first to its last. Nothing on overflow.
 std::optional<std::uint64_t> reach_of(const View& view) {
     if (element_count(view.shape) == 0) {
         return 0;
@@ -71,7 +71,7 @@ private:
     OpenFiles* files_;
 };
 
-/// Neighbours in a row may lie far apart, so it fetches a band of rows at a time, in the order of the blob.
+/// Adjacent elements of a row may be stored far apart, so this reads a band of rows at a time, in blob order.
 class StridedReader final : public ElementReader {
 public:
     StridedReader(const View& view, ReadContext& context)
@@ -98,14 +98,14 @@ public:
 private:
     struct Axis {
         std::uint64_t length;
-        /// The distances between neighbours, in the blob and in the band.
+        /// The strides in the blob and in the band.
         std::uint64_t from;
         std::uint64_t to;
 
         std::uint64_t reach() const { return (length - 1) * from; }
     };
 
-    /// Where each band costs a pass over all the bytes, there had better be few.
+    /// If each band needs a pass over all the bytes, use few bands.
     static std::uint64_t band_elements(const View& view) {
         const std::uint64_t bytes = std::uint64_t{1} << (view.blob.packed ? 25U : 22U);
         return view.decoder ? std::uint64_t{1} << 24U : bytes / width_of(view.dtype);
@@ -134,7 +134,7 @@ private:
         band_start_ = start_of(number) * width_;
     }
 
-    /// Halves the axis that reaches furthest, until one read is worth its gaps.
+    /// Halves the axis with the widest span until the gaps are small enough to cover with one read.
     void fetch(std::uint64_t from, std::uint64_t to) {
         constexpr std::uint64_t kMostRead = std::uint64_t{256} * 1024;
         constexpr std::uint64_t kFreeGap = 1024;

@@ -7,7 +7,7 @@
 
 namespace ckptscope {
 
-/// Elements of fixed width that lie in a blob at regular distances, which are counted in elements.
+/// A strided view of fixed-width elements in a blob. Strides are counted in elements.
 struct View {
     Blob blob;
     /// For opaque values, any dtype of their width.
@@ -19,10 +19,10 @@ struct View {
     std::endian order = std::endian::little;
     bool is_conjugated = false;
     bool is_negated = false;
-    /// Reads the elements of a blob that is packed as text. The view must then cover the whole blob.
+    /// Reads the elements of a blob that is encoded as text. The view must then cover the whole blob.
     SourcePtr decoder;
 
-    /// Whether the shape is possible, and every element lies in the blob.
+    /// Whether the shape is valid and every element is inside the blob.
     bool fits() const;
 };
 
@@ -31,7 +31,7 @@ Index column_major_strides(Shape shape);
 
 class ViewSource final : public Source {
 public:
-    /// The view must fit.
+    /// Requires `view.fits()`.
     explicit ViewSource(View view) : view_(std::move(view)) {}
 
     const View& view() const { return view_; }

@@ -5,11 +5,11 @@
 
 namespace ckptscope {
 
-/// A zip of these members, whose sizes must be exact. Its own is exact too.
+/// A zip of these members. Their sizes must be exact, and the zip's size is then exact too.
 NewFile zip_of(std::vector<NewFile> members);
 
-/// The bytes as they are read. They are checked as they pass, so whatever was handed over is void if it
-/// throws. `variable` is one that lies in them, for the message.
+/// Copies the blob's bytes, verifying them on the way. If it throws, discard what was already written.
+/// `variable` names a variable in the blob, for the error message.
 NewFile copy_of_blob(std::string name, const Blob& blob, const std::string& variable = {});
 
 }  // namespace ckptscope
