@@ -67,7 +67,7 @@ bool has_mask(const Permissions& permissions) {
     return permissions.acl.contains({ACL_MASK, Permissions::kNoId});
 }
 
-/// Gives an ACL entry to the owner and the group that the file could not be given to.
+/// If the file could not be given the wanted owner or group, gives them an ACL entry instead.
 void name_the_displaced(Permissions& wanted, const Stat& made) {
     wanted.acl.try_emplace({ACL_MASK, Permissions::kNoId}, wanted.bits(ACL_GROUP_OBJ));
     if (made.st_uid != wanted.owner) {
@@ -80,7 +80,7 @@ void name_the_displaced(Permissions& wanted, const Stat& made) {
     }
 }
 
-/// Whoever loses their ACL entry counts as the group or as others, which so may get no more than they had.
+/// Users who lose their ACL entry fall under "group" or "others", so those must not grant them more.
 void drop_named_entries(Permissions& wanted) {
     const std::uint16_t mask = wanted.bits(ACL_MASK);
     std::uint16_t common = ACL_READ | ACL_WRITE | ACL_EXECUTE;
@@ -152,7 +152,7 @@ void set_permissions(const Descriptor& target, Permissions wanted) {
     if (::fchown(target.get(), wanted.owner, wanted.group) != 0) {
         std::ignore = ::fchown(target.get(), static_cast<uid_t>(-1), wanted.group);
     }
-    // Without an ACL, an owner who shares files does so through the group, and is in it.
+    // Without an ACL, an owner shares files through the group, and is a member of it.
     if (Stat made{}; ::fstat(target.get(), &made) == 0 &&
                      (made.st_gid != wanted.group || (made.st_uid != wanted.owner && has_mask(wanted)))) {
         name_the_displaced(wanted, made);

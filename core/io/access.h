@@ -24,7 +24,7 @@ struct Permissions {
     /// It always has entries for the owner, the group and others.
     Acl acl;
 
-    /// Follows links. Nothing if the path cannot be looked at.
+    /// Follows links. Nothing if the path cannot be examined.
     static std::optional<Permissions> of(const std::string& path);
 
     std::uint16_t& bits(std::uint16_t tag) { return acl[{tag, kNoId}]; }
@@ -36,10 +36,10 @@ struct Permissions {
     bool operator==(const Permissions&) const = default;
 };
 
-/// What a new file or folder takes from `like`, which may be either. Nothing if `like` is empty or missing.
+/// The permissions for a new file or folder, modelled on `like`. Nothing if `like` is empty or missing.
 std::optional<Permissions> permissions_like(const std::string& like, bool is_folder);
 
-/// An owner or a group that cannot be given keeps its access through the ACL. Without ACLs it loses that
+/// If the owner or group cannot be set, they keep their access through the ACL. Without ACLs they lose that
 /// access, and nobody else gains it. Some file systems have no permissions at all.
 void set_permissions(const Descriptor& target, Permissions wanted);
 

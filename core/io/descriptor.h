@@ -4,7 +4,6 @@
 
 namespace ckptscope {
 
-/// Owns a POSIX file descriptor.
 class Descriptor {
 public:
     explicit Descriptor(int number) : number_(number) {}

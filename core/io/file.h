@@ -11,7 +11,7 @@
 
 namespace ckptscope {
 
-/// An open file. It belongs to one thread.
+/// An open file. Not thread-safe.
 class FileReader {
 public:
     virtual ~FileReader() = default;
@@ -19,8 +19,8 @@ public:
     virtual void read(std::uint64_t offset, MutableBytes out) = 0;
 };
 
-/// A file as it was when it was looked at: on a disk, inside another file or in memory. It holds no
-/// descriptor, so a checkpoint can have any number of them, and any thread may use it.
+/// A file as it was when first examined: on a disk, inside another file or in memory. It holds no descriptor,
+/// so a checkpoint can have any number of them. Thread-safe.
 class File {
 public:
     File(std::string path, std::uint64_t size) : path_(std::move(path)), size_(size) {}
@@ -30,11 +30,11 @@ public:
     std::string_view name() const;
     std::uint64_t size() const { return size_; }
 
-    /// Why there is nothing to read, for a file that is missing, forbidden or only a stand-in.
+    /// Why the file cannot be read, if it is missing, forbidden or only a placeholder.
     virtual const Problem* fault() const { return nullptr; }
-    /// Text that is another once the contents may be others. Empty where that cannot be promised.
+    /// Changes whenever the file's contents may have changed. Empty if that cannot be guaranteed.
     virtual std::string identity() const { return {}; }
-    /// Throws if the file is no longer the one that was looked at.
+    /// Throws if the file has changed since it was examined.
     virtual std::unique_ptr<FileReader> open() const = 0;
 
 private:
@@ -58,13 +58,13 @@ struct Extent {
     /// How many of the bytes the file holds.
     std::uint64_t present() const;
     bool is_present() const { return present() == length; }
-    /// The part from `skip` bytes in.
+    /// The `size` bytes that start `skip` bytes into this extent.
     Extent part(std::uint64_t skip, std::uint64_t size) const {
         return {.file = file, .offset = offset + skip, .length = size};
     }
 };
 
-/// Stands for a file that cannot be read, so that whatever lay in it keeps its place and the reason.
+/// Represents an unreadable file, so that its variables are still listed, with the reason.
 FilePtr unavailable_file(Problem why);
 FilePtr memory_file(std::string path, std::string bytes);
 
@@ -72,7 +72,7 @@ FilePtr memory_file(std::string path, std::string bytes);
 std::string read_head(const FilePtr& file, std::uint64_t most);
 /// All of `extent`. Refuses one that is absent or larger than `limit` before allocating.
 std::string read_bytes(const Extent& extent, std::uint64_t limit);
-/// Throws the reason why the file does not hold all of `extent`.
+/// Throws, with the reason, unless the file holds all of `extent`.
 void require_present(const Extent& extent);
 
 }  // namespace ckptscope

@@ -14,7 +14,7 @@ Folder::Folder(const Storage& storage, std::string path)
     : storage_(&storage), writer_(storage.writer()), path_(std::move(path)) {
     require_local(path_);
     if (writer_ == nullptr) {
-        throw Error(Error::Kind::Forbidden, {.file = path_, .cause = "this place can only be read"});
+        throw Error(Error::Kind::Forbidden, {.file = path_, .cause = "this location can only be read"});
     }
 }
 
@@ -30,8 +30,9 @@ std::string Folder::operator/(std::string_view name) const {
         }
         if (const std::optional<Node> passed = path == path_ ? std::nullopt : writer_->node(path);
             passed && passed->is_link) {
-            throw Error(Error::Kind::Forbidden,
-                        {.file = path, .cause = "this is a link, and nothing is changed through one"});
+            throw Error(
+                Error::Kind::Forbidden,
+                {.file = path, .cause = "this is a link, and ckptscope changes nothing through a link"});
         }
         path = join_path(path, part);
     }

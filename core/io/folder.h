@@ -9,26 +9,26 @@
 
 namespace ckptscope {
 
-/// A file or a whole tree in a few figures, which a rename keeps and a write changes.
+/// A summary of a file or a whole tree. It survives a rename, and changes on a write.
 struct FileStamp {
     bool is_folder = false;
     std::uint64_t files = 0;
     std::uint64_t bytes = 0;
-    /// Of the file that was written last.
+    /// The latest modification time of any of the files.
     Time modified;
 
     bool operator==(const FileStamp&) const = default;
-    /// All that survives a plain copy.
+    /// Compares only what a plain copy preserves.
     bool has_size_of(const FileStamp& other) const {
         return is_folder == other.is_folder && files == other.files && bytes == other.bytes;
     }
 };
 
-/// A folder that is to be changed, with its entries by relative name. No name leads out of it: one with `..`
-/// in it, or with a link on its way, throws. A link at the end of a name is the entry itself.
+/// A folder to be changed, with entries addressed by relative name. Names cannot escape it: a name with `..`,
+/// or one that passes through a link, throws. A link at the end of a name is not followed.
 class Folder {
 public:
-    /// Throws if the storage can only be read. It must outlive the folder.
+    /// Throws if the storage is read-only. The storage must outlive the folder.
     Folder(const Storage& storage, std::string path);
 
     const Storage& storage() const { return *storage_; }
@@ -39,22 +39,22 @@ public:
 
     std::optional<Node> node(std::string_view name) const { return writer_->node(*this / name); }
     bool has(std::string_view name) const { return node(name).has_value(); }
-    /// None for what is absent or no folder.
+    /// Empty if `name` is missing or is not a folder.
     std::vector<std::string> names_in(std::string_view name) const;
-    /// The entry itself, or all that is no folder in and below it.
+    /// The entry itself or, for a folder, everything below it except folders.
     std::vector<std::string> files_in(const std::string& name) const;
     std::vector<std::string> links_in(const std::string& name) const;
     std::optional<FileStamp> stamp(const std::string& name) const;
-    /// Of the files in the entry that have other names too.
+    /// The total size of the entry's files that have other hard links.
     std::uint64_t hard_linked_bytes(const std::string& name) const;
     /// Nothing if there is no such file.
     std::optional<std::string> read_text(std::string_view name) const;
 
-    /// Makes the folders that are missing on the way to `name`, and that one, durably.
+    /// Durably creates the folder `name` and any missing parents.
     void make_folders(std::string_view name, const std::string& like) const;
     void write_text(std::string_view name, std::string_view text, const std::string& like) const;
-    /// The first throws unless all that lies in the entry may be removed. The second needs no free space,
-    /// and takes what is absent for no mistake.
+    /// `require_removable` throws unless everything in the entry may be removed. Removing needs no free
+    /// space, and a missing entry is not an error.
     void require_removable(const std::string& name) const;
     void remove_all(const std::string& name) const;
     void remove_if_empty(std::string_view name) const;
@@ -70,7 +70,7 @@ private:
     std::string path_;
 };
 
-/// The folder that a relative name lies in: empty for one without a slash.
+/// The folder part of a relative name. Empty if the name has no slash.
 std::string_view folder_of(std::string_view name);
 
 /// `path`, or the nearest folder above it that exists.

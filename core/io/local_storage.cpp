@@ -48,9 +48,9 @@ Entry entry_from(std::string_view name, const Stat& status) {
     return entry;
 }
 
-/// The change time is in it, since a program can put the modification time back.
+/// Includes ctime, since a program can reset mtime.
 std::string identity_from(const Stat& status) {
-    // Where times are in whole seconds, a file can change again without its time doing so.
+    // With whole-second timestamps, a file can change again within the same second unnoticed.
     if (status.st_ctim.tv_nsec == 0 && std::time(nullptr) - status.st_ctim.tv_sec < 3) {
         return {};
     }
@@ -109,7 +109,7 @@ public:
 
     std::unique_ptr<FileReader> open() const override {
         auto reader = std::make_unique<LocalReader>(path(), size(), modified_);
-        // A live log grows and still holds what was seen. A file that is written anew, and longer, does not.
+        // A live log grows but keeps its earlier bytes. A file that was rewritten and is now longer does not.
         const std::scoped_lock lock(mutex_);
         if (!sample_) {
             sample_ = sample_of(*reader);
@@ -120,7 +120,7 @@ public:
     }
 
 private:
-    /// Stands for the first and the last bytes.
+    /// A hash of the first and the last bytes.
     std::size_t sample_of(FileReader& reader) const {
         constexpr std::uint64_t kEndBytes = 256;
         std::string ends(std::min(size(), 2 * kEndBytes), '\0');
@@ -216,11 +216,12 @@ std::string absolute_path(const std::string& path) {
     }
     // Only the scheme is repeated, since the rest may hold a password or a signature.
     if (const std::size_t colon = path.find("://"); colon < path.find('/') && colon > 0) {
-        throw Error(Error::Kind::Unsupported,
-                    {.cause = fmt::format("{}:// locations cannot be opened", path.substr(0, colon)),
-                     .hint = "A store that speaks S3 opens as s3://bucket/path, with AWS_ENDPOINT_URL set."});
+        throw Error(
+            Error::Kind::Unsupported,
+            {.cause = fmt::format("{}:// locations cannot be opened", path.substr(0, colon)),
+             .hint = "To open an S3-compatible store, set AWS_ENDPOINT_URL and use s3://bucket/path."});
     }
-    // The shell leaves the tilde of `--out=~/model` alone.
+    // The shell does not expand the tilde in `--out=~/model`.
     const char* const home = lies_in(path, "~") ? std::getenv("HOME") : nullptr;
     std::error_code error;
     const std::string given =
@@ -231,7 +232,7 @@ std::string absolute_path(const std::string& path) {
     std::string result = "/";
     for (const std::string_view part : split(given, '/')) {
         if (part == "..") {
-            result = parent_path(LocalStorage().canonical(result));  // As the kernel does, after links.
+            result = parent_path(LocalStorage().canonical(result));  // Like the kernel, resolve links first.
         } else if (!part.empty() && part != ".") {
             result = join_path(result, part);
         }

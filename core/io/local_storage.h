@@ -15,15 +15,15 @@ public:
     const StorageWriter* writer() const override;
 };
 
-/// `path` from the root, without `.`, `..` or a trailing slash. A link keeps its own name, since a
-/// checkpoint's other files are found beside the link and not beside its target. A remote path is
-/// a literal key, and only loses its trailing slashes.
+/// `path` made absolute, without `.`, `..` or a trailing slash. Links are not resolved, since a checkpoint's
+/// other files are beside the link and not beside its target. A remote path is a literal key, and only loses
+/// its trailing slashes.
 std::string absolute_path(const std::string& path);
 
 /// Throws if a path that is to be changed lies in an object store.
 void require_local(const std::string& path);
 
-/// The system's words for `errno`, as a clause: "permission denied".
+/// The system's message for `errno`, as a clause: "permission denied".
 std::string system_cause(int error_number);
 
 }  // namespace ckptscope

@@ -48,7 +48,7 @@ void require(bool succeeded, const std::string& path, std::string_view participl
     }
 }
 
-/// Network and FUSE file systems lack some calls, and have several ways of saying so.
+/// Network and FUSE file systems lack some calls, and report that with various error codes.
 bool is_unsupported(int error_number) {
     return error_number == EINVAL || error_number == ENOSYS || error_number == EOPNOTSUPP;
 }
@@ -76,7 +76,7 @@ public:
         }
         write_all(file_, std::exchange(buffer_, {}), path_);
         write_all(file_, bytes, path_);
-        // The disk then works while we do, and the sync at the end is short enough to wait for.
+        // Start writeback now, so that the disk works in parallel and the final sync is short.
         ::sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
     }
 
@@ -106,7 +106,7 @@ struct LocalLock final : Lock {
     Descriptor folder;
 };
 
-/// What can be listed of a folder in /proc, whose entries come and go and may be another user's.
+/// Lists what it can of a folder in /proc, whose entries may vanish or belong to another user.
 std::vector<fs::path> entries_of(const fs::path& folder) {
     std::vector<fs::path> entries;
     std::error_code error;
@@ -173,7 +173,7 @@ std::vector<BusyFile> LocalWriter::busy_files(const std::string& folder) const {
 std::unique_ptr<Lock> LocalWriter::lock(const std::string& folder) const {
     auto lock = std::make_unique<LocalLock>(folder);
     require(lock->folder.is_open(), folder, "opened");
-    // Where there are no locks at all, the ledger's claim keeps two programs apart.
+    // On a file system without locks, the claim in the ledger keeps two programs apart.
     if (::flock(lock->folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         return nullptr;
     }
@@ -206,7 +206,7 @@ void LocalWriter::set_attributes(const std::string& path, const Node& model) con
     const std::array<timespec, 2> times = {
         {{.tv_nsec = UTIME_OMIT},
          {.tv_sec = seconds.time_since_epoch().count(), .tv_nsec = (model.modified - seconds).count()}}};
-    // Some file systems keep neither, and the bytes matter more.
+    // Some file systems store neither, and the contents matter more.
     const auto is_done = [](int result) { return result == 0 || errno == EPERM || is_unsupported(errno); };
     require(is_done(::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW)), path, "dated");
     require(model.is_link || is_done(::chmod(path.c_str(), model.mode)), path, "given its mode");
@@ -241,7 +241,7 @@ void LocalWriter::overwrite(const std::string& path, std::string_view text) cons
         throw Error(Error::Kind::NoSpace,
                     {.file = path, .cause = "there is no room for a new one, and this one is a hard link"});
     }
-    // Padded, so that one write leaves a whole text, with or without the cut that follows.
+    // Padded, so that the text is valid after a single write, even if the truncation never happens.
     std::string padded(text);
     padded.resize(std::max(text.size(), static_cast<std::size_t>(status.st_size)), '\n');
     write_all(file, padded, path);

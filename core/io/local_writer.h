@@ -4,7 +4,7 @@
 
 namespace ckptscope {
 
-/// Changes the machine's file system.
+/// Writes to the local file system.
 class LocalWriter final : public StorageWriter {
 public:
     std::optional<Node> node(const std::string& path) const override;

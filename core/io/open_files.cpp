@@ -15,7 +15,7 @@ void OpenFiles::read(const FilePtr& file, std::uint64_t offset, MutableBytes out
 }
 
 FileReader& OpenFiles::reader_of(const FilePtr& file) {
-    constexpr std::size_t kMostOpen = 3;  // Each of 64 workers has its own, under a limit of 256.
+    constexpr std::size_t kMostOpen = 3;  // Per worker, so that 64 workers stay under a limit of 256.
     const auto found = std::ranges::find(readers_, file, &decltype(readers_)::value_type::first);
     if (found != readers_.end()) {
         std::rotate(readers_.begin(), found, std::next(found));

@@ -9,11 +9,11 @@
 namespace ckptscope {
 
 /// Keeps the few most recently read files open, so that any number of shards can be read under a small
-/// descriptor limit. It belongs to one thread and lives for one job: an idle program holds no file, and
-/// so never keeps a deleted checkpoint's space from being freed.
+/// descriptor limit. Not thread-safe. It lives for one job, so an idle program holds no file open and never
+/// stops a deleted checkpoint's space from being freed.
 class OpenFiles {
 public:
-    /// Fills `out`, or throws why the file does not hold those bytes.
+    /// Fills `out`, or throws with the reason why the file does not hold those bytes.
     void read(const FilePtr& file, std::uint64_t offset, MutableBytes out);
 
 private:

@@ -12,7 +12,7 @@
 namespace ckptscope {
 namespace {
 
-/// It has ended, and its parent has yet to take note.
+/// Whether the process has exited, but its parent has not reaped it yet.
 bool is_zombie(pid_t process) {
     std::string line;
     std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line);

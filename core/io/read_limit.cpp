@@ -37,7 +37,7 @@ bool is_anybody(const Readers& readers) {
     return readers.others && readers.denied_users.empty() && readers.denied_groups.empty();
 }
 
-// Whether `limit` lets in all who would read `file` as this user, as a member of this group, or as others.
+// Whether `limit` admits everyone who could read `file` as this user, as this group, or as others.
 
 bool admits_user(const Readers& limit, std::uint32_t user) {
     return user == 0 || user == ::geteuid() || limit.users.contains(user) ||
@@ -61,8 +61,8 @@ bool admits_all(const Readers& limit, const Readers& file) {
                                [&](std::uint32_t group) { return admits_group(limit, file, group); });
 }
 
-/// The nearest file or folder on a path that exists, with links followed, and then the folders above it. So
-/// a member of an archive stands for the archive.
+/// The nearest existing file or folder on the path, with links resolved, and then its parent folders. For a
+/// member of an archive, that is the archive.
 std::vector<std::string> real_path_upwards(std::string path) {
     std::error_code missing;
     std::string real = std::filesystem::canonical(path, missing);
@@ -81,8 +81,8 @@ int open_exclusively(const std::string& path, mode_t mode) {
     return ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
-/// What the umask, or the folder's group and default ACL, give a file here. The file that shows it is removed
-/// while it is empty, since whoever has opened a file can read on after a chmod.
+/// The permissions that the umask, or the folder's group and default ACL, give a new file here. The probe
+/// file is removed while empty, since anyone who has opened a file can still read it after a chmod.
 std::optional<Permissions> default_permissions(const std::string& path) {
     const Descriptor probe(open_exclusively(path, DEFFILEMODE));
     if (!probe.is_open()) {
@@ -159,7 +159,7 @@ void ReadLimit::narrow(Permissions& permissions, bool may_regroup) const {
     }
     if (const Readers left = readers_of(permissions);
         left != file && left.groups.empty() && left.users.size() == 1) {
-        permissions.set_mode(permissions.mode() & ~std::uint32_t{S_IRWXG});  // An ACL's mask shows there.
+        permissions.set_mode(permissions.mode() & ~std::uint32_t{S_IRWXG});  // These bits show an ACL's mask.
     }
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-// What is written must never be more readable than what it was made from.
+// An output file must never be readable by more users than its sources are.
 namespace ckptscope {
 
 struct Permissions;
@@ -16,27 +16,27 @@ struct Readers {
     std::set<std::uint32_t> users;
     std::set<std::uint32_t> groups;
     bool others = false;
-    /// They have an entry of their own, which shuts them out whatever `groups` and `others` say.
+    /// Users with an entry of their own that denies access, regardless of `groups` and `others`.
     std::set<std::uint32_t> denied_users;
     std::set<std::uint32_t> denied_groups;
 
     bool operator==(const Readers&) const = default;
 };
 
-/// Who may read all of some sources, going by their own permissions and by those of the folders above them.
+/// The users who may read all of the given sources, by the permissions of those and of their parent folders.
 class ReadLimit {
 public:
-    /// Anybody.
+    /// No limit: anybody may read.
     ReadLimit() = default;
-    /// For files that are written in or below `folder`, which need not exist. A folder above both a source
-    /// and `folder` protects both alike, and sets no limit. Nor does an object store, which has no modes.
+    /// For files written in or below `folder`, which need not exist. A common parent of a source and `folder`
+    /// protects both equally, so it adds no limit. Neither does an object store, which has no modes.
     ReadLimit(const std::vector<std::string>& sources, const std::string& folder);
 
     bool is_open() const { return limits_.empty(); }
-    /// Takes all access from those who may not read every source. With `may_regroup`, the file goes to the
-    /// sources' group if its own may not read them.
+    /// Removes all access from users who may not read every source. With `may_regroup`, the file gets the
+    /// sources' group if its own group may not read them.
     void narrow(Permissions& permissions, bool may_regroup) const;
-    /// Whether only those who may read every source could read such a file in the folder.
+    /// Whether such a file in the folder is readable only by users who may read every source.
     bool allows(const Permissions& permissions) const;
 
 private:
@@ -45,17 +45,17 @@ private:
     std::vector<Readers> folders_;
 };
 
-/// The permissions that a new file is to have.
+/// The permissions that a new file should have.
 struct FileAccess {
-    /// The path whose mode, group, ACL and, where permitted, owner it takes. Empty for the system's default.
+    /// The path to copy the mode, group, ACL and (if permitted) owner from. Empty for the system's default.
     std::string like;
-    /// In place of that mode.
+    /// Overrides the mode of `like`.
     std::optional<std::uint32_t> mode;
     ReadLimit limit;
 };
 
-/// Makes a file that at no instant is more readable than `access` says. Returns a descriptor for writing, or
-/// -1 with `errno` set. Throws if the file system cannot keep the file within the limit.
+/// Creates a file that is never, even briefly, more readable than `access` allows. Returns a descriptor for
+/// writing, or -1 with `errno` set. Throws if the file system cannot keep the file within the limit.
 int create_file(const std::string& path, const FileAccess& access);
 
 }  // namespace ckptscope

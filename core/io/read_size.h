@@ -9,11 +9,11 @@
 
 namespace ckptscope {
 
-/// From a disk, as much as stays in the core's cache.
+/// The read size for local disks: small enough to stay in the CPU core's cache.
 inline constexpr std::uint64_t kLocalReadBytes = limits::kMiB / 4;
 
-/// How much each worker of a scan reads at once. A store is asked for much, which it fetches in parallel: it
-/// cannot guess where a piece ends, and reading ahead past that is wasted.
+/// How much each worker of a scan reads at once. An object store gets large reads, which it fetches in
+/// parallel: it cannot guess where a piece ends, and reading ahead past that is wasted.
 inline std::uint64_t read_size_for(const File& file) {
     return is_remote(file.path())
                ? std::clamp(32 * limits::kMiB / worker_count(), limits::kMiB, 8 * limits::kMiB)

@@ -7,8 +7,8 @@
 
 namespace ckptscope {
 
-/// Lists each folder of another storage once. A job works through one of these, so that every format sees
-/// the same folder while a trainer writes to it, and a run of thousands of saves is not listed for each.
+/// Caches the folder listings of another storage. Each job uses one, so that all formats see the same listing
+/// while a trainer writes, and a run of thousands of saves is not listed once per save.
 class SnapshotStorage final : public Storage {
 public:
     explicit SnapshotStorage(const Storage& source) : source_(&source) {}

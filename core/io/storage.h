@@ -10,9 +10,9 @@
 
 namespace ckptscope {
 
-/// What a path leads to, links followed.
+/// What is at a path, after following links.
 struct Entry {
-    /// `Other` is a pipe, a device or a link that leads nowhere. None of those is ever opened.
+    /// `Other` is a pipe, a device or a dangling link. None of those is ever opened.
     enum class Kind : std::uint8_t { File, Folder, Other };
 
     std::string name;
@@ -29,23 +29,23 @@ using Listing = std::vector<Entry>;
 
 class StorageWriter;
 
-/// Where checkpoints live. Any thread may use one.
+/// Where checkpoints are stored. Thread-safe.
 class Storage {
 public:
     virtual ~Storage() = default;
 
-    /// Nothing if the path does not exist; throws if that cannot be told.
+    /// Nothing if the path does not exist. Throws if that cannot be determined.
     virtual std::optional<Entry> status(const std::string& path) const = 0;
     virtual std::shared_ptr<const Listing> list(const std::string& folder) const = 0;
-    /// A file that cannot be read comes back with its `fault`. It throws only `Aborted`.
+    /// An unreadable file is returned with its `fault` set. Throws only `Aborted`.
     virtual FilePtr file(const std::string& path) const = 0;
-    /// The spelling that all paths to one existing folder share.
+    /// The canonical path of an existing folder: the same for all paths that lead to it.
     virtual std::string canonical(const std::string& folder) const = 0;
-    /// Null for a storage that can only be read. It lives as long as the storage.
+    /// Null for a read-only storage. The writer lives as long as the storage.
     virtual const StorageWriter* writer() const { return nullptr; }
-    /// The bytes that have come over a network so far.
+    /// The number of bytes downloaded so far.
     virtual std::uint64_t downloaded() const { return 0; }
-    /// Forgets the listings that a storage may keep to spare a network.
+    /// Drops any listings that were cached to save network requests.
     virtual void refresh() const {}
 
     bool is_file(const std::string& path) const {
