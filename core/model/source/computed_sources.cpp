@@ -74,8 +74,8 @@ private:
     Values values_;
 };
 
-/// The largest box within `bounds` that starts at the row-major position `first`, and whose elements follow
-/// each other and are at most `count`.
+/// The largest box within `bounds` that starts at the row-major position `first` and covers at most `count`
+/// contiguous elements.
 Box next_box(const Box& bounds, std::uint64_t first, std::uint64_t count) {
     Box box{.start = unflatten(first, bounds.shape), .shape = Shape(bounds.rank(), 1)};
     for (std::size_t axis = bounds.rank(); axis-- > 0;) {
@@ -122,7 +122,7 @@ public:
     }
 
 private:
-    /// A row of the source, and the row of the result that it is for.
+    /// A source row and its destination row in the result.
     using RowPair = std::pair<std::uint64_t, std::uint64_t>;
 
     void take_in_place(const Box& box) {
@@ -225,7 +225,7 @@ private:
     std::vector<double> sums_;
 };
 
-/// One box of what a `Reader` works out from a recipe.
+/// One box of the values that a `Reader` computes.
 template <typename Reader, typename KeySelection>
 class RecipeSource final : public Source {
 public:

@@ -2,19 +2,19 @@
 
 #include "core/model/checkpoint/variable.h"
 
-// Sources whose elements lie in no file as they are.
+// Sources whose elements are computed, rather than read directly from a file.
 namespace ckptscope {
 
 /// Zeros, or empty strings.
 SourcePtr zero_source();
 
-/// A float that is the same everywhere, in whichever type it is read as.
+/// One float value for all elements, in whichever type it is read as.
 SourcePtr constant_source(double value);
 
 /// A few elements in memory.
 SourcePtr held_source(Values values);
 
-/// How the ids of a table are dealt to its parts, which follow each other in the joined table: id i is row
+/// How a table's ids are partitioned among its parts, which are concatenated in the joined table: id i is row
 /// i / parts of part i mod parts. With one part, row r is id r.
 struct PartitionStrategy {
     std::uint64_t rows = 0;
@@ -28,14 +28,14 @@ struct PartitionStrategy {
     std::uint64_t id_of(std::uint64_t row) const;
 };
 
-/// A variable's values under another slicing, dealing or shape.
+/// A variable's values with a different slicing, partition strategy or shape.
 struct Transfer {
     Variable from;
     PartitionStrategy from_dealing;
     /// The rank is that of `from`.
     Shape shape;
     PartitionStrategy dealing;
-    /// Has the elements that `from` lacks. It is needed only if there are such.
+    /// Supplies the elements that `from` lacks. Needed only if it lacks some.
     std::optional<Variable> rest;
 };
 
@@ -45,7 +45,7 @@ SourcePtr transfer_source(std::shared_ptr<const Transfer> transfer, Box box);
 /// Float variables of one shape, and of any float types.
 using Blend = std::vector<Variable>;
 
-/// One box of their mean, which is taken in doubles and rounded once, to the type that it is read as.
+/// One box of their mean, computed in doubles and rounded once to the type that it is read as.
 SourcePtr blend_source(std::shared_ptr<const Blend> blend, Box box);
 
 }  // namespace ckptscope

@@ -6,11 +6,11 @@ namespace ckptscope {
 
 /// New values for some rows, along the first axis, of a box of a variable.
 struct RowPatch {
-    /// Of the box's shape, but for the number of rows.
+    /// Has the box's shape, except for the number of rows.
     Variable values;
     Box box;
-    /// Each row of the variable with the row of `values` that replaces it, ascending. Of equal rows the later
-    /// counts.
+    /// Pairs of (row of the variable, row of `values` that replaces it), ascending. For duplicates the last
+    /// wins.
     std::vector<std::pair<std::uint64_t, std::uint64_t>> rows;
 };
 

@@ -30,7 +30,7 @@ private:
     std::endian order_;
 };
 
-/// Stands for a piece whose place is unknown or unusable: reading it throws `why`.
+/// The source of a piece whose location is unknown or unusable. Reading it throws `why`.
 SourcePtr lost_source(Problem why);
 
 }  // namespace ckptscope

@@ -10,9 +10,9 @@ namespace ckptscope {
 
 enum class Checksums : std::uint8_t {
     Check,
-    /// For getting at values that are known to be damaged.
+    /// For reading values that are known to be damaged.
     Ignore,
-    /// For a scan, which sums the bytes as they pass and then hands the sums to `check_sources`. Only a piece
+    /// For a scan, which computes CRCs while reading and then passes them to `check_sources`. Only a piece
     /// with replicas is checked first, since the outcome decides which copy is read.
     Defer,
 };
@@ -25,7 +25,7 @@ struct PartSum {
     std::uint32_t crc = 0;
 };
 
-/// What one thread keeps while it reads for one job.
+/// The state of one thread while it reads for one job.
 class ReadContext {
 public:
     explicit ReadContext(JobContext& job, Checksums checksums = Checksums::Check)
@@ -34,14 +34,14 @@ public:
     JobContext& job() const { return *job_; }
     OpenFiles& files() { return files_; }
     Checksums checksums() const { return checksums_; }
-    /// Under `Checksums::Check`, a large piece is then checked even if only a part of it is wanted. That
-    /// reads all of the piece, and is for values that leave the program.
+    /// With `Checksums::Check`, verifies a large piece even if only a part of it is wanted. That reads the
+    /// whole piece, and is meant for values that leave the program.
     void check_whole_pieces() { checks_whole_pieces_ = true; }
     bool checks_whole_pieces() const { return checks_whole_pieces_; }
-    /// Whether values have been given without the check that their piece has.
+    /// Whether any values were returned without verifying their piece's checksum.
     bool has_skipped_a_check() const { return has_skipped_a_check_; }
     void note_skipped_check() { has_skipped_a_check_ = true; }
-    /// What has been summed under `Checksums::Defer`.
+    /// The CRCs computed under `Checksums::Defer`.
     std::vector<PartSum>& part_sums() { return part_sums_; }
 
     /// The CRC of `extent`, continued from `so_far`.

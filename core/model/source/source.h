@@ -14,12 +14,12 @@ namespace ckptscope {
 class ElementReader {
 public:
     virtual ~ElementReader() = default;
-    /// Puts `count` elements, from number `first` on, into `out` at `at`. Where the source cannot seek,
-    /// `first` is never before the end of the previous read.
+    /// Reads `count` elements, starting at number `first`, into `out` at index `at`. If the source cannot
+    /// seek, `first` is never before the end of the previous read.
     virtual void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) = 0;
 };
 
-/// Where a piece's elements come from. Making one reads nothing, and any thread may use it.
+/// Where a piece's elements come from. Constructing one reads nothing. Thread-safe.
 class Source {
 public:
     virtual ~Source() = default;
@@ -29,7 +29,7 @@ public:
     /// The stored bytes that the elements come from. Sources may share them.
     virtual std::vector<Extent> extents() const = 0;
 
-    /// False where reaching an element means decoding all before it.
+    /// False if reaching an element requires decoding all elements before it.
     virtual bool can_seek() const { return true; }
     /// The number of slices that the framework would count.
     virtual std::size_t slice_count() const { return 1; }
@@ -37,14 +37,14 @@ public:
     virtual std::optional<Checksum> checksum() const { return std::nullopt; }
     /// Whether the elements, as they are read, are exactly the bytes that a CRC32C checksum covers.
     virtual bool is_verbatim() const { return false; }
-    /// Throws on damage that only decoding shows, such as a bad index or a checksum over decoded data.
+    /// Throws on damage that only decoding reveals, such as a bad index or a checksum over decoded data.
     virtual void check_encoding(ReadContext& /*context*/) const {}
-    /// Whether the elements are integers that mean nothing without a scale that is stored with them.
+    /// Whether the elements are quantized integers, which are meaningless without their stored scale.
     virtual bool has_scale() const { return false; }
-    /// That scale and its zero point, as bytes that are equal only if those are.
+    /// That scale and its zero point, serialized for comparison.
     virtual std::string quantization(ReadContext& /*context*/) const { return {}; }
 
-    /// Throws unless both the checksum and the encoding are sound.
+    /// Throws unless both the checksum and the encoding are valid.
     void check(ReadContext& context) const {
         if (const std::optional<Checksum> sum = checksum()) {
             context.require(*sum);

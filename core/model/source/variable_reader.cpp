@@ -13,7 +13,7 @@ namespace {
 
 /// A piece up to this size is checked even when only part of it is wanted.
 constexpr std::uint64_t kAlwaysCheckedBytes = 16 * limits::kMiB;
-/// Stretches this close, in elements, are fetched with one read: reading the gap is cheaper than a call.
+/// Ranges at most this many elements apart are fetched with one read: reading the gap is cheaper than a call.
 constexpr std::uint64_t kMostGap = 1024;
 constexpr std::uint64_t kMostGathered = std::uint64_t{64} * 1024;
 
@@ -28,8 +28,8 @@ std::uint64_t bytes_to_check(const Source& source) {
     return bytes;
 }
 
-/// Whole rows of a piece that are each only a part of a row of the box. A table that is cut by columns has
-/// millions of them, too short to be handled one stretch at a time.
+/// Whether whole rows of the piece cover only some columns of the box. A table that is partitioned by columns
+/// has millions of such rows, too short to handle one at a time.
 bool is_a_band_of_columns(const Box& part, const Box& piece, const Box& box) {
     return part.rank() == 2 && part.shape[1] == piece.shape[1] && part.shape[1] < box.shape[1];
 }
@@ -147,7 +147,7 @@ void VariableReader::check(const Piece& piece, const Source& source) {
         return;
     }
     const bool is_strict = context_->checks_whole_pieces();
-    // What is left of a piece that was cut short cannot be checked, but can be read.
+    // The remains of a truncated piece cannot be checked, but can be read.
     if (!source.is_present()) {
         if (const std::optional<Checksum> checksum = source.checksum(); checksum && is_strict) {
             require_present(checksum->extent);

@@ -22,7 +22,7 @@ public:
     void read(const Box& box, Values& out);
 
 private:
-    /// The reading of one piece.
+    /// The read state of one piece.
     struct Cursor {
         /// Indexes `Piece::copies`.
         std::size_t copy = 0;
@@ -54,11 +54,11 @@ private:
 
 Values read_box(const Variable& variable, const Box& box, ReadContext& context);
 
-/// Hands over a box of any size in row-major chunks, in bounded memory, and reports progress in elements.
+/// Streams a box of any size in row-major chunks, in bounded memory, and reports progress in elements.
 void stream_box(const Variable& variable, const Box& box, ReadContext& context,
                 const std::function<void(const Values&)>& consume);
 
-/// As `stream_box`, for the picked elements.
+/// Like `stream_box`, for the elements that `slice` selects.
 void stream_slice(const Variable& variable, const Slice& slice, ReadContext& context,
                   const std::function<void(const Values&)>& consume);
 
