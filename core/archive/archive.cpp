@@ -45,7 +45,7 @@ Archive::Archive(FilePtr file) : file_(with_bad_sectors_zeroed(std::move(file)))
     } else if (!version || !read_record(file_, kHeaderBytes, RecordKind::Catalog)) {
         findings_.push_back(
             Finding::warning({.file = file_->path(),
-                              .cause = "the archive's start is damaged, and its index stands in for it"}));
+                              .cause = "the archive's start is damaged, so its index is used instead"}));
     }
     for (const Member& member : index_.members) {
         by_name_.emplace(member.name, &member);
@@ -85,8 +85,8 @@ void Archive::salvage(bool has_header) {
     }
     if (!index) {
         throw Error(Error::Kind::Unrecognised,
-                    detect_placeholder(file_).value_or(
-                        Problem{.file = file_->path(), .cause = "this is named as an archive, and is none"}));
+                    detect_placeholder(file_).value_or(Problem{
+                        .file = file_->path(), .cause = "this is named as an archive, but is not one"}));
     }
     index_ = *std::move(index);
     report_losses();

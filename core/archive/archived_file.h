@@ -7,8 +7,8 @@
 
 namespace ckptscope::archive {
 
-/// The chunks of one archive that were decoded last. Readers of an index come back to the same few, and the
-/// next save's chunks rest on them. Any thread may use it.
+/// A thread-safe cache of one archive's most recently decoded chunks. Reading a checkpoint's index revisits
+/// the same few chunks, and the next save's chunks are deltas against them.
 class ChunkCache {
 public:
     using Decoded = std::shared_ptr<const std::vector<std::byte>>;
@@ -27,9 +27,8 @@ private:
     std::size_t bytes_ = 0;
 };
 
-/// A member as a file that goes by `path`. Reading it decodes only the chunks that are asked for, and their
-/// bases. In a cut archive it ends early, as a cut file does, so that its format says which variables are
-/// lost.
+/// A member as a file named `path`. Reading decodes only the requested chunks and their bases. In a truncated
+/// archive the file is truncated too, so that its format can report which variables are lost.
 FilePtr archived_file(ArchivePtr archive, std::shared_ptr<ChunkCache> cache, const Member& member,
                       std::string path);
 

@@ -4,8 +4,8 @@
 
 namespace ckptscope::archive {
 
-/// The same file, in which what a failing disk cannot read comes as zeros. An archive's checksums then count
-/// those records as lost, and the rest can still be extracted. Any other failure throws as before.
+/// Wraps `file` so that bad disk sectors read as zeros. The archive's checksums then mark those records as
+/// lost, and the rest can still be extracted. Any other failure still throws.
 FilePtr with_bad_sectors_zeroed(FilePtr file);
 
 }  // namespace ckptscope::archive

@@ -1,6 +1,6 @@
 #include "core/archive/chunk_codec.h"
 
-#define ZSTD_STATIC_LINKING_ONLY  // For the name of one parameter, which is only tried.
+#define ZSTD_STATIC_LINKING_ONLY  // For the name of one optional parameter.
 #include <zstd.h>
 
 #include <new>
@@ -11,7 +11,7 @@
 namespace ckptscope::archive {
 namespace {
 
-/// With room enough for its output, zstd fails only for want of memory.
+/// With a large enough output buffer, zstd fails only when it runs out of memory.
 std::size_t checked(std::size_t result) {
     if (ZSTD_isError(result) != 0) {
         throw std::bad_alloc();
@@ -27,8 +27,8 @@ Context* checked(Context* context) {
     return context;
 }
 
-/// A plane gains from entropy coding and from long runs. Short matches in it are chance, and cost both time
-/// and space. Other bytes, such as logs and graphs, get zstd's defaults.
+/// A byte plane benefits from entropy coding and long runs. Short matches in it are accidental, and cost both
+/// time and space. Other bytes, such as logs and graphs, get zstd's defaults.
 void tune(ZSTD_CCtx* context, bool is_plane) {
     checked(ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters));
     if (is_plane) {
@@ -38,9 +38,9 @@ void tune(ZSTD_CCtx* context, bool is_plane) {
     }
 }
 
-/// Looks for matches only now and then, which makes a plane of exponents both faster and smaller.
+/// Searches for matches only occasionally, which compresses a plane of exponents both faster and smaller.
 void skim(ZSTD_CCtx* context) {
-    // Left to itself, zstd gives up entropy coding when it skims.
+    // By default, zstd turns off entropy coding in this fast mode.
     if (ZSTD_isError(ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, ZSTD_ps_enable)) == 0) {
         checked(ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength, 64));
     }
@@ -63,8 +63,8 @@ Bytes ChunkEncoder::encode(Bytes values, std::size_t width, MutableBytes base) {
     constexpr std::size_t kHead = ChunkPayload::kHeadBytes;
     const MutableBytes plain = plain_.sized(kMostStoredBytes);
     MutableBytes delta;
-    // The delta goes first. Where it wins, the plain form is mostly given up after its noisy planes, which
-    // zstd passes over quickly.
+    // Try the delta first. If it is smaller, the plain form is usually abandoned after its noisy planes,
+    // which zstd gets through quickly.
     std::size_t to_beat = kMostStoredBytes;
     if (!base.empty()) {
         xor_into(base, values);
@@ -119,7 +119,7 @@ std::string compressed(std::string_view bytes) {
 
 std::optional<std::string> decompressed(std::string_view frame, std::uint64_t limit) {
     const std::uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-    if (size > limit) {  // As its codes for "unknown" and "error" are.
+    if (size > limit) {  // Also catches zstd's "unknown" and "error" codes.
         return std::nullopt;
     }
     std::string bytes(size, '\0');

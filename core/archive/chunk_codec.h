@@ -12,10 +12,10 @@ struct ZSTD_DCtx_s;
 // The payload of a chunk's record: a checksum, a flag, and a zstd frame for each byte plane.
 namespace ckptscope::archive {
 
-/// Above what the frames of the longest chunk can take.
+/// An upper bound on the size of the longest chunk's frames.
 inline constexpr std::uint32_t kMostStoredBytes = (1U << 20U) + (1U << 14U);
 
-/// Space for bytes, which only ever grows, so that it is not cleared for each chunk.
+/// A byte buffer that only grows, so that it is not cleared for each chunk.
 class Buffer {
 public:
     MutableBytes sized(std::size_t size) {
@@ -30,7 +30,7 @@ private:
 struct ChunkPayload {
     static constexpr std::size_t kHeadBytes = 5;
 
-    /// Of the chunk's bytes, as its file has them.
+    /// The CRC of the chunk's original bytes.
     std::uint32_t crc = 0;
     /// The frames hold those bytes XORed with the base's.
     bool is_delta = false;
@@ -39,13 +39,13 @@ struct ChunkPayload {
     static std::optional<ChunkPayload> parse(Bytes payload);
 };
 
-/// It belongs to one thread.
+/// Not thread-safe.
 class ChunkEncoder {
 public:
     ChunkEncoder();
 
     /// `base` is empty or as long as `values`, and is overwritten. The payload is a delta only if that is
-    /// smaller, and lasts until the next call.
+    /// smaller. It is valid until the next call.
     Bytes encode(Bytes values, std::size_t width, MutableBytes base);
 
 private:
@@ -59,7 +59,7 @@ private:
     Buffer delta_;
 };
 
-/// It belongs to one thread.
+/// Not thread-safe.
 class ChunkDecoder {
 public:
     ChunkDecoder();
@@ -72,7 +72,7 @@ private:
     Buffer planes_;
 };
 
-/// As one zstd frame.
+/// Compresses into one zstd frame.
 std::string compressed(std::string_view bytes);
 /// Nothing if the frame is damaged, or holds more than `limit`.
 std::optional<std::string> decompressed(std::string_view frame, std::uint64_t limit);

@@ -9,7 +9,7 @@
 namespace ckptscope::archive {
 
 void ChunkReader::read(std::uint32_t number, MutableBytes out, const Shortcut& shortcut) {
-    // What a shortcut gives may have changed since it was decoded.
+    // The bytes from `shortcut` may have changed since they were decoded, so retry without it.
     if (decode(number, out, shortcut) || (shortcut && decode(number, out, {}))) {
         return;
     }

@@ -8,10 +8,10 @@
 
 namespace ckptscope::archive {
 
-/// Decodes an archive's chunks. It belongs to one thread.
+/// Decodes an archive's chunks. Not thread-safe.
 class ChunkReader {
 public:
-    /// Gives a chunk's bytes if they are at hand, which spares decoding the chain behind it, and else none.
+    /// Returns a chunk's bytes if already available, which avoids decoding its chain. Otherwise empty.
     using Shortcut = std::function<Bytes(std::uint32_t number)>;
 
     /// `archive` must outlive the reader.
@@ -20,7 +20,7 @@ public:
     /// Fills `out`, which is as long as the chunk. Throws unless the bytes match their checksum.
     void read(std::uint32_t number, MutableBytes out, const Shortcut& shortcut = {});
 
-    /// The chunk as it is stored, until the next call. Nothing if its record is gone or fails its checksum.
+    /// The stored chunk, valid until the next call. Nothing if its record is missing or fails its checksum.
     std::optional<ChunkPayload> stored(std::uint32_t number);
 
 private:

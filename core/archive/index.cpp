@@ -20,8 +20,8 @@ constexpr std::uint32_t kFolderKind = 1;
 constexpr std::uint32_t kLinkKind = 2;
 constexpr std::size_t kLongestPath = 4095;
 
-/// Builds an index that the rest of the code can trust: no name leads out of the root or through a link, and
-/// no chain is longer than promised.
+/// Builds a validated index: no name escapes the root or passes through a link, and no delta chain is longer
+/// than the format allows.
 class IndexReader {
 public:
     explicit IndexReader(std::uint64_t first_place) : place_(first_place) {}
@@ -92,14 +92,14 @@ private:
     }
 
     Index index_;
-    /// Of the next chunk. It stays 0 in a catalog.
+    /// The offset of the next chunk. It stays 0 in a catalog.
     std::uint64_t place_;
     std::vector<std::uint8_t> chains_;
     std::set<std::string> names_;
     std::set<std::string, std::less<>> folders_;
 };
 
-/// Member by member, since a few bytes of zstd can stand for more messages than any memory holds.
+/// Parses one member at a time, since a few bytes of zstd can expand to more messages than fit in memory.
 std::optional<Index> index_in(const MessageView& message) {
     std::uint64_t first_place = 0;
     for (const Field& field : message) {

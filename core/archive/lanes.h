@@ -5,10 +5,10 @@
 
 #include "core/base/parallel.h"
 
-// Parallel loops whose threads each keep a few MiB of buffers, in what is called their lane.
+// Parallel loops. Each thread keeps a few MiB of buffers of its own, called its lane.
 namespace ckptscope::archive {
 
-/// Bounds the memory on a large machine, whose disk is the limit long before.
+/// Limits memory use on machines with many cores, where the disk is the bottleneck long before this.
 inline constexpr std::size_t kMostLanes = 16;
 
 /// Runs `task(lane, index)` for each index below `count`, started in ascending order. Each thread gets its
@@ -29,7 +29,7 @@ void in_lanes(std::size_t count, const auto& make_lane, const auto& task) {
                  });
 }
 
-/// As `in_lanes` with `make`, whose results go to `take(index, result)` one at a time and in order.
+/// Like `in_lanes`, but passes each result of `make` to `take(index, result)`, one at a time and in order.
 void in_order(std::size_t count, const auto& make_lane, const auto& make, const auto& take) {
     std::mutex mutex;
     std::condition_variable turned;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t kMostMounts = 4;
 
-/// What a name leads to. A file of which nothing is left is absent, as it would be from a disk.
+/// The member that a name resolves to. A file that is completely lost counts as missing.
 const Member* member_at(const Archive& archive, std::string_view name) {
     const Member* member = archive.resolve(name);
     return member != nullptr && !archive.is_gone(*member) ? member : nullptr;

@@ -5,8 +5,8 @@
 
 namespace ckptscope::archive {
 
-/// Another storage, in which each file named `*.ckptz` is also a folder that can only be read. The folder
-/// that it lies in still lists it as a file, so no layout takes it for a save and no walk enters it.
+/// Wraps a storage so that each `*.ckptz` file can also be opened as a read-only folder. Its parent folder
+/// still lists it as a file, so no layout mistakes it for a save and no directory walk enters it.
 class Mounts final : public Storage {
 public:
     explicit Mounts(std::shared_ptr<const Storage> outer) : outer_(std::move(outer)) {}
@@ -41,7 +41,7 @@ private:
     mutable std::list<Mount> mounts_;
 };
 
-/// The name that `path` has within a folder or an archive that it lies in.
+/// `path` relative to `root`, the folder or archive that contains it.
 std::string name_within(std::string_view root, std::string_view path);
 
 }  // namespace ckptscope::archive

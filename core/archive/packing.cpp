@@ -14,7 +14,7 @@ namespace {
 constexpr std::uint64_t kSamples = 128;
 constexpr std::uint32_t kSampleBytes = 64 * 1024;
 
-/// Finds each chunk's base: the last chunk with its key, unless that ends a chain of full length.
+/// Finds each chunk's base: the last chunk with the same key, unless its chain is already at full length.
 class Chains {
 public:
     std::optional<std::uint32_t> link(std::uint64_t key, std::uint32_t length, std::uint32_t number) {
@@ -33,7 +33,7 @@ private:
     std::map<std::pair<std::uint64_t, std::uint32_t>, End> ends_;
 };
 
-/// A part of a chunk that stands for `weight` bytes of the archive's files.
+/// A part of a chunk that represents `weight` bytes of the archive's files.
 struct Sample {
     std::uint32_t chunk = 0;
     std::uint32_t skip = 0;
@@ -49,7 +49,7 @@ std::vector<Sample> samples_of(const Index& catalog) {
     std::uint64_t start = 0;
     for (std::uint32_t number = 0; number < catalog.chunks.size(); ++number) {
         const std::uint32_t length = catalog.chunks[number].length;
-        if (stride < kSampleBytes) {  // So little is measured whole.
+        if (stride < kSampleBytes) {  // Small enough to measure in full.
             samples.push_back({.chunk = number, .length = length, .weight = length});
             continue;
         }
@@ -64,13 +64,13 @@ std::vector<Sample> samples_of(const Index& catalog) {
 
 }  // namespace
 
-/// Reads and encodes chunks. A base is read from its own file again, so that the archive can hold save after
-/// save, and a cut costs only the last of them.
+/// Reads and encodes chunks. A base is re-read from its own file, so that the archive can store the saves one
+/// after another, and truncation loses only the last ones.
 class Packing::Lane {
 public:
     explicit Lane(const Packing& packing) : packing_(&packing) {}
 
-    /// The payload for a part of a chunk, until the next call.
+    /// The payload for a part of a chunk. Valid until the next call.
     Bytes encode(const Chunk& chunk, std::uint32_t skip, std::uint32_t length) {
         const auto read = [&](const Chunk& from, Buffer& buffer) {
             const MutableBytes bytes = buffer.sized(length);

@@ -6,7 +6,6 @@
 
 namespace ckptscope::archive {
 
-/// What is to be packed.
 struct Item {
     /// Without chunks.
     Member member;
@@ -14,16 +13,16 @@ struct Item {
     FilePtr file;
 };
 
-/// An archive that is yet to be written: its files cut into chunks, each paired with the same piece of the
-/// save before. It holds no values, and any thread may use it.
+/// An archive before it is written: its files split into chunks, each paired with the same piece of the
+/// previous save. Holds no tensor data, and is thread-safe.
 class Packing {
 public:
-    /// The root comes first, a folder before what lies in it, and saves in training order.
+    /// `items` must list the root first, each folder before its contents, and saves in training order.
     Packing(std::vector<Item> items, const TensorMap& tensors);
 
     const Index& catalog() const { return catalog_; }
 
-    /// The archive's size, from compressing a few MiB that are spread over all its bytes.
+    /// Estimates the archive's size by compressing a few MiB sampled from all its files.
     std::uint64_t estimate(const JobContext& job) const;
     void write(const Sink& sink) const;
 

@@ -19,7 +19,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Octets = hn::ScalableTag<std::uint8_t>;
 using Vector = hn::Vec<Octets>;
 
-// Each of these does as many whole vectors as it can, and returns how many values those were.
+// Each of these processes as many full vectors as it can, and returns the number of values processed.
 
 std::size_t split_vectors(const std::uint8_t* values, std::size_t width, std::size_t count,
                           std::uint8_t* planes) {

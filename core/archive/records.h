@@ -14,25 +14,25 @@ inline constexpr std::uint32_t kVersion = 1;
 inline constexpr std::uint32_t kHeaderBytes = 16;
 
 std::string header_of(std::uint32_t version);
-/// Nothing unless these bytes start with a sound header.
+/// Nothing unless these bytes start with a valid header.
 std::optional<std::uint32_t> version_in(std::string_view head);
 
 enum class RecordKind : char { Catalog = 'C', Chunk = 'D', Index = 'I', End = 'E' };
 
-/// What goes before a record's payload. Its own checksum covers its place too, so the records of an archive
-/// within an archive are never taken for the outer one's.
+/// The header before a record's payload. Its checksum also covers its offset, so the records of a nested
+/// archive are never mistaken for those of the outer archive.
 struct RecordHead {
     static constexpr std::uint32_t kBytes = 20;
 
     std::uint64_t place = 0;
     RecordKind kind = RecordKind::Chunk;
-    /// Of a chunk.
+    /// The chunk's number, in a chunk record.
     std::uint32_t number = 0;
-    /// Of the payload.
+    /// The payload's length.
     std::uint32_t length = 0;
     std::uint32_t crc = 0;
 
-    /// Nothing unless `bytes` start with a sound head that was written at `place`.
+    /// Nothing unless `bytes` start with a valid header that was written at offset `place`.
     static std::optional<RecordHead> parse(Bytes bytes, std::uint64_t place);
     std::string bytes() const;
 
@@ -45,7 +45,7 @@ public:
     /// `sink` must outlive the writer.
     explicit RecordWriter(const Sink& sink);
 
-    /// Returns the record's place.
+    /// Returns the record's offset.
     std::uint64_t write(RecordKind kind, Bytes payload, std::uint32_t number = 0);
 
 private:
@@ -53,10 +53,10 @@ private:
     std::uint64_t place_ = kHeaderBytes;
 };
 
-/// The payload of the record at `place`, if that is sound and of this kind.
+/// The payload of the record at offset `place`, if the record is intact and of this kind.
 std::optional<std::string> read_record(const FilePtr& file, std::uint64_t place, RecordKind kind);
 
-/// Visits each record whose head is sound and whose payload is all there, searching on past any damage.
+/// Visits each record that has a valid header and a complete payload. Skips over damaged bytes.
 void scan_records(const FilePtr& file, const std::function<void(const RecordHead&)>& visit);
 
 }  // namespace ckptscope::archive

@@ -9,9 +9,9 @@ namespace {
 
 /// A chunk of its own costs a few hundred bytes, so tensors below this size are joined to their neighbours.
 constexpr std::uint64_t kSmallBytes = std::uint64_t{32} * 1024;
-/// What is still below this size is left among the bytes around it.
+/// A span that is still below this size is merged into the bytes around it.
 constexpr std::uint64_t kTinyBytes = 1024;
-/// Headers and padding between joined tensors.
+/// The largest gap (headers and padding) allowed between joined tensors.
 constexpr std::uint64_t kLongestGap = 256;
 
 std::uint64_t key_of_bytes(Bytes bytes, std::uint64_t seed = 0) {
@@ -23,7 +23,7 @@ std::uint32_t plane_count(DType dtype) {
     return static_cast<std::uint32_t>(std::max<std::size_t>(width, 1));
 }
 
-/// Tied weights and views share bytes, which go to the first of them.
+/// Tied weights and views share bytes. The shared bytes are assigned to the first of them.
 std::vector<Span> tidied(std::vector<Span> tensors) {
     std::ranges::sort(tensors, {},
                       [](const Span& span) { return std::tuple(span.offset, ~span.length, span.key); });
@@ -50,7 +50,7 @@ std::vector<Span> tidied(std::vector<Span> tensors) {
     return spans;
 }
 
-/// The same file of another save has the same name but for its numbers, and mostly the same size.
+/// The matching file in another save has the same name apart from its numbers, and usually the same size.
 std::uint64_t key_of_file(const File& file) {
     std::string name(file.name());
     std::erase_if(name, is_digit);
@@ -97,7 +97,7 @@ std::vector<Span> TensorMap::spans_of(const File& file) const {
             spans.push_back({.offset = covered, .length = end - covered, .key = key});
         }
     };
-    // The extents of a compressed file may be those of what it holds, and so reach past its end.
+    // The extents of a compressed file may refer to its decompressed contents, and so reach past its end.
     if (const auto found = tensors_.find(file.path());
         found != tensors_.end() && !found->second.empty() && found->second.back().end() <= file.size()) {
         for (const Span& tensor : found->second) {

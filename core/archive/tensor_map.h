@@ -10,7 +10,7 @@ namespace ckptscope::archive {
 struct Span {
     std::uint64_t offset = 0;
     std::uint64_t length = 0;
-    /// Of a value; 1 for bytes that are no numbers.
+    /// Bytes per value; 1 for non-numeric bytes.
     std::uint32_t width = 1;
     /// Equal for the same piece in another save.
     std::uint64_t key = 0;
@@ -18,8 +18,8 @@ struct Span {
     std::uint64_t end() const { return offset + length; }
 };
 
-/// Where in their files the tensors of checkpoints lie. It is only advice on how to compress: whatever it
-/// says, every byte is packed.
+/// Where the tensors of checkpoints are in their files. This is only a compression hint: every byte is packed
+/// even if the map is wrong.
 class TensorMap {
 public:
     /// Files that are known already stay as they are.
@@ -34,7 +34,7 @@ private:
     std::map<std::string, std::vector<Span>> tensors_;
 };
 
-/// A key for a part of what `key` stands for.
+/// Derives the key of one part from the `key` of the whole.
 std::uint64_t key_of(std::uint64_t key, std::uint64_t part);
 
 }  // namespace ckptscope::archive

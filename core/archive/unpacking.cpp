@@ -15,7 +15,7 @@ struct Lane {
     Buffer base;
 };
 
-/// The chunks that go back to one first chunk, in order.
+/// Groups the chunks by the first chunk of their delta chain, in order.
 std::vector<std::vector<std::uint32_t>> chains_of(const std::vector<Chunk>& chunks) {
     std::vector<std::vector<std::uint32_t>> chains;
     std::vector<std::size_t> chain_of(chunks.size());
@@ -27,7 +27,7 @@ std::vector<std::vector<std::uint32_t>> chains_of(const std::vector<Chunk>& chun
     return chains;
 }
 
-/// The chunks of these files and all that they may rest on, in order.
+/// The chunks of these files and all their possible bases, in order.
 std::vector<std::uint32_t> chunks_behind(const Index& index, std::span<const Member* const> files) {
     std::vector<bool> is_seen(index.chunks.size());
     std::vector<std::uint32_t> numbers;

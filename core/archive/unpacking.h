@@ -13,14 +13,14 @@ namespace ckptscope::archive {
 void read_back(const Archive& archive, JobContext& job);
 
 /// The chunks of these files that cannot be decoded, because their own records or their bases' are damaged.
-/// It goes by the records' checksums, and decodes nothing.
+/// Checks only the records' checksums, and decodes nothing.
 std::set<std::uint32_t> lost_chunks(const Archive& archive, std::span<const Member* const> files,
                                     JobContext& job);
 
 /// Finds a file that has been unpacked already. Null if it has not.
 using FindUnpacked = std::function<FilePtr(const Member&)>;
 
-/// Hands over a file's bytes, with zeros for the chunks that are `lost`.
+/// Streams a file's bytes, with zeros for the chunks that are `lost`.
 void unpack(const Archive& archive, const Member& file, const std::set<std::uint32_t>& lost,
             const FindUnpacked& find_unpacked, const Sink& sink);
 
