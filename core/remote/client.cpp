@@ -52,7 +52,7 @@ Aborted unreachable(const Location& location, std::string cause, Hint hint = {})
             {.file = location.path(), .cause = std::move(cause), .hint = std::move(hint)}};
 }
 
-/// Jittered, so that parallel requests do not come back together.
+/// Jittered, so that parallel requests do not retry at the same moment.
 void pause(std::chrono::milliseconds longest, const Client::Check& check) {
     std::random_device source;
     const auto end =
@@ -85,7 +85,7 @@ Location Location::of(std::string_view path) {
                       .key = std::string(rest.substr(std::min(slash + 1, rest.size())))};
     static const RE2 bucket_name(R"(\w[\w.-]{0,254})");
     if (!RE2::FullMatch(location.bucket, bucket_name)) {
-        // Not even the path is repeated, since people write a key and its secret before an @.
+        // The error omits even the path, since people put a key and its secret before an @.
         throw bad_request("the location has no valid bucket name",
                           "A location is s3://bucket/path. The endpoint and the key go in the AWS settings.");
     }
@@ -101,7 +101,7 @@ std::string url_of(const std::string& bucket, const Settings& settings) {
                           ? settings.endpoint
                           : fmt::format("https://s3.{}.amazonaws.com{}", settings.region,
                                         settings.region.starts_with("cn-") ? ".cn" : "");
-    // No certificate covers a name with more dots.
+    // A wildcard certificate does not cover a name with extra dots.
     return settings.names_bucket_in_host && RE2::FullMatch(bucket, "[a-z0-9-]{1,63}")
                ? url.insert(url.find("//") + 2, bucket + ".")
                : url + "/" + bucket;
@@ -201,7 +201,7 @@ Failure Client::refusal(const Location& location, const HttpReply& reply) {
     const std::string& code = refused.code;
     const std::string status = status_text(reply, refused);
     const auto about_the_key = [&](std::string_view what, Hint hint) {
-        start_afresh();  // Somebody may be renewing it.
+        start_afresh();  // The credentials may be being renewed.
         return unreachable(location,
                            fmt::format("the access key in {} {} ({})", here.key_origin, what, status),
                            std::move(hint));
@@ -223,7 +223,8 @@ Failure Client::refusal(const Location& location, const HttpReply& reply) {
         return unreachable(location, "this machine's clock is too far from the store's to sign a request");
     }
     if (code == "InvalidObjectState") {
-        return unreachable(location, "the object is in cold storage", "Have the store restore it first.");
+        return unreachable(location, "the object is in cold storage",
+                           "Restore it in the object store first.");
     }
     if (reply.status == Forbidden || reply.status == Unauthorized ||
         (reply.status == BadRequest && here.key_id.empty())) {
@@ -238,7 +239,7 @@ Failure Client::refusal(const Location& location, const HttpReply& reply) {
     }
     return unreachable(location, fmt::format("{} answered {}", store_name(here), status),
                        reply.status < BadRequest
-                           ? "No redirection is followed. Check the endpoint and the region."
+                           ? "ckptscope does not follow redirects. Check the endpoint and the region."
                            : "Check the bucket's name, the endpoint and the region.");
 }
 
@@ -251,7 +252,7 @@ Page Client::list(const Location& folder, const Page* previous, bool is_probe) {
     const HttpReply reply =
         send(folder, query, {.most_bytes = limits::kTextBytes, .check = check_of_this_thread()});
     TrafficScope::current()->received += reply.body.size();
-    // A store that keeps real folders misses the prefix itself.
+    // A store with real folders reports the prefix itself as not found.
     if (reply.status == NotFound && refusal_in(reply).code == "NoSuchKey") {
         return {};
     }
@@ -265,7 +266,8 @@ Page Client::list(const Location& folder, const Page* previous, bool is_probe) {
     }
     if (page->is_truncated && !is_probe &&
         (page->next_token.empty() || (previous != nullptr && page->next_token == previous->next_token))) {
-        throw unreachable(folder, "the store cuts its listing short, and does not say how to go on");
+        throw unreachable(folder,
+                          "the store returned a partial listing, and does not say how to get the rest");
     }
     return *std::move(page);
 }
@@ -291,14 +293,14 @@ Client::Part Client::get(const Location& object, const Version& version, ByteRan
     if (reply.status != Ok && reply.status != Partial) {
         throw Aborted(Error::Kind::Unreachable, refusal(object, reply).problem());
     }
-    // Not every store heeds If-Match.
+    // Not every store honours If-Match.
     const Version found = version_in(reply).value_or(Version{.size = version.size});
     if (!is_same(found, version)) {
         throw changed_in_the_store(object);
     }
     if (!holds(reply, range) || (reply.header("content-range").empty() && range.length != version.size)) {
         throw unreachable(object, "the server ignores Range, and sent other bytes than were asked for",
-                          "Reading in place needs ranges. Download the checkpoint instead.");
+                          "Reading in place needs Range requests. Download the checkpoint instead.");
     }
     return {.bytes = std::move(reply.body), .version = found};
 }

@@ -7,7 +7,7 @@
 
 namespace ckptscope::remote {
 
-/// `s3://bucket/key`, taken apart.
+/// A parsed `s3://bucket/key`.
 struct Location {
     std::string bucket;
     std::string key;
@@ -18,16 +18,16 @@ struct Location {
 };
 
 struct RetryPolicy {
-    /// With a server that says nothing.
+    /// How long to wait for a server that sends nothing.
     std::chrono::seconds silence{20};
-    /// Before the second attempt. It doubles for each further one.
+    /// The pause before the second attempt. It doubles for each further attempt.
     std::chrono::milliseconds first_pause{200};
     /// After a request has used up its attempts, others to that bucket fail at once for this long.
     std::chrono::seconds outage{5};
 };
 
-/// The three requests of S3 that reading needs, retried and with their failures explained. Any thread may
-/// use it. A failure that says nothing of the object is thrown as `Aborted`.
+/// The three S3 requests needed for reading, with retries and clear error messages. Thread-safe. A failure
+/// that is not about the object itself is thrown as `Aborted`.
 class Client {
 public:
     using Check = std::function<void()>;
@@ -35,21 +35,21 @@ public:
     Client(Environment environment, RetryPolicy retries)
         : environment_(std::move(environment)), retries_(retries), http_(retries.silence) {}
 
-    /// What lies directly in a folder, from where `previous` ended if that is not null. With `is_probe`, just
-    /// enough to tell whether there is anything. Throws `Forbidden` where only listing may be denied.
+    /// Lists a folder's direct children, continuing after `previous` if that is not null. With `is_probe`,
+    /// fetches just enough to see whether any exist. Throws `Forbidden` if only listing may be denied.
     Page list(const Location& folder, const Page* previous, bool is_probe = false);
     /// Nothing if there is no such object.
     std::optional<Version> head(const Location& object);
 
     struct Part {
         std::string bytes;
-        /// As the reply has it.
+        /// The version that the reply reports.
         Version version;
     };
     /// Throws if the object is no longer of that version.
     Part get(const Location& object, const Version& version, ByteRange range, const Check& check);
 
-    /// Has the settings read anew, and forgets outages.
+    /// Makes the next request re-read the settings, and forgets outages.
     void start_afresh();
     std::string endpoint();
     std::uint64_t downloaded() const { return downloaded_; }
@@ -58,7 +58,7 @@ private:
     using Clock = std::chrono::steady_clock;
 
     struct Bucket {
-        /// Where the store has said that it is.
+        /// The bucket's region, as reported by the store.
         std::string region;
         std::optional<Aborted> outage;
         Clock::time_point outage_ends;
@@ -66,7 +66,7 @@ private:
 
     Settings settings(const Location& location);
     Bucket bucket(const std::string& name);
-    /// The first reply that is not worth another attempt.
+    /// Retries until a reply is final, and returns that reply.
     HttpReply send(const Location& location, const std::string& query, HttpRequest request);
     Failure refusal(const Location& location, const HttpReply& reply);
 
@@ -79,7 +79,7 @@ private:
     std::map<std::string, Bucket> buckets_;
 };
 
-/// The address of a bucket, without a last slash.
+/// The URL of a bucket, without a trailing slash.
 std::string url_of(const std::string& bucket, const Settings& settings);
 
 Aborted changed_in_the_store(const Location& object);

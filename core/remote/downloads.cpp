@@ -7,7 +7,7 @@ namespace ckptscope::remote {
 namespace {
 
 constexpr std::size_t kConnections = 8;
-/// Less than this costs as much as this, since the round trip takes the time.
+/// A smaller request is no faster, since the round trip dominates.
 constexpr std::uint64_t kBlockBytes = 65'536;
 constexpr std::uint64_t kMostSpanBytes = 2 * limits::kMiB;
 constexpr std::uint64_t kMostKeptBytes = 64 * limits::kMiB;
@@ -122,7 +122,7 @@ void Downloads::fetch(const SpanPtr& span, const std::stop_token& stop) {
         object.first_seen_ = part.version;
         span->bytes_ = std::move(part.bytes);
         kept_.push_back(span);
-        // A tiny span is charged more, which bounds their number too.
+        // A tiny span counts as larger than it is, which also bounds the number of spans.
         const auto charge = [](const SpanPtr& each) {
             return std::max(each->range_.length, kBlockBytes / 16);
         };

@@ -9,14 +9,14 @@
 
 namespace ckptscope::remote {
 
-/// Fetches spans of objects on a few threads, and keeps the latest. Whoever wants bytes that are on their way
-/// shares that span, so threads that scan side by side download nothing twice.
+/// Downloads spans of objects on a few threads, and caches the latest. Readers share a span that is already
+/// in flight, so parallel scans download nothing twice.
 class Downloads {
 public:
     class Span;
     using SpanPtr = std::shared_ptr<Span>;
 
-    /// One version of an object, as all its readers share it.
+    /// One version of an object, shared by all its readers.
     class Object {
     public:
         Object(Location location, Version version)
@@ -30,7 +30,7 @@ public:
 
         Location location_;
         Version version_;
-        /// As the first reply had it. For a store without ETags, nothing else shows a change.
+        /// The version in the first reply. On a store without ETags, this is the only way to detect a change.
         std::optional<Version> first_seen_;
         /// By their offsets. They do not overlap.
         std::map<std::uint64_t, std::weak_ptr<Span>> spans_;
@@ -55,13 +55,13 @@ public:
 
     explicit Downloads(std::shared_ptr<Client> client) : client_(std::move(client)) {}
 
-    /// The same object for as long as anything of that version is in use or kept.
+    /// Returns the same `Object` for as long as any data of that version is in use or cached.
     ObjectPtr object(const Location& location, const Version& version);
 
-    /// The span that holds `offset`. A new one reaches towards `end`, and is fetched unless it is let go
+    /// The span that holds `offset`. A new span extends towards `end`, and is fetched unless it is released
     /// first.
     SpanPtr span_at(const ObjectPtr& object, std::uint64_t offset, std::uint64_t end, bool is_urgent);
-    /// Waits for its bytes, which stay valid with the span.
+    /// Waits for the span's bytes, which stay valid as long as the span does.
     std::string_view await(const SpanPtr& span);
 
     /// Whether there is memory left for reading ahead.
@@ -84,7 +84,7 @@ private:
     std::deque<SpanPtr> kept_;
     std::uint64_t kept_bytes_ = 0;
     std::size_t idle_ = 0;
-    // Last, so that they end first.
+    // Declared last, so that the threads stop first.
     std::vector<std::jthread> threads_;
 };
 

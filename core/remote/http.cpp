@@ -51,7 +51,9 @@ int check(void* context, curl_off_t /*due*/, curl_off_t /*got*/, curl_off_t /*to
 
 void explain(CURLcode code, std::string_view detail, HttpReply& reply) {
     switch (code) {
-        case CURLE_COULDNT_RESOLVE_HOST: reply.failure = "cannot be reached: its name is not known"; return;
+        case CURLE_COULDNT_RESOLVE_HOST:
+            reply.failure = "cannot be reached: its host name is not known";
+            return;
         case CURLE_COULDNT_CONNECT: reply.failure = "cannot be reached: no connection could be made"; return;
         case CURLE_OPERATION_TIMEDOUT: reply.failure = "cannot be reached: it timed out"; return;
         case CURLE_GOT_NOTHING:
@@ -161,7 +163,7 @@ HttpReply Http::send(const HttpRequest& request, const Settings& settings, const
         set(CURLOPT_CAINFO, settings.ca_bundle.c_str());
     }
     if (RE2::PartialMatch(settings.endpoint, R"(//(localhost|127(\.\d+){3}|\[::1\])([:/]|$))")) {
-        set(CURLOPT_PROXY, "");  // A proxy's loopback is not ours.
+        set(CURLOPT_PROXY, "");  // A proxy would reach its own loopback address, not ours.
     }
 
     const CURLcode code = library.easy_perform(handle.get());
@@ -170,7 +172,7 @@ HttpReply Http::send(const HttpRequest& request, const Settings& settings, const
     } else {
         explain(code, detail.front() != '\0' ? detail.data() : curl().easy_strerror(code), exchange.reply);
     }
-    curl().easy_reset(handle.get());  // The connection stays.
+    curl().easy_reset(handle.get());  // This keeps the connection open.
     const std::scoped_lock lock(mutex_);
     idle_.push_back(std::move(handle));
     if (exchange.interruption) {

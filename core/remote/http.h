@@ -26,14 +26,14 @@ struct HttpRequest {
     bool is_head = false;
     std::optional<ByteRange> range;
     std::string if_match;
-    /// A longer body is cut off.
+    /// A longer body is truncated.
     std::uint64_t most_bytes = 0;
-    /// Called at least once a second. It gives the request up by throwing.
+    /// Called at least once a second. It cancels the request by throwing.
     std::function<void()> check;
 };
 
 struct HttpReply {
-    /// 0 if no whole reply came; `failure` then says why, as a clause.
+    /// 0 if no complete reply arrived; `failure` then says why, as a clause.
     long status = 0;
     std::string failure;
     bool is_failure_lasting = false;
@@ -48,14 +48,14 @@ struct HttpReply {
     }
 };
 
-/// Signed GET and HEAD requests, on connections that are kept for the next. It follows no redirection, so a
-/// key goes only where the user has sent it. Any thread may use it.
+/// Sends signed GET and HEAD requests over reused connections. It never follows redirects, so the access key
+/// goes only to the endpoint that the user chose. Thread-safe.
 class Http {
 public:
-    /// It gives up on a server that is silent for as long as `retries`.
+    /// `retries` is how long to wait for a silent server before giving up.
     explicit Http(std::chrono::seconds retries) : retries_(retries) {}
 
-    /// Throws, and sends nothing, if libcurl does not take one of the request's options.
+    /// Throws, and sends nothing, if libcurl rejects one of the request's options.
     HttpReply send(const HttpRequest& request, const Settings& settings);
     HttpReply send(const HttpRequest& request, const Settings& settings, const Libcurl& library);
 

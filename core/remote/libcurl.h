@@ -1,13 +1,13 @@
 #pragma once
 
-// What replaces the deprecated options is missing from older libraries that can sign.
+// Older versions that can sign requests lack the replacements for the deprecated options.
 #define CURL_DISABLE_DEPRECATION
 #include <curl/curl.h>
 
 namespace ckptscope::remote {
 
-/// The functions that are used of libcurl. It brings some thirty libraries along, and loading them takes
-/// as long as reading 200 MiB, so that waits until a store is opened.
+/// The libcurl functions that we use. libcurl pulls in about thirty libraries, which take as long to load as
+/// reading 200 MiB, so it is loaded only when a store is opened.
 struct Libcurl {
     decltype(&curl_easy_init) easy_init;
     decltype(&curl_easy_cleanup) easy_cleanup;
@@ -24,7 +24,7 @@ struct Libcurl {
     decltype(&curl_free) free;
 };
 
-/// Throws if the machine has none.
+/// Throws if libcurl is not installed.
 const Libcurl& curl();
 
 }  // namespace ckptscope::remote

@@ -62,7 +62,7 @@ bool ListingCache::is_known_absent(const Location& folder) {
 void ListingCache::fetch_page(const Location& location, Folder& folder) {
     Page page = client_->list(location, folder.page ? &*folder.page : nullptr);
     const std::string prefix = location.key.empty() ? "" : location.key + "/";
-    // A console's marker for the folder itself has no name, and one such as ".." must never steer a path.
+    // Skip a web console's nameless marker for the folder itself, and path-changing names such as "..".
     const auto add = [&](std::string_view key, const Item& item) {
         if (!key.starts_with(prefix) || !is_plain_name(key.substr(prefix.size()))) {
             return;
@@ -88,7 +88,7 @@ std::optional<ListingCache::Item> ListingCache::probe(const Location& location) 
     try {
         version = client_->head(location);
     } catch (const Error& error) {
-        denial = error;  // Whoever may not list is not told that an object is missing.
+        denial = error;  // Without list permission, S3 does not report an object as missing.
     }
     if (version && version->size > 0) {
         return Item{.version = version};
@@ -108,7 +108,7 @@ std::optional<ListingCache::Item> ListingCache::probe(const Location& location) 
 }
 
 std::optional<ListingCache::Item> ListingCache::find(const Location& location) {
-    // Formats guess at PATH.index and the like, which for a bucket would be a request to another one.
+    // Formats probe for PATH.index and the like. If PATH is a bucket, that would query a different bucket.
     if (location.key.empty()) {
         return Item();
     }

@@ -7,8 +7,8 @@
 
 namespace ckptscope::remote {
 
-/// What is in a store, seen as folders and files. Formats ask after many names that are not there, so one
-/// listing of their folder answers them all. Any thread may use it.
+/// A store's contents, seen as folders and files. Formats probe for many names that do not exist, and one
+/// listing of their folder answers them all. Thread-safe.
 class ListingCache {
 public:
     struct Item {
@@ -28,21 +28,21 @@ private:
     using Items = std::map<std::string, Item>;
 
     struct Folder {
-        /// Held while the store is asked, so that it is asked once.
+        /// Held during the request, so that it is sent only once.
         std::timed_mutex mutex;
         Items items;
-        /// The last that was fetched, without its entries.
+        /// The last page that was fetched, without its entries.
         std::optional<Page> page;
         /// Why it cannot be listed.
         std::optional<Error> denial;
-        /// What has been asked for by name, where the listing is long or denied.
+        /// Entries looked up by name, because the listing is long or denied.
         std::map<std::string, std::optional<Item>> probed;
 
         bool is_whole() const { return page && !page->is_truncated; }
     };
 
     std::shared_ptr<Folder> folder_at(const Location& location);
-    /// Whether a listing that is at hand shows that there is no such folder, or none around it.
+    /// Whether a cached listing shows that this folder, or one of its parents, does not exist.
     bool is_known_absent(const Location& folder);
     void fetch_page(const Location& location, Folder& folder);
     std::optional<Item> look_up(const Location& location);
@@ -51,7 +51,7 @@ private:
     std::shared_ptr<Client> client_;
     std::mutex mutex_;
     std::map<std::string, std::shared_ptr<Folder>> folders_;
-    /// Where something has been found, so that a denial is likelier a wrong guess than a wrong key.
+    /// Buckets in which something was found. There, a denial more likely means a wrong name than a wrong key.
     std::set<std::string> open_buckets_;
 };
 

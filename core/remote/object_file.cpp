@@ -7,7 +7,7 @@
 namespace ckptscope::remote {
 namespace {
 
-/// A gap up to this does not end a streak, and a shorter streak is no scan.
+/// Reads with gaps up to this size count as sequential. A sequential run shorter than this is not a scan.
 constexpr std::uint64_t kNear = 131'072;
 constexpr std::uint64_t kMostAhead = 24 * limits::kMiB;
 
@@ -41,7 +41,7 @@ private:
         last_length_ = length;
     }
 
-    /// No more than has been read straight on, so that the waste at the end is in proportion.
+    /// Read ahead no more than was read sequentially, so that the waste at the end stays proportional.
     std::uint64_t lead() const { return streak_ < kNear ? 0 : std::min(streak_, kMostAhead); }
     std::uint64_t stride() const { return lead() / 2; }
 
@@ -64,7 +64,7 @@ private:
 
     std::shared_ptr<Downloads> downloads_;
     Downloads::ObjectPtr object_;
-    /// They follow each other without a gap.
+    /// Contiguous, in order.
     std::deque<Downloads::SpanPtr> spans_;
     std::uint64_t position_ = 0;
     std::uint64_t last_length_ = 0;

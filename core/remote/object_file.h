@@ -5,7 +5,7 @@
 
 namespace ckptscope::remote {
 
-/// Its readers fetch little for scattered reads, and further and further ahead while they go straight on.
+/// Its readers fetch little for random reads, and read further and further ahead for sequential reads.
 FilePtr object_file(std::shared_ptr<Downloads> downloads, Downloads::ObjectPtr object, std::string identity);
 
 }  // namespace ckptscope::remote

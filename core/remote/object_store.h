@@ -5,8 +5,8 @@
 
 namespace ckptscope::remote {
 
-/// Another storage, beside which `s3://bucket/key` can be read. Until such a path is used, it reads no
-/// setting and starts no thread.
+/// Wraps a storage so that `s3://bucket/key` can be read too. Until such a path is used, it reads no settings
+/// and starts no threads.
 class ObjectStore final : public Storage {
 public:
     explicit ObjectStore(std::shared_ptr<const Storage> local, Environment environment = from_process,

@@ -9,7 +9,7 @@
 namespace ckptscope::remote {
 namespace {
 
-/// The clock's own unit reaches only a few centuries.
+/// The clock's own duration type covers only a few centuries.
 Time time_at(std::chrono::sys_seconds moment) {
     constexpr std::chrono::sys_days kLatest = std::chrono::year(2200) / 1 / 1;
     return std::clamp<std::chrono::sys_seconds>(moment, {}, kLatest);
@@ -35,14 +35,14 @@ Time iso_time(const std::string& text) {
            nanoseconds(parse_number<std::int64_t>(fraction).value_or(0));
 }
 
-/// It goes back into a header, so one with odd characters counts as none.
+/// The ETag is sent back in a header, so one with unusual characters is ignored.
 std::string bare_etag(const std::string& text) {
     static const RE2 form(R"re((?:W/)?"?([!#-~]*)"?)re");
     std::string etag;
     return RE2::FullMatch(text, form, &etag) ? etag : "";
 }
 
-/// In a listing, `+` stands for a space.
+/// In a listing, `+` encodes a space.
 std::string url_decoded(std::string text) {
     std::ranges::replace(text, '+', ' ');
     int length = 0;

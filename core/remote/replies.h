@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/remote/http.h"
 
-// What S3 says, as values.
+// Parsed S3 replies.
 namespace ckptscope::remote {
 
 /// One version of an object.
@@ -17,24 +17,24 @@ struct Version {
 };
 
 struct Page {
-    /// By their whole keys.
+    /// By their full keys.
     std::vector<std::pair<std::string, Version>> objects;
-    /// With their last slash.
+    /// With their trailing slash.
     std::vector<std::string> prefixes;
     bool is_truncated = false;
     std::string next_token;
 };
 
-/// Nothing if it is no listing.
+/// Nothing if `body` is not a listing.
 std::optional<Page> parse_page(const std::string& body);
 
-/// Nothing if the headers do not tell the object's size.
+/// Nothing if the headers do not give the object's size.
 std::optional<Version> version_in(const HttpReply& reply);
 
 /// Whether a reply holds exactly this range.
 bool holds(const HttpReply& reply, ByteRange range);
 
-/// Only words are taken from a refusal. Its message may quote the request, with the key and the token.
+/// Only single words are taken from an error reply. Its message may quote the key and the token.
 struct Refusal {
     std::string code;
     /// Where the bucket is.

@@ -66,7 +66,7 @@ public:
                               "AWS_PROFILE names a section of ~/.aws/credentials or ~/.aws/config.");
         }
         profile_ = std::move(credentials[profile_name_]);
-        // One file's key never goes with the other's token.
+        // Never combine the key from one file with the token from the other.
         const bool has_key = profile_.contains("aws_access_key_id");
         for (const std::string& name : {"profile " + profile_name_, std::string(is_named ? "" : "default")}) {
             std::ranges::copy_if(
@@ -150,8 +150,8 @@ private:
              {"role_arn", "credential_process", "sso_session", "sso_start_url"}) {
             if (profile_.contains(std::string(way)) && (!has_key || way == "role_arn")) {
                 throw Error(Error::Kind::Unsupported,
-                            {.cause = fmt::format("the AWS profile \"{}\" gets its key by {}, and only a key "
-                                                  "that is given outright is used",
+                            {.cause = fmt::format("the AWS profile \"{}\" gets its key by {}, and ckptscope "
+                                                  "uses only a key that is given directly",
                                                   profile_name_, way),
                              .hint = "`aws configure export-credentials --format env` gives one."});
             }

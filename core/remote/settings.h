@@ -14,20 +14,20 @@ struct Settings {
     /// Where the key is from, for messages.
     std::string key_origin;
     std::string region;
-    /// A scheme, a host and perhaps a port and a path, with no last slash. Empty for AWS.
+    /// A scheme, a host, and optionally a port and a path, without a trailing slash. Empty for AWS.
     std::string endpoint;
     bool names_bucket_in_host = false;
     std::string ca_bundle;
     int attempts = 0;
 };
 
-/// A variable's value, or nothing.
+/// Returns an environment variable's value, or an empty string.
 using Environment = std::function<std::string(const char*)>;
 
 std::string from_process(const char* variable);
 
-/// From the environment, and the credentials and config files. It runs nothing and asks no server, and no
-/// error of its holds a value from them that may be secret.
+/// Reads the environment and the credentials and config files. It runs no program and contacts no server, and
+/// its errors never contain a value that may be secret.
 Settings read_settings(const Environment& environment);
 
 }  // namespace ckptscope::remote
