@@ -13,7 +13,7 @@ namespace ckptscope {
 
 using Time = std::chrono::system_clock::time_point;
 
-/// A figure apart from its unit, so that tables can align them.
+/// A number and its unit, kept separate so that tables can align them.
 struct Quantity {
     std::string figure;
     std::string unit;
@@ -55,7 +55,7 @@ constexpr bool is_digit(char character) {
     return character >= '0' && character <= '9';
 }
 
-/// The number that is the whole of `text`.
+/// Parses all of `text` as a number.
 template <typename T>
 std::optional<T> parse_number(std::string_view text) {
     T value{};

@@ -11,14 +11,14 @@ struct CodePoint {
     /// 0 where the bytes are not UTF-8.
     std::size_t length = 0;
 
-    /// A control, a line separator, or a change of the text's direction.
+    /// Whether this is a control character, a line separator or a text-direction character.
     bool steers_display() const {
         return value < 0x20 || (value >= 0x7F && value <= 0x9F) || (value >= 0x2028 && value <= 0x202E) ||
                (value >= 0x2066 && value <= 0x2069);
     }
 };
 
-/// The first of a text that is not empty.
+/// Decodes the first code point. `text` must not be empty.
 CodePoint decode_utf8(std::string_view text);
 
 }  // namespace ckptscope

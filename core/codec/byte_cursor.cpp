@@ -67,7 +67,7 @@ std::uint64_t ByteCursor::read_varint() {
             return value;
         }
     }
-    throw damage("a number runs on for more than ten bytes");
+    throw damage("a number is longer than ten bytes");
 }
 
 Error ByteCursor::damage(std::string_view cause) const {
@@ -85,7 +85,7 @@ void ByteCursor::require(std::uint64_t length) const {
 
 Bytes ByteCursor::buffered() {
     if (position_ < buffer_start_ || position_ - buffer_start_ >= buffer_.size()) {
-        // Small after a jump and growing while reading on, so that hopping between headers reads little.
+        // Read little after a seek and more while reading sequentially, so skipping between headers is cheap.
         const bool reading_on = position_ == buffer_start_ + buffer_.size();
         const std::uint64_t wanted = std::clamp<std::uint64_t>(reading_on ? 4 * buffer_.size() : 0,
                                                                kLeastBufferBytes, kMostBufferBytes);

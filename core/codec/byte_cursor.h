@@ -21,7 +21,7 @@ public:
 
     /// Moves to an offset in the file, in either direction.
     void seek(std::uint64_t position);
-    /// Passes over `length` bytes and returns where they lie.
+    /// Skips `length` bytes and returns their extent.
     Extent skip(std::uint64_t length);
     void read(MutableBytes out);
     std::string read_string(std::uint64_t length);
@@ -34,7 +34,7 @@ public:
         return value;
     }
 
-    /// An error at the present position.
+    /// An error at the current position.
     Error damage(std::string_view cause) const;
 
 private:

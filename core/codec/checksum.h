@@ -10,9 +10,9 @@ namespace ckptscope {
 
 enum class Crc : std::uint8_t { Castagnoli, Zlib };
 
-/// The CRC of the bytes that gave `so_far`, followed by `bytes`.
+/// Continues the CRC `so_far` over `bytes`.
 std::uint32_t crc_sum(Crc kind, Bytes bytes, std::uint32_t so_far = 0);
-/// The CRC of two runs of bytes end to end, so that the runs can be summed on different threads.
+/// Combines the CRCs of two adjacent byte ranges, so that the ranges can be summed on different threads.
 std::uint32_t crc_join(Crc kind, std::uint32_t first, std::uint32_t second, std::uint64_t second_length);
 
 /// A stored CRC over an extent: a piece, a table block that several pieces share, or a file.
@@ -21,11 +21,11 @@ struct Checksum {
     std::uint32_t expected = 0;
     Crc kind = Crc::Castagnoli;
 
-    /// What to report when the bytes give another CRC.
+    /// The error to report when the computed CRC differs.
     Error mismatch() const;
 };
 
-/// Sums extents through one reused buffer. It belongs to one thread.
+/// Computes the CRCs of extents with one reused buffer. Not thread-safe.
 class ExtentSummer {
 public:
     /// The CRC of `extent`, continued from `so_far`.

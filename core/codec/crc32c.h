@@ -7,10 +7,10 @@
 
 namespace ckptscope {
 
-/// The Castagnoli CRC of the bytes that gave `so_far`, followed by `bytes`.
+/// Continues the Castagnoli CRC `so_far` over `bytes`.
 std::uint32_t crc32c(Bytes bytes, std::uint32_t so_far = 0);
 
-/// The CRC of two runs of bytes end to end, so that the runs can be summed on different threads.
+/// Combines the CRCs of two adjacent byte ranges, so that the ranges can be summed on different threads.
 std::uint32_t crc32c_join(std::uint32_t first, std::uint32_t second, std::uint64_t second_length);
 
 /// LevelDB and TensorFlow store a CRC masked, because the CRC of data that holds CRCs is weak.

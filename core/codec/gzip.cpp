@@ -19,13 +19,13 @@ std::uint8_t* octets(std::string& bytes) {
     return reinterpret_cast<std::uint8_t*>(bytes.data());
 }
 
-/// Deflated bytes, as gzip members or bare.
+/// Deflated bytes: gzip members or a raw deflate stream.
 struct Stream {
     Extent packed;
     bool is_bare = false;
 };
 
-/// A place in the stream, between two blocks of its contents. A copy goes on exactly as the original would.
+/// The decompressor's state between two output blocks. A copy continues exactly as the original would.
 class Inflater {
 public:
     enum class Status : std::uint8_t { Going, Finished, CutShort, Corrupt, WrongChecksum };
@@ -92,7 +92,7 @@ private:
     std::uint64_t next_block_ = 0;
 };
 
-/// Places to start again from, which whoever passes them first leaves for all.
+/// Restart points for seeking. The first reader to pass one saves it for all readers.
 class Bookmarks {
 public:
     explicit Bookmarks(std::uint64_t stride) : stride_(stride) {}
@@ -145,7 +145,7 @@ public:
     }
 
 private:
-    /// A gzip file's size was measured, and a bare stream's is only claimed.
+    /// A gzip file's size was measured, but a raw deflate stream's size is only declared.
     Error early_end() const {
         if (stream_.is_bare) {
             return {Error::Kind::Damaged,
@@ -176,7 +176,7 @@ private:
     std::unique_ptr<FileReader> packed_;
     std::shared_ptr<Bookmarks> bookmarks_;
     Inflater inflater_;
-    /// The one before the inflater's next.
+    /// The block that the inflater produced last.
     std::string block_;
 };
 

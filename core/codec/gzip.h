@@ -7,24 +7,24 @@
 namespace ckptscope {
 
 struct Gunzipped {
-    /// All that could be unpacked, under the packed file's path. It can be read at any offset.
+    /// Everything that could be decompressed, under the compressed file's path. Supports random access.
     FilePtr file;
     std::optional<Problem> damage;
 };
 
 bool starts_as_gzip(std::string_view head);
 
-/// Unpacks the file once, to learn its size and check its CRC. It keeps a bounded number of points to start
-/// again from, and none of the contents.
+/// Decompresses the file once, to learn its size and check its CRC. Keeps a bounded number of restart points,
+/// and none of the contents.
 Gunzipped gunzip(const FilePtr& packed, JobContext& job);
 
-/// The first few hundred KiB of the contents, or as much as can be had.
+/// The first few hundred KiB of the contents, or as much as can be decompressed.
 std::string gunzipped_head(const FilePtr& packed);
 
-/// The `size` bytes of a bare deflate stream, under the packed file's path. Making it reads nothing.
+/// A raw deflate stream as a file of `size` bytes, under the compressed file's path. Reads nothing yet.
 FilePtr inflated(const Extent& packed, std::uint64_t size);
 
-/// Packs what `produce` hands over.
+/// Compresses the output of `produce`.
 void gzip(const std::function<void(const Sink&)>& produce, const Sink& sink);
 
 }  // namespace ckptscope

@@ -18,9 +18,9 @@ struct JsonToken {
     /// A bracket, `:` for a key, `"` for a string, `0` for a number, or the first letter of null, true or
     /// false.
     char kind;
-    /// Of a key, a string or a number.
+    /// The text of a key, a string or a number.
     std::string_view text;
-    /// Where a bracket is, and where any other token ends.
+    /// The position of a bracket, or the end of any other token.
     std::size_t offset;
     /// The number of brackets that are open after it.
     int depth;
@@ -82,7 +82,7 @@ nlohmann::json json_value(const JsonToken& token) {
     }
 }
 
-/// A pass of its own, so that too much is refused before it takes any memory.
+/// A separate pass, so that oversized input is refused before it takes any memory.
 bool is_valid_json(std::string_view text, const std::string& path) {
     std::size_t values = 0;
     bool is_utf8 = true;

@@ -8,15 +8,14 @@
 // JSON as Python writes it, which may have a bare NaN, Infinity or -Infinity.
 namespace ckptscope {
 
-/// Null unless it parses, and is an object. Throws, naming `path`, if it is nested too deep or has too many
-/// values.
+/// Null unless the text is a valid JSON object. Throws, naming `path`, if it is too deep or too large.
 nlohmann::json parse_json_object(std::string_view text, const std::string& path);
 
-/// The text with `null` for each object that opens at `depth`, counted from 1, and is not wanted.
+/// Replaces each unwanted object at nesting level `depth` (counted from 1) with `null`.
 std::string pruned_json(std::string_view text, int depth,
                         const std::function<bool(std::string_view object)>& is_wanted);
 
-/// Null where there is no such member, or no object.
+/// Null if there is no such member, or if `object` is not an object.
 const nlohmann::json& member_of(const nlohmann::json& object, const std::string& key);
 /// It may be NaN or infinite.
 std::optional<double> number_in(const nlohmann::json& value);
@@ -25,7 +24,7 @@ std::optional<std::uint64_t> count_in(const nlohmann::json& value);
 std::optional<std::int64_t> integer_in(const nlohmann::json& value);
 std::optional<std::vector<std::int64_t>> integers_in(const nlohmann::json& list);
 
-/// The text with another count under a key of its outermost object, and every other byte as it was.
+/// Replaces the integer under a top-level key, and leaves every other byte of the text unchanged.
 std::string with_count(std::string_view text, std::string_view key, std::uint64_t count);
 
 }  // namespace ckptscope

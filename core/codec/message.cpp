@@ -25,7 +25,7 @@ struct FirstMistake final : google::protobuf::io::ErrorCollector {
     std::optional<std::string> text;
 };
 
-/// Counts off the fields of a message, and of those in it. False once there are too many, or on damage.
+/// Counts the fields of a message and its nested messages. False if there are too many, or on damage.
 bool take_fields(std::string_view bytes, const google::protobuf::Descriptor& type, int depth,
                  std::size_t& left) {
     using google::protobuf::internal::WireFormatLite;

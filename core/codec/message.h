@@ -17,15 +17,15 @@ namespace ckptscope {
 
 enum class UnknownFields : std::uint8_t { Refuse, Skip };
 
-/// Parses protobuf's text format, where the last of a repeated single field wins. Returns the first
-/// mistake with its line, or nothing if the text is sound.
+/// Parses protobuf's text format. If a singular field appears twice, the last value wins. Returns the first
+/// error with its line, or nothing if the text is valid.
 [[nodiscard]] std::optional<std::string> parse_text(const std::string& text, UnknownFields unknown,
                                                     google::protobuf::Message& message);
 
 /// Protobuf's text format, with bytes beyond ASCII as octal escapes.
 std::string text_of(const google::protobuf::Message& message);
 
-/// Binary, with maps in the order of their keys.
+/// Serializes to binary, with map entries sorted by key.
 std::string deterministic_bytes_of(const google::protobuf::Message& message);
 
 /// `std::erase_if` for a repeated field.

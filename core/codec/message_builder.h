@@ -4,19 +4,19 @@
 
 namespace ckptscope {
 
-/// Puts an edited message together in its file's encoding. A field that is kept keeps its bytes, and in
-/// text its comments. New text is laid out as protobuf prints it.
+/// Builds an edited message in its file's encoding. An unchanged field keeps its bytes, and in the text
+/// format its comments. New text is laid out as protobuf prints it.
 class MessageBuilder {
 public:
     explicit MessageBuilder(const MessageFile& file);
 
-    /// For a message that goes into this one.
+    /// A builder for a message nested in this one.
     MessageBuilder nested() const;
 
     void keep(const Field& field);
     void add(const FieldKey& key, std::string_view bytes);
     void add(const FieldKey& key, const MessageBuilder& message);
-    /// `field`, with other contents.
+    /// Adds `field` with `message` as its new contents.
     void replace(const Field& field, const MessageBuilder& message);
     /// Keeps what follows the last field of the message that is being edited.
     void end_like(const MessageView& original) { bytes_ += original.trailer(); }

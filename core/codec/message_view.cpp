@@ -74,7 +74,7 @@ std::string read_in_steps(const Extent& extent, JobContext& job) {
     if (extent.length > limits::kGraphBytes) {
         throw Error(Error::Kind::Unsupported,
                     {.file = extent.file->path(),
-                     .cause = fmt::format("it has {}, and no more than {} are read as one message",
+                     .cause = fmt::format("it has {}, and the limit for one message is {}",
                                           byte_text(extent.length), byte_text(limits::kGraphBytes))});
     }
     std::string bytes(extent.length, '\0');

@@ -10,13 +10,13 @@
 #include "core/base/job_context.h"
 #include "core/io/file.h"
 
-// Reading a protobuf message where it lies, as text or as binary, without its schema. Nothing is built from
-// what is not asked for, and every field keeps its own bytes, so an edit can pass on what it does not know.
+// Reads a text or binary protobuf message in place, without its schema. Only the requested fields are
+// decoded, and every field keeps its original bytes, so an edit can preserve unknown fields.
 namespace ckptscope {
 
 enum class Encoding : std::uint8_t { Binary, Text };
 
-/// Binary knows a field by its number, and text by its name.
+/// The binary format identifies a field by its number, and the text format by its name.
 struct FieldKey {
     std::uint32_t number = 0;
     std::string_view name;
@@ -30,20 +30,20 @@ struct MessageFile {
     Encoding encoding = Encoding::Binary;
     std::string bytes;
 
-    /// Text is checked as a whole here, and binary as far as it is looked at later.
+    /// Text is fully validated here. Binary is validated later, as it is read.
     static MessageFile read(const Extent& extent, Encoding encoding, JobContext& job);
 
     MessageView root() const;
-    /// Blames the line or the offset of `place`, which points into `bytes`.
+    /// An error at the line or offset of `place`, which points into `bytes`.
     Error damage(const char* place, std::string_view cause) const;
 };
 
-/// One value of a field. Asking for it as what it is not throws.
+/// One value of a field. Reading it as the wrong type throws.
 struct Field {
     enum class Kind : std::uint8_t { Varint, Fixed, Delimited, Word, Quoted, Block };
 
     const MessageFile* file = nullptr;
-    /// Only the half that the encoding stores.
+    /// Has only the number (binary) or only the name (text).
     FieldKey key;
     Kind kind = Kind::Varint;
     /// Without its length or its braces.
@@ -57,10 +57,10 @@ struct Field {
 
     MessageView message() const;
     std::string bytes() const;
-    /// Of a boolean too.
+    /// Also reads a boolean.
     std::int64_t integer() const;
     float real() const;
-    /// The name that text gives an enum's value; empty for a number.
+    /// The name of an enum value in the text format; empty for a number.
     std::string_view symbol() const;
 };
 
@@ -81,7 +81,6 @@ public:
         bool is_done_ = false;
     };
 
-    /// A message without fields.
     MessageView() = default;
     MessageView(const MessageFile* file, std::string_view body) : file_(file), body_(body) {}
 
@@ -96,9 +95,9 @@ public:
 
     std::vector<MessageView> messages(const FieldKey& key) const;
     std::vector<std::string> strings(const FieldKey& key) const;
-    /// Packed or not.
+    /// Reads both packed and unpacked fields.
     std::vector<std::int64_t> integers(const FieldKey& key) const;
-    /// What a map from strings to messages has for `key`.
+    /// Looks up `key` in a map from strings to messages.
     std::optional<MessageView> lookup(const FieldKey& map, std::string_view key) const;
 
     /// The spaces and comments after the last field.

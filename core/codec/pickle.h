@@ -11,8 +11,8 @@
 #include "core/base/limits.h"
 #include "core/io/file.h"
 
-// A Python pickle as an inert graph: nothing that it names is imported or called. Values refer to each other
-// by number, so neither depth nor cycles cost any stack, in reading or in destruction.
+// A Python pickle as plain data: nothing that it names is imported or called. Values refer to each other by
+// id, so deep nesting and cycles use no stack, either in reading or in destruction.
 namespace ckptscope::pickle {
 
 using Id = std::uint32_t;
@@ -21,7 +21,7 @@ inline constexpr Id kAbsent = std::numeric_limits<Id>::max();
 
 struct None {};
 
-/// A run of bytes. A short one is held, and a long one stays in the file.
+/// A byte string. A short one is held in memory, and a long one stays in the file.
 struct String {
     enum class Kind : std::uint8_t {
         Text,
@@ -41,7 +41,7 @@ struct String {
     bool is_held() const { return held.size() == length; }
 };
 
-/// Bytes that are asked for by `number` only when the pickle is written.
+/// Bytes that are fetched by `number` only when the pickle is written.
 struct Deferred {
     std::size_t number = 0;
     std::uint64_t length = 0;
@@ -58,11 +58,11 @@ struct Container {
     enum class Kind : std::uint8_t { Tuple, List, Dict, Set, FrozenSet, PersistentId };
 
     Kind kind = Kind::Tuple;
-    /// For a dict, keys and values in turn.
+    /// For a dict, alternating keys and values.
     std::vector<Id> items;
 };
 
-/// What calling a global would have made, with all that was done to it afterwards.
+/// The object that calling a global would have created, with all later changes to it.
 struct Object {
     enum class Construction : std::uint8_t { Call, New };
     /// `Items` is a list of what was appended, and `Entries` a dict of what was set.
@@ -75,14 +75,14 @@ struct Object {
 using Value = std::variant<None, bool, std::int64_t, double, String, Deferred, Global, Container, Object>;
 
 struct Pickle {
-    /// Where the long strings lie.
+    /// The file that holds the long strings.
     FilePtr file;
     int protocol = 4;
     Id root = kAbsent;
     std::deque<Value> values;
     /// The offset after its last byte.
     std::uint64_t end = 0;
-    /// Why the stream broke off, if it did. The containers that were open then hold what they had got.
+    /// Why parsing stopped early, if it did. Unfinished containers keep the items read until then.
     std::optional<Problem> damage;
 
     /// Reads protocols 2 to 5 from the start of `extent`. Throws only if the file cannot be read.
@@ -110,12 +110,12 @@ struct Pickle {
     std::optional<std::string> text(Id id) const;
     /// An integer that is not negative.
     std::optional<std::uint64_t> count(Id id) const;
-    /// A number, a truth value or a short text, as it is shown.
+    /// A number, a bool or a short string, formatted for display.
     std::optional<std::string> plain_text(Id id) const;
     Extent extent(const String& string) const {
         return {.file = file, .offset = string.offset, .length = string.length};
     }
-    /// What a dict has under a key of text.
+    /// Looks up a string key in a dict.
     Id find(Id dict, std::string_view key) const;
     /// "module.name" of the global that made an object, with `builtins` spelled as in Python 3.
     std::string callee(Id object) const;

@@ -102,7 +102,7 @@ void Edits::require_distinct_keys() const {
             const std::optional<std::string> key = pickle_.text(items[index]);
             if (key && !keys.insert(*key).second) {
                 throw bad_request(fmt::format(
-                    "a variable cannot have the key {}, as something else in the pickle has", *key));
+                    "a variable cannot have the key {}, because something else in the pickle has it", *key));
             }
         }
     }

@@ -6,17 +6,17 @@
 
 namespace ckptscope::pickle {
 
-/// The way to a value: for each step from the root, an index into `Pickle::children`.
+/// The path to a value: for each step from the root, an index into `Pickle::children`.
 using Route = std::vector<std::uint32_t>;
 
 Route operator+(Route route, std::size_t step);
 std::span<const std::uint32_t> to_container(const Route& route);
 
-/// Python 2 gives an OrderedDict its entries as a list of pairs. Setting them afterwards means the same.
+/// Python 2 passes an OrderedDict its entries as a list of pairs. This sets them afterwards instead.
 void modernise_ordered_dict(Pickle& pickle, Id id);
 void modernise_ordered_dicts(Pickle& pickle);
 
-/// Changes a pickle along routes, so that no other route to a shared value sees the change.
+/// Edits a pickle by route, copy-on-write: other routes to a shared value do not see the change.
 class Edits {
 public:
     /// `shared` has the values that more than one route leads to.
@@ -26,11 +26,11 @@ public:
     Pickle& pickle() { return pickle_; }
     const Pickle& pickle() const { return pickle_; }
 
-    /// To the root's entries, if it is a dict of any kind.
+    /// The route to the root's entries, if the root is a dict of any kind.
     std::optional<Route> root_dict() const;
     /// The slot that a route ends in. What is shared along the way is copied.
     Id& slot(std::span<const std::uint32_t> route);
-    /// The container that a route ends in, made this route's own.
+    /// The container that a route ends in, copied first if it is shared.
     Id own(std::span<const std::uint32_t> route);
     void erase(const Route& route);
     void set_key(const Route& route, const std::string& key);

@@ -46,8 +46,7 @@ bool read_data(const Pickle& pickle, Id id, Array& array) {
     if (string == nullptr) {
         return false;
     }
-    // NumPy itself takes text for Latin-1, which is what a Python 2 file becomes when Python 3 saves it
-    // again.
+    // NumPy reads text as Latin-1. A Python 2 file gets such text when Python 3 saves it again.
     array.is_latin1 = string->kind == String::Kind::Text;
     array.data = pickle.extent(*string);
     return true;

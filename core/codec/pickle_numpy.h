@@ -2,7 +2,7 @@
 
 #include "core/codec/pickle.h"
 
-// NumPy's arrays and scalars in a pickle, told by the pattern of the calls that would rebuild them.
+// NumPy's arrays and scalars in a pickle, recognised by the calls that would rebuild them.
 namespace ckptscope::pickle {
 
 struct Array {
@@ -16,13 +16,13 @@ struct Array {
     bool is_latin1 = false;
 };
 
-/// Whether the object is meant to be an array, whole or not.
+/// Whether the object is meant to be an array, even an incomplete one.
 bool is_array(const Pickle& pickle, Id id);
 /// Whether it is an array of Python objects, which has a list in place of bytes.
 bool is_array_of_objects(const Pickle& pickle, Id id);
-/// Where in its state such an array has that list.
+/// The index of that list in the array's state.
 inline constexpr std::size_t kElementsInState = 4;
-/// Whether it is an array of numbers, records or dates, and not of text or objects. It need not be whole.
+/// Whether it is an array of numbers, records or dates, and not of text or objects. It may be incomplete.
 bool is_array_of_values(const Pickle& pickle, Id id);
 /// Nothing unless it is an array with all its parts.
 std::optional<Array> array_at(const Pickle& pickle, Id id);

@@ -20,7 +20,7 @@ enum class Op : std::uint8_t {
     Int1 = 'K',
     Int2 = 'M',
     Int4 = 'J',
-    /// Python 2 writes this for what does not fit four bytes.
+    /// Python 2 writes this for integers that do not fit in four bytes.
     IntLine = 'I',
     Long1 = 0x8A,
     Long4 = 0x8B,

@@ -16,7 +16,7 @@ using Kind = Container::Kind;
 constexpr std::uint64_t kLongestHeld = 160;
 constexpr std::size_t kLongestLine = 512;
 
-/// Python's stack machine, building values where that one would build objects.
+/// Python's unpickling stack machine, except that it builds plain values instead of objects.
 class Machine {
 public:
     Machine(const Extent& extent, JobContext& job, std::size_t most_values)
@@ -221,7 +221,7 @@ private:
     std::string name_in(Id id) const {
         const std::optional<std::string> name = pickle_.text(id);
         if (!name || name->size() > kLongestLine || name->find('\n') != std::string::npos) {
-            throw cursor_.damage("the pickle names a class by what is no name");
+            throw cursor_.damage("the pickle refers to a class by a value that is no name");
         }
         return *name;
     }
@@ -273,7 +273,7 @@ private:
     void give_state(Id state) {
         auto* object = std::get_if<Object>(&pickle_.values[top()]);
         if (object == nullptr || object->parts[Object::State] != kAbsent) {
-            throw cursor_.damage("the pickle gives a state to what cannot take one");
+            throw cursor_.damage("the pickle gives a state to a value that cannot take one");
         }
         object->parts[Object::State] = state;
     }
@@ -295,11 +295,11 @@ private:
 
     void fill_top(Kind kind, const std::vector<Id>& items) {
         if (!fill(top(), kind, items)) {
-            throw cursor_.damage("the pickle adds items to what cannot take them");
+            throw cursor_.damage("the pickle adds items to a value that cannot take them");
         }
     }
 
-    /// A container gets its items only after the last of them, so all that is whole still lies on the stack.
+    /// A container is filled only after its last item is read, so the complete items are still on the stack.
     void close_open_containers() {
         const auto close = [this](const std::vector<Id>& items) {
             return !stack_.empty() &&
@@ -309,7 +309,7 @@ private:
         while (!marks_.empty()) {
             close(pop_to_mark());
         }
-        // A dict of one entry sets no mark.
+        // A dict with one entry has no MARK opcode.
         stack_.resize(stack_.size() - (stack_.size() % 2 == 0 && !stack_.empty() ? 1 : 0));
         while (stack_.size() > 1) {
             close(pop(2));

@@ -21,7 +21,7 @@ bool is_beyond_ascii(char byte) {
 std::string latin1_as_utf8(std::string_view bytes) {
     std::string text(2 * bytes.size(), '\0');
     std::size_t size = 0;
-    for (const char each : bytes) {  // Without a branch, as the top bit of a weight's byte is a coin toss.
+    for (const char each : bytes) {  // Branchless, since the top bit of a weight's byte is random.
         const auto byte = static_cast<unsigned char>(each);
         text[size] = static_cast<char>(byte >= 0x80 ? 0xC0U | (byte >> 6U) : byte);
         text[size + 1] = static_cast<char>(byte & 0xBFU);
@@ -63,7 +63,7 @@ private:
     struct Begin {
         Id id;
     };
-    /// A tuple or an object has just been made of its parts.
+    /// A tuple or an object has just been built from its parts.
     struct Made {
         Id id;
     };
@@ -92,7 +92,7 @@ private:
     }
 
     void run(Made task) {
-        // One of its parts led back to it, so it has been made already, and that one counts.
+        // One of its parts refers back to it, so it has already been built. Use that copy.
         if (results_.contains(task.id)) {
             tasks_.insert(tasks_.end(), {Begin{task.id}, Op::Pop});
             return;
@@ -108,7 +108,7 @@ private:
         }
     }
 
-    /// What is filled after it is made always counts as shared, since only that can end a cycle.
+    /// A value that is filled after creation always counts as shared: only such values can close a cycle.
     void remember(Id id, bool is_filled_later = false) {
         if (is_filled_later || uses_[id] > 1) {
             const auto index = static_cast<std::uint32_t>(results_.size());

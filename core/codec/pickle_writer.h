@@ -5,15 +5,15 @@
 
 namespace ckptscope::pickle {
 
-/// Hands over the bytes that a pickle does not hold.
+/// Supplies the bytes that a pickle does not hold in memory.
 struct Supplier {
     std::function<void(const Extent&, const Sink&)> stored;
     /// It may be asked twice for the same number.
     std::function<void(std::size_t number, const Sink&)> deferred;
 };
 
-/// Writes all that the root leads to, in the pickle's own protocol. What was shared stays shared, and items
-/// that are `kAbsent` are left out.
+/// Writes everything reachable from the root, in the pickle's own protocol. Shared values stay shared, and
+/// items that are `kAbsent` are left out.
 void write(const Pickle& pickle, const Supplier& supplier, const Sink& sink);
 
 }  // namespace ckptscope::pickle

@@ -67,7 +67,7 @@ std::optional<Problem> placeholder_from(const File& file, std::string_view head)
     return std::nullopt;
 }
 
-/// A zip is told by its members.
+/// Identifies a zip by its members.
 std::optional<Problem> describe_zip(const FilePtr& file) {
     std::vector<std::string> inner;
     bool is_old_script = false;
@@ -85,7 +85,7 @@ std::optional<Problem> describe_zip(const FilePtr& file) {
             }
         }
     } catch (const Error&) {
-        // Ignored: its signature still tells something.
+        // Ignored: the file can still be described by its signature.
     }
     if (!inner.empty()) {
         return Problem{.file = file->path(),

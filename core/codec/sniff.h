@@ -4,16 +4,16 @@
 
 #include "core/io/file.h"
 
-// Saying what a file is, when it is not what was expected.
+// Describes a file that is not the expected checkpoint.
 namespace ckptscope {
 
 /// Recognises what a failed clone or download leaves in a file's place: a Git LFS pointer, a web page.
 std::optional<Problem> detect_placeholder(const FilePtr& file);
 
-/// `file`, or an unavailable file that gives the reason if it is only a stand-in.
+/// `file` itself, or an unavailable file with the reason if `file` is only a placeholder.
 FilePtr unless_stand_in(const FilePtr& file);
 
-/// The best account of a file that no format recognised.
+/// The best description of a file that no format recognised.
 Problem describe_unrecognised(const FilePtr& file);
 
 }  // namespace ckptscope

@@ -12,14 +12,14 @@ constexpr std::uint64_t kTableMagic = 0xDB4775248B80FB57;
 constexpr std::uint64_t kFooterBytes = 48;
 constexpr std::uint64_t kTrailerBytes = 5;
 constexpr std::uint64_t kRestartBytes = 4;
-/// Writers store every 16th key in full. Without a bound, a few bytes could repeat a long key without end.
+/// Writers store every 16th key in full. Without a limit, a few bytes could repeat a long key endlessly.
 constexpr std::uint64_t kMostSharing = 64;
 
 std::uint64_t decompressed_size(const Extent& stored) {
     OpenFiles files;
     ByteCursor cursor(files, stored);
     const std::uint64_t size = cursor.read_varint();
-    // Snappy's densest element spends 3 bytes on 64.
+    // At best, Snappy encodes 64 bytes in 3.
     if (size > limits::kMetadataBytes || size / 22 > stored.length) {
         throw cursor.damage("a compressed block claims an impossible size");
     }
@@ -84,7 +84,7 @@ void skip_block_contents(ByteCursor& cursor) {
         cursor.skip(key_bytes);
         cursor.skip(value_bytes);
     }
-    // The array ends with its own length, which is less than any offset that could stand there.
+    // The array ends with its own length, which is smaller than any offset that could be at that position.
     std::uint32_t restarts = 1;
     while (cursor.read_fixed<std::uint32_t>() > restarts) {
         ++restarts;
@@ -155,7 +155,7 @@ std::vector<TableBlock> salvage_table_blocks(const FilePtr& file, const JobConte
             blocks.push_back(std::move(block));
         }
     } catch (const Error&) {
-        // Ignored: the walk has reached the place where the file is cut.
+        // Ignored: the walk has reached the point where the file is truncated.
     }
     return blocks;
 }

@@ -27,10 +27,10 @@ struct TableBlock {
 
 bool has_table_footer(const FilePtr& file);
 
-/// The data blocks, from the footer and the index block. Throws if either is unsound.
+/// The data blocks, from the footer and the index block. Throws if either is damaged.
 std::vector<TableBlock> read_table_blocks(const FilePtr& file);
 
-/// The whole blocks at the front of an uncompressed table whose end is lost, found by walking the entries.
+/// The complete blocks at the start of a truncated, uncompressed table, found by walking the entries.
 std::vector<TableBlock> salvage_table_blocks(const FilePtr& file, const JobContext& job);
 
 /// Walks a block's entries in order. A value is read only when asked for.
@@ -48,7 +48,7 @@ private:
     ByteCursor cursor_;
     std::string key_;
     Extent value_;
-    /// What keys may still take from the ones before them.
+    /// How many more bytes keys may share with the keys before them.
     std::uint64_t sharable_bytes_;
 };
 

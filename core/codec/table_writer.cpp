@@ -18,7 +18,7 @@ leveldb::Options as_tensorflow_has_them() {
 }  // namespace
 
 struct TableWriter::State {
-    /// LevelDB is built without exceptions, so a sink's has to be carried around it.
+    /// LevelDB is built without exceptions, so an exception from the sink is stored and rethrown later.
     class SinkFile final : public leveldb::WritableFile {
     public:
         explicit SinkFile(const Sink& sink) : sink_(&sink) {}

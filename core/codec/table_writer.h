@@ -7,8 +7,8 @@
 
 namespace ckptscope {
 
-/// Writes a sorted table as TensorFlow does: uncompressed, in blocks of 256 KiB. It holds about twice its
-/// largest value.
+/// Writes a sorted table as TensorFlow does: uncompressed, in blocks of 256 KiB. It needs memory for about
+/// twice its largest value.
 class TableWriter {
 public:
     /// `sink` must outlive the writer.

@@ -128,7 +128,7 @@ public:
     }
 
 private:
-    /// What a member of its own says of the next one.
+    /// What extended headers say about the next member.
     struct Extensions {
         std::optional<std::string> name;
         std::optional<std::string> link;
@@ -144,7 +144,7 @@ private:
             const std::string rest = cursor_.read_string(std::min(cursor_.remaining(), limits::kMiB));
             if (rest.find_first_not_of('\0') != std::string::npos) {
                 cursor_.seek(end - kTarBlockBytes);
-                throw cursor_.damage("the archive goes on after a block of zeros");
+                throw cursor_.damage("the archive continues after a block of zeros");
             }
         }
     }

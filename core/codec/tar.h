@@ -11,7 +11,7 @@ namespace ckptscope {
 struct TarMember {
     /// Without a leading `./`.
     std::string name;
-    /// That of the last member may reach past the archive's end.
+    /// The last member's data may reach past the archive's end.
     Extent data;
 };
 
@@ -44,10 +44,10 @@ bool starts_as_tar(std::string_view head);
 /// Reads the headers of a ustar, GNU or pax archive, and stops after `most` of them.
 TarListing list_tar(const FilePtr& archive, JobContext& job, std::size_t most = limits::kTarMembers);
 
-/// What goes before a file's data, in GNU's format, with the mode, the owner and the time of the header
-/// block `like`. Without one, the mode is 644 and there is neither owner nor time.
+/// The GNU-format header for a file. The mode, owner and time are copied from the header block `like`.
+/// Without `like`, the mode is 644 and there is neither owner nor time.
 std::string tar_header(std::string_view name, std::uint64_t size, std::string_view like = {});
-/// What goes after it.
+/// The padding after a file's data.
 std::string tar_padding(std::uint64_t size);
 
 }  // namespace ckptscope

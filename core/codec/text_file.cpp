@@ -13,7 +13,7 @@ constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 constexpr std::string_view kUtf16LittleMark = "\xFF\xFE";
 constexpr std::string_view kUtf16BigMark = "\xFE\xFF";
 
-/// iconv detects no encoding. ICU does, but would add 33 MB of libraries to save these lines.
+/// iconv cannot detect encodings. ICU can, but would add 33 MB of libraries to replace these lines.
 std::string_view byte_order_mark(std::string_view bytes) {
     for (const std::string_view mark : {kUtf8Mark, kUtf16LittleMark, kUtf16BigMark}) {
         if (bytes.starts_with(mark)) {
@@ -23,7 +23,7 @@ std::string_view byte_order_mark(std::string_view bytes) {
     return {};
 }
 
-/// As much as can be converted, and whether that is all.
+/// Returns as much as could be converted, and whether that was everything.
 std::pair<std::string, bool> convert(std::string_view bytes, const char* from_code, const char* to_code) {
     const std::unique_ptr<void, int (*)(iconv_t)> converter(::iconv_open(to_code, from_code), ::iconv_close);
     std::string input(bytes);

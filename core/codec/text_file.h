@@ -13,15 +13,15 @@ namespace ckptscope {
 struct DecodedText {
     /// UTF-8, or the file's own bytes, with `\n` line ends.
     std::string text;
-    /// Frameworks tend to choke on a mark that we read past.
+    /// We skip a byte-order mark, but frameworks often fail on one.
     bool had_byte_order_mark = false;
 };
 
 DecodedText decode_text(std::string_view bytes);
-/// Decodes only what has a mark, so that other text keeps its bytes and is not copied.
+/// Decodes only text that has a byte-order mark. Other text keeps its bytes and is not copied.
 std::string without_byte_order_mark(std::string bytes);
 
-/// Between two of iconv's encodings. Nothing unless all of `bytes` is of the first.
+/// Converts between two iconv encodings. Nothing unless all of `bytes` is valid in `from`.
 std::optional<std::string> recoded(std::string_view bytes, const char* from, const char* to);
 
 /// Whether a file that starts with `head` is text.

@@ -35,12 +35,12 @@ constexpr CharacterSet kStringStop("\"'\\\n");
 
 constexpr std::string_view kEscapeLetters = "nrt\"'\\abfv?";
 constexpr std::string_view kEscapedBytes = "\n\r\t\"'\\\a\b\f\v?";
-/// The others are read, but printed in octal.
+/// The other escapes are accepted in input, but printed in octal.
 constexpr std::size_t kPrintedEscapes = 6;
 
 class Scanner {
 public:
-    /// With a `job`, blocks are checked, and without one they are only passed over.
+    /// With a `job`, nested blocks are validated. Without one they are only skipped.
     Scanner(const MessageFile& file, std::string_view text, JobContext* job = nullptr)
         : file_(&file), at_(std::to_address(text.begin())), end_(at_ + text.size()), job_(job) {}
 
@@ -90,7 +90,7 @@ public:
                                                             printable({at_, 1}), expected));
     }
 
-    /// What stands between the quotes of the next literal, if there is one.
+    /// The text between the quotes of the next literal, if there is one.
     std::optional<std::string_view> take_literal() {
         const char* before = at_;
         skip_blanks();
@@ -252,7 +252,7 @@ private:
     unsigned fields_ = 0;
 };
 
-/// Takes up to `most` digits off `rest`.
+/// Consumes up to `most` digits from `rest`.
 std::optional<std::uint32_t> take_digits(std::string_view& rest, std::size_t most, int base) {
     const char* start = std::to_address(rest.begin());
     std::uint32_t number = 0;

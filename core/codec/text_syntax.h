@@ -2,15 +2,15 @@
 
 #include "core/codec/message_view.h"
 
-// Protobuf's text format. The library's parser needs a schema, drops what that does not name, and is too
-// slow for a graph's dump.
+// Protobuf's text format. The library's parser needs a schema, drops unknown fields, and is too slow for a
+// graph dump.
 namespace ckptscope {
 
-/// Throws at the first mistake, and for nesting beyond the limit.
+/// Throws at the first syntax error, and for nesting beyond the limit.
 void check_text_syntax(const MessageFile& file, JobContext& job);
 
-/// Takes the next value off `rest`, which has been checked. In a list, `field` keeps its name from one
-/// call to the next. Returns false, and leaves spaces and comments, if there is none.
+/// Consumes the next value from `rest`, which must be validated already. In a list, `field` keeps its name
+/// between calls. If no value is left, returns false and leaves spaces and comments in `rest`.
 bool take_text_field(std::string_view& rest, bool& is_in_list, Field& field);
 
 /// The bytes of one or more adjacent string literals.

@@ -15,7 +15,7 @@ struct WireTag {
 };
 
 WireTag read_tag(ByteCursor& cursor);
-/// Passes over the payload that follows a tag and returns where it lies, without its length prefix.
+/// Skips the payload that follows a tag and returns its extent, without the length prefix.
 Extent skip_payload(ByteCursor& cursor, WireType type);
 
 void append_varint(std::string& out, std::uint64_t number);

@@ -9,7 +9,7 @@ namespace ckptscope {
 
 /// Bytes that may be stored deflated, and may have a checksum.
 struct Blob {
-    /// Where they are read. For deflated ones, that is a file of their own.
+    /// Where to read the contents. For a deflated blob, this is in a separate file that decompresses it.
     Extent bytes;
     /// The stored bytes, if they are deflated.
     std::optional<Extent> packed;
@@ -19,29 +19,29 @@ struct Blob {
 struct ZipMember {
     std::string name;
     Blob data;
-    /// Its local header has another name than the directory. Python's `zipfile` fails on that, and torch does
-    /// not look.
+    /// Its names in the local header and the directory differ. Python's `zipfile` fails on that; torch does
+    /// not check.
     bool is_misnamed = false;
 };
 
 bool starts_as_zip(std::string_view head);
-/// Whether the record that ends a zip is there.
+/// Whether the zip has its end-of-central-directory record.
 bool has_zip_end(const Extent& archive);
-/// Empty unless it starts as a zip that is long enough to tell.
+/// The first member's name. Empty if the file is not a zip, or is too short to hold the name.
 std::string first_zip_name(const FilePtr& archive);
 
-/// The files of a zip that may lie within a larger file, in the directory's order. A stored CRC of 0 is none.
-/// A member that cannot be read lies in an unavailable file. Throws if the directory is lost.
+/// The files of a zip, in directory order. The zip may be inside a larger file. A stored CRC of 0 means no
+/// CRC. An unreadable member gets an unavailable file. Throws if the directory is lost.
 std::vector<ZipMember> list_zip(const Extent& archive, const JobContext& job);
 
-/// The members of a zip without a directory, as far as their local headers lead. The last may reach past the
-/// archive's end. Where a header has no size, `size_of` is asked, given all that follows the header.
+/// Recovers the members of a zip without a directory from their local headers. The last may reach past the
+/// archive's end. If a header has no size, `size_of` is called with everything after the header.
 std::vector<ZipMember> list_zip_remains(
     const Extent& archive,
     const std::function<std::uint64_t(const std::string& name, const Extent& rest)>& size_of);
 
-/// Gives what goes around the members of a zip that is written front to back. They are stored, and aligned so
-/// that they can be mapped. No length depends on a CRC.
+/// Produces the headers and directory of a zip that is written front to back. Members are uncompressed, and
+/// aligned for memory mapping. No length depends on a CRC.
 class ZipFraming {
 public:
     std::string before_member(const std::string& name, std::uint64_t size);

@@ -25,11 +25,11 @@ std::string read_part(const Extent& archive, std::uint64_t skip, std::uint64_t m
 
 /// Where the end record starts.
 std::optional<std::uint64_t> find_end(const Extent& archive) {
-    for (const std::uint64_t reach : {kEndBytes, kEndBytes + kMost16}) {  // Few have a comment.
+    for (const std::uint64_t reach : {kEndBytes, kEndBytes + kMost16}) {  // Few zips have a comment.
         const std::uint64_t start = archive.length - std::min(reach, archive.length);
         const std::string tail = read_part(archive, start, reach);
         for (std::size_t at = tail.size(); at > 0 && (at = tail.rfind(kEnd, at - 1)) != std::string::npos;) {
-            // Zeros may pad a file. Anything else after the record shows it to be a member's.
+            // A file may be padded with zeros. Any other byte after the record means it belongs to a member.
             if (tail.size() - at >= kEndBytes &&
                 tail.find_first_not_of('\0', at + kEndBytes + field<std::uint16_t>(tail, at + 20)) ==
                     std::string::npos) {
@@ -63,7 +63,7 @@ Extent find_directory(const Extent& archive) {
     return archive.part(offset, size);
 }
 
-/// Gives each number that is too large for its field its value from the zip64 extra field.
+/// Replaces each number that overflowed its field with its value from the zip64 extra field.
 void widen(std::string_view extra, std::initializer_list<std::uint64_t*> numbers) {
     while (extra.size() >= 4) {
         std::string_view body = extra.substr(4, field<std::uint16_t>(extra, 2));
@@ -112,7 +112,7 @@ std::uint64_t header_bytes(std::string_view local) {
 
 /// `limit` is where the next member or the directory starts.
 ZipMember member_of(const Listed& listed, std::uint64_t limit, const Extent& archive, OpenFiles& files) {
-    constexpr std::uint64_t kBestRatio = 1032;  // Of deflate.
+    constexpr std::uint64_t kBestRatio = 1032;  // Deflate's maximum.
     const auto lost = [&](std::string_view cause) {
         const Problem why{.file = archive.file->path(),
                           .cause = fmt::format("the member {} {}", listed.name, cause)};
@@ -120,7 +120,7 @@ ZipMember member_of(const Listed& listed, std::uint64_t limit, const Extent& arc
                          .data = {.bytes = {.file = unavailable_file(why), .length = listed.size}}};
     };
     if ((listed.flags & kEncrypted) != 0 || (listed.method != kStored && listed.method != kDeflated)) {
-        return lost("is encrypted, or packed otherwise than by deflate");
+        return lost("is encrypted, or compressed with a method other than deflate");
     }
     std::string local(kLocalBytes + listed.name.size(), '\0');
     if (fits_within(listed.offset, local.size(), archive.length)) {
@@ -133,7 +133,7 @@ ZipMember member_of(const Listed& listed, std::uint64_t limit, const Extent& arc
     if (field<std::uint16_t>(local, 26) != listed.name.size() || !fits_within(start, listed.packed, limit) ||
         (listed.method == kStored ? listed.size != listed.packed
                                   : listed.size / kBestRatio > listed.packed)) {
-        return lost("is not as the zip's directory says");
+        return lost("does not match the zip's directory");
     }
     Blob blob{.bytes = archive.part(start, listed.packed)};
     if (listed.method == kDeflated) {

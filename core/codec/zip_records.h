@@ -19,7 +19,7 @@ inline constexpr std::uint64_t kWideEndBytes = 56;
 inline constexpr std::uint64_t kLocatorBytes = 20;
 inline constexpr std::uint64_t kEndBytes = 22;
 
-/// A field that is full has its value in a wide one.
+/// A field with this maximum value has its real value in a zip64 field.
 inline constexpr std::uint64_t kMost16 = 0xFFFF;
 inline constexpr std::uint64_t kMost32 = 0xFFFFFFFF;
 inline constexpr std::uint16_t kWideField = 1;

@@ -28,7 +28,7 @@ std::string extra_field(std::uint16_t id, const std::string& body) {
 
 /// The version that is needed, the flags, the method, the time and the date.
 std::string common_fields(const std::string& name) {
-    constexpr std::uint16_t kFirstDay = 0x21;  // Of 1980.
+    constexpr std::uint16_t kFirstDay = 0x21;  // 1 January 1980.
     return u16(kWideVersion) + u16(kHasDescriptor | (valid_utf8(name) == name ? kUtf8 : 0U)) + u16(kStored) +
            u16(0) + u16(kFirstDay);
 }
