@@ -9,7 +9,7 @@
 namespace ckptscope::deeprec {
 namespace {
 
-/// Increments on one base are cumulative. One that lacks an earlier one's keys began after another full save.
+/// Increments on one base are cumulative. If one lacks an earlier one's keys, its base is another full save.
 std::optional<std::string> lost_keys(const Checkpoint& earlier, const Checkpoint& changes, JobContext& job) {
     for (const TablePtr& table : earlier.tables) {
         const TablePtr now = table_named(changes, table->name.text());
@@ -18,7 +18,7 @@ std::optional<std::string> lost_keys(const Checkpoint& earlier, const Checkpoint
             return fmt::format("it lacks keys of {} that {} has", table->name.text(), earlier.name);
         }
     }
-    // The rows of dense matrices, which are no tables.
+    // The rows of dense matrices, which are not tables.
     const std::string_view suffix = kIncrementScheme.admitted[KeyColumn::Keys];
     for (const Variable& rows : earlier.variables) {
         if (!rows.name.ends_with(suffix)) {
@@ -34,7 +34,7 @@ std::optional<std::string> lost_keys(const Checkpoint& earlier, const Checkpoint
     return std::nullopt;
 }
 
-/// A later full save tells when each key was last updated. If the increment has none of the updates up to
+/// A later full save records when each key was last updated. If the increment has none of the updates up to
 /// some step and all of those after it, a full save was made at that step.
 std::optional<std::string> lost_updates(const Checkpoint& later, const Checkpoint& changes,
                                         std::uint64_t from, std::uint64_t to, JobContext& job) {
@@ -52,7 +52,7 @@ std::optional<std::string> lost_updates(const Checkpoint& later, const Checkpoin
                 last_lacking = is_held ? last_lacking : std::max(last_lacking, step);
             }
         });
-        // Other workers train on during a full save, so a few steps after it may be in neither file.
+        // Other workers keep training during a full save, so a few steps after it may be in neither file.
         if (last_lacking - from > (to - from) / 10 && last_lacking <= first_held && first_held < to) {
             return fmt::format("it lacks the updates of {} up to step {} that {} records", table->name.text(),
                                last_lacking, later.name);
@@ -61,7 +61,7 @@ std::optional<std::string> lost_updates(const Checkpoint& later, const Checkpoin
     return std::nullopt;
 }
 
-/// A trainer that has rotated past a save, and kept it for good, may have deleted those that followed it.
+/// If the trainer kept a save permanently during rotation, it may have deleted the saves that followed it.
 bool may_rest_on_a_rotated_save(const Run& run, const Save& base, const Save& increment) {
     std::vector<std::uint64_t> listed_steps;
     for (const Save& save : run.saves) {

@@ -5,9 +5,9 @@
 
 namespace ckptscope::deeprec {
 
-/// An increment does not name its base, and the run's listing takes the last full save before it. Throws if
-/// other saves show that a later full save, now gone, was the real base. It reads keys and versions, but no
-/// values. `changes` is the increment as it is stored, and `open` opens a save in the same way.
+/// An increment does not name its base, so the run's listing assumes the last full save before it. Throws if
+/// other saves show that the real base was a later full save that is now gone. Reads keys and versions, but
+/// no values. `changes` is the increment as stored, and `open` opens a save in the same way.
 void require_own_base(const Run& run, const Save& increment, const Checkpoint& changes,
                       const std::function<Checkpoint(const Save&)>& open, JobContext& job);
 

@@ -16,7 +16,7 @@ bool lies_among_increments(std::string_view path) {
     return base_name(parent_path(path)) == kIncrementFolder;
 }
 
-/// The increment's own path, if this one asks for it replayed.
+/// The increment's own path, if `path` asks for a replayed increment.
 std::optional<std::string> increment_meant(const std::string& path) {
     return path.ends_with(kReplayMark) && lies_among_increments(path)
                ? std::optional(path.substr(0, path.size() - kReplayMark.size()))
@@ -52,7 +52,7 @@ Checkpoint BundleFormat::open(const Storage& storage, const std::string& path, J
                  .hint = checkpoint.replayed_path.empty()
                              ? fmt::format("In its run's {} folder, it can be replayed on that save.",
                                            kIncrementFolder)
-                             : fmt::format("With {} after its name, it opens replayed on that save.",
+                             : fmt::format("Add {} after its name to open it replayed on that save.",
                                            kReplayMark)}));
         }
     }
@@ -69,10 +69,11 @@ Checkpoint BundleFormat::open_replayed(const Storage& storage, const std::string
     const Save* listed = run.find_increment(increment);
     const Save* base = listed != nullptr ? run.find(listed->base) : nullptr;
     if (base == nullptr || base->state != SaveState::Complete) {
-        throw damaged(increment,
-                      base != nullptr ? fmt::format("its base, {}, is {}", base->name, name_of(base->state))
-                                      : "the run has no full save before it",
-                      "An increment gives a whole model only on the last full save before it.");
+        throw damaged(
+            increment,
+            base != nullptr ? fmt::format("its base, {}, is {}", base->name, name_of(base->state))
+                            : "the run has no full save before it",
+            "An increment gives a whole model only when it is applied to the last full save before it.");
     }
     const auto open_save = [&](const Save& save) { return open(storage, save.path, job); };
     require_own_base(run, *listed, changes, open_save, job);

@@ -4,8 +4,8 @@
 
 namespace ckptscope::deeprec {
 
-/// TensorFlow's bundle, with the keyed tables that DeepRec may have put in it. Nothing else tells the two
-/// apart, so this stands for both. An increment's path with `+base` after it opens it replayed on its base.
+/// TensorFlow's bundle, plus any keyed tables that DeepRec put in it. The two formats differ in nothing else,
+/// so this class reads both. An increment's path followed by `+base` opens it replayed on its base.
 class BundleFormat final : public tensorflow::V2Format {
 public:
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;

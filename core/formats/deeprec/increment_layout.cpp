@@ -8,8 +8,8 @@
 namespace ckptscope::deeprec {
 namespace {
 
-/// The trainer's last full save before it that was ever finished, even if it is gone. An export under another
-/// name is none of the trainer's.
+/// The trainer's last finished full save before the increment, even if it is gone. An export under another
+/// name does not count as one of the trainer's saves.
 std::string base_of(const Save& increment, const Run& run) {
     const Save* resumed = run.pointed_at ? run.find(*run.pointed_at) : nullptr;
     const auto could_be = [&](const Save& save) {
@@ -21,7 +21,7 @@ std::string base_of(const Save& increment, const Run& run) {
     if (base == run.saves.rend()) {
         return {};
     }
-    // Training has gone on from an earlier step, and the later save is from before that.
+    // Training was rolled back to an earlier step, and the later save predates the rollback.
     const bool was_rolled_back = resumed != nullptr && could_be(*resumed) && base->time &&
                                  base->time < resumed->time && resumed->time < increment.time;
     return was_rolled_back ? resumed->name : base->name;
@@ -38,11 +38,12 @@ void decide_resume(const Run& inner, Run& run) {
     run.resume_advice += fmt::format(" DeepRec then applies {}.", latest->name);
     if (latest->base != full->name) {
         run.needs_repair = true;
-        run.findings.push_back(Finding::warning(
-            {.file = latest->path,
-             .cause =
-                 fmt::format("DeepRec would apply it to {}, though its base is {}", full->name, latest->base),
-             .hint = "That gives a model that never was." + Hint(Remedy::ResumeFrom, "sets it aside")}));
+        run.findings.push_back(
+            Finding::warning({.file = latest->path,
+                              .cause = fmt::format("DeepRec would apply it to {}, though its base is {}",
+                                                   full->name, latest->base),
+                              .hint = "That gives a model that never existed in training." +
+                                      Hint(Remedy::ResumeFrom, "sets it aside")}));
     }
 }
 
@@ -65,7 +66,7 @@ void add_increments(const Run& inner, Run& run) {
     for (Finding finding : inner.findings) {
         finding.cause = "for the increments, " + finding.cause;
         finding.hint = "The full saves are not affected." +
-                       Hint(Remedy::ResumeFrom, "on the run's folder writes this file anew");
+                       Hint(Remedy::ResumeFrom, "on the run's folder rewrites this file");
         run.findings.push_back(std::move(finding));
     }
     decide_resume(inner, run);

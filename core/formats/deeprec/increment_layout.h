@@ -5,11 +5,11 @@
 
 namespace ckptscope::deeprec {
 
-/// After an increment's path, it asks for the increment replayed on its base.
+/// Appended to an increment's path, this opens the increment replayed on its base.
 inline constexpr std::string_view kReplayMark = "+base";
 
-/// A Saver's folder with what DeepRec may add to it: side files, and a hidden folder of increments that has a
-/// state file of its own. That folder stands for the run around it.
+/// A Saver's folder plus what DeepRec may add: side files, and a hidden folder of increments with its own
+/// state file. Opening the hidden folder opens the run that contains it.
 class IncrementLayout final : public tensorflow::SaverLayout {
 public:
     std::optional<Run> list(const Storage& storage, const std::string& folder,

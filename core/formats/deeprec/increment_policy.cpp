@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kIncrementState = ".incremental_checkpoint/checkpoint";
 
-/// As after a change of shards alone.
+/// True, for example, when only the sharding changes.
 bool has_values_of_base(const ResolvedEdit& resolved) {
     return resolved.keeps_names() &&
            std::ranges::all_of(resolved.items, [&resolved](const ResolvedEdit::Item& item) {
@@ -25,7 +25,7 @@ bool has_values_of_base(const ResolvedEdit& resolved) {
            });
 }
 
-/// Whether a save of this name would be taken for the increment's base.
+/// Whether a save of this name would be mistaken for the increment's base.
 bool comes_between(std::string_view name, const Save& base, const Save& increment) {
     const NumberedName numbered(name);
     return numbered.pattern() == base.pattern && base.step < numbered.count() &&

@@ -6,8 +6,8 @@ namespace ckptscope::deeprec {
 
 inline constexpr std::string_view kIncrementFolder = ".incremental_checkpoint";
 
-/// DeepRec applies the increment that its second state file names to whichever earlier save it resumes from.
-/// So that file has to change with the saves.
+/// DeepRec applies the increment named in its second state file to whichever earlier save it resumes from. So
+/// that file must be updated when the saves change.
 class IncrementPolicy final : public tensorflow::SaverPolicy {
 public:
     /// Throws if the save would drop the increment that training resumes with, or would get an increment that

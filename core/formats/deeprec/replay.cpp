@@ -82,7 +82,7 @@ private:
         }
     }
 
-    /// The piece whose rows an increment numbers: all of `name`, or slice i for `name/part_i`.
+    /// The piece that an increment's row numbers refer to: all of `name`, or slice i for `name/part_i`.
     std::pair<Variable*, Box> rows_named(const std::string& name) {
         if (const auto whole = dense_.find(name); whole != dense_.end()) {
             return {&whole->second, Box::whole(whole->second.shape)};
@@ -150,7 +150,7 @@ private:
     }
 
     KeyedTable replayed(KeyedTable table) {
-        // What is no column is a dense variable, which the increment has anew.
+        // An entry that is not a table column is a dense variable, which the increment replaces.
         for (KeyedTable::Part& part : table.parts) {
             for (auto& [suffix, entry] : part.entries) {
                 if (auto newer = dense_.extract(entry.name)) {
@@ -181,7 +181,7 @@ private:
         }
     }
 
-    /// An increment has zeros for what is not recorded. Only a base with keys shows what that is.
+    /// An increment has zeros in columns that are not recorded. Only a base with keys shows which those are.
     TablePtr without_unrecorded(KeyedTable table) const {
         ReadContext context(*job_);
         for (std::optional<Variable>* column : {&table.admitted.versions, &table.admitted.counts}) {

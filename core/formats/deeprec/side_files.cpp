@@ -51,8 +51,8 @@ void read_record(const Storage& storage, const Format& bundles, const std::strin
     }
 }
 
-/// The save with the longest name that the entry's goes on from, with a dash and then a table's name.
-/// Matching by prefix alone, as DeepRec does, would give step 100 the files of step 1000.
+/// The save with the longest name such that the entry is named `SAVE-TABLE...`. Matching by prefix alone, as
+/// DeepRec does, would give step 100 the files of step 1000.
 Save* owner_of(std::string_view name, std::vector<Save>& saves) {
     Save* owner = nullptr;
     for (Save& save : saves) {

@@ -4,15 +4,15 @@
 #include "core/model/checkpoint/keyed_table.h"
 #include "core/model/run/run.h"
 
-// With SSD storage, a bundle holds only the rows that were in memory. For each part, the others lie beside it
-// in `PREFIX-NAME-emb_files/`, with the small bundle `PREFIX-NAME-ssd_record` as their index.
+// With SSD storage, a bundle holds only the rows that were in memory. Each part's other rows are beside it in
+// `PREFIX-NAME-emb_files/`, with the small bundle `PREFIX-NAME-ssd_record` as their index.
 namespace ckptscope::deeprec {
 
-/// Gives the table's parts their side files. `bundles` opens a record.
+/// Attaches the side files to the table's parts. `bundles` opens an `ssd_record` bundle.
 void find_side_files(const Storage& storage, const Format& bundles, Checkpoint& checkpoint, KeyedTable& table,
                      JobContext& job);
 
-/// Takes the records out of the run's saves, and adds all side files to the saves that they belong to.
+/// Removes the `ssd_record` bundles from the run's saves, and adds each side file to the save it belongs to.
 void claim_side_files(const Storage& storage, Run& run);
 
 }  // namespace ckptscope::deeprec

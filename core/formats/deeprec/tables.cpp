@@ -15,7 +15,7 @@ namespace {
 using Part = KeyedTable::Part;
 
 constexpr std::uint32_t kBuckets = 1000;
-/// What AdamAsync keeps for each part, after its first slot's name.
+/// The suffixes that AdamAsync adds to its first slot's name for its per-part state.
 constexpr std::array<std::string_view, 2> kPowerSuffixes = {"_2", "_3"};
 
 std::string side_stem(std::string_view part_name) {
@@ -31,7 +31,7 @@ Role role_of(const KeyedTable& table, std::string_view suffix) {
     return suffix == table.scheme->admitted[KeyColumn::Values] ? Role::Weight : Role::Bookkeeping;
 }
 
-/// The entries that go by the name of one EmbeddingVariable.
+/// The entries that belong to the EmbeddingVariable of this name.
 Part part_at(const Checkpoint& checkpoint, const TableScheme& scheme, const std::string& name) {
     Part part;
     const auto take = [&](std::string_view suffix) {
@@ -58,7 +58,7 @@ bool has_rows(const Part& part, const TableScheme& scheme) {
            values->shape[0] == keys->shape[0];
 }
 
-/// Takes the last whole `part_N` out of a name, into the part.
+/// Removes the last `part_N` component from a name, and records it in `part`.
 TableName split_name(const std::string& name, Part& part) {
     static const RE2 with_part(R"((.+)(/part_(\d{1,5}))(/.*|))", RE2::Latin1);
     static const RE2 with_block(R"((.+)(/block\d+(?:/.*)?))", RE2::Latin1);
@@ -119,8 +119,8 @@ private:
         if (!has_rows(part, *scheme_)) {
             if (part.entry(scheme_->admitted[KeyColumn::Offsets]) != nullptr) {
                 add_misfit(split, part,
-                           "its table lacks keys, values or versions, or has not one row for each key",
-                           "DeepRec would leave this part empty, and go on.");
+                           "its table lacks keys, values or versions, or does not have one row for each key",
+                           "DeepRec would leave this part empty, and continue.");
             }
             return;
         }
@@ -158,8 +158,8 @@ private:
                            name_of(values.dtype));
     }
 
-    /// Optimizers can have any name, so a table right below another of its kind is its slot. That one sorts
-    /// first, and has been joined.
+    /// Optimizers can have any name, so a table named directly below another of its kind is that table's
+    /// slot. The owner sorts first, so it is already joined.
     void find_owner(KeyedTable& table) const {
         const auto owner = tables_.find(parent_path(table.name.text()));
         if (owner == tables_.end() || owner->first >= table.name.text() || !owner->second.slot_of.empty()) {
@@ -204,7 +204,7 @@ private:
         if (!missing.empty() && table.misfits.empty()) {
             report(Finding::Severity::Warning, table.name.text(),
                    fmt::format("{} {} missing", listed(missing), missing.size() == 1 ? "is" : "are"),
-                   "DeepRec stops at the first gap, and leaves out the later parts too without a word.");
+                   "DeepRec stops at the first gap, and silently leaves out the later parts too.");
         }
     }
 

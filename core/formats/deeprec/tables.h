@@ -9,11 +9,11 @@ namespace ckptscope::deeprec {
 extern const TableScheme kFullScheme;
 extern const TableScheme kIncrementScheme;
 
-/// The tables that the checkpoint's entries make up under a scheme, in byte order of their names. It gives
-/// those entries their roles, and adds findings for what does not fit together.
+/// Finds the tables that the checkpoint's entries form under a scheme, in byte order of their names. Sets the
+/// roles of those entries, and adds findings for inconsistencies.
 std::vector<KeyedTable> find_tables(Checkpoint& checkpoint, const TableScheme& scheme);
 
-/// Makes a table one of the checkpoint's, and its entries variables. The caller sorts both lists.
+/// Adds a table to the checkpoint, and its entries as variables. The caller sorts both lists.
 void add_table(Checkpoint& checkpoint, KeyedTable table);
 
 }  // namespace ckptscope::deeprec
