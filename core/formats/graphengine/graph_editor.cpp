@@ -11,10 +11,10 @@ namespace {
 
 using Kind = GraphEdit::Kind;
 
-/// It runs parallel to a node's inputs.
+/// A list attribute with one item for each of the node's inputs.
 constexpr std::string_view kEdgeOrder = "_src_out_peer_index_for_ge_txt_load";
 
-/// Values that go in once, at the first place that is offered.
+/// Values that are inserted once, at the first opportunity.
 class Insertion {
 public:
     Insertion(bool is_wanted, std::function<void()> insert)

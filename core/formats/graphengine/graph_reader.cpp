@@ -82,7 +82,7 @@ private:
         return node;
     }
 
-    /// Every graph has a node of its own for a variable that it uses.
+    /// Each graph that uses a variable has its own node for it.
     std::size_t add_variable(const GraphNode& node, const MessageView& message) {
         const auto [known, is_new] = variables_.emplace(node.name, graph_->variables.size());
         if (is_new) {
@@ -94,7 +94,7 @@ private:
                 variable.shape = shape_of(outputs[0]);
             }
             if (node.name.starts_with("npu_runconfig/")) {
-                variable.exemption = "it steers the device's training loop";
+                variable.exemption = "it controls the device's training loop";
             }
             graph_->variables.push_back(std::move(variable));
         }

@@ -20,7 +20,7 @@ inline constexpr std::string_view kSaveType = "Save";
 inline constexpr std::string_view kVariableType = "Variable";
 inline constexpr std::string_view kSavedMark = "_var_is_save";
 
-/// `node:0` for data, `node:-1` for control, or anything else for an open input.
+/// `node:0` for data, `node:-1` for control, or anything else for an unconnected input.
 struct Edge {
     std::string_view node;
     std::optional<std::int64_t> output;

@@ -46,7 +46,7 @@ bool starts_as_binary(const std::string& path, const std::string& head) {
     return false;
 }
 
-/// Where an offline model keeps its graph.
+/// Where the graph is inside an offline model.
 Extent graph_partition(const FilePtr& file) {
     constexpr std::uint64_t kHeaderBytes = 256;
     constexpr std::uint64_t kEntryBytes = 12;
@@ -85,7 +85,7 @@ MessageFile read_model(const FilePtr& file, JobContext& job) {
     return model;
 }
 
-/// What the pass would make of a graph that does not load is anyone's guess.
+/// The pass has no defined result for a graph that does not load.
 void require_loadable(const Graph& graph) {
     constexpr std::string_view kHint = "GraphEngine would not load this graph, so the pass is not applied.";
     if (!graph.findings.empty()) {

@@ -63,7 +63,7 @@ public:
     }
 
 private:
-    /// Null for an open input.
+    /// Null for an unconnected input.
     PassNode* source_of(std::string_view text) const {
         const Edge edge = Edge::parse(text);
         return edge.output ? nodes_.at(edge.node) : nullptr;
@@ -90,7 +90,7 @@ private:
         for (PassNode* constant : cut) {
             std::set<PassNode*>& users = users_[constant];
             users.erase(&save);
-            // One that is an output stays, since a graph whose output names no node does not load.
+            // A constant that is an output stays, since a graph whose output names no node does not load.
             constant->is_removed = users.empty() && !ends_.contains(constant);
             for (const std::string& input : constant->inputs) {
                 if (constant->is_removed) {

@@ -24,7 +24,7 @@ struct PassGraph {
     std::vector<PassNode> nodes;
 };
 
-/// The variables that feed a Save are marked and become outputs, and the Saves go. Nodes keep their places.
+/// The variables that feed a Save are marked and become outputs. Saves are removed. Nodes keep their indexes.
 void run_save_pass(PassGraph& graph, JobContext& job);
 
 }  // namespace ckptscope::graphengine

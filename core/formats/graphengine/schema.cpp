@@ -32,7 +32,7 @@ void check(const MessageView& message, const google::protobuf::Descriptor& type,
     }
 }
 
-/// "field 99 of OpDef"
+/// Describes the first unknown field, such as "field 99 of OpDef".
 std::optional<std::string> first_unknown(const MessageView& message,
                                          const google::protobuf::Descriptor& type) {
     for (const Field& field : message) {
@@ -83,7 +83,7 @@ std::string to_text(const MessageFile& file) {
     const std::size_t with_unknown = model.ByteSizeLong();
     model.DiscardUnknownFields();
     if (model.ByteSizeLong() != with_unknown) {
-        throw refusal(file, "a field is not of its known type");
+        throw refusal(file, "a field does not have the type that the schema gives it");
     }
     return text_of(model);
 }
@@ -98,7 +98,7 @@ std::string transcoded(const MessageFile& file, JobContext& job) {
     if (file.bytes.size() > limits::kMetadataBytes) {
         throw Error(Error::Kind::Unsupported,
                     {.file = file.path,
-                     .cause = fmt::format("a graph of more than {} is only written in its own encoding",
+                     .cause = fmt::format("a graph of more than {} can only be written in its own encoding",
                                           byte_text(limits::kMetadataBytes))});
     }
     job.throw_if_cancelled();
