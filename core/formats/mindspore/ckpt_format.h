@@ -6,8 +6,8 @@
 
 namespace ckptscope::mindspore {
 
-/// A `.ckpt` file, or the files that the ranks of a job wrote together. The path of those is the name that
-/// they share, beside their folders.
+/// A `.ckpt` file, or the files that the ranks of a job wrote together. The path of such a set is the files'
+/// common name, placed beside the rank folders.
 class CkptFormat final : public Format {
 public:
     FormatInfo info() const override {

@@ -14,7 +14,7 @@
 namespace ckptscope::mindspore {
 namespace {
 
-/// As MindSpore cuts a tensor, to stay clear of protobuf's limit on a message.
+/// MindSpore splits tensors at this size, to stay below protobuf's message size limit.
 constexpr std::uint64_t kLongestRun = 512 * limits::kMiB;
 
 std::string field(std::uint64_t number, std::string_view payload) {
@@ -109,7 +109,7 @@ NewFile entries_of(const ResolvedEdit::Item& item, const Checkpoint& base, Remar
     }
     const bool is_unloadable = kind_of(variable.dtype) == DTypeKind::Complex ||
                                (kind_of(variable.dtype) == DTypeKind::Float && width_of(variable.dtype) == 1);
-    // A release that has stored this dtype is taken to load it.
+    // If the base stores this dtype, assume that its MindSpore release can load it.
     if (is_unloadable &&
         (base.format.id != kFormatId || base.variables[item.origin].dtype != variable.dtype)) {
         throw cannot_store_dtype(variable, {.title = "file that MindSpore 2.7 loads"});
@@ -152,12 +152,12 @@ void require_one_file(const ResolvedEdit& resolved, const StoredEntries* base, c
     if (base != nullptr && base->is_joined && path == resolved.base->path) {
         throw Error(Error::Kind::Unsupported,
                     {.file = path,
-                     .cause = "the ranks' files are only written as one merged file, and never in place",
+                     .cause = "the ranks' files can only be written as one merged file, and never in place",
                      .hint = Hint(Remedy::Out, "writes it elsewhere") +
                              "A rank's own file can be changed in place."});
     }
     if (resolved.is_resharded && resolved.shard_count != 1) {
-        throw bad_request("a MindSpore checkpoint is written as one file, and has no shards to spread");
+        throw bad_request("a MindSpore checkpoint is written as one file, and has no shards");
     }
     for (const ResolvedEdit::Item& item : resolved.items) {
         if (item.variable.pieces.size() > 1 &&

@@ -43,7 +43,7 @@ void read_dims(ByteCursor& cursor, WireType type, std::uint64_t limit, std::vect
     }
 }
 
-/// Gives it one run. Its content is passed over, and may lie past the end of the file.
+/// The result has one run. The content is skipped, and may extend past the end of the file.
 Tensor read_tensor(ByteCursor& cursor, std::uint64_t limit) {
     Tensor tensor;
     for (const std::uint64_t end = read_end(cursor, limit); cursor.position() < end;) {
@@ -86,7 +86,7 @@ public:
     Entries walk() && {
         const FilePtr& file = entries_.file;
         job_->expect(file->size());
-        // Reaching past the file, so that an entry which is cut still gives its place and its size.
+        // The extent reaches past the file's end, so that a truncated entry still gives its offset and size.
         ByteCursor cursor(files_, {.file = file, .length = std::uint64_t{1} << 62U});
         std::uint64_t start = 0;
         try {
@@ -202,12 +202,12 @@ private:
     Entries entries_;
     std::unordered_map<std::string, std::size_t> places_;
     std::optional<std::size_t> last_;
-    /// Of the entry that is being read, as far as they are known.
+    /// The tag and the end of the entry that is being read, as far as they are known.
     std::string tag_;
     std::uint64_t entry_end_ = 0;
 };
 
-/// TensorFlow's graphs begin alike, but have an op's name where this has a tensor's first field.
+/// TensorFlow's graphs begin the same way, but have an op's name where this has a tensor's first field.
 bool starts_with_an_entry(const FilePtr& file) {
     OpenFiles files;
     ByteCursor cursor(files, Extent::whole(file));
@@ -245,12 +245,12 @@ FileKind kind_of_file(const FilePtr& file) {
     if (RE2::PartialMatch(head, encrypted)) {
         return FileKind::Encrypted;
     }
-    // A SavedModel begins as a strategy does.
+    // A SavedModel begins the same way as a strategy file.
     if (name.ends_with(".json") ? RE2::PartialMatch(decode_text(head).text, json_strategy)
                                 : !name.ends_with(".pb") && RE2::PartialMatch(head, strategy)) {
         return FileKind::Strategy;
     }
-    // One that is damaged from its first entry on is told by its name.
+    // A file that is damaged from its first entry on is recognised by its name.
     const bool is_begun =
         is_named_as_one && head[0] == '\n' && head.find('\n', 1) <= 16 && !looks_like_text(head);
     return starts_with_an_entry(file) || is_begun || SaveName::parse(name).value_or(SaveName()).is_unfinished

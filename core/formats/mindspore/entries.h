@@ -2,8 +2,7 @@
 
 #include "core/codec/checksum.h"
 
-// A `.ckpt` file is a row of entries with no index. It may pass 2 GiB, so it is walked and never parsed
-// whole.
+// A `.ckpt` file is a sequence of entries with no index. It may exceed 2 GiB, so it is never parsed whole.
 namespace ckptscope::mindspore {
 
 inline constexpr std::string_view kTrailerMark = "crc_num";
@@ -11,22 +10,22 @@ inline constexpr std::uint64_t kTrailerBytes = 17;
 
 enum class FileKind : std::uint8_t { Other, Checkpoint, Strategy, Encrypted };
 
-/// By its first bytes, and where those say too little, by its name.
+/// Decides by the first bytes, or by the name if those are not enough.
 FileKind kind_of_file(const FilePtr& file);
 
 /// The consecutive entries of one tag.
 struct Tensor {
     std::string tag;
     std::string type;
-    /// Of the whole, as stored: a scalar's are [0].
+    /// The whole tensor's dims, as stored: a scalar's are [0].
     std::vector<std::int64_t> dims;
-    /// The parts of its content. In a file that was cut, the last reaches past the end.
+    /// The parts of its content. In a truncated file, the last one reaches past the end.
     std::vector<Extent> runs;
-    /// Each entry from after its tag.
+    /// The bytes of each entry after its tag.
     std::vector<Extent> bodies;
     /// A hash table, whose runs are its bodies and whose dims are those of all its values.
     bool is_map = false;
-    /// Why its entries do not make one tensor, if they do not.
+    /// Why its entries do not form one tensor. Empty if they do.
     std::string flaw;
 
     std::uint64_t bytes() const;
@@ -38,7 +37,7 @@ struct Entries {
     std::vector<Tensor> tensors;
     /// The CRC trailer.
     std::optional<Checksum> trailer;
-    /// Why the walk stopped before the end, or that the file ends inside a tensor.
+    /// Why the walk stopped early, or that the file ends inside a tensor.
     std::optional<Problem> cut;
     std::vector<std::string> repeated_tags;
 

@@ -21,7 +21,7 @@ std::optional<SaveName> SaveName::parse(std::string_view name) {
                         &ending)) {
         return std::nullopt;
     }
-    // In `net_rank_3-1_50.ckpt`, the 3 is no restart.
+    // In `net_rank_3-1_50.ckpt`, the 3 is not a restart number.
     if (parsed.prefix.ends_with("_rank") && !restart.empty()) {
         parsed.prefix += "_" + std::exchange(restart, {});
     }

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-// What the names of MindSpore's files and folders say. No state file lists a run's saves.
+// Parses the names of MindSpore's files and folders. No state file lists a run's saves.
 namespace ckptscope::mindspore {
 
 inline constexpr std::string_view kFramework = "MindSpore";

@@ -27,7 +27,7 @@ std::optional<std::uint64_t> step_in(const FileContents& contents, JobContext& j
     return parse_number<std::uint64_t>(read_box(*counter, Box::whole(counter->shape), context).text(0));
 }
 
-/// Only walking a file's entries shows whether it is cut.
+/// Only walking a file's entries shows whether it is truncated.
 void examine_file(const FilePtr& file, const std::string& subject, Save& save, JobContext& job) {
     if (file->path().ends_with(".tmp") || (file->fault() == nullptr && file->size() == 0)) {
         save.mark_incomplete(subject + (file->size() == 0 ? " is empty" : " was never finished"));
@@ -106,13 +106,15 @@ std::string pattern_of(const std::string& prefix) {
 class FolderLayout final : public NumberedLayout {
 public:
     FolderLayout()
-        : NumberedLayout({.framework = kFramework,
-                          .format = kFormatId,
-                          .no_resume = "MindSpore resumes from no save by itself: the script names one."}) {}
+        : NumberedLayout(
+              {.framework = kFramework,
+               .format = kFormatId,
+               .no_resume =
+                   "MindSpore does not pick a save by itself: the script names the one to resume from."}) {}
 
     bool is_run_file(std::string_view name) const override { return name.ends_with("-graph.meta"); }
 
-    /// A name has no room for a total, so this counts on within the last epoch, which makes the save the
+    /// The name has no total step, so this continues counting in the last epoch, which makes the save the
     /// newest.
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& /*options*/) const override {
@@ -141,7 +143,7 @@ public:
 
     std::string advice(const Save& save) const override {
         return is_of_ranks(save)
-                   ? fmt::format("To resume from {}, have each rank load its own file of it, such as {}.",
+                   ? fmt::format("To resume from {}, have each rank load its own file, such as {}.",
                                  save.name, commit_marker_of(save))
                    : fmt::format("To resume from it, have the script load {}.", save.path);
     }
@@ -166,7 +168,7 @@ protected:
         std::vector<Save> saves = saves_of_entries(storage, folder, checkpoint_files_in(storage, folder));
         const RankFiles ranks = RankFiles::in(storage, folder);
         for (const std::string& name : ranks.saves | std::views::keys) {
-            if (!storage.status(join_path(folder, name))) {  // A file of that name is what the path opens.
+            if (!storage.status(join_path(folder, name))) {  // If a file has that name, the path opens it.
                 saves.push_back(save_of_ranks(folder, name, ranks));
             }
         }
@@ -180,7 +182,7 @@ protected:
         }
     }
 
-    /// A restarted job counts its epochs anew, and may count its steps anew, so its name alone places a save.
+    /// A restarted job resets its epoch count, and maybe its step count, so saves are ordered by name only.
     void number_saves(Run& run) const override {
         NumberedLayout::number_saves(run);
         std::ranges::stable_sort(run.saves, {}, [](const Save& save) {

@@ -14,7 +14,7 @@
 namespace ckptscope::mindspore {
 namespace {
 
-/// What one rank has of a variable.
+/// One rank's share of a variable.
 struct Share {
     std::uint64_t rank = 0;
     const Variable* local = nullptr;
@@ -80,11 +80,10 @@ private:
             shards_[rank] =
                 file != files.end()
                     ? read_rank(rank, storage_->file(join_path(folder, file->second.name)), part)
-                    : unavailable_file(
-                          {.file = folder,
-                           .cause = "this rank is missing from the save",
-                           .hint =
-                               "On several machines, each has only its own ranks. Gather their folders."});
+                    : unavailable_file({.file = folder,
+                                        .cause = "this rank is missing from the save",
+                                        .hint = "In a job on several machines, each machine has only its own "
+                                                "ranks. Copy their folders to one place."});
             checkpoint_->shards.push_back(shards_[rank]);
         }
     }
@@ -93,7 +92,7 @@ private:
         try {
             const FileContents& contents = contents_[rank] = FileContents::read(file, job);
             for (Finding finding : contents.findings) {
-                // Whether the variable is hit depends on the other ranks.
+                // Whether the variable is affected depends on the other ranks.
                 finding.cause =
                     fmt::format("on {}, {}{}", rank_folder(rank),
                                 finding.variable.empty() ? "" : finding.variable + ": ", finding.cause);
@@ -119,7 +118,7 @@ private:
         const Shape& local = share.local->shape;
         Layout::SlicePosition whole{.index = Index(local.size()), .count = Shape(local.size(), 1)};
         const Layout* layout = strategy_.layout_of(share.rank, share.local->name);
-        // With `integrated_save`, a rank holds all of a tensor that the job has cut.
+        // With `integrated_save`, a rank holds the whole of a tensor that the job has partitioned.
         if (layout == nullptr || layout->whole == local) {
             return whole;
         }
@@ -183,7 +182,7 @@ private:
             const Problem problem{.file = checkpoint_->path,
                                   .variable = variable.name,
                                   .cause = obstacle,
-                                  .hint = "A rank's file opens by itself."};
+                                  .hint = "You can still open one rank's file by itself."};
             checkpoint_->findings.push_back(Finding::error(problem));
             variable.pieces = {{.box = Box::whole(variable.shape), .source = lost_source(problem)}};
             return variable;
@@ -208,7 +207,7 @@ private:
         }
     }
 
-    /// A piece that only a missing rank held is shown where a rank of its stage has its own.
+    /// A piece that only a missing rank held is shown at the location of another rank's piece in that stage.
     void add_lost_pieces(std::map<Index, Piece>& pieces, const Share& first) const {
         const std::uint64_t stage = strategy_.stage_of(first.rank);
         for (std::uint64_t rank = stage * strategy_.stage_size; rank < (stage + 1) * strategy_.stage_size;

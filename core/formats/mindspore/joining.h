@@ -5,16 +5,16 @@
 
 namespace ckptscope::mindspore {
 
-/// How much the strategy files say of the ranks.
+/// How much the strategy files say about the ranks.
 enum class StrategyKnowledge : std::uint8_t {
     /// Some stage has no strategy file.
     Missing,
     Cuts,
-    /// They have the whole shapes too, so a whole tensor is never taken for a slice.
+    /// They have the full shapes too, so a whole tensor is never mistaken for a slice.
     CutsAndShapes,
 };
 
-/// Gives `checkpoint`, whose path lies beside the rank folders, the variables that the ranks hold together.
+/// Joins the ranks' tensors into the variables of `checkpoint`, whose path is beside the rank folders.
 StrategyKnowledge join_ranks(const Storage& storage, const RankFiles& ranks, Checkpoint& checkpoint,
                              JobContext& job);
 

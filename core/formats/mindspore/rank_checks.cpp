@@ -22,7 +22,7 @@ std::string sample_of(const Variable& variable, const Piece& piece, const Source
     return std::string(chars_of(values.bytes()));
 }
 
-/// Ones and zeros are alike in every piece, however they were saved.
+/// Constant tensors, such as ones and zeros, are equal in every piece, however they were saved.
 bool is_constant(std::string_view sample, DType dtype) {
     return sample.size() <= width_of(dtype) || sample.starts_with(sample.substr(width_of(dtype)));
 }
@@ -81,18 +81,19 @@ void reject_misjoined(Checkpoint& checkpoint, StrategyKnowledge knowledge, JobCo
                 ++(differs(variable.pieces.back().source) ? unlike : alike);
             }
         } catch (const Error&) {
-            // Ignored: what is lost is among the findings already.
+            // Ignored: lost data is already among the findings.
         }
     }
     if (!differing.empty()) {
-        // Slices of zeros or ones agree too, so the other tensors are no more certain.
+        // Slices of zeros or ones also agree, so the other tensors are just as uncertain.
         reject_each(
             checkpoint, [](const Variable& variable) { return !variable.shape.empty(); },
-            {.cause = fmt::format("the ranks hold different values of {}, and {}", listed(differing),
-                                  knowledge == StrategyKnowledge::Missing
-                                      ? "there is no strategy file beside them to say how they are cut"
-                                      : "the strategy file says that they are replicas"),
-             .hint = "Put this job's strategy file beside rank_0. A rank's file opens by itself."});
+            {.cause =
+                 fmt::format("the ranks hold different values of {}, and {}", listed(differing),
+                             knowledge == StrategyKnowledge::Missing
+                                 ? "there is no strategy file beside them to say how they are partitioned"
+                                 : "the strategy file says that they are replicas"),
+             .hint = "Put this job's strategy file beside rank_0, or open one rank's file by itself."});
     } else if (alike > 0 && unlike == 0 && knowledge != StrategyKnowledge::CutsAndShapes) {
         reject_each(
             checkpoint, [](const Variable& variable) { return variable.pieces.size() > 1; },

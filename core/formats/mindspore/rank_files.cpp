@@ -14,7 +14,7 @@ bool is_checkpoint(const Storage& storage, const std::string& path) {
         const FileKind kind = kind_of_file(storage.file(path));
         return kind == FileKind::Checkpoint || kind == FileKind::Encrypted;
     } catch (const Error&) {
-        return SaveName::parse(base_name(path)).has_value();  // Opening it says what is wrong.
+        return SaveName::parse(base_name(path)).has_value();  // Opening it reports what is wrong.
     }
 }
 
@@ -39,7 +39,7 @@ std::vector<Entry> checkpoint_files_in(const Storage& storage, const std::string
             }
         }
     }
-    // Among a trainer's saves, one of their name that starts otherwise is a damaged one.
+    // Among a trainer's saves, a file that is named like them but has another header is a damaged save.
     if (std::ranges::any_of(files,
                             [](const Entry& entry) { return SaveName::parse(entry.name).has_value(); })) {
         files.insert(files.end(), doubtful.begin(), doubtful.end());
@@ -58,7 +58,7 @@ RankFiles RankFiles::in(const Storage& storage, const std::string& folder) {
             }
         }
     }
-    // Lone files are one save whatever their names, unless those tell of different steps.
+    // If each rank has one file, they form one save, unless their names show different steps.
     const auto place_of = [](const Entry& file) {
         const SaveName name = SaveName::parse(file.name).value_or(SaveName());
         return std::pair(name.epoch, name.step);
@@ -71,7 +71,7 @@ RankFiles RankFiles::in(const Storage& storage, const std::string& folder) {
         found.ranks.push_back(rank);
         for (const Entry& file : files) {
             const std::string name = without_rank(is_one_save ? by_rank.begin()->second[0].name : file.name);
-            // What an earlier try left beside a finished file is a save of its own.
+            // A leftover of an earlier attempt, beside a finished file, is listed as a separate save.
             const bool is_leftover = std::ranges::count(files, finished(file.name), &Entry::name) > 0;
             OfSave& save = found.saves[is_leftover ? name : finished(name)];
             (save.contains(rank) ? found.saves[file.name] : save).emplace(rank, file);

@@ -13,7 +13,7 @@ struct RankFiles {
 
     /// By the name that the ranks share. A file that is still `.tmp` on some rank goes with its save.
     std::map<std::string, OfSave> saves;
-    /// The ranks that have any.
+    /// The ranks that have at least one file.
     std::vector<std::uint64_t> ranks;
 
     static RankFiles in(const Storage& storage, const std::string& folder);

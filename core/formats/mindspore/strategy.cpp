@@ -11,7 +11,7 @@
 namespace ckptscope::mindspore {
 namespace {
 
-/// A save that ckptscope has set aside goes by its run's strategy.
+/// A save that ckptscope has set aside uses its run's strategy.
 std::vector<std::string> places_for(const std::string& folder) {
     const std::string run = folder.substr(0, folder.find("/" + std::string(kLedgerName) + "/"));
     return {run, join_path(run, "strategy"), join_path(parent_path(run), "strategy")};
@@ -72,7 +72,7 @@ Layout::SlicePosition Layout::place_of(std::uint64_t rank) const {
         }
     }
     if (optimizer_parts != 0 && !cuts.empty()) {
-        // The ranks that hold this block differ only along the axes that cut nothing.
+        // The ranks that hold this block differ only along the grid axes that do not partition the tensor.
         std::uint64_t holder = 0;
         std::uint64_t holders = 1;
         for (std::size_t device_axis = 0; device_axis < grid.size(); ++device_axis) {
@@ -102,12 +102,13 @@ Strategy Strategy::find(const Storage& storage, const std::string& folder, std::
     Strategy joined = found.empty() ? Strategy() : std::move(found[0]);
     for (std::size_t index = 1; index < found.size(); ++index) {
         if (!agree(joined, found[index])) {
-            findings.push_back(Finding::warning(
-                {.file = found[index].files[0],
-                 .cause = fmt::format("this strategy disagrees with {}, and is not used",
-                                      base_name(joined.files[0])),
-                 .hint = "Nothing ties a strategy to a save. Move away the one that is not the job's."}));
-            if (misfit(found[index]) == least_misfit) {  // The number of ranks does not choose between them.
+            findings.push_back(
+                Finding::warning({.file = found[index].files[0],
+                                  .cause = fmt::format("this strategy disagrees with {}, and is not used",
+                                                       base_name(joined.files[0])),
+                                  .hint = "Nothing links a strategy file to a save. Move away the one that "
+                                          "is not from this job."}));
+            if (misfit(found[index]) == least_misfit) {  // The number of ranks fits both equally well.
                 findings.back().severity = Finding::Severity::Error;
             }
             continue;

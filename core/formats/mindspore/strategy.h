@@ -6,19 +6,19 @@
 #include "core/io/storage.h"
 #include "core/model/tensor/box.h"
 
-// How a parallel job deals its tensors to its ranks. Only the strategy file says so.
+// How a parallel job partitions its tensors among its ranks. Only the strategy file records this.
 namespace ckptscope::mindspore {
 
 struct Layout {
     /// The ranks of a stage, as a grid.
     std::vector<std::int64_t> devices;
-    /// For each axis of the tensor, the grid's axes that cut it, counted from the right. -1 is none.
+    /// For each tensor axis, the grid axes that partition it, counted from the right. -1 means none.
     std::vector<std::vector<std::int64_t>> cuts;
-    /// Into how many parts the optimizer cuts a block's first axis again: 0 for no cut, -1 for one a rank.
+    /// Into how many parts the optimizer further splits a block's first axis: 0 for none, -1 for one a rank.
     std::int64_t optimizer_parts = 0;
-    /// Only JSON gives it.
+    /// The full shape. Only a JSON strategy has it.
     std::optional<Shape> whole;
-    /// Why its pieces cannot be placed, if they cannot: a clause.
+    /// Why its pieces cannot be placed, as a clause. Empty if they can.
     std::string obstacle;
 
     /// Which piece of how many, along each axis.
@@ -28,7 +28,7 @@ struct Layout {
     };
 
     std::uint64_t rank_count() const;
-    /// `rank` counts through all stages. The layout must have no obstacle.
+    /// `rank` is the global rank, across all stages. `obstacle` must be empty.
     SlicePosition place_of(std::uint64_t rank) const;
 
     bool operator==(const Layout&) const = default;
@@ -42,7 +42,7 @@ struct Strategy {
     std::uint64_t stage_size = 0;
     Findings findings;
 
-    /// The union of the strategy files for a folder of ranks, of which `seen_ranks` tells the likely job.
+    /// Merges the strategy files for a folder of ranks. `seen_ranks` helps to pick the likely job.
     static Strategy find(const Storage& storage, const std::string& folder, std::uint64_t seen_ranks,
                          JobContext& job);
 
@@ -54,7 +54,7 @@ struct Strategy {
     const Layout* layout_of(std::uint64_t rank, const std::string& tag) const;
 };
 
-/// One file's. Throws if it is damaged.
+/// Reads one strategy file. Throws if it is damaged.
 Strategy read_strategy(const FilePtr& file, JobContext& job);
 
 }  // namespace ckptscope::mindspore

@@ -29,11 +29,11 @@ constexpr FieldKey kOptimizerStep{6, "opt_weight_shard_step"};
 constexpr FieldKey kOptimizerParts{7, "opt_weight_shard_size"};
 constexpr FieldKey kWholeShape{.name = "tensor_shape"};
 
-/// A layout as either encoding has it.
+/// A layout as stored, in either encoding.
 struct Item {
     std::string name;
     Numbers devices;
-    /// One is the flat form, with a number for each axis. More are the nested form, with a list for each.
+    /// One map is the flat form, with a number per axis. Several are the nested form, with a list per axis.
     std::vector<Numbers> maps;
     bool has_uneven_rows = false;
     std::int64_t interleaving = 0;
@@ -68,7 +68,7 @@ Items read_binary(const FilePtr& file, JobContext& job) {
     return items;
 }
 
-/// Reads the members of a JSON strategy. One that is not there has its default.
+/// Reads the members of a JSON strategy. A missing member gets its default.
 class Members {
 public:
     Members(const nlohmann::json& object, const File& file) : object_(&object), file_(&file) {}
@@ -110,7 +110,7 @@ Items read_json(const FilePtr& file) {
     const std::string strategy = decode_text(read_bytes(Extent::whole(file), limits::kMetadataBytes)).text;
     const json root = parse_json_object(strategy, file->path());
     try {
-        if (root.is_null()) {  // This keeps no values, and throws with the line and column of the mistake.
+        if (root.is_null()) {  // This stores no values, and throws with the error's line and column.
             std::ignore = json::parse(strategy, [](auto&&...) { return false; });
         }
         if (const auto operators = root.find(kOperators.name);
@@ -161,7 +161,7 @@ Layout layout_of(const Item& item) {
         return {.obstacle = "its layout in the strategy file makes no sense"};
     }
     if (item.has_uneven_rows) {
-        layout.obstacle = "its rows are dealt unevenly (param_split_shape), which is not supported";
+        layout.obstacle = "its rows are partitioned unevenly (param_split_shape), which is not supported";
     } else if (item.interleaving > 0) {
         layout.obstacle = "its rows are interleaved by field, which is not supported";
     }

@@ -51,7 +51,8 @@ SourcePtr source_of(const Tensor& tensor, const Variable& variable, std::string&
     const std::uint64_t bytes = tensor.bytes();
     if (variable.dtype == String) {
         const std::uint64_t count = std::max<std::uint64_t>(variable.count(), 1);
-        flaw = bytes % 4 == 0 && (bytes / 4) % count == 0 ? "" : "its text is not of whole characters";
+        flaw = bytes % 4 == 0 && (bytes / 4) % count == 0 ? ""
+                                                          : "its text does not divide into whole characters";
         return text_source(runs, bytes / count);
     }
     const std::uint64_t expected = variable.dtype == Opaque ? bytes : variable.bytes();
@@ -136,7 +137,7 @@ FileContents FileContents::read(const FilePtr& file, JobContext& job) {
         contents.variables.push_back(variable_of(tensor, contents.findings));
     }
     if (contents.is_cut()) {
-        // About the file, and not about a listed variable: there is no telling what else it held.
+        // This is about the file, and not a listed variable: what else the file held is unknown.
         Problem problem =
             entries.cut.value_or(Problem{.file = file->path(), .cause = "the file is cut short"});
         const auto is_listed = std::ranges::count(entries.tensors, problem.variable, &Tensor::tag) > 0;
@@ -156,7 +157,7 @@ FileContents FileContents::read(const FilePtr& file, JobContext& job) {
         contents.findings.push_back(Finding::warning(
             {.file = file->path(),
              .cause = fmt::format("the file has more than one value for {}", listed(entries.repeated_tags)),
-             .hint = "The last counts, as it does in MindSpore."}));
+             .hint = "The last value is used, as in MindSpore."}));
     }
     return contents;
 }

@@ -5,7 +5,7 @@
 #include "core/formats/mindspore/entries.h"
 #include "core/model/checkpoint/checkpoint.h"
 
-// Between MindSpore's tensors and the model's variables.
+// Converts between MindSpore's tensors and the model's variables.
 namespace ckptscope::mindspore {
 
 /// Empty for a dtype that MindSpore does not store.
@@ -16,14 +16,14 @@ struct FileContents {
     Entries entries;
     /// One for each tensor.
     std::vector<Variable> variables;
-    /// What is wrong with the file, but for the bytes that its variables lack.
+    /// Problems with the file, other than bytes missing from its variables.
     Findings findings;
 
     /// Throws for a file that is encrypted, a strategy, empty or unreadable.
     static FileContents read(const FilePtr& file, JobContext& job);
 
     bool is_cut() const;
-    /// The trailer, unless MindSpore is known to sum such a file wrongly.
+    /// The CRC trailer, unless MindSpore is known to compute it wrongly for such a file.
     std::optional<Checksum> file_checksum() const;
 };
 
