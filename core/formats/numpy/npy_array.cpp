@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::uint64_t kUnicodeBytes = 4;
 
-/// The bytes of each string. Nothing for another type.
+/// The size in bytes of each string. Nothing for a non-string type.
 std::optional<std::uint64_t> string_bytes(std::string_view code) {
     const std::optional<std::uint32_t> length = code.starts_with('S') || code.starts_with('U')
                                                     ? parse_number<std::uint32_t>(code.substr(1))
@@ -127,7 +127,7 @@ Variable read_array(const Blob& array, bool is_a_file) {
     }
     Blob blob = array;
     if (!is_numeric(dtype)) {
-        if (is_a_file && dtype == DType::String) {  // The file may be cut, or go on with other arrays.
+        if (is_a_file && dtype == DType::String) {  // The file may be truncated, or have more arrays.
             blob.bytes.length = header.bytes + *bytes;
         }
         return variable_over(std::make_shared<WholeArraySource>(std::move(blob), header), dtype,

@@ -65,7 +65,7 @@ Header Header::read(const Extent& array) {
     OpenFiles files;
     ByteCursor cursor(files, array);
     if (cursor.read_string(kMagic.size()) != kMagic) {
-        throw cursor.damage("this does not start as a NumPy array");
+        throw cursor.damage("this does not start like a NumPy array");
     }
     const bool is_first_version = cursor.read_string(2)[0] == 1;
     const std::uint64_t length =

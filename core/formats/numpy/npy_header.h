@@ -8,9 +8,9 @@ namespace ckptscope::numpy {
 
 inline constexpr std::string_view kMagic = "\x93NUMPY";
 
-/// For a code without its byte order, such as "f4". Opaque unless it is a number's.
+/// The dtype of a code without its byte order, such as "f4". Opaque for non-numeric codes.
 DType dtype_of(std::string_view code);
-/// Empty for a dtype that has none.
+/// Empty for a dtype that has no NumPy code.
 std::string_view code_of(DType dtype);
 
 struct Header {
@@ -22,7 +22,7 @@ struct Header {
     /// Where the values start.
     std::uint64_t bytes = 0;
 
-    /// Throws unless `array` starts with one.
+    /// Throws unless `array` starts with a header.
     static Header read(const Extent& array);
 };
 

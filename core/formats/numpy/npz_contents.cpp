@@ -30,7 +30,7 @@ Error truncation(const FilePtr& file) {
                         remains.back().data.bytes.is_present() ? "whatever followed " : "all from within ",
                         variable_name(remains.back()));
     }
-    return damaged(file->path(), cause, "A download or a save was cut off.");
+    return damaged(file->path(), cause, "A download or a save was interrupted.");
 }
 
 class NpzReader {
@@ -68,7 +68,7 @@ public:
         if (!has_zip_end(Extent::whole(file))) {
             throw truncation(file);
         }
-        std::map<std::string, Blob> arrays;  // Of two of one name, NumPy takes the later.
+        std::map<std::string, Blob> arrays;  // If two have the same name, NumPy uses the later one.
         for (const ZipMember& member : list_zip(Extent::whole(file), *job_)) {
             checkpoint_->format.has_checksums |= member.data.checksum.has_value();
             if (const Problem* fault = member.data.bytes.file->fault();
@@ -116,7 +116,7 @@ private:
         checkpoint_->findings.push_back(Finding::error(error.in_variable(name).problem()));
     }
 
-    /// Returns the name that it gets.
+    /// Returns the name that the variable gets.
     std::string add_variable(Variable variable, const std::string& name) {
         variable.name = name;
         while (!taken_.insert(variable.name).second) {
@@ -125,7 +125,7 @@ private:
         return checkpoint_->variables.emplace_back(std::move(variable)).name;
     }
 
-    /// `scope` starts the names of the arrays that are pickled in it. Returns the offset after its last byte.
+    /// `scope` is the name prefix for arrays pickled inside it. Returns the offset after its last byte.
     std::uint64_t add(const std::string& name, const std::string& scope, const Blob& array) {
         StoredArray stored{.name = name, .objects = ObjectArray::read(array, scope, *job_)};
         const Blob whole = stored.objects ? stored.objects->blob : array;

@@ -5,14 +5,14 @@
 namespace ckptscope::numpy {
 
 inline constexpr std::string_view kArraySuffix = ".npy";
-/// The variable of a lone array. Further ones in its file are `tensor~2` and on.
+/// The variable name of a `.npy` file's array. Further arrays in the file are `tensor~2` and so on.
 inline constexpr std::string_view kLoneName = "tensor";
 
-/// One array in the npy format: a member of a zip, or one of those that lie end to end in a lone file.
+/// One array in the npy format: a member of a zip, or one of the consecutive arrays in a `.npy` file.
 struct StoredArray {
-    /// The member's name without its suffix, or the lone array's.
+    /// The member's name without its suffix, or the array's name in a `.npy` file.
     std::string name;
-    /// The variable that stands for all of it. Empty if it is only the arrays in `objects`.
+    /// The variable for the whole array. Empty if only the arrays in `objects` are listed.
     std::string variable;
     std::optional<ObjectArray> objects;
 };
@@ -21,9 +21,9 @@ struct NpzOrigin final : Origin {
     bool is_lone = false;
     /// In stored order.
     std::vector<StoredArray> arrays;
-    /// The members of a zip that are no arrays.
+    /// The members of a zip that are not arrays.
     std::vector<ZipMember> others;
-    /// What follows the arrays of a lone file, and the name of its variable.
+    /// The bytes after the arrays of a `.npy` file, and the name of their variable.
     std::optional<Extent> tail;
     std::string tail_name;
 };

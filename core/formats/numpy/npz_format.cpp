@@ -23,7 +23,7 @@ void require_nameable(const Variable& variable) {
     }
 }
 
-/// The revision's items that are yet to be written, by their names in the base.
+/// The edit's items that are not written yet, by their names in the base.
 using Unwritten = std::map<std::string, const ResolvedEdit::Item*>;
 
 const ResolvedEdit::Item* take_item(Unwritten& items, const std::string& name) {
@@ -53,10 +53,11 @@ std::optional<NewFile> rewritten_array(const StoredArray& stored, const Resolved
     }
     if (!stored.variable.empty() &&
         (whole == nullptr || whole->variable.name != stored.variable || !keeps_values(resolved, *whole))) {
-        throw cannot_store({.name = stored.variable},
-                           "this pickled object holds arrays, and can only stay or go with all of them",
-                           Hint(Remedy::Format, "writes the arrays by themselves", "safetensors") +
-                               Hint(Remedy::Exclude, "leaves this one out"));
+        throw cannot_store(
+            {.name = stored.variable},
+            "this pickled object holds arrays, and can only be kept or left out together with all of them",
+            Hint(Remedy::Format, "writes the arrays by themselves", "safetensors") +
+                Hint(Remedy::Exclude, "leaves this one out"));
     }
     NewFile array = stored.objects->edited(resolved, inner);
     array.name = stored.name;
@@ -77,7 +78,7 @@ NewFile end_to_end(std::vector<NewFile> parts) {
     return file;
 }
 
-/// A lone file has no names, so each array must have the name of its place.
+/// A `.npy` file stores no names, so each array's name must match its position.
 void require_lone_names(const std::vector<NewFile>& arrays) {
     for (std::size_t index = 0; index < arrays.size(); ++index) {
         if (arrays[index].name !=
@@ -135,7 +136,7 @@ OutputFiles NpzWriter::lay_out(const Storage& /*storage*/, const ResolvedEdit& r
             throw bad_request(
                 "a pickled object cannot move between a .npy and a .npz file, since its arrays would change "
                 "their names",
-                "Keep the ending of the name." +
+                "Keep the same file extension." +
                     Hint(Remedy::Format, "writes another format", "safetensors"));
         }
         if (std::optional<NewFile> array = rewritten_array(stored, resolved, items, job)) {

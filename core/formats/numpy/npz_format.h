@@ -11,7 +11,7 @@ inline constexpr FormatInfo kNpzInfo{.id = "npz",
                                      .shard_noun = "file",
                                      .framework = "NumPy"};
 
-/// Writes a zip of arrays, or lone arrays under a name that ends in `.npy` or in place of such a one.
+/// Writes a zip of arrays, or bare arrays if the name ends in `.npy` or such a file is being replaced.
 class NpzWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return false; }
@@ -19,7 +19,7 @@ public:
                         JobContext& job) const override;
 };
 
-/// What `numpy.savez` writes, and `numpy.save`.
+/// What `numpy.savez` and `numpy.save` write.
 class NpzFormat final : public Format {
 public:
     FormatInfo info() const override { return kNpzInfo; }

@@ -125,7 +125,7 @@ std::optional<ObjectArray> ObjectArray::read(const Blob& array, const std::strin
         if (error.kind() != Error::Kind::Unsupported) {
             throw;
         }
-        return std::nullopt;  // Past a limit, it stays opaque.
+        return std::nullopt;  // If a limit is exceeded, it stays opaque.
     }
 }
 

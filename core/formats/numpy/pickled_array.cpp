@@ -56,7 +56,7 @@ private:
         if (static_cast<unsigned char>(block_.back()) >= 0xC0) {
             block_ += cursor_.read_fixed<char>();
         }
-        // In place, and without a branch, as the top bit of a weight's byte is a coin toss.
+        // In place and branchless, since the top bit of a weight's byte is random.
         const std::span<char> bytes(block_);
         std::size_t size = 0;
         unsigned before = 0;
@@ -71,7 +71,7 @@ private:
             before = byte;
         }
         if (faults != 0) {
-            throw cursor_.damage("its data is not the text that protocol 2 makes of bytes");
+            throw cursor_.damage("its data is not valid for bytes that protocol 2 stores as text");
         }
         unread_ = bytes_of(block_).first(size);
     }
