@@ -11,15 +11,15 @@ inline constexpr std::string_view kConfigSuffix = ".protobuf";
 struct Archive {
     enum class Contents : std::uint8_t { Other, Parameters, FluidModel };
 
-    /// As it lies on the disk, and unpacked. For a plain tar they are the same.
+    /// The file on disk, and its decompressed contents. For a plain tar they are the same.
     FilePtr stored;
     FilePtr tar;
-    /// The whole ones, and of several with one name the last. macOS's clutter is left out.
+    /// The complete members. For duplicate names, only the last. macOS metadata files are left out.
     std::vector<TarMember> members;
     std::vector<TarEntry> entries;
     Findings findings;
 
-    /// By the first few members.
+    /// Decides from the first few members.
     static Contents sniff(const FilePtr& file);
     static Archive read(const FilePtr& file, JobContext& job);
 };

@@ -8,7 +8,7 @@ namespace ckptscope::paddle {
 /// NumPy's code, as Paddle uses it: bfloat16 is "u2". Empty for a dtype that has none.
 std::string_view numpy_code_of(DType dtype);
 
-/// An unnamed variable, opaque if its type is not a number's. Nothing if its shape and data do not agree.
+/// An unnamed variable, opaque if its type is not numeric. Nothing if its shape and data do not agree.
 std::optional<Variable> variable_of(const pickle::Array& array);
 
 }  // namespace ckptscope::paddle

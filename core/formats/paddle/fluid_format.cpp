@@ -19,8 +19,8 @@ std::optional<StoredTensor> first_tensor_in(const FilePtr& file) {
     return StoredTensor::read(Extent::whole(file));
 }
 
-/// It has a program and some tensor, or else is mostly files of one tensor each. A stray tensor does not make
-/// a model of the folder that it lies in.
+/// A model folder has a program and at least one tensor, or is mostly files of one tensor each. One stray
+/// tensor does not make its folder a model.
 bool is_a_model_folder(const Storage& storage, const std::string& folder) {
     if (storage.is_file(join_path(folder, kProgramFileName))) {
         return true;
@@ -43,7 +43,7 @@ bool is_a_model_folder(const Storage& storage, const std::string& folder) {
     return tensors > 0 && (has_program || 2 * tensors >= tried);
 }
 
-/// The `.pdiparams` that `path` is, or is the stem or a companion of.
+/// The `.pdiparams` file for `path`, which may be that file, its stem or a companion file.
 std::optional<std::string> export_named_by(const Storage& storage, const std::string& path, bool exists) {
     std::string stem = exists ? kExportFiles.stem_of(path) : path;
     for (const std::string_view suffix : kExportFiles.companions) {
@@ -58,7 +58,7 @@ std::optional<std::string> locate_file(const Storage& storage, const std::string
     const std::optional<StoredTensor> tensor = first_tensor_in(file);
     std::string folder = parent_path(path);
     const bool has_program = storage.is_file(join_path(folder, kProgramFileName));
-    // A broken file of a model still leads to it, but another format's file beside it does not.
+    // A damaged file of a model still opens the model, but another format's file beside it does not.
     const bool may_belong =
         tensor || is_named_like_a_program(file->name()) || (has_program && file->size() == 0);
     if (may_belong && is_a_model_folder(storage, folder)) {
@@ -94,7 +94,7 @@ std::vector<FluidFile> files_of_folder(const Storage& storage, const std::string
     return files;
 }
 
-/// The members in and below the folder of the first that is Fluid's.
+/// The members in and below the folder of the first Fluid member.
 std::vector<FluidFile> files_of_archive(const Archive& archive) {
     auto first = std::ranges::find_if(archive.members, [](const TarMember& member) {
         return is_named_like_a_program(base_name(member.name));

@@ -5,9 +5,8 @@
 
 namespace ckptscope::paddle {
 
-/// Fluid's tensors, in a file each or in one, with or without a program: a folder, a tar of one, or an
-/// export's
-/// `.pdiparams`.
+/// Fluid's tensors, one per file or all in one file, with or without a program. The path is a folder, a tar
+/// of a folder, or an export's `.pdiparams`.
 class FluidFormat final : public Format {
 public:
     FormatInfo info() const override { return kFluidInfo; }

@@ -67,7 +67,7 @@ const Json* attribute_of(const Json& attributes, std::string_view name) {
     return found != attributes.end() ? &found->at("AT").at("D") : nullptr;
 }
 
-/// Parameters are saved, and so are inputs that persist.
+/// Parameters are saved, and so are persistable inputs.
 void add_if_saved(const Json& op, Program& program) {
     const bool is_parameter = op.at("#") == "p";
     const Json* persists =

@@ -14,13 +14,13 @@ inline constexpr std::string_view kProgramFileName = "__model__";
 /// Whether a file of a model's folder may be its program.
 bool is_named_like_a_program(std::string_view name);
 
-/// What a Fluid program says of the tensors that are saved with it. Its ops are not read.
+/// What a Fluid program records about the tensors that are saved with it. Its ops are not read.
 struct Program {
     enum class Encoding : std::uint8_t { Protobuf, Json, Pickled };
 
     struct Parameter {
         std::optional<DType> dtype;
-        /// Nothing where a length is left open.
+        /// Nothing if any dimension is unknown.
         std::optional<Shape> shape;
     };
 
@@ -28,11 +28,11 @@ struct Program {
     /// In byte order of their names, as a combined file has them.
     std::map<std::string, Parameter> parameters;
 
-    /// Nothing if the bytes are no program.
+    /// Nothing if the bytes are not a program.
     static std::optional<Program> read(const Extent& bytes, JobContext& job);
 };
 
-/// What a `.pdiparams.info` has: the layers' own names for the parameters. None if it does not parse.
+/// Reads the layers' own names for the parameters from a `.pdiparams.info`. Empty if it does not parse.
 std::map<std::string, std::string> read_structured_names(const Extent& info, JobContext& job);
 
 }  // namespace ckptscope::paddle

@@ -20,13 +20,13 @@ bool is_named_like_a_combined_file(std::string_view name) {
     return name == "__params__" || name == "params" || kExportFiles.is_main(name);
 }
 
-/// Generated names have `.w_N` or `.b_N`, and those of optimizer state go on from there.
+/// Generated names have `.w_N` or `.b_N`. The names of optimizer state add a suffix to those.
 bool is_fluid_parameter_name(const std::string& name) {
     static const RE2 pattern(R"(\.[wb]_\d+(_\w+_\d+)?$)", RE2::Latin1);
     return RE2::PartialMatch(name, pattern);
 }
 
-/// Whether the tensors are the program's first ones, as far as their sizes tell.
+/// Whether the tensors are the program's first ones, judging by their sizes.
 bool agree(const std::vector<StoredTensor>& tensors, const Parameters& parameters) {
     const auto agrees = [](const StoredTensor& tensor, const Parameters::value_type& named) {
         return !named.second.shape || element_count(*named.second.shape) == element_count(tensor.shape);
@@ -73,14 +73,14 @@ private:
         return is_whole_file ? file.bytes.file->path() : join_path(checkpoint_->path, file.name);
     }
 
-    /// Why a file that should have something of Fluid's does not.
+    /// Why a file does not hold the Fluid data that was expected.
     Problem unreadable(const FluidFile& file, std::string_view expected) const {
         const FilePtr& whole = file.bytes.file;
         if (file.bytes.offset == 0 && (whole->size() == 0 || detect_placeholder(whole))) {
             return describe_unrecognised(whole);
         }
         return {.file = path_of(file),
-                .cause = fmt::format("the file is cut short or corrupt, or is no {}", expected)};
+                .cause = fmt::format("the file is cut short or corrupt, or is not a {}", expected)};
     }
 
     bool may_be_the_program(const std::string& name) const {
@@ -119,7 +119,7 @@ private:
                                    [&name](const std::string& folder) { return lies_in(name, folder); });
     }
 
-    /// False if it is no file of tensors, whole or broken.
+    /// False if it is not a tensor file, not even a damaged one.
     bool add_file(const FluidFile& file) {
         if (is_foreign(file.name)) {
             return false;
@@ -143,7 +143,7 @@ private:
         return true;
     }
 
-    /// Without a program, nothing tells which tensors there should be.
+    /// Without a program, there is no way to know which tensors should exist.
     void warn_if_it_may_be_lost(const FluidFile& file) {
         const std::string_view name = base_name(file.name);
         if (!origin_.has_program && file.bytes.length == 0 && !name.starts_with('.') &&
@@ -177,7 +177,7 @@ private:
 
     void add_tensor(FluidOrigin::TensorFile& file, const std::string& name, const StoredTensor& tensor) {
         SourcePtr source = std::make_shared<PlainSource>(tensor.values);
-        // In a tar, what follows a short member is another one.
+        // In a tar, the bytes after a short member belong to the next member.
         if (tensor.end() > file.bytes.end() && file.bytes.end() < file.bytes.file->size()) {
             report(file, name, fmt::format("{} is cut short", file.name));
             source = lost_source(checkpoint_->findings.back());
@@ -249,7 +249,7 @@ private:
         FluidOrigin::TensorFile& combined = start_file(file, true);
         if (end < file.bytes.end()) {
             report(file, {},
-                   fmt::format("what follows its first {} is no tensor, from offset {} on",
+                   fmt::format("the data after its first {} is not a tensor, from offset {} on",
                                count_of(tensors.size(), "tensor"), grouped(end - file.bytes.offset)));
             checkpoint_->findings.back().offset = end;
         }
@@ -257,7 +257,7 @@ private:
             add_named(combined, tensors);
             return;
         }
-        if (is_the_programs) {  // A JSON program does not tell of all that is saved with it.
+        if (is_the_programs) {  // A JSON program does not list everything that is saved with it.
             report(file, {},
                    fmt::format("its {} are not the {} of {}, so they are numbered and not named",
                                count_of(tensors.size(), "tensor"), count_of(parameters().size(), "parameter"),

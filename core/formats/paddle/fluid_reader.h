@@ -19,7 +19,7 @@ struct FluidOrigin final : Origin {
 
     struct Tensor {
         std::string variable;
-        /// Nothing for one that the program names and that is lost.
+        /// Nothing for a tensor that the program names but that is lost.
         std::optional<StoredTensor> stored;
     };
 
@@ -36,8 +36,8 @@ struct FluidOrigin final : Origin {
     std::vector<FluidFile> others;
 };
 
-/// Sorts a model's files into tensors, program and clutter, and fills `checkpoint` from them. Programs are
-/// tried in the order of `files`.
+/// Sorts a model's files into tensors, program and other files, and fills `checkpoint` from them. Programs
+/// are tried in the order of `files`.
 FluidOrigin read_fluid_files(const std::vector<FluidFile>& files, Checkpoint& checkpoint, JobContext& job);
 
 }  // namespace ckptscope::paddle

@@ -39,7 +39,7 @@ enum class Layout : std::uint8_t { Dense, SelectedRows, Of2017 };
 
 void require(bool holds, const ByteCursor& cursor) {
     if (!holds) {
-        throw cursor.damage("this is no tensor");
+        throw cursor.damage("this is not a tensor");
     }
 }
 
@@ -82,7 +82,7 @@ StoredTensor read_as(Layout layout, ByteCursor& cursor, const Extent& bytes) {
     tensor.values = bytes.part(tensor.head.length, element_count(tensor.shape) * width_of(tensor.dtype));
     tensor.tail = {.file = bytes.file, .offset = tensor.values.end()};
     if (layout == Layout::Of2017) {
-        // Its start can be a pass parameter's too, so it counts only if it ends where the file does.
+        // A pass parameter can start the same way, so this counts only if it ends where the file does.
         cursor.skip(tensor.values.length);
         skip_sequence_offsets(cursor);
         require(cursor.at_end(), cursor);

@@ -6,18 +6,18 @@
 
 namespace ckptscope::paddle {
 
-/// For a number of Fluid's `VarType`.
+/// Converts a code of Fluid's `VarType`.
 std::optional<DType> fluid_dtype(int code);
-/// For a type of a JSON program: "f32".
+/// Converts a type name of a JSON program, such as "f32".
 std::optional<DType> pir_dtype(std::string_view name);
 
 /// One serialized tensor. It has a dtype and a shape, but neither name nor magic number.
 struct StoredTensor {
     DType dtype = DType::Float32;
     Shape shape;
-    /// All before the values: versions, sequence offsets, row ids and the description.
+    /// Everything before the values: versions, sequence offsets, row ids and the description.
     Extent head;
-    /// They may reach past the end of what was given.
+    /// May reach past the end of the given bytes.
     Extent values;
     /// The layout of 2017 has its sequence offsets here.
     Extent tail;

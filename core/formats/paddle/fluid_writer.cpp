@@ -59,7 +59,7 @@ private:
                 throw unsupported(base_->path,
                                   origin_->has_program
                                       ? "its program is not edited, and needs each variable under its name"
-                                      : "a combined file has no names, so each tensor must keep its place",
+                                      : "a combined file has no names, so each tensor must keep its position",
                                   pickle_hint())
                     .in_variable(tensor.variable);
             }
@@ -70,7 +70,7 @@ private:
         const ResolvedEdit::Item& item = *items_.at(tensor.variable);
         if (tensor.stored && tensor.stored->is_selected_rows && !keeps_values(*resolved_, item)) {
             throw cannot_store(item.variable,
-                               "it has only some rows of a table, whose ids would not come along");
+                               "it has only some rows of a table, and their ids would be lost");
         }
         if (item.variable.dtype != base_->variables[item.origin].dtype) {
             throw unsupported(base_->path, "a Fluid model keeps its dtypes, since its program is not edited",
@@ -142,11 +142,12 @@ OutputFiles FluidWriter::lay_out(const Storage& storage, const ResolvedEdit& res
     const Checkpoint& base = *resolved.base;
     const auto* origin = dynamic_cast<const FluidOrigin*>(base.origin.get());
     if (origin == nullptr) {
-        throw unsupported(base.path, "only a Fluid model can be written as one, since it needs a program",
-                          "Take that model as the base, and restore these variables into it.");
+        throw unsupported(base.path,
+                          "only a Fluid model can be written as a Fluid model, since that needs a program",
+                          "Use that model as the base, and restore these variables into it.");
     }
     if (origin->home == Home::Tar && path == base.path) {
-        throw unsupported(path, "a model in a tar is not replaced in place",
+        throw unsupported(path, "a model in a tar cannot be replaced in place",
                           Hint(Remedy::Out, "writes it as a folder"));
     }
     require_unsharded(resolved, kFluidInfo);

@@ -10,8 +10,8 @@ inline constexpr FormatInfo kFluidInfo{.id = "paddle-fluid",
                                        .shard_noun = "file",
                                        .framework = "Paddle Fluid"};
 
-/// Writes a Fluid model in the layout that it has, with other values and with its program unchanged. That is
-/// a folder, unless the path ends in `.pdiparams` or is the file that is being replaced.
+/// Writes a Fluid model in its existing layout, with new values and an unchanged program. The output is a
+/// folder, unless the path ends in `.pdiparams` or is the file that is being replaced.
 class FluidWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return true; }

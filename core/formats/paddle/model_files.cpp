@@ -41,7 +41,7 @@ std::string FileFamily::checkpoint_of(const Storage& storage, const std::string&
         NumberedName(base_name(path)).is_labelled() || sole_in(storage, folder) != path) {
         return path;
     }
-    // Whatever has folders or other checkpoints is more than a save, and is not to be deleted as one.
+    // A folder with subfolders or other checkpoints is more than a save, and must not be deleted as one.
     const auto is_foreign = [this](const Entry& entry) {
         constexpr std::array<std::string_view, 5> kEndings = {".ckpt", ".index", ".tar", kStateFiles.suffix,
                                                               kExportFiles.suffix};
@@ -61,7 +61,7 @@ OutputFiles lay_out_with_companions(const Storage& storage, const FileFamily& fa
         path != base.path && !stale.empty()) {
         throw Error(Error::Kind::BadRequest,
                     {.file = family.stem_of(path).append(stale[0]),
-                     .cause = "this exists already, and would be taken for the new save's",
+                     .cause = "this exists already, and would be mistaken for a part of the new save",
                      .hint = "Choose another name."});
     }
     OutputFiles output;

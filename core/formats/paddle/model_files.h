@@ -6,7 +6,7 @@
 #include "core/formats/format_writer.h"
 #include "core/formats/save_files.h"
 
-// Where the files of a model lie that a script has saved under a name of its own choosing.
+// Finds the files of a model that a script has saved under a name of its own choosing.
 namespace ckptscope::paddle {
 
 /// A file of values, and what is saved beside it under the same stem.
@@ -36,8 +36,8 @@ inline constexpr std::array kExportCompanions = {kProgramSuffix, kJsonProgramSuf
 inline constexpr FileFamily kStateFiles{.suffix = ".pdparams", .companions = kStateCompanions};
 inline constexpr FileFamily kExportFiles{.suffix = ".pdiparams", .companions = kExportCompanions};
 
-/// Lays out `values`, which stands for the base's file at `original`, as the checkpoint at `path`: a folder
-/// if `as_folder`, and else that file. The companions that `is_wanted` picks by their paths come along.
+/// Lays out `values`, which replaces the base's file at `original`, as the checkpoint at `path`: a folder if
+/// `as_folder`, and otherwise a file. Copies the companion files whose paths `is_wanted` accepts.
 OutputFiles lay_out_with_companions(const Storage& storage, const FileFamily& family, const Checkpoint& base,
                                     const std::string& original, NewFile values, const std::string& path,
                                     bool as_folder, const std::function<bool(const std::string&)>& is_wanted);

@@ -70,7 +70,7 @@ void mark_optimizer_state(Checkpoint& checkpoint) {
             heads.emplace(internal_name(checkpoint, variable), index);
         }
     }
-    // A `.pdparams` without its table of names does not say which of the optimizer's names are whose.
+    // Without its table of names, a `.pdparams` does not say which weight each optimizer variable belongs to.
     std::vector<UnnamedState> unnamed;
     for (auto& [name, members] : slots) {
         if (const auto head = heads.find(name); head != heads.end()) {

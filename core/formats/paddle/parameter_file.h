@@ -17,7 +17,7 @@ struct ParameterFile {
     std::uint64_t count = 0;
     /// Paddle's "format": 1 marks a weight that MKL-DNN stores transposed. We show and keep it as stored.
     std::uint32_t layout = 0;
-    /// Where the header is, in a file that is an archive.
+    /// The header's offset, if the file is an archive.
     std::uint64_t offset = 0;
 
     /// Nothing if the file does not start with a parameter's header.

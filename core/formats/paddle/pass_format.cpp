@@ -29,7 +29,7 @@ bool is_apple_double(std::string_view name) {
     return name.starts_with("._");
 }
 
-/// The header is a weak mark, so outside a pass folder the length or the name must agree with it.
+/// The header is weak evidence, so outside a pass folder the length or the name must agree with it.
 bool is_surely_a_parameter(const FilePtr& file) {
     const std::optional<ParameterFile> parameter = ParameterFile::read(file);
     return parameter && !is_apple_double(file->name()) &&
@@ -38,14 +38,14 @@ bool is_surely_a_parameter(const FilePtr& file) {
 
 bool holds_a_parameter(const Storage& storage, const std::string& folder) {
     const std::shared_ptr<const Listing> listing = storage.list(folder);
-    // A parameter that lies beside passes, such as a pretrained table, does not make their run a pass.
+    // A parameter beside pass folders, such as a pretrained table, does not make the run's folder a pass.
     const auto is_pass = [](const Entry& entry) { return entry.is_folder() && PassName::parse(entry.name); };
     return std::ranges::none_of(*listing, is_pass) && std::ranges::any_of(*listing, [&](const Entry& entry) {
                return entry.is_file() && is_surely_a_parameter(storage.file(join_path(folder, entry.name)));
            });
 }
 
-/// Sorts a folder's files into parameters, server files, text and clutter.
+/// Sorts a folder's files into parameters, server files, text and other files.
 class PassReader {
 public:
     PassReader(const Storage& storage, Checkpoint& checkpoint)
@@ -127,7 +127,7 @@ private:
 
     void add_other(const FilePtr& file) {
         const std::string head = read_head(file, ParameterFile::kHeaderBytes * 4);
-        // Generated names have dots, but users tend to choose ones without, as no other file here has.
+        // Generated names have dots. Users tend to choose names without dots, unlike any other file here.
         const bool is_named_bare =
             file->name().find('.') == std::string_view::npos && file->name() != kDoneFileName;
         if (file->fault() != nullptr || head.starts_with("version https://git-lfs") ||
@@ -171,8 +171,8 @@ private:
                 "Each parameter server writes its file on its own machine; copy them into this folder.";
         } else if (parameter.is_remote) {
             problem.cause =
-                "it cannot be put together: no number of servers explains the sizes of the pserver files";
-            problem.hint = "The config may be of another model.";
+                "it cannot be assembled: no number of servers explains the sizes of the pserver files";
+            problem.hint = "The config may belong to another model.";
         }
         checkpoint_->findings.push_back(Finding::error(std::move(problem)));
     }

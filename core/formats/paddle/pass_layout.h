@@ -6,7 +6,7 @@
 
 namespace ckptscope::paddle {
 
-/// The trainer's `save_dir`: a folder for each pass, and by habit a log in it or above it.
+/// The trainer's `save_dir`: a folder for each pass, and usually a log in it or above it.
 class PassLayout final : public RunLayout {
 public:
     std::string_view framework() const override { return kFramework; }

@@ -43,12 +43,12 @@ struct PassName {
         return inner ? fmt::format("pass-{:05}-{:03}", pass, *inner) : fmt::format("pass-{:05}", pass);
     }
 
-    /// Inner saves come before their pass, which is the reverse of the names' order.
+    /// Saves inside a pass come before the pass itself, which is the reverse of the names' order.
     std::pair<std::uint64_t, std::uint64_t> training_order() const {
         return {pass, inner.value_or(std::numeric_limits<std::uint64_t>::max())};
     }
 
-    /// A pass ends at its number. The inner saves, of which it has `inner_count`, are spread before that.
+    /// A pass ends at its number. Its `inner_count` inner saves are spread out before that.
     double position(std::uint64_t inner_count) const {
         const auto end = static_cast<double>(pass);
         return inner ? end - 1 +

@@ -42,7 +42,7 @@ std::string PassPolicy::name_save(const Run& /*run*/, const Checkpoint& /*base*/
 
 std::optional<std::string> PassPolicy::superseded_by(std::uint64_t step, const RunOptions& options) const {
     const std::uint64_t period = given(options, kSavingPeriod).value_or(1);
-    // Paddle also applies its rule after an inner save, and may then have no whole pass left.
+    // Paddle also applies its rule after an inner save, and may then have no complete pass left.
     if (!given(options, kSaveOnlyOne) || given(options, kInner) || step < period) {
         return std::nullopt;
     }

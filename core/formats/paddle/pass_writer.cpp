@@ -17,7 +17,7 @@ namespace {
 /// The first dump in name order is the one that is used.
 constexpr std::string_view kShapesFileName = "0-shapes.protostr";
 
-/// The file of its own that a variable of `checkpoint` lies in, if it has one.
+/// The variable's own parameter file, if it has one.
 std::optional<ParameterFile> file_of(const Checkpoint& checkpoint, const Variable& variable) {
     const std::vector<Extent> extents =
         checkpoint.format.id == kPassId ? variable.pieces.front().source->extents() : std::vector<Extent>();
@@ -70,8 +70,9 @@ private:
 
     void add(NewFile file) {
         if (!taken_.insert(file.name).second) {
-            throw bad_request(fmt::format("a parameter cannot be named {}, as another file of the pass is",
-                                          base_name(file.name)));
+            throw bad_request(
+                fmt::format("a parameter cannot be named {}, because another file of the pass has that name",
+                            base_name(file.name)));
         }
         output_.files.push_back(std::move(file));
     }
@@ -85,8 +86,8 @@ private:
         return found == config_->parameters.end() ? nullptr : &*found;
     }
 
-    /// What stays in server files, in the config's order. Those hold all such tables, dealt by their names,
-    /// or none.
+    /// The tables that stay in server files, in the config's order. All of them stay, partitioned by name, or
+    /// none.
     std::vector<Variable> server_tables() {
         std::vector<Variable> tables;
         bool is_whole = true;
@@ -116,7 +117,7 @@ private:
     void add_server_files(const std::vector<Variable>& tables) {
         if (tables.empty() && resolved_->is_resharded) {
             throw bad_request(
-                "a Paddle pass has one file for each parameter, and this one has no server files to spread");
+                "a Paddle pass has one file for each parameter, and this one has no server files to shard");
         }
         if (tables.empty()) {
             return;
@@ -158,8 +159,9 @@ private:
             };
             add(std::move(copy));
         } else if (is_sparse(replaced) || (is_sparse(stored) && !item.stored->shape_is_known)) {
-            throw cannot_store(variable,
-                               "a parameter that is stored sparse can only be swapped for another such file");
+            throw cannot_store(
+                variable,
+                "a parameter that is stored sparse can only be replaced by another sparse parameter file");
         } else {
             add(dense_parameter_file(inside(variable.name), variable, replaced ? replaced->layout : 0));
         }
@@ -169,7 +171,7 @@ private:
         return config_ && config_->file->path() == path && !resolved_->keeps_names();
     }
 
-    /// A folder that is no pass may hold anything, so only its texts come along, unless it is being replaced.
+    /// A non-pass folder may hold anything, so only its text files are copied, unless it is being replaced.
     void add_companions(bool takes_all) {
         std::set<std::string> shards;
         std::ranges::transform(base_->shards, std::inserter(shards, shards.end()), &File::path);
@@ -181,12 +183,11 @@ private:
             if (storage_->is_file(path)) {
                 add(NewFile::copy_of(inside(name), storage_->file(path)));
             } else if (base_->path == path_) {
-                throw Error(
-                    Error::Kind::Unsupported,
-                    {.file = path,
-                     .cause = "this is no ordinary file, and a pass that is written anew would lose it",
-                     .hint = "Move it out of the pass first." +
-                             Hint(Remedy::Out, "writes the result elsewhere")});
+                throw Error(Error::Kind::Unsupported,
+                            {.file = path,
+                             .cause = "this is no ordinary file, and rewriting the pass would lose it",
+                             .hint = "Move it out of the pass first." +
+                                     Hint(Remedy::Out, "writes the result elsewhere")});
             } else {
                 output_.notes.push_back(
                     fmt::format("{} is no ordinary file, and stays only in {}.", name, base_->name));

@@ -4,8 +4,8 @@
 
 namespace ckptscope::paddle {
 
-/// Writes a pass folder: the parameters, any server files, what came with the base, and `done` last. A
-/// parameter whose values are a stored file's is that file, byte for byte.
+/// Writes a pass folder: the parameters, any server files, the base's companion files, and `done` last. A
+/// parameter whose values come from a stored file is a byte-for-byte copy of that file.
 class PassWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return true; }

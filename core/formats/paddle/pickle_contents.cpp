@@ -58,7 +58,6 @@ public:
         : PickleWalker(contents.pickle, contents.findings, job), contents_(&contents), context_(job) {}
 
 private:
-    /// An entry of a dict.
     struct Keyed {
         Id value;
         Route route;
@@ -112,7 +111,7 @@ private:
             variable->program_name = pickle_->text(wrapping->name).value_or("");
         } else if (!pickle::is_array_of_objects(*pickle_, id)) {
             report(name, array ? "its shape does not agree with the length of its data"
-                               : "its array is not there whole");
+                               : "its array is incomplete");
         }
         return variable;
     }
@@ -187,7 +186,7 @@ private:
         return table_of(table, route + index);
     }
 
-    /// Notes the variable's entry in the table of names, and returns its internal name.
+    /// Records the variable's entry in the table of names, and returns its internal name.
     std::string look_up(const Table& names, const std::string& key, PickleLocation& place) const {
         const auto found = names.find(key);
         if (found == names.end()) {
@@ -269,7 +268,7 @@ private:
 
     PickleContents* contents_;
     ReadContext context_;
-    /// One for each dict that has been entered and not left.
+    /// A stack, with one table for each dict that is being walked.
     std::vector<Table> name_tables_;
 };
 

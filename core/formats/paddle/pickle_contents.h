@@ -17,17 +17,17 @@ inline constexpr std::string_view kSplitPartsKey = "slices";
 
 using pickle::Route;
 
-/// Where a variable lies in the pickle.
+/// Where a variable is in the pickle.
 struct PickleLocation {
     /// The items of dicts or lists that hold it: one, unless it is split.
     std::vector<Route> holders;
-    /// To the array itself, through any tuple that names it. Not for a split one.
+    /// The route to the array itself, through any tuple that names it. Unused for a split variable.
     Route array;
-    /// To its entries in the two tables, if it has such.
+    /// The routes to its entries in the two tables, if it has any.
     std::optional<Route> name_entry;
     std::optional<Route> split_entry;
     std::vector<std::uint64_t> part_counts;
-    /// What its name has before its own key. Nothing if it is named by a position.
+    /// The part of its name before its own key. Nothing if it is named after a position.
     std::optional<std::string> scope;
 };
 
@@ -39,7 +39,7 @@ struct PickleContents {
     std::map<std::string, PickleLocation> places;
     /// Values that more than one route leads to, so that an edit must copy them first.
     std::unordered_set<pickle::Id> shared;
-    /// The first few numbers and texts, such as the epoch.
+    /// The first few numbers and strings, such as the epoch.
     std::vector<Fact> facts;
     Findings findings;
 

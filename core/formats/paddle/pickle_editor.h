@@ -5,7 +5,7 @@
 
 namespace ckptscope::paddle {
 
-/// Changes the arrays of a pickle, and keeps all else: the nesting, the protocol, counters, foreign objects.
+/// Changes the arrays of a pickle, and keeps the rest: the nesting, the protocol, counters, unknown objects.
 class PickleEditor {
 public:
     /// Starts from an empty state dict.
@@ -14,7 +14,7 @@ public:
 
     /// Whether the root is a dict, which variables can be added to.
     bool has_root_dict() const { return root_dict_.has_value(); }
-    /// Whether the variable can take the name by a change of its own key.
+    /// Whether changing only the variable's own key gives it this name.
     bool can_rename_in_place(const std::string& stored_name, const std::string& name) const;
 
     void add(const Variable& variable);

@@ -67,7 +67,7 @@ Checkpoint PickleFormat::open(const Storage& storage, const std::string& path, J
     PickleContents contents = PickleContents::read(file, job);
     if (contents.variables.empty() && has_errors(contents.findings)) {
         Problem problem = contents.findings.front();
-        problem.hint = "No array in it is whole.";
+        problem.hint = "No array in it is complete.";
         throw Error(Error::Kind::Damaged, std::move(problem));
     }
     if (contents.variables.empty() && file->name() == "data.pkl" &&
@@ -75,7 +75,7 @@ Checkpoint PickleFormat::open(const Storage& storage, const std::string& path, J
         throw Error(Error::Kind::Unrecognised,
                     {.file = file->path(),
                      .cause = "this is a part of a PyTorch file that was unzipped",
-                     .hint = "torch.load needs it zipped too. Open the original file."});
+                     .hint = "torch.load also needs the zipped file. Open the original file."});
     }
     if (contents.variables.empty() && !is_named_by_paddle(file->name())) {
         throw Error(Error::Kind::Unrecognised,

@@ -14,7 +14,7 @@ namespace {
 void require_nameable(const Variable& variable) {
     if (variable.name.empty() || valid_utf8(variable.name) != variable.name ||
         variable.name.size() > limits::kNameBytes || variable.name.ends_with("@@")) {
-        throw cannot_store(variable, "no key of a state dict can be this name",
+        throw cannot_store(variable, "this name is not valid as a key of a state dict",
                            Hint(Remedy::RenameByRegex, "gives it another"));
     }
 }
@@ -53,7 +53,7 @@ std::optional<PickleEditor> edited_base(const ResolvedEdit& resolved, JobContext
     return editor;
 }
 
-/// Protocol 2 spends half as much again on the bytes of an array.
+/// Protocol 2 needs 50% more space for the bytes of an array.
 std::uint64_t estimated_bytes(const ResolvedEdit& resolved, bool keeps_structure) {
     constexpr std::uint64_t kBytesAroundAnArray = 256;
     const auto stored_bytes = [](const Variable& variable) {
@@ -106,7 +106,7 @@ OutputFiles PickleWriter::lay_out(const Storage& storage, const ResolvedEdit& re
     const bool is_from_a_pickle = base.format.id == kPickleInfo.id;
     const std::string original = is_from_a_pickle ? base.shards.front()->path() : base.path;
     const auto is_wanted = [&](const std::string& companion) {
-        // The optimizer goes by the program's names, which only an edited pickle keeps.
+        // The optimizer state uses the program's names, which only an edited pickle keeps.
         const bool is_of_no_use = companion.ends_with(kOptimizerSuffix) && remarks.is_flattened;
         return is_from_a_pickle && !is_of_no_use && (!resolved.is_export || is_paddles_file(companion));
     };

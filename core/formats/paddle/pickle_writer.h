@@ -10,8 +10,8 @@ inline constexpr FormatInfo kPickleInfo{.id = "paddle-pickle",
                                         .shard_noun = "file",
                                         .framework = "Paddle pickle"};
 
-/// Writes a pickle's base anew with its edits, or any other base as a flat state dict. The `.pdopt` and
-/// whatever else lies beside a `.pdparams` come along.
+/// Rewrites a pickle base with its edits, and writes any other base as a flat state dict. The `.pdopt` and
+/// other companion files of a `.pdparams` are copied.
 class PickleWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return false; }

@@ -10,7 +10,7 @@
 namespace ckptscope::paddle {
 namespace {
 
-/// A trainer writes its optimizer's state last. A whole pickle of a dict ends by filling that and stopping.
+/// A trainer writes its optimizer's state last. A complete pickled dict ends by setting its items, then STOP.
 bool is_cut_dict(const FilePtr& file) {
     constexpr std::uint64_t kEmptyDictBytes = 32;
     if (file->fault() != nullptr || file->size() < 2) {
@@ -26,7 +26,8 @@ ScriptRules rules_of(const std::shared_ptr<const Format>& format, const std::vec
         .layout = {.framework = format->info().framework,
                    .format = format->info().id,
                    .first_name = first_name,
-                   .no_resume = "Paddle picks no save by itself: the training script names the one to load."},
+                   .no_resume =
+                       "Paddle does not pick a save by itself: the training script names the one to load."},
         .format = format,
         .loader = loader};
     std::ranges::transform(families, std::back_inserter(rules.suffixes), &FileFamily::suffix);

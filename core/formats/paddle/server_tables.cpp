@@ -16,8 +16,8 @@ constexpr std::string_view kServerStem = "pserver.";
 /// How many server files beyond the last one present may be missing.
 constexpr std::uint64_t kMostMissingServers = 1024;
 
-/// How one table's rows are dealt. Any S consecutive rows reach each server once, so row r is its server's
-/// row r / S. (That fails only if r + hash changes sign within the table: one name in about 2^63 / rows.)
+/// How a table's rows are partitioned. Any S consecutive rows reach each server once, so row r is its
+/// server's row r / S. (Fails only if r + hash changes sign in the table: one name in about 2^63 / rows.)
 struct Deal {
     std::int64_t hash = 0;
     std::uint64_t rows = 0;
@@ -52,7 +52,7 @@ public:
     DealtReader(const Deal& deal, const std::vector<Extent>& extents, OpenFiles& files)
         : deal_(deal), extents_(&extents), files_(&files) {}
 
-    /// Fetches each server's share of the range with one read, and deals it back.
+    /// Fetches each server's share of the range with one read, and puts the rows back in order.
     void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
         const std::uint64_t end = first + count;
         const std::uint64_t last_row = (end - 1) / deal_.width;
@@ -98,7 +98,7 @@ private:
     std::vector<Extent> extents_;
 };
 
-/// Paddle does not record the number of servers, and trying them is the only way to notice a lost last file.
+/// Paddle does not record the number of servers. Only trying each count can reveal a lost last file.
 std::optional<std::uint64_t> infer_server_count(const std::map<std::uint64_t, ParameterFile>& files,
                                                 const std::vector<const ParameterConfig*>& tables,
                                                 std::uint64_t least) {

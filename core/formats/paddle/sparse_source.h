@@ -15,9 +15,9 @@ struct SparseMatrix {
 
     /// The rows of a CSR matrix or the columns of a CSC one.
     std::uint64_t lines() const { return shape.at(by_row ? 0 : 1); }
-    /// For each line and one more, its first stored value.
+    /// For each line, the index of its first stored value, and then one end offset.
     Extent offsets() const;
-    /// For each stored value, its place along its line.
+    /// For each stored value, its index within its line.
     Extent places() const;
     /// The values and both arrays.
     Extent extent() const;

@@ -92,7 +92,7 @@ private:
             bytes.clear();
         }
         const Extent header = headers_.at(name);
-        // An archive that has been packed anew may have put a folder before the name.
+        // A repacked archive may have a folder before the name.
         if (name.ends_with("/" + config.name()) && !members_.contains(config.name()) &&
             !origin_.configs.contains(config.name())) {
             name = config.name();
@@ -137,9 +137,10 @@ std::optional<std::string> TarFormat::locate(const Storage& storage, const std::
 Checkpoint TarFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
     const Archive archive = Archive::read(storage.file(path), job);
     if (is_a_packed_pass(archive)) {
-        throw Error(Error::Kind::Unsupported, {.file = path,
-                                               .cause = "this is an archive of a pass folder, and no v2 tar",
-                                               .hint = "Unpack it first."});
+        throw Error(Error::Kind::Unsupported,
+                    {.file = path,
+                     .cause = "this is an archive of a pass folder, and not a v2 tar",
+                     .hint = "Unpack it first."});
     }
     Checkpoint checkpoint{.format = info(),
                           .path = path,

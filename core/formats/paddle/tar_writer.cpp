@@ -16,12 +16,12 @@ namespace ckptscope::paddle {
 namespace {
 
 void require_storable(const Variable& variable) {
-    if (variable.dtype != DType::Float32) {  // Paddle takes every member for that, whatever its header says.
+    if (variable.dtype != DType::Float32) {  // Paddle reads all as float32, whatever the header says.
         throw cannot_store_dtype(variable, kTarInfo);
     }
     const std::string& name = variable.name;
     const std::vector<std::string_view> parts = split(name, '/');
-    // Whoever unpacks the archive must not be led out of their folder.
+    // A name must not escape the folder that the archive is unpacked into.
     if (name.find(kConfigSuffix) != std::string::npos || base_name(name).starts_with("._") ||
         std::ranges::any_of(parts, [](std::string_view part) { return !is_plain_name(part); })) {
         throw cannot_store(variable, "no member of a v2 tar can have this name",
@@ -79,10 +79,11 @@ std::vector<NewFile> members_of(const ResolvedEdit& resolved, const TarOrigin* o
     for (const TarEntry& other : origin != nullptr ? origin->others : std::vector<TarEntry>()) {
         if (parameter_names.contains(other.name.substr(0, other.name.find_last_not_of('/') + 1))) {
             throw bad_request(
-                fmt::format("a parameter cannot be named {}, as another member of the tar is", other.name));
+                fmt::format("a parameter cannot be named {}, because another member of the tar has that name",
+                            other.name));
         }
         if (!other.linked_to.empty() && !other_names.contains(other.linked_to)) {
-            throw bad_request(fmt::format("the member {} is a hard link to {}, which is written anew",
+            throw bad_request(fmt::format("the member {} is a hard link to {}, which is being rewritten",
                                           other.name, other.linked_to),
                               "Pack the tar again with `tar --hard-dereference`.");
         }

@@ -20,7 +20,7 @@ struct TarOrigin final : Origin {
     std::map<std::string, std::string> configs;
     /// By the variable's name, the header block of its values, which has their mode, owner and time.
     std::map<std::string, Extent> headers;
-    /// Members that are no part of a parameter.
+    /// Members that do not belong to any parameter.
     std::vector<TarEntry> others;
 };
 

@@ -28,13 +28,13 @@ public:
         }
     }
 
-    /// Removes a figure and returns it.
+    /// Removes a value and returns it.
     std::optional<double> take(const std::string& name) {
         const auto node = sums_.extract(name);
         return node ? std::optional(node.mapped().first / node.mapped().second) : std::nullopt;
     }
 
-    /// Adds what has not been taken, which is the evaluators.
+    /// Adds the values that `take` has not removed: the evaluators.
     void add_rest(SeriesBuilder& builder, const std::string& prefix, double position) const {
         for (const auto& [name, total] : sums_) {
             builder.add(prefix + name, {.position = position, .value = total.first / total.second});
@@ -74,7 +74,7 @@ public:
     bool saved_into_run() const { return saved_into_run_; }
 
     std::vector<ScalarSeries> finish() && {
-        // The pass that was under way is taken to be as long as the one before it.
+        // Assume that the unfinished pass is as long as the one before it.
         if (last_pass_ && !batches_.empty()) {
             place_batches(last_pass_->position + 1, std::max(last_pass_->value, batches_.back().position));
         }
@@ -130,7 +130,7 @@ private:
     const Run* run_;
     std::uint64_t inner_count_ = 0;
     SeriesBuilder builder_;
-    /// The present pass's costs, by batch number.
+    /// The current pass's costs, by batch number.
     std::vector<ScalarSeries::Point> batches_;
     /// The last finished pass and its number of batches.
     std::optional<ScalarSeries::Point> last_pass_;
@@ -167,7 +167,7 @@ std::vector<ScalarSeries> read_log_scalars(const Storage& storage, const Run& ru
                 }
             }
         } catch (const Error& error) {
-            if (folder == run.folder) {  // Those above it need not be the user's to read.
+            if (folder == run.folder) {  // The user may not be allowed to read the folders above it.
                 findings.push_back(Finding::warning(error.problem()));
             }
         }

@@ -10,8 +10,8 @@ namespace ckptscope::paddle {
 
 bool is_log_file(std::string_view name);
 
-/// The costs and evaluators in the trainer's log. The log is standard error, kept wherever the user sent it:
-/// we take the logs in the run's folder, or else those above it that saved into a folder of the run's name.
+/// The costs and evaluators in the trainer's log. The log is redirected stderr, so it can be anywhere: we use
+/// the logs in the run's folder, or else logs above it that record saving to a folder of the run's name.
 std::vector<ScalarSeries> read_log_scalars(const Storage& storage, const Run& run, Findings& findings,
                                            JobContext& job);
 
