@@ -69,17 +69,17 @@ NewFile model_config(const std::string& name, const FilePtr& file, const Resolve
     return NewFile::with_text(name, std::move(text));
 }
 
-/// `entries` are the outermost names of what is copied.
+/// `entries` are the top-level names of what is copied.
 void remark_on(const std::set<std::string>& entries, const ResolvedEdit& resolved, Remarks& remarks) {
     if (resolved.base->plain_counter && entries.contains(std::string(kTrainerStateName)) &&
         std::ranges::none_of(entries, is_optimizer_entry)) {
         remarks.warnings.emplace_back(
-            "It has no optimizer state. A Trainer that resumes from it starts the optimizer afresh, and does "
-            "not say so.");
+            "It has no optimizer state. A Trainer that resumes from it starts the optimizer afresh, without "
+            "a warning.");
     }
     if (!entries.empty()) {
-        remarks.notes.push_back(
-            fmt::format("With the weights go {}.", listed(std::vector(entries.begin(), entries.end()), 10)));
+        remarks.notes.push_back(fmt::format("Copied with the weights: {}.",
+                                            listed(std::vector(entries.begin(), entries.end()), 10)));
     }
 }
 

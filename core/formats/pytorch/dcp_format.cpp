@@ -21,7 +21,7 @@
 namespace ckptscope::pytorch {
 namespace {
 
-/// A torch zip of one tensor. There may be a million, so it is looked into only when it is read.
+/// A torch zip of one tensor. There may be a million, so each is opened only when it is read.
 class ChunkSource final : public Source {
 public:
     ChunkSource(Extent item, const TensorType* type, Shape shape)
@@ -120,7 +120,7 @@ private:
         }
     }
 
-    /// In the section of the name's first key.
+    /// The fact goes in the section for the name's first key.
     Fact& fact_for(const std::string& name) {
         const std::size_t dot = name.find('.');
         if (dot == std::string::npos) {
@@ -170,7 +170,7 @@ private:
     std::set<std::string> names_;
     std::map<std::string, FilePtr, decltype(&natural_less)> files_{natural_less};
     std::vector<Fact> plain_;
-    /// Their places in `plain_`.
+    /// The sections' indexes in `plain_`.
     std::map<std::string, std::size_t> sections_;
 };
 
@@ -189,7 +189,7 @@ void require_index(const Storage& storage, const std::string& folder) {
             Error::Kind::Unsupported,
             {.file = folder, .cause = "each rank has an index of its own, which ckptscope does not read"});
     }
-    throw damaged(folder, "its index, .metadata, is missing, so nothing says which chunk is what",
+    throw damaged(folder, "its index, .metadata, is missing, so the chunks cannot be identified",
                   "The save was never finished, or a copy left the hidden file behind.");
 }
 

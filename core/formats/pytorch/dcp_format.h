@@ -15,15 +15,15 @@ inline constexpr FormatInfo kDcpInfo{.id = "torch-dcp",
 
 struct DcpOrigin : Origin {
     FilePtr metadata;
-    /// The items that are no tensors, by their names.
+    /// The items that are not tensors, by their names.
     std::map<std::string, Extent> plain_items;
     Counters counters;
 
-    /// It lies below the checkpoint's path in a save of FSDP.
+    /// In an FSDP save, this is a subfolder of the checkpoint's path.
     std::string folder() const { return parent_path(metadata->path()); }
 };
 
-/// Keeps the chunks, their files and the plain items. PyTorch cuts the chunks anew for any number of ranks.
+/// Keeps the chunks, their files and the plain items. PyTorch reshards on load for any number of ranks.
 class DcpWriter final : public FormatWriter {
 public:
     bool writes_a_folder() const override { return true; }
@@ -48,7 +48,7 @@ private:
     DcpWriter writer_;
 };
 
-/// Whether the folder has the files of one, whole or not.
+/// Whether the folder has the files of a Distributed Checkpoint, complete or not.
 bool is_dcp_folder(const Storage& storage, const std::string& folder);
 
 }  // namespace ckptscope::pytorch

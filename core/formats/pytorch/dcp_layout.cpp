@@ -35,7 +35,7 @@ public:
                           .first_name = "step-1",
                           .commit_marker = kDcpMetadataName,
                           .resuming = Resuming::HighestMarked,
-                          .no_resume = "No save has got as far as its .metadata.",
+                          .no_resume = "No save has its .metadata yet.",
                           .has_counter = true}) {}
 
     bool is_own_file(std::string_view name) const override { return is_written_by_a_trainer(name); }

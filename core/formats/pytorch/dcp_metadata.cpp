@@ -26,7 +26,7 @@ Id attribute(const Pickle& pickle, Id object, std::string_view name) {
     return pickle.find(dict_of(pickle, object), name);
 }
 
-/// Keys and values in turn.
+/// Alternating keys and values.
 std::span<const Id> pairs_under(const Pickle& pickle, std::string_view name) {
     return pickle.children(dict_of(pickle, attribute(pickle, pickle.root, name)));
 }
@@ -83,7 +83,6 @@ DcpMetadata::Entry read_dcp_entry(const Pickle& pickle, std::string name, Id obj
     return entry;
 }
 
-/// Adds the objects of the index to a pickle.
 class MetadataPickler {
 public:
     explicit MetadataPickler(Pickle& pickle) : pickle_(&pickle) {}
@@ -156,8 +155,8 @@ private:
 
     Id size(const Shape& shape) { return call(global("torch", "Size"), pickle::add_shape(*pickle_, shape)); }
 
-    /// Keeps those keys at either end of the old path that the name still has, and so a renamed entry's
-    /// nesting.
+    /// Keeps the keys at either end of the old path that the new name still has, so a renamed entry stays
+    /// nested.
     Id path_of(const DcpMetadata::Entry& entry) {
         const std::span<const Id> old = pickle_->items(entry.path, Kind::Tuple);
         const auto key = [this](Id id) {
@@ -186,7 +185,7 @@ private:
                       "torch.distributed.checkpoint.filesystem");
     }
 
-    /// The class is the old one's, since releases keep it in different modules.
+    /// Reuses the old entry's class, since its module differs between releases.
     Id properties(const DcpMetadata::Entry& entry) {
         const Id dtype = global("torch", entry.type->torch);
         if (entry.properties != kAbsent) {

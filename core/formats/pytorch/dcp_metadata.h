@@ -10,7 +10,7 @@ inline constexpr std::string_view kDcpDataSuffix = ".distcp";
 
 /// The index of a Distributed Checkpoint.
 struct DcpMetadata {
-    /// Where an item lies, which is a whole torch zip.
+    /// The location of an item. Each item is a complete torch zip.
     struct Location {
         std::string file;
         std::uint64_t offset = 0;
@@ -28,7 +28,7 @@ struct DcpMetadata {
     struct Entry {
         std::string name;
         bool is_tensor = true;
-        /// Null for one that is not known.
+        /// Null if the type is unknown.
         const TensorType* type = nullptr;
         Shape shape;
         std::vector<Chunk> chunks;
@@ -37,11 +37,11 @@ struct DcpMetadata {
         pickle::Id path = pickle::kAbsent;
     };
 
-    /// What was read. Writing takes from it all that the entries have no word for.
+    /// The original pickle. Writing copies from it everything that the entries do not represent.
     pickle::Pickle pickle;
     std::vector<Entry> entries;
 
-    /// Throws unless it is whole.
+    /// Throws unless the index is complete.
     static DcpMetadata read(const FilePtr& file, JobContext& job);
     std::string bytes() &&;
 };

@@ -30,7 +30,7 @@ NewFile item_of(std::uint64_t count) {
     return std::move(builder).finish();
 }
 
-/// The files of items that lie end to end.
+/// The data files, in which items are stored back to back.
 class DataFiles {
 public:
     explicit DataFiles(const ResolvedEdit& resolved) {
@@ -44,7 +44,7 @@ public:
         items_.resize(files_.size());
     }
 
-    /// The first, unless one has this name.
+    /// The shard with this name, or else the first shard.
     std::uint64_t shard_named(std::string_view name) const {
         return static_cast<std::uint64_t>(std::ranges::find(files_, name, &NewFile::name) - files_.begin()) %
                files_.size();
@@ -99,7 +99,8 @@ void add_plain_items(const ResolvedEdit& resolved, const DcpOrigin& origin,
         if (std::ranges::binary_search(resolved.items, name, {}, [](const auto& each) -> const std::string& {
                 return each.variable.name;
             })) {
-            throw bad_request(fmt::format("a variable cannot be named {}, as a plain value is", name));
+            throw bad_request(
+                fmt::format("a variable cannot be named {}, because a plain value has that name", name));
         }
         if (!item.is_present()) {
             output.hazards.push_back(

@@ -22,12 +22,12 @@ using pickle::Id;
 constexpr std::string_view kSuffix = ".ckpt";
 constexpr std::string_view kVersionKey = "pytorch-lightning_version";
 
-/// What a save says of its run.
+/// What a save records about its run.
 struct Record {
     bool is_lightnings = false;
     bool is_whole = false;
     std::optional<std::uint64_t> step;
-    /// By their names: what its callbacks keep, and the best of those.
+    /// The names of the saves that its callbacks keep, and of the best of those.
     std::set<std::string> kept;
     std::set<std::string> best;
 
@@ -102,13 +102,13 @@ public:
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& options) const override {
         if (!starts_runs_with(base)) {
-            throw Error(
-                Error::Kind::BadRequest,
-                {.file = run.folder,
-                 .cause = fmt::format("Lightning resumes only from its own saves, and {} is none", base.name),
-                 .hint = "Take one of the run's saves as the base, and restore into that."});
+            throw Error(Error::Kind::BadRequest,
+                        {.file = run.folder,
+                         .cause = fmt::format("Lightning resumes only from its own saves, and {} is not one",
+                                              base.name),
+                         .hint = "Use one of the run's saves as the base, and restore into that."});
         }
-        // A name such as a fold's is followed, but nobody knows the new save's metric.
+        // A name pattern such as a fold's is reused, but the new save's metric is unknown.
         const Save* model = model_for(run, base);
         if (const NumberedName name(model != nullptr ? model->name : "");
             !name.tags().empty() && name.count() && name.unit() == "step" && !name.has_metric() &&

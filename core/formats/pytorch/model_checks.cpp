@@ -27,12 +27,12 @@ std::optional<Problem> emptiness_of(const Checkpoint& model, const std::string& 
     if (std::ranges::any_of(empty, is_a_weight) || (!empty.empty() && model.bytes() == 0)) {
         return Problem{.file = weights,
                        .cause = fmt::format("some of its weights are empty: {}", listed(empty)),
-                       .hint = "ZeRO-3 leaves them so when the weights are not gathered before saving."};
+                       .hint = "ZeRO-3 leaves them empty when the weights are not gathered before saving."};
     }
     return std::nullopt;
 }
 
-/// A save over an older one of another size leaves that one's index or shards behind.
+/// Saving over an older save of a different size leaves the old index or shards behind.
 std::vector<std::string> leftovers_beside(const Storage& storage, const Checkpoint& model,
                                           const std::string& weights) {
     static const RE2 weights_name(R"((.*?)(?:-\d+-of-\d+)?(\.safetensors|\.bin)(?:\.index\.json)?)",

@@ -5,8 +5,8 @@
 
 namespace ckptscope::pytorch {
 
-/// Signs that the weights at `weights`, whole as they may be, are not the model that their folder was to
-/// hold: they are empty, or other weights lie beside them.
+/// Signs that the weights at `weights`, even if intact, are not the model that their folder should hold: they
+/// are empty, or other weights are beside them.
 Findings doubts_about_model(const Storage& storage, const Checkpoint& model, const std::string& weights);
 
 }  // namespace ckptscope::pytorch

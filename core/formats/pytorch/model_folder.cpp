@@ -19,10 +19,10 @@ constexpr std::array<std::string_view, 6> kUsualNames = {
     "model.safetensors",         "model.safetensors.index.json",
     "pytorch_model.bin",         "pytorch_model.bin.index.json",
     "adapter_model.safetensors", "adapter_model.bin"};
-/// Scripts call them so in the folder of a save.
+/// The names that scripts use inside a save's folder.
 constexpr std::array<std::string_view, 2> kNamesInSaves = {"model.pt", "model.pth"};
 
-/// A bare number is as often a seed, and what has saves in it is a run.
+/// A bare number is just as likely a seed, and a folder that contains saves is a run.
 bool is_a_save(const Storage& storage, const std::string& folder) {
     const std::string_view name = base_name(folder);
     return NumberedName(name).suits_a_folder() && !is_digit(name[0]) &&
@@ -31,7 +31,7 @@ bool is_a_save(const Storage& storage, const std::string& folder) {
            });
 }
 
-/// A file that was put into a run does not take the folder from it.
+/// A weights file that was put into a run's folder does not turn the run into a model.
 bool hints_at_a_run(const Entry& entry) {
     constexpr std::array<std::string_view, 7> kEndings = {".index",    ".ckpt",      ".pt", ".pth",
                                                           ".pdparams", ".pdiparams", ".tar"};
@@ -147,7 +147,7 @@ std::string whole_of(const Storage& storage, const std::string& path) {
             }
         }
     } catch (const Error&) {
-        // Ignored: a shard opens by itself, where its index does not.
+        // Ignored: a shard can be opened by itself even if its index cannot.
     }
     return path;
 }

@@ -4,7 +4,7 @@
 
 #include "core/io/storage.h"
 
-// Where the weights of a Hugging Face model lie: in one file, or in shards that an index names.
+// Finds the weights of a Hugging Face model: one file, or shards that an index names.
 namespace ckptscope::pytorch {
 
 inline constexpr std::string_view kSafetensorsSuffix = ".safetensors";
@@ -13,12 +13,12 @@ inline constexpr std::string_view kIndexSuffix = ".index.json";
 bool is_index_name(std::string_view name);
 /// Whether a library loads a file of this name when it is given the folder.
 bool is_usual_weights_name(std::string_view name);
-/// Whether the file or the index at `path` is to be safetensors, going by the name.
+/// Whether the name of the file or index at `path` implies safetensors.
 bool is_named_safetensors(std::string_view path);
 
-/// The path of the file or the index that a folder stands for.
+/// The path of the weights file or index to open for a folder.
 std::optional<std::string> weights_in(const Storage& storage, const std::string& folder);
-/// The same for a folder that is known to be a model's, whatever its name, as one that was just written is.
+/// Like `weights_in`, for a folder that is known to be a model's whatever its name, such as one just written.
 std::string weights_of_folder(const Storage& storage, const std::string& folder);
 /// The index that names the file at `path` as a shard, or else that path.
 std::string whole_of(const Storage& storage, const std::string& path);
@@ -26,7 +26,7 @@ std::string whole_of(const Storage& storage, const std::string& path);
 /// `checkpoint-500`.
 std::string checkpoint_of(const Storage& storage, const std::string& weights);
 
-/// Lightning makes a folder of what comes before a slash in a save's name: `epoch=2-val/loss=0.50.ckpt`.
+/// A slash in a save's name makes Lightning create a folder: `epoch=2-val/loss=0.50.ckpt`.
 bool is_start_of_a_name(std::string_view folder);
 /// The path of the one save below such a folder.
 std::optional<std::string> file_below_name(const Storage& storage, const std::string& folder);

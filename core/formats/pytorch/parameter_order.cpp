@@ -9,7 +9,7 @@
 namespace ckptscope::pytorch {
 namespace {
 
-/// For each shape, the first weight that fits it after those before. Shorter than `shapes` if one has none.
+/// For each shape, the first matching weight after the previous match. Shorter than `shapes` if one has none.
 std::vector<std::size_t> first_fit(const Checkpoint& checkpoint, const std::vector<const Shape*>& shapes,
                                    const std::vector<std::size_t>& model) {
     std::vector<std::size_t> fit;
@@ -22,10 +22,10 @@ std::vector<std::size_t> first_fit(const Checkpoint& checkpoint, const std::vect
     return fit;
 }
 
-/// For each family of models, its modules. Those of one parent are in their order here.
-/// `out_proj` is absent on purpose: models that have it disagree on the order of q, k and v.
+/// The modules of each model family. Modules with the same parent are listed in their order. `out_proj` is
+/// absent on purpose: models that have it disagree on the order of q, k and v.
 constexpr std::array<std::string_view, 3> kUsualModules = {
-    // Llama and its kin, GPT-2, BERT and LoRA
+    // Llama and similar models, GPT-2, BERT and LoRA
     "base_model model transformer bert roberta embed_tokens wte wpe embeddings word_embeddings "
     "position_embeddings token_type_embeddings encoder layers layer h ln_1 self_attn attn attention self "
     "query key value q_proj k_proj v_proj o_proj q_norm k_norm ln_2 mlp intermediate output c_attn c_fc "
@@ -72,7 +72,7 @@ std::optional<LikelyWeights> fit_in_order(const Checkpoint& checkpoint,
         if (front.size() < shapes.size()) {
             return std::nullopt;
         }
-        // There is one choice where fitting from the front and from the back agree.
+        // The match is unique where matching from the front and from the back agree.
         const std::vector<std::size_t> back =
             first_fit(checkpoint, {shapes.rbegin(), shapes.rend()}, {model.rbegin(), model.rend()});
         for (std::size_t position = 0; position < front.size(); ++position) {

@@ -27,7 +27,7 @@ bool counts_epochs(const Counter& counter) {
     return counter.first.ends_with("epoch");
 }
 
-/// A script may save the number that it has done, or the one that it is to do next.
+/// A script may save the number that it has finished, or the one that comes next.
 bool matches(const Counter& counter, const NumberedName& name) {
     const std::optional<std::uint64_t> count = name.count();
     return count && std::max(counter.second, *count) - std::min(counter.second, *count) <= 1;
@@ -92,8 +92,8 @@ Counters counters_to_set(const Counters& counters, const ResolvedEdit& resolved,
         is_of_the_series ? matches(counter, from) : counts_epochs(counter) == (to.unit() == "epoch");
     if (!is_evident && !is_lightnings(counters)) {
         remarks.warnings.push_back(
-            fmt::format("The names of this run's saves do not follow {}, so it stays at {}. Training on may "
-                        "write over other saves.",
+            fmt::format("The names of this run's saves do not follow {}, so it stays at {}. Further training "
+                        "may write over other saves.",
                         counter.first, grouped(counter.second)));
         return {};
     }
@@ -105,7 +105,7 @@ Counters counters_to_set(const Counters& counters, const ResolvedEdit& resolved,
     }
     if (counts_epochs(counter) && value > counter.second) {
         remarks.notes.push_back(
-            fmt::format("{} stays at {}, so that no epoch is skipped. Training on may write over {}.",
+            fmt::format("{} stays at {}, so that no epoch is skipped. Further training may write over {}.",
                         counter.first, grouped(counter.second), save));
         return {};
     }

@@ -17,10 +17,10 @@ bool may_count_training(std::string_view name);
 std::optional<std::uint64_t> stored_epoch_in(const Counters& counters);
 std::optional<std::uint64_t> stored_step_in(const Counters& counters);
 
-/// The one that tells the place of a save of this name.
+/// The counter that gives the training position of a save with this name.
 std::optional<PlainCounter> counter_of(const Counters& counters, std::string_view save);
 
-/// The values that those of the base's counters take which have to match the new name. Says what is set.
+/// New values for the base's counters that must match the new name. Adds a remark about each change.
 Counters counters_to_set(const Counters& counters, const ResolvedEdit& resolved, std::string_view save,
                          Remarks& remarks);
 

@@ -37,7 +37,7 @@ std::optional<std::string> shown_within(const Pickle& pickle, Id id, int depth);
 
 std::optional<std::string> shown_items(const Pickle& pickle, std::span<const Id> items, int depth) {
     constexpr std::size_t kMostShown = 12;
-    // It has to hold for all of them, or a tensor further on would be passed over.
+    // Check all items, or a tensor further on would be missed.
     const auto has_parts = [&pickle](Id item) { return !pickle.children(item).empty(); };
     if (items.size() > kMostShown && std::ranges::any_of(items, has_parts)) {
         return std::nullopt;

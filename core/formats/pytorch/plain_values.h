@@ -5,19 +5,19 @@
 
 namespace ckptscope::pytorch {
 
-/// A value that has no parts worth listing, much as Python would print it: a number, a text, a NumPy scalar,
-/// a device, a list of such. Nothing for any other.
+/// Formats a simple value much as Python prints it: a number, a string, a NumPy scalar, a device, or a list
+/// of those. Nothing for any other value.
 std::optional<std::string> shown_value(const pickle::Pickle& pickle, pickle::Id id);
 
-/// The fact that shows these values. Each outermost key is a section with the rest of the paths in it, and
-/// the longest come last, so that an optimizer's bulk does not bury the hyperparameters.
+/// The fact that shows these values. Each top-level key becomes a section that holds the rest of the paths.
+/// The longest come last, so that an optimizer's many entries do not bury the hyperparameters.
 Fact other_values_of(std::vector<Fact> values);
 
 /// The class of the packed weights of a quantized module.
 inline constexpr std::string_view kScriptObject = "torch.ScriptObject";
 
-/// The steps from an object that only wraps a container to that container: the elements of a NumPy array of
-/// objects, or a typed list or packed parameters of TorchScript. Empty for any other value.
+/// The route from a wrapper object to the container inside it: the elements of a NumPy array of objects, or a
+/// typed list or packed parameters of TorchScript. Empty for any other value.
 pickle::Route route_to_wrapped(const pickle::Pickle& pickle, pickle::Id id);
 
 /// The dict that has the entries of a dict of any kind, or else an object's attributes.

@@ -4,20 +4,20 @@
 
 namespace ckptscope::pytorch {
 
-/// What tells whose optimizer state is whose, beyond the variables' names.
+/// Information beyond the variables' names for matching optimizer state to weights.
 struct StateLayout {
     std::vector<OptimizerKeys> optimizers;
     /// For each dict of tensors whose order is known, their names in that order.
     std::vector<std::vector<std::string>> models;
-    /// The order is the usual one of such a model, as the file stores none.
+    /// The file stores no order, so the usual order for such a model is assumed.
     bool is_order_guessed = false;
 
     static StateLayout of(const TorchContents& contents);
-    /// Adds that of a part, whose names have this prefix in the whole save.
+    /// Adds the layout of a part, whose names have this prefix in the whole save.
     void add(StateLayout part, const std::string& prefix);
 };
 
-/// Tells weights from optimizer state and bookkeeping, and finds the step counter.
+/// Classifies variables as weights, optimizer state or bookkeeping, and finds the step counter.
 void assign_roles(Checkpoint& checkpoint, const StateLayout& layout = {});
 
 /// The parts of the name of an optimizer's variable: "optimizer.state.3.exp_avg".

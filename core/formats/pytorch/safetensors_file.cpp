@@ -45,7 +45,7 @@ Variable read_header_entry(const json& entry, const Extent& data) {
     return variable;
 }
 
-/// The library loads a file only if its tensors lie end to end, and fill it.
+/// The library loads a file only if its tensors are contiguous and fill it.
 void check_coverage(SafetensorsFile& contents, const Extent& data) {
     std::vector<std::pair<Extent, const Variable*>> placed;
     placed.reserve(contents.variables.size());
@@ -76,7 +76,7 @@ void check_coverage(SafetensorsFile& contents, const Extent& data) {
 
 const TensorType& storable_type(const Variable& variable) {
     if (variable.name == kMetadataKey || valid_utf8(variable.name) != variable.name) {
-        throw cannot_store(variable, "no tensor of a safetensors file can have this name",
+        throw cannot_store(variable, "this name is not valid for a tensor in a safetensors file",
                            Hint(Remedy::RenameByRegex, "gives it another"));
     }
     const TensorType* type = TensorType::of(variable);
@@ -95,7 +95,7 @@ SafetensorsFile SafetensorsFile::read(const FilePtr& file) {
     const auto length = load<std::uint64_t>(bytes_of(read_head(file, kLengthBytes)));
     if (!fits_within(kLengthBytes, length, file->size())) {
         throw damaged(file->path(), "the file is truncated within its header, before any tensor",
-                      "A download or a save was cut off.");
+                      "A download or a save was interrupted.");
     }
     if (length > limits::kSafetensorsHeaderBytes) {
         throw damaged(file->path(),
@@ -129,7 +129,7 @@ SafetensorsFile SafetensorsFile::read(const FilePtr& file) {
         contents.findings.push_back(
             Finding::warning({.file = file->path(),
                               .cause = "this is one rank's part of a Distributed Checkpoint, so its tensors "
-                                       "are chunks and not wholes"}));
+                                       "are chunks and not whole tensors"}));
     }
     return contents;
 }
@@ -147,7 +147,7 @@ bool is_safetensors_file(const FilePtr& file) {
 }
 
 NewFile safetensors_of(std::vector<Variable> variables, SafetensorsFile::Metadata metadata) {
-    // The widest first, which aligns them all.
+    // Widest dtype first, which keeps them all aligned.
     std::ranges::stable_sort(variables, std::greater(),
                              [](const Variable& variable) { return storable_type(variable).bits; });
     metadata.emplace("format", "pt");  // Transformers 4 loads nothing without it.

@@ -14,12 +14,12 @@ inline constexpr FormatInfo kSafetensorsInfo{
 struct SafetensorsFile {
     using Metadata = std::map<std::string, std::string>;
 
-    /// In a file that was cut, they may reach past the end.
+    /// In a truncated file, they may reach past the end.
     std::vector<Variable> variables;
     Metadata metadata;
     Findings findings;
 
-    /// Throws if the header is of no use.
+    /// Throws if the header is unusable.
     static SafetensorsFile read(const FilePtr& file);
 };
 

@@ -26,7 +26,7 @@ namespace {
 
 using PartRole = SavePart::Role;
 
-/// The role of a part at this path from a save's folder, if a trainer gives it that name.
+/// The role of the part at this path within a save's folder, if it has a name that a trainer uses.
 std::optional<PartRole> role_by_name(std::string_view name) {
     static const std::array<std::pair<RE2, PartRole>, 5> patterns = {{
         {R"(global_step\d+/.*)", PartRole::Rank},
@@ -41,7 +41,7 @@ std::optional<PartRole> role_by_name(std::string_view name) {
     return found != patterns.end() ? std::optional(found->second) : std::nullopt;
 }
 
-/// For a checkpoint in a save's folder that no known trainer has named.
+/// Guesses the role of a checkpoint in a save's folder whose name no known trainer uses.
 PartRole role_by_words(std::string_view name) {
     static const RE2 average("(?i)(?:^|[/._-])(?:ema|swa)(?:$|[/._-])", RE2::Latin1);
     static const RE2 optimizer("(?i)optim|(?:^|[/._-])opt(?:$|[/._-])", RE2::Latin1);
@@ -68,7 +68,7 @@ bool is_of_a_dcp(std::string_view name) {
     return base_name(name) == kDcpMetadataName || name.ends_with(kDcpDataSuffix);
 }
 
-/// The paths from the folder that open the parts.
+/// The paths that open the parts, relative to the folder.
 std::set<std::string, decltype(&natural_less)> part_names(const Storage& storage, const Checkpoint& main,
                                                           const std::string& folder,
                                                           const std::string& weights) {
@@ -118,7 +118,7 @@ StateLayout layout_of(const Checkpoint& part) {
     return layout;
 }
 
-/// accelerate numbers its models and optimizers from the second on, and loads all of them.
+/// accelerate numbers its models and optimizers starting with the second, and loads all of them.
 std::vector<std::string> gaps_in_numbering(const Listing& listing) {
     static const RE2 numbered(R"((model|pytorch_model|optimizer|scheduler)_(\d+)(\.safetensors|\.bin))",
                               RE2::Latin1);
@@ -138,7 +138,7 @@ std::vector<std::string> gaps_in_numbering(const Listing& listing) {
     return missing;
 }
 
-/// What keeps a trainer from resuming, though each file that is there be whole.
+/// Problems that stop a trainer from resuming, even if every existing file is intact.
 Findings gaps_in_trainer_save(const Storage& storage, const Checkpoint& save) {
     Findings gaps;
     const auto has = [&](std::string_view name) {
@@ -200,7 +200,7 @@ std::vector<std::string> files_beside_weights(const Storage& storage, const std:
 bool is_of_a_part(const Storage& storage, const std::string& folder, const std::string& name,
                   bool is_a_save) {
     const std::optional<PartRole> role = role_by_name(name);
-    // `model_1.safetensors` is a second model only to accelerate, and elsewhere a script's first epoch.
+    // `model_1.safetensors` is a second model only for accelerate. Elsewhere it is a script's first epoch.
     if (!is_a_save &&
         (!role || (role == PartRole::Model && !storage.is_file(join_path(folder, "random_states_0.pkl"))))) {
         return false;
@@ -304,7 +304,7 @@ std::optional<std::string> missing_rank_in(const Storage& storage, const std::st
         return names_one ? std::optional("DeepSpeed's folder, which `latest` names, is missing")
                          : std::nullopt;
     }
-    // Each process of the Trainer leaves a random state, and each of ZeRO's its share of the optimizer.
+    // Each Trainer process saves a random state, and each ZeRO process saves its share of the optimizer.
     const auto processes = std::ranges::count_if(
         *listing, [](const Entry& entry) { return RE2::FullMatch(entry.name, random_state); });
     std::map<std::string, std::multiset<std::uint64_t>> ranks;

@@ -6,31 +6,31 @@
 // The checkpoints that the Trainer, accelerate, FSDP and DeepSpeed leave beside a model's weights.
 namespace ckptscope::pytorch {
 
-/// The paths from a model's folder of the files that may go with its weights. In a save's own folder that is
-/// all of them. Elsewhere only the subfolders that a trainer has named are entered.
+/// The relative paths of the files in a model's folder that may belong with its weights. In a save's own
+/// folder, that is all files. Elsewhere only subfolders with names that a trainer uses are entered.
 std::vector<std::string> files_beside_weights(const Storage& storage, const std::string& folder,
                                               bool is_a_save);
 
-/// Whether one of those files is of a part.
+/// Whether one of those files belongs to a part.
 bool is_of_a_part(const Storage& storage, const std::string& folder, const std::string& name, bool is_a_save);
 
 /// Whether that file lies in the save of a known trainer, and its name has nothing to do with training.
 bool is_a_stray_checkpoint(const Storage& storage, const std::string& folder, const std::string& name);
 
-/// `main` joined with the other checkpoints in `folder`. In a save's own folder those are all that there are,
-/// and elsewhere only those that a trainer has named.
+/// `main` joined with the other checkpoints in `folder`: all of them in a save's own folder, and elsewhere
+/// only those with names that a trainer uses.
 Checkpoint with_parts_in(const Storage& storage, Checkpoint main, const std::string& folder, JobContext& job);
 
 /// `main` joined with the files beside it that are of the same step, such as a discriminator's.
 Checkpoint with_siblings(const Storage& storage, Checkpoint main, JobContext& job);
 
-/// Whether a trainer or a library writes a file at this path from a save's folder.
+/// Whether a trainer or a library writes a file at this path within a save's folder.
 bool is_written_by_a_trainer(std::string_view name);
 
 /// Why the files of DeepSpeed's ranks in a save's folder are not all there, as a clause.
 std::optional<std::string> missing_rank_in(const Storage& storage, const std::string& folder);
 
-/// The file beside a rank's file that holds the float32 masters of its weights.
+/// The file beside a rank's file that holds the float32 master copies of its weights.
 std::optional<std::string> masters_beside(const Storage& storage, const std::string& path);
 
 }  // namespace ckptscope::pytorch

@@ -63,7 +63,7 @@ void replace_constant(TorchBuilder& builder, const std::map<std::string, Extent>
     };
     if (view != nullptr && fills_its_storage(*view, arrangement) &&
         std::ranges::none_of(resolved.base->variables, shares_its_storage)) {
-        // The file has been opened again since the base was, so only the places can be compared.
+        // The file was reopened after the base was opened, so only the offsets can be compared.
         const Extent stored = view->blob.packed.value_or(view->blob.bytes);
         for (const auto& [name, member] : members) {
             if (member.offset == stored.offset && member.length == stored.length &&

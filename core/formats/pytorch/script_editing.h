@@ -12,8 +12,8 @@ void require_names_of_script(const ResolvedEdit& resolved);
 /// The members of the zip that hold constants, by their names.
 std::map<std::string, Extent> constant_members(const TorchFile& file);
 
-/// Writes the item's values over the storage of its constant. Throws unless they fill it exactly, and no
-/// constant has a part of it that is not tied to this one.
+/// Writes the item's values over the storage of its constant. Throws unless they fill it exactly, and every
+/// other constant that uses the storage is tied to this one.
 void replace_constant(TorchBuilder& builder, const std::map<std::string, Extent>& members,
                       const ResolvedEdit& resolved, const ResolvedEdit::Item& item);
 

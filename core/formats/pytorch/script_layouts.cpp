@@ -13,7 +13,7 @@
 namespace ckptscope::pytorch {
 namespace {
 
-/// Deleting all but the last of these would leave no whole save.
+/// Deleting all but the last of these would leave no complete save.
 bool is_part_of_a_save(const Storage& storage, const std::string& path) {
     static const RE2 part(
         R"((?i)\d-of-\d|rank(?:[^a-z]|s)|shard|part[_-]?\d|layer[_-]?\d|rng_state|random_states|)"
@@ -42,13 +42,13 @@ void read_stored_counters(const FilePtr& file, Save& save, JobContext& job) {
         save.stored_epoch = stored_epoch_in(counters);
         save.stored_step = stored_step_in(counters);
     } catch (const Error&) {
-        // Ignored: inspecting the save says what is wrong.
+        // Ignored: inspecting the save reports what is wrong.
     }
 }
 
 ScriptRules completed(ScriptRules rules) {
     rules.layout.format = rules.format->info().id;
-    rules.layout.no_resume = "No save resumes by itself: the training script names the one to load.";
+    rules.layout.no_resume = "No save is resumed automatically: the training script names the one to load.";
     rules.needs_a_series = true;
     rules.is_a_part = is_part_of_a_save;
     rules.companions_of = paths_of_siblings;

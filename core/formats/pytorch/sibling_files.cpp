@@ -39,7 +39,7 @@ constexpr auto kWordPairs = std::to_array<WordPair>({
     {"model", "scheduler", SavePart::Role::TrainerState},
 });
 
-/// `name` with another word in place of `word`, which must stand by itself.
+/// `name` with `word` replaced by another word. Only a whole word matches.
 std::optional<std::string> with_word(std::string name, std::string_view word, std::string_view other) {
     const auto is_letter = [&name](std::size_t at) {
         return at < name.size() && std::isalpha(static_cast<unsigned char>(name[at])) != 0;

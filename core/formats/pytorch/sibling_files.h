@@ -9,7 +9,7 @@ namespace ckptscope::pytorch {
 
 struct SiblingFile {
     std::string path;
-    /// The word that tells it from the main file: "D".
+    /// The word that distinguishes it from the main file: "D".
     std::string word;
     SavePart::Role role = SavePart::Role::Model;
 };
@@ -17,7 +17,7 @@ struct SiblingFile {
 /// The other files of the save whose main file is at `path`.
 std::vector<SiblingFile> siblings_of(const Storage& storage, const std::string& path);
 
-/// Whether the file at `path` is one of those of another.
+/// Whether the file at `path` is a sibling of another, main file.
 bool has_main_sibling(const Storage& storage, const std::string& path);
 
 /// The name that `sibling` has beside a main file called `main`. Nothing if that name has no such word.

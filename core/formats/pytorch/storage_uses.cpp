@@ -8,7 +8,7 @@
 namespace ckptscope::pytorch {
 namespace {
 
-/// `given` starts with the storage, and for a tensor goes on with the offset, the shape and the strides.
+/// `given` starts with the storage. For a tensor, the offset, the shape and the strides follow.
 StorageUse use_of_storage(const pickle::Pickle& pickle, const StorageId& storage,
                           std::span<const pickle::Id> given) {
     constexpr std::uint64_t kAll = std::numeric_limits<std::uint64_t>::max();
@@ -48,7 +48,7 @@ StorageUse use_of_storage(const pickle::Pickle& pickle, const StorageId& storage
     return use;
 }
 
-/// Copies what is used of one block of a storage, and leaves the rest zero.
+/// Copies the used bytes of one block of a storage, and leaves the rest zero.
 class UsedBytes {
 public:
     UsedBytes(std::string_view block, std::uint64_t start, const JobContext& job)

@@ -3,11 +3,11 @@
 #include "core/formats/pytorch/torch_file.h"
 #include "core/model/edit/new_file.h"
 
-// Which bytes of its storages a pickle refers to. Tensors may share a storage, and one that is left out must
-// not live on in it.
+// Which bytes of its storages a pickle refers to. Tensors may share a storage, and the values of a tensor
+// that is left out must not remain in it.
 namespace ckptscope::pytorch {
 
-/// The bytes that one tensor takes of a storage: a run of them, repeated along each axis.
+/// The bytes of a storage that one tensor uses: a contiguous run, repeated along each axis.
 struct StorageUse {
     struct Axis {
         std::uint64_t length = 0;
@@ -18,17 +18,17 @@ struct StorageUse {
     std::uint64_t run = 0;
     /// The longest stride comes first.
     std::vector<Axis> axes;
-    /// After its last byte.
+    /// The offset after its last byte.
     std::uint64_t end = 0;
 };
 
 /// By the storage's key, and then by the value that refers to it: the arguments of a tensor's call.
 using StorageUses = std::map<std::string, std::map<pickle::Id, StorageUse>>;
 
-/// Of all that the root leads to, listed or not. A reference that is not understood uses all of its storage.
+/// Covers all that is reachable from the root, listed or not. An unknown reference uses its whole storage.
 StorageUses storage_uses(const pickle::Pickle& pickle);
 
-/// The same storage, with zeros wherever none of `uses` has a byte.
+/// The same storage, with zeros in every byte that none of `uses` covers.
 NewFile with_unused_bytes_zeroed(NewFile storage, std::map<pickle::Id, StorageUse> uses);
 
 }  // namespace ckptscope::pytorch

@@ -34,7 +34,7 @@ constexpr std::array<TensorType, 30> kTypes = {{
     {"", "", "F4", DType::Opaque, 4},
     {"", "", "F6_E2M3", DType::Opaque, 6},
     {"", "", "F6_E3M2", DType::Opaque, 6},
-    // Several values to a byte, and known only for the length of their storages.
+    // These pack several values into a byte. They are listed only to compute the size of their storages.
     {"", "QUInt4x2Storage", "", DType::Opaque, 8},
     {"", "QUInt2x4Storage", "", DType::Opaque, 8},
 }};
@@ -76,7 +76,7 @@ Variable as_carried(const Variable& variable) {
     const TensorType& type = *TensorType::of(variable);
     Variable carried = variable;
     carried.dtype = type.carrier();
-    if (type.bits < 8) {  // Only safetensors has such, in one piece.
+    if (type.bits < 8) {  // Only safetensors has these, always in one piece.
         carried.shape = {variable.count() * type.bits / 8};
         carried.pieces.at(0).box = Box::whole(carried.shape);
     }

@@ -4,9 +4,9 @@
 
 namespace ckptscope::pytorch {
 
-/// A dtype under each of its names. One that a format lacks is empty.
+/// A dtype's name in each format. Empty if the format lacks the dtype.
 struct TensorType {
-    /// After `torch.`
+    /// The name after `torch.`
     std::string_view torch;
     /// The class of its storages, which the newer dtypes do not have.
     std::string_view storage;
@@ -20,13 +20,13 @@ struct TensorType {
     static const TensorType* of(const Variable& variable);
 
     bool is_quantized() const { return torch.starts_with('q'); }
-    /// What its elements are moved as: `dtype`, unless that is opaque.
+    /// The dtype used to copy its elements: `dtype`, unless that is opaque.
     DType carrier() const;
     /// An unnamed variable without pieces.
     Variable variable(const Shape& shape) const;
 };
 
-/// A variable that has a `TensorType`, as numbers that have its bytes.
+/// Reinterprets a variable that has a `TensorType` as its carrier dtype, with the same bytes.
 Variable as_carried(const Variable& variable);
 
 }  // namespace ckptscope::pytorch

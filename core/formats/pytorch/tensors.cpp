@@ -25,7 +25,7 @@ using pickle::Pickle;
 using pickle::operator+;  // NOLINT(misc-unused-using-decls): the check misses operators
 using Kind = pickle::Container::Kind;
 
-/// The place of the scheme among the arguments of `_rebuild_qtensor`.
+/// The index of the scheme among the arguments of `_rebuild_qtensor`.
 constexpr std::size_t kSchemeArgument = 4;
 
 bool has_flag(const Pickle& pickle, Id flags, std::string_view name) {
@@ -36,12 +36,12 @@ bool has_flag(const Pickle& pickle, Id flags, std::string_view name) {
 const Blob& storage_named(const TorchFile& file, const std::string& key) {
     const auto found = file.storages.find(key);
     if (found == file.storages.end()) {
-        throw damaged(file.pickle.file->path(), fmt::format("its storage, {}, is not to be found", key));
+        throw damaged(file.pickle.file->path(), fmt::format("its storage, {}, cannot be found", key));
     }
     return found->second;
 }
 
-/// The nearest first, and not without end, since an attribute may lead back to the whole model.
+/// Nearest first, and with a limit, since an attribute may lead back to the whole model.
 std::vector<ConcatPart> storages_below(const TorchFile& file, Id root) {
     std::vector<ConcatPart> storages;
     std::set<std::string> keys;
@@ -120,8 +120,8 @@ const TensorType* type_at(const Pickle& pickle, Id id) {
     return global != nullptr ? TensorType::named(&TensorType::torch, global->name) : nullptr;
 }
 
-/// A tensor that is made of others, as a sparse one or a DTensor is. Their bytes are checked and compared.
-/// Its shape is the first among its arguments, or among a sparse tensor's parts.
+/// A tensor that is made of others, such as a sparse tensor or a DTensor. Their bytes are checked and
+/// compared. Its shape is the first among its arguments, or among a sparse tensor's parts.
 Variable TensorReader::read_opaque(const TensorCall& call) const {
     const Pickle& pickle = file_->pickle;
     const std::span<const Id> given = call.given(pickle);

@@ -7,7 +7,7 @@ namespace ckptscope::pytorch {
 
 /// The call that would rebuild a tensor, within any parameter or subclass that wraps it.
 struct TensorCall {
-    /// The value that has the function and its arguments among its children, and the way to it.
+    /// The value whose children are the function and its arguments, and the route to it.
     pickle::Id holder = pickle::kAbsent;
     pickle::Route route;
     std::size_t function = pickle::Object::Callee;
@@ -24,15 +24,15 @@ struct TensorCall {
     std::optional<std::string> quantization(const pickle::Pickle& pickle) const;
 };
 
-/// The place of the dtype among the arguments of `_rebuild_tensor_v3`.
+/// The index of the dtype among the arguments of `_rebuild_tensor_v3`.
 inline constexpr std::size_t kDtypeArgument = 6;
 
 /// A tuple or a `torch.Size`.
 std::optional<Shape> size_at(const pickle::Pickle& pickle, pickle::Id id);
-/// Null unless it is one of the dtypes that are known.
+/// Null unless it is a known dtype.
 const TensorType* type_at(const pickle::Pickle& pickle, pickle::Id id);
 
-/// Makes variables of a file's tensors. Those that are tied get one source.
+/// Turns a file's tensors into variables. Tied tensors share one source.
 class TensorReader {
 public:
     explicit TensorReader(const TorchFile& file) : file_(&file) {}
@@ -48,7 +48,7 @@ private:
     Variable read_opaque(const TensorCall& call) const;
 
     const TorchFile* file_;
-    /// By text that says all that makes up a view.
+    /// Keyed by a string that identifies the view completely.
     std::map<std::string, SourcePtr> sources_;
     std::map<pickle::Id, Variable> arrays_;
 };

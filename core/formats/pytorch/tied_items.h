@@ -6,11 +6,11 @@
 
 namespace ckptscope::pytorch {
 
-/// For each item of a revision that is still one tensor with an earlier one, the first of those.
+/// Maps each item of an edit that is still tied to an earlier item to the first item of its group.
 using TiedItems = std::map<const ResolvedEdit::Item*, const ResolvedEdit::Item*>;
 
-/// What was tied in the base stays so if its values are still equal, which may take reading them. Names the
-/// tied weights, and those that come apart are a hazard.
+/// Weights that were tied in the base stay tied if their values are still equal, which may require reading
+/// them. Adds a remark that names the tied weights, and a hazard for those that become untied.
 TiedItems tied_items(const ResolvedEdit& resolved, bool shares_bytes, OutputFiles& output, JobContext& job);
 
 }  // namespace ckptscope::pytorch

@@ -23,10 +23,10 @@ using pickle::kAbsent;
 using pickle::Object;
 using pickle::Pickle;
 
-/// The place of `requires_grad` among the arguments that rebuild a tensor.
+/// The index of `requires_grad` among the arguments that rebuild a tensor.
 constexpr std::size_t kGradientArgument = 4;
 
-/// These promise torch its own layout, to the byte.
+/// These members tell torch that the zip has exactly the byte layout that torch itself writes.
 bool describes_the_layout(std::string_view member) {
     return member == ".format_version" || member == ".storage_alignment" ||
            member == ".data/serialization_id";
@@ -84,7 +84,7 @@ const TensorType& torch_type_of(const Variable& variable) {
 
 void require_nameable(const Variable& variable) {
     if (valid_utf8(variable.name) != variable.name || variable.name.size() > limits::kNameBytes) {
-        throw cannot_store(variable, "no key of a state dict can be this name",
+        throw cannot_store(variable, "this name is not valid as a key of a state dict",
                            Hint(Remedy::RenameByRegex, "gives it another"));
     }
 }
@@ -153,7 +153,7 @@ Id TorchBuilder::add_array(const Variable& variable, Id old, JobContext& job) {
         throw cannot_store_dtype(variable, {.title = "new NumPy array"});
     }
     array_bytes_ += variable.bytes();
-    if (pickle().protocol < 3) {  // It stores bytes as UTF-8, in which the upper half takes two each.
+    if (pickle().protocol < 3) {  // It stores bytes as UTF-8, where values of 128 and above take two bytes.
         ReadContext context(job);
         stream_values(variable, context, [this](std::string_view part) {
             array_bytes_ += static_cast<std::uint64_t>(std::ranges::count_if(
@@ -189,7 +189,7 @@ NewFile TorchBuilder::finish() && {
     for (const std::string& key : keys) {
         const auto old = file_.storages.find(key);
         if (old == file_.storages.end() && !new_storages_.contains(key)) {
-            throw damaged(original->path(), fmt::format("the storage {} is not to be found", key));
+            throw damaged(original->path(), fmt::format("the storage {} cannot be found", key));
         }
         NewFile storage =
             old != file_.storages.end() ? copy_of_blob({}, old->second, users_[key]) : new_storages_.at(key);

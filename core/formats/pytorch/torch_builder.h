@@ -12,11 +12,11 @@ inline constexpr FormatInfo kTorchInfo{
 
 /// Throws unless a torch file can hold the variable's dtype.
 const TensorType& torch_type_of(const Variable& variable);
-/// Throws unless its name can be a key of a state dict.
+/// Throws unless the variable's name can be a key of a state dict.
 void require_nameable(const Variable& variable);
 
-/// Makes a torch zip, from nothing or from what another has. It loads with `weights_only` if that one does,
-/// and with `mmap`.
+/// Builds a torch zip, from scratch or from an existing file. The result loads with `mmap`, and with
+/// `weights_only` if the existing file does.
 class TorchBuilder {
 public:
     explicit TorchBuilder(TorchFile file = {}, std::unordered_set<pickle::Id> shared = {});
@@ -24,30 +24,30 @@ public:
     pickle::Edits& edits() { return edits_; }
     pickle::Pickle& pickle() { return edits_.pickle(); }
 
-    /// A storage with the variable's values. Tensors over the same one are tied.
+    /// A storage with the variable's values. Tensors that use the same storage are tied.
     pickle::Id add_storage(const Variable& variable, pickle::Id location = pickle::kAbsent);
     pickle::Id add_tensor(const Variable& variable, pickle::Id storage);
-    /// Makes the call rebuild the variable from `storage`, where its values lie by `strides`.
+    /// Makes the call rebuild the variable from `storage`, with the given `strides`.
     void redirect(const TensorCall& call, const Variable& variable, pickle::Id storage, const Index& strides);
 
     /// A NumPy array with the variable's values, of the same class as the array `old`. The values may be
     /// read, to learn how long they are as text.
     pickle::Id add_array(const Variable& variable, pickle::Id old, JobContext& job);
-    /// Gives a member that is no storage of the pickle the variable's values. False if it has been given
-    /// others.
+    /// Writes the variable's values into a member that is not a pickle storage. False if it already has other
+    /// values.
     bool replace_member(const std::string& name, const Variable& variable);
-    /// As they were before any edit.
+    /// The storage uses before any edit.
     const StorageUses& old_uses() const { return old_uses_; }
 
-    /// So that damage to an old storage is told by a variable that it hits.
+    /// Lets an error about a damaged old storage name a variable that it affects.
     void name_storage(const std::string& key, const std::string& variable) { users_.emplace(key, variable); }
 
-    /// Storages that nothing refers to any more are left out. In one that has lost a tensor, the bytes that
-    /// no other has are zeroed. The size is exact.
+    /// Storages that are no longer referenced are left out. In a storage that has lost a tensor, the bytes
+    /// that no other tensor uses are zeroed. The size is exact.
     NewFile finish() &&;
 
 private:
-    /// One value for each, which is then written once.
+    /// Reuses one value for each global, so that it is written only once.
     pickle::Id global(std::string_view module, std::string_view name);
 
     /// Its pickle has moved to `edits_`.

@@ -81,7 +81,7 @@ private:
             contents_->counter_routes.emplace(node.name(), node.route);
         }
         const std::optional<std::string> text = shown_value(*pickle_, node.id);
-        // The outermost values, such as the epoch, tend to come after the bulk.
+        // Top-level values, such as the epoch, often come after the many nested ones.
         if (text && ++fact_count_ <= limits::kShownValues * (depth() > 1 ? 1 : 2)) {
             facts_.push_back({.name = node.route.empty() ? "value" : node.key, .value = *text});
         }
@@ -173,7 +173,7 @@ private:
         });
     }
 
-    /// Gives the names of the module's `state_dict()`.
+    /// Produces the same names as the module's `state_dict()`.
     void enter_module(const Node& state) {
         Id transient = pickle_->find(state.id, "_non_persistent_buffers_set");
         transient = pickle_->arguments(transient).empty() ? transient : pickle_->arguments(transient)[0];
@@ -229,7 +229,7 @@ private:
 
     TorchContents* contents_;
     TensorReader tensors_;
-    /// Those found so far in the value that is being entered.
+    /// The facts found so far in the value that is being entered.
     std::vector<Fact> facts_;
     std::size_t fact_count_ = 0;
 };
@@ -258,7 +258,7 @@ void add_script_constants(TorchContents& contents, JobContext& job) {
     std::ranges::move(constants.findings, std::back_inserter(contents.findings));
 }
 
-/// Torch fails on a member that is not where the directory says, whether or not a variable lies in it.
+/// Torch fails on a member that is not where the directory says, even if it holds no variable.
 void report_lost_members(TorchContents& contents) {
     std::set<const File*> reported;
     for (const Variable& variable : contents.variables) {
@@ -295,10 +295,10 @@ Error truncation(const TorchContents& contents, const Extent& extent) {
     if (contents.file.pickle.damage) {
         cause += ", nor any tensor";
     } else if (!lost.empty()) {
-        cause += fmt::format(". Of its {}, the cut hits {}", count_of(contents.places.size(), "variable"),
-                             listed(lost, 10));
+        cause += fmt::format(". Of its {}, the truncation affects {}",
+                             count_of(contents.places.size(), "variable"), listed(lost, 10));
     }
-    return damaged(extent.file->path(), cause, "A download or a save was cut off, or the disk was full.");
+    return damaged(extent.file->path(), cause, "A download or a save was interrupted, or the disk was full.");
 }
 
 }  // namespace

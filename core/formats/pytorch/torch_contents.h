@@ -5,21 +5,21 @@
 
 namespace ckptscope::pytorch {
 
-/// Where a variable lies in the pickle.
+/// Where a variable is in the pickle.
 struct TensorLocation {
     enum class Kind : std::uint8_t {
         Tensor,
         NumPyArray,
         /// A constant of TorchScript, which lies in another pickle. It has neither a route nor a call.
         Constant,
-        /// What follows a stream. It has neither of those.
+        /// Bytes after a stream. They have neither a route nor a call.
         TrailingBytes,
     };
 
-    /// To the item of a dict or a list that holds it.
+    /// The route to the dict or list item that holds it.
     pickle::Route route;
     TensorCall call;
-    /// What its name has before its own key. Nothing if it is named by a position.
+    /// The part of its name before its own key. Nothing if it is named after a position.
     std::optional<std::string> scope;
     Kind kind = Kind::Tensor;
     /// The object that is a NumPy array.
@@ -37,7 +37,7 @@ struct Branch {
     std::size_t end = 0;
 };
 
-/// What an optimizer's `state_dict()` says of its parameters.
+/// What an optimizer's `state_dict()` records about its parameters.
 struct OptimizerKeys {
     /// What the names of its state start with: "optimizer.state."
     std::string scope;
@@ -54,10 +54,10 @@ struct TorchContents {
     std::vector<Variable> variables;
     /// By the variable's name.
     std::map<std::string, TensorLocation> places;
-    /// Each comes after those below it.
+    /// Children come before their parents.
     std::vector<Branch> branches;
     std::unordered_set<pickle::Id> shared;
-    /// The values that are no tensors, as a tree.
+    /// The values that are not tensors, as a tree.
     std::vector<Fact> facts;
     std::vector<OptimizerKeys> optimizers;
     Counters counters;
@@ -65,7 +65,7 @@ struct TorchContents {
     bool is_script = false;
     Findings findings;
 
-    /// The storages that no variable lies in.
+    /// The storages that no variable uses.
     std::vector<Extent> unlisted_storages() const;
 
     /// Throws if nothing can be listed.

@@ -54,13 +54,13 @@ public:
         }
     }
 
-    /// Tensors that leave their dicts go to the outermost. If all do, a plain state dict is what is wanted.
+    /// Tensors that leave their dicts move to the top-level dict. If all do, a plain state dict is better.
     bool suits_the_names() const {
         return leaving_.empty() || (root_dict_ && leaving_.size() < resolved_->items.size());
     }
 
-    /// A tensor that several names lead to is changed where it is, unless they part ways. So whatever else
-    /// refers to it, such as a pickled optimizer, still does.
+    /// A tensor with several names is changed in place, unless the names get different values. That way other
+    /// references to it, such as a pickled optimizer's, stay valid.
     void set_values(const TiedItems& tied, OutputFiles& output, JobContext& job) {
         std::map<const Item*, Id> storages;
         std::map<Id, std::set<const Item*>> fates;
@@ -186,7 +186,7 @@ private:
         return place.kind == TensorLocation::Kind::NumPyArray ? place.array : place.call.holder;
     }
 
-    /// A cast to a dtype that NumPy lacks passes an array by. A cast's source gives any float dtype.
+    /// A cast to a dtype that NumPy lacks skips NumPy arrays. A cast's source can be read as any float dtype.
     Variable storable_as_array(const Item& item, OutputFiles& output) const {
         Variable variable = item.variable;
         if (kind_of(variable.dtype) == DTypeKind::Float && numpy::code_of(variable.dtype).empty()) {
@@ -205,7 +205,7 @@ private:
         return scope && item.variable.name.starts_with(*scope);
     }
 
-    /// Gives the branch another key, if that alone makes the new names of its items. Null ones are left out.
+    /// Renames the branch's key, if that alone gives its items their new names. Null items are left out.
     void rename_whole(const Branch& branch, std::span<const Item* const> items) {
         std::set<std::string> keys;
         for (const Item* item : items | std::views::filter(std::identity())) {
@@ -242,7 +242,7 @@ private:
         }
         if (!parted.empty()) {
             remarks.notes.push_back(fmt::format(
-                "Views of a shared storage get one of their own, so that no other view changes: {}.",
+                "Views of a shared storage get a storage of their own, so that no other view changes: {}.",
                 listed(parted)));
         }
     }
@@ -254,12 +254,12 @@ private:
     std::optional<pickle::Route> root_dict_;
     /// For each storage, the variables in it, each with the arguments that its call had.
     std::map<std::string, std::map<std::string, Id>> listed_;
-    /// The items whose new names have no place where they are.
+    /// The items whose new names do not fit their current containers.
     std::set<const Item*> leaving_;
     std::vector<std::pair<pickle::Route, std::string>> new_keys_;
 };
 
-/// Damage to a listed variable is mended by replacing it or leaving it out, which the plan has seen to.
+/// Damage to a listed variable is repaired by replacing it or leaving it out, which the plan ensures.
 bool has_damaged_structure(const TorchContents& contents, const Checkpoint& base) {
     return std::ranges::any_of(contents.findings, [&base](const Finding& finding) {
         return finding.is_error() && !base.index_of(finding.variable);
@@ -304,7 +304,7 @@ std::optional<NewFile> edited_torch_file(const ResolvedEdit& resolved, const Tie
     editor.set_names();
     editor.require_no_unlisted_view();
     if (is_stream) {
-        output.notes.emplace_back("The old stream becomes a zip, which takes PyTorch 1.6 or later to load.");
+        output.notes.emplace_back("The old stream becomes a zip, which needs PyTorch 1.6 or later to load.");
     }
     return std::move(editor).finish();
 }

@@ -38,7 +38,7 @@ std::span<const Id> fields_of(const Pickle& pickle, Id id) {
     return pickle.items(held.empty() ? kAbsent : held[0], Kind::Tuple);
 }
 
-/// The ids of all storages, wherever they lie, by their keys.
+/// The ids of all storages anywhere in the pickle, by their keys.
 std::map<std::string, StorageId> storage_ids(const Pickle& pickle) {
     std::map<std::string, StorageId> ids;
     for (Id id = 0; id < pickle.values.size(); ++id) {
@@ -122,7 +122,7 @@ TorchFile read_zip(const Extent& extent, JobContext& job) {
     return file;
 }
 
-/// A stream's ids may stand for a class with its source, or for a window on a storage.
+/// In a stream, a persistent id may also be a class with its source code, or a view of a storage.
 void modernise_id(TorchFile& file, Id id) {
     Pickle& pickle = file.pickle;
     const std::span<const Id> fields = fields_of(pickle, id);
@@ -152,7 +152,7 @@ void modernise_id(TorchFile& file, Id id) {
     pickle.children(id)[0] = pickle.add_tuple(std::move(modern));
 }
 
-/// Five pickles: a magic number, a version, facts of the system, the object and the order of its storages.
+/// Five pickles: a magic number, a version, system information, the object and the order of its storages.
 TorchFile read_stream(const Extent& extent, JobContext& job) {
     std::uint64_t position = extent.offset;
     const auto next_pickle = [&] {
@@ -181,7 +181,7 @@ TorchFile read_stream(const Extent& extent, JobContext& job) {
         }
         if (!bytes || count != id->second.count ||
             !fits_within(position, *bytes, std::numeric_limits<std::int64_t>::max())) {
-            break;  // No later storage can be placed, and their tensors say so.
+            break;  // Later storages cannot be located. Their tensors report that.
         }
         position += sizeof(count);
         file.storages.emplace(id->first,
@@ -234,7 +234,7 @@ TorchFile TorchFile::read(const Extent& extent, JobContext& job) {
         throw Error(Error::Kind::Unrecognised, describe_unrecognised(extent.file));
     }
     throw damaged(extent.file->path(),
-                  fmt::format("what lies at offset {} is not a torch zip", grouped(extent.offset)));
+                  fmt::format("the data at offset {} is not a torch zip", grouped(extent.offset)));
 }
 
 std::optional<TorchFile> TorchFile::script_constants(JobContext& job) const {
@@ -262,7 +262,7 @@ bool is_torch_file(const FilePtr& file) {
     if (starts_as_stream(read_head(file, kHeadBytes)) || RE2::FullMatch(first, usual_first)) {
         return true;
     }
-    try {  // A zip that was packed again may be in any order.
+    try {  // A repacked zip may have its members in any order.
         return first.find('/') != std::string::npos &&
                std::ranges::any_of(list_zip(Extent::whole(file), JobContext()), is_pickle);
     } catch (const Error&) {

@@ -11,41 +11,41 @@ namespace ckptscope::pytorch {
 
 inline constexpr std::string_view kConstantsFolder = "constants/";
 
-/// What a persistent id says of a storage.
+/// The description of a storage in a persistent id.
 struct StorageId {
     std::string key;
-    /// That of bytes for an untyped storage, and null for a class that is not known.
+    /// The byte type for an untyped storage, and null for an unknown class.
     const TensorType* type = nullptr;
     std::uint64_t count = 0;
     pickle::Id location = pickle::kAbsent;
 
     static std::optional<StorageId> at(const pickle::Pickle& pickle, pickle::Id id);
 
-    /// Nothing if that is unknown or impossible.
+    /// Nothing if the size is unknown or impossible.
     std::optional<std::uint64_t> bytes() const;
 };
 
-/// What `torch.save` writes: a pickle, and the storages that it refers to. The stream from before PyTorch 1.6
-/// is given the form that it would have in a zip.
+/// What `torch.save` writes: a pickle, and the storages that it refers to. The stream format from before
+/// PyTorch 1.6 is converted to the form that it would have in a zip.
 struct TorchFile {
     pickle::Pickle pickle{.protocol = 2};
-    /// By their keys. In a stream that was cut they may reach past the end.
+    /// By their keys. In a truncated stream they may reach past the end.
     std::map<std::string, Blob> storages;
     /// The folder of all members of the zip.
     std::string folder = "archive";
     /// The remaining members, by their names in it.
     std::vector<ZipMember> others;
-    /// That of the pickle.
+    /// The pickle's checksum.
     std::optional<Checksum> checksum;
-    /// What follows a stream, as it does where `torch.save` was called again on the open file.
+    /// Bytes after a stream, for example when `torch.save` was called again on the open file.
     std::optional<Extent> tail;
     std::endian order = std::endian::little;
     bool is_stream = false;
-    /// The zip has no directory, so the storages are only where they seem to be.
+    /// The zip has no directory, so the storages' offsets are only inferred.
     bool is_truncated = false;
     Findings findings;
 
-    /// Throws if there is no pickle to be found.
+    /// Throws if no pickle can be found.
     static TorchFile read(const Extent& extent, JobContext& job);
 
     /// TorchScript keeps the tensors that its code names in a second pickle. Nothing for any other file. Its

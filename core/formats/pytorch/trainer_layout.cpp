@@ -26,7 +26,7 @@ bool is_a_trainers_save(const Checkpoint& base) {
     return origin != nullptr && origin->has_trainer_state;
 }
 
-/// Why the Trainer would fail on the folder's files, its state aside.
+/// Why the Trainer would fail on the folder's files, other than its state file.
 std::optional<std::string> flaw_in_trainer_save(const Storage& storage, const std::string& folder,
                                                 const Listing& listing) {
     for (const Entry& entry : listing) {
@@ -38,7 +38,7 @@ std::optional<std::string> flaw_in_trainer_save(const Storage& storage, const st
         return missing;
     }
     const std::optional<std::string> weights = weights_in(storage, folder);
-    if (!weights) {  // FSDP and DeepSpeed keep theirs in folders.
+    if (!weights) {  // FSDP and DeepSpeed keep their weights in subfolders.
         return std::ranges::any_of(listing, &Entry::is_folder) ? std::nullopt
                                                                : std::optional("it has no weights");
     }
@@ -60,7 +60,7 @@ public:
                           .resuming = Resuming::Highest,
                           .has_counter = true}) {}
 
-    /// Each state has the whole log so far. The run's own is written when training ends.
+    /// Each state file has the whole log so far. The one in the run's folder is written when training ends.
     std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
                                            JobContext& job) const override {
         std::string folder = run.folder;
@@ -85,7 +85,7 @@ public:
                           const RunOptions& /*options*/) const override {
         if (base.format.id == kDcpInfo.id) {
             throw bad_request(
-                "a Distributed Checkpoint is not added to a Trainer's run",
+                "a Distributed Checkpoint cannot be added to a Trainer's run",
                 Hint(Remedy::InPlace, "changes a save of FSDP") + Hint(Remedy::Out, "copies it"));
         }
         if (!is_a_trainers_save(base)) {
@@ -93,7 +93,7 @@ public:
                         {.file = run.folder,
                          .cause = fmt::format("a Trainer cannot resume from {}, since it has no {}",
                                               base.name, kTrainerStateName),
-                         .hint = "Take one of the run's saves as the base, and restore into that."});
+                         .hint = "Use one of the run's saves as the base, and restore into that."});
         }
         return fmt::format("{}{}", kPrefix, step);
     }

@@ -13,7 +13,7 @@
 namespace ckptscope::pytorch {
 namespace {
 
-/// Of the objects in `log_history`.
+/// The nesting depth of the objects in `log_history`.
 constexpr int kEntryDepth = 3;
 
 void add_entry(const nlohmann::json& entry, SeriesBuilder& builder) {
@@ -81,7 +81,7 @@ std::optional<TrainerState> TrainerState::read(const Storage& storage, const std
             {.file = file->path(), .cause = "it starts with a byte-order mark, which the Trainer fails on"}));
     }
     if (const nlohmann::json& best = member_of(object, "best_model_checkpoint"); best.is_string()) {
-        std::string path = best.get<std::string>();  // As the trainer saw it, on any system.
+        std::string path = best.get<std::string>();  // The path on the trainer's machine, on any OS.
         path.erase(path.find_last_not_of("/\\") + 1);
         state.best = path.substr(path.find_last_of("/\\") + 1);
     }

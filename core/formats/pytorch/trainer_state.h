@@ -22,7 +22,7 @@ struct TrainerState {
 
     /// Nothing unless the folder has one that parses. Throws if it cannot be read.
     static std::optional<TrainerState> read(const Storage& storage, const std::string& folder);
-    /// The same, but one that cannot be read is as none.
+    /// Like `read`, but returns nothing for an unreadable file.
     static std::optional<TrainerState> in(const Storage& storage, const std::string& folder);
 };
 
@@ -30,7 +30,7 @@ struct TrainerState {
 std::vector<ScalarSeries> read_trainer_log(const Storage& storage, const std::string& folder,
                                            Findings& findings);
 
-/// Gives a checkpoint that is a folder the facts and the step of the state in it. False if there is none.
+/// Adds the facts and the step of the folder's Trainer state to the checkpoint. False if it has no state.
 bool add_trainer_state(const Storage& storage, Checkpoint& checkpoint);
 
 /// Whether an entry of a save has an optimizer's state, as the Trainer, FSDP or DeepSpeed name it.

@@ -23,7 +23,7 @@ std::optional<std::string> name_below_an_average(std::string_view name) {
     return RE2::FullMatch(name, pattern, &rest) ? std::optional(rest) : std::nullopt;
 }
 
-/// Lightning's WeightAveraging puts the average into `state_dict`, and trains on from these.
+/// Lightning's WeightAveraging puts the average into `state_dict`, and resumes training from these.
 constexpr std::string_view kLightningsOwn = "current_model_state.";
 
 /// torch_ema and diffusers keep averages in a list, in the order of the model's parameters.
@@ -32,7 +32,7 @@ bool is_a_listed_average(std::string_view name) {
     return name.find("shadow_params") != std::string_view::npos && RE2::PartialMatch(name, pattern);
 }
 
-/// Finds a weight by a name that may lack a prefix, such as "model.", or have one more, such as "module.".
+/// Finds a weight by a name that may lack a prefix ("model.") or have an extra one ("module.").
 class WeightFinder {
 public:
     WeightFinder(const Checkpoint& checkpoint, const std::vector<std::size_t>& weights)
@@ -47,7 +47,7 @@ public:
         }
     }
 
-    /// Of several, the one with the fewest scopes in its prefix, if there is just one such.
+    /// If several match, returns the one with the fewest scopes in its prefix, provided that it is unique.
     std::optional<std::size_t> find(std::string_view name) const {
         std::multimap<std::ptrdiff_t, std::size_t> found;
         for (auto [each, end] = by_ending_.equal_range(name); each != end; ++each) {
@@ -68,7 +68,7 @@ private:
     std::multimap<std::string_view, std::size_t> by_ending_;
 };
 
-/// The shape of the parameter that these slots are of. Adafactor keeps a row and a column in its place.
+/// The shape of the parameter that owns these slots. Adafactor stores only a row and a column of it.
 std::optional<Shape> shape_from_slots(const Checkpoint& checkpoint, const std::vector<Group::Member>& slots) {
     std::map<std::string_view, const Shape*> shapes;
     std::optional<Shape> largest;
@@ -93,7 +93,7 @@ std::optional<Shape> shape_from_slots(const Checkpoint& checkpoint, const std::v
     return largest;
 }
 
-/// Whether another order of the parameters would show in their shapes.
+/// Whether the shapes differ enough to reveal a wrong order of the parameters.
 bool are_varied(const std::vector<std::vector<const Shape*>>& groups) {
     std::set<Shape> shapes;
     for (const Shape* shape : groups | std::views::join) {
@@ -122,8 +122,7 @@ public:
     }
 
 private:
-    /// In the model's order where that is stored, so that of tied weights the first is the one with the
-    /// state.
+    /// In the model's order if that is stored, so that the first of tied weights gets the optimizer state.
     void list_weights() {
         std::vector<std::size_t> order;
         for (const std::string& name : layout_->models | std::views::join) {
@@ -275,7 +274,7 @@ private:
         return models;
     }
 
-    /// Unless just one model is stored with their shapes in their order, they are returned unplaced.
+    /// They are returned unmatched unless exactly one stored model has their shapes in their order.
     std::vector<UnnamedState> group_listed_averages() {
         const auto shape_of = [this](std::size_t index) { return checkpoint_->variables[index].shape; };
         std::ranges::sort(listed_averages_, natural_less, [this](std::size_t index) -> std::string_view {

@@ -28,7 +28,6 @@ Fact fact_of(std::string name, const Pairs& pairs) {
     return fact;
 }
 
-/// Fills in a checkpoint from its files.
 class WeightsReader {
 public:
     WeightsReader(Checkpoint& checkpoint, Encoding encoding, JobContext& job)
@@ -137,7 +136,7 @@ private:
         return std::move(contents.variables);
     }
 
-    /// `names` are those that the index expects in it.
+    /// `names` are the tensors that the index expects in this shard.
     std::vector<Variable> read_shard(FilePtr file, const std::vector<std::string>& names) {
         job_->throw_if_cancelled();
         std::vector<Variable> variables;
@@ -151,12 +150,13 @@ private:
         std::ranges::for_each(variables,
                               [&lacking](const Variable& variable) { lacking.erase(variable.name); });
         for (const std::string& name : lacking) {
-            checkpoint_->findings.push_back(Finding::error(
-                {.file = file->path(),
-                 .variable = name,
-                 .cause = file->fault() != nullptr ? "it is lost with its shard"
-                                                   : "the index has it in this shard, which lacks it",
-                 .is_unreadable = file->fault() != nullptr && file->fault()->is_unreadable}));
+            checkpoint_->findings.push_back(
+                Finding::error({.file = file->path(),
+                                .variable = name,
+                                .cause = file->fault() != nullptr
+                                             ? "it is lost with its shard"
+                                             : "the index lists it in this shard, but the shard lacks it",
+                                .is_unreadable = file->fault() != nullptr && file->fault()->is_unreadable}));
         }
         return variables;
     }

@@ -21,11 +21,10 @@ private:
     WeightsWriter writer_;
 };
 
-/// A file's contents say more than its name, which is all that a failed download has.
+/// Prefers a file's contents to its name. For a failed download, only the name is available.
 std::optional<Encoding> encoding_of(const Storage& storage, const std::string& path);
 
-/// Whether a file of either encoding, told by its name, ends before it should. It reads no more than a
-/// header.
+/// Whether a file of either encoding, identified by its name, is truncated. Reads no more than a header.
 bool is_cut_short(const FilePtr& file);
 
 }  // namespace ckptscope::pytorch

@@ -34,7 +34,7 @@ std::string name_in(Encoding encoding, const std::string& name) {
                : (stem == "model" ? "pytorch_model" : stem) + ".bin";
 }
 
-/// None is empty, unless it is the only one. A tensor is never split, and tied ones stay together.
+/// No shard is empty, unless it is the only one. A tensor is never split, and tied tensors stay together.
 std::vector<Shard> shards_of(const ResolvedEdit& resolved, const TiedItems& tied, bool is_one_file) {
     Shard items;
     std::ranges::transform(resolved.items, std::back_inserter(items), [](const Item& item) { return &item; });
@@ -74,7 +74,7 @@ public:
           job_(&job),
           tied_(tied_items(resolved, encoding == Encoding::Torch, output, job)) {}
 
-    /// The weights under this name, which shards and their index are named after. The last file opens them.
+    /// The weight files. Shards and their index are named after `name`. The last file is the one to open.
     std::vector<NewFile> files(const std::string& name, bool is_one_file) {
         const std::vector<Shard> shards = shards_of(*resolved_, tied_, is_one_file);
         if (shards.size() == 1) {
@@ -147,7 +147,7 @@ void add_siblings(const Storage& storage, const Checkpoint& base, OutputFiles& o
             output.files.insert(output.files.begin(), NewFile::copy_of(*name, storage.file(sibling.path)));
         } else {
             output.hazards.push_back(
-                {.file = sibling.path, .cause = "the run's names have no place for this file"});
+                {.file = sibling.path, .cause = "this file does not fit the naming of the run's saves"});
         }
     }
 }
@@ -202,9 +202,10 @@ OutputFiles WeightsWriter::lay_out(const Storage& storage, const ResolvedEdit& r
         if (has_weights_suffix(output.path) &&
             is_named_safetensors(output.path) != (encoding_ == Encoding::Safetensors) &&
             (path != base.path || base.format.id != info_of(encoding_).id)) {
-            output.warnings.push_back(fmt::format(
-                "This is written as {}, though its name suggests another format. --format chooses.",
-                info_of(encoding_).title));
+            output.warnings.push_back(
+                fmt::format("This is written as {}, though its name suggests another format. --format "
+                            "chooses the format.",
+                            info_of(encoding_).title));
         }
     }
     output.commit_marker = output.files.back().name;

@@ -10,7 +10,7 @@ namespace ckptscope::pytorch {
 enum class Encoding : std::uint8_t { Safetensors, Torch };
 
 FormatInfo info_of(Encoding encoding);
-/// Whether the name is that of a file of either encoding, or of an index, and so not a folder's.
+/// Whether this is the name of a weights file (in either encoding) or of an index, and not of a folder.
 bool has_weights_suffix(std::string_view name);
 
 struct WeightsOrigin : Origin {
