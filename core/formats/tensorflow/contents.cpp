@@ -45,7 +45,7 @@ ResolvedEdit::Item object_graph_for(const ResolvedEdit& resolved, Remarks& remar
     return item;
 }
 
-/// The base's own slices, with the item's pieces put in their order, unless the item is cut another way.
+/// The base's own slices, with the item's pieces put in their order, unless the item is sliced differently.
 Slicings::Slicing slicing_for(ResolvedEdit::Item& item, const ResolvedEdit& resolved) {
     const Variable& before = resolved.base->variables[item.origin];
     const auto* slicings = dynamic_cast<const Slicings*>(resolved.base->origin.get());

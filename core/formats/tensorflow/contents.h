@@ -4,11 +4,11 @@
 #include "core/formats/storing.h"
 #include "core/formats/tensorflow/slicings.h"
 
-// What writing V1 and V2 have in common.
+// Helpers shared by the V1 and V2 writers.
 namespace ckptscope::tensorflow {
 
 struct Contents {
-    /// A revision's items with the object graph among them, in byte order of their names.
+    /// The edit's items, including the object graph, in byte order of their names.
     std::vector<ResolvedEdit::Item> items;
     /// For the items that are stored in slices, a slice for each piece.
     std::map<std::size_t, Slicings::Slicing> slicings;

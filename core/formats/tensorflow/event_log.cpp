@@ -69,7 +69,7 @@ public:
 private:
     static void require_crc(ByteCursor& cursor, Bytes bytes) {
         if (cursor.read_fixed<std::uint32_t>() != mask_crc(crc32c(bytes))) {
-            throw cursor.damage("the log is left unread from a record whose checksum does not match");
+            throw cursor.damage("the log is not read past a record whose checksum does not match");
         }
     }
 

@@ -11,7 +11,7 @@ namespace ckptscope::tensorflow {
 
 bool is_event_file(std::string_view name);
 
-/// The scalars in the event files of `folder` and of its subfolders, whose names lead their tags:
+/// The scalars in the event files of `folder` and its subfolders. A subfolder's name prefixes its tags:
 /// `train/loss`. Where training was restarted, the later points replace the earlier.
 std::vector<ScalarSeries> read_event_scalars(const Storage& storage, const std::string& folder,
                                              Findings& findings, JobContext& job);

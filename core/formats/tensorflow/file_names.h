@@ -52,7 +52,7 @@ std::string data_path(std::string_view prefix, std::uint64_t shard, std::uint64_
 std::string v1_shard_path(std::string_view prefix, std::uint64_t shard, std::uint64_t count);
 std::string v1_filespec(std::string_view prefix, std::uint64_t count);
 
-/// The names of what lies in the prefix's folder and belongs to it.
+/// The names of the entries in the prefix's folder that belong to the prefix.
 std::vector<SaveFileName> files_of_prefix(const Storage& storage, const std::string& prefix);
 
 }  // namespace ckptscope::tensorflow

@@ -31,7 +31,7 @@ constexpr std::uint64_t kHeadBytes = 65536;
 
 enum class Container : std::uint8_t { Graph, MetaGraph, SavedModel };
 
-/// Binary has no mark of its kind, but a node's op is a word, which nothing else in its place is.
+/// Binary does not name its message type, but only a node has a single word (its op) in this field.
 bool is_node(const Field& field) {
     static const RE2 word(R"([\w.>-]+)", RE2::Latin1);
     const std::optional<Field> op = field.message().find(kNodeOp);
@@ -164,7 +164,7 @@ std::optional<std::string> GraphFiles::checkpoint_beside(const std::string& grap
     if (graph.ends_with(".meta") || is_saved_model(graph)) {
         return graph;
     }
-    // Any other graph in the folder may be of another model.
+    // Any other graph in the folder may belong to another model.
     const bool is_the_trainers = base_name(graph) == "graph.pbtxt" || base_name(graph) == "graph.pb";
     return is_the_trainers ? std::optional(parent_path(graph)) : std::nullopt;
 }

@@ -98,7 +98,6 @@ struct Function {
     std::vector<std::string> outputs;
 };
 
-/// What all scopes share.
 struct Context {
     Graph* graph;
     JobContext* job;
@@ -227,7 +226,7 @@ private:
         }
     }
 
-    /// Handles with one shared name are one variable, which goes by the node of that name.
+    /// Handles with the same shared name are one variable, represented by the node of that name.
     void exempt_second_handle(const GraphNode& node, const NodeView& view, const NodeNames& names) {
         if (const auto* holds = node.as<GraphNode::Holds>()) {
             const std::uint32_t first = names.find(view.text("shared_name"));
@@ -267,7 +266,7 @@ private:
                                .usual_key = without_part(node.name),
                                .is_keyed = is_table};
         if (node.op == "Variable" && variable.shape == Shape()) {
-            variable.shape.reset();  // The oldest op writes an unknown shape as a scalar's.
+            variable.shape.reset();  // The oldest op writes an unknown shape the same way as a scalar's.
         }
         return variable;
     }
@@ -283,7 +282,7 @@ private:
         return source != nullptr && source->op == "Const" ? &views_[node.inputs[input].node] : nullptr;
     }
 
-    /// `count` of them, and empty ones where the input is no constant.
+    /// Returns `count` strings, which are empty if the input is not a constant.
     std::vector<std::string> strings_at(const GraphNode& node, std::size_t input, std::size_t count) const {
         const NodeView* constant = constant_at(node, input);
         std::vector<std::string> strings =
@@ -306,7 +305,7 @@ private:
 
         SaveNode save{.version = node.op.starts_with("SaveV") ? "V2" : "V1",
                       .file_name = node.inputs.empty() ? Port() : node.inputs[0]};
-        // With tables, the first value is the step that eviction goes by, and is not written.
+        // With tables, the first value is the step used for eviction, and is not saved.
         for (std::size_t index = view.flag("has_ev") ? 1 : 0; index < count; ++index) {
             save.values.push_back({.port = node.inputs[first + index], .key = keys[index]});
             read_slice(slices[index], save.values.back());

@@ -31,7 +31,7 @@ std::set<std::string, std::less<>> nodes_in(const MessageView& meta_graph, std::
     return nodes;
 }
 
-/// The variable that an input is, or is a reading of.
+/// The variable that an input is, or that it reads.
 const GraphNode::Holds* variable_at(const GraphScope& scope, Port port) {
     constexpr int kFurthest = 4;
     for (int step = 0; step < kFurthest && port.is_connected(); ++step) {
@@ -141,9 +141,9 @@ void exempt_likely_locals(Graph& graph) {
             continue;
         }
         if (has_global_group && apart.contains(index)) {
-            variable.exemption = "it is probably local, being initialised apart from the model";
+            variable.exemption = "it is probably local, since it is initialised separately from the model";
         } else if (RE2::FullMatch(variable.name, counter)) {
-            variable.exemption = "it is probably local, being named like a metric's counter";
+            variable.exemption = "it is probably local, since it is named like a metric's counter";
         }
     }
 }

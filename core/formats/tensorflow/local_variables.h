@@ -6,14 +6,13 @@
 // Which variables are unsaved by design, as metrics' counters are.
 namespace ckptscope::tensorflow {
 
-/// By a MetaGraph's collections.
+/// Uses a MetaGraph's collections.
 void exempt_listed_locals(const MessageView& meta_graph, Graph& graph);
 
-/// In a model of TensorFlow 2, all work is done in functions. Exporters leave handles behind that none is
-/// given.
+/// In a TensorFlow 2 model, all work is done in functions. Exporters leave handles that no function receives.
 void exempt_unused_handles(Graph& graph);
 
-/// A bare graph has no collections, so this goes by how its variables are initialised and named.
+/// A bare graph has no collections, so this guesses from how its variables are initialised and named.
 void exempt_likely_locals(Graph& graph);
 
 }  // namespace ckptscope::tensorflow

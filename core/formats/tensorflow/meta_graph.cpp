@@ -74,7 +74,7 @@ private:
         return *attr_of(constant, "value")->mutable_tensor();
     }
 
-    /// Keeps some elements of a constant vector, whose last value may stand for all that follow.
+    /// Keeps some elements of a constant vector. Its last stored value may repeat to fill the rest.
     static void shorten(wire::Node& constant, const Outputs& outputs) {
         wire::Tensor& tensor = tensor_of(constant);
         while (static_cast<std::size_t>(tensor.string_val_size()) < outputs.size()) {
@@ -135,7 +135,7 @@ private:
                 (input.output >= outputs->second.size() || !outputs->second[input.output]));
     }
 
-    /// Removes what assigned the values that are no longer restored.
+    /// Removes the ops that assigned the values that are no longer restored.
     void cut_consumers() {
         const auto has_lost_data = [this](const std::string& text) {
             const Input input = Input::parse(text);

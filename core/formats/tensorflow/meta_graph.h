@@ -7,7 +7,7 @@
 namespace ckptscope::tensorflow {
 
 /// A `.meta` file whose Savers use the new keys, and no longer restore the ones that are left out. Nothing if
-/// it is no binary graph, or if its Savers are not of the usual make.
+/// it is not a binary graph, or if its Savers have an unusual structure.
 std::optional<std::string> edit_meta_graph(std::string_view meta_graph, const KeyChanges& changes);
 
 }  // namespace ckptscope::tensorflow

@@ -6,7 +6,7 @@
 
 namespace ckptscope::tensorflow {
 
-/// `node`, `node:3` or `^node`, and in a function `node:output_name:3`. It refers to the text.
+/// `node`, `node:3` or `^node`, and in a function `node:output_name:3`. It points into the parsed text.
 struct Input {
     std::string_view node;
     std::string_view output_name;

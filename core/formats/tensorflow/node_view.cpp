@@ -92,7 +92,7 @@ std::vector<std::string> NodeView::functions(std::string_view attribute) const {
 std::vector<std::string> NodeView::strings(std::size_t most) const {
     const MessageView tensor = value_of("value").message(kTensor);
     std::vector<std::string> values = tensor.strings(kStrings);
-    // The last value stands for all that follow.
+    // The last stored value repeats to fill the rest.
     const std::string last = values.empty() ? "" : values.back();
     const std::uint64_t count = element_count(shape_in(tensor.message(kTensorShape)).value_or(Shape{0}));
     values.resize(std::min<std::uint64_t>(count, most), last);

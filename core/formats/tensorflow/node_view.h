@@ -21,9 +21,9 @@ public:
     /// The functions that an attribute names, by itself or in a list.
     std::vector<std::string> functions(std::string_view attribute) const;
 
-    /// Of a Const: its strings, but no more than `most`.
+    /// For a Const: its strings, but no more than `most`.
     std::vector<std::string> strings(std::size_t most) const;
-    /// Of a Const: its one number.
+    /// For a Const: its single number.
     std::int64_t integer() const;
 
 private:

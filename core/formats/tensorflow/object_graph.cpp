@@ -19,7 +19,7 @@ using Object = wire::ObjectGraph::Object;
 /// Local names from the root on.
 using Path = std::vector<std::string>;
 
-/// Nothing for a key that spells no path, as a slot's does not.
+/// Nothing for a key that does not encode a path, such as a slot's key.
 std::optional<Path> path_in(std::string_view key) {
     const std::size_t end = key.find(kAttributes);
     if (end == std::string_view::npos || key.find(kSlotMark) != std::string_view::npos) {
@@ -62,7 +62,7 @@ public:
             }
         }
         forget_slots(emptied);
-        // All are taken off before any is put on, since two may swap their names.
+        // Detach all of them before attaching any, since two may swap their names.
         std::multimap<Path, int> homeless;
         for (const auto& [from, to] : moves()) {
             homeless.emplace(to, detach(from));
@@ -92,7 +92,7 @@ private:
         }
     }
 
-    /// False if the attribute is to go. Its key is either stored itself, or is how several stored keys start.
+    /// False if the attribute must be removed. Its key is a stored key, or the prefix of several stored keys.
     bool rekey(wire::ObjectGraph::Attribute& attribute) {
         const std::string key = attribute.checkpoint_key();
         std::set<std::optional<std::string>> outcomes;
@@ -112,8 +112,8 @@ private:
             }
         }
         if (outcomes.size() > 1) {
-            throw refusal(key,
-                          "the keys that start so are one object's, and must be kept or renamed together");
+            throw refusal(
+                key, "the keys with this prefix belong to one object, and must be kept or renamed together");
         }
         const std::optional<std::string> new_key = outcomes.empty() ? key : *outcomes.begin();
         if (new_key) {
@@ -125,7 +125,7 @@ private:
         return new_key.has_value();
     }
 
-    /// Whether all that lies at and below `from` comes to lie in the same way at `to`.
+    /// Whether everything at and below `from` moves to the same relative path under `to`.
     bool moves_whole(const Path& from, const Path& to) const {
         for (auto each = paths_.lower_bound(from); each != paths_.end() && starts_with(each->first, from);
              ++each) {
@@ -138,7 +138,7 @@ private:
         return true;
     }
 
-    /// The highest objects that move, so that each takes along whatever else it holds, such as its slots.
+    /// The topmost objects that move, so that each takes its other contents along, such as its slots.
     /// Children come before their parents.
     std::map<Path, Path, std::greater<>> moves() const {
         std::map<Path, Path, std::greater<>> moves;
@@ -194,7 +194,7 @@ private:
         child.set_node_id(node);
     }
 
-    /// The child of this name, made if need be.
+    /// The child of this name, created if needed.
     int child_for(int parent, const std::string& name) {
         node_at(parent).clear_has_checkpoint_values();
         if (const auto child = find_child(parent, name); child != node_at(parent).mutable_children()->end()) {
@@ -205,7 +205,7 @@ private:
         return graph_->nodes_size() - 1;
     }
 
-    /// Where the name is taken, the two objects become one.
+    /// If the name is already used, the two objects are merged.
     void attach(int parent, const std::string& name, int node, std::size_t depth) {
         node_at(parent).clear_has_checkpoint_values();
         const auto taken = find_child(parent, name);

@@ -120,8 +120,8 @@ std::optional<Group::Member> owner_by_key(const Checkpoint& checkpoint, const Va
     return Group::Member{.variable = *owner, .label = std::string(base_name(slot.display_name()))};
 }
 
-/// A variant or a resource that is no variable's value, such as an iterator. A dtype that we do not know may
-/// well hold weights.
+/// A variant or a resource that is not a variable's value, such as an iterator. An unknown dtype does not
+/// count, since it may hold weights.
 bool is_runtime_state(const Variable& variable) {
     constexpr int kResource = 20;
     constexpr int kVariant = 21;
@@ -171,7 +171,7 @@ Role role_by_name(const Variable& variable) {
     return is_counter || !is_numeric(variable.dtype) ? Role::Bookkeeping : Role::Weight;
 }
 
-/// The first of these names that a single number has.
+/// The first variable with one of these names that holds a single number.
 std::optional<std::size_t> find_counter(const Checkpoint& checkpoint,
                                         std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) {

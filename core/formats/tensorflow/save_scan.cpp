@@ -45,7 +45,7 @@ public:
             save.remark = missing_files(count, v1_shard_path);
         } else if (finished(Kind::Bare) != nullptr &&
                    (is_listed || has(Kind::Graph) || is_v1_file(prefix_))) {
-            save.remark = is_table(prefix_) ? "" : "its file is cut short or is no checkpoint";
+            save.remark = is_table(prefix_) ? "" : "its file is cut short or is not a checkpoint";
         } else if (has(Kind::Data) || has(Kind::Index)) {
             save.remark = "it has no index";
         } else if (has_parts(is_listed) ||
@@ -180,7 +180,7 @@ std::map<std::string, Save> scan_saves(const Storage& storage, const std::string
     for (const Entry& entry : *listing) {
         SaveFileName name = SaveFileName::parse(entry.name);
         const bool fits = name.kind == Kind::TempFolder ? entry.is_folder() : entry.is_file();
-        // macOS leaves a `._NAME` beside each file that it copies to a foreign disk.
+        // macOS leaves a `._NAME` beside each file that it copies to a non-Apple file system.
         if (fits && !entry.name.starts_with("._")) {
             std::vector<Member>& members = by_prefix[name.prefix];
             members.push_back({.entry = &entry, .name = std::move(name)});

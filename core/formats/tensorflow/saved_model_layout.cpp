@@ -22,7 +22,8 @@ public:
         : NumberedLayout(
               {.framework = "SavedModel",
                .commit_marker = kSavedModelGraph,
-               .no_resume = "Keras picks no save by itself: the training script names the one to load."}) {}
+               .no_resume =
+                   "Keras does not pick a save by itself: the training script names the one to load."}) {}
 
     std::string folder_around(const std::string& path) const override {
         return parent_path(path.ends_with(kSavedModelPrefix) ? parent_path(parent_path(path)) : path);
@@ -41,7 +42,7 @@ public:
 protected:
     std::vector<Save> find_saves(const Storage& storage, const std::string& folder,
                                  JobContext& /*job*/) const override {
-        // Beside a Saver's own saves, they are exports.
+        // If a Saver's own saves are in the same folder, these folders are only exports.
         if (std::ranges::any_of(*storage.list(folder), [](const Entry& entry) {
                 return entry.is_file() && (entry.name == kStateFileName || entry.name.ends_with(".index"));
             })) {

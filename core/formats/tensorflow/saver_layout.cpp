@@ -46,7 +46,7 @@ void decide_resume(const Storage& storage, const StateFile& state, Run& run) {
         run.resume_advice =
             fmt::format("TensorFlow resumes from {}{}.", name, elsewhere ? " in " + *elsewhere : "");
         if (run.folder.find('[') != std::string::npos) {
-            warn(run, "TensorFlow takes the `[` in this folder's path for a pattern",
+            warn(run, "TensorFlow mistakes the `[` in this folder's path for a pattern",
                  "Given that path, it would not find the saves. Rename the folder, or start training inside "
                  "it.");
         }
@@ -56,9 +56,8 @@ void decide_resume(const Storage& storage, const StateFile& state, Run& run) {
         }
     } else if (elsewhere) {
         warn(run,
-             fmt::format(
-                 "it points into {}, where {} is not to be found, so this run seems to have been moved",
-                 *elsewhere, name),
+             fmt::format("it points into {}, where {} cannot be found, so this run seems to have been moved",
+                         *elsewhere, name),
              "TensorFlow would not resume here until the paths in this file are relative." +
                  Hint(Remedy::ResumeFrom, "makes them so"));
     } else {
@@ -99,8 +98,7 @@ void add_listed(const StateFile& state, const std::string& folder, std::map<std:
     }
 }
 
-/// A save without a number, as training often ends with, follows the save that the state file lists before
-/// it.
+/// A save without a number, such as a final save, follows the save that the state file lists before it.
 void follow_the_list(const StateFile& state, std::vector<Save>& saves) {
     const auto find = [&saves](const StateFile::Listed& listed) {
         return std::ranges::find(saves, save_name_in(listed.path), &Save::name);
@@ -116,7 +114,7 @@ void follow_the_list(const StateFile& state, std::vector<Save>& saves) {
     }
 }
 
-/// A second Saver, as for the best save, has a state file under another name.
+/// A second Saver, such as one for the best save, has a state file under another name.
 void follow_other_state_files(const Storage& storage, Run& run) {
     static const RE2 usual(R"((?i).*(?:checkpoint|ckpt|latest|best|state)[^.]*(?:\.txt)?)", RE2::Latin1);
     const auto is_one = [&](const Entry& entry, const std::string& path) {

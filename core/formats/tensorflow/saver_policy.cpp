@@ -29,7 +29,7 @@ public:
         }
     }
 
-    /// Each goes before the first that comes later in the run.
+    /// Inserts each returning save before the first one that comes later in the run.
     void merge(const StateFile& earlier, const std::set<std::string>& returning) {
         for (StateFile::Listed listed : earlier.listed) {
             listed.path = save_name_in(listed.path);
@@ -49,8 +49,8 @@ public:
             std::rotate(known, std::next(known), list_.end());
             return;
         }
-        // A CheckpointManager never deletes what is not later than `last_preserved`. So a save that was kept
-        // for good stays so, and a new one, which has no time yet, joins the rotation.
+        // A CheckpointManager deletes only saves later than `last_preserved`. So a save that was kept
+        // permanently stays that way, and a new one, which has no time yet, joins the rotation.
         const std::optional<Time> time = saves_.at(name)->time;
         list_.push_back({.path = name,
                          .stamp = time ? std::min(unix_seconds(*time), last_preserved.value_or(0))
@@ -79,7 +79,7 @@ private:
         }
     }
 
-    /// Into the roster, whose order the addresses have.
+    /// Pointers into the save list, so comparing them gives the saves' order.
     std::map<std::string, const Save*> saves_;
     std::vector<StateFile::Listed> list_;
 };
@@ -98,7 +98,7 @@ std::string SaverPolicy::name_save(const Run& run, const Checkpoint& base, std::
     for (const Save& save : run.saves) {
         model = save.pattern.empty() ? model : save.name;
     }
-    // It goes on with its base's series, since the folder may hold several trainings.
+    // Continue the base's series, since the folder may hold several trainings.
     for (const Save* save : {run.representative(), run.find(base.name)}) {
         model = save != nullptr && !save->pattern.empty() ? save->name : model;
     }

@@ -4,7 +4,7 @@
 
 namespace ckptscope::tensorflow {
 
-/// Names saves as a Saver or a CheckpointManager would, and keeps the `checkpoint` state file in step.
+/// Names saves as a Saver or a CheckpointManager would, and keeps the `checkpoint` state file up to date.
 class SaverPolicy : public RunPolicy {
 public:
     bool accepts(const FormatInfo& format) const override;

@@ -7,14 +7,14 @@
 
 namespace ckptscope::tensorflow {
 
-/// How the boxes of sliced variables are listed. A whole axis has two spellings, and for a dtype that
-/// TensorFlow cannot re-slice, only the stored one finds its box.
+/// How the slices of sliced variables are listed. A whole axis can be encoded in two ways, and for a dtype
+/// that TensorFlow cannot re-slice, only the stored encoding finds the slice.
 struct Slicings final : Origin {
     struct Slicing {
         std::vector<wire::Slice> slices;
         /// A sharded V2 save gives the list a shard too.
         int shard = 0;
-        /// Of the whole variable, if this is the slot of just one of its parts.
+        /// The whole variable's shape, if this is the slot of just one of its parts.
         std::optional<Shape> whole_shape;
     };
 

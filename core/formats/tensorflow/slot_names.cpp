@@ -8,7 +8,7 @@
 #include "core/base/text.h"
 #include "core/formats/tensorflow/slicings.h"
 
-// These are asked of every variable, which patterns would be slow for.
+// These checks run for every variable, so regular expressions would be too slow.
 namespace ckptscope::tensorflow {
 namespace {
 
@@ -35,8 +35,8 @@ bool looks_like_a_class(std::string_view name) {
     return name.size() >= 3 && name[0] >= 'A' && name[0] <= 'Z' && name != "Variable";
 }
 
-/// The variable of the slot's shape that has the longest ending of the slot's scope as its name. What comes
-/// before that ending must pass `is_scope`.
+/// The variable with the slot's shape whose name is the longest suffix of the slot's scope. The text before
+/// that suffix must pass `is_scope`.
 std::optional<std::size_t> owner_in_scope(const Checkpoint& checkpoint, const Variable& slot,
                                           const std::function<bool(std::string_view)>& is_scope) {
     const std::string_view whole = enclosing_scope(slot.name);
@@ -51,7 +51,7 @@ std::optional<std::size_t> owner_in_scope(const Checkpoint& checkpoint, const Va
     return std::nullopt;
 }
 
-/// The variable whose name a slot's starts with, if a number follows and one of its parts fits the slot.
+/// The variable whose name, followed by a number, starts the slot's name, if one of its parts fits the slot.
 std::optional<std::size_t> owner_of_part(const Checkpoint& checkpoint, const Variable& slot) {
     const std::string_view scope = enclosing_scope(slot.name);
     if (slot.pieces.size() != 1 || scope.empty() || !is_digit(scope.back())) {
@@ -108,7 +108,7 @@ bool is_named_as_optimizer_state(const Variable& variable) {
         {"iter", "learning_rate", "decay", "beta_1", "beta_2", "momentum", "rho"});
     const std::string_view scope = enclosing_scope(variable.name);
     const std::string_view name = base_name(variable.name);
-    if (variable.shape.empty()) {  // A scalar `Momentum` may as well be batch normalization's.
+    if (variable.shape.empty()) {  // A scalar `Momentum` may also belong to batch normalization.
         return std::ranges::count(kKerasSettings, name) > 0 && names_an_optimizer(base_name(scope));
     }
     return !scope.empty() && names_an_optimizer(name);
@@ -144,7 +144,7 @@ SlotOwners slots_by_name(const Checkpoint& checkpoint) {
         }
     }
     for (auto& [label, found] : of_custom_optimizers) {
-        if (found.size() > 1) {  // One alone may be chance.
+        if (found.size() > 1) {  // A single match may be a coincidence.
             slots.merge(found);
         }
     }

@@ -4,7 +4,7 @@
 
 #include "core/model/checkpoint/checkpoint.h"
 
-// A name-based checkpoint does not record which variables are optimizer slots. Only their names tell.
+// A name-based checkpoint does not record which variables are optimizer slots, so this infers it from names.
 namespace ckptscope::tensorflow {
 
 /// For each slot, by its index, its owner's index and its label.

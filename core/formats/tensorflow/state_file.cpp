@@ -11,8 +11,8 @@
 namespace ckptscope::tensorflow {
 namespace {
 
-/// A path that was absolute where it was written, and means nothing beside `folder`: a URL, a drive, or a
-/// disk's path in a bucket. What a file says never leads to another store.
+/// A path that was absolute where it was written, and is meaningless relative to `folder`: a URL, a drive, or
+/// a local path in a bucket. A state file must never lead us to another store.
 bool is_foreign(const std::string& folder, std::string_view path) {
     if (is_remote(folder) && lies_in(path, folder)) {
         return false;
@@ -26,7 +26,7 @@ std::string resolve(const std::string& folder, const std::string& listed_path) {
     if (listed_path.starts_with('/') || is_foreign({}, listed_path)) {
         return listed_path;
     }
-    // A key is literal, and the trainer's was a disk's path.
+    // Object keys are literal, but the trainer wrote a file system path.
     return join_path(folder, listed_path.substr(is_remote(folder) && listed_path.starts_with("./") ? 2 : 0));
 }
 
@@ -43,8 +43,8 @@ StateFile read_state_file(const FilePtr& file) {
     wire::CheckpointState message;
     if (const std::optional<std::string> mistake = parse_text(decoded.text, UnknownFields::Refuse, message)) {
         state.rejection = "it does not parse (" + *mistake + ")";
-        // What parses before a mistake, or around an unknown field, still tells us which saves there were.
-        // A last line that was cut off names no save.
+        // The text before a syntax error, or around an unknown field, still shows which saves existed. A
+        // truncated last line names no save.
         if (parse_text(decoded.text, UnknownFields::Skip, message)) {
             decoded.text.resize(decoded.text.rfind('\n') + 1);
             std::ignore = parse_text(decoded.text, UnknownFields::Skip, message);
@@ -102,7 +102,7 @@ bool tensorflow_finds(const Storage& storage, const std::string& folder, const s
                    !name.unfinished;
         });
     } catch (const Error&) {
-        return false;  // Somebody else's folder, which we may not look into.
+        return false;  // Somebody else's folder, which we may not read.
     }
 }
 
@@ -123,7 +123,7 @@ std::optional<std::string> folder_outside(const Storage& storage, const std::str
     all.insert(all.begin(), {.path = state.latest});
     for (const auto& [path, stamp] : all) {
         std::optional<std::string> other = other_folder(storage, run_folder, path);
-        // What a relative path names moves along with the run, and so does what lies inside it.
+        // A relative path's target moves along with the run, and so does anything inside the run.
         if (other && path.starts_with('/') &&
             !lies_in(storage.canonical(*other), storage.canonical(run_folder)) &&
             tensorflow_finds(storage, run_folder, path)) {

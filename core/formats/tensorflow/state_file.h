@@ -9,8 +9,8 @@
 
 namespace ckptscope::tensorflow {
 
-/// The `checkpoint` file of a run folder. It is neither complete nor always true: it can list saves that are
-/// gone, omit those kept for good, and point into another folder.
+/// The `checkpoint` file of a run folder. It may be incomplete or wrong: it can list saves that are gone,
+/// omit saves that are kept permanently, and point into another folder.
 struct StateFile {
     struct Listed {
         /// As written: a prefix or a V1 filespec, relative or absolute.
@@ -30,10 +30,10 @@ struct StateFile {
 StateFile read_state_file(const FilePtr& file);
 std::string state_file_text(const StateFile& state);
 
-/// The name of the save that a state file's path stands for, wherever and on whatever system it was written.
+/// The name of the save that a state file's path refers to, wherever and on whatever system it was written.
 std::string save_name_in(std::string_view listed_path);
 
-/// `latest_checkpoint`'s test: it is content with an index alone, or with any one V1 shard.
+/// The check that `latest_checkpoint` makes: an index alone, or any one V1 shard, is enough.
 bool tensorflow_finds(const Storage& storage, const std::string& folder, const std::string& listed_path);
 
 /// The folder that a listed path points into, unless that is the run's own.

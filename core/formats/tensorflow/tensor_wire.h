@@ -7,7 +7,7 @@
 #include "core/model/checkpoint/variable.h"
 #include "core/model/tensor/box.h"
 
-// Between TensorFlow's descriptions of tensors and the model's.
+// Converts between TensorFlow's tensor descriptions and the model's.
 namespace ckptscope::tensorflow {
 
 inline constexpr int kVariantType = 21;
@@ -25,7 +25,7 @@ std::optional<Shape> shape_from(const wire::Shape& shape);
 /// Nothing for a slice that does not lie in `shape`.
 std::optional<Box> box_from(const wire::Slice& slice, const Shape& shape);
 
-/// The table key of a slice. A whole axis has two spellings with different keys, so this takes the slice
+/// The table key of a slice. A whole axis has two encodings with different keys, so this takes the slice
 /// exactly as stored.
 std::string slice_key(std::string_view name, const wire::Slice& slice);
 

@@ -85,7 +85,7 @@ std::vector<TableBlock> find_blocks(const FilePtr& file, Findings& findings, con
         }
         Problem problem = error.problem();
         problem.hint =
-            fmt::format("TensorFlow cannot open it, but its first {} are whole and can be read here.",
+            fmt::format("TensorFlow cannot open it, but its first {} are intact and can be read here.",
                         byte_text(blocks.back().stored.end()));
         findings.push_back(Finding::error(std::move(problem)));
         return blocks;
@@ -127,7 +127,7 @@ bool starts_with_tensor_list(const FilePtr& file) {
 }  // namespace
 
 bool is_v1_table(const FilePtr& file) {
-    // The footer speaks for a table whose first block is compressed or damaged.
+    // The footer identifies a table whose first block is compressed or damaged.
     return starts_with_tensor_list(file) || has_table_footer(file);
 }
 

@@ -18,7 +18,7 @@ struct V1Table {
 /// Whether the file starts as a V1 table does, though its end may be lost.
 bool is_v1_table(const FilePtr& file);
 
-/// Hops from entry to entry, passing over the values. Throws if not even the list of tensors can be had.
+/// Walks the entries and skips the values. Throws if even the list of tensors cannot be read.
 V1Table read_v1_table(const FilePtr& file, JobContext& job);
 
 }  // namespace ckptscope::tensorflow

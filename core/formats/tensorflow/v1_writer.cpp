@@ -45,7 +45,7 @@ void append_elements(std::string& out, const Values& values, const ValueField& f
     }
 }
 
-/// A SavedTensorSlices that holds one slice. The heads are put before the values once their length is known.
+/// A SavedTensorSlices that holds one slice. Field headers are prepended once the values' length is known.
 std::string encode_slice(const Contents& contents, PieceId id, ReadContext& context) {
     const Variable& variable = contents.items[id.variable].variable;
     const Piece& piece = variable.pieces[id.piece];
@@ -58,7 +58,7 @@ std::string encode_slice(const Contents& contents, PieceId id, ReadContext& cont
     stream_piece(variable, piece, context, [&](const Values& values) {
         append_elements(message, values, field);
         if (message.size() + labels.size() > kMostSliceBytes) {
-            throw cannot_store(variable, "one of its slices comes to more than the 2 GiB that V1 can hold");
+            throw cannot_store(variable, "one of its slices is larger than the 2 GiB that V1 can hold");
         }
     });
     std::string heads =
@@ -123,7 +123,7 @@ OutputFiles V1Writer::lay_out(const Storage& storage, const ResolvedEdit& resolv
     constexpr std::uint64_t kBytesAroundASlice = 96;
     const std::string name(base_name(path));
     const std::uint64_t count = resolved.shard_count;
-    // A sharded Saver names its files so even on one device.
+    // A sharded Saver uses shard file names even on one device.
     const bool is_sharded =
         count > 1 || (!resolved.is_resharded &&
                       SaveFileName::parse(resolved.base->path).kind == SaveFileName::Kind::V1Filespec);

@@ -28,7 +28,7 @@ bool is_bundle(const Storage& storage, const std::string& prefix) {
            (!storage.status(prefix) && has_file_of_kind(storage, prefix, Kind::TempFolder));
 }
 
-/// A SavedModel stands for its variables.
+/// Opening a SavedModel opens its variables.
 std::optional<std::string> bundle_in_saved_model(const Storage& storage, const std::string& folder) {
     const std::string prefix = folder + std::string(kSavedModelPrefix);
     return is_bundle(storage, prefix) ? std::optional(prefix) : std::nullopt;

@@ -40,7 +40,6 @@ BundleHeader header_in(const FilePtr& index, const std::vector<TableBlock>& bloc
             .order = header.endianness() == 1 ? std::endian::big : std::endian::little};
 }
 
-/// What some blocks of an index hold.
 struct Entries {
     std::string first_key;
     std::string last_key;
@@ -64,14 +63,13 @@ Finding lost_part(const Error& error) {
     return Finding::error(std::move(problem));
 }
 
-/// Turns the entries of one block into variables.
 class BlockReader {
 public:
     BlockReader(std::string path, std::endian order, std::span<const FilePtr> shards,
                 SliceEntries& slice_entries)
         : path_(std::move(path)), order_(order), shards_(shards), slice_entries_(&slice_entries) {}
 
-    /// Keys must come `after` this one. If that is a variable's, the slice entries are only read.
+    /// Keys must come `after` this one. If that is a variable's key, the slice entries are read-only.
     Entries read(const TableBlock& block, const std::string& after) && {
         entries_.last_key = after;
         try {
@@ -144,7 +142,7 @@ private:
         const auto shard = static_cast<std::size_t>(entry.shard_id());
         if (shard >= shards_.size() || entry.offset() < 0 || entry.size() < 0) {
             return lost_source(
-                report(name, fmt::format("the index puts it at offset {} of shard {}, which cannot be",
+                report(name, fmt::format("the index puts it at offset {} of shard {}, which is impossible",
                                          entry.offset(), entry.shard_id())));
         }
         const Extent extent{.file = shards_[shard],
@@ -201,13 +199,13 @@ Entries read_blocks(const std::string& path, std::span<const TableBlock> blocks,
     SliceEntries slice_entries;
     job.expect(blocks.size());
     while (!blocks.empty()) {
-        // Once the slices are all known, blocks can be read side by side.
+        // Once all slices are known, blocks can be read in parallel.
         std::vector<Entries> batch(all.variables.empty() ? 1 : std::min(blocks.size(), 2 * worker_count()));
         parallel_for(batch.size(), [&](std::size_t index, std::size_t /*worker*/) {
             batch[index] = BlockReader(path, order, shards, slice_entries).read(blocks[index], all.last_key);
             job.advance(1);
         });
-        if (all.variables.empty()) {  // The other blocks are about as full, and growing would move them all.
+        if (all.variables.empty()) {  // Other blocks are about as full, and growing would move all variables.
             all.variables.reserve(std::min(batch[0].variables.size() * blocks.size() * 9 / 8, kMostGuessed));
         }
         for (Entries& entries : batch) {
@@ -218,7 +216,7 @@ Entries read_blocks(const std::string& path, std::span<const TableBlock> blocks,
     return all;
 }
 
-/// The header, or where its block is damaged and others may not be, what the data files' names say.
+/// The header. If its block is damaged and other blocks may be intact, a guess from the data files' names.
 BundleHeader header_or_guess(const Storage& storage, const FilePtr& index,
                              const std::vector<TableBlock>& blocks, const std::string& prefix) {
     try {
@@ -235,15 +233,15 @@ BundleHeader header_or_guess(const Storage& storage, const FilePtr& index,
     }
 }
 
-/// Reads all entries against `checkpoint.shards`. Returns whether a shard has turned out to be a stand-in and
-/// has been replaced, which leaves the variables pointing at the wrong file.
+/// Reads all entries against `checkpoint.shards`. Returns whether a shard turned out to be a placeholder and
+/// was replaced, which leaves the variables pointing at the wrong file.
 bool read_entries(const FilePtr& index, const std::vector<TableBlock>& blocks, const BundleHeader& header,
                   Checkpoint& checkpoint, JobContext& job) {
     Entries entries = read_blocks(index->path(), blocks, header.order, checkpoint.shards, job);
     checkpoint.variables = std::move(entries.variables);
     checkpoint.findings = std::move(entries.findings);
     checkpoint.origin = std::make_shared<Slicings>(std::move(entries.slicings));
-    // Only a shard of the wrong size is looked into, so that opening a sound bundle reads no values.
+    // Only a shard of the wrong size is examined, so that opening a sound bundle reads no values.
     bool replaced = false;
     for (FilePtr& shard : checkpoint.shards) {
         const auto end = entries.shard_ends.find(shard.get());

@@ -13,11 +13,11 @@ struct BundleHeader {
     std::endian order = std::endian::little;
 };
 
-/// Reads only the first block of an index. Throws if the header cannot be had.
+/// Reads only the first block of an index. Throws if the header cannot be read.
 BundleHeader read_bundle_header(const FilePtr& index);
 
 /// Fills in the shards, variables and facts of the bundle whose prefix is `checkpoint.path`. A damaged block
-/// costs only its own entries.
+/// loses only its own entries.
 void read_bundle_index(const Storage& storage, const FilePtr& index, Checkpoint& checkpoint, JobContext& job);
 
 }  // namespace ckptscope::tensorflow

@@ -13,14 +13,14 @@
 namespace ckptscope::tensorflow {
 namespace {
 
-/// Where a piece has come to lie.
+/// Where a piece was written.
 struct Stored {
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
     std::uint32_t crc = 0;
 };
 
-/// What the producers share: those of the data files fill in `stored`, which that of the index then reads.
+/// State shared by the producers: the data files' producers fill in `stored`, and the index's reads it.
 struct Bundle {
     Contents contents;
     /// For each item, for each piece.
@@ -129,13 +129,14 @@ void write_index(const Bundle& bundle, const Sink& sink) {
     table.finish();
 }
 
-/// What cannot be decoded can only be copied as it lies.
+/// What cannot be decoded can only be copied byte for byte.
 void require_storable_in_v2(const Variable& variable) {
     for (const Piece& piece : variable.pieces) {
         const StoredTensor* encoded = encoded_tensor(*piece.source);
         if (variable.dtype == DType::Opaque &&
             (encoded != nullptr ? encoded->order != std::endian::little : !piece.source->is_verbatim())) {
-            throw cannot_store(variable, "it is opaque, and not stored as a little-endian bundle has it");
+            throw cannot_store(variable,
+                               "it is opaque, and not stored in the form that a little-endian bundle uses");
         }
     }
 }
