@@ -209,7 +209,7 @@ private:
                 });
         // Not a list option, because CLI11 would split a path like `[a,b]` at its commas.
         command.allow_extras();
-        add_ways_to_go(command);
+        add_deletion_options(command);
         add_force(command, "Also remove protected saves (last good, best, last.ckpt)");
     }
 
@@ -243,7 +243,7 @@ private:
         return paths;
     }
 
-    void add_ways_to_go(CLI::App& command) {
+    void add_deletion_options(CLI::App& command) {
         command.add_flag("--permanent", pruning_.is_permanent,
                          "Delete permanently, without the trash or undo. Works on a full disk");
         add_path(command, "--archive", "FILE.ckptz",
@@ -278,7 +278,7 @@ private:
         count->needs(metric, mode);
         metric->needs(count);
         mode->needs(count);
-        add_ways_to_go(command);
+        add_deletion_options(command);
     }
 
     Usage* usage_;

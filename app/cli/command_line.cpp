@@ -56,7 +56,7 @@ public:
     const CLI::App& app() const { return usage_.app; }
 
     Exit run(std::vector<std::string> arguments) {
-        reject_slips(usage_.app, arguments);
+        reject_usage_errors(usage_.app, arguments);
         std::ranges::reverse(arguments);  // CLI11 expects reverse order.
         try {
             usage_.app.parse(arguments);

@@ -94,7 +94,7 @@ private:
     static Record record_of(const ComparisonRow& row) {
         const Difference& figures = row.difference;
         const auto counted = [&row](std::uint64_t count) {
-            return row.has_figures() ? Datum(count) : Datum();
+            return row.has_statistics() ? Datum(count) : Datum();
         };
         return {{"name", row.pairing.name},
                 {"status", std::string(name_of(row.status))},
@@ -207,7 +207,7 @@ private:
             const Difference& figures = row->difference;
             table.add(
                 {row->pairing.name, std::string(name_of(row->status)), percent_text(figures.relative_l2),
-                 row->has_figures() ? grouped(figures.changed) : "", figure_text(figures.max_abs),
+                 row->has_statistics() ? grouped(figures.changed) : "", figure_text(figures.max_abs),
                  std::isnan(figures.cosine) ? "" : fmt::format("{:.5f}", figures.cosine),
                  figures.not_finite_b > 0 ? grouped(figures.not_finite_b) : "",
                  what_else_changed(*result_.a, *result_.b, row->pairing)},

@@ -20,7 +20,7 @@ std::optional<std::string> save_at(const Drift& drift, std::optional<std::size_t
 
 /// The change from the previous save. A change measured from an older save does not count.
 double own_change(const Drift::Cell& cell) {
-    return cell.distance == 1 ? cell.change : kNoFigure;
+    return cell.distance == 1 ? cell.change : kUndefined;
 }
 
 Record record_of(const Drift& drift, const Drift::Track& track) {

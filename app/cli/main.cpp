@@ -42,7 +42,7 @@ int main(int argc, char** argv) {
         .out = watcher.sink_for(stdout, "standard output"),
         .err = after_output,
         .has_colour = has_colour,
-        .begin_work = [&watcher]() -> ckptscope::JobContext& { return watcher.begin_anew(); },
+        .begin_work = [&watcher]() -> ckptscope::JobContext& { return watcher.begin_next_job(); },
         .abandon = abandon};
     if (::isatty(STDIN_FILENO) == 1 && ::isatty(STDERR_FILENO) == 1) {
         console.ask = std::bind_front(&ckptscope::cli::Watcher::ask, &watcher);

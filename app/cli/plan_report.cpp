@@ -146,8 +146,8 @@ void PlanReport::write(const Console& console) const {
         json.field("source", source != nullptr ? unless_empty(source->name) : std::nullopt);
         json.field("slot", unless_empty(match.slot));
         json.field("verdict", name_of(match.fit));
-        json.field("nonfinite_before", match.clears);
-        json.field("nonfinite_in_source", match.brings);
+        json.field("nonfinite_before", match.not_finite_before);
+        json.field("nonfinite_in_source", match.not_finite_in_source);
     });
     json.objects("plans", with_preludes(), [&json](const PlanSummary* plan) { write_plan(json, *plan); });
     Findings findings;

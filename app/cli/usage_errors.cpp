@@ -34,7 +34,7 @@ void reject_missing_values(const CLI::App& command, std::span<const std::string>
 
 }  // namespace
 
-void reject_slips(const CLI::App& program, std::span<const std::string> arguments) {
+void reject_usage_errors(const CLI::App& program, std::span<const std::string> arguments) {
     if (arguments.empty() || arguments[0].starts_with('-')) {
         return;
     }

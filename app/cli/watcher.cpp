@@ -28,7 +28,7 @@ extern "C" void note_interrupt(int signal) {
 }  // namespace
 
 Watcher::Watcher() {
-    begin_anew();
+    begin_next_job();
     thread_ = std::jthread([this](const std::stop_token& finished) { watch(finished); });
     std::signal(SIGINT, note_interrupt);
     std::signal(SIGTERM, note_interrupt);
@@ -41,12 +41,12 @@ Watcher::~Watcher() {
     remove_bar();
 }
 
-JobContext& Watcher::begin_anew() {
+JobContext& Watcher::begin_next_job() {
     std::fflush(stdout);
     const std::scoped_lock lock(terminal_);
     may_draw_ = ::isatty(STDERR_FILENO) == 1;
     quiet_until_ = std::chrono::steady_clock::now() + 400ms;
-    return progresses_.emplace_back(cancellation_.get_token());
+    return jobs_.emplace_back(cancellation_.get_token());
 }
 
 bool Watcher::ask(std::string_view question) {

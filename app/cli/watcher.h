@@ -18,9 +18,9 @@ public:
     Watcher& operator=(const Watcher&) = delete;
     ~Watcher();
 
-    JobContext& job() { return progresses_.back(); }
+    JobContext& job() { return jobs_.back(); }
     /// Starts the next job, with a new progress bar.
-    JobContext& begin_anew();
+    JobContext& begin_next_job();
     /// Waits for yes or no on the terminal. Ctrl-C is no.
     bool ask(std::string_view question);
 
@@ -34,7 +34,7 @@ private:
 
     std::stop_source cancellation_;
     /// The last one is the current job.
-    std::deque<JobContext> progresses_;
+    std::deque<JobContext> jobs_;
     std::chrono::steady_clock::time_point quiet_until_;
     std::mutex terminal_;
     bool may_draw_ = false;

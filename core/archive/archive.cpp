@@ -127,7 +127,7 @@ const Member* Archive::resolve(std::string_view name) const {
         if (!member->is_link) {
             return known == *wanted ? member : nullptr;
         }
-        wanted = name_behind(known, member->target + wanted->substr(known.size()));
+        wanted = resolve_link_name(known, member->target + wanted->substr(known.size()));
     }
     return nullptr;
 }
@@ -157,7 +157,7 @@ std::uint64_t Archive::bytes_left(const Member& file) const {
     return 0;
 }
 
-std::optional<std::string> name_behind(std::string_view link, std::string_view target) {
+std::optional<std::string> resolve_link_name(std::string_view link, std::string_view target) {
     if (target.starts_with('/')) {
         return std::nullopt;
     }

@@ -48,6 +48,6 @@ private:
 using ArchivePtr = std::shared_ptr<const Archive>;
 
 /// Resolves a link's target from the names alone. Nothing if the target is outside the root.
-std::optional<std::string> name_behind(std::string_view link, std::string_view target);
+std::optional<std::string> resolve_link_name(std::string_view link, std::string_view target);
 
 }  // namespace ckptscope::archive

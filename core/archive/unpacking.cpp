@@ -28,7 +28,7 @@ std::vector<std::vector<std::uint32_t>> chains_of(const std::vector<Chunk>& chun
 }
 
 /// The chunks of these files and all their possible bases, in order.
-std::vector<std::uint32_t> chunks_behind(const Index& index, std::span<const Member* const> files) {
+std::vector<std::uint32_t> chunks_with_bases(const Index& index, std::span<const Member* const> files) {
     std::vector<bool> is_seen(index.chunks.size());
     std::vector<std::uint32_t> numbers;
     for (const Member* file : files) {
@@ -73,7 +73,7 @@ std::set<std::uint32_t> lost_chunks(const Archive& archive, std::span<const Memb
                                     JobContext& job) {
     enum class State : std::uint8_t { Lost, Delta, Whole };
     const std::vector<Chunk>& chunks = archive.index().chunks;
-    const std::vector<std::uint32_t> numbers = chunks_behind(archive.index(), files);
+    const std::vector<std::uint32_t> numbers = chunks_with_bases(archive.index(), files);
     std::vector<State> states(chunks.size(), State::Lost);
     job.expect(numbers.size());
     in_lanes(

@@ -20,7 +20,7 @@ std::string escaped(std::string_view bytes, bool escape_controls) {
     while (!bytes.empty()) {
         const CodePoint code = decode_utf8(bytes);
         const std::string_view unit = bytes.substr(0, std::max<std::size_t>(code.length, 1));
-        if (code.length == 0 || (escape_controls && code.steers_display())) {
+        if (code.length == 0 || (escape_controls && code.is_control_or_bidi())) {
             for (const char byte : unit) {
                 text += byte == '\n' ? "\\n" : fmt::format("\\x{:02x}", static_cast<std::uint8_t>(byte));
             }

@@ -12,7 +12,7 @@ struct CodePoint {
     std::size_t length = 0;
 
     /// Whether this is a control character, a line separator or a text-direction character.
-    bool steers_display() const {
+    bool is_control_or_bidi() const {
         return value < 0x20 || (value >= 0x7F && value <= 0x9F) || (value >= 0x2028 && value <= 0x202E) ||
                (value >= 0x2066 && value <= 0x2069);
     }

@@ -93,9 +93,9 @@ private:
 };
 
 /// Restart points for seeking. The first reader to pass one saves it for all readers.
-class Bookmarks {
+class RestartPoints {
 public:
-    explicit Bookmarks(std::uint64_t stride) : stride_(stride) {}
+    explicit RestartPoints(std::uint64_t stride) : stride_(stride) {}
 
     void offer(const Inflater& inflater) {
         const std::scoped_lock lock(mutex_);
@@ -124,7 +124,7 @@ private:
 
 class InflatedReader final : public FileReader {
 public:
-    InflatedReader(Stream stream, std::shared_ptr<Bookmarks> bookmarks)
+    InflatedReader(Stream stream, std::shared_ptr<RestartPoints> bookmarks)
         : stream_(std::move(stream)),
           packed_(stream_.packed.file->open()),
           bookmarks_(std::move(bookmarks)),
@@ -174,7 +174,7 @@ private:
 
     Stream stream_;
     std::unique_ptr<FileReader> packed_;
-    std::shared_ptr<Bookmarks> bookmarks_;
+    std::shared_ptr<RestartPoints> bookmarks_;
     Inflater inflater_;
     /// The block that the inflater produced last.
     std::string block_;
@@ -182,7 +182,7 @@ private:
 
 class InflatedFile final : public File {
 public:
-    InflatedFile(Stream stream, std::uint64_t size, std::shared_ptr<Bookmarks> bookmarks)
+    InflatedFile(Stream stream, std::uint64_t size, std::shared_ptr<RestartPoints> bookmarks)
         : File(stream.packed.file->path(), size),
           stream_(std::move(stream)),
           bookmarks_(std::move(bookmarks)) {}
@@ -196,7 +196,7 @@ public:
 
 private:
     Stream stream_;
-    std::shared_ptr<Bookmarks> bookmarks_;
+    std::shared_ptr<RestartPoints> bookmarks_;
 };
 
 std::string cause_of(Inflater::Status status) {
@@ -218,7 +218,7 @@ Gunzipped gunzip(const FilePtr& packed, JobContext& job) {
     const Stream stream{.packed = Extent::whole(packed)};
     const std::unique_ptr<FileReader> reader = packed->open();
     const auto inflater = std::make_unique<Inflater>(stream);
-    const auto bookmarks = std::make_shared<Bookmarks>(4);
+    const auto bookmarks = std::make_shared<RestartPoints>(4);
     std::uint64_t size = 0;
     job.expect(packed->size());
     for (std::string block; inflater->status() == Inflater::Status::Going; size += block.size()) {
@@ -243,7 +243,7 @@ std::string gunzipped_head(const FilePtr& packed) {
 FilePtr inflated(const Extent& packed, std::uint64_t size) {
     constexpr std::uint64_t kStride = 64;  // A zip may have thousands of these.
     return std::make_shared<InflatedFile>(Stream{.packed = packed, .is_bare = true}, size,
-                                          std::make_shared<Bookmarks>(kStride));
+                                          std::make_shared<RestartPoints>(kStride));
 }
 
 void gzip(const std::function<void(const Sink&)>& produce, const Sink& sink) {

@@ -17,9 +17,9 @@ constexpr std::uint64_t kLongestHeld = 160;
 constexpr std::size_t kLongestLine = 512;
 
 /// Python's unpickling stack machine, except that it builds plain values instead of objects.
-class Machine {
+class Unpickler {
 public:
-    Machine(const Extent& extent, JobContext& job, std::size_t most_values)
+    Unpickler(const Extent& extent, JobContext& job, std::size_t most_values)
         : cursor_(files_, extent), job_(&job), pickle_{.file = extent.file}, most_values_(most_values) {}
 
     Pickle run() && {
@@ -331,7 +331,7 @@ private:
 }  // namespace
 
 Pickle Pickle::read(const Extent& extent, JobContext& job, std::size_t most_values) {
-    return Machine(extent, job, most_values).run();
+    return Unpickler(extent, job, most_values).run();
 }
 
 }  // namespace ckptscope::pickle

@@ -112,7 +112,7 @@ std::optional<Problem> detect_placeholder(const FilePtr& file) {
     return file->size() == 0 ? std::nullopt : placeholder_from(*file, read_head(file, kHeadBytes));
 }
 
-FilePtr unless_stand_in(const FilePtr& file) {
+FilePtr unless_placeholder(const FilePtr& file) {
     std::optional<Problem> placeholder = detect_placeholder(file);
     return placeholder ? unavailable_file(*std::move(placeholder)) : file;
 }

@@ -11,7 +11,7 @@ namespace ckptscope {
 std::optional<Problem> detect_placeholder(const FilePtr& file);
 
 /// `file` itself, or an unavailable file with the reason if `file` is only a placeholder.
-FilePtr unless_stand_in(const FilePtr& file);
+FilePtr unless_placeholder(const FilePtr& file);
 
 /// The best description of a file that no format recognised.
 Problem describe_unrecognised(const FilePtr& file);

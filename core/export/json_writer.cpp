@@ -115,7 +115,7 @@ void JsonWriter::put_escaped(std::string_view text) {
         const CodePoint code = decode_utf8(text);
         if (code.length == 0) {
             put(fmt::format(R"(\\x{:02x})", static_cast<std::uint8_t>(text.front())));
-        } else if (code.steers_display()) {  // JSON is read in terminals too.
+        } else if (code.is_control_or_bidi()) {  // JSON is read in terminals too.
             put(fmt::format(R"(\u{:04x})", code.value));
         } else {
             put(code.value == '"' || code.value == '\\' ? "\\" : "");

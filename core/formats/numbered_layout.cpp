@@ -153,7 +153,7 @@ std::vector<ScalarSeries> NumberedLayout::read_scalars(const Storage& storage, c
                               : std::vector<ScalarSeries>();
 }
 
-const Save* NumberedLayout::model_for(const Run& run, const Checkpoint& base) {
+const Save* NumberedLayout::naming_example_for(const Run& run, const Checkpoint& base) {
     const Save* own = run.find(base.name);
     const std::string pattern = own != nullptr ? own->pattern : NumberedName(base.name).pattern();
     const Save* model = nullptr;
@@ -168,7 +168,7 @@ const Save* NumberedLayout::model_for(const Run& run, const Checkpoint& base) {
 
 std::string NumberedLayout::name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                                       const RunOptions& /*options*/) const {
-    if (const Save* model = model_for(run, base)) {
+    if (const Save* model = naming_example_for(run, base)) {
         return name_after(run, model->name, step);
     }
     const bool sets_an_example = accepts(base.format) && NumberedName(base.name).is_labelled();

@@ -56,7 +56,7 @@ protected:
     virtual void finish(const Storage& /*storage*/, Run& /*run*/, JobContext& /*job*/) const {}
 
     /// The save to use as the naming pattern for a new save made from `base`. Null if no save is numbered.
-    static const Save* model_for(const Run& run, const Checkpoint& base);
+    static const Save* naming_example_for(const Run& run, const Checkpoint& base);
     /// Adds a save that the framework's own record lists, but that no longer exists.
     static void add_missing(Run& run, const std::string& name, std::string remark);
 

@@ -85,8 +85,8 @@ public:
     /// The names of the saves that a trainer rotates away, oldest first, if the pointer has this text.
     virtual std::vector<std::string> rotated_by(const std::string& /*text*/) const { return {}; }
     /// Whether a pointer with this text names something outside `folder`.
-    virtual bool leads_out(const Storage& /*storage*/, const std::string& /*folder*/,
-                           const std::string& /*text*/) const {
+    virtual bool points_outside(const Storage& /*storage*/, const std::string& /*folder*/,
+                                const std::string& /*text*/) const {
         return false;
     }
 };

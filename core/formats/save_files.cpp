@@ -87,8 +87,8 @@ std::vector<Save> saves_of_entries(const Storage& storage, const std::string& fo
     return saves;
 }
 
-std::vector<Entry> with_namesakes(const Storage& storage, const std::string& folder,
-                                  std::vector<Entry> entries) {
+std::vector<Entry> with_similar_names(const Storage& storage, const std::string& folder,
+                                      std::vector<Entry> entries) {
     std::set<std::string> known;
     std::map<std::pair<std::string, Entry::Kind>, std::vector<std::uint64_t>> highest;
     for (const Entry& entry : entries) {

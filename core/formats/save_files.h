@@ -26,7 +26,7 @@ std::vector<Save> saves_of_entries(const Storage& storage, const std::string& fo
 
 /// `entries` plus entries with similar names, which may be damaged, unreadable or just-started saves. An
 /// earlier folder that is readable is left out, since it may hold samples and not a save.
-std::vector<Entry> with_namesakes(const Storage& storage, const std::string& folder,
-                                  std::vector<Entry> entries);
+std::vector<Entry> with_similar_names(const Storage& storage, const std::string& folder,
+                                      std::vector<Entry> entries);
 
 }  // namespace ckptscope

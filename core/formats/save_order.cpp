@@ -94,7 +94,6 @@ int rank_of_unnumbered(const Save& save) {
 
 /// How many of the numbered saves come before it.
 std::size_t place_among(const std::vector<Save>& numbered, const Save& save, const StoredOrder& stored) {
-    constexpr std::chrono::minutes kCopyingTime(5);
     const auto is_much_later = [&](const Save& other) { return other.time > *save.time + kCopyingTime; };
     // Such as the pretrained model that training began with.
     if (save.time && !is_named_latest(save.name) && std::ranges::all_of(numbered, is_much_later)) {

@@ -26,7 +26,7 @@ std::vector<Entry> entries_of_format(const ScriptRules& rules, const Storage& st
     const auto is_a_part = [&](const Entry& entry) {
         return rules.is_a_part && rules.is_a_part(storage, join_path(folder, entry.name));
     };
-    std::vector<Entry> entries = with_namesakes(
+    std::vector<Entry> entries = with_similar_names(
         storage, folder, entries_where(storage, folder, [&](const Entry& entry, const std::string& path) {
             const bool is_named_so = entry.is_folder()
                                          ? NumberedName(entry.name).suits_a_folder()

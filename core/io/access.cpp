@@ -68,7 +68,7 @@ bool has_mask(const Permissions& permissions) {
 }
 
 /// If the file could not be given the wanted owner or group, gives them an ACL entry instead.
-void name_the_displaced(Permissions& wanted, const Stat& made) {
+void add_acl_for_old_owner(Permissions& wanted, const Stat& made) {
     wanted.acl.try_emplace({ACL_MASK, Permissions::kNoId}, wanted.bits(ACL_GROUP_OBJ));
     if (made.st_uid != wanted.owner) {
         wanted.acl[{ACL_USER, wanted.owner}] = wanted.bits(ACL_USER_OBJ);
@@ -155,7 +155,7 @@ void set_permissions(const Descriptor& target, Permissions wanted) {
     // Without an ACL, an owner shares files through the group, and is a member of it.
     if (Stat made{}; ::fstat(target.get(), &made) == 0 &&
                      (made.st_gid != wanted.group || (made.st_uid != wanted.owner && has_mask(wanted)))) {
-        name_the_displaced(wanted, made);
+        add_acl_for_old_owner(wanted, made);
     }
     if (has_mask(wanted) && !write_acl(target, wanted.acl)) {
         drop_named_entries(wanted);

@@ -12,7 +12,7 @@ public:
           column_(column),
           width_(width),
           context_(job, Checksums::Ignore),
-          mixer_(*part.recipe, context_) {}
+          mixer_(*part.key_selection, context_) {}
 
     void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
         while (count > 0) {
@@ -56,16 +56,17 @@ class MixedSource final : public Source {
 public:
     MixedSource(std::shared_ptr<const MixedPart> part, KeyColumn column, std::size_t width)
         : part_(std::move(part)), column_(column), width_(width) {
-        const KeySelection& recipe = *part_->recipe;
-        for (const KeyMap& layer : recipe.layers) {
+        const KeySelection& key_selection = *part_->key_selection;
+        for (const KeyMap& layer : key_selection.layers) {
             add_inputs(layer, column);
         }
         stored_count_ = inputs_.size();
-        for (const KeyMap* map : column == KeyColumn::Keys ? std::vector<const KeyMap*>() : recipe.maps()) {
+        for (const KeyMap* map :
+             column == KeyColumn::Keys ? std::vector<const KeyMap*>() : key_selection.maps()) {
             add_inputs(*map, KeyColumn::Keys);
         }
-        if (recipe.counted) {
-            add_inputs(*recipe.counted, KeyColumn::Counts);
+        if (key_selection.counted) {
+            add_inputs(*key_selection.counted, KeyColumn::Counts);
         }
     }
 
@@ -124,16 +125,16 @@ std::vector<const KeyMap*> KeySelection::maps() const {
     return all;
 }
 
-Mixer::Mixer(const KeySelection& recipe, ReadContext& context) : recipe_(&recipe) {
-    layers_.reserve(recipe.layers.size());
-    for (const KeyMap& layer : recipe.layers) {
+Mixer::Mixer(const KeySelection& key_selection, ReadContext& context) : key_selection_(&key_selection) {
+    layers_.reserve(key_selection.layers.size());
+    for (const KeyMap& layer : key_selection.layers) {
         layers_.emplace_back(layer, context);
     }
-    if (recipe.counted) {
-        counted_.emplace(*recipe.counted, context);
+    if (key_selection.counted) {
+        counted_.emplace(*key_selection.counted, context);
     }
-    if (recipe.unwanted) {
-        unwanted_.emplace(*recipe.unwanted, context);
+    if (key_selection.unwanted) {
+        unwanted_.emplace(*key_selection.unwanted, context);
     }
 }
 
@@ -171,7 +172,7 @@ std::span<const Mixer::Pick> Mixer::pick(const Round& round) {
         const Values& counts = counted_->fetch(KeyColumn::Counts);
         sift(keys, [&](const RoundReader::Key* key) {
             return key != nullptr &&
-                   std::cmp_greater_equal(integer_at(counts, key->place), recipe_->least_count);
+                   std::cmp_greater_equal(integer_at(counts, key->place), key_selection_->least_count);
         });
     }
     return picks_;

@@ -26,7 +26,7 @@ public:
     };
 
     /// Both must outlive the mixer.
-    Mixer(const KeySelection& recipe, ReadContext& context);
+    Mixer(const KeySelection& key_selection, ReadContext& context);
 
     /// The round's selected keys, ordered by bucket.
     std::span<const Pick> pick(const Round& round);
@@ -39,7 +39,7 @@ private:
     void sift(std::span<const RoundReader::Key> other,
               const std::function<bool(const RoundReader::Key*)>& is_kept);
 
-    const KeySelection* recipe_;
+    const KeySelection* key_selection_;
     std::vector<RoundReader> layers_;
     std::optional<RoundReader> counted_;
     std::optional<RoundReader> unwanted_;
@@ -48,7 +48,7 @@ private:
 
 /// One part of the table that a `KeySelection` produces.
 struct MixedPart {
-    std::shared_ptr<const KeySelection> recipe;
+    std::shared_ptr<const KeySelection> key_selection;
     std::vector<Round> rounds;
     /// The first row of each round, and then the number of rows.
     std::vector<std::uint64_t> starts = {0};

@@ -24,7 +24,7 @@ struct PartSizes {
     std::uint64_t repeats = 0;
     std::uint64_t unloadable = 0;
 
-    static PartSizes of(const std::shared_ptr<const KeySelection>& recipe, std::uint64_t part_count,
+    static PartSizes of(const std::shared_ptr<const KeySelection>& key_selection, std::uint64_t part_count,
                         JobContext& job);
 };
 
@@ -33,14 +33,14 @@ bool is_loadable(const RoundReader::Key& key, std::int64_t buckets, std::int64_t
     return key.key % buckets % parts == key.bucket % parts;
 }
 
-PartSizes PartSizes::of(const std::shared_ptr<const KeySelection>& recipe, std::uint64_t part_count,
+PartSizes PartSizes::of(const std::shared_ptr<const KeySelection>& key_selection, std::uint64_t part_count,
                         JobContext& job) {
-    const std::uint32_t buckets = recipe->layers[0].scheme().buckets;
-    PartSizes census{.keys_by_bucket = std::vector<std::uint64_t>(buckets)};
+    const std::uint32_t buckets = key_selection->layers[0].scheme().buckets;
+    PartSizes part_sizes{.keys_by_bucket = std::vector<std::uint64_t>(buckets)};
     std::vector<std::pair<std::size_t, std::size_t>> rounds;
     for (std::size_t part = 0; part < part_count; ++part) {
-        MixedPart& mixed = census.parts.emplace_back(
-            MixedPart{.recipe = recipe, .rounds = plan_rounds(recipe->maps(), part, part_count)});
+        MixedPart& mixed = part_sizes.parts.emplace_back(MixedPart{
+            .key_selection = key_selection, .rounds = plan_rounds(key_selection->maps(), part, part_count)});
         mixed.starts.resize(mixed.rounds.size() + 1);
         for (std::size_t round = 0; round < mixed.rounds.size(); ++round) {
             rounds.emplace_back(part, round);
@@ -50,39 +50,39 @@ PartSizes PartSizes::of(const std::shared_ptr<const KeySelection>& recipe, std::
     for_each_round(rounds.size(), job, [&](std::size_t index, std::size_t /*lane*/) {
         const auto [part, round] = rounds[index];
         ReadContext context(job, Checksums::Ignore);
-        Mixer mixer(*recipe, context);
-        const std::span<const Mixer::Pick> picks = mixer.pick(census.parts[part].rounds[round]);
+        Mixer mixer(*key_selection, context);
+        const std::span<const Mixer::Pick> picks = mixer.pick(part_sizes.parts[part].rounds[round]);
         const std::scoped_lock lock(turn);
-        census.parts[part].starts[round + 1] = picks.size();
-        census.repeats += mixer.repeats();
+        part_sizes.parts[part].starts[round + 1] = picks.size();
+        part_sizes.repeats += mixer.repeats();
         for (const Mixer::Pick& pick : picks) {
-            ++census.keys_by_bucket[pick.key.bucket];
-            census.unloadable +=
-                pick.key.key >= 0 || is_loadable(pick.key, buckets, std::ssize(census.parts)) ? 0U : 1U;
+            ++part_sizes.keys_by_bucket[pick.key.bucket];
+            part_sizes.unloadable +=
+                pick.key.key >= 0 || is_loadable(pick.key, buckets, std::ssize(part_sizes.parts)) ? 0U : 1U;
         }
     });
-    for (MixedPart& part : census.parts) {
+    for (MixedPart& part : part_sizes.parts) {
         std::partial_sum(part.starts.begin(), part.starts.end(), part.starts.begin());
     }
-    return census;
+    return part_sizes;
 }
 
-Variable offsets_entry(const PartSizes& census, std::size_t part) {
-    Values offsets(DType::Int32, census.keys_by_bucket.size() + 1);
+Variable offsets_entry(const PartSizes& part_sizes, std::size_t part) {
+    Values offsets(DType::Int32, part_sizes.keys_by_bucket.size() + 1);
     std::uint32_t rows = 0;
     for (std::size_t bucket = 0; bucket < offsets.size(); ++bucket) {
         std::ranges::copy(bytes_of(rows), offsets.bytes(bucket, 1).begin());
-        const bool is_ours = bucket + 1 < offsets.size() && bucket % census.parts.size() == part;
-        rows += is_ours ? static_cast<std::uint32_t>(census.keys_by_bucket[bucket]) : 0;
+        const bool is_ours = bucket + 1 < offsets.size() && bucket % part_sizes.parts.size() == part;
+        rows += is_ours ? static_cast<std::uint32_t>(part_sizes.keys_by_bucket[bucket]) : 0;
     }
     const Shape shape = {offsets.size()};
-    return entry_of(DType::Int32, shape, held_source(std::move(offsets)));
+    return entry_of(DType::Int32, shape, memory_source(std::move(offsets)));
 }
 
 /// The stored column that gives a new one its dtype: the first non-empty layer's, if later layers agree.
-const Variable* model_of(const KeySelection& recipe, KeyColumn column) {
-    const Variable* model = recipe.layers[0].rows().column(column);
-    for (bool is_first = true; const KeyMap& layer : recipe.layers) {
+const Variable* model_of(const KeySelection& key_selection, KeyColumn column) {
+    const Variable* model = key_selection.layers[0].rows().column(column);
+    for (bool is_first = true; const KeyMap& layer : key_selection.layers) {
         const Variable* stored = layer.rows().column(column);
         if (layer.rows().size() > 0 && std::exchange(is_first, false)) {
             model = stored;
@@ -95,7 +95,7 @@ const Variable* model_of(const KeySelection& recipe, KeyColumn column) {
 }
 
 Variable column_entry(const std::shared_ptr<const MixedPart>& part, KeyColumn column) {
-    const Variable* model = model_of(*part->recipe, column);
+    const Variable* model = model_of(*part->key_selection, column);
     if (model == nullptr) {
         return entry_of(DType::Int64, {0}, zero_source());
     }
@@ -105,14 +105,15 @@ Variable column_entry(const std::shared_ptr<const MixedPart>& part, KeyColumn co
 }
 
 /// Gives each of the table's parts the entries that `suffixes` name.
-void deal(KeySelection recipe, const TableScheme::Suffixes& suffixes, Rebuilt& result, JobContext& job) {
+void partition_keys(KeySelection key_selection, const TableScheme::Suffixes& suffixes, Rebuilt& result,
+                    JobContext& job) {
     std::vector<KeyedTable::Part>& parts = result.table.parts;
-    const PartSizes census =
-        PartSizes::of(std::make_shared<const KeySelection>(std::move(recipe)), parts.size(), job);
-    result.repeats += census.repeats;
-    result.unloadable += census.unloadable;
+    const PartSizes part_sizes =
+        PartSizes::of(std::make_shared<const KeySelection>(std::move(key_selection)), parts.size(), job);
+    result.repeats += part_sizes.repeats;
+    result.unloadable += part_sizes.unloadable;
     for (std::size_t number = 0; number < parts.size(); ++number) {
-        const auto part = std::make_shared<const MixedPart>(census.parts[number]);
+        const auto part = std::make_shared<const MixedPart>(part_sizes.parts[number]);
         if (!std::in_range<std::int32_t>(part->starts.back())) {
             throw bad_request(fmt::format("a part cannot hold its {} keys", grouped(part->starts.back())),
                               "Give it more parts.")
@@ -120,8 +121,9 @@ void deal(KeySelection recipe, const TableScheme::Suffixes& suffixes, Rebuilt& r
         }
         for (const KeyColumn column : kKeyColumns) {
             if (!suffixes[column].empty()) {
-                parts[number].entries[std::string(suffixes[column])] =
-                    column == KeyColumn::Offsets ? offsets_entry(census, number) : column_entry(part, column);
+                parts[number].entries[std::string(suffixes[column])] = column == KeyColumn::Offsets
+                                                                           ? offsets_entry(part_sizes, number)
+                                                                           : column_entry(part, column);
             }
         }
     }
@@ -187,24 +189,24 @@ Rebuilt rebuild(const KeyedTable& table, const TableEdit& edit, JobContext& job)
     ReadContext context(job);
     if (moves_rows) {
         result.table.parts = new_parts(table, edit.parts);
-        KeySelection recipe{.layers = {KeyMap(table.admitted, scheme, context)}};
-        require_all_parts(table, recipe.layers[0]);
+        KeySelection key_selection{.layers = {KeyMap(table.admitted, scheme, context)}};
+        require_all_parts(table, key_selection.layers[0]);
         if (edit.increment) {
-            recipe.layers.emplace_back(edit.increment->admitted, scheme, context);
+            key_selection.layers.emplace_back(edit.increment->admitted, scheme, context);
         }
         if (edit.least_count) {
-            recipe.counted.emplace(edit.counted->admitted, scheme, context);
-            recipe.least_count = *edit.least_count;
+            key_selection.counted.emplace(edit.counted->admitted, scheme, context);
+            key_selection.least_count = *edit.least_count;
         }
-        deal(std::move(recipe), scheme.admitted, result, job);
+        partition_keys(std::move(key_selection), scheme.admitted, result, job);
     }
     KeyedRows filtered =
         edit.drops_filtered || table.filtered.size() == 0 ? without_keys(table.admitted) : table.filtered;
-    KeySelection recipe{.layers = {KeyMap(std::move(filtered), scheme, context)}};
+    KeySelection key_selection{.layers = {KeyMap(std::move(filtered), scheme, context)}};
     if (edit.increment && table.filtered.size() > 0) {
-        recipe.unwanted.emplace(edit.increment->admitted, scheme, context);
+        key_selection.unwanted.emplace(edit.increment->admitted, scheme, context);
     }
-    deal(std::move(recipe), scheme.filtered, result, job);
+    partition_keys(std::move(key_selection), scheme.filtered, result, job);
     result.table.join();
     require_columns_kept(table, result.table);
     return result;

@@ -115,7 +115,7 @@ Aborted changed_in_the_store(const Location& object) {
              .is_stale = true}};
 }
 
-void Client::start_afresh() {
+void Client::reset_settings() {
     const std::scoped_lock lock(mutex_);
     settings_.reset();
     for (auto& [name, known] : buckets_) {
@@ -201,7 +201,7 @@ Failure Client::refusal(const Location& location, const HttpReply& reply) {
     const std::string& code = refused.code;
     const std::string status = status_text(reply, refused);
     const auto about_the_key = [&](std::string_view what, Hint hint) {
-        start_afresh();  // The credentials may be being renewed.
+        reset_settings();  // The credentials may be being renewed.
         return unreachable(location,
                            fmt::format("the access key in {} {} ({})", here.key_origin, what, status),
                            std::move(hint));

@@ -50,7 +50,7 @@ public:
     Part get(const Location& object, const Version& version, ByteRange range, const Check& check);
 
     /// Makes the next request re-read the settings, and forgets outages.
-    void start_afresh();
+    void reset_settings();
     std::string endpoint();
     std::uint64_t downloaded() const { return downloaded_; }
 

@@ -53,7 +53,7 @@ std::string ObjectStore::canonical(const std::string& folder) const {
 
 void ObjectStore::refresh() const {
     listings_.forget();
-    client_->start_afresh();
+    client_->reset_settings();
 }
 
 }  // namespace ckptscope::remote

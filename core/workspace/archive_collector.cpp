@@ -16,9 +16,9 @@ namespace {
 constexpr int kRunDepth = 4;
 
 /// Records the files that a format opens, so that no list of each framework's companion files is needed.
-class NotingStorage final : public Storage {
+class RecordingStorage final : public Storage {
 public:
-    explicit NotingStorage(const Storage& source) : source_(&source) {}
+    explicit RecordingStorage(const Storage& source) : source_(&source) {}
 
     std::optional<Entry> status(const std::string& path) const override { return source_->status(path); }
     std::shared_ptr<const Listing> list(const std::string& folder) const override {
@@ -180,7 +180,7 @@ void ArchiveCollector::add_checkpoint(const std::string& path, const std::string
 
 /// Adds the files that the checkpoint's reader opens, except shards outside `home`. Returns all the shards.
 std::set<std::string> ArchiveCollector::add_companions(const std::string& path, const std::string& home) {
-    const NotingStorage noting(locator_.storage());
+    const RecordingStorage noting(locator_.storage());
     const std::optional<Checkpoint> checkpoint = open(noting, path);
     std::set<std::string> shards;
     if (!checkpoint) {

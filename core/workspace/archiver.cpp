@@ -41,12 +41,12 @@ Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& pa
     const archive::Mounts& mounts = *workspace.mounts();
     require_archive_name(mounts, out);
     archive::TensorMap tensors;
-    ArchiveCollector gatherer(workspace, &tensors, job.quiet());
+    ArchiveCollector collector(workspace, &tensors, job.quiet());
     for (const std::string& path : paths) {
         mounts.require_changeable(path);
-        gatherer.add(path);
+        collector.add(path);
     }
-    ArchiveContents contents = gatherer.finish();
+    ArchiveContents contents = collector.finish();
     for (const std::string& path : exact) {
         while (!lies_in(path, contents.root)) {
             contents.root = parent_path(contents.root);
@@ -67,10 +67,10 @@ Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& pa
     }
     for (const archive::Item& item : items) {
         if (item.file && !is_named_as_archived(item.file->name())) {
-            gatherer.learn_from(item.file->path());
+            collector.learn_from(item.file->path());
         }
     }
-    if (!gatherer.has_met_a_checkpoint()) {
+    if (!collector.has_met_a_checkpoint()) {
         contents.warnings.emplace_back("There is no checkpoint among these files.");
     }
     return plan_archiving(workspace.mounts(), contents, std::move(items), tensors, out, job);
@@ -100,9 +100,9 @@ Plan Archiver::plan_unpacking(const std::string& path, const std::string& out, J
              .hint = fmt::format("An archive is a file whose name ends in {}.", archive::kExtension)});
     }
     std::ignore = mounts.open(*archive);  // Throws the reason if it does not open.
-    ArchiveCollector gatherer(workspace_, nullptr, job.quiet());
-    gatherer.add(absolute);
-    return plan_extraction(workspace_.mounts(), gatherer.finish(), archive_path_for(out), job);
+    ArchiveCollector collector(workspace_, nullptr, job.quiet());
+    collector.add(absolute);
+    return plan_extraction(workspace_.mounts(), collector.finish(), archive_path_for(out), job);
 }
 
 void Archiver::archive_first(std::span<Plan> plans, const std::string& out, JobContext& job) const {

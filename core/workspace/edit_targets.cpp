@@ -191,9 +191,9 @@ EditTarget EditTargets::around(const Checkpoint& checkpoint) const {
             return save.is_pinned && std::ranges::count(save.files, name) > 0;
         });
         target.layout = nullptr;
-        target.run = {
-            .folder = target.run.folder,
-            .saves = {{.name = name, .path = checkpoint.path, .files = {name}, .is_pinned = is_pinned}}};
+        target.run = {.folder = target.run.folder,
+                      .saves = {{.name = name, .path = checkpoint.path, .files = {name}}}};
+        target.run.saves[0].is_pinned = is_pinned;
         for (const FilePtr& shard : checkpoint.shards) {  // An index is replaced together with its shards.
             if (shard->name() != name && parent_path(shard->path()) == target.run.folder &&
                 target.folder().has(shard->name())) {

@@ -214,7 +214,7 @@ Plan Editor::plan_saving(const OpenDraft& draft, const CheckpointPtr& stored, st
         if (!forecast.not_finite.empty()) {
             request.remarks.warnings.push_back(
                 fmt::format("The result holds NaN or Inf, in {}.", listed(forecast.not_finite)));
-        } else if (std::ranges::any_of(matches, &Match::clears)) {
+        } else if (std::ranges::any_of(matches, &Match::not_finite_before)) {
             request.remarks.notes.emplace_back(
                 forecast.is_all_read
                     ? "The result holds no NaN or Inf."

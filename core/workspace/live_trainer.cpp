@@ -181,12 +181,11 @@ void require_loadable(const Workspace& workspace, const Checkpoint& checkpoint, 
     std::optional<Problem> problem;
     if (const auto damage = std::ranges::find_if(findings, &Finding::is_error); damage != findings.end()) {
         problem = *damage;
-    } else if (const SaveHealth soundness = SaveHealth::of(
+    } else if (const SaveHealth health = SaveHealth::of(
                    checkpoint, [&] { return workspace.neighbour_of(checkpoint, job); }, workspace.cache(),
                    job);
-               !soundness.not_finite.empty()) {
-        problem = {.file = checkpoint.path,
-                   .cause = "it holds NaN or Inf, in " + listed(soundness.not_finite)};
+               !health.not_finite.empty()) {
+        problem = {.file = checkpoint.path, .cause = "it holds NaN or Inf, in " + listed(health.not_finite)};
     }
     if (problem) {
         problem->hint = "So the trainer was not asked to load it." + Hint(Remedy::Force, "asks anyway");

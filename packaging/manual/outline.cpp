@@ -30,7 +30,7 @@ void read_type(std::string_view type, Argument& argument) {
     argument.choices.assign(choices.begin(), choices.end());
 }
 
-Argument variables_digest_of(const CLI::Option& option) {
+Argument outline_of(const CLI::Option& option) {
     Argument argument{.help = option.get_description(),
                       .is_required = option.get_required(),
                       .repeats = option.get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll ||
@@ -53,21 +53,21 @@ Argument variables_digest_of(const CLI::Option& option) {
     return argument;
 }
 
-Command variables_digest_of(const CLI::App& app) {
+Command outline_of(const CLI::App& app) {
     Command command{.name = app.get_name(), .summary = app.get_description()};
     for (const CLI::Option* option : app.get_options()) {
-        Argument argument = variables_digest_of(*option);
+        Argument argument = outline_of(*option);
         (argument.spellings.empty() ? command.positionals : command.options).push_back(std::move(argument));
     }
     for (const CLI::App* inner : app.get_subcommands({})) {
         if (!inner->get_name().empty()) {
-            command.commands.push_back(variables_digest_of(*inner));
+            command.commands.push_back(outline_of(*inner));
             continue;
         }
         // A command without a name is a group of options, with a --help of its own.
         for (const CLI::Option* option : inner->get_options()) {
             if (option != inner->get_help_ptr()) {
-                command.options.push_back(variables_digest_of(*option));
+                command.options.push_back(outline_of(*option));
                 command.options.back().is_alternative = inner->get_require_option_min() == 1;
             }
         }
@@ -89,8 +89,8 @@ std::vector<Command> outline_programs() {
     CLI::App window;
     desktop::Options options;
     desktop::declare_options(window, options);
-    std::vector<Command> programs = {variables_digest_of(window)};
-    cli::visit_usage([&programs](const CLI::App& app) { programs.push_back(variables_digest_of(app)); });
+    std::vector<Command> programs = {outline_of(window)};
+    cli::visit_usage([&programs](const CLI::App& app) { programs.push_back(outline_of(app)); });
     return programs;
 }
 

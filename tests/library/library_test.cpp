@@ -289,9 +289,9 @@ TEST_F(Library, AFileThatTheSystemDoesNotGiveIsNotCalledDamaged) {
     const Variable variable = Checkpoint::open(path("copy/model")).variable("only_in_1");
     fs::remove(shard);
     fs::create_symlink(shard, shard);
-    const auto is_out_of_reach = Pair(Kind::InputOutput, HasSubstr(shard));
-    EXPECT_THAT(failure_of([&] { variable.read_doubles(variable.whole()); }), is_out_of_reach);
-    EXPECT_THAT(failure_of([&] { variable.statistics(); }), is_out_of_reach);
+    const auto is_io_error = Pair(Kind::InputOutput, HasSubstr(shard));
+    EXPECT_THAT(failure_of([&] { variable.read_doubles(variable.whole()); }), is_io_error);
+    EXPECT_THAT(failure_of([&] { variable.statistics(); }), is_io_error);
 }
 
 TEST_F(Library, WrongBytesAreNeverHandedOut) {

@@ -174,7 +174,7 @@ void EditController::save_as() {
 
 void EditController::watch(PlanDialog* dialog) {
     connect(dialog, &PlanDialog::committed, this, &EditController::take_outcome);
-    connect(dialog, &PlanDialog::disturbed, session_, &Session::reload);
+    connect(dialog, &PlanDialog::commit_failed, session_, &Session::reload);
 }
 
 void EditController::take_outcome(const PlanSummary& plan) {

@@ -12,7 +12,7 @@
 namespace ckptscope::ui {
 namespace {
 
-QString promise_of(const PlanSummary& plan) {
+QString safety_note_of(const PlanSummary& plan) {
     if (plan.is_empty) {
         return "There is nothing to change.";
     }
@@ -64,7 +64,7 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     progress_bar_->setFixedWidth(px(140));
     auto* cancel = new QPushButton("Cancel");
     cancel->setAutoDefault(false);
-    footer_ = strip({promise_, progress_bar_, kStretch, force_, cancel, go_}, 12, 12);
+    footer_ = strip({safety_note_, progress_bar_, kStretch, force_, cancel, go_}, 12, 12);
     fill_with(footer_, QPalette::Window);
     force_->hide();
     progress_bar_->hide();
@@ -125,7 +125,7 @@ void PlanDialog::add_button(QPushButton* button) {
 void PlanDialog::replan() {
     const auto refuse = [this](const Error& refusal) { take_preview({.refusal = refusal}); };
     go_->setEnabled(false);
-    promise_->set_text("Preparing the plan…");
+    safety_note_->set_text("Preparing the plan…");
     planning_.drop();
     try {
         planning_.start(
@@ -143,7 +143,7 @@ void PlanDialog::take_preview(Preview preview) {
     if (preview_.plans.empty()) {
         pane_->show_absence("There is no plan yet.");
         summary_->clear();
-        promise_->set_text({});
+        safety_note_->set_text({});
     } else {
         show_plan(preview_.plans.front());
     }
@@ -158,7 +158,7 @@ void PlanDialog::show_plan(const PlanSummary& plan) {
     pane_->show_plan(plan);
     summary_->setText(wrappable(shown(plan.prelude ? plan.prelude->title + ". " + plan.title : plan.title)) +
                       ".");
-    promise_->set_text(promise_of(plan));
+    safety_note_->set_text(safety_note_of(plan));
     // An accidental Enter must not commit a change that cannot be undone.
     go_->setDefault(!plan.is_permanent);
 }
@@ -179,7 +179,7 @@ void PlanDialog::commit() {
         }
     };
     set_busy(true);
-    promise_->set_text("Working…");
+    safety_note_->set_text("Working…");
     committing_.start(
         shown(preview_.plans.front().title),
         [backend = session_->backend(), id = preview_.id, plan = preview_.plans.front()](JobContext& job) {
@@ -197,7 +197,7 @@ void PlanDialog::commit() {
                 return;
             }
             take_preview({.refusal = error});
-            Q_EMIT disturbed();
+            Q_EMIT commit_failed();
         });
 }
 

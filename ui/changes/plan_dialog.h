@@ -47,7 +47,7 @@ Q_SIGNALS:
     void previewed(const ckptscope::Preview& preview);
     void committed(const ckptscope::PlanSummary& plan);
     /// A commit has failed, and may have left the run changed.
-    void disturbed();
+    void commit_failed();
 
 protected:
     Session& session() const { return *session_; }
@@ -69,7 +69,7 @@ private:
     PlanPane* pane_;
     Banner* refusal_ = new Banner;
     QCheckBox* force_ = new QCheckBox("Go ahead all the same");
-    Label* promise_ = new Label({.tone = Tone::Muted});
+    Label* safety_note_ = new Label({.tone = Tone::Muted});
     QProgressBar* progress_bar_ = new QProgressBar;
     QPushButton* go_;
     QWidget* footer_ = nullptr;

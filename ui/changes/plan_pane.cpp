@@ -74,7 +74,7 @@ protected:
         painter.fillRect(QRectF(0, 0, used, px(9)), theme().faint);
         painter.fillRect(QRectF(used - length(freed_), 0, length(freed_) + length(needed_), px(9)), own);
         QRect room(0, px(14), width(), px(16));
-        const Ink ink{.type = Type::Small, .tone = Tone::Muted};
+        const TextStyle ink{.type = Type::Small, .tone = Tone::Muted};
         draw_text(painter, room, QString("%1 disk").arg(shown(byte_text(space_.total))), ink, Qt::AlignRight);
         const QString own_word = freed_ > 0 ? "Freed" : "This change";
         for (const auto& [word, colour] :

@@ -20,7 +20,7 @@ Cell verdict_cell(const Match& match) {
                 .mark = Mark::Warning,
                 .exact = text};
     }
-    if (match.brings > 0 || (match.fit == Match::Fit::Kept && match.clears > 0)) {
+    if (match.not_finite_in_source > 0 || (match.fit == Match::Fit::Kept && match.not_finite_before > 0)) {
         return {.text = text, .tone = Tone::NotFinite, .mark = Mark::NotFinite};
     }
     return {.text = text,
@@ -58,8 +58,8 @@ RestorePane::RestorePane(Session& session, Draft& draft)
                            {.title = "Verdict", .kind = Column::Kind::Sentence}},
                           this)),
       table_(new TableView(session, rows_, "What is restored")) {
-    auto* slots_go = new Segments({"Restore too", "Keep as is", "Set to zero"});
-    slots_go->set_current(static_cast<int>(last().slots));
+    auto* slot_mode = new Segments({"Restore too", "Keep as is", "Set to zero"});
+    slot_mode->set_current(static_cast<int>(last().slots));
     QCheckBox* overlap =
         check_box("Copy the overlap", "Where shapes differ, copy the common part and keep the other values");
     overlap->setChecked(last().overlap);
@@ -70,7 +70,7 @@ RestorePane::RestorePane(Session& session, Draft& draft)
     table_->setMinimumHeight(px(84));
     wrap_sentences(*table_);
     stack({strip({heading("What is restored"), caption("from"), source_, kStretch, overlap,
-                  caption("   Optimizer slots"), slots_go},
+                  caption("   Optimizer slots"), slot_mode},
                  4, 4),
            strip({pattern_, rename_, note_, apply_, clear_, kStretch}, 2, 6), table_},
           table_, this);
@@ -81,7 +81,7 @@ RestorePane::RestorePane(Session& session, Draft& draft)
         std::ranges::for_each(draft_->restorations, edit);
         Q_EMIT changed();
     };
-    connect(slots_go, &Segments::chosen, this, [edit_all](int index) {
+    connect(slot_mode, &Segments::chosen, this, [edit_all](int index) {
         edit_all([index](Restoration& each) { each.slots = static_cast<Slots>(index); });
     });
     connect(overlap, &QCheckBox::toggled, this,

@@ -164,12 +164,11 @@ PlanDialog* review_pruning(Session& session, QWidget* parent) {
     const std::string folder = session.run()->folder;
     dialog->present(
         nullptr,
-        stack(
-            {rules,
-             strip({caption("Delete the others"), permanence, kStretch, share_label(*session.run(), dialog)},
-                   0, 8),
-             verdicts, archive},
-            verdicts),
+        stack({rules,
+               strip({caption("Delete the rest"), permanence, kStretch, share_label(*session.run(), dialog)},
+                     0, 8),
+               verdicts, archive},
+              verdicts),
         [=] {
             return request::Prune{folder,
                                   {.rules = rules->rules(), .is_permanent = permanence->current() == 1},

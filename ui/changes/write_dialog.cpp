@@ -85,16 +85,16 @@ QWidget* WriteDialog::make_options() {
     connect(ids, &QComboBox::currentIndexChanged, this, take);
     connect(strips, &QCheckBox::toggled, this, take);
 
-    QWidget* dealing = strip({caption("Partition strategy"), ids, kStretch}, 2, 2);
+    QWidget* strategy_row = strip({caption("Partition strategy"), ids, kStretch}, 2, 2);
     const auto is_dense = [this](const auto& entry) {
         return !session().document() || !table_named(session().document()->checkpoint, entry.first);
     };
     if (std::ranges::none_of(draft_.partitions, is_dense) && draft_.restorations.empty()) {
-        dealing->hide();
+        strategy_row->hide();
     }
     return stack({strip({heading("Options")}, 12, 4),
-                  strip({caption("Format"), format, caption("  Shards"), shards, kStretch}, 2, 2), dealing,
-                  strip({strips}, 4, 8)},
+                  strip({caption("Format"), format, caption("  Shards"), shards, kStretch}, 2, 2),
+                  strategy_row, strip({strips}, 4, 8)},
                  nullptr);
 }
 

@@ -131,44 +131,44 @@ void CompareView::hideEvent(QHideEvent* /*event*/) {
 }
 
 void CompareView::ask() {
-    Question question{.a = saves_->path_of_a(),
-                      .b = session_->document(),
-                      .absolute = absolute_->text().toDouble(),
-                      .relative = relative_->text().toDouble()};
+    ComparisonInputs inputs{.a = saves_->path_of_a(),
+                            .b = session_->document(),
+                            .absolute = absolute_->text().toDouble(),
+                            .relative = relative_->text().toDouble()};
     if (const auto folders =
-            std::pair(parent_path(question.a), question.b ? parent_path(question.b->checkpoint.path) : "");
-        question.b && std::exchange(renamed_folders_, folders) != folders) {
+            std::pair(parent_path(inputs.a), inputs.b ? parent_path(inputs.b->checkpoint.path) : "");
+        inputs.b && std::exchange(renamed_folders_, folders) != folders) {
         renames_.clear();
     }
-    std::ranges::transform(renames_, std::back_inserter(question.renames), &Rename::text);
-    if (question == asked_) {
+    std::ranges::transform(renames_, std::back_inserter(inputs.renames), &Rename::text);
+    if (inputs == asked_) {
         return;
     }
     comparing_.drop();
     asked_.reset();
-    if (question.a.empty() || !question.b) {
-        take(nullptr, question.b ? "There is only one save. Open another checkpoint to compare it with."
-                                 : "B did not open.");
+    if (inputs.a.empty() || !inputs.b) {
+        take(nullptr, inputs.b ? "There is only one save. Open another checkpoint to compare it with."
+                               : "B did not open.");
         return;
     }
     // A is not open yet, so assume that it is as large as B.
-    const Checkpoint& b = question.b->checkpoint;
+    const Checkpoint& b = inputs.b->checkpoint;
     const Download download = Download::scan(
-        "Comparison", remote_bytes(b) + (session_->location_of(question.a).is_remote ? b.bytes() : 0));
+        "Comparison", remote_bytes(b) + (session_->location_of(inputs.a).is_remote ? b.bytes() : 0));
     take(nullptr, download.note("Comparing…"));
     if (!isVisible()) {
         return;
     }
-    asked_ = question;
+    asked_ = inputs;
     comparing_.start(
         {"Comparing", download},
-        [backend = session_->backend(), question, renames = renames_](JobContext& job) {
-            return std::make_shared<const Comparison>(backend->compare(
-                {.a = backend->open(question.a, IncrementMode::Replayed, job.quiet()),
-                 .b = question.b->handle,
-                 .renames = renames,
-                 .tolerance = {.absolute = question.absolute, .relative = question.relative}},
-                job));
+        [backend = session_->backend(), inputs, renames = renames_](JobContext& job) {
+            return std::make_shared<const Comparison>(
+                backend->compare({.a = backend->open(inputs.a, IncrementMode::Replayed, job.quiet()),
+                                  .b = inputs.b->handle,
+                                  .renames = renames,
+                                  .tolerance = {.absolute = inputs.absolute, .relative = inputs.relative}},
+                                 job));
         },
         [this](std::shared_ptr<const Comparison> result) { take(std::move(result), {}); },
         [this](const Error& error) { take(nullptr, as_sentence(error.problem(), error.what())); });
@@ -252,9 +252,10 @@ void CompareView::follow_selection() {
 
 void CompareView::follow_choice() {
     const std::optional<std::size_t> selected = session_->selected();
-    const bool is_a_wish = selected && session_->is_selection_chosen() && !wanted_ && options_.search.empty();
-    is_a_wish && comparison_ && isVisible() ? reveal(session_->document()->model_name(*selected))
-                                            : follow_selection();
+    const bool is_user_choice =
+        selected && session_->is_selection_chosen() && !wanted_ && options_.search.empty();
+    is_user_choice && comparison_ && isVisible() ? reveal(session_->document()->model_name(*selected))
+                                                 : follow_selection();
 }
 
 void CompareView::reveal(const std::string& name) {

@@ -29,14 +29,14 @@ protected:
 
 private:
     /// The inputs of a comparison.
-    struct Question {
+    struct ComparisonInputs {
         std::string a;
         DocumentPtr b;
         std::vector<std::string> renames;
         double absolute = 0;
         double relative = 0;
 
-        bool operator==(const Question&) const = default;
+        bool operator==(const ComparisonInputs&) const = default;
     };
 
     QWidget* make_controls();
@@ -80,7 +80,7 @@ private:
     /// The name of B, and the variable to select once B has been compared.
     std::optional<std::pair<std::string, std::string>> wanted_;
     ComparisonModel::Options options_;
-    std::optional<Question> asked_;
+    std::optional<ComparisonInputs> asked_;
     std::shared_ptr<const Comparison> comparison_;
     QString absence_;
     const ComparisonRow* shown_row_ = nullptr;

@@ -23,8 +23,8 @@ Cell status_cell(const ComparisonRow& row) {
         return {.text = "New NaN", .tone = Tone::NotFinite, .strong = true, .mark = Mark::NotFinite};
     }
     return {.text = capitalised(shown(name_of(row.status))),
-            .tone = row.has_figures() ? Tone::Muted : Tone::Plain,
-            .strong = !row.has_figures()};
+            .tone = row.has_statistics() ? Tone::Muted : Tone::Plain,
+            .strong = !row.has_statistics()};
 }
 
 QString note_on(const Comparison& comparison, const ComparisonRow& row) {
@@ -74,7 +74,7 @@ void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> compariso
         const Variable& variable = comparison_->variable_of(row);
         // A slot that has new NaN or Inf, or cannot be compared, is always listed.
         const bool is_quiet_slot =
-            variable.role == Role::OptimizerState && row.has_figures() && !row.has_new_not_finite();
+            variable.role == Role::OptimizerState && row.has_statistics() && !row.has_new_not_finite();
         if ((is_quiet_slot && !options.lists_slots) || !search.finds(variable.display_name())) {
             continue;
         }
@@ -136,7 +136,8 @@ void ComparisonModel::sort_rows(const Options& options) {
             case CosineColumn: rank.second = std::fmin(figures.cosine, 2); break;
             case NotFiniteColumn: rank.second = static_cast<double>(figures.not_finite_b); break;
             // A step counter always changes, so do not rank it by its change.
-            default: rank = variable.role == Role::Bookkeeping && row->has_figures() ? rank : row->sort_key();
+            default:
+                rank = variable.role == Role::Bookkeeping && row->has_statistics() ? rank : row->sort_key();
         }
         return options.descending ? std::pair(-rank.first, -rank.second) : rank;
     };
@@ -178,11 +179,11 @@ Cell ComparisonModel::cell(const QModelIndex& index) const {
                                                   ? std::fmin(1, figures.relative_l2 / most_change_)
                                                   : 0,
                                      .colour = QColor(sequential(0.5))}};
-        case CountColumn: return compared.has_figures() ? Cell::of_count(figures.changed) : Cell();
+        case CountColumn: return compared.has_statistics() ? Cell::of_count(figures.changed) : Cell();
         case LargestColumn: return Cell::of_figure(figures.max_abs);
         case CosineColumn:
             return with_text(Cell::of_figure(figures.cosine), QString::number(figures.cosine, 'f', 5));
-        default: return compared.has_figures() ? Cell::of_not_finite(figures.not_finite_b) : Cell();
+        default: return compared.has_statistics() ? Cell::of_not_finite(figures.not_finite_b) : Cell();
     }
 }
 

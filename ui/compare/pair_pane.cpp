@@ -90,8 +90,8 @@ void PairPane::show_plane() {
     }
     surveying_.drop();
     list_rows({});
-    const Download download =
-        session_->looking("Rows that moved", remote_bytes(after.get()) + remote_bytes(before_.get()));
+    const Download download = session_->download_for_selection(
+        "Rows that moved", remote_bytes(after.get()) + remote_bytes(before_.get()));
     table_->set_empty_note(after ? download.note("Reading…") : "There are no rows to rank.");
     if (after) {
         surveying_.start(

@@ -23,7 +23,7 @@ Cell values_cell(const Values& values) {
             rounded << shown_number(values.rounded_text(index, kDigits));
         }
         const double value = values.number(index);
-        tone = tone == Tone::Plain && is_absurd(values.dtype(), std::abs(value)) ? Tone::Warning : tone;
+        tone = tone == Tone::Plain && is_huge_value(values.dtype(), std::abs(value)) ? Tone::Warning : tone;
         tone = std::isfinite(value) ? tone : Tone::NotFinite;
     }
     return {.text = rounded.join("   "), .tone = tone, .exact = exact.join(' ')};

@@ -155,8 +155,9 @@ void GraphDiagram::draw_box(QPainter& painter, std::size_t index, const QRect& b
     QRect line(box.left() + px(10), box.center().y() + 1 - (count * line_height / 2), box.width() - px(18),
                line_height);
     for (int number = 0; number < count; ++number, line.translate(0, line_height)) {
-        draw_text(painter, line, lines[number],
-                  number == 0 ? Ink{.strong = true} : Ink{.type = Type::Small, .tone = Tone::Muted});
+        draw_text(
+            painter, line, lines[number],
+            number == 0 ? TextStyle{.strong = true} : TextStyle{.type = Type::Small, .tone = Tone::Muted});
     }
 }
 

@@ -277,7 +277,7 @@ void DriftMap::draw(QPainter& painter) const {
             painter.fillRect(0, line.top(), hasFocus() ? 2 : 0, line.height(), theme().accent);
         }
         const QRect room(px(16), line.top(), line.left() - px(24), line.height());
-        const Ink ink{.strong = row == selected};
+        const TextStyle ink{.strong = row == selected};
         draw_text(painter, room,
                   fitted_name(
                       [this](int each) { return shown(rows_[static_cast<std::size_t>(each)]->display_name); },

@@ -43,11 +43,11 @@ HistoryView::HistoryView(Session& session)
     connect(&session, &Session::places_changed, this, &HistoryView::refresh);
     connect(&session, &Session::log_changed, this, &HistoryView::refresh);
     connect(&session, &Session::document_changed, this, &HistoryView::reveal_save);
-    connect(&session, &Session::opened, this, [this] { distributed_ = {}; });
-    connect(&session, &Session::run_moved_on, this, [this] { distributed_ = {}; });
+    connect(&session, &Session::opened, this, [this] { distribution_key_ = {}; });
+    connect(&session, &Session::saves_changed, this, [this] { distribution_key_ = {}; });
     connect(&session.scans(), &ScanResults::drift_changed, this, &HistoryView::refresh);
     connect(&session, &Session::selection_changed, this, [this] {
-        if (own_ != Own::None) {
+        if (own_ != VariablePlot::None) {
             show_metric();
         }
     });
@@ -73,7 +73,8 @@ void HistoryView::add_curve_controls() {
     connect(metric_, &QComboBox::activated, this, [this](int index) {
         const std::vector<ScalarSeries>& logged = session_->logged();
         const auto chosen = static_cast<std::size_t>(index);
-        own_ = chosen < logged.size() ? Own::None : static_cast<Own>(chosen - logged.size() + 1);
+        own_ = chosen < logged.size() ? VariablePlot::None
+                                      : static_cast<VariablePlot>(chosen - logged.size() + 1);
         wanted_metric_ = chosen < logged.size() ? logged[chosen].name : wanted_metric_;
         refresh();
     });
@@ -129,7 +130,7 @@ void HistoryView::list_metrics() {
                            [](const ScalarSeries& each) { return shown(each.name); });
     set_items(*metric_, titles << "Norm of the variable" << "Distribution of the variable");
     metric_->setPlaceholderText("Choose a metric");
-    if (own_ != Own::None) {
+    if (own_ != VariablePlot::None) {
         metric_->setCurrentIndex(static_cast<int>(logged.size()) + static_cast<int>(own_) - 1);
     } else {
         metric_->setCurrentIndex(series() != nullptr ? static_cast<int>(series() - logged.data()) : -1);
@@ -139,22 +140,23 @@ void HistoryView::list_metrics() {
 void HistoryView::show_metric() {
     const Run* run = session_->run();
     const std::optional<std::size_t> selected = session_->selected();
-    const Variable* variable = own_ != Own::None && selected && run != nullptr
+    const Variable* variable = own_ != VariablePlot::None && selected && run != nullptr
                                    ? &session_->document()->variable(*selected)
                                    : nullptr;
-    const bool is_of_a_table =
-        variable != nullptr && own_ != Own::Distribution && session_->document()->traits[*selected].table;
+    const bool is_of_a_table = variable != nullptr && own_ != VariablePlot::Distribution &&
+                               session_->document()->traits[*selected].table;
     const std::string subject = variable != nullptr ? variable->display_name() : "";
     subject_->set_text(shown(is_of_a_table ? session_->document()->model_name(*selected) : subject));
     subject_->setVisible(variable != nullptr);
-    legend_->setVisible(own_ == Own::None && series() != nullptr && is_long_enough_to_smooth(*series()));
-    if (variable != nullptr && own_ == Own::Distribution) {
+    legend_->setVisible(own_ == VariablePlot::None && series() != nullptr &&
+                        is_long_enough_to_smooth(*series()));
+    if (variable != nullptr && own_ == VariablePlot::Distribution) {
         show_distribution(variable->name);
         return;
     }
     sampling_.drop();
-    distributed_ = {};
-    if (own_ != Own::None) {
+    distribution_key_ = {};
+    if (own_ != VariablePlot::None) {
         const std::shared_ptr<const Drift> drift = session_->scans().drift();
         const Drift::Track* track = variable != nullptr && drift
                                         ? drift->track(session_->document()->model_name(*selected))
@@ -176,7 +178,7 @@ void HistoryView::show_metric() {
 void HistoryView::show_distribution(const std::string& variable) {
     const Run& run = *session_->run();
     const auto wanted = std::tuple(run.folder, run.saves.size(), variable);
-    if (std::exchange(distributed_, wanted) == wanted) {
+    if (std::exchange(distribution_key_, wanted) == wanted) {
         return;
     }
     const std::optional<std::size_t> selected = session_->selected();

@@ -19,7 +19,7 @@ public:
 
 private:
     /// Plots of the selected variable, listed after the logged series.
-    enum class Own : std::uint8_t { None, Norm, Distribution };
+    enum class VariablePlot : std::uint8_t { None, Norm, Distribution };
 
     void add_curve_controls();
     QWidget* make_lower_pane();
@@ -45,9 +45,9 @@ private:
     Label* caption_ = new Label({.tone = Tone::Muted});
     /// The metric that the user picked. It is kept when the run changes.
     std::string wanted_metric_;
-    Own own_ = Own::None;
+    VariablePlot own_ = VariablePlot::None;
     /// Identifies the distribution that is shown or loading: run folder, number of saves, variable.
-    std::tuple<std::string, std::size_t, std::string> distributed_;
+    std::tuple<std::string, std::size_t, std::string> distribution_key_;
     JobSlot sampling_;
 };
 

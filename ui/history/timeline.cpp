@@ -200,7 +200,7 @@ void Timeline::draw_divergence(QPainter& painter) const {
     const QString text =
         QString("%1 from %2 %3")
             .arg(value_text(start->value), shown(session().run()->unit), rounded_text(start->position));
-    const Ink ink{.type = Type::Small, .tone = Tone::NotFinite, .strong = true};
+    const TextStyle ink{.type = Type::Small, .tone = Tone::NotFinite, .strong = true};
     const int width = text_width(text, ink);
     const int left = width + px(12) <= region.width() ? region.left() + px(8) : region.left() - px(8) - width;
     draw_text(painter, {left, region.top() + px(4), width, px(kLine)}, text, ink);

@@ -22,10 +22,10 @@ struct Download {
     /// For reading values. Nothing is downloaded until the user accepts.
     static Download scan(QString offer, std::uint64_t bytes) { return {std::move(offer), bytes, 0}; }
     /// For indexes and logs, which are usually small.
-    static Download index(QString offer) { return {std::move(offer), 0, 2 * kLittle}; }
+    static Download index(QString offer) { return {std::move(offer), 0, 2 * kSmallDownload}; }
     /// For one variable's values. If the user selected it and it is small, there is no need to ask.
-    static Download look(QString offer, std::uint64_t bytes, bool is_chosen) {
-        return is_chosen && bytes <= kLittle ? asked(bytes) : scan(std::move(offer), bytes);
+    static Download for_variable(QString offer, std::uint64_t bytes, bool is_chosen) {
+        return is_chosen && bytes <= kSmallDownload ? asked(bytes) : scan(std::move(offer), bytes);
     }
 
     Download of(std::string path) && {
@@ -38,7 +38,7 @@ struct Download {
         return bytes > allowance ? "These values are not downloaded yet." : usual;
     }
 
-    static constexpr std::uint64_t kLittle = std::uint64_t{32} << 20U;
+    static constexpr std::uint64_t kSmallDownload = std::uint64_t{32} << 20U;
 };
 
 }  // namespace ckptscope::ui

@@ -33,24 +33,25 @@ Jobs::JobPtr Jobs::start(JobTitle title, Task task, OnError failed) {
 void Jobs::drop(Job& job) {
     job.is_wanted = false;
     job.stop.request_stop();
-    if (std::erase_if(offered_, [&job](const Order& order) { return order.job.get() == &job; }) > 0) {
+    if (std::erase_if(offered_, [&job](const PendingJob& pending) { return pending.job.get() == &job; }) >
+        0) {
         announce_offers();
     }
 }
 
 std::vector<Jobs::JobPtr> Jobs::offers() const {
     std::vector<JobPtr> jobs;
-    std::ranges::transform(offered_, std::back_inserter(jobs), &Order::job);
+    std::ranges::transform(offered_, std::back_inserter(jobs), &PendingJob::job);
     std::ranges::sort(jobs, {}, [](const JobPtr& job) { return job->title.download.offer; });
     return jobs;
 }
 
 void Jobs::accept(const JobPtr& job) {
-    if (const auto found = std::ranges::find(offered_, job, &Order::job); found != offered_.end()) {
+    if (const auto found = std::ranges::find(offered_, job, &PendingJob::job); found != offered_.end()) {
         job->title.download.allowance = JobTraffic::kUnlimited;
-        Order order = std::move(*found);
+        PendingJob pending = std::move(*found);
         offered_.erase(found);
-        run(std::move(order));
+        run(std::move(pending));
         announce_offers();
     }
 }
@@ -60,38 +61,39 @@ void Jobs::announce_offers() {
     QMetaObject::invokeMethod(this, &Jobs::offers_changed, Qt::QueuedConnection);
 }
 
-void Jobs::run(Order order) {
-    Job& job = *order.job;
+void Jobs::run(PendingJob pending) {
+    Job& job = *pending.job;
     job.context = std::make_shared<JobContext>(job.stop.get_token(), job.title.download.allowance);
-    const JobPtr started = order.job;
-    job.thread = std::thread([this, &job, order = std::move(order)]() mutable {
+    const JobPtr started = pending.job;
+    job.thread = std::thread([this, &job, pending = std::move(pending)]() mutable {
         std::function<void()> deliver;
         try {
             const TrafficScope scope(job.context->traffic());
             job.context->throw_if_cancelled();
-            deliver = order.task(*job.context);
+            deliver = pending.task(*job.context);
         } catch (const std::exception& fault) {
-            deliver = std::bind_front(order.failed, as_error(fault));
+            deliver = std::bind_front(pending.failed, as_error(fault));
         }
         if (!job.context->traffic()->is_over_limit()) {
-            order.task = nullptr;  // It may own a lot of memory, so free it on this thread.
+            pending.task = nullptr;  // It may own a lot of memory, so free it on this thread.
         }
         QMetaObject::invokeMethod(
-            this, [this, order = std::move(order), deliver = std::move(deliver)] { finish(order, deliver); },
+            this,
+            [this, pending = std::move(pending), deliver = std::move(deliver)] { finish(pending, deliver); },
             Qt::QueuedConnection);
     });
     running_.push_back(started);
     Q_EMIT changed();
 }
 
-void Jobs::finish(Order order, const std::function<void()>& deliver) {
-    order.job->thread.join();
-    std::erase(running_, order.job);
-    if (order.task && order.job->is_wanted) {
-        order.job->stop = {};
-        offered_.push_back(std::move(order));
+void Jobs::finish(PendingJob pending, const std::function<void()>& deliver) {
+    pending.job->thread.join();
+    std::erase(running_, pending.job);
+    if (pending.task && pending.job->is_wanted) {
+        pending.job->stop = {};
+        offered_.push_back(std::move(pending));
         Q_EMIT offers_changed();
-    } else if (std::exchange(order.job->is_wanted, false)) {
+    } else if (std::exchange(pending.job->is_wanted, false)) {
         deliver();
     }
     Q_EMIT changed();

@@ -68,18 +68,18 @@ Q_SIGNALS:
     void offers_changed();
 
 private:
-    struct Order {
+    struct PendingJob {
         JobPtr job;
         Task task;
         OnError failed;
     };
 
-    void run(Order order);
-    void finish(Order order, const std::function<void()>& deliver);
+    void run(PendingJob pending);
+    void finish(PendingJob pending, const std::function<void()>& deliver);
     void announce_offers();
 
     std::vector<JobPtr> running_;
-    std::vector<Order> offered_;
+    std::vector<PendingJob> offered_;
 };
 
 /// Holds one job at a time. Starting another, or destroying the slot, cancels the previous job and discards

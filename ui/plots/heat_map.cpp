@@ -169,8 +169,8 @@ Download HeatMap::download_for(const PictureRequest& request) const {
     const std::uint64_t whole = remote_bytes(subject_.variable.get()) + remote_bytes(subject_.before.get());
     const double share = static_cast<double>(request.window.rows * request.plane.columns()) /
                          static_cast<double>(subject_.variable->count());
-    return session().looking("Heat map",
-                             static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(whole))));
+    return session().download_for_selection(
+        "Heat map", static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(whole))));
 }
 
 void HeatMap::fetch(const PictureRequest& request) {

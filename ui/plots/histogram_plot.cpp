@@ -94,7 +94,7 @@ void HistogramPlot::view_changed() {
         for (const VariableRef& variable : variables_) {
             bytes += remote_bytes(variable.get());
         }
-        download_ = session().looking("Histogram", bytes);
+        download_ = session().download_for_selection("Histogram", bytes);
         counting_.start(
             {"Counting values", download_},
             [backend = session().backend(), variables = variables_,

@@ -11,7 +11,7 @@ Legend::Legend(std::function<std::vector<Entry>()> entries, Qt::Alignment alignm
 }
 
 void Legend::paintEvent(QPaintEvent* /*event*/) {
-    const Ink ink{.tone = Tone::Muted};
+    const TextStyle ink{.tone = Tone::Muted};
     const auto width_of = [&ink](const Entry& entry) {
         return px(15) + std::min(text_width(entry.title, ink), px(150)) + px(14);
     };

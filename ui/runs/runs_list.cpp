@@ -17,7 +17,7 @@
 namespace ckptscope::ui {
 namespace {
 
-constexpr Ink kRunNoteInk{.tone = Tone::Muted};
+constexpr TextStyle kRunNoteInk{.tone = Tone::Muted};
 
 QTreeWidgetItem* make_item(const QString& text, const QString& tooltip) {
     auto* item = new QTreeWidgetItem({text});
@@ -186,7 +186,7 @@ void RunsList::draw_place(QPainter& painter, QRect room, const QModelIndex& inde
                       draw_text(painter, room, shown(count_of(place.run->saves.size(), "save")), kRunNoteInk,
                                 Qt::AlignRight));
     }
-    const Ink ink{.type = Type::Name, .strong = true};
+    const TextStyle ink{.type = Type::Name, .strong = true};
     const QString title = fitted_name([this](int row) { return topLevelItem(row)->text(0); }, index.row(),
                                       topLevelItemCount(), font_of(ink.type, ink.strong), room.width());
     draw_text(painter, room, topLevelItemCount() > 1 ? title : shown(place.title), ink);
@@ -200,7 +200,7 @@ void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index
         draw_mark(painter, QPointF(room.left() - px(10), room.center().y() + 1), Mark::Resume, Tone::Muted);
     }
     const SaveStatus status = SaveStatus::of(save, session_->scans().drift(place_at(index).path).get());
-    const Ink status_ink{.type = Type::Small, .tone = status.tone, .strong = true};
+    const TextStyle status_ink{.type = Type::Small, .tone = status.tone, .strong = true};
     const int status_width = status.word.isEmpty() ? 0 : px(24) + text_width(status.word, status_ink);
     const QString size = save.state == SaveState::Missing ? QString() : shown(byte_text(save.bytes));
     const int size_width = text_width(size, kRunNoteInk) + px(6);
@@ -208,9 +208,9 @@ void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index
     const int label_width = std::min(label_widths_.at(static_cast<std::size_t>(index.parent().row())),
                                      room.width() - (status_width > 0 ? status_width : size_width));
     const QRect label(room.left(), room.top(), label_width, room.height());
-    const Ink ink{.type = Type::Name,
-                  .tone = save.state == SaveState::Missing || is_increment ? Tone::Muted : Tone::Plain,
-                  .strong = index == currentIndex()};
+    const TextStyle ink{.type = Type::Name,
+                        .tone = save.state == SaveState::Missing || is_increment ? Tone::Muted : Tone::Plain,
+                        .strong = index == currentIndex()};
     const bool is_number =
         (is_increment || parse_number<std::uint64_t>(save.label)) && run && run->unit == "step";
     draw_text(painter, label, shown(save.label), ink, is_number ? Qt::AlignRight : Qt::AlignLeft);

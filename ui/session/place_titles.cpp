@@ -24,7 +24,7 @@ std::string_view tail_of(std::string_view path, std::size_t folders) {
 
 }  // namespace
 
-void tell_apart(const std::vector<std::unique_ptr<Place>>& places) {
+void disambiguate_titles(const std::vector<std::unique_ptr<Place>>& places) {
     std::map<std::string, std::vector<Place*>> by_name;
     for (const std::unique_ptr<Place>& place : places) {
         by_name[std::string(base_name(place->title))].push_back(place.get());

@@ -9,6 +9,6 @@ namespace ckptscope::ui {
 
 /// Adds parent folders to equal titles until they differ. For example, a model and its fine-tune are both
 /// `model.safetensors`.
-void tell_apart(const std::vector<std::unique_ptr<Place>>& places);
+void disambiguate_titles(const std::vector<std::unique_ptr<Place>>& places);
 
 }  // namespace ckptscope::ui

@@ -21,7 +21,7 @@ ScanResults::ScanResults(Session& session) : session_(&session), measuring_(sess
         measure_document();
     });
     connect(&session, &Session::opened, this, &ScanResults::trace_run);
-    connect(&session, &Session::run_moved_on, this, &ScanResults::extend_drift);
+    connect(&session, &Session::saves_changed, this, &ScanResults::extend_drift);
     connect(&session, &Session::places_changed, this, &ScanResults::forget_closed_runs);
 }
 

@@ -115,7 +115,7 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
     Place& place = known != places_.end() ? **known : *places_.emplace_back(std::make_unique<Place>(jobs_));
     place.path = path;
     place.title = std::move(title);
-    tell_apart(places_);
+    disambiguate_titles(places_);
     place.run = std::move(run);
     if (place.run) {
         place.inspecting.start(

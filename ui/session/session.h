@@ -113,8 +113,8 @@ public:
     /// False while the selection is still the automatic default.
     bool is_selection_chosen() const { return is_selection_chosen_; }
     /// The download limit for a job that reads `bytes` of the selected variable from an object store.
-    Download looking(QString offer, std::uint64_t bytes) const {
-        return Download::look(std::move(offer), bytes, is_selection_chosen_);
+    Download download_for_selection(QString offer, std::uint64_t bytes) const {
+        return Download::for_variable(std::move(offer), bytes, is_selection_chosen_);
     }
     /// Selects the variable of this stored or friendly name in whatever is opened next.
     void select_when_open(std::string name) { wanted_ = std::move(name); }
@@ -138,7 +138,7 @@ Q_SIGNALS:
     /// The list of places changed, or a run's saves or log did.
     void places_changed();
     /// Another program added, rewrote or removed complete saves. Emitted after `places_changed`.
-    void run_moved_on(const ckptscope::ui::Place& place);
+    void saves_changed(const ckptscope::ui::Place& place);
     /// A log has grown.
     void log_changed();
     void listener_changed();

@@ -50,7 +50,7 @@ void Session::take_run(Place& place, Run run) {
     place.run = std::move(run);
     Q_EMIT places_changed();
     if (has_moved_on) {
-        Q_EMIT run_moved_on(place);
+        Q_EMIT saves_changed(place);
     }
     if (&place == place_ && !is_opening()) {
         follow_open_save(open);

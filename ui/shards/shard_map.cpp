@@ -11,7 +11,7 @@
 namespace ckptscope::ui {
 namespace {
 
-constexpr Ink kNameInk{.type = Type::Name, .strong = true};
+constexpr TextStyle kNameInk{.type = Type::Name, .strong = true};
 
 /// The last placement that starts at or before `offset`, or the first of all.
 std::size_t placement_from(const Shard& shard, double offset) {
@@ -310,7 +310,7 @@ void ShardMap::draw_piece(QPainter& painter, const Placement& placement) const {
             draw_text(painter, room.translated(0, px(15)), size, font_of(Type::Small), text_on(colour));
         }
     }
-    const Ink ink{.type = Type::Small, .strong = !document().is_slot(variable)};
+    const TextStyle ink{.type = Type::Small, .strong = !document().is_slot(variable)};
     QString name = shown(document().short_name(variable));
     // If there is little room, a name's first component is more useful than an elided name.
     if (room.width() < px(110) && text_width(name, ink) > room.width()) {
@@ -340,7 +340,7 @@ void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
         remark = shown(count_of(corrupt_.at(shard).size(), "damaged piece"));
     }
     const bool is_hurt = has_lost_bytes(file) || corrupt_.contains(shard);
-    const Ink ink{.tone = is_hurt ? Tone::Warning : Tone::Plain, .strong = true};
+    const TextStyle ink{.tone = is_hurt ? Tone::Warning : Tone::Plain, .strong = true};
     if (remark.isEmpty() || text_width(remark, ink) > room.width()) {
         return;
     }

@@ -7,11 +7,11 @@
 
 namespace ckptscope::ui {
 
-int text_width(const QString& text, const Ink& ink) {
+int text_width(const QString& text, const TextStyle& ink) {
     return QFontMetrics(font_of(ink.type, ink.strong)).horizontalAdvance(text) + 1;
 }
 
-int draw_text(QPainter& painter, const QRect& rect, const QString& text, const Ink& ink,
+int draw_text(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& ink,
               Qt::Alignment alignment) {
     return draw_text(painter, rect, text, font_of(ink.type, ink.strong), theme().of(ink.tone), alignment);
 }
@@ -34,7 +34,7 @@ int draw_text(QPainter& painter, const QRect& rect, const QString& text, const Q
     return metrics.horizontalAdvance(fitted);
 }
 
-void draw_figure(QPainter& painter, const QRect& rect, const QString& text, const Ink& ink) {
+void draw_figure(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& ink) {
     // Qt 6.4 cannot ask a font for tabular digits, so each digit is centred in the width of a zero.
     const QFont font = font_of(ink.type, ink.strong);
     const QFontMetricsF metrics(font);

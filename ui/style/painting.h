@@ -10,25 +10,25 @@ namespace ckptscope::ui {
 /// The icon next to a state's label, so that no state is shown by colour alone.
 enum class Mark : std::uint8_t { None, Check, Warning, NotFinite, Resume, Dot, Ring, Pin };
 
-struct Ink {
+struct TextStyle {
     Type type = Type::Figure;
     Tone tone = Tone::Plain;
     bool strong = false;
 };
 
 /// For the labels of axes, and notes within a plot.
-inline constexpr Ink kLabelInk{.type = Type::Small, .tone = Tone::Muted};
+inline constexpr TextStyle kLabelInk{.type = Type::Small, .tone = Tone::Muted};
 
-int text_width(const QString& text, const Ink& ink);
+int text_width(const QString& text, const TextStyle& ink);
 
 /// One line, centred vertically and elided in the middle. Returns the width taken.
-int draw_text(QPainter& painter, const QRect& rect, const QString& text, const Ink& ink,
+int draw_text(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& ink,
               Qt::Alignment alignment = Qt::AlignLeft);
 int draw_text(QPainter& painter, const QRect& rect, const QString& text, const QFont& font,
               const QColor& colour, Qt::Alignment alignment = Qt::AlignLeft);
 
 /// Right-aligned, with all digits equally wide so that columns line up.
-void draw_figure(QPainter& painter, const QRect& rect, const QString& text, const Ink& ink);
+void draw_figure(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& ink);
 
 void draw_mark(QPainter& painter, const QPointF& centre, Mark mark, Tone tone);
 void draw_tick_box(QPainter& painter, const QPointF& centre, bool is_ticked);

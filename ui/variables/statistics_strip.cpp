@@ -84,7 +84,7 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
             QString("In %1: %2")
                 .arg(shown(count_of(survey_->not_finite_rows, "row")), shown(survey_->not_finite_text())),
             Mark::NotFinite, Tone::NotFinite);
-    } else if (outcome != nullptr && is_absurd(variable_->dtype, outcome->value.largest())) {
+    } else if (outcome != nullptr && is_huge_value(variable_->dtype, outcome->value.largest())) {
         remark_->set_state("Huge values, which often come before a NaN.", Mark::Warning, Tone::Warning);
     }
     go_->setVisible(survey_ && !survey_->not_finite.empty());
@@ -92,7 +92,8 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
     if (isVisible() && outcome != nullptr && outcome->value.not_finite() > 0 && variable_->count() > 1 &&
         !std::exchange(has_surveyed_, true)) {
         surveying_.start(
-            {"Finding the rows with NaN", session_->looking("Rows with NaN", remote_bytes(variable_.get()))},
+            {"Finding the rows with NaN",
+             session_->download_for_selection("Rows with NaN", remote_bytes(variable_.get()))},
             [backend = session_->backend(), variable = variable_](JobContext& job) {
                 return backend->survey_rows(variable, {}, 0, job);
             },

@@ -206,7 +206,8 @@ void ValueGrid::paintEvent(QPaintEvent* /*event*/) {
     const Window window = visible();
     const int height = cell_size().height();
     const auto index_ink = [](bool is_current) {
-        return Ink{.type = Type::Small, .tone = is_current ? Tone::Plain : Tone::Muted, .strong = is_current};
+        return TextStyle{
+            .type = Type::Small, .tone = is_current ? Tone::Plain : Tone::Muted, .strong = is_current};
     };
     painter.fillRect(0, 0, viewport()->width(), height, theme().over_surface(theme().window, 0.7F));
     painter.fillRect(0, 0, viewport()->width(), 1, theme().line);

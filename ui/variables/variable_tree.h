@@ -26,11 +26,11 @@ struct VariableTree {
         Show show = Show::All;
         SortBy sort_by = SortBy::Bytes;
         bool descending = true;
-        /// One entry per variable. Filled only if `needs_figures()`.
+        /// One entry per variable. Filled only if `needs_statistics()`.
         std::vector<bool> is_flagged;
         std::vector<double> figures;
 
-        bool needs_figures() const { return show == Show::Flagged || sort_by == SortBy::Figure; }
+        bool needs_statistics() const { return show == Show::Flagged || sort_by == SortBy::Figure; }
     };
 
     /// A scope, a variable with its slots as its children, or a keyed table with its entries and slots.

@@ -40,7 +40,7 @@ void VariablesModel::set_tree(VariableTree tree) {
     endResetModel();
 }
 
-void VariablesModel::take_figures() {
+void VariablesModel::take_statistics() {
     count_not_finite();
     if (rowCount() > 0) {
         Q_EMIT dataChanged(index(0, NameColumn), index(rowCount() - 1, NotFiniteColumn));
@@ -192,7 +192,7 @@ Cell VariablesModel::variable_cell(const Variable& variable, const Outcome<Stati
     if (column == DeviationColumn) {
         return figures.count > 1 ? Cell::of_figure(figures.deviation) : Cell();
     }
-    if (is_absurd(variable.dtype, figures.largest())) {
+    if (is_huge_value(variable.dtype, figures.largest())) {
         return {.text = "huge",
                 .tone = Tone::Warning,
                 .strong = true,

@@ -24,7 +24,7 @@ public:
 
     void set_tree(VariableTree tree);
     /// Shows the statistics that have arrived since the last call.
-    void take_figures();
+    void take_statistics();
 
     const VariableTree& tree() const { return tree_; }
     const VariableTree::Node& node(const QModelIndex& index) const {

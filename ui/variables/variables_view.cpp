@@ -17,8 +17,9 @@ namespace ckptscope::ui {
 namespace {
 
 /// Adds the per-variable statistics that the filter and the sort order need.
-VariableTree::Options with_figures(VariableTree::Options options, const Session& session, int sorted_column) {
-    for (std::size_t index = 0; options.needs_figures() && index < session.document()->traits.size();
+VariableTree::Options with_statistics(VariableTree::Options options, const Session& session,
+                                      int sorted_column) {
+    for (std::size_t index = 0; options.needs_statistics() && index < session.document()->traits.size();
          ++index) {
         const Outcome<Statistics>* outcome = session.scans().statistics(index);
         const Statistics figures = outcome != nullptr ? outcome->value : Statistics();
@@ -91,8 +92,8 @@ VariablesView::VariablesView(Session& session)
     connect(&session.changes(), &Changes::draft_changed, table_->viewport(), qOverload<>(&QWidget::update));
     connect(&session, &Session::health_changed, this, &VariablesView::rebuild);
     connect(&session, &Session::selection_changed, this, &VariablesView::follow_selection);
-    connect(&session.scans(), &ScanResults::statistics_changed, this, &VariablesView::take_figures);
-    connect(&session.scans(), &ScanResults::drift_changed, model_, &VariablesModel::take_figures);
+    connect(&session.scans(), &ScanResults::statistics_changed, this, &VariablesView::take_statistics);
+    connect(&session.scans(), &ScanResults::drift_changed, model_, &VariablesModel::take_statistics);
 }
 
 void VariablesView::set_search(const QString& text) {
@@ -134,7 +135,7 @@ void VariablesView::rebuild() {
     }
     building_.start(
         "Listing variables",
-        [document = session_->document(), options = with_figures(options_, *session_, sorted_column_),
+        [document = session_->document(), options = with_statistics(options_, *session_, sorted_column_),
          damaged = session_->health().damaged_variables](JobContext& /*job*/) {
             return VariableTree::build(document, options, damaged);
         },
@@ -203,9 +204,9 @@ void VariablesView::follow_selection() {
     table_->mark_current(model_->index_of_node(shown_node));
 }
 
-void VariablesView::take_figures() {
-    model_->take_figures();
-    if (options_.needs_figures()) {
+void VariablesView::take_statistics() {
+    model_->take_statistics();
+    if (options_.needs_statistics()) {
         rebuild();
     }
 }

@@ -25,7 +25,7 @@ private:
     void show_tree(VariableTree tree);
     void expand_scopes();
     void follow_selection();
-    void take_figures();
+    void take_statistics();
 
     Session* session_;
     VariableTree::Options options_;

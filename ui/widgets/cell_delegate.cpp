@@ -62,7 +62,7 @@ void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
         draw_mark(painter, QPointF(room.left() + px(6), room.center().y() + 1), cell.mark, cell.tone);
         room.setLeft(room.left() + px(kMarkWidth));
     }
-    const Ink note_ink{.type = Type::Small, .tone = Tone::Muted};
+    const TextStyle note_ink{.type = Type::Small, .tone = Tone::Muted};
     room.setLeft(
         room.left() + px(8) +
         draw_text(painter, room, cell.text, {.type = type, .tone = cell.tone, .strong = cell.strong}));
@@ -116,7 +116,7 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
                          const QModelIndex& index) const {
     const auto* model = qobject_cast<const CellModel*>(index.model());
     Cell cell = model->cell(index);
-    const Ink ink{.tone = cell.tone, .strong = cell.strong};
+    const TextStyle ink{.tone = cell.tone, .strong = cell.strong};
     QRect room = option.rect.adjusted(px(8), 0, -px(8), 0);
     room.setHeight(px(kRowHeight));  // Level with the first line of a sentence.
     if (cell.bar) {

@@ -33,7 +33,7 @@ protected:
 
 }  // namespace
 
-Label::Label(const Ink& ink, const QString& text) : ink_(ink) {
+Label::Label(const TextStyle& ink, const QString& text) : ink_(ink) {
     setTextFormat(Qt::PlainText);
     setText(text);
 }

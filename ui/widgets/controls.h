@@ -18,7 +18,7 @@ namespace ckptscope::ui {
 /// One line of plain text, optionally after an icon. It is elided if it does not fit.
 class Label : public QLabel {
 public:
-    explicit Label(const Ink& ink = {}, const QString& text = {});
+    explicit Label(const TextStyle& ink = {}, const QString& text = {});
 
     void set_text(const QString& text);
     void set_state(const QString& text, Mark mark, Tone tone);
@@ -31,7 +31,7 @@ protected:
 private:
     int indent() const { return mark_ == Mark::None ? 0 : px(18); }
 
-    Ink ink_;
+    TextStyle ink_;
     Mark mark_ = Mark::None;
 };
 

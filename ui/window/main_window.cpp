@@ -44,7 +44,7 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
     : session_(&session),
       preferences_(std::move(preferences)),
       page_(new SavePage(session)),
-      desk_(new EditController(session, this)),
+      edit_controller_(new EditController(session, this)),
       live_(new TrainerController(session, this)),
       copying_(session.jobs()) {
     setWindowIcon(icon("ckptscope"));
@@ -65,10 +65,10 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
 
     statusBar()->setSizeGripEnabled(false);
     statusBar()->setFixedHeight(px(28));
-    statusBar()->addWidget(strip({desk_->draft_status(), path_, kStretch}, 0, 0), 1);
+    statusBar()->addWidget(strip({edit_controller_->draft_status(), path_, kStretch}, 0, 0), 1);
     statusBar()->addPermanentWidget(new JobStatus(session.jobs()));
     statusBar()->addPermanentWidget(
-        strip({new DownloadStatus(session), live_->status(), desk_->trash_status()}, 0, 0));
+        strip({new DownloadStatus(session), live_->status(), edit_controller_->trash_status()}, 0, 0));
 
     connect(&session, &Session::document_changed, this, &MainWindow::follow_session);
     connect(&session, &Session::opened, this, &MainWindow::remember);
@@ -97,7 +97,7 @@ QWidget* MainWindow::make_centre() {
     connect(start_, &StartPage::location_wanted, this, &MainWindow::ask_for_location);
     connect(start_, &StartPage::path_chosen, session_, &Session::open);
     connect(start_, &StartPage::sample_chosen, this, &MainWindow::open_sample);
-    return stack({failure_, desk_->outcome(), live_->banner(), pages_}, pages_);
+    return stack({failure_, edit_controller_->outcome(), live_->banner(), pages_}, pages_);
 }
 
 QWidget* MainWindow::make_search() {
@@ -150,7 +150,7 @@ void MainWindow::add_file_menu(QToolBar* tools) {
         bundled->addAction(shown(sample.name), this, [this, name = sample.name] { open_sample(name); });
     }
     menu->addSeparator();
-    desk_->fill_file_menu(*menu, *tools);
+    edit_controller_->fill_file_menu(*menu, *tools);
     menu->addSeparator();
     save_actions_ << menu->addAction("&Close run", Qt::CTRL | Qt::Key_W, this,
                                      [this] { session_->close(*session_->place()); });
@@ -159,7 +159,7 @@ void MainWindow::add_file_menu(QToolBar* tools) {
 
 void MainWindow::add_edit_menu() {
     QMenu* menu = menuBar()->addMenu("&Edit");
-    desk_->fill_edit_menu(*menu);
+    edit_controller_->fill_edit_menu(*menu);
     menu->addSeparator();
     // Each view handles Ctrl+C itself, so the menu item only sends that key.
     save_actions_ << menu->addAction("&Copy\tCtrl+C", this, [this] {
@@ -217,7 +217,7 @@ void MainWindow::add_run_menu(QToolBar* tools) {
     tools->addActions({reload, verify});
     live_->fill_run_menu(*menu, *tools);
     menu->addSeparator();
-    desk_->fill_run_menu(*menu, *tools);
+    edit_controller_->fill_run_menu(*menu, *tools);
     menu->addSeparator();
     menu->addAction("&Cancel jobs", Qt::CTRL | Qt::Key_Period, &session_->jobs(), &Jobs::cancel_all);
 }

@@ -54,7 +54,7 @@ private:
     QStackedWidget* pages_ = new QStackedWidget;
     StartPage* start_ = new StartPage;
     SavePage* page_;
-    EditController* desk_;
+    EditController* edit_controller_;
     TrainerController* live_;
     QLineEdit* search_ = new QLineEdit;
     Label* path_ = new Label({.tone = Tone::Muted});

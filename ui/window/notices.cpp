@@ -42,7 +42,7 @@ Notice failure_notice(Session& session, const Error& error) {
 }
 
 /// Trainers rotate saves away all the time, so this is not a warning.
-Notice departure_notice(Session& session) {
+Notice save_gone_notice(Session& session) {
     Notice notice{.tone = Tone::Muted,
                   .headline = "This save is no longer in the run.",
                   .detail = "A trainer may have rotated it away. Data already read is still shown."};
@@ -72,7 +72,7 @@ Notice damage_notice(Session& session, const Finding& first, Navigator& navigato
 }
 
 /// Offers to restore the variables that hold NaN or Inf in a save. Their slots are included automatically.
-void ask_to_mend(Session& session, const Drift& drift, std::size_t column, const Save& clean) {
+void ask_to_repair(Session& session, const Drift& drift, std::size_t column, const Save& clean) {
     Restoration restoration{.source = {clean.path, clean.name}};
     for (const Drift::Track& track : drift.tracks) {
         if (track.cells[column].not_finite > 0) {
@@ -83,8 +83,8 @@ void ask_to_mend(Session& session, const Drift& drift, std::size_t column, const
     session.changes().ask_to_restore({base->path, base->name}, std::move(restoration));
 }
 
-void offer_ways_back(Notice& notice, Session& session, const std::shared_ptr<const Drift>& drift,
-                     std::size_t first_hit) {
+void offer_recovery(Notice& notice, Session& session, const std::shared_ptr<const Drift>& drift,
+                    std::size_t first_hit) {
     const auto save_in = [&](std::optional<std::size_t> column) {
         return column ? session.run()->find_save_or_increment(drift->columns[*column].save) : nullptr;
     };
@@ -95,7 +95,7 @@ void offer_ways_back(Notice& notice, Session& session, const std::shared_ptr<con
     if (const Save* clean = save_in(drift->last_clean()); clean != nullptr && save_in(column) != nullptr) {
         notice.steps.push_back({.title = QString("Restore from %1…").arg(shown(clean->label).left(24)),
                                 .action = [&session, drift, column, clean = *clean] {
-                                    ask_to_mend(session, *drift, column, clean);
+                                    ask_to_repair(session, *drift, column, clean);
                                 }});
     }
     if (const Save* clean = save_in(drift->last_clean(true))) {
@@ -129,7 +129,7 @@ std::optional<Notice> drift_notice(Session& session, Navigator& navigator) {
                                            variable] { navigator.compare(earlier, save, variable); }});
     }
     if (drift->first_not_finite()) {
-        offer_ways_back(notice, session, drift, verdict.column);
+        offer_recovery(notice, session, drift, verdict.column);
     }
     return notice;
 }
@@ -254,7 +254,7 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
                                       }}}});
     }
     if (session.run() != nullptr && session.health().is_gone) {
-        notices.push_back(departure_notice(session));
+        notices.push_back(save_gone_notice(session));
     } else if (session.save() != nullptr && session.save()->is_being_written) {
         notices.push_back({.tone = Tone::Muted,
                            .headline = "This save is being written.",

@@ -244,7 +244,7 @@ std::vector<ComparisonRow> compare(const Checkpoint& a, const Checkpoint& b, std
             const std::span<ComparisonRow* const> batch = std::span(pending).subspan(first, end - first);
             compare_batch(a, b, batch, tolerance, part);
             for (const ComparisonRow* row : batch) {
-                if (row->has_figures()) {
+                if (row->has_statistics()) {
                     results.add(cache_key_of(row->pairing), row_from(row->difference));
                 }
             }

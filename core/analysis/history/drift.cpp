@@ -198,7 +198,7 @@ private:
             pairings.push_back({.a = before.index_of(checkpoint.variables[index].name), .b = index});
         }
         for (const ComparisonRow& row : compare(before, checkpoint, std::move(pairings), {}, *cache_, job)) {
-            if (row.has_figures()) {
+            if (row.has_statistics()) {
                 const Difference& figures = row.difference;
                 set(checkpoint.variables[row.pairing.b.value()], figures.largest_b,
                     {.change = figures.relative_l2,
@@ -239,7 +239,7 @@ private:
 
     void set(const Variable& variable, double largest, Drift::Cell cell) {
         cell.is_decoded = !is_undecoded(variable);
-        cell.is_huge = is_absurd(variable.dtype, largest);
+        cell.is_huge = is_huge_value(variable.dtype, largest);
         cell.not_finite = is_a_score(variable) ? 0 : cell.not_finite;
         Drift::Column& column = drift.columns.back();
         column.has_not_finite = column.has_not_finite || cell.not_finite > 0;

@@ -83,8 +83,6 @@ void describe_weights(const Checkpoint& checkpoint, Save& save) {
 }
 
 Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Save&)>& open) {
-    // A copy gives files new times, a little apart and in any order.
-    constexpr std::chrono::minutes kCopyingTime(5);
     Findings signs;
     const auto warn = [&](Problem problem) {
         problem.file = run.folder;

@@ -67,7 +67,7 @@ ResultCache::ResultCache(const Cache& cache, std::string question,
 }
 
 ResultCache::~ResultCache() {
-    if (has_news_) {
+    if (is_dirty_) {
         cache_->put(key_, results_->SerializeAsString());
     }
 }
@@ -88,7 +88,7 @@ void ResultCache::add(std::uint64_t key, const Row& row) {
         packed.mutable_counts()->Add(row.counts.begin(), row.counts.end());
         packed.mutable_figures()->Add(row.figures.begin(), row.figures.end());
         (*results_->mutable_rows())[key] = packed.SerializeAsString();
-        has_news_ = true;
+        is_dirty_ = true;
     }
 }
 

@@ -36,7 +36,7 @@ private:
     /// Empty where nothing can be cached.
     std::string key_;
     std::unique_ptr<wire::Results> results_;
-    bool has_news_ = false;
+    bool is_dirty_ = false;
 };
 
 }  // namespace ckptscope

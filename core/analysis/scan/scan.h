@@ -57,7 +57,7 @@ public:
             if (auto failure = failures.extract(item)) {
                 const Error& error = failure.mapped();
                 outcome.failure = error.problem();
-                outcome.is_out_of_reach =
+                outcome.is_io_error =
                     error.kind() == Error::Kind::InputOutput || error.kind() == Error::Kind::Forbidden;
             }
         }

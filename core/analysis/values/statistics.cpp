@@ -114,7 +114,7 @@ std::vector<VariableStatistics> measure_batch(const Checkpoint& checkpoint,
                                                     ? Statistics{.count = checkpoint.variables[index].count()}
                                                     : statistics_from(sums.value.moments),
                                        .failure = std::move(sums.failure),
-                                       .is_out_of_reach = sums.is_out_of_reach});
+                                       .is_io_error = sums.is_io_error});
     }
     if (bins > 0) {
         JobContext counting(job, kBinsShare);

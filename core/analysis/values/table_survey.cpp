@@ -83,7 +83,7 @@ struct WildTally {
 
     void add(Block& block) {
         const auto is_wild = [&block](double value) {
-            return !std::isfinite(value) || is_absurd(block.values.dtype(), std::abs(value));
+            return !std::isfinite(value) || is_huge_value(block.values.dtype(), std::abs(value));
         };
         for_each_run(block.values.size(), [&](std::size_t first, std::size_t size) {
             const std::span<const double> run = block.widener.doubles(block.values, first, size);

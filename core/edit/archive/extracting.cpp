@@ -90,7 +90,7 @@ private:
 };
 
 /// What the producers of one plan share.
-struct Supply {
+struct ExtractionState {
     std::shared_ptr<const archive::Mounts> mounts;
     archive::ArchivePtr archive;
     std::set<std::uint32_t> lost;
@@ -119,8 +119,8 @@ public:
         : contents_(&contents),
           out_(out),
           job_(&job),
-          supply_(std::make_shared<Supply>(
-              Supply{mounts, mounts->open(mounts->archive_around(contents.root).value())})),
+          supply_(std::make_shared<ExtractionState>(
+              ExtractionState{mounts, mounts->open(mounts->archive_around(contents.root).value())})),
           folder_(mounts->outer(), mounts->is_folder(out) ? out : parent_path(out)),
           ledger_(Ledger::for_unrecorded(folder_, base_name(out))),
           plan_(unrecorded_plan(mounts->outer(),
@@ -297,7 +297,7 @@ private:
     const ArchiveContents* contents_;
     std::string out_;
     JobContext* job_;
-    std::shared_ptr<Supply> supply_;
+    std::shared_ptr<ExtractionState> supply_;
     /// `out_`, or its parent if `out_` is new. A new folder then appears complete, in one rename.
     Folder folder_;
     Ledger ledger_;

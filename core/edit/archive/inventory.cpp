@@ -82,8 +82,8 @@ private:
 
     /// The target's name may look packed, yet resolve elsewhere because its path or the link's has other
     /// links.
-    bool leads_to_cargo(const std::string& path, const std::string& name, const Node& link) const {
-        const std::optional<std::string> behind = archive::name_behind(name, link.target);
+    bool target_is_packed(const std::string& path, const std::string& name, const Node& link) const {
+        const std::optional<std::string> behind = archive::resolve_link_name(name, link.target);
         if (name.empty() || !behind) {
             return false;
         }
@@ -104,7 +104,7 @@ private:
     /// A link stays a link if its target is packed too. An archive must be self-contained, so other links are
     /// replaced by their targets, except links to folders that hold no part of a save, such as a data set.
     bool must_follow(const std::string& path, const std::string& name, const Node& link) {
-        if (leads_to_cargo(path, name, link)) {
+        if (target_is_packed(path, name, link)) {
             return false;
         }
         const bool follows = storage_->is_file(path) || (storage_->is_folder(path) && contents_->needs(path));

@@ -70,8 +70,8 @@ public:
         if (!ledger_.pending().empty()) {  // The program that began it died while we waited.
             throw changed_since_planned(folder_->path());
         }
-        std::optional<Lease> claim;
-        const std::optional<JournalRecord> change = prepare(claim);
+        std::optional<Lease> lease;
+        const std::optional<JournalRecord> change = prepare(lease);
         change ? publish(*change) : delete_directly();
     }
 
@@ -125,14 +125,14 @@ private:
     }
 
     /// Returns nothing if the disk is too full even for the journal, and the plan can run without one.
-    std::optional<JournalRecord> prepare(std::optional<Lease>& claim) const {
+    std::optional<JournalRecord> prepare(std::optional<Lease>& lease) const {
         try {
             if (ledger_.keeps_records() && ledger_.next_number() > plan_->number) {
                 throw changed_since_planned(folder_->path());
             }
             require_as_planned();
             require_room(folder_->path(), plan_->bytes_needed(), folder_->writer().space(folder_->path()));
-            claim.emplace(ledger_, plan_->number);
+            lease.emplace(ledger_, plan_->number);
             JournalRecord change = stage(ledger_, *plan_, *job_);
             job_->throw_if_cancelled();
             require_as_planned();

@@ -14,9 +14,9 @@ namespace {
 
 constexpr std::chrono::seconds kBeat{10};
 /// Long enough for the clocks of two machines to differ, and for NFS to show a new time.
-constexpr std::chrono::minutes kClaimLease{2};
+constexpr std::chrono::minutes kLeaseTime{2};
 
-std::string claim_file(const Ledger& ledger, std::uint64_t change) {
+std::string lease_file(const Ledger& ledger, std::uint64_t change) {
     return join_path(ledger.area(Ledger::Area::Staging, change), "claim");
 }
 
@@ -45,15 +45,15 @@ Lease::Lease(const Ledger& ledger, std::uint64_t change) {
     const Folder& folder = ledger.folder();
     const std::string like = ledger.keeps_records() ? folder.path() : "";
     folder.make_folders(ledger.area(Ledger::Area::Staging, change), like);
-    folder.write_text(claim_file(ledger, change), this_program(), like);
-    heartbeat_ = std::jthread(keep_fresh, &folder.writer(), folder / claim_file(ledger, change));
+    folder.write_text(lease_file(ledger, change), this_program(), like);
+    heartbeat_ = std::jthread(keep_fresh, &folder.writer(), folder / lease_file(ledger, change));
 }
 
 bool Lease::is_held_by_another(const Ledger& ledger) {
     return std::ranges::any_of(ledger.numbers_in(Ledger::Area::Staging), [&ledger](std::uint64_t change) {
-        const std::string name = claim_file(ledger, change);
+        const std::string name = lease_file(ledger, change);
         const std::optional<Node> node = ledger.folder().node(name);
-        if (!node || node->modified + kClaimLease < std::chrono::system_clock::now()) {
+        if (!node || node->modified + kLeaseTime < std::chrono::system_clock::now()) {
             return false;
         }
         const std::string text = ledger.folder().read_text(name).value_or("");

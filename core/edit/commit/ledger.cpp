@@ -246,9 +246,9 @@ void annotate(Run& run, const Storage& storage, const ListRun& list) {
             shelve(run, ledger.folder(), ledger.pinned_copy(save), ShelvedSave::Shelf::PinnedCopy, 0, list);
         }
         forget_removed_saves(run, ledger);
-        const auto commit_marker = [&pins](Save& save) { save.is_pinned = pins.contains(save.name); };
-        std::ranges::for_each(run.saves, commit_marker);
-        std::ranges::for_each(run.shelved, commit_marker);
+        const auto set_pinned = [&pins](Save& save) { save.is_pinned = pins.contains(save.name); };
+        std::ranges::for_each(run.saves, set_pinned);
+        std::ranges::for_each(run.shelved, set_pinned);
     } catch (const Error& error) {
         Problem problem = error.problem();
         problem.cause += ", so the run's pins and trash are unknown";

@@ -21,9 +21,9 @@ std::vector<std::string> entries_in_order(const Save& save) {
     return entries;
 }
 
-class LatestRenewer {
+class LatestUpdater {
 public:
-    LatestRenewer(Planner& planner, const EditTarget& target, const Save& save,
+    LatestUpdater(Planner& planner, const EditTarget& target, const Save& save,
                   const std::vector<NewFile>& files, JobContext& job)
         : planner_(&planner),
           target_(&target),
@@ -78,16 +78,16 @@ private:
                                : std::ranges::count(*files_, name, &NewFile::name) == 0;
     }
 
-    bool leads_to(const std::string& link_target, const std::string& source) {
+    bool leads_to(const std::string& copy, const std::string& source) {
         const Storage& storage = folder_->storage();
-        if (node_of(link_target).is_link) {
-            return storage.canonical(*folder_ / link_target) ==
+        if (node_of(copy).is_link) {
+            return storage.canonical(*folder_ / copy) ==
                    storage.canonical(join_path(folder_->path(), source));
         }
-        return folder_->stamp(link_target)
+        return folder_->stamp(copy)
                    .value_or(FileStamp())
                    .has_size_of(folder_->stamp(source).value_or(FileStamp())) &&
-               crc_of(*folder_, link_target, context_) == crc_of(*folder_, source, context_);
+               crc_of(*folder_, copy, context_) == crc_of(*folder_, source, context_);
     }
 
     bool has_a_twin(const Save& latest) {
@@ -104,7 +104,7 @@ private:
                      .is_link = true, .modified = std::chrono::system_clock::now(), .target = link_target}}};
     }
 
-    std::vector<NewFile> copies(const std::string& link_target, const std::string& source) const {
+    std::vector<NewFile> copies(const std::string& copy, const std::string& source) const {
         std::vector<NewFile> files;
         std::ranges::copy_if(*files_, std::back_inserter(files),
                              [&source](const NewFile& file) { return lies_in(file.name, source); });
@@ -113,8 +113,8 @@ private:
             files.push_back(NewFile::copy_of(name, folder_->storage().file(*folder_ / name)));
         }
         for (NewFile& file : files) {
-            file.name.replace(0, source.size(), link_target);
-            file.like = *folder_ / link_target;
+            file.name.replace(0, source.size(), copy);
+            file.like = *folder_ / copy;
         }
         return files;
     }
@@ -155,7 +155,7 @@ const Save* latest_for(const Run& run, const Save& save) {
         return latest;
     }
     const auto own = std::ranges::find_if(run.saves, [&](const Save& other) {
-        return is_renewed(run, other) && training_of(other) == training_of(save) &&
+        return is_rewritten_each_save(run, other) && training_of(other) == training_of(save) &&
                (latest != nullptr || !is_named_latest(other.name));
     });
     return own != run.saves.end() ? &*own : nullptr;
@@ -163,7 +163,7 @@ const Save* latest_for(const Run& run, const Save& save) {
 
 }  // namespace
 
-bool is_renewed(const Run& run, const Save& save) {
+bool is_rewritten_each_save(const Run& run, const Save& save) {
     static const RE2 bare(R"((?:checkpoint|ckpt)\.pth?(?:\.tar)?)", RE2::Latin1);
     constexpr std::chrono::minutes kSavingTime(5);
     // An older file with this name may be the checkpoint that training started from.
@@ -187,11 +187,11 @@ std::string advice_after(const Planner& planner, const EditTarget& target, const
     return target.policy()->advice(stays ? *latest : save);
 }
 
-void renew_latest(Planner& planner, const EditTarget& target, const Save& save,
-                  const std::vector<NewFile>& files, bool force, JobContext& job) {
+void update_latest(Planner& planner, const EditTarget& target, const Save& save,
+                   const std::vector<NewFile>& files, bool force, JobContext& job) {
     const Run& run = target.run;
     const Save* latest = latest_for(run, save);
-    LatestRenewer renewer(planner, target, save, files, job.quiet());
+    LatestUpdater renewer(planner, target, save, files, job.quiet());
     if (latest != nullptr && latest->name != save.name) {
         renewer.renew(*latest, force);
     }
@@ -202,7 +202,7 @@ void renew_latest(Planner& planner, const EditTarget& target, const Save& save,
             continue;
         }
         if (!is_named_latest(name)) {
-            if (other != nullptr && is_renewed(run, *other) && planner.keeps(*other)) {
+            if (other != nullptr && is_rewritten_each_save(run, *other) && planner.keeps(*other)) {
                 renewer.renew(*other, force);
             }
             continue;
@@ -210,12 +210,10 @@ void renew_latest(Planner& planner, const EditTarget& target, const Save& save,
         // If there are several, Lightning takes the newest file. A link has the time of its target.
         const bool would_win =
             other != nullptr && latest != nullptr && planner.keeps(*other) && other->time >= save.time &&
-            (save.pattern.empty() ||
-             (files.empty() && target.folder().node(latest->name).value_or(Node()).is_link));
+            (save.pattern.empty() || (files.empty() && target.folder().is_link(latest->name)));
         if (would_win) {
             planner.remove(*other, Step::Action::SetAside);
-        } else if (other == nullptr && target.folder().node(name).value_or(Node()).is_link &&
-                   save.files.size() == 1 &&
+        } else if (other == nullptr && target.folder().is_link(name) && save.files.size() == 1 &&
                    run.find(base_name(target.folder().storage().canonical(target.folder() / name))) !=
                        nullptr) {
             renewer.renew({.name = name, .path = target.folder() / name, .files = {name}}, force);

@@ -39,7 +39,7 @@ std::set<std::string> entries_behind(const Folder& folder, const std::string& li
 /// The entry if it is a link, or else the links up to two levels below it. Large folders are cut short.
 std::vector<std::string> links_at(const Folder& folder, const std::string& name, int depth = 2) {
     constexpr std::size_t kMostEntries = 1000;
-    if (folder.node(name).value_or(Node()).is_link) {
+    if (folder.is_link(name)) {
         return {name};
     }
     std::vector<std::string> links;

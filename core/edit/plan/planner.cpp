@@ -211,7 +211,7 @@ std::vector<Save> Planner::saves_after() const {
 
 std::optional<std::string> Planner::choose_resume(const std::vector<Save>& saves) const {
     const Run& run = target_->run;
-    if (run.resuming == Resuming::Highest || run.resuming == Resuming::HighestMarked) {
+    if (run.resumes_by_number()) {
         const auto highest = std::ranges::find_if(saves.rbegin(), saves.rend(), [](const Save& save) {
             return save.may_be_complete() && !save.pattern.empty();
         });
@@ -312,7 +312,8 @@ void Planner::add_pointer_steps_and_swaps(const std::vector<Save>& saves, const 
         point(std::nullopt, "no complete save is left");
     }
     note_rotation(present.value_or(""));
-    if (!restored_ && original && policy.leads_out(target_->folder().storage(), plan_.folder, *original)) {
+    if (!restored_ && original &&
+        policy.points_outside(target_->folder().storage(), plan_.folder, *original)) {
         plan_.notes.emplace_back(
             "The state file named saves in another folder. It will name only those in this one.");
     }

@@ -66,7 +66,7 @@ const Save& full_save_under(const Run& run, const Save& chosen) {
 /// Whether a trainer that resumes from `save` would take `other` instead, or write over it.
 bool is_in_the_way(const EditTarget& target, const Save& other, const Save& save) {
     const Run& run = target.run;
-    if (run.resuming == Resuming::Highest || run.resuming == Resuming::HighestMarked) {
+    if (run.resumes_by_number()) {
         return other.step > save.step &&
                (other.pattern == save.pattern || !are_of_different_trainings(other, save));
     }
@@ -74,8 +74,8 @@ bool is_in_the_way(const EditTarget& target, const Save& other, const Save& save
     const bool is_earlier = save.pattern.empty() && save.stored_step && other.stored_step &&
                             other.stored_step <= save.stored_step;
     // A link goes or stays with its target.
-    const bool is_a_link = other.pattern.empty() && target.folder().node(other.name).value_or(Node()).is_link;
-    return &other > &save && !is_earlier && !is_a_link && !is_renewed(run, other) &&
+    const bool is_a_link = other.pattern.empty() && target.folder().is_link(other.name);
+    return &other > &save && !is_earlier && !is_a_link && !is_rewritten_each_save(run, other) &&
            !are_of_different_trainings(other, save);
 }
 
@@ -213,14 +213,14 @@ Plan plan_resume(const EditTarget& target, const Save& chosen, bool force, JobCo
     const Save& save = full_save_under(run, chosen);
     Planner planner(target, "Resume from " + chosen.name);
     require_no_trainer(target, force, planner.plan(), job);
-    const SaveHealth soundness = SaveHealth::of(target, chosen, job);
-    if (soundness.damage && !force) {
-        Problem problem = *soundness.damage;
+    const SaveHealth health = SaveHealth::of(target, chosen, job);
+    if (health.damage && !force) {
+        Problem problem = *health.damage;
         problem.cause += fmt::format(", so {} would fail to load", chosen.name);
         problem.hint = "Choose another save." + Hint(Remedy::Force, "takes this one");
         throw Error(Error::Kind::NeedsForce, std::move(problem));
     }
-    warn_if_not_finite(chosen, soundness, planner.plan());
+    warn_if_not_finite(chosen, health, planner.plan());
     for (const Save& other : run.saves) {
         if (is_in_the_way(target, other, save)) {
             planner.remove(other, Action::SetAside);
@@ -232,10 +232,10 @@ Plan plan_resume(const EditTarget& target, const Save& chosen, bool force, JobCo
     std::erase_if(left, [&save](const Save& other) {
         return other.pattern != save.pattern && are_of_different_trainings(other, save);
     });
-    renew_latest(planner, target, save, {}, force, job);
+    update_latest(planner, target, save, {}, force, job);
     planner.plan().advise(advice_after(planner, target, save));
     planner.plan().advice_repeats_title = latest_of(run) == nullptr;
-    if (target.policy()->numbers_by_counter() && !soundness.damage && !save.unread) {
+    if (target.policy()->numbers_by_counter() && !health.damage && !save.unread) {
         const StepCounters numbering = StepCounters::of(target.open(save.path, job), save.step, job);
         warn_of_overwrites(left, save.name, numbering.value, planner.plan());
     }

@@ -98,8 +98,7 @@ public:
         planner_.resume_from(name);
         set_aside_increments_after(planner_, run, step);
         for (const Save& later : run.saves) {
-            if (later.step > step &&
-                (run.resuming == Resuming::Highest || run.resuming == Resuming::HighestMarked)) {
+            if (later.step > step && run.resumes_by_number()) {
                 planner_.remove(later, Step::Action::SetAside);
             }
         }
@@ -117,7 +116,7 @@ public:
             std::erase_if(later, [step](const Save& other) { return other.step <= step; });
             warn_of_overwrites(later, name, step, plan);
         }
-        renew_latest(planner_, *target_, save, written_, destination_->force, *job_);
+        update_latest(planner_, *target_, save, written_, destination_->force, *job_);
         plan.advise(advice_after(planner_, *target_, save));
         return std::move(planner_).finish();
     }
@@ -139,8 +138,7 @@ public:
             throw refusal(base_->path, "it cannot be replaced by a checkpoint of another framework",
                           Hint(Remedy::Out, "writes it elsewhere"));
         }
-        if ((writer().writes_a_folder() || is_a_part_) &&
-            target_->folder().node(old->name).value_or(Node()).is_link) {
+        if ((writer().writes_a_folder() || is_a_part_) && target_->folder().is_link(old->name)) {
             throw refusal(base_->path, "this is a link, and nothing is changed through one",
                           "Name its target instead.");
         }
@@ -163,8 +161,7 @@ public:
         write({.name = old->name, .step = old->step, .pattern = old->pattern, .time = old->time}, &replaced,
               false);
         if (const Save* latest = latest_of(target_->run);
-            latest != nullptr && latest != &*old &&
-            !target_->folder().node(latest->name).value_or(Node()).is_link) {
+            latest != nullptr && latest != &*old && !target_->folder().is_link(latest->name)) {
             plan.notes.push_back(
                 fmt::format("Training resumes from {}, which stays as it is.", latest->name));
         }
@@ -222,8 +219,8 @@ private:
         const NumberedName numbered(name);
         Save save{.name = name,
                   .step = numbered.count() ? std::optional(step) : std::nullopt,
-                  .pattern = numbered.pattern(),
-                  .has_not_finite = !request_.is_clean || !is_the_runs_model()};
+                  .pattern = numbered.pattern()};
+        save.has_not_finite = !request_.is_clean || !is_the_runs_model();
         const Save* model = nullptr;
         for (const Save& other : target_->run.saves) {
             model = !other.pattern.empty() && NumberedName(other.name).pattern() == numbered.pattern()

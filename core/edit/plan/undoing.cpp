@@ -189,11 +189,11 @@ private:
     }
 
     void take_back_other_pointer(const Step& step) {
-        const bool leads_out =
-            step.before &&
-            target_->policy()->leads_out(folder_->storage(), *folder_ / folder_of(step.name), *step.before);
+        const bool points_outside =
+            step.before && target_->policy()->points_outside(folder_->storage(),
+                                                             *folder_ / folder_of(step.name), *step.before);
         const bool is_still_ours = folder_->read_text(step.name) == step.after;
-        if (!leads_out) {
+        if (!points_outside) {
             planner_.restore_other_pointer({.name = step.name,
                                             .text = step.before,
                                             .resumed = change_.resumed_before,
@@ -222,14 +222,15 @@ private:
         const auto is_there = [&after](const std::optional<std::string>& name) {
             return name && after.find(*name) != nullptr && after.find(*name)->state == SaveState::Complete;
         };
-        const bool leads_out =
-            before && target_->policy()->leads_out(folder_->storage(), folder_->path(), *before);
+        const bool points_outside =
+            before && target_->policy()->points_outside(folder_->storage(), folder_->path(), *before);
         if (change_.resumed_before && (is_still_ours || !is_there(target_->run.pointed_at))) {
             planner_.resume_from(*change_.resumed_before);
         }
         // Training would delete saves that the old text lists in another folder, such as a copied run's
         // original.
-        if (is_still_ours && (!change_.resumed_before || is_there(change_.resumed_before)) && !leads_out) {
+        if (is_still_ours && (!change_.resumed_before || is_there(change_.resumed_before)) &&
+            !points_outside) {
             planner_.restore_pointer(before);
         } else {
             planner_.merge_pointer(before.value_or(""));

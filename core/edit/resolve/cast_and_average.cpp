@@ -32,7 +32,7 @@ bool has_narrow_range(DType dtype) {
     return dtype == DType::Float16 || width_of(dtype) == 1;
 }
 
-Error refusal_to_blend(const Variable& variable, std::string cause, Hint hint) {
+Error cast_error(const Variable& variable, std::string cause, Hint hint) {
     return bad_request(std::move(cause), std::move(hint)).in_variable(variable.name);
 }
 
@@ -70,7 +70,7 @@ public:
         }
     }
 
-    void resolve_edit(ResolvedEdit& resolved, Remarks& remarks) {
+    void apply(ResolvedEdit& resolved, Remarks& remarks) {
         std::vector<Item*> items;
         for (Item& item : resolved.items) {
             if (takes_part(item)) {
@@ -89,7 +89,7 @@ public:
             }
             if (const std::optional<std::string> harm = harm_to(result, parts[index])) {
                 if (is_parameter(result) || result.role == Role::OptimizerState || !draft_->cast) {
-                    throw refusal_to_blend(
+                    throw cast_error(
                         result, *harm,
                         "Choose a wider dtype, such as bfloat16." + Hint(Remedy::Exclude, "leaves it out"));
                 }
@@ -111,20 +111,19 @@ private:
         const bool is_float = kind_of(variable.dtype) == DTypeKind::Float;
         if (variable.is_packed && (!others_.empty() || (is_float && variable.dtype != draft_->cast))) {
             // Each value is the stored value times a scale, and averaging the two separately is wrong.
-            throw refusal_to_blend(
-                variable,
-                fmt::format("it is quantized with a scale, so its stored values cannot be {}",
-                            others_.empty() ? "cast" : "averaged"),
-                "Take the weights from before they were quantized.");
+            throw cast_error(variable,
+                             fmt::format("it is quantized with a scale, so its stored values cannot be {}",
+                                         others_.empty() ? "cast" : "averaged"),
+                             "Take the weights from before they were quantized.");
         }
         if (!others_.empty() && variable.table) {
-            throw refusal_to_blend(variable,
-                                   "a keyed table cannot be averaged, so the result would not be a true mean",
-                                   Hint(Remedy::Exclude, "leaves it out"));
+            throw cast_error(variable,
+                             "a keyed table cannot be averaged, so the result would not be a true mean",
+                             Hint(Remedy::Exclude, "leaves it out"));
         }
         if (!others_.empty() && is_undecoded(variable)) {
-            throw refusal_to_blend(variable, "its values cannot be decoded, so they cannot be averaged",
-                                   Hint(Remedy::Exclude, "leaves it out"));
+            throw cast_error(variable, "its values cannot be decoded, so they cannot be averaged",
+                             Hint(Remedy::Exclude, "leaves it out"));
         }
         if (!is_float || (others_.empty() && variable.dtype == draft_->cast)) {
             return false;
@@ -190,13 +189,13 @@ private:
             const Box whole = Box::whole(ours.shape);
             const auto transfer = std::make_shared<const Transfer>(
                 Transfer{.from = theirs,
-                         .from_dealing = partition_strategy_of(theirs, Ids::Mod),
+                         .from_strategy = partition_strategy_of(theirs, Ids::Mod),
                          .shape = ours.shape,
                          .dealing = partition_strategy_of(ours, Ids::Mod)});
             theirs.pieces = {{.box = whole, .source = transfer_source(transfer, whole)}};
         } else if (theirs.pieces.size() != ours.pieces.size() && !draft_->ids &&
-                   (has_dealt_parts(other, theirs) || has_dealt_parts(*draft_->base, ours))) {
-            throw refusal_to_blend(
+                   (is_partitioned_table(other, theirs) || is_partitioned_table(*draft_->base, ours))) {
+            throw cast_error(
                 ours,
                 fmt::format("it has {} here and {} in {}, so its rows may belong to different ids",
                             count_of(ours.pieces.size(), "part"), grouped(theirs.pieces.size()), other.name),
@@ -283,8 +282,8 @@ private:
             return has_same_infinities(own, *other, *job_);
         };
         if (!others_.empty() && (parts.nan > 0 || !std::ranges::all_of(others_, is_alike))) {
-            throw refusal_to_blend(result, "it holds NaN or Inf in one of the saves, and so would the mean",
-                                   Hint(Remedy::ShowDrift, "shows which saves are clean"));
+            throw cast_error(result, "it holds NaN or Inf in one of the saves, and so would the mean",
+                             Hint(Remedy::ShowDrift, "shows which saves are clean"));
         }
     }
 
@@ -333,7 +332,7 @@ private:
 void blend(const OpenDraft& draft, ResolvedEdit& resolved, const Cache& cache, Remarks& remarks,
            JobContext& job) {
     if (draft.cast || !draft.averaged.empty()) {
-        CastAndAverage(draft, cache, job).resolve_edit(resolved, remarks);
+        CastAndAverage(draft, cache, job).apply(resolved, remarks);
     }
 }
 

@@ -279,7 +279,8 @@ private:
             return with(Fit::Whole, fmt::format("{} in place of {}", count_of(source.shape[0], "key"),
                                                 grouped(target.shape[0])));
         }
-        const bool is_partitioned = has_dealt_parts(*base_, target) || has_dealt_parts(*source_, source);
+        const bool is_partitioned =
+            is_partitioned_table(*base_, target) || is_partitioned_table(*source_, source);
         if (!draft_->ids && is_partitioned &&
             (restoration_->overlap || source.pieces.size() != target.pieces.size())) {
             return with(Fit::NeedsIds, "it is partitioned, so its rows may not be in the order of their ids");

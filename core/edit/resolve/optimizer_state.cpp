@@ -62,7 +62,7 @@ void adopt_matches(Checkpoint& save, const Checkpoint& model) {
 }
 
 /// Where all weights of a pool go together, it does not matter which state is listed under which.
-void deal_out(Checkpoint& save, const StatePool& pool) {
+void assign_in_order(Checkpoint& save, const StatePool& pool) {
     for (std::size_t place = 0; place < pool.states.size(); ++place) {
         std::vector<Group::Member> slots = pool.states[place].slots;
         for (Group::Member& slot : slots) {
@@ -73,9 +73,9 @@ void deal_out(Checkpoint& save, const StatePool& pool) {
 }
 
 /// Matches the optimizer state of the weights that one restoration restores.
-class StateFollower {
+class StateMatcher {
 public:
-    StateFollower(Checkpoint& base, OpenRestoration& restoration, Sources sources)
+    StateMatcher(Checkpoint& base, OpenRestoration& restoration, Sources sources)
         : base_(&base),
           source_(without_likely_slots(*restoration.source)),
           restoration_(&restoration),
@@ -118,7 +118,7 @@ private:
     bool is_open() const {
         const auto taken = sources_ | std::views::values;
         const std::set<std::optional<std::size_t>> read(taken.begin(), taken.end());
-        return has_any_of(*base_, std::bind_front(&StateFollower::is_restored, this)) ||
+        return has_any_of(*base_, std::bind_front(&StateMatcher::is_restored, this)) ||
                (restoration_->slots == Slots::With &&
                 has_any_of(source_, [&read](std::size_t weight) { return read.contains(weight); }));
     }
@@ -126,7 +126,7 @@ private:
     /// A pattern that selects the weights may also have selected their state by name.
     void keep_pooled_slots() {
         for (const StatePool& pool : base_->pools) {
-            if (std::ranges::any_of(pool.weights, std::bind_front(&StateFollower::is_restored, this))) {
+            if (std::ranges::any_of(pool.weights, std::bind_front(&StateMatcher::is_restored, this))) {
                 for (const std::string_view slot :
                      names_in(*base_, pool) | std::views::drop(pool.weights.size())) {
                     restoration_->targets.erase(std::string(slot));
@@ -152,14 +152,14 @@ private:
     void take_whole_pools() {
         std::erase_if(base_->pools, [this](const StatePool& pool) {
             const bool is_whole =
-                std::ranges::all_of(pool.weights, std::bind_front(&StateFollower::is_restored, this));
+                std::ranges::all_of(pool.weights, std::bind_front(&StateMatcher::is_restored, this));
             const auto other = counterpart_of(pool);
             const bool has_other = other != source_.pools.end();
             if (is_whole && (has_other || source_.pools.empty() || restoration_->slots == Slots::Zero) &&
                 has_no_matched_source(pool)) {
-                deal_out(*base_, pool);
+                assign_in_order(*base_, pool);
                 if (has_other) {
-                    deal_out(source_, *other);
+                    assign_in_order(source_, *other);
                 }
             } else if (!has_other || restoration_->slots != Slots::With || !is_all_named(pool)) {
                 return false;
@@ -171,7 +171,8 @@ private:
         });
     }
 
-    /// State that the source has matched must not be paired with state that `deal_out` assigned arbitrarily.
+    /// State that the source has matched must not be paired with state that `assign_in_order` assigned
+    /// arbitrarily.
     bool has_no_matched_source(const StatePool& pool) const {
         return restoration_->slots == Slots::Zero ||
                std::ranges::none_of(pool.weights, [this](std::size_t weight) {
@@ -205,7 +206,7 @@ void follow_dropped(Checkpoint& base, const OpenDraft& draft, const NeighbourOf&
         std::erase_if(base.pools, [&](const StatePool& pool) {
             const bool is_whole = std::ranges::all_of(pool.weights, is_dropped);
             if (is_whole) {
-                deal_out(base, pool);
+                assign_in_order(base, pool);
             }
             return is_whole;
         });
@@ -235,7 +236,7 @@ OpenDraft with_state_matched(OpenDraft draft, const NeighbourOf& neighbour_of, J
         }
     }
     for (std::size_t number = 0; number < sources.size(); ++number) {
-        StateFollower(base, draft.restorations[number], std::move(sources[number])).follow(neighbour_of, job);
+        StateMatcher(base, draft.restorations[number], std::move(sources[number])).follow(neighbour_of, job);
     }
     follow_dropped(base, draft, neighbour_of, job);
     draft.base = std::make_shared<const Checkpoint>(std::move(base));

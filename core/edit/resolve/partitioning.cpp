@@ -61,7 +61,7 @@ void repartition(ResolvedEdit::Item& item, std::uint64_t parts, std::optional<Id
     }
     const auto transfer = std::make_shared<const Transfer>(
         Transfer{.from = table,
-                 .from_dealing = partition_strategy_of(table, ids),
+                 .from_strategy = partition_strategy_of(table, ids),
                  .shape = table.shape,
                  .dealing = ids == Ids::Mod ? cut : PartitionStrategy{.rows = cut.rows}});
     const std::vector<ResolvedEdit::ShardPosition> places = std::exchange(item.places, {});

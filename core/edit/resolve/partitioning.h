@@ -10,7 +10,7 @@ namespace ckptscope {
 PartitionStrategy partition_strategy_of(const Variable& table, std::optional<Ids> ids);
 
 /// Whether the variable's parts may use a partition strategy. In other frameworks, pieces are row ranges.
-inline bool has_dealt_parts(const Checkpoint& checkpoint, const Variable& variable) {
+inline bool is_partitioned_table(const Checkpoint& checkpoint, const Variable& variable) {
     return checkpoint.format.partitions_tables && variable.pieces.size() > 1;
 }
 

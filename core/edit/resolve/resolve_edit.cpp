@@ -102,7 +102,7 @@ void require_listed_whole(const OpenDraft& draft, bool force, Remarks& remarks) 
 }
 
 /// Repeats the source's checkpoint-wide warnings, since the copy will not show them.
-void repeat_doubts(const Checkpoint& checkpoint, Remarks& remarks) {
+void repeat_warnings(const Checkpoint& checkpoint, Remarks& remarks) {
     for (const Finding& finding : checkpoint.findings) {
         if (!finding.is_error() && finding.file == checkpoint.path && finding.variable.empty()) {
             remarks.warnings.push_back(finding.message());
@@ -128,7 +128,7 @@ void require_file_checksums(const OpenDraft& draft, bool force, const Cache& cac
             remarks.warnings.push_back(Finding::error(*problem).summary() +
                                        " The result may hold a wrong value.");
         }
-        repeat_doubts(*checkpoint, remarks);
+        repeat_warnings(*checkpoint, remarks);
     }
 }
 

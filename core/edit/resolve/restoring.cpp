@@ -39,7 +39,8 @@ bool is_an_accumulator(const Match& match) {
            label == "accumulator";
 }
 
-/// The statistics of the base's variables after the restore. Also sets each match's `clears` and `brings`.
+/// The statistics of the base's variables after the restore. Also sets each match's `not_finite_before` and
+/// `not_finite_in_source`.
 Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, const Cache& cache,
                       JobContext& job) {
     std::vector<std::size_t> all(draft.base->variables.size());
@@ -62,13 +63,13 @@ Tallies tallies_after(const OpenDraft& draft, std::vector<Match>& matches, const
             Outcome<Statistics>& target = result[match->target];
             const Outcome<Statistics> source =
                 match->reads_source() ? sources.at(*match->source) : Outcome<Statistics>();
-            match->clears = target.value.not_finite();
-            match->brings = source.value.not_finite();
+            match->not_finite_before = target.value.not_finite();
+            match->not_finite_in_source = source.value.not_finite();
             if (source.failure) {
                 match->fit = Fit::Damaged;
                 match->remark = fmt::format("it is damaged in {}: {}",
                                             draft.restorations[number].source->name, source.failure->cause);
-            } else if (match->fit == Fit::Whole || match->brings > 0 ||
+            } else if (match->fit == Fit::Whole || match->not_finite_in_source > 0 ||
                        (match->fit == Fit::Zeroed && !match->source)) {
                 target = source;
             }
@@ -141,7 +142,7 @@ void apply_match(const OpenDraft& draft, const Match& match, ResolvedEdit::Item&
     const bool covers = Box::whole(target.shape).lies_within(source->shape);
     const auto transfer =
         std::make_shared<const Transfer>(Transfer{.from = *source,
-                                                  .from_dealing = partition_strategy_of(*source, draft.ids),
+                                                  .from_strategy = partition_strategy_of(*source, draft.ids),
                                                   .shape = target.shape,
                                                   .dealing = partition_strategy_of(target, draft.ids),
                                                   .rest = covers ? std::nullopt : std::optional(target)});

@@ -124,7 +124,7 @@ bool set_counters(const EditTarget& target, ResolvedEdit& resolved, std::uint64_
         Variable& counter = item->variable;
         const std::optional<std::uint64_t> before = read_counter(counter, job);
         counter.pieces = {
-            {.box = Box::whole(counter.shape), .source = held_source(counter_value(counter, step))}};
+            {.box = Box::whole(counter.shape), .source = memory_source(counter_value(counter, step))}};
         item->places.resize(1);
         item->stored = nullptr;
         is_set = true;

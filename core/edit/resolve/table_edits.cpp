@@ -355,11 +355,11 @@ void resolve_tables(const OpenDraft& draft, const std::vector<Match>& matches, R
         remarks.warnings.emplace_back("There is no keyed table to drop keys from.");
     }
     if (!draft.base->tables.empty()) {
-        TableResolver reviser(draft, resolved, remarks, job);
-        std::ranges::for_each(matches, std::bind_front(&TableResolver::restore, &reviser));
-        reviser.require_matching_keys();
-        reviser.edit();
-        reviser.rename();
+        TableResolver resolver(draft, resolved, remarks, job);
+        std::ranges::for_each(matches, std::bind_front(&TableResolver::restore, &resolver));
+        resolver.require_matching_keys();
+        resolver.edit();
+        resolver.rename();
     }
 }
 

@@ -19,7 +19,7 @@ namespace {
 /// The most bytes to read in search of a NaN that later saves recovered from, unless a scan already found it.
 constexpr std::uint64_t kSearchedBytes = std::uint64_t{16} << 30U;
 
-void require_sense(const RetentionRules& rules) {
+void validate_rules(const RetentionRules& rules) {
     if (!rules.last && !rules.every && !rules.hours && !rules.best) {
         throw bad_request("there is no rule for what to keep",
                           "Give --keep-last, --keep-every, --keep-hours or --keep-best.");
@@ -208,8 +208,8 @@ private:
     SaveHealth read(const Save& save, bool is_relied_on) {
         job_->expect(save.bytes);
         JobContext part(*job_, save.bytes);
-        SaveHealth values = is_relied_on ? SaveHealth::of(*target_, save, part)
-                                         : SaveHealth::remembered(*target_, save, part);
+        SaveHealth values =
+            is_relied_on ? SaveHealth::of(*target_, save, part) : SaveHealth::cached(*target_, save, part);
         if (const auto unread = std::ranges::find_if(values.unread, &Finding::is_unreadable);
             unread != values.unread.end()) {
             keep_unless_kept(save, "it could not be read");
@@ -257,7 +257,7 @@ private:
 
 std::vector<Verdict> judge_saves(const EditTarget& target, const std::vector<Save>& saves,
                                  const RetentionRules& rules, const RunLog& log, JobContext& job) {
-    require_sense(rules);
+    validate_rules(rules);
     const std::vector<SaveSeries> all = series_among(target, saves);
     const std::map<std::string, double> metrics =
         rules.best ? metric_of_saves(target.run, all, log, rules.best->metric)

@@ -15,7 +15,7 @@ namespace ckptscope {
 namespace {
 
 /// Empty if there are no whole-file checksums, or if a change to a file could not be detected.
-std::string key_of_seals(const Checkpoint& checkpoint) {
+std::string file_checksums_key(const Checkpoint& checkpoint) {
     std::string key;
     for (const Checksum& file_checksum : checkpoint.file_checksums) {
         const Extent& extent = file_checksum.extent;
@@ -61,7 +61,7 @@ std::optional<Problem> damage_beside_numbers(const Checkpoint& checkpoint, JobCo
     return failures.others.empty() ? std::nullopt : std::optional(failures.others[0]);
 }
 
-SaveHealth read_soundness(const EditTarget& target, const Save& save, const Cache& cache, JobContext& job) {
+SaveHealth read_health(const EditTarget& target, const Save& save, const Cache& cache, JobContext& job) {
     if (save.damage) {
         return {.damage = save.damage};
     }
@@ -107,7 +107,7 @@ Error last_one(const Save& save, std::string_view kind) {
 std::optional<Problem> broken_file_checksum(const Checkpoint& checkpoint, const Cache& cache,
                                             JobContext& job) {
     // The cached result expires, since a failing disk changes bytes without changing the file's time.
-    const std::string key = key_of_seals(checkpoint);
+    const std::string key = file_checksums_key(checkpoint);
     const std::optional<std::int64_t> matched =
         key.empty() ? std::nullopt : parse_number<std::int64_t>(cache.get(key).value_or(""));
     if (matched && is_recent(Time(Time::duration(*matched)))) {
@@ -147,11 +147,11 @@ SaveHealth SaveHealth::of(const Checkpoint& checkpoint, const std::function<Chec
 }
 
 SaveHealth SaveHealth::of(const EditTarget& target, const Save& save, JobContext& job) {
-    return target.health_cache->of(save, [&] { return read_soundness(target, save, Cache(), job); });
+    return target.health_cache->of(save, [&] { return read_health(target, save, Cache(), job); });
 }
 
-SaveHealth SaveHealth::remembered(const EditTarget& target, const Save& save, JobContext& job) {
-    return read_soundness(target, save, *target.cache, job);
+SaveHealth SaveHealth::cached(const EditTarget& target, const Save& save, JobContext& job) {
+    return read_health(target, save, *target.cache, job);
 }
 
 SaveHealth HealthCache::of(const Save& save, const std::function<SaveHealth()>& read) {

@@ -23,7 +23,7 @@ struct SaveHealth {
     /// Reads the disk and never the cache: a failing disk changes bytes without changing file times.
     static SaveHealth of(const EditTarget& target, const Save& save, JobContext& job);
     /// The same, but uses cached results where there are any.
-    static SaveHealth remembered(const EditTarget& target, const Save& save, JobContext& job);
+    static SaveHealth cached(const EditTarget& target, const Save& save, JobContext& job);
     /// `other` returns another save of the run, or null. It is used only to tell a mask's Inf from a fault.
     static SaveHealth of(const Checkpoint& checkpoint, const std::function<CheckpointPtr()>& other,
                          const Cache& cache, JobContext& job);

@@ -18,8 +18,8 @@ bool lies_among_increments(std::string_view path) {
 
 /// The increment's own path, if `path` asks for a replayed increment.
 std::optional<std::string> increment_meant(const std::string& path) {
-    return path.ends_with(kReplayMark) && lies_among_increments(path)
-               ? std::optional(path.substr(0, path.size() - kReplayMark.size()))
+    return path.ends_with(kReplaySuffix) && lies_among_increments(path)
+               ? std::optional(path.substr(0, path.size() - kReplaySuffix.size()))
                : std::nullopt;
 }
 
@@ -45,7 +45,7 @@ Checkpoint BundleFormat::open(const Storage& storage, const std::string& path, J
         tables = find_tables(checkpoint, kIncrementScheme);
         if (lies_among_increments(path) || !tables.empty()) {
             checkpoint.format.title = "DeepRec increment";
-            checkpoint.replayed_path = lies_among_increments(path) ? path + std::string(kReplayMark) : "";
+            checkpoint.replayed_path = lies_among_increments(path) ? path + std::string(kReplaySuffix) : "";
             checkpoint.findings.push_back(Finding::warning(
                 {.file = path,
                  .cause = "this is an increment, which holds only what has changed since a full save",
@@ -53,7 +53,7 @@ Checkpoint BundleFormat::open(const Storage& storage, const std::string& path, J
                              ? fmt::format("In its run's {} folder, it can be replayed on that save.",
                                            kIncrementFolder)
                              : fmt::format("Add {} after its name to open it replayed on that save.",
-                                           kReplayMark)}));
+                                           kReplaySuffix)}));
         }
     }
     for (KeyedTable& table : tables) {

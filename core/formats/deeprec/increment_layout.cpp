@@ -52,7 +52,7 @@ void add_increments(const Run& inner, Run& run) {
         if (save.state != SaveState::Missing && save.step) {
             Save& increment = run.increments.emplace_back(save);
             increment.base = base_of(save, run);
-            increment.replayed_path = save.path + std::string(kReplayMark);
+            increment.replayed_path = save.path + std::string(kReplaySuffix);
             increment.subfolder = kIncrementFolder;
             increment.label = fmt::format("+{}", *save.step);
             increment.remark =

@@ -6,7 +6,7 @@
 namespace ckptscope::deeprec {
 
 /// Appended to an increment's path, this opens the increment replayed on its base.
-inline constexpr std::string_view kReplayMark = "+base";
+inline constexpr std::string_view kReplaySuffix = "+base";
 
 /// A Saver's folder plus what DeepRec may add: side files, and a hidden folder of increments with its own
 /// state file. Opening the hidden folder opens the run that contains it.

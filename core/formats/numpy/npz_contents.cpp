@@ -39,14 +39,14 @@ public:
 
     /// `numpy.save` may have been called several times on the open file.
     void read_lone(const FilePtr& file) {
-        origin_.is_lone = true;
+        origin_.is_npy = true;
         Extent rest = Extent::whole(file);
         while (rest.length >= kMagic.size() &&
                read_bytes(rest.part(0, kMagic.size()), kMagic.size()) == kMagic) {
             job_->throw_if_cancelled();
             const std::size_t number = origin_.arrays.size() + 1;
             const std::string name =
-                number == 1 ? std::string(kLoneName) : fmt::format("{}~{}", kLoneName, number);
+                number == 1 ? std::string(kNpyVariableName) : fmt::format("{}~{}", kNpyVariableName, number);
             std::uint64_t end = file->size();
             try {
                 end = std::min(end, add(name, number == 1 ? "" : name, {.bytes = rest}));
@@ -133,11 +133,11 @@ private:
         if (stored.objects && stored.objects->arrays.empty()) {
             stored.objects.reset();
         }
-        if (!origin_.is_lone) {
+        if (!origin_.is_npy) {
             taken_.erase(name);
         }
         if (!stored.objects || stored.objects->has_other_data) {
-            Variable variable = read_array(whole, origin_.is_lone);
+            Variable variable = read_array(whole, origin_.is_npy);
             end = variable.pieces[0].source->extents()[0].end();
             stored.variable = add_variable(std::move(variable), name);
         }

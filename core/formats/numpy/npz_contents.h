@@ -6,7 +6,7 @@ namespace ckptscope::numpy {
 
 inline constexpr std::string_view kArraySuffix = ".npy";
 /// The variable name of a `.npy` file's array. Further arrays in the file are `tensor~2` and so on.
-inline constexpr std::string_view kLoneName = "tensor";
+inline constexpr std::string_view kNpyVariableName = "tensor";
 
 /// One array in the npy format: a member of a zip, or one of the consecutive arrays in a `.npy` file.
 struct StoredArray {
@@ -18,7 +18,7 @@ struct StoredArray {
 };
 
 struct NpzOrigin final : Origin {
-    bool is_lone = false;
+    bool is_npy = false;
     /// In stored order.
     std::vector<StoredArray> arrays;
     /// The members of a zip that are not arrays.

@@ -81,9 +81,9 @@ NewFile end_to_end(std::vector<NewFile> parts) {
 /// A `.npy` file stores no names, so each array's name must match its position.
 void require_lone_names(const std::vector<NewFile>& arrays) {
     for (std::size_t index = 0; index < arrays.size(); ++index) {
-        if (arrays[index].name !=
-            (index == 0 ? std::string(kLoneName) : fmt::format("{}~{}", kLoneName, index + 1))) {
-            throw bad_request(fmt::format("a .npy file holds one variable, named {}", kLoneName),
+        if (arrays[index].name != (index == 0 ? std::string(kNpyVariableName)
+                                              : fmt::format("{}~{}", kNpyVariableName, index + 1))) {
+            throw bad_request(fmt::format("a .npy file holds one variable, named {}", kNpyVariableName),
                               "End the name in .npz, or use `dump --npy`.");
         }
     }
@@ -105,8 +105,8 @@ std::optional<std::string> NpzFormat::locate(const Storage& storage, const std::
 
 Checkpoint NpzFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
     const FilePtr file = storage.file(path);
-    Checkpoint checkpoint{
-        .format = info(), .path = path, .name = std::string(base_name(path)), .shards = {file}};
+    Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
+    checkpoint.shards = {file};
     read_arrays(file, checkpoint, job);
     // Arrays from JAX and TensorFlow have their scopes between slashes.
     if (std::ranges::any_of(checkpoint.variables,
@@ -124,7 +124,7 @@ OutputFiles NpzWriter::lay_out(const Storage& /*storage*/, const ResolvedEdit& r
     const NpzOrigin of_another_format;
     const auto* own = dynamic_cast<const NpzOrigin*>(base.origin.get());
     const NpzOrigin& origin = own != nullptr ? *own : of_another_format;
-    const bool stays_lone = path == base.path ? origin.is_lone : path.ends_with(kArraySuffix);
+    const bool stays_lone = path == base.path ? origin.is_npy : path.ends_with(kArraySuffix);
     Unwritten items;
     for (const ResolvedEdit::Item& item : resolved.items) {
         require_nameable(item.variable);
@@ -132,7 +132,7 @@ OutputFiles NpzWriter::lay_out(const Storage& /*storage*/, const ResolvedEdit& r
     }
     std::vector<NewFile> members;
     for (const StoredArray& stored : origin.arrays) {
-        if (stored.objects && stays_lone != origin.is_lone) {
+        if (stored.objects && stays_lone != origin.is_npy) {
             throw bad_request(
                 "a pickled object cannot move between a .npy and a .npz file, since its arrays would change "
                 "their names",

@@ -117,7 +117,7 @@ private:
     }
 
     void add_broken(const FilePtr& file) {
-        const FilePtr known = unless_stand_in(file);
+        const FilePtr known = unless_placeholder(file);
         Problem problem = known->size() == 0
                               ? describe_unrecognised(known)
                               : Problem{.file = file->path(), .cause = "the file has no parameter header"};

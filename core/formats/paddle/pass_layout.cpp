@@ -21,8 +21,8 @@ Save read_pass(const Storage& storage, const std::string& folder, const Entry& e
         .pattern = "pass",
         .state = SaveState::Incomplete,
         .remark = "it has no `done` file",
-        .files = {entry.name},
-        .can_resume = !name.inner};
+        .files = {entry.name}};
+    save.can_resume = !name.inner;
     try {
         const std::shared_ptr<const Listing> files = storage.list(save.path);
         for (const Entry& file : *files) {

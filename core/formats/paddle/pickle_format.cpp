@@ -87,9 +87,9 @@ Checkpoint PickleFormat::open(const Storage& storage, const std::string& path, J
         .path = path,
         .name = std::string(base_name(path)),
         .variables = std::move(contents.variables),
-        .shards = {file},
         .facts = {{.name = "Pickle protocol", .value = std::to_string(contents.pickle.protocol)}},
         .findings = std::move(contents.findings)};
+    checkpoint.shards = {file};
     if (!contents.facts.empty()) {
         checkpoint.facts.push_back(plain_values_fact(std::move(contents.facts)));
     }

@@ -11,7 +11,7 @@ namespace ckptscope::paddle {
 namespace {
 
 /// A trainer writes its optimizer's state last. A complete pickled dict ends by setting its items, then STOP.
-bool is_cut_dict(const FilePtr& file) {
+bool is_truncated_dict(const FilePtr& file) {
     constexpr std::uint64_t kEmptyDictBytes = 32;
     if (file->fault() != nullptr || file->size() < 2) {
         return file->fault() == nullptr;
@@ -41,7 +41,7 @@ ScriptRules rules_of(const std::shared_ptr<const Format>& format, const std::vec
         return paths;
     };
     rules.is_cut = [](const FilePtr& file) {
-        return file->name().ends_with(kOptimizerSuffix) && is_cut_dict(file);
+        return file->name().ends_with(kOptimizerSuffix) && is_truncated_dict(file);
     };
     rules.is_own_file = [](std::string_view name) {
         return name == base_name(name) &&

@@ -47,9 +47,9 @@ struct Deal {
     }
 };
 
-class DealtReader final : public ElementReader {
+class PartitionedReader final : public ElementReader {
 public:
-    DealtReader(const Deal& deal, const std::vector<Extent>& extents, OpenFiles& files)
+    PartitionedReader(const Deal& deal, const std::vector<Extent>& extents, OpenFiles& files)
         : deal_(deal), extents_(&extents), files_(&files) {}
 
     /// Fetches each server's share of the range with one read, and puts the rows back in order.
@@ -82,13 +82,13 @@ private:
     OpenFiles* files_;
 };
 
-class DealtSource final : public Source {
+class PartitionedSource final : public Source {
 public:
     /// `extents` has one for each server.
-    DealtSource(Deal deal, std::vector<Extent> extents) : deal_(deal), extents_(std::move(extents)) {}
+    PartitionedSource(Deal deal, std::vector<Extent> extents) : deal_(deal), extents_(std::move(extents)) {}
 
     std::unique_ptr<ElementReader> open(ReadContext& context) const override {
-        return std::make_unique<DealtReader>(deal_, extents_, context.files());
+        return std::make_unique<PartitionedReader>(deal_, extents_, context.files());
     }
     std::vector<Extent> extents() const override { return extents_; }
     std::size_t slice_count() const override { return extents_.size(); }
@@ -138,7 +138,7 @@ std::string server_file_name(std::uint64_t server) {
 }
 
 FilePtr unusable_server_file(const Storage& storage, const std::string& path) {
-    const FilePtr file = unless_stand_in(storage.file(path));
+    const FilePtr file = unless_placeholder(storage.file(path));
     return file->fault() != nullptr
                ? file
                : unavailable_file({.file = path, .cause = "the file has no parameter header"});
@@ -209,7 +209,7 @@ bool add_server_tables(const Storage& storage, const std::map<std::uint64_t, Par
                  .dtype = dtype,
                  .shape = table->dims,
                  .pieces = {{.box = Box::whole(table->dims),
-                             .source = std::make_shared<DealtSource>(deal, extents)}}});
+                             .source = std::make_shared<PartitionedSource>(deal, extents)}}});
         }
     }
     checkpoint.facts.push_back(

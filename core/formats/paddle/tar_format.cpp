@@ -142,11 +142,9 @@ Checkpoint TarFormat::open(const Storage& storage, const std::string& path, JobC
                      .cause = "this is an archive of a pass folder, and not a v2 tar",
                      .hint = "Unpack it first."});
     }
-    Checkpoint checkpoint{.format = info(),
-                          .path = path,
-                          .name = std::string(base_name(path)),
-                          .shards = {archive.tar},
-                          .findings = archive.findings};
+    Checkpoint checkpoint{
+        .format = info(), .path = path, .name = std::string(base_name(path)), .findings = archive.findings};
+    checkpoint.shards = {archive.tar};
     checkpoint.origin = std::make_shared<const TarOrigin>(TarReader(archive, checkpoint).read(job));
     if (archive.tar != archive.stored) {
         checkpoint.facts.push_back(

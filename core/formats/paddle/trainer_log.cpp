@@ -12,9 +12,9 @@ namespace ckptscope::paddle {
 namespace {
 
 /// The `NAME=number` words of a message. An evaluator that is logged once for each output gives its mean.
-class Figures {
+class LoggedValues {
 public:
-    explicit Figures(std::string_view message) {
+    explicit LoggedValues(std::string_view message) {
         for (const std::string_view word : split(message.substr(0, message.find("CurrentEval:")), ' ')) {
             const std::size_t equals = word.find('=');
             const std::optional<double> value = equals == std::string_view::npos
@@ -60,11 +60,11 @@ public:
         const std::string_view message =
             start == std::string_view::npos ? "" : trimmed(line.substr(start + 2));
         if (message.starts_with("Pass=")) {
-            end_pass(Figures(message));
+            end_pass(LoggedValues(message));
         } else if (message.starts_with("Batch=")) {
-            add_batch(Figures(message));
+            add_batch(LoggedValues(message));
         } else if (message.starts_with("Test ")) {
-            test_ = Figures(message);
+            test_ = LoggedValues(message);
         } else if (constexpr std::string_view kSaving = "Saving parameters to ";
                    message.starts_with(kSaving)) {
             add_save(message.substr(kSaving.size()));
@@ -82,7 +82,7 @@ public:
     }
 
 private:
-    void add_batch(Figures figures) {
+    void add_batch(LoggedValues figures) {
         const std::optional<double> batch = figures.take("Batch");
         const std::optional<double> cost = figures.take("CurrentCost");
         if (batch && cost && *batch >= 0 && *batch < kLargestCount) {
@@ -100,7 +100,7 @@ private:
         }
     }
 
-    void end_pass(Figures figures) {
+    void end_pass(LoggedValues figures) {
         const std::optional<double> pass = figures.take("Pass");
         const std::optional<double> batch_count = figures.take("Batch");  // A test job's lines have none.
         const std::optional<double> cost = figures.take("AvgCost");
@@ -119,7 +119,7 @@ private:
     void add_save(std::string_view path) {
         saved_into_run_ = saved_into_run_ || base_name(parent_path(path)) == base_name(run_->folder);
         const std::optional<PassName> name = PassName::parse(base_name(path));
-        if (std::optional<Figures> test = std::exchange(test_, std::nullopt); test && name) {
+        if (std::optional<LoggedValues> test = std::exchange(test_, std::nullopt); test && name) {
             test->take("samples");
             test->add_rest(builder_, "test ", name->position(inner_count_));
         }
@@ -134,7 +134,7 @@ private:
     std::vector<ScalarSeries::Point> batches_;
     /// The last finished pass and its number of batches.
     std::optional<ScalarSeries::Point> last_pass_;
-    std::optional<Figures> test_;
+    std::optional<LoggedValues> test_;
     bool saved_into_run_ = false;
 };
 

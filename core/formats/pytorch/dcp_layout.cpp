@@ -34,7 +34,7 @@ public:
                           .format = kDcpInfo.id,
                           .first_name = "step-1",
                           .commit_marker = kDcpMetadataName,
-                          .resuming = Resuming::HighestMarked,
+                          .resuming = Resuming::HighestCommitted,
                           .no_resume = "No save has its .metadata yet.",
                           .has_counter = true}) {}
 
@@ -57,7 +57,7 @@ protected:
                        !entry.name.starts_with("optimizer") && NumberedName(entry.name).is_ordered() &&
                        is_dcp_folder(storage, path);
             });
-        return saves_of_entries(storage, folder, with_namesakes(storage, folder, entries));
+        return saves_of_entries(storage, folder, with_similar_names(storage, folder, entries));
     }
 
     void examine(const Storage& storage, Save& save, JobContext& job) const override {

@@ -109,7 +109,7 @@ public:
                          .hint = "Use one of the run's saves as the base, and restore into that."});
         }
         // A name pattern such as a fold's is reused, but the new save's metric is unknown.
-        const Save* model = model_for(run, base);
+        const Save* model = naming_example_for(run, base);
         if (const NumberedName name(model != nullptr ? model->name : "");
             !name.tags().empty() && name.count() && name.unit() == "step" && !name.has_metric() &&
             model->name.ends_with(kSuffix)) {

@@ -56,7 +56,7 @@ std::vector<std::string> leftovers_beside(const Storage& storage, const Checkpoi
 
 }  // namespace
 
-Findings doubts_about_model(const Storage& storage, const Checkpoint& model, const std::string& weights) {
+Findings check_model_folder(const Storage& storage, const Checkpoint& model, const std::string& weights) {
     Findings doubts;
     if (std::optional<Problem> emptiness = emptiness_of(model, weights)) {
         doubts.push_back(Finding::warning(*std::move(emptiness)));

@@ -7,6 +7,6 @@ namespace ckptscope::pytorch {
 
 /// Signs that the weights at `weights`, even if intact, are not the model that their folder should hold: they
 /// are empty, or other weights are beside them.
-Findings doubts_about_model(const Storage& storage, const Checkpoint& model, const std::string& weights);
+Findings check_model_folder(const Storage& storage, const Checkpoint& model, const std::string& weights);
 
 }  // namespace ckptscope::pytorch

@@ -158,7 +158,7 @@ std::string checkpoint_of(const Storage& storage, const std::string& weights) {
 }
 
 ShardIndex ShardIndex::read(const FilePtr& file) {
-    const FilePtr real = unless_stand_in(file);
+    const FilePtr real = unless_placeholder(file);
     if (real->fault() != nullptr) {
         throw Error(Error::Kind::Unrecognised, *real->fault());
     }

@@ -222,7 +222,7 @@ Checkpoint WeightsFormat::with_parts(const Storage& storage, Checkpoint main, Jo
     if (!lies_in_a_model_folder(storage, main, weights)) {
         return with_siblings(storage, std::move(main), job);
     }
-    std::ranges::move(doubts_about_model(storage, main, weights), std::back_inserter(main.findings));
+    std::ranges::move(check_model_folder(storage, main, weights), std::back_inserter(main.findings));
     const std::string folder = folder_of_model(main, weights);
     const bool is_the_folders_model = weights_in(storage, folder) == weights;
     return is_the_folders_model ? with_parts_in(storage, std::move(main), folder, job) : std::move(main);

@@ -39,7 +39,7 @@ ResolvedEdit::Item object_graph_for(const ResolvedEdit& resolved, Remarks& remar
         ReadContext context(job);
         Values graph = read_box(item.variable, {}, context);
         graph.string(0) = edit_object_graph(graph.string(0), key_changes(resolved), base.path);
-        item.variable.pieces = {{.source = held_source(std::move(graph))}};
+        item.variable.pieces = {{.source = memory_source(std::move(graph))}};
         remarks.notes.emplace_back("The object graph is edited to match.");
     }
     return item;

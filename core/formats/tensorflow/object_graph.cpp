@@ -63,11 +63,11 @@ public:
         }
         forget_slots(emptied);
         // Detach all of them before attaching any, since two may swap their names.
-        std::multimap<Path, int> homeless;
+        std::multimap<Path, int> detached;
         for (const auto& [from, to] : moves()) {
-            homeless.emplace(to, detach(from));
+            detached.emplace(to, detach(from));
         }
-        for (const auto& [to, node] : homeless) {
+        for (const auto& [to, node] : detached) {
             int parent = 0;
             for (const std::string& name : front_of(to, to.size() - 1)) {
                 parent = child_for(parent, name);

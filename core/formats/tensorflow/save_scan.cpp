@@ -135,7 +135,7 @@ private:
             const FilePtr index = storage_->file(index_path(prefix_));
             if (has_table_footer(index)) {
                 save.remark = missing_files(read_bundle_header(index).shard_count, data_path);
-            } else if (const FilePtr known = unless_stand_in(index); known->fault() != nullptr) {
+            } else if (const FilePtr known = unless_placeholder(index); known->fault() != nullptr) {
                 throw Error(Error::Kind::Damaged, *known->fault());
             } else {
                 save.remark = "its index is empty or cut short";

@@ -53,7 +53,8 @@ protected:
                 return entry.is_folder() && NumberedName(entry.name).is_ordered() &&
                        storage.is_file(join_path(path, kSavedModelGraph));
             });
-        std::vector<Save> saves = saves_of_entries(storage, folder, with_namesakes(storage, folder, models));
+        std::vector<Save> saves =
+            saves_of_entries(storage, folder, with_similar_names(storage, folder, models));
         std::ranges::for_each(saves, [](Save& save) { save.path += kSavedModelPrefix; });
         return saves;
     }

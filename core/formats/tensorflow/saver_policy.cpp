@@ -153,8 +153,8 @@ std::vector<std::string> SaverPolicy::rotated_by(const std::string& text) const 
     return names;
 }
 
-bool SaverPolicy::leads_out(const Storage& storage, const std::string& folder,
-                            const std::string& text) const {
+bool SaverPolicy::points_outside(const Storage& storage, const std::string& folder,
+                                 const std::string& text) const {
     return folder_outside(storage, folder, parse_state(text)).has_value();
 }
 

@@ -17,7 +17,8 @@ public:
     std::string_view pointer() const override;
     std::string repoint(const std::string& present, const SaveList& save_list) const override;
     std::vector<std::string> rotated_by(const std::string& text) const override;
-    bool leads_out(const Storage& storage, const std::string& folder, const std::string& text) const override;
+    bool points_outside(const Storage& storage, const std::string& folder,
+                        const std::string& text) const override;
 };
 
 }  // namespace ckptscope::tensorflow

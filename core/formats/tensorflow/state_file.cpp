@@ -35,7 +35,7 @@ std::string resolve(const std::string& folder, const std::string& listed_path) {
 StateFile read_state_file(const FilePtr& file) {
     DecodedText decoded;
     try {
-        decoded = decode_text(read_bytes(Extent::whole(unless_stand_in(file)), limits::kTextBytes));
+        decoded = decode_text(read_bytes(Extent::whole(unless_placeholder(file)), limits::kTextBytes));
     } catch (const Error& error) {
         return {.rejection = error.problem().cause};
     }

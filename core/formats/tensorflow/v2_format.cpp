@@ -45,7 +45,7 @@ bool holds_only_parts(const Storage& storage, const std::string& folder) {
 }
 
 FilePtr open_index(const Storage& storage, const std::string& prefix) {
-    const FilePtr index = unless_stand_in(storage.file(index_path(prefix)));
+    const FilePtr index = unless_placeholder(storage.file(index_path(prefix)));
     if (!storage.status(index->path()) && !has_file_of_kind(storage, prefix, Kind::Data) &&
         has_file_of_kind(storage, prefix, Kind::TempFolder)) {
         throw damaged(

@@ -246,7 +246,7 @@ bool read_entries(const FilePtr& index, const std::vector<TableBlock>& blocks, c
     for (FilePtr& shard : checkpoint.shards) {
         const auto end = entries.shard_ends.find(shard.get());
         if (end != entries.shard_ends.end() && end->second != shard->size()) {
-            const FilePtr before = std::exchange(shard, unless_stand_in(shard));
+            const FilePtr before = std::exchange(shard, unless_placeholder(shard));
             replaced = replaced || shard != before;
         }
     }

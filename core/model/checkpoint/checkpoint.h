@@ -144,27 +144,12 @@ struct Origin {
     virtual ~Origin() = default;
 };
 
-/// The index of one save. It holds no values and no open file, and is not changed once it has been read.
-struct Checkpoint {
-    FormatInfo format;
-    /// The prefix, file or folder that opens it.
-    std::string path;
-    std::string name;
-    /// In byte order of their names, which are unique.
-    std::vector<Variable> variables;
+/// What a checkpoint's variables are for. Numbers index `Checkpoint::variables`.
+struct VariableRoles {
     std::vector<Group> groups;
     std::vector<StatePool> pools;
     /// Variables or files with float32 master weights that are in no group, so edits cannot update them.
     std::vector<std::string> unplaced_masters;
-    /// Empty unless the save has more than one checkpoint. The first is then the main weights, and the
-    /// variables, files and findings here are those of them all.
-    std::vector<SavePart> parts;
-    /// In byte order of their names.
-    std::vector<std::shared_ptr<const KeyedTable>> tables;
-    /// For an increment, which is not a whole model: the path that opens it replayed on its base.
-    std::string replayed_path;
-    /// For an increment that has been replayed: the path of its base, whose companion files it shares.
-    std::string base_path;
     /// The variable that counts training steps.
     std::optional<std::size_t> step_counter;
     /// The variable that counts saves.
@@ -173,6 +158,10 @@ struct Checkpoint {
     /// The variable that describes the others, such as TensorFlow's object graph. Edits skip it, and the
     /// writer updates it.
     std::optional<std::size_t> manifest;
+};
+
+/// The files that a checkpoint is stored in.
+struct CheckpointFiles {
     /// Every file that holds values or should, the missing ones included.
     std::vector<FilePtr> shards;
     /// Checksums over bytes of no particular piece, which only `verify` reads.
@@ -184,6 +173,25 @@ struct Checkpoint {
     std::vector<Extent> unlisted;
     /// Text that came with the save, such as configs. It is shown and never run.
     std::vector<FilePtr> documents;
+};
+
+/// The index of one save. It holds no values and no open file, and is not changed once it has been read.
+struct Checkpoint : VariableRoles, CheckpointFiles {
+    FormatInfo format;
+    /// The prefix, file or folder that opens it.
+    std::string path;
+    std::string name;
+    /// In byte order of their names, which are unique.
+    std::vector<Variable> variables;
+    /// Empty unless the save has more than one checkpoint. The first is then the main weights, and the
+    /// variables, files and findings here are those of them all.
+    std::vector<SavePart> parts;
+    /// In byte order of their names.
+    std::vector<std::shared_ptr<const KeyedTable>> tables;
+    /// For an increment, which is not a whole model: the path that opens it replayed on its base.
+    std::string replayed_path;
+    /// For an increment that has been replayed: the path of its base, whose companion files it shares.
+    std::string base_path;
     std::vector<Fact> facts;
     Findings findings;
     /// It may be null.

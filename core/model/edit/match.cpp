@@ -15,12 +15,12 @@ std::string Match::verdict() const {
     }
     std::string text(kWords.at(static_cast<std::size_t>(fit)));
     text += remark.empty() ? "" : ", " + remark;
-    if (brings > 0) {
-        return fmt::format("{}, brings {} NaN or Inf", text, grouped(brings));
+    if (not_finite_in_source > 0) {
+        return fmt::format("{}, brings {} NaN or Inf", text, grouped(not_finite_in_source));
     }
-    return clears > 0 && fit != Match::Fit::Overlap
+    return not_finite_before > 0 && fit != Match::Fit::Overlap
                ? fmt::format("{}, {} {} NaN or Inf", text, fit == Match::Fit::Kept ? "keeps" : "clears",
-                             grouped(clears))
+                             grouped(not_finite_before))
                : text;
 }
 

@@ -36,8 +36,8 @@ struct Match {
     /// A clause: why it is refused, or what is copied.
     std::string remark;
     /// The number of NaN and Inf values in the target now, and in its source. Set by `count_not_finite`.
-    std::uint64_t clears = 0;
-    std::uint64_t brings = 0;
+    std::uint64_t not_finite_before = 0;
+    std::uint64_t not_finite_in_source = 0;
 
     bool is_refused() const { return fit >= Fit::Missing; }
     bool reads_source() const { return fit == Fit::Whole || fit == Fit::Overlap; }

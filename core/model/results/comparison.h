@@ -40,14 +40,14 @@ struct Difference {
     std::uint64_t not_finite_a = 0;
     std::uint64_t not_finite_b = 0;
     // Over the places where both are finite.
-    double max_abs = kNoFigure;
+    double max_abs = kUndefined;
     /// The norm of B - A, and the same divided by the norm of A.
-    double l2 = kNoFigure;
-    double relative_l2 = kNoFigure;
-    double cosine = kNoFigure;
+    double l2 = kUndefined;
+    double relative_l2 = kUndefined;
+    double cosine = kUndefined;
     // Over the places where B is finite.
-    double norm_b = kNoFigure;
-    double largest_b = kNoFigure;
+    double norm_b = kUndefined;
+    double largest_b = kUndefined;
     /// Keyed tables are compared by key, so the places that both have are the rows of their common keys.
     std::optional<KeyChanges> keys;
 };
@@ -62,7 +62,7 @@ struct ComparisonRow {
     Difference difference;
     std::optional<Problem> failure;
 
-    bool has_figures() const { return status == Status::Same || status == Status::Changed; }
+    bool has_statistics() const { return status == Status::Same || status == Status::Changed; }
     bool has_new_not_finite() const { return difference.not_finite_b > difference.not_finite_a; }
     /// Greater for what a user should see sooner: new NaNs, then what was not read, then by relative change.
     std::pair<int, double> sort_key() const;

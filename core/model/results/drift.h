@@ -21,8 +21,8 @@ struct Drift {
 
         /// The relative L2 change since the last save in which it was read, which is `distance` saves
         /// earlier.
-        double change = kNoFigure;
-        double norm = kNoFigure;
+        double change = kUndefined;
+        double norm = kUndefined;
         /// Not counting the values of a mask.
         std::uint64_t not_finite = 0;
         std::uint32_t distance = 0;

@@ -12,14 +12,14 @@ struct Outcome {
     T value{};
     std::optional<Problem> failure;
     /// The system could not deliver the bytes, which may be intact.
-    bool is_out_of_reach = false;
+    bool is_io_error = false;
 };
 
 /// For a job on a single variable, which fails if that variable does.
 template <typename T>
 T value_of(Outcome<T> outcome) {
     if (outcome.failure) {
-        throw Error(outcome.is_out_of_reach ? Error::Kind::InputOutput : Error::Kind::Damaged,
+        throw Error(outcome.is_io_error ? Error::Kind::InputOutput : Error::Kind::Damaged,
                     *std::move(outcome.failure));
     }
     return std::move(outcome.value);

@@ -5,7 +5,7 @@
 
 namespace ckptscope {
 
-bool is_absurd(DType dtype, double size) {
+bool is_huge_value(DType dtype, double size) {
     constexpr double kFarPastAnyWeight = 1e15;
     constexpr double kNearFloat16sEnd = 60'000;
     const bool is_float = kind_of(dtype) == DTypeKind::Float || kind_of(dtype) == DTypeKind::Complex;
@@ -20,7 +20,7 @@ std::vector<std::string_view> Statistics::flags(DType dtype) const {
     std::vector<std::string_view> found;
     for (const auto& [flag, applies] : {std::pair<std::string_view, bool>("nan", nan > 0),
                                         {"inf", inf > 0},
-                                        {"huge", is_absurd(dtype, largest())},
+                                        {"huge", is_huge_value(dtype, largest())},
                                         {"all_zero", count > 0 && zeros == count}}) {
         if (applies) {
             found.push_back(flag);

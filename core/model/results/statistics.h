@@ -11,10 +11,10 @@
 namespace ckptscope {
 
 /// The value of a statistic that is undefined.
-inline constexpr double kNoFigure = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
 
 /// Whether a finite value is so large that training is about to overflow, or already has.
-bool is_absurd(DType dtype, double size);
+bool is_huge_value(DType dtype, double size);
 
 /// Summary statistics of a variable's values. Complex numbers count by their magnitude.
 struct Statistics {
@@ -23,12 +23,12 @@ struct Statistics {
     std::uint64_t inf = 0;
     std::uint64_t zeros = 0;
     // Over the finite values. The extremes are exact for 64-bit integers too.
-    long double min = kNoFigure;
-    long double max = kNoFigure;
-    double mean = kNoFigure;
+    long double min = kUndefined;
+    long double max = kUndefined;
+    double mean = kUndefined;
     /// The population standard deviation.
-    double deviation = kNoFigure;
-    double l2 = kNoFigure;
+    double deviation = kUndefined;
+    double l2 = kUndefined;
     /// From `min` to `max`. It has no bins unless they were asked for and there is a finite value.
     Histogram histogram;
 

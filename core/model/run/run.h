@@ -19,6 +19,9 @@ inline constexpr std::string_view kUnrecordedStem = "_ckptscope-out-";
 /// Whether a path leads into some ledger.
 bool is_in_a_ledger(std::string_view path);
 
+/// Copying a run gives its files new times, up to this far apart and in any order.
+inline constexpr std::chrono::minutes kCopyingTime{5};
+
 enum class SaveState : std::uint8_t {
     Complete,
     /// Begun and never finished, or lacking one of its files.
@@ -31,7 +34,43 @@ enum class SaveState : std::uint8_t {
 
 std::string_view name_of(SaveState state);
 
-struct Save {
+/// How the framework and the user rely on a save.
+struct SaveUsage {
+    bool is_pinned = false;
+    /// The framework lists it among the saves that a trainer rotates away.
+    bool is_rotated = false;
+    /// False if the framework only loads its weights, and cannot resume training from it.
+    bool can_resume = true;
+    /// The framework would resume from it, but start the optimizer afresh.
+    bool is_weights_only = false;
+    /// What relies on it, as a clause: "Lightning has it as its best".
+    std::string keep_reason;
+    /// The files that name it, other than those that say where training resumes.
+    std::vector<std::string> pointers;
+};
+
+/// What is known of a save only once its index has been read, by `Backend::inspect_saves`.
+struct SaveContents {
+    std::optional<Finding> damage;
+    /// Why it could not be read. The save may be intact.
+    std::optional<Finding> unread;
+    std::optional<std::size_t> variable_count;
+    /// Equal for saves that hold the same variables.
+    std::string variables_digest;
+    /// Digests of the weights' names and dtypes. `weight_sizes` covers their sizes too.
+    std::string weight_names;
+    std::string weight_sizes;
+    bool has_optimizer = false;
+    /// An earlier scan found NaN or Inf in it; false means unknown. For a save that is not written yet: it
+    /// may hold some, or cannot count as the last good save for another reason.
+    bool has_not_finite = false;
+    /// The value of its step counter, which need not be the number in its name.
+    std::optional<std::uint64_t> stored_step;
+    std::optional<std::uint64_t> stored_epoch;
+};
+
+/// One save, as its run's folder lists it.
+struct Save : SaveUsage, SaveContents {
     std::string name;
     /// A short name for lists and axes: "11000", "3.002".
     std::string label;
@@ -52,44 +91,14 @@ struct Save {
     std::string subfolder;
     std::uint64_t bytes = 0;
     std::optional<Time> time;
-
-    bool is_pinned = false;
-    /// The framework lists it among the saves that a trainer rotates away.
-    bool is_rotated = false;
-    /// False if the framework only loads its weights, and cannot resume training from it.
-    bool can_resume = true;
-    /// The framework would resume from it, but start the optimizer afresh.
-    bool is_weights_only = false;
     /// It is incomplete, and a `RunWatcher` has just seen it grow.
     bool is_being_written = false;
-    /// What relies on it, as a clause: "Lightning has it as its best".
-    std::string keep_reason;
-    /// The files that name it, other than those that say where training resumes.
-    std::vector<std::string> pointers;
 
     // For an increment, which holds only what has changed since a full save: the name of that save. Empty if
     // the run has no full save before it.
     std::string base;
     /// The path that opens the increment replayed on its base.
     std::string replayed_path;
-
-    // Known only once the save's index has been read, by `Workspace::inspect_saves`.
-    std::optional<Finding> damage;
-    /// Why it could not be read. The save may be intact.
-    std::optional<Finding> unread;
-    std::optional<std::size_t> variable_count;
-    /// Equal for saves that hold the same variables.
-    std::string variables_digest;
-    /// Digests of the weights' names and dtypes. `weight_sizes` covers their sizes too.
-    std::string weight_names;
-    std::string weight_sizes;
-    bool has_optimizer = false;
-    /// An earlier scan found NaN or Inf in it; false means unknown. For a save that is not written yet: it
-    /// may hold some, or cannot count as the last good save for another reason.
-    bool has_not_finite = false;
-    /// The value of its step counter, which need not be the number in its name.
-    std::optional<std::uint64_t> stored_step;
-    std::optional<std::uint64_t> stored_epoch;
 
     bool is_increment() const { return !replayed_path.empty(); }
     bool may_be_complete() const { return state == SaveState::Complete || state == SaveState::Unknown; }
@@ -138,7 +147,7 @@ enum class Resuming : std::uint8_t {
     /// It takes the highest number, and looks at nothing else.
     Highest,
     /// It takes the highest number that has its commit marker.
-    HighestMarked,
+    HighestCommitted,
 };
 
 /// A snapshot of a folder's saves.
@@ -182,6 +191,10 @@ struct Run {
     }
     /// Each save followed by its increments, after those that have no base.
     std::vector<const Save*> with_increments() const;
+    /// The framework resumes from the save with the highest number.
+    bool resumes_by_number() const {
+        return resuming == Resuming::Highest || resuming == Resuming::HighestCommitted;
+    }
     const Save* newest_complete() const;
     /// The save that the folder opens as: the one to resume from if complete, else the newest complete.
     const Save* representative() const;

@@ -49,9 +49,9 @@ private:
     double value_;
 };
 
-class HeldReader final : public ElementReader {
+class MemoryValuesReader final : public ElementReader {
 public:
-    explicit HeldReader(const Values& values) : values_(&values) {}
+    explicit MemoryValuesReader(const Values& values) : values_(&values) {}
 
     void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
         out.copy(at, *values_, first, count);
@@ -61,12 +61,12 @@ private:
     const Values* values_;
 };
 
-class HeldSource final : public Source {
+class MemorySource final : public Source {
 public:
-    explicit HeldSource(Values values) : values_(std::move(values)) {}
+    explicit MemorySource(Values values) : values_(std::move(values)) {}
 
     std::unique_ptr<ElementReader> open(ReadContext& /*context*/) const override {
-        return std::make_unique<HeldReader>(values_);
+        return std::make_unique<MemoryValuesReader>(values_);
     }
     std::vector<Extent> extents() const override { return {}; }
 
@@ -115,8 +115,8 @@ public:
             } else {
                 result_.resize(box.count());
             }
-            transfer_->dealing.parts > 1 || transfer_->from_dealing.parts > 1 ? take_by_id(box)
-                                                                              : take_in_place(box);
+            transfer_->dealing.parts > 1 || transfer_->from_strategy.parts > 1 ? take_by_id(box)
+                                                                               : take_in_place(box);
             out.copy(at + done, result_, 0, result_.size());
         }
     }
@@ -146,8 +146,8 @@ private:
         std::vector<RowPair> rows;
         for (std::uint64_t row = 0; row < box.shape[0]; ++row) {
             if (const std::uint64_t id = transfer_->dealing.id_of(box.start[0] + row);
-                id < transfer_->from_dealing.rows) {
-                rows.emplace_back(transfer_->from_dealing.row_of(id), row);
+                id < transfer_->from_strategy.rows) {
+                rows.emplace_back(transfer_->from_strategy.row_of(id), row);
             }
         }
         std::ranges::sort(rows);
@@ -227,18 +227,18 @@ private:
 
 /// One box of the values that a `Reader` computes.
 template <typename Reader, typename KeySelection>
-class RecipeSource final : public Source {
+class ComputedSource final : public Source {
 public:
-    RecipeSource(std::shared_ptr<const KeySelection> recipe, Box box)
-        : recipe_(std::move(recipe)), box_(std::move(box)) {}
+    ComputedSource(std::shared_ptr<const KeySelection> key_selection, Box box)
+        : key_selection_(std::move(key_selection)), box_(std::move(box)) {}
 
     std::unique_ptr<ElementReader> open(ReadContext& context) const override {
-        return std::make_unique<Reader>(*recipe_, box_, context);
+        return std::make_unique<Reader>(*key_selection_, box_, context);
     }
     std::vector<Extent> extents() const override { return {}; }
 
 private:
-    std::shared_ptr<const KeySelection> recipe_;
+    std::shared_ptr<const KeySelection> key_selection_;
     Box box_;
 };
 
@@ -260,16 +260,16 @@ SourcePtr constant_source(double value) {
     return std::make_shared<ConstantSource>(value);
 }
 
-SourcePtr held_source(Values values) {
-    return std::make_shared<HeldSource>(std::move(values));
+SourcePtr memory_source(Values values) {
+    return std::make_shared<MemorySource>(std::move(values));
 }
 
 SourcePtr transfer_source(std::shared_ptr<const Transfer> transfer, Box box) {
-    return std::make_shared<RecipeSource<TransferReader, Transfer>>(std::move(transfer), std::move(box));
+    return std::make_shared<ComputedSource<TransferReader, Transfer>>(std::move(transfer), std::move(box));
 }
 
 SourcePtr blend_source(std::shared_ptr<const Blend> blend, Box box) {
-    return std::make_shared<RecipeSource<BlendReader, Blend>>(std::move(blend), std::move(box));
+    return std::make_shared<ComputedSource<BlendReader, Blend>>(std::move(blend), std::move(box));
 }
 
 }  // namespace ckptscope

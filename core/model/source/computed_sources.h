@@ -12,7 +12,7 @@ SourcePtr zero_source();
 SourcePtr constant_source(double value);
 
 /// A few elements in memory.
-SourcePtr held_source(Values values);
+SourcePtr memory_source(Values values);
 
 /// How a table's ids are partitioned among its parts, which are concatenated in the joined table: id i is row
 /// i / parts of part i mod parts. With one part, row r is id r.
@@ -31,7 +31,7 @@ struct PartitionStrategy {
 /// A variable's values with a different slicing, partition strategy or shape.
 struct Transfer {
     Variable from;
-    PartitionStrategy from_dealing;
+    PartitionStrategy from_strategy;
     /// The rank is that of `from`.
     Shape shape;
     PartitionStrategy dealing;

@@ -110,10 +110,10 @@ TEST(Course, SavesWithoutAStepAreSpreadBetweenTheOthers) {
 }
 
 TEST(Course, AFallBackIsAlwaysSound) {
-    const ckptscope::Run run{.saves = {{.position = 1, .state = SaveState::Missing},
-                                       {.position = 2},
-                                       {.position = 3, .damage = Finding()},
-                                       {.position = 4}}};
+    ckptscope::Run run{
+        .saves = {
+            {.position = 1, .state = SaveState::Missing}, {.position = 2}, {.position = 3}, {.position = 4}}};
+    run.saves[2].damage = Finding();
     EXPECT_EQ(last_sound_before(run, 4), &run.saves[1]);
     EXPECT_EQ(last_sound_before(run, 2), nullptr);
     EXPECT_EQ(nearest_sound(run, run.saves[3]), &run.saves[1]);

@@ -72,7 +72,7 @@ private:
 enum class NotFiniteHandling : std::uint8_t { None, ForNotFinite };
 
 /// `values` fill whole vectors.
-template <NotFiniteHandling kCare, typename T>
+template <NotFiniteHandling kHandling, typename T>
 HWY_INLINE Moments moments_in_lanes(std::span<const T> values, double shift) {
     const Doubles d;
     const Vector pivot = hn::Set(d, shift);
@@ -86,7 +86,7 @@ HWY_INLINE Moments moments_in_lanes(std::span<const T> values, double shift) {
     for (std::size_t index = 0; index < values.size(); index += hn::Lanes(d)) {
         Vector value = load(values.data() + index);
         zeros.add(hn::Eq(value, hn::Zero(d)));
-        if constexpr (kCare == NotFiniteHandling::ForNotFinite) {
+        if constexpr (kHandling == NotFiniteHandling::ForNotFinite) {
             nan.add(hn::IsNaN(value));
             not_finite.add(hn::Not(hn::IsFinite(value)));
             value = hn::IfThenElse(hn::IsFinite(value), value, pivot);
@@ -130,7 +130,7 @@ HWY_INLINE Moments moments_of(std::span<const T> values) {
     return moments;
 }
 
-template <NotFiniteHandling kCare, typename T>
+template <NotFiniteHandling kHandling, typename T>
 HWY_INLINE ChangeSums changes_in_lanes(std::span<const T> before, std::span<const T> after,
                                        const Tolerance& tolerance) {
     const Doubles d;
@@ -148,7 +148,7 @@ HWY_INLINE ChangeSums changes_in_lanes(std::span<const T> before, std::span<cons
     for (std::size_t index = 0; index < before.size(); index += hn::Lanes(d)) {
         Vector a = load(before.data() + index);
         Vector b = load(after.data() + index);
-        if constexpr (kCare == NotFiniteHandling::ForNotFinite) {
+        if constexpr (kHandling == NotFiniteHandling::ForNotFinite) {
             const auto both = hn::And(hn::IsFinite(a), hn::IsFinite(b));
             const auto same = hn::Or(hn::Eq(a, b), hn::And(hn::IsNaN(a), hn::IsNaN(b)));
             changes.changed += hn::Lanes(d) - hn::CountTrue(d, hn::Or(both, same));
