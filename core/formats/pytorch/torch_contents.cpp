@@ -295,7 +295,7 @@ Error truncation(const TorchContents& contents, const Extent& extent) {
     if (contents.file.pickle.damage) {
         cause += ", nor any tensor";
     } else if (!lost.empty()) {
-        cause += fmt::format(". Of its {}, the truncation affects {}",
+        cause += fmt::format(". Of its {}, the truncation hits {}",
                              count_of(contents.places.size(), "variable"), listed(lost, 10));
     }
     return damaged(extent.file->path(), cause, "A download or a save was interrupted, or the disk was full.");
