@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/model/results/comparison.h"
 #include "ui/widgets/cell_model.h"
 

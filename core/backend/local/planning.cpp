@@ -12,7 +12,7 @@ namespace ckptscope {
 namespace {
 
 template <typename... Cases>
-struct RequestVisitor : Cases... {
+struct RequestVisitor : Cases... {  // NOLINT(misc-multiple-inheritance): this is how lambdas are overloaded
     using Cases::operator()...;
 };
 template <typename... Cases>

@@ -15,7 +15,7 @@ namespace {
 using Home = FluidOrigin::Home;
 
 Hint pickle_hint() {
-    return Hint(Remedy::Format, "writes any variables under any names", "paddle-pickle");
+    return {Remedy::Format, "writes any variables under any names", "paddle-pickle"};
 }
 
 Error unsupported(std::string path, std::string cause, Hint hint) {

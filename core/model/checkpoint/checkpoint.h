@@ -176,7 +176,7 @@ struct CheckpointFiles {
 };
 
 /// The index of one save. It holds no values and no open file, and is not changed once it has been read.
-struct Checkpoint : VariableRoles, CheckpointFiles {
+struct Checkpoint : VariableRoles, CheckpointFiles {  // NOLINT(misc-multiple-inheritance): plain fields
     FormatInfo format;
     /// The prefix, file or folder that opens it.
     std::string path;

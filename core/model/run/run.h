@@ -70,7 +70,7 @@ struct SaveContents {
 };
 
 /// One save, as its run's folder lists it.
-struct Save : SaveUsage, SaveContents {
+struct Save : SaveUsage, SaveContents {  // NOLINT(misc-multiple-inheritance): both are plain fields
     std::string name;
     /// A short name for lists and axes: "11000", "3.002".
     std::string label;
