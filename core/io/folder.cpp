@@ -39,6 +39,14 @@ std::string Folder::operator/(std::string_view name) const {
     return path;
 }
 
+void Folder::keeping_time_of(std::string_view name, const std::function<void()>& change) const {
+    const std::optional<Node> before = name.empty() ? std::nullopt : node(name);
+    change();
+    if (before && before->is_folder && has(name)) {
+        writer_->set_attributes(*this / name, *before);
+    }
+}
+
 std::vector<std::string> Folder::names_in(std::string_view name) const {
     std::vector<std::string> names;
     const std::string path = *this / name;

@@ -39,6 +39,8 @@ public:
 
     std::optional<Node> node(std::string_view name) const { return writer_->node(*this / name); }
     bool has(std::string_view name) const { return node(name).has_value(); }
+    /// Runs `change`, and gives the subfolder `name` its earlier time back.
+    void keeping_time_of(std::string_view name, const std::function<void()>& change) const;
     bool is_link(std::string_view name) const { return node(name).value_or(Node()).is_link; }
     /// Empty if `name` is missing or is not a folder.
     std::vector<std::string> names_in(std::string_view name) const;

@@ -199,7 +199,7 @@ private:
                 folder_->remove_all(step.commit_marker);
                 folder_->sync(folder_of(step.commit_marker));
             }
-            folder_->remove_all(step.name);
+            folder_->keeping_time_of(step.enclosing_save(), [&] { folder_->remove_all(step.name); });
         }
         folder_->sync({});
         if (plan_->kind == Plan::Kind::Recorded) {

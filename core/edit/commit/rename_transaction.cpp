@@ -178,7 +178,7 @@ void RenameTransaction::finish() const {
             dirty.sync();
         }
         if (!is_done(moves_[index])) {
-            make(moves_[index]);
+            folder_->keeping_time_of(moves_[index].step->enclosing_save(), [&] { make(moves_[index]); });
         }
         dirty.add(moves_[index].from);
         dirty.add(moves_[index].to);

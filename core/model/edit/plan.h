@@ -63,6 +63,11 @@ struct Step {
 
     bool writes() const { return action == Action::Write; }
     bool arrives() const { return action == Action::Write || action == Action::Return; }
+    /// The save's folder, if this is only one entry in it. A Trainer deletes the folders with the oldest
+    /// times, so a change inside one must not make it look new.
+    std::string_view enclosing_save() const {
+        return name.starts_with(save + "/") ? save : std::string_view();
+    }
     bool leaves() const { return action >= Action::Trash; }
 };
 
