@@ -43,22 +43,28 @@ std::vector<std::string> files_below(const Storage& storage, const std::string& 
     return names;
 }
 
-Save save_of_entry(const Storage& storage, const std::string& folder, const Entry& entry) {
+Save save_of_entry(const Storage& storage, const std::string& folder, const Entry& entry,
+                   const RunPolicy* policy) {
     Save save{.name = entry.name,
               .label = entry.name,
               .path = join_path(folder, entry.name),
               .files = {entry.name}};
+    // A note that the user adds later must not make the save look new.
+    std::optional<Time> of_own_files;
     try {
         for (const std::string& name : entry.is_folder() ? files_below(storage, save.path) : save.files) {
             const Entry file =
                 storage.status(join_path(entry.is_folder() ? save.path : folder, name)).value_or(Entry());
             save.bytes += file.size;
             save.time = std::max(save.time.value_or(Time()), file.modified);
+            if (policy != nullptr && policy->is_own_file(name)) {
+                of_own_files = std::max(of_own_files.value_or(Time()), file.modified);
+            }
         }
     } catch (const Error& error) {
         save.mark_failed(error);
     }
-    save.time = save.time.value_or(entry.modified);
+    save.time = of_own_files.value_or(save.time.value_or(entry.modified));
     return save;
 }
 
@@ -80,10 +86,10 @@ std::vector<Entry> entries_where(const Storage& storage, const std::string& fold
 }
 
 std::vector<Save> saves_of_entries(const Storage& storage, const std::string& folder,
-                                   const std::vector<Entry>& entries) {
+                                   const std::vector<Entry>& entries, const RunPolicy* policy) {
     std::vector<Save> saves;
     std::ranges::transform(entries, std::back_inserter(saves),
-                           [&](const Entry& entry) { return save_of_entry(storage, folder, entry); });
+                           [&](const Entry& entry) { return save_of_entry(storage, folder, entry, policy); });
     return saves;
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "core/formats/run_policy.h"
 #include "core/io/storage.h"
 #include "core/model/run/run.h"
 
@@ -15,14 +16,15 @@ inline bool is_ledger(const Entry& entry) {
 std::vector<std::string> files_below(const Storage& storage, const std::string& folder);
 
 /// The save that is this one entry of `folder`, with its size and time.
-Save save_of_entry(const Storage& storage, const std::string& folder, const Entry& entry);
+Save save_of_entry(const Storage& storage, const std::string& folder, const Entry& entry,
+                   const RunPolicy* policy = nullptr);
 /// The folder's entries whose paths `is_save` accepts. An entry that cannot be examined is assumed to be
 /// unrelated, and is skipped.
 std::vector<Entry> entries_where(const Storage& storage, const std::string& folder,
                                  const std::function<bool(const Entry&, const std::string& path)>& is_save);
 
 std::vector<Save> saves_of_entries(const Storage& storage, const std::string& folder,
-                                   const std::vector<Entry>& entries);
+                                   const std::vector<Entry>& entries, const RunPolicy* policy = nullptr);
 
 /// `entries` plus entries with similar names, which may be damaged, unreadable or just-started saves. An
 /// earlier folder that is readable is left out, since it may hold samples and not a save.

@@ -123,7 +123,7 @@ protected:
                                 (rules_->needs_a_series || std::ranges::any_of(*all_, is_a_run_of)))) {
             return {};
         }
-        return saves_of_entries(storage, folder, entries);
+        return saves_of_entries(storage, folder, entries, this);
     }
 
     void examine(const Storage& storage, Save& save, JobContext& job) const override {

@@ -19,6 +19,21 @@ std::uint64_t counter_in(const std::string& path) {
 
 using TorchChanges = ChangeTest;
 
+TEST_F(TorchChanges, ACallbacksScoresAreNoTiedWeights) {
+    const auto save_with = [this](const std::string& name, const std::string& second_key) {
+        const std::string scores = pickled_dict(
+            {{"best", pt::tensor("1", 1, {}, {})}, {"current", pt::tensor(second_key, 1, {}, {})}});
+        return run.write(
+            name, pt::torch_zip(pickled_dict({{"state_dict", pickled_dict({{"w", pt::flat("0", 2)}})},
+                                              {"pytorch-lightning_version", pickled_text("2.6.0")},
+                                              {"callbacks", pickled_dict({{"ModelCheckpoint", scores}})}}),
+                                {{"0", {1, 2}}, {"1", {3}}, {"2", {4}}}));
+    };
+    change({"restore", save_with("shared.ckpt", "1"), "--from", save_with("apart.ckpt", "2"), "--match", "*",
+            "--out", out / "n.ckpt"});
+    EXPECT_THAT(values(out / "n.ckpt", "callbacks.ModelCheckpoint.current"), ElementsAre(4));
+}
+
 TEST_F(TorchChanges, TiedWeightsChangeTogetherAndOtherViewsStay) {
     const std::string base = run.write(
         "m.pt", pt::torch_zip(pickled_dict({{"embed", pt::flat("0", 2)},

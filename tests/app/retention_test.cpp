@@ -158,6 +158,77 @@ TEST_F(Keeping, TheUsersFilesInASavesFolderStay) {
     EXPECT_FALSE(has("checkpoint-3"));
 }
 
+TEST_F(Keeping, AFolderThatOnlyTheUsersFilesAreLeftInDoesNotLookNewToTheTrainer) {
+    write_trainer_saves(4);
+    run.write("checkpoint-2/report.md", "mine");
+    run.write("checkpoint-3/report.md", "mine");
+    age(run.root());
+    const auto times = [this] {
+        return std::pair(std::filesystem::last_write_time(run / "checkpoint-2"),
+                         std::filesystem::last_write_time(run / "checkpoint-3"));
+    };
+    const auto before = times();
+    change({"rm", run / "checkpoint-2", "--permanent"});
+    prune_to(1);
+    EXPECT_FALSE(has("checkpoint-3/model.safetensors"));
+    EXPECT_EQ(times(), before);
+    change({"undo", run.root()});
+    EXPECT_EQ(times(), before);
+}
+
+TEST_F(Keeping, ANoteAddedToAnOldSaveIsNoRestart) {
+    write_trainer_saves(4);
+    run.write("checkpoint-3/notes.md", "mine");
+    prune_to(1);
+    EXPECT_FALSE(has("checkpoint-3/model.safetensors"));
+}
+
+TEST_F(Keeping, APlanSaysThatTheTrainerWouldTakeABrokenSave) {
+    write_trainer_saves(4);
+    run.write("checkpoint-4/optimizer.pt", read_file(run / "checkpoint-4/optimizer.pt").substr(0, 200));
+    age(run.root());
+    EXPECT_THAT(change({"prune", run.root(), "--keep-last", "1"}),
+                AllOf(HasSubstr("would resume from checkpoint-4, and fail"),
+                      testing::Not(HasSubstr("To resume from"))));
+}
+
+/// A fit of two steps, and then in the same folder a fit of four, which goes NaN at step 3.
+class TwoFits : public ChangeTest {
+protected:
+    void SetUp() override {
+        const std::vector<std::pair<int, std::string>> written = {{1, ""},    {2, ""}, {1, "-v1"},
+                                                                  {2, "-v1"}, {3, ""}, {4, ""}};
+        std::vector<std::string> names;
+        for (const auto& [step, version] : written) {
+            names.push_back(fmt::format("epoch=0-step={}{}.ckpt", step, version));
+            run.write(names.back(),
+                      pt::torch_dict({pt::filled("w", {2}, step == 3 ? NAN : 1)},
+                                     {{"global_step", pt::number(static_cast<std::uint64_t>(step))},
+                                      {"pytorch-lightning_version", pickled_text("2.6.0")}}));
+        }
+        age_in_order(names);
+    }
+};
+
+TEST_F(TwoFits, TheFirstKeepsItsLastSaveWithOrWithoutTheFileTimes) {
+    const auto going = [this] {
+        return cli({"prune", run.root(), "--keep-last", "1", "--dry-run", "--json"})
+            .parsed()["plans"][0]["steps"]
+            .dump();
+    };
+    const auto spares_both_ends = AllOf(HasSubstr("step=1.ckpt"), testing::Not(HasSubstr("step=2")));
+    EXPECT_THAT(going(), spares_both_ends);
+    age(run.root());
+    EXPECT_THAT(going(), spares_both_ends);
+}
+
+TEST_F(TwoFits, TheSecondGoesBackToItsOwnSave) {
+    EXPECT_THAT(cli({"drift", run.root()}).out, HasSubstr("The last clean save is epoch=0-step=2-v1.ckpt"));
+    change({"resume-from", run / "epoch=0-step=2-v1.ckpt"});
+    EXPECT_THAT(entries(), ElementsAre("epoch=0-step=1-v1.ckpt", "epoch=0-step=1.ckpt",
+                                       "epoch=0-step=2-v1.ckpt", "epoch=0-step=2.ckpt"));
+}
+
 TEST_F(Keeping, TheHighestFolderIsNeverLeftHalfForTheTrainerToFind) {
     write_trainer_saves(2);
     run.write("checkpoint-2/notes.md", "mine");
@@ -238,13 +309,13 @@ class BareNumbers : public ChangeTest {
 protected:
     /// Each is `noise` away from the one before it if `trains_on`, and else from the model that all began
     /// with.
-    void write_models(int count, float noise, bool trains_on) {
+    void write_models(int count, float noise, bool trains_on, int interval = 1) {
         std::vector<float> start = moved(std::vector<float>(200), 1);
         std::vector<std::string> names;
         for (int number = 0; number < count; ++number) {
             const std::vector<float> head = moved(start, noise);
             start = trains_on ? head : start;
-            names.push_back(fmt::format("model_{}.pt", number));
+            names.push_back(fmt::format("model_{}.pt", number * interval));
             run.write(names.back(),
                       pt::torch_dict({pt::filled("frozen", {40, 40}, 1), {"head", {10, 20}, head}}));
         }
@@ -272,6 +343,15 @@ TEST_F(BareNumbers, FoldsAllStayEvenIfTunedFromOneModel) {
         }
     }
     change({"rm", run / "model_3.pt"});
+}
+
+TEST_F(BareNumbers, RoundNumbersCountStepsUnlessTheWeightsAreUnrelated) {
+    write_models(4, 10, false, 100);
+    prune_to(1);
+    EXPECT_EQ(entries().size(), 4U);
+    write_models(4, 0.1F, false, 100);
+    prune_to(1);
+    EXPECT_THAT(entries(), ElementsAre("model_300.pt"));
 }
 
 TEST_F(BareNumbers, EpochsArePrunedEvenIfEachStepIsRandom) {

@@ -10,6 +10,7 @@
 #include "core/model/checkpoint/folding.h"
 #include "core/model/checkpoint/scores.h"
 #include "core/model/checkpoint/summary.h"
+#include "core/model/run/trainings.h"
 
 namespace ckptscope {
 namespace {
@@ -254,6 +255,29 @@ private:
     std::pair<std::size_t, Checkpoint> previous_;
 };
 
+void mark_other_trainings(const Run& run, Drift& drift) {
+    std::ranges::for_each(drift.columns,
+                          [](Drift::Column& column) { column.is_of_another_training = false; });
+    const std::optional<std::size_t> first = drift.first_not_finite();
+    const Save* broken = first ? run.find(drift.columns[*first].save) : nullptr;
+    if (broken == nullptr) {
+        return;
+    }
+    const std::span earlier = std::span(drift.columns).first(*first);
+    const auto is_its_own = [&](const Drift::Column& column) {
+        const Save& save = *run.find(column.save);
+        return !save.pattern.empty() && !are_of_different_trainings(save, *broken);
+    };
+    const bool has_others = std::ranges::any_of(earlier, [&](const Drift::Column& column) {
+        return are_of_different_trainings(*run.find(column.save), *broken);
+    });
+    // A script may dump a NaN under a name of its own, such as `crash_500.pt`.
+    const bool is_a_training = version_of(*broken) != "0" || std::ranges::any_of(earlier, is_its_own);
+    for (Drift::Column& column : earlier) {
+        column.is_of_another_training = has_others && is_a_training && !is_its_own(column);
+    }
+}
+
 }  // namespace
 
 Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, JobContext&)>& open,
@@ -269,7 +293,11 @@ Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, Jo
         if (save.state == SaveState::Complete) {
             job.throw_if_cancelled();
             JobContext part(job, share_of(save));
+            const bool was_clean = !tracer.drift.first_not_finite();
             tracer.add(save, part);
+            if (was_clean && tracer.drift.first_not_finite()) {
+                mark_other_trainings(run, tracer.drift);
+            }
             if (on_save) {
                 on_save(tracer.drift);
             }
@@ -285,6 +313,7 @@ Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, Jo
     if (!replayed.path.empty()) {
         tracer.drop_if_clean();
     }
+    mark_other_trainings(run, tracer.drift);
     return std::move(tracer.drift);
 }
 

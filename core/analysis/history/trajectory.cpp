@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <ranges>
 
 #include "core/model/source/variable_reader.h"
@@ -64,6 +65,33 @@ std::optional<bool> lies_between(const WeightSamples& middle, const WeightSample
                       : std::nullopt;
 }
 
+/// The mean over their weights, by the number of values. Nothing if few values vary.
+std::optional<double> correlation_of(const WeightSamples& one, const WeightSamples& other) {
+    constexpr double kLeastValues = 48;
+    double sum = 0;
+    double count = 0;
+    for (const auto& [name, a] : one) {
+        const auto found = other.find(name);
+        if (found == other.end() || found->second.size() != a.size()) {
+            continue;
+        }
+        const std::vector<double>& b = found->second;
+        const auto size = static_cast<double>(a.size());
+        const auto covariance = [size](const std::vector<double>& x, const std::vector<double>& y) {
+            return std::inner_product(x.begin(), x.end(), y.begin(), 0.0) -
+                   (std::reduce(x.begin(), x.end()) * std::reduce(y.begin(), y.end()) / size);
+        };
+        const bool varies =
+            std::ranges::min(a) < std::ranges::max(a) && std::ranges::min(b) < std::ranges::max(b);
+        if (const double own = covariance(a, b) / std::sqrt(covariance(a, a) * covariance(b, b));
+            varies && std::isfinite(own)) {
+            sum += own * size;
+            count += size;
+        }
+    }
+    return count >= kLeastValues ? std::optional(sum / count) : std::nullopt;
+}
+
 }  // namespace
 
 bool form_a_trajectory(std::size_t count, const std::function<Checkpoint(std::size_t)>& open,
@@ -99,6 +127,17 @@ bool form_a_trajectory(std::size_t count, const std::function<Checkpoint(std::si
     }
     // Folds that stopped early lie on one line too, but in no order. A long run may have one spike.
     return in_line > 5 * out_of_line;
+}
+
+bool are_unrelated(std::size_t count, const std::function<Checkpoint(std::size_t)>& open, JobContext& job) {
+    // The last ones, because training moves the weights most at its start.
+    try {
+        const std::optional<double> correlation =
+            correlation_of(sample_weights(open(count - 2), job), sample_weights(open(count - 1), job));
+        return correlation && *correlation < 0.4;
+    } catch (const Error&) {
+        return false;
+    }
 }
 
 }  // namespace ckptscope

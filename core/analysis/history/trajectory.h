@@ -12,4 +12,8 @@ namespace ckptscope {
 bool form_a_trajectory(std::size_t count, const std::function<Checkpoint(std::size_t)>& open,
                        JobContext& job);
 
+/// Whether the last two saves have weights that are as unlike as those of independent initialisations.
+/// False if they have too few values to tell.
+bool are_unrelated(std::size_t count, const std::function<Checkpoint(std::size_t)>& open, JobContext& job);
+
 }  // namespace ckptscope

@@ -212,10 +212,13 @@ std::vector<Save> Planner::saves_after() const {
 std::optional<std::string> Planner::choose_resume(const std::vector<Save>& saves) const {
     const Run& run = target_->run;
     if (run.resumes_by_number()) {
-        const auto highest = std::ranges::find_if(saves.rbegin(), saves.rend(), [](const Save& save) {
-            return save.may_be_complete() && !save.pattern.empty();
+        const auto highest = std::ranges::find_if(saves.rbegin(), saves.rend(), [&run](const Save& save) {
+            const bool is_taken =
+                run.resuming == Resuming::Highest ? save.state != SaveState::Missing : save.may_be_complete();
+            return is_taken && !save.pattern.empty();
         });
-        return highest != saves.rend() ? std::optional(highest->name) : std::nullopt;
+        return highest != saves.rend() && highest->may_be_complete() ? std::optional(highest->name)
+                                                                     : std::nullopt;
     }
     const Run after{.saves = saves};
     for (const std::optional<std::string>& name : {resume_, run.pointed_at, run.resume}) {
@@ -349,18 +352,23 @@ void Planner::note_rotation(const std::string& pointer) {
     }
 }
 
-void Planner::require_whole_highest(const std::vector<Save>& saves) const {
+void Planner::require_whole_highest(const std::vector<Save>& saves) {
     const auto highest = std::ranges::find_if(saves.rbegin(), saves.rend(), [](const Save& save) {
         return save.state != SaveState::Missing && !save.pattern.empty();
     });
-    if (target_->run.resuming == Resuming::Highest && highest != saves.rend() &&
-        !highest->may_be_complete() && plan_.resumed_before && !plan_.undoes) {
+    if (target_->run.resuming != Resuming::Highest || highest == saves.rend() || highest->may_be_complete() ||
+        plan_.kind != Plan::Kind::Recorded) {
+        return;
+    }
+    if (plan_.resumed_before && !plan_.undoes) {
         throw Error(Error::Kind::BadRequest,
                     {.file = highest->path,
                      .cause = "training would then resume from this, and fail: " + highest->remark,
                      .hint = "Remove this one too." +
                              Hint(Remedy::ResumeFrom, "chooses the save that you want instead")});
     }
+    plan_.warnings.push_back(
+        fmt::format("Training would resume from {}, and fail: {}.", highest->name, highest->remark));
 }
 
 /// The steps of the saves that are replaced. If each file loads by itself, each new file replaces its old one

@@ -64,7 +64,7 @@ private:
     void remove_dependents();
     void remove_pointers_to(const Save& save, const std::set<Linker>& linkers);
     void note_rotation(const std::string& pointer);
-    void require_whole_highest(const std::vector<Save>& saves) const;
+    void require_whole_highest(const std::vector<Save>& saves);
     void order_by_age(const std::vector<Save>& saves_after);
     std::vector<Step> take_swaps();
 

@@ -1,7 +1,5 @@
 #include "core/edit/retention/series.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -77,13 +75,6 @@ std::vector<std::size_t> restarts_before(const SaveSeries& saves,
     return result;
 }
 
-/// Lightning adds `-v1` to a name that an earlier fit has taken.
-std::string version_of(const Save& save) {
-    static const RE2 suffix(R"(-v(\d+)\.ckpt$)", RE2::Latin1);
-    std::string version;
-    return RE2::PartialMatch(save.name, suffix, &version) ? version : "";
-}
-
 /// As when `model_3.pt` stores the epoch 3 or 4, or the step 300.
 bool stored_counts_keep_pace(const SaveSeries& saves) {
     const auto stored = [](const Save& save) {
@@ -98,24 +89,17 @@ bool stored_counts_keep_pace(const SaveSeries& saves) {
            });
 }
 
-/// Whether the numbers in the names are evidently steps, epochs or dates.
-bool numbers_count_training(const SaveSeries& saves) {
+/// Folds are numbered consecutively, and seeds mostly at will.
+bool has_a_fixed_interval(const SaveSeries& saves) {
     constexpr std::uint64_t kLeastInterval = 5;
-    const Save& last = saves.back();
-    if (last.is_rotated || !last.step || NumberedName(last.name).is_labelled()) {
-        return true;
-    }
-    if (std::ranges::adjacent_find(saves, std::greater_equal(), &Save::step) != saves.end()) {
-        return false;
-    }
+    const std::uint64_t last = saves.back().step.value();
     std::uint64_t interval = 0;
     for (const Save& save : saves) {
-        interval = std::gcd(interval, *last.step - save.step.value_or(0));
+        interval = std::gcd(interval, last - save.step.value_or(0));
     }
-    // Folds are numbered consecutively, and seeds arbitrarily. Two saves alone do not show regularity.
-    const bool is_regular =
-        saves.size() > 2 || interval % 10 == 0 || (*last.step > interval && *last.step % interval == 0);
-    return stored_counts_keep_pace(saves) || (interval >= kLeastInterval && is_regular);
+    // Two saves alone do not show regularity.
+    return interval >= kLeastInterval &&
+           (saves.size() > 2 || interval % 10 == 0 || (last > interval && last % interval == 0));
 }
 
 }  // namespace
@@ -146,25 +130,19 @@ bool may_be_separate_models(const EditTarget& target, const SaveSeries& series, 
     SaveSeries sound;
     std::ranges::copy_if(series, std::back_inserter(sound),
                          [](const Save& save) { return is_sound(save) && save.time; });
-    return sound.size() > 1 && !numbers_count_training(sound) &&
-           !form_a_trajectory(
-               sound.size(), [&](std::size_t index) { return target.open(sound[index].path, job.quiet()); },
-               job.quiet());
-}
-
-std::string training_of(const Save& save) {
-    return training_named_by(save.pattern.empty() ? NumberedName(save.name).pattern() : save.pattern);
-}
-
-bool are_of_different_trainings(const Save& one, const Save& other) {
-    const bool have_other_weights =
-        !one.weight_sizes.empty() && !other.weight_sizes.empty() && one.weight_sizes != other.weight_sizes;
-    // A name such as `best.pt` fits any training.
-    const auto is_vague = [](const Save& save) { return save.pattern.empty() && training_of(save).empty(); };
-    const bool have_other_names =
-        !is_vague(one) && !is_vague(other) &&
-        (training_of(one) != training_of(other) || version_of(one) != version_of(other));
-    return (one.pattern != other.pattern || one.pattern.empty()) && (have_other_weights || have_other_names);
+    if (sound.size() < 2 || sound.back().is_rotated || !sound.back().step ||
+        NumberedName(sound.back().name).is_labelled()) {
+        return false;
+    }
+    const bool rises = std::ranges::adjacent_find(sound, std::greater_equal(), &Save::step) == sound.end();
+    if (rises && stored_counts_keep_pace(sound)) {
+        return false;
+    }
+    const auto open = [&](std::size_t index) { return target.open(sound[index].path, job.quiet()); };
+    if (rises && has_a_fixed_interval(sound) && !are_unrelated(sound.size(), open, job.quiet())) {
+        return false;
+    }
+    return !form_a_trajectory(sound.size(), open, job.quiet());
 }
 
 }  // namespace ckptscope

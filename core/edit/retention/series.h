@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/edit/plan/edit_target.h"
+#include "core/model/run/trainings.h"
 
 namespace ckptscope {
 
@@ -14,12 +15,5 @@ std::vector<SaveSeries> series_among(const EditTarget& target, const std::vector
 /// Whether these may be folds or seeds, as `model_0.pt` to `model_4.pt` may: neither their names, nor their
 /// stored steps, nor their weights show one training.
 bool may_be_separate_models(const EditTarget& target, const SaveSeries& series, JobContext& job);
-
-/// The training that the save's name identifies. Empty if it identifies none.
-std::string training_of(const Save& save);
-
-/// Whether two saves are known to be of different models, folds or seeds. Two series need not be, since one
-/// training may save under two names.
-bool are_of_different_trainings(const Save& one, const Save& other);
 
 }  // namespace ckptscope

@@ -57,7 +57,7 @@ protected:
                        !entry.name.starts_with("optimizer") && NumberedName(entry.name).is_ordered() &&
                        is_dcp_folder(storage, path);
             });
-        return saves_of_entries(storage, folder, with_similar_names(storage, folder, entries));
+        return saves_of_entries(storage, folder, with_similar_names(storage, folder, entries), this);
     }
 
     void examine(const Storage& storage, Save& save, JobContext& job) const override {

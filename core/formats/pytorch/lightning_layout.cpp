@@ -1,7 +1,9 @@
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/base/path.h"
@@ -13,6 +15,7 @@
 #include "core/formats/save_files.h"
 #include "core/model/checkpoint/other_values.h"
 #include "core/model/run/numbered_name.h"
+#include "core/model/run/trainings.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -61,6 +64,39 @@ const std::string* plain_value(const Checkpoint& checkpoint, std::string_view na
     const std::span<const Fact> values = plain_values_in(checkpoint);
     const auto found = std::ranges::find(values, name, &Fact::name);
     return found != values.end() ? &found->value : nullptr;
+}
+
+/// A second fit in one folder gets `-v1` only on the names that the first has taken, so its later saves look
+/// like the first's. In the order of their times, a fit starts where the step goes back.
+void assign_to_fits(std::vector<Save*> saves) {
+    std::set<std::string> versions = {"0"};
+    std::optional<std::uint64_t> last_versioned;
+    for (const Save* save : saves) {
+        const std::string version = *versions.insert(version_in_name(save->name)).first;
+        last_versioned = version != "0" ? std::max(last_versioned, save->step) : last_versioned;
+    }
+    if (!last_versioned) {
+        return;
+    }
+    std::ranges::stable_sort(saves, {}, &Save::time);
+    const auto starts_a_fit = [&saves](std::size_t index) {
+        return index == 0 || saves[index]->step <= saves[index - 1]->step;
+    };
+    std::size_t fits = 0;
+    for (std::size_t index = 0; index < saves.size(); ++index) {
+        fits += starts_a_fit(index) ? 1U : 0U;
+    }
+    // A copy gives files new times, and so shows more fits than the names allow.
+    const bool are_times_right = fits <= versions.size();
+    std::string fit;
+    for (std::size_t index = 0; index < saves.size(); ++index) {
+        Save& save = *saves[index];
+        const std::string own = version_in_name(save.name);
+        fit = starts_a_fit(index) || !are_times_right ? own : fit;
+        if (fit != own || (!are_times_right && save.step > last_versioned)) {
+            save.pattern += version_suffix(fit);
+        }
+    }
 }
 
 class LightningLayout final : public NumberedLayout {
@@ -162,10 +198,17 @@ protected:
 
     void number_saves(Run& run) const override {
         NumberedLayout::number_saves(run);
+        static const RE2 version(R"(-v\d+(\.ckpt)$)", RE2::Latin1);
+        std::map<std::string, std::vector<Save*>> by_plain_pattern;
         for (Save& save : run.saves) {
             const std::optional<std::uint64_t> named = run.unit == "step" ? save.step : std::nullopt;
             save.step = save.stored_step ? save.stored_step : named;
+            if (std::string pattern = save.pattern; !pattern.empty() && save.step) {
+                RE2::Replace(&pattern, version, R"(\1)");
+                by_plain_pattern[pattern].push_back(&save);
+            }
         }
+        std::ranges::for_each(by_plain_pattern | std::views::values, assign_to_fits);
         run.unit = "step";
     }
 

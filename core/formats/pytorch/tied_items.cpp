@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/limits.h"
+#include "core/model/checkpoint/scores.h"
 #include "core/model/checkpoint/tied_weights.h"
 #include "core/model/source/variable_reader.h"
 
@@ -61,7 +62,8 @@ TiedItems tied_items(const ResolvedEdit& resolved, bool shares_bytes, OutputFile
                 leaders.push_back(item);
             }
         }
-        if (leaders.size() > 1) {
+        // Lightning's callbacks store one score under several names, and no model ties those.
+        if (leaders.size() > 1 && !is_a_score(items[0]->variable)) {
             output.hazards.push_back(
                 {.file = resolved.base->path,
                  .cause =

@@ -119,7 +119,7 @@ protected:
                                                      storage.is_file(join_path(path, "training_args.bin"))));
         });
         return is_the_trainers
-                   ? saves_of_entries(storage, folder, entries_where(storage, folder, is_named_so))
+                   ? saves_of_entries(storage, folder, entries_where(storage, folder, is_named_so), this)
                    : std::vector<Save>();
     }
 

@@ -60,7 +60,8 @@ std::optional<std::size_t> Drift::first_not_finite() const {
 
 std::optional<std::size_t> Drift::last_clean(bool must_resume) const {
     for (std::size_t column = first_not_finite().value_or(columns.size()); column-- > 0;) {
-        if (columns[column].failures.empty() && (columns[column].can_resume || !must_resume)) {
+        if (columns[column].failures.empty() && !columns[column].is_of_another_training &&
+            (columns[column].can_resume || !must_resume)) {
             return column;
         }
     }

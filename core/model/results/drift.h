@@ -54,6 +54,9 @@ struct Drift {
     struct Column {
         std::string save;
         bool can_resume = true;
+        /// It is of another model, fold or fit than the first save with NaN or Inf, and so no way back for
+        /// that.
+        bool is_of_another_training = false;
         bool has_not_finite = false;
         /// Why the save, or some of its variables, could not be read.
         Findings failures;

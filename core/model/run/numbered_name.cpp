@@ -338,7 +338,7 @@ std::string NumberedName::padded() const {
 }
 
 std::string training_named_by(std::string pattern) {
-    static const Words varying(R"(\w+=/m|/[nm]|-v\d+(?:\.|$))");
+    static const Words varying(R"(\w+=/m|/[nm]|/v\d+|-v\d+(?:\.|$))");
     static const Words token(R"(([a-z\x80-\xff]+|\d+))");
     static const Words of_any_save(
         R"(epochs?|ep|e|s|steps?|iters?|iterations?|it|updates?|batch|ba|pass|round|global|ckpt|checkpoint|snapshot|)"
