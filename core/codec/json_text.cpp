@@ -1,8 +1,6 @@
 #include "core/codec/json_text.h"
 
 #include <fmt/format.h>
-#include <rapidjson/memorystream.h>
-#include <rapidjson/reader.h>
 #include <utf8.h>
 
 #include <cmath>
@@ -10,6 +8,16 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
+
+// RapidJSON 1.1 adds an offset to a null pointer to see that its empty stack must grow, which UBSan reports.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 namespace ckptscope {
 namespace {
