@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "tests/app/change_fixture.h"
 #include "tests/support/tables.h"
 
@@ -122,6 +124,29 @@ TEST_F(Increments, ALaterSavesVersionsShowThatTheBaseIsGone) {
                 HasSubstr("updates of emb up to step 38"));
     write_table_save(run, name, updated_at({2, 23, 25, 38, 44, 47}), 50, true);
     change({"save", run / name, "--out", out / "right"});
+}
+
+TEST_F(Increments, ItsOwnVersionsShowThatTheBaseIsGone) {
+    const std::string name = ".incremental_checkpoint/incremental-1020";
+    run.remove(".incremental_checkpoint/incremental-25.index");
+    for (const std::int64_t first : {500, 21}) {
+        std::vector<std::int64_t> steps(static_cast<std::size_t>(1020 - first));
+        std::iota(steps.begin(), steps.end(), first);
+        write_table_save(run, name, updated_at(steps), 1020, true);
+        const std::vector<std::string> words = {"save", run / name, "--out", out / "full"};
+        EXPECT_THAT(first == 21 ? change(words) : refusal(words),
+                    HasSubstr(first == 21 ? "full" : "its versions show no update"));
+    }
+}
+
+TEST_F(Increments, AGapInRegularSavesShowsThatTheBaseIsGone) {
+    write_table_save(run, "model-30", rows_of({1, 2}), 30);
+    write_state(run, {"model-10", "model-20", "model-30"});
+    write_table_save(run, ".incremental_checkpoint/incremental-47", rows_of({2, 3}), 47, true);
+    EXPECT_THAT(refusal({"save", increment_in(run, 47), "--out", out / "wrong"}),
+                HasSubstr("calls for a full save in between"));
+    write_table_save(run, ".incremental_checkpoint/incremental-36", rows_of({3}), 36, true);
+    change({"save", increment_in(run, 47), "--out", out / "right"});
 }
 
 TEST_F(Increments, NoReplayLosesVersionsOrFrequencies) {

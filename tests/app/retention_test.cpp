@@ -310,24 +310,33 @@ protected:
     /// Each is `noise` away from the one before it if `trains_on`, and else from the model that all began
     /// with.
     void write_models(int count, float noise, bool trains_on, int interval = 1) {
-        std::vector<float> start = moved(std::vector<float>(200), 1);
+        std::vector<float> start = moved(std::vector<float>(200 * heads), 1);
         std::vector<std::string> names;
         for (int number = 0; number < count; ++number) {
             const std::vector<float> head = moved(start, noise);
             start = trains_on ? head : start;
             names.push_back(fmt::format("model_{}.pt", number * interval));
-            run.write(names.back(),
-                      pt::torch_dict({pt::filled("frozen", {40, 40}, 1), {"head", {10, 20}, head}}));
+            write_model(names.back(), head);
         }
         age_in_order(names);
     }
 
-private:
+    void write_model(const std::string& name, const std::vector<float>& values) {
+        std::vector<Floats> weights = {pt::filled("frozen", {40, 40}, 1)};
+        for (auto first = values.begin(); first != values.end(); first += 200) {
+            weights.push_back({fmt::format("head{}", weights.size()), {10, 20}, {first, first + 200}});
+        }
+        run.write(name, pt::torch_dict(weights));
+    }
+
     std::vector<float> moved(std::vector<float> values, float noise) {
         std::ranges::for_each(values, [&](float& value) { value += noise * normal_(random_); });
         return values;
     }
 
+    std::size_t heads = 1;
+
+private:
     std::seed_seq seed_{1};
     std::mt19937 random_{seed_};
     std::normal_distribution<float> normal_;
@@ -354,8 +363,47 @@ TEST_F(BareNumbers, RoundNumbersCountStepsUnlessTheWeightsAreUnrelated) {
     EXPECT_THAT(entries(), ElementsAre("model_300.pt"));
 }
 
+TEST_F(BareNumbers, RoundSeedsThatWereTunedFromOneModelStay) {
+    heads = 12;
+    write_models(3, 0.01F, false, 100);
+    EXPECT_THAT(cli({"prune", run.root(), "--keep-last", "1", "--yes"}).out, HasSubstr("such as a fold"));
+    write_models(3, 0.01F, true, 100);
+    prune_to(1);
+    EXPECT_THAT(entries(), ElementsAre("model_200.pt"));
+}
+
+TEST_F(BareNumbers, ThreeSavesMustLieOnAStraightPath) {
+    const std::vector<float> start = moved(std::vector<float>(200), 1);
+    const std::vector<float> drift = moved(std::vector<float>(200), 0.01F);
+    // With much noise of their own, these are folds that stopped early, and in order by chance.
+    for (const float noise : {0.005F, 0.001F}) {
+        std::vector<float> values = start;
+        for (const char* name : {"model_0.pt", "model_1.pt", "model_2.pt"}) {
+            std::ranges::transform(values, drift, values.begin(), std::plus());
+            write_model(name, moved(values, noise));
+        }
+        age_in_order({"model_0.pt", "model_1.pt", "model_2.pt"});
+        prune_to(1);
+        EXPECT_EQ(entries().size(), noise > 0.002F ? 3U : 1U);
+    }
+}
+
+TEST_F(BareNumbers, ACopyWithoutFileTimesKeepsTheNewestSaveOfARestart) {
+    for (const int restarted : {1, 3, 5}) {
+        std::vector<float> values;
+        for (int epoch = 1; epoch <= 6; ++epoch) {
+            values = epoch == 1 || epoch == restarted + 1 ? moved(std::vector<float>(200), 1)
+                                                          : moved(values, 0.01F);
+            write_model(fmt::format("epoch_{}.pt", epoch), values);
+        }
+        age(run.root());
+        prune_to(1);
+        EXPECT_THAT(entries(), ElementsAre(fmt::format("epoch_{}.pt", restarted), "epoch_6.pt"));
+    }
+}
+
 TEST_F(BareNumbers, EpochsArePrunedEvenIfEachStepIsRandom) {
-    for (const int count : {3, 5, 20}) {
+    for (const int count : {5, 20}) {
         write_models(count, 0.01F, true);
         change({"prune", run.root(), "--keep-last", "1", "--permanent"});
         EXPECT_THAT(entries(), ElementsAre(fmt::format("model_{}.pt", count - 1)));

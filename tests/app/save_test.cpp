@@ -290,8 +290,15 @@ TEST_F(Saving, AWholeModelIsNoRunAndKeepsItsNames) {
 TEST_F(Saving, SlipsAreNamed) {
     write_tensorflow_run(run);
     EXPECT_THAT(refusal({"save", run.root(), "--out", out / "new/"}), HasSubstr("names a folder"));
-    EXPECT_THAT(change({"save", run.root(), "--out", out / "a", "--exclude", "ww"}),
-                HasSubstr("ww matches no variable"));
+    EXPECT_THAT(refusal({"save", run.root(), "--out", out / "a", "--exclude", "global_stepp"}),
+                HasSubstr("Did you mean global_step?"));
+    EXPECT_THAT(refusal({"save", run.root(), "--out", out / "a", "--rename", "ww=v"}),
+                HasSubstr("no variable matches the rename of \"ww\""));
+    for (const char* option : {"--exclude", "--rename"}) {
+        EXPECT_THAT(refusal({"restore", run.root(), "--from", run.root(), "--match", "*", option, "ww=v",
+                             "--out", out / "a"}),
+                    HasSubstr("no variable matches"));
+    }
     EXPECT_THAT(change({"save", run.root(), "--out", out / "b", "--match", "global_step"}),
                 HasSubstr("None of the model's weights"));
 }

@@ -8,6 +8,7 @@
 
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
+#include "core/model/checkpoint/grouping.h"
 #include "core/model/checkpoint/summary.h"
 
 namespace ckptscope::ui {
@@ -101,6 +102,9 @@ Document::Document(CheckpointPtr opened)
         for (const Group::Member& member : checkpoint.groups[group].members) {
             traits[member.variable].head = checkpoint.groups[group].head;
         }
+    }
+    for (const std::size_t slot : pooled_slots(checkpoint)) {
+        traits[slot].is_unconfirmed = true;
     }
     for (std::size_t table = 0; table < checkpoint.tables.size(); ++table) {
         for (const std::string& entry : checkpoint.tables[table]->entry_names()) {

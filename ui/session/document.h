@@ -31,6 +31,8 @@ struct Document {
         std::uint64_t count = 0;
         std::string_view name;
         Role role = Role::Weight;
+        /// Only the order of the model's modules says that this slot belongs to its head.
+        bool is_unconfirmed = false;
     };
 
     explicit Document(CheckpointPtr opened);

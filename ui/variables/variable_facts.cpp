@@ -1,6 +1,5 @@
 #include "ui/variables/variable_facts.h"
 
-#include "core/model/checkpoint/grouping.h"
 #include "core/model/checkpoint/other_values.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -20,7 +19,7 @@ void add_role(Lines& lines, const Document& document, std::size_t index) {
                                   ? kinds.at(static_cast<std::size_t>(document.membership(index).kind))
                                         .arg(shown(document.variable(*traits.head).display_name()))
                                   : roles.at(static_cast<std::size_t>(document.variable(index).role))});
-    if (traits.head && pooled_slots(document.checkpoint).contains(index)) {
+    if (traits.head && traits.is_unconfirmed) {
         lines.push_back({.name = "Matched",
                          .value = "By the order of the modules. A restore checks that against the values."});
     }

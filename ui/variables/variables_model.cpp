@@ -163,7 +163,8 @@ QStringList VariablesModel::notes_on(std::size_t index) const {
     }
     if (tree_.document->traits[index].head) {
         const std::array kinds = {"slot", "average", "copy", "scale"};
-        notes << kinds.at(static_cast<std::size_t>(tree_.document->membership(index).kind));
+        const QString kind = kinds.at(static_cast<std::size_t>(tree_.document->membership(index).kind));
+        notes << (tree_.document->traits[index].is_unconfirmed ? "likely " + kind : kind);
     } else if (variable.slice_count() > 1) {
         notes << shown(count_of(variable.slice_count(), "slice"));
     }

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cmath>
-#include <map>
 #include <numeric>
 #include <ranges>
 
@@ -12,14 +11,13 @@
 namespace ckptscope {
 namespace {
 
-/// By the weight's name.
-using WeightSamples = std::map<std::string, std::vector<double>>;
+using Sample = Trajectory::Sample;
 
 /// The first values of every weight, since most of the weights may be frozen.
-WeightSamples sample_weights(const Checkpoint& save, JobContext& job) {
+Sample sample_weights(const Checkpoint& save, JobContext& job) {
     constexpr std::uint64_t kValuesEach = 256;
     ReadContext context(job, Checksums::Ignore);
-    WeightSamples samples;
+    Sample samples;
     for (const Variable& weight : save.variables) {
         if (weight.role != Role::Weight || kind_of(weight.dtype) != DTypeKind::Float || weight.count() == 0) {
             continue;
@@ -35,38 +33,33 @@ WeightSamples sample_weights(const Checkpoint& save, JobContext& job) {
     return samples;
 }
 
-/// The squared distance from `earlier` to `later` is twice the sum of the two squared legs for a straight
-/// path, equal to it for a random walk, and half of it for independent trainings. Nothing if no value is
-/// finite.
-std::optional<bool> lies_between(const WeightSamples& middle, const WeightSamples& earlier,
-                                 const WeightSamples& later) {
-    double direct = 0;
-    std::array<double, 2> legs{};
-    bool has_values = false;
-    for (const auto& [name, values] : middle) {
-        const auto from = earlier.find(name);
-        const auto to = later.find(name);
-        if (from == earlier.end() || to == later.end()) {
-            continue;
-        }
-        for (std::size_t at = 0; at < std::min({values.size(), from->second.size(), to->second.size()});
+/// Squared, and scaled to one value. NaN if the saves have no finite value in common.
+double distance_of(const Sample& one, const Sample& other) {
+    double sum = 0;
+    double count = 0;
+    for (const auto& [name, values] : one) {
+        const auto found = other.find(name);
+        for (std::size_t at = 0; found != other.end() && at < std::min(values.size(), found->second.size());
              ++at) {
-            const double first = values[at] - from->second[at];
-            const double second = to->second[at] - values[at];
-            if (std::isfinite(first + second)) {
-                direct += (first + second) * (first + second);
-                legs[0] += first * first;
-                legs[1] += second * second;
-                has_values = true;
+            if (const double difference = values[at] - found->second[at]; std::isfinite(difference)) {
+                sum += difference * difference;
+                ++count;
             }
         }
     }
-    return has_values ? std::optional(direct >= std::max({legs[0], legs[1], 0.75 * (legs[0] + legs[1])}))
-                      : std::nullopt;
+    return count > 0 ? sum / count : NAN;
+}
+
+/// Whether the path turns at `middle` by an angle whose cosine is at least `least`. That cosine is 1 on a
+/// straight path, 0 in a random walk, and -0.5 among independent trainings.
+bool goes_on(const Sample& earlier, const Sample& middle, const Sample& later, double least) {
+    const double first = distance_of(earlier, middle);
+    const double second = distance_of(middle, later);
+    return distance_of(earlier, later) - first - second >= 2 * least * std::sqrt(first * second);
 }
 
 /// The mean over their weights, by the number of values. Nothing if few values vary.
-std::optional<double> correlation_of(const WeightSamples& one, const WeightSamples& other) {
+std::optional<double> correlation_of(const Sample& one, const Sample& other) {
     constexpr double kLeastValues = 48;
     double sum = 0;
     double count = 0;
@@ -94,50 +87,76 @@ std::optional<double> correlation_of(const WeightSamples& one, const WeightSampl
 
 }  // namespace
 
-bool form_a_trajectory(std::size_t count, const std::function<Checkpoint(std::size_t)>& open,
-                       JobContext& job) {
-    constexpr std::size_t kMostAsked = 7;
-    if (count < 3) {
-        return false;
-    }
-    std::map<std::size_t, WeightSamples> known;
-    const auto samples = [&](std::size_t index) -> const WeightSamples& {
-        const auto [found, is_new] = known.try_emplace(index);
-        try {
-            if (is_new) {
-                found->second = sample_weights(open(index), job);
-            }
-        } catch (const Error&) {
-            // Ignored: a save that cannot be read is no evidence either way.
+const Sample& Trajectory::sample(std::size_t index) {
+    const auto [found, is_new] = samples_.try_emplace(index);
+    try {
+        if (is_new) {
+            found->second = sample_weights(open_(index), *job_);
         }
-        return found->second;
-    };
-    int in_line = 0;
-    int out_of_line = 0;
-    const std::size_t asked = std::min(count - 2, kMostAsked);
-    for (std::size_t number = 0; number < asked; ++number) {
-        const std::size_t index = 1 + (number * (count - 2) / asked);
-        // Noise hides the direction between neighbours, and long training hides it between the ends.
-        const std::optional<bool> is_between =
-            std::max(lies_between(samples(index), samples(index - 1), samples(index + 1)),
-                     lies_between(samples(index), samples(0), samples(count - 1)));
-        if (is_between) {
-            ++(*is_between ? in_line : out_of_line);
-        }
+    } catch (const Error&) {
+        // Ignored: the sample stays empty.
     }
-    // Folds that stopped early lie on one line too, but in no order. A long run may have one spike.
-    return in_line > 5 * out_of_line;
+    return found->second;
 }
 
-bool are_unrelated(std::size_t count, const std::function<Checkpoint(std::size_t)>& open, JobContext& job) {
-    // The last ones, because training moves the weights most at its start.
-    try {
-        const std::optional<double> correlation =
-            correlation_of(sample_weights(open(count - 2), job), sample_weights(open(count - 1), job));
-        return correlation && *correlation < 0.4;
-    } catch (const Error&) {
+bool Trajectory::is_steady_over(std::vector<std::size_t> saves) {
+    std::erase_if(saves,
+                  [this](std::size_t save) { return std::isnan(distance_of(sample(save), sample(save))); });
+    // Folds that stopped at different epochs lie near one line too, and a few are in order by chance. So the
+    // fewer the saves, the straighter the path must be. docs/runs.md has the trial behind these cosines.
+    constexpr std::array kLeastCosine = {0.8, 0.55, -0.2, -0.4};
+    if (saves.size() < 3) {
         return false;
     }
+    const double least = kLeastCosine.at(std::min(saves.size() - 3, kLeastCosine.size() - 1));
+    const auto at = [&](std::size_t place) -> const Sample& { return sample(saves[place]); };
+    for (std::size_t last = 2; last < saves.size(); ++last) {
+        if (!goes_on(at(last - 2), at(last - 1), at(last), least)) {
+            return false;
+        }
+        for (std::size_t first = 0; first + 1 < last; ++first) {
+            if (distance_of(at(first), at(last)) <
+                std::max(distance_of(at(first + 1), at(last)), distance_of(at(first), at(last - 1)))) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool Trajectory::is_steady() {
+    const std::size_t size = std::min<std::size_t>(count_, 7);
+    const auto is_steady_from = [&](std::size_t first, std::size_t last) {
+        std::vector<std::size_t> saves(size);
+        for (std::size_t place = 0; place < size; ++place) {
+            saves[place] = first + (place * (last - first) / (size - 1));
+        }
+        return is_steady_over(std::move(saves));
+    };
+    // A plateau hides the direction at the end of a run, and a spike may hide it anywhere.
+    return size > 2 && (is_steady_from(0, size - 1) || is_steady_from(0, count_ - 1) ||
+                        is_steady_from(count_ - size, count_ - 1));
+}
+
+bool Trajectory::starts_equidistant() {
+    // A small model that has converged only jitters, which looks the same.
+    constexpr std::size_t kLeastValues = 2048;
+    std::size_t values = 0;
+    for (const std::vector<double>& weight : sample(0) | std::views::values) {
+        values += weight.size();
+    }
+    return count_ > 2 && values >= kLeastValues && std::isfinite(distance_of(sample(1), sample(2))) &&
+           !goes_on(sample(0), sample(1), sample(2), -0.35);
+}
+
+bool Trajectory::is_unrelated_to_next(std::size_t index) {
+    return correlation_of(sample(index), sample(index + 1)).value_or(1) < 0.4;
+}
+
+double Trajectory::advance(std::size_t index) {
+    const double distance = distance_of(sample(index), sample(index + 1));
+    samples_.erase(samples_.begin(), samples_.upper_bound(index));
+    return distance;
 }
 
 }  // namespace ckptscope

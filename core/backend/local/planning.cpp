@@ -29,6 +29,8 @@ std::set<std::string> names_at(const Checkpoint& checkpoint, const std::vector<s
 void apply_patterns(const request::Patterns& patterns, OpenDraft& draft) {
     const Checkpoint& base = *draft.base;
     const auto& [match, exclude] = patterns.filter;
+    // Throws for a mistyped pattern, which would write what was meant to be left out.
+    std::ignore = select_variables(base, exclude, {});
     if (!draft.restorations.empty()) {
         draft.restorations.back().targets = names_at(base, select_targets(base, match, exclude));
         return;
@@ -136,12 +138,6 @@ Plan Planning::plan_writing(const request::Write& write, Preview& preview, JobCo
     }
     if (proposal.refusal) {
         proposal.refusal->raise();
-    }
-    for (const std::string& pattern :
-         write.patterns ? write.patterns->filter.exclude : std::vector<std::string>()) {
-        if (select_variables(*base, {}, {pattern}).size() == base->variables.size()) {
-            proposal.plan->warnings.push_back("--exclude " + pattern + " matches no variable.");
-        }
     }
     return *std::move(proposal.plan);
 }

@@ -39,7 +39,8 @@ JournalRecord::Entry entry_from(const wire::Change::Step& message, const std::st
                                 .before = if_present(message.has_before(), message.before()),
                                 .after = if_present(message.has_after(), message.after())},
                                message.serial(),
-                               if_present(message.has_crc32c(), message.crc32c())};
+                               if_present(message.has_crc32c(), message.crc32c()),
+                               if_present(message.has_save_time_ns(), time_from(message.save_time_ns()))};
     while (name_of(entry.action) != message.action() && entry.action != Step::Action::Delete) {
         entry.action = static_cast<Step::Action>(static_cast<int>(entry.action) + 1);
     }
@@ -66,6 +67,9 @@ void fill(wire::Change::Step& message, const JournalRecord::Entry& entry) {
     if (entry.crc) {
         message.set_crc32c(*entry.crc);
     }
+    if (entry.save_time) {
+        message.set_save_time_ns(nanoseconds(*entry.save_time));
+    }
     if (entry.before) {
         message.set_before(*entry.before);
     }
@@ -84,8 +88,12 @@ JournalRecord JournalRecord::of(const Plan& plan, const Folder& folder) {
                          .resumed_before = plan.resumed_before,
                          .framework = plan.framework,
                          .home = home_of(folder)};
-    std::ranges::transform(plan.steps, std::back_inserter(change.steps),
-                           [](const Step& step) { return Entry{step}; });
+    for (const Step& step : plan.steps) {
+        const std::optional<Node> save =
+            step.enclosing_save().empty() ? std::nullopt : folder.node(step.save);
+        change.steps.emplace_back(Entry{step}).save_time =
+            save ? std::optional(save->modified) : std::nullopt;
+    }
     return change;
 }
 

@@ -14,6 +14,8 @@ struct JournalRecord {
         std::uint64_t serial = 0;
         /// A CRC of the CRCs of the written files. It shows whether a copy still holds what we wrote.
         std::optional<std::uint32_t> crc;
+        /// The time of `enclosing_save()` before the change.
+        std::optional<Time> save_time;
     };
 
     std::uint64_t number = 0;

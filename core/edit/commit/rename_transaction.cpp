@@ -263,6 +263,7 @@ void RenameTransaction::repoint(const Move& move) const {
 }
 
 RenameTransaction::Outcome RenameTransaction::settle() const {
+    restore_save_times();
     // Without the staging folder, which a user may have deleted, the change's progress is unknown.
     if (folder_->has(ledger_->area(Ledger::Area::Staging, change_->number))) {
         if (!moves_.empty() && !is_done(moves_[pivot_])) {
@@ -282,6 +283,22 @@ RenameTransaction::Outcome RenameTransaction::settle() const {
     return Outcome::Abandoned;
 }
 
+/// A kill just after a rename leaves the save's folder looking new. One that a trainer has written to is new.
+void RenameTransaction::restore_save_times() const {
+    Time newest = change_->time;
+    for (const Step& step : change_->steps) {
+        newest = std::max(newest, step.stamp.modified);
+    }
+    for (const JournalRecord::Entry& step : change_->steps) {
+        if (std::optional<Node> save = step.save_time ? folder_->node(step.save) : std::nullopt;
+            save && save->modified != step.save_time &&
+            folder_->stamp(step.save).value_or(FileStamp()).modified <= newest) {
+            save->modified = *step.save_time;
+            folder_->writer().set_attributes(*folder_ / step.save, *save);
+        }
+    }
+}
+
 void RenameTransaction::roll_back() const {
     DirtyFolders dirty(*folder_);
     for (std::size_t index = pivot_; index-- > 0;) {
@@ -291,7 +308,9 @@ void RenameTransaction::roll_back() const {
             folder_->remove_all(move.to);
         } else if (move.kind == Move::Kind::Arrival && is_done(move) &&
                    folder_->stamp(move.to) == move.step->stamp) {
-            folder_->writer().rename(*folder_ / move.to, *folder_ / move.from);
+            folder_->keeping_time_of(move.step->enclosing_save(), [&] {
+                folder_->writer().rename(*folder_ / move.to, *folder_ / move.from);
+            });
         }
         dirty.add(move.from);
         dirty.add(move.to);

@@ -59,6 +59,7 @@ private:
     bool must_wait_for_earlier(std::size_t index) const;
     void make(const Move& move) const;
     void repoint(const Move& move) const;
+    void restore_save_times() const;
     void roll_back() const;
     void end() const;
 

@@ -30,11 +30,14 @@ public:
             can_exchange();
         if (const auto step = std::ranges::find_if(plan_->steps, &Step::needs_exchange);
             step != plan_->steps.end() && !change.exchanges) {
-            throw Error(Error::Kind::Forbidden,
-                        {.file = *folder_ / step->name,
-                         .cause = "this file system cannot swap two folders, so training could not resume if "
-                                  "the change were interrupted",
-                         .hint = Hint(Remedy::Into, "adds the result to the run as a new save")});
+            throw Error(
+                plan_->undoes ? Error::Kind::NeedsForce : Error::Kind::Forbidden,
+                {.file = *folder_ / step->name,
+                 .cause = "this file system cannot swap two folders, so training could not resume if "
+                          "the change were interrupted",
+                 .hint = plan_->undoes ? Hint(Remedy::Force, "goes ahead") +
+                                             Hint(Remedy::Recover, "then mends an interruption")
+                                       : Hint(Remedy::Into, "adds the result to the run as a new save")});
         }
         for (std::size_t index = 0; index < change.steps.size(); ++index) {
             stage_step(change.steps[index], index);

@@ -399,9 +399,8 @@ std::vector<Step> Planner::take_swaps() {
             fresh[0].other_name = other;
         }
         if (old.size() == 1 && fresh.size() == 1 && old[0].stamp.is_folder) {
-            // Undo has no alternative, so it goes ahead without an atomic exchange.
-            fresh[0].needs_exchange = save.name == target_->run.resume &&
-                                      target_->run.resuming != Resuming::Highest && !plan_.undoes;
+            fresh[0].needs_exchange =
+                save.name == target_->run.resume && target_->run.resuming != Resuming::Highest;
         }
         append(swaps, old);
         append(swaps, fresh);

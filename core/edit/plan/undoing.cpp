@@ -69,7 +69,11 @@ public:
         take_back_pointer();
         planner_.take_pointers_along();
         warn_of_recent_writes(*target_, planner_.plan());
-        return std::move(planner_).finish();
+        Plan plan = std::move(planner_).finish();
+        for (Step& step : plan.steps) {
+            step.needs_exchange = step.needs_exchange && !force;
+        }
+        return plan;
     }
 
 private:

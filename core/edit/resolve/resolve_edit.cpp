@@ -245,15 +245,7 @@ void partition_all(const OpenDraft& draft, std::vector<Item>& items, Remarks& re
 }
 
 void rename_all(const OpenDraft& draft, std::vector<Item>& items, Remarks& remarks) {
-    for (const Rename& rule : draft.renames) {
-        const auto fits = [&](const Item& item) {
-            const Variable& was = draft.base->variables[item.origin];
-            return rule.apply(was.name) || renamed({rule}, was) != was.name;
-        };
-        if (std::ranges::none_of(items, fits)) {
-            remarks.warnings.push_back(fmt::format("The rename {} matches no stored name.", rule.text()));
-        }
-    }
+    require_applicable(draft.renames, *draft.base);
     std::vector<std::string> changes;
     for (Item& item : items) {
         const std::string& was = draft.base->variables[item.origin].name;

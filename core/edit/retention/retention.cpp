@@ -16,9 +16,6 @@
 namespace ckptscope {
 namespace {
 
-/// The most bytes to read in search of a NaN that later saves recovered from, unless a scan already found it.
-constexpr std::uint64_t kSearchedBytes = std::uint64_t{16} << 30U;
-
 void validate_rules(const RetentionRules& rules) {
     if (!rules.last && !rules.every && !rules.hours && !rules.best) {
         throw bad_request("there is no rule for what to keep",
@@ -145,12 +142,15 @@ public:
         }
     }
 
-    void keep_if_separate_models(const SaveSeries& series) {
-        if (!std::ranges::all_of(series, std::bind_front(&RetentionJudge::stays, this)) &&
-            may_be_separate_models(*target_, series, *job_)) {
-            for (const Save& save : series) {
-                keep_unless_kept(save, "it may be a model of its own, such as a fold");
-            }
+    void keep_other_trainings(const SaveSeries& series) {
+        if (std::ranges::all_of(series, std::bind_front(&RetentionJudge::stays, this))) {
+            return;
+        }
+        const bool is_separate = may_be_separate_models(*target_, series, *job_);
+        for (const Save& save : is_separate ? series : saves_before_jumps(*target_, series, *job_)) {
+            keep_unless_kept(
+                save, is_separate ? "it may be a model of its own, such as a fold"
+                                  : "the weights jump after it, so it may be the newest save of a restart");
         }
     }
 
@@ -192,7 +192,6 @@ private:
         bool wants_resumable = true;
         bool has_seen_a_clean_one = false;
         bool has_fallback = false;
-        std::uint64_t bytes_left = kSearchedBytes;
     };
 
     bool stays(const Save& save) const { return reasons_.contains(save.name); }
@@ -220,12 +219,6 @@ private:
 
     void look_at(const Save& save, bool is_resumable, Search& search) {
         const bool is_wanted = search.wants_clean || (search.wants_resumable && is_resumable);
-        if (!is_wanted && !save.has_not_finite && search.has_seen_a_clean_one) {
-            if (save.bytes > search.bytes_left) {
-                return;
-            }
-            search.bytes_left -= save.bytes;
-        }
         const SaveHealth values = read(save, is_wanted);
         if (!values.not_finite.empty()) {
             search.wants_clean = search.wants_resumable = true;
@@ -280,7 +273,7 @@ std::vector<Verdict> judge_saves(const EditTarget& target, const std::vector<Sav
     judge.keep_needed();
     for (const SaveSeries& series : all) {
         judge.keep_newest(series);
-        judge.keep_if_separate_models(series);
+        judge.keep_other_trainings(series);
         judge.keep_good(series);
     }
     return judge.verdicts();

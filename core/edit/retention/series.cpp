@@ -89,8 +89,8 @@ bool stored_counts_keep_pace(const SaveSeries& saves) {
            });
 }
 
-/// Folds are numbered consecutively, and seeds mostly at will.
-bool has_a_fixed_interval(const SaveSeries& saves) {
+/// Zero if there is none. Folds are numbered consecutively, and seeds mostly at will.
+std::uint64_t fixed_interval_of(const SaveSeries& saves) {
     constexpr std::uint64_t kLeastInterval = 5;
     const std::uint64_t last = saves.back().step.value();
     std::uint64_t interval = 0;
@@ -98,8 +98,26 @@ bool has_a_fixed_interval(const SaveSeries& saves) {
         interval = std::gcd(interval, last - save.step.value_or(0));
     }
     // Two saves alone do not show regularity.
-    return interval >= kLeastInterval &&
-           (saves.size() > 2 || interval % 10 == 0 || (last > interval && last % interval == 0));
+    const bool is_regular = interval >= kLeastInterval && (saves.size() > 2 || interval % 10 == 0 ||
+                                                           (last > interval && last % interval == 0));
+    return is_regular ? interval : 0;
+}
+
+SaveSeries sound_saves_of(const SaveSeries& series) {
+    SaveSeries sound;
+    std::ranges::copy_if(series, std::back_inserter(sound),
+                         [](const Save& save) { return is_sound(save) && save.time; });
+    return sound;
+}
+
+Trajectory trajectory_of(const EditTarget& target, const SaveSeries& saves, JobContext& job) {
+    return {saves.size(), [&](std::size_t index) { return target.open(saves[index].path, job); }, job};
+}
+
+/// Whether a copy of the run could have written the two saves at these times.
+bool may_have_lost_times(const Save& one, const Save& next) {
+    constexpr std::uint64_t kSlowestBytesASecond = 10'000'000;
+    return *next.time - *one.time < kCopyingTime + std::chrono::seconds(next.bytes / kSlowestBytesASecond);
 }
 
 }  // namespace
@@ -127,9 +145,7 @@ std::vector<SaveSeries> series_among(const EditTarget& target, const std::vector
 }
 
 bool may_be_separate_models(const EditTarget& target, const SaveSeries& series, JobContext& job) {
-    SaveSeries sound;
-    std::ranges::copy_if(series, std::back_inserter(sound),
-                         [](const Save& save) { return is_sound(save) && save.time; });
+    const SaveSeries sound = sound_saves_of(series);
     if (sound.size() < 2 || sound.back().is_rotated || !sound.back().step ||
         NumberedName(sound.back().name).is_labelled()) {
         return false;
@@ -138,11 +154,48 @@ bool may_be_separate_models(const EditTarget& target, const SaveSeries& series, 
     if (rises && stored_counts_keep_pace(sound)) {
         return false;
     }
-    const auto open = [&](std::size_t index) { return target.open(sound[index].path, job.quiet()); };
-    if (rises && has_a_fixed_interval(sound) && !are_unrelated(sound.size(), open, job.quiet())) {
-        return false;
+    Trajectory weights = trajectory_of(target, sound, job.quiet());
+    const std::uint64_t interval = rises ? fixed_interval_of(sound) : 0;
+    // Round seeds start at their interval, as 100, 200 and 300 do. The last saves show relatedness best,
+    // because training moves the weights most at its start.
+    const bool counts_steps = interval > 0 && !weights.is_unrelated_to_next(sound.size() - 2) &&
+                              (sound.front().step > interval || !weights.starts_equidistant());
+    return !counts_steps && !weights.is_steady();
+}
+
+std::vector<Save> saves_before_jumps(const EditTarget& target, const SaveSeries& series, JobContext& job) {
+    // In ordinary training, no squared distance was over twice that of its neighbours.
+    constexpr double kJump = 3;
+    const SaveSeries sound = sound_saves_of(series);
+    if (sound.size() < 3 || std::ranges::adjacent_find(sound, may_have_lost_times) == sound.end()) {
+        return {};
     }
-    return !form_a_trajectory(sound.size(), open, job.quiet());
+    Trajectory weights = trajectory_of(target, sound, job.quiet());
+    std::vector<Save> found;
+    // The first distance is large in any training, so there only unrelated weights count.
+    if (may_have_lost_times(sound[0], sound[1]) && weights.is_unrelated_to_next(0) &&
+        !weights.is_unrelated_to_next(1)) {
+        found.push_back(sound[0]);
+    }
+    std::vector<double> distances(sound.size() - 1);
+    for (std::size_t index = 0; index < distances.size(); ++index) {
+        distances[index] = weights.advance(index);
+    }
+    const auto steps = [&sound](std::size_t index) {
+        return std::max(1.0, static_cast<double>(sound[index + 1].step.value_or(0)) -
+                                 static_cast<double>(sound[index].step.value_or(0)));
+    };
+    const auto exceeds = [&](std::size_t index, std::size_t other) {
+        const double longer = std::max(1.0, steps(index) / steps(other));
+        return distances[other] > 0 && distances[index] > kJump * longer * longer * distances[other];
+    };
+    for (std::size_t index = 1; index < distances.size(); ++index) {
+        if (may_have_lost_times(sound[index], sound[index + 1]) && exceeds(index, index - 1) &&
+            (index + 1 == distances.size() || exceeds(index, index + 1))) {
+            found.push_back(sound[index]);
+        }
+    }
+    return found;
 }
 
 }  // namespace ckptscope

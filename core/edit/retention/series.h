@@ -16,4 +16,8 @@ std::vector<SaveSeries> series_among(const EditTarget& target, const std::vector
 /// stored steps, nor their weights show one training.
 bool may_be_separate_models(const EditTarget& target, const SaveSeries& series, JobContext& job);
 
+/// The saves after which the weights jump, where file times cannot show a restart. Each may be the newest
+/// save of a restarted training, and the saves after it what is left of the earlier one.
+std::vector<Save> saves_before_jumps(const EditTarget& target, const SaveSeries& series, JobContext& job);
+
 }  // namespace ckptscope

@@ -80,6 +80,52 @@ bool may_rest_on_a_rotated_save(const Run& run, const Save& base, const Save& in
     return increment.step.value() - base.step.value() > interval;
 }
 
+/// The trainer saves at a regular interval, and the increment lies further than that from its base.
+bool lies_beyond_the_interval(const Run& run, const Save& base, const Save& increment) {
+    std::vector<std::uint64_t> gaps;
+    std::optional<std::uint64_t> previous;
+    for (const Save& save : run.saves) {
+        if (save.is_rotated && save.step) {
+            if (previous && previous != base.step && save.step > previous) {
+                gaps.push_back(*save.step - *previous);
+            }
+            previous = save.step;
+        }
+    }
+    const std::uint64_t longest = gaps.empty() ? 0 : std::ranges::max(gaps);
+    const auto is_alike = [longest](std::uint64_t gap) { return gap >= longest - (longest / 10); };
+    const bool is_regular = std::ranges::count_if(gaps, is_alike) > 1 ||
+                            (longest >= 100 && *base.step % longest == 0 && *base.step > longest);
+    return is_regular && *increment.step - *base.step > longest + (longest / 5);
+}
+
+/// The keys that were updated soon after the base, and never again, keep that step as their version. If many
+/// versions begin abruptly at a later step, a full save was made there.
+std::optional<std::string> late_versions(const Checkpoint& changes, std::uint64_t from, std::uint64_t to,
+                                         JobContext& job) {
+    constexpr std::uint64_t kLeastKeys = 20;
+    std::array<std::uint64_t, 20> keys_by_period{};
+    for (const TablePtr& table : changes.tables) {
+        if (table->slot_of.empty() && table->admitted.versions) {
+            join_versions(*table, *table, job, [&](std::int64_t version, bool /*is_held*/) {
+                if (std::cmp_greater(version, from) && std::cmp_less(version, to)) {
+                    ++keys_by_period.at((static_cast<std::uint64_t>(version) - from) /
+                                        (((to - from) / keys_by_period.size()) + 1));
+                }
+            });
+        }
+    }
+    const auto first = static_cast<std::size_t>(std::ranges::find_if(keys_by_period, std::identity()) -
+                                                keys_by_period.begin());
+    // Keys that are all updated often have only late versions, but these rise steeply.
+    if (first < 3 || first + 4 > keys_by_period.size() || keys_by_period.at(first + 1) < kLeastKeys ||
+        keys_by_period.at(first + 2) > 2 * keys_by_period.at(first + 1)) {
+        return std::nullopt;
+    }
+    return fmt::format("its versions show no update in the first {}% of the steps since step {}", first * 5,
+                       from);
+}
+
 }  // namespace
 
 void require_own_base(const Run& run, const Save& increment, const Checkpoint& changes,
@@ -92,6 +138,13 @@ void require_own_base(const Run& run, const Save& increment, const Checkpoint& c
                         base.name),
             "Use a later increment, or a full save.");
     }
+    const auto refuse_for = [&](const std::optional<std::string>& evidence) {
+        if (evidence) {
+            throw damaged(increment.path, fmt::format("{}, so {} is not its base", *evidence, increment.base),
+                          "Its base is a later full save that is gone. Put that save back, or use an earlier "
+                          "increment or a full save.");
+        }
+    };
     const auto consult = [&](const Save& save, const auto& find_evidence) {
         std::optional<std::string> evidence;
         try {
@@ -99,16 +152,21 @@ void require_own_base(const Run& run, const Save& increment, const Checkpoint& c
         } catch (const Error&) {
             // Ignored: damage in another save must not block this replay.
         }
-        if (evidence) {
-            throw damaged(increment.path, fmt::format("{}, so {} is not its base", *evidence, increment.base),
-                          "Its base is a later full save that is gone. Put that save back, or use an earlier "
-                          "increment or a full save.");
-        }
+        refuse_for(evidence);
     };
+    bool is_overdue = lies_beyond_the_interval(run, base, increment);
     for (const Save& earlier : run.increments) {
         if (earlier.base == increment.base && earlier.step < increment.step) {
-            consult(earlier, [&](const Checkpoint& other) { return lost_keys(other, changes, job); });
+            consult(earlier, [&](const Checkpoint& other) {
+                // Holding all the keys of a timely increment shows that only the interval has changed.
+                is_overdue = is_overdue && lies_beyond_the_interval(run, base, earlier);
+                return lost_keys(other, changes, job);
+            });
         }
+    }
+    refuse_for(late_versions(changes, base.step.value(), increment.step.value(), job));
+    if (is_overdue) {
+        refuse_for("the trainer's interval calls for a full save in between");
     }
     const auto later = std::ranges::find_if(run.saves, [&](const Save& save) {
         return save.step >= increment.step && save.is_rotated && save.state == SaveState::Complete;

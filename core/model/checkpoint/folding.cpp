@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/base/name_pattern.h"
+#include "core/model/checkpoint/parts.h"
+#include "core/model/checkpoint/selection.h"
 
 namespace ckptscope {
 namespace {
@@ -139,6 +141,19 @@ TableName renamed(const std::vector<Rename>& rules, const KeyedTable& table) {
 
 std::string renamed(const std::vector<Rename>& rules, const Variable& variable) {
     return variable.table ? renamed(rules, *variable.table).text() : renamed(rules, variable.name);
+}
+
+void require_applicable(const std::vector<Rename>& rules, const Checkpoint& checkpoint) {
+    for (const Rename& rule : rules) {
+        const auto fits = [&](const Variable& variable) {
+            return rule.apply(variable.name) || rule.apply(name_in_part(checkpoint, variable)) ||
+                   (variable.is_named_by_position && rule.apply(variable.friendly_name)) ||
+                   renamed({rule}, variable) != variable.name;
+        };
+        if (std::ranges::none_of(checkpoint.variables, fits)) {
+            throw no_such_variable(checkpoint, rule.from(), "matches the rename of");
+        }
+    }
 }
 
 }  // namespace ckptscope

@@ -29,5 +29,7 @@ std::vector<TablePtr> slots_of(const Checkpoint& checkpoint, const KeyedTable& t
 /// Rules apply to the stored names of a table's parts. If none matches, they apply to the table's name.
 TableName renamed(const std::vector<Rename>& rules, const KeyedTable& table);
 std::string renamed(const std::vector<Rename>& rules, const Variable& variable);
+/// Throws if a rule renames none of the variables, and suggests similar names.
+void require_applicable(const std::vector<Rename>& rules, const Checkpoint& checkpoint);
 
 }  // namespace ckptscope

@@ -12,22 +12,6 @@
 namespace ckptscope {
 namespace {
 
-Error no_such_variable(const Checkpoint& checkpoint, std::string_view wanted, std::string_view verb) {
-    std::vector<std::string_view> names;
-    names.reserve(checkpoint.variables.size());
-    for (const Variable& variable : checkpoint.variables) {
-        names.emplace_back(variable.name);
-    }
-    for (const TablePtr& table : checkpoint.tables) {
-        names.emplace_back(table->admitted.keys.name);
-    }
-    const std::string suggestion = suggest_names(wanted, names);
-    return {Error::Kind::BadRequest,
-            {.file = checkpoint.path,
-             .cause = fmt::format("no variable {} \"{}\"", verb, wanted),
-             .hint = suggestion.empty() ? Hint(Remedy::ListVariables, "lists the names") : suggestion}};
-}
-
 /// Marks the tables that `is_meant` picks by name, with their slots. The name of any entry also picks a
 /// folded table.
 void mark_tables(const Checkpoint& checkpoint, const std::function<bool(const std::string&)>& is_meant,
@@ -66,6 +50,22 @@ std::vector<bool> matching(const Checkpoint& checkpoint, const std::string& text
 }
 
 }  // namespace
+
+Error no_such_variable(const Checkpoint& checkpoint, std::string_view wanted, std::string_view verb) {
+    std::vector<std::string_view> names;
+    names.reserve(checkpoint.variables.size());
+    for (const Variable& variable : checkpoint.variables) {
+        names.emplace_back(variable.name);
+    }
+    for (const TablePtr& table : checkpoint.tables) {
+        names.emplace_back(table->admitted.keys.name);
+    }
+    const std::string suggestion = suggest_names(wanted, names);
+    return {Error::Kind::BadRequest,
+            {.file = checkpoint.path,
+             .cause = fmt::format("no variable {} \"{}\"", verb, wanted),
+             .hint = suggestion.empty() ? Hint(Remedy::ListVariables, "lists the names") : suggestion}};
+}
 
 std::size_t find_variable(const Checkpoint& checkpoint, std::string_view name) {
     if (const std::optional<std::size_t> stored = checkpoint.index_of(name)) {

@@ -15,6 +15,9 @@ struct NameFilter {
     std::vector<std::string> exclude;
 };
 
+/// 'no variable VERB "WANTED"', with similar names as its hint.
+Error no_such_variable(const Checkpoint& checkpoint, std::string_view wanted, std::string_view verb);
+
 /// The variable with this stored name, or else the only one that is shown under this name.
 std::size_t find_variable(const Checkpoint& checkpoint, std::string_view name);
 

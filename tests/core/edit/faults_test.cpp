@@ -424,6 +424,42 @@ TEST(WithoutExchange, TheFolderThatTrainingResumesFromByItsNameIsNotReplaced) {
     }
 }
 
+TEST(WithoutExchange, UndoingSuchAReplacementNeedsForce) {
+    const Scratch run;
+    write_paddle_run(run);
+    const Tree before = tree_of(run.root());
+    const auto storage = std::make_shared<FaultyStorage>();
+    const Editor editor{Workspace(Registry::built_in(), storage)};
+    editor.commit(restoring({.kind = Destination::Kind::InPlace})(editor, run), unwatched);
+    storage->can_exchange = false;
+    EXPECT_THAT(error_of([&] { editor.commit(editor.plan_undo(run.root(), {}, unwatched), unwatched); }),
+                testing::HasSubstr("cannot swap two folders"));
+    editor.commit(editor.plan_undo(run.root(), {.force = true}, unwatched), unwatched);
+    EXPECT_EQ(tree_of(run.root()), before);
+}
+
+TEST(Recovery, AFolderThatKeepsAUsersFileKeepsItsTime) {
+    for (std::size_t operation = 0; !testing::Test::HasFailure(); ++operation) {
+        const Scratch run;
+        pt::write_trainer_run(run);
+        const Save oldest = list_run(run.root()).saves.at(0);
+        run.write(oldest.name + "/notes.md", "mine");
+        age(run.root());
+        const auto time = std::filesystem::last_write_time(oldest.path);
+        const auto storage = std::make_shared<FaultyStorage>();
+        const Editor editor{Workspace(Registry::built_in(), storage)};
+        const Plan plan = editor.plan_removal({oldest.path}, {.force = true}, unwatched).at(0);
+        storage->arm(Fault::PowerCut, operation);
+        std::ignore = error_of([&] { editor.commit(plan, unwatched); });
+        Editor(Workspace(Registry::built_in(), std::make_shared<LocalStorage>()))
+            .recover(run.root(), unwatched);
+        EXPECT_TRUE(std::filesystem::last_write_time(oldest.path) == time) << operation;
+        if (!storage->has_struck()) {
+            break;
+        }
+    }
+}
+
 INSTANTIATE_TEST_SUITE_P(Commit, Faults, testing::ValuesIn(scenarios()),
                          [](const auto& each) { return each.param.name; });
 
