@@ -68,7 +68,6 @@ template <typename Work>
 auto run_job(const std::string& file, const std::string& variable, std::stop_token stop, const Work& work) {
     return guarded(file, variable, [&] {
         JobContext job(std::move(stop));
-        const TrafficScope scope(job.traffic());
         job.throw_if_cancelled();
         return work(job);
     });

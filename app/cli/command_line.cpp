@@ -217,7 +217,6 @@ void visit_usage(const std::function<void(const CLI::App&)>& visit) {
 
 Exit run(std::vector<std::string> arguments, const Console& console, JobContext& job) {
     try {
-        const TrafficScope scope(job.traffic());
         const BackendPtr backend = Backend::local();
         return Parser({.backend = backend.get(), .console = &console, .job = &job}).run(std::move(arguments));
     } catch (const std::exception& error) {

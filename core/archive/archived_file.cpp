@@ -12,11 +12,13 @@ struct Origin {
     ArchivePtr archive;
     std::shared_ptr<ChunkCache> cache;
     const Member* member;
+    JobLink job;
 };
 
 class ArchivedReader final : public FileReader {
 public:
-    explicit ArchivedReader(Origin origin) : origin_(std::move(origin)), reader_(*origin_.archive) {}
+    ArchivedReader(Origin origin, const JobLink& job)
+        : origin_(std::move(origin)), reader_(*origin_.archive, job.or_else(origin_.job)) {}
 
     void read(std::uint64_t offset, MutableBytes out) override {
         const Index& index = origin_.archive->index();
@@ -65,7 +67,9 @@ public:
         return outer.empty() ? outer : outer + " " + origin_.member->name;
     }
 
-    std::unique_ptr<FileReader> open() const override { return std::make_unique<ArchivedReader>(origin_); }
+    std::unique_ptr<FileReader> open(const JobLink& job) const override {
+        return std::make_unique<ArchivedReader>(origin_, job);
+    }
 
 private:
     Origin origin_;
@@ -98,9 +102,9 @@ void ChunkCache::put(std::uint32_t number, Decoded bytes) {
 }
 
 FilePtr archived_file(ArchivePtr archive, std::shared_ptr<ChunkCache> cache, const Member& member,
-                      std::string path) {
-    return std::make_shared<ArchivedFile>(std::move(path),
-                                          Origin{std::move(archive), std::move(cache), &member});
+                      std::string path, JobLink job) {
+    return std::make_shared<ArchivedFile>(
+        std::move(path), Origin{std::move(archive), std::move(cache), &member, std::move(job)});
 }
 
 }  // namespace ckptscope::archive

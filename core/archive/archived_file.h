@@ -30,6 +30,6 @@ private:
 /// A member as a file named `path`. Reading decodes only the requested chunks and their bases. In a truncated
 /// archive the file is truncated too, so that its format can report which variables are lost.
 FilePtr archived_file(ArchivePtr archive, std::shared_ptr<ChunkCache> cache, const Member& member,
-                      std::string path);
+                      std::string path, JobLink job);
 
 }  // namespace ckptscope::archive

@@ -51,8 +51,8 @@ public:
 
     const Problem* fault() const override { return inner_->fault(); }
     std::string identity() const override { return inner_->identity(); }
-    std::unique_ptr<FileReader> open() const override {
-        return std::make_unique<ForgivingReader>(inner_->open());
+    std::unique_ptr<FileReader> open(const JobLink& job) const override {
+        return std::make_unique<ForgivingReader>(inner_->open(job));
     }
 
 private:

@@ -15,7 +15,7 @@ public:
     using Shortcut = std::function<Bytes(std::uint32_t number)>;
 
     /// `archive` must outlive the reader.
-    explicit ChunkReader(const Archive& archive) : archive_(&archive) {}
+    ChunkReader(const Archive& archive, const JobLink& job) : archive_(&archive), files_(job) {}
 
     /// Fills `out`, which is as long as the chunk. Throws unless the bytes match their checksum.
     void read(std::uint32_t number, MutableBytes out, const Shortcut& shortcut = {});

@@ -1,6 +1,5 @@
 #include "core/archive/mounts.h"
 
-#include "core/archive/records.h"
 #include "core/base/path.h"
 #include "core/io/local_storage.h"
 
@@ -31,10 +30,18 @@ std::string name_within(std::string_view root, std::string_view path) {
     return std::string(path.substr(std::min(path.size(), join_path(root, {}).size())));
 }
 
+std::shared_ptr<const Mounts> Mounts::charged_to(const JobLink& job) const {
+    const auto mounts = std::make_shared<Mounts>(*this);
+    const std::shared_ptr<const Storage> outer = outer_->for_job(job);
+    mounts->outer_ = outer ? outer : outer_;
+    mounts->job_ = job;
+    return mounts;
+}
+
 std::optional<std::string> Mounts::archive_around(const std::string& path) const {
-    for (std::size_t at = path.find(kExtension); at != std::string::npos;
-         at = path.find(kExtension, at + 1)) {
-        if (std::string archive = path.substr(0, at + kExtension.size());
+    for (std::size_t at = path.find(kArchiveExtension); at != std::string::npos;
+         at = path.find(kArchiveExtension, at + 1)) {
+        if (std::string archive = path.substr(0, at + kArchiveExtension.size());
             lies_in(path, archive) && outer_->is_file(archive)) {
             return archive;
         }
@@ -53,20 +60,21 @@ void Mounts::require_changeable(const std::string& path) const {
 
 Mounts::Mount Mounts::mount(const std::string& archive) const {
     const FilePtr file = outer_->file(archive);
-    const std::scoped_lock lock(mutex_);
+    auto& [mutex, mounts] = *recent_;
+    const std::scoped_lock lock(mutex);
     const auto known =
-        std::ranges::find(mounts_, archive, [](const Mount& each) { return each.archive->file()->path(); });
-    if (known != mounts_.end() && !file->identity().empty() &&
+        std::ranges::find(mounts, archive, [](const Mount& each) { return each.archive->file()->path(); });
+    if (known != mounts.end() && !file->identity().empty() &&
         known->archive->file()->identity() == file->identity()) {
-        mounts_.splice(mounts_.begin(), mounts_, known);
-        return mounts_.front();
+        mounts.splice(mounts.begin(), mounts, known);
+        return mounts.front();
     }
-    if (known != mounts_.end()) {
-        mounts_.erase(known);
+    if (known != mounts.end()) {
+        mounts.erase(known);
     }
-    mounts_.push_front({std::make_shared<const Archive>(file), std::make_shared<ChunkCache>()});
-    mounts_.resize(std::min(mounts_.size(), kMostMounts));
-    return mounts_.front();
+    mounts.push_front({std::make_shared<const Archive>(file), std::make_shared<ChunkCache>()});
+    mounts.resize(std::min(mounts.size(), kMostMounts));
+    return mounts.front();
 }
 
 std::optional<Entry> Mounts::status(const std::string& path) const {
@@ -118,7 +126,7 @@ FilePtr Mounts::file(const std::string& path) const {
         }
         return archive->is_gone(*member)
                    ? unavailable_file({.file = path, .cause = "the archive has lost this file"})
-                   : archived_file(archive, cache, *member, path);
+                   : archived_file(archive, cache, *member, path, job_);
     } catch (const Error& error) {
         return unavailable_file({.file = path, .cause = error.problem().cause});
     }

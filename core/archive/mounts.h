@@ -19,6 +19,8 @@ public:
     std::uint64_t downloaded() const override { return outer_->downloaded(); }
     void refresh() const override { outer_->refresh(); }
 
+    /// As `for_job`. The open archives are shared.
+    std::shared_ptr<const Mounts> charged_to(const JobLink& job) const;
     const Storage& outer() const { return *outer_; }
     /// The path of the archive that `path` is or lies in, if any. It opens nothing.
     std::optional<std::string> archive_around(const std::string& path) const;
@@ -33,12 +35,17 @@ private:
         std::shared_ptr<ChunkCache> cache;
     };
 
+    struct Recent {
+        std::mutex mutex;
+        /// The most recently used comes first.
+        std::list<Mount> mounts;
+    };
+
     Mount mount(const std::string& archive) const;
 
     std::shared_ptr<const Storage> outer_;
-    mutable std::mutex mutex_;
-    /// The most recently used comes first.
-    mutable std::list<Mount> mounts_;
+    std::shared_ptr<Recent> recent_ = std::make_shared<Recent>();
+    JobLink job_;
 };
 
 /// `path` relative to `root`, the folder or archive that contains it.

@@ -95,7 +95,7 @@ std::uint64_t RecordWriter::write(RecordKind kind, Bytes payload, std::uint32_t 
 }
 
 std::optional<std::string> read_record(const FilePtr& file, std::uint64_t place, RecordKind kind) {
-    const std::optional<RecordHead> head = head_at(*file->open(), file->size(), place);
+    const std::optional<RecordHead> head = head_at(*file->open({}), file->size(), place);
     if (!head || head->kind != kind || head->length > limits::kArchiveIndexBytes) {
         return std::nullopt;
     }
@@ -106,7 +106,7 @@ std::optional<std::string> read_record(const FilePtr& file, std::uint64_t place,
 }
 
 void scan_records(const FilePtr& file, const std::function<void(const RecordHead&)>& visit) {
-    const std::unique_ptr<FileReader> reader = file->open();
+    const std::unique_ptr<FileReader> reader = file->open({});
     std::uint64_t place = kHeaderBytes;
     while (const std::optional<RecordHead> head = first_head_from(*reader, file->size(), place)) {
         visit(*head);

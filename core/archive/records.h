@@ -8,7 +8,6 @@
 // The framing of a `.ckptz`, which docs/ckptz.md specifies.
 namespace ckptscope::archive {
 
-inline constexpr std::string_view kExtension = ".ckptz";
 inline constexpr std::string_view kMagic = "\211CKPTZ\r\n";
 inline constexpr std::uint32_t kVersion = 1;
 inline constexpr std::uint32_t kHeaderBytes = 16;

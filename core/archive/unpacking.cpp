@@ -54,7 +54,7 @@ void read_back(const Archive& archive, JobContext& job) {
     const std::vector<std::vector<std::uint32_t>> chains = chains_of(chunks);
     job.expect(archive.index().bytes());
     in_lanes(
-        chains.size(), [&archive] { return Lane{ChunkReader(archive)}; },
+        chains.size(), [&] { return Lane{ChunkReader(archive, job.link())}; },
         [&](Lane& lane, std::size_t chain) {
             std::optional<std::uint32_t> previous;
             for (const std::uint32_t number : chains[chain]) {
@@ -77,7 +77,7 @@ std::set<std::uint32_t> lost_chunks(const Archive& archive, std::span<const Memb
     std::vector<State> states(chunks.size(), State::Lost);
     job.expect(numbers.size());
     in_lanes(
-        numbers.size(), [&archive] { return ChunkReader(archive); },
+        numbers.size(), [&] { return ChunkReader(archive, job.link()); },
         [&](ChunkReader& reader, std::size_t at) {
             if (const std::optional<ChunkPayload> payload = reader.stored(numbers[at])) {
                 states[numbers[at]] = payload->is_delta ? State::Delta : State::Whole;
@@ -95,7 +95,7 @@ std::set<std::uint32_t> lost_chunks(const Archive& archive, std::span<const Memb
 }
 
 void unpack(const Archive& archive, const Member& file, const std::set<std::uint32_t>& lost,
-            const FindUnpacked& find_unpacked, const Sink& sink) {
+            const FindUnpacked& find_unpacked, const Sink& sink, const JobLink& job) {
     const Index& index = archive.index();
     std::map<std::uint32_t, FilePtr> unpacked;
     for (const std::uint32_t number : file.chunks()) {
@@ -117,7 +117,7 @@ void unpack(const Archive& archive, const Member& file, const std::set<std::uint
         return bytes;
     };
     in_order(
-        file.chunk_count, [&archive] { return Lane{ChunkReader(archive)}; },
+        file.chunk_count, [&] { return Lane{ChunkReader(archive, job)}; },
         [&](Lane& lane, std::size_t at) {
             const std::uint32_t number = file.first_chunk + static_cast<std::uint32_t>(at);
             const MutableBytes bytes = lane.bytes.sized(index.chunks[number].length);

@@ -22,6 +22,6 @@ using FindUnpacked = std::function<FilePtr(const Member&)>;
 
 /// Streams a file's bytes, with zeros for the chunks that are `lost`.
 void unpack(const Archive& archive, const Member& file, const std::set<std::uint32_t>& lost,
-            const FindUnpacked& find_unpacked, const Sink& sink);
+            const FindUnpacked& find_unpacked, const Sink& sink, const JobLink& job);
 
 }  // namespace ckptscope::archive

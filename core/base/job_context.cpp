@@ -6,23 +6,26 @@
 #include "core/base/error.h"
 
 namespace ckptscope {
-namespace {
 
-std::shared_ptr<JobTraffic>& traffic_of_this_thread() {
-    thread_local std::shared_ptr<JobTraffic> traffic = std::make_shared<JobTraffic>();
-    return traffic;
-}
-
-}  // namespace
-
-void JobTraffic::request(std::uint64_t bytes) {
-    requested += bytes;
-    if (is_over_limit()) {
+void JobLink::request(std::uint64_t bytes) const {
+    if (const std::shared_ptr<JobTraffic> traffic = traffic_.lock();
+        traffic && (traffic->requested += bytes) > traffic->limit) {
         throw Aborted(Error::Kind::Cancelled, {.cause = "this would download more than was asked for"});
     }
 }
 
-void JobTraffic::throw_if_cancelled() const {
+void JobLink::receive(std::uint64_t bytes) const {
+    if (const std::shared_ptr<JobTraffic> traffic = traffic_.lock()) {
+        traffic->received += bytes;
+    }
+}
+
+std::stop_token JobLink::stop_token() const {
+    const std::shared_ptr<JobTraffic> traffic = traffic_.lock();
+    return traffic ? traffic->stop : std::stop_token();
+}
+
+void throw_if_stopped(const std::stop_token& stop) {
     if (stop.stop_requested()) {
         throw Aborted(Error::Kind::Cancelled, {.cause = "cancelled"});
     }
@@ -56,17 +59,6 @@ std::optional<double> JobContext::fraction() const {
         return std::nullopt;
     }
     return std::min(1.0, static_cast<double>(done_) / static_cast<double>(expected));
-}
-
-TrafficScope::TrafficScope(std::shared_ptr<JobTraffic> traffic)
-    : outer_(std::exchange(traffic_of_this_thread(), std::move(traffic))) {}
-
-TrafficScope::~TrafficScope() {
-    traffic_of_this_thread() = std::move(outer_);
-}
-
-std::shared_ptr<JobTraffic> TrafficScope::current() {
-    return traffic_of_this_thread();
 }
 
 }  // namespace ckptscope

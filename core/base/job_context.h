@@ -9,7 +9,7 @@
 
 namespace ckptscope {
 
-/// What a job downloads from an object store. A download may outlive its job, so the two share this.
+/// What a job downloads from an object store.
 struct JobTraffic {
     static constexpr std::uint64_t kUnlimited = std::numeric_limits<std::uint64_t>::max();
 
@@ -18,11 +18,28 @@ struct JobTraffic {
     std::atomic<std::uint64_t> requested = 0;
     std::atomic<std::uint64_t> received = 0;
 
-    /// Announces a download. Throws `Aborted` if it would exceed the limit.
-    void request(std::uint64_t bytes);
     bool is_over_limit() const { return requested > limit; }
-    void throw_if_cancelled() const;
 };
+
+/// How a storage or a file charges its downloads to a job, and learns that the job is cancelled. They may
+/// outlive the job, and the link then does nothing.
+class JobLink {
+public:
+    JobLink() = default;
+    explicit JobLink(const std::shared_ptr<JobTraffic>& traffic) : traffic_(traffic) {}
+
+    /// This link if its job still exists, and else `other`.
+    const JobLink& or_else(const JobLink& other) const { return traffic_.expired() ? other : *this; }
+    /// Announces a download. Throws `Aborted` if it would exceed the job's limit.
+    void request(std::uint64_t bytes) const;
+    void receive(std::uint64_t bytes) const;
+    std::stop_token stop_token() const;
+
+private:
+    std::weak_ptr<JobTraffic> traffic_;
+};
+
+void throw_if_stopped(const std::stop_token& stop);
 
 /// What one job carries through all its calls: how far it has got, whether it is cancelled, and its
 /// downloads. Reporting progress is also where a job is cancelled, so neither can be forgotten. Any thread
@@ -46,9 +63,10 @@ public:
     /// The same job, for a step that must not move the progress bar.
     JobContext& quiet() { return quiet_ ? *quiet_ : *this; }
 
-    void throw_if_cancelled() const { traffic_->throw_if_cancelled(); }
+    void throw_if_cancelled() const { throw_if_stopped(traffic_->stop); }
     const std::stop_token& stop_token() const { return traffic_->stop; }
     const std::shared_ptr<JobTraffic>& traffic() const { return traffic_; }
+    JobLink link() const { return JobLink(traffic_); }
 
 private:
     explicit JobContext(std::shared_ptr<JobTraffic> traffic) : traffic_(std::move(traffic)) {}
@@ -63,22 +81,6 @@ private:
     std::atomic<std::uint64_t> passed_on_ = 0;
     std::atomic<std::uint64_t> expected_ = 0;
     std::atomic<std::uint64_t> done_ = 0;
-};
-
-/// Charges this thread's downloads to a job for a while. `Storage` and `File` take no job, since a disk
-/// answers at once, so an object store finds the job here. `parallel_for` passes it on to its workers.
-class TrafficScope {
-public:
-    explicit TrafficScope(std::shared_ptr<JobTraffic> traffic);
-    TrafficScope(const TrafficScope&) = delete;
-    TrafficScope& operator=(const TrafficScope&) = delete;
-    ~TrafficScope();
-
-    /// Outside any scope, returns a `JobTraffic` without limits.
-    static std::shared_ptr<JobTraffic> current();
-
-private:
-    std::shared_ptr<JobTraffic> outer_;
 };
 
 }  // namespace ckptscope

@@ -9,8 +9,6 @@
 #include <thread>
 #include <vector>
 
-#include "core/base/job_context.h"
-
 namespace ckptscope {
 
 std::size_t worker_count() {
@@ -27,8 +25,7 @@ std::size_t worker_count() {
 void parallel_for(std::size_t count, const std::function<void(std::size_t, std::size_t)>& task) {
     std::atomic<std::size_t> next = 0;
     std::vector<std::exception_ptr> failures(worker_count());
-    const auto work = [&, traffic = TrafficScope::current()](std::size_t worker) {
-        const TrafficScope scope(traffic);
+    const auto work = [&](std::size_t worker) {
         try {
             for (std::size_t index = next++; index < count; index = next++) {
                 task(index, worker);

@@ -124,9 +124,9 @@ private:
 
 class InflatedReader final : public FileReader {
 public:
-    InflatedReader(Stream stream, std::shared_ptr<RestartPoints> bookmarks)
+    InflatedReader(Stream stream, std::shared_ptr<RestartPoints> bookmarks, const JobLink& job)
         : stream_(std::move(stream)),
-          packed_(stream_.packed.file->open()),
+          packed_(stream_.packed.file->open(job)),
           bookmarks_(std::move(bookmarks)),
           inflater_(stream_) {}
 
@@ -190,8 +190,8 @@ public:
     std::string identity() const override {
         return stream_.is_bare ? std::string() : stream_.packed.file->identity();
     }
-    std::unique_ptr<FileReader> open() const override {
-        return std::make_unique<InflatedReader>(stream_, bookmarks_);
+    std::unique_ptr<FileReader> open(const JobLink& job) const override {
+        return std::make_unique<InflatedReader>(stream_, bookmarks_, job);
     }
 
 private:
@@ -216,7 +216,7 @@ bool starts_as_gzip(std::string_view head) {
 
 Gunzipped gunzip(const FilePtr& packed, JobContext& job) {
     const Stream stream{.packed = Extent::whole(packed)};
-    const std::unique_ptr<FileReader> reader = packed->open();
+    const std::unique_ptr<FileReader> reader = packed->open(job.link());
     const auto inflater = std::make_unique<Inflater>(stream);
     const auto bookmarks = std::make_shared<RestartPoints>(4);
     std::uint64_t size = 0;
@@ -236,7 +236,7 @@ Gunzipped gunzip(const FilePtr& packed, JobContext& job) {
 
 std::string gunzipped_head(const FilePtr& packed) {
     std::string block;
-    std::make_unique<Inflater>(Stream{.packed = Extent::whole(packed)})->read_block(*packed->open(), block);
+    std::make_unique<Inflater>(Stream{.packed = Extent::whole(packed)})->read_block(*packed->open({}), block);
     return block;
 }
 

@@ -78,7 +78,7 @@ std::string read_in_steps(const Extent& extent, JobContext& job) {
                                           byte_text(extent.length), byte_text(limits::kGraphBytes))});
     }
     std::string bytes(extent.length, '\0');
-    const std::unique_ptr<FileReader> reader = extent.file->open();
+    const std::unique_ptr<FileReader> reader = extent.file->open({});
     for (std::size_t done = 0; done < bytes.size(); done += kStep) {
         job.throw_if_cancelled();
         const std::size_t size = std::min(kStep, bytes.size() - done);

@@ -31,15 +31,15 @@ public:
     explicit SnappyFile(Extent stored)
         : File(stored.file->path(), decompressed_size(stored)), stored_(std::move(stored)) {}
 
-    std::unique_ptr<FileReader> open() const override {
-        const std::string packed = read_bytes(stored_, limits::kMetadataBytes);
+    std::unique_ptr<FileReader> open(const JobLink& job) const override {
+        const std::string packed = read_bytes(stored_, limits::kMetadataBytes, job);
         std::size_t claimed = 0;
         std::string plain;
         if (!snappy::GetUncompressedLength(packed.data(), packed.size(), &claimed) || claimed != size() ||
             !snappy::Uncompress(packed.data(), packed.size(), &plain)) {
             throw damaged(path(), "a compressed block does not decompress");
         }
-        return memory_file(path(), std::move(plain))->open();
+        return memory_file(path(), std::move(plain))->open(job);
     }
 
 private:

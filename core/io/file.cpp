@@ -16,7 +16,9 @@ public:
 
     const Problem* fault() const override { return &why_; }
     std::string identity() const override { return "unavailable"; }
-    std::unique_ptr<FileReader> open() const override { throw Error(Error::Kind::Damaged, why_); }
+    std::unique_ptr<FileReader> open(const JobLink& /*job*/) const override {
+        throw Error(Error::Kind::Damaged, why_);
+    }
 
 private:
     Problem why_;
@@ -40,7 +42,9 @@ public:
         : File(std::move(path), bytes.size()),
           bytes_(std::make_shared<const std::string>(std::move(bytes))) {}
 
-    std::unique_ptr<FileReader> open() const override { return std::make_unique<MemoryReader>(bytes_); }
+    std::unique_ptr<FileReader> open(const JobLink& /*job*/) const override {
+        return std::make_unique<MemoryReader>(bytes_);
+    }
 
 private:
     std::shared_ptr<const std::string> bytes_;
@@ -64,11 +68,11 @@ FilePtr memory_file(std::string path, std::string bytes) {
     return std::make_shared<MemoryFile>(std::move(path), std::move(bytes));
 }
 
-std::string read_head(const FilePtr& file, std::uint64_t most) {
-    return read_bytes({.file = file, .length = std::min(most, file->size())}, most);
+std::string read_head(const FilePtr& file, std::uint64_t most, const JobLink& job) {
+    return read_bytes({.file = file, .length = std::min(most, file->size())}, most, job);
 }
 
-std::string read_bytes(const Extent& extent, std::uint64_t limit) {
+std::string read_bytes(const Extent& extent, std::uint64_t limit, const JobLink& job) {
     require_present(extent);
     if (extent.length > limit) {
         throw Error(Error::Kind::Unsupported,
@@ -78,7 +82,7 @@ std::string read_bytes(const Extent& extent, std::uint64_t limit) {
                                           byte_text(extent.length), byte_text(limit))});
     }
     std::string bytes(extent.length, '\0');
-    extent.file->open()->read(extent.offset, std::as_writable_bytes(std::span(bytes)));
+    extent.file->open(job)->read(extent.offset, std::as_writable_bytes(std::span(bytes)));
     return bytes;
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
+#include "core/base/job_context.h"
 
 namespace ckptscope {
 
@@ -34,8 +35,9 @@ public:
     virtual const Problem* fault() const { return nullptr; }
     /// Changes whenever the file's contents may have changed. Empty if that cannot be guaranteed.
     virtual std::string identity() const { return {}; }
-    /// Throws if the file has changed since it was examined.
-    virtual std::unique_ptr<FileReader> open() const = 0;
+    /// Throws if the file has changed since it was examined. Downloads are charged to `job`, or without one
+    /// to the job that examined the file.
+    virtual std::unique_ptr<FileReader> open(const JobLink& job) const = 0;
 
 private:
     std::string path_;
@@ -69,9 +71,9 @@ FilePtr unavailable_file(Problem why);
 FilePtr memory_file(std::string path, std::string bytes);
 
 /// Up to `most` bytes from the start.
-std::string read_head(const FilePtr& file, std::uint64_t most);
+std::string read_head(const FilePtr& file, std::uint64_t most, const JobLink& job = {});
 /// All of `extent`. Refuses one that is absent or larger than `limit` before allocating.
-std::string read_bytes(const Extent& extent, std::uint64_t limit);
+std::string read_bytes(const Extent& extent, std::uint64_t limit, const JobLink& job = {});
 /// Throws, with the reason, unless the file holds all of `extent`.
 void require_present(const Extent& extent);
 

@@ -107,7 +107,7 @@ public:
 
     std::string identity() const override { return identity_; }
 
-    std::unique_ptr<FileReader> open() const override {
+    std::unique_ptr<FileReader> open(const JobLink& /*job*/) const override {
         auto reader = std::make_unique<LocalReader>(path(), size(), modified_);
         // A live log grows but keeps its earlier bytes. A file that was rewritten and is now longer does not.
         const std::scoped_lock lock(mutex_);

@@ -23,7 +23,7 @@ FileReader& OpenFiles::reader_of(const FilePtr& file) {
         if (readers_.size() == kMostOpen) {
             readers_.pop_back();
         }
-        readers_.emplace(readers_.begin(), file, file->open());
+        readers_.emplace(readers_.begin(), file, file->open(job_));
     }
     return *readers_.front().second;
 }

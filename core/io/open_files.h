@@ -13,12 +13,16 @@ namespace ckptscope {
 /// stops a deleted checkpoint's space from being freed.
 class OpenFiles {
 public:
+    OpenFiles() = default;
+    explicit OpenFiles(JobLink job) : job_(std::move(job)) {}
+
     /// Fills `out`, or throws with the reason why the file does not hold those bytes.
     void read(const FilePtr& file, std::uint64_t offset, MutableBytes out);
 
 private:
     FileReader& reader_of(const FilePtr& file);
 
+    JobLink job_;
     /// The most recently used comes first.
     std::vector<std::pair<FilePtr, std::unique_ptr<FileReader>>> readers_;
 };

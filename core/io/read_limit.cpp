@@ -106,6 +106,9 @@ ReadLimit::ReadLimit(const std::vector<std::string>& sources, const std::string&
             destination[path] = folders_.emplace_back(readers_of(*found));
         }
     }
+    if (std::ranges::any_of(sources, is_remote)) {
+        limits_.emplace_back();
+    }
     std::set<std::string> seen(above.begin(), above.end());
     for (const std::string& source : sources) {
         for (const std::string& path :

@@ -29,7 +29,8 @@ public:
     /// No limit: anybody may read.
     ReadLimit() = default;
     /// For files written in or below `folder`, which need not exist. A common parent of a source and `folder`
-    /// protects both equally, so it adds no limit. Neither does an object store, which has no modes.
+    /// protects both equally, so it adds no limit. An object store does not say who else may read, so nobody
+    /// else may.
     ReadLimit(const std::vector<std::string>& sources, const std::string& folder);
 
     bool is_open() const { return limits_.empty(); }

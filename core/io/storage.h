@@ -43,6 +43,8 @@ public:
     virtual std::string canonical(const std::string& folder) const = 0;
     /// Null for a read-only storage. The writer lives as long as the storage.
     virtual const StorageWriter* writer() const { return nullptr; }
+    /// The same storage, with its requests charged to a job. Null if it makes none, as a disk does.
+    virtual std::shared_ptr<const Storage> for_job(const JobLink& /*job*/) const { return nullptr; }
     /// The number of bytes downloaded so far.
     virtual std::uint64_t downloaded() const { return 0; }
     /// Drops any listings that were cached to save network requests.

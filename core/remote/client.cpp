@@ -53,12 +53,12 @@ Aborted unreachable(const Location& location, std::string cause, Hint hint = {})
 }
 
 /// Jittered, so that parallel requests do not retry at the same moment.
-void pause(std::chrono::milliseconds longest, const Client::Check& check) {
+void pause(std::chrono::milliseconds longest, const std::stop_token& stop) {
     std::random_device source;
     const auto end =
         std::chrono::steady_clock::now() + (longest * std::uniform_real_distribution(0.5, 1.0)(source));
     while (std::chrono::steady_clock::now() < end) {
-        check();
+        throw_if_stopped(stop);
         std::this_thread::sleep_for(std::min(longest / 8, 20ms));
     }
 }
@@ -70,10 +70,6 @@ bool is_same(const Version& found, const Version& listed) {
     }
     return found.size == listed.size && (found.modified == Time() || listed.modified == Time() ||
                                          std::chrono::abs(found.modified - listed.modified) < 1s);
-}
-
-Client::Check check_of_this_thread() {
-    return [traffic = TrafficScope::current()] { traffic->throw_if_cancelled(); };
 }
 
 }  // namespace
@@ -154,7 +150,7 @@ HttpReply Client::send(const Location& location, const std::string& query, HttpR
     request.most_bytes = std::max(request.most_bytes, kMostRefusalBytes);
     bool has_moved = false;
     for (int attempt = 1;;) {
-        request.check();
+        throw_if_stopped(request.stop);
         if (const Bucket known = bucket(location.bucket); known.outage && Clock::now() < known.outage_ends) {
             throw Aborted(*known.outage);
         }
@@ -191,7 +187,7 @@ HttpReply Client::send(const Location& location, const std::string& query, HttpR
         }
         pause(std::min<std::chrono::milliseconds>(
                   retries_.first_pause * (1U << static_cast<unsigned>(attempt++ - 1)), 10s),
-              request.check);
+              request.stop);
     }
 }
 
@@ -243,15 +239,14 @@ Failure Client::refusal(const Location& location, const HttpReply& reply) {
                            : "Check the bucket's name, the endpoint and the region.");
 }
 
-Page Client::list(const Location& folder, const Page* previous, bool is_probe) {
+Page Client::list(const Location& folder, const Page* previous, const JobLink& job, bool is_probe) {
     const std::string token = previous != nullptr ? url_encoded(previous->next_token, false) : "";
     const std::string prefix = folder.key.empty() ? "" : url_encoded(folder.key + "/", false);
     const std::string query = fmt::format("{}delimiter=%2F&encoding-type=url&list-type=2{}&prefix={}",
                                           token.empty() ? "" : "continuation-token=" + token + "&",
                                           is_probe ? "&max-keys=2" : "", prefix);
-    const HttpReply reply =
-        send(folder, query, {.most_bytes = limits::kTextBytes, .check = check_of_this_thread()});
-    TrafficScope::current()->received += reply.body.size();
+    const HttpReply reply = send(folder, query, {.most_bytes = limits::kTextBytes, .stop = job.stop_token()});
+    job.receive(reply.body.size());
     // A store with real folders reports the prefix itself as not found.
     if (reply.status == NotFound && refusal_in(reply).code == "NoSuchKey") {
         return {};
@@ -272,8 +267,8 @@ Page Client::list(const Location& folder, const Page* previous, bool is_probe) {
     return *std::move(page);
 }
 
-std::optional<Version> Client::head(const Location& object) {
-    const HttpReply reply = send(object, {}, {.is_head = true, .check = check_of_this_thread()});
+std::optional<Version> Client::head(const Location& object, const JobLink& job) {
+    const HttpReply reply = send(object, {}, {.is_head = true, .stop = job.stop_token()});
     if (reply.status != Ok && reply.status != NotFound) {
         refusal(object, reply).raise();
     }
@@ -281,12 +276,12 @@ std::optional<Version> Client::head(const Location& object) {
 }
 
 Client::Part Client::get(const Location& object, const Version& version, ByteRange range,
-                         const Check& check) {
+                         const std::stop_token& stop) {
     HttpReply reply = send(object, {},
                            {.range = range,
                             .if_match = version.etag.empty() ? "" : fmt::format("\"{}\"", version.etag),
                             .most_bytes = range.length,
-                            .check = check});
+                            .stop = stop});
     if (reply.status == Changed || reply.status == OutOfRange || reply.status == NotFound) {
         throw changed_in_the_store(object);
     }

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "core/base/error.h"
+#include "core/base/job_context.h"
 #include "core/remote/replies.h"
 
 namespace ckptscope::remote {
@@ -30,16 +31,14 @@ struct RetryPolicy {
 /// that is not about the object itself is thrown as `Aborted`.
 class Client {
 public:
-    using Check = std::function<void()>;
-
     Client(Environment environment, RetryPolicy retries)
         : environment_(std::move(environment)), retries_(retries), http_(retries.silence) {}
 
     /// Lists a folder's direct children, continuing after `previous` if that is not null. With `is_probe`,
     /// fetches just enough to see whether any exist. Throws `Forbidden` if only listing may be denied.
-    Page list(const Location& folder, const Page* previous, bool is_probe = false);
+    Page list(const Location& folder, const Page* previous, const JobLink& job, bool is_probe = false);
     /// Nothing if there is no such object.
-    std::optional<Version> head(const Location& object);
+    std::optional<Version> head(const Location& object, const JobLink& job);
 
     struct Part {
         std::string bytes;
@@ -47,7 +46,7 @@ public:
         Version version;
     };
     /// Throws if the object is no longer of that version.
-    Part get(const Location& object, const Version& version, ByteRange range, const Check& check);
+    Part get(const Location& object, const Version& version, ByteRange range, const std::stop_token& stop);
 
     /// Makes the next request re-read the settings, and forgets outages.
     void reset_settings();

@@ -35,7 +35,7 @@ bool Downloads::has_room() const {
 }
 
 Downloads::SpanPtr Downloads::span_at(const ObjectPtr& object, std::uint64_t offset, std::uint64_t end,
-                                      bool is_urgent) {
+                                      bool is_urgent, const JobLink& job) {
     const std::scoped_lock lock(mutex_);
     const std::uint64_t begin = offset / kBlockBytes * kBlockBytes;
     end = std::min({end, begin + kMostSpanBytes, object->version().size});
@@ -53,8 +53,7 @@ Downloads::SpanPtr Downloads::span_at(const ObjectPtr& object, std::uint64_t off
             ++entry;
         }
     }
-    const std::shared_ptr<JobTraffic> traffic = TrafficScope::current();
-    traffic->request(end - begin);
+    job.request(end - begin);
     *held_ += end - begin;
     SpanPtr span(new Span, [held = held_](const Span* gone) {
         *held -= gone->range_.length;
@@ -62,7 +61,7 @@ Downloads::SpanPtr Downloads::span_at(const ObjectPtr& object, std::uint64_t off
     });
     span->object_ = object;
     span->range_ = {.offset = begin, .length = end - begin};
-    span->traffic_ = traffic;
+    span->job_ = job;
     object->spans_[begin] = span;
     waiting_.insert(is_urgent ? waiting_.begin() : waiting_.end(), span);
     if (waiting_.size() > idle_ && threads_.size() < kConnections) {
@@ -72,11 +71,10 @@ Downloads::SpanPtr Downloads::span_at(const ObjectPtr& object, std::uint64_t off
     return span;
 }
 
-std::string_view Downloads::await(const SpanPtr& span) {
-    const std::shared_ptr<JobTraffic> traffic = TrafficScope::current();
+std::string_view Downloads::await(const SpanPtr& span, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    if (!has_arrived_.wait(lock, traffic->stop, [&span] { return span->is_done_; })) {
-        traffic->throw_if_cancelled();
+    if (!has_arrived_.wait(lock, stop, [&span] { return span->is_done_; })) {
+        throw_if_stopped(stop);
     }
     if (span->failure_) {
         std::rethrow_exception(span->failure_);
@@ -108,9 +106,8 @@ void Downloads::fetch(const SpanPtr& span, const std::stop_token& stop) {
     std::exception_ptr failure;
     Client::Part part;
     try {
-        part = client_->get(object.location(), object.version(), span->range_,
-                            [&stop] { JobContext(stop).throw_if_cancelled(); });
-        span->traffic_->received += part.bytes.size();
+        part = client_->get(object.location(), object.version(), span->range_, stop);
+        span->job_.receive(part.bytes.size());
     } catch (const std::exception&) {
         failure = std::current_exception();
     }

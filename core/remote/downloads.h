@@ -47,7 +47,7 @@ public:
 
         ObjectPtr object_;
         ByteRange range_;
-        std::shared_ptr<JobTraffic> traffic_;
+        JobLink job_;
         bool is_done_ = false;
         std::string bytes_;
         std::exception_ptr failure_;
@@ -60,9 +60,10 @@ public:
 
     /// The span that holds `offset`. A new span extends towards `end`, and is fetched unless it is released
     /// first.
-    SpanPtr span_at(const ObjectPtr& object, std::uint64_t offset, std::uint64_t end, bool is_urgent);
+    SpanPtr span_at(const ObjectPtr& object, std::uint64_t offset, std::uint64_t end, bool is_urgent,
+                    const JobLink& job);
     /// Waits for the span's bytes, which stay valid as long as the span does.
-    std::string_view await(const SpanPtr& span);
+    std::string_view await(const SpanPtr& span, const std::stop_token& stop);
 
     /// Whether there is memory left for reading ahead.
     bool has_room() const;

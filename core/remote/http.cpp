@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include "core/base/error.h"
+#include "core/base/job_context.h"
 #include "core/base/text.h"
 #include "core/remote/libcurl.h"
 
@@ -15,7 +16,6 @@ constexpr const char* kHashOfNothing = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4
 struct Exchange {
     const HttpRequest* request = nullptr;
     HttpReply reply;
-    std::exception_ptr interruption;
 };
 
 std::size_t take_header(char* bytes, std::size_t /*one*/, std::size_t count, void* context) {
@@ -28,7 +28,7 @@ std::size_t take_header(char* bytes, std::size_t /*one*/, std::size_t count, voi
 }
 
 std::size_t take_body(char* bytes, std::size_t /*one*/, std::size_t count, void* context) {
-    auto& [request, reply, interruption] = *static_cast<Exchange*>(context);
+    auto& [request, reply] = *static_cast<Exchange*>(context);
     reply.is_cut_off = reply.body.size() + count > request->most_bytes;
     if (reply.is_cut_off) {
         return 0;
@@ -39,14 +39,7 @@ std::size_t take_body(char* bytes, std::size_t /*one*/, std::size_t count, void*
 
 int check(void* context, curl_off_t /*due*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
           curl_off_t /*sent*/) {
-    Exchange& exchange = *static_cast<Exchange*>(context);
-    try {
-        exchange.request->check();
-        return 0;
-    } catch (...) {
-        exchange.interruption = std::current_exception();  // It must not unwind through C.
-        return 1;
-    }
+    return static_cast<Exchange*>(context)->request->stop.stop_requested() ? 1 : 0;
 }
 
 void explain(CURLcode code, std::string_view detail, HttpReply& reply) {
@@ -175,9 +168,7 @@ HttpReply Http::send(const HttpRequest& request, const Settings& settings, const
     curl().easy_reset(handle.get());  // This keeps the connection open.
     const std::scoped_lock lock(mutex_);
     idle_.push_back(std::move(handle));
-    if (exchange.interruption) {
-        std::rethrow_exception(exchange.interruption);
-    }
+    throw_if_stopped(request.stop);
     return std::move(exchange.reply);
 }
 

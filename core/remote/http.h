@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <vector>
 
 #include "core/remote/settings.h"
@@ -28,8 +29,8 @@ struct HttpRequest {
     std::string if_match;
     /// A longer body is truncated.
     std::uint64_t most_bytes = 0;
-    /// Called at least once a second. It cancels the request by throwing.
-    std::function<void()> check;
+    /// Checked at least once a second. A stop throws `Aborted`.
+    std::stop_token stop;
 };
 
 struct HttpReply {

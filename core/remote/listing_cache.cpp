@@ -14,10 +14,10 @@ Location parent_of(const Location& location) {
     return Location::of(parent_path(location.path()));
 }
 
-std::unique_lock<std::timed_mutex> lock_unless_cancelled(std::timed_mutex& mutex) {
+std::unique_lock<std::timed_mutex> lock_unless_cancelled(std::timed_mutex& mutex, const JobLink& job) {
     std::unique_lock lock(mutex, std::defer_lock);
     while (!lock.try_lock_for(std::chrono::milliseconds(50))) {
-        TrafficScope::current()->throw_if_cancelled();
+        throw_if_stopped(job.stop_token());
     }
     return lock;
 }
@@ -59,8 +59,8 @@ bool ListingCache::is_known_absent(const Location& folder) {
     return false;
 }
 
-void ListingCache::fetch_page(const Location& location, Folder& folder) {
-    Page page = client_->list(location, folder.page ? &*folder.page : nullptr);
+void ListingCache::fetch_page(const Location& location, Folder& folder, const JobLink& job) {
+    Page page = client_->list(location, folder.page ? &*folder.page : nullptr, job);
     const std::string prefix = location.key.empty() ? "" : location.key + "/";
     // Skip a web console's nameless marker for the folder itself, and path-changing names such as "..".
     const auto add = [&](std::string_view key, const Item& item) {
@@ -82,11 +82,11 @@ void ListingCache::fetch_page(const Location& location, Folder& folder) {
     folder.page = std::move(page);
 }
 
-std::optional<ListingCache::Item> ListingCache::probe(const Location& location) {
+std::optional<ListingCache::Item> ListingCache::probe(const Location& location, const JobLink& job) {
     std::optional<Version> version;
     std::optional<Error> denial;
     try {
-        version = client_->head(location);
+        version = client_->head(location, job);
     } catch (const Error& error) {
         denial = error;  // Without list permission, S3 does not report an object as missing.
     }
@@ -94,7 +94,7 @@ std::optional<ListingCache::Item> ListingCache::probe(const Location& location) 
         return Item{.version = version};
     }
     try {
-        const Page inside = client_->list(location, nullptr, true);
+        const Page inside = client_->list(location, nullptr, job, true);
         if (!inside.objects.empty() || !inside.prefixes.empty()) {
             return Item();
         }
@@ -107,12 +107,12 @@ std::optional<ListingCache::Item> ListingCache::probe(const Location& location) 
     return version ? std::optional(Item{.version = version}) : std::nullopt;
 }
 
-std::optional<ListingCache::Item> ListingCache::find(const Location& location) {
+std::optional<ListingCache::Item> ListingCache::find(const Location& location, const JobLink& job) {
     // Formats probe for PATH.index and the like. If PATH is a bucket, that would query a different bucket.
     if (location.key.empty()) {
         return Item();
     }
-    std::optional<Item> item = look_up(location);
+    std::optional<Item> item = look_up(location, job);
     if (item) {
         const std::scoped_lock lock(mutex_);
         open_buckets_.insert(location.bucket);
@@ -120,16 +120,16 @@ std::optional<ListingCache::Item> ListingCache::find(const Location& location) {
     return item;
 }
 
-std::optional<ListingCache::Item> ListingCache::look_up(const Location& location) {
+std::optional<ListingCache::Item> ListingCache::look_up(const Location& location, const JobLink& job) {
     const Location around = parent_of(location);
     if (is_known_absent(around)) {
         return std::nullopt;
     }
     const std::shared_ptr<Folder> parent = folder_at(around);
-    const auto lock = lock_unless_cancelled(parent->mutex);
+    const auto lock = lock_unless_cancelled(parent->mutex, job);
     if (!parent->page && !parent->denial) {
         try {
-            fetch_page(around, *parent);
+            fetch_page(around, *parent, job);
         } catch (const Failure& error) {
             if (error.kind() != Error::Kind::Forbidden) {
                 Problem problem = error.problem();
@@ -147,17 +147,17 @@ std::optional<ListingCache::Item> ListingCache::look_up(const Location& location
         return std::nullopt;
     }
     if (!parent->probed.contains(name)) {
-        parent->probed.emplace(name, probe(location));
+        parent->probed.emplace(name, probe(location, job));
     }
     return parent->probed.at(name);
 }
 
-Listing ListingCache::list(const Location& folder) {
+Listing ListingCache::list(const Location& folder, const JobLink& job) {
     if (is_known_absent(folder)) {
         throw Error(Error::Kind::NotFound, {.file = folder.path(), .cause = "there is no such folder"});
     }
     const std::shared_ptr<Folder> known = folder_at(folder);
-    const auto lock = lock_unless_cancelled(known->mutex);
+    const auto lock = lock_unless_cancelled(known->mutex, job);
     if (known->denial) {
         throw Error(*known->denial);
     }
@@ -166,7 +166,7 @@ Listing ListingCache::list(const Location& folder) {
             throw Error(Error::Kind::Unsupported,
                         {.file = folder.path(), .cause = "the folder's listing is too long"});
         }
-        fetch_page(folder, *known);
+        fetch_page(folder, *known, job);
     }
     Listing entries;
     entries.reserve(known->items.size());

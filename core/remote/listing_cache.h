@@ -20,8 +20,8 @@ public:
 
     explicit ListingCache(std::shared_ptr<Client> client) : client_(std::move(client)) {}
 
-    std::optional<Item> find(const Location& location);
-    Listing list(const Location& folder);
+    std::optional<Item> find(const Location& location, const JobLink& job);
+    Listing list(const Location& folder, const JobLink& job);
     void forget();
 
 private:
@@ -44,9 +44,9 @@ private:
     std::shared_ptr<Folder> folder_at(const Location& location);
     /// Whether a cached listing shows that this folder, or one of its parents, does not exist.
     bool is_known_absent(const Location& folder);
-    void fetch_page(const Location& location, Folder& folder);
-    std::optional<Item> look_up(const Location& location);
-    std::optional<Item> probe(const Location& location);
+    void fetch_page(const Location& location, Folder& folder, const JobLink& job);
+    std::optional<Item> look_up(const Location& location, const JobLink& job);
+    std::optional<Item> probe(const Location& location, const JobLink& job);
 
     std::shared_ptr<Client> client_;
     std::mutex mutex_;

@@ -13,8 +13,8 @@ constexpr std::uint64_t kMostAhead = 24 * limits::kMiB;
 
 class ObjectReader final : public FileReader {
 public:
-    ObjectReader(std::shared_ptr<Downloads> downloads, Downloads::ObjectPtr object)
-        : downloads_(std::move(downloads)), object_(std::move(object)) {}
+    ObjectReader(std::shared_ptr<Downloads> downloads, Downloads::ObjectPtr object, JobLink job)
+        : downloads_(std::move(downloads)), object_(std::move(object)), job_(std::move(job)) {}
 
     void read(std::uint64_t offset, MutableBytes out) override {
         note_move(offset, out.size());
@@ -24,7 +24,7 @@ public:
                 spans_.pop_front();
             }
             if (spans_.empty() || spans_.front()->begin() > offset) {
-                spans_ = {downloads_->span_at(object_, offset, std::max(end, offset + stride()), true)};
+                spans_ = {downloads_->span_at(object_, offset, std::max(end, offset + stride()), true, job_)};
             }
             order_ahead(offset, end);
             const std::string_view bytes = await_first().substr(offset - spans_.front()->begin(), out.size());
@@ -49,13 +49,13 @@ private:
         const std::uint64_t horizon = std::min({end + lead(), offset + kMostAhead, object_->version().size});
         for (std::uint64_t next = spans_.back()->end(); next < horizon && downloads_->has_room();
              next = spans_.back()->end()) {
-            spans_.push_back(downloads_->span_at(object_, next, std::max(end, next + stride()), false));
+            spans_.push_back(downloads_->span_at(object_, next, std::max(end, next + stride()), false, job_));
         }
     }
 
     std::string_view await_first() {
         try {
-            return downloads_->await(spans_.front());
+            return downloads_->await(spans_.front(), job_.stop_token());
         } catch (const Failure&) {
             spans_.clear();  // So that another read tries again.
             throw;
@@ -64,6 +64,7 @@ private:
 
     std::shared_ptr<Downloads> downloads_;
     Downloads::ObjectPtr object_;
+    JobLink job_;
     /// Contiguous, in order.
     std::deque<Downloads::SpanPtr> spans_;
     std::uint64_t position_ = 0;
@@ -73,27 +74,32 @@ private:
 
 class ObjectFile final : public File {
 public:
-    ObjectFile(std::shared_ptr<Downloads> downloads, Downloads::ObjectPtr object, std::string identity)
+    ObjectFile(std::shared_ptr<Downloads> downloads, Downloads::ObjectPtr object, std::string identity,
+               JobLink job)
         : File(object->location().path(), object->version().size),
           downloads_(std::move(downloads)),
           object_(std::move(object)),
+          job_(std::move(job)),
           identity_(std::move(identity)) {}
 
     std::string identity() const override { return identity_; }
-    std::unique_ptr<FileReader> open() const override {
-        return std::make_unique<ObjectReader>(downloads_, object_);
+    std::unique_ptr<FileReader> open(const JobLink& job) const override {
+        return std::make_unique<ObjectReader>(downloads_, object_, job.or_else(job_));
     }
 
 private:
     std::shared_ptr<Downloads> downloads_;
     Downloads::ObjectPtr object_;
+    JobLink job_;
     std::string identity_;
 };
 
 }  // namespace
 
-FilePtr object_file(std::shared_ptr<Downloads> downloads, Downloads::ObjectPtr object, std::string identity) {
-    return std::make_shared<ObjectFile>(std::move(downloads), std::move(object), std::move(identity));
+FilePtr object_file(std::shared_ptr<Downloads> downloads, Downloads::ObjectPtr object, std::string identity,
+                    JobLink job) {
+    return std::make_shared<ObjectFile>(std::move(downloads), std::move(object), std::move(identity),
+                                        std::move(job));
 }
 
 }  // namespace ckptscope::remote

@@ -11,18 +11,18 @@ ObjectStore::ObjectStore(std::shared_ptr<const Storage> local, Environment envir
     : local_(std::move(local)),
       client_(std::make_shared<Client>(std::move(environment), retries)),
       downloads_(std::make_shared<Downloads>(client_)),
-      listings_(client_) {}
+      listings_(std::make_shared<ListingCache>(client_)) {}
 
 std::optional<Entry> ObjectStore::status(const std::string& path) const {
     if (!is_remote(path)) {
         return local_->status(path);
     }
-    const std::optional<ListingCache::Item> item = listings_.find(Location::of(path));
+    const std::optional<ListingCache::Item> item = listings_->find(Location::of(path), job_);
     return item ? std::optional(item->entry(base_name(path))) : std::nullopt;
 }
 
 std::shared_ptr<const Listing> ObjectStore::list(const std::string& folder) const {
-    return is_remote(folder) ? std::make_shared<const Listing>(listings_.list(Location::of(folder)))
+    return is_remote(folder) ? std::make_shared<const Listing>(listings_->list(Location::of(folder), job_))
                              : local_->list(folder);
 }
 
@@ -32,7 +32,7 @@ FilePtr ObjectStore::file(const std::string& path) const {
     }
     try {
         const Location location = Location::of(path);
-        const std::optional<ListingCache::Item> item = listings_.find(location);
+        const std::optional<ListingCache::Item> item = listings_->find(location, job_);
         if (!item || !item->version) {
             return unavailable_file(
                 {.file = path, .cause = item ? "this is a folder" : "the file is missing"});
@@ -41,7 +41,8 @@ FilePtr ObjectStore::file(const std::string& path) const {
         return object_file(downloads_, downloads_->object(location, version),
                            version.etag.empty()
                                ? ""
-                               : fmt::format("{} {} {}", client_->endpoint(), version.etag, version.size));
+                               : fmt::format("{} {} {}", client_->endpoint(), version.etag, version.size),
+                           job_);
     } catch (const Error& error) {
         return unavailable_file({.file = path, .cause = error.problem().cause, .hint = error.problem().hint});
     }
@@ -51,8 +52,14 @@ std::string ObjectStore::canonical(const std::string& folder) const {
     return is_remote(folder) ? folder : local_->canonical(folder);
 }
 
+std::shared_ptr<const Storage> ObjectStore::for_job(const JobLink& job) const {
+    const auto store = std::make_shared<ObjectStore>(*this);
+    store->job_ = job;
+    return store;
+}
+
 void ObjectStore::refresh() const {
-    listings_.forget();
+    listings_->forget();
     client_->reset_settings();
 }
 

@@ -17,6 +17,7 @@ public:
     FilePtr file(const std::string& path) const override;
     std::string canonical(const std::string& folder) const override;
     const StorageWriter* writer() const override { return local_->writer(); }
+    std::shared_ptr<const Storage> for_job(const JobLink& job) const override;
     std::uint64_t downloaded() const override { return client_->downloaded(); }
     void refresh() const override;
 
@@ -24,7 +25,8 @@ private:
     std::shared_ptr<const Storage> local_;
     std::shared_ptr<Client> client_;
     std::shared_ptr<Downloads> downloads_;
-    mutable ListingCache listings_;
+    std::shared_ptr<ListingCache> listings_;
+    JobLink job_;
 };
 
 }  // namespace ckptscope::remote

@@ -93,11 +93,10 @@ Plan Archiver::plan_unpacking(const std::string& path, const std::string& out, J
     const std::string absolute = absolute_path(path);
     const std::optional<std::string> archive = mounts.archive_around(absolute);
     if (!archive) {
-        throw Error(
-            Error::Kind::BadRequest,
-            {.file = absolute,
-             .cause = mounts.status(absolute) ? "this is no archive" : "there is no such archive",
-             .hint = fmt::format("An archive is a file whose name ends in {}.", archive::kExtension)});
+        throw Error(Error::Kind::BadRequest,
+                    {.file = absolute,
+                     .cause = mounts.status(absolute) ? "this is no archive" : "there is no such archive",
+                     .hint = fmt::format("An archive is a file whose name ends in {}.", kArchiveExtension)});
     }
     std::ignore = mounts.open(*archive);  // Throws the reason if it does not open.
     ArchiveCollector collector(workspace_, nullptr, job.quiet());
@@ -138,7 +137,7 @@ void Archiver::archive_first(std::span<Plan> plans, const std::string& out, JobC
 
 bool is_named_as_archived(std::string_view path) {
     return std::ranges::any_of(split(path, '/'),
-                               [](std::string_view part) { return part.ends_with(archive::kExtension); });
+                               [](std::string_view part) { return part.ends_with(kArchiveExtension); });
 }
 
 std::string archive_named_in(std::string path) {

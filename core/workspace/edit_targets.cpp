@@ -143,7 +143,8 @@ EditTarget EditTargets::at(const std::string& folder,
                       .run = {.folder = folder},
                       .open = std::bind_front(&Workspace::open, workspace_),
                       .cache = &workspace_->cache(),
-                      .health_cache = health_cache_};
+                      .health_cache = health_cache_,
+                      .quiet_job = &job_->quiet()};
     std::optional<Run> run = storage.is_folder(folder)
                                  ? Locator(workspace_->registry(), storage, *job_).run_at(folder)
                                  : std::nullopt;
@@ -252,15 +253,14 @@ Plan EditTargets::watched(Plan plan, const EditTarget& target, const std::vector
     const auto own = std::ranges::find(layouts, target.layout, &std::shared_ptr<const RunLayout>::get);
     const bool concerns_saves = plan.kind == Plan::Kind::Recorded && own != layouts.end();
     plan.confirm = [identities, layout = concerns_saves ? *own : nullptr, folder = plan.folder,
-                    planned = fingerprint_of(target.run)](const Storage& storage) {
+                    planned = fingerprint_of(target.run)](const Storage& storage, JobContext& job) {
         for (const auto& [path, identity] : identities) {
             if (storage.file(path)->identity() != identity) {
                 throw changed_since_planned(path);
             }
         }
         if (layout != nullptr) {
-            JobContext unreported;
-            Run run = layout->list(storage, folder, unreported).value_or(Run());
+            Run run = layout->list(storage, folder, job).value_or(Run());
             const std::set<std::string> pins = Ledger(Folder(storage, folder)).pins();
             std::ranges::for_each(run.saves,
                                   [&pins](Save& save) { save.is_pinned = pins.contains(save.name); });

@@ -187,12 +187,13 @@ Proposal Editor::propose(const OpenDraft& draft, const Destination& destination,
         Remarks remarks;
         const std::shared_ptr<const Format> format =
             format_named(draft.format.empty() ? draft.base->format.id : draft.format);
-        const OpenDraft whole = with_all_dropped(with_state_matched(
-            with_written_parts(with_live_increment(workspace_, draft, destination, job), *format->writer(),
-                               destination, remarks),
-            [&](const Checkpoint& save) { return workspace_.neighbour_of(save, job); }, job));
-        proposal.draft = folded(whole);
-        proposal.plan = plan_saving(proposal.draft, whole.base, proposal.matches,
+        OpenDraft written = with_written_parts(with_live_increment(workspace_, draft, destination, job),
+                                               *format->writer(), destination, remarks);
+        written = with_state_matched(
+            std::move(written), [&](const Checkpoint& save) { return workspace_.neighbour_of(save, job); },
+            job);
+        proposal.draft = folded(with_all_dropped(std::move(written)));
+        proposal.plan = plan_saving(proposal.draft, proposal.matches,
                                     {.format = format, .remarks = std::move(remarks)}, destination, job);
     } catch (const Error& error) {
         proposal.refusal = error;
@@ -200,8 +201,8 @@ Proposal Editor::propose(const OpenDraft& draft, const Destination& destination,
     return proposal;
 }
 
-Plan Editor::plan_saving(const OpenDraft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
-                         WriteRequest request, Destination destination, JobContext& job) const {
+Plan Editor::plan_saving(const OpenDraft& draft, std::vector<Match>& matches, WriteRequest request,
+                         Destination destination, JobContext& job) const {
     matches = match_restorations(draft);
     if (matches.empty() && !draft.restorations.empty()) {
         throw bad_request("no variable is left to restore");
@@ -221,7 +222,7 @@ Plan Editor::plan_saving(const OpenDraft& draft, const CheckpointPtr& stored, st
                     : "Not all of the result could be read, so it may still hold NaN or Inf.");
         }
     }
-    request.resolved = resolve_edit(draft, stored, matches, request.format->info(), destination.force,
+    request.resolved = resolve_edit(draft, matches, request.format->info(), destination.force,
                                     workspace_.cache(), request.remarks, job);
     for (const ResolvedEdit& part : request.resolved.parts) {
         request.part_formats.push_back(part.is_left_out ? nullptr : format_named(part.base->format.id));

@@ -24,7 +24,10 @@ struct Proposal {
 /// refused throws. Any thread may use it.
 class Editor {
 public:
-    explicit Editor(Workspace workspace) : workspace_(std::move(workspace)) {}
+    /// The plans of one command or dialog share `health_cache`.
+    explicit Editor(Workspace workspace,
+                    std::shared_ptr<HealthCache> health_cache = std::make_shared<HealthCache>())
+        : workspace_(std::move(workspace)), health_cache_(std::move(health_cache)) {}
 
     /// The formats that can be written.
     std::vector<FormatInfo> formats() const;
@@ -53,13 +56,12 @@ public:
     std::vector<std::string> recover(const std::string& path, JobContext& job) const;
 
 private:
-    Plan plan_saving(const OpenDraft& draft, const CheckpointPtr& stored, std::vector<Match>& matches,
-                     WriteRequest request, Destination destination, JobContext& job) const;
+    Plan plan_saving(const OpenDraft& draft, std::vector<Match>& matches, WriteRequest request,
+                     Destination destination, JobContext& job) const;
     std::shared_ptr<const Format> format_named(std::string_view id) const;
 
     Workspace workspace_;
-    /// Shared by its copies. So an editor lasts for one command or dialog, and the next reads anew.
-    std::shared_ptr<HealthCache> health_cache_ = std::make_shared<HealthCache>();
+    std::shared_ptr<HealthCache> health_cache_;
 };
 
 }  // namespace ckptscope

@@ -168,9 +168,7 @@ Plan Graphs::plan_writing(const GraphRewrite& rewrite, const std::string& out, J
     const std::string name(base_name(path));
     const EditTarget target = EditTargets(workspace_, job.quiet()).at(parent_path(path));
     if (target.folder().has(name)) {
-        throw Error(Error::Kind::BadRequest, {.file = path,
-                                              .cause = "this exists already, and is never written over",
-                                              .hint = "Choose another name."});
+        throw name_is_taken(path);
     }
     Planner planner(target, fmt::format("Write the graph after the save pass as {}", name));
     Plan& plan = planner.plan();

@@ -166,7 +166,7 @@ Error Locator::explain(const std::string& path) const {
         return {Error::Kind::Unrecognised,
                 {.file = path,
                  .cause = "this is an archive, which opens only as a file on a disk",
-                 .hint = fmt::format("Its name must end in {}.", archive::kExtension)}};
+                 .hint = fmt::format("Its name must end in {}.", kArchiveExtension)}};
     }
     Problem problem = describe_unrecognised(file);
     if (problem.hint.empty() && file->fault() == nullptr) {
@@ -229,7 +229,7 @@ Error Locator::explain_folder(const std::string& folder) const {
                 may_be_placeholder ? detect_placeholder(storage_.file(path)) : std::nullopt;
             if (found) {
                 placeholder = placeholder ? std::move(placeholder) : std::move(found);
-            } else if (entry.name.ends_with(archive::kExtension) || checkpoint_at(path) ||
+            } else if (entry.name.ends_with(kArchiveExtension) || checkpoint_at(path) ||
                        (entry.is_folder() && run_at(path))) {
                 openable.push_back(entry.name);
             }

@@ -124,9 +124,9 @@ std::optional<Run> run_beside_export(const Locator& locator, const std::string& 
 
 }  // namespace
 
-Workspace::Workspace()
+Workspace::Workspace(std::shared_ptr<const Cache> cache)
     : Workspace(Registry::built_in(), std::make_shared<remote::ObjectStore>(std::make_shared<LocalStorage>()),
-                Cache::of_user()) {}
+                std::move(cache)) {}
 
 Workspace::Workspace(Registry registry, std::shared_ptr<const Storage> storage,
                      std::shared_ptr<const Cache> cache)
@@ -135,7 +135,14 @@ Workspace::Workspace(Registry registry, std::shared_ptr<const Storage> storage,
       storage_(mounts_),
       cache_(std::move(cache)) {}
 
-Checkpoint Workspace::open(const std::string& path, JobContext& job) const {
+Workspace Workspace::for_job(const JobContext& job) const {
+    Workspace copy = *this;
+    copy.storage_ = copy.mounts_ = mounts_->charged_to(job.link());
+    return copy;
+}
+
+std::pair<Checkpoint, std::optional<Run>> Workspace::open_with_run(const std::string& path,
+                                                                   JobContext& job) const {
     const Locator locator(registry_, *storage_, job);
     const std::string absolute = path_meant(*mounts_, locator, absolute_path(path));
     std::optional<Run> run = locator.checkpoint_at(absolute) ? std::nullopt : locator.run_at(absolute);
@@ -147,21 +154,16 @@ Checkpoint Workspace::open(const std::string& path, JobContext& job) const {
         add_archive_findings(*mounts_, absolute, checkpoint.findings);
     }
     lend_checksums(*mounts_, checkpoint);
-    return checkpoint;
+    return {std::move(checkpoint), std::move(run)};
 }
 
 Checkpoint Workspace::open_whole(const std::string& path, JobContext& job) const {
-    Checkpoint checkpoint = open(path, job);
-    if (!checkpoint.replayed_path.empty()) {
-        return open(checkpoint.replayed_path, job);
-    }
-    const bool names_the_run =
-        storage_->is_folder(absolute_path(path)) && absolute_path(path) != checkpoint.path;
-    const std::optional<Run> run =
-        names_the_run ? Locator(registry_, *storage_, job.quiet()).run_around(checkpoint.path) : std::nullopt;
+    auto [checkpoint, run] = open_with_run(path, job);
     const Save* increment = run ? run->applied_increment() : nullptr;
-    return increment != nullptr && increment->base == checkpoint.name ? open(increment->replayed_path, job)
-                                                                      : checkpoint;
+    const std::string replayed = increment != nullptr && increment->base == checkpoint.name
+                                     ? increment->replayed_path
+                                     : checkpoint.replayed_path;
+    return replayed.empty() ? std::move(checkpoint) : open(replayed, job);
 }
 
 std::string Workspace::save_to_continue(const std::string& path, JobContext& job) const {
@@ -175,8 +177,9 @@ VerifiedSave Workspace::verify(const std::string& path, JobContext& job) const {
     const Locator locator(registry_, *storage_, job);
     const std::string absolute = path_meant(*mounts_, locator, absolute_path(path));
     const std::optional<Run> finished = run_beside_export(locator, absolute);
-    const std::optional<Run> run = locator.checkpoint_at(absolute) ? finished : locator.run_at(absolute);
-    VerifiedSave save{.checkpoint = std::make_shared<const Checkpoint>(open(path, job))};
+    auto [opened, named] = open_with_run(path, job);
+    const std::optional<Run>& run = named ? named : finished;
+    VerifiedSave save{.checkpoint = std::make_shared<const Checkpoint>(std::move(opened))};
     const Save* increment = run ? run->applied_increment() : nullptr;
     job.expect(save.checkpoint->bytes() + (increment != nullptr ? increment->bytes : 0));
     JobContext of_save(job, save.checkpoint->bytes());

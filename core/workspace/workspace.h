@@ -26,10 +26,13 @@ struct BrowseResult {
 /// Opens any path that a user gives as a checkpoint or a run. It writes only to its cache. Thread-safe.
 class Workspace {
 public:
-    /// All formats, on the local disk and in object stores, with the user's cache.
-    Workspace();
+    /// All formats, on the local disk and in object stores.
+    explicit Workspace(std::shared_ptr<const Cache> cache = Cache::of_user());
     Workspace(Registry registry, std::shared_ptr<const Storage> storage,
               std::shared_ptr<const Cache> cache = std::make_shared<Cache>());
+
+    /// A copy whose downloads are charged to `job`, and stop if it is cancelled.
+    Workspace for_job(const JobContext& job) const;
 
     const Registry& registry() const { return registry_; }
     /// The given storage, wrapped so that each archive also appears as a folder.
@@ -39,7 +42,7 @@ public:
 
     /// Opens the checkpoint that `path` names or is a file of, with all its parts. For a run's folder, opens
     /// its representative save and adds the run's findings.
-    Checkpoint open(const std::string& path, JobContext& job) const;
+    Checkpoint open(const std::string& path, JobContext& job) const { return open_with_run(path, job).first; }
 
     /// Like `open`, but replays an increment on its base to give a whole model. For a run's folder, includes
     /// the increment that training would resume with.
@@ -77,6 +80,9 @@ public:
     Drift drift(const Run& run, JobContext& job, const std::function<void(const Drift&)>& on_save = {}) const;
 
 private:
+    /// The run is there only if `path` names it.
+    std::pair<Checkpoint, std::optional<Run>> open_with_run(const std::string& path, JobContext& job) const;
+
     Registry registry_;
     std::shared_ptr<const archive::Mounts> mounts_;
     std::shared_ptr<const Storage> storage_;

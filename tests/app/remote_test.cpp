@@ -69,6 +69,12 @@ TEST_F(RealStore, EveryFormatGivesTheSameDigestsAsFromTheDiskAndCanBeSavedToOne)
         const Scratch copies;
         const std::string file = "/" + open(out / name).name + (name == "ranks" ? ".ckpt" : "");
         change({"save", root + name, "--out", copies / ("remote" + file)});
+        for (const auto& entry : std::filesystem::recursive_directory_iterator(copies / "remote")) {
+            using std::filesystem::perms;
+            EXPECT_TRUE(entry.is_directory() || (entry.status().permissions() &
+                                                 (perms::group_all | perms::others_all)) == perms::none)
+                << entry;
+        }
         change({"save", out / name, "--out", copies / ("local" + file)});
         EXPECT_EQ(tree_of(copies / "remote"), tree_of(copies / "local")) << name;
     }

@@ -37,9 +37,9 @@ private:
 
         std::string identity() const override { return inner->identity(); }
         const Problem* fault() const override { return inner->fault(); }
-        std::unique_ptr<FileReader> open() const override {
+        std::unique_ptr<FileReader> open(const JobLink& job) const override {
             auto reader = std::make_unique<Reader>();
-            reader->inner = inner->open();
+            reader->inner = inner->open(job);
             reader->count = count;
             return reader;
         }

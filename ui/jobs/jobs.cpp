@@ -68,7 +68,6 @@ void Jobs::run(PendingJob pending) {
     job.thread = std::thread([this, &job, pending = std::move(pending)]() mutable {
         std::function<void()> deliver;
         try {
-            const TrafficScope scope(job.context->traffic());
             job.context->throw_if_cancelled();
             deliver = pending.task(*job.context);
         } catch (const std::exception& fault) {
@@ -89,6 +88,8 @@ void Jobs::run(PendingJob pending) {
 void Jobs::finish(PendingJob pending, const std::function<void()>& deliver) {
     pending.job->thread.join();
     std::erase(running_, pending.job);
+    // The files that it opened must not see a later request to stop it.
+    pending.job->context = std::make_shared<JobContext>();
     if (pending.task && pending.job->is_wanted) {
         pending.job->stop = {};
         offered_.push_back(std::move(pending));

@@ -79,10 +79,9 @@ Verification verify(const Checkpoint& checkpoint, JobContext& job) {
         result = verify_bytes(checkpoint, bytes);
     }
     JobContext rest(job, 1);
-    if (!has_replicas) {
-        std::ranges::move(check_tables(checkpoint, result.findings, rest),
-                          std::back_inserter(result.findings));
-    } else if (std::optional<Finding> disagreement = compare_replicas(checkpoint, rest)) {
+    std::ranges::move(check_tables(checkpoint, result.findings, rest), std::back_inserter(result.findings));
+    if (std::optional<Finding> disagreement =
+            has_replicas ? compare_replicas(checkpoint, rest) : std::nullopt) {
         result.findings.push_back(*std::move(disagreement));
     }
     return result;

@@ -12,8 +12,8 @@
 #include "core/io/local_storage.h"
 #include "core/keyed/finding_keys.h"
 #include "core/model/source/variable_reader.h"
-#include "core/remote/object_store.h"
 #include "core/workspace/archiver.h"
+#include "core/workspace/editor.h"
 #include "core/workspace/graphs.h"
 #include "core/workspace/live_trainer.h"
 #include "core/workspace/run_watcher.h"
@@ -71,14 +71,15 @@ public:
     std::uint64_t downloaded() const override { return workspace_.storage().downloaded(); }
 
     Browsed browse(const std::string& path, JobContext& job) const override {
-        workspace_.storage().refresh();
+        const Workspace workspace = workspace_.for_job(job);
+        workspace.storage().refresh();
         BrowseResult found;
         try {
-            found = workspace_.browse(path, job);
+            found = workspace.browse(path, job);
         } catch (const Error&) {
             // A folder is a run even before its first save, if a trainer listens there.
-            found.run = is_remote(path) ? std::nullopt : RunWatcher::awaited_run(workspace_, path, job);
-            if (!found.run && Graphs(workspace_).is_graph(path)) {
+            found.run = is_remote(path) ? std::nullopt : RunWatcher::awaited_run(workspace, path, job);
+            if (!found.run && Graphs(workspace).is_graph(path)) {
                 return {.path = absolute_path(path), .is_graph = true};
             }
             if (!found.run) {
@@ -102,13 +103,13 @@ public:
 
     CheckpointPtr open(const std::string& path, IncrementMode increments, JobContext& job) const override {
         return std::make_shared<const Checkpoint>(increments == IncrementMode::Replayed
-                                                      ? workspace_.open_whole(path, job)
-                                                      : workspace_.open(path, job));
+                                                      ? workspace_.for_job(job).open_whole(path, job)
+                                                      : workspace_.for_job(job).open(path, job));
     }
 
     std::string read_document(const CheckpointPtr& checkpoint, std::size_t index, std::uint64_t most_bytes,
-                              JobContext& /*job*/) const override {
-        return decode_text(read_head(checkpoint->documents.at(index), most_bytes)).text;
+                              JobContext& job) const override {
+        return decode_text(read_head(checkpoint->documents.at(index), most_bytes, job.link())).text;
     }
 
     Verification verify(const CheckpointPtr& checkpoint, JobContext& job) const override {
@@ -116,23 +117,25 @@ public:
     }
 
     VerifiedSave verify_path(const std::string& path, JobContext& job) const override {
-        return workspace_.verify(path, job);
+        return workspace_.for_job(job).verify(path, job);
     }
 
     Run list_run(const std::string& path, JobContext& job) const override {
-        return workspace_.list_run(path, job);
+        return workspace_.for_job(job).list_run(path, job);
     }
 
     Run inspect_saves(Run run, JobContext& job) const override {
-        workspace_.inspect_saves(run, job);
+        workspace_.for_job(job).inspect_saves(run, job);
         return run;
     }
 
-    RunLog read_log(const Run& run, JobContext& job) const override { return workspace_.read_log(run, job); }
+    RunLog read_log(const Run& run, JobContext& job) const override {
+        return workspace_.for_job(job).read_log(run, job);
+    }
 
     Drift drift(const Run& run, const std::function<void(const Drift&)>& on_save,
                 JobContext& job) const override {
-        return workspace_.drift(run, job, on_save);
+        return workspace_.for_job(job).drift(run, job, on_save);
     }
 
     RunUpdate poll(const HandlePtr& watch, JobContext& job) const override {
@@ -209,14 +212,14 @@ public:
     }
 
     std::string find_graph(const std::string& save, const CheckpointPtr& opened,
-                           JobContext& /*job*/) const override {
-        const Graphs graphs(workspace_);
+                           JobContext& job) const override {
+        const Graphs graphs(workspace_.for_job(job));
         return (opened ? graphs.beside(*opened) : graphs.beside(save)).value_or("");
     }
 
     GraphReport inspect_graph(const std::string& path, const CheckpointPtr& checkpoint,
                               JobContext& job) const override {
-        const Graphs graphs(workspace_);
+        const Graphs graphs(workspace_.for_job(job));
         return checkpoint ? graphs.inspect(path, *checkpoint, job) : graphs.inspect(path, job);
     }
 
@@ -226,15 +229,14 @@ public:
         return Editor(workspace_).run_options(framework);
     }
 
-    HandlePtr begin_planning() const override { return std::make_shared<Planning>(workspace_); }
+    HandlePtr begin_planning() const override { return std::make_shared<Planning>(); }
 
     Preview plan(const HandlePtr& planning, const ChangeRequest& request, JobContext& job) const override {
-        return dynamic_cast<Planning&>(*planning).preview(request, job);
+        return dynamic_cast<Planning&>(*planning).preview(workspace_.for_job(job), request, job);
     }
 
     void commit(const HandlePtr& preview_id, JobContext& job) const override {
-        const std::vector<Plan>& plans = dynamic_cast<PreviewedPlans&>(*preview_id).plans;
-        for (const Plan& plan : plans) {
+        for (const Plan& plan : dynamic_cast<PreviewedPlans&>(*preview_id).plans) {
             Editor(workspace_).commit(plan, job);
         }
     }
@@ -254,9 +256,8 @@ private:
 }  // namespace
 
 BackendPtr Backend::local(Caching caching) {
-    return std::make_shared<LocalBackend>(Workspace(
-        Registry::built_in(), std::make_shared<remote::ObjectStore>(std::make_shared<LocalStorage>()),
-        caching == Caching::On ? Cache::of_user() : std::make_shared<Cache>()));
+    return std::make_shared<LocalBackend>(
+        Workspace(caching == Caching::On ? Cache::of_user() : std::make_shared<Cache>()));
 }
 
 }  // namespace ckptscope

@@ -5,6 +5,7 @@
 #include "core/edit/commit/commit.h"
 #include "core/io/local_storage.h"
 #include "core/workspace/archiver.h"
+#include "core/workspace/editor.h"
 #include "core/workspace/graphs.h"
 
 namespace ckptscope {
@@ -51,13 +52,56 @@ void apply_patterns(const request::Patterns& patterns, OpenDraft& draft) {
     }
 }
 
+CheckpointPtr open_base(const Workspace& workspace, const std::string& path, const Destination& destination,
+                        JobContext& job) {
+    if (destination.kind == Destination::Kind::InPlace) {  // Of a run, only the full save can be replaced.
+        if (Checkpoint stored = workspace.open(path, job); stored.replayed_path.empty()) {
+            return std::make_shared<const Checkpoint>(std::move(stored));
+        }
+    }
+    const bool continues_the_run =
+        destination.kind == Destination::Kind::Into && absolute_path(destination.path) == absolute_path(path);
+    return std::make_shared<const Checkpoint>(
+        workspace.open_whole(continues_the_run ? workspace.save_to_continue(path, job) : path, job));
+}
+
+Plan plan_writing(const Workspace& workspace, const Editor& editor, const request::Write& write,
+                  Preview& preview, JobContext& job) {
+    const auto open = [&](const CheckpointName& name) {
+        if (name.path.empty()) {
+            throw bad_request("there is no source yet", "Choose the checkpoint to restore from.");
+        }
+        return std::make_shared<const Checkpoint>(workspace.open_whole(name.path, job.quiet()));
+    };
+    OpenDraft& draft = preview.draft = {Edits(write.draft)};
+    const CheckpointPtr base = draft.base =
+        open_base(workspace, write.draft.base.path, write.destination, job.quiet());
+    for (const auto& [source, targets, renames, slots, overlap] : write.draft.restorations) {
+        draft.restorations.push_back({open(source), targets, renames, slots, overlap});
+    }
+    std::ranges::transform(write.draft.averaged, std::back_inserter(draft.averaged), open);
+    if (write.patterns) {
+        apply_patterns(*write.patterns, draft);
+    }
+    Proposal proposal = editor.propose(draft, write.destination, job);
+    draft = std::move(proposal.draft);
+    preview.matches = std::move(proposal.matches);
+    if (std::ranges::count(preview.matches, Match::Fit::Missing, &Match::fit) > 0) {
+        preview.suggestions = suggest_sources(draft, draft.restorations.back());
+    }
+    if (proposal.refusal) {
+        proposal.refusal->raise();
+    }
+    return *std::move(proposal.plan);
+}
+
 }  // namespace
 
-Preview Planning::preview(const ChangeRequest& request, JobContext& job) {
+Preview Planning::preview(const Workspace& workspace, const ChangeRequest& request, JobContext& job) {
     Preview preview;
     try {
-        const auto previewed = std::make_shared<PreviewedPlans>();
-        previewed->plans = plans_for(request, preview, job);
+        const auto previewed = std::make_shared<PreviewedPlans>(workspace);
+        previewed->plans = plans_for(workspace, request, preview, job);
         std::ranges::transform(previewed->plans, std::back_inserter(preview.plans), PlanSummary::of);
         for (const Plan& plan : previewed->plans) {
             for (const Plan* part : {plan.prelude.get(), &plan}) {
@@ -73,9 +117,11 @@ Preview Planning::preview(const ChangeRequest& request, JobContext& job) {
     return preview;
 }
 
-std::vector<Plan> Planning::plans_for(const ChangeRequest& request, Preview& preview, JobContext& job) {
+std::vector<Plan> Planning::plans_for(const Workspace& workspace, const ChangeRequest& request,
+                                      Preview& preview, JobContext& job) {
     using Plans = std::vector<Plan>;
-    const Archiver archiver(workspace_);
+    const Editor editor(workspace, health_cache_);
+    const Archiver archiver(workspace);
     const auto archived = [&](Plans plans, const std::optional<std::string>& archive) {
         if (archive) {
             archiver.archive_first(plans, *archive, job);
@@ -83,67 +129,27 @@ std::vector<Plan> Planning::plans_for(const ChangeRequest& request, Preview& pre
         return plans;
     };
     const RequestVisitor visitor{
-        [&](const request::Write& r) { return Plans{plan_writing(r, preview, job)}; },
+        [&](const request::Write& r) { return Plans{plan_writing(workspace, editor, r, preview, job)}; },
         [&](const request::Remove& r) {
-            return archived(editor_.plan_removal(r.saves, r.options, job), r.archive);
+            return archived(editor.plan_removal(r.saves, r.options, job), r.archive);
         },
         [&](const request::Prune& r) {
-            return archived({editor_.plan_pruning(r.run, r.options, job)}, r.archive);
+            return archived({editor.plan_pruning(r.run, r.options, job)}, r.archive);
         },
-        [&](const request::ResumeFrom& r) { return Plans{editor_.plan_resume(r.save, r.force, job)}; },
-        [&](const request::Pin& r) { return Plans{editor_.plan_pin(r.save, r.keeps_copy, job)}; },
-        [&](const request::Unpin& r) { return Plans{editor_.plan_unpin(r.save, job)}; },
-        [&](const request::Undo& r) { return Plans{editor_.plan_undo(r.run, r.options, job)}; },
-        [&](const request::EmptyTrash& r) { return Plans{editor_.plan_emptying(r.run, job)}; },
+        [&](const request::ResumeFrom& r) { return Plans{editor.plan_resume(r.save, r.force, job)}; },
+        [&](const request::Pin& r) { return Plans{editor.plan_pin(r.save, r.keeps_copy, job)}; },
+        [&](const request::Unpin& r) { return Plans{editor.plan_unpin(r.save, job)}; },
+        [&](const request::Undo& r) { return Plans{editor.plan_undo(r.run, r.options, job)}; },
+        [&](const request::EmptyTrash& r) { return Plans{editor.plan_emptying(r.run, job)}; },
         [&](const request::Pack& r) { return Plans{archiver.plan_packing(r.paths, r.out, job)}; },
         [&](const request::Unpack& r) { return Plans{archiver.plan_unpacking(r.path, r.out, job)}; },
-        [&](const request::ApplySavePass& r) { return Plans{plan_save_pass(r, preview, job)}; }};
+        [&](const request::ApplySavePass& r) { return Plans{plan_save_pass(workspace, r, preview, job)}; }};
     return std::visit(visitor, request);
 }
 
-CheckpointPtr Planning::open_base(const std::string& path, const Destination& destination,
-                                  JobContext& job) const {
-    if (destination.kind == Destination::Kind::InPlace) {  // Of a run, only the full save can be replaced.
-        if (Checkpoint stored = workspace_.open(path, job); stored.replayed_path.empty()) {
-            return std::make_shared<const Checkpoint>(std::move(stored));
-        }
-    }
-    const bool continues_the_run =
-        destination.kind == Destination::Kind::Into && absolute_path(destination.path) == absolute_path(path);
-    return std::make_shared<const Checkpoint>(
-        workspace_.open_whole(continues_the_run ? workspace_.save_to_continue(path, job) : path, job));
-}
-
-Plan Planning::plan_writing(const request::Write& write, Preview& preview, JobContext& job) const {
-    const auto open = [&](const CheckpointName& name) {
-        if (name.path.empty()) {
-            throw bad_request("there is no source yet", "Choose the checkpoint to restore from.");
-        }
-        return std::make_shared<const Checkpoint>(workspace_.open_whole(name.path, job.quiet()));
-    };
-    OpenDraft& draft = preview.draft = {Edits(write.draft)};
-    const CheckpointPtr base = draft.base = open_base(write.draft.base.path, write.destination, job.quiet());
-    for (const auto& [source, targets, renames, slots, overlap] : write.draft.restorations) {
-        draft.restorations.push_back({open(source), targets, renames, slots, overlap});
-    }
-    std::ranges::transform(write.draft.averaged, std::back_inserter(draft.averaged), open);
-    if (write.patterns) {
-        apply_patterns(*write.patterns, draft);
-    }
-    Proposal proposal = editor_.propose(draft, write.destination, job);
-    draft = std::move(proposal.draft);
-    preview.matches = std::move(proposal.matches);
-    if (std::ranges::count(preview.matches, Match::Fit::Missing, &Match::fit) > 0) {
-        preview.suggestions = suggest_sources(draft, draft.restorations.back());
-    }
-    if (proposal.refusal) {
-        proposal.refusal->raise();
-    }
-    return *std::move(proposal.plan);
-}
-
-Plan Planning::plan_save_pass(const request::ApplySavePass& pass, Preview& preview, JobContext& job) {
-    const Graphs graphs(workspace_);
+Plan Planning::plan_save_pass(const Workspace& workspace, const request::ApplySavePass& pass,
+                              Preview& preview, JobContext& job) {
+    const Graphs graphs(workspace);
     const std::scoped_lock lock(mutex_);
     std::shared_ptr<const GraphRewrite>& rewrite =
         rewrites_[{pass.graph, std::filesystem::path(pass.out).extension()}];

@@ -23,9 +23,8 @@ std::uint32_t crc_of_ends(const FilePtr& file, std::uint64_t size) {
 
 /// A checkpoint's files must not change. Other files, such as logs, may grow, and are packed up to their
 /// planned size. A file that is rewritten and gets longer would be truncated, so it counts as changed.
-std::function<void(const Storage&)> watch_over(const ArchiveContents& contents,
-                                               const std::vector<archive::Item>& items,
-                                               const archive::TensorMap& tensors) {
+decltype(Plan::confirm) watch_over(const ArchiveContents& contents, const std::vector<archive::Item>& items,
+                                   const archive::TensorMap& tensors) {
     std::vector<std::pair<FilePtr, std::optional<std::uint32_t>>> files;
     for (const auto& [member, file] : items) {
         if (file) {
@@ -34,7 +33,7 @@ std::function<void(const Storage&)> watch_over(const ArchiveContents& contents,
                                may_grow ? std::optional(crc_of_ends(file, file->size())) : std::nullopt);
         }
     }
-    return [files = std::move(files)](const Storage& storage) {
+    return [files = std::move(files)](const Storage& storage, JobContext& /*job*/) {
         for (const auto& [file, ends] : files) {
             const FilePtr now = storage.file(file->path());
             const bool is_same = now->fault() == nullptr && now->size() == file->size() &&
@@ -94,12 +93,11 @@ std::string saving_text(std::uint64_t bytes, std::uint64_t estimate) {
 
 void require_archive_name(const archive::Mounts& mounts, const std::string& out) {
     mounts.require_changeable(parent_path(out));
-    if (mounts.outer().is_folder(out) || !out.ends_with(archive::kExtension) ||
+    if (mounts.outer().is_folder(out) || !out.ends_with(kArchiveExtension) ||
         !is_plain_name(base_name(out))) {
-        throw Error(
-            Error::Kind::BadRequest,
-            {.file = out,
-             .cause = fmt::format("an archive is a file whose name ends in {}", archive::kExtension)});
+        throw Error(Error::Kind::BadRequest,
+                    {.file = out,
+                     .cause = fmt::format("an archive is a file whose name ends in {}", kArchiveExtension)});
     }
     if (Folder(mounts, parent_path(out)).has(base_name(out))) {
         throw Error(Error::Kind::BadRequest,

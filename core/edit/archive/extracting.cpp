@@ -97,12 +97,12 @@ struct ExtractionState {
     /// The staged files. The next save's deltas are applied to them, so each chunk is decoded only once.
     std::map<const Member*, std::string> staged;
 
-    void produce(const Member& file, const Sink& sink) const {
+    void produce(const Member& file, const Sink& sink, const JobLink& job) const {
         const auto find_staged = [&](const Member& other) {
             const auto found = staged.find(&other);
             return found != staged.end() && &other != &file ? mounts->outer().file(found->second) : nullptr;
         };
-        archive::unpack(*archive, file, lost, find_staged, sink);
+        archive::unpack(*archive, file, lost, find_staged, sink, job);
     }
 };
 
@@ -119,7 +119,7 @@ public:
         : contents_(&contents),
           out_(out),
           job_(&job),
-          supply_(std::make_shared<ExtractionState>(
+          state_(std::make_shared<ExtractionState>(
               ExtractionState{mounts, mounts->open(mounts->archive_around(contents.root).value())})),
           folder_(mounts->outer(), mounts->is_folder(out) ? out : parent_path(out)),
           ledger_(Ledger::for_unrecorded(folder_, base_name(out))),
@@ -131,16 +131,16 @@ public:
     }
 
     Plan finish() && {
-        const std::vector<Pick> picks = Picker(*supply_->archive, *contents_).pick();
+        const std::vector<Pick> picks = Picker(*state_->archive, *contents_).pick();
         std::vector<const Member*> members;
         for (const Pick& pick : picks) {
             members.push_back(pick.member);
             names_.insert(name_of(pick));
         }
-        const std::string& archive = supply_->archive->file()->path();
-        plan_.sources = {modes_tell_who_may_read() ? parent_path(supply_->mounts->outer().canonical(archive))
+        const std::string& archive = state_->archive->file()->path();
+        plan_.sources = {modes_tell_who_may_read() ? parent_path(state_->mounts->outer().canonical(archive))
                                                    : archive};
-        supply_->lost = archive::lost_chunks(*supply_->archive, members, *job_);
+        state_->lost = archive::lost_chunks(*state_->archive, members, *job_);
         std::ranges::for_each(picks, std::bind_front(&Extraction::add, this));
         if (plan_.steps.empty()) {
             throw plan_.losses.empty()
@@ -156,7 +156,7 @@ public:
         if (!present_.empty()) {
             plan_.notes.push_back(fmt::format("Here already, with the same bytes: {}.", listed(present_)));
         }
-        for (const Finding& finding : supply_->archive->findings()) {
+        for (const Finding& finding : state_->archive->findings()) {
             if (plan_.losses.empty()) {
                 plan_.warnings.push_back(finding.summary());
             }
@@ -169,7 +169,7 @@ private:
     /// back. That is safe unless they were protected by a group, which the archive does not record, or by a
     /// folder that is not extracted.
     bool modes_tell_who_may_read() const {
-        const archive::Archive& archive = *supply_->archive;
+        const archive::Archive& archive = *state_->archive;
         const bool restores_root = contents_->root == archive.file()->path() && folder_.path() != out_;
         bool has_private = false;
         for (const Member& member : archive.index().members) {
@@ -208,13 +208,14 @@ private:
         }
         Step& step = plan_.steps[number];
         step.bytes += member.size;
-        step.files.push_back(
-            {.name = name,
-             .bytes = member.size,
-             .produce = [supply = supply_, &member](ReadContext& /*context*/,
-                                                    const Sink& sink) { supply->produce(member, sink); },
-             .former = as_restored(member)});
-        supply_->staged.emplace(&member, join_path(folder_.path(), ledger_.staged(plan_.number, name)));
+        step.files.push_back({.name = name,
+                              .bytes = member.size,
+                              .produce =
+                                  [state = state_, &member](ReadContext& context, const Sink& sink) {
+                                      state->produce(member, sink, context.job().link());
+                                  },
+                              .former = as_restored(member)});
+        state_->staged.emplace(&member, join_path(folder_.path(), ledger_.staged(plan_.number, name)));
     }
 
     std::size_t begin_step(const Pick& pick, const std::string& name) {
@@ -243,8 +244,8 @@ private:
         std::uint64_t lost = 0;
         std::optional<std::uint64_t> first;
         for (const std::uint32_t number : file.chunks()) {
-            if (const archive::Chunk& chunk = supply_->archive->index().chunks[number];
-                supply_->lost.contains(number)) {
+            if (const archive::Chunk& chunk = state_->archive->index().chunks[number];
+                state_->lost.contains(number)) {
                 lost += chunk.length;
                 first = first.value_or(chunk.offset);
             }
@@ -260,7 +261,7 @@ private:
                       "the archive has lost {} of its {}, the first at offset {}; the rest goes to {}",
                       grouped(lost), count_of(file.size, "byte"), grouped(*first), base_name(name));
         plan_.losses.push_back(
-            Finding::error({.file = supply_->archive->path_of(file), .offset = first, .cause = cause}));
+            Finding::error({.file = state_->archive->path_of(file), .offset = first, .cause = cause}));
         return lost < file.size;
     }
 
@@ -285,11 +286,14 @@ private:
         bool is_same = file->fault() == nullptr && file->size() == member.size;
         std::uint64_t offset = 0;
         if (is_same) {
-            supply_->produce(member, [&](std::string_view bytes) {
-                job_->throw_if_cancelled();
-                is_same = is_same && read_bytes({file, offset, bytes.size()}, bytes.size()) == bytes;
-                offset += bytes.size();
-            });
+            state_->produce(
+                member,
+                [&](std::string_view bytes) {
+                    job_->throw_if_cancelled();
+                    is_same = is_same && read_bytes({file, offset, bytes.size()}, bytes.size()) == bytes;
+                    offset += bytes.size();
+                },
+                job_->link());
         }
         return is_same;
     }
@@ -297,7 +301,7 @@ private:
     const ArchiveContents* contents_;
     std::string out_;
     JobContext* job_;
-    std::shared_ptr<ExtractionState> supply_;
+    std::shared_ptr<ExtractionState> state_;
     /// `out_`, or its parent if `out_` is new. A new folder then appears complete, in one rename.
     Folder folder_;
     Ledger ledger_;

@@ -92,7 +92,7 @@ private:
 
     void require_as_planned() const {
         if (plan_->confirm) {
-            plan_->confirm(folder_->storage());
+            plan_->confirm(folder_->storage(), job_->quiet());
         }
         std::set<std::string> vacated;
         for (const Step& step : plan_->steps) {
@@ -272,7 +272,7 @@ void commit(const Storage& storage, const Plan& plan, JobContext& job) {
         return;
     }
     if (plan.confirm) {
-        plan.confirm(storage);  // The prelude may take hours.
+        plan.confirm(storage, job.quiet());  // The prelude may take hours.
     }
     commit(storage, *plan.prelude, job);
     try {

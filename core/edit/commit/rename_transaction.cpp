@@ -146,8 +146,7 @@ bool RenameTransaction::is_the_successor(const std::string& name, const JournalR
     if (!stamp.has_size_of(old.stamp)) {
         return true;
     }
-    JobContext unreported;
-    ReadContext context(unreported);
+    ReadContext context(uncancellable_);
     return folder_->node(name).value_or(Node()).serial == next.serial ||
            (next.crc && next.crc == crc_of(*folder_, name, context));
 }
@@ -226,8 +225,7 @@ void RenameTransaction::back_up(const Move& move) const {
     if (node.is_link) {
         writer.make_link(draft, node.target);
     } else {
-        JobContext unreported;
-        ReadContext context(unreported);
+        ReadContext context(uncancellable_);
         const std::unique_ptr<FileWriter> copy = writer.create(draft, {.like = original});
         const Extent bytes{.file = folder_->storage().file(original), .length = node.size};
         require_present(bytes);

@@ -68,6 +68,8 @@ private:
     const JournalRecord* change_;
     std::vector<Move> moves_;
     std::size_t pivot_ = 0;
+    /// Once the renames have begun, the user's job cannot cancel them.
+    mutable JobContext uncancellable_;
 };
 
 /// Throws unless the entry is as the plan saw it.

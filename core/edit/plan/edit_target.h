@@ -19,6 +19,8 @@ struct EditTarget {
     std::function<Checkpoint(const std::string& path, JobContext&)> open;
     const Cache* cache = nullptr;
     std::shared_ptr<HealthCache> health_cache;
+    /// For reading that must not move the progress bar.
+    JobContext* quiet_job = nullptr;
 
     const Folder& folder() const { return ledger.folder(); }
     const RunPolicy* policy() const { return layout != nullptr ? layout->policy() : nullptr; }

@@ -148,10 +148,9 @@ std::optional<std::string> pinned_above(const EditTarget& target, const Save& sa
     const std::string above = parent_path(folder.storage().canonical(folder.path()));
     try {
         const std::set<std::string> pins = Ledger(Folder(folder.storage(), above)).pins();
-        JobContext unreported;
         const Run run = pins.empty() || target.layout == nullptr || save.files.empty()
                             ? Run()
-                            : target.layout->list(folder.storage(), above, unreported).value_or(Run());
+                            : target.layout->list(folder.storage(), above, *target.quiet_job).value_or(Run());
         for (const Save& whole : run.saves) {
             const std::string part =
                 join_path(base_name(folder.storage().canonical(folder.path())), save.files[0]);

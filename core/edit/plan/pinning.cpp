@@ -33,8 +33,7 @@ std::string place_in_copy(const EditTarget& target, const Save& save, const std:
 bool is_newer_than_its_copy(const EditTarget& target, const Save& save) {
     const std::optional<FileStamp> copy = target.folder().stamp(target.ledger.pinned_copy(save.name));
     // A copy of the whole run gives its files new times, in any order, so the contents decide.
-    JobContext unreported;
-    ReadContext context(unreported);
+    ReadContext context(*target.quiet_job);
     return copy && std::ranges::any_of(save.files, [&](const std::string& name) {
                const std::string kept = place_in_copy(target, save, name);
                return target.folder().stamp(name).value_or(FileStamp()).modified > copy->modified &&

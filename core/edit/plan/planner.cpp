@@ -2,13 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "core/base/limits.h"
 #include "core/base/path.h"
-#include "core/codec/text_file.h"
 #include "core/edit/commit/rename_transaction.h"
 #include "core/edit/plan/guards.h"
 #include "core/edit/plan/links.h"
-#include "core/edit/plan/pinning.h"
 #include "core/model/run/loss_curve.h"
 
 namespace ckptscope {
@@ -36,7 +33,7 @@ bool is_any(const Step& /*step*/) {
 
 }  // namespace
 
-Planner::Planner(const EditTarget& target, std::string title) : target_(&target) {
+Planner::Planner(const EditTarget& target, std::string title, const Remarks& remarks) : target_(&target) {
     plan_.title = std::move(title);
     plan_.folder = target.run.folder;
     plan_.framework = target.run.framework;
@@ -60,6 +57,7 @@ Planner::Planner(const EditTarget& target, std::string title) : target_(&target)
         plan_.warnings.emplace_back(
             "An earlier change was interrupted, and is finished or rolled back first.");
     }
+    plan_.add(remarks);
 }
 
 void Planner::add(Save save, std::vector<Step> steps) {
@@ -154,42 +152,6 @@ void Planner::remove_pointers_to(const Save& save, const std::set<Linker>& linke
     }
 }
 
-/// When rolling back, the other pointers change before the main state file, and when moving forward, after
-/// it. So an increment is never paired with a save that is older than its base.
-void Planner::add_other_pointer_steps(const std::vector<Save>& saves) {
-    const Run& run = target_->run;
-    SaveList save_list{.saves = saves,
-                       .resume = plan_.resumed_after.value_or(""),
-                       .increment = resume_increment_,
-                       .repairs = (must_repoint() || resume_) && !plan_.undoes};
-    std::ranges::copy_if(run.increments, std::back_inserter(save_list.increments),
-                         std::bind_front(&Planner::keeps, this));
-    std::erase_if(earlier_others_, [this](const EarlierPointer& earlier) {
-        return earlier.resumed != plan_.resumed_after ||
-               (!earlier.is_still_ours && plan_.resumed_after == plan_.resumed_before);
-    });
-    std::vector<PointerText> pointers;
-    pointers.reserve(earlier_others_.size());
-    for (const EarlierPointer& earlier : earlier_others_) {
-        pointers.push_back({earlier.name, earlier.text, "as it was"});
-    }
-    if (pointers.empty()) {
-        pointers = target_->policy()->repoint_others(target_->folder().storage(), run, save_list, plan_);
-    }
-    const std::ptrdiff_t main =
-        std::ranges::find(plan_.steps, Action::Point, &Step::action) - plan_.steps.begin();
-    const std::ptrdiff_t count = std::ssize(plan_.steps);
-    for (const PointerText& pointer : pointers) {
-        add_pointer_step(pointer, target_->folder().read_text(pointer.name));
-    }
-    const Save* before = run.find(plan_.resumed_before.value_or(""));
-    const auto resumed = std::ranges::find(saves, save_list.resume, &Save::name);
-    if (earlier_others_.empty() || before == nullptr || resumed == saves.end() ||
-        resumed->step <= before->step) {
-        std::rotate(plan_.steps.begin() + main, plan_.steps.begin() + count, plan_.steps.end());
-    }
-}
-
 bool Planner::is_replaced(const std::string& save) const {
     return removed_.contains(save) && std::ranges::count(added_, save, &Save::name) > 0;
 }
@@ -238,118 +200,7 @@ bool Planner::must_repoint() const {
         return save != nullptr && save->is_rotated;
     };
     return target_->policy() != nullptr && !target_->policy()->pointer().empty() &&
-           (resume_ || earlier_ || restored_ || std::ranges::any_of(removed_, is_listed));
-}
-
-std::optional<std::string> Planner::present_pointer() const {
-    const std::string name(target_->policy()->pointer());
-    const std::optional<Node> node = target_->folder().node(name);
-    const bool may_be_one = !node || (!node->is_folder && node->size <= limits::kTextBytes);
-    std::optional<std::string> text = may_be_one ? target_->folder().read_text(name) : std::nullopt;
-    // A crash can leave a file of zeros.
-    if (!may_be_one ||
-        (text && !looks_like_text(*text) && text->find_first_not_of('\0') != std::string::npos)) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = target_->folder() / name,
-                     .cause = "the run's state file must be written here, but this is not a state file",
-                     .hint = "Move it away first."});
-    }
-    return text;
-}
-
-void Planner::add_pointer_step(const PointerText& pointer, const std::optional<std::string>& present) {
-    if (pointer.text == present) {
-        return;
-    }
-    const Save* sibling = target_->run.representative();
-    const std::optional<Node> own = target_->folder().node(pointer.name);
-    const std::string other = sibling != nullptr && !sibling->files.empty() ? sibling->files[0] : "";
-    const std::string model = own ? pointer.name : other;
-    if (own && own->is_link) {
-        plan_.warnings.push_back(fmt::format(
-            "{} is a link, and becomes a file of its own. Its target stays as it is.", pointer.name));
-    }
-    plan_.steps.push_back({.action = Action::Point,
-                           .name = pointer.name,
-                           .bytes = pointer.text.value_or("").size(),
-                           .reason = pointer.reason,
-                           .like = model.empty() ? "" : target_->folder() / model,
-                           .before = present,
-                           .after = pointer.text});
-}
-
-void Planner::add_pointer_steps_and_swaps(const std::vector<Save>& saves, const std::vector<Step>& swaps) {
-    const RunPolicy& policy = *target_->policy();
-    const std::optional<std::string> original = present_pointer();
-    std::optional<std::string> present = original;
-    const auto point = [&](const std::optional<std::string>& text, std::string reason) {
-        add_pointer_step({std::string(policy.pointer()), text, std::move(reason)},
-                         std::exchange(present, text));
-    };
-    SaveList save_list{.saves = saves, .earlier = earlier_.value_or("")};
-    if (plan_.resumed_before && is_replaced(*plan_.resumed_before)) {
-        for (const Step& step : swaps) {
-            if (step.arrives() && step.save == plan_.resumed_before) {
-                plan_.steps.push_back({.action = Action::Spare,
-                                       .name = step.name,
-                                       .save = step.save,
-                                       .bytes = step.bytes,
-                                       .reason = "a spare, to resume from during the swap",
-                                       .from = step.from});
-            }
-        }
-        save_list.resume = *plan_.resumed_before;
-        save_list.detour = target_->ledger.area(Ledger::Area::Spare, plan_.number) + "/";
-        point(policy.repoint(original.value_or(""), save_list), "to the spare");
-        save_list.detour.clear();
-    }
-    append(plan_.steps, swaps);
-    save_list.resume = plan_.resumed_after.value_or("");
-    std::ranges::transform(added_, std::inserter(save_list.returning, save_list.returning.end()),
-                           &Save::name);
-    if (restored_) {
-        point(*restored_, "as it was");
-    } else if (plan_.resumed_after) {
-        point(policy.repoint(original.value_or(""), save_list), "resumes from " + save_list.resume);
-    } else {
-        point(std::nullopt, "no complete save is left");
-    }
-    note_rotation(present.value_or(""));
-    if (!restored_ && original &&
-        policy.points_outside(target_->folder().storage(), plan_.folder, *original)) {
-        plan_.notes.emplace_back(
-            "The state file named saves in another folder. It will name only those in this one.");
-    }
-}
-
-void Planner::note_rotation(const std::string& pointer) {
-    const std::vector<std::string> names = target_->policy()->rotated_by(pointer);
-    for (const std::string& name : names) {
-        const Save* save = target_->run.find(name);
-        if (save == nullptr || save->is_rotated || !target_->run.pointed_at || restored_ ||
-            target_->folder().has(target_->ledger.pinned_copy(name))) {
-            continue;
-        }
-        if (plan_.is_permanent()) {
-            throw Error(Error::Kind::BadRequest,
-                        {.file = save->path,
-                         .cause = "training would resume from this save and later rotate it away (delete "
-                                  "it), though it was kept permanently",
-                         .hint = Hint(Remedy::PinWithCopy, "keeps a copy of it first") +
-                                 Hint(Remedy::ResumeFrom, "chooses another save")});
-        }
-        const std::vector<Step> pin = steps_of_pin(*target_, *save, true);
-        plan_.steps.insert(plan_.steps.begin(), pin.begin(), pin.end());
-        plan_.notes.push_back(
-            fmt::format("{} was kept permanently. A trainer that resumes from it may rotate it away (delete "
-                        "it), so it is pinned with a copy.",
-                        name));
-    }
-    if (!names.empty()) {
-        plan_.notes.push_back(
-            fmt::format("The trainer may later rotate away (delete) the saves that the state file lists: {}.",
-                        listed(names, 20)));
-    }
+           (resume_ || undo_.merged || undo_.restored || std::ranges::any_of(removed_, is_listed));
 }
 
 void Planner::require_whole_highest(const std::vector<Save>& saves) {
@@ -443,11 +294,21 @@ Plan Planner::finish() && {
                                    (target_->run.resuming != Resuming::ByName || resume_) &&
                                    plan_.kind == Plan::Kind::Recorded;
     plan_.resumed_after = must_repoint() || may_change_resume ? choose_resume(saves) : plan_.resumed_before;
-    must_repoint() ? add_pointer_steps_and_swaps(saves, swaps) : append(plan_.steps, swaps);
+    SaveList listed_saves{.saves = saves};
+    std::ranges::transform(added_, std::inserter(listed_saves.returning, listed_saves.returning.end()),
+                           &Save::name);
+    must_repoint() ? add_state_file_steps(*target_, listed_saves, swaps, undo_, plan_)
+                   : append(plan_.steps, swaps);
     if (target_->policy() != nullptr &&
         (!plan_.steps.empty() || !departures_.empty() || resume_ || plan_.undoes) &&
         plan_.kind == Plan::Kind::Recorded) {
-        add_other_pointer_steps(saves);
+        SaveList left{.saves = saves,
+                      .resume = plan_.resumed_after.value_or(""),
+                      .increment = resume_increment_,
+                      .repairs = (must_repoint() || resume_) && !plan_.undoes};
+        std::ranges::copy_if(target_->run.increments, std::back_inserter(left.increments),
+                             std::bind_front(&Planner::keeps, this));
+        add_other_pointer_steps(*target_, left, undo_.others, plan_);
     }
     append(plan_.steps, take(departures_, is_any));
     const Folder& folder = target_->folder();
@@ -469,6 +330,13 @@ Step departure_of(const Folder& folder, const std::string& name, Action action) 
             .bytes = stamp->bytes,
             .stamp = *stamp,
             .bytes_linked = action == Action::Delete ? folder.hard_linked_bytes(name) : 0};
+}
+
+Error name_is_taken(std::string path, std::string_view choice) {
+    return {Error::Kind::BadRequest,
+            {.file = std::move(path),
+             .cause = "this exists already, and is never written over",
+             .hint = fmt::format("Choose another {}.", choice)}};
 }
 
 std::vector<Step> writes_of(std::vector<NewFile> files, std::string_view folder) {

@@ -4,18 +4,13 @@
 #include <re2/re2.h>
 
 #include "core/analysis/history/folder_reuse.h"
-#include "core/analysis/integrity/replicas.h"
 #include "core/base/path.h"
 #include "core/edit/plan/guards.h"
 #include "core/edit/plan/latest_copy.h"
 #include "core/edit/plan/removing.h"
-#include "core/edit/plan/staged_check.h"
-#include "core/edit/resolve/part_edits.h"
 #include "core/edit/resolve/step_counters.h"
 #include "core/edit/retention/save_health.h"
 #include "core/formats/endings.h"
-#include "core/formats/format_writer.h"
-#include "core/model/checkpoint/other_values.h"
 #include "core/model/run/numbered_name.h"
 
 namespace ckptscope {
@@ -34,14 +29,11 @@ public:
           base_(request_.resolved.base.get()),
           destination_(&destination),
           job_(&job),
-          planner_(target, request_.action) {
-        planner_.plan().add(request_.remarks);
+          planner_(target, request_.action, request_.remarks),
+          files_(target, request_, destination, planner_, job) {
         request_.resolved.is_export = destination.kind == Destination::Kind::Out;
         for (ResolvedEdit& part : request_.resolved.parts) {
             part.is_export = request_.resolved.is_export;
-        }
-        if (request_.format->info().id != base_->format.id) {
-            is_flattened_ = note_what_stays_behind(*base_, planner_.plan());
         }
     }
 
@@ -64,7 +56,7 @@ public:
         require_fit(name);
         plan.kind = Plan::Kind::Unrecorded;
         plan.title += " as " + name;
-        write({.name = name}, nullptr, !fills_a_folder);
+        files_.write({.name = name}, nullptr, !fills_a_folder);
         const FormatInfo& format = request_.format->info();
         if (const std::string_view expected = format_expected_of(name).value_or(format.id);
             expected != format.id) {
@@ -94,7 +86,7 @@ public:
         plan.title += " as " + name;
         const bool is_set = policy.numbers_by_counter() && !destination_->keeps_counter &&
                             set_counters(*target_, request_.resolved, step, plan, *job_);
-        const Save save = write(next_save(name, step), run.representative(), true);
+        const Save save = files_.write(next_save(name, step), run.representative(), true);
         planner_.resume_from(name);
         set_aside_increments_after(planner_, run, step);
         for (const Save& later : run.saves) {
@@ -116,7 +108,7 @@ public:
             std::erase_if(later, [step](const Save& other) { return other.step <= step; });
             warn_of_overwrites(later, name, step, plan);
         }
-        update_latest(planner_, *target_, save, written_, destination_->force, *job_);
+        update_latest(planner_, *target_, save, files_.written(), destination_->force, *job_);
         plan.advise(advice_after(planner_, *target_, save));
         return std::move(planner_).finish();
     }
@@ -133,18 +125,17 @@ public:
         if (old == target_->run.saves.end()) {
             throw refusal(base_->path, "it is no longer where it was opened");
         }
-        is_a_part_ = parent_path(base_->path) != target_->run.folder;
+        const bool is_a_part = is_a_part_of_a_save(*target_, *base_);
         if (request_.format->info().framework != base_->format.framework) {
             throw refusal(base_->path, "it cannot be replaced by a checkpoint of another framework",
                           Hint(Remedy::Out, "writes it elsewhere"));
         }
-        if ((writer().writes_a_folder() || is_a_part_) && target_->folder().is_link(old->name)) {
+        if ((writer().writes_a_folder() || is_a_part) && target_->folder().is_link(old->name)) {
             throw refusal(base_->path, "this is a link, and nothing is changed through one",
                           "Name its target instead.");
         }
-        const bool has_a_graph = is_a_part_
-                                     ? old->path == base_->path && base_->name != base_name(base_->path)
-                                     : base_->name != old->name;
+        const bool has_a_graph = is_a_part ? old->path == base_->path && base_->name != base_name(base_->path)
+                                           : base_->name != old->name;
         if (has_a_graph && !request_.resolved.keeps_names() && !destination_->force) {
             throw Error(Error::Kind::NeedsForce,
                         {.file = base_->path,
@@ -158,8 +149,8 @@ public:
         require_no_trainer(*target_, destination_->force, plan, *job_);
         const Save replaced = old_version(*old);
         planner_.remove(replaced, Step::Action::Trash, "the old version");
-        write({.name = old->name, .step = old->step, .pattern = old->pattern, .time = old->time}, &replaced,
-              false);
+        files_.write({.name = old->name, .step = old->step, .pattern = old->pattern, .time = old->time},
+                     &replaced, false);
         if (const Save* latest = latest_of(target_->run);
             latest != nullptr && latest != &*old && !target_->folder().is_link(latest->name)) {
             plan.notes.push_back(
@@ -191,9 +182,8 @@ private:
         if ((save != nullptr && save->state != SaveState::Missing) || target_->folder().has(name) ||
             request_.format->locate(target_->folder().storage(), target_->folder() / name) ==
                 target_->folder() / name) {
-            throw refusal(target_->folder() / name, "this exists already, and is never written over",
-                          destination_->kind == Destination::Kind::Into ? "Choose another step."
-                                                                        : "Choose another name.");
+            throw name_is_taken(target_->folder() / name,
+                                destination_->kind == Destination::Kind::Into ? "step" : "name");
         }
     }
 
@@ -254,53 +244,6 @@ private:
         }
     }
 
-    /// The file of `sibling` that corresponds to a new one, or else any of its files.
-    std::string counterpart(const Save& sibling, const Save& save, const std::string& name) const {
-        const Folder& folder = target_->folder();
-        const std::string same = join_path(
-            folder.path(), sibling.name + (name.starts_with(save.name) ? name.substr(save.name.size()) : ""));
-        const std::string commit_marker =
-            target_->policy() != nullptr ? target_->policy()->commit_marker_of(sibling) : sibling.files[0];
-        return folder.storage().is_file(same) ? same : join_path(folder.path(), commit_marker);
-    }
-
-    /// The whole folder is rewritten around the part, so that it moves in with one rename and keeps its time.
-    OutputFiles lay_out_around_part(const Save& save) const {
-        const Folder& folder = target_->folder();
-        OutputFiles output = writer().lay_out(folder.storage(), request_.resolved, base_->path, *job_);
-        const std::string inner = parent_path(base_->path).substr(folder.path().size() + 1);
-        std::set<std::string> replaced;
-        std::ranges::transform(base_->shards, std::inserter(replaced, replaced.end()), &File::path);
-        for (NewFile& file : output.files) {
-            file.name = join_path(inner, file.name);
-            replaced.insert(folder / file.name);
-        }
-        for (const std::string& name : folder.files_in(save.name)) {
-            if (!replaced.contains(folder / name) && !lies_in(folder / name, base_->path)) {
-                output.files.push_back(NewFile::copy_of(name, folder.storage().file(folder / name)));
-            }
-        }
-        output.path = join_path(inner, output.path);
-        output.commit_marker = target_->policy()->commit_marker_of(save);
-        output.notes.push_back(fmt::format("The rest of {} is copied as it is.", save.name));
-        return output;
-    }
-
-    std::vector<StagedCheck> lay_out_parts(OutputFiles& output) const {
-        const Folder& folder = target_->folder();
-        const bool is_in_place = destination_->kind == Destination::Kind::InPlace;
-        std::vector<StagedCheck> checks;
-        for (std::size_t number = 0; const ResolvedEdit& part : request_.resolved.parts) {
-            const std::shared_ptr<const Format>& format = request_.part_formats.at(number++);
-            if (std::optional<std::string> path =
-                    lay_out_part(folder.storage(), part, format.get(),
-                                 is_in_place ? std::optional(folder.path()) : std::nullopt, output, *job_)) {
-                checks.push_back(StagedCheck::of(format, folder.storage(), *std::move(path), part));
-            }
-        }
-        return checks;
-    }
-
     /// If the model has no folder of its own, its unchanged parts stay where they are.
     Save old_version(Save old) const {
         const Folder& folder = target_->folder();
@@ -326,83 +269,6 @@ private:
             std::ranges::for_each(part.base->shards, add, &File::path);
         }
         return old;
-    }
-
-    void require_no_hazards(OutputFiles& output) const {
-        if ((is_flattened_ || output.is_flattened) && destination_->kind != Destination::Kind::Out) {
-            output.hazards.push_back({.file = base_->path,
-                                      .cause = "its nesting and plain values would be lost, so training "
-                                               "could not resume from it as before",
-                                      .hint = Hint(Remedy::Out, "writes the variables elsewhere")});
-        }
-        for (Problem& hazard : output.hazards) {
-            if (!destination_->force) {
-                hazard.hint += hazard.hint.empty() ? Hint(Remedy::Force, "writes it anyway")
-                                                   : Hint(Remedy::Force, "writes it here");
-                throw Error(Error::Kind::NeedsForce, std::move(hazard));
-            }
-            output.warnings.push_back(Finding::warning(hazard).summary());
-        }
-    }
-
-    /// New files take their permissions from those of `sibling`, if that is not null.
-    Save write(Save save, const Save* sibling, bool must_be_new) {
-        const Folder& folder = target_->folder();
-        OutputFiles output =
-            is_a_part_ ? lay_out_around_part(save)
-                       : writer().lay_out(folder.storage(), request_.resolved, folder / save.name, *job_);
-        std::vector<StagedCheck> checks = lay_out_parts(output);
-        checks.push_back(StagedCheck::of(request_.format, folder.storage(), output.path, request_.resolved,
-                                         output.converted));
-        require_no_hazards(output);
-        // A companion file that is not replaced with the save is already in the right place.
-        std::erase_if(output.files, [&](const NewFile& file) {
-            return !must_be_new && sibling != nullptr && file.original &&
-                   file.original->path() == join_path(folder.path(), file.name) &&
-                   std::ranges::none_of(sibling->files, std::bind_front(lies_in, file.name));
-        });
-        for (NewFile& file : output.files) {
-            file.like = sibling != nullptr ? counterpart(*sibling, save, file.name) : "";
-        }
-        written_ = output.files;
-        std::vector<Step> steps = writes_of(std::move(output.files));
-        for (Step& step : steps) {
-            if (must_be_new && folder.has(step.name)) {
-                throw refusal(folder / step.name, "this exists already, and is never written over",
-                              "Choose another name.");
-            }
-            step.commit_marker = lies_in(output.commit_marker, step.name) ? output.commit_marker : "";
-            step.like = sibling != nullptr ? folder / sibling->files[0] : "";
-            // Trainers rotate their saves by the times of the folders.
-            if (const std::optional<Node> old = folder.node(step.name); save.time && old && old->is_folder) {
-                step.time = old->modified;
-            }
-            const FilePtr& original = step.files[0].original;
-            const bool is_the_bases =
-                original && step.files[0].name == step.name && original->path().starts_with(base_->path);
-            step.reason = is_the_bases ? "from " + base_->name : "";
-            save.files.push_back(step.name);
-            save.bytes += step.bytes;
-        }
-        save.path = folder / (is_a_part_ ? save.name : output.path);
-        Plan& plan = planner_.plan();
-        plan.add(output);
-        plan.written = folder / output.path;
-        plan.context = std::move(output.context);
-        // Opening has only sampled the replicas, and reading them all is too much for a preview.
-        const CheckpointPtr unchecked = destination_->force ? nullptr : request_.resolved.base;
-        plan.check = [checks = std::move(checks), unchecked](const std::string& staging, JobContext& job) {
-            if (unchecked) {
-                require_replicas_alike(*unchecked, job.quiet());
-            }
-            job.expect(checks.size());
-            for (const StagedCheck& check : checks) {
-                JobContext part(job, 1);
-                check(staging, part);
-            }
-        };
-        planner_.add(save, std::move(steps));
-        return save;
     }
 
     /// The variables of the main part, as they will be.
@@ -472,11 +338,7 @@ private:
     const Destination* destination_;
     JobContext* job_;
     Planner planner_;
-    std::vector<NewFile> written_;
-    /// The base is a file inside a save's folder, such as an optimizer's, and is replaced in place.
-    bool is_a_part_ = false;
-    /// The output format cannot store the base's plain values.
-    bool is_flattened_ = false;
+    SaveWriter files_;
 };
 
 }  // namespace

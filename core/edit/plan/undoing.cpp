@@ -198,10 +198,10 @@ private:
                                                              *folder_ / folder_of(step.name), *step.before);
         const bool is_still_ours = folder_->read_text(step.name) == step.after;
         if (!points_outside) {
-            planner_.restore_other_pointer({.name = step.name,
-                                            .text = step.before,
-                                            .resumed = change_.resumed_before,
-                                            .is_still_ours = is_still_ours});
+            planner_.pointer_undo().others.push_back({.name = step.name,
+                                                      .text = step.before,
+                                                      .resumed = change_.resumed_before,
+                                                      .is_still_ours = is_still_ours});
         }
         if (is_still_ours && change_.resumed_before && target_->policy()->pointer().empty()) {
             planner_.resume_from(*change_.resumed_before);
@@ -235,9 +235,9 @@ private:
         // original.
         if (is_still_ours && (!change_.resumed_before || is_there(change_.resumed_before)) &&
             !points_outside) {
-            planner_.restore_pointer(before);
+            planner_.pointer_undo().restored.emplace(before);
         } else {
-            planner_.merge_pointer(before.value_or(""));
+            planner_.pointer_undo().merged = before.value_or("");
         }
     }
 

@@ -332,9 +332,8 @@ std::vector<CheckpointPtr> checkpoints_of(const OpenDraft& draft) {
     return read;
 }
 
-ResolvedEdit resolve_edit(const OpenDraft& draft, const CheckpointPtr& stored,
-                          const std::vector<Match>& matches, const FormatInfo& format, bool force,
-                          const Cache& cache, Remarks& remarks, JobContext& job) {
+ResolvedEdit resolve_edit(const OpenDraft& draft, const std::vector<Match>& matches, const FormatInfo& format,
+                          bool force, const Cache& cache, Remarks& remarks, JobContext& job) {
     const bool keeps_shards = format.framework == draft.base->format.framework;
     if (draft.shards && (*draft.shards == 0 || *draft.shards >= limits::kShards)) {
         throw bad_request(
@@ -376,7 +375,7 @@ ResolvedEdit resolve_edit(const OpenDraft& draft, const CheckpointPtr& stored,
         remarks.notes.push_back(
             fmt::format("Converted to {}, with names and layouts as they are.", format.title));
     }
-    unfold(resolved, stored);
+    store_tables_as_entries(resolved);
     sort_by_name(resolved);
     split_into_parts(resolved, draft.selected.has_value());
     if (resolved.is_resharded) {

@@ -302,17 +302,18 @@ private:
 };
 
 /// Each new entry takes its role and its shard from the corresponding entry of the base's table.
-void add_entries(const KeyedTable& table, const KeyedTable& was, const CheckpointPtr& stored,
-                 std::vector<Item>& items) {
-    const ShardPositions places(*stored);
+void add_entries(const Item& whole, const CheckpointPtr& base, std::vector<Item>& items) {
+    const KeyedTable& table = *whole.variable.table;
+    const KeyedTable& was = *base->variables[whole.origin].table;
+    const ShardPositions places(*base);
     for (std::size_t index = 0; index < table.parts.size(); ++index) {
         const KeyedTable::Part& old = was.parts[index % was.parts.size()];
         for (const auto& [suffix, entry] : table.parts[index].entries) {
             const Variable& like =
                 *(old.entry(suffix) != nullptr ? old.entry(suffix)
                                                : old.entry(was.scheme->admitted[KeyColumn::Keys]));
-            Item& item = items.emplace_back(
-                Item{.variable = entry, .origin = stored->index_of(like.name).value(), .stored_in = stored});
+            Item& item =
+                items.emplace_back(Item{.variable = entry, .origin = whole.origin, .stored_in = base});
             item.variable.name = table.name_of(table.parts[index]) + suffix;
             item.variable.role = like.role;
             item.places.assign(entry.pieces.size(), like.pieces.empty() ? ResolvedEdit::ShardPosition()
@@ -363,27 +364,15 @@ void resolve_tables(const OpenDraft& draft, const std::vector<Match>& matches, R
     }
 }
 
-void unfold(ResolvedEdit& resolved, const CheckpointPtr& stored) {
-    if (stored == resolved.base) {
-        return;
-    }
-    std::vector<Item> items;
-    for (Item& item : resolved.items) {
-        const Variable& was = resolved.base->variables[item.origin];
+void store_tables_as_entries(ResolvedEdit& resolved) {
+    for (Item& item : std::exchange(resolved.items, {})) {
         if (item.variable.table) {
             resolved.tables.push_back(item.variable.table);
-            add_entries(*item.variable.table, *was.table, stored, items);
-            continue;
+            add_entries(item, resolved.base, resolved.items);
+        } else {
+            resolved.items.push_back(std::move(item));
         }
-        item.origin = stored->index_of(was.name).value();
-        if (item.stored == &was) {
-            item.stored = &stored->variables[item.origin];
-            item.stored_in = stored;
-        }
-        items.push_back(std::move(item));
     }
-    resolved.items = std::move(items);
-    resolved.base = stored;
 }
 
 }  // namespace ckptscope

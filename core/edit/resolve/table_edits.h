@@ -3,7 +3,7 @@
 #include "core/edit/resolve/restoring.h"
 
 // A draft is resolved with one variable for each keyed table, so that no edit can change only a piece of a
-// table. Afterwards, the tables are expanded into stored entries again.
+// table.
 namespace ckptscope {
 
 /// The same draft on `folded` checkpoints. Throws if it names only some of a table's entries.
@@ -14,7 +14,7 @@ OpenDraft folded(const OpenDraft& draft);
 void resolve_tables(const OpenDraft& draft, const std::vector<Match>& matches, ResolvedEdit& resolved,
                     Remarks& remarks, JobContext& job);
 
-/// Replaces each table with its entries, and the folded base with `stored`.
-void unfold(ResolvedEdit& resolved, const CheckpointPtr& stored);
+/// Replaces the item of each table with the entries that a file stores it as.
+void store_tables_as_entries(ResolvedEdit& resolved);
 
 }  // namespace ckptscope

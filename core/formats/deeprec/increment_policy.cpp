@@ -14,17 +14,6 @@ namespace {
 
 constexpr std::string_view kIncrementState = ".incremental_checkpoint/checkpoint";
 
-/// True, for example, when only the sharding changes.
-bool has_values_of_base(const ResolvedEdit& resolved) {
-    return resolved.keeps_names() &&
-           std::ranges::all_of(resolved.items, [&resolved](const ResolvedEdit::Item& item) {
-               const Variable& before = resolved.base->variables[item.origin];
-               return item.variable.name == before.name &&
-                      std::ranges::equal(item.variable.pieces, before.pieces, {}, &Piece::source,
-                                         &Piece::source);
-           });
-}
-
 /// Whether a save of this name would be mistaken for the increment's base.
 bool comes_between(std::string_view name, const Save& base, const Save& increment) {
     const NumberedName numbered(name);
@@ -50,7 +39,7 @@ void IncrementPolicy::require_fit(const Storage& storage, const Run& run, const 
     };
     const Save* resumed = run.resumed();
     const Save* applied = run.applied_increment();
-    const bool changes_values = kind == Destination::Kind::InPlace && !has_values_of_base(resolved);
+    const bool changes_values = kind == Destination::Kind::InPlace && !resolved.keeps_values();
     if (applied != nullptr && resumed != nullptr && edited.name == resumed->name &&
         storage.canonical(parent_path(edited.path)) == storage.canonical(run.folder) &&
         (changes_values || kind == Destination::Kind::Into)) {

@@ -139,7 +139,7 @@ struct Plan : PlanHeader {
     /// Throws unless what has been staged in this folder is a sound checkpoint.
     std::function<void(const std::string&, JobContext&)> check;
     /// Throws if the run, or a checkpoint that is read from, is no longer as it was.
-    std::function<void(const Storage&)> confirm;
+    std::function<void(const Storage&, JobContext&)> confirm;
 
     bool is_empty() const { return steps.empty() && !undoes; }
     std::uint64_t bytes_of(Step::Action action) const;

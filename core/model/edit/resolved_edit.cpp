@@ -1,6 +1,23 @@
 #include "core/model/edit/resolved_edit.h"
 
+#include <ranges>
+
 namespace ckptscope {
+namespace {
+
+bool has_same_entries(const ResolvedEdit& resolved, std::size_t table) {
+    std::vector<std::string> names;
+    for (const ResolvedEdit::Item& item : resolved.items) {
+        if (item.origin == table) {
+            names.push_back(item.variable.name);
+        }
+    }
+    std::vector<std::string> before = resolved.base->variables[table].table->entry_names();
+    std::ranges::sort(before);
+    return names == before;
+}
+
+}  // namespace
 
 std::vector<std::optional<std::string>> ResolvedEdit::new_names() const {
     std::vector<std::optional<std::string>> names(base->variables.size());
@@ -10,11 +27,33 @@ std::vector<std::optional<std::string>> ResolvedEdit::new_names() const {
     for (const Item& item : items) {
         names[item.origin] = item.variable.name;
     }
+    // A table keeps its name only if all of its entries keep theirs.
+    for (const TablePtr& table : tables) {
+        const std::optional<std::size_t> was = base->index_of(table->name.text());
+        if (was && base->variables[*was].table && has_same_entries(*this, *was)) {
+            names[*was] = table->name.text();
+        }
+    }
     return names;
 }
 
 bool ResolvedEdit::keeps_names() const {
     return std::ranges::equal(new_names(), base->variables, std::equal_to(), {}, &Variable::name);
+}
+
+bool ResolvedEdit::keeps_values() const {
+    return keeps_names() && std::ranges::all_of(items, [this](const Item& item) {
+               const auto has_values_of = [&item](const Variable& old) {
+                   return old.name == item.variable.name &&
+                          std::ranges::equal(item.variable.pieces, old.pieces, {}, &Piece::source,
+                                             &Piece::source);
+               };
+               const auto is_in = [&](const KeyedTable::Part& part) {
+                   return std::ranges::any_of(part.entries | std::views::values, has_values_of);
+               };
+               const Variable& before = base->variables[item.origin];
+               return before.table ? std::ranges::any_of(before.table->parts, is_in) : has_values_of(before);
+           });
 }
 
 std::uint64_t piece_bytes(const Variable& variable, const Piece& piece) {

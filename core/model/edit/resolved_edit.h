@@ -17,7 +17,8 @@ struct ResolvedEdit {
 
     struct Item {
         Variable variable;
-        /// The index of the base's variable that it comes from.
+        /// The index of the base's variable that it comes from. For an entry of a keyed table, that is the
+        /// table.
         std::size_t origin = 0;
         /// The stored variable that has exactly its values, and the checkpoint of that. Null where they are
         /// computed.
@@ -54,6 +55,8 @@ struct ResolvedEdit {
     std::vector<std::optional<std::string>> new_names() const;
     /// Whether all of the base's variables are there, under their old names.
     bool keeps_names() const;
+    /// Whether they have their old values too, as when only the sharding changes.
+    bool keeps_values() const;
 };
 
 /// The bytes that a piece takes: an estimate for strings, and 0 for computed ones.

@@ -29,7 +29,7 @@ struct PartSum {
 class ReadContext {
 public:
     explicit ReadContext(JobContext& job, Checksums checksums = Checksums::Check)
-        : job_(&job), checksums_(checksums) {}
+        : job_(&job), checksums_(checksums), files_(job.link()) {}
 
     JobContext& job() const { return *job_; }
     OpenFiles& files() { return files_; }

@@ -38,7 +38,7 @@ std::pair<Tree, std::set<std::string>> salvage(const FilePtr& file) {
         std::string& contents = found.first[member.name];
         unpack(
             archive, member, {}, [](const Member&) { return nullptr; },
-            [&contents](std::string_view part) { contents += part; });
+            [&contents](std::string_view part) { contents += part; }, {});
     }
     return found;
 }
@@ -228,7 +228,9 @@ public:
     FailingFile(std::string bytes, std::uint64_t bad, int error_number)
         : File("/m.ckptz", bytes.size()), bytes_(std::move(bytes)), bad_(bad), error_number_(error_number) {}
 
-    std::unique_ptr<FileReader> open() const override { return std::make_unique<Reader>(*this); }
+    std::unique_ptr<FileReader> open(const JobLink& /*job*/) const override {
+        return std::make_unique<Reader>(*this);
+    }
 
 private:
     struct Reader final : FileReader {

@@ -35,7 +35,7 @@ TEST(Gzip, IsReadAtAnyOffsetInAnyOrderAndAcrossMembers) {
                                       gzipped(contents.substr(1'000'001)) + std::string(9, '\0'));
     ASSERT_FALSE(result.damage);
     ASSERT_EQ(result.file->size(), contents.size());
-    const std::unique_ptr<FileReader> reader = result.file->open();
+    const std::unique_ptr<FileReader> reader = result.file->open({});
     for (const std::size_t offset : {3'200'000U, 0U, 900'000U, 899'999U, 2'097'152U, 1'048'575U}) {
         std::string part(300'000, '\0');
         reader->read(offset, std::as_writable_bytes(std::span(part)));

@@ -136,10 +136,8 @@ TEST_F(MockStore, WaitingForASilentServerCanBeCancelled) {
         const std::size_t due = store.requests().size() + answered + 1;
         std::string outcome;
         std::jthread reader([&](const std::stop_token& stop) {
-            const auto traffic = std::make_shared<JobTraffic>();
-            traffic->stop = stop;
-            const TrafficScope scope(traffic);
-            outcome = failure();
+            const JobContext job(stop);
+            outcome = error_of([&] { read(storage.for_job(job.link())->file("s3://b/run/x"), kMiB, 8); });
         });
         while (store.requests().size() < due) {
             std::this_thread::sleep_for(5ms);
@@ -147,6 +145,19 @@ TEST_F(MockStore, WaitingForASilentServerCanBeCancelled) {
         reader = {};
         EXPECT_THAT(outcome, HasSubstr("cancelled"));
     }
+}
+
+TEST_F(MockStore, AFileIsReadForTheJobThatAsksAndOutlivesTheOneThatFoundIt) {
+    std::stop_source stop;
+    std::optional<JobContext> finder(std::in_place, stop.get_token(), 1);
+    const FilePtr file = storage.for_job(finder->link())->file("s3://b/run/x");
+    stop.request_stop();
+    EXPECT_THAT(error_of([&] { read(file, 0, 8); }), HasSubstr("more than was asked for"));
+    const JobContext reader;
+    EXPECT_EQ(read_head(file, 8, reader.link()), bytes.substr(0, 8));
+    EXPECT_GE(reader.traffic()->received, 8U);
+    finder.reset();
+    EXPECT_EQ(read(file, kMiB, 8), bytes.substr(kMiB, 8));
 }
 
 TEST_F(MockStore, AnObjectThatChangesWhileOpenIsAnErrorWhateverTheStoreOffers) {
