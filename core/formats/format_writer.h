@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/io/storage.h"
+#include "core/formats/format.h"
 #include "core/model/edit/plan.h"
 #include "core/model/edit/resolved_edit.h"
 
@@ -26,13 +26,13 @@ struct OutputFiles : Remarks {
     bool is_flattened = false;
 };
 
-/// Writes checkpoints in one format. Stateless and thread-safe.
-class FormatWriter {
+/// A format that can also be written.
+class FormatWriter : public Format {
 public:
-    virtual ~FormatWriter() = default;
+    const FormatWriter* writer() const final { return this; }
 
     /// Whether a checkpoint's path is a folder that holds all its files.
-    virtual bool writes_a_folder() const = 0;
+    virtual bool writes_a_folder() const { return false; }
     /// Whether the checkpoint that is written from `base` to `path` has copies of the base's other parts.
     virtual bool copies_parts(const Checkpoint& /*base*/, const std::string& /*path*/) const { return false; }
 

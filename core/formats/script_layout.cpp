@@ -8,7 +8,6 @@
 #include <set>
 
 #include "core/base/path.h"
-#include "core/formats/format_writer.h"
 #include "core/formats/save_files.h"
 #include "core/formats/save_order.h"
 #include "core/model/run/numbered_name.h"
@@ -93,8 +92,8 @@ public:
                           const RunOptions& options) const override {
         const bool is_a_folder = accepts(base.format) && base.shards.front()->path() != base.path;
         const std::string name = NumberedLayout::name_save(run, base, step, options);
-        const bool gives_a_folder = is_a_folder || (rules_->format->writer()->writes_a_folder() &&
-                                                    !is_named_as_file(*rules_, base.name));
+        const bool gives_a_folder =
+            is_a_folder || (rules_->format->writes_a_folder() && !is_named_as_file(*rules_, base.name));
         if (!is_named_as_file(*rules_, name) && !gives_a_folder) {
             throw Error(
                 Error::Kind::BadRequest,

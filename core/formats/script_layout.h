@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "core/formats/format.h"
+#include "core/formats/format_writer.h"
 #include "core/formats/numbered_layout.h"
 
 namespace ckptscope {
@@ -11,7 +11,7 @@ namespace ckptscope {
 /// How training scripts save one format. Any of the functions may be empty.
 struct ScriptRules {
     NumberedLayout::Rules layout;
-    std::shared_ptr<const Format> format;
+    std::shared_ptr<const FormatWriter> format;
     /// The extensions of saves that are single files.
     std::vector<std::string_view> suffixes;
     /// The call that a script loads a save with.

@@ -1,14 +1,13 @@
 #pragma once
 
-#include "core/formats/format.h"
-#include "core/formats/mindspore/ckpt_writer.h"
+#include "core/formats/format_writer.h"
 #include "core/formats/mindspore/file_names.h"
 
 namespace ckptscope::mindspore {
 
 /// A `.ckpt` file, or the files that the ranks of a job wrote together. The path of such a set is the files'
 /// common name, placed beside the rank folders.
-class CkptFormat final : public Format {
+class CkptFormat final : public FormatWriter {
 public:
     FormatInfo info() const override {
         return {.id = kFormatId,
@@ -19,10 +18,9 @@ public:
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
-    const FormatWriter* writer() const override { return &writer_; }
-
-private:
-    CkptWriter writer_;
+    /// Writes one file, with the base's order of entries, and a CRC trailer if the base has one.
+    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                        JobContext& job) const override;
 };
 
 }  // namespace ckptscope::mindspore

@@ -1,11 +1,10 @@
-#include "core/formats/mindspore/ckpt_writer.h"
-
 #include <fmt/format.h>
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
 #include "core/codec/wire.h"
+#include "core/formats/mindspore/ckpt_format.h"
 #include "core/formats/mindspore/file_names.h"
 #include "core/formats/mindspore/tensors.h"
 #include "core/formats/storing.h"
@@ -173,7 +172,7 @@ void require_one_file(const ResolvedEdit& resolved, const StoredEntries* base, c
 
 }  // namespace
 
-OutputFiles CkptWriter::lay_out(const Storage& /*storage*/, const ResolvedEdit& resolved,
+OutputFiles CkptFormat::lay_out(const Storage& /*storage*/, const ResolvedEdit& resolved,
                                 const std::string& path, JobContext& job) const {
     const Checkpoint& base = *resolved.base;
     const auto* origin = dynamic_cast<const StoredEntries*>(base.origin.get());

@@ -117,7 +117,7 @@ Checkpoint NpzFormat::open(const Storage& storage, const std::string& path, JobC
     return checkpoint;
 }
 
-OutputFiles NpzWriter::lay_out(const Storage& /*storage*/, const ResolvedEdit& resolved,
+OutputFiles NpzFormat::lay_out(const Storage& /*storage*/, const ResolvedEdit& resolved,
                                const std::string& path, JobContext& job) const {
     require_unsharded(resolved, kNpzInfo);
     const Checkpoint& base = *resolved.base;

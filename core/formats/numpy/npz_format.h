@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/formats/format.h"
 #include "core/formats/format_writer.h"
 
 namespace ckptscope::numpy {
@@ -11,24 +10,15 @@ inline constexpr FormatInfo kNpzInfo{.id = "npz",
                                      .shard_noun = "file",
                                      .framework = "NumPy"};
 
-/// Writes a zip of arrays, or bare arrays if the name ends in `.npy` or such a file is being replaced.
-class NpzWriter final : public FormatWriter {
-public:
-    bool writes_a_folder() const override { return false; }
-    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
-                        JobContext& job) const override;
-};
-
 /// What `numpy.savez` and `numpy.save` write.
-class NpzFormat final : public Format {
+class NpzFormat final : public FormatWriter {
 public:
     FormatInfo info() const override { return kNpzInfo; }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
-    const FormatWriter* writer() const override { return &writer_; }
-
-private:
-    NpzWriter writer_;
+    /// Writes a zip of arrays, or bare arrays if the name ends in `.npy` or such a file is being replaced.
+    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                        JobContext& job) const override;
 };
 
 }  // namespace ckptscope::numpy

@@ -1,10 +1,9 @@
-#include "core/formats/paddle/fluid_writer.h"
-
 #include <fmt/format.h>
 
 #include <set>
 
 #include "core/base/path.h"
+#include "core/formats/paddle/fluid_format.h"
 #include "core/formats/paddle/fluid_reader.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/storing.h"
@@ -137,7 +136,7 @@ OutputFiles lay_out_folder(std::vector<NewFile> files, const std::string& path) 
 
 }  // namespace
 
-OutputFiles FluidWriter::lay_out(const Storage& storage, const ResolvedEdit& resolved,
+OutputFiles FluidFormat::lay_out(const Storage& storage, const ResolvedEdit& resolved,
                                  const std::string& path, JobContext& /*job*/) const {
     const Checkpoint& base = *resolved.base;
     const auto* origin = dynamic_cast<const FluidOrigin*>(base.origin.get());

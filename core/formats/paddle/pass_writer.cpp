@@ -1,11 +1,10 @@
-#include "core/formats/paddle/pass_writer.h"
-
 #include <fmt/format.h>
 
 #include <set>
 
 #include "core/base/path.h"
 #include "core/formats/paddle/parameter_file.h"
+#include "core/formats/paddle/pass_format.h"
 #include "core/formats/paddle/pass_name.h"
 #include "core/formats/paddle/server_tables.h"
 #include "core/formats/save_files.h"
@@ -251,7 +250,7 @@ private:
 
 }  // namespace
 
-OutputFiles PassWriter::lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+OutputFiles PassFormat::lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
                                 JobContext& /*job*/) const {
     return PassFiles(storage, resolved, path).lay_out();
 }

@@ -4,7 +4,7 @@
 
 #include "core/codec/pickle_writer.h"
 #include "core/formats/paddle/array_sources.h"
-#include "core/formats/paddle/pickle_writer.h"
+#include "core/formats/paddle/pickle_format.h"
 #include "core/formats/storing.h"
 #include "core/model/source/variable_reader.h"
 

@@ -1,11 +1,10 @@
-#include "core/formats/paddle/pickle_writer.h"
-
 #include <fmt/format.h>
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/pickle_editor.h"
+#include "core/formats/paddle/pickle_format.h"
 #include "core/formats/storing.h"
 
 namespace ckptscope::paddle {
@@ -97,7 +96,7 @@ NewFile pickle_of(const ResolvedEdit& resolved, OutputFiles& remarks, JobContext
 
 }  // namespace
 
-OutputFiles PickleWriter::lay_out(const Storage& storage, const ResolvedEdit& resolved,
+OutputFiles PickleFormat::lay_out(const Storage& storage, const ResolvedEdit& resolved,
                                   const std::string& path, JobContext& job) const {
     require_unsharded(resolved, kPickleInfo);
     const Checkpoint& base = *resolved.base;

@@ -1,5 +1,3 @@
-#include "core/formats/paddle/tar_writer.h"
-
 #include <fmt/format.h>
 
 #include <set>
@@ -10,6 +8,7 @@
 #include "core/formats/paddle/archive.h"
 #include "core/formats/paddle/config.pb.h"
 #include "core/formats/paddle/parameter_file.h"
+#include "core/formats/paddle/tar_format.h"
 #include "core/formats/storing.h"
 
 namespace ckptscope::paddle {
@@ -115,7 +114,7 @@ NewFile archive_of(std::string name, std::vector<NewFile> members, bool is_gzipp
 
 }  // namespace
 
-OutputFiles TarWriter::lay_out(const Storage& /*storage*/, const ResolvedEdit& resolved,
+OutputFiles TarFormat::lay_out(const Storage& /*storage*/, const ResolvedEdit& resolved,
                                const std::string& path, JobContext& /*job*/) const {
     require_unsharded(resolved, kTarInfo);
     const Checkpoint& base = *resolved.base;

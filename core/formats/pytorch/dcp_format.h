@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/base/path.h"
-#include "core/formats/format.h"
 #include "core/formats/format_writer.h"
 #include "core/formats/pytorch/plain_counters.h"
 
@@ -23,29 +22,21 @@ struct DcpOrigin : Origin {
     std::string folder() const { return parent_path(metadata->path()); }
 };
 
-/// Keeps the chunks, their files and the plain items. PyTorch reshards on load for any number of ranks.
-class DcpWriter final : public FormatWriter {
-public:
-    bool writes_a_folder() const override { return true; }
-    bool copies_parts(const Checkpoint& base, const std::string& /*path*/) const override {
-        return base.format.id == kDcpInfo.id;
-    }
-    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
-                        JobContext& job) const override;
-};
-
 /// What `torch.distributed.checkpoint.save` writes: a folder with an index and a file of chunks for each
 /// rank.
-class DcpFormat final : public Format {
+class DcpFormat final : public FormatWriter {
 public:
     FormatInfo info() const override { return kDcpInfo; }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
     Checkpoint with_parts(const Storage& storage, Checkpoint main, JobContext& job) const override;
-    const FormatWriter* writer() const override { return &writer_; }
-
-private:
-    DcpWriter writer_;
+    bool writes_a_folder() const override { return true; }
+    bool copies_parts(const Checkpoint& base, const std::string& /*path*/) const override {
+        return base.format.id == kDcpInfo.id;
+    }
+    /// Keeps the chunks, their files and the plain items. PyTorch reshards on load for any number of ranks.
+    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                        JobContext& job) const override;
 };
 
 /// Whether the folder has the files of a Distributed Checkpoint, complete or not.

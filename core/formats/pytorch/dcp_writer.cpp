@@ -116,7 +116,7 @@ void add_plain_items(const ResolvedEdit& resolved, const DcpOrigin& origin,
 
 }  // namespace
 
-OutputFiles DcpWriter::lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+OutputFiles DcpFormat::lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
                                JobContext& job) const {
     const Checkpoint& base = *resolved.base;
     const auto* origin = dynamic_cast<const DcpOrigin*>(base.origin.get());

@@ -11,6 +11,7 @@
 #include "core/formats/pytorch/model_checks.h"
 #include "core/formats/pytorch/plain_values.h"
 #include "core/formats/pytorch/save_parts.h"
+#include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/weight_groups.h"
 #include "core/formats/structure.h"
@@ -186,6 +187,10 @@ std::optional<Encoding> encoding_of(const Storage& storage, const std::string& p
     }
     return is_index_name(path) || is_usual_weights_name(base_name(path)) ? std::optional(Encoding::Torch)
                                                                          : std::nullopt;
+}
+
+FormatInfo WeightsFormat::info() const {
+    return encoding_ == Encoding::Torch ? kTorchInfo : kSafetensorsInfo;
 }
 
 std::optional<std::string> WeightsFormat::locate(const Storage& storage, const std::string& path) const {

@@ -1,5 +1,3 @@
-#include "core/formats/pytorch/weights_writer.h"
-
 #include <fmt/format.h>
 
 #include <ranges>
@@ -10,6 +8,7 @@
 #include "core/formats/pytorch/sibling_files.h"
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/torch_editing.h"
+#include "core/formats/pytorch/weights_format.h"
 #include "core/formats/storing.h"
 #include "core/model/checkpoint/other_values.h"
 
@@ -154,10 +153,6 @@ void add_siblings(const Storage& storage, const Checkpoint& base, OutputFiles& o
 
 }  // namespace
 
-FormatInfo info_of(Encoding encoding) {
-    return encoding == Encoding::Torch ? kTorchInfo : kSafetensorsInfo;
-}
-
 bool has_weights_suffix(std::string_view name) {
     constexpr std::array<std::string_view, 7> kSuffixes = {
         kSafetensorsSuffix, ".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar"};
@@ -165,14 +160,14 @@ bool has_weights_suffix(std::string_view name) {
            std::ranges::any_of(kSuffixes, [name](std::string_view suffix) { return name.ends_with(suffix); });
 }
 
-bool WeightsWriter::copies_parts(const Checkpoint& base, const std::string& path) const {
+bool WeightsFormat::copies_parts(const Checkpoint& base, const std::string& path) const {
     return dynamic_cast<const WeightsOrigin*>(base.origin.get()) != nullptr &&
            (path == base.path || !has_weights_suffix(path));
 }
 
-OutputFiles WeightsWriter::lay_out(const Storage& storage, const ResolvedEdit& resolved,
+OutputFiles WeightsFormat::lay_out(const Storage& storage, const ResolvedEdit& resolved,
                                    const std::string& path, JobContext& job) const {
-    require_unpartitioned(resolved, info_of(encoding_));
+    require_unpartitioned(resolved, info());
     const Checkpoint& base = *resolved.base;
     const auto* origin = dynamic_cast<const WeightsOrigin*>(base.origin.get());
     const bool is_of_a_model = origin != nullptr && lies_in_a_model_folder(storage, base, origin->weights);
@@ -201,11 +196,11 @@ OutputFiles WeightsWriter::lay_out(const Storage& storage, const ResolvedEdit& r
         }
         if (has_weights_suffix(output.path) &&
             is_named_safetensors(output.path) != (encoding_ == Encoding::Safetensors) &&
-            (path != base.path || base.format.id != info_of(encoding_).id)) {
+            (path != base.path || base.format.id != info().id)) {
             output.warnings.push_back(
                 fmt::format("This is written as {}, though its name suggests another format. --format "
                             "chooses the format.",
-                            info_of(encoding_).title));
+                            info().title));
         }
     }
     output.commit_marker = output.files.back().name;

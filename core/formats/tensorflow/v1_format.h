@@ -1,14 +1,13 @@
 #pragma once
 
-#include "core/formats/format.h"
+#include "core/formats/format_writer.h"
 #include "core/formats/tensorflow/file_names.h"
-#include "core/formats/tensorflow/v1_writer.h"
 
 namespace ckptscope::tensorflow {
 
 /// What the Save and SaveSlices ops write: one table `P`, or the tables `P-00000-of-0000N`. The path of a
 /// sharded save is its filespec, `P-?????-of-0000N`.
-class V1Format final : public Format {
+class V1Format final : public FormatWriter {
 public:
     FormatInfo info() const override {
         return {.id = kV1Id,
@@ -19,10 +18,10 @@ public:
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
-    const FormatWriter* writer() const override { return &writer_; }
-
-private:
-    V1Writer writer_;
+    /// Writes one table, or a table for each shard. Each slice is a value of its table, and is held in
+    /// memory.
+    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                        JobContext& job) const override;
 };
 
 }  // namespace ckptscope::tensorflow

@@ -1,5 +1,3 @@
-#include "core/formats/tensorflow/v1_writer.h"
-
 #include <fmt/format.h>
 
 #include "core/base/path.h"
@@ -8,6 +6,7 @@
 #include "core/formats/tensorflow/contents.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/tensor_wire.h"
+#include "core/formats/tensorflow/v1_format.h"
 #include "core/formats/tensorflow/v1_source.h"
 
 namespace ckptscope::tensorflow {
@@ -118,7 +117,7 @@ void require_storable_in_v1(const Variable& variable, bool was_in_v1) {
 
 }  // namespace
 
-OutputFiles V1Writer::lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+OutputFiles V1Format::lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
                               JobContext& job) const {
     constexpr std::uint64_t kBytesAroundASlice = 96;
     const std::string name(base_name(path));

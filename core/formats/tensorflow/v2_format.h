@@ -1,13 +1,12 @@
 #pragma once
 
-#include "core/formats/format.h"
+#include "core/formats/format_writer.h"
 #include "core/formats/tensorflow/file_names.h"
-#include "core/formats/tensorflow/v2_writer.h"
 
 namespace ckptscope::tensorflow {
 
 /// The tensor bundle: `P.index` and `P.data-00000-of-0000N`, alone or inside a SavedModel.
-class V2Format : public Format {
+class V2Format : public FormatWriter {
 public:
     FormatInfo info() const override {
         return {.id = "tf-v2",
@@ -18,10 +17,9 @@ public:
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
-    const FormatWriter* writer() const override { return &writer_; }
-
-private:
-    V2Writer writer_;
+    /// Writes a little-endian bundle: the data files, then the index.
+    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                        JobContext& job) const override;
 };
 
 }  // namespace ckptscope::tensorflow

@@ -1,5 +1,3 @@
-#include "core/formats/tensorflow/v2_writer.h"
-
 #include "core/base/path.h"
 #include "core/codec/crc32c.h"
 #include "core/codec/table_writer.h"
@@ -8,6 +6,7 @@
 #include "core/formats/tensorflow/contents.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/tensor_wire.h"
+#include "core/formats/tensorflow/v2_format.h"
 #include "core/formats/tensorflow/v2_sources.h"
 
 namespace ckptscope::tensorflow {
@@ -154,7 +153,7 @@ void add_side_files(const ResolvedEdit& resolved, const std::string& name, Outpu
 
 }  // namespace
 
-OutputFiles V2Writer::lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+OutputFiles V2Format::lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
                               JobContext& job) const {
     const std::string name(base_name(path));
     OutputFiles output{.path = name, .commit_marker = index_path(name)};
