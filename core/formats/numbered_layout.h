@@ -1,14 +1,12 @@
 #pragma once
 
-#include "core/formats/run_layout.h"
 #include "core/formats/run_policy.h"
 
 namespace ckptscope {
 
 /// A folder of numbered saves without a state file. This class sorts the saves, reads and rewrites pointers,
 /// and names the next save. A subclass supplies the framework's `Rules` and `find_saves`.
-// NOLINTNEXTLINE(misc-multiple-inheritance): two interfaces without state
-class NumberedLayout : public RunLayout, public RunPolicy {
+class NumberedLayout : public RunPolicy {
 public:
     struct Rules {
         std::string_view framework;
@@ -33,7 +31,6 @@ public:
     bool is_run_file(std::string_view name) const override;
     std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
                                            JobContext& job) const override;
-    const RunPolicy* policy() const final { return this; }
 
     bool accepts(const FormatInfo& format) const override { return format.id == rules_.format; }
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,

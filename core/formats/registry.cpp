@@ -7,10 +7,9 @@
 #include "core/formats/mindspore/folder_layout.h"
 #include "core/formats/numpy/npz_format.h"
 #include "core/formats/paddle/fluid_format.h"
+#include "core/formats/paddle/layouts.h"
 #include "core/formats/paddle/pass_format.h"
-#include "core/formats/paddle/pass_layout.h"
 #include "core/formats/paddle/pickle_format.h"
-#include "core/formats/paddle/script_layouts.h"
 #include "core/formats/paddle/tar_format.h"
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/layouts.h"
@@ -32,8 +31,8 @@ Registry Registry::built_in() {
                     std::make_shared<paddle::FluidFormat>(), std::make_shared<paddle::PickleFormat>(),
                     std::make_shared<paddle::PassFormat>()},
         .layouts = {tensorflow::saved_model_layout(), std::make_shared<deeprec::IncrementLayout>(),
-                    std::make_shared<paddle::PassLayout>(), mindspore::folder_layout(),
-                    pytorch::trainer_layout(), pytorch::lightning_layout(), pytorch::dcp_layout()},
+                    paddle::pass_layout(), mindspore::folder_layout(), pytorch::trainer_layout(),
+                    pytorch::lightning_layout(), pytorch::dcp_layout()},
         // GraphEngine graphs are recognised by their contents, TensorFlow graphs by their names.
         .graphs = {std::make_shared<graphengine::ModelFormat>(), std::make_shared<tensorflow::GraphFiles>()},
     };

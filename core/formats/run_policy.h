@@ -2,12 +2,11 @@
 
 #include <set>
 
-#include "core/io/storage.h"
+#include "core/formats/run_layout.h"
 #include "core/model/checkpoint/checkpoint.h"
 #include "core/model/edit/destination.h"
 #include "core/model/edit/plan.h"
 #include "core/model/edit/resolved_edit.h"
-#include "core/model/run/run.h"
 
 namespace ckptscope {
 
@@ -37,10 +36,10 @@ struct PointerText {
     std::string reason;
 };
 
-/// A framework's rules for changing a run. Stateless and thread-safe.
-class RunPolicy {
+/// A layout whose runs can also be changed, and the framework's rules for that.
+class RunPolicy : public RunLayout {
 public:
-    virtual ~RunPolicy() = default;
+    const RunPolicy* policy() const final { return this; }
 
     virtual bool accepts(const FormatInfo& format) const = 0;
     /// Whether writing a save made from `base` into a folder that is not yet a run starts a run of this kind.

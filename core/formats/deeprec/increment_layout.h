@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/formats/deeprec/increment_policy.h"
 #include "core/formats/tensorflow/saver_layout.h"
 
 namespace ckptscope::deeprec {
 
+inline constexpr std::string_view kIncrementFolder = ".incremental_checkpoint";
 /// Appended to an increment's path, this opens the increment replayed on its base.
 inline constexpr std::string_view kReplaySuffix = "+base";
 
@@ -14,10 +14,14 @@ class IncrementLayout final : public tensorflow::SaverLayout {
 public:
     std::optional<Run> list(const Storage& storage, const std::string& folder,
                             JobContext& job) const override;
-    const RunPolicy* policy() const override { return &policy_; }
-
-private:
-    IncrementPolicy policy_;
+    /// Throws if the save would drop the increment that training resumes with, or would get an increment that
+    /// was made for other values.
+    void require_fit(const Storage& storage, const Run& run, const ResolvedEdit& resolved,
+                     Destination::Kind kind, std::string_view name) const override;
+    /// DeepRec applies the increment named in its second state file to whichever earlier save it resumes
+    /// from. This keeps that file from naming an increment of another base, or one that is gone.
+    std::vector<PointerText> repoint_others(const Storage& storage, const Run& run, const SaveList& save_list,
+                                            Remarks& remarks) const override;
 };
 
 }  // namespace ckptscope::deeprec

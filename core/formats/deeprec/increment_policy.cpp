@@ -1,5 +1,3 @@
-#include "core/formats/deeprec/increment_policy.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
+#include "core/formats/deeprec/increment_layout.h"
 #include "core/model/run/numbered_name.h"
 
 namespace ckptscope::deeprec {
@@ -23,7 +22,7 @@ bool comes_between(std::string_view name, const Save& base, const Save& incremen
 
 }  // namespace
 
-void IncrementPolicy::require_fit(const Storage& storage, const Run& run, const ResolvedEdit& resolved,
+void IncrementLayout::require_fit(const Storage& storage, const Run& run, const ResolvedEdit& resolved,
                                   Destination::Kind kind, std::string_view name) const {
     if (kind == Destination::Kind::Into && run.saves.empty() &&
         storage.is_file(join_path(run.folder, kIncrementState))) {
@@ -66,7 +65,7 @@ void IncrementPolicy::require_fit(const Storage& storage, const Run& run, const 
     }
 }
 
-std::vector<PointerText> IncrementPolicy::repoint_others(const Storage& storage, const Run& run,
+std::vector<PointerText> IncrementLayout::repoint_others(const Storage& storage, const Run& run,
                                                          const SaveList& save_list, Remarks& remarks) const {
     if (run.increments.empty()) {
         return {};

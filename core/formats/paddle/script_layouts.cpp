@@ -1,8 +1,7 @@
-#include "core/formats/paddle/script_layouts.h"
-
 #include "core/base/path.h"
 #include "core/formats/paddle/fluid_format.h"
 #include "core/formats/paddle/fluid_program.h"
+#include "core/formats/paddle/layouts.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/pickle_format.h"
 #include "core/formats/paddle/tar_format.h"

@@ -1,14 +1,13 @@
 #pragma once
 
-#include "core/formats/run_layout.h"
+#include "core/formats/run_policy.h"
 #include "core/formats/tensorflow/file_names.h"
-#include "core/formats/tensorflow/saver_policy.h"
 
 namespace ckptscope::tensorflow {
 
 /// The folder that a Saver or a CheckpointManager keeps: saves side by side, a `checkpoint` state file, and
-/// event files in it or below it.
-class SaverLayout : public RunLayout {
+/// event files in it or below it. New saves are named as the trainer would, and the state file is updated.
+class SaverLayout : public RunPolicy {
 public:
     std::string_view framework() const override { return kFramework; }
     std::optional<Run> list(const Storage& storage, const std::string& folder,
@@ -16,10 +15,19 @@ public:
     bool is_run_file(std::string_view name) const override;
     std::vector<ScalarSeries> read_scalars(const Storage& storage, const Run& run, Findings& findings,
                                            JobContext& job) const override;
-    const RunPolicy* policy() const override { return &policy_; }
 
-private:
-    SaverPolicy policy_;
+    bool accepts(const FormatInfo& format) const override { return format.framework == kFramework; }
+    std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
+                          const RunOptions& options) const override;
+    std::string commit_marker_of(const Save& save) const override;
+    std::string advice(const Save& save) const override;
+    bool numbers_by_counter() const override { return true; }
+
+    std::string_view pointer() const override { return kStateFileName; }
+    std::string repoint(const std::string& present, const SaveList& save_list) const override;
+    std::vector<std::string> rotated_by(const std::string& text) const override;
+    bool points_outside(const Storage& storage, const std::string& folder,
+                        const std::string& text) const override;
 };
 
 }  // namespace ckptscope::tensorflow

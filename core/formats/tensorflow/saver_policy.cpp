@@ -1,10 +1,9 @@
-#include "core/formats/tensorflow/saver_policy.h"
-
 #include <fmt/format.h>
 
 #include "core/base/path.h"
 #include "core/formats/save_order.h"
 #include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/saver_layout.h"
 #include "core/formats/tensorflow/state_file.h"
 #include "core/model/run/numbered_name.h"
 
@@ -86,11 +85,7 @@ private:
 
 }  // namespace
 
-bool SaverPolicy::accepts(const FormatInfo& format) const {
-    return format.framework == kFramework;
-}
-
-std::string SaverPolicy::name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
+std::string SaverLayout::name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                                    const RunOptions& /*options*/) const {
     std::string model = base.format.framework == kFramework && NumberedName(base.name).is_ordered()
                             ? base.name
@@ -105,7 +100,7 @@ std::string SaverPolicy::name_save(const Run& run, const Checkpoint& base, std::
     return name_after(run, model, step);
 }
 
-std::string SaverPolicy::commit_marker_of(const Save& save) const {
+std::string SaverLayout::commit_marker_of(const Save& save) const {
     const SaveFileName name = SaveFileName::parse(base_name(save.path));
     if (name.kind == SaveFileName::Kind::V1Filespec) {
         return v1_shard_path(name.prefix, name.shard_count - 1, name.shard_count);
@@ -116,15 +111,11 @@ std::string SaverPolicy::commit_marker_of(const Save& save) const {
     return std::ranges::any_of(save.files, is_index) ? index_path(save.name) : save.name;
 }
 
-std::string SaverPolicy::advice(const Save& save) const {
+std::string SaverLayout::advice(const Save& save) const {
     return fmt::format("TensorFlow will resume from {}.", save.name);
 }
 
-std::string_view SaverPolicy::pointer() const {
-    return kStateFileName;
-}
-
-std::string SaverPolicy::repoint(const std::string& present, const SaveList& save_list) const {
+std::string SaverLayout::repoint(const std::string& present, const SaveList& save_list) const {
     const StateFile earlier = parse_state(save_list.earlier);
     StateFile state =
         present.empty() ? StateFile{.last_preserved = earlier.last_preserved} : parse_state(present);
@@ -142,7 +133,7 @@ std::string SaverPolicy::repoint(const std::string& present, const SaveList& sav
     return state_file_text(state);
 }
 
-std::vector<std::string> SaverPolicy::rotated_by(const std::string& text) const {
+std::vector<std::string> SaverLayout::rotated_by(const std::string& text) const {
     std::vector<std::string> names;
     const StateFile state = parse_state(text);
     for (const StateFile::Listed& listed : state.listed) {
@@ -153,7 +144,7 @@ std::vector<std::string> SaverPolicy::rotated_by(const std::string& text) const 
     return names;
 }
 
-bool SaverPolicy::points_outside(const Storage& storage, const std::string& folder,
+bool SaverLayout::points_outside(const Storage& storage, const std::string& folder,
                                  const std::string& text) const {
     return folder_outside(storage, folder, parse_state(text)).has_value();
 }

@@ -4,6 +4,8 @@
 
 namespace ckptscope::paddle {
 
+/// The trainer's `save_dir`: a folder for each pass, and usually a log in it or above it.
+std::shared_ptr<const RunLayout> pass_layout();
 /// How scripts save pickles, tars and Fluid models.
 std::vector<ScriptRules> script_rules();
 
