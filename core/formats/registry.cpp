@@ -4,7 +4,6 @@
 #include "core/formats/deeprec/increment_layout.h"
 #include "core/formats/graphengine/model_format.h"
 #include "core/formats/mindspore/ckpt_format.h"
-#include "core/formats/mindspore/folder_layout.h"
 #include "core/formats/numpy/npz_format.h"
 #include "core/formats/paddle/fluid_format.h"
 #include "core/formats/paddle/layouts.h"
@@ -15,7 +14,7 @@
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/weights_format.h"
 #include "core/formats/tensorflow/graph_files.h"
-#include "core/formats/tensorflow/saved_model_layout.h"
+#include "core/formats/tensorflow/layouts.h"
 #include "core/formats/tensorflow/v1_format.h"
 
 namespace ckptscope {

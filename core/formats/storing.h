@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/codec/zip.h"
+#include "core/model/edit/new_file.h"
 #include "core/model/edit/plan.h"
 #include "core/model/edit/resolved_edit.h"
 
@@ -27,5 +29,12 @@ void stream_values(const Variable& variable, ReadContext& context, const Sink& s
 
 /// A copy of stored bytes, which may be a part of a file.
 NewFile copy_of_extent(std::string name, const Extent& extent);
+
+/// A zip of these members. Their sizes must be exact, and the zip's size is then exact too.
+NewFile zip_of(std::vector<NewFile> members);
+
+/// Copies the blob's bytes, verifying them on the way. If it throws, discard what was already written.
+/// `variable` names a variable in the blob, for the error message.
+NewFile copy_of_blob(std::string name, const Blob& blob, const std::string& variable = {});
 
 }  // namespace ckptscope

@@ -237,4 +237,10 @@ Variable variable_over(SourcePtr source, DType dtype, const Shape& shape) {
         .dtype = dtype, .shape = shape, .pieces = {{.box = Box::whole(shape), .source = std::move(source)}}};
 }
 
+Variable trailing_bytes(const Extent& tail) {
+    Variable variable = variable_over(std::make_shared<PlainSource>(tail), DType::Opaque, {tail.length});
+    variable.role = Role::Bookkeeping;
+    return variable;
+}
+
 }  // namespace ckptscope

@@ -49,4 +49,10 @@ private:
 /// An unnamed variable of one piece.
 Variable variable_over(SourcePtr source, DType dtype, const Shape& shape);
 
+inline constexpr std::string_view kTrailingBytesName = "trailing_bytes";
+
+/// Wraps extra bytes after a file's expected end as an unnamed opaque variable. That way comparisons include
+/// them, and a writer that cannot keep them refuses to write.
+Variable trailing_bytes(const Extent& tail);
+
 }  // namespace ckptscope

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/tensorflow/saver_layout.h"
+#include "core/formats/tensorflow/layouts.h"
 
 namespace ckptscope::deeprec {
 

@@ -7,7 +7,7 @@
 
 #include "core/base/path.h"
 #include "core/base/text.h"
-#include "core/formats/tensorflow/slot_names.h"
+#include "core/formats/tensorflow/roles.h"
 
 namespace ckptscope::deeprec {
 namespace {

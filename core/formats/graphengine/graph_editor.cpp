@@ -1,4 +1,3 @@
-#include "core/formats/graphengine/graph_editor.h"
 
 #include <utility>
 

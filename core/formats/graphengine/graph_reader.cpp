@@ -1,9 +1,8 @@
-#include "core/formats/graphengine/graph_reader.h"
-
 #include <algorithm>
 #include <unordered_map>
 
 #include "core/formats/graphengine/ir.h"
+#include "core/formats/graphengine/model_format.h"
 #include "core/formats/graphengine/schema.h"
 #include "core/formats/node_names.h"
 

@@ -4,9 +4,8 @@
 
 #include "core/codec/byte_cursor.h"
 #include "core/codec/text_file.h"
-#include "core/formats/graphengine/graph_editor.h"
-#include "core/formats/graphengine/graph_reader.h"
 #include "core/formats/graphengine/ir.h"
+#include "core/formats/graphengine/save_pass.h"
 #include "core/formats/graphengine/schema.h"
 
 namespace ckptscope::graphengine {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "core/codec/message_view.h"
 #include "core/formats/graph_format.h"
+#include "core/model/graph/graph.h"
 
 namespace ckptscope::graphengine {
 
@@ -12,5 +14,8 @@ public:
     GraphRewrite apply_save_pass(const FilePtr& file, std::optional<Encoding> encoding,
                                  JobContext& job) const override;
 };
+
+/// A scope for each graph of the model, and a node for each op, both in the file's order.
+Graph read_graph(const MessageFile& file, JobContext& job);
 
 }  // namespace ckptscope::graphengine

@@ -4,8 +4,9 @@
 #include <vector>
 
 #include "core/base/job_context.h"
+#include "core/model/graph/graph_rewrite.h"
 
-// GraphEngine's SavePass, on one graph's names and edges alone.
+// GraphEngine's SavePass. It needs only a graph's names and edges.
 namespace ckptscope::graphengine {
 
 struct PassNode {
@@ -26,5 +27,9 @@ struct PassGraph {
 
 /// The variables that feed a Save are marked and become outputs. Saves are removed. Nodes keep their indexes.
 void run_save_pass(PassGraph& graph, JobContext& job);
+
+/// The model after the save pass, in its own encoding. What the pass does not touch keeps its bytes.
+/// The model must be one that GraphEngine would load.
+std::string apply_save_pass(const MessageFile& file, std::vector<GraphEdit>& edits, JobContext& job);
 
 }  // namespace ckptscope::graphengine

@@ -4,7 +4,6 @@
 
 #include "core/base/path.h"
 #include "core/formats/mindspore/joining.h"
-#include "core/formats/mindspore/rank_checks.h"
 #include "core/formats/mindspore/tensors.h"
 #include "core/formats/structure.h"
 

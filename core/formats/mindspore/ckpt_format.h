@@ -2,6 +2,7 @@
 
 #include "core/formats/format_writer.h"
 #include "core/formats/mindspore/file_names.h"
+#include "core/formats/run_layout.h"
 
 namespace ckptscope::mindspore {
 
@@ -22,5 +23,8 @@ public:
     OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
                         JobContext& job) const override;
 };
+
+/// A folder of `.ckpt` files, or of `rank_R` folders with those.
+std::shared_ptr<const RunLayout> folder_layout();
 
 }  // namespace ckptscope::mindspore

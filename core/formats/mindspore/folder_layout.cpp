@@ -1,5 +1,3 @@
-#include "core/formats/mindspore/folder_layout.h"
-
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -8,6 +6,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
+#include "core/formats/mindspore/ckpt_format.h"
 #include "core/formats/mindspore/file_names.h"
 #include "core/formats/mindspore/rank_files.h"
 #include "core/formats/mindspore/tensors.h"

@@ -6,7 +6,6 @@
 
 #include "core/base/path.h"
 #include "core/formats/mindspore/file_names.h"
-#include "core/formats/mindspore/sources.h"
 #include "core/formats/mindspore/strategy.h"
 #include "core/formats/mindspore/tensors.h"
 #include "core/model/source/plain_source.h"

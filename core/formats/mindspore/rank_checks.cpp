@@ -1,8 +1,7 @@
-#include "core/formats/mindspore/rank_checks.h"
-
 #include <fmt/format.h>
 
 #include "core/base/text.h"
+#include "core/formats/mindspore/joining.h"
 #include "core/model/source/plain_source.h"
 
 namespace ckptscope::mindspore {

@@ -4,12 +4,16 @@
 
 #include "core/formats/mindspore/entries.h"
 #include "core/model/checkpoint/checkpoint.h"
+#include "core/model/source/source.h"
 
 // Converts between MindSpore's tensors and the model's variables.
 namespace ckptscope::mindspore {
 
 /// Empty for a dtype that MindSpore does not store.
 std::string_view type_name_of(DType dtype);
+
+/// Fixed-width elements, stored in runs. A run may end in the middle of an element.
+SourcePtr runs_source(const std::vector<Extent>& runs);
 
 /// One file's variables, each in one piece.
 struct FileContents {

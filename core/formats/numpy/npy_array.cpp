@@ -11,7 +11,6 @@
 #include "core/formats/numpy/npz_format.h"
 #include "core/formats/storing.h"
 #include "core/formats/view_source.h"
-#include "core/formats/zip_files.h"
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope::numpy {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "core/codec/pickle_numpy.h"
 #include "core/codec/zip.h"
+#include "core/model/checkpoint/variable.h"
 #include "core/model/edit/new_file.h"
 
-// One array in the npy format, which may be a file or a member of a zip.
+// NumPy's arrays as variables: in the npy format, which may be a file or a member of a zip, and in a pickle.
 namespace ckptscope::numpy {
 
 /// An unnamed variable. Throws if the header is unusable. For an array that is not in a zip, the values may
@@ -12,5 +14,9 @@ Variable read_array(const Blob& array, bool is_a_file);
 
 /// The variable as an npy array, of exact size. Strings from another format are read to find the longest.
 NewFile array_of(const Variable& variable, JobContext& job);
+
+/// An unnamed variable. Nothing if its shape and data do not agree. `checksum` is that of the whole pickle.
+std::optional<Variable> pickled_variable(const pickle::Array& array, DType dtype,
+                                         const std::optional<Checksum>& checksum = std::nullopt);
 
 }  // namespace ckptscope::numpy

@@ -6,7 +6,7 @@
 
 #include "core/formats/numpy/npy_array.h"
 #include "core/formats/numpy/npy_header.h"
-#include "core/formats/trailing_bytes.h"
+#include "core/formats/view_source.h"
 #include "core/model/checkpoint/other_values.h"
 
 namespace ckptscope::numpy {

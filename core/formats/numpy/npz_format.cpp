@@ -9,7 +9,6 @@
 #include "core/formats/numpy/npz_contents.h"
 #include "core/formats/storing.h"
 #include "core/formats/structure.h"
-#include "core/formats/zip_files.h"
 
 namespace ckptscope::numpy {
 namespace {

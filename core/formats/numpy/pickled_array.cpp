@@ -1,6 +1,5 @@
-#include "core/formats/numpy/pickled_array.h"
-
 #include "core/codec/byte_cursor.h"
+#include "core/formats/numpy/npy_array.h"
 #include "core/formats/view_source.h"
 #include "core/model/source/plain_source.h"
 

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/base/text.h"
-#include "core/formats/paddle/array_sources.h"
+#include "core/codec/pickle_numpy.h"
+#include "core/formats/numpy/npy_header.h"
 #include "core/formats/pickle_walker.h"
 #include "core/formats/view_source.h"
 #include "core/model/source/concat_source.h"
@@ -20,6 +21,12 @@ using pickle::operator+;  // NOLINT(misc-unused-using-decls): the check misses o
 using Kind = pickle::Container::Kind;
 
 constexpr std::size_t kMostFacts = 200;
+
+/// An unnamed variable, opaque if its type is not numeric. Nothing if its shape and data do not agree.
+std::optional<Variable> variable_of(const pickle::Array& array) {
+    return numpy::pickled_variable(
+        array, array.type == kBFloat16Code ? DType::BFloat16 : numpy::dtype_of(array.type));
+}
 
 /// How Paddle wraps an array: the route within the wrapper, and the tensor's internal name if it has one.
 struct Wrapping {

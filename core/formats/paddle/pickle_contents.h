@@ -14,6 +14,8 @@ inline constexpr std::string_view kNameTableKey = "StructuredToParameterName@@";
 inline constexpr std::string_view kSplitTableKey = "UnpackBigParamInfor@@";
 inline constexpr std::string_view kSplitShapeKey = "OriginShape";
 inline constexpr std::string_view kSplitPartsKey = "slices";
+/// NumPy has no bfloat16, so Paddle saves it under this code.
+inline constexpr std::string_view kBFloat16Code = "u2";
 
 using pickle::Route;
 

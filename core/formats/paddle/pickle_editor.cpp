@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "core/codec/pickle_numpy.h"
 #include "core/codec/pickle_writer.h"
-#include "core/formats/paddle/array_sources.h"
+#include "core/formats/numpy/npy_header.h"
 #include "core/formats/paddle/pickle_format.h"
 #include "core/formats/storing.h"
 #include "core/model/source/variable_reader.h"
@@ -22,6 +23,14 @@ PickleContents empty_state_dict() {
     pickle.root = pickle.add(Container{
         Kind::Dict, {pickle.add_text(std::string(kNameTableKey)), pickle.add(Container{Kind::Dict})}});
     return contents;
+}
+
+/// NumPy's code, as Paddle uses it. Empty for a dtype that has none.
+std::string_view numpy_code_of(DType dtype) {
+    if (dtype == DType::UInt16) {
+        return {};
+    }
+    return dtype == DType::BFloat16 ? kBFloat16Code : numpy::code_of(dtype);
 }
 
 }  // namespace

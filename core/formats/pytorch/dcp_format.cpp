@@ -12,9 +12,9 @@
 #include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/plain_values.h"
+#include "core/formats/pytorch/roles.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/trainer_state.h"
-#include "core/formats/pytorch/weight_groups.h"
 #include "core/formats/structure.h"
 #include "core/model/source/plain_source.h"
 

@@ -1,4 +1,3 @@
-#include "core/formats/pytorch/model_checks.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>

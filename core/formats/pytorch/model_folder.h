@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/io/storage.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 // Finds the weights of a Hugging Face model: one file, or shards that an index names.
 namespace ckptscope::pytorch {
@@ -42,5 +43,9 @@ struct ShardIndex {
     static ShardIndex read(const FilePtr& file);
     std::string text() const;
 };
+
+/// Signs that the weights at `weights`, even if intact, are not the model that their folder should hold: they
+/// are empty, or other weights are beside them.
+Findings check_model_folder(const Storage& storage, const Checkpoint& model, const std::string& weights);
 
 }  // namespace ckptscope::pytorch

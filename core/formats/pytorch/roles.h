@@ -32,4 +32,8 @@ struct StateName {
     static std::optional<StateName> parse(std::string_view name, const StateLayout& layout);
 };
 
+/// Groups each weight with its scales, copies, moving averages and optimizer state, in whichever part they
+/// lie. The variables must have their roles.
+void group_weights(Checkpoint& checkpoint, const StateLayout& layout = {});
+
 }  // namespace ckptscope::pytorch

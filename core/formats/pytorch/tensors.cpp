@@ -7,10 +7,10 @@
 
 #include "core/base/limits.h"
 #include "core/codec/pickle_numpy.h"
+#include "core/formats/numpy/npy_array.h"
 #include "core/formats/numpy/npy_header.h"
-#include "core/formats/numpy/pickled_array.h"
 #include "core/formats/pytorch/plain_values.h"
-#include "core/formats/pytorch/quantized_source.h"
+#include "core/formats/storing.h"
 #include "core/formats/view_source.h"
 #include "core/model/source/concat_source.h"
 #include "core/model/source/plain_source.h"
@@ -62,6 +62,40 @@ std::vector<ConcatPart> storages_below(const TorchFile& file, Id root) {
     }
     return storages;
 }
+
+/// The integers of a quantized tensor, with their scale, zero point and axis. `numbers` is the text of those
+/// that are plain values, and `tensors` has the rest.
+class QuantizedSource final : public Source {
+public:
+    QuantizedSource(SourcePtr integers, std::string numbers, std::vector<Variable> tensors)
+        : integers_(std::move(integers)), numbers_(std::move(numbers)), tensors_(std::move(tensors)) {}
+
+    std::unique_ptr<ElementReader> open(ReadContext& context) const override {
+        return integers_->open(context);
+    }
+    std::vector<Extent> extents() const override { return integers_->extents(); }
+    bool can_seek() const override { return integers_->can_seek(); }
+    std::optional<Checksum> checksum() const override { return integers_->checksum(); }
+    void check_encoding(ReadContext& context) const override {
+        integers_->check_encoding(context);
+        for (const Variable& tensor : tensors_) {
+            tensor.pieces[0].source->check(context);
+        }
+    }
+    bool has_scale() const override { return true; }
+    std::string quantization(ReadContext& context) const override {
+        std::string bytes = numbers_;
+        for (const Variable& tensor : tensors_) {
+            stream_values(tensor, context, [&bytes](std::string_view part) { bytes += part; });
+        }
+        return bytes;
+    }
+
+private:
+    SourcePtr integers_;
+    std::string numbers_;
+    std::vector<Variable> tensors_;
+};
 
 }  // namespace
 
@@ -182,8 +216,10 @@ Variable TensorReader::with_scale(Variable integers, const TensorCall& call) {
         }
     }
     SourcePtr& source = sources_[key + " " + numbers];
-    source =
-        source ? source : quantized_source(integers.pieces[0].source, std::move(numbers), std::move(tensors));
+    if (!source) {
+        source = std::make_shared<QuantizedSource>(integers.pieces[0].source, std::move(numbers),
+                                                   std::move(tensors));
+    }
     integers.pieces[0].source = source;
     return integers;
 }

@@ -3,6 +3,7 @@
 #include "core/formats/pytorch/storage_uses.h"
 #include "core/formats/pytorch/tensors.h"
 #include "core/model/checkpoint/checkpoint.h"
+#include "core/model/checkpoint/variable.h"
 #include "core/model/edit/new_file.h"
 
 namespace ckptscope::pytorch {
@@ -14,6 +15,16 @@ inline constexpr FormatInfo kTorchInfo{
 const TensorType& torch_type_of(const Variable& variable);
 /// Throws unless the variable's name can be a key of a state dict.
 void require_nameable(const Variable& variable);
+
+/// A variable's values in the order in which they will be stored, and the matching strides.
+struct Arrangement {
+    Variable stored;
+    Index strides;
+};
+
+/// Keeps a memory format such as channels-last, if the values can be read in that order. A fused optimizer
+/// needs its state to have the same layout as the parameters.
+Arrangement arranged_like(const Variable& old, const Variable& variable);
 
 /// Builds a torch zip, from scratch or from an existing file. The result loads with `mmap`, and with
 /// `weights_only` if the existing file does.

@@ -10,7 +10,7 @@
 #include "core/codec/pickle_numpy.h"
 #include "core/formats/pickle_walker.h"
 #include "core/formats/pytorch/plain_values.h"
-#include "core/formats/trailing_bytes.h"
+#include "core/formats/view_source.h"
 
 namespace ckptscope::pytorch {
 namespace {

@@ -1,5 +1,3 @@
-#include "core/formats/pytorch/weight_groups.h"
-
 #include <re2/re2.h>
 
 #include <ranges>
@@ -7,6 +5,7 @@
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/formats/pytorch/parameter_order.h"
+#include "core/formats/pytorch/roles.h"
 #include "core/model/checkpoint/grouping.h"
 #include "core/model/checkpoint/parts.h"
 #include "core/model/checkpoint/quantized.h"

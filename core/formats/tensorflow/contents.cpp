@@ -5,7 +5,7 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/formats/tensorflow/file_names.h"
-#include "core/formats/tensorflow/meta_graph.h"
+#include "core/formats/tensorflow/key_changes.h"
 #include "core/formats/tensorflow/object_graph.h"
 #include "core/formats/tensorflow/tensor_wire.h"
 #include "core/model/source/computed_sources.h"

@@ -9,8 +9,7 @@
 #include "core/codec/text_file.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/graph_reader.h"
-#include "core/formats/tensorflow/local_variables.h"
-#include "core/formats/tensorflow/node_input.h"
+#include "core/formats/tensorflow/node_view.h"
 
 namespace ckptscope::tensorflow {
 namespace {

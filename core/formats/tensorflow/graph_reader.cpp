@@ -8,7 +8,6 @@
 #include <unordered_map>
 
 #include "core/formats/node_names.h"
-#include "core/formats/tensorflow/node_input.h"
 #include "core/formats/tensorflow/node_view.h"
 
 namespace ckptscope::tensorflow {

@@ -1,11 +1,10 @@
-#include "core/formats/tensorflow/local_variables.h"
-
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
 
-#include "core/formats/tensorflow/node_input.h"
+#include "core/formats/tensorflow/graph_reader.h"
+#include "core/formats/tensorflow/node_view.h"
 
 namespace ckptscope::tensorflow {
 namespace {

@@ -1,5 +1,3 @@
-#include "core/formats/tensorflow/meta_graph.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,7 +6,8 @@
 
 #include "core/codec/message.h"
 #include "core/formats/tensorflow/graph.pb.h"
-#include "core/formats/tensorflow/node_input.h"
+#include "core/formats/tensorflow/key_changes.h"
+#include "core/formats/tensorflow/node_view.h"
 
 namespace ckptscope::tensorflow {
 namespace {

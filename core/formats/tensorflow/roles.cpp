@@ -11,7 +11,6 @@
 #include "core/codec/message.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/object_graph.h"
-#include "core/formats/tensorflow/slot_names.h"
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope::tensorflow {

@@ -1,5 +1,3 @@
-#include "core/formats/tensorflow/saved_model_layout.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "core/formats/numbered_layout.h"
 #include "core/formats/save_files.h"
 #include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/layouts.h"
 #include "core/model/run/numbered_name.h"
 
 namespace ckptscope::tensorflow {

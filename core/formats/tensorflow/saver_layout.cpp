@@ -1,5 +1,3 @@
-#include "core/formats/tensorflow/saver_layout.h"
-
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -13,6 +11,7 @@
 #include "core/formats/save_order.h"
 #include "core/formats/tensorflow/event_log.h"
 #include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/layouts.h"
 #include "core/formats/tensorflow/save_scan.h"
 #include "core/formats/tensorflow/state_file.h"
 #include "core/model/run/numbered_name.h"

@@ -3,7 +3,7 @@
 #include "core/base/path.h"
 #include "core/formats/save_order.h"
 #include "core/formats/tensorflow/file_names.h"
-#include "core/formats/tensorflow/saver_layout.h"
+#include "core/formats/tensorflow/layouts.h"
 #include "core/formats/tensorflow/state_file.h"
 #include "core/model/run/numbered_name.h"
 

@@ -1,11 +1,10 @@
-#include "core/formats/tensorflow/slot_names.h"
-
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "core/base/path.h"
 #include "core/base/text.h"
+#include "core/formats/tensorflow/roles.h"
 #include "core/formats/tensorflow/slicings.h"
 
 // These checks run for every variable, so regular expressions would be too slow.

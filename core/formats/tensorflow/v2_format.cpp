@@ -8,7 +8,6 @@
 #include "core/formats/structure.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/roles.h"
-#include "core/formats/tensorflow/slot_names.h"
 #include "core/formats/tensorflow/v2_index.h"
 
 namespace ckptscope::tensorflow {

@@ -30,4 +30,7 @@ public:
                         const std::string& text) const override;
 };
 
+/// Numbered SavedModel folders, as Keras 2 writes one for each epoch.
+std::shared_ptr<const RunLayout> saved_model_layout();
+
 }  // namespace ckptscope::tensorflow
