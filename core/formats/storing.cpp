@@ -5,18 +5,6 @@
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope {
-namespace {
-
-std::uint32_t produce_summed(const Producer& produce, ReadContext& context, const Sink& sink) {
-    std::uint32_t crc = 0;
-    produce(context, [&](std::string_view bytes) {
-        crc = crc_sum(Crc::Zlib, bytes_of(bytes), crc);
-        sink(bytes);
-    });
-    return crc;
-}
-
-}  // namespace
 
 Error cannot_store(const Variable& variable, std::string cause, Hint hint) {
     return {Error::Kind::Unsupported,
@@ -26,11 +14,15 @@ Error cannot_store(const Variable& variable, std::string cause, Hint hint) {
 }
 
 Error cannot_store_dtype(const Variable& variable, const FormatInfo& format) {
+    const Hint cast =
+        kind_of(variable.dtype) == DTypeKind::Float ? Hint(Remedy::Cast, "changes its dtype") : Hint();
     return cannot_store(variable,
                         fmt::format("a {} cannot hold {} values", format.title, name_of(variable.dtype)),
-                        kind_of(variable.dtype) == DTypeKind::Float
-                            ? Hint(Remedy::Cast, "changes its dtype") + Hint(Remedy::Exclude, "leaves it out")
-                            : Hint(Remedy::Exclude, "leaves it out"));
+                        cast + Hint(Remedy::Exclude, "leaves it out"));
+}
+
+Error cannot_store_name(const Variable& variable, std::string cause) {
+    return cannot_store(variable, std::move(cause), Hint(Remedy::RenameByRegex, "gives it another"));
 }
 
 void require_unsharded(const ResolvedEdit& resolved, const FormatInfo& format) {
@@ -85,6 +77,34 @@ NewFile copy_of_extent(std::string name, const Extent& extent) {
             }};
 }
 
+Producer in_sequence(std::vector<Producer> producers) {
+    return [all = std::make_shared<const std::vector<Producer>>(std::move(producers))](ReadContext& context,
+                                                                                       const Sink& sink) {
+        for (const Producer& produce : *all) {
+            produce(context, sink);
+        }
+    };
+}
+
+NewFile concatenated(std::string name, std::vector<NewFile> parts) {
+    std::uint64_t bytes = 0;
+    std::vector<Producer> producers;
+    for (NewFile& part : parts) {
+        bytes += part.bytes;
+        producers.push_back(std::move(part.produce));
+    }
+    return {.name = std::move(name), .bytes = bytes, .produce = in_sequence(std::move(producers))};
+}
+
+std::uint32_t produce_with_crc32(const Producer& produce, ReadContext& context, const Sink& sink) {
+    std::uint32_t crc = 0;
+    produce(context, [&](std::string_view bytes) {
+        crc = crc_sum(Crc::Zlib, bytes_of(bytes), crc);
+        sink(bytes);
+    });
+    return crc;
+}
+
 NewFile zip_of(std::vector<NewFile> members) {
     ZipFraming rehearsal;
     std::uint64_t bytes = 0;
@@ -98,7 +118,7 @@ NewFile zip_of(std::vector<NewFile> members) {
                 ZipFraming framing;
                 for (const NewFile& member : *all) {
                     sink(framing.before_member(member.name, member.bytes));
-                    sink(framing.after_member(produce_summed(member.produce, context, sink)));
+                    sink(framing.after_member(produce_with_crc32(member.produce, context, sink)));
                 }
                 sink(framing.ending());
             }};
@@ -109,7 +129,7 @@ NewFile copy_of_blob(std::string name, const Blob& blob, const std::string& vari
             .bytes = blob.bytes.length,
             .produce = [blob, variable](ReadContext& context, const Sink& sink) {
                 const std::uint32_t crc =
-                    produce_summed(std::bind_front(stream_extent, blob.bytes), context, sink);
+                    produce_with_crc32(std::bind_front(stream_extent, blob.bytes), context, sink);
                 if (blob.checksum && crc != blob.checksum->expected) {
                     throw blob.checksum->mismatch().in_variable(variable);
                 }

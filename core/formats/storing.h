@@ -10,6 +10,7 @@ namespace ckptscope {
 
 Error cannot_store(const Variable& variable, std::string cause, Hint hint = {});
 Error cannot_store_dtype(const Variable& variable, const FormatInfo& format);
+Error cannot_store_name(const Variable& variable, std::string cause);
 
 /// Throws if the user has asked for shards or partitions, which `format` does not have.
 void require_unsharded(const ResolvedEdit& resolved, const FormatInfo& format);
@@ -29,6 +30,13 @@ void stream_values(const Variable& variable, ReadContext& context, const Sink& s
 
 /// A copy of stored bytes, which may be a part of a file.
 NewFile copy_of_extent(std::string name, const Extent& extent);
+
+/// Runs the producers one after another.
+Producer in_sequence(std::vector<Producer> producers);
+/// A file that has the bytes of `parts`, end to end.
+NewFile concatenated(std::string name, std::vector<NewFile> parts);
+/// Runs `produce`, and returns the zlib CRC-32 of what it gave to `sink`.
+std::uint32_t produce_with_crc32(const Producer& produce, ReadContext& context, const Sink& sink);
 
 /// A zip of these members. Their sizes must be exact, and the zip's size is then exact too.
 NewFile zip_of(std::vector<NewFile> members);

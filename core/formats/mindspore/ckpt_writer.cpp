@@ -39,16 +39,12 @@ std::string run_head(const Variable& variable, std::uint64_t bytes) {
 }
 
 NewFile copied(const std::string& tag, const std::vector<Extent>& bodies) {
-    NewFile part{.produce = [tag, bodies](ReadContext& context, const Sink& sink) {
-        for (const Extent& body : bodies) {
-            sink(entry_head(tag, body.length));
-            stream_extent(body, context, sink);
-        }
-    }};
+    std::vector<NewFile> parts;
     for (const Extent& body : bodies) {
-        part.bytes += entry_head(tag, body.length).size() + body.length;
+        parts.push_back(NewFile::with_text({}, entry_head(tag, body.length)));
+        parts.push_back(copy_of_extent({}, body));
     }
-    return part;
+    return concatenated({}, std::move(parts));
 }
 
 NewFile encoded(const Variable& variable) {
@@ -126,25 +122,11 @@ std::string trailer_for(std::uint32_t crc) {
     return trailer;
 }
 
-NewFile joined(std::string name, std::vector<NewFile> parts, bool has_trailer) {
-    NewFile file{.name = std::move(name), .bytes = has_trailer ? kTrailerBytes : 0};
-    for (const NewFile& part : parts) {
-        file.bytes += part.bytes;
-    }
-    file.produce = [all = std::make_shared<const std::vector<NewFile>>(std::move(parts)), has_trailer](
-                       ReadContext& context, const Sink& sink) {
-        std::uint32_t crc = 0;
-        for (const NewFile& part : *all) {
-            part.produce(context, [&](std::string_view bytes) {
-                crc = has_trailer ? crc_sum(Crc::Zlib, bytes_of(bytes), crc) : 0;
-                sink(bytes);
-            });
-        }
-        if (has_trailer) {
-            sink(trailer_for(crc));
-        }
+void append_trailer(NewFile& file) {
+    file.bytes += kTrailerBytes;
+    file.produce = [produce = std::move(file.produce)](ReadContext& context, const Sink& sink) {
+        sink(trailer_for(produce_with_crc32(produce, context, sink)));
     };
-    return file;
 }
 
 void require_one_file(const ResolvedEdit& resolved, const StoredEntries* base, const std::string& path) {
@@ -191,7 +173,10 @@ OutputFiles CkptFormat::lay_out(const Storage& /*storage*/, const ResolvedEdit& 
     std::ranges::transform(items, std::back_inserter(parts), [&](const ResolvedEdit::Item* item) {
         return entries_of(*item, base, output, job);
     });
-    output.files = {joined(output.path, std::move(parts), origin != nullptr && origin->has_trailer)};
+    output.files = {concatenated(output.path, std::move(parts))};
+    if (origin != nullptr && origin->has_trailer) {
+        append_trailer(output.files[0]);
+    }
     if (origin != nullptr && origin->is_joined) {
         output.notes.push_back(fmt::format("The {} are merged into one file, with whole tensors.",
                                            count_of(base.shards.size(), "rank")));

@@ -98,8 +98,7 @@ NewFile strings_of(const Variable& variable, JobContext& job) {
     for_each_string(variable, measuring, [&](std::string_view text) {
         if (text.ends_with('\0') || text.size() > limits::kTextBytes) {
             throw cannot_store(variable,
-                               "NumPy cannot hold a string that is this long or ends in a zero byte",
-                               Hint(Remedy::Exclude, "leaves it out"));
+                               "NumPy cannot hold a string that is this long or ends in a zero byte");
         }
         longest = std::max(longest, text.size());
     });

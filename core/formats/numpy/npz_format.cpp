@@ -17,8 +17,7 @@ void require_nameable(const Variable& variable) {
     constexpr std::size_t kLongest = 60'000;
     if (variable.name.size() > kLongest || variable.name.find('\0') != std::string::npos ||
         valid_utf8(variable.name) != variable.name) {
-        throw cannot_store(variable, "no member of a zip can have this name",
-                           Hint(Remedy::RenameByRegex, "gives it another"));
+        throw cannot_store_name(variable, "no member of a zip can have this name");
     }
 }
 
@@ -61,20 +60,6 @@ std::optional<NewFile> rewritten_array(const StoredArray& stored, const Resolved
     NewFile array = stored.objects->edited(resolved, inner);
     array.name = stored.name;
     return array;
-}
-
-NewFile end_to_end(std::vector<NewFile> parts) {
-    NewFile file;
-    for (const NewFile& part : parts) {
-        file.bytes += part.bytes;
-    }
-    file.produce = [all = std::make_shared<const std::vector<NewFile>>(std::move(parts))](
-                       ReadContext& context, const Sink& sink) {
-        for (const NewFile& part : *all) {
-            part.produce(context, sink);
-        }
-    };
-    return file;
 }
 
 /// A `.npy` file stores no names, so each array's name must match its position.
@@ -160,8 +145,8 @@ OutputFiles NpzFormat::lay_out(const Storage& /*storage*/, const ResolvedEdit& r
     }
     OutputFiles output;
     output.path = output.commit_marker = base_name(path);
-    output.files.emplace_back(stays_lone ? end_to_end(std::move(members)) : zip_of(std::move(members))).name =
-        output.path;
+    output.files.emplace_back(stays_lone ? concatenated({}, std::move(members)) : zip_of(std::move(members)))
+        .name = output.path;
     return output;
 }
 

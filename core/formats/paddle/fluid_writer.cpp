@@ -104,12 +104,7 @@ private:
         if (is_same && bytes == file.bytes.length) {
             return copy(file, std::move(name));
         }
-        return {.name = std::move(name),
-                .bytes = bytes,
-                .produce = [producers = std::move(producers)](ReadContext& context, const Sink& sink) {
-                    std::ranges::for_each(producers,
-                                          [&](const Producer& produce) { produce(context, sink); });
-                }};
+        return {.name = std::move(name), .bytes = bytes, .produce = in_sequence(std::move(producers))};
     }
 
     const ResolvedEdit* resolved_;

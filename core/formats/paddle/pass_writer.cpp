@@ -134,14 +134,12 @@ private:
         const Variable& variable = item.variable;
         if (variable.dtype != DType::Float32 && variable.dtype != DType::Float64) {
             throw cannot_store(variable,
-                               fmt::format("a Paddle pass cannot hold {} values", name_of(variable.dtype)),
-                               Hint(Remedy::Exclude, "leaves it out"));
+                               fmt::format("a Paddle pass cannot hold {} values", name_of(variable.dtype)));
         }
         if (!is_plain_name(variable.name) || variable.name.starts_with("._") ||
             variable.name == kConfigNameFile) {
-            throw cannot_store(variable,
-                               "Paddle names a file after each parameter, and no file can have this name",
-                               Hint(Remedy::RenameByRegex, "gives it another"));
+            throw cannot_store_name(
+                variable, "Paddle names a file after each parameter, and no file can have this name");
         }
         if (base_->format.id == kPassId && variable.pieces.size() > 1) {
             throw cannot_store(variable, "a Paddle parameter cannot be partitioned");

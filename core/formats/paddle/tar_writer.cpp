@@ -19,24 +19,16 @@ void require_storable(const Variable& variable) {
         throw cannot_store_dtype(variable, kTarInfo);
     }
     const std::string& name = variable.name;
-    const std::vector<std::string_view> parts = split(name, '/');
     // A name must not escape the folder that the archive is unpacked into.
     if (name.find(kConfigSuffix) != std::string::npos || base_name(name).starts_with("._") ||
-        std::ranges::any_of(parts, [](std::string_view part) { return !is_plain_name(part); })) {
-        throw cannot_store(variable, "no member of a v2 tar can have this name",
-                           Hint(Remedy::RenameByRegex, "gives it another"));
+        !std::ranges::all_of(split(name, '/'), is_plain_name)) {
+        throw cannot_store_name(variable, "no member of a v2 tar can have this name");
     }
 }
 
 /// A file with its header, and without its padding.
 NewFile tar_member(NewFile file, std::string_view like) {
-    const std::string header = tar_header(file.name, file.bytes, like);
-    return {.name = std::move(file.name),
-            .bytes = header.size() + file.bytes,
-            .produce = [header, produce = std::move(file.produce)](ReadContext& context, const Sink& sink) {
-                sink(header);
-                produce(context, sink);
-            }};
+    return concatenated(file.name, {NewFile::with_text({}, tar_header(file.name, file.bytes, like)), file});
 }
 
 std::string config_for(const Variable& variable, const std::string& stored) {
@@ -93,23 +85,20 @@ std::vector<NewFile> members_of(const ResolvedEdit& resolved, const TarOrigin* o
 }
 
 NewFile archive_of(std::string name, std::vector<NewFile> members, bool is_gzipped) {
-    constexpr std::size_t kClosingBytes = 2 * kTarBlockBytes;
-    std::uint64_t bytes = kClosingBytes;
-    for (const NewFile& member : members) {
-        bytes += member.bytes + tar_padding(member.bytes).size();
+    std::vector<NewFile> parts;
+    for (NewFile& member : members) {
+        const std::string padding = tar_padding(member.bytes);
+        parts.push_back(std::move(member));
+        parts.push_back(NewFile::with_text({}, padding));
     }
-    const auto produce = [is_gzipped, members = std::make_shared<const std::vector<NewFile>>(
-                                          std::move(members))](ReadContext& context, const Sink& sink) {
-        const auto produce_tar = [&](const Sink& tar) {
-            for (const NewFile& member : *members) {
-                member.produce(context, tar);
-                tar(tar_padding(member.bytes));
-            }
-            tar(std::string(kClosingBytes, '\0'));
+    parts.push_back(NewFile::with_text({}, std::string(2 * kTarBlockBytes, '\0')));
+    NewFile archive = concatenated(std::move(name), std::move(parts));
+    if (is_gzipped) {
+        archive.produce = [tar = std::move(archive.produce)](ReadContext& context, const Sink& sink) {
+            gzip([&](const Sink& out) { tar(context, out); }, sink);
         };
-        is_gzipped ? gzip(produce_tar, sink) : produce_tar(sink);
-    };
-    return {.name = std::move(name), .bytes = bytes, .produce = produce};
+    }
+    return archive;
 }
 
 }  // namespace

@@ -60,10 +60,7 @@ public:
 
     std::vector<NewFile> finish() && {
         for (std::size_t shard = 0; shard < files_.size(); ++shard) {
-            files_[shard].produce = [items = std::make_shared<const std::vector<Producer>>(
-                                         std::move(items_[shard]))](ReadContext& context, const Sink& sink) {
-                std::ranges::for_each(*items, [&](const Producer& produce) { produce(context, sink); });
-            };
+            files_[shard].produce = in_sequence(std::move(items_[shard]));
         }
         return std::move(files_);
     }

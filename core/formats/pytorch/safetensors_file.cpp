@@ -76,8 +76,7 @@ void check_coverage(SafetensorsFile& contents, const Extent& data) {
 
 const TensorType& storable_type(const Variable& variable) {
     if (variable.name == kMetadataKey || valid_utf8(variable.name) != variable.name) {
-        throw cannot_store(variable, "this name is not valid for a tensor in a safetensors file",
-                           Hint(Remedy::RenameByRegex, "gives it another"));
+        throw cannot_store_name(variable, "this name is not valid for a tensor in a safetensors file");
     }
     const TensorType* type = TensorType::of(variable);
     if (type == nullptr || type->safetensors.empty()) {

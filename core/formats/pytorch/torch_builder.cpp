@@ -80,8 +80,7 @@ const View* view_of(const Variable& variable) {
 const TensorType& torch_type_of(const Variable& variable) {
     const TensorType* type = TensorType::of(variable);
     if (type != nullptr && type->is_quantized()) {
-        throw cannot_store(variable, "it is quantized, and its integers cannot be moved without their scale",
-                           Hint(Remedy::Exclude, "leaves it out"));
+        throw cannot_store(variable, "it is quantized, and its integers cannot be moved without their scale");
     }
     if (type == nullptr || type->torch.empty()) {
         throw cannot_store_dtype(variable, {.title = "new PyTorch tensor"});
@@ -91,8 +90,7 @@ const TensorType& torch_type_of(const Variable& variable) {
 
 void require_nameable(const Variable& variable) {
     if (valid_utf8(variable.name) != variable.name || variable.name.size() > limits::kNameBytes) {
-        throw cannot_store(variable, "this name is not valid as a key of a state dict",
-                           Hint(Remedy::RenameByRegex, "gives it another"));
+        throw cannot_store_name(variable, "this name is not valid as a key of a state dict");
     }
 }
 

@@ -86,12 +86,13 @@ void write_table(const Contents& contents, std::uint64_t shard, ReadContext& con
         }
         *meta.mutable_tensor()->rbegin()->add_slice() = slice_of(contents, id);
     }
-    TableWriter table(sink);
-    table.add("", head.SerializeAsString());
-    for (const auto& [key, id] : by_key) {
-        table.add(key, encode_slice(contents, id, context));
-    }
-    table.finish();
+    const auto entries = [&](const TableSink& add) {
+        add("", head.SerializeAsString());
+        for (const auto& [key, id] : by_key) {
+            add(key, encode_slice(contents, id, context));
+        }
+    };
+    write_sorted_table(entries, sink);
 }
 
 void require_storable_in_v1(const Variable& variable, bool was_in_v1) {

@@ -121,11 +121,12 @@ void write_index(const Bundle& bundle, const Sink& sink) {
         }
         entries.emplace(variable.name, whole.SerializeAsString());
     }
-    TableWriter table(sink);
-    for (const auto& [key, value] : entries) {
-        table.add(key, value);
-    }
-    table.finish();
+    const auto in_order = [&entries](const TableSink& add) {
+        for (const auto& [key, value] : entries) {
+            add(key, value);
+        }
+    };
+    write_sorted_table(in_order, sink);
 }
 
 /// What cannot be decoded can only be copied byte for byte.
