@@ -83,22 +83,22 @@ bool is_array_of_values(const Pickle& pickle, Id id) {
 }
 
 std::optional<Array> array_at(const Pickle& pickle, Id id) {
-    if (const std::span<const Id> state = state_of(pickle, id); is_array(pickle, id) && state.size() == 5) {
+    if (!is_array(pickle, id)) {
+        return std::nullopt;
+    }
+    if (const std::span<const Id> state = state_of(pickle, id); state.size() == 5) {
         return array_of(pickle, state[1], state[2], state[4], is_true(pickle, state[3]));
     }
-    if (const std::span<const Id> given = pickle.arguments(id); is_array(pickle, id) && given.size() == 4) {
-        return array_of(pickle, given[2], given[1], given[0], pickle.text(given[3]) == "F");
-    }
+    const std::span<const Id> given = pickle.arguments(id);
+    std::optional<Array> array =
+        given.size() == 4 || given.size() == 5
+            ? array_of(pickle, given[2], given[1], given[0], pickle.text(given[3]) == "F")
+            : std::nullopt;
     // Protocol 5 adds the order of the axes for an array that is neither row-major nor column-major.
-    if (const std::span<const Id> given = pickle.arguments(id); is_array(pickle, id) && given.size() == 5) {
-        std::optional<Array> array =
-            array_of(pickle, given[2], given[1], given[0], pickle.text(given[3]) == "F");
-        if (array && pickle.as<None>(given[4]) == nullptr) {
-            array->type = "V";  // Its bytes are compared, and not decoded.
-        }
-        return array;
+    if (array && given.size() == 5 && pickle.as<None>(given[4]) == nullptr) {
+        array->type = "V";  // Its bytes are compared, and not decoded.
     }
-    return std::nullopt;
+    return array;
 }
 
 std::optional<Array> scalar_at(const Pickle& pickle, Id id) {

@@ -1,6 +1,7 @@
 #include "core/codec/text_syntax.h"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -261,17 +262,6 @@ std::optional<std::uint32_t> take_digits(std::string_view& rest, std::size_t mos
     return error == std::errc() ? std::optional(number) : std::nullopt;
 }
 
-void append_utf8(std::string& out, std::uint32_t point) {
-    constexpr std::array<std::uint32_t, 3> kFirstBeyond = {0x80, 0x800, 0x10000};
-    constexpr std::array<std::uint32_t, 4> kLead = {0x00, 0xC0, 0xE0, 0xF0};
-    auto poller =
-        static_cast<std::size_t>(std::ranges::upper_bound(kFirstBeyond, point) - kFirstBeyond.begin());
-    out += static_cast<char>(kLead.at(poller) | (point >> (6 * poller)));
-    while (poller-- > 0) {
-        out += static_cast<char>(0x80U | ((point >> (6 * poller)) & 0x3FU));
-    }
-}
-
 /// `rest` begins after the backslash.
 bool take_escape(std::string_view& rest, std::string& out) {
     const char letter = rest[0];
@@ -289,7 +279,7 @@ bool take_escape(std::string_view& rest, std::string& out) {
             rest.remove_prefix(2);
             number = 0x10000 + ((*number - kHigh) << 10U) + (take_digits(rest, 4, 16).value_or(kLow) - kLow);
         }
-        append_utf8(out, number.value_or(0));
+        utf8::unchecked::append(number.value_or(0), std::back_inserter(out));
     } else if (is_digit(letter) || letter == 'x' || letter == 'X') {
         number = is_digit(letter) ? take_digits(rest, 3, 8) : take_digits(rest, 2, 16);
         out += static_cast<char>(number.value_or(0));

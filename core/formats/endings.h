@@ -1,11 +1,22 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
+#include <string>
 #include <string_view>
-#include <utility>
 
 namespace ckptscope {
+
+template <typename Endings = std::initializer_list<std::string_view>>
+bool ends_with_any(std::string_view name, const Endings& endings) {
+    return std::ranges::any_of(endings, [name](std::string_view ending) { return name.ends_with(ending); });
+}
+
+/// `name` itself if it does not end so.
+inline std::string without_ending(std::string_view name, std::string_view ending) {
+    return std::string(name.substr(0, name.size() - (name.ends_with(ending) ? ending.size() : 0)));
+}
 
 /// The id of the format that this file's extension implies. Nothing if the extension is ambiguous.
 inline std::optional<std::string_view> format_expected_of(std::string_view name) {

@@ -8,7 +8,6 @@
 #include "core/base/path.h"
 #include "core/formats/pointer_files.h"
 #include "core/formats/save_files.h"
-#include "core/formats/save_order.h"
 #include "core/formats/tensorflow/event_log.h"
 #include "core/model/run/numbered_name.h"
 
@@ -87,10 +86,6 @@ std::optional<Run> NumberedLayout::list(const Storage& storage, const std::strin
     decide_resume(storage, run);
     finish(storage, run, job.quiet());
     return run;
-}
-
-void NumberedLayout::number_saves(Run& run) const {
-    read_names(run);
 }
 
 const Save* NumberedLayout::highest(const Storage& storage, const Run& run) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/formats/run_policy.h"
+#include "core/formats/save_order.h"
 
 namespace ckptscope {
 
@@ -47,8 +48,8 @@ protected:
                                          JobContext& job) const = 0;
     /// Checks whether a save is complete, and reads its stored counters if they give its order. May throw.
     virtual void examine(const Storage& /*storage*/, Save& /*save*/, JobContext& /*job*/) const {}
-    /// Calls `read_names`. A framework with its own naming rule overrides this.
-    virtual void number_saves(Run& run) const;
+    /// A framework with its own naming rule overrides this.
+    virtual void number_saves(Run& run) const { read_names(run); }
     /// Adds what the framework itself records of the run.
     virtual void finish(const Storage& /*storage*/, Run& /*run*/, JobContext& /*job*/) const {}
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/formats/errors.h"
+
 namespace ckptscope {
 
 void PickleWalker::visit(const Node& node) {
@@ -54,8 +56,7 @@ void PickleWalker::visit_entries(const Node& parent,
 void PickleWalker::spend(std::uint64_t bytes) {
     job_->throw_if_cancelled();
     if (spent_ += bytes; spent_ > limits::kMetadataBytes) {
-        throw Error(Error::Kind::Unsupported, {.file = pickle_->file->path(),
-                                               .cause = "the pickle holds more entries than can be listed"});
+        throw unsupported(pickle_->file->path(), "the pickle holds more entries than can be listed");
     }
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
+#include "core/formats/errors.h"
 #include "core/model/run/numbered_name.h"
 
 namespace ckptscope {
@@ -20,12 +21,11 @@ std::vector<std::string> files_below(const Storage& storage, const std::string& 
         const std::string inner = folders[next];
         if (names.size() + folders.size() > limits::kFolderFiles ||
             std::cmp_greater(std::ranges::count(inner, '/'), limits::kFolderDepth)) {
-            throw Error(
-                Error::Kind::Unsupported,
-                {.file = folder,
-                 .cause = fmt::format(
-                     "it has more than {} files, or folders more than {} deep, which is ckptscope's limit",
-                     grouped(limits::kFolderFiles), limits::kFolderDepth)});
+            throw unsupported(
+                folder,
+                fmt::format(
+                    "it has more than {} files, or folders more than {} deep, which is ckptscope's limit",
+                    grouped(limits::kFolderFiles), limits::kFolderDepth));
         }
         const std::shared_ptr<const Listing> listing =
             storage.list(inner.empty() ? folder : join_path(folder, inner.substr(0, inner.size() - 1)));

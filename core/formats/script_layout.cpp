@@ -8,17 +8,13 @@
 #include <set>
 
 #include "core/base/path.h"
+#include "core/formats/endings.h"
+#include "core/formats/errors.h"
 #include "core/formats/save_files.h"
-#include "core/formats/save_order.h"
 #include "core/model/run/numbered_name.h"
 
 namespace ckptscope {
 namespace {
-
-bool is_named_as_file(const ScriptRules& rules, std::string_view name) {
-    return std::ranges::any_of(rules.suffixes,
-                               [name](std::string_view suffix) { return name.ends_with(suffix); });
-}
 
 std::vector<Entry> entries_of_format(const ScriptRules& rules, const Storage& storage,
                                      const std::string& folder) {
@@ -29,7 +25,7 @@ std::vector<Entry> entries_of_format(const ScriptRules& rules, const Storage& st
         storage, folder, entries_where(storage, folder, [&](const Entry& entry, const std::string& path) {
             const bool is_named_so = entry.is_folder()
                                          ? NumberedName(entry.name).suits_a_folder()
-                                         : entry.is_file() && is_named_as_file(rules, entry.name);
+                                         : entry.is_file() && ends_with_any(entry.name, rules.suffixes);
             return is_named_so && !is_a_part(entry) && rules.format->locate(storage, path) == path;
         }));
     std::erase_if(entries, is_a_part);
@@ -93,13 +89,12 @@ public:
         const bool is_a_folder = accepts(base.format) && base.shards.front()->path() != base.path;
         const std::string name = NumberedLayout::name_save(run, base, step, options);
         const bool gives_a_folder =
-            is_a_folder || (rules_->format->writes_a_folder() && !is_named_as_file(*rules_, base.name));
-        if (!is_named_as_file(*rules_, name) && !gives_a_folder) {
-            throw Error(
-                Error::Kind::BadRequest,
-                {.file = run.folder,
-                 .cause = fmt::format("this run's saves are folders, and {} is not one like them", base.name),
-                 .hint = "Use one of them as the base, and restore into that."});
+            is_a_folder || (rules_->format->writes_a_folder() && !ends_with_any(base.name, rules_->suffixes));
+        if (!ends_with_any(name, rules_->suffixes) && !gives_a_folder) {
+            throw bad_request_for(
+                run.folder,
+                fmt::format("this run's saves are folders, and {} is not one like them", base.name),
+                "Use one of them as the base, and restore into that.");
         }
         return name;
     }

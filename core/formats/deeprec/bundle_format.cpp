@@ -8,6 +8,7 @@
 #include "core/formats/deeprec/replay.h"
 #include "core/formats/deeprec/side_files.h"
 #include "core/formats/deeprec/tables.h"
+#include "core/formats/endings.h"
 
 namespace ckptscope::deeprec {
 namespace {
@@ -19,7 +20,7 @@ bool lies_among_increments(std::string_view path) {
 /// The increment's own path, if `path` asks for a replayed increment.
 std::optional<std::string> increment_meant(const std::string& path) {
     return path.ends_with(kReplaySuffix) && lies_among_increments(path)
-               ? std::optional(path.substr(0, path.size() - kReplaySuffix.size()))
+               ? std::optional(without_ending(path, kReplaySuffix))
                : std::nullopt;
 }
 

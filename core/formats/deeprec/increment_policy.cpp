@@ -6,6 +6,7 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/formats/deeprec/increment_layout.h"
+#include "core/formats/errors.h"
 #include "core/model/run/numbered_name.h"
 
 namespace ckptscope::deeprec {
@@ -26,41 +27,42 @@ void IncrementLayout::require_fit(const Storage& storage, const Run& run, const 
                                   Destination::Kind kind, std::string_view name) const {
     if (kind == Destination::Kind::Into && run.saves.empty() &&
         storage.is_file(join_path(run.folder, kIncrementState))) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = join_path(run.folder, kIncrementFolder),
-                     .cause = "these increments have lost their run, and would be applied to the new save",
-                     .hint = "Move them away first."});
+        throw bad_request_for(join_path(run.folder, kIncrementFolder),
+                              "these increments have lost their run, and would be applied to the new save",
+                              "Move them away first.");
     }
     const Checkpoint& edited = *resolved.base;
-    const auto refuse = [&edited](std::string cause, Hint hint) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = edited.path, .cause = std::move(cause), .hint = std::move(hint)});
-    };
     const Save* resumed = run.resumed();
     const Save* applied = run.applied_increment();
     const bool changes_values = kind == Destination::Kind::InPlace && !resolved.keeps_values();
     if (applied != nullptr && resumed != nullptr && edited.name == resumed->name &&
         storage.canonical(parent_path(edited.path)) == storage.canonical(run.folder) &&
         (changes_values || kind == Destination::Kind::Into)) {
-        refuse(changes_values
-                   ? fmt::format("on resuming, DeepRec would apply {} on top of this change", applied->name)
-                   : fmt::format("training resumes with {} applied, and the new save would lack its updates",
-                                 applied->name),
-               fmt::format("To keep those updates, name {} in place of this save.", applied->path) +
-                   Hint(Remedy::Into, "then adds the result to the run", run.folder) +
-                   Hint(Remedy::ResumeFrom, "drops them", resumed->path));
+        throw bad_request_for(
+            edited.path,
+            changes_values
+                ? fmt::format("on resuming, DeepRec would apply {} on top of this change", applied->name)
+                : fmt::format("training resumes with {} applied, and the new save would lack its updates",
+                              applied->name),
+            fmt::format("To keep those updates, name {} in place of this save.", applied->path) +
+                Hint(Remedy::Into, "then adds the result to the run", run.folder) +
+                Hint(Remedy::ResumeFrom, "drops them", resumed->path));
     }
     for (const Save& increment : run.increments | std::views::reverse) {
         const Save* base = run.find(increment.base);
         if (changes_values && increment.base == name) {
-            refuse(fmt::format("{} is an increment on this save, and would be replayed on other values",
-                               increment.name),
-                   Hint(Remedy::Out, "writes the result elsewhere") +
-                       Hint(Remedy::Remove, "can delete this save's increments first"));
+            throw bad_request_for(
+                edited.path,
+                fmt::format("{} is an increment on this save, and would be replayed on other values",
+                            increment.name),
+                Hint(Remedy::Out, "writes the result elsewhere") +
+                    Hint(Remedy::Remove, "can delete this save's increments first"));
         }
         if (kind == Destination::Kind::Out && base != nullptr && comes_between(name, *base, increment)) {
-            refuse(fmt::format("a save called {} would be taken for the base of {}", name, increment.name),
-                   "Choose another name or another folder.");
+            throw bad_request_for(
+                edited.path,
+                fmt::format("a save called {} would be taken for the base of {}", name, increment.name),
+                "Choose another name or another folder.");
         }
     }
 }

@@ -7,6 +7,7 @@
 #include "core/base/path.h"
 #include "core/base/text.h"
 #include "core/formats/deeprec/tables.h"
+#include "core/formats/endings.h"
 #include "core/formats/tensorflow/roles.h"
 #include "core/formats/tensorflow/slicings.h"
 #include "core/keyed/column_reader.h"
@@ -109,7 +110,7 @@ private:
             if (!keys.name.ends_with(suffix) || dense_.erase(keys.name) == 0) {
                 continue;
             }
-            const std::string name = keys.name.substr(0, keys.name.size() - suffix.size());
+            const std::string name = without_ending(keys.name, suffix);
             const auto values =
                 dense_.extract(name + std::string(kIncrementScheme.admitted[KeyColumn::Values]));
             const auto [variable, box] = rows_named(name);

@@ -7,6 +7,7 @@
 
 #include "core/base/path.h"
 #include "core/base/text.h"
+#include "core/formats/endings.h"
 #include "core/formats/tensorflow/roles.h"
 
 namespace ckptscope::deeprec {
@@ -80,7 +81,7 @@ public:
             for (const KeyColumn column : {KeyColumn::Keys, KeyColumn::Offsets}) {
                 if (const std::string_view suffix = scheme_->admitted[column];
                     variable.name.ends_with(suffix)) {
-                    names.insert(variable.name.substr(0, variable.name.size() - suffix.size()));
+                    names.insert(without_ending(variable.name, suffix));
                 }
             }
         }

@@ -4,6 +4,7 @@
 
 #include "core/codec/byte_cursor.h"
 #include "core/codec/text_file.h"
+#include "core/formats/errors.h"
 #include "core/formats/graphengine/ir.h"
 #include "core/formats/graphengine/save_pass.h"
 #include "core/formats/graphengine/schema.h"
@@ -63,9 +64,8 @@ Extent graph_partition(const FilePtr& file) {
             return extent;
         }
     }
-    throw Error(Error::Kind::Unsupported,
-                {.file = file->path(),
-                 .cause = "this offline model is cut short, or of a version whose graph cannot be found"});
+    throw unsupported(file->path(),
+                      "this offline model is cut short, or of a version whose graph cannot be found");
 }
 
 bool is_offline_model(const FilePtr& file) {
@@ -119,9 +119,7 @@ Graph ModelFormat::read(const FilePtr& file, JobContext& job) const {
 GraphRewrite ModelFormat::apply_save_pass(const FilePtr& file, std::optional<Encoding> encoding,
                                           JobContext& job) const {
     if (is_offline_model(file)) {
-        throw Error(
-            Error::Kind::Unsupported,
-            {.file = file->path(), .cause = "an offline model is compiled already, and is never rewritten"});
+        throw unsupported(file->path(), "an offline model is compiled already, and is never rewritten");
     }
     MessageFile model = read_model(file, job);
     GraphRewrite rewrite{.encoding = encoding.value_or(model.encoding)};

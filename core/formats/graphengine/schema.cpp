@@ -6,6 +6,7 @@
 
 #include "core/base/limits.h"
 #include "core/codec/message.h"
+#include "core/formats/errors.h"
 #include "core/formats/graphengine/ir.h"
 #include "core/formats/graphengine/ir.pb.h"
 
@@ -51,12 +52,11 @@ std::optional<std::string> first_unknown(const MessageView& message,
 
 Error refusal(const MessageFile& file, std::string_view why) {
     const bool is_text = file.encoding == Encoding::Text;
-    return {Error::Kind::Unsupported,
-            {.file = file.path,
-             .cause =
-                 fmt::format("it cannot be written as {} without loss: {}", is_text ? "binary" : "text", why),
-             .hint = fmt::format("A name that ends in {} keeps its encoding, and every field.",
-                                 is_text ? ".txt" : ".air")}};
+    return unsupported(
+        file.path,
+        fmt::format("it cannot be written as {} without loss: {}", is_text ? "binary" : "text", why),
+        fmt::format("A name that ends in {} keeps its encoding, and every field.",
+                    is_text ? ".txt" : ".air"));
 }
 
 std::string to_binary(const MessageFile& file) {
@@ -96,10 +96,9 @@ void check_binary(const MessageFile& file, JobContext& job) {
 
 std::string transcoded(const MessageFile& file, JobContext& job) {
     if (file.bytes.size() > limits::kMetadataBytes) {
-        throw Error(Error::Kind::Unsupported,
-                    {.file = file.path,
-                     .cause = fmt::format("a graph of more than {} can only be written in its own encoding",
-                                          byte_text(limits::kMetadataBytes))});
+        throw unsupported(file.path,
+                          fmt::format("a graph of more than {} can only be written in its own encoding",
+                                      byte_text(limits::kMetadataBytes)));
     }
     job.throw_if_cancelled();
     return file.encoding == Encoding::Text ? to_binary(file) : to_text(file);

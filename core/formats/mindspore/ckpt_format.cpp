@@ -74,8 +74,7 @@ Checkpoint CkptFormat::open(const Storage& storage, const std::string& path, Job
         reject_misjoined(checkpoint, *knowledge, job);
     }
     const auto is_unfinished = [](const FilePtr& file) { return file->name().ends_with(".tmp"); };
-    if (const auto file = std::ranges::find_if(checkpoint.shards, is_unfinished);
-        file != checkpoint.shards.end()) {
+    if (std::ranges::any_of(checkpoint.shards, is_unfinished)) {
         checkpoint.findings.push_back(Finding::error(
             {.file = path, .cause = "this save was never finished, so it may lack variables"}));
     }

@@ -4,6 +4,7 @@
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
 #include "core/codec/wire.h"
+#include "core/formats/errors.h"
 #include "core/formats/mindspore/ckpt_format.h"
 #include "core/formats/mindspore/file_names.h"
 #include "core/formats/mindspore/tensors.h"
@@ -131,11 +132,9 @@ void append_trailer(NewFile& file) {
 
 void require_one_file(const ResolvedEdit& resolved, const StoredEntries* base, const std::string& path) {
     if (base != nullptr && base->is_joined && path == resolved.base->path) {
-        throw Error(Error::Kind::Unsupported,
-                    {.file = path,
-                     .cause = "the ranks' files can only be written as one merged file, and never in place",
-                     .hint = Hint(Remedy::Out, "writes it elsewhere") +
-                             "A rank's own file can be changed in place."});
+        throw unsupported(
+            path, "the ranks' files can only be written as one merged file, and never in place",
+            Hint(Remedy::Out, "writes it elsewhere") + "A rank's own file can be changed in place.");
     }
     if (resolved.is_resharded && resolved.shard_count != 1) {
         throw bad_request("a MindSpore checkpoint is written as one file, and has no shards");

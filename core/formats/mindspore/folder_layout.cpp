@@ -183,7 +183,7 @@ protected:
 
     /// A restarted job resets its epoch count, and maybe its step count, so saves are ordered by name only.
     void number_saves(Run& run) const override {
-        NumberedLayout::number_saves(run);
+        read_names(run);
         std::ranges::stable_sort(run.saves, {}, [](const Save& save) {
             const SaveName name = SaveName::parse(save.name).value_or(SaveName());
             return std::tuple(name.restart, name.epoch, name.step, name.is_breakpoint, name.is_unfinished);

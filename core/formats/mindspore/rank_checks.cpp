@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/base/text.h"
+#include "core/formats/endings.h"
 #include "core/formats/mindspore/joining.h"
 #include "core/model/source/plain_source.h"
 
@@ -32,9 +33,8 @@ bool may_differ(const Variable& variable, StrategyKnowledge knowledge) {
     if (knowledge == StrategyKnowledge::Missing && variable.role == Role::OptimizerState) {
         return variable.count() <= 1 || variable.name.find("grads") != std::string::npos;
     }
-    return variable.role != Role::Weight || variable.count() <= 1 || variable.name.ends_with("moving_mean") ||
-           variable.name.ends_with("moving_variance") || variable.name.ends_with("running_mean") ||
-           variable.name.ends_with("running_var");
+    return variable.role != Role::Weight || variable.count() <= 1 ||
+           ends_with_any(variable.name, {"moving_mean", "moving_variance", "running_mean", "running_var"});
 }
 
 void reject_each(Checkpoint& checkpoint, const std::function<bool(const Variable&)>& is_in_doubt,

@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/codec/sniff.h"
 #include "core/codec/text_file.h"
+#include "core/formats/errors.h"
 #include "core/model/graph/graph.h"
 #include "core/model/source/concat_source.h"
 #include "core/model/source/plain_source.h"
@@ -130,16 +131,12 @@ void require_checkpoint(const FilePtr& file) {
     }
     const FileKind kind = kind_of_file(file);
     if (kind == FileKind::Encrypted) {
-        throw Error(Error::Kind::Unsupported,
-                    {.file = file->path(),
-                     .cause = "this MindSpore checkpoint is encrypted, its names too",
-                     .hint = "Load it with its dec_key in MindSpore, and save it without an enc_key."});
+        throw unsupported(file->path(), "this MindSpore checkpoint is encrypted, its names too",
+                          "Load it with its dec_key in MindSpore, and save it without an enc_key.");
     }
     if (kind == FileKind::Strategy) {
-        throw Error(Error::Kind::Unsupported,
-                    {.file = file->path(),
-                     .cause = "this is a MindSpore strategy file, which holds no values",
-                     .hint = "It says how ranks share the tensors. Open the folder that holds rank_0."});
+        throw unsupported(file->path(), "this is a MindSpore strategy file, which holds no values",
+                          "It says how ranks share the tensors. Open the folder that holds rank_0.");
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "core/formats/endings.h"
 #include "core/formats/numpy/npy_array.h"
 #include "core/formats/numpy/npy_header.h"
 #include "core/formats/view_source.h"
@@ -17,7 +18,7 @@ bool is_array(const ZipMember& member) {
 }
 
 std::string variable_name(const ZipMember& member) {
-    return member.name.substr(0, member.name.size() - (is_array(member) ? kArraySuffix.size() : 0));
+    return without_ending(member.name, kArraySuffix);
 }
 
 Error truncation(const FilePtr& file) {

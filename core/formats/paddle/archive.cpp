@@ -6,6 +6,7 @@
 
 #include "core/base/path.h"
 #include "core/codec/gzip.h"
+#include "core/formats/endings.h"
 #include "core/formats/paddle/fluid_program.h"
 #include "core/formats/paddle/fluid_tensor.h"
 #include "core/formats/paddle/parameter_file.h"
@@ -23,9 +24,8 @@ Archive::Contents contents_of(const TarMember& member) {
 }
 
 Finding cut_in(const TarMember& member) {
-    const std::size_t suffix = member.name.ends_with(kConfigSuffix) ? kConfigSuffix.size() : 0;
     return Finding::error({.file = member.data.file->path(),
-                           .variable = member.name.substr(0, member.name.size() - suffix),
+                           .variable = without_ending(member.name, kConfigSuffix),
                            .offset = member.data.file->size(),
                            .cause = fmt::format("the archive is cut short in {}, which lacks {}", member.name,
                                                 count_of(member.data.length - member.data.present(), "byte")),

@@ -2,6 +2,7 @@
 
 #include "core/base/natural_order.h"
 #include "core/base/path.h"
+#include "core/formats/endings.h"
 #include "core/formats/paddle/archive.h"
 #include "core/formats/paddle/fluid_program.h"
 #include "core/formats/paddle/fluid_reader.h"
@@ -47,7 +48,7 @@ bool is_a_model_folder(const Storage& storage, const std::string& folder) {
 std::optional<std::string> export_named_by(const Storage& storage, const std::string& path, bool exists) {
     std::string stem = exists ? kExportFiles.stem_of(path) : path;
     for (const std::string_view suffix : kExportFiles.companions) {
-        stem = exists && path.ends_with(suffix) ? FileFamily{suffix}.stem_of(path) : stem;
+        stem = exists && path.ends_with(suffix) ? without_ending(path, suffix) : stem;
     }
     const std::string values = stem + std::string(kExportFiles.suffix);
     return (!exists || stem != path) && storage.is_file(values) ? std::optional(values) : std::nullopt;
@@ -67,7 +68,7 @@ std::optional<std::string> locate_file(const Storage& storage, const std::string
     if (tensor || Archive::sniff(file) == Archive::Contents::FluidModel) {
         return path;
     }
-    const std::string stem = FileFamily{kProgramSuffix}.stem_of(path);
+    const std::string stem = without_ending(path, kProgramSuffix);
     const bool is_bereft = stem != path && !storage.is_file(stem + std::string(kStateFiles.suffix));
     return is_bereft ? std::optional(stem + std::string(kExportFiles.suffix)) : std::nullopt;
 }

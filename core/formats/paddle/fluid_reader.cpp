@@ -7,8 +7,10 @@
 
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
+#include "core/formats/endings.h"
 #include "core/formats/paddle/fluid_program.h"
 #include "core/formats/paddle/model_files.h"
+#include "core/formats/view_source.h"
 #include "core/model/source/plain_source.h"
 
 namespace ckptscope::paddle {
@@ -86,7 +88,7 @@ private:
     bool may_be_the_program(const std::string& name) const {
         const bool is_json =
             name.ends_with(kJsonProgramSuffix) &&
-            names_.contains(FileFamily{kJsonProgramSuffix}.stem_of(name).append(kExportFiles.suffix));
+            names_.contains(without_ending(name, kJsonProgramSuffix).append(kExportFiles.suffix));
         return name.find('/') == std::string::npos && (is_named_like_a_program(name) || is_json);
     }
 
@@ -162,11 +164,7 @@ private:
     }
 
     void add_variable(const std::string& name, DType dtype, const Shape& shape, SourcePtr source) {
-        checkpoint_->variables.push_back(
-            {.name = name,
-             .dtype = dtype,
-             .shape = shape,
-             .pieces = {{.box = Box::whole(shape), .source = std::move(source)}}});
+        checkpoint_->variables.emplace_back(variable_over(std::move(source), dtype, shape)).name = name;
     }
 
     void report(const FluidFile& file, const std::string& variable, std::string cause,

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/base/path.h"
+#include "core/formats/errors.h"
 #include "core/formats/paddle/fluid_format.h"
 #include "core/formats/paddle/fluid_reader.h"
 #include "core/formats/paddle/model_files.h"
@@ -15,11 +16,6 @@ using Home = FluidOrigin::Home;
 
 Hint pickle_hint() {
     return {Remedy::Format, "writes any variables under any names", "paddle-pickle"};
-}
-
-Error unsupported(std::string path, std::string cause, Hint hint) {
-    return {Error::Kind::Unsupported,
-            {.file = std::move(path), .cause = std::move(cause), .hint = std::move(hint)}};
 }
 
 class FluidFiles {

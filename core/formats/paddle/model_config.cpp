@@ -7,16 +7,15 @@
 #include "core/base/path.h"
 #include "core/codec/message.h"
 #include "core/codec/text_file.h"
+#include "core/formats/endings.h"
 #include "core/formats/paddle/config.pb.h"
 
 namespace ckptscope::paddle {
 namespace {
 
 bool is_named_like_a_dump(const Entry& entry) {
-    constexpr std::array<std::string_view, 5> kEndings = {".protostr", ".pbtxt", ".prototxt", ".pb", ".bin"};
     return entry.is_file() && entry.size <= limits::kTextBytes && !entry.name.starts_with("._") &&
-           std::ranges::any_of(kEndings,
-                               [&entry](std::string_view ending) { return entry.name.ends_with(ending); });
+           ends_with_any(entry.name, {".protostr", ".pbtxt", ".prototxt", ".pb", ".bin"});
 }
 
 std::vector<ParameterConfig> parameters_of(const wire::ModelConfig& model) {

@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
+#include "core/formats/endings.h"
+#include "core/formats/errors.h"
 #include "core/model/run/numbered_name.h"
 
 namespace ckptscope::paddle {
-
-std::string FileFamily::stem_of(std::string_view path) const {
-    return std::string(path.substr(0, path.size() - (path.ends_with(suffix) ? suffix.size() : 0)));
-}
 
 std::vector<std::string_view> FileFamily::companions_of(const Storage& storage,
                                                         const std::string& path) const {
@@ -43,12 +41,10 @@ std::string FileFamily::checkpoint_of(const Storage& storage, const std::string&
     }
     // A folder with subfolders or other checkpoints is more than a save, and must not be deleted as one.
     const auto is_foreign = [this](const Entry& entry) {
-        constexpr std::array<std::string_view, 5> kEndings = {".ckpt", ".index", ".tar", kStateFiles.suffix,
-                                                              kExportFiles.suffix};
         return entry.is_folder() ? !is_ledger(entry)
-                                 : std::ranges::any_of(kEndings, [&](std::string_view ending) {
-                                       return ending != suffix && entry.name.ends_with(ending);
-                                   });
+                                 : !entry.name.ends_with(suffix) &&
+                                       ends_with_any(entry.name, {".ckpt", ".index", ".tar",
+                                                                  kStateFiles.suffix, kExportFiles.suffix});
     };
     return std::ranges::any_of(*storage.list(folder), is_foreign) ? path : folder;
 }
@@ -59,10 +55,9 @@ OutputFiles lay_out_with_companions(const Storage& storage, const FileFamily& fa
                                     const std::function<bool(const std::string&)>& is_wanted) {
     if (const std::vector<std::string_view> stale = family.companions_of(storage, path);
         path != base.path && !stale.empty()) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = family.stem_of(path).append(stale[0]),
-                     .cause = "this exists already, and would be mistaken for a part of the new save",
-                     .hint = "Choose another name."});
+        throw bad_request_for(family.stem_of(path).append(stale[0]),
+                              "this exists already, and would be mistaken for a part of the new save",
+                              "Choose another name.");
     }
     OutputFiles output;
     output.path = base_name(path);

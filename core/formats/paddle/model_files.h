@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include "core/formats/endings.h"
 #include "core/formats/format_writer.h"
 #include "core/formats/save_files.h"
 
@@ -16,7 +17,7 @@ struct FileFamily {
 
     bool is_main(std::string_view name) const { return name.ends_with(suffix) && !name.starts_with("._"); }
     /// `path` without the suffix, if it has it.
-    std::string stem_of(std::string_view path) const;
+    std::string stem_of(std::string_view path) const { return without_ending(path, suffix); }
     /// The suffixes of the companions that the file at `path` has.
     std::vector<std::string_view> companions_of(const Storage& storage, const std::string& path) const;
     /// The path of the folder's file of values, if it has exactly one.

@@ -90,8 +90,7 @@ public:
             list_server_files_flat();
         }
         for (const FilePtr& file : broken_server_files_) {
-            if (std::ranges::find(checkpoint_->shards, file->path(), &File::path) ==
-                checkpoint_->shards.end()) {
+            if (std::ranges::count(checkpoint_->shards, file->path(), &File::path) == 0) {
                 add_broken(file);
             }
         }

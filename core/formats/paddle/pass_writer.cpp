@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/base/path.h"
+#include "core/formats/errors.h"
 #include "core/formats/paddle/parameter_file.h"
 #include "core/formats/paddle/pass_format.h"
 #include "core/formats/paddle/pass_name.h"
@@ -180,11 +181,9 @@ private:
             if (storage_->is_file(path)) {
                 add(NewFile::copy_of(inside(name), storage_->file(path)));
             } else if (base_->path == path_) {
-                throw Error(Error::Kind::Unsupported,
-                            {.file = path,
-                             .cause = "this is no ordinary file, and rewriting the pass would lose it",
-                             .hint = "Move it out of the pass first." +
-                                     Hint(Remedy::Out, "writes the result elsewhere")});
+                throw unsupported(
+                    path, "this is no ordinary file, and rewriting the pass would lose it",
+                    "Move it out of the pass first." + Hint(Remedy::Out, "writes the result elsewhere"));
             } else {
                 output_.notes.push_back(
                     fmt::format("{} is no ordinary file, and stays only in {}.", name, base_->name));

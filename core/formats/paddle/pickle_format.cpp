@@ -2,6 +2,7 @@
 
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
+#include "core/formats/endings.h"
 #include "core/formats/paddle/fluid_program.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/optimizer_state.h"
@@ -46,7 +47,7 @@ std::optional<std::string> PickleFormat::locate(const Storage& storage, const st
     }
     // Scripts name a save by its stem, and a static graph's program lies beside its state.
     if (!entry || path.ends_with(kProgramSuffix)) {
-        const std::string state = FileFamily{kProgramSuffix}.stem_of(path).append(kStateFiles.suffix);
+        const std::string state = without_ending(path, kProgramSuffix).append(kStateFiles.suffix);
         return storage.is_file(state) ? std::optional(kStateFiles.checkpoint_of(storage, state))
                                       : std::nullopt;
     }

@@ -5,6 +5,7 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/pickle_numpy.h"
+#include "core/formats/endings.h"
 #include "core/formats/numpy/npy_header.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/pickle_contents.h"
@@ -187,9 +188,8 @@ void require_nameable(const Variable& variable) {
 }
 
 bool is_paddles_file(std::string_view path) {
-    return std::ranges::any_of(kStateCompanions,
-                               [path](std::string_view suffix) { return path.ends_with(suffix); }) ||
-           base_name(path) == "config.json" || base_name(path) == "model_config.json";
+    return ends_with_any(path, kStateCompanions) || base_name(path) == "config.json" ||
+           base_name(path) == "model_config.json";
 }
 
 /// The base with its edits, unless its structure is lost or has no place for the new names.
@@ -280,7 +280,7 @@ OutputFiles PickleFormat::lay_out(const Storage& storage, const ResolvedEdit& re
     const bool as_folder = original != base.path && !path.ends_with(kStateFiles.suffix);
     OutputFiles output = lay_out_with_companions(storage, kStateFiles, base, original, std::move(values),
                                                  path, as_folder, is_wanted);
-    if (path.ends_with(".ckpt") || path.ends_with(".tar") || path.ends_with(kExportFiles.suffix)) {
+    if (ends_with_any(path, {".ckpt", ".tar", kExportFiles.suffix})) {
         remarks.warnings.emplace_back(
             "This is written as a pickle, though its name suggests another format.");
     }

@@ -7,6 +7,7 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
+#include "core/formats/view_source.h"
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope::paddle {
@@ -202,14 +203,9 @@ bool add_server_tables(const Storage& storage, const std::map<std::uint64_t, Par
                 extents[server].part(extents[server].length, deal.values_on(server) * width_of(dtype));
         }
         // A table that also has a file of its own is listed from that.
-        if (std::ranges::find(checkpoint.variables, table->name, &Variable::name) ==
-            checkpoint.variables.end()) {
-            checkpoint.variables.push_back(
-                {.name = table->name,
-                 .dtype = dtype,
-                 .shape = table->dims,
-                 .pieces = {{.box = Box::whole(table->dims),
-                             .source = std::make_shared<PartitionedSource>(deal, extents)}}});
+        if (std::ranges::count(checkpoint.variables, table->name, &Variable::name) == 0) {
+            const auto source = std::make_shared<PartitionedSource>(deal, extents);
+            checkpoint.variables.emplace_back(variable_over(source, dtype, table->dims)).name = table->name;
         }
     }
     checkpoint.facts.push_back(

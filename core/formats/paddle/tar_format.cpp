@@ -7,10 +7,13 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/message.h"
+#include "core/formats/endings.h"
+#include "core/formats/errors.h"
 #include "core/formats/paddle/archive.h"
 #include "core/formats/paddle/config.pb.h"
 #include "core/formats/paddle/parameter_file.h"
 #include "core/formats/structure.h"
+#include "core/formats/view_source.h"
 #include "core/model/source/plain_source.h"
 
 namespace ckptscope::paddle {
@@ -34,8 +37,7 @@ public:
         origin_.stored = archive_->stored;
         for (const TarMember& member : archive_->members) {
             job.throw_if_cancelled();
-            const std::string owner = member.name.substr(
-                0, member.name.size() - std::min(member.name.size(), kConfigSuffix.size()));
+            const std::string owner = without_ending(member.name, kConfigSuffix);
             if (!member.name.ends_with(kConfigSuffix)) {
                 add(member);
             } else if (!members_.contains(owner)) {
@@ -99,14 +101,11 @@ private:
         }
         const Shape dims(config.dims().begin(), config.dims().end());
         const bool is_shaped = !dims.empty() && is_possible(dims) && element_count(dims) == parameter.count;
-        const Shape shape = is_shaped ? dims : Shape{parameter.count};
-        checkpoint_->variables.push_back(
-            {.name = name,
-             .dtype = parameter.dtype,
-             .shape_is_known = is_shaped,
-             .shape = shape,
-             .pieces = {
-                 {.box = Box::whole(shape), .source = std::make_shared<PlainSource>(parameter.values())}}});
+        Variable& variable = checkpoint_->variables.emplace_back(
+            variable_over(std::make_shared<PlainSource>(parameter.values()), parameter.dtype,
+                          is_shaped ? dims : Shape{parameter.count}));
+        variable.name = name;
+        variable.shape_is_known = is_shaped;
         origin_.headers.emplace(name, header);
         origin_.configs.emplace(std::move(name), std::move(bytes));
     }
@@ -137,10 +136,7 @@ std::optional<std::string> TarFormat::locate(const Storage& storage, const std::
 Checkpoint TarFormat::open(const Storage& storage, const std::string& path, JobContext& job) const {
     const Archive archive = Archive::read(storage.file(path), job);
     if (is_a_packed_pass(archive)) {
-        throw Error(Error::Kind::Unsupported,
-                    {.file = path,
-                     .cause = "this is an archive of a pass folder, and not a v2 tar",
-                     .hint = "Unpack it first."});
+        throw unsupported(path, "this is an archive of a pass folder, and not a v2 tar", "Unpack it first.");
     }
     Checkpoint checkpoint{
         .format = info(), .path = path, .name = std::string(base_name(path)), .findings = archive.findings};

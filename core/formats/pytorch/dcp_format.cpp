@@ -9,6 +9,7 @@
 #include "core/base/limits.h"
 #include "core/base/natural_order.h"
 #include "core/base/path.h"
+#include "core/formats/errors.h"
 #include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/plain_values.h"
@@ -185,9 +186,7 @@ void require_index(const Storage& storage, const std::string& folder) {
         return;
     }
     if (storage.is_file(join_path(folder, "__0.metadata"))) {
-        throw Error(
-            Error::Kind::Unsupported,
-            {.file = folder, .cause = "each rank has an index of its own, which ckptscope does not read"});
+        throw unsupported(folder, "each rank has an index of its own, which ckptscope does not read");
     }
     throw damaged(folder, "its index, .metadata, is missing, so the chunks cannot be identified",
                   "The save was never finished, or a copy left the hidden file behind.");
@@ -197,12 +196,11 @@ void require_plain_zips(const DcpMetadata& metadata, const std::string& folder) 
     for (const DcpMetadata::Entry& entry : metadata.entries) {
         for (const DcpMetadata::Chunk& chunk : entry.chunks) {
             if (chunk.place && (chunk.place->is_transformed || chunk.place->file.ends_with(".safetensors"))) {
-                throw Error(
-                    Error::Kind::Unsupported,
-                    {.file = folder,
-                     .cause = fmt::format(
-                         "its chunks are {}, which ckptscope does not read in a Distributed Checkpoint",
-                         chunk.place->is_transformed ? "transformed, as by zstd" : "safetensors")});
+                throw unsupported(
+                    folder,
+                    fmt::format(
+                        "its chunks are {}, which ckptscope does not read in a Distributed Checkpoint",
+                        chunk.place->is_transformed ? "transformed, as by zstd" : "safetensors"));
             }
         }
     }

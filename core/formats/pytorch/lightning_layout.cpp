@@ -8,6 +8,7 @@
 
 #include "core/base/path.h"
 #include "core/formats/csv_log.h"
+#include "core/formats/errors.h"
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/plain_values.h"
@@ -138,11 +139,10 @@ public:
     std::string name_save(const Run& run, const Checkpoint& base, std::uint64_t step,
                           const RunOptions& options) const override {
         if (!starts_runs_with(base)) {
-            throw Error(Error::Kind::BadRequest,
-                        {.file = run.folder,
-                         .cause = fmt::format("Lightning resumes only from its own saves, and {} is not one",
-                                              base.name),
-                         .hint = "Use one of the run's saves as the base, and restore into that."});
+            throw bad_request_for(
+                run.folder,
+                fmt::format("Lightning resumes only from its own saves, and {} is not one", base.name),
+                "Use one of the run's saves as the base, and restore into that.");
         }
         // A name pattern such as a fold's is reused, but the new save's metric is unknown.
         const Save* model = naming_example_for(run, base);
@@ -197,7 +197,7 @@ protected:
     }
 
     void number_saves(Run& run) const override {
-        NumberedLayout::number_saves(run);
+        read_names(run);
         static const RE2 version(R"(-v\d+(\.ckpt)$)", RE2::Latin1);
         std::map<std::string, std::vector<Save*>> by_plain_pattern;
         for (Save& save : run.saves) {

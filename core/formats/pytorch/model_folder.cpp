@@ -8,6 +8,7 @@
 #include "core/codec/json_text.h"
 #include "core/codec/sniff.h"
 #include "core/codec/text_file.h"
+#include "core/formats/endings.h"
 #include "core/formats/save_files.h"
 #include "core/model/run/numbered_name.h"
 
@@ -33,16 +34,13 @@ bool is_a_save(const Storage& storage, const std::string& folder) {
 
 /// A weights file that was put into a run's folder does not turn the run into a model.
 bool hints_at_a_run(const Entry& entry) {
-    constexpr std::array<std::string_view, 7> kEndings = {".index",    ".ckpt",      ".pt", ".pth",
-                                                          ".pdparams", ".pdiparams", ".tar"};
     if (entry.is_folder()) {
         return NumberedName(entry.name).suits_a_folder();
     }
-    return entry.name == "checkpoint" ||
-           (NumberedName(entry.name).is_ordered() &&
-            std::ranges::any_of(kEndings,
-                                [&](std::string_view ending) { return entry.name.ends_with(ending); }) &&
-            !entry.name.starts_with("rng_state"));
+    return entry.name == "checkpoint" || (NumberedName(entry.name).is_ordered() &&
+                                          ends_with_any(entry.name, {".index", ".ckpt", ".pt", ".pth",
+                                                                     ".pdparams", ".pdiparams", ".tar"}) &&
+                                          !entry.name.starts_with("rng_state"));
 }
 
 std::optional<std::string> sole_name(const Listing& listing, bool (*is_wanted)(std::string_view)) {
@@ -86,8 +84,8 @@ std::optional<std::string> file_below_name(const Storage& storage, const std::st
 }
 
 bool is_index_name(std::string_view name) {
-    return name.ends_with(".safetensors.index.json") || name.ends_with(".bin.index.json") ||
-           name.ends_with(".pt.index.json") || name.ends_with(".pth.index.json");
+    return ends_with_any(name,
+                         {".safetensors.index.json", ".bin.index.json", ".pt.index.json", ".pth.index.json"});
 }
 
 bool is_usual_weights_name(std::string_view name) {
@@ -95,8 +93,7 @@ bool is_usual_weights_name(std::string_view name) {
 }
 
 bool is_named_safetensors(std::string_view path) {
-    return path.substr(0, path.size() - (is_index_name(path) ? kIndexSuffix.size() : 0))
-        .ends_with(kSafetensorsSuffix);
+    return without_ending(path, kIndexSuffix).ends_with(kSafetensorsSuffix);
 }
 
 std::optional<std::string> weights_in(const Storage& storage, const std::string& folder) {

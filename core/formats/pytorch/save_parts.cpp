@@ -9,6 +9,7 @@
 #include "core/base/natural_order.h"
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
+#include "core/formats/endings.h"
 #include "core/formats/pytorch/companions.h"
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/dcp_metadata.h"
@@ -57,10 +58,7 @@ PartRole role_by_words(std::string_view name) {
 
 /// Names such as `data.bin` are given to all sorts of files.
 bool is_a_checkpoint(const Storage& storage, const std::string& path) {
-    constexpr std::array<std::string_view, 4> kSureSuffixes = {kSafetensorsSuffix, ".pt", ".pth", ".ckpt"};
-    return is_index_name(path) ||
-           std::ranges::any_of(kSureSuffixes,
-                               [&path](std::string_view suffix) { return path.ends_with(suffix); }) ||
+    return is_index_name(path) || ends_with_any(path, {kSafetensorsSuffix, ".pt", ".pth", ".ckpt"}) ||
            (has_weights_suffix(path) && is_torch_file(storage.file(path)));
 }
 

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/base/path.h"
+#include "core/formats/errors.h"
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/model_folder.h"
@@ -89,11 +90,10 @@ public:
                 Hint(Remedy::InPlace, "changes a save of FSDP") + Hint(Remedy::Out, "copies it"));
         }
         if (!is_a_trainers_save(base)) {
-            throw Error(Error::Kind::BadRequest,
-                        {.file = run.folder,
-                         .cause = fmt::format("a Trainer cannot resume from {}, since it has no {}",
+            throw bad_request_for(run.folder,
+                                  fmt::format("a Trainer cannot resume from {}, since it has no {}",
                                               base.name, kTrainerStateName),
-                         .hint = "Use one of the run's saves as the base, and restore into that."});
+                                  "Use one of the run's saves as the base, and restore into that.");
         }
         return fmt::format("{}{}", kPrefix, step);
     }

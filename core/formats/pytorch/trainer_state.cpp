@@ -8,6 +8,7 @@
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
 #include "core/codec/text_file.h"
+#include "core/formats/errors.h"
 #include "core/formats/series_builder.h"
 
 namespace ckptscope::pytorch {
@@ -31,10 +32,8 @@ DecodedText text_of_state(const FilePtr& file) {
         return {};
     }
     if (file->size() > limits::kMetadataBytes) {
-        throw Error(Error::Kind::Unsupported,
-                    {.file = file->path(),
-                     .cause = fmt::format("it is larger than {}, which is ckptscope's limit",
-                                          byte_text(limits::kMetadataBytes))});
+        throw unsupported(file->path(), fmt::format("it is larger than {}, which is ckptscope's limit",
+                                                    byte_text(limits::kMetadataBytes)));
     }
     return file->fault() == nullptr ? decode_text(read_head(file, limits::kMetadataBytes))
                                     : throw Error(Error::Kind::Forbidden, *file->fault());
@@ -87,9 +86,9 @@ std::optional<TrainerState> TrainerState::read(const Storage& storage, const std
     }
     for (const auto& [key, value] : object.items()) {
         if (const std::optional<double> number = number_in(value)) {
-            state.values.emplace_back(key, std::isfinite(*number) ? value.dump() : std::to_string(*number));
+            state.values.push_back({key, std::isfinite(*number) ? value.dump() : std::to_string(*number)});
         } else if (value.is_string()) {
-            state.values.emplace_back(key, value.get<std::string>());
+            state.values.push_back({key, value.get<std::string>()});
         }
     }
     return state;
@@ -101,10 +100,7 @@ bool add_trainer_state(const Storage& storage, Checkpoint& checkpoint) {
         return false;
     }
     std::ranges::copy(state->findings, std::back_inserter(checkpoint.findings));
-    Fact& fact = checkpoint.facts.emplace_back(Fact{.name = "Trainer state"});
-    for (const auto& [key, value] : state->values) {
-        fact.children.push_back({.name = key, .value = value});
-    }
+    checkpoint.facts.push_back({.name = "Trainer state", .children = state->values});
     if (state->step) {
         checkpoint.plain_counter = {.name = std::string(kTrainerStepKey), .value = *state->step};
     }

@@ -17,7 +17,7 @@ struct TrainerState {
     /// The name of the best save's folder, if it keeps one.
     std::string best;
     /// Its plain values.
-    std::vector<std::pair<std::string, std::string>> values;
+    std::vector<Fact> values;
     Findings findings;
 
     /// Nothing unless the folder has one that parses. Throws if it cannot be read.

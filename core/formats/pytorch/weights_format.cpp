@@ -20,8 +20,7 @@
 namespace ckptscope::pytorch {
 namespace {
 
-template <typename Pairs>
-Fact fact_of(std::string name, const Pairs& pairs) {
+Fact fact_of(std::string name, const std::map<std::string, std::string>& pairs) {
     Fact fact{.name = std::move(name)};
     for (const auto& [key, value] : pairs) {
         fact.children.push_back({.name = key, .value = value});
@@ -91,16 +90,12 @@ public:
     }
 
 private:
-    void add_findings(const Findings& findings) {
-        checkpoint_->findings.insert(checkpoint_->findings.end(), findings.begin(), findings.end());
-    }
-
     std::vector<Variable> read(const FilePtr& file) {
         if (encoding_ == Encoding::Torch) {
             return read_torch(file);
         }
         SafetensorsFile contents = SafetensorsFile::read(file);
-        add_findings(contents.findings);
+        std::ranges::copy(contents.findings, std::back_inserter(checkpoint_->findings));
         if (origin_.metadata.empty() && !contents.metadata.empty()) {
             checkpoint_->facts.emplace_back(fact_of("Metadata", contents.metadata)).kind =
                 Fact::Kind::HeaderMetadata;
@@ -111,7 +106,7 @@ private:
 
     std::vector<Variable> read_torch(const FilePtr& file) {
         TorchContents contents = TorchContents::read(Extent::whole(file), job_->quiet());
-        add_findings(contents.findings);
+        std::ranges::copy(contents.findings, std::back_inserter(checkpoint_->findings));
         std::ranges::move(contents.unlisted_storages(), std::back_inserter(checkpoint_->unlisted));
         std::vector<Blob> blobs;
         std::ranges::transform(contents.file.others, std::back_inserter(blobs), &ZipMember::data);
@@ -148,8 +143,9 @@ private:
         }
         checkpoint_->shards.push_back(file);
         std::set<std::string> lacking(names.begin(), names.end());
-        std::ranges::for_each(variables,
-                              [&lacking](const Variable& variable) { lacking.erase(variable.name); });
+        for (const Variable& variable : variables) {
+            lacking.erase(variable.name);
+        }
         for (const std::string& name : lacking) {
             checkpoint_->findings.push_back(
                 Finding::error({.file = file->path(),

@@ -4,6 +4,7 @@
 
 #include "core/base/natural_order.h"
 #include "core/base/path.h"
+#include "core/formats/endings.h"
 #include "core/formats/pytorch/companions.h"
 #include "core/formats/pytorch/sibling_files.h"
 #include "core/formats/pytorch/torch_builder.h"
@@ -154,10 +155,8 @@ void add_siblings(const Storage& storage, const Checkpoint& base, OutputFiles& o
 }  // namespace
 
 bool has_weights_suffix(std::string_view name) {
-    constexpr std::array<std::string_view, 7> kSuffixes = {
-        kSafetensorsSuffix, ".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar"};
     return is_index_name(name) ||
-           std::ranges::any_of(kSuffixes, [name](std::string_view suffix) { return name.ends_with(suffix); });
+           ends_with_any(name, {kSafetensorsSuffix, ".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar"});
 }
 
 bool WeightsFormat::copies_parts(const Checkpoint& base, const std::string& path) const {

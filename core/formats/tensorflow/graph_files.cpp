@@ -147,7 +147,7 @@ std::optional<std::string> GraphFiles::graph_beside(const Storage& storage, cons
     const SaveFileName name = SaveFileName::parse(path);
     const bool is_folder = storage.is_folder(path);
     const std::string folder = is_folder ? path : parent_path(path);
-    const std::string model = path.ends_with("/variables/variables") ? parent_path(folder) : path;
+    const std::string model = path.ends_with(kSavedModelPrefix) ? parent_path(folder) : path;
     for (const std::string& candidate :
          {(name.kind == SaveFileName::Kind::V1Filespec ? name.prefix : path) + ".meta",
           join_path(model, "saved_model.pb"), join_path(model, "saved_model.pbtxt"),

@@ -10,6 +10,7 @@
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/codec/message.h"
+#include "core/formats/errors.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 
 namespace ckptscope::tensorflow {
@@ -78,8 +79,7 @@ public:
 
 private:
     Error refusal(const std::string& variable, std::string cause) const {
-        return {Error::Kind::BadRequest,
-                {.file = checkpoint_path_, .variable = variable, .cause = std::move(cause)}};
+        return bad_request_for(checkpoint_path_, std::move(cause)).in_variable(variable);
     }
 
     /// TensorFlow would wait to restore them, and `assert_consumed` would fail.

@@ -11,6 +11,7 @@
 #include "core/codec/message.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/object_graph.h"
+#include "core/formats/tensorflow/tensor_wire.h"
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope::tensorflow {
@@ -123,8 +124,7 @@ std::optional<Group::Member> owner_by_key(const Checkpoint& checkpoint, const Va
 /// count, since it may hold weights.
 bool is_runtime_state(const Variable& variable) {
     constexpr int kResource = 20;
-    constexpr int kVariant = 21;
-    return (variable.opaque_type == kResource || variable.opaque_type == kVariant) &&
+    return (variable.opaque_type == kResource || variable.opaque_type == kVariantType) &&
            !variable.name.ends_with(kValueSuffix);
 }
 

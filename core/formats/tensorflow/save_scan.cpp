@@ -63,8 +63,7 @@ public:
 
 private:
     bool has(Kind kind) const {
-        return std::ranges::any_of(members_,
-                                   [kind](const Member& member) { return member.name.kind == kind; });
+        return std::ranges::any_of(members_, [kind](const Member& each) { return each.name.kind == kind; });
     }
 
     const Member* finished(Kind kind) const {

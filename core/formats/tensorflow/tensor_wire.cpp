@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "core/base/error.h"
+#include "core/formats/errors.h"
 
 namespace ckptscope::tensorflow {
 namespace {
@@ -112,11 +113,9 @@ std::string slice_key(std::string_view name, const wire::Slice& slice) {
 
 void require_readable_version(const wire::Version& version, const std::string& path) {
     if (version.min_consumer() > 1) {
-        throw Error(
-            Error::Kind::Unsupported,
-            {.file = path,
-             .cause = fmt::format("it needs a reader of format version {}, and this one reads version 1",
-                                  version.min_consumer())});
+        throw unsupported(path,
+                          fmt::format("it needs a reader of format version {}, and this one reads version 1",
+                                      version.min_consumer()));
     }
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
+#include "core/formats/errors.h"
 #include "core/formats/structure.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/roles.h"
@@ -84,10 +85,9 @@ std::optional<std::string> V1Format::locate(const Storage& storage, const std::s
     const std::set<std::uint64_t> counts =
         storage.is_folder(path) ? std::set<std::uint64_t>() : shard_counts_of(storage, path);
     if (counts.size() > 1) {
-        throw Error(Error::Kind::BadRequest, {.file = path,
-                                              .cause = fmt::format("saves of {} shards have this prefix",
-                                                                   fmt::join(counts, " and of ")),
-                                              .hint = "Name one of the files instead."});
+        throw bad_request_for(
+            path, fmt::format("saves of {} shards have this prefix", fmt::join(counts, " and of ")),
+            "Name one of the files instead.");
     }
     return counts.empty() ? std::nullopt : std::optional(v1_filespec(path, *counts.begin()));
 }

@@ -108,10 +108,8 @@ void require_storable_in_v1(const Variable& variable, bool was_in_v1) {
     for (const Piece& piece : variable.pieces) {
         if (is_numeric(variable.dtype) && value_field_of(variable.dtype).is_raw() &&
             piece_bytes(variable, piece) > kMostSliceBytes) {
-            throw Error(Error::Kind::Unsupported,
-                        {.variable = variable.name,
-                         .cause = "V1 cannot hold a slice of 2 GiB or more",
-                         .hint = Hint(Remedy::Partition, "cuts it into smaller ones")});
+            throw cannot_store(variable, "V1 cannot hold a slice of 2 GiB or more",
+                               Hint(Remedy::Partition, "cuts it into smaller ones"));
         }
     }
 }

@@ -16,8 +16,7 @@ namespace {
 using Kind = SaveFileName::Kind;
 
 bool has_file_of_kind(const Storage& storage, const std::string& prefix, Kind kind) {
-    const std::vector<SaveFileName> names = files_of_prefix(storage, prefix);
-    return std::ranges::find(names, kind, &SaveFileName::kind) != names.end();
+    return std::ranges::count(files_of_prefix(storage, prefix), kind, &SaveFileName::kind) > 0;
 }
 
 /// Whether there is an index, or anything that an interrupted save leaves behind.

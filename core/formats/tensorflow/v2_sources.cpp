@@ -6,6 +6,7 @@
 
 #include "core/codec/byte_cursor.h"
 #include "core/codec/crc32c.h"
+#include "core/formats/errors.h"
 
 namespace ckptscope::tensorflow {
 namespace {
@@ -103,8 +104,7 @@ public:
     using EncodedSource::EncodedSource;
 
     std::unique_ptr<ElementReader> open(ReadContext& /*context*/) const override {
-        throw Error(Error::Kind::Unsupported,
-                    {.file = tensor().extent.file->path(), .cause = "a variant cannot be decoded"});
+        throw unsupported(tensor().extent.file->path(), "a variant cannot be decoded");
     }
 
 private:
