@@ -68,7 +68,7 @@ struct Object {
     /// `Items` is a list of what was appended, and `Entries` a dict of what was set.
     enum Part : std::uint8_t { Callee, Arguments, Keywords, Items, Entries, State };
 
-    Construction making = Construction::Call;
+    Construction construction = Construction::Call;
     std::array<Id, 6> parts = {kAbsent, kAbsent, kAbsent, kAbsent, kAbsent, kAbsent};
 };
 

@@ -74,7 +74,7 @@ private:
             case Op::Duplicate: push_id(top()); break;
             case Op::Put1: remember(cursor_.read_fixed<std::uint8_t>()); break;
             case Op::Put4: remember(cursor_.read_fixed<std::uint32_t>()); break;
-            case Op::Memoize: remember(results_.size()); break;
+            case Op::Memoize: remember(memo_.size()); break;
             case Op::Get1: recall(cursor_.read_fixed<std::uint8_t>()); break;
             case Op::Get4: recall(cursor_.read_fixed<std::uint32_t>()); break;
             default: return false;
@@ -196,12 +196,12 @@ private:
 
     void remember(std::uint64_t index) {
         count_value();
-        results_[index] = top();
+        memo_[index] = top();
     }
 
     void recall(std::uint64_t index) {
-        const auto found = results_.find(index);
-        if (found == results_.end()) {
+        const auto found = memo_.find(index);
+        if (found == memo_.end()) {
             throw cursor_.damage("the pickle refers to a value that it has not stored");
         }
         push_id(found->second);
@@ -264,8 +264,8 @@ private:
         push(std::move(string));
     }
 
-    void push_object(Object::Construction making, const std::vector<Id>& parts) {
-        Object object{.making = making};
+    void push_object(Object::Construction construction, const std::vector<Id>& parts) {
+        Object object{.construction = construction};
         std::ranges::copy(parts, object.parts.begin());
         push(object);
     }
@@ -323,7 +323,7 @@ private:
     Pickle pickle_;
     std::vector<Id> stack_;
     std::vector<std::size_t> marks_;
-    std::unordered_map<std::uint64_t, Id> results_;
+    std::unordered_map<std::uint64_t, Id> memo_;
     std::size_t made_ = 0;
     std::size_t most_values_;
 };

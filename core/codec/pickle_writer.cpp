@@ -84,7 +84,7 @@ private:
     void run(Op op) { put(op); }
 
     void run(Begin task) {
-        if (const auto known = results_.find(task.id); known != results_.end()) {
+        if (const auto known = memo_.find(task.id); known != memo_.end()) {
             put(Op::Get4, known->second);
         } else {
             std::visit([&](const auto& value) { begin(task.id, value); }, pickle_->values[task.id]);
@@ -93,7 +93,7 @@ private:
 
     void run(Made task) {
         // One of its parts refers back to it, so it has already been built. Use that copy.
-        if (results_.contains(task.id)) {
+        if (memo_.contains(task.id)) {
             tasks_.insert(tasks_.end(), {Begin{task.id}, Op::Pop});
             return;
         }
@@ -111,8 +111,8 @@ private:
     /// A value that is filled after creation always counts as shared: only such values can close a cycle.
     void remember(Id id, bool is_filled_later = false) {
         if (is_filled_later || uses_[id] > 1) {
-            const auto index = static_cast<std::uint32_t>(results_.size());
-            results_.emplace(id, index);
+            const auto index = static_cast<std::uint32_t>(memo_.size());
+            memo_.emplace(id, index);
             put(Op::Put4, index);
         }
     }
@@ -224,14 +224,14 @@ private:
         const Op new_op = object.parts[Object::Keywords] == kAbsent ? Op::New : Op::NewWithKeywords;
         tasks_.emplace_back(Made{id});
         plan(std::span(object.parts).first(Object::Items),
-             object.making == Object::Construction::Call ? Op::Reduce : new_op);
+             object.construction == Object::Construction::Call ? Op::Reduce : new_op);
     }
 
     const Pickle* pickle_;
     const Supplier* supplier_;
     const Sink* sink_;
     std::vector<std::uint32_t> uses_;
-    std::unordered_map<Id, std::uint32_t> results_;
+    std::unordered_map<Id, std::uint32_t> memo_;
     std::vector<Task> tasks_;
     std::string buffer_;
 };

@@ -95,12 +95,12 @@ private:
         for (std::size_t column = 0; column < cells.size(); ++column) {
             if (column != step_column_ && !names_[column].empty() && lower_case(names_[column]) != "epoch" &&
                 !is_text(cells[column])) {
-                columns_[names_[column]][*step] = figure_in(cells[column]);
+                columns_[names_[column]][*step] = value_in(cells[column]);
             }
         }
     }
 
-    double figure_in(std::string cell) const {
+    double value_in(std::string cell) const {
         static const RE2 grouped_or_decimal(R"(-?[1-9]\d{0,2},\d{3})");
         // Where commas separate the cells, a comma in a number may also group thousands.
         if (separator_ != ',' || !RE2::FullMatch(cell, grouped_or_decimal)) {

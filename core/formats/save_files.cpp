@@ -104,14 +104,14 @@ std::vector<Entry> with_similar_names(const Storage& storage, const std::string&
             order = std::max(order, name.order());
         }
     }
-    const auto is_a_namesake = [&](const Entry& entry, const std::string& path) {
+    const auto has_a_similar_name = [&](const Entry& entry, const std::string& path) {
         const NumberedName name(known.contains(entry.name) ? "" : entry.name);
         const auto last = highest.find({name.pattern(), entry.kind});
         return last != highest.end() && (entry.is_file() || name.order() > last->second ||
                                          save_of_entry(storage, parent_path(path), entry).unread);
     };
     if (!highest.empty()) {
-        std::ranges::move(entries_where(storage, folder, is_a_namesake), std::back_inserter(entries));
+        std::ranges::move(entries_where(storage, folder, has_a_similar_name), std::back_inserter(entries));
     }
     return entries;
 }

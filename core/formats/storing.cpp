@@ -106,13 +106,13 @@ std::uint32_t produce_with_crc32(const Producer& produce, ReadContext& context, 
 }
 
 NewFile zip_of(std::vector<NewFile> members) {
-    ZipFraming rehearsal;
+    ZipFraming dry_run;
     std::uint64_t bytes = 0;
     for (const NewFile& member : members) {
-        bytes += rehearsal.before_member(member.name, member.bytes).size() + member.bytes;
-        bytes += rehearsal.after_member(0).size();
+        bytes += dry_run.before_member(member.name, member.bytes).size() + member.bytes;
+        bytes += dry_run.after_member(0).size();
     }
-    return {.bytes = bytes + rehearsal.ending().size(),
+    return {.bytes = bytes + dry_run.ending().size(),
             .produce = [all = std::make_shared<const std::vector<NewFile>>(std::move(members))](
                            ReadContext& context, const Sink& sink) {
                 ZipFraming framing;

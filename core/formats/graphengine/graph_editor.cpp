@@ -71,22 +71,22 @@ void write_node(const MessageView& original, const PassNode& node, bool is_rewir
     out.end_like(original);
 }
 
-PassGraph variables_digest_of(const MessageView& graph) {
-    PassGraph outline;
+PassGraph pass_graph_of(const MessageView& graph) {
+    PassGraph result;
     for (const Field& field : graph) {
         if (field.is(kName)) {
-            outline.name = field.bytes();
+            result.name = field.bytes();
         } else if (field.is(kGraphInput)) {
-            outline.inputs.push_back(field.bytes());
+            result.inputs.push_back(field.bytes());
         } else if (field.is(kGraphOutput)) {
-            outline.outputs.push_back(field.bytes());
+            result.outputs.push_back(field.bytes());
         } else if (field.is(kOp)) {
             const MessageView node = field.message();
-            outline.nodes.push_back(
+            result.nodes.push_back(
                 {.name = node.bytes(kName), .type = node.bytes(kType), .inputs = node.strings(kInput)});
         }
     }
-    return outline;
+    return result;
 }
 
 void list_edits(const PassGraph& before, const PassGraph& after, std::vector<GraphEdit>& edits) {
@@ -112,7 +112,7 @@ void list_edits(const PassGraph& before, const PassGraph& after, std::vector<Gra
 
 void write_graph(const MessageView& original, MessageBuilder& out, std::vector<GraphEdit>& edits,
                  JobContext& job) {
-    const PassGraph before = variables_digest_of(original);
+    const PassGraph before = pass_graph_of(original);
     PassGraph after = before;
     run_save_pass(after, job);
     list_edits(before, after, edits);

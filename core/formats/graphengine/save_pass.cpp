@@ -37,13 +37,13 @@ public:
 
     void remove(PassNode& save) {
         cut_constants(save);
-        const auto heir = std::ranges::find_if(save.inputs, &Edge::is_data, Edge::parse);
-        const auto forerunner = heir != save.inputs.end()
-                                    ? heir
-                                    : std::ranges::find_if(save.inputs, &Edge::is_control, Edge::parse);
-        const std::string data = heir == save.inputs.end() ? "" : *heir;
+        const auto first_data = std::ranges::find_if(save.inputs, &Edge::is_data, Edge::parse);
+        const auto predecessor = first_data != save.inputs.end()
+                                     ? first_data
+                                     : std::ranges::find_if(save.inputs, &Edge::is_control, Edge::parse);
+        const std::string data = first_data == save.inputs.end() ? "" : *first_data;
         const std::string control =
-            forerunner == save.inputs.end() ? "" : std::string(Edge::parse(*forerunner).node) + ":-1";
+            predecessor == save.inputs.end() ? "" : std::string(Edge::parse(*predecessor).node) + ":-1";
         for (PassNode* user : users_[&save]) {
             rewire(*user, save, data, control);
         }

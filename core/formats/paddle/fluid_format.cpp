@@ -69,8 +69,8 @@ std::optional<std::string> locate_file(const Storage& storage, const std::string
         return path;
     }
     const std::string stem = without_ending(path, kProgramSuffix);
-    const bool is_bereft = stem != path && !storage.is_file(stem + std::string(kStateFiles.suffix));
-    return is_bereft ? std::optional(stem + std::string(kExportFiles.suffix)) : std::nullopt;
+    const bool lacks_values = stem != path && !storage.is_file(stem + std::string(kStateFiles.suffix));
+    return lacks_values ? std::optional(stem + std::string(kExportFiles.suffix)) : std::nullopt;
 }
 
 FluidFile file_named(const Storage& storage, const std::string& folder, std::string name) {

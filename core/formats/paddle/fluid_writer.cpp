@@ -141,8 +141,8 @@ OutputFiles FluidFormat::lay_out(const Storage& storage, const ResolvedEdit& res
                           Hint(Remedy::Out, "writes it as a folder"));
     }
     require_unsharded(resolved, kFluidInfo);
-    const FluidFiles layouter(resolved, *origin);
-    std::vector<NewFile> files = layouter.tensor_files();
+    const FluidFiles model(resolved, *origin);
+    std::vector<NewFile> files = model.tensor_files();
     const bool is_export =
         origin->home != Home::Tar && files.size() == 1 && kExportFiles.is_main(files[0].name);
     if (path.ends_with(kExportFiles.suffix) && !is_export) {
@@ -155,7 +155,7 @@ OutputFiles FluidFormat::lay_out(const Storage& storage, const ResolvedEdit& res
                                        false, [](const std::string&) { return true; });
     }
     for (const FluidFile& other : origin->others) {
-        files.push_back(layouter.copy(other, other.name));
+        files.push_back(model.copy(other, other.name));
     }
     return lay_out_folder(std::move(files), path);
 }

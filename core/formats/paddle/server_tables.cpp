@@ -19,20 +19,20 @@ constexpr std::uint64_t kMostMissingServers = 1024;
 
 /// How a table's rows are partitioned. Any S consecutive rows reach each server once, so row r is its
 /// server's row r / S. (Fails only if r + hash changes sign in the table: one name in about 2^63 / rows.)
-struct Deal {
+struct RowPartition {
     std::int64_t hash = 0;
     std::uint64_t rows = 0;
     std::uint64_t width = 0;
     std::uint64_t servers = 0;
 
-    static Deal of(const ParameterConfig& table, std::uint64_t servers) {
+    static RowPartition of(const ParameterConfig& table, std::uint64_t servers) {
         return {.hash = name_hash(table.name),
                 .rows = table.dims.at(0),
                 .width = table.dims.at(1),
                 .servers = servers};
     }
 
-    static Deal of(const Variable& table, std::uint64_t servers) {
+    static RowPartition of(const Variable& table, std::uint64_t servers) {
         return of(ParameterConfig{.name = table.name, .dims = table.shape}, servers);
     }
 
@@ -50,35 +50,37 @@ struct Deal {
 
 class PartitionedReader final : public ElementReader {
 public:
-    PartitionedReader(const Deal& deal, const std::vector<Extent>& extents, OpenFiles& files)
-        : deal_(deal), extents_(&extents), files_(&files) {}
+    PartitionedReader(const RowPartition& partition, const std::vector<Extent>& extents, OpenFiles& files)
+        : partition_(partition), extents_(&extents), files_(&files) {}
 
     /// Fetches each server's share of the range with one read, and puts the rows back in order.
     void read(std::uint64_t first, std::size_t count, Values& out, std::size_t at) override {
         const std::uint64_t end = first + count;
-        const std::uint64_t last_row = (end - 1) / deal_.width;
+        const std::uint64_t last_row = (end - 1) / partition_.width;
         const auto stored_at = [this](std::uint64_t position) {
-            return (position / deal_.width / deal_.servers * deal_.width) + (position % deal_.width);
+            return (position / partition_.width / partition_.servers * partition_.width) +
+                   (position % partition_.width);
         };
         Values share(out.dtype());
-        for (std::uint64_t row = first / deal_.width;
-             row <= last_row && row - (first / deal_.width) < deal_.servers; ++row) {
-            const std::uint64_t final_row = row + ((last_row - row) / deal_.servers * deal_.servers);
-            const std::uint64_t start = stored_at(std::max(first, row * deal_.width));
-            share.resize(stored_at(std::min(end, (final_row + 1) * deal_.width) - 1) + 1 - start);
-            const Extent& extent = extents_->at(deal_.server_of(row));
+        for (std::uint64_t row = first / partition_.width;
+             row <= last_row && row - (first / partition_.width) < partition_.servers; ++row) {
+            const std::uint64_t final_row =
+                row + ((last_row - row) / partition_.servers * partition_.servers);
+            const std::uint64_t start = stored_at(std::max(first, row * partition_.width));
+            share.resize(stored_at(std::min(end, (final_row + 1) * partition_.width) - 1) + 1 - start);
+            const Extent& extent = extents_->at(partition_.server_of(row));
             files_->read(extent.file, extent.offset + (start * width_of(out.dtype())),
                          share.bytes(0, share.size()));
-            for (std::uint64_t own = row; own <= last_row; own += deal_.servers) {
-                const std::uint64_t from = std::max(first, own * deal_.width);
+            for (std::uint64_t own = row; own <= last_row; own += partition_.servers) {
+                const std::uint64_t from = std::max(first, own * partition_.width);
                 out.copy(at + (from - first), share, stored_at(from) - start,
-                         std::min(end, (own + 1) * deal_.width) - from);
+                         std::min(end, (own + 1) * partition_.width) - from);
             }
         }
     }
 
 private:
-    Deal deal_;
+    RowPartition partition_;
     const std::vector<Extent>* extents_;
     OpenFiles* files_;
 };
@@ -86,16 +88,17 @@ private:
 class PartitionedSource final : public Source {
 public:
     /// `extents` has one for each server.
-    PartitionedSource(Deal deal, std::vector<Extent> extents) : deal_(deal), extents_(std::move(extents)) {}
+    PartitionedSource(RowPartition partition, std::vector<Extent> extents)
+        : partition_(partition), extents_(std::move(extents)) {}
 
     std::unique_ptr<ElementReader> open(ReadContext& context) const override {
-        return std::make_unique<PartitionedReader>(deal_, extents_, context.files());
+        return std::make_unique<PartitionedReader>(partition_, extents_, context.files());
     }
     std::vector<Extent> extents() const override { return extents_; }
     std::size_t slice_count() const override { return extents_.size(); }
 
 private:
-    Deal deal_;
+    RowPartition partition_;
     std::vector<Extent> extents_;
 };
 
@@ -107,7 +110,7 @@ std::optional<std::uint64_t> infer_server_count(const std::map<std::uint64_t, Pa
         const auto has_predicted_size = [&](const auto& numbered) {
             std::uint64_t values = 0;
             for (const ParameterConfig* table : tables) {
-                values += Deal::of(*table, servers).values_on(numbered.first);
+                values += RowPartition::of(*table, servers).values_on(numbered.first);
             }
             return values == numbered.second.count && numbered.second.dtype == files.begin()->second.dtype;
         };
@@ -118,14 +121,15 @@ std::optional<std::uint64_t> infer_server_count(const std::map<std::uint64_t, Pa
     return std::nullopt;
 }
 
-void write_share(const Variable& table, const Deal& deal, std::uint64_t server, ReadContext& context,
-                 const Sink& sink) {
+void write_share(const Variable& table, const RowPartition& partition, std::uint64_t server,
+                 ReadContext& context, const Sink& sink) {
     const std::size_t width = width_of(table.dtype);
     std::uint64_t position = 0;
     stream_box(table, Box::whole(table.shape), context, [&](const Values& values) {
         for (std::string_view rest = chars_of(values.bytes()); !rest.empty();) {
-            const std::string_view in_row = rest.substr(0, (deal.width - (position % deal.width)) * width);
-            if (deal.server_of(position / deal.width) == server) {
+            const std::string_view in_row =
+                rest.substr(0, (partition.width - (position % partition.width)) * width);
+            if (partition.server_of(position / partition.width) == server) {
                 sink(in_row);
             }
             position += in_row.size() / width;
@@ -197,14 +201,14 @@ bool add_server_tables(const Storage& storage, const std::map<std::uint64_t, Par
         extents.push_back({.file = checkpoint.shards.back(), .offset = ParameterFile::kHeaderBytes});
     }
     for (const ParameterConfig* table : tables) {
-        const Deal deal = Deal::of(*table, *servers);
+        const RowPartition partition = RowPartition::of(*table, *servers);
         for (std::uint64_t server = 0; server < *servers; ++server) {
             extents[server] =
-                extents[server].part(extents[server].length, deal.values_on(server) * width_of(dtype));
+                extents[server].part(extents[server].length, partition.values_on(server) * width_of(dtype));
         }
         // A table that also has a file of its own is listed from that.
         if (std::ranges::count(checkpoint.variables, table->name, &Variable::name) == 0) {
-            const auto source = std::make_shared<PartitionedSource>(deal, extents);
+            const auto source = std::make_shared<PartitionedSource>(partition, extents);
             checkpoint.variables.emplace_back(variable_over(source, dtype, table->dims)).name = table->name;
         }
     }
@@ -221,12 +225,12 @@ std::vector<NewFile> server_files(const std::vector<Variable>& tables, std::uint
     for (std::uint64_t server = 0; server < servers; ++server) {
         ParameterFile file{.dtype = tables.front().dtype};
         for (const Variable& table : tables) {
-            file.count += Deal::of(table, servers).values_on(server);
+            file.count += RowPartition::of(table, servers).values_on(server);
         }
         const auto produce = [tables, servers, server, file](ReadContext& context, const Sink& sink) {
             sink(file.header());
             for (const Variable& table : tables) {
-                write_share(table, Deal::of(table, servers), server, context, sink);
+                write_share(table, RowPartition::of(table, servers), server, context, sink);
             }
         };
         files.push_back({.name = server_file_name(server), .bytes = file.values().end(), .produce = produce});

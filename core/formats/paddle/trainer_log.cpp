@@ -82,9 +82,9 @@ public:
     }
 
 private:
-    void add_batch(LoggedValues figures) {
-        const std::optional<double> batch = figures.take("Batch");
-        const std::optional<double> cost = figures.take("CurrentCost");
+    void add_batch(LoggedValues values) {
+        const std::optional<double> batch = values.take("Batch");
+        const std::optional<double> cost = values.take("CurrentCost");
         if (batch && cost && *batch >= 0 && *batch < kLargestCount) {
             batches_.erase(std::ranges::lower_bound(batches_, *batch, {}, &ScalarSeries::Point::position),
                            batches_.end());
@@ -100,18 +100,18 @@ private:
         }
     }
 
-    void end_pass(LoggedValues figures) {
-        const std::optional<double> pass = figures.take("Pass");
-        const std::optional<double> batch_count = figures.take("Batch");  // A test job's lines have none.
-        const std::optional<double> cost = figures.take("AvgCost");
+    void end_pass(LoggedValues values) {
+        const std::optional<double> pass = values.take("Pass");
+        const std::optional<double> batch_count = values.take("Batch");  // A test job's lines have none.
+        const std::optional<double> cost = values.take("AvgCost");
         const bool is_sound = pass >= 0 && pass < kLargestCount && batch_count > 0 && cost;
         if (!is_sound) {
             return;
         }
         place_batches(*pass, *batch_count);
         builder_.add("train cost", {.position = *pass, .value = *cost});
-        figures.take("samples");
-        figures.add_rest(builder_, "train ", *pass);
+        values.take("samples");
+        values.add_rest(builder_, "train ", *pass);
         last_pass_ = {.position = *pass, .value = *batch_count};
     }
 

@@ -264,9 +264,9 @@ DcpMetadata DcpMetadata::read(const FilePtr& file, JobContext& job) {
 }
 
 std::string DcpMetadata::bytes() && {
-    MetadataPickler composer(pickle);
-    std::ranges::for_each(entries, std::bind_front(&MetadataPickler::add, &composer));
-    composer.finish();
+    MetadataPickler pickler(pickle);
+    std::ranges::for_each(entries, std::bind_front(&MetadataPickler::add, &pickler));
+    pickler.finish();
     std::string bytes;
     const auto copy = [](const Extent& extent, const Sink& sink) {
         sink(read_bytes(extent, limits::kMetadataBytes));

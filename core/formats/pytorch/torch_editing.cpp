@@ -62,9 +62,9 @@ public:
     /// references to it, such as a pickled optimizer's, stay valid.
     void set_values(const TiedItems& tied, OutputFiles& output, JobContext& job) {
         std::map<const Item*, Id> storages;
-        std::map<Id, std::set<const Item*>> fates;
+        std::map<Id, std::set<const Item*>> new_values;
         for (const Item& item : resolved_->items) {
-            fates[object_of(item)].insert(leader_of(item, tied));
+            new_values[object_of(item)].insert(leader_of(item, tied));
         }
         note_parted_views(tied, output);
         for (const Item& item : resolved_->items) {
@@ -84,7 +84,7 @@ public:
                 if (is_new) {
                     array->second = builder_.add_array(variable, object_of(item), job);
                 }
-                if (fates.at(object_of(item)).size() > 1) {
+                if (new_values.at(object_of(item)).size() > 1) {
                     builder_.edits().slot(place_of(item).route) = array->second;
                 } else {
                     builder_.pickle().values[object_of(item)] = builder_.pickle().values[array->second];
@@ -99,7 +99,7 @@ public:
                 storage->second = builder_.add_storage(
                     arrangement.stored, call.storage(builder_.pickle()).value_or(StorageId()).location);
             }
-            if (fates.at(call.holder).size() > 1) {
+            if (new_values.at(call.holder).size() > 1) {
                 call.holder = builder_.edits().own(call.route);
             }
             builder_.redirect(call, item.variable, storage->second, arrangement.strides);

@@ -30,37 +30,37 @@ enum class OpKind : std::uint8_t { Variable, Table, Relay, LoopBack, Save, Shard
 
 std::optional<OpKind> kind_of_op(std::string_view op) {
     using enum OpKind;
-    static const std::unordered_map<std::string_view, OpKind> jobs = {{"Variable", Variable},
-                                                                      {"VariableV2", Variable},
-                                                                      {"VarHandleOp", Variable},
-                                                                      {"KvVarHandleOp", Table},
-                                                                      {"Identity", Relay},
-                                                                      {"IdentityN", Relay},
-                                                                      {"RefIdentity", Relay},
-                                                                      {"Switch", Relay},
-                                                                      {"RefSwitch", Relay},
-                                                                      {"Enter", Relay},
-                                                                      {"RefEnter", Relay},
-                                                                      {"ReadVariableOp", Relay},
-                                                                      {"KvResourceLookupResource", Relay},
-                                                                      {"KvResourceExport", Relay},
-                                                                      {"NextIteration", LoopBack},
-                                                                      {"RefNextIteration", LoopBack},
-                                                                      {"Save", Save},
-                                                                      {"SaveSlices", Save},
-                                                                      {"SaveV2", Save},
-                                                                      {"SaveV3", Save},
-                                                                      {"ShardedFilename", ShardName},
-                                                                      {"PartitionedCall", Call},
-                                                                      {"StatefulPartitionedCall", Call},
-                                                                      {"If", Branch},
-                                                                      {"StatelessIf", Branch},
-                                                                      {"Case", Branch},
-                                                                      {"StatelessCase", Branch},
-                                                                      {"While", Loop},
-                                                                      {"StatelessWhile", Loop}};
-    const auto found = jobs.find(op);
-    return found == jobs.end() ? std::nullopt : std::optional(found->second);
+    static const std::unordered_map<std::string_view, OpKind> kinds = {{"Variable", Variable},
+                                                                       {"VariableV2", Variable},
+                                                                       {"VarHandleOp", Variable},
+                                                                       {"KvVarHandleOp", Table},
+                                                                       {"Identity", Relay},
+                                                                       {"IdentityN", Relay},
+                                                                       {"RefIdentity", Relay},
+                                                                       {"Switch", Relay},
+                                                                       {"RefSwitch", Relay},
+                                                                       {"Enter", Relay},
+                                                                       {"RefEnter", Relay},
+                                                                       {"ReadVariableOp", Relay},
+                                                                       {"KvResourceLookupResource", Relay},
+                                                                       {"KvResourceExport", Relay},
+                                                                       {"NextIteration", LoopBack},
+                                                                       {"RefNextIteration", LoopBack},
+                                                                       {"Save", Save},
+                                                                       {"SaveSlices", Save},
+                                                                       {"SaveV2", Save},
+                                                                       {"SaveV3", Save},
+                                                                       {"ShardedFilename", ShardName},
+                                                                       {"PartitionedCall", Call},
+                                                                       {"StatefulPartitionedCall", Call},
+                                                                       {"If", Branch},
+                                                                       {"StatelessIf", Branch},
+                                                                       {"Case", Branch},
+                                                                       {"StatelessCase", Branch},
+                                                                       {"While", Loop},
+                                                                       {"StatelessWhile", Loop}};
+    const auto found = kinds.find(op);
+    return found == kinds.end() ? std::nullopt : std::optional(found->second);
 }
 
 /// The parts of a partitioned variable, and their slots, are stored under the name of the whole.
