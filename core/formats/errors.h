@@ -14,4 +14,21 @@ inline Error bad_request_for(std::string file, std::string cause, Hint hint = {}
             {.file = std::move(file), .cause = std::move(cause), .hint = std::move(hint)}};
 }
 
+inline void add_error(Findings& findings, std::string file, std::string cause, Hint hint = {}) {
+    findings.push_back(
+        Finding::error({.file = std::move(file), .cause = std::move(cause), .hint = std::move(hint)}));
+}
+
+inline void add_warning(Findings& findings, std::string file, std::string cause, Hint hint = {}) {
+    findings.push_back(
+        Finding::warning({.file = std::move(file), .cause = std::move(cause), .hint = std::move(hint)}));
+}
+
+/// An error that concerns one variable. Returns its problem, for a `lost_source`.
+inline Problem add_variable_error(Findings& findings, std::string file, std::string variable,
+                                  std::string cause) {
+    return findings.emplace_back(Finding::error(
+        {.file = std::move(file), .variable = std::move(variable), .cause = std::move(cause)}));
+}
+
 }  // namespace ckptscope

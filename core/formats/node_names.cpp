@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/formats/errors.h"
 
 namespace ckptscope {
 namespace {
@@ -42,14 +43,12 @@ std::uint32_t NodeNames::resolve(std::string_view name) {
 void NodeNames::report(const std::string& path, Findings& findings) const {
     const std::string where = scope_->name.empty() ? "" : fmt::format("in {}, ", scope_->name);
     if (!repeated_.empty()) {
-        findings.push_back(Finding::error(
-            {.file = path, .cause = fmt::format("{}nodes share a name: {}", where, listed_once(repeated_))}));
+        add_error(findings, path, fmt::format("{}nodes share a name: {}", where, listed_once(repeated_)));
     }
     if (!missed_.empty()) {
-        findings.push_back(Finding::error(
-            {.file = path,
-             .cause = fmt::format("{}edges name nodes that are not there: {}", where, listed_once(missed_)),
-             .hint = "The file may be cut short."}));
+        add_error(findings, path,
+                  fmt::format("{}edges name nodes that are not there: {}", where, listed_once(missed_)),
+                  "The file may be cut short.");
     }
 }
 

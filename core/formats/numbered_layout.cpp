@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "core/base/path.h"
+#include "core/formats/errors.h"
 #include "core/formats/pointer_files.h"
 #include "core/formats/save_files.h"
 #include "core/formats/tensorflow/event_log.h"
@@ -15,8 +16,7 @@ namespace ckptscope {
 namespace {
 
 void warn_of(Run& run, const std::string& name, std::string cause, Hint hint) {
-    run.findings.push_back(Finding::warning(
-        {.file = join_path(run.folder, name), .cause = std::move(cause), .hint = std::move(hint)}));
+    add_warning(run.findings, join_path(run.folder, name), std::move(cause), std::move(hint));
 }
 
 void follow_pointer_files(const Storage& storage, Run& run) {

@@ -20,9 +20,8 @@ void PickleWalker::visit(const Node& node) {
         enter(node);
         ancestors_.pop_back();
     } else if (!std::exchange(is_too_deep_, true)) {
-        findings_->push_back(Finding::warning(
-            {.file = pickle_->file->path(),
-             .cause = fmt::format("values nested more than {} deep are not listed", limits::kObjectDepth)}));
+        add_warning(*findings_, pickle_->file->path(),
+                    fmt::format("values nested more than {} deep are not listed", limits::kObjectDepth));
     }
 }
 

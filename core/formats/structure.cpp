@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/base/text.h"
+#include "core/formats/errors.h"
 #include "core/model/source/plain_source.h"
 
 namespace ckptscope {
@@ -80,10 +81,8 @@ void report_loss(const File& shard, const Loss& loss, Findings& findings) {
     }
     findings.push_back(Finding::error(std::move(whole)));
     for (std::size_t hit = 0; loss.variables.size() > 1 && hit < loss.variables.size(); ++hit) {
-        findings.push_back(Finding::error(
-            {.file = shard.path(),
-             .variable = loss.variables[hit],
-             .cause = fmt::format("{} of it is lost", byte_text(loss.bytes_of_variable[hit]))}));
+        add_variable_error(findings, shard.path(), loss.variables[hit],
+                           fmt::format("{} of it is lost", byte_text(loss.bytes_of_variable[hit])));
     }
 }
 

@@ -9,6 +9,7 @@
 #include "core/formats/deeprec/side_files.h"
 #include "core/formats/deeprec/tables.h"
 #include "core/formats/endings.h"
+#include "core/formats/errors.h"
 
 namespace ckptscope::deeprec {
 namespace {
@@ -47,14 +48,13 @@ Checkpoint BundleFormat::open(const Storage& storage, const std::string& path, J
         if (lies_among_increments(path) || !tables.empty()) {
             checkpoint.format.title = "DeepRec increment";
             checkpoint.replayed_path = lies_among_increments(path) ? path + std::string(kReplaySuffix) : "";
-            checkpoint.findings.push_back(Finding::warning(
-                {.file = path,
-                 .cause = "this is an increment, which holds only what has changed since a full save",
-                 .hint = checkpoint.replayed_path.empty()
-                             ? fmt::format("In its run's {} folder, it can be replayed on that save.",
-                                           kIncrementFolder)
-                             : fmt::format("Add {} after its name to open it replayed on that save.",
-                                           kReplaySuffix)}));
+            add_warning(
+                checkpoint.findings, path,
+                "this is an increment, which holds only what has changed since a full save",
+                checkpoint.replayed_path.empty()
+                    ? fmt::format("In its run's {} folder, it can be replayed on that save.",
+                                  kIncrementFolder)
+                    : fmt::format("Add {} after its name to open it replayed on that save.", kReplaySuffix));
         }
     }
     for (KeyedTable& table : tables) {

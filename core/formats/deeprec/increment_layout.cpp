@@ -4,6 +4,7 @@
 
 #include "core/base/path.h"
 #include "core/formats/deeprec/side_files.h"
+#include "core/formats/errors.h"
 
 namespace ckptscope::deeprec {
 namespace {
@@ -38,12 +39,10 @@ void decide_resume(const Run& inner, Run& run) {
     run.resume_advice += fmt::format(" DeepRec then applies {}.", latest->name);
     if (latest->base != full->name) {
         run.needs_repair = true;
-        run.findings.push_back(
-            Finding::warning({.file = latest->path,
-                              .cause = fmt::format("DeepRec would apply it to {}, though its base is {}",
-                                                   full->name, latest->base),
-                              .hint = "That gives a model that never existed in training." +
-                                      Hint(Remedy::ResumeFrom, "sets it aside")}));
+        add_warning(
+            run.findings, latest->path,
+            fmt::format("DeepRec would apply it to {}, though its base is {}", full->name, latest->base),
+            "That gives a model that never existed in training." + Hint(Remedy::ResumeFrom, "sets it aside"));
     }
 }
 

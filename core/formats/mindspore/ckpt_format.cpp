@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
+#include "core/formats/errors.h"
 #include "core/formats/mindspore/joining.h"
 #include "core/formats/mindspore/tensors.h"
 #include "core/formats/structure.h"
@@ -75,8 +76,7 @@ Checkpoint CkptFormat::open(const Storage& storage, const std::string& path, Job
     }
     const auto is_unfinished = [](const FilePtr& file) { return file->name().ends_with(".tmp"); };
     if (std::ranges::any_of(checkpoint.shards, is_unfinished)) {
-        checkpoint.findings.push_back(Finding::error(
-            {.file = path, .cause = "this save was never finished, so it may lack variables"}));
+        add_error(checkpoint.findings, path, "this save was never finished, so it may lack variables");
     }
     return checkpoint;
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/base/path.h"
+#include "core/formats/errors.h"
 #include "core/formats/mindspore/file_names.h"
 #include "core/formats/mindspore/strategy.h"
 #include "core/formats/mindspore/tensors.h"
@@ -187,9 +188,8 @@ private:
             return variable;
         }
         if (!pieces.empty() && first.source()->extents().empty()) {
-            checkpoint_->findings.push_back(Finding::error({.file = checkpoint_->path,
-                                                            .variable = variable.name,
-                                                            .cause = "no rank holds a sound copy of it"}));
+            add_variable_error(checkpoint_->findings, checkpoint_->path, variable.name,
+                               "no rank holds a sound copy of it");
         }
         add_lost_pieces(pieces, first);
         for (auto& [start, piece] : pieces) {

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/formats/endings.h"
+#include "core/formats/errors.h"
 #include "core/formats/mindspore/joining.h"
 #include "core/model/source/plain_source.h"
 
@@ -45,10 +46,8 @@ void reject_each(Checkpoint& checkpoint, const std::function<bool(const Variable
         if (is_in_doubt(variable)) {
             problem.variable = variable.name;
             variable.pieces = {{.box = Box::whole(variable.shape), .source = lost_source(problem)}};
-            checkpoint.findings.push_back(
-                Finding::error({.file = checkpoint.path,
-                                .variable = variable.name,
-                                .cause = "the ranks' tensors cannot be joined without the job's strategy"}));
+            add_variable_error(checkpoint.findings, checkpoint.path, variable.name,
+                               "the ranks' tensors cannot be joined without the job's strategy");
         }
     }
 }

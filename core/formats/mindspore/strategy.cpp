@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/path.h"
+#include "core/formats/errors.h"
 #include "core/formats/mindspore/entries.h"
 #include "core/model/run/run.h"
 
@@ -102,12 +103,11 @@ Strategy Strategy::find(const Storage& storage, const std::string& folder, std::
     Strategy joined = found.empty() ? Strategy() : std::move(found[0]);
     for (std::size_t index = 1; index < found.size(); ++index) {
         if (!agree(joined, found[index])) {
-            findings.push_back(
-                Finding::warning({.file = found[index].files[0],
-                                  .cause = fmt::format("this strategy disagrees with {}, and is not used",
-                                                       base_name(joined.files[0])),
-                                  .hint = "Nothing links a strategy file to a save. Move away the one that "
-                                          "is not from this job."}));
+            add_warning(
+                findings, found[index].files[0],
+                fmt::format("this strategy disagrees with {}, and is not used", base_name(joined.files[0])),
+                "Nothing links a strategy file to a save. Move away the one that "
+                "is not from this job.");
             if (misfit(found[index]) == least_misfit) {  // The number of ranks fits both equally well.
                 findings.back().severity = Finding::Severity::Error;
             }

@@ -191,10 +191,9 @@ FileContents FileContents::read(const FilePtr& file, JobContext& job) {
         contents.findings.push_back(Finding::error(std::move(problem)));
     }
     if (!entries.repeated_tags.empty()) {
-        contents.findings.push_back(Finding::warning(
-            {.file = file->path(),
-             .cause = fmt::format("the file has more than one value for {}", listed(entries.repeated_tags)),
-             .hint = "The last value is used, as in MindSpore."}));
+        add_warning(contents.findings, file->path(),
+                    fmt::format("the file has more than one value for {}", listed(entries.repeated_tags)),
+                    "The last value is used, as in MindSpore.");
     }
     return contents;
 }

@@ -7,6 +7,7 @@
 #include "core/base/path.h"
 #include "core/codec/gzip.h"
 #include "core/formats/endings.h"
+#include "core/formats/errors.h"
 #include "core/formats/paddle/fluid_program.h"
 #include "core/formats/paddle/fluid_tensor.h"
 #include "core/formats/paddle/parameter_file.h"
@@ -72,8 +73,7 @@ Archive Archive::read(const FilePtr& file, JobContext& job) {
         }
     }
     if (!listing.links.empty()) {
-        archive.findings.push_back(Finding::warning(
-            {.file = file->path(), .cause = "its links are not followed: " + listed(listing.links)}));
+        add_warning(archive.findings, file->path(), "its links are not followed: " + listed(listing.links));
     }
     for (const std::optional<Problem>& damage : {unpacked.damage, listing.damage}) {
         if (damage) {

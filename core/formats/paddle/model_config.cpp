@@ -8,6 +8,7 @@
 #include "core/codec/message.h"
 #include "core/codec/text_file.h"
 #include "core/formats/endings.h"
+#include "core/formats/errors.h"
 #include "core/formats/paddle/config.pb.h"
 
 namespace ckptscope::paddle {
@@ -65,9 +66,8 @@ ModelConfig parse_dump(const FilePtr& file, Findings& findings) {
         return !mistake;
     });
     if (mistake && text.find("parameters") != std::string::npos) {
-        findings.push_back(Finding::warning(
-            {.file = file->path(),
-             .cause = "this config does not parse (" + *mistake + "), so its shapes are not used"}));
+        add_warning(findings, file->path(),
+                    "this config does not parse (" + *mistake + "), so its shapes are not used");
     }
     return config;
 }

@@ -9,6 +9,7 @@
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
 #include "core/codec/text_file.h"
+#include "core/formats/errors.h"
 #include "core/formats/paddle/pass_name.h"
 #include "core/formats/paddle/server_tables.h"
 #include "core/formats/structure.h"
@@ -233,10 +234,8 @@ Checkpoint PassFormat::open(const Storage& storage, const std::string& path, Job
     Checkpoint checkpoint{.format = info(), .path = path, .name = std::string(base_name(path))};
     const std::shared_ptr<const Listing> listing = storage.list(path);
     if (PassName::parse(checkpoint.name) && !storage.status(join_path(path, kDoneFileName))) {
-        checkpoint.findings.push_back(Finding::error(
-            {.file = path,
-             .cause = "there is no `done` file, so this save is incomplete",
-             .hint = "It is still being written or was interrupted, and parameters may be missing."}));
+        add_error(checkpoint.findings, path, "there is no `done` file, so this save is incomplete",
+                  "It is still being written or was interrupted, and parameters may be missing.");
     }
     PassReader reader(storage, checkpoint);
     job.expect(listing->size());

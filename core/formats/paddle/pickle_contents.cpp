@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/codec/pickle_numpy.h"
+#include "core/formats/errors.h"
 #include "core/formats/numpy/npy_header.h"
 #include "core/formats/pickle_walker.h"
 #include "core/formats/view_source.h"
@@ -72,8 +73,7 @@ private:
     using Table = std::map<std::string, Keyed, std::less<>>;
 
     void report(const std::string& name, std::string cause) {
-        contents_->findings.push_back(
-            Finding::error({.file = pickle_->file->path(), .variable = name, .cause = std::move(cause)}));
+        add_variable_error(contents_->findings, pickle_->file->path(), name, std::move(cause));
     }
 
     bool add_leaf(const Node& node) override {

@@ -62,8 +62,7 @@ private:
 
     void report(const std::string& name, std::string cause) {
         if (reported_.insert(name).second) {
-            checkpoint_->findings.push_back(
-                Finding::error({.file = checkpoint_->path, .variable = name, .cause = std::move(cause)}));
+            add_variable_error(checkpoint_->findings, checkpoint_->path, name, std::move(cause));
         }
     }
 

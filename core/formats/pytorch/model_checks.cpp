@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "core/base/path.h"
+#include "core/formats/errors.h"
 #include "core/formats/pytorch/model_folder.h"
 
 namespace ckptscope::pytorch {
@@ -61,11 +62,10 @@ Findings check_model_folder(const Storage& storage, const Checkpoint& model, con
         doubts.push_back(Finding::warning(*std::move(emptiness)));
     }
     if (const std::vector<std::string> others = leftovers_beside(storage, model, weights); !others.empty()) {
-        doubts.push_back(Finding::warning(
-            {.file = weights,
-             .cause = fmt::format("other weights of the same name lie beside it, and were not read: {}",
-                                  listed(others)),
-             .hint = "One set is left over from an earlier save, and libraries differ in which they load."}));
+        add_warning(doubts, weights,
+                    fmt::format("other weights of the same name lie beside it, and were not read: {}",
+                                listed(others)),
+                    "One set is left over from an earlier save, and libraries differ in which they load.");
     }
     return doubts;
 }

@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/codec/json_text.h"
 #include "core/codec/sniff.h"
+#include "core/formats/errors.h"
 #include "core/formats/pytorch/tensor_types.h"
 #include "core/formats/storing.h"
 #include "core/model/source/plain_source.h"
@@ -57,11 +58,9 @@ void check_coverage(SafetensorsFile& contents, const Extent& data) {
     std::uint64_t end = data.offset;
     for (const auto& [extent, variable] : placed) {
         if (extent.offset != end) {
-            contents.findings.push_back(
-                Finding::error({.file = data.file->path(),
-                                .variable = variable->name,
-                                .cause = extent.offset < end ? "its bytes overlap those of another tensor"
-                                                             : "there is a gap before its bytes"}));
+            add_variable_error(contents.findings, data.file->path(), variable->name,
+                               extent.offset < end ? "its bytes overlap those of another tensor"
+                                                   : "there is a gap before its bytes");
         }
         end = std::max(end, extent.end());
     }
@@ -125,10 +124,9 @@ SafetensorsFile SafetensorsFile::read(const FilePtr& file) {
         check_coverage(contents, data);
     }
     if (contents.metadata.contains("DCP_SHARDING_INFO")) {
-        contents.findings.push_back(
-            Finding::warning({.file = file->path(),
-                              .cause = "this is one rank's part of a Distributed Checkpoint, so its tensors "
-                                       "are chunks and not whole tensors"}));
+        add_warning(contents.findings, file->path(),
+                    "this is one rank's part of a Distributed Checkpoint, so its tensors "
+                    "are chunks and not whole tensors");
     }
     return contents;
 }

@@ -10,6 +10,7 @@
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
 #include "core/formats/endings.h"
+#include "core/formats/errors.h"
 #include "core/formats/pytorch/companions.h"
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/dcp_metadata.h"
@@ -153,8 +154,7 @@ Findings gaps_in_trainer_save(const Storage& storage, const Checkpoint& save) {
         gaps.push_back(Finding::of(error));
     }
     const auto lacks = [&](std::string_view name, std::string_view consequence) {
-        gaps.push_back(Finding::error(
-            {.file = join_path(save.path, name), .cause = fmt::format("it is missing, so {}", consequence)}));
+        add_error(gaps, join_path(save.path, name), fmt::format("it is missing, so {}", consequence));
     };
     if (has("training_args.bin") && has(kTrainerStateName) && has("optimizer.pt") && !has("scheduler.pt")) {
         lacks("scheduler.pt", "the Trainer would ignore optimizer.pt and start the optimizer afresh");
@@ -168,7 +168,7 @@ Findings gaps_in_trainer_save(const Storage& storage, const Checkpoint& save) {
         }
     }
     if (std::optional<std::string> missing = missing_rank_in(storage, save.path)) {
-        gaps.push_back(Finding::error({.file = save.path, .cause = *std::move(missing)}));
+        add_error(gaps, save.path, *std::move(missing));
     }
     return gaps;
 }

@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/codec/sniff.h"
+#include "core/formats/errors.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -68,11 +69,9 @@ void read_pickle(TorchFile& file, std::string_view name, const Blob& blob, JobCo
 void take_members(TorchFile& file, std::vector<ZipMember> members) {
     for (ZipMember& member : members) {
         if (member.is_misnamed) {
-            file.findings.push_back(Finding::warning(
-                {.file = member.data.bytes.file->path(),
-                 .cause =
-                     fmt::format("the member {} has another name in its local header, which torch ignores",
-                                 member.name)}));
+            add_warning(file.findings, member.data.bytes.file->path(),
+                        fmt::format("the member {} has another name in its local header, which torch ignores",
+                                    member.name));
         }
         std::string name = within_folder(member.name);
         if (!member.name.starts_with(file.folder + "/") || name == kPickleName) {

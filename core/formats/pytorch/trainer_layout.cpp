@@ -138,9 +138,8 @@ protected:
 
     void finish(const Storage& storage, Run& run, JobContext& /*job*/) const override {
         if (run.resumed() != nullptr && run.resumed()->is_weights_only) {
-            run.findings.push_back(Finding::warning(
-                {.file = run.resumed()->path,
-                 .cause = "it has no optimizer state, so the Trainer would start the optimizer afresh"}));
+            add_warning(run.findings, run.resumed()->path,
+                        "it has no optimizer state, so the Trainer would start the optimizer afresh");
         }
         // After a restart in the same folder, the highest save is not the latest.
         std::vector<Save> whole;

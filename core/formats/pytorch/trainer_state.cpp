@@ -76,8 +76,8 @@ std::optional<TrainerState> TrainerState::read(const Storage& storage, const std
     }
     TrainerState state{.step = count_in(member_of(object, std::string(kTrainerStepKey)))};
     if (decoded.had_byte_order_mark) {
-        state.findings.push_back(Finding::warning(
-            {.file = file->path(), .cause = "it starts with a byte-order mark, which the Trainer fails on"}));
+        add_warning(state.findings, file->path(),
+                    "it starts with a byte-order mark, which the Trainer fails on");
     }
     if (const nlohmann::json& best = member_of(object, "best_model_checkpoint"); best.is_string()) {
         std::string path = best.get<std::string>();  // The path on the trainer's machine, on any OS.

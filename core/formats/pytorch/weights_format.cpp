@@ -7,6 +7,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
+#include "core/formats/errors.h"
 #include "core/formats/pytorch/companions.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/plain_values.h"
@@ -41,8 +42,8 @@ public:
     void read_sharded(const Storage& storage, const std::string& path) {
         const ShardIndex& index = origin_.index.emplace(ShardIndex::read(storage.file(path)));
         if (index.had_byte_order_mark) {
-            checkpoint_->findings.push_back(Finding::warning(
-                {.file = path, .cause = "it starts with a byte-order mark, which transformers fails on"}));
+            add_warning(checkpoint_->findings, path,
+                        "it starts with a byte-order mark, which transformers fails on");
         }
         std::map<std::string, std::vector<std::string>> mapped;
         for (const auto& [name, shard] : index.shards) {

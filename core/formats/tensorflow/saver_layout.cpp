@@ -7,6 +7,7 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
+#include "core/formats/errors.h"
 #include "core/formats/save_files.h"
 #include "core/formats/save_order.h"
 #include "core/formats/tensorflow/event_log.h"
@@ -20,8 +21,7 @@ namespace ckptscope::tensorflow {
 namespace {
 
 void warn(Run& run, std::string cause, Hint hint) {
-    run.findings.push_back(Finding::warning(
-        {.file = join_path(run.folder, kStateFileName), .cause = std::move(cause), .hint = std::move(hint)}));
+    add_warning(run.findings, join_path(run.folder, kStateFileName), std::move(cause), std::move(hint));
 }
 
 void decide_resume(const Storage& storage, const StateFile& state, Run& run) {

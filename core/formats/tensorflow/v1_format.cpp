@@ -57,12 +57,10 @@ void unite(V1Table table, const File& file, std::map<std::string, Variable>& var
         } else if (known->second.dtype == part.dtype && known->second.shape == part.shape) {
             std::ranges::move(part.pieces, std::back_inserter(known->second.pieces));
         } else {
-            checkpoint.findings.push_back(Finding::error(
-                {.file = file.path(),
-                 .variable = part.name,
-                 .cause = fmt::format("it is {} {} here, and {} {} in another shard", name_of(part.dtype),
-                                      shape_text(part.shape), name_of(known->second.dtype),
-                                      shape_text(known->second.shape))}));
+            add_variable_error(checkpoint.findings, file.path(), part.name,
+                               fmt::format("it is {} {} here, and {} {} in another shard",
+                                           name_of(part.dtype), shape_text(part.shape),
+                                           name_of(known->second.dtype), shape_text(known->second.shape)));
         }
     }
 }

@@ -9,6 +9,7 @@
 #include "core/codec/message.h"
 #include "core/codec/sorted_table.h"
 #include "core/codec/wire.h"
+#include "core/formats/errors.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/tensor_wire.h"
 #include "core/formats/tensorflow/v1_source.h"
@@ -141,9 +142,7 @@ V1Table read_v1_table(const FilePtr& file, JobContext& job) {
 
     for (const wire::SavedTensorSlices::TensorMeta& tensor : meta.meta().tensor()) {
         const auto report = [&](std::string cause) {
-            Problem problem{.file = file->path(), .variable = tensor.name(), .cause = std::move(cause)};
-            table.findings.push_back(Finding::error(problem));
-            return problem;
+            return add_variable_error(table.findings, file->path(), tensor.name(), std::move(cause));
         };
         const std::optional<Shape> shape = shape_from(tensor.shape());
         if (!shape) {

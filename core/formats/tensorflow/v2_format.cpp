@@ -5,6 +5,7 @@
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
 #include "core/codec/sorted_table.h"
+#include "core/formats/errors.h"
 #include "core/formats/structure.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/roles.h"
@@ -94,9 +95,8 @@ Checkpoint V2Format::open(const Storage& storage, const std::string& path, JobCo
     settle_structure(checkpoint);
     assign_roles(checkpoint, job);
     if (is_temp_folder(parent_path(path)) && base_name(path).starts_with("part-")) {
-        checkpoint.findings.push_back(Finding::warning(
-            {.file = path,
-             .cause = "this is one device's part of a save that was never finished, not a whole save"}));
+        add_warning(checkpoint.findings, path,
+                    "this is one device's part of a save that was never finished, not a whole save");
     }
     return checkpoint;
 }

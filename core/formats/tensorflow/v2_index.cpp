@@ -11,6 +11,7 @@
 #include "core/codec/message.h"
 #include "core/codec/sniff.h"
 #include "core/codec/sorted_table.h"
+#include "core/formats/errors.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/slicings.h"
@@ -165,9 +166,7 @@ private:
     }
 
     Problem report(const std::string& name, std::string cause) {
-        Problem problem{.file = path_, .variable = name, .cause = std::move(cause)};
-        entries_.findings.push_back(Finding::error(problem));
-        return problem;
+        return add_variable_error(entries_.findings, path_, name, std::move(cause));
     }
 
     std::string path_;
