@@ -40,7 +40,7 @@ Checkpoint BundleFormat::open(const Storage& storage, const std::string& path, J
     Checkpoint checkpoint = V2Format::open(storage, path, job);
     std::vector<KeyedTable> tables = find_tables(checkpoint, kFullScheme);
     for (KeyedTable& table : tables) {
-        find_side_files(storage, V2Format(), checkpoint, table, job);
+        find_side_files(storage, checkpoint, table, job);
     }
     checkpoint.format.title = tables.empty() ? checkpoint.format.title : "DeepRec";
     if (tables.empty()) {

@@ -1,7 +1,7 @@
 #include "core/formats/deeprec/side_files.h"
 
 #include "core/base/path.h"
-#include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/v2_format.h"
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope::deeprec {
@@ -23,12 +23,11 @@ void require_row_files(const Storage& storage, const std::string& folder, const 
     });
 }
 
-void read_record(const Storage& storage, const Format& bundles, const std::string& stem,
-                 KeyedTable::Part& part, JobContext& job) {
+void read_record(const Storage& storage, const std::string& stem, KeyedTable::Part& part, JobContext& job) {
     const std::string prefix = stem + std::string(kRecord);
     part.side_files.push_back(
         {.ending = tensorflow::index_path(kRecord), .file = storage.file(tensorflow::index_path(prefix))});
-    const Checkpoint record = bundles.open(storage, prefix, job);
+    const Checkpoint record = tensorflow::V2Format().open(storage, prefix, job);
     for (const FilePtr& shard : record.shards) {
         part.side_files.push_back({.ending = shard->path().substr(stem.size()), .file = shard});
     }
@@ -68,15 +67,14 @@ Save* owner_of(std::string_view name, std::vector<Save>& saves) {
 
 }  // namespace
 
-void find_side_files(const Storage& storage, const Format& bundles, Checkpoint& checkpoint, KeyedTable& table,
-                     JobContext& job) {
+void find_side_files(const Storage& storage, Checkpoint& checkpoint, KeyedTable& table, JobContext& job) {
     for (KeyedTable::Part& part : table.parts) {
         const std::string stem = checkpoint.path + table.scheme->side_stem(table.name_of(part));
         try {
             if (is_plain_name(tensorflow::index_path(std::string(base_name(stem)).append(kRecord))) &&
                 (storage.is_file(tensorflow::index_path(stem + std::string(kRecord))) ||
                  storage.is_folder(stem + std::string(kRowFiles)))) {
-                read_record(storage, bundles, stem, part, job);
+                read_record(storage, stem, part, job);
             }
         } catch (const Error& error) {
             checkpoint.findings.push_back(Finding::error(error.problem()));

@@ -8,9 +8,8 @@
 // `PREFIX-NAME-emb_files/`, with the small bundle `PREFIX-NAME-ssd_record` as their index.
 namespace ckptscope::deeprec {
 
-/// Attaches the side files to the table's parts. `bundles` opens an `ssd_record` bundle.
-void find_side_files(const Storage& storage, const Format& bundles, Checkpoint& checkpoint, KeyedTable& table,
-                     JobContext& job);
+/// Attaches the side files to the table's parts.
+void find_side_files(const Storage& storage, Checkpoint& checkpoint, KeyedTable& table, JobContext& job);
 
 /// Removes the `ssd_record` bundles from the run's saves, and adds each side file to the save it belongs to.
 void claim_side_files(const Storage& storage, Run& run);

@@ -16,10 +16,6 @@ namespace {
 
 using Home = FluidOrigin::Home;
 
-std::optional<StoredTensor> first_tensor_in(const FilePtr& file) {
-    return StoredTensor::read(Extent::whole(file));
-}
-
 /// A model folder has a program and at least one tensor, or is mostly files of one tensor each. One stray
 /// tensor does not make its folder a model.
 bool is_a_model_folder(const Storage& storage, const std::string& folder) {
@@ -36,7 +32,7 @@ bool is_a_model_folder(const Storage& storage, const std::string& folder) {
         if (tried < most_tried && entry.is_file() && !entry.name.starts_with('.') &&
             !kExportFiles.is_main(entry.name)) {
             const std::optional<StoredTensor> tensor =
-                first_tensor_in(storage.file(join_path(folder, entry.name)));
+                StoredTensor::read(Extent::whole(storage.file(join_path(folder, entry.name))));
             ++tried;
             tensors += tensor && (has_program || tensor->end() >= entry.size) ? 1 : 0;
         }
@@ -56,7 +52,7 @@ std::optional<std::string> export_named_by(const Storage& storage, const std::st
 
 std::optional<std::string> locate_file(const Storage& storage, const std::string& path) {
     const FilePtr file = storage.file(path);
-    const std::optional<StoredTensor> tensor = first_tensor_in(file);
+    const std::optional<StoredTensor> tensor = StoredTensor::read(Extent::whole(file));
     std::string folder = parent_path(path);
     const bool has_program = storage.is_file(join_path(folder, kProgramFileName));
     // A damaged file of a model still opens the model, but another format's file beside it does not.

@@ -152,7 +152,7 @@ private:
         if (!contents.variables.empty()) {
             checkpoint_->unlisted.push_back(item);
         }
-        const pickle::Pickle& pickle = contents.file.pickle;
+        const Pickle& pickle = contents.file.pickle;
         if (const std::optional<std::uint64_t> count = pickle.count(pickle.root);
             count && may_count_training(name)) {
             origin_.counters.emplace(name, *count);

@@ -12,11 +12,6 @@
 namespace ckptscope::pytorch {
 namespace {
 
-using pickle::Container;
-using pickle::Id;
-using pickle::kAbsent;
-using pickle::Object;
-using pickle::Pickle;
 using Kind = Container::Kind;
 using Location = DcpMetadata::Location;
 

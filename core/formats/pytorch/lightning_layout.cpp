@@ -21,8 +21,6 @@
 namespace ckptscope::pytorch {
 namespace {
 
-using pickle::Id;
-
 constexpr std::string_view kSuffix = ".ckpt";
 constexpr std::string_view kVersionKey = "pytorch-lightning_version";
 
@@ -40,9 +38,9 @@ struct Record {
             throw Error(Error::Kind::NotFound, *stored->fault());
         }
         const TorchFile file = TorchFile::read(Extent::whole(stored), job);
-        const pickle::Pickle& pickle = file.pickle;
+        const Pickle& pickle = file.pickle;
         const Id root = dict_of(pickle, pickle.root);
-        Record record{.is_lightnings = pickle.find(root, kVersionKey) != pickle::kAbsent,
+        Record record{.is_lightnings = pickle.find(root, kVersionKey) != kAbsent,
                       .is_whole = !file.is_truncated,
                       .step = pickle.count(pickle.find(root, "global_step"))};
         const auto add = [&pickle](std::set<std::string>& names, Id id) {

@@ -46,22 +46,12 @@ const Counter* find_counter(const Counters& counters, const NumberedName& name, 
     return counters.empty() ? nullptr : &*std::ranges::min_element(counters, {}, rank);
 }
 
-std::optional<std::uint64_t> stored_count(const Counters& counters, std::string_view like) {
-    const NumberedName name(like);
-    const Counter* counter = find_counter(counters, name, false);
-    return counter != nullptr && counts_epochs(*counter) == (name.unit() == "epoch")
-               ? std::optional(counter->second)
-               : std::nullopt;
-}
-
 }  // namespace
 
-std::optional<std::uint64_t> stored_epoch_in(const Counters& counters) {
-    return stored_count(counters, "epoch_0");
-}
-
-std::optional<std::uint64_t> stored_step_in(const Counters& counters) {
-    return stored_count(counters, "step_0");
+std::optional<std::uint64_t> stored_count(const Counters& counters, std::string_view unit) {
+    const Counter* counter = find_counter(counters, NumberedName(fmt::format("{}_0", unit)), false);
+    return counter != nullptr && counts_epochs(*counter) == (unit == "epoch") ? std::optional(counter->second)
+                                                                              : std::nullopt;
 }
 
 bool may_count_training(std::string_view name) {

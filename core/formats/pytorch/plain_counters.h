@@ -14,8 +14,8 @@ using Counters = std::map<std::string, std::uint64_t>;
 /// Whether a number of this name belongs among the `Counters`.
 bool may_count_training(std::string_view name);
 
-std::optional<std::uint64_t> stored_epoch_in(const Counters& counters);
-std::optional<std::uint64_t> stored_step_in(const Counters& counters);
+/// The number of that unit which the save stores. `unit` is "epoch" or "step".
+std::optional<std::uint64_t> stored_count(const Counters& counters, std::string_view unit);
 
 /// The counter that gives the training position of a save with this name.
 std::optional<PlainCounter> counter_of(const Counters& counters, std::string_view save);

@@ -39,8 +39,8 @@ std::vector<std::string> paths_of_siblings(const Storage& storage, const std::st
 void read_stored_counters(const FilePtr& file, Save& save, JobContext& job) {
     try {
         const Counters counters = TorchContents::read(Extent::whole(file), job).counters;
-        save.stored_epoch = stored_epoch_in(counters);
-        save.stored_step = stored_step_in(counters);
+        save.stored_epoch = stored_count(counters, "epoch");
+        save.stored_step = stored_count(counters, "step");
     } catch (const Error&) {
         // Ignored: inspecting the save reports what is wrong.
     }

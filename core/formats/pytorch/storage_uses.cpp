@@ -9,8 +9,7 @@ namespace ckptscope::pytorch {
 namespace {
 
 /// `given` starts with the storage. For a tensor, the offset, the shape and the strides follow.
-StorageUse use_of_storage(const pickle::Pickle& pickle, const StorageId& storage,
-                          std::span<const pickle::Id> given) {
+StorageUse use_of_storage(const Pickle& pickle, const StorageId& storage, std::span<const Id> given) {
     constexpr std::uint64_t kAll = std::numeric_limits<std::uint64_t>::max();
     const TensorType* named =
         given.size() > kDtypeArgument ? type_at(pickle, given[kDtypeArgument]) : nullptr;
@@ -86,24 +85,24 @@ private:
 
 }  // namespace
 
-StorageUses storage_uses(const pickle::Pickle& pickle) {
+StorageUses storage_uses(const Pickle& pickle) {
     StorageUses uses;
-    const auto add = [&](pickle::Id user, pickle::Id id, std::span<const pickle::Id> given) {
+    const auto add = [&](Id user, Id id, std::span<const Id> given) {
         if (const std::optional<StorageId> storage = StorageId::at(pickle, id)) {
             uses[storage->key].insert_or_assign(user, use_of_storage(pickle, *storage, given));
         }
     };
     add(pickle.root, pickle.root, {});
     std::vector<bool> is_seen(pickle.values.size());
-    for (std::vector<pickle::Id> waiting = {pickle.root}; !waiting.empty();) {
-        const pickle::Id id = waiting.back();
+    for (std::vector<Id> waiting = {pickle.root}; !waiting.empty();) {
+        const Id id = waiting.back();
         waiting.pop_back();
-        if (id == pickle::kAbsent || is_seen[id]) {
+        if (id == kAbsent || is_seen[id]) {
             continue;
         }
         is_seen[id] = true;
-        std::span<const pickle::Id> given = pickle.items(id, pickle::Container::Kind::Tuple);
-        for (const pickle::Id child : pickle.children(id)) {
+        std::span<const Id> given = pickle.items(id, Container::Kind::Tuple);
+        for (const Id child : pickle.children(id)) {
             add(id, child, std::exchange(given, {}));
             waiting.push_back(child);
         }
@@ -111,7 +110,7 @@ StorageUses storage_uses(const pickle::Pickle& pickle) {
     return uses;
 }
 
-NewFile with_unused_bytes_zeroed(NewFile storage, std::map<pickle::Id, StorageUse> uses) {
+NewFile with_unused_bytes_zeroed(NewFile storage, std::map<Id, StorageUse> uses) {
     storage.produce = [produce = std::move(storage.produce), uses = std::move(uses)](ReadContext& context,
                                                                                      const Sink& sink) {
         std::uint64_t position = 0;

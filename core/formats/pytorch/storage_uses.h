@@ -23,12 +23,12 @@ struct StorageUse {
 };
 
 /// By the storage's key, and then by the value that refers to it: the arguments of a tensor's call.
-using StorageUses = std::map<std::string, std::map<pickle::Id, StorageUse>>;
+using StorageUses = std::map<std::string, std::map<Id, StorageUse>>;
 
 /// Covers all that is reachable from the root, listed or not. An unknown reference uses its whole storage.
-StorageUses storage_uses(const pickle::Pickle& pickle);
+StorageUses storage_uses(const Pickle& pickle);
 
 /// The same storage, with zeros in every byte that none of `uses` covers.
-NewFile with_unused_bytes_zeroed(NewFile storage, std::map<pickle::Id, StorageUse> uses);
+NewFile with_unused_bytes_zeroed(NewFile storage, std::map<Id, StorageUse> uses);
 
 }  // namespace ckptscope::pytorch

@@ -18,12 +18,8 @@
 namespace ckptscope::pytorch {
 namespace {
 
-using pickle::Id;
-using pickle::kAbsent;
-using pickle::Object;
-using pickle::Pickle;
 using pickle::operator+;  // NOLINT(misc-unused-using-decls): the check misses operators
-using Kind = pickle::Container::Kind;
+using Kind = Container::Kind;
 
 /// The index of the scheme among the arguments of `_rebuild_qtensor`.
 constexpr std::size_t kSchemeArgument = 4;

@@ -8,29 +8,29 @@ namespace ckptscope::pytorch {
 /// The call that would rebuild a tensor, within any parameter or subclass that wraps it.
 struct TensorCall {
     /// The value whose children are the function and its arguments, and the route to it.
-    pickle::Id holder = pickle::kAbsent;
+    Id holder = kAbsent;
     pickle::Route route;
-    std::size_t function = pickle::Object::Callee;
-    std::size_t arguments = pickle::Object::Arguments;
+    std::size_t function = Object::Callee;
+    std::size_t arguments = Object::Arguments;
 
     /// Nothing unless `id`, which `route` leads to, is a tensor.
-    static std::optional<TensorCall> at(const pickle::Pickle& pickle, pickle::Id id, pickle::Route route);
+    static std::optional<TensorCall> at(const Pickle& pickle, Id id, pickle::Route route);
 
-    std::string name(const pickle::Pickle& pickle) const;
-    std::span<const pickle::Id> given(const pickle::Pickle& pickle) const;
+    std::string name(const Pickle& pickle) const;
+    std::span<const Id> given(const Pickle& pickle) const;
     /// Nothing for a sparse or a meta tensor.
-    std::optional<StorageId> storage(const pickle::Pickle& pickle) const;
+    std::optional<StorageId> storage(const Pickle& pickle) const;
     /// For a quantized tensor, its scheme with the scale and the zero point, as they are shown.
-    std::optional<std::string> quantization(const pickle::Pickle& pickle) const;
+    std::optional<std::string> quantization(const Pickle& pickle) const;
 };
 
 /// The index of the dtype among the arguments of `_rebuild_tensor_v3`.
 inline constexpr std::size_t kDtypeArgument = 6;
 
 /// A tuple or a `torch.Size`.
-std::optional<Shape> size_at(const pickle::Pickle& pickle, pickle::Id id);
+std::optional<Shape> size_at(const Pickle& pickle, Id id);
 /// Null unless it is a known dtype.
-const TensorType* type_at(const pickle::Pickle& pickle, pickle::Id id);
+const TensorType* type_at(const Pickle& pickle, Id id);
 
 /// Turns a file's tensors into variables. Tied tensors share one source.
 class TensorReader {
@@ -40,7 +40,7 @@ public:
     /// An unnamed variable. Throws if its values cannot be found.
     Variable read(const TensorCall& call);
     /// The same for a NumPy array.
-    Variable read_array(pickle::Id id);
+    Variable read_array(Id id);
 
 private:
     Variable read_stored(const TensorCall& call);
@@ -50,7 +50,7 @@ private:
     const TorchFile* file_;
     /// Keyed by a string that identifies the view completely.
     std::map<std::string, SourcePtr> sources_;
-    std::map<pickle::Id, Variable> arrays_;
+    std::map<Id, Variable> arrays_;
 };
 
 }  // namespace ckptscope::pytorch

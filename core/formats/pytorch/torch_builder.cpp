@@ -17,12 +17,6 @@
 namespace ckptscope::pytorch {
 namespace {
 
-using pickle::Container;
-using pickle::Id;
-using pickle::kAbsent;
-using pickle::Object;
-using pickle::Pickle;
-
 /// The index of `requires_grad` among the arguments that rebuild a tensor.
 constexpr std::size_t kGradientArgument = 4;
 

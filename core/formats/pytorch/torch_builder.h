@@ -30,20 +30,20 @@ Arrangement arranged_like(const Variable& old, const Variable& variable);
 /// `weights_only` if the existing file does.
 class TorchBuilder {
 public:
-    explicit TorchBuilder(TorchFile file = {}, std::unordered_set<pickle::Id> shared = {});
+    explicit TorchBuilder(TorchFile file = {}, std::unordered_set<Id> shared = {});
 
     pickle::Edits& edits() { return edits_; }
-    pickle::Pickle& pickle() { return edits_.pickle(); }
+    Pickle& pickle() { return edits_.pickle(); }
 
     /// A storage with the variable's values. Tensors that use the same storage are tied.
-    pickle::Id add_storage(const Variable& variable, pickle::Id location = pickle::kAbsent);
-    pickle::Id add_tensor(const Variable& variable, pickle::Id storage);
+    Id add_storage(const Variable& variable, Id location = kAbsent);
+    Id add_tensor(const Variable& variable, Id storage);
     /// Makes the call rebuild the variable from `storage`, with the given `strides`.
-    void redirect(const TensorCall& call, const Variable& variable, pickle::Id storage, const Index& strides);
+    void redirect(const TensorCall& call, const Variable& variable, Id storage, const Index& strides);
 
     /// A NumPy array with the variable's values, of the same class as the array `old`. The values may be
     /// read, to learn how long they are as text.
-    pickle::Id add_array(const Variable& variable, pickle::Id old, JobContext& job);
+    Id add_array(const Variable& variable, Id old, JobContext& job);
     /// Writes the variable's values into a member that is not a pickle storage. False if it already has other
     /// values.
     bool replace_member(const std::string& name, const Variable& variable);
@@ -59,7 +59,7 @@ public:
 
 private:
     /// Reuses one value for each global, so that it is written only once.
-    pickle::Id global(std::string_view module, std::string_view name);
+    Id global(std::string_view module, std::string_view name);
 
     /// Its pickle has moved to `edits_`.
     TorchFile file_;
@@ -71,7 +71,7 @@ private:
     std::vector<Variable> arrays_;
     std::uint64_t array_bytes_ = 0;
     std::map<std::string, std::string> users_;
-    std::map<std::string, pickle::Id> globals_;
+    std::map<std::string, Id> globals_;
     std::uint64_t next_key_ = 0;
 };
 

@@ -15,12 +15,9 @@
 namespace ckptscope::pytorch {
 namespace {
 
-using pickle::Id;
-using pickle::kAbsent;
-using pickle::Object;
 using pickle::Route;
 using pickle::operator+;  // NOLINT(misc-unused-using-decls): the check misses operators
-using Kind = pickle::Container::Kind;
+using Kind = Container::Kind;
 
 constexpr std::array<std::string_view, 3> kModuleParts = {"_parameters", "_buffers", "_modules"};
 

@@ -23,7 +23,7 @@ struct TensorLocation {
     std::optional<std::string> scope;
     Kind kind = Kind::Tensor;
     /// The object that is a NumPy array.
-    pickle::Id array = pickle::kAbsent;
+    Id array = kAbsent;
 };
 
 /// A dict's entry that has variables below it.
@@ -56,7 +56,7 @@ struct TorchContents {
     std::map<std::string, TensorLocation> places;
     /// Children come before their parents.
     std::vector<Branch> branches;
-    std::unordered_set<pickle::Id> shared;
+    std::unordered_set<Id> shared;
     /// The values that are not tensors, as a tree.
     std::vector<Fact> facts;
     std::vector<OptimizerKeys> optimizers;

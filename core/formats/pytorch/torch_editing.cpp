@@ -15,8 +15,6 @@ namespace ckptscope::pytorch {
 namespace {
 
 using Item = ResolvedEdit::Item;
-using pickle::Id;
-using pickle::kAbsent;
 
 const Item* leader_of(const Item& item, const TiedItems& tied) {
     const auto found = tied.find(&item);
@@ -319,8 +317,7 @@ NewFile state_dict_of(const std::vector<const Item*>& items, const TiedItems& ti
         entries.insert(entries.end(), {builder.pickle().add_text(item->variable.name),
                                        builder.add_tensor(item->variable, storage)});
     }
-    builder.pickle().root =
-        builder.pickle().add(pickle::Container{pickle::Container::Kind::Dict, std::move(entries)});
+    builder.pickle().root = builder.pickle().add(Container{Container::Kind::Dict, std::move(entries)});
     return std::move(builder).finish();
 }
 

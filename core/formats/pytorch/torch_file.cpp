@@ -10,10 +10,6 @@
 namespace ckptscope::pytorch {
 namespace {
 
-using pickle::Container;
-using pickle::Id;
-using pickle::kAbsent;
-using pickle::Pickle;
 using Kind = Container::Kind;
 
 constexpr std::string_view kPickleName = "data.pkl";

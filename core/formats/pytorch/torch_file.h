@@ -9,6 +9,12 @@
 
 namespace ckptscope::pytorch {
 
+using pickle::Container;
+using pickle::Id;
+using pickle::kAbsent;
+using pickle::Object;
+using pickle::Pickle;
+
 inline constexpr std::string_view kConstantsFolder = "constants/";
 
 /// The description of a storage in a persistent id.
@@ -17,9 +23,9 @@ struct StorageId {
     /// The byte type for an untyped storage, and null for an unknown class.
     const TensorType* type = nullptr;
     std::uint64_t count = 0;
-    pickle::Id location = pickle::kAbsent;
+    Id location = kAbsent;
 
-    static std::optional<StorageId> at(const pickle::Pickle& pickle, pickle::Id id);
+    static std::optional<StorageId> at(const Pickle& pickle, Id id);
 
     /// Nothing if the size is unknown or impossible.
     std::optional<std::uint64_t> bytes() const;
@@ -28,7 +34,7 @@ struct StorageId {
 /// What `torch.save` writes: a pickle, and the storages that it refers to. The stream format from before
 /// PyTorch 1.6 is converted to the form that it would have in a zip.
 struct TorchFile {
-    pickle::Pickle pickle{.protocol = 2};
+    Pickle pickle{.protocol = 2};
     /// By their keys. In a truncated stream they may reach past the end.
     std::map<std::string, Blob> storages;
     /// The folder of all members of the zip.

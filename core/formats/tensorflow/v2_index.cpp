@@ -161,8 +161,11 @@ private:
         if (!encoded) {
             return std::make_shared<PlainSource>(extent, Checksum{.extent = extent, .expected = crc}, order_);
         }
-        const StoredTensor tensor{.extent = extent, .count = count, .crc = crc, .order = order_};
-        return dtype == DType::String ? string_source(tensor) : variant_source(tensor);
+        return encoded_source({.extent = extent,
+                               .count = count,
+                               .crc = crc,
+                               .order = order_,
+                               .is_variant = dtype != DType::String});
     }
 
     Problem report(const std::string& name, std::string cause) {

@@ -59,74 +59,56 @@ private:
     std::uint64_t next_ = 0;
 };
 
-class EncodedSource : public Source {
+/// A varint length for each element, a checksum of the lengths, then all the bytes.
+std::uint32_t sum_strings(const StoredTensor& tensor, ReadContext& context) {
+    ByteCursor cursor(context.files(), tensor.extent);
+    std::uint32_t crc = 0;
+    for (std::uint64_t element = 0; element < tensor.count; ++element) {
+        crc = add_string_length(crc, next_length(cursor, element, context.job()), tensor.order);
+    }
+    return context.sum(cursor.skip(cursor.remaining()), crc);
+}
+
+/// For each element a varint length, a message and a running checksum.
+std::uint32_t sum_variants(const StoredTensor& tensor, ReadContext& context) {
+    ByteCursor cursor(context.files(), tensor.extent);
+    std::uint32_t crc = 0;
+    for (std::uint64_t element = 0; element < tensor.count; ++element) {
+        const std::uint64_t length = cursor.read_varint();
+        crc = context.sum(cursor.skip(length), add_number(crc, length, tensor.order));
+        crc = context.sum(cursor.skip(sizeof(std::uint32_t)), crc);
+    }
+    return crc;
+}
+
+class EncodedSource final : public Source {
 public:
     explicit EncodedSource(StoredTensor tensor) : tensor_(std::move(tensor)) {}
 
-    std::vector<Extent> extents() const final { return {tensor_.extent}; }
-    bool can_seek() const final { return false; }
+    const StoredTensor& tensor() const { return tensor_; }
 
-    void check_encoding(ReadContext& context) const final {
-        ByteCursor cursor(context.files(), tensor_.extent);
-        if (sum(cursor, context) != tensor_.crc) {
+    std::unique_ptr<ElementReader> open(ReadContext& context) const override {
+        if (tensor_.is_variant) {
+            throw unsupported(tensor_.extent.file->path(), "a variant cannot be decoded");
+        }
+        return std::make_unique<StringReader>(tensor_, context);
+    }
+    std::vector<Extent> extents() const override { return {tensor_.extent}; }
+    bool can_seek() const override { return false; }
+    void check_encoding(ReadContext& context) const override {
+        if ((tensor_.is_variant ? sum_variants : sum_strings)(tensor_, context) != tensor_.crc) {
             throw Checksum{.extent = tensor_.extent}.mismatch();
         }
     }
 
-    const StoredTensor& tensor() const { return tensor_; }
-
 private:
-    virtual std::uint32_t sum(ByteCursor& cursor, ReadContext& context) const = 0;
-
     StoredTensor tensor_;
-};
-
-class StringSource final : public EncodedSource {
-public:
-    using EncodedSource::EncodedSource;
-
-    std::unique_ptr<ElementReader> open(ReadContext& context) const override {
-        return std::make_unique<StringReader>(tensor(), context);
-    }
-
-private:
-    std::uint32_t sum(ByteCursor& cursor, ReadContext& context) const override {
-        std::uint32_t crc = 0;
-        for (std::uint64_t element = 0; element < tensor().count; ++element) {
-            crc = add_string_length(crc, next_length(cursor, element, context.job()), tensor().order);
-        }
-        return context.sum(cursor.skip(cursor.remaining()), crc);
-    }
-};
-
-class VariantSource final : public EncodedSource {
-public:
-    using EncodedSource::EncodedSource;
-
-    std::unique_ptr<ElementReader> open(ReadContext& /*context*/) const override {
-        throw unsupported(tensor().extent.file->path(), "a variant cannot be decoded");
-    }
-
-private:
-    std::uint32_t sum(ByteCursor& cursor, ReadContext& context) const override {
-        std::uint32_t crc = 0;
-        for (std::uint64_t element = 0; element < tensor().count; ++element) {
-            const std::uint64_t length = cursor.read_varint();
-            crc = context.sum(cursor.skip(length), add_number(crc, length, tensor().order));
-            crc = context.sum(cursor.skip(sizeof(std::uint32_t)), crc);
-        }
-        return crc;
-    }
 };
 
 }  // namespace
 
-SourcePtr string_source(StoredTensor tensor) {
-    return std::make_shared<StringSource>(std::move(tensor));
-}
-
-SourcePtr variant_source(StoredTensor tensor) {
-    return std::make_shared<VariantSource>(std::move(tensor));
+SourcePtr encoded_source(StoredTensor tensor) {
+    return std::make_shared<EncodedSource>(std::move(tensor));
 }
 
 const StoredTensor* encoded_tensor(const Source& source) {

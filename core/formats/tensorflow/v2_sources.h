@@ -13,15 +13,12 @@ struct StoredTensor {
     /// Unmasked.
     std::uint32_t crc = 0;
     std::endian order = std::endian::little;
+    /// A variant can be checked but not read. Any other tensor holds strings.
+    bool is_variant = false;
 };
 
-/// A varint length for each element, a checksum of the lengths, then all the bytes.
-SourcePtr string_source(StoredTensor tensor);
-
-/// For each element a varint length, a message and a running checksum. It can be checked but not read.
-SourcePtr variant_source(StoredTensor tensor);
-
-/// Null unless the source is one of those two.
+SourcePtr encoded_source(StoredTensor tensor);
+/// Null unless it is an `encoded_source`.
 const StoredTensor* encoded_tensor(const Source& source);
 
 /// A string's length enters the checksums as a fixed-width number, and not as the varint that is stored.
