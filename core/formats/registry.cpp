@@ -5,17 +5,14 @@
 #include "core/formats/graphengine/model_format.h"
 #include "core/formats/mindspore/ckpt_format.h"
 #include "core/formats/numpy/npz_format.h"
-#include "core/formats/paddle/fluid_format.h"
+#include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/layouts.h"
-#include "core/formats/paddle/pass_format.h"
-#include "core/formats/paddle/pickle_format.h"
-#include "core/formats/paddle/tar_format.h"
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/weights_format.h"
+#include "core/formats/tensorflow/formats.h"
 #include "core/formats/tensorflow/graph_files.h"
 #include "core/formats/tensorflow/layouts.h"
-#include "core/formats/tensorflow/v1_format.h"
 
 namespace ckptscope {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/tensorflow/v2_format.h"
+#include "core/formats/tensorflow/formats.h"
 
 namespace ckptscope::deeprec {
 

@@ -9,7 +9,7 @@
 #include "core/formats/deeprec/tables.h"
 #include "core/formats/endings.h"
 #include "core/formats/tensorflow/roles.h"
-#include "core/formats/tensorflow/slicings.h"
+#include "core/formats/tensorflow/tensor_wire.h"
 #include "core/keyed/column_reader.h"
 #include "core/keyed/rebuilding.h"
 #include "core/model/checkpoint/folding.h"

@@ -1,7 +1,7 @@
 #include "core/formats/deeprec/side_files.h"
 
 #include "core/base/path.h"
-#include "core/formats/tensorflow/v2_format.h"
+#include "core/formats/tensorflow/formats.h"
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope::deeprec {

@@ -1,11 +1,10 @@
-#include "core/formats/paddle/fluid_format.h"
-
 #include "core/base/natural_order.h"
 #include "core/base/path.h"
 #include "core/formats/endings.h"
 #include "core/formats/paddle/archive.h"
 #include "core/formats/paddle/fluid_program.h"
 #include "core/formats/paddle/fluid_reader.h"
+#include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/optimizer_state.h"
 #include "core/formats/paddle/pass_name.h"

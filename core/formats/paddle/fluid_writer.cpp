@@ -4,8 +4,8 @@
 
 #include "core/base/path.h"
 #include "core/formats/errors.h"
-#include "core/formats/paddle/fluid_format.h"
 #include "core/formats/paddle/fluid_reader.h"
+#include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/storing.h"
 

@@ -1,6 +1,11 @@
 #pragma once
 
+#include <vector>
+
+#include "core/base/job_context.h"
 #include "core/formats/script_layout.h"
+#include "core/io/storage.h"
+#include "core/model/run/run.h"
 
 namespace ckptscope::paddle {
 
@@ -8,5 +13,12 @@ namespace ckptscope::paddle {
 std::shared_ptr<const RunLayout> pass_layout();
 /// How scripts save pickles, tars and Fluid models.
 std::vector<ScriptRules> script_rules();
+
+bool is_log_file(std::string_view name);
+
+/// The costs and evaluators in the trainer's log. The log is redirected stderr, so it can be anywhere: we use
+/// the logs in the run's folder, or else logs above it that record saving to a folder of the run's name.
+std::vector<ScalarSeries> read_log_scalars(const Storage& storage, const Run& run, Findings& findings,
+                                           JobContext& job);
 
 }  // namespace ckptscope::paddle

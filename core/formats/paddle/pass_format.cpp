@@ -1,5 +1,3 @@
-#include "core/formats/paddle/pass_format.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "core/codec/sniff.h"
 #include "core/codec/text_file.h"
 #include "core/formats/errors.h"
+#include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/pass_name.h"
 #include "core/formats/paddle/server_tables.h"
 #include "core/formats/structure.h"

@@ -6,7 +6,6 @@
 #include "core/base/path.h"
 #include "core/formats/paddle/layouts.h"
 #include "core/formats/paddle/pass_name.h"
-#include "core/formats/paddle/trainer_log.h"
 
 namespace ckptscope::paddle {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "core/base/path.h"
 #include "core/formats/errors.h"
+#include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/parameter_file.h"
-#include "core/formats/paddle/pass_format.h"
 #include "core/formats/paddle/pass_name.h"
 #include "core/formats/paddle/server_tables.h"
 #include "core/formats/save_files.h"

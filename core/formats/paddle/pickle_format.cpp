@@ -1,9 +1,8 @@
-#include "core/formats/paddle/pickle_format.h"
-
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
 #include "core/formats/endings.h"
 #include "core/formats/paddle/fluid_program.h"
+#include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/optimizer_state.h"
 #include "core/formats/paddle/pickle_contents.h"

@@ -1,10 +1,8 @@
 #include "core/base/path.h"
-#include "core/formats/paddle/fluid_format.h"
 #include "core/formats/paddle/fluid_program.h"
+#include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/layouts.h"
 #include "core/formats/paddle/model_files.h"
-#include "core/formats/paddle/pickle_format.h"
-#include "core/formats/paddle/tar_format.h"
 
 namespace ckptscope::paddle {
 namespace {

@@ -1,5 +1,3 @@
-#include "core/formats/paddle/tar_format.h"
-
 #include <fmt/format.h>
 
 #include <set>
@@ -11,6 +9,7 @@
 #include "core/formats/errors.h"
 #include "core/formats/paddle/archive.h"
 #include "core/formats/paddle/config.pb.h"
+#include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/parameter_file.h"
 #include "core/formats/structure.h"
 #include "core/formats/view_source.h"

@@ -7,8 +7,8 @@
 #include "core/codec/message.h"
 #include "core/formats/paddle/archive.h"
 #include "core/formats/paddle/config.pb.h"
+#include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/parameter_file.h"
-#include "core/formats/paddle/tar_format.h"
 #include "core/formats/storing.h"
 
 namespace ckptscope::paddle {

@@ -1,10 +1,9 @@
-#include "core/formats/paddle/trainer_log.h"
-
 #include <algorithm>
 #include <map>
 
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
+#include "core/formats/paddle/layouts.h"
 #include "core/formats/paddle/pass_name.h"
 #include "core/formats/series_builder.h"
 

@@ -1,6 +1,5 @@
-#include "core/formats/pytorch/script_editing.h"
-
 #include "core/formats/pytorch/torch_builder.h"
+#include "core/formats/pytorch/torch_editing.h"
 #include "core/formats/storing.h"
 #include "core/formats/view_source.h"
 

@@ -2,7 +2,7 @@
 
 #include "core/formats/format_writer.h"
 #include "core/formats/storing.h"
-#include "core/formats/tensorflow/slicings.h"
+#include "core/formats/tensorflow/tensor_wire.h"
 
 // Helpers shared by the V1 and V2 writers.
 namespace ckptscope::tensorflow {

@@ -1,7 +1,14 @@
 #pragma once
 
+#include <map>
+#include <set>
+#include <string>
+
+#include "core/base/job_context.h"
 #include "core/formats/run_policy.h"
 #include "core/formats/tensorflow/file_names.h"
+#include "core/io/storage.h"
+#include "core/model/run/run.h"
 
 namespace ckptscope::tensorflow {
 
@@ -32,5 +39,10 @@ public:
 
 /// Numbered SavedModel folders, as Keras 2 writes one for each epoch.
 std::shared_ptr<const RunLayout> saved_model_layout();
+
+/// The saves that have left anything in `folder`, by name, each with its files, size, time and state.
+/// `listed` are the names that the state file gives: a file of such a name counts even if it is unreadable.
+std::map<std::string, Save> scan_saves(const Storage& storage, const std::string& folder,
+                                       const std::set<std::string>& listed, JobContext& job);
 
 }  // namespace ckptscope::tensorflow

@@ -1,5 +1,3 @@
-#include "core/formats/tensorflow/save_scan.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "core/codec/sniff.h"
 #include "core/codec/sorted_table.h"
 #include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/layouts.h"
 #include "core/formats/tensorflow/v1_table.h"
 #include "core/formats/tensorflow/v2_index.h"
 #include "core/model/run/numbered_name.h"

@@ -13,7 +13,6 @@
 #include "core/formats/tensorflow/event_log.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/layouts.h"
-#include "core/formats/tensorflow/save_scan.h"
 #include "core/formats/tensorflow/state_file.h"
 #include "core/model/run/numbered_name.h"
 

@@ -5,7 +5,7 @@
 #include "core/base/path.h"
 #include "core/base/text.h"
 #include "core/formats/tensorflow/roles.h"
-#include "core/formats/tensorflow/slicings.h"
+#include "core/formats/tensorflow/tensor_wire.h"
 
 // These checks run for every variable, so regular expressions would be too slow.
 namespace ckptscope::tensorflow {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
 #include "core/formats/tensorflow/tensor.pb.h"
+#include "core/model/checkpoint/checkpoint.h"
 #include "core/model/checkpoint/variable.h"
 #include "core/model/tensor/box.h"
 
@@ -31,5 +33,19 @@ std::string slice_key(std::string_view name, const wire::Slice& slice);
 
 /// Throws if the file says that it needs a newer reader.
 void require_readable_version(const wire::Version& version, const std::string& path);
+
+/// How the slices of sliced variables are listed. A whole axis can be encoded in two ways, and for a dtype
+/// that TensorFlow cannot re-slice, only the stored encoding finds the slice.
+struct Slicings final : Origin {
+    struct Slicing {
+        std::vector<wire::Slice> slices;
+        /// A sharded V2 save gives the list a shard too.
+        int shard = 0;
+        /// The whole variable's shape, if this is the slot of just one of its parts.
+        std::optional<Shape> whole_shape;
+    };
+
+    std::map<std::string, Slicing, std::less<>> by_name;
+};
 
 }  // namespace ckptscope::tensorflow

@@ -1,5 +1,3 @@
-#include "core/formats/tensorflow/v1_format.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,6 +9,7 @@
 #include "core/formats/errors.h"
 #include "core/formats/structure.h"
 #include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/formats.h"
 #include "core/formats/tensorflow/roles.h"
 #include "core/formats/tensorflow/v1_table.h"
 

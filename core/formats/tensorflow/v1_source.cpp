@@ -1,6 +1,5 @@
-#include "core/formats/tensorflow/v1_source.h"
-
 #include "core/codec/wire.h"
+#include "core/formats/tensorflow/v1_table.h"
 #include "core/model/source/plain_source.h"
 
 namespace ckptscope::tensorflow {

@@ -12,7 +12,6 @@
 #include "core/formats/errors.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/tensor_wire.h"
-#include "core/formats/tensorflow/v1_source.h"
 #include "core/model/source/plain_source.h"
 
 namespace ckptscope::tensorflow {

@@ -5,9 +5,9 @@
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/contents.h"
 #include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/formats.h"
 #include "core/formats/tensorflow/tensor_wire.h"
-#include "core/formats/tensorflow/v1_format.h"
-#include "core/formats/tensorflow/v1_source.h"
+#include "core/formats/tensorflow/v1_table.h"
 
 namespace ckptscope::tensorflow {
 namespace {

@@ -1,5 +1,3 @@
-#include "core/formats/tensorflow/v2_format.h"
-
 #include <algorithm>
 
 #include "core/base/path.h"
@@ -8,6 +6,7 @@
 #include "core/formats/errors.h"
 #include "core/formats/structure.h"
 #include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/formats.h"
 #include "core/formats/tensorflow/roles.h"
 #include "core/formats/tensorflow/v2_index.h"
 

@@ -14,7 +14,6 @@
 #include "core/formats/errors.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/file_names.h"
-#include "core/formats/tensorflow/slicings.h"
 #include "core/formats/tensorflow/tensor_wire.h"
 #include "core/formats/tensorflow/v2_sources.h"
 #include "core/model/source/plain_source.h"

@@ -5,8 +5,8 @@
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/contents.h"
 #include "core/formats/tensorflow/file_names.h"
+#include "core/formats/tensorflow/formats.h"
 #include "core/formats/tensorflow/tensor_wire.h"
-#include "core/formats/tensorflow/v2_format.h"
 #include "core/formats/tensorflow/v2_sources.h"
 
 namespace ckptscope::tensorflow {

@@ -5,6 +5,25 @@
 
 namespace ckptscope::tensorflow {
 
+/// What the Save and SaveSlices ops write: one table `P`, or the tables `P-00000-of-0000N`. The path of a
+/// sharded save is its filespec, `P-?????-of-0000N`.
+class V1Format final : public FormatWriter {
+public:
+    FormatInfo info() const override {
+        return {.id = kV1Id,
+                .title = "TensorFlow V1",
+                .has_checksums = true,
+                .framework = kFramework,
+                .partitions_tables = true};
+    }
+    std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
+    Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
+    /// Writes one table, or a table for each shard. Each slice is a value of its table, and is held in
+    /// memory.
+    OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
+                        JobContext& job) const override;
+};
+
 /// The tensor bundle: `P.index` and `P.data-00000-of-0000N`, alone or inside a SavedModel.
 class V2Format : public FormatWriter {
 public:
