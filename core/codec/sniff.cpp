@@ -92,12 +92,12 @@ std::optional<Problem> describe_zip(const FilePtr& file) {
                        .cause = "this is a zip archive with checkpoints in it: " + listed(inner, 6),
                        .hint = "Unpack it, and open one of them."};
     }
-    return is_old_script
-               ? std::optional(Problem{
-                     .file = file->path(),
-                     .cause = "this is TorchScript of PyTorch 1.1 or earlier, which ckptscope does not read",
-                     .hint = "Load it with PyTorch 1.2 to 1.5, and save it again."})
-               : std::nullopt;
+    if (!is_old_script) {
+        return std::nullopt;
+    }
+    return Problem{.file = file->path(),
+                   .cause = "this is TorchScript of PyTorch 1.1 or earlier, which ckptscope does not read",
+                   .hint = "Load it with PyTorch 1.2 to 1.5, and save it again."};
 }
 
 /// ONNX has no magic number. A model starts with its IR version, and then its producer or its graph.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string_view>
 #include <unordered_map>
 
@@ -24,8 +25,8 @@ public:
 private:
     const GraphScope* scope_;
     std::unordered_map<std::string_view, std::uint32_t> nodes_;
-    std::vector<std::string> repeated_;
-    std::vector<std::string> missed_;
+    std::set<std::string> repeated_;
+    std::set<std::string> missed_;
 };
 
 }  // namespace ckptscope

@@ -13,33 +13,20 @@ using Kind = GraphEdit::Kind;
 /// A list attribute with one item for each of the node's inputs.
 constexpr std::string_view kEdgeOrder = "_src_out_peer_index_for_ge_txt_load";
 
-/// Values that are inserted once, at the first opportunity.
-class Insertion {
-public:
-    Insertion(bool is_wanted, std::function<void()> insert)
-        : is_due_(is_wanted), insert_(std::move(insert)) {}
-
-    void offer() {
-        if (std::exchange(is_due_, false)) {
-            insert_();
+/// Adds the values at the first call with `is_due` set, and clears it.
+void add_once(bool& is_due, MessageBuilder& out, const FieldKey& key,
+              const std::vector<std::string>& values) {
+    if (std::exchange(is_due, false)) {
+        for (const std::string& value : values) {
+            out.add(key, value);
         }
     }
-
-private:
-    bool is_due_;
-    std::function<void()> insert_;
-};
-
-Insertion insertion_of(bool is_wanted, MessageBuilder& out, const FieldKey& key,
-                       const std::vector<std::string>& values) {
-    return {is_wanted, [&out, &key, &values] {
-                for (const std::string& value : values) {
-                    out.add(key, value);
-                }
-            }};
 }
 
-void add_mark(MessageBuilder& node) {
+void add_mark_once(bool& is_due, MessageBuilder& node) {
+    if (!std::exchange(is_due, false)) {
+        return;
+    }
     MessageBuilder entry = node.nested();
     MessageBuilder value = entry.nested();
     value.add(kString, "save_checkpoint");
@@ -50,14 +37,14 @@ void add_mark(MessageBuilder& node) {
 
 /// New fields go where protobuf would print them: in the order of their numbers, and of a map's keys.
 void write_node(const MessageView& original, const PassNode& node, bool is_rewired, MessageBuilder& out) {
-    Insertion inputs = insertion_of(is_rewired, out, kInput, node.inputs);
-    Insertion mark(node.is_marked, [&out] { add_mark(out); });
+    bool inputs_are_due = is_rewired;
+    bool mark_is_due = node.is_marked;
     for (const Field& field : original) {
         const std::string attribute = field.is(kAttr) ? field.message().bytes(kMapKey) : "";
         if (!field.is(kName) && !field.is(kType)) {
-            inputs.offer();
+            add_once(inputs_are_due, out, kInput, node.inputs);
             if (field.is(kAttr) ? attribute >= kSavedMark : !field.is(kInput)) {
-                mark.offer();
+                add_mark_once(mark_is_due, out);
             }
         }
         const bool is_outdated = (is_rewired && (field.is(kInput) || attribute == kEdgeOrder)) ||
@@ -66,8 +53,8 @@ void write_node(const MessageView& original, const PassNode& node, bool is_rewir
             out.keep(field);
         }
     }
-    inputs.offer();
-    mark.offer();
+    add_once(inputs_are_due, out, kInput, node.inputs);
+    add_mark_once(mark_is_due, out);
     out.end_like(original);
 }
 
@@ -119,15 +106,15 @@ void write_graph(const MessageView& original, MessageBuilder& out, std::vector<G
 
     const bool inputs_change = after.inputs != before.inputs;
     const bool outputs_change = after.outputs != before.outputs;
-    Insertion inputs = insertion_of(inputs_change, out, kGraphInput, after.inputs);
-    Insertion outputs = insertion_of(outputs_change, out, kGraphOutput, after.outputs);
+    bool inputs_are_due = inputs_change;
+    bool outputs_are_due = outputs_change;
     std::size_t index = 0;
     for (const Field& field : original) {
         if (!field.is(kName)) {
-            inputs.offer();
+            add_once(inputs_are_due, out, kGraphInput, after.inputs);
         }
         if (!field.is(kName) && !field.is(kGraphInput)) {
-            outputs.offer();
+            add_once(outputs_are_due, out, kGraphOutput, after.outputs);
         }
         if (field.is(kOp)) {
             const PassNode& node = after.nodes[index];

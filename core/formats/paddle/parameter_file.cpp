@@ -2,18 +2,19 @@
 
 #include <fmt/format.h>
 
+#include "core/formats/errors.h"
 #include "core/formats/paddle/sparse_source.h"
 #include "core/formats/storing.h"
+#include "core/formats/view_source.h"
 #include "core/model/source/plain_source.h"
 
 namespace ckptscope::paddle {
 namespace {
 
 Variable whole_variable(const ParameterFile& parameter, const Shape& shape, SourcePtr source) {
-    return {.name = std::string(parameter.file->name()),
-            .dtype = parameter.dtype,
-            .shape = shape,
-            .pieces = {{.box = Box::whole(shape), .source = std::move(source)}}};
+    Variable variable = variable_over(std::move(source), parameter.dtype, shape);
+    variable.name = parameter.file->name();
+    return variable;
 }
 
 /// Paddle also accepts a dense file for a sparse parameter, so the file's length decides.
@@ -60,33 +61,32 @@ bool ParameterFile::is_sound() const {
 
 Variable parameter_variable(const ParameterFile& parameter, const ParameterConfig* config,
                             Findings& findings) {
-    const auto problem = [&parameter](std::string cause) {
-        return Problem{.file = parameter.file->path(),
-                       .variable = std::string(parameter.file->name()),
-                       .cause = std::move(cause)};
-    };
+    const std::string& path = parameter.file->path();
+    const std::string name(parameter.file->name());
     if (config != nullptr && is_stored_sparse(parameter, *config)) {
         const SparseMatrix matrix{.values = parameter.values(),
                                   .count = parameter.count,
                                   .shape = config->dims,
                                   .by_row = config->by_row};
         if (matrix.extent().end() < parameter.file->size()) {
-            findings.push_back(Finding::error(problem(fmt::format(
-                "the file is too long for the sparse {} matrix of the config", shape_text(config->dims)))));
+            add_variable_error(findings, path, name,
+                               fmt::format("the file is too long for the sparse {} matrix of the config",
+                                           shape_text(config->dims)));
         }
         return whole_variable(parameter, config->dims, sparse_source(matrix));
     }
 
     if (parameter.values().is_present() && !parameter.is_sound()) {
-        findings.push_back(
-            Finding::error(problem(fmt::format("its values are followed by {} that are not sparse indices",
-                                               count_of(parameter.tail().length, "byte")))));
+        add_variable_error(findings, path, name,
+                           fmt::format("its values are followed by {} that are not sparse indices",
+                                       count_of(parameter.tail().length, "byte")));
     }
     if (config != nullptr && config->size != parameter.count &&
         element_count(config->dims) != parameter.count) {
-        findings.push_back(Finding::warning(
-            problem(fmt::format("it has {}, and the config expects {}", count_of(parameter.count, "value"),
-                                grouped(config->size)))));
+        add_warning(findings, path,
+                    fmt::format("it has {}, and the config expects {}", count_of(parameter.count, "value"),
+                                grouped(config->size)));
+        findings.back().variable = name;
     }
     const bool shaped =
         config != nullptr && !config->dims.empty() && element_count(config->dims) == parameter.count;

@@ -33,8 +33,6 @@ std::string shown_array(const pickle::Array& array) {
     return fmt::format("NumPy array of {} [{}]", array.type, shape_text(array.shape));
 }
 
-std::optional<std::string> shown_within(const Pickle& pickle, Id id, int depth);
-
 std::optional<std::string> shown_items(const Pickle& pickle, std::span<const Id> items, int depth) {
     constexpr std::size_t kMostShown = 12;
     // Check all items, or a tensor further on would be missed.
@@ -44,7 +42,7 @@ std::optional<std::string> shown_items(const Pickle& pickle, std::span<const Id>
     }
     std::vector<std::string> texts;
     for (const Id item : items.first(std::min(items.size(), kMostShown))) {
-        const std::optional<std::string> text = shown_within(pickle, item, depth + 1);
+        const std::optional<std::string> text = shown_value(pickle, item, depth + 1);
         if (!text) {
             return std::nullopt;
         }
@@ -75,7 +73,18 @@ std::optional<std::string> shown_object(const Pickle& pickle, Id id, int depth) 
                              shown_items(pickle, pickle.arguments(id), depth).value_or("…"));
 }
 
-std::optional<std::string> shown_within(const Pickle& pickle, Id id, int depth) {
+void add_flattened(std::vector<Fact>& lines, const std::string& scope, const std::vector<Fact>& facts) {
+    for (const Fact& fact : facts) {
+        if (fact.children.empty()) {
+            lines.push_back({.name = scope + fact.name, .value = fact.value});
+        }
+        add_flattened(lines, scope + fact.name + ".", fact.children);
+    }
+}
+
+}  // namespace
+
+std::optional<std::string> shown_value(const Pickle& pickle, Id id, int depth) {
     constexpr int kDeepest = 2;
     if (std::optional<std::string> text = pickle.plain_text(id)) {
         return text;
@@ -103,27 +112,12 @@ std::optional<std::string> shown_within(const Pickle& pickle, Id id, int depth) 
                  : std::nullopt;
 }
 
-void add_flattened(std::vector<Fact>& lines, const std::string& scope, const std::vector<Fact>& facts) {
-    for (const Fact& fact : facts) {
-        if (fact.children.empty()) {
-            lines.push_back({.name = scope + fact.name, .value = fact.value});
-        }
-        add_flattened(lines, scope + fact.name + ".", fact.children);
-    }
-}
-
-}  // namespace
-
 Fact other_values_of(std::vector<Fact> values) {
     for (Fact& section : values) {
         add_flattened(section.children, {}, std::exchange(section.children, {}));
     }
     std::ranges::stable_sort(values, {}, [](const Fact& section) { return section.children.size(); });
     return plain_values_fact(std::move(values));
-}
-
-std::optional<std::string> shown_value(const Pickle& pickle, Id id) {
-    return shown_within(pickle, id, 0);
 }
 
 pickle::Route route_to_wrapped(const Pickle& pickle, Id id) {

@@ -47,41 +47,33 @@ StorageUse use_of_storage(const Pickle& pickle, const StorageId& storage, std::s
     return use;
 }
 
-/// Copies the used bytes of one block of a storage, and leaves the rest zero.
-class UsedBytes {
-public:
-    UsedBytes(std::string_view block, std::uint64_t start, const JobContext& job)
-        : block_(block), start_(start), job_(&job), kept_(block.size(), '\0') {}
-
-    void keep(const StorageUse& use) { keep(use.axes, use.offset, use.end - use.offset); }
-    const std::string& kept() const { return kept_; }
-
-private:
-    /// `reach` is the distance from `first` to the end of the last run along `axes`.
-    void keep(std::span<const StorageUse::Axis> axes, std::uint64_t first, std::uint64_t reach) {
-        const std::uint64_t from = std::max(first, start_);
-        const std::uint64_t to = std::min(first + reach, start_ + block_.size());
-        if (from >= to) {
-            return;
-        }
-        if (axes.empty()) {
-            block_.copy(&kept_[from - start_], to - from, from - start_);
-            return;
-        }
-        job_->throw_if_cancelled();
-        const auto [length, stride] = axes.front();
-        const std::uint64_t inner = reach - ((length - 1) * stride);
-        for (std::uint64_t index = from - first >= inner ? (from - first - inner) / stride : 0;
-             index < length && first + (index * stride) < to; ++index) {
-            keep(axes.subspan(1), first + (index * stride), inner);
-        }
-    }
-
-    std::string_view block_;
-    std::uint64_t start_;
-    const JobContext* job_;
-    std::string kept_;
+/// A part of a storage, and a copy of it that starts as zeros.
+struct StorageBlock {
+    std::string_view bytes;
+    std::uint64_t start = 0;
+    std::string kept;
 };
+
+/// Copies the runs along `axes`. `reach` is the distance from `first` to the end of the last run.
+void keep_runs(StorageBlock& block, std::span<const StorageUse::Axis> axes, std::uint64_t first,
+               std::uint64_t reach, const JobContext& job) {
+    const std::uint64_t from = std::max(first, block.start);
+    const std::uint64_t to = std::min(first + reach, block.start + block.bytes.size());
+    if (from >= to) {
+        return;
+    }
+    if (axes.empty()) {
+        block.bytes.copy(&block.kept[from - block.start], to - from, from - block.start);
+        return;
+    }
+    job.throw_if_cancelled();
+    const auto [length, stride] = axes.front();
+    const std::uint64_t inner = reach - ((length - 1) * stride);
+    for (std::uint64_t index = from - first >= inner ? (from - first - inner) / stride : 0;
+         index < length && first + (index * stride) < to; ++index) {
+        keep_runs(block, axes.subspan(1), first + (index * stride), inner, job);
+    }
+}
 
 }  // namespace
 
@@ -114,13 +106,13 @@ NewFile with_unused_bytes_zeroed(NewFile storage, std::map<Id, StorageUse> uses)
     storage.produce = [produce = std::move(storage.produce), uses = std::move(uses)](ReadContext& context,
                                                                                      const Sink& sink) {
         std::uint64_t position = 0;
-        produce(context, [&](std::string_view block) {
-            UsedBytes used(block, position, context.job());
+        produce(context, [&](std::string_view bytes) {
+            StorageBlock block{.bytes = bytes, .start = position, .kept = std::string(bytes.size(), '\0')};
             for (const StorageUse& use : uses | std::views::values) {
-                used.keep(use);
+                keep_runs(block, use.axes, use.offset, use.end - use.offset, context.job());
             }
-            sink(used.kept());
-            position += block.size();
+            sink(block.kept);
+            position += bytes.size();
         });
     };
     return storage;

@@ -9,21 +9,13 @@
 #include "core/base/path.h"
 
 namespace ckptscope::tensorflow {
-namespace {
-
-/// Matches bytes, since file names need not be UTF-8.
-struct NameRegex : RE2 {
-    explicit NameRegex(const std::string& pattern) : RE2("(?s)" + pattern, RE2::Latin1) {}
-};
-
-}  // namespace
 
 SaveFileName SaveFileName::parse(std::string_view name) {
-    static const NameRegex tempstate(R"((.+)\.tempstate\d+)");
-    static const NameRegex data(R"((.*)\.data-(\d{5,})-of-(\d{5,}))");
-    static const NameRegex v1_shard(R"((.+)-(\d{5,})-of-(\d{5,}))");
-    static const NameRegex filespec(R"((.+)-\?{5}-of-(\d{5,}))");
-    static const NameRegex temp_folder(R"((.+)_temp(?:_[0-9a-f]{32})?)");
+    static const RE2 tempstate(R"((?s)(.+)\.tempstate\d+)", RE2::Latin1);
+    static const RE2 data(R"((?s)(.*)\.data-(\d{5,})-of-(\d{5,}))", RE2::Latin1);
+    static const RE2 v1_shard(R"((?s)(.+)-(\d{5,})-of-(\d{5,}))", RE2::Latin1);
+    static const RE2 filespec(R"((?s)(.+)-\?{5}-of-(\d{5,}))", RE2::Latin1);
+    static const RE2 temp_folder(R"((?s)(.+)_temp(?:_[0-9a-f]{32})?)", RE2::Latin1);
 
     SaveFileName parsed;
     std::string rest(name);
