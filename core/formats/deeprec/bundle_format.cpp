@@ -5,7 +5,6 @@
 #include "core/base/path.h"
 #include "core/formats/deeprec/base_check.h"
 #include "core/formats/deeprec/increment_layout.h"
-#include "core/formats/deeprec/replay.h"
 #include "core/formats/deeprec/side_files.h"
 #include "core/formats/deeprec/tables.h"
 #include "core/formats/endings.h"

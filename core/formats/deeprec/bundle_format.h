@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/formats/tensorflow/formats.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope::deeprec {
 
@@ -14,5 +15,9 @@ public:
 private:
     Checkpoint open_replayed(const Storage& storage, const std::string& increment, JobContext& job) const;
 };
+
+/// The model that DeepRec would restore from a full checkpoint and one increment. It reads the keys of the
+/// tables that the increment touches, and no values.
+Checkpoint replay(const Checkpoint& base, const Checkpoint& increment, JobContext& job);
 
 }  // namespace ckptscope::deeprec

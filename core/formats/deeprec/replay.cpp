@@ -1,11 +1,10 @@
-#include "core/formats/deeprec/replay.h"
-
 #include <fmt/format.h>
 
 #include <set>
 
 #include "core/base/path.h"
 #include "core/base/text.h"
+#include "core/formats/deeprec/bundle_format.h"
 #include "core/formats/deeprec/tables.h"
 #include "core/formats/endings.h"
 #include "core/formats/tensorflow/roles.h"

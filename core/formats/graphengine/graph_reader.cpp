@@ -3,7 +3,6 @@
 
 #include "core/formats/graphengine/ir.h"
 #include "core/formats/graphengine/model_format.h"
-#include "core/formats/graphengine/schema.h"
 #include "core/formats/node_names.h"
 
 namespace ckptscope::graphengine {

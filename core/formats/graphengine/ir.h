@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/codec/message_view.h"
+#include "core/model/tensor/dtype.h"
 
 // The fields and names of GraphEngine's graphs that reading and the save pass share.
 namespace ckptscope::graphengine {
@@ -47,5 +48,14 @@ inline bool is_bare_graph(const MessageFile& file) {
     }
     return false;
 }
+
+/// Throws unless every known message of a binary model is well formed, and nested within the limit.
+void check_binary(const MessageFile& file, JobContext& job);
+
+/// Converts the model to the other encoding. Throws on a field or a value that the schema does not know,
+/// since its name or its number would be missing.
+std::string transcoded(const MessageFile& file, JobContext& job);
+
+DType dtype_of(const Field& field);
 
 }  // namespace ckptscope::graphengine

@@ -7,7 +7,6 @@
 #include "core/formats/errors.h"
 #include "core/formats/graphengine/ir.h"
 #include "core/formats/graphengine/save_pass.h"
-#include "core/formats/graphengine/schema.h"
 
 namespace ckptscope::graphengine {
 namespace {

@@ -1,4 +1,3 @@
-#include "core/formats/graphengine/schema.h"
 
 #include <fmt/format.h>
 

@@ -7,7 +7,6 @@
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/codec/text_file.h"
-#include "core/formats/numpy/npy_header.h"
 #include "core/formats/numpy/npz_format.h"
 #include "core/formats/storing.h"
 #include "core/formats/view_source.h"

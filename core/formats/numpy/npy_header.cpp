@@ -1,5 +1,3 @@
-#include "core/formats/numpy/npy_header.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <re2/re2.h>
@@ -7,6 +5,7 @@
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/codec/byte_cursor.h"
+#include "core/formats/numpy/npy_array.h"
 
 namespace ckptscope::numpy {
 namespace {

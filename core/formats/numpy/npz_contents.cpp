@@ -6,7 +6,6 @@
 
 #include "core/formats/endings.h"
 #include "core/formats/numpy/npy_array.h"
-#include "core/formats/numpy/npy_header.h"
 #include "core/formats/view_source.h"
 #include "core/model/checkpoint/other_values.h"
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/formats/numpy/npy_array.h"
-#include "core/formats/numpy/npy_header.h"
 #include "core/formats/pickle_walker.h"
 #include "core/formats/storing.h"
 

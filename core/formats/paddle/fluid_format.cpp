@@ -6,7 +6,6 @@
 #include "core/formats/paddle/fluid_reader.h"
 #include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/model_files.h"
-#include "core/formats/paddle/optimizer_state.h"
 #include "core/formats/paddle/pass_name.h"
 #include "core/formats/structure.h"
 

@@ -5,6 +5,7 @@
 #include "core/codec/tar.h"
 #include "core/formats/format_writer.h"
 #include "core/formats/paddle/pass_name.h"
+#include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope::paddle {
 
@@ -96,5 +97,9 @@ public:
     OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
                         JobContext& job) const override;
 };
+
+/// Gives variables their roles and groups by the names that Paddle's optimizers make, such as
+/// `fc_0.w_0_moment1_0` for `fc_0.w_0`. The variables must be in their final order.
+void mark_optimizer_state(Checkpoint& checkpoint);
 
 }  // namespace ckptscope::paddle

@@ -1,10 +1,9 @@
-#include "core/formats/paddle/optimizer_state.h"
-
 #include <re2/re2.h>
 
 #include <map>
 #include <ranges>
 
+#include "core/formats/paddle/formats.h"
 #include "core/model/checkpoint/grouping.h"
 #include "core/model/checkpoint/parts.h"
 

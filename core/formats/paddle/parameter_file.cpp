@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/formats/errors.h"
-#include "core/formats/paddle/sparse_source.h"
 #include "core/formats/storing.h"
 #include "core/formats/view_source.h"
 #include "core/model/source/plain_source.h"

@@ -4,7 +4,6 @@
 #include "core/formats/paddle/fluid_program.h"
 #include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/model_files.h"
-#include "core/formats/paddle/optimizer_state.h"
 #include "core/formats/paddle/pickle_contents.h"
 #include "core/formats/structure.h"
 #include "core/model/checkpoint/other_values.h"

@@ -6,7 +6,7 @@
 #include "core/base/path.h"
 #include "core/codec/pickle_numpy.h"
 #include "core/formats/endings.h"
-#include "core/formats/numpy/npy_header.h"
+#include "core/formats/numpy/npy_array.h"
 #include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/model_files.h"
 #include "core/formats/paddle/pickle_contents.h"

@@ -1,9 +1,8 @@
-#include "core/formats/paddle/sparse_source.h"
-
 #include <algorithm>
 
 #include "core/base/limits.h"
 #include "core/codec/byte_cursor.h"
+#include "core/formats/paddle/parameter_file.h"
 
 namespace ckptscope::paddle {
 namespace {

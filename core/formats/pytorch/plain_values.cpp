@@ -6,7 +6,7 @@
 #include "core/base/text.h"
 #include "core/codec/pickle_numpy.h"
 #include "core/codec/text_file.h"
-#include "core/formats/numpy/npy_header.h"
+#include "core/formats/numpy/npy_array.h"
 #include "core/model/checkpoint/other_values.h"
 #include "core/model/tensor/values.h"
 

@@ -16,7 +16,6 @@
 #include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/parameter_order.h"
 #include "core/formats/pytorch/roles.h"
-#include "core/formats/pytorch/sibling_files.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/weights_format.h"
 #include "core/formats/save_files.h"

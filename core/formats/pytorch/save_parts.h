@@ -33,4 +33,20 @@ std::optional<std::string> missing_rank_in(const Storage& storage, const std::st
 /// The file beside a rank's file that holds the float32 master copies of its weights.
 std::optional<std::string> masters_beside(const Storage& storage, const std::string& path);
 
+struct SiblingFile {
+    std::string path;
+    /// The word that distinguishes it from the main file: "D".
+    std::string word;
+    SavePart::Role role = SavePart::Role::Model;
+};
+
+/// The other files of the save whose main file is at `path`.
+std::vector<SiblingFile> siblings_of(const Storage& storage, const std::string& path);
+
+/// Whether the file at `path` is a sibling of another, main file.
+bool has_main_sibling(const Storage& storage, const std::string& path);
+
+/// The name that `sibling` has beside a main file called `main`. Nothing if that name has no such word.
+std::optional<std::string> name_beside(const std::string& main, const SiblingFile& sibling);
+
 }  // namespace ckptscope::pytorch

@@ -5,7 +5,6 @@
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/save_parts.h"
-#include "core/formats/pytorch/sibling_files.h"
 #include "core/formats/pytorch/torch_contents.h"
 #include "core/formats/pytorch/weights_format.h"
 #include "core/model/run/numbered_name.h"

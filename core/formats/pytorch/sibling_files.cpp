@@ -1,10 +1,9 @@
-#include "core/formats/pytorch/sibling_files.h"
-
 #include <algorithm>
 #include <array>
 #include <cctype>
 
 #include "core/base/path.h"
+#include "core/formats/pytorch/save_parts.h"
 #include "core/model/run/numbered_name.h"
 
 namespace ckptscope::pytorch {

@@ -8,7 +8,6 @@
 #include "core/base/limits.h"
 #include "core/codec/pickle_numpy.h"
 #include "core/formats/numpy/npy_array.h"
-#include "core/formats/numpy/npy_header.h"
 #include "core/formats/pytorch/plain_values.h"
 #include "core/formats/storing.h"
 #include "core/formats/view_source.h"

@@ -9,7 +9,7 @@
 #include "core/base/natural_order.h"
 #include "core/codec/pickle_numpy.h"
 #include "core/codec/pickle_writer.h"
-#include "core/formats/numpy/npy_header.h"
+#include "core/formats/numpy/npy_array.h"
 #include "core/formats/storing.h"
 #include "core/formats/view_source.h"
 #include "core/model/source/plain_source.h"

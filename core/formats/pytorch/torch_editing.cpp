@@ -5,7 +5,7 @@
 #include <ranges>
 #include <set>
 
-#include "core/formats/numpy/npy_header.h"
+#include "core/formats/numpy/npy_array.h"
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/torch_contents.h"
 #include "core/formats/storing.h"

@@ -6,7 +6,7 @@
 #include "core/base/path.h"
 #include "core/formats/endings.h"
 #include "core/formats/pytorch/companions.h"
-#include "core/formats/pytorch/sibling_files.h"
+#include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/torch_editing.h"
 #include "core/formats/pytorch/weights_format.h"

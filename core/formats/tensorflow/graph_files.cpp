@@ -8,7 +8,6 @@
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
 #include "core/formats/tensorflow/file_names.h"
-#include "core/formats/tensorflow/graph_reader.h"
 #include "core/formats/tensorflow/node_view.h"
 
 namespace ckptscope::tensorflow {

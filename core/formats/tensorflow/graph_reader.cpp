@@ -1,5 +1,3 @@
-#include "core/formats/tensorflow/graph_reader.h"
-
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -8,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/formats/node_names.h"
+#include "core/formats/tensorflow/graph_files.h"
 #include "core/formats/tensorflow/node_view.h"
 
 namespace ckptscope::tensorflow {

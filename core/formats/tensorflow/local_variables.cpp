@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/formats/tensorflow/graph_reader.h"
+#include "core/formats/tensorflow/graph_files.h"
 #include "core/formats/tensorflow/node_view.h"
 
 namespace ckptscope::tensorflow {

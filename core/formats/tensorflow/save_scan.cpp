@@ -8,7 +8,7 @@
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/layouts.h"
 #include "core/formats/tensorflow/v1_table.h"
-#include "core/formats/tensorflow/v2_index.h"
+#include "core/formats/tensorflow/v2_bundle.h"
 #include "core/model/run/numbered_name.h"
 
 namespace ckptscope::tensorflow {

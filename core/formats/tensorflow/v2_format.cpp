@@ -8,7 +8,7 @@
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/formats.h"
 #include "core/formats/tensorflow/roles.h"
-#include "core/formats/tensorflow/v2_index.h"
+#include "core/formats/tensorflow/v2_bundle.h"
 
 namespace ckptscope::tensorflow {
 namespace {

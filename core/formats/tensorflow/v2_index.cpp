@@ -1,5 +1,3 @@
-#include "core/formats/tensorflow/v2_index.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,7 +13,7 @@
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/tensor_wire.h"
-#include "core/formats/tensorflow/v2_sources.h"
+#include "core/formats/tensorflow/v2_bundle.h"
 #include "core/model/source/plain_source.h"
 
 namespace ckptscope::tensorflow {

@@ -1,5 +1,3 @@
-#include "core/formats/tensorflow/v2_sources.h"
-
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -7,6 +5,7 @@
 #include "core/codec/byte_cursor.h"
 #include "core/codec/crc32c.h"
 #include "core/formats/errors.h"
+#include "core/formats/tensorflow/v2_bundle.h"
 
 namespace ckptscope::tensorflow {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/formats.h"
 #include "core/formats/tensorflow/tensor_wire.h"
-#include "core/formats/tensorflow/v2_sources.h"
+#include "core/formats/tensorflow/v2_bundle.h"
 
 namespace ckptscope::tensorflow {
 namespace {
