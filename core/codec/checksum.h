@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "core/base/buffer.h"
 #include "core/base/job_context.h"
 #include "core/io/open_files.h"

@@ -2,7 +2,6 @@
 
 #include <unordered_map>
 
-#include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/codec/byte_cursor.h"
 #include "core/codec/pickle.h"

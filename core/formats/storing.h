@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/codec/zip.h"
-#include "core/model/edit/new_file.h"
 #include "core/model/edit/plan.h"
 #include "core/model/edit/resolved_edit.h"
 

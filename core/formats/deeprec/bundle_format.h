@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/formats/tensorflow/formats.h"
-#include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope::deeprec {
 

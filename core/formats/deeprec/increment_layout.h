@@ -14,6 +14,7 @@ class IncrementLayout final : public tensorflow::SaverLayout {
 public:
     std::optional<Run> list(const Storage& storage, const std::string& folder,
                             JobContext& job) const override;
+
     /// Throws if the save would drop the increment that training resumes with, or would get an increment that
     /// was made for other values.
     void require_fit(const Storage& storage, const Run& run, const ResolvedEdit& resolved,

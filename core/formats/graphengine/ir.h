@@ -49,6 +49,8 @@ inline bool is_bare_graph(const MessageFile& file) {
     return false;
 }
 
+// These need GraphEngine's full schema.
+
 /// Throws unless every known message of a binary model is well formed, and nested within the limit.
 void check_binary(const MessageFile& file, JobContext& job);
 

@@ -4,7 +4,6 @@
 
 #include "core/formats/mindspore/entries.h"
 #include "core/model/checkpoint/checkpoint.h"
-#include "core/model/source/source.h"
 
 // Converts between MindSpore's tensors and the model's variables.
 namespace ckptscope::mindspore {

@@ -2,11 +2,7 @@
 
 #include "core/codec/pickle_numpy.h"
 #include "core/codec/zip.h"
-#include "core/io/file.h"
-#include "core/model/checkpoint/variable.h"
 #include "core/model/edit/new_file.h"
-#include "core/model/tensor/box.h"
-#include "core/model/tensor/dtype.h"
 
 // NumPy's arrays as variables: in the npy format, which may be a file or a member of a zip, and in a pickle.
 namespace ckptscope::numpy {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "core/formats/paddle/fluid_tensor.h"
 #include "core/model/checkpoint/checkpoint.h"
 

@@ -5,7 +5,6 @@
 #include "core/codec/tar.h"
 #include "core/formats/format_writer.h"
 #include "core/formats/paddle/pass_name.h"
-#include "core/model/checkpoint/checkpoint.h"
 
 namespace ckptscope::paddle {
 

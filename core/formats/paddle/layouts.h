@@ -2,10 +2,7 @@
 
 #include <vector>
 
-#include "core/base/job_context.h"
 #include "core/formats/script_layout.h"
-#include "core/io/storage.h"
-#include "core/model/run/run.h"
 
 namespace ckptscope::paddle {
 

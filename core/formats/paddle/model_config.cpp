@@ -1,8 +1,5 @@
 #include "core/formats/paddle/model_config.h"
 
-#include <algorithm>
-#include <array>
-
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/message.h"

@@ -4,8 +4,6 @@
 
 #include "core/formats/paddle/model_config.h"
 #include "core/model/edit/new_file.h"
-#include "core/model/source/source.h"
-#include "core/model/tensor/box.h"
 
 // A parameter file: int32 format, uint32 bytes a value, uint64 count, the values, and for a sparse parameter
 // two arrays of indices. It holds no name, shape or magic number.

@@ -1,7 +1,5 @@
 #include "core/formats/pytorch/dcp_metadata.h"
 
-#include <fmt/format.h>
-
 #include "core/base/limits.h"
 #include "core/codec/pickle_numpy.h"
 #include "core/codec/pickle_writer.h"

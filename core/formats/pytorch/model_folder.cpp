@@ -1,6 +1,5 @@
 #include "core/formats/pytorch/model_folder.h"
 
-#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "core/base/limits.h"

@@ -33,6 +33,8 @@ std::optional<std::string> missing_rank_in(const Storage& storage, const std::st
 /// The file beside a rank's file that holds the float32 master copies of its weights.
 std::optional<std::string> masters_beside(const Storage& storage, const std::string& path);
 
+/// Scripts often save one step as several files, whose names differ in one word: `G_800.pth` and `D_800.pth`,
+/// or `model_5.pt` and `optimizer_5.pt`.
 struct SiblingFile {
     std::string path;
     /// The word that distinguishes it from the main file: "D".

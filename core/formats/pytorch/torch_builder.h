@@ -3,7 +3,6 @@
 #include "core/formats/pytorch/storage_uses.h"
 #include "core/formats/pytorch/tensors.h"
 #include "core/model/checkpoint/checkpoint.h"
-#include "core/model/checkpoint/variable.h"
 #include "core/model/edit/new_file.h"
 
 namespace ckptscope::pytorch {

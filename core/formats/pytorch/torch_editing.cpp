@@ -6,7 +6,6 @@
 #include <set>
 
 #include "core/formats/numpy/npy_array.h"
-#include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/torch_contents.h"
 #include "core/formats/storing.h"
 

@@ -3,7 +3,6 @@
 #include "core/formats/format_writer.h"
 #include "core/formats/pytorch/tied_items.h"
 #include "core/formats/pytorch/torch_builder.h"
-#include "core/model/edit/resolved_edit.h"
 
 namespace ckptscope::pytorch {
 

@@ -9,14 +9,11 @@
 #include "core/base/path.h"
 #include "core/formats/errors.h"
 #include "core/formats/pytorch/companions.h"
-#include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/plain_values.h"
-#include "core/formats/pytorch/roles.h"
 #include "core/formats/pytorch/save_parts.h"
 #include "core/formats/pytorch/torch_builder.h"
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/structure.h"
-#include "core/model/checkpoint/other_values.h"
 
 namespace ckptscope::pytorch {
 namespace {

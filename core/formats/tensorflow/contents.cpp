@@ -7,7 +7,6 @@
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/key_changes.h"
 #include "core/formats/tensorflow/object_graph.h"
-#include "core/formats/tensorflow/tensor_wire.h"
 #include "core/model/source/computed_sources.h"
 #include "core/model/source/variable_reader.h"
 

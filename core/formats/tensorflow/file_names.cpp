@@ -11,6 +11,7 @@
 namespace ckptscope::tensorflow {
 
 SaveFileName SaveFileName::parse(std::string_view name) {
+    // Latin-1 matches bytes, since file names need not be UTF-8.
     static const RE2 tempstate(R"((?s)(.+)\.tempstate\d+)", RE2::Latin1);
     static const RE2 data(R"((?s)(.*)\.data-(\d{5,})-of-(\d{5,}))", RE2::Latin1);
     static const RE2 v1_shard(R"((?s)(.+)-(\d{5,})-of-(\d{5,}))", RE2::Latin1);

@@ -18,8 +18,7 @@ public:
     }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
     Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const override;
-    /// Writes one table, or a table for each shard. Each slice is a value of its table, and is held in
-    /// memory.
+    /// Writes one table, or a table for each shard. A slice is one table value, and so is held in memory.
     OutputFiles lay_out(const Storage& storage, const ResolvedEdit& resolved, const std::string& path,
                         JobContext& job) const override;
 };

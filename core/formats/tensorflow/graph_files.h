@@ -1,8 +1,6 @@
 #pragma once
 
-#include "core/codec/message_view.h"
 #include "core/formats/graph_format.h"
-#include "core/model/graph/graph.h"
 
 namespace ckptscope::tensorflow {
 

@@ -4,11 +4,8 @@
 #include <set>
 #include <string>
 
-#include "core/base/job_context.h"
 #include "core/formats/run_policy.h"
 #include "core/formats/tensorflow/file_names.h"
-#include "core/io/storage.h"
-#include "core/model/run/run.h"
 
 namespace ckptscope::tensorflow {
 

@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <map>
 
 #include "core/base/limits.h"
 #include "core/base/path.h"

@@ -5,7 +5,6 @@
 #include <array>
 #include <bit>
 
-#include "core/base/error.h"
 #include "core/formats/errors.h"
 
 namespace ckptscope::tensorflow {

@@ -7,11 +7,8 @@
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/codec/message.h"
-#include "core/codec/sorted_table.h"
-#include "core/codec/wire.h"
 #include "core/formats/errors.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
-#include "core/formats/tensorflow/tensor_wire.h"
 #include "core/model/source/plain_source.h"
 
 namespace ckptscope::tensorflow {

@@ -6,7 +6,6 @@
 #include "core/codec/wire.h"
 #include "core/formats/tensorflow/tensor_wire.h"
 #include "core/model/checkpoint/checkpoint.h"
-#include "core/model/source/source.h"
 
 namespace ckptscope::tensorflow {
 

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <bit>
-#include <string>
 
 #include "core/io/storage.h"
 #include "core/model/checkpoint/checkpoint.h"
-#include "core/model/source/source.h"
 
 namespace ckptscope::tensorflow {
 
@@ -21,6 +19,7 @@ BundleHeader read_bundle_header(const FilePtr& index);
 /// loses only its own entries.
 void read_bundle_index(const Storage& storage, const FilePtr& index, Checkpoint& checkpoint, JobContext& job);
 
+/// A tensor whose checksum is over decoded data, and not over its bytes in the file.
 struct StoredTensor {
     Extent extent;
     std::uint64_t count = 0;
