@@ -27,7 +27,7 @@ void require_storable(const Variable& variable) {
 }
 
 /// A file with its header, and without its padding.
-NewFile tar_member(NewFile file, std::string_view like) {
+NewFile tar_member(const NewFile& file, std::string_view like) {
     return concatenated(file.name, {NewFile::with_text({}, tar_header(file.name, file.bytes, like)), file});
 }
 
