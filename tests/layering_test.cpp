@@ -53,9 +53,9 @@ TEST(Layering, IncludesPointOneWay) {
 }
 
 TEST(Layering, OnlyTheInterfacesOfFormatsAreKnownOutside) {
-    const std::set<std::string> interfaces = {"core/formats/format.h",        "core/formats/run_layout.h",
-                                              "core/formats/format_writer.h", "core/formats/run_policy.h",
-                                              "core/formats/graph_format.h",  "core/formats/registry.h",
+    const std::set<std::string> interfaces = {"core/formats/format.h",          "core/formats/run_layout.h",
+                                              "core/formats/writable_format.h", "core/formats/run_policy.h",
+                                              "core/formats/graph_format.h",    "core/formats/registry.h",
                                               "core/formats/endings.h"};
     for (const char* folder : {"core", "ui", "app"}) {
         for (const auto& [file, header] : includes_in(folder)) {

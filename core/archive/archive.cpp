@@ -33,12 +33,10 @@ Archive::Archive(FilePtr file) : file_(with_bad_sectors_zeroed(std::move(file)))
     const std::string head = read_head(file_, kHeaderBytes);
     const std::optional<std::uint32_t> version = version_in(head);
     if (version > kVersion) {
-        throw Error(
-            Error::Kind::Unsupported,
-            {.file = file_->path(),
-             .cause = fmt::format("this archive is of version {}, and this ckptscope knows version {}",
-                                  *version, kVersion),
-             .hint = "Open it with a later release."});
+        throw unsupported(file_->path(),
+                          fmt::format("this archive is of version {}, and this ckptscope knows version {}",
+                                      *version, kVersion),
+                          "Open it with a later release.");
     }
     if (!read_index()) {
         salvage(head.starts_with(kMagic));

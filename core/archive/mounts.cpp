@@ -52,9 +52,8 @@ std::optional<std::string> Mounts::archive_around(const std::string& path) const
 void Mounts::require_changeable(const std::string& path) const {
     require_local(path);
     if (const std::optional<std::string> archive = archive_around(path)) {
-        throw Error(Error::Kind::BadRequest, {.file = *archive,
-                                              .cause = "this is an archive, which can only be read",
-                                              .hint = "Extract it, and work on the copy."});
+        throw bad_request_for(*archive, "this is an archive, which can only be read",
+                              "Extract it, and work on the copy.");
     }
 }
 

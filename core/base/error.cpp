@@ -61,6 +61,36 @@ Error damaged(std::string file, std::string cause, Hint hint) {
             {.file = std::move(file), .cause = std::move(cause), .hint = std::move(hint)}};
 }
 
+Error needs_force(std::string file, std::string cause, Hint hint) {
+    return {Error::Kind::NeedsForce,
+            {.file = std::move(file), .cause = std::move(cause), .hint = std::move(hint)}};
+}
+
+Error unsupported(std::string file, std::string cause, Hint hint) {
+    return {Error::Kind::Unsupported,
+            {.file = std::move(file), .cause = std::move(cause), .hint = std::move(hint)}};
+}
+
+Error bad_request_for(std::string file, std::string cause, Hint hint) {
+    return {Error::Kind::BadRequest,
+            {.file = std::move(file), .cause = std::move(cause), .hint = std::move(hint)}};
+}
+
+void add_error(Findings& findings, std::string file, std::string cause, Hint hint) {
+    findings.push_back(
+        Finding::error({.file = std::move(file), .cause = std::move(cause), .hint = std::move(hint)}));
+}
+
+void add_warning(Findings& findings, std::string file, std::string cause, Hint hint) {
+    findings.push_back(
+        Finding::warning({.file = std::move(file), .cause = std::move(cause), .hint = std::move(hint)}));
+}
+
+Problem add_variable_error(Findings& findings, std::string file, std::string variable, std::string cause) {
+    return findings.emplace_back(Finding::error(
+        {.file = std::move(file), .variable = std::move(variable), .cause = std::move(cause)}));
+}
+
 Error bad_request(std::string cause, Hint hint) {
     return {Error::Kind::BadRequest, {.cause = std::move(cause), .hint = std::move(hint)}};
 }

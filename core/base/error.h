@@ -87,6 +87,9 @@ public:
 Error as_error(const std::exception& exception, std::string file = {});
 
 Error damaged(std::string file, std::string cause, Hint hint = {});
+Error unsupported(std::string file, std::string cause, Hint hint = {});
+Error needs_force(std::string file, std::string cause, Hint hint);
+Error bad_request_for(std::string file, std::string cause, Hint hint = {});
 Error bad_request(std::string cause, Hint hint = {});
 
 /// Damage or a risk that does not stop the job.
@@ -119,6 +122,10 @@ struct Finding : Problem {
 
 using Findings = std::vector<Finding>;
 
+void add_error(Findings& findings, std::string file, std::string cause, Hint hint = {});
+void add_warning(Findings& findings, std::string file, std::string cause, Hint hint = {});
+/// Returns the error's problem, for a `lost_source`.
+Problem add_variable_error(Findings& findings, std::string file, std::string variable, std::string cause);
 bool has_errors(const Findings& findings);
 bool has_unread(const Findings& findings);
 /// "2 errors and 1 warning"

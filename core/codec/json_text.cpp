@@ -98,13 +98,11 @@ bool is_valid_json(std::string_view text, const std::string& path) {
         is_utf8 = is_utf8 && utf8::is_valid(token.text);
         values += token.kind == ':' || token.kind == '}' || token.kind == ']' ? 0U : 1U;
         if (token.depth > limits::kMessageDepth || values > limits::kJsonValues) {
-            throw Error(
-                Error::Kind::Unsupported,
-                {.file = path,
-                 .cause = token.depth > limits::kMessageDepth
-                              ? fmt::format("its JSON is nested more than {} deep", limits::kMessageDepth)
-                              : fmt::format("its JSON has more than {} values, which is ckptscope's limit",
-                                            grouped(limits::kJsonValues))});
+            throw unsupported(
+                path, token.depth > limits::kMessageDepth
+                          ? fmt::format("its JSON is nested more than {} deep", limits::kMessageDepth)
+                          : fmt::format("its JSON has more than {} values, which is ckptscope's limit",
+                                        grouped(limits::kJsonValues)));
         }
     });
     return parses && is_utf8;

@@ -72,10 +72,9 @@ std::string read_in_steps(const Extent& extent, JobContext& job) {
     constexpr std::size_t kStep = 16 * limits::kMiB;
     require_present(extent);
     if (extent.length > limits::kGraphBytes) {
-        throw Error(Error::Kind::Unsupported,
-                    {.file = extent.file->path(),
-                     .cause = fmt::format("it has {}, and the limit for one message is {}",
-                                          byte_text(extent.length), byte_text(limits::kGraphBytes))});
+        throw unsupported(extent.file->path(),
+                          fmt::format("it has {}, and the limit for one message is {}",
+                                      byte_text(extent.length), byte_text(limits::kGraphBytes)));
     }
     std::string bytes(extent.length, '\0');
     const std::unique_ptr<FileReader> reader = extent.file->open({});

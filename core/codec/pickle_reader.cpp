@@ -150,11 +150,9 @@ private:
 
     void count_value() {
         if (++made_ > most_values_) {
-            throw Error(
-                Error::Kind::Unsupported,
-                {.file = pickle_.file->path(),
-                 .cause = fmt::format("the pickle has more than {} values, which is ckptscope's limit",
-                                      grouped(most_values_))});
+            throw unsupported(pickle_.file->path(),
+                              fmt::format("the pickle has more than {} values, which is ckptscope's limit",
+                                          grouped(most_values_)));
         }
     }
 

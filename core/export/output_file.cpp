@@ -45,17 +45,13 @@ void write_export(const std::string& path, std::string_view extension,
     }
     const std::string target = disk.canonical(path);
     if (std::ranges::count(sources, target, std::bind_front(&LocalStorage::canonical, &disk)) > 0) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = path,
-                     .cause = "the values are read from this file, so it is left alone",
-                     .hint = "Choose another name."});
+        throw bad_request_for(path, "the values are read from this file, so it is left alone",
+                              "Choose another name.");
     }
     if (existing && existing->size > 0 && !lower_case(target).ends_with(extension)) {
-        throw Error(
-            Error::Kind::BadRequest,
-            {.file = path,
-             .cause = fmt::format("this file exists and is not a {} file, so it is left alone", extension),
-             .hint = "Choose another name."});
+        throw bad_request_for(
+            path, fmt::format("this file exists and is not a {} file, so it is left alone", extension),
+            "Choose another name.");
     }
     const std::string staged =
         join_path(parent_path(target), fmt::format(".ckptscope-{:08x}.part", std::random_device()()));

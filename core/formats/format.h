@@ -8,7 +8,7 @@
 
 namespace ckptscope {
 
-class FormatWriter;
+class WritableFormat;
 
 /// A checkpoint format. Stateless and thread-safe.
 class Format {
@@ -31,7 +31,7 @@ public:
     }
 
     /// Null for a read-only format.
-    virtual const FormatWriter* writer() const { return nullptr; }
+    virtual const WritableFormat* writer() const { return nullptr; }
 };
 
 }  // namespace ckptscope

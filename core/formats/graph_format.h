@@ -31,9 +31,8 @@ public:
     /// Keeps the file's own encoding unless one is given. Throws if anything would be lost.
     virtual GraphRewrite apply_save_pass(const FilePtr& file, std::optional<Encoding> /*encoding*/,
                                          JobContext& /*job*/) const {
-        throw Error(Error::Kind::Unsupported,
-                    {.file = file->path(),
-                     .cause = "the save pass is GraphEngine's, and this is not a GraphEngine graph"});
+        throw unsupported(file->path(),
+                          "the save pass is GraphEngine's, and this is not a GraphEngine graph");
     }
 };
 

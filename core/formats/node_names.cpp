@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/base/text.h"
-#include "core/formats/errors.h"
 
 namespace ckptscope {
 

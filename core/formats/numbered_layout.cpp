@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/base/path.h"
-#include "core/formats/errors.h"
 #include "core/formats/pointer_files.h"
 #include "core/formats/save_files.h"
 #include "core/formats/tensorflow/event_log.h"

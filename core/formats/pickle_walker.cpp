@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/formats/errors.h"
-
 namespace ckptscope {
 
 void PickleWalker::visit(const Node& node) {

@@ -9,7 +9,6 @@
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
-#include "core/formats/errors.h"
 #include "core/model/run/numbered_name.h"
 
 namespace ckptscope {

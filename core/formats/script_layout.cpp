@@ -9,7 +9,6 @@
 
 #include "core/base/path.h"
 #include "core/formats/endings.h"
-#include "core/formats/errors.h"
 #include "core/formats/save_files.h"
 #include "core/model/run/numbered_name.h"
 

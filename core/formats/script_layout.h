@@ -3,15 +3,15 @@
 #include <functional>
 #include <memory>
 
-#include "core/formats/format_writer.h"
 #include "core/formats/numbered_layout.h"
+#include "core/formats/writable_format.h"
 
 namespace ckptscope {
 
 /// How training scripts save one format. Any of the functions may be empty.
 struct ScriptRules {
     NumberedLayout::Rules layout;
-    std::shared_ptr<const FormatWriter> format;
+    std::shared_ptr<const WritableFormat> format;
     /// The extensions of saves that are single files.
     std::vector<std::string_view> suffixes;
     /// The call that a script loads a save with.

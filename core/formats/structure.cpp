@@ -6,7 +6,6 @@
 #include <unordered_map>
 
 #include "core/base/text.h"
-#include "core/formats/errors.h"
 #include "core/model/source/plain_source.h"
 
 namespace ckptscope {

@@ -25,8 +25,7 @@ std::string Folder::operator/(std::string_view name) const {
     }
     for (const std::string_view part : split(name, '/')) {
         if (!is_plain_name(part)) {
-            throw Error(Error::Kind::BadRequest,
-                        {.file = path_, .cause = fmt::format("\"{}\" is no name in this folder", name)});
+            throw bad_request_for(path_, fmt::format("\"{}\" is no name in this folder", name));
         }
         if (const std::optional<Node> passed = path == path_ ? std::nullopt : writer_->node(path);
             passed && passed->is_link) {

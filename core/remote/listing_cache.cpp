@@ -163,8 +163,7 @@ Listing ListingCache::list(const Location& folder, const JobLink& job) {
     }
     for (std::size_t pages = 0; !known->is_whole(); ++pages) {
         if (pages == limits::kListingPages) {
-            throw Error(Error::Kind::Unsupported,
-                        {.file = folder.path(), .cause = "the folder's listing is too long"});
+            throw unsupported(folder.path(), "the folder's listing is too long");
         }
         fetch_page(folder, *known, job);
     }

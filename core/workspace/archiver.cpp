@@ -27,11 +27,9 @@ void require_nothing_kept(const Storage& storage, const std::string& path) {
         return ledger.folder().stamp(name).value_or(FileStamp()).bytes;
     };
     if (ledger.keeps_records() && bytes_in(ledger.root()) > bytes_in(ledger.journal())) {
-        throw Error(
-            Error::Kind::BadRequest,
-            {.file = path,
-             .cause = "this has a trash, pins or saves set aside, which would go without being archived",
-             .hint = "Open the folder that contains it, and clear those first."});
+        throw bad_request_for(
+            path, "this has a trash, pins or saves set aside, which would go without being archived",
+            "Open the folder that contains it, and clear those first.");
     }
 }
 
@@ -55,10 +53,8 @@ Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& pa
     }
     for (const std::string& path : contents.paths) {
         if (is_in_a_ledger(archive::name_within(contents.root, path))) {
-            throw Error(Error::Kind::BadRequest,
-                        {.file = path,
-                         .cause = "a save that is set aside needs an archive of its own",
-                         .hint = "Archive it apart from the others."});
+            throw bad_request_for(path, "a save that is set aside needs an archive of its own",
+                                  "Archive it apart from the others.");
         }
     }
     std::vector<archive::Item> items = items_of(mounts.outer(), contents, job);
@@ -93,10 +89,9 @@ Plan Archiver::plan_unpacking(const std::string& path, const std::string& out, J
     const std::string absolute = absolute_path(path);
     const std::optional<std::string> archive = mounts.archive_around(absolute);
     if (!archive) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = absolute,
-                     .cause = mounts.status(absolute) ? "this is no archive" : "there is no such archive",
-                     .hint = fmt::format("An archive is a file whose name ends in {}.", kArchiveExtension)});
+        throw bad_request_for(absolute,
+                              mounts.status(absolute) ? "this is no archive" : "there is no such archive",
+                              fmt::format("An archive is a file whose name ends in {}.", kArchiveExtension));
     }
     std::ignore = mounts.open(*archive);  // Throws the reason if it does not open.
     ArchiveCollector collector(workspace_, nullptr, job.quiet());

@@ -133,11 +133,10 @@ EditTarget EditTargets::at(const std::string& folder,
     const Storage& storage = workspace_->storage();
     workspace_->mounts()->require_changeable(folder);
     if (is_in_a_ledger(folder)) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = folder,
-                     .cause = "this is where ckptscope keeps saves for a run, and they are not changed here",
-                     .hint = "Undo brings them back." + Hint(Remedy::Out, "writes them elsewhere") +
-                             Hint(Remedy::Into, "adds them to the run")});
+        throw bad_request_for(folder,
+                              "this is where ckptscope keeps saves for a run, and they are not changed here",
+                              "Undo brings them back." + Hint(Remedy::Out, "writes them elsewhere") +
+                                  Hint(Remedy::Into, "adds them to the run"));
     }
     EditTarget target{.ledger = Ledger(Folder(storage, folder)),
                       .run = {.folder = folder},
@@ -149,10 +148,9 @@ EditTarget EditTargets::at(const std::string& folder,
                                  ? Locator(workspace_->registry(), storage, *job_).run_at(folder)
                                  : std::nullopt;
     if (run && run->folder != folder) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = folder,
-                     .cause = "this is where a run keeps its increments, so a checkpoint cannot go here",
-                     .hint = fmt::format("The run is {}.", run->folder)});
+        throw bad_request_for(folder,
+                              "this is where a run keeps its increments, so a checkpoint cannot go here",
+                              fmt::format("The run is {}.", run->folder));
     }
     for (const std::shared_ptr<const RunLayout>& layout : workspace_->registry().layouts) {
         const bool is_its = run ? layout->framework() == run->framework : fits && fits(*layout);
@@ -231,11 +229,10 @@ const Save& EditTargets::save_at(const EditTarget& target, const std::string& pa
         throw locator.explain(path);
     }
     const Save* example = target.run.representative();
-    throw Error(Error::Kind::BadRequest,
-                {.file = path,
-                 .cause = locator.checkpoint_at(path) ? "this checkpoint is not one of a run's saves"
+    throw bad_request_for(path,
+                          locator.checkpoint_at(path) ? "this checkpoint is not one of a run's saves"
                                                       : "this is a run, and not one of its saves",
-                 .hint = example != nullptr ? fmt::format("Name a save, such as {}.", example->path) : ""});
+                          example != nullptr ? fmt::format("Name a save, such as {}.", example->path) : "");
 }
 
 Plan EditTargets::watched(Plan plan, const EditTarget& target, const std::vector<CheckpointPtr>& read) const {

@@ -12,7 +12,7 @@
 #include "core/edit/resolve/resolve_edit.h"
 #include "core/edit/resolve/step_counters.h"
 #include "core/edit/resolve/table_edits.h"
-#include "core/formats/format_writer.h"
+#include "core/formats/writable_format.h"
 #include "core/io/local_storage.h"
 #include "core/model/checkpoint/parts.h"
 #include "core/model/run/loss_curve.h"
@@ -41,7 +41,7 @@ std::string action_of(const OpenDraft& draft, const std::vector<Match>& matches)
 }
 
 /// A single file, or another format, gets only the main weights. The other parts then need no checks.
-OpenDraft with_written_parts(OpenDraft draft, const FormatWriter& writer, const Destination& destination,
+OpenDraft with_written_parts(OpenDraft draft, const WritableFormat& writer, const Destination& destination,
                              Remarks& remarks) {
     const CheckpointPtr whole = draft.base;
     const bool is_out = destination.kind == Destination::Kind::Out;
@@ -50,12 +50,9 @@ OpenDraft with_written_parts(OpenDraft draft, const FormatWriter& writer, const 
     }
     const std::string others = listed(other_parts_of(*whole), 10);
     if (!is_out && !destination.force) {
-        throw Error(
-            Error::Kind::NeedsForce,
-            {.file = whole->path,
-             .cause = fmt::format("that format has no place for {}, which training resumes from", others),
-             .hint = Hint(Remedy::Out, "writes the weights elsewhere") +
-                     Hint(Remedy::Force, "writes them here")});
+        throw needs_force(
+            whole->path, fmt::format("that format has no place for {}, which training resumes from", others),
+            Hint(Remedy::Out, "writes the weights elsewhere") + Hint(Remedy::Force, "writes them here"));
     }
     draft.base = main_part(whole);
     remarks.notes.push_back(fmt::format("Only the weights are written, without {}.", others));
@@ -77,10 +74,10 @@ EditTarget target_for(const EditTargets& targets, const Checkpoint& base, const 
         return accepts(layout) && layout.policy()->starts_runs_with(base);
     });
     if (target.layout == nullptr || !accepts(*target.layout)) {
-        throw Error(Error::Kind::BadRequest, {.file = destination.path,
-                                              .cause = fmt::format("a {} run cannot hold a {} checkpoint",
-                                                                   target.run.framework, format.title),
-                                              .hint = Hint(Remedy::Format, "converts it")});
+        throw bad_request_for(
+            destination.path,
+            fmt::format("a {} run cannot hold a {} checkpoint", target.run.framework, format.title),
+            Hint(Remedy::Format, "converts it"));
     }
     return target;
 }
@@ -94,12 +91,11 @@ std::string destination_path(const EditTargets& targets, const Storage& storage,
     std::string path = absolute_path(destination.path);
     if (destination.kind == Destination::Kind::Out) {
         if (destination.path.ends_with('/') && !storage.status(path) && !format.writer()->writes_a_folder()) {
-            throw Error(Error::Kind::BadRequest,
-                        {.file = path,
-                         .cause = fmt::format(
-                             "this names a folder, and a {} checkpoint is named by a prefix or a file",
-                             format.info().title),
-                         .hint = fmt::format("Try {}.", join_path(path, "model"))});
+            throw bad_request_for(
+                path,
+                fmt::format("this names a folder, and a {} checkpoint is named by a prefix or a file",
+                            format.info().title),
+                fmt::format("Try {}.", join_path(path, "model")));
         }
         return path;
     }
@@ -109,9 +105,8 @@ std::string destination_path(const EditTargets& targets, const Storage& storage,
         return lies_in(base.path, home) ? home : path;
     }
     if (home != path && lies_in(home, path)) {
-        throw Error(Error::Kind::BadRequest, {.file = path,
-                                              .cause = "this is a whole model, and not a run",
-                                              .hint = Hint(Remedy::InPlace, "replaces its variables")});
+        throw bad_request_for(path, "this is a whole model, and not a run",
+                              Hint(Remedy::InPlace, "replaces its variables"));
     }
     return home;
 }
@@ -269,10 +264,8 @@ std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Re
         for (const std::string& path : run.second) {
             const Save& save = targets.save_at(target, path);
             if (is_a_whole_model(workspace_, save, job.quiet())) {
-                throw Error(
-                    Error::Kind::BadRequest,
-                    {.file = path,
-                     .cause = "these are the variables of a whole model, and not one of a run's saves"});
+                throw bad_request_for(
+                    path, "these are the variables of a whole model, and not one of a run's saves");
             }
             if (std::ranges::count(saves, &save) == 0) {
                 saves.push_back(&save);

@@ -92,9 +92,8 @@ std::optional<std::string> Graphs::only_graph_in(const std::string& folder) cons
         }
     }
     if (names.size() > 1) {
-        throw Error(Error::Kind::BadRequest, {.file = folder,
-                                              .cause = "the folder holds several graphs",
-                                              .hint = fmt::format("Name one of {}.", listed(names, 5))});
+        throw bad_request_for(folder, "the folder holds several graphs",
+                              fmt::format("Name one of {}.", listed(names, 5)));
     }
     return names.empty() ? std::nullopt : std::optional(join_path(folder, names[0]));
 }

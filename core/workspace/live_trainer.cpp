@@ -251,11 +251,9 @@ TrainerReply LiveTrainer::restore(const std::string& path, bool force, Seconds t
     const std::string real =
         join_path(storage.canonical(parent_path(checkpoint.path)), base_name(checkpoint.path));
     if (!real.starts_with(root)) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = checkpoint.path,
-                     .cause = "a trainer loads only checkpoints in its run's folder",
-                     .hint = Hint::imperative("Save it there first, with", Remedy::Out, {},
-                                              join_path(join_path(folder_, "edited"), checkpoint.name))});
+        throw bad_request_for(checkpoint.path, "a trainer loads only checkpoints in its run's folder",
+                              Hint::imperative("Save it there first, with", Remedy::Out, {},
+                                               join_path(join_path(folder_, "edited"), checkpoint.name)));
     }
     RequestExchange conversation(storage, folder_,
                                  {.restore_from = real.substr(root.size()), .timeout = timeout}, job);

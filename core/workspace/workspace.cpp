@@ -243,7 +243,7 @@ Run Workspace::list_run(const std::string& path, JobContext& job) const {
     if (!location) {
         throw locator.explain(absolute);
     }
-    throw Error(Error::Kind::BadRequest, {.file = absolute, .cause = "this checkpoint is not part of a run"});
+    throw bad_request_for(absolute, "this checkpoint is not part of a run");
 }
 
 BrowseResult Workspace::browse(const std::string& path, JobContext& job) const {

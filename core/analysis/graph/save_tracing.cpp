@@ -198,10 +198,9 @@ private:
         job_->throw_if_cancelled();
         spent_ += values;
         if (spent_ > limits::kSavedValues) {
-            throw Error(Error::Kind::Unsupported,
-                        {.file = graph_->info.path,
-                         .cause = fmt::format("its Save ops and their calls come to more than {} values",
-                                              grouped(limits::kSavedValues))});
+            throw unsupported(graph_->info.path,
+                              fmt::format("its Save ops and their calls come to more than {} values",
+                                          grouped(limits::kSavedValues)));
         }
     }
 

@@ -95,22 +95,18 @@ void require_archive_name(const archive::Mounts& mounts, const std::string& out)
     mounts.require_changeable(parent_path(out));
     if (mounts.outer().is_folder(out) || !out.ends_with(kArchiveExtension) ||
         !is_plain_name(base_name(out))) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = out,
-                     .cause = fmt::format("an archive is a file whose name ends in {}", kArchiveExtension)});
+        throw bad_request_for(out,
+                              fmt::format("an archive is a file whose name ends in {}", kArchiveExtension));
     }
     if (Folder(mounts, parent_path(out)).has(base_name(out))) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = out,
-                     .cause = "this exists already, and an archive is never added to or replaced",
-                     .hint = "Choose another name."});
+        throw bad_request_for(out, "this exists already, and an archive is never added to or replaced",
+                              "Choose another name.");
     }
 }
 
 Plan unrecorded_plan(const Storage& storage, std::string title, std::string folder) {
     if (is_in_a_ledger(folder)) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = folder, .cause = "this is where ckptscope keeps a run's records and trash"});
+        throw bad_request_for(folder, "this is where ckptscope keeps a run's records and trash");
     }
     const Folder existing(storage, nearest_folder(storage, folder));
     existing.writer().require_writable(existing.path());
@@ -130,12 +126,10 @@ Plan plan_archiving(const std::shared_ptr<const archive::Mounts>& mounts, const 
     const auto file_count =
         std::ranges::count_if(items, [](const archive::Item& item) { return item.file != nullptr; });
     if (file_count == 0) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = contents.root, .cause = "there is no file here to pack"});
+        throw bad_request_for(contents.root, "there is no file here to pack");
     }
     if (contents.place_of(out)) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = out, .cause = "this lies in one of the saves that it would hold"});
+        throw bad_request_for(out, "this lies in one of the saves that it would hold");
     }
     const std::string name(base_name(out));
     Plan plan =

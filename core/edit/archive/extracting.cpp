@@ -143,9 +143,8 @@ public:
         state_->lost = archive::lost_chunks(*state_->archive, members, *job_);
         std::ranges::for_each(picks, std::bind_front(&Extraction::add, this));
         if (plan_.steps.empty()) {
-            throw plan_.losses.empty()
-                ? Error(Error::Kind::BadRequest, {.file = out_, .cause = "all the files are here already"})
-                : Error(Error::Kind::Damaged, plan_.losses[0]);
+            throw plan_.losses.empty() ? bad_request_for(out_, "all the files are here already")
+                                       : Error(Error::Kind::Damaged, plan_.losses[0]);
         }
         // The same order as in any change: a save's data, then its commit marker, then possible pointers to
         // it.
@@ -273,10 +272,10 @@ private:
         }
         if (node->is_folder != member.is_folder || node->target != member.target ||
             (member.is_file() && !has_bytes_of(member, folder_.storage().file(folder_ / name)))) {
-            throw Error(Error::Kind::BadRequest, {.file = folder_ / name,
-                                                  .cause = "this exists already and differs from the "
-                                                           "archive's copy, and files are never overwritten",
-                                                  .hint = "Extract into another folder, or one save alone."});
+            throw bad_request_for(folder_ / name,
+                                  "this exists already and differs from the "
+                                  "archive's copy, and files are never overwritten",
+                                  "Extract into another folder, or one save alone.");
         }
         present_.push_back(name);
         return true;
@@ -319,7 +318,7 @@ Plan plan_extraction(const std::shared_ptr<const archive::Mounts>& mounts, const
                      const std::string& out, JobContext& job) {
     mounts->require_changeable(out);
     if (!mounts->is_folder(out) && Folder(*mounts, parent_path(out)).has(base_name(out))) {
-        throw Error(Error::Kind::BadRequest, {.file = out, .cause = "this exists already, and is no folder"});
+        throw bad_request_for(out, "this exists already, and is no folder");
     }
     return Extraction(mounts, contents, out, job).finish();
 }

@@ -102,11 +102,10 @@ JournalRecord JournalRecord::parse(const std::string& text, const std::string& p
     const std::optional<std::string> mistake =
         parse_text(decode_text(text).text, UnknownFields::Skip, message);
     if (message.version() > kLedgerVersion) {
-        throw Error(Error::Kind::Unsupported,
-                    {.file = path,
-                     .cause = fmt::format("this record is of version {}, and this ckptscope knows version {}",
-                                          message.version(), kLedgerVersion),
-                     .hint = "Change this run with a later release."});
+        throw unsupported(path,
+                          fmt::format("this record is of version {}, and this ckptscope knows version {}",
+                                      message.version(), kLedgerVersion),
+                          "Change this run with a later release.");
     }
     if (mistake || message.version() == 0) {
         throw damaged(path, "this record does not parse (" + mistake.value_or("it has no version") + ")");

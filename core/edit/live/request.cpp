@@ -23,8 +23,7 @@ std::string text_of(const TrainerRequest& wanted) {
     } else if (valid_utf8(wanted.restore_from) == wanted.restore_from) {
         json.update({{"action", "restore"}, {"path", wanted.restore_from}});
     } else {
-        throw Error(Error::Kind::BadRequest, {.file = wanted.restore_from,
-                                              .cause = "a trainer can only be given a path that is UTF-8"});
+        throw bad_request_for(wanted.restore_from, "a trainer can only be given a path that is UTF-8");
     }
     return json.dump();
 }

@@ -208,14 +208,12 @@ void require_no_trainer(const EditTarget& target, bool force, Remarks& remarks, 
         remarks.warnings.push_back(fmt::format(
             "A trainer is at work here: {}. It may overwrite or delete what this change leaves.", *sign));
     } else {
-        throw Error(
-            Error::Kind::NeedsForce,
-            {.file = target.run.folder,
-             .cause = fmt::format(
-                 "a trainer is at work here ({}), and may overwrite or delete what this change leaves",
-                 *sign),
-             .hint = "Stop it first." + Hint(Remedy::Out, "writes the result elsewhere") +
-                     Hint(Remedy::Force, "goes ahead")});
+        throw needs_force(
+            target.run.folder,
+            fmt::format("a trainer is at work here ({}), and may overwrite or delete what this change leaves",
+                        *sign),
+            "Stop it first." + Hint(Remedy::Out, "writes the result elsewhere") +
+                Hint(Remedy::Force, "goes ahead"));
     }
 }
 

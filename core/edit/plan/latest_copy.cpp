@@ -121,12 +121,11 @@ private:
 
     void set_aside_by_force(const Save& latest, bool force, std::string_view flaw) {
         if (!force) {
-            throw Error(
-                Error::Kind::NeedsForce,
-                {.file = save_->path,
-                 .cause = fmt::format("training resumes from {}, and this cannot take its place, since it {}",
-                                      latest.name, flaw),
-                 .hint = "Choose another save." + Hint(Remedy::Force, "takes this one")});
+            throw needs_force(
+                save_->path,
+                fmt::format("training resumes from {}, and this cannot take its place, since it {}",
+                            latest.name, flaw),
+                "Choose another save." + Hint(Remedy::Force, "takes this one"));
         }
         planner_->remove(latest, Step::Action::SetAside);
     }

@@ -64,19 +64,15 @@ std::vector<Step> steps_of_pin(const EditTarget& target, const Save& save, bool 
 
 Plan plan_pin(const EditTarget& target, const Save& save, bool keeps_copy, JobContext& job) {
     if (save.state == SaveState::Missing || (keeps_copy && save.state != SaveState::Complete)) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = save.path, .cause = "it cannot be kept: " + save.remark});
+        throw bad_request_for(save.path, "it cannot be kept: " + save.remark);
     }
     if (target.run.find_increment(save.path) != nullptr) {
-        throw Error(Error::Kind::BadRequest, {.file = save.path,
-                                              .cause = "an increment cannot be pinned",
-                                              .hint = "Pin its base, or save it as a full checkpoint."});
+        throw bad_request_for(save.path, "an increment cannot be pinned",
+                              "Pin its base, or save it as a full checkpoint.");
     }
     if (keeps_copy && is_newer_than_its_copy(target, save)) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = save.path,
-                     .cause = "it has been written anew since its pinned copy was made",
-                     .hint = "Unpin it first, which moves the earlier copy to the trash."});
+        throw bad_request_for(save.path, "it has been written anew since its pinned copy was made",
+                              "Unpin it first, which moves the earlier copy to the trash.");
     }
     Planner planner(target, fmt::format("Pin {}{}", save.name, keeps_copy ? " with a copy" : ""));
     Plan& plan = planner.plan();

@@ -129,19 +129,16 @@ void Planner::remove_pointers_to(const Save& save, const std::set<Linker>& linke
             continue;
         }
         if (linker.is_a_save && action != Action::SetAside) {
-            throw Error(Error::Kind::BadRequest,
-                        {.file = save.path,
-                         .cause = fmt::format("{} links to its files, and would break", linker.name),
-                         .hint = "Remove that one too, or first."});
+            throw bad_request_for(save.path,
+                                  fmt::format("{} links to its files, and would break", linker.name),
+                                  "Remove that one too, or first.");
         }
         linker.is_a_save ? remove(*target_->run.find(linker.name), action) : pointers.push_back(linker.name);
     }
     for (const std::string& name : pointers) {
         if (action != Action::SetAside && !takes_pointers_along_) {
-            throw Error(Error::Kind::NeedsForce,
-                        {.file = save.path,
-                         .cause = fmt::format("{} leads to it, and would lead nowhere", name),
-                         .hint = Hint(Remedy::Force, "removes both")});
+            throw needs_force(save.path, fmt::format("{} leads to it, and would lead nowhere", name),
+                              Hint(Remedy::Force, "removes both"));
         }
         if (std::ranges::count(departures_, name, &Step::name) == 0) {
             Step& step =
@@ -212,11 +209,9 @@ void Planner::require_whole_highest(const std::vector<Save>& saves) {
         return;
     }
     if (plan_.resumed_before && !plan_.undoes) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = highest->path,
-                     .cause = "training would then resume from this, and fail: " + highest->remark,
-                     .hint = "Remove this one too." +
-                             Hint(Remedy::ResumeFrom, "chooses the save that you want instead")});
+        throw bad_request_for(
+            highest->path, "training would then resume from this, and fail: " + highest->remark,
+            "Remove this one too." + Hint(Remedy::ResumeFrom, "chooses the save that you want instead"));
     }
     plan_.warnings.push_back(
         fmt::format("Training would resume from {}, and fail: {}.", highest->name, highest->remark));
@@ -333,10 +328,8 @@ Step departure_of(const Folder& folder, const std::string& name, Action action) 
 }
 
 Error name_is_taken(std::string path, std::string_view choice) {
-    return {Error::Kind::BadRequest,
-            {.file = std::move(path),
-             .cause = "this exists already, and is never written over",
-             .hint = fmt::format("Choose another {}.", choice)}};
+    return bad_request_for(std::move(path), "this exists already, and is never written over",
+                           fmt::format("Choose another {}.", choice));
 }
 
 std::vector<Step> writes_of(std::vector<NewFile> files, std::string_view folder) {

@@ -17,10 +17,9 @@ std::optional<std::string> present_pointer(const EditTarget& target) {
     // A crash can leave a file of zeros.
     if (!may_be_one ||
         (text && !looks_like_text(*text) && text->find_first_not_of('\0') != std::string::npos)) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = target.folder() / name,
-                     .cause = "the run's state file must be written here, but this is not a state file",
-                     .hint = "Move it away first."});
+        throw bad_request_for(target.folder() / name,
+                              "the run's state file must be written here, but this is not a state file",
+                              "Move it away first.");
     }
     return text;
 }
@@ -57,12 +56,11 @@ void note_rotation(const EditTarget& target, const std::string& pointer, const P
             continue;
         }
         if (plan.is_permanent()) {
-            throw Error(Error::Kind::BadRequest,
-                        {.file = save->path,
-                         .cause = "training would resume from this save and later rotate it away (delete "
+            throw bad_request_for(save->path,
+                                  "training would resume from this save and later rotate it away (delete "
                                   "it), though it was kept permanently",
-                         .hint = Hint(Remedy::PinWithCopy, "keeps a copy of it first") +
-                                 Hint(Remedy::ResumeFrom, "chooses another save")});
+                                  Hint(Remedy::PinWithCopy, "keeps a copy of it first") +
+                                      Hint(Remedy::ResumeFrom, "chooses another save"));
         }
         const std::vector<Step> pin = steps_of_pin(target, *save, true);
         plan.steps.insert(plan.steps.begin(), pin.begin(), pin.end());

@@ -18,10 +18,6 @@ namespace {
 
 using Action = Step::Action;
 
-Error needs_force(const Save& save, std::string cause, Hint hint) {
-    return {Error::Kind::NeedsForce, {.file = save.path, .cause = std::move(cause), .hint = std::move(hint)}};
-}
-
 void warn_if_not_finite(const Save& save, const SaveHealth& values, Remarks& remarks) {
     if (!values.not_finite.empty()) {
         remarks.warnings.push_back(
@@ -55,10 +51,9 @@ const Save& full_save_under(const Run& run, const Save& chosen) {
     const Save* full = chosen.is_increment() ? run.find(chosen.base) : &chosen;
     const bool is_complete = chosen.state == SaveState::Complete;
     if (!is_complete || full == nullptr || full->state != SaveState::Complete) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = chosen.path,
-                     .cause = "it cannot be resumed from: " +
-                              (is_complete ? "its base is missing or incomplete" : chosen.remark)});
+        throw bad_request_for(chosen.path,
+                              "it cannot be resumed from: " +
+                                  (is_complete ? "its base is missing or incomplete" : chosen.remark));
     }
     return *full;
 }
@@ -98,13 +93,13 @@ bool remove_own_files(Planner& planner, const Save& save, const OwnFiles::Split&
 
 void require_not_needed(const Run& run, const Save& save) {
     if (!save.keep_reason.empty() && save.subfolder.empty()) {
-        throw needs_force(save, save.keep_reason, Hint(Remedy::Force, "removes it anyway"));
+        throw needs_force(save.path, save.keep_reason, Hint(Remedy::Force, "removes it anyway"));
     }
     if (&save == latest_of(run) && std::ranges::any_of(run.saves, [&save](const Save& other) {
             return &other != &save && is_sound(other);
         })) {
         throw needs_force(
-            save, "training resumes from it, and would start afresh without it",
+            save.path, "training resumes from it, and would start afresh without it",
             Hint(Remedy::ResumeFrom, "puts another save in its place") + Hint(Remedy::Force, "removes it"));
     }
 }
@@ -152,7 +147,7 @@ Plan plan_removal(const EditTarget& target, const std::vector<const Save*>& save
             continue;
         }
         if (!how.force) {
-            throw needs_force(*save,
+            throw needs_force(save->path,
                               fmt::format("its folder holds other files too: {}", listed(files.foreign, 5)),
                               "Move them away first." + Hint(Remedy::Force, "removes them with it"));
         }

@@ -2,7 +2,7 @@
 
 #include "core/edit/plan/planner.h"
 #include "core/formats/format.h"
-#include "core/formats/format_writer.h"
+#include "core/formats/writable_format.h"
 #include "core/model/edit/destination.h"
 
 namespace ckptscope {

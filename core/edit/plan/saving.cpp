@@ -16,11 +16,6 @@
 namespace ckptscope {
 namespace {
 
-Error refusal(std::string path, std::string cause, Hint hint = {}) {
-    return {Error::Kind::BadRequest,
-            {.file = std::move(path), .cause = std::move(cause), .hint = std::move(hint)}};
-}
-
 class Saver {
 public:
     Saver(const EditTarget& target, WriteRequest request, const Destination& destination, JobContext& job)
@@ -43,11 +38,12 @@ public:
         const bool fills_a_folder = writer().writes_a_folder() && target_->folder().names_in(name).empty() &&
                                     target_->folder().node(name).value_or(Node()).is_folder;
         if (target_->folder().storage().is_folder(path) && !writer().writes_a_folder()) {
-            throw refusal(path,
-                          fmt::format("this is a folder, and a {} checkpoint is named by a prefix or a file",
-                                      request_.format->info().title),
-                          fmt::format("Try {}.", join_path(path, base_->name)) +
-                              Hint(Remedy::Into, "adds a save to a run"));
+            throw bad_request_for(
+                path,
+                fmt::format("this is a folder, and a {} checkpoint is named by a prefix or a file",
+                            request_.format->info().title),
+                fmt::format("Try {}.", join_path(path, base_->name)) +
+                    Hint(Remedy::Into, "adds a save to a run"));
         }
         if (!fills_a_folder) {
             require_free(name);
@@ -118,31 +114,30 @@ public:
             target_->run.saves, [this](const Save& save) { return lies_in(base_->path, save.path); });
         require_no_hub_cache();
         if (!base_->base_path.empty()) {
-            throw refusal(
+            throw bad_request_for(
                 base_->path, "an increment cannot be replaced by a full checkpoint",
                 Hint(Remedy::Into, "adds it to the run") + Hint(Remedy::Out, "writes it elsewhere"));
         }
         if (old == target_->run.saves.end()) {
-            throw refusal(base_->path, "it is no longer where it was opened");
+            throw bad_request_for(base_->path, "it is no longer where it was opened");
         }
         const bool is_a_part = is_a_part_of_a_save(*target_, *base_);
         if (request_.format->info().framework != base_->format.framework) {
-            throw refusal(base_->path, "it cannot be replaced by a checkpoint of another framework",
-                          Hint(Remedy::Out, "writes it elsewhere"));
+            throw bad_request_for(base_->path, "it cannot be replaced by a checkpoint of another framework",
+                                  Hint(Remedy::Out, "writes it elsewhere"));
         }
         if ((writer().writes_a_folder() || is_a_part) && target_->folder().is_link(old->name)) {
-            throw refusal(base_->path, "this is a link, and nothing is changed through one",
-                          "Name its target instead.");
+            throw bad_request_for(base_->path, "this is a link, and nothing is changed through one",
+                                  "Name its target instead.");
         }
         const bool has_a_graph = is_a_part ? old->path == base_->path && base_->name != base_name(base_->path)
                                            : base_->name != old->name;
         if (has_a_graph && !request_.resolved.keeps_names() && !destination_->force) {
-            throw Error(Error::Kind::NeedsForce,
-                        {.file = base_->path,
-                         .cause = "these are the variables of a whole model, whose graph is not edited and "
-                                  "needs each of them by its name",
-                         .hint = Hint(Remedy::Out, "writes them elsewhere") +
-                                 Hint(Remedy::Force, "writes them here")});
+            throw needs_force(
+                base_->path,
+                "these are the variables of a whole model, whose graph is not edited and "
+                "needs each of them by its name",
+                Hint(Remedy::Out, "writes them elsewhere") + Hint(Remedy::Force, "writes them here"));
         }
         Plan& plan = planner_.plan();
         plan.title += " in place";
@@ -175,7 +170,7 @@ public:
     }
 
 private:
-    const FormatWriter& writer() const { return *request_.format->writer(); }
+    const WritableFormat& writer() const { return *request_.format->writer(); }
 
     void require_free(const std::string& name) const {
         const Save* save = target_->run.find(name);
@@ -199,8 +194,9 @@ private:
         static const RE2 cached(R"(.*/(?:models|datasets|spaces)--[^/]+/(?:blobs|snapshots)/.*)",
                                 RE2::Latin1);
         if (RE2::FullMatch(base_->path, cached)) {
-            throw refusal(base_->path, "this is in a Hugging Face cache, whose files must match the Hub's",
-                          Hint(Remedy::Out, "writes the result elsewhere"));
+            throw bad_request_for(base_->path,
+                                  "this is in a Hugging Face cache, whose files must match the Hub's",
+                                  Hint(Remedy::Out, "writes the result elsewhere"));
         }
     }
 
@@ -238,8 +234,8 @@ private:
         const std::vector<RunOption> known = target_->policy()->options();
         for (const auto& [name, value] : destination_->options) {
             if (std::ranges::count(known, name, &RunOption::name) == 0) {
-                throw refusal(target_->run.folder,
-                              fmt::format("--{} does not apply to a {} run", name, target_->run.framework));
+                throw bad_request_for(target_->run.folder, fmt::format("--{} does not apply to a {} run",
+                                                                       name, target_->run.framework));
             }
         }
     }

@@ -78,10 +78,9 @@ public:
 
 private:
     Error refusal(const std::string& why, Hint hint) const {
-        return {Error::Kind::BadRequest,
-                {.file = folder_->path(),
-                 .cause = fmt::format("\"{}\" cannot be undone, because {}", change_.title, why),
-                 .hint = std::move(hint)}};
+        return bad_request_for(folder_->path(),
+                               fmt::format("\"{}\" cannot be undone, because {}", change_.title, why),
+                               std::move(hint));
     }
 
     /// A copy of the run has different times, so compare the contents in that case.
@@ -267,11 +266,10 @@ Plan plan_undo(const EditTarget& target, UndoOptions which, JobContext& job) {
     const PastChange* change = named != trash.changes.end() ? &*named : nullptr;
     change = number ? change : trash.last_change();
     if (change == nullptr || change->is_undone) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = target.run.folder,
-                     .cause = number ? fmt::format("change {} {}", *number,
+        throw bad_request_for(target.run.folder,
+                              number ? fmt::format("change {} {}", *number,
                                                    change == nullptr ? "does not exist" : "is undone already")
-                                     : "there is no change to undo"});
+                                     : "there is no change to undo");
     }
     JournalRecord recorded = target.ledger.read(change->number);
     const auto is_an_increment = [](const Step& step) {
@@ -279,10 +277,9 @@ Plan plan_undo(const EditTarget& target, UndoOptions which, JobContext& job) {
     };
     if (change != trash.last_change() && !which.force &&
         std::ranges::any_of(recorded.steps, is_an_increment)) {
-        throw Error(Error::Kind::NeedsForce,
-                    {.file = target.run.folder,
-                     .cause = "this would bring back increments whose base a later change may have removed",
-                     .hint = "Undo the later changes first." + Hint(Remedy::Force, "goes ahead")});
+        throw needs_force(target.run.folder,
+                          "this would bring back increments whose base a later change may have removed",
+                          "Undo the later changes first." + Hint(Remedy::Force, "goes ahead"));
     }
     return Undoer(target, std::move(recorded), job).plan(which.force);
 }

@@ -58,10 +58,9 @@ void split_into_parts(ResolvedEdit& resolved, bool is_a_selection) {
                            (part.items.empty() && !part.base->variables.empty()) ||
                            (is_a_rank && is_a_selection && !is_unchanged(part));
         if (is_a_rank && !part.is_left_out && !is_unchanged(part)) {
-            throw Error(Error::Kind::Unsupported,
-                        {.file = part.base->path,
-                         .cause = "this is one rank's share of the model, which ckptscope does not change",
-                         .hint = Hint(Remedy::StripOptimizer, "leaves the ranks' files out")});
+            throw unsupported(part.base->path,
+                              "this is one rank's share of the model, which ckptscope does not change",
+                              Hint(Remedy::StripOptimizer, "leaves the ranks' files out"));
         }
         if (part.is_left_out || !is_unchanged(part)) {
             resolved.parts.push_back(std::move(part));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/format.h"
-#include "core/formats/format_writer.h"
+#include "core/formats/writable_format.h"
 
 // A draft is resolved on the whole save. Each part is then written in its own format.
 namespace ckptscope {

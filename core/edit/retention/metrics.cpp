@@ -19,18 +19,14 @@ const ScalarSeries& series_named(const Run& run, const RunLog& log, const std::s
     }
     std::vector<std::string> names;
     std::ranges::transform(log.series, std::back_inserter(names), &ScalarSeries::name);
-    throw Error(Error::Kind::BadRequest,
-                {.file = run.folder,
-                 .cause = fmt::format("no metric \"{}\" is logged", metric),
-                 .hint = names.empty() ? "The run has no logged metrics."
-                                       : fmt::format("There are {}.", listed(names, 12))});
+    throw bad_request_for(
+        run.folder, fmt::format("no metric \"{}\" is logged", metric),
+        names.empty() ? "The run has no logged metrics." : fmt::format("There are {}.", listed(names, 12)));
 }
 
 Error log_mismatch(const Run& run, std::string_view why) {
-    return {Error::Kind::BadRequest,
-            {.file = run.folder,
-             .cause = fmt::format("the log cannot be matched to the saves, because {}", why),
-             .hint = "Pin the saves that you want, and prune by another rule."}};
+    return bad_request_for(run.folder, fmt::format("the log cannot be matched to the saves, because {}", why),
+                           "Pin the saves that you want, and prune by another rule.");
 }
 
 /// A log covers one training, and does not record which one.

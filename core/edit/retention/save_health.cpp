@@ -96,10 +96,8 @@ const Save* newest_where(const EditTarget& target, const std::vector<Save>& save
 }
 
 Error last_one(const Save& save, std::string_view kind) {
-    return {Error::Kind::NeedsForce,
-            {.file = save.path,
-             .cause = fmt::format("this is the last {} save of its training", kind),
-             .hint = Hint(Remedy::Force, "removes it anyway")}};
+    return needs_force(save.path, fmt::format("this is the last {} save of its training", kind),
+                       Hint(Remedy::Force, "removes it anyway"));
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 #include "core/formats/deeprec/side_files.h"
 #include "core/formats/deeprec/tables.h"
 #include "core/formats/endings.h"
-#include "core/formats/errors.h"
 
 namespace ckptscope::deeprec {
 namespace {

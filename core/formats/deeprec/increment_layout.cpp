@@ -4,7 +4,6 @@
 
 #include "core/base/path.h"
 #include "core/formats/deeprec/side_files.h"
-#include "core/formats/errors.h"
 
 namespace ckptscope::deeprec {
 namespace {

@@ -6,7 +6,6 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/formats/deeprec/increment_layout.h"
-#include "core/formats/errors.h"
 #include "core/model/run/numbered_name.h"
 
 namespace ckptscope::deeprec {

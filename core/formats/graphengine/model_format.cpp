@@ -4,7 +4,6 @@
 
 #include "core/codec/byte_cursor.h"
 #include "core/codec/text_file.h"
-#include "core/formats/errors.h"
 #include "core/formats/graphengine/ir.h"
 #include "core/formats/graphengine/save_pass.h"
 

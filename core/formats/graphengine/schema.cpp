@@ -5,7 +5,6 @@
 
 #include "core/base/limits.h"
 #include "core/codec/message.h"
-#include "core/formats/errors.h"
 #include "core/formats/graphengine/ir.h"
 #include "core/formats/graphengine/ir.pb.h"
 

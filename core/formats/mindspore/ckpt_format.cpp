@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/base/path.h"
-#include "core/formats/errors.h"
 #include "core/formats/mindspore/joining.h"
 #include "core/formats/mindspore/tensors.h"
 #include "core/formats/structure.h"

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "core/formats/format_writer.h"
 #include "core/formats/mindspore/file_names.h"
 #include "core/formats/run_layout.h"
+#include "core/formats/writable_format.h"
 
 namespace ckptscope::mindspore {
 
 /// A `.ckpt` file, or the files that the ranks of a job wrote together. The path of such a set is the files'
 /// common name, placed beside the rank folders.
-class CkptFormat final : public FormatWriter {
+class CkptFormat final : public WritableFormat {
 public:
     FormatInfo info() const override {
         return {.id = kFormatId,

@@ -4,7 +4,6 @@
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
 #include "core/codec/wire.h"
-#include "core/formats/errors.h"
 #include "core/formats/mindspore/ckpt_format.h"
 #include "core/formats/mindspore/file_names.h"
 #include "core/formats/mindspore/tensors.h"

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "core/base/path.h"
-#include "core/formats/errors.h"
 #include "core/formats/mindspore/file_names.h"
 #include "core/formats/mindspore/strategy.h"
 #include "core/formats/mindspore/tensors.h"

@@ -2,7 +2,6 @@
 
 #include "core/base/text.h"
 #include "core/formats/endings.h"
-#include "core/formats/errors.h"
 #include "core/formats/mindspore/joining.h"
 #include "core/model/source/plain_source.h"
 

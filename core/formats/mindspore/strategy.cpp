@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/base/path.h"
-#include "core/formats/errors.h"
 #include "core/formats/mindspore/entries.h"
 #include "core/model/run/run.h"
 

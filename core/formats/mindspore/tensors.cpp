@@ -8,7 +8,6 @@
 #include "core/base/text.h"
 #include "core/codec/sniff.h"
 #include "core/codec/text_file.h"
-#include "core/formats/errors.h"
 #include "core/model/graph/graph.h"
 #include "core/model/source/concat_source.h"
 #include "core/model/source/plain_source.h"

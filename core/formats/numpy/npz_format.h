@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/format_writer.h"
+#include "core/formats/writable_format.h"
 
 namespace ckptscope::numpy {
 
@@ -11,7 +11,7 @@ inline constexpr FormatInfo kNpzInfo{.id = "npz",
                                      .framework = "NumPy"};
 
 /// What `numpy.savez` and `numpy.save` write.
-class NpzFormat final : public FormatWriter {
+class NpzFormat final : public WritableFormat {
 public:
     FormatInfo info() const override { return kNpzInfo; }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;

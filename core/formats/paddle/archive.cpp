@@ -7,7 +7,6 @@
 #include "core/base/path.h"
 #include "core/codec/gzip.h"
 #include "core/formats/endings.h"
-#include "core/formats/errors.h"
 #include "core/formats/paddle/fluid_program.h"
 #include "core/formats/paddle/fluid_tensor.h"
 #include "core/formats/paddle/parameter_file.h"

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "core/base/path.h"
-#include "core/formats/errors.h"
 #include "core/formats/paddle/fluid_reader.h"
 #include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/model_files.h"

@@ -3,13 +3,13 @@
 #include <map>
 
 #include "core/codec/tar.h"
-#include "core/formats/format_writer.h"
 #include "core/formats/paddle/pass_name.h"
+#include "core/formats/writable_format.h"
 
 namespace ckptscope::paddle {
 
 /// A folder that the Paddle trainer saved: one file for each parameter, `done`, `path.txt` and configs.
-class PassFormat final : public FormatWriter {
+class PassFormat final : public WritableFormat {
 public:
     FormatInfo info() const override {
         return {.id = kPassId,
@@ -45,7 +45,7 @@ struct TarOrigin final : Origin {
 };
 
 /// What the v2 API saves: for each parameter a parameter file `NAME`, and its config as `NAME.protobuf`.
-class TarFormat final : public FormatWriter {
+class TarFormat final : public WritableFormat {
 public:
     FormatInfo info() const override { return kTarInfo; }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
@@ -63,7 +63,7 @@ inline constexpr FormatInfo kFluidInfo{.id = "paddle-fluid",
 
 /// Fluid's tensors, one per file or all in one file, with or without a program. The path is a folder, a tar
 /// of a folder, or an export's `.pdiparams`.
-class FluidFormat final : public FormatWriter {
+class FluidFormat final : public WritableFormat {
 public:
     FormatInfo info() const override { return kFluidInfo; }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;
@@ -82,7 +82,7 @@ inline constexpr FormatInfo kPickleInfo{.id = "paddle-pickle",
                                         .framework = "Paddle pickle"};
 
 /// What `paddle.save` writes, under any name: one pickle with NumPy arrays in it.
-class PickleFormat final : public FormatWriter {
+class PickleFormat final : public WritableFormat {
 public:
     FormatInfo info() const override { return kPickleInfo; }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;

@@ -5,7 +5,6 @@
 #include "core/codec/message.h"
 #include "core/codec/text_file.h"
 #include "core/formats/endings.h"
-#include "core/formats/errors.h"
 #include "core/formats/paddle/config.pb.h"
 
 namespace ckptscope::paddle {

@@ -1,7 +1,6 @@
 #include "core/formats/paddle/model_files.h"
 
 #include "core/base/path.h"
-#include "core/formats/errors.h"
 #include "core/model/run/numbered_name.h"
 
 namespace ckptscope::paddle {

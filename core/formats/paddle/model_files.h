@@ -4,8 +4,8 @@
 #include <span>
 
 #include "core/formats/endings.h"
-#include "core/formats/format_writer.h"
 #include "core/formats/save_files.h"
+#include "core/formats/writable_format.h"
 
 // Finds the files of a model that a script has saved under a name of its own choosing.
 namespace ckptscope::paddle {

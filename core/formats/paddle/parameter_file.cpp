@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "core/formats/errors.h"
 #include "core/formats/storing.h"
 #include "core/formats/view_source.h"
 #include "core/model/source/plain_source.h"

@@ -7,7 +7,6 @@
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
 #include "core/codec/text_file.h"
-#include "core/formats/errors.h"
 #include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/pass_name.h"
 #include "core/formats/paddle/server_tables.h"

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "core/base/path.h"
-#include "core/formats/errors.h"
 #include "core/formats/paddle/formats.h"
 #include "core/formats/paddle/parameter_file.h"
 #include "core/formats/paddle/pass_name.h"

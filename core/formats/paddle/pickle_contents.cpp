@@ -4,7 +4,6 @@
 
 #include "core/base/text.h"
 #include "core/codec/pickle_numpy.h"
-#include "core/formats/errors.h"
 #include "core/formats/numpy/npy_array.h"
 #include "core/formats/pickle_walker.h"
 #include "core/formats/view_source.h"

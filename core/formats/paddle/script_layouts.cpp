@@ -17,7 +17,7 @@ bool is_truncated_dict(const FilePtr& file) {
     return end[1] != '.' || (file->size() > kEmptyDictBytes && end.find_first_of("usb") != 0);
 }
 
-ScriptRules rules_of(const std::shared_ptr<const FormatWriter>& format,
+ScriptRules rules_of(const std::shared_ptr<const WritableFormat>& format,
                      const std::vector<FileFamily>& families, std::string_view first_name,
                      std::string_view loader) {
     ScriptRules rules{

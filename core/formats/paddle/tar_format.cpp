@@ -6,7 +6,6 @@
 #include "core/base/path.h"
 #include "core/codec/message.h"
 #include "core/formats/endings.h"
-#include "core/formats/errors.h"
 #include "core/formats/paddle/archive.h"
 #include "core/formats/paddle/config.pb.h"
 #include "core/formats/paddle/formats.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/format_writer.h"
+#include "core/formats/writable_format.h"
 
 // The files beside a model's weights: its config, its tokenizer, and what a Trainer needs to resume.
 namespace ckptscope::pytorch {

@@ -8,7 +8,6 @@
 
 #include "core/base/limits.h"
 #include "core/base/natural_order.h"
-#include "core/formats/errors.h"
 #include "core/formats/pytorch/dcp_metadata.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/plain_values.h"

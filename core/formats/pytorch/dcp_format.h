@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/base/path.h"
-#include "core/formats/format_writer.h"
 #include "core/formats/pytorch/plain_counters.h"
+#include "core/formats/writable_format.h"
 
 namespace ckptscope::pytorch {
 
@@ -24,7 +24,7 @@ struct DcpOrigin : Origin {
 
 /// What `torch.distributed.checkpoint.save` writes: a folder with an index and a file of chunks for each
 /// rank.
-class DcpFormat final : public FormatWriter {
+class DcpFormat final : public WritableFormat {
 public:
     FormatInfo info() const override { return kDcpInfo; }
     std::optional<std::string> locate(const Storage& storage, const std::string& path) const override;

@@ -8,7 +8,6 @@
 
 #include "core/base/path.h"
 #include "core/formats/csv_log.h"
-#include "core/formats/errors.h"
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/plain_values.h"

@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include "core/base/path.h"
-#include "core/formats/errors.h"
 #include "core/formats/pytorch/model_folder.h"
 
 namespace ckptscope::pytorch {

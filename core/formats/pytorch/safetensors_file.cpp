@@ -7,7 +7,6 @@
 #include "core/base/text.h"
 #include "core/codec/json_text.h"
 #include "core/codec/sniff.h"
-#include "core/formats/errors.h"
 #include "core/formats/pytorch/tensor_types.h"
 #include "core/formats/storing.h"
 #include "core/model/source/plain_source.h"

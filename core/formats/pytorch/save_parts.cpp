@@ -10,7 +10,6 @@
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
 #include "core/formats/endings.h"
-#include "core/formats/errors.h"
 #include "core/formats/pytorch/companions.h"
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/dcp_metadata.h"

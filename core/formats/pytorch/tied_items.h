@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/formats/format_writer.h"
+#include "core/formats/writable_format.h"
 
 namespace ckptscope::pytorch {
 

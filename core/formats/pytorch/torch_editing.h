@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/formats/format_writer.h"
 #include "core/formats/pytorch/tied_items.h"
 #include "core/formats/pytorch/torch_builder.h"
+#include "core/formats/writable_format.h"
 
 namespace ckptscope::pytorch {
 

@@ -5,7 +5,6 @@
 
 #include "core/base/text.h"
 #include "core/codec/sniff.h"
-#include "core/formats/errors.h"
 
 namespace ckptscope::pytorch {
 namespace {

@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "core/base/path.h"
-#include "core/formats/errors.h"
 #include "core/formats/pytorch/dcp_format.h"
 #include "core/formats/pytorch/layouts.h"
 #include "core/formats/pytorch/model_folder.h"

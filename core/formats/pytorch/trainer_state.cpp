@@ -8,7 +8,6 @@
 #include "core/base/path.h"
 #include "core/codec/json_text.h"
 #include "core/codec/text_file.h"
-#include "core/formats/errors.h"
 #include "core/formats/series_builder.h"
 
 namespace ckptscope::pytorch {

@@ -7,7 +7,6 @@
 
 #include "core/base/limits.h"
 #include "core/base/path.h"
-#include "core/formats/errors.h"
 #include "core/formats/pytorch/companions.h"
 #include "core/formats/pytorch/plain_values.h"
 #include "core/formats/pytorch/save_parts.h"

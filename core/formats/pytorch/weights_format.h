@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/formats/format_writer.h"
 #include "core/formats/pytorch/model_folder.h"
 #include "core/formats/pytorch/roles.h"
 #include "core/formats/pytorch/safetensors_file.h"
+#include "core/formats/writable_format.h"
 
 namespace ckptscope::pytorch {
 
@@ -22,7 +22,7 @@ struct WeightsOrigin : Origin {
 };
 
 /// Files of safetensors, or of `torch.save`: alone, as the shards of an index, or in a model's folder.
-class WeightsFormat final : public FormatWriter {
+class WeightsFormat final : public WritableFormat {
 public:
     explicit WeightsFormat(Encoding encoding) : encoding_(encoding) {}
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/formats/format_writer.h"
 #include "core/formats/storing.h"
 #include "core/formats/tensorflow/tensor_wire.h"
+#include "core/formats/writable_format.h"
 
 // Helpers shared by the V1 and V2 writers.
 namespace ckptscope::tensorflow {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "core/formats/format_writer.h"
 #include "core/formats/tensorflow/file_names.h"
+#include "core/formats/writable_format.h"
 
 namespace ckptscope::tensorflow {
 
 /// What the Save and SaveSlices ops write: one table `P`, or the tables `P-00000-of-0000N`. The path of a
 /// sharded save is its filespec, `P-?????-of-0000N`.
-class V1Format final : public FormatWriter {
+class V1Format final : public WritableFormat {
 public:
     FormatInfo info() const override {
         return {.id = kV1Id,
@@ -24,7 +24,7 @@ public:
 };
 
 /// The tensor bundle: `P.index` and `P.data-00000-of-0000N`, alone or inside a SavedModel.
-class V2Format : public FormatWriter {
+class V2Format : public WritableFormat {
 public:
     FormatInfo info() const override {
         return {.id = "tf-v2",

@@ -10,7 +10,6 @@
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/codec/message.h"
-#include "core/formats/errors.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 
 namespace ckptscope::tensorflow {

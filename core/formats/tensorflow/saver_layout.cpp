@@ -7,7 +7,6 @@
 #include "core/base/limits.h"
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
-#include "core/formats/errors.h"
 #include "core/formats/save_files.h"
 #include "core/formats/save_order.h"
 #include "core/formats/tensorflow/event_log.h"

@@ -5,8 +5,6 @@
 #include <array>
 #include <bit>
 
-#include "core/formats/errors.h"
-
 namespace ckptscope::tensorflow {
 namespace {
 

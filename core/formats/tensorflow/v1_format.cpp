@@ -6,7 +6,6 @@
 
 #include "core/base/path.h"
 #include "core/codec/sniff.h"
-#include "core/formats/errors.h"
 #include "core/formats/structure.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/formats.h"

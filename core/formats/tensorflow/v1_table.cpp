@@ -7,7 +7,6 @@
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/codec/message.h"
-#include "core/formats/errors.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/model/source/plain_source.h"
 

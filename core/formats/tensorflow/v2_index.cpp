@@ -9,7 +9,6 @@
 #include "core/codec/message.h"
 #include "core/codec/sniff.h"
 #include "core/codec/sorted_table.h"
-#include "core/formats/errors.h"
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/file_names.h"
 #include "core/formats/tensorflow/tensor_wire.h"

@@ -4,7 +4,6 @@
 
 #include "core/codec/byte_cursor.h"
 #include "core/codec/crc32c.h"
-#include "core/formats/errors.h"
 #include "core/formats/tensorflow/v2_bundle.h"
 
 namespace ckptscope::tensorflow {

@@ -108,10 +108,8 @@ TablePtr find_table(const Checkpoint& checkpoint, std::string_view name) {
         names.emplace_back(table->admitted.keys.name);
     }
     const std::string suggestion = suggest_names(name, names);
-    throw Error(Error::Kind::BadRequest,
-                {.file = checkpoint.path,
-                 .cause = fmt::format("no keyed table is called \"{}\"", name),
-                 .hint = suggestion.empty() ? Hint(Remedy::ListTables, "lists the names") : suggestion});
+    throw bad_request_for(checkpoint.path, fmt::format("no keyed table is called \"{}\"", name),
+                          suggestion.empty() ? Hint(Remedy::ListTables, "lists the names") : suggestion);
 }
 
 std::vector<TablePtr> slots_of(const Checkpoint& checkpoint, const KeyedTable& table) {

@@ -91,11 +91,9 @@ std::vector<Pairing> pair_variables(const Checkpoint& a, const Checkpoint& b,
     }
     std::ranges::stable_sort(pairings, {}, &Pairing::name);
     if (const auto twin = std::ranges::adjacent_find(pairings, {}, &Pairing::name); twin != pairings.end()) {
-        throw Error(Error::Kind::BadRequest,
-                    {.file = a.path,
-                     .cause = fmt::format("renaming would call both {} and {} \"{}\"",
-                                          a.variables[twin->a.value()].name,
-                                          a.variables[std::next(twin)->a.value()].name, twin->name)});
+        throw bad_request_for(a.path, fmt::format("renaming would call both {} and {} \"{}\"",
+                                                  a.variables[twin->a.value()].name,
+                                                  a.variables[std::next(twin)->a.value()].name, twin->name));
     }
     return pairings;
 }

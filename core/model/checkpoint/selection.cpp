@@ -61,10 +61,8 @@ Error no_such_variable(const Checkpoint& checkpoint, std::string_view wanted, st
         names.emplace_back(table->admitted.keys.name);
     }
     const std::string suggestion = suggest_names(wanted, names);
-    return {Error::Kind::BadRequest,
-            {.file = checkpoint.path,
-             .cause = fmt::format("no variable {} \"{}\"", verb, wanted),
-             .hint = suggestion.empty() ? Hint(Remedy::ListVariables, "lists the names") : suggestion}};
+    return bad_request_for(checkpoint.path, fmt::format("no variable {} \"{}\"", verb, wanted),
+                           suggestion.empty() ? Hint(Remedy::ListVariables, "lists the names") : suggestion);
 }
 
 std::size_t find_variable(const Checkpoint& checkpoint, std::string_view name) {

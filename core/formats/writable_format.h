@@ -27,9 +27,9 @@ struct OutputFiles : Remarks {
 };
 
 /// A format that can also be written.
-class FormatWriter : public Format {
+class WritableFormat : public Format {
 public:
-    const FormatWriter* writer() const final { return this; }
+    const WritableFormat* writer() const final { return this; }
 
     /// Whether a checkpoint's path is a folder that holds all its files.
     virtual bool writes_a_folder() const { return false; }
