@@ -78,8 +78,7 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
     }
     what->setMaximumWidth(px(220));
     QObject::connect(what, &QComboBox::currentIndexChanged, dialog, &PlanDialog::replan);
-    auto* out = new PathField(strip({what, caption("into")}, 0, 0), "Folder to extract into", dialog);
-    what->parentWidget()->layout()->setContentsMargins({});
+    auto* out = new PathField(strip({what, caption("into")}, QMargins()), "Folder to extract into", dialog);
     const std::string beside =
         location.is_remote ? join_path(path_from(QDir::homePath()), base_name(archive)) : archive;
     out->suggest(beside.substr(0, beside.size() - kArchiveExtension.size()) + "-extracted");

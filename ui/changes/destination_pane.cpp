@@ -14,9 +14,7 @@ namespace {
 
 /// A row that is indented to line up with a radio button's label.
 QWidget* indented(std::initializer_list<QWidget*> widgets) {
-    QWidget* row = strip(widgets);
-    row->layout()->setContentsMargins(px(16 + 21), px(2), px(16), px(2));
-    return row;
+    return strip(widgets, QMargins(16 + 21, 2, 16, 2));
 }
 
 std::string suggested_path(const Session& session, const CheckpointName& base) {
@@ -48,7 +46,8 @@ DestinationPane::DestinationPane(Session& session, const CheckpointName& base, D
         }
     }
     into_choices_ = make_into_choices();
-    out_choices_ = make_out_choices(base);
+    out_choices_ = indented({path_, folder_button(path_)});
+    path_->setText(QFile::decodeName(suggested_path(session, base).c_str()));
     stack({strip({heading("Destination")}, 10, 4),
            strip({into_, caption("Training will resume from it"), kStretch}, 4, 2), into_choices_,
            strip({out_, caption("The run stays as it is"), kStretch}, 4, 2), out_choices_,
@@ -83,7 +82,6 @@ QWidget* DestinationPane::make_into_choices() {
               nullptr);
     run_->setMaximumWidth(px(130));
     run_->setVisible(runs_.size() > 1);
-    keep_last_->setFixedWidth(px(48));
     keeps_counter_->setToolTip("For a program that does not number its saves by that counter");
     for (const RunOption& option : session_->backend()->run_options({})) {
         Control& control = controls_.emplace_back(Control{.option = option});
@@ -98,13 +96,6 @@ QWidget* DestinationPane::make_into_choices() {
         choices->layout()->addWidget(control.row);
     }
     return choices;
-}
-
-QWidget* DestinationPane::make_out_choices(const CheckpointName& base) {
-    path_->setAccessibleName("Path");
-    path_->setFont(font_of(Type::Figure));
-    path_->setText(QFile::decodeName(suggested_path(*session_, base).c_str()));
-    return indented({path_, folder_button(path_)});
 }
 
 void DestinationPane::follow_choices() {

@@ -25,7 +25,6 @@ Q_SIGNALS:
 
 private:
     QWidget* make_into_choices();
-    QWidget* make_out_choices(const CheckpointName& base);
     void follow_choices();
 
     Session* session_;
@@ -37,9 +36,9 @@ private:
     QRadioButton* in_place_ = new QRadioButton("Replace it in place");
     QComboBox* run_;
     NumberField* step_ = new NumberField("Step", {});
-    NumberField* keep_last_ = new NumberField("Keep last", "all");
+    NumberField* keep_last_ = new NumberField("Keep last", "all", 48);
     QCheckBox* keeps_counter_ = check_box("Leave the stored step counter as it is");
-    QLineEdit* path_ = new QLineEdit;
+    QLineEdit* path_ = new TextField("Path");
     QWidget* into_choices_ = nullptr;
     QWidget* out_choices_ = nullptr;
 

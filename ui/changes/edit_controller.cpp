@@ -4,9 +4,7 @@
 
 #include "core/backend/backend.h"
 #include "ui/changes/archive_dialogs.h"
-#include "ui/changes/run_dialogs.h"
-#include "ui/changes/save_pass_dialog.h"
-#include "ui/changes/write_dialog.h"
+#include "ui/changes/dialogs.h"
 #include "ui/session/changes.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
@@ -55,7 +53,7 @@ EditController::EditController(Session& session, QWidget* window)
 
     const Changes* changes = &session.changes();
     connect(changes, &Changes::writing_wanted, this,
-            [this](const Draft& draft) { watch(new WriteDialog(*session_, draft, window_)); });
+            [this](const Draft& draft) { watch(review_draft(*session_, draft, window_)); });
     connect(changes, &Changes::removal_wanted, this,
             [this](const std::string& path) { watch(review_removal(*session_, path, window_)); });
     connect(changes, &Changes::archiving_wanted, this,
@@ -71,7 +69,7 @@ EditController::EditController(Session& session, QWidget* window)
                 watch(review_undo(*session_, folder, change, window_));
             });
     connect(changes, &Changes::save_pass_wanted, this,
-            [this](const std::string& graph) { watch(new SavePassDialog(*session_, graph, window_)); });
+            [this](const std::string& graph) { watch(review_save_pass(*session_, graph, window_)); });
     connect(changes, &Changes::recovery_wanted, this, &EditController::recover);
     connect(changes, &Changes::draft_changed, this, &EditController::refresh);
     connect(changes, &Changes::highlight_changed, this, &EditController::refresh);
@@ -169,7 +167,7 @@ void EditController::fill_run_menu(QMenu& menu, QToolBar& tools) {
 }
 
 void EditController::save_as() {
-    watch(new WriteDialog(*session_, session_->changes().draft_of(session_->document()->name()), window_));
+    watch(review_draft(*session_, session_->changes().draft_of(session_->document()->name()), window_));
 }
 
 void EditController::watch(PlanDialog* dialog) {

@@ -2,13 +2,9 @@
 
 #include <QFile>
 
-#include "ui/widgets/fields.h"
-
 namespace ckptscope::ui {
 
-PathField::PathField(QWidget* lead, const QString& name, PlanDialog* dialog) {
-    field_->setAccessibleName(name);
-    field_->setFont(font_of(Type::Figure));
+PathField::PathField(QWidget* lead, const QString& name, PlanDialog* dialog) : field_(new TextField(name)) {
     stack({strip({lead, field_, folder_button(field_)}, 2, 10)}, nullptr, this);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
     connect(field_, &QLineEdit::textChanged, dialog, &PlanDialog::replan);

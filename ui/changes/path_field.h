@@ -1,8 +1,7 @@
 #pragma once
 
-#include <QLineEdit>
-
 #include "ui/changes/plan_dialog.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 
@@ -19,7 +18,7 @@ public:
     std::string path() const;
 
 private:
-    QLineEdit* field_ = new QLineEdit;
+    QLineEdit* field_;
     QString suggested_;
 };
 

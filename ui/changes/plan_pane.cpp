@@ -96,11 +96,10 @@ private:
 };
 
 PlanPane::PlanPane(Session& session)
-    : rows_(new RowsModel({{.title = "Action", .width = 92},
-                           {.title = "Name"},
-                           {.title = "Size", .width = 96, .kind = Column::Kind::Quantity}},
-                          this)),
-      table_(new TableView(session, rows_, "Files")),
+    : table_(new RowsTable(session, "Files",
+                           {{.title = "Action", .width = 92},
+                            {.title = "Name"},
+                            {.title = "Size", .width = 96, .kind = Column::Kind::Quantity}})),
       space_(new SpaceBar) {
     auto* notes = new QWidget;
     auto* column = new QVBoxLayout(notes);
@@ -150,7 +149,7 @@ void PlanPane::show_plan(const PlanSummary& plan) {
         remarks.add(*part);
         space << shown(part->space_text);
     }
-    rows_->set_rows(std::move(rows));
+    table_->set_rows(std::move(rows));
     std::ranges::for_each(remarks.warnings, [this](const std::string& text) {
         remarks_->addWidget(new Remark(shown(text), true));
     });
@@ -171,7 +170,7 @@ void PlanPane::show_plan(const PlanSummary& plan) {
 
 void PlanPane::show_absence(const QString& why) {
     place_->set_text({});
-    rows_->set_rows({});
+    table_->set_rows({});
     table_->set_empty_note(why);
     clear_layout(remarks_);
     findChild<QScrollArea*>()->hide();

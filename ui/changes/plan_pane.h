@@ -26,8 +26,7 @@ public:
 
 private:
     Label* place_ = new Label({.tone = Tone::Muted});
-    RowsModel* rows_;
-    TableView* table_;
+    RowsTable* table_;
     QVBoxLayout* remarks_ = new QVBoxLayout;
     QLabel* space_text_ = paragraph({}, QPalette::Text);
     SpaceBar* space_;

@@ -5,7 +5,6 @@
 #include "ui/session/changes.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
-#include "ui/widgets/cell_delegate.h"
 #include "ui/widgets/path_dialog.h"
 
 namespace ckptscope::ui {
@@ -51,24 +50,21 @@ std::vector<Cell> row_of(const OpenDraft& draft, const Match& match) {
 RestorePane::RestorePane(Session& session, Draft& draft)
     : session_(&session),
       draft_(&draft),
-      rows_(new RowsModel({{.title = "Target"},
-                           {.title = "Source", .width = 210},
-                           {.title = "Shape", .width = 112, .kind = Column::Kind::Figure},
-                           {.title = "Size", .width = 92, .kind = Column::Kind::Quantity},
-                           {.title = "Verdict", .kind = Column::Kind::Sentence}},
-                          this)),
-      table_(new TableView(session, rows_, "What is restored")) {
+      table_(new RowsTable(session, "What is restored",
+                           {{.title = "Target"},
+                            {.title = "Source", .width = 210},
+                            {.title = "Shape", .width = 112, .kind = Column::Kind::Figure},
+                            {.title = "Size", .width = 92, .kind = Column::Kind::Quantity},
+                            {.title = "Verdict", .kind = Column::Kind::Sentence}})) {
     auto* slot_mode = new Segments({"Restore too", "Keep as is", "Set to zero"});
     slot_mode->set_current(static_cast<int>(last().slots));
     QCheckBox* overlap =
         check_box("Copy the overlap", "Where shapes differ, copy the common part and keep the other values");
     overlap->setChecked(last().overlap);
-    pattern_->setFixedWidth(px(200));
-    rename_->setFixedWidth(px(220));
     note_->setAccessibleName("Renames");
     table_->set_empty_note("Add the variables to restore, by name or with a pattern such as user/*.");
     table_->setMinimumHeight(px(84));
-    wrap_sentences(*table_);
+    table_->wrap_sentences();
     stack({strip({heading("What is restored"), caption("from"), source_, kStretch, overlap,
                   caption("   Optimizer slots"), slot_mode},
                  4, 4),
@@ -204,11 +200,11 @@ void RestorePane::show_matches(const OpenDraft& opened, std::vector<Match> match
     opened_ = opened;
     matches_ = std::move(matches);
     suggestions_ = std::move(suggestions);
-    rows_->set_title(0, QString("Target in %1").arg(shown(draft_->base.name)));
-    rows_->set_rows(matches_.size(),
-                    [opened, matches = matches_](std::size_t row) { return row_of(opened, matches[row]); });
+    table_->set_title(0, QString("Target in %1").arg(shown(draft_->base.name)));
+    table_->set_rows(matches_.size(),
+                     [opened, matches = matches_](std::size_t row) { return row_of(opened, matches[row]); });
     if (const auto refused = std::ranges::find_if(matches_, &Match::is_refused); refused != matches_.end()) {
-        table_->mark_current(rows_->index(static_cast<int>(refused - matches_.begin()), 0));
+        table_->mark_row(refused - matches_.begin());
     }
     show_renames();
 }

@@ -41,13 +41,12 @@ private:
     std::vector<Rename> suggestions_;
     std::vector<CheckpointName> sources_;
     QComboBox* source_ = combo_box("Source");
-    EntryField* pattern_ = new EntryField("Add variables", "Add variables by name or *");
-    EntryField* rename_ = new EntryField("Rename in the source", "Rename in the source: OLD=NEW");
+    EntryField* pattern_ = new EntryField("Add variables", "Add variables by name or *", 200);
+    EntryField* rename_ = new EntryField("Rename in the source", "Rename in the source: OLD=NEW", 220);
     Label* note_ = new Label({.tone = Tone::Muted});
     QPushButton* apply_ = side_button("Apply it", true);
     QPushButton* clear_ = side_button("Clear renames", true);
-    RowsModel* rows_;
-    TableView* table_;
+    RowsTable* table_;
 };
 
 }  // namespace ckptscope::ui

@@ -1,15 +1,13 @@
-#include "ui/changes/run_dialogs.h"
-
 #include <QRegularExpressionValidator>
 
 #include "core/model/run/loss_curve.h"
 #include "ui/changes/archive_dialogs.h"
+#include "ui/changes/dialogs.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/changes.h"
 #include "ui/session/scan_results.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
-#include "ui/widgets/cell_delegate.h"
 #include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
@@ -38,9 +36,6 @@ public:
         hours_->setValidator(
             new QRegularExpressionValidator(QRegularExpression(R"([0-9]{0,9}(\.[0-9]{0,6})?)"), hours_));
         last_->setText("5");
-        for (NumberField* field : {last_, hours_, best_}) {
-            field->setFixedWidth(px(52));
-        }
         metric_->setMaximumWidth(px(160));
         if (const ScalarSeries* loss = find_loss(session.logged())) {
             metric_->setCurrentText(shown(loss->name));
@@ -76,21 +71,21 @@ public:
     }
 
 private:
-    NumberField* last_ = new NumberField("Keep last", "–");
+    NumberField* last_ = new NumberField("Keep last", "–", 52);
     NumberField* every_ = new NumberField("Keep every", "–");
-    NumberField* hours_ = new NumberField("Keep hours", "–");
-    NumberField* best_ = new NumberField("Keep best", "–");
+    NumberField* hours_ = new NumberField("Keep hours", "–", 52);
+    NumberField* best_ = new NumberField("Keep best", "–", 52);
     QComboBox* metric_ = combo_box("Metric to keep by");
     Segments* mode_ = new Segments({"Lowest", "Highest"});
     std::vector<std::string> metrics_;
 };
 
 TableView* verdict_table(Session& session, PlanDialog* dialog) {
-    auto* rows = new RowsModel({{.title = "Save", .width = 144},
-                                {.title = "Verdict", .width = 76},
-                                {.title = "Why", .kind = Column::Kind::Sentence}},
-                               dialog);
-    QObject::connect(dialog, &PlanDialog::previewed, rows, [rows](const Preview& preview) {
+    auto* table = new RowsTable(session, "Verdicts",
+                                {{.title = "Save", .width = 144},
+                                 {.title = "Verdict", .width = 76},
+                                 {.title = "Why", .kind = Column::Kind::Sentence}});
+    QObject::connect(dialog, &PlanDialog::previewed, table, [table](const Preview& preview) {
         std::vector<std::vector<Cell>> cells;
         for (const Verdict& verdict :
              preview.plans.empty() ? std::vector<Verdict>() : preview.plans[0].verdicts) {
@@ -101,11 +96,10 @@ TableView* verdict_table(Session& session, PlanDialog* dialog) {
                               .mark = verdict.stays ? Mark::Check : Mark::Ring},
                              {.text = capitalised(shown(verdict.reason)), .tone = Tone::Muted}});
         }
-        rows->set_rows(std::move(cells));
+        table->set_rows(std::move(cells));
     });
-    auto* table = new TableView(session, rows, "Verdicts");
     table->set_empty_note("Give at least one rule.");
-    wrap_sentences(*table);
+    table->wrap_sentences();
     return table;
 }
 
@@ -209,21 +203,19 @@ PlanDialog* review_trash(Session& session, QWidget* parent) {
     auto* dialog = new PlanDialog(session, "Trash", "Empty the trash", parent);
     Trash trash = session.changes().trash().value_or(Trash{.folder = session.place()->path});
     std::ranges::reverse(trash.changes);
-    auto* rows = new RowsModel({{.title = "Change"},
-                                {.title = "Time", .width = 146},
-                                {.title = "In the trash", .width = 170, .kind = Column::Kind::Sentence},
-                                {.title = "Size", .width = 92, .kind = Column::Kind::Quantity}},
-                               dialog);
-    rows->set_rows(trash.changes.size(),
-                   [changes = trash.changes](std::size_t row) { return change_row(changes[row]); });
-    auto* table = new TableView(session, rows, "Changes");
+    auto* table = new RowsTable(session, "Changes",
+                                {{.title = "Change"},
+                                 {.title = "Time", .width = 146},
+                                 {.title = "In the trash", .width = 170, .kind = Column::Kind::Sentence},
+                                 {.title = "Size", .width = 92, .kind = Column::Kind::Quantity}});
+    table->set_rows(trash.changes.size(),
+                    [changes = trash.changes](std::size_t row) { return change_row(changes[row]); });
     table->set_empty_note("Nothing has been changed here.");
     QPushButton* undo = side_button("Undo this change…");
     undo->setEnabled(false);
-    QObject::connect(table, &TableView::chosen, undo, [undo, trash](const QModelIndex& row) {
-        undo->setEnabled(!trash.changes.at(static_cast<std::size_t>(row.row())).is_undone);
-    });
-    table->setCurrentIndex(rows->index(0, 0));
+    QObject::connect(table, &RowsTable::row_chosen, undo,
+                     [undo, trash](std::size_t row) { undo->setEnabled(!trash.changes.at(row).is_undone); });
+    table->setCurrentIndex(table->model()->index(0, 0));
     QObject::connect(undo, &QPushButton::clicked, dialog, [&session, dialog, table, trash] {
         const std::uint64_t number =
             trash.changes.at(static_cast<std::size_t>(table->currentIndex().row())).number;

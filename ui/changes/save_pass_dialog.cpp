@@ -1,11 +1,12 @@
-#include "ui/changes/save_pass_dialog.h"
-
 #include <QDir>
 #include <QFileInfo>
+#include <QLineEdit>
 
 #include "core/backend/backend.h"
+#include "core/model/graph/graph_rewrite.h"
+#include "ui/changes/dialogs.h"
+#include "ui/changes/plan_dialog.h"
 #include "ui/style/text.h"
-#include "ui/widgets/cell_delegate.h"
 #include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
@@ -46,34 +47,33 @@ QString name_after_pass(const std::string& graph) {
 
 }  // namespace
 
-SavePassDialog::SavePassDialog(Session& session, std::string graph, QWidget* parent)
-    : PlanDialog(session, "Apply the save pass", "Write", parent),
-      graph_(std::move(graph)),
-      rows_(new RowsModel({{.title = "Graph", .width = 120},
-                           {.title = "Node", .width = 230},
-                           {.title = "Before", .kind = Column::Kind::Sentence},
-                           {.title = "After", .kind = Column::Kind::Sentence}},
-                          this)),
-      edits_(new TableView(session, rows_, "Before and after")) {
-    out_->setAccessibleName("New graph");
-    out_->setFont(font_of(Type::Figure));
-    out_->setText(name_after_pass(graph_));
-    out_->setToolTip("A name that ends in .txt is written as text, and one in .air as binary");
-    connect(out_, &QLineEdit::textChanged, this, &SavePassDialog::replan);
-    QWidget* above =
-        stack({rule(), edits_, rule(), strip({caption("Write to"), out_, folder_button(out_)})}, edits_);
-    wrap_sentences(*edits_);
-    expect_few_files();
-    connect(this, &PlanDialog::previewed, this, &SavePassDialog::show_edits);
-    present(above, nullptr, [this] { return request::ApplySavePass{graph_, path_from(out_->text())}; });
-}
+PlanDialog* review_save_pass(Session& session, const std::string& graph, QWidget* parent) {
+    auto* dialog = new PlanDialog(session, "Apply the save pass", "Write", parent);
+    auto* edits = new RowsTable(session, "Before and after",
+                                {{.title = "Graph", .width = 120},
+                                 {.title = "Node", .width = 230},
+                                 {.title = "Before", .kind = Column::Kind::Sentence},
+                                 {.title = "After", .kind = Column::Kind::Sentence}});
+    edits->wrap_sentences();
+    auto* out = new TextField("New graph");
+    out->setText(name_after_pass(graph));
+    out->setToolTip("A name that ends in .txt is written as text, and one in .air as binary");
 
-void SavePassDialog::show_edits(const Preview& preview) {
-    if (preview.graph && std::exchange(changes_, preview.graph) != preview.graph) {
-        edits_->set_empty_note(shown(changes_->summary()));
-        rows_->set_rows(changes_->edits.size(),
-                        [changes = changes_](std::size_t row) { return edit_row(changes->edits[row]); });
-    }
+    QObject::connect(out, &QLineEdit::textChanged, dialog, &PlanDialog::replan);
+    auto list_edits = [edits,
+                       changes = std::shared_ptr<const GraphChanges>()](const Preview& preview) mutable {
+        if (preview.graph && std::exchange(changes, preview.graph) != preview.graph) {
+            edits->set_empty_note(shown(changes->summary()));
+            edits->set_rows(changes->edits.size(),
+                            [changes](std::size_t row) { return edit_row(changes->edits[row]); });
+        }
+    };
+    QObject::connect(dialog, &PlanDialog::previewed, edits, list_edits);
+    dialog->expect_few_files();
+    dialog->present(
+        stack({rule(), edits, rule(), strip({caption("Write to"), out, folder_button(out)})}, edits), nullptr,
+        [=] { return request::ApplySavePass{graph, path_from(out->text())}; });
+    return dialog;
 }
 
 }  // namespace ckptscope::ui

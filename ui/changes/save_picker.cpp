@@ -6,11 +6,11 @@
 namespace ckptscope::ui {
 
 SavePicker::SavePicker(Session& session, const std::string& path, const QString& name, PlanDialog* dialog)
-    : ticked_{path},
-      rows_(new RowsModel({{.title = "Save"},
-                           {.title = "State", .width = 112},
-                           {.title = "Size", .width = 96, .kind = Column::Kind::Quantity}},
-                          this)) {
+    : RowsTable(session, name,
+                {{.title = "Save"},
+                 {.title = "State", .width = 112},
+                 {.title = "Size", .width = 96, .kind = Column::Kind::Quantity}}),
+      ticked_{path} {
     const Run run = session.run() != nullptr ? *session.run() : Run();
     for (const Save* save : run.with_increments()) {
         add(*save, SaveStatus::of(*save, session.scans().drift().get()),
@@ -21,15 +21,13 @@ SavePicker::SavePicker(Session& session, const std::string& path, const QString&
             add(save, {.word = shown(name_of(save.shelf)), .mark = Mark::Ring}, {});
         }
     }
-    auto* table = new TableView(session, rows_, name);
-    stack({table}, table, this);
-    rows_->set_rows(paths_.size(), [this](std::size_t row) {
+    set_rows(paths_.size(), [this](std::size_t row) {
         std::vector<Cell> cells = cells_[row];
         cells[0].tick = ticked_.contains(paths_[row]);
         return cells;
     });
-    table->mark_current(rows_->index(static_cast<int>(std::ranges::find(paths_, path) - paths_.begin()), 0));
-    connect(table, &TableView::tick_toggled, dialog, [this, dialog](const QModelIndex& index) {
+    mark_row(std::ranges::find(paths_, path) - paths_.begin());
+    connect(this, &TableView::tick_toggled, dialog, [this, dialog](const QModelIndex& index) {
         if (const std::string& toggled = paths_.at(static_cast<std::size_t>(index.row()));
             ticked_.erase(toggled) == 0) {
             ticked_.insert(toggled);

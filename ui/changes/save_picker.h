@@ -4,11 +4,12 @@
 
 #include "ui/changes/plan_dialog.h"
 #include "ui/session/save_status.h"
+#include "ui/widgets/table_view.h"
 
 namespace ckptscope::ui {
 
 /// The run's saves, including those set aside, each with a check box. A tick makes the dialog plan again.
-class SavePicker final : public QWidget {
+class SavePicker final : public RowsTable {
     Q_OBJECT
 
 public:
@@ -24,7 +25,6 @@ private:
     std::set<std::string> ticked_;
     std::vector<std::string> paths_;
     std::vector<std::vector<Cell>> cells_;
-    RowsModel* rows_;
 };
 
 }  // namespace ckptscope::ui

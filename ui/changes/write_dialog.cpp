@@ -1,16 +1,35 @@
-#include "ui/changes/write_dialog.h"
-
 #include <QMenu>
 #include <QScrollArea>
 
 #include <ranges>
 
 #include "core/model/tensor/float_rounding.h"
+#include "ui/changes/destination_pane.h"
+#include "ui/changes/dialogs.h"
+#include "ui/changes/plan_dialog.h"
+#include "ui/changes/restore_pane.h"
 #include "ui/session/changes.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
+namespace {
+
+class WriteDialog final : public PlanDialog {
+public:
+    WriteDialog(Session& session, Draft draft, QWidget* parent);
+
+private:
+    QWidget* make_options();
+    QWidget* make_float_options();
+    QWidget* make_average_button();
+    QWidget* make_table_options();
+    void show_preview(const Preview& preview);
+
+    Draft draft_;
+    DestinationPane* destination_;
+    RestorePane* restore_ = nullptr;
+};
 
 WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
     : PlanDialog(session, draft.restorations.empty() ? "Save as" : "Review restore", "Write", parent),
@@ -150,8 +169,7 @@ QWidget* WriteDialog::make_average_button() {
 QWidget* WriteDialog::make_table_options() {
     QCheckBox* filtered = check_box("Leave out the keys that no filter has admitted");
     filtered->setChecked(draft_.drops_filtered);
-    auto* least = new NumberField("Least frequency", "–");
-    least->setFixedWidth(px(64));
+    auto* least = new NumberField("Least frequency", "–", 64);
     least->setText(draft_.least_count ? QString::number(*draft_.least_count) : QString());
     const auto take = [this, filtered, least] {
         draft_.drops_filtered = filtered->isChecked();
@@ -182,6 +200,12 @@ void WriteDialog::show_preview(const Preview& preview) {
     const QString name = shown(
         std::ranges::find(preview.plans[0].steps, Step::Action::Write, &PlanSummary::Entry::action)->save);
     set_verb(without_mnemonics(QString("Write %1").arg(name.size() > 32 ? "…" + name.right(31) : name)));
+}
+
+}  // namespace
+
+PlanDialog* review_draft(Session& session, Draft draft, QWidget* parent) {
+    return new WriteDialog(session, std::move(draft), parent);
 }
 
 }  // namespace ckptscope::ui

@@ -34,11 +34,10 @@ CompareView::CompareView(Session& session)
       keys_(new KeyChangesPane(session)),
       comparing_(session.jobs()) {
     table_->mark_sorted(options_.sort_by, Qt::DescendingOrder);
-    QWidget* panes = split_panes("compare", Qt::Vertical,
-                                 stack({make_controls(), rename_row_, table_}, table_), lower_, 286, 390);
+    set_content(this, split_panes("compare", Qt::Vertical,
+                                  stack({make_controls(), rename_row_, table_}, table_), lower_, 286, 390));
     lower_->addWidget(pair_);
     lower_->addWidget(keys_);
-    stack({panes}, panes, this);
 
     connect(saves_, &SaveChooser::a_changed, this, &CompareView::ask);
     connect(table_->header(), &QHeaderView::sectionClicked, this, &CompareView::sort_by);
@@ -63,8 +62,6 @@ CompareView::CompareView(Session& session)
 }
 
 QWidget* CompareView::make_controls() {
-    slots_too_->setFont(font_of(Type::Figure));
-    restore_->setFont(font_of(Type::Figure));
     restore_->setDefault(true);
     restore_->setToolTip("Copy the values of the ticked variables from A into B");
     connect(slots_too_, &QCheckBox::toggled, this, [this](bool on) {
@@ -79,24 +76,16 @@ QWidget* CompareView::make_controls() {
 }
 
 QLineEdit* CompareView::make_tolerance(const QString& name, const QString& placeholder) const {
-    auto* field = new QLineEdit;
-    field->setAccessibleName(name);
-    field->setPlaceholderText(placeholder);
+    auto* field = new TextField(name, placeholder, 62);
     field->setToolTip("Values within atol + rtol × |a| of each other count as the same");
     field->setValidator(new QRegularExpressionValidator(
         QRegularExpression(R"(((\d{1,20}\.?\d*|\.\d+)([eE][-+]?\d\d?)?)?)"), field));
-    field->setFont(font_of(Type::Figure));
-    field->setFixedWidth(px(62));
     connect(field, &QLineEdit::editingFinished, this, &CompareView::ask);
     return field;
 }
 
 QWidget* CompareView::make_rename_row() {
     rename_note_->setAccessibleName("Renames");
-    for (QPushButton* button : {apply_, clear_}) {
-        button->setFlat(true);
-        button->setFont(font_of(Type::Figure));
-    }
     connect(apply_, &QPushButton::clicked, this, [this] {
         std::ranges::copy(rules_of(comparison_->suggestions), std::back_inserter(renames_));
         ask();

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <QCheckBox>
-#include <QLineEdit>
-#include <QPushButton>
 #include <QStackedWidget>
 
 #include "ui/compare/key_changes_pane.h"
 #include "ui/compare/pair_pane.h"
 #include "ui/compare/save_chooser.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 
@@ -60,13 +58,13 @@ private:
     Session* session_;
     SaveChooser* saves_;
     Segments* kinds_ = new Segments({"Different", "Same", "All"});
-    QCheckBox* slots_too_ = new QCheckBox("List slots");
+    QCheckBox* slots_too_ = check_box("List slots");
     QLineEdit* absolute_;
     QLineEdit* relative_;
     Label* rename_note_ = new Label;
-    QPushButton* apply_ = new QPushButton("Apply renames");
-    QPushButton* clear_ = new QPushButton("Clear renames");
-    QPushButton* restore_ = new QPushButton;
+    QPushButton* apply_ = side_button("Apply renames", true);
+    QPushButton* clear_ = side_button("Clear renames", true);
+    QPushButton* restore_ = side_button({});
     QWidget* rename_row_;
     ComparisonModel* model_ = new ComparisonModel(this);
     TableView* table_;

@@ -22,21 +22,18 @@ std::vector<Cell> moved_row(const KeyChanges::Moved& moved, double farthest) {
 
 KeyChangesPane::KeyChangesPane(Session& session)
     : fates_(new BarPlot(session, "What became of the keys")),
-      rows_(new RowsModel({{.title = "Key"},
-                           {.width = 76, .least_table_width = 370},
-                           {.title = "Moved, L2", .width = 92, .kind = Column::Kind::Figure}},
-                          this)),
-      table_(new TableView(session, rows_, "Keys that moved most")),
+      table_(new RowsTable(session, "Keys that moved most",
+                           {{.title = "Key"},
+                            {.width = 76, .least_table_width = 370},
+                            {.title = "Moved, L2", .width = 92, .kind = Column::Kind::Figure}})),
       values_(new KeyRows(session, "The key in both")) {
     summary_->setAccessibleName("Key changes");
     table_->set_empty_note("No key moved.");
     values_->setFixedHeight(px(84));
     QWidget* left = stack({strip({title_, summary_, kStretch}, 8, 4), fates_, rule(), values_}, fates_);
-    QWidget* panes = split_panes("key-changes", Qt::Horizontal, left, table_, 825, 390);
-    stack({panes}, panes, this);
-    connect(table_, &TableView::chosen, this, [this](const QModelIndex& row) {
-        values_->look_up(moved_.at(static_cast<std::size_t>(row.row())).key, sides_);
-    });
+    set_content(this, split_panes("key-changes", Qt::Horizontal, left, table_, 825, 390));
+    connect(table_, &RowsTable::row_chosen, this,
+            [this](std::size_t row) { values_->look_up(moved_.at(row).key, sides_); });
 }
 
 void KeyChangesPane::show_pair(const std::shared_ptr<const Comparison>& comparison,
@@ -45,8 +42,8 @@ void KeyChangesPane::show_pair(const std::shared_ptr<const Comparison>& comparis
     moved_ = keys.moved;
     const auto finite =
         std::ranges::find_if(moved_, [](const KeyChanges::Moved& moved) { return std::isfinite(moved.l2); });
-    rows_->set_rows(moved_.size(), [moved = moved_, farthest = finite != moved_.end() ? finite->l2 : 0](
-                                       std::size_t index) { return moved_row(moved[index], farthest); });
+    table_->set_rows(moved_.size(), [moved = moved_, farthest = finite != moved_.end() ? finite->l2 : 0](
+                                        std::size_t index) { return moved_row(moved[index], farthest); });
     values_->show_note("No key that is in both saves has changed.");
     if (row == nullptr) {
         return;
@@ -67,7 +64,7 @@ void KeyChangesPane::show_pair(const std::shared_ptr<const Comparison>& comparis
                         .scope = scope});
     }
     fates_->show_bars(std::move(bars));
-    table_->setCurrentIndex(rows_->index(0, 0));
+    table_->setCurrentIndex(table_->model()->index(0, 0));
 }
 
 }  // namespace ckptscope::ui

@@ -21,8 +21,7 @@ private:
     Label* title_ = new Label({.type = Type::PaneTitle});
     Label* summary_ = new Label({.tone = Tone::Muted});
     BarPlot* fates_;
-    RowsModel* rows_;
-    TableView* table_;
+    RowsTable* table_;
     KeyRows* values_;
     KeyRows::Tables sides_;
     std::vector<KeyChanges::Moved> moved_;

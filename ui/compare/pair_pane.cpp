@@ -32,11 +32,10 @@ PairPane::PairPane(Session& session)
       chooser_(new PlaneChooser(session)),
       maps_(new HeatMap(session, "Heat maps of the pair")),
       histograms_(new HistogramPlot(session, "Histograms of the pair")),
-      rows_(new RowsModel({{.title = "Rows"},
-                           {.width = 76, .least_table_width = 300},
-                           {.title = "Moved, L2", .width = 92, .kind = Column::Kind::Figure}},
-                          this)),
-      table_(new TableView(session, rows_, "Rows that moved most")),
+      table_(new RowsTable(session, "Rows that moved most",
+                           {{.title = "Rows"},
+                            {.width = 76, .least_table_width = 300},
+                            {.title = "Moved, L2", .width = 92, .kind = Column::Kind::Figure}})),
       surveying_(session.jobs()) {
     histograms_->set_logarithmic(true);
     auto* legend = new Legend(
@@ -52,15 +51,13 @@ PairPane::PairPane(Session& session)
                      8, 0),
                histograms_},
               histograms_);
-    QWidget* panes =
-        split_panes("pair", Qt::Horizontal, pictures,
-                    split_panes("pair-figures", Qt::Vertical, values, table_, 190, 200), 905, 310);
-    stack({panes}, panes, this);
+    set_content(this,
+                split_panes("pair", Qt::Horizontal, pictures,
+                            split_panes("pair-figures", Qt::Vertical, values, table_, 190, 200), 905, 310));
 
     connect(chooser_, &PlaneChooser::changed, this, &PairPane::show_plane);
-    connect(table_, &TableView::chosen, this, [this](const QModelIndex& line) {
-        maps_->show_row(chooser_->go_to(targets_.at(static_cast<std::size_t>(line.row()))));
-    });
+    connect(table_, &RowsTable::row_chosen, this,
+            [this](std::size_t line) { maps_->show_row(chooser_->go_to(targets_.at(line))); });
     show_pair(nullptr, nullptr);
 }
 
@@ -127,7 +124,7 @@ void PairPane::list_rows(const RowSurvey& survey) {
                                            .colour = QColor(sequential(0.5))}},
                          Cell::of_figure(moved.l2)});
     }
-    rows_->set_rows(std::move(lines));
+    table_->set_rows(std::move(lines));
 }
 
 }  // namespace ckptscope::ui

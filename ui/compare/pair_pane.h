@@ -32,8 +32,7 @@ private:
     PlaneChooser* chooser_;
     HeatMap* maps_;
     HistogramPlot* histograms_;
-    RowsModel* rows_;
-    TableView* table_;
+    RowsTable* table_;
     /// For each line of the table, the position of the element to go to.
     std::vector<std::uint64_t> targets_;
     VariableRef surveyed_;

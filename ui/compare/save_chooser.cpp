@@ -12,9 +12,7 @@ SaveChooser::SaveChooser(Session& session)
     const auto caption = [](const QString& text) {
         return new Label({.tone = Tone::Muted, .strong = true}, text);
     };
-    QWidget* row = strip({caption("A"), a_, caption("→  B"), b_});
-    row->layout()->setContentsMargins({});
-    stack({row}, row, this);
+    set_content(this, strip({caption("A"), a_, caption("→  B"), b_}, QMargins()));
     a_->setMaximumWidth(px(220));
     b_->setMaximumWidth(px(220));
 

@@ -10,7 +10,6 @@
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/variables/variable_facts.h"
-#include "ui/widgets/cell_delegate.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -48,11 +47,10 @@ QString read_for_display(const Backend& backend, const CheckpointPtr& checkpoint
 
 DetailsView::DetailsView(Session& session)
     : session_(&session),
-      rows_(new RowsModel({{.title = "Finding", .kind = Column::Kind::Sentence},
-                           {.title = "Variable", .least_table_width = 480},
-                           {.title = "File", .width = 200, .least_table_width = 800}},
-                          this)),
-      table_(new TableView(session, rows_, "Findings")),
+      table_(new RowsTable(session, "Findings",
+                           {{.title = "Finding", .kind = Column::Kind::Sentence},
+                            {.title = "Variable", .least_table_width = 480},
+                            {.title = "File", .width = 200, .least_table_width = 800}})),
       texts_(combo_box("Text file")),
       text_pane_(stack({strip({heading("Text"), texts_, kStretch}), rule(), text_}, text_)),
       reading_(session.jobs()) {
@@ -64,17 +62,17 @@ DetailsView::DetailsView(Session& session)
     text_->setFrameShape(QFrame::NoFrame);
     text_->document()->setDocumentMargin(px(14));
     explanation_->setFixedHeight(px(170));
-    wrap_sentences(*table_);
+    table_->wrap_sentences();
     QWidget* findings =
         stack({strip({heading("Findings"), count_, kStretch}), table_, rule(), explanation_}, table_);
-    QWidget* panes = split_panes("details", Qt::Horizontal, findings,
-                                 split_panes("texts", Qt::Vertical, facts_, text_pane_, 280, 396), 700, 515);
-    stack({panes}, panes, this);
+    set_content(this,
+                split_panes("details", Qt::Horizontal, findings,
+                            split_panes("texts", Qt::Vertical, facts_, text_pane_, 280, 396), 700, 515));
 
-    connect(table_, &TableView::chosen, this, [this](const QModelIndex& row) {
+    connect(table_, &RowsTable::row_chosen, this, [this](std::size_t row) {
         explain_finding(row);
         const DocumentPtr& document = session_->document();
-        const std::string& name = findings_->at(static_cast<std::size_t>(row.row())).variable;
+        const std::string& name = findings_->at(row).variable;
         if (const std::optional<std::size_t> variable =
                 document ? document->checkpoint.index_of(name) : std::nullopt) {
             session_->select(*variable);
@@ -92,7 +90,7 @@ void DetailsView::list_findings() {
     const Finding chosen =
         before.isValid() ? findings_->at(static_cast<std::size_t>(before.row())) : Finding();
     findings_ = std::make_shared<const Findings>(session_->all_findings());
-    rows_->set_rows(findings_->size(), [findings = findings_](std::size_t row) {
+    table_->set_rows(findings_->size(), [findings = findings_](std::size_t row) {
         const Finding& finding = findings->at(row);
         return std::vector<Cell>{
             {.text = capitalised(shown(finding.cause)),
@@ -106,18 +104,17 @@ void DetailsView::list_findings() {
                                ? "Nothing is wrong with this save."
                                : "Nothing is wrong with this save's structure. Verify reads all of it.");
     const auto same = std::ranges::find(*findings_, chosen);
-    const QModelIndex row =
-        rows_->index(same != findings_->end() ? static_cast<int>(same - findings_->begin()) : 0, 0);
-    table_->mark_current(row);
+    const auto row = static_cast<std::size_t>(same != findings_->end() ? same - findings_->begin() : 0);
+    table_->mark_row(row);
     explain_finding(row);
 }
 
-void DetailsView::explain_finding(const QModelIndex& row) {
-    explanation_->setVisible(row.isValid());
-    if (!row.isValid()) {
+void DetailsView::explain_finding(std::size_t row) {
+    explanation_->setVisible(row < findings_->size());
+    if (row >= findings_->size()) {
         return;
     }
-    const Finding& finding = findings_->at(static_cast<std::size_t>(row.row()));
+    const Finding& finding = findings_->at(row);
     Lines lines = {
         {.name = finding.is_error() ? "Error" : "Warning", .value = capitalised(shown(finding.cause)) + "."},
         {.name = "What to try", .value = hint_text(finding.hint)},

@@ -17,14 +17,13 @@ public:
 
 private:
     void list_findings();
-    void explain_finding(const QModelIndex& row);
+    void explain_finding(std::size_t row);
     void take_document();
     void read_text();
 
     Session* session_;
     std::shared_ptr<const Findings> findings_;
-    RowsModel* rows_;
-    TableView* table_;
+    RowsTable* table_;
     Label* count_ = new Label({.tone = Tone::Muted});
     FactList* explanation_ = new FactList("Finding");
     FactList* facts_ = new FactList("Metadata");

@@ -62,40 +62,33 @@ std::vector<Cell> table_row(const Session& session, const Document& document, co
 
 EmbeddingsView::EmbeddingsView(Session& session)
     : session_(&session),
-      table_rows_(new RowsModel({{.title = "Table"},
-                                 {.title = "Keys", .width = 110, .kind = Column::Kind::Figure},
-                                 {.width = 104, .least_table_width = 960},
-                                 {.title = "Filtered", .width = 104, .kind = Column::Kind::Figure},
-                                 {.title = "Dim", .width = 56, .kind = Column::Kind::Figure},
-                                 {.title = "Parts", .width = 60, .kind = Column::Kind::Figure},
-                                 {.title = "Skew", .width = 68, .kind = Column::Kind::Figure},
-                                 {.title = "Size", .width = 96, .kind = Column::Kind::Quantity},
-                                 {.title = "NaN, Inf", .width = 92, .kind = Column::Kind::Figure}},
-                                this)),
-      tables_(new TableView(session, table_rows_, "Keyed tables")),
+      tables_(new RowsTable(session, "Keyed tables",
+                            {{.title = "Table"},
+                             {.title = "Keys", .width = 110, .kind = Column::Kind::Figure},
+                             {.width = 104, .least_table_width = 960},
+                             {.title = "Filtered", .width = 104, .kind = Column::Kind::Figure},
+                             {.title = "Dim", .width = 56, .kind = Column::Kind::Figure},
+                             {.title = "Parts", .width = 60, .kind = Column::Kind::Figure},
+                             {.title = "Skew", .width = 68, .kind = Column::Kind::Figure},
+                             {.title = "Size", .width = 96, .kind = Column::Kind::Quantity},
+                             {.title = "NaN, Inf", .width = 92, .kind = Column::Kind::Figure}})),
       plots_(new TablePlots(session)),
-      key_rows_(new RowsModel(
-          {{.title = "Notable keys"}, {.title = "Seen", .width = 100, .kind = Column::Kind::Figure}}, this)),
-      keys_(new TableView(session, key_rows_, "Notable keys")),
+      keys_(new RowsTable(
+          session, "Notable keys",
+          {{.title = "Notable keys"}, {.title = "Seen", .width = 100, .kind = Column::Kind::Figure}})),
       found_(new KeyRows(session, "The key")),
       surveying_(session.jobs()) {
-    key_->setAccessibleName("Key");
-    key_->setPlaceholderText("Look up a key");
-    key_->setFont(font_of(Type::Figure));
-    key_->setFixedWidth(px(210));
     key_->setValidator(new QRegularExpressionValidator(QRegularExpression(R"(\s*-?[0-9]{0,20}\s*)"), key_));
     QWidget* look = stack({strip({heading("Key"), key_, partial_, kStretch}, 6, 6), found_}, found_);
     QWidget* lower = split_panes("table-figures", Qt::Vertical, plots_,
                                  split_panes("keys", Qt::Horizontal, keys_, look, 370, 845), 250, 250);
-    QWidget* panes = split_panes("embeddings", Qt::Vertical, tables_, lower, 190, 500);
-    stack({panes}, panes, this);
+    set_content(this, split_panes("embeddings", Qt::Vertical, tables_, lower, 190, 500));
 
-    connect(tables_, &TableView::chosen, this, [this](const QModelIndex& row) {
-        session_->select_named(listed_.at(static_cast<std::size_t>(row.row()))->name.text());
-    });
-    connect(keys_, &TableView::chosen, this, [this](const QModelIndex& row) {
+    connect(tables_, &RowsTable::row_chosen, this,
+            [this](std::size_t row) { session_->select_named(listed_.at(row)->name.text()); });
+    connect(keys_, &RowsTable::row_chosen, this, [this](std::size_t row) {
         is_key_chosen_ = true;
-        key_->setText(QString::number(notable_keys_.at(static_cast<std::size_t>(row.row()))));
+        key_->setText(QString::number(notable_keys_.at(row)));
         look_up();
     });
     connect(key_, &QLineEdit::returnPressed, this, [this] {
@@ -126,10 +119,10 @@ void EmbeddingsView::list_tables() {
     for (const TablePtr& table : listed_) {
         most_rows = std::max(most_rows, table->admitted.size() + table->filtered.size());
     }
-    table_rows_->set_rows(listed_.size(),
-                          [session = session_, document, tables = listed_, most_rows](std::size_t row) {
-                              return table_row(*session, *document, *tables[row], most_rows);
-                          });
+    tables_->set_rows(listed_.size(),
+                      [session = session_, document, tables = listed_, most_rows](std::size_t row) {
+                          return table_row(*session, *document, *tables[row], most_rows);
+                      });
 }
 
 void EmbeddingsView::follow_selection() {
@@ -141,8 +134,7 @@ void EmbeddingsView::follow_selection() {
     TablePtr table = selected ? table_named(document.checkpoint, document.model_name(*selected)) : nullptr;
     table = table ? table : shown_;
     table = table ? table : listed_.front();
-    tables_->mark_current(
-        table_rows_->index(static_cast<int>(std::ranges::find(listed_, table) - listed_.begin()), 0));
+    tables_->mark_row(std::ranges::find(listed_, table) - listed_.begin());
     if (std::exchange(shown_, table) != table) {
         show_table(table);
     }
@@ -184,10 +176,10 @@ void EmbeddingsView::list_keys(const TableSurvey& survey) {
         notable_keys_.push_back(hot.key);
         rows.push_back({key_cell(hot.key), Cell::of_count(hot.count)});
     }
-    key_rows_->set_rows(std::move(rows));
+    keys_->set_rows(std::move(rows));
     if (!is_key_chosen_) {
         key_->setText(notable_keys_.empty() ? QString() : QString::number(notable_keys_[0]));
-        keys_->mark_current(key_rows_->index(0, 0));
+        keys_->mark_row(0);
     }
     look_up();
 }

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <QLineEdit>
-
 #include "ui/embeddings/key_rows.h"
 #include "ui/embeddings/table_plots.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 
@@ -25,12 +24,10 @@ private:
     void look_up();
 
     Session* session_;
-    RowsModel* table_rows_;
-    TableView* tables_;
+    RowsTable* tables_;
     TablePlots* plots_;
-    RowsModel* key_rows_;
-    TableView* keys_;
-    QLineEdit* key_ = new QLineEdit;
+    RowsTable* keys_;
+    QLineEdit* key_ = new TextField("Key", "Look up a key", 210);
     Label* partial_ = new Label({.tone = Tone::Muted});
     KeyRows* found_;
     /// Each table is followed by its slots.

@@ -56,24 +56,20 @@ std::vector<Cell> key_row_of(const QString& title, const KeyedTable& table,
 }  // namespace
 
 KeyRows::KeyRows(Session& session, const QString& name)
-    : backend_(session.backend()),
-      rows_(new RowsModel(
-          {{.title = "In", .width = 128},
-           {.title = "State", .width = 100},
-           {.title = "Part", .width = 50, .kind = Column::Kind::Figure, .least_table_width = 620},
-           {.title = "Seen", .width = 76, .kind = Column::Kind::Figure},
-           {.title = "Updated", .width = 84, .kind = Column::Kind::Figure, .least_table_width = 560},
-           {.title = "Values", .kind = Column::Kind::Sentence}},
-          this)),
-      table_(new TableView(session, rows_, name)),
-      looking_(session.jobs()) {
-    stack({table_}, table_, this);
-}
+    : RowsTable(session, name,
+                {{.title = "In", .width = 128},
+                 {.title = "State", .width = 100},
+                 {.title = "Part", .width = 50, .kind = Column::Kind::Figure, .least_table_width = 620},
+                 {.title = "Seen", .width = 76, .kind = Column::Kind::Figure},
+                 {.title = "Updated", .width = 84, .kind = Column::Kind::Figure, .least_table_width = 560},
+                 {.title = "Values", .kind = Column::Kind::Sentence}}),
+      backend_(session.backend()),
+      looking_(session.jobs()) {}
 
 void KeyRows::show_note(const QString& note) {
     looking_.drop();
-    rows_->set_rows({});
-    table_->set_empty_note(note);
+    set_rows({});
+    set_empty_note(note);
 }
 
 void KeyRows::look_up(std::int64_t key, Tables tables) {
@@ -87,7 +83,7 @@ void KeyRows::look_up(std::int64_t key, Tables tables) {
             }
             return rows;
         },
-        [this](std::vector<std::vector<Cell>> rows) { rows_->set_rows(std::move(rows)); },
+        [this](std::vector<std::vector<Cell>> rows) { set_rows(std::move(rows)); },
         [this](const Error& error) { show_note(as_sentence(error)); });
 }
 

@@ -6,7 +6,7 @@
 namespace ckptscope::ui {
 
 /// Shows one key's entry in several tables, one row per table.
-class KeyRows : public QWidget {
+class KeyRows : public RowsTable {
     Q_OBJECT
 
 public:
@@ -20,8 +20,6 @@ public:
 
 private:
     BackendPtr backend_;
-    RowsModel* rows_;
-    TableView* table_;
     JobSlot looking_;
 };
 

@@ -6,7 +6,6 @@
 #include "ui/session/open_graph.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
-#include "ui/widgets/cell_delegate.h"
 #include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
@@ -67,20 +66,19 @@ std::vector<FactList::Line> facts_of(const GraphReport& report) {
 GraphView::GraphView(Session& session)
     : session_(&session),
       pass_(side_button("Apply the save pass…")),
-      variable_rows_(new RowsModel(
+      variables_(new RowsTable(
+          session, "Variables of the graph",
           {{.title = "Variable"},
            {.title = "Shape", .width = 104, .kind = Column::Kind::Figure, .least_table_width = 700},
            {.title = "Device", .width = 132, .least_table_width = 560},
-           {.title = "At a save", .kind = Column::Kind::Sentence}},
-          this)),
-      variables_(new TableView(session, variable_rows_, "Variables of the graph")),
+           {.title = "At a save", .kind = Column::Kind::Sentence}})),
       wiring_(new GraphDiagram(session, *variables_)),
       facts_(new FactList("Savers")),
-      finding_rows_(new RowsModel({{.title = "Findings", .kind = Column::Kind::Sentence}}, this)),
-      findings_(new TableView(session, finding_rows_, "Findings of the graph")) {
+      findings_(new RowsTable(session, "Findings of the graph",
+                              {{.title = "Findings", .kind = Column::Kind::Sentence}})) {
     verdict_->setAccessibleName("What the graph saves");
     pass_->setToolTip("Preview what GraphEngine's SavePass changes, and write the result to a new file");
-    wrap_sentences(*findings_);
+    findings_->wrap_sentences();
     QWidget* panes = split_panes(
         "graph", Qt::Vertical, split_panes("wiring", Qt::Horizontal, variables_, wiring_, 830, 385),
         split_panes("graph-facts", Qt::Horizontal, facts_, findings_, 470, 745), 480, 170);
@@ -88,13 +86,12 @@ GraphView::GraphView(Session& session)
 
     connect(pass_, &QPushButton::clicked, this,
             [this] { Q_EMIT session_->changes().save_pass_wanted(session_->graph().path()); });
-    connect(variables_, &TableView::chosen, this, [this](const QModelIndex& row) {
+    connect(variables_, &RowsTable::row_chosen, this, [this](std::size_t row) {
         const Coverage& coverage = report_->coverage;
-        const Coverage::Variable& variable =
-            coverage.variables[listed_.at(static_cast<std::size_t>(row.row()))];
+        const Coverage::Variable& variable = coverage.variables[listed_.at(row)];
         session_->select_named(coverage.key_of(variable));
     });
-    connect(findings_, &TableView::chosen, this, &GraphView::choose_finding);
+    connect(findings_, &RowsTable::row_chosen, this, &GraphView::choose_finding);
     connect(&session.graph(), &OpenGraph::changed, this, &GraphView::refresh);
     connect(&session, &Session::selection_changed, this, &GraphView::follow_selection);
 }
@@ -111,7 +108,7 @@ void GraphView::refresh() {
     pass_->setVisible(report_ && report_->coverage.info.has_save_pass);
     facts_->set_lines(report_ ? facts_of(*report_) : std::vector<FactList::Line>());
     findings_->set_empty_note(report_ ? "No problem was found." : QString());
-    finding_rows_->set_rows(listed_findings_->size(), [findings = listed_findings_](std::size_t row) {
+    findings_->set_rows(listed_findings_->size(), [findings = listed_findings_](std::size_t row) {
         Finding finding = (*findings)[row];
         finding.file.clear();
         const QString text =
@@ -153,18 +150,17 @@ void GraphView::list_variables() {
             }
         }
     }
-    variable_rows_->set_rows(
-        listed_.size(), [report = report_, listed = listed_, mismatches](std::size_t row) {
-            const Coverage::Variable& variable = report->coverage.variables[listed[row]];
-            const auto mismatch = mismatches.find(listed[row]);
-            return std::vector<Cell>{{.text = shown(variable.name), .exact = shown(variable.name)},
-                                     {.text = shown(variable.shape_text())},
-                                     {.text = shown(variable.device).replace("/device:", "/"),
-                                      .tone = Tone::Muted,
-                                      .exact = shown(variable.device)},
-                                     fate_cell(report->coverage, variable,
-                                               mismatch == mismatches.end() ? nullptr : mismatch->second)};
-        });
+    variables_->set_rows(listed_.size(), [report = report_, listed = listed_, mismatches](std::size_t row) {
+        const Coverage::Variable& variable = report->coverage.variables[listed[row]];
+        const auto mismatch = mismatches.find(listed[row]);
+        return std::vector<Cell>{
+            {.text = shown(variable.name), .exact = shown(variable.name)},
+            {.text = shown(variable.shape_text())},
+            {.text = shown(variable.device).replace("/device:", "/"),
+             .tone = Tone::Muted,
+             .exact = shown(variable.device)},
+            fate_cell(report->coverage, variable, mismatch == mismatches.end() ? nullptr : mismatch->second)};
+    });
     wiring_->show_report(report_, listed_);
     follow_selection();
 }
@@ -182,18 +178,18 @@ void GraphView::follow_selection() {
     const auto current = static_cast<std::size_t>(variables_->currentIndex().row());
     const auto first = std::ranges::find_if(listed_, is_selected);
     if (first != listed_.end() && (current >= listed_.size() || !is_selected(listed_[current]))) {
-        variables_->mark_current(variable_rows_->index(static_cast<int>(first - listed_.begin()), 0));
+        variables_->mark_row(first - listed_.begin());
     }
 }
 
-void GraphView::choose_finding(const QModelIndex& row) {
-    const std::string& name = listed_findings_->at(static_cast<std::size_t>(row.row())).variable;
+void GraphView::choose_finding(std::size_t row) {
+    const std::string& name = listed_findings_->at(row).variable;
     const Coverage& coverage = report_->coverage;
     const auto found = std::ranges::find_if(listed_, [&](std::size_t index) {
         return coverage.variables[index].name == name || coverage.key_of(coverage.variables[index]) == name;
     });
     if (found != listed_.end()) {
-        variables_->mark_current(variable_rows_->index(static_cast<int>(found - listed_.begin()), 0));
+        variables_->mark_row(found - listed_.begin());
     }
 }
 

@@ -21,17 +21,15 @@ private:
     void refresh();
     void list_variables();
     void follow_selection();
-    void choose_finding(const QModelIndex& row);
+    void choose_finding(std::size_t row);
 
     Session* session_;
     Label* verdict_ = new Label({.type = Type::Name, .strong = true});
     QPushButton* pass_;
-    RowsModel* variable_rows_;
-    TableView* variables_;
+    RowsTable* variables_;
     GraphDiagram* wiring_;
     FactList* facts_;
-    RowsModel* finding_rows_;
-    TableView* findings_;
+    RowsTable* findings_;
     std::shared_ptr<const GraphReport> report_;
     std::string search_;
     /// The variable of each row.

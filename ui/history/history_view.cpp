@@ -1,6 +1,5 @@
 #include "ui/history/history_view.h"
 
-#include <QCheckBox>
 #include <QStackedWidget>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include "ui/session/save_status.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/names.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -37,8 +37,7 @@ HistoryView::HistoryView(Session& session)
       metric_(combo_box("Metric")),
       sampling_(session.jobs()) {
     add_curve_controls();
-    QWidget* panes = split_panes("timeline", Qt::Vertical, timeline_, make_lower_pane(), 240, 436);
-    stack({panes}, panes, this);
+    set_content(this, split_panes("timeline", Qt::Vertical, timeline_, make_lower_pane(), 240, 436));
 
     connect(&session, &Session::places_changed, this, &HistoryView::refresh);
     connect(&session, &Session::log_changed, this, &HistoryView::refresh);
@@ -81,8 +80,7 @@ void HistoryView::add_curve_controls() {
 }
 
 QWidget* HistoryView::make_lower_pane() {
-    auto* slots_too = new QCheckBox("Slots and counters");
-    slots_too->setFont(font_of(Type::Figure));
+    QCheckBox* slots_too = check_box("Slots and counters");
     caption_->setAccessibleName("Caption");
     auto* pages = new QStackedWidget;
     pages->addWidget(drift_map_);

@@ -74,53 +74,49 @@ std::vector<Cell> shelved_row(const ShelvedSave& save) {
 }  // namespace
 
 SavesTable::SavesTable(Session& session)
-    : session_(&session),
-      rows_(new RowsModel(
-          {{.title = "Save", .width = 264},
-           {.title = "Step", .width = 88, .kind = Column::Kind::Figure},
-           {.title = "Metric", .width = 124, .kind = Column::Kind::Figure},
-           {.title = "Variables", .width = 80, .kind = Column::Kind::Figure, .least_table_width = 800},
-           {.title = "Size", .width = 96, .kind = Column::Kind::Quantity},
-           {.title = "Time", .width = 150, .least_table_width = 950},
-           {.title = "State", .width = 108},
-           {.title = "Remark", .kind = Column::Kind::Sentence}},
-          this)),
-      table_(new TableView(session, rows_, "Saves")) {
-    stack({table_}, table_, this);
-    connect(table_, &TableView::chosen, this, [this](const QModelIndex& row) {
-        const std::vector<const Save*> saves = session_->run()->with_increments();
-        if (const auto index = static_cast<std::size_t>(row.row()); index < saves.size()) {
-            session_->show(*session_->place(), saves[index]->name);
+    : RowsTable(session, "Saves",
+                {{.title = "Save", .width = 264},
+                 {.title = "Step", .width = 88, .kind = Column::Kind::Figure},
+                 {.title = "Metric", .width = 124, .kind = Column::Kind::Figure},
+                 {.title = "Variables", .width = 80, .kind = Column::Kind::Figure, .least_table_width = 800},
+                 {.title = "Size", .width = 96, .kind = Column::Kind::Quantity},
+                 {.title = "Time", .width = 150, .least_table_width = 950},
+                 {.title = "State", .width = 108},
+                 {.title = "Remark", .kind = Column::Kind::Sentence}}) {
+    connect(this, &RowsTable::row_chosen, this, [&session](std::size_t row) {
+        const std::vector<const Save*> saves = session.run()->with_increments();
+        if (row < saves.size()) {
+            session.show(*session.place(), saves[row]->name);
         }
     });
-    connect(table_, &TableView::deletion_wanted, this, [this](const QModelIndex& row) {
-        std::vector<const Save*> saves = session_->run()->with_increments();
-        std::ranges::transform(session_->run()->shelved, std::back_inserter(saves),
+    connect(this, &TableView::deletion_wanted, this, [&session](const QModelIndex& row) {
+        std::vector<const Save*> saves = session.run()->with_increments();
+        std::ranges::transform(session.run()->shelved, std::back_inserter(saves),
                                [](const ShelvedSave& save) {
                                    return save.shelf == ShelvedSave::Shelf::SetAside ? &save : nullptr;
                                });
         if (const Save* save = saves.at(static_cast<std::size_t>(row.row()));
-            save != nullptr && !session_->location_of(save->path).is_archived()) {
-            Q_EMIT session_->changes().removal_wanted(save->path);
+            save != nullptr && !session.location_of(save->path).is_archived()) {
+            Q_EMIT session.changes().removal_wanted(save->path);
         }
     });
-    connect(table_, &TableView::filling_menu, this, &SavesTable::fill_menu);
+    connect(this, &TableView::filling_menu, this, &SavesTable::fill_menu);
 }
 
 void SavesTable::fill_menu(QMenu* menu) {
-    if (!table_->currentIndex().isValid()) {
+    if (!currentIndex().isValid()) {
         return;
     }
-    const Run& run = *session_->run();
-    Changes* changes = &session_->changes();
-    const auto index = static_cast<std::size_t>(table_->currentIndex().row());
+    const Run& run = *session().run();
+    Changes* changes = &session().changes();
+    const auto index = static_cast<std::size_t>(currentIndex().row());
     const std::vector<const Save*> saves = run.with_increments();
     if (index < saves.size()) {
-        add_save_actions(*menu, *session_, *saves[index]);
+        add_save_actions(*menu, session(), *saves[index]);
         return;
     }
     const ShelvedSave save = run.shelved.at(index - saves.size());
-    menu->addAction("&Open", this, [this, save] { session_->open(save.path); });
+    menu->addAction("&Open", this, [this, save] { session().open(save.path); });
     if (save.shelf == ShelvedSave::Shelf::SetAside) {
         menu->addAction("&Put back…", this, [changes, save, folder = run.folder] {
             Q_EMIT changes->undo_wanted(folder, save.change);
@@ -132,25 +128,24 @@ void SavesTable::fill_menu(QMenu* menu) {
 }
 
 void SavesTable::refresh(const ScalarSeries* series) {
-    const Run* run = session_->run();
+    const Run* run = session().run();
     std::vector<std::vector<Cell>> rows;
     if (run != nullptr) {
-        const std::shared_ptr<const Drift> drift = session_->scans().drift();
+        const std::shared_ptr<const Drift> drift = session().scans().drift();
         for (const Save* save : run->with_increments()) {
             rows.push_back(save_row(*run, *save, series, drift.get()));
         }
         std::ranges::transform(run->shelved, std::back_inserter(rows), shelved_row);
-        rows_->set_title(1, capitalised(shown(run->unit)));
-        rows_->set_title(2, series != nullptr ? shown(series->name) : QString());
+        set_title(1, capitalised(shown(run->unit)));
+        set_title(2, series != nullptr ? shown(series->name) : QString());
     }
-    const int scrolled = table_->verticalScrollBar()->value();
-    rows_->set_rows(std::move(rows));
-    table_->doItemsLayout();
-    table_->verticalScrollBar()->setValue(scrolled);
-    if (const Save* save = session_->save_or_increment()) {
+    const int scrolled = verticalScrollBar()->value();
+    set_rows(std::move(rows));
+    doItemsLayout();
+    verticalScrollBar()->setValue(scrolled);
+    if (const Save* save = session().save_or_increment()) {
         const std::vector<const Save*> saves = run->with_increments();
-        table_->mark_current(
-            rows_->index(static_cast<int>(std::ranges::find(saves, save) - saves.begin()), 0));
+        mark_row(std::ranges::find(saves, save) - saves.begin());
     }
 }
 

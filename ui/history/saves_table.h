@@ -5,7 +5,7 @@
 namespace ckptscope::ui {
 
 /// The current run's saves, then those set aside and pinned copies. Selecting a save opens it.
-class SavesTable : public QWidget {
+class SavesTable : public RowsTable {
     Q_OBJECT
 
 public:
@@ -16,10 +16,6 @@ public:
 
 private:
     void fill_menu(QMenu* menu);
-
-    Session* session_;
-    RowsModel* rows_;
-    TableView* table_;
 };
 
 }  // namespace ckptscope::ui

@@ -1,8 +1,6 @@
 #include "ui/live/trainer_controller.h"
 
-#include <QClipboard>
 #include <QDir>
-#include <QGuiApplication>
 
 #include "core/backend/backend.h"
 #include "core/base/path.h"
@@ -30,16 +28,13 @@ for batch in batches:
 )";
 
 Banner::Notice how_to_listen() {
-    const auto copy = [](const QString& text) {
-        return [text] { QGuiApplication::clipboard()->setText(text); };
-    };
     return {.tone = Tone::Muted,
             .headline = "No trainer is listening here.",
             .detail =
                 "Copy ckptscope_hook.py beside your script, make a SaveOnRequest(run_folder, "
                 "save), and call its poll() once a step.",
-            .steps = {{.title = "Copy the hook's path", .action = copy(hook_path())},
-                      {.title = "Copy an example", .action = copy(kExample)}}};
+            .steps = {{.title = "Copy the hook's path", .action = [] { copy_to_clipboard(hook_path()); }},
+                      {.title = "Copy an example", .action = [] { copy_to_clipboard(kExample); }}}};
 }
 
 }  // namespace

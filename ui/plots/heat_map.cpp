@@ -312,9 +312,7 @@ QWidget* heat_map_controls(HeatMap* map) {
     figure->setToolTip("What a cell shows of its values: their mean, or the one farthest from zero");
     QObject::connect(figure, &Segments::chosen, map, [map](int index) { map->set_by_extreme(index == 1); });
     QObject::connect(scaling, &Segments::chosen, map, [map](int index) { map->set_logarithmic(index == 1); });
-    QWidget* row = strip({figure, scaling, kStretch, zoom_buttons(map)});
-    row->layout()->setContentsMargins({});
-    return row;
+    return strip({figure, scaling, kStretch, zoom_buttons(map)}, QMargins());
 }
 
 }  // namespace ckptscope::ui

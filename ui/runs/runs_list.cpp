@@ -1,8 +1,6 @@
 #include "ui/runs/runs_list.h"
 
-#include <QClipboard>
 #include <QContextMenuEvent>
-#include <QGuiApplication>
 #include <QMenu>
 #include <QScopedValueRollback>
 #include <QScrollBar>
@@ -150,7 +148,7 @@ void RunsList::contextMenuEvent(QContextMenuEvent* event) {
         menu->addSeparator();
     }
     menu->addAction("Copy &path", this, [path = save != nullptr ? save->path : place] {
-        QGuiApplication::clipboard()->setText(QString::fromStdString(path));
+        copy_to_clipboard(QString::fromStdString(path));
     });
     menu->addAction("&Close run", this, [this, place] {
         const auto listed = std::ranges::find(session_->places(), place, &Place::path);
@@ -226,8 +224,8 @@ QWidget* runs_pane(Session& session) {
     auto* list = new RunsList(session);
     auto* resume = new Label(kRunNoteInk);
     auto* size = new Label(kRunNoteInk);
-    QWidget* footer = stack({rule(), strip({resume}, 8, 0), strip({size}, 2, 8)}, nullptr);
-    size->parentWidget()->layout()->setContentsMargins(px(16 + 18), px(2), px(8), px(8));
+    QWidget* footer =
+        stack({rule(), strip({resume}, 8, 0), strip({size}, QMargins(16 + 18, 2, 8, 8))}, nullptr);
     QWidget* pane =
         stack({strip({new Label({.tone = Tone::Muted, .strong = true}, "Runs")}, 14, 8), list, footer}, list);
     pane->setMinimumWidth(px(170));

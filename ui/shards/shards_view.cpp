@@ -1,7 +1,5 @@
 #include "ui/shards/shards_view.h"
 
-#include <QPushButton>
-
 #include <algorithm>
 
 #include "core/model/checkpoint/lost_regions.h"
@@ -10,6 +8,7 @@
 #include "ui/shards/shard_text.h"
 #include "ui/shards/storage_facts.h"
 #include "ui/style/text.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -53,20 +52,19 @@ QString shard_note(const Document& document, const Shard& shard) {
 ShardsView::ShardsView(Session& session)
     : session_(&session),
       map_(new ShardMap(session)),
-      pieces_(new RowsModel(
+      table_(new RowsTable(
+          session, "Pieces",
           {{.title = "Variable"},
            {.title = "Rows", .width = 170, .kind = Column::Kind::Figure, .least_table_width = 560},
            {.title = "Offset", .width = 116, .kind = Column::Kind::Figure, .least_table_width = 820},
            {.title = "Size", .width = 92, .kind = Column::Kind::Quantity},
-           {.title = "State", .width = 180}},
-          this)),
-      table_(new TableView(session, pieces_, "Pieces")) {
-    QWidget* panes = split_panes("shards", Qt::Horizontal, make_files_pane(), make_variable_pane(), 888, 327);
-    stack({panes}, panes, this);
+           {.title = "State", .width = 180}})) {
+    set_content(this,
+                split_panes("shards", Qt::Horizontal, make_files_pane(), make_variable_pane(), 888, 327));
 
     connect(map_, &ShardMap::chosen, this, &ShardsView::choose);
-    connect(table_, &TableView::chosen, this,
-            [this](const QModelIndex& row) { choose({.shard = spot_.shard, .placement = row.row()}); });
+    connect(table_, &RowsTable::row_chosen, this,
+            [this](std::size_t row) { choose({.shard = spot_.shard, .placement = row}); });
     connect(table_, &TableView::activated, this, &ShardsView::values_wanted);
     connect(&session, &Session::document_changed, this, [this] {
         spot_ = {};
@@ -91,9 +89,7 @@ QWidget* ShardsView::make_files_pane() {
 
 QWidget* ShardsView::make_variable_pane() {
     auto* boxes = new BoxMap(*session_);
-    auto* link = new QPushButton("Show in Variables");
-    link->setFlat(true);
-    link->setFont(font_of(Type::Figure));
+    QPushButton* link = side_button("Show in Variables", true);
     connect(link, &QPushButton::clicked, this, &ShardsView::values_wanted);
     connect(boxes, &BoxMap::chosen, this, &ShardsView::go_to_piece);
     return split_panes(
@@ -116,8 +112,7 @@ void ShardsView::go_to(const ShardMap::Spot& spot) {
         list_pieces();
     }
     map_->mark(spot);
-    table_->mark_current(spot.placement ? pieces_->index(static_cast<int>(*spot.placement), 0)
-                                        : QModelIndex());
+    spot.placement ? table_->mark_row(*spot.placement) : table_->mark_current({});
 }
 
 void ShardsView::go_to_piece(PieceId id) {
@@ -163,14 +158,14 @@ void ShardsView::list_pieces() {
         shard_title_->set_text("Pieces");
         shard_note_->set_text({});
         table_->set_empty_note("There is no data file, so there are no pieces.");
-        pieces_->set_rows({});
+        table_->set_rows({});
         return;
     }
     const Shard& shard = document->layout.shards[spot_.shard];
     shard_title_->set_text(QString("Pieces in %1").arg(shown(document->shard_names[spot_.shard])));
     shard_note_->set_text(shard_note(*document, shard));
     table_->set_empty_note("No listed variable has bytes in this file.");
-    pieces_->set_rows(shard.placements.size(), [this, document, &shard](std::size_t row) {
+    table_->set_rows(shard.placements.size(), [this, document, &shard](std::size_t row) {
         // The session's document changes just before this view gets the signal.
         return document == session_->document() ? piece_row(shard.placements[row]) : std::vector<Cell>();
     });

@@ -33,8 +33,7 @@ private:
     Session* session_;
     ShardMap::Spot spot_;
     ShardMap* map_;
-    RowsModel* pieces_;
-    TableView* table_;
+    RowsTable* table_;
     Label* shard_title_ = new Label({.type = Type::Name, .strong = true});
     Label* shard_note_ = new Label({.tone = Tone::Muted});
     Label* variable_title_ = new Label({.type = Type::PaneTitle});

@@ -48,9 +48,7 @@ private:
 };
 
 QWidget* section_title(const QString& title, const QString& note = {}) {
-    QWidget* row = strip({heading(title), caption(note), kStretch});
-    row->layout()->setContentsMargins(px(8), px(22), 0, px(4));
-    return row;
+    return strip({heading(title), caption(note), kStretch}, QMargins(8, 22, 0, 4));
 }
 
 }  // namespace
@@ -64,13 +62,12 @@ StartPage::StartPage() {
                                    new Label({.type = Type::Name, .tone = Tone::Muted},
                                              "See inside a training run, without its framework.")},
                                   nullptr),
-                            kStretch});
-    brand->layout()->setContentsMargins(0, 0, 0, px(20));
+                            kStretch},
+                           QMargins(0, 0, 0, 20));
     brand->layout()->setSpacing(px(14));
 
-    auto* sheet = new QWidget;
+    QWidget* sheet = stack({brand, make_drop_target(), section_title("Recent")}, nullptr);
     sheet->setFixedWidth(px(620));
-    stack({brand, make_drop_target(), section_title("Recent")}, nullptr, sheet);
     auto* column = qobject_cast<QVBoxLayout*>(sheet->layout());
     column->addLayout(recent_);
     column->addWidget(section_title("Samples", "opened as a temporary copy"));
@@ -115,9 +112,8 @@ void StartPage::set_recent(const std::vector<std::string>& paths) {
         recent_->addWidget(choice);
     }
     if (paths.empty()) {
-        QWidget* note = strip({caption("The runs that you open will be listed here.")});
-        note->layout()->setContentsMargins(px(8), px(4), 0, 0);
-        recent_->addWidget(note);
+        recent_->addWidget(
+            strip({caption("The runs that you open will be listed here.")}, QMargins(8, 4, 0, 0)));
     }
 }
 

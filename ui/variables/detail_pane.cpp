@@ -68,17 +68,12 @@ QWidget* DetailPane::make_histogram_page() {
 }
 
 QWidget* DetailPane::make_values_page() {
-    cell_->setAccessibleName("Go to row and column");
     cell_->setToolTip("Type a row, or a row and a column, and press Enter");
-    cell_->setFont(font_of(Type::Figure));
-    cell_->setFixedWidth(px(120));
     return stack({grid_, rule(), strip({caption("Cell"), cell_, value_, kStretch})}, grid_);
 }
 
 QPushButton* DetailPane::make_export_button() {
-    auto* button = new QPushButton("Export");
-    button->setFlat(true);
-    button->setFont(font_of(Type::Figure));
+    QPushButton* button = side_button("Export", true);
     auto* menu = new QMenu(button);
     const auto whole = [this] { return Box::whole(chooser_->variable()->shape); };
     const auto selection = [this] { return chooser_->plane().box(grid_->selection()); };

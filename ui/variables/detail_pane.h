@@ -1,14 +1,12 @@
 #pragma once
 
-#include <QLineEdit>
-#include <QPushButton>
-
 #include "ui/plots/heat_map.h"
 #include "ui/plots/histogram_plot.h"
 #include "ui/variables/plane_chooser.h"
 #include "ui/variables/statistics_strip.h"
 #include "ui/variables/value_grid.h"
 #include "ui/widgets/fact_list.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 
@@ -43,7 +41,7 @@ private:
     HistogramPlot* histogram_;
     bool has_known_histogram_ = false;
     ValueGrid* grid_;
-    QLineEdit* cell_ = new QLineEdit;
+    QLineEdit* cell_ = new TextField("Go to row and column", {}, 120);
     Label* value_ = new Label;
     FactList* info_;
     StatisticsStrip* statistics_;

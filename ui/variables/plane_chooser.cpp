@@ -27,9 +27,6 @@ PlaneChooser::PlaneChooser(Session& session)
       rows_(combo_box("Axis of rows")),
       columns_(combo_box("Axis of columns")),
       axes_row_(strip({caption("Rows"), rows_, caption("Columns"), columns_, kStretch}, 0)) {
-    shape_->setAccessibleName("Shape for viewing");
-    shape_->setFont(font_of(Type::Figure));
-    shape_->setFixedWidth(px(130));
     (new QGridLayout(held_row_))->setContentsMargins(px(16), 0, px(16), px(8));
     stack({shape_row_, axes_row_, held_row_}, nullptr, this);
     set_variable({});

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <QLineEdit>
-
 #include "core/backend/references.h"
 #include "core/model/checkpoint/variable.h"
 #include "core/model/tensor/plane.h"
 #include "ui/session/session.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 
@@ -41,7 +40,7 @@ private:
     VariableRef viewed_;
     Plane plane_;
 
-    QLineEdit* shape_ = new QLineEdit;
+    QLineEdit* shape_ = new TextField("Shape for viewing", {}, 130);
     Label* shape_note_ = new Label({.tone = Tone::Muted});
     QWidget* shape_row_;
     QComboBox* rows_;

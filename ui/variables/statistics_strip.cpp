@@ -27,8 +27,6 @@ StatisticsStrip::StatisticsStrip(Session& session)
         grid->addWidget(figure, 1, column++);
     }
     remark_->setAccessibleName("Remark");
-    go_->setFlat(true);
-    go_->setFont(font_of(Type::Figure));
     stack({rule(), sheet, remark_row_}, nullptr, this);
     connect(go_, &QPushButton::clicked, this, [this] {
         Q_EMIT element_wanted(survey_->not_finite.at(next_band_++ % survey_->not_finite.size()).position);

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <QPushButton>
-
 #include <array>
 
 #include "core/backend/references.h"
 #include "core/model/results/row_survey.h"
 #include "ui/session/session.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 
@@ -36,7 +35,7 @@ private:
     VariableRef variable_;
     std::array<Label*, 7> scans_{};
     Label* remark_ = new Label;
-    QPushButton* go_ = new QPushButton("Zoom to them");
+    QPushButton* go_ = side_button("Zoom to them", true);
     QWidget* remark_row_;
     std::optional<RowSurvey> survey_;
     /// Each click goes on to the next band of rows.

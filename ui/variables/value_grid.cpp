@@ -1,7 +1,5 @@
 #include "ui/variables/value_grid.h"
 
-#include <QClipboard>
-#include <QGuiApplication>
 #include <QKeyEvent>
 #include <QMenu>
 #include <QScopedValueRollback>
@@ -11,6 +9,7 @@
 
 #include "ui/style/painting.h"
 #include "ui/style/text.h"
+#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -193,7 +192,7 @@ void ValueGrid::copy_selection() {
             }
             return text.chopped(1);
         },
-        [](const QString& text) { QGuiApplication::clipboard()->setText(text); }, session_->reporter());
+        copy_to_clipboard, session_->reporter());
 }
 
 void ValueGrid::paintEvent(QPaintEvent* /*event*/) {

@@ -49,8 +49,7 @@ VariablesView::VariablesView(Session& session)
     table_->setIndentation(px(20));
     table_->mark_sorted(sorted_column_, Qt::DescendingOrder);
     QWidget* list = stack({strip({arrangement, kinds, count_, legend}), table_}, table_);
-    QWidget* panes = split_panes("variables", Qt::Horizontal, list, new DetailPane(session), 728, 487);
-    stack({panes}, panes, this);
+    set_content(this, split_panes("variables", Qt::Horizontal, list, new DetailPane(session), 728, 487));
 
     connect(arrangement, &Segments::chosen, this, [this](int index) {
         options_.flat = index == 1;

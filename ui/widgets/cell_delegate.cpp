@@ -168,11 +168,4 @@ QSize CellDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelInd
     return {px(60), px(kRowHeight) + (px(kLineHeight) * static_cast<int>(lines - 1))};
 }
 
-void wrap_sentences(QTreeView& table) {
-    table.setUniformRowHeights(false);
-    table.setWordWrap(true);
-    QObject::connect(table.header(), &QHeaderView::sectionResized, &table, &QTreeView::doItemsLayout,
-                     Qt::QueuedConnection);
-}
-
 }  // namespace ckptscope::ui

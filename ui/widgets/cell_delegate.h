@@ -15,7 +15,4 @@ public:
     QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override;
 };
 
-/// Lets a table's sentences wrap over a few lines, for text that must not be elided.
-void wrap_sentences(QTreeView& table);
-
 }  // namespace ckptscope::ui

@@ -113,11 +113,6 @@ void RowsModel::set_rows(std::size_t count, RowAt row_at) {
     endResetModel();
 }
 
-void RowsModel::set_rows(std::vector<std::vector<Cell>> rows) {
-    const std::size_t count = rows.size();
-    set_rows(count, [rows = std::move(rows)](std::size_t row) { return rows.at(row); });
-}
-
 Cell RowsModel::cell(const QModelIndex& index) const {
     const std::vector<Cell> row = row_at_(static_cast<std::size_t>(index.row()));
     const auto column = static_cast<std::size_t>(index.column());

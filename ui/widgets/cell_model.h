@@ -91,15 +91,13 @@ private:
     std::vector<Column> columns_;
 };
 
-/// A flat table whose rows come from a function.
+/// A flat model whose rows come from a function.
 class RowsModel final : public CellModel {
 public:
     using RowAt = std::function<std::vector<Cell>(std::size_t row)>;
     using CellModel::CellModel;
 
-    /// `row_at` must own the data that it uses.
     void set_rows(std::size_t count, RowAt row_at);
-    void set_rows(std::vector<std::vector<Cell>> rows);
 
     Cell cell(const QModelIndex& index) const override;
     QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;

@@ -1,5 +1,7 @@
 #include "ui/widgets/controls.h"
 
+#include <QClipboard>
+#include <QGuiApplication>
 #include <QStylePainter>
 #include <QToolButton>
 
@@ -143,9 +145,13 @@ QWidget* rule() {
 }
 
 QWidget* strip(std::initializer_list<QWidget*> widgets, int top, int bottom) {
+    return strip(widgets, QMargins(16, top, 16, bottom));
+}
+
+QWidget* strip(std::initializer_list<QWidget*> widgets, QMargins margins) {
     auto* holder = new QWidget;
     auto* row = new QHBoxLayout(holder);
-    row->setContentsMargins(px(16), px(top), px(16), px(bottom));
+    row->setContentsMargins(px(margins.left()), px(margins.top()), px(margins.right()), px(margins.bottom()));
     row->setSpacing(px(8));
     for (QWidget* widget : widgets) {
         widget == kStretch ? row->addStretch(1) : row->addWidget(widget);
@@ -161,6 +167,10 @@ QWidget* stack(std::initializer_list<QWidget*> widgets, QWidget* growing, QWidge
         column->addWidget(widget, widget == growing ? 1 : 0);
     }
     return owner;
+}
+
+void set_content(QWidget* owner, QWidget* content) {
+    stack({content}, content, owner);
 }
 
 QSplitter* split_panes(const QString& name, Qt::Orientation orientation, QWidget* first, QWidget* second,
@@ -185,6 +195,10 @@ void clear_layout(QLayout* layout) {
 void fill_with(QWidget* widget, QPalette::ColorRole role) {
     widget->setBackgroundRole(role);
     widget->setAutoFillBackground(true);
+}
+
+void copy_to_clipboard(const QString& text) {
+    QGuiApplication::clipboard()->setText(text);
 }
 
 }  // namespace ckptscope::ui

@@ -73,8 +73,13 @@ inline constexpr QWidget* kStretch = nullptr;
 
 /// Widgets side by side, with the padding of a pane's control strip.
 QWidget* strip(std::initializer_list<QWidget*> widgets, int top = 8, int bottom = 8);
+/// The same with other margins, in design pixels.
+QWidget* strip(std::initializer_list<QWidget*> widgets, QMargins margins);
 /// Widgets one above the other, edge to edge, in `owner`. `growing` takes the spare height.
 QWidget* stack(std::initializer_list<QWidget*> widgets, QWidget* growing, QWidget* owner = new QWidget);
+/// Makes `content` fill `owner`.
+void set_content(QWidget* owner, QWidget* content);
+
 /// Two panes. The name is the key under which the window remembers their sizes.
 QSplitter* split_panes(const QString& name, Qt::Orientation orientation, QWidget* first, QWidget* second,
                        int first_size, int second_size);
@@ -82,5 +87,7 @@ QSplitter* split_panes(const QString& name, Qt::Orientation orientation, QWidget
 /// Empties a layout of its widgets, even while one of them is handling its own click.
 void clear_layout(QLayout* layout);
 void fill_with(QWidget* widget, QPalette::ColorRole role);
+
+void copy_to_clipboard(const QString& text);
 
 }  // namespace ckptscope::ui

@@ -1,9 +1,7 @@
 #include "ui/widgets/fact_list.h"
 
 #include <QAction>
-#include <QClipboard>
 #include <QGridLayout>
-#include <QGuiApplication>
 #include <QTextLayout>
 
 #include <algorithm>
@@ -25,7 +23,7 @@ public:
         policy.setHeightForWidth(true);
         setSizePolicy(policy);
         setContextMenuPolicy(Qt::ActionsContextMenu);
-        addAction("&Copy", this, [text] { QGuiApplication::clipboard()->setText(text); });
+        addAction("&Copy", this, [text] { copy_to_clipboard(text); });
     }
 
     int heightForWidth(int width) const override {

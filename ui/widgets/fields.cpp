@@ -11,23 +11,23 @@
 
 namespace ckptscope::ui {
 
-NumberField::NumberField(const QString& name, const QString& placeholder) {
+TextField::TextField(const QString& name, const QString& placeholder, int width) {
     setAccessibleName(name);
     setPlaceholderText(placeholder);
-    setValidator(new QRegularExpressionValidator(QRegularExpression("[0-9]{0,18}"), this));
     setFont(font_of(Type::Figure));
+    if (width > 0) {
+        setFixedWidth(px(width));
+    }
+}
+
+NumberField::NumberField(const QString& name, const QString& placeholder, int width)
+    : TextField(name, placeholder, width) {
+    setValidator(new QRegularExpressionValidator(QRegularExpression("[0-9]{0,18}"), this));
     setAlignment(Qt::AlignRight);
-    setFixedWidth(px(84));
 }
 
 std::optional<std::uint64_t> NumberField::number() const {
     return parse_number<std::uint64_t>(text().toStdString());
-}
-
-EntryField::EntryField(const QString& name, const QString& placeholder) {
-    setAccessibleName(name);
-    setPlaceholderText(placeholder);
-    setFont(font_of(Type::Figure));
 }
 
 void EntryField::keyPressEvent(QKeyEvent* event) {

@@ -6,21 +6,27 @@
 
 #include <optional>
 
-// The fields and buttons of the dialogs.
+// Text fields and buttons, in the small font of the control strips.
 namespace ckptscope::ui {
 
-/// A field for a whole number. It may be empty.
-class NumberField : public QLineEdit {
+class TextField : public QLineEdit {
 public:
-    NumberField(const QString& name, const QString& placeholder);
+    /// `name` is the accessible name. With a `width` of 0 the field stretches.
+    explicit TextField(const QString& name, const QString& placeholder = {}, int width = 0);
+};
+
+/// A field for a whole number. It may be empty.
+class NumberField : public TextField {
+public:
+    NumberField(const QString& name, const QString& placeholder, int width = 84);
 
     std::optional<std::uint64_t> number() const;
 };
 
 /// A field that handles Enter itself, so that the key does not commit the dialog.
-class EntryField : public QLineEdit {
+class EntryField : public TextField {
 public:
-    EntryField(const QString& name, const QString& placeholder);
+    using TextField::TextField;
 
 protected:
     void keyPressEvent(QKeyEvent* event) override;

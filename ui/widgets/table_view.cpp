@@ -1,13 +1,12 @@
 #include "ui/widgets/table_view.h"
 
-#include <QClipboard>
 #include <QContextMenuEvent>
-#include <QGuiApplication>
 #include <QHeaderView>
 #include <QMenu>
 #include <QScopedValueRollback>
 
 #include "ui/widgets/cell_delegate.h"
+#include "ui/widgets/controls.h"
 #include "ui/widgets/exporting.h"
 
 namespace ckptscope::ui {
@@ -64,6 +63,12 @@ TableView::TableView(Session& session, CellModel* model, const QString& name)
                                        column.width == 0 ? QHeaderView::Stretch : QHeaderView::Interactive);
         header()->resizeSection(section++, px(column.width));
     }
+}
+
+void TableView::wrap_sentences() {
+    setUniformRowHeights(false);
+    setWordWrap(true);
+    connect(header(), &QHeaderView::sectionResized, this, &QTreeView::doItemsLayout, Qt::QueuedConnection);
 }
 
 void TableView::set_empty_note(const QString& note) {
@@ -172,7 +177,7 @@ void TableView::contextMenuEvent(QContextMenuEvent* event) {
     menu->setAttribute(Qt::WA_DeleteOnClose);
     if (currentIndex().isValid()) {
         const QString name = cells_->row_text(currentIndex()).value(0);
-        menu->addAction("Copy &name", this, [name] { QGuiApplication::clipboard()->setText(name); });
+        menu->addAction("Copy &name", this, [name] { copy_to_clipboard(name); });
         menu->addAction("&Copy row", QKeySequence::Copy, this, &TableView::copy_row);
     }
     add_table_exports(*menu, this, *session_, accessibleName().toLower(),
@@ -184,8 +189,20 @@ void TableView::contextMenuEvent(QContextMenuEvent* event) {
 
 void TableView::copy_row() const {
     if (currentIndex().isValid()) {
-        QGuiApplication::clipboard()->setText(cells_->row_text(currentIndex()).join('\t'));
+        copy_to_clipboard(cells_->row_text(currentIndex()).join('\t'));
     }
+}
+
+RowsTable::RowsTable(Session& session, const QString& name, std::vector<Column> columns)
+    : TableView(session, new RowsModel(std::move(columns), nullptr), name) {
+    model()->setParent(this);
+    connect(this, &TableView::chosen, this,
+            [this](const QModelIndex& index) { Q_EMIT row_chosen(static_cast<std::size_t>(index.row())); });
+}
+
+void RowsTable::set_rows(std::vector<std::vector<Cell>> cells) {
+    const std::size_t count = cells.size();
+    set_rows(count, [cells = std::move(cells)](std::size_t row) { return cells.at(row); });
 }
 
 }  // namespace ckptscope::ui

@@ -16,6 +16,8 @@ class TableView : public QTreeView {
 public:
     TableView(Session& session, CellModel* model, const QString& name);
 
+    /// Lets sentences wrap over a few lines, for text that must not be elided.
+    void wrap_sentences();
     /// What to say while there are no rows.
     void set_empty_note(const QString& note);
     /// Makes a row current without emitting `chosen`.
@@ -34,6 +36,8 @@ Q_SIGNALS:
     void filling_menu(QMenu* menu);
 
 protected:
+    Session& session() const { return *session_; }
+
     void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
     void drawRow(QPainter* painter, const QStyleOptionViewItem& option,
                  const QModelIndex& index) const override;
@@ -54,6 +58,28 @@ private:
     CellModel* cells_;
     QString empty_note_;
     bool is_marking_ = false;
+};
+
+/// A flat table whose rows come from a function.
+class RowsTable : public TableView {
+    Q_OBJECT
+
+public:
+    RowsTable(Session& session, const QString& name, std::vector<Column> columns);
+
+    /// `row_at` must own the data that it uses.
+    void set_rows(std::size_t count, RowsModel::RowAt row_at) { rows().set_rows(count, std::move(row_at)); }
+    void set_rows(std::vector<std::vector<Cell>> cells);
+    void set_title(int column, const QString& title) { rows().set_title(column, title); }
+    /// Makes a row current without emitting `row_chosen`. A row past the end clears the selection.
+    void mark_row(std::integral auto row) { mark_current(rows().index(static_cast<int>(row), 0)); }
+
+Q_SIGNALS:
+    /// The user has moved to a row.
+    void row_chosen(std::size_t row);
+
+private:
+    RowsModel& rows() const { return dynamic_cast<RowsModel&>(*model()); }
 };
 
 }  // namespace ckptscope::ui

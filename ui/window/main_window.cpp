@@ -2,7 +2,6 @@
 
 #include <QActionGroup>
 #include <QApplication>
-#include <QClipboard>
 #include <QDropEvent>
 #include <QMenuBar>
 #include <QMessageBox>
@@ -16,6 +15,7 @@
 #include "ui/start/location_dialog.h"
 #include "ui/start/samples.h"
 #include "ui/style/text.h"
+#include "ui/widgets/controls.h"
 #include "ui/widgets/path_dialog.h"
 #include "ui/window/downloads.h"
 #include "ui/window/job_status.h"
@@ -119,8 +119,7 @@ QWidget* MainWindow::make_search() {
         page_->show_view("variables");
         page_->variables().focus_list();
     });
-    QWidget* holder = strip({kStretch, search_});
-    holder->layout()->setContentsMargins({});
+    QWidget* holder = strip({kStretch, search_}, QMargins());
     holder->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     return holder;
 }
@@ -167,7 +166,7 @@ void MainWindow::add_edit_menu() {
         QApplication::sendEvent(focusWidget() != nullptr ? focusWidget() : this, &copy);
     });
     save_actions_ << menu->addAction("Copy the save's &path", this,
-                                     [this] { QApplication::clipboard()->setText(path_->text()); });
+                                     [this] { copy_to_clipboard(path_->text()); });
     save_actions_ << menu->addAction("&Find a variable", QKeySequence::Find, this, [this] {
         search_->setFocus();
         search_->selectAll();

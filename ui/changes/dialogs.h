@@ -2,7 +2,7 @@
 
 #include "ui/changes/plan_dialog.h"
 
-// The dialogs that review a change to a run's list of saves. Each is open when it is returned.
+// The dialogs that review a change before it is made. Each is open when it is returned.
 namespace ckptscope::ui {
 
 /// Starts with the save at `path` ticked, among the saves of the session's run.
@@ -15,5 +15,11 @@ PlanDialog* review_undo(Session& session, const std::string& folder, std::option
                         QWidget* parent);
 /// Lists the trash of the open run or checkpoint, and offers to undo a change or to empty the trash.
 PlanDialog* review_trash(Session& session, QWidget* parent);
+
+/// Reviews a draft: as a restore if it has restorations, otherwise as "Save as".
+PlanDialog* review_draft(Session& session, Draft draft, QWidget* parent);
+
+/// Shows a graph before and after the save pass, and writes the result to a new file.
+PlanDialog* review_save_pass(Session& session, const std::string& graph, QWidget* parent);
 
 }  // namespace ckptscope::ui
