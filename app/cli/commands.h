@@ -68,4 +68,8 @@ Exit embeddings(const Invocation& call, const EmbeddingsOptions& options);
 Exit graph(const Invocation& call, const GraphOptions& options);
 Exit ask_trainer(const Invocation& call, TrainerCommand command);
 
+/// `embeddings --key`: searches these tables and their slots. Returns `Exit::No` if none has the key.
+Exit look_up_key(const Invocation& call, const CheckpointPtr& checkpoint, std::vector<TablePtr> tables,
+                 const EmbeddingsOptions& options);
+
 }  // namespace ckptscope::cli

@@ -27,6 +27,10 @@ void Console::line(std::string_view text, Tone tone) const {
     out(toned(printable(text), tone) + '\n');
 }
 
+void Console::heading(std::string_view title, std::string_view rest) const {
+    out(fmt::format("{}  {}\n\n", toned(printable(title), Tone::Strong), rest));
+}
+
 std::string Console::toned(std::string text, Tone tone) const {
     constexpr std::array kCodes = {"", "1", "2", "33", "1;33"};
     if (!has_colour || tone == Tone::Plain) {
@@ -75,6 +79,13 @@ void Table::print(const Console& console) const {
         }
         text.erase(text.find_last_not_of(' ') + 1);
         console.out(console.toned(std::move(text), row.tone) + '\n');
+    }
+}
+
+void Table::print_section(const Console& console) const {
+    if (rows_.size() > 1) {
+        console.line();
+        print(console);
     }
 }
 

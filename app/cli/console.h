@@ -27,6 +27,8 @@ struct Console {
     std::function<void(std::shared_ptr<const void>)> abandon;
 
     void line(std::string_view text = {}, Tone tone = Tone::Plain) const;
+    /// A bold title with `rest`, which must be printable, beside it. An empty line follows.
+    void heading(std::string_view title, std::string_view rest) const;
     /// `text` must be printable already.
     std::string toned(std::string text, Tone tone) const;
 };
@@ -45,6 +47,8 @@ public:
     void add(std::vector<std::string> cells, Tone tone = Tone::Plain);
     /// Omits empty columns.
     void print(const Console& console) const;
+    /// Prints an empty line and the table, or nothing if the table has no rows.
+    void print_section(const Console& console) const;
 
 private:
     struct Row {

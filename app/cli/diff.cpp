@@ -63,12 +63,10 @@ public:
     }
 
     void print(const Console& console) const {
-        console.out(fmt::format("{}  {}\n\n",
-                                console.toned(printable(result_.a->name != result_.b->name
-                                                            ? result_.a->name + " → " + result_.b->name
-                                                            : result_.a->path + " → " + result_.b->path),
-                                              Tone::Strong),
-                                tally(result_.rows)));
+        const Checkpoint& a = *result_.a;
+        const Checkpoint& b = *result_.b;
+        console.heading(a.name != b.name ? a.name + " → " + b.name : a.path + " → " + b.path,
+                        tally(result_.rows));
         print_table(console);
         print_keys(console);
         for (const auto& [name, survey] : result_.surveys) {
@@ -164,7 +162,6 @@ private:
                      {"Changed", Right},
                      {"Unchanged", Right},
                      {"Moved most"}});
-        bool has_rows = false;
         for (const ComparisonRow& row : result_.rows) {
             if (const std::optional<KeyChanges>& keys = row.difference.keys; keys && !keys->is_same()) {
                 std::vector<std::string> moved;
@@ -177,13 +174,9 @@ private:
                 table.add({row.pairing.name, grouped(keys->admitted), grouped(keys->evicted),
                            grouped(keys->changed), grouped(keys->unchanged),
                            fmt::to_string(fmt::join(moved, ", "))});
-                has_rows = true;
             }
         }
-        if (has_rows) {
-            console.line();
-            table.print(console);
-        }
+        table.print_section(console);
     }
 
     void print_table(const Console& console) const {

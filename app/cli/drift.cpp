@@ -100,8 +100,7 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
     const std::size_t first = end - std::min(end, kMostColumns);
     std::vector<Table::Column> titles = {{"Name"}};
     for (std::size_t column = first; column < end; ++column) {
-        titles.push_back(
-            {run.find_save_or_increment(drift.columns[column].save)->label, Table::Align::Right});
+        titles.push_back({run.find_save_or_increment(drift.columns[column].save)->label, Right});
     }
     titles.push_back({""});
     Table table(titles);
@@ -113,8 +112,7 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
         cells.emplace_back(track->is_frozen() ? "frozen" : "");
         table.add(std::move(cells), track->first_not_finite() ? Tone::Warning : Tone::Plain);
     }
-    console.out(fmt::format("{}  change since the save before, relative L2\n\n",
-                            console.toned(printable(run.folder), Tone::Strong)));
+    console.heading(run.folder, "change since the save before, relative L2");
     table.print(console);
     console.line();
     if (end - first < count) {

@@ -104,11 +104,11 @@ bool print_values(const Invocation& call, const VariableRef& variable, const Sli
     PrintedValues printed = cut ? read_corners(call, variable, slice, checks, rows, columns)
                                 : read_all(call, variable, slice, checks, all);
 
-    std::vector<Table::Column> titles = {{.title = "", .align = Table::Align::Right}};
+    std::vector<Table::Column> titles = {{.title = "", .align = Right}};
     for (const std::uint64_t column : columns) {
         titles.push_back(
             {.title = across && column != kGap ? std::to_string(slice.index_of(column)[*across]) : "",
-             .align = variable->dtype == DType::String ? Table::Align::Left : Table::Align::Right});
+             .align = variable->dtype == DType::String ? Left : Right});
     }
     Table table(titles);
     auto next = printed.texts.begin();

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "app/cli/commands.h"
-#include "app/cli/key_lookup.h"
 #include "app/cli/report.h"
 #include "core/backend/backend.h"
 #include "core/base/natural_order.h"
@@ -130,8 +129,7 @@ void print_parts(const Console& console, const KeyedTable& table) {
                    table.filtered.size() > 0 ? grouped(table.filtered.rows_in(part)) : "",
                    bar_of(rows[part], rows)});
     }
-    console.line();
-    parts.print(console);
+    parts.print_section(console);
 }
 
 void print_frequencies(const Console& console, const TableSurvey& survey) {

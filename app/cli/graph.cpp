@@ -23,10 +23,7 @@ void print_savers(const Console& console, const Coverage& coverage) {
                        op.device, coverage.shard_text(op), grouped(op.entries.size())});
         }
     }
-    if (!coverage.ops.empty()) {
-        console.line();
-        table.print(console);
-    }
+    table.print_section(console);
 }
 
 void print_variables(const Console& console, const Coverage& coverage) {
@@ -36,10 +33,7 @@ void print_variables(const Console& console, const Coverage& coverage) {
                    listed(coverage.other_keys_of(variable)), variable.reason},
                   variable.fate == Fate::Lost ? Tone::Error : Tone::Plain);
     }
-    if (!coverage.variables.empty()) {
-        console.line();
-        table.print(console);
-    }
+    table.print_section(console);
 }
 
 void print_cross_check(const Console& console, const CrossCheck& check) {
@@ -56,9 +50,7 @@ void print_cross_check(const Console& console, const CrossCheck& check) {
 
 void print_report(const Console& console, const GraphReport& report) {
     const Coverage& coverage = report.coverage;
-    console.out(fmt::format("{}  {}\n\n",
-                            console.toned(printable(base_name(coverage.info.path)), Tone::Strong),
-                            fmt::join(coverage.summary(), " · ")));
+    console.heading(base_name(coverage.info.path), fmt::to_string(fmt::join(coverage.summary(), " · ")));
     console.line(coverage.verdict(), coverage.count(Fate::Lost) > 0 ? Tone::Error : Tone::Plain);
     print_savers(console, coverage);
     print_variables(console, coverage);
@@ -78,10 +70,7 @@ void print_edits(const Console& console, const GraphChanges& rewrite) {
         table.add({edit.scope, edit.node, std::string(name_of(edit.kind)), edges_text(edit.before, 4),
                    edges_text(edit.after, 4)});
     }
-    if (!rewrite.edits.empty()) {
-        console.line();
-        table.print(console);
-    }
+    table.print_section(console);
     console.line();
 }
 

@@ -57,8 +57,8 @@ std::string_view state_text(const Save& save) {
 }
 
 void print_history(const Console& console, const Run& run) {
-    console.out(fmt::format("{}  {} · {} · {}\n\n", console.toned(printable(run.folder), Tone::Strong),
-                            run.framework, count_of(run.saves.size(), "save"), byte_text(run.bytes())));
+    console.heading(run.folder, fmt::format("{} · {} · {}", run.framework, count_of(run.saves.size(), "save"),
+                                            byte_text(run.bytes())));
     Table table(
         {{""}, {"Save"}, {"Stored step", Right}, {"State"}, {"Size", Right}, {"Time"}, {"Pin"}, {"Remark"}});
     for (const Save* each : run.with_increments()) {

@@ -1,7 +1,6 @@
-#include "app/cli/key_lookup.h"
-
 #include <fmt/format.h>
 
+#include "app/cli/commands.h"
 #include "app/cli/report.h"
 #include "core/backend/backend.h"
 #include "core/model/checkpoint/folding.h"

@@ -34,8 +34,7 @@ void print_matches(const Console& console, const OpenDraft& draft, const std::ve
 }
 
 void print_plan(const Console& console, const PlanSummary& plan) {
-    console.out(fmt::format("{}  in {}\n\n", console.toned(printable(plan.title), Tone::Strong),
-                            printable(plan.folder)));
+    console.heading(plan.title, "in " + printable(plan.folder));
     if (!plan.verdicts.empty()) {
         Table table({{"Save"}, {""}, {"Size", Right}, {"Why"}});
         for (const Verdict& verdict : plan.verdicts) {
@@ -162,8 +161,7 @@ void PlanReport::write(const Console& console) const {
 }
 
 void print_trash(const Console& console, const Trash& trash) {
-    console.out(fmt::format("{}  {} in the trash\n\n", console.toned(printable(trash.folder), Tone::Strong),
-                            byte_text(trash.bytes())));
+    console.heading(trash.folder, byte_text(trash.bytes()) + " in the trash");
     if (trash.changes.empty()) {
         console.line("Nothing has been changed here.");
         return;

@@ -10,8 +10,7 @@
 namespace ckptscope::cli {
 
 void print_heading(const Console& console, const Checkpoint& checkpoint) {
-    console.out(fmt::format("{}  {}\n\n", console.toned(printable(checkpoint.name), Tone::Strong),
-                            fmt::join(summarise(checkpoint), " · ")));
+    console.heading(checkpoint.name, fmt::to_string(fmt::join(summarise(checkpoint), " · ")));
 }
 
 void print_findings(const Console& console, const Findings& findings, bool all) {

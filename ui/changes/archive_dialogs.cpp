@@ -26,6 +26,32 @@ std::string detail_of(const std::vector<std::string>& saves) {
 
 }  // namespace
 
+/// An output path, with a button to choose its folder. Typing makes the dialog plan again.
+class PathField final : public QWidget {
+public:
+    /// `lead` is shown before the field. `name` is the field's accessible name.
+    PathField(QWidget* lead, const QString& name, PlanDialog* dialog) : field_(new TextField(name)) {
+        set_content(this, strip({lead, field_, folder_button(field_)}, 2, 10));
+        setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
+        connect(field_, &QLineEdit::textChanged, dialog, &PlanDialog::replan);
+    }
+
+    /// Fills the field unless the user has edited it. Does not trigger a new plan.
+    void suggest(const std::string& path) {
+        if (field_->text() == suggested_ && !field_->isModified()) {
+            const QSignalBlocker quiet(field_);
+            suggested_ = QFile::decodeName(path.c_str());
+            field_->setText(suggested_);
+        }
+    }
+
+    std::string path() const { return path_from(field_->text()); }
+
+private:
+    QLineEdit* field_;
+    QString suggested_;
+};
+
 PlanDialog* review_archiving(Session& session, const std::string& path, QWidget* parent) {
     auto* dialog = new PlanDialog(session, "Archive", "Write the archive", parent);
     auto* out = new PathField(caption("Write to"), "Archive file", dialog);
@@ -68,8 +94,7 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
     const std::string& archive = location.archive;
     std::vector<std::string> paths = {archive};
     QComboBox* what = combo_box("What to extract", {"The whole archive"});
-    for (const Save* save :
-         session.run() != nullptr ? session.run()->with_increments() : std::vector<const Save*>()) {
+    for (const Save* save : session.place()->saves()) {
         if (save->state != SaveState::Missing) {
             paths.push_back(save->path);
             what->addItem(shown(save->name));
@@ -91,13 +116,17 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
 
 ArchiveFirst::ArchiveFirst(const Session& session, PlanDialog* dialog)
     : wanted_(check_box("Archive first", "Nothing is deleted until the archive is on disk and verified")),
-      place_(new PathField(caption("as"), "Archive file", dialog)) {
-    place_->suggest(archive_beside(session.place()->path,
+      field_(new PathField(caption("as"), "Archive file", dialog)) {
+    field_->suggest(archive_beside(session.place()->path,
                                    QDateTime::currentDateTime().toString("yyyyMMdd-HHmmss").toStdString()));
-    stack({rule(), strip({wanted_, kStretch}, 8, 6), place_}, nullptr, this);
-    place_->hide();
-    connect(wanted_, &QCheckBox::toggled, place_, &QWidget::setVisible);
+    stack({rule(), strip({wanted_, kStretch}, 8, 6), field_}, nullptr, this);
+    field_->hide();
+    connect(wanted_, &QCheckBox::toggled, field_, &QWidget::setVisible);
     connect(wanted_, &QCheckBox::toggled, dialog, &PlanDialog::replan);
+}
+
+std::optional<std::string> ArchiveFirst::path() const {
+    return wanted_->isChecked() ? std::optional(field_->path()) : std::nullopt;
 }
 
 }  // namespace ckptscope::ui

@@ -1,9 +1,11 @@
 #pragma once
 
-#include "ui/changes/path_field.h"
+#include "ui/changes/plan_dialog.h"
 
 // Packing and unpacking archives. Each dialog is open when it is returned.
 namespace ckptscope::ui {
+
+class PathField;
 
 /// Starts with the save at `path` ticked. An empty path selects the whole open run or checkpoint.
 PlanDialog* review_archiving(Session& session, const std::string& path, QWidget* parent);
@@ -18,13 +20,11 @@ public:
     ArchiveFirst(const Session& session, PlanDialog* dialog);
 
     /// The archive's path. Empty unless the option is ticked.
-    std::optional<std::string> path() const {
-        return wanted_->isChecked() ? std::optional(place_->path()) : std::nullopt;
-    }
+    std::optional<std::string> path() const;
 
 private:
     QCheckBox* wanted_;
-    PathField* place_;
+    PathField* field_;
 };
 
 }  // namespace ckptscope::ui

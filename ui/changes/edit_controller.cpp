@@ -193,7 +193,7 @@ void EditController::take_outcome(const PlanSummary& plan) {
                              Q_EMIT session_->changes().undo_wanted(folder, number);
                          }});
     }
-    show_outcome("Done.", outcome_of(plan), std::move(steps));
+    outcome_->show_dismissible({Tone::Accent, "Done.", outcome_of(plan), std::move(steps)});
     plan.kind == PlanSummary::Kind::Unrecorded ? session_->reload()
                                                : session_->follow_change(plan.folder, plan.written);
 }
@@ -205,20 +205,12 @@ void EditController::recover() {
             return backend->recover(path, job);
         },
         [this](const std::vector<std::string>& reports) {
-            show_outcome("Done.",
-                         reports.empty() ? "No change was interrupted here."
-                                         : shown(fmt::to_string(fmt::join(reports, " "))),
-                         {});
+            const QString detail =
+                reports.empty() ? "No change was interrupted here." : shown_list(reports).join(' ');
+            outcome_->show_dismissible({Tone::Accent, "Done.", detail});
             session_->reload();
         },
         session_->reporter());
-}
-
-void EditController::show_outcome(const QString& headline, const QString& detail,
-                                  std::vector<Banner::Step> steps) {
-    steps.push_back({.title = "Dismiss", .action = [this] { outcome_->hide(); }});
-    outcome_->show_notice(
-        {.tone = Tone::Accent, .headline = headline, .detail = detail, .steps = std::move(steps)});
 }
 
 void EditController::refresh() {

@@ -35,7 +35,6 @@ private:
     void watch(PlanDialog* dialog);
     void take_outcome(const PlanSummary& plan);
     void recover();
-    void show_outcome(const QString& headline, const QString& detail, std::vector<Banner::Step> steps);
     void refresh();
 
     Session* session_;

@@ -60,8 +60,6 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     fill_with(this, QPalette::Base);
     summary_->setAccessibleName("What happens");
     refusal_->setAccessibleName("Refusal");
-    progress_bar_->setTextVisible(false);
-    progress_bar_->setFixedWidth(px(140));
     auto* cancel = new QPushButton("Cancel");
     cancel->setAutoDefault(false);
     footer_ = strip({safety_note_, progress_bar_, kStretch, force_, cancel, go_}, 12, 12);
@@ -217,11 +215,9 @@ void PlanDialog::reject() {
 }
 
 void PlanDialog::show_progress() {
-    constexpr int kSteps = 1000;
     const JobSlot& job = committing_.is_busy() ? committing_ : planning_;
     progress_bar_->setVisible(job.is_busy());
-    progress_bar_->setMaximum(job.fraction() ? kSteps : 0);
-    progress_bar_->setValue(static_cast<int>(job.fraction().value_or(0) * kSteps));
+    set_progress(*progress_bar_, job.fraction());
 }
 
 }  // namespace ckptscope::ui

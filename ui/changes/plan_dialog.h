@@ -2,7 +2,6 @@
 
 #include <QCheckBox>
 #include <QDialog>
-#include <QProgressBar>
 #include <QPushButton>
 #include <QTimer>
 
@@ -70,7 +69,7 @@ private:
     Banner* refusal_ = new Banner;
     QCheckBox* force_ = new QCheckBox("Go ahead all the same");
     Label* safety_note_ = new Label({.tone = Tone::Muted});
-    QProgressBar* progress_bar_ = new QProgressBar;
+    QProgressBar* progress_bar_ = progress_bar(140);
     QPushButton* go_;
     QWidget* footer_ = nullptr;
     bool has_few_files_ = false;

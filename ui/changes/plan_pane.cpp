@@ -28,11 +28,9 @@ public:
 protected:
     void paintEvent(QPaintEvent* /*event*/) override {
         QPainter painter(this);
-        painter.setRenderHint(QPainter::Antialiasing);
         if (is_warning_) {
-            painter.setPen(theme().over_surface(theme().warning, 0.28F));
-            painter.setBrush(theme().wash(Tone::Warning));
-            painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
+            draw_panel(painter, rect(), theme().over_surface(theme().warning, 0.28F),
+                       theme().wash(Tone::Warning), 6);
         }
         draw_mark(painter, QPointF(px(14), px(is_warning_ ? 14 : 9)), is_warning_ ? Mark::Warning : Mark::Dot,
                   is_warning_ ? Tone::Warning : Tone::Faint);
@@ -74,8 +72,8 @@ protected:
         painter.fillRect(QRectF(0, 0, used, px(9)), theme().faint);
         painter.fillRect(QRectF(used - length(freed_), 0, length(freed_) + length(needed_), px(9)), own);
         QRect room(0, px(14), width(), px(16));
-        const TextStyle ink{.type = Type::Small, .tone = Tone::Muted};
-        draw_text(painter, room, QString("%1 disk").arg(shown(byte_text(space_.total))), ink, Qt::AlignRight);
+        draw_text(painter, room, QString("%1 disk").arg(shown(byte_text(space_.total))), kLabelInk,
+                  Qt::AlignRight);
         const QString own_word = freed_ > 0 ? "Freed" : "This change";
         for (const auto& [word, colour] :
              {std::pair(QString("In use"), theme().faint),
@@ -84,7 +82,7 @@ protected:
             if (word != own_word || needed_ + freed_ > 0) {
                 painter.fillRect(QRect(room.left(), room.center().y() - px(3), px(8), px(8)), colour);
                 room.setLeft(room.left() + px(13));
-                room.setLeft(room.left() + px(14) + draw_text(painter, room, word, ink));
+                room.setLeft(room.left() + px(14) + draw_text(painter, room, word, kLabelInk));
             }
         }
     }
@@ -150,12 +148,12 @@ void PlanPane::show_plan(const PlanSummary& plan) {
         space << shown(part->space_text);
     }
     table_->set_rows(std::move(rows));
-    std::ranges::for_each(remarks.warnings, [this](const std::string& text) {
+    for (const std::string& text : remarks.warnings) {
         remarks_->addWidget(new Remark(shown(text), true));
-    });
-    std::ranges::for_each(remarks.notes, [this](const std::string& text) {
+    }
+    for (const std::string& text : remarks.notes) {
         remarks_->addWidget(new Remark(shown(text), false));
-    });
+    }
     // The files get whatever room the remarks do not need.
     auto* scrolled = findChild<QScrollArea*>();
     int needed = px(16);

@@ -45,12 +45,9 @@ PairPane::PairPane(Session& session)
         Qt::AlignRight);
     QWidget* pictures =
         stack({strip({title_, kStretch, heat_map_controls(maps_)}, 8, 4), chooser_, maps_}, maps_);
-    QWidget* values =
-        stack({strip({heading("Values"),
-                      new Label({.type = Type::Small, .tone = Tone::Muted}, "count, log scale"), legend},
-                     8, 0),
-               histograms_},
-              histograms_);
+    QWidget* values = stack(
+        {strip({heading("Values"), new Label(kLabelInk, "count, log scale"), legend}, 8, 0), histograms_},
+        histograms_);
     set_content(this,
                 split_panes("pair", Qt::Horizontal, pictures,
                             split_panes("pair-figures", Qt::Vertical, values, table_, 190, 200), 905, 310));

@@ -26,9 +26,7 @@ TablePlots::TablePlots(Session& session)
       ages_(new BarPlot(session, "Keys by age")) {
     skew_->setAccessibleName("Skew");
     const auto titled = [](const QString& title, Label* caption, BarPlot* plot) {
-        return stack(
-            {strip({new Label({.type = Type::Name, .strong = true}, title), caption, kStretch}, 8, 0), plot},
-            plot);
+        return stack({strip({heading(title), caption, kStretch}, 8, 0), plot}, plot);
     };
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins({});

@@ -26,9 +26,9 @@ private:
     BarPlot* parts_;
     BarPlot* frequencies_;
     BarPlot* ages_;
-    Label* skew_ = new Label({.type = Type::Small, .tone = Tone::Muted});
-    Label* seen_ = new Label({.type = Type::Small, .tone = Tone::Muted});
-    Label* idle_ = new Label({.type = Type::Small, .tone = Tone::Muted});
+    Label* skew_ = new Label(kLabelInk);
+    Label* seen_ = new Label(kLabelInk);
+    Label* idle_ = new Label(kLabelInk);
 };
 
 }  // namespace ckptscope::ui

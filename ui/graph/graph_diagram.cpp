@@ -104,8 +104,7 @@ void GraphDiagram::draw(QPainter& painter) const {
             ? "Save ops"
             : QString("%1 of %2 Save ops").arg(shown(boxes.size()), shown(coverage.ops.size()));
     const int left = boxes.empty() ? px(14) : boxes.begin()->second.left();
-    draw_text(painter, QRect(left, 0, width() - left, table_->header()->height()), title,
-              {.type = Type::Small, .tone = Tone::Muted});
+    draw_text(painter, QRect(left, 0, width() - left, table_->header()->height()), title, kLabelInk);
     std::ranges::stable_partition(rows, std::not_fn(&Row::is_current));
     std::set<std::size_t> current;
     for (const Row& row : rows) {
@@ -144,9 +143,8 @@ void GraphDiagram::draw_wires(QPainter& painter, const Row& row, const Boxes& bo
 void GraphDiagram::draw_box(QPainter& painter, std::size_t index, const QRect& box, bool is_current) const {
     const Coverage& coverage = report_->coverage;
     const Coverage::SaveOp& op = coverage.ops[index];
-    painter.setPen(QPen(colour_of(index), is_current ? 2 : 1));
-    painter.setBrush(theme().over_surface(colour_of(index), 0.1F));
-    painter.drawRoundedRect(QRectF(box).adjusted(0.5, 0.5, -0.5, -0.5), px(4), px(4));
+    draw_panel(painter, box, QPen(colour_of(index), is_current ? 2 : 1),
+               theme().over_surface(colour_of(index), 0.1F), px(4));
     QStringList lines = {shown(op.name), contents_of(coverage, op),
                          shown(op.device.empty() ? op.scope : op.device)};
     lines.removeAll(QString());
@@ -155,9 +153,7 @@ void GraphDiagram::draw_box(QPainter& painter, std::size_t index, const QRect& b
     QRect line(box.left() + px(10), box.center().y() + 1 - (count * line_height / 2), box.width() - px(18),
                line_height);
     for (int number = 0; number < count; ++number, line.translate(0, line_height)) {
-        draw_text(
-            painter, line, lines[number],
-            number == 0 ? TextStyle{.strong = true} : TextStyle{.type = Type::Small, .tone = Tone::Muted});
+        draw_text(painter, line, lines[number], number == 0 ? TextStyle{.strong = true} : kLabelInk);
     }
 }
 

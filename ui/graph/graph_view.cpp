@@ -53,10 +53,8 @@ std::vector<FactList::Line> facts_of(const GraphReport& report) {
     for (const std::string& note : coverage.notes) {
         lines.push_back({"Note", shown(note)});
     }
-    QStringList summary = {shown(base_name(coverage.info.path))};
-    for (const std::string& fact : coverage.summary()) {
-        summary << shown(fact);
-    }
+    const QStringList summary =
+        QStringList(shown(base_name(coverage.info.path))) + shown_list(coverage.summary());
     lines.push_back({"Graph", summary.join(" · ")});
     return lines;
 }

@@ -44,7 +44,6 @@ Range range_of_changes(const std::vector<const Drift::Track*>& tracks) {
 }  // namespace
 
 DriftMap::DriftMap(Session& session, RunAxis& axis) : Plot(session, "Drift map"), axis_(&axis) {
-    connect(scroll_, &QScrollBar::valueChanged, this, qOverload<>(&QWidget::update));
     connect(&axis, &RunAxis::moved, this, qOverload<>(&QWidget::update));
     connect(&session, &Session::selection_changed, this, &DriftMap::follow_selection);
 }
@@ -97,11 +96,7 @@ void DriftMap::list_rows() {
 }
 
 void DriftMap::resizeEvent(QResizeEvent* /*event*/) {
-    fit_scroll_bar(*scroll_, field(), static_cast<int>(rows_.size()) * px(kTrackHeight));
-}
-
-void DriftMap::wheelEvent(QWheelEvent* event) {
-    scroll_or_zoom(*scroll_, event);
+    fit_scroll_bar(field(), static_cast<int>(rows_.size()) * px(kTrackHeight));
 }
 
 void DriftMap::follow_selection() {
@@ -112,7 +107,7 @@ void DriftMap::follow_selection() {
 void DriftMap::go_to(std::string variable) {
     current_ = std::move(variable);
     if (const std::optional<std::size_t> row = selected_row(); row && isVisible()) {
-        reveal(*scroll_, static_cast<int>(*row) * px(kTrackHeight), px(kTrackHeight));
+        scroll_to(static_cast<int>(*row) * px(kTrackHeight), px(kTrackHeight));
     }
     update();
 }
@@ -142,7 +137,7 @@ QRect DriftMap::field() const {
 }
 
 QRect DriftMap::row_rect(std::size_t row) const {
-    return {field().left(), (static_cast<int>(row) * px(kTrackHeight)) - scroll_->value(), field().width(),
+    return {field().left(), (static_cast<int>(row) * px(kTrackHeight)) - scrolled(), field().width(),
             px(kTrackHeight) - 1};
 }
 
@@ -168,7 +163,7 @@ QPoint DriftMap::point_of(std::string_view variable, std::string_view save) cons
 }
 
 std::optional<std::size_t> DriftMap::row_at(const QPoint& at) const {
-    const auto row = static_cast<std::size_t>((at.y() + scroll_->value()) / px(kTrackHeight));
+    const auto row = static_cast<std::size_t>((at.y() + scrolled()) / px(kTrackHeight));
     return row < rows_.size() && at.y() <= field().bottom() ? std::optional(row) : std::nullopt;
 }
 
@@ -265,7 +260,7 @@ void DriftMap::add_to_menu(QMenu& menu, const QPoint& at) {
 }
 
 void DriftMap::draw(QPainter& painter) const {
-    const auto first = static_cast<std::size_t>(scroll_->value() / px(kTrackHeight));
+    const auto first = static_cast<std::size_t>(scrolled() / px(kTrackHeight));
     const std::size_t end =
         std::min(rows_.size(), first + static_cast<std::size_t>(field().height() / px(kTrackHeight)) + 2);
     const std::optional<std::size_t> selected = selected_row();

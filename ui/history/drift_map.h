@@ -39,7 +39,6 @@ protected:
     void add_to_menu(QMenu& menu, const QPoint& at) override;
 
     void resizeEvent(QResizeEvent* event) override;
-    void wheelEvent(QWheelEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
@@ -73,7 +72,6 @@ private:
     std::string current_;
     std::string search_;
     bool lists_slots_ = false;
-    QScrollBar* scroll_ = new QScrollBar(Qt::Vertical, this);
 };
 
 }  // namespace ckptscope::ui

@@ -1,7 +1,5 @@
 #include "ui/history/violin_plot.h"
 
-#include <QCoreApplication>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -64,7 +62,7 @@ QString ViolinPlot::describe(std::size_t save) const {
     if (found == violins_.end()) {
         return {};
     }
-    return QCoreApplication::translate("Violins", "median %1\n98% from %2 to %3")
+    return QString("median %1\n98% from %2 to %3")
         .arg(rounded_text(found->median), rounded_text(found->low), rounded_text(found->high));
 }
 

@@ -15,7 +15,7 @@ struct Download {
     std::uint64_t bytes = 0;
     std::uint64_t allowance = JobTraffic::kUnlimited;
     /// The path of the open run that the offer belongs to. Empty for a job of the current view.
-    std::string place;
+    std::string run_path;
 
     /// For a job that the user started explicitly. It has no limit.
     static Download asked(std::uint64_t bytes) { return {.bytes = bytes}; }
@@ -29,7 +29,7 @@ struct Download {
     }
 
     Download of(std::string path) && {
-        place = std::move(path);
+        run_path = std::move(path);
         return std::move(*this);
     }
 

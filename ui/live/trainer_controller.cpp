@@ -52,8 +52,7 @@ TrainerController::TrainerController(Session& session, QWidget* window)
         } else {
             show({.tone = Tone::Muted,
                   .headline = "No request was sent.",
-                  .detail = "That run has been closed, or its trainer no longer listens."},
-                 "Dismiss");
+                  .detail = "That run has been closed, or its trainer no longer listens."});
         }
     });
 }
@@ -83,8 +82,7 @@ void TrainerController::save(const std::string& folder, bool and_stop) {
             show({.tone = Tone::Accent,
                   .headline = QString("The trainer has saved %1,").arg(shown(saved.name)),
                   .detail = and_stop ? "and stops." : "and goes on.",
-                  .steps = {{.title = "Open it", .action = open_it}}},
-                 "Dismiss");
+                  .steps = {{.title = "Open it", .action = open_it}}});
         });
 }
 
@@ -105,8 +103,7 @@ void TrainerController::confirm_restore(const std::string& path) {
             {.run = folder, .restore_from = path}, [this](const TrainerReply& loaded) {
                 show({.tone = Tone::Accent,
                       .headline = QString("The trainer has loaded %1,").arg(shown(loaded.name)),
-                      .detail = "and goes on from there."},
-                     "Dismiss");
+                      .detail = "and goes on from there."});
             });
     };
     show({.headline = QString("Restore %1 into the running job?").arg(shown(base_name(path))),
@@ -136,12 +133,11 @@ void TrainerController::show_failure(const Error& error) {
         notice.tone = Tone::Muted;
         notice.headline = capitalised(shown(error.problem().cause)) + ".";
     }
-    show(std::move(notice), "Dismiss");
+    show(std::move(notice));
 }
 
 void TrainerController::show(Banner::Notice notice, const QString& dismissal) {
-    notice.steps.push_back({.title = dismissal, .action = [this] { banner_->hide(); }});
-    banner_->show_notice(notice);
+    banner_->show_dismissible(std::move(notice), dismissal);
     session_->poller().hurry();
     refresh();
 }

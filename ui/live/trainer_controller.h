@@ -33,7 +33,7 @@ private:
     void confirm_restore(const std::string& path);
     void ask(const QString& what, const TrainerCommand& command, std::function<void(TrainerReply)> done);
     void show_failure(const Error& error);
-    void show(Banner::Notice notice, const QString& dismissal);
+    void show(Banner::Notice notice, const QString& dismissal = "Dismiss");
     void refresh();
 
     Session* session_;

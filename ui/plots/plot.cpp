@@ -50,25 +50,20 @@ void Plot::magnify(double factor, std::optional<QPointF> about) {
     }
 }
 
-void Plot::fit_scroll_bar(QScrollBar& bar, const QRect& field, int full_height) const {
-    bar.setGeometry(width() - px(11), field.top(), px(11), field.height());
-    bar.setRange(0, std::max(0, full_height - field.height()));
-    bar.setPageStep(field.height());
-    bar.setSingleStep(px(26));
-    bar.setVisible(bar.maximum() > 0);
-}
-
-void Plot::reveal(QScrollBar& bar, int top, int height) {
-    bar.setValue(std::min(top, std::max(bar.value(), top + height - bar.pageStep())));
-}
-
-void Plot::scroll_or_zoom(QScrollBar& bar, QWheelEvent* event) {
-    constexpr int kUnitsPerLine = 40;
-    if (bar.maximum() > 0 && !event->modifiers().testFlag(Qt::ControlModifier)) {
-        bar.setValue(bar.value() - (event->angleDelta().y() * bar.singleStep() / kUnitsPerLine));
-    } else {
-        Plot::wheelEvent(event);
+void Plot::fit_scroll_bar(const QRect& field, int full_height) {
+    if (scroll_ == nullptr) {
+        scroll_ = new QScrollBar(Qt::Vertical, this);
+        connect(scroll_, &QScrollBar::valueChanged, this, qOverload<>(&QWidget::update));
     }
+    scroll_->setGeometry(width() - px(11), field.top(), px(11), field.height());
+    scroll_->setRange(0, std::max(0, full_height - field.height()));
+    scroll_->setPageStep(field.height());
+    scroll_->setSingleStep(px(26));
+    scroll_->setVisible(scroll_->maximum() > 0);
+}
+
+void Plot::scroll_to(int top, int height) {
+    scroll_->setValue(std::min(top, std::max(scroll_->value(), top + height - scroll_->pageStep())));
 }
 
 void Plot::paintEvent(QPaintEvent* /*event*/) {
@@ -110,7 +105,10 @@ void Plot::mouseReleaseEvent(QMouseEvent* event) {
 
 void Plot::wheelEvent(QWheelEvent* event) {
     constexpr double kUnitsPerStep = 240;  // Two notches.
-    if (empty_note().isEmpty()) {
+    constexpr int kUnitsPerLine = 40;
+    if (scroll_ != nullptr && scroll_->maximum() > 0 && !event->modifiers().testFlag(Qt::ControlModifier)) {
+        scroll_->setValue(scrolled() - (event->angleDelta().y() * scroll_->singleStep() / kUnitsPerLine));
+    } else if (empty_note().isEmpty()) {
         magnify(std::pow(kZoomStep, event->angleDelta().y() / kUnitsPerStep), event->position());
         view_changed();
     }

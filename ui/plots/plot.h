@@ -50,11 +50,10 @@ protected:
     /// Called after zooming or dragging.
     virtual void view_changed() { update(); }
 
-    // Sizes the scroll bar of a plot whose rows scroll.
-    void fit_scroll_bar(QScrollBar& bar, const QRect& field, int full_height) const;
-    static void reveal(QScrollBar& bar, int top, int height);
-    /// The wheel scrolls if there is anything to scroll, and zooms otherwise or with Ctrl.
-    void scroll_or_zoom(QScrollBar& bar, QWheelEvent* event);
+    /// Shows a scroll bar beside `field` if the rows are taller. The wheel then scrolls, and zooms with Ctrl.
+    void fit_scroll_bar(const QRect& field, int full_height);
+    int scrolled() const { return scroll_ != nullptr ? scroll_->value() : 0; }
+    void scroll_to(int top, int height);
 
     void paintEvent(QPaintEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;
@@ -69,6 +68,8 @@ private:
     void export_png();
 
     Session* session_;
+    /// Null unless the rows can scroll.
+    QScrollBar* scroll_ = nullptr;
     std::optional<QPoint> pressed_at_;
     bool is_dragging_ = false;
 };

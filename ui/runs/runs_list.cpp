@@ -78,8 +78,7 @@ void RunsList::rebuild() {
     for (const std::unique_ptr<Place>& place : session_->places()) {
         QTreeWidgetItem* item = make_item(shown(place->title), shown(place->path));
         int& widest = label_widths_.emplace_back(0);
-        for (const Save* each :
-             saves_.emplace_back(place->run ? place->run->with_increments() : std::vector<const Save*>())) {
+        for (const Save* each : saves_.emplace_back(place->saves())) {
             const Save& save = *each;
             item->addChild(make_item((shown(save.label) + " " + SaveStatus::of(save).word).trimmed(),
                                      describe_save(save)));
@@ -151,9 +150,8 @@ void RunsList::contextMenuEvent(QContextMenuEvent* event) {
         copy_to_clipboard(QString::fromStdString(path));
     });
     menu->addAction("&Close run", this, [this, place] {
-        const auto listed = std::ranges::find(session_->places(), place, &Place::path);
-        if (listed != session_->places().end()) {
-            session_->close(**listed);
+        if (const Place* listed = session_->find_place(place)) {
+            session_->close(*listed);
         }
     });
     menu->popup(event->globalPos());
@@ -163,12 +161,7 @@ void RunsList::drawRow(QPainter* painter, const QStyleOptionViewItem& option,
                        const QModelIndex& index) const {
     const QRect row(px(8), option.rect.top(), viewport()->width() - px(16), option.rect.height());
     if (index == currentIndex()) {
-        painter->save();
-        painter->setRenderHint(QPainter::Antialiasing);
-        painter->setPen(hasFocus() ? QPen(theme().accent) : QPen(Qt::NoPen));
-        painter->setBrush(theme().selection);
-        painter->drawRoundedRect(QRectF(row).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5);
-        painter->restore();
+        draw_panel(*painter, row, hasFocus() ? QPen(theme().accent) : QPen(Qt::NoPen), theme().selection, 5);
     }
     const QRect room = row.adjusted(px(24), 0, -px(8), 0);
     index.parent().isValid() ? draw_save(*painter, room, index) : draw_place(*painter, room, index);

@@ -17,7 +17,7 @@ const Save* likely_source(const Session& session) {
     const std::optional<std::size_t> clean =
         drift && drift->first_not_finite() ? drift->last_clean() : std::nullopt;
     const Save* save = clean ? session.run()->find(drift->columns[*clean].save) : nullptr;
-    return save != nullptr && save < session.save() ? save : nearest_sound(*session.run(), *session.save());
+    return save != nullptr && save < session.save() ? save : session.nearest_sound_save();
 }
 
 }  // namespace

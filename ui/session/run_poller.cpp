@@ -32,15 +32,14 @@ void RunPoller::hurry() {
 }
 
 void RunPoller::match_places() {
-    const auto& places = session_->places();
     std::erase_if(followed_, [&](const auto& followed) {
-        const bool is_closed = std::ranges::find(places, followed.first, &Place::path) == places.end();
+        const bool is_closed = session_->find_place(followed.first) == nullptr;
         if (is_closed) {
             watcher_.removePath(QFile::decodeName(followed.first.c_str()));
         }
         return is_closed;
     });
-    for (const std::unique_ptr<Place>& place : places) {
+    for (const std::unique_ptr<Place>& place : session_->places()) {
         if (place->watch && followed_.try_emplace(place->path, jobs_).second) {
             watcher_.addPath(QFile::decodeName(place->path.c_str()));
         }

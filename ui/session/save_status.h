@@ -1,7 +1,5 @@
 #pragma once
 
-#include <QCoreApplication>
-
 #include "core/model/results/drift.h"
 #include "ui/style/painting.h"
 #include "ui/style/text.h"
@@ -18,20 +16,16 @@ struct SaveStatus {
     /// `drift`, if not null, adds where the values turned NaN.
     static SaveStatus of(const Save& save, const Drift* drift = nullptr) {
         if (save.is_being_written) {
-            return {.word = QCoreApplication::translate("SaveStatus", "being written"),
-                    .mark = Mark::Dot,
-                    .tone = Tone::Accent};
+            return {.word = "being written", .mark = Mark::Dot, .tone = Tone::Accent};
         }
         if (save.damage) {
-            return {.word = QCoreApplication::translate("SaveStatus", "damaged"),
+            return {.word = "damaged",
                     .mark = Mark::Warning,
                     .tone = Tone::Warning,
                     .reason = shown(save.damage->summary())};
         }
         if (save.unread) {
-            return {.word = QCoreApplication::translate("SaveStatus", "unreadable"),
-                    .mark = Mark::Ring,
-                    .reason = shown(save.unread->summary())};
+            return {.word = "unreadable", .mark = Mark::Ring, .reason = shown(save.unread->summary())};
         }
         SaveStatus status{.reason = capitalised(shown(save.remark))};
         if (save.state != SaveState::Complete) {
@@ -45,13 +39,10 @@ struct SaveStatus {
             return {.word = "NaN", .mark = Mark::NotFinite, .tone = Tone::NotFinite, .reason = status.reason};
         }
         if (column && column == drift->last_clean()) {
-            return {.word = QCoreApplication::translate("SaveStatus", "last clean"),
-                    .mark = Mark::Check,
-                    .tone = Tone::Plain,
-                    .reason = status.reason};
+            return {.word = "last clean", .mark = Mark::Check, .tone = Tone::Plain, .reason = status.reason};
         }
         if (save.is_pinned && status.word.isEmpty()) {
-            status.word = QCoreApplication::translate("SaveStatus", "pinned");
+            status.word = "pinned";
             status.mark = Mark::Pin;
         }
         return status;
@@ -76,7 +67,7 @@ inline QString describe_save(const Save& save) {
         lines << reason;
     }
     if (save.is_pinned) {
-        lines << QCoreApplication::translate("SaveStatus", "Pinned");
+        lines << "Pinned";
     }
     return lines.join('\n');
 }

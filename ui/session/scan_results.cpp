@@ -22,7 +22,10 @@ ScanResults::ScanResults(Session& session) : session_(&session), measuring_(sess
     });
     connect(&session, &Session::opened, this, &ScanResults::trace_run);
     connect(&session, &Session::saves_changed, this, &ScanResults::extend_drift);
-    connect(&session, &Session::places_changed, this, &ScanResults::forget_closed_runs);
+    connect(&session, &Session::places_changed, this, [this] {
+        std::erase_if(tracings_,
+                      [this](const auto& run) { return session_->find_place(run.first) == nullptr; });
+    });
 }
 
 const Outcome<Statistics>* ScanResults::statistics(std::size_t variable) const {
@@ -175,14 +178,8 @@ void ScanResults::take_drift(const std::string& folder, Drift drift) {
     }
     Q_EMIT drift_changed();
     if (is_outdated && taken->is_complete) {
-        trace(**std::ranges::find(session_->places(), folder, &Place::path));
+        trace(*session_->find_place(folder));
     }
-}
-
-void ScanResults::forget_closed_runs() {
-    std::erase_if(tracings_, [this](const auto& tracing) {
-        return std::ranges::find(session_->places(), tracing.first, &Place::path) == session_->places().end();
-    });
 }
 
 }  // namespace ckptscope::ui

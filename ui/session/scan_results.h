@@ -57,7 +57,6 @@ private:
     void extend_drift(const Place& place);
     void trace(const Place& place);
     void take_drift(const std::string& folder, Drift drift);
-    void forget_closed_runs();
 
     Session* session_;
     std::vector<std::optional<Outcome<Statistics>>> statistics_;

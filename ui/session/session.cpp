@@ -1,6 +1,9 @@
 #include "ui/session/session.h"
 
 #include <algorithm>
+#include <map>
+#include <string>
+#include <string_view>
 
 #include "core/backend/backend.h"
 #include "core/base/path.h"
@@ -11,7 +14,6 @@
 #include "core/model/results/verification.h"
 #include "ui/session/changes.h"
 #include "ui/session/open_graph.h"
-#include "ui/session/place_titles.h"
 #include "ui/session/run_poller.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"
@@ -44,6 +46,44 @@ Health health_from(const Checkpoint& checkpoint, Findings findings) {
     Health health{.damaged_variables = damaged_variables(checkpoint, findings)};
     health.findings = std::move(findings);
     return health;
+}
+
+/// The last component of a path, with this many parent folders.
+std::string_view tail_of(std::string_view path, std::size_t folders) {
+    std::size_t slash = path.size();
+    for (std::size_t part = 0; part <= folders; ++part) {
+        slash = path.substr(0, slash).rfind('/');
+        if (slash == std::string_view::npos) {
+            return path;
+        }
+    }
+    return path.substr(slash + 1);
+}
+
+/// Adds parent folders to equal titles until they differ. For example, a model and its fine-tune are both
+/// `model.safetensors`.
+void disambiguate_titles(const std::vector<std::unique_ptr<Place>>& places) {
+    std::map<std::string, std::vector<Place*>> by_name;
+    for (const std::unique_ptr<Place>& place : places) {
+        by_name[std::string(base_name(place->title))].push_back(place.get());
+    }
+    for (const auto& group : by_name) {
+        const std::vector<Place*>& namesakes = group.second;
+        if (namesakes.size() < 2) {
+            continue;
+        }
+        for (Place* place : namesakes) {
+            // The loop ends because no two places have the same path.
+            std::size_t folders = 0;
+            const auto is_alike = [&](const Place* other) {
+                return other != place && tail_of(other->path, folders) == tail_of(place->path, folders);
+            };
+            while (std::ranges::any_of(namesakes, is_alike)) {
+                ++folders;
+            }
+            place->title = tail_of(place->path, folders);
+        }
+    }
 }
 
 }  // namespace
@@ -100,9 +140,8 @@ void Session::open_next_queued() {
         [this, request](const Error& error) {
             if (!request.may_be_gone || error.kind() != Error::Kind::NotFound) {
                 report(error);
-            } else if (const auto emptied = std::ranges::find(places_, request.fallback, &Place::path);
-                       emptied != places_.end()) {
-                close(**emptied);
+            } else if (const Place* emptied = find_place(request.fallback)) {
+                close(*emptied);
             }
             if (error.kind() != Error::Kind::Cancelled) {
                 open_next_queued();
@@ -110,9 +149,14 @@ void Session::open_next_queued() {
         });
 }
 
+Place* Session::find_place(const std::string& path) const {
+    const auto found = std::ranges::find(places_, path, &Place::path);
+    return found != places_.end() ? found->get() : nullptr;
+}
+
 Place& Session::enter(const std::string& path, std::string title, std::optional<Run> run) {
-    const auto known = std::ranges::find(places_, path, &Place::path);
-    Place& place = known != places_.end() ? **known : *places_.emplace_back(std::make_unique<Place>(jobs_));
+    Place* const known = find_place(path);
+    Place& place = known != nullptr ? *known : *places_.emplace_back(std::make_unique<Place>(jobs_));
     place.path = path;
     place.title = std::move(title);
     disambiguate_titles(places_);
@@ -155,13 +199,12 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
 }
 
 void Session::show(const Place& place, const std::string& save) {
-    const Save* chosen = place.run ? place.run->find(save) : nullptr;
-    chosen = chosen == nullptr && place.run ? place.run->find_increment(save) : chosen;
+    const Save* chosen = place.run ? place.run->find_save_or_increment(save) : nullptr;
     if (chosen == nullptr) {
         open(place.path);
         return;
     }
-    Place* const target = std::ranges::find(places_, &place, &std::unique_ptr<Place>::get)->get();
+    Place* const target = find_place(place.path);
     requested_save_ = save;
     opening_.start(
         QString("Opening %1").arg(shown(save)),
@@ -265,10 +308,6 @@ std::vector<std::string> Session::shown_sources() const {
     return paths;
 }
 
-void Session::verify() {
-    start_verifying(true);
-}
-
 void Session::start_verifying(bool is_asked) {
     if (!document_) {
         return;
@@ -294,11 +333,11 @@ void Session::explain_failure() {
 }
 
 void Session::note_damage(const std::string& folder, const std::string& save, const Finding& damage) {
-    const auto place = std::ranges::find(places_, folder, &Place::path);
-    if (place == places_.end() || !(*place)->run || damage.is_stale) {
+    Place* const place = find_place(folder);
+    if (place == nullptr || !place->run || damage.is_stale) {
         return;
     }
-    std::vector<Save>& saves = (*place)->run->saves;
+    std::vector<Save>& saves = place->run->saves;
     if (const auto found = std::ranges::find(saves, save, &Save::name);
         found != saves.end() && !found->damage) {
         found->damage = damage;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/backend/backend.h"
+#include "core/model/run/loss_curve.h"
 #include "ui/jobs/jobs.h"
 #include "ui/session/document.h"
 
@@ -38,6 +39,11 @@ struct Place {
 
     JobSlot inspecting;
     JobSlot reading_log;
+
+    /// The saves and increments in order. Empty unless it is a run.
+    std::vector<const Save*> saves() const {
+        return run ? run->with_increments() : std::vector<const Save*>();
+    }
 };
 
 /// What is open and what is selected. Views read and change this state, and never talk to each other.
@@ -70,7 +76,7 @@ public:
     /// is closed.
     void follow_change(const std::string& folder, const std::string& written);
     void close(const Place& place);
-    void verify();
+    void verify() { start_verifying(true); }
     /// Verifies the save to find out why values could not be read, unless it is stale or being verified.
     void explain_failure();
     /// Marks a save of a listed run as damaged, unless its files have only changed since it was listed.
@@ -83,6 +89,8 @@ public:
     /// The run that contains `path`, if its trainer is listening and can restore. Otherwise null.
     const Place* live_place_of(std::string_view path) const;
     const std::vector<std::unique_ptr<Place>>& places() const { return places_; }
+    /// Null if `path` is not open.
+    Place* find_place(const std::string& path) const;
     /// Null while nothing is open.
     const Place* place() const { return place_; }
     const Run* run() const { return place_ != nullptr && place_->run ? &*place_->run : nullptr; }
@@ -94,6 +102,10 @@ public:
     }
     /// Whichever of the two is open.
     const Save* save_or_increment() const { return save() != nullptr ? save() : increment(); }
+    /// The sound save that is nearest to the open one, or null.
+    const Save* nearest_sound_save() const {
+        return save() != nullptr ? nearest_sound(*run(), *save()) : nullptr;
+    }
     /// Null while nothing or only a graph is open, or if the save did not open.
     const DocumentPtr& document() const { return document_; }
     /// Why the save did not open.

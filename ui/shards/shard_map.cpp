@@ -38,7 +38,6 @@ bool has_lost_bytes(const Shard& shard) {
 }  // namespace
 
 ShardMap::ShardMap(Session& session) : Plot(session, "Shard map") {
-    connect(scroll_, &QScrollBar::valueChanged, this, qOverload<>(&QWidget::update));
     connect(&session, &Session::document_changed, this, &ShardMap::take_document);
     connect(&session, &Session::health_changed, this, &ShardMap::take_health);
     connect(&session, &Session::selection_changed, this, qOverload<>(&QWidget::update));
@@ -73,10 +72,9 @@ void ShardMap::take_health() {
 
 void ShardMap::fit_rows() {
     const bool has_rows = empty_note().isEmpty();
-    fit_scroll_bar(*scroll_, field(),
-                   has_rows ? pitch() * static_cast<int>(document().layout.shards.size()) : 0);
+    fit_scroll_bar(field(), has_rows ? pitch() * static_cast<int>(document().layout.shards.size()) : 0);
     if (has_rows) {
-        reveal(*scroll_, pitch() * static_cast<int>(marked_.shard), pitch());
+        scroll_to(pitch() * static_cast<int>(marked_.shard), pitch());
     }
 }
 
@@ -117,7 +115,7 @@ int ShardMap::pitch() const {
 
 QRect ShardMap::bar_row(std::size_t shard) const {
     const int height = is_roomy() ? std::max(px(36), pitch() - px(22)) : pitch() - px(5);
-    const int top = field().top() - scroll_->value() + (pitch() * static_cast<int>(shard));
+    const int top = field().top() - scrolled() + (pitch() * static_cast<int>(shard));
     return {field().left(), top + ((pitch() - height) / 2), field().width(), height};
 }
 
@@ -131,7 +129,7 @@ QRectF ShardMap::rect_of(const Extent& extent) const {
 }
 
 std::optional<ShardMap::Spot> ShardMap::spot_at(const QPoint& at) const {
-    Spot spot{.shard = static_cast<std::size_t>((at.y() - field().top() + scroll_->value()) / pitch())};
+    Spot spot{.shard = static_cast<std::size_t>((at.y() - field().top() + scrolled()) / pitch())};
     if (at.y() < field().top() || spot.shard >= document().layout.shards.size()) {
         return std::nullopt;
     }
@@ -170,10 +168,6 @@ void ShardMap::resizeEvent(QResizeEvent* /*event*/) {
     fit_rows();
 }
 
-void ShardMap::wheelEvent(QWheelEvent* event) {
-    scroll_or_zoom(*scroll_, event);
-}
-
 void ShardMap::keyPressEvent(QKeyEvent* event) {
     if (!empty_note().isEmpty()) {
         event->ignore();
@@ -196,7 +190,7 @@ void ShardMap::keyPressEvent(QKeyEvent* event) {
 
 void ShardMap::draw(QPainter& painter) const {
     draw_axis(painter);
-    const auto first = static_cast<std::size_t>(scroll_->value() / pitch());
+    const auto first = static_cast<std::size_t>(scrolled() / pitch());
     const std::size_t end = std::min(document().layout.shards.size(),
                                      first + static_cast<std::size_t>(field().height() / pitch()) + 2);
     for (std::size_t shard = first; shard < end; ++shard) {

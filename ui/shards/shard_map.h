@@ -37,7 +37,6 @@ protected:
     std::vector<Zoomable> zoomables() override;
 
     void resizeEvent(QResizeEvent* event) override;
-    void wheelEvent(QWheelEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
@@ -63,7 +62,6 @@ private:
     void draw_selection(QPainter& painter) const;
 
     Zoom zoom_;
-    QScrollBar* scroll_ = new QScrollBar(Qt::Vertical, this);
     Spot marked_;
     int label_width_ = 0;
     int remark_width_ = 0;

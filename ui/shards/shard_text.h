@@ -2,6 +2,7 @@
 
 #include "ui/session/session.h"
 #include "ui/widgets/cell_model.h"
+#include "ui/widgets/fact_list.h"
 
 // Text about files and pieces, shared by the panes of the Shards view.
 namespace ckptscope::ui {
@@ -19,5 +20,8 @@ QString describe_piece(const Session& session, PieceId id, const Extent& extent)
 bool is_meant_to_balance(const Document& document);
 /// "2.05 × the mean" for the largest shard if it is much larger. Empty for any other shard.
 QString excess_text(const Document& document, const Shard& shard);
+
+/// What the selected variable has lost. If nothing is lost, how it is spread over the files.
+std::vector<FactList::Line> storage_facts(const Session& session);
 
 }  // namespace ckptscope::ui

@@ -6,7 +6,6 @@
 #include "ui/plots/legend.h"
 #include "ui/shards/box_map.h"
 #include "ui/shards/shard_text.h"
-#include "ui/shards/storage_facts.h"
 #include "ui/style/text.h"
 #include "ui/widgets/fields.h"
 

@@ -28,14 +28,11 @@ void restore_times(const fs::path& list, const fs::path& folder) {
 
 std::vector<Sample> samples() {
     return {{.name = "click-model",
-             .description = QCoreApplication::translate(
-                 "Samples", "A TensorFlow recommender on four shards, whose loss turns NaN")},
+             .description = "A TensorFlow recommender on four shards, whose loss turns NaN"},
             {.name = "feed-model",
-             .description = QCoreApplication::translate(
-                 "Samples", "DeepRec's keyed tables, with filters, eviction and increments")},
+             .description = "DeepRec's keyed tables, with filters, eviction and increments"},
             {.name = "review-model",
-             .description = QCoreApplication::translate(
-                 "Samples", "Paddle passes of a text classifier, the last one interrupted")}};
+             .description = "Paddle passes of a text classifier, the last one interrupted"}};
 }
 
 fs::path samples_folder() {

@@ -28,9 +28,8 @@ protected:
     void paintEvent(QPaintEvent* /*event*/) override {
         QPainter painter(this);
         painter.setRenderHint(QPainter::Antialiasing);
-        painter.setPen(hasFocus() ? QPen(theme().accent) : QPen(Qt::NoPen));
-        painter.setBrush(underMouse() ? QBrush(theme().selection) : QBrush());
-        painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5);
+        draw_panel(painter, rect(), hasFocus() ? QPen(theme().accent) : QPen(Qt::NoPen),
+                   underMouse() ? QBrush(theme().selection) : QBrush(), 5);
         ui::icon("folder").paint(&painter, {px(8), (height() - px(14)) / 2, px(14), px(14)});
         draw_text(painter, {px(30), 0, px(150), height()}, name_,
                   {.type = Type::Name, .tone = Tone::Accent, .strong = true});

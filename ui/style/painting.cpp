@@ -113,8 +113,16 @@ void draw_tick_box(QPainter& painter, const QPointF& centre, bool is_ticked) {
 void draw_grid_line(QPainter& painter, const QRect& field, double y, const QString& label) {
     const int line = static_cast<int>(std::lround(y));
     painter.fillRect(field.left(), line, field.width(), 1, theme().line);
-    draw_figure(painter, {0, line - px(8), field.left() - px(8), px(16)}, label,
-                {.type = Type::Small, .tone = Tone::Muted});
+    draw_figure(painter, {0, line - px(8), field.left() - px(8), px(16)}, label, kLabelInk);
+}
+
+void draw_panel(QPainter& painter, const QRect& rect, const QPen& pen, const QBrush& brush, int radius) {
+    painter.save();
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(pen);
+    painter.setBrush(brush);
+    painter.drawRoundedRect(QRectF(rect).adjusted(0.5, 0.5, -0.5, -0.5), radius, radius);
+    painter.restore();
 }
 
 void draw_hatching(QPainter& painter, const QRectF& rect) {

@@ -35,6 +35,8 @@ void draw_tick_box(QPainter& painter, const QPointF& centre, bool is_ticked);
 
 /// A line across a plot's field, with its label to the left.
 void draw_grid_line(QPainter& painter, const QRect& field, double y, const QString& label);
+/// A rounded rectangle whose outline stays sharp.
+void draw_panel(QPainter& painter, const QRect& rect, const QPen& pen, const QBrush& brush, int radius);
 /// Hatching marks bytes that are lost or damaged.
 void draw_hatching(QPainter& painter, const QRectF& rect);
 void draw_selection_outline(QPainter& painter, const QRectF& rect);

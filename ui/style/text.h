@@ -3,6 +3,7 @@
 #include <QCoreApplication>
 #include <QDateTime>
 #include <QString>
+#include <QStringList>
 
 #include <string_view>
 
@@ -17,6 +18,14 @@ inline QString shown(std::string_view bytes) {
 
 inline QString shown(std::uint64_t number) {
     return shown(grouped(number));
+}
+
+inline QStringList shown_list(std::span<const std::string> texts) {
+    QStringList list;
+    for (const std::string& text : texts) {
+        list << shown(text);
+    }
+    return list;
 }
 
 /// A number's text, with NaN and Inf spelt as everywhere in the window.

@@ -23,7 +23,7 @@ StatisticsStrip::StatisticsStrip(Session& session)
         const QString& title = titles.at(static_cast<std::size_t>(column));
         figure = new Label({.strong = true});
         figure->setAccessibleName(title);
-        grid->addWidget(new Label({.type = Type::Small, .tone = Tone::Muted}, title), 0, column);
+        grid->addWidget(new Label(kLabelInk, title), 0, column);
         grid->addWidget(figure, 1, column++);
     }
     remark_->setAccessibleName("Remark");

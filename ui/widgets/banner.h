@@ -33,6 +33,8 @@ public:
 
     /// Unchanged buttons are reused, so that the focus and a click in progress are not lost.
     void show_notice(const Notice& notice);
+    /// Adds a last button that hides the banner.
+    void show_dismissible(Notice notice, const QString& title = "Dismiss");
     /// The headline and the detail.
     QString text() const { return accessibleDescription(); }
 

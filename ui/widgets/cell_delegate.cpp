@@ -62,16 +62,15 @@ void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
         draw_mark(painter, QPointF(room.left() + px(6), room.center().y() + 1), cell.mark, cell.tone);
         room.setLeft(room.left() + px(kMarkWidth));
     }
-    const TextStyle note_ink{.type = Type::Small, .tone = Tone::Muted};
     room.setLeft(
         room.left() + px(8) +
         draw_text(painter, room, cell.text, {.type = type, .tone = cell.tone, .strong = cell.strong}));
     // Drop notes from the end, because the most serious one comes first.
     QString note = cell.note;
-    while (text_width(note, note_ink) > room.width() && !note.isEmpty()) {
+    while (text_width(note, kLabelInk) > room.width() && !note.isEmpty()) {
         note.truncate(note.lastIndexOf(", "));
     }
-    draw_text(painter, room, note, note_ink);
+    draw_text(painter, room, note, kLabelInk);
 }
 
 constexpr int kRowHeight = 26;

@@ -137,6 +137,20 @@ void set_items(QComboBox& box, const QStringList& items) {
     }
 }
 
+QProgressBar* progress_bar(int width) {
+    auto* bar = new QProgressBar;
+    bar->setAccessibleName("Progress");
+    bar->setTextVisible(false);
+    bar->setFixedWidth(px(width));
+    return bar;
+}
+
+void set_progress(QProgressBar& bar, std::optional<double> fraction) {
+    constexpr int kSteps = 1000;
+    bar.setMaximum(fraction ? kSteps : 0);
+    bar.setValue(static_cast<int>(fraction.value_or(0) * kSteps));
+}
+
 QWidget* rule() {
     auto* line = new QFrame;
     line->setObjectName("rule");

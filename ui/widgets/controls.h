@@ -6,6 +6,7 @@
 #include <QComboBox>
 #include <QFrame>
 #include <QLabel>
+#include <QProgressBar>
 #include <QSplitter>
 
 #include <initializer_list>
@@ -64,6 +65,10 @@ QComboBox* combo_box(const QString& accessible_name, const QStringList& items = 
 
 /// Does nothing if the items are unchanged, so that an open drop-down list is not disturbed.
 void set_items(QComboBox& box, const QStringList& items);
+
+QProgressBar* progress_bar(int width);
+/// Without a fraction, the bar only shows that work is going on.
+void set_progress(QProgressBar& bar, std::optional<double> fraction);
 
 /// A line of one pixel across a layout.
 QWidget* rule();

@@ -1,5 +1,13 @@
 #include "ui/widgets/path_dialog.h"
 
+#include <QFile>
+#include <QLineEdit>
+#include <QPushButton>
+
+#include "core/base/path.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/fields.h"
+
 namespace ckptscope::ui {
 
 void choose_path(QWidget* parent, const QString& title, const QString& start, QFileDialog::FileMode mode,
@@ -9,6 +17,39 @@ void choose_path(QWidget* parent, const QString& title, const QString& start, QF
     dialog->setFileMode(mode);
     dialog->setOption(QFileDialog::ReadOnly);  // Otherwise the dialog can delete and rename files.
     QObject::connect(dialog, &QFileDialog::fileSelected, parent, chosen);
+    dialog->open();
+}
+
+void choose_location(QWidget* parent, const std::string& start,
+                     const std::function<void(const std::string&)>& chosen) {
+    auto* dialog = new QDialog(parent);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle("Open location");
+    dialog->setMinimumWidth(px(620));
+    auto* field = new QLineEdit(QFile::decodeName(start.c_str()));
+    field->setAccessibleName("Location");
+    auto* cancel = new QPushButton("Cancel");
+    auto* open = new QPushButton("Open");
+    cancel->setAutoDefault(false);
+
+    stack({strip({heading("A run or a checkpoint in an S3-compatible store")}, 12, 4), strip({field}, 4, 4),
+           strip({caption("s3://bucket/path is read in place, and never changed.")}, 0, 0),
+           strip({caption("The key, region and endpoint come from the AWS variables and ~/.aws.")}, 0, 8),
+           strip({kStretch, cancel, open}, 4, 12)},
+          nullptr, dialog);
+
+    open->setDefault(true);
+    const auto follow = [field, open] {
+        open->setEnabled(!field->text().isEmpty() && path_from(field->text()) != kRemoteScheme);
+    };
+    follow();
+    QObject::connect(field, &QLineEdit::textChanged, dialog, follow);
+    QObject::connect(cancel, &QPushButton::clicked, dialog, &QDialog::reject);
+    QObject::connect(open, &QPushButton::clicked, dialog, [=] {
+        dialog->accept();
+        chosen(path_from(field->text()));
+    });
+    field->setFocus();
     dialog->open();
 }
 

@@ -10,4 +10,8 @@ namespace ckptscope::ui {
 void choose_path(QWidget* parent, const QString& title, const QString& start, QFileDialog::FileMode mode,
                  const std::function<void(const QString&)>& chosen);
 
+/// The same for an `s3://` location, or any other path, that is typed.
+void choose_location(QWidget* parent, const std::string& start,
+                     const std::function<void(const std::string&)>& chosen);
+
 }  // namespace ckptscope::ui

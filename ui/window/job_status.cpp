@@ -1,51 +1,94 @@
 #include "ui/window/job_status.h"
 
+#include <QTimer>
+
 #include "ui/style/text.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
+namespace {
 
-JobStatus::JobStatus(Jobs& jobs) : jobs_(&jobs) {
-    auto* cancel = new QPushButton("Cancel");
-    cancel->setFlat(true);
-    cancel->setFont(font_of(Type::Figure));
-    bar_->setAccessibleName("Progress");
-    bar_->setTextVisible(false);
-    bar_->setFixedWidth(px(160));
-    QWidget* row = strip({title_, bar_, cancel}, 0, 0);
-    stack({row}, row, this);
-    hide();
-
-    ticker_.setInterval(std::chrono::milliseconds(150));
-    connect(&ticker_, &QTimer::timeout, this, &JobStatus::refresh);
-    connect(cancel, &QPushButton::clicked, &jobs, &Jobs::cancel_all);
-    connect(&jobs, &Jobs::changed, this, [this] {
-        if (jobs_->newest() == nullptr) {
-            refresh();
-        } else if (!ticker_.isActive()) {
-            ticker_.start();
-        }
-    });
+QString progress_text(const Jobs::Job& job) {
+    const std::uint64_t done = job.context->traffic()->received;
+    const std::uint64_t due = job.title.download.bytes;
+    const QString total = due >= done ? " of " + shown(byte_text(due)) : "";
+    return job.title.text + (done > 0 ? ", " + shown(byte_text(done)) + total : "");
 }
 
-void JobStatus::refresh() {
-    constexpr int kSteps = 1000;
-    const Jobs::Job* job = jobs_->newest();
-    setVisible(job != nullptr);
-    if (job == nullptr) {
-        ticker_.stop();
-        return;
+void show_offers(Banner& banner, Session& session) {
+    Jobs& jobs = session.jobs();
+    Banner::Notice notice{.tone = Tone::Muted, .headline = "Remote values are downloaded only when you ask."};
+    for (const Jobs::JobPtr& job : jobs.offers()) {
+        const Download& download = job->title.download;
+        if (!download.run_path.empty() &&
+            (session.place() == nullptr || session.place()->path != download.run_path)) {
+            continue;
+        }
+        const QString size = download.bytes > 0 ? shown(byte_text(download.bytes))
+                                                : "over " + shown(byte_text(download.allowance));
+        notice.steps.push_back(
+            {.title = download.offer + " (" + size + ")", .action = [&jobs, job] { jobs.accept(job); }});
     }
-    const std::optional<double> fraction = job->context->fraction();
-    const std::uint64_t done = job->context->traffic()->received;
-    const std::uint64_t due = job->title.download.bytes;
-    QString text = job->title.text;
-    if (done > 0) {
-        text +=
-            ", " + shown(byte_text(done)) + (due >= done ? QString(" of %1").arg(shown(byte_text(due))) : "");
-    }
-    title_->set_text(text);
-    bar_->setMaximum(fraction ? kSteps : 0);
-    bar_->setValue(static_cast<int>(fraction.value_or(0) * kSteps));
+    notice.steps.empty() ? banner.hide() : banner.show_notice(notice);
+}
+
+}  // namespace
+
+QWidget* job_status(Jobs& jobs) {
+    Label* title = caption({});
+    QProgressBar* bar = progress_bar(160);
+    QPushButton* cancel = side_button("Cancel", true);
+    QWidget* row = strip({title, bar, cancel}, 0, 0);
+    row->hide();
+
+    auto* ticker = new QTimer(row);
+    ticker->setInterval(std::chrono::milliseconds(150));
+    const auto refresh = [=, &jobs] {
+        const Jobs::Job* job = jobs.newest();
+        row->setVisible(job != nullptr);
+        if (job == nullptr) {
+            ticker->stop();
+            return;
+        }
+        title->set_text(progress_text(*job));
+        set_progress(*bar, job->context->fraction());
+    };
+    QObject::connect(ticker, &QTimer::timeout, row, refresh);
+    QObject::connect(cancel, &QPushButton::clicked, &jobs, &Jobs::cancel_all);
+    QObject::connect(&jobs, &Jobs::changed, row, [=, &jobs] {
+        if (jobs.newest() == nullptr) {
+            refresh();
+        } else if (!ticker->isActive()) {
+            ticker->start();
+        }
+    });
+    return row;
+}
+
+QWidget* download_status(Session& session) {
+    Label* label = caption({});
+    label->setAccessibleName("Downloaded");
+    label->hide();
+    auto* ticker = new QTimer(label);
+    ticker->setInterval(std::chrono::milliseconds(500));
+    const auto refresh = [label, &session, ticker] {
+        const std::uint64_t bytes = session.backend()->downloaded();
+        label->set_text(QString("Downloaded %1").arg(shown(byte_text(bytes))));
+        label->setVisible(bytes > 0);
+        bytes > 0 && !session.jobs().is_idle() ? ticker->start() : ticker->stop();
+    };
+    QObject::connect(&session.jobs(), &Jobs::changed, label, refresh);
+    QObject::connect(ticker, &QTimer::timeout, label, refresh);
+    return label;
+}
+
+Banner* download_offers(Session& session) {
+    auto* banner = new Banner;
+    const auto refresh = [banner, &session] { show_offers(*banner, session); };
+    QObject::connect(&session.jobs(), &Jobs::offers_changed, banner, refresh);
+    QObject::connect(&session, &Session::document_changed, banner, refresh);
+    return banner;
 }
 
 }  // namespace ckptscope::ui

@@ -1,28 +1,18 @@
 #pragma once
 
-#include <QProgressBar>
-#include <QPushButton>
-#include <QTimer>
+#include "ui/session/session.h"
+#include "ui/widgets/banner.h"
 
-#include "ui/jobs/jobs.h"
-#include "ui/widgets/controls.h"
-
+// The widgets that show jobs and their downloads.
 namespace ckptscope::ui {
 
 /// The running job's title and progress, with a way to cancel. Jobs that end at once never show.
-class JobStatus : public QWidget {
-    Q_OBJECT
+QWidget* job_status(Jobs& jobs);
 
-public:
-    explicit JobStatus(Jobs& jobs);
+/// The bytes downloaded from object stores since the window opened. Hidden while that is zero.
+QWidget* download_status(Session& session);
 
-private:
-    void refresh();
-
-    Jobs* jobs_;
-    QTimer ticker_;
-    Label* title_ = new Label({.tone = Tone::Muted});
-    QProgressBar* bar_ = new QProgressBar;
-};
+/// A button for each job that waits for the user to accept its download.
+Banner* download_offers(Session& session);
 
 }  // namespace ckptscope::ui

@@ -12,12 +12,10 @@
 #include "core/base/path.h"
 #include "ui/runs/runs_list.h"
 #include "ui/session/open_graph.h"
-#include "ui/start/location_dialog.h"
 #include "ui/start/samples.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/path_dialog.h"
-#include "ui/window/downloads.h"
 #include "ui/window/job_status.h"
 #include "ui/window/notices.h"
 
@@ -36,6 +34,19 @@ std::vector<std::string> local_paths(const QMimeData& dragged) {
 }
 
 }  // namespace
+
+/// Removes the style sheet during its lifetime. With a style sheet, Qt restyles a widget and its children
+/// each time it gets a parent, which is most of the work of building a window.
+class MainWindow::Unstyled {
+public:
+    Unstyled() { qApp->setStyleSheet({}); }
+    Unstyled(const Unstyled&) = delete;
+    Unstyled& operator=(const Unstyled&) = delete;
+    ~Unstyled() { qApp->setStyleSheet(sheet_); }
+
+private:
+    QString sheet_ = qApp->styleSheet();
+};
 
 MainWindow::MainWindow(Session& session, Preferences preferences)
     : MainWindow(session, std::move(preferences), Unstyled()) {}
@@ -66,9 +77,9 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
     statusBar()->setSizeGripEnabled(false);
     statusBar()->setFixedHeight(px(28));
     statusBar()->addWidget(strip({edit_controller_->draft_status(), path_, kStretch}, 0, 0), 1);
-    statusBar()->addPermanentWidget(new JobStatus(session.jobs()));
+    statusBar()->addPermanentWidget(job_status(session.jobs()));
     statusBar()->addPermanentWidget(
-        strip({new DownloadStatus(session), live_->status(), edit_controller_->trash_status()}, 0, 0));
+        strip({download_status(session), live_->status(), edit_controller_->trash_status()}, 0, 0));
 
     connect(&session, &Session::document_changed, this, &MainWindow::follow_session);
     connect(&session, &Session::opened, this, &MainWindow::remember);
@@ -246,9 +257,8 @@ void MainWindow::ask_for_location() {
     const std::vector<std::string> recent = preferences_.recent();
     const auto last = std::ranges::find(
         recent, true, [this](const std::string& path) { return session_->location_of(path).is_remote; });
-    auto* dialog = new LocationDialog(last != recent.end() ? *last : std::string(kRemoteScheme), this);
-    connect(dialog, &LocationDialog::chosen, session_, &Session::open);
-    dialog->open();
+    choose_location(this, last != recent.end() ? *last : std::string(kRemoteScheme),
+                    [this](const std::string& path) { session_->open(path); });
 }
 
 void MainWindow::open_sample(const std::string& name) {
@@ -270,9 +280,7 @@ void MainWindow::open_sample(const std::string& name) {
 }
 
 void MainWindow::show_failure(const Error& error) {
-    Banner::Notice notice = notice_of(error);
-    notice.steps.push_back({.title = "Dismiss", .action = [this] { failure_->hide(); }});
-    failure_->show_notice(notice);
+    failure_->show_dismissible(notice_of(error));
     failure_->setToolTip(plain_tooltip(shown(error.what())));
 }
 

@@ -8,7 +8,6 @@
 #include "ui/changes/edit_controller.h"
 #include "ui/live/trainer_controller.h"
 #include "ui/start/start_page.h"
-#include "ui/style/unstyled.h"
 #include "ui/window/preferences.h"
 #include "ui/window/save_page.h"
 
@@ -31,6 +30,8 @@ protected:
     void closeEvent(QCloseEvent* event) override;
 
 private:
+    class Unstyled;
+
     MainWindow(Session& session, Preferences preferences, const Unstyled& meanwhile);
 
     QWidget* make_centre();

@@ -12,11 +12,16 @@
 #include "ui/session/scan_results.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
+#include "ui/window/save_page.h"
 
 namespace ckptscope::ui {
 namespace {
 
 using Notice = Banner::Notice;
+
+Banner::Step view_step(const QString& title, SavePage& page, const QString& view) {
+    return {.title = title, .action = [&page, view] { page.show_view(view); }};
+}
 
 void offer_to_open(Notice& notice, Session& session, const Save* save) {
     if (save != nullptr && save != session.save()) {
@@ -26,10 +31,6 @@ void offer_to_open(Notice& notice, Session& session, const Save* save) {
     }
 }
 
-const Save* sound_neighbour(const Session& session) {
-    return session.save() != nullptr ? nearest_sound(*session.run(), *session.save()) : nullptr;
-}
-
 Notice failure_notice(Session& session, const Error& error) {
     Notice notice{.headline = "This save did not open.",
                   .detail = message_text(Finding::error(error.problem()))};
@@ -37,7 +38,7 @@ Notice failure_notice(Session& session, const Error& error) {
         session.save()->state != SaveState::Missing) {
         notice.steps.push_back({.title = "Reload the run", .action = [&session] { session.reload(); }});
     }
-    offer_to_open(notice, session, sound_neighbour(session));
+    offer_to_open(notice, session, session.nearest_sound_save());
     return notice;
 }
 
@@ -50,24 +51,23 @@ Notice save_gone_notice(Session& session) {
     return notice;
 }
 
-Notice damage_notice(Session& session, const Finding& first, Navigator& navigator) {
+Notice damage_notice(Session& session, const Finding& first, SavePage& page) {
     const Health& health = session.health();
     Notice notice{.headline = "This save is damaged.",
                   .detail = shown(first.summary() + " " +
                                   extent_of_damage(session.document()->checkpoint, health.findings))};
     if (!health.damaged_variables.empty()) {
-        notice.steps.push_back({.title = "Show the range", .action = [&session, &navigator] {
+        notice.steps.push_back({.title = "Show the range", .action = [&session, &page] {
                                     const std::set<std::size_t>& hit = session.health().damaged_variables;
                                     if (!hit.contains(session.selected().value_or(0))) {
                                         session.select(*hit.begin());
                                     }
-                                    navigator.show_view("shards");
+                                    page.show_view("shards");
                                 }});
     } else {
-        notice.steps.push_back(
-            {.title = "Details", .action = [&navigator] { navigator.show_view("details"); }});
+        notice.steps.push_back(view_step("Details", page, "details"));
     }
-    offer_to_open(notice, session, sound_neighbour(session));
+    offer_to_open(notice, session, session.nearest_sound_save());
     return notice;
 }
 
@@ -105,7 +105,7 @@ void offer_recovery(Notice& notice, Session& session, const std::shared_ptr<cons
     }
 }
 
-std::optional<Notice> drift_notice(Session& session, Navigator& navigator) {
+std::optional<Notice> drift_notice(Session& session, SavePage& page) {
     const std::shared_ptr<const Drift> drift = session.scans().drift();
     const DriftVerdict verdict =
         drift && (drift->is_complete || drift->first_not_finite()) ? verdict_on(*drift) : DriftVerdict();
@@ -114,10 +114,10 @@ std::optional<Notice> drift_notice(Session& session, Navigator& navigator) {
     }
     const std::string variable = verdict.culprit->name;
     const std::string save = drift->columns[verdict.column].save;
-    const auto show_rows = [&session, &navigator, variable, save] {
+    const auto show_rows = [&session, &page, variable, save] {
         session.select_when_open(variable);
         session.show(*session.place(), save);
-        navigator.show_view("variables");
+        page.show_view("variables");
     };
     Notice notice{.tone = drift->first_not_finite() ? Tone::NotFinite : Tone::Warning,
                   .headline = shown(verdict.headline),
@@ -125,8 +125,9 @@ std::optional<Notice> drift_notice(Session& session, Navigator& navigator) {
                   .steps = {{.title = "Show the rows", .action = show_rows}}};
     if (const std::optional<std::size_t> clean = drift->last_clean(); clean && clean < verdict.column) {
         notice.steps.push_back({.title = "Compare the two",
-                                .action = [&navigator, earlier = drift->columns[*clean].save, save,
-                                           variable] { navigator.compare(earlier, save, variable); }});
+                                .action = [&page, earlier = drift->columns[*clean].save, save, variable] {
+                                    page.compare(earlier, save, variable);
+                                }});
     }
     if (drift->first_not_finite()) {
         offer_recovery(notice, session, drift, verdict.column);
@@ -149,7 +150,7 @@ bool is_a_fault(const Session& session, std::size_t index, const Statistics& fig
 }
 
 /// For a save that is not in a run, or whose run has not been read that far.
-std::optional<Notice> values_notice(Session& session, Navigator& navigator) {
+std::optional<Notice> values_notice(Session& session, SavePage& page) {
     const DocumentPtr& document = session.document();
     std::vector<std::string> names;
     std::size_t first = 0;
@@ -166,29 +167,28 @@ std::optional<Notice> values_notice(Session& session, Navigator& navigator) {
     return Notice{.tone = Tone::NotFinite,
                   .headline = "This save holds NaN or Inf,",
                   .detail = QString("in %1.").arg(shown(listed(names, 2))),
-                  .steps = {{.title = "Show the rows", .action = [&session, &navigator, first] {
+                  .steps = {{.title = "Show the rows", .action = [&session, &page, first] {
                                  session.select(first);
-                                 navigator.show_view("variables");
+                                 page.show_view("variables");
                              }}}};
 }
 
-std::optional<Notice> divergence_notice(Session& session, Navigator& navigator) {
+std::optional<Notice> divergence_notice(Session& session, SavePage& page) {
     const ScalarSeries* loss = find_loss(session.logged());
     const std::optional<ScalarSeries::Point> start = loss != nullptr ? find_divergence(*loss) : std::nullopt;
     if (!start) {
         return std::nullopt;
     }
     const Save* before = last_sound_before(*session.run(), start->position);
-    Notice notice{
-        .tone = Tone::NotFinite,
-        .headline = QString("The logged %1 is %2 from %3 %4 on.")
-                        .arg(shown(loss->name), value_text(start->value), shown(session.run()->unit),
-                             rounded_text(start->position)),
-        .detail = before != nullptr
-                      ? QString("The last intact save before that is %1. It may be affected too.")
-                            .arg(shown(before->label))
-                      : "No intact save is known from before that.",
-        .steps = {{.title = "Show the history", .action = [&navigator] { navigator.show_view("history"); }}}};
+    Notice notice{.tone = Tone::NotFinite,
+                  .headline = QString("The logged %1 is %2 from %3 %4 on.")
+                                  .arg(shown(loss->name), value_text(start->value),
+                                       shown(session.run()->unit), rounded_text(start->position)),
+                  .detail = before != nullptr
+                                ? QString("The last intact save before that is %1. It may be affected too.")
+                                      .arg(shown(before->label))
+                                : "No intact save is known from before that.",
+                  .steps = {view_step("Show the history", page, "history")}};
     if (const std::shared_ptr<const Drift> drift = session.scans().drift(); drift && drift->is_complete) {
         notice.detail = shown(verdict_on(*drift).headline);
     }
@@ -196,15 +196,14 @@ std::optional<Notice> divergence_notice(Session& session, Navigator& navigator) 
     return notice;
 }
 
-std::optional<Notice> graph_notice(const Session& session, Navigator& navigator) {
+std::optional<Notice> graph_notice(const Session& session, SavePage& page) {
     const std::shared_ptr<const GraphReport>& report = session.graph().report();
     if (!report) {
         return std::nullopt;
     }
     Notice notice;
     if (session.document()) {
-        notice.steps.push_back(
-            {.title = "Show the graph", .action = [&navigator] { navigator.show_view("graph"); }});
+        notice.steps.push_back(view_step("Show the graph", page, "graph"));
     }
     const Coverage& coverage = report->coverage;
     if (!coverage.unsharded.empty()) {
@@ -226,11 +225,10 @@ std::optional<Notice> graph_notice(const Session& session, Navigator& navigator)
     return notice;
 }
 
-Notice findings_notice(Session& session, const Findings& findings, Navigator& navigator) {
+Notice findings_notice(Session& session, const Findings& findings, SavePage& page) {
     Notice notice{.headline = shown(findings.front().summary()),
                   .detail = hint_text(findings.front().hint),
-                  .steps = {{.title = findings.size() == 1 ? "Details" : "All findings",
-                             .action = [&navigator] { navigator.show_view("details"); }}}};
+                  .steps = {view_step(findings.size() == 1 ? "Details" : "All findings", page, "details")}};
     if (session.run() != nullptr && session.run()->needs_repair &&
         session.run()->representative() != nullptr) {
         notice.steps.push_back({.title = "Repair…", .action = [&session, path = session.run()->folder] {
@@ -242,7 +240,7 @@ Notice findings_notice(Session& session, const Findings& findings, Navigator& na
 
 }  // namespace
 
-std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
+std::vector<Notice> notices_for(Session& session, SavePage& page) {
     std::vector<Notice> notices;
     const Findings& own = session.health().findings;
     if (session.run() != nullptr && session.run()->is_interrupted) {
@@ -270,16 +268,16 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
                            .detail = "A trainer may be writing here.",
                            .steps = {{.title = "Reload it", .action = [&session] { session.reload(); }}}});
     } else if (const auto error = std::ranges::find_if(own, &Finding::is_error); error != own.end()) {
-        notices.push_back(damage_notice(session, *error, navigator));
+        notices.push_back(damage_notice(session, *error, page));
     }
     // Show only the first of these that applies. They are ordered from most to least informative.
     for (const auto look : {drift_notice, values_notice, divergence_notice}) {
-        if (std::optional<Notice> notice = look(session, navigator)) {
+        if (std::optional<Notice> notice = look(session, page)) {
             notices.push_back(*std::move(notice));
             break;
         }
     }
-    if (std::optional<Notice> notice = graph_notice(session, navigator)) {
+    if (std::optional<Notice> notice = graph_notice(session, page)) {
         notices.push_back(*std::move(notice));
     }
     if (session.scans().is_halted()) {
@@ -294,7 +292,7 @@ std::vector<Notice> notices_for(Session& session, Navigator& navigator) {
         std::erase_if(others, [](const Finding& finding) { return is_in_a_ledger(finding.file); });
     }
     if (!others.empty()) {
-        notices.push_back(findings_notice(session, others, navigator));
+        notices.push_back(findings_notice(session, others, page));
     }
     return notices;
 }

@@ -8,7 +8,8 @@
 #include "ui/session/scan_results.h"
 #include "ui/shards/shards_view.h"
 #include "ui/style/text.h"
-#include "ui/window/downloads.h"
+#include "ui/window/job_status.h"
+#include "ui/window/notices.h"
 
 namespace ckptscope::ui {
 
@@ -52,7 +53,7 @@ SavePage::SavePage(Session& session)
     state_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
     QWidget* header = strip({title_, summary_, kStretch, state_}, 14, 4);
     header->layout()->setSpacing(px(16));
-    stack({header, banners_[0], banners_[1], new OfferBanner(session), strip({tabs_}, 0, 0), rule(), pages_},
+    stack({header, banners_[0], banners_[1], download_offers(session), strip({tabs_}, 0, 0), rule(), pages_},
           pages_, this);
     fill_with(this, QPalette::Base);
 
@@ -118,9 +119,7 @@ void SavePage::show_summary() {
     const DocumentPtr& document = session_->document();
     QStringList facts;
     if (document) {
-        for (const std::string& fact : document->summary) {
-            facts << shown(fact);
-        }
+        facts = shown_list(document->summary);
         const Save* increment = document->checkpoint.base_path.empty() ? nullptr : session_->increment();
         if (increment != nullptr) {
             facts.first() = QString("Replayed on %1").arg(shown(increment->base));
@@ -129,8 +128,7 @@ void SavePage::show_summary() {
     } else if (session_->place() != nullptr && session_->place()->is_graph) {
         title_->set_text(shown(session_->place()->title));
         if (const std::shared_ptr<const GraphReport>& report = session_->graph().report()) {
-            std::ranges::transform(report->coverage.summary(), std::back_inserter(facts),
-                                   [](const std::string& fact) { return shown(fact); });
+            facts = shown_list(report->coverage.summary());
         }
     } else {
         title_->set_text(session_->save_or_increment() != nullptr ? shown(session_->save_or_increment()->name)

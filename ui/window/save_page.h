@@ -9,12 +9,12 @@
 #include "ui/graph/graph_view.h"
 #include "ui/history/history_view.h"
 #include "ui/variables/variables_view.h"
-#include "ui/window/notices.h"
+#include "ui/widgets/banner.h"
 
 namespace ckptscope::ui {
 
 /// The open save: its summary, what the user should know, and the views that apply to it.
-class SavePage : public QWidget, public Navigator {
+class SavePage : public QWidget {
     Q_OBJECT
 
 public:
@@ -31,8 +31,9 @@ public:
     const std::vector<View>& views() const { return views_; }
     VariablesView& variables() const { return *variables_; }
     /// A view that does not apply now comes to the front as soon as it does.
-    void show_view(const QString& id) override;
-    void compare(const std::string& earlier, const std::string& later, const std::string& variable) override;
+    void show_view(const QString& id);
+    /// `earlier` and `later` are names of saves in the current run.
+    void compare(const std::string& earlier, const std::string& later, const std::string& variable);
     /// Filters every list of variables. If the current view has none, switches to the Variables view.
     void set_search(const QString& text);
 
