@@ -14,8 +14,6 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
 
 /// The "Archive first" option of the dialogs that delete saves.
 class ArchiveFirst final : public QWidget {
-    Q_OBJECT
-
 public:
     ArchiveFirst(const Session& session, PlanDialog* dialog);
 

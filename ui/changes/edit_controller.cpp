@@ -18,20 +18,19 @@ QString outcome_of(const PlanSummary& plan) {
         sentences << shown(plan.title) + ".";
     }
     if (plan.prelude) {
-        sentences << QString("The archive is %1.").arg(shown(plan.prelude->written));
+        sentences << qformat("The archive is %1.", plan.prelude->written);
     }
     if (!plan.losses.empty()) {
-        sentences << QString("The archive has lost all or part of %1.")
-                         .arg(shown(count_of(plan.losses.size(), "file")));
+        sentences << qformat("The archive has lost all or part of %1.", count_of(plan.losses.size(), "file"));
     }
     if (!plan.advice.empty()) {
         sentences << shown(plan.advice);
     }
     if (const std::uint64_t aside = plan.bytes_of(Step::Action::SetAside); aside > 0) {
-        sentences << QString("%1 is set aside, and not deleted.").arg(shown(byte_text(aside)));
+        sentences << qformat("%1 is set aside, and not deleted.", byte_text(aside));
     }
     if (plan.is_permanent) {
-        sentences << QString("%1 is freed.").arg(shown(byte_text(plan.bytes_freed)));
+        sentences << qformat("%1 is freed.", byte_text(plan.bytes_freed));
     }
     return sentences.join(' ');
 }
@@ -39,15 +38,7 @@ QString outcome_of(const PlanSummary& plan) {
 }  // namespace
 
 EditController::EditController(Session& session, QWidget* window)
-    : QObject(window),
-      session_(&session),
-      window_(window),
-      draft_status_(side_button({}, true)),
-      trash_status_(side_button({}, true)),
-      recovering_(session.jobs()) {
-    outcome_->setAccessibleName("Outcome");
-    draft_status_->setAccessibleName("Draft");
-    trash_status_->setAccessibleName("Trash");
+    : QObject(window), session_(&session), window_(window) {
     connect(draft_status_, &QPushButton::clicked, this, &EditController::save_as);
     connect(trash_status_, &QPushButton::clicked, this, [this] { watch(review_trash(*session_, window_)); });
 
@@ -200,10 +191,7 @@ void EditController::take_outcome(const PlanSummary& plan) {
 
 void EditController::recover() {
     recovering_.start(
-        "Recovering",
-        [backend = session_->backend(), path = session_->place()->path](JobContext& job) {
-            return backend->recover(path, job);
-        },
+        "Recovering", session_->backend_call(&Backend::recover, session_->place()->path),
         [this](const std::vector<std::string>& reports) {
             const QString detail =
                 reports.empty() ? "No change was interrupted here." : shown_list(reports).join(' ');
@@ -216,12 +204,12 @@ void EditController::recover() {
 void EditController::refresh() {
     const Changes& changes = session_->changes();
     const std::size_t edits = changes.draft() != nullptr ? count_edits(*changes.draft()) : 0;
-    draft_status_->setText(edits > 0 ? QString("%1 in the draft").arg(shown(count_of(edits, "change")))
+    draft_status_->setText(edits > 0 ? qformat("%1 in the draft", count_of(edits, "change"))
                                      : "No changes in the draft");
     draft_status_->setEnabled(edits > 0);
     draft_status_->setVisible(session_->place() != nullptr && !session_->place()->is_graph);
     const std::uint64_t bytes = changes.trash() ? changes.trash()->bytes() : 0;
-    trash_status_->setText(bytes > 0 ? QString("Trash: %1").arg(shown(byte_text(bytes))) : "Trash: empty");
+    trash_status_->setText(bytes > 0 ? qformat("Trash: %1", byte_text(bytes)) : "Trash: empty");
     trash_status_->setVisible(session_->place() != nullptr && changes.trash().has_value());
     for (const auto& [action, applies] : actions_) {
         action->setEnabled(applies());

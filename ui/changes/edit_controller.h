@@ -5,14 +5,13 @@
 #include <QToolBar>
 
 #include "ui/changes/plan_dialog.h"
+#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 
 /// The window's controls for changing checkpoints: the actions and their dialogs, the draft and trash items
 /// in the status bar, and the banner that offers Undo afterwards.
 class EditController : public QObject {
-    Q_OBJECT
-
 public:
     EditController(Session& session, QWidget* window);
 
@@ -39,11 +38,11 @@ private:
 
     Session* session_;
     QWidget* window_;
-    Banner* outcome_ = new Banner;
-    QPushButton* draft_status_;
-    QPushButton* trash_status_;
+    Banner* outcome_ = named("Outcome", new Banner);
+    QPushButton* draft_status_ = named("Draft", side_button({}, true));
+    QPushButton* trash_status_ = named("Trash", side_button({}, true));
     std::vector<std::pair<QAction*, std::function<bool()>>> actions_;
-    JobSlot recovering_;
+    JobSlot recovering_{session_->jobs()};
 };
 
 }  // namespace ckptscope::ui

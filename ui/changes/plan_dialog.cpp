@@ -50,16 +50,11 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     : QDialog(parent),
       session_(&session),
       planning_handle_(session.backend()->begin_planning()),
-      pane_(new PlanPane(session)),
-      go_(new QPushButton(verb)),
-      planning_(session.jobs()),
-      committing_(session.jobs()) {
+      go_(new QPushButton(verb)) {
     setAttribute(Qt::WA_DeleteOnClose);
     setWindowTitle(title);
     setAccessibleName(title);
     fill_with(this, QPalette::Base);
-    summary_->setAccessibleName("What happens");
-    refusal_->setAccessibleName("Refusal");
     auto* cancel = new QPushButton("Cancel");
     cancel->setAutoDefault(false);
     footer_ = strip({safety_note_, progress_bar_, kStretch, force_, cancel, go_}, 12, 12);
@@ -127,9 +122,7 @@ void PlanDialog::replan() {
     planning_.drop();
     try {
         planning_.start(
-            "Planning",
-            [backend = session_->backend(), planning = planning_handle_,
-             request = make_request_()](JobContext& job) { return backend->plan(planning, request, job); },
+            "Planning", session_->backend_call(&Backend::plan, planning_handle_, make_request_()),
             [this](Preview preview) { take_preview(std::move(preview)); }, refuse);
     } catch (const Error& refusal) {
         refuse(refusal);

@@ -63,19 +63,19 @@ private:
     HandlePtr planning_handle_;
     MakeRequest make_request_;
     Preview preview_;
-    QLabel* summary_ = paragraph();
+    QLabel* summary_ = named("What happens", paragraph());
     QWidget* body_ = new QWidget;
-    PlanPane* pane_;
-    Banner* refusal_ = new Banner;
+    PlanPane* pane_ = new PlanPane(*session_);
+    Banner* refusal_ = named("Refusal", new Banner);
     QCheckBox* force_ = new QCheckBox("Go ahead all the same");
-    Label* safety_note_ = new Label({.tone = Tone::Muted});
+    Label* safety_note_ = caption();
     QProgressBar* progress_bar_ = progress_bar(140);
     QPushButton* go_;
     QWidget* footer_ = nullptr;
     bool has_few_files_ = false;
     QTimer ticker_;
-    JobSlot planning_;
-    JobSlot committing_;
+    JobSlot planning_{session_->jobs()};
+    JobSlot committing_{session_->jobs()};
 };
 
 }  // namespace ckptscope::ui

@@ -72,13 +72,11 @@ protected:
         painter.fillRect(QRectF(0, 0, used, px(9)), theme().faint);
         painter.fillRect(QRectF(used - length(freed_), 0, length(freed_) + length(needed_), px(9)), own);
         QRect room(0, px(14), width(), px(16));
-        draw_text(painter, room, QString("%1 disk").arg(shown(byte_text(space_.total))), kLabelInk,
-                  Qt::AlignRight);
+        draw_text(painter, room, qformat("%1 disk", byte_text(space_.total)), kLabelInk, Qt::AlignRight);
         const QString own_word = freed_ > 0 ? "Freed" : "This change";
-        for (const auto& [word, colour] :
-             {std::pair(QString("In use"), theme().faint),
-              {own_word, own},
-              {QString("%1 free").arg(shown(byte_text(space_.free))), theme().line}}) {
+        for (const auto& [word, colour] : {std::pair(QString("In use"), theme().faint),
+                                           {own_word, own},
+                                           {qformat("%1 free", byte_text(space_.free)), theme().line}}) {
             if (word != own_word || needed_ + freed_ > 0) {
                 painter.fillRect(QRect(room.left(), room.center().y() - px(3), px(8), px(8)), colour);
                 room.setLeft(room.left() + px(13));
@@ -114,7 +112,6 @@ PlanPane::PlanPane(Session& session)
     fill_with(notes, QPalette::Base);
     table_->setMinimumHeight(px(80));
     table_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-    space_text_->setAccessibleName("Space");
     stack({strip({heading("Files"), place_, kStretch}, 10, 6), table_, rule(), scrolled,
            strip({space_text_}, 6, 4), strip({space_}, 0, 6)},
           table_, this);
@@ -123,7 +120,7 @@ PlanPane::PlanPane(Session& session)
 
 void PlanPane::show_plan(const PlanSummary& plan) {
     show_absence("No file changes.");
-    place_->set_text(QString("in %1").arg(shown(base_name(plan.folder))));
+    place_->set_text(qformat("in %1", base_name(plan.folder)));
     place_->setToolTip(plain_tooltip(shown(plan.folder)));
     std::vector<std::vector<Cell>> rows;
     Remarks remarks;

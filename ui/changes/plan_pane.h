@@ -15,8 +15,6 @@ class SpaceBar;
 /// Shows a plan for review: what happens to each file, notes and warnings, and the disk space needed or
 /// freed.
 class PlanPane : public QWidget {
-    Q_OBJECT
-
 public:
     explicit PlanPane(Session& session);
 
@@ -25,10 +23,10 @@ public:
     void show_absence(const QString& why);
 
 private:
-    Label* place_ = new Label({.tone = Tone::Muted});
+    Label* place_ = caption();
     RowsTable* table_;
     QVBoxLayout* remarks_ = new QVBoxLayout;
-    QLabel* space_text_ = paragraph({}, QPalette::Text);
+    QLabel* space_text_ = named("Space", paragraph({}, QPalette::Text));
     SpaceBar* space_;
 };
 

@@ -61,7 +61,6 @@ RestorePane::RestorePane(Session& session, Draft& draft)
     QCheckBox* overlap =
         check_box("Copy the overlap", "Where shapes differ, copy the common part and keep the other values");
     overlap->setChecked(last().overlap);
-    note_->setAccessibleName("Renames");
     table_->set_empty_note("Add the variables to restore, by name or with a pattern such as user/*.");
     table_->setMinimumHeight(px(84));
     table_->wrap_sentences();
@@ -200,7 +199,7 @@ void RestorePane::show_matches(const OpenDraft& opened, std::vector<Match> match
     opened_ = opened;
     matches_ = std::move(matches);
     suggestions_ = std::move(suggestions);
-    table_->set_title(0, QString("Target in %1").arg(shown(draft_->base.name)));
+    table_->set_title(0, qformat("Target in %1", draft_->base.name));
     table_->set_rows(matches_.size(),
                      [opened, matches = matches_](std::size_t row) { return row_of(opened, matches[row]); });
     if (const auto refused = std::ranges::find_if(matches_, &Match::is_refused); refused != matches_.end()) {
@@ -210,9 +209,8 @@ void RestorePane::show_matches(const OpenDraft& opened, std::vector<Match> match
 }
 
 void RestorePane::show_renames() {
-    note_->set_state(suggestions_.empty()
-                         ? rules_text(last().renames)
-                         : QString("%1 would find sources.").arg(rules_text({suggestions_[0]})),
+    note_->set_state(suggestions_.empty() ? rules_text(last().renames)
+                                          : qformat("%1 would find sources.", rules_text({suggestions_[0]})),
                      Mark::None, Tone::Muted);
     apply_->setVisible(!suggestions_.empty());
     clear_->setVisible(!last().renames.empty());

@@ -43,7 +43,7 @@ private:
     QComboBox* source_ = combo_box("Source");
     EntryField* pattern_ = new EntryField("Add variables", "Add variables by name or *", 200);
     EntryField* rename_ = new EntryField("Rename in the source", "Rename in the source: OLD=NEW", 220);
-    Label* note_ = new Label({.tone = Tone::Muted});
+    Label* note_ = named("Renames", caption());
     QPushButton* apply_ = side_button("Apply it", true);
     QPushButton* clear_ = side_button("Clear renames", true);
     RowsTable* table_;

@@ -45,8 +45,7 @@ public:
         by_metric->setEnabled(!metrics_.empty());
         stack({strip({heading("Keep")}, 10, 4),
                strip({caption("The newest"), last_,
-                      caption(QString("   Each %1 divisible by").arg(shown(session.run()->unit))), every_,
-                      kStretch},
+                      caption(qformat("   Each %1 divisible by", session.run()->unit)), every_, kStretch},
                      2, 2),
                strip({caption("Saves within"), hours_, caption("hours of the newest"), kStretch}, 2, 2),
                by_metric},
@@ -105,8 +104,7 @@ TableView* verdict_table(Session& session, PlanDialog* dialog) {
 
 /// Shows what share of the run's size is deleted, for a user who needs to free a certain amount.
 Label* share_label(const Run& run, PlanDialog* dialog) {
-    auto* label = new Label({.strong = true});
-    label->setAccessibleName("Share");
+    auto* label = named("Share", new Label({.strong = true}));
     QObject::connect(
         dialog, &PlanDialog::previewed, label, [label, whole = run.bytes()](const Preview& preview) {
             std::uint64_t going = 0;
@@ -223,9 +221,8 @@ PlanDialog* review_trash(Session& session, QWidget* parent) {
         Q_EMIT session.changes().undo_wanted(trash.folder, number);
     });
     QObject::connect(dialog, &PlanDialog::previewed, dialog, [dialog, bytes = trash.bytes()] {
-        dialog->set_summary(
-            QString("It holds %1. Emptying it never touches saves that are set aside or pinned.")
-                .arg(shown(byte_text(bytes))));
+        dialog->set_summary(qformat(
+            "It holds %1. Emptying it never touches saves that are set aside or pinned.", byte_text(bytes)));
     });
     dialog->present(stack({strip({heading("Changes"), kStretch, undo}, 0, 6), table}, table), nullptr,
                     [folder = trash.folder] { return request::EmptyTrash{folder}; });

@@ -10,8 +10,6 @@ namespace ckptscope::ui {
 
 /// The run's saves, including those set aside, each with a check box. A tick makes the dialog plan again.
 class SavePicker final : public RowsTable {
-    Q_OBJECT
-
 public:
     /// It starts with the save at `path` ticked.
     SavePicker(Session& session, const std::string& path, const QString& name, PlanDialog* dialog);

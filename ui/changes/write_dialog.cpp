@@ -63,7 +63,7 @@ WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
     scrolled->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     scrolled->setWidget(choices);
     fill_with(choices, QPalette::Base);
-    set_summary(QString("Start from %1.").arg(shown(draft_.base.name)));
+    set_summary(qformat("Start from %1.", draft_.base.name));
     connect(this, &PlanDialog::previewed, this, &WriteDialog::show_preview);
     present(restore_, scrolled, [this] {
         Destination destination = destination_->destination();
@@ -139,7 +139,7 @@ QWidget* WriteDialog::make_average_button() {
     const auto retitle = [this, button] {
         button->setText(draft_.averaged.empty()
                             ? "Average with"
-                            : QString("Mean of %1").arg(shown(count_of(draft_.averaged.size() + 1, "save"))));
+                            : qformat("Mean of %1", count_of(draft_.averaged.size() + 1, "save")));
     };
     const std::span<const Save> saves =
         session().run() != nullptr ? session().run()->saves : std::span<const Save>();
@@ -194,12 +194,12 @@ void WriteDialog::show_preview(const Preview& preview) {
     }
     if (preview.plans.empty()) {
         set_verb("Write");
-        set_summary(QString("Start from %1.").arg(shown(draft_.base.name)));
+        set_summary(qformat("Start from %1.", draft_.base.name));
         return;
     }
     const QString name = shown(
         std::ranges::find(preview.plans[0].steps, Step::Action::Write, &PlanSummary::Entry::action)->save);
-    set_verb(without_mnemonics(QString("Write %1").arg(name.size() > 32 ? "…" + name.right(31) : name)));
+    set_verb(without_mnemonics(qformat("Write %1", name.size() > 32 ? "…" + name.right(31) : name)));
 }
 
 }  // namespace

@@ -25,14 +25,9 @@ std::vector<Rename> rules_of(const std::vector<RenameSuggestion>& suggestions) {
 
 CompareView::CompareView(Session& session)
     : session_(&session),
-      saves_(new SaveChooser(session)),
       absolute_(make_tolerance("Absolute tolerance", "atol")),
       relative_(make_tolerance("Relative tolerance", "rtol")),
-      rename_row_(make_rename_row()),
-      table_(new TableView(session, model_, "Differences")),
-      pair_(new PairPane(session)),
-      keys_(new KeyChangesPane(session)),
-      comparing_(session.jobs()) {
+      rename_row_(make_rename_row()) {
     table_->mark_sorted(options_.sort_by, Qt::DescendingOrder);
     set_content(this, split_panes("compare", Qt::Vertical,
                                   stack({make_controls(), rename_row_, table_}, table_), lower_, 286, 390));
@@ -85,7 +80,6 @@ QLineEdit* CompareView::make_tolerance(const QString& name, const QString& place
 }
 
 QWidget* CompareView::make_rename_row() {
-    rename_note_->setAccessibleName("Renames");
     connect(apply_, &QPushButton::clicked, this, [this] {
         std::ranges::copy(rules_of(comparison_->suggestions), std::back_inserter(renames_));
         ask();
@@ -196,7 +190,7 @@ void CompareView::list() {
                                                       : shown(doubt->summary()));
     } else {
         table_->set_empty_note(
-            QString("No variable matches this filter. In all: %1.").arg(shown(tally(comparison_->rows))));
+            qformat("No variable matches this filter. In all: %1.", tally(comparison_->rows)));
     }
     show_ticks();
     follow_selection();
@@ -204,7 +198,7 @@ void CompareView::list() {
 
 void CompareView::show_ticks() {
     const std::size_t count = comparison_ ? model_->ticked().size() : 0;
-    restore_->setText(count > 0 ? QString("Restore %1 from A…").arg(shown(count)) : "Restore from A…");
+    restore_->setText(count > 0 ? qformat("Restore %1 from A…", count) : "Restore from A…");
     restore_->setEnabled(count > 0);
     table_->viewport()->update();
 }
@@ -280,11 +274,11 @@ void CompareView::offer_renames() {
         for (const RenameSuggestion& suggestion : comparison_->suggestions) {
             pairs += suggestion.pairs;
         }
-        rename_note_->set_text(
-            QString("Renaming %1 would pair %2.")
-                .arg(rules_text(rules_of(comparison_->suggestions)), shown(count_of(pairs, "variable"))));
+        rename_note_->set_text(qformat("Renaming %1 would pair %2.",
+                                       rules_text(rules_of(comparison_->suggestions)),
+                                       count_of(pairs, "variable")));
     } else {
-        rename_note_->set_text(QString("Renamed in A: %1.").arg(rules_text(renames_)));
+        rename_note_->set_text(qformat("Renamed in A: %1.", rules_text(renames_)));
     }
     apply_->setVisible(has_suggestions);
     clear_->setVisible(!renames_.empty());

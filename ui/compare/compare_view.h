@@ -11,8 +11,6 @@ namespace ckptscope::ui {
 
 /// What changed between two saves, of one run or of two.
 class CompareView : public QWidget {
-    Q_OBJECT
-
 public:
     explicit CompareView(Session& session);
 
@@ -56,20 +54,20 @@ private:
     void restore_ticked();
 
     Session* session_;
-    SaveChooser* saves_;
+    SaveChooser* saves_ = new SaveChooser(*session_);
     Segments* kinds_ = new Segments({"Different", "Same", "All"});
     QCheckBox* slots_too_ = check_box("List slots");
     QLineEdit* absolute_;
     QLineEdit* relative_;
-    Label* rename_note_ = new Label;
+    Label* rename_note_ = named("Renames", new Label);
     QPushButton* apply_ = side_button("Apply renames", true);
     QPushButton* clear_ = side_button("Clear renames", true);
     QPushButton* restore_ = side_button({});
     QWidget* rename_row_;
     ComparisonModel* model_ = new ComparisonModel(this);
-    TableView* table_;
-    PairPane* pair_;
-    KeyChangesPane* keys_;
+    TableView* table_ = new TableView(*session_, model_, "Differences");
+    PairPane* pair_ = new PairPane(*session_);
+    KeyChangesPane* keys_ = new KeyChangesPane(*session_);
     QStackedWidget* lower_ = new QStackedWidget;
 
     std::vector<Rename> renames_;
@@ -82,7 +80,7 @@ private:
     std::shared_ptr<const Comparison> comparison_;
     QString absence_;
     const ComparisonRow* shown_row_ = nullptr;
-    JobSlot comparing_;
+    JobSlot comparing_{session_->jobs()};
 };
 
 }  // namespace ckptscope::ui

@@ -31,8 +31,7 @@ QString note_on(const Comparison& comparison, const ComparisonRow& row) {
     QStringList notes;
     if (const std::optional<KeyChanges>& keys = row.difference.keys;
         keys && keys->admitted + keys->evicted > 0) {
-        notes << QString("+%1 −%2 keys")
-                     .arg(shown(rounded_count(keys->admitted)), shown(rounded_count(keys->evicted)));
+        notes << qformat("+%1 −%2 keys", rounded_count(keys->admitted), rounded_count(keys->evicted));
     }
     notes << shown(what_else_changed(*comparison.a, *comparison.b, row.pairing));
     notes.removeAll(QString());

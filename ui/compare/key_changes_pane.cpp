@@ -27,7 +27,6 @@ KeyChangesPane::KeyChangesPane(Session& session)
                             {.width = 76, .least_table_width = 370},
                             {.title = "Moved, L2", .width = 92, .kind = Column::Kind::Figure}})),
       values_(new KeyRows(session, "The key in both")) {
-    summary_->setAccessibleName("Key changes");
     table_->set_empty_note("No key moved.");
     values_->setFixedHeight(px(84));
     QWidget* left = stack({strip({title_, summary_, kStretch}, 8, 4), fates_, rule(), values_}, fates_);

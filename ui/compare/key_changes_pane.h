@@ -9,8 +9,6 @@ namespace ckptscope::ui {
 
 /// One keyed table in two saves: counts of key changes, the keys that moved most, and their rows.
 class KeyChangesPane : public QWidget {
-    Q_OBJECT
-
 public:
     explicit KeyChangesPane(Session& session);
 
@@ -19,7 +17,7 @@ public:
 
 private:
     Label* title_ = new Label({.type = Type::PaneTitle});
-    Label* summary_ = new Label({.tone = Tone::Muted});
+    Label* summary_ = named("Key changes", caption());
     BarPlot* fates_;
     RowsTable* table_;
     KeyRows* values_;

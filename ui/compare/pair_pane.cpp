@@ -16,8 +16,8 @@ QString why_not_drawn(const Comparison& comparison, const ComparisonRow& row) {
         case Status::Added: return "This variable is only in B.";
         case Status::Removed: return "This variable is only in A.";
         case Status::Reshaped:
-            return QString("The shapes differ: %1.")
-                .arg(shown(what_else_changed(*comparison.a, *comparison.b, row.pairing)));
+            return qformat("The shapes differ: %1.",
+                           what_else_changed(*comparison.a, *comparison.b, row.pairing));
         default:
             return row.failure && comparison.variable_of(row).table
                        ? shown(Finding::error(*row.failure).summary())
@@ -29,14 +29,10 @@ QString why_not_drawn(const Comparison& comparison, const ComparisonRow& row) {
 
 PairPane::PairPane(Session& session)
     : session_(&session),
-      chooser_(new PlaneChooser(session)),
-      maps_(new HeatMap(session, "Heat maps of the pair")),
-      histograms_(new HistogramPlot(session, "Histograms of the pair")),
       table_(new RowsTable(session, "Rows that moved most",
                            {{.title = "Rows"},
                             {.width = 76, .least_table_width = 300},
-                            {.title = "Moved, L2", .width = 92, .kind = Column::Kind::Figure}})),
-      surveying_(session.jobs()) {
+                            {.title = "Moved, L2", .width = 92, .kind = Column::Kind::Figure}})) {
     histograms_->set_logarithmic(true);
     auto* legend = new Legend(
         [] {
@@ -90,9 +86,7 @@ void PairPane::show_plane() {
     if (after) {
         surveying_.start(
             {"Ranking rows", download},
-            [backend = session_->backend(), after, before = before_](JobContext& job) {
-                return backend->survey_rows(after, before, kMostRows, job);
-            },
+            session_->backend_call(&Backend::survey_rows, after, before_, kMostRows),
             [this](const RowSurvey& survey) {
                 list_rows(survey);
                 table_->set_empty_note("No row moved.");

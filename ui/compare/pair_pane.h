@@ -12,8 +12,6 @@ namespace ckptscope::ui {
 
 /// One variable in two saves: heat maps, histograms, and the rows that changed most or hold NaN.
 class PairPane : public QWidget {
-    Q_OBJECT
-
 public:
     explicit PairPane(Session& session);
 
@@ -29,14 +27,14 @@ private:
     /// Why there is nothing to draw.
     QString absence_;
     Label* title_ = new Label({.type = Type::PaneTitle});
-    PlaneChooser* chooser_;
-    HeatMap* maps_;
-    HistogramPlot* histograms_;
+    PlaneChooser* chooser_ = new PlaneChooser(*session_);
+    HeatMap* maps_ = new HeatMap(*session_, "Heat maps of the pair");
+    HistogramPlot* histograms_ = new HistogramPlot(*session_, "Histograms of the pair");
     RowsTable* table_;
     /// For each line of the table, the position of the element to go to.
     std::vector<std::uint64_t> targets_;
     VariableRef surveyed_;
-    JobSlot surveying_;
+    JobSlot surveying_{session_->jobs()};
 };
 
 }  // namespace ckptscope::ui

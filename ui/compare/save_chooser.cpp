@@ -7,8 +7,7 @@
 
 namespace ckptscope::ui {
 
-SaveChooser::SaveChooser(Session& session)
-    : session_(&session), a_(combo_box("Save A")), b_(combo_box("Save B")) {
+SaveChooser::SaveChooser(Session& session) : session_(&session) {
     const auto caption = [](const QString& text) {
         return new Label({.tone = Tone::Muted, .strong = true}, text);
     };

@@ -40,8 +40,8 @@ private:
     std::vector<Candidate> candidates_;
     std::string chosen_a_;
     std::string chosen_for_;
-    QComboBox* a_;
-    QComboBox* b_;
+    QComboBox* a_ = combo_box("Save A");
+    QComboBox* b_ = combo_box("Save B");
 };
 
 }  // namespace ckptscope::ui

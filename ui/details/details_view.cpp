@@ -38,7 +38,7 @@ QString read_for_display(const Backend& backend, const CheckpointPtr& checkpoint
         lines << parts.join('\t');
     }
     if (size > kMostShown) {
-        lines << QString("… and %1 more, which is not shown.").arg(shown(byte_text(size - kMostShown)));
+        lines << qformat("… and %1 more, which is not shown.", byte_text(size - kMostShown));
     }
     return lines.join('\n');
 }
@@ -51,13 +51,10 @@ DetailsView::DetailsView(Session& session)
                            {{.title = "Finding", .kind = Column::Kind::Sentence},
                             {.title = "Variable", .least_table_width = 480},
                             {.title = "File", .width = 200, .least_table_width = 800}})),
-      texts_(combo_box("Text file")),
-      text_pane_(stack({strip({heading("Text"), texts_, kStretch}), rule(), text_}, text_)),
-      reading_(session.jobs()) {
+      text_pane_(stack({strip({heading("Text"), texts_, kStretch}), rule(), text_}, text_)) {
     QFont fixed = QFontDatabase::systemFont(QFontDatabase::FixedFont);
     fixed.setPixelSize(px(12));
     text_->setFont(fixed);
-    text_->setAccessibleName("Text");
     text_->setReadOnly(true);
     text_->setFrameShape(QFrame::NoFrame);
     text_->document()->setDocumentMargin(px(14));
@@ -143,11 +140,9 @@ void DetailsView::read_text() {
     text_->clear();
     if (texts_->count() > 0) {
         reading_.start(
-            QString("Reading %1").arg(texts_->currentText()),
-            [backend = session_->backend(), checkpoint = session_->document()->handle,
-             index = static_cast<std::size_t>(texts_->currentIndex())](JobContext& job) {
-                return read_for_display(*backend, checkpoint, index, job);
-            },
+            qformat("Reading %1", texts_->currentText()),
+            session_->backend_call(read_for_display, session_->document()->handle,
+                                   static_cast<std::size_t>(texts_->currentIndex())),
             [this](const QString& text) { text_->setPlainText(text); },
             [this](const Error& error) { text_->setPlainText(shown(error.what())); });
     }

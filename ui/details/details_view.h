@@ -10,8 +10,6 @@ namespace ckptscope::ui {
 
 /// Everything about a save but its values: all findings, its metadata, and the text that came with it.
 class DetailsView : public QWidget {
-    Q_OBJECT
-
 public:
     explicit DetailsView(Session& session);
 
@@ -24,13 +22,13 @@ private:
     Session* session_;
     std::shared_ptr<const Findings> findings_;
     RowsTable* table_;
-    Label* count_ = new Label({.tone = Tone::Muted});
+    Label* count_ = caption();
     FactList* explanation_ = new FactList("Finding");
     FactList* facts_ = new FactList("Metadata");
-    QComboBox* texts_;
-    QPlainTextEdit* text_ = new QPlainTextEdit;
+    QComboBox* texts_ = combo_box("Text file");
+    QPlainTextEdit* text_ = named("Text", new QPlainTextEdit);
     QWidget* text_pane_;
-    JobSlot reading_;
+    JobSlot reading_{session_->jobs()};
 };
 
 }  // namespace ckptscope::ui

@@ -32,7 +32,7 @@ Cell name_cell(const KeyedTable& table, const TablePtr& weights) {
         cell.note = differs ? "slot, keys differ from its weights" : "slot";
         cell.tone = differs ? Tone::Warning : Tone::Plain;
     } else if (table.has_side_files()) {
-        cell.note = QString("and %1 on SSD").arg(shown(count_of(table.rows_outside(), "row")));
+        cell.note = qformat("and %1 on SSD", count_of(table.rows_outside(), "row"));
     }
     return cell;
 }
@@ -72,12 +72,9 @@ EmbeddingsView::EmbeddingsView(Session& session)
                              {.title = "Skew", .width = 68, .kind = Column::Kind::Figure},
                              {.title = "Size", .width = 96, .kind = Column::Kind::Quantity},
                              {.title = "NaN, Inf", .width = 92, .kind = Column::Kind::Figure}})),
-      plots_(new TablePlots(session)),
       keys_(new RowsTable(
           session, "Notable keys",
-          {{.title = "Notable keys"}, {.title = "Seen", .width = 100, .kind = Column::Kind::Figure}})),
-      found_(new KeyRows(session, "The key")),
-      surveying_(session.jobs()) {
+          {{.title = "Notable keys"}, {.title = "Seen", .width = 100, .kind = Column::Kind::Figure}})) {
     key_->setValidator(new QRegularExpressionValidator(QRegularExpression(R"(\s*-?[0-9]{0,20}\s*)"), key_));
     QWidget* look = stack({strip({heading("Key"), key_, partial_, kStretch}, 6, 6), found_}, found_);
     QWidget* lower = split_panes("table-figures", Qt::Vertical, plots_,
@@ -151,9 +148,8 @@ void EmbeddingsView::show_table(const TablePtr& table) {
     plots_->show_trouble(download.note("Reading…"));
     keys_->set_empty_note(download.note("Reading…"));
     surveying_.start(
-        {QString("Surveying %1").arg(shown(table->name.text())), download},
-        [backend = session_->backend(), ref = TableRef{session_->document()->handle, table}](
-            JobContext& job) { return backend->survey_table(ref, job); },
+        {qformat("Surveying %1", table->name.text()), download},
+        session_->backend_call(&Backend::survey_table, TableRef{session_->document()->handle, table}),
         [this](const TableSurvey& survey) {
             plots_->show_survey(survey);
             list_keys(survey);

@@ -8,8 +8,6 @@ namespace ckptscope::ui {
 
 /// What is in the keyed tables: their rows and skew, frequencies and ages, and any key's row with its slots.
 class EmbeddingsView : public QWidget {
-    Q_OBJECT
-
 public:
     explicit EmbeddingsView(Session& session);
 
@@ -25,18 +23,18 @@ private:
 
     Session* session_;
     RowsTable* tables_;
-    TablePlots* plots_;
+    TablePlots* plots_ = new TablePlots(*session_);
     RowsTable* keys_;
     QLineEdit* key_ = new TextField("Key", "Look up a key", 210);
-    Label* partial_ = new Label({.tone = Tone::Muted});
-    KeyRows* found_;
+    Label* partial_ = caption();
+    KeyRows* found_ = new KeyRows(*session_, "The key");
     /// Each table is followed by its slots.
     std::vector<TablePtr> listed_;
     TablePtr shown_;
     std::vector<std::int64_t> notable_keys_;
     /// The user chose the key, so it is kept when the table or the save changes.
     bool is_key_chosen_ = false;
-    JobSlot surveying_;
+    JobSlot surveying_{session_->jobs()};
 };
 
 }  // namespace ckptscope::ui

@@ -7,8 +7,6 @@ namespace ckptscope::ui {
 
 /// Shows one key's entry in several tables, one row per table.
 class KeyRows : public RowsTable {
-    Q_OBJECT
-
 public:
     /// Each table with its title.
     using Tables = std::vector<std::pair<QString, TableRef>>;

@@ -6,8 +6,7 @@ namespace ckptscope::ui {
 namespace {
 
 QString counts_text(std::uint64_t admitted, std::uint64_t filtered) {
-    return shown(count_of(admitted, "key")) +
-           (filtered > 0 ? QString(", and %1 filtered").arg(shown(filtered)) : "");
+    return shown(count_of(admitted, "key")) + (filtered > 0 ? qformat(", and %1 filtered", filtered) : "");
 }
 
 /// "512", "4 k", "2 M"
@@ -24,7 +23,6 @@ TablePlots::TablePlots(Session& session)
     : parts_(new BarPlot(session, "Keys by part")),
       frequencies_(new BarPlot(session, "Keys by frequency")),
       ages_(new BarPlot(session, "Keys by age")) {
-    skew_->setAccessibleName("Skew");
     const auto titled = [](const QString& title, Label* caption, BarPlot* plot) {
         return stack({strip({heading(title), caption, kStretch}, 8, 0), plot}, plot);
     };
@@ -44,13 +42,13 @@ void TablePlots::show_table(const KeyedTable& table, std::size_t scope) {
     std::vector<BarPlot::Bar> bars;
     for (std::size_t part = 0; part < table.parts.size(); ++part) {
         const QString number = shown(table.parts[part].number);
-        bars.push_back({.label = number,
-                        .solid = table.admitted.rows_in(part),
-                        .pale = table.filtered.rows_in(part),
-                        .description = QString("Part %1\n%2")
-                                           .arg(number, counts_text(table.admitted.rows_in(part),
-                                                                    table.filtered.rows_in(part))),
-                        .scope = scope});
+        bars.push_back(
+            {.label = number,
+             .solid = table.admitted.rows_in(part),
+             .pale = table.filtered.rows_in(part),
+             .description = qformat("Part %1\n%2", number,
+                                    counts_text(table.admitted.rows_in(part), table.filtered.rows_in(part))),
+             .scope = scope});
     }
     parts_->show_bars(std::move(bars));
     skew_->set_text(table.parts.size() > 1 && table.imbalance()
@@ -84,15 +82,13 @@ void TablePlots::show_frequencies(const TableSurvey& survey) {
     for (std::size_t bin = 0; bin < admitted.size(); ++bin) {
         const std::uint64_t least = Frequencies::least_in(bin);
         if (!bars.empty() || admitted[bin] + filtered[bin] > 0) {
-            const QString range =
-                least > 1 ? QString("%1 to %2").arg(shown(least), shown((2 * least) - 1)) : shown(least);
-            bars.push_back(
-                {.label = short_power(least),
-                 .solid = admitted[bin],
-                 .pale = filtered[bin],
-                 .description =
-                     QString("Times seen: %1\n%2").arg(range, counts_text(admitted[bin], filtered[bin])),
-                 .scope = scope_});
+            const QString range = least > 1 ? qformat("%1 to %2", least, (2 * least) - 1) : shown(least);
+            bars.push_back({.label = short_power(least),
+                            .solid = admitted[bin],
+                            .pale = filtered[bin],
+                            .description = qformat("Times seen: %1\n%2", range,
+                                                   counts_text(admitted[bin], filtered[bin])),
+                            .scope = scope_});
         }
     }
     frequencies_->show_bars(std::move(bars), true);
@@ -109,15 +105,14 @@ void TablePlots::show_ages(const TableSurvey& survey) {
         const QString from = tick_text(survey.ages->edge(bin));
         bars.push_back({.label = from,
                         .solid = survey.ages->counts[bin],
-                        .description = QString("Last updated %1 to %2 steps ago\n%3")
-                                           .arg(from, tick_text(survey.ages->edge(bin + 1) - 1),
-                                                counts_text(survey.ages->counts[bin], 0)),
+                        .description = qformat("Last updated %1 to %2 steps ago\n%3", from,
+                                               tick_text(survey.ages->edge(bin + 1) - 1),
+                                               counts_text(survey.ages->counts[bin], 0)),
                         .scope = scope_});
     }
     ages_->show_bars(std::move(bars));
-    idle_->set_text(survey.unknown_ages > 0
-                        ? QString("unknown for %1").arg(shown(count_of(survey.unknown_ages, "key")))
-                        : "since the last update");
+    idle_->set_text(survey.unknown_ages > 0 ? qformat("unknown for %1", count_of(survey.unknown_ages, "key"))
+                                            : "since the last update");
 }
 
 }  // namespace ckptscope::ui

@@ -8,8 +8,6 @@ namespace ckptscope::ui {
 
 /// Plots a keyed table's keys by part, by frequency, and by steps since their last update.
 class TablePlots : public QWidget {
-    Q_OBJECT
-
 public:
     explicit TablePlots(Session& session);
 
@@ -26,7 +24,7 @@ private:
     BarPlot* parts_;
     BarPlot* frequencies_;
     BarPlot* ages_;
-    Label* skew_ = new Label(kLabelInk);
+    Label* skew_ = named("Skew", new Label(kLabelInk));
     Label* seen_ = new Label(kLabelInk);
     Label* idle_ = new Label(kLabelInk);
 };

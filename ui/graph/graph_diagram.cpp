@@ -16,7 +16,7 @@ QColor colour_of(std::size_t op) {
 
 QString contents_of(const Coverage& coverage, const Coverage::SaveOp& op) {
     const QString values = shown(count_of(op.entries.size(), "value"));
-    return op.shard ? QString("%1 → %2").arg(values, shown(coverage.shard_text(op))) : values;
+    return op.shard ? qformat("%1 → %2", values, coverage.shard_text(op)) : values;
 }
 
 }  // namespace
@@ -99,10 +99,9 @@ void GraphDiagram::draw(QPainter& painter) const {
     std::vector<Row> rows = rows_in_sight();
     const Boxes boxes = lay_out(rows);
     const Coverage& coverage = report_->coverage;
-    const QString title =
-        boxes.size() == coverage.ops.size()
-            ? "Save ops"
-            : QString("%1 of %2 Save ops").arg(shown(boxes.size()), shown(coverage.ops.size()));
+    const QString title = boxes.size() == coverage.ops.size()
+                              ? "Save ops"
+                              : qformat("%1 of %2 Save ops", boxes.size(), coverage.ops.size());
     const int left = boxes.empty() ? px(14) : boxes.begin()->second.left();
     draw_text(painter, QRect(left, 0, width() - left, table_->header()->height()), title, kLabelInk);
     std::ranges::stable_partition(rows, std::not_fn(&Row::is_current));
@@ -162,8 +161,8 @@ QString GraphDiagram::describe(const QPoint& at) const {
         if (box.contains(at)) {
             const Coverage& coverage = report_->coverage;
             const Coverage::SaveOp& op = coverage.ops[index];
-            QStringList lines = {QString("%1, a %2").arg(shown(op.name), shown(op.op)),
-                                 contents_of(coverage, op), shown(op.device), shown(op.scope)};
+            QStringList lines = {qformat("%1, a %2", op.name, op.op), contents_of(coverage, op),
+                                 shown(op.device), shown(op.scope)};
             lines.removeAll(QString());
             return lines.join('\n');
         }

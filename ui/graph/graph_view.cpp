@@ -16,24 +16,21 @@ using Mismatch = CrossCheck::Mismatch;
 
 Cell fate_cell(const Coverage& coverage, const Coverage::Variable& variable, const Mismatch* mismatch) {
     if (variable.fate == Fate::Lost) {
-        return {.text = QString("Lost: %1").arg(shown(variable.reason)),
-                .tone = Tone::Warning,
-                .mark = Mark::Warning};
+        return {.text = qformat("Lost: %1", variable.reason), .tone = Tone::Warning, .mark = Mark::Warning};
     }
     if (mismatch != nullptr) {
         return {.text = capitalised(shown(mismatch->text())), .tone = Tone::Warning, .mark = Mark::Warning};
     }
     if (variable.fate == Fate::Exempt) {
         return {.text = variable.reason.empty() ? "Not saved by this graph"
-                                                : QString("Not saved: %1").arg(shown(variable.reason)),
+                                                : qformat("Not saved: %1", variable.reason),
                 .tone = Tone::Muted};
     }
     const std::vector<std::string> keys = coverage.other_keys_of(variable);
     const QString saved = variable.entries.empty() ? "Marked as saved" : "Saved";
-    const QString text = keys.empty() ? saved : QString("Saved as %1").arg(shown(listed(keys)));
+    const QString text = keys.empty() ? saved : qformat("Saved as %1", listed(keys));
     const std::vector<std::string> ops = coverage.ops_of(variable);
-    return {.text = text,
-            .exact = ops.empty() ? text : QString("%1, by %2").arg(text, shown(listed(ops, ops.size())))};
+    return {.text = text, .exact = ops.empty() ? text : qformat("%1, by %2", text, listed(ops, ops.size()))};
 }
 
 std::vector<FactList::Line> facts_of(const GraphReport& report) {
@@ -63,7 +60,6 @@ std::vector<FactList::Line> facts_of(const GraphReport& report) {
 
 GraphView::GraphView(Session& session)
     : session_(&session),
-      pass_(side_button("Apply the save pass…")),
       variables_(new RowsTable(
           session, "Variables of the graph",
           {{.title = "Variable"},
@@ -71,10 +67,8 @@ GraphView::GraphView(Session& session)
            {.title = "Device", .width = 132, .least_table_width = 560},
            {.title = "At a save", .kind = Column::Kind::Sentence}})),
       wiring_(new GraphDiagram(session, *variables_)),
-      facts_(new FactList("Savers")),
       findings_(new RowsTable(session, "Findings of the graph",
                               {{.title = "Findings", .kind = Column::Kind::Sentence}})) {
-    verdict_->setAccessibleName("What the graph saves");
     pass_->setToolTip("Preview what GraphEngine's SavePass changes, and write the result to a new file");
     findings_->wrap_sentences();
     QWidget* panes = split_panes(

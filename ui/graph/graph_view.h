@@ -10,8 +10,6 @@ namespace ckptscope::ui {
 
 /// Which of a graph's variables reach which Save op, with the unsaved ones first.
 class GraphView : public QWidget {
-    Q_OBJECT
-
 public:
     explicit GraphView(Session& session);
 
@@ -24,11 +22,11 @@ private:
     void choose_finding(std::size_t row);
 
     Session* session_;
-    Label* verdict_ = new Label({.type = Type::Name, .strong = true});
-    QPushButton* pass_;
+    Label* verdict_ = named("What the graph saves", heading());
+    QPushButton* pass_ = side_button("Apply the save pass…");
     RowsTable* variables_;
     GraphDiagram* wiring_;
-    FactList* facts_;
+    FactList* facts_ = new FactList("Savers");
     RowsTable* findings_;
     std::shared_ptr<const GraphReport> report_;
     std::string search_;

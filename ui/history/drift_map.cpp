@@ -241,9 +241,8 @@ void DriftMap::offer_restore(QMenu& menu, const QPoint& at) {
     if (const Save* source = column ? session().run()->find(drift_->columns[*column].save) : nullptr;
         source != nullptr && source != base) {
         menu.addAction(
-            without_mnemonics(
-                QString("Restore it in %1 from %2…").arg(shown(base->label), shown(source->label))),
-            changes, [changes, name, base = *base, from = CheckpointName{source->path, source->name}] {
+            without_mnemonics(qformat("Restore it in %1 from %2…", base->label, source->label)), changes,
+            [changes, name, base = *base, from = CheckpointName{source->path, source->name}] {
                 changes->ask_to_restore({base.path, base.name}, {.source = from, .targets = {name}});
             });
     } else {
@@ -322,7 +321,7 @@ void DriftMap::draw_cell(QPainter& painter, const QRect& rect, const Drift::Trac
     if (cell.not_finite > 0) {
         colour =
             column == first_broken_ ? theme().not_finite : theme().over_surface(theme().not_finite, 0.35F);
-        word = QString("%1 NaN").arg(shown(cell.not_finite));
+        word = qformat("%1 NaN", cell.not_finite);
         word = text_width(word, kLabelInk) + px(6) <= rect.width() ? word : "NaN";
     } else if (cell.is_huge) {
         colour = theme().warning;
@@ -358,7 +357,7 @@ void DriftMap::draw_key(QPainter& painter) const {
     };
     say(shown(percent_text(changes_.low)), 6);
     draw_colour_bar(painter, swatch(160), sequential, 0);
-    say(QString("%1, log scale").arg(shown(percent_text(changes_.high))), 20);
+    say(qformat("%1, log scale", percent_text(changes_.high)), 20);
     painter.fillRect(swatch(14), theme().not_finite);
     say("first NaN or Inf", 14);
     painter.fillRect(swatch(14), theme().over_surface(theme().not_finite, 0.35F));

@@ -21,27 +21,27 @@ QString why_unreadable(const Drift::Column& column, const std::string& variable)
 QString describe_cell(const Drift& drift, const Drift::Track& track, std::size_t column) {
     const Drift::Cell& cell = track.cells[column];
     const QString save = shown(drift.columns[column].save);
-    const QString pair = QString("%1 to %2").arg(shown(drift.columns[column - cell.distance].save), save);
+    const QString pair = qformat("%1 to %2", drift.columns[column - cell.distance].save, save);
     QStringList lines;
     switch (cell.state) {
-        case State::Absent: return QString("It is not in %1.").arg(save);
+        case State::Absent: return qformat("It is not in %1.", save);
         case State::Unreadable: return why_unreadable(drift.columns[column], track.name);
         case State::First:
-            lines << QString(track.is_reshaped_in(column) ? "%1: its shape has changed"
-                                                          : "%1: nothing earlier to compare it with")
-                         .arg(save);
+            lines << qformat(track.is_reshaped_in(column) ? "%1: its shape has changed"
+                                                          : "%1: nothing earlier to compare it with",
+                             save);
             break;
-        case State::Same: lines << QString("%1: the same").arg(pair); break;
+        case State::Same: lines << qformat("%1: the same", pair); break;
         case State::Changed:
             lines << (std::isfinite(cell.change)
-                          ? QString("%1: changed by %2").arg(pair, shown(percent_text(cell.change)))
-                          : QString("%1: changed").arg(pair));
+                          ? qformat("%1: changed by %2", pair, percent_text(cell.change))
+                          : qformat("%1: changed", pair));
     }
     if (const auto keys = track.keys.find(column); keys != track.keys.end() && !keys->second.is_same()) {
         lines << shown(keys->second.text());
     }
     if (cell.not_finite > 0) {
-        lines << QString("%1 NaN or Inf").arg(shown(cell.not_finite));
+        lines << qformat("%1 NaN or Inf", cell.not_finite);
     }
     if (cell.is_huge) {
         lines << "huge values";
@@ -58,11 +58,10 @@ QString drift_summary(const Drift& drift) {
         return track.role == Role::Weight && track.is_frozen();
     });
     if (!drift.is_complete) {
-        parts << QString("%1 read so far").arg(shown(count_of(drift.columns.size(), "save")));
+        parts << qformat("%1 read so far", count_of(drift.columns.size(), "save"));
         return parts.join("  ·  ");
     }
-    parts << (frozen > 0 ? QString("%1 frozen").arg(shown(static_cast<std::uint64_t>(frozen)))
-                         : "none frozen");
+    parts << (frozen > 0 ? qformat("%1 frozen", static_cast<std::uint64_t>(frozen)) : "none frozen");
     if (!drift.is_all_read() && !drift.is_any_read()) {
         parts << "no weight could be read";
     } else if (!drift.first_not_finite()) {

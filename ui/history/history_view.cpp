@@ -10,6 +10,7 @@
 #include "ui/session/save_status.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/names.h"
+#include "ui/style/text.h"
 #include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
@@ -29,13 +30,7 @@ ScalarSeries norms_of(const Run& run, const RunAxis& axis, const Drift& drift, c
 
 }  // namespace
 
-HistoryView::HistoryView(Session& session)
-    : session_(&session),
-      timeline_(new Timeline(session, *axis_)),
-      drift_map_(new DriftMap(session, *axis_)),
-      saves_(new SavesTable(session)),
-      metric_(combo_box("Metric")),
-      sampling_(session.jobs()) {
+HistoryView::HistoryView(Session& session) : session_(&session) {
     add_curve_controls();
     set_content(this, split_panes("timeline", Qt::Vertical, timeline_, make_lower_pane(), 240, 436));
 
@@ -81,7 +76,6 @@ void HistoryView::add_curve_controls() {
 
 QWidget* HistoryView::make_lower_pane() {
     QCheckBox* slots_too = check_box("Slots and counters");
-    caption_->setAccessibleName("Caption");
     auto* pages = new QStackedWidget;
     pages->addWidget(drift_map_);
     pages->addWidget(saves_);
@@ -185,10 +179,8 @@ void HistoryView::show_distribution(const std::string& variable) {
         selected ? remote_bytes(&session_->document()->variable(*selected)) * run.saves.size() : 0);
     timeline_->show_note(download.note("Reading…"));
     sampling_.start(
-        {QString("Reading %1 in each save").arg(shown(variable)), download},
-        [backend = session_->backend(), run, variable](JobContext& job) {
-            return ViolinPlot::read(*backend, run, variable, job);
-        },
+        {qformat("Reading %1 in each save", variable), download},
+        session_->backend_call(ViolinPlot::read, run, variable),
         [this](ViolinPlot violins) {
             violins.is_empty() ? timeline_->show_note("This variable has no finite value in any save.")
                                : timeline_->show_violins(std::move(violins));

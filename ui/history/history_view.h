@@ -10,8 +10,6 @@ namespace ckptscope::ui {
 
 /// What happened in the run: its saves under the logged loss, and how each variable moved.
 class HistoryView : public QWidget {
-    Q_OBJECT
-
 public:
     explicit HistoryView(Session& session);
 
@@ -35,20 +33,20 @@ private:
 
     Session* session_;
     RunAxis* axis_ = new RunAxis(this);
-    Timeline* timeline_;
-    DriftMap* drift_map_;
-    SavesTable* saves_;
-    QComboBox* metric_;
-    Label* subject_ = new Label({.tone = Tone::Muted});
+    Timeline* timeline_ = new Timeline(*session_, *axis_);
+    DriftMap* drift_map_ = new DriftMap(*session_, *axis_);
+    SavesTable* saves_ = new SavesTable(*session_);
+    QComboBox* metric_ = combo_box("Metric");
+    Label* subject_ = caption();
     Legend* legend_ = nullptr;
     Segments* lower_ = new Segments({"Drift", "Saves"});
-    Label* caption_ = new Label({.tone = Tone::Muted});
+    Label* caption_ = named("Caption", caption());
     /// The metric that the user picked. It is kept when the run changes.
     std::string wanted_metric_;
     VariablePlot own_ = VariablePlot::None;
     /// Identifies the distribution that is shown or loading: run folder, number of saves, variable.
     std::tuple<std::string, std::size_t, std::string> distribution_key_;
-    JobSlot sampling_;
+    JobSlot sampling_{session_->jobs()};
 };
 
 }  // namespace ckptscope::ui

@@ -9,6 +9,7 @@
 #include "ui/session/save_menu.h"
 #include "ui/session/save_status.h"
 #include "ui/session/scan_results.h"
+#include "ui/style/text.h"
 #include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
@@ -67,7 +68,7 @@ std::vector<Cell> shelved_row(const ShelvedSave& save) {
     row.front() = {.text = shown(save.name), .tone = Tone::Muted};
     row.at(row.size() - 2) = {
         .text = shown(name_of(save.shelf)), .tone = Tone::Muted, .mark = is_aside ? Mark::Ring : Mark::Pin};
-    row.back() = {.text = QString("In %1").arg(shown(folder_of(save.files.at(0)))), .tone = Tone::Muted};
+    row.back() = {.text = qformat("In %1", folder_of(save.files.at(0))), .tone = Tone::Muted};
     return row;
 }
 

@@ -6,8 +6,6 @@ namespace ckptscope::ui {
 
 /// The current run's saves, then those set aside and pinned copies. Selecting a save opens it.
 class SavesTable : public RowsTable {
-    Q_OBJECT
-
 public:
     explicit SavesTable(Session& session);
 

@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "ui/session/scan_results.h"
+#include "ui/style/text.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -93,14 +94,12 @@ QString Timeline::describe(const QPoint& at) const {
     const Run& run = *session().run();
     if (curve_ && at.y() < field().bottom() - px(10)) {
         const ScalarSeries::Point& point = curve_->nearest(scale().value(at.x()));
-        return QString("%1 %2\nat %3 %4")
-            .arg(shown(curve_->logged().name), value_text(point.value), shown(run.unit),
-                 rounded_text(point.position));
+        return qformat("%1 %2\nat %3 %4", curve_->logged().name, value_text(point.value), run.unit,
+                       rounded_text(point.position));
     }
     if (const Save* increment = increment_near(at.x())) {
         return describe_save(*increment) +
-               (increment->base.empty() ? ""
-                                        : "\n" + QString("An increment on %1").arg(shown(increment->base)));
+               (increment->base.empty() ? "" : "\n" + qformat("An increment on %1", increment->base));
     }
     const std::optional<std::size_t> index = save_near(at.x());
     return index ? (describe_save(run.saves[*index]) + "\n" + (violins_ ? violins_->describe(*index) : ""))
@@ -197,9 +196,8 @@ void Timeline::draw_divergence(QPainter& painter) const {
     wash.setAlphaF(0.09F);
     painter.fillRect(region, wash);
     painter.fillRect(region.left(), region.top(), 1, region.height(), theme().not_finite);
-    const QString text =
-        QString("%1 from %2 %3")
-            .arg(value_text(start->value), shown(session().run()->unit), rounded_text(start->position));
+    const QString text = qformat("%1 from %2 %3", value_text(start->value), session().run()->unit,
+                                 rounded_text(start->position));
     const TextStyle ink{.type = Type::Small, .tone = Tone::NotFinite, .strong = true};
     const int width = text_width(text, ink);
     const int left = width + px(12) <= region.width() ? region.left() + px(8) : region.left() - px(8) - width;

@@ -6,6 +6,7 @@
 
 #include "core/model/results/picture.h"
 #include "ui/style/painting.h"
+#include "ui/style/text.h"
 
 namespace ckptscope::ui {
 
@@ -62,8 +63,8 @@ QString ViolinPlot::describe(std::size_t save) const {
     if (found == violins_.end()) {
         return {};
     }
-    return QString("median %1\n98% from %2 to %3")
-        .arg(rounded_text(found->median), rounded_text(found->low), rounded_text(found->high));
+    return qformat("median %1\n98% from %2 to %3", rounded_text(found->median), rounded_text(found->low),
+                   rounded_text(found->high));
 }
 
 void ViolinPlot::draw(QPainter& painter, const QRect& field, const RunAxis& axis, const Scale& across) const {

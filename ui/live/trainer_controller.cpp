@@ -41,8 +41,6 @@ Banner::Notice how_to_listen() {
 
 TrainerController::TrainerController(Session& session, QWidget* window)
     : QObject(window), session_(&session), asking_(session.jobs()) {
-    banner_->setAccessibleName("Request");
-    status_->setAccessibleName("Trainer");
     connect(&session, &Session::document_changed, this, &TrainerController::refresh);
     connect(&session, &Session::listener_changed, this, &TrainerController::refresh);
     connect(&session.changes(), &Changes::live_restore_wanted, this, [this](const std::string& path) {
@@ -80,7 +78,7 @@ void TrainerController::save(const std::string& folder, bool and_stop) {
                 session_->open(path);
             };
             show({.tone = Tone::Accent,
-                  .headline = QString("The trainer has saved %1,").arg(shown(saved.name)),
+                  .headline = qformat("The trainer has saved %1,", saved.name),
                   .detail = and_stop ? "and stops." : "and goes on.",
                   .steps = {{.title = "Open it", .action = open_it}}});
         });
@@ -90,8 +88,8 @@ void TrainerController::confirm_stop() {
     const auto stop = [this, folder = folder()] { save(folder, true); };
     const std::optional<Listener>& listener = session_->place()->listener;
     show({.headline = "Stop the training job?",
-          .detail = QString("The trainer%1 saves first, and stops only if that succeeds.")
-                        .arg(listener ? " (" + shown(listener->title) + ")" : QString()),
+          .detail = qformat("The trainer%1 saves first, and stops only if that succeeds.",
+                            listener ? " (" + shown(listener->title) + ")" : QString()),
           .steps = {{.title = "Save and stop", .action = stop}}},
          "Let it run");
 }
@@ -99,14 +97,14 @@ void TrainerController::confirm_stop() {
 void TrainerController::confirm_restore(const std::string& path) {
     const Place* live = session_->live_place_of(path);
     const auto restore = [this, path, folder = live != nullptr ? live->path : folder()] {
-        ask(QString("Asking the trainer to load %1").arg(shown(base_name(path))),
-            {.run = folder, .restore_from = path}, [this](const TrainerReply& loaded) {
+        ask(qformat("Asking the trainer to load %1", base_name(path)), {.run = folder, .restore_from = path},
+            [this](const TrainerReply& loaded) {
                 show({.tone = Tone::Accent,
-                      .headline = QString("The trainer has loaded %1,").arg(shown(loaded.name)),
+                      .headline = qformat("The trainer has loaded %1,", loaded.name),
                       .detail = "and goes on from there."});
             });
     };
-    show({.headline = QString("Restore %1 into the running job?").arg(shown(base_name(path))),
+    show({.headline = qformat("Restore %1 into the running job?", base_name(path)),
           .detail = "Progress since its last save will be lost, and it may overwrite later saves.",
           .steps = {{.title = "Restore it", .action = restore}}},
          "Leave it");
@@ -118,12 +116,8 @@ void TrainerController::ask(const QString& what, const TrainerCommand& command,
                           .headline = what + ".",
                           .detail = "The trainer answers between two steps.",
                           .steps = {{.title = "Withdraw", .action = [this] { asking_.cancel(); }}}});
-    asking_.start(
-        what,
-        [backend = session_->backend(), command](JobContext& job) {
-            return backend->ask_trainer(command, job);
-        },
-        std::move(done), [this](const Error& error) { show_failure(error); });
+    asking_.start(what, session_->backend_call(&Backend::ask_trainer, command), std::move(done),
+                  [this](const Error& error) { show_failure(error); });
     refresh();
 }
 

@@ -15,8 +15,6 @@ class Session;
 /// The window's controls for a running trainer: the actions, the status bar indicator, and the banner that
 /// confirms a request and shows the reply.
 class TrainerController : public QObject {
-    Q_OBJECT
-
 public:
     TrainerController(Session& session, QWidget* window);
 
@@ -37,8 +35,8 @@ private:
     void refresh();
 
     Session* session_;
-    Banner* banner_ = new Banner;
-    Label* status_ = new Label({.tone = Tone::Muted});
+    Banner* banner_ = named("Request", new Banner);
+    Label* status_ = named("Trainer", caption());
     QList<QAction*> actions_;
     QAction* restore_ = nullptr;
     JobSlot asking_;

@@ -27,7 +27,7 @@ QString span_text(const QString& noun, std::uint64_t first, std::uint64_t count)
 
 }  // namespace
 
-HeatMap::HeatMap(Session& session, const QString& name) : Plot(session, name), fetching_(session.jobs()) {}
+HeatMap::HeatMap(Session& session, const QString& name) : Plot(session, name) {}
 
 void HeatMap::show_subject(Subject subject) {
     subject_ = std::move(subject);
@@ -175,10 +175,8 @@ Download HeatMap::download_for(const PictureRequest& request) const {
 
 void HeatMap::fetch(const PictureRequest& request) {
     fetching_.start(
-        {QString("Drawing %1").arg(shown(subject_.variable->display_name())), download_for(request)},
-        [backend = session().backend(), subject = subject_, request](JobContext& job) {
-            return backend->pictures(subject.variable, subject.before, request, job);
-        },
+        {qformat("Drawing %1", subject_.variable->display_name()), download_for(request)},
+        session().backend_call(&Backend::pictures, subject_.variable, subject_.before, request),
         [this, request](std::vector<Picture> pictures) {
             pictures_ = std::move(pictures);
             colour();
@@ -224,8 +222,8 @@ QString HeatMap::describe(const QPoint& at) const {
     QStringList lines = {span_text("row", part.top, part.rows) + ", " +
                          span_text("column", part.left, part.columns)};
     if (part.rows * part.columns > 1) {
-        lines << QString("mean %1, farthest from zero %2")
-                     .arg(rounded_text(cell.mean), rounded_text(cell.extreme));
+        lines << qformat("mean %1, farthest from zero %2", rounded_text(cell.mean),
+                         rounded_text(cell.extreme));
     } else if (!cell.has_not_finite && !cell.has_lost) {
         lines << rounded_text(cell.mean);
     }

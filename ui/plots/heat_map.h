@@ -68,7 +68,7 @@ private:
     std::vector<Shading> shadings_;
     std::vector<HeatImage> images_;
     std::optional<PictureRequest> requested_;
-    JobSlot fetching_;
+    JobSlot fetching_{session().jobs()};
 };
 
 /// The choices of shading for a heat map, and its zoom buttons.

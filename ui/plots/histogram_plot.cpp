@@ -44,8 +44,7 @@ std::vector<Histogram> count_in(const Backend& backend, const Variables& variabl
 
 }  // namespace
 
-HistogramPlot::HistogramPlot(Session& session, const QString& name)
-    : Plot(session, name), counting_(session.jobs()) {
+HistogramPlot::HistogramPlot(Session& session, const QString& name) : Plot(session, name) {
     setMinimumHeight(px(90));
     show_variables({}, {});
 }
@@ -97,10 +96,8 @@ void HistogramPlot::view_changed() {
         download_ = session().download_for_selection("Histogram", bytes);
         counting_.start(
             {"Counting values", download_},
-            [backend = session().backend(), variables = variables_,
-             range = whole_.empty() ? std::nullopt : std::optional(zoom_.view())](JobContext& job) {
-                return count_in(*backend, variables, range, job);
-            },
+            session().backend_call(count_in, variables_,
+                                   whole_.empty() ? std::nullopt : std::optional(zoom_.view())),
             [this](std::vector<Histogram> histograms) { take(std::move(histograms)); },
             [this](const Error& error) {
                 trouble_ = whole_.empty() ? as_sentence(error) : QString();
@@ -139,12 +136,11 @@ QString HistogramPlot::describe(const QPoint& at) const {
         (scale().value(at.x()) - bins.low) / (bins.high - bins.low) * static_cast<double>(bins.counts.size());
     if (place >= 0 && place < static_cast<double>(bins.counts.size())) {
         const auto bin = static_cast<std::size_t>(place);
-        const QString counts =
-            shown_.size() == 1
-                ? shown(count_of(bins.counts[bin], "value"))
-                : QString("%1 in A, %2 in B").arg(shown(bins.counts[bin]), shown(shown_[1].counts[bin]));
-        return QString("%1 to %2\n%3")
-            .arg(rounded_text(bins.edge(bin)), rounded_text(bins.edge(bin + 1)), counts);
+        const QString counts = shown_.size() == 1
+                                   ? shown(count_of(bins.counts[bin], "value"))
+                                   : qformat("%1 in A, %2 in B", bins.counts[bin], shown_[1].counts[bin]);
+        return qformat("%1 to %2\n%3", rounded_text(bins.edge(bin)), rounded_text(bins.edge(bin + 1)),
+                       counts);
     }
     return {};
 }

@@ -44,7 +44,7 @@ private:
     bool is_logarithmic_ = false;
     Zoom zoom_;
     Download download_;
-    JobSlot counting_;
+    JobSlot counting_{session().jobs()};
 };
 
 }  // namespace ckptscope::ui

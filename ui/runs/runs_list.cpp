@@ -11,6 +11,7 @@
 #include "ui/session/save_status.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/names.h"
+#include "ui/style/text.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -29,10 +30,10 @@ QString resume_text(const Run& run, const Save* save, bool has_not_finite) {
         return run.newest_complete() != nullptr ? "No save resumes automatically" : "Nothing to resume from";
     }
     if (has_not_finite || !save->may_be_complete()) {
-        return QString(has_not_finite ? "Resumes from %1, with NaN" : "Resuming from %1 would fail")
-            .arg(shown(save->label));
+        return qformat(has_not_finite ? "Resumes from %1, with NaN" : "Resuming from %1 would fail",
+                       save->label);
     }
-    return QString("Training resumes from %1").arg(shown(save->label));
+    return qformat("Training resumes from %1", save->label);
 }
 
 }  // namespace
@@ -232,7 +233,7 @@ QWidget* runs_pane(Session& session) {
             resume->set_state(resume_text(*run, save, is_broken), save != nullptr ? Mark::Resume : Mark::Ring,
                               Tone::Muted);
             resume->setToolTip(plain_tooltip(shown(run->advice(is_broken))));
-            size->set_text(QString("The saves take %1").arg(shown(byte_text(run->bytes()))));
+            size->set_text(qformat("The saves take %1", byte_text(run->bytes())));
         }
     };
     QObject::connect(&session, &Session::places_changed, pane, refresh);

@@ -107,10 +107,7 @@ void Changes::read_trash() {
     trash_place_ = session_->place() != nullptr ? session_->place()->path : "";
     if (!trash_place_.empty()) {
         reading_trash_.start(
-            "Reading the trash",
-            [backend = session_->backend(), path = trash_place_](JobContext& job) {
-                return backend->trash(path, job);
-            },
+            "Reading the trash", session_->backend_call(&Backend::trash, trash_place_),
             [this](Trash trash) {
                 trash_ = std::move(trash);
                 Q_EMIT trash_changed();
@@ -147,7 +144,7 @@ QStringList edits_to(const Draft& draft, const Variable& variable) {
     QStringList edits;
     for (const Restoration& restoration : draft.restorations) {
         if (restoration.targets.contains(variable.name)) {
-            edits = {QString("from %1").arg(shown(restoration.source.name))};
+            edits = {qformat("from %1", restoration.source.name)};
         }
     }
     if (const std::string name = renamed(draft.renames, variable); name != variable.name) {

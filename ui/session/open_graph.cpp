@@ -23,10 +23,8 @@ void OpenGraph::follow_session() {
     failure_.reset();
     job_.start(
         "Looking for a graph",
-        [backend = session_->backend(), opened = document ? document->handle : nullptr,
-         save = document ? "" : session_->save()->path](JobContext& job) {
-            return backend->find_graph(save, opened, job);
-        },
+        session_->backend_call(&Backend::find_graph, document ? "" : session_->save()->path,
+                               document ? document->handle : nullptr),
         [this](std::string path) { read(std::move(path)); }, [this](const Error& /*error*/) { read({}); });
     Q_EMIT changed();
 }
@@ -38,7 +36,7 @@ void OpenGraph::read(std::string path) {
     job_.drop();
     if (!path_.empty()) {
         job_.start(
-            {QString("Reading %1").arg(shown(base_name(path_))), Download::index("Graph")},
+            {qformat("Reading %1", base_name(path_)), Download::index("Graph")},
             [backend = session_->backend(), graph = path_, document = session_->document()](JobContext& job) {
                 return std::make_shared<const GraphReport>(
                     backend->inspect_graph(graph, document ? document->handle : nullptr, job));

@@ -71,10 +71,7 @@ void RunPoller::look_at(const Place& place, Followed& followed) {
         followed.rests_until = Clock::now() + kRest * (Clock::now() - start);
     };
     followed.looking.start(
-        {},
-        [backend = session_->backend(), watch = place.watch](JobContext& job) {
-            return backend->poll(watch, job);
-        },
+        {}, session_->backend_call(&Backend::poll, place.watch),
         [this, rest, watch = place.watch](RunUpdate update) {
             rest();
             session_->take_update(watch, std::move(update));

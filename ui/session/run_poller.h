@@ -15,8 +15,6 @@ struct Place;
 /// Keeps every open run up to date. It polls on file system events, and also every two seconds, because
 /// cluster file systems send no events.
 class RunPoller : public QObject {
-    Q_OBJECT
-
 public:
     explicit RunPoller(Session& session);
 

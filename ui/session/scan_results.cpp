@@ -78,7 +78,7 @@ void ScanResults::measure_document() {
     std::vector<std::size_t> order(statistics_.size());
     std::iota(order.begin(), order.end(), 0);
     measuring_.start_streaming<std::vector<VariableStatistics>>(
-        {QString("Measuring %1").arg(shown(document->checkpoint.name)),
+        {qformat("Measuring %1", document->checkpoint.name),
          Download::scan("Statistics", remote_bytes(document->checkpoint))},
         [backend = session_->backend(), document, order](JobContext& job, const auto& send) mutable {
             // Small variables first, so that most rows fill in at once.
@@ -139,7 +139,7 @@ void ScanResults::trace(const Place& place) {
     // Keep showing the old drift until the new one is complete.
     const bool shows_parts = tracing.drift == nullptr;
     tracing.job.start_streaming<Drift>(
-        {QString("Measuring the drift of %1").arg(shown(place.title)),
+        {qformat("Measuring the drift of %1", place.title),
          Download::scan("Drift", remote_bytes(*place.run)).of(place.path)},
         [backend = session_->backend(), listed = *place.run, shows_parts](JobContext& job, const auto& send) {
             using Clock = std::chrono::steady_clock;

@@ -120,10 +120,7 @@ void Session::open_next_queued() {
     const Request request = queued_.front();
     queued_.erase(queued_.begin());
     opening_.start(
-        QString("Opening %1").arg(shown(base_name(request.path))),
-        [backend = backend_, request](JobContext& job) {
-            return browse(*backend, request.path, request.fallback, job);
-        },
+        qformat("Opening %1", base_name(request.path)), backend_call(browse, request.path, request.fallback),
         [this](Opened result) {
             Browsed& browsed = result.browsed;
             std::optional<Run>& run = browsed.run;
@@ -163,11 +160,9 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
     place.run = std::move(run);
     if (place.run) {
         place.inspecting.start(
-            {QString("Checking the saves of %1").arg(shown(place.title)),
+            {qformat("Checking the saves of %1", place.title),
              Download::index("Check of all saves").of(place.path)},
-            [backend = backend_, listed = *place.run](JobContext& job) {
-                return backend->inspect_saves(listed, job);
-            },
+            backend_call(&Backend::inspect_saves, *place.run),
             [this, &place](Run inspected) {
                 // Keep any damage that verification found in the meantime.
                 for (std::size_t index = 0; place.run && index < inspected.saves.size(); ++index) {
@@ -184,12 +179,8 @@ Place& Session::enter(const std::string& path, std::string title, std::optional<
             Q_EMIT places_changed();
         };
         place.reading_log.start(
-            {QString("Reading the log of %1").arg(shown(place.title)), Download::index("Log").of(place.path)},
-            [backend = backend_, listed = *place.run](JobContext& job) {
-                return backend->read_log(listed, job);
-            },
-            take_log,
-            [take_log](const Error& error) {
+            {qformat("Reading the log of %1", place.title), Download::index("Log").of(place.path)},
+            backend_call(&Backend::read_log, *place.run), take_log, [take_log](const Error& error) {
                 take_log({.findings = {Finding::warning(
                               {.cause = "the log was not read: " + error.problem().cause})}});
             });
@@ -207,7 +198,7 @@ void Session::show(const Place& place, const std::string& save) {
     Place* const target = find_place(place.path);
     requested_save_ = save;
     opening_.start(
-        QString("Opening %1").arg(shown(save)),
+        qformat("Opening %1", save),
         [backend = backend_, path = chosen->path](JobContext& job) {
             return std::make_shared<const Document>(backend->open(path, IncrementMode::Replayed, job));
         },
@@ -314,7 +305,7 @@ void Session::start_verifying(bool is_asked) {
     }
     const std::uint64_t bytes = remote_bytes(document_->checkpoint);
     verifying_.start(
-        {QString("Verifying %1").arg(shown(document_->checkpoint.name)),
+        {qformat("Verifying %1", document_->checkpoint.name),
          is_asked ? Download::asked(bytes) : Download::scan("Verification", bytes)},
         [backend = backend_, document = document_](JobContext& job) {
             Verification result = backend->verify(document->handle, job);

@@ -57,6 +57,12 @@ public:
     Jobs& jobs() { return jobs_; }
     /// Jobs capture a copy of this pointer.
     const BackendPtr& backend() const { return backend_; }
+    /// Work for a job, which calls `function(backend, arguments..., job)` on its own copies of the arguments.
+    auto backend_call(auto function, auto... arguments) const {
+        return [backend = backend_, function, arguments...](JobContext& job) {
+            return std::invoke(function, *backend, arguments..., job);
+        };
+    }
     LocationInfo location_of(const std::string& path) const { return backend_->location_of(path); }
     ScanResults& scans() const { return *scans_; }
     Changes& changes() const { return *changes_; }

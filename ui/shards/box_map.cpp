@@ -191,7 +191,7 @@ void BoxMap::draw_caption(QPainter& painter, PieceId id, const QRect& room, cons
         extents, [&extents](const Extent& extent) { return extent.file == extents.front().file; });
     const QString name = is_one_file
                              ? shown(document.shard_names[document.shard_of.at(extents.front().file.get())])
-                             : QString("spread over %1").arg(shown(count_of(extents.size(), "file")));
+                             : qformat("spread over %1", count_of(extents.size(), "file"));
     const QString size = extents.size() == 1 ? presence_text(extents.front()) : QString();
     const bool is_lost = std::ranges::binary_search(losses_, id, {}, &Loss::id);
     const bool is_on_colour = ground.isValid() && !is_lost;

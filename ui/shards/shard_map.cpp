@@ -153,9 +153,8 @@ QString ShardMap::describe(const QPoint& at) const {
         const Placement& placement = shard.placements[*spot->placement];
         return describe_piece(session(), placement.id, placement.extent);
     }
-    return QString("%1\n%2, %3")
-        .arg(shown(shard.name), presence_text(all_of(shard)),
-             shown(count_of(shard.placements.size(), "piece")));
+    return qformat("%1\n%2, %3", shard.name, presence_text(all_of(shard)),
+                   count_of(shard.placements.size(), "piece"));
 }
 
 void ShardMap::click(const QPoint& at) {
@@ -215,8 +214,8 @@ void ShardMap::draw_axis(QPainter& painter) const {
     QRect taken;
     if (const double mean = scale().pixel(document().layout.mean_bytes());
         is_meant_to_balance(document()) && mean >= room.left() && mean <= room.right() + 1) {
-        const QString text = QString("mean %1").arg(
-            shown(byte_text(static_cast<std::uint64_t>(document().layout.mean_bytes()))));
+        const QString text =
+            qformat("mean %1", byte_text(static_cast<std::uint64_t>(document().layout.mean_bytes())));
         taken = label_at(mean, text);
         draw_text(painter, taken, text, {.type = Type::Small, .strong = true}, Qt::AlignHCenter);
         painter.setPen(QPen(theme().muted, 1, Qt::DashLine));
@@ -328,8 +327,8 @@ void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
         remark = "Missing";
         reason = shown(file.file->fault()->cause);
     } else if (file.missing_bytes() > 0) {
-        remark = QString("%1 missing").arg(shown(byte_text(file.missing_bytes())));
-        reason = QString("the file ends at %1").arg(shown(byte_text(file.file->size())));
+        remark = qformat("%1 missing", byte_text(file.missing_bytes()));
+        reason = qformat("the file ends at %1", byte_text(file.file->size()));
     } else if (corrupt_.contains(shard)) {
         remark = shown(count_of(corrupt_.at(shard).size(), "damaged piece"));
     }

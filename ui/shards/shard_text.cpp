@@ -36,13 +36,13 @@ Lines loss_facts(const Session& session, std::size_t index, const std::vector<Lo
         {.name = "What is lost"},
         {.name = "Rows", .value = parts_text(losses, variable.shape), .tone = Tone::Warning},
         {.name = "Share of the variable",
-         .value = std::ranges::all_of(losses, &Loss::is_exact) ? share : QString("up to %1").arg(share)}};
+         .value = std::ranges::all_of(losses, &Loss::is_exact) ? share : qformat("up to %1", share)}};
     if (const std::optional<std::size_t> group = document.traits[index].group) {
         for (const Group::Member& slot : document.checkpoint.groups[*group].members) {
             const std::vector<Loss> slot_losses =
                 losses_of(document.checkpoint, slot.variable, session.health().corrupt_pieces);
             if (!slot_losses.empty()) {
-                lines.push_back({.name = QString("%1 rows").arg(shown(slot.label)),
+                lines.push_back({.name = qformat("%1 rows", slot.label),
                                  .value = parts_text(slot_losses, document.variable(slot.variable).shape)});
             }
         }
@@ -63,8 +63,7 @@ Lines spread_facts(const Document& document, std::size_t index) {
         }
     }
     return {{.name = "How it is stored"},
-            {.name = "Files",
-             .value = QString("%1 of %2").arg(shown(files.size()), shown(document.layout.shards.size()))},
+            {.name = "Files", .value = qformat("%1 of %2", files.size(), document.layout.shards.size())},
             {.name = "On disk", .value = shown(byte_text(bytes))},
             {.name = "Share of the save",
              .value = share_text(static_cast<double>(bytes), static_cast<double>(document.layout.bytes()))}};
@@ -88,9 +87,9 @@ QString presence_text(const Extent& extent) {
         return shown(all.text());
     }
     const Quantity present = byte_quantity(extent.present());
-    return QString("%1 of %2")
-        .arg(shown(present.unit == all.unit || extent.present() == 0 ? present.figure : present.text()),
-             shown(all.text()));
+    return qformat("%1 of %2",
+                   present.unit == all.unit || extent.present() == 0 ? present.figure : present.text(),
+                   all.text());
 }
 
 Cell state_cell(const Session& session, PieceId id, const Extent& extent) {
@@ -98,7 +97,7 @@ Cell state_cell(const Session& session, PieceId id, const Extent& extent) {
     if (!extent.is_present()) {
         trouble = extent.present() == 0
                       ? "Missing"
-                      : QString("Last %1 missing").arg(shown(byte_text(extent.length - extent.present())));
+                      : qformat("Last %1 missing", byte_text(extent.length - extent.present()));
     } else if (session.health().corrupt_pieces.contains(id)) {
         trouble = "Damaged";
     } else if (session.health().is_verified && session.document()->checkpoint.format.has_checksums) {
@@ -112,10 +111,9 @@ Cell state_cell(const Session& session, PieceId id, const Extent& extent) {
 QString describe_piece(const Session& session, PieceId id, const Extent& extent) {
     const Variable& variable = session.document()->variable(id.variable);
     const Box& box = variable.pieces[id.piece].box;
-    return QString("%1%2\n%3 at offset %4 of %5\n%6")
-        .arg(shown(variable.display_name()), box.shape == variable.shape ? "" : " " + shown(box.text()),
-             shown(byte_text(extent.length)), shown(extent.offset), shown(extent.file->name()),
-             state_cell(session, id, extent).text);
+    return qformat("%1%2\n%3 at offset %4 of %5\n%6", variable.display_name(),
+                   box.shape == variable.shape ? "" : " " + shown(box.text()), byte_text(extent.length),
+                   extent.offset, extent.file->name(), state_cell(session, id, extent).text);
 }
 
 bool is_meant_to_balance(const Document& document) {

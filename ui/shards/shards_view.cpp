@@ -39,8 +39,8 @@ QString shard_note(const Document& document, const Shard& shard) {
             shard.placements, {}, [](const Placement& placement) { return placement.extent.length; });
         if (largest != shard.placements.end() && largest->extent.length > shard.bytes / 4 &&
             document.variable(largest->id.variable).slice_count() == 1) {
-            note += QString(": %1 is not partitioned")
-                        .arg(shown(document.variable(largest->id.variable).display_name()));
+            note +=
+                qformat(": %1 is not partitioned", document.variable(largest->id.variable).display_name());
         }
     }
     return note;
@@ -50,7 +50,6 @@ QString shard_note(const Document& document, const Shard& shard) {
 
 ShardsView::ShardsView(Session& session)
     : session_(&session),
-      map_(new ShardMap(session)),
       table_(new RowsTable(
           session, "Pieces",
           {{.title = "Variable"},
@@ -161,7 +160,7 @@ void ShardsView::list_pieces() {
         return;
     }
     const Shard& shard = document->layout.shards[spot_.shard];
-    shard_title_->set_text(QString("Pieces in %1").arg(shown(document->shard_names[spot_.shard])));
+    shard_title_->set_text(qformat("Pieces in %1", document->shard_names[spot_.shard]));
     shard_note_->set_text(shard_note(*document, shard));
     table_->set_empty_note("No listed variable has bytes in this file.");
     table_->set_rows(shard.placements.size(), [this, document, &shard](std::size_t row) {

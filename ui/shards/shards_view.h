@@ -32,12 +32,12 @@ private:
 
     Session* session_;
     ShardMap::Spot spot_;
-    ShardMap* map_;
+    ShardMap* map_ = new ShardMap(*session_);
     RowsTable* table_;
-    Label* shard_title_ = new Label({.type = Type::Name, .strong = true});
-    Label* shard_note_ = new Label({.tone = Tone::Muted});
+    Label* shard_title_ = heading();
+    Label* shard_note_ = caption();
     Label* variable_title_ = new Label({.type = Type::PaneTitle});
-    Label* variable_note_ = new Label({.tone = Tone::Muted});
+    Label* variable_note_ = caption();
     FactList* facts_ = new FactList("Storage of the variable");
 };
 

@@ -20,6 +20,16 @@ inline QString shown(std::uint64_t number) {
     return shown(grouped(number));
 }
 
+/// Text that is escaped already.
+inline QString shown(const std::same_as<QString> auto& text) {
+    return text;
+}
+
+/// Replaces %1, %2 and so on with the arguments, each converted by `shown`.
+QString qformat(const QString& pattern, const auto&... arguments) {
+    return pattern.arg(shown(arguments)...);
+}
+
 inline QStringList shown_list(std::span<const std::string> texts) {
     QStringList list;
     for (const std::string& text : texts) {

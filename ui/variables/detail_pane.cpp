@@ -12,15 +12,7 @@
 
 namespace ckptscope::ui {
 
-DetailPane::DetailPane(Session& session)
-    : session_(&session),
-      chooser_(new PlaneChooser(session)),
-      heat_map_(new HeatMap(session, "Heat map")),
-      histogram_(new HistogramPlot(session, "Histogram")),
-      grid_(new ValueGrid(session)),
-      info_(new FactList("Info")),
-      statistics_(new StatisticsStrip(session)),
-      export_(make_export_button()) {
+DetailPane::DetailPane(Session& session) : session_(&session), export_(make_export_button()) {
     auto* pages = new QStackedWidget;
     for (QWidget* page :
          {make_heat_map_page(), make_histogram_page(), make_values_page(), static_cast<QWidget*>(info_)}) {

@@ -12,8 +12,6 @@ namespace ckptscope::ui {
 
 /// The selected variable's heat map, histogram, values and metadata.
 class DetailPane : public QWidget {
-    Q_OBJECT
-
 public:
     explicit DetailPane(Session& session);
 
@@ -34,17 +32,17 @@ private:
 
     Session* session_;
     Label* title_ = new Label({.type = Type::PaneTitle});
-    Label* subtitle_ = new Label({.tone = Tone::Muted});
+    Label* subtitle_ = caption();
     Segments* tabs_ = new Segments({"Heat map", "Histogram", "Values", "Info"});
-    PlaneChooser* chooser_;
-    HeatMap* heat_map_;
-    HistogramPlot* histogram_;
+    PlaneChooser* chooser_ = new PlaneChooser(*session_);
+    HeatMap* heat_map_ = new HeatMap(*session_, "Heat map");
+    HistogramPlot* histogram_ = new HistogramPlot(*session_, "Histogram");
     bool has_known_histogram_ = false;
-    ValueGrid* grid_;
+    ValueGrid* grid_ = new ValueGrid(*session_);
     QLineEdit* cell_ = new TextField("Go to row and column", {}, 120);
     Label* value_ = new Label;
-    FactList* info_;
-    StatisticsStrip* statistics_;
+    FactList* info_ = new FactList("Info");
+    StatisticsStrip* statistics_ = new StatisticsStrip(*session_);
     QPushButton* export_;
 };
 

@@ -24,8 +24,6 @@ QString example_shape(std::uint64_t count) {
 PlaneChooser::PlaneChooser(Session& session)
     : session_(&session),
       shape_row_(strip({caption("View as"), shape_, shape_note_, kStretch}, 0)),
-      rows_(combo_box("Axis of rows")),
-      columns_(combo_box("Axis of columns")),
       axes_row_(strip({caption("Rows"), rows_, caption("Columns"), columns_, kStretch}, 0)) {
     (new QGridLayout(held_row_))->setContentsMargins(px(16), 0, px(16), px(8));
     stack({shape_row_, axes_row_, held_row_}, nullptr, this);
@@ -47,8 +45,7 @@ void PlaneChooser::set_variable(VariableRef variable) {
         given != shape_->text()) {
         shape_->setText(given);
     }
-    shape_->setPlaceholderText(lacks_shape ? QString("e.g. %1").arg(example_shape(stored_->count()))
-                                           : QString());
+    shape_->setPlaceholderText(lacks_shape ? qformat("e.g. %1", example_shape(stored_->count())) : QString());
     apply_shape();
 }
 
@@ -58,7 +55,7 @@ void PlaneChooser::apply_shape() {
     if (!shape_->text().trimmed().isEmpty()) {
         try {
             viewed_ = stored_.with_shape(parse_shape(shape_->text().toStdString(), stored_->count()));
-            shape_note_->set_text(QString("%1, for viewing only").arg(shown(shape_text(viewed_->shape))));
+            shape_note_->set_text(qformat("%1, for viewing only", shape_text(viewed_->shape)));
         } catch (const Error& error) {
             shape_note_->set_state(capitalised(shown(error.problem().cause)), Mark::Warning, Tone::Warning);
         }
@@ -107,8 +104,7 @@ void PlaneChooser::list_axes() {
         if (axis == plane_.row_axis || axis == plane_.column_axis || plane_.shape[axis] == 1) {
             continue;
         }
-        auto* index = new QSpinBox;
-        index->setAccessibleName(QString("Index on axis %1").arg(axis));
+        auto* index = named(QString("Index on axis %1").arg(axis), new QSpinBox);
         index->setPrefix(QString("axis %1 at ").arg(axis));
         index->setFont(font_of(Type::Figure));
         index->setMaximum(static_cast<int>(

@@ -41,10 +41,10 @@ private:
     Plane plane_;
 
     QLineEdit* shape_ = new TextField("Shape for viewing", {}, 130);
-    Label* shape_note_ = new Label({.tone = Tone::Muted});
+    Label* shape_note_ = caption();
     QWidget* shape_row_;
-    QComboBox* rows_;
-    QComboBox* columns_;
+    QComboBox* rows_ = combo_box("Axis of rows");
+    QComboBox* columns_ = combo_box("Axis of columns");
     QWidget* axes_row_;
     QWidget* held_row_ = new QWidget;
 };

@@ -12,7 +12,7 @@
 namespace ckptscope::ui {
 
 StatisticsStrip::StatisticsStrip(Session& session)
-    : session_(&session), remark_row_(strip({remark_, go_, kStretch}, 0)), surveying_(session.jobs()) {
+    : session_(&session), remark_row_(strip({remark_, go_, kStretch}, 0)) {
     const std::array titles = {"Min", "Max", "Mean", "Std", "L2 norm", "Zeros", "NaN, Inf"};
     auto* sheet = new QWidget;
     auto* grid = new QGridLayout(sheet);
@@ -26,7 +26,6 @@ StatisticsStrip::StatisticsStrip(Session& session)
         grid->addWidget(new Label(kLabelInk, title), 0, column);
         grid->addWidget(figure, 1, column++);
     }
-    remark_->setAccessibleName("Remark");
     stack({rule(), sheet, remark_row_}, nullptr, this);
     connect(go_, &QPushButton::clicked, this, [this] {
         Q_EMIT element_wanted(survey_->not_finite.at(next_band_++ % survey_->not_finite.size()).position);
@@ -75,12 +74,11 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
         remark_->set_state(shown(Finding::error(*outcome->failure).summary()), Mark::Warning, Tone::Warning);
     } else if (survey_ && !survey_->not_finite.empty() && variable_->shape.size() > 2) {
         const Index first = unflatten(survey_->not_finite.front().position, variable_->shape);
-        remark_->set_state(QString("The first is at [%1]").arg(shown(fmt::to_string(fmt::join(first, ", ")))),
+        remark_->set_state(qformat("The first is at [%1]", fmt::to_string(fmt::join(first, ", "))),
                            Mark::NotFinite, Tone::NotFinite);
     } else if (survey_) {
         remark_->set_state(
-            QString("In %1: %2")
-                .arg(shown(count_of(survey_->not_finite_rows, "row")), shown(survey_->not_finite_text())),
+            qformat("In %1: %2", count_of(survey_->not_finite_rows, "row"), survey_->not_finite_text()),
             Mark::NotFinite, Tone::NotFinite);
     } else if (outcome != nullptr && is_huge_value(variable_->dtype, outcome->value.largest())) {
         remark_->set_state("Huge values, which often come before a NaN.", Mark::Warning, Tone::Warning);
@@ -92,9 +90,7 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
         surveying_.start(
             {"Finding the rows with NaN",
              session_->download_for_selection("Rows with NaN", remote_bytes(variable_.get()))},
-            [backend = session_->backend(), variable = variable_](JobContext& job) {
-                return backend->survey_rows(variable, {}, 0, job);
-            },
+            session_->backend_call(&Backend::survey_rows, variable_, VariableRef(), 0U),
             [this](RowSurvey survey) {
                 survey_ = std::move(survey);
                 refresh();

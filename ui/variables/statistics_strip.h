@@ -34,14 +34,14 @@ private:
     Session* session_;
     VariableRef variable_;
     std::array<Label*, 7> scans_{};
-    Label* remark_ = new Label;
+    Label* remark_ = named("Remark", new Label);
     QPushButton* go_ = side_button("Zoom to them", true);
     QWidget* remark_row_;
     std::optional<RowSurvey> survey_;
     /// Each click goes on to the next band of rows.
     std::size_t next_band_ = 0;
     bool has_surveyed_ = false;
-    JobSlot surveying_;
+    JobSlot surveying_{session_->jobs()};
 };
 
 }  // namespace ckptscope::ui

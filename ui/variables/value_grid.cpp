@@ -36,8 +36,7 @@ std::uint64_t place_bar(QScrollBar* bar, std::uint64_t first, std::uint64_t page
 
 }  // namespace
 
-ValueGrid::ValueGrid(Session& session)
-    : session_(&session), fetching_(session.jobs()), copying_(session.jobs()) {
+ValueGrid::ValueGrid(Session& session) : session_(&session) {
     setAccessibleName("Values");
     setFrameShape(QFrame::NoFrame);
 }
@@ -152,9 +151,7 @@ void ValueGrid::fetch() {
     requested_.rows = std::min((3 * margin.row) + 1, plane_.rows() - requested_.top);
     requested_.columns = std::min(3 * margin.column, plane_.columns() - requested_.left);
     fetching_.start(
-        "Reading values",
-        [backend = session_->backend(), variable = variable_, plane = plane_, window = requested_](
-            JobContext& job) { return GridCells::read(*backend, variable, plane, window, job); },
+        "Reading values", session_->backend_call(GridCells::read, variable_, plane_, requested_),
         [this](GridCells cells) {
             cells_ = std::move(cells);
             if (std::ranges::count(cells_.values, Tone::Warning, &GridCells::Value::tone) > 0 &&

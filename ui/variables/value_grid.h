@@ -72,8 +72,8 @@ private:
     Window requested_;
     bool is_moving_bars_ = false;
     int unused_wheel_ = 0;
-    JobSlot fetching_;
-    JobSlot copying_;
+    JobSlot fetching_{session_->jobs()};
+    JobSlot copying_{session_->jobs()};
 };
 
 }  // namespace ckptscope::ui

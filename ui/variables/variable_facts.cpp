@@ -38,7 +38,7 @@ void add_role(Lines& lines, const Document& document, std::size_t index) {
 
 void add_places(Lines& lines, const Variable& variable) {
     constexpr std::size_t kMostListed = 32;
-    lines.push_back({.name = QString("Stored in %1").arg(shown(count_of(variable.slice_count(), "piece")))});
+    lines.push_back({.name = qformat("Stored in %1", count_of(variable.slice_count(), "piece"))});
     std::size_t listed = 0;
     for (const Piece& piece : variable.pieces) {
         for (const Extent& extent : piece.source->extents()) {
@@ -48,9 +48,8 @@ void add_places(Lines& lines, const Variable& variable) {
                 return;
             }
             lines.push_back({.name = piece.box.shape == variable.shape ? "File" : shown(piece.box.text()),
-                             .value = QString("%1, %2 at offset %3")
-                                          .arg(shown(extent.file->name()), shown(byte_text(extent.length)),
-                                               shown(extent.offset)),
+                             .value = qformat("%1, %2 at offset %3", extent.file->name(),
+                                              byte_text(extent.length), extent.offset),
                              .tone = extent.is_present() ? Tone::Plain : Tone::Warning});
         }
     }
@@ -96,14 +95,14 @@ std::vector<FactList::Line> variable_facts(const Session& session) {
     lines.push_back({.name = "Shape",
                      .value = variable.shape_is_known ? shown(shape_text(variable.shape)) : "Not saved"});
     lines.push_back({.name = "Elements", .value = shown(variable.count())});
-    lines.push_back({.name = "Size",
-                     .value = QString("%1 (%2)").arg(shown(byte_text(variable.bytes())),
-                                                     shown(count_of(variable.bytes(), "byte")))});
+    lines.push_back(
+        {.name = "Size",
+         .value = qformat("%1 (%2)", byte_text(variable.bytes()), count_of(variable.bytes(), "byte"))});
     add_role(lines, *session.document(), *index);
     add_places(lines, variable);
     for (const Fact& fact : session.document()->checkpoint.facts) {
         if (fact.kind == Fact::Kind::PlainValues || fact.kind == Fact::Kind::HeaderMetadata) {
-            lines.push_back({.name = QString("%1 of this save").arg(shown(fact.name))});
+            lines.push_back({.name = qformat("%1 of this save", fact.name)});
             add_facts(lines, fact.children);
         }
     }

@@ -33,11 +33,7 @@ VariableTree::Options with_statistics(VariableTree::Options options, const Sessi
 
 }  // namespace
 
-VariablesView::VariablesView(Session& session)
-    : session_(&session),
-      model_(new VariablesModel(session, this)),
-      table_(new TableView(session, model_, "Variables")),
-      building_(session.jobs()) {
+VariablesView::VariablesView(Session& session) : session_(&session) {
     auto* arrangement = new Segments({"Tree", "Flat"});
     QComboBox* kinds = combo_box("Show", {"All variables", "Weights", "Optimizer state", "Flagged"});
     auto* legend = new Legend(
@@ -144,7 +140,7 @@ void VariablesView::rebuild() {
 void VariablesView::show_tree(VariableTree tree) {
     const std::size_t all = tree.node_of.size();
     const std::size_t listed = all - static_cast<std::size_t>(std::ranges::count(tree.node_of, 0U));
-    count_->set_text(listed == all ? "" : QString("%1 of %2").arg(shown(listed), shown(all)));
+    count_->set_text(listed == all ? "" : qformat("%1 of %2", listed, all));
     if (!tree.document) {
         table_->set_empty_note("No save is open, so there are no variables to list.");
     } else if (all == 0) {
@@ -152,7 +148,7 @@ void VariablesView::show_tree(VariableTree tree) {
     } else {
         table_->set_empty_note(options_.search.empty()
                                    ? "No variable matches this filter."
-                                   : QString("No variable matches “%1”.").arg(shown(options_.search)));
+                                   : qformat("No variable matches “%1”.", options_.search));
     }
     model_->set_tree(std::move(tree));
     expand_scopes();

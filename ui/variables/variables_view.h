@@ -10,8 +10,6 @@ namespace ckptscope::ui {
 
 /// What is in the open checkpoint: its variables by scope, beside the selected one's details.
 class VariablesView : public QWidget {
-    Q_OBJECT
-
 public:
     explicit VariablesView(Session& session);
 
@@ -34,10 +32,10 @@ private:
     std::map<std::string, bool, std::less<>> expansions_;
     bool is_choosing_a_table_ = false;
     bool is_expanding_ = false;
-    VariablesModel* model_;
-    TableView* table_;
-    Label* count_ = new Label({.tone = Tone::Muted});
-    JobSlot building_;
+    VariablesModel* model_ = new VariablesModel(*session_, this);
+    TableView* table_ = new TableView(*session_, model_, "Variables");
+    Label* count_ = caption();
+    JobSlot building_{session_->jobs()};
 };
 
 }  // namespace ckptscope::ui

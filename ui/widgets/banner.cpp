@@ -52,13 +52,13 @@ QString with_names_fitted(const QString& text, const QFont& font, int width) {
 
 /// Escapes both texts, so that they are shown literally.
 QString markup_of(const QString& headline, const QString& detail) {
-    return QString("<span style='font-weight:600'>%1</span> %2")
-        .arg(wrappable(headline).toHtmlEscaped(), wrappable(detail).toHtmlEscaped());
+    return qformat("<span style='font-weight:600'>%1</span> %2", wrappable(headline).toHtmlEscaped(),
+                   wrappable(detail).toHtmlEscaped());
 }
 
 QString link_to_fold(const QString& word) {
-    return QString(" <a href='fold' style='color:%1; text-decoration:none'>%2</a>")
-        .arg(theme().accent.name(), word);
+    return qformat(" <a href='fold' style='color:%1; text-decoration:none'>%2</a>", theme().accent.name(),
+                   word);
 }
 
 }  // namespace

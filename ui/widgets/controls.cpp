@@ -117,8 +117,7 @@ void Segments::set_current(int index) {
 }
 
 QComboBox* combo_box(const QString& accessible_name, const QStringList& items) {
-    auto* box = new FittingComboBox;
-    box->setAccessibleName(accessible_name);
+    auto* box = named(accessible_name, new FittingComboBox);
     box->setFont(font_of(Type::Figure));
     box->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     box->setMaximumWidth(px(280));
@@ -138,8 +137,7 @@ void set_items(QComboBox& box, const QStringList& items) {
 }
 
 QProgressBar* progress_bar(int width) {
-    auto* bar = new QProgressBar;
-    bar->setAccessibleName("Progress");
+    auto* bar = named("Progress", new QProgressBar);
     bar->setTextVisible(false);
     bar->setFixedWidth(px(width));
     return bar;

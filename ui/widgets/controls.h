@@ -16,6 +16,13 @@
 // The small parts that views are put together from.
 namespace ckptscope::ui {
 
+/// Sets the name by which screen readers know a widget.
+template <typename Widget>
+Widget* named(const QString& name, Widget* widget) {
+    widget->setAccessibleName(name);
+    return widget;
+}
+
 /// One line of plain text, optionally after an icon. It is elided if it does not fit.
 class Label : public QLabel {
 public:
@@ -37,9 +44,9 @@ private:
 };
 
 /// A heading within a pane or a dialog.
-Label* heading(const QString& text);
+Label* heading(const QString& text = {});
 /// The words beside a control.
-Label* caption(const QString& text);
+Label* caption(const QString& text = {});
 /// Plain text that wraps and can be selected.
 QLabel* paragraph(const QString& text = {}, QPalette::ColorRole role = QPalette::PlaceholderText);
 

@@ -4,6 +4,7 @@
 #include <QRegularExpression>
 
 #include "core/export/value_export.h"
+#include "ui/style/text.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -59,7 +60,7 @@ void export_file(QWidget* parent, Session& session, const QString& suggested_nam
     // A variable's name may contain `/` or `..`, which must not affect the path.
     static const QRegularExpression unsafe(R"([^\w\-]+)", QRegularExpression::UseUnicodePropertiesOption);
     auto* dialog =
-        new QFileDialog(parent, "Export", {}, QString("%1 (*%2)").arg(extension.mid(1).toUpper(), extension));
+        new QFileDialog(parent, "Export", {}, qformat("%1 (*%2)", extension.mid(1).toUpper(), extension));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setDefaultSuffix(extension);
@@ -69,7 +70,7 @@ void export_file(QWidget* parent, Session& session, const QString& suggested_nam
                      [&session, extension, sources, produce = std::move(produce)](const QString& path) {
                          // Not in a `JobSlot`, so that the export continues when the user moves on.
                          session.jobs().start(
-                             QString("Exporting to %1").arg(QFileInfo(path).fileName()),
+                             qformat("Exporting to %1", QFileInfo(path).fileName()),
                              [produce, sources, path = QFile::encodeName(path).toStdString(),
                               extension = extension.toStdString()](JobContext& job) {
                                  write_export(

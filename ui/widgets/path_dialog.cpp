@@ -26,8 +26,7 @@ void choose_location(QWidget* parent, const std::string& start,
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setWindowTitle("Open location");
     dialog->setMinimumWidth(px(620));
-    auto* field = new QLineEdit(QFile::decodeName(start.c_str()));
-    field->setAccessibleName("Location");
+    auto* field = named("Location", new QLineEdit(QFile::decodeName(start.c_str())));
     auto* cancel = new QPushButton("Cancel");
     auto* open = new QPushButton("Open");
     cancel->setAutoDefault(false);

@@ -36,7 +36,7 @@ void show_offers(Banner& banner, Session& session) {
 }  // namespace
 
 QWidget* job_status(Jobs& jobs) {
-    Label* title = caption({});
+    Label* title = caption();
     QProgressBar* bar = progress_bar(160);
     QPushButton* cancel = side_button("Cancel", true);
     QWidget* row = strip({title, bar, cancel}, 0, 0);
@@ -67,14 +67,13 @@ QWidget* job_status(Jobs& jobs) {
 }
 
 QWidget* download_status(Session& session) {
-    Label* label = caption({});
-    label->setAccessibleName("Downloaded");
+    Label* label = named("Downloaded", caption());
     label->hide();
     auto* ticker = new QTimer(label);
     ticker->setInterval(std::chrono::milliseconds(500));
     const auto refresh = [label, &session, ticker] {
         const std::uint64_t bytes = session.backend()->downloaded();
-        label->set_text(QString("Downloaded %1").arg(shown(byte_text(bytes))));
+        label->set_text(qformat("Downloaded %1", byte_text(bytes)));
         label->setVisible(bytes > 0);
         bytes > 0 && !session.jobs().is_idle() ? ticker->start() : ticker->stop();
     };

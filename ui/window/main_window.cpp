@@ -56,8 +56,7 @@ MainWindow::MainWindow(Session& session, Preferences preferences, const Unstyled
       preferences_(std::move(preferences)),
       page_(new SavePage(session)),
       edit_controller_(new EditController(session, this)),
-      live_(new TrainerController(session, this)),
-      copying_(session.jobs()) {
+      live_(new TrainerController(session, this)) {
     setWindowIcon(icon("ckptscope"));
     setAcceptDrops(true);
     setContextMenuPolicy(Qt::NoContextMenu);
@@ -102,7 +101,6 @@ QWidget* MainWindow::make_centre() {
     panes->setStretchFactor(1, 1);
     pages_->addWidget(start_);
     pages_->addWidget(panes);
-    failure_->setAccessibleName("Failure");
     connect(start_, &StartPage::folder_wanted, this, [this] { ask_for_path(QFileDialog::Directory); });
     connect(start_, &StartPage::file_wanted, this, [this] { ask_for_path(QFileDialog::ExistingFile); });
     connect(start_, &StartPage::location_wanted, this, &MainWindow::ask_for_location);
@@ -112,7 +110,6 @@ QWidget* MainWindow::make_centre() {
 }
 
 QWidget* MainWindow::make_search() {
-    search_->setAccessibleName("Search variables");
     search_->setPlaceholderText("Search variables");
     search_->setToolTip("Part of a name, or a pattern with * and ? (Ctrl+F)");
     search_->addAction(icon("search"), QLineEdit::LeadingPosition);
@@ -236,8 +233,8 @@ void MainWindow::add_help_menu() {
     QMenu* menu = menuBar()->addMenu("&Help");
     menu->addAction("&About ckptscope", this, [this] {
         QMessageBox::about(this, "About ckptscope",
-                           QString("ckptscope %1\nAn inspector for machine-learning checkpoints.")
-                               .arg(QApplication::applicationVersion()));
+                           qformat("ckptscope %1\nAn inspector for machine-learning checkpoints.",
+                                   QApplication::applicationVersion()));
     });
     menu->addAction("About &Qt", qApp, &QApplication::aboutQt);
 }
@@ -272,7 +269,7 @@ void MainWindow::open_sample(const std::string& name) {
         return;
     }
     copying_.start(
-        QString("Copying %1").arg(shown(name)),
+        qformat("Copying %1", name),
         [from = samples_folder(), name, scratch = scratch_](JobContext& job) {
             return copy_sample(from, name, QFile::encodeName(scratch->path()).toStdString(), job);
         },

@@ -14,8 +14,6 @@
 namespace ckptscope::ui {
 
 class MainWindow : public QMainWindow {
-    Q_OBJECT
-
 public:
     /// `session` must outlive the window.
     MainWindow(Session& session, Preferences preferences);
@@ -51,18 +49,18 @@ private:
 
     Session* session_;
     Preferences preferences_;
-    Banner* failure_ = new Banner;
+    Banner* failure_ = named("Failure", new Banner);
     QStackedWidget* pages_ = new QStackedWidget;
     StartPage* start_ = new StartPage;
     SavePage* page_;
     EditController* edit_controller_;
     TrainerController* live_;
-    QLineEdit* search_ = new QLineEdit;
-    Label* path_ = new Label({.tone = Tone::Muted});
+    QLineEdit* search_ = named("Search variables", new QLineEdit);
+    Label* path_ = caption();
     /// The actions that are enabled only while something is open.
     QList<QAction*> save_actions_;
     std::shared_ptr<QTemporaryDir> scratch_;
-    JobSlot copying_;
+    JobSlot copying_{session_->jobs()};
 };
 
 }  // namespace ckptscope::ui

@@ -26,7 +26,7 @@ Banner::Step view_step(const QString& title, SavePage& page, const QString& view
 void offer_to_open(Notice& notice, Session& session, const Save* save) {
     if (save != nullptr && save != session.save()) {
         notice.steps.push_back(
-            {.title = QString("Open %1").arg(shown(save->label).left(24)),
+            {.title = qformat("Open %1", shown(save->label).left(24)),
              .action = [&session, name = save->name] { session.show(*session.place(), name); }});
     }
 }
@@ -93,14 +93,14 @@ void offer_recovery(Notice& notice, Session& session, const std::shared_ptr<cons
         session.save() != nullptr ? drift->column_of(session.save()->name) : std::nullopt;
     const std::size_t column = open && drift->columns[*open].has_not_finite ? *open : first_hit;
     if (const Save* clean = save_in(drift->last_clean()); clean != nullptr && save_in(column) != nullptr) {
-        notice.steps.push_back({.title = QString("Restore from %1…").arg(shown(clean->label).left(24)),
+        notice.steps.push_back({.title = qformat("Restore from %1…", shown(clean->label).left(24)),
                                 .action = [&session, drift, column, clean = *clean] {
                                     ask_to_repair(session, *drift, column, clean);
                                 }});
     }
     if (const Save* clean = save_in(drift->last_clean(true))) {
         notice.steps.push_back(
-            {.title = QString("Roll back to %1…").arg(shown(clean->label).left(24)),
+            {.title = qformat("Roll back to %1…", shown(clean->label).left(24)),
              .action = [&session, path = clean->path] { Q_EMIT session.changes().resume_wanted(path); }});
     }
 }
@@ -166,7 +166,7 @@ std::optional<Notice> values_notice(Session& session, SavePage& page) {
     }
     return Notice{.tone = Tone::NotFinite,
                   .headline = "This save holds NaN or Inf,",
-                  .detail = QString("in %1.").arg(shown(listed(names, 2))),
+                  .detail = qformat("in %1.", listed(names, 2)),
                   .steps = {{.title = "Show the rows", .action = [&session, &page, first] {
                                  session.select(first);
                                  page.show_view("variables");
@@ -180,15 +180,15 @@ std::optional<Notice> divergence_notice(Session& session, SavePage& page) {
         return std::nullopt;
     }
     const Save* before = last_sound_before(*session.run(), start->position);
-    Notice notice{.tone = Tone::NotFinite,
-                  .headline = QString("The logged %1 is %2 from %3 %4 on.")
-                                  .arg(shown(loss->name), value_text(start->value),
-                                       shown(session.run()->unit), rounded_text(start->position)),
-                  .detail = before != nullptr
-                                ? QString("The last intact save before that is %1. It may be affected too.")
-                                      .arg(shown(before->label))
-                                : "No intact save is known from before that.",
-                  .steps = {view_step("Show the history", page, "history")}};
+    Notice notice{
+        .tone = Tone::NotFinite,
+        .headline = qformat("The logged %1 is %2 from %3 %4 on.", loss->name, value_text(start->value),
+                            session.run()->unit, rounded_text(start->position)),
+        .detail =
+            before != nullptr
+                ? qformat("The last intact save before that is %1. It may be affected too.", before->label)
+                : "No intact save is known from before that.",
+        .steps = {view_step("Show the history", page, "history")}};
     if (const std::shared_ptr<const Drift> drift = session.scans().drift(); drift && drift->is_complete) {
         notice.detail = shown(verdict_on(*drift).headline);
     }
@@ -220,8 +220,8 @@ std::optional<Notice> graph_notice(const Session& session, SavePage& page) {
     std::vector<std::string> names;
     std::ranges::transform(std::span(coverage.variables).first(lost), std::back_inserter(names),
                            &GraphVariable::name);
-    notice.headline = QString("The graph never saves %1,").arg(shown(count_of(lost, "variable")));
-    notice.detail = QString("so a restart loses %1.").arg(shown(listed(names, 2)));
+    notice.headline = qformat("The graph never saves %1,", count_of(lost, "variable"));
+    notice.detail = qformat("so a restart loses %1.", listed(names, 2));
     return notice;
 }
 

@@ -13,12 +13,7 @@
 
 namespace ckptscope::ui {
 
-SavePage::SavePage(Session& session)
-    : session_(&session),
-      variables_(new VariablesView(session)),
-      history_(new HistoryView(session)),
-      compare_(new CompareView(session)),
-      graph_(new GraphView(session)) {
+SavePage::SavePage(Session& session) : session_(&session) {
     const auto is_save = [&session] { return session.place() == nullptr || !session.place()->is_graph; };
     auto* shards = new ShardsView(session);
     views_ = {
@@ -43,13 +38,9 @@ SavePage::SavePage(Session& session)
         tabs_->addTab(view.title);
         pages_->addWidget(view.widget);
     }
-    tabs_->setAccessibleName("Views");
     tabs_->setDrawBase(false);
     tabs_->setExpanding(false);
     tabs_->setUsesScrollButtons(false);
-    title_->setAccessibleName("Open save");
-    summary_->setAccessibleName("Summary");
-    state_->setAccessibleName("Health");
     state_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
     QWidget* header = strip({title_, summary_, kStretch, state_}, 14, 4);
     header->layout()->setSpacing(px(16));
@@ -122,7 +113,7 @@ void SavePage::show_summary() {
         facts = shown_list(document->summary);
         const Save* increment = document->checkpoint.base_path.empty() ? nullptr : session_->increment();
         if (increment != nullptr) {
-            facts.first() = QString("Replayed on %1").arg(shown(increment->base));
+            facts.first() = qformat("Replayed on %1", increment->base);
         }
         title_->set_text(shown(increment != nullptr ? increment->name : document->checkpoint.name));
     } else if (session_->place() != nullptr && session_->place()->is_graph) {

@@ -15,8 +15,6 @@ namespace ckptscope::ui {
 
 /// The open save: its summary, what the user should know, and the views that apply to it.
 class SavePage : public QWidget {
-    Q_OBJECT
-
 public:
     struct View {
         /// For the command line: "shards".
@@ -44,16 +42,16 @@ private:
     void show_wanted_view();
 
     Session* session_;
-    Label* title_ = new Label({.type = Type::Title});
-    Label* summary_ = new Label({.type = Type::Name, .tone = Tone::Muted});
-    Label* state_ = new Label({.tone = Tone::Muted});
+    Label* title_ = named("Open save", new Label({.type = Type::Title}));
+    Label* summary_ = named("Summary", new Label({.type = Type::Name, .tone = Tone::Muted}));
+    Label* state_ = named("Health", caption());
     std::array<Banner*, 2> banners_ = {new Banner, new Banner};
-    QTabBar* tabs_ = new QTabBar;
+    QTabBar* tabs_ = named("Views", new QTabBar);
     QStackedWidget* pages_ = new QStackedWidget;
-    VariablesView* variables_;
-    HistoryView* history_;
-    CompareView* compare_;
-    GraphView* graph_;
+    VariablesView* variables_ = new VariablesView(*session_);
+    HistoryView* history_ = new HistoryView(*session_);
+    CompareView* compare_ = new CompareView(*session_);
+    GraphView* graph_ = new GraphView(*session_);
     std::vector<View> views_;
     QString wanted_view_ = "variables";
 };
