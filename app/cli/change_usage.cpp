@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "app/cli/changes.h"
+#include "app/cli/commands.h"
 #include "app/cli/usage.h"
 #include "core/model/tensor/float_rounding.h"
 

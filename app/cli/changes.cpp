@@ -1,5 +1,4 @@
-#include "app/cli/changes.h"
-
+#include "app/cli/commands.h"
 #include "app/cli/plan_report.h"
 
 namespace ckptscope::cli {

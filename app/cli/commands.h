@@ -72,4 +72,16 @@ Exit ask_trainer(const Invocation& call, TrainerCommand command);
 Exit look_up_key(const Invocation& call, const CheckpointPtr& checkpoint, std::vector<TablePtr> tables,
                  const EmbeddingsOptions& options);
 
+struct Consent {
+    bool is_dry_run = false;
+    /// The user has agreed to remove or replace saves (`--yes`).
+    bool is_given = false;
+};
+
+/// Prints the plan, asks for confirmation if needed, and commits the plan.
+Exit change(const Invocation& call, Consent consent, const ChangeRequest& request);
+
+Exit list_trash(const Invocation& call);
+Exit recover(const Invocation& call);
+
 }  // namespace ckptscope::cli

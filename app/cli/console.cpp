@@ -39,17 +39,14 @@ std::string Console::toned(std::string text, Tone tone) const {
     return fmt::format("\x1B[{}m{}\x1B[0m", kCodes.at(static_cast<std::size_t>(tone)), text);
 }
 
-Table::Table(const std::vector<Column>& columns) {
+Table::Table(const std::vector<Column>& columns) : columns_(columns) {
     std::vector<std::string> titles;
-    for (const Column& column : columns) {
-        aligns_.push_back(column.align);
-        titles.push_back(column.title);
-    }
+    std::ranges::transform(columns, std::back_inserter(titles), &Column::title);
     add(std::move(titles), Tone::Muted);
 }
 
 void Table::add(std::vector<std::string> cells, Tone tone) {
-    cells.resize(aligns_.size());
+    cells.resize(columns_.size());
     for (std::string& cell : cells) {
         cell = printable(cell);
     }
@@ -58,7 +55,7 @@ void Table::add(std::vector<std::string> cells, Tone tone) {
 
 void Table::print(const Console& console) const {
     constexpr std::size_t kWidestAligned = 100;  // One long name should not push all rows apart.
-    std::vector<std::size_t> widths(aligns_.size());
+    std::vector<std::size_t> widths(columns_.size());
     for (std::size_t column = 0; column < widths.size(); ++column) {
         for (const Row& row : std::span(rows_).subspan(1)) {
             widths[column] =
@@ -74,7 +71,7 @@ void Table::print(const Console& console) const {
             const std::string& cell = row.cells[column];
             const std::string padding(widths[column] - std::min(display_width(cell), widths[column]), ' ');
             if (widths[column] > 0) {
-                text.append(aligns_[column] == Align::Left ? cell + padding : padding + cell).append("  ");
+                text.append(columns_[column].is_right_aligned ? padding + cell : cell + padding).append("  ");
             }
         }
         text.erase(text.find_last_not_of(' ') + 1);
@@ -87,6 +84,12 @@ void Table::print_section(const Console& console) const {
         console.line();
         print(console);
     }
+}
+
+Table::Column right(const std::string& title) {
+    Table::Column column(title);
+    column.is_right_aligned = true;
+    return column;
 }
 
 }  // namespace ckptscope::cli

@@ -36,10 +36,12 @@ struct Console {
 /// A text table with aligned columns.
 class Table {
 public:
-    enum class Align : std::uint8_t { Left, Right };
     struct Column {
+        // NOLINTNEXTLINE(*-explicit-constructor): most columns have only a title
+        Column(const std::convertible_to<std::string> auto& text) : title(text) {}
+
         std::string title;
-        Align align = Align::Left;
+        bool is_right_aligned = false;
     };
 
     explicit Table(const std::vector<Column>& columns);
@@ -56,10 +58,11 @@ private:
         Tone tone;
     };
 
-    std::vector<Align> aligns_;
+    std::vector<Column> columns_;
     std::vector<Row> rows_;
 };
 
-using enum Table::Align;
+/// A column that is aligned to the right.
+Table::Column right(const std::string& title);
 
 }  // namespace ckptscope::cli

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "app/cli/records.h"
 #include "app/cli/report.h"
 #include "core/base/natural_order.h"
 #include "core/model/checkpoint/parts.h"
@@ -32,8 +31,7 @@ public:
     }
 
     void write(const Console& console) const {
-        JsonWriter json(console.out);
-        json.begin_object();
+        JsonWriter json = begin_json(console);
         for (const auto& [side, checkpoint] : {std::pair("a", result_.a.get()), {"b", result_.b.get()}}) {
             json.key(side).begin_object();
             write_identity(json, *checkpoint);
@@ -58,8 +56,7 @@ public:
             json.field("new", suggestion.rule.to());
             json.field("variables", suggestion.pairs);
         });
-        write_findings(json, result_.findings);
-        json.end_object();
+        end_json(json, result_.findings);
     }
 
     void print(const Console& console) const {
@@ -156,12 +153,8 @@ private:
     }
 
     void print_keys(const Console& console) const {
-        Table table({{"Keyed table"},
-                     {"Admitted", Right},
-                     {"Evicted", Right},
-                     {"Changed", Right},
-                     {"Unchanged", Right},
-                     {"Moved most"}});
+        Table table({"Keyed table", right("Admitted"), right("Evicted"), right("Changed"), right("Unchanged"),
+                     "Moved most"});
         for (const ComparisonRow& row : result_.rows) {
             if (const std::optional<KeyChanges>& keys = row.difference.keys; keys && !keys->is_same()) {
                 std::vector<std::string> moved;
@@ -188,14 +181,8 @@ private:
         }
         std::ranges::stable_sort(shown, std::greater(),
                                  [](const ComparisonRow* row) { return row->sort_key(); });
-        Table table({{"Name"},
-                     {"Status"},
-                     {"Relative", Right},
-                     {"Changed", Right},
-                     {"Largest", Right},
-                     {"Cosine", Right},
-                     {"NaN, Inf in B", Right},
-                     {"Note"}});
+        Table table({"Name", "Status", right("Relative"), right("Changed"), right("Largest"), right("Cosine"),
+                     right("NaN, Inf in B"), "Note"});
         for (const ComparisonRow* row : shown) {
             const Difference& figures = row->difference;
             table.add(

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/cli/records.h"
 #include "app/cli/report.h"
 #include "core/base/natural_order.h"
 
@@ -41,7 +40,7 @@ void write_keys(JsonWriter& json, const Drift::Track& track) {
 }
 
 void write_drift(const Console& console, const Run& run, const Drift& drift, const Tracks& tracks) {
-    JsonWriter json(console.out);
+    JsonWriter json = begin_json(console);
     const auto write_each = [&json](std::string_view name, const auto& items, const auto& figure_of) {
         json.key(name).begin_array();
         for (const auto& item : items) {
@@ -49,7 +48,6 @@ void write_drift(const Console& console, const Run& run, const Drift& drift, con
         }
         json.end_array();
     };
-    json.begin_object();
     json.field("path", run.folder);
     write_each("checkpoints", drift.columns, &Drift::Column::save);
     json.objects("variables", tracks, [&](const Drift::Track* track) {
@@ -66,8 +64,7 @@ void write_drift(const Console& console, const Run& run, const Drift& drift, con
     json.field("first_nonfinite", save_at(drift, drift.first_not_finite()));
     json.field("last_finite", save_at(drift, drift.last_clean()));
     json.field("last_clean", save_at(drift, drift.last_clean()));
-    write_findings(json, run.findings);
-    json.end_object();
+    end_json(json, run.findings);
 }
 
 std::string cell_text(const Drift::Track& track, std::size_t column) {
@@ -98,11 +95,11 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
     const std::size_t end =
         std::min(count, std::max(kMostColumns, drift.first_not_finite().value_or(count) + 3));
     const std::size_t first = end - std::min(end, kMostColumns);
-    std::vector<Table::Column> titles = {{"Name"}};
+    std::vector<Table::Column> titles = {"Name"};
     for (std::size_t column = first; column < end; ++column) {
-        titles.push_back({run.find_save_or_increment(drift.columns[column].save)->label, Right});
+        titles.push_back(right(run.find_save_or_increment(drift.columns[column].save)->label));
     }
-    titles.push_back({""});
+    titles.emplace_back("");
     Table table(titles);
     for (const Drift::Track* track : tracks) {
         std::vector<std::string> cells = {track->name};

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "app/cli/commands.h"
+#include "app/cli/report.h"
 #include "core/export/output_file.h"
 #include "core/export/value_export.h"
 #include "core/model/checkpoint/selection.h"
@@ -104,11 +105,11 @@ bool print_values(const Invocation& call, const VariableRef& variable, const Sli
     PrintedValues printed = cut ? read_corners(call, variable, slice, checks, rows, columns)
                                 : read_all(call, variable, slice, checks, all);
 
-    std::vector<Table::Column> titles = {{.title = "", .align = Right}};
+    std::vector<Table::Column> titles = {right("")};
     for (const std::uint64_t column : columns) {
-        titles.push_back(
-            {.title = across && column != kGap ? std::to_string(slice.index_of(column)[*across]) : "",
-             .align = variable->dtype == DType::String ? Left : Right});
+        const std::string title =
+            across && column != kGap ? std::to_string(slice.index_of(column)[*across]) : "";
+        titles.push_back(variable->dtype == DType::String ? title : right(title));
     }
     Table table(titles);
     auto next = printed.texts.begin();
@@ -163,8 +164,7 @@ void write_values(const Invocation& call, const DumpOptions& options, const Vari
         options.npy.empty() ? export_to(file, ".csv", write_csv) : export_to(file, ".npy", write_npy);
     }
     if (call.json && file != "-") {
-        JsonWriter json(call.console->out);
-        json.begin_object();
+        JsonWriter json = begin_json(*call.console);
         json.field("name", variable->name);
         json.field("dtype", name_of(variable->dtype));
         json.field("shape", slice.shape);

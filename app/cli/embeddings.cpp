@@ -61,9 +61,7 @@ void write_survey(JsonWriter& json, const TableSurvey& survey) {
 
 void write_tables(const Console& console, const Checkpoint& checkpoint, const std::vector<TablePtr>& tables,
                   const TableSurvey* survey) {
-    JsonWriter json(console.out);
-    json.begin_object();
-    write_identity(json, checkpoint);
+    JsonWriter json = begin_json(console, checkpoint);
     json.objects("tables", tables, [&](const TablePtr& table) {
         json.field("name", table->name.text());
         json.field("rows", table->admitted.size());
@@ -81,20 +79,13 @@ void write_tables(const Console& console, const Checkpoint& checkpoint, const st
             write_survey(json, *survey);
         }
     });
-    write_findings(json, checkpoint.findings);
-    json.end_object();
+    end_json(json, checkpoint.findings);
 }
 
 void print_tables(const Console& console, const std::vector<TablePtr>& tables) {
     const auto unless_zero = [](std::uint64_t count) { return count > 0 ? grouped(count) : ""; };
-    Table listing({{"Table"},
-                   {"Rows", Right},
-                   {"Dim", Right},
-                   {"Parts", Right},
-                   {"Skew", Right},
-                   {"Filtered", Right},
-                   {"On SSD", Right},
-                   {"Size", Right}});
+    Table listing({"Table", right("Rows"), right("Dim"), right("Parts"), right("Skew"), right("Filtered"),
+                   right("On SSD"), right("Size")});
     for (const TablePtr& table : tables) {
         const bool has_skew = table->parts.size() > 1 && table->imbalance();
         listing.add(
@@ -123,7 +114,7 @@ std::string bar_of(std::uint64_t count, const std::vector<std::uint64_t>& all) {
 
 void print_parts(const Console& console, const KeyedTable& table) {
     const std::vector<std::uint64_t> rows = rows_by_part(table.admitted);
-    Table parts({{"Part", Right}, {"Rows", Right}, {"Filtered", Right}, {""}});
+    Table parts({right("Part"), right("Rows"), right("Filtered"), ""});
     for (std::size_t part = 0; part < rows.size(); ++part) {
         parts.add({std::to_string(table.parts[part].number), grouped(rows[part]),
                    table.filtered.size() > 0 ? grouped(table.filtered.rows_in(part)) : "",
@@ -142,7 +133,7 @@ void print_frequencies(const Console& console, const TableSurvey& survey) {
     std::vector<std::uint64_t> filtered = survey.filtered.value_or(Frequencies()).bins;
     admitted.resize(std::max(admitted.size(), filtered.size()));
     filtered.resize(admitted.size());
-    Table bins({{"Seen from", Right}, {"Keys", Right}, {"Filtered", Right}, {""}});
+    Table bins({right("Seen from"), right("Keys"), right("Filtered"), ""});
     for (std::size_t bin = 0; bin < admitted.size(); ++bin) {
         if (admitted[bin] + filtered[bin] > 0) {
             bins.add({grouped(Frequencies::least_in(bin)), grouped(admitted[bin]),
@@ -150,7 +141,7 @@ void print_frequencies(const Console& console, const TableSurvey& survey) {
         }
     }
     bins.print(console);
-    Table hottest({{"Hottest key", Right}, {"Seen", Right}});
+    Table hottest({right("Hottest key"), right("Seen")});
     for (const TableSurvey::Hot& hot :
          std::span(survey.hottest).first(std::min<std::size_t>(survey.hottest.size(), 5))) {
         hottest.add({std::to_string(hot.key), grouped(hot.count)});
@@ -170,7 +161,7 @@ void print_ages(const Console& console, const TableSurvey& survey) {
     for (std::size_t bin = 0; bin < survey.ages->counts.size(); ++bin) {
         lines[bin / kBinsALine] += survey.ages->counts[bin];
     }
-    Table ages({{"Steps idle, from", Right}, {"Keys", Right}, {""}});
+    Table ages({right("Steps idle, from"), right("Keys"), ""});
     for (std::size_t line = 0; line < lines.size(); ++line) {
         ages.add({grouped(static_cast<std::uint64_t>(survey.ages->edge(line * kBinsALine))),
                   grouped(lines[line]), bar_of(lines[line], lines)});

@@ -12,7 +12,7 @@ namespace {
 using Fate = Coverage::Fate;
 
 void print_savers(const Console& console, const Coverage& coverage) {
-    Table table({{"Saver"}, {"Save op"}, {"Device"}, {"Shard"}, {"Values", Right}});
+    Table table({"Saver", "Save op", "Device", "Shard", right("Values")});
     for (const Coverage::Saver& saver : coverage.savers) {
         if (coverage.info.has_savers) {
             console.line(fmt::format("Saver {}: {}", saver.name, Coverage::settings_text(saver)));
@@ -27,7 +27,7 @@ void print_savers(const Console& console, const Coverage& coverage) {
 }
 
 void print_variables(const Console& console, const Coverage& coverage) {
-    Table table({{"Variable"}, {"Shape", Right}, {"Device"}, {"Saved by"}, {"Saved as"}, {"Not saved"}});
+    Table table({"Variable", right("Shape"), "Device", "Saved by", "Saved as", "Not saved"});
     for (const Coverage::Variable& variable : coverage.variables) {
         table.add({variable.name, variable.shape_text(), variable.device, listed(coverage.ops_of(variable)),
                    listed(coverage.other_keys_of(variable)), variable.reason},
@@ -39,7 +39,7 @@ void print_variables(const Console& console, const Coverage& coverage) {
 void print_cross_check(const Console& console, const CrossCheck& check) {
     console.line();
     console.line(check.verdict());
-    Table table({{"Name"}, {"Difference"}});
+    Table table({"Name", "Difference"});
     for (const CrossCheck::Mismatch& mismatch : check.mismatches) {
         table.add({mismatch.key, mismatch.text()});
     }
@@ -65,7 +65,7 @@ void print_report(const Console& console, const GraphReport& report) {
 }
 
 void print_edits(const Console& console, const GraphChanges& rewrite) {
-    Table table({{"Graph"}, {"Node"}, {"Change"}, {"Before"}, {"After"}});
+    Table table({"Graph", "Node", "Change", "Before", "After"});
     for (const GraphEdit& edit : rewrite.edits) {
         table.add({edit.scope, edit.node, std::string(name_of(edit.kind)), edges_text(edit.before, 4),
                    edges_text(edit.after, 4)});
@@ -148,8 +148,7 @@ void write_report(const Console& console, const GraphReport& report, const std::
     }
     std::ranges::sort(saved);
     std::ranges::sort(unsaved);
-    JsonWriter json(console.out);
-    json.begin_object();
+    JsonWriter json = begin_json(console);
     json.field("format", coverage.info.id);
     json.field("path", coverage.info.path);
     json.field("nodes", coverage.node_count);
@@ -165,8 +164,7 @@ void write_report(const Console& console, const GraphReport& report, const std::
     json.key("save_pass");
     pass ? write_pass(json, *pass) : json.null();
     json.field("notes", coverage.notes);
-    write_findings(json, report.findings());
-    json.end_object();
+    end_json(json, report.findings());
 }
 
 PlanReport apply_pass(const Invocation& call, const GraphOptions& options) {

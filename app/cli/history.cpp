@@ -9,8 +9,7 @@ namespace ckptscope::cli {
 namespace {
 
 void write_history(const Console& console, const Run& run) {
-    JsonWriter json(console.out);
-    json.begin_object();
+    JsonWriter json = begin_json(console);
     json.field("path", run.folder);
     json.objects("checkpoints", run.saves, [&](const Save& save) {
         json.field("name", save.name);
@@ -45,8 +44,7 @@ void write_history(const Console& console, const Run& run) {
     json.field("resume_increment", run.resume_increment);
     json.field("newest_complete",
                run.newest_complete() != nullptr ? unless_empty(run.newest_complete()->name) : std::nullopt);
-    write_findings(json, run.findings);
-    json.end_object();
+    end_json(json, run.findings);
 }
 
 std::string_view state_text(const Save& save) {
@@ -59,8 +57,7 @@ std::string_view state_text(const Save& save) {
 void print_history(const Console& console, const Run& run) {
     console.heading(run.folder, fmt::format("{} · {} · {}", run.framework, count_of(run.saves.size(), "save"),
                                             byte_text(run.bytes())));
-    Table table(
-        {{""}, {"Save"}, {"Stored step", Right}, {"State"}, {"Size", Right}, {"Time"}, {"Pin"}, {"Remark"}});
+    Table table({"", "Save", right("Stored step"), "State", right("Size"), "Time", "Pin", "Remark"});
     for (const Save* each : run.with_increments()) {
         const Save& save = *each;
         const bool is_increment = run.find_increment(save.path) != nullptr;

@@ -39,7 +39,7 @@ void print_answers(const Console& console, const std::vector<Answer>& answers) {
     const auto text_of = [](std::optional<std::int64_t> number) {
         return number ? std::to_string(*number) : "";
     };
-    Table table({{"Table"}, {"State"}, {"Part", Right}, {"Seen", Right}, {"Updated at", Right}, {"Values"}});
+    Table table({"Table", "State", right("Part"), right("Seen"), right("Updated at"), "Values"});
     for (const Answer& answer : answers) {
         const KeyRecord record = answer.record.value_or(KeyRecord());
         std::vector<std::string> values;
@@ -79,13 +79,10 @@ Exit look_up_key(const Invocation& call, const CheckpointPtr& checkpoint, std::v
         call.console->out(
             std::string(chars_of(bytes_of(*options.key))).append(chars_of(record->values->bytes())));
     } else if (call.json) {
-        JsonWriter json(call.console->out);
-        json.begin_object();
-        write_identity(json, *checkpoint);
+        JsonWriter json = begin_json(*call.console, *checkpoint);
         json.field("key", std::to_string(*options.key));
         json.objects("rows", answers, std::bind_front(write_answer, std::ref(json)));
-        write_findings(json, checkpoint->findings);
-        json.end_object();
+        end_json(json, checkpoint->findings);
     } else {
         tables.empty() ? call.console->line("This checkpoint has no keyed table.")
                        : print_answers(*call.console, answers);

@@ -49,7 +49,7 @@ void write_listing(const Invocation& call, const Checkpoint& checkpoint,
                    const std::vector<std::size_t>& chosen) {
     const Heads heads = find_heads(checkpoint);
     const std::set<std::size_t> pooled = pooled_slots(checkpoint);
-    JsonWriter json(call.console->out);
+    JsonWriter json = begin_json(*call.console, checkpoint);
     const auto write_list = [&](const char* key, const std::vector<std::size_t>& list) {
         json.many_objects(key, list.size(), [&](JsonWriter& row, std::size_t place) {
             write_variable(row, checkpoint, checkpoint.variables[list[place]]);
@@ -75,19 +75,15 @@ void write_listing(const Invocation& call, const Checkpoint& checkpoint,
             write_list("arrays", arrays);
         }
     };
-    json.begin_object();
-    write_identity(json, checkpoint);
     write_variables(0);
     write_parts(json, checkpoint, write_variables);
-    write_findings(json, checkpoint.findings);
-    json.end_object();
+    end_json(json, checkpoint.findings);
 }
 
 void print_listing(const Console& console, const Checkpoint& checkpoint,
                    const std::vector<std::size_t>& chosen) {
     const std::set<std::size_t> hit = damaged_variables(checkpoint, checkpoint.findings);
-    Table table(
-        {{"Name"}, {"Type"}, {"Shape", Right}, {"Size", Right}, {"Slices", Right}, {"State"}, {"Known as"}});
+    Table table({"Name", "Type", right("Shape"), right("Size"), right("Slices"), "State", "Known as"});
     bool lacks_shapes = false;
     for (const std::size_t index : chosen) {
         const Variable& variable = checkpoint.variables[index];

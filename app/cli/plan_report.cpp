@@ -16,11 +16,8 @@ const Variable* source_of(const OpenDraft& draft, const Match& match) {
 }
 
 void print_matches(const Console& console, const OpenDraft& draft, const std::vector<Match>& matches) {
-    Table table({{"Target in " + draft.base->name},
-                 {"Source in " + draft.restorations[0].source->name},
-                 {"Shape", Right},
-                 {"Size", Right},
-                 {"Verdict"}});
+    Table table({"Target in " + draft.base->name, "Source in " + draft.restorations[0].source->name,
+                 right("Shape"), right("Size"), "Verdict"});
     for (const Match& match : matches) {
         const Variable& target = draft.base->variables[match.target];
         const Variable* source = source_of(draft, match);
@@ -36,7 +33,7 @@ void print_matches(const Console& console, const OpenDraft& draft, const std::ve
 void print_plan(const Console& console, const PlanSummary& plan) {
     console.heading(plan.title, "in " + printable(plan.folder));
     if (!plan.verdicts.empty()) {
-        Table table({{"Save"}, {""}, {"Size", Right}, {"Why"}});
+        Table table({"Save", "", right("Size"), "Why"});
         for (const Verdict& verdict : plan.verdicts) {
             table.add(
                 {verdict.save, verdict.stays ? "stays" : "goes", byte_text(verdict.bytes), verdict.reason},
@@ -46,7 +43,7 @@ void print_plan(const Console& console, const PlanSummary& plan) {
         console.line();
     }
     if (!plan.steps.empty()) {
-        Table table({{"Action"}, {"Name"}, {"Size", Right}, {""}});
+        Table table({"Action", "Name", right("Size"), ""});
         for (const StepLine& line : plan.lines) {
             table.add({std::string(line.verb), line.name, byte_text(line.bytes), line.remark});
         }
@@ -135,8 +132,7 @@ void PlanReport::print_outcome(const Console& console) const {
 }
 
 void PlanReport::write(const Console& console) const {
-    JsonWriter json(console.out);
-    json.begin_object();
+    JsonWriter json = begin_json(console);
     json.field("committed", is_committed);
     json.field("recovered", recovered);
     json.objects("variables", preview.matches, [&](const Match& match) {
@@ -156,8 +152,7 @@ void PlanReport::write(const Console& console) const {
             findings.push_back(Finding::warning({.cause = warning.substr(0, warning.size() - 1)}));
         }
     }
-    write_findings(json, findings);
-    json.end_object();
+    end_json(json, findings);
 }
 
 void print_trash(const Console& console, const Trash& trash) {
@@ -166,13 +161,7 @@ void print_trash(const Console& console, const Trash& trash) {
         console.line("Nothing has been changed here.");
         return;
     }
-    Table table({{""},
-                 {"Change", Right},
-                 {"Time"},
-                 {"What"},
-                 {"Trash", Right},
-                 {"Set aside", Right},
-                 {"In the trash"}});
+    Table table({"", right("Change"), "Time", "What", right("Trash"), right("Set aside"), "In the trash"});
     const auto unless_zero = [](std::uint64_t bytes) { return bytes > 0 ? byte_text(bytes) : ""; };
     for (const PastChange& change : trash.changes) {
         table.add(
@@ -190,8 +179,7 @@ void print_trash(const Console& console, const Trash& trash) {
 }
 
 void write_trash(const Console& console, const Trash& trash) {
-    JsonWriter json(console.out);
-    json.begin_object();
+    JsonWriter json = begin_json(console);
     json.field("path", trash.folder);
     json.field("bytes", trash.bytes());
     json.field("last_change",

@@ -1,4 +1,5 @@
 #include "app/cli/commands.h"
+#include "app/cli/report.h"
 #include "core/export/json_writer.h"
 
 namespace ckptscope::cli {
@@ -7,8 +8,7 @@ Exit ask_trainer(const Invocation& call, TrainerCommand command) {
     command.run = call.path;
     const TrainerReply reply = call.backend->ask_trainer(command, *call.job);
     if (call.json) {
-        JsonWriter json(call.console->out);
-        json.begin_object();
+        JsonWriter json = begin_json(*call.console);
         json.field("name", reply.name);
         json.field("path", reply.path);
         json.field("trainer", reply.trainer);

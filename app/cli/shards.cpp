@@ -11,9 +11,7 @@ namespace ckptscope::cli {
 namespace {
 
 void write_layout(const Console& console, const Checkpoint& checkpoint, const ShardLayout& layout) {
-    JsonWriter json(console.out);
-    json.begin_object();
-    write_identity(json, checkpoint);
+    JsonWriter json = begin_json(console, checkpoint);
     json.objects("shards", layout.shards, [&](const Shard& shard) {
         json.field("file", shard.name);
         json.field("path", shard.file->path());
@@ -30,8 +28,7 @@ void write_layout(const Console& console, const Checkpoint& checkpoint, const Sh
         });
     });
     json.field("imbalance", layout.imbalance());
-    write_findings(json, checkpoint.findings);
-    json.end_object();
+    end_json(json, checkpoint.findings);
 }
 
 std::string state_text(const Extent& extent) {
@@ -45,7 +42,7 @@ std::string state_text(const Extent& extent) {
 void print_shards(const Console& console, const Checkpoint& checkpoint, const ShardLayout& layout) {
     constexpr double kBarCells = 20;
     const auto most = static_cast<double>(layout.bytes() == 0 ? 1 : layout.largest()->bytes);
-    Table table({{"File"}, {"Size", Right}, {""}, {"Pieces", Right}, {"State"}, {"Largest piece"}});
+    Table table({"File", right("Size"), "", right("Pieces"), "State", "Largest piece"});
     for (const Shard& shard : layout.shards) {
         const auto largest = std::ranges::max_element(shard.placements, {},
                                                       [](const Placement& p) { return p.extent.length; });
@@ -64,7 +61,7 @@ void print_shards(const Console& console, const Checkpoint& checkpoint, const Sh
 }
 
 void print_pieces(const Console& console, const Checkpoint& checkpoint, const ShardLayout& layout) {
-    Table table({{"File"}, {"Offset", Right}, {"Size", Right}, {"Variable"}, {"Part"}, {"State"}});
+    Table table({"File", right("Offset"), right("Size"), "Variable", "Part", "State"});
     for (const Shard& shard : layout.shards) {
         for (const Placement& placement : shard.placements) {
             const Variable& variable = checkpoint.variables[placement.id.variable];

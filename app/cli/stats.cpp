@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/cli/records.h"
 #include "app/cli/report.h"
 #include "core/base/natural_order.h"
 #include "core/model/checkpoint/parts.h"
@@ -81,17 +80,8 @@ std::string sketch(const Histogram& histogram) {
 
 void print_table(const Console& console, const Checkpoint& checkpoint,
                  const std::vector<VariableStatistics>& rows) {
-    Table table({{"Name"},
-                 {"Count", Right},
-                 {"Min", Right},
-                 {"Max", Right},
-                 {"Mean", Right},
-                 {"Std", Right},
-                 {"L2", Right},
-                 {"NaN", Right},
-                 {"Inf", Right},
-                 {"Values"},
-                 {"Flags"}});
+    Table table({"Name", right("Count"), right("Min"), right("Max"), right("Mean"), right("Std"), right("L2"),
+                 right("NaN"), right("Inf"), "Values", "Flags"});
     const auto unless_zero = [](std::uint64_t count) { return count == 0 ? "" : grouped(count); };
     for (const auto& [index, outcome] : rows) {
         const Variable& variable = checkpoint.variables[index];
@@ -142,9 +132,7 @@ Exit stats(const Invocation& call, const NameFilter& filter, std::size_t bins) {
         print_findings(*call.console, findings);
         return Exit::Done;
     }
-    JsonWriter json(call.console->out);
-    json.begin_object();
-    write_identity(json, checkpoint);
+    JsonWriter json = begin_json(*call.console, checkpoint);
     const auto write_variables = [&](std::uint32_t part) {
         const auto own = std::ranges::equal_range(rows, part, {}, [&](const VariableStatistics& row) {
             return checkpoint.variables[row.first].part;
@@ -162,8 +150,7 @@ Exit stats(const Invocation& call, const NameFilter& filter, std::size_t bins) {
     };
     write_variables(0);
     write_parts(json, checkpoint, write_variables);
-    write_findings(json, findings);
-    json.end_object();
+    end_json(json, findings);
     return Exit::Done;
 }
 

@@ -8,16 +8,13 @@ Exit verify(const Invocation& call) {
     const auto [opened, result] = call.backend->verify_path(call.path, *call.job);
     const Checkpoint& checkpoint = *opened;
     if (call.json) {
-        JsonWriter json(console.out);
-        json.begin_object();
-        write_identity(json, checkpoint);
+        JsonWriter json = begin_json(console, checkpoint);
         json.field("ok", result.ok());
         const char* undamaged = result.ok() ? "sound" : "unknown";
         json.field("verdict", result.is_damaged() ? "damaged" : undamaged);
         json.field("checked", checkpoint.format.has_checksums ? "checksums" : "structure");
         write_parts(json, checkpoint, [](std::uint32_t /*part*/) {});
-        write_findings(json, result.findings);
-        json.end_object();
+        end_json(json, result.findings);
     } else {
         print_heading(console, checkpoint);
         console.line(verdict(checkpoint, result), result.ok() ? Tone::Plain : Tone::Error);

@@ -1,5 +1,3 @@
-#include "ui/changes/archive_dialogs.h"
-
 #include <fmt/format.h>
 
 #include <QDateTime>
@@ -7,10 +5,12 @@
 
 #include "core/backend/backend.h"
 #include "core/base/path.h"
+#include "ui/changes/dialogs.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
-#include "ui/widgets/fields.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/path_dialog.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -93,7 +93,7 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
     const LocationInfo location = session.location_of(session.place()->path);
     const std::string& archive = location.archive;
     std::vector<std::string> paths = {archive};
-    QComboBox* what = combo_box("What to extract", {"The whole archive"});
+    QComboBox* what = combo_box("What to extract", {"The whole archive"}, 220);
     for (const Save* save : session.place()->saves()) {
         if (save->state != SaveState::Missing) {
             paths.push_back(save->path);
@@ -101,7 +101,6 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
             what->setCurrentIndex(save->path == path ? what->count() - 1 : what->currentIndex());
         }
     }
-    what->setMaximumWidth(px(220));
     QObject::connect(what, &QComboBox::currentIndexChanged, dialog, &PlanDialog::replan);
     auto* out = new PathField(strip({what, caption("into")}, QMargins()), "Folder to extract into", dialog);
     const std::string beside =

@@ -8,6 +8,7 @@
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/path_dialog.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -37,7 +38,7 @@ std::string suggested_path(const Session& session, const CheckpointName& base) {
 }  // namespace
 
 DestinationPane::DestinationPane(Session& session, const CheckpointName& base, Destination::Kind preferred)
-    : session_(&session), base_path_(base.path), run_(combo_box("Run")) {
+    : session_(&session), base_path_(base.path), run_(combo_box("Run", {}, 130)) {
     for (const std::unique_ptr<Place>& place : session.places()) {
         if (place->run && session.location_of(place->path).can_be_changed()) {
             runs_.push_back(*place->run);
@@ -80,7 +81,6 @@ QWidget* DestinationPane::make_into_choices() {
         stack({indented({run_, caption("Step"), step_, caption("Keep the last"), keep_last_, kStretch}),
                indented({keeps_counter_})},
               nullptr);
-    run_->setMaximumWidth(px(130));
     run_->setVisible(runs_.size() > 1);
     keeps_counter_->setToolTip("For a program that does not number its saves by that counter");
     for (const RunOption& option : session_->backend()->run_options({})) {

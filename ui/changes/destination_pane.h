@@ -4,7 +4,7 @@
 #include <QRadioButton>
 
 #include "core/backend/backend.h"
-#include "ui/widgets/fields.h"
+#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 

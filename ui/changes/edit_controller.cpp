@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/backend/backend.h"
-#include "ui/changes/archive_dialogs.h"
 #include "ui/changes/dialogs.h"
 #include "ui/session/changes.h"
 #include "ui/session/session.h"

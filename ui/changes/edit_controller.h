@@ -5,7 +5,7 @@
 #include <QToolBar>
 
 #include "ui/changes/plan_dialog.h"
-#include "ui/widgets/fields.h"
+#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 

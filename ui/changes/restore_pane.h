@@ -4,7 +4,6 @@
 
 #include "core/backend/backend.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/fields.h"
 #include "ui/widgets/table_view.h"
 
 namespace ckptscope::ui {

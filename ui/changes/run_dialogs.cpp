@@ -1,14 +1,13 @@
 #include <QRegularExpressionValidator>
 
 #include "core/model/run/loss_curve.h"
-#include "ui/changes/archive_dialogs.h"
 #include "ui/changes/dialogs.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/changes.h"
 #include "ui/session/scan_results.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
-#include "ui/widgets/fields.h"
+#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -36,7 +35,6 @@ public:
         hours_->setValidator(
             new QRegularExpressionValidator(QRegularExpression(R"([0-9]{0,9}(\.[0-9]{0,6})?)"), hours_));
         last_->setText("5");
-        metric_->setMaximumWidth(px(160));
         if (const ScalarSeries* loss = find_loss(session.logged())) {
             metric_->setCurrentText(shown(loss->name));
         }
@@ -74,7 +72,7 @@ private:
     NumberField* every_ = new NumberField("Keep every", "–");
     NumberField* hours_ = new NumberField("Keep hours", "–", 52);
     NumberField* best_ = new NumberField("Keep best", "–", 52);
-    QComboBox* metric_ = combo_box("Metric to keep by");
+    QComboBox* metric_ = combo_box("Metric to keep by", {}, 160);
     Segments* mode_ = new Segments({"Lowest", "Highest"});
     std::vector<std::string> metrics_;
 };

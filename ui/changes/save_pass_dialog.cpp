@@ -7,7 +7,8 @@
 #include "ui/changes/dialogs.h"
 #include "ui/changes/plan_dialog.h"
 #include "ui/style/text.h"
-#include "ui/widgets/fields.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/path_dialog.h"
 
 namespace ckptscope::ui {
 namespace {

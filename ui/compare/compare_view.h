@@ -5,7 +5,7 @@
 #include "ui/compare/key_changes_pane.h"
 #include "ui/compare/pair_pane.h"
 #include "ui/compare/save_chooser.h"
-#include "ui/widgets/fields.h"
+#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 

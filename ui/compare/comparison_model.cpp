@@ -154,10 +154,6 @@ QModelIndex ComparisonModel::index_of(const ComparisonRow& row) const {
     return index(static_cast<int>(std::ranges::find(rows_, &row) - rows_.begin()), 0);
 }
 
-QModelIndex ComparisonModel::index(int row, int column, const QModelIndex& parent) const {
-    return hasIndex(row, column, parent) ? createIndex(row, column) : QModelIndex();
-}
-
 Cell ComparisonModel::cell(const QModelIndex& index) const {
     const ComparisonRow& compared = row(index);
     const Variable& variable = comparison_->variable_of(compared);

@@ -51,8 +51,6 @@ public:
     QModelIndex index_of(const ComparisonRow& row) const;
 
     Cell cell(const QModelIndex& index) const override;
-    QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
-    QModelIndex parent(const QModelIndex& /*child*/) const override { return {}; }
     int rowCount(const QModelIndex& parent = {}) const override {
         return parent.isValid() ? 0 : static_cast<int>(rows_.size());
     }

@@ -4,7 +4,6 @@
 
 #include "core/model/checkpoint/remote_bytes.h"
 #include "ui/plots/colours.h"
-#include "ui/plots/legend.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 

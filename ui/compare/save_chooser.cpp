@@ -12,8 +12,6 @@ SaveChooser::SaveChooser(Session& session) : session_(&session) {
         return new Label({.tone = Tone::Muted, .strong = true}, text);
     };
     set_content(this, strip({caption("A"), a_, caption("→  B"), b_}, QMargins()));
-    a_->setMaximumWidth(px(220));
-    b_->setMaximumWidth(px(220));
 
     connect(a_, &QComboBox::activated, this,
             [this](int index) { choose_a(candidates_.at(static_cast<std::size_t>(index)).path); });

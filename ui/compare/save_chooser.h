@@ -40,8 +40,8 @@ private:
     std::vector<Candidate> candidates_;
     std::string chosen_a_;
     std::string chosen_for_;
-    QComboBox* a_ = combo_box("Save A");
-    QComboBox* b_ = combo_box("Save B");
+    QComboBox* a_ = combo_box("Save A", {}, 220);
+    QComboBox* b_ = combo_box("Save B", {}, 220);
 };
 
 }  // namespace ckptscope::ui

@@ -14,12 +14,10 @@
 namespace ckptscope::ui {
 namespace {
 
-using Lines = std::vector<FactList::Line>;
-
-Lines metadata_of(const Checkpoint& checkpoint) {
-    Lines lines = {{.name = "This save"},
-                   {.name = "Path", .value = shown(checkpoint.path)},
-                   {.name = "Format", .value = shown(checkpoint.format.title)}};
+FactList::Lines metadata_of(const Checkpoint& checkpoint) {
+    FactList::Lines lines = {{.name = "This save"},
+                             {.name = "Path", .value = shown(checkpoint.path)},
+                             {.name = "Format", .value = shown(checkpoint.format.title)}};
     add_facts(lines, checkpoint.facts);
     return lines;
 }
@@ -112,7 +110,7 @@ void DetailsView::explain_finding(std::size_t row) {
         return;
     }
     const Finding& finding = findings_->at(row);
-    Lines lines = {
+    FactList::Lines lines = {
         {.name = finding.is_error() ? "Error" : "Warning", .value = capitalised(shown(finding.cause)) + "."},
         {.name = "What to try", .value = hint_text(finding.hint)},
         {.name = "Variable", .value = shown(finding.variable)},
@@ -124,7 +122,7 @@ void DetailsView::explain_finding(std::size_t row) {
 
 void DetailsView::take_document() {
     const DocumentPtr& document = session_->document();
-    facts_->set_lines(document ? metadata_of(document->checkpoint) : Lines());
+    facts_->set_lines(document ? metadata_of(document->checkpoint) : FactList::Lines());
     const QString before = texts_->currentText();
     texts_->clear();
     for (const FilePtr& file : document ? document->checkpoint.documents : std::vector<FilePtr>()) {

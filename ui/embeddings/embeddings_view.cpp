@@ -99,10 +99,6 @@ EmbeddingsView::EmbeddingsView(Session& session)
             qOverload<>(&QWidget::update));
 }
 
-void EmbeddingsView::showEvent(QShowEvent* /*event*/) {
-    follow_selection();
-}
-
 void EmbeddingsView::list_tables() {
     const DocumentPtr document = session_->document();
     surveying_.drop();

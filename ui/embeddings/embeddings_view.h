@@ -2,7 +2,7 @@
 
 #include "ui/embeddings/key_rows.h"
 #include "ui/embeddings/table_plots.h"
-#include "ui/widgets/fields.h"
+#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 
@@ -12,7 +12,7 @@ public:
     explicit EmbeddingsView(Session& session);
 
 protected:
-    void showEvent(QShowEvent* event) override;
+    void showEvent(QShowEvent* /*event*/) override { follow_selection(); }
 
 private:
     void list_tables();

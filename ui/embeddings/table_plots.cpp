@@ -23,6 +23,7 @@ TablePlots::TablePlots(Session& session)
     : parts_(new BarPlot(session, "Keys by part")),
       frequencies_(new BarPlot(session, "Keys by frequency")),
       ages_(new BarPlot(session, "Keys by age")) {
+    frequencies_->set_logarithmic(true);
     const auto titled = [](const QString& title, Label* caption, BarPlot* plot) {
         return stack({strip({heading(title), caption, kStretch}, 8, 0), plot}, plot);
     };
@@ -54,7 +55,6 @@ void TablePlots::show_table(const KeyedTable& table, std::size_t scope) {
     skew_->set_text(table.parts.size() > 1 && table.imbalance()
                         ? QString("the fullest has %1× the mean").arg(*table.imbalance(), 0, 'f', 2)
                         : QString());
-    show_trouble("Reading…");
 }
 
 void TablePlots::show_trouble(const QString& why) {
@@ -91,7 +91,7 @@ void TablePlots::show_frequencies(const TableSurvey& survey) {
                             .scope = scope_});
         }
     }
-    frequencies_->show_bars(std::move(bars), true);
+    frequencies_->show_bars(std::move(bars));
     seen_->set_text(survey.filtered ? "log scale; pale keys are filtered" : "log scale");
 }
 

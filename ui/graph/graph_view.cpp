@@ -6,7 +6,7 @@
 #include "ui/session/open_graph.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
-#include "ui/widgets/fields.h"
+#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -33,10 +33,10 @@ Cell fate_cell(const Coverage& coverage, const Coverage::Variable& variable, con
     return {.text = text, .exact = ops.empty() ? text : qformat("%1, by %2", text, listed(ops, ops.size()))};
 }
 
-std::vector<FactList::Line> facts_of(const GraphReport& report) {
+FactList::Lines facts_of(const GraphReport& report) {
     constexpr std::size_t kMostSavers = 20;
     const Coverage& coverage = report.coverage;
-    std::vector<FactList::Line> lines;
+    FactList::Lines lines;
     for (const Coverage::Saver& saver :
          std::span(coverage.savers).first(std::min(coverage.savers.size(), kMostSavers))) {
         if (coverage.info.has_savers) {
@@ -98,7 +98,7 @@ void GraphView::refresh() {
     report_ = graph.report();
     listed_findings_ = std::make_shared<const Findings>(report_ ? report_->findings() : Findings());
     pass_->setVisible(report_ && report_->coverage.info.has_save_pass);
-    facts_->set_lines(report_ ? facts_of(*report_) : std::vector<FactList::Line>());
+    facts_->set_lines(report_ ? facts_of(*report_) : FactList::Lines());
     findings_->set_empty_note(report_ ? "No problem was found." : QString());
     findings_->set_rows(listed_findings_->size(), [findings = listed_findings_](std::size_t row) {
         Finding finding = (*findings)[row];

@@ -275,8 +275,7 @@ void DriftMap::draw(QPainter& painter) const {
         draw_text(painter, room,
                   fitted_name(
                       [this](int each) { return shown(rows_[static_cast<std::size_t>(each)]->display_name); },
-                      static_cast<int>(row), static_cast<int>(rows_.size()), font_of(ink.type, ink.strong),
-                      room.width()),
+                      static_cast<int>(row), static_cast<int>(rows_.size()), ink.font(), room.width()),
                   ink);
         painter.setClipRect(field());
         draw_row(painter, row);

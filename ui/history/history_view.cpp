@@ -11,7 +11,7 @@
 #include "ui/session/scan_results.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
-#include "ui/widgets/fields.h"
+#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -48,14 +48,13 @@ HistoryView::HistoryView(Session& session) : session_(&session) {
 }
 
 void HistoryView::add_curve_controls() {
-    auto* scaling = new Segments({"Linear", "Log"});
     metric_->setFixedWidth(px(190));
     subject_->setMaximumWidth(px(190));
     auto* column = new QVBoxLayout(timeline_);
     column->setContentsMargins(px(16), px(10), 0, 0);
     column->setSpacing(px(6));
-    for (QWidget* control :
-         std::initializer_list<QWidget*>{metric_, subject_, scaling, zoom_buttons(timeline_)}) {
+    for (QWidget* control : std::initializer_list<QWidget*>{metric_, subject_, scale_buttons(timeline_),
+                                                            zoom_buttons(timeline_)}) {
         column->addWidget(control, 0, Qt::AlignLeft);
     }
     legend_ = new Legend(
@@ -63,7 +62,6 @@ void HistoryView::add_curve_controls() {
     legend_->setFixedWidth(px(190));
     column->addWidget(legend_, 0, Qt::AlignLeft);
     column->addStretch();
-    connect(scaling, &Segments::chosen, this, [this](int index) { timeline_->set_logarithmic(index == 1); });
     connect(metric_, &QComboBox::activated, this, [this](int index) {
         const std::vector<ScalarSeries>& logged = session_->logged();
         const auto chosen = static_cast<std::size_t>(index);

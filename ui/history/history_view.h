@@ -3,7 +3,7 @@
 #include "ui/history/drift_map.h"
 #include "ui/history/saves_table.h"
 #include "ui/history/timeline.h"
-#include "ui/plots/legend.h"
+#include "ui/plots/colours.h"
 #include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {

@@ -39,11 +39,6 @@ void Timeline::show_note(const QString& note) {
     update();
 }
 
-void Timeline::set_logarithmic(bool on) {
-    is_logarithmic_ = on;
-    update();
-}
-
 QString Timeline::empty_note() const {
     return axis_->positions().empty() ? "This checkpoint is not part of a run." : QString();
 }
@@ -58,15 +53,8 @@ QRect Timeline::field() const {
             height() - px(24 + (3 * kLine) + 16)};
 }
 
-QPoint Timeline::point_of(std::size_t save) const {
-    return {static_cast<int>(std::lround(std::clamp(scale().pixel(axis_->positions().at(save)), -1e6, 1e6))),
-            field().bottom()};
-}
-
-QPoint Timeline::point_of(const Save& increment) const {
-    return {
-        static_cast<int>(std::lround(std::clamp(scale().pixel(increment.position.value_or(0)), -1e6, 1e6))),
-        field().bottom()};
+QPoint Timeline::point_at(double position) const {
+    return {static_cast<int>(std::lround(std::clamp(scale().pixel(position), -1e6, 1e6))), field().bottom()};
 }
 
 const Save* Timeline::increment_near(int x) const {
@@ -158,7 +146,7 @@ void Timeline::draw(QPainter& painter) const {
     draw_ticks(painter);
     if (curve_) {
         draw_divergence(painter);
-        curve_->draw(painter, room, scale(), is_logarithmic_);
+        curve_->draw(painter, room, scale(), is_logarithmic());
     } else if (violins_) {
         violins_->draw(painter, room, *axis_, scale());
         draw_text(painter, {px(16), room.bottom() + px(10), px(190), px(kLine)},

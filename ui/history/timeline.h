@@ -20,11 +20,10 @@ public:
     void show_curve(ScalarSeries series);
     void show_violins(ViolinPlot violins);
     void show_note(const QString& note);
-    void set_logarithmic(bool on);
 
     /// The position of the mark for the save with this index.
-    QPoint point_of(std::size_t save) const;
-    QPoint point_of(const Save& increment) const;
+    QPoint point_of(std::size_t save) const { return point_at(axis_->positions().at(save)); }
+    QPoint point_of(const Save& increment) const { return point_at(increment.position.value_or(0)); }
     QString describe(const QPoint& at) const override;
 
 protected:
@@ -39,6 +38,7 @@ private:
     /// The curve's area. Saves are marked along its lower edge.
     QRect field() const;
     Scale scale() const { return axis_->scale(width()); }
+    QPoint point_at(double position) const;
     std::optional<std::size_t> present_save() const;
     std::optional<std::size_t> save_near(int x) const;
     /// Null unless an increment is near `x`, and nearer than any save.
@@ -58,7 +58,6 @@ private:
     std::optional<Curve> curve_;
     std::optional<ViolinPlot> violins_;
     QString note_;
-    bool is_logarithmic_ = false;
 };
 
 }  // namespace ckptscope::ui

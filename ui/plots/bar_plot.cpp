@@ -6,9 +6,8 @@
 
 namespace ckptscope::ui {
 
-void BarPlot::show_bars(std::vector<Bar> bars, bool is_logarithmic) {
+void BarPlot::show_bars(std::vector<Bar> bars) {
     bars_ = std::move(bars);
-    is_logarithmic_ = is_logarithmic;
     note_ = bars_.empty() ? "There are no keys." : QString();
     update();
 }
@@ -34,17 +33,17 @@ QString BarPlot::describe(const QPoint& at) const {
 void BarPlot::draw(QPainter& painter) const {
     const QRect room = field();
     const auto height_of = [this](std::uint64_t count) {
-        return is_logarithmic_ ? std::log10(static_cast<double>(count)) : static_cast<double>(count);
+        return is_logarithmic() ? std::log10(static_cast<double>(count)) : static_cast<double>(count);
     };
     const Bar& tallest =
         *std::ranges::max_element(bars_, {}, [](const Bar& bar) { return bar.solid + bar.pale; });
-    const Scale up{.values = {.low = is_logarithmic_ ? -0.3 : 0,
+    const Scale up{.values = {.low = is_logarithmic() ? -0.3 : 0,
                               .high = std::max(height_of(tallest.solid + tallest.pale), 1.0)},
                    .pixels = {.low = room.bottom() + 1.0, .high = room.top() + 0.0}};
     for (const double tick : up.ticks(px(28), 1)) {
         draw_grid_line(painter, room, up.pixel(tick),
                        shown(rounded_count(static_cast<std::uint64_t>(
-                           std::llround(is_logarithmic_ ? std::pow(10, tick) : tick)))));
+                           std::llround(is_logarithmic() ? std::pow(10, tick) : tick)))));
     }
     // A count of one must stay visible next to millions.
     const auto top_of = [&](std::uint64_t count) {

@@ -20,7 +20,7 @@ public:
 
     using Plot::Plot;
 
-    void show_bars(std::vector<Bar> bars, bool is_logarithmic = false);
+    void show_bars(std::vector<Bar> bars);
     /// Shows a message instead of the bars.
     void show_note(const QString& note);
     const std::vector<Bar>& bars() const { return bars_; }
@@ -36,7 +36,6 @@ private:
     void draw_labels(QPainter& painter) const;
 
     std::vector<Bar> bars_;
-    bool is_logarithmic_ = false;
     QString note_ = " ";
 };
 

@@ -126,14 +126,6 @@ void HeatMap::magnify(double factor, std::optional<QPointF> about) {
     column_zoom_.magnify(step(across), across.value(centre.x()));
 }
 
-void HeatMap::resizeEvent(QResizeEvent* /*event*/) {
-    view_changed();
-}
-
-void HeatMap::showEvent(QShowEvent* /*event*/) {
-    view_changed();
-}
-
 void HeatMap::hideEvent(QHideEvent* /*event*/) {
     if (fetching_.is_busy()) {
         fetching_.drop();
@@ -306,11 +298,9 @@ void HeatMap::draw_key(QPainter& painter, std::size_t panel) const {
 
 QWidget* heat_map_controls(HeatMap* map) {
     auto* figure = new Segments({"Mean", "Extreme"});
-    auto* scaling = new Segments({"Linear", "Log"});
     figure->setToolTip("What a cell shows of its values: their mean, or the one farthest from zero");
     QObject::connect(figure, &Segments::chosen, map, [map](int index) { map->set_by_extreme(index == 1); });
-    QObject::connect(scaling, &Segments::chosen, map, [map](int index) { map->set_logarithmic(index == 1); });
-    return strip({figure, scaling, kStretch, zoom_buttons(map)}, QMargins());
+    return strip({figure, scale_buttons(map), kStretch, zoom_buttons(map)}, QMargins());
 }
 
 }  // namespace ckptscope::ui

@@ -26,7 +26,7 @@ public:
     /// Keeps the zoom if the plane's size is unchanged, so that the user can step through saves.
     void show_subject(Subject subject);
     void set_by_extreme(bool on);
-    void set_logarithmic(bool on);
+    void set_logarithmic(bool on) override;
     /// Zooms to the rows around `row`.
     void show_row(std::uint64_t row);
 
@@ -42,8 +42,8 @@ protected:
     void magnify(double factor, std::optional<QPointF> about) override;
     void view_changed() override;
 
-    void resizeEvent(QResizeEvent* event) override;
-    void showEvent(QShowEvent* event) override;
+    void resizeEvent(QResizeEvent* /*event*/) override { view_changed(); }
+    void showEvent(QShowEvent* /*event*/) override { view_changed(); }
     void hideEvent(QHideEvent* event) override;
 
 private:

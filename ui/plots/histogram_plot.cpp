@@ -65,11 +65,6 @@ void HistogramPlot::show_variables(VariableRef variable, VariableRef before, con
     view_changed();
 }
 
-void HistogramPlot::set_logarithmic(bool on) {
-    is_logarithmic_ = on;
-    update();
-}
-
 void HistogramPlot::take(std::vector<Histogram> histograms) {
     shown_ = std::move(histograms);
     if (shown_.empty()) {
@@ -104,14 +99,6 @@ void HistogramPlot::view_changed() {
                 update();
             });
     }
-}
-
-void HistogramPlot::showEvent(QShowEvent* /*event*/) {
-    view_changed();
-}
-
-void HistogramPlot::hideEvent(QHideEvent* /*event*/) {
-    counting_.drop();
 }
 
 QString HistogramPlot::empty_note() const {
@@ -152,9 +139,9 @@ void HistogramPlot::draw(QPainter& painter) const {
         most = std::max(most, std::ranges::max(histogram.counts));
     }
     const auto height_of = [this](std::uint64_t count) {
-        return is_logarithmic_ ? std::log10(static_cast<double>(count)) : static_cast<double>(count);
+        return is_logarithmic() ? std::log10(static_cast<double>(count)) : static_cast<double>(count);
     };
-    const Scale up{.values = {.low = is_logarithmic_ ? -0.3 : 0, .high = std::max(height_of(most), 1.0)},
+    const Scale up{.values = {.low = is_logarithmic() ? -0.3 : 0, .high = std::max(height_of(most), 1.0)},
                    .pixels = {.low = room.bottom() + 1.0, .high = room.top() + 0.0}};
     draw_axes(painter, up);
     painter.setClipRect(room.adjusted(-1, -1, 1, 1));
@@ -186,7 +173,7 @@ void HistogramPlot::draw(QPainter& painter) const {
 void HistogramPlot::draw_axes(QPainter& painter, const Scale& up) const {
     const QRect room = field();
     for (const double tick : up.ticks(px(30), 1)) {
-        const double count = is_logarithmic_ ? std::round(std::pow(10, tick)) : tick;
+        const double count = is_logarithmic() ? std::round(std::pow(10, tick)) : tick;
         draw_grid_line(painter, room, up.pixel(tick),
                        count < 1e6 ? tick_text(count) : tick_text(count / 1e6) + " M");
     }

@@ -16,7 +16,6 @@ public:
     /// Either variable may be null. If `known` has bins, it is the full histogram of a single variable, so
     /// the values need not be read.
     void show_variables(VariableRef variable, VariableRef before, const Histogram& known = {});
-    void set_logarithmic(bool on);
 
     QString describe(const QPoint& at) const override;
 
@@ -26,8 +25,8 @@ protected:
     std::vector<Zoomable> zoomables() override;
     void view_changed() override;
 
-    void showEvent(QShowEvent* event) override;
-    void hideEvent(QHideEvent* event) override;
+    void showEvent(QShowEvent* /*event*/) override { view_changed(); }
+    void hideEvent(QHideEvent* /*event*/) override { counting_.drop(); }
 
 private:
     QRect field() const;
@@ -41,7 +40,6 @@ private:
     std::vector<Histogram> whole_;
     std::vector<Histogram> shown_;
     QString trouble_;
-    bool is_logarithmic_ = false;
     Zoom zoom_;
     Download download_;
     JobSlot counting_{session().jobs()};

@@ -43,6 +43,11 @@ void Plot::zoom(double factor) {
     view_changed();
 }
 
+void Plot::set_logarithmic(bool on) {
+    is_logarithmic_ = on;
+    update();
+}
+
 void Plot::magnify(double factor, std::optional<QPointF> about) {
     for (const Zoomable& axis : zoomables()) {
         const Range view = axis.zoom->view();
@@ -163,6 +168,13 @@ QWidget* zoom_buttons(Plot* plot) {
     add("Fit", "Show all", 0);
     add("+", "Zoom in", kZoomStep);
     return frame;
+}
+
+QWidget* scale_buttons(Plot* plot) {
+    auto* buttons = new Segments({"Linear", "Log"});
+    QObject::connect(buttons, &Segments::chosen, plot,
+                     [plot](int index) { plot->set_logarithmic(index == 1); });
+    return buttons;
 }
 
 }  // namespace ckptscope::ui

@@ -22,6 +22,7 @@ public:
     /// Zooms around the centre. A factor of 0 shows everything.
     void zoom(double factor);
 
+    virtual void set_logarithmic(bool on);
     /// The tooltip text for a point.
     virtual QString describe(const QPoint& /*at*/) const { return {}; }
 
@@ -38,6 +39,7 @@ protected:
     };
 
     Session& session() const { return *session_; }
+    bool is_logarithmic() const { return is_logarithmic_; }
 
     /// The message to show if there is nothing to draw. Otherwise empty.
     virtual QString empty_note() const = 0;
@@ -72,9 +74,13 @@ private:
     QScrollBar* scroll_ = nullptr;
     std::optional<QPoint> pressed_at_;
     bool is_dragging_ = false;
+    bool is_logarithmic_ = false;
 };
 
 /// The buttons −, Fit and + for a plot.
 QWidget* zoom_buttons(Plot* plot);
+
+/// The choice between a linear and a log scale for a plot.
+QWidget* scale_buttons(Plot* plot);
 
 }  // namespace ckptscope::ui

@@ -180,7 +180,7 @@ void RunsList::draw_place(QPainter& painter, QRect room, const QModelIndex& inde
     }
     const TextStyle ink{.type = Type::Name, .strong = true};
     const QString title = fitted_name([this](int row) { return topLevelItem(row)->text(0); }, index.row(),
-                                      topLevelItemCount(), font_of(ink.type, ink.strong), room.width());
+                                      topLevelItemCount(), ink.font(), room.width());
     draw_text(painter, room, topLevelItemCount() > 1 ? title : shown(place.title), ink);
 }
 

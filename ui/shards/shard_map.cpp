@@ -163,10 +163,6 @@ void ShardMap::click(const QPoint& at) {
     }
 }
 
-void ShardMap::resizeEvent(QResizeEvent* /*event*/) {
-    fit_rows();
-}
-
 void ShardMap::keyPressEvent(QKeyEvent* event) {
     if (!empty_note().isEmpty()) {
         event->ignore();
@@ -310,7 +306,7 @@ void ShardMap::draw_piece(QPainter& painter, const Placement& placement) const {
         name = name.section(document().checkpoint.format.scope_separator, 0, 0);
     }
     if (room.width() >= px(64) || text_width(name, ink) <= room.width()) {
-        draw_text(painter, room, name, font_of(ink.type, ink.strong), text_on(colour));
+        draw_text(painter, room, name, ink.font(), text_on(colour));
     }
 }
 

@@ -36,7 +36,7 @@ protected:
     void click(const QPoint& at) override;
     std::vector<Zoomable> zoomables() override;
 
-    void resizeEvent(QResizeEvent* event) override;
+    void resizeEvent(QResizeEvent* /*event*/) override { fit_rows(); }
     void keyPressEvent(QKeyEvent* event) override;
 
 private:

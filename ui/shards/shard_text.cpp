@@ -9,8 +9,6 @@
 namespace ckptscope::ui {
 namespace {
 
-using Lines = std::vector<FactList::Line>;
-
 QString share_text(double part, double whole) {
     return shown(percent_text(whole == 0 ? 0 : part / whole));
 }
@@ -24,7 +22,7 @@ QString parts_text(const std::vector<Loss>& losses, const Shape& shape) {
     return shown(listed(parts));
 }
 
-Lines loss_facts(const Session& session, std::size_t index, const std::vector<Loss>& losses) {
+FactList::Lines loss_facts(const Session& session, std::size_t index, const std::vector<Loss>& losses) {
     const Document& document = *session.document();
     const Variable& variable = document.variable(index);
     double lost = 0;
@@ -32,7 +30,7 @@ Lines loss_facts(const Session& session, std::size_t index, const std::vector<Lo
         lost += static_cast<double>(loss.box.count());
     }
     const QString share = share_text(lost, static_cast<double>(variable.count()));
-    Lines lines = {
+    FactList::Lines lines = {
         {.name = "What is lost"},
         {.name = "Rows", .value = parts_text(losses, variable.shape), .tone = Tone::Warning},
         {.name = "Share of the variable",
@@ -53,7 +51,7 @@ Lines loss_facts(const Session& session, std::size_t index, const std::vector<Lo
     return lines;
 }
 
-Lines spread_facts(const Document& document, std::size_t index) {
+FactList::Lines spread_facts(const Document& document, std::size_t index) {
     std::set<const File*> files;
     std::uint64_t bytes = 0;
     for (const Piece& piece : document.variable(index).pieces) {
@@ -132,7 +130,7 @@ QString excess_text(const Document& document, const Shard& shard) {
     return imbalance < kWorthSaying ? QString() : QString("%1 × the mean").arg(imbalance, 0, 'f', 2);
 }
 
-std::vector<FactList::Line> storage_facts(const Session& session) {
+FactList::Lines storage_facts(const Session& session) {
     const std::optional<std::size_t> index = session.selected();
     if (!index) {
         return {};

@@ -22,6 +22,6 @@ bool is_meant_to_balance(const Document& document);
 QString excess_text(const Document& document, const Shard& shard);
 
 /// What the selected variable has lost. If nothing is lost, how it is spread over the files.
-std::vector<FactList::Line> storage_facts(const Session& session);
+FactList::Lines storage_facts(const Session& session);
 
 }  // namespace ckptscope::ui

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "core/model/checkpoint/lost_regions.h"
-#include "ui/plots/legend.h"
+#include "ui/plots/colours.h"
 #include "ui/shards/box_map.h"
 #include "ui/shards/shard_text.h"
 #include "ui/style/text.h"
-#include "ui/widgets/fields.h"
+#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {

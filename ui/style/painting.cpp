@@ -8,12 +8,12 @@
 namespace ckptscope::ui {
 
 int text_width(const QString& text, const TextStyle& ink) {
-    return QFontMetrics(font_of(ink.type, ink.strong)).horizontalAdvance(text) + 1;
+    return QFontMetrics(ink.font()).horizontalAdvance(text) + 1;
 }
 
 int draw_text(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& ink,
               Qt::Alignment alignment) {
-    return draw_text(painter, rect, text, font_of(ink.type, ink.strong), theme().of(ink.tone), alignment);
+    return draw_text(painter, rect, text, ink.font(), theme().of(ink.tone), alignment);
 }
 
 int draw_text(QPainter& painter, const QRect& rect, const QString& text, const QFont& font,
@@ -36,7 +36,7 @@ int draw_text(QPainter& painter, const QRect& rect, const QString& text, const Q
 
 void draw_figure(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& ink) {
     // Qt 6.4 cannot ask a font for tabular digits, so each digit is centred in the width of a zero.
-    const QFont font = font_of(ink.type, ink.strong);
+    const QFont font = ink.font();
     const QFontMetricsF metrics(font);
     const auto advance = [&metrics](QChar character) {
         return metrics.horizontalAdvance(character.isDigit() ? '0' : character);

@@ -14,6 +14,8 @@ struct TextStyle {
     Type type = Type::Figure;
     Tone tone = Tone::Plain;
     bool strong = false;
+
+    QFont font() const { return font_of(type, strong); }
 };
 
 /// For the labels of axes, and notes within a plot.

@@ -14,10 +14,13 @@ namespace ckptscope::ui {
 
 DetailPane::DetailPane(Session& session) : session_(&session), export_(make_export_button()) {
     auto* pages = new QStackedWidget;
-    for (QWidget* page :
-         {make_heat_map_page(), make_histogram_page(), make_values_page(), static_cast<QWidget*>(info_)}) {
-        pages->addWidget(page);
-    }
+    pages->addWidget(stack({strip({heat_map_controls(heat_map_)}, 0, 2), heat_map_}, heat_map_));
+    pages->addWidget(
+        stack({strip({scale_buttons(histogram_), kStretch, zoom_buttons(histogram_)}, 0, 2), histogram_},
+              histogram_));
+    pages->addWidget(stack({grid_, rule(), strip({caption("Cell"), cell_, value_, kStretch})}, grid_));
+    pages->addWidget(info_);
+    cell_->setToolTip("Type a row, or a row and a column, and press Enter");
     subtitle_->setSizePolicy(QSizePolicy::Minimum, QSizePolicy::Preferred);
     stack({strip({title_, subtitle_, kStretch}, 12, 0), strip({tabs_, kStretch, export_}), chooser_, pages,
            statistics_},
@@ -47,21 +50,6 @@ DetailPane::DetailPane(Session& session) : session_(&session), export_(make_expo
         }
     });
     show_variable();
-}
-
-QWidget* DetailPane::make_heat_map_page() {
-    return stack({strip({heat_map_controls(heat_map_)}, 0, 2), heat_map_}, heat_map_);
-}
-
-QWidget* DetailPane::make_histogram_page() {
-    auto* scaling = new Segments({"Linear", "Log"});
-    connect(scaling, &Segments::chosen, this, [this](int index) { histogram_->set_logarithmic(index == 1); });
-    return stack({strip({scaling, kStretch, zoom_buttons(histogram_)}, 0, 2), histogram_}, histogram_);
-}
-
-QWidget* DetailPane::make_values_page() {
-    cell_->setToolTip("Type a row, or a row and a column, and press Enter");
-    return stack({grid_, rule(), strip({caption("Cell"), cell_, value_, kStretch})}, grid_);
 }
 
 QPushButton* DetailPane::make_export_button() {

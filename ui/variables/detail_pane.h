@@ -5,8 +5,8 @@
 #include "ui/variables/plane_chooser.h"
 #include "ui/variables/statistics_strip.h"
 #include "ui/variables/value_grid.h"
+#include "ui/widgets/controls.h"
 #include "ui/widgets/fact_list.h"
-#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 
@@ -18,9 +18,6 @@ public:
 private:
     enum Page : std::uint8_t { HeatMapPage, HistogramPage, ValuesPage, InfoPage };
 
-    QWidget* make_heat_map_page();
-    QWidget* make_histogram_page();
-    QWidget* make_values_page();
     QPushButton* make_export_button();
     void export_part(const Box& box, bool as_npy);
 

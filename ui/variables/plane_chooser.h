@@ -5,7 +5,6 @@
 #include "core/model/tensor/plane.h"
 #include "ui/session/session.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 

@@ -6,7 +6,6 @@
 #include "core/model/results/row_survey.h"
 #include "ui/session/session.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 

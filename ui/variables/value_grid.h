@@ -1,12 +1,43 @@
 #pragma once
 
 #include <QAbstractScrollArea>
+#include <QString>
 
+#include <vector>
+
+#include "core/backend/backend.h"
 #include "core/backend/references.h"
+#include "core/model/tensor/plane.h"
 #include "ui/session/session.h"
-#include "ui/variables/grid_cells.h"
+#include "ui/style/theme.h"
 
 namespace ckptscope::ui {
+
+/// A window of a variable's values, as text.
+struct GridCells {
+    struct Value {
+        QString text;
+        /// The full value, or the reason why it cannot be read.
+        QString exact;
+        Tone tone = Tone::Plain;
+    };
+
+    /// Reads as much of the window as possible. A lost slice affects only its own cells.
+    static GridCells read(const Backend& backend, const VariableRef& variable, const Plane& plane,
+                          const Window& window, JobContext& job);
+
+    /// Null outside the window.
+    const Value* at(std::uint64_t row, std::uint64_t column) const {
+        return window.contains(row, column)
+                   ? &values[((row - window.top) * window.columns) + (column - window.left)]
+                   : nullptr;
+    }
+
+    Window window;
+    std::vector<Value> values;
+    /// The checksum was skipped, because the piece is too large to check just for viewing.
+    bool is_unchecked = false;
+};
 
 /// A grid of the values of a plane of any size. Only the visible part is read. QTableView cannot do this: it
 /// counts rows in an int, and keeps data for each row.
@@ -40,8 +71,8 @@ Q_SIGNALS:
 
 protected:
     void paintEvent(QPaintEvent* event) override;
-    void resizeEvent(QResizeEvent* event) override;
-    void showEvent(QShowEvent* event) override;
+    void resizeEvent(QResizeEvent* /*event*/) override { scroll_to(first_); }
+    void showEvent(QShowEvent* /*event*/) override { scroll_to(first_); }
     void scrollContentsBy(int dx, int dy) override;
     void wheelEvent(QWheelEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;

@@ -7,9 +7,7 @@
 namespace ckptscope::ui {
 namespace {
 
-using Lines = std::vector<FactList::Line>;
-
-void add_role(Lines& lines, const Document& document, std::size_t index) {
+void add_role(FactList::Lines& lines, const Document& document, std::size_t index) {
     const Document::Traits& traits = document.traits[index];
     const std::array roles = {"Weight", "Optimizer state", "Bookkeeping"};
     const std::array<QString, 4> kinds = {"Optimizer slot of %1", "Moving average of %1", "Copy of %1",
@@ -36,7 +34,7 @@ void add_role(Lines& lines, const Document& document, std::size_t index) {
     }
 }
 
-void add_places(Lines& lines, const Variable& variable) {
+void add_places(FactList::Lines& lines, const Variable& variable) {
     constexpr std::size_t kMostListed = 32;
     lines.push_back({.name = qformat("Stored in %1", count_of(variable.slice_count(), "piece"))});
     std::size_t listed = 0;
@@ -57,7 +55,7 @@ void add_places(Lines& lines, const Variable& variable) {
 
 }  // namespace
 
-void add_facts(Lines& lines, const std::vector<Fact>& facts) {
+void add_facts(FactList::Lines& lines, const std::vector<Fact>& facts) {
     constexpr std::size_t kMostLines = 400;
     for (const Fact& fact : facts) {
         if (!fact.value.empty() && lines.size() < kMostLines) {
@@ -72,14 +70,14 @@ void add_facts(Lines& lines, const std::vector<Fact>& facts) {
     }
 }
 
-std::vector<FactList::Line> variable_facts(const Session& session) {
+FactList::Lines variable_facts(const Session& session) {
     const std::optional<std::size_t> index = session.selected();
     if (!index) {
         return {};
     }
     constexpr std::size_t kMostFindings = 8;
     const Variable& variable = session.document()->variable(*index);
-    Lines lines;
+    FactList::Lines lines;
     for (const Finding& finding : session.health().findings) {
         if (finding.variable == variable.name && lines.size() < kMostFindings) {
             lines.push_back({.name = finding.is_error() ? "Damage" : "Warning",

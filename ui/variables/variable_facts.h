@@ -6,10 +6,10 @@
 namespace ckptscope::ui {
 
 /// Adds the simple facts first, then a section for each fact that has children.
-void add_facts(std::vector<FactList::Line>& lines, const std::vector<Fact>& facts);
+void add_facts(FactList::Lines& lines, const std::vector<Fact>& facts);
 
 /// What is known about the selected variable without reading its values, followed by the save's plain values
 /// and metadata.
-std::vector<FactList::Line> variable_facts(const Session& session);
+FactList::Lines variable_facts(const Session& session);
 
 }  // namespace ckptscope::ui

@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-#include "ui/plots/legend.h"
+#include "ui/plots/colours.h"
 #include "ui/session/changes.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"

@@ -44,6 +44,10 @@ void CellModel::set_title(int column, const QString& title) {
     Q_EMIT headerDataChanged(Qt::Horizontal, column, column);
 }
 
+QModelIndex CellModel::index(int row, int column, const QModelIndex& parent) const {
+    return hasIndex(row, column, parent) ? createIndex(row, column) : QModelIndex();
+}
+
 QVariant CellModel::data(const QModelIndex& index, int role) const {
     if (index.isValid() && role == Qt::CheckStateRole) {  // For screen readers.
         const std::optional<bool> tick = cell(index).tick;
@@ -117,10 +121,6 @@ Cell RowsModel::cell(const QModelIndex& index) const {
     const std::vector<Cell> row = row_at_(static_cast<std::size_t>(index.row()));
     const auto column = static_cast<std::size_t>(index.column());
     return column < row.size() ? row[column] : Cell();
-}
-
-QModelIndex RowsModel::index(int row, int column, const QModelIndex& parent) const {
-    return hasIndex(row, column, parent) ? createIndex(row, column) : QModelIndex();
 }
 
 }  // namespace ckptscope::ui

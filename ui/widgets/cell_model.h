@@ -76,6 +76,9 @@ public:
     const std::vector<Column>& columns() const { return columns_; }
     void set_title(int column, const QString& title);
 
+    // These two are for a flat table. A tree overrides them.
+    QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
+    QModelIndex parent(const QModelIndex& /*child*/) const override { return {}; }
     int columnCount(const QModelIndex& /*parent*/) const override {
         return static_cast<int>(columns_.size());
     }
@@ -100,8 +103,6 @@ public:
     void set_rows(std::size_t count, RowAt row_at);
 
     Cell cell(const QModelIndex& index) const override;
-    QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
-    QModelIndex parent(const QModelIndex& /*child*/) const override { return {}; }
     int rowCount(const QModelIndex& parent = {}) const override { return parent.isValid() ? 0 : count_; }
 
 private:

@@ -2,11 +2,14 @@
 
 #include <QClipboard>
 #include <QGuiApplication>
+#include <QKeyEvent>
+#include <QRegularExpressionValidator>
 #include <QStylePainter>
 #include <QToolButton>
 
 #include "ui/style/names.h"
 #include "ui/style/text.h"
+#include "ui/style/theme.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -66,9 +69,7 @@ void Label::paintEvent(QPaintEvent* /*event*/) {
     draw_mark(painter, {px(13) / 2.0, height() / 2.0}, mark_, ink_.tone);
     const QRect room = rect().adjusted(indent(), 0, 0, 0);
     const bool is_a_name = ink_.type == Type::PaneTitle;
-    draw_text(painter, room,
-              is_a_name ? fitted_name(text(), font_of(ink_.type, ink_.strong), room.width() + 1) : text(),
-              ink_);
+    draw_text(painter, room, is_a_name ? fitted_name(text(), ink_.font(), room.width() + 1) : text(), ink_);
 }
 
 Label* heading(const QString& text) {
@@ -116,11 +117,11 @@ void Segments::set_current(int index) {
     buttons_.button(index)->setChecked(true);
 }
 
-QComboBox* combo_box(const QString& accessible_name, const QStringList& items) {
+QComboBox* combo_box(const QString& accessible_name, const QStringList& items, int most_width) {
     auto* box = named(accessible_name, new FittingComboBox);
     box->setFont(font_of(Type::Figure));
     box->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    box->setMaximumWidth(px(280));
+    box->setMaximumWidth(px(most_width));
     box->addItems(items);
     return box;
 }
@@ -211,6 +212,46 @@ void fill_with(QWidget* widget, QPalette::ColorRole role) {
 
 void copy_to_clipboard(const QString& text) {
     QGuiApplication::clipboard()->setText(text);
+}
+
+TextField::TextField(const QString& name, const QString& placeholder, int width) {
+    setAccessibleName(name);
+    setPlaceholderText(placeholder);
+    setFont(font_of(Type::Figure));
+    if (width > 0) {
+        setFixedWidth(px(width));
+    }
+}
+
+NumberField::NumberField(const QString& name, const QString& placeholder, int width)
+    : TextField(name, placeholder, width) {
+    setValidator(new QRegularExpressionValidator(QRegularExpression("[0-9]{0,18}"), this));
+    setAlignment(Qt::AlignRight);
+}
+
+std::optional<std::uint64_t> NumberField::number() const {
+    return parse_number<std::uint64_t>(text().toStdString());
+}
+
+void EntryField::keyPressEvent(QKeyEvent* event) {
+    QLineEdit::keyPressEvent(event);
+    event->setAccepted(event->isAccepted() || event->key() == Qt::Key_Return ||
+                       event->key() == Qt::Key_Enter);
+}
+
+QCheckBox* check_box(const QString& text, const QString& tooltip) {
+    auto* box = new QCheckBox(text);
+    box->setFont(font_of(Type::Figure));
+    box->setToolTip(plain_tooltip(tooltip));
+    return box;
+}
+
+QPushButton* side_button(const QString& text, bool is_flat) {
+    auto* button = new QPushButton(text);
+    button->setAutoDefault(false);
+    button->setFlat(is_flat);
+    button->setFont(font_of(Type::Figure));
+    return button;
 }
 
 }  // namespace ckptscope::ui

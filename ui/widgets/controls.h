@@ -3,13 +3,17 @@
 #include <QAbstractButton>
 #include <QBoxLayout>
 #include <QButtonGroup>
+#include <QCheckBox>
 #include <QComboBox>
 #include <QFrame>
 #include <QLabel>
+#include <QLineEdit>
 #include <QProgressBar>
+#include <QPushButton>
 #include <QSplitter>
 
 #include <initializer_list>
+#include <optional>
 
 #include "ui/style/painting.h"
 
@@ -68,7 +72,7 @@ private:
     QButtonGroup buttons_;
 };
 
-QComboBox* combo_box(const QString& accessible_name, const QStringList& items = {});
+QComboBox* combo_box(const QString& accessible_name, const QStringList& items = {}, int most_width = 280);
 
 /// Does nothing if the items are unchanged, so that an open drop-down list is not disturbed.
 void set_items(QComboBox& box, const QStringList& items);
@@ -101,5 +105,32 @@ void clear_layout(QLayout* layout);
 void fill_with(QWidget* widget, QPalette::ColorRole role);
 
 void copy_to_clipboard(const QString& text);
+
+class TextField : public QLineEdit {
+public:
+    /// `name` is the accessible name. With a `width` of 0 the field stretches.
+    explicit TextField(const QString& name, const QString& placeholder = {}, int width = 0);
+};
+
+/// A field for a whole number. It may be empty.
+class NumberField : public TextField {
+public:
+    NumberField(const QString& name, const QString& placeholder, int width = 84);
+
+    std::optional<std::uint64_t> number() const;
+};
+
+/// A field that handles Enter itself, so that the key does not commit the dialog.
+class EntryField : public TextField {
+public:
+    using TextField::TextField;
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
+};
+
+QCheckBox* check_box(const QString& text, const QString& tooltip = {});
+/// A button that never becomes its dialog's default.
+QPushButton* side_button(const QString& text, bool is_flat = false);
 
 }  // namespace ckptscope::ui

@@ -73,17 +73,13 @@ FactList::FactList(const QString& name) {
     setBackgroundRole(QPalette::Base);
 }
 
-void FactList::set_lines(const std::vector<Line>& lines) {
-    lines_ = lines;
-    lay_out();
-}
-
 QString FactList::value(const QString& name) const {
     const auto found = std::ranges::find(lines_, name, &Line::name);
     return found == lines_.end() ? QString() : found->value;
 }
 
-void FactList::lay_out() {
+void FactList::set_lines(const Lines& lines) {
+    lines_ = lines;
     auto* sheet = new QWidget;
     auto* grid = new QGridLayout(sheet);
     grid->setContentsMargins(px(16), px(4), px(16), px(8));

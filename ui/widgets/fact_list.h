@@ -18,16 +18,16 @@ public:
         Tone tone = Tone::Plain;
     };
 
+    using Lines = std::vector<Line>;
+
     explicit FactList(const QString& name);
 
-    void set_lines(const std::vector<Line>& lines);
+    void set_lines(const Lines& lines);
     /// The value beside the first line of this name.
     QString value(const QString& name) const;
 
 private:
-    void lay_out();
-
-    std::vector<Line> lines_;
+    Lines lines_;
 };
 
 }  // namespace ckptscope::ui

@@ -1,12 +1,12 @@
 #include "ui/widgets/path_dialog.h"
 
+#include <QDir>
 #include <QFile>
 #include <QLineEdit>
 #include <QPushButton>
 
 #include "core/base/path.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 
@@ -50,6 +50,22 @@ void choose_location(QWidget* parent, const std::string& start,
     });
     field->setFocus();
     dialog->open();
+}
+
+QPushButton* folder_button(QLineEdit* field) {
+    QPushButton* button = side_button("Folder…");
+    QObject::connect(button, &QPushButton::clicked, field, [field] {
+        const QFileInfo place(field->text());
+        choose_path(field, "Choose the folder to write in", place.path(), QFileDialog::Directory,
+                    [field, name = place.fileName()](const QString& folder) {
+                        field->setText(QDir(folder).filePath(name));
+                    });
+    });
+    return button;
+}
+
+std::string path_from(const QString& text) {
+    return QFile::encodeName(text.startsWith("~/") ? QDir::homePath() + text.mid(1) : text).toStdString();
 }
 
 }  // namespace ckptscope::ui

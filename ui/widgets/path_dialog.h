@@ -1,6 +1,8 @@
 #pragma once
 
 #include <QFileDialog>
+#include <QLineEdit>
+#include <QPushButton>
 
 #include <functional>
 
@@ -13,5 +15,11 @@ void choose_path(QWidget* parent, const QString& title, const QString& start, QF
 /// The same for an `s3://` location, or any other path, that is typed.
 void choose_location(QWidget* parent, const std::string& start,
                      const std::function<void(const std::string&)>& chosen);
+
+/// A button that changes the folder of the path in `field`, and keeps the file name.
+QPushButton* folder_button(QLineEdit* field);
+
+/// The bytes of a typed path, with `~/` expanded.
+std::string path_from(const QString& text);
 
 }  // namespace ckptscope::ui

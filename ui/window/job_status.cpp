@@ -4,7 +4,6 @@
 
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/fields.h"
 
 namespace ckptscope::ui {
 namespace {
