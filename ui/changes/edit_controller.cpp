@@ -168,18 +168,18 @@ void EditController::watch(PlanDialog* dialog) {
 void EditController::take_outcome(const PlanSummary& plan) {
     std::vector<Banner::Step> steps;
     if (plan.kind == PlanSummary::Kind::Unrecorded) {
-        steps.push_back({.title = "Open it", .action = [this, path = plan.written] {
+        steps.push_back({"Open it", [this, path = plan.written] {
                              outcome_->hide();
                              session_->open(path);
                          }});
         if (session_->live_place_of(plan.written) != nullptr) {
-            steps.push_back({.title = "Restore into the running job", .action = [this, path = plan.written] {
+            steps.push_back({"Restore into the running job", [this, path = plan.written] {
                                  outcome_->hide();
                                  Q_EMIT session_->changes().live_restore_wanted(path);
                              }});
         }
     } else if (!plan.is_permanent && !plan.undoes) {
-        steps.push_back({.title = "Undo", .action = [this, folder = plan.folder, number = plan.number] {
+        steps.push_back({"Undo", [this, folder = plan.folder, number = plan.number] {
                              Q_EMIT session_->changes().undo_wanted(folder, number);
                          }});
     }

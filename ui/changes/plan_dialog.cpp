@@ -157,7 +157,7 @@ void PlanDialog::show_plan(const PlanSummary& plan) {
 void PlanDialog::show_refusal(const Error& refusal) {
     Banner::Notice notice = notice_of(refusal);
     if (refusal.kind() != Error::Kind::BadRequest) {
-        notice.steps.push_back({.title = "Plan again", .action = [this] { replan(); }});
+        notice.steps.push_back({"Plan again", [this] { replan(); }});
     }
     refusal_->show_notice(notice);
 }

@@ -15,9 +15,8 @@ namespace ckptscope::ui {
 namespace {
 
 FactList::Lines metadata_of(const Checkpoint& checkpoint) {
-    FactList::Lines lines = {{.name = "This save"},
-                             {.name = "Path", .value = shown(checkpoint.path)},
-                             {.name = "Format", .value = shown(checkpoint.format.title)}};
+    FactList::Lines lines = {
+        {"This save"}, {"Path", shown(checkpoint.path)}, {"Format", shown(checkpoint.format.title)}};
     add_facts(lines, checkpoint.facts);
     return lines;
 }
@@ -111,11 +110,11 @@ void DetailsView::explain_finding(std::size_t row) {
     }
     const Finding& finding = findings_->at(row);
     FactList::Lines lines = {
-        {.name = finding.is_error() ? "Error" : "Warning", .value = capitalised(shown(finding.cause)) + "."},
-        {.name = "What to try", .value = hint_text(finding.hint)},
-        {.name = "Variable", .value = shown(finding.variable)},
-        {.name = "File", .value = shown(finding.file)},
-        {.name = "Offset", .value = finding.offset ? shown(*finding.offset) : QString()}};
+        {finding.is_error() ? "Error" : "Warning", capitalised(shown(finding.cause)) + "."},
+        {"What to try", hint_text(finding.hint)},
+        {"Variable", shown(finding.variable)},
+        {"File", shown(finding.file)},
+        {"Offset", finding.offset ? shown(*finding.offset) : QString()}};
     std::erase_if(lines, [](const FactList::Line& line) { return line.value.isEmpty(); });
     explanation_->set_lines(lines);
 }

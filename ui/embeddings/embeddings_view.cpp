@@ -147,7 +147,8 @@ void EmbeddingsView::show_table(const TablePtr& table) {
         {qformat("Surveying %1", table->name.text()), download},
         session_->backend_call(&Backend::survey_table, TableRef{session_->document()->handle, table}),
         [this](const TableSurvey& survey) {
-            plots_->show_survey(survey);
+            plots_->show_frequencies(survey);
+            plots_->show_ages(survey);
             list_keys(survey);
             keys_->set_empty_note("No key stands out.");
         },

@@ -64,11 +64,6 @@ void TablePlots::show_trouble(const QString& why) {
     idle_->set_text({});
 }
 
-void TablePlots::show_survey(const TableSurvey& survey) {
-    show_frequencies(survey);
-    show_ages(survey);
-}
-
 void TablePlots::show_frequencies(const TableSurvey& survey) {
     if (!survey.admitted && !survey.filtered) {
         frequencies_->show_note("No frequencies are recorded.");

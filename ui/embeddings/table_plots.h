@@ -11,15 +11,13 @@ class TablePlots : public QWidget {
 public:
     explicit TablePlots(Session& session);
 
-    /// Draws the parts plot in the colour of `scope`. The other two plots wait for `show_survey`.
+    /// Draws the parts plot in the colour of `scope`. The other two plots wait for a survey.
     void show_table(const KeyedTable& table, std::size_t scope);
-    void show_survey(const TableSurvey& survey);
+    void show_frequencies(const TableSurvey& survey);
+    void show_ages(const TableSurvey& survey);
     void show_trouble(const QString& why);
 
 private:
-    void show_frequencies(const TableSurvey& survey);
-    void show_ages(const TableSurvey& survey);
-
     std::size_t scope_ = 0;
     BarPlot* parts_;
     BarPlot* frequencies_;

@@ -111,10 +111,6 @@ void Timeline::keyPressEvent(QKeyEvent* event) {
     }
 }
 
-SaveStatus Timeline::status_of(const Save& save) const {
-    return SaveStatus::of(save, session().scans().drift().get());
-}
-
 QString Timeline::time_format() const {
     std::vector<Time> times;
     for (const Save& save : session().run()->saves) {
@@ -122,14 +118,11 @@ QString Timeline::time_format() const {
             times.push_back(*save.time);
         }
     }
-    if (times.size() < 2) {
+    const auto span = times.empty() ? Time::duration() : std::ranges::max(times) - std::ranges::min(times);
+    if (times.size() < 2 || span > std::chrono::hours(20)) {
         return "MMM d HH:mm";
     }
-    const auto [first, last] = std::ranges::minmax(times);
-    if (last - first > std::chrono::hours(20)) {
-        return "MMM d HH:mm";
-    }
-    return last - first < std::chrono::minutes(2) * times.size() ? "HH:mm:ss" : "HH:mm";
+    return span < std::chrono::minutes(2) * times.size() ? "HH:mm:ss" : "HH:mm";
 }
 
 void Timeline::draw(QPainter& painter) const {
@@ -207,8 +200,9 @@ void Timeline::draw_saves(QPainter& painter) const {
     std::vector<std::size_t> order(run.saves.size());
     std::iota(order.begin(), order.end(), 0);
     std::vector<SaveStatus> statuses;
-    std::ranges::transform(run.saves, std::back_inserter(statuses),
-                           [this](const Save& save) { return status_of(save); });
+    std::ranges::transform(run.saves, std::back_inserter(statuses), [this](const Save& save) {
+        return SaveStatus::of(save, session().scans().drift().get());
+    });
     std::ranges::stable_sort(order, {}, [&](std::size_t index) {
         return std::tuple(index != present, run.resume != run.saves[index].name,
                           statuses[index].word.isEmpty(),
@@ -230,7 +224,7 @@ void Timeline::draw_saves(QPainter& painter) const {
         if (std::ranges::none_of(taken,
                                  [&caption](const QRect& other) { return other.intersects(caption); })) {
             taken.push_back(caption);
-            draw_caption(painter, save, caption, format);
+            draw_caption(painter, save, statuses[index], caption, format);
         }
     }
     draw_increments(painter, std::move(taken));
@@ -278,14 +272,13 @@ void Timeline::draw_increments(QPainter& painter, std::vector<QRect> taken) cons
     }
 }
 
-void Timeline::draw_caption(QPainter& painter, const Save& save, const QRect& room,
+void Timeline::draw_caption(QPainter& painter, const Save& save, const SaveStatus& status, const QRect& room,
                             const QString& time_format) const {
     draw_text(painter, room, shown(save.label), {.strong = true}, Qt::AlignHCenter);
     if (save.time) {
         draw_text(painter, room.translated(0, px(kLine)), local_time(*save.time).toString(time_format),
                   kLabelInk, Qt::AlignHCenter);
     }
-    const SaveStatus status = status_of(save);
     const bool is_resumed = session().run()->resume == save.name;
     const QRect last = room.translated(px(is_resumed ? 6 : 0), 2 * px(kLine));
     const int width = draw_text(painter, last, status.word.isEmpty() && is_resumed ? "resumes" : status.word,

@@ -43,7 +43,6 @@ private:
     std::optional<std::size_t> save_near(int x) const;
     /// Null unless an increment is near `x`, and nearer than any save.
     const Save* increment_near(int x) const;
-    SaveStatus status_of(const Save& save) const;
     QString time_format() const;
 
     void draw_ticks(QPainter& painter) const;
@@ -51,7 +50,7 @@ private:
     void draw_saves(QPainter& painter) const;
     /// `taken` holds the rectangles of the captions that are already drawn.
     void draw_increments(QPainter& painter, std::vector<QRect> taken) const;
-    void draw_caption(QPainter& painter, const Save& save, const QRect& room,
+    void draw_caption(QPainter& painter, const Save& save, const SaveStatus& status, const QRect& room,
                       const QString& time_format) const;
 
     RunAxis* axis_;

@@ -33,8 +33,8 @@ Banner::Notice how_to_listen() {
             .detail =
                 "Copy ckptscope_hook.py beside your script, make a SaveOnRequest(run_folder, "
                 "save), and call its poll() once a step.",
-            .steps = {{.title = "Copy the hook's path", .action = [] { copy_to_clipboard(hook_path()); }},
-                      {.title = "Copy an example", .action = [] { copy_to_clipboard(kExample); }}}};
+            .steps = {{"Copy the hook's path", [] { copy_to_clipboard(hook_path()); }},
+                      {"Copy an example", [] { copy_to_clipboard(kExample); }}}};
 }
 
 }  // namespace
@@ -80,7 +80,7 @@ void TrainerController::save(const std::string& folder, bool and_stop) {
             show({.tone = Tone::Accent,
                   .headline = qformat("The trainer has saved %1,", saved.name),
                   .detail = and_stop ? "and stops." : "and goes on.",
-                  .steps = {{.title = "Open it", .action = open_it}}});
+                  .steps = {{"Open it", open_it}}});
         });
 }
 
@@ -90,7 +90,7 @@ void TrainerController::confirm_stop() {
     show({.headline = "Stop the training job?",
           .detail = qformat("The trainer%1 saves first, and stops only if that succeeds.",
                             listener ? " (" + shown(listener->title) + ")" : QString()),
-          .steps = {{.title = "Save and stop", .action = stop}}},
+          .steps = {{"Save and stop", stop}}},
          "Let it run");
 }
 
@@ -106,7 +106,7 @@ void TrainerController::confirm_restore(const std::string& path) {
     };
     show({.headline = qformat("Restore %1 into the running job?", base_name(path)),
           .detail = "Progress since its last save will be lost, and it may overwrite later saves.",
-          .steps = {{.title = "Restore it", .action = restore}}},
+          .steps = {{"Restore it", restore}}},
          "Leave it");
 }
 
@@ -115,7 +115,7 @@ void TrainerController::ask(const QString& what, const TrainerCommand& command,
     banner_->show_notice({.tone = Tone::Muted,
                           .headline = what + ".",
                           .detail = "The trainer answers between two steps.",
-                          .steps = {{.title = "Withdraw", .action = [this] { asking_.cancel(); }}}});
+                          .steps = {{"Withdraw", [this] { asking_.cancel(); }}}});
     asking_.start(what, session_->backend_call(&Backend::ask_trainer, command), std::move(done),
                   [this](const Error& error) { show_failure(error); });
     refresh();

@@ -96,10 +96,6 @@ Session::Session()
 
 Session::~Session() = default;
 
-void Session::open(const std::string& path) {
-    open_all({path});
-}
-
 void Session::open_all(const std::vector<std::string>& paths) {
     std::vector<Request> requests;
     std::ranges::transform(paths, std::back_inserter(requests),

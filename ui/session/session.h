@@ -70,7 +70,7 @@ public:
     RunPoller& poller() const { return *poller_; }
 
     /// Opens whatever `path` leads to, and adds its run to the list or refreshes it there.
-    void open(const std::string& path);
+    void open(const std::string& path) { open_all({path}); }
     /// Opens several, one after the other. The last one is shown.
     void open_all(const std::vector<std::string>& paths);
     /// Shows a save or an increment of a listed run. With no name, opens the place's own path.

@@ -31,22 +31,22 @@ FactList::Lines loss_facts(const Session& session, std::size_t index, const std:
     }
     const QString share = share_text(lost, static_cast<double>(variable.count()));
     FactList::Lines lines = {
-        {.name = "What is lost"},
-        {.name = "Rows", .value = parts_text(losses, variable.shape), .tone = Tone::Warning},
-        {.name = "Share of the variable",
-         .value = std::ranges::all_of(losses, &Loss::is_exact) ? share : qformat("up to %1", share)}};
+        {"What is lost"},
+        {"Rows", parts_text(losses, variable.shape), Tone::Warning},
+        {"Share of the variable",
+         std::ranges::all_of(losses, &Loss::is_exact) ? share : qformat("up to %1", share)}};
     if (const std::optional<std::size_t> group = document.traits[index].group) {
         for (const Group::Member& slot : document.checkpoint.groups[*group].members) {
             const std::vector<Loss> slot_losses =
                 losses_of(document.checkpoint, slot.variable, session.health().corrupt_pieces);
             if (!slot_losses.empty()) {
-                lines.push_back({.name = qformat("%1 rows", slot.label),
-                                 .value = parts_text(slot_losses, document.variable(slot.variable).shape)});
+                lines.push_back({qformat("%1 rows", slot.label),
+                                 parts_text(slot_losses, document.variable(slot.variable).shape)});
             }
         }
     }
     if (const Save* sound = session.nearest_sound_save()) {
-        lines.push_back({.name = "Nearest whole save", .value = shown(sound->label)});
+        lines.push_back({"Nearest whole save", shown(sound->label)});
     }
     return lines;
 }
@@ -60,11 +60,11 @@ FactList::Lines spread_facts(const Document& document, std::size_t index) {
             bytes += extent.length;
         }
     }
-    return {{.name = "How it is stored"},
-            {.name = "Files", .value = qformat("%1 of %2", files.size(), document.layout.shards.size())},
-            {.name = "On disk", .value = shown(byte_text(bytes))},
-            {.name = "Share of the save",
-             .value = share_text(static_cast<double>(bytes), static_cast<double>(document.layout.bytes()))}};
+    return {{"How it is stored"},
+            {"Files", qformat("%1 of %2", files.size(), document.layout.shards.size())},
+            {"On disk", shown(byte_text(bytes))},
+            {"Share of the save",
+             share_text(static_cast<double>(bytes), static_cast<double>(document.layout.bytes()))}};
 }
 
 }  // namespace

@@ -12,43 +12,40 @@ void add_role(FactList::Lines& lines, const Document& document, std::size_t inde
     const std::array roles = {"Weight", "Optimizer state", "Bookkeeping"};
     const std::array<QString, 4> kinds = {"Optimizer slot of %1", "Moving average of %1", "Copy of %1",
                                           "Scale of %1"};
-    lines.push_back({.name = "Role",
-                     .value = traits.head
-                                  ? kinds.at(static_cast<std::size_t>(document.membership(index).kind))
-                                        .arg(shown(document.variable(*traits.head).display_name()))
-                                  : roles.at(static_cast<std::size_t>(document.variable(index).role))});
+    lines.push_back({"Role", traits.head
+                                 ? kinds.at(static_cast<std::size_t>(document.membership(index).kind))
+                                       .arg(shown(document.variable(*traits.head).display_name()))
+                                 : roles.at(static_cast<std::size_t>(document.variable(index).role))});
     if (traits.head && traits.is_unconfirmed) {
-        lines.push_back({.name = "Matched",
-                         .value = "By the order of the modules. A restore checks that against the values."});
+        lines.push_back(
+            {"Matched", "By the order of the modules. A restore checks that against the values."});
     }
     if (document.variable(index).is_packed) {
-        lines.push_back(
-            {.name = "Packed", .value = "These are the stored values, without their scales applied."});
+        lines.push_back({"Packed", "These are the stored values, without their scales applied."});
     }
     if (traits.group) {
         QStringList labels;
         for (const Group::Member& member : document.checkpoint.groups[*traits.group].members) {
             labels << shown(member.label);
         }
-        lines.push_back({.name = "Slots", .value = labels.join(", ")});
+        lines.push_back({"Slots", labels.join(", ")});
     }
 }
 
 void add_places(FactList::Lines& lines, const Variable& variable) {
     constexpr std::size_t kMostListed = 32;
-    lines.push_back({.name = qformat("Stored in %1", count_of(variable.slice_count(), "piece"))});
+    lines.push_back({qformat("Stored in %1", count_of(variable.slice_count(), "piece"))});
     std::size_t listed = 0;
     for (const Piece& piece : variable.pieces) {
         for (const Extent& extent : piece.source->extents()) {
             if (++listed > kMostListed) {
-                lines.push_back(
-                    {.name = "…", .value = "The Shards view shows them all.", .tone = Tone::Muted});
+                lines.push_back({"…", "The Shards view shows them all.", Tone::Muted});
                 return;
             }
-            lines.push_back({.name = piece.box.shape == variable.shape ? "File" : shown(piece.box.text()),
-                             .value = qformat("%1, %2 at offset %3", extent.file->name(),
-                                              byte_text(extent.length), extent.offset),
-                             .tone = extent.is_present() ? Tone::Plain : Tone::Warning});
+            lines.push_back(
+                {piece.box.shape == variable.shape ? "File" : shown(piece.box.text()),
+                 qformat("%1, %2 at offset %3", extent.file->name(), byte_text(extent.length), extent.offset),
+                 extent.is_present() ? Tone::Plain : Tone::Warning});
         }
     }
 }
@@ -59,12 +56,12 @@ void add_facts(FactList::Lines& lines, const std::vector<Fact>& facts) {
     constexpr std::size_t kMostLines = 400;
     for (const Fact& fact : facts) {
         if (!fact.value.empty() && lines.size() < kMostLines) {
-            lines.push_back({.name = shown(fact.name), .value = shown(fact.value)});
+            lines.push_back({shown(fact.name), shown(fact.value)});
         }
     }
     for (const Fact& fact : facts) {
         if (!fact.children.empty() && lines.size() < kMostLines) {
-            lines.push_back({.name = shown(fact.name)});
+            lines.push_back({shown(fact.name)});
             add_facts(lines, fact.children);
         }
     }
@@ -80,27 +77,24 @@ FactList::Lines variable_facts(const Session& session) {
     FactList::Lines lines;
     for (const Finding& finding : session.health().findings) {
         if (finding.variable == variable.name && lines.size() < kMostFindings) {
-            lines.push_back({.name = finding.is_error() ? "Damage" : "Warning",
-                             .value = message_text(finding),
-                             .tone = Tone::Warning});
+            lines.push_back(
+                {finding.is_error() ? "Damage" : "Warning", message_text(finding), Tone::Warning});
         }
     }
-    lines.push_back({.name = "Stored name", .value = shown(variable.name)});
+    lines.push_back({"Stored name", shown(variable.name)});
     if (!variable.program_name.empty()) {
-        lines.push_back({.name = "Name in the program", .value = shown(variable.program_name)});
+        lines.push_back({"Name in the program", shown(variable.program_name)});
     }
-    lines.push_back({.name = "Type", .value = shown(name_of(variable.dtype))});
-    lines.push_back({.name = "Shape",
-                     .value = variable.shape_is_known ? shown(shape_text(variable.shape)) : "Not saved"});
-    lines.push_back({.name = "Elements", .value = shown(variable.count())});
+    lines.push_back({"Type", shown(name_of(variable.dtype))});
+    lines.push_back({"Shape", variable.shape_is_known ? shown(shape_text(variable.shape)) : "Not saved"});
+    lines.push_back({"Elements", shown(variable.count())});
     lines.push_back(
-        {.name = "Size",
-         .value = qformat("%1 (%2)", byte_text(variable.bytes()), count_of(variable.bytes(), "byte"))});
+        {"Size", qformat("%1 (%2)", byte_text(variable.bytes()), count_of(variable.bytes(), "byte"))});
     add_role(lines, *session.document(), *index);
     add_places(lines, variable);
     for (const Fact& fact : session.document()->checkpoint.facts) {
         if (fact.kind == Fact::Kind::PlainValues || fact.kind == Fact::Kind::HeaderMetadata) {
-            lines.push_back({.name = qformat("%1 of this save", fact.name)});
+            lines.push_back({qformat("%1 of this save", fact.name)});
             add_facts(lines, fact.children);
         }
     }

@@ -48,12 +48,12 @@ void VariablesModel::take_statistics() {
 }
 
 const Outcome<Statistics>* VariablesModel::statistics(std::size_t variable) const {
-    return tree_.document == session_->document() ? session_->scans().statistics(variable) : nullptr;
+    return is_current() ? session_->scans().statistics(variable) : nullptr;
 }
 
 void VariablesModel::count_not_finite() {
     not_finite_.assign(tree_.nodes.size(), 0);
-    const bool has_any = tree_.document == session_->document() && session_->scans().has_not_finite();
+    const bool has_any = is_current() && session_->scans().has_not_finite();
     for (std::size_t index = has_any ? tree_.nodes.size() : 0; index-- > 1;) {
         const VariableTree::Node& each = tree_.nodes[index];
         const Outcome<Statistics>* outcome = each.variable ? statistics(*each.variable) : nullptr;
@@ -95,7 +95,7 @@ Cell VariablesModel::cell(const QModelIndex& index) const {
     if (row.table && index.column() != SizeColumn) {
         const KeyedTable& table = *tree_.document->checkpoint.tables[*row.table];
         const std::optional<Outcome<Statistics>> outcome =
-            tree_.document == session_->document() ? session_->scans().statistics(table) : std::nullopt;
+            is_current() ? session_->scans().statistics(table) : std::nullopt;
         return variable_cell(*table.admitted.values, outcome ? &*outcome : nullptr, index.column());
     }
     Cell total = index.column() == SizeColumn ? Cell::of_bytes(row.bytes) : Cell();
@@ -120,8 +120,7 @@ Cell VariablesModel::name_cell(const VariableTree::Node& row) const {
     }
     const bool is_edited_alone =
         variable != nullptr && (row.table || !tree_.document->traits[*row.variable].table);
-    const Draft* draft =
-        is_edited_alone && tree_.document == session_->document() ? session_->changes().draft() : nullptr;
+    const Draft* draft = is_edited_alone && is_current() ? session_->changes().draft() : nullptr;
     const QStringList edits = draft != nullptr ? edits_to(*draft, *variable) : QStringList();
     const Tone healthy = edits.isEmpty() ? Tone::Plain : Tone::Accent;
     return {.text = shown(row.label),

@@ -27,6 +27,8 @@ public:
     void take_statistics();
 
     const VariableTree& tree() const { return tree_; }
+    /// False while the tree of the session's new document is being built.
+    bool is_current() const { return tree_.document == session_->document(); }
     const VariableTree::Node& node(const QModelIndex& index) const {
         return tree_.nodes.at(index.internalId());
     }

@@ -58,7 +58,7 @@ VariablesView::VariablesView(Session& session) : session_(&session) {
     connect(table_->header(), &QHeaderView::sectionClicked, this, &VariablesView::sort_by);
     connect(table_, &TableView::chosen, this, [this](const QModelIndex& index) {
         const VariableTree::Node& node = model_->node(index);
-        if (node.variable && model_->tree().document == session_->document()) {
+        if (node.variable && model_->is_current()) {
             session_->select(*node.variable);
         } else if (node.table) {
             const QScopedValueRollback choosing(is_choosing_a_table_, true);
@@ -73,12 +73,12 @@ VariablesView::VariablesView(Session& session) : session_(&session) {
     connect(table_, &TableView::expanded, this, remember);
     connect(table_, &TableView::collapsed, this, remember);
     connect(table_, &TableView::deletion_wanted, this, [this](const QModelIndex& index) {
-        if (model_->tree().document == session_->document()) {
+        if (model_->is_current()) {
             leave_out(*session_, model_->tree(), model_->node(index));
         }
     });
     connect(table_, &TableView::filling_menu, this, [this](QMenu* menu) {
-        if (table_->currentIndex().isValid() && model_->tree().document == session_->document()) {
+        if (table_->currentIndex().isValid() && model_->is_current()) {
             add_edit_actions(*menu, *session_, model_->tree(), model_->node(table_->currentIndex()), this);
         }
         menu->addAction("Expand &all", table_, &TableView::expandAll);
@@ -185,7 +185,7 @@ void VariablesView::expand_scopes() {
 
 void VariablesView::follow_selection() {
     const std::optional<std::size_t> selected = session_->selected();
-    if (!selected || model_->tree().document != session_->document() || is_choosing_a_table_) {
+    if (!selected || !model_->is_current() || is_choosing_a_table_) {
         return;
     }
     // If the entry's table is collapsed, select the table's row.

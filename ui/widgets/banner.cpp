@@ -191,7 +191,7 @@ void Banner::show_notice(const Notice& notice) {
 }
 
 void Banner::show_dismissible(Notice notice, const QString& title) {
-    notice.steps.push_back({.title = title, .action = [this] { hide(); }});
+    notice.steps.push_back({title, [this] { hide(); }});
     show_notice(notice);
 }
 

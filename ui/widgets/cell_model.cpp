@@ -110,17 +110,4 @@ std::vector<QStringList> CellModel::all_text() const {
     return rows;
 }
 
-void RowsModel::set_rows(std::size_t count, RowAt row_at) {
-    beginResetModel();
-    count_ = static_cast<int>(count);
-    row_at_ = std::move(row_at);
-    endResetModel();
-}
-
-Cell RowsModel::cell(const QModelIndex& index) const {
-    const std::vector<Cell> row = row_at_(static_cast<std::size_t>(index.row()));
-    const auto column = static_cast<std::size_t>(index.column());
-    return column < row.size() ? row[column] : Cell();
-}
-
 }  // namespace ckptscope::ui

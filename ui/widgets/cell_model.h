@@ -94,20 +94,4 @@ private:
     std::vector<Column> columns_;
 };
 
-/// A flat model whose rows come from a function.
-class RowsModel final : public CellModel {
-public:
-    using RowAt = std::function<std::vector<Cell>(std::size_t row)>;
-    using CellModel::CellModel;
-
-    void set_rows(std::size_t count, RowAt row_at);
-
-    Cell cell(const QModelIndex& index) const override;
-    int rowCount(const QModelIndex& parent = {}) const override { return parent.isValid() ? 0 : count_; }
-
-private:
-    int count_ = 0;
-    RowAt row_at_;
-};
-
 }  // namespace ckptscope::ui

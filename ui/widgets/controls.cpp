@@ -113,10 +113,6 @@ Segments::Segments(const QStringList& titles) {
     });
 }
 
-void Segments::set_current(int index) {
-    buttons_.button(index)->setChecked(true);
-}
-
 QComboBox* combo_box(const QString& accessible_name, const QStringList& items, int most_width) {
     auto* box = named(accessible_name, new FittingComboBox);
     box->setFont(font_of(Type::Figure));

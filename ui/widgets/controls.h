@@ -62,7 +62,7 @@ public:
     explicit Segments(const QStringList& titles);
 
     int current() const { return buttons_.checkedId(); }
-    void set_current(int index);
+    void set_current(int index) { buttons_.button(index)->setChecked(true); }
     void set_title(int index, const QString& title) { buttons_.button(index)->setText(title); }
 
 Q_SIGNALS:

@@ -193,11 +193,39 @@ void TableView::copy_row() const {
     }
 }
 
+class RowsTable::Model final : public CellModel {
+public:
+    using CellModel::CellModel;
+
+    void set_rows(std::size_t count, RowAt row_at) {
+        beginResetModel();
+        count_ = static_cast<int>(count);
+        row_at_ = std::move(row_at);
+        endResetModel();
+    }
+
+    Cell cell(const QModelIndex& index) const override {
+        const std::vector<Cell> row = row_at_(static_cast<std::size_t>(index.row()));
+        const auto column = static_cast<std::size_t>(index.column());
+        return column < row.size() ? row[column] : Cell();
+    }
+
+    int rowCount(const QModelIndex& parent) const override { return parent.isValid() ? 0 : count_; }
+
+private:
+    int count_ = 0;
+    RowAt row_at_;
+};
+
 RowsTable::RowsTable(Session& session, const QString& name, std::vector<Column> columns)
-    : TableView(session, new RowsModel(std::move(columns), nullptr), name) {
+    : TableView(session, new Model(std::move(columns), nullptr), name) {
     model()->setParent(this);
     connect(this, &TableView::chosen, this,
             [this](const QModelIndex& index) { Q_EMIT row_chosen(static_cast<std::size_t>(index.row())); });
+}
+
+void RowsTable::set_rows(std::size_t count, RowAt row_at) {
+    dynamic_cast<Model&>(*model()).set_rows(count, std::move(row_at));
 }
 
 void RowsTable::set_rows(std::vector<std::vector<Cell>> cells) {

@@ -18,6 +18,7 @@ public:
 
     /// Lets sentences wrap over a few lines, for text that must not be elided.
     void wrap_sentences();
+    void set_title(int column, const QString& title) { cells_->set_title(column, title); }
     /// What to say while there are no rows.
     void set_empty_note(const QString& note);
     /// Makes a row current without emitting `chosen`.
@@ -65,21 +66,22 @@ class RowsTable : public TableView {
     Q_OBJECT
 
 public:
+    using RowAt = std::function<std::vector<Cell>(std::size_t row)>;
+
     RowsTable(Session& session, const QString& name, std::vector<Column> columns);
 
     /// `row_at` must own the data that it uses.
-    void set_rows(std::size_t count, RowsModel::RowAt row_at) { rows().set_rows(count, std::move(row_at)); }
+    void set_rows(std::size_t count, RowAt row_at);
     void set_rows(std::vector<std::vector<Cell>> cells);
-    void set_title(int column, const QString& title) { rows().set_title(column, title); }
     /// Makes a row current without emitting `row_chosen`. A row past the end clears the selection.
-    void mark_row(std::integral auto row) { mark_current(rows().index(static_cast<int>(row), 0)); }
+    void mark_row(std::integral auto row) { mark_current(model()->index(static_cast<int>(row), 0)); }
 
 Q_SIGNALS:
     /// The user has moved to a row.
     void row_chosen(std::size_t row);
 
 private:
-    RowsModel& rows() const { return dynamic_cast<RowsModel&>(*model()); }
+    class Model;
 };
 
 }  // namespace ckptscope::ui

@@ -26,8 +26,7 @@ void show_offers(Banner& banner, Session& session) {
         }
         const QString size = download.bytes > 0 ? shown(byte_text(download.bytes))
                                                 : "over " + shown(byte_text(download.allowance));
-        notice.steps.push_back(
-            {.title = download.offer + " (" + size + ")", .action = [&jobs, job] { jobs.accept(job); }});
+        notice.steps.push_back({download.offer + " (" + size + ")", [&jobs, job] { jobs.accept(job); }});
     }
     notice.steps.empty() ? banner.hide() : banner.show_notice(notice);
 }

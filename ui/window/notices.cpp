@@ -20,14 +20,13 @@ namespace {
 using Notice = Banner::Notice;
 
 Banner::Step view_step(const QString& title, SavePage& page, const QString& view) {
-    return {.title = title, .action = [&page, view] { page.show_view(view); }};
+    return {title, [&page, view] { page.show_view(view); }};
 }
 
 void offer_to_open(Notice& notice, Session& session, const Save* save) {
     if (save != nullptr && save != session.save()) {
-        notice.steps.push_back(
-            {.title = qformat("Open %1", shown(save->label).left(24)),
-             .action = [&session, name = save->name] { session.show(*session.place(), name); }});
+        notice.steps.push_back({qformat("Open %1", shown(save->label).left(24)),
+                                [&session, name = save->name] { session.show(*session.place(), name); }});
     }
 }
 
@@ -36,7 +35,7 @@ Notice failure_notice(Session& session, const Error& error) {
                   .detail = message_text(Finding::error(error.problem()))};
     if (error.kind() == Error::Kind::NotFound && session.save() != nullptr &&
         session.save()->state != SaveState::Missing) {
-        notice.steps.push_back({.title = "Reload the run", .action = [&session] { session.reload(); }});
+        notice.steps.push_back({"Reload the run", [&session] { session.reload(); }});
     }
     offer_to_open(notice, session, session.nearest_sound_save());
     return notice;
@@ -57,7 +56,7 @@ Notice damage_notice(Session& session, const Finding& first, SavePage& page) {
                   .detail = shown(first.summary() + " " +
                                   extent_of_damage(session.document()->checkpoint, health.findings))};
     if (!health.damaged_variables.empty()) {
-        notice.steps.push_back({.title = "Show the range", .action = [&session, &page] {
+        notice.steps.push_back({"Show the range", [&session, &page] {
                                     const std::set<std::size_t>& hit = session.health().damaged_variables;
                                     if (!hit.contains(session.selected().value_or(0))) {
                                         session.select(*hit.begin());
@@ -93,15 +92,14 @@ void offer_recovery(Notice& notice, Session& session, const std::shared_ptr<cons
         session.save() != nullptr ? drift->column_of(session.save()->name) : std::nullopt;
     const std::size_t column = open && drift->columns[*open].has_not_finite ? *open : first_hit;
     if (const Save* clean = save_in(drift->last_clean()); clean != nullptr && save_in(column) != nullptr) {
-        notice.steps.push_back({.title = qformat("Restore from %1…", shown(clean->label).left(24)),
-                                .action = [&session, drift, column, clean = *clean] {
-                                    ask_to_repair(session, *drift, column, clean);
-                                }});
+        notice.steps.push_back(
+            {qformat("Restore from %1…", shown(clean->label).left(24)),
+             [&session, drift, column, clean = *clean] { ask_to_repair(session, *drift, column, clean); }});
     }
     if (const Save* clean = save_in(drift->last_clean(true))) {
         notice.steps.push_back(
-            {.title = qformat("Roll back to %1…", shown(clean->label).left(24)),
-             .action = [&session, path = clean->path] { Q_EMIT session.changes().resume_wanted(path); }});
+            {qformat("Roll back to %1…", shown(clean->label).left(24)),
+             [&session, path = clean->path] { Q_EMIT session.changes().resume_wanted(path); }});
     }
 }
 
@@ -122,12 +120,10 @@ std::optional<Notice> drift_notice(Session& session, SavePage& page) {
     Notice notice{.tone = drift->first_not_finite() ? Tone::NotFinite : Tone::Warning,
                   .headline = shown(verdict.headline),
                   .detail = shown(verdict.detail),
-                  .steps = {{.title = "Show the rows", .action = show_rows}}};
+                  .steps = {{"Show the rows", show_rows}}};
     if (const std::optional<std::size_t> clean = drift->last_clean(); clean && clean < verdict.column) {
-        notice.steps.push_back({.title = "Compare the two",
-                                .action = [&page, earlier = drift->columns[*clean].save, save, variable] {
-                                    page.compare(earlier, save, variable);
-                                }});
+        notice.steps.push_back({"Compare the two", [&page, earlier = drift->columns[*clean].save, save,
+                                                    variable] { page.compare(earlier, save, variable); }});
     }
     if (drift->first_not_finite()) {
         offer_recovery(notice, session, drift, verdict.column);
@@ -167,7 +163,7 @@ std::optional<Notice> values_notice(Session& session, SavePage& page) {
     return Notice{.tone = Tone::NotFinite,
                   .headline = "This save holds NaN or Inf,",
                   .detail = qformat("in %1.", listed(names, 2)),
-                  .steps = {{.title = "Show the rows", .action = [&session, &page, first] {
+                  .steps = {{"Show the rows", [&session, &page, first] {
                                  session.select(first);
                                  page.show_view("variables");
                              }}}};
@@ -231,7 +227,7 @@ Notice findings_notice(Session& session, const Findings& findings, SavePage& pag
                   .steps = {view_step(findings.size() == 1 ? "Details" : "All findings", page, "details")}};
     if (session.run() != nullptr && session.run()->needs_repair &&
         session.run()->representative() != nullptr) {
-        notice.steps.push_back({.title = "Repair…", .action = [&session, path = session.run()->folder] {
+        notice.steps.push_back({"Repair…", [&session, path = session.run()->folder] {
                                     Q_EMIT session.changes().resume_wanted(path);
                                 }});
     }
@@ -244,12 +240,11 @@ std::vector<Notice> notices_for(Session& session, SavePage& page) {
     std::vector<Notice> notices;
     const Findings& own = session.health().findings;
     if (session.run() != nullptr && session.run()->is_interrupted) {
-        notices.push_back({.headline = "A change to this run was interrupted.",
-                           .detail = "Nothing is lost. Recover finishes it if the framework already sees it, "
-                                     "or else rolls it back.",
-                           .steps = {{.title = "Recover", .action = [&session] {
-                                          Q_EMIT session.changes().recovery_wanted();
-                                      }}}});
+        notices.push_back(
+            {.headline = "A change to this run was interrupted.",
+             .detail = "Nothing is lost. Recover finishes it if the framework already sees it, "
+                       "or else rolls it back.",
+             .steps = {{"Recover", [&session] { Q_EMIT session.changes().recovery_wanted(); }}}});
     }
     if (session.run() != nullptr && session.health().is_gone) {
         notices.push_back(save_gone_notice(session));
@@ -266,7 +261,7 @@ std::vector<Notice> notices_for(Session& session, SavePage& page) {
     } else if (session.health().is_stale) {
         notices.push_back({.headline = "This save has changed on disk since it was opened.",
                            .detail = "A trainer may be writing here.",
-                           .steps = {{.title = "Reload it", .action = [&session] { session.reload(); }}}});
+                           .steps = {{"Reload it", [&session] { session.reload(); }}}});
     } else if (const auto error = std::ranges::find_if(own, &Finding::is_error); error != own.end()) {
         notices.push_back(damage_notice(session, *error, page));
     }
@@ -281,10 +276,9 @@ std::vector<Notice> notices_for(Session& session, SavePage& page) {
         notices.push_back(*std::move(notice));
     }
     if (session.scans().is_halted()) {
-        notices.push_back(
-            {.headline = "Not all values have been read,",
-             .detail = "so a NaN may have been missed.",
-             .steps = {{.title = "Go on reading", .action = [&session] { session.scans().resume(); }}}});
+        notices.push_back({.headline = "Not all values have been read,",
+                           .detail = "so a NaN may have been missed.",
+                           .steps = {{"Go on reading", [&session] { session.scans().resume(); }}}});
     }
     Findings others = session.run() != nullptr ? session.run()->findings : Findings();
     std::ranges::remove_copy_if(own, std::back_inserter(others), &Finding::is_error);
