@@ -100,15 +100,15 @@ private:
         Destination& destination = destination_;
         CLI::App& group = *command.add_option_group("Destination");
         group.require_option(1);
-        const auto add_place = [&](const std::string& name, const std::string& type, const std::string& help,
-                                   Destination::Kind kind) {
+        const auto add_target = [&](const std::string& name, const std::string& type, const std::string& help,
+                                    Destination::Kind kind) {
             return add_path(group, name, type, help, destination.path)
                 ->each([&destination, kind](const std::string&) { destination.kind = kind; });
         };
-        add_place("--out", "PATH", "Write a new checkpoint here. Never overwrites", Destination::Kind::Out);
+        add_target("--out", "PATH", "Write a new checkpoint here. Never overwrites", Destination::Kind::Out);
         CLI::Option* into =
-            add_place("--into", "RUN", "Write the run's next save, and register it as its framework would",
-                      Destination::Kind::Into);
+            add_target("--into", "RUN", "Write the run's next save, and register it as its framework would",
+                       Destination::Kind::Into);
         group.add_flag_callback(
             "--in-place", [&destination] { destination.kind = Destination::Kind::InPlace; },
             "Replace the checkpoint; the old version goes to the trash");

@@ -51,11 +51,11 @@ void write_listing(const Invocation& call, const Checkpoint& checkpoint,
     const std::set<std::size_t> pooled = pooled_slots(checkpoint);
     JsonWriter json = begin_json(*call.console, checkpoint);
     const auto write_list = [&](const char* key, const std::vector<std::size_t>& list) {
-        json.many_objects(key, list.size(), [&](JsonWriter& row, std::size_t place) {
-            write_variable(row, checkpoint, checkpoint.variables[list[place]]);
-            if (const auto head = heads.find(list[place]); head != heads.end()) {
+        json.many_objects(key, list.size(), [&](JsonWriter& row, std::size_t number) {
+            write_variable(row, checkpoint, checkpoint.variables[list[number]]);
+            if (const auto head = heads.find(list[number]); head != heads.end()) {
                 row.field("slot_of", head->second);
-                if (pooled.contains(list[place])) {
+                if (pooled.contains(list[number])) {
                     row.field("by_order", true);
                 }
             }

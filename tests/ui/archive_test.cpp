@@ -27,7 +27,7 @@ TEST_F(ArchiveDialog, ARunIsArchivedAndThenOpensLikeItsFolder) {
     press("Write the archive");
     EXPECT_EQ(tree_of(run.root()), before);
     press("Open it");
-    EXPECT_EQ(session.place()->path, file);
+    EXPECT_EQ(session.item()->path, file);
     EXPECT_THAT(saves(), ElementsAre("model-10", "model-20", "model-30"));
     EXPECT_FALSE(can_press("Delete…"));
     EXPECT_FALSE(can_press("Save now"));

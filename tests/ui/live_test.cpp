@@ -134,7 +134,7 @@ TEST_F(LiveRun, WithNoListenerTheButtonSaysHowToAddOne) {
 TEST_F(LiveRun, SaveNowNamesTheNewSave) {
     open(run.root());
     const FakeTrainer trainer(run, {.serve = serving()});
-    ASSERT_TRUE(comes_to_pass([this] { return session.place()->listener.has_value(); }));
+    ASSERT_TRUE(comes_to_pass([this] { return session.item()->listener.has_value(); }));
     EXPECT_EQ(label("Trainer"), "A trainer is listening");
     press("Save now");
     EXPECT_THAT(banners(), HasSubstr("has saved model-40, and goes on"));
@@ -189,7 +189,7 @@ TEST_F(LiveRun, AnOfferToRestoreOutlivesItsRunHarmlessly) {
     press("Restore…");
     press("Write model-30");
     pick("File", "Close run");
-    ASSERT_EQ(session.place(), nullptr);
+    ASSERT_EQ(session.item(), nullptr);
     press("Restore into the running job");
     EXPECT_THAT(banners(), HasSubstr("That run has been closed"));
     EXPECT_EQ(asked, "");

@@ -16,8 +16,8 @@ namespace ckptscope::ui {
 namespace {
 
 /// Next to the run, not inside it, so that a trainer or a later archive of the run does not pick it up.
-std::string archive_beside(const std::string& place, std::string_view detail) {
-    return fmt::format("{}{}{}{}", place, detail.empty() ? "" : "-", detail, kArchiveExtension);
+std::string archive_beside(const std::string& run, std::string_view detail) {
+    return fmt::format("{}{}{}{}", run, detail.empty() ? "" : "-", detail, kArchiveExtension);
 }
 
 std::string detail_of(const std::vector<std::string>& saves) {
@@ -79,10 +79,10 @@ PlanDialog* review_archiving(Session& session, const std::string& path, QWidget*
         });
         choices = stack({strip({heading("Pack"), kStretch, extent}, 6, 4), whole, picker}, picker);
     }
-    dialog->present(out, choices, [=, place = session.place()->path] {
+    dialog->present(out, choices, [=, run = session.item()->path] {
         const bool is_whole = extent == nullptr || extent->current() == 0;
-        const std::vector<std::string> paths = is_whole ? std::vector{place} : picker->require_ticked();
-        out->suggest(archive_beside(place, is_whole ? "" : detail_of(paths)));
+        const std::vector<std::string> paths = is_whole ? std::vector{run} : picker->require_ticked();
+        out->suggest(archive_beside(run, is_whole ? "" : detail_of(paths)));
         return request::Pack{paths, out->path()};
     });
     return dialog;
@@ -90,14 +90,14 @@ PlanDialog* review_archiving(Session& session, const std::string& path, QWidget*
 
 PlanDialog* review_extraction(Session& session, const std::string& path, QWidget* parent) {
     auto* dialog = new PlanDialog(session, "Extract", "Extract", parent);
-    const LocationInfo location = session.location_of(session.place()->path);
+    const LocationInfo location = session.location_of(session.item()->path);
     const std::string& archive = location.archive;
     std::vector<std::string> paths = {archive};
     QComboBox* what = combo_box("What to extract", {"The whole archive"}, 220);
-    for (const Save* save : session.place()->saves()) {
+    for (const Save* save : session.item()->saves()) {
         if (save->state != SaveState::Missing) {
             paths.push_back(save->path);
-            what->addItem(shown(save->name));
+            what->addItem(qstr(save->name));
             what->setCurrentIndex(save->path == path ? what->count() - 1 : what->currentIndex());
         }
     }
@@ -116,7 +116,7 @@ PlanDialog* review_extraction(Session& session, const std::string& path, QWidget
 ArchiveFirst::ArchiveFirst(const Session& session, PlanDialog* dialog)
     : wanted_(check_box("Archive first", "Nothing is deleted until the archive is on disk and verified")),
       field_(new PathField(caption("as"), "Archive file", dialog)) {
-    field_->suggest(archive_beside(session.place()->path,
+    field_->suggest(archive_beside(session.item()->path,
                                    QDateTime::currentDateTime().toString("yyyyMMdd-HHmmss").toStdString()));
     stack({rule(), strip({wanted_, kStretch}, 8, 6), field_}, nullptr, this);
     field_->hide();

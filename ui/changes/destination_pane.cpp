@@ -19,7 +19,8 @@ QWidget* indented(std::initializer_list<QWidget*> widgets) {
 }
 
 std::string suggested_path(const Session& session, const CheckpointName& base) {
-    if (const Place* live = session.live_place_of(base.path)) {  // A trainer loads only from its own folder.
+    if (const OpenItem* live =
+            session.live_item_of(base.path)) {  // A trainer loads only from its own folder.
         return join_path(join_path(live->path, "edited"), base.name);
     }
     const LocationInfo location = session.location_of(base.path);
@@ -39,11 +40,11 @@ std::string suggested_path(const Session& session, const CheckpointName& base) {
 
 DestinationPane::DestinationPane(Session& session, const CheckpointName& base, Destination::Kind preferred)
     : session_(&session), base_path_(base.path), run_(combo_box("Run", {}, 130)) {
-    for (const std::unique_ptr<Place>& place : session.places()) {
-        if (place->run && session.location_of(place->path).can_be_changed()) {
-            runs_.push_back(*place->run);
-            run_->addItem(shown(place->title));
-            run_->setCurrentIndex(place.get() == session.place() ? run_->count() - 1 : run_->currentIndex());
+    for (const std::unique_ptr<OpenItem>& item : session.items()) {
+        if (item->run && session.location_of(item->path).can_be_changed()) {
+            runs_.push_back(*item->run);
+            run_->addItem(qstr(item->title));
+            run_->setCurrentIndex(item.get() == session.item() ? run_->count() - 1 : run_->currentIndex());
         }
     }
     into_choices_ = make_into_choices();
@@ -62,7 +63,7 @@ DestinationPane::DestinationPane(Session& session, const CheckpointName& base, D
     into_->setEnabled(!runs_.empty());
     in_place_->setEnabled(session.location_of(base.path).can_be_changed());
     // A running trainer may overwrite a save that is added to its run.
-    const bool has_idle_run = session.run() != nullptr && !session.place()->listener &&
+    const bool has_idle_run = session.run() != nullptr && !session.item()->listener &&
                               session.location_of(base.path).can_be_changed();
     (preferred == Destination::Kind::Into && has_idle_run ? into_ : out_)->setChecked(true);
     follow_choices();
@@ -86,13 +87,13 @@ QWidget* DestinationPane::make_into_choices() {
     for (const RunOption& option : session_->backend()->run_options({})) {
         Control& control = controls_.emplace_back(Control{.option = option});
         if (option.placeholder.empty()) {
-            control.flag = check_box(shown(option.label));
+            control.flag = check_box(qstr(option.label));
             control.row = indented({control.flag});
         } else {
-            control.number = new NumberField(shown(option.label), {});
-            control.row = indented({caption(shown(option.label)), control.number, kStretch});
+            control.number = new NumberField(qstr(option.label), {});
+            control.row = indented({caption(qstr(option.label)), control.number, kStretch});
         }
-        control.row->setToolTip(plain_tooltip(shown(option.help)));
+        control.row->setToolTip(plain_tooltip(qstr(option.help)));
         choices->layout()->addWidget(control.row);
     }
     return choices;

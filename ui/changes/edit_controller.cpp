@@ -14,7 +14,7 @@ namespace {
 QString outcome_of(const PlanSummary& plan) {
     QStringList sentences;
     if (!plan.advice_repeats_title) {
-        sentences << shown(plan.title) + ".";
+        sentences << qstr(plan.title) + ".";
     }
     if (plan.prelude) {
         sentences << qformat("The archive is %1.", plan.prelude->written);
@@ -23,7 +23,7 @@ QString outcome_of(const PlanSummary& plan) {
         sentences << qformat("The archive has lost all or part of %1.", count_of(plan.losses.size(), "file"));
     }
     if (!plan.advice.empty()) {
-        sentences << shown(plan.advice);
+        sentences << qstr(plan.advice);
     }
     if (const std::uint64_t aside = plan.bytes_of(Step::Action::SetAside); aside > 0) {
         sentences << qformat("%1 is set aside, and not deleted.", byte_text(aside));
@@ -64,7 +64,7 @@ EditController::EditController(Session& session, QWidget* window)
     connect(changes, &Changes::draft_changed, this, &EditController::refresh);
     connect(changes, &Changes::highlight_changed, this, &EditController::refresh);
     connect(changes, &Changes::trash_changed, this, &EditController::refresh);
-    connect(&session, &Session::places_changed, this, &EditController::refresh);
+    connect(&session, &Session::items_changed, this, &EditController::refresh);
     refresh();
 }
 
@@ -103,11 +103,11 @@ void EditController::fill_file_menu(QMenu& menu, QToolBar& tools) {
 }
 
 bool EditController::is_in_an_archive() const {
-    return session_->place() != nullptr && session_->location_of(session_->place()->path).is_archived();
+    return session_->item() != nullptr && session_->location_of(session_->item()->path).is_archived();
 }
 
 bool EditController::can_change() const {
-    return session_->place() != nullptr && !session_->place()->is_graph && !is_in_an_archive();
+    return session_->item() != nullptr && !session_->item()->is_graph && !is_in_an_archive();
 }
 
 void EditController::fill_edit_menu(QMenu& menu) {
@@ -172,7 +172,7 @@ void EditController::take_outcome(const PlanSummary& plan) {
                              outcome_->hide();
                              session_->open(path);
                          }});
-        if (session_->live_place_of(plan.written) != nullptr) {
+        if (session_->live_item_of(plan.written) != nullptr) {
             steps.push_back({"Restore into the running job", [this, path = plan.written] {
                                  outcome_->hide();
                                  Q_EMIT session_->changes().live_restore_wanted(path);
@@ -190,10 +190,10 @@ void EditController::take_outcome(const PlanSummary& plan) {
 
 void EditController::recover() {
     recovering_.start(
-        "Recovering", session_->backend_call(&Backend::recover, session_->place()->path),
+        "Recovering", session_->backend_call(&Backend::recover, session_->item()->path),
         [this](const std::vector<std::string>& reports) {
             const QString detail =
-                reports.empty() ? "No change was interrupted here." : shown_list(reports).join(' ');
+                reports.empty() ? "No change was interrupted here." : qstr_list(reports).join(' ');
             outcome_->show_dismissible({Tone::Accent, "Done.", detail});
             session_->reload();
         },
@@ -206,10 +206,10 @@ void EditController::refresh() {
     draft_status_->setText(edits > 0 ? qformat("%1 in the draft", count_of(edits, "change"))
                                      : "No changes in the draft");
     draft_status_->setEnabled(edits > 0);
-    draft_status_->setVisible(session_->place() != nullptr && !session_->place()->is_graph);
+    draft_status_->setVisible(session_->item() != nullptr && !session_->item()->is_graph);
     const std::uint64_t bytes = changes.trash() ? changes.trash()->bytes() : 0;
     trash_status_->setText(bytes > 0 ? qformat("Trash: %1", byte_text(bytes)) : "Trash: empty");
-    trash_status_->setVisible(session_->place() != nullptr && changes.trash().has_value());
+    trash_status_->setVisible(session_->item() != nullptr && changes.trash().has_value());
     for (const auto& [action, applies] : actions_) {
         action->setEnabled(applies());
     }

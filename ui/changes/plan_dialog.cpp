@@ -147,7 +147,7 @@ void PlanDialog::take_preview(Preview preview) {
 
 void PlanDialog::show_plan(const PlanSummary& plan) {
     pane_->show_plan(plan);
-    summary_->setText(wrappable(shown(plan.prelude ? plan.prelude->title + ". " + plan.title : plan.title)) +
+    summary_->setText(wrappable(qstr(plan.prelude ? plan.prelude->title + ". " + plan.title : plan.title)) +
                       ".");
     safety_note_->set_text(safety_note_of(plan));
     // An accidental Enter must not commit a change that cannot be undone.
@@ -172,7 +172,7 @@ void PlanDialog::commit() {
     set_busy(true);
     safety_note_->set_text("Working…");
     committing_.start(
-        shown(preview_.plans.front().title),
+        qstr(preview_.plans.front().title),
         [backend = session_->backend(), id = preview_.id, plan = preview_.plans.front()](JobContext& job) {
             backend->commit(id, job);
             return plan;

@@ -32,7 +32,7 @@ protected:
             draw_panel(painter, rect(), theme().over_surface(theme().warning, 0.28F),
                        theme().wash(Tone::Warning), 6);
         }
-        draw_mark(painter, QPointF(px(14), px(is_warning_ ? 14 : 9)), is_warning_ ? Mark::Warning : Mark::Dot,
+        draw_icon(painter, QPointF(px(14), px(is_warning_ ? 14 : 9)), is_warning_ ? Icon::Warning : Icon::Dot,
                   is_warning_ ? Tone::Warning : Tone::Faint);
     }
 
@@ -72,7 +72,7 @@ protected:
         painter.fillRect(QRectF(0, 0, used, px(9)), theme().faint);
         painter.fillRect(QRectF(used - length(freed_), 0, length(freed_) + length(needed_), px(9)), own);
         QRect room(0, px(14), width(), px(16));
-        draw_text(painter, room, qformat("%1 disk", byte_text(space_.total)), kLabelInk, Qt::AlignRight);
+        draw_text(painter, room, qformat("%1 disk", byte_text(space_.total)), kLabelStyle, Qt::AlignRight);
         const QString own_word = freed_ > 0 ? "Freed" : "This change";
         for (const auto& [word, colour] : {std::pair(QString("In use"), theme().faint),
                                            {own_word, own},
@@ -80,7 +80,7 @@ protected:
             if (word != own_word || needed_ + freed_ > 0) {
                 painter.fillRect(QRect(room.left(), room.center().y() - px(3), px(8), px(8)), colour);
                 room.setLeft(room.left() + px(13));
-                room.setLeft(room.left() + px(14) + draw_text(painter, room, word, kLabelInk));
+                room.setLeft(room.left() + px(14) + draw_text(painter, room, word, kLabelStyle));
             }
         }
     }
@@ -112,7 +112,7 @@ PlanPane::PlanPane(Session& session)
     fill_with(notes, QPalette::Base);
     table_->setMinimumHeight(px(80));
     table_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-    stack({strip({heading("Files"), place_, kStretch}, 10, 6), table_, rule(), scrolled,
+    stack({strip({heading("Files"), folder_, kStretch}, 10, 6), table_, rule(), scrolled,
            strip({space_text_}, 6, 4), strip({space_}, 0, 6)},
           table_, this);
     qobject_cast<QBoxLayout*>(layout())->setStretchFactor(scrolled, 1);
@@ -120,8 +120,8 @@ PlanPane::PlanPane(Session& session)
 
 void PlanPane::show_plan(const PlanSummary& plan) {
     show_absence("No file changes.");
-    place_->set_text(qformat("in %1", base_name(plan.folder)));
-    place_->setToolTip(plain_tooltip(shown(plan.folder)));
+    folder_->set_text(qformat("in %1", base_name(plan.folder)));
+    folder_->setToolTip(plain_tooltip(qstr(plan.folder)));
     std::vector<std::vector<Cell>> rows;
     Remarks remarks;
     QStringList space;
@@ -130,26 +130,26 @@ void PlanPane::show_plan(const PlanSummary& plan) {
             continue;
         }
         for (const StepLine& line : part->lines) {
-            rows.push_back({{.text = shown(line.verb), .strong = true},
-                            {.text = shown(line.name), .note = shown(line.remark)},
+            rows.push_back({{.text = qstr(line.verb), .strong = true},
+                            {.text = qstr(line.name), .note = qstr(line.remark)},
                             Cell::of_bytes(line.bytes)});
         }
         if (!part->losses.empty()) {  // One remark: a truncated archive can lose thousands of files.
             QStringList lines;
             for (const Finding& loss : part->losses) {
-                lines << shown(loss.summary());
+                lines << qstr(loss.summary());
             }
             remarks_->addWidget(new Remark(lines.join('\n'), true));
         }
         remarks.add(*part);
-        space << shown(part->space_text);
+        space << qstr(part->space_text);
     }
     table_->set_rows(std::move(rows));
     for (const std::string& text : remarks.warnings) {
-        remarks_->addWidget(new Remark(shown(text), true));
+        remarks_->addWidget(new Remark(qstr(text), true));
     }
     for (const std::string& text : remarks.notes) {
-        remarks_->addWidget(new Remark(shown(text), false));
+        remarks_->addWidget(new Remark(qstr(text), false));
     }
     // The files get whatever room the remarks do not need.
     auto* scrolled = findChild<QScrollArea*>();
@@ -164,7 +164,7 @@ void PlanPane::show_plan(const PlanSummary& plan) {
 }
 
 void PlanPane::show_absence(const QString& why) {
-    place_->set_text({});
+    folder_->set_text({});
     table_->set_rows({});
     table_->set_empty_note(why);
     clear_layout(remarks_);

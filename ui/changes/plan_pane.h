@@ -23,7 +23,7 @@ public:
     void show_absence(const QString& why);
 
 private:
-    Label* place_ = caption();
+    Label* folder_ = caption();
     RowsTable* table_;
     QVBoxLayout* remarks_ = new QVBoxLayout;
     QLabel* space_text_ = named("Space", paragraph({}, QPalette::Text));

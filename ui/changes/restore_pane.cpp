@@ -11,38 +11,38 @@ namespace ckptscope::ui {
 namespace {
 
 Cell verdict_cell(const Match& match) {
-    const QString text = shown(match.verdict());
+    const QString text = qstr(match.verdict());
     if (match.is_refused()) {
-        return {.text = capitalised(shown(match.remark)),
+        return {.text = capitalised(qstr(match.remark)),
                 .tone = Tone::Warning,
                 .strong = true,
-                .mark = Mark::Warning,
+                .icon = Icon::Warning,
                 .exact = text};
     }
     if (match.not_finite_in_source > 0 || (match.fit == Match::Fit::Kept && match.not_finite_before > 0)) {
-        return {.text = text, .tone = Tone::NotFinite, .mark = Mark::NotFinite};
+        return {.text = text, .tone = Tone::NotFinite, .icon = Icon::NotFinite};
     }
     return {.text = text,
             .tone = match.reads_source() ? Tone::Plain : Tone::Muted,
-            .mark = match.reads_source() ? Mark::Check : Mark::Ring};
+            .icon = match.reads_source() ? Icon::Check : Icon::Ring};
 }
 
 std::vector<Cell> row_of(const OpenDraft& draft, const Match& match) {
     const Variable& target = draft.base->variables[match.target];
     const Checkpoint& source = *draft.restorations[match.restoration].source;
-    Cell name{.text = shown(target.display_name()), .exact = shown(target.name), .tick = true};
+    Cell name{.text = qstr(target.display_name()), .exact = qstr(target.name), .tick = true};
     if (!match.slot.empty()) {
-        name = {.text = "       └ " + shown(match.slot), .note = "slot", .exact = shown(target.name)};
+        name = {.text = "       └ " + qstr(match.slot), .note = "slot", .exact = qstr(target.name)};
     }
     const bool has_source = match.source && match.fit != Match::Fit::Zeroed;
-    return {name,
-            {.text = has_source ? shown(source.variables[*match.source].display_name()) : "–",
-             .note = has_source && source.path != draft.restorations.back().source->path ? shown(source.name)
-                                                                                         : "",
-             .tone = Tone::Muted},
-            {.text = shown(shape_text(target.shape)), .tone = Tone::Muted},
-            Cell::of_bytes(target.bytes()),
-            verdict_cell(match)};
+    return {
+        name,
+        {.text = has_source ? qstr(source.variables[*match.source].display_name()) : "–",
+         .note = has_source && source.path != draft.restorations.back().source->path ? qstr(source.name) : "",
+         .tone = Tone::Muted},
+        {.text = qstr(shape_text(target.shape)), .tone = Tone::Muted},
+        Cell::of_bytes(target.bytes()),
+        verdict_cell(match)};
 }
 
 }  // namespace
@@ -104,28 +104,28 @@ void RestorePane::list_sources() {
             source_->addItem(title);
         }
     };
-    for (const std::unique_ptr<Place>& place : session_->places()) {
-        if (place->is_graph) {
+    for (const std::unique_ptr<OpenItem>& item : session_->items()) {
+        if (item->is_graph) {
             continue;
         }
-        const QString prefix = place.get() != session_->place() ? shown(place->title) + " / " : QString();
-        if (!place->run) {
-            add(place->path, std::string(base_name(place->title)), shown(place->title));
+        const QString prefix = item.get() != session_->item() ? qstr(item->title) + " / " : QString();
+        if (!item->run) {
+            add(item->path, std::string(base_name(item->title)), qstr(item->title));
             continue;
         }
-        for (const Save* save : place->run->with_increments()) {
+        for (const Save* save : item->run->with_increments()) {
             if (save->state == SaveState::Complete) {
-                add(save->path, save->name, prefix + shown(save->name));
+                add(save->path, save->name, prefix + qstr(save->name));
             }
         }
-        for (const ShelvedSave& save : place->run->shelved) {
-            add(save.path, save.name, prefix + shown(save.name) + " (" + shown(name_of(save.shelf)) + ")");
+        for (const ShelvedSave& save : item->run->shelved) {
+            add(save.path, save.name, prefix + qstr(save.name) + " (" + qstr(name_of(save.shelf)) + ")");
         }
     }
     if (!last().source.path.empty() &&
         std::ranges::count(sources_, last().source.path, &CheckpointName::path) == 0) {
         sources_.push_back(last().source);
-        source_->addItem(shown(last().source.name));
+        source_->addItem(qstr(last().source.name));
     }
     const auto chosen = std::ranges::find(sources_, last().source.path, &CheckpointName::path);
     source_->addItem("Another checkpoint…");
@@ -154,7 +154,7 @@ void RestorePane::choose_source(int index) {
 
 void RestorePane::complain(QLineEdit* field, const Error& error) {
     field->selectAll();
-    note_->set_state(capitalised(shown(error.problem().cause)) + ".", Mark::Warning, Tone::Warning);
+    note_->set_state(capitalised(qstr(error.problem().cause)) + ".", Icon::Warning, Tone::Warning);
 }
 
 void RestorePane::add_variables() {
@@ -203,7 +203,7 @@ void RestorePane::show_matches(const OpenDraft& opened, std::vector<Match> match
     table_->set_rows(matches_.size(),
                      [opened, matches = matches_](std::size_t row) { return row_of(opened, matches[row]); });
     if (const auto refused = std::ranges::find_if(matches_, &Match::is_refused); refused != matches_.end()) {
-        table_->mark_row(refused - matches_.begin());
+        table_->select_row(refused - matches_.begin());
     }
     show_renames();
 }
@@ -211,7 +211,7 @@ void RestorePane::show_matches(const OpenDraft& opened, std::vector<Match> match
 void RestorePane::show_renames() {
     note_->set_state(suggestions_.empty() ? rules_text(last().renames)
                                           : qformat("%1 would find sources.", rules_text({suggestions_[0]})),
-                     Mark::None, Tone::Muted);
+                     Icon::None, Tone::Muted);
     apply_->setVisible(!suggestions_.empty());
     clear_->setVisible(!last().renames.empty());
 }

@@ -30,13 +30,13 @@ public:
     RulesPane(const Session& session, PlanDialog* dialog) {
         for (const ScalarSeries& series : session.logged()) {
             metrics_.push_back(series.name);
-            metric_->addItem(shown(series.name));
+            metric_->addItem(qstr(series.name));
         }
         hours_->setValidator(
             new QRegularExpressionValidator(QRegularExpression(R"([0-9]{0,9}(\.[0-9]{0,6})?)"), hours_));
         last_->setText("5");
         if (const ScalarSeries* loss = find_loss(session.logged())) {
-            metric_->setCurrentText(shown(loss->name));
+            metric_->setCurrentText(qstr(loss->name));
         }
         QWidget* by_metric =
             strip({caption("The best"), best_, caption("by"), metric_, mode_, kStretch}, 2, 6);
@@ -86,12 +86,12 @@ TableView* verdict_table(Session& session, PlanDialog* dialog) {
         std::vector<std::vector<Cell>> cells;
         for (const Verdict& verdict :
              preview.plans.empty() ? std::vector<Verdict>() : preview.plans[0].verdicts) {
-            cells.push_back({{.text = shown(verdict.save)},
+            cells.push_back({{.text = qstr(verdict.save)},
                              {.text = verdict.stays ? "Stays" : "Goes",
                               .tone = verdict.stays ? Tone::Plain : Tone::Warning,
                               .strong = !verdict.stays,
-                              .mark = verdict.stays ? Mark::Check : Mark::Ring},
-                             {.text = capitalised(shown(verdict.reason)), .tone = Tone::Muted}});
+                              .icon = verdict.stays ? Icon::Check : Icon::Ring},
+                             {.text = capitalised(qstr(verdict.reason)), .tone = Tone::Muted}});
         }
         table->set_rows(std::move(cells));
     });
@@ -113,18 +113,18 @@ Label* share_label(const Run& run, PlanDialog* dialog) {
                 going > 0 && going <= whole
                     ? QString("%1% of %2")
                           .arg(100.0 * static_cast<double>(going) / static_cast<double>(whole), 0, 'f', 0)
-                          .arg(shown(byte_text(whole)))
+                          .arg(qstr(byte_text(whole)))
                     : QString());
         });
     return label;
 }
 
 std::vector<Cell> change_row(const PastChange& change) {
-    return {{.text = shown(change.title),
+    return {{.text = qstr(change.title),
              .note = change.is_undone ? "undone" : "",
              .tone = change.is_undone ? Tone::Muted : Tone::Plain},
-            {.text = change.time ? shown(time_text(*change.time)) : "", .tone = Tone::Muted},
-            {.text = shown(listed(change.trashed, 6))},
+            {.text = change.time ? qstr(time_text(*change.time)) : "", .tone = Tone::Muted},
+            {.text = qstr(listed(change.trashed, 6))},
             change.trash_bytes > 0 ? Cell::of_bytes(change.trash_bytes) : Cell()};
 }
 
@@ -197,7 +197,7 @@ PlanDialog* review_undo(Session& session, const std::string& folder, std::option
 
 PlanDialog* review_trash(Session& session, QWidget* parent) {
     auto* dialog = new PlanDialog(session, "Trash", "Empty the trash", parent);
-    Trash trash = session.changes().trash().value_or(Trash{.folder = session.place()->path});
+    Trash trash = session.changes().trash().value_or(Trash{.folder = session.item()->path});
     std::ranges::reverse(trash.changes);
     auto* table = new RowsTable(session, "Changes",
                                 {{.title = "Change"},

@@ -18,7 +18,7 @@ using Kind = GraphEdit::Kind;
 Cell edges_cell(const QString& label, const std::vector<std::string>& edges) {
     constexpr std::size_t kMostShown = 12;
     const auto text = [&](std::size_t most) {
-        return label.arg(edges.empty() ? "none" : shown(edges_text(edges, most)));
+        return label.arg(edges.empty() ? "none" : qstr(edges_text(edges, most)));
     };
     return {.text = text(kMostShown), .exact = text(edges.size())};
 }
@@ -34,8 +34,8 @@ std::vector<Cell> edit_row(const GraphEdit& edit) {
         after = {.text = "removed", .strong = true};
     }
     before.tone = Tone::Muted;
-    return {{.text = shown(edit.scope), .tone = Tone::Muted},
-            {.text = edit.node.empty() ? "The graph itself" : shown(edit.node), .note = shown(edit.op)},
+    return {{.text = qstr(edit.scope), .tone = Tone::Muted},
+            {.text = edit.node.empty() ? "The graph itself" : qstr(edit.node), .note = qstr(edit.op)},
             before,
             after};
 }
@@ -64,7 +64,7 @@ PlanDialog* review_save_pass(Session& session, const std::string& graph, QWidget
     auto list_edits = [edits,
                        changes = std::shared_ptr<const GraphChanges>()](const Preview& preview) mutable {
         if (preview.graph && std::exchange(changes, preview.graph) != preview.graph) {
-            edits->set_empty_note(shown(changes->summary()));
+            edits->set_empty_note(qstr(changes->summary()));
             edits->set_rows(changes->edits.size(),
                             [changes](std::size_t row) { return edit_row(changes->edits[row]); });
         }

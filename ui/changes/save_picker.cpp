@@ -18,7 +18,7 @@ SavePicker::SavePicker(Session& session, const std::string& path, const QString&
     }
     for (const ShelvedSave& save : run.shelved) {
         if (save.shelf == ShelvedSave::Shelf::SetAside) {
-            add(save, {.word = shown(name_of(save.shelf)), .mark = Mark::Ring}, {});
+            add(save, {.word = qstr(name_of(save.shelf)), .icon = Icon::Ring}, {});
         }
     }
     set_rows(paths_.size(), [this](std::size_t row) {
@@ -26,7 +26,7 @@ SavePicker::SavePicker(Session& session, const std::string& path, const QString&
         cells[0].tick = ticked_.contains(paths_[row]);
         return cells;
     });
-    mark_row(std::ranges::find(paths_, path) - paths_.begin());
+    select_row(std::ranges::find(paths_, path) - paths_.begin());
     connect(this, &TableView::tick_toggled, dialog, [this, dialog](const QModelIndex& index) {
         if (const std::string& toggled = paths_.at(static_cast<std::size_t>(index.row()));
             ticked_.erase(toggled) == 0) {
@@ -38,8 +38,8 @@ SavePicker::SavePicker(Session& session, const std::string& path, const QString&
 
 void SavePicker::add(const Save& save, const SaveStatus& status, const QString& note) {
     paths_.push_back(save.path);
-    cells_.push_back({{.text = shown(save.name), .note = note},
-                      {.text = status.word, .tone = status.tone, .mark = status.mark},
+    cells_.push_back({{.text = qstr(save.name), .note = note},
+                      {.text = status.word, .tone = status.tone, .icon = status.icon},
                       Cell::of_bytes(save.bytes)});
 }
 

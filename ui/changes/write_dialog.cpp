@@ -76,7 +76,7 @@ QWidget* WriteDialog::make_options() {
     const std::vector<FormatInfo> formats = session().backend()->writable_formats();
     QComboBox* format = combo_box("Format", {"As it is"});
     for (const FormatInfo& info : formats) {
-        format->addItem(shown(info.title));
+        format->addItem(qstr(info.title));
         format->setCurrentIndex(info.id == draft_.format ? format->count() - 1 : format->currentIndex());
     }
     auto* shards = new NumberField("Shards", "same");
@@ -120,7 +120,7 @@ QWidget* WriteDialog::make_options() {
 QWidget* WriteDialog::make_float_options() {
     QComboBox* cast = combo_box("Floats", {"As they are"});
     for (const DType type : kFloatTypes) {
-        cast->addItem(shown(name_of(type)));
+        cast->addItem(qstr(name_of(type)));
         cast->setCurrentIndex(type == draft_.cast ? cast->count() - 1 : cast->currentIndex());
     }
     connect(cast, &QComboBox::currentIndexChanged, this, [this](int index) {
@@ -147,7 +147,7 @@ QWidget* WriteDialog::make_average_button() {
         if (save.state != SaveState::Complete || save.path == draft_.base.path) {
             continue;
         }
-        QAction* action = button->menu()->addAction(without_mnemonics(shown(save.name)));
+        QAction* action = button->menu()->addAction(without_mnemonics(qstr(save.name)));
         action->setCheckable(true);
         action->setChecked(std::ranges::count(draft_.averaged, save.path, &CheckpointName::path) > 0);
         connect(action, &QAction::toggled, this,
@@ -197,7 +197,7 @@ void WriteDialog::show_preview(const Preview& preview) {
         set_summary(qformat("Start from %1.", draft_.base.name));
         return;
     }
-    const QString name = shown(
+    const QString name = qstr(
         std::ranges::find(preview.plans[0].steps, Step::Action::Write, &PlanSummary::Entry::action)->save);
     set_verb(without_mnemonics(qformat("Write %1", name.size() > 32 ? "…" + name.right(31) : name)));
 }

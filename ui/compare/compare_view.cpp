@@ -28,7 +28,7 @@ CompareView::CompareView(Session& session)
       absolute_(make_tolerance("Absolute tolerance", "atol")),
       relative_(make_tolerance("Relative tolerance", "rtol")),
       rename_row_(make_rename_row()) {
-    table_->mark_sorted(options_.sort_by, Qt::DescendingOrder);
+    table_->show_sort_order(options_.sort_by, Qt::DescendingOrder);
     set_content(this, split_panes("compare", Qt::Vertical,
                                   stack({make_controls(), rename_row_, table_}, table_), lower_, 286, 390));
     lower_->addWidget(pair_);
@@ -175,7 +175,7 @@ void CompareView::list() {
     model_->set_comparison(comparison_, options_);
     for (int kind = 0; const QString title : {"Different", "Same", "All"}) {
         kinds_->set_title(kind, comparison_
-                                    ? title + " " + shown(model_->counts().at(static_cast<std::size_t>(kind)))
+                                    ? title + " " + qstr(model_->counts().at(static_cast<std::size_t>(kind)))
                                     : title);
         ++kind;
     }
@@ -187,7 +187,7 @@ void CompareView::list() {
             return finding.is_error() || finding.is_unread();
         });
         table_->set_empty_note(comparison_->is_same() ? "The two hold the same values."
-                                                      : shown(doubt->summary()));
+                                                      : qstr(doubt->summary()));
     } else {
         table_->set_empty_note(
             qformat("No variable matches this filter. In all: %1.", tally(comparison_->rows)));
@@ -216,7 +216,7 @@ void CompareView::sort_by(int column) {
     options_.descending =
         column == options_.sort_by ? !options_.descending : column != ComparisonModel::NameColumn;
     options_.sort_by = column;
-    table_->mark_sorted(column, options_.descending ? Qt::DescendingOrder : Qt::AscendingOrder);
+    table_->show_sort_order(column, options_.descending ? Qt::DescendingOrder : Qt::AscendingOrder);
     list();
 }
 
@@ -228,7 +228,7 @@ void CompareView::follow_selection() {
                                        ? model_->index_of(session_->document()->model_name(*selected))
                                        : QModelIndex();
         const QModelIndex index = listed.isValid() ? listed : model_->index(0, 0);
-        table_->mark_current(index);
+        table_->select_index(index);
         show_row(index);
     }
 }
@@ -253,7 +253,7 @@ void CompareView::reveal(const std::string& name) {
     if (!model_->index_of(*row).isValid()) {
         kinds_->set_current(static_cast<int>(ComparisonModel::Show::All));
     }
-    table_->mark_current({});
+    table_->select_index({});
     table_->setCurrentIndex(model_->index_of(*row));
 }
 

@@ -16,13 +16,13 @@ Cell status_cell(const ComparisonRow& row) {
         return {.text = "Unreadable",
                 .tone = Tone::Warning,
                 .strong = true,
-                .mark = Mark::Warning,
-                .exact = shown(Finding::error(*row.failure).summary())};
+                .icon = Icon::Warning,
+                .exact = qstr(Finding::error(*row.failure).summary())};
     }
     if (row.has_new_not_finite()) {
-        return {.text = "New NaN", .tone = Tone::NotFinite, .strong = true, .mark = Mark::NotFinite};
+        return {.text = "New NaN", .tone = Tone::NotFinite, .strong = true, .icon = Icon::NotFinite};
     }
-    return {.text = capitalised(shown(name_of(row.status))),
+    return {.text = capitalised(qstr(name_of(row.status))),
             .tone = row.has_statistics() ? Tone::Muted : Tone::Plain,
             .strong = !row.has_statistics()};
 }
@@ -33,7 +33,7 @@ QString note_on(const Comparison& comparison, const ComparisonRow& row) {
         keys && keys->admitted + keys->evicted > 0) {
         notes << qformat("+%1 −%2 keys", rounded_count(keys->admitted), rounded_count(keys->evicted));
     }
-    notes << shown(what_else_changed(*comparison.a, *comparison.b, row.pairing));
+    notes << qstr(what_else_changed(*comparison.a, *comparison.b, row.pairing));
     notes.removeAll(QString());
     return notes.join(", ");
 }
@@ -160,15 +160,15 @@ Cell ComparisonModel::cell(const QModelIndex& index) const {
     const Difference& figures = compared.difference;
     switch (index.column()) {
         case NameColumn:
-            return {.text = shown(variable.display_name()),
+            return {.text = qstr(variable.display_name()),
                     .note = note_on(*comparison_, compared),
-                    .exact = shown(variable.name),
+                    .exact = qstr(variable.name),
                     .tick = can_restore(compared) ? std::optional(ticked_.contains(variable.name))
                                                   : std::nullopt};
-        case ShapeColumn: return {.text = shown(shape_text(variable.shape)), .tone = Tone::Muted};
+        case ShapeColumn: return {.text = qstr(shape_text(variable.shape)), .tone = Tone::Muted};
         case StatusColumn: return status_cell(compared);
         case RelativeColumn:
-            return with_text(Cell::of_figure(figures.relative_l2), shown(percent_text(figures.relative_l2)));
+            return with_text(Cell::of_figure(figures.relative_l2), qstr(percent_text(figures.relative_l2)));
         case BarColumn:
             return {.bar = Cell::Bar{.solid = figures.relative_l2 > 0 && variable.role != Role::Bookkeeping
                                                   ? std::fmin(1, figures.relative_l2 / most_change_)

@@ -50,8 +50,8 @@ void KeyChangesPane::show_pair(const std::shared_ptr<const Comparison>& comparis
     const Variable& after = comparison->variable_of(*row);
     sides_ = {{"A", {comparison->a, comparison->a->variables[row->pairing.a.value()].table}},
               {"B", {comparison->b, after.table}}};
-    title_->set_text(shown(after.name));
-    summary_->set_text(shown(keys.text()));
+    title_->set_text(qstr(after.name));
+    summary_->set_text(qstr(keys.text()));
     std::vector<BarPlot::Bar> bars;
     for (const auto& [word, count, scope] : {std::tuple(QString("Evicted"), keys.evicted, std::size_t{2}),
                                              {"Unchanged", keys.unchanged, kScopeColours},
@@ -59,7 +59,7 @@ void KeyChangesPane::show_pair(const std::shared_ptr<const Comparison>& comparis
                                              {"Admitted", keys.admitted, 0}}) {
         bars.push_back({.label = word,
                         .solid = count,
-                        .description = word + ": " + shown(count_of(count, "key")),
+                        .description = word + ": " + qstr(count_of(count, "key")),
                         .scope = scope});
     }
     fates_->show_bars(std::move(bars));

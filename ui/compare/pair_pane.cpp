@@ -19,7 +19,7 @@ QString why_not_drawn(const Comparison& comparison, const ComparisonRow& row) {
                            what_else_changed(*comparison.a, *comparison.b, row.pairing));
         default:
             return row.failure && comparison.variable_of(row).table
-                       ? shown(Finding::error(*row.failure).summary())
+                       ? qstr(Finding::error(*row.failure).summary())
                        : "These values are not numbers, so they cannot be drawn.";
     }
 }
@@ -41,7 +41,7 @@ PairPane::PairPane(Session& session)
     QWidget* pictures =
         stack({strip({title_, kStretch, heat_map_controls(maps_)}, 8, 4), chooser_, maps_}, maps_);
     QWidget* values = stack(
-        {strip({heading("Values"), new Label(kLabelInk, "count, log scale"), legend}, 8, 0), histograms_},
+        {strip({heading("Values"), new Label(kLabelStyle, "count, log scale"), legend}, 8, 0), histograms_},
         histograms_);
     set_content(this,
                 split_panes("pair", Qt::Horizontal, pictures,
@@ -54,7 +54,7 @@ PairPane::PairPane(Session& session)
 }
 
 void PairPane::show_pair(const std::shared_ptr<const Comparison>& comparison, const ComparisonRow* row) {
-    title_->set_text(row != nullptr ? shown(comparison->variable_of(*row).display_name()) : QString());
+    title_->set_text(row != nullptr ? qstr(comparison->variable_of(*row).display_name()) : QString());
     absence_ = row != nullptr ? why_not_drawn(*comparison, *row) : "Select a variable to see how it changed.";
     before_ = {};
     VariableRef after;
@@ -100,16 +100,16 @@ void PairPane::list_rows(const RowSurvey& survey) {
     for (const RowSurvey::Band& band : survey.not_finite) {
         targets_.push_back(band.position);
         lines.push_back(
-            {{.text = shown(band.first) + (band.count > 1 ? " – " + shown(band.first + band.count - 1) : ""),
+            {{.text = qstr(band.first) + (band.count > 1 ? " – " + qstr(band.first + band.count - 1) : ""),
               .tone = Tone::NotFinite,
-              .mark = Mark::NotFinite},
+              .icon = Icon::NotFinite},
              {},
              {.text = "NaN, Inf", .tone = Tone::NotFinite}});
     }
     for (const RowSurvey::Moved& moved : survey.moved) {
         const Shape& shape = chooser_->plane().shape;
         targets_.push_back(shape.empty() ? 0 : moved.row * (element_count(shape) / shape[0]));
-        lines.push_back({{.text = shown(moved.row), .exact = QString::number(moved.row)},
+        lines.push_back({{.text = qstr(moved.row), .exact = QString::number(moved.row)},
                          {.bar = Cell::Bar{.solid = std::fmin(1, moved.l2 / survey.moved.front().l2),
                                            .colour = QColor(sequential(0.5))}},
                          Cell::of_figure(moved.l2)});

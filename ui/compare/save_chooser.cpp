@@ -17,9 +17,9 @@ SaveChooser::SaveChooser(Session& session) : session_(&session) {
             [this](int index) { choose_a(candidates_.at(static_cast<std::size_t>(index)).path); });
     connect(b_, &QComboBox::activated, this, [this](int index) {
         const Candidate& chosen = candidates_.at(static_cast<std::size_t>(index));
-        session_->show(*chosen.place, chosen.save);
+        session_->show(*chosen.item, chosen.save);
     });
-    connect(&session, &Session::places_changed, this, &SaveChooser::list_candidates);
+    connect(&session, &Session::items_changed, this, &SaveChooser::list_candidates);
     connect(&session, &Session::document_changed, this, &SaveChooser::list_candidates);
 }
 
@@ -36,7 +36,7 @@ std::string SaveChooser::path_of_a() const {
 
 std::optional<std::size_t> SaveChooser::index_of_b() const {
     const auto found = std::ranges::find_if(candidates_, [this](const Candidate& each) {
-        return each.place == session_->place() &&
+        return each.item == session_->item() &&
                each.save ==
                    (session_->save_or_increment() != nullptr ? session_->save_or_increment()->name : "");
     });
@@ -58,7 +58,7 @@ std::optional<std::size_t> SaveChooser::index_of_a() const {
     // A defaults to the previous full save of the same run. The run's first save is compared with its second,
     // not with another run.
     const auto is_full_in_its_run = [this](const Candidate& each) {
-        return each.place == session_->place() && !each.is_increment;
+        return each.item == session_->item() && !each.is_increment;
     };
     const auto before = std::ranges::find_if(candidates_.rend() - static_cast<std::ptrdiff_t>(*b),
                                              candidates_.rend(), is_full_in_its_run);
@@ -75,25 +75,25 @@ std::optional<std::size_t> SaveChooser::index_of_a() const {
 
 void SaveChooser::list_candidates() {
     candidates_.clear();
-    for (const std::unique_ptr<Place>& place : session_->places()) {
-        if (place->is_graph) {
+    for (const std::unique_ptr<OpenItem>& item : session_->items()) {
+        if (item->is_graph) {
             continue;
         }
-        const QString prefix = session_->places().size() > 1 ? shown(place->title) + " / " : QString();
-        if (!place->run) {
-            candidates_.push_back({.place = place.get(), .path = place->path, .title = shown(place->title)});
+        const QString prefix = session_->items().size() > 1 ? qstr(item->title) + " / " : QString();
+        if (!item->run) {
+            candidates_.push_back({.item = item.get(), .path = item->path, .title = qstr(item->title)});
             continue;
         }
-        for (const Save* save : place->run->with_increments()) {
-            const Save* increment = place->run->find_increment(save->path);
+        for (const Save* save : item->run->with_increments()) {
+            const Save* increment = item->run->find_increment(save->path);
             if ((save->state == SaveState::Complete && (increment == nullptr || !increment->base.empty())) ||
                 save == session_->save_or_increment()) {
                 candidates_.push_back(
-                    {.place = place.get(),
+                    {.item = item.get(),
                      .save = save->name,
                      .path = save->path,
                      .title =
-                         prefix + shown(prefix.isEmpty() && increment == nullptr ? save->name : save->label),
+                         prefix + qstr(prefix.isEmpty() && increment == nullptr ? save->name : save->label),
                      .is_increment = increment != nullptr});
             }
         }

@@ -24,7 +24,7 @@ Q_SIGNALS:
 
 private:
     struct Candidate {
-        const Place* place;
+        const OpenItem* item;
         /// Empty for a checkpoint that is not in a run.
         std::string save;
         std::string path;

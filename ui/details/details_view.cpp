@@ -16,7 +16,7 @@ namespace {
 
 FactList::Lines metadata_of(const Checkpoint& checkpoint) {
     FactList::Lines lines = {
-        {"This save"}, {"Path", shown(checkpoint.path)}, {"Format", shown(checkpoint.format.title)}};
+        {"This save"}, {"Path", qstr(checkpoint.path)}, {"Format", qstr(checkpoint.format.title)}};
     add_facts(lines, checkpoint.facts);
     return lines;
 }
@@ -30,7 +30,7 @@ QString read_for_display(const Backend& backend, const CheckpointPtr& checkpoint
     for (const std::string_view line : split(text, '\n')) {
         QStringList parts;
         for (const std::string_view part : split(line, '\t')) {
-            parts << shown(part);
+            parts << qstr(part);
         }
         lines << parts.join('\t');
     }
@@ -75,7 +75,7 @@ DetailsView::DetailsView(Session& session)
     connect(texts_, &QComboBox::activated, this, &DetailsView::read_text);
     connect(&session, &Session::document_changed, this, &DetailsView::take_document);
     connect(&session, &Session::health_changed, this, &DetailsView::list_findings);
-    connect(&session, &Session::places_changed, this, &DetailsView::list_findings);
+    connect(&session, &Session::items_changed, this, &DetailsView::list_findings);
 }
 
 void DetailsView::list_findings() {
@@ -87,19 +87,19 @@ void DetailsView::list_findings() {
     table_->set_rows(findings_->size(), [findings = findings_](std::size_t row) {
         const Finding& finding = findings->at(row);
         return std::vector<Cell>{
-            {.text = capitalised(shown(finding.cause)),
+            {.text = capitalised(qstr(finding.cause)),
              .tone = finding.is_error() ? Tone::Warning : Tone::Plain,
-             .mark = finding.is_error() ? Mark::Warning : Mark::Ring},
-            {.text = shown(finding.variable)},
-            {.text = shown(base_name(finding.file)), .tone = Tone::Muted, .exact = shown(finding.file)}};
+             .icon = finding.is_error() ? Icon::Warning : Icon::Ring},
+            {.text = qstr(finding.variable)},
+            {.text = qstr(base_name(finding.file)), .tone = Tone::Muted, .exact = qstr(finding.file)}};
     });
-    count_->set_text(findings_->empty() ? QString() : shown(tally(*findings_)));
+    count_->set_text(findings_->empty() ? QString() : qstr(tally(*findings_)));
     table_->set_empty_note(session_->health().is_verified
                                ? "Nothing is wrong with this save."
                                : "Nothing is wrong with this save's structure. Verify reads all of it.");
     const auto same = std::ranges::find(*findings_, chosen);
     const auto row = static_cast<std::size_t>(same != findings_->end() ? same - findings_->begin() : 0);
-    table_->mark_row(row);
+    table_->select_row(row);
     explain_finding(row);
 }
 
@@ -110,11 +110,11 @@ void DetailsView::explain_finding(std::size_t row) {
     }
     const Finding& finding = findings_->at(row);
     FactList::Lines lines = {
-        {finding.is_error() ? "Error" : "Warning", capitalised(shown(finding.cause)) + "."},
+        {finding.is_error() ? "Error" : "Warning", capitalised(qstr(finding.cause)) + "."},
         {"What to try", hint_text(finding.hint)},
-        {"Variable", shown(finding.variable)},
-        {"File", shown(finding.file)},
-        {"Offset", finding.offset ? shown(*finding.offset) : QString()}};
+        {"Variable", qstr(finding.variable)},
+        {"File", qstr(finding.file)},
+        {"Offset", finding.offset ? qstr(*finding.offset) : QString()}};
     std::erase_if(lines, [](const FactList::Line& line) { return line.value.isEmpty(); });
     explanation_->set_lines(lines);
 }
@@ -125,7 +125,7 @@ void DetailsView::take_document() {
     const QString before = texts_->currentText();
     texts_->clear();
     for (const FilePtr& file : document ? document->checkpoint.documents : std::vector<FilePtr>()) {
-        texts_->addItem(shown(file->name()));
+        texts_->addItem(qstr(file->name()));
     }
     texts_->setCurrentIndex(std::max(0, texts_->findText(before)));
     text_pane_->setVisible(texts_->count() > 0);
@@ -141,7 +141,7 @@ void DetailsView::read_text() {
             session_->backend_call(read_for_display, session_->document()->handle,
                                    static_cast<std::size_t>(texts_->currentIndex())),
             [this](const QString& text) { text_->setPlainText(text); },
-            [this](const Error& error) { text_->setPlainText(shown(error.what())); });
+            [this](const Error& error) { text_->setPlainText(qstr(error.what())); });
     }
 }
 

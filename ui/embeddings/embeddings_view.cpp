@@ -25,10 +25,10 @@ Cell not_finite_cell(const Session& session, const Document& document, const Key
 }
 
 Cell name_cell(const KeyedTable& table, const TablePtr& weights) {
-    Cell cell{.text = shown(table.name.text()), .exact = shown(table.name.text())};
+    Cell cell{.text = qstr(table.name.text()), .exact = qstr(table.name.text())};
     if (weights) {
         const bool differs = weights->admitted.size() != table.admitted.size();
-        cell.text = "    └ " + shown(table.slot_label());
+        cell.text = "    └ " + qstr(table.slot_label());
         cell.note = differs ? "slot, keys differ from its weights" : "slot";
         cell.tone = differs ? Tone::Warning : Tone::Plain;
     } else if (table.has_side_files()) {
@@ -90,7 +90,7 @@ EmbeddingsView::EmbeddingsView(Session& session)
     });
     connect(key_, &QLineEdit::returnPressed, this, [this] {
         is_key_chosen_ = !key_->text().isEmpty();
-        keys_->mark_current({});
+        keys_->select_index({});
         look_up();
     });
     connect(&session, &Session::document_changed, this, &EmbeddingsView::list_tables);
@@ -127,7 +127,7 @@ void EmbeddingsView::follow_selection() {
     TablePtr table = selected ? table_named(document.checkpoint, document.model_name(*selected)) : nullptr;
     table = table ? table : shown_;
     table = table ? table : listed_.front();
-    tables_->mark_row(std::ranges::find(listed_, table) - listed_.begin());
+    tables_->select_row(std::ranges::find(listed_, table) - listed_.begin());
     if (std::exchange(shown_, table) != table) {
         show_table(table);
     }
@@ -141,7 +141,7 @@ void EmbeddingsView::show_table(const TablePtr& table) {
     const Download download = Download::scan(
         "Survey of keys",
         session_->location_of(session_->document()->checkpoint.path).is_remote ? table->bytes() : 0);
-    plots_->show_trouble(download.note("Reading…"));
+    plots_->show_note(download.note("Reading…"));
     keys_->set_empty_note(download.note("Reading…"));
     surveying_.start(
         {qformat("Surveying %1", table->name.text()), download},
@@ -153,7 +153,7 @@ void EmbeddingsView::show_table(const TablePtr& table) {
             keys_->set_empty_note("No key stands out.");
         },
         [this](const Error& error) {
-            plots_->show_trouble(capitalised(shown(error.problem().cause)) + ".");
+            plots_->show_note(capitalised(qstr(error.problem().cause)) + ".");
             keys_->set_empty_note("The table was not read.");
         });
 }
@@ -172,7 +172,7 @@ void EmbeddingsView::list_keys(const TableSurvey& survey) {
     keys_->set_rows(std::move(rows));
     if (!is_key_chosen_) {
         key_->setText(notable_keys_.empty() ? QString() : QString::number(notable_keys_[0]));
-        keys_->mark_row(0);
+        keys_->select_row(0);
     }
     look_up();
 }
@@ -189,7 +189,7 @@ void EmbeddingsView::look_up() {
     const CheckpointPtr& handle = session_->document()->handle;
     KeyRows::Tables tables = {{"Weights", {handle, weights}}};
     for (const TablePtr& slot : slots_of(checkpoint, *weights)) {
-        tables.emplace_back(shown(slot->slot_label()), TableRef{handle, slot});
+        tables.emplace_back(qstr(slot->slot_label()), TableRef{handle, slot});
     }
     found_->look_up(*key, std::move(tables));
 }

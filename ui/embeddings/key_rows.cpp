@@ -18,9 +18,9 @@ Cell values_cell(const Values& values) {
     QStringList exact;
     Tone tone = Tone::Plain;
     for (std::size_t index = 0; index < values.size(); ++index) {
-        exact << shown_number(values.text(index));
+        exact << qstr_number(values.text(index));
         if (index < kMostShown) {
-            rounded << shown_number(values.rounded_text(index, kDigits));
+            rounded << qstr_number(values.rounded_text(index, kDigits));
         }
         const double value = values.number(index);
         tone = tone == Tone::Plain && is_huge_value(values.dtype(), std::abs(value)) ? Tone::Warning : tone;
@@ -33,7 +33,7 @@ std::vector<Cell> key_row_of(const QString& title, const KeyedTable& table,
                              const std::optional<KeyRecord>& record) {
     if (!record) {
         return {{.text = title},
-                {.text = "Absent", .tone = Tone::Muted, .mark = Mark::Ring},
+                {.text = "Absent", .tone = Tone::Muted, .icon = Icon::Ring},
                 {},
                 {},
                 {},
@@ -45,8 +45,8 @@ std::vector<Cell> key_row_of(const QString& title, const KeyedTable& table,
     };
     return {{.text = title},
             {.text = record->is_admitted ? "Admitted" : "Filtered",
-             .mark = record->is_admitted ? Mark::Check : Mark::Ring},
-            {.text = shown(table.parts[record->part].number)},
+             .icon = record->is_admitted ? Icon::Check : Icon::Ring},
+            {.text = qstr(table.parts[record->part].number)},
             count_cell(record->count),
             count_cell(record->version),
             record->values ? values_cell(*record->values)

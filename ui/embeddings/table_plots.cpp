@@ -6,7 +6,7 @@ namespace ckptscope::ui {
 namespace {
 
 QString counts_text(std::uint64_t admitted, std::uint64_t filtered) {
-    return shown(count_of(admitted, "key")) + (filtered > 0 ? qformat(", and %1 filtered", filtered) : "");
+    return qstr(count_of(admitted, "key")) + (filtered > 0 ? qformat(", and %1 filtered", filtered) : "");
 }
 
 /// "512", "4 k", "2 M"
@@ -42,7 +42,7 @@ void TablePlots::show_table(const KeyedTable& table, std::size_t scope) {
     scope_ = scope;
     std::vector<BarPlot::Bar> bars;
     for (std::size_t part = 0; part < table.parts.size(); ++part) {
-        const QString number = shown(table.parts[part].number);
+        const QString number = qstr(table.parts[part].number);
         bars.push_back(
             {.label = number,
              .solid = table.admitted.rows_in(part),
@@ -57,7 +57,7 @@ void TablePlots::show_table(const KeyedTable& table, std::size_t scope) {
                         : QString());
 }
 
-void TablePlots::show_trouble(const QString& why) {
+void TablePlots::show_note(const QString& why) {
     frequencies_->show_note(why);
     ages_->show_note(why);
     seen_->set_text({});
@@ -77,7 +77,7 @@ void TablePlots::show_frequencies(const TableSurvey& survey) {
     for (std::size_t bin = 0; bin < admitted.size(); ++bin) {
         const std::uint64_t least = Frequencies::least_in(bin);
         if (!bars.empty() || admitted[bin] + filtered[bin] > 0) {
-            const QString range = least > 1 ? qformat("%1 to %2", least, (2 * least) - 1) : shown(least);
+            const QString range = least > 1 ? qformat("%1 to %2", least, (2 * least) - 1) : qstr(least);
             bars.push_back({.label = short_power(least),
                             .solid = admitted[bin],
                             .pale = filtered[bin],

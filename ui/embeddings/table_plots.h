@@ -15,16 +15,16 @@ public:
     void show_table(const KeyedTable& table, std::size_t scope);
     void show_frequencies(const TableSurvey& survey);
     void show_ages(const TableSurvey& survey);
-    void show_trouble(const QString& why);
+    void show_note(const QString& why);
 
 private:
     std::size_t scope_ = 0;
     BarPlot* parts_;
     BarPlot* frequencies_;
     BarPlot* ages_;
-    Label* skew_ = named("Skew", new Label(kLabelInk));
-    Label* seen_ = new Label(kLabelInk);
-    Label* idle_ = new Label(kLabelInk);
+    Label* skew_ = named("Skew", new Label(kLabelStyle));
+    Label* seen_ = new Label(kLabelStyle);
+    Label* idle_ = new Label(kLabelStyle);
 };
 
 }  // namespace ckptscope::ui

@@ -15,7 +15,7 @@ QColor colour_of(std::size_t op) {
 }
 
 QString contents_of(const Coverage& coverage, const Coverage::SaveOp& op) {
-    const QString values = shown(count_of(op.entries.size(), "value"));
+    const QString values = qstr(count_of(op.entries.size(), "value"));
     return op.shard ? qformat("%1 → %2", values, coverage.shard_text(op)) : values;
 }
 
@@ -103,7 +103,7 @@ void GraphDiagram::draw(QPainter& painter) const {
                               ? "Save ops"
                               : qformat("%1 of %2 Save ops", boxes.size(), coverage.ops.size());
     const int left = boxes.empty() ? px(14) : boxes.begin()->second.left();
-    draw_text(painter, QRect(left, 0, width() - left, table_->header()->height()), title, kLabelInk);
+    draw_text(painter, QRect(left, 0, width() - left, table_->header()->height()), title, kLabelStyle);
     std::ranges::stable_partition(rows, std::not_fn(&Row::is_current));
     std::set<std::size_t> current;
     for (const Row& row : rows) {
@@ -124,7 +124,7 @@ void GraphDiagram::draw_wires(QPainter& painter, const Row& row, const Boxes& bo
         const Tone tone = is_lost ? Tone::Warning : Tone::Faint;
         painter.setPen(QPen(theme().of(tone), 1.2, Qt::DotLine));
         painter.drawLine(QPointF(0, row.y), QPointF(px(14), row.y));
-        draw_mark(painter, QPointF(px(23), row.y), is_lost ? Mark::Warning : Mark::Ring, tone);
+        draw_icon(painter, QPointF(px(23), row.y), is_lost ? Icon::Warning : Icon::Ring, tone);
     }
     for (const std::size_t entry : row.variable->entries) {
         const std::size_t op = report_->coverage.entries[entry].op;
@@ -144,15 +144,15 @@ void GraphDiagram::draw_box(QPainter& painter, std::size_t index, const QRect& b
     const Coverage::SaveOp& op = coverage.ops[index];
     draw_panel(painter, box, QPen(colour_of(index), is_current ? 2 : 1),
                theme().over_surface(colour_of(index), 0.1F), px(4));
-    QStringList lines = {shown(op.name), contents_of(coverage, op),
-                         shown(op.device.empty() ? op.scope : op.device)};
+    QStringList lines = {qstr(op.name), contents_of(coverage, op),
+                         qstr(op.device.empty() ? op.scope : op.device)};
     lines.removeAll(QString());
     const int line_height = px(18);
     const int count = std::clamp(box.height() / line_height, 1, static_cast<int>(lines.size()));
     QRect line(box.left() + px(10), box.center().y() + 1 - (count * line_height / 2), box.width() - px(18),
                line_height);
     for (int number = 0; number < count; ++number, line.translate(0, line_height)) {
-        draw_text(painter, line, lines[number], number == 0 ? TextStyle{.strong = true} : kLabelInk);
+        draw_text(painter, line, lines[number], number == 0 ? TextStyle{.strong = true} : kLabelStyle);
     }
 }
 
@@ -162,7 +162,7 @@ QString GraphDiagram::describe(const QPoint& at) const {
             const Coverage& coverage = report_->coverage;
             const Coverage::SaveOp& op = coverage.ops[index];
             QStringList lines = {qformat("%1, a %2", op.name, op.op), contents_of(coverage, op),
-                                 shown(op.device), shown(op.scope)};
+                                 qstr(op.device), qstr(op.scope)};
             lines.removeAll(QString());
             return lines.join('\n');
         }

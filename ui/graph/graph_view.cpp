@@ -16,10 +16,10 @@ using Mismatch = CrossCheck::Mismatch;
 
 Cell fate_cell(const Coverage& coverage, const Coverage::Variable& variable, const Mismatch* mismatch) {
     if (variable.fate == Fate::Lost) {
-        return {.text = qformat("Lost: %1", variable.reason), .tone = Tone::Warning, .mark = Mark::Warning};
+        return {.text = qformat("Lost: %1", variable.reason), .tone = Tone::Warning, .icon = Icon::Warning};
     }
     if (mismatch != nullptr) {
-        return {.text = capitalised(shown(mismatch->text())), .tone = Tone::Warning, .mark = Mark::Warning};
+        return {.text = capitalised(qstr(mismatch->text())), .tone = Tone::Warning, .icon = Icon::Warning};
     }
     if (variable.fate == Fate::Exempt) {
         return {.text = variable.reason.empty() ? "Not saved by this graph"
@@ -40,18 +40,18 @@ FactList::Lines facts_of(const GraphReport& report) {
     for (const Coverage::Saver& saver :
          std::span(coverage.savers).first(std::min(coverage.savers.size(), kMostSavers))) {
         if (coverage.info.has_savers) {
-            lines.push_back({"Saver", shown(saver.name + ": " + Coverage::settings_text(saver))});
+            lines.push_back({"Saver", qstr(saver.name + ": " + Coverage::settings_text(saver))});
         }
     }
     if (report.cross_check) {
-        lines.push_back({"Checkpoint", shown(report.cross_check->verdict()),
+        lines.push_back({"Checkpoint", qstr(report.cross_check->verdict()),
                          report.cross_check->findings.empty() ? Tone::Plain : Tone::Warning});
     }
     for (const std::string& note : coverage.notes) {
-        lines.push_back({"Note", shown(note)});
+        lines.push_back({"Note", qstr(note)});
     }
     const QStringList summary =
-        QStringList(shown(base_name(coverage.info.path))) + shown_list(coverage.summary());
+        QStringList(qstr(base_name(coverage.info.path))) + qstr_list(coverage.summary());
     lines.push_back({"Graph", summary.join(" · ")});
     return lines;
 }
@@ -107,20 +107,20 @@ void GraphView::refresh() {
             finding.variable.empty() ? capitalised(message_text(finding)) : message_text(finding);
         return std::vector<Cell>{{.text = text,
                                   .tone = finding.is_error() ? Tone::Warning : Tone::Plain,
-                                  .mark = finding.is_error() ? Mark::Warning : Mark::Ring,
+                                  .icon = finding.is_error() ? Icon::Warning : Icon::Ring,
                                   .exact = text}};
     });
     if (report_) {
         const bool loses = report_->coverage.count(Fate::Lost) > 0;
-        verdict_->set_state(shown(report_->coverage.verdict()), loses ? Mark::Warning : Mark::None,
+        verdict_->set_state(qstr(report_->coverage.verdict()), loses ? Icon::Warning : Icon::None,
                             loses ? Tone::Warning : Tone::Plain);
         variables_->set_empty_note(report_->coverage.variables.empty() ? "This graph has no variables."
                                                                        : "No variable matches the search.");
     } else if (graph.failure()) {
-        verdict_->set_state("The graph was not read.", Mark::Warning, Tone::Warning);
+        verdict_->set_state("The graph was not read.", Icon::Warning, Tone::Warning);
         variables_->set_empty_note(message_text(Finding::error(graph.failure()->problem())));
     } else {
-        verdict_->set_state("Reading the graph…", Mark::None, Tone::Muted);
+        verdict_->set_state("Reading the graph…", Icon::None, Tone::Muted);
         variables_->set_empty_note({});
     }
     list_variables();
@@ -146,11 +146,11 @@ void GraphView::list_variables() {
         const Coverage::Variable& variable = report->coverage.variables[listed[row]];
         const auto mismatch = mismatches.find(listed[row]);
         return std::vector<Cell>{
-            {.text = shown(variable.name), .exact = shown(variable.name)},
-            {.text = shown(variable.shape_text())},
-            {.text = shown(variable.device).replace("/device:", "/"),
+            {.text = qstr(variable.name), .exact = qstr(variable.name)},
+            {.text = qstr(variable.shape_text())},
+            {.text = qstr(variable.device).replace("/device:", "/"),
              .tone = Tone::Muted,
-             .exact = shown(variable.device)},
+             .exact = qstr(variable.device)},
             fate_cell(report->coverage, variable, mismatch == mismatches.end() ? nullptr : mismatch->second)};
     });
     wiring_->show_report(report_, listed_);
@@ -170,7 +170,7 @@ void GraphView::follow_selection() {
     const auto current = static_cast<std::size_t>(variables_->currentIndex().row());
     const auto first = std::ranges::find_if(listed_, is_selected);
     if (first != listed_.end() && (current >= listed_.size() || !is_selected(listed_[current]))) {
-        variables_->mark_row(first - listed_.begin());
+        variables_->select_row(first - listed_.begin());
     }
 }
 
@@ -181,7 +181,7 @@ void GraphView::choose_finding(std::size_t row) {
         return coverage.variables[index].name == name || coverage.key_of(coverage.variables[index]) == name;
     });
     if (found != listed_.end()) {
-        variables_->mark_row(found - listed_.begin());
+        variables_->select_row(found - listed_.begin());
     }
 }
 

@@ -127,7 +127,7 @@ void Curve::draw(QPainter& painter, const QRect& field, const Scale& across, boo
         const double x = across.pixel(point.position);
         const bool is_passing = !divergence_ || point.position < divergence_->position;
         if (!std::isfinite(point.value) && is_passing && x > reached) {
-            draw_mark(painter, QPointF(x, field.top() + px(8)), Mark::NotFinite, Tone::NotFinite);
+            draw_icon(painter, QPointF(x, field.top() + px(8)), Icon::NotFinite, Tone::NotFinite);
             reached = x + px(4);
         }
     }

@@ -187,7 +187,7 @@ QString DriftMap::describe(const QPoint& at) const {
         return {};
     }
     const std::optional<std::size_t> column = column_at(at);
-    return shown(rows_[*row]->display_name) +
+    return qstr(rows_[*row]->display_name) +
            (column ? "\n" + describe_cell(*drift_, *rows_[*row], *column) : QString());
 }
 
@@ -271,12 +271,12 @@ void DriftMap::draw(QPainter& painter) const {
             painter.fillRect(0, line.top(), hasFocus() ? 2 : 0, line.height(), theme().accent);
         }
         const QRect room(px(16), line.top(), line.left() - px(24), line.height());
-        const TextStyle ink{.strong = row == selected};
+        const TextStyle style{.strong = row == selected};
         draw_text(painter, room,
                   fitted_name(
-                      [this](int each) { return shown(rows_[static_cast<std::size_t>(each)]->display_name); },
-                      static_cast<int>(row), static_cast<int>(rows_.size()), ink.font(), room.width()),
-                  ink);
+                      [this](int each) { return qstr(rows_[static_cast<std::size_t>(each)]->display_name); },
+                      static_cast<int>(row), static_cast<int>(rows_.size()), style.font(), room.width()),
+                  style);
         painter.setClipRect(field());
         draw_row(painter, row);
     }
@@ -304,7 +304,7 @@ void DriftMap::draw_row(QPainter& painter, std::size_t row) const {
         band.setLeft(band.left() + px(10));
         band.setLeft(band.left() + px(8) +
                      draw_text(painter, band, "Frozen", {.type = Type::Small, .strong = true}));
-        draw_text(painter, band, drift_->is_complete ? "the same in every save" : "so far", kLabelInk);
+        draw_text(painter, band, drift_->is_complete ? "the same in every save" : "so far", kLabelStyle);
     }
 }
 
@@ -321,7 +321,7 @@ void DriftMap::draw_cell(QPainter& painter, const QRect& rect, const Drift::Trac
         colour =
             column == first_broken_ ? theme().not_finite : theme().over_surface(theme().not_finite, 0.35F);
         word = qformat("%1 NaN", cell.not_finite);
-        word = text_width(word, kLabelInk) + px(6) <= rect.width() ? word : "NaN";
+        word = text_width(word, kLabelStyle) + px(6) <= rect.width() ? word : "NaN";
     } else if (cell.is_huge) {
         colour = theme().warning;
         word = "huge";
@@ -329,7 +329,7 @@ void DriftMap::draw_cell(QPainter& painter, const QRect& rect, const Drift::Trac
         colour = QColor(sequential(std::isnan(cell.change) ? 1
                                                            : std::log(cell.change / changes_.low) /
                                                                  std::log(changes_.high / changes_.low)));
-        word = std::isnan(cell.change) ? "changed" : shown(percent_text(cell.change));
+        word = std::isnan(cell.change) ? "changed" : qstr(percent_text(cell.change));
     } else if (cell.state == State::Same) {
         colour = theme().over_surface(theme().faint, 0.3F);
         word = "same";
@@ -339,7 +339,7 @@ void DriftMap::draw_cell(QPainter& painter, const QRect& rect, const Drift::Trac
         word = column == 0 ? QString() : word;
     }
     painter.fillRect(rect, colour);
-    if (rect.width() > px(28) && text_width(word, kLabelInk) + px(6) <= rect.width()) {
+    if (rect.width() > px(28) && text_width(word, kLabelStyle) + px(6) <= rect.width()) {
         draw_text(painter, rect, word, font_of(Type::Small), text_on(colour), Qt::AlignHCenter);
     }
 }
@@ -347,14 +347,14 @@ void DriftMap::draw_cell(QPainter& painter, const QRect& rect, const Drift::Trac
 void DriftMap::draw_key(QPainter& painter) const {
     QRect room(field().left(), field().bottom() + px(4), field().width(), px(24));
     const auto say = [&](const QString& text, int gap) {
-        room.setLeft(room.left() + draw_text(painter, room, text, kLabelInk) + px(gap));
+        room.setLeft(room.left() + draw_text(painter, room, text, kLabelStyle) + px(gap));
     };
     const auto swatch = [&](int length) {
         const QRect rect(room.left(), room.center().y() - px(3), px(length), px(8));
         room.setLeft(rect.right() + px(7));
         return rect;
     };
-    say(shown(percent_text(changes_.low)), 6);
+    say(qstr(percent_text(changes_.low)), 6);
     draw_colour_bar(painter, swatch(160), sequential, 0);
     say(qformat("%1, log scale", percent_text(changes_.high)), 20);
     painter.fillRect(swatch(14), theme().not_finite);

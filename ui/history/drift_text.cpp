@@ -13,14 +13,14 @@ using State = Drift::Cell::State;
 
 QString why_unreadable(const Drift::Column& column, const std::string& variable) {
     const auto own = std::ranges::find(column.failures, variable, &Finding::variable);
-    return shown((own != column.failures.end() ? *own : column.failures.front()).summary());
+    return qstr((own != column.failures.end() ? *own : column.failures.front()).summary());
 }
 
 }  // namespace
 
 QString describe_cell(const Drift& drift, const Drift::Track& track, std::size_t column) {
     const Drift::Cell& cell = track.cells[column];
-    const QString save = shown(drift.columns[column].save);
+    const QString save = qstr(drift.columns[column].save);
     const QString pair = qformat("%1 to %2", drift.columns[column - cell.distance].save, save);
     QStringList lines;
     switch (cell.state) {
@@ -38,7 +38,7 @@ QString describe_cell(const Drift& drift, const Drift::Track& track, std::size_t
                           : qformat("%1: changed", pair));
     }
     if (const auto keys = track.keys.find(column); keys != track.keys.end() && !keys->second.is_same()) {
-        lines << shown(keys->second.text());
+        lines << qstr(keys->second.text());
     }
     if (cell.not_finite > 0) {
         lines << qformat("%1 NaN or Inf", cell.not_finite);
@@ -73,13 +73,13 @@ QString drift_summary(const Drift& drift) {
 std::vector<QStringList> drift_table(const Drift& drift) {
     std::vector<QStringList> rows = {{"Variable", "Frozen", "First NaN"}};
     for (const Drift::Column& column : drift.columns) {
-        rows.front() << shown(column.save);
+        rows.front() << qstr(column.save);
     }
     for (const Drift::Track& track : drift.tracks) {
         const std::optional<std::size_t> broken = track.first_not_finite();
         QStringList& row = rows.emplace_back();
-        row << shown(track.name) << (track.is_frozen() ? "true" : "false")
-            << (broken ? shown(drift.columns[*broken].save) : QString());
+        row << qstr(track.name) << (track.is_frozen() ? "true" : "false")
+            << (broken ? qstr(drift.columns[*broken].save) : QString());
         for (const Drift::Cell& cell : track.cells) {
             row << (cell.distance == 1 ? Cell::of_figure(cell.change).exact : QString());
         }

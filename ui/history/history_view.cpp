@@ -34,7 +34,7 @@ HistoryView::HistoryView(Session& session) : session_(&session) {
     add_curve_controls();
     set_content(this, split_panes("timeline", Qt::Vertical, timeline_, make_lower_pane(), 240, 436));
 
-    connect(&session, &Session::places_changed, this, &HistoryView::refresh);
+    connect(&session, &Session::items_changed, this, &HistoryView::refresh);
     connect(&session, &Session::log_changed, this, &HistoryView::refresh);
     connect(&session, &Session::document_changed, this, &HistoryView::reveal_save);
     connect(&session, &Session::opened, this, [this] { distribution_key_ = {}; });
@@ -117,7 +117,7 @@ void HistoryView::list_metrics() {
     const std::vector<ScalarSeries>& logged = session_->logged();
     QStringList titles;
     std::ranges::transform(logged, std::back_inserter(titles),
-                           [](const ScalarSeries& each) { return shown(each.name); });
+                           [](const ScalarSeries& each) { return qstr(each.name); });
     set_items(*metric_, titles << "Norm of the variable" << "Distribution of the variable");
     metric_->setPlaceholderText("Choose a metric");
     if (own_ != VariablePlot::None) {
@@ -136,7 +136,7 @@ void HistoryView::show_metric() {
     const bool is_of_a_table = variable != nullptr && own_ != VariablePlot::Distribution &&
                                session_->document()->traits[*selected].table;
     const std::string subject = variable != nullptr ? variable->display_name() : "";
-    subject_->set_text(shown(is_of_a_table ? session_->document()->model_name(*selected) : subject));
+    subject_->set_text(qstr(is_of_a_table ? session_->document()->model_name(*selected) : subject));
     subject_->setVisible(variable != nullptr);
     legend_->setVisible(own_ == VariablePlot::None && series() != nullptr &&
                         is_long_enough_to_smooth(*series()));
@@ -155,7 +155,7 @@ void HistoryView::show_metric() {
         norms.points.empty() ? timeline_->show_note("No norm of this variable has been read.")
                              : timeline_->show_curve(std::move(norms));
     } else if (series() == nullptr) {
-        timeline_->show_note(run != nullptr && session_->place()->log
+        timeline_->show_note(run != nullptr && session_->item()->log
                                  ? "No log of the loss was found in this run's folder."
                                  : QString());
     } else if (!axis_->is_in_steps()) {
@@ -196,7 +196,7 @@ void HistoryView::show_caption() {
     if (lower_->current() == 0) {
         caption_->set_text(drift ? drift_summary(*drift) : QString());
     } else {
-        caption_->set_text(session_->run() != nullptr ? shown(session_->run()->advice(
+        caption_->set_text(session_->run() != nullptr ? qstr(session_->run()->advice(
                                                             resumes_from_nan(*session_->run(), drift.get())))
                                                       : QString());
     }

@@ -43,21 +43,21 @@ std::vector<Cell> save_row(const Run& run, const Save& save, const ScalarSeries*
     if (is_increment) {
         notes << (run.resume_increment == save.name ? "increment, applied on resuming" : "increment");
     }
-    if (save.is_pinned && status.mark != Mark::Pin) {
+    if (save.is_pinned && status.icon != Icon::Pin) {
         notes << "pinned";
     }
     return {
-        {.text = (is_increment ? "    └ " : "") + shown(save.name),
+        {.text = (is_increment ? "    └ " : "") + qstr(save.name),
          .note = notes.join(", "),
-         .exact = shown(save.name)},
+         .exact = qstr(save.name)},
         step ? Cell::of_figure(static_cast<long double>(*step)) : Cell(),
         logged_cell(series, save),
         save.variable_count ? Cell::of_count(*save.variable_count) : Cell(),
         save.state == SaveState::Missing ? Cell() : Cell::of_bytes(save.bytes),
-        {.text = save.time ? shown(time_text(*save.time)) : "", .tone = Tone::Muted},
-        {.text = status.word.isEmpty() ? shown(name_of(save.state)) : status.word,
+        {.text = save.time ? qstr(time_text(*save.time)) : "", .tone = Tone::Muted},
+        {.text = status.word.isEmpty() ? qstr(name_of(save.state)) : status.word,
          .tone = status.tone,
-         .mark = status.mark},
+         .icon = status.icon},
         {.text = status.reason, .tone = Tone::Muted},
     };
 }
@@ -65,9 +65,9 @@ std::vector<Cell> save_row(const Run& run, const Save& save, const ScalarSeries*
 std::vector<Cell> shelved_row(const ShelvedSave& save) {
     const bool is_aside = save.shelf == ShelvedSave::Shelf::SetAside;
     std::vector<Cell> row = save_row({}, save, nullptr, nullptr);
-    row.front() = {.text = shown(save.name), .tone = Tone::Muted};
+    row.front() = {.text = qstr(save.name), .tone = Tone::Muted};
     row.at(row.size() - 2) = {
-        .text = shown(name_of(save.shelf)), .tone = Tone::Muted, .mark = is_aside ? Mark::Ring : Mark::Pin};
+        .text = qstr(name_of(save.shelf)), .tone = Tone::Muted, .icon = is_aside ? Icon::Ring : Icon::Pin};
     row.back() = {.text = qformat("In %1", folder_of(save.files.at(0))), .tone = Tone::Muted};
     return row;
 }
@@ -87,7 +87,7 @@ SavesTable::SavesTable(Session& session)
     connect(this, &RowsTable::row_chosen, this, [&session](std::size_t row) {
         const std::vector<const Save*> saves = session.run()->with_increments();
         if (row < saves.size()) {
-            session.show(*session.place(), saves[row]->name);
+            session.show(*session.item(), saves[row]->name);
         }
     });
     connect(this, &TableView::deletion_wanted, this, [&session](const QModelIndex& row) {
@@ -137,8 +137,8 @@ void SavesTable::refresh(const ScalarSeries* series) {
             rows.push_back(save_row(*run, *save, series, drift.get()));
         }
         std::ranges::transform(run->shelved, std::back_inserter(rows), shelved_row);
-        set_title(1, capitalised(shown(run->unit)));
-        set_title(2, series != nullptr ? shown(series->name) : QString());
+        set_title(1, capitalised(qstr(run->unit)));
+        set_title(2, series != nullptr ? qstr(series->name) : QString());
     }
     const int scrolled = verticalScrollBar()->value();
     set_rows(std::move(rows));
@@ -146,7 +146,7 @@ void SavesTable::refresh(const ScalarSeries* series) {
     verticalScrollBar()->setValue(scrolled);
     if (const Save* save = session().save_or_increment()) {
         const std::vector<const Save*> saves = run->with_increments();
-        mark_row(std::ranges::find(saves, save) - saves.begin());
+        select_row(std::ranges::find(saves, save) - saves.begin());
     }
 }
 

@@ -97,9 +97,9 @@ QString Timeline::describe(const QPoint& at) const {
 
 void Timeline::click(const QPoint& at) {
     if (const Save* increment = increment_near(at.x())) {
-        session().show(*session().place(), increment->name);
+        session().show(*session().item(), increment->name);
     } else if (const std::optional<std::size_t> index = save_near(at.x())) {
-        session().show(*session().place(), session().run()->saves[*index].name);
+        session().show(*session().item(), session().run()->saves[*index].name);
     }
 }
 
@@ -143,7 +143,7 @@ void Timeline::draw(QPainter& painter) const {
     } else if (violins_) {
         violins_->draw(painter, room, *axis_, scale());
         draw_text(painter, {px(16), room.bottom() + px(10), px(190), px(kLine)},
-                  violins_->is_sample() ? "from a sample of each save" : QString(), kLabelInk);
+                  violins_->is_sample() ? "from a sample of each save" : QString(), kLabelStyle);
     } else {
         draw_empty_note(painter, room, note_);
     }
@@ -158,8 +158,8 @@ void Timeline::draw_ticks(QPainter& painter) const {
         if (tick >= 0) {
             const int x = static_cast<int>(std::lround(scale().pixel(tick)));
             const QString text = tick_text(tick);
-            if (x + (text_width(text, kLabelInk) / 2) < width() - px(2)) {
-                draw_text(painter, {x - px(45), px(2), px(90), px(16)}, text, kLabelInk, Qt::AlignHCenter);
+            if (x + (text_width(text, kLabelStyle) / 2) < width() - px(2)) {
+                draw_text(painter, {x - px(45), px(2), px(90), px(16)}, text, kLabelStyle, Qt::AlignHCenter);
             }
             painter.fillRect(x, field().top() - px(3), 1, px(3), theme().edge);
         }
@@ -179,10 +179,10 @@ void Timeline::draw_divergence(QPainter& painter) const {
     painter.fillRect(region.left(), region.top(), 1, region.height(), theme().not_finite);
     const QString text = qformat("%1 from %2 %3", value_text(start->value), session().run()->unit,
                                  rounded_text(start->position));
-    const TextStyle ink{.type = Type::Small, .tone = Tone::NotFinite, .strong = true};
-    const int width = text_width(text, ink);
+    const TextStyle style{.type = Type::Small, .tone = Tone::NotFinite, .strong = true};
+    const int width = text_width(text, style);
     const int left = width + px(12) <= region.width() ? region.left() + px(8) : region.left() - px(8) - width;
-    draw_text(painter, {left, region.top() + px(4), width, px(kLine)}, text, ink);
+    draw_text(painter, {left, region.top() + px(4), width, px(kLine)}, text, style);
 }
 
 void Timeline::draw_saves(QPainter& painter) const {
@@ -191,7 +191,7 @@ void Timeline::draw_saves(QPainter& painter) const {
     painter.fillRect(room.left(), room.bottom(), room.width(), 1, theme().edge);
     for (int top = room.bottom() + px(10);
          const QString title : {axis_->is_in_steps() ? "save" : "name", "time", "state"}) {
-        draw_text(painter, {0, top, room.left() - px(8), px(kLine)}, title, kLabelInk, Qt::AlignRight);
+        draw_text(painter, {0, top, room.left() - px(8), px(kLine)}, title, kLabelStyle, Qt::AlignRight);
         top += px(kLine);
     }
     // If captions overlap, prefer the open save, then the resume save and saves with a status, then whole
@@ -216,8 +216,7 @@ void Timeline::draw_saves(QPainter& painter) const {
         if (at.x() < room.left() || at.x() > room.right()) {
             continue;
         }
-        const int width =
-            std::clamp(text_width(shown(save.label), {.strong = true}) + px(8), px(72), px(150));
+        const int width = std::clamp(text_width(qstr(save.label), {.strong = true}) + px(8), px(72), px(150));
         const QRect caption(
             std::clamp(at.x() - (width / 2), room.left(), std::max(room.left(), this->width() - width)),
             room.bottom() + px(10), width, px(kLine));
@@ -228,12 +227,12 @@ void Timeline::draw_saves(QPainter& painter) const {
         }
     }
     draw_increments(painter, std::move(taken));
-    // Draw in reverse order, so that the important marks are on top.
+    // Draw in reverse order, so that the important icons are on top.
     for (const std::size_t index : std::views::reverse(order)) {
         if (const QPoint at = point_of(index); at.x() >= room.left() && at.x() <= room.right()) {
             const SaveStatus& status = statuses[index];
-            const bool is_plain = status.mark == Mark::None;
-            draw_mark(painter, QPointF(at) + QPointF(0.5, 0.5), is_plain ? Mark::Dot : status.mark,
+            const bool is_plain = status.icon == Icon::None;
+            draw_icon(painter, QPointF(at) + QPointF(0.5, 0.5), is_plain ? Icon::Dot : status.icon,
                       is_plain ? Tone::Plain : status.tone);
         }
     }
@@ -257,16 +256,16 @@ void Timeline::draw_increments(QPainter& painter, std::vector<QRect> taken) cons
             continue;
         }
         painter.fillRect(QRect(at - QPoint(px(3), px(3)), QSize(px(6) + 1, px(6) + 1)), theme().surface);
-        draw_mark(painter, QPointF(at) + QPointF(0.5, 0.5), Mark::Ring,
+        draw_icon(painter, QPointF(at) + QPointF(0.5, 0.5), Icon::Ring,
                   increment.state == SaveState::Complete ? Tone::Plain : Tone::Warning);
-        const int width = text_width(shown(increment.label), kLabelInk) + px(8);
+        const int width = text_width(qstr(increment.label), kLabelStyle) + px(8);
         const QRect caption(at.x() - (width / 2), room.bottom() + px(10), width, px(kLine));
         if (std::ranges::none_of(taken,
                                  [&caption](const QRect& other) { return other.intersects(caption); })) {
             taken.push_back(caption);
-            draw_text(painter, caption, shown(increment.label), kLabelInk, Qt::AlignHCenter);
+            draw_text(painter, caption, qstr(increment.label), kLabelStyle, Qt::AlignHCenter);
             draw_text(painter, caption.adjusted(-px(8), 2 * px(kLine), px(8), 2 * px(kLine)),
-                      run.resume_increment == increment.name ? "applied" : QString(), kLabelInk,
+                      run.resume_increment == increment.name ? "applied" : QString(), kLabelStyle,
                       Qt::AlignHCenter);
         }
     }
@@ -274,10 +273,10 @@ void Timeline::draw_increments(QPainter& painter, std::vector<QRect> taken) cons
 
 void Timeline::draw_caption(QPainter& painter, const Save& save, const SaveStatus& status, const QRect& room,
                             const QString& time_format) const {
-    draw_text(painter, room, shown(save.label), {.strong = true}, Qt::AlignHCenter);
+    draw_text(painter, room, qstr(save.label), {.strong = true}, Qt::AlignHCenter);
     if (save.time) {
         draw_text(painter, room.translated(0, px(kLine)), local_time(*save.time).toString(time_format),
-                  kLabelInk, Qt::AlignHCenter);
+                  kLabelStyle, Qt::AlignHCenter);
     }
     const bool is_resumed = session().run()->resume == save.name;
     const QRect last = room.translated(px(is_resumed ? 6 : 0), 2 * px(kLine));
@@ -285,8 +284,8 @@ void Timeline::draw_caption(QPainter& painter, const Save& save, const SaveStatu
                                 {.type = Type::Small, .tone = status.tone, .strong = !status.word.isEmpty()},
                                 Qt::AlignHCenter);
     if (is_resumed) {
-        draw_mark(painter, QPointF(last.center().x() - (width / 2.0) - px(7), last.center().y() + 1),
-                  Mark::Resume, Tone::Muted);
+        draw_icon(painter, QPointF(last.center().x() - (width / 2.0) - px(7), last.center().y() + 1),
+                  Icon::Resume, Tone::Muted);
     }
 }
 

@@ -21,7 +21,7 @@ public:
     void show_violins(ViolinPlot violins);
     void show_note(const QString& note);
 
-    /// The position of the mark for the save with this index.
+    /// The position of the icon for the save with this index.
     QPoint point_of(std::size_t save) const { return point_at(axis_->positions().at(save)); }
     QPoint point_of(const Save& increment) const { return point_at(increment.position.value_or(0)); }
     QString describe(const QPoint& at) const override;

@@ -45,7 +45,7 @@ TrainerController::TrainerController(Session& session, QWidget* window)
     connect(&session, &Session::listener_changed, this, &TrainerController::refresh);
     connect(&session.changes(), &Changes::live_restore_wanted, this, [this](const std::string& path) {
         // The banner's button may be clicked long after it appeared, so check again.
-        if (session_->live_place_of(path) != nullptr) {
+        if (session_->live_item_of(path) != nullptr) {
             confirm_restore(path);
         } else {
             show({.tone = Tone::Muted,
@@ -67,7 +67,7 @@ void TrainerController::fill_run_menu(QMenu& menu, QToolBar& tools) {
 }
 
 std::string TrainerController::folder() const {
-    return session_->run() != nullptr ? session_->run()->folder : parent_path(session_->place()->path);
+    return session_->run() != nullptr ? session_->run()->folder : parent_path(session_->item()->path);
 }
 
 void TrainerController::save(const std::string& folder, bool and_stop) {
@@ -86,16 +86,16 @@ void TrainerController::save(const std::string& folder, bool and_stop) {
 
 void TrainerController::confirm_stop() {
     const auto stop = [this, folder = folder()] { save(folder, true); };
-    const std::optional<Listener>& listener = session_->place()->listener;
+    const std::optional<Listener>& listener = session_->item()->listener;
     show({.headline = "Stop the training job?",
           .detail = qformat("The trainer%1 saves first, and stops only if that succeeds.",
-                            listener ? " (" + shown(listener->title) + ")" : QString()),
+                            listener ? " (" + qstr(listener->title) + ")" : QString()),
           .steps = {{"Save and stop", stop}}},
          "Let it run");
 }
 
 void TrainerController::confirm_restore(const std::string& path) {
-    const Place* live = session_->live_place_of(path);
+    const OpenItem* live = session_->live_item_of(path);
     const auto restore = [this, path, folder = live != nullptr ? live->path : folder()] {
         ask(qformat("Asking the trainer to load %1", base_name(path)), {.run = folder, .restore_from = path},
             [this](const TrainerReply& loaded) {
@@ -125,7 +125,7 @@ void TrainerController::show_failure(const Error& error) {
     Banner::Notice notice = error.kind() == Error::Kind::NoTrainer ? how_to_listen() : notice_of(error);
     if (error.kind() == Error::Kind::Cancelled) {
         notice.tone = Tone::Muted;
-        notice.headline = capitalised(shown(error.problem().cause)) + ".";
+        notice.headline = capitalised(qstr(error.problem().cause)) + ".";
     }
     show(std::move(notice));
 }
@@ -137,17 +137,17 @@ void TrainerController::show(Banner::Notice notice, const QString& dismissal) {
 }
 
 void TrainerController::refresh() {
-    const Place* place = session_->place();
-    const bool can_ask = place != nullptr && !place->is_graph &&
-                         !session_->location_of(place->path).is_archived() && !asking_.is_busy();
+    const OpenItem* item = session_->item();
+    const bool can_ask = item != nullptr && !item->is_graph &&
+                         !session_->location_of(item->path).is_archived() && !asking_.is_busy();
     for (QAction* action : actions_) {
         action->setEnabled(can_ask);
     }
     restore_->setEnabled(can_ask && session_->document());
-    status_->setVisible(place != nullptr && place->listener);
-    if (place != nullptr && place->listener) {
-        status_->set_state("A trainer is listening", Mark::Dot, Tone::Accent);
-        status_->setToolTip(plain_tooltip(capitalised(shown(place->listener->title))));
+    status_->setVisible(item != nullptr && item->listener);
+    if (item != nullptr && item->listener) {
+        status_->set_state("A trainer is listening", Icon::Dot, Tone::Accent);
+        status_->setToolTip(plain_tooltip(capitalised(qstr(item->listener->title))));
     }
 }
 

@@ -23,11 +23,11 @@ QRect BarPlot::field() const {
 }
 
 QString BarPlot::describe(const QPoint& at) const {
-    const int place = at.x() - field().left();
-    return place >= 0 && place < field().width() ? bars_[static_cast<std::size_t>(place) * bars_.size() /
-                                                         static_cast<std::size_t>(field().width())]
-                                                       .description
-                                                 : QString();
+    const int offset = at.x() - field().left();
+    return offset >= 0 && offset < field().width() ? bars_[static_cast<std::size_t>(offset) * bars_.size() /
+                                                           static_cast<std::size_t>(field().width())]
+                                                         .description
+                                                   : QString();
 }
 
 void BarPlot::draw(QPainter& painter) const {
@@ -42,7 +42,7 @@ void BarPlot::draw(QPainter& painter) const {
                    .pixels = {.low = room.bottom() + 1.0, .high = room.top() + 0.0}};
     for (const double tick : up.ticks(px(28), 1)) {
         draw_grid_line(painter, room, up.pixel(tick),
-                       shown(rounded_count(static_cast<std::uint64_t>(
+                       qstr(rounded_count(static_cast<std::uint64_t>(
                            std::llround(is_logarithmic() ? std::pow(10, tick) : tick)))));
     }
     // A count of one must stay visible next to millions.
@@ -69,13 +69,13 @@ void BarPlot::draw_labels(QPainter& painter) const {
     const double pitch = room.width() / static_cast<double>(bars_.size());
     int widest = 0;
     for (const Bar& bar : bars_) {
-        widest = std::max(widest, text_width(bar.label, kLabelInk) + px(10));
+        widest = std::max(widest, text_width(bar.label, kLabelStyle) + px(10));
     }
     const auto every = static_cast<std::size_t>(std::max(1.0, std::ceil(widest / std::max(pitch, 1e-3))));
     for (std::size_t index = 0; index < bars_.size(); index += every) {
         const int middle = room.left() + static_cast<int>((static_cast<double>(index) + 0.5) * pitch);
         draw_text(painter, {middle - (widest / 2), room.bottom() + px(5), widest, px(16)}, bars_[index].label,
-                  kLabelInk, Qt::AlignHCenter);
+                  kLabelStyle, Qt::AlignHCenter);
     }
 }
 

@@ -17,11 +17,11 @@ using Shades = std::array<QRgb, kShades>;
 Shades shades_through(const Stops& stops) {
     Shades shades{};
     for (std::size_t index = 0; index < kShades; ++index) {
-        const double place = static_cast<double>(index * (stops.size() - 1)) / (kShades - 1);
-        const std::size_t stop = std::min(static_cast<std::size_t>(place), stops.size() - 2);
+        const double position = static_cast<double>(index * (stops.size() - 1)) / (kShades - 1);
+        const std::size_t stop = std::min(static_cast<std::size_t>(position), stops.size() - 2);
         const auto mix = [&](int (*channel)(QRgb)) {
             return static_cast<int>(std::lround(std::lerp(
-                channel(stops.at(stop)), channel(stops.at(stop + 1)), place - static_cast<double>(stop))));
+                channel(stops.at(stop)), channel(stops.at(stop + 1)), position - static_cast<double>(stop))));
         };
         shades.at(index) = qRgb(mix(qRed), mix(qGreen), mix(qBlue));
     }
@@ -60,9 +60,9 @@ Legend::Legend(std::function<std::vector<Entry>()> entries, Qt::Alignment alignm
 }
 
 void Legend::paintEvent(QPaintEvent* /*event*/) {
-    const TextStyle ink{.tone = Tone::Muted};
-    const auto width_of = [&ink](const Entry& entry) {
-        return px(15) + std::min(text_width(entry.title, ink), px(150)) + px(14);
+    const TextStyle style{.tone = Tone::Muted};
+    const auto width_of = [&style](const Entry& entry) {
+        return px(15) + std::min(text_width(entry.title, style), px(150)) + px(14);
     };
     std::vector<Entry> fitting;
     int total = -px(14);
@@ -81,7 +81,7 @@ void Legend::paintEvent(QPaintEvent* /*event*/) {
         painter.setBrush(entry.colour);
         entry.colour.isValid() ? painter.drawRoundedRect(swatch, 2, 2)
                                : draw_hatching(painter, swatch.adjusted(0, 0, px(2), 0));
-        draw_text(painter, {left + px(15), 0, px(150), height()}, entry.title, ink);
+        draw_text(painter, {left + px(15), 0, px(150), height()}, entry.title, style);
         left += width_of(entry);
     }
 }

@@ -156,7 +156,7 @@ void HeatImage::draw_margin(QPainter& painter, const Scale& rows, int x) const {
         const double bottom =
             std::min(rows.pixels.high, rows.pixel(static_cast<double>(patch.top + patch.rows)));
         if (const double y = (top + bottom) / 2; top <= bottom && y > reached) {
-            draw_mark(painter, QPointF(x, y), Mark::NotFinite, Tone::NotFinite);
+            draw_icon(painter, QPointF(x, y), Icon::NotFinite, Tone::NotFinite);
             reached = y + px(9);
         }
     }

@@ -21,8 +21,8 @@ std::pair<std::uint64_t, std::uint64_t> touched(const Range& view, std::uint64_t
 }
 
 QString span_text(const QString& noun, std::uint64_t first, std::uint64_t count) {
-    return count == 1 ? noun + " " + shown(first)
-                      : noun + "s " + shown(first) + " – " + shown(first + count - 1);
+    return count == 1 ? noun + " " + qstr(first)
+                      : noun + "s " + qstr(first) + " – " + qstr(first + count - 1);
 }
 
 }  // namespace
@@ -72,7 +72,7 @@ QString HeatMap::empty_note() const {
 }
 
 QRect HeatMap::panel(std::size_t index) const {
-    const int left = px(24) + text_width(shown(subject_.plane.rows()), kLabelInk);
+    const int left = px(24) + text_width(qstr(subject_.plane.rows()), kLabelStyle);
     const int pitch = (width() - left - px(4)) / static_cast<int>(panel_count());
     const int top = px(subject_.before ? 40 : 22);
     // A few values are not blown up to fill the pane.
@@ -243,7 +243,7 @@ void HeatMap::draw(QPainter& painter) const {
     if (!pictures_.empty() && pictures_.front().is_sample) {
         const QString note = fetching_.is_busy() ? "A sample, while the rest is read" : "A sample only";
         const QRect badge(panel(0).topLeft() + QPoint(px(6), px(6)),
-                          QSize(text_width(note, kLabelInk) + px(14), px(20)));
+                          QSize(text_width(note, kLabelStyle) + px(14), px(20)));
         painter.fillRect(badge, theme().surface);
         draw_text(painter, badge, note, {.type = Type::Small}, Qt::AlignHCenter);
     }
@@ -259,7 +259,7 @@ void HeatMap::draw_axes(QPainter& painter) const {
         draw_figure(
             painter,
             {0, static_cast<int>(centred(rows()).pixel(tick)) - px(8), panel(0).left() - px(7), px(16)},
-            tick_text(tick), kLabelInk);
+            tick_text(tick), kLabelStyle);
     }
     const std::array titles = {"A", "B", "B − A"};
     for (std::size_t index = 0; index < panel_count(); ++index) {
@@ -271,10 +271,10 @@ void HeatMap::draw_axes(QPainter& painter) const {
         }
         const Scale across = centred(columns(index));
         for (const double tick :
-             across.ticks(px(30) + text_width(shown(subject_.plane.columns()), kLabelInk), 1)) {
+             across.ticks(px(30) + text_width(qstr(subject_.plane.columns()), kLabelStyle), 1)) {
             draw_text(painter,
                       {static_cast<int>(across.pixel(tick)) - px(45), room.top() - px(19), px(90), px(16)},
-                      tick_text(tick), kLabelInk, Qt::AlignHCenter);
+                      tick_text(tick), kLabelStyle, Qt::AlignHCenter);
         }
     }
 }
@@ -289,11 +289,11 @@ void HeatMap::draw_key(QPainter& painter, std::size_t panel) const {
     // Enough digits to tell the centre from the ends.
     const int digits =
         shading.centre == 0 ? 1 : 2 + static_cast<int>(std::log10(std::abs(shading.centre) / shading.limit));
-    draw_text(painter, labels, "−" + limit, kLabelInk);
+    draw_text(painter, labels, "−" + limit, kLabelStyle);
     draw_text(painter, labels,
-              tick_text(shading.centre, digits) + (style_.is_logarithmic ? ", log" : QString()), kLabelInk,
+              tick_text(shading.centre, digits) + (style_.is_logarithmic ? ", log" : QString()), kLabelStyle,
               Qt::AlignHCenter);
-    draw_text(painter, labels, "+" + limit, kLabelInk, Qt::AlignRight);
+    draw_text(painter, labels, "+" + limit, kLabelStyle, Qt::AlignRight);
 }
 
 QWidget* heat_map_controls(HeatMap* map) {

@@ -53,9 +53,9 @@ void HistogramPlot::show_variables(VariableRef variable, VariableRef before, con
     counting_.drop();
     whole_.clear();
     shown_.clear();
-    trouble_.clear();
+    note_.clear();
     if (!variable || !is_numeric(variable->dtype)) {
-        trouble_ = variable ? "Only numbers have a histogram." : "There are no values to count.";
+        note_ = variable ? "Only numbers have a histogram." : "There are no values to count.";
     }
     variables_ = {std::move(before), std::move(variable)};
     std::erase(variables_, VariableRef());
@@ -68,7 +68,7 @@ void HistogramPlot::show_variables(VariableRef variable, VariableRef before, con
 void HistogramPlot::take(std::vector<Histogram> histograms) {
     shown_ = std::move(histograms);
     if (shown_.empty()) {
-        trouble_ = "There is no finite value.";
+        note_ = "There is no finite value.";
     } else if (whole_.empty()) {
         whole_ = shown_;
         const Range all{.low = whole_[0].low, .high = whole_[0].high};
@@ -83,7 +83,7 @@ void HistogramPlot::view_changed() {
     update();
     if (!whole_.empty() && zoom_.shows_all()) {
         shown_ = whole_;
-    } else if (isVisible() && trouble_.isEmpty()) {
+    } else if (isVisible() && note_.isEmpty()) {
         std::uint64_t bytes = 0;
         for (const VariableRef& variable : variables_) {
             bytes += remote_bytes(variable.get());
@@ -95,14 +95,14 @@ void HistogramPlot::view_changed() {
                                    whole_.empty() ? std::nullopt : std::optional(zoom_.view())),
             [this](std::vector<Histogram> histograms) { take(std::move(histograms)); },
             [this](const Error& error) {
-                trouble_ = whole_.empty() ? as_sentence(error) : QString();
+                note_ = whole_.empty() ? as_sentence(error) : QString();
                 update();
             });
     }
 }
 
 QString HistogramPlot::empty_note() const {
-    return trouble_.isEmpty() && shown_.empty() ? download_.note("Counting…") : trouble_;
+    return note_.isEmpty() && shown_.empty() ? download_.note("Counting…") : note_;
 }
 
 QRect HistogramPlot::field() const {
@@ -119,12 +119,12 @@ std::vector<Plot::Zoomable> HistogramPlot::zoomables() {
 
 QString HistogramPlot::describe(const QPoint& at) const {
     const Histogram& bins = shown_.front();
-    const double place =
+    const double position =
         (scale().value(at.x()) - bins.low) / (bins.high - bins.low) * static_cast<double>(bins.counts.size());
-    if (place >= 0 && place < static_cast<double>(bins.counts.size())) {
-        const auto bin = static_cast<std::size_t>(place);
+    if (position >= 0 && position < static_cast<double>(bins.counts.size())) {
+        const auto bin = static_cast<std::size_t>(position);
         const QString counts = shown_.size() == 1
-                                   ? shown(count_of(bins.counts[bin], "value"))
+                                   ? qstr(count_of(bins.counts[bin], "value"))
                                    : qformat("%1 in A, %2 in B", bins.counts[bin], shown_[1].counts[bin]);
         return qformat("%1 to %2\n%3", rounded_text(bins.edge(bin)), rounded_text(bins.edge(bin + 1)),
                        counts);
@@ -180,12 +180,12 @@ void HistogramPlot::draw_axes(QPainter& painter, const Scale& up) const {
     painter.fillRect(room.left(), room.bottom() + 1, room.width(), 1, theme().edge);
     int widest = 0;
     for (const double tick : scale().ticks(px(30))) {
-        widest = std::max(widest, text_width(tick_text(tick), kLabelInk));
+        widest = std::max(widest, text_width(tick_text(tick), kLabelStyle));
     }
     for (const double tick : scale().ticks(widest + px(16))) {
         draw_text(painter,
                   {static_cast<int>(scale().pixel(tick)) - px(70), room.bottom() + px(5), px(140), px(16)},
-                  tick_text(tick), kLabelInk, Qt::AlignHCenter);
+                  tick_text(tick), kLabelStyle, Qt::AlignHCenter);
     }
 }
 

@@ -39,7 +39,7 @@ private:
     /// One histogram per variable: `whole_` of all values, and `shown_` of those in view.
     std::vector<Histogram> whole_;
     std::vector<Histogram> shown_;
-    QString trouble_;
+    QString note_;
     Zoom zoom_;
     Download download_;
     JobSlot counting_{session().jobs()};

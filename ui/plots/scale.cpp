@@ -68,7 +68,7 @@ void Zoom::reveal(double value) {
 
 QString tick_text(double value, int digits) {
     const double size = std::abs(value);
-    const QString text = size == std::floor(size) && size < 1e15 ? shown(static_cast<std::uint64_t>(size))
+    const QString text = size == std::floor(size) && size < 1e15 ? qstr(static_cast<std::uint64_t>(size))
                                                                  : QString::number(size, 'g', digits);
     return value < 0 ? "−" + text : text;
 }

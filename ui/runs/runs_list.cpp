@@ -16,13 +16,13 @@
 namespace ckptscope::ui {
 namespace {
 
-constexpr TextStyle kRunNoteInk{.tone = Tone::Muted};
+constexpr TextStyle kRunNoteStyle{.tone = Tone::Muted};
 
-QTreeWidgetItem* make_item(const QString& text, const QString& tooltip) {
-    auto* item = new QTreeWidgetItem({text});
-    item->setToolTip(0, plain_tooltip(tooltip));
-    item->setSizeHint(0, {px(100), px(26)});
-    return item;
+QTreeWidgetItem* make_node(const QString& text, const QString& tooltip) {
+    auto* node = new QTreeWidgetItem({text});
+    node->setToolTip(0, plain_tooltip(tooltip));
+    node->setSizeHint(0, {px(100), px(26)});
+    return node;
 }
 
 QString resume_text(const Run& run, const Save* save, bool has_not_finite) {
@@ -47,16 +47,16 @@ RunsList::RunsList(Session& session) : session_(&session) {
     setIndentation(px(28));
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     connect(this, &QTreeWidget::currentItemChanged, this, &RunsList::open_current);
-    connect(&session, &Session::places_changed, this, &RunsList::rebuild);
+    connect(&session, &Session::items_changed, this, &RunsList::rebuild);
     connect(&session, &Session::document_changed, this, [this] {
-        mark_present();
+        select_open_save();
         scrollToItem(currentItem());
     });
     connect(&session.scans(), &ScanResults::drift_changed, viewport(), qOverload<>(&QWidget::update));
 }
 
-const Place& RunsList::place_at(const QModelIndex& index) const {
-    return *session_->places().at(
+const OpenItem& RunsList::item_at(const QModelIndex& index) const {
+    return *session_->items().at(
         static_cast<std::size_t>((index.parent().isValid() ? index.parent() : index).row()));
 }
 
@@ -67,7 +67,7 @@ const Save* RunsList::save_at(const QModelIndex& index) const {
 }
 
 void RunsList::rebuild() {
-    const QScopedValueRollback marking(is_marking_, true);
+    const QScopedValueRollback selecting(is_selecting_, true);
     QStringList collapsed;
     for (int row = 0; row < topLevelItemCount(); ++row) {
         collapsed << (topLevelItem(row)->isExpanded() ? QString() : topLevelItem(row)->toolTip(0));
@@ -76,47 +76,47 @@ void RunsList::rebuild() {
     clear();
     label_widths_.clear();
     saves_.clear();
-    for (const std::unique_ptr<Place>& place : session_->places()) {
-        QTreeWidgetItem* item = make_item(shown(place->title), shown(place->path));
+    for (const std::unique_ptr<OpenItem>& item : session_->items()) {
+        QTreeWidgetItem* node = make_node(qstr(item->title), qstr(item->path));
         int& widest = label_widths_.emplace_back(0);
-        for (const Save* each : saves_.emplace_back(place->saves())) {
+        for (const Save* each : saves_.emplace_back(item->saves())) {
             const Save& save = *each;
-            item->addChild(make_item((shown(save.label) + " " + SaveStatus::of(save).word).trimmed(),
+            node->addChild(make_node((qstr(save.label) + " " + SaveStatus::of(save).word).trimmed(),
                                      describe_save(save)));
-            widest = std::max(widest, text_width(shown(save.label), {.type = Type::Name, .strong = true}));
+            widest = std::max(widest, text_width(qstr(save.label), {.type = Type::Name, .strong = true}));
         }
-        addTopLevelItem(item);
-        item->setExpanded(!collapsed.contains(item->toolTip(0)));
+        addTopLevelItem(node);
+        node->setExpanded(!collapsed.contains(node->toolTip(0)));
     }
     doItemsLayout();
-    mark_present();
+    select_open_save();
     verticalScrollBar()->setValue(scrolled);
 }
 
-void RunsList::mark_present() {
-    const QScopedValueRollback marking(is_marking_, true);
-    const auto& places = session_->places();
-    const auto place = std::ranges::find(places, session_->place(), &std::unique_ptr<Place>::get);
-    QTreeWidgetItem* item = topLevelItem(static_cast<int>(place - places.begin()));
-    if (const Save* save = session_->save_or_increment(); save != nullptr && item != nullptr) {
-        const std::vector<const Save*>& saves = saves_.at(static_cast<std::size_t>(place - places.begin()));
-        item = item->child(static_cast<int>(std::ranges::find(saves, save) - saves.begin()));
+void RunsList::select_open_save() {
+    const QScopedValueRollback selecting(is_selecting_, true);
+    const auto& items = session_->items();
+    const auto item = std::ranges::find(items, session_->item(), &std::unique_ptr<OpenItem>::get);
+    QTreeWidgetItem* node = topLevelItem(static_cast<int>(item - items.begin()));
+    if (const Save* save = session_->save_or_increment(); save != nullptr && node != nullptr) {
+        const std::vector<const Save*>& saves = saves_.at(static_cast<std::size_t>(item - items.begin()));
+        node = node->child(static_cast<int>(std::ranges::find(saves, save) - saves.begin()));
     }
-    setCurrentItem(item);
+    setCurrentItem(node);
     session_->changes().set_save_highlighted(true);
 }
 
 void RunsList::open_current() {
-    if (is_marking_ || !currentIndex().isValid()) {
+    if (is_selecting_ || !currentIndex().isValid()) {
         return;
     }
     // Selecting a run's header row opens nothing, so that the arrow keys can pass over it.
-    const Place& place = place_at(currentIndex());
+    const OpenItem& item = item_at(currentIndex());
     session_->changes().set_save_highlighted(save_at(currentIndex()) != nullptr);
     if (const Save* save = save_at(currentIndex())) {
-        session_->show(place, save->name);
-    } else if (!place.run) {
-        session_->show(place);
+        session_->show(item, save->name);
+    } else if (!item.run) {
+        session_->show(item);
     }
 }
 
@@ -124,14 +124,14 @@ void RunsList::keyPressEvent(QKeyEvent* event) {
     const Save* save = currentIndex().isValid() ? save_at(currentIndex()) : nullptr;
     if (!event->matches(QKeySequence::Delete)) {
         QTreeWidget::keyPressEvent(event);
-    } else if (save != nullptr && &place_at(currentIndex()) == session_->place() &&
+    } else if (save != nullptr && &item_at(currentIndex()) == session_->item() &&
                !session_->location_of(save->path).is_archived()) {
         Q_EMIT session_->changes().removal_wanted(save->path);
     }
 }
 
 void RunsList::focusInEvent(QFocusEvent* event) {
-    const QScopedValueRollback marking(is_marking_, true);
+    const QScopedValueRollback selecting(is_selecting_, true);
     QTreeWidget::focusInEvent(event);
 }
 
@@ -140,18 +140,18 @@ void RunsList::contextMenuEvent(QContextMenuEvent* event) {
         return;
     }
     const Save* save = save_at(currentIndex());
-    const std::string place = place_at(currentIndex()).path;
+    const std::string item = item_at(currentIndex()).path;
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    if (save != nullptr && &place_at(currentIndex()) == session_->place()) {
+    if (save != nullptr && &item_at(currentIndex()) == session_->item()) {
         add_save_actions(*menu, *session_, *save);
         menu->addSeparator();
     }
-    menu->addAction("Copy &path", this, [path = save != nullptr ? save->path : place] {
+    menu->addAction("Copy &path", this, [path = save != nullptr ? save->path : item] {
         copy_to_clipboard(QString::fromStdString(path));
     });
-    menu->addAction("&Close run", this, [this, place] {
-        if (const Place* listed = session_->find_place(place)) {
+    menu->addAction("&Close run", this, [this, item] {
+        if (const OpenItem* listed = session_->find_item(item)) {
             session_->close(*listed);
         }
     });
@@ -165,59 +165,60 @@ void RunsList::drawRow(QPainter* painter, const QStyleOptionViewItem& option,
         draw_panel(*painter, row, hasFocus() ? QPen(theme().accent) : QPen(Qt::NoPen), theme().selection, 5);
     }
     const QRect room = row.adjusted(px(24), 0, -px(8), 0);
-    index.parent().isValid() ? draw_save(*painter, room, index) : draw_place(*painter, room, index);
+    index.parent().isValid() ? draw_save(*painter, room, index) : draw_item(*painter, room, index);
 }
 
-void RunsList::draw_place(QPainter& painter, QRect room, const QModelIndex& index) const {
-    const Place& place = place_at(index);
+void RunsList::draw_item(QPainter& painter, QRect room, const QModelIndex& index) const {
+    const OpenItem& item = item_at(index);
     const char* const fold = isExpanded(index) ? "down" : "right";
-    icon(place.run ? fold : "file")
+    icon(item.run ? fold : "file")
         .paint(&painter, {room.left() - px(19), room.center().y() - px(6), px(14), px(14)});
-    if (place.run) {
+    if (item.run) {
         room.setRight(room.right() - px(8) -
-                      draw_text(painter, room, shown(count_of(place.run->saves.size(), "save")), kRunNoteInk,
+                      draw_text(painter, room, qstr(count_of(item.run->saves.size(), "save")), kRunNoteStyle,
                                 Qt::AlignRight));
     }
-    const TextStyle ink{.type = Type::Name, .strong = true};
+    const TextStyle style{.type = Type::Name, .strong = true};
     const QString title = fitted_name([this](int row) { return topLevelItem(row)->text(0); }, index.row(),
-                                      topLevelItemCount(), ink.font(), room.width());
-    draw_text(painter, room, topLevelItemCount() > 1 ? title : shown(place.title), ink);
+                                      topLevelItemCount(), style.font(), room.width());
+    draw_text(painter, room, topLevelItemCount() > 1 ? title : qstr(item.title), style);
 }
 
 void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index) const {
     const Save& save = *save_at(index);
-    const std::optional<Run>& run = place_at(index).run;
+    const std::optional<Run>& run = item_at(index).run;
     const bool is_increment = run && run->find_increment(save.path) != nullptr;
     if (run && (run->resume == save.name || run->resume_increment == save.name)) {
-        draw_mark(painter, QPointF(room.left() - px(10), room.center().y() + 1), Mark::Resume, Tone::Muted);
+        draw_icon(painter, QPointF(room.left() - px(10), room.center().y() + 1), Icon::Resume, Tone::Muted);
     }
-    const SaveStatus status = SaveStatus::of(save, session_->scans().drift(place_at(index).path).get());
-    const TextStyle status_ink{.type = Type::Small, .tone = status.tone, .strong = true};
-    const int status_width = status.word.isEmpty() ? 0 : px(24) + text_width(status.word, status_ink);
-    const QString size = save.state == SaveState::Missing ? QString() : shown(byte_text(save.bytes));
-    const int size_width = text_width(size, kRunNoteInk) + px(6);
+    const SaveStatus status = SaveStatus::of(save, session_->scans().drift(item_at(index).path).get());
+    const TextStyle status_style{.type = Type::Small, .tone = status.tone, .strong = true};
+    const int status_width = status.word.isEmpty() ? 0 : px(24) + text_width(status.word, status_style);
+    const QString size = save.state == SaveState::Missing ? QString() : qstr(byte_text(save.bytes));
+    const int size_width = text_width(size, kRunNoteStyle) + px(6);
     // The state matters more than the size, where there is no room for both.
     const int label_width = std::min(label_widths_.at(static_cast<std::size_t>(index.parent().row())),
                                      room.width() - (status_width > 0 ? status_width : size_width));
     const QRect label(room.left(), room.top(), label_width, room.height());
-    const TextStyle ink{.type = Type::Name,
-                        .tone = save.state == SaveState::Missing || is_increment ? Tone::Muted : Tone::Plain,
-                        .strong = index == currentIndex()};
+    const TextStyle style{
+        .type = Type::Name,
+        .tone = save.state == SaveState::Missing || is_increment ? Tone::Muted : Tone::Plain,
+        .strong = index == currentIndex()};
     const bool is_number =
         (is_increment || parse_number<std::uint64_t>(save.label)) && run && run->unit == "step";
-    draw_text(painter, label, shown(save.label), ink, is_number ? Qt::AlignRight : Qt::AlignLeft);
+    draw_text(painter, label, qstr(save.label), style, is_number ? Qt::AlignRight : Qt::AlignLeft);
     room.setLeft(label.right());
-    draw_mark(painter, QPointF(room.left() + px(14), room.center().y() + 1), status.mark, status.tone);
-    draw_text(painter, room.adjusted(px(24), 0, px(2), 0), status.word, status_ink);
+    draw_icon(painter, QPointF(room.left() + px(14), room.center().y() + 1), status.icon, status.tone);
+    draw_text(painter, room.adjusted(px(24), 0, px(2), 0), status.word, status_style);
     if (status_width + size_width <= room.width()) {
-        draw_text(painter, room, size, kRunNoteInk, Qt::AlignRight);
+        draw_text(painter, room, size, kRunNoteStyle, Qt::AlignRight);
     }
 }
 
 QWidget* runs_pane(Session& session) {
     auto* list = new RunsList(session);
-    auto* resume = new Label(kRunNoteInk);
-    auto* size = new Label(kRunNoteInk);
+    auto* resume = new Label(kRunNoteStyle);
+    auto* size = new Label(kRunNoteStyle);
     QWidget* footer =
         stack({rule(), strip({resume}, 8, 0), strip({size}, QMargins(16 + 18, 2, 8, 8))}, nullptr);
     QWidget* pane =
@@ -230,13 +231,13 @@ QWidget* runs_pane(Session& session) {
             const Save* save =
                 run->applied_increment() != nullptr ? run->applied_increment() : run->resumed();
             const bool is_broken = resumes_from_nan(*run, session.scans().drift().get());
-            resume->set_state(resume_text(*run, save, is_broken), save != nullptr ? Mark::Resume : Mark::Ring,
+            resume->set_state(resume_text(*run, save, is_broken), save != nullptr ? Icon::Resume : Icon::Ring,
                               Tone::Muted);
-            resume->setToolTip(plain_tooltip(shown(run->advice(is_broken))));
+            resume->setToolTip(plain_tooltip(qstr(run->advice(is_broken))));
             size->set_text(qformat("The saves take %1", byte_text(run->bytes())));
         }
     };
-    QObject::connect(&session, &Session::places_changed, pane, refresh);
+    QObject::connect(&session, &Session::items_changed, pane, refresh);
     QObject::connect(&session, &Session::document_changed, pane, refresh);
     QObject::connect(&session.scans(), &ScanResults::drift_changed, pane, refresh);
     return pane;

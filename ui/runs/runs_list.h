@@ -22,18 +22,18 @@ protected:
     void contextMenuEvent(QContextMenuEvent* event) override;
 
 private:
-    const Place& place_at(const QModelIndex& index) const;
+    const OpenItem& item_at(const QModelIndex& index) const;
     /// Null for a top-level row.
     const Save* save_at(const QModelIndex& index) const;
     void rebuild();
-    void mark_present();
+    void select_open_save();
     void open_current();
-    void draw_place(QPainter& painter, QRect room, const QModelIndex& index) const;
+    void draw_item(QPainter& painter, QRect room, const QModelIndex& index) const;
     void draw_save(QPainter& painter, QRect room, const QModelIndex& index) const;
 
     Session* session_;
-    bool is_marking_ = false;
-    /// For each place, the width of its widest label.
+    bool is_selecting_ = false;
+    /// For each open item, the width of its widest label.
     std::vector<int> label_widths_;
     std::vector<std::vector<const Save*>> saves_;
 };

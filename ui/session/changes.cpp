@@ -25,7 +25,7 @@ const Save* likely_source(const Session& session) {
 Changes::Changes(Session& session) : session_(&session), reading_trash_(session.jobs()) {
     connect(&session, &Session::opened, this, &Changes::read_trash);
     connect(&session, &Session::document_changed, this, [this] {
-        if (session_->place() == nullptr || session_->place()->path != trash_place_) {
+        if (session_->item() == nullptr || session_->item()->path != trash_item_) {
             trash_.reset();
             read_trash();
         }
@@ -104,10 +104,10 @@ void Changes::ask_to_restore(std::set<std::string> targets) {
 
 void Changes::read_trash() {
     reading_trash_.drop();
-    trash_place_ = session_->place() != nullptr ? session_->place()->path : "";
-    if (!trash_place_.empty()) {
+    trash_item_ = session_->item() != nullptr ? session_->item()->path : "";
+    if (!trash_item_.empty()) {
         reading_trash_.start(
-            "Reading the trash", session_->backend_call(&Backend::trash, trash_place_),
+            "Reading the trash", session_->backend_call(&Backend::trash, trash_item_),
             [this](Trash trash) {
                 trash_ = std::move(trash);
                 Q_EMIT trash_changed();
@@ -121,7 +121,7 @@ QString rules_text(const std::vector<Rename>& rules) {
     std::vector<std::string> texts;
     std::ranges::transform(rules, std::back_inserter(texts),
                            [](const Rename& rule) { return "“" + rule.from() + "” → “" + rule.to() + "”"; });
-    return shown(listed(texts, 2));
+    return qstr(listed(texts, 2));
 }
 
 std::size_t count_edits(const Draft& draft) {
@@ -148,10 +148,10 @@ QStringList edits_to(const Draft& draft, const Variable& variable) {
         }
     }
     if (const std::string name = renamed(draft.renames, variable); name != variable.name) {
-        edits << "→ " + shown(name);
+        edits << "→ " + qstr(name);
     }
     if (const auto parts = draft.partitions.find(variable.name); parts != draft.partitions.end()) {
-        edits << "→ " + shown(count_of(parts->second, "part"));
+        edits << "→ " + qstr(count_of(parts->second, "part"));
     }
     return edits;
 }

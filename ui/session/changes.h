@@ -78,7 +78,7 @@ private:
     std::map<std::string, History> histories_;
     bool is_save_highlighted_ = true;
     std::optional<Trash> trash_;
-    std::string trash_place_;
+    std::string trash_item_;
     JobSlot reading_trash_;
 };
 

@@ -12,10 +12,10 @@ OpenGraph::OpenGraph(Session& session) : session_(&session), job_(session.jobs()
 }
 
 void OpenGraph::follow_session() {
-    const Place* place = session_->place();
+    const OpenItem* item = session_->item();
     const DocumentPtr document = session_->document();
     if (!document && session_->save() == nullptr) {
-        read(place != nullptr && place->is_graph ? place->path : "");
+        read(item != nullptr && item->is_graph ? item->path : "");
         return;
     }
     // Keep the path while loading, so that the Graph tab does not flicker when the save changes.

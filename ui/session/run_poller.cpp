@@ -19,10 +19,10 @@ RunPoller::RunPoller(Session& session) : session_(&session) {
     // One save brings a burst of events.
     soon_.setInterval(300ms);
     soon_.setSingleShot(true);
-    connect(&polling_, &QTimer::timeout, this, &RunPoller::look_at_all);
-    connect(&soon_, &QTimer::timeout, this, &RunPoller::look_at_all);
+    connect(&polling_, &QTimer::timeout, this, &RunPoller::poll_all);
+    connect(&soon_, &QTimer::timeout, this, &RunPoller::poll_all);
     connect(&watcher_, &QFileSystemWatcher::directoryChanged, this, &RunPoller::hurry);
-    connect(&session, &Session::places_changed, this, &RunPoller::match_places);
+    connect(&session, &Session::items_changed, this, &RunPoller::match_items);
 }
 
 void RunPoller::hurry() {
@@ -31,17 +31,17 @@ void RunPoller::hurry() {
     }
 }
 
-void RunPoller::match_places() {
+void RunPoller::match_items() {
     std::erase_if(followed_, [&](const auto& followed) {
-        const bool is_closed = session_->find_place(followed.first) == nullptr;
+        const bool is_closed = session_->find_item(followed.first) == nullptr;
         if (is_closed) {
             watcher_.removePath(QFile::decodeName(followed.first.c_str()));
         }
         return is_closed;
     });
-    for (const std::unique_ptr<Place>& place : session_->places()) {
-        if (place->watch && followed_.try_emplace(place->path, jobs_).second) {
-            watcher_.addPath(QFile::decodeName(place->path.c_str()));
+    for (const std::unique_ptr<OpenItem>& item : session_->items()) {
+        if (item->watch && followed_.try_emplace(item->path, jobs_).second) {
+            watcher_.addPath(QFile::decodeName(item->path.c_str()));
         }
     }
     if (followed_.empty()) {
@@ -51,28 +51,28 @@ void RunPoller::match_places() {
     }
 }
 
-void RunPoller::look_at_all() {
+void RunPoller::poll_all() {
     // A dialog may be in the middle of changing the run.
     if (QGuiApplication::modalWindow() != nullptr || session_->is_opening()) {
         return;
     }
-    for (const std::unique_ptr<Place>& place : session_->places()) {
-        const auto followed = followed_.find(place->path);
-        if (followed != followed_.end() && place->watch && !place->inspecting.is_busy() &&
-            !place->reading_log.is_busy() && !followed->second.looking.is_busy() &&
+    for (const std::unique_ptr<OpenItem>& item : session_->items()) {
+        const auto followed = followed_.find(item->path);
+        if (followed != followed_.end() && item->watch && !item->inspecting.is_busy() &&
+            !item->reading_log.is_busy() && !followed->second.looking.is_busy() &&
             Clock::now() >= followed->second.rests_until) {
-            look_at(*place, followed->second);
+            poll(*item, followed->second);
         }
     }
 }
 
-void RunPoller::look_at(const Place& place, Followed& followed) {
+void RunPoller::poll(const OpenItem& item, Followed& followed) {
     const auto rest = [&followed, start = Clock::now()] {
         followed.rests_until = Clock::now() + kRest * (Clock::now() - start);
     };
     followed.looking.start(
-        {}, session_->backend_call(&Backend::poll, place.watch),
-        [this, rest, watch = place.watch](RunUpdate update) {
+        {}, session_->backend_call(&Backend::poll, item.watch),
+        [this, rest, watch = item.watch](RunUpdate update) {
             rest();
             session_->take_update(watch, std::move(update));
         },

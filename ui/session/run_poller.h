@@ -10,7 +10,7 @@
 namespace ckptscope::ui {
 
 class Session;
-struct Place;
+struct OpenItem;
 
 /// Keeps every open run up to date. It polls on file system events, and also every two seconds, because
 /// cluster file systems send no events.
@@ -34,9 +34,9 @@ private:
         Clock::time_point rests_until;
     };
 
-    void match_places();
-    void look_at_all();
-    void look_at(const Place& place, Followed& followed);
+    void match_items();
+    void poll_all();
+    void poll(const OpenItem& item, Followed& followed);
 
     Session* session_;
     /// Separate from the session's jobs, so that polls are not shown as work or cancelled with it.

@@ -9,41 +9,41 @@ namespace ckptscope::ui {
 /// How a save's state is shown everywhere. `word` is empty for a save with nothing to report.
 struct SaveStatus {
     QString word;
-    Mark mark = Mark::None;
+    Icon icon = Icon::None;
     Tone tone = Tone::Muted;
     QString reason;
 
     /// `drift`, if not null, adds where the values turned NaN.
     static SaveStatus of(const Save& save, const Drift* drift = nullptr) {
         if (save.is_being_written) {
-            return {.word = "being written", .mark = Mark::Dot, .tone = Tone::Accent};
+            return {.word = "being written", .icon = Icon::Dot, .tone = Tone::Accent};
         }
         if (save.damage) {
             return {.word = "damaged",
-                    .mark = Mark::Warning,
+                    .icon = Icon::Warning,
                     .tone = Tone::Warning,
-                    .reason = shown(save.damage->summary())};
+                    .reason = qstr(save.damage->summary())};
         }
         if (save.unread) {
-            return {.word = "unreadable", .mark = Mark::Ring, .reason = shown(save.unread->summary())};
+            return {.word = "unreadable", .icon = Icon::Ring, .reason = qstr(save.unread->summary())};
         }
-        SaveStatus status{.reason = capitalised(shown(save.remark))};
+        SaveStatus status{.reason = capitalised(qstr(save.remark))};
         if (save.state != SaveState::Complete) {
-            status.word = shown(name_of(save.state));
-            status.mark = save.state == SaveState::Missing ? Mark::Ring : Mark::Warning;
+            status.word = qstr(name_of(save.state));
+            status.icon = save.state == SaveState::Missing ? Icon::Ring : Icon::Warning;
             status.tone = save.state == SaveState::Missing ? Tone::Muted : Tone::Warning;
         }
         const std::optional<std::size_t> broken = drift != nullptr ? drift->first_not_finite() : std::nullopt;
         const std::optional<std::size_t> column = broken ? drift->column_of(save.name) : std::nullopt;
         if (column && drift->columns[*column].has_not_finite) {
-            return {.word = "NaN", .mark = Mark::NotFinite, .tone = Tone::NotFinite, .reason = status.reason};
+            return {.word = "NaN", .icon = Icon::NotFinite, .tone = Tone::NotFinite, .reason = status.reason};
         }
         if (column && column == drift->last_clean()) {
-            return {.word = "last clean", .mark = Mark::Check, .tone = Tone::Plain, .reason = status.reason};
+            return {.word = "last clean", .icon = Icon::Check, .tone = Tone::Plain, .reason = status.reason};
         }
         if (save.is_pinned && status.word.isEmpty()) {
             status.word = "pinned";
-            status.mark = Mark::Pin;
+            status.icon = Icon::Pin;
         }
         return status;
     }
@@ -59,9 +59,9 @@ inline bool resumes_from_nan(const Run& run, const Drift* drift) {
 
 /// Several lines, for a tooltip.
 inline QString describe_save(const Save& save) {
-    QStringList lines = {shown(save.name)};
+    QStringList lines = {qstr(save.name)};
     if (save.time) {
-        lines << shown(byte_text(save.bytes)) + ", " + shown(time_text(*save.time));
+        lines << qstr(byte_text(save.bytes)) + ", " + qstr(time_text(*save.time));
     }
     if (const QString reason = SaveStatus::of(save).reason; !reason.isEmpty()) {
         lines << reason;

@@ -20,11 +20,11 @@ ScanResults::ScanResults(Session& session) : session_(&session), measuring_(sess
         has_not_finite_ = false;
         measure_document();
     });
-    connect(&session, &Session::opened, this, &ScanResults::trace_run);
+    connect(&session, &Session::opened, this, &ScanResults::restart_drift);
     connect(&session, &Session::saves_changed, this, &ScanResults::extend_drift);
-    connect(&session, &Session::places_changed, this, [this] {
-        std::erase_if(tracings_,
-                      [this](const auto& run) { return session_->find_place(run.first) == nullptr; });
+    connect(&session, &Session::items_changed, this, [this] {
+        std::erase_if(drift_scans_,
+                      [this](const auto& run) { return session_->find_item(run.first) == nullptr; });
     });
 }
 
@@ -47,8 +47,8 @@ std::optional<Outcome<Statistics>> ScanResults::statistics(const KeyedTable& tab
 }
 
 std::shared_ptr<const Drift> ScanResults::drift(const std::string& folder) const {
-    const auto found = tracings_.find(folder);
-    return found != tracings_.end() ? found->second.drift : nullptr;
+    const auto found = drift_scans_.find(folder);
+    return found != drift_scans_.end() ? found->second.drift : nullptr;
 }
 
 std::shared_ptr<const Drift> ScanResults::drift() const {
@@ -56,14 +56,14 @@ std::shared_ptr<const Drift> ScanResults::drift() const {
 }
 
 bool ScanResults::is_halted() const {
-    const auto tracing =
-        session_->run() != nullptr ? tracings_.find(session_->run()->folder) : tracings_.end();
-    return is_measuring_halted_ || (tracing != tracings_.end() && tracing->second.is_halted);
+    const auto scan =
+        session_->run() != nullptr ? drift_scans_.find(session_->run()->folder) : drift_scans_.end();
+    return is_measuring_halted_ || (scan != drift_scans_.end() && scan->second.is_halted);
 }
 
 void ScanResults::resume() {
     measure_document();
-    trace_run();
+    restart_drift();
     Q_EMIT statistics_changed();
 }
 
@@ -110,38 +110,38 @@ void ScanResults::take_batch(std::vector<VariableStatistics> batch) {
     Q_EMIT statistics_changed();
 }
 
-void ScanResults::trace_run() {
+void ScanResults::restart_drift() {
     if (session_->run() != nullptr) {
-        tracings_.erase(session_->run()->folder);
-        trace(*session_->place());
+        drift_scans_.erase(session_->run()->folder);
+        measure_drift(*session_->item());
     }
 }
 
-void ScanResults::extend_drift(const Place& place) {
-    const auto tracing = tracings_.find(place.path);
-    if (tracing != tracings_.end() && (tracing->second.is_halted || tracing->second.is_under_way)) {
+void ScanResults::extend_drift(const OpenItem& item) {
+    const auto scan = drift_scans_.find(item.path);
+    if (scan != drift_scans_.end() && (scan->second.is_halted || scan->second.is_under_way)) {
         // Do not restart: on a run that saves often, the job might never finish.
-        tracing->second.is_outdated = true;
+        scan->second.is_outdated = true;
     } else {
-        trace(place);
+        measure_drift(item);
     }
 }
 
-void ScanResults::trace(const Place& place) {
-    if (!place.run || std::ranges::count(place.run->saves, SaveState::Complete, &Save::state) < 2) {
-        tracings_.erase(place.path);
+void ScanResults::measure_drift(const OpenItem& item) {
+    if (!item.run || std::ranges::count(item.run->saves, SaveState::Complete, &Save::state) < 2) {
+        drift_scans_.erase(item.path);
         Q_EMIT drift_changed();
         return;
     }
-    Tracing& tracing = tracings_.try_emplace(place.path, session_->jobs()).first->second;
-    tracing.is_under_way = true;
-    tracing.is_outdated = false;
+    DriftScan& scan = drift_scans_.try_emplace(item.path, session_->jobs()).first->second;
+    scan.is_under_way = true;
+    scan.is_outdated = false;
     // Keep showing the old drift until the new one is complete.
-    const bool shows_parts = tracing.drift == nullptr;
-    tracing.job.start_streaming<Drift>(
-        {qformat("Measuring the drift of %1", place.title),
-         Download::scan("Drift", remote_bytes(*place.run)).of(place.path)},
-        [backend = session_->backend(), listed = *place.run, shows_parts](JobContext& job, const auto& send) {
+    const bool shows_parts = scan.drift == nullptr;
+    scan.job.start_streaming<Drift>(
+        {qformat("Measuring the drift of %1", item.title),
+         Download::scan("Drift", remote_bytes(*item.run)).of(item.path)},
+        [backend = session_->backend(), listed = *item.run, shows_parts](JobContext& job, const auto& send) {
             using Clock = std::chrono::steady_clock;
             constexpr std::chrono::milliseconds kPause(400);
             Clock::time_point last_sent = Clock::now();
@@ -155,9 +155,9 @@ void ScanResults::trace(const Place& place) {
                 },
                 job));
         },
-        [this, folder = place.path](Drift drift) { take_drift(folder, std::move(drift)); },
-        [this, &tracing](const Error& error) {
-            tracing.is_halted = true;
+        [this, folder = item.path](Drift drift) { take_drift(folder, std::move(drift)); },
+        [this, &scan](const Error& error) {
+            scan.is_halted = true;
             session_->report(error);
             Q_EMIT drift_changed();
         });
@@ -166,11 +166,11 @@ void ScanResults::trace(const Place& place) {
 
 void ScanResults::take_drift(const std::string& folder, Drift drift) {
     const auto taken = std::make_shared<const Drift>(std::move(drift));
-    Tracing& tracing = tracings_.at(folder);
-    tracing.drift = taken;
-    tracing.is_under_way = !taken->is_complete;
+    DriftScan& scan = drift_scans_.at(folder);
+    scan.drift = taken;
+    scan.is_under_way = !taken->is_complete;
     // If the run has changed, an unreadable save may only have been rotated away or rewritten.
-    const bool is_outdated = tracing.is_outdated;
+    const bool is_outdated = scan.is_outdated;
     for (const Drift::Column& column : taken->columns) {
         if (!column.failures.empty() && column.failures.front().is_error() && !is_outdated) {
             session_->note_damage(folder, column.save, column.failures.front());
@@ -178,7 +178,7 @@ void ScanResults::take_drift(const std::string& folder, Drift drift) {
     }
     Q_EMIT drift_changed();
     if (is_outdated && taken->is_complete) {
-        trace(*session_->find_place(folder));
+        measure_drift(*session_->find_item(folder));
     }
 }
 

@@ -10,7 +10,7 @@
 namespace ckptscope::ui {
 
 class Session;
-struct Place;
+struct OpenItem;
 
 /// Results that need all values to be read: the open save's statistics, and each open run's drift. Both are
 /// computed automatically and arrive in batches.
@@ -40,8 +40,8 @@ Q_SIGNALS:
     void drift_changed();
 
 private:
-    struct Tracing {
-        explicit Tracing(Jobs& jobs) : job(jobs) {}
+    struct DriftScan {
+        explicit DriftScan(Jobs& jobs) : job(jobs) {}
 
         std::shared_ptr<const Drift> drift;
         JobSlot job;
@@ -53,9 +53,9 @@ private:
 
     void measure_document();
     void take_batch(std::vector<VariableStatistics> batch);
-    void trace_run();
-    void extend_drift(const Place& place);
-    void trace(const Place& place);
+    void restart_drift();
+    void extend_drift(const OpenItem& item);
+    void measure_drift(const OpenItem& item);
     void take_drift(const std::string& folder, Drift drift);
 
     Session* session_;
@@ -63,7 +63,7 @@ private:
     bool has_not_finite_ = false;
     JobSlot measuring_;
     bool is_measuring_halted_ = false;
-    std::map<std::string, Tracing> tracings_;
+    std::map<std::string, DriftScan> drift_scans_;
 };
 
 }  // namespace ckptscope::ui

@@ -62,26 +62,26 @@ std::string_view tail_of(std::string_view path, std::size_t folders) {
 
 /// Adds parent folders to equal titles until they differ. For example, a model and its fine-tune are both
 /// `model.safetensors`.
-void disambiguate_titles(const std::vector<std::unique_ptr<Place>>& places) {
-    std::map<std::string, std::vector<Place*>> by_name;
-    for (const std::unique_ptr<Place>& place : places) {
-        by_name[std::string(base_name(place->title))].push_back(place.get());
+void disambiguate_titles(const std::vector<std::unique_ptr<OpenItem>>& items) {
+    std::map<std::string, std::vector<OpenItem*>> by_name;
+    for (const std::unique_ptr<OpenItem>& item : items) {
+        by_name[std::string(base_name(item->title))].push_back(item.get());
     }
     for (const auto& group : by_name) {
-        const std::vector<Place*>& namesakes = group.second;
+        const std::vector<OpenItem*>& namesakes = group.second;
         if (namesakes.size() < 2) {
             continue;
         }
-        for (Place* place : namesakes) {
-            // The loop ends because no two places have the same path.
+        for (OpenItem* item : namesakes) {
+            // The loop ends because no two items have the same path.
             std::size_t folders = 0;
-            const auto is_alike = [&](const Place* other) {
-                return other != place && tail_of(other->path, folders) == tail_of(place->path, folders);
+            const auto is_alike = [&](const OpenItem* other) {
+                return other != item && tail_of(other->path, folders) == tail_of(item->path, folders);
             };
             while (std::ranges::any_of(namesakes, is_alike)) {
                 ++folders;
             }
-            place->title = tail_of(place->path, folders);
+            item->title = tail_of(item->path, folders);
         }
     }
 }
@@ -122,18 +122,18 @@ void Session::open_next_queued() {
             std::optional<Run>& run = browsed.run;
             const std::string title =
                 run || browsed.is_graph ? std::string(base_name(browsed.path)) : browsed.checkpoint->name;
-            Place& place = enter(browsed.path, title, std::move(run));
-            place.is_graph = browsed.is_graph;
-            place.watch = std::move(browsed.watch);
-            place.listener = std::move(browsed.listener);
-            present(&place, browsed.save, result.document, browsed.failure);
+            OpenItem& item = enter(browsed.path, title, std::move(run));
+            item.is_graph = browsed.is_graph;
+            item.watch = std::move(browsed.watch);
+            item.listener = std::move(browsed.listener);
+            present(&item, browsed.save, result.document, browsed.failure);
             Q_EMIT opened(browsed.path);
             open_next_queued();
         },
         [this, request](const Error& error) {
             if (!request.may_be_gone || error.kind() != Error::Kind::NotFound) {
                 report(error);
-            } else if (const Place* emptied = find_place(request.fallback)) {
+            } else if (const OpenItem* emptied = find_item(request.fallback)) {
                 close(*emptied);
             }
             if (error.kind() != Error::Kind::Cancelled) {
@@ -142,56 +142,56 @@ void Session::open_next_queued() {
         });
 }
 
-Place* Session::find_place(const std::string& path) const {
-    const auto found = std::ranges::find(places_, path, &Place::path);
-    return found != places_.end() ? found->get() : nullptr;
+OpenItem* Session::find_item(const std::string& path) const {
+    const auto found = std::ranges::find(items_, path, &OpenItem::path);
+    return found != items_.end() ? found->get() : nullptr;
 }
 
-Place& Session::enter(const std::string& path, std::string title, std::optional<Run> run) {
-    Place* const known = find_place(path);
-    Place& place = known != nullptr ? *known : *places_.emplace_back(std::make_unique<Place>(jobs_));
-    place.path = path;
-    place.title = std::move(title);
-    disambiguate_titles(places_);
-    place.run = std::move(run);
-    if (place.run) {
-        place.inspecting.start(
-            {qformat("Checking the saves of %1", place.title),
-             Download::index("Check of all saves").of(place.path)},
-            backend_call(&Backend::inspect_saves, *place.run),
-            [this, &place](Run inspected) {
+OpenItem& Session::enter(const std::string& path, std::string title, std::optional<Run> run) {
+    OpenItem* const known = find_item(path);
+    OpenItem& item = known != nullptr ? *known : *items_.emplace_back(std::make_unique<OpenItem>(jobs_));
+    item.path = path;
+    item.title = std::move(title);
+    disambiguate_titles(items_);
+    item.run = std::move(run);
+    if (item.run) {
+        item.inspecting.start(
+            {qformat("Checking the saves of %1", item.title),
+             Download::index("Check of all saves").of(item.path)},
+            backend_call(&Backend::inspect_saves, *item.run),
+            [this, &item](Run inspected) {
                 // Keep any damage that verification found in the meantime.
-                for (std::size_t index = 0; place.run && index < inspected.saves.size(); ++index) {
-                    if (const std::optional<Finding>& damage = place.run->saves[index].damage) {
+                for (std::size_t index = 0; item.run && index < inspected.saves.size(); ++index) {
+                    if (const std::optional<Finding>& damage = item.run->saves[index].damage) {
                         inspected.saves[index].damage = damage;
                     }
                 }
-                place.run = std::move(inspected);
-                Q_EMIT places_changed();
+                item.run = std::move(inspected);
+                Q_EMIT items_changed();
             },
             reporter());
-        const auto take_log = [this, &place](RunLog log) {
-            place.log = std::move(log);
-            Q_EMIT places_changed();
+        const auto take_log = [this, &item](RunLog log) {
+            item.log = std::move(log);
+            Q_EMIT items_changed();
         };
-        place.reading_log.start(
-            {qformat("Reading the log of %1", place.title), Download::index("Log").of(place.path)},
-            backend_call(&Backend::read_log, *place.run), take_log, [take_log](const Error& error) {
+        item.reading_log.start(
+            {qformat("Reading the log of %1", item.title), Download::index("Log").of(item.path)},
+            backend_call(&Backend::read_log, *item.run), take_log, [take_log](const Error& error) {
                 take_log({.findings = {Finding::warning(
                               {.cause = "the log was not read: " + error.problem().cause})}});
             });
     }
-    Q_EMIT places_changed();
-    return place;
+    Q_EMIT items_changed();
+    return item;
 }
 
-void Session::show(const Place& place, const std::string& save) {
-    const Save* chosen = place.run ? place.run->find_save_or_increment(save) : nullptr;
+void Session::show(const OpenItem& item, const std::string& save) {
+    const Save* chosen = item.run ? item.run->find_save_or_increment(save) : nullptr;
     if (chosen == nullptr) {
-        open(place.path);
+        open(item.path);
         return;
     }
-    Place* const target = find_place(place.path);
+    OpenItem* const target = find_item(item.path);
     requested_save_ = save;
     opening_.start(
         qformat("Opening %1", save),
@@ -210,14 +210,14 @@ void Session::step_through_saves(int distance) {
     const auto from = std::ranges::find(all, requested_save_, &Save::name);
     if (const auto index = static_cast<std::size_t>(from - all.begin() + distance);
         from != all.end() && index < all.size()) {
-        show(*place_, all[index]->name);
+        show(*item_, all[index]->name);
     }
 }
 
 void Session::reload() {
-    if (place_ != nullptr) {
-        open_in_turn({{.path = save_or_increment() != nullptr ? save_or_increment()->path : place_->path,
-                       .fallback = place_->path}});
+    if (item_ != nullptr) {
+        open_in_turn({{.path = save_or_increment() != nullptr ? save_or_increment()->path : item_->path,
+                       .fallback = item_->path}});
     }
 }
 
@@ -229,21 +229,21 @@ void Session::follow_change(const std::string& folder, const std::string& writte
     open_in_turn({{.path = path, .fallback = folder, .may_be_gone = true}});
 }
 
-void Session::close(const Place& place) {
+void Session::close(const OpenItem& item) {
     opening_.drop();
-    if (&place == place_) {
+    if (&item == item_) {
         present(nullptr, {}, nullptr, std::nullopt);
     }
-    std::erase_if(places_, [&place](const std::unique_ptr<Place>& listed) { return listed.get() == &place; });
-    Q_EMIT places_changed();
-    if (place_ == nullptr && !places_.empty()) {
-        show(*places_.back());
+    std::erase_if(items_, [&item](const std::unique_ptr<OpenItem>& listed) { return listed.get() == &item; });
+    Q_EMIT items_changed();
+    if (item_ == nullptr && !items_.empty()) {
+        show(*items_.back());
     }
 }
 
-void Session::present(Place* place, std::string save, DocumentPtr document, std::optional<Error> failure) {
+void Session::present(OpenItem* item, std::string save, DocumentPtr document, std::optional<Error> failure) {
     verifying_.drop();
-    place_ = place;
+    item_ = item;
     save_ = std::move(save);
     document_ = std::move(document);
     requested_save_ = increment() != nullptr ? increment()->name : save_;
@@ -320,25 +320,25 @@ void Session::explain_failure() {
 }
 
 void Session::note_damage(const std::string& folder, const std::string& save, const Finding& damage) {
-    Place* const place = find_place(folder);
-    if (place == nullptr || !place->run || damage.is_stale) {
+    OpenItem* const item = find_item(folder);
+    if (item == nullptr || !item->run || damage.is_stale) {
         return;
     }
-    std::vector<Save>& saves = place->run->saves;
+    std::vector<Save>& saves = item->run->saves;
     if (const auto found = std::ranges::find(saves, save, &Save::name);
         found != saves.end() && !found->damage) {
         found->damage = damage;
-        Q_EMIT places_changed();
+        Q_EMIT items_changed();
     }
 }
 
 QString Session::given_shape(const std::string& variable) const {
-    const auto found = place_ != nullptr ? given_shapes_.find({place_->path, variable}) : given_shapes_.end();
+    const auto found = item_ != nullptr ? given_shapes_.find({item_->path, variable}) : given_shapes_.end();
     return found != given_shapes_.end() ? found->second : QString();
 }
 
 void Session::give_shape(const std::string& variable, const QString& shape) {
-    given_shapes_[{place_->path, variable}] = shape;
+    given_shapes_[{item_->path, variable}] = shape;
     std::erase_if(given_shapes_, [](const auto& given) { return given.second.isEmpty(); });
     Q_EMIT shape_given();
 }
@@ -352,16 +352,16 @@ void Session::take_verdict(Health health) {
     health_ = std::move(health);
     if (save() != nullptr && save()->state == SaveState::Complete) {
         const auto error = std::ranges::find_if(health_.findings, &Finding::is_error);
-        std::ranges::find(place_->run->saves, save_, &Save::name)->damage =
+        std::ranges::find(item_->run->saves, save_, &Save::name)->damage =
             error != health_.findings.end() ? std::optional(*error) : std::nullopt;
-        Q_EMIT places_changed();
+        Q_EMIT items_changed();
     }
     Q_EMIT health_changed();
 }
 
 const std::vector<ScalarSeries>& Session::logged() const {
     static const std::vector<ScalarSeries> nothing;
-    return place_ != nullptr && place_->log ? place_->log->series : nothing;
+    return item_ != nullptr && item_->log ? item_->log->series : nothing;
 }
 
 Findings Session::all_findings() const {
@@ -369,8 +369,8 @@ Findings Session::all_findings() const {
     if (run() != nullptr) {
         std::ranges::copy(run()->findings, std::back_inserter(all));
     }
-    if (place_ != nullptr && place_->log) {
-        std::ranges::copy(place_->log->findings, std::back_inserter(all));
+    if (item_ != nullptr && item_->log) {
+        std::ranges::copy(item_->log->findings, std::back_inserter(all));
     }
     return all;
 }

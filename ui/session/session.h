@@ -20,12 +20,12 @@ class ScanResults;
 class RunPoller;
 class OpenGraph;
 
-/// Maps (place path, variable name) to the shape that the user typed.
+/// Maps (open item's path, variable name) to the shape that the user typed.
 using GivenShapes = std::map<std::pair<std::string, std::string>, QString>;
 
 /// An entry of the runs list: a run, a standalone checkpoint or a standalone graph.
-struct Place {
-    explicit Place(Jobs& jobs) : inspecting(jobs), reading_log(jobs) {}
+struct OpenItem {
+    explicit OpenItem(Jobs& jobs) : inspecting(jobs), reading_log(jobs) {}
 
     std::string path;
     std::string title;
@@ -73,15 +73,15 @@ public:
     void open(const std::string& path) { open_all({path}); }
     /// Opens several, one after the other. The last one is shown.
     void open_all(const std::vector<std::string>& paths);
-    /// Shows a save or an increment of a listed run. With no name, opens the place's own path.
-    void show(const Place& place, const std::string& save = {});
+    /// Shows a save or an increment of a listed run. With no name, opens the item's own path.
+    void show(const OpenItem& item, const std::string& save = {});
     /// Shows the save `distance` positions later in the run, if there is one.
     void step_through_saves(int distance);
     void reload();
     /// Reopens a folder after a change, at the checkpoint that was written, if any. A run with no saves left
     /// is closed.
     void follow_change(const std::string& folder, const std::string& written);
-    void close(const Place& place);
+    void close(const OpenItem& item);
     void verify() { start_verifying(true); }
     /// Verifies the save to find out why values could not be read, unless it is stale or being verified.
     void explain_failure();
@@ -93,13 +93,13 @@ public:
 
     bool is_opening() const { return opening_.is_busy(); }
     /// The run that contains `path`, if its trainer is listening and can restore. Otherwise null.
-    const Place* live_place_of(std::string_view path) const;
-    const std::vector<std::unique_ptr<Place>>& places() const { return places_; }
+    const OpenItem* live_item_of(std::string_view path) const;
+    const std::vector<std::unique_ptr<OpenItem>>& items() const { return items_; }
     /// Null if `path` is not open.
-    Place* find_place(const std::string& path) const;
+    OpenItem* find_item(const std::string& path) const;
     /// Null while nothing is open.
-    const Place* place() const { return place_; }
-    const Run* run() const { return place_ != nullptr && place_->run ? &*place_->run : nullptr; }
+    const OpenItem* item() const { return item_; }
+    const Run* run() const { return item_ != nullptr && item_->run ? &*item_->run : nullptr; }
     const Save* save() const { return run() != nullptr ? run()->find(save_) : nullptr; }
     /// The open increment, replayed on its base, or null. If an increment is open, `save()` is null.
     const Save* increment() const {
@@ -153,14 +153,14 @@ public:
     }
 
 Q_SIGNALS:
-    /// The list of places changed, or a run's saves or log did.
-    void places_changed();
-    /// Another program added, rewrote or removed complete saves. Emitted after `places_changed`.
-    void saves_changed(const ckptscope::ui::Place& place);
+    /// The list of open items changed, or a run's saves or log did.
+    void items_changed();
+    /// Another program added, rewrote or removed complete saves. Emitted after `items_changed`.
+    void saves_changed(const ckptscope::ui::OpenItem& item);
     /// A log has grown.
     void log_changed();
     void listener_changed();
-    /// The current place, save or document changed. `health_changed` and `selection_changed` follow.
+    /// The current item, save or document changed. `health_changed` and `selection_changed` follow.
     void document_changed();
     void health_changed();
     void selection_changed();
@@ -183,19 +183,19 @@ private:
     void open_in_turn(std::vector<Request> requests);
     void start_verifying(bool is_asked);
     void take_verdict(Health health);
-    void take_run(Place& place, Run run);
+    void take_run(OpenItem& item, Run run);
     void follow_open_save(const std::optional<Save>& before);
-    Place& enter(const std::string& path, std::string title, std::optional<Run> run);
-    void present(Place* place, std::string save, DocumentPtr document, std::optional<Error> failure);
+    OpenItem& enter(const std::string& path, std::string title, std::optional<Run> run);
+    void present(OpenItem* item, std::string save, DocumentPtr document, std::optional<Error> failure);
     void choose_selection();
     void open_next_queued();
 
     // Declared first, so that it outlives every `JobSlot`.
     Jobs jobs_;
     BackendPtr backend_ = Backend::local();
-    std::vector<std::unique_ptr<Place>> places_;
+    std::vector<std::unique_ptr<OpenItem>> items_;
     std::vector<Request> queued_;
-    Place* place_ = nullptr;
+    OpenItem* item_ = nullptr;
     std::string save_;
     /// The save that is being opened. Stepping to the next save counts from it.
     std::string requested_save_;

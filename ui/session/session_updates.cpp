@@ -18,27 +18,27 @@ bool has_same_complete_saves(const Run& before, const Run& after) {
 }  // namespace
 
 void Session::take_update(const HandlePtr& watch, RunUpdate update) {
-    const auto found = std::ranges::find(places_, watch, &Place::watch);
-    if (found == places_.end()) {
+    const auto found = std::ranges::find(items_, watch, &OpenItem::watch);
+    if (found == items_.end()) {
         return;  // The run was reloaded in the meantime.
     }
-    Place& place = **found;
-    if (std::exchange(place.listener, update.listener) != update.listener) {
+    OpenItem& item = **found;
+    if (std::exchange(item.listener, update.listener) != update.listener) {
         Q_EMIT listener_changed();
     }
     if (update.run) {
-        take_run(place, *std::move(update.run));
+        take_run(item, *std::move(update.run));
     }
     if (update.log) {
-        place.log = std::move(update.log);
+        item.log = std::move(update.log);
         Q_EMIT log_changed();
     }
 }
 
-void Session::take_run(Place& place, Run run) {
+void Session::take_run(OpenItem& item, Run run) {
     const std::optional<Save> open =
         save_or_increment() != nullptr ? std::optional(*save_or_increment()) : std::nullopt;
-    const Run before = std::exchange(place.run, std::nullopt).value_or(Run());
+    const Run before = std::exchange(item.run, std::nullopt).value_or(Run());
     // Keep known damage: some is found only by reading values, which a poll does not do.
     for (Save& save : run.saves) {
         if (const Save* known = before.find(save.name);
@@ -47,12 +47,12 @@ void Session::take_run(Place& place, Run run) {
         }
     }
     const bool has_moved_on = !has_same_complete_saves(before, run);
-    place.run = std::move(run);
-    Q_EMIT places_changed();
+    item.run = std::move(run);
+    Q_EMIT items_changed();
     if (has_moved_on) {
-        Q_EMIT saves_changed(place);
+        Q_EMIT saves_changed(item);
     }
-    if (&place == place_ && !is_opening()) {
+    if (&item == item_ && !is_opening()) {
         follow_open_save(open);
     }
 }
@@ -64,10 +64,10 @@ void Session::follow_open_save(const std::optional<Save>& before) {
     }
     const bool is_whole = now != nullptr && now->state == SaveState::Complete;
     if (is_whole && (!document_ || (before && before->state != SaveState::Complete))) {
-        show(*place_, now->name);  // The save is now complete.
+        show(*item_, now->name);  // The save is now complete.
     } else if (!document_) {
         if (const Save* first = now == nullptr ? run()->representative() : nullptr) {
-            show(*place_, first->name);
+            show(*item_, first->name);
         }
     } else if (before || now != nullptr) {
         verifying_.drop();
@@ -77,11 +77,11 @@ void Session::follow_open_save(const std::optional<Save>& before) {
     }
 }
 
-const Place* Session::live_place_of(std::string_view path) const {
-    const auto found = std::ranges::find_if(places_, [path](const std::unique_ptr<Place>& place) {
-        return place->listener && place->listener->can_restore && lies_in(path, place->path);
+const OpenItem* Session::live_item_of(std::string_view path) const {
+    const auto found = std::ranges::find_if(items_, [path](const std::unique_ptr<OpenItem>& item) {
+        return item->listener && item->listener->can_restore && lies_in(path, item->path);
     });
-    return found != places_.end() ? found->get() : nullptr;
+    return found != items_.end() ? found->get() : nullptr;
 }
 
 }  // namespace ckptscope::ui

@@ -68,7 +68,7 @@ std::vector<Plot::Zoomable> BoxMap::zoomables() {
 }
 
 QRect BoxMap::field() const {
-    const int left = px(22) + text_width(shown(plane_.rows()), kLabelInk);
+    const int left = px(22) + text_width(qstr(plane_.rows()), kLabelStyle);
     const int captions = is_cut_across_ ? 0 : std::min(px(130), (width() - left) / 2);
     QRect room = rect().adjusted(left, px(is_cut_across_ ? 26 : 10), -px(16) - captions, -px(14));
     room.setHeight(
@@ -173,15 +173,15 @@ void BoxMap::draw_axes(QPainter& painter) const {
     }
     for (const double tick : plane_.row_axis ? ticks : std::vector<double>()) {
         draw_figure(painter, {0, static_cast<int>(down.pixel(tick)) - px(8), field().left() - px(7), px(16)},
-                    tick_text(tick), kLabelInk);
+                    tick_text(tick), kLabelStyle);
     }
     for (const double tick : is_cut_across_ ? columns().ticks(px(56), 1) : std::vector<double>()) {
         draw_text(painter, {static_cast<int>(columns().pixel(tick)) - px(40), px(6), px(80), px(18)},
-                  tick_text(tick), kLabelInk, Qt::AlignHCenter);
+                  tick_text(tick), kLabelStyle, Qt::AlignHCenter);
     }
 }
 
-void BoxMap::draw_caption(QPainter& painter, PieceId id, const QRect& room, const QColor& ground) const {
+void BoxMap::draw_caption(QPainter& painter, PieceId id, const QRect& room, const QColor& background) const {
     const Document& document = *session().document();
     const std::vector<Extent> extents = variable().pieces[id.piece].source->extents();
     if (extents.empty()) {
@@ -190,18 +190,18 @@ void BoxMap::draw_caption(QPainter& painter, PieceId id, const QRect& room, cons
     const bool is_one_file = std::ranges::all_of(
         extents, [&extents](const Extent& extent) { return extent.file == extents.front().file; });
     const QString name = is_one_file
-                             ? shown(document.shard_names[document.shard_of.at(extents.front().file.get())])
+                             ? qstr(document.shard_names[document.shard_of.at(extents.front().file.get())])
                              : qformat("spread over %1", count_of(extents.size(), "file"));
     const QString size = extents.size() == 1 ? presence_text(extents.front()) : QString();
     const bool is_lost = std::ranges::binary_search(losses_, id, {}, &Loss::id);
-    const bool is_on_colour = ground.isValid() && !is_lost;
+    const bool is_on_colour = background.isValid() && !is_lost;
     const bool has_two_lines = room.height() >= px(34) && !size.isEmpty();
     const QRect line(room.left(), room.center().y() - px(has_two_lines ? 15 : 7), room.width(), px(16));
     draw_text(painter, line, name, font_of(Type::Figure, true),
-              is_on_colour ? text_on(ground) : theme().of(is_lost ? Tone::Warning : Tone::Plain));
+              is_on_colour ? text_on(background) : theme().of(is_lost ? Tone::Warning : Tone::Plain));
     if (has_two_lines) {
         draw_text(painter, line.translated(0, px(16)), size, font_of(Type::Small),
-                  is_on_colour ? text_on(ground) : theme().muted);
+                  is_on_colour ? text_on(background) : theme().muted);
     }
 }
 

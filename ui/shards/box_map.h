@@ -37,7 +37,7 @@ private:
     std::optional<PieceId> piece_at(const QPoint& at) const;
 
     void draw_axes(QPainter& painter) const;
-    void draw_caption(QPainter& painter, PieceId id, const QRect& room, const QColor& ground) const;
+    void draw_caption(QPainter& painter, PieceId id, const QRect& room, const QColor& background) const;
 
     std::optional<std::size_t> selected_;
     Plane plane_;

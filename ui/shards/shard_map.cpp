@@ -11,7 +11,7 @@
 namespace ckptscope::ui {
 namespace {
 
-constexpr TextStyle kNameInk{.type = Type::Name, .strong = true};
+constexpr TextStyle kNameStyle{.type = Type::Name, .strong = true};
 
 /// The last placement that starts at or before `offset`, or the first of all.
 std::size_t placement_from(const Shard& shard, double offset) {
@@ -44,14 +44,14 @@ ShardMap::ShardMap(Session& session) : Plot(session, "Shard map") {
 }
 
 void ShardMap::take_document() {
-    marked_ = {};
+    selected_ = {};
     if (empty_note().isEmpty()) {
         const Shard& largest = *document().layout.largest();
         constexpr double kFewestBytes = 16;
         zoom_.set_bounds({.high = std::max(1.0, static_cast<double>(largest.bytes))}, kFewestBytes);
         const std::string& longest =
             *std::ranges::max_element(document().shard_names, {}, &std::string::size);
-        label_width_ = std::clamp(text_width(shown(longest), kNameInk) + px(8), px(96), px(220));
+        label_width_ = std::clamp(text_width(qstr(longest), kNameStyle) + px(8), px(96), px(220));
         remark_width_ = px(has_lost_bytes(largest) || !excess_text(document(), largest).isEmpty() ? 116 : 0);
     }
     fit_rows();
@@ -74,15 +74,16 @@ void ShardMap::fit_rows() {
     const bool has_rows = empty_note().isEmpty();
     fit_scroll_bar(field(), has_rows ? pitch() * static_cast<int>(document().layout.shards.size()) : 0);
     if (has_rows) {
-        scroll_to(pitch() * static_cast<int>(marked_.shard), pitch());
+        scroll_to(pitch() * static_cast<int>(selected_.shard), pitch());
     }
 }
 
-void ShardMap::mark(const Spot& spot) {
-    marked_ = spot;
+void ShardMap::select(const Position& position) {
+    selected_ = position;
     fit_rows();
-    if (spot.placement) {
-        const Extent& extent = document().layout.shards[spot.shard].placements[*spot.placement].extent;
+    if (position.placement) {
+        const Extent& extent =
+            document().layout.shards[position.shard].placements[*position.placement].extent;
         zoom_.reveal(std::clamp(zoom_.view().low, static_cast<double>(extent.offset),
                                 static_cast<double>(extent.end())));
     }
@@ -128,29 +129,29 @@ QRectF ShardMap::rect_of(const Extent& extent) const {
     return {QPointF(x(extent.offset), row.top()), QPointF(x(extent.end()), row.bottom() + 1)};
 }
 
-std::optional<ShardMap::Spot> ShardMap::spot_at(const QPoint& at) const {
-    Spot spot{.shard = static_cast<std::size_t>((at.y() - field().top() + scrolled()) / pitch())};
-    if (at.y() < field().top() || spot.shard >= document().layout.shards.size()) {
+std::optional<ShardMap::Position> ShardMap::position_at(const QPoint& at) const {
+    Position position{.shard = static_cast<std::size_t>((at.y() - field().top() + scrolled()) / pitch())};
+    if (at.y() < field().top() || position.shard >= document().layout.shards.size()) {
         return std::nullopt;
     }
-    const Shard& shard = document().layout.shards[spot.shard];
+    const Shard& shard = document().layout.shards[position.shard];
     if (at.x() >= field().left() && at.x() <= field().right() && !shard.placements.empty()) {
         const std::size_t nearest = placement_from(shard, scale().value(at.x() + 0.5));
         if (rect_of(shard.placements[nearest].extent).adjusted(-1, 0, 2, 0).contains(at)) {
-            spot.placement = nearest;
+            position.placement = nearest;
         }
     }
-    return spot;
+    return position;
 }
 
 QString ShardMap::describe(const QPoint& at) const {
-    const std::optional<Spot> spot = spot_at(at);
-    if (!spot) {
+    const std::optional<Position> position = position_at(at);
+    if (!position) {
         return {};
     }
-    const Shard& shard = document().layout.shards[spot->shard];
-    if (spot->placement) {
-        const Placement& placement = shard.placements[*spot->placement];
+    const Shard& shard = document().layout.shards[position->shard];
+    if (position->placement) {
+        const Placement& placement = shard.placements[*position->placement];
         return describe_piece(session(), placement.id, placement.extent);
     }
     return qformat("%1\n%2, %3", shard.name, presence_text(all_of(shard)),
@@ -158,8 +159,8 @@ QString ShardMap::describe(const QPoint& at) const {
 }
 
 void ShardMap::click(const QPoint& at) {
-    if (const std::optional<Spot> spot = spot_at(at)) {
-        Q_EMIT chosen(*spot);
+    if (const std::optional<Position> position = position_at(at)) {
+        Q_EMIT chosen(*position);
     }
 }
 
@@ -169,13 +170,13 @@ void ShardMap::keyPressEvent(QKeyEvent* event) {
         return;
     }
     const std::vector<Shard>& shards = document().layout.shards;
-    std::size_t shard = marked_.shard;
-    std::size_t placement = marked_.placement.value_or(0);
+    std::size_t shard = selected_.shard;
+    std::size_t placement = selected_.placement.value_or(0);
     switch (event->key()) {
         case Qt::Key_Up: shard -= shard > 0 ? 1 : 0; break;
         case Qt::Key_Down: shard = std::min(shard + 1, shards.size() - 1); break;
         case Qt::Key_Left: placement -= placement > 0 ? 1 : 0; break;
-        case Qt::Key_Right: placement += marked_.placement ? 1 : 0; break;
+        case Qt::Key_Right: placement += selected_.placement ? 1 : 0; break;
         default: Plot::keyPressEvent(event); return;
     }
     const std::size_t count = shards[shard].placements.size();
@@ -228,7 +229,7 @@ void ShardMap::draw_axis(QPainter& painter) const {
         const QString text =
             tick == 0 ? "0" : tick_text(tick) + " " + kUnits.at(static_cast<std::size_t>(power));
         if (!label_at(x, text).adjusted(-px(6), 0, px(6), 0).intersects(taken)) {
-            draw_text(painter, label_at(x, text), text, kLabelInk, Qt::AlignHCenter);
+            draw_text(painter, label_at(x, text), text, kLabelStyle, Qt::AlignHCenter);
         }
     }
 }
@@ -237,17 +238,17 @@ void ShardMap::draw_label(QPainter& painter, std::size_t shard) const {
     const Shard& file = document().layout.shards[shard];
     const QRect row = bar_row(shard);
     const QRect room(px(16), row.center().y() - px(is_roomy() ? 17 : 8), row.left() - px(16 + 6), px(18));
-    if (shard == marked_.shard) {
+    if (shard == selected_.shard) {
         painter.fillRect(QRect(0, row.top(), row.left(), row.height()), theme().selection);
         painter.fillRect(0, row.top(), hasFocus() ? 2 : 0, row.height(), theme().accent);
     }
-    const bool is_hurt = has_lost_bytes(file) || corrupt_.contains(shard);
-    draw_text(painter, room, shown(document().shard_names[shard]),
+    const bool is_damaged = has_lost_bytes(file) || corrupt_.contains(shard);
+    draw_text(painter, room, qstr(document().shard_names[shard]),
               {.type = is_roomy() ? Type::Name : Type::Figure,
-               .tone = is_hurt ? Tone::Warning : Tone::Plain,
+               .tone = is_damaged ? Tone::Warning : Tone::Plain,
                .strong = is_roomy()});
     if (is_roomy()) {
-        draw_text(painter, room.translated(0, room.height()), presence_text(all_of(file)), kLabelInk);
+        draw_text(painter, room.translated(0, room.height()), presence_text(all_of(file)), kLabelStyle);
     }
 }
 
@@ -294,19 +295,19 @@ void ShardMap::draw_piece(QPainter& painter, const Placement& placement) const {
     }
     if (is_roomy()) {
         room = {room.left(), room.center().y() - px(14), room.width(), px(15)};
-        const QString size = shown(byte_text(placement.extent.present()));
-        if (text_width(size, kLabelInk) <= room.width()) {
+        const QString size = qstr(byte_text(placement.extent.present()));
+        if (text_width(size, kLabelStyle) <= room.width()) {
             draw_text(painter, room.translated(0, px(15)), size, font_of(Type::Small), text_on(colour));
         }
     }
-    const TextStyle ink{.type = Type::Small, .strong = !document().is_slot(variable)};
-    QString name = shown(document().short_name(variable));
+    const TextStyle style{.type = Type::Small, .strong = !document().is_slot(variable)};
+    QString name = qstr(document().short_name(variable));
     // If there is little room, a name's first component is more useful than an elided name.
-    if (room.width() < px(110) && text_width(name, ink) > room.width()) {
+    if (room.width() < px(110) && text_width(name, style) > room.width()) {
         name = name.section(document().checkpoint.format.scope_separator, 0, 0);
     }
-    if (room.width() >= px(64) || text_width(name, ink) <= room.width()) {
-        draw_text(painter, room, name, ink.font(), text_on(colour));
+    if (room.width() >= px(64) || text_width(name, style) <= room.width()) {
+        draw_text(painter, room, name, style.font(), text_on(colour));
     }
 }
 
@@ -321,27 +322,27 @@ void ShardMap::draw_remark(QPainter& painter, std::size_t shard) const {
     QString reason;
     if (!file.is_present()) {
         remark = "Missing";
-        reason = shown(file.file->fault()->cause);
+        reason = qstr(file.file->fault()->cause);
     } else if (file.missing_bytes() > 0) {
         remark = qformat("%1 missing", byte_text(file.missing_bytes()));
         reason = qformat("the file ends at %1", byte_text(file.file->size()));
     } else if (corrupt_.contains(shard)) {
-        remark = shown(count_of(corrupt_.at(shard).size(), "damaged piece"));
+        remark = qstr(count_of(corrupt_.at(shard).size(), "damaged piece"));
     }
-    const bool is_hurt = has_lost_bytes(file) || corrupt_.contains(shard);
-    const TextStyle ink{.tone = is_hurt ? Tone::Warning : Tone::Plain, .strong = true};
-    if (remark.isEmpty() || text_width(remark, ink) > room.width()) {
+    const bool is_damaged = has_lost_bytes(file) || corrupt_.contains(shard);
+    const TextStyle style{.tone = is_damaged ? Tone::Warning : Tone::Plain, .strong = true};
+    if (remark.isEmpty() || text_width(remark, style) > room.width()) {
         return;
     }
     // Cover the grid lines behind the text.
     painter.fillRect(
-        QRect(room.left(), room.center().y() - px(9), text_width(remark + reason, ink) + px(18), px(20)),
+        QRect(room.left(), room.center().y() - px(9), text_width(remark + reason, style) + px(18), px(20)),
         theme().surface);
-    if (is_hurt && text_width(remark, ink) + px(18) <= room.width()) {
-        draw_mark(painter, QPointF(room.left() + px(6), room.center().y() + 1), Mark::Warning, Tone::Warning);
+    if (is_damaged && text_width(remark, style) + px(18) <= room.width()) {
+        draw_icon(painter, QPointF(room.left() + px(6), room.center().y() + 1), Icon::Warning, Tone::Warning);
         room.setLeft(room.left() + px(18));
     }
-    room.setLeft(room.left() + draw_text(painter, room, remark, ink) + px(8));
+    room.setLeft(room.left() + draw_text(painter, room, remark, style) + px(8));
     if (room.width() > px(120)) {
         draw_text(painter, room, reason, {.tone = Tone::Muted});
     }

@@ -14,21 +14,21 @@ class ShardMap : public Plot {
 
 public:
     /// A file, and perhaps one of its placements.
-    struct Spot {
+    struct Position {
         std::size_t shard = 0;
         std::optional<std::size_t> placement;
     };
 
     explicit ShardMap(Session& session);
 
-    /// Marks a spot and brings it into view, without emitting `chosen`.
-    void mark(const Spot& spot);
+    /// Selects a position and brings it into view, without emitting `chosen`.
+    void select(const Position& position);
     /// Where a range of a file is drawn.
     QRectF rect_of(const Extent& extent) const;
     QString describe(const QPoint& at) const override;
 
 Q_SIGNALS:
-    void chosen(const ckptscope::ui::ShardMap::Spot& spot);
+    void chosen(const ckptscope::ui::ShardMap::Position& position);
 
 protected:
     QString empty_note() const override;
@@ -43,7 +43,7 @@ private:
     const Document& document() const { return *session().document(); }
     void take_document();
     void take_health();
-    /// Also brings the marked file into view.
+    /// Also brings the selected file into view.
     void fit_rows();
 
     /// The area of the bars.
@@ -52,7 +52,7 @@ private:
     int pitch() const;
     bool is_roomy() const { return pitch() >= px(42); }
     QRect bar_row(std::size_t shard) const;
-    std::optional<Spot> spot_at(const QPoint& at) const;
+    std::optional<Position> position_at(const QPoint& at) const;
 
     void draw_axis(QPainter& painter) const;
     void draw_label(QPainter& painter, std::size_t shard) const;
@@ -62,7 +62,7 @@ private:
     void draw_selection(QPainter& painter) const;
 
     Zoom zoom_;
-    Spot marked_;
+    Position selected_;
     int label_width_ = 0;
     int remark_width_ = 0;
     /// The ranges that failed verification, by shard and in order.

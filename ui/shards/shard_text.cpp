@@ -10,7 +10,7 @@ namespace ckptscope::ui {
 namespace {
 
 QString share_text(double part, double whole) {
-    return shown(percent_text(whole == 0 ? 0 : part / whole));
+    return qstr(percent_text(whole == 0 ? 0 : part / whole));
 }
 
 QString parts_text(const std::vector<Loss>& losses, const Shape& shape) {
@@ -19,7 +19,7 @@ QString parts_text(const std::vector<Loss>& losses, const Shape& shape) {
     for (const Loss& loss : losses) {
         parts.push_back(((loss.is_exact ? "" : "some of ") + part_text(loss.box, shape)).toStdString());
     }
-    return shown(listed(parts));
+    return qstr(listed(parts));
 }
 
 FactList::Lines loss_facts(const Session& session, std::size_t index, const std::vector<Loss>& losses) {
@@ -46,7 +46,7 @@ FactList::Lines loss_facts(const Session& session, std::size_t index, const std:
         }
     }
     if (const Save* sound = session.nearest_sound_save()) {
-        lines.push_back({"Nearest whole save", shown(sound->label)});
+        lines.push_back({"Nearest whole save", qstr(sound->label)});
     }
     return lines;
 }
@@ -62,7 +62,7 @@ FactList::Lines spread_facts(const Document& document, std::size_t index) {
     }
     return {{"How it is stored"},
             {"Files", qformat("%1 of %2", files.size(), document.layout.shards.size())},
-            {"On disk", shown(byte_text(bytes))},
+            {"On disk", qstr(byte_text(bytes))},
             {"Share of the save",
              share_text(static_cast<double>(bytes), static_cast<double>(document.layout.bytes()))}};
 }
@@ -74,15 +74,15 @@ QString part_text(const Box& box, const Shape& shape) {
         return "all";
     }
     if (box.count() == 0 || !std::equal(shape.begin() + 1, shape.end(), box.shape.begin() + 1)) {
-        return shown(box.text());
+        return qstr(box.text());
     }
-    return box.shape[0] == 1 ? shown(box.start[0]) : shown(box.start[0]) + " – " + shown(box.end(0) - 1);
+    return box.shape[0] == 1 ? qstr(box.start[0]) : qstr(box.start[0]) + " – " + qstr(box.end(0) - 1);
 }
 
 QString presence_text(const Extent& extent) {
     const Quantity all = byte_quantity(extent.length);
     if (extent.is_present()) {
-        return shown(all.text());
+        return qstr(all.text());
     }
     const Quantity present = byte_quantity(extent.present());
     return qformat("%1 of %2",
@@ -99,18 +99,18 @@ Cell state_cell(const Session& session, PieceId id, const Extent& extent) {
     } else if (session.health().corrupt_pieces.contains(id)) {
         trouble = "Damaged";
     } else if (session.health().is_verified && session.document()->checkpoint.format.has_checksums) {
-        return {.text = "Verified", .tone = Tone::Muted, .mark = Mark::Check};
+        return {.text = "Verified", .tone = Tone::Muted, .icon = Icon::Check};
     } else {
         return {.text = "Present", .tone = Tone::Muted};
     }
-    return {.text = trouble, .tone = Tone::Warning, .strong = true, .mark = Mark::Warning};
+    return {.text = trouble, .tone = Tone::Warning, .strong = true, .icon = Icon::Warning};
 }
 
 QString describe_piece(const Session& session, PieceId id, const Extent& extent) {
     const Variable& variable = session.document()->variable(id.variable);
     const Box& box = variable.pieces[id.piece].box;
     return qformat("%1%2\n%3 at offset %4 of %5\n%6", variable.display_name(),
-                   box.shape == variable.shape ? "" : " " + shown(box.text()), byte_text(extent.length),
+                   box.shape == variable.shape ? "" : " " + qstr(box.text()), byte_text(extent.length),
                    extent.offset, extent.file->name(), state_cell(session, id, extent).text);
 }
 

@@ -19,7 +19,7 @@ std::vector<Legend::Entry> legend_entries(const Session& session) {
             entries.push_back({.title = "lost"});
         }
         for (std::size_t rank = 0; rank < std::min(document->scopes.size(), kScopeColours); ++rank) {
-            entries.push_back({.title = shown(document->scopes[rank]), .colour = theme().scope(rank)});
+            entries.push_back({.title = qstr(document->scopes[rank]), .colour = theme().scope(rank)});
         }
         if (document->scopes.size() > kScopeColours) {
             entries.push_back({.title = "others", .colour = theme().scope(kScopeColours)});
@@ -32,7 +32,7 @@ std::vector<Legend::Entry> legend_entries(const Session& session) {
 }
 
 QString shard_note(const Document& document, const Shard& shard) {
-    QString note = shown(count_of(shard.placements.size(), "piece"));
+    QString note = qstr(count_of(shard.placements.size(), "piece"));
     if (const QString excess = excess_text(document, shard); !excess.isEmpty()) {
         note += ", " + excess;
         const auto largest = std::ranges::max_element(
@@ -62,21 +62,20 @@ ShardsView::ShardsView(Session& session)
 
     connect(map_, &ShardMap::chosen, this, &ShardsView::choose);
     connect(table_, &RowsTable::row_chosen, this,
-            [this](std::size_t row) { choose({.shard = spot_.shard, .placement = row}); });
+            [this](std::size_t row) { choose({.shard = position_.shard, .placement = row}); });
     connect(table_, &TableView::activated, this, &ShardsView::values_wanted);
     connect(&session, &Session::document_changed, this, [this] {
-        spot_ = {};
+        position_ = {};
         list_pieces();
         update();
     });
     connect(&session, &Session::health_changed, this, [this] {
-        spot_.placement.reset();  // So that the view moves to what is damaged.
+        position_.placement.reset();  // So that the view moves to what is damaged.
         follow_selection();
         update();
     });
     connect(&session, &Session::selection_changed, this, &ShardsView::follow_selection);
-    connect(&session, &Session::places_changed, this,
-            [this] { facts_->set_lines(storage_facts(*session_)); });
+    connect(&session, &Session::items_changed, this, [this] { facts_->set_lines(storage_facts(*session_)); });
 }
 
 QWidget* ShardsView::make_files_pane() {
@@ -97,20 +96,20 @@ QWidget* ShardsView::make_variable_pane() {
         stack({facts_, strip({link, kStretch}, 0)}, facts_), 440, 236);
 }
 
-void ShardsView::choose(const ShardMap::Spot& spot) {
-    go_to(spot);
-    if (spot.placement) {
+void ShardsView::choose(const ShardMap::Position& position) {
+    go_to(position);
+    if (position.placement) {
         session_->select(
-            session_->document()->layout.shards[spot.shard].placements[*spot.placement].id.variable);
+            session_->document()->layout.shards[position.shard].placements[*position.placement].id.variable);
     }
 }
 
-void ShardsView::go_to(const ShardMap::Spot& spot) {
-    if (std::exchange(spot_, spot).shard != spot.shard) {
+void ShardsView::go_to(const ShardMap::Position& position) {
+    if (std::exchange(position_, position).shard != position.shard) {
         list_pieces();
     }
-    map_->mark(spot);
-    spot.placement ? table_->mark_row(*spot.placement) : table_->mark_current({});
+    map_->select(position);
+    position.placement ? table_->select_row(*position.placement) : table_->select_index({});
 }
 
 void ShardsView::go_to_piece(PieceId id) {
@@ -137,12 +136,12 @@ void ShardsView::follow_selection() {
     }
     const Document& document = *session_->document();
     const Variable& variable = document.variable(*selected);
-    variable_title_->set_text(shown(variable.display_name()));
-    variable_note_->set_text(shown(name_of(variable.dtype)) + "   " + shown(shape_text(variable.shape)) +
-                             "   " + shown(count_of(variable.slice_count(), "slice")));
+    variable_title_->set_text(qstr(variable.display_name()));
+    variable_note_->set_text(qstr(name_of(variable.dtype)) + "   " + qstr(shape_text(variable.shape)) +
+                             "   " + qstr(count_of(variable.slice_count(), "slice")));
     const bool is_there =
-        spot_.placement &&
-        document.layout.shards[spot_.shard].placements[*spot_.placement].id.variable == selected;
+        position_.placement &&
+        document.layout.shards[position_.shard].placements[*position_.placement].id.variable == selected;
     if (!is_there && !variable.pieces.empty()) {
         const std::vector<Loss> losses =
             losses_of(document.checkpoint, *selected, session_->health().corrupt_pieces);
@@ -159,8 +158,8 @@ void ShardsView::list_pieces() {
         table_->set_rows({});
         return;
     }
-    const Shard& shard = document->layout.shards[spot_.shard];
-    shard_title_->set_text(qformat("Pieces in %1", document->shard_names[spot_.shard]));
+    const Shard& shard = document->layout.shards[position_.shard];
+    shard_title_->set_text(qformat("Pieces in %1", document->shard_names[position_.shard]));
     shard_note_->set_text(shard_note(*document, shard));
     table_->set_empty_note("No listed variable has bytes in this file.");
     table_->set_rows(shard.placements.size(), [this, document, &shard](std::size_t row) {
@@ -174,12 +173,12 @@ std::vector<Cell> ShardsView::piece_row(const Placement& placement) const {
     const std::size_t index = placement.id.variable;
     const Variable& variable = document.variable(index);
     return {
-        {.text = shown(variable.display_name()),
+        {.text = qstr(variable.display_name()),
          .note = placement.is_replica ? "replica" : QString(),
          .swatch = theme().scope(document.traits[index].scope, document.is_slot(index)),
-         .exact = shown(variable.name)},
+         .exact = qstr(variable.name)},
         {.text = part_text(document.checkpoint.piece(placement.id).box, variable.shape), .tone = Tone::Muted},
-        {.text = shown(placement.extent.offset),
+        {.text = qstr(placement.extent.offset),
          .tone = Tone::Muted,
          .exact = QString::number(placement.extent.offset)},
         Cell::of_bytes(placement.extent.length),

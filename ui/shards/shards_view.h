@@ -22,16 +22,16 @@ private:
     QWidget* make_files_pane();
     QWidget* make_variable_pane();
 
-    /// Selects the spot's variable as well.
-    void choose(const ShardMap::Spot& spot);
-    void go_to(const ShardMap::Spot& spot);
+    /// Selects the variable there as well.
+    void choose(const ShardMap::Position& position);
+    void go_to(const ShardMap::Position& position);
     void go_to_piece(PieceId id);
     void follow_selection();
     void list_pieces();
     std::vector<Cell> piece_row(const Placement& placement) const;
 
     Session* session_;
-    ShardMap::Spot spot_;
+    ShardMap::Position position_;
     ShardMap* map_ = new ShardMap(*session_);
     RowsTable* table_;
     Label* shard_title_ = heading();

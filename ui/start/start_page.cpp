@@ -71,7 +71,7 @@ StartPage::StartPage() {
     column->addLayout(recent_);
     column->addWidget(section_title("Samples", "opened as a temporary copy"));
     for (const Sample& sample : samples()) {
-        auto* choice = new Choice(shown(sample.name), sample.description);
+        auto* choice = new Choice(qstr(sample.name), sample.description);
         connect(choice, &Choice::clicked, this, [this, name = sample.name] { Q_EMIT sample_chosen(name); });
         column->addWidget(choice);
     }
@@ -106,7 +106,7 @@ void StartPage::set_recent(const std::vector<std::string>& paths) {
     clear_layout(recent_);
     for (std::size_t index = 0; index < std::min(paths.size(), kMostShown); ++index) {
         const std::string& path = paths[index];
-        auto* choice = new Choice(shown(base_name(path)), shown(parent_path(path)));
+        auto* choice = new Choice(qstr(base_name(path)), qstr(parent_path(path)));
         connect(choice, &Choice::clicked, this, [this, path] { Q_EMIT path_chosen(path); });
         recent_->addWidget(choice);
     }

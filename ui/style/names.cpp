@@ -149,7 +149,7 @@ QString wrappable(const QString& text) {
 }
 
 QString as_sentence(const Problem& problem, std::string_view text) {
-    return problem.file.empty() && problem.variable.empty() ? capitalised(shown(text)) : shown(text);
+    return problem.file.empty() && problem.variable.empty() ? capitalised(qstr(text)) : qstr(text);
 }
 
 QString hint_text(const Hint& hint) {
@@ -175,7 +175,7 @@ QString hint_text(const Hint& hint) {
         {Remedy::Verify, "Verify"},
         {Remedy::ShowHistory, "History"},
     };
-    return shown(hint.text([](Remedy remedy, const std::string& argument) {
+    return qstr(hint.text([](Remedy remedy, const std::string& argument) {
         const auto control = controls.find(remedy);
         const bool names_a_choice = remedy == Remedy::Format && !argument.empty();
         return control == controls.end()
@@ -185,7 +185,7 @@ QString hint_text(const Hint& hint) {
 }
 
 QString message_text(const Finding& finding) {
-    return (shown(finding.summary()) + " " + hint_text(finding.hint)).trimmed();
+    return (qstr(finding.summary()) + " " + hint_text(finding.hint)).trimmed();
 }
 
 QString as_sentence(const Error& error) {

@@ -7,13 +7,13 @@
 
 namespace ckptscope::ui {
 
-int text_width(const QString& text, const TextStyle& ink) {
-    return QFontMetrics(ink.font()).horizontalAdvance(text) + 1;
+int text_width(const QString& text, const TextStyle& style) {
+    return QFontMetrics(style.font()).horizontalAdvance(text) + 1;
 }
 
-int draw_text(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& ink,
+int draw_text(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& style,
               Qt::Alignment alignment) {
-    return draw_text(painter, rect, text, ink.font(), theme().of(ink.tone), alignment);
+    return draw_text(painter, rect, text, style.font(), theme().of(style.tone), alignment);
 }
 
 int draw_text(QPainter& painter, const QRect& rect, const QString& text, const QFont& font,
@@ -34,9 +34,9 @@ int draw_text(QPainter& painter, const QRect& rect, const QString& text, const Q
     return metrics.horizontalAdvance(fitted);
 }
 
-void draw_figure(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& ink) {
+void draw_figure(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& style) {
     // Qt 6.4 cannot ask a font for tabular digits, so each digit is centred in the width of a zero.
-    const QFont font = ink.font();
+    const QFont font = style.font();
     const QFontMetricsF metrics(font);
     const auto advance = [&metrics](QChar character) {
         return metrics.horizontalAdvance(character.isDigit() ? '0' : character);
@@ -46,11 +46,11 @@ void draw_figure(QPainter& painter, const QRect& rect, const QString& text, cons
         width += advance(character);
     }
     if (width > rect.width() || std::ranges::count_if(text, [](QChar c) { return c.isLetter(); }) > 1) {
-        draw_text(painter, rect, text, ink, Qt::AlignRight);
+        draw_text(painter, rect, text, style, Qt::AlignRight);
         return;
     }
     painter.setFont(font);
-    painter.setPen(theme().of(ink.tone));
+    painter.setPen(theme().of(style.tone));
     QPointF pen(rect.right() + 1 - width,
                 std::round(rect.top() + ((rect.height() - metrics.height()) / 2) + metrics.ascent()));
     for (const QChar character : text) {
@@ -60,7 +60,7 @@ void draw_figure(QPainter& painter, const QRect& rect, const QString& text, cons
     }
 }
 
-void draw_mark(QPainter& painter, const QPointF& centre, Mark mark, Tone tone) {
+void draw_icon(QPainter& painter, const QPointF& centre, Icon icon, Tone tone) {
     const QColor colour = theme().of(tone);
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);
@@ -68,25 +68,25 @@ void draw_mark(QPainter& painter, const QPointF& centre, Mark mark, Tone tone) {
     painter.scale(px(100) / 100.0, px(100) / 100.0);
     painter.setPen(Qt::NoPen);
     painter.setBrush(colour);
-    switch (mark) {
-        case Mark::None: break;
-        case Mark::Dot: painter.drawEllipse(QPointF(), 3, 3); break;
-        case Mark::NotFinite: painter.drawPolygon(QPolygonF({{0, -5}, {5, 0}, {0, 5}, {-5, 0}})); break;
-        case Mark::Resume: painter.drawPolygon(QPolygonF({{-3.5, -4.5}, {4.5, 0}, {-3.5, 4.5}})); break;
-        case Mark::Ring:
+    switch (icon) {
+        case Icon::None: break;
+        case Icon::Dot: painter.drawEllipse(QPointF(), 3, 3); break;
+        case Icon::NotFinite: painter.drawPolygon(QPolygonF({{0, -5}, {5, 0}, {0, 5}, {-5, 0}})); break;
+        case Icon::Resume: painter.drawPolygon(QPolygonF({{-3.5, -4.5}, {4.5, 0}, {-3.5, 4.5}})); break;
+        case Icon::Ring:
             painter.setPen(QPen(colour, 1.3));
             painter.setBrush(theme().surface);
             painter.drawEllipse(QPointF(), 3.3, 3.3);
             break;
-        case Mark::Pin:
+        case Icon::Pin:
             painter.drawEllipse(QPointF(0, -2.2), 3.2, 3.2);
             painter.fillRect(QRectF(-0.65, 0, 1.3, 5.5), colour);
             break;
-        case Mark::Check:
+        case Icon::Check:
             painter.setPen(QPen(colour, 1.4, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
             painter.drawPolyline(QPolygonF({{-4, 0.3}, {-1.3, 3}, {4, -3}}));
             break;
-        case Mark::Warning:
+        case Icon::Warning:
             painter.drawPolygon(QPolygonF({{0, -5.8}, {6.2, 5}, {-6.2, 5}}));
             painter.fillRect(QRectF(-0.65, -2, 1.3, 3.7), theme().surface);
             painter.fillRect(QRectF(-0.65, 2.6, 1.3, 1.3), theme().surface);
@@ -113,7 +113,7 @@ void draw_tick_box(QPainter& painter, const QPointF& centre, bool is_ticked) {
 void draw_grid_line(QPainter& painter, const QRect& field, double y, const QString& label) {
     const int line = static_cast<int>(std::lround(y));
     painter.fillRect(field.left(), line, field.width(), 1, theme().line);
-    draw_figure(painter, {0, line - px(8), field.left() - px(8), px(16)}, label, kLabelInk);
+    draw_figure(painter, {0, line - px(8), field.left() - px(8), px(16)}, label, kLabelStyle);
 }
 
 void draw_panel(QPainter& painter, const QRect& rect, const QPen& pen, const QBrush& brush, int radius) {

@@ -8,7 +8,7 @@
 namespace ckptscope::ui {
 
 /// The icon next to a state's label, so that no state is shown by colour alone.
-enum class Mark : std::uint8_t { None, Check, Warning, NotFinite, Resume, Dot, Ring, Pin };
+enum class Icon : std::uint8_t { None, Check, Warning, NotFinite, Resume, Dot, Ring, Pin };
 
 struct TextStyle {
     Type type = Type::Figure;
@@ -19,20 +19,20 @@ struct TextStyle {
 };
 
 /// For the labels of axes, and notes within a plot.
-inline constexpr TextStyle kLabelInk{.type = Type::Small, .tone = Tone::Muted};
+inline constexpr TextStyle kLabelStyle{.type = Type::Small, .tone = Tone::Muted};
 
-int text_width(const QString& text, const TextStyle& ink);
+int text_width(const QString& text, const TextStyle& style);
 
 /// One line, centred vertically and elided in the middle. Returns the width taken.
-int draw_text(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& ink,
+int draw_text(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& style,
               Qt::Alignment alignment = Qt::AlignLeft);
 int draw_text(QPainter& painter, const QRect& rect, const QString& text, const QFont& font,
               const QColor& colour, Qt::Alignment alignment = Qt::AlignLeft);
 
 /// Right-aligned, with all digits equally wide so that columns line up.
-void draw_figure(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& ink);
+void draw_figure(QPainter& painter, const QRect& rect, const QString& text, const TextStyle& style);
 
-void draw_mark(QPainter& painter, const QPointF& centre, Mark mark, Tone tone);
+void draw_icon(QPainter& painter, const QPointF& centre, Icon icon, Tone tone);
 void draw_tick_box(QPainter& painter, const QPointF& centre, bool is_ticked);
 
 /// A line across a plot's field, with its label to the left.

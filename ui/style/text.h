@@ -12,35 +12,35 @@
 namespace ckptscope::ui {
 
 /// Escapes any bytes into one line of display text.
-inline QString shown(std::string_view bytes) {
+inline QString qstr(std::string_view bytes) {
     return QString::fromStdString(printable(bytes));
 }
 
-inline QString shown(std::uint64_t number) {
-    return shown(grouped(number));
+inline QString qstr(std::uint64_t number) {
+    return qstr(grouped(number));
 }
 
 /// Text that is escaped already.
-inline QString shown(const std::same_as<QString> auto& text) {
+inline QString qstr(const std::same_as<QString> auto& text) {
     return text;
 }
 
-/// Replaces %1, %2 and so on with the arguments, each converted by `shown`.
+/// Replaces %1, %2 and so on with the arguments, each converted by `qstr`.
 QString qformat(const QString& pattern, const auto&... arguments) {
-    return pattern.arg(shown(arguments)...);
+    return pattern.arg(qstr(arguments)...);
 }
 
-inline QStringList shown_list(std::span<const std::string> texts) {
+inline QStringList qstr_list(std::span<const std::string> texts) {
     QStringList list;
     for (const std::string& text : texts) {
-        list << shown(text);
+        list << qstr(text);
     }
     return list;
 }
 
 /// A number's text, with NaN and Inf spelt as everywhere in the window.
-inline QString shown_number(std::string_view text) {
-    return shown(text).replace("nan", "NaN").replace("inf", "Inf");
+inline QString qstr_number(std::string_view text) {
+    return qstr(text).replace("nan", "NaN").replace("inf", "Inf");
 }
 
 /// Qt treats a tooltip as HTML if it looks like HTML, so this escapes the text.

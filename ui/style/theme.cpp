@@ -189,8 +189,8 @@ QIcon icon(const QString& name) {
     return QIcon(new ThemedIcon(resource(":/icons/" + name + ".svg")));
 }
 
-QColor text_on(const QColor& ground) {
-    return qGray(ground.rgb()) > 125 ? kLight.text : kDark.text;
+QColor text_on(const QColor& background) {
+    return qGray(background.rgb()) > 125 ? kLight.text : kDark.text;
 }
 
 }  // namespace ckptscope::ui

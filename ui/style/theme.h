@@ -51,7 +51,7 @@ int px(int length);
 QFont font_of(Type type, bool strong = false);
 /// One of resources/icons, in the theme's muted colour.
 QIcon icon(const QString& name);
-/// Dark or light text, whichever is readable on the background `ground`.
-QColor text_on(const QColor& ground);
+/// Dark or light text, whichever is readable on `background`.
+QColor text_on(const QColor& background);
 
 }  // namespace ckptscope::ui

@@ -87,9 +87,9 @@ void DetailPane::show_variable() {
     if (const std::optional<std::size_t> index = session_->selected()) {
         variable = {session_->document()->handle, *index};
     }
-    title_->set_text(variable ? shown(variable->display_name()) : QString());
-    subtitle_->set_text(
-        variable ? shown(name_of(variable->dtype)) + "   " + shown(shape_text(variable->shape)) : QString());
+    title_->set_text(variable ? qstr(variable->display_name()) : QString());
+    subtitle_->set_text(variable ? qstr(name_of(variable->dtype)) + "   " + qstr(shape_text(variable->shape))
+                                 : QString());
     export_->setVisible(variable && variable->dtype != DType::Opaque);
     info_->set_lines(variable_facts(*session_));
     chooser_->set_variable(std::move(variable));
@@ -121,7 +121,7 @@ void DetailPane::show_current_value() {
     const bool is_unchecked = grid_->is_unchecked() && !session_->health().is_verified;
     const QString remark = is_unchecked ? "  (not checked against its checksum)" : QString();
     value_->set_state(value != nullptr ? value->exact + remark : QString(),
-                      tone == Tone::Warning ? Mark::Warning : Mark::None, tone);
+                      tone == Tone::Warning ? Icon::Warning : Icon::None, tone);
 }
 
 void DetailPane::go_to_typed_cell() {

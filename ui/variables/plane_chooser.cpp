@@ -51,13 +51,13 @@ void PlaneChooser::set_variable(VariableRef variable) {
 
 void PlaneChooser::apply_shape() {
     viewed_ = stored_;
-    shape_note_->set_state("No shape was saved.", Mark::None, Tone::Muted);
+    shape_note_->set_state("No shape was saved.", Icon::None, Tone::Muted);
     if (!shape_->text().trimmed().isEmpty()) {
         try {
             viewed_ = stored_.with_shape(parse_shape(shape_->text().toStdString(), stored_->count()));
             shape_note_->set_text(qformat("%1, for viewing only", shape_text(viewed_->shape)));
         } catch (const Error& error) {
-            shape_note_->set_state(capitalised(shown(error.problem().cause)), Mark::Warning, Tone::Warning);
+            shape_note_->set_state(capitalised(qstr(error.problem().cause)), Icon::Warning, Tone::Warning);
         }
     }
     if (const Shape shape = viewed_ ? viewed_->shape : Shape(); shape != plane_.shape) {
@@ -98,7 +98,7 @@ void PlaneChooser::list_axes() {
     auto* grid = qobject_cast<QGridLayout*>(held_row_->layout());
     int held = 0;
     for (std::size_t axis = 0; has_choice && axis < plane_.shape.size(); ++axis) {
-        const QString title = QString("axis %1 (%2)").arg(axis).arg(shown(plane_.shape[axis]));
+        const QString title = QString("axis %1 (%2)").arg(axis).arg(qstr(plane_.shape[axis]));
         rows_->addItem(title);
         columns_->addItem(title);
         if (axis == plane_.row_axis || axis == plane_.column_axis || plane_.shape[axis] == 1) {

@@ -12,7 +12,7 @@
 namespace ckptscope::ui {
 
 StatisticsStrip::StatisticsStrip(Session& session)
-    : session_(&session), remark_row_(strip({remark_, go_, kStretch}, 0)) {
+    : session_(&session), reselect_row_(strip({remark_, go_, kStretch}, 0)) {
     const std::array titles = {"Min", "Max", "Mean", "Std", "L2 norm", "Zeros", "NaN, Inf"};
     auto* sheet = new QWidget;
     auto* grid = new QGridLayout(sheet);
@@ -23,10 +23,10 @@ StatisticsStrip::StatisticsStrip(Session& session)
         const QString& title = titles.at(static_cast<std::size_t>(column));
         figure = new Label({.strong = true});
         figure->setAccessibleName(title);
-        grid->addWidget(new Label(kLabelInk, title), 0, column);
+        grid->addWidget(new Label(kLabelStyle, title), 0, column);
         grid->addWidget(figure, 1, column++);
     }
-    stack({rule(), sheet, remark_row_}, nullptr, this);
+    stack({rule(), sheet, reselect_row_}, nullptr, this);
     connect(go_, &QPushButton::clicked, this, [this] {
         Q_EMIT element_wanted(survey_->not_finite.at(next_band_++ % survey_->not_finite.size()).position);
     });
@@ -62,29 +62,29 @@ void StatisticsStrip::refresh() {
     }
     for (std::size_t column = 0; const Cell& cell : cells) {
         Label* label = scans_.at(column++);
-        label->set_state(cell.text.isEmpty() ? "–" : cell.text, Mark::None, cell.tone);
+        label->set_state(cell.text.isEmpty() ? "–" : cell.text, Icon::None, cell.tone);
         label->setToolTip(plain_tooltip(cell.exact));
     }
     show_remark(variable_ ? outcome : nullptr);
 }
 
 void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
-    remark_->set_state({}, Mark::None, Tone::Plain);
+    remark_->set_state({}, Icon::None, Tone::Plain);
     if (outcome != nullptr && outcome->failure) {
-        remark_->set_state(shown(Finding::error(*outcome->failure).summary()), Mark::Warning, Tone::Warning);
+        remark_->set_state(qstr(Finding::error(*outcome->failure).summary()), Icon::Warning, Tone::Warning);
     } else if (survey_ && !survey_->not_finite.empty() && variable_->shape.size() > 2) {
         const Index first = unflatten(survey_->not_finite.front().position, variable_->shape);
         remark_->set_state(qformat("The first is at [%1]", fmt::to_string(fmt::join(first, ", "))),
-                           Mark::NotFinite, Tone::NotFinite);
+                           Icon::NotFinite, Tone::NotFinite);
     } else if (survey_) {
         remark_->set_state(
             qformat("In %1: %2", count_of(survey_->not_finite_rows, "row"), survey_->not_finite_text()),
-            Mark::NotFinite, Tone::NotFinite);
+            Icon::NotFinite, Tone::NotFinite);
     } else if (outcome != nullptr && is_huge_value(variable_->dtype, outcome->value.largest())) {
-        remark_->set_state("Huge values, which often come before a NaN.", Mark::Warning, Tone::Warning);
+        remark_->set_state("Huge values, which often come before a NaN.", Icon::Warning, Tone::Warning);
     }
     go_->setVisible(survey_ && !survey_->not_finite.empty());
-    remark_row_->setVisible(!remark_->text().isEmpty());
+    reselect_row_->setVisible(!remark_->text().isEmpty());
     if (isVisible() && outcome != nullptr && outcome->value.not_finite() > 0 && variable_->count() > 1 &&
         !std::exchange(has_surveyed_, true)) {
         surveying_.start(

@@ -35,7 +35,7 @@ private:
     std::array<Label*, 7> scans_{};
     Label* remark_ = named("Remark", new Label);
     QPushButton* go_ = side_button("Zoom to them", true);
-    QWidget* remark_row_;
+    QWidget* reselect_row_;
     std::optional<RowSurvey> survey_;
     /// Each click goes on to the next band of rows.
     std::size_t next_band_ = 0;

@@ -41,12 +41,12 @@ GridCells::Value value_of(const Values& values, std::size_t index) {
     if (values.dtype() == DType::String) {
         const std::string_view bytes = values.string(index);
         const QString text =
-            shown(bytes.substr(0, kMostStringBytes)) + (bytes.size() > kMostStringBytes ? "…" : "");
+            qstr(bytes.substr(0, kMostStringBytes)) + (bytes.size() > kMostStringBytes ? "…" : "");
         return {.text = text, .exact = text};
     }
     const double number = values.number(index);
-    GridCells::Value value{.text = shown_number(values.rounded_text(index, 4)),
-                           .exact = shown_number(values.text(index))};
+    GridCells::Value value{.text = qstr_number(values.rounded_text(index, 4)),
+                           .exact = qstr_number(values.text(index))};
     if (kind_of(values.dtype()) == DTypeKind::Float && std::abs(number) >= 0.001 && std::abs(number) < 1000) {
         value.text =
             QString::number(number, 'f', std::abs(number) < 100 ? 4 : 3);  // Aligns the decimal points.
@@ -59,7 +59,7 @@ GridCells::Value value_of(const Values& values, std::size_t index) {
 
 GridCells::Value failed_value(const Error& failure) {
     return {.text = failure.problem().is_stale ? "changed" : "lost",
-            .exact = shown(Finding::error(failure.problem()).summary()),
+            .exact = qstr(Finding::error(failure.problem()).summary()),
             .tone = Tone::Warning};
 }
 
@@ -132,7 +132,7 @@ QSize ValueGrid::cell_size() const {
 }
 
 int ValueGrid::gutter() const {
-    return px(28) + text_width(shown(plane_.rows()), {.type = Type::Small});
+    return px(28) + text_width(qstr(plane_.rows()), {.type = Type::Small});
 }
 
 ValueGrid::Position ValueGrid::page() const {
@@ -253,7 +253,7 @@ void ValueGrid::paintEvent(QPaintEvent* /*event*/) {
     }
     const Window window = visible();
     const int height = cell_size().height();
-    const auto index_ink = [](bool is_current) {
+    const auto index_style = [](bool is_current) {
         return TextStyle{
             .type = Type::Small, .tone = is_current ? Tone::Plain : Tone::Muted, .strong = is_current};
     };
@@ -265,12 +265,12 @@ void ValueGrid::paintEvent(QPaintEvent* /*event*/) {
             const QRect rect = rect_of(cell);
             const QRect room = rect.adjusted(px(4), 0, -px(8), 0);
             if (cell.row == window.top && plane_.column_axis) {
-                draw_figure(painter, room.translated(0, -height), shown(cell.column),
-                            index_ink(cell.column == current_.column));
+                draw_figure(painter, room.translated(0, -height), qstr(cell.column),
+                            index_style(cell.column == current_.column));
             }
             if (cell.column == window.left && plane_.row_axis) {
-                draw_figure(painter, {0, rect.top(), gutter() - px(8), height}, shown(cell.row),
-                            index_ink(cell.row == current_.row));
+                draw_figure(painter, {0, rect.top(), gutter() - px(8), height}, qstr(cell.row),
+                            index_style(cell.row == current_.row));
             }
             draw_value(painter, cell);
         }

@@ -14,7 +14,7 @@ void add_role(FactList::Lines& lines, const Document& document, std::size_t inde
                                           "Scale of %1"};
     lines.push_back({"Role", traits.head
                                  ? kinds.at(static_cast<std::size_t>(document.membership(index).kind))
-                                       .arg(shown(document.variable(*traits.head).display_name()))
+                                       .arg(qstr(document.variable(*traits.head).display_name()))
                                  : roles.at(static_cast<std::size_t>(document.variable(index).role))});
     if (traits.head && traits.is_unconfirmed) {
         lines.push_back(
@@ -26,13 +26,13 @@ void add_role(FactList::Lines& lines, const Document& document, std::size_t inde
     if (traits.group) {
         QStringList labels;
         for (const Group::Member& member : document.checkpoint.groups[*traits.group].members) {
-            labels << shown(member.label);
+            labels << qstr(member.label);
         }
         lines.push_back({"Slots", labels.join(", ")});
     }
 }
 
-void add_places(FactList::Lines& lines, const Variable& variable) {
+void add_extents(FactList::Lines& lines, const Variable& variable) {
     constexpr std::size_t kMostListed = 32;
     lines.push_back({qformat("Stored in %1", count_of(variable.slice_count(), "piece"))});
     std::size_t listed = 0;
@@ -43,7 +43,7 @@ void add_places(FactList::Lines& lines, const Variable& variable) {
                 return;
             }
             lines.push_back(
-                {piece.box.shape == variable.shape ? "File" : shown(piece.box.text()),
+                {piece.box.shape == variable.shape ? "File" : qstr(piece.box.text()),
                  qformat("%1, %2 at offset %3", extent.file->name(), byte_text(extent.length), extent.offset),
                  extent.is_present() ? Tone::Plain : Tone::Warning});
         }
@@ -56,12 +56,12 @@ void add_facts(FactList::Lines& lines, const std::vector<Fact>& facts) {
     constexpr std::size_t kMostLines = 400;
     for (const Fact& fact : facts) {
         if (!fact.value.empty() && lines.size() < kMostLines) {
-            lines.push_back({shown(fact.name), shown(fact.value)});
+            lines.push_back({qstr(fact.name), qstr(fact.value)});
         }
     }
     for (const Fact& fact : facts) {
         if (!fact.children.empty() && lines.size() < kMostLines) {
-            lines.push_back({shown(fact.name)});
+            lines.push_back({qstr(fact.name)});
             add_facts(lines, fact.children);
         }
     }
@@ -81,17 +81,17 @@ FactList::Lines variable_facts(const Session& session) {
                 {finding.is_error() ? "Damage" : "Warning", message_text(finding), Tone::Warning});
         }
     }
-    lines.push_back({"Stored name", shown(variable.name)});
+    lines.push_back({"Stored name", qstr(variable.name)});
     if (!variable.program_name.empty()) {
-        lines.push_back({"Name in the program", shown(variable.program_name)});
+        lines.push_back({"Name in the program", qstr(variable.program_name)});
     }
-    lines.push_back({"Type", shown(name_of(variable.dtype))});
-    lines.push_back({"Shape", variable.shape_is_known ? shown(shape_text(variable.shape)) : "Not saved"});
-    lines.push_back({"Elements", shown(variable.count())});
+    lines.push_back({"Type", qstr(name_of(variable.dtype))});
+    lines.push_back({"Shape", variable.shape_is_known ? qstr(shape_text(variable.shape)) : "Not saved"});
+    lines.push_back({"Elements", qstr(variable.count())});
     lines.push_back(
         {"Size", qformat("%1 (%2)", byte_text(variable.bytes()), count_of(variable.bytes(), "byte"))});
     add_role(lines, *session.document(), *index);
-    add_places(lines, variable);
+    add_extents(lines, variable);
     for (const Fact& fact : session.document()->checkpoint.facts) {
         if (fact.kind == Fact::Kind::PlainValues || fact.kind == Fact::Kind::HeaderMetadata) {
             lines.push_back({qformat("%1 of this save", fact.name)});

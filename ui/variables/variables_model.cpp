@@ -116,25 +116,25 @@ Cell VariablesModel::name_cell(const VariableTree::Node& row) const {
     } else if (row.variable) {
         notes << notes_on(*row.variable);
     } else {
-        notes << shown(count_of(row.variables > 0 ? row.variables : row.slots, "variable"));
+        notes << qstr(count_of(row.variables > 0 ? row.variables : row.slots, "variable"));
     }
     const bool is_edited_alone =
         variable != nullptr && (row.table || !tree_.document->traits[*row.variable].table);
     const Draft* draft = is_edited_alone && is_current() ? session_->changes().draft() : nullptr;
     const QStringList edits = draft != nullptr ? edits_to(*draft, *variable) : QStringList();
     const Tone healthy = edits.isEmpty() ? Tone::Plain : Tone::Accent;
-    return {.text = shown(row.label),
+    return {.text = qstr(row.label),
             .note = (edits + notes).join(", "),
             .tone = row.is_damaged ? Tone::Warning : healthy,
             .strong = variable == nullptr && row.parent == 0,
-            .mark = row.is_damaged ? Mark::Warning : Mark::None,
-            .exact = shown(variable != nullptr ? variable->name : row.path)};
+            .icon = row.is_damaged ? Icon::Warning : Icon::None,
+            .exact = qstr(variable != nullptr ? variable->name : row.path)};
 }
 
 QStringList VariablesModel::notes_on(const KeyedTable& table) {
     QStringList notes = {table.slot_of.empty() ? "keyed" : "slot"};
     if (table.slot_of.empty() && table.parts.size() > 1) {
-        notes << shown(count_of(table.parts.size(), "part"));
+        notes << qstr(count_of(table.parts.size(), "part"));
     }
     if (table.has_side_files()) {
         notes << "partly on SSD";
@@ -155,7 +155,7 @@ QStringList VariablesModel::notes_on(std::size_t index) const {
         notes << "frozen";
     }
     if (variable.dtype != DType::Float32) {
-        notes << shown(name_of(variable.dtype));
+        notes << qstr(name_of(variable.dtype));
     }
     if (variable.is_packed) {
         notes << "packed";
@@ -165,15 +165,15 @@ QStringList VariablesModel::notes_on(std::size_t index) const {
         const QString kind = kinds.at(static_cast<std::size_t>(tree_.document->membership(index).kind));
         notes << (tree_.document->traits[index].is_unconfirmed ? "likely " + kind : kind);
     } else if (variable.slice_count() > 1) {
-        notes << shown(count_of(variable.slice_count(), "slice"));
+        notes << qstr(count_of(variable.slice_count(), "slice"));
     }
     return notes;
 }
 
 Cell VariablesModel::variable_cell(const Variable& variable, const Outcome<Statistics>* outcome, int column) {
     switch (column) {
-        case TypeColumn: return {.text = shown(name_of(variable.dtype)), .tone = Tone::Muted};
-        case ShapeColumn: return {.text = shown(shape_text(variable.shape)), .tone = Tone::Muted};
+        case TypeColumn: return {.text = qstr(name_of(variable.dtype)), .tone = Tone::Muted};
+        case ShapeColumn: return {.text = qstr(shape_text(variable.shape)), .tone = Tone::Muted};
         default: break;
     }
     if (outcome == nullptr || !is_numeric(variable.dtype)) {
@@ -182,7 +182,7 @@ Cell VariablesModel::variable_cell(const Variable& variable, const Outcome<Stati
     if (outcome->failure) {
         return column == ValueColumn ? Cell{.text = "unreadable",
                                             .tone = Tone::Warning,
-                                            .exact = shown(Finding::error(*outcome->failure).summary())}
+                                            .exact = qstr(Finding::error(*outcome->failure).summary())}
                                      : Cell();
     }
     const Statistics& figures = outcome->value;

@@ -43,7 +43,7 @@ VariablesView::VariablesView(Session& session) : session_(&session) {
         },
         Qt::AlignRight);
     table_->setIndentation(px(20));
-    table_->mark_sorted(sorted_column_, Qt::DescendingOrder);
+    table_->show_sort_order(sorted_column_, Qt::DescendingOrder);
     QWidget* list = stack({strip({arrangement, kinds, count_, legend}), table_}, table_);
     set_content(this, split_panes("variables", Qt::Horizontal, list, new DetailPane(session), 728, 487));
 
@@ -103,7 +103,7 @@ void VariablesView::focus_list() {
         while (first.isValid() && !model_->node(first).variable) {
             first = model_->index(0, 0, first);
         }
-        table_->mark_current({});
+        table_->select_index({});
         table_->setCurrentIndex(first);
     }
 }
@@ -119,7 +119,7 @@ void VariablesView::sort_by(int column) {
     options_.sort_by = kByColumn.at(static_cast<std::size_t>(column));
     sorted_column_ = column;
     rebuild();
-    table_->mark_sorted(sorted_column_, options_.descending ? Qt::DescendingOrder : Qt::AscendingOrder);
+    table_->show_sort_order(sorted_column_, options_.descending ? Qt::DescendingOrder : Qt::AscendingOrder);
 }
 
 void VariablesView::rebuild() {
@@ -196,7 +196,7 @@ void VariablesView::follow_selection() {
         shown_node = table;
     }
     const QScopedValueRollback expanding(is_expanding_, true);
-    table_->mark_current(model_->index_of_node(shown_node));
+    table_->select_index(model_->index_of_node(shown_node));
 }
 
 void VariablesView::take_statistics() {

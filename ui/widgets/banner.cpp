@@ -16,12 +16,12 @@
 namespace ckptscope::ui {
 namespace {
 
-Mark mark_for(Tone tone) {
+Icon icon_for(Tone tone) {
     switch (tone) {
-        case Tone::Accent: return Mark::Check;
-        case Tone::NotFinite: return Mark::NotFinite;
-        case Tone::Warning: return Mark::Warning;
-        default: return Mark::Ring;
+        case Tone::Accent: return Icon::Check;
+        case Tone::NotFinite: return Icon::NotFinite;
+        case Tone::Warning: return Icon::Warning;
+        default: return Icon::Ring;
     }
 }
 
@@ -202,7 +202,7 @@ QRect Banner::frame() const {
 void Banner::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     draw_panel(painter, frame(), theme().over_surface(theme().of(tone_), 0.28F), theme().wash(tone_), 6);
-    draw_mark(painter, QPointF(frame().left() + px(19), height() / 2.0), mark_for(tone_), tone_);
+    draw_icon(painter, QPointF(frame().left() + px(19), height() / 2.0), icon_for(tone_), tone_);
 }
 
 }  // namespace ckptscope::ui

@@ -41,12 +41,12 @@ void paint_sketch(QPainter& painter, const QRect& room, const std::vector<std::u
 
 constexpr int kTickWidth = 24;
 constexpr int kSwatchWidth = 16;
-constexpr int kMarkWidth = 17;
+constexpr int kIconWidth = 17;
 
 /// The width of the check box, swatch and icon before the text.
 int indent_of(const Cell& cell) {
     return (cell.tick ? px(kTickWidth) : 0) + (cell.swatch ? px(kSwatchWidth) : 0) +
-           (cell.mark != Mark::None ? px(kMarkWidth) : 0);
+           (cell.icon != Icon::None ? px(kIconWidth) : 0);
 }
 
 void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
@@ -58,19 +58,19 @@ void paint_text(QPainter& painter, QRect room, const Cell& cell, Type type) {
         painter.fillRect(QRect(room.left(), room.center().y() + 1 - px(4), px(8), px(8)), *cell.swatch);
         room.setLeft(room.left() + px(kSwatchWidth));
     }
-    if (cell.mark != Mark::None) {
-        draw_mark(painter, QPointF(room.left() + px(6), room.center().y() + 1), cell.mark, cell.tone);
-        room.setLeft(room.left() + px(kMarkWidth));
+    if (cell.icon != Icon::None) {
+        draw_icon(painter, QPointF(room.left() + px(6), room.center().y() + 1), cell.icon, cell.tone);
+        room.setLeft(room.left() + px(kIconWidth));
     }
     room.setLeft(
         room.left() + px(8) +
         draw_text(painter, room, cell.text, {.type = type, .tone = cell.tone, .strong = cell.strong}));
     // Drop notes from the end, because the most serious one comes first.
     QString note = cell.note;
-    while (text_width(note, kLabelInk) > room.width() && !note.isEmpty()) {
+    while (text_width(note, kLabelStyle) > room.width() && !note.isEmpty()) {
         note.truncate(note.lastIndexOf(", "));
     }
-    draw_text(painter, room, note, kLabelInk);
+    draw_text(painter, room, note, kLabelStyle);
 }
 
 constexpr int kRowHeight = 26;
@@ -115,7 +115,7 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
                          const QModelIndex& index) const {
     const auto* model = qobject_cast<const CellModel*>(index.model());
     Cell cell = model->cell(index);
-    const TextStyle ink{.tone = cell.tone, .strong = cell.strong};
+    const TextStyle style{.tone = cell.tone, .strong = cell.strong};
     QRect room = option.rect.adjusted(px(8), 0, -px(8), 0);
     room.setHeight(px(kRowHeight));  // Level with the first line of a sentence.
     if (cell.bar) {
@@ -144,10 +144,10 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
         case Column::Kind::Sentence:
             paint_sentence(*painter, room, cell, lines_of(cell, option, option.rect.width()));
             break;
-        case Column::Kind::Figure: draw_figure(*painter, room, cell.text, ink); break;
+        case Column::Kind::Figure: draw_figure(*painter, room, cell.text, style); break;
         case Column::Kind::Quantity:
             room.setRight(room.right() - px(26));
-            draw_figure(*painter, room, cell.text, ink);
+            draw_figure(*painter, room, cell.text, style);
             draw_text(*painter, {room.right() + px(5), room.top(), px(28), room.height()}, cell.note,
                       {.tone = Tone::Muted});
             break;

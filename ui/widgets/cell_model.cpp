@@ -10,13 +10,12 @@ namespace ckptscope::ui {
 
 Cell Cell::of_bytes(std::uint64_t bytes) {
     const Quantity size = byte_quantity(bytes);
-    return {.text = shown(size.figure), .note = shown(size.unit), .exact = QString::number(bytes)};
+    return {.text = qstr(size.figure), .note = qstr(size.unit), .exact = QString::number(bytes)};
 }
 
 Cell Cell::of_count(std::uint64_t count) {
-    return {.text = shown(count),
-            .tone = count == 0 ? Tone::Faint : Tone::Plain,
-            .exact = QString::number(count)};
+    return {
+        .text = qstr(count), .tone = count == 0 ? Tone::Faint : Tone::Plain, .exact = QString::number(count)};
 }
 
 Cell Cell::of_not_finite(std::uint64_t count) {
@@ -33,10 +32,10 @@ Cell Cell::of_figure(long double figure) {
     const auto number = static_cast<double>(figure);
     const bool is_whole = std::abs(figure) < 0x1p64L && figure == std::floor(figure);
     const bool reads_as_whole = (is_whole || std::abs(figure) >= 1000) && std::abs(figure) < 1e9;
-    const QString size = reads_as_whole ? shown(static_cast<std::uint64_t>(std::llround(std::abs(figure))))
-                                        : shown_number(fmt::format("{:.4g}", std::abs(number)));
+    const QString size = reads_as_whole ? qstr(static_cast<std::uint64_t>(std::llround(std::abs(figure))))
+                                        : qstr_number(fmt::format("{:.4g}", std::abs(number)));
     return {.text = figure < 0 ? "−" + size : size,
-            .exact = shown(is_whole ? fmt::format("{:.0f}", figure) : fmt::to_string(number))};
+            .exact = qstr(is_whole ? fmt::format("{:.0f}", figure) : fmt::to_string(number))};
 }
 
 void CellModel::set_title(int column, const QString& title) {
@@ -62,7 +61,7 @@ QVariant CellModel::data(const QModelIndex& index, int role) const {
     if (role == Qt::ToolTipRole) {
         const bool is_size =
             columns_.at(static_cast<std::size_t>(index.column())).kind == Column::Kind::Quantity;
-        const QString exact = is_size ? shown(count_of(content.exact.toULongLong(), "byte")) : content.exact;
+        const QString exact = is_size ? qstr(count_of(content.exact.toULongLong(), "byte")) : content.exact;
         return plain_tooltip(content.exact.isEmpty() ? with_note : exact);
     }
     return role == Qt::DisplayRole ? content.text : with_note;

@@ -26,7 +26,7 @@ struct Cell {
     QString note;
     Tone tone = Tone::Plain;
     bool strong = false;
-    Mark mark = Mark::None;
+    Icon icon = Icon::None;
     std::optional<QColor> swatch;
     std::optional<Bar> bar;
     /// The counts of a small histogram.

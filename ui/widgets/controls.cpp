@@ -38,7 +38,7 @@ protected:
 
 }  // namespace
 
-Label::Label(const TextStyle& ink, const QString& text) : ink_(ink) {
+Label::Label(const TextStyle& style, const QString& text) : style_(style) {
     setTextFormat(Qt::PlainText);
     setText(text);
 }
@@ -48,16 +48,17 @@ void Label::set_text(const QString& text) {
     setToolTip(plain_tooltip(text));
 }
 
-void Label::set_state(const QString& text, Mark mark, Tone tone) {
-    mark_ = text.isEmpty() ? Mark::None : mark;
-    ink_.tone = tone;
+void Label::set_state(const QString& text, Icon icon, Tone tone) {
+    icon_ = text.isEmpty() ? Icon::None : icon;
+    style_.tone = tone;
     set_text(text);
     updateGeometry();
     update();
 }
 
 QSize Label::sizeHint() const {
-    return {indent() + text_width(text().left(300), ink_), QFontMetrics(font_of(ink_.type)).height() + px(2)};
+    return {indent() + text_width(text().left(300), style_),
+            QFontMetrics(font_of(style_.type)).height() + px(2)};
 }
 
 QSize Label::minimumSizeHint() const {
@@ -66,10 +67,11 @@ QSize Label::minimumSizeHint() const {
 
 void Label::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
-    draw_mark(painter, {px(13) / 2.0, height() / 2.0}, mark_, ink_.tone);
+    draw_icon(painter, {px(13) / 2.0, height() / 2.0}, icon_, style_.tone);
     const QRect room = rect().adjusted(indent(), 0, 0, 0);
-    const bool is_a_name = ink_.type == Type::PaneTitle;
-    draw_text(painter, room, is_a_name ? fitted_name(text(), ink_.font(), room.width() + 1) : text(), ink_);
+    const bool is_a_name = style_.type == Type::PaneTitle;
+    draw_text(painter, room, is_a_name ? fitted_name(text(), style_.font(), room.width() + 1) : text(),
+              style_);
 }
 
 Label* heading(const QString& text) {

@@ -30,10 +30,10 @@ Widget* named(const QString& name, Widget* widget) {
 /// One line of plain text, optionally after an icon. It is elided if it does not fit.
 class Label : public QLabel {
 public:
-    explicit Label(const TextStyle& ink = {}, const QString& text = {});
+    explicit Label(const TextStyle& style = {}, const QString& text = {});
 
     void set_text(const QString& text);
-    void set_state(const QString& text, Mark mark, Tone tone);
+    void set_state(const QString& text, Icon icon, Tone tone);
     QSize sizeHint() const override;
     QSize minimumSizeHint() const override;
 
@@ -41,10 +41,10 @@ protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
-    int indent() const { return mark_ == Mark::None ? 0 : px(18); }
+    int indent() const { return icon_ == Icon::None ? 0 : px(18); }
 
-    TextStyle ink_;
-    Mark mark_ = Mark::None;
+    TextStyle style_;
+    Icon icon_ = Icon::None;
 };
 
 /// A heading within a pane or a dialog.

@@ -55,9 +55,9 @@ void choose_location(QWidget* parent, const std::string& start,
 QPushButton* folder_button(QLineEdit* field) {
     QPushButton* button = side_button("Folder…");
     QObject::connect(button, &QPushButton::clicked, field, [field] {
-        const QFileInfo place(field->text());
-        choose_path(field, "Choose the folder to write in", place.path(), QFileDialog::Directory,
-                    [field, name = place.fileName()](const QString& folder) {
+        const QFileInfo file(field->text());
+        choose_path(field, "Choose the folder to write in", file.path(), QFileDialog::Directory,
+                    [field, name = file.fileName()](const QString& folder) {
                         field->setText(QDir(folder).filePath(name));
                     });
     });

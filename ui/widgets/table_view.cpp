@@ -36,9 +36,9 @@ protected:
                       {.type = Type::Small, .tone = sorted ? Tone::Plain : Tone::Muted, .strong = sorted},
                       on_right ? Qt::AlignRight : Qt::AlignLeft);
         if (sorted) {
-            const QRect mark((on_right ? room.right() : room.left() + width) + px(4),
-                             rect.center().y() - px(5), px(12), px(12));
-            icon(sortIndicatorOrder() == Qt::AscendingOrder ? "up" : "down").paint(painter, mark);
+            const QRect arrow((on_right ? room.right() : room.left() + width) + px(4),
+                              rect.center().y() - px(5), px(12), px(12));
+            icon(sortIndicatorOrder() == Qt::AscendingOrder ? "up" : "down").paint(painter, arrow);
         }
         painter->restore();
     }
@@ -77,15 +77,15 @@ void TableView::set_empty_note(const QString& note) {
     viewport()->update();
 }
 
-void TableView::mark_current(const QModelIndex& index) {
-    const QScopedValueRollback marking(is_marking_, true);
+void TableView::select_index(const QModelIndex& index) {
+    const QScopedValueRollback selecting(is_selecting_, true);
     selectionModel()->setCurrentIndex(index, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
     if (index.isValid()) {
         scrollTo(index);
     }
 }
 
-void TableView::mark_sorted(int column, Qt::SortOrder order) {
+void TableView::show_sort_order(int column, Qt::SortOrder order) {
     header()->setSectionsClickable(true);
     header()->setSortIndicatorShown(true);
     header()->setSortIndicator(column, order);
@@ -93,7 +93,7 @@ void TableView::mark_sorted(int column, Qt::SortOrder order) {
 
 void TableView::currentChanged(const QModelIndex& current, const QModelIndex& previous) {
     QTreeView::currentChanged(current, previous);
-    if (!is_marking_ && current.isValid()) {
+    if (!is_selecting_ && current.isValid()) {
         Q_EMIT chosen(current);
     }
 }
@@ -136,13 +136,13 @@ void TableView::resizeEvent(QResizeEvent* event) {
 
 void TableView::showEvent(QShowEvent* event) {
     QTreeView::showEvent(event);
-    // A row may have been marked before the table had its size.
+    // A row may have been selected before the table had its size.
     QMetaObject::invokeMethod(this, [this] { scrollTo(currentIndex()); }, Qt::QueuedConnection);
 }
 
 void TableView::focusInEvent(QFocusEvent* event) {
     // Qt makes the first row current here. That must not count as the user's choice.
-    const QScopedValueRollback marking(is_marking_, true);
+    const QScopedValueRollback selecting(is_selecting_, true);
     QTreeView::focusInEvent(event);
 }
 

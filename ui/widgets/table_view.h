@@ -22,9 +22,9 @@ public:
     /// What to say while there are no rows.
     void set_empty_note(const QString& note);
     /// Makes a row current without emitting `chosen`.
-    void mark_current(const QModelIndex& index);
+    void select_index(const QModelIndex& index);
     /// Shows which column the rows are sorted by.
-    void mark_sorted(int column, Qt::SortOrder order);
+    void show_sort_order(int column, Qt::SortOrder order);
 
 Q_SIGNALS:
     /// The user has moved to a row.
@@ -58,7 +58,7 @@ private:
     Session* session_;
     CellModel* cells_;
     QString empty_note_;
-    bool is_marking_ = false;
+    bool is_selecting_ = false;
 };
 
 /// A flat table whose rows come from a function.
@@ -74,7 +74,7 @@ public:
     void set_rows(std::size_t count, RowAt row_at);
     void set_rows(std::vector<std::vector<Cell>> cells);
     /// Makes a row current without emitting `row_chosen`. A row past the end clears the selection.
-    void mark_row(std::integral auto row) { mark_current(model()->index(static_cast<int>(row), 0)); }
+    void select_row(std::integral auto row) { select_index(model()->index(static_cast<int>(row), 0)); }
 
 Q_SIGNALS:
     /// The user has moved to a row.

@@ -11,8 +11,8 @@ namespace {
 QString progress_text(const Jobs::Job& job) {
     const std::uint64_t done = job.context->traffic()->received;
     const std::uint64_t due = job.title.download.bytes;
-    const QString total = due >= done ? " of " + shown(byte_text(due)) : "";
-    return job.title.text + (done > 0 ? ", " + shown(byte_text(done)) + total : "");
+    const QString total = due >= done ? " of " + qstr(byte_text(due)) : "";
+    return job.title.text + (done > 0 ? ", " + qstr(byte_text(done)) + total : "");
 }
 
 void show_offers(Banner& banner, Session& session) {
@@ -21,11 +21,11 @@ void show_offers(Banner& banner, Session& session) {
     for (const Jobs::JobPtr& job : jobs.offers()) {
         const Download& download = job->title.download;
         if (!download.run_path.empty() &&
-            (session.place() == nullptr || session.place()->path != download.run_path)) {
+            (session.item() == nullptr || session.item()->path != download.run_path)) {
             continue;
         }
-        const QString size = download.bytes > 0 ? shown(byte_text(download.bytes))
-                                                : "over " + shown(byte_text(download.allowance));
+        const QString size = download.bytes > 0 ? qstr(byte_text(download.bytes))
+                                                : "over " + qstr(byte_text(download.allowance));
         notice.steps.push_back({download.offer + " (" + size + ")", [&jobs, job] { jobs.accept(job); }});
     }
     notice.steps.empty() ? banner.hide() : banner.show_notice(notice);

@@ -144,7 +144,7 @@ void MainWindow::add_file_menu(QToolBar* tools) {
     connect(recent, &QMenu::aboutToShow, this, [this, recent] {
         recent->clear();
         for (const std::string& path : preferences_.recent()) {
-            recent->addAction(without_mnemonics(shown(path)), this, [this, path] { session_->open(path); });
+            recent->addAction(without_mnemonics(qstr(path)), this, [this, path] { session_->open(path); });
         }
         recent->addSeparator();
         recent->addAction("&Clear the list", this, [this] {
@@ -154,13 +154,13 @@ void MainWindow::add_file_menu(QToolBar* tools) {
     });
     QMenu* bundled = menu->addMenu("Open &sample");
     for (const Sample& sample : samples()) {
-        bundled->addAction(shown(sample.name), this, [this, name = sample.name] { open_sample(name); });
+        bundled->addAction(qstr(sample.name), this, [this, name = sample.name] { open_sample(name); });
     }
     menu->addSeparator();
     edit_controller_->fill_file_menu(*menu, *tools);
     menu->addSeparator();
     save_actions_ << menu->addAction("&Close run", Qt::CTRL | Qt::Key_W, this,
-                                     [this] { session_->close(*session_->place()); });
+                                     [this] { session_->close(*session_->item()); });
     menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
 }
 
@@ -278,7 +278,7 @@ void MainWindow::open_sample(const std::string& name) {
 
 void MainWindow::show_failure(const Error& error) {
     failure_->show_dismissible(notice_of(error));
-    failure_->setToolTip(plain_tooltip(shown(error.what())));
+    failure_->setToolTip(plain_tooltip(qstr(error.what())));
 }
 
 bool MainWindow::is_scratch(const std::string& path) const {
@@ -293,21 +293,21 @@ void MainWindow::remember(const std::string& path) {
 }
 
 void MainWindow::follow_session() {
-    const Place* place = session_->place();
+    const OpenItem* item = session_->item();
     const bool was_at_start = pages_->currentWidget() == start_;
-    pages_->setCurrentIndex(place != nullptr ? 1 : 0);
-    search_->setEnabled(place != nullptr);
+    pages_->setCurrentIndex(item != nullptr ? 1 : 0);
+    search_->setEnabled(item != nullptr);
     for (QAction* action : save_actions_) {
-        action->setEnabled(place != nullptr);
+        action->setEnabled(item != nullptr);
     }
-    if (place == nullptr) {
+    if (item == nullptr) {
         path_->set_text({});
         setWindowTitle("ckptscope");
         return;
     }
     const Save* save = session_->save_or_increment();
-    path_->set_text(shown(save != nullptr ? save->path : place->path));
-    setWindowTitle(shown(place->title) + " – ckptscope");
+    path_->set_text(qstr(save != nullptr ? save->path : item->path));
+    setWindowTitle(qstr(item->title) + " – ckptscope");
     if (was_at_start) {
         findChild<RunsList*>()->setFocus();
     }

@@ -25,8 +25,8 @@ Banner::Step view_step(const QString& title, SavePage& page, const QString& view
 
 void offer_to_open(Notice& notice, Session& session, const Save* save) {
     if (save != nullptr && save != session.save()) {
-        notice.steps.push_back({qformat("Open %1", shown(save->label).left(24)),
-                                [&session, name = save->name] { session.show(*session.place(), name); }});
+        notice.steps.push_back({qformat("Open %1", qstr(save->label).left(24)),
+                                [&session, name = save->name] { session.show(*session.item(), name); }});
     }
 }
 
@@ -53,8 +53,8 @@ Notice save_gone_notice(Session& session) {
 Notice damage_notice(Session& session, const Finding& first, SavePage& page) {
     const Health& health = session.health();
     Notice notice{.headline = "This save is damaged.",
-                  .detail = shown(first.summary() + " " +
-                                  extent_of_damage(session.document()->checkpoint, health.findings))};
+                  .detail = qstr(first.summary() + " " +
+                                 extent_of_damage(session.document()->checkpoint, health.findings))};
     if (!health.damaged_variables.empty()) {
         notice.steps.push_back({"Show the range", [&session, &page] {
                                     const std::set<std::size_t>& hit = session.health().damaged_variables;
@@ -93,12 +93,12 @@ void offer_recovery(Notice& notice, Session& session, const std::shared_ptr<cons
     const std::size_t column = open && drift->columns[*open].has_not_finite ? *open : first_hit;
     if (const Save* clean = save_in(drift->last_clean()); clean != nullptr && save_in(column) != nullptr) {
         notice.steps.push_back(
-            {qformat("Restore from %1…", shown(clean->label).left(24)),
+            {qformat("Restore from %1…", qstr(clean->label).left(24)),
              [&session, drift, column, clean = *clean] { ask_to_repair(session, *drift, column, clean); }});
     }
     if (const Save* clean = save_in(drift->last_clean(true))) {
         notice.steps.push_back(
-            {qformat("Roll back to %1…", shown(clean->label).left(24)),
+            {qformat("Roll back to %1…", qstr(clean->label).left(24)),
              [&session, path = clean->path] { Q_EMIT session.changes().resume_wanted(path); }});
     }
 }
@@ -114,12 +114,12 @@ std::optional<Notice> drift_notice(Session& session, SavePage& page) {
     const std::string save = drift->columns[verdict.column].save;
     const auto show_rows = [&session, &page, variable, save] {
         session.select_when_open(variable);
-        session.show(*session.place(), save);
+        session.show(*session.item(), save);
         page.show_view("variables");
     };
     Notice notice{.tone = drift->first_not_finite() ? Tone::NotFinite : Tone::Warning,
-                  .headline = shown(verdict.headline),
-                  .detail = shown(verdict.detail),
+                  .headline = qstr(verdict.headline),
+                  .detail = qstr(verdict.detail),
                   .steps = {{"Show the rows", show_rows}}};
     if (const std::optional<std::size_t> clean = drift->last_clean(); clean && clean < verdict.column) {
         notice.steps.push_back({"Compare the two", [&page, earlier = drift->columns[*clean].save, save,
@@ -186,7 +186,7 @@ std::optional<Notice> divergence_notice(Session& session, SavePage& page) {
                 : "No intact save is known from before that.",
         .steps = {view_step("Show the history", page, "history")}};
     if (const std::shared_ptr<const Drift> drift = session.scans().drift(); drift && drift->is_complete) {
-        notice.detail = shown(verdict_on(*drift).headline);
+        notice.detail = qstr(verdict_on(*drift).headline);
     }
     offer_to_open(notice, session, before);
     return notice;
@@ -204,7 +204,7 @@ std::optional<Notice> graph_notice(const Session& session, SavePage& page) {
     const Coverage& coverage = report->coverage;
     if (!coverage.unsharded.empty()) {
         const Finding& gravest = *std::ranges::max_element(coverage.unsharded, {}, &Finding::severity);
-        notice.headline = capitalised(shown(gravest.cause)) + ".";
+        notice.headline = capitalised(qstr(gravest.cause)) + ".";
         notice.detail = hint_text(gravest.hint);
         return notice;
     }
@@ -222,7 +222,7 @@ std::optional<Notice> graph_notice(const Session& session, SavePage& page) {
 }
 
 Notice findings_notice(Session& session, const Findings& findings, SavePage& page) {
-    Notice notice{.headline = shown(findings.front().summary()),
+    Notice notice{.headline = qstr(findings.front().summary()),
                   .detail = hint_text(findings.front().hint),
                   .steps = {view_step(findings.size() == 1 ? "Details" : "All findings", page, "details")}};
     if (session.run() != nullptr && session.run()->needs_repair &&

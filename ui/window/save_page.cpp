@@ -14,7 +14,7 @@
 namespace ckptscope::ui {
 
 SavePage::SavePage(Session& session) : session_(&session) {
-    const auto is_save = [&session] { return session.place() == nullptr || !session.place()->is_graph; };
+    const auto is_save = [&session] { return session.item() == nullptr || !session.item()->is_graph; };
     auto* shards = new ShardsView(session);
     views_ = {
         {.id = "variables", .title = "Variables", .widget = variables_, .applies = is_save},
@@ -57,7 +57,7 @@ SavePage::SavePage(Session& session) : session_(&session) {
     connect(&session, &Session::log_changed, this, &SavePage::show_notices);
     connect(&session.graph(), &OpenGraph::changed, this, &SavePage::refresh);
     connect(&session, &Session::health_changed, this, &SavePage::refresh);
-    connect(&session, &Session::places_changed, this, &SavePage::refresh);
+    connect(&session, &Session::items_changed, this, &SavePage::refresh);
 }
 
 void SavePage::show_view(const QString& id) {
@@ -69,7 +69,7 @@ void SavePage::compare(const std::string& earlier, const std::string& later, con
     if (session_->run()->find(earlier) == nullptr || session_->run()->find(later) == nullptr) {
         return;  // One of them has just been rotated away.
     }
-    session_->show(*session_->place(), later);
+    session_->show(*session_->item(), later);
     compare_->choose_pair(session_->run()->find(earlier)->path, later, variable);
     show_view("compare");
 }
@@ -110,34 +110,34 @@ void SavePage::show_summary() {
     const DocumentPtr& document = session_->document();
     QStringList facts;
     if (document) {
-        facts = shown_list(document->summary);
+        facts = qstr_list(document->summary);
         const Save* increment = document->checkpoint.base_path.empty() ? nullptr : session_->increment();
         if (increment != nullptr) {
             facts.first() = qformat("Replayed on %1", increment->base);
         }
-        title_->set_text(shown(increment != nullptr ? increment->name : document->checkpoint.name));
-    } else if (session_->place() != nullptr && session_->place()->is_graph) {
-        title_->set_text(shown(session_->place()->title));
+        title_->set_text(qstr(increment != nullptr ? increment->name : document->checkpoint.name));
+    } else if (session_->item() != nullptr && session_->item()->is_graph) {
+        title_->set_text(qstr(session_->item()->title));
         if (const std::shared_ptr<const GraphReport>& report = session_->graph().report()) {
-            facts = shown_list(report->coverage.summary());
+            facts = qstr_list(report->coverage.summary());
         }
     } else {
-        title_->set_text(session_->save_or_increment() != nullptr ? shown(session_->save_or_increment()->name)
+        title_->set_text(session_->save_or_increment() != nullptr ? qstr(session_->save_or_increment()->name)
                                                                   : QString());
     }
     summary_->set_text(facts.join("  ·  "));
 
     const Health& health = session_->health();
     if (has_errors(health.findings)) {
-        state_->set_state(shown(tally(health.findings)), Mark::Warning, Tone::Warning);
+        state_->set_state(qstr(tally(health.findings)), Icon::Warning, Tone::Warning);
     } else if (has_unread(health.findings)) {
-        state_->set_state("Partly unreadable", Mark::Ring, Tone::Warning);
+        state_->set_state("Partly unreadable", Icon::Ring, Tone::Warning);
     } else if (document && health.is_verified) {
         state_->set_state(
             document->checkpoint.format.has_checksums ? "Checksums verified" : "Structure verified",
-            Mark::Check, Tone::Muted);
+            Icon::Check, Tone::Muted);
     } else {
-        state_->set_state(document ? "Not verified" : QString(), Mark::None, Tone::Muted);
+        state_->set_state(document ? "Not verified" : QString(), Icon::None, Tone::Muted);
     }
 }
 
