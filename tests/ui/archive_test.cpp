@@ -33,6 +33,16 @@ TEST_F(ArchiveDialog, ARunIsArchivedAndThenOpensLikeItsFolder) {
     EXPECT_FALSE(can_press("Save now"));
 }
 
+TEST_F(ArchiveDialog, APinnedSaveInAnArchiveCannotBeChanged) {
+    open(run.root());
+    pick("Run", "Pin…");
+    press("Pin");
+    EXPECT_THAT(enabled_changes(), Contains("Unpin…"));
+    open(pack(run.root(), file));
+    EXPECT_THAT(enabled_changes(), testing::IsEmpty());
+    EXPECT_FALSE(can_press("Trash: empty"));
+}
+
 TEST_F(ArchiveDialog, ARestoreWithinAnArchiveIsWrittenBesideIt) {
     open(pack(run.root(), file));
     click_row("Variables", "w");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QAbstractButton>
+#include <QAction>
 
 #include <filesystem>
 
@@ -25,6 +26,21 @@ protected:
         return std::ranges::any_of(front().findChildren<QAbstractButton*>(), [&title](const auto* button) {
             return button->isVisible() && button->isEnabled() && button->text() == title;
         });
+    }
+
+    /// The enabled actions that would change the open run, in all menus.
+    std::vector<std::string> enabled_changes() const {
+        const QStringList changes = {
+            "Resume from this save…", "Pin…",   "Unpin…",   "Delete…",      "Prune…", "Archive…",
+            "Undo the last change…",  "Trash…", "Save now", "Save and stop"};
+        std::vector<std::string> titles;
+        for (const QAction* action : window.findChildren<QAction*>()) {
+            const QString title = action->text().remove('&').section('\t', 0, 0);
+            if (action->isEnabled() && changes.contains(title)) {
+                titles.push_back(title.toStdString());
+            }
+        }
+        return titles;
     }
 
     std::string status(const QString& name) { return find<QAbstractButton>(name).text().toStdString(); }

@@ -9,6 +9,7 @@ using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::IsEmpty;
 using testing::Not;
 
 class RemoteRun : public ChangeWindowTest {
@@ -87,14 +88,30 @@ TEST_F(RemoteRun, AnOutageIsNoDamage) {
     EXPECT_FALSE(session.save()->damage);
 }
 
+TEST_F(RemoteRun, NoActionOffersToChangeIt) {
+    open("s3://b/my run");
+    press("Drift (2.0 MiB)");
+    EXPECT_TRUE(can_press("Restore from 1…"));
+    EXPECT_FALSE(can_press("Roll back to 1…"));
+    EXPECT_THAT(enabled_changes(), IsEmpty());
+    find("Runs").setFocus();
+    key(Qt::Key_Delete);
+    EXPECT_EQ(dialog(), "");
+    right_click(*find<QTreeView>("Runs").viewport());
+    EXPECT_THAT(enabled_changes(), IsEmpty());
+    pick("Close run");
+
+    open(out.root());
+    EXPECT_TRUE(can_press("Roll back to 1…"));
+    EXPECT_THAT(enabled_changes(), testing::IsSupersetOf({"Delete…", "Prune…", "Pin…", "Save now"}));
+}
+
 TEST_F(RemoteRun, ItIsASourceForALocalRunAndIsNotChanged) {
     const Scratch old;
     write_save(old, 5, 5);
     write_state(old, {"model-5"});
     open(store.upload(old.root(), "old"));
-    press("Delete…");
-    EXPECT_FALSE(can_press("Move to trash"));
-    press("Cancel");
+    EXPECT_FALSE(can_press("Delete…"));
     open(run.root());
     click_row("Variables", "w");
     press("Restore…");

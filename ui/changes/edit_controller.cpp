@@ -95,19 +95,12 @@ void EditController::fill_file_menu(QMenu& menu, QToolBar& tools) {
 
     Changes* changes = &session_->changes();
     add_action(
-        menu, "Arc&hive…", {}, [this] { return can_change(); },
+        menu, "Arc&hive…", {}, [this] { return session_->can_change(); },
         [changes] { Q_EMIT changes->archiving_wanted({}); });
-    add_action(
-        menu, "E&xtract…", {}, [this] { return is_in_an_archive(); },
-        [changes] { Q_EMIT changes->extraction_wanted({}); });
-}
-
-bool EditController::is_in_an_archive() const {
-    return session_->item() != nullptr && session_->location_of(session_->item()->path).is_archived();
-}
-
-bool EditController::can_change() const {
-    return session_->item() != nullptr && !session_->item()->is_graph && !is_in_an_archive();
+    const auto is_in_archive = [this] {
+        return session_->item() != nullptr && session_->location_of(session_->item()->path).is_archived();
+    };
+    add_action(menu, "E&xtract…", {}, is_in_archive, [changes] { Q_EMIT changes->extraction_wanted({}); });
 }
 
 void EditController::fill_edit_menu(QMenu& menu) {
@@ -126,15 +119,16 @@ void EditController::fill_edit_menu(QMenu& menu) {
 void EditController::fill_run_menu(QMenu& menu, QToolBar& tools) {
     Changes* changes = &session_->changes();
     const auto has_save = [this, changes] {
-        return can_change() && session_->save_or_increment() != nullptr && changes->is_save_highlighted();
+        return session_->can_change() && session_->save_or_increment() != nullptr &&
+               changes->is_save_highlighted();
     };
-    const auto is_pinned = [this] { return session_->save() != nullptr && session_->save()->is_pinned; };
+    const auto can_pin = [this] { return session_->can_change() && session_->save() != nullptr; };
+    const auto can_unpin = [this, can_pin] { return can_pin() && session_->save()->is_pinned; };
     add_action(menu, "Resume from &this save…", {}, has_save,
                [this, changes] { Q_EMIT changes->resume_wanted(session_->save_or_increment()->path); });
-    add_action(
-        menu, "P&in…", {}, [this] { return can_change() && session_->save() != nullptr; },
-        [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, true); });
-    add_action(menu, "Unpin…", {}, is_pinned,
+    add_action(menu, "P&in…", {}, can_pin,
+               [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, true); });
+    add_action(menu, "Unpin…", {}, can_unpin,
                [this, changes] { Q_EMIT changes->pin_wanted(session_->save()->path, false); });
     // Del is not a real shortcut here: each list handles the key for its own row.
     QAction* remove = add_action(menu, "&Delete…\tDel", {}, has_save, [this, changes] {
@@ -143,14 +137,17 @@ void EditController::fill_run_menu(QMenu& menu, QToolBar& tools) {
     remove->setIcon(icon("delete"));
     remove->setIconText("Delete…");
     add_action(
-        menu, "Prun&e…", {}, [this] { return can_change() && session_->run() != nullptr; },
+        menu, "Prun&e…", {}, [this] { return session_->can_change() && session_->run() != nullptr; },
         [this] { watch(review_pruning(*session_, window_)); });
     add_action(
         menu, "&Undo the last change…", {},
-        [changes] { return changes->trash() && changes->trash()->last_change() != nullptr; },
+        [this, changes] {
+            return !session_->is_read_only() && changes->trash() &&
+                   changes->trash()->last_change() != nullptr;
+        },
         [changes] { Q_EMIT changes->undo_wanted(changes->trash()->folder, std::nullopt); });
     add_action(
-        menu, "Tra&sh…", {}, [this] { return can_change(); },
+        menu, "Tra&sh…", {}, [this] { return session_->can_change(); },
         [this] { watch(review_trash(*session_, window_)); });
     tools.addSeparator();
     tools.addAction(remove);
@@ -209,6 +206,7 @@ void EditController::refresh() {
     draft_status_->setVisible(session_->item() != nullptr && !session_->item()->is_graph);
     const std::uint64_t bytes = changes.trash() ? changes.trash()->bytes() : 0;
     trash_status_->setText(bytes > 0 ? qformat("Trash: %1", byte_text(bytes)) : "Trash: empty");
+    trash_status_->setEnabled(!session_->is_read_only());
     trash_status_->setVisible(session_->item() != nullptr && changes.trash().has_value());
     for (const auto& [action, applies] : actions_) {
         action->setEnabled(applies());

@@ -27,9 +27,6 @@ private:
     /// The action is enabled while `applies` returns true.
     QAction* add_action(QMenu& menu, const QString& title, const QKeySequence& keys,
                         std::function<bool()> applies, const std::function<void()>& action);
-    bool is_in_an_archive() const;
-    /// True if a run or a checkpoint is open, and it is not inside an archive.
-    bool can_change() const;
     void save_as();
     void watch(PlanDialog* dialog);
     void take_outcome(const PlanSummary& plan);

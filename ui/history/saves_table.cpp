@@ -97,7 +97,7 @@ SavesTable::SavesTable(Session& session)
                                    return save.shelf == ShelvedSave::Shelf::SetAside ? &save : nullptr;
                                });
         if (const Save* save = saves.at(static_cast<std::size_t>(row.row()));
-            save != nullptr && !session.location_of(save->path).is_archived()) {
+            save != nullptr && session.can_change()) {
             Q_EMIT session.changes().removal_wanted(save->path);
         }
     });
@@ -118,6 +118,9 @@ void SavesTable::fill_menu(QMenu* menu) {
     }
     const ShelvedSave save = run.shelved.at(index - saves.size());
     menu->addAction("&Open", this, [this, save] { session().open(save.path); });
+    if (!session().can_change()) {
+        return;
+    }
     if (save.shelf == ShelvedSave::Shelf::SetAside) {
         menu->addAction("&Put back…", this, [changes, save, folder = run.folder] {
             Q_EMIT changes->undo_wanted(folder, save.change);

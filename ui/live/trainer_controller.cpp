@@ -138,8 +138,7 @@ void TrainerController::show(Banner::Notice notice, const QString& dismissal) {
 
 void TrainerController::refresh() {
     const OpenItem* item = session_->item();
-    const bool can_ask = item != nullptr && !item->is_graph &&
-                         !session_->location_of(item->path).is_archived() && !asking_.is_busy();
+    const bool can_ask = session_->can_change() && !asking_.is_busy();
     for (QAction* action : actions_) {
         action->setEnabled(can_ask);
     }

@@ -124,8 +124,7 @@ void RunsList::keyPressEvent(QKeyEvent* event) {
     const Save* save = currentIndex().isValid() ? save_at(currentIndex()) : nullptr;
     if (!event->matches(QKeySequence::Delete)) {
         QTreeWidget::keyPressEvent(event);
-    } else if (save != nullptr && &item_at(currentIndex()) == session_->item() &&
-               !session_->location_of(save->path).is_archived()) {
+    } else if (save != nullptr && &item_at(currentIndex()) == session_->item() && session_->can_change()) {
         Q_EMIT session_->changes().removal_wanted(save->path);
     }
 }

@@ -7,15 +7,16 @@
 
 namespace ckptscope::ui {
 
-/// Adds the context menu actions for one save of a run.
+/// Adds the context menu actions for one save of the session's run.
 inline void add_save_actions(QMenu& menu, const Session& session, const Save& save) {
     Changes* changes = &session.changes();
     const auto add = [&](const QString& title, bool applies, const std::function<void()>& action) {
-        menu.addAction(title, changes, action)->setEnabled(applies);
+        menu.addAction(title, changes, action)->setEnabled(applies && session.can_change());
     };
     const std::string path = save.path;
     if (session.location_of(path).is_archived()) {
-        add("E&xtract…", save.state != SaveState::Missing, [=] { Q_EMIT changes->extraction_wanted(path); });
+        menu.addAction("E&xtract…", changes, [=] { Q_EMIT changes->extraction_wanted(path); })
+            ->setEnabled(save.state != SaveState::Missing);
         return;
     }
     add("&Resume from this save…", save.state == SaveState::Complete,

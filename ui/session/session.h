@@ -112,6 +112,10 @@ public:
     const Save* nearest_sound_save() const {
         return save() != nullptr ? nearest_sound(*run(), *save()) : nullptr;
     }
+    /// Whether what is open lies in an object store or an archive.
+    bool is_read_only() const { return item_ != nullptr && !location_of(item_->path).can_be_changed(); }
+    /// Whether a run or a checkpoint is open, and its folder can be changed.
+    bool can_change() const { return item_ != nullptr && !item_->is_graph && !is_read_only(); }
     /// Null while nothing or only a graph is open, or if the save did not open.
     const DocumentPtr& document() const { return document_; }
     /// Why the save did not open.

@@ -96,7 +96,7 @@ void offer_recovery(Notice& notice, Session& session, const std::shared_ptr<cons
             {qformat("Restore from %1…", qstr(clean->label).left(24)),
              [&session, drift, column, clean = *clean] { ask_to_repair(session, *drift, column, clean); }});
     }
-    if (const Save* clean = save_in(drift->last_clean(true))) {
+    if (const Save* clean = save_in(drift->last_clean(true)); clean != nullptr && session.can_change()) {
         notice.steps.push_back(
             {qformat("Roll back to %1…", qstr(clean->label).left(24)),
              [&session, path = clean->path] { Q_EMIT session.changes().resume_wanted(path); }});
@@ -225,7 +225,7 @@ Notice findings_notice(Session& session, const Findings& findings, SavePage& pag
     Notice notice{.headline = qstr(findings.front().summary()),
                   .detail = hint_text(findings.front().hint),
                   .steps = {view_step(findings.size() == 1 ? "Details" : "All findings", page, "details")}};
-    if (session.run() != nullptr && session.run()->needs_repair &&
+    if (session.can_change() && session.run() != nullptr && session.run()->needs_repair &&
         session.run()->representative() != nullptr) {
         notice.steps.push_back({"Repair…", [&session, path = session.run()->folder] {
                                     Q_EMIT session.changes().resume_wanted(path);
@@ -245,6 +245,9 @@ std::vector<Notice> notices_for(Session& session, SavePage& page) {
              .detail = "Nothing is lost. Recover finishes it if the framework already sees it, "
                        "or else rolls it back.",
              .steps = {{"Recover", [&session] { Q_EMIT session.changes().recovery_wanted(); }}}});
+        if (session.is_read_only()) {
+            notices.back().steps.clear();
+        }
     }
     if (session.run() != nullptr && session.health().is_gone) {
         notices.push_back(save_gone_notice(session));
