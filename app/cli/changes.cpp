@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/plan_report.h"
+#include "app/cli/report.h"
 
 namespace ckptscope::cli {
 
@@ -49,6 +50,47 @@ void require_consent(const Invocation& call, const PlanReport& report) {
     if (!console.ask("Go ahead?")) {
         throw Aborted(Error::Kind::Cancelled, {.cause = "nothing was changed"});
     }
+}
+
+void print_trash(const Console& console, const Trash& trash) {
+    console.heading(trash.folder, byte_text(trash.bytes()) + " in the trash");
+    if (trash.changes.empty()) {
+        console.line("Nothing has been changed here.");
+        return;
+    }
+    Table table({"", right("Change"), "Time", "What", right("Trash"), right("Set aside"), "In the trash"});
+    const auto unless_zero = [](std::uint64_t bytes) { return bytes > 0 ? byte_text(bytes) : ""; };
+    for (const PastChange& change : trash.changes) {
+        table.add(
+            {&change == trash.last_change() ? ">" : "", std::to_string(change.number),
+             change.time ? time_text(*change.time) : "", change.title + (change.is_undone ? " (undone)" : ""),
+             unless_zero(change.trash_bytes), unless_zero(change.aside_bytes), listed(change.trashed, 12)},
+            change.is_undone ? Tone::Muted : Tone::Plain);
+    }
+    table.print(console);
+    console.line();
+    const bool is_permanent = trash.last_change() != nullptr && trash.last_change()->is_permanent;
+    console.line(fmt::format("{}, and --empty frees the trash's space.",
+                             is_permanent ? "The change marked > deleted permanently and cannot be undone"
+                                          : "`undo` takes back the change marked >"));
+}
+
+void write_trash(const Console& console, const Trash& trash) {
+    JsonWriter json = begin_json(console);
+    json.field("path", trash.folder);
+    json.field("bytes", trash.bytes());
+    json.field("last_change",
+               trash.last_change() != nullptr ? std::optional(trash.last_change()->number) : std::nullopt);
+    json.objects("changes", trash.changes, [&json](const PastChange& change) {
+        json.field("change", change.number);
+        json.field("title", change.title);
+        json.field("time", change.time ? std::optional(unix_seconds(*change.time)) : std::nullopt);
+        json.field("undone", change.is_undone);
+        json.field("checkpoints", change.trashed);
+        json.field("bytes", change.trash_bytes);
+        json.field("bytes_set_aside", change.aside_bytes);
+    });
+    json.end_object();
 }
 
 }  // namespace

@@ -72,6 +72,7 @@ Exit ask_trainer(const Invocation& call, TrainerCommand command);
 Exit look_up_key(const Invocation& call, const CheckpointPtr& checkpoint, std::vector<TablePtr> tables,
                  const EmbeddingsOptions& options);
 
+/// How far a command that changes a run may go without asking.
 struct Consent {
     bool is_dry_run = false;
     /// The user has agreed to remove or replace saves (`--yes`).

@@ -2,7 +2,6 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/report.h"
-#include "core/backend/backend.h"
 #include "core/model/run/loss_curve.h"
 
 namespace ckptscope::cli {

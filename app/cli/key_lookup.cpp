@@ -2,7 +2,6 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/report.h"
-#include "core/backend/backend.h"
 #include "core/model/checkpoint/folding.h"
 
 namespace ckptscope::cli {

@@ -21,7 +21,4 @@ struct PlanReport {
     void write(const Console& console) const;
 };
 
-void print_trash(const Console& console, const Trash& trash);
-void write_trash(const Console& console, const Trash& trash);
-
 }  // namespace ckptscope::cli

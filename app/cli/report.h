@@ -35,7 +35,8 @@ inline std::optional<std::string_view> unless_empty(std::string_view text) {
     return text.empty() ? std::nullopt : std::optional(text);
 }
 
-/// One cell. No value, NaN and Inf are `null` in JSON and empty in CSV.
+/// One cell of a row that is written as either JSON or CSV.
+/// No value, NaN and Inf are `null` in JSON and empty in CSV.
 using Datum = std::variant<std::monostate, bool, std::uint64_t, std::int64_t, double, std::string>;
 
 struct Field {

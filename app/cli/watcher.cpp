@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "core/base/text.h"
-#include "core/export/output_file.h"
 
 namespace ckptscope::cli {
 namespace {

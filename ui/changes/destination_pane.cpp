@@ -3,11 +3,9 @@
 #include <QButtonGroup>
 #include <QDir>
 
-#include "core/backend/backend.h"
 #include "core/base/path.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
-#include "ui/widgets/controls.h"
 #include "ui/widgets/path_dialog.h"
 
 namespace ckptscope::ui {

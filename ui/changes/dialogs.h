@@ -22,12 +22,12 @@ PlanDialog* review_draft(Session& session, Draft draft, QWidget* parent);
 /// Shows a graph before and after the save pass, and writes the result to a new file.
 PlanDialog* review_save_pass(Session& session, const std::string& graph, QWidget* parent);
 
-class PathField;
-
 /// Starts with the save at `path` ticked. An empty path selects the whole open run or checkpoint.
 PlanDialog* review_archiving(Session& session, const std::string& path, QWidget* parent);
 /// Like `review_archiving`, but extracts from the open archive.
 PlanDialog* review_extraction(Session& session, const std::string& path, QWidget* parent);
+
+class PathField;
 
 /// The "Archive first" option of the dialogs that delete saves.
 class ArchiveFirst final : public QWidget {

@@ -1,7 +1,5 @@
 #include "ui/changes/edit_controller.h"
 
-#include <fmt/format.h>
-
 #include "core/backend/backend.h"
 #include "ui/changes/dialogs.h"
 #include "ui/session/changes.h"

@@ -3,7 +3,6 @@
 #include <QKeyEvent>
 #include <QScreen>
 
-#include "core/backend/backend.h"
 #include "ui/session/session.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"

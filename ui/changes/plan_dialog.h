@@ -5,7 +5,6 @@
 #include <QPushButton>
 #include <QTimer>
 
-#include "core/backend/backend.h"
 #include "ui/changes/plan_pane.h"
 #include "ui/jobs/jobs.h"
 #include "ui/widgets/banner.h"

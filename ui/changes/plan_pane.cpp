@@ -7,7 +7,6 @@
 
 #include "core/base/path.h"
 #include "ui/style/text.h"
-#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <QComboBox>
 
-#include "core/backend/backend.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/table_view.h"
 

@@ -4,7 +4,6 @@
 #include "ui/changes/dialogs.h"
 #include "ui/changes/save_picker.h"
 #include "ui/session/changes.h"
-#include "ui/session/scan_results.h"
 #include "ui/session/session.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"

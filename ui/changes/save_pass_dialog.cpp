@@ -2,7 +2,6 @@
 #include <QFileInfo>
 #include <QLineEdit>
 
-#include "core/backend/backend.h"
 #include "core/model/graph/graph_rewrite.h"
 #include "ui/changes/dialogs.h"
 #include "ui/changes/plan_dialog.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ui/style/text.h"
-#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 

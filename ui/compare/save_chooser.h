@@ -1,8 +1,7 @@
 #pragma once
 
-#include <QComboBox>
-
 #include "ui/session/session.h"
+#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 

@@ -2,11 +2,9 @@
 
 #include <cmath>
 
-#include "core/backend/backend.h"
 #include "core/model/results/statistics.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
-#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {

@@ -6,7 +6,6 @@
 #include "ui/session/open_graph.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
-#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {

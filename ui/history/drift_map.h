@@ -1,7 +1,5 @@
 #pragma once
 
-#include <QScrollBar>
-
 #include "core/model/results/drift.h"
 #include "ui/history/run_axis.h"
 #include "ui/plots/plot.h"

@@ -11,7 +11,6 @@
 #include "ui/session/scan_results.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
-#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {

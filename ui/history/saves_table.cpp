@@ -6,11 +6,10 @@
 #include <cmath>
 
 #include "ui/history/curve.h"
-#include "ui/session/save_menu.h"
+#include "ui/session/changes.h"
 #include "ui/session/save_status.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"
-#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/model/results/picture.h"
 #include "ui/style/painting.h"
 #include "ui/style/text.h"
 

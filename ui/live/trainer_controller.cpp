@@ -1,8 +1,8 @@
 #include "ui/live/trainer_controller.h"
 
+#include <QCoreApplication>
 #include <QDir>
 
-#include "core/backend/backend.h"
 #include "core/base/path.h"
 #include "ui/session/changes.h"
 #include "ui/session/run_poller.h"

@@ -5,7 +5,6 @@
 #include <QClipboard>
 #include <QFrame>
 #include <QHBoxLayout>
-#include <QMenu>
 #include <QMouseEvent>
 #include <QToolButton>
 #include <QToolTip>
@@ -14,6 +13,7 @@
 #include <cmath>
 
 #include "ui/style/text.h"
+#include "ui/widgets/controls.h"
 #include "ui/widgets/exporting.h"
 
 namespace ckptscope::ui {

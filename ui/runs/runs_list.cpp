@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "ui/session/save_menu.h"
+#include "ui/session/changes.h"
 #include "ui/session/save_status.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/names.h"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QMenu>
 #include <QObject>
 
 #include "core/backend/backend.h"
@@ -89,5 +90,8 @@ std::size_t count_edits(const Draft& draft);
 
 /// What a draft does to one variable of its base, in a few words each.
 QStringList edits_to(const Draft& draft, const Variable& variable);
+
+/// Adds the context menu actions for one save of the session's run.
+void add_save_actions(QMenu& menu, const Session& session, const Save& save);
 
 }  // namespace ckptscope::ui

@@ -1,11 +1,8 @@
 #include "ui/session/session.h"
 
 #include <algorithm>
-#include <map>
-#include <string>
 #include <string_view>
 
-#include "core/backend/backend.h"
 #include "core/base/path.h"
 #include "core/model/checkpoint/remote_bytes.h"
 #include "core/model/checkpoint/selection.h"

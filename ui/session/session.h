@@ -59,8 +59,8 @@ public:
     const BackendPtr& backend() const { return backend_; }
     /// Work for a job, which calls `function(backend, arguments..., job)` on its own copies of the arguments.
     auto backend_call(auto function, auto... arguments) const {
-        return [backend = backend_, function, arguments...](JobContext& job) {
-            return std::invoke(function, *backend, arguments..., job);
+        return [backend = backend_, function, ... copies = std::move(arguments)](JobContext& job) {
+            return std::invoke(function, *backend, copies..., job);
         };
     }
     LocationInfo location_of(const std::string& path) const { return backend_->location_of(path); }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <QScrollBar>
-
 #include <map>
 
 #include "ui/plots/plot.h"

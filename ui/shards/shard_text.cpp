@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/model/checkpoint/lost_regions.h"
-#include "core/model/run/loss_curve.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {

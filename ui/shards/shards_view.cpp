@@ -7,7 +7,6 @@
 #include "ui/shards/box_map.h"
 #include "ui/shards/shard_text.h"
 #include "ui/style/text.h"
-#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 namespace {

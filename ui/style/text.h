@@ -1,6 +1,5 @@
 #pragma once
 
-#include <QCoreApplication>
 #include <QDateTime>
 #include <QString>
 #include <QStringList>
@@ -21,7 +20,7 @@ inline QString qstr(std::uint64_t number) {
 }
 
 /// Text that is escaped already.
-inline QString qstr(const std::same_as<QString> auto& text) {
+QString qstr(const std::same_as<QString> auto& text) {
     return text;
 }
 

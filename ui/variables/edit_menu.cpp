@@ -4,7 +4,6 @@
 
 #include "ui/session/changes.h"
 #include "ui/session/session.h"
-#include "ui/style/text.h"
 #include "ui/style/theme.h"
 
 namespace ckptscope::ui {

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/backend/backend.h"
 #include "ui/style/painting.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"

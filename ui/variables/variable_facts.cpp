@@ -1,6 +1,5 @@
 #include "ui/variables/variable_facts.h"
 
-#include "core/model/checkpoint/other_values.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 

@@ -1,7 +1,7 @@
 #include "ui/widgets/cell_delegate.h"
 
-#include <QHeaderView>
 #include <QTextLayout>
+#include <QTreeView>
 
 #include <algorithm>
 #include <cmath>

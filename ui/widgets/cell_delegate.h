@@ -1,7 +1,6 @@
 #pragma once
 
 #include <QStyledItemDelegate>
-#include <QTreeView>
 
 namespace ckptscope::ui {
 

@@ -2,7 +2,6 @@
 
 #include <QAbstractItemModel>
 
-#include <functional>
 #include <optional>
 #include <vector>
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <QAbstractButton>
 #include <QBoxLayout>
 #include <QButtonGroup>
 #include <QCheckBox>

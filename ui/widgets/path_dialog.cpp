@@ -2,8 +2,6 @@
 
 #include <QDir>
 #include <QFile>
-#include <QLineEdit>
-#include <QPushButton>
 
 #include "core/base/path.h"
 #include "ui/widgets/controls.h"

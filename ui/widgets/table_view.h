@@ -2,6 +2,8 @@
 
 #include <QTreeView>
 
+#include <functional>
+
 #include "ui/session/session.h"
 #include "ui/widgets/cell_model.h"
 
