@@ -3,7 +3,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/report.h"
 #include "core/base/natural_order.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 #include "core/model/results/table_survey.h"
 
 namespace ckptscope::cli {

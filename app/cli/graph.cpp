@@ -9,7 +9,7 @@
 namespace ckptscope::cli {
 namespace {
 
-using Fate = Coverage::Fate;
+using Persistence = Coverage::Persistence;
 
 void print_savers(const Console& console, const Coverage& coverage) {
     Table table({"Saver", "Save op", "Device", "Shard", right("Values")});
@@ -31,7 +31,7 @@ void print_variables(const Console& console, const Coverage& coverage) {
     for (const Coverage::Variable& variable : coverage.variables) {
         table.add({variable.name, variable.shape_text(), variable.device, listed(coverage.ops_of(variable)),
                    listed(coverage.other_keys_of(variable)), variable.reason},
-                  variable.fate == Fate::Lost ? Tone::Error : Tone::Plain);
+                  variable.persistence == Persistence::Lost ? Tone::Error : Tone::Plain);
     }
     table.print_section(console);
 }
@@ -51,7 +51,7 @@ void print_cross_check(const Console& console, const CrossCheck& check) {
 void print_report(const Console& console, const GraphReport& report) {
     const Coverage& coverage = report.coverage;
     console.heading(base_name(coverage.info.path), fmt::to_string(fmt::join(coverage.summary(), " · ")));
-    console.line(coverage.verdict(), coverage.count(Fate::Lost) > 0 ? Tone::Error : Tone::Plain);
+    console.line(coverage.verdict(), coverage.count(Persistence::Lost) > 0 ? Tone::Error : Tone::Plain);
     print_savers(console, coverage);
     print_variables(console, coverage);
     if (report.cross_check) {
@@ -81,7 +81,7 @@ void write_variable(JsonWriter& json, const Coverage& coverage, const Coverage::
     json.field("shape", variable.shape);
     json.field("device", unless_empty(variable.device));
     json.field("keyed", variable.is_keyed);
-    json.field("fate", name_of(variable.fate));
+    json.field("fate", name_of(variable.persistence));
     json.field("reason", unless_empty(variable.reason));
     json.objects("saves", variable.entries, [&](std::size_t index) {
         const Coverage::Entry& entry = coverage.entries[index];
@@ -144,7 +144,7 @@ void write_report(const Console& console, const GraphReport& report, const std::
     std::vector<std::string_view> saved;
     std::vector<std::string_view> unsaved;
     for (const Coverage::Variable& variable : coverage.variables) {
-        (variable.fate == Fate::Saved ? saved : unsaved).push_back(variable.name);
+        (variable.persistence == Persistence::Saved ? saved : unsaved).push_back(variable.name);
     }
     std::ranges::sort(saved);
     std::ranges::sort(unsaved);

@@ -2,7 +2,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/report.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 
 namespace ckptscope::cli {
 namespace {

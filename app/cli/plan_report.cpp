@@ -90,11 +90,11 @@ void write_plan(JsonWriter& json, const PlanSummary& plan) {
 
 }  // namespace
 
-std::vector<const PlanSummary*> PlanReport::with_preludes() const {
+std::vector<const PlanSummary*> PlanReport::with_prerequisites() const {
     std::vector<const PlanSummary*> all;
     for (const PlanSummary& plan : preview.plans) {
-        if (plan.prelude) {
-            all.push_back(plan.prelude.get());
+        if (plan.prerequisite) {
+            all.push_back(plan.prerequisite.get());
         }
         all.push_back(&plan);
     }
@@ -109,7 +109,7 @@ void PlanReport::print(const Console& console) const {
     if (!preview.matches.empty()) {
         print_matches(console, preview.draft, preview.matches);
     }
-    for (const PlanSummary* plan : with_preludes()) {
+    for (const PlanSummary* plan : with_prerequisites()) {
         print_plan(console, *plan);
         console.line();
     }
@@ -144,9 +144,10 @@ void PlanReport::write(const Console& console) const {
         json.field("nonfinite_before", match.not_finite_before);
         json.field("nonfinite_in_source", match.not_finite_in_source);
     });
-    json.objects("plans", with_preludes(), [&json](const PlanSummary* plan) { write_plan(json, *plan); });
+    json.objects("plans", with_prerequisites(),
+                 [&json](const PlanSummary* plan) { write_plan(json, *plan); });
     Findings findings;
-    for (const PlanSummary* plan : with_preludes()) {
+    for (const PlanSummary* plan : with_prerequisites()) {
         std::ranges::copy(plan->losses, std::back_inserter(findings));
         for (const std::string& warning : plan->warnings) {
             findings.push_back(Finding::warning({.cause = warning.substr(0, warning.size() - 1)}));

@@ -12,8 +12,8 @@ struct PlanReport {
     Preview preview;
     bool is_committed = false;
 
-    /// All plans and their preludes (such as archiving before a delete), in commit order.
-    std::vector<const PlanSummary*> with_preludes() const;
+    /// All plans and their prerequisites (such as archiving before a delete), in commit order.
+    std::vector<const PlanSummary*> with_prerequisites() const;
     bool has_losses() const;
 
     void print(const Console& console) const;

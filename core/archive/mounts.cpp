@@ -42,7 +42,7 @@ std::optional<std::string> Mounts::archive_around(const std::string& path) const
     for (std::size_t at = path.find(kArchiveExtension); at != std::string::npos;
          at = path.find(kArchiveExtension, at + 1)) {
         if (std::string archive = path.substr(0, at + kArchiveExtension.size());
-            lies_in(path, archive) && outer_->is_file(archive)) {
+            is_within(path, archive) && outer_->is_file(archive)) {
             return archive;
         }
     }

@@ -35,7 +35,7 @@ inline std::string join_path(std::string_view folder, std::string_view name) {
 }
 
 /// Whether `path` is `folder` or inside it, judging by the names alone.
-inline bool lies_in(std::string_view path, std::string_view folder) {
+inline bool is_within(std::string_view path, std::string_view folder) {
     return path.starts_with(folder) &&
            (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');
 }

@@ -222,7 +222,7 @@ std::string absolute_path(const std::string& path) {
              .hint = "To open an S3-compatible store, set AWS_ENDPOINT_URL and use s3://bucket/path."});
     }
     // The shell does not expand the tilde in `--out=~/model`.
-    const char* const home = lies_in(path, "~") ? std::getenv("HOME") : nullptr;
+    const char* const home = is_within(path, "~") ? std::getenv("HOME") : nullptr;
     std::error_code error;
     const std::string given =
         std::filesystem::absolute(home != nullptr ? home + path.substr(1) : path, error).string();

@@ -158,7 +158,7 @@ std::vector<BusyFile> LocalWriter::busy_files(const std::string& folder) const {
             std::error_code error;
             const std::string target = fs::read_symlink(link, error);
             // The link's own mode is the one that the file was opened with.
-            if (Stat status{}; lies_in(target, canonical) && ::lstat(link.c_str(), &status) == 0 &&
+            if (Stat status{}; is_within(target, canonical) && ::lstat(link.c_str(), &status) == 0 &&
                                (status.st_mode & S_IWUSR) != 0) {
                 std::string name;
                 std::getline(std::ifstream(process / "comm"), name);

@@ -122,7 +122,7 @@ ReadLimit::ReadLimit(const std::vector<std::string>& sources, const std::string&
             // A file that goes from one private folder to another keeps its mode.
             const bool is_matched =
                 found->is_folder && std::ranges::any_of(destination, [&](const auto& other) {
-                    return !lies_in(path, other.first) && admits_all(readers, other.second);
+                    return !is_within(path, other.first) && admits_all(readers, other.second);
                 });
             if (!is_anybody(readers) && !is_matched && std::ranges::count(limits_, readers) == 0) {
                 limits_.push_back(readers);

@@ -69,7 +69,7 @@ void ArchiveCollector::add(const std::string& path) {
     const Run* run = run_around(target);
     const bool is_folder = storage.is_folder(path);
     // The variables of a whole model, such as a SavedModel, form a run with one save in a subfolder.
-    if (run != nullptr && lies_in(path, run->folder) && path != run->folder) {
+    if (run != nullptr && is_within(path, run->folder) && path != run->folder) {
         add_save(*run, *save_at(*run, target));
         subjects_.insert(save_at(*run, target)->path);
         return;
@@ -192,7 +192,7 @@ std::set<std::string> ArchiveCollector::add_companions(const std::string& path, 
         const bool is_companion =
             !is_shard && !contents_.place_of(file->path()) &&
             (file->size() <= limits::kTextBytes || file->name().starts_with(checkpoint->name));
-        if (file->fault() == nullptr && lies_in(file->path(), home) && (is_shard || is_companion)) {
+        if (file->fault() == nullptr && is_within(file->path(), home) && (is_shard || is_companion)) {
             contents_.paths.insert(file->path());
         } else if (file->fault() == nullptr && is_companion) {
             outside_.insert(file->path());
@@ -204,12 +204,12 @@ std::set<std::string> ArchiveCollector::add_companions(const std::string& path, 
 /// The root stays the run's folder, so that the archive opens as the run. A file from outside can go inside,
 /// because a reader that searches beside a run also searches in it.
 void ArchiveCollector::borrow(const std::string& path, ArchiveContents& contents) const {
-    if (lies_in(path, contents.root)) {
+    if (is_within(path, contents.root)) {
         contents.paths.insert(path);
         return;
     }
     std::string above = contents.root;
-    while (!lies_in(path, above)) {
+    while (!is_within(path, above)) {
         above = parent_path(above);
     }
     const std::string name = archive::name_within(above, path);
@@ -243,7 +243,7 @@ std::optional<Checkpoint> ArchiveCollector::open(const Storage& storage, const s
 
 void ArchiveCollector::widen_root(const std::string& folder) {
     std::string& root = contents_.root;
-    for (root = root.empty() ? folder : root; !lies_in(folder, root);) {
+    for (root = root.empty() ? folder : root; !is_within(folder, root);) {
         root = parent_path(root);
     }
 }

@@ -46,7 +46,7 @@ Plan plan_archive(const Workspace& workspace, const std::vector<std::string>& pa
     }
     ArchiveContents contents = collector.finish();
     for (const std::string& path : exact) {
-        while (!lies_in(path, contents.root)) {
+        while (!is_within(path, contents.root)) {
             contents.root = parent_path(contents.root);
         }
         contents.paths.insert(path);
@@ -122,11 +122,11 @@ void Archiver::archive_first(std::span<Plan> plans, const std::string& out, JobC
         }
     }
     if (!entries.empty()) {
-        Plan prelude = plan_archive(workspace_, saves.empty() ? entries : saves, entries, absolute, job);
-        prelude.notes.emplace_back(
+        Plan prerequisite = plan_archive(workspace_, saves.empty() ? entries : saves, entries, absolute, job);
+        prerequisite.notes.emplace_back(
             "No save is removed until the archive has been synced and completely read back.");
-        std::ranges::find_if_not(plans, &Plan::is_empty)->prelude =
-            std::make_shared<const Plan>(std::move(prelude));
+        std::ranges::find_if_not(plans, &Plan::is_empty)->prerequisite =
+            std::make_shared<const Plan>(std::move(prerequisite));
     }
 }
 

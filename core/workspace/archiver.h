@@ -16,7 +16,7 @@ public:
     /// `path` is an archive, or a save or a folder in one.
     Plan plan_unpacking(const std::string& path, const std::string& out, JobContext& job) const;
 
-    /// Gives the first of these plans a prelude, which archives all that they take away.
+    /// Gives the first of these plans a prerequisite, which archives all that they take away.
     void archive_first(std::span<Plan> plans, const std::string& out, JobContext& job) const;
 
 private:

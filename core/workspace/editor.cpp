@@ -101,10 +101,10 @@ std::string destination_path(const EditTargets& targets, const Storage& storage,
     }
     std::string home = storage.status(path) || targets.is_checkpoint(path) ? targets.home_of(path) : path;
     // A run in a subfolder is the destination only if the base belongs to it.
-    if (home != path && lies_in(home, path) && !targets.is_checkpoint(path)) {
-        return lies_in(base.path, home) ? home : path;
+    if (home != path && is_within(home, path) && !targets.is_checkpoint(path)) {
+        return is_within(base.path, home) ? home : path;
     }
-    if (home != path && lies_in(home, path)) {
+    if (home != path && is_within(home, path)) {
         throw bad_request_for(path, "this is a whole model, and not a run",
                               Hint(Remedy::InPlace, "replaces its variables"));
     }
@@ -187,7 +187,7 @@ Proposal Editor::propose(const OpenDraft& draft, const Destination& destination,
         written = with_state_matched(
             std::move(written), [&](const Checkpoint& save) { return workspace_.neighbour_of(save, job); },
             job);
-        proposal.draft = folded(with_all_dropped(std::move(written)));
+        proposal.draft = join_tables(with_all_dropped(std::move(written)));
         proposal.plan = plan_saving(proposal.draft, proposal.matches,
                                     {.format = format, .remarks = std::move(remarks)}, destination, job);
     } catch (const Error& error) {
@@ -255,7 +255,7 @@ std::vector<Plan> Editor::plan_removal(const std::vector<std::string>& paths, Re
         auto& [folder, named] =
             by_run.try_emplace(workspace_.storage().canonical(home), home, std::vector<std::string>())
                 .first->second;
-        named.push_back(lies_in(located, home) ? folder + located.substr(home.size()) : located);
+        named.push_back(is_within(located, home) ? folder + located.substr(home.size()) : located);
     }
     std::vector<Plan> plans;
     for (const auto& [canonical, run] : by_run) {
@@ -290,7 +290,7 @@ Plan Editor::plan_resume(const std::string& path, bool force, JobContext& job) c
                              !targets.is_checkpoint(path);
     const std::string located = targets.located(path);
     const std::string meant =
-        is_run_file || lies_in(target.run.folder, located) ? target.run.folder : located;
+        is_run_file || is_within(target.run.folder, located) ? target.run.folder : located;
     // Here any file of a save selects that save, even a discriminator's file.
     const auto holder = std::ranges::find_if(target.run.saves, [&](const Save& each) {
         return parent_path(meant) == target.run.folder &&

@@ -30,7 +30,7 @@ void note_uncompared(const Error& error, Coverage& coverage) {
     if (error.kind() != Error::Kind::Unrecognised) {
         problem.cause += ", so the graph is not compared with it";
         coverage.findings.push_back(Finding::warning(std::move(problem)));
-    } else if (coverage.info.needs_checkpoint && coverage.count(Coverage::Fate::Saved) > 0) {
+    } else if (coverage.info.needs_checkpoint && coverage.count(Coverage::Persistence::Saved) > 0) {
         coverage.findings.push_back(
             Finding::error({.file = coverage.info.path,
                             .cause = "the model's variables are not beside it, so it cannot be loaded"}));

@@ -14,7 +14,7 @@
 #include "core/base/path.h"
 #include "core/edit/live/listeners.h"
 #include "core/io/local_storage.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 #include "core/model/checkpoint/shard_layout.h"
 #include "core/model/tensor/slice.h"
 #include "core/remote/replies.h"
@@ -148,7 +148,7 @@ private:
                         note(index, outcome.value.l2, outcome.failure.has_value());
                     }
                 });
-        const Checkpoint whole = folded(checkpoint);
+        const Checkpoint whole = join_tables(checkpoint);
         note(tally(compare(whole, whole, pair_variables(whole, whole, {}), {}, workspace.cache(), job)));
         for (const TablePtr& table : checkpoint.tables) {
             attempt([&] { note(survey_table(*table, std::nullopt, job).wild_count); });

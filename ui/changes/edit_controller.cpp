@@ -14,8 +14,8 @@ QString outcome_of(const PlanSummary& plan) {
     if (!plan.advice_repeats_title) {
         sentences << qstr(plan.title) + ".";
     }
-    if (plan.prelude) {
-        sentences << qformat("The archive is %1.", plan.prelude->written);
+    if (plan.prerequisite) {
+        sentences << qformat("The archive is %1.", plan.prerequisite->written);
     }
     if (!plan.losses.empty()) {
         sentences << qformat("The archive has lost all or part of %1.", count_of(plan.losses.size(), "file"));

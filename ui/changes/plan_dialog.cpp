@@ -15,7 +15,7 @@ QString safety_note_of(const PlanSummary& plan) {
     if (plan.is_empty) {
         return "There is nothing to change.";
     }
-    if (plan.prelude) {
+    if (plan.prerequisite) {
         return plan.is_permanent ? "The archive is checked first, and is then the only copy."
                                  : "The archive is checked first, and you can undo.";
     }
@@ -146,8 +146,8 @@ void PlanDialog::take_preview(Preview preview) {
 
 void PlanDialog::show_plan(const PlanSummary& plan) {
     pane_->show_plan(plan);
-    summary_->setText(wrappable(qstr(plan.prelude ? plan.prelude->title + ". " + plan.title : plan.title)) +
-                      ".");
+    summary_->setText(
+        wrappable(qstr(plan.prerequisite ? plan.prerequisite->title + ". " + plan.title : plan.title)) + ".");
     safety_note_->set_text(safety_note_of(plan));
     // An accidental Enter must not commit a change that cannot be undone.
     go_->setDefault(!plan.is_permanent);

@@ -124,7 +124,7 @@ void PlanPane::show_plan(const PlanSummary& plan) {
     std::vector<std::vector<Cell>> rows;
     Remarks remarks;
     QStringList space;
-    for (const PlanSummary* part : {plan.prelude.get(), &plan}) {
+    for (const PlanSummary* part : {plan.prerequisite.get(), &plan}) {
         if (part == nullptr) {
             continue;
         }

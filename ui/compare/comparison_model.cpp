@@ -144,9 +144,9 @@ void ComparisonModel::sort_rows(const Options& options) {
 }
 
 QModelIndex ComparisonModel::index_of(std::string_view name) const {
-    const std::optional<std::size_t> folded = comparison_->b->index_of(name);
+    const std::optional<std::size_t> in_b = comparison_->b->index_of(name);
     const auto found =
-        std::ranges::find_if(rows_, [folded](const ComparisonRow* row) { return row->pairing.b == folded; });
+        std::ranges::find_if(rows_, [in_b](const ComparisonRow* row) { return row->pairing.b == in_b; });
     return index(static_cast<int>(found - rows_.begin()), 0);
 }
 

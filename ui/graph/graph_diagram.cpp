@@ -119,8 +119,8 @@ void GraphDiagram::draw(QPainter& painter) const {
 
 void GraphDiagram::draw_wires(QPainter& painter, const Row& row, const Boxes& boxes) const {
     painter.setBrush(Qt::NoBrush);
-    if (row.variable->fate != Coverage::Fate::Saved) {
-        const bool is_lost = row.variable->fate == Coverage::Fate::Lost;
+    if (row.variable->persistence != Coverage::Persistence::Saved) {
+        const bool is_lost = row.variable->persistence == Coverage::Persistence::Lost;
         const Tone tone = is_lost ? Tone::Warning : Tone::Faint;
         painter.setPen(QPen(theme().of(tone), 1.2, Qt::DotLine));
         painter.drawLine(QPointF(0, row.y), QPointF(px(14), row.y));

@@ -10,17 +10,18 @@
 namespace ckptscope::ui {
 namespace {
 
-using Fate = Coverage::Fate;
+using Persistence = Coverage::Persistence;
 using Mismatch = CrossCheck::Mismatch;
 
-Cell fate_cell(const Coverage& coverage, const Coverage::Variable& variable, const Mismatch* mismatch) {
-    if (variable.fate == Fate::Lost) {
+Cell persistence_cell(const Coverage& coverage, const Coverage::Variable& variable,
+                      const Mismatch* mismatch) {
+    if (variable.persistence == Persistence::Lost) {
         return {.text = qformat("Lost: %1", variable.reason), .tone = Tone::Warning, .icon = Icon::Warning};
     }
     if (mismatch != nullptr) {
         return {.text = capitalised(qstr(mismatch->text())), .tone = Tone::Warning, .icon = Icon::Warning};
     }
-    if (variable.fate == Fate::Exempt) {
+    if (variable.persistence == Persistence::Exempt) {
         return {.text = variable.reason.empty() ? "Not saved by this graph"
                                                 : qformat("Not saved: %1", variable.reason),
                 .tone = Tone::Muted};
@@ -110,7 +111,7 @@ void GraphView::refresh() {
                                   .exact = text}};
     });
     if (report_) {
-        const bool loses = report_->coverage.count(Fate::Lost) > 0;
+        const bool loses = report_->coverage.count(Persistence::Lost) > 0;
         verdict_->set_state(qstr(report_->coverage.verdict()), loses ? Icon::Warning : Icon::None,
                             loses ? Tone::Warning : Tone::Plain);
         variables_->set_empty_note(report_->coverage.variables.empty() ? "This graph has no variables."
@@ -144,13 +145,13 @@ void GraphView::list_variables() {
     variables_->set_rows(listed_.size(), [report = report_, listed = listed_, mismatches](std::size_t row) {
         const Coverage::Variable& variable = report->coverage.variables[listed[row]];
         const auto mismatch = mismatches.find(listed[row]);
-        return std::vector<Cell>{
-            {.text = qstr(variable.name), .exact = qstr(variable.name)},
-            {.text = qstr(variable.shape_text())},
-            {.text = qstr(variable.device).replace("/device:", "/"),
-             .tone = Tone::Muted,
-             .exact = qstr(variable.device)},
-            fate_cell(report->coverage, variable, mismatch == mismatches.end() ? nullptr : mismatch->second)};
+        return std::vector<Cell>{{.text = qstr(variable.name), .exact = qstr(variable.name)},
+                                 {.text = qstr(variable.shape_text())},
+                                 {.text = qstr(variable.device).replace("/device:", "/"),
+                                  .tone = Tone::Muted,
+                                  .exact = qstr(variable.device)},
+                                 persistence_cell(report->coverage, variable,
+                                                  mismatch == mismatches.end() ? nullptr : mismatch->second)};
     });
     wiring_->show_report(report_, listed_);
     follow_selection();

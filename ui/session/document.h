@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 #include "core/model/checkpoint/shard_layout.h"
 #include "core/model/edit/draft.h"
 
@@ -42,7 +42,7 @@ struct Document {
     /// The handle to pass to the backend.
     CheckpointPtr handle;
     const Checkpoint& checkpoint = *handle;
-    CheckpointPtr by_tables = folded(handle);
+    CheckpointPtr by_tables = join_tables(handle);
     ShardLayout layout;
     /// For each variable.
     std::vector<Traits> traits;

@@ -79,7 +79,7 @@ void Session::follow_open_save(const std::optional<Save>& before) {
 
 const OpenItem* Session::live_item_of(std::string_view path) const {
     const auto found = std::ranges::find_if(items_, [path](const std::unique_ptr<OpenItem>& item) {
-        return item->listener && item->listener->can_restore && lies_in(path, item->path);
+        return item->listener && item->listener->can_restore && is_within(path, item->path);
     });
     return found != items_.end() ? found->get() : nullptr;
 }

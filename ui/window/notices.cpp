@@ -209,7 +209,7 @@ std::optional<Notice> graph_notice(const Session& session, SavePage& page) {
         return notice;
     }
     // If only a graph is open, its view is in front and already shows this.
-    const std::size_t lost = session.document() ? coverage.count(Coverage::Fate::Lost) : 0;
+    const std::size_t lost = session.document() ? coverage.count(Coverage::Persistence::Lost) : 0;
     if (lost == 0) {
         return std::nullopt;
     }

@@ -5,7 +5,7 @@
 #include "core/analysis/compare/comparison.h"
 #include "core/analysis/compare/table_comparison.h"
 #include "core/analysis/values/row_survey.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 #include "core/model/checkpoint/other_values.h"
 #include "core/model/checkpoint/parts.h"
 
@@ -96,8 +96,8 @@ void compare_the_rest(Comparison& result, JobContext& job) {
 }  // namespace
 
 Comparison compare_saves(const ComparisonRequest& request, const Cache& cache, JobContext& job) {
-    Comparison result{.a = folded(request.main_parts_only ? main_part(request.a) : request.a),
-                      .b = folded(request.main_parts_only ? main_part(request.b) : request.b)};
+    Comparison result{.a = join_tables(request.main_parts_only ? main_part(request.a) : request.a),
+                      .b = join_tables(request.main_parts_only ? main_part(request.b) : request.b)};
     std::vector<Pairing> pairings = pair_variables(*result.a, *result.b, request.renames);
     if (std::optional<Finding> left_out = leave_out_lone_parts(*result.a, *result.b, pairings)) {
         result.findings.push_back(*std::move(left_out));

@@ -10,7 +10,7 @@ namespace ckptscope {
 Difference difference_of(const ChangeSums& sums);
 
 /// Compares by value, whatever the two checkpoints' slicing, sharding, dtypes and formats. The results are in
-/// the order of `pairings`. Keyed tables are compared by key if both checkpoints are `folded`.
+/// the order of `pairings`. Keyed tables are compared by key if `join_tables` made both checkpoints.
 std::vector<ComparisonRow> compare(const Checkpoint& a, const Checkpoint& b, std::vector<Pairing> pairings,
                                    const Tolerance& tolerance, const Cache& cache, JobContext& job);
 

@@ -14,7 +14,7 @@
 namespace ckptscope {
 namespace {
 
-using Fate = Coverage::Fate;
+using Persistence = Coverage::Persistence;
 
 /// The nodes that run when `last` does.
 std::vector<bool> ancestors_of(const GraphScope& scope, const Port& last) {
@@ -91,11 +91,12 @@ private:
 
     /// A handle that a function makes for itself counts only if it is saved.
     void list_variables() {
-        std::vector<std::optional<Fate>> fates(graph_->variables.size());
+        std::vector<std::optional<Persistence>> persistences(graph_->variables.size());
         for (const GraphScope& scope : graph_->scopes) {
             for (const GraphNode& node : scope.nodes) {
                 if (const auto* holds = node.as<GraphNode::Holds>(); holds != nullptr && !scope.is_function) {
-                    fates[holds->variable] = fate_without_save(graph_->variables[holds->variable]);
+                    persistences[holds->variable] =
+                        persistence_without_save(graph_->variables[holds->variable]);
                 }
             }
         }
@@ -103,29 +104,30 @@ private:
             for (const TracedSave::Value& value : save.values) {
                 const std::optional<std::size_t> variable = variable_at(value.origin);
                 if (variable && is_taken(value.origin)) {
-                    fates[*variable] = Fate::Saved;
+                    persistences[*variable] = Persistence::Saved;
                 }
             }
         }
-        std::vector<std::size_t> order(fates.size());
+        std::vector<std::size_t> order(persistences.size());
         std::iota(order.begin(), order.end(), 0);
-        std::erase_if(order, [&fates](std::size_t index) { return !fates[index]; });
+        std::erase_if(order, [&persistences](std::size_t index) { return !persistences[index]; });
         std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
-            return fates[a] != fates[b] ? fates[a] < fates[b]
-                                        : natural_less(graph_->variables[a].name, graph_->variables[b].name);
+            return persistences[a] != persistences[b]
+                       ? persistences[a] < persistences[b]
+                       : natural_less(graph_->variables[a].name, graph_->variables[b].name);
         });
-        places_.resize(fates.size());
+        places_.resize(persistences.size());
         for (const std::size_t index : order) {
             places_[index] = coverage_.variables.size();
-            coverage_.variables.push_back({graph_->variables[index], *fates[index], {}, {}});
+            coverage_.variables.push_back({graph_->variables[index], *persistences[index], {}, {}});
         }
     }
 
-    Fate fate_without_save(const GraphVariable& variable) const {
+    Persistence persistence_without_save(const GraphVariable& variable) const {
         if (variable.is_marked_saved) {
-            return Fate::Saved;
+            return Persistence::Saved;
         }
-        return saves_->empty() || !variable.exemption.empty() ? Fate::Exempt : Fate::Lost;
+        return saves_->empty() || !variable.exemption.empty() ? Persistence::Exempt : Persistence::Lost;
     }
 
     bool is_taken(const NodeId& variable) const {
@@ -205,7 +207,8 @@ private:
     void explain(std::optional<std::size_t> variable, const std::string& reason) {
         if (variable && places_[*variable]) {
             Coverage::Variable& listed = coverage_.variables[*places_[*variable]];
-            listed.reason = listed.fate == Fate::Lost && listed.reason.empty() ? reason : listed.reason;
+            listed.reason =
+                listed.persistence == Persistence::Lost && listed.reason.empty() ? reason : listed.reason;
         }
     }
 
@@ -228,9 +231,9 @@ private:
             }
         }
         for (Coverage::Variable& variable : coverage_.variables) {
-            if (variable.fate == Fate::Exempt && !variable.exemption.empty()) {
+            if (variable.persistence == Persistence::Exempt && !variable.exemption.empty()) {
                 variable.reason = variable.exemption;
-            } else if (variable.fate != Fate::Saved && variable.reason.empty()) {
+            } else if (variable.persistence != Persistence::Saved && variable.reason.empty()) {
                 variable.reason = saves_->empty() ? "" : "no Save op reaches it";
             }
         }
@@ -283,7 +286,7 @@ private:
         }
         std::ranges::copy(coverage_.unsharded, std::back_inserter(findings));
         for (const Coverage::Variable& variable : coverage_.variables) {
-            if (variable.fate == Fate::Lost) {
+            if (variable.persistence == Persistence::Lost) {
                 findings.push_back(
                     Finding::error({.file = graph_->info.path,
                                     .variable = variable.name,

@@ -7,7 +7,7 @@
 
 #include "core/analysis/compare/comparison.h"
 #include "core/analysis/values/masks.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 #include "core/model/checkpoint/scores.h"
 #include "core/model/checkpoint/summary.h"
 #include "core/model/run/trainings.h"
@@ -30,7 +30,7 @@ public:
             track.cells.emplace_back();
         }
         try {
-            Checkpoint checkpoint = folded((*open_)(save, job.quiet()));
+            Checkpoint checkpoint = join_tables((*open_)(save, job.quiet()));
             add_variables(checkpoint, job);
             previous_ = {saves_.size() - 1, std::move(checkpoint)};
         } catch (const Error& error) {
@@ -187,7 +187,7 @@ private:
         std::optional<Checkpoint> reopened;
         try {
             if (earlier != previous_.first) {
-                reopened = folded((*open_)(*saves_[earlier], job.quiet()));
+                reopened = join_tables((*open_)(*saves_[earlier], job.quiet()));
             }
         } catch (const Error&) {
             return;  // It has been rotated away meanwhile.

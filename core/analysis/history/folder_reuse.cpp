@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/analysis/scan/cache.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 #include "core/model/checkpoint/pairing.h"
 #include "core/model/checkpoint/parts.h"
 #include "core/model/checkpoint/scores.h"
@@ -39,7 +39,8 @@ Problem other_variables(const Save& earlier, const Save& later,
                                              ? "different ones"
                                              : grouped(later.variable_count.value_or(0)))};
     try {
-        problem.hint = what_differs(folded(main_part(open(earlier))), folded(main_part(open(later))));
+        problem.hint =
+            what_differs(join_tables(main_part(open(earlier))), join_tables(main_part(open(later))));
     } catch (const Error&) {
         // Ignored: the message is useful with the counts alone.
     }
@@ -52,7 +53,7 @@ Problem other_variables(const Save& earlier, const Save& later,
 std::string variables_digest_of(const Checkpoint& checkpoint) {
     std::string text;
     const std::optional<Checkpoint> by_tables =
-        checkpoint.tables.empty() ? std::nullopt : std::optional(folded(checkpoint));
+        checkpoint.tables.empty() ? std::nullopt : std::optional(join_tables(checkpoint));
     for (const Variable& variable : (by_tables ? *by_tables : checkpoint).variables) {
         if (!is_a_score(variable) && variable.part == 0) {
             text.append(variable.name).append(1, '\0').append(chars_of(bytes_of(model_size(variable))));
@@ -65,7 +66,7 @@ void describe_weights(const Checkpoint& checkpoint, Save& save) {
     std::string names;
     std::string sizes;
     const std::optional<Checkpoint> by_tables =
-        checkpoint.tables.empty() ? std::nullopt : std::optional(folded(checkpoint));
+        checkpoint.tables.empty() ? std::nullopt : std::optional(join_tables(checkpoint));
     for (const Variable& variable : (by_tables ? *by_tables : checkpoint).variables) {
         if (variable.role == Role::Weight && variable.part == 0) {
             names.append(variable.name).append(1, '\0').append(name_of(variable.dtype));

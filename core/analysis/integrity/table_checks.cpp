@@ -8,7 +8,7 @@
 #include "core/base/text.h"
 #include "core/keyed/finding_keys.h"
 #include "core/keyed/rounds.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 
 namespace ckptscope {
 namespace {

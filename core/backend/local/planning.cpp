@@ -104,7 +104,7 @@ Preview Planning::preview(const Workspace& workspace, const ChangeRequest& reque
         previewed->plans = plans_for(workspace, request, preview, job);
         std::ranges::transform(previewed->plans, std::back_inserter(preview.plans), PlanSummary::of);
         for (const Plan& plan : previewed->plans) {
-            for (const Plan* part : {plan.prelude.get(), &plan}) {
+            for (const Plan* part : {plan.prerequisite.get(), &plan}) {
                 if (part != nullptr) {
                     require_room(part->folder, part->bytes_needed(), part->space);
                 }

@@ -176,7 +176,7 @@ private:
             if (member.is_link || (member.mode & 04U) != 0) {
                 continue;
             }
-            const bool is_above = lies_in(contents_->root, archive.path_of(member));
+            const bool is_above = is_within(contents_->root, archive.path_of(member));
             if (!is_private || (is_above && !restores_root)) {
                 return false;
             }

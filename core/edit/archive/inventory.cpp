@@ -98,7 +98,7 @@ private:
         const std::string real = join_path(storage_->canonical(parent_path(named)), base_name(named));
         const std::string real_root = storage_->canonical(contents_->root);
         return is_packed(*behind) && storage_->canonical(path) == storage_->canonical(named) &&
-               lies_in(real, real_root) && is_packed(name_within(real_root, real));
+               is_within(real, real_root) && is_packed(name_within(real_root, real));
     }
 
     /// A link stays a link if its target is packed too. An archive must be self-contained, so other links are

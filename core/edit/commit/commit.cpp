@@ -267,18 +267,18 @@ void commit(const Storage& storage, const Plan& plan, JobContext& job) {
     if (plan.is_empty()) {
         return;
     }
-    if (!plan.prelude) {
+    if (!plan.prerequisite) {
         commit_alone(storage, plan, job);
         return;
     }
     if (plan.confirm) {
-        plan.confirm(storage, job.quiet());  // The prelude may take hours.
+        plan.confirm(storage, job.quiet());  // The prerequisite may take hours.
     }
-    commit(storage, *plan.prelude, job);
+    commit(storage, *plan.prerequisite, job);
     try {
         commit_alone(storage, plan, job);
     } catch (const Failure& error) {
-        throw with_hint(error, fmt::format("{} has been written, and stays.", plan.prelude->written));
+        throw with_hint(error, fmt::format("{} has been written, and stays.", plan.prerequisite->written));
     }
 }
 

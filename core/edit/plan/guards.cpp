@@ -96,12 +96,12 @@ std::optional<std::string> program_writing(const EditTarget& target) {
     const std::string above =
         target.layout != nullptr ? target.layout->log_folder(target.run) : target.run.folder;
     for (const BusyFile& file : target.folder().writer().busy_files(above)) {
-        const std::string& folder = lies_in(file.path, target.run.folder) ? target.run.folder : above;
+        const std::string& folder = is_within(file.path, target.run.folder) ? target.run.folder : above;
         const std::string_view name =
             std::string_view(file.path).substr(std::min(file.path.size(), folder.size() + 1));
         const auto holds_it = [name](const Save& save) {
             return std::ranges::any_of(save.files,
-                                       [name](const std::string& entry) { return lies_in(name, entry); });
+                                       [name](const std::string& entry) { return is_within(name, entry); });
         };
         if (!is_in_a_ledger(name) &&
             ((target.layout != nullptr && target.layout->is_run_file(base_name(name))) ||

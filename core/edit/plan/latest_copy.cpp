@@ -107,7 +107,7 @@ private:
     std::vector<NewFile> copies(const std::string& copy, const std::string& source) const {
         std::vector<NewFile> files;
         std::ranges::copy_if(*files_, std::back_inserter(files),
-                             [&source](const NewFile& file) { return lies_in(file.name, source); });
+                             [&source](const NewFile& file) { return is_within(file.name, source); });
         for (const std::string& name :
              files_->empty() ? folder_->files_in(source) : std::vector<std::string>()) {
             files.push_back(NewFile::copy_of(name, folder_->storage().file(*folder_ / name)));

@@ -49,7 +49,7 @@ std::set<std::string> files_read_of(const EditTarget& target, const Save& save, 
 /// Adds the entry if it contains no foreign file. Otherwise, recurses into its children.
 void add_own_entries(const Folder& folder, const std::string& entry, OwnFiles::Split& split) {
     if (std::ranges::none_of(split.foreign,
-                             [&entry](const std::string& file) { return lies_in(file, entry); })) {
+                             [&entry](const std::string& file) { return is_within(file, entry); })) {
         split.own.push_back(entry);
         return;
     }

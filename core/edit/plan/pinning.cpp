@@ -111,7 +111,7 @@ void warn_of_a_lost_copy(const EditTarget& target, Plan& plan) {
     Step& step = plan.steps.back();
     for (const std::string& save : target.ledger.pins()) {
         if (const std::string copy = target.ledger.pinned_copy(save);
-            lies_in(copy, step.name) && target.folder().has(copy)) {
+            is_within(copy, step.name) && target.folder().has(copy)) {
             step.save = save;
             step.reason = "with its copy";
             const Save* original = target.run.find(save);

@@ -86,7 +86,7 @@ void Planner::remove(const Save& save, Action action, const std::string& reason)
         step.reason = reason;
         step.commit_marker =
             save.subfolder.empty() ? commit_marker : join_path(save.subfolder, commit_marker);
-        step.commit_marker = lies_in(step.commit_marker, name) ? step.commit_marker : "";
+        step.commit_marker = is_within(step.commit_marker, name) ? step.commit_marker : "";
     }
 }
 

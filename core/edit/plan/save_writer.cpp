@@ -83,7 +83,7 @@ OutputFiles SaveWriter::lay_out_around_part(const Save& save) const {
         replaced.insert(folder / file.name);
     }
     for (const std::string& name : folder.files_in(save.name)) {
-        if (!replaced.contains(folder / name) && !lies_in(folder / name, base_->path)) {
+        if (!replaced.contains(folder / name) && !is_within(folder / name, base_->path)) {
             output.files.push_back(NewFile::copy_of(name, folder.storage().file(folder / name)));
         }
     }
@@ -140,7 +140,7 @@ Save SaveWriter::write(Save save, const Save* sibling, bool must_be_new) {
     std::erase_if(output.files, [&](const NewFile& file) {
         return !must_be_new && sibling != nullptr && file.original &&
                file.original->path() == join_path(folder.path(), file.name) &&
-               std::ranges::none_of(sibling->files, std::bind_front(lies_in, file.name));
+               std::ranges::none_of(sibling->files, std::bind_front(is_within, file.name));
     });
     for (NewFile& file : output.files) {
         file.like = sibling != nullptr ? counterpart(*sibling, save, file.name) : "";
@@ -151,7 +151,7 @@ Save SaveWriter::write(Save save, const Save* sibling, bool must_be_new) {
         if (must_be_new && folder.has(step.name)) {
             throw name_is_taken(folder / step.name);
         }
-        step.commit_marker = lies_in(output.commit_marker, step.name) ? output.commit_marker : "";
+        step.commit_marker = is_within(output.commit_marker, step.name) ? output.commit_marker : "";
         step.like = sibling != nullptr ? folder / sibling->files[0] : "";
         // Trainers rotate their saves by the times of the folders.
         if (const std::optional<Node> old = folder.node(step.name); save.time && old && old->is_folder) {

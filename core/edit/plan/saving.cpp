@@ -111,7 +111,7 @@ public:
 
     Plan in_place() && {
         const auto old = std::ranges::find_if(
-            target_->run.saves, [this](const Save& save) { return lies_in(base_->path, save.path); });
+            target_->run.saves, [this](const Save& save) { return is_within(base_->path, save.path); });
         require_no_hub_cache();
         if (!base_->base_path.empty()) {
             throw bad_request_for(
@@ -225,7 +225,7 @@ private:
         const Run& run = target_->run;
         return run.find_increment(base_->path) != nullptr ||
                std::ranges::any_of(run.saves, [&](const Save& save) {
-                   return lies_in(base_->path, save.path) &&
+                   return is_within(base_->path, save.path) &&
                           (save.pattern == pattern || &save == latest_of(run));
                });
     }
@@ -250,7 +250,7 @@ private:
         const auto add = [&](const std::string& path) {
             const std::string name = path.substr(std::min(path.size(), folder.path().size() + 1));
             const std::string entry = name.substr(0, name.find('/'));
-            if (lies_in(path, folder.path()) && folder.has(entry) &&
+            if (is_within(path, folder.path()) && folder.has(entry) &&
                 std::ranges::count(old.files, entry) == 0) {
                 old.files.push_back(entry);
             }

@@ -162,7 +162,7 @@ private:
                                              : std::vector<std::string>();
         std::erase_if(names, [&entries](const std::string& name) {
             return std::ranges::any_of(entries,
-                                       [&name](const Step* entry) { return lies_in(entry->name, name); });
+                                       [&name](const Step* entry) { return is_within(entry->name, name); });
         });
         std::ranges::transform(steps, std::back_inserter(names), &Step::name);
         for (const std::string& name : names) {

@@ -6,7 +6,7 @@
 #include "core/analysis/history/folder_reuse.h"
 #include "core/edit/resolve/partitioning.h"
 #include "core/edit/resolve/restoring.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 #include "core/model/checkpoint/pairing.h"
 #include "core/model/checkpoint/summary.h"
 #include "core/model/checkpoint/tied_weights.h"

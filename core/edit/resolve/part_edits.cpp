@@ -74,7 +74,7 @@ std::optional<std::string> lay_out_part(const Storage& storage, const ResolvedEd
                                         OutputFiles& output, JobContext& job) {
     const Checkpoint& base = *part.base;
     const auto is_its_copy = [&base](const NewFile& file) {
-        return file.original && (lies_in(file.original->path(), base.path) ||
+        return file.original && (is_within(file.original->path(), base.path) ||
                                  std::ranges::count(base.shards, file.original->path(), &File::path) > 0);
     };
     const auto copy = std::ranges::find_if(output.files, is_its_copy);

@@ -11,7 +11,7 @@
 #include "core/edit/resolve/partitioning.h"
 #include "core/edit/resolve/table_edits.h"
 #include "core/edit/retention/save_health.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 #include "core/model/checkpoint/parts.h"
 #include "core/model/checkpoint/summary.h"
 
@@ -42,7 +42,7 @@ bool is_stripped(const OpenDraft& draft, SavePart::Role role) {
 
 bool is_of_a_stripped_part(const OpenDraft& draft, const Finding& finding) {
     return std::ranges::any_of(draft.base->parts, [&](const SavePart& part) {
-        return is_stripped(draft, part.role) && lies_in(finding.file, part.checkpoint->path);
+        return is_stripped(draft, part.role) && is_within(finding.file, part.checkpoint->path);
     });
 }
 

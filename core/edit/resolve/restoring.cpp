@@ -9,7 +9,7 @@
 #include "core/base/path.h"
 #include "core/edit/resolve/matching.h"
 #include "core/edit/resolve/partitioning.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 
 namespace ckptscope {
 namespace {

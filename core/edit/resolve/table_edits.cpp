@@ -4,7 +4,7 @@
 
 #include "core/keyed/key_join.h"
 #include "core/keyed/rebuilding.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 
 namespace ckptscope {
 namespace {
@@ -324,9 +324,9 @@ void add_entries(const Item& whole, const CheckpointPtr& base, std::vector<Item>
 
 }  // namespace
 
-OpenDraft folded(const OpenDraft& draft) {
+OpenDraft join_tables(const OpenDraft& draft) {
     OpenDraft result = draft;
-    result.base = folded(draft.base);
+    result.base = join_tables(draft.base);
     result.dropped = by_tables(draft.dropped, *draft.base, "left out");
     for (const TablePtr& table : draft.base->tables) {
         const std::string first = table->entry_names().back();
@@ -341,11 +341,11 @@ OpenDraft folded(const OpenDraft& draft) {
     std::erase_if(result.partitions,
                   [&partitioned](const auto& entry) { return !partitioned.contains(entry.first); });
     for (OpenRestoration& restoration : result.restorations) {
-        restoration.source = folded(restoration.source);
+        restoration.source = join_tables(restoration.source);
         restoration.targets = by_tables(std::move(restoration.targets), *draft.base, "restored");
     }
     for (CheckpointPtr& other : result.averaged) {
-        other = folded(other);
+        other = join_tables(other);
     }
     return result;
 }

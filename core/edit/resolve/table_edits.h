@@ -6,10 +6,10 @@
 // table.
 namespace ckptscope {
 
-/// The same draft on `folded` checkpoints. Throws if it names only some of a table's entries.
-OpenDraft folded(const OpenDraft& draft);
+/// The same draft with one variable for each keyed table. Throws if it names only some of a table's entries.
+OpenDraft join_tables(const OpenDraft& draft);
 
-/// Restores, partitions, filters and renames the tables among a folded draft's items. It reads the keys of
+/// Restores, partitions, filters and renames the tables among the items of such a draft. It reads the keys of
 /// those whose rows move.
 void resolve_tables(const OpenDraft& draft, const std::vector<Match>& matches, ResolvedEdit& resolved,
                     Remarks& remarks, JobContext& job);

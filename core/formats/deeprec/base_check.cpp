@@ -4,7 +4,7 @@
 
 #include "core/formats/deeprec/tables.h"
 #include "core/keyed/key_join.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 
 namespace ckptscope::deeprec {
 namespace {

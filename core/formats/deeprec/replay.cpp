@@ -11,7 +11,7 @@
 #include "core/formats/tensorflow/tensor_wire.h"
 #include "core/keyed/column_reader.h"
 #include "core/keyed/rebuilding.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 #include "core/model/source/patched_source.h"
 
 namespace ckptscope::deeprec {

@@ -44,7 +44,7 @@ Archive::Contents Archive::sniff(const FilePtr& file) {
     if (!starts_as_tar(read_head(tar, kTarBlockBytes))) {
         return Contents::Other;
     }
-    JobContext unreported;
+    JobContext unreported;  // `Format::locate` has no job, and this reads only a few headers.
     for (const TarMember& member : list_tar(tar, unreported, kMostTried).members) {
         if (const Contents contents = contents_of(member); contents != Contents::Other) {
             return contents;

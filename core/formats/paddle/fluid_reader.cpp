@@ -118,7 +118,7 @@ private:
     bool is_foreign(const std::string& name) const {
         return base_name(name).starts_with("._") || name == program_name_ ||
                std::ranges::any_of(inner_models_,
-                                   [&name](const std::string& folder) { return lies_in(name, folder); });
+                                   [&name](const std::string& folder) { return is_within(name, folder); });
     }
 
     /// False if it is not a tensor file, not even a damaged one.

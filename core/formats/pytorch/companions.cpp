@@ -93,7 +93,7 @@ bool lies_in_a_model_folder(const Storage& storage, const Checkpoint& base, cons
 }
 
 std::string folder_of_model(const Checkpoint& base, const std::string& weights) {
-    return lies_in(parent_path(weights), base.path) ? base.path : parent_path(weights);
+    return is_within(parent_path(weights), base.path) ? base.path : parent_path(weights);
 }
 
 bool belongs_to_a_model(std::string_view name) {
@@ -135,7 +135,7 @@ std::vector<NewFile> with_companions(const Storage& storage, const ResolvedEdit&
     std::set<std::string> entries;
     std::vector<NewFile> all;
     for (const std::string& name : files_to_copy(storage, resolved, folder, remarks)) {
-        if (replaced.contains(join_path(folder, name)) || lies_in(join_path(folder, name), weights)) {
+        if (replaced.contains(join_path(folder, name)) || is_within(join_path(folder, name), weights)) {
             continue;
         }
         // Leftover weights could be loaded in place of the new ones.

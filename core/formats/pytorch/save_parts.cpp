@@ -72,7 +72,7 @@ std::set<std::string, decltype(&natural_less)> part_names(const Storage& storage
     std::set<std::string, decltype(&natural_less)> names(natural_less);
     for (const std::string& name : files_beside_weights(storage, folder, folder == main.path)) {
         const std::string path = join_path(folder, name);
-        if (lies_in(path, weights) || std::ranges::count(main.shards, path, &File::path) > 0 ||
+        if (is_within(path, weights) || std::ranges::count(main.shards, path, &File::path) > 0 ||
             !is_of_a_part(storage, folder, name, folder == main.path)) {
             continue;
         }

@@ -30,7 +30,7 @@ public:
 
     bool is_own_file(std::string_view name) const override {
         return name == kSavedModelGraph || name == "fingerprint.pb" || name == "keras_metadata.pb" ||
-               lies_in(name, "variables") || lies_in(name, "assets");
+               is_within(name, "variables") || is_within(name, "assets");
     }
 
     std::string advice(const Save& save) const override {

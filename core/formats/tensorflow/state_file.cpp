@@ -14,7 +14,7 @@ namespace {
 /// A path that was absolute where it was written, and is meaningless relative to `folder`: a URL, a drive, or
 /// a local path in a bucket. A state file must never lead us to another store.
 bool is_foreign(const std::string& folder, std::string_view path) {
-    if (is_remote(folder) && lies_in(path, folder)) {
+    if (is_remote(folder) && is_within(path, folder)) {
         return false;
     }
     return path.find("://") != std::string_view::npos || path.find('\\') != std::string_view::npos ||
@@ -125,7 +125,7 @@ std::optional<std::string> folder_outside(const Storage& storage, const std::str
         std::optional<std::string> other = other_folder(storage, run_folder, path);
         // A relative path's target moves along with the run, and so does anything inside the run.
         if (other && path.starts_with('/') &&
-            !lies_in(storage.canonical(*other), storage.canonical(run_folder)) &&
+            !is_within(storage.canonical(*other), storage.canonical(run_folder)) &&
             tensorflow_finds(storage, run_folder, path)) {
             return other;
         }

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "core/base/text.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 
 namespace ckptscope {
 namespace {

@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "core/base/text.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 #include "core/model/checkpoint/pairing.h"
 
 // A wrong hint would load one branch's weights into another, so a variable is matched only by these, in turn:

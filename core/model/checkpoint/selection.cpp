@@ -13,7 +13,7 @@ namespace ckptscope {
 namespace {
 
 /// Marks the tables that `is_meant` picks by name, with their slots. The name of any entry also picks a
-/// folded table.
+/// joined table.
 void mark_tables(const Checkpoint& checkpoint, const std::function<bool(const std::string&)>& is_meant,
                  std::vector<bool>& matches) {
     for (const TablePtr& table : checkpoint.tables) {
@@ -24,10 +24,10 @@ void mark_tables(const Checkpoint& checkpoint, const std::function<bool(const st
                 matches[*entry] = true;
             }
         }
-        const std::optional<std::size_t> folded = checkpoint.index_of(table->name.text());
-        if (folded && checkpoint.variables[*folded].table &&
+        const std::optional<std::size_t> joined = checkpoint.index_of(table->name.text());
+        if (joined && checkpoint.variables[*joined].table &&
             (is_named || std::ranges::any_of(table->entry_names(), is_meant))) {
-            matches[*folded] = true;
+            matches[*joined] = true;
         }
     }
 }

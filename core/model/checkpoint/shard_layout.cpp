@@ -12,7 +12,7 @@ ShardLayout ShardLayout::of(const Checkpoint& checkpoint) {
     std::unordered_map<const File*, std::size_t> shard_of;
     const std::string home = join_path(parent_path(checkpoint.path), {});
     for (const FilePtr& file : checkpoint.shards) {
-        const bool lies_beside = file->path().starts_with(home) && !lies_in(file->path(), checkpoint.path);
+        const bool lies_beside = file->path().starts_with(home) && !is_within(file->path(), checkpoint.path);
         shard_of.emplace(file.get(), layout.shards.size());
         layout.shards.push_back(
             {.file = file,

@@ -55,7 +55,7 @@ struct Variable {
     Shape shape;
     /// They never overlap. In a damaged checkpoint they may leave gaps.
     std::vector<Piece> pieces;
-    /// Only in a checkpoint that has been `folded`: the keyed table whose values these are.
+    /// Only after `join_tables`: the keyed table whose values these are.
     std::shared_ptr<const KeyedTable> table;
 
     const std::string& display_name() const { return friendly_name.empty() ? name : friendly_name; }

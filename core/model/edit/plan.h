@@ -128,7 +128,7 @@ struct Plan : PlanHeader {
     /// In the order in which they are made.
     std::vector<Step> steps;
     /// A plan that is committed first, such as an archive of what this one deletes. It may be null.
-    std::shared_ptr<const Plan> prelude;
+    std::shared_ptr<const Plan> prerequisite;
 
     /// The paths that the new files are made from. Whoever may not read all of them may not read a new file.
     /// A plain copy of a file is limited by that file alone.

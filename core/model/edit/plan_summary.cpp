@@ -108,7 +108,8 @@ PlanSummary PlanSummary::of(const Plan& plan) {
     summary.is_empty = plan.is_empty();
     summary.is_permanent = plan.is_permanent();
     summary.takes_saves_away = plan.takes_saves_away();
-    summary.prelude = plan.prelude ? std::make_shared<const PlanSummary>(of(*plan.prelude)) : nullptr;
+    summary.prerequisite =
+        plan.prerequisite ? std::make_shared<const PlanSummary>(of(*plan.prerequisite)) : nullptr;
     return summary;
 }
 

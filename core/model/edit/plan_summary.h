@@ -34,7 +34,7 @@ struct PlanSummary : PlanHeader {
     bool is_permanent = false;
     /// Whether it removes or replaces a save, and so needs the user's consent.
     bool takes_saves_away = false;
-    std::shared_ptr<const PlanSummary> prelude;
+    std::shared_ptr<const PlanSummary> prerequisite;
 
     static PlanSummary of(const Plan& plan);
 

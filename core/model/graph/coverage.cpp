@@ -51,8 +51,8 @@ std::vector<std::string> Coverage::summary() const {
     return {std::string(info.title), info.is_text ? "text" : "binary", count_of(node_count, "node")};
 }
 
-std::size_t Coverage::count(Fate fate) const {
-    return static_cast<std::size_t>(std::ranges::count(variables, fate, &Variable::fate));
+std::size_t Coverage::count(Persistence persistence) const {
+    return static_cast<std::size_t>(std::ranges::count(variables, persistence, &Variable::persistence));
 }
 
 std::optional<bool> Coverage::is_sharded() const {
@@ -67,9 +67,9 @@ std::optional<bool> Coverage::is_sharded() const {
 }
 
 std::string Coverage::verdict() const {
-    const std::size_t saved = count(Fate::Saved);
-    const std::size_t lost = count(Fate::Lost);
-    const std::size_t exempt = count(Fate::Exempt);
+    const std::size_t saved = count(Persistence::Saved);
+    const std::size_t lost = count(Persistence::Lost);
+    const std::size_t exempt = count(Persistence::Exempt);
     const std::string all = count_of(variables.size(), "variable");
     if (ops.empty()) {
         return saved == 0 ? fmt::format("This graph has no Save node, which is not an error. It has {}.", all)
@@ -110,9 +110,9 @@ std::string Coverage::shard_text(const SaveOp& op) const {
     return op.shard ? fmt::format("{:05}-of-{:05}", *op.shard, savers[op.saver].ops.size()) : "";
 }
 
-std::string_view name_of(Coverage::Fate fate) {
+std::string_view name_of(Coverage::Persistence persistence) {
     constexpr std::array<std::string_view, 3> kNames = {"lost", "exempt", "saved"};
-    return kNames.at(static_cast<std::size_t>(fate));
+    return kNames.at(static_cast<std::size_t>(persistence));
 }
 
 }  // namespace ckptscope

@@ -40,7 +40,7 @@ struct Coverage {
         std::vector<std::size_t> ops;
     };
 
-    enum class Fate : std::uint8_t {
+    enum class Persistence : std::uint8_t {
         /// A restart loses it.
         Lost,
         /// It is not saved, by design.
@@ -49,7 +49,7 @@ struct Coverage {
     };
 
     struct Variable : GraphVariable {
-        Fate fate = Fate::Saved;
+        Persistence persistence = Persistence::Saved;
         /// Why it is not saved: a clause.
         std::string reason;
         std::vector<std::size_t> entries;
@@ -60,7 +60,7 @@ struct Coverage {
 
     GraphInfo info;
     std::size_t node_count = 0;
-    /// By fate, and then by name.
+    /// By persistence, and then by name.
     std::vector<Variable> variables;
     std::vector<Saver> savers;
     std::vector<SaveOp> ops;
@@ -71,7 +71,7 @@ struct Coverage {
     Findings findings;
     std::vector<std::string> notes;
 
-    std::size_t count(Fate fate) const;
+    std::size_t count(Persistence persistence) const;
     /// Of the Saver that the graph describes, or else of any. Nothing without a Saver.
     std::optional<bool> is_sharded() const;
     /// Its name in a checkpoint; for a keyed table, the whole table's.
@@ -91,6 +91,6 @@ struct Coverage {
 };
 
 /// For scripts: "lost".
-std::string_view name_of(Coverage::Fate fate);
+std::string_view name_of(Coverage::Persistence persistence);
 
 }  // namespace ckptscope

@@ -87,11 +87,11 @@ SavedEntries items_of(const Coverage& coverage, const Coverage::Saver& saver) {
 }
 
 SavedEntries items_by_name(const Coverage& coverage) {
-    const bool is_marked = coverage.count(Coverage::Fate::Saved) > 0;
+    const bool is_marked = coverage.count(Coverage::Persistence::Saved) > 0;
     SavedEntries items;
     for (std::size_t index = 0; index < coverage.variables.size(); ++index) {
         const Coverage::Variable& variable = coverage.variables[index];
-        if (is_marked ? variable.fate == Coverage::Fate::Saved : variable.exemption.empty()) {
+        if (is_marked ? variable.persistence == Coverage::Persistence::Saved : variable.exemption.empty()) {
             // A table's parts are stored one by one, and a variable's as slices of the whole.
             const bool is_whole = variable.is_keyed || variable.usual_key == variable.name;
             expect(items, is_whole ? variable.name : variable.usual_key, coverage, index,

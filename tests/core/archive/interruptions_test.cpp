@@ -89,15 +89,15 @@ TEST(ArchiveRaces, AnArchiveThatDoesNotReadBackCostsNoSave) {
     const Trial trial;
     const Tree before = tree_of(trial.run.root());
     Plan plan = trial.deleting_for_good();
-    Plan prelude = *plan.prelude;
-    Producer& produce = prelude.steps[0].files[0].produce;
+    Plan prerequisite = *plan.prerequisite;
+    Producer& produce = prerequisite.steps[0].files[0].produce;
     produce = [sound = produce](ReadContext& context, const Sink& sink) {
         std::string bytes;
         sound(context, [&bytes](std::string_view part) { bytes += part; });
         bytes[bytes.size() / 2] ^= 1;
         sink(bytes);
     };
-    plan.prelude = std::make_shared<const Plan>(prelude);
+    plan.prerequisite = std::make_shared<const Plan>(prerequisite);
     EXPECT_THAT(trial.commit(plan), HasSubstr("Nothing was changed"));
     EXPECT_EQ(tree_of(trial.run.root()), before);
     EXPECT_TRUE(fs::is_empty(trial.out.root()));

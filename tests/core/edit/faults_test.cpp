@@ -217,7 +217,7 @@ std::map<std::string, Tree> complete_saves(const Scratch& run, const Tree& tree)
     for (const Save* save : listed.with_increments()) {
         for (const std::string& entry : save->state == SaveState::Complete ? save->files : Save().files) {
             for (const auto& [name, bytes] : tree) {
-                if (lies_in(name, entry)) {
+                if (is_within(name, entry)) {
                     saves[save->name][plain(name)] = bytes;
                 }
             }

@@ -5,7 +5,7 @@
 
 #include "core/analysis/compare/table_comparison.h"
 #include "core/keyed/finding_keys.h"
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 #include "tests/support/cli.h"
 #include "tests/support/reading.h"
 #include "tests/support/tables.h"

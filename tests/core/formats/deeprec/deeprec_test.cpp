@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 #include "tests/support/reading.h"
 #include "tests/support/runs.h"
 #include "tests/support/tables.h"
@@ -50,7 +50,7 @@ TEST_F(DeepRec, TablesAreToldByTheirEntriesAndNamedWithoutTheirPart) {
                                     "part_1/depart_time-keys/Mine 12 part_1/depart_time-keys", "wide 1 ",
                                     "wide/Adam 1 wide", "wide/history 2 "));
     EXPECT_EQ(checkpoint.tables[0]->parts[10].mark, "/part_10");
-    EXPECT_EQ(folded(checkpoint).variables.size(), tables.size() + 2);
+    EXPECT_EQ(join_tables(checkpoint).variables.size(), tables.size() + 2);
     EXPECT_THAT(found(), HasSubstr("part_1/depart_time-keys: its name has \"part_\" in it"));
 }
 

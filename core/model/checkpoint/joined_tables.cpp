@@ -1,4 +1,4 @@
-#include "core/model/checkpoint/folding.h"
+#include "core/model/checkpoint/joined_tables.h"
 
 #include <fmt/format.h>
 
@@ -53,7 +53,7 @@ Variable variable_for(const TablePtr& table) {
     return variable;
 }
 
-Checkpoint folded(Checkpoint checkpoint) {
+Checkpoint join_tables(Checkpoint checkpoint) {
     if (!has_entries(checkpoint)) {
         return checkpoint;
     }
@@ -88,8 +88,9 @@ Checkpoint folded(Checkpoint checkpoint) {
     return checkpoint;
 }
 
-CheckpointPtr folded(const CheckpointPtr& checkpoint) {
-    return has_entries(*checkpoint) ? std::make_shared<const Checkpoint>(folded(*checkpoint)) : checkpoint;
+CheckpointPtr join_tables(const CheckpointPtr& checkpoint) {
+    return has_entries(*checkpoint) ? std::make_shared<const Checkpoint>(join_tables(*checkpoint))
+                                    : checkpoint;
 }
 
 TablePtr table_named(const Checkpoint& checkpoint, std::string_view name) {

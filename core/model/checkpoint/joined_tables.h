@@ -9,10 +9,10 @@ namespace ckptscope {
 
 /// Replaces each table's entries with one variable of the table's name, which holds the parts' values end to
 /// end and has the slots as its group. Findings are renamed to match. Without tables, nothing changes.
-Checkpoint folded(Checkpoint checkpoint);
-CheckpointPtr folded(const CheckpointPtr& checkpoint);
+Checkpoint join_tables(Checkpoint checkpoint);
+CheckpointPtr join_tables(const CheckpointPtr& checkpoint);
 
-/// The variable that `folded` creates for a table.
+/// The variable that `join_tables` creates for a table.
 Variable variable_for(const TablePtr& table);
 
 /// The size that the model fixes: a variable's elements, or the width of a table, whose rows come and go.
