@@ -17,7 +17,7 @@ void print_findings(const Console& console, const Findings& findings, bool all =
 
 /// Starts the JSON object that a command prints.
 JsonWriter begin_json(const Console& console);
-/// The same, with the checkpoint's identity as the first fields.
+/// Starts that object with the checkpoint's format, name and path as the first fields.
 JsonWriter begin_json(const Console& console, const Checkpoint& checkpoint);
 /// The fields `format`, `name` and `path`.
 void write_identity(JsonWriter& json, const Checkpoint& checkpoint);

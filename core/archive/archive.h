@@ -22,7 +22,7 @@ public:
     /// Problems found while opening. Damage inside a chunk is found only when the chunk is read.
     const Findings& findings() const { return findings_; }
 
-    /// By its exact name. Null if there is none.
+    /// Finds a member by its exact name. Null if there is none.
     const Member* find(std::string_view name) const;
     /// Like `find`, but follows links as long as they stay inside the archive.
     const Member* resolve(std::string_view name) const;
@@ -47,7 +47,7 @@ private:
 
 using ArchivePtr = std::shared_ptr<const Archive>;
 
-/// Resolves a link's target from the names alone. Nothing if the target is outside the root.
+/// Resolves a link's target from the names alone. Nullopt if the target is outside the root.
 std::optional<std::string> resolve_link_name(std::string_view link, std::string_view target);
 
 }  // namespace ckptscope::archive

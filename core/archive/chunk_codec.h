@@ -49,7 +49,7 @@ public:
     Bytes encode(Bytes values, std::size_t width, MutableBytes base);
 
 private:
-    /// The frames' length, or nothing as soon as that exceeds `most`.
+    /// The frames' length, or nullopt as soon as that exceeds `most`.
     std::optional<std::size_t> compress(Bytes values, std::size_t width, MutableBytes frames,
                                         std::size_t most);
 
@@ -74,7 +74,7 @@ private:
 
 /// Compresses into one zstd frame.
 std::string compressed(std::string_view bytes);
-/// Nothing if the frame is damaged, or holds more than `limit`.
+/// Nullopt if the frame is damaged, or holds more than `limit`.
 std::optional<std::string> decompressed(std::string_view frame, std::uint64_t limit);
 
 }  // namespace ckptscope::archive

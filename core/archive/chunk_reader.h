@@ -20,7 +20,7 @@ public:
     /// Fills `out`, which is as long as the chunk. Throws unless the bytes match their checksum.
     void read(std::uint32_t number, MutableBytes out, const Shortcut& shortcut = {});
 
-    /// The stored chunk, valid until the next call. Nothing if its record is missing or fails its checksum.
+    /// The stored chunk, valid until the next call. Nullopt if its record is missing or fails its checksum.
     std::optional<ChunkPayload> stored(std::uint32_t number);
 
 private:

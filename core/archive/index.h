@@ -10,20 +10,20 @@
 namespace ckptscope::archive {
 
 inline constexpr std::uint32_t kChunkBytes = 1U << 20U;
-/// The most chunks that must be decoded to read one chunk.
+/// The limit on a chain of deltas: reading one chunk never decodes more chunks than this.
 inline constexpr std::uint32_t kLongestChain = 16;
 
-/// A range of a file, compressed by itself. Chunks are numbered through the whole archive.
+/// A byte range of a file, compressed as one unit. Chunk numbers are unique in the whole archive.
 struct Chunk {
     std::uint32_t member = 0;
     std::uint32_t length = 0;
     /// The offset in its file.
     std::uint64_t offset = 0;
-    /// The number of its byte planes: 1, 2, 4 or 8.
+    /// Bytes per value (1, 2, 4 or 8), which is also the number of byte planes. See planes.h.
     std::uint32_t width = 1;
     /// An earlier chunk of the same length. This chunk may be stored as a delta against it.
     std::optional<std::uint32_t> base;
-    /// The length of its record's payload.
+    /// The chunk's size in the archive, without the record header.
     std::uint32_t stored_length = 0;
     /// The offset of its record in the archive. 0 if there is no record.
     std::uint64_t place = 0;
@@ -42,14 +42,14 @@ struct Member : Node {
     auto chunks() const { return std::views::iota(first_chunk, first_chunk + chunk_count); }
 };
 
-/// An archive's contents. Before the chunks' offsets are known, it is called the catalog.
+/// An archive's contents. The "catalog" is this index without the chunks' offsets in the archive.
 struct Index {
     /// The root comes first, and each folder comes before its contents.
     std::vector<Member> members;
     /// The chunks of all files, file by file.
     std::vector<Chunk> chunks;
 
-    /// Nothing if the payload does not parse, or breaks a rule of the format.
+    /// Nullopt if the payload does not parse, or breaks a rule of the format.
     static std::optional<Index> parse(std::string_view payload);
     std::string payload() const;
 

@@ -19,7 +19,7 @@ public:
     std::uint64_t downloaded() const override { return outer_->downloaded(); }
     void refresh() const override { outer_->refresh(); }
 
-    /// As `for_job`. The open archives are shared.
+    /// Like `for_job`. The copy shares the open archives with this storage.
     std::shared_ptr<const Mounts> charged_to(const JobLink& job) const;
     const Storage& outer() const { return *outer_; }
     /// The path of the archive that `path` is or lies in, if any. It opens nothing.

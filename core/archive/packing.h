@@ -7,7 +7,7 @@
 namespace ckptscope::archive {
 
 struct Item {
-    /// Without chunks.
+    /// The member, before any chunks are assigned to it.
     Member member;
     /// Null for a folder or a link.
     FilePtr file;

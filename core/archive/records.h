@@ -13,7 +13,7 @@ inline constexpr std::uint32_t kVersion = 1;
 inline constexpr std::uint32_t kHeaderBytes = 16;
 
 std::string header_of(std::uint32_t version);
-/// Nothing unless these bytes start with a valid header.
+/// Nullopt unless these bytes start with a valid header.
 std::optional<std::uint32_t> version_in(std::string_view head);
 
 enum class RecordKind : char { Catalog = 'C', Chunk = 'D', Index = 'I', End = 'E' };
@@ -31,7 +31,7 @@ struct RecordHead {
     std::uint32_t length = 0;
     std::uint32_t crc = 0;
 
-    /// Nothing unless `bytes` start with a valid header that was written at offset `place`.
+    /// Nullopt unless `bytes` start with a valid header that was written at offset `place`.
     static std::optional<RecordHead> parse(Bytes bytes, std::uint64_t place);
     std::string bytes() const;
 

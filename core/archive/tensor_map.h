@@ -30,7 +30,7 @@ public:
     std::vector<Span> spans_of(const File& file) const;
 
 private:
-    /// By path. They are in order, and do not overlap.
+    /// Keyed by path. They are in order, and do not overlap.
     std::map<std::string, std::vector<Span>> tensors_;
 };
 

@@ -27,7 +27,7 @@ struct LocationInfo {
 
 /// All that a path leads to: a graph, or else a checkpoint, a run or both.
 struct Browsed {
-    /// Of the run, or else of the checkpoint or the graph.
+    /// The path of the run, or else of the checkpoint or the graph.
     std::string path;
     bool is_graph = false;
     std::optional<Run> run;

@@ -98,11 +98,11 @@ struct Preview {
 
     /// For a write: its checkpoints as far as they opened, with one variable for each keyed table.
     OpenDraft draft;
-    /// What is restored. They index `draft`.
+    /// The variables to restore. Their indexes refer to the checkpoints in `draft`.
     std::vector<Match> matches;
     /// Renames that would find sources for the targets that have none.
     std::vector<Rename> suggestions;
-    /// For the save pass.
+    /// The changes to the graph, for an `ApplySavePass` request.
     std::shared_ptr<const GraphChanges> graph;
 };
 

@@ -19,7 +19,7 @@ struct LineAllocator {
     bool operator==(const LineAllocator&) const = default;
 };
 
-/// What files are read into, and kernels read from.
+/// An aligned buffer for file reads and for the kernels' input.
 template <typename T = std::byte>
 using Buffer = std::vector<T, LineAllocator<T>>;
 

@@ -34,7 +34,7 @@ inline std::string_view chars_of(Bytes bytes) {
     return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-/// The little-endian number at `offset`, which the caller has checked to lie inside `bytes`.
+/// Reads the little-endian number at `offset`. The caller must check that it lies inside `bytes`.
 template <typename T>
 T load(Bytes bytes, std::size_t offset = 0) {
     T value{};
@@ -47,7 +47,7 @@ inline std::optional<std::uint64_t> checked_product(std::uint64_t a, std::uint64
     return __builtin_mul_overflow(a, b, &product) ? std::nullopt : std::optional(product);
 }
 
-/// Compares by subtraction, since `offset + length` may wrap in a damaged file.
+/// Whether `offset + length <= size`. It subtracts, because the sum may overflow in a damaged file.
 constexpr bool fits_within(std::uint64_t offset, std::uint64_t length, std::uint64_t size) {
     return offset <= size && length <= size - offset;
 }

@@ -15,7 +15,7 @@ struct Problem {
     std::string file;
     std::string variable;
     std::optional<std::uint64_t> offset;
-    /// A clause without capital or full stop: "the file is missing".
+    /// A phrase without a capital or a full stop, such as "the file is missing".
     std::string cause;
     Hint hint;
     /// The file has changed or gone since it was opened, so it is not known to be damaged.
@@ -45,7 +45,7 @@ public:
         Forbidden,
         /// Another program has changed the run, or is changing it.
         Conflict,
-        /// A guard that the user may overrule.
+        /// A safety check failed, and `--force` can override it.
         NeedsForce,
         /// A request to an object store failed, so nothing is known about the checkpoint.
         Unreachable,
@@ -106,7 +106,7 @@ struct Finding : Problem {
         const Severity severity = problem.is_unreadable ? Severity::Unread : Severity::Error;
         return {std::move(problem), severity};
     }
-    /// Damage, unless the error comes from the system or from a limit of ours.
+    /// Converts an error. It counts as damage, unless it comes from the system or from one of our limits.
     static Finding of(const Error& error);
     static Finding warning(Problem problem) { return {std::move(problem), Severity::Warning}; }
     static Finding unread(Problem problem) { return {std::move(problem), Severity::Unread}; }
@@ -128,7 +128,7 @@ void add_warning(Findings& findings, std::string file, std::string cause, Hint h
 Problem add_variable_error(Findings& findings, std::string file, std::string variable, std::string cause);
 bool has_errors(const Findings& findings);
 bool has_unread(const Findings& findings);
-/// "2 errors and 1 warning"
+/// Example: "2 errors and 1 warning"
 std::string tally(const Findings& findings);
 
 }  // namespace ckptscope

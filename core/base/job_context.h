@@ -58,7 +58,7 @@ public:
     void expect(std::uint64_t amount) { expected_ += amount; }
     /// Throws `Aborted` once a stop has been requested.
     void advance(std::uint64_t amount);
-    /// From 0 to 1, or nothing while the amount of work is unknown.
+    /// From 0 to 1, or nullopt while the amount of work is unknown.
     std::optional<double> fraction() const;
     /// The same job, for a step that must not move the progress bar.
     JobContext& quiet() { return quiet_ ? *quiet_ : *this; }

@@ -8,9 +8,9 @@ namespace ckptscope::limits {
 
 inline constexpr std::uint64_t kMiB = std::uint64_t{1} << 20U;
 
-// Of any format.
+// Limits for all formats.
 inline constexpr std::size_t kRank = 254;
-/// At 16 bytes each, their size still fits an int64.
+/// Elements in one tensor. At 16 bytes each, their total size still fits an int64.
 inline constexpr std::uint64_t kElements = std::uint64_t{1} << 58U;
 inline constexpr std::uint64_t kShards = 100'000;
 /// Index blocks, object graphs, configs and anything else that is parsed in one piece.
@@ -21,43 +21,43 @@ inline constexpr std::uint64_t kTextBytes = 16 * kMiB;
 inline constexpr std::uint64_t kNameBytes = 65'536;
 /// A larger log record holds a graph or media, not scalars, and is skipped.
 inline constexpr std::uint64_t kLogRecordBytes = 16 * kMiB;
-/// Of protobuf and JSON.
+/// The nesting depth of protobuf and JSON.
 inline constexpr int kMessageDepth = 100;
-/// Of a protobuf message that is parsed whole, where a field of two bytes can take a hundred of memory.
+/// Fields in a protobuf message that is parsed whole. A 2-byte field can take 100 bytes of memory.
 inline constexpr std::size_t kMessageFields = 10'000'000;
 /// Values in one JSON text. Each takes up to a hundred bytes of memory.
 inline constexpr std::size_t kJsonValues = 8'000'000;
-/// Of a pickle's containers, and of TensorFlow's objects.
+/// The nesting depth of a pickle's containers, and of TensorFlow's objects.
 inline constexpr std::size_t kObjectDepth = 200;
 
-// Of folders and containers.
+// Limits for folders and archives.
 inline constexpr std::size_t kFolderFiles = 1'000'000;
 inline constexpr std::size_t kFolderDepth = 64;
 inline constexpr std::size_t kTarMembers = 1'000'000;
-/// Of one folder in an object store. A page has up to 1,000 keys.
+/// Listing pages for one folder in an object store. A page has up to 1,000 keys.
 inline constexpr std::size_t kListingPages = 2000;
 inline constexpr std::uint32_t kArchiveChunks = 1U << 24U;
-/// Of an archive's catalog or index, once it is decompressed.
+/// The size of an archive's catalog or index, once it is decompressed.
 inline constexpr std::uint32_t kArchiveIndexBytes = 256 * kMiB;
 
-// Of graphs.
+// Limits for graphs.
 /// A graph that is edited is parsed whole, and then takes several times its size.
 inline constexpr std::uint64_t kEditedGraphBytes = 24 * kMiB;
 /// A graph that is only inspected is kept unparsed. Protobuf cannot write a larger binary one.
 inline constexpr std::uint64_t kGraphBytes = 2048 * kMiB;
-/// Functions that call functions.
+/// The nesting depth of function calls.
 inline constexpr std::size_t kCallDepth = 100;
-/// Values saved, counting a function's once for each call.
+/// Values that a graph saves. A function's values count once for each call.
 inline constexpr std::size_t kSavedValues = 4'000'000;
 
-// Of pickles and PyTorch's files.
+// Limits for pickles and PyTorch's files.
 /// Values, marks and memo entries.
 inline constexpr std::size_t kPickleValues = 10'000'000;
 inline constexpr std::size_t kShownValues = 5000;
 /// How many values are searched for the storages of a tensor whose layout is not known.
 inline constexpr std::size_t kSearchedValues = 2000;
 inline constexpr std::uint64_t kShownItemBytes = kMiB;
-/// The library's own bound.
+/// The same limit as in the safetensors library.
 inline constexpr std::uint64_t kSafetensorsHeaderBytes = 100'000'000;
 
 }  // namespace ckptscope::limits

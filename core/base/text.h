@@ -21,18 +21,18 @@ struct Quantity {
     std::string text() const { return unit.empty() ? figure : figure + " " + unit; }
 };
 
-/// "1,234,567"
+/// Example: "1,234,567"
 std::string grouped(std::uint64_t number);
-/// "8 B", "976.6 MiB", "3.16 GiB"
+/// Examples: "8 B", "976.6 MiB", "3.16 GiB"
 Quantity byte_quantity(std::uint64_t bytes);
 std::string byte_text(std::uint64_t bytes);
-/// "950", "12,400", "440.7 M"
+/// Examples: "950", "12,400", "440.7 M"
 std::string rounded_count(std::uint64_t count);
 /// "26.2%", "0.0031%", "1.2e+05%"; nothing for NaN.
 std::string percent_text(double fraction);
-/// "1 shard", "8 shards"
+/// Examples: "1 shard", "8 shards"
 std::string count_of(std::uint64_t count, std::string_view noun);
-/// "a", "a and b", "a, b, c and 4 more"
+/// Examples: "a", "a and b", "a, b, c and 4 more"
 std::string listed(std::span<const std::string> names, std::size_t most = 3);
 inline double unix_seconds(Time time) {
     return std::chrono::duration<double>(time.time_since_epoch()).count();

@@ -18,7 +18,7 @@ namespace ckptscope {
 enum class UnknownFields : std::uint8_t { Refuse, Skip };
 
 /// Parses protobuf's text format. If a singular field appears twice, the last value wins. Returns the first
-/// error with its line, or nothing if the text is valid.
+/// error with its line, or nullopt if the text is valid.
 [[nodiscard]] std::optional<std::string> parse_text(const std::string& text, UnknownFields unknown,
                                                     google::protobuf::Message& message);
 

@@ -24,7 +24,7 @@ bool is_array_of_objects(const Pickle& pickle, Id id);
 inline constexpr std::size_t kElementsInState = 4;
 /// Whether it is an array of numbers, records or dates, and not of text or objects. It may be incomplete.
 bool is_array_of_values(const Pickle& pickle, Id id);
-/// Nothing unless it is an array with all its parts.
+/// Nullopt unless it is an array with all its parts.
 std::optional<Array> array_at(const Pickle& pickle, Id id);
 /// A NumPy scalar, as an array without axes.
 std::optional<Array> scalar_at(const Pickle& pickle, Id id);

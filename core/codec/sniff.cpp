@@ -67,7 +67,7 @@ std::optional<Problem> placeholder_from(const File& file, std::string_view head)
     return std::nullopt;
 }
 
-/// Identifies a zip by its members.
+/// Recognises Keras 3 models, old TorchScript and zipped checkpoints by the file names in the zip.
 std::optional<Problem> describe_zip(const FilePtr& file) {
     std::vector<std::string> inner;
     bool is_old_script = false;

@@ -21,7 +21,7 @@ DecodedText decode_text(std::string_view bytes);
 /// Decodes only text that has a byte-order mark. Other text keeps its bytes and is not copied.
 std::string without_byte_order_mark(std::string bytes);
 
-/// Converts between two iconv encodings. Nothing unless all of `bytes` is valid in `from`.
+/// Converts between two iconv encodings. Nullopt unless all of `bytes` is valid in `from`.
 std::optional<std::string> recoded(std::string_view bytes, const char* from, const char* to);
 
 /// Whether a file that starts with `head` is text.

@@ -2,7 +2,7 @@
 
 #include "core/codec/byte_cursor.h"
 
-// Walking protobuf's wire format in place, for messages too large to be parsed in one piece.
+// Reads protobuf's binary format field by field, for messages that are too large to parse in memory.
 namespace ckptscope {
 
 enum class WireType : std::uint8_t { Varint = 0, Fixed64 = 1, Delimited = 2, Fixed32 = 5 };

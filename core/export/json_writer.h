@@ -66,7 +66,7 @@ public:
         end_array();
     }
 
-    /// The same for a long list, on all cores. `write_fields(json, index)` writes those of one object.
+    /// Like `objects`, on all cores for a long list. `write_fields(json, index)` writes one object's fields.
     void many_objects(std::string_view name, std::size_t count,
                       const std::function<void(JsonWriter&, std::size_t)>& write_fields);
 

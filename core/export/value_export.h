@@ -24,7 +24,7 @@ void write_raw(const ValueStream& stream, const Sink& sink);
 /// refused.
 void write_npy(const ValueStream& stream, const Sink& sink);
 
-/// A line for each run along the last axis, or for each element of a vector.
+/// A line for each row along the last axis, or for each element of a vector.
 void write_csv(const ValueStream& stream, const Sink& sink);
 
 /// Nested arrays. A complex number is `[real, imaginary]`.

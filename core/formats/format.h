@@ -17,12 +17,12 @@ public:
 
     virtual FormatInfo info() const = 0;
 
-    /// The path of the checkpoint that `path` names or is a part of, if that is of this format. `path` may
-    /// be a file, a folder or a prefix. A damaged checkpoint is still located, so that `open` can explain.
+    /// Finds the checkpoint of this format that a file, folder or prefix belongs to: `model.ckpt-8000.index`
+    /// gives `model.ckpt-8000`. A damaged checkpoint is found too, so that `open` can report the damage.
     virtual std::optional<std::string> locate(const Storage& storage, const std::string& path) const = 0;
 
-    /// Reads the index of what `locate` found. Throws only if nothing can be listed; other damage becomes
-    /// findings.
+    /// Reads the index of the checkpoint that `locate` found. Throws only if it cannot list any variables.
+    /// Other damage is reported in `Checkpoint::findings`.
     virtual Checkpoint open(const Storage& storage, const std::string& path, JobContext& job) const = 0;
 
     /// Adds to the result of `open` the other files that a trainer resumes from, such as `optimizer.pt`.

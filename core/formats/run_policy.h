@@ -31,7 +31,7 @@ struct SaveList {
 struct PointerText {
     /// Relative to the run's folder.
     std::string name;
-    /// Nothing if the file must be removed.
+    /// Nullopt if the file must be removed.
     std::optional<std::string> text;
     std::string reason;
 };

@@ -24,7 +24,7 @@ struct Permissions {
     /// It always has entries for the owner, the group and others.
     Acl acl;
 
-    /// Follows links. Nothing if the path cannot be examined.
+    /// Follows links. Nullopt if the path cannot be examined.
     static std::optional<Permissions> of(const std::string& path);
 
     std::uint16_t& bits(std::uint16_t tag) { return acl[{tag, kNoId}]; }
@@ -36,7 +36,7 @@ struct Permissions {
     bool operator==(const Permissions&) const = default;
 };
 
-/// The permissions for a new file or folder, modelled on `like`. Nothing if `like` is empty or missing.
+/// The permissions for a new file or folder, modelled on `like`. Nullopt if `like` is empty or missing.
 std::optional<Permissions> permissions_like(const std::string& like, bool is_folder);
 
 /// If the owner or group cannot be set, they keep their access through the ACL. Without ACLs they lose that

@@ -50,7 +50,7 @@ public:
     std::optional<FileStamp> stamp(const std::string& name) const;
     /// The total size of the entry's files that have other hard links.
     std::uint64_t hard_linked_bytes(const std::string& name) const;
-    /// Nothing if there is no such file.
+    /// Nullopt if there is no such file.
     std::optional<std::string> read_text(std::string_view name) const;
 
     /// Durably creates the folder `name` and any missing parents.

@@ -23,7 +23,7 @@ std::string absolute_path(const std::string& path);
 /// Throws if a path that is to be changed lies in an object store.
 void require_local(const std::string& path);
 
-/// The system's message for `errno`, as a clause: "permission denied".
+/// The system's message for `errno`, as a phrase such as "permission denied".
 std::string system_cause(int error_number);
 
 }  // namespace ckptscope

@@ -12,7 +12,7 @@ std::string this_machine();
 
 std::int64_t this_process();
 
-/// Nothing if the answer is uncertain. It can be certain only for a process on `this_machine`.
+/// Nullopt if the answer is uncertain. It can be certain only for a process on `this_machine`.
 std::optional<bool> is_running(std::string_view machine, std::int64_t process);
 
 }  // namespace ckptscope

@@ -34,7 +34,7 @@ class Storage {
 public:
     virtual ~Storage() = default;
 
-    /// Nothing if the path does not exist. Throws if that cannot be determined.
+    /// Nullopt if the path does not exist. Throws if that cannot be determined.
     virtual std::optional<Entry> status(const std::string& path) const = 0;
     virtual std::shared_ptr<const Listing> list(const std::string& folder) const = 0;
     /// An unreadable file is returned with its `fault` set. Throws only `Aborted`.

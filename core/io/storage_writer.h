@@ -39,7 +39,7 @@ struct Space {
 /// A file that some program has open for writing.
 struct BusyFile {
     std::string path;
-    /// "python (process 4242)"
+    /// Example: "python (process 4242)"
     std::string program;
 };
 

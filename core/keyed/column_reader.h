@@ -18,7 +18,7 @@ public:
     /// Both must outlive the reader.
     ColumnReader(const Variable& column, ReadContext& context);
 
-    /// For a column of integers: visits the rows from `first` up to `end` in runs, each with its first row.
+    /// For a column of integers: visits the rows from `first` up to `end` in blocks, each with its first row.
     void scan(std::uint64_t first, std::uint64_t end,
               const std::function<void(std::uint64_t, Integers)>& visit);
     void scan(const std::function<void(std::uint64_t, Integers)>& visit) {

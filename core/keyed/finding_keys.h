@@ -6,7 +6,7 @@
 // Looking up a table's rows by key.
 namespace ckptscope {
 
-/// It reads the key's own bucket, and all the keys only if it is not there.
+/// Searches the key's own bucket first, and reads all the keys only if the key is not in that bucket.
 std::optional<KeyRecord> look_up(const KeyedTable& table, std::int64_t key, JobContext& job);
 
 /// Passes every key and its values to `consume` in ascending key order, in bounded memory: each pass over the

@@ -3,12 +3,13 @@
 #include "core/keyed/column_reader.h"
 #include "core/model/checkpoint/keyed_table.h"
 
-// Iterating over tables by key in bounded memory. A *round* takes the keys of a few buckets from each table,
-// or a share of one bucket that is too large, so equal keys always meet in the same round.
+// Reads keyed tables in batches, called *rounds*, to bound memory. A key's bucket is the key mod the bucket
+// count. A round loads the same few buckets from every table, or a part of one large bucket, so a key is in
+// the same round for all tables.
 namespace ckptscope {
 
-/// Where each bucket's keys are. It is built from the keys and ignores the stored offsets, so keys in any
-/// order are found, only more slowly.
+/// Maps each bucket to the rows that hold its keys. It ignores the stored bucket offsets, so unsorted keys
+/// are found too, only more slowly.
 class KeyMap {
 public:
     /// The rows of one part from a bucket's first key to its last.
@@ -29,9 +30,9 @@ public:
     const KeyedRows& rows() const { return rows_; }
     const TableScheme& scheme() const { return *scheme_; }
     const std::vector<Bucket>& buckets() const { return buckets_; }
-    /// The smallest number of parts, at least `least`, for which every key is in the right part of `table`.
-    /// If there is none, the number that the names give. Only the keys can show that the last parts are
-    /// missing.
+    /// Infers the number of parts from the keys, because names cannot show that the last parts are missing.
+    /// Returns the smallest count, at least `least`, that puts every key in the part where it is stored. If
+    /// no count does, returns the count that the parts' names give.
     std::uint64_t parts_implied(const KeyedTable& table, std::uint64_t least = 0) const;
 
 private:
@@ -41,19 +42,19 @@ private:
 };
 
 struct Round {
-    /// Ascending.
+    /// The bucket numbers, in ascending order.
     std::vector<std::uint32_t> buckets;
-    /// It takes the keys whose hash, mod `shares`, is `share`.
+    /// Splits a large bucket: the round takes only the keys with `hash(key) % shares == share`.
     std::uint64_t share = 0;
     std::uint64_t shares = 1;
 };
 
-/// Rounds over the buckets of one part out of `parts`. They do not depend on the number of cores.
+/// Groups the buckets of part `part` of `parts` into rounds. The number of cores does not affect them.
 std::vector<Round> plan_rounds(std::span<const KeyMap* const> maps, std::uint64_t part = 0,
                                std::uint64_t parts = 1);
 
-/// Runs `work(round, lane)` for each round, on as many cores as the bound on memory allows. A lane is below
-/// `kLanes`, and belongs to one thread.
+/// Runs `work(round, lane)` for each round, on at most `kLanes` threads, to bound memory. `lane` is the
+/// thread's number, below `kLanes`.
 inline constexpr std::size_t kLanes = 4;
 void for_each_round(std::size_t rounds, JobContext& job,
                     const std::function<void(std::size_t, std::size_t)>& work);
@@ -64,7 +65,7 @@ public:
     struct Key {
         std::int64_t key = 0;
         std::uint32_t bucket = 0;
-        /// Its row among those that `fetch` gives.
+        /// The key's row in the result of `fetch`.
         std::uint32_t place = 0;
 
         auto order() const { return std::pair(bucket, key); }
@@ -73,12 +74,12 @@ public:
     /// Both must outlive the reader.
     RoundReader(const KeyMap& map, ReadContext& context);
 
-    /// The round's keys by bucket, and ascending in each. If a key is stored twice, the later row wins.
+    /// Loads the round's keys, sorted by bucket and then by key. For a duplicate key, the later row wins.
     std::span<const Key> load(const Round& round);
     std::span<const Key> keys() const { return keys_; }
-    /// How many stored keys were left out as repeats, in all rounds so far.
+    /// The number of duplicate keys that were skipped, in all rounds so far.
     std::uint64_t repeats() const { return repeats_; }
-    /// A column for the loaded keys. It lasts until the next is fetched.
+    /// Reads one column for the loaded keys. The result is valid until the next `fetch`.
     const Values& fetch(KeyColumn column);
 
 private:
@@ -94,7 +95,7 @@ private:
     std::uint64_t repeats_ = 0;
 };
 
-/// Visits `(a, b)` for each key of either side, in order, with null for the side that lacks it.
+/// A full outer join: calls `visit(a, b)` for each key in order, with null for a side that lacks the key.
 void join_keys(std::span<const RoundReader::Key> a, std::span<const RoundReader::Key> b, const auto& visit) {
     for (std::size_t in_a = 0, in_b = 0; in_a < a.size() || in_b < b.size();) {
         const bool has_a = in_b == b.size() || (in_a < a.size() && a[in_a].order() <= b[in_b].order());

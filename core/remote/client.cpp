@@ -52,7 +52,7 @@ Aborted unreachable(const Location& location, std::string cause, Hint hint = {})
             {.file = location.path(), .cause = std::move(cause), .hint = std::move(hint)}};
 }
 
-/// Jittered, so that parallel requests do not retry at the same moment.
+/// Sleeps for a random 50% to 100% of `longest`, so that parallel requests do not retry together.
 void pause(std::chrono::milliseconds longest, const std::stop_token& stop) {
     std::random_device source;
     const auto end =
@@ -63,7 +63,7 @@ void pause(std::chrono::milliseconds longest, const std::stop_token& stop) {
     }
 }
 
-/// A header gives the time in whole seconds.
+/// Times less than a second apart count as equal, because an HTTP header has only whole seconds.
 bool is_same(const Version& found, const Version& listed) {
     if (!found.etag.empty() && !listed.etag.empty()) {
         return found.size == listed.size && found.etag == listed.etag;
@@ -81,7 +81,7 @@ Location Location::of(std::string_view path) {
                       .key = std::string(rest.substr(std::min(slash + 1, rest.size())))};
     static const RE2 bucket_name(R"(\w[\w.-]{0,254})");
     if (!RE2::FullMatch(location.bucket, bucket_name)) {
-        // The error omits even the path, since people put a key and its secret before an @.
+        // The error omits the path, because it may hold credentials, as in s3://KEY:SECRET@bucket.
         throw bad_request("the location has no valid bucket name",
                           "A location is s3://bucket/path. The endpoint and the key go in the AWS settings.");
     }
@@ -197,7 +197,7 @@ Failure Client::refusal(const Location& location, const HttpReply& reply) {
     const std::string& code = refused.code;
     const std::string status = status_text(reply, refused);
     const auto about_the_key = [&](std::string_view what, Hint hint) {
-        reset_settings();  // The credentials may be being renewed.
+        reset_settings();  // The next request re-reads the credentials, in case they were renewed.
         return unreachable(location,
                            fmt::format("the access key in {} {} ({})", here.key_origin, what, status),
                            std::move(hint));

@@ -37,7 +37,7 @@ public:
     /// Lists a folder's direct children, continuing after `previous` if that is not null. With `is_probe`,
     /// fetches just enough to see whether any exist. Throws `Forbidden` if only listing may be denied.
     Page list(const Location& folder, const Page* previous, const JobLink& job, bool is_probe = false);
-    /// Nothing if there is no such object.
+    /// Nullopt if there is no such object.
     std::optional<Version> head(const Location& object, const JobLink& job);
 
     struct Part {

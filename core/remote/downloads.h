@@ -32,7 +32,7 @@ public:
         Version version_;
         /// The version in the first reply. On a store without ETags, this is the only way to detect a change.
         std::optional<Version> first_seen_;
-        /// By their offsets. They do not overlap.
+        /// The object's spans, by offset. They do not overlap.
         std::map<std::uint64_t, std::weak_ptr<Span>> spans_;
     };
     using ObjectPtr = std::shared_ptr<Object>;

@@ -34,11 +34,11 @@ struct HttpRequest {
 };
 
 struct HttpReply {
-    /// 0 if no complete reply arrived; `failure` then says why, as a clause.
+    /// 0 if no complete reply arrived; `failure` then says why, as a phrase for a message.
     long status = 0;
     std::string failure;
     bool is_failure_lasting = false;
-    /// By their names in lower case.
+    /// Keyed by the header's name in lower case.
     std::map<std::string, std::string> headers;
     std::string body;
     bool is_cut_off = false;

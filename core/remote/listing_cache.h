@@ -12,7 +12,7 @@ namespace ckptscope::remote {
 class ListingCache {
 public:
     struct Item {
-        /// Nothing for a folder.
+        /// Nullopt for a folder.
         std::optional<Version> version;
 
         Entry entry(std::string_view name) const;

@@ -17,18 +17,18 @@ struct Version {
 };
 
 struct Page {
-    /// By their full keys.
+    /// Each object's full key and its version.
     std::vector<std::pair<std::string, Version>> objects;
-    /// With their trailing slash.
+    /// The subfolders, each with its trailing slash.
     std::vector<std::string> prefixes;
     bool is_truncated = false;
     std::string next_token;
 };
 
-/// Nothing if `body` is not a listing.
+/// Nullopt if `body` is not a listing.
 std::optional<Page> parse_page(const std::string& body);
 
-/// Nothing if the headers do not give the object's size.
+/// Nullopt if the headers do not give the object's size.
 std::optional<Version> version_in(const HttpReply& reply);
 
 /// Whether a reply holds exactly this range.

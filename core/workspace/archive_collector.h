@@ -39,7 +39,7 @@ private:
     JobContext* job_;
     Locator locator_;
     ArchiveContents contents_;
-    /// By folder.
+    /// Keyed by folder.
     std::map<std::string, Run> runs_;
     std::size_t saves_known_ = 0;
     std::set<std::string> opened_;

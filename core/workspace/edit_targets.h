@@ -28,7 +28,7 @@ public:
     bool is_checkpoint(const std::string& path) const;
     /// The path of the checkpoint that `path` names or is a file of, or else `path` itself, made absolute.
     std::string located(const std::string& path) const;
-    /// The target's save, shelved or not, at a path from `located`. Throws if there is none.
+    /// The target's save, set-aside save or pinned copy at a path from `located`. Throws if there is none.
     const Save& save_at(const EditTarget& target, const std::string& path) const;
 
     /// Makes a plan check, before it is committed, that its run and these checkpoints are still as they were.

@@ -19,7 +19,7 @@ public:
     std::optional<std::string> beside(const std::string& checkpoint) const;
     std::optional<std::string> beside(const Checkpoint& checkpoint) const;
 
-    // A path is a graph, or else names the checkpoint or the run that one came with.
+    // Below, `path` is a graph file, or a checkpoint or run that has a graph beside it.
 
     /// Reads a graph, and checks it against the checkpoint beside it.
     GraphReport inspect(const std::string& path, JobContext& job) const;
@@ -31,7 +31,7 @@ public:
     Plan plan_writing(const GraphRewrite& rewrite, const std::string& out, JobContext& job) const;
 
 private:
-    /// Null if it is no graph.
+    /// Null if the file is not a graph.
     const GraphFormat* format_of(const FilePtr& file) const;
     const GraphFormat& require_format(const FilePtr& file) const;
     /// Throws if there are several.

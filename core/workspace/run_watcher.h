@@ -31,7 +31,7 @@ private:
     Run listed_;
     Listeners listeners_;
     std::map<std::string, Clock::time_point> growing_;
-    /// Nothing once the log is known to be out of date.
+    /// Nullopt once the log is known to be out of date.
     std::optional<std::string> log_fingerprint_;
     Clock::time_point log_due_;
 };

@@ -71,8 +71,7 @@ public:
     /// names do not show.
     void inspect_saves(Run& run, JobContext& job) const;
 
-    /// Adds pins, shelved saves and any interrupted change. The runs that this class returns have them
-    /// already.
+    /// Adds pins, `ShelvedSave`s and any interrupted change. Runs that this class returns have them already.
     void annotate(Run& run, JobContext& job) const;
 
     RunLog read_log(const Run& run, JobContext& job) const;

@@ -26,7 +26,7 @@ private:
     std::optional<ScalarSeries::Point> divergence_;
 };
 
-/// "NaN", "Inf", "0.4312"
+/// Examples: "NaN", "Inf", "0.4312"
 QString value_text(double value);
 
 }  // namespace ckptscope::ui

@@ -64,7 +64,7 @@ private:
     Zoom column_zoom_;
     Shading style_;
     std::vector<Picture> pictures_;
-    /// For each picture.
+    /// One shading for each picture.
     std::vector<Shading> shadings_;
     std::vector<HeatImage> images_;
     std::optional<PictureRequest> requested_;

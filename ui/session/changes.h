@@ -35,7 +35,7 @@ public:
 
     /// Opens the restore dialog for `base`, with `restoration` added to its draft.
     void ask_to_restore(const CheckpointName& base, Restoration restoration);
-    /// The same for the open checkpoint, with a default source save.
+    /// Opens the restore dialog for the open checkpoint, with a default source save.
     void ask_to_restore(std::set<std::string> targets);
 
     /// The trash of the open run or checkpoint. Empty until it has been read.

@@ -24,7 +24,7 @@ struct Document {
         std::optional<std::size_t> table;
         /// The rank of its scope by size, which decides its colour.
         std::size_t scope = 0;
-        /// Its place in the natural order of display names.
+        /// Its position in the natural order of display names.
         std::size_t order = 0;
         // Copied from the variable for cache locality: the search scans all of them at each keystroke.
         std::uint64_t bytes = 0;
@@ -44,7 +44,7 @@ struct Document {
     const Checkpoint& checkpoint = *handle;
     CheckpointPtr by_tables = join_tables(handle);
     ShardLayout layout;
-    /// For each variable.
+    /// One entry for each variable.
     std::vector<Traits> traits;
     /// Largest first.
     std::vector<std::string> scopes;

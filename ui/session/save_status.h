@@ -6,14 +6,14 @@
 
 namespace ckptscope::ui {
 
-/// How a save's state is shown everywhere. `word` is empty for a save with nothing to report.
+/// The status label of a save, such as "damaged". `word` is empty if there is nothing to report.
 struct SaveStatus {
     QString word;
     Icon icon = Icon::None;
     Tone tone = Tone::Muted;
     QString reason;
 
-    /// `drift`, if not null, adds where the values turned NaN.
+    /// If `drift` is not null, the label can also be "NaN" or "last clean".
     static SaveStatus of(const Save& save, const Drift* drift = nullptr) {
         if (save.is_being_written) {
             return {.word = "being written", .icon = Icon::Dot, .tone = Tone::Accent};
@@ -57,7 +57,7 @@ inline bool resumes_from_nan(const Run& run, const Drift* drift) {
                   : run.resumed() != nullptr && run.resumed()->has_not_finite;
 }
 
-/// Several lines, for a tooltip.
+/// The save's tooltip: its name, size, time, any problem, and whether it is pinned.
 inline QString describe_save(const Save& save) {
     QStringList lines = {qstr(save.name)};
     if (save.time) {

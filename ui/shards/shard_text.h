@@ -13,7 +13,7 @@ QString part_text(const Box& box, const Shape& shape);
 QString presence_text(const Extent& extent);
 /// The piece's state, with its icon: present, verified, missing, truncated or damaged.
 Cell state_cell(const Session& session, PieceId id, const Extent& extent);
-/// Several lines, for a tooltip.
+/// The piece's tooltip, in several lines.
 QString describe_piece(const Session& session, PieceId id, const Extent& extent);
 
 /// False if shard sizes need not be similar, as when each variable has its own file.

@@ -22,7 +22,7 @@ private:
     QWidget* make_files_pane();
     QWidget* make_variable_pane();
 
-    /// Selects the variable there as well.
+    /// Like `go_to`, and also selects the variable at that position.
     void choose(const ShardMap::Position& position);
     void go_to(const ShardMap::Position& position);
     void go_to_piece(PieceId id);

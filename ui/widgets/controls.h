@@ -88,7 +88,7 @@ inline constexpr QWidget* kStretch = nullptr;
 
 /// Widgets side by side, with the padding of a pane's control strip.
 QWidget* strip(std::initializer_list<QWidget*> widgets, int top = 8, int bottom = 8);
-/// The same with other margins, in design pixels.
+/// A strip with other margins, in design pixels.
 QWidget* strip(std::initializer_list<QWidget*> widgets, QMargins margins);
 /// Widgets one above the other, edge to edge, in `owner`. `growing` takes the spare height.
 QWidget* stack(std::initializer_list<QWidget*> widgets, QWidget* growing, QWidget* owner = new QWidget);

@@ -10,7 +10,7 @@
 namespace ckptscope {
 namespace {
 
-/// Many rows, because the rows of a gradient are much alike, and each is little evidence by itself.
+/// The block to sample, like `w[:64, :256]`. It spans many rows, because one gradient row says little.
 Box corner_of(const Shape& shape, std::uint64_t most) {
     constexpr std::uint64_t kMostRows = 64;
     Box box = Box::whole(shape);
@@ -42,7 +42,7 @@ void standardise(std::vector<double>& values) {
     std::ranges::transform(values, values.begin(), [&](double value) { return varies ? value / norm : 0; });
 }
 
-/// By the optimizer's own count, or else the trainer's.
+/// The training step of `from`: the optimizer's `step` slot, or else the trainer's step or epoch counter.
 std::optional<double> steps_taken(const Checkpoint& from, const Checkpoint& save,
                                   const StatePool::State& state, JobContext& job) {
     const auto slot = std::ranges::find(state.slots, "step", &Group::Member::label);
@@ -60,7 +60,7 @@ std::optional<double> steps_taken(const Checkpoint& from, const Checkpoint& save
     return from.plain_counter ? std::optional(static_cast<double>(from.plain_counter->value)) : std::nullopt;
 }
 
-/// `saves` has the later one first.
+/// Samples the same block of weights and optimizer state. In `saves`, the later save comes first.
 class CornerReader {
 public:
     CornerReader(const Checkpoint& save, Shape shape, Box corner, JobContext& job)
@@ -78,8 +78,8 @@ public:
         return sample_of(std::move(change), values);
     }
 
-    /// The moments of both saves indicate the direction of training in between. The later save's count
-    /// double.
+    /// Estimates the update direction between the saves from their moments: `-m / sqrt(v)` for Adam. The
+    /// later save has twice the weight of the earlier one.
     StateSample direction_of(const StatePool::State& state, const std::array<const Checkpoint*, 2>& saves) {
         std::vector<double> sum(corner_.count());
         std::array<std::vector<double>, 2> moments;
@@ -123,7 +123,7 @@ private:
         return slot != state.slots.end() ? read(from, slot->variable) : std::vector<double>();
     }
 
-    /// Empty if `from` has no such floats. Damage is not reported here: it only weakens the evidence.
+    /// Empty if `from` has no float variable of this name and shape, or if it cannot be read.
     std::vector<double> read(const Checkpoint& from, std::size_t variable) {
         const std::optional<std::size_t> index = from.index_of(save_->variables[variable].name);
         if (!index || from.variables[*index].shape != shape_ ||

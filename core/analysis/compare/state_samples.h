@@ -2,7 +2,7 @@
 
 #include "core/model/checkpoint/checkpoint.h"
 
-// The same corner of every weight of a pool and of every state, read from two saves of one run.
+// Samples for matching optimizer state to weights: the same block of each tensor, from two saves of a run.
 namespace ckptscope {
 
 /// Values with mean 0 and norm 1, or all 0 if they carry no information.
@@ -15,14 +15,14 @@ struct StateSample {
 struct PoolSamples {
     /// The length of a row of each sample.
     std::size_t width = 1;
-    /// False if neither save counts its steps, so that the changes may have the wrong sign.
+    /// False unless both saves store a step, and the steps differ. `changes` may then have the wrong sign.
     bool is_order_known = false;
     /// For each state, the direction in which the optimizer moves its weight.
     std::vector<StateSample> directions;
     /// For each weight, how it has changed from the earlier save to the later.
     std::vector<StateSample> changes;
 
-    /// `pool` belongs to `save`, and variables of the same names are read from `a` and `b`. Returns nothing
+    /// `pool` belongs to `save`, and variables of the same names are read from `a` and `b`. Returns nullopt
     /// if the pool's weights differ in shape, or are too many.
     static std::optional<PoolSamples> read(const Checkpoint& save, const StatePool& pool, const Checkpoint& a,
                                            const Checkpoint& b, JobContext& job);

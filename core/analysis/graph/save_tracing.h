@@ -3,7 +3,7 @@
 #include "core/base/job_context.h"
 #include "core/model/graph/graph.h"
 
-// Traces the inputs of each Save op back to their origins, through relays and function calls.
+// Traces the inputs of each Save op back to their origins, through pass-through ops and function calls.
 namespace ckptscope {
 
 /// A node, and the scope that it is in.
@@ -35,11 +35,11 @@ struct TracedSave {
     NodeId shard_name;
     /// Where the name of the whole checkpoint comes from.
     NodeId prefix;
-    /// One for each of its `SaveNode`'s.
+    /// One for each of `SaveNode::values`.
     std::vector<Value> values;
 };
 
-/// In the file's order. Throws for a cycle on the way, and for calls beyond the limits.
+/// Traces all Save ops, in file order. Throws if a trace meets a cycle, or exceeds the call limits.
 std::vector<TracedSave> trace_saves(const Graph& graph, JobContext& job);
 
 }  // namespace ckptscope

@@ -5,8 +5,8 @@
 #include "core/model/checkpoint/checkpoint.h"
 #include "core/model/run/run.h"
 
-// Signs that a folder's saves are not all from one run. Saving never clears a folder, so a later run of
-// another model leaves a history that only looks like one.
+// Signs that a folder's saves are not all from one run. Saving never clears a folder, so the saves of two
+// different models can look like one history.
 namespace ckptscope {
 
 /// Equal for checkpoints whose variables have the same names and sizes.

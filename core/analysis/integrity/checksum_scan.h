@@ -8,7 +8,7 @@
 namespace ckptscope {
 
 struct CheckFailures {
-    /// By index.
+    /// Keyed by the index in the `sources` argument of `check_sources`.
     std::map<std::size_t, Problem> sources;
     std::vector<Problem> others;
 };

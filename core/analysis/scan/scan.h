@@ -19,7 +19,7 @@ struct ScanItem {
 
 /// Some consecutive elements of an item, in row-major order.
 struct Block {
-    /// The position of the first.
+    /// The row-major position of the first element.
     std::uint64_t position = 0;
     Values values{DType::Opaque};
     /// Empty unless the item has an earlier variable.

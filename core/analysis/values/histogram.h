@@ -7,7 +7,7 @@
 
 namespace ckptscope {
 
-/// For a `Scan`.
+/// Accumulates a histogram during a `Scan`.
 struct HistogramTally {
     Histogram histogram;
 

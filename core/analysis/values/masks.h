@@ -2,11 +2,11 @@
 
 #include "core/analysis/values/statistics.h"
 
-// Infinities that a model has on purpose, as a causal mask does. They stay in their places from save to save.
+// Infinities that a model has on purpose, as a causal mask does. Their positions are the same in every save.
 namespace ckptscope {
 
-/// Whether `other` has a variable of this name with the same infinities in the same places, and neither has a
-/// NaN.
+/// Whether `other` has a variable of this name with the same infinities at the same positions, and neither
+/// has a NaN.
 bool has_same_infinities(const Variable& variable, const Checkpoint& other, JobContext& job);
 
 /// Whether the variable's NaN or Inf are a fault. `other` is another save of its run, and may be null.

@@ -9,7 +9,7 @@
 
 namespace ckptscope {
 
-/// Of one numeric variable, without a histogram. Throws if it cannot be read.
+/// The statistics of one numeric variable, without a histogram. Throws if it cannot be read.
 Statistics statistics_of(const Variable& variable, JobContext& job);
 
 /// Passes the statistics of these variables to `take` in batches, with their indices: first the cached ones,

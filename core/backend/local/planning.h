@@ -30,7 +30,7 @@ private:
 
     std::shared_ptr<HealthCache> health_cache_ = std::make_shared<HealthCache>();
     std::mutex mutex_;
-    /// By the graph's path and the ending of the new name, which decides the encoding.
+    /// Keyed by the graph's path and the ending of the new name, which decides the encoding.
     std::map<std::pair<std::string, std::string>, std::shared_ptr<const GraphRewrite>> rewrites_;
 };
 

@@ -10,7 +10,7 @@ namespace ckptscope {
 
 /// What goes into an archive or comes out of one. Paths are absolute.
 struct ArchiveContents : Remarks {
-    /// "model.ckpt-10", "3 saves"
+    /// Examples: "model.ckpt-10", "3 saves"
     std::string subject;
     /// The folder that names are relative to.
     std::string root;
@@ -18,7 +18,7 @@ struct ArchiveContents : Remarks {
     std::set<std::string> paths;
     /// Files outside the root that a save's reader needs, keyed by the name they get inside the root.
     std::map<std::string, std::string> borrowed;
-    /// For each file or folder of a save, the save's place in training order.
+    /// For each file or folder of a save, the save's position in training order.
     std::map<std::string, std::size_t> places;
     /// The commit markers of the saves.
     std::set<std::string> marks;

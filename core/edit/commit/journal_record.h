@@ -42,7 +42,7 @@ std::string home_of(const Folder& folder);
 
 /// `JournalRecord::Entry::crc` for a file or a folder as it is now.
 std::uint32_t crc_of(const Folder& folder, const std::string& name, ReadContext& context);
-/// The same from the CRCs of the files, by their names.
+/// `JournalRecord::Entry::crc`, computed from a map of file names to their CRCs.
 std::uint32_t crc_of(const std::map<std::string, std::uint32_t>& files);
 
 }  // namespace ckptscope

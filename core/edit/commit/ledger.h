@@ -67,7 +67,8 @@ private:
 /// Lists the saves in a folder, by the layout of one run.
 using ListRun = std::function<std::optional<Run>(const std::string&)>;
 
-/// Adds what the ledger knows to `run`: pins, shelved saves, and a finding for an interrupted change.
+/// Adds what the ledger knows to `run`: pins, set-aside saves, pinned copies, and a finding for an
+/// interrupted change.
 void annotate(Run& run, const Storage& storage, const ListRun& list);
 
 /// A warning if a change to `folder` was interrupted.

@@ -7,7 +7,7 @@ namespace ckptscope {
 
 Trash read_trash(const Ledger& ledger);
 
-/// Works on a full disk. Never deletes saves that are set aside or pinned.
+/// Plans to empty the trash, which works even on a full disk. Set-aside and pinned saves are kept.
 Plan plan_emptying(const EditTarget& target);
 
 }  // namespace ckptscope

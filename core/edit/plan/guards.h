@@ -5,7 +5,7 @@
 // Safety checks that protect the user's work, whichever command made the plan.
 namespace ckptscope {
 
-/// Why the save must not be removed or replaced, even with `--force`. Nothing if it may be.
+/// Why the save must not be removed or replaced, even with `--force`. Nullopt if it may be.
 std::optional<Problem> protection_of(const EditTarget& target, const Save& save);
 
 /// Warns if something other than ckptscope has written to the run recently.

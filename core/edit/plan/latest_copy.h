@@ -5,7 +5,7 @@
 
 namespace ckptscope {
 
-/// The save of this kind that the run resumes from. Null if there is none.
+/// The copy or link, such as `last.ckpt`, that the run resumes from. Null if there is none.
 const Save* latest_of(const Run& run);
 
 /// Whether a trainer rewrites this file at each save, so that `update_latest` must update it.

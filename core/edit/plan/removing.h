@@ -7,7 +7,7 @@
 // The plans that remove saves from a run.
 namespace ckptscope {
 
-/// `saves` must belong to `target`, and may be shelved.
+/// `saves` must belong to `target`, and may be set-aside saves or pinned copies.
 Plan plan_removal(const EditTarget& target, const std::vector<const Save*>& saves, RemoveOptions how,
                   JobContext& job);
 

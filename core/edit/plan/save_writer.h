@@ -13,7 +13,7 @@ struct WriteRequest {
     std::shared_ptr<const Format> format;
     /// One for each of `resolved.parts`; null for a part that is left out.
     std::vector<std::shared_ptr<const Format>> part_formats;
-    /// "Restore 3 variables from model.ckpt-10", or "Save model.ckpt-20"
+    /// Examples: "Restore 3 variables from model.ckpt-10", or "Save model.ckpt-20"
     std::string action;
     Remarks remarks;
     /// Known to hold no NaN or Inf.

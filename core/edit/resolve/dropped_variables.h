@@ -4,9 +4,9 @@
 
 namespace ckptscope {
 
-/// Returns the draft with `dropped` extended to all that is not written: unselected variables, and all that
-/// belongs to a dropped weight. Throws if that cannot be determined, or a quantized weight would lose its
-/// scales.
+/// Adds to `draft.dropped` the unselected variables, and each dropped weight's slots, averages, copies and
+/// scales. Throws if a dropped weight's optimizer state or float32 master copy would stay in the output, or
+/// if a quantized weight would lose its scales.
 OpenDraft with_all_dropped(OpenDraft draft);
 
 }  // namespace ckptscope

@@ -10,7 +10,7 @@ namespace ckptscope {
 void split_into_parts(ResolvedEdit& resolved, bool is_a_selection);
 
 /// Replaces the copies of a part's old files in `output` with its new files, and returns the path that opens
-/// it. When writing in place, `output` need not have such copies. Returns nothing if the part is not written.
+/// it. When writing in place, `output` need not have such copies. Returns nullopt if the part is not written.
 std::optional<std::string> lay_out_part(const Storage& storage, const ResolvedEdit& part,
                                         const Format* format,
                                         const std::optional<std::string>& folder_in_place,

@@ -8,35 +8,35 @@
 
 namespace ckptscope {
 
-/// Every target of every restoration, each followed by its slots. It reads no values.
+/// One `Match` for each variable to restore, followed by those of its optimizer slots. Reads no values.
 std::vector<Match> match_restorations(const OpenDraft& draft);
 
-/// Throws the first refusal, with what to try.
+/// Throws an error with a hint for the first match that is refused, such as for a shape mismatch.
 void require_fitting(const OpenDraft& draft, const std::vector<Match>& matches);
 
-/// Rules that would find sources for targets that have none.
+/// Suggests rename rules for the variables to restore that were not found in the source checkpoint.
 std::vector<Rename> suggest_sources(const OpenDraft& draft, const OpenRestoration& restoration);
 
-/// What is known of the values that a draft would write.
+/// Predicts whether the checkpoint written from a draft would hold NaN or Inf.
 struct NotFiniteForecast {
     /// The variables that would hold NaN or Inf.
     std::vector<std::string> not_finite;
-    /// False if some could not be read.
+    /// False if some variables could not be read.
     bool is_all_read = true;
 
     bool is_clean() const { return not_finite.empty() && is_all_read; }
 };
 
-/// Reads the base and the sources, unless the cache knows them. Fills in the matches' counts, and refuses
-/// those whose sources fail their checksums.
+/// Counts NaN and Inf in the base and the sources, using cached results if possible. Stores the counts in
+/// `matches`, and marks a match as refused if its source fails its checksum.
 NotFiniteForecast count_not_finite(const OpenDraft& draft, std::vector<Match>& matches, const Cache& cache,
                                    JobContext& job);
 
-/// Gives the item its new values. It keeps its name, shape and slices. A keyed table is left to
-/// `resolve_tables`.
+/// Gives `item` the restored values. Its name, shape and slices do not change. Keyed tables are restored
+/// later, by `resolve_tables`.
 void apply_match(const OpenDraft& draft, const Match& match, ResolvedEdit::Item& item, Remarks& remarks);
 
-/// The values that an optimizer starts the slot of this match with.
+/// The initial values of an optimizer slot: zeros, or a constant for an Adagrad or Ftrl accumulator.
 SourcePtr fresh_slot(const Match& match);
 
 }  // namespace ckptscope

@@ -60,7 +60,7 @@ std::optional<BestSave> newest_clean(const EditTarget& target, const std::vector
 /// Throws if the run has a loadable save but `left` has none, judging by the indexes only.
 void require_a_save_left(const EditTarget& target, const std::vector<Save>& left);
 
-/// The same for one series, but reads the values. `left` must also keep a save without NaN.
+/// Like `require_a_save_left` for one series, but reads the values: `left` must also keep a NaN-free save.
 void require_values_left(const EditTarget& target, const std::vector<Save>& before,
                          const std::vector<Save>& left, JobContext& job);
 

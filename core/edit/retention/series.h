@@ -8,8 +8,8 @@ namespace ckptscope {
 /// The saves of one training, in order.
 using SaveSeries = std::vector<Save>;
 
-/// Splits saves into their series: the same name but for counts and metrics, the same weights, and no restart
-/// between them. A save whose name gives no place in training is in none.
+/// Splits saves into their series: the same name apart from counts and metrics, the same weights, and no
+/// restart between them. A save with no count or date in its name is in no series.
 std::vector<SaveSeries> series_among(const EditTarget& target, const std::vector<Save>& saves);
 
 /// Whether these may be folds or seeds, as `model_0.pt` to `model_4.pt` may: neither their names, nor their

@@ -23,7 +23,7 @@ struct Tensor {
     std::vector<Extent> runs;
     /// The bytes of each entry after its tag.
     std::vector<Extent> bodies;
-    /// A hash table, whose runs are its bodies and whose dims are those of all its values.
+    /// True for a hash table. Then `runs` equals `bodies`, and `dims` covers all its values.
     bool is_map = false;
     /// Why its entries do not form one tensor. Empty if they do.
     std::string flaw;
@@ -33,7 +33,7 @@ struct Tensor {
 
 struct Entries {
     FilePtr file;
-    /// In the file's order, with each tag once.
+    /// Listed in the file's order, with each tag once.
     std::vector<Tensor> tensors;
     /// The CRC trailer.
     std::optional<Checksum> trailer;

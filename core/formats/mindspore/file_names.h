@@ -17,7 +17,7 @@ struct SaveName {
     std::string prefix;
     std::uint64_t restart = 0;
     std::uint64_t epoch = 0;
-    /// Within the epoch.
+    /// The step within the epoch.
     std::uint64_t step = 0;
     bool is_breakpoint = false;
     /// It ends in `.tmp`.

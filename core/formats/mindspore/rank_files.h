@@ -11,7 +11,7 @@ struct RankFiles {
     /// Each rank's file, by rank.
     using OfSave = std::map<std::uint64_t, Entry>;
 
-    /// By the name that the ranks share. A file that is still `.tmp` on some rank goes with its save.
+    /// Keyed by the name that the ranks share. A file that is still `.tmp` on some rank goes with its save.
     std::map<std::string, OfSave> saves;
     /// The ranks that have at least one file.
     std::vector<std::uint64_t> ranks;

@@ -18,7 +18,7 @@ struct Layout {
     std::int64_t optimizer_parts = 0;
     /// The full shape. Only a JSON strategy has it.
     std::optional<Shape> whole;
-    /// Why its pieces cannot be placed, as a clause. Empty if they can.
+    /// Why its pieces cannot be placed, as a phrase for a message. Empty if they can.
     std::string obstacle;
 
     /// Which piece of how many, along each axis.
@@ -35,7 +35,7 @@ struct Layout {
 };
 
 struct Strategy {
-    /// By stage and tag.
+    /// Keyed by stage and tag.
     std::map<std::uint64_t, std::map<std::string, Layout>> stages;
     std::vector<std::string> files;
     /// The ranks of one stage; 0 where there is no strategy.

@@ -11,7 +11,7 @@ namespace ckptscope::mindspore {
 /// Empty for a dtype that MindSpore does not store.
 std::string_view type_name_of(DType dtype);
 
-/// Fixed-width elements, stored in runs. A run may end in the middle of an element.
+/// Fixed-width elements, stored in several byte ranges. A range may end in the middle of an element.
 SourcePtr runs_source(const std::vector<Extent>& runs);
 
 /// One file's variables, each in one piece.

@@ -37,7 +37,7 @@ Variable read_array(const Blob& array, bool is_a_file);
 /// The variable as an npy array, of exact size. Strings from another format are read to find the longest.
 NewFile array_of(const Variable& variable, JobContext& job);
 
-/// An unnamed variable. Nothing if its shape and data do not agree. `checksum` is that of the whole pickle.
+/// An unnamed variable. Nullopt if its shape and data do not agree. `checksum` is that of the whole pickle.
 std::optional<Variable> pickled_variable(const pickle::Array& array, DType dtype,
                                          const std::optional<Checksum>& checksum = std::nullopt);
 

@@ -19,7 +19,7 @@ struct StoredArray {
 
 struct NpzOrigin final : Origin {
     bool is_npy = false;
-    /// In stored order.
+    /// Listed in stored order.
     std::vector<StoredArray> arrays;
     /// The members of a zip that are not arrays.
     std::vector<ZipMember> others;

@@ -24,7 +24,7 @@ struct ObjectArray {
     /// It also holds other data that may be weights: an object of an unknown class, or a list of numbers.
     bool has_other_data = false;
 
-    /// Nothing unless `array` starts with an object array. `name` is the prefix of the names in it, and may
+    /// Nullopt unless `array` starts with an object array. `name` is the prefix of the names in it, and may
     /// be empty. Throws if the pickle is damaged.
     static std::optional<ObjectArray> read(const Blob& array, const std::string& name, JobContext& job);
 

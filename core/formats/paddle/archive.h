@@ -2,7 +2,7 @@
 
 #include "core/codec/tar.h"
 
-// A tar, plain or gzipped, with something of Paddle's in it.
+// A tar, plain or gzipped, that holds Paddle parameters or a Paddle model.
 namespace ckptscope::paddle {
 
 /// Ends the name of the member that has a v2 parameter's config.

@@ -20,15 +20,15 @@ struct Program {
 
     struct Parameter {
         std::optional<DType> dtype;
-        /// Nothing if any dimension is unknown.
+        /// Nullopt if any dimension is unknown.
         std::optional<Shape> shape;
     };
 
     Encoding encoding = Encoding::Protobuf;
-    /// In byte order of their names, as a combined file has them.
+    /// Sorted bytewise by name, as a combined file has them.
     std::map<std::string, Parameter> parameters;
 
-    /// Nothing if the bytes are not a program.
+    /// Nullopt if the bytes are not a program.
     static std::optional<Program> read(const Extent& bytes, JobContext& job);
 };
 

@@ -17,13 +17,13 @@ struct FluidOrigin final : Origin {
 
     struct Tensor {
         std::string variable;
-        /// Nothing for a tensor that the program names but that is lost.
+        /// Nullopt for a tensor that the program names but that is lost.
         std::optional<StoredTensor> stored;
     };
 
     struct TensorFile : FluidFile {
         bool is_combined = false;
-        /// In the file's order.
+        /// Listed in the file's order.
         std::vector<Tensor> tensors;
     };
 

@@ -24,7 +24,7 @@ struct StoredTensor {
     /// SelectedRows: some rows of a table, whose ids are in `head`.
     bool is_selected_rows = false;
 
-    /// Nothing unless `bytes` start with a tensor's head.
+    /// Nullopt unless `bytes` start with a tensor's head.
     static std::optional<StoredTensor> read(const Extent& bytes);
     /// The head of a parameter.
     static std::string head_for(DType dtype, const Shape& shape);

@@ -36,9 +36,9 @@ inline constexpr FormatInfo kTarInfo{.id = "paddle-tar",
 struct TarOrigin final : Origin {
     /// The file on the disk, which may be gzipped.
     FilePtr stored;
-    /// By the variable's name, with the learning rates and all else that we do not read. Empty if corrupt.
+    /// Each variable's stored config, by name, with unread fields such as learning rates. Empty if corrupt.
     std::map<std::string, std::string> configs;
-    /// By the variable's name, the header block of its values, which has their mode, owner and time.
+    /// Each variable's tar header block, by name. It has the member's mode, owner and time.
     std::map<std::string, Extent> headers;
     /// Members that do not belong to any parameter.
     std::vector<TarEntry> others;

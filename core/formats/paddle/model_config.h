@@ -25,7 +25,7 @@ struct ParameterConfig {
 struct ModelConfig {
     FilePtr file;
     bool is_text = false;
-    /// In the config's order.
+    /// Listed in the config's order.
     std::vector<ParameterConfig> parameters;
 };
 

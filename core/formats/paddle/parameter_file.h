@@ -20,7 +20,7 @@ struct ParameterFile {
     /// The header's offset, if the file is an archive.
     std::uint64_t offset = 0;
 
-    /// Nothing if the file does not start with a parameter's header.
+    /// Nullopt if the file does not start with a parameter's header.
     static std::optional<ParameterFile> read(const FilePtr& file) { return read(Extent::whole(file)); }
     static std::optional<ParameterFile> read(const Extent& bytes);
 

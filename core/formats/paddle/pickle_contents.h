@@ -29,7 +29,7 @@ struct PickleLocation {
     std::optional<Route> name_entry;
     std::optional<Route> split_entry;
     std::vector<std::uint64_t> part_counts;
-    /// The part of its name before its own key. Nothing if it is named after a position.
+    /// The part of its name before its own key. Nullopt if it is named after a position.
     std::optional<std::string> scope;
 };
 
@@ -37,7 +37,7 @@ struct PickleLocation {
 struct PickleContents {
     pickle::Pickle pickle;
     std::vector<Variable> variables;
-    /// By the variable's name.
+    /// Keyed by the variable's name.
     std::map<std::string, PickleLocation> places;
     /// Values that more than one route leads to, so that an edit must copy them first.
     std::unordered_set<pickle::Id> shared;

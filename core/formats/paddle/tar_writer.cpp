@@ -15,7 +15,7 @@ namespace ckptscope::paddle {
 namespace {
 
 void require_storable(const Variable& variable) {
-    if (variable.dtype != DType::Float32) {  // Paddle reads all as float32, whatever the header says.
+    if (variable.dtype != DType::Float32) {  // Paddle ignores the header and always reads float32.
         throw cannot_store_dtype(variable, kTarInfo);
     }
     const std::string& name = variable.name;
@@ -26,7 +26,7 @@ void require_storable(const Variable& variable) {
     }
 }
 
-/// A file with its header, and without its padding.
+/// A tar header plus the file, without padding. The mode, owner and time come from the header `like`.
 NewFile tar_member(const NewFile& file, std::string_view like) {
     return concatenated(file.name, {NewFile::with_text({}, tar_header(file.name, file.bytes, like)), file});
 }

@@ -8,7 +8,7 @@ namespace ckptscope::pytorch {
 /// For each parameter position of an optimizer, across all groups: its weight, if the order determines it.
 using LikelyWeights = std::vector<std::optional<std::size_t>>;
 
-/// Nothing unless `model` has each group's shapes in that order. Null matches any shape.
+/// Nullopt unless `model` has each group's shapes in that order. Null matches any shape.
 std::optional<LikelyWeights> fit_in_order(const Checkpoint& checkpoint,
                                           const std::vector<std::vector<const Shape*>>& groups,
                                           const std::vector<std::size_t>& model);

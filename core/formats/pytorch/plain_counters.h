@@ -8,7 +8,7 @@
 // Scripts save their epoch or step as a plain number, under a key of their own choosing.
 namespace ckptscope::pytorch {
 
-/// By their names.
+/// Maps each counter's name, such as "epoch", to its value.
 using Counters = std::map<std::string, std::uint64_t>;
 
 /// Whether a number of this name belongs among the `Counters`.

@@ -6,7 +6,7 @@
 namespace ckptscope::pytorch {
 
 /// Formats a simple value much as Python prints it: a number, a string, a NumPy scalar, a device, or a list
-/// of those. Nothing for any other value. `depth` is the number of containers around it.
+/// of those. Nullopt for any other value. `depth` is the number of containers around it.
 std::optional<std::string> shown_value(const pickle::Pickle& pickle, pickle::Id id, int depth = 0);
 
 /// The fact that shows these values. Each top-level key becomes a section that holds the rest of the paths.

@@ -22,13 +22,13 @@ void assign_roles(Checkpoint& checkpoint, const StateLayout& layout = {});
 
 /// The parts of the name of an optimizer's variable: "optimizer.state.3.exp_avg".
 struct StateName {
-    /// "optimizer.state."
+    /// Example: "optimizer.state."
     std::string_view scope;
     /// A position, or the name of a weight.
     std::string_view key;
     std::string_view label;
 
-    /// Nothing unless the name is that of a parameter's state.
+    /// Nullopt unless the name is that of a parameter's state.
     static std::optional<StateName> parse(std::string_view name, const StateLayout& layout);
 };
 

@@ -27,7 +27,7 @@ Checkpoint with_siblings(const Storage& storage, Checkpoint main, JobContext& jo
 /// Whether a trainer or a library writes a file at this path within a save's folder.
 bool is_written_by_a_trainer(std::string_view name);
 
-/// Why the files of DeepSpeed's ranks in a save's folder are not all there, as a clause.
+/// Why the files of DeepSpeed's ranks in a save's folder are not all there, as a phrase for a message.
 std::optional<std::string> missing_rank_in(const Storage& storage, const std::string& folder);
 
 /// The file beside a rank's file that holds the float32 master copies of its weights.
@@ -48,7 +48,7 @@ std::vector<SiblingFile> siblings_of(const Storage& storage, const std::string& 
 /// Whether the file at `path` is a sibling of another, main file.
 bool has_main_sibling(const Storage& storage, const std::string& path);
 
-/// The name that `sibling` has beside a main file called `main`. Nothing if that name has no such word.
+/// The name that `sibling` has beside a main file called `main`. Nullopt if that name has no such word.
 std::optional<std::string> name_beside(const std::string& main, const SiblingFile& sibling);
 
 }  // namespace ckptscope::pytorch

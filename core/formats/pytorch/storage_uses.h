@@ -22,7 +22,7 @@ struct StorageUse {
     std::uint64_t end = 0;
 };
 
-/// By the storage's key, and then by the value that refers to it: the arguments of a tensor's call.
+/// Keyed by the storage's key, and then by the value that refers to it: the arguments of a tensor's call.
 using StorageUses = std::map<std::string, std::map<Id, StorageUse>>;
 
 /// Covers all that is reachable from the root, listed or not. An unknown reference uses its whole storage.

@@ -4,29 +4,29 @@
 
 namespace ckptscope::pytorch {
 
-/// A dtype's name in each format. Empty if the format lacks the dtype.
+/// A dtype and its names in PyTorch and safetensors. A name is empty if that format lacks the dtype.
 struct TensorType {
-    /// The name after `torch.`
+    /// The name after `torch.`, such as "float32".
     std::string_view torch;
-    /// The class of its storages, which the newer dtypes do not have.
+    /// The name of its storage class in PyTorch. Empty for the newer dtypes, which have none.
     std::string_view storage;
     std::string_view safetensors;
     DType dtype;
     std::uint64_t bits;
 
-    /// Null if no type has this name.
+    /// Looks up a type by one of its names: `named(&TensorType::torch, "float32")`. Null if unknown.
     static const TensorType* named(std::string_view TensorType::* kind, std::string_view name);
-    /// Null for strings, and for opaque values of another kind.
+    /// The variable's type. Null for strings, and for opaque dtypes that neither format has.
     static const TensorType* of(const Variable& variable);
 
     bool is_quantized() const { return torch.starts_with('q'); }
-    /// The dtype used to copy its elements: `dtype`, unless that is opaque.
+    /// The dtype used to copy its elements: `dtype`, or uint8 or uint32 if `dtype` is opaque.
     DType carrier() const;
     /// An unnamed variable without pieces.
     Variable variable(const Shape& shape) const;
 };
 
-/// Reinterprets a variable that has a `TensorType` as its carrier dtype, with the same bytes.
+/// Views the variable's bytes as its `carrier()` dtype. The variable must have a `TensorType`.
 Variable as_carried(const Variable& variable);
 
 }  // namespace ckptscope::pytorch

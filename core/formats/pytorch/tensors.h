@@ -13,12 +13,12 @@ struct TensorCall {
     std::size_t function = Object::Callee;
     std::size_t arguments = Object::Arguments;
 
-    /// Nothing unless `id`, which `route` leads to, is a tensor.
+    /// Nullopt unless `id`, which `route` leads to, is a tensor.
     static std::optional<TensorCall> at(const Pickle& pickle, Id id, pickle::Route route);
 
     std::string name(const Pickle& pickle) const;
     std::span<const Id> given(const Pickle& pickle) const;
-    /// Nothing for a sparse or a meta tensor.
+    /// Nullopt for a sparse or a meta tensor.
     std::optional<StorageId> storage(const Pickle& pickle) const;
     /// For a quantized tensor, its scheme with the scale and the zero point, as they are shown.
     std::optional<std::string> quantization(const Pickle& pickle) const;
@@ -39,7 +39,7 @@ public:
 
     /// An unnamed variable. Throws if its values cannot be found.
     Variable read(const TensorCall& call);
-    /// The same for a NumPy array.
+    /// Like `read`, for a NumPy array.
     Variable read_array(Id id);
 
 private:

@@ -19,7 +19,7 @@ struct TensorLocation {
     /// The route to the dict or list item that holds it.
     pickle::Route route;
     TensorCall call;
-    /// The part of its name before its own key. Nothing if it is named after a position.
+    /// The part of its name before its own key. Nullopt if it is named after a position.
     std::optional<std::string> scope;
     Kind kind = Kind::Tensor;
     /// The object that is a NumPy array.
@@ -50,9 +50,9 @@ struct OptimizerKeys {
 /// The tensors and NumPy arrays of a torch file, named by the keys and positions that lead to them.
 struct TorchContents {
     TorchFile file;
-    /// In stored order.
+    /// Listed in stored order.
     std::vector<Variable> variables;
-    /// By the variable's name.
+    /// Keyed by the variable's name.
     std::map<std::string, TensorLocation> places;
     /// Children come before their parents.
     std::vector<Branch> branches;

@@ -7,7 +7,7 @@
 namespace ckptscope::pytorch {
 
 /// The base, which is one torch file, with the edits applied and everything else unchanged: the nesting,
-/// plain values, unknown objects. `name` is the new save's name. Nothing if the structure is damaged, or does
+/// plain values, unknown objects. `name` is the new save's name. Nullopt if the structure is damaged, or does
 /// not suit the new names.
 std::optional<NewFile> edited_torch_file(const ResolvedEdit& resolved, const TiedItems& tied,
                                          std::string_view name, OutputFiles& output, JobContext& job);

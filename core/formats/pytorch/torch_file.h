@@ -27,7 +27,7 @@ struct StorageId {
 
     static std::optional<StorageId> at(const Pickle& pickle, Id id);
 
-    /// Nothing if the size is unknown or impossible.
+    /// Nullopt if the size is unknown or impossible.
     std::optional<std::uint64_t> bytes() const;
 };
 
@@ -35,7 +35,7 @@ struct StorageId {
 /// PyTorch 1.6 is converted to the form that it would have in a zip.
 struct TorchFile {
     Pickle pickle{.protocol = 2};
-    /// By their keys. In a truncated stream they may reach past the end.
+    /// The storages, by key. In a truncated stream they may reach past the end.
     std::map<std::string, Blob> storages;
     /// The folder of all members of the zip.
     std::string folder = "archive";
@@ -54,7 +54,7 @@ struct TorchFile {
     /// Throws if no pickle can be found.
     static TorchFile read(const Extent& extent, JobContext& job);
 
-    /// TorchScript keeps the tensors that its code names in a second pickle. Nothing for any other file. Its
+    /// TorchScript keeps the tensors that its code names in a second pickle. Nullopt for any other file. Its
     /// storages stay among `others` too.
     std::optional<TorchFile> script_constants(JobContext& job) const;
 };

@@ -20,9 +20,9 @@ struct TrainerState {
     std::vector<Fact> values;
     Findings findings;
 
-    /// Nothing unless the folder has one that parses. Throws if it cannot be read.
+    /// Nullopt unless the folder has one that parses. Throws if it cannot be read.
     static std::optional<TrainerState> read(const Storage& storage, const std::string& folder);
-    /// Like `read`, but returns nothing for an unreadable file.
+    /// Like `read`, but returns nullopt for an unreadable file.
     static std::optional<TrainerState> in(const Storage& storage, const std::string& folder);
 };
 

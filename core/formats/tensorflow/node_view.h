@@ -19,7 +19,7 @@ public:
     bool flag(std::string_view attribute) const;
     std::string text(std::string_view attribute) const;
     DType dtype() const;
-    /// Nothing unless every length is known.
+    /// Nullopt unless every length is known.
     std::optional<Shape> shape() const;
     /// The functions that an attribute names, by itself or in a list.
     std::vector<std::string> functions(std::string_view attribute) const;

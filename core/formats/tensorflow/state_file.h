@@ -23,7 +23,7 @@ struct StateFile {
     std::string latest;
     std::vector<Listed> listed;
     std::optional<double> last_preserved;
-    /// Why TensorFlow would not use the file, though we may have read it; a clause.
+    /// Why TensorFlow would not use the file, though we may have read it, as a phrase for a message.
     std::optional<std::string> rejection;
 };
 

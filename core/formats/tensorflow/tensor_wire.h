@@ -21,10 +21,10 @@ wire::Shape wire_shape(const Shape& shape);
 /// With a start and a length on every axis, as a Saver writes it.
 wire::Slice wire_slice(const Box& box);
 
-/// Nothing for a shape that no stored tensor can have.
+/// Nullopt for a shape that no stored tensor can have.
 std::optional<Shape> shape_from(const wire::Shape& shape);
 
-/// Nothing for a slice that does not lie in `shape`.
+/// Nullopt for a slice that does not lie in `shape`.
 std::optional<Box> box_from(const wire::Slice& slice, const Shape& shape);
 
 /// The table key of a slice. A whole axis has two encodings with different keys, so this takes the slice

@@ -23,7 +23,7 @@ void read_bundle_index(const Storage& storage, const FilePtr& index, Checkpoint&
 struct StoredTensor {
     Extent extent;
     std::uint64_t count = 0;
-    /// Unmasked.
+    /// The plain CRC, without TensorFlow's masking.
     std::uint32_t crc = 0;
     std::endian order = std::endian::little;
     /// A variant can be checked but not read. Any other tensor holds strings.

@@ -50,9 +50,9 @@ struct StatePool {
         bool is_order_stored = false;
     };
 
-    /// In the optimizer's order.
+    /// Listed in the optimizer's order.
     std::vector<State> states;
-    /// In the model's order, where that is known.
+    /// Listed in the model's order, where that is known.
     std::vector<std::size_t> weights;
 };
 
@@ -104,7 +104,7 @@ struct Fact {
         Description,
         /// The numbers and texts that were saved beside the variables, such as an epoch or a config.
         PlainValues,
-        /// The same, of another part of the save. The fact has that part's name.
+        /// The plain values of another part of the save. The fact has that part's name.
         PlainValuesOfPart,
         /// The free-form header entries of a safetensors file.
         HeaderMetadata,
@@ -117,14 +117,14 @@ struct Fact {
 };
 
 struct FormatInfo {
-    /// For scripts: "tf-v2".
+    /// The id in scripted output, such as "tf-v2".
     std::string_view id;
-    /// For people: "TensorFlow V2".
+    /// The display name, such as "TensorFlow V2".
     std::string_view title;
     /// What separates the scopes in a variable's name.
     char scope_separator = '/';
     bool has_checksums = false;
-    /// What its users call a file of values.
+    /// The framework's own word for a data file.
     std::string_view shard_noun = "shard";
     /// Formats of one framework use the same conventions for shards and companion files.
     std::string_view framework;
@@ -181,12 +181,12 @@ struct Checkpoint : VariableRoles, CheckpointFiles {  // NOLINT(misc-multiple-in
     /// The prefix, file or folder that opens it.
     std::string path;
     std::string name;
-    /// In byte order of their names, which are unique.
+    /// Sorted bytewise by name. Names are unique.
     std::vector<Variable> variables;
     /// Empty unless the save has more than one checkpoint. The first is then the main weights, and the
     /// variables, files and findings here are those of them all.
     std::vector<SavePart> parts;
-    /// In byte order of their names.
+    /// Sorted bytewise by name.
     std::vector<std::shared_ptr<const KeyedTable>> tables;
     /// For an increment, which is not a whole model: the path that opens it replayed on its base.
     std::string replayed_path;

@@ -91,7 +91,7 @@ struct KeyedTable {
         /// "/part_3", or nothing in a table that is not partitioned.
         std::string mark;
         std::uint64_t number = 0;
-        /// By suffix. Some are not columns, such as an optimizer's beta powers.
+        /// Keyed by suffix. Some are not columns, such as an optimizer's beta powers.
         std::map<std::string, Variable, std::less<>> entries;
         /// They hold further rows, which can be counted and copied, but not read.
         std::vector<SideFile> side_files;
@@ -118,7 +118,7 @@ struct KeyedTable {
     std::string name_of(const Part& part) const { return name.stem + part.mark + name.ending; }
     /// For an optimizer slot: "Adagrad".
     std::string slot_label() const { return name.text().substr(name.text().rfind('/') + 1); }
-    /// Of all parts, and the misfits.
+    /// The entry names of all parts, plus `misfits`.
     std::vector<std::string> entry_names() const;
     std::uint64_t dim() const { return admitted.values->shape[1]; }
     /// According to the names: the highest part number plus one.
@@ -126,7 +126,7 @@ struct KeyedTable {
     std::uint64_t rows_outside() const;
     bool has_side_files() const;
     std::uint64_t bytes() const;
-    /// The fullest part's rows over the mean. Nothing for a table without rows.
+    /// The largest part's row count divided by the mean. Nullopt for a table without rows.
     std::optional<double> imbalance() const;
 };
 

@@ -7,10 +7,10 @@
 namespace ckptscope {
 
 Fact plain_values_fact(std::vector<Fact> values);
-/// The values of that fact, or none.
+/// The checkpoint's plain values, such as its epoch. Empty if it has none.
 std::span<const Fact> plain_values_in(const Checkpoint& checkpoint);
 
-/// Warns, if `base` has any of those, that only its variables are written. Returns whether it has.
+/// If `base` has plain values or header metadata, warns that they are not written, and returns true.
 bool note_what_stays_behind(const Checkpoint& base, Remarks& remarks);
 
 /// The paths of the plain values that both have and that differ, and the parts that only one has.

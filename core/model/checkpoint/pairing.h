@@ -22,7 +22,7 @@ std::vector<Pairing> pair_variables(const Checkpoint& a, const Checkpoint& b,
 /// takes the other's, and keyed tables need only be equally wide.
 std::optional<Shape> common_shape(const Variable& a, const Variable& b);
 
-/// The two variables reshaped to their common shape. Nothing unless both are dense, numeric and have one.
+/// The two variables reshaped to their common shape. Nullopt unless both are dense, numeric and have one.
 std::optional<std::pair<Variable, Variable>> side_by_side(const Variable& a, const Variable& b);
 
 /// What differs besides the values: "was old/name, float32 → bfloat16".

@@ -6,7 +6,7 @@
 // whatever reads, judges or edits variables covers them all.
 namespace ckptscope {
 
-/// For scripts: "optimizer", "trainer_state".
+/// The id in scripted output, such as "optimizer" or "trainer_state".
 std::string_view name_of(SavePart::Role role);
 
 /// Opens a part. A failure becomes its finding: damage, or that it could not be read.

@@ -6,10 +6,10 @@
 // What reading all the values would fetch from an object store.
 namespace ckptscope {
 
-/// Null counts as nothing.
+/// 0 for a null variable.
 std::uint64_t remote_bytes(const Variable* variable);
 std::uint64_t remote_bytes(const Checkpoint& checkpoint);
-/// Of its complete saves.
+/// The total over the run's complete saves.
 std::uint64_t remote_bytes(const Run& run);
 
 }  // namespace ckptscope

@@ -26,7 +26,7 @@ public:
     /// Applies only to the name `from`, and to names that start with `from` and `separator`.
     static Rename of_scope(std::string from, std::string to, char separator);
 
-    /// Nothing where the rule does not apply.
+    /// Nullopt where the rule does not apply.
     std::optional<std::string> apply(std::string_view name) const;
     const std::string& from() const { return from_; }
     const std::string& to() const { return to_; }
@@ -39,7 +39,7 @@ private:
     std::optional<char> separator_;
 };
 
-/// By the first rule that applies, if any does.
+/// Applies the first rule that matches. Returns `name` unchanged if none does.
 std::string renamed(const std::vector<Rename>& rules, std::string_view name);
 
 }  // namespace ckptscope

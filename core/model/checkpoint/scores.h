@@ -4,8 +4,8 @@
 
 namespace ckptscope {
 
-/// A scalar that a trainer keeps for itself, such as its best loss so far. Scores come and go between saves
-/// and often start as Inf, so they are ignored when identifying a model or checking its health.
+/// Whether this is a metric that the trainer stores, such as its best loss so far. Some saves lack it, and it
+/// often starts as Inf, so it is ignored when identifying a model or looking for NaN and Inf.
 inline bool is_a_score(const Variable& variable) {
     return variable.role == Role::Bookkeeping && variable.shape.empty() &&
            kind_of(variable.dtype) == DTypeKind::Float;

@@ -26,7 +26,7 @@ std::size_t find_variable(const Checkpoint& checkpoint, std::string_view name);
 std::vector<std::size_t> select_variables(const Checkpoint& checkpoint, const std::vector<std::string>& match,
                                           const std::vector<std::string>& exclude);
 
-/// The same for a restore. Optimizer state and the like in a save's other files follow their weights, so a
+/// `select_variables` for a restore. Optimizer state and the like in other files follow their weights, so a
 /// pattern picks them only if it names a file, as `optimizer.pt:*` does.
 std::vector<std::size_t> select_targets(const Checkpoint& checkpoint, const std::vector<std::string>& match,
                                         const std::vector<std::string>& exclude);

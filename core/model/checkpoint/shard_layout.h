@@ -20,7 +20,7 @@ struct Shard {
     std::string name;
     /// The file's size, or what it should be if that is more.
     std::uint64_t bytes = 0;
-    /// By offset.
+    /// Sorted by offset.
     std::vector<Placement> placements;
 
     bool is_present() const { return file->fault() == nullptr; }
@@ -37,7 +37,7 @@ struct ShardLayout {
     double mean_bytes() const;
     /// Null if there is no shard.
     const Shard* largest() const;
-    /// The largest shard over the mean; nothing if all are empty.
+    /// The largest shard's size divided by the mean; nullopt if all are empty.
     std::optional<double> imbalance() const;
 };
 

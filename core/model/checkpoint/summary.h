@@ -17,7 +17,7 @@ std::set<std::size_t> damaged_variables(const Checkpoint& checkpoint, const Find
 /// Why the values cannot all be checked: parts that could not be read, and variables that cannot be decoded.
 Findings unread_in(const Checkpoint& checkpoint);
 
-/// "2 variables are hit, and 33 are not."
+/// Example: "2 variables are hit, and 33 are not."
 std::string extent_of_damage(const Checkpoint& checkpoint, const Findings& findings);
 
 }  // namespace ckptscope

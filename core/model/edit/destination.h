@@ -8,38 +8,37 @@
 
 namespace ckptscope {
 
-/// A choice that one framework offers for a run's next save. Both programs render it from this.
+/// A framework-specific option for a run's next save. The CLI flag and the dialog control are built from it.
 struct RunOption {
-    /// "save-only-one"
+    /// The command-line name, such as "save-only-one".
     std::string_view name;
-    /// For the window: "Keep only one pass".
+    /// The label in the desktop app, such as "Keep only one pass".
     std::string_view label;
     std::string_view help;
-    /// The placeholder for its value (1 or more) in the usage text. Empty for a flag.
+    /// The value's name in the usage text. The value must be at least 1. Empty for a flag.
     std::string_view placeholder;
 };
 
-/// The options of a framework that were given, by name. A flag is 1.
+/// The value of each `RunOption` that the user gave, by name. A flag has the value 1.
 using RunOptions = std::map<std::string, std::uint64_t, std::less<>>;
 
 struct Destination {
     enum class Kind : std::uint8_t {
-        /// A new checkpoint, never over an existing one.
+        /// Write a new checkpoint. An existing one is never overwritten.
         Out,
-        /// A run's next save, with the name, commit marker and state file entry that its framework would give
-        /// it.
+        /// Write a run's next save, with its framework's usual name, commit marker and state file entry.
         Into,
-        /// The old version goes to the trash.
+        /// Replace the base checkpoint. The old version goes to the trash.
         InPlace,
     };
 
     Kind kind = Kind::Out;
     /// The checkpoint for `Out`, and the run for `Into`.
     std::string path;
-    /// Overrules the guards that a user may overrule.
+    /// `--force`: overrides the safety checks that allow it.
     bool force = false;
 
-    // For `Into`.
+    // These apply only to `Into`. `keeps_counter` leaves the stored step counter unchanged.
     std::optional<std::uint64_t> step;
     std::optional<std::uint64_t> keep_last;
     bool keeps_counter = false;

@@ -22,7 +22,7 @@ enum class Ids : std::uint8_t {
 /// A checkpoint that need not be open.
 struct CheckpointName {
     std::string path;
-    /// For people.
+    /// The display name.
     std::string name;
 };
 
@@ -67,7 +67,7 @@ struct Edits {
 template <typename CheckpointRef>
 struct DraftOf : Edits {
     CheckpointRef base;
-    /// A later one wins.
+    /// If several restore the same variable, the last one wins.
     std::vector<RestorationFrom<CheckpointRef>> restorations;
     /// Floats become their mean over the base and these.
     std::vector<CheckpointRef> averaged;
@@ -76,7 +76,7 @@ struct DraftOf : Edits {
 /// What the user asks for. Its checkpoints are reopened for each plan, so no plan uses a stale index.
 using Draft = DraftOf<CheckpointName>;
 using Restoration = RestorationFrom<CheckpointName>;
-/// The same with its checkpoints open.
+/// A draft whose checkpoints are open.
 using OpenDraft = DraftOf<CheckpointPtr>;
 using OpenRestoration = RestorationFrom<CheckpointPtr>;
 

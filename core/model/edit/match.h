@@ -33,7 +33,7 @@ struct Match {
     /// Its name within its group, for a slot that follows its variable.
     std::string slot;
     Fit fit = Fit::Whole;
-    /// A clause: why it is refused, or what is copied.
+    /// A phrase for a message: why it is refused, or what is copied.
     std::string remark;
     /// The number of NaN and Inf values in the target now, and in its source. Set by `count_not_finite`.
     std::uint64_t not_finite_before = 0;
@@ -45,7 +45,7 @@ struct Match {
     std::string verdict() const;
 };
 
-/// For scripts: "fits", "needs_ids".
+/// The id in scripted output, such as "fits" or "needs_ids".
 std::string_view name_of(Match::Fit fit);
 
 }  // namespace ckptscope

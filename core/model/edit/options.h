@@ -38,9 +38,9 @@ struct PruneOptions {
 };
 
 struct UndoOptions {
-    /// Its number in the journal; by default the last change that has not been undone.
+    /// The number of the change to undo; by default the last change that has not been undone.
     std::optional<std::uint64_t> change;
-    /// Even if what it wrote is the run's last complete save.
+    /// Undo even if the change wrote the run's last complete save.
     bool force = false;
 };
 

@@ -5,7 +5,7 @@
 
 namespace ckptscope {
 
-/// What the user should know before saying yes, in whole sentences.
+/// What the user should know before confirming a plan, in whole sentences.
 struct Remarks {
     std::vector<std::string> notes;
     std::vector<std::string> warnings;
@@ -39,9 +39,9 @@ struct Step {
     std::string reason;
     /// The save's commit marker, if it is this entry or inside it. It is added last and removed first.
     std::string commit_marker;
-    /// Of an entry that exists, as it was when the plan was made.
+    /// The stamp of the existing entry, as it was when the plan was made.
     FileStamp stamp;
-    /// Of `bytes`, those in files that have other hard links, and so stay on the disk.
+    /// The part of `bytes` that stays on the disk, because those files have other hard links.
     std::uint64_t bytes_linked = 0;
     /// For a file that is removed: the next step brings its replacement, and the name must always exist.
     bool is_swapped = false;
@@ -57,7 +57,7 @@ struct Step {
     std::string like;
     /// The time that a new folder takes.
     std::optional<Time> time;
-    /// For `Point`: the file's text, or nothing where there is no file.
+    /// For `Point`: the file's text, or nullopt where there is no file.
     std::optional<std::string> before;
     std::optional<std::string> after;
 
@@ -71,7 +71,7 @@ struct Step {
     bool leaves() const { return action >= Action::Trash; }
 };
 
-/// For scripts: "write", "set_aside".
+/// The id in scripted output, such as "write" or "set_aside".
 std::string_view name_of(Step::Action action);
 
 /// Why one save stays or goes.
@@ -93,7 +93,7 @@ struct PlanHeader : Remarks {
         Purge,
     };
 
-    /// "Delete model.ckpt-100"
+    /// Example: "Delete model.ckpt-100"
     std::string title;
     Kind kind = Kind::Recorded;
     std::string folder;
@@ -113,7 +113,7 @@ struct PlanHeader : Remarks {
     std::string advice;
     /// The advice says what the title does, in the framework's terms.
     bool advice_repeats_title = false;
-    /// On the folder's disk, when the plan was made.
+    /// The space on the folder's disk when the plan was made.
     Space space;
     /// For an archive, the uncompressed size. The size of the written file is then an estimate.
     std::optional<std::uint64_t> bytes_packed;

@@ -6,9 +6,9 @@ namespace ckptscope {
 
 /// Steps as they are shown: the numbered files of one save make one line.
 struct StepLine {
-    /// "Write", "Copy", "Set aside"
+    /// Examples: "Write", "Copy", "Set aside"
     std::string_view verb;
-    /// "model.ckpt-12.data-*-of-00008"
+    /// Example: "model.ckpt-12.data-*-of-00008"
     std::string name;
     std::string remark;
     std::uint64_t bytes = 0;

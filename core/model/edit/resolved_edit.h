@@ -26,12 +26,12 @@ struct ResolvedEdit {
         CheckpointPtr stored_in;
         /// Its rows map to different ids than in the base.
         bool is_reordered = false;
-        /// For each piece.
+        /// The shard position of each piece.
         std::vector<ShardPosition> places;
     };
 
     CheckpointPtr base;
-    /// In byte order of their names, which are unique. The base's manifest is not among them.
+    /// Sorted bytewise by name. Names are unique. The base's manifest is not among them.
     std::vector<Item> items;
     /// The keyed tables whose entries are among `items`.
     std::vector<TablePtr> tables;
@@ -48,7 +48,7 @@ struct ResolvedEdit {
     bool is_export = false;
     /// The save's other parts that change, each with that part as its base. The rest are copied.
     std::vector<ResolvedEdit> parts;
-    /// For one of those: it is not written at all.
+    /// For an element of `parts`: that part is not written at all.
     bool is_left_out = false;
 
     /// For each variable of the base, its name now; nothing for one that is left out.

@@ -4,12 +4,12 @@
 
 namespace ckptscope {
 
-/// What a graph saves, where to, and what it never will.
+/// Which variables a graph saves, where it saves them, and which variables it never saves.
 struct Coverage {
     /// One value that a Save op writes.
     struct Entry {
         std::size_t op = 0;
-        /// Nothing for a value that is not a variable.
+        /// Nullopt for a value that is not a variable.
         std::optional<std::size_t> variable;
         /// Empty if it is only known at run time.
         std::string key;
@@ -33,9 +33,9 @@ struct Coverage {
     struct Saver {
         std::string name;
         std::string version;
-        /// Nothing where the framework has no such thing.
+        /// Nullopt where the framework has no such thing.
         std::optional<bool> is_sharded;
-        /// Only for the one Saver that the graph describes.
+        /// A graph stores the settings of at most one of its Savers.
         std::optional<SaverSettings> settings;
         std::vector<std::size_t> ops;
     };
@@ -50,7 +50,7 @@ struct Coverage {
 
     struct Variable : GraphVariable {
         Persistence persistence = Persistence::Saved;
-        /// Why it is not saved: a clause.
+        /// Why it is not saved, as a phrase for a message.
         std::string reason;
         std::vector<std::size_t> entries;
 
@@ -60,7 +60,7 @@ struct Coverage {
 
     GraphInfo info;
     std::size_t node_count = 0;
-    /// By persistence, and then by name.
+    /// Sorted by persistence, and then by name.
     std::vector<Variable> variables;
     std::vector<Saver> savers;
     std::vector<SaveOp> ops;
@@ -72,7 +72,7 @@ struct Coverage {
     std::vector<std::string> notes;
 
     std::size_t count(Persistence persistence) const;
-    /// Of the Saver that the graph describes, or else of any. Nothing without a Saver.
+    /// Whether the Saver with `settings` (or else any Saver) is sharded. Nullopt if there is no Saver.
     std::optional<bool> is_sharded() const;
     /// Its name in a checkpoint; for a keyed table, the whole table's.
     const std::string& key_of(const Variable& variable) const;
@@ -82,15 +82,15 @@ struct Coverage {
     std::vector<std::string> other_keys_of(const Variable& variable) const;
     /// The kind of graph and its size.
     std::vector<std::string> summary() const;
-    /// "It saves 4 of its 8 variables. A restart loses 4."
+    /// Example: "It saves 4 of its 8 variables. A restart loses 4."
     std::string verdict() const;
-    /// "format V2, not sharded, max_to_keep 5"
+    /// Example: "format V2, not sharded, max_to_keep 5"
     static std::string settings_text(const Saver& saver);
     /// "00001-of-00003", as in its file's name; empty for an op that names no shard.
     std::string shard_text(const SaveOp& op) const;
 };
 
-/// For scripts: "lost".
+/// The id in scripted output, such as "lost".
 std::string_view name_of(Coverage::Persistence persistence);
 
 }  // namespace ckptscope

@@ -16,13 +16,13 @@ namespace {
 using Mismatch = CrossCheck::Mismatch;
 using Kind = Mismatch::Kind;
 
-/// What one side has under a key. A keyed table's shape is a row's.
+/// What the graph or the checkpoint has under one key. For a keyed table, `shape` is the shape of one row.
 struct SavedEntry {
     DType dtype = DType::Opaque;
     std::optional<Shape> shape;
     bool is_keyed = false;
     std::vector<std::size_t> variables;
-    /// If it is saved as one slice only, as the slot of a variable's part is.
+    /// The slice's shape, if only one slice is saved, as for the optimizer slot of one partition.
     std::optional<Shape> lone_slice;
 
     std::string text() const {
@@ -92,7 +92,7 @@ SavedEntries items_by_name(const Coverage& coverage) {
     for (std::size_t index = 0; index < coverage.variables.size(); ++index) {
         const Coverage::Variable& variable = coverage.variables[index];
         if (is_marked ? variable.persistence == Coverage::Persistence::Saved : variable.exemption.empty()) {
-            // A table's parts are stored one by one, and a variable's as slices of the whole.
+            // Each partition of a keyed table has its own key. Other partitions are slices under one key.
             const bool is_whole = variable.is_keyed || variable.usual_key == variable.name;
             expect(items, is_whole ? variable.name : variable.usual_key, coverage, index,
                    is_whole ? variable.shape : std::nullopt);
@@ -132,7 +132,7 @@ CrossCheck compare(const SavedEntries& expected, const Checkpoint& checkpoint) {
     return result;
 }
 
-/// The Saver that fits best. In a tie, the one that the graph describes.
+/// Uses the Saver with the fewest mismatches. In a tie, prefers the one whose settings the graph stores.
 CrossCheck compare_savers(const Coverage& coverage, const Checkpoint& checkpoint) {
     constexpr std::size_t kMostTried = 64;
     std::optional<CrossCheck> best;
@@ -150,7 +150,8 @@ CrossCheck compare_savers(const Coverage& coverage, const Checkpoint& checkpoint
     return *std::move(best);
 }
 
-/// A Saver that only ever restores, as for a warm start, looks like any other in the graph.
+/// Warns of variables that only another Saver saves. That Saver may be used only to restore, as for a warm
+/// start, and the graph does not show this.
 void warn_of_other_savers(const Coverage& coverage, const Checkpoint& checkpoint, CrossCheck& result) {
     for (const Coverage::Variable& variable : coverage.variables) {
         const auto saver_of = [&coverage](std::size_t entry) {

@@ -13,13 +13,13 @@ struct CrossCheck {
         Kind kind = Kind::NotStored;
         /// The name in the checkpoint.
         std::string key;
-        /// Shapes or types, for people.
+        /// The shape or dtype on each side, as display text.
         std::string in_graph;
         std::string stored;
         /// The graph's variables with this key, as indexes into `Coverage::variables`.
         std::vector<std::size_t> variables;
 
-        /// A clause: "the graph has 4 × 2, and the checkpoint 4 × 3".
+        /// A phrase for a message, such as "the graph has 4 × 2, and the checkpoint 4 × 3".
         std::string text() const;
     };
 
@@ -35,7 +35,7 @@ struct CrossCheck {
     std::string verdict() const;
 };
 
-/// For scripts: "not_stored".
+/// The id in scripted output, such as "not_stored".
 std::string_view name_of(CrossCheck::Mismatch::Kind kind);
 
 CrossCheck cross_check(const Coverage& coverage, const Checkpoint& checkpoint);

@@ -25,20 +25,20 @@ struct Port {
 };
 
 struct GraphVariable {
-    /// The node's.
+    /// The name of the variable's node.
     std::string name;
     std::string op;
     /// Normalised. Empty if the graph does not specify it.
     std::string device;
     DType dtype = DType::Opaque;
-    /// Of one row, for a keyed table. Nothing unless every length is known.
+    /// For a keyed table, the shape of one row. Nullopt if any dimension is unknown.
     std::optional<Shape> shape;
     /// What a checkpoint calls it, or the whole that it is a part of, unless a Save op says otherwise.
     std::string usual_key;
     bool is_keyed = false;
     /// The graph records that it is saved, in place of a Save node.
     bool is_marked_saved = false;
-    /// Why it is not meant to be saved, if it is not: a clause.
+    /// Why it is not meant to be saved, as a phrase for a message. Empty if it should be saved.
     std::string exemption;
 };
 
@@ -52,7 +52,7 @@ struct SaveNode {
         std::optional<Shape> full_shape;
     };
 
-    /// Of the format that it writes: "V2".
+    /// The version of the checkpoint format that it writes, such as "V2".
     std::string version;
     Port file_name;
     std::vector<Value> values;
@@ -63,14 +63,14 @@ struct GraphNode {
     struct Plain {};
     /// It passes its first input through unchanged.
     struct Relay {
-        /// Instead, it passes each input to the output with the same number.
+        /// If true, it passes each input to the output with the same number.
         bool is_parallel = false;
     };
     /// It carries a value back to the start of a loop, so a cycle through it is valid.
     struct LoopBack {};
     struct Holds {
         std::size_t variable = 0;
-        /// Why a Save op would skip this node, if it would: a clause.
+        /// Why a Save op would skip this node, as a phrase for a message. Empty if it would not.
         std::string_view obstacle;
     };
     struct Saves {
@@ -125,14 +125,14 @@ struct SaverSettings {
 
 struct GraphInfo {
     std::string path;
-    /// For scripts: "tf-meta-graph".
+    /// The id in scripted output, such as "tf-meta-graph".
     std::string_view id;
-    /// For people: "TensorFlow MetaGraph".
+    /// The display name, such as "TensorFlow MetaGraph".
     std::string_view title;
     bool is_text = false;
     /// Whether the framework has Savers, which may be sharded.
     bool has_savers = false;
-    /// It is of no use without the values that came with it.
+    /// Whether the graph is useless without its checkpoint.
     bool needs_checkpoint = false;
     /// Whether a save pass can rewrite it.
     bool has_save_pass = false;
@@ -151,12 +151,12 @@ struct Graph {
     std::vector<std::string> notes;
 };
 
-/// Nothing if a length is negative, as an unknown one is, or if no tensor can be so large.
+/// Nullopt if a length is negative, as an unknown one is, or if no tensor can be so large.
 std::optional<Shape> known_shape(const std::vector<std::int64_t>& lengths);
 
 /// The nodes of one cycle that is not a valid loop, in dataflow order. Empty if there is none.
 std::vector<std::uint32_t> find_cycle(const GraphScope& scope);
-/// "the nodes a, b and c form a cycle"
+/// Example: "the nodes a, b and c form a cycle"
 std::string cycle_text(const GraphScope& scope, const std::vector<std::uint32_t>& cycle);
 
 }  // namespace ckptscope

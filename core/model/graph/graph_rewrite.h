@@ -19,7 +19,7 @@ struct GraphEdit {
     std::vector<std::string> after;
 };
 
-/// For scripts: "marked".
+/// The id in scripted output, such as "marked".
 std::string_view name_of(GraphEdit::Kind kind);
 
 /// `a:0, "", b:-1 and 4 more`

@@ -21,11 +21,11 @@ struct KeyChanges {
     std::uint64_t evicted = 0;
     std::uint64_t changed = 0;
     std::uint64_t unchanged = 0;
-    /// The farthest first.
+    /// The largest change comes first.
     std::vector<Moved> moved;
 
     bool is_same() const { return admitted + evicted + changed == 0; }
-    /// "609 keys admitted, 355 evicted and 500 changed"
+    /// Example: "609 keys admitted, 355 evicted and 500 changed"
     std::string text() const;
 };
 
@@ -39,16 +39,16 @@ struct Difference {
     std::uint64_t changed = 0;
     std::uint64_t not_finite_a = 0;
     std::uint64_t not_finite_b = 0;
-    // Over the places where both are finite.
+    // Computed over the elements that are finite in both A and B.
     double max_abs = kUndefined;
     /// The norm of B - A, and the same divided by the norm of A.
     double l2 = kUndefined;
     double relative_l2 = kUndefined;
     double cosine = kUndefined;
-    // Over the places where B is finite.
+    // Computed over the finite elements of B.
     double norm_b = kUndefined;
     double largest_b = kUndefined;
-    /// Keyed tables are compared by key, so the places that both have are the rows of their common keys.
+    /// Keyed tables are compared by key, so the compared elements are the rows of their common keys.
     std::optional<KeyChanges> keys;
 };
 
@@ -68,7 +68,7 @@ struct ComparisonRow {
     std::pair<int, double> sort_key() const;
 };
 
-/// "3 changed, 30 same and 1 added"
+/// Example: "3 changed, 30 same and 1 added"
 std::string tally(const std::vector<ComparisonRow>& rows);
 
 /// What to compare. Keyed tables are compared by key, and everything else by value.
@@ -89,9 +89,9 @@ struct Comparison {
     /// With one variable for each keyed table. The rows' pairings index these.
     CheckpointPtr a;
     CheckpointPtr b;
-    /// In byte order of their names.
+    /// Sorted bytewise by name.
     std::vector<ComparisonRow> rows;
-    /// By a row's name, if `top_rows` was asked for.
+    /// Keyed by a row's name, if `top_rows` was asked for.
     std::map<std::string, RowSurvey> surveys;
     std::vector<RenameSuggestion> suggestions;
     Findings findings;

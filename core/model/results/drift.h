@@ -38,7 +38,7 @@ struct Drift {
         std::string name;
         std::string display_name;
         Role role = Role::Weight;
-        /// For each save so far.
+        /// One cell for each save read so far.
         std::vector<Cell> cells;
         /// For a keyed table, by the column of each save in which it was compared.
         std::map<std::size_t, KeyChanges> keys;
@@ -54,8 +54,8 @@ struct Drift {
     struct Column {
         std::string save;
         bool can_resume = true;
-        /// It is of another model, fold or fit than the first save with NaN or Inf, and so no way back for
-        /// that.
+        /// It belongs to another model, fold or fit than the first save with NaN or Inf, so it is no rollback
+        /// target.
         bool is_of_another_training = false;
         bool has_not_finite = false;
         /// Why the save, or some of its variables, could not be read.
@@ -63,7 +63,7 @@ struct Drift {
     };
 
     std::vector<Column> columns;
-    /// In byte order of their names.
+    /// Sorted bytewise by name.
     std::vector<Track> tracks;
     /// False while later saves are still to come.
     bool is_complete = false;

@@ -15,7 +15,7 @@ inline std::uint64_t even_part_start(std::uint64_t length, std::uint64_t index, 
 struct Picture {
     /// The values that fall into one cell of the grid.
     struct Cell {
-        /// Of the finite values, or 0 if there is none.
+        /// The mean of the finite values, or 0 if there is none.
         double mean = 0;
         /// The finite value that is farthest from zero, so that no outlier is averaged away.
         double extreme = 0;

@@ -6,11 +6,11 @@
 
 namespace ckptscope {
 
-/// Where in a variable something happened. A row is an index on the first axis.
+/// The rows of a variable that changed most, or hold NaN or Inf. A row is an index on the first axis.
 struct RowSurvey {
     struct Moved {
         std::uint64_t row = 0;
-        /// Of the change, over the places where both are finite.
+        /// The norm of the row's change, over the elements that are finite in both saves.
         double l2 = 0;
     };
     struct Band {
@@ -20,14 +20,14 @@ struct RowSurvey {
         std::uint64_t position = 0;
     };
 
-    /// The farthest first. Rows that did not move are never among them.
+    /// The largest change comes first. Unchanged rows are never listed.
     std::vector<Moved> moved;
     std::uint64_t moved_rows = 0;
-    /// The first runs of rows that hold NaN or Inf, of `not_finite_rows` in all.
+    /// The first ranges of rows that hold NaN or Inf. `not_finite_rows` counts all such rows.
     std::vector<Band> not_finite;
     std::uint64_t not_finite_rows = 0;
 
-    /// "3, 10 – 12 and 40 more"
+    /// Example: "3, 10 – 12 and 40 more"
     std::string not_finite_text(std::size_t most_bands = 4) const;
 };
 

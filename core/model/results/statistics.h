@@ -22,7 +22,7 @@ struct Statistics {
     std::uint64_t nan = 0;
     std::uint64_t inf = 0;
     std::uint64_t zeros = 0;
-    // Over the finite values. The extremes are exact for 64-bit integers too.
+    // Computed over the finite values. The extremes are exact for 64-bit integers too.
     long double min = kUndefined;
     long double max = kUndefined;
     double mean = kUndefined;
@@ -33,14 +33,14 @@ struct Statistics {
     Histogram histogram;
 
     std::uint64_t not_finite() const { return nan + inf; }
-    /// The size of the largest finite value.
+    /// The largest absolute value among the finite values.
     double largest() const;
     /// "nan", "inf", "huge" and "all_zero", as far as they apply.
     std::vector<std::string_view> flags(DType dtype) const;
 };
 
 Statistics statistics_from(const Moments& moments);
-/// Of two sets of values together, without a histogram.
+/// Merges the statistics of two sets of values. The result has no histogram.
 Statistics pooled(const Statistics& a, const Statistics& b);
 
 /// Only zeros and infinities. This can be recognised as a mask without a second save.

@@ -20,7 +20,7 @@ struct Moments {
     std::uint64_t nan = 0;
     std::uint64_t inf = 0;
     std::uint64_t zeros = 0;
-    // Over the finite values.
+    // Computed over the finite values.
     long double min = std::numeric_limits<long double>::infinity();
     long double max = -std::numeric_limits<long double>::infinity();
     /// `pivot` is zero or one of the values, and `offsets` sums the differences from it. This keeps a small
@@ -46,14 +46,14 @@ struct ChangeSums {
     std::uint64_t changed = 0;
     std::uint64_t not_finite_a = 0;
     std::uint64_t not_finite_b = 0;
-    // Over the places where both are finite.
+    // Computed over the elements that are finite in both A and B.
     std::uint64_t compared = 0;
     long double largest_change = 0;
     long double change_squared = 0;
     long double a_squared = 0;
     long double b_squared = 0;
     long double product = 0;
-    // Over the places where B is finite.
+    // Computed over the finite elements of B.
     long double largest_b = 0;
     long double all_b_squared = 0;
 

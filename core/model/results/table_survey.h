@@ -25,7 +25,7 @@ struct TableSurvey {
         std::uint64_t count = 0;
     };
 
-    /// Nothing where they are not recorded.
+    /// Nullopt where they are not recorded.
     std::optional<Frequencies> admitted;
     std::optional<Frequencies> filtered;
     /// The most frequent first.

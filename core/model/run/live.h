@@ -11,7 +11,7 @@ namespace ckptscope {
 struct Listener {
     std::string id;
     std::uint64_t version = 0;
-    /// "process 4242 on node-7"
+    /// Example: "process 4242 on node-7"
     std::string title;
     bool can_restore = false;
 
@@ -20,7 +20,7 @@ struct Listener {
 
 /// The result of polling a run. `run` and `log` are set only if they have changed.
 struct RunUpdate {
-    /// With its saves inspected.
+    /// The run, after `Backend::inspect_saves`.
     std::optional<Run> run;
     std::optional<RunLog> log;
     std::optional<Listener> listener;
@@ -33,7 +33,7 @@ struct TrainerCommand {
     /// The checkpoint to load. Without one, the trainer is asked to save.
     std::optional<std::string> restore_from;
     bool and_stop = false;
-    /// Even if that checkpoint is damaged or holds NaN.
+    /// Load it even if that checkpoint is damaged or holds NaN.
     bool force = false;
     std::chrono::duration<double> timeout{600};
 };
@@ -43,7 +43,7 @@ struct TrainerReply {
     /// The checkpoint that it saved or loaded.
     std::string name;
     std::string path;
-    /// "process 4242 on node-7"
+    /// Example: "process 4242 on node-7"
     std::string trainer;
 };
 

@@ -18,11 +18,11 @@ public:
     /// Parses all the names of one folder. If no word explains a number, the other names may.
     static std::vector<NumberedName> of_all(const std::vector<std::string>& names);
 
-    /// Whether it gives a place in training, by a count or by a date.
+    /// Whether the name has a count or a date, by which saves can be ordered.
     bool is_ordered() const { return main_.has_value(); }
     /// The count that best shows how far training had got.
     std::optional<std::uint64_t> count() const;
-    /// What that counts: "epoch", "pass" or "step".
+    /// The unit of `count()`: "epoch", "pass" or "step".
     std::string_view unit() const;
     /// The count starts the name or follows a word such as "epoch", unlike the 50 of `resnet_50`.
     bool is_labelled() const;
@@ -39,7 +39,7 @@ public:
 
     /// The name of a later save. A date becomes `time`.
     std::string with_count(std::uint64_t count, Time time) const;
-    /// With a zero before its count, which is the same number to a trainer.
+    /// The name with a leading zero on its count. A trainer parses that as the same number.
     std::string padded() const;
 
 private:

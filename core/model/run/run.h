@@ -16,7 +16,7 @@ inline constexpr std::string_view kLedgerName = "_ckptscope";
 
 inline constexpr std::string_view kUnrecordedStem = "_ckptscope-out-";
 
-/// Whether a path leads into some ledger.
+/// Whether a path leads into a `_ckptscope/` folder.
 bool is_in_a_ledger(std::string_view path);
 
 /// Copying a run gives its files new times, up to this far apart and in any order.
@@ -43,7 +43,7 @@ struct SaveUsage {
     bool can_resume = true;
     /// The framework would resume from it, but start the optimizer afresh.
     bool is_weights_only = false;
-    /// What relies on it, as a clause: "Lightning has it as its best".
+    /// What relies on it, as a phrase such as "Lightning has it as its best".
     std::string keep_reason;
     /// The files that name it, other than those that say where training resumes.
     std::vector<std::string> pointers;
@@ -80,14 +80,14 @@ struct Save : SaveUsage, SaveContents {  // NOLINT(misc-multiple-inheritance): b
     std::optional<std::uint64_t> step;
     /// Its place on the axis that the run's scalars use.
     std::optional<double> position;
-    /// Its name without counts and metrics. Empty if the name gives no place in training, as `best` does not.
+    /// Its name without counts and metrics. Empty if the name has no count or date, such as `best`.
     std::string pattern;
     SaveState state = SaveState::Complete;
-    /// Why it is not complete, or anything else worth knowing, as a clause.
+    /// Why it is not complete, or anything else worth knowing, as a phrase for a message.
     std::string remark;
     /// Exactly its own files and folders, by name within the run's folder.
     std::vector<std::string> files;
-    /// Its folder within the run's folder, if it is shelved or an increment.
+    /// Its folder within the run's folder, for a `ShelvedSave` or an increment.
     std::string subfolder;
     std::uint64_t bytes = 0;
     std::optional<Time> time;
@@ -108,8 +108,8 @@ struct Save : SaveUsage, SaveContents {  // NOLINT(misc-multiple-inheritance): b
     void mark_failed(const Error& error);
 };
 
-/// A save that ckptscope keeps for a run, where no trainer looks. Its `files` are relative to the run's
-/// folder.
+/// A set-aside save or a pinned copy, kept in `_ckptscope/` where no trainer looks. Its `files` are relative
+/// to the run's folder.
 struct ShelvedSave : Save {
     enum class Shelf : std::uint8_t { SetAside, PinnedCopy };
 
@@ -118,7 +118,7 @@ struct ShelvedSave : Save {
     std::uint64_t change = 0;
 };
 
-/// "set aside", "pinned copy"
+/// Examples: "set aside", "pinned copy"
 std::string_view name_of(ShelvedSave::Shelf shelf);
 
 /// One logged scalar over training, such as the loss.
@@ -152,12 +152,12 @@ enum class Resuming : std::uint8_t {
 
 /// A snapshot of a folder's saves.
 struct Run {
-    /// For people: "TensorFlow".
+    /// The display name, such as "TensorFlow".
     std::string_view framework;
     /// What the axis counts: "step", "pass".
     std::string_view unit;
     std::string folder;
-    /// In training order.
+    /// Listed in training order.
     std::vector<Save> saves;
     Resuming resuming = Resuming::ByName;
     /// The name of the save that the framework itself would load.
@@ -168,7 +168,7 @@ struct Run {
     std::string resume_advice;
     Findings findings;
     std::vector<ShelvedSave> shelved;
-    /// In training order.
+    /// Listed in training order.
     std::vector<Save> increments;
     /// The increment that the state file names, and the one that the framework would apply to `resume`.
     std::optional<std::string> latest_increment;
@@ -206,7 +206,7 @@ struct Run {
 /// Whether nothing has been written to a save between two listings.
 bool is_unchanged(const Save& before, const Save& after);
 
-/// The step of a run's next save, if it is made from the checkpoint at `base_path`. Nothing if no save has a
+/// The step of a run's next save, if it is made from the checkpoint at `base_path`. Nullopt if no save has a
 /// step.
 std::optional<std::uint64_t> next_step(const Run& run, std::string_view base_path);
 

@@ -12,7 +12,7 @@
 namespace ckptscope {
 namespace {
 
-/// The axis along which the boxes start at the most different places.
+/// The axis with the most distinct start offsets, such as axis 0 for boxes that are row ranges.
 std::size_t busiest_axis(std::span<const Box* const> boxes) {
     std::size_t busiest = 0;
     std::ptrdiff_t most = 0;
@@ -152,7 +152,7 @@ Box Chunks::operator[](std::uint64_t chunk) const {
 
 void for_each_stretch(const Box& part, const Box& source, const Box& target,
                       const std::function<void(const Stretch&)>& visit) {
-    // A stretch spans the inner axes on which all three boxes agree, and one more.
+    // A contiguous range covers the inner axes where all three boxes have equal lengths, and one more axis.
     std::size_t outer_axes = part.rank();
     std::uint64_t count = 1;
     while (outer_axes > 0) {

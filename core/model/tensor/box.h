@@ -20,7 +20,7 @@ bool is_possible(const Shape& shape);
 std::uint64_t element_count(const Shape& shape);
 /// The index of the element at a row-major position.
 Index unflatten(std::uint64_t position, const Shape& shape);
-/// "4,000,000 × 64", or "scalar"
+/// Examples: "4,000,000 × 64", or "scalar"
 std::string shape_text(const Shape& shape);
 
 /// A rectangular part of a tensor.
@@ -37,13 +37,13 @@ struct Box {
     std::uint64_t position_of(const Index& index) const;
     bool lies_within(const Shape& bounds) const;
     bool overlaps(const Box& other) const;
-    /// "[0:4, 8:12]"
+    /// Example: "[0:4, 8:12]"
     std::string text() const;
 
     bool operator==(const Box&) const = default;
 };
 
-/// Nothing where the boxes share no element.
+/// Nullopt where the boxes share no element.
 std::optional<Box> intersection(const Box& a, const Box& b);
 bool any_overlap(std::span<const Box* const> boxes);
 

@@ -5,10 +5,10 @@
 
 #include "core/model/tensor/values.h"
 
-// Between doubles and the other floats. Rounding is to the nearest value, and on a tie to the even one.
+// Converts between doubles and the other float types. Rounds to nearest, with ties to even.
 namespace ckptscope {
 
-/// What a cast can be asked for.
+/// The dtypes that a cast can produce.
 inline constexpr std::array kFloatTypes = {DType::Float64,  DType::Float32,      DType::Float16,
                                            DType::BFloat16, DType::Float8E4M3FN, DType::Float8E5M2};
 

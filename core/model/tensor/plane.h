@@ -31,9 +31,9 @@ struct Plane {
     std::optional<std::size_t> column_axis;
     Index held;
 
-    /// Along the last two axes that are longer than 1.
+    /// The plane of the last two axes that are longer than 1.
     static Plane of(const Shape& shape);
-    /// Along the first two of `axes`, which are all of the shape's.
+    /// The plane of the first two of `axes`, which must list all of the shape's axes.
     static Plane along(const Shape& shape, const std::vector<std::size_t>& axes);
 
     std::uint64_t rows() const { return row_axis ? shape[*row_axis] : 1; }

@@ -5,7 +5,7 @@
 #include "core/model/results/sums.h"
 
 // The inner loops, each in the best instruction set that the processor has. They add up in doubles, so they
-// are for runs of some thousands of values, whose results are then merged.
+// are for blocks of some thousands of values, whose results are then merged.
 namespace ckptscope::kernels {
 
 Moments moments_of(std::span<const float> values);

@@ -10,21 +10,21 @@ namespace ckptscope {
 
 /// Whether a float holds every value of a type exactly.
 bool fits_float(DType dtype);
-/// Whether a double does, which is not so for 64-bit integers and complex numbers.
+/// Whether a double holds every value exactly. False for 64-bit integers and complex numbers.
 bool fits_double(DType dtype);
-/// Any numeric element, with nothing lost.
+/// Reads an element of any numeric dtype without rounding.
 std::complex<long double> exact_number(const Values& values, std::size_t index);
 
-/// Converts runs of numeric values to the types that kernels take, in reused buffers. A run is valid until
-/// the next call, and no longer than the values.
+/// Converts blocks of numeric values to the types that kernels take, in reused buffers. A result is valid
+/// until the next call, and must not outlive `values`.
 class Widener {
 public:
-    /// Long enough to pay for merging its sums, and short enough to stay in a fast cache.
+    /// Values per block: enough to make merging the sums cheap, and few enough to stay in the CPU cache.
     static constexpr std::size_t kRun = 16'384;
 
     /// For a type that `fits_float`.
     std::span<const float> floats(const Values& values, std::size_t first, std::size_t count);
-    /// Complex numbers by their magnitude.
+    /// A complex number becomes its magnitude.
     std::span<const double> doubles(const Values& values, std::size_t first, std::size_t count);
 
 private:
@@ -32,7 +32,7 @@ private:
     Buffer<double> doubles_;
 };
 
-/// Visits `(first, count)` for each run of `size` values.
+/// Visits `(first, count)` for each block of at most `kRun` values, out of `size` in all.
 void for_each_run(std::size_t size, const auto& visit) {
     for (std::size_t first = 0; first < size; first += Widener::kRun) {
         visit(first, std::min(Widener::kRun, size - first));
