@@ -130,9 +130,9 @@ HttpReply Http::send(const HttpRequest& request, const Settings& settings, const
     set(CURLOPT_USERAGENT, "ckptscope");
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_BUFFERSIZE, kBufferBytes);
-    set(CURLOPT_CONNECTTIMEOUT, static_cast<long>((retries_.count() + 1) / 2));
+    set(CURLOPT_CONNECTTIMEOUT, static_cast<long>((idle_timeout_.count() + 1) / 2));
     set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    set(CURLOPT_LOW_SPEED_TIME, static_cast<long>(retries_.count()));
+    set(CURLOPT_LOW_SPEED_TIME, static_cast<long>(idle_timeout_.count()));
     set(CURLOPT_ERRORBUFFER, detail.data());
     set(CURLOPT_HEADERFUNCTION, take_header);
     set(CURLOPT_HEADERDATA, &exchange);

@@ -53,8 +53,8 @@ struct HttpReply {
 /// goes only to the endpoint that the user chose. Thread-safe.
 class Http {
 public:
-    /// `retries` is how long to wait for a silent server before giving up.
-    explicit Http(std::chrono::seconds retries) : retries_(retries) {}
+    /// `idle_timeout` is how long to wait for a silent server before giving up.
+    explicit Http(std::chrono::seconds idle_timeout) : idle_timeout_(idle_timeout) {}
 
     /// Throws, and sends nothing, if libcurl rejects one of the request's options.
     HttpReply send(const HttpRequest& request, const Settings& settings);
@@ -65,7 +65,7 @@ private:
 
     Handle take_handle();
 
-    std::chrono::seconds retries_;
+    std::chrono::seconds idle_timeout_;
     std::mutex mutex_;
     std::vector<Handle> idle_;
 };

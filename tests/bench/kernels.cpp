@@ -12,7 +12,7 @@
 namespace ckptscope {
 namespace {
 
-constexpr std::size_t kCount = Widener::kRun;
+constexpr std::size_t kCount = Widener::kBlockSize;
 
 template <typename T>
 std::vector<T> weights(std::uint32_t seed) {

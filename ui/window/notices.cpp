@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/model/checkpoint/scores.h"
 #include "core/model/checkpoint/summary.h"
+#include "core/model/checkpoint/trainer_metrics.h"
 #include "core/model/results/statistics.h"
 #include "core/model/run/loss_curve.h"
 #include "ui/history/curve.h"
@@ -133,7 +133,7 @@ std::optional<Notice> drift_notice(Session& session, SavePage& page) {
 
 /// Some masks hold Inf on purpose, and only the run's other saves can show that it is not a fault.
 bool is_a_fault(const Session& session, std::size_t index, const Statistics& figures) {
-    if (figures.not_finite() == 0 || is_a_score(session.document()->variable(index)) ||
+    if (figures.not_finite() == 0 || is_trainer_metric(session.document()->variable(index)) ||
         looks_like_a_mask(figures)) {
         return false;
     }

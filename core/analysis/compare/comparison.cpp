@@ -22,8 +22,8 @@ struct ChangesTally {
     ChangeSums changes;
 
     void add(Block& block) {
-        for_each_run(block.values.size(),
-                     [&](std::size_t first, std::size_t count) { add_run(block, first, count); });
+        for_each_block(block.values.size(),
+                       [&](std::size_t first, std::size_t count) { add_run(block, first, count); });
     }
 
     void add_run(Block& block, std::size_t first, std::size_t count) {

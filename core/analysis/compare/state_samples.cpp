@@ -11,7 +11,7 @@ namespace ckptscope {
 namespace {
 
 /// The block to sample, like `w[:64, :256]`. It spans many rows, because one gradient row says little.
-Box corner_of(const Shape& shape, std::uint64_t most) {
+Box sample_box_of(const Shape& shape, std::uint64_t most) {
     constexpr std::uint64_t kMostRows = 64;
     Box box = Box::whole(shape);
     const std::uint64_t rows = shape.size() > 1 ? std::min(shape[0], kMostRows) : 1;
@@ -61,9 +61,9 @@ std::optional<double> steps_taken(const Checkpoint& from, const Checkpoint& save
 }
 
 /// Samples the same block of weights and optimizer state. In `saves`, the later save comes first.
-class CornerReader {
+class SampleReader {
 public:
-    CornerReader(const Checkpoint& save, Shape shape, Box corner, JobContext& job)
+    SampleReader(const Checkpoint& save, Shape shape, Box corner, JobContext& job)
         : save_(&save),
           shape_(std::move(shape)),
           corner_(std::move(corner)),
@@ -160,7 +160,7 @@ std::optional<PoolSamples> PoolSamples::read(const Checkpoint& save, const State
             pool.weights, [&](std::size_t weight) { return save.variables[weight].shape != shape; })) {
         return std::nullopt;
     }
-    const Box corner = corner_of(shape, std::min(affordable, kMostValues));
+    const Box corner = sample_box_of(shape, std::min(affordable, kMostValues));
     PoolSamples samples{.width = shape.size() > 1 ? corner.count() / corner.shape[0] : 1,
                         .directions = std::vector<StateSample>(pool.states.size()),
                         .changes = std::vector<StateSample>(pool.weights.size())};
@@ -170,7 +170,7 @@ std::optional<PoolSamples> PoolSamples::read(const Checkpoint& save, const State
     const std::array saves =
         samples.is_order_known && steps[0] < steps[1] ? std::array{&b, &a} : std::array{&a, &b};
     parallel_for(pool.states.size() + pool.weights.size(), [&](std::size_t number, std::size_t /*worker*/) {
-        CornerReader reader(save, shape, corner, job.quiet());
+        SampleReader reader(save, shape, corner, job.quiet());
         if (number < pool.states.size()) {
             samples.directions[number] = reader.direction_of(pool.states[number], saves);
         } else {

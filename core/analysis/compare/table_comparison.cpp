@@ -60,7 +60,7 @@ public:
             ++keys.admitted;
             admitted_.add(*b);
         }
-        if (std::max({a_.run.size(), evicted_.run.size(), admitted_.run.size()}) >= Widener::kRun) {
+        if (std::max({a_.run.size(), evicted_.run.size(), admitted_.run.size()}) >= Widener::kBlockSize) {
             flush();
         }
     }

@@ -8,8 +8,8 @@
 #include "core/analysis/compare/comparison.h"
 #include "core/analysis/values/masks.h"
 #include "core/model/checkpoint/joined_tables.h"
-#include "core/model/checkpoint/scores.h"
 #include "core/model/checkpoint/summary.h"
+#include "core/model/checkpoint/trainer_metrics.h"
 #include "core/model/run/trainings.h"
 
 namespace ckptscope {
@@ -106,7 +106,8 @@ private:
     /// The number of its non-finite values that are a fault, as far as can be told now.
     std::uint64_t faults_in_first(const Variable& variable, const Statistics& figures) {
         const bool was_read = std::ranges::any_of(track_of(variable).cells, &Drift::Cell::is_read);
-        if (figures.not_finite() == 0 || is_a_score(variable) || (was_read && !looks_like_a_mask(figures))) {
+        if (figures.not_finite() == 0 || is_trainer_metric(variable) ||
+            (was_read && !looks_like_a_mask(figures))) {
             return figures.not_finite();
         }
         masks_[variable.name] = {.column = saves_.size() - 1,
@@ -241,7 +242,7 @@ private:
     void set(const Variable& variable, double largest, Drift::Cell cell) {
         cell.is_decoded = !is_undecoded(variable);
         cell.is_huge = is_huge_value(variable.dtype, largest);
-        cell.not_finite = is_a_score(variable) ? 0 : cell.not_finite;
+        cell.not_finite = is_trainer_metric(variable) ? 0 : cell.not_finite;
         Drift::Column& column = drift.columns.back();
         column.has_not_finite = column.has_not_finite || cell.not_finite > 0;
         track_of(variable).cells.back() = cell;

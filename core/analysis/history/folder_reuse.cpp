@@ -6,7 +6,7 @@
 #include "core/model/checkpoint/joined_tables.h"
 #include "core/model/checkpoint/pairing.h"
 #include "core/model/checkpoint/parts.h"
-#include "core/model/checkpoint/scores.h"
+#include "core/model/checkpoint/trainer_metrics.h"
 #include "core/model/run/loss_curve.h"
 
 namespace ckptscope {
@@ -55,7 +55,7 @@ std::string variables_digest_of(const Checkpoint& checkpoint) {
     const std::optional<Checkpoint> by_tables =
         checkpoint.tables.empty() ? std::nullopt : std::optional(join_tables(checkpoint));
     for (const Variable& variable : (by_tables ? *by_tables : checkpoint).variables) {
-        if (!is_a_score(variable) && variable.part == 0) {
+        if (!is_trainer_metric(variable) && variable.part == 0) {
             text.append(variable.name).append(1, '\0').append(chars_of(bytes_of(model_size(variable))));
         }
     }

@@ -3,7 +3,7 @@
 namespace ckptscope {
 
 void HistogramTally::add(Block& block) {
-    for_each_run(block.values.size(), [&](std::size_t first, std::size_t count) {
+    for_each_block(block.values.size(), [&](std::size_t first, std::size_t count) {
         histogram.add(block.widener.doubles(block.values, first, count));
     });
 }

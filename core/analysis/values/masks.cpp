@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/model/checkpoint/scores.h"
+#include "core/model/checkpoint/trainer_metrics.h"
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope {
@@ -40,7 +40,7 @@ bool has_same_infinities(const Variable& variable, const Checkpoint& other, JobC
 
 bool has_faulty_values(const Variable& variable, const Statistics& figures, const Checkpoint* other,
                        JobContext& job) {
-    if (figures.not_finite() == 0 || is_a_score(variable) || looks_like_a_mask(figures)) {
+    if (figures.not_finite() == 0 || is_trainer_metric(variable) || looks_like_a_mask(figures)) {
         return false;
     }
     return figures.nan > 0 || other == nullptr || !has_same_infinities(variable, *other, job);

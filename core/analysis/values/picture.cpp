@@ -32,11 +32,10 @@ public:
             if (const std::optional<Box> part = intersection(piece.box, box);
                 part && part != box && try_to_read(*part)) {
                 const std::span<const double> numbers = widener_.doubles(values_, 0, values_.size());
-                for_each_stretch(*part, *part, box, [&](const Stretch& stretch) {
-                    const auto target = static_cast<std::ptrdiff_t>(stretch.target);
-                    std::ranges::copy(numbers.subspan(stretch.source, stretch.count),
-                                      patched_.begin() + target);
-                    std::fill_n(lost_.begin() + target, stretch.count, false);
+                for_each_range(*part, *part, box, [&](const ElementRange& range) {
+                    const auto target = static_cast<std::ptrdiff_t>(range.target);
+                    std::ranges::copy(numbers.subspan(range.source, range.count), patched_.begin() + target);
+                    std::fill_n(lost_.begin() + target, range.count, false);
                 });
             }
         }
@@ -200,7 +199,7 @@ private:
 /// The middle row of a band, or if that is long, a short run from each of its cells.
 void add_sample(Painter& painter, const Picture& picture, std::size_t row, const Window& band) {
     constexpr std::uint64_t kLongestRow = 8192;
-    constexpr std::uint64_t kRun = 16;
+    constexpr std::uint64_t kBlockSize = 16;
     Window line{.top = band.top + (band.rows / 2), .left = band.left, .rows = 1, .columns = band.columns};
     if (band.columns <= kLongestRow) {
         painter.add(line);
@@ -209,7 +208,7 @@ void add_sample(Painter& painter, const Picture& picture, std::size_t row, const
     for (std::size_t column = 0; column < picture.columns; ++column) {
         const Window cell = picture.window_of(row, column);
         line.left = cell.left;
-        line.columns = std::min(kRun, cell.columns);
+        line.columns = std::min(kBlockSize, cell.columns);
         painter.add(line);
     }
 }
@@ -284,12 +283,12 @@ std::vector<Picture> draw_pictures(const Variable& variable, const Variable* bef
 }
 
 std::vector<double> sample_values(const Variable& variable, std::uint64_t most, JobContext& job) {
-    constexpr std::uint64_t kRun = 1024;
+    constexpr std::uint64_t kBlockSize = 1024;
     const bool is_all = variable.count() <= most;
     const Box whole = Box::whole(variable.shape);
-    const Chunks chunks(whole, is_all ? most : kRun);
+    const Chunks chunks(whole, is_all ? most : kBlockSize);
     const std::uint64_t taken =
-        is_all ? chunks.size() : std::min(chunks.size(), std::max<std::uint64_t>(1, most / kRun));
+        is_all ? chunks.size() : std::min(chunks.size(), std::max<std::uint64_t>(1, most / kBlockSize));
     ReadContext context(job, is_all ? Checksums::Check : Checksums::Ignore);
     VariableReader reader(variable, whole, context);
     Values values(variable.dtype);

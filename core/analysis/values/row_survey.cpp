@@ -24,7 +24,7 @@ public:
     RowTally(std::uint64_t width, std::size_t most) : width_(width), most_(most) {}
 
     void add(Block& block) {
-        for_each_run(block.values.size(), [&](std::size_t first, std::size_t count) {
+        for_each_block(block.values.size(), [&](std::size_t first, std::size_t count) {
             const std::span<const double> values = block.widener.doubles(block.values, first, count);
             const bool has_before = block.before.size() > 0;
             const std::span<const double> before =

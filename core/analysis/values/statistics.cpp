@@ -16,7 +16,7 @@ struct MomentsTally {
 
     void add(Block& block) {
         const Values& values = block.values;
-        for_each_run(values.size(), [&](std::size_t first, std::size_t count) {
+        for_each_block(values.size(), [&](std::size_t first, std::size_t count) {
             Moments run = fits_float(values.dtype())
                               ? kernels::moments_of(block.widener.floats(values, first, count))
                               : kernels::moments_of(block.widener.doubles(values, first, count));

@@ -85,7 +85,7 @@ struct WildTally {
         const auto is_wild = [&block](double value) {
             return !std::isfinite(value) || is_huge_value(block.values.dtype(), std::abs(value));
         };
-        for_each_run(block.values.size(), [&](std::size_t first, std::size_t size) {
+        for_each_block(block.values.size(), [&](std::size_t first, std::size_t size) {
             const std::span<const double> run = block.widener.doubles(block.values, first, size);
             const Moments moments = kernels::moments_of(run);
             if (moments.finite == size && !is_wild(narrowed(std::max(-moments.min, moments.max)))) {

@@ -152,7 +152,7 @@ NewFile safetensors_of(std::vector<Variable> variables, SafetensorsFile::Metadat
     for (Variable& variable : variables) {
         header += fmt::format(R"(,{}:{{"dtype":"{}","shape":[{}],)", json(variable.name).dump(),
                               storable_type(variable).safetensors, fmt::join(variable.shape, ","));
-        variable = as_carried(variable);
+        variable = as_copy_dtype(variable);
         header += fmt::format(R"("data_offsets":[{},{}]}})", end, end + variable.bytes());
         end += variable.bytes();
     }

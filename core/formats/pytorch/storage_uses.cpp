@@ -22,7 +22,7 @@ StorageUse use_of_storage(const Pickle& pickle, const StorageId& storage, std::s
     const std::optional<Shape> strides = size_at(pickle, given[3]);
     if (!offset || !shape || !strides ||
         !View{.blob = {.bytes = {.length = storage.bytes().value_or(0)}},
-              .dtype = type->carrier(),
+              .dtype = type->copy_dtype(),
               .offset = *offset,
               .shape = *shape,
               .strides = *strides}
@@ -32,7 +32,7 @@ StorageUse use_of_storage(const Pickle& pickle, const StorageId& storage, std::s
     if (element_count(*shape) == 0) {
         return {};
     }
-    const std::uint64_t width = width_of(type->carrier());
+    const std::uint64_t width = width_of(type->copy_dtype());
     StorageUse use{.offset = *offset * width, .run = width, .end = (*offset + 1) * width};
     for (std::size_t axis = 0; axis < shape->size(); ++axis) {
         if ((*shape)[axis] > 1) {

@@ -61,7 +61,7 @@ const TensorType* TensorType::of(const Variable& variable) {
     return found != kTypes.end() ? found : nullptr;
 }
 
-DType TensorType::carrier() const {
+DType TensorType::copy_dtype() const {
     if (dtype != DType::Opaque) {
         return dtype;
     }
@@ -72,10 +72,10 @@ Variable TensorType::variable(const Shape& shape) const {
     return {.dtype = dtype, .opaque_type = opaque_type_of(*this), .shape = shape};
 }
 
-Variable as_carried(const Variable& variable) {
+Variable as_copy_dtype(const Variable& variable) {
     const TensorType& type = *TensorType::of(variable);
     Variable carried = variable;
-    carried.dtype = type.carrier();
+    carried.dtype = type.copy_dtype();
     if (type.bits < 8) {  // Only safetensors has these, always in one piece.
         carried.shape = {variable.count() * type.bits / 8};
         carried.pieces.at(0).box = Box::whole(carried.shape);

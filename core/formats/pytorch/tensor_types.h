@@ -21,12 +21,12 @@ struct TensorType {
 
     bool is_quantized() const { return torch.starts_with('q'); }
     /// The dtype used to copy its elements: `dtype`, or uint8 or uint32 if `dtype` is opaque.
-    DType carrier() const;
+    DType copy_dtype() const;
     /// An unnamed variable without pieces.
     Variable variable(const Shape& shape) const;
 };
 
-/// Views the variable's bytes as its `carrier()` dtype. The variable must have a `TensorType`.
-Variable as_carried(const Variable& variable);
+/// Views the variable's bytes as its `copy_dtype()` dtype. The variable must have a `TensorType`.
+Variable as_copy_dtype(const Variable& variable);
 
 }  // namespace ckptscope::pytorch

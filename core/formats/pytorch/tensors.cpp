@@ -238,7 +238,7 @@ Variable TensorReader::read_stored(const TensorCall& call) {
         return read_opaque(call);
     }
     View view{.blob = storage_named(*file_, storage->key),
-              .dtype = type->carrier(),
+              .dtype = type->copy_dtype(),
               .offset = *pickle.count(given[1]),
               .shape = *size_at(pickle, given[2]),
               .strides = *size_at(pickle, given[3]),

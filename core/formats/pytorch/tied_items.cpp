@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/base/limits.h"
-#include "core/model/checkpoint/scores.h"
 #include "core/model/checkpoint/tied_weights.h"
+#include "core/model/checkpoint/trainer_metrics.h"
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope::pytorch {
@@ -63,7 +63,7 @@ TiedItems tied_items(const ResolvedEdit& resolved, bool shares_bytes, OutputFile
             }
         }
         // Lightning's callbacks store one score under several names, and no model ties those.
-        if (leaders.size() > 1 && !is_a_score(items[0]->variable)) {
+        if (leaders.size() > 1 && !is_trainer_metric(items[0]->variable)) {
             output.hazards.push_back(
                 {.file = resolved.base->path,
                  .cause =

@@ -107,7 +107,7 @@ Id TorchBuilder::add_storage(const Variable& variable, Id location) {
         ++next_key_;
     }
     const std::string key = std::to_string(next_key_++);
-    const Variable carried = as_carried(variable);
+    const Variable carried = as_copy_dtype(variable);
     new_storages_.emplace(key, NewFile{.bytes = carried.bytes(), .produce = values_of(carried, file_.order)});
     const bool is_typed = !type.storage.empty();
     const Id fields = pickle().add_tuple(
@@ -170,7 +170,7 @@ Id TorchBuilder::add_array(const Variable& variable, Id old, JobContext& job) {
 }
 
 bool TorchBuilder::replace_member(const std::string& name, const Variable& variable) {
-    const Variable carried = as_carried(variable);
+    const Variable carried = as_copy_dtype(variable);
     return new_members_
         .emplace(name,
                  NewFile{.name = name, .bytes = carried.bytes(), .produce = values_of(carried, file_.order)})

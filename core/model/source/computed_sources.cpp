@@ -128,8 +128,8 @@ private:
     void take_in_place(const Box& box) {
         if (const std::optional<Box> part = intersection(box, Box::whole(transfer_->from.shape))) {
             from_.read(*part, fetched_);
-            for_each_stretch(*part, *part, box, [this](const Stretch& stretch) {
-                result_.copy(stretch.target, fetched_, stretch.source, stretch.count);
+            for_each_range(*part, *part, box, [this](const ElementRange& range) {
+                result_.copy(range.target, fetched_, range.source, range.count);
             });
         }
     }
@@ -140,9 +140,9 @@ private:
         if (!shared) {
             return;
         }
-        std::vector<Stretch> in_a_row;
-        for_each_stretch(*shared, *shared, one_row,
-                         [&](const Stretch& stretch) { in_a_row.push_back(stretch); });
+        std::vector<ElementRange> in_a_row;
+        for_each_range(*shared, *shared, one_row,
+                       [&](const ElementRange& range) { in_a_row.push_back(range); });
         std::vector<RowPair> rows;
         for (std::uint64_t row = 0; row < box.shape[0]; ++row) {
             if (const std::uint64_t id = transfer_->dealing.id_of(box.start[0] + row);
@@ -158,10 +158,9 @@ private:
             from_.read(with_rows(*shared, batch.front().first, batch.back().first - batch.front().first + 1),
                        fetched_);
             for (const auto& [source_row, row] : batch) {
-                for (const Stretch& stretch : in_a_row) {
-                    result_.copy((row * target_width) + stretch.target, fetched_,
-                                 ((source_row - batch.front().first) * width) + stretch.source,
-                                 stretch.count);
+                for (const ElementRange& range : in_a_row) {
+                    result_.copy((row * target_width) + range.target, fetched_,
+                                 ((source_row - batch.front().first) * width) + range.source, range.count);
                 }
             }
             left = left.subspan(batch.size());

@@ -28,11 +28,11 @@ public:
             std::ranges::transform(part.start, patch_->box.start, stored.start.begin(), std::minus());
             stored.start[0] = each->second;
             over_.read(stored, row_);
-            for_each_stretch(part, part, *box_, [&](const Stretch& stretch) {
-                const std::uint64_t begin = std::max(first, stretch.target);
-                const std::uint64_t end = std::min(first + count, stretch.target + stretch.count);
+            for_each_range(part, part, *box_, [&](const ElementRange& range) {
+                const std::uint64_t begin = std::max(first, range.target);
+                const std::uint64_t end = std::min(first + count, range.target + range.count);
                 if (begin < end) {
-                    out.copy(at + begin - first, row_, stretch.source + begin - stretch.target, end - begin);
+                    out.copy(at + begin - first, row_, range.source + begin - range.target, end - begin);
                 }
             });
         }

@@ -112,8 +112,8 @@ void VariableReader::read_any_copy(const Piece& piece, const Box& part, const Bo
 
 void VariableReader::read_stretches(const Piece& piece, const Source& source, Cursor& cursor, const Box& part,
                                     const Box& box, Values& out) {
-    std::vector<Stretch> batch;
-    for_each_stretch(part, piece.box, box, [&](const Stretch& next) {
+    std::vector<ElementRange> batch;
+    for_each_range(part, piece.box, box, [&](const ElementRange& next) {
         if (!batch.empty() && (next.source - batch.back().source - batch.back().count > kMostGap ||
                                next.source + next.count - batch.front().source > kMostGathered)) {
             gather(source, cursor, batch, out);
@@ -126,7 +126,7 @@ void VariableReader::read_stretches(const Piece& piece, const Source& source, Cu
 
 void VariableReader::read_columns(const Piece& piece, const Source& source, Cursor& cursor, const Box& part,
                                   const Box& box, Values& out) {
-    const Stretch all{.source = piece.box.position_of(part.start), .count = part.count()};
+    const ElementRange all{.source = piece.box.position_of(part.start), .count = part.count()};
     scratch_.resize(all.count);
     gather(source, cursor, {&all, 1}, scratch_);
     const std::size_t width = width_of(variable_->dtype);
@@ -178,7 +178,7 @@ void VariableReader::sum_in_passing(const Source& source, Cursor& cursor, std::u
     sum.length += bytes.size();
 }
 
-void VariableReader::gather(const Source& source, Cursor& cursor, std::span<const Stretch> stretches,
+void VariableReader::gather(const Source& source, Cursor& cursor, std::span<const ElementRange> stretches,
                             Values& out) {
     context_->job().throw_if_cancelled();
     const std::uint64_t first = stretches.front().source;
@@ -195,8 +195,8 @@ void VariableReader::gather(const Source& source, Cursor& cursor, std::span<cons
     scratch_.resize(count);
     cursor.reader->read(first, count, scratch_, 0);
     sum_in_passing(source, cursor, first, scratch_.bytes());
-    for (const Stretch& stretch : stretches) {
-        out.copy(stretch.target, scratch_, stretch.source - first, stretch.count);
+    for (const ElementRange& range : stretches) {
+        out.copy(range.target, scratch_, range.source - first, range.count);
     }
 }
 

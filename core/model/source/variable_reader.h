@@ -42,7 +42,7 @@ private:
                       const Box& box, Values& out);
     void check(const Piece& piece, const Source& source);
     void sum_in_passing(const Source& source, Cursor& cursor, std::uint64_t first, Bytes bytes);
-    void gather(const Source& source, Cursor& cursor, std::span<const Stretch> stretches, Values& out);
+    void gather(const Source& source, Cursor& cursor, std::span<const ElementRange> stretches, Values& out);
 
     const Variable* variable_;
     Box scope_;

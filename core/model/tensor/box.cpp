@@ -150,8 +150,8 @@ Box Chunks::operator[](std::uint64_t chunk) const {
     return part;
 }
 
-void for_each_stretch(const Box& part, const Box& source, const Box& target,
-                      const std::function<void(const Stretch&)>& visit) {
+void for_each_range(const Box& part, const Box& source, const Box& target,
+                    const std::function<void(const ElementRange&)>& visit) {
     // A contiguous range covers the inner axes where all three boxes have equal lengths, and one more axis.
     std::size_t outer_axes = part.rank();
     std::uint64_t count = 1;

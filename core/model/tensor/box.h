@@ -64,14 +64,14 @@ private:
 };
 
 /// Elements that are consecutive both in a source box and in a target box.
-struct Stretch {
+struct ElementRange {
     std::uint64_t source = 0;
     std::uint64_t target = 0;
     std::uint64_t count = 0;
 };
 
 /// Visits `part`, which lies in both boxes, as the longest possible stretches, in ascending order.
-void for_each_stretch(const Box& part, const Box& source, const Box& target,
-                      const std::function<void(const Stretch&)>& visit);
+void for_each_range(const Box& part, const Box& source, const Box& target,
+                    const std::function<void(const ElementRange&)>& visit);
 
 }  // namespace ckptscope

@@ -20,7 +20,7 @@ std::complex<long double> exact_number(const Values& values, std::size_t index);
 class Widener {
 public:
     /// Values per block: enough to make merging the sums cheap, and few enough to stay in the CPU cache.
-    static constexpr std::size_t kRun = 16'384;
+    static constexpr std::size_t kBlockSize = 16'384;
 
     /// For a type that `fits_float`.
     std::span<const float> floats(const Values& values, std::size_t first, std::size_t count);
@@ -32,10 +32,10 @@ private:
     Buffer<double> doubles_;
 };
 
-/// Visits `(first, count)` for each block of at most `kRun` values, out of `size` in all.
-void for_each_run(std::size_t size, const auto& visit) {
-    for (std::size_t first = 0; first < size; first += Widener::kRun) {
-        visit(first, std::min(Widener::kRun, size - first));
+/// Visits `(first, count)` for each block of at most `kBlockSize` values, out of `size` in all.
+void for_each_block(std::size_t size, const auto& visit) {
+    for (std::size_t first = 0; first < size; first += Widener::kBlockSize) {
+        visit(first, std::min(Widener::kBlockSize, size - first));
     }
 }
 
