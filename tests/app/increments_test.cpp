@@ -1,4 +1,3 @@
-#include <numeric>
 
 #include "tests/app/change_fixture.h"
 #include "tests/support/tables.h"
@@ -124,19 +123,6 @@ TEST_F(Increments, ALaterSavesVersionsShowThatTheBaseIsGone) {
                 HasSubstr("updates of emb up to step 38"));
     write_table_save(run, name, updated_at({2, 23, 25, 38, 44, 47}), 50, true);
     change({"save", run / name, "--out", out / "right"});
-}
-
-TEST_F(Increments, ItsOwnVersionsShowThatTheBaseIsGone) {
-    const std::string name = ".incremental_checkpoint/incremental-1020";
-    run.remove(".incremental_checkpoint/incremental-25.index");
-    for (const std::int64_t first : {500, 21}) {
-        std::vector<std::int64_t> steps(static_cast<std::size_t>(1020 - first));
-        std::iota(steps.begin(), steps.end(), first);
-        write_table_save(run, name, updated_at(steps), 1020, true);
-        const std::vector<std::string> words = {"save", run / name, "--out", out / "full"};
-        EXPECT_THAT(first == 21 ? change(words) : refusal(words),
-                    HasSubstr(first == 21 ? "full" : "its versions show no update"));
-    }
 }
 
 TEST_F(Increments, AGapInRegularSavesShowsThatTheBaseIsGone) {

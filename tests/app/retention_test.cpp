@@ -310,7 +310,7 @@ protected:
     /// Each is `noise` away from the one before it if `trains_on`, and else from the model that all began
     /// with.
     void write_models(int count, float noise, bool trains_on, int interval = 1) {
-        std::vector<float> start = moved(std::vector<float>(200 * heads), 1);
+        std::vector<float> start = moved(std::vector<float>(200), 1);
         std::vector<std::string> names;
         for (int number = 0; number < count; ++number) {
             const std::vector<float> head = moved(start, noise);
@@ -322,19 +322,13 @@ protected:
     }
 
     void write_model(const std::string& name, const std::vector<float>& values) {
-        std::vector<Floats> weights = {pt::filled("frozen", {40, 40}, 1)};
-        for (auto first = values.begin(); first != values.end(); first += 200) {
-            weights.push_back({fmt::format("head{}", weights.size()), {10, 20}, {first, first + 200}});
-        }
-        run.write(name, pt::torch_dict(weights));
+        run.write(name, pt::torch_dict({pt::filled("frozen", {40, 40}, 1), {"head", {10, 20}, values}}));
     }
 
     std::vector<float> moved(std::vector<float> values, float noise) {
         std::ranges::for_each(values, [&](float& value) { value += noise * normal_(random_); });
         return values;
     }
-
-    std::size_t heads = 1;
 
 private:
     std::seed_seq seed_{1};
@@ -358,13 +352,12 @@ TEST_F(BareNumbers, RoundNumbersCountStepsUnlessTheWeightsAreUnrelated) {
     write_models(4, 10, false, 100);
     prune_to(1);
     EXPECT_EQ(entries().size(), 4U);
-    write_models(4, 0.1F, false, 100);
+    write_models(4, 0.1F, true, 100);
     prune_to(1);
     EXPECT_THAT(entries(), ElementsAre("model_300.pt"));
 }
 
 TEST_F(BareNumbers, RoundSeedsThatWereTunedFromOneModelStay) {
-    heads = 12;
     write_models(3, 0.01F, false, 100);
     EXPECT_THAT(cli({"prune", run.root(), "--keep-last", "1", "--yes"}).out, HasSubstr("such as a fold"));
     write_models(3, 0.01F, true, 100);
@@ -400,6 +393,18 @@ TEST_F(BareNumbers, ACopyWithoutFileTimesKeepsTheNewestSaveOfARestart) {
         prune_to(1);
         EXPECT_THAT(entries(), ElementsAre(fmt::format("epoch_{}.pt", restarted), "epoch_6.pt"));
     }
+}
+
+TEST_F(BareNumbers, ACopyKeepsTheNewestSavesOfTwoRestartsThatEndSideBySide) {
+    std::vector<float> values;
+    for (int epoch = 1; epoch <= 6; ++epoch) {
+        values =
+            epoch == 1 || epoch == 4 || epoch == 5 ? moved(std::vector<float>(200), 1) : moved(values, 0.01F);
+        write_model(fmt::format("epoch_{}.pt", epoch), values);
+    }
+    age(run.root());
+    prune_to(1);
+    EXPECT_THAT(entries(), ElementsAre("epoch_3.pt", "epoch_4.pt", "epoch_6.pt"));
 }
 
 TEST_F(BareNumbers, EpochsArePrunedEvenIfEachStepIsRandom) {

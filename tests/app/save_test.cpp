@@ -287,17 +287,32 @@ TEST_F(Saving, AWholeModelIsNoRunAndKeepsItsNames) {
                 HasSubstr("graph is not edited"));
 }
 
+TEST_F(Saving, ASlotIsRenamedWithItsWeight) {
+    write_tensorflow_run(run);
+    change({"save", run.root(), "--out", out / "a", "--rename-regex", "^w$=kernel"});
+    EXPECT_TRUE(open(out / "a").index_of("kernel/Adam"));
+}
+
+TEST_F(Saving, AnExcludedSlotIsNotRestoredWithItsWeight) {
+    write_tensorflow_run(run);
+    std::vector<std::string> words = {"restore", run.root(),  "--from", run / "model-10", "--match",
+                                      "w",       "--exclude", "*/Adam", "--out",          out / "a"};
+    EXPECT_THAT(refusal(words), HasSubstr("--slots keep"));
+    words.insert(words.end(), {"--slots", "keep"});
+    change(words);
+}
+
 TEST_F(Saving, SlipsAreNamed) {
     write_tensorflow_run(run);
     EXPECT_THAT(refusal({"save", run.root(), "--out", out / "new/"}), HasSubstr("names a folder"));
     EXPECT_THAT(refusal({"save", run.root(), "--out", out / "a", "--exclude", "global_stepp"}),
                 HasSubstr("Did you mean global_step?"));
     EXPECT_THAT(refusal({"save", run.root(), "--out", out / "a", "--rename", "ww=v"}),
-                HasSubstr("no variable matches the rename of \"ww\""));
+                HasSubstr("no variable has a stored name that matches \"ww\""));
     for (const char* option : {"--exclude", "--rename"}) {
         EXPECT_THAT(refusal({"restore", run.root(), "--from", run.root(), "--match", "*", option, "ww=v",
                              "--out", out / "a"}),
-                    HasSubstr("no variable matches"));
+                    HasSubstr("matches \"ww"));
     }
     EXPECT_THAT(change({"save", run.root(), "--out", out / "b", "--match", "global_step"}),
                 HasSubstr("None of the model's weights"));

@@ -175,13 +175,13 @@ class PlainObjects(OracleTest):
 
 
 class KerasProgram:
-    def __init__(self, seed, attribute="model", extra=()):
+    def __init__(self, seed, extra=(), optimizer="optimizer"):
         keras.utils.set_random_seed(seed)
         dense = [keras.layers.Dense(3, name="hidden"), *extra, keras.layers.Dense(1, name="out")]
         self.model = keras.Sequential([keras.Input([2]), *dense], name="net")
         self.optimizer = keras.optimizers.Adam(0.1, name="adam")
         self.optimizer.build(self.model.trainable_variables)
-        self.root = Checkpoint(**{attribute: self.model}, optimizer=self.optimizer)
+        self.root = Checkpoint(model=self.model, **{optimizer: self.optimizer})
 
     def step(self):
         with tf.GradientTape() as tape:
@@ -227,6 +227,18 @@ class Keras3(OracleTest):
         Checkpoint(model=serving.model).read(stripped).expect_partial()
         self.assertEqual(serving.weights(), old.weights())
 
+    def test_an_optimizer_under_any_name_follows_its_weights(self):
+        for name in ("opt", "adam_for_generator"):
+            old, run = KerasProgram(1, optimizer=name), self.folder()
+            with an_hour_ago(run):
+                old.step()
+                source, moments = old.root.write(str(run / "a")), old.optimizer_state()[2:]
+                old.step()
+                base = old.root.write(str(run / "b"))
+            new = KerasProgram(2, optimizer=name)
+            new.root.read(self.written("restore", base, "--from", source, "--match", "net/*"))
+            self.assertEqual(new.optimizer_state()[2:], moments)
+
     def test_subset_without_a_weight(self):
         (old, prefix), new = self.trained(), KerasProgram(2)
         [key] = [name for name, value in arrays(prefix).items() if np.array_equal(value, old.weights()[0])]
@@ -234,10 +246,9 @@ class Keras3(OracleTest):
         new.root.read(self.written("save", prefix, "--exclude", key)).expect_partial()
         self.assertEqual(new.weights(), expected)
 
-    def test_rename_the_model(self):
-        (old, prefix), new = self.trained(), KerasProgram(2, "student")
-        new.root.read(self.written("save", prefix, "--rename", "model/=student/")).assert_consumed()
-        self.assert_train_alike(new, old)
+    def test_a_rename_of_the_model_is_refused_if_no_key_has_its_name(self):
+        prefix, out = self.trained()[1], self.folder() / "new"
+        self.assertIn("model/", self.refusal("save", prefix, "--rename", "model/=student/", "--out", out))
 
     def test_restored_weight_brings_its_slots(self):
         (base, base_prefix), (source, source_prefix) = self.trained(1), self.trained(2)

@@ -139,8 +139,8 @@ bool Trajectory::is_steady() {
 }
 
 bool Trajectory::starts_equidistant() {
-    // A small model that has converged only jitters, which looks the same.
-    constexpr std::size_t kLeastValues = 2048;
+    // With fewer values, a random walk often looks the same.
+    constexpr std::size_t kLeastValues = 128;
     std::size_t values = 0;
     for (const std::vector<double>& weight : sample(0) | std::views::values) {
         values += weight.size();

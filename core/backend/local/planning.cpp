@@ -52,6 +52,20 @@ void apply_patterns(const request::Patterns& patterns, OpenDraft& draft) {
     }
 }
 
+/// Slots, scales and tied weights are restored with their weight, which must not overrule the user.
+void require_excluded_untouched(const Preview& preview, const std::vector<std::string>& exclude) {
+    const Checkpoint& base = *preview.draft.base;
+    const std::vector<std::size_t> others = select_variables(base, {}, exclude);
+    for (const Match& match : preview.matches) {
+        if (match.fit != Match::Fit::Kept && !std::ranges::binary_search(others, match.target)) {
+            throw bad_request("it is excluded, but belongs to a weight that is restored",
+                              Hint(Remedy::KeepSlots, "leaves optimizer state as it is") +
+                                  "Otherwise exclude that weight too.")
+                .in_variable(base.variables[match.target].name);
+        }
+    }
+}
+
 CheckpointPtr open_base(const Workspace& workspace, const std::string& path, const Destination& destination,
                         JobContext& job) {
     if (destination.kind == Destination::Kind::InPlace) {  // Of a run, only the full save can be replaced.
@@ -91,6 +105,9 @@ Plan plan_writing(const Workspace& workspace, const Editor& editor, const reques
     }
     if (proposal.refusal) {
         proposal.refusal->raise();
+    }
+    if (write.patterns) {
+        require_excluded_untouched(preview, write.patterns->filter.exclude);
     }
     return *std::move(proposal.plan);
 }

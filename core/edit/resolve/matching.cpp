@@ -362,7 +362,7 @@ bool has_same_slices(const Variable& a, const Variable& b) {
 std::vector<Match> match_restorations(const OpenDraft& draft) {
     std::vector<Match> matches;
     for (std::size_t number = 0; number < draft.restorations.size(); ++number) {
-        require_applicable(draft.restorations[number].renames, *draft.restorations[number].source);
+        require_applicable(draft.restorations[number].renames, *draft.restorations[number].source, true);
         Matcher(draft, number).add_all(matches);
     }
     std::map<std::size_t, std::size_t> winners;

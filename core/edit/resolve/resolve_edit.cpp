@@ -1,6 +1,7 @@
 #include "core/edit/resolve/resolve_edit.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <queue>
 
@@ -244,8 +245,30 @@ void partition_all(const OpenDraft& draft, std::vector<Item>& items, Remarks& re
     }
 }
 
+/// A framework finds a slot such as `w/Adam` by its weight's name, which a rule for `w$` would not follow.
+void rename_slots_with_weights(const Checkpoint& base, std::vector<Item>& items) {
+    for (const Group& group : base.groups) {
+        const Item* weight = item_for(items, group.head);
+        const std::string& was = base.variables[group.head].name;
+        if (weight == nullptr || weight->variable.table || weight->variable.name == was) {
+            continue;
+        }
+        const RE2 whole("(^|[/.])" + RE2::QuoteMeta(was) + "($|[/._])", RE2::Latin1);
+        for (const Group::Member& member : group.members) {
+            Item* slot = item_for(items, member.variable);
+            const std::string& old = base.variables[member.variable].name;
+            if (re2::StringPiece before; slot != nullptr && slot->variable.name == old &&
+                                         slot->variable.role == Role::OptimizerState &&
+                                         slot->variable.part == 0 && RE2::PartialMatch(old, whole, &before)) {
+                slot->variable.name.replace(static_cast<std::size_t>(before.end() - old.data()), was.size(),
+                                            weight->variable.name);
+            }
+        }
+    }
+}
+
 void rename_all(const OpenDraft& draft, std::vector<Item>& items, Remarks& remarks) {
-    require_applicable(draft.renames, *draft.base);
+    require_applicable(draft.renames, *draft.base, false);
     std::vector<std::string> changes;
     for (Item& item : items) {
         const std::string& was = draft.base->variables[item.origin].name;
@@ -256,7 +279,10 @@ void rename_all(const OpenDraft& draft, std::vector<Item>& items, Remarks& remar
             const std::string own(name_in_part(*draft.base, stored));
             item.variable.name = was.substr(0, was.size() - own.size()) + renamed(draft.renames, own);
         }
-        if (item.variable.name != was) {
+    }
+    rename_slots_with_weights(*draft.base, items);
+    for (const Item& item : items) {
+        if (const std::string& was = draft.base->variables[item.origin].name; item.variable.name != was) {
             changes.push_back(was + " → " + item.variable.name);
         }
     }

@@ -156,10 +156,12 @@ bool may_be_separate_models(const EditTarget& target, const SaveSeries& series, 
     }
     Trajectory weights = trajectory_of(target, sound, job.quiet());
     const std::uint64_t interval = rises ? fixed_interval_of(sound) : 0;
-    // Round seeds start at their interval, as 100, 200 and 300 do. The last saves show relatedness best,
-    // because training moves the weights most at its start.
+    // Steps may begin at a later multiple of their interval, but seeds such as 100, 200 and 300 do not.
+    const std::uint64_t first = sound.front().step.value_or(0);
+    const bool starts_late = interval > 0 && first > interval && (first + 1) % interval <= 2;
+    // The last saves show relatedness best, because training moves the weights most at its start.
     const bool counts_steps = interval > 0 && !weights.is_unrelated_to_next(sound.size() - 2) &&
-                              (sound.front().step > interval || !weights.starts_equidistant());
+                              (starts_late || !weights.starts_equidistant());
     return !counts_steps && !weights.is_steady();
 }
 
@@ -171,14 +173,12 @@ std::vector<Save> saves_before_jumps(const EditTarget& target, const SaveSeries&
         return {};
     }
     Trajectory weights = trajectory_of(target, sound, job.quiet());
-    std::vector<Save> found;
-    // The first distance is large in any training, so there only unrelated weights count.
-    if (may_have_lost_times(sound[0], sound[1]) && weights.is_unrelated_to_next(0) &&
-        !weights.is_unrelated_to_next(1)) {
-        found.push_back(sound[0]);
-    }
     std::vector<double> distances(sound.size() - 1);
+    std::set<std::size_t> unrelated;
     for (std::size_t index = 0; index < distances.size(); ++index) {
+        if (weights.is_unrelated_to_next(index)) {
+            unrelated.insert(index);
+        }
         distances[index] = weights.advance(index);
     }
     const auto steps = [&sound](std::size_t index) {
@@ -189,9 +189,13 @@ std::vector<Save> saves_before_jumps(const EditTarget& target, const SaveSeries&
         const double longer = std::max(1.0, steps(index) / steps(other));
         return distances[other] > 0 && distances[index] > kJump * longer * longer * distances[other];
     };
-    for (std::size_t index = 1; index < distances.size(); ++index) {
-        if (may_have_lost_times(sound[index], sound[index + 1]) && exceeds(index, index - 1) &&
-            (index + 1 == distances.size() || exceeds(index, index + 1))) {
+    std::vector<Save> found;
+    for (std::size_t index = 0; index < distances.size(); ++index) {
+        const bool starts_afresh = unrelated.contains(index) && unrelated.size() < distances.size();
+        // The first distance is large in any training.
+        const bool jumps = index > 0 && exceeds(index, index - 1) &&
+                           (index + 1 == distances.size() || exceeds(index, index + 1));
+        if ((starts_afresh || jumps) && may_have_lost_times(sound[index], sound[index + 1])) {
             found.push_back(sound[index]);
         }
     }

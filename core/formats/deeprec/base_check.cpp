@@ -99,33 +99,6 @@ bool lies_beyond_the_interval(const Run& run, const Save& base, const Save& incr
     return is_regular && *increment.step - *base.step > longest + (longest / 5);
 }
 
-/// The keys that were updated soon after the base, and never again, keep that step as their version. If many
-/// versions begin abruptly at a later step, a full save was made there.
-std::optional<std::string> late_versions(const Checkpoint& changes, std::uint64_t from, std::uint64_t to,
-                                         JobContext& job) {
-    constexpr std::uint64_t kLeastKeys = 20;
-    std::array<std::uint64_t, 20> keys_by_period{};
-    for (const TablePtr& table : changes.tables) {
-        if (table->slot_of.empty() && table->admitted.versions) {
-            join_versions(*table, *table, job, [&](std::int64_t version, bool /*is_held*/) {
-                if (std::cmp_greater(version, from) && std::cmp_less(version, to)) {
-                    ++keys_by_period.at((static_cast<std::uint64_t>(version) - from) /
-                                        (((to - from) / keys_by_period.size()) + 1));
-                }
-            });
-        }
-    }
-    const auto first = static_cast<std::size_t>(std::ranges::find_if(keys_by_period, std::identity()) -
-                                                keys_by_period.begin());
-    // Keys that are all updated often have only late versions, but these rise steeply.
-    if (first < 3 || first + 4 > keys_by_period.size() || keys_by_period.at(first + 1) < kLeastKeys ||
-        keys_by_period.at(first + 2) > 2 * keys_by_period.at(first + 1)) {
-        return std::nullopt;
-    }
-    return fmt::format("its versions show no update in the first {}% of the steps since step {}", first * 5,
-                       from);
-}
-
 }  // namespace
 
 void require_own_base(const Run& run, const Save& increment, const Checkpoint& changes,
@@ -164,7 +137,6 @@ void require_own_base(const Run& run, const Save& increment, const Checkpoint& c
             });
         }
     }
-    refuse_for(late_versions(changes, base.step.value(), increment.step.value(), job));
     if (is_overdue) {
         refuse_for("the trainer's interval calls for a full save in between");
     }

@@ -11,6 +11,7 @@
 #include "core/formats/tensorflow/checkpoint.pb.h"
 #include "core/formats/tensorflow/object_graph.h"
 #include "core/formats/tensorflow/tensor_wire.h"
+#include "core/io/folder.h"
 #include "core/model/source/variable_reader.h"
 
 namespace ckptscope::tensorflow {
@@ -81,6 +82,24 @@ bool says_only_a_position(const Variable& variable) {
     return RE2::PartialMatch(variable.display_name(), positional);
 }
 
+/// Whether it lies below a Keras optimizer, which the user may have given any name: `opt/_variables/2`.
+bool is_below_an_optimizer(const Checkpoint& checkpoint, const Variable& variable) {
+    const std::string& name = variable.friendly_name;
+    if (name.empty() || contains(name, "optimizer/") ||
+        (contains(name, "optimizer") && is_positional(variable, "_variables"))) {
+        return !name.empty();
+    }
+    std::string_view object =
+        folder_of(std::string_view(variable.name).substr(0, variable.name.find(kAttributes)));
+    object = base_name(object) == "_variables" ? folder_of(object) : object;
+    const auto has = [&](std::string_view child) {
+        return checkpoint.index_of(join_path(object, child).append(kValueSuffix)).has_value();
+    };
+    return !object.empty() &&
+           (has("_iterations") || (has("iterations") && (has("_learning_rate") || has("_variables/1"))) ||
+            (has("iter") && has("decay")));
+}
+
 /// Keras 3 records no slots, but names one `adam/net_out_bias_momentum` after the weight `net/out/bias`.
 void find_keras_slots(Checkpoint& checkpoint, SlotOwners& slots) {
     std::map<std::string, std::vector<std::size_t>, std::less<>> weights;
@@ -91,7 +110,7 @@ void find_keras_slots(Checkpoint& checkpoint, SlotOwners& slots) {
     }
     for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
         const Variable& slot = checkpoint.variables[index];
-        if (!is_positional(slot, "_variables") || !contains(slot.name, "optimizer")) {
+        if (!is_positional(slot, "_variables") || slot.role != Role::OptimizerState) {
             continue;
         }
         const std::string_view name = base_name(slot.program_name);
@@ -147,17 +166,17 @@ void group_slots(Checkpoint& checkpoint, const SlotOwners& slots) {
     }
 }
 
-Role role_by_name(const Variable& variable) {
+Role role_by_name(const Checkpoint& checkpoint, const Variable& variable) {
     const std::string& name = variable.display_name();
     if (variable.count() == 1 && (contains(name, "beta1_power") || contains(name, "beta2_power"))) {
         return Role::OptimizerState;
     }
     // Under Keras 3 the model's own weights can be keyed below the optimizer, so that name alone proves
     // nothing.
-    const bool below_optimizer = !variable.friendly_name.empty() && contains(name, "optimizer/");
+    const bool may_be_state = !is_positional(variable, "_trainable_variables") &&
+                              (variable.shape.empty() || is_positional(variable, "_variables"));
     if (contains(variable.name, kSlotMark) || is_named_as_optimizer_state(variable) ||
-        (below_optimizer && !is_positional(variable, "_trainable_variables") &&
-         (variable.shape.empty() || is_positional(variable, "_variables")))) {
+        (may_be_state && is_below_an_optimizer(checkpoint, variable))) {
         return Role::OptimizerState;
     }
     if (variable.dtype == DType::Opaque) {
@@ -193,7 +212,7 @@ void assign_roles(Checkpoint& checkpoint, JobContext& job) {
         if (contains(variable.name, kAttributes)) {
             variable.friendly_name = friendly_key(variable.name);
         }
-        variable.role = role_by_name(variable);
+        variable.role = role_by_name(checkpoint, variable);
         if (std::optional<Group::Member> owner = owner_by_key(checkpoint, variable)) {
             slots[index] = *std::move(owner);
         }

@@ -142,15 +142,17 @@ std::string renamed(const std::vector<Rename>& rules, const Variable& variable) 
     return variable.table ? renamed(rules, *variable.table).text() : renamed(rules, variable.name);
 }
 
-void require_applicable(const std::vector<Rename>& rules, const Checkpoint& checkpoint) {
+void require_applicable(const std::vector<Rename>& rules, const Checkpoint& checkpoint,
+                        bool tries_shown_names) {
     for (const Rename& rule : rules) {
         const auto fits = [&](const Variable& variable) {
             return rule.apply(variable.name) || rule.apply(name_in_part(checkpoint, variable)) ||
-                   (variable.is_named_by_position && rule.apply(variable.friendly_name)) ||
+                   (tries_shown_names && variable.is_named_by_position &&
+                    rule.apply(variable.friendly_name)) ||
                    renamed({rule}, variable) != variable.name;
         };
         if (std::ranges::none_of(checkpoint.variables, fits)) {
-            throw no_such_variable(checkpoint, rule.from(), "matches the rename of");
+            throw no_such_variable(checkpoint, rule.from(), "has a stored name that matches");
         }
     }
 }

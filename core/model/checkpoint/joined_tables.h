@@ -29,7 +29,9 @@ std::vector<TablePtr> slots_of(const Checkpoint& checkpoint, const KeyedTable& t
 /// Rules apply to the stored names of a table's parts. If none matches, they apply to the table's name.
 TableName renamed(const std::vector<Rename>& rules, const KeyedTable& table);
 std::string renamed(const std::vector<Rename>& rules, const Variable& variable);
-/// Throws if a rule renames none of the variables, and suggests similar names.
-void require_applicable(const std::vector<Rename>& rules, const Checkpoint& checkpoint);
+/// Throws if a rule renames none of the variables, and suggests similar names. A restore also pairs Keras
+/// weights by the names that are shown, but only stored names can be written.
+void require_applicable(const std::vector<Rename>& rules, const Checkpoint& checkpoint,
+                        bool tries_shown_names);
 
 }  // namespace ckptscope
