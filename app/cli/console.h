@@ -38,7 +38,7 @@ class Table {
 public:
     struct Column {
         // NOLINTNEXTLINE(*-explicit-constructor): most columns have only a title
-        Column(const std::convertible_to<std::string> auto& text) : title(text) {}
+        Column(std::convertible_to<std::string> auto text) : title(std::move(text)) {}
 
         std::string title;
         bool is_right_aligned = false;

@@ -8,8 +8,8 @@
 namespace ckptscope {
 
 void JobLink::request(std::uint64_t bytes) const {
-    if (const std::shared_ptr<JobTraffic> traffic = traffic_.lock();
-        traffic && (traffic->requested += bytes) > traffic->limit) {
+    const std::shared_ptr<JobTraffic> traffic = traffic_.lock();
+    if (traffic && traffic->requested.fetch_add(bytes) + bytes > traffic->limit) {
         throw Aborted(Error::Kind::Cancelled, {.cause = "this would download more than was asked for"});
     }
 }

@@ -29,7 +29,7 @@ public:
     explicit JobLink(const std::shared_ptr<JobTraffic>& traffic) : traffic_(traffic) {}
 
     /// This link if its job still exists, and else `other`.
-    const JobLink& or_else(const JobLink& other) const { return traffic_.expired() ? other : *this; }
+    JobLink or_else(const JobLink& other) const { return traffic_.expired() ? other : *this; }
     /// Announces a download. Throws `Aborted` if it would exceed the job's limit.
     void request(std::uint64_t bytes) const;
     void receive(std::uint64_t bytes) const;

@@ -57,6 +57,7 @@ SaveWriter::SaveWriter(const EditTarget& target, const WriteRequest& request, co
       destination_(&destination),
       planner_(&planner),
       job_(&job),
+      is_a_part_(destination.kind == Destination::Kind::InPlace && is_a_part_of_a_save(target, *base_)),
       is_flattened_(request.format->info().id != base_->format.id &&
                     note_what_stays_behind(*base_, planner.plan())) {}
 
@@ -127,11 +128,9 @@ void SaveWriter::require_no_hazards(OutputFiles& output) const {
 
 Save SaveWriter::write(Save save, const Save* sibling, bool must_be_new) {
     const Folder& folder = target_->folder();
-    const bool is_a_part =
-        destination_->kind == Destination::Kind::InPlace && is_a_part_of_a_save(*target_, *base_);
-    OutputFiles output = is_a_part ? lay_out_around_part(save)
-                                   : request_->format->writer()->lay_out(folder.storage(), request_->resolved,
-                                                                         folder / save.name, *job_);
+    OutputFiles output = is_a_part_ ? lay_out_around_part(save)
+                                    : request_->format->writer()->lay_out(
+                                          folder.storage(), request_->resolved, folder / save.name, *job_);
     std::vector<Check> checks = lay_out_parts(output);
     checks.push_back(
         check_of(request_->format, folder.storage(), output.path, request_->resolved, output.converted));
@@ -164,7 +163,7 @@ Save SaveWriter::write(Save save, const Save* sibling, bool must_be_new) {
         save.files.push_back(step.name);
         save.bytes += step.bytes;
     }
-    save.path = folder / (is_a_part ? save.name : output.path);
+    save.path = folder / (is_a_part_ ? save.name : output.path);
     Plan& plan = planner_->plan();
     plan.add(output);
     plan.written = folder / output.path;

@@ -49,6 +49,7 @@ private:
     Planner* planner_;
     JobContext* job_;
     std::vector<NewFile> written_;
+    bool is_a_part_;
     /// The output format cannot store the base's plain values.
     bool is_flattened_;
 };
