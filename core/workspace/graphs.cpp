@@ -178,9 +178,15 @@ Plan Graphs::plan_writing(const GraphRewrite& rewrite, const std::string& out, J
     file.name = name;
     plan.steps = writes_of({std::move(file)});
     plan.steps[0].reason = rewrite.encoding == Encoding::Text ? "as text" : "as binary";
-    plan.check = [graphs = *this, name](const std::string& folder, JobContext& checking) {
-        const FilePtr staged = graphs.workspace_.storage().file(join_path(folder, name));
-        std::ignore = graphs.require_format(staged).read(staged, checking);
+    plan.check = [formats = workspace_.registry().graphs, &storage = workspace_.storage(), name](
+                     const std::string& folder, JobContext& checking) {
+        const FilePtr staged = storage.file(join_path(folder, name));
+        const auto format =
+            std::ranges::find_if(formats, [&staged](const auto& each) { return each->recognises(staged); });
+        if (format == formats.end()) {
+            throw damaged(staged->path(), "what was written is not a graph");
+        }
+        std::ignore = (*format)->read(staged, checking);
     };
     return std::move(planner).finish();
 }
