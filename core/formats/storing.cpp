@@ -42,12 +42,6 @@ void require_unpartitioned(const ResolvedEdit& resolved, const FormatInfo& forma
     }
 }
 
-bool keeps_values(const ResolvedEdit& resolved, const ResolvedEdit::Item& item) {
-    const Variable& was = resolved.base->variables[item.origin];
-    return item.variable.dtype == was.dtype &&
-           std::ranges::equal(item.variable.pieces, was.pieces, {}, &Piece::source, &Piece::source);
-}
-
 std::optional<DType> cast_type(const ResolvedEdit& resolved) {
     const auto cast = std::ranges::find_if(resolved.items, [&resolved](const ResolvedEdit::Item& item) {
         const DType was = resolved.base->variables[item.origin].dtype;
@@ -59,9 +53,7 @@ std::optional<DType> cast_type(const ResolvedEdit& resolved) {
 
 bool changes_nothing(const ResolvedEdit& resolved, const FormatInfo& format) {
     return resolved.base->format.id == format.id && !has_errors(resolved.base->findings) &&
-           resolved.keeps_names() && std::ranges::all_of(resolved.items, [&](const auto& item) {
-               return keeps_values(resolved, item);
-           });
+           resolved.keeps_values();
 }
 
 void stream_values(const Variable& variable, ReadContext& context, const Sink& sink) {

@@ -17,8 +17,6 @@ void require_unsharded(const ResolvedEdit& resolved, const FormatInfo& format);
 /// Throws if the user has asked for partitions.
 void require_unpartitioned(const ResolvedEdit& resolved, const FormatInfo& format);
 
-/// Whether the item's values are unchanged from the base.
-bool keeps_values(const ResolvedEdit& resolved, const ResolvedEdit::Item& item);
 /// The dtype that the edit casts to, if it has a cast.
 std::optional<DType> cast_type(const ResolvedEdit& resolved);
 /// Whether a copy of the base's files would do.

@@ -50,7 +50,7 @@ std::optional<NewFile> rewritten_array(const StoredArray& stored, const Resolved
         return std::nullopt;
     }
     if (!stored.variable.empty() &&
-        (whole == nullptr || whole->variable.name != stored.variable || !keeps_values(resolved, *whole))) {
+        (whole == nullptr || whole->variable.name != stored.variable || !resolved.keeps_values(*whole))) {
         throw cannot_store(
             {.name = stored.variable},
             "this pickled object holds arrays, and can only be kept or left out together with all of them",

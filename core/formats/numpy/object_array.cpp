@@ -143,7 +143,7 @@ NewFile ObjectArray::edited(const ResolvedEdit& resolved,
         if (array.data.length > 0 && owner->stored_in != item->stored_in) {
             throw cannot_edit_pickled(old, "it shares its bytes with " + owner->variable.name);
         }
-        if (keeps_values(resolved, *item) || old.count() == 0) {
+        if (resolved.keeps_values(*item) || old.count() == 0) {
             continue;
         }
         if (array.is_latin1 || array.is_big_endian || !is_numeric(old.dtype) ||

@@ -62,7 +62,7 @@ private:
 
     Producer producer_of(const FluidOrigin::Tensor& tensor) const {
         const ResolvedEdit::Item& item = *items_.at(tensor.variable);
-        if (tensor.stored && tensor.stored->is_selected_rows && !keeps_values(*resolved_, item)) {
+        if (tensor.stored && tensor.stored->is_selected_rows && !resolved_->keeps_values(item)) {
             throw cannot_store(item.variable,
                                "it has only some rows of a table, and their ids would be lost");
         }
@@ -94,7 +94,7 @@ private:
             bytes += tensor.stored ? tensor.stored->end() - tensor.stored->head.offset
                                    : StoredTensor::head_for(item.variable.dtype, item.variable.shape).size() +
                                          item.variable.bytes();
-            is_same = is_same && keeps_values(*resolved_, item);
+            is_same = is_same && resolved_->keeps_values(item);
         }
         if (is_same && bytes == file.bytes.length) {
             return copy(file, std::move(name));

@@ -215,7 +215,7 @@ std::optional<PickleEditor> edited_base(const ResolvedEdit& resolved, JobContext
         if (item.variable.name != stored) {
             require_nameable(item.variable);
         }
-        editor.change(stored, item.variable, !keeps_values(resolved, item));
+        editor.change(stored, item.variable, !resolved.keeps_values(item));
     }
     return editor;
 }

@@ -65,7 +65,7 @@ public:
         note_parted_views(tied, output);
         for (const Item& item : resolved_->items) {
             const Item* leader = leader_of(item, tied);
-            if (keeps_values(*resolved_, *leader)) {
+            if (resolved_->keeps_values(*leader)) {
                 continue;
             }
             if (place_of(item).kind == TensorLocation::Kind::Constant) {
@@ -141,7 +141,7 @@ public:
         const StorageUses uses = storage_uses(builder_.pickle());
         std::set<std::string> kept;
         for (const Item& item : resolved_->items) {
-            if (keeps_values(*resolved_, item)) {
+            if (resolved_->keeps_values(item)) {
                 kept.insert(stored_name(item));
             }
         }
@@ -230,7 +230,7 @@ private:
         std::vector<std::string> parted;
         for (const auto& [key, items] : users) {
             for (const Item* item : items) {
-                if (items.size() > 1 && !keeps_values(*resolved_, *item)) {
+                if (items.size() > 1 && !resolved_->keeps_values(*item)) {
                     parted.push_back(item->variable.name);
                 }
             }

@@ -41,19 +41,23 @@ bool ResolvedEdit::keeps_names() const {
     return std::ranges::equal(new_names(), base->variables, std::equal_to(), {}, &Variable::name);
 }
 
+bool ResolvedEdit::keeps_values(const Item& item) const {
+    const auto has_values_of = [&item](const Variable& old) {
+        return item.variable.dtype == old.dtype &&
+               std::ranges::equal(item.variable.pieces, old.pieces, {}, &Piece::source, &Piece::source);
+    };
+    const auto is_in = [&](const KeyedTable::Part& part) {
+        return std::ranges::any_of(part.entries | std::views::values, [&](const Variable& entry) {
+            return entry.name == item.variable.name && has_values_of(entry);
+        });
+    };
+    const Variable& before = base->variables[item.origin];
+    return before.table ? std::ranges::any_of(before.table->parts, is_in) : has_values_of(before);
+}
+
 bool ResolvedEdit::keeps_values() const {
-    return keeps_names() && std::ranges::all_of(items, [this](const Item& item) {
-               const auto has_values_of = [&item](const Variable& old) {
-                   return old.name == item.variable.name &&
-                          std::ranges::equal(item.variable.pieces, old.pieces, {}, &Piece::source,
-                                             &Piece::source);
-               };
-               const auto is_in = [&](const KeyedTable::Part& part) {
-                   return std::ranges::any_of(part.entries | std::views::values, has_values_of);
-               };
-               const Variable& before = base->variables[item.origin];
-               return before.table ? std::ranges::any_of(before.table->parts, is_in) : has_values_of(before);
-           });
+    return keeps_names() &&
+           std::ranges::all_of(items, [this](const Item& item) { return keeps_values(item); });
 }
 
 std::uint64_t piece_bytes(const Variable& variable, const Piece& piece) {

@@ -57,6 +57,8 @@ struct ResolvedEdit {
     bool keeps_names() const;
     /// Whether they have their old values too, as when only the sharding changes.
     bool keeps_values() const;
+    /// Whether the item has the dtype and the values of the base's variable.
+    bool keeps_values(const Item& item) const;
 };
 
 /// The bytes that a piece takes: an estimate for strings, and 0 for computed ones.
