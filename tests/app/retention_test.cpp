@@ -365,6 +365,16 @@ TEST_F(BareNumbers, RoundSeedsThatWereTunedFromOneModelStay) {
     EXPECT_THAT(entries(), ElementsAre("model_200.pt"));
 }
 
+TEST_F(BareNumbers, RoundSeedsStayIfTheyStartLate) {
+    write_models(5, 0.01F, false, 100);
+    for (const char* name : {"model_0.pt", "model_100.pt"}) {
+        run.remove(name);
+        const std::size_t count = entries().size();
+        prune_to(1);
+        EXPECT_EQ(entries().size(), count) << name;
+    }
+}
+
 TEST_F(BareNumbers, ThreeSavesMustLieOnAStraightPath) {
     const std::vector<float> start = moved(std::vector<float>(200), 1);
     const std::vector<float> drift = moved(std::vector<float>(200), 0.01F);

@@ -89,8 +89,8 @@ bool stored_counts_keep_pace(const SaveSeries& saves) {
            });
 }
 
-/// Zero if there is none. Folds are numbered consecutively, and seeds mostly at will.
-std::uint64_t fixed_interval_of(const SaveSeries& saves) {
+/// Folds are numbered consecutively, and seeds mostly at will.
+bool has_a_fixed_interval(const SaveSeries& saves) {
     constexpr std::uint64_t kLeastInterval = 5;
     const std::uint64_t last = saves.back().step.value();
     std::uint64_t interval = 0;
@@ -98,9 +98,8 @@ std::uint64_t fixed_interval_of(const SaveSeries& saves) {
         interval = std::gcd(interval, last - save.step.value_or(0));
     }
     // Two saves alone do not show regularity.
-    const bool is_regular = interval >= kLeastInterval && (saves.size() > 2 || interval % 10 == 0 ||
-                                                           (last > interval && last % interval == 0));
-    return is_regular ? interval : 0;
+    return interval >= kLeastInterval &&
+           (saves.size() > 2 || interval % 10 == 0 || (last > interval && last % interval == 0));
 }
 
 SaveSeries sound_saves_of(const SaveSeries& series) {
@@ -155,13 +154,10 @@ bool may_be_separate_models(const EditTarget& target, const SaveSeries& series, 
         return false;
     }
     Trajectory weights = trajectory_of(target, sound, job.quiet());
-    const std::uint64_t interval = rises ? fixed_interval_of(sound) : 0;
-    // Steps may begin at a later multiple of their interval, but seeds such as 100, 200 and 300 do not.
-    const std::uint64_t first = sound.front().step.value_or(0);
-    const bool starts_late = interval > 0 && first > interval && (first + 1) % interval <= 2;
     // The last saves show relatedness best, because training moves the weights most at its start.
-    const bool counts_steps = interval > 0 && !weights.is_unrelated_to_next(sound.size() - 2) &&
-                              (starts_late || !weights.starts_equidistant());
+    const bool counts_steps = rises && has_a_fixed_interval(sound) &&
+                              !weights.is_unrelated_to_next(sound.size() - 2) &&
+                              !weights.starts_equidistant();
     return !counts_steps && !weights.is_steady();
 }
 
