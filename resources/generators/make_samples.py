@@ -1,28 +1,22 @@
 #!/usr/bin/env python3
-"""Train the bundled sample runs anew, into resources/samples. Needs TensorFlow 2.19 and NumPy."""
+"""Train the bundled sample runs anew, into resources/samples. Needs TensorFlow 2.19 and NumPy.
+
+make_language_model.py trains the one that needs PyTorch.
+"""
 
 import argparse
 import shutil
-from pathlib import Path
 
 import click_model
 import feed_model
 import review_model
+from sample_files import SAMPLES, check_size, record_times
 
-SAMPLES = Path(__file__).resolve().parents[1] / "samples"
-MOST_BYTES = 3_000_000
 TRAINERS = {
     "click-model": click_model.train,
     "feed-model": feed_model.train,
     "review-model": review_model.train,
 }
-
-
-def record_times(sample: Path) -> None:
-    """Git keeps no file times, so they are listed, and put back when the sample is opened."""
-    files = sorted(path for path in sample.rglob("*") if path.is_file())
-    lines = [f"{path.stat().st_mtime_ns // 1_000_000} {path.relative_to(sample)}\n" for path in files]
-    sample.with_suffix(".times").write_text("".join(lines))
 
 
 def main() -> None:
@@ -35,10 +29,7 @@ def main() -> None:
         sample.mkdir(parents=True)
         TRAINERS[name](sample)
         record_times(sample)
-    size = sum(path.stat().st_size for path in SAMPLES.rglob("*") if path.is_file())
-    print(f"{size:,} bytes in {SAMPLES}")
-    if size >= MOST_BYTES:
-        raise SystemExit(f"the samples must stay under {MOST_BYTES:,} bytes")
+    check_size()
 
 
 if __name__ == "__main__":
