@@ -1,4 +1,5 @@
 find_package(Threads REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(leveldb REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -41,7 +42,7 @@ add_library(ckptscope_core STATIC ${sources})
 target_include_directories(ckptscope_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(ckptscope_core
     PUBLIC fmt::fmt Threads::Threads
-    PRIVATE ckptscope_protos leveldb::leveldb nlohmann_json::nlohmann_json
+    PRIVATE ckptscope_protos Eigen3::Eigen leveldb::leveldb nlohmann_json::nlohmann_json
             PkgConfig::hwy PkgConfig::isal PkgConfig::re2 PkgConfig::snappy PkgConfig::xxhash
             PkgConfig::zstd PkgConfig::pugixml PkgConfig::acl PkgConfig::rapidjson utf8cpp
             ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
@@ -51,6 +52,9 @@ target_include_directories(ckptscope_core SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 set_target_properties(ckptscope_core ckptscope_protos PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 precompile_headers(ckptscope_core)
-# Highway compiles these once for each instruction set, by including them again.
+# Eigen is about a hundred times slower without optimisation. Its few LGPL parts are left out.
+set_source_files_properties(analysis/matrix/spectrum.cpp PROPERTIES
+    COMPILE_OPTIONS "-O2;-g0" COMPILE_DEFINITIONS "EIGEN_MPL2_ONLY;EIGEN_NO_DEBUG" SKIP_PRECOMPILE_HEADERS ON)
+# Highway compiles its files once for each instruction set, by including them again.
 unity_build(ckptscope_core FOLDERS core/analysis core/edit core/formats
-    APART core/analysis/scan/kernels/kernels.cpp core/archive/planes.cpp)
+    APART core/analysis/scan/kernels/kernels.cpp core/archive/planes.cpp core/analysis/matrix/spectrum.cpp)

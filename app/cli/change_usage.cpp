@@ -2,42 +2,11 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/usage.h"
-#include "core/model/tensor/float_rounding.h"
 
 namespace ckptscope::cli {
 namespace {
 
 constexpr const char* kSaveHelp = "A save, by its prefix, its folder or any one of its files";
-
-/// CLI11's own parsing would read -1 as the largest number, and 010 as octal 8.
-CLI::Option* add_number(CLI::App& command, const std::string& name, const std::string& type,
-                        const std::string& help, std::uint64_t least,
-                        const std::function<void(std::uint64_t)>& take) {
-    return command.add_option(name)->description(help)->type_name(type)->each([=](const std::string& text) {
-        const std::optional<std::int64_t> number = parse_number<std::int64_t>(text);
-        if (!number || std::cmp_less(*number, least)) {
-            throw bad_request(
-                fmt::format("{} must be a whole number, {} or more, not \"{}\"", name, least, text));
-        }
-        take(static_cast<std::uint64_t>(*number));
-    });
-}
-
-template <typename T>
-CLI::Option* add_choice(CLI::App& command, const std::string& name, const std::string& help,
-                        const std::vector<std::pair<std::string, T>>& choices,
-                        const std::function<void(T)>& take) {
-    std::vector<std::string> words;
-    std::ranges::transform(choices, std::back_inserter(words), &std::pair<std::string, T>::first);
-    const std::string all = fmt::to_string(fmt::join(words, "|"));
-    return command.add_option(name)->description(help)->type_name(all)->each([=](const std::string& word) {
-        const auto choice = std::ranges::find(choices, word, &std::pair<std::string, T>::first);
-        if (choice == choices.end()) {
-            throw bad_request(fmt::format("{} takes {}, not \"{}\"", name, all, word));
-        }
-        take(choice->second);
-    });
-}
 
 /// Declares the commands that change a run, and holds their parsed options.
 class ChangeUsage final : public Usage::Part {
@@ -166,11 +135,7 @@ private:
         }
         add_choice<std::string>(command, "--format", "Convert to this format", formats,
                                 [this](const std::string& id) { edits_.format = id; });
-        std::vector<std::pair<std::string, DType>> floats;
-        std::ranges::transform(kFloatTypes, std::back_inserter(floats),
-                               [](DType type) { return std::pair(std::string(name_of(type)), type); });
-        add_choice<DType>(command, "--cast", "Cast float variables to this dtype", floats,
-                          [this](DType type) { edits_.cast = type; });
+        add_cast(command, "Cast float variables to this dtype", edits_.cast);
         add_path(command, "--average-with", "PATH",
                  "Average the float variables with those of these checkpoints", averaged_);
         declare_destination(command);

@@ -1,6 +1,8 @@
 #include "app/cli/commands.h"
+#include "app/cli/matrix_report.h"
 #include "app/cli/plan_report.h"
 #include "app/cli/report.h"
+#include "core/model/edit/cast_preview.h"
 
 namespace ckptscope::cli {
 
@@ -105,6 +107,15 @@ Exit change(const Invocation& call, Consent consent, const ChangeRequest& reques
         call.backend->plan(call.backend->begin_planning(), request, *call.job);
     if (!call.json) {
         report.print(console);
+    }
+    // This shows why a cast is refused, too.
+    if (const OpenDraft& draft = preview.draft;
+        !call.json && consent.is_dry_run && draft.base && draft.cast) {
+        print_cast_losses(
+            console, *draft.base,
+            call.backend->cast_losses(draft.base, variables_to_cast(draft), *draft.cast, call.job->quiet()),
+            *draft.cast);
+        console.line();
     }
     if (preview.refusal) {
         preview.refusal->raise();

@@ -1,7 +1,6 @@
 #include "app/cli/command_line.h"
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 
 #include "app/cli/usage.h"
@@ -35,14 +34,7 @@ public:
                    [this] { return verify(usage_.call); });
         usage_.add(
             "history", "List a run's saves, oldest first", [this] { return history(usage_.call); }, kRunHelp);
-        add_stats_options(
-            usage_.add("stats", "Show each variable's statistics, and flag problems such as NaN",
-                       [this] { return stats(usage_.call, filter_, wants_histogram_ ? bins_ : 0); }));
-        add_diff_options(usage_.add("diff", "Compare two checkpoints by value",
-                                    [this] { return diff(usage_.call, other_, diff_); }));
-        add_csv(usage_.add(
-            "drift", "Show how each variable changed over a run, and where NaN began",
-            [this] { return drift(usage_.call); }, kRunHelp));
+        add_analysis_commands(usage_);
         add_embeddings_options(usage_.add("embeddings", "List keyed tables, describe one, or look up a key",
                                           [this] { return embeddings(usage_.call, embeddings_); }));
         add_graph_options(usage_.add(
@@ -85,46 +77,6 @@ public:
     }
 
 private:
-    CLI::App& add_csv(CLI::App& command) {
-        add_path(command, "--csv", "FILE", "Write the table as CSV; - is standard output", usage_.call.csv)
-            ->excludes("--json");
-        return command;
-    }
-
-    void add_stats_options(CLI::App& command) {
-        constexpr std::size_t kMostBins = 4096;
-        add_filter(add_csv(command), filter_);
-        CLI::Option* histogram =
-            command.add_flag("--histogram", wants_histogram_, "Add a histogram of each variable");
-        command.add_option("--bins", bins_, "The number of histogram bins")
-            ->capture_default_str()
-            ->check(CLI::Range(std::size_t{1}, kMostBins))
-            ->needs(histogram);
-    }
-
-    void add_diff_options(CLI::App& command) {
-        constexpr std::size_t kMostRows = 1000;
-        const CLI::Validator is_tolerance(
-            [](const std::string& text) {
-                return parse_number<double>(text) >= 0 && parse_number<double>(text) < HUGE_VAL
-                           ? ""
-                           : "it must be a number, 0 or more";
-            },
-            "");
-        command.get_option("PATH")->description("A, the earlier checkpoint");
-        add_path(command, "OTHER", "", "B, the later checkpoint", other_)->required();
-        add_filter(add_csv(command), diff_.filter);
-        add_renames(command, diff_.renames, "the names in A");
-        command
-            .add_option("--atol", diff_.tolerance.absolute, "Values within ATOL + RTOL * |a| count as equal")
-            ->check(is_tolerance);
-        command.add_option("--rtol", diff_.tolerance.relative, "See --atol")->check(is_tolerance);
-        command
-            .add_option("--rows", diff_.top_rows,
-                        "Show this many of the most changed rows, and the rows with NaN")
-            ->check(CLI::Range(std::size_t{0}, kMostRows));
-    }
-
     void add_embeddings_options(CLI::App& command) {
         CLI::Option* name = command.add_option("NAME", embeddings_.name, "The table")->type_name("");
         command.add_option("--key")
@@ -197,15 +149,11 @@ private:
     Usage usage_;
     NameFilter filter_;
     DumpOptions dump_;
-    std::string other_;
-    ComparisonRequest diff_;
     EmbeddingsOptions embeddings_;
     GraphOptions graph_;
     TrainerCommand request_;
     double timeout_ = request_.timeout.count();
     bool list_pieces_ = false;
-    bool wants_histogram_ = false;
-    std::size_t bins_ = 64;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "app/cli/console.h"
 #include "core/backend/backend.h"
+#include "core/model/checkpoint/layers.h"
 
 namespace ckptscope::cli {
 
@@ -39,6 +40,35 @@ struct DumpOptions {
     bool ignore_checksums = false;
 };
 
+struct StatsOptions {
+    NameFilter filter;
+    /// 0 for no histograms.
+    std::size_t bins = 0;
+    std::optional<GroupBy> by;
+    /// How many singular values to add.
+    std::size_t spectrum = 0;
+    std::optional<DType> cast;
+};
+
+struct DiffOptions {
+    /// The paths to compare with PATH.
+    std::vector<std::string> others;
+    /// Without its checkpoints.
+    ComparisonRequest request;
+    std::string vocabulary;
+    std::optional<GroupBy> by;
+    std::size_t spectrum = 0;
+};
+
+struct RowsOptions {
+    std::string name;
+    std::string vocabulary;
+    std::string since;
+    std::optional<std::string> near;
+    std::optional<std::string> follow;
+    std::size_t top = 10;
+};
+
 struct EmbeddingsOptions {
     /// Empty for all tables.
     std::string name;
@@ -59,11 +89,15 @@ Exit dump(const Invocation& call, const DumpOptions& options);
 Exit shards(const Invocation& call, bool list_pieces);
 Exit verify(const Invocation& call);
 Exit history(const Invocation& call);
-/// `bins` is 0 for no histograms.
-Exit stats(const Invocation& call, const NameFilter& filter, std::size_t bins);
-/// Opens PATH and `other` as the request's two checkpoints.
-Exit diff(const Invocation& call, const std::string& other, ComparisonRequest request);
-Exit drift(const Invocation& call);
+/// `html` is the path of the report, or empty.
+Exit check(const Invocation& call, const std::string& html);
+Exit stats(const Invocation& call, const StatsOptions& options);
+Exit diff(const Invocation& call, const DiffOptions& options);
+/// `diff` with several other checkpoints, as columns.
+Exit diff_many(const Invocation& call, const DiffOptions& options);
+Exit drift(const Invocation& call, std::optional<GroupBy> by);
+Exit compare_runs(const Invocation& call, const std::string& other);
+Exit rows(const Invocation& call, const RowsOptions& options);
 Exit embeddings(const Invocation& call, const EmbeddingsOptions& options);
 Exit graph(const Invocation& call, const GraphOptions& options);
 Exit ask_trainer(const Invocation& call, TrainerCommand command);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "app/cli/report.h"
+#include "app/cli/matrix_report.h"
 #include "core/base/natural_order.h"
 #include "core/model/checkpoint/parts.h"
 
@@ -14,10 +14,28 @@ namespace {
 /// Prints a comparison as text, JSON or CSV.
 class DiffReport {
 public:
-    DiffReport(Comparison comparison, std::size_t top_rows)
-        : result_(std::move(comparison)), shown_keys_(std::max<std::size_t>(top_rows, 1)) {
+    DiffReport(Comparison comparison, const DiffOptions& options, const Invocation& call)
+        : result_(std::move(comparison)),
+          shown_keys_(std::max<std::size_t>(options.request.top_rows, 1)),
+          is_grouped_(options.by.has_value()),
+          is_attached_(!options.vocabulary.empty()) {
         std::ranges::sort(result_.rows, natural_less,
                           [](const ComparisonRow& row) -> std::string_view { return row.pairing.name; });
+        groups_ = options.by ? result_.totals(*options.by) : groups_;
+        words_ = result_.surveys.empty() && !is_attached_
+                     ? nullptr
+                     : vocabulary_for(call, result_.b, options.vocabulary, result_.findings);
+    }
+
+    void add_spectra(std::size_t count, const Invocation& call, JobContext& job) {
+        job.expect(result_.rows.size());
+        for (const ComparisonRow& row : result_.rows) {
+            if (JobContext part(job, 1); row.has_statistics()) {
+                const auto [a, b] = VariableRef::side_by_side({result_.a, row.pairing.a.value()},
+                                                              {result_.b, row.pairing.b.value()});
+                add_spectrum(spectra_, row.pairing.name, b, a, count, call, part, result_.findings);
+            }
+        }
     }
 
     bool is_same() const { return result_.is_same(); }
@@ -26,7 +44,10 @@ public:
         std::vector<std::string> sources = source_paths(*result_.a);
         std::ranges::move(source_paths(*result_.b), std::back_inserter(sources));
         return export_csv(
-            call, result_.rows.size(), [this](std::size_t row) { return record_of(result_.rows[row]); },
+            call, is_grouped_ ? groups_.size() : result_.rows.size(),
+            [this](std::size_t row) {
+                return is_grouped_ ? record_of(groups_[row]) : record_of(result_.rows[row]);
+            },
             result_.findings, sources);
     }
 
@@ -51,6 +72,16 @@ public:
             json.field("role", name_of(part.second->role));
             write_rows(json, part.second->prefix());
         });
+        if (is_grouped_) {
+            json.objects("groups", groups_, [&](const GroupChange& change) {
+                std::vector<std::string_view> names;
+                for (const std::size_t row : change.group.members) {
+                    names.emplace_back(result_.rows[row].pairing.name);
+                }
+                write_fields(json, record_of(change));
+                json.field("variables", names);
+            });
+        }
         json.objects("suggested_renames", result_.suggestions, [&json](const RenameSuggestion& suggestion) {
             json.field("old", suggestion.rule.from());
             json.field("new", suggestion.rule.to());
@@ -64,19 +95,10 @@ public:
         const Checkpoint& b = *result_.b;
         console.heading(a.name != b.name ? a.name + " → " + b.name : a.path + " → " + b.path,
                         tally(result_.rows));
-        print_table(console);
+        is_grouped_ ? print_groups(console) : print_table(console);
+        print_spectra(console, spectra_, "Singular values of B - A");
         print_keys(console);
-        for (const auto& [name, survey] : result_.surveys) {
-            std::vector<std::string> moved;
-            std::ranges::transform(survey.moved, std::back_inserter(moved), [](const RowSurvey::Moved& row) {
-                return fmt::format("{} by {}", row.row, figure_text(row.l2));
-            });
-            console.line();
-            console.line(fmt::format(
-                "{}: {} moved{}{}", name, count_of(survey.moved_rows, "row"),
-                moved.empty() ? "" : fmt::format(", most of all {}", fmt::join(moved, ", ")),
-                survey.not_finite.empty() ? "" : "; NaN or Inf in rows " + survey.not_finite_text()));
-        }
+        print_moved_rows(console);
         for (const RenameSuggestion& suggestion : result_.suggestions) {
             console.line(fmt::format("--rename '{}' would pair {}.", suggestion.rule.text(),
                                      count_of(suggestion.pairs, "variable")),
@@ -86,6 +108,55 @@ public:
     }
 
 private:
+    /// Null unless the vocabulary is that of this variable's rows.
+    const Vocabulary* words_for(const ComparisonRow& row) const {
+        const Variable& variable = result_.variable_of(row);
+        const bool has_its_size =
+            is_attached_ && !variable.shape.empty() && variable.shape[0] == words_->words.size();
+        return words_ && (has_its_size || words_->fits(variable)) ? words_.get() : nullptr;
+    }
+
+    void print_moved_rows(const Console& console) const {
+        for (const ComparisonRow& row : result_.rows) {
+            const auto found = result_.surveys.find(row.pairing.name);
+            if (found == result_.surveys.end()) {
+                continue;
+            }
+            const RowSurvey& survey = found->second;
+            std::vector<std::string> moved;
+            std::ranges::transform(
+                survey.moved, std::back_inserter(moved), [&](const RowSurvey::Moved& each) {
+                    return fmt::format("{} by {}",
+                                       row_text(static_cast<std::int64_t>(each.row), words_for(row)),
+                                       figure_text(each.l2));
+                });
+            console.line();
+            console.line(fmt::format(
+                "{}: {} moved{}{}", row.pairing.name, count_of(survey.moved_rows, "row"),
+                moved.empty() ? "" : fmt::format(", most of all {}", fmt::join(moved, ", ")),
+                survey.not_finite.empty() ? "" : "; NaN or Inf in rows " + survey.not_finite_text()));
+        }
+    }
+
+    static Record record_of(const GroupChange& change) {
+        const TotalChange& total = change.total;
+        return {{"name", change.group.name},          {"changed", total.changed},
+                {"max_abs", total.max_abs},           {"l2", total.l2},
+                {"relative_l2", total.relative_l2()}, {"nonfinite_b", total.not_finite_b}};
+    }
+
+    void print_groups(const Console& console) const {
+        Table table({"Group", right("Weights"), right("Relative"), right("L2"), right("Largest"),
+                     right("NaN, Inf in B")});
+        for (const auto& [group, total] : groups_) {
+            table.add({group.name, grouped(group.members.size()), percent_text(total.relative_l2()),
+                       figure_text(total.l2), figure_text(total.max_abs),
+                       total.not_finite_b > 0 ? grouped(total.not_finite_b) : ""},
+                      total.not_finite_b > 0 ? Tone::Warning : Tone::Plain);
+        }
+        table.print(console);
+    }
+
     static Record record_of(const ComparisonRow& row) {
         const Difference& figures = row.difference;
         const auto counted = [&row](std::uint64_t count) {
@@ -132,6 +203,7 @@ private:
         };
         write_side("a", *result_.a, row.pairing.a);
         write_side("b", *result_.b, row.pairing.b);
+        write_spectrum(json, spectra_, row.pairing.name);
         if (const std::optional<KeyChanges>& keys = row.difference.keys) {
             json.key("keys");
             write_key_counts(json, *keys);
@@ -141,12 +213,14 @@ private:
             });
         }
         if (const auto found = result_.surveys.find(row.pairing.name); found != result_.surveys.end()) {
-            json.objects("moved_most", found->second.moved, [&json](const RowSurvey::Moved& moved) {
+            json.objects("moved_most", found->second.moved, [&](const RowSurvey::Moved& moved) {
                 json.field("row", moved.row);
+                write_label(json, static_cast<std::int64_t>(moved.row), words_for(row));
                 json.field("l2", moved.l2);
             });
-            json.objects("nonfinite_rows", found->second.not_finite, [&json](const RowSurvey::Band& band) {
+            json.objects("nonfinite_rows", found->second.not_finite, [&](const RowSurvey::Band& band) {
                 json.field("first", band.first);
+                write_label(json, static_cast<std::int64_t>(band.first), words_for(row));
                 json.field("count", band.count);
             });
         }
@@ -200,14 +274,27 @@ private:
 
     Comparison result_;
     std::size_t shown_keys_;
+    bool is_grouped_;
+    bool is_attached_;
+    std::vector<GroupChange> groups_;
+    Spectra spectra_;
+    VocabularyPtr words_;
 };
 
 }  // namespace
 
-Exit diff(const Invocation& call, const std::string& other, ComparisonRequest request) {
-    request.a = call.backend->open(call.path, IncrementMode::Replayed, *call.job);
-    request.b = call.backend->open(other, IncrementMode::Replayed, *call.job);
-    const DiffReport result(call.backend->compare(request, *call.job), request.top_rows);
+Exit diff(const Invocation& call, const DiffOptions& options) {
+    constexpr std::uint64_t kSpectraShare = 20;
+    ComparisonRequest request = options.request;
+    request.a = call.backend->open(call.path, IncrementMode::Replayed, call.job->quiet());
+    request.b = call.backend->open(options.others.at(0), IncrementMode::Replayed, call.job->quiet());
+    call.job->expect(1 + (options.spectrum > 0 ? kSpectraShare : 0));
+    JobContext comparing(*call.job, 1);
+    DiffReport result(call.backend->compare(request, comparing), options, call);
+    if (options.spectrum > 0) {
+        JobContext part(*call.job, kSpectraShare);
+        result.add_spectra(options.spectrum, call, part);
+    }
     if (!result.export_to(call)) {
         call.json ? result.write(*call.console) : result.print(*call.console);
     }

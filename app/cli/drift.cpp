@@ -7,6 +7,7 @@
 
 #include "app/cli/report.h"
 #include "core/base/natural_order.h"
+#include "core/model/results/pace.h"
 
 namespace ckptscope::cli {
 namespace {
@@ -29,6 +30,47 @@ Record record_of(const Drift& drift, const Drift::Track& track) {
             {"first_nonfinite", first ? Datum(*first) : Datum()}};
 }
 
+/// A layer or a module in each save.
+struct GroupDrift {
+    std::string name;
+    std::vector<std::string_view> variables;
+    std::map<DriftFigure, std::vector<double>> figures;
+    std::vector<std::uint64_t> not_finite;
+};
+using Groups = std::optional<std::vector<GroupDrift>>;
+
+std::vector<GroupDrift> drift_of_groups(const Run& run, const Drift& drift, GroupBy by) {
+    const SaveSpacing spacing(run, drift);
+    std::vector<GroupDrift> groups;
+    for (const TrackGroup& group : group_tracks(drift, by)) {
+        GroupDrift& own = groups.emplace_back(
+            GroupDrift{.name = group.name, .not_finite = std::vector<std::uint64_t>(drift.columns.size())});
+        std::ranges::transform(group.tracks, std::back_inserter(own.variables),
+                               [](const Drift::Track* track) -> std::string_view { return track->name; });
+        for (std::size_t column = 0; column < drift.columns.size(); ++column) {
+            for (const DriftFigure figure : {DriftFigure::Change, DriftFigure::Norm, DriftFigure::UpdateSize,
+                                             DriftFigure::SecondMoment}) {
+                own.figures[figure].push_back(figure_of(figure, group.tracks, column, drift, spacing));
+            }
+            for (const Drift::Track* track : group.tracks) {
+                own.not_finite[column] += track->cells[column].not_finite;
+            }
+        }
+    }
+    return groups;
+}
+
+void write_group(JsonWriter& json, const GroupDrift& group) {
+    json.field("name", group.name);
+    json.field("variables", group.variables);
+    json.field("change", group.figures.at(DriftFigure::Change));
+    json.field("relative_l2", group.figures.at(DriftFigure::Change));
+    json.field("l2", group.figures.at(DriftFigure::Norm));
+    json.field("update_size", group.figures.at(DriftFigure::UpdateSize));
+    json.field("second_moment", group.figures.at(DriftFigure::SecondMoment));
+    json.field("nonfinite", group.not_finite);
+}
+
 void write_keys(JsonWriter& json, const Drift::Track& track) {
     json.key("keys").begin_array();
     for (std::size_t column = 0; column < track.cells.size(); ++column) {
@@ -39,7 +81,8 @@ void write_keys(JsonWriter& json, const Drift::Track& track) {
     json.end_array();
 }
 
-void write_drift(const Console& console, const Run& run, const Drift& drift, const Tracks& tracks) {
+void write_drift(const Console& console, const Run& run, const Drift& drift, const Tracks& tracks,
+                 const Groups& groups) {
     JsonWriter json = begin_json(console);
     const auto write_each = [&json](std::string_view name, const auto& items, const auto& figure_of) {
         json.key(name).begin_array();
@@ -61,6 +104,9 @@ void write_drift(const Console& console, const Run& run, const Drift& drift, con
             write_keys(json, *track);
         }
     });
+    if (groups) {
+        json.objects("groups", *groups, [&json](const GroupDrift& group) { write_group(json, group); });
+    }
     json.field("first_nonfinite", save_at(drift, drift.first_not_finite()));
     json.field("last_finite", save_at(drift, drift.last_clean()));
     json.field("last_clean", save_at(drift, drift.last_clean()));
@@ -88,12 +134,17 @@ std::string cell_text(const Drift::Track& track, std::size_t column) {
                            : "");
 }
 
-void print_drift(const Console& console, const Run& run, const Drift& drift, const Tracks& tracks) {
-    // Only so many saves fit a terminal. End just after the first NaN, or at the newest save.
+void print_drift(const Console& console, const Run& run, const Drift& drift, const Tracks& tracks,
+                 const Groups& groups, const Diagnosis& diagnosis) {
+    // Only so many saves fit a terminal. End just after the first fault, or at the newest save.
     constexpr std::size_t kMostColumns = 10;
     const std::size_t count = drift.columns.size();
     const std::size_t end =
-        std::min(count, std::max(kMostColumns, drift.first_not_finite().value_or(count) + 3));
+        std::min(count, std::max(kMostColumns, (diagnosis.main_fault() != nullptr
+                                                    ? drift.column_of(diagnosis.main_fault()->first_save)
+                                                    : std::nullopt)
+                                                       .value_or(count) +
+                                                   3));
     const std::size_t first = end - std::min(end, kMostColumns);
     std::vector<Table::Column> titles = {"Name"};
     for (std::size_t column = first; column < end; ++column) {
@@ -101,7 +152,17 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
     }
     titles.emplace_back("");
     Table table(titles);
-    for (const Drift::Track* track : tracks) {
+    for (const GroupDrift& group : groups.value_or(std::vector<GroupDrift>())) {
+        std::vector<std::string> cells = {group.name};
+        for (std::size_t column = first; column < end; ++column) {
+            cells.push_back(group.not_finite[column] > 0
+                                ? "NaN"
+                                : percent_text(group.figures.at(DriftFigure::Change)[column]));
+        }
+        cells.emplace_back();
+        table.add(std::move(cells));
+    }
+    for (const Drift::Track* track : groups ? Tracks() : tracks) {
         std::vector<std::string> cells = {track->name};
         for (std::size_t column = first; column < end; ++column) {
             cells.push_back(cell_text(*track, column));
@@ -117,15 +178,13 @@ void print_drift(const Console& console, const Run& run, const Drift& drift, con
                                  count_of(count, "save")),
                      Tone::Muted);
     }
-    const DriftVerdict verdict = verdict_on(drift);
-    console.line(verdict.headline + " " + verdict.detail,
-                 drift.first_not_finite() ? Tone::Warning : Tone::Plain);
+    print_diagnosis(console, diagnosis);
     print_findings(console, run.findings);
 }
 
 }  // namespace
 
-Exit drift(const Invocation& call) {
+Exit drift(const Invocation& call, std::optional<GroupBy> by) {
     Run run = call.backend->list_run(call.path, *call.job);
     if (run.newest_complete() == nullptr) {
         throw damaged(run.folder, "this run has no complete save", "`history` shows the state of each save.");
@@ -140,16 +199,23 @@ Exit drift(const Invocation& call) {
     for (const Drift::Column& column : found.columns) {
         std::ranges::copy(column.failures, std::back_inserter(run.findings));
     }
+    const Groups groups = by ? Groups(drift_of_groups(run, found, *by)) : std::nullopt;
     const auto csv_record = [&](std::size_t row) {
-        Record record = record_of(found, *tracks[row]);
+        Record record = groups ? Record{{"name", groups->at(row).name}} : record_of(found, *tracks[row]);
         for (std::size_t column = 0; column < found.columns.size(); ++column) {
-            record.push_back({found.columns[column].save, own_change(tracks[row]->cells[column])});
+            record.push_back(
+                {found.columns[column].save, groups ? groups->at(row).figures.at(DriftFigure::Change)[column]
+                                                    : own_change(tracks[row]->cells[column])});
         }
         return record;
     };
-    if (!export_csv(call, tracks.size(), csv_record, run.findings, source_paths(run))) {
-        (call.json ? write_drift : print_drift)(*call.console, run, found, tracks);
+    if (export_csv(call, groups ? groups->size() : tracks.size(), csv_record, run.findings,
+                   source_paths(run))) {
+        return Exit::Done;
     }
+    call.json ? write_drift(*call.console, run, found, tracks, groups)
+              : print_drift(*call.console, run, found, tracks, groups,
+                            call.backend->diagnose(run, found, Verifying::Nothing, call.job->quiet()));
     return Exit::Done;
 }
 

@@ -21,6 +21,7 @@ void write_history(const Console& console, const Run& run) {
         json.field("unreadable", save.unread.has_value());
         json.field("stored_step", save.stored_step);
         json.field("remark", unless_empty(save.remark));
+        json.field("origin", unless_empty(save.origin));
         json.field("path", save.path);
     });
     json.objects("shelved", run.shelved, [&](const ShelvedSave& save) {
@@ -69,7 +70,8 @@ void print_history(const Console& console, const Run& run) {
                  ? grouped(*save.stored_step)
                  : "",
              std::string(state_text(save)), save.state == SaveState::Missing ? "" : byte_text(save.bytes),
-             save.time ? time_text(*save.time) : "", save.is_pinned ? "pinned" : "", save.remark},
+             save.time ? time_text(*save.time) : "", save.is_pinned ? "pinned" : "",
+             save.remark.empty() ? save.origin : save.remark},
             is_sound(save) ? usual : Tone::Warning);
     }
     for (const ShelvedSave& save : run.shelved) {

@@ -57,6 +57,18 @@ void print_findings(const Console& console, const Findings& findings, bool all) 
     }
 }
 
+void print_diagnosis(const Console& console, const Diagnosis& diagnosis) {
+    if (diagnosis.main_fault() == nullptr) {
+        console.line(diagnosis.headline());
+    }
+    for (const Fault& fault : diagnosis.faults) {
+        const bool is_past = fault.is_resolved() && fault.kind != Fault::Kind::Damaged;
+        console.line(
+            fmt::format("{}{} {}", is_past ? "Resolved: " : "", fault.message, diagnosis.detail_of(fault)),
+            is_past ? Tone::Muted : Tone::Warning);
+    }
+}
+
 JsonWriter begin_json(const Console& console) {
     JsonWriter json(console.out);
     json.begin_object();

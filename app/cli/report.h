@@ -15,6 +15,9 @@ void print_heading(const Console& console, const Checkpoint& checkpoint);
 /// A long list is cut short, unless `all` is set.
 void print_findings(const Console& console, const Findings& findings, bool all = false);
 
+/// Prints each fault with its evidence, or that there is none.
+void print_diagnosis(const Console& console, const Diagnosis& diagnosis);
+
 /// Starts the JSON object that a command prints.
 JsonWriter begin_json(const Console& console);
 /// Starts that object with the checkpoint's format, name and path as the first fields.

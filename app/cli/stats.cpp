@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/cli/report.h"
+#include "app/cli/matrix_report.h"
 #include "core/base/natural_order.h"
 #include "core/model/checkpoint/parts.h"
 #include "core/model/checkpoint/selection.h"
@@ -98,59 +98,176 @@ void print_table(const Console& console, const Checkpoint& checkpoint,
     table.print(console);
 }
 
-}  // namespace
-
-Exit stats(const Invocation& call, const NameFilter& filter, std::size_t bins) {
-    const CheckpointPtr opened = call.open();
-    const Checkpoint& checkpoint = *opened;
-    std::vector<VariableStatistics> rows;
-    call.backend->statistics(
-        opened, select_variables(checkpoint, filter.match, filter.exclude), bins,
-        [&rows](std::vector<VariableStatistics> batch) {
-            std::ranges::move(batch, std::back_inserter(rows));
-        },
-        *call.job);
-    std::ranges::sort(rows, natural_less, [&](const VariableStatistics& row) -> std::string_view {
-        return checkpoint.variables[row.first].name;
-    });
-    std::ranges::stable_sort(
-        rows, {}, [&](const VariableStatistics& row) { return checkpoint.variables[row.first].part; });
-    Findings findings = checkpoint.findings;
-    for (const auto& [index, outcome] : rows) {
-        if (outcome.failure) {
-            findings.push_back(Finding::error(*outcome.failure));
+/// Gathers and prints what `stats` shows.
+class StatsReport {
+public:
+    StatsReport(const Invocation& call, const StatsOptions& options)
+        : options_(&options), opened_(call.open()), findings_(opened_->findings) {
+        constexpr std::uint64_t kSpectraShare = 20;
+        constexpr std::uint64_t kCastShare = 10;
+        const std::vector<std::size_t> chosen =
+            select_variables(*opened_, options.filter.match, options.filter.exclude);
+        call.job->expect(1 + (options.spectrum > 0 ? kSpectraShare : 0) + (options.cast ? kCastShare : 0));
+        measure(call, chosen);
+        if (options.by) {
+            add_groups(*options.by, chosen);
+        }
+        if (options.cast) {
+            JobContext part(*call.job, kCastShare);
+            losses_ = call.backend->cast_losses(opened_, chosen, *options.cast, part);
+            std::ranges::sort(losses_, {}, &VariableCastLoss::first);
+        }
+        if (options.spectrum > 0) {
+            JobContext all(*call.job, kSpectraShare);
+            all.expect(rows_.size());
+            for (const auto& [index, outcome] : rows_) {
+                if (JobContext part(all, 1); !outcome.failure) {
+                    add_spectrum(spectra_, opened_->variables[index].name, {opened_, index}, {},
+                                 options.spectrum, call, part, findings_);
+                }
+            }
         }
     }
-    const auto csv_record = [&](std::size_t row) {
-        return record_of(checkpoint.variables[rows[row].first], rows[row].second);
+
+    bool export_to(const Invocation& call) const {
+        const auto record_at = [this](std::size_t row) {
+            return options_->by ? group_record(groups_[row]) : variable_record(rows_[row]);
+        };
+        return export_csv(call, options_->by ? groups_.size() : rows_.size(), record_at, findings_,
+                          source_paths(*opened_));
+    }
+
+    void print(const Console& console) const {
+        options_->by ? print_groups(console) : print_table(console, *opened_, rows_);
+        print_spectra(console, spectra_, "Singular values");
+        if (options_->cast) {
+            print_cast_losses(console, *opened_, losses_, *options_->cast);
+        }
+        print_findings(console, findings_);
+    }
+
+    void write(const Console& console) const {
+        JsonWriter json = begin_json(console, *opened_);
+        write_variables(json, 0);
+        write_parts(json, *opened_, [&](std::uint32_t part) { write_variables(json, part); });
+        if (options_->by) {
+            json.objects("groups", groups_, [&json](const GroupTotal& group) {
+                write_fields(json, group_record(group));
+                json.field("variables", group.variables);
+            });
+        }
+        end_json(json, findings_);
+    }
+
+private:
+    struct GroupTotal {
+        std::string name;
+        std::vector<std::string> variables;
+        Statistics figures;
     };
-    if (export_csv(call, rows.size(), csv_record, findings, source_paths(checkpoint))) {
-        return Exit::Done;
+
+    void measure(const Invocation& call, const std::vector<std::size_t>& chosen) {
+        JobContext part(*call.job, 1);
+        call.backend->statistics(
+            opened_, chosen, options_->bins,
+            [this](std::vector<VariableStatistics> batch) {
+                std::ranges::move(batch, std::back_inserter(rows_));
+            },
+            part);
+        std::ranges::sort(rows_, natural_less, [this](const VariableStatistics& row) -> std::string_view {
+            return opened_->variables[row.first].name;
+        });
+        std::ranges::stable_sort(
+            rows_, {}, [this](const VariableStatistics& row) { return opened_->variables[row.first].part; });
+        for (const auto& [index, outcome] : rows_) {
+            if (outcome.failure) {
+                findings_.push_back(Finding::error(*outcome.failure));
+            }
+        }
     }
-    if (!call.json) {
-        print_table(*call.console, checkpoint, rows);
-        print_findings(*call.console, findings);
-        return Exit::Done;
+
+    void add_groups(GroupBy by, std::vector<std::size_t> chosen) {
+        std::map<std::size_t, const Statistics*> readable;
+        for (const auto& [index, outcome] : rows_) {
+            readable[index] = outcome.failure ? nullptr : &outcome.value;
+        }
+        std::erase_if(chosen, [&readable](std::size_t index) { return readable[index] == nullptr; });
+        for (const WeightGroup& group : group_weights_by(by, *opened_, chosen)) {
+            GroupTotal& total = groups_.emplace_back(GroupTotal{.name = group.name});
+            for (const std::size_t index : group.members) {
+                total.variables.push_back(opened_->variables[index].name);
+                total.figures = pooled(total.figures, *readable[index]);
+            }
+        }
     }
-    JsonWriter json = begin_json(*call.console, checkpoint);
-    const auto write_variables = [&](std::uint32_t part) {
-        const auto own = std::ranges::equal_range(rows, part, {}, [&](const VariableStatistics& row) {
-            return checkpoint.variables[row.first].part;
+
+    static Record group_record(const GroupTotal& group) {
+        Record record = record_of({.name = group.name, .dtype = DType::Float64}, {.value = group.figures});
+        std::erase_if(record,
+                      [](const Field& field) { return field.name == "dtype" || field.name == "error"; });
+        return record;
+    }
+
+    Record variable_record(const VariableStatistics& row) const {
+        Record record = record_of(opened_->variables[row.first], row.second);
+        if (options_->cast) {
+            const auto loss = std::ranges::lower_bound(losses_, row.first, {}, &VariableCastLoss::first);
+            const bool is_cast = loss != losses_.end() && loss->first == row.first && !loss->second.failure;
+            for (const Field& field : cast_record(is_cast ? loss->second.value : CastLoss())) {
+                record.push_back({field.name, is_cast ? field.datum : Datum()});
+            }
+        }
+        return record;
+    }
+
+    void print_groups(const Console& console) const {
+        Table table({"Group", right("Weights"), right("Count"), right("Min"), right("Max"), right("Mean"),
+                     right("Std"), right("L2"), right("NaN, Inf")});
+        for (const auto& [name, variables, figures] : groups_) {
+            table.add(
+                {name, grouped(variables.size()), grouped(figures.count),
+                 figure_text(static_cast<double>(figures.min)), figure_text(static_cast<double>(figures.max)),
+                 figure_text(figures.mean), figure_text(figures.deviation), figure_text(figures.l2),
+                 figures.not_finite() > 0 ? grouped(figures.not_finite()) : ""},
+                figures.not_finite() > 0 ? Tone::Warning : Tone::Plain);
+        }
+        print_heading(console, *opened_);
+        table.print(console);
+    }
+
+    void write_variables(JsonWriter& json, std::uint32_t part) const {
+        const auto own = std::ranges::equal_range(rows_, part, {}, [this](const VariableStatistics& row) {
+            return opened_->variables[row.first].part;
         });
         json.objects("variables", own, [&](const VariableStatistics& row) {
-            const Variable& variable = checkpoint.variables[row.first];
-            Record record = record_of(variable, row.second);
-            record.front().datum = std::string(name_in_part(checkpoint, variable));
+            const Variable& variable = opened_->variables[row.first];
+            Record record = variable_record(row);
+            record.front().datum = std::string(name_in_part(*opened_, variable));
             write_fields(json, record);
             json.field("flags", flags_of(variable, row.second.value));
-            if (bins > 0) {
+            if (options_->bins > 0) {
                 write_histogram(json.key("histogram"), row.second.value.histogram);
             }
+            write_spectrum(json, spectra_, variable.name);
         });
-    };
-    write_variables(0);
-    write_parts(json, checkpoint, write_variables);
-    end_json(json, findings);
+    }
+
+    const StatsOptions* options_;
+    CheckpointPtr opened_;
+    Findings findings_;
+    std::vector<VariableStatistics> rows_;
+    std::vector<GroupTotal> groups_;
+    std::vector<VariableCastLoss> losses_;
+    Spectra spectra_;
+};
+
+}  // namespace
+
+Exit stats(const Invocation& call, const StatsOptions& options) {
+    const StatsReport report(call, options);
+    if (!report.export_to(call)) {
+        call.json ? report.write(*call.console) : report.print(*call.console);
+    }
     return Exit::Done;
 }
 

@@ -2,10 +2,12 @@
 
 // This header is slow to compile, so only the files that parse arguments include it.
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
 
 #include <functional>
 
 #include "app/cli/commands.h"
+#include "core/model/tensor/float_rounding.h"
 
 namespace ckptscope::cli {
 
@@ -54,6 +56,43 @@ inline CLI::Option* add_repeated(CLI::App& command, const std::string& name, con
         ->each(take);
 }
 
+/// CLI11's own parsing would read -1 as the largest number, and 010 as octal 8.
+inline CLI::Option* add_number(CLI::App& command, const std::string& name, const std::string& type,
+                               const std::string& help, std::uint64_t least,
+                               const std::function<void(std::uint64_t)>& take) {
+    return command.add_option(name)->description(help)->type_name(type)->each([=](const std::string& text) {
+        const std::optional<std::int64_t> number = parse_number<std::int64_t>(text);
+        if (!number || std::cmp_less(*number, least)) {
+            throw bad_request(
+                fmt::format("{} must be a whole number, {} or more, not \"{}\"", name, least, text));
+        }
+        take(static_cast<std::uint64_t>(*number));
+    });
+}
+
+template <typename T>
+CLI::Option* add_choice(CLI::App& command, const std::string& name, const std::string& help,
+                        const std::vector<std::pair<std::string, T>>& choices,
+                        const std::function<void(T)>& take) {
+    std::vector<std::string> words;
+    std::ranges::transform(choices, std::back_inserter(words), &std::pair<std::string, T>::first);
+    const std::string all = fmt::to_string(fmt::join(words, "|"));
+    return command.add_option(name)->description(help)->type_name(all)->each([=](const std::string& word) {
+        const auto choice = std::ranges::find(choices, word, &std::pair<std::string, T>::first);
+        if (choice == choices.end()) {
+            throw bad_request(fmt::format("{} takes {}, not \"{}\"", name, all, word));
+        }
+        take(choice->second);
+    });
+}
+
+inline CLI::Option* add_cast(CLI::App& command, const std::string& help, std::optional<DType>& target) {
+    std::vector<std::pair<std::string, DType>> floats;
+    std::ranges::transform(kFloatTypes, std::back_inserter(floats),
+                           [](DType type) { return std::pair(std::string(name_of(type)), type); });
+    return add_choice<DType>(command, "--cast", help, floats, [&target](DType type) { target = type; });
+}
+
 inline void add_filter(CLI::App& command, NameFilter& filter) {
     add_repeated(command, "--match", "NAME", "Only variables with this name or glob",
                  [&filter](const std::string& pattern) { filter.match.push_back(pattern); });
@@ -69,6 +108,8 @@ inline void add_renames(CLI::App& command, std::vector<Rename>& rules, const std
                  [&rules](const std::string& rule) { rules.push_back(Rename::parse_regex(rule)); });
 }
 
+/// Declares the commands that read and judge values.
+void add_analysis_commands(Usage& usage);
 /// Declares the commands that change a run.
 void add_change_commands(Usage& usage);
 

@@ -2,10 +2,14 @@
 
 #include "core/backend/changes.h"
 #include "core/export/value_export.h"
+#include "core/model/checkpoint/vocabulary.h"
 #include "core/model/graph/cross_check.h"
 #include "core/model/results/comparison.h"
+#include "core/model/results/diagnosis.h"
 #include "core/model/results/drift.h"
+#include "core/model/results/matrix.h"
 #include "core/model/results/picture.h"
+#include "core/model/results/run_comparison.h"
 #include "core/model/results/table_survey.h"
 #include "core/model/results/trash.h"
 #include "core/model/results/verification.h"
@@ -106,6 +110,14 @@ public:
     /// `on_save`, unless empty, is called with the partial result after each save.
     virtual Drift drift(const Run& run, const std::function<void(const Drift&)>& on_save,
                         JobContext& job) const = 0;
+    /// The verdict on a run whose drift is known. With a partial drift it is quick, and reports only damage
+    /// and NaN.
+    virtual Diagnosis diagnose(const Run& run, const Drift& drift, Verifying verifying,
+                               JobContext& job) const = 0;
+    /// Lists, reads and judges a run, a standalone checkpoint, or one save with those before it.
+    virtual RunCheck check(const std::string& path, JobContext& job) const = 0;
+    /// Both runs should have been through `inspect_saves`.
+    virtual RunComparison compare_runs(const Run& a, const Run& b, JobContext& job) const = 0;
     /// What has changed since the last call. Only one call at a time may use a watch.
     virtual RunUpdate poll(const HandlePtr& watch, JobContext& job) const = 0;
     virtual TrainerReply ask_trainer(const TrainerCommand& command, JobContext& job) const = 0;
@@ -136,6 +148,10 @@ public:
     virtual BoxValues read_boxes(const VariableRef& variable, const Box& scope, const std::vector<Box>& boxes,
                                  ValueChecks checks, JobContext& job) const = 0;
     virtual Comparison compare(const ComparisonRequest& request, JobContext& job) const = 0;
+    /// What a cast would lose, for those of `variables` that are floats of another dtype.
+    virtual std::vector<VariableCastLoss> cast_losses(const CheckpointPtr& checkpoint,
+                                                      const std::vector<std::size_t>& variables, DType target,
+                                                      JobContext& job) const = 0;
 
     /// `statistics` for one variable, without a histogram. Throws if it cannot be read.
     Statistics statistics_of(const VariableRef& variable, JobContext& job) const {
@@ -157,6 +173,22 @@ public:
         return {variable->name, variable->dtype, slice.shape,
                 [=, this, &job](const auto& consume) { read_slice(variable, slice, checks, consume, job); }};
     }
+
+    // Matrices. A row is one of the variable's `MatrixView`. For a table from `join_tables`, rows go by key.
+    // `before` may be null. If it is not, it has the same shape, and the result is of the difference.
+
+    virtual MatrixNorms norms(const VariableRef& variable, const VariableRef& before,
+                              JobContext& job) const = 0;
+    virtual std::vector<FarOutlier> far_outliers(const CheckpointPtr& checkpoint, JobContext& job) const = 0;
+    virtual Spectrum spectrum(const VariableRef& variable, const VariableRef& before, std::size_t count,
+                              JobContext& job) const = 0;
+    virtual std::vector<Neighbour> nearest_rows(const VariableRef& variable, std::int64_t row,
+                                                std::size_t most, JobContext& job) const = 0;
+    virtual std::vector<RowInSave> follow_row(const Run& run, const std::string& variable, std::int64_t row,
+                                              JobContext& job) const = 0;
+    virtual VocabularyPtr read_vocabulary(const std::string& path, JobContext& job) const = 0;
+    /// The path of the tokenizer or vocabulary beside a checkpoint. Empty if there is none.
+    virtual std::string find_vocabulary(const CheckpointPtr& checkpoint, JobContext& job) const = 0;
 
     // Keyed tables
 

@@ -27,6 +27,8 @@ inline constexpr int kMessageDepth = 100;
 inline constexpr std::size_t kMessageFields = 10'000'000;
 /// Values in one JSON text. Each takes up to a hundred bytes of memory.
 inline constexpr std::size_t kJsonValues = 8'000'000;
+/// The highest id in a vocabulary's JSON, whose gaps take memory too.
+inline constexpr std::uint64_t kVocabularyWords = 16'000'000;
 /// The nesting depth of a pickle's containers, and of TensorFlow's objects.
 inline constexpr std::size_t kObjectDepth = 200;
 

@@ -29,6 +29,8 @@ public:
     virtual std::string folder_around(const std::string& path) const { return parent_path(path); }
     /// The folder in or below which the trainer logs.
     virtual std::string log_folder(const Run& run) const { return run.folder; }
+    /// Further folders that may hold the run's logs. Their subfolders do not.
+    virtual std::vector<std::string> outer_log_folders(const Run& /*run*/) const { return {}; }
     /// Whether a file of this name belongs to the whole run and not to one save, like a state file or a log.
     virtual bool is_run_file(std::string_view name) const = 0;
 

@@ -9,6 +9,7 @@
 #include "core/io/local_storage.h"
 #include "core/model/checkpoint/source_paths.h"
 #include "core/workspace/locator.h"
+#include "core/workspace/run_checker.h"
 
 namespace ckptscope {
 namespace {
@@ -164,6 +165,10 @@ EditTarget EditTargets::at(const std::string& folder,
         workspace_->inspect_saves(target.run, job_->quiet());
     }
     workspace_->annotate(target.run, *job_);
+    target.history_faults = [workspace = workspace_, known = health_cache_,
+                             run = target.run](JobContext& job) {
+        return known->faults_of(run, [&] { return RunChecker(*workspace).history_faults(run, job); });
+    };
     return target;
 }
 

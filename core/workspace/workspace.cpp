@@ -322,13 +322,13 @@ void Workspace::annotate(Run& run, JobContext& job) const {
     ckptscope::annotate(run, *storage_, std::bind_front(&Locator::run_at, &locator));
 }
 
-Drift Workspace::drift(const Run& run, JobContext& job,
-                       const std::function<void(const Drift&)>& on_save) const {
+Drift Workspace::drift(const Run& run, JobContext& job, const std::function<void(const Drift&)>& on_save,
+                       const std::function<bool(const Variable&)>& is_wanted) const {
     const Locator locator(registry_, *storage_, job);
     const auto open_save = [&locator](const Save& save, JobContext& part) {
         return open_at(locator, save.path, part);
     };
-    Drift drift = trace_drift(run, open_save, *cache_, job, on_save);
+    Drift drift = trace_drift(run, open_save, *cache_, job, on_save, is_wanted);
     for (const Drift::Column& column : drift.columns) {
         if (column.has_not_finite) {
             cache_->put(not_finite_key(*run.find_save_or_increment(column.save)), "yes");

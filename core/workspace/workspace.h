@@ -76,7 +76,9 @@ public:
 
     RunLog read_log(const Run& run, JobContext& job) const;
 
-    Drift drift(const Run& run, JobContext& job, const std::function<void(const Drift&)>& on_save = {}) const;
+    /// See `trace_drift`.
+    Drift drift(const Run& run, JobContext& job, const std::function<void(const Drift&)>& on_save = {},
+                const std::function<bool(const Variable&)>& is_wanted = {}) const;
 
 private:
     /// The run is there only if `path` names it.

@@ -13,7 +13,7 @@ SavePicker::SavePicker(Session& session, const std::string& path, const QString&
       ticked_{path} {
     const Run run = session.run() != nullptr ? *session.run() : Run();
     for (const Save* save : run.with_increments()) {
-        add(*save, SaveStatus::of(*save, session.scans().drift().get()),
+        add(*save, SaveStatus::of(*save, session.scans().diagnosis().get()),
             run.resume == save->name ? "training resumes here" : "");
     }
     for (const ShelvedSave& save : run.shelved) {

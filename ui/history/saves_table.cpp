@@ -31,8 +31,9 @@ Cell logged_cell(const ScalarSeries* series, const Save& save) {
             .exact = value_text(value)};
 }
 
-std::vector<Cell> save_row(const Run& run, const Save& save, const ScalarSeries* series, const Drift* drift) {
-    const SaveStatus status = SaveStatus::of(save, drift);
+std::vector<Cell> save_row(const Run& run, const Save& save, const ScalarSeries* series,
+                           const Diagnosis* diagnosis) {
+    const SaveStatus status = SaveStatus::of(save, diagnosis);
     const std::optional<std::uint64_t> step = save.stored_step ? save.stored_step : save.step;
     QStringList notes;
     if (run.resume == save.name) {
@@ -134,9 +135,9 @@ void SavesTable::refresh(const ScalarSeries* series) {
     const Run* run = session().run();
     std::vector<std::vector<Cell>> rows;
     if (run != nullptr) {
-        const std::shared_ptr<const Drift> drift = session().scans().drift();
+        const std::shared_ptr<const Diagnosis> diagnosis = session().scans().diagnosis();
         for (const Save* save : run->with_increments()) {
-            rows.push_back(save_row(*run, *save, series, drift.get()));
+            rows.push_back(save_row(*run, *save, series, diagnosis.get()));
         }
         std::ranges::transform(run->shelved, std::back_inserter(rows), shelved_row);
         set_title(1, capitalised(qstr(run->unit)));

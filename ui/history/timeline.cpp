@@ -201,7 +201,7 @@ void Timeline::draw_saves(QPainter& painter) const {
     std::iota(order.begin(), order.end(), 0);
     std::vector<SaveStatus> statuses;
     std::ranges::transform(run.saves, std::back_inserter(statuses), [this](const Save& save) {
-        return SaveStatus::of(save, session().scans().drift().get());
+        return SaveStatus::of(save, session().scans().diagnosis().get());
     });
     std::ranges::stable_sort(order, {}, [&](std::size_t index) {
         return std::tuple(index != present, run.resume != run.saves[index].name,

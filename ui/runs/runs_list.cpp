@@ -177,6 +177,12 @@ void RunsList::draw_item(QPainter& painter, QRect room, const QModelIndex& index
                       draw_text(painter, room, qstr(count_of(item.run->saves.size(), "save")), kRunNoteStyle,
                                 Qt::AlignRight));
     }
+    const std::shared_ptr<const Diagnosis> diagnosis = session_->scans().diagnosis(item.path);
+    if (const Fault* fault = diagnosis ? diagnosis->main_fault() : nullptr) {
+        const SaveStatus status = SaveStatus::of(*fault, true);
+        draw_icon(painter, QPointF(room.left() + px(5), room.center().y() + 1), status.icon, status.tone);
+        room.setLeft(room.left() + px(16));
+    }
     const TextStyle style{.type = Type::Name, .strong = true};
     const QString title = fitted_name([this](int row) { return topLevelItem(row)->text(0); }, index.row(),
                                       topLevelItemCount(), style.font(), room.width());
@@ -190,7 +196,7 @@ void RunsList::draw_save(QPainter& painter, QRect room, const QModelIndex& index
     if (run && (run->resume == save.name || run->resume_increment == save.name)) {
         draw_icon(painter, QPointF(room.left() - px(10), room.center().y() + 1), Icon::Resume, Tone::Muted);
     }
-    const SaveStatus status = SaveStatus::of(save, session_->scans().drift(item_at(index).path).get());
+    const SaveStatus status = SaveStatus::of(save, session_->scans().diagnosis(item_at(index).path).get());
     const TextStyle status_style{.type = Type::Small, .tone = status.tone, .strong = true};
     const int status_width = status.word.isEmpty() ? 0 : px(24) + text_width(status.word, status_style);
     const QString size = save.state == SaveState::Missing ? QString() : qstr(byte_text(save.bytes));

@@ -7,15 +7,14 @@
 namespace ckptscope::ui {
 namespace {
 
-/// The default restore source: the last clean save if it is earlier, otherwise the nearest sound save.
+/// The default restore source: the last good save if it is earlier, otherwise the nearest sound save.
 const Save* likely_source(const Session& session) {
     if (session.save() == nullptr) {
         return session.increment() != nullptr ? session.run()->find(session.increment()->base) : nullptr;
     }
-    const std::shared_ptr<const Drift> drift = session.scans().drift();
-    const std::optional<std::size_t> clean =
-        drift && drift->first_not_finite() ? drift->last_clean() : std::nullopt;
-    const Save* save = clean ? session.run()->find(drift->columns[*clean].save) : nullptr;
+    const std::shared_ptr<const Diagnosis> diagnosis = session.scans().diagnosis();
+    const Fault* fault = diagnosis ? diagnosis->fault_in(session.save()->name) : nullptr;
+    const Save* save = fault != nullptr ? session.run()->find(fault->last_good) : nullptr;
     return save != nullptr && save < session.save() ? save : session.nearest_sound_save();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/results/drift.h"
+#include "core/model/results/diagnosis.h"
 #include "ui/style/painting.h"
 #include "ui/style/text.h"
 
@@ -13,8 +13,8 @@ struct SaveStatus {
     Tone tone = Tone::Muted;
     QString reason;
 
-    /// If `drift` is not null, the label can also be "NaN" or "last clean".
-    static SaveStatus of(const Save& save, const Drift* drift = nullptr) {
+    /// With a diagnosis, the label can also name a fault, such as "NaN", or be "last good".
+    static SaveStatus of(const Save& save, const Diagnosis* diagnosis = nullptr) {
         if (save.is_being_written) {
             return {.word = "being written", .icon = Icon::Dot, .tone = Tone::Accent};
         }
@@ -27,25 +27,36 @@ struct SaveStatus {
         if (save.unread) {
             return {.word = "unreadable", .icon = Icon::Ring, .reason = qstr(save.unread->summary())};
         }
-        SaveStatus status{.reason = capitalised(qstr(save.remark))};
+        SaveStatus status{.reason = capitalised(qstr(save.remark.empty() ? save.origin : save.remark))};
         if (save.state != SaveState::Complete) {
             status.word = qstr(name_of(save.state));
             status.icon = save.state == SaveState::Missing ? Icon::Ring : Icon::Warning;
             status.tone = save.state == SaveState::Missing ? Tone::Muted : Tone::Warning;
         }
-        const std::optional<std::size_t> broken = drift != nullptr ? drift->first_not_finite() : std::nullopt;
-        const std::optional<std::size_t> column = broken ? drift->column_of(save.name) : std::nullopt;
-        if (column && drift->columns[*column].has_not_finite) {
-            return {.word = "NaN", .icon = Icon::NotFinite, .tone = Tone::NotFinite, .reason = status.reason};
+        if (const Fault* fault = diagnosis != nullptr ? diagnosis->fault_in(save.name) : nullptr;
+            fault != nullptr && status.word.isEmpty()) {
+            return of(*fault, save.name == fault->first_save);
         }
-        if (column && column == drift->last_clean()) {
-            return {.word = "last clean", .icon = Icon::Check, .tone = Tone::Plain, .reason = status.reason};
+        if (diagnosis != nullptr && save.name == diagnosis->last_good && diagnosis->main_fault() != nullptr &&
+            !diagnosis->main_fault()->is_resolved()) {
+            return {.word = "last good", .icon = Icon::Check, .tone = Tone::Plain, .reason = status.reason};
         }
         if (save.is_pinned && status.word.isEmpty()) {
             status.word = "pinned";
             status.icon = Icon::Pin;
         }
+        if (!save.origin.empty() && status.word.isEmpty()) {
+            status.word = "edited";
+        }
         return status;
+    }
+
+    static SaveStatus of(const Fault& fault, bool is_first_save) {
+        const bool is_nan = fault.kind == Fault::Kind::NotFinite;
+        return {.word = is_first_save || !fault.needs_history() ? qstr(fault.label) : "affected",
+                .icon = is_nan ? Icon::NotFinite : Icon::Warning,
+                .tone = is_nan ? Tone::NotFinite : Tone::Warning,
+                .reason = qstr(fault.message)};
     }
 };
 
@@ -58,13 +69,17 @@ inline bool resumes_from_nan(const Run& run, const Drift* drift) {
 }
 
 /// The save's tooltip: its name, size, time, any problem, and whether it is pinned.
-inline QString describe_save(const Save& save) {
+inline QString describe_save(const Save& save, const Diagnosis* diagnosis = nullptr) {
     QStringList lines = {qstr(save.name)};
     if (save.time) {
         lines << qstr(byte_text(save.bytes)) + ", " + qstr(time_text(*save.time));
     }
-    if (const QString reason = SaveStatus::of(save).reason; !reason.isEmpty()) {
+    if (const QString reason = SaveStatus::of(save, diagnosis).reason;
+        !reason.isEmpty() && reason != qstr(save.origin)) {
         lines << reason;
+    }
+    if (!save.origin.empty()) {
+        lines << qformat("Written by ckptscope: %1", save.origin);
     }
     if (save.is_pinned) {
         lines << "Pinned";

@@ -1,5 +1,7 @@
 #include "ui/session/scan_results.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -11,6 +13,19 @@ namespace ckptscope::ui {
 namespace {
 
 constexpr std::size_t kHistogramBins = 64;
+
+/// Changes whenever a run's verdict may change although its drift has not.
+std::string state_of(const OpenItem& item) {
+    const Run& run = item.run.value();
+    const ScalarSeries* loss = item.log ? find_loss(item.log->series) : nullptr;
+    std::string state = fmt::format("{} {} {} {}", run.resume.value_or(""), run.needs_repair,
+                                    run.is_interrupted, loss != nullptr && find_divergence(*loss));
+    for (const Save& save : run.saves) {
+        state += fmt::format("\n{} {} {} {}", save.name, name_of(save.state), save.is_being_written,
+                             save.damage.has_value());
+    }
+    return state;
+}
 
 }  // namespace
 
@@ -25,7 +40,9 @@ ScanResults::ScanResults(Session& session) : session_(&session), measuring_(sess
     connect(&session, &Session::items_changed, this, [this] {
         std::erase_if(drift_scans_,
                       [this](const auto& run) { return session_->find_item(run.first) == nullptr; });
+        update_diagnoses();
     });
+    connect(&session, &Session::log_changed, this, &ScanResults::update_diagnoses);
 }
 
 const Outcome<Statistics>* ScanResults::statistics(std::size_t variable) const {
@@ -53,6 +70,15 @@ std::shared_ptr<const Drift> ScanResults::drift(const std::string& folder) const
 
 std::shared_ptr<const Drift> ScanResults::drift() const {
     return session_->run() != nullptr ? drift(session_->run()->folder) : nullptr;
+}
+
+std::shared_ptr<const Diagnosis> ScanResults::diagnosis(const std::string& folder) const {
+    const auto found = drift_scans_.find(folder);
+    return found != drift_scans_.end() ? found->second.diagnosis : nullptr;
+}
+
+std::shared_ptr<const Diagnosis> ScanResults::diagnosis() const {
+    return session_->run() != nullptr ? diagnosis(session_->run()->folder) : nullptr;
 }
 
 bool ScanResults::is_halted() const {
@@ -179,6 +205,39 @@ void ScanResults::take_drift(const std::string& folder, Drift drift) {
     Q_EMIT drift_changed();
     if (is_outdated && taken->is_complete) {
         measure_drift(*session_->find_item(folder));
+    }
+    if (drift_scans_.contains(folder)) {
+        diagnose(*session_->find_item(folder));
+    }
+}
+
+void ScanResults::diagnose(const OpenItem& item) {
+    DriftScan& scan = drift_scans_.at(item.path);
+    scan.diagnosed_state = state_of(item);
+    scan.diagnosing.start(
+        {qformat("Checking %1", item.title), Download::index("Check").of(item.path)},
+        [backend = session_->backend(), run = item.run.value(), drift = scan.drift](JobContext& job) {
+            return std::make_shared<const Diagnosis>(
+                backend->diagnose(run, *drift, Verifying::ResumedSave, job));
+        },
+        [this, &scan](std::shared_ptr<const Diagnosis> diagnosis) {
+            scan.diagnosis = std::move(diagnosis);
+            Q_EMIT drift_changed();
+        },
+        [this, &scan](const Error& error) {
+            scan.is_halted = true;
+            session_->report(error);
+            Q_EMIT drift_changed();
+        });
+}
+
+void ScanResults::update_diagnoses() {
+    for (const auto& [folder, scan] : drift_scans_) {
+        const OpenItem* item = session_->find_item(folder);
+        if (scan.drift && !scan.is_under_way && item != nullptr && item->run &&
+            scan.diagnosed_state != state_of(*item)) {
+            diagnose(*item);
+        }
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "core/model/results/drift.h"
+#include "core/model/results/diagnosis.h"
 #include "ui/jobs/jobs.h"
 
 namespace ckptscope::ui {
@@ -31,20 +31,30 @@ public:
     /// The drift of the session's run.
     std::shared_ptr<const Drift> drift() const;
 
+    /// The verdict on the run in `folder`, and on the session's run. It follows the drift, and is null
+    /// without one.
+    std::shared_ptr<const Diagnosis> diagnosis(const std::string& folder) const;
+    std::shared_ptr<const Diagnosis> diagnosis() const;
+
     /// Whether a scan was cancelled or failed before it finished.
     bool is_halted() const;
     void resume();
 
 Q_SIGNALS:
     void statistics_changed();
+    /// A drift or a diagnosis has changed.
     void drift_changed();
 
 private:
     struct DriftScan {
-        explicit DriftScan(Jobs& jobs) : job(jobs) {}
+        explicit DriftScan(Jobs& jobs) : job(jobs), diagnosing(jobs) {}
 
         std::shared_ptr<const Drift> drift;
+        std::shared_ptr<const Diagnosis> diagnosis;
+        /// What the last diagnosis knew of the run besides its drift.
+        std::string diagnosed_state;
         JobSlot job;
+        JobSlot diagnosing;
         bool is_under_way = false;
         bool is_halted = false;
         /// Saves were added or removed since the job began.
@@ -57,6 +67,8 @@ private:
     void extend_drift(const OpenItem& item);
     void measure_drift(const OpenItem& item);
     void take_drift(const std::string& folder, Drift drift);
+    void diagnose(const OpenItem& item);
+    void update_diagnoses();
 
     Session* session_;
     std::vector<std::optional<Outcome<Statistics>>> statistics_;

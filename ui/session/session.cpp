@@ -11,6 +11,7 @@
 #include "core/model/results/verification.h"
 #include "ui/session/changes.h"
 #include "ui/session/open_graph.h"
+#include "ui/session/open_vocabulary.h"
 #include "ui/session/run_poller.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"
@@ -89,6 +90,7 @@ Session::Session()
     : scans_(std::make_unique<ScanResults>(*this)),
       changes_(std::make_unique<Changes>(*this)),
       graph_(std::make_unique<OpenGraph>(*this)),
+      vocabulary_(std::make_unique<OpenVocabulary>(*this)),
       poller_(std::make_unique<RunPoller>(*this)) {}
 
 Session::~Session() = default;

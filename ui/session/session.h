@@ -19,6 +19,7 @@ class Changes;
 class ScanResults;
 class RunPoller;
 class OpenGraph;
+class OpenVocabulary;
 
 /// Maps (open item's path, variable name) to the shape that the user typed.
 using GivenShapes = std::map<std::pair<std::string, std::string>, QString>;
@@ -67,6 +68,7 @@ public:
     ScanResults& scans() const { return *scans_; }
     Changes& changes() const { return *changes_; }
     OpenGraph& graph() const { return *graph_; }
+    OpenVocabulary& vocabulary() const { return *vocabulary_; }
     RunPoller& poller() const { return *poller_; }
 
     /// Opens whatever `path` leads to, and adds its run to the list or refreshes it there.
@@ -217,6 +219,7 @@ private:
     std::unique_ptr<ScanResults> scans_;
     std::unique_ptr<Changes> changes_;
     std::unique_ptr<OpenGraph> graph_;
+    std::unique_ptr<OpenVocabulary> vocabulary_;
     std::unique_ptr<RunPoller> poller_;
 };
 

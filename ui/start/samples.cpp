@@ -29,6 +29,8 @@ void restore_times(const fs::path& list, const fs::path& folder) {
 std::vector<Sample> samples() {
     return {{.name = "click-model",
              .description = "A TensorFlow recommender on four shards, whose loss turns NaN"},
+            {.name = "language-model",
+             .description = "A PyTorch Llama in which three layers diverge, with no NaN"},
             {.name = "feed-model",
              .description = "DeepRec's keyed tables, with filters, eviction and increments"},
             {.name = "review-model",

@@ -5,13 +5,12 @@
 #include "core/model/checkpoint/summary.h"
 #include "core/model/checkpoint/trainer_metrics.h"
 #include "core/model/results/statistics.h"
-#include "core/model/run/loss_curve.h"
-#include "ui/history/curve.h"
 #include "ui/session/changes.h"
 #include "ui/session/open_graph.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
+#include "ui/window/fault_notice.h"
 #include "ui/window/save_page.h"
 
 namespace ckptscope::ui {
@@ -70,67 +69,6 @@ Notice damage_notice(Session& session, const Finding& first, SavePage& page) {
     return notice;
 }
 
-/// Offers to restore the variables that hold NaN or Inf in a save. Their slots are included automatically.
-void ask_to_repair(Session& session, const Drift& drift, std::size_t column, const Save& clean) {
-    Restoration restoration{.source = {clean.path, clean.name}};
-    for (const Drift::Track& track : drift.tracks) {
-        if (track.cells[column].not_finite > 0) {
-            restoration.targets.insert(track.name);
-        }
-    }
-    const Save* base = session.run()->find_save_or_increment(drift.columns[column].save);
-    session.changes().ask_to_restore({base->path, base->name}, std::move(restoration));
-}
-
-void offer_recovery(Notice& notice, Session& session, const std::shared_ptr<const Drift>& drift,
-                    std::size_t first_hit) {
-    const auto save_in = [&](std::optional<std::size_t> column) {
-        return column ? session.run()->find_save_or_increment(drift->columns[*column].save) : nullptr;
-    };
-    // Repair the open save if it has NaN or Inf, otherwise the first save that does.
-    const std::optional<std::size_t> open =
-        session.save() != nullptr ? drift->column_of(session.save()->name) : std::nullopt;
-    const std::size_t column = open && drift->columns[*open].has_not_finite ? *open : first_hit;
-    if (const Save* clean = save_in(drift->last_clean()); clean != nullptr && save_in(column) != nullptr) {
-        notice.steps.push_back(
-            {qformat("Restore from %1…", qstr(clean->label).left(24)),
-             [&session, drift, column, clean = *clean] { ask_to_repair(session, *drift, column, clean); }});
-    }
-    if (const Save* clean = save_in(drift->last_clean(true)); clean != nullptr && session.can_change()) {
-        notice.steps.push_back(
-            {qformat("Roll back to %1…", qstr(clean->label).left(24)),
-             [&session, path = clean->path] { Q_EMIT session.changes().resume_wanted(path); }});
-    }
-}
-
-std::optional<Notice> drift_notice(Session& session, SavePage& page) {
-    const std::shared_ptr<const Drift> drift = session.scans().drift();
-    const DriftVerdict verdict =
-        drift && (drift->is_complete || drift->first_not_finite()) ? verdict_on(*drift) : DriftVerdict();
-    if (verdict.culprit == nullptr) {
-        return std::nullopt;
-    }
-    const std::string variable = verdict.culprit->name;
-    const std::string save = drift->columns[verdict.column].save;
-    const auto show_rows = [&session, &page, variable, save] {
-        session.select_when_open(variable);
-        session.show(*session.item(), save);
-        page.show_view("variables");
-    };
-    Notice notice{.tone = drift->first_not_finite() ? Tone::NotFinite : Tone::Warning,
-                  .headline = qstr(verdict.headline),
-                  .detail = qstr(verdict.detail),
-                  .steps = {{"Show the rows", show_rows}}};
-    if (const std::optional<std::size_t> clean = drift->last_clean(); clean && clean < verdict.column) {
-        notice.steps.push_back({"Compare the two", [&page, earlier = drift->columns[*clean].save, save,
-                                                    variable] { page.compare(earlier, save, variable); }});
-    }
-    if (drift->first_not_finite()) {
-        offer_recovery(notice, session, drift, verdict.column);
-    }
-    return notice;
-}
-
 /// Some masks hold Inf on purpose, and only the run's other saves can show that it is not a fault.
 bool is_a_fault(const Session& session, std::size_t index, const Statistics& figures) {
     if (figures.not_finite() == 0 || is_trainer_metric(session.document()->variable(index)) ||
@@ -167,29 +105,6 @@ std::optional<Notice> values_notice(Session& session, SavePage& page) {
                                  session.select(first);
                                  page.show_view("variables");
                              }}}};
-}
-
-std::optional<Notice> divergence_notice(Session& session, SavePage& page) {
-    const ScalarSeries* loss = find_loss(session.logged());
-    const std::optional<ScalarSeries::Point> start = loss != nullptr ? find_divergence(*loss) : std::nullopt;
-    if (!start) {
-        return std::nullopt;
-    }
-    const Save* before = last_sound_before(*session.run(), start->position);
-    Notice notice{
-        .tone = Tone::NotFinite,
-        .headline = qformat("The logged %1 is %2 from %3 %4 on.", loss->name, value_text(start->value),
-                            session.run()->unit, rounded_text(start->position)),
-        .detail =
-            before != nullptr
-                ? qformat("The last intact save before that is %1. It may be affected too.", before->label)
-                : "No intact save is known from before that.",
-        .steps = {view_step("Show the history", page, "history")}};
-    if (const std::shared_ptr<const Drift> drift = session.scans().drift(); drift && drift->is_complete) {
-        notice.detail = qstr(verdict_on(*drift).headline);
-    }
-    offer_to_open(notice, session, before);
-    return notice;
 }
 
 std::optional<Notice> graph_notice(const Session& session, SavePage& page) {
@@ -268,12 +183,10 @@ std::vector<Notice> notices_for(Session& session, SavePage& page) {
     } else if (const auto error = std::ranges::find_if(own, &Finding::is_error); error != own.end()) {
         notices.push_back(damage_notice(session, *error, page));
     }
-    // Show only the first of these that applies. They are ordered from most to least informative.
-    for (const auto look : {drift_notice, values_notice, divergence_notice}) {
-        if (std::optional<Notice> notice = look(session, page)) {
-            notices.push_back(*std::move(notice));
-            break;
-        }
+    std::optional<Notice> fault = fault_notice(session, page);
+    fault = fault ? std::move(fault) : values_notice(session, page);
+    if (fault) {
+        notices.push_back(*std::move(fault));
     }
     if (std::optional<Notice> notice = graph_notice(session, page)) {
         notices.push_back(*std::move(notice));

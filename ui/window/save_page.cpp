@@ -42,9 +42,11 @@ SavePage::SavePage(Session& session) : session_(&session) {
     tabs_->setExpanding(false);
     tabs_->setUsesScrollButtons(false);
     state_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
+    verdict_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
     QWidget* header = strip({title_, summary_, kStretch, state_}, 14, 4);
     header->layout()->setSpacing(px(16));
-    stack({header, banners_[0], banners_[1], download_offers(session), strip({tabs_}, 0, 0), rule(), pages_},
+    stack({header, banners_[0], banners_[1], download_offers(session),
+           strip({tabs_, kStretch, verdict_}, 0, 0), rule(), pages_},
           pages_, this);
     fill_with(this, QPalette::Base);
 
@@ -72,6 +74,13 @@ void SavePage::compare(const std::string& earlier, const std::string& later, con
     session_->show(*session_->item(), later);
     compare_->choose_pair(session_->run()->find(earlier)->path, later, variable);
     show_view("compare");
+}
+
+void SavePage::show_fault(const Fault& fault) {
+    if (!fault.variables.empty()) {
+        session_->select_named(fault.variables.front());
+    }
+    show_view("history");
 }
 
 void SavePage::set_search(const QString& text) {
@@ -145,6 +154,16 @@ void SavePage::show_notices() {
     const std::vector<Banner::Notice> notices = notices_for(*session_, *this);
     for (std::size_t index = 0; Banner* banner : banners_) {
         index < notices.size() ? banner->show_notice(notices[index++]) : banner->hide();
+    }
+    const std::shared_ptr<const Diagnosis> diagnosis = session_->scans().diagnosis();
+    if (diagnosis && diagnosis->verdict() == Diagnosis::Verdict::Healthy) {
+        verdict_->set_state(
+            diagnosis->faults.empty()
+                ? qformat("No problems in the %1 of this run", count_of(diagnosis->save_count, "save"))
+                : qformat("%1 resolved", count_of(diagnosis->faults.size(), "problem")),
+            Icon::Check, Tone::Muted);
+    } else {
+        verdict_->set_state({}, Icon::None, Tone::Muted);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "core/model/run/fault.h"
 #include "ui/compare/compare_view.h"
 #include "ui/graph/graph_view.h"
 #include "ui/history/history_view.h"
@@ -32,6 +33,8 @@ public:
     void show_view(const QString& id);
     /// `earlier` and `later` are names of saves in the current run.
     void compare(const std::string& earlier, const std::string& later, const std::string& variable);
+    /// Shows the History view at a fault of the current run.
+    void show_fault(const Fault& fault);
     /// Filters every list of variables. If the current view has none, switches to the Variables view.
     void set_search(const QString& text);
 
@@ -45,6 +48,7 @@ private:
     Label* title_ = named("Open save", new Label({.type = Type::Title}));
     Label* summary_ = named("Summary", new Label({.type = Type::Name, .tone = Tone::Muted}));
     Label* state_ = named("Health", caption());
+    Label* verdict_ = named("Verdict", caption());
     std::array<Banner*, 2> banners_ = {new Banner, new Banner};
     QTabBar* tabs_ = named("Views", new QTabBar);
     QStackedWidget* pages_ = new QStackedWidget;

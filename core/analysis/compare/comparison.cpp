@@ -19,45 +19,78 @@ namespace {
 
 struct ChangesTally {
     Tolerance tolerance;
-    ChangeSums changes;
+    /// The elements in each matrix of a stack, or 0 if it is none.
+    std::uint64_t slice_size = 0;
+    ChangeSums total;
+    std::map<std::uint64_t, ChangeSums> slices;
 
     void add(Block& block) {
-        for_each_block(block.values.size(),
-                       [&](std::size_t first, std::size_t count) { add_run(block, first, count); });
-    }
-
-    void add_run(Block& block, std::size_t first, std::size_t count) {
-        const Values& a = block.before;
-        const Values& b = block.values;
-        if (fits_float(a.dtype()) && fits_float(b.dtype())) {
-            changes.merge(kernels::changes_of(block.before_widener.floats(a, first, count),
-                                              block.widener.floats(b, first, count), tolerance));
-        } else if (fits_double(a.dtype()) && fits_double(b.dtype())) {
-            changes.merge(kernels::changes_of(block.before_widener.doubles(a, first, count),
-                                              block.widener.doubles(b, first, count), tolerance));
-        } else {
-            for (std::size_t index = first; index < first + count; ++index) {
-                if (is_numeric(a.dtype()) && is_numeric(b.dtype())) {
-                    changes.add(exact_number(a, index), exact_number(b, index), tolerance);
-                } else if (a.dtype() != b.dtype() || a.string(index) != b.string(index)) {
-                    ++changes.changed;
-                }
+        for (std::size_t first = 0, count = 0; first < block.values.size(); first += count) {
+            count = std::min(Widener::kBlockSize, block.values.size() - first);
+            const std::uint64_t position = block.position + first;
+            count = slice_size > 0 ? std::min(count, slice_size - (position % slice_size)) : count;
+            const ChangeSums run = sums_of(block, first, count);
+            total.merge(run);
+            if (slice_size > 0) {
+                slices[position / slice_size].merge(run);
             }
         }
     }
 
-    void merge(const ChangesTally& other) { changes.merge(other.changes); }
+    ChangeSums sums_of(Block& block, std::size_t first, std::size_t count) const {
+        const Values& a = block.before;
+        const Values& b = block.values;
+        if (fits_float(a.dtype()) && fits_float(b.dtype())) {
+            return kernels::changes_of(block.before_widener.floats(a, first, count),
+                                       block.widener.floats(b, first, count), tolerance);
+        }
+        if (fits_double(a.dtype()) && fits_double(b.dtype())) {
+            return kernels::changes_of(block.before_widener.doubles(a, first, count),
+                                       block.widener.doubles(b, first, count), tolerance);
+        }
+        ChangeSums sums;
+        for (std::size_t index = first; index < first + count; ++index) {
+            if (is_numeric(a.dtype()) && is_numeric(b.dtype())) {
+                sums.add(exact_number(a, index), exact_number(b, index), tolerance);
+            } else if (a.dtype() != b.dtype() || a.string(index) != b.string(index)) {
+                ++sums.changed;
+            }
+        }
+        return sums;
+    }
+
+    void merge(const ChangesTally& other) {
+        total.merge(other.total);
+        for (const auto& [slice, sums] : other.slices) {
+            slices[slice].merge(sums);
+        }
+    }
+
+    Difference difference() const {
+        Difference result = difference_of(total);
+        for (const auto& [slice, sums] : slices) {
+            result.slices.push_back({.l2 = narrowed(std::sqrt(sums.change_squared)),
+                                     .orthogonal_l2 = sums.orthogonal_l2(),
+                                     .norm_a = narrowed(std::sqrt(sums.a_squared))});
+        }
+        return result;
+    }
 };
 
 /// In a cached row, a table's key counts follow the other counts, and its moved keys come last in both lists.
+/// A stack's slices follow the other figures.
 constexpr std::size_t kCounts = 3;
 constexpr std::size_t kKeyCounts = 4;
-constexpr std::size_t kFigures = 6;
+constexpr std::size_t kFigures = 8;
 
 ResultCache::Row row_from(const Difference& figures) {
-    ResultCache::Row row{.counts = {figures.changed, figures.not_finite_a, figures.not_finite_b},
-                         .figures = {figures.max_abs, figures.l2, figures.relative_l2, figures.cosine,
-                                     figures.norm_b, figures.largest_b}};
+    ResultCache::Row row{
+        .counts = {figures.changed, figures.not_finite_a, figures.not_finite_b},
+        .figures = {figures.max_abs, figures.l2, figures.relative_l2, figures.cosine, figures.norm_b,
+                    figures.largest_b, figures.norm_a, figures.orthogonal_l2}};
+    for (const SliceChange& slice : figures.slices) {
+        row.figures.insert(row.figures.end(), {slice.l2, slice.orthogonal_l2, slice.norm_a});
+    }
     if (const std::optional<KeyChanges>& keys = figures.keys) {
         row.counts.insert(row.counts.end(), {keys->admitted, keys->evicted, keys->changed, keys->unchanged});
         for (const KeyChanges::Moved& moved : keys->moved) {
@@ -83,6 +116,16 @@ std::optional<KeyChanges> key_changes_from(const ResultCache::Row& row) {
     return keys;
 }
 
+std::vector<SliceChange> slices_from(const ResultCache::Row& row) {
+    std::vector<SliceChange> slices;
+    for (std::size_t at = kFigures; row.counts.size() == kCounts && at < row.figures.size(); at += 3) {
+        slices.push_back({.l2 = row.figures[at],
+                          .orthogonal_l2 = row.figures.at(at + 1),
+                          .norm_a = row.figures.at(at + 2)});
+    }
+    return slices;
+}
+
 Difference difference_from(const ResultCache::Row& row) {
     return {.changed = row.counts.at(0),
             .not_finite_a = row.counts.at(1),
@@ -91,9 +134,12 @@ Difference difference_from(const ResultCache::Row& row) {
             .l2 = row.figures.at(1),
             .relative_l2 = row.figures.at(2),
             .cosine = row.figures.at(3),
+            .norm_a = row.figures.at(6),
+            .orthogonal_l2 = row.figures.at(7),
             .norm_b = row.figures.at(4),
             .largest_b = row.figures.at(5),
-            .keys = key_changes_from(row)};
+            .keys = key_changes_from(row),
+            .slices = slices_from(row)};
 }
 
 std::uint64_t cache_key_of(const Pairing& pairing) {
@@ -181,9 +227,14 @@ void compare_batch(const Checkpoint& a, const Checkpoint& b, std::span<Compariso
         };
         items.push_back({.variable = view(after), .before = view(before)});
     }
-    const auto start = [&tolerance](std::size_t /*item*/) { return ChangesTally{.tolerance = tolerance}; };
-    for (std::size_t item = 0; Outcome<ChangesTally>& sums : Scan(std::move(items)).tally(start, job)) {
-        settle(*dense[item++], difference_of(sums.value.changes), std::move(sums.failure));
+    const auto start = [&](std::size_t item) {
+        const Variable& variable = *items[item].variable;
+        const bool has_slices = variable.role == Role::Weight && is_a_stack(variable.shape);
+        return ChangesTally{.tolerance = tolerance,
+                            .slice_size = has_slices ? variable.count() / variable.shape[0] : 0};
+    };
+    for (std::size_t item = 0; Outcome<ChangesTally>& sums : Scan(items).tally(start, job)) {
+        settle(*dense[item++], sums.value.difference(), std::move(sums.failure));
     }
 }
 
@@ -199,6 +250,8 @@ Difference difference_of(const ChangeSums& sums) {
     if (sums.compared > 0) {
         result.max_abs = narrowed(sums.largest_change);
         result.l2 = narrowed(std::sqrt(sums.change_squared));
+        result.norm_a = narrowed(std::sqrt(sums.a_squared));
+        result.orthogonal_l2 = sums.orthogonal_l2();
     }
     if (sums.a_squared > 0) {
         result.relative_l2 = narrowed(std::sqrt(sums.change_squared / sums.a_squared));
@@ -213,7 +266,7 @@ Difference difference_of(const ChangeSums& sums) {
 std::vector<ComparisonRow> compare(const Checkpoint& a, const Checkpoint& b, std::vector<Pairing> pairings,
                                    const Tolerance& tolerance, const Cache& cache, JobContext& job) {
     ResultCache results(
-        cache, fmt::format("differences 1, within {} and {}", tolerance.absolute, tolerance.relative),
+        cache, fmt::format("differences 2, within {} and {}", tolerance.absolute, tolerance.relative),
         {&a, &b});
     std::vector<ComparisonRow> rows(pairings.size());
     std::vector<ComparisonRow*> pending;

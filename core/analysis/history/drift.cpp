@@ -6,7 +6,9 @@
 #include <map>
 
 #include "core/analysis/compare/comparison.h"
+#include "core/analysis/health/optimizer_reset.h"
 #include "core/analysis/values/masks.h"
+#include "core/model/checkpoint/grouping.h"
 #include "core/model/checkpoint/joined_tables.h"
 #include "core/model/checkpoint/summary.h"
 #include "core/model/checkpoint/trainer_metrics.h"
@@ -21,7 +23,8 @@ class DriftTracer {
 public:
     using Open = std::function<Checkpoint(const Save&, JobContext&)>;
 
-    DriftTracer(const Open& open, const Cache& cache) : open_(&open), cache_(&cache) {}
+    DriftTracer(const Open& open, const Cache& cache, std::function<bool(const Variable&)> is_wanted)
+        : open_(&open), cache_(&cache), is_wanted_(std::move(is_wanted)) {}
 
     void add(const Save& save, JobContext& job) {
         saves_.push_back(&save);
@@ -51,6 +54,7 @@ public:
         for (Drift::Track& track : drift.tracks) {
             track.cells.pop_back();
             track.keys.erase(drift.columns.size());
+            track.slices.erase(drift.columns.size());
         }
         std::erase_if(drift.tracks, [](const Drift::Track& track) {
             return std::ranges::count(track.cells, State::Absent, &Drift::Cell::state) ==
@@ -143,27 +147,51 @@ private:
 
     Drift::Track& track_of(const Variable& variable) { return track_named(variable.name); }
 
-    void add_new_tracks(const Checkpoint& checkpoint) {
+    /// Returns the variables that are wanted.
+    std::vector<std::size_t> add_new_tracks(const Checkpoint& checkpoint) {
+        std::vector<std::size_t> wanted;
         std::vector<Drift::Track> fresh;
-        for (const Variable& variable : checkpoint.variables) {
+        for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
+            const Variable& variable = checkpoint.variables[index];
+            if (is_wanted_ && !is_wanted_(variable)) {
+                continue;
+            }
+            wanted.push_back(index);
             if (drift.track(variable.name) == nullptr) {
-                fresh.push_back({.name = variable.name,
-                                 .display_name = variable.display_name(),
-                                 .role = variable.role,
-                                 .cells = std::vector<Drift::Cell>(saves_.size())});
+                fresh.push_back(
+                    {.name = variable.name,
+                     .display_name = variable.display_name(),
+                     .role = variable.role,
+                     .dtype = variable.dtype,
+                     .count = variable.count(),
+                     .is_parameter = is_float_parameter(variable),
+                     .is_matrix = !variable.shape_is_known ||
+                                  std::ranges::count_if(variable.shape,
+                                                        [](std::uint64_t length) { return length > 1; }) > 1,
+                     .is_step_counter = index == checkpoint.step_counter,
+                     .cells = std::vector<Drift::Cell>(saves_.size())});
             }
         }
         if (!fresh.empty()) {
             std::ranges::move(fresh, std::back_inserter(drift.tracks));
             std::ranges::sort(drift.tracks, {}, &Drift::Track::name);
         }
+        for (const Group& group : checkpoint.groups) {
+            const Variable& head = checkpoint.variables[group.head];
+            if (const Group::Member* slot = second_moment_in(group);
+                slot != nullptr && drift.track(head.name) != nullptr) {
+                track_of(head).second_moment = checkpoint.variables[slot->variable].name;
+            }
+        }
+        return wanted;
     }
 
     void add_variables(const Checkpoint& checkpoint, JobContext& job) {
-        add_new_tracks(checkpoint);
+        const std::vector<std::size_t> wanted = add_new_tracks(checkpoint);
+        drift.columns.back().optimizer_steps = plain_optimizer_steps(checkpoint);
         // For each earlier save, the variables that were last read there.
         std::map<std::size_t, std::vector<std::size_t>> by_earlier;
-        for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
+        for (const std::size_t index : wanted) {
             const std::vector<Drift::Cell>& cells = track_of(checkpoint.variables[index]).cells;
             const auto last = std::ranges::find_if(cells.rbegin(), cells.rend(), &Drift::Cell::is_read);
             if (last != cells.rend()) {
@@ -173,7 +201,7 @@ private:
         for (const auto& [earlier, variables] : by_earlier) {
             compare_with(earlier, checkpoint, variables, job);
         }
-        measure_the_rest(checkpoint, job);
+        measure_the_rest(checkpoint, wanted, job);
         // A variable that is too damaged to be listed has no cell, so the column gets the error.
         Findings& failures = drift.columns.back().failures;
         const auto error = std::ranges::find_if(checkpoint.findings, &Finding::is_error);
@@ -204,10 +232,15 @@ private:
                 const Difference& figures = row.difference;
                 set(checkpoint.variables[row.pairing.b.value()], figures.largest_b,
                     {.change = figures.relative_l2,
+                     .l2 = figures.l2,
+                     .orthogonal_l2 = figures.orthogonal_l2,
                      .norm = figures.norm_b,
                      .not_finite = faults_in_later(checkpoint.variables[*row.pairing.b], row, before, job),
                      .distance = static_cast<std::uint32_t>(saves_.size() - 1 - earlier),
                      .state = row.status == Status::Same ? State::Same : State::Changed});
+                if (!figures.slices.empty()) {
+                    track_of(checkpoint.variables[*row.pairing.b]).slices[saves_.size() - 1] = figures.slices;
+                }
                 if (figures.keys) {
                     track_of(checkpoint.variables[*row.pairing.b]).keys[saves_.size() - 1] = *figures.keys;
                 }
@@ -216,13 +249,10 @@ private:
     }
 
     /// If a comparison failed, this also shows whether this save was the cause.
-    void measure_the_rest(const Checkpoint& checkpoint, JobContext& job) {
-        std::vector<std::size_t> rest;
-        for (std::size_t index = 0; index < checkpoint.variables.size(); ++index) {
-            if (!track_of(checkpoint.variables[index]).cells.back().is_read()) {
-                rest.push_back(index);
-            }
-        }
+    void measure_the_rest(const Checkpoint& checkpoint, std::vector<std::size_t> rest, JobContext& job) {
+        std::erase_if(rest, [&](std::size_t index) {
+            return track_of(checkpoint.variables[index]).cells.back().is_read();
+        });
         if (rest.empty()) {
             return;
         }
@@ -250,6 +280,7 @@ private:
 
     const Open* open_;
     const Cache* cache_;
+    std::function<bool(const Variable&)> is_wanted_;
     std::vector<const Save*> saves_;
     std::map<std::string, Mask> masks_;
     /// The last save that opened, and its column.
@@ -282,14 +313,15 @@ void mark_other_trainings(const Run& run, Drift& drift) {
 }  // namespace
 
 Drift trace_drift(const Run& run, const std::function<Checkpoint(const Save&, JobContext&)>& open,
-                  const Cache& cache, JobContext& job, const std::function<void(const Drift&)>& on_save) {
+                  const Cache& cache, JobContext& job, const std::function<void(const Drift&)>& on_save,
+                  const std::function<bool(const Variable&)>& is_wanted) {
     const auto share_of = [](const Save& save) {
         return save.state == SaveState::Complete ? save.bytes + 1 : 0;
     };
     for (const Save& save : run.saves) {
         job.expect(share_of(save));
     }
-    DriftTracer tracer(open, cache);
+    DriftTracer tracer(open, cache, is_wanted);
     for (const Save& save : run.saves) {
         if (save.state == SaveState::Complete) {
             job.throw_if_cancelled();

@@ -1,4 +1,9 @@
+#include "core/analysis/compare/compare_runs.h"
 #include "core/analysis/compare/compare_saves.h"
+#include "core/analysis/matrix/norms.h"
+#include "core/analysis/matrix/rows.h"
+#include "core/analysis/matrix/spectrum.h"
+#include "core/analysis/values/cast_loss.h"
 #include "core/analysis/values/histogram.h"
 #include "core/analysis/values/picture.h"
 #include "core/analysis/values/row_survey.h"
@@ -9,6 +14,7 @@
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
 #include "core/edit/resolve/step_counters.h"
+#include "core/formats/vocabulary_file.h"
 #include "core/io/local_storage.h"
 #include "core/keyed/finding_keys.h"
 #include "core/model/source/variable_reader.h"
@@ -16,6 +22,7 @@
 #include "core/workspace/editor.h"
 #include "core/workspace/graphs.h"
 #include "core/workspace/live_trainer.h"
+#include "core/workspace/run_checker.h"
 #include "core/workspace/run_watcher.h"
 
 namespace ckptscope {
@@ -138,6 +145,19 @@ public:
         return workspace_.for_job(job).drift(run, job, on_save);
     }
 
+    Diagnosis diagnose(const Run& run, const Drift& drift, Verifying verifying,
+                       JobContext& job) const override {
+        return RunChecker(workspace_.for_job(job)).diagnose(run, drift, verifying, job);
+    }
+
+    RunCheck check(const std::string& path, JobContext& job) const override {
+        return RunChecker(workspace_.for_job(job)).check(path, job);
+    }
+
+    RunComparison compare_runs(const Run& a, const Run& b, JobContext& job) const override {
+        return ckptscope::compare_runs(a, b, save_opener(job), workspace_.cache(), job);
+    }
+
     RunUpdate poll(const HandlePtr& watch, JobContext& job) const override {
         return dynamic_cast<Watch&>(*watch).watcher.look(job);
     }
@@ -197,6 +217,46 @@ public:
         return compare_saves(request, workspace_.cache(), job);
     }
 
+    std::vector<VariableCastLoss> cast_losses(const CheckpointPtr& checkpoint,
+                                              const std::vector<std::size_t>& variables, DType target,
+                                              JobContext& job) const override {
+        return ckptscope::cast_losses(*checkpoint, variables, target, job);
+    }
+
+    MatrixNorms norms(const VariableRef& variable, const VariableRef& before,
+                      JobContext& job) const override {
+        return norms_of(*variable.checkpoint(), *variable, before.get(), job);
+    }
+
+    std::vector<FarOutlier> far_outliers(const CheckpointPtr& checkpoint, JobContext& job) const override {
+        return far_outliers_in(*checkpoint, workspace_.cache(), job);
+    }
+
+    Spectrum spectrum(const VariableRef& variable, const VariableRef& before, std::size_t count,
+                      JobContext& job) const override {
+        return spectrum_of(*variable, before.get(), MatrixView::required(*variable, *variable.checkpoint()),
+                           count, job);
+    }
+
+    std::vector<Neighbour> nearest_rows(const VariableRef& variable, std::int64_t row, std::size_t most,
+                                        JobContext& job) const override {
+        return ckptscope::nearest_rows(*variable.checkpoint(), *variable, row, most, job);
+    }
+
+    std::vector<RowInSave> follow_row(const Run& run, const std::string& variable, std::int64_t row,
+                                      JobContext& job) const override {
+        return ckptscope::follow_row(run, save_opener(job), variable, row, job);
+    }
+
+    VocabularyPtr read_vocabulary(const std::string& path, JobContext& job) const override {
+        return std::make_shared<const Vocabulary>(
+            ckptscope::read_vocabulary(workspace_.for_job(job).storage(), absolute_path(path), job));
+    }
+
+    std::string find_vocabulary(const CheckpointPtr& checkpoint, JobContext& job) const override {
+        return vocabulary_beside(workspace_.for_job(job).storage(), *checkpoint);
+    }
+
     TableSurvey survey_table(const TableRef& table, JobContext& job) const override {
         return ckptscope::survey_table(*table.table, stored_step_of(*table.checkpoint, job), job);
     }
@@ -250,6 +310,12 @@ public:
     }
 
 private:
+    std::function<Checkpoint(const Save&)> save_opener(JobContext& job) const {
+        return [workspace = workspace_.for_job(job), &job](const Save& save) {
+            return workspace.open(save.path, job.quiet());
+        };
+    }
+
     Workspace workspace_;
 };
 

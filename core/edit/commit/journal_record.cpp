@@ -78,7 +78,61 @@ void fill(wire::Change::Step& message, const JournalRecord::Entry& entry) {
     }
 }
 
+using FaultMessages = google::protobuf::RepeatedPtrField<wire::Fault>;
+
+void fill(FaultMessages& messages, const std::vector<Fault>& faults) {
+    for (const Fault& fault : faults) {
+        wire::Fault& message = *messages.Add();
+        message.set_kind(std::string(name_of(fault.kind)));
+        message.set_first_save(fault.first_save);
+        message.mutable_variables()->Add(fault.variables.begin(), fault.variables.end());
+        message.set_message(fault.message);
+        message.set_label(fault.label);
+        for (const Fault::AffectedSave& save : fault.affected) {
+            wire::Fault::Save& own = *message.add_affected();
+            own.set_name(save.name);
+            own.set_norm(save.norm);
+            own.set_earlier_saves(save.earlier_saves);
+        }
+    }
+}
+
+std::vector<Fault> faults_from(const FaultMessages& messages) {
+    constexpr std::array kKinds = {Fault::Kind::Divergence, Fault::Kind::Stalled,
+                                   Fault::Kind::OptimizerReset};
+    std::vector<Fault> faults;
+    for (const wire::Fault& message : messages) {
+        const auto* kind = std::ranges::find_if(
+            kKinds, [&message](Fault::Kind each) { return name_of(each) == message.kind(); });
+        if (kind == kKinds.end()) {
+            continue;
+        }
+        Fault& fault =
+            faults.emplace_back(Fault{.kind = *kind,
+                                      .first_save = message.first_save(),
+                                      .variables = {message.variables().begin(), message.variables().end()},
+                                      .message = message.message(),
+                                      .label = message.label()});
+        for (const wire::Fault::Save& save : message.affected()) {
+            fault.affected.push_back(
+                {.name = save.name(), .norm = save.norm(), .earlier_saves = save.earlier_saves()});
+        }
+    }
+    return faults;
+}
+
 }  // namespace
+
+std::string encoded_faults(const std::vector<Fault>& faults) {
+    wire::Faults message;
+    fill(*message.mutable_faults(), faults);
+    return message.SerializeAsString();
+}
+
+std::vector<Fault> decoded_faults(std::string_view bytes) {
+    wire::Faults message;
+    return parse_binary(bytes, message) ? faults_from(message.faults()) : std::vector<Fault>();
+}
 
 JournalRecord JournalRecord::of(const Plan& plan, const Folder& folder) {
     JournalRecord change{.number = plan.number,
@@ -87,7 +141,8 @@ JournalRecord JournalRecord::of(const Plan& plan, const Folder& folder) {
                          .undoes = plan.undoes,
                          .resumed_before = plan.resumed_before,
                          .framework = plan.framework,
-                         .home = home_of(folder)};
+                         .home = home_of(folder),
+                         .faults = plan.faults};
     for (const Step& step : plan.steps) {
         const std::optional<Node> save =
             step.enclosing_save().empty() ? std::nullopt : folder.node(step.save);
@@ -116,7 +171,8 @@ JournalRecord JournalRecord::parse(const std::string& text, const std::string& p
                          .resumed_before = if_present(message.has_resumed_before(), message.resumed_before()),
                          .framework = message.framework(),
                          .home = message.home(),
-                         .exchanges = message.exchanges()};
+                         .exchanges = message.exchanges(),
+                         .faults = faults_from(message.faults())};
     for (const wire::Change::Step& step : message.steps()) {
         change.steps.push_back(entry_from(step, path));
     }
@@ -140,6 +196,7 @@ std::string JournalRecord::text() const {
     for (const Entry& entry : steps) {
         fill(*message.add_steps(), entry);
     }
+    fill(*message.mutable_faults(), faults);
     return text_of(message);
 }
 

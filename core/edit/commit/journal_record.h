@@ -29,6 +29,8 @@ struct JournalRecord {
     /// The file system can swap two folders in one step.
     bool exchanges = false;
     std::vector<Entry> steps;
+    /// See `Plan::faults`.
+    std::vector<Fault> faults;
 
     static JournalRecord of(const Plan& plan, const Folder& folder);
     /// Throws if the text is damaged or of a later version. Errors name `path`.
@@ -37,6 +39,10 @@ struct JournalRecord {
 
     bool has(Step::Action action) const;
 };
+
+/// Faults in the journal's encoding, for the cache. Bytes that do not parse hold none.
+std::string encoded_faults(const std::vector<Fault>& faults);
+std::vector<Fault> decoded_faults(std::string_view bytes);
 
 std::string home_of(const Folder& folder);
 

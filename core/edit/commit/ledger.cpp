@@ -41,6 +41,38 @@ void shelve(Run& run, const Folder& folder, const std::string& place, ShelvedSav
 }
 
 /// The trainer's state file may still list saves that we removed. Hide them, except the one to resume from.
+/// Whether a written entry is still in the run. A trainer may have written another save of its name since.
+bool is_as_written(const JournalRecord::Entry& step, const JournalRecord& change, const Folder& folder) {
+    const std::optional<FileStamp> stamp = folder.stamp(step.name);
+    const bool is_a_copy = change.home != home_of(folder);
+    return stamp && stamp->has_size_of(step.stamp) && (is_a_copy || stamp->modified == step.stamp.modified);
+}
+
+/// Adds the origins of the saves that ckptscope wrote, and the faults that pruning has recorded.
+void add_from_journal(Run& run, const Ledger& ledger) {
+    std::map<std::string, std::vector<std::pair<std::uint64_t, std::string>>> titles;
+    for (const std::uint64_t number : ledger.recorded()) {
+        try {
+            const JournalRecord change = ledger.read(number);
+            std::ranges::copy(change.faults, std::back_inserter(run.recorded_faults));
+            for (auto& [save, own] : titles) {
+                std::erase_if(own, [&change](const auto& title) { return title.first == change.undoes; });
+            }
+            for (const JournalRecord::Entry& step : change.steps) {
+                if (step.writes() && run.find(step.save) != nullptr &&
+                    is_as_written(step, change, ledger.folder())) {
+                    titles[step.save].emplace_back(number, change.title);
+                }
+            }
+        } catch (const Error&) {
+            // Ignored: a damaged record is skipped.
+        }
+    }
+    for (Save& save : run.saves) {
+        save.origin = titles[save.name].empty() ? "" : titles[save.name].back().second;
+    }
+}
+
 void forget_removed_saves(Run& run, const Ledger& ledger) {
     if (std::ranges::count(run.saves, SaveState::Missing, &Save::state) > 0) {
         const std::map<std::string, Time> removed = ledger.saves_touched(&Step::leaves);
@@ -246,6 +278,7 @@ void annotate(Run& run, const Storage& storage, const ListRun& list) {
             shelve(run, ledger.folder(), ledger.pinned_copy(save), ShelvedSave::Shelf::PinnedCopy, 0, list);
         }
         forget_removed_saves(run, ledger);
+        add_from_journal(run, ledger);
         const auto set_pinned = [&pins](Save& save) { save.is_pinned = pins.contains(save.name); };
         std::ranges::for_each(run.saves, set_pinned);
         std::ranges::for_each(run.shelved, set_pinned);

@@ -17,6 +17,8 @@ struct EditTarget {
     /// Null for a standalone checkpoint, which is then the only save of `run`.
     const RunLayout* layout = nullptr;
     std::function<Checkpoint(const std::string& path, JobContext&)> open;
+    /// The run's unresolved faults that `needs_history`. The first call reads the weights of all saves.
+    std::function<std::vector<Fault>(JobContext&)> history_faults;
     const Cache* cache = nullptr;
     std::shared_ptr<HealthCache> health_cache;
     /// For reading that must not move the progress bar.

@@ -178,6 +178,12 @@ void prune_after(Planner& planner, const EditTarget& target, const PruneOptions&
             verdict.reason = "its folder holds only other files";
         }
     }
+    if (std::ranges::any_of(verdicts, [&target](const Verdict& verdict) {
+            const Save* save = target.run.find(verdict.save);
+            return !verdict.stays && save != nullptr && is_sound(*save);
+        })) {
+        planner.plan().faults = target.history_faults(job);
+    }
     planner.plan().verdicts = std::move(verdicts);
 }
 

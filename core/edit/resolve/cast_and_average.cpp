@@ -27,11 +27,6 @@ bool counts_steps(const Variable& variable) {
             !RE2::PartialMatch(variable.display_name(), slot));
 }
 
-/// Adam's second moments are far too small for these dtypes.
-bool has_narrow_range(DType dtype) {
-    return dtype == DType::Float16 || width_of(dtype) == 1;
-}
-
 Error cast_error(const Variable& variable, std::string cause, Hint hint) {
     return bad_request(std::move(cause), std::move(hint)).in_variable(variable.name);
 }

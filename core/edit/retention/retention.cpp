@@ -171,6 +171,20 @@ public:
         }
     }
 
+    /// Keeps the last good save before a divergence, a stall or an optimizer reset. No single save shows
+    /// those.
+    void keep_before_faults() {
+        if (std::ranges::all_of(*saves_,
+                                [this](const Save& save) { return stays(save) || !is_sound(save); })) {
+            return;
+        }
+        for (const Fault& fault : target_->history_faults(*job_)) {
+            if (const Save* save = target_->run.find(fault.last_good)) {
+                keep(*save, fmt::format("the last good save ({} in {})", fault.label, fault.first_save));
+            }
+        }
+    }
+
     std::vector<Verdict> verdicts() const {
         std::vector<Verdict> all;
         for (const Save& save : *saves_) {
@@ -276,6 +290,7 @@ std::vector<Verdict> judge_saves(const EditTarget& target, const std::vector<Sav
         judge.keep_other_trainings(series);
         judge.keep_good(series);
     }
+    judge.keep_before_faults();
     return judge.verdicts();
 }
 

@@ -159,6 +159,17 @@ SaveHealth HealthCache::of(const Save& save, const std::function<SaveHealth()>& 
     return known != known_.end() ? known->second : known_.emplace(key, read()).first->second;
 }
 
+std::vector<Fault> HealthCache::faults_of(const Run& run, const std::function<std::vector<Fault>()>& find) {
+    const std::scoped_lock lock(mutex_);
+    if (!std::ranges::equal(diagnosed_, run.saves, [](const Save& one, const Save& other) {
+            return one.path == other.path && is_unchanged(one, other);
+        })) {
+        faults_ = find();
+        diagnosed_ = run.saves;
+    }
+    return faults_;
+}
+
 std::optional<BestSave> newest_clean(const EditTarget& target, const std::vector<Save>& saves,
                                      JobContext& job) {
     std::vector<Save> resumable;

@@ -36,10 +36,13 @@ struct SaveHealth {
 class HealthCache {
 public:
     SaveHealth of(const Save& save, const std::function<SaveHealth()>& read);
+    std::vector<Fault> faults_of(const Run& run, const std::function<std::vector<Fault>()>& find);
 
 private:
     std::mutex mutex_;
     std::map<std::tuple<std::string, std::uint64_t, std::optional<Time>>, SaveHealth> known_;
+    std::vector<Save> diagnosed_;
+    std::vector<Fault> faults_;
 };
 
 /// The save to fall back on.

@@ -111,7 +111,9 @@ public:
                .no_resume =
                    "MindSpore does not pick a save by itself: the script names the one to resume from."}) {}
 
-    bool is_run_file(std::string_view name) const override { return name.ends_with("-graph.meta"); }
+    bool is_run_file(std::string_view name) const override {
+        return name.ends_with("-graph.meta") || NumberedLayout::is_run_file(name);
+    }
 
     /// The name has no total step, so this continues counting in the last epoch, which makes the save the
     /// newest.

@@ -93,6 +93,10 @@ public:
         return run;
     }
 
+    std::vector<std::string> outer_log_folders(const Run& run) const override {
+        return {parent_path(run.folder), parent_path(parent_path(run.folder))};
+    }
+
     bool is_run_file(std::string_view name) const override {
         return is_log_file(name) || name.ends_with(".protostr");
     }

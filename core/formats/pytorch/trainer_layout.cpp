@@ -11,6 +11,7 @@
 #include "core/formats/pytorch/trainer_state.h"
 #include "core/formats/pytorch/weights_format.h"
 #include "core/formats/save_files.h"
+#include "core/formats/tensorflow/event_log.h"
 
 namespace ckptscope::pytorch {
 namespace {
@@ -19,6 +20,42 @@ constexpr std::string_view kPrefix = "checkpoint-";
 
 bool is_named_by_the_trainer(std::string_view name) {
     return name.starts_with(kPrefix) && parse_number<std::uint64_t>(name.substr(kPrefix.size()));
+}
+
+/// What the Trainer's latest start has logged for TensorBoard, in a folder of its own under `runs/`.
+std::vector<ScalarSeries> newest_events(const Storage& storage, const std::string& run, Findings& findings,
+                                        JobContext& job) {
+    const std::string starts = join_path(run, "runs");
+    try {
+        Listing folders = storage.is_folder(starts) ? *storage.list(starts) : Listing();
+        std::erase_if(folders, std::not_fn(&Entry::is_folder));
+        return folders.empty()
+                   ? std::vector<ScalarSeries>()
+                   : tensorflow::read_event_scalars(
+                         storage, join_path(starts, std::ranges::max(folders, {}, &Entry::modified).name),
+                         findings, job);
+    } catch (const Error& error) {
+        findings.push_back(Finding::warning(error.problem()));
+        return {};
+    }
+}
+
+/// The Trainer's own log ends at its last save. Its events go on, with `train/loss` for `loss` and
+/// `eval/loss` for `eval_loss`.
+void add_points_since_the_save(std::vector<ScalarSeries>& logged, std::vector<ScalarSeries> events) {
+    constexpr std::string_view kTrain = "train/";
+    for (ScalarSeries& series : events) {
+        series.name.erase(0, series.name.starts_with(kTrain) ? kTrain.size() : 0);
+        std::ranges::replace(series.name, '/', '_');
+        const auto own = std::ranges::find(logged, series.name, &ScalarSeries::name);
+        if (own != logged.end()) {
+            const double last = own->points.back().position;
+            std::ranges::copy_if(series.points, std::back_inserter(own->points),
+                                 [last](const ScalarSeries::Point& point) { return point.position > last; });
+        } else if (series.name != "epoch") {
+            logged.push_back(std::move(series));
+        }
+    }
 }
 
 bool is_a_trainers_save(const Checkpoint& base) {
@@ -72,7 +109,9 @@ public:
                 break;
             }
         }
-        return read_trainer_log(storage, folder, findings);
+        std::vector<ScalarSeries> logged = read_trainer_log(storage, folder, findings);
+        add_points_since_the_save(logged, newest_events(storage, run.folder, findings, job));
+        return logged;
     }
 
     bool accepts(const FormatInfo& format) const override {

@@ -1,5 +1,7 @@
 #include "core/model/checkpoint/grouping.h"
 
+#include <re2/re2.h>
+
 #include <map>
 #include <ranges>
 
@@ -73,6 +75,23 @@ Checkpoint without_likely_slots(Checkpoint checkpoint) {
     }
     std::erase_if(checkpoint.groups, [](const Group& group) { return group.members.empty(); });
     return checkpoint;
+}
+
+const Group::Member* second_moment_in(const Group& group) {
+    static const RE2 names(
+        R"((?i)(?:.*[/_])?(?:exp_avg_sq|moment2|adam_1|adamw_1|adam_v|lamb_v|v|square_avg|mean_square|rms|rmsprop|sum|adagrad|accumulator)(?:_0)?)",
+        RE2::Latin1);
+    const auto has_label = [&group](std::string_view ending) {
+        return std::ranges::any_of(
+            group.members, [ending](const Group::Member& member) { return member.label.ends_with(ending); });
+    };
+    const auto found = std::ranges::find_if(group.members, [&](const Group::Member& member) {
+        // Keras calls Adam's moments `momentum` and `velocity`. Paddle's SGD has only a `velocity`.
+        return member.kind == Group::Kind::OptimizerState &&
+               (RE2::FullMatch(member.label, names) ||
+                (member.label.ends_with("velocity") && has_label("momentum")));
+    });
+    return found != group.members.end() ? &*found : nullptr;
 }
 
 }  // namespace ckptscope

@@ -22,6 +22,10 @@ struct UnnamedState {
 void group_by_shape(Checkpoint& checkpoint, std::vector<UnnamedState> states,
                     const std::vector<std::size_t>& weights);
 
+/// The slot of this group that averages or sums squared gradients, as Adam's second moment does. Null if
+/// none.
+const Group::Member* second_moment_in(const Group& group);
+
 /// The slots of all pools.
 std::set<std::size_t> pooled_slots(const Checkpoint& checkpoint);
 

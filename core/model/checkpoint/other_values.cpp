@@ -18,6 +18,8 @@ void add_leaves(const Fact& fact, const std::string& prefix, std::map<std::strin
     }
 }
 
+}  // namespace
+
 std::map<std::string, std::string> plain_values_of(const Checkpoint& save) {
     std::map<std::string, std::string> values;
     for (const Fact& fact : save.facts) {
@@ -29,8 +31,6 @@ std::map<std::string, std::string> plain_values_of(const Checkpoint& save) {
     }
     return values;
 }
-
-}  // namespace
 
 Fact plain_values_fact(std::vector<Fact> values) {
     return {.name = "Other values", .children = std::move(values), .kind = Fact::Kind::PlainValues};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "core/model/checkpoint/checkpoint.h"
 #include "core/model/edit/plan.h"
 
@@ -9,6 +11,9 @@ namespace ckptscope {
 Fact plain_values_fact(std::vector<Fact> values);
 /// The checkpoint's plain values, such as its epoch. Empty if it has none.
 std::span<const Fact> plain_values_in(const Checkpoint& checkpoint);
+
+/// The plain values of all parts by their paths, such as "optimizer.pt:param_groups.0.lr".
+std::map<std::string, std::string> plain_values_of(const Checkpoint& save);
 
 /// If `base` has plain values or header metadata, warns that they are not written, and returns true.
 bool note_what_stays_behind(const Checkpoint& base, Remarks& remarks);

@@ -70,6 +70,11 @@ struct Variable {
 /// Whether it is trainable, judging by its role, dtype and name. Batch-norm statistics and masks are not.
 bool is_parameter(const Variable& variable);
 
+/// A parameter whose change can be measured: its values are floats, and not quantized.
+inline bool is_float_parameter(const Variable& variable) {
+    return is_parameter(variable) && kind_of(variable.dtype) == DTypeKind::Float && !variable.is_packed;
+}
+
 /// Whether it belongs to the model or optimizer but cannot be read as numbers, so a NaN would be missed.
 inline bool is_undecoded(const Variable& variable) {
     return variable.dtype == DType::Opaque && variable.role != Role::Bookkeeping && variable.bytes() > 0;

@@ -2,6 +2,7 @@
 
 #include "core/io/folder.h"
 #include "core/model/edit/new_file.h"
+#include "core/model/run/fault.h"
 
 namespace ckptscope {
 
@@ -129,6 +130,9 @@ struct Plan : PlanHeader {
     std::vector<Step> steps;
     /// A plan that is committed first, such as an archive of what this one deletes. It may be null.
     std::shared_ptr<const Plan> prerequisite;
+
+    /// The run's faults, if the plan deletes saves that show them. The journal keeps them for later checks.
+    std::vector<Fault> faults;
 
     /// The paths that the new files are made from. Whoever may not read all of them may not read a new file.
     /// A plain copy of a file is limited by that file alone.

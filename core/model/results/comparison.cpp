@@ -46,4 +46,44 @@ bool Comparison::is_same() const {
            std::ranges::all_of(rows, [](const ComparisonRow& row) { return row.status == Status::Same; });
 }
 
+std::vector<GroupChange> Comparison::totals(GroupBy by) const {
+    std::map<std::size_t, std::size_t> row_of;
+    std::vector<std::size_t> variables;
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+        if (rows[row].has_statistics()) {
+            row_of[variables.emplace_back(rows[row].pairing.b.value())] = row;
+        }
+    }
+    std::vector<GroupChange> changes;
+    for (WeightGroup& group : group_weights_by(by, *b, variables)) {
+        TotalChange total;
+        for (std::size_t& member : group.members) {
+            member = row_of.at(member);
+            total.add(rows[member].difference);
+        }
+        changes.push_back({.group = std::move(group), .total = total});
+    }
+    return changes;
+}
+
+bool is_a_stack(const Shape& shape) {
+    // A one-dimensional convolution has three axes too, but one of them is a short kernel.
+    constexpr std::uint64_t kMostSlices = 1024;
+    constexpr std::uint64_t kShortestSide = 8;
+    return shape.size() == 3 && shape[0] > 1 && shape[0] <= kMostSlices &&
+           std::min(shape[1], shape[2]) >= kShortestSide;
+}
+
+void TotalChange::add(const Difference& difference) {
+    const auto extend = [](double& norm, double part) {
+        norm = std::isnan(part) ? norm : std::hypot(norm, part);
+    };
+    extend(l2, difference.l2);
+    extend(norm_a, difference.norm_a);
+    extend(norm_b, difference.norm_b);
+    max_abs = std::fmax(max_abs, difference.max_abs);
+    changed += difference.changed;
+    not_finite_b += difference.not_finite_b;
+}
+
 }  // namespace ckptscope

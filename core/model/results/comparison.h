@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/model/checkpoint/layers.h"
 #include "core/model/checkpoint/pairing.h"
 #include "core/model/checkpoint/selection.h"
 #include "core/model/results/row_survey.h"
@@ -32,6 +33,16 @@ struct KeyChanges {
 /// How many of the keys that moved most a comparison keeps.
 inline constexpr std::size_t kMovedKeys = 20;
 
+/// How one matrix of a stack, such as one expert, has changed.
+struct SliceChange {
+    double l2 = 0;
+    double orthogonal_l2 = 0;
+    double norm_a = 0;
+};
+
+/// Whether a shape may be a stack of matrices along its first axis, as a layer's experts are.
+bool is_a_stack(const Shape& shape);
+
 /// How the values of a variable in B differ from those in A.
 struct Difference {
     /// The elements that differ by more than the tolerance; NaN equals NaN. Of opaque values, whose stored
@@ -45,11 +56,30 @@ struct Difference {
     double l2 = kUndefined;
     double relative_l2 = kUndefined;
     double cosine = kUndefined;
+    double norm_a = kUndefined;
+    /// The norm of the part of B - A that is orthogonal to A. Weight decay only rescales A, and adds nothing.
+    double orthogonal_l2 = kUndefined;
     // Computed over the finite elements of B.
     double norm_b = kUndefined;
     double largest_b = kUndefined;
     /// Keyed tables are compared by key, so the compared elements are the rows of their common keys.
     std::optional<KeyChanges> keys;
+    /// Empty unless it `is_a_stack`.
+    std::vector<SliceChange> slices;
+};
+
+/// The change of several variables, as if their values were one vector.
+struct TotalChange {
+    double l2 = 0;
+    double norm_a = 0;
+    double norm_b = 0;
+    double max_abs = 0;
+    std::uint64_t changed = 0;
+    std::uint64_t not_finite_b = 0;
+
+    /// Figures that are undefined are left out.
+    void add(const Difference& difference);
+    double relative_l2() const { return norm_a > 0 ? l2 / norm_a : kUndefined; }
 };
 
 enum class Status : std::uint8_t { Same, Changed, Added, Removed, Reshaped, Unreadable };
@@ -85,6 +115,13 @@ struct ComparisonRequest {
     bool main_parts_only = false;
 };
 
+/// The total change of a layer or a module.
+struct GroupChange {
+    /// Its members index `Comparison::rows`.
+    WeightGroup group;
+    TotalChange total;
+};
+
 struct Comparison {
     /// With one variable for each keyed table. The rows' pairings index these.
     CheckpointPtr a;
@@ -98,6 +135,8 @@ struct Comparison {
 
     /// Every variable is the same, and nothing damaged or unread can hide one that is not.
     bool is_same() const;
+    /// Over the parameters that were compared by value.
+    std::vector<GroupChange> totals(GroupBy by) const;
     /// B's variable, or A's where B has none.
     const Variable& variable_of(const ComparisonRow& row) const {
         return row.pairing.b ? b->variables.at(*row.pairing.b) : a->variables.at(row.pairing.a.value());

@@ -22,6 +22,9 @@ struct Drift {
         /// The relative L2 change since the last save in which it was read, which is `distance` saves
         /// earlier.
         double change = kUndefined;
+        /// See `Difference`.
+        double l2 = kUndefined;
+        double orthogonal_l2 = kUndefined;
         double norm = kUndefined;
         /// Not counting the values of a mask.
         std::uint64_t not_finite = 0;
@@ -38,10 +41,22 @@ struct Drift {
         std::string name;
         std::string display_name;
         Role role = Role::Weight;
+        // As in the first save that has it.
+        DType dtype = DType::Opaque;
+        std::uint64_t count = 0;
+        /// A trainable float weight.
+        bool is_parameter = false;
+        /// It has two axes or more, or its shape is unknown.
+        bool is_matrix = false;
+        bool is_step_counter = false;
+        /// The name of the slot that holds its second moment. Empty if it has none.
+        std::string second_moment;
         /// One cell for each save read so far.
         std::vector<Cell> cells;
         /// For a keyed table, by the column of each save in which it was compared.
         std::map<std::size_t, KeyChanges> keys;
+        /// For a stack of matrices, likewise.
+        std::map<std::size_t, std::vector<SliceChange>> slices;
 
         /// It is in two saves at least, and no element differs between any two.
         bool is_frozen() const;
@@ -60,6 +75,8 @@ struct Drift {
         bool has_not_finite = false;
         /// Why the save, or some of its variables, could not be read.
         Findings failures;
+        /// The highest step count of each optimizer that stores its counts as plain numbers, by its scope.
+        std::map<std::string, double> optimizer_steps;
     };
 
     std::vector<Column> columns;
@@ -76,18 +93,7 @@ struct Drift {
     std::optional<std::size_t> column_of(std::string_view save) const;
     std::optional<std::size_t> first_not_finite() const;
     /// The last completely read save before the first NaN or Inf, or of the whole run if there is none.
-    std::optional<std::size_t> last_clean(bool must_resume = false) const;
+    std::optional<std::size_t> last_clean() const;
 };
-
-/// Where the run went wrong, or that it did not, in whole sentences.
-struct DriftVerdict {
-    std::string headline;
-    std::string detail;
-    /// The variable to look at first, in the save of this column. Null if all is well.
-    const Drift::Track* culprit = nullptr;
-    std::size_t column = 0;
-};
-
-DriftVerdict verdict_on(const Drift& drift);
 
 }  // namespace ckptscope

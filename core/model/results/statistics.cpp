@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace ckptscope {
 
@@ -65,6 +66,16 @@ Statistics pooled(const Statistics& a, const Statistics& b) {
         sum.merge(own);
     }
     return statistics_from(sum);
+}
+
+double median_of(std::vector<double> numbers) {
+    if (numbers.empty()) {
+        return kUndefined;
+    }
+    const auto middle = numbers.begin() + (std::ssize(numbers) / 2);
+    std::ranges::nth_element(numbers, middle);
+    return numbers.size() % 2 == 1 ? *middle
+                                   : std::midpoint(*std::max_element(numbers.begin(), middle), *middle);
 }
 
 }  // namespace ckptscope

@@ -43,6 +43,9 @@ Statistics statistics_from(const Moments& moments);
 /// Merges the statistics of two sets of values. The result has no histogram.
 Statistics pooled(const Statistics& a, const Statistics& b);
 
+/// Of numbers that are not NaN. Undefined if there are none.
+double median_of(std::vector<double> numbers);
+
 /// Only zeros and infinities. This can be recognised as a mask without a second save.
 inline bool looks_like_a_mask(const Statistics& figures) {
     return figures.inf > 0 && figures.zeros > 0 && figures.inf + figures.zeros == figures.count;

@@ -90,4 +90,9 @@ void ChangeSums::merge(const ChangeSums& other) {
     all_b_squared += other.all_b_squared;
 }
 
+double ChangeSums::orthogonal_l2() const {
+    const long double along = a_squared > 0 ? (product - a_squared) / std::sqrt(a_squared) : 0;
+    return narrowed(std::sqrt(std::max(0.0L, change_squared - (along * along))));
+}
+
 }  // namespace ckptscope

@@ -59,6 +59,8 @@ struct ChangeSums {
 
     void add(std::complex<long double> a, std::complex<long double> b, const Tolerance& tolerance);
     void merge(const ChangeSums& other);
+    /// See `Difference::orthogonal_l2`.
+    double orthogonal_l2() const;
 };
 
 }  // namespace ckptscope

@@ -1,5 +1,7 @@
 #include "core/model/run/loss_curve.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cmath>
 #include <span>
@@ -39,6 +41,46 @@ const ScalarSeries* find_loss(const std::vector<ScalarSeries>& logged) {
         }
     }
     return best;
+}
+
+UsualCurves UsualCurves::among(const std::vector<ScalarSeries>& logged) {
+    static const RE2 evaluated(R"((?i)(val|test|dev[_/ ]).*(loss|cost)|(loss|cost).*(val|test))",
+                               RE2::Latin1);
+    static const RE2 gradient(R"((?i)grad.*norm|gnorm|global_norm)", RE2::Latin1);
+    static const RE2 rate(R"((?i)learning.?rate|(^|[^a-z])lr($|[^a-z]))", RE2::Latin1);
+    const auto named = [&logged](const RE2& pattern) {
+        const ScalarSeries* best = nullptr;
+        for (const ScalarSeries& series : logged) {
+            if (RE2::PartialMatch(series.name, pattern) &&
+                (best == nullptr || series.name.size() < best->name.size())) {
+                best = &series;
+            }
+        }
+        return best;
+    };
+    const ScalarSeries* loss = find_loss(logged);
+    return {.train_loss = loss != nullptr && !RE2::PartialMatch(loss->name, evaluated) ? loss : nullptr,
+            .eval_loss = named(evaluated),
+            .gradient_norm = named(gradient),
+            .learning_rate = named(rate)};
+}
+
+std::optional<ScalarSeries::Point> find_spike(const ScalarSeries& loss, double position) {
+    constexpr std::ptrdiff_t kRecent = 10;
+    constexpr double kRise = 1.3;
+    const auto first = std::ranges::upper_bound(loss.points, position, {}, &ScalarSeries::Point::position);
+    double usual = 0;
+    for (auto point = first - std::min(kRecent, first - loss.points.begin()); point != first; ++point) {
+        usual = std::fmax(usual, point->value);
+    }
+    std::optional<ScalarSeries::Point> peak;
+    for (auto point = first; usual > 0 && point != loss.points.end() && (!peak || point->value > usual);
+         ++point) {
+        if (has_finite_value(*point) && point->value > (peak ? peak->value : kRise * usual)) {
+            peak = *point;
+        }
+    }
+    return peak;
 }
 
 std::optional<ScalarSeries::Point> find_divergence(const ScalarSeries& series) {

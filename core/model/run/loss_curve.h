@@ -11,6 +11,19 @@ namespace ckptscope {
 /// The logged series that is most likely the training loss; null if none is named like one.
 const ScalarSeries* find_loss(const std::vector<ScalarSeries>& logged);
 
+/// The curves that are shown by default. Each is null if nothing is logged under such a name.
+struct UsualCurves {
+    const ScalarSeries* train_loss = nullptr;
+    const ScalarSeries* eval_loss = nullptr;
+    const ScalarSeries* gradient_norm = nullptr;
+    const ScalarSeries* learning_rate = nullptr;
+
+    static UsualCurves among(const std::vector<ScalarSeries>& logged);
+};
+
+/// The peak of the first spike from `position` on, in which a loss rose far above its recent values.
+std::optional<ScalarSeries::Point> find_spike(const ScalarSeries& loss, double position);
+
 /// Where a series became NaN or infinite and stayed so. A bad batch that training recovered from is ignored.
 std::optional<ScalarSeries::Point> find_divergence(const ScalarSeries& series);
 

@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/model/run/fault.h"
 
 namespace ckptscope {
 
@@ -85,6 +86,8 @@ struct Save : SaveUsage, SaveContents {  // NOLINT(misc-multiple-inheritance): b
     SaveState state = SaveState::Complete;
     /// Why it is not complete, or anything else worth knowing, as a phrase for a message.
     std::string remark;
+    /// For a save that ckptscope wrote, the title of that change, which says where the values came from.
+    std::string origin;
     /// Exactly its own files and folders, by name within the run's folder.
     std::vector<std::string> files;
     /// Its folder within the run's folder, for a `ShelvedSave` or an increment.
@@ -173,6 +176,8 @@ struct Run {
     /// The increment that the state file names, and the one that the framework would apply to `resume`.
     std::optional<std::string> latest_increment;
     std::optional<std::string> resume_increment;
+    /// The faults that the journal has kept when saves were pruned, oldest first.
+    std::vector<Fault> recorded_faults;
     /// The state file is unusable, or points outside the run. `resume-from` repairs it.
     bool needs_repair = false;
     /// A change was interrupted, and has been neither finished nor rolled back.

@@ -12,6 +12,11 @@ namespace ckptscope {
 inline constexpr std::array kFloatTypes = {DType::Float64,  DType::Float32,      DType::Float16,
                                            DType::BFloat16, DType::Float8E4M3FN, DType::Float8E5M2};
 
+/// Adam's second moments are far too small for these dtypes.
+inline bool has_narrow_range(DType dtype) {
+    return dtype == DType::Float16 || width_of(dtype) == 1;
+}
+
 /// Adds each of `floats`, times `weight`, to its sum.
 void accumulate(const Values& floats, double weight, std::span<double> sums);
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "core/analysis/health/diagnose.h"
 #include "core/io/local_storage.h"
 #include "core/workspace/workspace.h"
 #include "tests/support/builders.h"
@@ -38,6 +39,8 @@ protected:
         return workspace.drift(list_run(folder.root()), job);
     }
 
+    Diagnosis diagnosed() const { return diagnose(list_run(folder.root()), traced(), {}); }
+
     static constexpr std::uint64_t kFrozenBytes = 400'000;
     Scratch folder;
     Scratch cache;
@@ -58,9 +61,11 @@ TEST_F(Drifting, FindsChangesFrozenVariablesAndWhereNaNBegan) {
     EXPECT_EQ(drift.track("w")->cells[3].norm, 16);
     EXPECT_TRUE(drift.track("frozen")->is_frozen());
     EXPECT_FALSE(drift.track("x")->is_frozen());
-    EXPECT_EQ(verdict_on(drift).headline + " " + verdict_on(drift).detail,
-              "NaN or Inf first appears in m-3, in x. The last clean save is m-2. Values are absurdly large "
-              "from m-2 on.");
+    const Diagnosis diagnosis = diagnosed();
+    ASSERT_THAT(diagnosis.faults, SizeIs(2));
+    EXPECT_EQ(diagnosis.faults[0].message, "Absurdly large values appear in m-2, in x.");
+    EXPECT_EQ(diagnosis.faults[1].message, "NaN or Inf first appears in m-3, in x.");
+    EXPECT_EQ(diagnosis.last_good, "m-1");
 }
 
 TEST_F(Drifting, ComparesAcrossASaveThatLacksOrHasLostAVariable) {
@@ -108,9 +113,9 @@ TEST_F(Drifting, AFileThatIsRewrittenWithItsOldTimeIsReadAgain) {
 TEST_F(Drifting, NothingIsClaimedOfValuesThatWereNotRead) {
     save(1);
     save(2);
-    EXPECT_EQ(verdict_on(traced()).headline, "No NaN or Inf was found in the 2 complete saves.");
+    EXPECT_EQ(diagnosed().headline(), "No problem was found in the 2 complete saves.");
     folder.truncate("m-2.data-00000-of-00001", 0);
-    EXPECT_THAT(verdict_on(traced()).headline, HasSubstr("in what could be read"));
+    EXPECT_THAT(diagnosed().headline(), HasSubstr("m-2 is damaged"));
 }
 
 TEST_F(Drifting, ACleanInnerSaveIsNotOneToResumeFrom) {
@@ -118,7 +123,7 @@ TEST_F(Drifting, ACleanInnerSaveIsNotOneToResumeFrom) {
         write_pass(folder, name);
     }
     folder.write("pass-00001/w", parameter_file(std::vector<float>(6, kNaN)));
-    EXPECT_THAT(verdict_on(traced()).detail,
+    EXPECT_THAT(diagnosed().detail_of(diagnosed().faults.at(0)),
                 EndsWith("is pass-00001-001. Training can resume from pass-00000."));
 }
 

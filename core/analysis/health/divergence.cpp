@@ -1,0 +1,235 @@
+#include "core/analysis/health/divergence.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+namespace ckptscope {
+
+namespace {
+
+/// How one weight's change over an interval compares with its own past.
+struct Jump {
+    const Drift::Track* weight = nullptr;
+    Interval interval;
+    double relative_l2 = 0;
+    /// The change divided by what the weight's fastest recent pace, and its fastest pace ever, would give.
+    double over_recent = 0;
+    double over_fastest = 0;
+    /// By how much a linear warm-up could have raised the learning rate since the previous interval.
+    double warm_up = 1;
+    std::size_t earlier_intervals = 0;
+};
+
+std::optional<Jump> jump_at(const Drift::Track& weight, std::span<const Movement> earlier,
+                            const Movement& now) {
+    constexpr std::size_t kRecent = 3;
+    // A weight that was frozen or only decayed has no pace of its own yet.
+    constexpr double kLeastChange = 1e-5;
+    const auto middle = [](const Interval& interval) { return interval.start + (interval.length / 2); };
+    Jump jump{.weight = &weight, .interval = now.interval, .relative_l2 = now.l2 / now.norm_before};
+    double recent = 0;
+    double fastest = 0;
+    for (const Movement& past : earlier | std::views::reverse) {
+        if (past.orthogonal_l2 > kLeastChange * past.norm) {
+            fastest = std::max(fastest, change_at_pace(past.l2, past.interval.length, now.interval.length));
+            recent = jump.earlier_intervals < kRecent ? fastest : recent;
+            if (jump.earlier_intervals++ == 0) {
+                jump.warm_up = std::max(1.0, middle(now.interval) / middle(past.interval));
+            }
+        }
+    }
+    jump.over_recent = now.l2 / recent;
+    jump.over_fastest = now.l2 / fastest;
+    return recent > 0 && now.l2 > 0 && now.norm_before > 0 ? std::optional(jump) : std::nullopt;
+}
+
+double quantile_of(const std::vector<Jump>& jumps, double Jump::* figure, double share) {
+    std::vector<double> figures;
+    for (const Jump& jump : jumps) {
+        if (Evidence::is_telling(*jump.weight)) {
+            figures.push_back(jump.*figure);
+        }
+    }
+    std::ranges::sort(figures);
+    return figures.empty()
+               ? kUndefined
+               : figures[static_cast<std::size_t>(share * static_cast<double>(figures.size() - 1))];
+}
+
+/// The jumps of one interval that neither a schedule nor noise explains, worst first. Empty if there are
+/// none.
+std::vector<Jump> unexplained(std::vector<Jump> jumps) {
+    // A schedule changes the pace of all weights together, so the calmer ones show its effect.
+    const double shared = std::max(1.0, quantile_of(jumps, &Jump::over_recent, 0.25));
+    const double typical_change = quantile_of(jumps, &Jump::relative_l2, 0.25);
+    const auto is_evident = [&](const Jump& jump) {
+        const double margin = jump.earlier_intervals < 2 ? 2 : 1;
+        const bool stands_out = jump.over_recent > 5 * margin * shared && jump.over_fastest > 2.5 * margin &&
+                                jump.relative_l2 > 2 * typical_change;
+        const bool is_violent = jump.over_recent > 6 * margin * jump.warm_up &&
+                                jump.over_fastest > 4 * margin * jump.warm_up && jump.relative_l2 > 0.05;
+        return Evidence::is_telling(*jump.weight) && (stands_out || is_violent);
+    };
+    if (std::ranges::none_of(jumps, is_evident)) {
+        return {};
+    }
+    std::ranges::sort(jumps, std::greater(), [](const Jump& jump) {
+        return std::pair(Evidence::is_telling(*jump.weight), jump.over_recent);
+    });
+    // The other weights react to the culprits, but far less.
+    const double least = std::max(3.0, std::sqrt(jumps.front().over_recent * std::min(shared, 2.0)));
+    std::erase_if(jumps, [&](const Jump& jump) { return jump.over_recent < least; });
+    return jumps;
+}
+
+Onset divergence_at(const Interval& interval, const std::vector<const Drift::Track*>& culprits,
+                    std::string label, std::string message) {
+    Onset onset{
+        .fault = {.kind = Fault::Kind::Divergence, .message = std::move(message), .label = std::move(label)},
+        .column = interval.to,
+        .before = interval.from};
+    std::ranges::transform(culprits, std::back_inserter(onset.fault.variables), &Drift::Track::name);
+    return onset;
+}
+
+std::optional<Onset> first_jump(const Evidence& evidence, std::size_t first) {
+    std::map<std::size_t, std::vector<Jump>> by_column;
+    for (const Drift::Track* weight : evidence.weights()) {
+        // The keys of a table, and so its pace, change with the data.
+        const std::vector<Movement> movements =
+            weight->keys.empty() ? evidence.movements_of(*weight, first) : std::vector<Movement>();
+        for (std::size_t index = 1; index < movements.size(); ++index) {
+            if (const std::optional<Jump> jump =
+                    jump_at(*weight, std::span(movements).first(index), movements[index])) {
+                by_column[jump->interval.to].push_back(*jump);
+            }
+        }
+    }
+    for (auto& [column, all] : by_column) {
+        const std::vector<Jump> jumps = unexplained(std::move(all));
+        if (jumps.empty()) {
+            continue;
+        }
+        std::vector<const Drift::Track*> culprits;
+        std::ranges::transform(jumps, std::back_inserter(culprits), &Jump::weight);
+        std::vector<const Drift::Track*> matrices = culprits;
+        std::erase_if(matrices, [](const Drift::Track* weight) { return !Evidence::is_telling(*weight); });
+        const Interval& interval = jumps.front().interval;
+        const double times =
+            figure_of(DriftFigure::Change, matrices, column, evidence.drift(), evidence.spacing()) /
+            usual_change(matrices, column, evidence.spacing());
+        return divergence_at(
+            interval, culprits, "weights jumped",
+            fmt::format("{} moved about {} times as far as usual {}.", evidence.subject_for(matrices),
+                        approximately(std::isfinite(times) ? times : jumps.front().over_recent),
+                        evidence.spacing().text_of(interval)));
+    }
+    return std::nullopt;
+}
+
+struct Growth {
+    const Drift::Track* weight = nullptr;
+    /// The first interval of the growth.
+    Interval interval;
+    double factor = 1;
+};
+
+/// Growth by rescaling that lasts to the weight's last save and does not fade. Healthy growth slows down.
+std::optional<Growth> growth_of(const Drift::Track& weight, const std::vector<Movement>& movements) {
+    const auto rate_of = [](const Movement& each) {
+        return std::log(each.norm / each.norm_before) / each.interval.length;
+    };
+    const auto is_rescaled = [&](const Movement& each) {
+        return each.norm_before > 0 && rate_of(each) > 0 && each.orthogonal_l2 < 0.6 * each.l2;
+    };
+    if (movements.empty() || !is_rescaled(movements.back())) {
+        return std::nullopt;
+    }
+    const double rate = rate_of(movements.back());
+    std::size_t start = movements.size() - 1;
+    while (start > 0 && rate_of(movements[start - 1]) > rate / 3) {
+        --start;
+    }
+    const std::span<const Movement> growing = std::span(movements).subspan(start);
+    const double factor = growing.back().norm / growing.front().norm_before;
+    const bool fades =
+        std::ranges::any_of(growing, [&](const Movement& each) { return rate_of(each) > 1.5 * rate; });
+    const auto rescaled = static_cast<std::size_t>(std::ranges::count_if(growing, is_rescaled));
+    // Growth from the first save on needs longer to be told from early training.
+    if (fades || factor < 1.5 || rescaled < (start > 0 ? 3U : 6U) || rescaled + 1 < growing.size()) {
+        return std::nullopt;
+    }
+    return Growth{.weight = &weight, .interval = growing.front().interval, .factor = factor};
+}
+
+std::optional<Onset> first_growth(const Evidence& evidence, std::size_t first) {
+    std::vector<Growth> growths;
+    for (const Drift::Track* weight : evidence.weights()) {
+        if (const std::optional<Growth> growth =
+                Evidence::is_telling(*weight) && weight->keys.empty()
+                    ? growth_of(*weight, evidence.movements_of(*weight, first))
+                    : std::nullopt) {
+            growths.push_back(*growth);
+        }
+    }
+    if (growths.empty()) {
+        return std::nullopt;
+    }
+    std::ranges::sort(growths, std::greater(), &Growth::factor);
+    std::vector<const Drift::Track*> culprits;
+    std::ranges::transform(growths, std::back_inserter(culprits), &Growth::weight);
+    const Interval& interval = growths.front().interval;
+    return divergence_at(
+        interval, culprits, "norm grows",
+        fmt::format("{} began to grow {}, and the norm has risen {}-fold since without slowing.",
+                    evidence.subject_for(culprits), evidence.spacing().text_of(interval),
+                    approximately(growths.front().factor)));
+}
+
+/// Absurdly large values that last until the first NaN or the newest save. A mask's constants do not count.
+std::optional<Onset> first_huge_values(const Evidence& evidence, std::size_t first) {
+    const Drift& drift = evidence.drift();
+    const auto nan =
+        std::ranges::find_if(std::span(drift.columns).subspan(first), &Drift::Column::has_not_finite);
+    std::optional<Onset> onset;
+    for (std::size_t column =
+             first + static_cast<std::size_t>(nan - std::span(drift.columns).subspan(first).begin());
+         column-- > first;) {
+        std::vector<const Drift::Track*> hit;
+        for (const Drift::Track& track : drift.tracks) {
+            if (track.cells[column].is_huge && track.role != Role::Bookkeeping && !track.is_frozen() &&
+                (track.is_parameter || drift.columns.size() > 1)) {
+                hit.push_back(&track);
+            }
+        }
+        if (hit.empty()) {
+            break;
+        }
+        std::ranges::stable_sort(hit, {}, &Drift::Track::role);
+        std::vector<std::string> names;
+        std::ranges::transform(hit, std::back_inserter(names), &Drift::Track::display_name);
+        onset = divergence_at({.to = column}, hit, "huge values",
+                              fmt::format("Absurdly large values appear in {}, in {}.",
+                                          drift.columns[column].save, listed(names, 2)));
+        onset->before = column > 0 ? std::optional(column - 1) : std::nullopt;
+    }
+    return onset;
+}
+
+}  // namespace
+
+std::optional<Onset> find_diverging_weights(const Evidence& evidence, std::size_t first) {
+    std::optional<Onset> earliest;
+    for (const auto find : {first_growth, first_jump, first_huge_values}) {
+        if (std::optional<Onset> onset = find(evidence, first);
+            onset && (!earliest || onset->column < earliest->column)) {
+            earliest = std::move(onset);
+        }
+    }
+    return earliest;
+}
+
+}  // namespace ckptscope

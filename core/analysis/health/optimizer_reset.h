@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/analysis/health/evidence.h"
+
+namespace ckptscope {
+
+/// The first interval after column `first` in which an optimizer began afresh while the weights went on.
+std::optional<Onset> find_optimizer_reset(const Evidence& evidence, std::size_t first);
+
+/// Whether `find_optimizer_reset` looks at this variable.
+bool shows_optimizer_resets(const Variable& variable);
+
+/// See `Drift::Column::optimizer_steps`.
+std::map<std::string, double> plain_optimizer_steps(const Checkpoint& checkpoint);
+
+}  // namespace ckptscope

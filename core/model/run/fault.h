@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ckptscope {
+
+/// One thing that is wrong with a run. Saves and variables are given by their stored names.
+struct Fault {
+    enum class Kind : std::uint8_t { Damaged, CannotResume, NotFinite, Divergence, Stalled, OptimizerReset };
+
+    /// A save that has the fault. The two numbers identify it after other saves have been deleted.
+    struct AffectedSave {
+        std::string name;
+        /// The norm of all its parameters.
+        double norm = 0;
+        /// How many complete saves came before it.
+        std::uint64_t earlier_saves = 0;
+    };
+
+    Kind kind = Kind::Damaged;
+    /// Empty if no save has it, as when the loss turned NaN after the last save.
+    std::string first_save;
+    /// The newest save before it that has no fault. Empty if there is none.
+    std::string last_good;
+    /// The later save that no longer has it. Empty while it is unresolved.
+    std::string resolved_by;
+    /// The worst comes first.
+    std::vector<std::string> variables;
+    std::vector<AffectedSave> affected;
+    /// The evidence, in one sentence.
+    std::string message;
+    /// What else is worth knowing, in whole sentences.
+    std::string remark;
+    /// A word or two for lists and plots: "NaN", "weights jumped".
+    std::string label;
+
+    bool is_resolved() const { return !resolved_by.empty(); }
+    /// Only a comparison with earlier saves shows it, so deleting those hides it.
+    bool needs_history() const { return kind >= Kind::Divergence; }
+};
+
+/// The id in scripted output, such as "cannot_resume".
+std::string_view name_of(Fault::Kind kind);
+
+}  // namespace ckptscope
