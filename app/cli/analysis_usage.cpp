@@ -87,6 +87,7 @@ private:
             ->type_name("")
             ->required()
             ->expected(1, -1)
+            ->allow_extra_args()
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
             ->each([this](const std::string& path) {
                 diff_.others.push_back(path.empty() ? throw bad_request("OTHER: the path is empty") : path);

@@ -213,14 +213,19 @@ private:
             });
         }
         if (const auto found = result_.surveys.find(row.pairing.name); found != result_.surveys.end()) {
+            const auto label = [&json, words = words_for(row)](std::uint64_t number) {
+                if (words != nullptr) {
+                    write_label(json, static_cast<std::int64_t>(number), words);
+                }
+            };
             json.objects("moved_most", found->second.moved, [&](const RowSurvey::Moved& moved) {
                 json.field("row", moved.row);
-                write_label(json, static_cast<std::int64_t>(moved.row), words_for(row));
+                label(moved.row);
                 json.field("l2", moved.l2);
             });
             json.objects("nonfinite_rows", found->second.not_finite, [&](const RowSurvey::Band& band) {
                 json.field("first", band.first);
-                write_label(json, static_cast<std::int64_t>(band.first), words_for(row));
+                label(band.first);
                 json.field("count", band.count);
             });
         }

@@ -111,7 +111,8 @@ std::uint64_t header_bytes(std::string_view local) {
 }
 
 /// `limit` is where the next member or the directory starts.
-ZipMember member_of(const Listed& listed, std::uint64_t limit, const Extent& archive, OpenFiles& files) {
+ZipMember zip_member_from(const Listed& listed, std::uint64_t limit, const Extent& archive,
+                          OpenFiles& files) {
     constexpr std::uint64_t kBestRatio = 1032;  // Deflate's maximum.
     const auto lost = [&](std::string_view cause) {
         const Problem why{.file = archive.file->path(),
@@ -179,7 +180,7 @@ std::vector<ZipMember> list_zip(const Extent& archive, const JobContext& job) {
             const auto next = starts.upper_bound(listed.offset);
             const std::uint64_t limit =
                 next != starts.end() ? std::min(*next, archive.length) : archive.length;
-            members.push_back(member_of(listed, limit, archive, files));
+            members.push_back(zip_member_from(listed, limit, archive, files));
         }
     }
     return members;

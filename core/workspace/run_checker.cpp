@@ -83,6 +83,11 @@ RunCheck RunChecker::check(const std::string& path, JobContext& job) const {
     JobContext judging(job, 1);
     check.diagnosis = judge(check.run, check.drift, check.log, Verifying::ResumedSave,
                             is_one_save || is_standalone ? &check.run.saves.back() : nullptr, judging);
+    if (is_one_save) {
+        std::erase_if(check.diagnosis.faults, [&found](const Fault& fault) {
+            return fault.kind == Fault::Kind::Damaged && fault.first_save != found.save;
+        });
+    }
     return check;
 }
 

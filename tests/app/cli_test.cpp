@@ -159,7 +159,7 @@ TEST(Drift, FindsTheSamplesFirstNaNAndItsFrozenEncoder) {
         EXPECT_EQ(variable["frozen"], variable["name"].get<std::string>().starts_with("title_encoder/"));
         EXPECT_EQ(variable["change"][0], nullptr);
     }
-    EXPECT_THAT(cli({"drift", run}).out, HasSubstr("The last clean save is model.ckpt-8000."));
+    EXPECT_THAT(cli({"drift", run}).out, HasSubstr("The last good save is model.ckpt-8000."));
 }
 
 TEST(ExitStatus, OnlyVerifyAnswersNoToDamage) {

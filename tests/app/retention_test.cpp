@@ -223,7 +223,8 @@ TEST_F(TwoFits, TheFirstKeepsItsLastSaveWithOrWithoutTheFileTimes) {
 }
 
 TEST_F(TwoFits, TheSecondGoesBackToItsOwnSave) {
-    EXPECT_THAT(cli({"drift", run.root()}).out, HasSubstr("The last clean save is epoch=0-step=2-v1.ckpt"));
+    EXPECT_EQ(cli({"check", run.root(), "--json"}).parsed()["problems"][0]["last_good"],
+              "epoch=0-step=2-v1.ckpt");
     change({"resume-from", run / "epoch=0-step=2-v1.ckpt"});
     EXPECT_THAT(entries(), ElementsAre("epoch=0-step=1-v1.ckpt", "epoch=0-step=1.ckpt",
                                        "epoch=0-step=2-v1.ckpt", "epoch=0-step=2.ckpt"));

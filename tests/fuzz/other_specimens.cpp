@@ -101,6 +101,11 @@ Specimens other_specimens() {
         {"ckptz.chunk", from_archive(Chunk), "a.ckptz", use_archive},
         {"ledger.record", from_ledger("_ckptscope/journal/000005.done"), "", use_run},
         {"ledger.heartbeat", file("_ckptscope/live/t.alive", kHeartbeat), "", use_heartbeats},
+        {"vocabulary.lines", file("vocab.txt", "<pad>\nnew york\nb\n"), "vocab.txt", use_vocabulary},
+        {"vocabulary.tokenizer", file("tokenizer.json", R"({"added_tokens": [{"id": 2, "content": "<s>"}],
+"model": {"vocab": {"a": 0, "b": 1}}}
+)"),
+         "tokenizer.json", use_vocabulary, true},
         {"settings.reply", file("reply", kReply), "reply", use_store_reply},
         {"settings.aws", file("config", kSettings), "config", use_store_settings, true},
         {"settings.arguments",

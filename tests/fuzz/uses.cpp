@@ -8,6 +8,8 @@
 
 #include "core/analysis/compare/comparison.h"
 #include "core/analysis/integrity/verify.h"
+#include "core/analysis/matrix/norms.h"
+#include "core/analysis/matrix/spectrum.h"
 #include "core/analysis/values/table_survey.h"
 #include "core/base/limits.h"
 #include "core/base/name_pattern.h"
@@ -21,6 +23,7 @@
 #include "core/workspace/archiver.h"
 #include "core/workspace/editor.h"
 #include "core/workspace/graphs.h"
+#include "core/workspace/vocabulary_file.h"
 #include "tests/support/scratch.h"
 
 namespace ckptscope::test {
@@ -150,6 +153,14 @@ private:
                 });
         const Checkpoint whole = join_tables(checkpoint);
         note(tally(compare(whole, whole, pair_variables(whole, whole, {}), {}, workspace.cache(), job)));
+        for (const Variable& variable : whole.variables) {
+            if (const std::optional<MatrixView> view = MatrixView::of(variable, whole.format)) {
+                attempt([&] {
+                    note(norms_of(whole, variable, nullptr, job).rows.outliers,
+                         spectrum_of(variable, nullptr, *view, 2, job).singular_values.size());
+                });
+            }
+        }
         for (const TablePtr& table : checkpoint.tables) {
             attempt([&] { note(survey_table(*table, std::nullopt, job).wild_count); });
         }
@@ -230,6 +241,12 @@ Observed use_graph(const std::string& path, Depth /*depth*/) {
                 observer.note("no pass to", out);  // Only GraphEngine has one.
             }
         }
+    });
+}
+
+Observed use_vocabulary(const std::string& path, Depth /*depth*/) {
+    return observe([&](Observer& observer) {
+        observer.note(read_vocabulary(observer.workspace.storage(), path, observer.job).words);
     });
 }
 

@@ -27,6 +27,7 @@ Observed use_checkpoint(const std::string& path, Depth depth);
 Observed use_run(const std::string& path, Depth depth);
 Observed use_archive(const std::string& path, Depth depth);
 Observed use_graph(const std::string& path, Depth depth);
+Observed use_vocabulary(const std::string& path, Depth depth);
 Observed use_heartbeats(const std::string& run, Depth depth);
 Observed use_store_reply(const std::string& path, Depth depth);
 Observed use_store_settings(const std::string& path, Depth depth);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
 #include <random>
 
 #include "tests/support/runs.h"
@@ -35,8 +36,9 @@ std::string stored_tensor(const Floats& floats, Storages& storages) {
     const std::string key = std::to_string(storages.size());
     storages[key] = floats.values;
     const Shape& shape = floats.shape;
-    return tensor(key, floats.values.size(), shape,
-                  shape.size() == 2 ? Index{shape[1], 1} : Index(shape.size(), 1));
+    Index strides(shape.size());
+    std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), std::uint64_t{1}, std::multiplies());
+    return tensor(key, floats.values.size(), shape, strides);
 }
 
 }  // namespace

@@ -9,12 +9,19 @@
 #include "core/analysis/health/divergence.h"
 #include "core/analysis/health/optimizer_reset.h"
 #include "core/analysis/health/stalls.h"
+#include "core/base/path.h"
 #include "core/model/run/loss_curve.h"
 #include "core/model/run/trainings.h"
 
 namespace ckptscope {
 
 namespace {
+
+/// Without the file's name, if that is just the save's.
+std::string damage_text(Finding damage, std::string_view save) {
+    damage.file = base_name(damage.file) == save ? "" : damage.file;
+    return damage.summary();
+}
 
 class Diagnoser {
 public:
@@ -51,11 +58,9 @@ public:
         if (drift_->is_complete) {
             find_repeatedly(find_diverging_weights);
             find_repeatedly(find_optimizer_reset);
-            if (std::optional<Onset> stall = find_stalled_weights(evidence_)) {
-                onsets_.push_back(*std::move(stall));
-            }
             std::ranges::for_each(facts_->remembered | std::views::reverse,
                                   [this](const Fault& fault) { recall(fault); });
+            find_stall();
             find_resume_fault();
             find_not_finite_loss();
         }
@@ -93,12 +98,12 @@ private:
             if (first == failures_[column].end()) {
                 continue;
             }
-            Onset onset{
-                .fault = {.kind = Fault::Kind::Damaged,
-                          .message = fmt::format("{} is damaged: {}", name_at(column), first->summary()),
-                          .label = "damaged"},
-                .column = column,
-                .before = before(column)};
+            Onset onset{.fault = {.kind = Fault::Kind::Damaged,
+                                  .message = fmt::format("{} is damaged: {}", name_at(column),
+                                                         damage_text(*first, name_at(column))),
+                                  .label = "damaged"},
+                        .column = column,
+                        .before = before(column)};
             for (const Finding& finding : failures_[column]) {
                 if (finding.is_error() && !finding.variable.empty() &&
                     std::ranges::count(onset.fault.variables, finding.variable) == 0) {
@@ -129,7 +134,8 @@ private:
                 }
             }
             std::ranges::stable_sort(hit, {}, [column](const Drift::Track* track) {
-                return std::pair(track->role, -static_cast<double>(track->cells[column].not_finite));
+                return std::tuple(track->role, !track->is_parameter,
+                                  -static_cast<double>(track->cells[column].not_finite));
             });
             Onset onset{.fault = {.kind = Fault::Kind::NotFinite, .label = "NaN"},
                         .column = column,
@@ -163,6 +169,18 @@ private:
             onset->end = repair_of(*onset);
             first = onset->end > first ? onset->end : std::nullopt;
             onsets_.push_back(*std::move(onset));
+        }
+    }
+
+    /// Layers behind a diverged one often lose their gradient. That is an effect, and no fault of its own.
+    void find_stall() {
+        std::optional<Onset> stall = find_stalled_weights(evidence_);
+        if (stall && std::ranges::none_of(onsets_, [&](const Onset& onset) {
+                return (onset.fault.kind == Fault::Kind::Divergence ||
+                        onset.fault.kind == Fault::Kind::Stalled) &&
+                       affects(onset, stall->column);
+            })) {
+            onsets_.push_back(*std::move(stall));
         }
     }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <set>
 
 namespace ckptscope {
 
@@ -46,44 +47,78 @@ std::optional<Jump> jump_at(const Drift::Track& weight, std::span<const Movement
     return recent > 0 && now.l2 > 0 && now.norm_before > 0 ? std::optional(jump) : std::nullopt;
 }
 
-double quantile_of(const std::vector<Jump>& jumps, double Jump::* figure, double share) {
-    std::vector<double> figures;
-    for (const Jump& jump : jumps) {
-        if (Evidence::is_telling(*jump.weight)) {
-            figures.push_back(jump.*figure);
-        }
-    }
-    std::ranges::sort(figures);
-    return figures.empty()
-               ? kUndefined
-               : figures[static_cast<std::size_t>(share * static_cast<double>(figures.size() - 1))];
-}
+/// The jumps of one interval. A schedule changes the pace of all weights together, so the calmer quarter of
+/// them shows its effect.
+class IntervalJumps {
+public:
+    explicit IntervalJumps(std::vector<Jump> jumps)
+        : jumps_(std::move(jumps)),
+          calm_{.relative_l2 = lower_quartile(&Jump::relative_l2),
+                .over_recent = lower_quartile(&Jump::over_recent),
+                .over_fastest = lower_quartile(&Jump::over_fastest)} {}
 
-/// The jumps of one interval that neither a schedule nor noise explains, worst first. Empty if there are
-/// none.
-std::vector<Jump> unexplained(std::vector<Jump> jumps) {
-    // A schedule changes the pace of all weights together, so the calmer ones show its effect.
-    const double shared = std::max(1.0, quantile_of(jumps, &Jump::over_recent, 0.25));
-    const double typical_change = quantile_of(jumps, &Jump::relative_l2, 0.25);
-    const auto is_evident = [&](const Jump& jump) {
+    /// Those that neither a schedule nor noise explains, worst first.
+    std::vector<Jump> unexplained() const {
+        if (std::ranges::none_of(jumps_, std::bind_front(&IntervalJumps::is_evident, this))) {
+            return {};
+        }
+        std::vector<Jump> jumps = jumps_;
+        std::ranges::sort(jumps, std::greater(), [](const Jump& jump) {
+            return std::pair(Evidence::is_telling(*jump.weight), jump.over_recent);
+        });
+        // The other weights react to the culprits, but far less.
+        const double least =
+            std::max(2.0, std::sqrt(jumps.front().over_recent * std::min(calm_.over_recent, 2.0)));
+        std::erase_if(jumps, [least](const Jump& jump) { return jump.over_recent < least; });
+        return jumps;
+    }
+
+    /// This interval, if the culprits of the next had already sped up in it, as when a fault begins near its
+    /// end.
+    std::optional<Interval> if_foreshadows(const std::vector<const Drift::Track*>& culprits) const {
+        const std::set<const Drift::Track*> wanted(culprits.begin(), culprits.end());
+        std::vector<double> own;
+        std::vector<double> others;
+        for (const Jump& jump : jumps_) {
+            if (Evidence::is_telling(*jump.weight)) {
+                (wanted.contains(jump.weight) ? own : others).push_back(jump.over_recent);
+            }
+        }
+        const bool has_peers = others.size() > 1 && 4 * others.size() >= own.size();
+        const double expected =
+            has_peers ? std::max(0.6, median_of(std::move(others))) : jumps_.front().warm_up;
+        return median_of(std::move(own)) > 1.8 * expected ? std::optional(jumps_.front().interval)
+                                                          : std::nullopt;
+    }
+
+private:
+    double lower_quartile(double Jump::* figure) const {
+        std::vector<double> figures;
+        for (const Jump& jump : jumps_) {
+            if (Evidence::is_telling(*jump.weight)) {
+                figures.push_back(jump.*figure);
+            }
+        }
+        std::ranges::sort(figures);
+        return figures.empty() ? kUndefined : figures[(figures.size() - 1) / 4];
+    }
+
+    bool is_evident(const Jump& jump) const {
         const double margin = jump.earlier_intervals < 2 ? 2 : 1;
-        const bool stands_out = jump.over_recent > 5 * margin * shared && jump.over_fastest > 2.5 * margin &&
-                                jump.relative_l2 > 2 * typical_change;
+        // After a model has converged, Adam's steps flare up and die down again without harm.
+        const bool had_converged = jump.over_recent > 20 * jump.over_fastest;
+        const bool stands_out = !had_converged &&
+                                jump.over_recent > margin * std::max(3.5, 5 * calm_.over_recent) &&
+                                jump.over_fastest > margin * std::max(1.0, 4 * calm_.over_fastest) &&
+                                jump.relative_l2 > 2 * calm_.relative_l2;
         const bool is_violent = jump.over_recent > 6 * margin * jump.warm_up &&
                                 jump.over_fastest > 4 * margin * jump.warm_up && jump.relative_l2 > 0.05;
         return Evidence::is_telling(*jump.weight) && (stands_out || is_violent);
-    };
-    if (std::ranges::none_of(jumps, is_evident)) {
-        return {};
     }
-    std::ranges::sort(jumps, std::greater(), [](const Jump& jump) {
-        return std::pair(Evidence::is_telling(*jump.weight), jump.over_recent);
-    });
-    // The other weights react to the culprits, but far less.
-    const double least = std::max(3.0, std::sqrt(jumps.front().over_recent * std::min(shared, 2.0)));
-    std::erase_if(jumps, [&](const Jump& jump) { return jump.over_recent < least; });
-    return jumps;
-}
+
+    std::vector<Jump> jumps_;
+    Jump calm_;
+};
 
 Onset divergence_at(const Interval& interval, const std::vector<const Drift::Track*>& culprits,
                     std::string label, std::string message) {
@@ -108,8 +143,8 @@ std::optional<Onset> first_jump(const Evidence& evidence, std::size_t first) {
             }
         }
     }
-    for (auto& [column, all] : by_column) {
-        const std::vector<Jump> jumps = unexplained(std::move(all));
+    for (const auto& [column, all] : by_column) {
+        const std::vector<Jump> jumps = IntervalJumps(all).unexplained();
         if (jumps.empty()) {
             continue;
         }
@@ -121,11 +156,16 @@ std::optional<Onset> first_jump(const Evidence& evidence, std::size_t first) {
         const double times =
             figure_of(DriftFigure::Change, matrices, column, evidence.drift(), evidence.spacing()) /
             usual_change(matrices, column, evidence.spacing());
+        const auto previous = by_column.find(interval.from);
+        const std::optional<Interval> earlier = previous != by_column.end()
+                                                    ? IntervalJumps(previous->second).if_foreshadows(matrices)
+                                                    : std::nullopt;
         return divergence_at(
-            interval, culprits, "weights jumped",
-            fmt::format("{} moved about {} times as far as usual {}.", evidence.subject_for(matrices),
+            earlier.value_or(interval), culprits, "weights jumped",
+            fmt::format("{} moved about {} times as far as usual {}{}.", evidence.subject_for(matrices),
                         approximately(std::isfinite(times) ? times : jumps.front().over_recent),
-                        evidence.spacing().text_of(interval)));
+                        evidence.spacing().text_of(interval),
+                        earlier ? ", after speeding up in the interval before" : ""));
     }
     return std::nullopt;
 }

@@ -89,7 +89,7 @@ public:
         // Momentum keeps a weight moving for a while, so look for the drop, and for stillness only at the
         // end.
         std::size_t drop = 2;
-        while (drop + 1 < movements.size() && !stays_below(drop, usual_before(drop) / 6)) {
+        while (drop + 1 < movements.size() && !stays_below(drop, usual_before(drop) / 3)) {
             ++drop;
         }
         if (drop + 1 >= movements.size()) {
@@ -97,11 +97,12 @@ public:
         }
         const Movement& last = movements.back();
         const double expected = usual_before(drop) * model_pace_.at(last.interval.to);
-        if (!is_conclusive(weight, last, expected) || has_paused_as_long(weight, movements, drop)) {
+        if (!is_conclusive(weight, movements[drop], last, expected) ||
+            has_paused_as_long(weight, movements, drop)) {
             return std::nullopt;
         }
         const bool was_slowing = pace(drop - 1) < 0.7 * usual_before(drop - 1);
-        const bool coasts = !is_still(movements[drop], weight.dtype);
+        const bool coasts = !is_still(movements[drop], weight.dtype) && pace(drop) < usual_before(drop) / 6;
         return Stall{.weight = &weight,
                      .slice = slice,
                      .interval = movements[was_slowing && coasts ? drop - 1 : drop].interval,
@@ -111,9 +112,13 @@ public:
 private:
     /// A weight is still as well if its updates are too small for its dtype, so the expected ones must not
     /// be.
-    static bool is_conclusive(const Drift::Track& weight, const Movement& last, double expected) {
+    static bool is_conclusive(const Drift::Track& weight, const Movement& first, const Movement& last,
+                              double expected) {
         const double least = rounding_noise(weight.dtype) * last.norm_before / (last.l2 == 0 ? 4 : 1);
-        return is_still(last, weight.dtype) && expected > 10 * last.orthogonal_l2 && expected > least;
+        const bool is_coasting_out =
+            expected > 40 * last.orthogonal_l2 && first.orthogonal_l2 > 4 * last.orthogonal_l2;
+        return (is_still(last, weight.dtype) || is_coasting_out) && expected > 10 * last.orthogonal_l2 &&
+               expected > least;
     }
 
     /// A target network, or a head that few batches use, rests now and then.
@@ -206,8 +211,8 @@ std::optional<Onset> find_stalled_weights(const Evidence& evidence) {
 
 bool is_still_since(const Evidence& evidence, const Drift::Track& weight, std::size_t first) {
     return std::ranges::any_of(parts_of_weight(weight), [&](std::optional<std::size_t> slice) {
-        return std::ranges::all_of(evidence.movements_of(weight, first, slice),
-                                   [&weight](const Movement& each) { return is_still(each, weight.dtype); });
+        const std::vector<Movement> movements = evidence.movements_of(weight, first, slice);
+        return movements.empty() || is_still(movements.back(), weight.dtype);
     });
 }
 

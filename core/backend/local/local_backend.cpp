@@ -14,7 +14,6 @@
 #include "core/base/path.h"
 #include "core/codec/text_file.h"
 #include "core/edit/resolve/step_counters.h"
-#include "core/formats/vocabulary_file.h"
 #include "core/io/local_storage.h"
 #include "core/keyed/finding_keys.h"
 #include "core/model/source/variable_reader.h"
@@ -24,6 +23,7 @@
 #include "core/workspace/live_trainer.h"
 #include "core/workspace/run_checker.h"
 #include "core/workspace/run_watcher.h"
+#include "core/workspace/vocabulary_file.h"
 
 namespace ckptscope {
 

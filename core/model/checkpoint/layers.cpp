@@ -91,14 +91,22 @@ Layers::Placement placement_of(std::string_view name, const NumbersByStack& stac
         place.number = name.substr(start, layer->end - start);
         rest = std::min(name.size(), name.find_first_not_of("./:_-", layer->end));
     }
-    place.name_in_layer = rest < name.size() ? name.substr(rest) : name;
+    // PyTorch's recurrent layers have the number last, as in `rnn.weight_hh_l0`.
+    if (layer != numbers.end() && (rest == name.size() || layer->word.ends_with("_l"))) {
+        const std::size_t scope = place.stack.find_last_of(kScopeSeparators) + 1;
+        place.name_in_layer = name.substr(scope);
+        place.module = place.stack.substr(scope).append("*").append(name.substr(layer->end));
+        place.stack.resize(scope);
+        return place;
+    }
+    place.name_in_layer = name.substr(rest);
     std::string module(name.substr(rest));
     if (const auto expert = std::ranges::find_if(numbers, counts_experts);
         expert != numbers.end() && expert->start >= rest) {
         place.expert = parse_number<std::uint64_t>(name.substr(expert->start, expert->end - expert->start));
         module.replace(expert->start - rest, expert->end - expert->start, "*");
     }
-    place.module = module.empty() ? place.stack + "*" : without_ending(module);
+    place.module = without_ending(module);
     return place;
 }
 

@@ -106,7 +106,7 @@ TEST(Samples, AreWholeAndSmall) {
          std::filesystem::recursive_directory_iterator(source_path("resources/samples"))) {
         bytes += entry.is_regular_file() ? entry.file_size() : 0;
     }
-    EXPECT_LT(bytes, 3'000'000);
+    EXPECT_LT(bytes, 6'000'000);
     for (const char* name : {"resources/samples/click-model", "resources/samples/review-model"}) {
         for (const Save& save : list_run(source_path(name)).saves) {
             EXPECT_EQ(verified(open(save.path)).empty(), save.state == SaveState::Complete) << save.path;

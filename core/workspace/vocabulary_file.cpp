@@ -1,4 +1,4 @@
-#include "core/formats/vocabulary_file.h"
+#include "core/workspace/vocabulary_file.h"
 
 #include <fmt/format.h>
 
