@@ -266,11 +266,12 @@ TEST_F(Checking, TheSampleDivergesInThreeLayersAndItsReportStandsAlone) {
     const std::string sample = source_path("resources/samples/language-model");
     const Answer answer = cli({"check", sample, "--html", out / "report.html"});
     EXPECT_EQ(answer.status, 1);
-    EXPECT_THAT(answer.out, AllOf(HasSubstr("Layers 5–7 moved"), HasSubstr("spiked later"),
+    EXPECT_THAT(answer.out, AllOf(HasSubstr("Layers 5–7 moved"), HasSubstr("spiked later, at step 820"),
                                   HasSubstr("The last good save is checkpoint-600.")));
-    EXPECT_THAT(read_file(out / "report.html"),
-                AllOf(HasSubstr("Layers 5–7 moved"), HasSubstr("Layer 11"), HasSubstr("eval_loss"),
-                      HasSubstr("<svg"), Not(HasSubstr("//")), Not(HasSubstr("<script"))));
+    EXPECT_THAT(
+        read_file(out / "report.html"),
+        AllOf(HasSubstr("Layers 5–7 moved"), HasSubstr("Layer 11"), Not(HasSubstr("layers.4.")),
+              HasSubstr("eval_loss"), HasSubstr("<svg"), Not(HasSubstr("//")), Not(HasSubstr("<script"))));
 }
 
 TEST_F(Checking, NamesInTheReportStayText) {

@@ -49,7 +49,8 @@ class Matrices(OracleTest):
 
     def test_totals(self):
         layer = torch.nn.TransformerEncoderLayer(16, 2, 32)
-        a = torch.nn.TransformerEncoder(layer, 3, enable_nested_tensor=False).state_dict()
+        model = torch.nn.TransformerEncoder(layer, 3, enable_nested_tensor=False)
+        a = {name: torch.randn_like(value) for name, value in model.state_dict().items()}
         b = {name: value + 0.1 * torch.randn_like(value) for name, value in a.items()}
         for by, count in (("layer", 3), ("module", 7)):
             groups = self.ask("diff", self.saved(a), self.saved(b), "--by", by, status=1)["groups"]

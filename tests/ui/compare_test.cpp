@@ -26,7 +26,7 @@ protected:
 TEST_F(Compare, TheBannerLeadsFromTheFirstNaNToItsRows) {
     open(sample("click-model"));
     EXPECT_THAT(banners(), AllOf(StartsWith("NaN or Inf first appears in model.ckpt-9000, in user/embedding"),
-                                 HasSubstr("last clean save is model.ckpt-8000")));
+                                 HasSubstr("last good save is model.ckpt-8000")));
     press("Show the rows");
     EXPECT_EQ(label("Open save"), "model.ckpt-9000");
     EXPECT_THAT(label("Remark"), StartsWith("In 12 rows: "));

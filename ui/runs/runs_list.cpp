@@ -52,7 +52,7 @@ RunsList::RunsList(Session& session) : session_(&session) {
         select_open_save();
         scrollToItem(currentItem());
     });
-    connect(&session.scans(), &ScanResults::drift_changed, viewport(), qOverload<>(&QWidget::update));
+    connect(&session.scans(), &ScanResults::drift_changed, this, &RunsList::label_saves);
 }
 
 const OpenItem& RunsList::item_at(const QModelIndex& index) const {
@@ -81,16 +81,33 @@ void RunsList::rebuild() {
         int& widest = label_widths_.emplace_back(0);
         for (const Save* each : saves_.emplace_back(item->saves())) {
             const Save& save = *each;
-            node->addChild(make_node((qstr(save.label) + " " + SaveStatus::of(save).word).trimmed(),
-                                     describe_save(save)));
+            node->addChild(make_node({}, {}));
             widest = std::max(widest, text_width(qstr(save.label), {.type = Type::Name, .strong = true}));
         }
         addTopLevelItem(node);
         node->setExpanded(!collapsed.contains(node->toolTip(0)));
     }
+    label_saves();
     doItemsLayout();
     select_open_save();
     verticalScrollBar()->setValue(scrolled);
+}
+
+void RunsList::label_saves() {
+    // The drift may change before this list has followed a change of the items.
+    const std::vector<std::unique_ptr<OpenItem>>& items = session_->items();
+    for (std::size_t run = 0; run < std::min(items.size(), saves_.size()); ++run) {
+        const std::shared_ptr<const Diagnosis> diagnosis = session_->scans().diagnosis(items[run]->path);
+        const std::vector<const Save*> saves = items[run]->saves();
+        for (std::size_t row = 0; row < std::min(saves.size(), saves_[run].size()); ++row) {
+            QTreeWidgetItem* node = topLevelItem(static_cast<int>(run))->child(static_cast<int>(row));
+            node->setText(0,
+                          (qstr(saves[row]->label) + " " + SaveStatus::of(*saves[row], diagnosis.get()).word)
+                              .trimmed());
+            node->setToolTip(0, plain_tooltip(describe_save(*saves[row], diagnosis.get())));
+        }
+    }
+    viewport()->update();
 }
 
 void RunsList::select_open_save() {

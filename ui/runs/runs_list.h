@@ -26,6 +26,7 @@ private:
     /// Null for a top-level row.
     const Save* save_at(const QModelIndex& index) const;
     void rebuild();
+    void label_saves();
     void select_open_save();
     void open_current();
     void draw_item(QPainter& painter, QRect room, const QModelIndex& index) const;

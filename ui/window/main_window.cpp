@@ -10,11 +10,13 @@
 #include <QToolBar>
 
 #include "core/base/path.h"
+#include "core/export/html_report.h"
 #include "ui/runs/runs_list.h"
 #include "ui/session/open_graph.h"
 #include "ui/start/samples.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/exporting.h"
 #include "ui/widgets/path_dialog.h"
 #include "ui/window/job_status.h"
 #include "ui/window/notices.h"
@@ -158,10 +160,19 @@ void MainWindow::add_file_menu(QToolBar* tools) {
     }
     menu->addSeparator();
     edit_controller_->fill_file_menu(*menu, *tools);
+    save_actions_ << menu->addAction("Export a re&port…", this, &MainWindow::export_report);
     menu->addSeparator();
     save_actions_ << menu->addAction("&Close run", Qt::CTRL | Qt::Key_W, this,
                                      [this] { session_->close(*session_->item()); });
     menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
+}
+
+void MainWindow::export_report() {
+    export_file(
+        this, *session_, qstr(session_->item()->title) + "-report", ".html",
+        [backend = session_->backend(), path = session_->item()->path](const Sink& sink, JobContext& job) {
+            write_html_report(backend->check(path, job), sink);
+        });
 }
 
 void MainWindow::add_edit_menu() {

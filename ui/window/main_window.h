@@ -35,6 +35,7 @@ private:
     QWidget* make_centre();
     QWidget* make_search();
     void add_file_menu(QToolBar* tools);
+    void export_report();
     void add_edit_menu();
     void add_view_menu();
     void add_run_menu(QToolBar* tools);

@@ -120,14 +120,14 @@ private:
     Jump calm_;
 };
 
-Onset divergence_at(const Interval& interval, const std::vector<const Drift::Track*>& culprits,
-                    std::string label, std::string message) {
-    Onset onset{
-        .fault = {.kind = Fault::Kind::Divergence, .message = std::move(message), .label = std::move(label)},
-        .column = interval.to,
-        .before = interval.from};
-    std::ranges::transform(culprits, std::back_inserter(onset.fault.variables), &Drift::Track::name);
-    return onset;
+Onset divergence_at(const Interval& interval, std::vector<std::string> variables, std::string label,
+                    std::string message) {
+    return {.fault = {.kind = Fault::Kind::Divergence,
+                      .variables = std::move(variables),
+                      .message = std::move(message),
+                      .label = std::move(label)},
+            .column = interval.to,
+            .before = interval.from};
 }
 
 std::optional<Onset> first_jump(const Evidence& evidence, std::size_t first) {
@@ -161,7 +161,7 @@ std::optional<Onset> first_jump(const Evidence& evidence, std::size_t first) {
                                                     ? IntervalJumps(previous->second).if_foreshadows(matrices)
                                                     : std::nullopt;
         return divergence_at(
-            earlier.value_or(interval), culprits, "weights jumped",
+            earlier.value_or(interval), evidence.names_of(culprits), "weights jumped",
             fmt::format("{} moved about {} times as far as usual {}{}.", evidence.subject_for(matrices),
                         approximately(std::isfinite(times) ? times : jumps.front().over_recent),
                         evidence.spacing().text_of(interval),
@@ -223,7 +223,7 @@ std::optional<Onset> first_growth(const Evidence& evidence, std::size_t first) {
     std::ranges::transform(growths, std::back_inserter(culprits), &Growth::weight);
     const Interval& interval = growths.front().interval;
     return divergence_at(
-        interval, culprits, "norm grows",
+        interval, evidence.names_of(culprits), "norm grows",
         fmt::format("{} began to grow {}, and the norm has risen {}-fold since without slowing.",
                     evidence.subject_for(culprits), evidence.spacing().text_of(interval),
                     approximately(growths.front().factor)));
@@ -249,9 +249,11 @@ std::optional<Onset> first_huge_values(const Evidence& evidence, std::size_t fir
             break;
         }
         std::ranges::stable_sort(hit, {}, &Drift::Track::role);
+        std::vector<std::string> stored;
         std::vector<std::string> names;
+        std::ranges::transform(hit, std::back_inserter(stored), &Drift::Track::name);
         std::ranges::transform(hit, std::back_inserter(names), &Drift::Track::display_name);
-        onset = divergence_at({.to = column}, hit, "huge values",
+        onset = divergence_at({.to = column}, std::move(stored), "huge values",
                               fmt::format("Absurdly large values appear in {}, in {}.",
                                           drift.columns[column].save, listed(names, 2)));
         onset->before = column > 0 ? std::optional(column - 1) : std::nullopt;

@@ -36,14 +36,19 @@ bool has_unrelated_weights(const std::vector<const Drift::Track*>& weights, std:
     return median_of(std::move(cosines)) < 0.1 && median_of(std::move(growths)) < 2;
 }
 
+std::vector<std::string> display_names_of(const std::vector<const Drift::Track*>& tracks) {
+    std::vector<std::string> names;
+    std::ranges::transform(tracks, std::back_inserter(names), &Drift::Track::display_name);
+    return names;
+}
+
 }  // namespace
 
-Evidence::Evidence(const Run& run, const Drift& drift) : drift_(&drift), spacing_(run, drift) {
-    for (const Drift::Track& track : drift.tracks) {
-        if (track.is_parameter) {
-            weights_.push_back(&track);
-        }
-    }
+Evidence::Evidence(const Run& run, const Drift& drift)
+    : drift_(&drift),
+      spacing_(run, drift),
+      weights_(drift.parameters()),
+      layers_(display_names_of(weights_)) {
     for (std::size_t column = 0; column < drift.columns.size(); ++column) {
         starts_.push_back(has_unrelated_weights(weights_, column));
     }
@@ -102,30 +107,48 @@ std::optional<std::size_t> Evidence::repair_of(const std::vector<std::string>& v
     return last;
 }
 
+const Layers::Placement& Evidence::place_of(const Drift::Track& weight) const {
+    return layers_[static_cast<std::size_t>(std::ranges::lower_bound(weights_, &weight) - weights_.begin())];
+}
+
+std::vector<std::string> Evidence::names_of(const std::vector<const Drift::Track*>& culprits) const {
+    std::set<std::string> hit_layers;
+    for (const Drift::Track* culprit : culprits) {
+        if (is_telling(*culprit)) {
+            hit_layers.insert(place_of(*culprit).layer());
+        }
+    }
+    std::vector<std::string> names;
+    for (const Drift::Track* culprit : culprits) {
+        if (hit_layers.contains(place_of(*culprit).layer())) {
+            names.push_back(culprit->name);
+        }
+    }
+    return names;
+}
+
 std::string Evidence::subject_for(const std::vector<const Drift::Track*>& culprits) const {
     const std::set<const Drift::Track*> hit(culprits.begin(), culprits.end());
-    std::vector<std::string> names;
     std::vector<std::size_t> indexes;
-    for (const Drift::Track* weight : weights_) {
-        if (hit.contains(weight)) {
-            indexes.push_back(names.size());
+    for (std::size_t index = 0; index < weights_.size(); ++index) {
+        if (hit.contains(weights_[index])) {
+            indexes.push_back(index);
         }
-        names.push_back(weight->display_name);
     }
-    const Layers layers(names);
     std::set<std::string> hit_layers;
     std::set<std::pair<std::string, std::optional<std::uint64_t>>> experts;
     for (const std::size_t index : indexes) {
-        hit_layers.insert(layers[index].layer());
-        experts.emplace(layers[index].layer(), layers[index].expert);
+        hit_layers.insert(layers_[index].layer());
+        experts.emplace(layers_[index].layer(), layers_[index].expert);
     }
     std::size_t telling = 0;
     std::size_t in_hit_layers = 0;
     for (std::size_t index = 0; index < weights_.size(); ++index) {
         telling += is_telling(*weights_[index]) ? 1U : 0U;
-        in_hit_layers += is_telling(*weights_[index]) && hit_layers.contains(layers[index].layer()) ? 1U : 0U;
+        in_hit_layers +=
+            is_telling(*weights_[index]) && hit_layers.contains(layers_[index].layer()) ? 1U : 0U;
     }
-    const std::string place = layers.text_of(indexes);
+    const std::string place = layers_.text_of(indexes);
     if (!place.empty() &&
         std::ranges::all_of(experts, [](const auto& expert) { return expert.second.has_value(); })) {
         return fmt::format("{} in {}", count_of(experts.size(), "expert"), place);
@@ -138,11 +161,7 @@ std::string Evidence::subject_for(const std::vector<const Drift::Track*>& culpri
                    ? "L" + place.substr(1)
                    : fmt::format("{} in {}", count_of(hit.size(), "weight"), place);
     }
-    names.clear();
-    for (const Drift::Track* culprit : culprits) {
-        names.push_back(culprit->display_name);
-    }
-    return listed(names, 2);
+    return listed(display_names_of(culprits), 2);
 }
 
 std::string approximately(double number) {

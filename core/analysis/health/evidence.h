@@ -44,13 +44,18 @@ public:
     bool starts_a_training(std::size_t column) const { return starts_.at(column); }
     /// The first column after `onset` in which these variables have been put back to values from before it.
     std::optional<std::size_t> repair_of(const std::vector<std::string>& variables, std::size_t onset) const;
+    /// The names of the culprits. A small vector counts only if a matrix of its layer is a culprit too.
+    std::vector<std::string> names_of(const std::vector<const Drift::Track*>& culprits) const;
     /// The subject of a sentence about these weights: "Layers 13–15", "3 experts in layers 0–1".
     std::string subject_for(const std::vector<const Drift::Track*>& culprits) const;
 
 private:
+    const Layers::Placement& place_of(const Drift::Track& weight) const;
+
     const Drift* drift_;
     SaveSpacing spacing_;
     std::vector<const Drift::Track*> weights_;
+    Layers layers_;
     std::vector<bool> starts_;
 };
 

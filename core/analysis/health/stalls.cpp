@@ -182,13 +182,14 @@ std::optional<Onset> find_stalled_weights(const Evidence& evidence) {
         return std::pair(Evidence::is_telling(*stall.weight), stall.lost_change);
     });
     Onset onset{.fault = {.kind = Fault::Kind::Stalled, .label = "weights stalled"}};
+    std::vector<const Drift::Track*> culprits;
     std::vector<const Drift::Track*> matrices;
     std::vector<Interval> intervals;
     std::set<const Drift::Track*> seen;
     for (const Stall& stall : stalls) {
         const bool is_new = seen.insert(stall.weight).second;
         if (is_new) {
-            onset.fault.variables.push_back(stall.weight->name);
+            culprits.push_back(stall.weight);
         }
         if (Evidence::is_telling(*stall.weight)) {
             intervals.push_back(stall.interval);
@@ -198,9 +199,10 @@ std::optional<Onset> find_stalled_weights(const Evidence& evidence) {
     if (intervals.empty()) {
         return std::nullopt;
     }
-    // One weight's dip may be noise, so take an early onset and not the very first.
+    // One weight's dip may be noise, so take the median onset.
     std::ranges::sort(intervals, {}, &Interval::to);
-    const Interval& interval = intervals[intervals.size() / 4];
+    const Interval& interval = intervals[(intervals.size() - 1) / 2];
+    onset.fault.variables = evidence.names_of(culprits);
     onset.column = interval.to;
     onset.before = interval.from;
     onset.fault.message =

@@ -45,6 +45,16 @@ bool Drift::is_any_read() const {
     });
 }
 
+std::vector<const Drift::Track*> Drift::parameters() const {
+    std::vector<const Track*> found;
+    for (const Track& track : tracks) {
+        if (track.is_parameter) {
+            found.push_back(&track);
+        }
+    }
+    return found;
+}
+
 const Drift::Track* Drift::track(std::string_view name) const {
     const auto found = std::ranges::lower_bound(tracks, name, {}, &Track::name);
     return found != tracks.end() && found->name == name ? &*found : nullptr;

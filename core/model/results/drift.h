@@ -89,6 +89,8 @@ struct Drift {
     bool is_all_read() const;
     /// False if no weight of any save could be read.
     bool is_any_read() const;
+    /// The tracks that are parameters, in order.
+    std::vector<const Track*> parameters() const;
     const Track* track(std::string_view name) const;
     std::optional<std::size_t> column_of(std::string_view save) const;
     std::optional<std::size_t> first_not_finite() const;

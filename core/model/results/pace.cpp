@@ -109,14 +109,9 @@ double change_at_pace(double l2, double other_length, double length) {
 }
 
 std::vector<TrackGroup> group_tracks(const Drift& drift, GroupBy by) {
-    std::vector<const Drift::Track*> weights;
+    const std::vector<const Drift::Track*> weights = drift.parameters();
     std::vector<std::string> names;
-    for (const Drift::Track& track : drift.tracks) {
-        if (track.is_parameter) {
-            weights.push_back(&track);
-            names.push_back(track.display_name);
-        }
-    }
+    std::ranges::transform(weights, std::back_inserter(names), &Drift::Track::display_name);
     const Layers layers(names);
     std::vector<TrackGroup> groups;
     for (const WeightGroup& group : layers.groups(by)) {

@@ -74,7 +74,8 @@ std::optional<ScalarSeries::Point> find_spike(const ScalarSeries& loss, double p
         usual = std::fmax(usual, point->value);
     }
     std::optional<ScalarSeries::Point> peak;
-    for (auto point = first; usual > 0 && point != loss.points.end() && (!peak || point->value > usual);
+    for (auto point = first;
+         usual > 0 && point != loss.points.end() && (!peak || 2 * point->value > usual + peak->value);
          ++point) {
         if (has_finite_value(*point) && point->value > (peak ? peak->value : kRise * usual)) {
             peak = *point;

@@ -55,7 +55,7 @@ TEST_F(LiveCurves, LightningLogsAboveItsCheckpoints) {
 }
 
 TEST_F(LiveCurves, MindSporeRunsFollowEventFiles) {
-    folder.write("net-1_3.ckpt", ms::floats("w", {2}, {1, 2}));
+    folder.write("net-1_3.ckpt", ms::floats("w", {2}, {1, 2}) + ms::step(3));
     EXPECT_EQ(last_loss_after("", "events.out.tfevents.1.node", scalar_event("loss", 4, 2)),
               std::pair(4.0, 2.0));
 }
