@@ -19,7 +19,7 @@ public:
                 return stats(*call_, stats_);
             }));
         declare_diff(usage.add("diff", "Compare checkpoints by value", [this] {
-            return diff_.others.size() > 1 ? diff_many(*call_, diff_) : diff(*call_, diff_);
+            return diff_.more.empty() ? diff(*call_, diff_) : diff_many(*call_, diff_);
         }));
         declare_drift(usage.add(
             "drift", "Show how each variable changed over a run, and where NaN began",
@@ -82,16 +82,9 @@ private:
             "");
         ComparisonRequest& request = diff_.request;
         command.get_option("PATH")->description("A, the earlier checkpoint");
-        command.add_option("OTHER")
-            ->description("B, the later checkpoint. Several are each compared with A")
-            ->type_name("")
-            ->required()
-            ->expected(1, -1)
-            ->allow_extra_args()
-            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-            ->each([this](const std::string& path) {
-                diff_.others.push_back(path.empty() ? throw bad_request("OTHER: the path is empty") : path);
-            });
+        add_path(command, "OTHER", "", "B, the later checkpoint", diff_.other)->required();
+        add_path(command, "MORE", "", "Further checkpoints. Each is compared with A, as a column",
+                 diff_.more);
         add_csv(command);
         add_filter(command, request.filter);
         add_renames(command, request.renames, "the names in A");

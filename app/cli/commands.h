@@ -52,7 +52,8 @@ struct StatsOptions {
 
 struct DiffOptions {
     /// The paths to compare with PATH.
-    std::vector<std::string> others;
+    std::string other;
+    std::vector<std::string> more;
     /// Without its checkpoints.
     ComparisonRequest request;
     std::string vocabulary;

@@ -292,7 +292,7 @@ Exit diff(const Invocation& call, const DiffOptions& options) {
     constexpr std::uint64_t kSpectraShare = 20;
     ComparisonRequest request = options.request;
     request.a = call.backend->open(call.path, IncrementMode::Replayed, call.job->quiet());
-    request.b = call.backend->open(options.others.at(0), IncrementMode::Replayed, call.job->quiet());
+    request.b = call.backend->open(options.other, IncrementMode::Replayed, call.job->quiet());
     call.job->expect(1 + (options.spectrum > 0 ? kSpectraShare : 0));
     JobContext comparing(*call.job, 1);
     DiffReport result(call.backend->compare(request, comparing), options, call);

@@ -86,16 +86,18 @@ Exit diff_many(const Invocation& call, const DiffOptions& options) {
     if (options.request.top_rows > 0 || options.spectrum > 0) {
         throw bad_request("--rows and --spectrum compare two checkpoints only");
     }
+    std::vector<std::string> others = options.more;
+    others.insert(others.begin(), options.other);
     ComparisonRequest request = options.request;
     request.a = call.backend->open(call.path, IncrementMode::Replayed, call.job->quiet());
-    ChangeColumns columns(options.others.size());
+    ChangeColumns columns(others.size());
     std::vector<std::string> names;
     std::vector<std::string> paths;
     std::vector<std::string> sources = source_paths(*request.a);
     Findings findings;
     bool is_same = true;
-    call.job->expect(options.others.size());
-    for (const std::string& other : options.others) {
+    call.job->expect(others.size());
+    for (const std::string& other : others) {
         JobContext part(*call.job, 1);
         request.b = call.backend->open(other, IncrementMode::Replayed, part.quiet());
         const Comparison result = call.backend->compare(request, part);

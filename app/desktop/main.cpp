@@ -58,11 +58,11 @@ int run(const Options& options) {
     } else if (is_for_user) {
         window.resize(window.size().boundedTo(window.screen()->availableSize()));
     }
-    if (!options.view.empty()) {
-        window.page().show_view(options.view.c_str());
-    }
     if (!options.sample.empty()) {
         window.open_sample(options.sample);
+    }
+    if (!options.view.empty()) {
+        window.page().show_view(options.view.c_str());
     }
     window.show();
     if (is_for_user) {

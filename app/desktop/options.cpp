@@ -28,7 +28,7 @@ void declare_options(CLI::App& app, Options& options) {
     app.allow_extras();
     app.footer("Each other argument is a PATH: a run folder, a prefix, or any one file of a checkpoint.");
     app.add_option("--sample", options.sample, "Open a temporary copy of a sample run")
-        ->check(CLI::IsMember({"click-model", "feed-model", "review-model"}));
+        ->check(CLI::IsMember({"click-model", "language-model", "feed-model", "review-model"}));
     app.add_option("--view", options.view, "The view to start in")
         ->check(
             CLI::IsMember({"variables", "shards", "history", "compare", "details", "embeddings", "graph"}));

@@ -17,17 +17,18 @@ Error not_a_vocabulary(const std::string& path, std::string cause) {
 }
 
 void add_word(Vocabulary& vocabulary, const nlohmann::json& word, const nlohmann::json& id) {
-    const std::optional<std::uint64_t> row = count_in(id);
-    if (!word.is_string() || !row) {
+    const std::int64_t number = integer_in(id).value_or(-1);
+    const auto row = static_cast<std::uint64_t>(number);
+    if (!word.is_string() || number < 0) {
         throw not_a_vocabulary(vocabulary.path, fmt::format("its entry {} is not a word with an id",
                                                             printable(word.dump().substr(0, 60))));
     }
-    if (*row >= limits::kVocabularyWords) {
-        throw unsupported(vocabulary.path, fmt::format("it has the id {}, and ckptscope's limit is {}", *row,
+    if (row >= limits::kVocabularyWords) {
+        throw unsupported(vocabulary.path, fmt::format("it has the id {}, and ckptscope's limit is {}", row,
                                                        grouped(limits::kVocabularyWords)));
     }
-    vocabulary.words.resize(std::max(vocabulary.words.size(), *row + 1));
-    vocabulary.words[*row] = word.get<std::string>();
+    vocabulary.words.resize(std::max(vocabulary.words.size(), row + 1));
+    vocabulary.words[row] = word.get<std::string>();
 }
 
 /// BPE and WordPiece map words to ids. Unigram lists pairs of a word and its score.
@@ -59,7 +60,8 @@ std::string vocabulary_text(const FilePtr& file, JobContext& job) {
                     *file->fault());
     }
     const std::string bytes = read_bytes(Extent::whole(file), limits::kMetadataBytes, job.link());
-    if (file->name().ends_with(".model") || !looks_like_text(std::string_view(bytes).substr(0, 512))) {
+    if (file->name().ends_with(".model") ||
+        (!bytes.empty() && !looks_like_text(std::string_view(bytes).substr(0, 512)))) {
         throw not_a_vocabulary(file->path(), "it is not a text file");
     }
     return decode_text(bytes).text;
@@ -73,8 +75,11 @@ Vocabulary read_vocabulary(const Storage& storage, const std::string& path, JobC
     if (lower_case(path).ends_with(".json")) {
         add_json_words(vocabulary, text);
     } else {
-        const std::vector<std::string_view> lines = split(text, '\n');
-        vocabulary.words.assign(lines.begin(), lines.end());
+        for (const std::string_view line : split(text, '\n')) {
+            // Editors leave spaces after a word, but in a vocabulary of characters a space is a word too.
+            vocabulary.words.emplace_back(
+                trimmed(line).empty() ? line : line.substr(0, line.find_last_not_of(" \t") + 1));
+        }
     }
     // Older tokenizers keep their added tokens in a file of their own.
     if (const std::string added = join_path(parent_path(path), "added_tokens.json");

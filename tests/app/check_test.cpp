@@ -107,6 +107,18 @@ TEST_F(Checking, AnotherTrainingInTheSameFolderIsNoDivergence) {
     expect_healthy();
 }
 
+TEST_F(Checking, AModelWithOtherWeightsDoesNotContinueTheOneBefore) {
+    for (int step = 1; step <= 6; ++step) {
+        pt::Weights weights = pt::weights_in_training({"a", "b", "c", "d", "e"}, step);
+        if (step > 4) {
+            weights.pop_back();
+            std::ranges::reverse(weights.front().values);
+        }
+        run.write("step_" + std::to_string(step * 10) + ".pt", pt::torch_dict(weights));
+    }
+    checked(0);
+}
+
 TEST_F(Checking, SteadyGrowthOfANormIsADivergence) {
     training.scale = [](const std::string& name, int step) {
         return step > 50 && name == "layers.3.mlp.weight" ? 1.03 : 1;

@@ -143,7 +143,7 @@ TEST_F(Matrices, AKeyedTablesNeighboursGoByKey) {
 TEST_F(Matrices, EveryKindOfVocabularyLabelsTheRows) {
     EXPECT_EQ(label_of_the_outlier("words.txt",
                                    "\xEF\xBB\xBF"
-                                   "a\r\n\r\nnew york\r\nd\r\ne\r\nf\r\n\r\n"),
+                                   "a\r\n\r\nnew york \r\nd\r\ne\r\nf\r\n\r\n"),
               "new york");
     EXPECT_EQ(label_of_the_outlier("vocab.json", R"({"model": 2, "a": 0})"), "model");
     EXPECT_EQ(

@@ -107,6 +107,7 @@ void SavePage::show_wanted_view() {
         // Setting a tab's visibility to its current value makes Qt forget a pending layout.
         if (tabs_->isTabVisible(index) != view.applies()) {
             tabs_->setTabVisible(index, view.applies());
+            tabs_->updateGeometry();
         }
         front = view.applies() && (front < 0 || view.id == wanted_view_) ? index : front;
         ++index;

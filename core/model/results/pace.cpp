@@ -73,10 +73,13 @@ std::optional<Interval> SaveSpacing::between(std::size_t from, std::size_t to) c
     const double length = positions_[to] - positions_[from];
     const bool is_one_series =
         earlier.pattern == later.pattern || earlier.pattern.empty() || later.pattern.empty();
+    // A model with other weights may reuse some names, as when a changed script saves into the same folder.
+    const bool is_one_model = earlier.weight_sizes == later.weight_sizes || earlier.weight_sizes.empty() ||
+                              later.weight_sizes.empty();
     // A save that is older than the one before it is left over from an abandoned attempt.
     const bool is_left_over = earlier.time && later.time && *later.time + kCopyingTime < *earlier.time;
-    if (std::isnan(length) || length <= 0 || !is_one_series || is_left_over || !earlier.origin.empty() ||
-        !later.origin.empty() ||
+    if (std::isnan(length) || length <= 0 || !is_one_series || !is_one_model || is_left_over ||
+        !earlier.origin.empty() || !later.origin.empty() ||
         (earlier.pattern != later.pattern && are_of_different_trainings(earlier, later))) {
         return std::nullopt;
     }
