@@ -129,8 +129,12 @@ private:
     std::vector<Sum> sums_;
 };
 
+Window transposed(const Window& window) {
+    return {.top = window.left, .left = window.top, .rows = window.columns, .columns = window.rows};
+}
+
 /// One thread's share of drawing. Bands come in ascending order, so it passes once over a source that cannot
-/// seek.
+/// seek. Its windows are in stored order: those of a transposed plane have their rows and columns swapped.
 class Painter {
 public:
     Painter(const Variable& variable, const Variable* before, const Plane& plane,
@@ -141,7 +145,7 @@ public:
           strips_(pictures.size(), Strip(pictures.front())) {
         for (const Variable* each : {before, &variable}) {
             if (each != nullptr) {
-                readers_.emplace_back(*each, plane.box(pictures.front().window), context_);
+                readers_.emplace_back(*each, plane.box(turned(pictures.front().window)), context_);
             }
         }
     }
@@ -151,10 +155,13 @@ public:
                             kBlockElements);
         for (std::uint64_t chunk = 0; chunk < chunks.size(); ++chunk) {
             const Box cells = chunks[chunk];
-            add_block({.top = cells.start[0],
-                       .left = cells.start[1],
-                       .rows = cells.shape[0],
-                       .columns = cells.shape[1]});
+            const Window block{.top = cells.start[0],
+                               .left = cells.start[1],
+                               .rows = cells.shape[0],
+                               .columns = cells.shape[1]};
+            for (const Window& part : plane_->parts(turned(block))) {
+                add_block(turned(part));
+            }
             context_.job().advance(cells.count());
         }
     }
@@ -162,8 +169,13 @@ public:
     std::vector<Strip>& strips() { return strips_; }
 
 private:
+    /// From stored order to the plane's, or back.
+    Window turned(const Window& window) const {
+        return plane_->is_transposed() ? transposed(window) : window;
+    }
+
     void add_block(const Window& part) {
-        const Box box = plane_->box(part);
+        const Box box = plane_->box(turned(part));
         const std::span<const double> first = readers_[0].read(box);
         strips_[0].add(part, first, readers_[0].lost());
         if (readers_.size() == 1) {
@@ -211,10 +223,6 @@ void add_sample(Painter& painter, const Picture& picture, std::size_t row, const
         line.columns = std::min(kBlockSize, cell.columns);
         painter.add(line);
     }
-}
-
-Window transposed(const Window& window) {
-    return {.top = window.left, .left = window.top, .rows = window.columns, .columns = window.rows};
 }
 
 Picture transposed(const Picture& picture) {
@@ -268,11 +276,10 @@ std::vector<Picture> draw_in_stored_order(const Variable& variable, const Variab
 
 std::vector<Picture> draw_pictures(const Variable& variable, const Variable* before,
                                    const PictureRequest& request, JobContext& job) {
-    if (!request.plane.column_axis || request.plane.row_axis < request.plane.column_axis) {
+    if (!request.plane.is_transposed()) {
         return draw_in_stored_order(variable, before, request, job);
     }
     PictureRequest turned = request;
-    std::swap(turned.plane.row_axis, turned.plane.column_axis);
     std::swap(turned.most_rows, turned.most_columns);
     turned.window = transposed(request.window);
     std::vector<Picture> pictures = draw_in_stored_order(variable, before, turned, job);

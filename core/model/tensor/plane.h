@@ -30,17 +30,27 @@ struct Plane {
     std::optional<std::size_t> row_axis;
     std::optional<std::size_t> column_axis;
     Index held;
+    /// No axis is held: all but the row axis run across, in row-major order.
+    bool is_flattened = false;
 
     /// The plane of the last two axes that are longer than 1.
     static Plane of(const Shape& shape);
     /// The plane of the first two of `axes`, which must list all of the shape's axes.
     static Plane along(const Shape& shape, const std::vector<std::size_t>& axes);
+    /// The first or the last axis by all the others. The shape must have at least two axes.
+    static Plane flattened(const Shape& shape, bool has_rows_last);
 
     std::uint64_t rows() const { return row_axis ? shape[*row_axis] : 1; }
-    std::uint64_t columns() const { return column_axis ? shape[*column_axis] : 1; }
+    std::uint64_t columns() const;
+    /// Whether a column's values are closer together in storage than a row's.
+    bool is_transposed() const { return column_axis && row_axis > column_axis; }
     Index index(std::uint64_t row, std::uint64_t column) const;
-    /// The part of the tensor that a window shows.
+    /// The row and the column of an element.
+    std::pair<std::uint64_t, std::uint64_t> cell_of(const Index& index) const;
+    /// The smallest box around what a window shows. Only in a flattened plane can it hold more.
     Box box(const Window& window) const;
+    /// Cuts a window into parts that are exactly their boxes, in the order in which they are stored.
+    std::vector<Window> parts(const Window& window) const;
 
     bool operator==(const Plane&) const = default;
 };

@@ -194,6 +194,35 @@ TEST(Picture, FollowsTheChosenAxesAndMarksOnlyWhatIsLost) {
     EXPECT_EQ(std::ranges::count_if(picture.cells, &Picture::Cell::has_lost), (63 * 5) + (4 * 8));
 }
 
+TEST(Picture, FlattensAVariableThatIsStoredInSlices) {
+    const Shape shape = {4, 3, 2, 5};
+    const Scratch folder;
+    Bundle bundle;
+    bundle.add("a", {2, 3, 2, 5}, packed(counting(60)));
+    std::vector<float> rest = counting(120);
+    rest.erase(rest.begin(), rest.begin() + 60);
+    bundle.add("b", {2, 3, 2, 5}, packed(rest));
+    const Checkpoint checkpoint = open(bundle.write(folder, "m"));
+    Variable kernel = checkpoint.variables[0];
+    kernel.shape = shape;
+    kernel.pieces.push_back(checkpoint.variables[1].pieces[0]);
+    kernel.pieces[1].box.start[0] = 2;
+    JobContext job;
+    for (const bool has_rows_last : {false, true}) {
+        const PictureRequest request{.plane = Plane::flattened(shape, has_rows_last),
+                                     .window = {.top = 1, .left = 3, .rows = 3, .columns = 20},
+                                     .most_rows = 99,
+                                     .most_columns = 99};
+        const Picture picture = draw_pictures(kernel, nullptr, request, job).at(0);
+        ASSERT_EQ(picture.cells.size(), 60);
+        for (std::size_t cell = 0; cell < 60; ++cell) {
+            const std::size_t row = 1 + (cell / 20);
+            const std::size_t column = 3 + (cell % 20);
+            EXPECT_EQ(picture.cells[cell].mean, has_rows_last ? (column * 5) + row : (row * 30) + column);
+        }
+    }
+}
+
 TEST(PooledStatistics, AreThoseOfAllTheValues) {
     const Scratch folder;
     Bundle bundle;

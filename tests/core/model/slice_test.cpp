@@ -63,6 +63,30 @@ TEST(Plane, ShowsTheLastTwoLongAxes) {
     EXPECT_EQ(Plane::of({}).columns(), 1);
 }
 
+TEST(Plane, AFlattenedWindowIsCutIntoBoxesThatHoldEachCellOnce) {
+    for (const bool has_rows_last : {false, true}) {
+        const Plane plane = Plane::flattened({3, 2, 1, 4, 3}, has_rows_last);
+        ASSERT_EQ(plane.columns(), 24);
+        for (std::uint64_t range = 0; range < plane.columns() * plane.columns(); ++range) {
+            const Window window{.top = 1,
+                                .left = range / 24,
+                                .rows = 2,
+                                .columns = std::min((range % 24) + 1, 24 - (range / 24))};
+            std::uint64_t cells = 0;
+            for (const Window& part : plane.parts(window)) {
+                EXPECT_TRUE(window.contains(part));
+                EXPECT_EQ(plane.box(part).count(), part.rows * part.columns);
+                EXPECT_EQ(plane.cell_of(plane.box(part).start), std::pair(part.top, part.left));
+                EXPECT_EQ(intersection(plane.box(part), plane.box(window)), plane.box(part));
+                cells += part.rows * part.columns;
+            }
+            EXPECT_EQ(cells, window.rows * window.columns);
+        }
+    }
+    EXPECT_EQ(Plane::flattened({8, 4, 3, 3}, false).index(5, 16), (Index{5, 1, 2, 1}));
+    EXPECT_EQ(Plane::flattened({3, 3, 4, 8}, true).index(5, 17), (Index{1, 1, 1, 5}));
+}
+
 TEST(SmallFloats, WidenExactly) {
     EXPECT_EQ(widen_float16(0x7BFF), 65504);
     EXPECT_EQ(widen_float16(0x8001), -0x1p-24F);
