@@ -28,7 +28,7 @@ using MainWindow = WindowTest;
 
 TEST_F(MainWindow, ASampleOpensAsAScratchCopyWithItsTimes) {
     press("click-model");
-    EXPECT_EQ(label("Open save"), "model.ckpt-10000");
+    EXPECT_EQ(label("Open save"), "model.ckpt-9000");
     EXPECT_THAT(label("Summary"), AllOf(HasSubstr("TensorFlow V2"), HasSubstr("4 shards")));
     EXPECT_THAT(tabs(), ElementsAre("Variables", "Shards", "History", "Compare", "Details"));
     EXPECT_THAT(session.run()->folder, StartsWith(QDir::tempPath().toStdString()));

@@ -28,11 +28,15 @@ void restore_times(const fs::path& list, const fs::path& folder) {
 
 std::vector<Sample> samples() {
     return {{.name = "click-model",
-             .description = "A TensorFlow recommender on four shards, whose loss turns NaN"},
+             .description = "A TensorFlow recommender on four shards, whose loss turns NaN",
+             // NaN has reached only a few rows here. In the last save it is everywhere.
+             .first_file = "model.ckpt-9000.index"},
             {.name = "language-model",
-             .description = "A PyTorch Llama in which three layers diverge, with no NaN"},
+             .description = "A PyTorch Llama in which three layers diverge, with no NaN",
+             .view = "history"},
             {.name = "feed-model",
-             .description = "DeepRec's keyed tables, with filters, eviction and increments"},
+             .description = "DeepRec's keyed tables, with filters, eviction and increments",
+             .view = "embeddings"},
             {.name = "review-model",
              .description = "Paddle passes of a text classifier, the last one interrupted"}};
 }
@@ -42,8 +46,9 @@ fs::path samples_folder() {
            "share/ckptscope/samples";
 }
 
-std::string copy_sample(const fs::path& from, const std::string& name, const fs::path& scratch,
+std::string copy_sample(const fs::path& from, const Sample& sample, const fs::path& scratch,
                         JobContext& job) {
+    const std::string& name = sample.name;
     const fs::path copy = scratch / name;
     try {
         if (!fs::exists(copy)) {
@@ -58,7 +63,9 @@ std::string copy_sample(const fs::path& from, const std::string& name, const fs:
                     {.file = from / name,
                      .cause = "the sample cannot be copied: " + lower_case(error.code().message())});
     }
-    return copy;
+    // The user may have deleted that save from the copy.
+    std::error_code ignored;
+    return fs::is_regular_file(copy / sample.first_file, ignored) ? copy / sample.first_file : copy;
 }
 
 }  // namespace ckptscope::ui

@@ -14,6 +14,10 @@ namespace ckptscope::ui {
 struct Sample {
     std::string name;
     QString description;
+    /// The id of the view that shows it best.
+    QString view = "variables";
+    /// A file of the save to open. Empty for the save that training resumes from.
+    std::string first_file;
 };
 
 std::vector<Sample> samples();
@@ -22,8 +26,8 @@ std::vector<Sample> samples();
 std::filesystem::path samples_folder();
 
 /// Copies a sample into `scratch`, unless it is already there, so that edits do not touch the original.
-/// Returns the copy's path.
-std::string copy_sample(const std::filesystem::path& from, const std::string& name,
+/// Returns the path to open.
+std::string copy_sample(const std::filesystem::path& from, const Sample& sample,
                         const std::filesystem::path& scratch, JobContext& job);
 
 }  // namespace ckptscope::ui

@@ -279,10 +279,14 @@ void MainWindow::open_sample(const std::string& name) {
                                                                    scratch_->errorString().toStdString()}));
         return;
     }
+    const std::vector<Sample> all = samples();
+    const auto known = std::ranges::find(all, name, &Sample::name);
+    const Sample sample = known != all.end() ? *known : Sample{.name = name};
+    page_->show_view(sample.view);
     copying_.start(
         qformat("Copying %1", name),
-        [from = samples_folder(), name, scratch = scratch_](JobContext& job) {
-            return copy_sample(from, name, QFile::encodeName(scratch->path()).toStdString(), job);
+        [from = samples_folder(), sample, scratch = scratch_](JobContext& job) {
+            return copy_sample(from, sample, QFile::encodeName(scratch->path()).toStdString(), job);
         },
         [this](const std::string& path) { session_->open(path); }, session_->reporter());
 }
