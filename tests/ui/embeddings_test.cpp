@@ -4,6 +4,7 @@
 #include "tests/ui/change_fixture.h"
 #include "ui/history/timeline.h"
 #include "ui/plots/bar_plot.h"
+#include "ui/plots/heat_map.h"
 
 namespace ckptscope::test {
 namespace {
@@ -49,6 +50,25 @@ TEST_F(Embeddings, TheViewIsThereOnlyForKeyedTablesAndShowsPartsFrequenciesAndAK
     EXPECT_THAT(rows("The key", 6).at(0), HasSubstr("| 4   7"));
     click_row("Runs", "+16");
     EXPECT_THAT(rows("The key", 2), ElementsAre("Weights | Absent", "Adagrad | Absent"));
+}
+
+TEST_F(Embeddings, AKeyHasNeighboursAndAHistory) {
+    write_table_save(keyed, "model-20", rows_of({1, 2, 40, 50}, 20), 20);
+    open(keyed.root());
+    go_to_tab("Embeddings");
+    fill("Key", "40");
+    key(Qt::Key_Return);
+    press("Nearest keys");
+    EXPECT_THAT(rows("Nearest rows"), ElementsAre("50", "2", "1"));
+    press("Over the run");
+    EXPECT_THAT(rows("The row over the run", 2), ElementsAre("model-10 | absent", "model-20 | 44.72"));
+
+    go_to_tab("Variables");
+    auto& map = find<ui::HeatMap>("Heat map");
+    click(map, map.point_of(1.5, 0.5));
+    press("Rows");
+    EXPECT_EQ(label("Chosen row"), "Key 40");
+    EXPECT_THAT(rows("Nearest rows"), ElementsAre("50", "2", "1"));
 }
 
 TEST_F(Embeddings, TheNaNBannerNamesTheTableAndItsWildKeyComesFirst) {

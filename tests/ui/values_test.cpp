@@ -65,7 +65,7 @@ TEST_F(Pictures, ANaNInAnotherPlaneIsNamedAndGoneTo) {
     std::vector<float> kernel(std::size_t{3} * 4 * 5, 1);
     kernel[(2 * 20) + (1 * 5) + 3] = HUGE_VALF;
     Bundle bundle;
-    bundle.add("kernel", {3, 4, 5}, packed(kernel));
+    bundle.add("experts", {3, 4, 5}, packed(kernel));
     open(bundle.write(folder, "m"));
     EXPECT_EQ(label("Remark"), "The first is at [2, 1, 3]");
     press("Zoom to them");

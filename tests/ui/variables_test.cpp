@@ -4,10 +4,13 @@
 #include <QHeaderView>
 #include <QSpinBox>
 
+#include <cmath>
+
 #include "tests/support/builders.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/variables/value_grid.h"
 #include "ui/widgets/fact_list.h"
+#include "ui/widgets/figure_row.h"
 
 namespace ckptscope::test {
 namespace {
@@ -144,6 +147,55 @@ TEST_F(Variables, AParameterWithoutAShapeTakesOneFromTheUser) {
     choose_file(settings / "w.npy");
     EXPECT_THAT(read_file(settings / "w.npy"),
                 testing::AllOf(HasSubstr("(2, 3)"), testing::EndsWith(packed(counting(6)))));
+}
+
+TEST_F(Variables, AScopeHasTotalsOverItsWeightsAlone) {
+    Bundle bundle;
+    bundle.add("net/a", {2}, packed<float>({1, 3}));
+    bundle.add("net/a/Adagrad", {2}, packed<float>({100, NAN}));
+    bundle.add("net/b", {2}, packed<float>({5, 7}));
+    bundle.add("other", {4}, packed(counting(4)));
+    const Scratch folder;
+    open(bundle.write(folder, "m"));
+    EXPECT_THAT(rows("Variables", 8), Contains("net |  | 4 params | 24 B |  |  | 2.236 | 1"));
+    click_row("Variables", "net");
+    EXPECT_EQ(label("Parameters"), "4");
+    EXPECT_EQ(label("Share of all"), "50.0%");
+    EXPECT_EQ(label("Optimizer state"), "8 B");
+    EXPECT_EQ(label("Mean"), "4");
+    EXPECT_EQ(label("Max"), "7");
+    EXPECT_EQ(label("Remark"), "Its slots or buffers hold 1 NaN or Inf.");
+    click_row("Parts of the scope", "b");
+    key(Qt::Key_Return);
+    EXPECT_EQ(selected(), "net/b");
+    EXPECT_EQ(label("Mean"), "6");
+}
+
+TEST_F(Variables, StatisticsLoseDigitsAndThenFiguresButAreNeverElided) {
+    ui::FigureRow* row = ui::statistics_row();
+    const std::unique_ptr<QWidget> owner(ui::stack({row}, nullptr));
+    row->set_figures(ui::statistics_figures({.zeros = 123'456'789,
+                                             .min = -0.0001234848,
+                                             .max = 1.234e-12,
+                                             .mean = -1.234e-15,
+                                             .deviation = 0.001234,
+                                             .l2 = 1234.5}));
+    owner->show();
+    const auto shown_at = [&](int width) {
+        owner->resize(width, 60);
+        settle();
+        std::vector<std::string> texts;
+        for (const QLabel* figure : row->findChildren<QLabel*>()) {
+            if (figure->isVisible() && !figure->accessibleName().isEmpty()) {
+                EXPECT_GE(figure->width(), figure->sizeHint().width());
+                EXPECT_TRUE(row->rect().contains(figure->geometry()));
+                texts.push_back(figure->text().toStdString());
+            }
+        }
+        return texts;
+    };
+    EXPECT_THAT(shown_at(900), testing::AllOf(testing::SizeIs(7), Contains("−0.0001235")));
+    EXPECT_THAT(shown_at(300), testing::AllOf(testing::SizeIs(testing::Lt(7)), Contains("−0.00012")));
 }
 
 TEST_F(Variables, NamesStayTextInTooltipsAndExports) {

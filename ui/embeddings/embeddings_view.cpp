@@ -1,12 +1,13 @@
 #include "ui/embeddings/embeddings_view.h"
 
-#include <QRegularExpressionValidator>
+#include <QStackedWidget>
 
 #include "core/backend/backend.h"
 #include "core/base/natural_order.h"
 #include "core/base/path.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"
+#include "ui/widgets/row_labels.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -75,8 +76,12 @@ EmbeddingsView::EmbeddingsView(Session& session)
       keys_(new RowsTable(
           session, "Notable keys",
           {{.title = "Notable keys"}, {.title = "Seen", .width = 100, .kind = Column::Kind::Figure}})) {
-    key_->setValidator(new QRegularExpressionValidator(QRegularExpression(R"(\s*-?[0-9]{0,20}\s*)"), key_));
-    QWidget* look = stack({strip({heading("Key"), key_, partial_, kStretch}, 6, 6), found_}, found_);
+    auto* tabs = new Segments({"Row", "Nearest keys", "Over the run"});
+    auto* pages = new QStackedWidget;
+    pages->addWidget(found_);
+    pages->addWidget(neighbours_);
+    pages->addWidget(history_);
+    QWidget* look = stack({strip({heading("Key"), key_, partial_, kStretch, tabs}, 6, 6), pages}, pages);
     QWidget* lower = split_panes("table-figures", Qt::Vertical, plots_,
                                  split_panes("keys", Qt::Horizontal, keys_, look, 370, 845), 250, 250);
     set_content(this, split_panes("embeddings", Qt::Vertical, tables_, lower, 190, 500));
@@ -93,6 +98,11 @@ EmbeddingsView::EmbeddingsView(Session& session)
         keys_->select_index({});
         look_up();
     });
+    connect(tabs, &Segments::chosen, pages, &QStackedWidget::setCurrentIndex);
+    connect(neighbours_, &NeighboursTable::row_wanted, this, [this](std::int64_t key) {
+        key_->setText(QString::number(key));
+        Q_EMIT key_->returnPressed();
+    });
     connect(&session, &Session::document_changed, this, &EmbeddingsView::list_tables);
     connect(&session, &Session::selection_changed, this, &EmbeddingsView::follow_selection);
     connect(&session.scans(), &ScanResults::statistics_changed, tables_->viewport(),
@@ -103,6 +113,7 @@ void EmbeddingsView::list_tables() {
     const DocumentPtr document = session_->document();
     surveying_.drop();
     shown_.reset();
+    show_key_note("Select a table.");
     listed_ = document ? document->checkpoint.tables : std::vector<TablePtr>();
     const auto family_of = [](const TablePtr& table) {
         return table->slot_of.empty() ? table->name.text() : table->slot_of;
@@ -177,13 +188,29 @@ void EmbeddingsView::list_keys(const TableSurvey& survey) {
     look_up();
 }
 
+void EmbeddingsView::show_key_note(const QString& note) {
+    found_->show_note(note);
+    neighbours_->show_note(note);
+    history_->show_note(note);
+}
+
 void EmbeddingsView::look_up() {
-    const std::optional<std::int64_t> key = parse_number<std::int64_t>(key_->text().trimmed().toStdString());
-    if (!key || !shown_) {
-        found_->show_note(key_->text().trimmed().isEmpty() ? "Type a key to see its row, with its slots."
-                                                           : "A key is a signed 64-bit integer.");
+    const CheckpointPtr& model = session_->document()->by_tables;
+    const std::optional<std::size_t> index = shown_ ? model->index_of(shown_->name.text()) : std::nullopt;
+    const VariableRef variable = index ? VariableRef(model, *index) : VariableRef();
+    const RowLabels labels = RowLabels::of(*session_, variable.get());
+    const std::optional<std::int64_t> key = labels.parse(key_->text());
+    if (!variable || key_->text().trimmed().isEmpty()) {
+        show_key_note("Type a key to see its row, with its slots.");
         return;
     }
+    if (!key) {
+        show_key_note(labels.vocabulary ? "The vocabulary has no such word."
+                                        : "A key is a signed 64-bit integer.");
+        return;
+    }
+    neighbours_->show_row(variable, *key);
+    history_->show_row(variable, *key);
     const Checkpoint& checkpoint = session_->document()->checkpoint;
     const TablePtr weights = shown_->slot_of.empty() ? shown_ : table_named(checkpoint, shown_->slot_of);
     const CheckpointPtr& handle = session_->document()->handle;

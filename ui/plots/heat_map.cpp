@@ -7,6 +7,7 @@
 #include "ui/plots/colours.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/row_labels.h"
 
 namespace ckptscope::ui {
 namespace {
@@ -20,9 +21,11 @@ std::pair<std::uint64_t, std::uint64_t> touched(const Range& view, std::uint64_t
     return {first, std::clamp(static_cast<std::uint64_t>(std::ceil(view.high)), first + 1, length) - first};
 }
 
-QString span_text(const QString& noun, std::uint64_t first, std::uint64_t count) {
-    return count == 1 ? noun + " " + qstr(first)
-                      : noun + "s " + qstr(first) + " – " + qstr(first + count - 1);
+void zoom_around(Zoom& zoom, std::uint64_t index) {
+    constexpr double kLinesAround = 48;
+    zoom.reset();
+    zoom.magnify(zoom.view().length() / kLinesAround, 0);
+    zoom.pan(static_cast<double>(index) - (kLinesAround / 2));
 }
 
 }  // namespace
@@ -33,6 +36,7 @@ void HeatMap::show_subject(Subject subject) {
     subject_ = std::move(subject);
     fetching_.drop();
     requested_.reset();
+    marked_row_.reset();
     pictures_.clear();
     images_.clear();
     row_zoom_.set_bounds({.high = static_cast<double>(subject_.plane.rows())}, 1);
@@ -51,13 +55,32 @@ void HeatMap::set_logarithmic(bool on) {
 }
 
 void HeatMap::show_row(std::uint64_t row) {
-    constexpr double kRowsAround = 48;
     if (empty_note().isEmpty()) {
         column_zoom_.reset();
-        row_zoom_.reset();
-        row_zoom_.magnify(row_zoom_.view().length() / kRowsAround, 0);
-        row_zoom_.pan(static_cast<double>(row) - (kRowsAround / 2));
+        zoom_around(row_zoom_, row);
         view_changed();
+    }
+}
+
+void HeatMap::show_column(std::uint64_t column) {
+    if (empty_note().isEmpty()) {
+        row_zoom_.reset();
+        zoom_around(column_zoom_, column);
+        view_changed();
+    }
+}
+
+void HeatMap::mark_row(std::optional<std::uint64_t> row) {
+    marked_row_ = row;
+    update();
+}
+
+void HeatMap::click(const QPoint& at) {
+    if (const std::size_t index = panel_at(at.x()); panel(index).contains(at)) {
+        Q_EMIT picked(
+            std::min(static_cast<std::uint64_t>(rows().value(at.y() + 0.5)), subject_.plane.rows() - 1),
+            std::min(static_cast<std::uint64_t>(columns(index).value(at.x() + 0.5)),
+                     subject_.plane.columns() - 1));
     }
 }
 
@@ -159,8 +182,10 @@ void HeatMap::view_changed() {
 Download HeatMap::download_for(const PictureRequest& request) const {
     // Whole rows are downloaded: the gaps between columns are too short to be worth separate requests.
     const std::uint64_t whole = remote_bytes(subject_.variable.get()) + remote_bytes(subject_.before.get());
-    const double share = static_cast<double>(request.window.rows * request.plane.columns()) /
-                         static_cast<double>(subject_.variable->count());
+    const std::uint64_t values = request.plane.is_transposed()
+                                     ? request.window.columns * request.plane.rows()
+                                     : request.window.rows * request.plane.columns();
+    const double share = static_cast<double>(values) / static_cast<double>(subject_.variable->count());
     return session().download_for_selection(
         "Heat map", static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(whole))));
 }
@@ -211,8 +236,7 @@ QString HeatMap::describe(const QPoint& at) const {
     const auto [cell_row, cell_column] = picture.cell_holding(row, column);
     const Picture::Cell& cell = picture.at(cell_row, cell_column);
     const Window part = picture.window_of(cell_row, cell_column);
-    QStringList lines = {span_text("row", part.top, part.rows) + ", " +
-                         span_text("column", part.left, part.columns)};
+    QStringList lines = {place_text(subject_.plane, part, RowLabels::of(session(), subject_.variable.get()))};
     if (part.rows * part.columns > 1) {
         lines << qformat("mean %1, farthest from zero %2", rounded_text(cell.mean),
                          rounded_text(cell.extreme));
@@ -227,6 +251,7 @@ QString HeatMap::describe(const QPoint& at) const {
 
 void HeatMap::draw(QPainter& painter) const {
     draw_axes(painter);
+    draw_mark(painter);
     for (std::size_t index = 0; index < images_.size(); ++index) {
         painter.setClipRect(panel(index));
         images_[index].draw(painter, rows(), columns(index));
@@ -246,6 +271,19 @@ void HeatMap::draw(QPainter& painter) const {
                           QSize(text_width(note, kLabelStyle) + px(14), px(20)));
         painter.fillRect(badge, theme().surface);
         draw_text(painter, badge, note, {.type = Type::Small}, Qt::AlignHCenter);
+    }
+}
+
+void HeatMap::draw_mark(QPainter& painter) const {
+    const QPointF tip(panel(0).left() - 1,
+                      marked_row_ ? rows().pixel(static_cast<double>(*marked_row_) + 0.5) : -1);
+    if (tip.y() >= rows().pixels.low && tip.y() <= rows().pixels.high) {
+        painter.save();
+        painter.setRenderHint(QPainter::Antialiasing);
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(theme().accent);
+        painter.drawPolygon(QPolygonF({tip, tip - QPointF(px(7), px(5)), tip - QPointF(px(7), -px(5))}));
+        painter.restore();
     }
 }
 

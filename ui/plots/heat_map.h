@@ -29,13 +29,21 @@ public:
     void set_logarithmic(bool on) override;
     /// Zooms to the rows around `row`.
     void show_row(std::uint64_t row);
+    void show_column(std::uint64_t column);
+    /// Points at a row from the margin, until the subject changes.
+    void mark_row(std::optional<std::uint64_t> row);
 
     /// The pictures in view. Empty until they have been read.
     const std::vector<Picture>& pictures() const { return pictures_; }
     QPointF point_of(double row, double column, std::size_t panel = 0) const;
     QString describe(const QPoint& at) const override;
 
+Q_SIGNALS:
+    /// The user has clicked a value of the plane.
+    void picked(std::uint64_t row, std::uint64_t column);
+
 protected:
+    void click(const QPoint& at) override;
     QString empty_note() const override;
     void draw(QPainter& painter) const override;
     std::vector<Zoomable> zoomables() override;
@@ -56,10 +64,12 @@ private:
     Download download_for(const PictureRequest& request) const;
     void fetch(const PictureRequest& request);
     void colour();
+    void draw_mark(QPainter& painter) const;
     void draw_axes(QPainter& painter) const;
     void draw_key(QPainter& painter, std::size_t panel) const;
 
     Subject subject_;
+    std::optional<std::uint64_t> marked_row_;
     Zoom row_zoom_;
     Zoom column_zoom_;
     Shading style_;

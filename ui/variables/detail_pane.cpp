@@ -12,24 +12,29 @@
 
 namespace ckptscope::ui {
 
-DetailPane::DetailPane(Session& session) : session_(&session), export_(make_export_button()) {
+DetailPane::DetailPane(Session& session, const FarOutliers& outliers)
+    : session_(&session), statistics_(new StatisticsStrip(session, outliers)), export_(make_export_button()) {
     auto* pages = new QStackedWidget;
     pages->addWidget(stack({strip({heat_map_controls(heat_map_)}, 0, 2), heat_map_}, heat_map_));
     pages->addWidget(
         stack({strip({scale_buttons(histogram_), kStretch, zoom_buttons(histogram_)}, 0, 2), histogram_},
               histogram_));
     pages->addWidget(stack({grid_, rule(), strip({caption("Cell"), cell_, value_, kStretch})}, grid_));
+    pages->addWidget(rows_);
     pages->addWidget(info_);
-    cell_->setToolTip("Type a row, or a row and a column, and press Enter");
+    cell_->setToolTip("Type a row, a row and a column, or a word, and press Enter");
     subtitle_->setSizePolicy(QSizePolicy::Minimum, QSizePolicy::Preferred);
+    QWidget* figures = stack({statistics_}, nullptr);
     stack({strip({title_, subtitle_, kStretch}, 12, 0), strip({tabs_, kStretch, export_}), chooser_, pages,
-           statistics_},
+           figures},
           pages, this);
     setMinimumWidth(px(360));
 
-    connect(tabs_, &Segments::chosen, this, [this, pages](int page) {
+    connect(tabs_, &Segments::chosen, this, [this, pages, figures](int page) {
         pages->setCurrentIndex(page);
         chooser_->setVisible(page == HeatMapPage || page == ValuesPage);
+        figures->setVisible(page != MatrixPage);
+        show_title();
     });
     connect(chooser_, &PlaneChooser::changed, this, &DetailPane::show_plane);
     connect(grid_, &ValueGrid::current_changed, this, &DetailPane::show_current_value);
@@ -38,7 +43,31 @@ DetailPane::DetailPane(Session& session) : session_(&session), export_(make_expo
         const std::uint64_t row = chooser_->go_to(position);
         heat_map_->show_row(row);
         grid_->go_to({.row = row});
-        tabs_->set_current(tabs_->current() == ValuesPage ? ValuesPage : HeatMapPage);
+        show_values_or_map();
+    });
+    connect(statistics_, &StatisticsStrip::outlier_wanted, this, [this](const FarOutlier& outlier) {
+        if (outlier.is_a_column) {
+            go_to_column(outlier.index);
+        } else {
+            go_to_row(outlier.index);
+            pick(static_cast<std::uint64_t>(outlier.index), 0);
+        }
+        show_values_or_map();
+    });
+    connect(heat_map_, &HeatMap::picked, this, &DetailPane::pick);
+    connect(grid_, &ValueGrid::picked, this, &DetailPane::pick);
+    connect(rows_, &RowsPage::row_chosen, this, [this](std::int64_t row) {
+        if (!matrix()->table) {
+            go_to_row(row);
+        }
+    });
+    connect(rows_, &RowsPage::column_chosen, this, [this](std::int64_t column) {
+        go_to_column(column);
+        show_values_or_map();
+    });
+    connect(rows_, &RowsPage::heat_map_wanted, this, [this] {
+        go_to_row(rows_->row().value_or(0));
+        show_values_or_map();
     });
     connect(&session, &Session::selection_changed, this, &DetailPane::show_variable);
     connect(&session, &Session::health_changed, this,
@@ -66,7 +95,9 @@ QPushButton* DetailPane::make_export_button() {
         menu->addAction("Selected &values as CSV…", this, [=, this] { export_part(selection(), false); })};
     connect(button, &QPushButton::clicked, menu, [this, button, menu, of_selection] {
         for (QAction* action : of_selection) {
-            action->setEnabled(tabs_->current() == ValuesPage && chooser_->variable()->count() > 0);
+            // Some columns of a flattened plane are no rectangular part of the variable.
+            action->setEnabled(tabs_->current() == ValuesPage && chooser_->variable()->count() > 0 &&
+                               chooser_->plane().parts(grid_->selection()).size() == 1);
         }
         menu->popup(button->mapToGlobal(button->rect().bottomLeft()));
     });
@@ -74,7 +105,7 @@ QPushButton* DetailPane::make_export_button() {
 }
 
 void DetailPane::export_part(const Box& box, bool as_npy) {
-    export_file(this, *session_, title_->text(), as_npy ? ".npy" : ".csv",
+    export_file(this, *session_, qstr(chooser_->variable()->display_name()), as_npy ? ".npy" : ".csv",
                 [backend = session_->backend(), variable = chooser_->variable(), box, as_npy](
                     const Sink& sink, JobContext& job) {
                     (as_npy ? write_npy : write_csv)(
@@ -87,19 +118,124 @@ void DetailPane::show_variable() {
     if (const std::optional<std::size_t> index = session_->selected()) {
         variable = {session_->document()->handle, *index};
     }
-    title_->set_text(variable ? qstr(variable->display_name()) : QString());
-    subtitle_->set_text(variable ? qstr(name_of(variable->dtype)) + "   " + qstr(shape_text(variable->shape))
-                                 : QString());
     export_->setVisible(variable && variable->dtype != DType::Opaque);
     info_->set_lines(variable_facts(*session_));
+    reading_key_.drop();
     chooser_->set_variable(std::move(variable));
+    show_title();
     show_histogram();
+    go_to_wanted_word();
+}
+
+void DetailPane::show_title() {
+    const std::optional<std::size_t> index = session_->selected();
+    const Variable* variable = index ? &session_->document()->variable(*index) : nullptr;
+    // The Rows page shows a keyed table whole, and the other pages one of its entries.
+    if (const VariableRef whole = matrix(); whole && whole->table && tabs_->current() == MatrixPage) {
+        variable = whole.get();
+    }
+    title_->set_text(variable != nullptr ? qstr(variable->display_name()) : QString());
+    subtitle_->set_text(variable != nullptr
+                            ? qstr(name_of(variable->dtype)) + "   " + qstr(shape_text(variable->shape))
+                            : QString());
 }
 
 void DetailPane::show_plane() {
     heat_map_->show_subject({.variable = chooser_->variable(), .plane = chooser_->plane()});
     grid_->show_plane(chooser_->variable(), chooser_->plane());
     statistics_->set_variable(chooser_->variable());
+    rows_->show_variable(matrix());
+    mark_row();
+}
+
+void DetailPane::show_values_or_map() {
+    tabs_->set_current(tabs_->current() == ValuesPage ? ValuesPage : HeatMapPage);
+}
+
+VariableRef DetailPane::matrix() const {
+    const DocumentPtr& document = session_->document();
+    const std::optional<std::size_t> index = session_->selected();
+    const std::optional<std::size_t> table = index && document->traits[*index].table
+                                                 ? document->model().index_of(document->model_name(*index))
+                                                 : std::nullopt;
+    return table ? VariableRef(document->by_tables, *table) : chooser_->variable();
+}
+
+void DetailPane::go_to_row(std::int64_t row) {
+    chooser_->show_matrix();
+    heat_map_->show_row(static_cast<std::uint64_t>(row));
+    grid_->go_to({.row = static_cast<std::uint64_t>(row)});
+    mark_row();
+}
+
+void DetailPane::go_to_column(std::int64_t column) {
+    chooser_->show_matrix();
+    heat_map_->show_column(static_cast<std::uint64_t>(column));
+    grid_->go_to({.column = static_cast<std::uint64_t>(column)});
+}
+
+void DetailPane::set_wanted_word(const QString& word) {
+    if (std::exchange(wanted_word_, word) != word) {
+        go_to_wanted_word();
+    }
+}
+
+void DetailPane::go_to_wanted_word() {
+    const RowLabels labels = RowLabels::of(*session_, matrix().get());
+    if (const std::optional<std::int64_t> row = labels.row_of_word(wanted_word_)) {
+        rows_->show_row(*row);
+        if (!labels.are_keys) {
+            go_to_row(*row);
+        }
+    }
+}
+
+void DetailPane::mark_row() {
+    const std::optional<Plane>& whole = chooser_->matrix();
+    const std::optional<std::int64_t> row = rows_->row();
+    const bool is_drawn = row && whole && whole->row_axis == chooser_->plane().row_axis && !matrix()->table;
+    heat_map_->mark_row(is_drawn ? std::optional(static_cast<std::uint64_t>(row.value_or(0))) : std::nullopt);
+}
+
+void DetailPane::pick(std::uint64_t row, std::uint64_t column) {
+    if (matrix()->table) {
+        pick_key_at(row);
+    } else if (const std::optional<Plane>& whole = chooser_->matrix()) {
+        rows_->show_row(
+            static_cast<std::int64_t>(whole->cell_of(chooser_->plane().index(row, column)).first));
+        mark_row();
+    }
+}
+
+void DetailPane::pick_key_at(std::uint64_t row) {
+    const Document& document = *session_->document();
+    const auto& endings = matrix()->table->scheme->admitted;
+    const std::string& name = chooser_->variable()->name;
+    const std::string_view ending = endings[KeyColumn::Values];
+    const std::optional<std::size_t> keys =
+        name.ends_with(ending)
+            ? document.checkpoint.index_of(
+                  name.substr(0, name.size() - ending.size()).append(endings[KeyColumn::Keys]))
+            : std::nullopt;
+    if (!keys) {
+        return;
+    }
+    const Box place{.start = {row}, .shape = {1}};
+    reading_key_.start(
+        "Reading a key",
+        session_->backend_call(&Backend::read_boxes, VariableRef(document.handle, *keys), place,
+                               std::vector{place}, ValueChecks::WhereCheap),
+        [this, row](const BoxValues& read) {
+            const BoxValues::Part& part = read.parts.at(0);
+            if (part.failure) {
+                session_->report(*part.failure);
+            } else if (const std::optional<std::int64_t> key =
+                           parse_number<std::int64_t>(part.values.text(0))) {
+                rows_->show_row(*key);
+                heat_map_->mark_row(row);
+            }
+        },
+        session_->reporter());
 }
 
 void DetailPane::show_histogram() {
@@ -130,17 +266,31 @@ void DetailPane::go_to_typed_cell() {
     static const QRegularExpression grouping(R"((?<=\d),(?=\d{3}\b))");
     static const QRegularExpression separator(R"([^\d-]+)");
     static const QRegularExpression plain_pair(R"(^\s*-?\d+,\d+\s*$)");
+    static const QRegularExpression only_numbers(R"(^[-\d,\s]*\d[-\d,\s]*$)");
+    const QString typed = cell_->text().trimmed();
     const Plane& plane = chooser_->plane();
     const bool is_pair = plane.column_axis && plain_pair.match(cell_->text()).hasMatch();
     const QStringList numbers =
         (is_pair ? cell_->text() : cell_->text().remove(grouping)).split(separator, Qt::SkipEmptyParts);
     const auto index = [&numbers](int which, std::uint64_t length) {
-        const std::int64_t typed = numbers.value(which).toLongLong();
+        const std::int64_t number = numbers.value(which).toLongLong();
         return static_cast<std::uint64_t>(
-            typed >= 0 ? typed : std::max<std::int64_t>(0, static_cast<std::int64_t>(length) + typed));
+            number >= 0 ? number : std::max<std::int64_t>(0, static_cast<std::int64_t>(length) + number));
     };
+    const RowLabels labels = RowLabels::of(*session_, chooser_->variable().get());
+    const bool is_a_word = labels.vocabulary && !only_numbers.match(cell_->text()).hasMatch();
+    const std::optional<std::int64_t> row = is_a_word ? labels.parse(typed) : std::nullopt;
+    if (is_a_word && !row) {
+        value_->set_state(qformat("The vocabulary has no “%1”.", typed.toStdString()), Icon::None,
+                          Tone::Muted);
+        return;
+    }
     cell_->setModified(false);
-    grid_->go_to({.row = index(0, plane.rows()), .column = index(1, plane.columns())});
+    row ? go_to_row(*row)
+        : grid_->go_to({.row = index(0, plane.rows()), .column = index(1, plane.columns())});
+    if (chooser_->variable() && chooser_->variable()->count() > 0) {
+        pick(grid_->current().row, grid_->current().column);
+    }
     grid_->setFocus();
 }
 

@@ -3,6 +3,7 @@
 #include <QGridLayout>
 #include <QSpinBox>
 
+#include "core/model/checkpoint/matrix_view.h"
 #include "core/model/tensor/slice.h"
 #include "ui/style/text.h"
 
@@ -17,6 +18,18 @@ QString example_shape(std::uint64_t count) {
         columns = count % width == 0 ? width : columns;
     }
     return QString("%1 x %2").arg(count / columns).arg(columns);
+}
+
+/// Other variables of three axes, such as stacked experts or heads, are better seen one plane at a time.
+bool is_convolution(const VariableRef& variable, const MatrixView& view) {
+    if (variable->shape.size() <= 2 || view.rows == 1) {
+        return false;
+    }
+    if (variable.checkpoint()->format.framework == "TensorFlow") {
+        return view.is_transposed;
+    }
+    return variable->shape.size() > 3 ||
+           lower_case(variable->display_name()).find("conv") != std::string::npos;
 }
 
 }  // namespace
@@ -60,16 +73,34 @@ void PlaneChooser::apply_shape() {
             shape_note_->set_state(capitalised(qstr(error.problem().cause)), Icon::Warning, Tone::Warning);
         }
     }
-    if (const Shape shape = viewed_ ? viewed_->shape : Shape(); shape != plane_.shape) {
-        plane_ = Plane::of(shape);
-    }
+    choose_plane();
     list_axes();
     Q_EMIT changed();
 }
 
+void PlaneChooser::choose_plane() {
+    const Shape shape = viewed_ ? viewed_->shape : Shape();
+    const std::optional<MatrixView> view =
+        viewed_ ? MatrixView::of(*viewed_, viewed_.checkpoint()->format) : std::nullopt;
+    const std::optional<Plane> matrix =
+        view ? std::optional(Plane::flattened(shape, view->is_transposed)) : std::nullopt;
+    // The user's choice is kept for variables of the same kind, and so from save to save.
+    if (std::exchange(matrix_, matrix) != matrix || shape != plane_.shape) {
+        plane_ = view && matrix && is_convolution(viewed_, *view) ? *matrix : Plane::of(shape);
+    }
+}
+
+void PlaneChooser::show_matrix() {
+    if (matrix_ && matrix_->shape.size() > 2 && plane_ != *matrix_) {
+        plane_ = *matrix_;
+        list_axes();
+        Q_EMIT changed();
+    }
+}
+
 std::uint64_t PlaneChooser::go_to(std::uint64_t position) {
     const Index index = unflatten(position, plane_.shape);
-    if (plane_.shape.size() > 2) {
+    if (plane_.shape.size() > 2 && !plane_.is_flattened) {
         plane_.held = index;
         list_axes();
         Q_EMIT changed();
@@ -78,6 +109,12 @@ std::uint64_t PlaneChooser::go_to(std::uint64_t position) {
 }
 
 void PlaneChooser::choose_axis(bool for_rows, int axis) {
+    if (static_cast<std::size_t>(axis) == plane_.shape.size()) {
+        show_matrix();
+        return;
+    }
+    plane_.is_flattened =
+        plane_.is_flattened && for_rows && plane_.row_axis == static_cast<std::size_t>(axis);
     std::optional<std::size_t>& chosen = for_rows ? plane_.row_axis : plane_.column_axis;
     std::optional<std::size_t>& other = for_rows ? plane_.column_axis : plane_.row_axis;
     if (other == static_cast<std::size_t>(axis)) {
@@ -101,7 +138,8 @@ void PlaneChooser::list_axes() {
         const QString title = QString("axis %1 (%2)").arg(axis).arg(qstr(plane_.shape[axis]));
         rows_->addItem(title);
         columns_->addItem(title);
-        if (axis == plane_.row_axis || axis == plane_.column_axis || plane_.shape[axis] == 1) {
+        if (plane_.is_flattened || axis == plane_.row_axis || axis == plane_.column_axis ||
+            plane_.shape[axis] == 1) {
             continue;
         }
         auto* index = named(QString("Index on axis %1").arg(axis), new QSpinBox);
@@ -117,10 +155,14 @@ void PlaneChooser::list_axes() {
         grid->addWidget(index, held / kHeldPerLine, held % kHeldPerLine);
         ++held;
     }
+    if (has_choice && matrix_) {
+        columns_->addItem(qformat("all others (%1)", matrix_->columns()));
+    }
     grid->setColumnStretch(kHeldPerLine, 1);
     held_row_->setVisible(held > 0);
     rows_->setCurrentIndex(static_cast<int>(plane_.row_axis.value_or(0)));
-    columns_->setCurrentIndex(static_cast<int>(plane_.column_axis.value_or(0)));
+    columns_->setCurrentIndex(
+        static_cast<int>(plane_.is_flattened ? plane_.shape.size() : plane_.column_axis.value_or(0)));
 }
 
 }  // namespace ckptscope::ui

@@ -9,7 +9,8 @@
 namespace ckptscope::ui {
 
 /// Chooses how a variable is shown in 2D: a shape if none was saved, and for a rank above 2, the two axes to
-/// show and a fixed index on the others. It hides itself when there is nothing to choose.
+/// show and a fixed index on the others. A convolution starts as its output channels by all other axes. It
+/// hides itself when there is nothing to choose.
 class PlaneChooser : public QWidget {
     Q_OBJECT
 
@@ -25,12 +26,17 @@ public:
 
     /// Moves to the plane that holds the element at a row-major position, and returns its row there.
     std::uint64_t go_to(std::uint64_t position);
+    /// The plane of the variable's `MatrixView`, if it has one.
+    const std::optional<Plane>& matrix() const { return matrix_; }
+    /// Moves to a plane that has the rows and columns of `matrix()`.
+    void show_matrix();
 
 Q_SIGNALS:
     void changed();
 
 private:
     void apply_shape();
+    void choose_plane();
     void choose_axis(bool for_rows, int axis);
     void list_axes();
 
@@ -38,6 +44,7 @@ private:
     VariableRef stored_;
     VariableRef viewed_;
     Plane plane_;
+    std::optional<Plane> matrix_;
 
     QLineEdit* shape_ = new TextField("Shape for viewing", {}, 130);
     Label* shape_note_ = caption();

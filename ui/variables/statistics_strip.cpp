@@ -2,31 +2,29 @@
 
 #include <fmt/format.h>
 
-#include <QGridLayout>
+#include <utility>
 
 #include "core/model/checkpoint/remote_bytes.h"
+#include "ui/session/open_vocabulary.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"
-#include "ui/widgets/cell_model.h"
+#include "ui/widgets/row_labels.h"
 
 namespace ckptscope::ui {
 
-StatisticsStrip::StatisticsStrip(Session& session)
-    : session_(&session), reselect_row_(strip({remark_, go_, kStretch}, 0)) {
-    const std::array titles = {"Min", "Max", "Mean", "Std", "L2 norm", "Zeros", "NaN, Inf"};
-    auto* sheet = new QWidget;
-    auto* grid = new QGridLayout(sheet);
-    grid->setContentsMargins(px(16), px(8), px(8), px(8));
-    grid->setVerticalSpacing(px(2));
-    grid->setHorizontalSpacing(px(10));
-    for (int column = 0; Label*& figure : scans_) {
-        const QString& title = titles.at(static_cast<std::size_t>(column));
-        figure = new Label({.strong = true});
-        figure->setAccessibleName(title);
-        grid->addWidget(new Label(kLabelStyle, title), 0, column);
-        grid->addWidget(figure, 1, column++);
-    }
-    stack({rule(), sheet, reselect_row_}, nullptr, this);
+StatisticsStrip::StatisticsStrip(Session& session, const FarOutliers& outliers)
+    : session_(&session),
+      outliers_(&outliers),
+      remark_row_(strip({remark_, go_, go_to_outlier_, kStretch}, 0)) {
+    stack({rule(), figures_, remark_row_}, nullptr, this);
+    connect(go_to_outlier_, &QPushButton::clicked, this, [this] {
+        const std::optional<std::size_t> index = session_->selected();
+        if (const FarOutlier* outlier = index ? outliers_->of(*index) : nullptr) {
+            Q_EMIT outlier_wanted(*outlier);
+        }
+    });
+    connect(&outliers, &FarOutliers::changed, this, &StatisticsStrip::refresh);
+    connect(&session.vocabulary(), &OpenVocabulary::changed, this, &StatisticsStrip::refresh);
     connect(go_, &QPushButton::clicked, this, [this] {
         Q_EMIT element_wanted(survey_->not_finite.at(next_band_++ % survey_->not_finite.size()).position);
     });
@@ -49,26 +47,32 @@ void StatisticsStrip::refresh() {
     const std::optional<std::size_t> index = session_->selected();
     setVisible(variable_ && index && is_numeric(variable_->dtype));
     const Outcome<Statistics>* outcome = index ? session_->scans().statistics(*index) : nullptr;
-    std::array<Cell, 7> cells;
-    if (outcome != nullptr && !outcome->failure) {
-        const Statistics& figures = outcome->value;
-        cells = {Cell::of_figure(figures.min),
-                 Cell::of_figure(figures.max),
-                 Cell::of_figure(figures.mean),
-                 Cell::of_figure(figures.deviation),
-                 Cell::of_figure(figures.l2),
-                 Cell::of_count(figures.zeros),
-                 Cell::of_not_finite(figures.not_finite())};
-    }
-    for (std::size_t column = 0; const Cell& cell : cells) {
-        Label* label = scans_.at(column++);
-        label->set_state(cell.text.isEmpty() ? "–" : cell.text, Icon::None, cell.tone);
-        label->setToolTip(plain_tooltip(cell.exact));
-    }
+    figures_->set_figures(outcome != nullptr && !outcome->failure ? statistics_figures(outcome->value)
+                                                                  : std::vector<FigureRow::Figure>());
     show_remark(variable_ ? outcome : nullptr);
 }
 
+QString StatisticsStrip::not_finite_text(const RowSurvey& survey) const {
+    constexpr std::size_t kMostTokens = 3;
+    const RowLabels labels = RowLabels::of(*session_, variable_.get());
+    if (!labels.vocabulary) {
+        return qstr(survey.not_finite_text());
+    }
+    QStringList named;
+    for (const RowSurvey::Band& band : survey.not_finite) {
+        for (std::uint64_t row = band.first;
+             row < band.first + band.count && std::cmp_less(named.size(), kMostTokens); ++row) {
+            named << labels.label(static_cast<std::int64_t>(row));
+        }
+    }
+    const std::uint64_t rest = survey.not_finite_rows - static_cast<std::uint64_t>(named.size());
+    return named.join(", ") + (rest > 0 ? qformat(" and %1 more", rest) : QString());
+}
+
 void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
+    const std::optional<std::size_t> index = session_->selected();
+    const QString outlier = index && variable_ ? outliers_->text(*index) : QString();
+    go_to_outlier_->hide();
     remark_->set_state({}, Icon::None, Tone::Plain);
     if (outcome != nullptr && outcome->failure) {
         remark_->set_state(qstr(Finding::error(*outcome->failure).summary()), Icon::Warning, Tone::Warning);
@@ -78,13 +82,16 @@ void StatisticsStrip::show_remark(const Outcome<Statistics>* outcome) {
                            Icon::NotFinite, Tone::NotFinite);
     } else if (survey_) {
         remark_->set_state(
-            qformat("In %1: %2", count_of(survey_->not_finite_rows, "row"), survey_->not_finite_text()),
+            qformat("In %1: %2", count_of(survey_->not_finite_rows, "row"), not_finite_text(*survey_)),
             Icon::NotFinite, Tone::NotFinite);
     } else if (outcome != nullptr && is_huge_value(variable_->dtype, outcome->value.largest())) {
         remark_->set_state("Huge values, which often come before a NaN.", Icon::Warning, Tone::Warning);
+    } else if (!outlier.isEmpty()) {
+        remark_->set_state("The norm of " + outlier, Icon::Ring, Tone::Muted);
+        go_to_outlier_->show();
     }
     go_->setVisible(survey_ && !survey_->not_finite.empty());
-    reselect_row_->setVisible(!remark_->text().isEmpty());
+    remark_row_->setVisible(!remark_->text().isEmpty());
     if (isVisible() && outcome != nullptr && outcome->value.not_finite() > 0 && variable_->count() > 1 &&
         !std::exchange(has_surveyed_, true)) {
         surveying_.start(

@@ -4,10 +4,12 @@
 #include <QMenu>
 #include <QScopedValueRollback>
 #include <QScrollBar>
+#include <QToolTip>
 
 #include <algorithm>
 #include <cmath>
 
+#include "ui/session/open_vocabulary.h"
 #include "ui/style/painting.h"
 #include "ui/style/text.h"
 #include "ui/widgets/controls.h"
@@ -35,61 +37,17 @@ std::uint64_t place_bar(QScrollBar* bar, std::uint64_t first, std::uint64_t page
     return first;
 }
 
-GridCells::Value value_of(const Values& values, std::size_t index) {
-    constexpr std::size_t kMostStringBytes = 2000;
-    if (values.dtype() == DType::String) {
-        const std::string_view bytes = values.string(index);
-        const QString text =
-            qstr(bytes.substr(0, kMostStringBytes)) + (bytes.size() > kMostStringBytes ? "…" : "");
-        return {.text = text, .exact = text};
-    }
-    const double number = values.number(index);
-    GridCells::Value value{.text = qstr_number(values.rounded_text(index, 4)),
-                           .exact = qstr_number(values.text(index))};
-    if (kind_of(values.dtype()) == DTypeKind::Float && std::abs(number) >= 0.001 && std::abs(number) < 1000) {
-        value.text =
-            QString::number(number, 'f', std::abs(number) < 100 ? 4 : 3);  // Aligns the decimal points.
-    }
-    if (!std::isfinite(number) || number == 0) {
-        value.tone = number == 0 ? Tone::Faint : Tone::NotFinite;
-    }
-    return value;
-}
-
-GridCells::Value failed_value(const Error& failure) {
-    return {.text = failure.problem().is_stale ? "changed" : "lost",
-            .exact = qstr(Finding::error(failure.problem()).summary()),
-            .tone = Tone::Warning};
-}
-
 }  // namespace
-
-GridCells GridCells::read(const Backend& backend, const VariableRef& variable, const Plane& plane,
-                          const Window& window, JobContext& job) {
-    const Box box = plane.box(window);
-    const BoxValues read = backend.read_boxes(variable, box, {box}, ValueChecks::WhereCheap, job);
-    // Kept in the variable's own order. The plane may show it transposed.
-    std::vector<Value> stored(box.count());
-    for (const BoxValues::Part& part : read.parts) {
-        for (std::size_t position = 0; position < part.box.count(); ++position) {
-            Index index = unflatten(position, part.box.shape);
-            std::ranges::transform(index, part.box.start, index.begin(), std::plus());
-            stored[box.position_of(index)] =
-                part.failure ? failed_value(*part.failure) : value_of(part.values, position);
-        }
-    }
-    GridCells cells{.window = window, .is_unchecked = read.has_skipped_a_check};
-    for (std::uint64_t row = window.top; row < window.top + window.rows; ++row) {
-        for (std::uint64_t column = window.left; column < window.left + window.columns; ++column) {
-            cells.values.push_back(std::move(stored[box.position_of(plane.index(row, column))]));
-        }
-    }
-    return cells;
-}
 
 ValueGrid::ValueGrid(Session& session) : session_(&session) {
     setAccessibleName("Values");
     setFrameShape(QFrame::NoFrame);
+    connect(&session.vocabulary(), &OpenVocabulary::changed, this, &ValueGrid::take_labels);
+}
+
+void ValueGrid::take_labels() {
+    labels_ = plane_.row_axis == 0U ? RowLabels::of(*session_, variable_.get()) : RowLabels();
+    scroll_to(first_);
 }
 
 void ValueGrid::show_plane(VariableRef variable, const Plane& plane) {
@@ -101,7 +59,7 @@ void ValueGrid::show_plane(VariableRef variable, const Plane& plane) {
     cells_ = {};
     requested_ = {};
     fetching_.drop();
-    scroll_to(first_);
+    take_labels();
     Q_EMIT current_changed();
 }
 
@@ -131,7 +89,7 @@ QSize ValueGrid::cell_size() const {
 }
 
 int ValueGrid::gutter() const {
-    return px(28) + text_width(qstr(plane_.rows()), {.type = Type::Small});
+    return px(28) + token_width() + text_width(qstr(plane_.rows()), {.type = Type::Small});
 }
 
 ValueGrid::Position ValueGrid::page() const {
@@ -174,12 +132,27 @@ void ValueGrid::go_to(Position cell, bool extends_selection) {
     current_ = {.row = std::min(cell.row, plane_.rows() - 1),
                 .column = std::min(cell.column, plane_.columns() - 1)};
     anchor_ = extends_selection ? anchor_ : current_;
+    must_reveal_ = must_reveal_ || !isVisible();
     const auto revealing = [](std::uint64_t first, std::uint64_t page, std::uint64_t wanted) {
         return std::clamp(first, wanted - std::min(wanted, page - 1), wanted);
     };
     scroll_to({.row = revealing(first_.row, page().row, current_.row),
                .column = revealing(first_.column, page().column, current_.column)});
     Q_EMIT current_changed();
+}
+
+void ValueGrid::fit_to_size() {
+    scroll_to(first_);
+    if (must_reveal_) {
+        go_to(current_, true);
+    }
+}
+
+void ValueGrid::pick(Position cell, bool extends_selection) {
+    go_to(cell, extends_selection);
+    if (empty_note().isEmpty()) {
+        Q_EMIT picked(current_.row, current_.column);
+    }
 }
 
 void ValueGrid::scroll_to(Position first) {
@@ -244,6 +217,7 @@ void ValueGrid::copy_selection() {
 }
 
 void ValueGrid::paintEvent(QPaintEvent* /*event*/) {
+    must_reveal_ = false;
     QPainter painter(viewport());
     painter.fillRect(viewport()->rect(), theme().surface);
     if (const QString note = empty_note(); !note.isEmpty()) {
@@ -268,8 +242,7 @@ void ValueGrid::paintEvent(QPaintEvent* /*event*/) {
                             index_style(cell.column == current_.column));
             }
             if (cell.column == window.left && plane_.row_axis) {
-                draw_figure(painter, {0, rect.top(), gutter() - px(8), height}, qstr(cell.row),
-                            index_style(cell.row == current_.row));
+                draw_row_header(painter, cell.row, index_style(cell.row == current_.row));
             }
             draw_value(painter, cell);
         }
@@ -278,6 +251,37 @@ void ValueGrid::paintEvent(QPaintEvent* /*event*/) {
         painter.setPen(theme().accent);
         painter.drawRect(rect_of(current_).adjusted(0, 0, -1, -1));
     }
+}
+
+void ValueGrid::draw_row_header(QPainter& painter, std::uint64_t row, const TextStyle& style) const {
+    const QRect cell = rect_of({.row = row, .column = first_.column});
+    const int end = gutter() - token_width();
+    draw_figure(painter, {0, cell.top(), end - px(8), cell.height()}, qstr(row), style);
+    draw_text(painter, {end, cell.top(), token_width() - px(4), cell.height()},
+              labels_.token(static_cast<std::int64_t>(row)), {.strong = style.strong});
+}
+
+QString ValueGrid::describe(const QPoint& at) const {
+    const Position cell = position_at(at);
+    if (!empty_note().isEmpty() || at.y() < cell_size().height() || cell.row >= plane_.rows()) {
+        return {};
+    }
+    if (at.x() < gutter()) {
+        return labels_.title(static_cast<std::int64_t>(cell.row));
+    }
+    const GridCells::Value* value = value_at(cell);
+    const Window one{.top = cell.row, .left = cell.column, .rows = 1, .columns = 1};
+    return value != nullptr && visible().contains(one)
+               ? place_text(plane_, one, labels_) + "\n" + value->exact
+               : QString();
+}
+
+bool ValueGrid::viewportEvent(QEvent* event) {
+    if (const auto* help = event->type() == QEvent::ToolTip ? dynamic_cast<QHelpEvent*>(event) : nullptr) {
+        QToolTip::showText(help->globalPos(), plain_tooltip(describe(help->pos())), this);
+        return true;
+    }
+    return QAbstractScrollArea::viewportEvent(event);
 }
 
 void ValueGrid::draw_value(QPainter& painter, Position cell) const {
@@ -333,12 +337,12 @@ void ValueGrid::keyPressEvent(QKeyEvent* event) {
         case Qt::Key_End: to = {.row = far ? plane_.rows() : to.row, .column = plane_.columns()}; break;
         default: event->matches(QKeySequence::Copy) ? copy_selection() : event->ignore(); return;
     }
-    go_to(to, event->modifiers().testFlag(Qt::ShiftModifier));
+    pick(to, event->modifiers().testFlag(Qt::ShiftModifier));
 }
 
 void ValueGrid::mousePressEvent(QMouseEvent* event) {
     if (event->button() == Qt::LeftButton) {
-        go_to(position_at(event->pos()), event->modifiers().testFlag(Qt::ShiftModifier));
+        pick(position_at(event->pos()), event->modifiers().testFlag(Qt::ShiftModifier));
     }
 }
 

@@ -25,8 +25,8 @@ std::vector<bool> choose(const Document& document, const VariableTree::Options& 
             (options.show == Flagged && (damaged.contains(index) || options.is_flagged.at(index))) ||
             (options.show == Weights && document.traits[index].role == Role::Weight) ||
             (options.show == OptimizerState && document.is_slot(index));
-        chosen[index] =
-            is_of_kind && (search.finds_lower_case(document.search_text[index]) || index == named);
+        chosen[index] = is_of_kind && (search.finds_lower_case(document.search_text[index]) ||
+                                       index == named || options.with_token.contains(index));
     }
     return chosen;
 }
@@ -218,6 +218,7 @@ VariableTree VariableTree::build(DocumentPtr document, const Options& options,
     VariableTree tree{.document = std::move(document)};
     const std::vector<bool> chosen = choose(*tree.document, options, damaged);
     tree.node_of.resize(chosen.size());
+    tree.is_filtered = std::ranges::count(chosen, false) > 0;
     std::vector<std::size_t> heads;
     std::vector<std::size_t> entries;
     std::set<std::size_t> tables;

@@ -23,6 +23,8 @@ struct VariableTree {
         bool flat = false;
         /// Words that must all occur in a name, ignoring case. A word with `*` or `?` is a glob.
         std::string search;
+        /// Variables that count as found, whatever their names.
+        std::set<std::size_t> with_token;
         Show show = Show::All;
         SortBy sort_by = SortBy::Bytes;
         bool descending = true;
@@ -79,6 +81,8 @@ struct VariableTree {
     std::vector<std::size_t> node_of;
     /// The largest total among the top-level rows. It gets a full-length size bar.
     std::uint64_t most_bytes = 0;
+    /// Whether a search or a filter has left variables out.
+    bool is_filtered = false;
 };
 
 }  // namespace ckptscope::ui

@@ -3,10 +3,13 @@
 #include "ui/session/changes.h"
 #include "ui/session/scan_results.h"
 #include "ui/style/text.h"
+#include "ui/widgets/figure_row.h"
 
 namespace ckptscope::ui {
 
 namespace {
+
+constexpr int kTreeFigureWidth = 82;
 
 /// The value itself if there is only one, otherwise a small histogram.
 Cell value_cell(const Statistics& figures) {
@@ -16,31 +19,46 @@ Cell value_cell(const Statistics& figures) {
     if (figures.not_finite() > 0) {
         return {.text = figures.nan > 0 ? "NaN" : "Inf", .tone = Tone::NotFinite};
     }
-    return Cell::of_figure(figures.min);
+    return fitted_figure(figures.min, kTreeFigureWidth);
 }
 
 }  // namespace
 
-VariablesModel::VariablesModel(const Session& session, QObject* parent)
+VariablesModel::VariablesModel(const Session& session, const FarOutliers& outliers, QObject* parent)
     : CellModel({{.title = "Name"},
                  {.title = "Type", .width = 80, .least_table_width = 860},
                  {.title = "Shape", .width = 116, .kind = Column::Kind::Figure},
                  {.title = "Size", .width = 84, .kind = Column::Kind::Quantity},
                  {.width = 64, .least_table_width = 700},
-                 {.title = "Values", .width = 80, .kind = Column::Kind::Figure, .least_table_width = 520},
-                 {.title = "Std", .width = 82, .kind = Column::Kind::Figure, .least_table_width = 660},
+                 {.title = "Values",
+                  .width = kTreeFigureWidth,
+                  .kind = Column::Kind::Figure,
+                  .least_table_width = 520},
+                 {.title = "Std",
+                  .width = kTreeFigureWidth,
+                  .kind = Column::Kind::Figure,
+                  .least_table_width = 660},
                  {.title = "NaN, Inf", .width = 76, .kind = Column::Kind::Figure}},
                 parent),
-      session_(&session) {}
+      session_(&session),
+      outliers_(&outliers) {}
 
 void VariablesModel::set_tree(VariableTree tree) {
     beginResetModel();
     tree_ = std::move(tree);
+    totals_.clear();
     count_not_finite();
     endResetModel();
 }
 
+void VariablesModel::set_shows_flags(bool on) {
+    if (std::exchange(shows_flags_, on) != on) {
+        set_title(ShapeColumn, on ? "Outlier" : "Shape");
+    }
+}
+
 void VariablesModel::take_statistics() {
+    totals_.forget_partial();
     count_not_finite();
     if (rowCount() > 0) {
         Q_EMIT dataChanged(index(0, NameColumn), index(rowCount() - 1, NotFiniteColumn));
@@ -68,6 +86,9 @@ QModelIndex VariablesModel::index_of_node(std::size_t node) const {
 
 Cell VariablesModel::cell(const QModelIndex& index) const {
     const VariableTree::Node& row = node(index);
+    if (shows_flags_ && index.column() == ShapeColumn) {
+        return row.variable ? outlier_cell(*row.variable, ShapeColumn).value_or(Cell()) : Cell();
+    }
     if (index.column() == NameColumn) {
         return name_cell(row);
     }
@@ -88,19 +109,61 @@ Cell VariablesModel::cell(const QModelIndex& index) const {
         return below;
     }
     if (row.variable) {
-        return index.column() == SizeColumn
-                   ? Cell::of_bytes(tree_.document->traits[*row.variable].bytes)
-                   : variable_cell(tree_.document->variable(*row.variable), own, index.column());
+        return own_cell(*row.variable, index.column());
     }
-    if (row.table && index.column() != SizeColumn) {
-        const KeyedTable& table = *tree_.document->checkpoint.tables[*row.table];
-        const std::optional<Outcome<Statistics>> outcome =
-            is_current() ? session_->scans().statistics(table) : std::nullopt;
-        return variable_cell(*table.admitted.values, outcome ? &*outcome : nullptr, index.column());
+    if (index.column() == SizeColumn) {
+        Cell total = Cell::of_bytes(row.bytes);
+        total.strong = row.parent == 0 && !row.table;
+        return total;
     }
-    Cell total = index.column() == SizeColumn ? Cell::of_bytes(row.bytes) : Cell();
-    total.strong = row.parent == 0 && !row.table;
-    return total;
+    return row.table ? table_cell(*row.table, index.column())
+                     : scope_cell(index.internalId(), index.column());
+}
+
+Cell VariablesModel::table_cell(std::size_t number, int column) const {
+    const KeyedTable& table = *tree_.document->checkpoint.tables[number];
+    const std::optional<Outcome<Statistics>> outcome =
+        is_current() ? session_->scans().statistics(table) : std::nullopt;
+    return variable_cell(*table.admitted.values, outcome ? &*outcome : nullptr, column);
+}
+
+Cell VariablesModel::own_cell(std::size_t variable, int column) const {
+    if (column == SizeColumn) {
+        return Cell::of_bytes(tree_.document->traits[variable].bytes);
+    }
+    const Cell cell = variable_cell(tree_.document->variable(variable), statistics(variable), column);
+    return column == ValueColumn && cell.text.isEmpty() ? outlier_cell(variable, column).value_or(cell)
+                                                        : cell;
+}
+
+std::optional<Cell> VariablesModel::outlier_cell(std::size_t variable, int column) const {
+    const FarOutlier* outlier = shows_flags_ && is_current() ? outliers_->of(variable) : nullptr;
+    if (outlier == nullptr) {
+        return std::nullopt;
+    }
+    const QString line =
+        qformat(outlier->is_a_column ? "column %1" : "row %1", static_cast<std::uint64_t>(outlier->index));
+    return Cell{.text = column == ShapeColumn ? line : times_text(outlier->times_the_median),
+                .exact = outliers_->text(variable)};
+}
+
+Cell VariablesModel::scope_cell(std::size_t node, int column) const {
+    if (column == TypeColumn) {
+        return {};
+    }
+    const Totals totals = totals_.of(node);
+    if (column == ShapeColumn && totals.parameters > 0) {
+        return {.text = qformat("%1 params", rounded_count(totals.parameters)),
+                .tone = Tone::Muted,
+                .exact = qstr(count_of(totals.parameters, "parameter"))};
+    }
+    if (column == DeviationColumn) {
+        Cell cell = fitted_figure(totals.statistics.deviation, kTreeFigureWidth);
+        cell.tone = totals.pending > 0 ? Tone::Faint : Tone::Plain;
+        return cell;
+    }
+    const bool is_read = totals.statistics.count > 0 && totals.pending + totals.unreadable == 0;
+    return column == NotFiniteColumn && is_read ? Cell::of_not_finite(0) : Cell();
 }
 
 Cell VariablesModel::name_cell(const VariableTree::Node& row) const {
@@ -149,6 +212,9 @@ QStringList VariablesModel::notes_on(std::size_t index) const {
         outcome != nullptr && variable.count() > 1 && outcome->value.zeros == variable.count()) {
         notes << "all zero";
     }
+    if (is_current() && outliers_->of(index) != nullptr) {
+        notes << outliers_->text(index);
+    }
     const std::shared_ptr<const Drift> drift = session_->scans().drift();
     if (const Drift::Track* track = drift && drift->is_complete ? drift->track(variable.name) : nullptr;
         track != nullptr && track->role != Role::Bookkeeping && track->is_frozen()) {
@@ -190,7 +256,7 @@ Cell VariablesModel::variable_cell(const Variable& variable, const Outcome<Stati
         return Cell::of_not_finite(figures.not_finite());
     }
     if (column == DeviationColumn) {
-        return figures.count > 1 ? Cell::of_figure(figures.deviation) : Cell();
+        return figures.count > 1 ? fitted_figure(figures.deviation, kTreeFigureWidth) : Cell();
     }
     if (is_huge_value(variable.dtype, figures.largest())) {
         return {.text = "huge",

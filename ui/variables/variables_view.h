@@ -1,12 +1,17 @@
 #pragma once
 
+#include <QStackedWidget>
+
 #include <map>
 
+#include "ui/variables/scope_pane.h"
 #include "ui/variables/variables_model.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/table_view.h"
 
 namespace ckptscope::ui {
+
+class DetailPane;
 
 /// What is in the open checkpoint: its variables by scope, beside the selected one's details.
 class VariablesView : public QWidget {
@@ -18,8 +23,14 @@ public:
     void focus_list();
 
 private:
+    void choose(const QModelIndex& index);
+    void fill_menu(QMenu* menu);
+    bool find_token();
+    bool follow_scope();
+    QString empty_note() const;
     void sort_by(int column);
     void rebuild();
+    void start_building();
     void show_tree(VariableTree tree);
     void expand_scopes();
     void follow_selection();
@@ -32,9 +43,16 @@ private:
     std::map<std::string, bool, std::less<>> expansions_;
     bool is_choosing_a_table_ = false;
     bool is_expanding_ = false;
-    VariablesModel* model_ = new VariablesModel(*session_, this);
+    /// The selected scope, or empty. It is kept until another variable than `selected_` is selected.
+    std::string scope_;
+    std::string selected_;
+    FarOutliers* outliers_ = new FarOutliers(*session_, this);
+    VariablesModel* model_ = new VariablesModel(*session_, *outliers_, this);
     TableView* table_ = new TableView(*session_, model_, "Variables");
     Label* count_ = caption();
+    DetailPane* detail_;
+    ScopePane* scope_pane_ = new ScopePane(*session_, *model_);
+    QStackedWidget* panes_ = new QStackedWidget;
     JobSlot building_{session_->jobs()};
 };
 
