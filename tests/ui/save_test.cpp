@@ -1,6 +1,7 @@
 #include <QComboBox>
 #include <QProcess>
 
+#include "tests/support/builders.h"
 #include "tests/ui/change_fixture.h"
 
 namespace ckptscope::test {
@@ -43,6 +44,27 @@ TEST_F(SaveDialog, ACheckpointIsWrittenElsewhereInAnotherFormatAndOpensFromTheBa
     EXPECT_EQ(session.document()->checkpoint.format.id, "tf-v1");
     EXPECT_THAT(values(out / "new", "w"), ElementsAre(30, 1));
     EXPECT_EQ(session.document()->checkpoint.variables.size(), 3);
+}
+
+TEST_F(SaveDialog, ACastShowsWhatEachVariableLosesEvenWhileItIsRefused) {
+    Bundle bundle;
+    bundle.add("exact", {2}, packed<float>({1, 2}));
+    bundle.add("large", {2}, packed<float>({1, 1e6}));
+    bundle.add("tiny", {5}, packed<float>({1, 1, 1, 1e-12F, 0}));
+    const Scratch folder;
+    open(bundle.write(folder, "m"));
+    key(Qt::Key_S, Qt::ControlModifier);
+    fill("Path", out / "new");
+    find<QComboBox>("Floats").setCurrentText("float16");
+    settle();
+    EXPECT_THAT(banners(), HasSubstr("large"));
+    EXPECT_EQ(label("Cast summary"), "1 of 3 variables would overflow in float16");
+    EXPECT_THAT(rows("What the cast loses", 4),
+                ElementsAre("large | 1 | 0 | 0", "tiny | 0 | 25.0% | <0.001%", "exact | 0 | 0 | 0"));
+    find<QComboBox>("Floats").setCurrentText("bfloat16");
+    settle();
+    EXPECT_EQ(label("Cast summary"), "3 variables cast to bfloat16, worst first");
+    EXPECT_TRUE(can_press("Write new"));
 }
 
 TEST_F(SaveDialog, EditsGatherInADraftThatUndoesAndRedoesAndTouchesNoFile) {

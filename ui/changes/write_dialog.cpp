@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/model/tensor/float_rounding.h"
+#include "ui/changes/cast_pane.h"
 #include "ui/changes/destination_pane.h"
 #include "ui/changes/dialogs.h"
 #include "ui/changes/plan_dialog.h"
@@ -29,6 +30,7 @@ private:
     Draft draft_;
     DestinationPane* destination_;
     RestorePane* restore_ = nullptr;
+    CastPane* cast_ = new CastPane(session());
 };
 
 WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
@@ -54,9 +56,9 @@ WriteDialog::WriteDialog(Session& session, Draft draft, QWidget* parent)
     connect(this, &PlanDialog::committed, this,
             [this, &session] { session.changes().forget(draft_.base.path); });
 
-    QWidget* choices = stack(
-        {destination_, make_options(), make_float_options(), make_table_options(), new QWidget}, nullptr);
-    qobject_cast<QBoxLayout*>(choices->layout())->setStretch(4, 1);
+    QWidget* rest = stack({cast_}, cast_);
+    QWidget* choices =
+        stack({destination_, make_options(), make_table_options(), make_float_options(), rest}, rest);
     auto* scrolled = new QScrollArea;
     scrolled->setFrameShape(QFrame::NoFrame);
     scrolled->setWidgetResizable(true);
@@ -189,6 +191,7 @@ QWidget* WriteDialog::make_table_options() {
 }
 
 void WriteDialog::show_preview(const Preview& preview) {
+    cast_->show_draft(preview.draft);
     if (restore_ != nullptr && preview.draft.base) {
         restore_->show_matches(preview.draft, preview.matches, preview.suggestions);
     }
