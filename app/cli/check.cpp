@@ -27,10 +27,23 @@ void write_check(const Console& console, const RunCheck& check, const Findings& 
     end_json(json, findings);
 }
 
-void print_check(const Console& console, const RunCheck& check, const Findings& findings) {
-    console.heading(check.run.folder, fmt::format("{} · {} · {}", check.run.framework,
-                                                  count_of(check.diagnosis.save_count, "save"),
-                                                  name_of(check.diagnosis.verdict())));
+std::string shell_word(std::string_view text) {
+    const auto is_plain = [](char each) {
+        return std::isalnum(static_cast<unsigned char>(each)) != 0 ||
+               std::string_view("/._-=+").find(each) != std::string_view::npos;
+    };
+    return std::ranges::all_of(text, is_plain) ? std::string(text)
+                                               : fmt::format("'{}'", fmt::join(split(text, '\''), R"('\'')"));
+}
+
+void print_check(const Invocation& call, const RunCheck& check, const Findings& findings) {
+    const Console& console = *call.console;
+    const std::string scope = check.is_one_save
+                                  ? "judged with " + count_of(check.diagnosis.save_count - 1, "earlier save")
+                                  : count_of(check.diagnosis.save_count, "save");
+    console.heading(
+        check.is_one_save ? check.run.saves.back().path : check.run.folder,
+        fmt::format("{} · {} · {}", check.run.framework, scope, name_of(check.diagnosis.verdict())));
     print_diagnosis(console, check.diagnosis);
     if (const Fault* fault = check.diagnosis.main_fault();
         fault != nullptr && !fault->variables.empty() && fault->kind != Fault::Kind::OptimizerReset) {
@@ -47,8 +60,8 @@ void print_check(const Console& console, const RunCheck& check, const Findings& 
     const Save* good = check.run.find(check.diagnosis.last_resumable);
     if (const Fault* fault = check.diagnosis.main_fault();
         fault != nullptr && !fault->is_resolved() && good != nullptr && check.run.resume != good->name &&
-        check.run.resuming != Resuming::ByName) {
-        console.line(fmt::format("To roll back: ckptscope-cli resume-from {}", good->path));
+        call.backend->location_of(good->path).can_be_changed()) {
+        console.line(fmt::format("To roll back: ckptscope-cli resume-from {}", shell_word(good->path)));
     }
     print_findings(console, findings);
 }
@@ -56,14 +69,24 @@ void print_check(const Console& console, const RunCheck& check, const Findings& 
 }  // namespace
 
 Exit check(const Invocation& call, const std::string& html) {
+    if (html == "-") {
+        throw bad_request("--html needs the name of a file, such as report.html");
+    }
     const RunCheck found = call.backend->check(call.path, *call.job);
     Findings findings = found.diagnosis.unread;
     std::ranges::copy(found.run.findings, std::back_inserter(findings));
+    for (const Save& save : found.run.saves) {
+        if (save.state == SaveState::Incomplete && found.diagnosis.fault_in(save.name) == nullptr) {
+            add_warning(findings, save.path,
+                        "this save is incomplete, and was not judged" +
+                            (save.remark.empty() ? "" : ": " + save.remark));
+        }
+    }
     if (!html.empty()) {
         write_export(
             html, ".html", [&found](const Sink& sink) { write_html_report(found, sink); }, found.sources);
     }
-    (call.json ? write_check : print_check)(*call.console, found, findings);
+    call.json ? write_check(*call.console, found, findings) : print_check(call, found, findings);
     if (found.diagnosis.verdict() == Diagnosis::Verdict::Unknown) {
         throw Error(Error::Kind::Unsupported, found.diagnosis.unread.at(0));
     }

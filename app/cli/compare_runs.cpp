@@ -12,6 +12,7 @@ Record record_of_point(const RunComparison::Point& point) {
             {"variables", std::uint64_t{point.variables}},
             {"l2", point.distance.l2},
             {"relative_l2", point.distance.relative_l2()},
+            {"nonfinite_a", point.distance.not_finite_a},
             {"nonfinite_b", point.distance.not_finite_b}};
 }
 
@@ -51,10 +52,11 @@ Exit compare_runs(const Invocation& call, const std::string& other) {
     }
     console.heading(a.folder + " → " + b.folder,
                     fmt::format("the distance of the weights at each common {}", a.unit));
-    Table points({"A", "B", right("Relative"), right("L2"), right("NaN, Inf in B")});
+    Table points({"A", "B", right("Relative"), right("L2"), right("NaN, Inf in A"), right("NaN, Inf in B")});
     for (const RunComparison::Point& point : result.points) {
         points.add({point.save_a, point.save_b, percent_text(point.distance.relative_l2()),
                     figure_text(point.distance.l2),
+                    point.distance.not_finite_a > 0 ? grouped(point.distance.not_finite_a) : "",
                     point.distance.not_finite_b > 0 ? grouped(point.distance.not_finite_b) : ""});
     }
     points.print(console);

@@ -26,8 +26,8 @@ public:
                     .in_variable(variable_->name);
             }
         }
-        const std::optional<std::int64_t> near = row_named(options.near);
-        const std::optional<std::int64_t> followed = row_named(options.follow);
+        const std::optional<std::int64_t> near = near_row_ = row_named(options.near);
+        const std::optional<std::int64_t> followed = followed_row_ = row_named(options.follow);
         call.job->expect(2);
         if (JobContext part(*call.job, 1); near) {
             near_ = call.backend->nearest_rows(variable_, *near, options.top, part);
@@ -77,13 +77,13 @@ public:
             console.line(fmt::format("Untouched: {}: {}.", norms_.untouched.text(),
                                      first_of(norms_.untouched.first, norms_.untouched.count, words_.get())));
         }
-        Table near({"Nearest to " + options_->near.value_or(""), right("Cosine")});
+        Table near({"Nearest to " + row_text(near_row_.value_or(0), words_.get()), right("Cosine")});
         for (const Neighbour& neighbour : near_) {
             near.add({row_text(neighbour.index, words_.get()), fmt::format("{:.4f}", neighbour.cosine)});
         }
         near.print_section(console);
-        Table course({options_->follow.value_or("") + " in save", right("L2"), right("Moved"),
-                      right("Cosine to the first")});
+        Table course({row_text(followed_row_.value_or(0), words_.get()) + " in save", right("L2"),
+                      right("Moved"), right("Cosine to the first")});
         for (const RowInSave& point : course_) {
             const std::string missing = point.failure ? "unreadable" : "absent";
             const std::string norm = std::isnan(point.norm) ? missing : figure_text(point.norm);
@@ -120,9 +120,7 @@ private:
             return std::nullopt;
         }
         std::optional<std::int64_t> row = parse_number<std::int64_t>(*text);
-        for (const char* space : {"", "Ġ", "▁"}) {
-            row = row || !words_ ? row : words_->row_of(space + *text);
-        }
+        row = row || !words_ ? row : words_->row_of(*text);
         if (!row) {
             throw bad_request(fmt::format("\"{}\" is not a row's number{}", *text,
                                           words_ ? ", nor a word of " + words_->path : ""),
@@ -202,7 +200,9 @@ private:
     MatrixView view_;
     VocabularyPtr words_;
     MatrixNorms norms_;
+    std::optional<std::int64_t> near_row_;
     std::vector<Neighbour> near_;
+    std::optional<std::int64_t> followed_row_;
     std::vector<RowInSave> course_;
     Findings findings_;
 };

@@ -14,7 +14,7 @@ namespace ckptscope {
 namespace {
 
 std::string faults_key(const Run& run) {
-    return "faults 1, " + run.folder;
+    return "faults 2, " + run.folder;
 }
 
 std::vector<Fault> unresolved_history_faults(const Diagnosis& diagnosis) {
@@ -70,6 +70,7 @@ RunCheck RunChecker::check(const std::string& path, JobContext& job) const {
         check.log = workspace_->read_log(check.run, job.quiet());
     }
     if (is_one_save) {
+        check.is_one_save = true;
         check.run = run_up_to(std::move(check.run), found.save);
         cut_log_after(check.log, check.run.saves.back().position);
         // The drift then opens it, and reports what it lacks.

@@ -119,6 +119,42 @@ TEST_F(Checking, AModelWithOtherWeightsDoesNotContinueTheOneBefore) {
     checked(0);
 }
 
+TEST_F(Checking, AWarmRestartIsHealthyEvenIfTheEarlySavesAreGone) {
+    training.rate = [](const std::string& /*name*/, int step) { return step > 40 && step <= 80 ? 0.2 : 5; };
+    training.saves = {50, 60, 70, 80, 90, 100};
+    expect_healthy();
+}
+
+TEST_F(Checking, ASaveThatIsOlderThanAllBeforeItIsLeftFromAnotherAttempt) {
+    set_rate_after(0, "", 20);
+    training.write(run);
+    const Scratch second;
+    SimulatedRun{.saves = {10, 20, 30, 40}}.write(second);
+    for (const char* name : {"step_10.pt", "step_20.pt", "step_30.pt", "step_40.pt"}) {
+        std::filesystem::last_write_time(
+            run.write(name, read_file(second / name)),
+            std::filesystem::last_write_time(run / "step_50.pt") + std::chrono::seconds(30));
+    }
+    checked(0);
+}
+
+TEST_F(Checking, ARetrainingThatOverwritesTheFirstBadSavesIsJudgedAfresh) {
+    set_rate_after(60, "layers.2.", 30);
+    training.write(run);
+    checked(1);
+    SimulatedRun{.saves = {70, 80}}.write(run);
+    EXPECT_EQ(checked(1)["problems"][0]["first_save"], "step_90.pt");
+}
+
+TEST_F(Checking, ANewestSaveThatIsCutShortIsAProblemAndAnOlderOneAWarning) {
+    training.write(run);
+    run.truncate("step_30.pt", 500);
+    EXPECT_THAT(checked(0)["findings"].dump(), HasSubstr("step_30.pt: this save is incomplete"));
+    run.truncate("step_100.pt", 500);
+    EXPECT_THAT(checked(1)["problems"][0]["message"].get<std::string>(),
+                HasSubstr("The newest save, step_100.pt, is incomplete"));
+}
+
 TEST_F(Checking, SteadyGrowthOfANormIsADivergence) {
     training.scale = [](const std::string& name, int step) {
         return step > 50 && name == "layers.3.mlp.weight" ? 1.03 : 1;
@@ -193,6 +229,7 @@ TEST_F(Checking, AKnownFaultOutlivesSavesDeletedByHandButNotARetraining) {
         run.remove("step_" + std::to_string(step) + ".pt");
     }
     EXPECT_EQ(checked(1)["last_good"], "step_60.pt");
+    EXPECT_EQ(checked(1)["last_good"], "step_60.pt") << "and again, from what the last check remembered";
     SimulatedRun{.saves = {80, 90, 100}}.write(run);
     checked(0);
 }

@@ -198,17 +198,30 @@ private:
         return evidence_.repair_of(trained, onset.column);
     }
 
-    /// A fault that was found before holds as long as a save that had it is there, and has the same values.
-    void recall(const Fault& fault) {
+    /// The columns that had a remembered fault and are unchanged. Empty if the run can be judged afresh,
+    /// because no evidence has been deleted or because training has gone back and written those saves again.
+    std::vector<std::size_t> columns_to_recall(const Fault& fault) const {
         std::vector<std::size_t> columns;
-        bool is_history_whole = true;
+        bool has_lost_evidence = drift_->column_of(fault.first_save) < fault.earlier_saves;
+        bool is_one_missing = false;
         for (const Fault::AffectedSave& save : fault.affected) {
             const std::optional<std::size_t> column = drift_->column_of(save.name);
-            const bool is_there = column && std::abs(norms_[*column] - save.norm) <= 1e-9 * save.norm;
-            columns.resize(columns.size() + (is_there ? 1 : 0), column.value_or(0));
-            is_history_whole = is_history_whole && is_there && column == save.earlier_saves;
+            if (!column) {
+                is_one_missing = true;
+            } else if (std::abs(norms_[*column] - save.norm) <= 1e-9 * save.norm) {
+                columns.push_back(*column);
+                has_lost_evidence = has_lost_evidence || is_one_missing;
+            } else if (columns.empty() && !save_at(*column).pattern.empty()) {
+                return {};
+            }
         }
-        if (columns.empty() || is_history_whole) {
+        return has_lost_evidence ? columns : std::vector<std::size_t>();
+    }
+
+    /// A fault is remembered for the sake of its last good save, so it lapses with that save.
+    void recall(const Fault& fault) {
+        const std::vector<std::size_t> columns = columns_to_recall(fault);
+        if (columns.empty() || columns.front() == 0) {
             return;
         }
         if (const Drift::Track* worst =
@@ -232,6 +245,13 @@ private:
 
     void find_resume_fault() {
         const Save* resumed = run_->find(run_->resume.value_or(run_->pointed_at.value_or("")));
+        if (run_->resuming == Resuming::ByName && resumed == nullptr) {
+            // A script is likely to pick the highest number.
+            const auto newest = std::ranges::find_if(run_->saves.rbegin(), run_->saves.rend(),
+                                                     [](const Save& save) { return !save.pattern.empty(); });
+            resumed =
+                newest != run_->saves.rend() && newest->state == SaveState::Incomplete ? &*newest : nullptr;
+        }
         const auto has_optimizer = [](const Save& save) { return save.has_optimizer; };
         Fault fault{.kind = Fault::Kind::CannotResume,
                     .first_save = resumed != nullptr ? resumed->name : "",
@@ -240,9 +260,11 @@ private:
             return;
         }
         if (resumed != nullptr && !resumed->may_be_complete()) {
-            fault.message =
-                fmt::format("Training would resume from {}, which is {}{}{}.", resumed->name,
-                            name_of(resumed->state), resumed->remark.empty() ? "" : ": ", resumed->remark);
+            const bool is_picked = resumed->name == run_->resume || resumed->name == run_->pointed_at;
+            const std::string subject = is_picked ? "Training would resume from " + resumed->name + ", which"
+                                                  : "The newest save, " + resumed->name + ",";
+            fault.message = fmt::format("{} is {}{}{}.", subject, name_of(resumed->state),
+                                        resumed->remark.empty() ? "" : ": ", resumed->remark);
         } else if (resumed != nullptr && resumed->is_weights_only &&
                    std::ranges::any_of(run_->saves, has_optimizer)) {
             fault.message = fmt::format("Training would resume from {}, which lacks the optimizer's state.",
@@ -337,11 +359,11 @@ private:
             fault.first_save.empty() && onset.column < size() ? name_at(onset.column) : fault.first_save;
         fault.last_good = last_good(onset.before, onset.column, false);
         fault.resolved_by = onset.end ? name_at(*onset.end) : "";
+        fault.earlier_saves = std::max<std::uint64_t>(fault.earlier_saves, onset.column);
         fault.affected.clear();
         for (std::size_t column = onset.column; column < size(); ++column) {
             if (affects(onset, column)) {
-                fault.affected.push_back(
-                    {.name = name_at(column), .norm = norms_[column], .earlier_saves = column});
+                fault.affected.push_back({.name = name_at(column), .norm = norms_[column]});
             }
         }
         if (fault.affected.empty() && !fault.first_save.empty()) {

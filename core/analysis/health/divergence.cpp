@@ -22,6 +22,8 @@ struct Jump {
     /// By how much a linear warm-up could have raised the learning rate since the previous interval.
     double warm_up = 1;
     std::size_t earlier_intervals = 0;
+    /// The intervals' lengths are known, and go back to early training, when a schedule is at its peak.
+    bool knows_peak_pace = false;
 };
 
 std::optional<Jump> jump_at(const Drift::Track& weight, std::span<const Movement> earlier,
@@ -111,8 +113,11 @@ private:
                                 jump.over_recent > margin * std::max(3.5, 5 * calm_.over_recent) &&
                                 jump.over_fastest > margin * std::max(1.0, 4 * calm_.over_fastest) &&
                                 jump.relative_l2 > 2 * calm_.relative_l2;
+        // Otherwise a warm restart or a long interval could explain it, unless it has rewritten the weight.
+        const double least_change = jump.knows_peak_pace ? 0.05 : 1;
         const bool is_violent = jump.over_recent > 6 * margin * jump.warm_up &&
-                                jump.over_fastest > 4 * margin * jump.warm_up && jump.relative_l2 > 0.05;
+                                jump.over_fastest > 4 * margin * jump.warm_up &&
+                                jump.relative_l2 > least_change;
         return Evidence::is_telling(*jump.weight) && (stands_out || is_violent);
     }
 
@@ -136,9 +141,15 @@ std::optional<Onset> first_jump(const Evidence& evidence, std::size_t first) {
         // The keys of a table, and so its pace, change with the data.
         const std::vector<Movement> movements =
             weight->keys.empty() ? evidence.movements_of(*weight, first) : std::vector<Movement>();
-        for (std::size_t index = 1; index < movements.size(); ++index) {
-            if (const std::optional<Jump> jump =
-                    jump_at(*weight, std::span(movements).first(index), movements[index])) {
+        for (std::size_t index = 1, start = 0; index < movements.size(); ++index) {
+            start = evidence.start_of_training(movements[index].interval.to) > movements[start].interval.from
+                        ? index
+                        : start;
+            if (std::optional<Jump> jump =
+                    jump_at(*weight, std::span(movements).subspan(start, index - start), movements[index])) {
+                const Interval& oldest = movements[start].interval;
+                jump->knows_peak_pace = evidence.spacing().knows_lengths() &&
+                                        oldest.start <= std::max(oldest.length, 0.35 * jump->interval.start);
                 by_column[jump->interval.to].push_back(*jump);
             }
         }
@@ -198,19 +209,25 @@ std::optional<Growth> growth_of(const Drift::Track& weight, const std::vector<Mo
     const bool fades =
         std::ranges::any_of(growing, [&](const Movement& each) { return rate_of(each) > 1.5 * rate; });
     const auto rescaled = static_cast<std::size_t>(std::ranges::count_if(growing, is_rescaled));
+    // A weight that has grown like this before may only be following a schedule that restarts.
+    const bool has_grown_before = std::ranges::any_of(
+        std::span(movements).first(start), [&](const Movement& each) { return rate_of(each) > rate / 2; });
+    const bool is_pure = growing.back().orthogonal_l2 < 0.25 * growing.back().l2;
     // Growth from the first save on needs longer to be told from early training.
-    if (fades || factor < 1.5 || rescaled < (start > 0 ? 3U : 6U) || rescaled + 1 < growing.size()) {
+    if (fades || factor < (has_grown_before && !is_pure ? 4 : 1.5) || rescaled < (start > 0 ? 3U : 6U) ||
+        rescaled + 1 < growing.size()) {
         return std::nullopt;
     }
     return Growth{.weight = &weight, .interval = growing.front().interval, .factor = factor};
 }
 
 std::optional<Onset> first_growth(const Evidence& evidence, std::size_t first) {
+    const std::size_t start = std::max(first, evidence.last_start());
     std::vector<Growth> growths;
     for (const Drift::Track* weight : evidence.weights()) {
         if (const std::optional<Growth> growth =
                 Evidence::is_telling(*weight) && weight->keys.empty()
-                    ? growth_of(*weight, evidence.movements_of(*weight, first))
+                    ? growth_of(*weight, evidence.movements_of(*weight, start))
                     : std::nullopt) {
             growths.push_back(*growth);
         }

@@ -50,8 +50,15 @@ Evidence::Evidence(const Run& run, const Drift& drift)
       weights_(drift.parameters()),
       layers_(display_names_of(weights_)) {
     for (std::size_t column = 0; column < drift.columns.size(); ++column) {
-        starts_.push_back(has_unrelated_weights(weights_, column));
+        starts_.push_back(spacing_.is_left_over(column) || has_unrelated_weights(weights_, column));
     }
+}
+
+std::size_t Evidence::start_of_training(std::size_t column) const {
+    while (column > 0 && (column >= starts_.size() || !starts_[column])) {
+        --column;
+    }
+    return column;
 }
 
 bool Evidence::is_telling(const Drift::Track& weight) {

@@ -40,8 +40,12 @@ public:
     /// From column `first` on, in order.
     std::vector<Movement> movements_of(const Drift::Track& track, std::size_t first = 0,
                                        std::optional<std::size_t> slice = {}) const;
-    /// Whether the save's weights are as unlike the previous save's as a new initialisation is.
+    /// Whether the save is left from another attempt, or is as unlike the previous one as a new
+    /// initialisation.
     bool starts_a_training(std::size_t column) const { return starts_.at(column); }
+    /// The last such column up to `column`, or 0. What came before it says nothing about what is usual.
+    std::size_t start_of_training(std::size_t column) const;
+    std::size_t last_start() const { return start_of_training(starts_.size()); }
     /// The first column after `onset` in which these variables have been put back to values from before it.
     std::optional<std::size_t> repair_of(const std::vector<std::string>& variables, std::size_t onset) const;
     /// The names of the culprits. A small vector counts only if a matrix of its layer is a culprit too.

@@ -45,7 +45,7 @@ struct Stall {
 
 class StallFinder {
 public:
-    explicit StallFinder(const Evidence& evidence) : evidence_(&evidence) {
+    explicit StallFinder(const Evidence& evidence) : evidence_(&evidence), start_(evidence.last_start()) {
         // The pace of the model as a whole, which follows the schedule and the length of the intervals.
         std::map<std::size_t, std::vector<double>> changes;
         for (const Drift::Track* weight : evidence.weights()) {
@@ -68,7 +68,7 @@ public:
     }
 
     std::optional<Stall> stall_of(const Drift::Track& weight, std::optional<std::size_t> slice) const {
-        std::vector<Movement> movements = evidence_->movements_of(weight, 0, slice);
+        std::vector<Movement> movements = evidence_->movements_of(weight, start_, slice);
         std::erase_if(movements,
                       [this](const Movement& each) { return !model_pace_.contains(each.interval.to); });
         const auto pace = [&](std::size_t index) {
@@ -127,21 +127,23 @@ private:
         double longest = 0;
         double pause = 0;
         std::size_t moving = 0;
-        std::vector<double> lengths;
+        // A pause may hide within a long interval.
+        double longest_interval = 0;
         for (const Movement& movement : movements.first(drop)) {
             const bool rests =
                 movement.orthogonal_l2 <= rounding_noise(weight.dtype) * movement.norm_before / 100;
             pause = rests && moving > 0 ? pause + movement.interval.length : 0;
             longest = std::max(longest, pause);
             moving += rests ? 0U : 1U;
-            lengths.push_back(movement.interval.length);
+            longest_interval = std::max(longest_interval, movement.interval.length);
         }
         const double stalled = movements.back().interval.start + movements.back().interval.length -
                                movements[drop].interval.start;
-        return moving < 2 || stalled <= 3 * longest || stalled < std::ranges::min(lengths);
+        return moving < 2 || stalled <= 3 * longest || stalled <= longest_interval;
     }
 
     const Evidence* evidence_;
+    std::size_t start_;
     std::map<std::size_t, double> model_pace_;
 };
 

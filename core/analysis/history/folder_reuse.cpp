@@ -95,9 +95,9 @@ Findings signs_of_reuse(const Run& run, const std::function<Checkpoint(const Sav
         if (!is_sound(save) || !save.step || save.pattern.empty() || signs.size() >= kMostSigns) {
             continue;
         }
-        // PyTorch creates the optimizer's state at the first step, so a save of step 0 has none.
-        const bool has_gained_state = earlier != nullptr && !earlier->has_optimizer && save.has_optimizer &&
-                                      earlier->weight_sizes == save.weight_sizes;
+        // PyTorch creates a weight's optimizer state at its first update, which may come late.
+        const bool has_gained_state = earlier != nullptr && earlier->variable_count < save.variable_count &&
+                                      save.has_optimizer && earlier->weight_sizes == save.weight_sizes;
         if (earlier != nullptr && earlier->variables_digest != save.variables_digest && !has_gained_state) {
             warn(other_variables(*earlier, save, open));
         }

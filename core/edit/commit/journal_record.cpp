@@ -87,12 +87,12 @@ void fill(FaultMessages& messages, const std::vector<Fault>& faults) {
         message.set_first_save(fault.first_save);
         message.mutable_variables()->Add(fault.variables.begin(), fault.variables.end());
         message.set_message(fault.message);
+        message.set_earlier_saves(fault.earlier_saves);
         message.set_label(fault.label);
         for (const Fault::AffectedSave& save : fault.affected) {
             wire::Fault::Save& own = *message.add_affected();
             own.set_name(save.name);
             own.set_norm(save.norm);
-            own.set_earlier_saves(save.earlier_saves);
         }
     }
 }
@@ -110,12 +110,12 @@ std::vector<Fault> faults_from(const FaultMessages& messages) {
         Fault& fault =
             faults.emplace_back(Fault{.kind = *kind,
                                       .first_save = message.first_save(),
+                                      .earlier_saves = message.earlier_saves(),
                                       .variables = {message.variables().begin(), message.variables().end()},
                                       .message = message.message(),
                                       .label = message.label()});
         for (const wire::Fault::Save& save : message.affected()) {
-            fault.affected.push_back(
-                {.name = save.name(), .norm = save.norm(), .earlier_saves = save.earlier_saves()});
+            fault.affected.push_back({.name = save.name(), .norm = save.norm()});
         }
     }
     return faults;

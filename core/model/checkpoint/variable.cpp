@@ -38,9 +38,19 @@ std::size_t Variable::slice_count() const {
 }
 
 bool is_parameter(const Variable& variable) {
-    constexpr std::array<std::string_view, 10> kBufferEndings = {
-        "running_mean", "running_var", "num_batches_tracked", "moving_mean", "moving_variance", "._mean",
-        "._variance",   "inv_freq",    "position_ids",        "masked_bias"};
+    constexpr std::array<std::string_view, 13> kBufferEndings = {"running_mean",
+                                                                 "running_var",
+                                                                 "num_batches_tracked",
+                                                                 "moving_mean",
+                                                                 "moving_variance",
+                                                                 "._mean",
+                                                                 "._variance",
+                                                                 "inv_freq",
+                                                                 "position_ids",
+                                                                 "masked_bias",
+                                                                 "._u",
+                                                                 "._v",
+                                                                 ".weight_u"};
     const std::string_view name = variable.display_name();
     return variable.role == Role::Weight && variable.counts_as_parameters && is_numeric(variable.dtype) &&
            variable.dtype != DType::Bool &&

@@ -15,6 +15,7 @@ struct Vocabulary {
         return row >= 0 && row < std::ssize(words) ? std::string_view(words[static_cast<std::size_t>(row)])
                                                    : "";
     }
+    /// The word as it is typed, or else as a tokenizer would spell it, perhaps after a space.
     std::optional<std::int64_t> row_of(std::string_view word) const;
     /// Whether a variable's rows are evidently these words: by their number, and by its name. Tables are
     /// often padded to a round size.

@@ -83,6 +83,7 @@ void TotalChange::add(const Difference& difference) {
     extend(norm_b, difference.norm_b);
     max_abs = std::fmax(max_abs, difference.max_abs);
     changed += difference.changed;
+    not_finite_a += difference.not_finite_a;
     not_finite_b += difference.not_finite_b;
 }
 

@@ -75,6 +75,7 @@ struct TotalChange {
     double norm_b = 0;
     double max_abs = 0;
     std::uint64_t changed = 0;
+    std::uint64_t not_finite_a = 0;
     std::uint64_t not_finite_b = 0;
 
     /// Figures that are undefined are left out.

@@ -48,8 +48,9 @@ enum class Verifying : std::uint8_t { Nothing, ResumedSave };
 
 /// A diagnosis with all that it rests on.
 struct RunCheck {
-    /// If one save was checked, the run ends with that save.
     Run run;
+    /// One save of a run was checked, and `run` ends with it.
+    bool is_one_save = false;
     Drift drift;
     RunLog log;
     Diagnosis diagnosis;

@@ -53,12 +53,18 @@ SaveSpacing::SaveSpacing(const Run& run, const Drift& drift) : unit_(run.unit) {
         const Save* save = run.find_save_or_increment(column.save);
         saves_.push_back(save != nullptr ? save : &gone);
     }
-    const bool has_positions = have_rising_positions(saves_);
+    knows_lengths_ = have_rising_positions(saves_);
+    std::optional<Time> oldest;
     for (std::size_t column = 0; column < saves_.size(); ++column) {
         const Save& save = *saves_[column];
+        // Copying a run shuffles its times a little, but seldom puts a later save before all earlier ones.
+        const std::optional<Time> previous = column > 0 ? saves_[column - 1]->time : std::nullopt;
+        is_left_over_.push_back(save.time && (*save.time + kCopyingTime < previous ||
+                                              *save.time + std::chrono::seconds(2) < oldest));
+        oldest = oldest && save.time ? std::min(oldest, save.time) : save.time;
         const bool is_copy = save.pattern.empty() && repeats_previous_save(drift, column);
         originals_.push_back(is_copy ? originals_.back() : &save);
-        if (is_copy || has_positions) {
+        if (is_copy || knows_lengths_) {
             positions_.push_back(is_copy ? positions_.back() : save.position.value_or(kUndefined));
         } else {
             positions_.push_back(save.pattern.empty() ? kUndefined
@@ -76,9 +82,7 @@ std::optional<Interval> SaveSpacing::between(std::size_t from, std::size_t to) c
     // A model with other weights may reuse some names, as when a changed script saves into the same folder.
     const bool is_one_model = earlier.weight_sizes == later.weight_sizes || earlier.weight_sizes.empty() ||
                               later.weight_sizes.empty();
-    // A save that is older than the one before it is left over from an abandoned attempt.
-    const bool is_left_over = earlier.time && later.time && *later.time + kCopyingTime < *earlier.time;
-    if (std::isnan(length) || length <= 0 || !is_one_series || !is_one_model || is_left_over ||
+    if (std::isnan(length) || length <= 0 || !is_one_series || !is_one_model || is_left_over_[to] ||
         !earlier.origin.empty() || !later.origin.empty() ||
         (earlier.pattern != later.pattern && are_of_different_trainings(earlier, later))) {
         return std::nullopt;

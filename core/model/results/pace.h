@@ -29,6 +29,10 @@ public:
     std::optional<Interval> between(std::size_t from, std::size_t to) const;
     /// The interval over which a cell's change was measured. Nullopt also if NaN or Inf is involved.
     std::optional<Interval> of(const Drift::Track& track, std::size_t column) const;
+    /// Whether the save is left from an abandoned attempt, whose first saves have been overwritten since.
+    bool is_left_over(std::size_t column) const { return is_left_over_.at(column); }
+    /// False if the saves are only counted, so that any number of steps may lie between two.
+    bool knows_lengths() const { return knows_lengths_; }
     /// Example: "between steps 80 and 90"
     std::string text_of(const Interval& interval) const;
 
@@ -39,6 +43,8 @@ private:
     std::vector<const Save*> originals_;
     /// NaN where unknown.
     std::vector<double> positions_;
+    bool knows_lengths_ = false;
+    std::vector<bool> is_left_over_;
 };
 
 /// The most that a change over `length` would be, at the pace of a change of `l2` over `other_length`. Steady

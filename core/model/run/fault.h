@@ -11,18 +11,18 @@ namespace ckptscope {
 struct Fault {
     enum class Kind : std::uint8_t { Damaged, CannotResume, NotFinite, Divergence, Stalled, OptimizerReset };
 
-    /// A save that has the fault. The two numbers identify it after other saves have been deleted.
+    /// A save that has the fault. The norm tells it from a later save of the same name.
     struct AffectedSave {
         std::string name;
         /// The norm of all its parameters.
         double norm = 0;
-        /// How many complete saves came before it.
-        std::uint64_t earlier_saves = 0;
     };
 
     Kind kind = Kind::Damaged;
     /// Empty if no save has it, as when the loss turned NaN after the last save.
     std::string first_save;
+    /// How many complete saves came before the first when the fault was found.
+    std::uint64_t earlier_saves = 0;
     /// The newest save before it that has no fault. Empty if there is none.
     std::string last_good;
     /// The later save that no longer has it. Empty while it is unresolved.
