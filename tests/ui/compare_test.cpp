@@ -48,8 +48,9 @@ TEST_F(Compare, ACellOfTheDriftMapComparesThatPair) {
     choose_file(folder / "drift.csv");
     EXPECT_THAT(read_file(folder / "drift.csv"), HasSubstr("\nuser/embedding,false,model.ckpt-9000,,0."));
     const QPoint cell = map.point_of("item/embedding", "model.ckpt-3000");
-    const QString change = map.describe(cell).section("changed by ", 1).section('\n', 0, 0);
+    const QString change = map.describe(cell).section("Changed by ", 1).section(',', 0, 0);
     click(map, cell);
+    press("Compare");
     EXPECT_EQ(side("Save A"), "model.ckpt-2000");
     EXPECT_EQ(side("Save B"), "model.ckpt-3000");
     EXPECT_EQ(find<QTreeView>("Differences").currentIndex().siblingAtColumn(3).data(), change);
@@ -68,6 +69,7 @@ TEST_F(Compare, ACellLeadsToItsVariableEvenIfThatIsTheSameOrGone) {
         go_to_tab("History");
         auto& map = find<ui::DriftMap>("Drift map");
         click(map, map.point_of(name, "pass-00001"));
+        key(Qt::Key_Return);
         EXPECT_EQ(find<QTreeView>("Differences").currentIndex().data(), name);
     }
     go_to_tab("History");

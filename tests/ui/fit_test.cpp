@@ -84,9 +84,10 @@ TEST_F(SmallWindow, LongNamesKeepWhatTellsThemApart) {
     go_to_tab("Shards");
     expect_names_to_look_different("Pieces");
     go_to_tab("History");
+    press("Variables");
     auto& map = find<ui::DriftMap>("Drift map");
     const auto picture = [&map](int layer) {
-        return map.grab({0, map.point_of(name_of_layer(layer), "checkpoint-200000").y() - 8, 260, 16})
+        return map.grab({0, map.point_of(name_of_layer(layer), "checkpoint-200000").y() - 8, 200, 16})
             .toImage();
     };
     EXPECT_FALSE(picture(1) == picture(2));

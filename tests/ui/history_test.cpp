@@ -14,6 +14,18 @@ using testing::StartsWith;
 class History : public WindowTest {
 protected:
     ui::Timeline& timeline() { return find<ui::Timeline>("Timeline"); }
+
+    /// The tooltip of a chart, above a save.
+    std::string describe(std::size_t chart, std::size_t save) {
+        return timeline()
+            .describe({timeline().point_of(save).x(), timeline().field_of(chart).center().y()})
+            .toStdString();
+    }
+
+    void add_curve(const QString& title) {
+        press("Add a curve…");
+        pick(title);
+    }
 };
 
 TEST_F(History, ALossThatTurnedNaNIsABannerThatLeadsToTheSaveBefore) {
@@ -38,8 +50,7 @@ TEST_F(History, SavesOpenFromTheAxisTheKeysAndTheTable) {
     EXPECT_EQ(label("Open save"), "model.ckpt-15");
     click_row("Saves", "model.ckpt-20");
     EXPECT_EQ(label("Open save"), "model.ckpt-20");
-    EXPECT_EQ(timeline().describe(timeline().point_of(0) - QPoint(0, 50)).toStdString(),
-              "loss 0.1\nat step 10");
+    EXPECT_EQ(describe(0, 0), "loss 0.1 at step 10");
 }
 
 TEST_F(History, PassesStandInTrainingOrderWithTheirState) {
@@ -61,13 +72,14 @@ TEST_F(History, AnotherMetricCanBeChosenAndLastsFromSaveToSave) {
     open(sample("click-model"));
     go_to_tab("History");
     press("Saves");
-    auto& metric = find<QComboBox>("Metric");
-    EXPECT_EQ(metric.currentText(), "loss");
-    metric.setFocus();
-    key(Qt::Key_Up);
-    press("Log");
+    EXPECT_THAT(describe(0, 1), StartsWith("loss 0."));
+    add_curve("accuracy");
+    press("Remove Train loss");
     click_row("Runs", "3000");
-    EXPECT_THAT(timeline().describe({500, 60}).toStdString(), StartsWith("accuracy 0."));
+    EXPECT_THAT(describe(0, 1), StartsWith("accuracy 0."));
+    EXPECT_THAT(rows("Saves", 3).at(2), EndsWith("| " + label("accuracy")));
+    add_curve("Train loss");
+    EXPECT_THAT(describe(0, 1), StartsWith("loss 0."));
 }
 
 TEST_F(History, TheSelectedVariablesNormAndDistributionFollowTheRun) {
@@ -77,12 +89,10 @@ TEST_F(History, TheSelectedVariablesNormAndDistributionFollowTheRun) {
     folder.write("pass-00001/w", parameter_file<float>({0, 0, 3, 3, 3, 3}));
     open(folder.root());
     go_to_tab("History");
-    find("Metric").setFocus();
-    key(Qt::Key_Down);
-    EXPECT_EQ(timeline().describe(timeline().point_of(1) - QPoint(0, 50)).toStdString(), "norm 6\nat pass 1");
-    key(Qt::Key_Down);
-    EXPECT_THAT(timeline().describe(timeline().point_of(0)).toStdString(),
-                EndsWith("median 3\n98% from 0 to 5"));
+    add_curve("Norm of the variable");
+    EXPECT_EQ(describe(0, 1), "norm 6 at pass 1");
+    add_curve("Distribution of the variable");
+    EXPECT_THAT(describe(1, 0), EndsWith("median 3\n98% from 0 to 5"));
 }
 
 }  // namespace

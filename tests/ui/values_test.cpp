@@ -106,7 +106,9 @@ TEST_F(Pictures, TheHistogramCountsAnewWhenZoomedAndExportsAsPng) {
     right_click(plot);
     pick("Export as PNG…");
     choose_file(folder / "plot.png");
-    EXPECT_EQ(QImage(QString::fromStdString(folder / "plot.png")).size(), plot.size());
+    const QImage exported(QString::fromStdString(folder / "plot.png"));
+    EXPECT_EQ(exported.width(), plot.width());
+    EXPECT_GT(exported.height(), plot.height());
 }
 
 TEST_F(Pictures, RowsGetTheirFiguresAndCanBeNarrowedToTheFlagged) {

@@ -71,6 +71,8 @@ GraphView::GraphView(Session& session)
                               {{.title = "Findings", .kind = Column::Kind::Sentence}})) {
     pass_->setToolTip("Preview what GraphEngine's SavePass changes, and write the result to a new file");
     findings_->wrap_sentences();
+    wiring_->set_export_parts(
+        {.subject = [&session] { return qstr(base_name(session.graph().path())); }, .row_names = variables_});
     QWidget* panes = split_panes(
         "graph", Qt::Vertical, split_panes("wiring", Qt::Horizontal, variables_, wiring_, 830, 385),
         split_panes("graph-facts", Qt::Horizontal, facts_, findings_, 470, 745), 480, 170);

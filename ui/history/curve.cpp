@@ -25,7 +25,7 @@ double height_of(const ScalarSeries::Point& point, bool is_logarithmic) {
 }
 
 /// The y range. It leaves out far outliers, so that an exploding loss does not flatten the rest.
-Range heights_of(Points points, bool is_logarithmic) {
+std::optional<Range> heights_of(Points points, bool is_logarithmic) {
     std::vector<double> heights;
     for (const ScalarSeries::Point& point : points) {
         if (const double height = height_of(point, is_logarithmic); std::isfinite(height)) {
@@ -33,7 +33,7 @@ Range heights_of(Points points, bool is_logarithmic) {
         }
     }
     if (heights.empty()) {
-        return {};
+        return std::nullopt;
     }
     const auto ranked = [&heights](std::size_t rank) {
         const auto nth = heights.begin() + static_cast<std::ptrdiff_t>(rank);
@@ -41,31 +41,27 @@ Range heights_of(Points points, bool is_logarithmic) {
         return *nth;
     };
     const auto [least, most] = std::ranges::minmax(heights);
-    const std::size_t tail = is_logarithmic ? 0 : heights.size() / 20;
+    const std::size_t tail = heights.size() / 20;
     const Range bulk{.low = ranked(tail), .high = ranked(heights.size() - 1 - tail)};
     constexpr double kReach = 4;
-    const Range kept = bulk.length() == 0
-                           ? Range{.low = least, .high = most}
-                           : Range{.low = std::max(least, bulk.low - (kReach * bulk.length())),
-                                   .high = std::min(most, bulk.high + (kReach * bulk.length()))};
-    const double margin = kept.length() > 0 ? kept.length() / 14 : std::max(std::abs(kept.low), 1.0) / 10;
-    return {.low = kept.low - margin, .high = kept.high + margin};
+    if (bulk.length() == 0) {
+        return Range{.low = least, .high = most};
+    }
+    // A tenfold spike is always shown whole on a log scale.
+    const double reach = std::max(kReach * bulk.length(), is_logarithmic ? 1.0 : 0.0);
+    return Range{.low = std::max(least, bulk.low - reach), .high = std::min(most, bulk.high + reach)};
 }
 
 /// Keeps only the first, lowest, highest and last point of each pixel column. The line looks the same.
-std::vector<QPolygonF> lines_through(Points points, const Scale& across, const Scale& up,
-                                     bool is_logarithmic) {
-    constexpr double kFar = 1e5;
+std::vector<QPolygonF> lines_through(Points points, const CurveFrame& frame) {
     std::vector<QPolygonF> lines(1);
     for (const ScalarSeries::Point& point : points) {
-        const double height = height_of(point, is_logarithmic);
         QPolygonF& line = lines.back();
-        if (!std::isfinite(height)) {
+        if (!std::isfinite(height_of(point, frame.is_logarithmic))) {
             lines.resize(lines.size() + (line.isEmpty() ? 0 : 1));
             continue;
         }
-        const QPointF at(std::clamp(across.pixel(point.position), -kFar, kFar),
-                         std::clamp(up.pixel(height), -kFar, kFar));
+        const QPointF at = frame.point_of(point);
         const qsizetype size = line.size();
         if (size < 4 || std::floor(line[size - 4].x()) != std::floor(at.x())) {
             line << at;
@@ -94,8 +90,30 @@ void draw_lines(QPainter& painter, const std::vector<QPolygonF>& lines, const QP
 
 }  // namespace
 
-Curve::Curve(ScalarSeries series)
-    : logged_(std::move(series)), smoothed_(smoothed(logged_)), divergence_(find_divergence(logged_)) {}
+QPointF CurveFrame::point_of(const ScalarSeries::Point& point) const {
+    constexpr double kFar = 1e5;
+    return {std::clamp(across.pixel(axis->place_of(point.position)), -kFar, kFar),
+            std::clamp(up.pixel(height_of(point, is_logarithmic)), -kFar, kFar)};
+}
+
+Curve::Curve(ScalarSeries series) : logged_(std::move(series)), divergence_(find_divergence(logged_)) {
+    if (is_long_enough_to_smooth(logged_)) {
+        smoothed_ = smoothed(logged_);
+    }
+    is_positive_ = std::ranges::none_of(logged_.points,
+                                        [](const ScalarSeries::Point& point) { return point.value <= 0; });
+}
+
+bool Curve::is_of(const ScalarSeries& series) const {
+    return std::ranges::equal(logged_.points, series.points, [](const auto& one, const auto& other) {
+        return one.position == other.position &&
+               (one.value == other.value || (std::isnan(one.value) && std::isnan(other.value)));
+    });
+}
+
+std::optional<Range> Curve::heights(const Range& positions, bool is_logarithmic) const {
+    return heights_of(around(logged_, positions), is_logarithmic);
+}
 
 const ScalarSeries::Point& Curve::nearest(double position) const {
     return *std::ranges::min_element(
@@ -103,40 +121,44 @@ const ScalarSeries::Point& Curve::nearest(double position) const {
         [position](const ScalarSeries::Point& point) { return std::abs(point.position - position); });
 }
 
-void Curve::draw(QPainter& painter, const QRect& field, const Scale& across, bool is_logarithmic) const {
-    const Points points = around(logged_, across.values);
-    const Scale up{.values = heights_of(points, is_logarithmic),
-                   .pixels = {.low = field.bottom() - px(8) + 0.0, .high = field.top() + 0.0}};
-    const Scale plain_up{.values = {.low = std::pow(10, up.values.low), .high = std::pow(10, up.values.high)},
-                         .pixels = up.pixels};
-    // Over less than two decades, ticks at powers of ten would be too few.
-    const bool ticks_are_values = is_logarithmic && up.values.length() < 2;
-    for (const double tick :
-         ticks_are_values ? plain_up.ticks(px(44)) : up.ticks(px(36), is_logarithmic ? 1 : 0)) {
-        draw_grid_line(painter, field, up.pixel(ticks_are_values ? std::log10(tick) : tick),
-                       tick_text(is_logarithmic && !ticks_are_values ? std::pow(10, tick) : tick));
+void Curve::draw(QPainter& painter, const CurveFrame& frame, const QColor& colour, Stroke stroke) const {
+    const Range view = frame.axis->positions_in_view();
+    const Points points = around(logged_, view);
+    const std::vector<QPolygonF> lines = lines_through(points, frame);
+    const QPen pen(colour, 1.5, Qt::SolidLine, Qt::RoundCap);
+    painter.setBrush(colour);
+    if (stroke == Stroke::Smoothed && smoothed_) {
+        draw_lines(painter, lines, QPen(theme().over_surface(colour, 0.3F), 1));
+        draw_lines(painter, lines_through(around(*smoothed_, view), frame), pen);
+    } else {
+        draw_lines(painter, lines, stroke == Stroke::Dashed ? QPen(colour, 1.2, Qt::DashLine) : pen);
     }
-    painter.save();
-    painter.setClipRect(field);
-    painter.setRenderHint(QPainter::Antialiasing);
-    draw_lines(painter, lines_through(points, across, up, is_logarithmic),
-               QPen(theme().over_surface(theme().faint, 0.7F), 1));
-    draw_lines(painter, lines_through(around(smoothed_, across.values), across, up, is_logarithmic),
-               QPen(theme().text, 1.5, Qt::SolidLine, Qt::RoundCap));
+    if (stroke == Stroke::Dashed && std::ssize(points) * px(8) < frame.field.width()) {
+        painter.setPen(QPen(theme().surface, 1));
+        for (const QPolygonF& line : lines) {
+            std::ranges::for_each(line,
+                                  [&painter](const QPointF& at) { painter.drawEllipse(at, px(3), px(3)); });
+        }
+    }
     for (double reached = 0; const ScalarSeries::Point& point : points) {
-        const double x = across.pixel(point.position);
-        const bool is_passing = !divergence_ || point.position < divergence_->position;
-        if (!std::isfinite(point.value) && is_passing && x > reached) {
-            draw_icon(painter, QPointF(x, field.top() + px(8)), Icon::NotFinite, Tone::NotFinite);
+        if (std::isfinite(point.value) || (divergence_ && point.position >= divergence_->position)) {
+            continue;
+        }
+        if (const double x = frame.across.pixel(frame.axis->place_of(point.position)); x > reached) {
+            draw_icon(painter, QPointF(x, frame.field.top() + px(8)), Icon::NotFinite, Tone::NotFinite);
             reached = x + px(4);
         }
     }
-    painter.restore();
 }
 
-QString value_text(double value) {
+std::optional<double> value_up_to(const ScalarSeries& series, double position) {
+    const auto after = std::ranges::upper_bound(series.points, position, {}, &ScalarSeries::Point::position);
+    return after != series.points.begin() ? std::optional((after - 1)->value) : std::nullopt;
+}
+
+QString value_text(double value, int digits) {
     if (std::isfinite(value)) {
-        return rounded_text(value);
+        return tick_text(value, digits);
     }
     return std::isnan(value) ? "NaN" : "Inf";
 }

@@ -1,125 +1,278 @@
 #include "ui/history/drift_map.h"
 
-#include <QKeyEvent>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/natural_order.h"
-#include "core/base/path.h"
 #include "ui/history/drift_text.h"
-#include "ui/plots/colours.h"
-#include "ui/session/changes.h"
-#include "ui/session/name_search.h"
 #include "ui/session/scan_results.h"
-#include "ui/style/names.h"
 #include "ui/style/text.h"
-#include "ui/widgets/exporting.h"
 
 namespace ckptscope::ui {
 namespace {
 
-using State = Drift::Cell::State;
-
-constexpr int kTrackHeight = 20;
-
-Range range_of_changes(const std::vector<const Drift::Track*>& tracks) {
-    std::vector<double> changes;
-    for (const Drift::Track* track : tracks) {
-        for (const Drift::Cell& cell : track->cells) {
-            if (cell.change > 0 && std::isfinite(cell.change) && cell.not_finite == 0 && !cell.is_huge) {
-                changes.push_back(cell.change);
-            }
-        }
+QString why_no_figure(DriftFigure figure) {
+    if (figure == DriftFigure::SecondMoment) {
+        return "No Adam second moment was found for the weights in this run's saves.";
     }
-    if (changes.empty()) {
-        return {.low = 0.001, .high = 1};
-    }
-    const auto low = changes.begin() + (std::ssize(changes) / 50);
-    std::ranges::nth_element(changes, low);
-    const double high = std::ranges::max(changes);
-    return {.low = std::min(*low, high / 10), .high = high};
+    return figure == DriftFigure::UpdateSize ? "The update size needs saves whose steps are known."
+                                             : QString();
 }
 
 }  // namespace
 
 DriftMap::DriftMap(Session& session, RunAxis& axis) : Plot(session, "Drift map"), axis_(&axis) {
+    set_export_parts({.subject = [this, &session] {
+        const QString run = session.item() != nullptr ? qstr(session.item()->title) : QString();
+        const QString search =
+            listing_.search.empty() ? QString() : qformat("  ·  only “%1”", listing_.search);
+        return run + "  ·  " + figure_title(figure_) + search;
+    }});
     connect(&axis, &RunAxis::moved, this, qOverload<>(&QWidget::update));
     connect(&session, &Session::selection_changed, this, &DriftMap::follow_selection);
 }
 
 void DriftMap::refresh() {
-    std::shared_ptr<const Drift> drift = session().scans().drift();
-    saves_.clear();
-    for (const Drift::Column& column : drift ? std::span(drift->columns) : std::span<const Drift::Column>()) {
-        const Save* save = session().run()->find(column.save);
-        saves_.push_back(save != nullptr ? std::optional<std::size_t>(save - session().run()->saves.data())
-                                         : std::nullopt);
+    const Run* run = session().run();
+    const std::shared_ptr<const Drift> drift = session().scans().drift();
+    if (const std::string folder = run != nullptr ? run->folder : "";
+        std::exchange(folder_, folder) != folder) {
+        grouping_.reset();
+        listing_.toggled.clear();
+        choice_ = {.variable = followed_};
+        pending_fault_.reset();
+        opens_at_fault_ = true;
     }
-    if (std::exchange(drift_, drift) != drift) {
-        list_rows();
+    if (run == nullptr || !drift || (grid_ && grid_->run().folder != folder_)) {
+        arranging_.drop();
+        requested_ = {};
+        take_grid(nullptr);
     }
-    update();
+    place_columns();
+    take_choice();
+    if (run == nullptr || !drift || !isVisible()) {
+        return;
+    }
+    std::string rest =
+        fmt::format("{} {}", grouping_ ? static_cast<int>(*grouping_) : -1, static_cast<int>(figure_));
+    for (const Save& save : run->saves) {
+        rest += fmt::format("\n{} {} {}", save.name, save.position.value_or(-1), save.origin);
+    }
+    const auto wanted = std::tuple(drift, session().scans().diagnosis(), rest);
+    if (std::exchange(requested_, wanted) == wanted) {
+        return;
+    }
+    failure_.clear();
+    arranging_.start(
+        "Arranging the drift map",
+        [request = DriftGrid::Request{.run = *run,
+                                      .drift = drift,
+                                      .diagnosis = session().scans().diagnosis(),
+                                      .grouping = grouping_,
+                                      .figure = figure_}](JobContext& job) {
+            return std::make_shared<const DriftGrid>(request, job);
+        },
+        [this](std::shared_ptr<const DriftGrid> grid) { take_grid(std::move(grid)); },
+        [this](const Error& error) {
+            failure_ = "Arranging the map was stopped. Choose a grouping or a figure to start it again.";
+            requested_ = {};
+            take_grid(nullptr);
+            session().report(error);
+        });
+}
+
+void DriftMap::take_grid(std::shared_ptr<const DriftGrid> grid) {
+    const bool is_regrouped = !grid_ || (grid && grid->grouping() != grid_->grouping());
+    const std::shared_ptr<const DriftGrid> previous = std::exchange(grid_, std::move(grid));
+    const Fault* fault = grid_ && grid_->diagnosis() != nullptr ? grid_->diagnosis()->main_fault() : nullptr;
+    if (opens_at_fault_ && fault != nullptr && !fault->variables.empty()) {
+        pending_fault_ = *fault;
+    }
+    place_columns();
+    list_rows();
+    if (is_regrouped) {
+        reveal_choice();
+    }
+    go_to_pending_fault();
+}
+
+void DriftMap::place_columns() {
+    spans_.clear();
+    const Run* run = session().run();
+    if (!grid_ || run == nullptr) {
+        return;
+    }
+    std::optional<double> reached;
+    for (const Drift::Column& column : grid_->drift().columns) {
+        std::optional<Range>& placed = spans_.emplace_back();
+        if (const Save* save = run->find(column.save)) {
+            const Range span = axis_->span_of(static_cast<std::size_t>(save - run->saves.data()));
+            // It reaches back over any incomplete saves, to the save with which it was compared.
+            placed = {.low = std::min(reached.value_or(span.low), span.low), .high = span.high};
+            reached = span.high;
+        }
+    }
+}
+
+void DriftMap::set_grouping(Grouping grouping) {
+    grouping_ = grouping;
+    refresh();
+}
+
+void DriftMap::set_figure(DriftFigure figure) {
+    figure_ = figure;
+    refresh();
+}
+
+void DriftMap::set_order(DriftOrder order) {
+    listing_.order = order;
+    if (const std::optional<std::size_t> column = chosen_column()) {
+        listing_.sorted_save = grid_->drift().columns[*column].save;
+    }
+    list_rows();
+    scroll_to(0, 0);
 }
 
 void DriftMap::set_search(const QString& text) {
-    search_ = text.toStdString();
+    if (listing_.search.empty() != text.isEmpty()) {
+        listing_.toggled.clear();
+    }
+    listing_.search = text.toStdString();
+    listing_.always_listed.clear();
     list_rows();
 }
 
 void DriftMap::set_lists_slots(bool on) {
-    lists_slots_ = on;
+    listing_.lists_slots = on;
     list_rows();
 }
 
 void DriftMap::list_rows() {
-    std::array<std::vector<const Drift::Track*>, 3> groups;
-    const NameSearch search(search_);
-    first_broken_ = drift_ ? drift_->first_not_finite() : std::nullopt;
-    for (const Drift::Track& track : drift_ ? std::span(drift_->tracks) : std::span<const Drift::Track>()) {
-        const bool is_culprit =
-            (first_broken_ && track.cells[*first_broken_].not_finite > 0) ||
-            (!track.is_frozen() && std::ranges::any_of(track.cells, &Drift::Cell::is_huge));
-        if ((is_culprit || lists_slots_ || track.role == Role::Weight) && search.finds(track.display_name)) {
-            groups.at(is_culprit ? 0 : 2 - static_cast<std::size_t>(track.is_frozen())).push_back(&track);
-        }
+    rows_ = grid_ ? listing_.rows_of(*grid_) : std::vector<const DriftRow*>();
+    shades_ = grid_ ? range_of_shades(*grid_, rows_) : Range();
+    fit_rows();
+    take_choice();
+}
+
+void DriftMap::fit_rows() {
+    // Only the top level counts, so that expanding a group does not move the rows above it.
+    const auto top_level = grid_ && !grid_->groups().empty()
+                               ? std::ranges::count_if(rows_, &DriftRow::is_group)
+                               : std::ssize(rows_);
+    if (!is_exporting()) {
+        pitch_ = std::clamp(field().height() / std::max(1, static_cast<int>(top_level)), px(15), px(22));
     }
-    rows_.clear();
-    for (std::vector<const Drift::Track*>& group : groups) {
-        std::ranges::sort(group, natural_less,
-                          [](const Drift::Track* track) -> std::string_view { return track->display_name; });
-        std::ranges::copy(group, std::back_inserter(rows_));
-    }
-    changes_ = range_of_changes(rows_);
-    resizeEvent(nullptr);
-    update();
+    fit_scroll_bar(field(), empty_note().isEmpty() ? static_cast<int>(rows_.size()) * pitch_ : 0);
 }
 
 void DriftMap::resizeEvent(QResizeEvent* /*event*/) {
-    fit_scroll_bar(field(), static_cast<int>(rows_.size()) * px(kTrackHeight));
+    fit_rows();
+}
+
+void DriftMap::showEvent(QShowEvent* /*event*/) {
+    refresh();
+    fit_rows();
+    reveal_choice();
+}
+
+void DriftMap::show_fault(Fault fault) {
+    listing_.always_listed = {fault.variables.begin(), fault.variables.end()};
+    pending_fault_ = std::move(fault);
+    opens_at_fault_ = false;
+    list_rows();
+    go_to_pending_fault();
+}
+
+void DriftMap::go_to_pending_fault() {
+    if (!pending_fault_ || !grid_) {
+        return;
+    }
+    const Fault fault = *std::exchange(pending_fault_, std::nullopt);
+    // A partial drift may yet show an earlier fault.
+    opens_at_fault_ = opens_at_fault_ && !(grid_->diagnosis() != nullptr && grid_->diagnosis()->is_complete);
+    choice_.save = fault.first_save;
+    if (!fault.variables.empty()) {
+        choice_.variable = fault.variables.front();
+        choice_.is_group = true;
+    }
+    take_choice();
+
+    std::set<std::size_t> culprits;
+    for (const std::string& name : fault.variables) {
+        culprits.insert(grid_->find(name).value_or(grid_->variables().size()));
+    }
+    std::vector<int> tops;
+    for (int top = 0; const DriftRow* row : rows_) {
+        if (const auto next = culprits.lower_bound(row->first); next != culprits.end() && row->holds(*next)) {
+            tops.push_back(top);
+        }
+        top += pitch_;
+    }
+    if (!tops.empty()) {
+        const int spare = std::max(0, field().height() - (tops.back() + pitch_ - tops.front()));
+        scroll_to(tops.front() - (spare / 2 / pitch_ * pitch_), field().height());
+    }
+    reveal_choice();
 }
 
 void DriftMap::follow_selection() {
     const std::optional<std::size_t> selected = session().selected();
-    go_to(selected ? session().document()->model_name(*selected) : current_);
+    const std::string name = selected ? session().document()->model_name(*selected) : followed_;
+    if (std::exchange(followed_, name) != name && name != choice_.variable) {
+        choice_.variable = name;
+        choice_.is_group = false;
+        take_choice();
+        reveal_choice();
+    }
 }
 
-void DriftMap::go_to(std::string variable) {
-    current_ = std::move(variable);
-    if (const std::optional<std::size_t> row = selected_row(); row && isVisible()) {
-        scroll_to(static_cast<int>(*row) * px(kTrackHeight), px(kTrackHeight));
-    }
+void DriftMap::take_choice() {
+    chosen_row_ = row_of(choice_.variable, choice_.is_group);
     update();
+    Q_EMIT changed();
+}
+
+void DriftMap::reveal_choice() {
+    if (chosen_row_ && isVisible()) {
+        scroll_to(static_cast<int>(*chosen_row_) * pitch_, pitch_);
+    }
+    const std::optional<std::size_t> column = grid_ ? grid_->drift().column_of(choice_.save) : std::nullopt;
+    if (const std::optional<Range> span = column ? spans_[*column] : std::nullopt) {
+        axis_->zoom().reveal(span->low + (span->length() / 2));
+        view_changed();
+    }
+}
+
+std::optional<std::size_t> DriftMap::chosen_column() const {
+    if (!grid_ || grid_->drift().columns.empty()) {
+        return std::nullopt;
+    }
+    const Drift& drift = grid_->drift();
+    const std::optional<std::size_t> open =
+        drift.column_of(session().save() != nullptr ? session().save()->name : "");
+    return drift.column_of(choice_.save).value_or(open.value_or(drift.columns.size() - 1));
+}
+
+DriftCell DriftMap::chosen() const {
+    const std::optional<std::size_t> column = chosen_column();
+    return chosen_row_ && column ? DriftCell{.grid = grid_, .row = rows_[*chosen_row_], .column = *column}
+                                 : DriftCell();
 }
 
 QString DriftMap::empty_note() const {
-    if (drift_) {
-        return rows_.empty() ? "No variable is listed. Slots and counters are hidden unless ticked."
-                             : QString();
+    if (grid_) {
+        if (rows_.empty()) {
+            return "No variable is listed. Slots and counters are hidden unless ticked.";
+        }
+        return grid_->has_values() ? QString() : why_no_figure(grid_->figure());
     }
     if (session().run() == nullptr ||
         std::ranges::count(session().run()->saves, SaveState::Complete, &Save::state) < 2) {
         return "Drift needs two complete saves.";
+    }
+    if (session().scans().drift()) {
+        return failure_.isEmpty() ? "Arranging the map…" : failure_;
     }
     if (session().location_of(session().run()->folder).is_remote) {
         return "These values are not downloaded yet.";
@@ -133,42 +286,58 @@ std::vector<Plot::Zoomable> DriftMap::zoomables() {
 
 QRect DriftMap::field() const {
     const Range across = axis_->scale(width()).pixels;
-    return {static_cast<int>(across.low), 0, static_cast<int>(across.length()), height() - px(30)};
+    const int top = is_exporting() ? export_margin() : 0;
+    return {static_cast<int>(across.low), top, static_cast<int>(across.length()) + 1,
+            height() - top - px(28)};
 }
 
 QRect DriftMap::row_rect(std::size_t row) const {
-    return {field().left(), (static_cast<int>(row) * px(kTrackHeight)) - scrolled(), field().width(),
-            px(kTrackHeight) - 1};
+    const QRect room = field();
+    return {room.left(), room.top() + (static_cast<int>(row) * pitch_) - scrolled(), room.width(),
+            pitch_ - 1};
 }
 
 QRect DriftMap::cell_rect(std::size_t row, std::size_t column) const {
-    const std::optional<std::size_t> save = saves_[column];
-    if (!save) {
+    const std::optional<Range>& span = spans_[column];
+    if (!span) {
         return {};
     }
-    const Range span = axis_->span_of(*save);
-    const auto x = [this](double position) {
-        return static_cast<int>(std::lround(
-            std::clamp(axis_->scale(width()).pixel(position), field().left() - 2.0, width() + 0.0)));
+    const Scale across = axis_->scale(width());
+    const auto x = [&](double place) {
+        return static_cast<int>(
+            std::lround(std::clamp(across.pixel(place), across.pixels.low - 2, across.pixels.high + 3)));
     };
-    const int length = x(span.high) - x(span.low);
-    return {x(span.low), row_rect(row).top(), length > 4 ? length - 1 : std::max(1, length),
-            row_rect(row).height()};
+    const int length = x(span->high) - x(span->low);
+    return {x(span->low) + 1, row_rect(row).top(), length > 4 ? length - 1 : std::max(1, length), pitch_ - 1};
 }
 
-QPoint DriftMap::point_of(std::string_view variable, std::string_view save) const {
-    const auto row =
-        static_cast<std::size_t>(std::ranges::find(rows_, variable, &Drift::Track::name) - rows_.begin());
-    return cell_rect(row, drift_->column_of(save).value()).center();
+QRect DriftMap::rect_of(std::string_view variable, std::string_view save) const {
+    const std::optional<std::size_t> row = row_of(variable, false);
+    const std::optional<std::size_t> column = grid_ ? grid_->drift().column_of(save) : std::nullopt;
+    return row && column ? cell_rect(*row, *column) : QRect();
+}
+
+std::optional<std::size_t> DriftMap::row_of(std::string_view variable, bool wants_group) const {
+    const std::optional<std::size_t> index = grid_ ? grid_->find(variable) : std::nullopt;
+    std::optional<std::size_t> found;
+    for (std::size_t row = 0; index && row < rows_.size(); ++row) {
+        if (rows_[row]->holds(*index)) {
+            found = row;
+            if (wants_group || !rows_[row]->is_group) {
+                break;
+            }
+        }
+    }
+    return found;
 }
 
 std::optional<std::size_t> DriftMap::row_at(const QPoint& at) const {
-    const auto row = static_cast<std::size_t>((at.y() + scrolled()) / px(kTrackHeight));
+    const auto row = static_cast<std::size_t>((at.y() + scrolled()) / pitch_);
     return row < rows_.size() && at.y() <= field().bottom() ? std::optional(row) : std::nullopt;
 }
 
 std::optional<std::size_t> DriftMap::column_at(const QPoint& at) const {
-    for (std::size_t column = 0; column < saves_.size() && at.x() >= field().left(); ++column) {
+    for (std::size_t column = 0; column < spans_.size() && at.x() >= field().left(); ++column) {
         if (const QRect cell = cell_rect(0, column); at.x() >= cell.left() && at.x() <= cell.right() + 1) {
             return column;
         }
@@ -176,193 +345,17 @@ std::optional<std::size_t> DriftMap::column_at(const QPoint& at) const {
     return std::nullopt;
 }
 
-std::optional<std::size_t> DriftMap::selected_row() const {
-    const auto found = std::ranges::find(rows_, current_, &Drift::Track::name);
-    return found != rows_.end() ? std::optional<std::size_t>(found - rows_.begin()) : std::nullopt;
-}
-
 QString DriftMap::describe(const QPoint& at) const {
-    const std::optional<std::size_t> row = row_at(at);
-    if (!row) {
+    const std::optional<std::size_t> index = row_at(at);
+    if (!index) {
         return {};
     }
-    const std::optional<std::size_t> column = column_at(at);
-    return qstr(rows_[*row]->display_name) +
-           (column ? "\n" + describe_cell(*drift_, *rows_[*row], *column) : QString());
-}
-
-void DriftMap::click(const QPoint& at) {
-    if (const std::optional<std::size_t> row = row_at(at)) {
-        choose(*row, column_at(at));
+    const DriftRow& row = *rows_[*index];
+    if (const std::optional<std::size_t> column = column_at(at)) {
+        return qformat("%1, %2\n", row_title(*grid_, row), interval_text(*grid_, row, *column)) +
+               describe_cell(*grid_, row, *column).join('\n');
     }
-}
-
-void DriftMap::choose(std::size_t row, std::optional<std::size_t> column) {
-    const Drift::Track& track = *rows_[row];
-    go_to(track.name);
-    if (column && *column > 0) {
-        const std::size_t earlier = *column - std::max<std::size_t>(1, track.cells[*column].distance);
-        Q_EMIT pair_chosen(drift_->columns[earlier].save, drift_->columns[*column].save, track.name);
-    } else {
-        session().select_named(track.name);
-    }
-}
-
-void DriftMap::keyPressEvent(QKeyEvent* event) {
-    if (!empty_note().isEmpty()) {
-        event->ignore();
-        return;
-    }
-    const std::optional<std::size_t> row = selected_row();
-    switch (event->key()) {
-        case Qt::Key_Up: choose(row > 0 ? *row - 1 : 0, std::nullopt); break;
-        case Qt::Key_Down: choose(row ? std::min(*row + 1, rows_.size() - 1) : 0, std::nullopt); break;
-        case Qt::Key_Left: session().step_through_saves(-1); break;
-        case Qt::Key_Right: session().step_through_saves(1); break;
-        case Qt::Key_Return:
-        case Qt::Key_Enter:
-            choose(row.value_or(0),
-                   drift_->column_of(session().save() != nullptr ? session().save()->name : ""));
-            break;
-        default: Plot::keyPressEvent(event);
-    }
-}
-
-void DriftMap::offer_restore(QMenu& menu, const QPoint& at) {
-    const std::optional<std::size_t> row = row_at(at) ? row_at(at) : selected_row();
-    const Save* base = session().save();
-    if (!row || base == nullptr) {
-        return;
-    }
-    Changes* changes = &session().changes();
-    const std::string name = rows_[*row]->name;
-    menu.addSeparator();
-    const std::optional<std::size_t> column = row_at(at) ? column_at(at) : std::nullopt;
-    if (const Save* source = column ? session().run()->find(drift_->columns[*column].save) : nullptr;
-        source != nullptr && source != base) {
-        menu.addAction(
-            without_mnemonics(qformat("Restore it in %1 from %2…", base->label, source->label)), changes,
-            [changes, name, base = *base, from = CheckpointName{source->path, source->name}] {
-                changes->ask_to_restore({base.path, base.name}, {.source = from, .targets = {name}});
-            });
-    } else {
-        menu.addAction("&Restore from another save…", changes,
-                       [changes, name] { changes->ask_to_restore({name}); });
-    }
-}
-
-void DriftMap::add_to_menu(QMenu& menu, const QPoint& at) {
-    if (drift_) {
-        add_table_exports(menu, this, session(), "drift", [drift = drift_] { return drift_table(*drift); });
-        offer_restore(menu, at);
-    }
-}
-
-void DriftMap::draw(QPainter& painter) const {
-    const auto first = static_cast<std::size_t>(scrolled() / px(kTrackHeight));
-    const std::size_t end =
-        std::min(rows_.size(), first + static_cast<std::size_t>(field().height() / px(kTrackHeight)) + 2);
-    const std::optional<std::size_t> selected = selected_row();
-    for (std::size_t row = first; row < end; ++row) {
-        const QRect line = row_rect(row);
-        painter.setClipRect(0, 0, width(), field().height());
-        if (row == selected) {
-            painter.fillRect(0, line.top(), line.left(), line.height(), theme().selection);
-            painter.fillRect(0, line.top(), hasFocus() ? 2 : 0, line.height(), theme().accent);
-        }
-        const QRect room(px(16), line.top(), line.left() - px(24), line.height());
-        const TextStyle style{.strong = row == selected};
-        draw_text(painter, room,
-                  fitted_name(
-                      [this](int each) { return qstr(rows_[static_cast<std::size_t>(each)]->display_name); },
-                      static_cast<int>(row), static_cast<int>(rows_.size()), style.font(), room.width()),
-                  style);
-        painter.setClipRect(field());
-        draw_row(painter, row);
-    }
-    const std::optional<std::size_t> column =
-        drift_->column_of(session().save() != nullptr ? session().save()->name : "");
-    if (selected && column) {
-        draw_selection_outline(painter, QRectF(cell_rect(*selected, *column)).adjusted(1, 1, -1, -1));
-    }
-    painter.setClipping(false);
-    draw_key(painter);
-}
-
-void DriftMap::draw_row(QPainter& painter, std::size_t row) const {
-    const Drift::Track& track = *rows_[row];
-    for (std::size_t column = 0; column < track.cells.size(); ++column) {
-        if (saves_[column]) {
-            draw_cell(painter, cell_rect(row, column), track, column);
-        }
-    }
-    if (track.is_frozen() && std::ranges::all_of(track.cells, [](const Drift::Cell& cell) {
-            return cell.is_read() && cell.not_finite == 0;
-        })) {
-        QRect band = cell_rect(row, 0).united(cell_rect(row, track.cells.size() - 1));
-        painter.fillRect(band, theme().over_surface(theme().faint, 0.3F));
-        band.setLeft(band.left() + px(10));
-        band.setLeft(band.left() + px(8) +
-                     draw_text(painter, band, "Frozen", {.type = Type::Small, .strong = true}));
-        draw_text(painter, band, drift_->is_complete ? "the same in every save" : "so far", kLabelStyle);
-    }
-}
-
-void DriftMap::draw_cell(QPainter& painter, const QRect& rect, const Drift::Track& track,
-                         std::size_t column) const {
-    const Drift::Cell& cell = track.cells[column];
-    QColor colour = theme().surface;
-    QString word;
-    if (cell.state == State::Unreadable) {
-        draw_hatching(painter, rect);
-        return;
-    }
-    if (cell.not_finite > 0) {
-        colour =
-            column == first_broken_ ? theme().not_finite : theme().over_surface(theme().not_finite, 0.35F);
-        word = qformat("%1 NaN", cell.not_finite);
-        word = text_width(word, kLabelStyle) + px(6) <= rect.width() ? word : "NaN";
-    } else if (cell.is_huge) {
-        colour = theme().warning;
-        word = "huge";
-    } else if (cell.state == State::Changed) {
-        colour = QColor(sequential(std::isnan(cell.change) ? 1
-                                                           : std::log(cell.change / changes_.low) /
-                                                                 std::log(changes_.high / changes_.low)));
-        word = std::isnan(cell.change) ? "changed" : qstr(percent_text(cell.change));
-    } else if (cell.state == State::Same) {
-        colour = theme().over_surface(theme().faint, 0.3F);
-        word = "same";
-    } else if (cell.state == State::First) {
-        colour = theme().over_surface(theme().faint, 0.12F);
-        word = track.is_reshaped_in(column) ? "reshaped" : "new";
-        word = column == 0 ? QString() : word;
-    }
-    painter.fillRect(rect, colour);
-    if (rect.width() > px(28) && text_width(word, kLabelStyle) + px(6) <= rect.width()) {
-        draw_text(painter, rect, word, font_of(Type::Small), text_on(colour), Qt::AlignHCenter);
-    }
-}
-
-void DriftMap::draw_key(QPainter& painter) const {
-    QRect room(field().left(), field().bottom() + px(4), field().width(), px(24));
-    const auto say = [&](const QString& text, int gap) {
-        room.setLeft(room.left() + draw_text(painter, room, text, kLabelStyle) + px(gap));
-    };
-    const auto swatch = [&](int length) {
-        const QRect rect(room.left(), room.center().y() - px(3), px(length), px(8));
-        room.setLeft(rect.right() + px(7));
-        return rect;
-    };
-    say(qstr(percent_text(changes_.low)), 6);
-    draw_colour_bar(painter, swatch(160), sequential, 0);
-    say(qformat("%1, log scale", percent_text(changes_.high)), 20);
-    painter.fillRect(swatch(14), theme().not_finite);
-    say("first NaN or Inf", 14);
-    painter.fillRect(swatch(14), theme().over_surface(theme().not_finite, 0.35F));
-    say("later", 14);
-    draw_hatching(painter, swatch(14));
-    say("cannot be read", 0);
+    return row_title(*grid_, row) + (row.fault != nullptr ? "\n" + qstr(row.fault->message) : QString());
 }
 
 }  // namespace ckptscope::ui

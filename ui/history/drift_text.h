@@ -2,15 +2,33 @@
 
 #include <QStringList>
 
-#include "core/model/results/drift.h"
+#include "ui/history/drift_grid.h"
+#include "ui/style/painting.h"
 
 namespace ckptscope::ui {
 
-/// What happened to a variable in one save, for a tooltip.
-QString describe_cell(const Drift& drift, const Drift::Track& track, std::size_t column);
-/// What the map shows, and how many variables are frozen.
+/// Why a row of the drift map is marked, such as "428× usual". The text is empty if it is not.
+struct RowMark {
+    QString text;
+    Icon icon = Icon::None;
+    Tone tone = Tone::Muted;
+
+    static RowMark of(const DriftGrid& grid, const DriftRow& row);
+};
+
+/// Examples: "Change", "Weight norm"
+QString figure_title(DriftFigure figure);
+/// A value of a figure. Empty for NaN.
+QString figure_text(DriftFigure figure, double value);
+/// A group's title, or a variable's whole name.
+QString row_title(const DriftGrid& grid, const DriftRow& row);
+/// The training that a cell covers, such as "steps 80 to 90".
+QString interval_text(const DriftGrid& grid, const DriftRow& row, std::size_t column);
+/// What happened in a cell, in a few lines: "Changed by 21.4%, usually by 0.05%".
+QStringList describe_cell(const DriftGrid& grid, const DriftRow& row, std::size_t column);
+/// How many variables are frozen, or how far the reading has come.
 QString drift_summary(const Drift& drift);
-/// The titles, then a row for each variable with its change in each save.
-std::vector<QStringList> drift_table(const Drift& drift);
+/// The titles, then a row for each variable with its figure in each save.
+std::vector<QStringList> drift_table(const DriftGrid& grid);
 
 }  // namespace ckptscope::ui

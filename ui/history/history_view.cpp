@@ -1,204 +1,216 @@
 #include "ui/history/history_view.h"
 
-#include <QStackedWidget>
+#include <QSignalBlocker>
 
 #include <algorithm>
 
-#include "core/model/checkpoint/remote_bytes.h"
-#include "core/model/run/loss_curve.h"
+#include "core/model/checkpoint/source_paths.h"
+#include "ui/history/curves_pane.h"
 #include "ui/history/drift_text.h"
 #include "ui/session/save_status.h"
 #include "ui/session/scan_results.h"
-#include "ui/style/names.h"
 #include "ui/style/text.h"
 
 namespace ckptscope::ui {
 namespace {
 
-ScalarSeries norms_of(const Run& run, const RunAxis& axis, const Drift& drift, const Drift::Track& track) {
-    ScalarSeries norms{.name = "norm"};
-    for (std::size_t index = 0; index < run.saves.size(); ++index) {
-        if (const std::optional<std::size_t> column = drift.column_of(run.saves[index].name);
-            column && track.cells[*column].is_read()) {
-            norms.points.push_back({.position = axis.positions()[index], .value = track.cells[*column].norm});
-        }
-    }
-    std::ranges::stable_sort(norms.points, {}, &ScalarSeries::Point::position);
-    return norms;
+constexpr int kHistorySideWidth = 272;
+constexpr int kHistorySavesPage = 3;
+constexpr int kHistorySettingsPage = 4;
+
+/// `side` gets a fixed width and a line to its left, so that the timeline and the map are equally wide.
+QWidget* as_history_side_pane(QWidget* side) {
+    auto* line = new QFrame;
+    line->setObjectName("rule");
+    line->setFixedWidth(1);
+    QWidget* pane = strip({line, side}, QMargins());
+    pane->layout()->setSpacing(0);
+    pane->setFixedWidth(px(kHistorySideWidth));
+    return pane;
+}
+
+QWidget* beside_history_side_pane(QWidget* centre, QWidget* side) {
+    QWidget* both = strip({centre, side}, QMargins());
+    both->layout()->setSpacing(0);
+    return both;
 }
 
 }  // namespace
 
 HistoryView::HistoryView(Session& session) : session_(&session) {
-    add_curve_controls();
-    set_content(this, split_panes("timeline", Qt::Vertical, timeline_, make_lower_pane(), 240, 436));
+    for (QWidget* page : std::initializer_list<QWidget*>{drift_map_, saves_, settings_}) {
+        pages_->addWidget(page);
+    }
+    side_ = as_history_side_pane(make_side_pane());
+    QSplitter* panes =
+        split_panes("curves", Qt::Vertical, make_upper_pane(),
+                    beside_history_side_pane(stack({make_controls(), pages_}, pages_), side_), 260, 410);
+    set_content(this, panes);
 
     connect(&session, &Session::items_changed, this, &HistoryView::refresh);
     connect(&session, &Session::log_changed, this, &HistoryView::refresh);
     connect(&session, &Session::document_changed, this, &HistoryView::reveal_save);
-    connect(&session, &Session::opened, this, [this] { distribution_key_ = {}; });
-    connect(&session, &Session::saves_changed, this, [this] { distribution_key_ = {}; });
     connect(&session.scans(), &ScanResults::drift_changed, this, &HistoryView::refresh);
-    connect(&session, &Session::selection_changed, this, [this] {
-        if (own_ != VariablePlot::None) {
-            show_metric();
-        }
-    });
+    connect(overlays_, &Overlays::changed, this, &HistoryView::refresh);
+    connect(charts_, &Charts::changed, this, &HistoryView::follow_charts);
+    connect(drift_map_, &DriftMap::changed, this, &HistoryView::follow_map);
+    connect(drift_map_, &DriftMap::cell_activated, cell_, &CellPane::compare);
+    connect(cell_, &CellPane::pair_chosen, this, &HistoryView::pair_chosen);
+    refresh();
 }
 
-void HistoryView::add_curve_controls() {
-    metric_->setFixedWidth(px(190));
-    subject_->setMaximumWidth(px(190));
-    auto* column = new QVBoxLayout(timeline_);
-    column->setContentsMargins(px(16), px(10), 0, 0);
-    column->setSpacing(px(6));
-    for (QWidget* control : std::initializer_list<QWidget*>{metric_, subject_, scale_buttons(timeline_),
-                                                            zoom_buttons(timeline_)}) {
-        column->addWidget(control, 0, Qt::AlignLeft);
+QWidget* HistoryView::make_upper_pane() {
+    auto* curves = new CurvesPane(*session_, *charts_, *overlays_, zoom_buttons(timeline_));
+    connect(curves, &CurvesPane::settings_wanted, this,
+            [this] { lower_->set_current(kHistorySettingsPage); });
+    return beside_history_side_pane(timeline_, as_history_side_pane(curves));
+}
+
+QWidget* HistoryView::make_controls() {
+    QStringList figures;
+    for (const DriftFigure figure :
+         {DriftFigure::Change, DriftFigure::Norm, DriftFigure::UpdateSize, DriftFigure::SecondMoment}) {
+        figures << figure_title(figure);
     }
-    legend_ = new Legend(
-        [] { return std::vector<Legend::Entry>{{"Smoothed", theme().text}, {"As logged", theme().faint}}; });
-    legend_->setFixedWidth(px(190));
-    column->addWidget(legend_, 0, Qt::AlignLeft);
-    column->addStretch();
-    connect(metric_, &QComboBox::activated, this, [this](int index) {
-        const std::vector<ScalarSeries>& logged = session_->logged();
-        const auto chosen = static_cast<std::size_t>(index);
-        own_ = chosen < logged.size() ? VariablePlot::None
-                                      : static_cast<VariablePlot>(chosen - logged.size() + 1);
-        wanted_metric_ = chosen < logged.size() ? logged[chosen].name : wanted_metric_;
-        refresh();
+    figure_buttons_ = new Segments(figures);
+    figure_list_ = combo_box("Figure", figures);
+    order_->setToolTip("The order of the rows");
+    connect(figure_list_, &QComboBox::activated, figure_buttons_, &Segments::set_current);
+    connect(figure_buttons_, &Segments::chosen, this, [this](int index) {
+        figure_list_->setCurrentIndex(index);
+        order_->setItemText(static_cast<int>(DriftOrder::Largest),
+                            index == 0 ? "Largest change" : "Largest value");
+        drift_map_->set_figure(static_cast<DriftFigure>(index));
     });
+    connect(order_, &QComboBox::activated, this,
+            [this](int index) { drift_map_->set_order(static_cast<DriftOrder>(index)); });
+    connect(slots_, &QCheckBox::toggled, drift_map_, &DriftMap::set_lists_slots);
+    connect(lower_, &Segments::chosen, this, &HistoryView::show_page);
+    QWidget* controls =
+        strip({lower_, figure_buttons_, figure_list_, caption_, kStretch, order_, slots_}, {16, 6, 8, 6});
+    // The controls adapt to the window's width, so they must not set a minimum for it.
+    controls->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    return controls;
 }
 
-QWidget* HistoryView::make_lower_pane() {
-    QCheckBox* slots_too = check_box("Slots and counters");
+QWidget* HistoryView::make_side_pane() {
     auto* pages = new QStackedWidget;
-    pages->addWidget(drift_map_);
-    pages->addWidget(saves_);
-    connect(slots_too, &QCheckBox::toggled, drift_map_, &DriftMap::set_lists_slots);
-    connect(lower_, &Segments::chosen, this, [this, pages, slots_too](int page) {
-        pages->setCurrentIndex(page);
-        slots_too->setVisible(page == 0);
-        show_caption();
-    });
-    return stack({strip({lower_, caption_, kStretch, slots_too}, 6, 6), pages}, pages);
+    pages->addWidget(cell_);
+    pages->addWidget(problems_);
+    connect(side_tabs_, &Segments::chosen, pages, &QStackedWidget::setCurrentIndex);
+    connect(drift_map_, &DriftMap::cell_chosen, this, [this] { side_tabs_->set_current(0); });
+    connect(problems_, &ProblemList::fault_chosen, drift_map_, &DriftMap::show_fault);
+    return stack({strip({side_tabs_, kStretch}, 6, 6), pages}, pages);
+}
+
+void HistoryView::show_fault(const Fault& fault) {
+    if (!shows_map()) {
+        const DriftGrid* grid = drift_map_->grid();
+        lower_->set_current(grid != nullptr ? static_cast<int>(grid->grouping()) : 0);
+    }
+    if (const DriftGrid* grid = drift_map_->grid(); grid != nullptr && !grid->has_values()) {
+        figure_buttons_->set_current(static_cast<int>(DriftFigure::Change));
+    }
+    side_tabs_->set_current(fault.variables.empty() || fault.kind == Fault::Kind::OptimizerReset ? 1 : 0);
+    drift_map_->show_fault(fault);
+    drift_map_->setFocus();
+}
+
+std::vector<std::string> HistoryView::other_sources() const {
+    std::vector<std::string> paths;
+    for (const Overlay* overlay : overlays_->shown()) {
+        if (const Run* run = overlays_->run_of(*overlay)) {
+            std::ranges::move(source_paths(*run), std::back_inserter(paths));
+        }
+    }
+    return paths;
 }
 
 void HistoryView::refresh() {
-    list_metrics();
-    axis_->fit(session_->run(), series());
-    show_metric();
-    drift_map_->refresh();
-    saves_->refresh(series());
+    charts_->refresh();
+    problems_->refresh();
+    settings_->refresh(*overlays_);
+    const bool has_overlays = !overlays_->shown().empty();
+    if (!has_overlays && lower_->current() == kHistorySettingsPage) {
+        lower_->set_current(kHistorySavesPage);
+    }
+    lower_->set_offered(kHistorySettingsPage, has_overlays);
+    const std::shared_ptr<const Diagnosis> diagnosis = session_->scans().diagnosis();
+    side_tabs_->set_title(1, diagnosis && !diagnosis->faults.empty()
+                                 ? qformat("Problems (%1)", diagnosis->faults.size())
+                                 : "Problems");
     show_caption();
+}
+
+/// The charts have fitted the axis anew.
+void HistoryView::follow_charts() {
+    drift_map_->refresh();
+    saves_->refresh(charts_->main_series());
+}
+
+void HistoryView::follow_map() {
+    cell_->show_cell(drift_map_->chosen());
+    const DriftListing& listing = drift_map_->listing();
+    order_->setCurrentIndex(static_cast<int>(listing.order));
+    const Save* sorted = session_->run() != nullptr && listing.order == DriftOrder::OfOneSave
+                             ? session_->run()->find(listing.sorted_save)
+                             : nullptr;
+    order_->setItemText(static_cast<int>(DriftOrder::OfOneSave),
+                        sorted != nullptr ? "Save " + qstr(sorted->label).left(10) : "Chosen save");
+    if (const std::optional<Grouping> grouping = drift_map_->grouping(); grouping && shows_map()) {
+        const QSignalBlocker quiet(lower_);
+        lower_->set_current(static_cast<int>(*grouping));
+    }
 }
 
 void HistoryView::reveal_save() {
     refresh();
     if (const Save* save = session_->save()) {
         axis_->zoom().reveal(
-            axis_->positions().at(static_cast<std::size_t>(save - session_->run()->saves.data())));
+            axis_->places().at(static_cast<std::size_t>(save - session_->run()->saves.data())));
     }
 }
 
-const ScalarSeries* HistoryView::series() const {
-    const std::vector<ScalarSeries>& logged = session_->logged();
-    if (const auto wanted = std::ranges::find(logged, wanted_metric_, &ScalarSeries::name);
-        wanted != logged.end()) {
-        return &*wanted;
+void HistoryView::show_page() {
+    const int page = lower_->current();
+    if (page < kHistorySavesPage) {
+        drift_map_->set_grouping(static_cast<Grouping>(page));
     }
-    const ScalarSeries* loss = find_loss(logged);
-    return loss != nullptr || logged.empty() ? loss : &logged.front();
-}
-
-void HistoryView::list_metrics() {
-    const std::vector<ScalarSeries>& logged = session_->logged();
-    QStringList titles;
-    std::ranges::transform(logged, std::back_inserter(titles),
-                           [](const ScalarSeries& each) { return qstr(each.name); });
-    set_items(*metric_, titles << "Norm of the variable" << "Distribution of the variable");
-    metric_->setPlaceholderText("Choose a metric");
-    if (own_ != VariablePlot::None) {
-        metric_->setCurrentIndex(static_cast<int>(logged.size()) + static_cast<int>(own_) - 1);
-    } else {
-        metric_->setCurrentIndex(series() != nullptr ? static_cast<int>(series() - logged.data()) : -1);
-    }
-}
-
-void HistoryView::show_metric() {
-    const Run* run = session_->run();
-    const std::optional<std::size_t> selected = session_->selected();
-    const Variable* variable = own_ != VariablePlot::None && selected && run != nullptr
-                                   ? &session_->document()->variable(*selected)
-                                   : nullptr;
-    const bool is_of_a_table = variable != nullptr && own_ != VariablePlot::Distribution &&
-                               session_->document()->traits[*selected].table;
-    const std::string subject = variable != nullptr ? variable->display_name() : "";
-    subject_->set_text(qstr(is_of_a_table ? session_->document()->model_name(*selected) : subject));
-    subject_->setVisible(variable != nullptr);
-    legend_->setVisible(own_ == VariablePlot::None && series() != nullptr &&
-                        is_long_enough_to_smooth(*series()));
-    if (variable != nullptr && own_ == VariablePlot::Distribution) {
-        show_distribution(variable->name);
-        return;
-    }
-    sampling_.drop();
-    distribution_key_ = {};
-    if (own_ != VariablePlot::None) {
-        const std::shared_ptr<const Drift> drift = session_->scans().drift();
-        const Drift::Track* track = variable != nullptr && drift
-                                        ? drift->track(session_->document()->model_name(*selected))
-                                        : nullptr;
-        ScalarSeries norms = track != nullptr ? norms_of(*run, *axis_, *drift, *track) : ScalarSeries();
-        norms.points.empty() ? timeline_->show_note("No norm of this variable has been read.")
-                             : timeline_->show_curve(std::move(norms));
-    } else if (series() == nullptr) {
-        timeline_->show_note(run != nullptr && session_->item()->log
-                                 ? "No log of the loss was found in this run's folder."
-                                 : QString());
-    } else if (!axis_->is_in_steps()) {
-        timeline_->show_note("These saves have no step, so they cannot be aligned with the log.");
-    } else {
-        timeline_->show_curve(*series());
-    }
-}
-
-void HistoryView::show_distribution(const std::string& variable) {
-    const Run& run = *session_->run();
-    const auto wanted = std::tuple(run.folder, run.saves.size(), variable);
-    if (std::exchange(distribution_key_, wanted) == wanted) {
-        return;
-    }
-    const std::optional<std::size_t> selected = session_->selected();
-    const Download download = Download::scan(
-        "Distribution",
-        selected ? remote_bytes(&session_->document()->variable(*selected)) * run.saves.size() : 0);
-    timeline_->show_note(download.note("Reading…"));
-    sampling_.start(
-        {qformat("Reading %1 in each save", variable), download},
-        session_->backend_call(ViolinPlot::read, run, variable),
-        [this](ViolinPlot violins) {
-            violins.is_empty() ? timeline_->show_note("This variable has no finite value in any save.")
-                               : timeline_->show_violins(std::move(violins));
-        },
-        [this](const Error& error) { timeline_->show_note(as_sentence(error.problem(), error.what())); });
+    pages_->setCurrentIndex(std::max(0, page - kHistorySavesPage + 1));
+    side_->setVisible(shows_map());
+    show_caption();
 }
 
 void HistoryView::show_caption() {
+    const Run* run = session_->run();
     const auto aside =
-        session_->run() != nullptr
-            ? std::ranges::count(session_->run()->shelved, ShelvedSave::Shelf::SetAside, &ShelvedSave::shelf)
-            : 0;
-    lower_->set_title(1, aside > 0 ? QString("Saves, %1 set aside").arg(aside) : "Saves");
+        run != nullptr ? std::ranges::count(run->shelved, ShelvedSave::Shelf::SetAside, &ShelvedSave::shelf)
+                       : 0;
+    lower_->set_title(kHistorySavesPage, aside > 0 ? QString("Saves, %1 set aside").arg(aside) : "Saves");
     const std::shared_ptr<const Drift> drift = session_->scans().drift();
-    if (lower_->current() == 0) {
-        caption_->set_text(drift ? drift_summary(*drift) : QString());
-    } else {
-        caption_->set_text(session_->run() != nullptr ? qstr(session_->run()->advice(
-                                                            resumes_from_nan(*session_->run(), drift.get())))
-                                                      : QString());
+    if (!drift || summarised_.lock() != drift) {
+        summarised_ = drift;
+        drift_summary_ = drift ? drift_summary(*drift) : QString();
     }
+    if (pages_->currentWidget() == saves_ && run != nullptr) {
+        caption_->set_text(qstr(run->advice(resumes_from_nan(*run, drift.get()))));
+    } else {
+        caption_->set_text(shows_map() ? drift_summary_ : QString());
+    }
+    fit_controls();
+}
+
+void HistoryView::fit_controls() {
+    int needed = px(kHistorySideWidth + 24);
+    for (const QWidget* control :
+         std::initializer_list<QWidget*>{lower_, figure_buttons_, caption_, order_, slots_}) {
+        needed += control->sizeHint().width() + px(8);
+    }
+    const bool has_room = needed - px(8) <= width();
+    figure_buttons_->setVisible(shows_map() && has_room);
+    figure_list_->setVisible(shows_map() && !has_room);
+    order_->setVisible(shows_map());
+    slots_->setVisible(shows_map());
 }
 
 }  // namespace ckptscope::ui

@@ -1,52 +1,79 @@
 #pragma once
 
+#include <QStackedWidget>
+
+#include "ui/history/cell_pane.h"
 #include "ui/history/drift_map.h"
+#include "ui/history/problem_list.h"
 #include "ui/history/saves_table.h"
+#include "ui/history/settings_table.h"
 #include "ui/history/timeline.h"
-#include "ui/plots/colours.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/exporting.h"
 
 namespace ckptscope::ui {
 
-/// What happened in the run: its saves under the logged loss, and how each variable moved.
-class HistoryView : public QWidget {
+/// What happened in the run: its saves under the logged curves, how each layer moved, and its problems.
+class HistoryView : public QWidget,
+                    public ShowsOtherFiles {  // NOLINT(misc-multiple-inheritance): an interface
+    Q_OBJECT
+
 public:
     explicit HistoryView(Session& session);
 
-    DriftMap& drift_map() const { return *drift_map_; }
+    void set_search(const QString& text) { drift_map_->set_search(text); }
+    /// Shows a fault's rows and its cell, or its entry in the list of problems if it names no variable.
+    void show_fault(const Fault& fault);
+    std::vector<std::string> other_sources() const override;
+
+Q_SIGNALS:
+    /// `earlier` and `later` are names of the run's saves.
+    void pair_chosen(const std::string& earlier, const std::string& later, const std::string& variable);
+
+protected:
+    void resizeEvent(QResizeEvent* /*event*/) override { fit_controls(); }
 
 private:
-    /// Plots of the selected variable, listed after the logged series.
-    enum class VariablePlot : std::uint8_t { None, Norm, Distribution };
-
-    void add_curve_controls();
-    QWidget* make_lower_pane();
+    QWidget* make_upper_pane();
+    QWidget* make_controls();
+    QWidget* make_side_pane();
 
     void refresh();
+    void follow_charts();
+    void follow_map();
     void reveal_save();
-    void list_metrics();
-    void show_metric();
-    void show_distribution(const std::string& variable);
+    void show_page();
     void show_caption();
-    /// The chosen logged series, or the loss by default. May be null.
-    const ScalarSeries* series() const;
+    void fit_controls();
+    bool shows_map() const { return pages_->currentWidget() == drift_map_; }
 
     Session* session_;
     RunAxis* axis_ = new RunAxis(this);
-    Timeline* timeline_ = new Timeline(*session_, *axis_);
+    Overlays* overlays_ = new Overlays(*session_, this);
+    Charts* charts_ = new Charts(*session_, *axis_, *overlays_, this);
+    Timeline* timeline_ = new Timeline(*session_, *axis_, *charts_);
     DriftMap* drift_map_ = new DriftMap(*session_, *axis_);
     SavesTable* saves_ = new SavesTable(*session_);
-    QComboBox* metric_ = combo_box("Metric");
-    Label* subject_ = caption();
-    Legend* legend_ = nullptr;
-    Segments* lower_ = new Segments({"Drift", "Saves"});
+    SettingsTable* settings_ = new SettingsTable(*session_);
+    QStackedWidget* pages_ = new QStackedWidget;
+
+    /// The groupings of the map in the order of `Grouping`, then the two tables.
+    Segments* lower_ = new Segments({"By layer", "By module", "Variables", "Saves", "Settings"});
+    /// The choice of the figure, which is a drop-down list where the buttons do not fit.
+    Segments* figure_buttons_ = nullptr;
+    QComboBox* figure_list_ = nullptr;
+    QComboBox* order_ =
+        combo_box("Sort", {"Model order", "Name", "Largest change", "Most unusual", "Chosen save"});
+    QCheckBox* slots_ = check_box("Slots", "List optimizer slots and counters too");
     Label* caption_ = named("Caption", caption());
-    /// The metric that the user picked. It is kept when the run changes.
-    std::string wanted_metric_;
-    VariablePlot own_ = VariablePlot::None;
-    /// Identifies the distribution that is shown or loading: run folder, number of saves, variable.
-    std::tuple<std::string, std::size_t, std::string> distribution_key_;
-    JobSlot sampling_{session_->jobs()};
+
+    QWidget* side_ = nullptr;
+    Segments* side_tabs_ = new Segments({"Cell", "Problems"});
+    CellPane* cell_ = new CellPane(*session_);
+    ProblemList* problems_ = new ProblemList(*session_);
+    /// The drift that `drift_summary_` describes.
+    std::weak_ptr<const Drift> summarised_;
+    QString drift_summary_;
 };
 
 }  // namespace ckptscope::ui

@@ -2,53 +2,100 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "core/model/run/loss_curve.h"
 #include "ui/style/theme.h"
 
 namespace ckptscope::ui {
 
-void RunAxis::fit(const Run* run, const ScalarSeries* series) {
+void RunAxis::fit(const Run* run, std::optional<Range> logged) {
     positions_ = run != nullptr ? save_positions(*run) : std::vector<double>();
+    places_.clear();
+    knots_.clear();
+    is_stretched_ = false;
     if (positions_.empty()) {
         return;
     }
     is_in_steps_ =
         std::ranges::any_of(run->saves, [](const Save& save) { return save.position.has_value(); });
     auto [low, high] = std::ranges::minmax(positions_);
-    usual_gap_ = high > low ? (high - low) / static_cast<double>(positions_.size() - 1)
-                            : std::max(1.0, std::abs(high) / 10);
-    const double margin = std::max({usual_gap_ / 2, (high - low) / 40, std::abs(high) * 1e-9});
-    Range bounds{.low = low - margin, .high = high + margin};
+    if (logged && is_in_steps_) {
+        low = std::min(low, logged->low);
+        high = std::max(high, logged->high);
+    }
     for (const Save& increment : run->increments) {
-        bounds = {.low = std::min(bounds.low, increment.position.value_or(low) - (margin / 4)),
-                  .high = std::max(bounds.high, increment.position.value_or(high) + (margin / 4))};
+        low = std::min(low, increment.position.value_or(low));
+        high = std::max(high, increment.position.value_or(high));
     }
-    if (series != nullptr && is_in_steps_ && !series->points.empty()) {
-        bounds = {.low = std::min(bounds.low, series->points.front().position),
-                  .high = std::max(bounds.high, series->points.back().position)};
-    }
-    const double least_length = std::max(0.05, margin * 1e-4);
+    const double length = high > low ? high - low : std::max(1.0, std::abs(high) / 10);
+    // A column is at least 40% as wide as if all were equal, though a twelfth of the axis is enough.
+    const double least_gap = std::max(
+        std::min(0.4 * length / static_cast<double>(positions_.size()), length / 12), std::abs(high) * 1e-9);
+    place_saves(least_gap);
+    lead_ =
+        places_.size() > 1 ? std::max(least_gap, std::min(places_[1] - places_[0], length / 8)) : least_gap;
+
+    const Range bounds{.low = std::min(place_of(low), places_.front() - lead_),
+                       .high = std::max(place_of(high), places_.back())};
+    const double least_length = std::max(0.05, least_gap * 1e-4);
     std::exchange(folder_, run->folder) == run->folder ? zoom_.move_bounds(bounds, least_length)
                                                        : zoom_.set_bounds(bounds, least_length);
 }
 
-Range RunAxis::span_of(std::size_t save) const {
-    const double here = positions_.at(save);
-    const double before = save > 0 ? here - positions_[save - 1] : usual_gap_;
-    const double after = save + 1 < positions_.size() ? positions_[save + 1] - here : usual_gap_;
-    return {.low = here - (std::abs(before) / 2), .high = here + (std::abs(after) / 2)};
+void RunAxis::place_saves(double least_gap) {
+    places_ = {positions_.front()};
+    knots_ = {{.position = positions_.front(), .place = positions_.front()}};
+    for (const double position : std::span(positions_).subspan(1)) {
+        const double gap = position - knots_.back().position;
+        is_stretched_ = is_stretched_ || gap < least_gap;
+        places_.push_back(is_stretched_ ? places_.back() + std::max(gap, least_gap) : position);
+        if (gap >= 0) {
+            knots_.push_back({.position = position, .place = places_.back()});
+        }
+    }
 }
 
-std::size_t RunAxis::save_nearest(double position) const {
+double RunAxis::interpolate(double value, double Knot::* from, double Knot::* to) const {
+    if (!is_stretched_) {
+        return value;
+    }
+    const auto next = std::ranges::lower_bound(knots_, value, {}, from);
+    if (next == knots_.begin() || next == knots_.end()) {
+        const Knot& end = next == knots_.begin() ? knots_.front() : knots_.back();
+        return end.*to + (value - end.*from);
+    }
+    const Knot& before = *(next - 1);
+    const Knot& after = *next;
+    return std::lerp(before.*to, after.*to, (value - before.*from) / (after.*from - before.*from));
+}
+
+double RunAxis::place_of(double position) const {
+    return interpolate(position, &Knot::position, &Knot::place);
+}
+
+double RunAxis::position_at(double place) const {
+    return interpolate(place, &Knot::place, &Knot::position);
+}
+
+Range RunAxis::positions_in_view() const {
+    return {.low = position_at(zoom_.view().low), .high = position_at(zoom_.view().high)};
+}
+
+Range RunAxis::span_of(std::size_t save) const {
+    return {.low = save > 0 ? places_.at(save - 1) : places_.at(0) - lead_, .high = places_.at(save)};
+}
+
+std::size_t RunAxis::save_nearest(double place) const {
     const auto nearest =
-        std::ranges::min_element(positions_, {}, [position](double at) { return std::abs(at - position); });
-    return static_cast<std::size_t>(nearest - positions_.begin());
+        std::ranges::min_element(places_, {}, [place](double at) { return std::abs(at - place); });
+    return static_cast<std::size_t>(nearest - places_.begin());
 }
 
 Scale RunAxis::scale(int width) const {
+    const int left = std::clamp(width * 27 / 100, px(190), px(320));
     return {.values = zoom_.view(),
-            .pixels = {.low = px(272) + 0.0, .high = std::max(px(300), width - px(16)) + 0.0}};
+            .pixels = {.low = left + 0.0, .high = std::max(left + px(30), width - px(28)) + 0.0}};
 }
 
 }  // namespace ckptscope::ui

@@ -19,16 +19,24 @@ Cell logged_cell(const ScalarSeries* series, const Save& save) {
     if (series == nullptr || !save.position) {
         return {};
     }
-    const auto after =
-        std::ranges::upper_bound(series->points, *save.position, {}, &ScalarSeries::Point::position);
-    if (after == series->points.begin()) {
+    const std::optional<double> logged = value_up_to(*series, *save.position);
+    if (!logged) {
         return {};
     }
-    const double value = (after - 1)->value;
-    return {.text = std::isfinite(value) ? QString::number(value, 'g', 4) : value_text(value),
+    const double value = *logged;
+    return {.text = value_text(value, 4),
             .tone = std::isfinite(value) ? Tone::Plain : Tone::NotFinite,
             .strong = !std::isfinite(value),
             .exact = value_text(value)};
+}
+
+QString remark_on_save(const Save& save, const SaveStatus& status) {
+    if (save.origin.empty()) {
+        return status.reason;
+    }
+    const QString origin = qformat("Written by ckptscope: %1", save.origin);
+    const bool has_other_reason = !status.reason.isEmpty() && status.reason != capitalised(qstr(save.origin));
+    return has_other_reason ? origin + ". " + status.reason : origin;
 }
 
 std::vector<Cell> save_row(const Run& run, const Save& save, const ScalarSeries* series,
@@ -58,7 +66,7 @@ std::vector<Cell> save_row(const Run& run, const Save& save, const ScalarSeries*
         {.text = status.word.isEmpty() ? qstr(name_of(save.state)) : status.word,
          .tone = status.tone,
          .icon = status.icon},
-        {.text = status.reason, .tone = Tone::Muted},
+        {.text = remark_on_save(save, status), .tone = Tone::Muted},
     };
 }
 

@@ -70,17 +70,17 @@ void ViolinPlot::draw(QPainter& painter, const QRect& field, const RunAxis& axis
     const Histogram& bins = violins_.front().histogram;
     const Scale up{.values = {.low = bins.low, .high = bins.high},
                    .pixels = {.low = field.bottom() - px(8) + 0.0, .high = field.top() + 0.0}};
-    for (const double tick : up.ticks(px(30))) {
+    for (const double tick : up.ticks(px(18))) {
         draw_grid_line(painter, field, up.pixel(tick), tick_text(tick));
     }
     painter.save();
-    painter.setClipRect(field);
+    painter.setClipRect(field.adjusted(0, 0, px(24), 0));
     painter.setRenderHint(QPainter::Antialiasing);
     for (const Violin& violin : violins_) {
-        const double x = std::clamp(across.pixel(axis.positions().at(violin.save)), -1e4, 1e5);
+        const double x = std::clamp(across.pixel(axis.places().at(violin.save)), -1e4, 1e5);
         const Range span = axis.span_of(violin.save);
         const double reach =
-            std::clamp((across.pixel(span.high) - across.pixel(span.low)) * 0.42, 4.0, px(40) + 0.0);
+            std::clamp((across.pixel(span.high) - across.pixel(span.low)) * 0.42, 4.0, px(24) + 0.0);
         const auto most =
             static_cast<double>(std::max<std::uint64_t>(1, std::ranges::max(violin.histogram.counts)));
         QPolygonF outline;

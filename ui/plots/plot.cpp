@@ -6,6 +6,7 @@
 #include <QFrame>
 #include <QHBoxLayout>
 #include <QMouseEvent>
+#include <QScopedValueRollback>
 #include <QToolButton>
 #include <QToolTip>
 
@@ -125,28 +126,107 @@ void Plot::keyPressEvent(QKeyEvent* event) {
         case Qt::Key_Equal: zoom(kZoomStep); break;
         case Qt::Key_Minus: zoom(1 / kZoomStep); break;
         case Qt::Key_0: zoom(0); break;
-        default:
-            event->matches(QKeySequence::Copy) ? QApplication::clipboard()->setPixmap(grab())
-                                               : QWidget::keyPressEvent(event);
+        default: event->matches(QKeySequence::Copy) ? copy_picture() : QWidget::keyPressEvent(event);
     }
 }
 
 void Plot::contextMenuEvent(QContextMenuEvent* event) {
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    menu->addAction("&Copy picture", this, [this] { QApplication::clipboard()->setPixmap(grab()); });
+    menu->addAction("&Copy picture", this, &Plot::copy_picture);
     menu->addAction("&Export as PNG…", this, &Plot::export_png);
     add_to_menu(*menu, event->pos());
     menu->popup(event->globalPos());
 }
 
+int Plot::whole_height() const {
+    return height() + export_margin() + (scroll_ != nullptr ? scroll_->maximum() : 0);
+}
+
+int Plot::most_export_height() const {
+    constexpr double kMostPixels = 32'000;  // QPainter draws nothing beyond 32,767.
+    return static_cast<int>(kMostPixels / devicePixelRatioF()) - px(100);
+}
+
+QStringList Plot::picture_title() const {
+    QString subject = export_parts_.subject ? export_parts_.subject() : open_save_title(*session_);
+    if (const std::optional<std::size_t> selected = session_->selected();
+        selected && !export_parts_.subject) {
+        subject += "  ·  " + qstr(session_->document()->variable(*selected).display_name());
+    }
+    if (whole_height() <= most_export_height()) {
+        return {accessibleName(), subject};
+    }
+    return {qformat("%1: the first %2 of the rows. The rest do not fit in one picture.", accessibleName(),
+                    percent_text(static_cast<double>(most_export_height()) / whole_height())),
+            subject};
+}
+
+void Plot::render_whole(QPainter& painter, const QRect& place) {
+    const QSize shown = size();
+    const int position = scrolled();
+    const auto scroll = [this](int value) {
+        if (scroll_ != nullptr) {
+            scroll_->setValue(value);
+        }
+    };
+    {
+        const QScopedValueRollback exporting(is_exporting_, true);
+        resize(place.size());
+        scroll(0);
+        render(&painter, place.topLeft(), {}, {});
+    }
+    resize(shown);
+    scroll(position);
+}
+
+QImage Plot::picture() {
+    QWidget* legend = export_parts_.legend;
+    QWidget* row_names = export_parts_.row_names;
+    const QStringList title = picture_title();
+    const TextStyle heading_style{.type = Type::Name, .strong = true};
+    const QRect place(row_names != nullptr ? row_names->width() : 0, px(52), width(),
+                      std::min(whole_height(), most_export_height()));
+    const int title_width =
+        px(32) + std::max(text_width(title.front(), heading_style), text_width(title.back().left(300), {}));
+    const QSize whole(std::max(place.right() + 1, title_width),
+                      place.bottom() + 1 + (legend != nullptr ? legend->height() + px(6) : 0));
+
+    QImage image(whole * devicePixelRatioF(), QImage::Format_RGB32);
+    image.setDevicePixelRatio(devicePixelRatioF());
+    image.fill(theme().surface);
+    QPainter painter(&image);
+    const QRect line(px(16), px(8), whole.width() - px(32), px(19));
+    draw_text(painter, line, title.front(), heading_style);
+    draw_text(painter, line.translated(0, line.height()), title.back(), {.tone = Tone::Muted});
+    render_whole(painter, place);
+    if (row_names != nullptr) {
+        row_names->render(&painter, {0, place.top()}, {}, DrawChildren);
+    }
+    if (legend != nullptr) {
+        legend->render(&painter, {px(16), place.bottom() + 1}, {}, DrawChildren);
+    }
+    painter.end();
+    return image;
+}
+
+void Plot::copy_picture() {
+    QApplication::clipboard()->setImage(picture());
+}
+
 void Plot::export_png() {
     export_file(this, *session_, accessibleName().toLower(), ".png",
-                [picture = grab().toImage()](const Sink& sink, JobContext& /*job*/) {
+                [image = picture()](const Sink& sink, JobContext& /*job*/) {
                     QBuffer encoded;
-                    picture.save(&encoded, "PNG");
+                    image.save(&encoded, "PNG");
                     sink(encoded.data().toStdString());
                 });
+}
+
+QString open_save_title(const Session& session) {
+    const QString title = session.item() != nullptr ? qstr(session.item()->title) : QString();
+    const Save* save = session.save_or_increment();
+    return save != nullptr ? qformat("%1 / %2", title, save->name) : title;
 }
 
 QWidget* zoom_buttons(Plot* plot) {

@@ -4,6 +4,7 @@
 #include <QScrollBar>
 #include <QWidget>
 
+#include <functional>
 #include <optional>
 
 #include "ui/plots/scale.h"
@@ -26,6 +27,22 @@ public:
     /// The tooltip text for a point.
     virtual QString describe(const QPoint& /*at*/) const { return {}; }
 
+    /// What an exported picture has besides the plot.
+    struct ExportParts {
+        /// Names what is plotted. By default, the run, the open save and the selected variable.
+        std::function<QString()> subject;
+        /// Drawn below the plot. May be null.
+        QWidget* legend = nullptr;
+        /// Drawn to the left of the plot. May be null.
+        QWidget* row_names = nullptr;
+    };
+
+    void set_export_parts(ExportParts parts) { export_parts_ = std::move(parts); }
+    /// The picture to copy or export: a title, the plot with the rows that are scrolled away, and a legend.
+    QImage picture();
+    /// The two lines above an exported picture.
+    QStringList picture_title() const;
+
 protected:
     /// An axis that can be zoomed and dragged.
     struct Zoomable {
@@ -40,6 +57,11 @@ protected:
 
     Session& session() const { return *session_; }
     bool is_logarithmic() const { return is_logarithmic_; }
+
+    /// True while `picture` has made the plot tall enough for all its rows.
+    bool is_exporting() const { return is_exporting_; }
+    /// The height of the labels that only an exported picture has.
+    virtual int export_margin() const { return 0; }
 
     /// The message to show if there is nothing to draw. Otherwise empty.
     virtual QString empty_note() const = 0;
@@ -67,6 +89,11 @@ protected:
 
 private:
     std::vector<Zoomable> live_zoomables();
+    /// The height at which no row is scrolled away.
+    int whole_height() const;
+    int most_export_height() const;
+    void render_whole(QPainter& painter, const QRect& place);
+    void copy_picture();
     void export_png();
 
     Session* session_;
@@ -75,7 +102,12 @@ private:
     std::optional<QPoint> pressed_at_;
     bool is_dragging_ = false;
     bool is_logarithmic_ = false;
+    bool is_exporting_ = false;
+    ExportParts export_parts_;
 };
+
+/// The open run and save, as in "sweep-13 / checkpoint-800".
+QString open_save_title(const Session& session);
 
 /// The buttons −, Fit and + for a plot.
 QWidget* zoom_buttons(Plot* plot);

@@ -79,6 +79,7 @@ ShardsView::ShardsView(Session& session)
 
 QWidget* ShardsView::make_files_pane() {
     auto* legend = new Legend([session = session_] { return legend_entries(*session); });
+    map_->set_export_parts({.subject = [this] { return open_save_title(*session_); }, .legend = legend});
     return split_panes("files", Qt::Vertical, stack({strip({legend, zoom_buttons(map_)}, 8, 0), map_}, map_),
                        stack({strip({shard_title_, shard_note_, kStretch}), table_}, table_), 440, 236);
 }

@@ -63,6 +63,8 @@ public:
     int current() const { return buttons_.checkedId(); }
     void set_current(int index) { buttons_.button(index)->setChecked(true); }
     void set_title(int index, const QString& title) { buttons_.button(index)->setText(title); }
+    /// Shows or hides one of the choices.
+    void set_offered(int index, bool on) { buttons_.button(index)->setVisible(on); }
 
 Q_SIGNALS:
     void chosen(int index);

@@ -3,6 +3,8 @@
 #include <QFileDialog>
 #include <QRegularExpression>
 
+#include <algorithm>
+
 #include "core/export/value_export.h"
 #include "ui/style/text.h"
 
@@ -40,6 +42,16 @@ void write_json_table(const Rows& rows, const Sink& sink) {
     json.end_object();
 }
 
+std::vector<std::string> sources_of_export(const QWidget* from, const Session& session) {
+    std::vector<std::string> sources = session.shown_sources();
+    for (const QWidget* widget = from; widget != nullptr; widget = widget->parentWidget()) {
+        if (const auto* view = dynamic_cast<const ShowsOtherFiles*>(widget)) {
+            std::ranges::copy(view->other_sources(), std::back_inserter(sources));
+        }
+    }
+    return sources;
+}
+
 }  // namespace
 
 void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QString& name,
@@ -65,7 +77,7 @@ void export_file(QWidget* parent, Session& session, const QString& suggested_nam
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setDefaultSuffix(extension);
     dialog->selectFile(QString(suggested_name).replace(unsafe, "_").left(100) + extension);
-    const std::vector<std::string> sources = session.shown_sources();
+    const std::vector<std::string> sources = sources_of_export(parent, session);
     QObject::connect(dialog, &QFileDialog::fileSelected, &session,
                      [&session, extension, sources, produce = std::move(produce)](const QString& path) {
                          // Not in a `JobSlot`, so that the export continues when the user moves on.

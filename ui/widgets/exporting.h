@@ -9,6 +9,15 @@
 
 namespace ckptscope::ui {
 
+/// A widget that shows data from files other than the open ones. An export from within it gets no wider
+/// permissions than those files have.
+class ShowsOtherFiles {
+public:
+    virtual ~ShowsOtherFiles() = default;
+
+    virtual std::vector<std::string> other_sources() const = 0;
+};
+
 /// Asks for a path, then writes the export in a job. `produce` runs on another thread, so it must own all
 /// that it uses. `extension` includes the dot.
 void export_file(QWidget* parent, Session& session, const QString& suggested_name, const QString& extension,

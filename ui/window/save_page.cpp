@@ -53,7 +53,7 @@ SavePage::SavePage(Session& session) : session_(&session) {
     connect(tabs_, &QTabBar::currentChanged, this,
             [this](int index) { show_view(views_.at(static_cast<std::size_t>(index)).id); });
     connect(shards, &ShardsView::values_wanted, this, [this] { show_view("variables"); });
-    connect(&history_->drift_map(), &DriftMap::pair_chosen, this, &SavePage::compare);
+    connect(history_, &HistoryView::pair_chosen, this, &SavePage::compare);
     connect(&session.scans(), &ScanResults::statistics_changed, this, &SavePage::show_notices);
     connect(&session.scans(), &ScanResults::drift_changed, this, &SavePage::show_notices);
     connect(&session, &Session::log_changed, this, &SavePage::show_notices);
@@ -81,11 +81,12 @@ void SavePage::show_fault(const Fault& fault) {
         session_->select_named(fault.variables.front());
     }
     show_view("history");
+    history_->show_fault(fault);
 }
 
 void SavePage::set_search(const QString& text) {
     variables_->set_search(text);
-    history_->drift_map().set_search(text);
+    history_->set_search(text);
     compare_->set_search(text);
     graph_->set_search(text);
     if (const QWidget* front = pages_->currentWidget();

@@ -1,0 +1,159 @@
+// How the drift map answers the mouse and the keys.
+
+#include <QKeyEvent>
+
+#include <algorithm>
+
+#include "ui/history/drift_map.h"
+#include "ui/history/drift_text.h"
+#include "ui/session/changes.h"
+#include "ui/style/text.h"
+#include "ui/widgets/exporting.h"
+
+namespace ckptscope::ui {
+
+void DriftMap::click(const QPoint& at) {
+    const std::optional<std::size_t> row = row_at(at);
+    if (!row) {
+        return;
+    }
+    choose(*row, column_at(at));
+    if (const DriftRow& group = *rows_[*row]; group.is_group && at.x() < field().left()) {
+        set_expanded(group, !listing_.is_expanded(group));
+    }
+}
+
+void DriftMap::mouseDoubleClickEvent(QMouseEvent* event) {
+    if (event->button() == Qt::LeftButton && empty_note().isEmpty() && row_at(event->pos()) &&
+        column_at(event->pos())) {
+        click(event->pos());
+        Q_EMIT cell_activated();
+    }
+}
+
+void DriftMap::choose(std::size_t row, std::optional<std::size_t> column) {
+    const DriftRow& chosen = *rows_[row];
+    opens_at_fault_ = false;
+    choice_ = {.variable = grid_->track_of(chosen).name,
+               .is_group = chosen.is_group,
+               .save = column ? grid_->drift().columns[*column].save : ""};
+    take_choice();
+    reveal_choice();
+    Q_EMIT cell_chosen();
+    if (!chosen.is_group) {
+        session().select_named(choice_.variable);
+    }
+}
+
+void DriftMap::set_expanded(const DriftRow& group, bool on) {
+    listing_.set_expanded(group, on);
+    list_rows();
+}
+
+void DriftMap::expand_all(bool on) {
+    for (const DriftRow& group : grid_ ? std::span(grid_->groups()) : std::span<const DriftRow>()) {
+        listing_.set_expanded(group, on);
+    }
+    list_rows();
+    reveal_choice();
+}
+
+/// As in a tree: from the cells to the name, and from there to the group, which then collapses.
+void DriftMap::step_left(std::size_t row) {
+    if (const std::optional<std::size_t> column = grid_->drift().column_of(choice_.save)) {
+        choose(row, *column > 0 ? std::optional(*column - 1) : std::nullopt);
+    } else if (rows_[row]->is_group) {
+        set_expanded(*rows_[row], false);
+    } else {
+        choose(row_of(choice_.variable, true).value_or(row), std::nullopt);
+    }
+}
+
+void DriftMap::step_right(std::size_t row) {
+    const std::optional<std::size_t> column = grid_->drift().column_of(choice_.save);
+    if (!column && rows_[row]->is_group && !listing_.is_expanded(*rows_[row])) {
+        set_expanded(*rows_[row], true);
+    } else {
+        choose(row, column ? std::min(*column + 1, spans_.size() - 1) : 0);
+    }
+}
+
+void DriftMap::keyPressEvent(QKeyEvent* event) {
+    if (!empty_note().isEmpty()) {
+        event->ignore();
+        return;
+    }
+    const std::size_t row = chosen_row_.value_or(0);
+    const auto page = static_cast<std::size_t>(std::max(1, field().height() / pitch_));
+    const auto go_to = [this](std::size_t target) {
+        choose(chosen_row_ ? std::min(target, rows_.size() - 1) : 0, grid_->drift().column_of(choice_.save));
+    };
+    switch (event->key()) {
+        case Qt::Key_Up: go_to(row - std::min<std::size_t>(row, 1)); break;
+        case Qt::Key_Down: go_to(row + 1); break;
+        case Qt::Key_PageUp: go_to(row - std::min(row, page)); break;
+        case Qt::Key_PageDown: go_to(row + page); break;
+        case Qt::Key_Home: go_to(0); break;
+        case Qt::Key_End: go_to(rows_.size()); break;
+        case Qt::Key_Left: step_left(row); break;
+        case Qt::Key_Right: step_right(row); break;
+        case Qt::Key_Space: {
+            const DriftRow& group = *rows_[row_of(choice_.variable, true).value_or(row)];
+            if (group.is_group) {
+                set_expanded(group, !listing_.is_expanded(group));
+            }
+            break;
+        }
+        case Qt::Key_Return:
+        case Qt::Key_Enter: Q_EMIT cell_activated(); break;
+        default: Plot::keyPressEvent(event);
+    }
+}
+
+void DriftMap::offer_restore(QMenu& menu, const QPoint& at) {
+    const std::optional<std::size_t> row = row_at(at) ? row_at(at) : chosen_row_;
+    const Save* base = session().save();
+    if (!row || base == nullptr) {
+        return;
+    }
+    Changes* changes = &session().changes();
+    std::set<std::string> names;
+    for (const Drift::Track* track : grid_->tracks_of(*rows_[*row])) {
+        names.insert(track->name);
+    }
+    menu.addSeparator();
+    const std::optional<std::size_t> column = row_at(at) ? column_at(at) : std::nullopt;
+    if (const Save* source = column ? session().run()->find(grid_->drift().columns[*column].save) : nullptr;
+        source != nullptr && source != base) {
+        menu.addAction(
+            without_mnemonics(qformat("Restore it in %1 from %2…", base->label, source->label)), changes,
+            [changes, names, base = *base, from = CheckpointName{source->path, source->name}] {
+                changes->ask_to_restore({base.path, base.name}, {.source = from, .targets = names});
+            });
+    } else {
+        menu.addAction("&Restore from another save…", changes,
+                       [changes, names] { changes->ask_to_restore(names); });
+    }
+}
+
+void DriftMap::add_to_menu(QMenu& menu, const QPoint& at) {
+    if (!grid_) {
+        return;
+    }
+    add_table_exports(menu, this, session(), "drift", [grid = grid_] { return drift_table(*grid); });
+    menu.addSeparator();
+    if (const std::optional<std::size_t> column = column_at(at)) {
+        menu.addAction(without_mnemonics(qformat("Sort by save %1", grid_->spacing().save(*column).label)),
+                       this, [this, save = grid_->drift().columns[*column].save] {
+                           choice_.save = save;
+                           set_order(DriftOrder::OfOneSave);
+                       });
+    }
+    if (!grid_->groups().empty()) {
+        menu.addAction("E&xpand all", this, [this] { expand_all(true); });
+        menu.addAction("Co&llapse all", this, [this] { expand_all(false); });
+    }
+    offer_restore(menu, at);
+}
+
+}  // namespace ckptscope::ui
