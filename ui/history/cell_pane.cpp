@@ -17,10 +17,16 @@ double finite_figure_of(const DriftRow::Cell& cell) {
     return std::isfinite(cell.value) ? cell.value : 0;
 }
 
-/// Every tensor's name would end with ".weight", which takes room and tells nothing.
+/// Leaves out ".weight", which takes room and tells nothing. A stalled tensor is marked, since its bar does
+/// not stand out.
 Cell tensor_name_cell(const DriftGrid& grid, const DriftRow& tensor) {
     const QString name = qstr(tensor.title);
-    return {.text = name.endsWith(".weight") ? name.chopped(7) : name, .exact = row_title(grid, tensor)};
+    const bool is_stalled =
+        tensor.fault != nullptr && tensor.fault->kind == Fault::Kind::Stalled && !tensor.fault->is_resolved();
+    return {.text = name.endsWith(".weight") ? name.chopped(7) : name,
+            .tone = is_stalled ? Tone::Warning : Tone::Plain,
+            .icon = is_stalled ? Icon::Warning : Icon::None,
+            .exact = row_title(grid, tensor)};
 }
 
 std::vector<Cell> tensor_cells(const DriftGrid& grid, const DriftRow& tensor, std::size_t column,

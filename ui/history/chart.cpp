@@ -13,16 +13,26 @@ namespace {
 
 /// The values that the grid may label, in ascending order.
 std::vector<double> chart_ticks(const CurveFrame& frame) {
-    Scale up = frame.up;
-    // Over less than two decades, ticks at powers of ten would be too few.
-    const bool are_powers = frame.is_logarithmic && up.values.length() >= 2;
-    if (frame.is_logarithmic && !are_powers) {
-        up.values = {.low = std::pow(10, up.values.low), .high = std::pow(10, up.values.high)};
+    const Scale& up = frame.up;
+    if (!frame.is_logarithmic) {
+        return up.ticks(std::min<double>(px(12), std::abs(up.pixels.length()) / 3));
     }
-    std::vector<double> ticks =
-        up.ticks(px(frame.is_logarithmic && !are_powers ? 5 : 12), are_powers ? 1 : 0);
-    if (are_powers) {
-        std::ranges::transform(ticks, ticks.begin(), [](double power) { return std::pow(10, power); });
+    // Within a decade, round powers would be too few.
+    if (up.values.length() < 1) {
+        const Range values{.low = std::pow(10, up.values.low), .high = std::pow(10, up.values.high)};
+        return Scale{.values = values, .pixels = up.pixels}.ticks(px(6));
+    }
+    std::vector<double> ticks;
+    const bool has_room_within_decades = std::abs(up.pixels.length()) / up.values.length() > px(40);
+    const Scale wider{.values = {.low = up.values.low - 1, .high = up.values.high}, .pixels = up.pixels};
+    for (const double power : wider.ticks(px(8), 1)) {
+        for (const double multiple : {1.0, 2.0, 5.0}) {
+            if (const double height = power + std::log10(multiple);
+                (multiple == 1 || has_room_within_decades) && height >= up.values.low &&
+                height <= up.values.high) {
+                ticks.push_back(multiple * std::pow(10, power));
+            }
+        }
     }
     return ticks;
 }

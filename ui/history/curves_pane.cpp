@@ -51,7 +51,8 @@ QMenu* menu_below(QPushButton* button) {
 void CurvesPane::Section::show(const std::vector<Entry>& entries) {
     QStringList wanted;
     for (const Entry& entry : entries) {
-        wanted << entry.line.title + "\n" + qstr(entry.line.id.name);
+        wanted << entry.line.title << qstr(entry.line.id.name)
+               << (entry.line.hue ? qstr(*entry.line.hue) : "");
     }
     if (std::exchange(keys, wanted) != wanted) {
         clear_layout(rows->layout());

@@ -69,6 +69,10 @@ void DriftGrid::list_variables() {
     groups.push_back(ungrouped_tracks(drift(), false));
     index_of_track_.resize(drift().tracks.size());
     for (TrackGroup& group : groups) {
+        // The module of `user/embedding` is just "user", which would say too little.
+        if (group.is_outside && group.tracks.size() == 1 && !group.short_names.front().ends_with(".weight")) {
+            group.title = group.short_names.front();
+        }
         add_group(std::move(group.title), group.tracks, group.short_names);
     }
 }

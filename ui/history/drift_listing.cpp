@@ -132,8 +132,14 @@ Range range_of_shades(const DriftGrid& grid, std::span<const DriftRow* const> ro
         std::ranges::nth_element(shades, shades.begin() + rank);
         return *(shades.begin() + rank);
     };
-    const double high = ranked(std::ssize(shades) - 1 - (std::ssize(shades) / 200));
-    return {.low = std::min(ranked(std::ssize(shades) / 50), high / 10), .high = high};
+    Range range{.low = ranked(std::ssize(shades) / 50),
+                .high = ranked(std::ssize(shades) - 1 - (std::ssize(shades) / 200))};
+    if (grid.figure() == DriftFigure::Change) {
+        // An ordinary change stays in the dark half, even if nothing moved more, or stalled weights far less.
+        const double median = ranked(std::ssize(shades) / 2);
+        range = {.low = std::max(range.low, median / 8), .high = std::max(range.high, median * 10)};
+    }
+    return {.low = std::min(range.low, range.high / 10), .high = range.high};
 }
 
 }  // namespace ckptscope::ui

@@ -251,7 +251,9 @@ std::optional<std::size_t> DriftMap::chosen_column() const {
     const Drift& drift = grid_->drift();
     const std::optional<std::size_t> open =
         drift.column_of(session().save() != nullptr ? session().save()->name : "");
-    return drift.column_of(choice_.save).value_or(open.value_or(drift.columns.size() - 1));
+    const std::optional<std::size_t> onset =
+        chosen_row_ ? grid_->fault_column(*rows_[*chosen_row_]) : std::nullopt;
+    return drift.column_of(choice_.save).value_or(onset.value_or(open.value_or(drift.columns.size() - 1)));
 }
 
 DriftCell DriftMap::chosen() const {

@@ -38,7 +38,8 @@ public:
     std::optional<Grouping> grouping() const { return grouping_ || !grid_ ? grouping_ : grid_->grouping(); }
     const DriftListing& listing() const { return listing_; }
     const std::vector<const DriftRow*>& rows() const { return rows_; }
-    /// Its row is null if none is chosen. Until the user chooses a column, it is in the open save's.
+    /// Its row is null if none is chosen. Until a column is chosen, it is that of the row's fault, or else of
+    /// the open save.
     DriftCell chosen() const;
     /// The cell of a variable, or of its collapsed group, given its stored name and the save's name.
     QRect rect_of(std::string_view variable, std::string_view save) const;

@@ -91,9 +91,12 @@ void DriftMap::draw(QPainter& painter) const {
     }
     if (const std::optional<std::size_t> column = chosen_column(); chosen_row_ && column) {
         painter.setClipRect(room.adjusted(-1, 0, 1, 0));
-        painter.setPen(QPen(theme().accent, 2, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
+        // Two outlines, so that one of them stands out on any colour.
+        const QRect cell = cell_rect(*chosen_row_, *column);
         painter.setBrush(Qt::NoBrush);
-        painter.drawRect(cell_rect(*chosen_row_, *column));
+        painter.setPen(theme().surface);
+        painter.drawRect(cell.adjusted(1, 1, -2, -2));
+        draw_selection_outline(painter, cell);
     }
     painter.setClipping(false);
     if (is_exporting()) {

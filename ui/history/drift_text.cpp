@@ -75,9 +75,12 @@ QString figure_text(DriftFigure figure, double value) {
     if (std::isnan(value)) {
         return {};
     }
-    return figure == DriftFigure::Change
-               ? qstr_number(percent_text(value))
-               : QString::number(value, 'g', 3).replace("e-0", "e-").replace("e+0", "e");
+    if (figure == DriftFigure::Change) {
+        return qstr_number(percent_text(value));
+    }
+    const QString text =
+        value > 0 && value < 0.001 ? QString::number(value, 'e', 2) : QString::number(value, 'g', 3);
+    return QString(text).replace("e-0", "e-").replace("e+0", "e");
 }
 
 QString row_title(const DriftGrid& grid, const DriftRow& row) {
@@ -102,6 +105,8 @@ QStringList describe_cell(const DriftGrid& grid, const DriftRow& row, std::size_
     QStringList lines = {drift_change_text(grid, row, column)};
     if (grid.figure() != DriftFigure::Change && !std::isnan(cell.value)) {
         lines << figure_title(grid.figure()) + " " + figure_text(grid.figure(), cell.value);
+    } else if (grid.figure() == DriftFigure::SecondMoment) {
+        lines << "No second moment was found for it";
     }
     const Drift::Track& track = grid.track_of(row);
     if (const auto keys = track.keys.find(column);

@@ -14,7 +14,7 @@
 namespace ckptscope::ui {
 namespace {
 
-constexpr int kHistorySideWidth = 272;
+constexpr int kHistorySideWidth = 256;
 constexpr int kHistorySavesPage = 3;
 constexpr int kHistorySettingsPage = 4;
 
@@ -119,6 +119,7 @@ void HistoryView::show_fault(const Fault& fault) {
 std::vector<std::string> HistoryView::other_sources() const {
     std::vector<std::string> paths;
     for (const Overlay* overlay : overlays_->shown()) {
+        std::ranges::copy(overlay->sources, std::back_inserter(paths));
         if (const Run* run = overlays_->run_of(*overlay)) {
             std::ranges::move(source_paths(*run), std::back_inserter(paths));
         }
@@ -201,12 +202,12 @@ void HistoryView::show_caption() {
 }
 
 void HistoryView::fit_controls() {
-    int needed = px(kHistorySideWidth + 24);
-    for (const QWidget* control :
-         std::initializer_list<QWidget*>{lower_, figure_buttons_, caption_, order_, slots_}) {
+    // This includes the margins, and room for a short caption.
+    int needed = px(kHistorySideWidth + 24 + 48);
+    for (const QWidget* control : std::initializer_list<QWidget*>{lower_, figure_buttons_, order_, slots_}) {
         needed += control->sizeHint().width() + px(8);
     }
-    const bool has_room = needed - px(8) <= width();
+    const bool has_room = needed <= width();
     figure_buttons_->setVisible(shows_map() && has_room);
     figure_list_->setVisible(shows_map() && !has_room);
     order_->setVisible(shows_map());

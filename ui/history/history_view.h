@@ -63,7 +63,7 @@ private:
     Segments* figure_buttons_ = nullptr;
     QComboBox* figure_list_ = nullptr;
     QComboBox* order_ =
-        combo_box("Sort", {"Model order", "Name", "Largest change", "Most unusual", "Chosen save"});
+        combo_box("Sort", {"Model order", "Name", "Largest change", "Most unusual", "Chosen save"}, 122);
     QCheckBox* slots_ = check_box("Slots", "List optimizer slots and counters too");
     Label* caption_ = named("Caption", caption());
 

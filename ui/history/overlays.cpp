@@ -7,6 +7,7 @@
 
 #include "core/base/path.h"
 #include "core/model/checkpoint/remote_bytes.h"
+#include "core/model/checkpoint/source_paths.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 
@@ -34,10 +35,24 @@ std::pair<Run, RunLog> read_overlaid_run(const Backend& backend, const std::stri
     return {std::move(run), std::move(log)};
 }
 
-RunComparison compare_with_overlaid_run(const Backend& backend, const Run& own, const Run& other,
-                                        JobContext& job) {
-    return backend.compare_runs(backend.inspect_saves(own, job.quiet()),
-                                backend.inspect_saves(other, job.quiet()), job);
+struct OverlayComparison {
+    RunComparison comparison;
+    std::vector<std::string> sources;
+};
+
+OverlayComparison compare_with_overlaid_run(const Backend& backend, const Run& own, const Run& other,
+                                            JobContext& job) {
+    OverlayComparison result{.comparison =
+                                 backend.compare_runs(backend.inspect_saves(own, job.quiet()),
+                                                      backend.inspect_saves(other, job.quiet()), job)};
+    try {
+        if (const Save* save = other.representative()) {
+            result.sources = source_paths(*backend.open(save->path, IncrementMode::AsStored, job.quiet()));
+        }
+    } catch (const Error&) {
+        // Ignored: nothing is shown from a save that does not open.
+    }
+    return result;
 }
 
 }  // namespace
@@ -162,7 +177,9 @@ void Overlays::compare(Overlay& overlay) {
     overlay.comparing.start(
         {qformat("Comparing with %1", overlay.title), download},
         session_->backend_call(compare_with_overlaid_run, *own, *other),
-        [this, &overlay](RunComparison comparison) {
+        [this, &overlay](OverlayComparison result) {
+            RunComparison& comparison = result.comparison;
+            overlay.sources = std::move(result.sources);
             overlay.note = comparison.findings.empty()
                                ? QString()
                                : capitalised(qstr(comparison.findings.front().cause)) + ".";

@@ -20,6 +20,8 @@ struct Overlay {
 
     /// With the current run as A.
     std::optional<RunComparison> comparison;
+    /// The files of one of its saves, which may be more private than the save's folder.
+    std::vector<std::string> sources;
     /// Why there is no comparison yet, or no distance in it.
     QString note;
     /// The current run's folder and both runs' saves, as of the last comparison that was started.

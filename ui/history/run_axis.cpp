@@ -29,9 +29,13 @@ void RunAxis::fit(const Run* run, std::optional<Range> logged) {
         high = std::max(high, increment.position.value_or(high));
     }
     const double length = high > low ? high - low : std::max(1.0, std::abs(high) / 10);
-    // A column is at least 40% as wide as if all were equal, though a twelfth of the axis is enough.
-    const double least_gap = std::max(
-        std::min(0.4 * length / static_cast<double>(positions_.size()), length / 12), std::abs(high) * 1e-9);
+    // If a column would be under half of a fair width, all narrow columns get that width.
+    const double fair_gap = std::max(
+        std::min(0.8 * length / static_cast<double>(positions_.size()), length / 8), std::abs(high) * 1e-9);
+    is_stretched_ = std::ranges::adjacent_find(positions_, [fair_gap](double one, double next) {
+                        return next - one < fair_gap / 2;
+                    }) != positions_.end();
+    const double least_gap = is_stretched_ ? fair_gap : fair_gap / 2;
     place_saves(least_gap);
     lead_ =
         places_.size() > 1 ? std::max(least_gap, std::min(places_[1] - places_[0], length / 8)) : least_gap;
@@ -48,7 +52,6 @@ void RunAxis::place_saves(double least_gap) {
     knots_ = {{.position = positions_.front(), .place = positions_.front()}};
     for (const double position : std::span(positions_).subspan(1)) {
         const double gap = position - knots_.back().position;
-        is_stretched_ = is_stretched_ || gap < least_gap;
         places_.push_back(is_stretched_ ? places_.back() + std::max(gap, least_gap) : position);
         if (gap >= 0) {
             knots_.push_back({.position = position, .place = places_.back()});

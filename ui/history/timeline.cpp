@@ -26,7 +26,6 @@ std::optional<ScalarSeries::Point> spike_after_fault(const Run& run, const Fault
 
 Timeline::Timeline(Session& session, RunAxis& axis, Charts& charts)
     : Plot(session, "Timeline"), axis_(&axis), charts_(&charts) {
-    setMinimumHeight(px(160));
     legend_->setParent(this);
     legend_->hide();
     set_export_parts({.subject = [&session] { return open_save_title(session); }, .legend = legend_});
@@ -37,6 +36,7 @@ Timeline::Timeline(Session& session, RunAxis& axis, Charts& charts)
 void Timeline::refresh() {
     bands_.clear();
     spike_.reset();
+    setMinimumHeight(px(std::clamp(50 + (42 * static_cast<int>(charts_->all().size())), 150, 230)));
     update();
     const Run* run = session().run();
     if (run == nullptr) {

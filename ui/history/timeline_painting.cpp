@@ -37,11 +37,11 @@ void Timeline::draw(QPainter& painter) const {
     for (std::size_t index = 0; const Chart& chart : charts_->all()) {
         const QRect room = field_of(index);
         const CurveFrame frame = chart.frame_in(room, *axis_, scale());
+        painter.fillRect(room.left(), room.bottom(), room.width(), 1, theme().edge);
+        chart.draw(painter, frame);
         if (const Curve* curve = chart.own_curve()) {
             draw_divergence(painter, *curve, room, taken);
         }
-        painter.fillRect(room.left(), room.bottom(), room.width(), 1, theme().edge);
-        chart.draw(painter, frame);
         if (index++ == 0) {
             draw_spike(painter, frame, taken);
         }
@@ -53,8 +53,12 @@ void Timeline::draw(QPainter& painter) const {
 }
 
 void Timeline::draw_bands(QPainter& painter) const {
+    std::vector<Range> shaded;
     for (const Band& band : bands_) {
-        shade_timeline(painter, rect_of(band), band.tone);
+        if (std::ranges::count(shaded, band.places) == 0) {
+            shaded.push_back(band.places);
+            shade_timeline(painter, rect_of(band), band.tone);
+        }
     }
 }
 
@@ -73,12 +77,17 @@ void Timeline::draw_band_labels(QPainter& painter, std::vector<QRect>& taken) co
         const int pitch = px(13);
         QRect label(std::min(room.center().x() - (widest / 2), width() - widest - px(4)), room.top() + px(4),
                     widest, pitch * static_cast<int>(lines.size()));
-        while (label.bottom() < room.bottom() && !claim_label_room(taken, label)) {
+        while (label.bottom() < room.bottom() &&
+               !claim_label_room(taken, label.adjusted(-px(3), 0, px(3), 0))) {
             label.translate(0, px(4));
         }
         if (room.isEmpty() || label.bottom() >= room.bottom()) {
             continue;
         }
+        // Curves may cross the label, so they are dimmed behind it.
+        QColor backing = theme().over_surface(theme().of(band.tone), 0.12F);
+        backing.setAlphaF(0.8F);
+        painter.fillRect(label, backing);
         label.setHeight(pitch);
         for (const QString& line : lines) {
             draw_text(painter, label, line, style, Qt::AlignHCenter);
