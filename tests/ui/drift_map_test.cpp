@@ -118,7 +118,7 @@ TEST_F(GroupedMap, OtherFiguresAreShownOrSaidToBeMissing) {
     // It moves by 0.002 in 10 steps, and has two values.
     EXPECT_THAT(map().describe(cell(1, 20).center()).toStdString(), testing::EndsWith("Update size 1.41e-4"));
     choose("Figure", "Adam second moment");
-    EXPECT_THAT(map().empty_note().toStdString(), StartsWith("No Adam second moment"));
+    EXPECT_THAT(map().accessibleDescription().toStdString(), StartsWith("No Adam second moment"));
     open_history(sample("click-model"));
     EXPECT_THAT(label("Change in the cell"), HasSubstr("\nAdam second moment "));
 }

@@ -190,7 +190,7 @@ void DriftMap::go_to_pending_fault() {
     }
     const Fault fault = *std::exchange(pending_fault_, std::nullopt);
     // A partial drift may yet show an earlier fault.
-    opens_at_fault_ = opens_at_fault_ && !(grid_->diagnosis() != nullptr && grid_->diagnosis()->is_complete);
+    opens_at_fault_ = opens_at_fault_ && (grid_->diagnosis() == nullptr || !grid_->diagnosis()->is_complete);
     choice_.save = fault.first_save;
     if (!fault.variables.empty()) {
         choice_.variable = fault.variables.front();
@@ -229,6 +229,7 @@ void DriftMap::follow_selection() {
 
 void DriftMap::take_choice() {
     chosen_row_ = row_of(choice_.variable, choice_.is_group);
+    setAccessibleDescription(empty_note());
     update();
     Q_EMIT changed();
 }
@@ -331,33 +332,6 @@ std::optional<std::size_t> DriftMap::row_of(std::string_view variable, bool want
         }
     }
     return found;
-}
-
-std::optional<std::size_t> DriftMap::row_at(const QPoint& at) const {
-    const auto row = static_cast<std::size_t>((at.y() + scrolled()) / pitch_);
-    return row < rows_.size() && at.y() <= field().bottom() ? std::optional(row) : std::nullopt;
-}
-
-std::optional<std::size_t> DriftMap::column_at(const QPoint& at) const {
-    for (std::size_t column = 0; column < spans_.size() && at.x() >= field().left(); ++column) {
-        if (const QRect cell = cell_rect(0, column); at.x() >= cell.left() && at.x() <= cell.right() + 1) {
-            return column;
-        }
-    }
-    return std::nullopt;
-}
-
-QString DriftMap::describe(const QPoint& at) const {
-    const std::optional<std::size_t> index = row_at(at);
-    if (!index) {
-        return {};
-    }
-    const DriftRow& row = *rows_[*index];
-    if (const std::optional<std::size_t> column = column_at(at)) {
-        return qformat("%1, %2\n", row_title(*grid_, row), interval_text(*grid_, row, *column)) +
-               describe_cell(*grid_, row, *column).join('\n');
-    }
-    return row_title(*grid_, row) + (row.fault != nullptr ? "\n" + qstr(row.fault->message) : QString());
 }
 
 }  // namespace ckptscope::ui

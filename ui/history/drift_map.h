@@ -47,7 +47,6 @@ public:
         return rect_of(variable, save).center();
     }
     QString describe(const QPoint& at) const override;
-    QString empty_note() const override;
 
 Q_SIGNALS:
     /// The rows, their order or the chosen cell have changed.
@@ -58,6 +57,7 @@ Q_SIGNALS:
     void cell_activated();
 
 protected:
+    QString empty_note() const override;
     void draw(QPainter& painter) const override;
     void click(const QPoint& at) override;
     std::vector<Zoomable> zoomables() override;

@@ -12,6 +12,33 @@
 
 namespace ckptscope::ui {
 
+std::optional<std::size_t> DriftMap::row_at(const QPoint& at) const {
+    const auto row = static_cast<std::size_t>((at.y() + scrolled()) / pitch_);
+    return row < rows_.size() && at.y() <= field().bottom() ? std::optional(row) : std::nullopt;
+}
+
+std::optional<std::size_t> DriftMap::column_at(const QPoint& at) const {
+    for (std::size_t column = 0; column < spans_.size() && at.x() >= field().left(); ++column) {
+        if (const QRect cell = cell_rect(0, column); at.x() >= cell.left() && at.x() <= cell.right() + 1) {
+            return column;
+        }
+    }
+    return std::nullopt;
+}
+
+QString DriftMap::describe(const QPoint& at) const {
+    const std::optional<std::size_t> index = row_at(at);
+    if (!index) {
+        return {};
+    }
+    const DriftRow& row = *rows_[*index];
+    if (const std::optional<std::size_t> column = column_at(at)) {
+        return qformat("%1, %2\n", row_title(*grid_, row), interval_text(*grid_, row, *column)) +
+               describe_cell(*grid_, row, *column).join('\n');
+    }
+    return row_title(*grid_, row) + (row.fault != nullptr ? "\n" + qstr(row.fault->message) : QString());
+}
+
 void DriftMap::click(const QPoint& at) {
     const std::optional<std::size_t> row = row_at(at);
     if (!row) {

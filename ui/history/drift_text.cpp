@@ -124,7 +124,7 @@ QStringList describe_cell(const DriftGrid& grid, const DriftRow& row, std::size_
 
 QString drift_summary(const Drift& drift) {
     if (!drift.is_complete) {
-        return qformat("%1 read", count_of(drift.columns.size(), "save"));
+        return {};
     }
     if (!drift.is_all_read() && !drift.is_any_read()) {
         return "No weight could be read";

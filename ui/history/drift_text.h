@@ -26,7 +26,7 @@ QString row_title(const DriftGrid& grid, const DriftRow& row);
 QString interval_text(const DriftGrid& grid, const DriftRow& row, std::size_t column);
 /// What happened in a cell, in a few lines: "Changed by 21.4%, usually by 0.05%".
 QStringList describe_cell(const DriftGrid& grid, const DriftRow& row, std::size_t column);
-/// How many variables are frozen, or how far the reading has come.
+/// How many variables are frozen, or that none could be read. Empty while saves are still to come.
 QString drift_summary(const Drift& drift);
 /// The titles, then a row for each variable with its figure in each save.
 std::vector<QStringList> drift_table(const DriftGrid& grid);

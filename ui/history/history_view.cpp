@@ -202,10 +202,10 @@ void HistoryView::show_caption() {
 }
 
 void HistoryView::fit_controls() {
-    // This includes the margins, and room for a short caption.
-    int needed = px(kHistorySideWidth + 24 + 48);
-    for (const QWidget* control : std::initializer_list<QWidget*>{lower_, figure_buttons_, order_, slots_}) {
-        needed += control->sizeHint().width() + px(8);
+    int needed = px(kHistorySideWidth + 16);
+    for (const QWidget* control :
+         std::initializer_list<QWidget*>{lower_, figure_buttons_, caption_, order_, slots_}) {
+        needed += std::min(control->sizeHint().width(), control->maximumWidth()) + px(8);
     }
     const bool has_room = needed <= width();
     figure_buttons_->setVisible(shows_map() && has_room);
