@@ -9,6 +9,7 @@
 #include "ui/session/scan_results.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
+#include "ui/style/theme.h"
 
 namespace ckptscope::ui {
 namespace {
