@@ -1,6 +1,5 @@
 #include "ui/compare/compare_view.h"
 
-#include <QHeaderView>
 #include <QRegularExpressionValidator>
 
 #include <algorithm>
@@ -8,7 +7,7 @@
 #include "core/base/path.h"
 #include "core/model/checkpoint/remote_bytes.h"
 #include "core/model/checkpoint/source_paths.h"
-#include "ui/session/changes.h"
+#include "ui/session/open_vocabulary.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
 
@@ -27,47 +26,56 @@ CompareView::CompareView(Session& session)
     : session_(&session),
       absolute_(make_tolerance("Absolute tolerance", "atol")),
       relative_(make_tolerance("Relative tolerance", "rtol")),
-      rename_row_(make_rename_row()) {
-    table_->show_sort_order(options_.sort_by, Qt::DescendingOrder);
-    set_content(this, split_panes("compare", Qt::Vertical,
-                                  stack({make_controls(), rename_row_, table_}, table_), lower_, 286, 390));
-    lower_->addWidget(pair_);
-    lower_->addWidget(keys_);
-
+      rename_row_(make_rename_row()),
+      list_(new DifferenceList(session, strip({absolute_, relative_}, QMargins()))) {
+    lay_out();
+    const auto choose_index = [this](std::size_t row) { choose(comparison_->rows.at(row)); };
+    connect(grid_, &LayerGrid::row_chosen, this, choose_index);
+    connect(pair_, &PairPane::row_chosen, this, choose_index);
+    connect(list_, &DifferenceList::row_chosen, this, [this](const ComparisonRow* row) { choose(*row); });
+    connect(list_, &DifferenceList::relisted, this, &CompareView::follow_selection);
+    connect(list_, &DifferenceList::ticks_changed, this, &CompareView::show_restore);
+    connect(list_left_out_, &QPushButton::clicked, this, [this, choose_index] {
+        set_mode(Mode::Variables);
+        choose_index(layers_->left_out.front());
+    });
+    connect(modes_, &Segments::chosen, this, [this] {
+        chosen_mode_ = mode() == Mode::ManySaves ? chosen_mode_ : mode();
+        show_mode();
+        mode() == Mode::ManySaves ? stop_comparing() : ask();
+        follow_choice();
+    });
+    connect(figure_, &QComboBox::currentIndexChanged, this, [this](int index) {
+        grid_->set_figure(static_cast<ChangeFigure>(index));
+        many_->set_figure(static_cast<ChangeFigure>(index));
+        follow_choice();
+    });
+    connect(many_, &ManySavesPane::pair_chosen, this,
+            [this](const std::string& baseline, const SaveChooser::Candidate& save,
+                   const std::string& checkpoint, const std::string& variable) {
+                session_->show(*save.item, save.save);
+                wanted_ = variable.empty() ? std::nullopt : std::optional(std::pair(checkpoint, variable));
+                leave_many_saves();
+                saves_->choose_a(baseline);
+            });
+    connect(many_, &ManySavesPane::sources_changed, this, &CompareView::note_sources);
+    connect(&session.vocabulary(), &OpenVocabulary::changed, this, &CompareView::note_sources);
     connect(saves_, &SaveChooser::a_changed, this, &CompareView::ask);
-    connect(table_->header(), &QHeaderView::sectionClicked, this, &CompareView::sort_by);
-    connect(table_, &TableView::chosen, this, [this](const QModelIndex& index) {
-        show_row(index);
-        if (const Pairing& pairing = model_->row(index).pairing; pairing.b) {
-            session_->select_named(pairing.name);
-        }
-    });
-    connect(table_, &TableView::tick_toggled, this, [this](const QModelIndex& index) {
-        model_->toggle(index);
-        show_ticks();
-    });
-    connect(table_, &TableView::filling_menu, this, [this](QMenu* menu) {
-        menu->addAction("&Tick all, or none", this, [this] {
-            model_->toggle_all();
-            show_ticks();
-        });
-    });
-    connect(restore_, &QPushButton::clicked, this, &CompareView::restore_ticked);
+    connect(restore_, &QPushButton::clicked, this, &CompareView::restore);
     connect(&session, &Session::selection_changed, this, &CompareView::follow_choice);
 }
 
-QWidget* CompareView::make_controls() {
-    restore_->setDefault(true);
-    restore_->setToolTip("Copy the values of the ticked variables from A into B");
-    connect(slots_too_, &QCheckBox::toggled, this, [this](bool on) {
-        options_.lists_slots = on;
-        list();
-    });
-    connect(kinds_, &Segments::chosen, this, [this](int index) {
-        options_.show = static_cast<ComparisonModel::Show>(index);
-        list();
-    });
-    return strip({saves_, kinds_, slots_too_, kStretch, absolute_, relative_, restore_});
+void CompareView::lay_out() {
+    overviews_->addWidget(stack({grid_, left_out_row_}, grid_));
+    overviews_->addWidget(list_);
+    QWidget* panes = split_panes("compare-panes", Qt::Horizontal, overviews_, pair_, 630, 550);
+    pages_->addWidget(stack({rename_row_, rule(), panes}, panes));
+    pages_->addWidget(stack({rule(), many_}, many_));
+    QWidget* controls =
+        strip({saves_, many_->baseline_chooser(), modes_, figure_row_, kStretch, restore_}, 0, 0);
+    controls->setFixedHeight(px(44));
+    stack({controls, pages_}, pages_, this);
+    set_mode(Mode::Variables);
 }
 
 QLineEdit* CompareView::make_tolerance(const QString& name, const QString& placeholder) const {
@@ -93,12 +101,47 @@ QWidget* CompareView::make_rename_row() {
 
 void CompareView::choose_pair(std::string path, std::string b, std::string variable) {
     wanted_ = {b, std::move(variable)};
+    leave_many_saves();
     saves_->choose_a(std::move(path), std::move(b));
 }
 
+void CompareView::compare_many(std::string baseline_path, const std::vector<std::string>& paths) {
+    many_->choose(std::move(baseline_path), paths);
+    set_mode(Mode::ManySaves);
+    stop_comparing();
+}
+
 void CompareView::set_search(const QString& text) {
-    options_.search = text.toStdString();
-    list();
+    is_searching_ = !text.isEmpty();
+    grid_->set_search(text.toStdString());
+    list_->set_search(text.toStdString());
+    many_->set_search(text.toStdString());
+    follow_selection();
+}
+
+void CompareView::set_mode(Mode mode) {
+    const QSignalBlocker quiet(modes_);
+    modes_->set_current(static_cast<int>(mode));
+    show_mode();
+}
+
+void CompareView::show_mode() {
+    const bool is_many = mode() == Mode::ManySaves;
+    saves_->setVisible(!is_many);
+    restore_->setVisible(!is_many);
+    many_->baseline_chooser()->setVisible(is_many);
+    figure_row_->setVisible(mode() != Mode::Variables);
+    if (!is_many) {
+        overviews_->setCurrentIndex(modes_->current());
+    }
+    pages_->setCurrentIndex(is_many ? 1 : 0);
+    show_restore();
+}
+
+void CompareView::leave_many_saves() {
+    if (mode() == Mode::ManySaves) {
+        set_mode(static_cast<Mode>(overviews_->currentIndex()));
+    }
 }
 
 void CompareView::showEvent(QShowEvent* /*event*/) {
@@ -107,6 +150,10 @@ void CompareView::showEvent(QShowEvent* /*event*/) {
 }
 
 void CompareView::hideEvent(QHideEvent* /*event*/) {
+    stop_comparing();
+}
+
+void CompareView::stop_comparing() {
     if (!comparison_) {
         comparing_.drop();
         asked_.reset();
@@ -139,132 +186,67 @@ void CompareView::ask() {
     const Download download = Download::scan(
         "Comparison", remote_bytes(b) + (session_->location_of(inputs.a).is_remote ? b.bytes() : 0));
     take(nullptr, download.note("Comparing…"));
-    if (!isVisible()) {
+    if (!isVisible() || mode() == Mode::ManySaves) {
         return;
     }
     asked_ = inputs;
     comparing_.start(
         {"Comparing", download},
         [backend = session_->backend(), inputs, renames = renames_](JobContext& job) {
-            return std::make_shared<const Comparison>(
+            return std::make_shared<const LayerTable>(std::make_shared<const Comparison>(
                 backend->compare({.a = backend->open(inputs.a, IncrementMode::Replayed, job.quiet()),
                                   .b = inputs.b->handle,
                                   .renames = renames,
                                   .tolerance = {.absolute = inputs.absolute, .relative = inputs.relative}},
-                                 job));
+                                 job)));
         },
-        [this](std::shared_ptr<const Comparison> result) { take(std::move(result), {}); },
+        [this](std::shared_ptr<const LayerTable> result) { take(std::move(result), {}); },
         [this](const Error& error) { take(nullptr, as_sentence(error.problem(), error.what())); });
 }
 
-void CompareView::take(std::shared_ptr<const Comparison> comparison, const QString& absence) {
-    show_row({});
-    comparison_ = std::move(comparison);
-    session_->set_compared_sources(comparison_ ? source_paths(*comparison_->a) : std::vector<std::string>());
-    absence_ = absence;
+void CompareView::take(std::shared_ptr<const LayerTable> layers, const QString& absence) {
+    layers_ = std::move(layers);
+    comparison_ = layers_ ? layers_->comparison : nullptr;
+    shown_row_ = nullptr;
+    pair_->show_pair(comparison_, nullptr);
+    pair_->offer_rows({});
+    grid_->show_table(layers_, absence);
+    list_->show_comparison(comparison_, absence);
+    left_out_row_->setVisible(layers_ && !layers_->left_out.empty());
+    note_sources();
     offer_renames();
-    list();
-    if (comparison_ && wanted_ && wanted_->first == comparison_->b->name) {
-        reveal(std::exchange(wanted_, std::nullopt)->second);
-    } else {
-        follow_choice();
-    }
-}
-
-void CompareView::list() {
-    model_->set_comparison(comparison_, options_);
-    for (int kind = 0; const QString title : {"Different", "Same", "All"}) {
-        kinds_->set_title(kind, comparison_
-                                    ? title + " " + qstr(model_->counts().at(static_cast<std::size_t>(kind)))
-                                    : title);
-        ++kind;
-    }
-    const auto is_same = [](const ComparisonRow& row) { return row.status == Status::Same; };
-    if (!comparison_) {
-        table_->set_empty_note(absence_);
-    } else if (std::ranges::all_of(comparison_->rows, is_same)) {
-        const auto doubt = std::ranges::find_if(comparison_->findings, [](const Finding& finding) {
-            return finding.is_error() || finding.is_unread();
-        });
-        table_->set_empty_note(comparison_->is_same() ? "The two hold the same values."
-                                                      : qstr(doubt->summary()));
-    } else {
-        table_->set_empty_note(
-            qformat("No variable matches this filter. In all: %1.", tally(comparison_->rows)));
-    }
-    show_ticks();
-    follow_selection();
-}
-
-void CompareView::show_ticks() {
-    const std::size_t count = comparison_ ? model_->ticked().size() : 0;
-    restore_->setText(count > 0 ? qformat("Restore %1 from A…", count) : "Restore from A…");
-    restore_->setEnabled(count > 0);
-    table_->viewport()->update();
-}
-
-void CompareView::restore_ticked() {
-    const Checkpoint& b = *comparison_->b;
-    session_->changes().ask_to_restore({b.path, b.name},
-                                       {.source = {comparison_->a->path, comparison_->a->name},
-                                        .targets = model_->ticked(),
-                                        .renames = renames_});
-}
-
-void CompareView::sort_by(int column) {
-    column = column == ComparisonModel::BarColumn ? ComparisonModel::RelativeColumn : column;
-    options_.descending =
-        column == options_.sort_by ? !options_.descending : column != ComparisonModel::NameColumn;
-    options_.sort_by = column;
-    table_->show_sort_order(column, options_.descending ? Qt::DescendingOrder : Qt::AscendingOrder);
-    list();
-}
-
-void CompareView::follow_selection() {
-    const std::optional<std::size_t> selected = session_->selected();
-    if (comparison_ && selected && isVisible()) {
-        // Follow only a selection that the user made, so that the largest changes stay in view.
-        const QModelIndex listed = session_->is_selection_chosen()
-                                       ? model_->index_of(session_->document()->model_name(*selected))
-                                       : QModelIndex();
-        const QModelIndex index = listed.isValid() ? listed : model_->index(0, 0);
-        table_->select_index(index);
-        show_row(index);
-    }
-}
-
-void CompareView::follow_choice() {
-    const std::optional<std::size_t> selected = session_->selected();
-    const bool is_user_choice =
-        selected && session_->is_selection_chosen() && !wanted_ && options_.search.empty();
-    is_user_choice && comparison_ && isVisible() ? reveal(session_->document()->model_name(*selected))
-                                                 : follow_selection();
-}
-
-void CompareView::reveal(const std::string& name) {
-    const auto row = std::ranges::find(comparison_->rows, name,
-                                       [](const ComparisonRow& each) { return each.pairing.name; });
-    if (row == comparison_->rows.end()) {
+    show_restore();
+    if (!layers_) {
         return;
     }
-    if (!model_->index_of(*row).isValid() && comparison_->variable_of(*row).role == Role::OptimizerState) {
-        slots_too_->setChecked(true);
+    left_out_->set_state("Variables not in the grid: " + layers_->left_out_text, Icon::Ring, Tone::Plain);
+    set_mode(chosen_mode_.value_or(layers_->is_useful() ? Mode::ByLayer : Mode::Variables));
+    const ComparisonRow* row = nullptr;
+    if (wanted_ && (wanted_->first == comparison_->b->name || wanted_->first == comparison_->b->path)) {
+        row = row_named(std::exchange(wanted_, std::nullopt)->second);
     }
-    if (!model_->index_of(*row).isValid()) {
-        kinds_->set_current(static_cast<int>(ComparisonModel::Show::All));
+    if (row == nullptr) {
+        follow_choice();
+        return;
     }
-    table_->select_index({});
-    table_->setCurrentIndex(model_->index_of(*row));
+    if (!grid_->select(index_of(row))) {
+        set_mode(Mode::Variables);
+    }
+    choose(*row);
 }
 
-void CompareView::show_row(const QModelIndex& index) {
-    const ComparisonRow* row = index.isValid() ? &model_->row(index) : nullptr;
-    if (std::exchange(shown_row_, row) != row) {
-        const bool is_by_key = row != nullptr && row->difference.keys;
-        pair_->show_pair(comparison_, is_by_key ? nullptr : row);
-        keys_->show_pair(comparison_, is_by_key ? row : nullptr);
-        lower_->setCurrentIndex(is_by_key ? 1 : 0);
+void CompareView::note_sources() {
+    std::vector<std::string> paths = many_->sources();
+    if (comparison_) {
+        std::ranges::move(source_paths(*comparison_->a), std::back_inserter(paths));
+        // An exported table may hold tokens.
+        for (const Variable& variable : comparison_->b->variables) {
+            if (const VocabularyPtr vocabulary = session_->vocabulary().of(variable)) {
+                paths.push_back(vocabulary->path);
+            }
+        }
     }
+    session_->set_compared_sources(std::move(paths));
 }
 
 void CompareView::offer_renames() {

@@ -2,14 +2,14 @@
 
 #include <QStackedWidget>
 
-#include "ui/compare/key_changes_pane.h"
+#include "ui/compare/difference_list.h"
+#include "ui/compare/layer_grid.h"
+#include "ui/compare/many_saves_pane.h"
 #include "ui/compare/pair_pane.h"
-#include "ui/compare/save_chooser.h"
-#include "ui/widgets/controls.h"
 
 namespace ckptscope::ui {
 
-/// What changed between two saves, of one run or of two.
+/// What changed between two saves, of one run or of two, or between one save and many.
 class CompareView : public QWidget {
 public:
     explicit CompareView(Session& session);
@@ -17,6 +17,8 @@ public:
     /// Uses the save at `path` as A while B is the save named `b`, and selects `variable`, which may be in
     /// either save.
     void choose_pair(std::string path, std::string b, std::string variable);
+    /// Shows how each of `paths` differs from the baseline. All are paths of open saves or checkpoints.
+    void compare_many(std::string baseline_path, const std::vector<std::string>& paths);
     void set_search(const QString& text);
 
 protected:
@@ -24,6 +26,8 @@ protected:
     void hideEvent(QHideEvent* event) override;
 
 private:
+    enum class Mode : std::uint8_t { ByLayer, Variables, ManySaves };
+
     /// The inputs of a comparison.
     struct ComparisonInputs {
         std::string a;
@@ -35,28 +39,44 @@ private:
         bool operator==(const ComparisonInputs&) const = default;
     };
 
-    QWidget* make_controls();
     QLineEdit* make_tolerance(const QString& name, const QString& placeholder) const;
     QWidget* make_rename_row();
+    void lay_out();
+
+    Mode mode() const { return static_cast<Mode>(modes_->current()); }
+    /// Unlike the user's choice of a mode, this lasts only until the next comparison.
+    void set_mode(Mode mode);
+    void show_mode();
+    void leave_many_saves();
 
     void ask();
-    void take(std::shared_ptr<const Comparison> comparison, const QString& absence);
-    void list();
-    void sort_by(int column);
+    void stop_comparing();
+    void take(std::shared_ptr<const LayerTable> layers, const QString& absence);
+    void note_sources();
+    void offer_renames();
+
+    /// Null if there is no such row.
+    const ComparisonRow* row_named(const std::string& name) const;
+    std::optional<std::size_t> index_of(const ComparisonRow* row) const;
+    /// The row of the variable that the user has selected, or null.
+    const ComparisonRow* chosen_row() const;
     void follow_selection();
     /// Like `follow_selection`, but shows a variable that the user chose even if the filters hide it.
     void follow_choice();
-    /// Selects a variable's row, and widens the filters if they hide it.
-    void reveal(const std::string& name);
-    void show_row(const QModelIndex& index);
-    void offer_renames();
-    void show_ticks();
-    void restore_ticked();
+    /// Shows a row, and makes its variable the selection of all views.
+    void choose(const ComparisonRow& row);
+    void show_row(const ComparisonRow* row);
+
+    /// The ticked variables of the list, or those of the grid's selected cell.
+    std::set<std::string> to_restore() const;
+    void show_restore();
+    void restore();
 
     Session* session_;
     SaveChooser* saves_ = new SaveChooser(*session_);
-    Segments* kinds_ = new Segments({"Different", "Same", "All"});
-    QCheckBox* slots_too_ = check_box("List slots");
+    Segments* modes_ = new Segments({"By layer", "Variables", "Many saves"});
+    QComboBox* figure_ = combo_box("Figure", change_figure_titles());
+    QWidget* figure_row_ = strip({caption("Figure"), figure_}, QMargins(4, 0, 0, 0));
     QLineEdit* absolute_;
     QLineEdit* relative_;
     Label* rename_note_ = named("Renames", new Label);
@@ -64,21 +84,27 @@ private:
     QPushButton* clear_ = side_button("Clear renames", true);
     QPushButton* restore_ = side_button({});
     QWidget* rename_row_;
-    ComparisonModel* model_ = new ComparisonModel(this);
-    TableView* table_ = new TableView(*session_, model_, "Differences");
+    LayerGrid* grid_ = new LayerGrid(*session_);
+    Label* left_out_ = named("Not in the grid", new Label);
+    QPushButton* list_left_out_ = side_button("List them", true);
+    QWidget* left_out_row_ = stack({rule(), strip({left_out_, list_left_out_, kStretch}, 3, 3)}, nullptr);
+    DifferenceList* list_;
     PairPane* pair_ = new PairPane(*session_);
-    KeyChangesPane* keys_ = new KeyChangesPane(*session_);
-    QStackedWidget* lower_ = new QStackedWidget;
+    ManySavesPane* many_ = new ManySavesPane(*session_, *saves_);
+    QStackedWidget* overviews_ = new QStackedWidget;
+    QStackedWidget* pages_ = new QStackedWidget;
 
+    /// The user's choice between the grid and the list.
+    std::optional<Mode> chosen_mode_;
     std::vector<Rename> renames_;
     /// The folders of A and B, which the renames are for.
     std::pair<std::string, std::string> renamed_folders_;
-    /// The name of B, and the variable to select once B has been compared.
+    /// The name or the path of B, and the variable to select once B has been compared.
     std::optional<std::pair<std::string, std::string>> wanted_;
-    ComparisonModel::Options options_;
+    bool is_searching_ = false;
     std::optional<ComparisonInputs> asked_;
+    std::shared_ptr<const LayerTable> layers_;
     std::shared_ptr<const Comparison> comparison_;
-    QString absence_;
     const ComparisonRow* shown_row_ = nullptr;
     JobSlot comparing_{session_->jobs()};
 };

@@ -48,14 +48,14 @@ Cell with_text(Cell cell, const QString& text) {
 ComparisonModel::ComparisonModel(QObject* parent)
     : CellModel(
           {{.title = "Variable"},
-           {.title = "Shape", .width = 116, .kind = Column::Kind::Figure, .least_table_width = 1100},
+           {.title = "Shape", .width = 116, .kind = Column::Kind::Figure, .least_table_width = 1200},
            {.title = "Status", .width = 108},
            {.title = "Relative change", .width = 128, .kind = Column::Kind::Figure},
-           {.width = 80, .least_table_width = 1000},
-           {.title = "Values changed", .width = 122, .kind = Column::Kind::Figure},
-           {.title = "Largest change", .width = 120, .kind = Column::Kind::Figure, .least_table_width = 800},
-           {.title = "Cosine", .width = 78, .kind = Column::Kind::Figure, .least_table_width = 700},
-           {.title = "NaN, Inf in B", .width = 104, .kind = Column::Kind::Figure}},
+           {.width = 80, .least_table_width = 1080},
+           {.title = "Values changed", .width = 122, .kind = Column::Kind::Figure, .least_table_width = 760},
+           {.title = "Largest change", .width = 120, .kind = Column::Kind::Figure, .least_table_width = 900},
+           {.title = "Cosine", .width = 78, .kind = Column::Kind::Figure, .least_table_width = 980},
+           {.title = "NaN, Inf in B", .width = 104, .kind = Column::Kind::Figure, .least_table_width = 620}},
           parent) {}
 
 void ComparisonModel::set_comparison(std::shared_ptr<const Comparison> comparison, const Options& options) {
@@ -141,13 +141,6 @@ void ComparisonModel::sort_rows(const Options& options) {
         return options.descending ? std::pair(-rank.first, -rank.second) : rank;
     };
     std::ranges::stable_sort(rows_, {}, key);
-}
-
-QModelIndex ComparisonModel::index_of(std::string_view name) const {
-    const std::optional<std::size_t> in_b = comparison_->b->index_of(name);
-    const auto found =
-        std::ranges::find_if(rows_, [in_b](const ComparisonRow* row) { return row->pairing.b == in_b; });
-    return index(static_cast<int>(found - rows_.begin()), 0);
 }
 
 QModelIndex ComparisonModel::index_of(const ComparisonRow& row) const {

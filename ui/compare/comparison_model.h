@@ -46,8 +46,6 @@ public:
     const ComparisonRow& row(const QModelIndex& index) const {
         return *rows_.at(static_cast<std::size_t>(index.row()));
     }
-    /// Finds the row for the name of a variable or a keyed table in B.
-    QModelIndex index_of(std::string_view name) const;
     QModelIndex index_of(const ComparisonRow& row) const;
 
     Cell cell(const QModelIndex& index) const override;

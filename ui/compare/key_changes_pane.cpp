@@ -29,8 +29,10 @@ KeyChangesPane::KeyChangesPane(Session& session)
       values_(new KeyRows(session, "The key in both")) {
     table_->set_empty_note("No key moved.");
     values_->setFixedHeight(px(84));
-    QWidget* left = stack({strip({title_, summary_, kStretch}, 8, 4), fates_, rule(), values_}, fates_);
-    set_content(this, split_panes("key-changes", Qt::Horizontal, left, table_, 825, 390));
+    fates_->setMinimumHeight(px(80));
+    set_content(this, split_panes("key-fates", Qt::Vertical,
+                                  stack({strip({summary_, kStretch}, 8, 0), fates_}, fates_),
+                                  stack({table_, values_}, table_), 180, 340));
     connect(table_, &RowsTable::row_chosen, this,
             [this](std::size_t row) { values_->look_up(moved_.at(row).key, sides_); });
 }
@@ -50,7 +52,6 @@ void KeyChangesPane::show_pair(const std::shared_ptr<const Comparison>& comparis
     const Variable& after = comparison->variable_of(*row);
     sides_ = {{"A", {comparison->a, comparison->a->variables[row->pairing.a.value()].table}},
               {"B", {comparison->b, after.table}}};
-    title_->set_text(qstr(after.name));
     summary_->set_text(qstr(keys.text()));
     std::vector<BarPlot::Bar> bars;
     for (const auto& [word, count, scope] : {std::tuple(QString("Evicted"), keys.evicted, std::size_t{2}),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/compare/comparison_model.h"
+#include "core/model/results/comparison.h"
 #include "ui/embeddings/key_rows.h"
 #include "ui/plots/bar_plot.h"
 #include "ui/widgets/controls.h"
@@ -16,7 +16,6 @@ public:
     void show_pair(const std::shared_ptr<const Comparison>& comparison, const ComparisonRow* row);
 
 private:
-    Label* title_ = new Label({.type = Type::PaneTitle});
     Label* summary_ = named("Key changes", caption());
     BarPlot* fates_;
     RowsTable* table_;

@@ -1,8 +1,10 @@
 #include "ui/compare/pair_pane.h"
 
-#include <cmath>
+#include <QScrollArea>
 
-#include "core/model/checkpoint/remote_bytes.h"
+#include <algorithm>
+
+#include "ui/compare/change_total.h"
 #include "ui/plots/colours.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
@@ -18,103 +20,146 @@ QString why_not_drawn(const Comparison& comparison, const ComparisonRow& row) {
             return qformat("The shapes differ: %1.",
                            what_else_changed(*comparison.a, *comparison.b, row.pairing));
         default:
-            return row.failure && comparison.variable_of(row).table
-                       ? qstr(Finding::error(*row.failure).summary())
-                       : "These values are not numbers, so they cannot be drawn.";
+            return row.failure ? qstr(Finding::error(*row.failure).summary())
+                               : "These values are not numbers, so they cannot be drawn.";
     }
+}
+
+/// The length of the scopes that all these names start with.
+std::size_t shared_scopes_length(const std::vector<std::string>& names) {
+    const auto [first, last] = std::ranges::minmax(names);
+    const auto shared = std::ranges::mismatch(first, last).in1 - first.begin();
+    return first.substr(0, static_cast<std::size_t>(shared)).find_last_of("./") + 1;
 }
 
 }  // namespace
 
-PairPane::PairPane(Session& session)
-    : session_(&session),
-      table_(new RowsTable(session, "Rows that moved most",
-                           {{.title = "Rows"},
-                            {.width = 76, .least_table_width = 300},
-                            {.title = "Moved, L2", .width = 92, .kind = Column::Kind::Figure}})) {
+PairPane::PairPane(Session& session) : session_(&session) {
     histograms_->set_logarithmic(true);
     auto* legend = new Legend(
         [] {
             return std::vector<Legend::Entry>{{"A", theme().scope(kScopeColours, true)}, {"B", theme().text}};
         },
         Qt::AlignRight);
-    QWidget* pictures =
-        stack({strip({title_, kStretch, heat_map_controls(maps_)}, 8, 4), chooser_, maps_}, maps_);
-    QWidget* values = stack(
+    QWidget* pictures = stack({strip({kStretch, heat_map_controls(maps_)}, 6, 0), chooser_, maps_}, maps_);
+    pages_->addWidget(make_summary());
+    pages_->addWidget(split_panes("pair-maps", Qt::Vertical, pictures, moved_rows_, 380, 190));
+    pages_->addWidget(stack(
         {strip({heading("Values"), new Label(kLabelStyle, "count, log scale"), legend}, 8, 0), histograms_},
-        histograms_);
-    set_content(this,
-                split_panes("pair", Qt::Horizontal, pictures,
-                            split_panes("pair-figures", Qt::Vertical, values, table_, 190, 200), 905, 310));
+        histograms_));
+    pages_->addWidget(keys_);
+    members_->setMinimumWidth(px(120));
+    members_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+    shape_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
+    QWidget* header = strip({title_, shape_, kStretch, tabs_}, 0, 0);
+    header->setFixedHeight(px(42));
+    stack({header, members_row_, figures_, rule(), pages_}, pages_, this);
 
+    connect(tabs_, &Segments::chosen, this, &PairPane::show_page);
+    connect(members_, &QComboBox::activated, this,
+            [this](int index) { Q_EMIT row_chosen(offered_.at(static_cast<std::size_t>(index))); });
     connect(chooser_, &PlaneChooser::changed, this, &PairPane::show_plane);
-    connect(table_, &RowsTable::row_chosen, this,
-            [this](std::size_t line) { maps_->show_row(chooser_->go_to(targets_.at(line))); });
+    connect(moved_rows_, &RowsTable::row_chosen, this,
+            [this](std::size_t line) { maps_->show_row(chooser_->go_to(moved_rows_->position_of(line))); });
+    connect(matrix_, &MatrixChangePane::rank_found, figures_, &ChangeFigures::show_rank);
+    connect(matrix_, &MatrixChangePane::element_wanted, this, [this](std::uint64_t position) {
+        tabs_->set_current(HeatMapPage);
+        maps_->show_row(chooser_->go_to(position));
+    });
     show_pair(nullptr, nullptr);
+    offer_rows({});
+}
+
+QWidget* PairPane::make_summary() {
+    note_->setAlignment(Qt::AlignCenter);
+    note_->setMargin(px(16));
+    auto* column = new QVBoxLayout(new QWidget);
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    for (QWidget* part : std::initializer_list<QWidget*>{matrix_, moved_values_, note_}) {
+        column->addWidget(part, 6);
+    }
+    column->addWidget(tokens_);
+    connect(tokens_, &TokenPane::has_tokens_changed, this,
+            [this, column] { column->setStretchFactor(tokens_, tokens_->has_tokens() ? 5 : 0); });
+    auto* area = new QScrollArea;
+    area->setFrameShape(QFrame::NoFrame);
+    area->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    area->setWidgetResizable(true);
+    area->setWidget(column->parentWidget());
+    fill_with(area->widget(), QPalette::Base);
+    return area;
 }
 
 void PairPane::show_pair(const std::shared_ptr<const Comparison>& comparison, const ComparisonRow* row) {
+    comparison_ = comparison;
+    row_ = row;
     title_->set_text(row != nullptr ? qstr(comparison->variable_of(*row).display_name()) : QString());
+    shape_->set_text(row != nullptr ? qstr(shape_text(comparison->variable_of(*row).shape)) : QString());
     absence_ = row != nullptr ? why_not_drawn(*comparison, *row) : "Select a variable to see how it changed.";
-    before_ = {};
-    VariableRef after;
-    if (row != nullptr && row->pairing.a && row->pairing.b) {
-        std::tie(before_, after) =
-            VariableRef::side_by_side({comparison->a, *row->pairing.a}, {comparison->b, *row->pairing.b});
+    const bool is_by_key = row != nullptr && row->difference.keys;
+    pair_ = row != nullptr && !is_by_key ? VariablePair::of(*comparison, *row) : VariablePair();
+    keys_->show_pair(comparison, is_by_key ? row : nullptr);
+    histograms_->show_variables(pair_.after, pair_.before);
+    chooser_->set_variable(pair_.after);
+    show_summary();
+    tokens_->show_comparison(comparison, row);
+    show_page();
+}
+
+void PairPane::offer_rows(std::span<const std::size_t> rows) {
+    offered_.assign(rows.begin(), rows.end());
+    members_row_->setVisible(rows.size() > 1);
+    if (rows.size() < 2) {
+        return;
     }
-    histograms_->show_variables(after, before_);
-    chooser_->set_variable(std::move(after));
+    std::vector<std::string> names;
+    for (const std::size_t row : rows) {
+        names.push_back(comparison_->variable_of(comparison_->rows[row]).display_name());
+    }
+    const std::size_t shared = shared_scopes_length(names);
+    QStringList items;
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+        items << qformat("%1  (%2)", names[index].substr(shared),
+                         total_of(*comparison_, rows.subspan(index, 1)).text(ChangeFigure::Relative));
+    }
+    set_items(*members_, items);
+    members_->setCurrentIndex(static_cast<int>(
+        std::ranges::find(rows, row_, [this](std::size_t row) { return &comparison_->rows[row]; }) -
+        rows.begin()));
+    members_note_->set_text(qformat("One of %1 in this cell", rows.size()));
+}
+
+void PairPane::show_page() {
+    const bool is_by_key = row_ != nullptr && row_->difference.keys;
+    tabs_->setVisible(!is_by_key);
+    pages_->setCurrentIndex(is_by_key ? KeysPage : tabs_->current());
 }
 
 void PairPane::show_plane() {
-    constexpr std::size_t kMostRows = 50;
     const VariableRef& after = chooser_->variable();
-    if (before_ && before_->shape != after->shape) {
-        before_ = before_.with_shape(after->shape);
+    if (pair_ && after && after->shape != pair_.after->shape) {
+        pair_ = {.before = pair_.before.with_shape(after->shape), .after = after};
+        show_summary();
     }
     maps_->show_subject(
-        {.variable = after, .before = before_, .plane = chooser_->plane(), .absence = absence_});
-    if (after && std::exchange(surveyed_, after) == after) {
-        return;  // Same variable, different plane.
-    }
-    surveying_.drop();
-    list_rows({});
-    const Download download = session_->download_for_selection(
-        "Rows that moved", remote_bytes(after.get()) + remote_bytes(before_.get()));
-    table_->set_empty_note(after ? download.note("Reading…") : "There are no rows to rank.");
-    if (after) {
-        surveying_.start(
-            {"Ranking rows", download},
-            session_->backend_call(&Backend::survey_rows, after, before_, kMostRows),
-            [this](const RowSurvey& survey) {
-                list_rows(survey);
-                table_->set_empty_note("No row moved.");
-            },
-            [this](const Error& error) { table_->set_empty_note(as_sentence(error)); });
-    }
+        {.variable = after, .before = pair_.before, .plane = chooser_->plane(), .absence = absence_});
+    moved_rows_->show_pair(pair_);
 }
 
-void PairPane::list_rows(const RowSurvey& survey) {
-    std::vector<std::vector<Cell>> lines;
-    targets_.clear();
-    for (const RowSurvey::Band& band : survey.not_finite) {
-        targets_.push_back(band.position);
-        lines.push_back(
-            {{.text = qstr(band.first) + (band.count > 1 ? " – " + qstr(band.first + band.count - 1) : ""),
-              .tone = Tone::NotFinite,
-              .icon = Icon::NotFinite},
-             {},
-             {.text = "NaN, Inf", .tone = Tone::NotFinite}});
-    }
-    for (const RowSurvey::Moved& moved : survey.moved) {
-        const Shape& shape = chooser_->plane().shape;
-        targets_.push_back(shape.empty() ? 0 : moved.row * (element_count(shape) / shape[0]));
-        lines.push_back({{.text = qstr(moved.row), .exact = QString::number(moved.row)},
-                         {.bar = Cell::Bar{.solid = std::fmin(1, moved.l2 / survey.moved.front().l2),
-                                           .colour = QColor(sequential(0.5))}},
-                         Cell::of_figure(moved.l2)});
-    }
-    table_->set_rows(std::move(lines));
+void PairPane::show_summary() {
+    const bool has_changed = pair_ && row_->status == Status::Changed;
+    const std::optional<MatrixView> view =
+        has_changed ? MatrixView::of(*pair_.after, comparison_->b->format) : std::nullopt;
+    figures_->show_row(row_);
+    matrix_->show_pair(view ? pair_ : VariablePair(), view.value_or(MatrixView()));
+    moved_values_->show_pair(has_changed && !view ? pair_ : VariablePair());
+    note_->setText(wrappable(row_ != nullptr && row_->status == Status::Same
+                                 ? "This variable has the same values in A and B."
+                                 : absence_));
+    matrix_->setVisible(view.has_value());
+    moved_values_->setVisible(has_changed && !view);
+    note_->setVisible(!has_changed);
 }
 
 }  // namespace ckptscope::ui

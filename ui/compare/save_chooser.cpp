@@ -10,6 +10,8 @@ SaveChooser::SaveChooser(Session& session) : session_(&session) {
     const auto caption = [](const QString& text) {
         return new Label({.tone = Tone::Muted, .strong = true}, text);
     };
+    a_->setMinimumWidth(px(110));
+    b_->setMinimumWidth(px(110));
     set_content(this, strip({caption("A"), a_, caption("→  B"), b_}, QMargins()));
 
     connect(a_, &QComboBox::activated, this,
@@ -31,6 +33,16 @@ void SaveChooser::choose_a(std::string path, std::string only_for) {
 std::string SaveChooser::path_of_a() const {
     const std::optional<std::size_t> index = index_of_a();
     return index ? candidates_[*index].path : std::string();
+}
+
+std::string SaveChooser::likely_baseline() const {
+    const std::optional<std::size_t> a = index_of_a();
+    if (!a) {
+        return {};
+    }
+    const bool is_chosen = chosen_for_.empty() && candidates_[*a].path == chosen_a_;
+    return is_chosen ? chosen_a_
+                     : std::ranges::find(candidates_, candidates_[*a].item, &Candidate::item)->path;
 }
 
 std::optional<std::size_t> SaveChooser::index_of_b() const {
@@ -80,7 +92,10 @@ void SaveChooser::list_candidates() {
         }
         const QString prefix = session_->items().size() > 1 ? qstr(item->title) + " / " : QString();
         if (!item->run) {
-            candidates_.push_back({.item = item.get(), .path = item->path, .title = qstr(item->title)});
+            candidates_.push_back({.item = item.get(),
+                                   .path = item->path,
+                                   .title = qstr(item->title),
+                                   .short_title = qstr(item->title)});
             continue;
         }
         for (const Save* save : item->run->with_increments()) {
@@ -93,6 +108,8 @@ void SaveChooser::list_candidates() {
                      .path = save->path,
                      .title =
                          prefix + qstr(prefix.isEmpty() && increment == nullptr ? save->name : save->label),
+                     .short_title = qstr(save->label),
+                     .bytes = save->bytes,
                      .is_increment = increment != nullptr});
             }
         }

@@ -11,8 +11,25 @@ class SaveChooser : public QWidget {
     Q_OBJECT
 
 public:
+    struct Candidate {
+        const OpenItem* item;
+        /// Empty for a checkpoint that is not in a run.
+        std::string save;
+        std::string path;
+        QString title;
+        /// Enough to tell it from the other saves of its run.
+        QString short_title;
+        /// 0 if it is not in a run.
+        std::uint64_t bytes = 0;
+        bool is_increment = false;
+    };
+
     explicit SaveChooser(Session& session);
 
+    /// Every save and checkpoint that is open. `a_changed` is emitted whenever they may have changed.
+    const std::vector<Candidate>& candidates() const { return candidates_; }
+    /// A if the user chose it, and otherwise the first save of A's run.
+    std::string likely_baseline() const;
     /// Empty if nothing else is open.
     std::string path_of_a() const;
     /// If `only_for` names a save, the choice applies only while that save is B.
@@ -22,15 +39,6 @@ Q_SIGNALS:
     void a_changed();
 
 private:
-    struct Candidate {
-        const OpenItem* item;
-        /// Empty for a checkpoint that is not in a run.
-        std::string save;
-        std::string path;
-        QString title;
-        bool is_increment = false;
-    };
-
     void list_candidates();
     std::optional<std::size_t> index_of_b() const;
     std::optional<std::size_t> index_of_a() const;

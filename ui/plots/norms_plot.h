@@ -38,6 +38,8 @@ Q_SIGNALS:
 protected:
     QString empty_note() const override { return note_; }
     void draw(QPainter& painter) const override;
+    /// There is nothing to zoom, so the wheel scrolls the pane around the plot.
+    void wheelEvent(QWheelEvent* event) override { QWidget::wheelEvent(event); }
     void click(const QPoint& at) override;
 
 private:

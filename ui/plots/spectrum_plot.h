@@ -29,6 +29,8 @@ public:
 protected:
     QString empty_note() const override { return note_; }
     void draw(QPainter& painter) const override;
+    /// There is nothing to zoom, so the wheel scrolls the pane around the plot.
+    void wheelEvent(QWheelEvent* event) override { QWidget::wheelEvent(event); }
 
 private:
     QRect field() const;

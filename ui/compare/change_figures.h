@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+
+#include "core/model/results/comparison.h"
+#include "ui/widgets/controls.h"
+
+namespace ckptscope::ui {
+
+/// The figures of one variable's change, side by side.
+class ChangeFigures : public QWidget {
+public:
+    ChangeFigures();
+
+    /// Hides the strip if `row` is null or has no statistics.
+    void show_row(const ComparisonRow* row);
+    /// Replaces the count of changed values, until the next row is shown.
+    void show_rank(const QString& text);
+
+private:
+    std::array<Label*, 5> figures_{};
+    Label* last_title_ = nullptr;
+    Label* remark_ = named("NaN in the pair", new Label);
+};
+
+}  // namespace ckptscope::ui
