@@ -33,6 +33,7 @@ TEST_F(Compare, TheBannerLeadsFromTheFirstNaNToItsRows) {
     press("Compare the two");
     EXPECT_EQ(side("Save A"), "model.ckpt-8000");
     EXPECT_THAT(rows("Differences", 3), Contains("user/embedding | 1,000 × 8 | New NaN"));
+    press("Heat map");
     EXPECT_THAT(rows("Rows that moved most", 3).front(), EndsWith("NaN, Inf"));
     press("Same 3");
     EXPECT_THAT(rows("Differences"), Each(StartsWith("title_encoder/")));
@@ -92,6 +93,7 @@ TEST_F(Compare, TwoRunsPairUpWithOneClickAndWithinATolerance) {
     EXPECT_THAT(rows("Differences", 3), ElementsAre(EndsWith("Added"), EndsWith("Removed")));
     press("Apply renames");
     EXPECT_THAT(rows("Differences", 4), ElementsAre("new/w | 3 × 1 | Changed | 13.4%"));
+    press("Heat map");
     EXPECT_THAT(rows("Rows that moved most", 3), ElementsAre("1 |  | 0.5"));
 
     right_click(*find<QTreeView>("Differences").viewport());
@@ -116,6 +118,7 @@ TEST_F(Compare, AGivenShapeIsUsedHereAndRememberedForTheRun) {
     find("Shape for viewing").setFocus();
     type("2x3");
     go_to_tab("Compare");
+    press("Heat map");
     EXPECT_THAT(rows("Rows that moved most", 3), ElementsAre("1 |  | 4"));
     auto& maps = find<ui::HeatMap>("Heat maps of the pair");
     EXPECT_EQ(maps.describe(maps.point_of(1.5, 2.5, 2).toPoint()), "row 1, column 2\n4");

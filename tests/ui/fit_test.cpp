@@ -185,6 +185,7 @@ TEST_F(SmallWindow, TablesLeaveRoomForTheirNames) {
     go_to_tab("Shards");
     EXPECT_GE(find<QTreeView>("Pieces").columnWidth(0), 280);
     go_to_tab("Compare");
+    press("Heat map");
     EXPECT_GE(find<QTreeView>("Rows that moved most").columnWidth(0), 130);
 }
 
@@ -194,6 +195,7 @@ TEST_F(SmallWindow, AFilesNameKeepsItsCaseInAnError) {
     open(damaged / "model.ckpt-5000");
     go_to_tab("Compare");
     click_row("Differences", "user/embedding");
+    press("Heat map");
     EXPECT_THAT(find("Rows that moved most").accessibleDescription().toStdString(),
                 StartsWith("model.ckpt-5000.data-00003-of-00004: "));
 }

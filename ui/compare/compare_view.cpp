@@ -71,8 +71,10 @@ void CompareView::lay_out() {
     QWidget* panes = split_panes("compare-panes", Qt::Horizontal, overviews_, pair_, 630, 550);
     pages_->addWidget(stack({rename_row_, rule(), panes}, panes));
     pages_->addWidget(stack({rule(), many_}, many_));
-    QWidget* controls =
-        strip({saves_, many_->baseline_chooser(), modes_, figure_row_, kStretch, restore_}, 0, 0);
+    choosers_->addWidget(saves_);
+    choosers_->addWidget(many_->baseline_chooser());
+    choosers_->setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
+    QWidget* controls = strip({choosers_, modes_, figure_row_, tolerance_note_, kStretch, restore_}, 0, 0);
     controls->setFixedHeight(px(44));
     stack({controls, pages_}, pages_, this);
     set_mode(Mode::Variables);
@@ -127,9 +129,12 @@ void CompareView::set_mode(Mode mode) {
 
 void CompareView::show_mode() {
     const bool is_many = mode() == Mode::ManySaves;
-    saves_->setVisible(!is_many);
+    choosers_->setCurrentIndex(is_many ? 1 : 0);
     restore_->setVisible(!is_many);
-    many_->baseline_chooser()->setVisible(is_many);
+    const double absolute = absolute_->text().toDouble();
+    const double relative = relative_->text().toDouble();
+    tolerance_note_->set_text(qformat("atol %1, rtol %2", rounded_text(absolute), rounded_text(relative)));
+    tolerance_note_->setVisible(mode() == Mode::ByLayer && absolute + relative > 0);
     figure_row_->setVisible(mode() != Mode::Variables);
     if (!is_many) {
         overviews_->setCurrentIndex(modes_->current());

@@ -79,6 +79,8 @@ private:
     QWidget* figure_row_ = strip({caption("Figure"), figure_}, QMargins(4, 0, 0, 0));
     QLineEdit* absolute_;
     QLineEdit* relative_;
+    /// The fields are beside the list, so the grid says when they apply.
+    Label* tolerance_note_ = named("Tolerance in use", caption());
     Label* rename_note_ = named("Renames", new Label);
     QPushButton* apply_ = side_button("Apply renames", true);
     QPushButton* clear_ = side_button("Clear renames", true);
@@ -91,6 +93,9 @@ private:
     DifferenceList* list_;
     PairPane* pair_ = new PairPane(*session_);
     ManySavesPane* many_ = new ManySavesPane(*session_, *saves_);
+    /// The choosers of A and B, or of the baseline. They share a place, so that the modes stay where they
+    /// are.
+    QStackedWidget* choosers_ = new QStackedWidget;
     QStackedWidget* overviews_ = new QStackedWidget;
     QStackedWidget* pages_ = new QStackedWidget;
 

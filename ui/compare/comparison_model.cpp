@@ -29,6 +29,10 @@ Cell status_cell(const ComparisonRow& row) {
 
 QString note_on(const Comparison& comparison, const ComparisonRow& row) {
     QStringList notes;
+    // A narrow table has no column for these, and the status names only new ones.
+    if (row.difference.not_finite_b > 0 && !row.has_new_not_finite()) {
+        notes << "NaN in both";
+    }
     if (const std::optional<KeyChanges>& keys = row.difference.keys;
         keys && keys->admitted + keys->evicted > 0) {
         notes << qformat("+%1 −%2 keys", rounded_count(keys->admitted), rounded_count(keys->evicted));

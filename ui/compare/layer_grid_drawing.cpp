@@ -9,16 +9,22 @@
 namespace ckptscope::ui {
 namespace {
 
-/// A figure loses its percent sign, and then its leading zero, before it is left out.
-QString figure_within(QString text, int width) {
-    const auto fits = [&] { return text_width(text, kLabelStyle) <= width; };
-    if (!fits()) {
-        text.remove('%');
+/// A figure loses its leading zero, and then its last decimals, before it is left out.
+QString figure_within(const QString& text, int width) {
+    const auto fits = [width](const QString& each) { return text_width(each, kLabelStyle) <= width; };
+    if (fits(text) || !text.contains('.') || text.contains('e')) {
+        return fits(text) ? text : QString();
     }
-    if (!fits() && text.startsWith("0.")) {
-        text.remove(0, 1);
+    const QString unit = text.endsWith('%') ? "%" : "";
+    const QString digits = text.chopped(unit.size());
+    for (auto decimals = static_cast<int>(digits.section('.', 1).size()); decimals >= 0; --decimals) {
+        const QString rounded = QString::number(digits.toDouble(), 'f', decimals);
+        const QString shortened = rounded.mid(rounded.startsWith("0.") ? 1 : 0) + unit;
+        if (rounded.toDouble() > 0 && fits(shortened)) {
+            return shortened;
+        }
     }
-    return fits() ? text : QString();
+    return {};
 }
 
 void draw_column_title(QPainter& painter, const QRect& rect, const QString& title, const TextStyle& style,
@@ -79,6 +85,8 @@ void LayerGrid::draw(QPainter& painter) const {
     }
     if (chosen != nullptr &&
         box_at(chosen->rect.center() + QPoint(0, field().top() - scrolled())) == chosen) {
+        // The outline alone would be lost on a cell of its own colour.
+        draw_panel(painter, chosen->rect.adjusted(1, 1, -1, -1), theme().surface, Qt::NoBrush, 0);
         draw_selection_outline(painter, chosen->rect);
     }
 }

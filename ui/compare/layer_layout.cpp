@@ -62,7 +62,11 @@ void LayerLayout::add_header(const LayerTable::Stack& stack, int width, bool is_
 
     Header& header = headers.emplace_back();
     header.stack = &stack;
-    header.is_upright = pitch < px(26);
+    header.is_upright = pitch < px(40) && std::ranges::any_of(
+                                              columns,
+                                              [pitch](const ModuleColumn& each) {
+                                                  return text_width(each.title, kLabelStyle) > pitch;
+                                              });
     const bool has_scopes =
         std::ranges::any_of(columns, [](const ModuleColumn& each) { return !each.scope.isEmpty(); });
     const int top = height + px((is_named ? 20 : 0) + (has_scopes ? 18 : 0));

@@ -138,6 +138,9 @@ QString region_around(const LayerCellPlace& most, const Comparison& comparison,
         }
     }
     QString part = own.module.empty() ? "the " + own.title : qstr(own.module);
+    if (parse_number<std::uint64_t>(own.module)) {
+        part.prepend("module ");
+    }
     if (of_scope) {
         part = "the " + scope_title(own.scope).replace("Attention", "attention").replace("Cross-", "cross-");
     }
@@ -166,8 +169,10 @@ void write_layer_headline(LayerTable& table, const PlacedWeights& weights) {
         table.headline = qformat("B has NaN or Inf in %1", count_of(not_finite.size(), "weight"));
         table.detail = layers.isEmpty() ? layers : "In " + layers;
     } else if (table.whole.change.changed == 0) {
-        table.headline =
-            comparison.is_same() ? "The weights are the same" : "The compared weights are the same";
+        const bool is_complete =
+            table.left_out.empty() && !has_errors(comparison.findings) && !has_unread(comparison.findings);
+        table.headline = is_complete ? "The weights are the same" : "The compared weights are the same";
+        table.detail = table.whole.change.l2 > 0 ? "Within the tolerance" : "";
     } else {
         table.headline = table.whole.change.norm_a > 0
                              ? "The weights changed by " + table.whole.text(ChangeFigure::Relative)
@@ -213,8 +218,12 @@ LayerTable::LayerTable(std::shared_ptr<const Comparison> compared) : comparison(
         }
         std::ranges::for_each(group.members, [this](std::size_t row) { whole.add(*comparison, row); });
         if (group.is_outside) {
+            const std::string& first =
+                comparison->variable_of(comparison->rows[group.members.front()]).display_name();
+            // The module of `user/embedding` is `user`, which says too little.
+            const bool is_a_table = first.ends_with("embedding") || first.ends_with("embeddings");
             outside.push_back({.module = group.name,
-                               .title = outside_title(group.name),
+                               .title = outside_title(is_a_table ? first : group.name),
                                .total = total_of(*comparison, group.members)});
             ++namesakes[outside.back().title];
         } else {
@@ -230,8 +239,8 @@ LayerTable::LayerTable(std::shared_ptr<const Comparison> compared) : comparison(
     std::ranges::sort(stacks, natural_less, &Stack::prefix);
     std::ranges::stable_partition(
         stacks, [](const Stack& stack) { return stack.prefix.find("decoder") == std::string::npos; });
-    write_layer_headline(*this, weights);
     count_left_out_rows(*this);
+    write_layer_headline(*this, weights);
 }
 
 bool LayerTable::is_useful() const {
@@ -240,7 +249,7 @@ bool LayerTable::is_useful() const {
     for (const Stack& stack : stacks) {
         cells += stack.layers.size() * stack.columns.size();
     }
-    return cells >= std::max(kFewestCells, outside.size());
+    return cells >= std::max(kFewestCells, 2 * outside.size());
 }
 
 }  // namespace ckptscope::ui

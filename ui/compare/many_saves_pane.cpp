@@ -17,6 +17,8 @@ ManySavesPane::ManySavesPane(Session& session, const SaveChooser& pair)
           strip({new Label({.tone = Tone::Muted, .strong = true}, "Baseline A"), baseline_box_}, QMargins())),
       candidates_(new RowsTable(session, "Saves to compare", {{.title = "Saves to compare"}})),
       table_side_(stack({strip({rows_, note_, kStretch})}, nullptr)) {
+    baseline_box_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+    baseline_box_->setMinimumWidth(px(110));
     replace_table({});
     set_content(this, split_panes("many-saves", Qt::Horizontal, candidates_, table_side_, 230, 950));
 

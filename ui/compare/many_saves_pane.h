@@ -59,7 +59,7 @@ private:
     QString waiting_note_;
     SavesMatrix::Options options_;
 
-    QComboBox* baseline_box_ = combo_box("Baseline", {}, 260);
+    QComboBox* baseline_box_ = combo_box("Baseline", {}, 420);
     QWidget* baseline_row_;
     Segments* rows_ = new Segments({"Layers", "Modules", "Each variable"});
     Label* note_ = named("About the table", caption());

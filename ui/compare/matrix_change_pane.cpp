@@ -127,8 +127,7 @@ void MatrixChangePane::show_norms() {
     columns_->show_norms(norms_->columns);
     rows_remark_->set_text(rows_->remark());
     columns_remark_->set_text(columns_->remark());
-    untouched_->set_text(norms_->untouched.count > 0 ? qstr(norms_->untouched.text())
-                                                     : "No row is untouched");
+    untouched_->set_text(norms_->untouched.count > 0 ? qstr(norms_->untouched.text()) : "No untouched rows");
 }
 
 }  // namespace ckptscope::ui

@@ -94,8 +94,7 @@ QWidget* PairPane::make_summary() {
 void PairPane::show_pair(const std::shared_ptr<const Comparison>& comparison, const ComparisonRow* row) {
     comparison_ = comparison;
     row_ = row;
-    title_->set_text(row != nullptr ? qstr(comparison->variable_of(*row).display_name()) : QString());
-    shape_->set_text(row != nullptr ? qstr(shape_text(comparison->variable_of(*row).shape)) : QString());
+    show_title();
     absence_ = row != nullptr ? why_not_drawn(*comparison, *row) : "Select a variable to see how it changed.";
     const bool is_by_key = row != nullptr && row->difference.keys;
     pair_ = row != nullptr && !is_by_key ? VariablePair::of(*comparison, *row) : VariablePair();
@@ -105,6 +104,24 @@ void PairPane::show_pair(const std::shared_ptr<const Comparison>& comparison, co
     show_summary();
     tokens_->show_comparison(comparison, row);
     show_page();
+}
+
+void PairPane::show_title() {
+    if (row_ == nullptr) {
+        title_->set_text({});
+        shape_->set_text({});
+        return;
+    }
+    const Variable& variable = comparison_->variable_of(*row_);
+    const QString name = qstr(variable.display_name());
+    // A shortened name keeps its end, and `.weight` there would push out the module.
+    title_->set_text(name.endsWith(".weight") ? name.section('.', 0, -2) : name);
+    shape_->set_text(
+        qstr(variable.shape.size() == 1 ? count_of(variable.count(), "value") : shape_text(variable.shape)));
+    title_->setToolTip(plain_tooltip(name + "\n" + shape_->text()));
+    // The name matters more than the shape.
+    const int room = width() - tabs_->sizeHint().width() - shape_->sizeHint().width() - px(56);
+    shape_->setVisible(room >= std::min(title_->sizeHint().width(), px(220)));
 }
 
 void PairPane::offer_rows(std::span<const std::size_t> rows) {

@@ -29,10 +29,14 @@ Q_SIGNALS:
     /// The user has chosen one of the offered rows.
     void row_chosen(std::size_t row);
 
+protected:
+    void resizeEvent(QResizeEvent* /*event*/) override { show_title(); }
+
 private:
     enum Page : std::uint8_t { SummaryPage, HeatMapPage, ValuesPage, KeysPage };
 
     QWidget* make_summary();
+    void show_title();
     void show_page();
     void show_plane();
     void show_summary();

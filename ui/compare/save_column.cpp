@@ -53,13 +53,14 @@ std::vector<SaveColumn::Entry> overall_save_entries(const Comparison& comparison
             left_out.push_back(row);
         }
     }
-    all.remark = all.total.rows.empty() ? "none in common" : "";
+    all.remark = all.total.rows.empty() ? "none" : "";
     std::vector<SaveColumn::Entry> entries = {all};
     if (!left_out.empty()) {
         entries.push_back({.id = "left out",
-                           .title = "Not compared",
+                           .title = "Variables not compared",
                            .variable = left_out.front().pairing.name,
-                           .remark = qstr(tally(left_out)),
+                           .remark = qstr(left_out.size()),
+                           .detail = qstr(tally(left_out)),
                            .is_overall = true});
     }
     return entries;

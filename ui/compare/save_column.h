@@ -20,6 +20,8 @@ struct SaveColumn {
         ChangeTotal total;
         /// Shown instead of a figure: "added", "unreadable".
         QString remark;
+        /// The remark in full, where that is too long for a cell.
+        QString detail;
         /// It is about the whole save, so sorting and searching leave it at the top.
         bool is_overall = false;
     };

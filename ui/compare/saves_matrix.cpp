@@ -31,8 +31,11 @@ Cell saves_matrix_cell(const SaveColumn* save, const SaveColumn::Entry* entry, C
     if (save->failure) {
         return {.text = "unreadable", .tone = Tone::Warning, .exact = as_sentence(*save->failure)};
     }
-    if (entry == nullptr || !entry->remark.isEmpty()) {
-        return {.text = entry != nullptr ? entry->remark : QString(), .tone = Tone::Warning};
+    if (entry == nullptr) {
+        return {};
+    }
+    if (!entry->remark.isEmpty()) {
+        return {.text = entry->remark, .tone = Tone::Warning, .exact = entry->detail};
     }
     if (entry->total.change.not_finite_b > 0) {
         return {.text = entry->total.text(figure), .tone = Tone::NotFinite, .strong = true};

@@ -19,7 +19,7 @@ bool may_have_tokens(const Comparison& comparison, const ComparisonRow& row) {
 }
 
 bool is_named_as_embeddings(const Variable& variable) {
-    static const QRegularExpression words("emb|wte", QRegularExpression::CaseInsensitiveOption);
+    static const QRegularExpression words("emb|wte|^shared", QRegularExpression::CaseInsensitiveOption);
     return qstr(variable.display_name()).contains(words);
 }
 
