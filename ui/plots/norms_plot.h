@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QWheelEvent>
+
 #include <functional>
 
 #include "core/model/results/matrix.h"
@@ -39,7 +41,7 @@ protected:
     QString empty_note() const override { return note_; }
     void draw(QPainter& painter) const override;
     /// There is nothing to zoom, so the wheel scrolls the pane around the plot.
-    void wheelEvent(QWheelEvent* event) override { QWidget::wheelEvent(event); }
+    void wheelEvent(QWheelEvent* event) override { event->ignore(); }
     void click(const QPoint& at) override;
 
 private:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QWheelEvent>
+
 #include "core/model/results/matrix.h"
 #include "ui/plots/plot.h"
 
@@ -30,7 +32,7 @@ protected:
     QString empty_note() const override { return note_; }
     void draw(QPainter& painter) const override;
     /// There is nothing to zoom, so the wheel scrolls the pane around the plot.
-    void wheelEvent(QWheelEvent* event) override { QWidget::wheelEvent(event); }
+    void wheelEvent(QWheelEvent* event) override { event->ignore(); }
 
 private:
     QRect field() const;
