@@ -97,6 +97,12 @@ TEST_F(CompareByLayer, ExpertsShareACellAndCanBeChosenAndRestored) {
     EXPECT_EQ(rows("What is restored").size(), 4U);
 }
 
+TEST_F(CompareByLayer, TheHeadlineNamesWholeLayersIfAllTheirModulesChanged) {
+    const Model a = transformer(4);
+    compare(a, with(with(a, "layers.2.", 2), "layers.3.", 2));
+    EXPECT_THAT(headline(), testing::EndsWith(". Most in layers 2–3"));
+}
+
 TEST_F(CompareByLayer, EachStackHasItsOwnColumns) {
     Model a;
     for (const int layer : {0, 1, 2}) {

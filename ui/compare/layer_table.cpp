@@ -1,6 +1,7 @@
 #include "ui/compare/layer_table.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -112,39 +113,52 @@ LayerCellPlace most_changed_in_layers(const LayerTable& table) {
     return most;
 }
 
-/// Widens the cell that changed most to its scope and to other layers, where they changed nearly as much.
+/// The total of the cells in those columns that `is_wanted` accepts.
+ChangeTotal total_of_columns(const Comparison& comparison, const LayerTable::Stack& stack,
+                             const LayerTable::Layer& layer,
+                             const std::function<bool(const ModuleColumn&)>& is_wanted) {
+    std::vector<std::size_t> rows;
+    for (std::size_t column = 0; column < stack.columns.size(); ++column) {
+        if (is_wanted(stack.columns[column])) {
+            std::ranges::copy(layer.cells[column].rows, std::back_inserter(rows));
+        }
+    }
+    return total_of(comparison, rows);
+}
+
+/// Widens the cell that changed most to its scope, to its whole layer and to other layers, as far as those
+/// changed nearly as much.
 QString region_around(const LayerCellPlace& most, const Comparison& comparison,
                       const PlacedWeights& weights) {
     constexpr double kNearly = 0.7;
-    const std::vector<ModuleColumn>& columns = most.stack->columns;
-    const ModuleColumn& own = columns[most.column];
-    const auto total_in = [&](const LayerTable::Layer& layer, bool of_scope) {
-        std::vector<std::size_t> rows;
-        for (std::size_t column = 0; column < columns.size(); ++column) {
-            if (of_scope ? columns[column].scope == own.scope : column == most.column) {
-                std::ranges::copy(layer.cells[column].rows, std::back_inserter(rows));
-            }
-        }
-        return total_of(comparison, rows);
+    using Columns = std::function<bool(const ModuleColumn&)>;
+    const ModuleColumn& own = most.stack->columns[most.column];
+    const auto change_of = [&](const Columns& columns) {
+        return total_of_columns(comparison, *most.stack, *most.layer, columns).value(ChangeFigure::Relative);
     };
-    const bool of_scope = !own.scope.isEmpty() &&
-                          total_in(*most.layer, true).value(ChangeFigure::Relative) >= kNearly * most.change;
-    const double least = kNearly * total_in(*most.layer, of_scope).value(ChangeFigure::Relative);
+    Columns region = [&own](const ModuleColumn& each) { return &each == &own; };
+    QString part = own.module.empty() ? "the " + own.title : qstr(own.module);
+    part = (parse_number<std::uint64_t>(own.module) ? "module " : "") + part + " of ";
+    if (const Columns scope = [&own](const ModuleColumn& each) { return each.scope == own.scope; };
+        !own.scope.isEmpty() && change_of(scope) >= kNearly * most.change) {
+        region = scope;
+        part = "the " + scope_title(own.scope).replace("Attention", "attention").replace("Cross-", "cross-") +
+               " of ";
+    }
+    if (change_of([&region](const ModuleColumn& each) { return !each.module.empty() && !region(each); }) >=
+        kNearly * change_of(region)) {
+        region = [](const ModuleColumn& each) { return !each.module.empty(); };
+        part.clear();
+    }
+    const double least = kNearly * change_of(region);
     std::vector<std::size_t> rows;
     for (const LayerTable::Layer& layer : most.stack->layers) {
-        if (const ChangeTotal total = total_in(layer, of_scope);
-            total.value(ChangeFigure::Relative) >= least) {
+        if (const ChangeTotal total = total_of_columns(comparison, *most.stack, layer, region);
+            !total.rows.empty() && total.value(ChangeFigure::Relative) >= least) {
             rows.push_back(total.rows.front());
         }
     }
-    QString part = own.module.empty() ? "the " + own.title : qstr(own.module);
-    if (parse_number<std::uint64_t>(own.module)) {
-        part.prepend("module ");
-    }
-    if (of_scope) {
-        part = "the " + scope_title(own.scope).replace("Attention", "attention").replace("Cross-", "cross-");
-    }
-    return part + " of " + weights.layers_text(rows);
+    return part + weights.layers_text(rows);
 }
 
 QString where_most_changed(const LayerTable& table, const PlacedWeights& weights) {

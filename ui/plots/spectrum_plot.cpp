@@ -59,14 +59,22 @@ QString SpectrumPlot::describe(const QPoint& at) const {
         return {};
     }
     const auto index = static_cast<std::size_t>(across().value(at.x()));
-    return qformat("Singular value %1: %2", index + 1, tick_text(spectrum_.singular_values.at(index), 4));
+    return rank_box().contains(at) ? rank_detail()
+                                   : qformat("Singular value %1: %2", index + 1,
+                                             tick_text(spectrum_.singular_values.at(index), 4));
 }
 
 void SpectrumPlot::draw(QPainter& painter) const {
     const std::vector<double>& values = spectrum_.singular_values;
     const QRect room = field();
     const Scale along = across();
-    const Scale up{.values = {.low = 0, .high = values.front() * 1.05},
+    // The bars under the effective rank's label must end below it.
+    const QRect label = rank_box();
+    const double under_label = values.at(
+        static_cast<std::size_t>(std::clamp(along.value(label.left() - px(4)), 0.0, along.values.high - 1)));
+    const double free_share =
+        std::max(0.25, 1 - ((label.height() + px(2)) / static_cast<double>(room.height())));
+    const Scale up{.values = {.low = 0, .high = std::max(values.front() * 1.05, under_label / free_share)},
                    .pixels = {.low = room.bottom() + 1.0, .high = room.top() + 0.0}};
     for (const double tick : up.ticks(px(22))) {
         draw_grid_line(painter, room, up.pixel(tick), tick_text(tick, 3));
@@ -89,27 +97,43 @@ void SpectrumPlot::draw(QPainter& painter) const {
     draw_rank(painter);
 }
 
-void SpectrumPlot::draw_rank(QPainter& painter) const {
-    const QRect room = field();
+int SpectrumPlot::rank_line() const {
     const std::size_t rank = spectrum_.effective_rank.value_or(spectrum_.singular_values.size());
-    const int line = static_cast<int>(std::lround(across().pixel(static_cast<double>(rank))));
-    QString detail = qformat("These hold less than 90% of the %1.", squares_);
+    return static_cast<int>(std::lround(across().pixel(static_cast<double>(rank))));
+}
+
+QString SpectrumPlot::rank_detail() const {
+    const std::optional<std::size_t> rank = spectrum_.effective_rank;
+    if (!rank) {
+        return qformat("These hold less than 90% of the %1.", squares_);
+    }
+    return rank == 1U ? qformat("The first holds 90% of the %1.", squares_)
+                      : qformat("The first %1 hold 90% of the %2.", *rank, squares_);
+}
+
+QRect SpectrumPlot::rank_box() const {
+    const QRect room = field();
+    const int detail = text_width(rank_detail(), kLabelStyle);
+    const bool has_detail =
+        rank_line() + px(9) + detail <= room.right() || (room.height() >= px(80) && detail < room.width());
+    const int width = has_detail ? detail : text_width("Effective rank " + rank_text(), {.strong = true});
+    return {std::max(room.left(), std::min(rank_line() + px(9), room.right() - width)), room.top(), width,
+            px(has_detail ? 32 : 16)};
+}
+
+void SpectrumPlot::draw_rank(QPainter& painter) const {
+    const QRect box = rank_box();
     if (spectrum_.effective_rank) {
         painter.setPen(QPen(theme().text, 1, Qt::DashLine));
-        painter.drawLine(line, room.top(), line, room.bottom());
-        detail = rank == 1 ? qformat("The first holds 90% of the %1.", squares_)
-                           : qformat("The first %1 hold 90% of the %2.", rank, squares_);
+        painter.drawLine(rank_line(), field().top(), rank_line(), field().bottom());
     }
-    const QString title = "Effective rank " + rank_text();
-    // The bars fall to the right, so the words stay there even if the line then runs behind them.
-    const int width = std::min(text_width(detail, kLabelStyle), room.width() - px(8));
-    const int left = std::min(line + px(9), room.right() - width);
-    const Qt::Alignment side = left > line ? Qt::AlignLeft : Qt::AlignRight;
-    QColor veil = theme().surface;
-    veil.setAlphaF(0.85F);
-    draw_panel(painter, {left - px(4), room.top() - px(2), width + px(8), px(35)}, Qt::NoPen, veil, px(4));
-    draw_text(painter, {left, room.top(), width, px(16)}, title, {.strong = true}, side);
-    draw_text(painter, {left, room.top() + px(16), width, px(16)}, detail, kLabelStyle, side);
+    const Qt::Alignment side = box.left() > rank_line() ? Qt::AlignLeft : Qt::AlignRight;
+    const QRect line(box.topLeft(), QSize(box.width(), px(16)));
+    painter.fillRect(box.adjusted(-px(4), 0, px(4), 0), theme().surface);
+    draw_text(painter, line, "Effective rank " + rank_text(), {.strong = true}, side);
+    if (box.height() > line.height()) {
+        draw_text(painter, line.translated(0, line.height()), rank_detail(), kLabelStyle, side);
+    }
 }
 
 }  // namespace ckptscope::ui

@@ -38,6 +38,10 @@ private:
     QRect field() const;
     /// From a count of singular values to the right edge of the last one's bar.
     Scale across() const;
+    int rank_line() const;
+    QString rank_detail() const;
+    /// Where the effective rank is written. In a small plot, its detail is left to the tooltip.
+    QRect rank_box() const;
     void draw_rank(QPainter& painter) const;
 
     QString squares_;
