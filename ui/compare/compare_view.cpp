@@ -7,6 +7,7 @@
 #include "core/base/path.h"
 #include "core/model/checkpoint/remote_bytes.h"
 #include "core/model/checkpoint/source_paths.h"
+#include "ui/session/changes.h"
 #include "ui/session/open_vocabulary.h"
 #include "ui/style/names.h"
 #include "ui/style/text.h"
