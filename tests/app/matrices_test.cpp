@@ -163,6 +163,9 @@ TEST_F(Matrices, EveryKindOfVocabularyLabelsTheRows) {
 TEST_F(Matrices, TheTokenizerBesideTheModelLabelsOnlyItsOwnTables) {
     run.write("vocab.txt", "a\nb\nc\nd\ne\nf\n");
     EXPECT_EQ(ask({"rows", table(), "embed.weight", "--near", "a"})["near"][0]["label"], "b");
+    const std::string bytes = out.write("vocab.json", R"({"a": 0, "ĠwÃ¶rld": 1})");
+    EXPECT_EQ(ask({"rows", table(), "embed.weight", "--vocab", bytes, "--near", "wörld"})["near"][0]["label"],
+              "a");
     const std::string other = file(
         "other.safetensors", {pt::filled("embed.weight", {6, 2}, 1), pt::filled("mlp.weight", {6, 2}, 1)});
     EXPECT_TRUE(ask({"rows", other, "mlp.weight"})["largest_rows"][0]["label"].is_null());

@@ -61,6 +61,15 @@ TEST_F(CompareByLayer, TheGridSaysWhenAToleranceApplies) {
     EXPECT_EQ(label("Tolerance in use"), "atol 0.5, rtol 0");
 }
 
+TEST_F(CompareByLayer, APictureIsWholeAndNamesWhatItShows) {
+    const Model a = transformer(60);
+    compare(a, with(a, "layers.50.mlp.up", 2));
+    EXPECT_EQ(grid().picture_title().back(), "A: checkpoint-1, B: checkpoint-2");
+    EXPECT_GT(grid().picture().height(), 60 * 17);
+    EXPECT_THAT(find<ui::Plot>("Singular values of B − A").picture_title().back().toStdString(),
+                testing::EndsWith("model.layers.50.mlp.up_proj.weight"));
+}
+
 TEST_F(CompareByLayer, KeysAndSearchReachEveryLayerOfADeepModel) {
     const Model a = transformer(120);
     compare(a, with(a, "layers.110.mlp.up", 2));

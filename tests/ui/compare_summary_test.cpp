@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "tests/ui/compare_fixture.h"
-#include "ui/compare/matrix_change_pane.h"
+#include "ui/plots/matrix_plots.h"
 
 namespace ckptscope::test {
 namespace {
@@ -43,7 +43,7 @@ TEST_F(CompareSummary, AMatrixShowsItsSpectrumAndItsOutlyingRows) {
         find<ui::SpectrumPlot>("Singular values of B − A").spectrum().singular_values;
     EXPECT_THAT(std::span(values).first(2), ElementsAre(DoubleNear(20, 0.1), DoubleNear(1, 0.01)));
     EXPECT_EQ(label("Outlying columns"), "1 outlier");
-    EXPECT_THAT(label("Untouched rows"), StartsWith("10 rows"));
+    EXPECT_THAT(label("Special rows"), StartsWith("10 rows"));
     auto& norms = find<ui::NormsPlot>("Row norms of B − A");
     const QPointF outlier = norms.point_of(0).value();
     EXPECT_EQ(norms.describe(outlier.toPoint()), "row 7\nL2 20, 20 times the median");
@@ -82,7 +82,7 @@ TEST_F(CompareSummary, AHiddenSummaryReadsNothing) {
 }
 
 TEST_F(CompareSummary, TheSpectrumOfAHugeMatrixWaitsToBeAsked) {
-    constexpr std::uint64_t kBytes = ui::MatrixChangePane::kMostValuesUnasked + 1024;
+    constexpr std::uint64_t kBytes = ui::MatrixPlots::kMostValuesUnasked + 1024;
     for (const char first : {'\1', '\2'}) {
         const std::string name = fmt::format("run/checkpoint-{}/model.safetensors", int{first});
         const std::string start =
@@ -95,7 +95,7 @@ TEST_F(CompareSummary, TheSpectrumOfAHugeMatrixWaitsToBeAsked) {
     open(folder / "run");
     go_to_tab("Compare");
     auto& spectrum = find<ui::SpectrumPlot>("Singular values of B − A");
-    EXPECT_THAT(spectrum.accessibleDescription().toStdString(), HasSubstr("about ten times"));
+    EXPECT_THAT(spectrum.accessibleDescription().toStdString(), HasSubstr("reads about 1.25 GiB"));
     for (QPushButton* button : window.findChildren<QPushButton*>()) {
         if (button->isVisible() && button->text() == "Compute") {
             button->click();

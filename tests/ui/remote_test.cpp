@@ -59,7 +59,9 @@ TEST_F(RemoteRun, EachJobNamesItsSizeAndRunsWhenAccepted) {
     go_to_tab("Compare");
     press("Comparison (2.0 MiB)");
     EXPECT_THAT(rows("Differences"), Contains("w"));
-    press("Compute (up to 20.0 MiB)");
+    EXPECT_THAT(find("Singular values of B − A").accessibleDescription().toStdString(),
+                HasSubstr("downloads about 20.0 MiB"));
+    press("Compute");
     EXPECT_THAT(find("Singular values of B − A").accessibleDescription().toStdString(), HasSubstr("NaN"));
     press("Drift (2.0 MiB)");
     EXPECT_THAT(banners(), Not(HasSubstr("only when you ask")));

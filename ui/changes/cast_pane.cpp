@@ -6,8 +6,8 @@
 
 #include "core/model/checkpoint/remote_bytes.h"
 #include "core/model/edit/cast_preview.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
-#include "ui/variables/row_tables.h"
 
 namespace ckptscope::ui {
 namespace {

@@ -30,6 +30,7 @@ CompareView::CompareView(Session& session)
       rename_row_(make_rename_row()),
       list_(new DifferenceList(session, strip({absolute_, relative_}, QMargins()))) {
     lay_out();
+    title_pictures();
     const auto choose_index = [this](std::size_t row) { choose(comparison_->rows.at(row)); };
     connect(grid_, &LayerGrid::row_chosen, this, choose_index);
     connect(pair_, &PairPane::row_chosen, this, choose_index);
@@ -79,6 +80,18 @@ void CompareView::lay_out() {
     controls->setFixedHeight(px(44));
     stack({controls, pages_}, pages_, this);
     set_mode(Mode::Variables);
+}
+
+void CompareView::title_pictures() {
+    const auto saves = [this] { return comparison_ ? saves_->title() : QString(); };
+    grid_->set_export_parts({.subject = saves});
+    for (Plot* plot : pair_->findChildren<Plot*>()) {
+        plot->set_export_parts({.subject = [this, saves] {
+            return shown_row_ != nullptr
+                       ? qformat("%1  ·  %2", saves(), comparison_->variable_of(*shown_row_).display_name())
+                       : saves();
+        }});
+    }
 }
 
 QLineEdit* CompareView::make_tolerance(const QString& name, const QString& placeholder) const {

@@ -42,6 +42,8 @@ private:
     QLineEdit* make_tolerance(const QString& name, const QString& placeholder) const;
     QWidget* make_rename_row();
     void lay_out();
+    /// An exported picture names both saves, and the shown variable, which need not be the selected one.
+    void title_pictures();
 
     Mode mode() const { return static_cast<Mode>(modes_->current()); }
     /// Unlike the user's choice of a mode, this lasts only until the next comparison.

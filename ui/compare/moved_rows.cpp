@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/model/checkpoint/matrix_view.h"
 #include "ui/plots/colours.h"
 #include "ui/session/open_vocabulary.h"
 #include "ui/style/names.h"
@@ -87,6 +88,13 @@ void MovedRows::list() {
                          {.bar = Cell::Bar{.solid = std::fmin(1, moved.l2 / survey.moved.front().l2),
                                            .colour = QColor(sequential(0.5))}},
                          Cell::of_figure(moved.l2)});
+    }
+    // A TensorFlow kernel is drawn by its last axis, so say that these are indexes on the first.
+    const bool is_transposed =
+        pair_ &&
+        MatrixView::of(*pair_.after, pair_.after.checkpoint()->format).value_or(MatrixView()).is_transposed;
+    for (std::vector<Cell>& line : std::span(lines).first(is_transposed ? lines.size() : 0)) {
+        line.front().text = qformat("[%1, …]", line.front().text);
     }
     set_rows(std::move(lines));
 }

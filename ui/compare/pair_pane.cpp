@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/model/checkpoint/matrix_view.h"
 #include "ui/compare/change_total.h"
 #include "ui/plots/colours.h"
 #include "ui/style/names.h"
@@ -61,10 +62,12 @@ PairPane::PairPane(Session& session) : session_(&session) {
     connect(chooser_, &PlaneChooser::changed, this, &PairPane::show_plane);
     connect(moved_rows_, &RowsTable::row_chosen, this,
             [this](std::size_t line) { maps_->show_row(chooser_->go_to(moved_rows_->position_of(line))); });
-    connect(matrix_, &MatrixChangePane::rank_found, figures_, &ChangeFigures::show_rank);
-    connect(matrix_, &MatrixChangePane::element_wanted, this, [this](std::uint64_t position) {
+    connect(matrix_, &MatrixPlots::rank_found, figures_, &ChangeFigures::show_rank);
+    connect(matrix_, &MatrixPlots::row_chosen, this, [this](std::int64_t row) {
+        const MatrixView view = MatrixView::required(*pair_.after, *comparison_->b);
         tabs_->set_current(HeatMapPage);
-        maps_->show_row(chooser_->go_to(position));
+        maps_->show_row(
+            chooser_->go_to(static_cast<std::uint64_t>(row) * (view.is_transposed ? 1 : view.columns)));
     });
     show_pair(nullptr, nullptr);
     offer_rows({});
@@ -169,7 +172,7 @@ void PairPane::show_summary() {
     const std::optional<MatrixView> view =
         has_changed ? MatrixView::of(*pair_.after, comparison_->b->format) : std::nullopt;
     figures_->show_row(row_);
-    matrix_->show_pair(view ? pair_ : VariablePair(), view.value_or(MatrixView()));
+    matrix_->show_matrix(view ? pair_.after : VariableRef(), view ? pair_.before : VariableRef());
     moved_values_->show_pair(has_changed && !view ? pair_ : VariablePair());
     note_->setText(wrappable(row_ != nullptr && row_->status == Status::Same
                                  ? "This variable has the same values in A and B."

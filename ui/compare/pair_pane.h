@@ -4,11 +4,11 @@
 
 #include "ui/compare/change_figures.h"
 #include "ui/compare/key_changes_pane.h"
-#include "ui/compare/matrix_change_pane.h"
 #include "ui/compare/moved_rows.h"
 #include "ui/compare/token_pane.h"
 #include "ui/plots/heat_map.h"
 #include "ui/plots/histogram_plot.h"
+#include "ui/plots/matrix_plots.h"
 #include "ui/variables/plane_chooser.h"
 
 namespace ckptscope::ui {
@@ -59,7 +59,7 @@ private:
     ChangeFigures* figures_ = new ChangeFigures;
     QStackedWidget* pages_ = new QStackedWidget;
 
-    MatrixChangePane* matrix_ = new MatrixChangePane(*session_);
+    MatrixPlots* matrix_ = new MatrixPlots(*session_, MatrixPlots::Subject::Change);
     MovedRows* moved_values_ = new MovedRows(*session_, "Values that moved most", "Values that moved most");
     QLabel* note_ = named("Why there is no summary", paragraph());
     TokenPane* tokens_ = new TokenPane(*session_);

@@ -30,6 +30,8 @@ public:
     const std::vector<Candidate>& candidates() const { return candidates_; }
     /// A if the user chose it, and otherwise the first save of A's run.
     std::string likely_baseline() const;
+    /// Example: "A: checkpoint-100, B: checkpoint-200"
+    QString title() const { return "A: " + a_->currentText() + ", B: " + b_->currentText(); }
     /// Empty if nothing else is open.
     std::string path_of_a() const;
     /// If `only_for` names a save, the choice applies only while that save is B.

@@ -309,7 +309,9 @@ void Charts::add_distance() {
                 // The distance leaves out NaN and Inf, so it would look too small.
                 distances.points.push_back(
                     {.position = point.position,
-                     .value = point.distance.not_finite_b > 0 ? kUndefined : point.distance.relative_l2()});
+                     .value = point.distance.not_finite_a + point.distance.not_finite_b > 0
+                                  ? kUndefined
+                                  : point.distance.relative_l2()});
             }
         }
         chart.lines.push_back({.id = id,

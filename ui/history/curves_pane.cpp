@@ -142,7 +142,8 @@ void CurvesPane::list_overlays() {
             settings = settings.value_or(0) + comparison->settings.size();
             const std::string save = session_->save() != nullptr ? session_->save()->name : "";
             const auto point = std::ranges::find(comparison->points, save, &RunComparison::Point::save_a);
-            if (point != comparison->points.end() && point->distance.not_finite_b == 0 &&
+            if (point != comparison->points.end() &&
+                point->distance.not_finite_a + point->distance.not_finite_b == 0 &&
                 point->distance.norm_a > 0) {
                 entry.value = qformat("%1 apart", percent_text(point->distance.relative_l2()));
             }

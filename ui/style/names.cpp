@@ -192,4 +192,9 @@ QString as_sentence(const Error& error) {
     return as_sentence(error.problem(), Finding::error(error.problem()).summary());
 }
 
+QString failure_note(const Error& error) {
+    return error.kind() == Error::Kind::Cancelled ? "The reading was cancelled."
+                                                  : capitalised(qstr(error.problem().cause)) + ".";
+}
+
 }  // namespace ckptscope::ui

@@ -32,4 +32,7 @@ QString as_sentence(const Error& error);
 /// The summary of a finding, then its hint.
 QString message_text(const Finding& finding);
 
+/// Why a job gave no result, for an empty pane.
+QString failure_note(const Error& error);
+
 }  // namespace ckptscope::ui

@@ -1,9 +1,6 @@
 #pragma once
 
-#include "ui/jobs/visible_job.h"
-#include "ui/plots/norms_plot.h"
-#include "ui/plots/spectrum_plot.h"
-#include "ui/widgets/controls.h"
+#include "ui/plots/matrix_plots.h"
 #include "ui/widgets/table_view.h"
 
 namespace ckptscope::ui {
@@ -34,26 +31,14 @@ Q_SIGNALS:
     void column_wanted(std::int64_t column);
 
 private:
-    void compute_spectrum();
-    void show_norms();
-    void show_norms_note(const QString& note);
+    void list_outliers();
     void go_to_outlier(const QModelIndex& index);
 
     Session* session_;
     VariableRef variable_;
-    std::optional<MatrixNorms> norms_;
     std::vector<Outlier> outliers_;
-    SpectrumPlot* spectrum_ = new SpectrumPlot(*session_, "Singular values", "sum of squares");
-    Label* spectrum_remark_ = new Label(kLabelStyle);
-    QPushButton* compute_ = side_button("Compute", true);
-    NormsPlot* rows_ = new NormsPlot(*session_, "Row norms", "row");
-    Label* rows_remark_ = new Label(kLabelStyle);
-    NormsPlot* columns_ = new NormsPlot(*session_, "Column norms", "column");
-    Label* columns_remark_ = new Label(kLabelStyle);
-    Label* special_ = named("Special rows", caption());
+    MatrixPlots* plots_ = new MatrixPlots(*session_, MatrixPlots::Subject::Values);
     RowsTable* table_;
-    VisibleJob measuring_{session_->jobs(), this};
-    VisibleJob decomposing_{session_->jobs(), this};
 };
 
 }  // namespace ckptscope::ui

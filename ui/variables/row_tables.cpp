@@ -5,6 +5,7 @@
 #include "core/model/checkpoint/remote_bytes.h"
 #include "ui/plots/colours.h"
 #include "ui/session/open_vocabulary.h"
+#include "ui/style/names.h"
 #include "ui/style/text.h"
 #include "ui/widgets/figure_row.h"
 #include "ui/widgets/row_labels.h"
@@ -44,11 +45,6 @@ std::vector<Cell> row_in_save_cells(const RowInSave& save, double most_moved) {
 }
 
 }  // namespace
-
-QString failure_note(const Error& error) {
-    return error.kind() == Error::Kind::Cancelled ? "The reading was cancelled."
-                                                  : capitalised(qstr(error.problem().cause)) + ".";
-}
 
 NeighboursTable::NeighboursTable(Session& session)
     : RowsTable(session, "Nearest rows",

@@ -42,7 +42,4 @@ private:
     VisibleJob following_{session().jobs(), this};
 };
 
-/// Why a job gave no result, for an empty pane.
-QString failure_note(const Error& error);
-
 }  // namespace ckptscope::ui

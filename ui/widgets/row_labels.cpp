@@ -55,14 +55,9 @@ std::optional<std::int64_t> RowLabels::row_of_word(const QString& word) const {
     if (!vocabulary || word.isEmpty()) {
         return std::nullopt;
     }
-    const std::string bare = word.mid(word.startsWith("␣") ? 1 : 0).toStdString();
-    for (const std::string& spelling : {word.toStdString(), "Ġ" + bare, "▁" + bare, " " + bare}) {
-        if (const std::optional<std::int64_t> row = vocabulary->row_of(spelling);
-            row && std::cmp_less(*row, row_count)) {
-            return row;
-        }
-    }
-    return std::nullopt;
+    const std::optional<std::int64_t> row =
+        vocabulary->row_of((word.startsWith("␣") ? " " + word.mid(1) : word).toStdString());
+    return row && std::cmp_less(*row, row_count) ? row : std::nullopt;
 }
 
 std::optional<std::int64_t> RowLabels::parse(const QString& typed) const {
