@@ -63,9 +63,8 @@ void print_diagnosis(const Console& console, const Diagnosis& diagnosis) {
     }
     for (const Fault& fault : diagnosis.faults) {
         const bool is_past = fault.is_resolved() && fault.kind != Fault::Kind::Damaged;
-        console.line(
-            fmt::format("{}{} {}", is_past ? "Resolved: " : "", fault.message, diagnosis.detail_of(fault)),
-            is_past ? Tone::Muted : Tone::Warning);
+        console.line(fmt::format("{}{} {}", is_past ? "Resolved: " : "", fault.message, detail_of(fault)),
+                     is_past ? Tone::Muted : Tone::Warning);
     }
 }
 

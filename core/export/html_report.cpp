@@ -100,7 +100,7 @@ private:
             const bool is_past = fault.is_resolved() && fault.kind != Fault::Kind::Damaged;
             const Element box = add_element(body, "div", {}, is_past ? "verdict" : "verdict sick");
             add_element(box, "strong", (is_past ? "Resolved: " : "") + fault.message);
-            add_element(box, "p", diagnosis.detail_of(fault));
+            add_element(box, "p", detail_of(fault));
             if (!fault.variables.empty()) {
                 const Element list = add_element(box, "details");
                 add_element(list, "summary", count_of(fault.variables.size(), "variable") + ", worst first");

@@ -58,8 +58,7 @@ QWidget* ProblemList::make_entry(const Fault& fault) {
     QPushButton* show = named("Show " + status.word, side_button("Show", true));
     show->setEnabled(!fault.first_save.empty());
     connect(show, &QPushButton::clicked, this, [this, fault] { Q_EMIT fault_chosen(fault); });
-    QLabel* evidence =
-        named("Evidence", paragraph(qstr(fault.message) + " " + qstr(diagnosis_->detail_of(fault))));
+    QLabel* evidence = named("Evidence", paragraph(qstr(fault.message) + " " + qstr(detail_of(fault))));
     evidence->setFont(font_of(Type::Figure));
     return stack({strip({title, kStretch, show}, {16, 0, 8, 0}), strip({evidence}, {16, 0, 10, 10})},
                  nullptr);

@@ -112,7 +112,7 @@ std::optional<Banner::Notice> fault_notice(Session& session, SavePage& page) {
     }
     Banner::Notice notice{.tone = SaveStatus::of(*fault, true).tone,
                           .headline = qstr(fault->message),
-                          .detail = qstr(diagnosis->detail_of(*fault))};
+                          .detail = qstr(detail_of(*fault))};
     if (const auto others = std::ranges::count_if(diagnosis->faults, std::not_fn(&Fault::is_resolved)) - 1;
         others > 0) {
         notice.detail +=

@@ -252,7 +252,6 @@ private:
             resumed =
                 newest != run_->saves.rend() && newest->state == SaveState::Incomplete ? &*newest : nullptr;
         }
-        const auto has_optimizer = [](const Save& save) { return save.has_optimizer; };
         Fault fault{.kind = Fault::Kind::CannotResume,
                     .first_save = resumed != nullptr ? resumed->name : "",
                     .label = "cannot resume"};
@@ -266,7 +265,7 @@ private:
             fault.message = fmt::format("{} is {}{}{}.", subject, name_of(resumed->state),
                                         resumed->remark.empty() ? "" : ": ", resumed->remark);
         } else if (resumed != nullptr && resumed->is_weights_only &&
-                   std::ranges::any_of(run_->saves, has_optimizer)) {
+                   std::ranges::any_of(run_->saves, &Save::has_optimizer)) {
             fault.message = fmt::format("Training would resume from {}, which lacks the optimizer's state.",
                                         resumed->name);
         } else if (run_->needs_repair || run_->is_interrupted) {
@@ -328,13 +327,17 @@ private:
                (!needs_nan || drift_->columns[column].has_not_finite);
     }
 
+    bool is_resumable(std::size_t column) const {
+        return drift_->columns[column].can_resume &&
+               (save_at(column).has_optimizer || std::ranges::none_of(run_->saves, &Save::has_optimizer));
+    }
+
     std::string last_good(std::optional<std::size_t> newest, std::size_t like, bool must_resume) const {
         for (std::size_t column = newest ? *newest + 1 : 0; column-- > 0;) {
             const bool is_foreign = like == drift_->first_not_finite()
                                         ? drift_->columns[column].is_of_another_training
                                         : !are_of_one_training(column, like);
-            if (failures_[column].empty() && !is_foreign &&
-                (drift_->columns[column].can_resume || !must_resume) &&
+            if (failures_[column].empty() && !is_foreign && (is_resumable(column) || !must_resume) &&
                 std::ranges::none_of(onsets_, [&](const Onset& onset) { return affects(onset, column); })) {
                 return name_at(column);
             }
@@ -358,6 +361,7 @@ private:
         fault.first_save =
             fault.first_save.empty() && onset.column < size() ? name_at(onset.column) : fault.first_save;
         fault.last_good = last_good(onset.before, onset.column, false);
+        fault.last_resumable = last_good(onset.before, onset.column, true);
         fault.resolved_by = onset.end ? name_at(*onset.end) : "";
         fault.earlier_saves = std::max<std::uint64_t>(fault.earlier_saves, onset.column);
         fault.affected.clear();

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 #include <set>
 
 namespace ckptscope {
@@ -26,28 +25,53 @@ struct Jump {
     bool knows_peak_pace = false;
 };
 
-std::optional<Jump> jump_at(const Drift::Track& weight, std::span<const Movement> earlier,
-                            const Movement& now) {
-    constexpr std::size_t kRecent = 3;
-    // A weight that was frozen or only decayed has no pace of its own yet.
-    constexpr double kLeastChange = 1e-5;
-    const auto middle = [](const Interval& interval) { return interval.start + (interval.length / 2); };
-    Jump jump{.weight = &weight, .interval = now.interval, .relative_l2 = now.l2 / now.norm_before};
-    double recent = 0;
-    double fastest = 0;
-    for (const Movement& past : earlier | std::views::reverse) {
-        if (past.orthogonal_l2 > kLeastChange * past.norm) {
-            fastest = std::max(fastest, change_at_pace(past.l2, past.interval.length, now.interval.length));
-            recent = jump.earlier_intervals < kRecent ? fastest : recent;
-            if (jump.earlier_intervals++ == 0) {
-                jump.warm_up = std::max(1.0, middle(now.interval) / middle(past.interval));
-            }
+/// What one weight's movements so far lead one to expect.
+class PaceRecord {
+public:
+    /// Nullopt until the weight has a pace.
+    std::optional<Jump> jump_of(const Drift::Track& weight, const Movement& now, bool knows_lengths) const {
+        if (recent_.empty() || now.l2 == 0 || now.norm_before == 0) {
+            return std::nullopt;
+        }
+        const double length = now.interval.length;
+        const auto middle = [](const Interval& interval) { return interval.start + (interval.length / 2); };
+        double recent = 0;
+        for (const Movement& past : recent_) {
+            recent = std::max(recent, change_at_pace(past.l2, past.interval.length, length));
+        }
+        return Jump{
+            .weight = &weight,
+            .interval = now.interval,
+            .relative_l2 = now.l2 / now.norm_before,
+            .over_recent = now.l2 / recent,
+            .over_fastest = now.l2 / std::max(most_by_length_ * length, most_by_root_ * std::sqrt(length)),
+            .warm_up = std::max(1.0, middle(now.interval) / middle(recent_.back().interval)),
+            .earlier_intervals = recent_.size(),
+            .knows_peak_pace =
+                knows_lengths && oldest_.start <= std::max(oldest_.length, 0.35 * now.interval.start)};
+    }
+
+    void add(const Movement& movement) {
+        constexpr std::size_t kRecent = 3;
+        // A weight that was frozen or only decayed has no pace of its own yet.
+        constexpr double kLeastChange = 1e-5;
+        oldest_ = oldest_.length > 0 ? oldest_ : movement.interval;
+        if (movement.orthogonal_l2 > kLeastChange * movement.norm) {
+            most_by_length_ = std::max(most_by_length_, movement.l2 / movement.interval.length);
+            most_by_root_ = std::max(most_by_root_, movement.l2 / std::sqrt(movement.interval.length));
+            recent_.push_back(movement);
+            recent_.erase(recent_.begin(),
+                          recent_.end() - static_cast<std::ptrdiff_t>(std::min(kRecent, recent_.size())));
         }
     }
-    jump.over_recent = now.l2 / recent;
-    jump.over_fastest = now.l2 / fastest;
-    return recent > 0 && now.l2 > 0 && now.norm_before > 0 ? std::optional(jump) : std::nullopt;
-}
+
+private:
+    Interval oldest_;
+    std::vector<Movement> recent_;
+    /// The fastest pace ever, in the two scalings of `change_at_pace`.
+    double most_by_length_ = 0;
+    double most_by_root_ = 0;
+};
 
 /// The jumps of one interval. A schedule changes the pace of all weights together, so the calmer quarter of
 /// them shows its effect.
@@ -135,25 +159,32 @@ Onset divergence_at(const Interval& interval, std::vector<std::string> variables
             .before = interval.from};
 }
 
-std::optional<Onset> first_jump(const Evidence& evidence, std::size_t first) {
+std::map<std::size_t, std::vector<Jump>> jumps_by_column(const Evidence& evidence, std::size_t first) {
     std::map<std::size_t, std::vector<Jump>> by_column;
     for (const Drift::Track* weight : evidence.weights()) {
         // The keys of a table, and so its pace, change with the data.
-        const std::vector<Movement> movements =
-            weight->keys.empty() ? evidence.movements_of(*weight, first) : std::vector<Movement>();
-        for (std::size_t index = 1, start = 0; index < movements.size(); ++index) {
-            start = evidence.start_of_training(movements[index].interval.to) > movements[start].interval.from
-                        ? index
-                        : start;
-            if (std::optional<Jump> jump =
-                    jump_at(*weight, std::span(movements).subspan(start, index - start), movements[index])) {
-                const Interval& oldest = movements[start].interval;
-                jump->knows_peak_pace = evidence.spacing().knows_lengths() &&
-                                        oldest.start <= std::max(oldest.length, 0.35 * jump->interval.start);
-                by_column[jump->interval.to].push_back(*jump);
+        if (!weight->keys.empty()) {
+            continue;
+        }
+        PaceRecord record;
+        std::size_t start = 0;
+        for (const Movement& movement : evidence.movements_of(*weight, first)) {
+            const std::size_t own_start = evidence.start_of_training(movement.interval.to);
+            if (std::exchange(start, own_start) != own_start) {
+                record = {};
             }
+            if (const std::optional<Jump> jump =
+                    record.jump_of(*weight, movement, evidence.spacing().knows_lengths())) {
+                by_column[movement.interval.to].push_back(*jump);
+            }
+            record.add(movement);
         }
     }
+    return by_column;
+}
+
+std::optional<Onset> first_jump(const Evidence& evidence, std::size_t first) {
+    const std::map<std::size_t, std::vector<Jump>> by_column = jumps_by_column(evidence, first);
     for (const auto& [column, all] : by_column) {
         const std::vector<Jump> jumps = IntervalJumps(all).unexplained();
         if (jumps.empty()) {

@@ -21,6 +21,23 @@ bool is_put_back(const Drift::Track& track, std::size_t column, std::size_t limi
                                });
 }
 
+/// In such a save all that has changed is put back, so a few of those weights are enough to tell.
+bool is_made_by_restoring(const std::vector<const Drift::Track*>& weights, std::size_t column) {
+    constexpr int kSample = 3;
+    int seen = 0;
+    for (const Drift::Track* weight : weights) {
+        if (Evidence::is_telling(*weight) && weight->cells[column].state == Drift::Cell::State::Changed) {
+            if (!is_put_back(*weight, column, column)) {
+                return false;
+            }
+            if (++seen == kSample) {
+                break;
+            }
+        }
+    }
+    return seen > 0;
+}
+
 bool has_unrelated_weights(const std::vector<const Drift::Track*>& weights, std::size_t column) {
     std::vector<double> cosines;
     std::vector<double> growths;
@@ -50,15 +67,11 @@ Evidence::Evidence(const Run& run, const Drift& drift)
       weights_(drift.parameters()),
       layers_(display_names_of(weights_)) {
     for (std::size_t column = 0; column < drift.columns.size(); ++column) {
-        starts_.push_back(spacing_.is_left_over(column) || has_unrelated_weights(weights_, column));
+        const bool is_new =
+            column == 0 || spacing_.is_left_over(column) || has_unrelated_weights(weights_, column);
+        starts_.push_back(is_new ? column : starts_.back());
+        is_restored_.push_back(is_made_by_restoring(weights_, column));
     }
-}
-
-std::size_t Evidence::start_of_training(std::size_t column) const {
-    while (column > 0 && (column >= starts_.size() || !starts_[column])) {
-        --column;
-    }
-    return column;
 }
 
 bool Evidence::is_telling(const Drift::Track& weight) {
@@ -71,7 +84,7 @@ std::vector<Movement> Evidence::movements_of(const Drift::Track& track, std::siz
     std::vector<Movement> movements;
     for (std::size_t column = first + 1; column < track.cells.size(); ++column) {
         const std::optional<Interval> interval = spacing_.of(track, column);
-        if (!interval || interval->from < first || starts_[column] || is_put_back(track, column, column)) {
+        if (!interval || interval->from < first || starts_a_training(column) || is_restored_[column]) {
             continue;
         }
         const Drift::Cell& cell = track.cells[column];

@@ -42,10 +42,10 @@ public:
                                        std::optional<std::size_t> slice = {}) const;
     /// Whether the save is left from another attempt, or is as unlike the previous one as a new
     /// initialisation.
-    bool starts_a_training(std::size_t column) const { return starts_.at(column); }
+    bool starts_a_training(std::size_t column) const { return column > 0 && starts_.at(column) == column; }
     /// The last such column up to `column`, or 0. What came before it says nothing about what is usual.
-    std::size_t start_of_training(std::size_t column) const;
-    std::size_t last_start() const { return start_of_training(starts_.size()); }
+    std::size_t start_of_training(std::size_t column) const { return starts_.at(column); }
+    std::size_t last_start() const { return starts_.empty() ? 0 : starts_.back(); }
     /// The first column after `onset` in which these variables have been put back to values from before it.
     std::optional<std::size_t> repair_of(const std::vector<std::string>& variables, std::size_t onset) const;
     /// The names of the culprits. A small vector counts only if a matrix of its layer is a culprit too.
@@ -60,7 +60,9 @@ private:
     SaveSpacing spacing_;
     std::vector<const Drift::Track*> weights_;
     Layers layers_;
-    std::vector<bool> starts_;
+    // For each column.
+    std::vector<std::size_t> starts_;
+    std::vector<bool> is_restored_;
 };
 
 /// Two significant digits, as in "about 430 times".

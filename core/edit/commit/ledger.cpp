@@ -51,7 +51,10 @@ bool is_as_written(const JournalRecord::Entry& step, const JournalRecord& change
 /// Adds the origins of the saves that ckptscope wrote, and the faults that pruning has recorded.
 void add_from_journal(Run& run, const Ledger& ledger) {
     std::map<std::string, std::vector<std::pair<std::uint64_t, std::string>>> titles;
-    for (const std::uint64_t number : ledger.recorded()) {
+    // Each prune records its faults anew, so the newest records are enough, and listing stays quick.
+    constexpr std::size_t kMostRecords = 256;
+    const std::vector<std::uint64_t> numbers = ledger.recorded();
+    for (const std::uint64_t number : std::span(numbers).last(std::min(numbers.size(), kMostRecords))) {
         try {
             const JournalRecord change = ledger.read(number);
             std::ranges::copy(change.faults, std::back_inserter(run.recorded_faults));

@@ -182,6 +182,9 @@ public:
             if (const Save* save = target_->run.find(fault.last_good)) {
                 keep(*save, fmt::format("the last good save ({} in {})", fault.label, fault.first_save));
             }
+            if (const Save* save = target_->run.find(fault.last_resumable)) {
+                keep_unless_kept(*save, "the last good save that training can resume from");
+            }
         }
     }
 

@@ -52,7 +52,7 @@ std::string Diagnosis::headline() const {
                        save_count == 1 ? "this save" : "the " + count_of(save_count, "complete save"));
 }
 
-std::string Diagnosis::detail_of(const Fault& fault) const {
+std::string detail_of(const Fault& fault) {
     std::string text = fault.remark.empty() ? "" : fault.remark + " ";
     if (fault.is_resolved()) {
         return text + fmt::format("The later save {} is free of it.", fault.resolved_by);
@@ -61,8 +61,8 @@ std::string Diagnosis::detail_of(const Fault& fault) const {
         return text + "No good save comes before it.";
     }
     text += fmt::format("The last good save is {}.", fault.last_good);
-    if (fault.last_good == last_good && !last_resumable.empty() && last_resumable != last_good) {
-        text += fmt::format(" Training can resume from {}.", last_resumable);
+    if (!fault.last_resumable.empty() && fault.last_resumable != fault.last_good) {
+        text += fmt::format(" Training can resume from {}.", fault.last_resumable);
     }
     return text;
 }

@@ -35,9 +35,10 @@ struct Diagnosis {
     const Fault* fault_in(std::string_view save) const;
     /// The main fault's message, or that none was found.
     std::string headline() const;
-    /// What follows a fault's message: its remark, and the last good save or the save that resolved it.
-    std::string detail_of(const Fault& fault) const;
 };
+
+/// What follows a fault's message: its remark, and the last good save or the save that resolved it.
+std::string detail_of(const Fault& fault);
 
 /// "healthy", "sick" or "unknown"
 std::string_view name_of(Diagnosis::Verdict verdict);

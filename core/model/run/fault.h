@@ -25,6 +25,8 @@ struct Fault {
     std::uint64_t earlier_saves = 0;
     /// The newest save before it that has no fault. Empty if there is none.
     std::string last_good;
+    /// The same, among the saves that training can resume from with its optimizer.
+    std::string last_resumable;
     /// The later save that no longer has it. Empty while it is unresolved.
     std::string resolved_by;
     /// The worst comes first.

@@ -123,7 +123,7 @@ TEST_F(Drifting, ACleanInnerSaveIsNotOneToResumeFrom) {
         write_pass(folder, name);
     }
     folder.write("pass-00001/w", parameter_file(std::vector<float>(6, kNaN)));
-    EXPECT_THAT(diagnosed().detail_of(diagnosed().faults.at(0)),
+    EXPECT_THAT(detail_of(diagnosed().faults.at(0)),
                 EndsWith("is pass-00001-001. Training can resume from pass-00000."));
 }
 
