@@ -11,6 +11,9 @@ from pathlib import Path
 
 import numpy as np
 from measuring import (
+    Cost,
+    and_sync,
+    apart,
     argument_parser,
     best_of,
     measure_apart,
@@ -71,11 +74,11 @@ def main() -> None:
     arguments = argument_parser(__doc__).parse_args()
     run, large = arguments.folder / "run", arguments.folder / "large"
     if not run.exists():
-        write_run(run)
+        apart(write_run, run)
     if not large.exists():
-        write_large(large)
+        apart(and_sync, write_large, large)
 
-    def ours(*words: object, rounds: int = arguments.rounds):
+    def ours(*words: object, rounds: int = arguments.rounds) -> tuple[Cost, bytes]:
         return best_of(rounds, partial(measure_command, arguments.program, *words, "--json", worst_status=1))
 
     print_heading("Job", "Time", "Memory", "Peer's time", "Peer's memory")
@@ -99,7 +102,7 @@ def main() -> None:
         "`stats --cast`": ["stats", first, "--cast", "float16"],
     }
     for title, words in jobs.items():
-        print_row(title, *ours(*words, rounds=1)[0].cells(1))
+        print_row(title, *ours(*words, rounds=2 if words[0] in ("drift", "check") else 1)[0].cells(1))
     reshape_large(first, LARGE_SHAPES["square"])
     print_row("`rows`, square", *ours("rows", first, "w", rounds=1)[0].cells(1))
     print_row("`stats --spectrum 1`, square", *ours("stats", first, "--spectrum", 1, rounds=1)[0].cells(1))

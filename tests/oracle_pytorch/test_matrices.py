@@ -58,9 +58,12 @@ class Matrices(OracleTest):
             self.assertCountEqual([name for group in groups for name in group["variables"]], a)
             for group in groups:
                 old, new = (
-                    np.concatenate([as_matrix(side[name]).ravel() for name in group["variables"]]) for side in (a, b)
+                    np.concatenate([as_matrix(side[name]).ravel() for name in group["variables"]])
+                    for side in (a, b)
                 )
-                self.assertAlmostEqual(group["relative_l2"], np.linalg.norm(new - old) / np.linalg.norm(old), 9)
+                self.assertAlmostEqual(
+                    group["relative_l2"], np.linalg.norm(new - old) / np.linalg.norm(old), 9
+                )
 
     def test_norms_and_neighbours(self):
         for shape in ((3000, 40), (40, 30_000)):

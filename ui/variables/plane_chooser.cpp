@@ -21,7 +21,8 @@ QString example_shape(std::uint64_t count) {
 }
 
 /// Other variables of three axes, such as stacked experts or heads, are better seen one plane at a time.
-bool is_convolution(const VariableRef& variable, const MatrixView& view) {
+bool is_convolution(const VariableRef& variable) {
+    const MatrixView view = MatrixView::required(*variable, *variable.checkpoint());
     if (variable->shape.size() <= 2 || view.rows == 1) {
         return false;
     }
@@ -86,7 +87,7 @@ void PlaneChooser::choose_plane() {
         view ? std::optional(Plane::flattened(shape, view->is_transposed)) : std::nullopt;
     // The user's choice is kept for variables of the same kind, and so from save to save.
     if (std::exchange(matrix_, matrix) != matrix || shape != plane_.shape) {
-        plane_ = view && matrix && is_convolution(viewed_, *view) ? *matrix : Plane::of(shape);
+        plane_ = matrix && is_convolution(viewed_) ? *matrix : Plane::of(shape);
     }
 }
 

@@ -287,24 +287,26 @@ private:
     /// The loss may turn NaN after the last save, or a loss scaler may skip every step from then on.
     void find_not_finite_loss() {
         const ScalarSeries* loss = UsualCurves::among(facts_->log.series).train_loss;
-        const std::optional<ScalarSeries::Point> start =
-            loss != nullptr ? find_divergence(*loss) : std::nullopt;
+        if (loss == nullptr || !find_divergence(*loss)) {
+            return;
+        }
+        const ScalarSeries::Point start = find_divergence(*loss).value_or(ScalarSeries::Point());
         // After a rollback or a repair, the log still ends as the abandoned attempt did.
         const bool is_outdated =
             std::ranges::count(run_->shelved, ShelvedSave::Shelf::SetAside, &ShelvedSave::shelf) > 0 ||
             std::ranges::any_of(run_->saves, [](const Save& save) { return !save.origin.empty(); });
-        if (!start || is_outdated || drift_->first_not_finite() ||
+        if (is_outdated || drift_->first_not_finite() ||
             (size() > 0 && save_at(size() - 1).position > loss->points.back().position)) {
             return;
         }
         std::size_t column = 0;
-        while (column < size() && save_at(column).position.value_or(0) < start->position) {
+        while (column < size() && save_at(column).position.value_or(0) < start.position) {
             ++column;
         }
         onsets_.push_back({.fault = {.kind = Fault::Kind::NotFinite,
                                      .message = fmt::format("The logged {} is {} from {} {} on.", loss->name,
-                                                            std::isnan(start->value) ? "NaN" : "Inf",
-                                                            run_->unit, position_text(start->position)),
+                                                            std::isnan(start.value) ? "NaN" : "Inf",
+                                                            run_->unit, position_text(start.position)),
                                      .remark = "No save holds NaN or Inf.",
                                      .label = "loss is NaN"},
                            .column = column,
