@@ -138,6 +138,15 @@ TEST_F(Checking, ASaveThatIsOlderThanAllBeforeItIsLeftFromAnotherAttempt) {
     checked(0);
 }
 
+TEST_F(Checking, AnAttemptWithAnotherLearningRateIsNoDivergenceEvenWithoutFileTimes) {
+    training = {.rate = [](const std::string& /*name*/, int /*step*/) { return 4; },
+                .saves = {290, 300, 310},
+                .stored_rate = 4};
+    training.write(run);
+    training = {.saves = {10, 250, 260, 270, 280}};
+    expect_healthy();
+}
+
 TEST_F(Checking, ARetrainingThatOverwritesTheFirstBadSavesIsJudgedAfresh) {
     set_rate_after(60, "layers.2.", 30);
     training.write(run);

@@ -41,9 +41,10 @@ void SimulatedRun::write(const Scratch& folder) const {
                 pt::pickled_weights({pt::filled("step", {}, static_cast<float>(optimizer_step(step))),
                                      pt::filled("exp_avg", {32, 8}, 1), pt::filled("exp_avg_sq", {32, 8}, 4)},
                                     storages);
-            const std::string optimizer = pickled_dict(
-                {{"state", "}(" + pt::number(0) + state + "u"},
-                 {"param_groups", pt::list({pickled_dict({{"params", pt::list({pt::number(0)})}})})}});
+            const std::string optimizer =
+                pickled_dict({{"state", "}(" + pt::number(0) + state + "u"},
+                              {"param_groups", pt::list({pickled_dict({{"params", pt::list({pt::number(0)})},
+                                                                       {"lr", pt::number(stored_rate)}})})}});
             folder.write(fmt::format("step_{}.pt", step),
                          pt::torch_zip(pickled_dict({{"model", model},
                                                      {"optimizer", optimizer},

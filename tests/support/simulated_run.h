@@ -19,6 +19,8 @@ struct SimulatedRun {
     std::function<int(int step)> optimizer_step = [](int step) { return step; };
     std::vector<int> saves = {10, 20, 30, 40, 50, 60, 70, 80, 90, 100};
     unsigned seed = 1;
+    /// What the optimizer stores as its `lr`.
+    std::uint64_t stored_rate = 1;
 
     /// Writes `step_N.pt`, hours ago.
     void write(const Scratch& folder) const;

@@ -53,6 +53,33 @@ bool has_unrelated_weights(const std::vector<const Drift::Track*>& weights, std:
     return median_of(std::move(cosines)) < 0.1 && median_of(std::move(growths)) < 2;
 }
 
+/// Whether the saves from here on are of an attempt with the same seed and another learning rate. The step to
+/// them then spans all that the attempts differ by, whereas a raised rate keeps the weights moving as fast.
+bool has_switched_attempts(const Drift& drift, const std::vector<const Drift::Track*>& weights,
+                           std::size_t column) {
+    const auto rate_in = [&drift](std::size_t each) { return drift.columns[each].optimizer.learning_rate; };
+    const bool has_other_rate =
+        rate_in(column) > 1.5 * rate_in(column - 1) || rate_in(column - 1) > 1.5 * rate_in(column);
+    if (!has_other_rate || rate_in(column - 1) <= 0 || column + 1 == drift.columns.size() ||
+        rate_in(column + 1) != rate_in(column)) {
+        return false;
+    }
+    std::vector<double> leaps;
+    std::vector<double> slowdowns;
+    std::vector<double> growths;
+    for (const Drift::Track* weight : weights) {
+        const Drift::Cell& cell = weight->cells[column];
+        if (Evidence::is_telling(*weight) && cell.change > 0 && weight->cells[column - 1].l2 > 0 &&
+            weight->cells[column + 1].l2 > 0) {
+            leaps.push_back(cell.l2 / weight->cells[column - 1].l2);
+            slowdowns.push_back(cell.l2 / weight->cells[column + 1].l2);
+            growths.push_back(cell.norm * cell.change / cell.l2);
+        }
+    }
+    return median_of(std::move(slowdowns)) > 3 && median_of(std::move(leaps)) > 3 &&
+           median_of(std::move(growths)) < 2;
+}
+
 std::vector<std::string> display_names_of(const std::vector<const Drift::Track*>& tracks) {
     std::vector<std::string> names;
     std::ranges::transform(tracks, std::back_inserter(names), &Drift::Track::display_name);
@@ -67,8 +94,9 @@ Evidence::Evidence(const Run& run, const Drift& drift)
       weights_(drift.parameters()),
       layers_(display_names_of(weights_)) {
     for (std::size_t column = 0; column < drift.columns.size(); ++column) {
-        const bool is_new =
-            column == 0 || spacing_.is_left_over(column) || has_unrelated_weights(weights_, column);
+        const bool is_new = column == 0 || spacing_.is_left_over(column) ||
+                            has_unrelated_weights(weights_, column) ||
+                            has_switched_attempts(drift, weights_, column);
         starts_.push_back(is_new ? column : starts_.back());
         is_restored_.push_back(is_made_by_restoring(weights_, column));
     }

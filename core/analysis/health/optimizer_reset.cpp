@@ -64,7 +64,7 @@ std::map<std::string, StepCounts> step_counts_in(const Drift& drift) {
         }
     }
     for (std::size_t column = 0; column < drift.columns.size(); ++column) {
-        for (const auto& [scope, count] : drift.columns[column].optimizer_steps) {
+        for (const auto& [scope, count] : drift.columns[column].optimizer.steps) {
             optimizers[scope].by_column[column] = std::max(optimizers[scope].by_column[column], count);
         }
     }
@@ -197,16 +197,22 @@ bool shows_optimizer_resets(const Variable& variable) {
            (variable.count() == 1 || is_accumulator(variable.name, variable.display_name()));
 }
 
-std::map<std::string, double> plain_optimizer_steps(const Checkpoint& checkpoint) {
-    std::map<std::string, double> steps;
+OptimizerValues optimizer_values_of(const Checkpoint& checkpoint) {
+    OptimizerValues values;
+    double current_rate = 0;
     for (const auto& [path, text] : plain_values_of(checkpoint)) {
-        const std::optional<std::string> scope =
-            path.ends_with(".step") ? optimizer_counted_by(path) : std::nullopt;
-        if (const std::optional<double> count = scope ? parse_number<double>(text) : std::nullopt) {
-            steps[*scope] = std::max(steps[*scope], *count);
+        const double number = parse_number<double>(text).value_or(kUndefined);
+        if (const std::optional<std::string> scope =
+                path.ends_with(".step") && number >= 0 ? optimizer_counted_by(path) : std::nullopt) {
+            values.steps[*scope] = std::max(values.steps[*scope], number);
+        } else if (path.ends_with(".initial_lr")) {
+            values.learning_rate = std::fmax(values.learning_rate, number);
+        } else if (path.ends_with(".lr")) {
+            current_rate = std::fmax(current_rate, number);
         }
     }
-    return steps;
+    values.learning_rate = values.learning_rate > 0 ? values.learning_rate : current_rate;
+    return values;
 }
 
 }  // namespace ckptscope

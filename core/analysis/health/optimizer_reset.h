@@ -10,7 +10,6 @@ std::optional<Onset> find_optimizer_reset(const Evidence& evidence, std::size_t 
 /// Whether `find_optimizer_reset` looks at this variable.
 bool shows_optimizer_resets(const Variable& variable);
 
-/// See `Drift::Column::optimizer_steps`.
-std::map<std::string, double> plain_optimizer_steps(const Checkpoint& checkpoint);
+OptimizerValues optimizer_values_of(const Checkpoint& checkpoint);
 
 }  // namespace ckptscope

@@ -188,7 +188,7 @@ private:
 
     void add_variables(const Checkpoint& checkpoint, JobContext& job) {
         const std::vector<std::size_t> wanted = add_new_tracks(checkpoint);
-        drift.columns.back().optimizer_steps = plain_optimizer_steps(checkpoint);
+        drift.columns.back().optimizer = optimizer_values_of(checkpoint);
         // For each earlier save, the variables that were last read there.
         std::map<std::size_t, std::vector<std::size_t>> by_earlier;
         for (const std::size_t index : wanted) {

@@ -6,6 +6,14 @@
 
 namespace ckptscope {
 
+/// What a save's optimizers store as plain numbers.
+struct OptimizerValues {
+    /// The highest step count of each, by its scope.
+    std::map<std::string, double> steps;
+    /// The highest learning rate, before any schedule is applied if that is stored too. 0 if unknown.
+    double learning_rate = 0;
+};
+
 /// How each variable of a run, or keyed table, moved from one complete save to the next.
 struct Drift {
     /// One variable in one save.
@@ -75,8 +83,7 @@ struct Drift {
         bool has_not_finite = false;
         /// Why the save, or some of its variables, could not be read.
         Findings failures;
-        /// The highest step count of each optimizer that stores its counts as plain numbers, by its scope.
-        std::map<std::string, double> optimizer_steps;
+        OptimizerValues optimizer;
     };
 
     std::vector<Column> columns;
