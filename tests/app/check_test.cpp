@@ -230,6 +230,19 @@ TEST_F(Checking, PruneSparesTheLastGoodSaveAgainOnceTheEvidenceIsGone) {
     EXPECT_EQ(answer["problems"][0]["first_save"], "step_70.pt");
 }
 
+TEST_F(Checking, PruneSparesTheLastGoodSaveEvenIfEverySaveHasUndecodedValues) {
+    for (int step = 1; step <= 8; ++step) {
+        const pt::Weights weights = pt::weights_in_training({"w"}, step < 6 ? step : step * 100);
+        const std::string header = R"({"w": {"dtype": "F32", "shape": [16, 16], "data_offsets": [0, 1024]},
+                                       "x": {"dtype": "F8_E8M0", "shape": [2], "data_offsets": [1024, 1026]}})";
+        run.write("step_" + std::to_string(step * 10) + ".safetensors",
+                  pt::safetensors(header, packed(weights[0].values) + "ab"));
+    }
+    age(run.root());
+    prune_to(1);
+    EXPECT_THAT(saves(), ElementsAre("step_50.safetensors", "step_80.safetensors"));
+}
+
 TEST_F(Checking, AKnownFaultOutlivesSavesDeletedByHandButNotARetraining) {
     set_rate_after(60, "layers.2.", 30);
     training.write(run);

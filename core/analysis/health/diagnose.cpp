@@ -334,17 +334,24 @@ private:
                (save_at(column).has_optimizer || std::ranges::none_of(run_->saves, &Save::has_optimizer));
     }
 
+    /// Prefers a save that was read whole. If each has a part that cannot be decoded, the rest must be
+    /// enough.
     std::string last_good(std::optional<std::size_t> newest, std::size_t like, bool must_resume) const {
+        std::string partly_read;
         for (std::size_t column = newest ? *newest + 1 : 0; column-- > 0;) {
             const bool is_foreign = like == drift_->first_not_finite()
                                         ? drift_->columns[column].is_of_another_training
                                         : !are_of_one_training(column, like);
-            if (failures_[column].empty() && !is_foreign && (is_resumable(column) || !must_resume) &&
-                std::ranges::none_of(onsets_, [&](const Onset& onset) { return affects(onset, column); })) {
+            if (has_errors(failures_[column]) || is_foreign || (must_resume && !is_resumable(column)) ||
+                std::ranges::any_of(onsets_, [&](const Onset& onset) { return affects(onset, column); })) {
+                continue;
+            }
+            if (failures_[column].empty()) {
                 return name_at(column);
             }
+            partly_read = partly_read.empty() && norms_[column] > 0 ? name_at(column) : partly_read;
         }
-        return {};
+        return partly_read;
     }
 
     std::string remark_on_loss(const Onset& onset) const {
