@@ -75,6 +75,7 @@ public:
         if (is_grouped_) {
             json.objects("groups", groups_, [&](const GroupChange& change) {
                 std::vector<std::string_view> names;
+                names.reserve(change.group.members.size());
                 for (const std::size_t row : change.group.members) {
                     names.emplace_back(result_.rows[row].pairing.name);
                 }

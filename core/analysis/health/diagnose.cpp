@@ -8,6 +8,7 @@
 
 #include "core/analysis/health/divergence.h"
 #include "core/analysis/health/optimizer_reset.h"
+#include "core/analysis/health/resuming.h"
 #include "core/analysis/health/stalls.h"
 #include "core/base/path.h"
 #include "core/model/run/loss_curve.h"
@@ -244,44 +245,10 @@ private:
     }
 
     void find_resume_fault() {
-        const Save* resumed = run_->find(run_->resume.value_or(run_->pointed_at.value_or("")));
-        if (run_->resuming == Resuming::ByName && resumed == nullptr) {
-            // A script is likely to pick the highest number.
-            const auto newest = std::ranges::find_if(run_->saves.rbegin(), run_->saves.rend(),
-                                                     [](const Save& save) { return !save.pattern.empty(); });
-            resumed =
-                newest != run_->saves.rend() && newest->state == SaveState::Incomplete ? &*newest : nullptr;
+        if (std::optional<Fault> fault = resume_fault_of(*run_)) {
+            const std::size_t column = drift_->column_of(fault->first_save).value_or(size());
+            onsets_.push_back({.fault = *std::move(fault), .column = column, .before = before(column)});
         }
-        Fault fault{.kind = Fault::Kind::CannotResume,
-                    .first_save = resumed != nullptr ? resumed->name : "",
-                    .label = "cannot resume"};
-        if (resumed != nullptr && resumed->is_being_written) {
-            return;
-        }
-        if (resumed != nullptr && !resumed->may_be_complete()) {
-            const bool is_picked = resumed->name == run_->resume || resumed->name == run_->pointed_at;
-            const std::string subject = is_picked ? "Training would resume from " + resumed->name + ", which"
-                                                  : "The newest save, " + resumed->name + ",";
-            fault.message = fmt::format("{} is {}{}{}.", subject, name_of(resumed->state),
-                                        resumed->remark.empty() ? "" : ": ", resumed->remark);
-        } else if (resumed != nullptr && resumed->is_weights_only &&
-                   std::ranges::any_of(run_->saves, &Save::has_optimizer)) {
-            fault.message = fmt::format("Training would resume from {}, which lacks the optimizer's state.",
-                                        resumed->name);
-        } else if (run_->needs_repair || run_->is_interrupted) {
-            fault.first_save.clear();
-            fault.message = run_->is_interrupted
-                                ? "A change to this run was interrupted, and needs to be recovered."
-                                : "The run's state file does not lead to one of its saves.";
-            fault.remark = run_->is_interrupted ? "" : run_->resume_advice;
-        } else if (run_->newest_complete() == nullptr &&
-                   std::ranges::none_of(run_->saves, &Save::may_be_complete)) {
-            fault.message = "This run has no complete save.";
-        } else {
-            return;
-        }
-        const std::size_t column = drift_->column_of(fault.first_save).value_or(size());
-        onsets_.push_back({.fault = std::move(fault), .column = column, .before = before(column)});
     }
 
     /// The loss may turn NaN after the last save, or a loss scaler may skip every step from then on.

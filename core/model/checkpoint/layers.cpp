@@ -155,6 +155,7 @@ std::vector<WeightGroup> Layers::groups(GroupBy by) const {
     std::vector<std::size_t> order(size());
     std::iota(order.begin(), order.end(), std::size_t{0});
     std::vector<std::string> names;
+    names.reserve(size());
     for (const Placement& place : placements_) {
         names.push_back(place.layer() + "." + place.name_in_layer);
     }
