@@ -6,6 +6,7 @@
 #include "core/edit/commit/ledger.h"
 #include "core/io/local_storage.h"
 #include "core/workspace/locator.h"
+#include "core/workspace/run_files.h"
 
 namespace ckptscope {
 namespace {
@@ -103,36 +104,10 @@ bool RunWatcher::track_growth(const Run& run) {
 }
 
 std::string RunWatcher::log_fingerprint() const {
-    const auto& layouts = workspace_.registry().layouts;
-    const auto layout = std::ranges::find(layouts, listed_.framework, &RunLayout::framework);
-    if (layout == layouts.end()) {
-        return {};
-    }
-    std::set<std::string_view> skipped = {kLedgerName};
-    for (const Save& save : listed_.saves) {
-        skipped.insert(save.files.begin(), save.files.end());
-    }
-    // Each folder comes with the levels below it that may hold logs, such as `runs/Jan01_host/`.
-    std::vector<std::pair<std::string, int>> folders = {{(*layout)->log_folder(listed_), 2}};
-    for (std::string& folder : (*layout)->outer_log_folders(listed_)) {
-        folders.emplace_back(std::move(folder), 0);
-    }
     std::string fingerprint;
-    for (std::size_t index = 0; index < folders.size(); ++index) {
-        const auto [folder, levels] = folders[index];
-        try {
-            const std::shared_ptr<const Listing> listing = workspace_.storage().list(folder);
-            for (const Entry& entry : *listing) {
-                if (entry.is_file() && (*layout)->is_run_file(entry.name)) {
-                    fingerprint += fmt::format("{} {} {}\n", entry.name, entry.size,
-                                               entry.modified.time_since_epoch().count());
-                } else if (levels > 0 && entry.is_folder() && !skipped.contains(entry.name)) {
-                    folders.emplace_back(join_path(folder, entry.name), levels - 1);
-                }
-            }
-        } catch (const Error&) {
-            continue;  // Somebody else's folder, or one that has just gone.
-        }
+    for (const auto& [path, entry] : run_files_of(workspace_, listed_)) {
+        fingerprint +=
+            fmt::format("{} {} {}\n", entry.name, entry.size, entry.modified.time_since_epoch().count());
     }
     return fingerprint;
 }

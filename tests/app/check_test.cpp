@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include <cmath>
 
 #include "tests/app/change_fixture.h"
@@ -343,6 +345,21 @@ TEST_F(Checking, TheSampleDivergesInThreeLayersAndItsReportStandsAlone) {
         read_file(out / "report.html"),
         AllOf(HasSubstr("Layers 5–7 moved"), HasSubstr("Layer 11"), Not(HasSubstr("layers.4.")),
               HasSubstr("eval_loss"), HasSubstr("<svg"), Not(HasSubstr("//")), Not(HasSubstr("<script"))));
+}
+
+TEST_F(Checking, AReportIsNoMoreReadableThanTheLogThatItPlots) {
+    namespace fs = std::filesystem;
+    const mode_t old_mask = ::umask(022);
+    pt::write_lightning_run(run);
+    const auto is_shared = [this](const char* name) {
+        cli({"check", run.root(), "--html", out / name});
+        return (fs::status(out / name).permissions() & fs::perms::others_read) != fs::perms::none;
+    };
+    const std::string log = run.write("metrics.csv", "step,loss\n1,2\n2,1\n");
+    EXPECT_TRUE(is_shared("shared.html"));
+    fs::permissions(log, fs::perms::owner_read | fs::perms::owner_write);
+    EXPECT_FALSE(is_shared("private.html"));
+    ::umask(old_mask);
 }
 
 TEST_F(Checking, NamesInTheReportStayText) {

@@ -68,7 +68,7 @@ void add_table_exports(QMenu& menu, QWidget* parent, Session& session, const QSt
 }
 
 void export_file(QWidget* parent, Session& session, const QString& suggested_name, const QString& extension,
-                 std::function<void(const Sink&, JobContext&)> produce) {
+                 std::function<void(const Sink&, JobContext&)> produce, std::vector<std::string> sources) {
     // A variable's name may contain `/` or `..`, which must not affect the path.
     static const QRegularExpression unsafe(R"([^\w\-]+)", QRegularExpression::UseUnicodePropertiesOption);
     auto* dialog =
@@ -77,7 +77,7 @@ void export_file(QWidget* parent, Session& session, const QString& suggested_nam
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setDefaultSuffix(extension);
     dialog->selectFile(QString(suggested_name).replace(unsafe, "_").left(100) + extension);
-    const std::vector<std::string> sources = sources_of_export(parent, session);
+    std::ranges::move(sources_of_export(parent, session), std::back_inserter(sources));
     QObject::connect(dialog, &QFileDialog::fileSelected, &session,
                      [&session, extension, sources, produce = std::move(produce)](const QString& path) {
                          // Not in a `JobSlot`, so that the export continues when the user moves on.

@@ -19,9 +19,11 @@ public:
 };
 
 /// Asks for a path, then writes the export in a job. `produce` runs on another thread, so it must own all
-/// that it uses. `extension` includes the dot.
+/// that it uses. `extension` includes the dot. `sources` are files that it is made from besides the shown
+/// ones.
 void export_file(QWidget* parent, Session& session, const QString& suggested_name, const QString& extension,
-                 std::function<void(const Sink&, JobContext&)> produce);
+                 std::function<void(const Sink&, JobContext&)> produce,
+                 std::vector<std::string> sources = {});
 
 /// Adds the actions that export a table as CSV and as JSON. `rows` gives the titles, then each row's exact
 /// values.

@@ -168,11 +168,18 @@ void MainWindow::add_file_menu(QToolBar* tools) {
 }
 
 void MainWindow::export_report() {
-    export_file(
-        this, *session_, qstr(session_->item()->title) + "-report", ".html",
-        [backend = session_->backend(), path = session_->item()->path](const Sink& sink, JobContext& job) {
-            write_html_report(backend->check(path, job), sink);
-        });
+    // Only the check knows which logs the report shows, and their permissions limit the report's.
+    checking_.start(
+        qformat("Checking %1", session_->item()->title),
+        session_->backend_call(&Backend::check, session_->item()->path),
+        [this, name = qstr(session_->item()->title) + "-report"](RunCheck result) {
+            const auto check = std::make_shared<const RunCheck>(std::move(result));
+            export_file(
+                this, *session_, name, ".html",
+                [check](const Sink& sink, JobContext& /*job*/) { write_html_report(*check, sink); },
+                check->sources);
+        },
+        session_->reporter());
 }
 
 void MainWindow::add_edit_menu() {

@@ -49,6 +49,7 @@ private:
     void follow_session();
 
     Session* session_;
+    JobSlot checking_{session_->jobs()};
     Preferences preferences_;
     Banner* failure_ = named("Failure", new Banner);
     QStackedWidget* pages_ = new QStackedWidget;

@@ -40,7 +40,6 @@ void shelve(Run& run, const Folder& folder, const std::string& place, ShelvedSav
     }
 }
 
-/// The trainer's state file may still list saves that we removed. Hide them, except the one to resume from.
 /// Whether a written entry is still in the run. A trainer may have written another save of its name since.
 bool is_as_written(const JournalRecord::Entry& step, const JournalRecord& change, const Folder& folder) {
     const std::optional<FileStamp> stamp = folder.stamp(step.name);
@@ -76,6 +75,7 @@ void add_from_journal(Run& run, const Ledger& ledger) {
     }
 }
 
+/// The trainer's state file may still list saves that we removed. Hide them, except the one to resume from.
 void forget_removed_saves(Run& run, const Ledger& ledger) {
     if (std::ranges::count(run.saves, SaveState::Missing, &Save::state) > 0) {
         const std::map<std::string, Time> removed = ledger.saves_touched(&Step::leaves);
